@@ -1,0 +1,3 @@
+develop_check_commands:
+  lint: node --check src/slugify.js
+  test: node --test

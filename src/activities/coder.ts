@@ -1,0 +1,51 @@
+import { ApplicationFailure } from "@temporalio/activity";
+import { removeTree } from "../adapters/host/trees.js";
+import { CODER } from "../domain/agents.js";
+import { parseHandoff } from "../domain/handoff/parse.js";
+import type { Ending } from "../domain/run/endings.js";
+import { headAt, stepsOf } from "../domain/run/record.js";
+import { RUN_ENDED, type RunRef } from "../workflows/contract.js";
+import { commitTree } from "./commit.js";
+import type { Host } from "./host.js";
+import { coderBriefing } from "./prompts/coder.js";
+import { workspaceMounts } from "./sandboxed.js";
+import { takeTurn } from "./turn.js";
+
+/** The coder's turn, and the host's commit of what it left in the worktree. */
+export async function coderTurn(host: Host, ref: RunRef, round: number): Promise<void> {
+  const place = await host.workplace(ref);
+  const { dir, plan, repo } = place;
+  await takeTurn(place, round, {
+    agent: plan.coder,
+    timeoutSeconds: plan.settings.coderTimeout,
+    async workspace() {
+      await removeTree(dir.file("trees")); // the last round's copies
+      return workspaceMounts(place, repo.worktree, { writable: true });
+    },
+    brief: (run, attempt) => coderBriefing(place, run, round, attempt),
+    async accept(run, written, attempt) {
+      // The coder's handoff is requested, not enforced: whatever can be read of it is used, and it is asked for once.
+      if ("text" in written) return { kind: "done", handoff: parseHandoff(written.text).handoff };
+      const worthAsking =
+        attempt.problems.length === 0 && (await repo.snapshotWorktree()) !== (await repo.treeOf(headAt(run)));
+      return worthAsking ? { kind: "invalid", problems: [written.problem] } : { kind: "done", handoff: null };
+    },
+  });
+  await commitTree(place, round, CODER, () => repo.snapshotWorktree());
+
+  const run = await dir.read();
+  if (
+    headAt(run) === plan.base.sha &&
+    round === 1 &&
+    !stepsOf(run, "stop").some((stop) => stop.summary === NO_CHANGE.summary)
+  ) {
+    throw ApplicationFailure.nonRetryable(NO_CHANGE.summary, RUN_ENDED, NO_CHANGE);
+  }
+}
+
+/** Resuming such a run goes on to a second round. */
+const NO_CHANGE: Ending = {
+  status: "failed",
+  role: CODER,
+  summary: "The coder changed nothing in round 1. Its handoff may say why.",
+};

@@ -1,0 +1,33 @@
+import { CODER } from "../../domain/agents.js";
+import { openFindings } from "../../domain/ledger.js";
+import type { Try } from "../../domain/run/next-try.js";
+import { headAt, ledgerAt, type RunRecord } from "../../domain/run/record.js";
+import { fence } from "../../domain/text.js";
+import { roundLimit } from "../../domain/verdict.js";
+import type { Workplace } from "../host.js";
+import type { Briefing } from "../turn.js";
+import { render } from "./render.js";
+import { contextFiles, findingsView, gateView, turnView } from "./views.js";
+
+export async function coderBriefing(
+  { dir, plan }: Workplace,
+  run: RunRecord,
+  round: number,
+  attempt: Try,
+): Promise<Briefing> {
+  const context = await contextFiles(dir, run, round - 1);
+  const lastHandoff = await dir.readHandoff(round - 1, CODER);
+  if (lastHandoff) context["coder-handoff.md"] = lastHandoff;
+  const view = {
+    ...turnView(plan, CODER, round, attempt),
+    ...gateView(run, round - 1),
+    ...findingsView(plan, openFindings(ledgerAt(run, round - 1))),
+    first: round === 1,
+    nothingCommitted: headAt(run) === plan.base.sha,
+    roundLimit: roundLimit(run),
+    hasChecks: plan.checks.length > 0,
+    commands: fence(plan.checks.map(({ name, command }) => `${name}: ${command}`).join("\n")),
+  };
+  const reminder = attempt.problems.length > 0 && attempt.session !== null;
+  return { prompt: render(reminder ? "coder-reminder" : "coder", view), context };
+}

@@ -1,0 +1,75 @@
+import { type DiffFile, readDiff } from "../../adapters/git/diff.js";
+import { atLeast, CODER, type Reviewer, SEVERITIES } from "../../domain/agents.js";
+import { isGenerated } from "../../domain/diff-budget.js";
+import { openFindings } from "../../domain/ledger.js";
+import { GENERALIST, PERSONAS } from "../../domain/profiles.js";
+import type { Try } from "../../domain/run/next-try.js";
+import { headAt, ledgerAt, type RunRecord } from "../../domain/run/record.js";
+import { fence, oneLine } from "../../domain/text.js";
+import type { Workplace } from "../host.js";
+import type { Briefing } from "../turn.js";
+import { promptText, render } from "./render.js";
+import { contextFiles, findingsView, gateView, turnView } from "./views.js";
+
+const LISTED_FILES = 300;
+
+export async function reviewerBriefing(
+  { dir, plan, repo }: Workplace,
+  run: RunRecord,
+  round: number,
+  reviewer: Reviewer,
+  attempt: Try,
+): Promise<Briefing> {
+  const { role } = reviewer;
+  const context = await contextFiles(dir, run, round);
+  // A file and not part of the prompt: a reviewer who has read the coder's account looks where it points.
+  const account = await dir.readHandoff(round, CODER);
+  if (account) context["coder-handoff.md"] = account;
+  const common = {
+    ...turnView(plan, role, round, attempt),
+    ...findingsView(plan, openFindings(ledgerAt(run, round, { beforeReviews: true }), role)),
+    name: role,
+    blockingSeverities: SEVERITIES.filter((severity) => atLeast(severity, reviewer.threshold)).join(", "),
+  };
+  if (attempt.problems.length > 0 && attempt.session) return { prompt: render("reviewer-correction", common), context };
+
+  const head = headAt(run, round);
+  // A reviewer that remembers its last review sees the fixes. One in a new session sees the whole change.
+  const sinceLastReview = round > 1 && attempt.session !== null;
+  const from = sinceLastReview ? headAt(run, round - 1) : plan.base.sha;
+  const view = {
+    ...common,
+    ...gateView(run, round),
+    ...diffView(await readDiff(repo.git, { from, to: head, rules: plan.base.sha })),
+    focus: reviewer.focus ?? promptText(`personas/${PERSONAS.has(role) ? role : GENERALIST}`).trim(),
+    reReview: round > 1,
+    sinceLastReview,
+    hasAccount: account !== undefined,
+    from,
+    head,
+  };
+  return { prompt: render("reviewer", view), context };
+}
+
+function diffView(files: DiffFile[]) {
+  const shown = files.filter(({ patch }) => patch);
+  const listed =
+    files.length <= LISTED_FILES ? files : [...shown, ...files.filter(({ patch }) => !patch)].slice(0, LISTED_FILES);
+  const more = files.length > listed.length ? [`… and ${files.length - listed.length} more files`] : [];
+  const patches = shown.map(({ patch, complete }) =>
+    complete ? patch : `${patch}[the rest of this file's diff is left out]\n`,
+  );
+  return {
+    hasChanges: files.length > 0,
+    partial: files.some(({ complete }) => !complete),
+    files: fence([...listed.map(describe), ...more].join("\n")),
+    diff: fence(patches.join("").trimEnd(), "diff"),
+  };
+}
+
+function describe(file: DiffFile): string {
+  const size = file.lines ? `+${file.lines.added} -${file.lines.removed}` : "binary or very large";
+  const omission = file.complete ? [] : [file.patch ? "shown in part" : "not shown"];
+  const remarks = [size, ...(isGenerated(file) ? ["generated"] : []), ...omission].join(", ");
+  return oneLine(`${file.status} ${file.from ? `${file.from} -> ` : ""}${file.path} (${remarks})`);
+}

@@ -1,0 +1,75 @@
+import { createReadStream } from "node:fs";
+import { createInterface } from "node:readline";
+import type { Tokens } from "../../domain/run/steps.js";
+import { exists } from "../host/files.js";
+import type { Engine, EngineEvent } from "./engine.js";
+import { priceOf } from "./prices.js";
+
+export interface TurnReport {
+  sessionId: string | null;
+  /** Whether the model got as far as answering. */
+  active: boolean;
+  finished: boolean;
+  failure: string | null;
+  sessionTokens: Tokens | null;
+  costUsd: number | null;
+}
+
+export async function* engineEvents(engine: Engine, log: string): AsyncGenerator<EngineEvent> {
+  if (!(await exists(log))) return;
+  for await (const line of createInterface({ input: createReadStream(log) })) yield* engine.parse(parseJson(line));
+}
+
+function parseJson(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Folds a turn's events. `before` is the session's token total when the turn began. */
+export async function reportTurn(
+  events: AsyncIterable<EngineEvent>,
+  model: string,
+  before: Tokens | null,
+): Promise<TurnReport> {
+  const report: TurnReport = {
+    sessionId: null,
+    active: false,
+    finished: false,
+    failure: null,
+    sessionTokens: before,
+    costUsd: null,
+  };
+  for await (const event of events) {
+    switch (event.type) {
+      case "session":
+        report.sessionId = event.id;
+        break;
+      case "activity":
+        report.active = true;
+        break;
+      case "cost":
+        report.costUsd = (report.costUsd ?? 0) + event.usd;
+        break;
+      case "tokens":
+        report.sessionTokens = event.total;
+        report.costUsd = priceOf(model, since(before, event.total));
+        break;
+      case "finished":
+      case "failed":
+        report.finished = event.type === "finished";
+        report.failure = event.type === "failed" ? event.message : null;
+        break;
+    }
+  }
+  // A turn that was refused before the model said anything cost nothing.
+  return !report.active && report.failure !== null ? { ...report, costUsd: report.costUsd ?? 0 } : report;
+}
+
+function since(before: Tokens | null, total: Tokens): Tokens {
+  if (!before || total.input < before.input) return total;
+  const added = (key: keyof Tokens) => Math.max(0, total[key] - before[key]);
+  return { input: added("input"), cachedInput: added("cachedInput"), output: added("output") };
+}

@@ -1,0 +1,102 @@
+import { realpath, stat } from "node:fs/promises";
+import { type Environment, runEnvironment } from "../../domain/environment.js";
+import { InputError, messageOf } from "../../domain/errors.js";
+import { findProgram } from "../host/programs.js";
+import { Git } from "./git.js";
+
+const FALLBACK_IDENTITY = { name: "story-develop", email: "story-develop@localhost" };
+
+/** The operator's repository, with the operator's git config. Its files, index and HEAD are never changed. */
+export class Checkout {
+  readonly git: Git;
+
+  constructor(
+    readonly path: string,
+    env: Environment,
+  ) {
+    this.git = new Git(path, runEnvironment(env));
+  }
+
+  /** The checkout that holds `folder`. */
+  static async find(folder: string, env: Environment): Promise<Checkout> {
+    const fix = "Pass --repo the folder of a git checkout.";
+    if (!(await stat(folder).catch(() => undefined))?.isDirectory())
+      throw new InputError(`There is no repo at ${folder}: no such folder. ${fix}`);
+    if (!(await findProgram("git", env))) throw new InputError("git is not on PATH. Install git 2.32 or later.");
+    try {
+      const top = await new Checkout(folder, env).git.line(["rev-parse", "--show-toplevel"]);
+      return new Checkout(await realpath(top), env);
+    } catch (error) {
+      throw new InputError(`${folder} is not a usable git repository (${messageOf(error)}). ${fix}`);
+    }
+  }
+
+  /** Where objects and refs live, also for a linked worktree. */
+  async commonDir(): Promise<string> {
+    return this.git.line(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
+  }
+
+  async commitOf(ref: string): Promise<string | undefined> {
+    return this.git.ask(["rev-parse", "--verify", "--quiet", `${ref}^{commit}`]);
+  }
+
+  /** The base when there is no `origin`: the named branch, else the usual default one, else the one checked out. */
+  async localBase(named: string | null): Promise<{ branch: string; sha: string }> {
+    const configured = await this.git.ask(["config", "init.defaultBranch"]);
+    const current = await this.git.ask(["symbolic-ref", "--short", "HEAD"]);
+    for (const branch of named ? [named] : [configured, "main", "master", "trunk", current]) {
+      const sha = branch && (await this.commitOf(`refs/heads/${branch}`));
+      if (branch && sha) return { branch, sha };
+    }
+    if (named) throw new InputError(`${this.path} has no branch "${named}". Check --branch.`);
+    throw new InputError(
+      `${this.path} has no branch with a commit to start from. Make a first commit, or name the base with --branch.`,
+    );
+  }
+
+  async hasIdentity(): Promise<boolean> {
+    return (await this.git.with({}, ["user.useConfigOnly=true"]).ask(["var", "GIT_COMMITTER_IDENT"])) !== undefined;
+  }
+
+  /** Makes a commit in another object store, with the identity and the signature that a commit here would have. */
+  async commitInto(objects: string, commit: { tree: string; parent: string; message: string }): Promise<string> {
+    const [signs, identified] = await Promise.all([
+      this.git.ask(["config", "--type=bool", "commit.gpgSign"]),
+      this.hasIdentity(),
+    ]);
+    const identity = identified ? [] : [`user.name=${FALLBACK_IDENTITY.name}`, `user.email=${FALLBACK_IDENTITY.email}`];
+    return this.git
+      .with({ GIT_OBJECT_DIRECTORY: objects }, identity)
+      .line(
+        ["commit-tree", ...(signs === "true" ? ["-S"] : []), "-p", commit.parent, commit.tree],
+        `${commit.message}\n`,
+      );
+  }
+
+  /**
+   * Copies a run's branch here. False if the branch could not be moved, because the operator has it checked out or has
+   * committed to it; the commits arrive all the same.
+   */
+  async receive(gitDir: string, branch: string): Promise<boolean> {
+    const ref = `refs/heads/${branch}`;
+    const fetch = (refspec: string) =>
+      this.git.with({}, ["protocol.file.allow=always"]).run(["fetch", ...PLAIN_FETCH, gitDir, refspec]);
+    try {
+      await fetch(`${ref}:${ref}`);
+      return true;
+    } catch {
+      await fetch(ref);
+      return false;
+    }
+  }
+}
+
+/** A fetch that touches the named refs and nothing else, whatever the config says. */
+export const PLAIN_FETCH = [
+  "--progress",
+  "--no-tags",
+  "--no-prune",
+  "--no-recurse-submodules",
+  "--no-write-fetch-head",
+  "--refmap=",
+];

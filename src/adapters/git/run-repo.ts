@@ -1,0 +1,247 @@
+import { constants } from "node:fs";
+import { cp, mkdir, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { execa } from "execa";
+import { basicEnvironment, type Environment } from "../../domain/environment.js";
+import { InputError } from "../../domain/errors.js";
+import type { Plan } from "../../domain/run/plan.js";
+import { exists } from "../host/files.js";
+import { emptyFolder, removeTree } from "../host/trees.js";
+import { Checkout } from "./checkout.js";
+import { CommitFiles, GITLINK } from "./commit-files.js";
+import { Git } from "./git.js";
+
+/** What running a project's tools leaves behind. It stays off the branch even where the repo forgot to ignore it. */
+const BY_PRODUCTS = [
+  ".handoff/",
+  "node_modules",
+  "__pycache__/",
+  "*.pyc",
+  "*.egg-info/",
+  ".venv",
+  ".tox/",
+  ".pytest_cache/",
+  ".mypy_cache/",
+  ".ruff_cache/",
+  ".coverage",
+  ".nyc_output/",
+  ".eslintcache",
+  "*.tsbuildinfo",
+  ".DS_Store",
+];
+
+// Read by git inside the sandbox, where owners and inodes differ from the host's.
+const SANDBOX_CONFIG = "[core]\n\tbare = false\n\tcheckStat = minimal\n\ttrustctime = false\n\tquotePath = false\n";
+const HOST_CONFIG = [
+  "core.checkStat=default",
+  "core.trustctime=true",
+  "core.excludesFile=/dev/null",
+  "core.attributesFile=/dev/null",
+];
+
+type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules">;
+
+/**
+ * A run's private git directory, and the trees checked out from it. Sandboxes mount it read-only; only the host writes
+ * it, with no config but ours, so nothing in a tree can name a program for git to run.
+ */
+export class RunRepo {
+  readonly gitDir: string;
+  readonly worktree: string;
+  /** For commands that need no working tree. */
+  readonly git: Git;
+  private readonly checkout: Checkout;
+
+  constructor(
+    private readonly runPath: string,
+    private readonly plan: RepoPlan,
+    private readonly env: Environment,
+  ) {
+    this.gitDir = join(runPath, "git");
+    this.worktree = join(runPath, "worktree");
+    this.checkout = new Checkout(plan.repo, env);
+    const isolated = {
+      ...basicEnvironment(env),
+      GIT_CONFIG_GLOBAL: "/dev/null",
+      GIT_CONFIG_NOSYSTEM: "1",
+      GIT_DIR: this.gitDir,
+    };
+    this.git = new Git(runPath, isolated, HOST_CONFIG);
+  }
+
+  /** Copies the base commit's history, and no other branch or stash, and checks it out for the coder. */
+  async create(): Promise<void> {
+    const { base, branch } = this.plan;
+    const format = base.sha.length === 64 ? "sha256" : "sha1";
+    await this.git.run([
+      "init",
+      "--quiet",
+      "--bare",
+      "--template=",
+      `--object-format=${format}`,
+      `--initial-branch=${branch}`,
+    ]);
+    await this.git.run([
+      "fetch",
+      "--progress",
+      "--no-tags",
+      "--update-shallow",
+      "--no-write-fetch-head",
+      this.plan.repo,
+      `${base.sha}:refs/heads/${branch}`,
+    ]);
+    await mkdir(join(this.gitDir, "info"), { recursive: true });
+    await Promise.all([
+      writeFile(join(this.gitDir, "config"), SANDBOX_CONFIG, { flag: "a" }),
+      writeFile(join(this.gitDir, "info/exclude"), `${BY_PRODUCTS.join("\n")}\n`),
+      // Outranks the tree's attributes, so that a change cannot hide its own diff by calling itself binary.
+      writeFile(join(this.gitDir, "info/attributes"), "* !diff\n"),
+    ]);
+    if (this.plan.submodules.length > 0) await this.exportSubmodules(this.checkout, base.sha, "");
+    await this.fill(this.worktree, base.sha);
+  }
+
+  /** A clean copy of a commit, with an index of its own beside it. */
+  async exportTo(folder: string, sha: string): Promise<void> {
+    await rm(`${folder}.index`, { force: true });
+    await this.fill(folder, sha, `${folder}.index`);
+  }
+
+  async removeExport(folder: string): Promise<void> {
+    await Promise.all([removeTree(folder), rm(`${folder}.index`, { force: true })]);
+  }
+
+  async treeOf(sha: string): Promise<string> {
+    return this.git.line(["rev-parse", `${sha}^{tree}`]);
+  }
+
+  /** The tree that the coder's files make. */
+  async snapshotWorktree(): Promise<string> {
+    const git = await this.on(this.worktree);
+    try {
+      await this.stageAll(git);
+    } catch {
+      // An agent can leave files that their owner may not read.
+      await execa("chmod", ["-R", "u+rwX", this.worktree], { reject: false });
+      await this.stageAll(git);
+    }
+    return git.line(["write-tree"]);
+  }
+
+  /** The tree of an export after a tool has edited it. Files that the tool added are by-products, and are left out. */
+  async snapshotExport(folder: string): Promise<string> {
+    const git = await this.on(folder, `${folder}.index`);
+    await git.run(["add", "--update", ...this.pathspec]);
+    return git.line(["write-tree"]);
+  }
+
+  /** Moves the branch to a commit of this tree on this parent, making the commit unless the branch is there already. */
+  async commit(commit: { tree: string; parent: string; message: string }): Promise<string> {
+    const [head = "", tree, parent] = (await this.git.line(["log", "-1", "--format=%H %T %P", "HEAD"])).split(" ");
+    if (tree === commit.tree && parent === commit.parent) return head;
+    const sha = await this.checkout.commitInto(join(this.gitDir, "objects"), commit);
+    await rm(join(this.gitDir, `refs/heads/${this.plan.branch}.lock`), { force: true });
+    await rm(join(this.gitDir, "HEAD.lock"), { force: true });
+    await this.git.run(["update-ref", "HEAD", sha]);
+    return sha;
+  }
+
+  /** Makes a commit that no branch points to, to learn now whether signing works. */
+  async checkCommit(): Promise<void> {
+    const parent = this.plan.base.sha;
+    await this.checkout.commitInto(join(this.gitDir, "objects"), {
+      tree: await this.treeOf(parent),
+      parent,
+      message: "probe",
+    });
+  }
+
+  /** Brings the coder's files to a commit that the host made on top of theirs. */
+  async syncWorktree(sha: string): Promise<void> {
+    await (await this.on(this.worktree)).run(["read-tree", "--reset", "-u", sha]);
+  }
+
+  /** Copies the branch to the operator's repo. See `Checkout.receive`. */
+  async publish(): Promise<boolean> {
+    return this.checkout.receive(this.gitDir, this.plan.branch);
+  }
+
+  private get pathspec(): string[] {
+    // git would run inside a submodule's folder if it looked there, with whatever config an agent had put in it.
+    return ["--", ":/", ...this.plan.submodules.map((path) => `:(top,exclude,literal)${path}`)];
+  }
+
+  /** git on a working tree. The caller is its only user, so a lock there was left by a killed process. */
+  private async on(tree: string, index = join(this.gitDir, "index")): Promise<Git> {
+    await rm(`${index}.lock`, { force: true });
+    return this.git.with({ GIT_WORK_TREE: tree, GIT_INDEX_FILE: index }, this.plan.lfs ? await this.lfsConfig() : []);
+  }
+
+  /** LFS works on the operator's store and has no server, so a pointer or a .lfsconfig in the tree fetches nothing. */
+  private async lfsConfig(): Promise<string[]> {
+    return [
+      "filter.lfs.process=git-lfs filter-process",
+      "filter.lfs.required=true",
+      `lfs.storage=${join(await this.checkout.commonDir(), "lfs")}`,
+      "lfs.url=file:///dev/null",
+      "lfs.skipdownloaderrors=true",
+    ];
+  }
+
+  private async fill(folder: string, sha: string, index?: string): Promise<void> {
+    await emptyFolder(folder);
+    await (await this.on(folder, index)).run(["read-tree", "--reset", "-u", sha]);
+    if (this.plan.submodules.length > 0) {
+      await cp(join(this.runPath, "submodules"), folder, {
+        recursive: true,
+        verbatimSymlinks: true,
+        mode: constants.COPYFILE_FICLONE,
+      });
+    }
+    // The sandbox mounts the git directory here.
+    await mkdir(join(folder, ".git"));
+  }
+
+  /** A repository that an agent made inside the tree loses its `.git`, and its files are staged like any others. */
+  private async stageAll(git: Git): Promise<void> {
+    for (;;) {
+      const untracked = await git.fields(["ls-files", "-z", "--others", "--exclude-standard"]);
+      let nested = untracked.filter((path) => path.endsWith("/"));
+      if (nested.length === 0) {
+        await git.run(["add", "--all", ...this.pathspec]);
+        const changes = await git.fields(["diff-index", "--cached", "-z", "--raw", "HEAD"]);
+        nested = changes.filter((_, index) => index % 2 === 1 && changes[index - 1]?.split(" ")[1] === GITLINK);
+        if (nested.length === 0) return;
+        await git.run(["update-index", "--force-remove", "--", ...nested]);
+      }
+      for (const path of nested) {
+        const metadata = join(this.worktree, path, ".git");
+        if (!(await exists(metadata)))
+          throw new Error(`Cannot commit the repository nested at ${path}. Remove it from ${this.worktree}.`);
+        await removeTree(metadata);
+      }
+    }
+  }
+
+  /** Each submodule's files at its pinned commit, taken from the operator's copy of it. */
+  private async exportSubmodules(parent: Checkout, sha: string, prefix: string): Promise<void> {
+    for (const { path, id } of (await CommitFiles.of(parent.git, sha)).submodules) {
+      const name = join(prefix, path);
+      const fix = `Update the checkout to the base, then run "git submodule update --init --recursive" in ${this.plan.repo}.`;
+      const submodule = new Checkout(join(parent.path, path), this.env);
+      if (!(await exists(join(submodule.path, ".git"))))
+        throw new InputError(`The submodule ${name} is not initialised. ${fix}`);
+      if (!(await submodule.commitOf(id))) await submodule.git.ask(["fetch", "--quiet", "origin"]);
+      if (!(await submodule.commitOf(id)))
+        throw new InputError(`The submodule ${name} lacks commit ${id.slice(0, 12)}, which the base pins. ${fix}`);
+      const folder = join(this.runPath, "submodules", name);
+      const index = join(this.runPath, "submodule.index");
+      await mkdir(folder, { recursive: true });
+      await submodule.git
+        .with({ GIT_WORK_TREE: folder, GIT_INDEX_FILE: index })
+        .run(["read-tree", "--reset", "-u", "--no-recurse-submodules", id]);
+      await rm(index);
+      await this.exportSubmodules(submodule, id, name);
+    }
+  }
+}

@@ -1,0 +1,21 @@
+import { join, resolve } from "node:path";
+import { parseTomlMapping } from "../../domain/documents.js";
+import type { Environment } from "../../domain/environment.js";
+import type { Layer } from "../../domain/settings/resolve.js";
+import { exists } from "./files.js";
+import { xdgFolder } from "./home.js";
+import { readTextFile } from "./text-file.js";
+
+export const MAX_CONFIG_BYTES = 256 * 1024;
+
+/** The host's TOML. A file that was named must exist; the default one need not. */
+export async function readHostConfig(named: string | undefined, env: Environment): Promise<Layer> {
+  const chosen = named || env.STORY_DEVELOP_CONFIG;
+  const path = resolve(chosen || join(xdgFolder("CONFIG", env), "config.toml"));
+  const text = chosen || (await exists(path)) ? await readTextFile(path, MAX_CONFIG_BYTES) : "";
+  // Only our own table is kept: the others may hold secrets, and this layer is stored with the run.
+  const tables = Object.entries(parseTomlMapping(text, path)).filter(([name]) =>
+    /^story.?develop|^default_models$/i.test(name),
+  );
+  return { kind: "host", source: path, values: Object.fromEntries(tables) };
+}

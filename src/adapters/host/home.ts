@@ -1,0 +1,77 @@
+import { randomBytes } from "node:crypto";
+import { mkdir, readFile, rm } from "node:fs/promises";
+import { homedir, hostname } from "node:os";
+import { join, resolve } from "node:path";
+import { z } from "zod";
+import { type Environment, runEnvironment } from "../../domain/environment.js";
+import { InputError, messageOf } from "../../domain/errors.js";
+import { readJson, toJson, unlessMissing, writeOnce } from "./files.js";
+import { replaceFile } from "./replace-file.js";
+
+const XDG_DEFAULTS = { STATE: ".local/state", CONFIG: ".config", CACHE: ".cache" };
+
+export function userHome(env: Environment): string {
+  return env.HOME || homedir();
+}
+
+export function xdgFolder(kind: keyof typeof XDG_DEFAULTS, env: Environment): string {
+  return join(env[`XDG_${kind}_HOME`] || join(userHome(env), XDG_DEFAULTS[kind]), "story-develop");
+}
+
+/** The state directory: one host's runs, its embedded Temporal, and the credentials of its open runs. */
+export class Home {
+  constructor(readonly path: string) {}
+
+  static of(env: Environment): Home {
+    return new Home(resolve(env.STORY_DEVELOP_HOME || xdgFolder("STATE", env)));
+  }
+
+  get runs(): string {
+    return join(this.path, "runs");
+  }
+
+  get service(): string {
+    return join(this.path, "service");
+  }
+
+  async create(): Promise<void> {
+    try {
+      for (const folder of [this.runs, this.service, this.credentials])
+        await mkdir(folder, { recursive: true, mode: 0o700 });
+    } catch (error) {
+      throw new InputError(
+        `Cannot create the state directory ${this.path}: ${messageOf(error)}. Set STORY_DEVELOP_HOME to a folder you can write.`,
+      );
+    }
+  }
+
+  /** The name in this host's task queues. It is stored, so it survives a restart and a new host name. */
+  async hostName(): Promise<string> {
+    const file = join(this.path, "host");
+    const stored = await unlessMissing(readFile(file, "utf8"));
+    if (stored) return stored.trim();
+    await this.create();
+    await writeOnce(file, `${hostname().replace(/\..*/, "")}-${randomBytes(3).toString("hex")}\n`);
+    return (await readFile(file, "utf8")).trim();
+  }
+
+  async leaveCredentials(taskId: string, env: Environment): Promise<void> {
+    await replaceFile(this.credentialsFile(taskId), toJson(runEnvironment(env)), 0o600);
+  }
+
+  async readCredentials(taskId: string): Promise<Environment | undefined> {
+    return readJson(this.credentialsFile(taskId), z.record(z.string(), z.string()));
+  }
+
+  async removeCredentials(taskId: string): Promise<void> {
+    await rm(this.credentialsFile(taskId), { force: true });
+  }
+
+  private get credentials(): string {
+    return join(this.path, "credentials");
+  }
+
+  private credentialsFile(taskId: string): string {
+    return join(this.credentials, `${taskId}.json`);
+  }
+}

@@ -1,0 +1,17 @@
+import { mkdir, rm } from "node:fs/promises";
+import { execa } from "execa";
+
+/** Deletes a folder that a sandbox wrote to, read-only subfolders (Go's module cache) included. */
+export async function removeTree(path: string): Promise<void> {
+  try {
+    await rm(path, { recursive: true, force: true });
+  } catch {
+    await execa("chmod", ["-R", "u+rwX", path], { reject: false });
+    await rm(path, { recursive: true, force: true });
+  }
+}
+
+export async function emptyFolder(path: string): Promise<void> {
+  await removeTree(path);
+  await mkdir(path, { recursive: true });
+}

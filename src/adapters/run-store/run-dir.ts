@@ -1,0 +1,76 @@
+import { readdir, readFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { CODER } from "../../domain/agents.js";
+import { type Plan, planSchema } from "../../domain/run/plan.js";
+import { inRunOrder, type RunRecord } from "../../domain/run/record.js";
+import type { ResultPaths } from "../../domain/run/result.js";
+import { padded, type Step, stepName, stepSchema } from "../../domain/run/steps.js";
+import { exists, readJson, toJson, unlessMissing, writeOnce } from "../host/files.js";
+import { replaceFile } from "../host/replace-file.js";
+
+export function handoffFileName(round: number, role: string): string {
+  return `round_${padded(round)}_${role === CODER ? "coder_done" : `review_${role}`}.md`;
+}
+
+/** One run's directory, the record of what happened. The plan and the steps never change, so each is read once. */
+export class RunDir {
+  private plan: Plan | undefined;
+  private readonly steps = new Map<string, Step>();
+
+  constructor(readonly path: string) {}
+
+  file(...parts: string[]): string {
+    return join(this.path, ...parts);
+  }
+
+  get taskPath(): string {
+    return dirname(this.path);
+  }
+
+  get paths(): ResultPaths {
+    return { worktree: this.file("worktree"), conversation: this.file("conversation.md"), prText: this.file("pr.md") };
+  }
+
+  /** A role's HOME, which holds its session from turn to turn. */
+  agentHome(role: string): string {
+    return this.file("agents", role === CODER ? CODER : `review-${role}`);
+  }
+
+  /** The prompt, logs and exit status of one sandboxed process. */
+  job(name: string): string {
+    return this.file("jobs", name);
+  }
+
+  async writePlan(plan: Plan): Promise<void> {
+    await replaceFile(this.file("plan.json"), toJson(plan));
+  }
+
+  /** The run as recorded or, given `next`, as it will be once that step is. */
+  async read(...next: Step[]): Promise<RunRecord> {
+    this.plan ??= await readJson(this.file("plan.json"), planSchema);
+    if (!this.plan) throw new Error(`${this.path} is not a run directory: it has no plan.json.`);
+    for (const name of (await unlessMissing(readdir(this.file("steps")))) ?? []) {
+      if (!name.endsWith(".json") || this.steps.has(name)) continue;
+      const step = await readJson(this.file("steps", name), stepSchema);
+      if (step) this.steps.set(name, step);
+    }
+    return { plan: this.plan, steps: inRunOrder(this.plan, [...this.steps.values(), ...next]) };
+  }
+
+  async has(step: Step): Promise<boolean> {
+    return exists(this.file("steps", `${stepName(step)}.json`));
+  }
+
+  /** Stores a step's result. If the step already has one, that one stands. */
+  async record(step: Step): Promise<void> {
+    await writeOnce(this.file("steps", `${stepName(step)}.json`), toJson(step));
+  }
+
+  async writeHandoff(round: number, role: string, text: string): Promise<void> {
+    await replaceFile(this.file("handoff", handoffFileName(round, role)), text);
+  }
+
+  async readHandoff(round: number, role: string): Promise<string | undefined> {
+    return unlessMissing(readFile(this.file("handoff", handoffFileName(round, role)), "utf8"));
+  }
+}

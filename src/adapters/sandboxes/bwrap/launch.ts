@@ -1,0 +1,88 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdir, readlink } from "node:fs/promises";
+import { constants } from "node:os";
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { identityMounts, sandboxUser } from "../identity.js";
+import { type BwrapSandbox, INSIDE, type Launch, type SandboxProcess } from "../sandbox.js";
+
+export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
+
+/** The parts of /etc that toolchains need. The rest may hold secrets, and /etc/profile would reset PATH. */
+const ETC =
+  /^(?:alternatives|ld\.so\..*|ld-musl.*|localtime|timezone|os-release|debian_version|nsswitch\.conf|protocols|services|mime\.types|fonts|ca-certificates|crypto-policies|java.*|python.*|perl)$/;
+const ETC_CERTIFICATES = [
+  "ssl/certs",
+  "ssl/cert.pem",
+  "ssl/openssl.cnf",
+  "pki/ca-trust",
+  "pki/tls/certs",
+  "pki/tls/cert.pem",
+  "pki/tls/openssl.cnf",
+];
+
+const LINKS = "/story/bin";
+
+export async function launchBwrap(sandbox: BwrapSandbox, { systemDir, mounts, argv }: Launch): Promise<SandboxProcess> {
+  const user = sandboxUser();
+  const etc = [...(await readdir("/etc")).filter((name) => ETC.test(name)), ...ETC_CERTIFICATES].map(
+    (name) => `/etc/${name}`,
+  );
+  const args = [
+    ...[
+      "--unshare-all",
+      "--unshare-user",
+      "--die-with-parent",
+      "--new-session",
+      "--cap-drop",
+      "ALL",
+      "--hostname",
+      "sandbox",
+    ],
+    ...["--uid", String(user.uid), "--gid", String(user.gid), "--info-fd", "3"],
+    ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"],
+    // Under a root host the sandbox's user owns /proc/sys, and could change the host's kernel settings.
+    ...["--ro-bind", "/proc/sys", "/proc/sys"],
+    ...(await Promise.all(SYSTEM_FOLDERS.map(systemFolder))).flat(),
+    ...[...etc, ...sandbox.toolchain].flatMap((path) => ["--ro-bind-try", path, path]),
+    ...Object.entries(sandbox.links).flatMap(([name, path]) => ["--symlink", path, `${LINKS}/${name}`]),
+    ...[...(await identityMounts(systemDir, user)), ...mounts].flatMap(({ source, target, writable }) => [
+      writable ? "--bind" : "--ro-bind",
+      source,
+      target,
+    ]),
+    ...["--remount-ro", "/", "--chdir", INSIDE.workspace, "--", ...argv],
+  ];
+  const child = spawn(sandbox.program, args, {
+    env: { ...sandbox.env, PATH: `${LINKS}:${sandbox.env.PATH}` },
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
+  });
+  const exited = new Promise<number>((resolve) => {
+    child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
+  });
+  await once(child, "spawn");
+  const initPid = text(child.stdio[3] as Readable).then((info) => Number(/"child-pid": *(\d+)/.exec(info)?.[1]));
+  return {
+    stdin: child.stdin,
+    stdout: child.stdout,
+    stderr: child.stderr,
+    exited,
+    async kill() {
+      // Killing the sandbox's init makes the kernel end everything in it, and only then does bwrap exit.
+      const pid = await initPid;
+      try {
+        if (child.exitCode === null && child.signalCode === null) process.kill(pid, "SIGKILL");
+      } catch {
+        child.kill("SIGKILL");
+      }
+      await exited;
+    },
+  };
+}
+
+/** On most systems /bin and /lib are links into /usr. */
+async function systemFolder(path: string): Promise<string[]> {
+  const target = await readlink(path).catch(() => undefined);
+  return target ? ["--symlink", target, path] : ["--ro-bind-try", path, path];
+}

@@ -1,0 +1,89 @@
+import { readdir, realpath } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import type { Environment } from "../../../domain/environment.js";
+import { exists, isInside } from "../../host/files.js";
+import { userHome } from "../../host/home.js";
+import { pathFolders } from "../../host/programs.js";
+import type { BwrapSandbox } from "../sandbox.js";
+import { SYSTEM_FOLDERS } from "./launch.js";
+
+/** What an installation keeps beside its `bin`. Its root is left out: ~/.cargo, for one, holds credentials. */
+const BESIDE_BIN = ["lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg"];
+
+const PASSED = ["LANG", "GOROOT", "JAVA_HOME", "RUSTUP_HOME"];
+const CERTIFICATES = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
+
+/**
+ * The host's toolchain as a sandbox sees it: the programs on PATH and the installations they belong to, read-only.
+ * `programs` are needed whatever PATH says. Nothing in or around a `hidden` folder is mounted on PATH's account.
+ */
+export async function hostToolchain(
+  env: Environment,
+  programs: Record<string, string>,
+  hidden: readonly string[],
+): Promise<Pick<BwrapSandbox, "toolchain" | "links" | "env">> {
+  const home = userHome(env);
+  const isSystem = (path: string) => SYSTEM_FOLDERS.some((folder) => isInside(path, folder));
+  const exposes = (path: string) => path === "/tmp" || [home, ...hidden].some((folder) => isInside(folder, path));
+  const isPrivate = (path: string) => exposes(path) || hidden.some((folder) => isInside(path, folder));
+
+  const onPath = pathFolders(env).filter((folder) => !isPrivate(folder) && !folder.endsWith("/node_modules/.bin"));
+  const linked = await Promise.all(
+    onPath.filter((folder) => !isSystem(folder) || folder.includes("/local/")).map(linkTargets),
+  );
+  const folders = new Set([
+    ...onPath,
+    ...linked
+      .flat()
+      .filter((path) => !isSystem(path))
+      .map(dirname),
+  ]);
+  const installed = await Promise.all(
+    [...folders].filter((folder) => !isSystem(folder)).map((folder) => installation(folder, home)),
+  );
+
+  const links: Record<string, string> = {};
+  const needed: string[] = [];
+  for (const [name, path] of Object.entries(programs)) {
+    const real = await realpath(path);
+    links[name] = real;
+    needed.push(real, ...(await installation(dirname(real), home)));
+  }
+
+  const rustup = env.RUSTUP_HOME ?? join(home, ".rustup");
+  const passed: Record<string, string> = (await exists(rustup)) ? { RUSTUP_HOME: rustup } : {};
+  for (const name of [...PASSED, ...CERTIFICATES]) if (env[name]) passed[name] = env[name];
+
+  const optional = [...installed.flat(), ...Object.values(passed).filter((value) => value.startsWith("/"))].filter(
+    (path) => !isPrivate(path),
+  );
+  const paths = [...new Set([...optional, ...needed.filter((path) => !exposes(path))])].filter(
+    (path) => !isSystem(path) && !path.startsWith("/etc/ssl/certs"),
+  );
+  return {
+    toolchain: paths.filter((path) => !paths.some((other) => other !== path && isInside(path, other))).sort(),
+    links,
+    env: { ...passed, PATH: [...new Set([...onPath, "/usr/local/bin", "/usr/bin", "/bin"])].join(":") },
+  };
+}
+
+async function linkTargets(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  const targets = entries
+    .filter((entry) => entry.isSymbolicLink())
+    .map((entry) => realpath(join(folder, entry.name)).catch(() => []));
+  return (await Promise.all(targets)).flat();
+}
+
+/** The paths that the programs in a folder need in order to run. */
+async function installation(folder: string, home: string): Promise<string[]> {
+  const modules = folder.indexOf("/node_modules/");
+  if (modules !== -1) return [folder.slice(0, modules + "/node_modules".length)];
+  const root = dirname(folder);
+  // A version manager's shims call back into its root, and Go reads the sources in its own.
+  if (basename(folder) === "shims" || (await exists(join(root, "src/runtime")))) return [root];
+  if (basename(folder) !== "bin") return [folder];
+  // ~/.local/share holds keyrings and other programs' data.
+  const beside = root === home || root === join(home, ".local") ? ["lib"] : BESIDE_BIN;
+  return [folder, ...beside.map((name) => join(root, name))];
+}

@@ -1,0 +1,111 @@
+import { mkdir, mkdtemp } from "node:fs/promises";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import type { Environment } from "../../domain/environment.js";
+import { InputError, messageOf } from "../../domain/errors.js";
+import type { SandboxChoice } from "../../domain/run/plan.js";
+import type { Settings } from "../../domain/settings/table.js";
+import { findProgram } from "../host/programs.js";
+import { removeTree } from "../host/trees.js";
+import { hostToolchain } from "./bwrap/toolchain.js";
+import { findDockerEngine } from "./docker/engine.js";
+import { DEFAULT_IMAGE } from "./docker/image.js";
+import { launch } from "./launch.js";
+import { INSIDE, type Sandbox } from "./sandbox.js";
+
+const INSTALL_BWRAP = "install bubblewrap (Linux only; the package is named bubblewrap)";
+
+/** Docker when an engine answers, else bubblewrap. A configured image means Docker or an error. */
+export async function chooseSandbox(
+  { sandbox, image }: Pick<Settings, "sandbox" | "image">,
+  env: Environment,
+): Promise<SandboxChoice> {
+  if (sandbox === "bwrap" && image) {
+    throw new InputError(
+      `The image ${image} is configured, and an image needs Docker. Remove the image setting, or the choice of bwrap.`,
+    );
+  }
+  const hasBwrap = (await findProgram("bwrap", env)) !== undefined;
+  if (sandbox === "bwrap") {
+    if (hasBwrap) return { kind: "bwrap" };
+    throw new InputError(
+      `The bwrap sandbox was chosen and bwrap is not on PATH. Use --sandbox docker, or ${INSTALL_BWRAP}.`,
+    );
+  }
+  const engine = await findDockerEngine(env).catch((error: unknown) => {
+    if (sandbox || image)
+      throw new InputError(
+        `${messageOf(error)} Start Docker${image ? `, which the image ${image} needs` : ", or use --sandbox bwrap"}.`,
+      );
+    if (!hasBwrap)
+      throw new InputError(
+        `There is no sandbox. ${messageOf(error)} bwrap is not on PATH either. Start Docker, or ${INSTALL_BWRAP}.`,
+      );
+  });
+  if (!engine) return { kind: "bwrap" };
+  const wanted = image ?? DEFAULT_IMAGE;
+  const imageId = await engine.imageId(wanted);
+  if (imageId) return { kind: "docker", image: wanted, imageId };
+  const fix =
+    wanted === DEFAULT_IMAGE
+      ? `Build it with "story-develop build-image"${hasBwrap ? ", or use --sandbox bwrap" : ""}`
+      : `Run "docker pull ${wanted}", or build it`;
+  throw new InputError(`The Docker image ${wanted} is not on this host. ${fix}.`);
+}
+
+export interface HostView {
+  env: Environment;
+  /** Agent CLIs for a sandbox that uses the host's toolchain, by name. */
+  programs: Record<string, string>;
+  /** Folders that must stay out of the sandbox: the operator's checkout and the state directory. */
+  hidden: string[];
+}
+
+/** A run's recorded choice, as this host can provide it now. */
+export async function openSandbox(choice: SandboxChoice, { env, programs, hidden }: HostView): Promise<Sandbox> {
+  if (choice.kind === "docker") {
+    const engine = await findDockerEngine(env);
+    // By id, so that rebuilding the tag does not change the tools in the middle of a run.
+    const image = (await engine.imageId(choice.imageId)) ?? choice.image;
+    return { kind: "docker", endpoint: engine.endpoint, rootless: engine.rootless, image };
+  }
+  const program = await findProgram("bwrap", env);
+  if (!program) throw new InputError(`bwrap is not on PATH: ${INSTALL_BWRAP}.`);
+  const node = (await findProgram("node", env)) ?? process.execPath;
+  return { kind: "bwrap", program, ...(await hostToolchain(env, { node, ...programs }, hidden)) };
+}
+
+/** Proves, before anything is paid for, that the sandbox starts and that each of these programs runs in it. */
+export async function probeSandbox(sandbox: Sandbox, programs: string[], scratchParent: string): Promise<void> {
+  const scratch = await mkdtemp(join(scratchParent, "probe-"));
+  const hint =
+    sandbox.kind === "bwrap"
+      ? "Install it on the host and put it on PATH."
+      : 'Use an image that has it; "story-develop build-image" builds one.';
+  try {
+    const workspace = join(scratch, "workspace");
+    await mkdir(workspace);
+    const script = 'for name; do HOME=/tmp "$name" --version >/dev/null 2>&1 || echo "$name" & done; wait; echo ready';
+    const probe = await launch(sandbox, {
+      name: `story-develop-${scratch.slice(-12)}`,
+      systemDir: join(scratch, "system"),
+      mounts: [{ source: workspace, target: INSIDE.workspace, writable: false }],
+      argv: ["/bin/sh", "-c", script, "probe", ...programs],
+    });
+    const [output, errors] = await Promise.all([text(probe.stdout), text(probe.stderr), probe.exited]);
+    probe.stdin.destroy();
+    const lines = output.split("\n").filter(Boolean);
+    if (lines.pop() !== "ready") throw new Error(errors.trim());
+    if (lines.length > 0)
+      throw new InputError(`${lines.sort().join(" and ")} cannot run in the ${sandbox.kind} sandbox. ${hint}`);
+  } catch (error) {
+    if (error instanceof InputError) throw error;
+    const fix =
+      sandbox.kind === "bwrap"
+        ? "Allow user namespaces for bwrap, or use --sandbox docker."
+        : "Check the image, and that the engine can mount the state directory.";
+    throw new InputError(`The ${sandbox.kind} sandbox does not start: ${messageOf(error)}. ${fix}`);
+  } finally {
+    await removeTree(scratch);
+  }
+}

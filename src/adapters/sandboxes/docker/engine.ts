@@ -1,0 +1,57 @@
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import { z } from "zod";
+import type { Environment } from "../../../domain/environment.js";
+import { InputError, messageOf } from "../../../domain/errors.js";
+import { readJson } from "../../host/files.js";
+import { userHome } from "../../host/home.js";
+
+const DEFAULT_ENDPOINT = "unix:///var/run/docker.sock";
+const ANSWER_MS = 10_000;
+
+const configSchema = z.object({ currentContext: z.string().optional() });
+const contextSchema = z.object({ Endpoints: z.object({ docker: z.object({ Host: z.string() }) }) });
+const infoSchema = z.object({ SecurityOptions: z.array(z.string()).nullish() });
+
+/** The engine that the `docker` command would use: DOCKER_HOST, else the current context (Docker Desktop, Colima). */
+export async function dockerEndpoint(env: Environment): Promise<string> {
+  if (env.DOCKER_HOST) return env.DOCKER_HOST;
+  const folder = env.DOCKER_CONFIG || join(userHome(env), ".docker");
+  const name = env.DOCKER_CONTEXT || (await readJson(join(folder, "config.json"), configSchema))?.currentContext;
+  if (!name || name === "default") return DEFAULT_ENDPOINT;
+  const id = createHash("sha256").update(name).digest("hex");
+  const context = await readJson(join(folder, "contexts/meta", id, "meta.json"), contextSchema);
+  if (!context) throw new Error(`there is no Docker context "${name}"`);
+  return context.Endpoints.docker.Host;
+}
+
+export interface DockerEngine {
+  endpoint: string;
+  rootless: boolean;
+  /** The id of a local image. */
+  imageId(image: string): Promise<string | undefined>;
+}
+
+/** Throws an `InputError` that says why, if no engine answers. */
+export async function findDockerEngine(env: Environment): Promise<DockerEngine> {
+  let endpoint = "the configured address";
+  try {
+    endpoint = await dockerEndpoint(env);
+    const docker = (await import("./client.js")).dockerClient(endpoint, ANSWER_MS);
+    const { SecurityOptions } = infoSchema.parse(await docker.info());
+    return {
+      endpoint,
+      rootless: SecurityOptions?.some((option) => option.includes("rootless")) ?? false,
+      async imageId(image) {
+        try {
+          return (await docker.getImage(image).inspect()).Id;
+        } catch (error) {
+          if (z.object({ statusCode: z.literal([400, 404]) }).safeParse(error).success) return undefined;
+          throw error;
+        }
+      },
+    };
+  } catch (error) {
+    throw new InputError(`No Docker engine answers at ${endpoint} (${messageOf(error)}).`);
+  }
+}

@@ -1,0 +1,58 @@
+import type { Readable, Writable } from "node:stream";
+
+/** Where things are inside every sandbox. */
+export const INSIDE = {
+  workspace: "/workspace",
+  gitDir: "/workspace/.git",
+  home: "/story/home",
+  handoff: "/story/handoff",
+  context: "/story/context",
+  system: "/story/system",
+} as const;
+
+export interface Mount {
+  source: string;
+  target: string;
+  writable: boolean;
+}
+
+export interface Launch {
+  /** Unique among this host's sandboxes. */
+  name: string;
+  /** A host folder for the sandbox's own files, mounted read-only at `INSIDE.system`. */
+  systemDir: string;
+  mounts: Mount[];
+  argv: string[];
+}
+
+export interface SandboxProcess {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  /** The exit code, once nothing in the sandbox is running any more. */
+  exited: Promise<number>;
+  kill(): Promise<void>;
+}
+
+/**
+ * A place to run untrusted programs: no network, no capabilities, not root, and no view of the host but a toolchain and
+ * the given mounts. `/tmp` is private and writable. It is plain data, because the keeper is handed it as JSON.
+ */
+export type Sandbox = DockerSandbox | BwrapSandbox;
+
+export interface DockerSandbox {
+  kind: "docker";
+  endpoint: string;
+  image: string;
+  rootless: boolean;
+}
+
+export interface BwrapSandbox {
+  kind: "bwrap";
+  program: string;
+  /** Host paths outside the system folders, mounted read-only where they are. */
+  toolchain: string[];
+  /** Programs that come first on PATH, by name. */
+  links: Record<string, string>;
+  env: Record<string, string>;
+}

@@ -1,0 +1,15 @@
+import { printable } from "../domain/text.js";
+
+/** Progress and errors go to stderr. Text from a story or an agent cannot drive the terminal. */
+export function say(line: string): void {
+  process.stderr.write(`${printable(line)}\n`);
+}
+
+/** The answer goes to stdout. */
+export function answer(line: string): void {
+  process.stdout.write(`${printable(line)}\n`);
+}
+
+export function answerJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+}

@@ -1,0 +1,52 @@
+import { createLogUpdate } from "log-update";
+import type { RunSnapshot } from "../client/index.js";
+import { describePlan, describeStep, formatSeconds, stageOf } from "../domain/run/progress.js";
+import { costOf, formatCost } from "../domain/run/record.js";
+import { stepName } from "../domain/run/steps.js";
+import { say } from "./output.js";
+
+/** Prints each finished step once. Below them a terminal keeps a live status line; anything else gets a line per stage. */
+export class Progress {
+  private readonly live =
+    process.stderr.isTTY && process.env.TERM !== "dumb" ? createLogUpdate(process.stderr) : undefined;
+  private readonly began = Date.now();
+  private readonly shown = new Set<string>();
+  private lastStage = "";
+
+  note(line: string): void {
+    this.live?.clear();
+    say(line);
+  }
+
+  update(run: RunSnapshot | undefined): void {
+    if (!run) {
+      this.status("preparing", "");
+      return;
+    }
+    const { record } = run;
+    this.once(run.dir, () => [`run       ${record.plan.runId} in ${run.dir}`, ...describePlan(record.plan)]);
+    for (const step of record.steps) this.once(`${run.dir}/${stepName(step)}`, () => describeStep(step));
+    if (run.result) return;
+    const { round, stage } = stageOf(record);
+    this.status(`round ${round} · ${stage}`, ` · ${formatCost(costOf(record))}`);
+  }
+
+  finish(): void {
+    this.live?.clear();
+    this.live?.done();
+  }
+
+  private once(key: string, lines: () => string[]): void {
+    if (this.shown.has(key)) return;
+    this.shown.add(key);
+    for (const line of lines()) this.note(line);
+  }
+
+  private status(stage: string, cost: string): void {
+    const line = `${stage} · ${formatSeconds((Date.now() - this.began) / 1000)}${cost}`;
+    const withoutNames = stage.replace(/ \(.*/, "");
+    if (this.live) this.live(line);
+    else if (withoutNames !== this.lastStage) say(line.replaceAll(" · ", " | "));
+    this.lastStage = withoutNames;
+  }
+}

@@ -1,0 +1,32 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { SETTING_ROWS, type Setting, type Settings } from "../domain/settings/table.js";
+
+const flagged = SETTING_ROWS.flatMap(([name, row]) => (row.flags ? { name, row, flag: row.flags } : []));
+
+/** Gives a command one flag for each row of the settings table that has one. */
+export function addSettingFlags(command: Command): Command {
+  command.option("-c, --config <FILE>", "the host's TOML");
+  for (const { row, flag } of flagged)
+    command.addOption(optionOf(flag, row).helpGroup("Settings (the story's and the project's outrank these):"));
+  return command;
+}
+
+/** The flags that were given. Their values are checked with the other layers'. */
+export function settingsFrom(command: Command): Partial<Settings> {
+  const given = flagged.flatMap(({ name, row, flag }) => {
+    const attribute = optionOf(flag, row).attributeName();
+    return command.getOptionValueSource(attribute) === "cli" ? [[name, command.getOptionValue(attribute)]] : [];
+  });
+  return Object.fromEntries(given);
+}
+
+function optionOf(flag: string, { argument, help, shape }: Setting<unknown>): Option {
+  const option = new Option(argument ? `${flag} <${argument}>` : flag, shape ? `${help} (repeatable)` : help);
+  if (shape === "list") return option.argParser((value, earlier: string[] = []) => [...earlier, ...value.split(",")]);
+  if (shape !== "map") return option;
+  return option.argParser((value, earlier: Record<string, string> = {}) => {
+    const equals = value.indexOf("=");
+    if (equals < 1) throw new InvalidArgumentError(`Write it as ${argument}.`);
+    return { ...earlier, [value.slice(0, equals).trim()]: value.slice(equals + 1) };
+  });
+}

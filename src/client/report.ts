@@ -1,0 +1,51 @@
+import type { RunDir } from "../adapters/run-store/run-dir.js";
+import type { DevelopStatus } from "../domain/run/endings.js";
+import { costOf, currentStop, type Phase, phaseOf, type RunRecord } from "../domain/run/record.js";
+import { resultOf, type StoryResult } from "../domain/run/result.js";
+import { storyWorkflowId } from "../workflows/contract.js";
+
+/** A run as a client sees it. `result` is there once it has stopped. */
+export interface RunSnapshot {
+  record: RunRecord;
+  dir: string;
+  workflowId: string;
+  phase: Phase;
+  developStatus: DevelopStatus | null;
+  result: StoryResult | null;
+}
+
+export async function snapshotOf(dir: RunDir): Promise<RunSnapshot> {
+  const record = await dir.read();
+  const stop = currentStop(record);
+  return {
+    record,
+    dir: dir.path,
+    workflowId: storyWorkflowId(record.plan.taskId),
+    phase: phaseOf(record),
+    developStatus: stop?.status ?? null,
+    result: stop ? resultOf(record, stop, dir.paths) : null,
+  };
+}
+
+/** What `--json` prints: result.json's fields, once there are any, and where to find the run. */
+export interface RunReport extends Partial<StoryResult> {
+  develop_status: DevelopStatus | null;
+  branch: string | null;
+  workflow_id: string;
+  run_dir: string | null;
+  cost_usd: number;
+  turns_of_unknown_cost: number;
+}
+
+export function reportOf(taskId: string, run: RunSnapshot | undefined): RunReport {
+  const cost = run && costOf(run.record);
+  return {
+    ...(run?.result ?? { task_id: taskId, run_id: run?.record.plan.runId }),
+    develop_status: run?.developStatus ?? null,
+    branch: run?.record.plan.branch ?? null,
+    workflow_id: storyWorkflowId(taskId),
+    run_dir: run?.dir ?? null,
+    cost_usd: cost?.usd ?? 0,
+    turns_of_unknown_cost: cost?.unknownTurns ?? 0,
+  };
+}

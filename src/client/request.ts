@@ -1,0 +1,75 @@
+import { resolve } from "node:path";
+import { Checkout } from "../adapters/git/checkout.js";
+import { readHostConfig } from "../adapters/host/config.js";
+import { readStoryFile } from "../adapters/trackers/file.js";
+import type { Environment } from "../domain/environment.js";
+import { taskIdOf } from "../domain/identity.js";
+import type { StoryRequest } from "../domain/run/plan.js";
+import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
+import { SETTING_ROWS, type Settings } from "../domain/settings/table.js";
+import { parseStory, withCriteria } from "../domain/story.js";
+
+export interface SettingsOptions {
+  /** Settings at the strength of flags: the story's and the project's outrank them. */
+  settings?: Partial<Settings> | undefined;
+  /** The host's TOML, in place of the default one. */
+  config?: string | undefined;
+}
+
+export interface StoryOptions extends SettingsOptions {
+  /** A story file, or the story's text. */
+  story: { file: string } | { description: string };
+  repo: string;
+  /** Replaces the story's own criteria. */
+  criteria?: string | undefined;
+  /** Where the story's directory goes, in place of the state directory. */
+  workDir?: string | undefined;
+}
+
+/** Reads and checks everything that a command brings with it. */
+export async function buildRequest(options: StoryOptions, env: Environment): Promise<StoryRequest> {
+  const given = options.story;
+  const read =
+    "file" in given
+      ? await readStoryFile(given.file)
+      : { story: parseStory(given.description, "The description"), path: null };
+  const story = options.criteria ? withCriteria(read.story, options.criteria) : read.story;
+  const repo = (await Checkout.find(resolve(options.repo), env)).path;
+  const task: Layer = { kind: "task", source: read.path ?? "the description", values: story.metadata };
+  const layers = [task, flagsLayer(options.settings), await readHostConfig(options.config, env)];
+  resolveSettings(layers);
+  const taskId = taskIdOf(
+    repo,
+    read.path ? { kind: "file", path: read.path } : { kind: "description", text: story.text },
+  );
+  return { taskId, repo, story, storyPath: read.path, criteria: options.criteria ?? null, layers };
+}
+
+/** An earlier request with its story file and the host's config read again, and these settings on top of its flags. */
+export async function renewRequest(
+  earlier: StoryRequest,
+  options: SettingsOptions,
+  env: Environment,
+): Promise<StoryRequest> {
+  const read = earlier.storyPath ? (await readStoryFile(earlier.storyPath)).story : earlier.story;
+  const story = earlier.criteria ? withCriteria(read, earlier.criteria) : read;
+  const layers = await Promise.all(
+    earlier.layers.map(async (layer): Promise<Layer> => {
+      if (layer.kind === "task") return { ...layer, values: story.metadata };
+      if (layer.kind === "flags") return flagsLayer(options.settings, layer.values);
+      const named = options.config ?? (Object.keys(layer.values).length > 0 ? layer.source : undefined);
+      return readHostConfig(named, env);
+    }),
+  );
+  resolveSettings(layers);
+  return { ...earlier, story, layers };
+}
+
+function flagsLayer(settings: Partial<Settings> = {}, earlier: Layer["values"] = {}): Layer {
+  const values = { ...earlier };
+  for (const [name, { flags, shape }] of SETTING_ROWS) {
+    const value = settings[name];
+    if (flags && value !== undefined) values[flags] = shape === "map" ? Object.assign({}, values[flags], value) : value;
+  }
+  return { kind: "flags", source: "the command line", values };
+}

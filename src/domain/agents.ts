@@ -1,0 +1,32 @@
+import { z } from "zod";
+
+export const TOOLS = ["claude", "codex"] as const;
+export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
+/** From least to most severe. */
+export const SEVERITIES = ["minor", "major", "critical"] as const;
+
+export type Tool = (typeof TOOLS)[number];
+export type Effort = (typeof EFFORTS)[number];
+export type Severity = (typeof SEVERITIES)[number];
+
+export const CODER = "coder";
+
+export const agentSchema = z.object({
+  /** `coder`, or the reviewer's name. */
+  role: z.string(),
+  tool: z.enum(TOOLS),
+  model: z.string(),
+  effort: z.enum(EFFORTS).nullable(),
+});
+export type Agent = z.infer<typeof agentSchema>;
+
+export const reviewerSchema = agentSchema.extend({
+  threshold: z.enum(SEVERITIES),
+  /** The project's own focus for this reviewer; null means the persona's prompt. */
+  focus: z.string().nullable(),
+});
+export type Reviewer = z.infer<typeof reviewerSchema>;
+
+export function atLeast(severity: Severity, threshold: Severity): boolean {
+  return SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(threshold);
+}

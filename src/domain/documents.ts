@@ -1,0 +1,35 @@
+import { parse as parseTomlText } from "smol-toml";
+import { parse as parseYamlText } from "yaml";
+import { InputError, messageOf } from "./errors.js";
+
+export type Mapping = Record<string, unknown>;
+
+export function isMapping(value: unknown): value is Mapping {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Parses YAML that must be a set of keys. An empty document has none. */
+export function parseYamlMapping(text: string, source: string): Mapping {
+  const value = parseOrExplain(text, source, "YAML", (plain) =>
+    parseYamlText(
+      plain.replace(/^\t+/gm, (tabs) => "  ".repeat(tabs.length)),
+      { logLevel: "error", merge: true },
+    ),
+  );
+  if (value === null || value === undefined) return {};
+  if (!isMapping(value)) throw new InputError(`${source} must hold "key: value" lines.`);
+  return value;
+}
+
+export function parseTomlMapping(text: string, source: string): Mapping {
+  return parseOrExplain(text, source, "TOML", parseTomlText);
+}
+
+function parseOrExplain<T>(text: string, source: string, format: string, parse: (text: string) => T): T {
+  try {
+    // Text pasted from a web page is indented with no-break spaces, which would turn nested keys into odd top-level ones.
+    return parse(text.replaceAll("\u00A0", " "));
+  } catch (error) {
+    throw new InputError(`${source} is not valid ${format}: ${messageOf(error).trim()}`);
+  }
+}

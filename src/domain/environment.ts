@@ -1,0 +1,35 @@
+/** The variables that a run works with: the submitting command's, or an external worker's own. */
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** What any program needs to start and to trust the host's certificates. None is a credential. */
+const BASIC =
+  /^(?:PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|XDG_\w+|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS|(?:REQUESTS|CURL)_CA_BUNDLE)$/;
+
+const FOR_RUNS = [
+  /^(?:ANTHROPIC_(?:API_KEY|AUTH_TOKEN|BASE_URL)|CLAUDE_CODE_OAUTH_TOKEN|CLAUDE_CONFIG_DIR)$/,
+  /^(?:OPENAI_(?:API_KEY|BASE_URL)|CODEX_(?:API_KEY|HOME))$/,
+  /^(?:GITHUB_(?:TOKEN|API_URL)|GH_(?:TOKEN|CONFIG_DIR)|GITEA_(?:URL|TOKEN))$/,
+  /^GIT_(?:(?:AUTHOR|COMMITTER)_(?:NAME|EMAIL)|CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+)|SSH\w*|SSL_\w+|ASKPASS|EXEC_PATH)$/,
+  /^(?:EMAIL|SSH_AUTH_SOCK|GNUPGHOME|DBUS_SESSION_BUS_ADDRESS|(?:HTTPS?|ALL|NO)_PROXY)$/i,
+  /^(?:DOCKER_(?:HOST|CONTEXT|CONFIG)|RUSTUP_HOME|GOROOT|JAVA_HOME)$/,
+];
+
+function pick(env: Environment, patterns: readonly RegExp[]): Record<string, string> {
+  const kept = Object.entries(env).filter(
+    ([name, value]) => value !== undefined && patterns.some((pattern) => pattern.test(name)),
+  );
+  return Object.fromEntries(kept) as Record<string, string>;
+}
+
+export function basicEnvironment(env: Environment): Record<string, string> {
+  return pick(env, [BASIC]);
+}
+
+/** The part of a command's environment that its run needs, credentials included. */
+export function runEnvironment(env: Environment): Record<string, string> {
+  return pick(env, [BASIC, ...FOR_RUNS]);
+}
+
+export function secretsIn(env: Environment): string[] {
+  return Object.values(pick(env, [/_(?:KEY|TOKEN)$/]));
+}

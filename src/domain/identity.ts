@@ -1,0 +1,35 @@
+import { createHash } from "node:crypto";
+import type { Story } from "./story.js";
+
+function digest(length: number, ...parts: unknown[]): string {
+  return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, length);
+}
+
+function slug(text: string, limit: number): string {
+  const ascii = text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  const dashed = ascii.replace(/[^a-z0-9]+/g, "-").replace(/^-/, "");
+  return dashed.slice(0, limit).replace(/-$/, "") || "task";
+}
+
+export type StorySource = { kind: "file"; path: string } | { kind: "description"; text: string };
+
+/** A story's one identity: the same repo and the same file or description always give the same id. */
+export function taskIdOf(repo: string, source: StorySource): string {
+  const key = source.kind === "file" ? source.path : source.text;
+  const name = source.kind === "file" ? key.replace(/^.*\//, "").replace(/\.[^.]*$/, "") : key;
+  return `${slug(name, 24)}-${digest(12, repo, source.kind, key)}`;
+}
+
+export function runIdOf(taskId: string, ordinal: number): string {
+  return digest(8, taskId, ordinal);
+}
+
+export function branchOf(prefix: string, title: string, runId: string): string {
+  return `${prefix}${slug(title, 50)}-${runId}`;
+}
+
+/** Changes when what the story asks for changes. Its settings, spacing and ticked boxes do not count. */
+export function storyDigest({ title, description, criteria }: Story): string {
+  const words = [title, description, ...criteria.map((criterion) => criterion.text)];
+  return digest(16, ...words.map((text) => text.replace(/\s+/g, " ")));
+}

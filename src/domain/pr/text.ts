@@ -1,0 +1,152 @@
+import { OUTCOME_WORDS } from "../checks.js";
+import { fairShares } from "../fair-share.js";
+import type { CriterionEntry } from "../handoff/parse.js";
+import { storyDigest } from "../identity.js";
+import { type Finding, isOpen } from "../ledger.js";
+import type { DevelopStatus } from "../run/endings.js";
+import type { Plan } from "../run/plan.js";
+import {
+  costOf,
+  formatCost,
+  gateAt,
+  handoffOf,
+  headAt,
+  lastGateRound,
+  lastRound,
+  ledgerAt,
+  type RunRecord,
+  turnsOf,
+} from "../run/record.js";
+import type { Story } from "../story.js";
+import { clip, oneLine, plural } from "../text.js";
+import { inertBlock, inertLine } from "./inert.js";
+
+/** GitHub's limit, kept on every forge. */
+export const MAX_BODY = 65_536;
+const MAX_TITLE = 90;
+const MAX_TEMPLATE = 20_000;
+const FENCE_ROOM = 100;
+
+/** Our own Markdown, or foreign text to be fenced. */
+type Part = string | { quote: string };
+
+export function prTitle({ story, branch }: Plan): string {
+  return inertLine(story.title, MAX_TITLE) || branch;
+}
+
+export function commitMessage(plan: Plan, round: number, suffix?: string): string {
+  const values: Record<string, string> = {
+    round: String(round),
+    title: suffix ?? inertLine(plan.story.title, MAX_TITLE),
+    run_id: plan.runId,
+    task_id: plan.taskId,
+  };
+  const filled = plan.settings.commitMessage.replace(/\{(\w+)\}/g, (_, key: string) => values[key] ?? "");
+  return suffix && !plan.settings.commitMessage.includes("{title}") ? filled.replace(/$/m, ` (${suffix})`) : filled;
+}
+
+/** The body's first line. It lets a host that has lost its run directory know its own PR. */
+export function prMarker(story: Story, status: DevelopStatus): string {
+  return `<!-- story-develop story=${storyDigest(story)} status=${status} -->`;
+}
+
+export function prBody(run: RunRecord, status: DevelopStatus): string {
+  const { plan } = run;
+  const parts: Part[] = [
+    prMarker(plan.story, status),
+    headline(run, status),
+    "## Story",
+    { quote: plan.story.description || plan.story.title },
+    "## Acceptance criteria",
+    { quote: criteriaText(run) },
+    ...reviewParts(run),
+    ...findingParts(run),
+    ...checkParts(run),
+    // Last, so that a comment or a fence that the template leaves open swallows nothing of ours.
+    ...(plan.prTemplate ? ["---", clip(plan.prTemplate.trim(), MAX_TEMPLATE)] : []),
+  ];
+  const ours = parts.reduce((sum, part) => sum + 2 + (typeof part === "string" ? part.length : FENCE_ROOM), 0);
+  const needs = parts.map((part) => (typeof part === "string" ? 0 : Math.ceil(part.quote.length * 1.1)));
+  const shares = fairShares(needs, Math.max(0, MAX_BODY - ours));
+  return parts
+    .map((part, index) => (typeof part === "string" ? part : inertBlock(part.quote, (shares[index] ?? 0) + FENCE_ROOM)))
+    .join("\n\n");
+}
+
+function headline(run: RunRecord, status: DevelopStatus): string {
+  const { settings, runId } = run.plan;
+  const rounds = plural(lastRound(run), "round");
+  const verdict =
+    status === "approved"
+      ? `**Approved** after ${rounds}`
+      : `**Not approved.** The run stopped as \`${status}\` after ${rounds}`;
+  return `${verdict}, at commit ${headAt(run).slice(0, 12)}. Cost: ${formatCost(costOf(run))}. Profile: \`${settings.profile}\`. story-develop run \`${runId}\`.`;
+}
+
+function latestReview(run: RunRecord, role: string) {
+  const round = turnsOf(run, role).findLast((turn) => turn.outcome.kind === "done")?.round ?? 0;
+  return { round, handoff: handoffOf(run, role, round) };
+}
+
+function criteriaText(run: RunRecord): string {
+  const maps = run.plan.panel.map(({ role }) => ({ role, entries: latestReview(run, role).handoff?.criteria ?? [] }));
+  const proof = (role: string, entry: CriterionEntry) =>
+    `    ${role}: ${entry.verdict ?? "no verdict"}; evidence: ${clip(oneLine(entry.evidence), 300)}; test: ${clip(oneLine(entry.test), 300)}`;
+  return run.plan.story.criteria
+    .flatMap(({ id, text }) => [
+      `${id}: ${text}`,
+      ...maps.flatMap(({ role, entries }) =>
+        entries.filter((entry) => entry.id === id).map((entry) => proof(role, entry)),
+      ),
+    ])
+    .join("\n");
+}
+
+function reviewParts(run: RunRecord): Part[] {
+  if (run.plan.panel.length === 0) return ["## Review", "No reviewer ran: the checks alone judged this change."];
+  return [
+    "## Review",
+    ...run.plan.panel.flatMap(({ role, tool, model }): Part[] => {
+      const { round, handoff } = latestReview(run, role);
+      const verdict = handoff ? `${handoff.status} in round ${round}` : "did not review";
+      return [
+        `**${role}** (${tool}, \`${inertLine(model, 80)}\`): ${verdict}`,
+        ...(handoff?.summary ? [{ quote: handoff.summary }] : []),
+      ];
+    }),
+  ];
+}
+
+function findingParts(run: RunRecord): Part[] {
+  const ledger = ledgerAt(run);
+  const describe = (finding: Finding) =>
+    [
+      `${finding.id} [${finding.severity}, ${finding.status}] ${finding.files.join(", ")}`.trim(),
+      `    ${clip(oneLine(finding.rationale), 600)}`,
+      ...(finding.deferralReason ? [`    deferred: ${clip(oneLine(finding.deferralReason), 300)}`] : []),
+      ...(finding.response?.text ? [`    coder: ${clip(oneLine(finding.response.text), 300)}`] : []),
+    ].join("\n");
+  const group = (heading: string, findings: Finding[]): Part[] =>
+    findings.length === 0 ? [] : [`### ${heading} (${findings.length})`, { quote: findings.map(describe).join("\n") }];
+  return [
+    ...group("Open findings", ledger.filter(isOpen)),
+    ...group(
+      "Resolved findings",
+      ledger.filter((finding) => !isOpen(finding)),
+    ),
+  ];
+}
+
+function checkParts(run: RunRecord): Part[] {
+  const gate = gateAt(run, lastGateRound(run));
+  if (gate.length === 0) return ["## Checks", "No check ran."];
+  const rows = gate.map(
+    ({ check, result }) =>
+      `| ${check.name} | ${check.required ? "required" : "informational"} | ${result ? OUTCOME_WORDS[result.outcome] : "not run"} |`,
+  );
+  return [
+    "## Checks",
+    ["| Check | State | Result |", "|---|---|---|", ...rows].join("\n"),
+    { quote: gate.map(({ check }) => `${check.name}: ${check.command}`).join("\n") },
+  ];
+}

@@ -1,0 +1,38 @@
+import { OUTCOME_WORDS } from "../checks.js";
+import { fence } from "../text.js";
+import { describeStep } from "./progress.js";
+import { costOf, formatCost, lastRound, type RunRecord, stepsOf } from "./record.js";
+import type { Step } from "./steps.js";
+
+/** conversation.md: the story, then each round's handoffs and checks, then how the run stopped. */
+export function conversationOf(
+  run: RunRecord,
+  handoffText: (round: number, role: string) => string | undefined,
+): string {
+  function section(step: Step): string[] {
+    if (step.kind === "turn" && step.outcome.kind === "done") {
+      return [`### ${step.role}`, fence(handoffText(step.round, step.role)?.trim() ?? "(no handoff)", "markdown")];
+    }
+    if (step.kind === "check" && step.outcome !== "passed") {
+      return [`### check ${step.name}: ${OUTCOME_WORDS[step.outcome]}`, fence(step.tail.trim())];
+    }
+    return describeStep(step).map((line) => (step.kind === "turn" ? fence(line) : line));
+  }
+  const rounds = Array.from({ length: lastRound(run) }, (_, index) => [
+    `## Round ${index + 1}`,
+    ...run.steps.filter((step) => "round" in step && step.round === index + 1).flatMap(section),
+  ]);
+  const stops = stepsOf(run, "stop").map((stop) =>
+    fence([`${stop.status}: ${stop.summary}`, stop.deliveryError ?? []].flat().join("\n")),
+  );
+  return `${[
+    `# Run ${run.plan.runId}`,
+    "## Story",
+    fence(run.plan.story.text, "markdown"),
+    ...rounds.flat(),
+    "## Outcome",
+    ...stops,
+    ...stepsOf(run, "delivery").flatMap(describeStep),
+    `Cost: ${formatCost(costOf(run))}`,
+  ].join("\n\n")}\n`;
+}

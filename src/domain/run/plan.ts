@@ -1,0 +1,68 @@
+import { z } from "zod";
+import { agentSchema, reviewerSchema, type Tool } from "../agents.js";
+import { checkSchema } from "../checks.js";
+import { layerSchema } from "../settings/resolve.js";
+import { settingsSchema } from "../settings/table.js";
+import { storySchema } from "../story.js";
+
+/** The version of everything in a run directory. */
+export const RUN_FORMAT = 1;
+
+/** What a command asks for: a story, a repo, and the settings that do not live in either. */
+export const requestSchema = z.object({
+  taskId: z.string(),
+  repo: z.string(),
+  story: storySchema,
+  /** The story's file; null for one given as a description. */
+  storyPath: z.string().nullable(),
+  /** Criteria that were given apart from the story. */
+  criteria: z.string().nullable(),
+  layers: z.array(layerSchema),
+});
+export type StoryRequest = z.infer<typeof requestSchema>;
+
+export const sandboxChoiceSchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("docker"), image: z.string(), imageId: z.string() }),
+  z.object({ kind: z.literal("bwrap") }),
+]);
+export type SandboxChoice = z.infer<typeof sandboxChoiceSchema>;
+
+export const forgeRefSchema = z.object({
+  kind: z.enum(["github", "gitea"]),
+  apiUrl: z.string(),
+  owner: z.string(),
+  repo: z.string(),
+});
+export type ForgeRef = z.infer<typeof forgeRefSchema>;
+
+/** The rules of a run, fixed before its first turn. Nothing an agent writes changes them. */
+export const planSchema = z.object({
+  format: z.literal(RUN_FORMAT),
+  taskId: z.string(),
+  runId: z.string(),
+  ordinal: z.int(),
+  startedAt: z.string(),
+  story: storySchema,
+  repo: z.string(),
+  base: z.object({ branch: z.string(), sha: z.string() }),
+  branch: z.string(),
+  lfs: z.boolean(),
+  submodules: z.array(z.string()),
+  /** AGENTS.md and CLAUDE.md files of the base commit. One too long to quote has no text. */
+  instructions: z.array(z.object({ path: z.string(), text: z.string().nullable() })),
+  prTemplate: z.string().nullable(),
+  settings: settingsSchema,
+  settingsSource: z.string(),
+  coder: agentSchema,
+  panel: z.array(reviewerSchema),
+  checks: z.array(checkSchema),
+  sandbox: sandboxChoiceSchema,
+  /** The forge behind `origin`, also when the run opens no PR. */
+  forge: forgeRefSchema.nullable(),
+  notices: z.array(z.string()),
+});
+export type Plan = z.infer<typeof planSchema>;
+
+export function toolsOf({ coder, panel }: Pick<Plan, "coder" | "panel">): Tool[] {
+  return [...new Set([coder, ...panel].map(({ tool }) => tool))];
+}

@@ -1,0 +1,143 @@
+import { CODER } from "../agents.js";
+import type { Check } from "../checks.js";
+import type { Handoff } from "../handoff/parse.js";
+import { applyResponses, applyReview, type Ledger } from "../ledger.js";
+import type { Plan } from "./plan.js";
+import type { Step, StepOf } from "./steps.js";
+
+/** What happened in a run so far: its plan, and its steps in order. */
+export interface RunRecord {
+  plan: Plan;
+  steps: readonly Step[];
+}
+
+export function stepsOf<Kind extends Step["kind"]>(run: RunRecord, kind: Kind): StepOf<Kind>[] {
+  return run.steps.filter((step): step is StepOf<Kind> => step.kind === kind);
+}
+
+export function turnsOf(run: RunRecord, role: string, round?: number): StepOf<"turn">[] {
+  return stepsOf(run, "turn").filter((turn) => turn.role === role && (round === undefined || turn.round === round));
+}
+
+/** The role's handoff for a round: undefined until its turn is done, null if the coder wrote none. */
+export function handoffOf(run: RunRecord, role: string, round: number): Handoff | null | undefined {
+  const outcome = turnsOf(run, role, round).at(-1)?.outcome;
+  return outcome?.kind === "done" ? outcome.handoff : undefined;
+}
+
+/** The latest round with a recorded step, or 0. */
+export function lastRound(run: RunRecord): number {
+  return stepsOf(run, "turn").at(-1)?.round ?? 0;
+}
+
+/** The branch's head at the end of a round. */
+export function headAt(run: RunRecord, round = Infinity): string {
+  return stepsOf(run, "commit").findLast((commit) => commit.round <= round)?.sha ?? run.plan.base.sha;
+}
+
+export function commitsOf(run: RunRecord): string[] {
+  return stepsOf(run, "commit").flatMap((commit) => (commit.changed ? commit.sha : []));
+}
+
+export interface CheckResult {
+  check: Check;
+  result: StepOf<"check"> | undefined;
+}
+
+export function gateAt(run: RunRecord, round: number): CheckResult[] {
+  const results = stepsOf(run, "check").filter((result) => result.round === round);
+  return run.plan.checks.map((check) => ({ check, result: results.find((result) => result.name === check.name) }));
+}
+
+/** The latest round whose checks have begun. */
+export function lastGateRound(run: RunRecord): number {
+  return stepsOf(run, "check").at(-1)?.round ?? 0;
+}
+
+export function isRed({ check, result }: CheckResult): boolean {
+  return check.required && result !== undefined && result.outcome !== "passed";
+}
+
+/** The ledger after a round's reviews or, with `beforeReviews`, as that round's reviewers find it. */
+export function ledgerAt(run: RunRecord, round = Infinity, { beforeReviews = false } = {}): Ledger {
+  return stepsOf(run, "turn").reduce<Ledger>((ledger, turn) => {
+    if (turn.round > round || turn.outcome.kind !== "done" || !turn.outcome.handoff) return ledger;
+    if (turn.role === CODER) return applyResponses(ledger, turn.round, turn.outcome.handoff);
+    return beforeReviews && turn.round === round
+      ? ledger
+      : applyReview(ledger, turn.role, turn.round, turn.outcome.handoff);
+  }, []);
+}
+
+export interface Cost {
+  usd: number;
+  /** Turns whose cost is not known. They are not in `usd`. */
+  unknownTurns: number;
+}
+
+export function costOf(run: RunRecord): Cost {
+  const turns = stepsOf(run, "turn");
+  const usd = turns.reduce((sum, turn) => sum + (turn.costUsd ?? 0), 0);
+  return { usd: Math.round(usd * 1e6) / 1e6, unknownTurns: turns.filter((turn) => turn.costUsd === null).length };
+}
+
+export function formatUsd(usd: number): string {
+  return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+}
+
+export function formatCost({ usd, unknownTurns }: Cost): string {
+  if (unknownTurns === 0) return formatUsd(usd);
+  return `${formatUsd(usd)} + ${unknownTurns} of unknown cost`;
+}
+
+/**
+ * Where a run stands. It `waits` for the operator at a stop; `delivering` follows the operator's `deliver`;
+ * a `superseded` run has given way to a new one for the same story.
+ */
+export type Phase = "developing" | "delivering" | "waiting" | "delivered" | "abandoned" | "superseded";
+
+export function phaseOf(run: RunRecord): Phase {
+  const stop = stepsOf(run, "stop").at(-1);
+  if (!stop) return "developing";
+  const decision = stepsOf(run, "decision").findLast(({ number }) => number >= stop.number);
+  if (!decision) return stepsOf(run, "delivery").length > 0 ? "delivered" : "waiting";
+  return ({ resume: "developing", deliver: "delivering", abandon: "abandoned", redevelop: "superseded" } as const)[
+    decision.choice
+  ];
+}
+
+/** The stop a run is at; undefined while it is working. */
+export function currentStop(run: RunRecord): StepOf<"stop"> | undefined {
+  const phase = phaseOf(run);
+  return phase === "developing" || phase === "delivering" ? undefined : stepsOf(run, "stop").at(-1);
+}
+
+const ORDER = ["coder turn", "coder commit", "format check", "format commit", "check", "turn", "candidate check"];
+
+/** Puts steps in the order of the run, whatever the clock said. */
+export function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
+  function rank(step: Step): number[] {
+    switch (step.kind) {
+      case "turn": {
+        const seat = plan.panel.findIndex(({ role }) => role === step.role);
+        return [step.round, ORDER.indexOf(step.role === CODER ? "coder turn" : "turn"), seat, step.try];
+      }
+      case "commit":
+        return [step.round, ORDER.indexOf(`${step.by} commit`)];
+      case "check": {
+        const seat = plan.checks.findIndex(({ name }) => name === step.name);
+        const stage = plan.checks[seat]?.stage ?? "round";
+        return [step.round, ORDER.indexOf(stage === "round" ? "check" : `${stage} check`), seat];
+      }
+      case "delivery":
+        return [Number.MAX_SAFE_INTEGER, 0];
+      case "stop":
+      case "decision":
+        return [Number.MAX_SAFE_INTEGER, step.number, step.kind === "stop" ? 0 : 1];
+    }
+  }
+  return steps
+    .map((step) => ({ step, rank: rank(step) }))
+    .sort((a, b) => a.rank.map((value, index) => value - (b.rank[index] ?? 0)).find(Boolean) ?? 0)
+    .map(({ step }) => step);
+}

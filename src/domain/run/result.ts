@@ -1,0 +1,106 @@
+import { CODER } from "../agents.js";
+import { openFindings } from "../ledger.js";
+import { clip } from "../text.js";
+import { type DevelopStatus, EXIT } from "./endings.js";
+import { commitsOf, costOf, gateAt, lastGateRound, lastRound, ledgerAt, type RunRecord, stepsOf } from "./record.js";
+import type { StepOf } from "./steps.js";
+
+/** result.json. Its readers refuse unknown keys, so nothing may be added. */
+export interface StoryResult {
+  schema_version: 1;
+  task_id: string;
+  status: "succeeded" | "failed" | "interrupted";
+  exit_code: number;
+  run_id?: string;
+  rounds?: number;
+  started_at?: string;
+  finished_at?: string;
+  worktree?: string;
+  artifacts?: Record<string, string>;
+  commits?: string[];
+  pr_url?: string;
+  error: { category: string; message: string; retriable?: boolean } | null;
+  escalation?: { reason: string; summary: string; brief: Record<string, unknown> };
+  resume?: { resume_after: string; run_id: string };
+}
+
+export interface ResultPaths {
+  worktree: string;
+  conversation: string;
+  prText: string;
+}
+
+const RESUME_AFTER_MS = 60 * 60 * 1000;
+
+export function resultOf(run: RunRecord, stop: StepOf<"stop">, paths: ResultPaths): StoryResult {
+  const { plan } = run;
+  const [delivery] = stepsOf(run, "delivery");
+  const status =
+    stop.status === "interrupted" && !delivery
+      ? "interrupted"
+      : stop.status === "approved" && delivery
+        ? "succeeded"
+        : "failed";
+  const result: StoryResult = {
+    schema_version: 1,
+    task_id: plan.taskId,
+    status,
+    exit_code: EXIT[status],
+    run_id: plan.runId,
+    rounds: lastRound(run),
+    started_at: plan.startedAt,
+    finished_at: stop.at,
+    worktree: paths.worktree,
+    artifacts: { conversation_log: paths.conversation, pr_text: paths.prText },
+    commits: commitsOf(run),
+    ...(delivery?.pr && { pr_url: delivery.pr.url }),
+    error: null,
+  };
+  if (status === "succeeded") return result;
+  if (status === "interrupted") {
+    const resume_after = new Date(Date.parse(stop.at) + RESUME_AFTER_MS).toISOString();
+    const error = { category: "usage_limited", message: stop.summary, retriable: true };
+    return { ...result, error, resume: { resume_after, run_id: plan.runId } };
+  }
+  const message = stop.deliveryError ?? stop.summary;
+  const { reason, ...error } = causeOf(stop);
+  const brief = {
+    branch: plan.branch,
+    rounds: lastRound(run),
+    cost_usd: costOf(run).usd,
+    test_gate_verdict: testGateVerdict(run),
+    findings_by_severity: findingsBySeverity(run),
+    worktree: paths.worktree,
+    conversation_log: paths.conversation,
+  };
+  return { ...result, error: { ...error, message }, escalation: { reason, summary: clip(message, 200), brief } };
+}
+
+function causeOf(stop: StepOf<"stop">): { reason: string; category: string; retriable: boolean } {
+  if (stop.deliveryError) return { reason: "delivery", category: "delivery", retriable: true };
+  if (stop.status === "infra_failed") return { reason: "infra", category: "environment", retriable: true };
+  const byRole = stop.role === CODER ? "coder_failed" : "reviewer_failed";
+  const reasons: Partial<Record<DevelopStatus, string>> = {
+    failed: stop.role ? byRole : "failed",
+    interrupted: "failed",
+  };
+  return { reason: reasons[stop.status] ?? stop.status, category: "agent", retriable: false };
+}
+
+/** The result of a story that was refused before it had a run. */
+export function refusalOf(taskId: string, message: string): StoryResult {
+  const error = { category: "config", message, retriable: false };
+  return { schema_version: 1, task_id: taskId, status: "failed", exit_code: EXIT.badInput, error };
+}
+
+export function findingsBySeverity(run: RunRecord): Record<string, number> {
+  const counts = { critical: 0, major: 0, minor: 0 };
+  for (const finding of openFindings(ledgerAt(run))) counts[finding.severity]++;
+  return counts;
+}
+
+function testGateVerdict(run: RunRecord): "GREEN" | "RED" | "TIMEOUT" | null {
+  const outcome = gateAt(run, lastGateRound(run)).find(({ check }) => check.name === "test")?.result?.outcome;
+  if (!outcome) return null;
+  return outcome === "passed" ? "GREEN" : outcome === "timed_out" ? "TIMEOUT" : "RED";
+}

@@ -1,0 +1,88 @@
+import { closest, distance } from "fastest-levenshtein";
+import { z } from "zod";
+import { isMapping, type Mapping } from "../documents.js";
+import { InputError } from "../errors.js";
+import { clip } from "../text.js";
+import { LAYER_KINDS, SETTING_ROWS, type Setting, type SettingName, type Settings } from "./table.js";
+
+export const layerSchema = z.object({
+  kind: z.enum(LAYER_KINDS),
+  /** Where the values were read, as a message would name it. */
+  source: z.string(),
+  values: z.record(z.string(), z.unknown()),
+});
+export type Layer = z.infer<typeof layerSchema>;
+
+export interface Resolved {
+  settings: Settings;
+  /** The layer that gave each setting, or each `setting.key` of a map, its value. Absent for a default. */
+  origins: Partial<Record<SettingName | `${SettingName}.${string}`, Layer>>;
+  notices: string[];
+}
+
+/** Resolves every setting, first match wins. A bad value is an error even where a stronger layer hides it. */
+export function resolveSettings(given: readonly Layer[]): Resolved {
+  const layers = LAYER_KINDS.flatMap((kind) => given.filter((layer) => layer.kind === kind));
+  const notices = layers.flatMap(unknownKeys);
+  const settings: Mapping = {};
+  const origins: Resolved["origins"] = {};
+  for (const [name, row] of SETTING_ROWS) {
+    const found = layers.flatMap((layer) => read(layer, row));
+    const values = found.map(({ value }) => value);
+    settings[name] = row.shape === "map" ? Object.assign({}, ...values.toReversed()) : (values[0] ?? row.default);
+    for (const { layer, value } of found) {
+      if (row.shape === "map" && isMapping(value))
+        for (const key of Object.keys(value)) origins[`${name}.${key}`] ??= layer;
+      else origins[name] ??= layer;
+    }
+  }
+  return { settings: settings as Settings, origins, notices };
+}
+
+function read(layer: Layer, row: Setting<unknown>): { layer: Layer; value: unknown }[] {
+  const key = row[layer.kind];
+  const raw = key === undefined ? undefined : lookUp(layer.values, key.split("."));
+  if (raw === undefined || raw === null) return [];
+  const parsed = row.schema.safeParse(raw);
+  if (parsed.success) return [{ layer, value: parsed.data }];
+  const { path = [], message = "valid" } = parsed.error.issues[0] ?? {};
+  const shown = JSON.stringify(lookUp(raw, path) ?? raw);
+  throw new InputError(`${[key, ...path].join(".")} in ${layer.source} is ${clip(shown, 200)}. It must be ${message}.`);
+}
+
+function lookUp(root: unknown, path: readonly PropertyKey[]): unknown {
+  return path.reduce<unknown>(
+    (at, key) => (typeof at === "object" && at !== null ? Reflect.get(at, key) : undefined),
+    root,
+  );
+}
+
+/** A near miss is refused, since a mistyped limit would be no limit. Other strangers may belong to other tools. */
+function unknownKeys(layer: Layer): string[] {
+  if (layer.kind === "flags") return [];
+  const known = SETTING_ROWS.flatMap(([, row]) => row[layer.kind] ?? []);
+  const ours = layer.kind === "host" ? /^story.?develop/i : /^develop/i;
+  return keysOf(layer, known)
+    .filter((key) => !known.includes(key))
+    .flatMap((key) => {
+      const nearest = closest(key.toLowerCase(), known);
+      const unprefixed = known.find((name) => name === `develop_${key}` || name === `story_develop.${key}`);
+      const isNear = distance(key.toLowerCase(), nearest) <= 2 || nearest.startsWith(`${key}_`);
+      const meant = unprefixed ?? (isNear && key.length > 9 ? nearest : undefined);
+      if (meant) throw new InputError(`${key} in ${layer.source} is not a setting. Did you mean ${meant}?`);
+      return ours.test(key) ? [`${key} in ${layer.source} is not a setting there and has no effect.`] : [];
+    });
+}
+
+/** A layer's keys, stepping into the mappings that hold settings. */
+function keysOf(layer: Layer, known: string[]): string[] {
+  return Object.entries(layer.values).flatMap(([key, value]) => {
+    const inner = known.filter((name) => name.startsWith(`${key}.`)).map((name) => name.slice(key.length + 1));
+    if (inner.length === 0) return [key];
+    if (value === null) return [];
+    if (isMapping(value)) return Object.keys(value).map((child) => `${key}.${child}`);
+    throw new InputError(
+      `${key} in ${layer.source} is ${JSON.stringify(value)}. It must be a mapping of ${inner.join(", ")}.`,
+    );
+  });
+}

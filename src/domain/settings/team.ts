@@ -1,0 +1,61 @@
+import { type Agent, CODER, type Reviewer, type Tool } from "../agents.js";
+import { InputError } from "../errors.js";
+import { PERSONAS, PROFILES } from "../profiles.js";
+import type { Settings } from "./table.js";
+
+export interface Team {
+  coder: Agent;
+  panel: Reviewer[];
+}
+
+/** Gives every role its tool, model and effort. No role may fall back to a CLI's built-in model. */
+export function resolveTeam(settings: Settings): Team {
+  const unset = new Map<Tool, string[]>();
+
+  function place(role: string, own: Tool, ownModel: string | null | undefined, shared?: string | null) {
+    const tool = settings.onlyTool ?? own;
+    // A model named for one vendor means nothing to the other.
+    const model = (tool === own ? ownModel : null) ?? shared ?? settings.models[tool];
+    if (!model) unset.set(tool, [...(unset.get(tool) ?? []), role]);
+    return { role, tool, model: model ?? "" };
+  }
+
+  const coder = {
+    ...place(CODER, settings.coderTool ?? settings.onlyTool ?? "claude", settings.coderModel),
+    effort: settings.coderEffort,
+  };
+  const panel = [...new Set(settings.reviewers ?? PROFILES[settings.profile].panel)].map((name): Reviewer => {
+    const persona = PERSONAS.get(name);
+    const entry = settings.reviewerPool.find((candidate) => candidate.name === name);
+    if (!persona && !entry) throw unknownReviewer(name, settings);
+    return {
+      ...place(
+        name,
+        entry?.tool ?? persona?.tool ?? settings.onlyTool ?? "claude",
+        entry?.model,
+        settings.reviewerModel,
+      ),
+      effort: entry?.effort ?? persona?.effort ?? settings.reviewerEffort,
+      threshold: entry?.block_threshold ?? persona?.threshold ?? settings.blockThreshold,
+      focus: entry?.system_prompt ?? null,
+    };
+  });
+  if (unset.size > 0) throw unsetModels(unset);
+  return { coder, panel };
+}
+
+function unknownReviewer(name: string, settings: Settings): InputError {
+  const known = new Set([...PERSONAS.keys(), ...settings.reviewerPool.map((entry) => entry.name)]);
+  return new InputError(
+    `There is no reviewer "${name}". Choose from ${[...known].join(", ")}, or define it in develop_reviewers.`,
+  );
+}
+
+function unsetModels(unset: Map<Tool, string[]>): InputError {
+  const who = [...unset].map(([tool, roles]) => `${tool} (${roles.join(", ")})`).join(" or ");
+  const flags = [...unset.keys()].map((tool) => `--model ${tool}=MODEL`).join(" ");
+  return new InputError(
+    `No model is set for ${who}. Pass ${flags}, or set [story_develop.default_models] in the host config. ` +
+      "With one vendor's account, add --only-tool.",
+  );
+}

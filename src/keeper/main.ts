@@ -1,0 +1,61 @@
+// The keeper: a detached process that minds one job. It owns the job's deadline, output and exit status, so the job
+// outlives the worker that asked for it. It starts for every turn and check, so it loads as little as it can.
+
+import { once } from "node:events";
+import { copyFile, mkdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { toJson, writeOnce } from "../adapters/host/files.js";
+import { packageFile } from "../adapters/host/package.js";
+import { identify } from "../adapters/host/processes.js";
+import { launch } from "../adapters/sandboxes/launch.js";
+import { INSIDE } from "../adapters/sandboxes/sandbox.js";
+import { messageOf } from "../domain/errors.js";
+import { BoundedLog } from "./bounded-log.js";
+import { type Job, type JobExit, jobFiles } from "./job.js";
+import { serveRelay } from "./relay-server.js";
+
+type End = Omit<JobExit, "seconds">;
+
+const cancelled = once(process, "SIGTERM");
+const job = (await json(process.stdin)) as Job;
+const files = jobFiles(job.dir);
+
+async function mind(): Promise<End> {
+  await mkdir(files.system, { recursive: true });
+  await copyFile(packageFile("dist/keeper/relay.mjs"), join(files.system, "relay.mjs"));
+  const stdout = new BoundedLog(files.stdout, job.logBytes);
+  const stderr = new BoundedLog(files.stderr, job.logBytes);
+  const argv = ["node", `${INSIDE.system}/relay.mjs`];
+  const sandbox = await launch(job.sandbox, { name: job.name, systemDir: files.system, mounts: job.mounts, argv });
+  let complaint = "";
+  sandbox.stderr.on("data", (chunk: Buffer) => {
+    complaint = (complaint + chunk.toString()).slice(-2000);
+  });
+  const end = (kind: End["end"], code: number | null = null, message = ""): End => ({ end: kind, code, message });
+  try {
+    return await Promise.race([
+      serveRelay(sandbox, job, { "/stdout": stdout, "/stderr": stderr }).then((code) => end("exited", code)),
+      sandbox.exited.then((code) =>
+        end("sandbox_failed", code, complaint.trim() || `the sandbox ended with exit code ${code}`),
+      ),
+      sleep(job.timeoutSeconds * 1000, end("timed_out")),
+      cancelled.then(() => end("cancelled")),
+    ]);
+  } finally {
+    await sandbox.kill();
+    for (const log of [stdout, stderr]) log.close();
+  }
+}
+
+// A retried activity may start a second keeper for the same job. The first to claim it runs it.
+if (await writeOnce(files.owner, toJson(await identify(process.pid)))) {
+  const started = performance.now();
+  const end = await mind().catch(
+    (error: unknown): End => ({ end: "sandbox_failed", code: null, message: messageOf(error) }),
+  );
+  await rm(files.system, { recursive: true, force: true });
+  await writeOnce(files.exit, toJson({ ...end, seconds: (performance.now() - started) / 1000 } satisfies JobExit));
+}
+process.exit(0);

@@ -1,0 +1,138 @@
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer } from "node:net";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Build, currentBuild, isNewer } from "../adapters/host/build.js";
+import { readTail } from "../adapters/host/files.js";
+import type { Home } from "../adapters/host/home.js";
+import { packageFile } from "../adapters/host/package.js";
+import { isRunning, type ProcessId, startDetached, terminate } from "../adapters/host/processes.js";
+import { basicEnvironment, type Environment } from "../domain/environment.js";
+import { InputError } from "../domain/errors.js";
+import { readRecord, type ServiceRecord, underLock, writeRecord } from "./record.js";
+import { temporalBinary } from "./temporal-binary.js";
+
+const START_MS = 60_000;
+const STOP_GRACE_MS = 10_000;
+
+export interface Endpoint {
+  address: string;
+  uiUrl: string;
+}
+
+export function endpointOf({ port, uiPort }: ServiceRecord): Endpoint {
+  return { address: `127.0.0.1:${port}`, uiUrl: `http://127.0.0.1:${uiPort}` };
+}
+
+/** Starts whichever of the embedded Temporal server and its worker is not running. Neither inherits a credential. */
+export async function ensureService(
+  home: Home,
+  env: Environment,
+  notify: (message: string) => void,
+): Promise<Endpoint> {
+  const build = currentBuild();
+  // Outside the lock, since a first download can take minutes.
+  const binary = (await isRunning((await readRecord(home))?.server)) ? undefined : await temporalBinary(env, notify);
+  return underLock(home, async () => {
+    let record = await readRecord(home);
+    if (!record || !(await isRunning(record.server))) {
+      const ports = { port: await freePort(record?.port), uiPort: await freePort(record?.uiPort) };
+      // A worker reconnects by itself, but only after a long back-off and only to the same port.
+      if (record?.worker) await terminate(record.worker, 0);
+      record = { ...ports, server: await startServer(home, binary ?? (await temporalBinary(env, notify)), ports, env) };
+      await writeRecord(home, record);
+    }
+    if (record.worker && isNewer(build, record.worker.build)) await terminate(record.worker, STOP_GRACE_MS);
+    if (!(await isRunning(record.worker))) {
+      record = { ...record, worker: await startWorker(home, record, build, env) };
+      await writeRecord(home, record);
+    }
+    await untilListening(home, record);
+    return endpointOf(record);
+  });
+}
+
+/** Ends the worker and the server. False if neither was running. */
+export async function stopService(home: Home): Promise<boolean> {
+  if (!(await readRecord(home))) return false;
+  return underLock(home, async () => {
+    const record = await readRecord(home);
+    if (!record) return false;
+    let stopped = false;
+    for (const id of [record.worker, record.server]) {
+      stopped ||= await isRunning(id);
+      if (id) await terminate(id, STOP_GRACE_MS);
+    }
+    await writeRecord(home, { port: record.port, uiPort: record.uiPort });
+    return stopped;
+  });
+}
+
+/** `stopped` is the operator's doing; `crashed` is not. */
+export async function serviceHealth(home: Home): Promise<"running" | "stopped" | "crashed"> {
+  const allRunning = async (record: ServiceRecord | undefined) =>
+    (await isRunning(record?.server)) && isRunning(record?.worker);
+  if (await allRunning(await readRecord(home))) return "running";
+  // Another command may be in the middle of starting or stopping it.
+  const record = await underLock(home, () => readRecord(home));
+  if (await allRunning(record)) return "running";
+  return record?.server ? "crashed" : "stopped";
+}
+
+function startServer(
+  home: Home,
+  binary: string,
+  { port, uiPort }: ServiceRecord,
+  env: Environment,
+): Promise<ProcessId | undefined> {
+  const args = [
+    ...["server", "start-dev", "--ip", "127.0.0.1", "--port", String(port), "--ui-port", String(uiPort)],
+    ...["--db-filename", join(home.service, "temporal.db"), "--log-level", "error"],
+    ...["--disable-config-file", "--disable-config-env"],
+  ];
+  return startDetached(binary, args, { env: basicEnvironment(env), log: join(home.service, "temporal.log") });
+}
+
+async function startWorker(
+  home: Home,
+  record: ServiceRecord,
+  build: Build,
+  env: Environment,
+): Promise<ServiceRecord["worker"]> {
+  const args = [packageFile("bin/story-develop.js"), "worker", "--embedded", endpointOf(record).address];
+  const id = await startDetached(process.execPath, args, {
+    env: { ...basicEnvironment(env), STORY_DEVELOP_HOME: home.path },
+    log: join(home.service, "worker.log"),
+  });
+  return id && { ...id, build };
+}
+
+async function untilListening(home: Home, { port, server }: ServiceRecord): Promise<void> {
+  const deadline = Date.now() + START_MS;
+  while (Date.now() < deadline && (await isRunning(server))) {
+    const socket = connect(port, "127.0.0.1");
+    const listening = await once(socket, "connect").then(
+      () => true,
+      () => false,
+    );
+    socket.destroy();
+    if (listening) return;
+    await sleep(25);
+  }
+  const log = join(home.service, "temporal.log");
+  throw new InputError(`The embedded Temporal server did not start. ${log} ends: ${(await readTail(log, 600)).trim()}`);
+}
+
+/** The port used last time if it is free, so that links to the Web UI keep working. */
+async function freePort(preferred = 0): Promise<number> {
+  const server = createServer().listen(preferred, "127.0.0.1");
+  try {
+    await once(server, "listening");
+    return (server.address() as AddressInfo).port;
+  } catch (error) {
+    if (preferred === 0) throw error;
+    return await freePort();
+  } finally {
+    await new Promise((resolve) => server.close(resolve));
+  }
+}

@@ -1,0 +1,23 @@
+import { type ClientConnectConfig, loadClientConnectConfig } from "@temporalio/envconfig";
+import type { Environment } from "../domain/environment.js";
+import { InputError, messageOf } from "../domain/errors.js";
+
+export interface ExternalTemporal {
+  connection: ClientConnectConfig["connectionOptions"] & { address: string };
+  namespace: string;
+}
+
+/** The server that TEMPORAL_ADDRESS or a Temporal profile names. Undefined means the embedded one. */
+export function externalTemporal(env: Environment): ExternalTemporal | undefined {
+  try {
+    const overrideEnvVars = Object.fromEntries(Object.entries(env).filter(([, value]) => value)) as Record<
+      string,
+      string
+    >;
+    const { connectionOptions, namespace = "default" } = loadClientConnectConfig({ overrideEnvVars });
+    const { address } = connectionOptions;
+    return address ? { connection: { ...connectionOptions, address }, namespace } : undefined;
+  } catch (error) {
+    throw new InputError(`The Temporal configuration cannot be read: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,42 @@
+import { join } from "node:path";
+import { lock } from "proper-lockfile";
+import { z } from "zod";
+import { readJson, toJson } from "../adapters/host/files.js";
+import type { Home } from "../adapters/host/home.js";
+import { replaceFile } from "../adapters/host/replace-file.js";
+
+const processSchema = z.object({ pid: z.int(), started: z.string() });
+
+const recordSchema = z.object({
+  port: z.int(),
+  uiPort: z.int(),
+  server: processSchema.optional(),
+  worker: processSchema.extend({ build: z.object({ version: z.string(), builtAt: z.number() }) }).optional(),
+});
+
+/** The embedded service as it was last started. After `stop` only the ports are left, for the next start to reuse. */
+export type ServiceRecord = z.infer<typeof recordSchema>;
+
+export function readRecord(home: Home): Promise<ServiceRecord | undefined> {
+  return readJson(join(home.service, "service.json"), recordSchema);
+}
+
+export function writeRecord(home: Home, record: ServiceRecord): Promise<void> {
+  return replaceFile(join(home.service, "service.json"), toJson(record));
+}
+
+/** Commands running at once start and stop the service one at a time. The lock of a killed one goes stale. */
+export async function underLock<T>(home: Home, work: () => Promise<T>): Promise<T> {
+  await home.create();
+  const release = await lock(home.service, {
+    lockfilePath: join(home.service, "lock"),
+    stale: 5000,
+    retries: { retries: 1500, minTimeout: 100, factor: 1 },
+    onCompromised: () => {},
+  });
+  try {
+    return await work();
+  } finally {
+    await release().catch(() => {});
+  }
+}

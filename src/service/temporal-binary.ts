@@ -1,0 +1,84 @@
+import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { execa } from "execa";
+import { exists } from "../adapters/host/files.js";
+import { xdgFolder } from "../adapters/host/home.js";
+import { findProgram } from "../adapters/host/programs.js";
+import type { Environment } from "../domain/environment.js";
+import { InputError, messageOf } from "../domain/errors.js";
+
+const VERSION = "1.7.0";
+const DOWNLOAD_SITE = "https://temporal.download";
+const INSTALL_MS = 10 * 60 * 1000;
+
+/** Puts the binary somewhere under a scratch folder, and says where. */
+type Source = { name: string; fetch(scratch: string): Promise<string> };
+
+/** The `temporal` binary: from PATH, else the cache, else conda-forge, else Temporal's own download. */
+export async function temporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
+  const onPath = await findProgram("temporal", env);
+  if (onPath) return onPath;
+  const cache = xdgFolder("CACHE", env);
+  const cached = join(cache, `temporal-${VERSION}`);
+  if (await exists(cached)) return cached;
+
+  await mkdir(cache, { recursive: true });
+  const failures: string[] = [];
+  for (const source of [...(await condaForge(env)), download(env)]) {
+    notify(`Fetching Temporal ${VERSION} from ${source.name}. This happens once.`);
+    const scratch = await mkdtemp(join(cache, "fetch-"));
+    try {
+      const binary = await source.fetch(scratch);
+      await execa(binary, ["--version"]);
+      await rename(binary, cached);
+      return cached;
+    } catch (error) {
+      failures.push(`${source.name}: ${messageOf(error).split("\n")[0]}`);
+    } finally {
+      await rm(scratch, { recursive: true, force: true });
+    }
+  }
+  throw new InputError(
+    `The temporal program is not on PATH and could not be fetched (${failures.join("; ")}). Install the Temporal CLI, or set TEMPORAL_ADDRESS.`,
+  );
+}
+
+async function condaForge(env: Environment): Promise<Source[]> {
+  const conda = (await findProgram("micromamba", env)) ?? (await findProgram("conda", env));
+  if (!conda) return [];
+  async function fetch(scratch: string): Promise<string> {
+    const prefix = join(scratch, "env");
+    const args = [
+      "create",
+      "--yes",
+      "--quiet",
+      "--prefix",
+      prefix,
+      "--override-channels",
+      "--channel",
+      "conda-forge",
+      `temporalio-cli=${VERSION}`,
+    ];
+    await execa(conda ?? "", args, { env, extendEnv: false, timeout: INSTALL_MS });
+    // It is linked statically, so it works away from its prefix.
+    return join(prefix, "bin/temporal");
+  }
+  return [{ name: "conda-forge", fetch }];
+}
+
+function download(env: Environment): Source {
+  const site = env.STORY_DEVELOP_TEMPORAL_DOWNLOAD || DOWNLOAD_SITE;
+  const url = `${site}/cli/archive/v${VERSION}?platform=${process.platform}&arch=${process.arch === "x64" ? "amd64" : process.arch}`;
+  return {
+    name: new URL(site).host,
+    async fetch(scratch) {
+      const response = await fetch(url, { signal: AbortSignal.timeout(INSTALL_MS) });
+      if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
+      const { extract } = await import("tar");
+      await pipeline(Readable.fromWeb(response.body), extract({ cwd: scratch, strict: true }, ["temporal"]));
+      return join(scratch, "temporal");
+    },
+  };
+}

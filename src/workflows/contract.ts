@@ -1,0 +1,55 @@
+// What clients, workflows and activities agree on. It holds ids, names, paths and verdicts, and never a story, a diff,
+// a log, a handoff or a secret: all of it is stored in Temporal's history.
+
+import type { CheckName, CheckStage } from "../domain/checks.js";
+import type { DevelopStatus, Ending } from "../domain/run/endings.js";
+import type { Phase } from "../domain/run/record.js";
+
+export { DECISIONS, type Decision } from "../domain/run/endings.js";
+
+export const STORY_WORKFLOW = "story";
+
+export function storyWorkflowId(taskId: string): string {
+  return `story-${taskId}`;
+}
+
+/** Turns, checks and everything else each have a queue, so that none starves another. */
+export type Lane = "control" | "turns" | "checks";
+
+export function taskQueue(host: string, lane: Lane): string {
+  return `story-develop.${host}.${lane}`;
+}
+
+export interface TaskRef {
+  taskId: string;
+  /** The story's directory on its host. */
+  taskDir: string;
+  host: string;
+}
+
+export interface RunRef extends TaskRef {
+  runId: string;
+}
+
+/** Where a run stands, as its directory tells. The loop can be started from this alone. */
+export interface RunCursor {
+  run: RunRef;
+  phase: Phase;
+  /** The round to start at. Its finished steps answer from their files. */
+  round: number;
+  checks: { name: CheckName; stage: CheckStage }[];
+  panel: string[];
+  /** How often it has stopped, and how it last did. */
+  stops: number;
+  ending: Ending | null;
+}
+
+/** The story could not start. The message names the fix. */
+export interface Refusal {
+  refused: string;
+}
+
+export type StoryOutcome = Refusal | { runId: string; phase: Phase; status: DevelopStatus | null };
+
+/** The type of an activity's failure whose first detail is the run's `Ending`. */
+export const RUN_ENDED = "RunEnded";

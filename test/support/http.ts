@@ -1,0 +1,48 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { buffer } from "node:stream/consumers";
+
+/** An HTTP server on a free loopback port. The handler gets the request's whole body. */
+export async function serve(handler) {
+  const server = createServer(async (request, response) => {
+    try {
+      await handler(request, response, await buffer(request));
+    } catch (error) {
+      console.error(error);
+      response.destroy();
+    }
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  return {
+    port,
+    url: `http://127.0.0.1:${port}`,
+    async close() {
+      server.closeAllConnections();
+      await new Promise((resolve) => server.close(resolve));
+    },
+  };
+}
+
+export function sendJson(response, status, body, headers = {}) {
+  response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+}
+
+export async function freePort() {
+  const server = await serve(() => {});
+  await server.close();
+  return server.port;
+}
+
+/** Polls until `probe` gives something truthy. The deadline only keeps a broken test from hanging. */
+export async function eventually(probe, what = "a condition") {
+  const deadline = Date.now() + 90_000;
+  while (Date.now() < deadline) {
+    const value = await Promise.resolve()
+      .then(probe)
+      .catch(() => undefined);
+    if (value) return value;
+    await new Promise((resolve) => setTimeout(resolve, 50));
+  }
+  throw new Error(`gave up waiting for ${what}`);
+}

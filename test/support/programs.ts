@@ -1,0 +1,105 @@
+// The system programs that the tests and the demo use. One that is not on PATH is unpacked into .cache/, from Debian's
+// packages or conda-forge, so nothing is installed on the machine itself.
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import which from "which";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+const CACHE = join(ROOT, ".cache/programs");
+
+const PROGRAMS = {
+  temporal: {},
+  bwrap: { debian: ["bubblewrap"], conda: "bubblewrap", linuxOnly: true },
+  gitea: { conda: "gitea" },
+  "git-lfs": { debian: ["git-lfs"], conda: "git-lfs" },
+  dockerd: { debian: ["docker.io"], linuxOnly: true, rootOnly: true },
+  "docker-compose": { conda: "docker-compose" },
+};
+export const PROGRAM_NAMES = Object.keys(PROGRAMS);
+
+const onPath = (name) => which.sync(name, { path: `${process.env.PATH}:/usr/sbin`, nothrow: true }) ?? undefined;
+const run = (program, args, cwd?) => execFileSync(program, args, { cwd, stdio: ["ignore", "ignore", "pipe"] });
+
+/** The folder that a program was unpacked into. */
+export const prefixOf = (name) => join(CACHE, name);
+
+export function findProgram(name) {
+  const { linuxOnly, rootOnly } = PROGRAMS[name] ?? {};
+  if ((linuxOnly && process.platform !== "linux") || (rootOnly && process.getuid() !== 0)) return undefined;
+  if (name === "temporal") {
+    const folder = join(prefixOf(name), "story-develop");
+    const cached = existsSync(folder) ? readdirSync(folder).find((file) => file.startsWith("temporal-")) : undefined;
+    return onPath(name) ?? (cached && join(folder, cached));
+  }
+  return (
+    onPath(name) ?? ["bin", "usr/bin", "usr/sbin"].map((folder) => join(prefixOf(name), folder, name)).find(existsSync)
+  );
+}
+
+export async function provision(name) {
+  const { debian, conda, linuxOnly, rootOnly } = PROGRAMS[name];
+  if (findProgram(name) || (linuxOnly && process.platform !== "linux") || (rootOnly && process.getuid() !== 0))
+    return findProgram(name);
+  if (name === "temporal") {
+    const { temporalBinary } = await import("../../src/service/temporal-binary.js");
+    return temporalBinary({ ...process.env, XDG_CACHE_HOME: prefixOf(name) }, console.error);
+  }
+  const mamba = onPath("micromamba") ?? onPath("conda");
+  const sources = [
+    debian && onPath("apt-get") && ["Debian's packages", () => unpackDebian(debian, prefixOf(name))],
+    conda &&
+      mamba && [
+        "conda-forge",
+        () =>
+          run(mamba, ["create", "-y", "-q", "-p", prefixOf(name), "--override-channels", "-c", "conda-forge", conda]),
+      ],
+  ];
+  for (const [label, fetch] of sources.filter(Boolean)) {
+    console.error(`Fetching ${name} from ${label} into .cache/. This happens once.`);
+    try {
+      fetch();
+      return findProgram(name);
+    } catch (error) {
+      console.error(`That failed: ${error.message}`);
+      rmSync(prefixOf(name), { recursive: true, force: true });
+    }
+  }
+  return undefined;
+}
+
+/** Downloads packages, with whatever they need that the machine lacks, and unpacks them. */
+function unpackDebian(packages, prefix) {
+  const apt = join(CACHE, "apt");
+  const archives = join(apt, "archives");
+  rmSync(archives, { recursive: true, force: true });
+  for (const folder of [join(apt, "lists/partial"), join(archives, "partial"), prefix])
+    mkdirSync(folder, { recursive: true });
+  const options = [`Dir::State::lists=${apt}/lists`, `Dir::Cache=${apt}`, "Debug::NoLocking=1"].flatMap((option) => [
+    "-o",
+    option,
+  ]);
+  run("apt-get", [...options, "update"]);
+  run("apt-get", [
+    ...options,
+    "install",
+    "--yes",
+    "--download-only",
+    "--reinstall",
+    "--no-install-recommends",
+    ...packages,
+  ]);
+  for (const file of readdirSync(archives).filter((name) => name.endsWith(".deb")))
+    run("dpkg-deb", ["-x", join(archives, file), prefix]);
+}
+
+/** For `describe.skipIf`. A missing program skips a suite and says so, except under CI, where it is a failure. */
+export function lacks(...names) {
+  const missing = names.filter((name) => !findProgram(name));
+  if (missing.length === 0) return false;
+  const reason = `${missing.join(", ")} not available${missing.includes("dockerd") ? " (the tests start their own dockerd, as root on Linux)" : ""}`;
+  if (process.env.CI === "true") throw new Error(`${reason}, and nothing may be skipped under CI`);
+  process.stderr.write(`Skipping a suite: ${reason}.\n`);
+  return true;
+}
