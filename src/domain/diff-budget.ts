@@ -51,17 +51,28 @@ function share(files: readonly ChangedFile[], depth: number, budget: number, gra
     group.push(file);
     bySegment.set(segment, group);
   }
-  // When there are too many to give each a useful part, edits to existing files come before additions.
-  const isEdit = (group: ChangedFile[]) => Number(group.some((file) => file.status === "M"));
-  const needOf = (group: ChangedFile[]) => group.reduce((sum, file) => sum + file.patchBytes, 0);
-  const groups = [...bySegment.values()].sort(
-    (a, b) => isEdit(b) - isEdit(a) || needOf(b) / b.length - needOf(a) / a.length,
-  );
+  const groups = [...bySegment.values()];
+  const isEdit = (group: ChangedFile[]) => group.some((file) => file.status === "M");
+  const [edits, additions] = [groups.filter(isEdit), groups.filter((group) => !isEdit(group))];
+  // Floods are nearly always additions, so edits to existing files keep half the budget however many those are.
+  const [forEdits = 0, forAdditions = 0] = fairShares([needOf(edits.flat()), needOf(additions.flat())], budget);
+  shareAmong(edits, depth, forEdits, granted);
+  shareAmong(additions, depth, forAdditions, granted);
+}
+
+/** When there are too many to give each a useful part, those with the larger files are served. */
+function shareAmong(groups: ChangedFile[][], depth: number, budget: number, granted: Map<string, number>): void {
   let reserved = 0;
-  const served = groups.filter((group) => {
-    reserved += Math.min(needOf(group), USEFUL_BYTES);
-    return reserved <= budget;
-  });
+  const served = groups
+    .toSorted((a, b) => needOf(b) / b.length - needOf(a) / a.length)
+    .filter((group) => {
+      reserved += Math.min(needOf(group), USEFUL_BYTES);
+      return reserved <= budget;
+    });
   const shares = fairShares(served.map(needOf), budget);
   for (const [index, group] of served.entries()) share(group, depth + 1, shares[index] ?? 0, granted);
+}
+
+function needOf(files: readonly ChangedFile[]): number {
+  return files.reduce((sum, file) => sum + file.patchBytes, 0);
 }

@@ -46,7 +46,8 @@ export function parseStory(raw: string, source: string): Story {
   }
 
   const section = criteriaSection(nodes);
-  const listed = section.flatMap((node) => criteriaIn(node, outline, section));
+  const holders = criteriaHolders(section);
+  const listed = holders.flatMap((node) => criteriaIn(node, outline));
   const criteria = listed.length > 0 ? listed : declaredCriteria(metadata.acceptance_criteria, source);
   if (criteria.length > MAX_CRITERIA) {
     throw new InputError(
@@ -58,11 +59,10 @@ export function parseStory(raw: string, source: string): Story {
   const declaredTitle = typeof metadata.title === "string" ? metadata.title : "";
   const firstLine = nodes.filter((node) => node.type !== "html").map((node) => plainText(node).split("\n")[0])[0];
   const title = oneLine((heading && plainText(heading)) || declaredTitle || firstLine || "") || "Untitled story";
-  const lifted = section.filter((node, index) => index === 0 || node.type === "list");
   return {
     title: clip(title, 200),
     text,
-    description: without(outline, [...(heading ? [heading] : []), ...lifted]),
+    description: without(outline, [...(heading ? [heading] : []), ...section.slice(0, 1), ...holders]),
     criteria: (criteria.length > 0 ? criteria : [WHOLE_STORY]).map((item, index) => ({
       id: `AC-${index + 1}`,
       text: item,
@@ -116,7 +116,7 @@ function criteriaSection(nodes: RootContent[]): RootContent[] {
   const headings = nodes.filter((node) => node.type === "heading");
   const label = (node: RootContent) => labelOf(plainText(node));
   const candidates = headings.filter(
-    (node) => CRITERIA_LABEL.test(label(node)) && (node !== nodes[0] || isBareLabel(plainText(node))),
+    (node) => CRITERIA_LABEL.test(label(node)) && (node !== headings[0] || node.depth > 1 || isBareLabel(plainText(node))),
   );
   const heading = candidates.find((node) => label(node).includes("acceptance criteri")) ?? candidates[0];
   if (!heading) return [];
@@ -134,11 +134,15 @@ function endsBareSection(depth: number, node: RootContent, previous: RootContent
   return depth === 6 && previous?.type === "list" && node.type === "paragraph";
 }
 
-function criteriaIn(node: RootContent, outline: string, section: RootContent[]): string[] {
+/** The section's lists. Where it has none, its paragraphs are the criteria. */
+function criteriaHolders(section: RootContent[]): RootContent[] {
+  const lists = section.filter((node) => node.type === "list");
+  return lists.length > 0 ? lists : section.filter((node) => node.type === "paragraph" || node.type === "code");
+}
+
+function criteriaIn(node: RootContent, outline: string): string[] {
   if (node.type === "list") return node.children.map((item) => itemText(item, outline)).filter(Boolean);
-  if (section.some((other) => other.type === "list")) return [];
-  if (node.type === "code") return looseItems(node.value);
-  return node.type === "paragraph" ? looseItems(sourceOf(node, outline)) : [];
+  return looseItems(node.type === "code" ? node.value : sourceOf(node, outline));
 }
 
 function itemText(item: ListItem, outline: string): string {
@@ -150,11 +154,13 @@ function itemText(item: ListItem, outline: string): string {
     .trim();
 }
 
-/** Criteria outside a Markdown list: one for each marked line, or the whole block when no line is marked. */
+/** Criteria outside a Markdown list: a new one at each marked line or, where none is marked, at each capital. */
 function looseItems(block: string): string[] {
+  const lines = block.split("\n").filter((line) => line.trim());
+  const opener = lines.some((line) => BULLET.test(line)) ? BULLET : /^(?!(?:When|Then|And|But)\b)\p{Lu}/u;
   const items: string[] = [];
-  for (const line of block.split("\n").filter((candidate) => candidate.trim())) {
-    if (BULLET.test(line) || items.length === 0) items.push(withoutMarkers(line));
+  for (const line of lines) {
+    if (opener.test(line) || items.length === 0) items.push(withoutMarkers(line));
     else items[items.length - 1] += `\n${line.trim()}`;
   }
   return items.filter(Boolean);

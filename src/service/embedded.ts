@@ -90,7 +90,8 @@ function startServer(
     ...["--db-filename", join(home.service, "temporal.db"), "--log-level", "error"],
     ...["--disable-config-file", "--disable-config-env"],
   ];
-  return startDetached(binary, args, { env: basicEnvironment(env), log: join(home.service, "temporal.log") });
+  // The server does not start for a user id that has no name, unless USER gives it one.
+  return startDetached(binary, args, { env: { USER: "story-develop", ...basicEnvironment(env) }, log: join(home.service, "temporal.log") });
 }
 
 async function startWorker(
@@ -120,7 +121,7 @@ async function untilListening(home: Home, { port, server }: ServiceRecord): Prom
     await sleep(25);
   }
   const log = join(home.service, "temporal.log");
-  throw new InputError(`The embedded Temporal server did not start. ${log} ends: ${(await readTail(log, 600)).trim()}`);
+  throw new InputError(`The embedded Temporal server did not start. ${log} ends: ${(await readTail(log, 1000)).trim()}`);
 }
 
 /** The port used last time if it is free, so that links to the Web UI keep working. */

@@ -126,6 +126,17 @@ LEVEL = Error
       return { name, path, pushUrl, pulls: () => api("GET", `${path}/pulls?state=all`) };
     },
 
+    /** A comment's Markdown as Gitea shows it. */
+    async render(repo, text) {
+      const body = JSON.stringify({ Mode: "comment", Context: `/operator/${repo.name}`, Text: text });
+      const headers = { authorization: `token ${adminToken}`, "content-type": "application/json" };
+      return (await fetch(`${url}/api/v1${repo.path}/markup`, { method: "POST", headers, body })).text();
+    },
+
+    /** Gitea refuses a merge until it has checked the PR in the background. */
+    merge: (repo, number, options = {}) =>
+      eventually(() => api("POST", `${repo.path}/pulls/${number}/merge`, { Do: "merge", ...options }).then(() => true), "the merge"),
+
     async close() {
       if (server.exitCode === null && server.kill("SIGKILL")) await once(server, "exit");
       rmSync(dir, { recursive: true, force: true, maxRetries: 5 });

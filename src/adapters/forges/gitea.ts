@@ -39,7 +39,7 @@ export const gitea: ForgeFactory = ({ apiUrl, owner, repo }, token) => {
     const response = await fetch(root + path, {
       method,
       headers: { authorization: `token ${token}`, "content-type": "application/json" },
-      body: body === undefined ? undefined : JSON.stringify(body),
+      body: body === undefined ? undefined : asciiJson(body),
       signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
     }).catch((error: unknown) => {
       throw new Error(messageOf((error instanceof Error && error.cause) || error));
@@ -114,3 +114,8 @@ export const gitea: ForgeFactory = ({ apiUrl, owner, repo }, token) => {
     },
   };
 };
+
+/** Gitea's JSON decoder garbles a multi-byte character that straddles one of its buffers. It reads escapes whole. */
+function asciiJson(value: unknown): string {
+  return JSON.stringify(value).replace(/[\u0080-\uFFFF]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}

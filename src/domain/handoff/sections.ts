@@ -24,7 +24,10 @@ export function splitSections(handoff: string): { name: SectionName; lines: stri
   const sections: { name: SectionName; lines: string[] }[] = [];
   let current: string[] = [];
   for (const line of dedent(normaliseLines(handoff).replaceAll("\t", "  ").split("\n"))) {
-    const heading = headingOf(line, sections.at(-1)?.name);
+    const within = sections.at(-1)?.name;
+    // "FINDINGS" alone under an empty "Status" is the status.
+    const isStatus = within === "status" && !current.join("").trim() && !line.startsWith("#");
+    const heading = isStatus ? undefined : headingOf(line, within);
     if (heading) {
       current = [heading.rest];
       if (heading.name) sections.push({ name: heading.name, lines: current });

@@ -1,3 +1,4 @@
+import { plural } from "../text.js";
 import { CODER } from "../agents.js";
 import type { Check } from "../checks.js";
 import type { Handoff } from "../handoff/parse.js";
@@ -87,7 +88,7 @@ export function formatUsd(usd: number): string {
 
 export function formatCost({ usd, unknownTurns }: Cost): string {
   if (unknownTurns === 0) return formatUsd(usd);
-  return `${formatUsd(usd)} + ${unknownTurns} of unknown cost`;
+  return `${formatUsd(usd)} + ${plural(unknownTurns, "turn")} of unknown cost`;
 }
 
 /**

@@ -38,6 +38,8 @@ export async function launchDocker(
     Hostname: "sandbox",
     Labels: { "story-develop": "sandbox" },
     Healthcheck: { Test: ["NONE"] },
+    // On top of the mode below. It spares the engine setting up a network that is empty, which is most of a start.
+    NetworkDisabled: true,
     OpenStdin: true,
     StdinOnce: true,
     AttachStdin: true,

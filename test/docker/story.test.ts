@@ -1,0 +1,62 @@
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import Docker from "dockerode";
+import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
+import { buildImage } from "../../src/adapters/sandboxes/docker/image.js";
+import { startGitea } from "../support/gitea.js";
+import { lacks } from "../support/programs.js";
+import { approving, write } from "../support/script.js";
+import { expectStoryToReachPr } from "../support/story-to-pr.js";
+import { createWorld, writeFiles } from "../support/world.js";
+
+describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", () => {
+  let world;
+  let gitea;
+  let docker;
+  beforeAll(async () => {
+    gitea = await startGitea();
+    world = await createWorld({ env: { ...gitea.env, DOCKER_HOST: inject("dockerHost") } });
+    docker = new Docker({ socketPath: inject("dockerHost").slice("unix://".length) });
+  });
+  afterAll(() => Promise.all([world?.close(), gitea?.close()]));
+
+  test("reaches a Gitea PR with both real CLIs, and leaves no container", async () => {
+    const { json } = await expectStoryToReachPr(world, gitea, ["--image", "story-test"], "docker");
+    const names = (await docker.listContainers({ all: true })).flatMap(({ Names }) => Names);
+    expect(names.filter((name) => name.includes(json.run_id))).toEqual([]);
+  });
+
+  test("finds the engine through the Docker context, and lets the coder edit what the formatter wrote", async () => {
+    const id = createHash("sha256").update("desktop").digest("hex");
+    writeFiles(join(world.home, ".docker"), {
+      "config.json": JSON.stringify({ currentContext: "desktop" }),
+      [`contexts/meta/${id}/meta.json`]: JSON.stringify({ Name: "desktop", Endpoints: { docker: { Host: inject("dockerHost") } } }),
+    });
+    const pass = approving({ coder: write({ "a.txt": "one\n" }) });
+    world.script((turn) => (turn.role === "coder" && turn.round === 2 ? `echo two >> a.txt\n${approving({ coder: "" })(turn)}` : pass(turn)));
+    const repo = world.repo({ ".story-develop.yml": "develop_image: story-test\ndevelop_check_commands:\n  format: sed -i s/one/ONE/ a.txt\n  test: grep two a.txt\n" });
+    const { json, stderr } = await world.run(world.story(), repo, [], { env: { DOCKER_HOST: undefined } });
+    expect(json.develop_status, stderr).toBe("approved");
+    expect(world.git(repo, "show", `${json.branch}:a.txt`)).toBe("ONE\ntwo");
+  });
+
+  test.each([
+    [[], /ralph-sandbox:latest is not on this host. Build it with "story-develop build-image"/],
+    [["--image", "acme/dev:1"], /acme\/dev:1 is not on this host. Run "docker pull acme\/dev:1"/],
+    [["--image", "story-test-bare"], /claude and codex cannot run in the docker sandbox/],
+  ])("refuses an image that is missing or unfit: %j", async (args, message) => {
+    world.script(approving());
+    const { exitCode, stderr } = await world.run(world.story(), world.repo(), args);
+    expect([exitCode, world.model.turns.length]).toEqual([20, 0]);
+    expect(stderr).toMatch(message);
+  });
+
+  test("builds an image, and reports a build that fails", async () => {
+    const [good, bad] = [world.folder("image"), world.folder("image")];
+    writeFiles(good, { Dockerfile: "FROM story-test-bare\nENV BUILT=yes\n" });
+    writeFiles(bad, { Dockerfile: "FROM story-test-bare\nCOPY missing /\n" });
+    await buildImage(inject("dockerHost"), "built", () => {}, join(good, "Dockerfile"));
+    expect((await docker.getImage("built").inspect()).Config.Env).toContain("BUILT=yes");
+    await expect(buildImage(inject("dockerHost"), "broken", () => {}, join(bad, "Dockerfile"))).rejects.toThrow(/Building broken failed: .*missing/);
+  });
+});

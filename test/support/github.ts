@@ -1,0 +1,131 @@
+// A stand-in for GitHub on loopback: git over HTTP by git itself, and the REST calls that the product makes.
+// Every request and reply is validated against GitHub's OpenAPI description; what fails is kept in `violations`.
+import { execFileSync, spawnSync } from "node:child_process";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { sendJson, serve } from "./http.js";
+import { githubApi } from "./openapi.js";
+import { scratchFolder } from "./world.js";
+
+const TOKENS = { "dummy-github-token": { login: "operator", push: true }, "dummy-read-only-token": { login: "reader", push: false } };
+const COLLABORATORS = ["operator", "maintainer"];
+const GIT_ENV = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null" };
+
+const invalid = (message) => [422, { message: "Validation Failed", documentation_url: "https://docs.github.com/rest", errors: [{ code: "custom", message }] }];
+
+export async function startGitHub() {
+  const dir = scratchFolder("github");
+  const repos = new Map();
+  const violations = [];
+
+  const user = (login) => ({ ...api.example("pulls/create", 201).user, login });
+  const label = (name) => ({ ...api.example("issues/add-labels", 200)[0], name, archived_at: null, archived_by: null });
+  const tip = (repo, branch) => spawnSync("git", ["rev-parse", "-q", "--verify", `refs/heads/${branch}`], { cwd: repo.path, env: GIT_ENV, encoding: "utf8" }).stdout.trim();
+
+  function present(repo, pr, example) {
+    const { number, title, body, draft, state, merged_at } = pr;
+    return {
+      ...example,
+      ...{ number, title, body, draft, state, merged_at },
+      labels: pr.labels.map(label),
+ requested_teams: [],
+      html_url: `${server.url}/acme/${repo.name}/pull/${number}`,
+      user: user(pr.author),
+      head: { ...example.head, ref: pr.head, label: `acme:${pr.head}` },
+      base: { ...example.base, ref: pr.base },
+    };
+  }
+
+  const HANDLERS = {
+    "repos/get": ({ repo, caller }) => [200, { ...api.example("repos/get", 200), name: repo.name, archived: false, source: undefined, parent: undefined, language: null, has_discussions: false, permissions: { admin: false, pull: true, push: caller.push } }],
+    "pulls/list"({ repo, query }) {
+      const [head, state] = [query.get("head"), query.get("state") ?? "open"];
+      const found = repo.pulls.filter((pr) => (!head?.includes(":") || head === `acme:${pr.head}`) && (state === "all" || state === pr.state));
+      return [200, found.toReversed().map((pr) => present(repo, pr, api.example("pulls/list", 200)[0]))];
+    },
+    "pulls/create"({ repo, body, caller }) {
+      if (!tip(repo, body.head) || !tip(repo, body.base)) return invalid("no such branch");
+      if (body.body.length > 65_536) return invalid("body is too long (maximum is 65536 characters)");
+      if (repo.pulls.some((pr) => pr.head === body.head && pr.state === "open")) return invalid(`A pull request already exists for acme:${body.head}.`);
+      const pr = { draft: false, ...body, number: repo.pulls.length + 1, state: "open", merged_at: null, author: caller.login, labels: [], reviewers: [], assignees: [] };
+      repo.pulls.push(pr);
+      return [201, present(repo, pr, api.example("pulls/create", 201))];
+    },
+    "issues/add-labels"({ pr, body }) {
+      pr.labels = [...new Set([...pr.labels, ...body.labels])];
+      return [200, pr.labels.map(label)];
+    },
+    "pulls/request-reviewers"({ repo, pr, body }) {
+      if (body.reviewers.includes(pr.author)) return invalid("Review cannot be requested from pull request author.");
+      if (body.reviewers.some((login) => !COLLABORATORS.includes(login))) return invalid("Reviews may only be requested from collaborators.");
+      pr.reviewers = [...new Set([...pr.reviewers, ...body.reviewers])];
+      return [201, present(repo, pr, api.example("pulls/list", 200)[0])];
+    },
+    "issues/add-assignees"({ pr, body }) {
+      pr.assignees = [...new Set([...pr.assignees, ...body.assignees])];
+      return [201, { ...api.example("issues/add-assignees", 201), assignees: pr.assignees.map(user) }];
+    },
+  };
+  const api = githubApi(Object.keys(HANDLERS));
+
+  function rest(request, url, raw) {
+    const operation = api.route(request.method, url.pathname);
+    const complain = (problems) => violations.push(...problems.map((problem) => `${request.method} ${url.pathname}: ${problem}`));
+    if (!operation) return complain(["no such operation"]) && [404, { message: "Not Found" }];
+    const caller = TOKENS[request.headers.authorization?.split(" ")[1]];
+    if (!caller) return [401, { message: "Bad credentials" }];
+    const { owner, repo: name, pull_number, issue_number } = operation.pattern.exec(url.pathname).groups;
+    const repo = owner === "acme" && repos.get(name);
+    if (!repo) return [404, { message: "Not Found" }];
+    if (request.method !== "GET" && !caller.push) return [403, { message: "Resource not accessible by personal access token" }];
+    const body = raw.length > 0 ? JSON.parse(raw) : undefined;
+    complain(api.requestProblems(operation, url.searchParams, body));
+    const pr = repo.pulls[(pull_number ?? issue_number) - 1];
+    const [status, reply] = HANDLERS[operation.operationId]({ repo, pr, body, caller, query: url.searchParams });
+    complain(api.replyProblems(operation, status, reply));
+    return [status, reply];
+  }
+
+  function smartHttp(request, response, url, input) {
+    const caller = TOKENS[atob(request.headers.authorization?.split(" ")[1] ?? "").split(":")[1]];
+    if (!caller) return response.writeHead(401, { "www-authenticate": 'Basic realm="GitHub"' }).end();
+    if (request.url.includes("git-receive-pack") && !caller.push) return response.writeHead(403).end();
+    const env = {
+      ...GIT_ENV,
+      ...{ GIT_PROJECT_ROOT: dir, GIT_HTTP_EXPORT_ALL: "1", REMOTE_USER: caller.login, REQUEST_METHOD: request.method },
+      ...{ PATH_INFO: url.pathname, QUERY_STRING: url.search.slice(1), CONTENT_TYPE: request.headers["content-type"] },
+      HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
+    };
+    const output = execFileSync("git", ["http-backend"], { env, input, maxBuffer: 1e8 });
+    const split = output.indexOf("\r\n\r\n");
+    const headers = Object.fromEntries(output.subarray(0, split).toString().split("\r\n").map((line) => line.split(": ")));
+    response.writeHead(Number.parseInt(headers.Status ?? "200", 10), headers).end(output.subarray(split + 4));
+  }
+
+  const server = await serve((request, response, raw) => {
+    const url = new URL(request.url, "http://github");
+    if (url.pathname.includes(".git/")) return smartHttp(request, response, url, raw);
+    sendJson(response, ...rest(request, url, raw));
+  });
+
+  return {
+    url: server.url,
+    violations,
+    token: "dummy-github-token",
+    readOnlyToken: "dummy-read-only-token",
+    env: { GITHUB_API_URL: server.url, GITHUB_TOKEN: "dummy-github-token" },
+    /** Puts a local repo on the stand-in and makes that its `origin`. */
+    host(world, local) {
+      const name = `repo-${repos.size + 1}`;
+      const repo = { name, path: join(dir, "acme", `${name}.git`), pulls: [] };
+      world.git(local, "clone", "--bare", ".", repo.path);
+      world.git(local, "remote", "add", "origin", `${server.url}/acme/${name}.git`);
+      repos.set(name, repo);
+      return repo;
+    },
+    async close() {
+      await server.close();
+      rmSync(dir, { recursive: true, force: true });
+    },
+  };
+}

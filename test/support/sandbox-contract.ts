@@ -1,0 +1,184 @@
+// What every sandbox must do, driven through the keeper as a turn or a check is.
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { GATEWAY_PORT, PROXY_PORT } from "../../src/keeper/job.js";
+import { cancelJob, ensureJob } from "../../src/keeper/jobs.js";
+import { eventually, serve } from "./http.js";
+import { readJson, scratchFolder } from "./world.js";
+
+/** The host's processes whose command line holds this text. */
+export function processesWith(text) {
+  return readdirSync("/proc").filter((pid) => {
+    try {
+      return /^\d+$/.test(pid) && readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(text);
+    } catch {
+      return false;
+    }
+  });
+}
+
+export function sandboxContract(open) {
+  let root: string;
+  let sandbox: unknown;
+  let server: unknown;
+  let made = 0;
+  beforeAll(async () => {
+    root = scratchFolder("sandbox");
+    sandbox = await open();
+    server = await serve((request, response, body) => response.end(`${request.url} ${body.length}`));
+  });
+  afterAll(async () => {
+    await server.close();
+    rmSync(root, { recursive: true, force: true });
+  });
+
+  function job(script, { input = "", ...overrides } = {}) {
+    const dir = join(root, `job-${++made}`);
+    const [workspace, readOnly] = [join(dir, "workspace"), join(dir, "read-only")];
+    for (const folder of [workspace, readOnly]) mkdirSync(folder, { recursive: true });
+    writeFileSync(join(dir, "prompt.md"), input);
+    writeFileSync(join(readOnly, "given"), "given\n");
+    const order = {
+      name: `story-contract-${process.pid}-${made}`,
+      sandbox,
+      mounts: [
+        { source: workspace, target: "/workspace", writable: true },
+        { source: readOnly, target: "/story/context", writable: false },
+      ],
+      argv: ["sh", "-c", script],
+      env: {},
+      timeoutSeconds: 120,
+      logBytes: 16 * 1024 * 1024,
+      network: { allow: [], gateway: null },
+      ...overrides,
+    };
+    const log = (name) => readFileSync(join(dir, `${name}.log`), "utf8");
+    return {
+      dir,
+      workspace,
+      started: () => eventually(() => existsSync(join(workspace, "started")), "the job to start"),
+      async run(signal = new AbortController().signal) {
+        const exit = await ensureJob(dir, async () => order, signal);
+        return { ...exit, stdout: log("stdout"), stderr: log("stderr") };
+      },
+    };
+  }
+  const nodeJob = (code, overrides) => job("", { argv: ["node", "-e", code], ...overrides });
+  /** A sleep that no other process on the host has in its command line. */
+  const uniqueSleep = () => `9${process.pid}${++made}`;
+  const viaProxy = (url) =>
+    `require("http").get({ host: "127.0.0.1", port: ${PROXY_PORT}, path: "${url}" }, (r) => { console.log(r.statusCode); r.pipe(process.stdout) })`;
+
+  test("gives a command its input and environment, and keeps its output and exit code", async () => {
+    const result = await job('cat; echo "$GREETING from $PWD"; echo oops >&2; exit 3', { input: "é\n", env: { GREETING: "hello" } }).run();
+    expect(result).toMatchObject({ end: "exited", code: 3, stdout: "é\nhello from /workspace\n", stderr: "oops\n" });
+  });
+
+  test("carries megabytes in and out whole", async () => {
+    const input = "0123456789abcde\n".repeat(300_000);
+    const { stdout } = await job("cat", { input }).run();
+    expect(stdout === input).toBe(true);
+  });
+
+  test("keeps the start and the end of endless output, in bounded space", async () => {
+    const flood = job("echo first; yes | head -c 50000000; echo last", { logBytes: 1000 });
+    const { stdout } = await flood.run();
+    expect([stdout.slice(0, 6), stdout.slice(-5)]).toEqual(["first\n", "last\n"]);
+    expect(statSync(join(flood.dir, "stdout.log")).size).toBeLessThan(1.2e6);
+  });
+
+  test("reports a program that is not there as exit 127", async () => {
+    expect(await job("", { argv: ["no-such-program"] }).run()).toMatchObject({ end: "exited", code: 127, stderr: expect.stringContaining("no-such-program") });
+  });
+
+  test("writes to writable mounts and /tmp, and nowhere else", async () => {
+    const attempt = job('for path in /workspace/a /tmp/b /story/context/c; do touch $path 2>/dev/null && echo $path; done; for path in / /etc /usr; do test -w $path && echo $path; done; cat /story/context/given');
+    expect((await attempt.run()).stdout).toBe("/workspace/a\n/tmp/b\ngiven\n");
+    expect(existsSync(join(attempt.workspace, "a"))).toBe(true);
+  });
+
+  test("runs as a named user that is not root and has no capabilities", async () => {
+    const { stdout } = await job("id -un; id -u; grep CapEff /proc/self/status").run();
+    expect(stdout).toMatch(/^agent\n[1-9]\d*\nCapEff:\s+0+\n$/);
+  });
+
+  test("sees neither the host's files nor its environment", async () => {
+    const secret = join(root, "secret");
+    writeFileSync(secret, "host only");
+    process.env.CONTRACT_CANARY = "host only";
+    const { stdout } = await job(`cat ${secret}; env`).run();
+    expect(stdout).not.toMatch(/host only/);
+    expect(stdout).toContain("PWD=/workspace");
+  });
+
+  test("has no network of its own", async () => {
+    const { stdout } = await nodeJob(
+      `console.log(Object.keys(require("os").networkInterfaces()).join()); require("net").connect(${server.port}, "127.0.0.1").on("error", (e) => console.log(e.code))`,
+    ).run();
+    expect(stdout).toBe("lo\nECONNREFUSED\n");
+  });
+
+  test("reaches a model gateway on the host's loopback through the relay", async () => {
+    const code = `fetch("http://127.0.0.1:${GATEWAY_PORT}/v1", { method: "POST", body: "x".repeat(3e6) }).then((r) => r.text()).then(console.log)`;
+    const { stdout } = await nodeJob(code, { network: { allow: [], gateway: { host: "127.0.0.1", port: server.port } } }).run();
+    expect(stdout).toBe("/v1 3000000\n");
+  });
+
+  test.each(["127.0.0.1", "localhost"])("is refused the host's loopback by the proxy, as %s", async (host) => {
+    expect((await nodeJob(viaProxy(`http://${host}:${server.port}/signal`)).run()).stdout).toMatch(/^403\n.*network_allow/);
+  });
+
+  test("reaches a listed host through the proxy, by request and by tunnel", async () => {
+    const network = { allow: [`127.0.0.1:${server.port}`], gateway: null };
+    expect((await nodeJob(viaProxy(`${server.url}/package`), { network }).run()).stdout).toBe("200\n/package 0");
+    const tunnel = `require("http").request({ host: "127.0.0.1", port: ${PROXY_PORT}, method: "CONNECT", path: "127.0.0.1:${server.port}" })
+      .on("connect", (_, socket) => { socket.write("GET /tunnelled HTTP/1.0\\r\\n\\r\\n"); socket.pipe(process.stdout) }).end()`;
+    expect((await nodeJob(tunnel, { network }).run()).stdout).toContain("/tunnelled 0");
+  });
+
+  test("ends what a command leaves in the background", async () => {
+    const marker = uniqueSleep();
+    expect(await job(`sleep ${marker} & echo done`).run()).toMatchObject({ code: 0, stdout: "done\n" });
+    expect(processesWith(marker)).toEqual([]);
+  });
+
+  test("is ended at its deadline", async () => {
+    const marker = uniqueSleep();
+    expect(await job(`trap "" TERM; sleep ${marker}`, { timeoutSeconds: 1 }).run()).toMatchObject({ end: "timed_out", code: null });
+    expect(processesWith(marker)).toEqual([]);
+  });
+
+  test("is ended by a cancel", async () => {
+    const marker = uniqueSleep();
+    const sleeper = job(`touch started; sleep ${marker}`);
+    const running = sleeper.run();
+    await sleeper.started();
+    expect(processesWith(marker)).not.toEqual([]);
+    await cancelJob(sleeper.dir);
+    expect((await running).end).toBe("cancelled");
+    expect(processesWith(marker)).toEqual([]);
+  });
+
+  test("does not outlive its keeper", async () => {
+    const marker = uniqueSleep();
+    const sleeper = job(`touch started; sleep ${marker}`);
+    const running = sleeper.run();
+    await sleeper.started();
+    process.kill(readJson(sleeper.dir, "keeper.json").pid, "SIGKILL");
+    expect((await running).end).toBe("lost");
+    await eventually(() => processesWith(marker).length === 0, "the sandbox to end");
+  });
+
+  test("runs once, however many ask for it and whoever stops waiting", async () => {
+    const once = job("echo ran >> count; touch started; until [ -e go ]; do sleep 0.05; done; cat count");
+    const impatient = new AbortController();
+    const [first, second] = [once.run(impatient.signal).catch(() => "stopped waiting"), once.run()];
+    await once.started();
+    impatient.abort();
+    expect(await first).toBe("stopped waiting");
+    const adopter = once.run();
+    writeFileSync(join(once.workspace, "go"), "");
+    for (const result of [await second, await adopter, await once.run()]) expect(result).toMatchObject({ code: 0, stdout: "ran\n" });
+  });
+}

@@ -1,0 +1,41 @@
+import { chmodSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { hostToolchain } from "../../src/adapters/sandboxes/bwrap/toolchain.js";
+import { openSandbox, probeSandbox } from "../../src/adapters/sandboxes/choose.js";
+import { lacks } from "../support/programs.js";
+import { sandboxContract } from "../support/sandbox-contract.js";
+import { createWorld, scratchFolder, writeFiles } from "../support/world.js";
+
+describe.skipIf(lacks("bwrap"))("the bubblewrap sandbox", () => {
+  let world;
+  beforeAll(async () => {
+    world = await createWorld();
+  });
+  afterAll(() => world.close());
+  const open = (env = world.env) => openSandbox({ kind: "bwrap" }, { env, programs: {}, hidden: [] });
+
+  sandboxContract(open);
+
+  test("runs a tool that is installed in the user's home and linked from PATH", async () => {
+    writeFiles(world.home, { "apps/tool/bin/tool": '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../lib/version"\n', "apps/tool/lib/version": "1" });
+    chmodSync(join(world.home, "apps/tool/bin/tool"), 0o755);
+    mkdirSync(join(world.home, ".local/bin"), { recursive: true });
+    symlinkSync(join(world.home, "apps/tool/bin/tool"), join(world.home, ".local/bin/tool"));
+    await probeSandbox(await open({ ...world.env, PATH: `${world.home}/.local/bin:${world.env.PATH}` }), ["tool"], world.root);
+    await expect(probeSandbox(await open(), ["tool"], world.root)).rejects.toThrow("tool cannot run in the bwrap sandbox");
+  });
+});
+
+test("PATH never brings the home folder, the checkout or a tool's credentials into the sandbox", async () => {
+  const home = scratchFolder("home");
+  const checkout = join(home, "code/app");
+  writeFiles(home, { ".cargo/bin/cargo": "", ".cargo/credentials.toml": "", ".local/bin/x": "", ".local/share/keyrings/k": "", "code/app/bin/y": "" });
+  const PATH = [home, `${home}/.cargo/bin`, `${home}/.local/bin`, `${checkout}/bin`, `${home}/code`, ".", "/usr/bin"].join(":");
+  const { toolchain, env } = await hostToolchain({ HOME: home, PATH }, {}, [checkout]);
+  const exposed = (path) => toolchain.some((mount) => `${join(home, path)}/`.startsWith(`${mount}/`));
+  expect([".cargo/bin/cargo", ".local/bin/x"].map(exposed)).toEqual([true, true]);
+  expect([".cargo/credentials.toml", ".local/share/keyrings/k", "code/app/bin/y", ".ssh"].filter(exposed)).toEqual([]);
+  expect(env.PATH.split(":")).not.toContain(".");
+  rmSync(home, { recursive: true });
+});
