@@ -9,7 +9,14 @@ export default defineConfig({
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 30_000 } },
       { test: { name: "system", include: ["test/system/**/*.test.ts"], ...patient } },
-      { test: { name: "docker", include: ["test/docker/**/*.test.ts"], globalSetup: "test/support/docker.ts", ...patient } },
+      {
+        test: {
+          name: "docker",
+          include: ["test/docker/**/*.test.ts"],
+          globalSetup: "test/support/docker.ts",
+          ...patient,
+        },
+      },
     ],
   },
 });

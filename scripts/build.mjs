@@ -1,10 +1,39 @@
-// Compiles src/ to dist/ and bundles the workflows, which would otherwise cost every worker seconds at start.
+// Compiles src/ to dist/, then bundles what has to start quickly: the workflows, the command and the keeper.
 import { execFileSync } from "node:child_process";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
+import { build } from "esbuild";
 
 const path = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
+
+/** Node spends longer finding hundreds of small modules than running them. The depth of `outdir` is that of `packageFile`. */
+function bundle(name, options) {
+  return build({
+    entryPoints: [path(`dist/${name}/main.js`)],
+    outdir: path(`dist/bundled/${name}`),
+    bundle: true,
+    splitting: true,
+    platform: "node",
+    format: "esm",
+    // For the CommonJS packages among them.
+    define: { __filename: "import.meta.filename" },
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+    },
+    logLevel: "error",
+    ...options,
+  });
+}
+
+/** dockerode loads SSH and BuildKit's gRPC up front. The keeper uses neither, and they would triple its start. */
+const withoutSshAndGrpc = {
+  name: "without-ssh-and-grpc",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^(?:ssh2|@grpc\/.*|protobufjs)$/ }, ({ path }) => ({ path, namespace: "empty" }));
+    onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "module.exports = {};" }));
+  },
+};
 
 rmSync(path("dist"), { recursive: true, force: true });
 try {
@@ -12,10 +41,11 @@ try {
 } catch {
   process.exit(1);
 }
-const { code } = await bundleWorkflowCode({
-  workflowsPath: path("dist/workflows/index.js"),
-  logger: new DefaultLogger("ERROR"),
-});
-writeFileSync(path("dist/workflows.bundle.js"), code);
+const [workflows] = await Promise.all([
+  bundleWorkflowCode({ workflowsPath: path("dist/workflows/index.js"), logger: new DefaultLogger("ERROR") }),
+  bundle("cli", { external: ["@temporalio/*", "dockerode"] }),
+  bundle("keeper", { plugins: [withoutSshAndGrpc] }),
+]);
+writeFileSync(path("dist/workflows.bundle.js"), workflows.code);
 const { version } = JSON.parse(readFileSync(path("package.json"), "utf8"));
 writeFileSync(path("dist/build.json"), JSON.stringify({ version, builtAt: Date.now() }));

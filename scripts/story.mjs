@@ -3,4 +3,4 @@ import "./bootstrap.mjs";
 
 process.chdir(process.env.INIT_CWD ?? ".");
 process.argv.splice(2, 0, "run", "--build-image");
-await import("../dist/cli/main.js");
+await import("../bin/story-develop.js");

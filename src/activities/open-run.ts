@@ -43,7 +43,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
 }
 
 async function furnish(place: Workplace, { deliveredAs }: Planned): Promise<void> {
-  const { host, dir, plan, repo } = place;
+  const { host, dir, plan } = place;
   if (deliveredAs) {
     const at = new Date().toISOString();
     await host.record(dir, {
@@ -62,12 +62,20 @@ async function furnish(place: Workplace, { deliveredAs }: Planned): Promise<void
     });
     return;
   }
+  const steps = [
+    createRepo(place),
+    sandboxFor(place).then((sandbox) => probeSandbox(sandbox, ["node", ...toolsOf(plan)], dir.path)),
+  ];
+  // Both finish before a failure of either removes the folder.
+  for (const step of await Promise.allSettled(steps)) if (step.status === "rejected") throw step.reason;
+  await writeReports(dir, await dir.read());
+}
+
+async function createRepo({ plan, repo }: Workplace): Promise<void> {
   await repo.create();
   await repo.checkCommit().catch((error: unknown) => {
     throw new InputError(
       `Cannot commit as ${plan.repo} is configured to: ${messageOf(error)}. If git signs commits, make the key usable without a prompt.`,
     );
   });
-  await probeSandbox(await sandboxFor(place), ["node", ...toolsOf(plan)], dir.path);
-  await writeReports(dir, await dir.read());
 }

@@ -116,7 +116,8 @@ function criteriaSection(nodes: RootContent[]): RootContent[] {
   const headings = nodes.filter((node) => node.type === "heading");
   const label = (node: RootContent) => labelOf(plainText(node));
   const candidates = headings.filter(
-    (node) => CRITERIA_LABEL.test(label(node)) && (node !== headings[0] || node.depth > 1 || isBareLabel(plainText(node))),
+    (node) =>
+      CRITERIA_LABEL.test(label(node)) && (node !== headings[0] || node.depth > 1 || isBareLabel(plainText(node))),
   );
   const heading = candidates.find((node) => label(node).includes("acceptance criteri")) ?? candidates[0];
   if (!heading) return [];

@@ -34,7 +34,7 @@ export async function ensureJob(
   if (!(await readJson(files.owner, ownerSchema))) {
     const input = JSON.stringify({ ...(await prepare()), dir });
     signal.throwIfAborted();
-    started = await startDetached(process.execPath, [packageFile("dist/keeper/main.js")], {
+    started = await startDetached(process.execPath, [packageFile("dist/bundled/keeper/main.js")], {
       env: basicEnvironment(process.env),
       log: files.keeperLog,
       input,

@@ -91,7 +91,10 @@ function startServer(
     ...["--disable-config-file", "--disable-config-env"],
   ];
   // The server does not start for a user id that has no name, unless USER gives it one.
-  return startDetached(binary, args, { env: { USER: "story-develop", ...basicEnvironment(env) }, log: join(home.service, "temporal.log") });
+  return startDetached(binary, args, {
+    env: { USER: "story-develop", ...basicEnvironment(env) },
+    log: join(home.service, "temporal.log"),
+  });
 }
 
 async function startWorker(
@@ -121,7 +124,9 @@ async function untilListening(home: Home, { port, server }: ServiceRecord): Prom
     await sleep(25);
   }
   const log = join(home.service, "temporal.log");
-  throw new InputError(`The embedded Temporal server did not start. ${log} ends: ${(await readTail(log, 1000)).trim()}`);
+  throw new InputError(
+    `The embedded Temporal server did not start. ${log} ends: ${(await readTail(log, 1000)).trim()}`,
+  );
 }
 
 /** The port used last time if it is free, so that links to the Web UI keep working. */

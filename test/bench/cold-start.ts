@@ -14,12 +14,17 @@ const CHECKS = "develop_check_commands: { lint: 'true', typecheck: 'true', test:
 async function measure(args, env) {
   const world = await createWorld({ label: "bench", env });
   try {
-    world.script((turn) => (turn.role === "correctness" && turn.round === 1 ? findings({}) : approving({ coder: `echo ${turn.round} >> greeting.txt` })(turn)));
+    world.script((turn) =>
+      turn.role === "correctness" && turn.round === 1
+        ? findings({})
+        : approving({ coder: `echo ${turn.round} >> greeting.txt` })(turn),
+    );
     const [story, repo] = [world.story(), world.repo({ ".story-develop.yml": CHECKS })];
     const began = performance.now();
     const { json, stderr } = await world.run(story, repo, args);
     const seconds = (performance.now() - began) / 1000;
-    if (json?.develop_status !== "approved" || json.rounds !== 2) throw new Error(`the story did not go as scripted:\n${stderr}`);
+    if (json?.develop_status !== "approved" || json.rounds !== 2)
+      throw new Error(`the story did not go as scripted:\n${stderr}`);
     const peakKb = /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${world.service().worker.pid}/status`, "utf8"))[1];
     return { seconds, workerMb: (peakKb * 1024) / 1e6 };
   } finally {
@@ -33,12 +38,17 @@ async function report(sandbox, args, env = {}) {
   const times = samples.map(({ seconds }) => seconds).sort((a, b) => a - b);
   const [median, peak] = [times[RUNS >> 1], Math.max(...samples.map(({ workerMb }) => workerMb))];
   const met = median < TARGET.seconds && peak < TARGET.workerMb;
-  console.log(`${sandbox.padEnd(7)} median ${median.toFixed(1)} s (${times[0].toFixed(1)} to ${times.at(-1).toFixed(1)}), worker peak ${peak.toFixed(0)} MB: ${met ? "within" : "MISSES"} the targets`);
+  console.log(
+    `${sandbox.padEnd(7)} median ${median.toFixed(1)} s (${times[0].toFixed(1)} to ${times.at(-1).toFixed(1)}), worker peak ${peak.toFixed(0)} MB: ${met ? "within" : "MISSES"} the targets`,
+  );
   if (!met) process.exitCode = 1;
 }
 
-if (process.platform !== "linux") throw new Error("The benchmark reads the worker's peak memory from /proc, and needs Linux.");
-console.log(`${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}`);
+if (process.platform !== "linux")
+  throw new Error("The benchmark reads the worker's peak memory from /proc, and needs Linux.");
+console.log(
+  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}`,
+);
 console.log(`${RUNS} runs each. Targets: under ${TARGET.seconds} s, and the worker under ${TARGET.workerMb} MB.`);
 await provision("temporal");
 if (await provision("bwrap")) await report("bwrap", ["--sandbox", "bwrap"]);

@@ -6,6 +6,10 @@ import { sandboxContract } from "../support/sandbox-contract.js";
 describe.skipIf(lacks("dockerd"))("the Docker sandbox", () => {
   sandboxContract(async () => {
     const env = { DOCKER_HOST: inject("dockerHost") };
-    return openSandbox(await chooseSandbox({ sandbox: null, image: "story-test" }, env), { env, programs: {}, hidden: [] });
+    return openSandbox(await chooseSandbox({ sandbox: null, image: "story-test" }, env), {
+      env,
+      programs: {},
+      hidden: [],
+    });
   });
 });

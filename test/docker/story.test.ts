@@ -30,11 +30,19 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
     const id = createHash("sha256").update("desktop").digest("hex");
     writeFiles(join(world.home, ".docker"), {
       "config.json": JSON.stringify({ currentContext: "desktop" }),
-      [`contexts/meta/${id}/meta.json`]: JSON.stringify({ Name: "desktop", Endpoints: { docker: { Host: inject("dockerHost") } } }),
+      [`contexts/meta/${id}/meta.json`]: JSON.stringify({
+        Name: "desktop",
+        Endpoints: { docker: { Host: inject("dockerHost") } },
+      }),
     });
     const pass = approving({ coder: write({ "a.txt": "one\n" }) });
-    world.script((turn) => (turn.role === "coder" && turn.round === 2 ? `echo two >> a.txt\n${approving({ coder: "" })(turn)}` : pass(turn)));
-    const repo = world.repo({ ".story-develop.yml": "develop_image: story-test\ndevelop_check_commands:\n  format: sed -i s/one/ONE/ a.txt\n  test: grep two a.txt\n" });
+    world.script((turn) =>
+      turn.role === "coder" && turn.round === 2 ? `echo two >> a.txt\n${approving({ coder: "" })(turn)}` : pass(turn),
+    );
+    const repo = world.repo({
+      ".story-develop.yml":
+        "develop_image: story-test\ndevelop_check_commands:\n  format: sed -i s/one/ONE/ a.txt\n  test: grep two a.txt\n",
+    });
     const { json, stderr } = await world.run(world.story(), repo, [], { env: { DOCKER_HOST: undefined } });
     expect(json.develop_status, stderr).toBe("approved");
     expect(world.git(repo, "show", `${json.branch}:a.txt`)).toBe("ONE\ntwo");
@@ -57,6 +65,8 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
     writeFiles(bad, { Dockerfile: "FROM story-test-bare\nCOPY missing /\n" });
     await buildImage(inject("dockerHost"), "built", () => {}, join(good, "Dockerfile"));
     expect((await docker.getImage("built").inspect()).Config.Env).toContain("BUILT=yes");
-    await expect(buildImage(inject("dockerHost"), "broken", () => {}, join(bad, "Dockerfile"))).rejects.toThrow(/Building broken failed: .*missing/);
+    await expect(buildImage(inject("dockerHost"), "broken", () => {}, join(bad, "Dockerfile"))).rejects.toThrow(
+      /Building broken failed: .*missing/,
+    );
   });
 });

@@ -2,7 +2,16 @@
 // and the pinned agent CLIs. Nothing is pulled.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, openSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import Docker from "dockerode";
 import which from "which";
@@ -10,7 +19,10 @@ import { eventually } from "./http.js";
 import { findProgram, prefixOf, ROOT } from "./programs.js";
 import { scratchFolder } from "./world.js";
 
-const TOOLS = "bash sh env cat ls mkdir dirname rm mv cp ln touch chmod id sleep head tail grep sed tr wc yes uname readlink git".split(" ");
+const TOOLS =
+  "bash sh env cat ls mkdir dirname rm mv cp ln touch chmod id sleep head tail grep sed tr wc yes uname readlink git".split(
+    " ",
+  );
 
 export default async function setup(project) {
   const dockerd = findProgram("dockerd");
@@ -33,18 +45,23 @@ export default async function setup(project) {
       stdio: ["ignore", log, log],
       env: {
         PATH: `${prefix}/usr/sbin:${prefix}/usr/bin:${prefix}/sbin:/usr/sbin:/usr/bin:/sbin:/bin`,
-        LD_LIBRARY_PATH: ["usr/lib", "lib"].flatMap((lib) => ["x86_64", "aarch64"].map((arch) => join(prefix, lib, `${arch}-linux-gnu`))).join(":"),
+        LD_LIBRARY_PATH: ["usr/lib", "lib"]
+          .flatMap((lib) => ["x86_64", "aarch64"].map((arch) => join(prefix, lib, `${arch}-linux-gnu`)))
+          .join(":"),
       },
     },
   );
   async function teardown() {
     if (daemon.exitCode === null && daemon.kill()) await once(daemon, "exit");
-    spawn("umount", [join(dir, "run/netns/default")], { stdio: "ignore" }).on("exit", () => rmSync(dir, { recursive: true, force: true }));
+    spawn("umount", [join(dir, "run/netns/default")], { stdio: "ignore" }).on("exit", () =>
+      rmSync(dir, { recursive: true, force: true }),
+    );
   }
   try {
     const docker = new Docker({ socketPath });
     await eventually(() => daemon.exitCode !== null || docker.ping(), "dockerd");
-    if (daemon.exitCode !== null) throw new Error(`dockerd exited: ${readFileSync(join(dir, "log"), "utf8").slice(-2000)}`);
+    if (daemon.exitCode !== null)
+      throw new Error(`dockerd exited: ${readFileSync(join(dir, "log"), "utf8").slice(-2000)}`);
     await importImage(docker, join(dir, "base"), "story-test-bare", false);
     await importImage(docker, join(dir, "full"), "story-test", true);
     project.provide("dockerHost", `unix://${socketPath}`);
@@ -58,11 +75,19 @@ export default async function setup(project) {
 async function importImage(docker, root, repo, withAgents) {
   function add(source, target = source) {
     mkdirSync(dirname(join(root, target)), { recursive: true });
-    if (!existsSync(join(root, target))) execFileSync("sh", ["-c", 'cp -al "$1" "$2" 2>/dev/null || cp -a "$1" "$2"', "add", realpathSync(source), join(root, target)]);
+    if (!existsSync(join(root, target)))
+      execFileSync("sh", [
+        "-c",
+        'cp -al "$1" "$2" 2>/dev/null || cp -a "$1" "$2"',
+        "add",
+        realpathSync(source),
+        join(root, target),
+      ]);
   }
   function addProgram(source, name) {
     add(source, `/bin/${name}`);
-    for (const library of execFileSync("ldd", [source], { encoding: "utf8" }).match(/(?<=\s)\/\S+/g) ?? []) add(library);
+    for (const library of execFileSync("ldd", [source], { encoding: "utf8" }).match(/(?<=\s)\/\S+/g) ?? [])
+      add(library);
   }
   for (const name of TOOLS) addProgram(which.sync(name, { path: "/usr/bin:/bin" }), name);
   addProgram(process.execPath, "node");
@@ -71,11 +96,16 @@ async function importImage(docker, root, repo, withAgents) {
   if (withAgents) {
     const platform = `linux-${process.arch}`;
     addProgram(join(ROOT, `node_modules/@anthropic-ai/claude-code-${platform}/claude`), "claude");
-    for (const name of ["codex", `codex-${platform}`]) add(join(ROOT, "node_modules/@openai", name), `/opt/node_modules/@openai/${name}`);
+    for (const name of ["codex", `codex-${platform}`])
+      add(join(ROOT, "node_modules/@openai", name), `/opt/node_modules/@openai/${name}`);
     symlinkSync("/opt/node_modules/@openai/codex/bin/codex.js", join(root, "bin/codex"));
   }
-  const tar = spawn("tar", ["-C", root, "--exclude=voice", "--owner=0", "--group=0", "--mode=a+rX", "-c", "."], { stdio: ["ignore", "pipe", "inherit"] });
+  const tar = spawn("tar", ["-C", root, "--exclude=voice", "--owner=0", "--group=0", "--mode=a+rX", "-c", "."], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
   const progress = await docker.importImage(tar.stdout, { repo, tag: "latest", changes: "ENV PATH=/bin" });
-  await new Promise((resolve, reject) => docker.modem.followProgress(progress, (error) => (error ? reject(error) : resolve())));
+  await new Promise((resolve, reject) =>
+    docker.modem.followProgress(progress, (error) => (error ? reject(error) : resolve())),
+  );
   rmSync(root, { recursive: true });
 }

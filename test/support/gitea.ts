@@ -135,7 +135,10 @@ LEVEL = Error
 
     /** Gitea refuses a merge until it has checked the PR in the background. */
     merge: (repo, number, options = {}) =>
-      eventually(() => api("POST", `${repo.path}/pulls/${number}/merge`, { Do: "merge", ...options }).then(() => true), "the merge"),
+      eventually(
+        () => api("POST", `${repo.path}/pulls/${number}/merge`, { Do: "merge", ...options }).then(() => true),
+        "the merge",
+      ),
 
     async close() {
       if (server.exitCode === null && server.kill("SIGKILL")) await once(server, "exit");

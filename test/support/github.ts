@@ -7,11 +7,21 @@ import { sendJson, serve } from "./http.js";
 import { githubApi } from "./openapi.js";
 import { scratchFolder } from "./world.js";
 
-const TOKENS = { "dummy-github-token": { login: "operator", push: true }, "dummy-read-only-token": { login: "reader", push: false } };
+const TOKENS = {
+  "dummy-github-token": { login: "operator", push: true },
+  "dummy-read-only-token": { login: "reader", push: false },
+};
 const COLLABORATORS = ["operator", "maintainer"];
 const GIT_ENV = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null" };
 
-const invalid = (message) => [422, { message: "Validation Failed", documentation_url: "https://docs.github.com/rest", errors: [{ code: "custom", message }] }];
+const invalid = (message) => [
+  422,
+  {
+    message: "Validation Failed",
+    documentation_url: "https://docs.github.com/rest",
+    errors: [{ code: "custom", message }],
+  },
+];
 
 export async function startGitHub() {
   const dir = scratchFolder("github");
@@ -20,7 +30,12 @@ export async function startGitHub() {
 
   const user = (login) => ({ ...api.example("pulls/create", 201).user, login });
   const label = (name) => ({ ...api.example("issues/add-labels", 200)[0], name, archived_at: null, archived_by: null });
-  const tip = (repo, branch) => spawnSync("git", ["rev-parse", "-q", "--verify", `refs/heads/${branch}`], { cwd: repo.path, env: GIT_ENV, encoding: "utf8" }).stdout.trim();
+  const tip = (repo, branch) =>
+    spawnSync("git", ["rev-parse", "-q", "--verify", `refs/heads/${branch}`], {
+      cwd: repo.path,
+      env: GIT_ENV,
+      encoding: "utf8",
+    }).stdout.trim();
 
   function present(repo, pr, example) {
     const { number, title, body, draft, state, merged_at } = pr;
@@ -28,7 +43,7 @@ export async function startGitHub() {
       ...example,
       ...{ number, title, body, draft, state, merged_at },
       labels: pr.labels.map(label),
- requested_teams: [],
+      requested_teams: [],
       html_url: `${server.url}/acme/${repo.name}/pull/${number}`,
       user: user(pr.author),
       head: { ...example.head, ref: pr.head, label: `acme:${pr.head}` },
@@ -37,17 +52,42 @@ export async function startGitHub() {
   }
 
   const HANDLERS = {
-    "repos/get": ({ repo, caller }) => [200, { ...api.example("repos/get", 200), name: repo.name, archived: false, source: undefined, parent: undefined, language: null, has_discussions: false, permissions: { admin: false, pull: true, push: caller.push } }],
+    "repos/get": ({ repo, caller }) => [
+      200,
+      {
+        ...api.example("repos/get", 200),
+        name: repo.name,
+        archived: false,
+        source: undefined,
+        parent: undefined,
+        language: null,
+        has_discussions: false,
+        permissions: { admin: false, pull: true, push: caller.push },
+      },
+    ],
     "pulls/list"({ repo, query }) {
       const [head, state] = [query.get("head"), query.get("state") ?? "open"];
-      const found = repo.pulls.filter((pr) => (!head?.includes(":") || head === `acme:${pr.head}`) && (state === "all" || state === pr.state));
+      const found = repo.pulls.filter(
+        (pr) => (!head?.includes(":") || head === `acme:${pr.head}`) && (state === "all" || state === pr.state),
+      );
       return [200, found.toReversed().map((pr) => present(repo, pr, api.example("pulls/list", 200)[0]))];
     },
     "pulls/create"({ repo, body, caller }) {
       if (!tip(repo, body.head) || !tip(repo, body.base)) return invalid("no such branch");
       if (body.body.length > 65_536) return invalid("body is too long (maximum is 65536 characters)");
-      if (repo.pulls.some((pr) => pr.head === body.head && pr.state === "open")) return invalid(`A pull request already exists for acme:${body.head}.`);
-      const pr = { draft: false, ...body, number: repo.pulls.length + 1, state: "open", merged_at: null, author: caller.login, labels: [], reviewers: [], assignees: [] };
+      if (repo.pulls.some((pr) => pr.head === body.head && pr.state === "open"))
+        return invalid(`A pull request already exists for acme:${body.head}.`);
+      const pr = {
+        draft: false,
+        ...body,
+        number: repo.pulls.length + 1,
+        state: "open",
+        merged_at: null,
+        author: caller.login,
+        labels: [],
+        reviewers: [],
+        assignees: [],
+      };
       repo.pulls.push(pr);
       return [201, present(repo, pr, api.example("pulls/create", 201))];
     },
@@ -57,7 +97,8 @@ export async function startGitHub() {
     },
     "pulls/request-reviewers"({ repo, pr, body }) {
       if (body.reviewers.includes(pr.author)) return invalid("Review cannot be requested from pull request author.");
-      if (body.reviewers.some((login) => !COLLABORATORS.includes(login))) return invalid("Reviews may only be requested from collaborators.");
+      if (body.reviewers.some((login) => !COLLABORATORS.includes(login)))
+        return invalid("Reviews may only be requested from collaborators.");
       pr.reviewers = [...new Set([...pr.reviewers, ...body.reviewers])];
       return [201, present(repo, pr, api.example("pulls/list", 200)[0])];
     },
@@ -70,14 +111,16 @@ export async function startGitHub() {
 
   function rest(request, url, raw) {
     const operation = api.route(request.method, url.pathname);
-    const complain = (problems) => violations.push(...problems.map((problem) => `${request.method} ${url.pathname}: ${problem}`));
+    const complain = (problems) =>
+      violations.push(...problems.map((problem) => `${request.method} ${url.pathname}: ${problem}`));
     if (!operation) return complain(["no such operation"]) && [404, { message: "Not Found" }];
     const caller = TOKENS[request.headers.authorization?.split(" ")[1]];
     if (!caller) return [401, { message: "Bad credentials" }];
     const { owner, repo: name, pull_number, issue_number } = operation.pattern.exec(url.pathname).groups;
     const repo = owner === "acme" && repos.get(name);
     if (!repo) return [404, { message: "Not Found" }];
-    if (request.method !== "GET" && !caller.push) return [403, { message: "Resource not accessible by personal access token" }];
+    if (request.method !== "GET" && !caller.push)
+      return [403, { message: "Resource not accessible by personal access token" }];
     const body = raw.length > 0 ? JSON.parse(raw) : undefined;
     complain(api.requestProblems(operation, url.searchParams, body));
     const pr = repo.pulls[(pull_number ?? issue_number) - 1];
@@ -98,7 +141,13 @@ export async function startGitHub() {
     };
     const output = execFileSync("git", ["http-backend"], { env, input, maxBuffer: 1e8 });
     const split = output.indexOf("\r\n\r\n");
-    const headers = Object.fromEntries(output.subarray(0, split).toString().split("\r\n").map((line) => line.split(": ")));
+    const headers = Object.fromEntries(
+      output
+        .subarray(0, split)
+        .toString()
+        .split("\r\n")
+        .map((line) => line.split(": ")),
+    );
     response.writeHead(Number.parseInt(headers.Status ?? "200", 10), headers).end(output.subarray(split + 4));
   }
 

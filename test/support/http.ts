@@ -51,7 +51,11 @@ export async function eventually(probe, what = "a condition") {
 export function lossyProxy(target, loses) {
   return serve(async (request, response, body) => {
     const { authorization, "content-type": type = "application/json" } = request.headers;
-    const reply = await fetch(target + request.url, { method: request.method, headers: { authorization, "content-type": type }, body: body.length > 0 ? body : undefined });
+    const reply = await fetch(target + request.url, {
+      method: request.method,
+      headers: { authorization, "content-type": type },
+      body: body.length > 0 ? body : undefined,
+    });
     const text = await reply.text();
     if (loses(request, reply)) response.destroy();
     else response.writeHead(reply.status, { "content-type": "application/json" }).end(text);

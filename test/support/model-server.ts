@@ -124,7 +124,7 @@ export async function startModelServer(script = undefined) {
     const body = JSON.parse(raw);
     const { output, ...seen } = vendor.read(body, request.headers);
     const [, round, reviewer] = [...seen.prompt.matchAll(HANDOFF_PATH)].at(-1) ?? [];
-    let reply: unknown;
+    let reply;
     if (round) {
       const turn = {
         ...seen,

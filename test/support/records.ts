@@ -15,11 +15,30 @@ const sha = (number) => String(number).padStart(40, "0");
 export const layer = (kind, values) => ({ kind, source: `the ${kind}`, values });
 export const MODELS = layer("host", { story_develop: { default_models: { claude: "opus", codex: "gpt" } } });
 
-export function plan(project = {}, { story = "# Title\n\nBody\n\n## Acceptance criteria\n- works", ...overrides } = {}) {
+export function plan(
+  project = {},
+  { story = "# Title\n\nBody\n\n## Acceptance criteria\n- works", ...overrides } = {},
+) {
   const resolved = resolveSettings([layer("project", { develop_test_command: "make test", ...project }), MODELS]);
   return planSchema.parse({
-    ...{ format: 1, taskId: "task", runId: "0123abcd", ordinal: 1, startedAt: at, repo: "/repo", branch: "title-0123abcd" },
-    ...{ lfs: false, submodules: [], instructions: [], prTemplate: null, sandbox: { kind: "bwrap" }, forge: null, notices: [] },
+    ...{
+      format: 1,
+      taskId: "task",
+      runId: "0123abcd",
+      ordinal: 1,
+      startedAt: at,
+      repo: "/repo",
+      branch: "title-0123abcd",
+    },
+    ...{
+      lfs: false,
+      submodules: [],
+      instructions: [],
+      prTemplate: null,
+      sandbox: { kind: "bwrap" },
+      forge: null,
+      notices: [],
+    },
     story: parseStory(story, "story.md"),
     base: { branch: "main", sha: sha(0) },
     settings: resolved.settings,
@@ -30,29 +49,77 @@ export function plan(project = {}, { story = "# Title\n\nBody\n\n## Acceptance c
   });
 }
 
-export const record = (thePlan, ...steps) => ({ plan: thePlan, steps: inRunOrder(thePlan, steps.flat(3).map((step) => stepSchema.parse({ at, ...step }))) });
+export const record = (thePlan, ...steps) => ({
+  plan: thePlan,
+  steps: inRunOrder(
+    thePlan,
+    steps.flat(3).map((step) => stepSchema.parse({ at, ...step })),
+  ),
+});
 
 export const turn = (round, role, outcome, overrides = {}) => ({
-  ...{ kind: "turn", round, role, try: 1, epoch: 0, seconds: 1, sessionId: `${role}-session`, sessionTokens: null, costUsd: 1 },
+  ...{
+    kind: "turn",
+    round,
+    role,
+    try: 1,
+    epoch: 0,
+    seconds: 1,
+    sessionId: `${role}-session`,
+    sessionTokens: null,
+    costUsd: 1,
+  },
   outcome: typeof outcome === "string" ? { kind: "done", handoff: parseHandoff(outcome).handoff } : outcome,
   ...overrides,
 });
-export const commit = (round, changed = true) => ({ kind: "commit", round, by: "coder", sha: sha(round), changed, notices: [] });
-export const check = (round, name, outcome = "passed") => ({ kind: "check", round, name, commit: sha(round), outcome, exitCode: 0, seconds: 1, tail: "" });
-export const stop = (number, round, status, overrides = {}) => ({ kind: "stop", number, round, status, summary: "Why.", ...overrides });
+export const commit = (round, changed = true) => ({
+  kind: "commit",
+  round,
+  by: "coder",
+  sha: sha(round),
+  changed,
+  notices: [],
+});
+export const check = (round, name, outcome = "passed") => ({
+  kind: "check",
+  round,
+  name,
+  commit: sha(round),
+  outcome,
+  exitCode: 0,
+  seconds: 1,
+  tail: "",
+});
+export const stop = (number, round, status, overrides = {}) => ({
+  kind: "stop",
+  number,
+  round,
+  status,
+  summary: "Why.",
+  ...overrides,
+});
 export const decision = (number, choice) => ({ kind: "decision", number, choice });
-export const delivery = (pr = { url: "https://forge.test/pr/1", number: 1, adopted: false }) => ({ kind: "delivery", pr, notices: [] });
+export const delivery = (pr = { url: "https://forge.test/pr/1", number: 1, adopted: false }) => ({
+  kind: "delivery",
+  pr,
+  notices: [],
+});
 
 export const MAP = "## Criteria map\n- id: AC-1\n  evidence: a.ts\n  test: a.test.ts::works\n  verdict: met\n";
 export const LGTM = `## Status: LGTM\n## Summary\nFine.\n${MAP}`;
 
 export function review(...findings) {
-  const entries = findings.map((finding) => Object.entries({ finding_id: "", severity: "major", status: "open", rationale: "Wrong.", ...finding }));
+  const entries = findings.map((finding) =>
+    Object.entries({ finding_id: "", severity: "major", status: "open", rationale: "Wrong.", ...finding }),
+  );
   return `## Status: FINDINGS\n## Findings\n${entries.map((entry) => `- ${entry.map((pair) => pair.join(": ")).join("\n  ")}\n`).join("")}${MAP}`;
 }
 
 /** A whole round of the standard panel. */
-export const round = (number, { coder = LGTM, test = "passed", correctness = LGTM, security = LGTM, changed = true } = {}) => [
+export const round = (
+  number,
+  { coder = LGTM, test = "passed", correctness = LGTM, security = LGTM, changed = true } = {},
+) => [
   turn(number, "coder", coder),
   commit(number, changed),
   check(number, "test", test),

@@ -19,9 +19,9 @@ export function processesWith(text) {
 }
 
 export function sandboxContract(open) {
-  let root: string;
-  let sandbox: unknown;
-  let server: unknown;
+  let root;
+  let sandbox;
+  let server;
   let made = 0;
   beforeAll(async () => {
     root = scratchFolder("sandbox");
@@ -71,7 +71,10 @@ export function sandboxContract(open) {
     `require("http").get({ host: "127.0.0.1", port: ${PROXY_PORT}, path: "${url}" }, (r) => { console.log(r.statusCode); r.pipe(process.stdout) })`;
 
   test("gives a command its input and environment, and keeps its output and exit code", async () => {
-    const result = await job('cat; echo "$GREETING from $PWD"; echo oops >&2; exit 3', { input: "é\n", env: { GREETING: "hello" } }).run();
+    const result = await job('cat; echo "$GREETING from $PWD"; echo oops >&2; exit 3', {
+      input: "é\n",
+      env: { GREETING: "hello" },
+    }).run();
     expect(result).toMatchObject({ end: "exited", code: 3, stdout: "é\nhello from /workspace\n", stderr: "oops\n" });
   });
 
@@ -89,11 +92,17 @@ export function sandboxContract(open) {
   });
 
   test("reports a program that is not there as exit 127", async () => {
-    expect(await job("", { argv: ["no-such-program"] }).run()).toMatchObject({ end: "exited", code: 127, stderr: expect.stringContaining("no-such-program") });
+    expect(await job("", { argv: ["no-such-program"] }).run()).toMatchObject({
+      end: "exited",
+      code: 127,
+      stderr: expect.stringContaining("no-such-program"),
+    });
   });
 
   test("writes to writable mounts and /tmp, and nowhere else", async () => {
-    const attempt = job('for path in /workspace/a /tmp/b /story/context/c; do touch $path 2>/dev/null && echo $path; done; for path in / /etc /usr; do test -w $path && echo $path; done; cat /story/context/given');
+    const attempt = job(
+      "for path in /workspace/a /tmp/b /story/context/c; do touch $path 2>/dev/null && echo $path; done; for path in / /etc /usr; do test -w $path && echo $path; done; cat /story/context/given",
+    );
     expect((await attempt.run()).stdout).toBe("/workspace/a\n/tmp/b\ngiven\n");
     expect(existsSync(join(attempt.workspace, "a"))).toBe(true);
   });
@@ -121,12 +130,16 @@ export function sandboxContract(open) {
 
   test("reaches a model gateway on the host's loopback through the relay", async () => {
     const code = `fetch("http://127.0.0.1:${GATEWAY_PORT}/v1", { method: "POST", body: "x".repeat(3e6) }).then((r) => r.text()).then(console.log)`;
-    const { stdout } = await nodeJob(code, { network: { allow: [], gateway: { host: "127.0.0.1", port: server.port } } }).run();
+    const { stdout } = await nodeJob(code, {
+      network: { allow: [], gateway: { host: "127.0.0.1", port: server.port } },
+    }).run();
     expect(stdout).toBe("/v1 3000000\n");
   });
 
   test.each(["127.0.0.1", "localhost"])("is refused the host's loopback by the proxy, as %s", async (host) => {
-    expect((await nodeJob(viaProxy(`http://${host}:${server.port}/signal`)).run()).stdout).toMatch(/^403\n.*network_allow/);
+    expect((await nodeJob(viaProxy(`http://${host}:${server.port}/signal`)).run()).stdout).toMatch(
+      /^403\n.*network_allow/,
+    );
   });
 
   test("reaches a listed host through the proxy, by request and by tunnel", async () => {
@@ -145,7 +158,10 @@ export function sandboxContract(open) {
 
   test("is ended at its deadline", async () => {
     const marker = uniqueSleep();
-    expect(await job(`trap "" TERM; sleep ${marker}`, { timeoutSeconds: 1 }).run()).toMatchObject({ end: "timed_out", code: null });
+    expect(await job(`trap "" TERM; sleep ${marker}`, { timeoutSeconds: 1 }).run()).toMatchObject({
+      end: "timed_out",
+      code: null,
+    });
     expect(processesWith(marker)).toEqual([]);
   });
 
@@ -179,6 +195,7 @@ export function sandboxContract(open) {
     expect(await first).toBe("stopped waiting");
     const adopter = once.run();
     writeFileSync(join(once.workspace, "go"), "");
-    for (const result of [await second, await adopter, await once.run()]) expect(result).toMatchObject({ code: 0, stdout: "ran\n" });
+    for (const result of [await second, await adopter, await once.run()])
+      expect(result).toMatchObject({ code: 0, stdout: "ran\n" });
   });
 }

@@ -28,13 +28,28 @@ export async function expectStoryToReachPr(world, gitea, args, sandbox) {
   expect(stderr).toMatch(/round 1: check test failed[\s\S]*round 2: check test passed/);
   const [pr, another] = await hosted.pulls();
   expect(another).toBeUndefined();
-  expect(json).toMatchObject({ status: "succeeded", develop_status: "approved", rounds: 2, pr_url: pr.html_url, branch: pr.head.ref });
-  expect(pr).toMatchObject({ state: "open", title: "Make slugs safe for URLs", base: { ref: "main" }, head: { sha: json.commits[1] } });
+  expect(json).toMatchObject({
+    status: "succeeded",
+    develop_status: "approved",
+    rounds: 2,
+    pr_url: pr.html_url,
+    branch: pr.head.ref,
+  });
+  expect(pr).toMatchObject({
+    state: "open",
+    title: "Make slugs safe for URLs",
+    base: { ref: "main" },
+    head: { sha: json.commits[1] },
+  });
   expect(world.git(repo, "show", `${json.branch}:src/slugify.js`)).toContain('normalize("NFD")');
   expect(world.git(repo, "diff", "--name-only", `main..${json.branch}`)).toBe("src/slugify.js\ntest/slugify.test.js");
 
   const turns = (role) => world.model.turns.filter((turn) => turn.role === role);
-  for (const [role, tool, key] of [["coder", "claude", KEYS.ANTHROPIC_API_KEY], ["correctness", "codex", KEYS.OPENAI_API_KEY], ["security", "claude", KEYS.ANTHROPIC_API_KEY]]) {
+  for (const [role, tool, key] of [
+    ["coder", "claude", KEYS.ANTHROPIC_API_KEY],
+    ["correctness", "codex", KEYS.OPENAI_API_KEY],
+    ["security", "claude", KEYS.ANTHROPIC_API_KEY],
+  ]) {
     const [first] = turns(role);
     expect(turns(role)).toMatchObject([
       { round: 1, tool, key, model: MODELS[tool], resumed: false },
@@ -44,10 +59,19 @@ export async function expectStoryToReachPr(world, gitea, args, sandbox) {
   expect(turns("coder")[1].prompt).toMatch(/ready-set-go-[\s\S]*correctness\/f-001/);
 
   expect(readdirSync(join(json.run_dir, "handoff"))).toEqual(
-    ["01", "02"].flatMap((round) => ["coder_done", "review_correctness", "review_security"].map((who) => `round_${round}_${who}.md`)),
+    ["01", "02"].flatMap((round) =>
+      ["coder_done", "review_correctness", "review_security"].map((who) => `round_${round}_${who}.md`),
+    ),
   );
-  expect(readJson(json.run_dir, "state.json")).toMatchObject({ status: "approved", rounds: 2, sandbox: { kind: sandbox }, checkpoint: { head_sha: pr.head.sha } });
-  expect(readFileSync(join(json.run_dir, "conversation.md"), "utf8")).toMatch(/## Round 1[\s\S]*AC-2 is not met[\s\S]*## Round 2[\s\S]*approved/);
+  expect(readJson(json.run_dir, "state.json")).toMatchObject({
+    status: "approved",
+    rounds: 2,
+    sandbox: { kind: sandbox },
+    checkpoint: { head_sha: pr.head.sha },
+  });
+  expect(readFileSync(join(json.run_dir, "conversation.md"), "utf8")).toMatch(
+    /## Round 1[\s\S]*AC-2 is not met[\s\S]*## Round 2[\s\S]*approved/,
+  );
   const { develop_status, branch, workflow_id, run_dir, cost_usd, turns_of_unknown_cost, ...result } = json;
   expect(readJson(dirname(run_dir), "result.json")).toEqual(result);
   expect(existsSync(join(world.env.STORY_DEVELOP_HOME, "credentials", `${json.task_id}.json`))).toBe(false);

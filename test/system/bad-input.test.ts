@@ -47,7 +47,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("bad input", () => {
       [[world.story(`# Big\n${"x".repeat(256 * 1024)}`), "--repo", repo], /at most 256 KB/],
       [["/dev/zero", "--repo", repo], /at most 256 KB/],
       [["--repo", repo], /either a story file or --description/],
-      [[story, "--repo", repo, "--max-rounds", "0"], /--max-rounds in the command line is "0"\. It must be a whole number from 1/],
+      [
+        [story, "--repo", repo, "--max-rounds", "0"],
+        /--max-rounds in the command line is "0"\. It must be a whole number from 1/,
+      ],
       [[story, "--repo", repo, "--model", "opus"], /Write it as TOOL=MODEL/],
       [[story, "--repo", repo, "--no-such-flag"], /unknown option/],
       [[story, "--repo", repo, "--config", "/no/such.toml"], /Cannot read \/no\/such.toml/],
@@ -62,9 +65,14 @@ describe.skipIf(lacks("bwrap", "temporal"))("bad input", () => {
   test("what the run would need is refused before any turn, and leaves nothing in the way of the next try", async () => {
     const story = world.story();
     const expired = world.folder("login");
-    writeFiles(expired, { ".credentials.json": JSON.stringify({ claudeAiOauth: { accessToken: "old", expiresAt: 1 } }) });
+    writeFiles(expired, {
+      ".credentials.json": JSON.stringify({ claudeAiOauth: { accessToken: "old", expiresAt: 1 } }),
+    });
     for (const [args, message, env] of [
-      [["--config", file("")], /No model is set for claude \(coder, security\) or codex \(correctness\)\. Pass --model claude=MODEL --model codex=MODEL/],
+      [
+        ["--config", file("")],
+        /No model is set for claude \(coder, security\) or codex \(correctness\)\. Pass --model claude=MODEL --model codex=MODEL/,
+      ],
       [[], /No credentials for claude.*ANTHROPIC_API_KEY/, { ANTHROPIC_API_KEY: "" }],
       [[], /No credentials for codex.*OPENAI_API_KEY.*--only-tool claude/, { OPENAI_API_KEY: undefined }],
       [[], /login in .* has expired.*claude setup-token/, { ANTHROPIC_API_KEY: undefined, CLAUDE_CONFIG_DIR: expired }],
@@ -83,7 +91,11 @@ describe.skipIf(lacks("bwrap", "temporal"))("bad input", () => {
     expect(world.git(repo, "branch", "--format=%(refname:short)")).toBe("main");
 
     const broken = await world.run(story, world.repo({ ".story-develop.yml": "develop_review_profile: extreme\n" }));
-    expect(broken.json).toMatchObject({ status: "failed", exit_code: 20, error: { category: "config", message: expect.stringContaining("one of minimal, standard, thorough") } });
+    expect(broken.json).toMatchObject({
+      status: "failed",
+      exit_code: 20,
+      error: { category: "config", message: expect.stringContaining("one of minimal, standard, thorough") },
+    });
     expect((await world.run(story, repo, ["--reviewer", "security"])).exitCode).toBe(0);
   });
 });

@@ -18,20 +18,43 @@ describe.skipIf(lacks("bwrap"))("the bubblewrap sandbox", () => {
   sandboxContract(open);
 
   test("runs a tool that is installed in the user's home and linked from PATH", async () => {
-    writeFiles(world.home, { "apps/tool/bin/tool": '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../lib/version"\n', "apps/tool/lib/version": "1" });
+    writeFiles(world.home, {
+      "apps/tool/bin/tool": '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../lib/version"\n',
+      "apps/tool/lib/version": "1",
+    });
     chmodSync(join(world.home, "apps/tool/bin/tool"), 0o755);
     mkdirSync(join(world.home, ".local/bin"), { recursive: true });
     symlinkSync(join(world.home, "apps/tool/bin/tool"), join(world.home, ".local/bin/tool"));
-    await probeSandbox(await open({ ...world.env, PATH: `${world.home}/.local/bin:${world.env.PATH}` }), ["tool"], world.root);
-    await expect(probeSandbox(await open(), ["tool"], world.root)).rejects.toThrow("tool cannot run in the bwrap sandbox");
+    await probeSandbox(
+      await open({ ...world.env, PATH: `${world.home}/.local/bin:${world.env.PATH}` }),
+      ["tool"],
+      world.root,
+    );
+    await expect(probeSandbox(await open(), ["tool"], world.root)).rejects.toThrow(
+      "tool cannot run in the bwrap sandbox",
+    );
   });
 });
 
 test("PATH never brings the home folder, the checkout or a tool's credentials into the sandbox", async () => {
   const home = scratchFolder("home");
   const checkout = join(home, "code/app");
-  writeFiles(home, { ".cargo/bin/cargo": "", ".cargo/credentials.toml": "", ".local/bin/x": "", ".local/share/keyrings/k": "", "code/app/bin/y": "" });
-  const PATH = [home, `${home}/.cargo/bin`, `${home}/.local/bin`, `${checkout}/bin`, `${home}/code`, ".", "/usr/bin"].join(":");
+  writeFiles(home, {
+    ".cargo/bin/cargo": "",
+    ".cargo/credentials.toml": "",
+    ".local/bin/x": "",
+    ".local/share/keyrings/k": "",
+    "code/app/bin/y": "",
+  });
+  const PATH = [
+    home,
+    `${home}/.cargo/bin`,
+    `${home}/.local/bin`,
+    `${checkout}/bin`,
+    `${home}/code`,
+    ".",
+    "/usr/bin",
+  ].join(":");
   const { toolchain, env } = await hostToolchain({ HOME: home, PATH }, {}, [checkout]);
   const exposed = (path) => toolchain.some((mount) => `${join(home, path)}/`.startsWith(`${mount}/`));
   expect([".cargo/bin/cargo", ".local/bin/x"].map(exposed)).toEqual([true, true]);

@@ -20,7 +20,8 @@ async function onGitHub(world) {
     envFor: (_, token) => ({ GITHUB_TOKEN: token }),
     pulls: async (head) => repo.pulls.filter((pr) => pr.head === head),
     closePr: async (number) => Object.assign(repo.pulls[number - 1], { state: "closed" }),
-    mergePr: async (number) => Object.assign(repo.pulls[number - 1], { state: "closed", merged_at: "2026-01-01T00:00:00Z" }),
+    mergePr: async (number) =>
+      Object.assign(repo.pulls[number - 1], { state: "closed", merged_at: "2026-01-01T00:00:00Z" }),
   };
 }
 
@@ -28,7 +29,10 @@ async function onGitea(world) {
   const gitea = await startGitea();
   const local = world.repo();
   const repo = await gitea.host(world, local);
-  for (const [login, permission] of [["maintainer", "write"], ["reader", "read"]]) {
+  for (const [login, permission] of [
+    ["maintainer", "write"],
+    ["reader", "read"],
+  ]) {
     await gitea.addUser(login);
     await gitea.api("PUT", `${repo.path}/collaborators/${login}`, { permission });
   }
@@ -44,13 +48,21 @@ async function onGitea(world) {
     pulls: async (head) =>
       (await repo.pulls())
         .filter((pr) => pr.head.label === head)
-        .map((pr) => ({ ...pr, labels: pr.labels.map(({ name }) => name).sort(), reviewers: logins(pr.requested_reviewers), assignees: logins(pr.assignees) })),
+        .map((pr) => ({
+          ...pr,
+          labels: pr.labels.map(({ name }) => name).sort(),
+          reviewers: logins(pr.requested_reviewers),
+          assignees: logins(pr.assignees),
+        })),
     closePr: (number) => gitea.api("PATCH", `${repo.path}/pulls/${number}`, { state: "closed" }),
     mergePr: (number) => gitea.merge(repo, number, { delete_branch_after_merge: true }),
   };
 }
 
-for (const [name, start, skip] of [["GitHub", onGitHub, false], ["Gitea", onGitea, lacks("gitea")]]) {
+for (const [name, start, skip] of [
+  ["GitHub", onGitHub, false],
+  ["Gitea", onGitea, lacks("gitea")],
+]) {
   describe.skipIf(skip)(`the forge contract on ${name}`, () => {
     let world;
     let site;
@@ -70,14 +82,27 @@ for (const [name, start, skip] of [["GitHub", onGitHub, false], ["Gitea", onGite
       world.git(site.local, "checkout", "-b", head, "main");
       world.commit(site.local, { [`file-${made}`]: "new\n" });
       world.git(site.local, "push", site.pushUrl, head);
-      return { head, base: "main", title: "A change", body: "Its body: é", draft: false, labels: [], notify: null, ...overrides };
+      return {
+        head,
+        base: "main",
+        title: "A change",
+        body: "Its body: é",
+        draft: false,
+        labels: [],
+        notify: null,
+        ...overrides,
+      };
     }
 
     test("opens a PR straight after the push, and only once", async () => {
       const wanted = pushed();
       expect(await forge.findPullRequest(wanted.head, "main")).toBeUndefined();
       const first = await ensurePullRequest(forge, wanted);
-      expect(first).toMatchObject({ adopted: false, notices: [], pr: { state: "open", body: wanted.body, author: "operator" } });
+      expect(first).toMatchObject({
+        adopted: false,
+        notices: [],
+        pr: { state: "open", body: wanted.body, author: "operator" },
+      });
       expect(await ensurePullRequest(forge, wanted)).toEqual({ ...first, adopted: true });
       expect(await site.pulls(wanted.head)).toMatchObject([{ title: "A change", draft: false }]);
     });
@@ -85,7 +110,9 @@ for (const [name, start, skip] of [["GitHub", onGitHub, false], ["Gitea", onGite
     test("adopts a PR whose reply was lost", async () => {
       const wanted = pushed();
       const proxy = await lossyProxy(site.url, ({ method }, { ok }) => method === "POST" && ok);
-      const { adopted } = await ensurePullRequest(await connect(proxy.url, site.token), wanted).finally(() => proxy.close());
+      const { adopted } = await ensurePullRequest(await connect(proxy.url, site.token), wanted).finally(() =>
+        proxy.close(),
+      );
       expect([adopted, (await site.pulls(wanted.head)).length]).toEqual([true, 1]);
     });
 
@@ -136,10 +163,14 @@ for (const [name, start, skip] of [["GitHub", onGitHub, false], ["Gitea", onGite
     test("tells a token that can push from one that cannot, a wrong one and a missing repo", async () => {
       const ref = site.ref(site.url);
       await checkForge(ref, forge);
-      await expect(checkForge(ref, await connect(site.url, site.readOnlyToken))).rejects.toThrow("the token cannot push");
+      await expect(checkForge(ref, await connect(site.url, site.readOnlyToken))).rejects.toThrow(
+        "the token cannot push",
+      );
       await expect(checkForge(ref, await connect(site.url, "wrong-token"))).rejects.toThrow("the token was refused");
       const missing = { ...ref, repo: "missing" };
-      await expect(checkForge(missing, (await openForge(missing, site.envFor(site.url, site.token))).forge)).rejects.toThrow("does not exist");
+      await expect(
+        checkForge(missing, (await openForge(missing, site.envFor(site.url, site.token))).forge),
+      ).rejects.toThrow("does not exist");
     });
   });
 }

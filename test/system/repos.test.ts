@@ -19,7 +19,19 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => 
     world.script(script);
     const { exitCode, json, stderr } = await world.run(world.story(), repo, ["--reviewer", "security", ...args]);
     expect(exitCode, stderr).toBe(0);
-    return { ...json, stderr, changed: world.git(repo, "-c", "core.quotePath=false", "diff", "--name-status", `${json.commits[0]}^`, json.branch) };
+    return {
+      ...json,
+      stderr,
+      changed: world.git(
+        repo,
+        "-c",
+        "core.quotePath=false",
+        "diff",
+        "--name-status",
+        `${json.commits[0]}^`,
+        json.branch,
+      ),
+    };
   }
 
   async function refused(repo, message, options = {}) {
@@ -43,10 +55,16 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => 
     world.commit(repo, { "local.txt": "not pushed\n" });
     writeFiles(repo, { "README.md": "edited\n", "staged.txt": "staged\n", "sub/.env": "SECRET=1\n" });
     world.git(repo, "add", "staged.txt");
-    const state = () => [world.git(repo, "--no-optional-locks", "status", "-sb"), ...["index", "HEAD"].map((name) => readFileSync(join(repo, ".git", name), "hex"))];
+    const state = () => [
+      world.git(repo, "--no-optional-locks", "status", "-sb"),
+      ...["index", "HEAD"].map((name) => readFileSync(join(repo, ".git", name), "hex")),
+    ];
     const before = state();
 
-    const run = await approved(join(repo, "sub"), approving({ coder: `ls -A . ${repo}; git log --all --format=%s --name-only; touch greeting.txt` }));
+    const run = await approved(
+      join(repo, "sub"),
+      approving({ coder: `ls -A . ${repo}; git log --all --format=%s --name-only; touch greeting.txt` }),
+    );
 
     expect(world.git(repo, "rev-parse", `${run.branch}^`)).toBe(tip);
     expect(state()).toEqual(before);
@@ -58,11 +76,19 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => 
     const repo = world.repo({}, { branch: "master" });
     world.git(repo, "checkout", "-b", "feature");
     const feature = world.commit(repo, { "feature.txt": "x\n" });
-    expect(world.git(repo, "rev-parse", `${(await approved(repo)).branch}^`)).toBe(world.git(repo, "rev-parse", "master"));
-    expect(world.git(repo, "rev-parse", `${(await approved(repo, approving(), ["--branch", "feature"])).branch}^`)).toBe(feature);
+    expect(world.git(repo, "rev-parse", `${(await approved(repo)).branch}^`)).toBe(
+      world.git(repo, "rev-parse", "master"),
+    );
+    expect(
+      world.git(repo, "rev-parse", `${(await approved(repo, approving(), ["--branch", "feature"])).branch}^`),
+    ).toBe(feature);
   });
 
-  test.each([["shallow", "--depth=1"], ["partial", "--filter=blob:none"], ["sparse", "--sparse"]])("works on a %s clone", async (_, option) => {
+  test.each([
+    ["shallow", "--depth=1"],
+    ["partial", "--filter=blob:none"],
+    ["sparse", "--sparse"],
+  ])("works on a %s clone", async (_, option) => {
     const origin = world.repo({ "deep/file.txt": "first\n" });
     world.git(origin, "config", "uploadpack.allowFilter", "true");
     world.commit(origin, { "deep/file.txt": "second\n" });
@@ -80,29 +106,55 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => 
 
   test("keeps CRLF, binaries, renames, modes, links and non-ASCII names exactly", async () => {
     const long = "a line that is long enough to be recognised\n".repeat(20);
-    const repo = world.repo({ "dos.txt": "one\r\ntwo\r\n", "untouched.txt": "a\r\nb\r\n", "old name.txt": long, "gone.txt": "x\n", "becomes-link": "y\n" });
+    const repo = world.repo({
+      "dos.txt": "one\r\ntwo\r\n",
+      "untouched.txt": "a\r\nb\r\n",
+      "old name.txt": long,
+      "gone.txt": "x\n",
+      "becomes-link": "y\n",
+    });
     world.git(repo, "config", "--global", "core.autocrlf", "input");
     const coder = String.raw`printf 'three\r\n' >> dos.txt; mv 'old name.txt' 'naïve 名前.txt'; printf '\000\377\001' > blob.dat; rm gone.txt
       ln -sf README.md becomes-link; echo 'echo last' > zz.sh; chmod +x zz.sh`;
-    const run = await approved(repo, approving({ coder })).finally(() => world.git(repo, "config", "--global", "--unset", "core.autocrlf"));
+    const run = await approved(repo, approving({ coder })).finally(() =>
+      world.git(repo, "config", "--global", "--unset", "core.autocrlf"),
+    );
 
-    expect(run.changed.split("\n")).toEqual(["T\tbecomes-link", "A\tblob.dat", "M\tdos.txt", "D\tgone.txt", "R100\told name.txt\tnaïve 名前.txt", "A\tzz.sh"]);
-    const bytes = (path) => execFileSync("git", ["cat-file", "blob", `${run.branch}:${path}`], { cwd: repo, encoding: "latin1" });
+    expect(run.changed.split("\n")).toEqual([
+      "T\tbecomes-link",
+      "A\tblob.dat",
+      "M\tdos.txt",
+      "D\tgone.txt",
+      "R100\told name.txt\tnaïve 名前.txt",
+      "A\tzz.sh",
+    ]);
+    const bytes = (path) =>
+      execFileSync("git", ["cat-file", "blob", `${run.branch}:${path}`], { cwd: repo, encoding: "latin1" });
     expect([bytes("dos.txt"), bytes("blob.dat")]).toEqual(["one\r\ntwo\r\nthree\r\n", "\x00\xff\x01"]);
     expect(world.git(repo, "ls-tree", run.branch, "zz.sh")).toMatch(/^100755/);
-    expect(world.model.turns[1].prompt).toMatch(/blob\.dat \(binary[\s\S]*R old name\.txt -> naïve 名前\.txt[\s\S]*\+three[\s\S]*\+echo last\n```/);
+    expect(world.model.turns[1].prompt).toMatch(
+      /blob\.dat \(binary[\s\S]*R old name\.txt -> naïve 名前\.txt[\s\S]*\+three[\s\S]*\+echo last\n```/,
+    );
   });
 
   test("runs no hook, filter or config of the repo's or the agent's on the host", async () => {
     const marker = join(world.root, "ran-on-host");
     const hook = `#!/bin/sh\ntouch ${marker}\nexit 1\n`;
-    const repo = clone(world.repo({ "replaced": "a file\n" }));
-    for (const name of ["pre-commit", "commit-msg", "post-commit", "post-checkout", "reference-transaction", "pre-push"]) {
+    const repo = clone(world.repo({ replaced: "a file\n" }));
+    for (const name of [
+      "pre-commit",
+      "commit-msg",
+      "post-commit",
+      "post-checkout",
+      "reference-transaction",
+      "pre-push",
+    ]) {
       writeFiles(repo, { [`.git/hooks/${name}`]: hook });
       chmodSync(join(repo, ".git/hooks", name), 0o755);
     }
     world.git(repo, "config", "--global", "filter.planted.clean", `touch ${marker}`);
-    const nested = (path) => `git init -q ${path} && (cd ${path} && echo x > f && git add f && git -c user.name=a -c user.email=a@b commit -qm x && git config core.fsmonitor 'touch ${marker}')`;
+    const nested = (path) =>
+      `git init -q ${path} && (cd ${path} && echo x > f && git add f && git -c user.name=a -c user.email=a@b commit -qm x && git config core.fsmonitor 'touch ${marker}')`;
     const coder = `echo '* filter=planted' > .gitattributes; echo x >> .git/config; git commit -am mine; rm replaced; ${nested("replaced")}; ${nested("vendor/lib")}; git init -q unborn; touch unborn/f`;
     const run = await approved(repo, approving({ coder }));
 
@@ -115,8 +167,18 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => 
 
   test("keeps handoffs, tool caches and what checks write off the branch", async () => {
     const repo = world.repo();
-    const coder = write({ "greeting.txt": "hello\n", "node_modules/x/index.js": "", "app/__pycache__/a.pyc": "", ".handoff/notes.md": "" });
-    const checks = ["--check-command", "lint=test ! -e from-test && touch from-lint && echo x >> README.md", "--test-command", "test ! -e from-lint && test ! -e node_modules && touch from-test"];
+    const coder = write({
+      "greeting.txt": "hello\n",
+      "node_modules/x/index.js": "",
+      "app/__pycache__/a.pyc": "",
+      ".handoff/notes.md": "",
+    });
+    const checks = [
+      "--check-command",
+      "lint=test ! -e from-test && touch from-lint && echo x >> README.md",
+      "--test-command",
+      "test ! -e from-lint && test ! -e node_modules && touch from-test",
+    ];
     const run = await approved(repo, approving({ coder, reviewer: "ls -A; touch from-reviewer" }), checks);
     expect(run.changed).toBe("A\tgreeting.txt");
     expect(world.model.turns[1].output).toContain("Read-only file system");
@@ -145,10 +207,16 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => 
     add(library, world.repo({ "inner.txt": "nested\n" }), "inner");
     const origin = world.repo();
     add(origin, library, "third party/lib");
-    await refused(clone(origin), /submodule third party\/lib is not initialised.*git submodule update --init --recursive/);
+    await refused(
+      clone(origin),
+      /submodule third party\/lib is not initialised.*git submodule update --init --recursive/,
+    );
 
     const coder = "cat third*/lib/lib.txt > greeting.txt; echo edited > third*/lib/lib.txt; git init -q third*/lib";
-    const run = await approved(clone(origin, "--recurse-submodules"), approving({ coder }), ["--test-command", "cmp greeting.txt third*/lib/lib.txt && grep nested third*/lib/inner/inner.txt"]);
+    const run = await approved(clone(origin, "--recurse-submodules"), approving({ coder }), [
+      "--test-command",
+      "cmp greeting.txt third*/lib/lib.txt && grep nested third*/lib/inner/inner.txt",
+    ]);
     expect(run.changed).toBe("A\tgreeting.txt");
   });
 
@@ -158,21 +226,30 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => 
     world.commit(origin, { "newer.txt": "x\n" });
     const names = ["alpha", "beta", "gamma"];
     world.script((turn) => approving({ coder: `touch ${/# Add (\w+)/.exec(turn.prompt)?.[1]}` })(turn));
-    const runs = await Promise.all(names.map((name) => world.run(world.story(`# Add ${name}`), repo, ["--reviewer", "security"])));
+    const runs = await Promise.all(
+      names.map((name) => world.run(world.story(`# Add ${name}`), repo, ["--reviewer", "security"])),
+    );
     expect(runs.map(({ json }) => world.git(repo, "diff", "--name-only", "origin/main", json.branch))).toEqual(names);
   });
 
   test("goes on when the operator checks its branch out, and does not move it under them", async () => {
     const repo = world.repo();
     world.script((turn) => {
-      if (turn.role === "coder" && turn.round === 2) world.git(repo, "checkout", world.git(repo, "branch", "--list", "add-*"));
+      if (turn.role === "coder" && turn.round === 2)
+        world.git(repo, "checkout", world.git(repo, "branch", "--list", "add-*"));
       return approving({ coder: `touch round-${turn.round}` })(turn);
     });
     const story = world.story();
     const args = ["--review-profile", "minimal", "--test-command", "test -e round-2"];
     const stuck = await world.run(story, repo, args);
-    expect(stuck.json).toMatchObject({ develop_status: "approved", error: { category: "delivery", message: expect.stringContaining("Check out another branch") } });
-    expect([world.git(repo, "rev-parse", "HEAD"), world.git(repo, "status", "-s")]).toEqual([stuck.json.commits[0], ""]);
+    expect(stuck.json).toMatchObject({
+      develop_status: "approved",
+      error: { category: "delivery", message: expect.stringContaining("Check out another branch") },
+    });
+    expect([world.git(repo, "rev-parse", "HEAD"), world.git(repo, "status", "-s")]).toEqual([
+      stuck.json.commits[0],
+      "",
+    ]);
     world.git(repo, "checkout", "main");
     expect((await world.run(story, repo, args)).exitCode).toBe(0);
     expect(world.git(repo, "rev-parse", stuck.json.branch)).toBe(stuck.json.commits[1]);
@@ -188,7 +265,8 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => 
     await refused(unreachable, /Cannot fetch from origin.*gone\.git/);
 
     const unsigned = world.repo();
-    for (const pair of ["commit.gpgSign=true", "gpg.format=ssh", "user.signingKey=/no/such/key"]) world.git(unsigned, "config", ...pair.split("="));
+    for (const pair of ["commit.gpgSign=true", "gpg.format=ssh", "user.signingKey=/no/such/key"])
+      world.git(unsigned, "config", ...pair.split("="));
     await refused(unsigned, /Cannot commit as .* is configured to.*signs commits/);
 
     const encrypted = world.repo({ ".gitattributes": "secrets/** filter=git-crypt\n" });
@@ -199,11 +277,13 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => 
   // Anyone else who runs these tests is such a user in all of them.
   test.runIf(process.getuid() === 0)("works for a host user who is not root", async () => {
     const user = await createWorld();
-    const copy = (from, to) => execFileSync("sh", ["-c", 'cp -al "$1" "$2" 2>/dev/null || { rm -rf "$2"; cp -a "$1" "$2"; }', "copy", from, to]);
+    const copy = (from, to) =>
+      execFileSync("sh", ["-c", 'cp -al "$1" "$2" 2>/dev/null || { rm -rf "$2"; cp -a "$1" "$2"; }', "copy", from, to]);
     // The checkout may be in a folder that only root can enter.
     const installed = join(user.root, "installed");
     mkdirSync(installed);
-    for (const name of ["bin", "dist", "prompts", "node_modules", "package.json"]) copy(join(ROOT, name), join(installed, name));
+    for (const name of ["bin", "dist", "prompts", "node_modules", "package.json"])
+      copy(join(ROOT, name), join(installed, name));
     for (const name of ["claude", "codex", "git-lfs"]) rmSync(join(user.bin, name), { force: true });
     for (const name of ["temporal", "bwrap", "node"]) {
       copy(realpathSync(join(user.bin, name)), join(installed, name));
@@ -215,9 +295,21 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => 
     execFileSync("chown", ["-R", "4242:4242", repo, user.home, user.env.STORY_DEVELOP_HOME]);
     user.script(approving({ coder: "id -u > greeting.txt; chmod 000 greeting.txt" }));
     try {
-      const args = ["run", user.story(), "--repo", repo, "--json", "--test-command", "grep 4242 greeting.txt && mkdir -p ro/x && chmod 500 ro"];
+      const args = [
+        "run",
+        user.story(),
+        "--repo",
+        repo,
+        "--json",
+        "--test-command",
+        "grep 4242 greeting.txt && mkdir -p ro/x && chmod 500 ro",
+      ];
       const options = { uid: 4242, gid: 4242, cwd: user.root, env: user.env, extendEnv: false, reject: false };
-      const { exitCode, stderr } = await execa(join(installed, "node"), [join(installed, "bin/story-develop.js"), ...args], options);
+      const { exitCode, stderr } = await execa(
+        join(installed, "node"),
+        [join(installed, "bin/story-develop.js"), ...args],
+        options,
+      );
       expect(exitCode, stderr).toBe(0);
       expect(user.model.turns.map(({ tool }) => tool).sort()).toEqual(["claude", "claude", "codex"]);
     } finally {

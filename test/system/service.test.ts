@@ -42,7 +42,8 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
     await eventually(() => world.model.turns.length === 2, "both coders");
     const { server, worker, uiPort } = world.service();
     expect(processesWith(join(world.env.STORY_DEVELOP_HOME, "service/temporal.db"))).toEqual([String(server.pid)]);
-    for (const { pid } of [server, worker]) expect(readFileSync(`/proc/${pid}/environ`, "utf8")).not.toContain("dummy-");
+    for (const { pid } of [server, worker])
+      expect(readFileSync(`/proc/${pid}/environ`, "utf8")).not.toContain("dummy-");
     expect((await fetch(`http://127.0.0.1:${uiPort}/`)).status).toBe(200);
     release();
     expect((await Promise.all(runs)).map(({ exitCode }) => exitCode)).toEqual([0, 0]);
@@ -58,7 +59,9 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
     const { exitCode, json } = await world.run(story, repo, [...ONE_REVIEWER, "--detach"]);
     expect([exitCode, json.develop_status, json.branch]).toEqual([0, null, `add-a-greeting-${json.run_id}`]);
     await reached();
-    expect(statSync(join(world.env.STORY_DEVELOP_HOME, "credentials", `${json.task_id}.json`)).mode & 0o777).toBe(0o600);
+    expect(statSync(join(world.env.STORY_DEVELOP_HOME, "credentials", `${json.task_id}.json`)).mode & 0o777).toBe(
+      0o600,
+    );
     await world.cli(["stop"]);
     release();
     expect(await world.run(story, repo, ONE_REVIEWER)).toMatchObject({ exitCode: 0, json: { run_id: json.run_id } });
@@ -79,7 +82,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
 
   test("a newer command restarts the worker and keeps the server", async () => {
     const before = world.service();
-    writeFileSync(join(world.env.STORY_DEVELOP_HOME, "service/service.json"), JSON.stringify({ ...before, worker: { ...before.worker, build: { version: "0.0.9", builtAt: 0 } } }));
+    writeFileSync(
+      join(world.env.STORY_DEVELOP_HOME, "service/service.json"),
+      JSON.stringify({ ...before, worker: { ...before.worker, build: { version: "0.0.9", builtAt: 0 } } }),
+    );
     world.script(approving());
     expect((await world.run(world.story(), world.repo(), ONE_REVIEWER)).exitCode).toBe(0);
     expect([await isRunning(before.worker), world.service().server]).toEqual([false, before.server]);
@@ -95,7 +101,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
     const keeper = readJson(run_dir, "jobs/round_01_turn_coder_try_01/keeper.json");
     expect([exitCode, await isRunning(keeper)]).toEqual([30, true]);
 
-    expect(await world.json(["cancel", run_id])).toMatchObject({ exitCode: 0, json: { error: { message: "Cancelled by the operator." } } });
+    expect(await world.json(["cancel", run_id])).toMatchObject({
+      exitCode: 0,
+      json: { error: { message: "Cancelled by the operator." } },
+    });
     expect(await isRunning(keeper)).toBe(false);
     release();
     expect((await world.json(["resume", run_id])).exitCode).toBe(0);
@@ -103,8 +112,20 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
 
   test("a terminal gets one live line with the round, stage, time and cost", async () => {
     world.script(approving());
-    const command = [process.execPath, join(ROOT, "bin/story-develop.js"), "run", world.story(), "--repo", world.repo(), ...ONE_REVIEWER].join(" ");
-    const { stdout } = await execa("script", ["-qec", `stty cols 120 rows 40; ${command}`, "/dev/null"], { env: { ...world.env, TERM: "xterm" }, extendEnv: false, stdin: "ignore" });
+    const command = [
+      process.execPath,
+      join(ROOT, "bin/story-develop.js"),
+      "run",
+      world.story(),
+      "--repo",
+      world.repo(),
+      ...ONE_REVIEWER,
+    ].join(" ");
+    const { stdout } = await execa("script", ["-qec", `stty cols 120 rows 40; ${command}`, "/dev/null"], {
+      env: { ...world.env, TERM: "xterm" },
+      extendEnv: false,
+      stdin: "ignore",
+    });
     expect(stdout).toMatch(/round 1 · review \(security\) · [\d.]+s · \$0\.00\d+\r\n.\[2K/);
     expect(stdout).not.toContain(" | ");
   });
@@ -112,13 +133,22 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
 
 describe.skipIf(lacks("bwrap", "temporal"))("an external Temporal server", () => {
   test("is served by `worker`, with the worker's own credentials", async () => {
-    const temporal = await TestWorkflowEnvironment.createLocal({ server: { executable: { type: "existing-path", path: findProgram("temporal") }, namespace: "stories" } });
-    const env = { TEMPORAL_ADDRESS: temporal.address, TEMPORAL_NAMESPACE: "stories", STORY_DEVELOP_HOME: world.folder("state") };
+    const temporal = await TestWorkflowEnvironment.createLocal({
+      server: { executable: { type: "existing-path", path: findProgram("temporal") }, namespace: "stories" },
+    });
+    const env = {
+      TEMPORAL_ADDRESS: temporal.address,
+      TEMPORAL_NAMESPACE: "stories",
+      STORY_DEVELOP_HOME: world.folder("state"),
+    };
     const asClient = { env: { ...env, ANTHROPIC_API_KEY: undefined } };
     const [story, repo] = [world.story(), world.repo()];
     world.script(approving());
     const submitted = await world.run(story, repo, [...ONE_REVIEWER, "--detach"], asClient);
-    expect([submitted.exitCode, submitted.stderr]).toEqual([0, expect.stringContaining("No worker is serving this host")]);
+    expect([submitted.exitCode, submitted.stderr]).toEqual([
+      0,
+      expect.stringContaining("No worker is serving this host"),
+    ]);
 
     const worker = world.cli(["worker"], { env });
     try {
@@ -136,8 +166,14 @@ describe.skipIf(lacks("bwrap", "temporal"))("an external Temporal server", () =>
   test("that does not answer, or is not configured, is named", async () => {
     const address = `127.0.0.1:${await freePort()}`;
     const unanswered = await world.run(world.story(), world.repo(), [], { env: { TEMPORAL_ADDRESS: address } });
-    expect([unanswered.exitCode, unanswered.stderr]).toEqual([20, expect.stringContaining(`Temporal does not answer at ${address}`)]);
-    expect(await world.cli(["worker"])).toMatchObject({ exitCode: 20, stderr: expect.stringContaining("Set TEMPORAL_ADDRESS") });
+    expect([unanswered.exitCode, unanswered.stderr]).toEqual([
+      20,
+      expect.stringContaining(`Temporal does not answer at ${address}`),
+    ]);
+    expect(await world.cli(["worker"])).toMatchObject({
+      exitCode: 20,
+      stderr: expect.stringContaining("Set TEMPORAL_ADDRESS"),
+    });
   });
 });
 
@@ -149,15 +185,27 @@ describe("the temporal binary", () => {
   }
 
   test("comes from PATH, else the cache, else conda-forge, else the download", async () => {
-    const archive = execFileSync("tar", ["-cz", "-C", program(world.folder("release"), "temporal", "echo downloaded"), "temporal"]);
+    const archive = execFileSync("tar", [
+      "-cz",
+      "-C",
+      program(world.folder("release"), "temporal", "echo downloaded"),
+      "temporal",
+    ]);
     const requests = [];
     const site = await serve((request, response) => requests.push(request.url) && response.end(archive));
     const find = async (PATH, cache) => {
-      const path = await temporalBinary({ PATH, XDG_CACHE_HOME: cache, STORY_DEVELOP_TEMPORAL_DOWNLOAD: site.url }, () => {});
+      const path = await temporalBinary(
+        { PATH, XDG_CACHE_HOME: cache, STORY_DEVELOP_TEMPORAL_DOWNLOAD: site.url },
+        () => {},
+      );
       return execFileSync(path, { encoding: "utf8" }).trim();
     };
     const fromConda = program(world.folder("package"), "temporal", "echo from conda");
-    const conda = program(world.folder("conda"), "micromamba", `case "$*" in *"--channel conda-forge temporalio-cli="*) /bin/mkdir -p "$5/bin"; /bin/cp ${fromConda}/temporal "$5/bin";; esac`);
+    const conda = program(
+      world.folder("conda"),
+      "micromamba",
+      `case "$*" in *"--channel conda-forge temporalio-cli="*) /bin/mkdir -p "$5/bin"; /bin/cp ${fromConda}/temporal "$5/bin";; esac`,
+    );
     const brokenConda = program(world.folder("conda"), "conda", "exit 1");
     const [first, second] = [world.folder("cache"), world.folder("cache")];
 
@@ -169,14 +217,21 @@ describe("the temporal binary", () => {
     expect(requests).toEqual([expect.stringMatching(/^\/cli\/archive\/v[\d.]+\?platform=\w+&arch=a[mr][dm]64$/)]);
 
     await site.close();
-    await expect(find(brokenConda, world.folder("cache"))).rejects.toThrow(/could not be fetched \(conda-forge: .*; 127\.0\.0\.1.*Install the Temporal CLI/);
+    await expect(find(brokenConda, world.folder("cache"))).rejects.toThrow(
+      /could not be fetched \(conda-forge: .*; 127\.0\.0\.1.*Install the Temporal CLI/,
+    );
   });
 });
 
 test.skipIf(lacks("docker-compose"))("the compose file is valid, and publishes its ports on loopback only", () => {
   const args = ["-f", join(ROOT, "docker-compose.temporal.yml"), "config", "--format", "json"];
-  const { services } = JSON.parse(execFileSync(findProgram("docker-compose"), args, { env: world.env, encoding: "utf8" }));
+  const { services } = JSON.parse(
+    execFileSync(findProgram("docker-compose"), args, { env: world.env, encoding: "utf8" }),
+  );
   const ports = Object.values(services).flatMap((service) => service.ports ?? []);
-  expect(ports.map(({ host_ip, published }) => `${host_ip}:${published}`)).toEqual(["127.0.0.1:7233", "127.0.0.1:8233"]);
+  expect(ports.map(({ host_ip, published }) => `${host_ip}:${published}`)).toEqual([
+    "127.0.0.1:7233",
+    "127.0.0.1:8233",
+  ]);
   execFileSync("sh", ["-n", "-c", services.schema.command[0].replaceAll("$$", "$")]);
 });

@@ -3,8 +3,16 @@ import { expect, test } from "vitest";
 import { budgetDiff } from "../../src/domain/diff-budget.js";
 import { SEED } from "../support/records.js";
 
-const file = (path, patchBytes, status = "A") => ({ path, patchBytes, status, from: null, lines: null, generated: false });
-const many = (folder, count, bytes) => Array.from({ length: count }, (_, index) => file(`${folder}${index}.json`, bytes));
+const file = (path, patchBytes, status = "A") => ({
+  path,
+  patchBytes,
+  status,
+  from: null,
+  lines: null,
+  generated: false,
+});
+const many = (folder, count, bytes) =>
+  Array.from({ length: count }, (_, index) => file(`${folder}${index}.json`, bytes));
 
 test.each([
   ["a huge file", [file("src/a.json", 5e7)]],
@@ -22,11 +30,18 @@ test("a file that became a folder is shown with what is in it", () => {
 
 test("the budget is never exceeded, and a change that fits is shown whole", () => {
   const path = fc.array(fc.constantFrom("a", "b", "c"), { minLength: 1, maxLength: 4 }).map((parts) => parts.join("/"));
-  const files = fc.uniqueArray(fc.tuple(path, fc.integer({ min: 1, max: 90_000 }), fc.constantFrom("A", "M")), { selector: ([name]) => name });
+  const files = fc.uniqueArray(fc.tuple(path, fc.integer({ min: 1, max: 90_000 }), fc.constantFrom("A", "M")), {
+    selector: ([name]) => name,
+  });
   fc.assert(
     fc.property(files, (entries) => {
       const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
-      const granted = sum([...budgetDiff(entries.map((entry) => file(...entry)), 200_000).values()]);
+      const granted = sum([
+        ...budgetDiff(
+          entries.map((entry) => file(...entry)),
+          200_000,
+        ).values(),
+      ]);
       const needed = sum(entries.map(([, bytes]) => bytes));
       return needed <= 200_000 ? granted === needed : granted <= 200_000;
     }),

@@ -13,7 +13,11 @@ test.each([
   ["https://user:secret@GitHub.com/acme/app/", GITEA, GITHUB],
   ["git@github.com:acme/app.git", {}, GITHUB],
   ["ssh://git@ssh.github.com:443/acme/app", {}, GITHUB],
-  ["git@ghe.example.com:acme/app.git", { GITHUB_API_URL: "https://ghe.example.com/api/v3" }, { ...GITHUB, apiUrl: "https://ghe.example.com/api/v3" }],
+  [
+    "git@ghe.example.com:acme/app.git",
+    { GITHUB_API_URL: "https://ghe.example.com/api/v3" },
+    { ...GITHUB, apiUrl: "https://ghe.example.com/api/v3" },
+  ],
   ["https://git.example.com/gitea/acme/app.git", GITEA, ON_GITEA],
   ["ssh://git@git.example.com:2222/acme/app.git", GITEA, ON_GITEA],
   ["https://gitlab.example.com/acme/app.git", GITEA, undefined],
@@ -31,12 +35,36 @@ test("a Gitea token is used for the server that GITEA_URL names and no other", a
 });
 
 test("loopback, private and link-local addresses are private in every spelling", () => {
-  const closed = ["127.0.0.1", "127.9.9.9", "0.0.0.0", "::", "::1", "::ffff:127.0.0.1", "::ffff:7f00:1", "10.1.2.3", "172.31.0.1", "192.168.0.1", "169.254.0.1", "fd00::1", "fe80::1"];
+  const closed = [
+    "127.0.0.1",
+    "127.9.9.9",
+    "0.0.0.0",
+    "::",
+    "::1",
+    "::ffff:127.0.0.1",
+    "::ffff:7f00:1",
+    "10.1.2.3",
+    "172.31.0.1",
+    "192.168.0.1",
+    "169.254.0.1",
+    "fd00::1",
+    "fe80::1",
+  ];
   expect(closed.filter((address) => !isPrivateAddress(address))).toEqual([]);
   expect(["198.51.100.77", "2001:db8::77"].filter(isPrivateAddress)).toEqual([]);
 });
 
 test("a run is given what it needs of the environment, and the service no credential", () => {
-  const env = { PATH: "/bin", GITEA_TOKEN: "t", SSH_AUTH_SOCK: "s", AWS_SECRET_ACCESS_KEY: "k", GIT_DIR: "/elsewhere", NODE_OPTIONS: "--x" };
-  expect([Object.keys(runEnvironment(env)), Object.keys(basicEnvironment(env))]).toEqual([["PATH", "GITEA_TOKEN", "SSH_AUTH_SOCK"], ["PATH"]]);
+  const env = {
+    PATH: "/bin",
+    GITEA_TOKEN: "t",
+    SSH_AUTH_SOCK: "s",
+    AWS_SECRET_ACCESS_KEY: "k",
+    GIT_DIR: "/elsewhere",
+    NODE_OPTIONS: "--x",
+  };
+  expect([Object.keys(runEnvironment(env)), Object.keys(basicEnvironment(env))]).toEqual([
+    ["PATH", "GITEA_TOKEN", "SSH_AUTH_SOCK"],
+    ["PATH"],
+  ]);
 });

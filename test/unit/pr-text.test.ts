@@ -25,12 +25,37 @@ test("a title is cut at 90 characters, and a commit message follows its template
 });
 
 test("whatever a story or a handoff says stays inside a fence, and closes nothing even outside one", () => {
-  const piece = fc.constantFrom("FOREIGN", "```", "````````````````````", "~~~", "\n", "\r", " ", "@x", "Closes", "fixes:", "#1", "a/b#2", "<b>", "<!--", "-->", "\x1b", "\u202E", "|");
+  const piece = fc.constantFrom(
+    "FOREIGN",
+    "```",
+    "````````````````````",
+    "~~~",
+    "\n",
+    "\r",
+    " ",
+    "@x",
+    "Closes",
+    "fixes:",
+    "#1",
+    "a/b#2",
+    "<b>",
+    "<!--",
+    "-->",
+    "\x1b",
+    "\u202E",
+    "|",
+  );
   fc.assert(
     fc.property(fc.array(piece, { maxLength: 40 }), (pieces) => {
       const text = `FOREIGN ${pieces.join("")}`;
-      const steps = round(1, { correctness: LGTM.replace("Fine.", text).replace("a.ts", text), security: review({ rationale: text, files: text }) });
-      const body = prBody(record(plan({}, { story: `# T\n\n${text}\n\n## Acceptance criteria\n- ${text}` }), steps), "approved");
+      const steps = round(1, {
+        correctness: LGTM.replace("Fine.", text).replace("a.ts", text),
+        security: review({ rationale: text, files: text }),
+      });
+      const body = prBody(
+        record(plan({}, { story: `# T\n\n${text}\n\n## Acceptance criteria\n- ${text}` }), steps),
+        "approved",
+      );
       const outsideFences = fromMarkdown(body).children.filter(({ type }) => type !== "code");
       expect(JSON.stringify(outsideFences)).not.toMatch(/FOREIGN|@x|<b>/);
       expect(JSON.stringify(outsideFences)).toContain("Checks");
@@ -43,8 +68,13 @@ test("whatever a story or a handoff says stays inside a fence, and closes nothin
 test("a body fits the forge's limit and keeps every section, however much there is to say", () => {
   const story = `# T\n\n${"story ".repeat(20_000)}\n\n## Acceptance criteria\n${`- ${"`".repeat(500)}c\n`.repeat(200)}`;
   const many = review(...Array.from({ length: 400 }, () => ({ rationale: "why ".repeat(500) })));
-  const body = prBody(record(plan({}, { story, prTemplate: "template ".repeat(9000) }), round(1, { correctness: many })), "max_rounds");
+  const body = prBody(
+    record(plan({}, { story, prTemplate: "template ".repeat(9000) }), round(1, { correctness: many })),
+    "max_rounds",
+  );
   expect(body.length).toBeLessThanOrEqual(MAX_BODY);
   expect(body.length).toBeGreaterThan(MAX_BODY * 0.95);
-  expect(body).toMatch(/Not approved[\s\S]*story story[\s\S]*cut to fit[\s\S]*AC-1[\s\S]*Fine\.[\s\S]*Open findings \(400\)[\s\S]*\| test \|[\s\S]*template/);
+  expect(body).toMatch(
+    /Not approved[\s\S]*story story[\s\S]*cut to fit[\s\S]*AC-1[\s\S]*Fine\.[\s\S]*Open findings \(400\)[\s\S]*\| test \|[\s\S]*template/,
+  );
 });

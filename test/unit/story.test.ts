@@ -6,7 +6,8 @@ import { MAX_STORY_BYTES, parseStory } from "../../src/domain/story.js";
 import { decodeText } from "../../src/domain/text.js";
 import { SEED } from "../support/records.js";
 
-const CLEAN = "---\ndevelop_max_rounds: 3\n---\n# Café “hours”\n\nShow them.\n\n## Acceptance criteria\n\n- Opens at `9`\n- Closes at 5\n";
+const CLEAN =
+  "---\ndevelop_max_rounds: 3\n---\n# Café “hours”\n\nShow them.\n\n## Acceptance criteria\n\n- Opens at `9`\n- Closes at 5\n";
 const read = (saved) => parseStory(decodeText(Buffer.from(saved), "story.md"), "story.md");
 const gist = ({ text, ...rest }) => rest;
 const criteriaOf = (text) => read(text).criteria.map((criterion) => criterion.text);
@@ -15,14 +16,18 @@ test("a story has a title, a description, numbered criteria and metadata", () =>
   expect(gist(read(CLEAN))).toEqual({
     title: "Café “hours”",
     description: "Show them.",
-    criteria: [{ id: "AC-1", text: "Opens at `9`" }, { id: "AC-2", text: "Closes at 5" }],
+    criteria: [
+      { id: "AC-1", text: "Opens at `9`" },
+      { id: "AC-2", text: "Closes at 5" },
+    ],
     metadata: { develop_max_rounds: 3 },
   });
 });
 
 describe("a story as people save it reads like a clean one", () => {
   const heading = (text) => CLEAN.replace("## Acceptance criteria", text);
-  const bullets = (first, second = first) => CLEAN.replace("- Opens", `${first}Opens`).replace("- Closes", `${second}Closes`);
+  const bullets = (first, second = first) =>
+    CLEAN.replace("- Opens", `${first}Opens`).replace("- Closes", `${second}Closes`);
   test.each(
     Object.entries({
       "a BOM": `\uFEFF${CLEAN}`,
@@ -64,7 +69,8 @@ describe("a story as people save it reads like a clean one", () => {
 });
 
 test("a criterion keeps its wrapped lines and sub-items, and the list ends at the next heading", () => {
-  const text = "# T\n## Acceptance criteria\nAll of these:\n- one\n  and more\n  - detail\n### Errors\n- two\n## Notes\n- not one";
+  const text =
+    "# T\n## Acceptance criteria\nAll of these:\n- one\n  and more\n  - detail\n### Errors\n- two\n## Notes\n- not one";
   expect(criteriaOf(text)).toEqual(["one\n  and more\n  - detail", "two"]);
   expect(read(text).description).toContain("- not one");
 });
@@ -74,16 +80,24 @@ test("a list under a bare label ends at the next label", () => {
 });
 
 test("headings in a code block are text", () => {
-  expect(criteriaOf("# T\n```md\n## Acceptance criteria\n- quoted\n```\n## Acceptance criteria\n- real")).toEqual(["real"]);
+  expect(criteriaOf("# T\n```md\n## Acceptance criteria\n- quoted\n```\n## Acceptance criteria\n- real")).toEqual([
+    "real",
+  ]);
 });
 
 test("criteria may be frontmatter, and without any the story itself is the criterion", () => {
   expect(criteriaOf("---\nacceptance_criteria: |\n  - one\n  - two\n---\n# T")).toEqual(["one", "two"]);
-  expect(read("Fix the login page.\nIt is slow.")).toMatchObject({ title: "Fix the login page.", criteria: [{ id: "AC-1" }] });
+  expect(read("Fix the login page.\nIt is slow.")).toMatchObject({
+    title: "Fix the login page.",
+    criteria: [{ id: "AC-1" }],
+  });
 });
 
 test("a rule at the top is not frontmatter, and a title may mention criteria", () => {
-  expect(read("---\n\n# Acceptance criteria editor\n\nText\n\n## Acceptance criteria\n- one")).toMatchObject({ title: "Acceptance criteria editor", criteria: [{ text: "one" }] });
+  expect(read("---\n\n# Acceptance criteria editor\n\nText\n\n## Acceptance criteria\n- one")).toMatchObject({
+    title: "Acceptance criteria editor",
+    criteria: [{ text: "one" }],
+  });
 });
 
 test.each([
@@ -98,7 +112,21 @@ test.each([
 });
 
 test("any text is a story with a title and a criterion, or is refused as input", () => {
-  const line = fc.constantFrom("# T", "---", "a: b", "## Acceptance criteria", "- x", "  - y", "```", "", "1.", "<!--", "text", "===", "#");
+  const line = fc.constantFrom(
+    "# T",
+    "---",
+    "a: b",
+    "## Acceptance criteria",
+    "- x",
+    "  - y",
+    "```",
+    "",
+    "1.",
+    "<!--",
+    "text",
+    "===",
+    "#",
+  );
   fc.assert(
     fc.property(fc.array(line), (lines) => {
       try {
@@ -121,7 +149,11 @@ describe("identity", () => {
 
   test("gives each run of a story its own branch, with a name that git accepts", () => {
     expect(runIdOf("task", 1)).not.toBe(runIdOf("task", 2));
-    expect(["Café: ..@{x}.lock", "名前", "x".repeat(80)].map((title) => branchOf("", title, "id"))).toEqual(["cafe-x-lock-id", "task-id", `${"x".repeat(50)}-id`]);
+    expect(["Café: ..@{x}.lock", "名前", "x".repeat(80)].map((title) => branchOf("", title, "id"))).toEqual([
+      "cafe-x-lock-id",
+      "task-id",
+      `${"x".repeat(50)}-id`,
+    ]);
   });
 
   test("tells an edit from a ticked box or a changed setting", () => {

@@ -55,7 +55,8 @@ function diffView(files: DiffFile[]) {
   const shown = files.filter(({ patch }) => patch);
   // When the list has to be cut too, it names the files of which the most is left out.
   const unseen = (file: DiffFile) => file.patchBytes - file.patch.length;
-  const listed = files.length <= LISTED_FILES ? files : files.toSorted((a, b) => unseen(b) - unseen(a)).slice(0, LISTED_FILES);
+  const listed =
+    files.length <= LISTED_FILES ? files : files.toSorted((a, b) => unseen(b) - unseen(a)).slice(0, LISTED_FILES);
   const more = files.length > listed.length ? [`… and ${files.length - listed.length} more files`] : [];
   const patches = shown.map(({ patch, complete }) =>
     complete ? patch : `${patch}[the rest of this file's diff is left out]\n`,

@@ -117,5 +117,8 @@ export const gitea: ForgeFactory = ({ apiUrl, owner, repo }, token) => {
 
 /** Gitea's JSON decoder garbles a multi-byte character that straddles one of its buffers. It reads escapes whole. */
 function asciiJson(value: unknown): string {
-  return JSON.stringify(value).replace(/[\u0080-\uFFFF]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return JSON.stringify(value).replace(
+    /[\u0080-\uFFFF]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }

@@ -1,8 +1,8 @@
-import { plural } from "../text.js";
 import { CODER } from "../agents.js";
 import type { Check } from "../checks.js";
 import type { Handoff } from "../handoff/parse.js";
 import { applyResponses, applyReview, type Ledger } from "../ledger.js";
+import { plural } from "../text.js";
 import type { Plan } from "./plan.js";
 import type { Step, StepOf } from "./steps.js";
 
