@@ -1,9 +1,11 @@
 import { ApplicationFailure } from "@temporalio/activity";
 import { removeTree } from "../adapters/host/trees.js";
 import { CODER } from "../domain/agents.js";
+import { messageOf } from "../domain/errors.js";
 import { parseHandoff } from "../domain/handoff/parse.js";
 import type { Ending } from "../domain/run/endings.js";
 import { headAt, stepsOf } from "../domain/run/record.js";
+import { clip } from "../domain/text.js";
 import { RUN_ENDED, type RunRef } from "../workflows/contract.js";
 import { commitTree } from "./commit.js";
 import type { Host } from "./host.js";
@@ -24,10 +26,19 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
     },
     brief: (run, attempt) => coderBriefing(place, run, round, attempt),
     async accept(run, written, attempt) {
+      let tree: string;
+      try {
+        tree = await repo.snapshotWorktree();
+      } catch (error) {
+        if (/No space left|quota/i.test(messageOf(error))) throw error;
+        return {
+          kind: "invalid",
+          problems: [`git cannot commit your files: ${clip(messageOf(error), 1000)}. Put that right.`],
+        };
+      }
       // The coder's handoff is requested, not enforced: whatever can be read of it is used, and it is asked for once.
       if ("text" in written) return { kind: "done", handoff: parseHandoff(written.text).handoff };
-      const worthAsking =
-        attempt.problems.length === 0 && (await repo.snapshotWorktree()) !== (await repo.treeOf(headAt(run)));
+      const worthAsking = attempt.problems.length === 0 && tree !== (await repo.treeOf(headAt(run)));
       return worthAsking ? { kind: "invalid", problems: [written.problem] } : { kind: "done", handoff: null };
     },
   });

@@ -10,7 +10,7 @@ import { Origin } from "../adapters/git/origin.js";
 import { chooseSandbox } from "../adapters/sandboxes/choose.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
-import { branchOf, runIdOf } from "../domain/identity.js";
+import { branchOf, runIdOf, settingsDigest } from "../domain/identity.js";
 import { prMarker } from "../domain/pr/text.js";
 import { type Plan, RUN_FORMAT, type StoryRequest, toolsOf } from "../domain/run/plan.js";
 import { resolveCheckSet } from "../domain/settings/check-set.js";
@@ -101,6 +101,7 @@ export async function planRun(
     prTemplate: await prTemplate(files),
     settings,
     settingsSource: project.source,
+    requestDigest: settingsDigest(request.layers),
     ...team,
     checks,
     sandbox,

@@ -73,8 +73,12 @@ async function tryTurn(
 
   const events = engineEvents(ENGINES[agent.tool], jobFiles(jobDir).stdout);
   const report = await reportTurn(events, agent.model, attempt.session?.tokens ?? null);
-  const failed = await failureOf(exit, report, jobDir, secretsIn(place.env));
-  const written = await readWrittenHandoff(join(jobDir, "handoff", handoffFileName(round, agent.role)));
+  const access = await modelAccess(agent.tool, place.env).catch(() => undefined);
+  const secrets = [...secretsIn(place.env), ...Object.values(access?.secrets ?? {})];
+  const failed = await failureOf(exit, report, jobDir, secrets);
+  const raw = await readWrittenHandoff(join(jobDir, "handoff", handoffFileName(round, agent.role)));
+  // A handoff is quoted in the PR, and an agent can read its own key.
+  const written = "text" in raw ? { text: redact(raw.text, secrets) } : raw;
 
   const judged = await role.accept(run, written, attempt);
   // A turn that died after writing a valid handoff has done its work, unless a usage limit cut that work short.

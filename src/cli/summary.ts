@@ -14,8 +14,8 @@ export function summarise(run: RunSnapshot, webUi: string | undefined): string[]
       ...(webUi ? [`Web UI: ${webUi}`] : []),
     ];
   const choices = [
-    ["deliver", "push the branch as it is and open its PR"],
-    ["resume", "go on from here"],
+    ...(result?.commits?.length ? [["deliver", "push the branch as it is and open its PR"]] : []),
+    ...(stop.status === "cost_exceeded" || stop.status === "approved" ? [] : [["resume", "go on from here"]]),
     ["redevelop", "start again on a new branch"],
     ["abandon", "give the story up"],
   ];

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { Checkout } from "../adapters/git/checkout.js";
 import { readHostConfig } from "../adapters/host/config.js";
 import { readStoryFile } from "../adapters/trackers/file.js";
+import { isMapping } from "../domain/documents.js";
 import type { Environment } from "../domain/environment.js";
 import { taskIdOf } from "../domain/identity.js";
 import type { StoryRequest } from "../domain/run/plan.js";
@@ -56,20 +57,32 @@ export async function renewRequest(
   const layers = await Promise.all(
     earlier.layers.map(async (layer): Promise<Layer> => {
       if (layer.kind === "task") return { ...layer, values: story.metadata };
-      if (layer.kind === "flags") return flagsLayer(options.settings, layer.values);
+      if (layer.kind === "flags") return flagsLayer(options.settings);
       const named = options.config ?? (Object.keys(layer.values).length > 0 ? layer.source : undefined);
       return readHostConfig(named, env);
     }),
   );
   resolveSettings(layers);
-  return { ...earlier, story, layers };
+  return withEarlierFlags({ ...earlier, story, layers }, earlier);
 }
 
-function flagsLayer(settings: Partial<Settings> = {}, earlier: Layer["values"] = {}): Layer {
-  const values = { ...earlier };
-  for (const [name, { flags, shape }] of SETTING_ROWS) {
-    const value = settings[name];
-    if (flags && value !== undefined) values[flags] = shape === "map" ? Object.assign({}, values[flags], value) : value;
-  }
-  return { kind: "flags", source: "the command line", values };
+/** A story's flags add up from command to command; a later one replaces only those that it gives. */
+export function withEarlierFlags(request: StoryRequest, earlier: StoryRequest): StoryRequest {
+  const before = earlier.layers.find(({ kind }) => kind === "flags")?.values ?? {};
+  const layers = request.layers.map((layer) => {
+    if (layer.kind !== "flags") return layer;
+    const given = Object.entries(layer.values).map(([flag, value]) => [
+      flag,
+      isMapping(value) ? Object.assign({}, before[flag], value) : value,
+    ]);
+    return { ...layer, values: { ...before, ...Object.fromEntries(given) } };
+  });
+  return { ...request, layers };
+}
+
+function flagsLayer(settings: Partial<Settings> = {}): Layer {
+  const given = SETTING_ROWS.flatMap(([name, { flags }]) =>
+    flags && settings[name] !== undefined ? [[flags, settings[name]]] : [],
+  );
+  return { kind: "flags", source: "the command line", values: Object.fromEntries(given) };
 }

@@ -3,14 +3,14 @@ import { Home } from "../adapters/host/home.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
-import { storyDigest } from "../domain/identity.js";
+import { settingsDigest, storyDigest } from "../domain/identity.js";
 import { currentStop } from "../domain/run/record.js";
 import { stopService } from "../service/embedded.js";
 import type { Decision, TaskRef } from "../workflows/contract.js";
 import { Backend } from "./backend.js";
 import { StoryHandle } from "./handle.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
-import { buildRequest, renewRequest, type SettingsOptions, type StoryOptions } from "./request.js";
+import { buildRequest, renewRequest, type SettingsOptions, type StoryOptions, withEarlierFlags } from "./request.js";
 
 export interface ClientOptions {
   /** Defaults to the process's. It decides the state directory, the Temporal server and a run's credentials. */
@@ -46,19 +46,22 @@ export class StoryClient {
       await taskDir.writeRequest(request);
       return this.send(task, before, { replacesRun: true });
     }
-    const { story, runId } = before.record.plan;
-    if (storyDigest(story) !== storyDigest(request.story)) {
+    const { story, runId, requestDigest } = before.record.plan;
+    // A run's rules are fixed, so what this command asks for differently is kept for `redevelop`.
+    const wanted = withEarlierFlags(request, await taskDir.readRequest());
+    await taskDir.writeRequest(wanted);
+    if (storyDigest(story) !== storyDigest(wanted.story)) {
       throw new InputError(
         `The story was edited after run ${runId} began. To develop it as it is now, on a new branch: story-develop redevelop ${runId}`,
       );
     }
-    const decision = continuationOf(before);
-    if (before.result && !decision) return new StoryHandle(task, before);
-    if (JSON.stringify(request.layers) !== JSON.stringify((await taskDir.readRequest()).layers)) {
+    if (settingsDigest(wanted.layers) !== requestDigest) {
       this.notify(
-        `Run ${runId} keeps the settings it began with. To use the new ones: story-develop redevelop ${runId}`,
+        `Run ${runId} keeps the settings it began with. To start again with the new ones: story-develop redevelop ${runId}`,
       );
     }
+    const decision = continuationOf(before);
+    if (before.result && !decision) return new StoryHandle(task, before);
     return this.send(task, before, { decision, attaching: !decision });
   }
 

@@ -28,7 +28,8 @@ export function parseTomlMapping(text: string, source: string): Mapping {
 function parseOrExplain<T>(text: string, source: string, format: string, parse: (text: string) => T): T {
   try {
     // Text pasted from a web page is indented with no-break spaces, which would turn nested keys into odd top-level ones.
-    return parse(text.replaceAll("\u00A0", " "));
+    // Text copied from a chat or a README comes with its code fence.
+    return parse(text.replaceAll("\u00A0", " ").replace(/^\s*```\w*(\n[\s\S]*\n)```\s*$/, "$1"));
   } catch (error) {
     throw new InputError(`${source} is not valid ${format}: ${messageOf(error).trim()}`);
   }

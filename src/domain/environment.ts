@@ -18,7 +18,8 @@ function pick(env: Environment, patterns: readonly RegExp[]): Record<string, str
   const kept = Object.entries(env).filter(
     ([name, value]) => value !== undefined && patterns.some((pattern) => pattern.test(name)),
   );
-  return Object.fromEntries(kept) as Record<string, string>;
+  const picked = Object.fromEntries(kept) as Record<string, string>;
+  return "PATH" in picked ? { ...picked, PATH: pathFolders(env).join(":") } : picked;
 }
 
 export function basicEnvironment(env: Environment): Record<string, string> {
@@ -32,4 +33,9 @@ export function runEnvironment(env: Environment): Record<string, string> {
 
 export function secretsIn(env: Environment): string[] {
   return Object.values(pick(env, [/_(?:KEY|TOKEN)$/]));
+}
+
+/** The folders of PATH. A relative one is dropped: git runs in an agent's tree, and would find the agent's programs. */
+export function pathFolders(env: Environment): string[] {
+  return [...new Set((env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/")))];
 }

@@ -32,7 +32,7 @@ export const REACTIONS: Record<FailureClass, Reaction> = {
   misconfigured: {
     delays: [],
     status: "infra_failed",
-    action: "Add credit and run the same command, or redevelop with a model that the account has.",
+    action: "For a wrong model, redevelop with the right one. For spent credit, add some and run the same command.",
   },
   transient_infra: {
     delays: [30, 120],

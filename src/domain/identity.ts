@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { Layer } from "./settings/resolve.js";
 import type { Story } from "./story.js";
 
 function digest(length: number, ...parts: unknown[]): string {
@@ -32,4 +33,8 @@ export function branchOf(prefix: string, title: string, runId: string): string {
 export function storyDigest({ title, description, criteria }: Story): string {
   const words = [title, description, ...criteria.map((criterion) => criterion.text)];
   return digest(16, ...words.map((text) => text.replace(/\s+/g, " ")));
+}
+
+export function settingsDigest(layers: readonly Layer[]): string {
+  return digest(16, ...layers.map(({ values }) => Object.entries(values).sort()));
 }

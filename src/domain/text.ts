@@ -8,7 +8,9 @@ export function decodeText(bytes: Uint8Array, source: string): string {
 }
 
 export function normaliseLines(text: string): string {
-  return text.replace(/^\uFEFF+/, "").replace(/\r*\n|\r/g, "\n");
+  return text
+    .replace(/^\uFEFF+/, "")
+    .replace(/(\r+)(\n?)/g, (_, returns: string, feed: string) => feed || "\n".repeat(returns.length));
 }
 
 // Node 20 decodes "windows-1252" as Latin-1, which loses the quotes and dashes that live in 0x80-0x9F.

@@ -43,6 +43,7 @@ export function plan(
     base: { branch: "main", sha: sha(0) },
     settings: resolved.settings,
     settingsSource: "the project",
+    requestDigest: "",
     ...resolveTeam(resolved.settings),
     checks: resolveCheckSet(resolved).checks,
     ...overrides,

@@ -45,7 +45,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "git-lfs"))("delivering a st
         'develop_test_command: test -f greeting.txt\ndevelop_pr_draft: true\ndevelop_pr_labels: [agent]\ndevelop_branch_prefix: story/\ndevelop_commit_message: "feat: {title} (round {round})"\n',
     });
     const hosted = github.host(world, repo);
-    world.script(approving({ summary: "Greets as asked." }));
+    world.script(approving({ summary: "Greets as asked. dummy-anthropic-key" }));
     const { exitCode, json, stderr } = await world.run(world.story(), repo, ["--notify-github-login", "maintainer"]);
 
     expect(exitCode, stderr).toBe(0);
@@ -64,7 +64,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "git-lfs"))("delivering a st
       "The repo needs a greeting.",
       "AC-1: greeting.txt says hello",
       "LGTM in round 1",
-      "Greets as asked.",
+      "Greets as asked. [redacted]",
       "| test | required | passed |",
       "after 1 round",
       "Cost: $0.02",

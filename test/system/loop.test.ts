@@ -220,7 +220,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the loop", () => {
     world.script((turn) => (turn.role === "coder" ? "touch greeting.txt" : lgtm()));
     const { exitCode } = await world.run(world.story(), world.repo(), ["--reviewer", "security"]);
     expect([exitCode, turns("coder").length]).toEqual([0, 2]);
-    expect(turns("coder")[1].prompt).toContain("without a usable handoff");
+    expect(turns("coder")[1].prompt).toContain("No handoff file was written");
   });
 
   test("a coder that changes nothing fails the run before any review, and the run can be abandoned", async () => {
@@ -261,14 +261,14 @@ describe.skipIf(lacks("bwrap", "temporal"))("the loop", () => {
     const first = await world.run(story, repo, ["--reviewer", "security"]);
     writeFileSync(story, STORY.replace("needs a greeting", "needs a WARMER greeting"));
 
-    const edited = await world.run(story, repo);
+    const edited = await world.run(story, repo, ["--coder-effort", "low"]);
     expect([edited.exitCode, world.model.turns.length]).toEqual([20, 2]);
     expect(edited.stderr).toContain(`story-develop redevelop ${first.json.run_id}`);
 
     const second = await world.json(["redevelop", first.json.run_id, "--coder", "codex"]);
     expect(second.exitCode, second.stderr).toBe(0);
     expect(world.model.turns.slice(2)).toMatchObject([
-      { tool: "codex", prompt: expect.stringContaining("WARMER") },
+      { tool: "codex", effort: "low", prompt: expect.stringContaining("WARMER") },
       { role: "security" },
     ]);
     expect(world.git(repo, "branch", "--list", "add-*").split(/\s+/).sort()).toEqual(

@@ -165,6 +165,13 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => 
     );
   });
 
+  test("a file that git cannot commit goes back to the coder, and a named pipe holds nothing up", async () => {
+    const coder = ["mkdir d; touch d/f d/.Git; mkfifo d/.gitignore", "rm d/.Git"];
+    const run = await approved(world.repo(), (turn) => approving({ coder: coder[turn.nth - 1] })(turn));
+    expect(world.model.turns[1].prompt).toMatch(/git cannot commit your files: .*d\/\.Git/);
+    expect(run.changed).toBe("A\td/f");
+  });
+
   test("keeps handoffs, tool caches and what checks write off the branch", async () => {
     const repo = world.repo();
     const coder = write({

@@ -54,6 +54,11 @@ test("loopback, private and link-local addresses are private in every spelling",
   expect(["198.51.100.77", "2001:db8::77"].filter(isPrivateAddress)).toEqual([]);
 });
 
+test("no program is looked up in a relative folder of PATH, which could be an agent's tree", () => {
+  for (const scrub of [runEnvironment, basicEnvironment])
+    expect(scrub({ PATH: "./node_modules/.bin::/bin:." }).PATH).toBe("/bin");
+});
+
 test("a run is given what it needs of the environment, and the service no credential", () => {
   const env = {
     PATH: "/bin",

@@ -79,6 +79,22 @@ test("a list under a bare label ends at the next label", () => {
   expect(criteriaOf("# T\n\nAcceptance criteria:\n- one\n\nOut of scope:\n- not one")).toEqual(["one"]);
 });
 
+test.each([
+  ["several sections", "## Acceptance criteria (API)\n- a\n## Design\n- no\n## Acceptance criteria (UI)\n- b"],
+  ["a subsection that is out of scope", "## Acceptance criteria\n- a\n- b\n### Out of scope\n- no"],
+  ["a label that is out of scope", "## Acceptance criteria\n- a\n- b\n\n**Non-goals:**\n- no"],
+  ["a quoted list", "## Acceptance criteria\n> - a\n> - b"],
+  ["a table", "## Acceptance criteria\n| # | Criterion |\n|---|---|\n| 1 | a |\n| 2 | b |"],
+  ["numbers without a space", "## Acceptance criteria\n1.a\n2.b"],
+  ["a template's comment", "## Acceptance criteria\n<!--\n- an example\n-->\n- a\n- b\n- [ ]"],
+])("the criteria are found, and nothing else, with %s", (_, text) => {
+  expect(criteriaOf(`# T\n${text}`)).toEqual(["a", "b"]);
+});
+
+test("a story of nothing but deep quotes or open comments is still read", () => {
+  for (const filler of ["> ", "<!--", "*a_ ", "\r"]) expect(read(`# T\n${filler.repeat(50_000)}x`).title).toBe("T");
+});
+
 test("headings in a code block are text", () => {
   expect(criteriaOf("# T\n```md\n## Acceptance criteria\n- quoted\n```\n## Acceptance criteria\n- real")).toEqual([
     "real",

@@ -6,7 +6,7 @@ import { basicEnvironment, type Environment } from "../../domain/environment.js"
 import { InputError } from "../../domain/errors.js";
 import type { Plan } from "../../domain/run/plan.js";
 import { exists } from "../host/files.js";
-import { emptyFolder, removeTree } from "../host/trees.js";
+import { emptyFolder, removePipes, removeTree } from "../host/trees.js";
 import { Checkout } from "./checkout.js";
 import { CommitFiles, GITLINK } from "./commit-files.js";
 import { Git } from "./git.js";
@@ -118,6 +118,7 @@ export class RunRepo {
   /** The tree that the coder's files make. */
   async snapshotWorktree(): Promise<string> {
     const git = await this.on(this.worktree);
+    await removePipes(this.worktree);
     try {
       await this.stageAll(git);
     } catch {
@@ -131,6 +132,7 @@ export class RunRepo {
   /** The tree of an export after a tool has edited it. Files that the tool added are by-products, and are left out. */
   async snapshotExport(folder: string): Promise<string> {
     const git = await this.on(folder, `${folder}.index`);
+    await removePipes(folder);
     await git.run(["add", "--update", ...this.pathspec]);
     return git.line(["write-tree"]);
   }

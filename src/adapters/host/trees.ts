@@ -15,3 +15,8 @@ export async function emptyFolder(path: string): Promise<void> {
   await removeTree(path);
   await mkdir(path, { recursive: true });
 }
+
+/** git would wait for ever on a named pipe called .gitignore or .gitattributes. */
+export async function removePipes(path: string): Promise<void> {
+  await execa("find", [path, "-type", "p", "-delete"], { reject: false });
+}

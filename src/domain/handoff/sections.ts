@@ -24,9 +24,10 @@ export function splitSections(handoff: string): { name: SectionName; lines: stri
   const sections: { name: SectionName; lines: string[] }[] = [];
   let current: string[] = [];
   for (const line of dedent(normaliseLines(handoff).replaceAll("\t", "  ").split("\n"))) {
+    if (line.trim() === "" && current.at(-1)?.trim() === "") continue;
     const within = sections.at(-1)?.name;
     // "FINDINGS" alone under an empty "Status" is the status.
-    const isStatus = within === "status" && !current.join("").trim() && !line.startsWith("#");
+    const isStatus = within === "status" && current.length === 1 && current[0] === "" && !line.startsWith("#");
     const heading = isStatus ? undefined : headingOf(line, within);
     if (heading) {
       current = [heading.rest];

@@ -45,7 +45,11 @@ export function nextTry(run: RunRecord, role: string, round: number): NextTry {
   if (recent.filter((outcome) => outcome.kind === "invalid").length > 1) {
     return {
       kind: "give up",
-      ending: { status: "failed", role, summary: `${who} wrote an invalid handoff twice in round ${round}.` },
+      ending: {
+        status: "failed",
+        role,
+        summary: `${who} ${role === CODER ? "left files that git cannot commit" : "wrote an invalid handoff"} twice in round ${round}.`,
+      },
     };
   }
 

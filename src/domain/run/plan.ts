@@ -53,6 +53,8 @@ export const planSchema = z.object({
   prTemplate: z.string().nullable(),
   settings: settingsSchema,
   settingsSource: z.string(),
+  /** Of the request's settings, to tell when a later command asks for others. */
+  requestDigest: z.string(),
   coder: agentSchema,
   panel: z.array(reviewerSchema),
   checks: z.array(checkSchema),

@@ -27,7 +27,7 @@ export function describePlan(plan: Plan): string[] {
   const agent = ({ tool, model, effort }: Plan["coder"]) => [tool, model, effort].filter(Boolean).join(" ");
   const checks = plan.checks.map(({ name, required }) => (required ? name : `${name} (informational)`));
   return [
-    `story     ${plan.story.title}`,
+    `story     ${plan.story.title} (criteria: ${plan.story.criteria.length})`,
     `branch    ${plan.branch}, from ${plan.base.branch} at ${plan.base.sha.slice(0, 8)}`,
     `settings  ${plan.settingsSource}`,
     `sandbox   ${plan.sandbox.kind === "docker" ? `docker, image ${plan.sandbox.image}` : "bwrap (bubblewrap)"}`,
@@ -67,7 +67,7 @@ export function describeStep(step: Step): string[] {
 
 function describeOutcome({ role, outcome }: StepOf<"turn">): string {
   if (outcome.kind === "failed") return `failed, ${outcome.failure}: ${clip(oneLine(outcome.message), 160)}`;
-  if (outcome.kind === "invalid") return `wrote no usable handoff: ${clip(oneLine(outcome.problems.join(" ")), 160)}`;
+  if (outcome.kind === "invalid") return `left nothing usable: ${clip(oneLine(outcome.problems.join(" ")), 160)}`;
   if (role === CODER || !outcome.handoff) return "finished";
   return outcome.handoff.status === "LGTM" ? "LGTM" : `listed ${plural(outcome.handoff.findings.length, "finding")}`;
 }

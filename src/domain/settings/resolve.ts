@@ -46,7 +46,7 @@ function read(layer: Layer, row: Setting<unknown>): { layer: Layer; value: unkno
   const parsed = row.schema.safeParse(raw);
   if (parsed.success) return [{ layer, value: parsed.data }];
   const { path = [], message = "valid" } = parsed.error.issues[0] ?? {};
-  const shown = JSON.stringify(lookUp(raw, path) ?? raw);
+  const shown = JSON.stringify(lookUp(raw, path)) ?? "missing";
   throw new InputError(`${[key, ...path].join(".")} in ${layer.source} is ${clip(shown, 200)}. It must be ${message}.`);
 }
 

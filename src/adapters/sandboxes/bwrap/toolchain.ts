@@ -1,9 +1,8 @@
 import { readdir, realpath } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import type { Environment } from "../../../domain/environment.js";
+import { type Environment, pathFolders } from "../../../domain/environment.js";
 import { exists, isInside } from "../../host/files.js";
 import { userHome } from "../../host/home.js";
-import { pathFolders } from "../../host/programs.js";
 import type { BwrapSandbox } from "../sandbox.js";
 import { SYSTEM_FOLDERS } from "./launch.js";
 
