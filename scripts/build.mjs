@@ -14,6 +14,8 @@ function bundle(name, options) {
     outdir: path(`dist/bundled/${name}`),
     bundle: true,
     splitting: true,
+    // Some packages know their errors by their class names.
+    keepNames: true,
     platform: "node",
     format: "esm",
     // For the CommonJS packages among them.

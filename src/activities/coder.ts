@@ -20,6 +20,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
   await takeTurn(place, round, {
     agent: plan.coder,
     timeoutSeconds: plan.settings.coderTimeout,
+    services: plan.settings.services,
     async workspace() {
       await removeTree(dir.file("trees")); // the last round's copies
       return workspaceMounts(place, repo.worktree, { writable: true });

@@ -7,7 +7,11 @@ import type { Workplace } from "./host.js";
 
 type Author = StepOf<"commit">["by"];
 
-const SUFFIX: Record<Author, string | undefined> = { [CODER]: undefined, format: "auto-format" };
+const SUFFIX: Record<Author, string | undefined> = {
+  [CODER]: undefined,
+  format: "auto-format",
+  regenerate: "regenerate",
+};
 
 /** Commits a tree on the run's branch, if it differs from the head, and copies the branch to the operator's repo. */
 export async function commitTree(

@@ -1,6 +1,6 @@
 import { ensurePullRequest } from "../adapters/forges/ensure-pull-request.js";
 import { Checkout } from "../adapters/git/checkout.js";
-import { Origin } from "../adapters/git/origin.js";
+import { reachRemote } from "../adapters/remote.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import { prBody, prTitle } from "../domain/pr/text.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
@@ -8,7 +8,6 @@ import { headAt, type RunRecord, stepsOf } from "../domain/run/record.js";
 import type { StepOf } from "../domain/run/steps.js";
 import type { RunRef } from "../workflows/contract.js";
 import type { Host, Workplace } from "./host.js";
-import { reachRemote } from "./remote.js";
 
 /** Pushes the branch and opens or adopts its PR. Without a forge, the branch in the operator's repo is the delivery. */
 export async function deliverRun(host: Host, ref: RunRef, status: DevelopStatus): Promise<void> {
@@ -27,7 +26,7 @@ async function ship(
   const { settings, branch } = plan;
   const checkout = await Checkout.find(plan.repo, env);
   const published = await repo.publish();
-  const { origin, forge } = await reachRemote(await Origin.of(checkout), plan.forge, settings.openPr, env);
+  const { origin, forge } = await reachRemote(checkout, env, { openPr: settings.openPr, known: plan.forge });
   if (!forge) {
     if (!published)
       throw new InputError(

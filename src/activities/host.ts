@@ -1,13 +1,15 @@
+import { CommitFiles } from "../adapters/git/commit-files.js";
 import { RunRepo } from "../adapters/git/run-repo.js";
 import type { Home } from "../adapters/host/home.js";
 import { writeReports } from "../adapters/run-store/reports.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
-import type { Environment } from "../domain/environment.js";
+import { type Environment, secretsIn } from "../domain/environment.js";
 import type { Plan } from "../domain/run/plan.js";
 import type { Step } from "../domain/run/steps.js";
 import type { RunRef } from "../workflows/contract.js";
 import { KeyedLock } from "./keyed-lock.js";
+import { RecentlyUsed } from "./recently-used.js";
 
 /** Where a story's environment comes from: the command that started it, or the worker's own. */
 export interface Credentials {
@@ -21,16 +23,18 @@ export interface Workplace {
   dir: RunDir;
   plan: Plan;
   env: Environment;
+  /** Values to keep out of whatever is stored or shown. */
+  secrets: string[];
   repo: RunRepo;
 }
-
-/** Enough for every run that one host works on at a time. */
-const CACHED_RUNS = 200;
 
 /** The worker's view of its host, which every activity shares. */
 export class Host {
   readonly locks = new KeyedLock();
-  private readonly dirs = new Map<string, RunDir>();
+  /** Enough for every run that one host works on at a time. */
+  private readonly dirs = new RecentlyUsed<RunDir>(200);
+  /** Few, because a large repo's list of files takes megabytes. */
+  private readonly commits = new RecentlyUsed<Promise<CommitFiles>>(6);
 
   constructor(
     readonly home: Home,
@@ -38,23 +42,33 @@ export class Host {
   ) {}
 
   runDir({ taskDir, runId }: RunRef): RunDir {
-    const fresh = new TaskDir(taskDir).run(runId);
-    const dir = this.dirs.get(fresh.path) ?? fresh;
-    this.dirs.delete(dir.path);
-    this.dirs.set(dir.path, dir);
-    for (const oldest of this.dirs.keys()) if (this.dirs.size > CACHED_RUNS) this.dirs.delete(oldest);
-    return dir;
+    const dir = new TaskDir(taskDir).run(runId);
+    return this.dirs.get(dir.path, () => dir);
   }
 
   /** Drops what was read of a run, whose directory may be deleted once it has stopped. */
   release(dir: RunDir): void {
-    this.dirs.delete(dir.path);
+    this.dirs.forget(dir.path);
   }
 
   async workplace(ref: RunRef): Promise<Workplace> {
     const dir = this.runDir(ref);
     const [{ plan }, env] = await Promise.all([dir.read(), this.credentials.environmentOf(ref.taskId)]);
-    return { host: this, dir, plan, env, repo: new RunRepo(dir.path, plan, env) };
+    return this.workplaceAt(dir, plan, env);
+  }
+
+  workplaceAt(dir: RunDir, plan: Plan, env: Environment): Workplace {
+    return { host: this, dir, plan, env, secrets: secretsIn(env), repo: new RunRepo(dir.path, plan, env) };
+  }
+
+  filesOf({ repo }: Workplace, sha: string): Promise<CommitFiles> {
+    const key = `${repo.gitDir} ${sha}`;
+    return this.commits.get(key, () =>
+      CommitFiles.of(repo.git, sha).catch((error: unknown) => {
+        this.commits.forget(key);
+        throw error;
+      }),
+    );
   }
 
   /** Stores a step. The reports come first, so whoever sees a stop can read its result.json. */

@@ -1,14 +1,17 @@
-import { RunRepo } from "../adapters/git/run-repo.js";
 import { emptyFolder, removeTree } from "../adapters/host/trees.js";
 import { writeReports } from "../adapters/run-store/reports.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { probeSandbox } from "../adapters/sandboxes/choose.js";
 import { type Environment, secretsIn } from "../domain/environment.js";
 import { InputError, messageOf } from "../domain/errors.js";
+import { requireJudge } from "../domain/gate/check-set.js";
 import { toolsOf } from "../domain/run/plan.js";
 import { phaseOf } from "../domain/run/record.js";
 import { redact } from "../domain/text.js";
+import { cancelJobs } from "../keeper/jobs.js";
 import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
+import { allSettled } from "./all-settled.js";
+import { preflight } from "./gate/preflight.js";
 import type { Host, Workplace } from "./host.js";
 import { cursorOf } from "./lifecycle.js";
 import { type Planned, planRun } from "./plan-run.js";
@@ -26,10 +29,12 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
     const planned = await planRun(host, await taskDir.readRequest(), (current?.plan.ordinal ?? 0) + 1, env);
     const { plan } = planned;
     const dir = taskDir.run(plan.runId);
+    // An attempt that was cut off may have left a setup running.
+    await cancelJobs(dir.file("jobs"));
     await emptyFolder(dir.path);
     try {
       await dir.writePlan(plan);
-      await furnish({ host, dir, plan, env, repo: new RunRepo(dir.path, plan, env) }, planned);
+      await furnish(host.workplaceAt(dir, plan, env), planned);
     } catch (error) {
       await removeTree(dir.path);
       throw error;
@@ -42,7 +47,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
   }
 }
 
-async function furnish(place: Workplace, { deliveredAs }: Planned): Promise<void> {
+async function furnish(place: Workplace, { gate, deliveredAs }: Planned): Promise<void> {
   const { host, dir, plan } = place;
   if (deliveredAs) {
     const at = new Date().toISOString();
@@ -62,12 +67,13 @@ async function furnish(place: Workplace, { deliveredAs }: Planned): Promise<void
     });
     return;
   }
-  const steps = [
+  await allSettled([
     createRepo(place),
     sandboxFor(place).then((sandbox) => probeSandbox(sandbox, ["node", ...toolsOf(plan)], dir.path)),
-  ];
-  // Both finish before a failure of either removes the folder.
-  for (const step of await Promise.allSettled(steps)) if (step.status === "rejected") throw step.reason;
+  ]);
+  const { checks, notices } = await preflight(place, gate);
+  requireJudge({ ...plan, checks });
+  await dir.writePlan({ ...plan, checks, notices: [...plan.notices, ...notices] });
   await writeReports(dir, await dir.read());
 }
 

@@ -1,26 +1,29 @@
 import { access, constants } from "node:fs/promises";
-import { modelAccess } from "../adapters/engines/index.js";
-import { detectForge } from "../adapters/forges/detect.js";
+import { ENGINES, modelAccess } from "../adapters/engines/index.js";
+import { priceOf } from "../adapters/engines/prices.js";
 import type { Forge, PullRequest } from "../adapters/forges/forge.js";
 import { checkForge } from "../adapters/forges/index.js";
 import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../adapters/git/base-commit.js";
 import { Checkout } from "../adapters/git/checkout.js";
 import { CommitFiles } from "../adapters/git/commit-files.js";
-import { Origin } from "../adapters/git/origin.js";
+import { findBase, reachRemote } from "../adapters/remote.js";
 import { chooseSandbox } from "../adapters/sandboxes/choose.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
+import { type DraftGate, draftGate, requireJudge, settleChecks } from "../domain/gate/check-set.js";
+import { detect } from "../domain/gate/ecosystems/index.js";
 import { branchOf, runIdOf, settingsDigest } from "../domain/identity.js";
 import { prMarker } from "../domain/pr/text.js";
 import { type Plan, RUN_FORMAT, type StoryRequest, toolsOf } from "../domain/run/plan.js";
-import { resolveCheckSet } from "../domain/settings/check-set.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
-import { resolveTeam } from "../domain/settings/team.js";
+import type { Settings } from "../domain/settings/table.js";
+import { resolveTeam, type Team } from "../domain/settings/team.js";
 import type { Host } from "./host.js";
-import { reachRemote } from "./remote.js";
 
 export interface Planned {
+  /** Its checks are the likeliest ones, until the sandbox has been asked about `gate`. */
   plan: Plan;
+  gate: DraftGate;
   /** The story's PR, from a run whose directory is gone. */
   deliveredAs?: PullRequest | undefined;
 }
@@ -42,23 +45,26 @@ export async function planRun(
 
   // These two settings decide which commit the project's settings are read from, so the project cannot hold them.
   const { baseBranch, openPr } = resolveSettings(request.layers).settings;
-  const unauthenticated = await Origin.of(checkout);
-  const forgeRef = (unauthenticated && (await detectForge(unauthenticated.urls, env))) ?? null;
-  const { origin, forge } = await reachRemote(unauthenticated, forgeRef, openPr, env);
+  const remote = await reachRemote(checkout, env, { openPr });
+  const { origin, forge, ref: forgeRef } = remote;
   if (forgeRef && forge) await checkForge(forgeRef, forge);
-  const { branches, ...base } = origin
-    ? await host.locks.hold(commonDir, () => origin.fetchBase(baseBranch))
-    : { ...(await checkout.localBase(baseBranch)), branches: new Set<string>() };
+  const { branches, ...base } = await host.locks.hold(commonDir, () => findBase(checkout, remote, baseBranch));
+  await origin?.fillPartialClone(base.sha);
 
   const files = await CommitFiles.of(checkout.git, base.sha);
   const project = await projectLayer(files, checkout);
   const resolved = resolveSettings([...request.layers, project]);
   const { settings } = resolved;
-  const team = resolveTeam(settings);
-  const { checks, notices } = resolveCheckSet(resolved);
-  if (team.panel.length === 0 && !checks.some(({ required }) => required)) {
+  const team = resolveTeam(settings, resolved.origins);
+  const gate = draftGate(resolved, await detect(files));
+  const { notices } = gate;
+  // What is absent whatever the sandbox holds is refused before one starts.
+  const { checks } = settleChecks(gate.checks, () => true);
+  requireJudge({ ...team, checks });
+  requirePrices(team, settings);
+  if (settings.briefReview && request.story.metadata.prd) {
     throw new InputError(
-      "Nothing would judge this change: there is no reviewer and no required check. Set develop_test_command, or use the standard profile.",
+      "develop_brief_review holds a story that has prd metadata until its brief is reviewed, and run does not review briefs. Set develop_brief_review: false on the story.",
     );
   }
   for (const tool of toolsOf(team)) await modelAccess(tool, env);
@@ -75,11 +81,10 @@ export async function planRun(
   });
   await checkRoomFor(name.branch, isTaken);
   if (forge && !deliveredAs) await origin?.checkPush(base.sha, name.branch);
-  await origin?.fillPartialClone(base.sha);
   if (lfs) await origin?.fetchLfs(base.sha);
 
-  if (checks.length === 0)
-    notices.push("No check is declared, so the panel alone judges this change. Set develop_test_command.");
+  if (checks.every(({ source }) => source === "built-in"))
+    notices.push("No check was declared or detected, so the panel alone judges this change. Set develop_test_command.");
   if (origin && !forgeRef && openPr)
     notices.push(
       "origin is not on a known forge, so the run ends with a local branch. For Gitea set GITEA_URL; for GitHub Enterprise, GITHUB_API_URL.",
@@ -103,12 +108,26 @@ export async function planRun(
     settingsSource: project.source,
     requestDigest: settingsDigest(request.layers),
     ...team,
+    setup: gate.setup,
     checks,
     sandbox,
     forge: forgeRef,
     notices: [...resolved.notices, ...notices],
   };
-  return { plan, deliveredAs };
+  return { plan, gate, deliveredAs };
+}
+
+/** A ceiling means nothing if some turns cannot be priced. */
+function requirePrices({ coder, panel }: Team, { maxCostUsd, prices }: Settings): void {
+  const sample = { input: 1, cachedInput: 0, output: 1 };
+  const unpriced = [coder, ...panel].find(
+    ({ tool, model }) => !ENGINES[tool].reportsCost && priceOf(model, sample, prices[model]) === null,
+  );
+  if (maxCostUsd === null || !unpriced) return;
+  throw new InputError(
+    `There is a cost ceiling, and no price is known for ${unpriced.model} (${unpriced.role}). ` +
+      `Give its dollars for a million tokens in the host config: [story_develop.prices."${unpriced.model}"] with input, cached_input and output.`,
+  );
 }
 
 interface Naming {

@@ -1,9 +1,12 @@
 import { writeFile } from "node:fs/promises";
 import { exists } from "../adapters/host/files.js";
+import { citationProblems } from "../domain/gate/citations.js";
 import { parseHandoff } from "../domain/handoff/parse.js";
-import { reviewProblems } from "../domain/handoff/validate.js";
+import { passes, reviewProblems, unansweredQuestions } from "../domain/handoff/validate.js";
 import { headAt, ledgerAt } from "../domain/run/record.js";
+import { skipsPanel } from "../domain/verdict.js";
 import type { RunRef } from "../workflows/contract.js";
+import { layerOf } from "./gate/dependencies.js";
 import type { Host, Workplace } from "./host.js";
 import { reviewerBriefing } from "./prompts/reviewer.js";
 import { workspaceMounts } from "./sandboxed.js";
@@ -14,29 +17,35 @@ export async function reviewerTurn(host: Host, ref: RunRef, round: number, name:
   const { plan } = place;
   const reviewer = plan.panel.find(({ role }) => role === name);
   if (!reviewer) throw new Error(`The run has no reviewer "${name}".`);
+  if (skipsPanel(await place.dir.read(), round)) return;
   await takeTurn(place, round, {
     agent: reviewer,
     timeoutSeconds: plan.settings.reviewerTimeout,
+    services: [],
     workspace: async () => workspaceMounts(place, await reviewTree(place, round), { writable: false }),
     brief: (run, attempt) => reviewerBriefing(place, run, round, reviewer, attempt),
-    async accept(run, written) {
+    async accept(run, written, attempt) {
       if ("problem" in written) return { kind: "invalid", problems: [written.problem] };
       const { handoff, problems } = parseHandoff(written.text);
-      problems.push(
-        ...reviewProblems(handoff, reviewer, ledgerAt(run, round, { beforeReviews: true }), plan.story.criteria),
-      );
+      const ledger = ledgerAt(run, round, { beforeReviews: true });
+      problems.push(...reviewProblems(handoff, reviewer, ledger, plan.story));
+      if (attempt.problems.length === 0) problems.push(...unansweredQuestions(handoff, reviewer, ledger));
+      if (passes(handoff, reviewer, ledger))
+        problems.push(...(await citationProblems(handoff.criteria, await host.filesOf(place, headAt(run, round)))));
       return problems.length > 0 ? { kind: "invalid", problems } : { kind: "done", handoff };
     },
   });
 }
 
 /** The panel shares one clean copy of the commit. The coder's worktree can hold files that the commit does not. */
-async function reviewTree({ host, dir, repo }: Workplace, round: number): Promise<string> {
+async function reviewTree(place: Workplace, round: number): Promise<string> {
+  const { host, dir, repo } = place;
   const sha = headAt(await dir.read(), round);
   const folder = dir.file("trees", `review-${sha}`);
   await host.locks.hold(folder, async () => {
     if (await exists(`${folder}.ready`)) return;
     await repo.exportTo(folder, sha);
+    await (await layerOf(place, sha, round))?.copyInto(folder);
     await writeFile(`${folder}.ready`, "");
   });
   return folder;

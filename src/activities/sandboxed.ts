@@ -3,6 +3,7 @@ import { CancelledFailure, Context } from "@temporalio/activity";
 import { hostPrograms } from "../adapters/engines/index.js";
 import { openSandbox } from "../adapters/sandboxes/choose.js";
 import { INSIDE, type Mount, type Sandbox } from "../adapters/sandboxes/sandbox.js";
+import { passedEnvironment } from "../domain/environment.js";
 import { toolsOf } from "../domain/run/plan.js";
 import type { Job, JobExit } from "../keeper/job.js";
 import { cancelJob, ensureJob } from "../keeper/jobs.js";
@@ -40,12 +41,18 @@ export type JobOrder = Omit<Job, "dir" | "name" | "sandbox">;
 /** Runs or adopts one of a run's jobs. The operator's cancel ends it; a worker's shutdown leaves it running. */
 export async function runSandboxed(place: Workplace, name: string, prepare: () => Promise<JobOrder>): Promise<JobExit> {
   const dir = place.dir.job(name);
+  const { settings } = place.plan;
   const context = Context.current();
   // Run ids repeat across state directories, and those may share a Docker engine.
   const container = `story-develop-${place.plan.runId}-${name}-${createHash("sha256").update(dir).digest("hex").slice(0, 6)}`;
   async function job(): Promise<Omit<Job, "dir">> {
     const [order, sandbox] = await Promise.all([prepare(), sandboxFor(place)]);
-    return { ...order, name: container, sandbox, env: { ...COMMON_ENV, ...order.env } };
+    return {
+      ...order,
+      name: container,
+      sandbox,
+      env: { ...COMMON_ENV, ...settings.env, ...passedEnvironment(place.env, settings.passEnv), ...order.env },
+    };
   }
   try {
     return await ensureJob(dir, job, context.cancellationSignal);

@@ -3,20 +3,22 @@ import { dirname, join } from "node:path";
 import { ApplicationFailure } from "@temporalio/activity";
 import type { ModelAccess } from "../adapters/engines/engine.js";
 import { ENGINES, modelAccess } from "../adapters/engines/index.js";
+import { priceOf } from "../adapters/engines/prices.js";
 import { engineEvents, reportTurn, type TurnReport } from "../adapters/engines/report.js";
-import { readTail } from "../adapters/host/files.js";
+import { exists, readTail } from "../adapters/host/files.js";
 import { readWrittenHandoff, type WrittenHandoff } from "../adapters/run-store/handoff-file.js";
 import { handoffFileName } from "../adapters/run-store/run-dir.js";
 import { INSIDE, type Mount } from "../adapters/sandboxes/sandbox.js";
 import type { Agent } from "../domain/agents.js";
-import { secretsIn } from "../domain/environment.js";
 import { classify } from "../domain/failures.js";
 import { nextTry, type Try } from "../domain/run/next-try.js";
-import type { RunRecord } from "../domain/run/record.js";
+import { type RunRecord, turnsOf } from "../domain/run/record.js";
 import { type StepOf, turnName } from "../domain/run/steps.js";
+import type { Service } from "../domain/settings/shapes.js";
 import { clip, redact } from "../domain/text.js";
 import { GATEWAY_PORT, type JobExit, jobFiles, type Network } from "../keeper/job.js";
 import { RUN_ENDED } from "../workflows/contract.js";
+import { layerOf } from "./gate/dependencies.js";
 import type { Workplace } from "./host.js";
 import { type JobOrder, runSandboxed } from "./sandboxed.js";
 
@@ -33,6 +35,7 @@ export interface Briefing {
 export interface Role {
   agent: Agent;
   timeoutSeconds: number;
+  services: Service[];
   workspace(): Promise<Mount[]>;
   brief(run: RunRecord, attempt: Try): Promise<Briefing>;
   /** Judges what the agent left as its handoff. */
@@ -45,7 +48,9 @@ const LOG_BYTES = 256 * 1024 * 1024;
 export async function takeTurn(place: Workplace, round: number, role: Role): Promise<void> {
   for (let tried = false; ; tried = true) {
     const run = await place.dir.read();
-    const next = nextTry(run, role.agent.role, round);
+    const next = nextTry(run, role.agent.role, round, {
+      started: await hasStarted(place, run, role.agent.role, round),
+    });
     if (next.kind === "done") return;
     if (next.kind === "give up") throw ApplicationFailure.nonRetryable(next.ending.summary, RUN_ENDED, next.ending);
     if (tried && next.delay > 0) {
@@ -57,6 +62,11 @@ export async function takeTurn(place: Workplace, round: number, role: Role): Pro
     }
     await place.host.record(place.dir, await tryTurn(place, run, round, role, next));
   }
+}
+
+/** A try that began under the ceiling is seen to its end, whatever has been spent since. */
+async function hasStarted({ dir }: Workplace, run: RunRecord, role: string, round: number): Promise<boolean> {
+  return exists(jobFiles(dir.job(turnName({ round, role, try: turnsOf(run, role, round).length + 1 }))).owner);
 }
 
 async function tryTurn(
@@ -72,9 +82,13 @@ async function tryTurn(
   const exit = await runSandboxed(place, turnName(key), () => prepareJob(place, run, round, role, attempt, jobDir));
 
   const events = engineEvents(ENGINES[agent.tool], jobFiles(jobDir).stdout);
-  const report = await reportTurn(events, agent.model, attempt.session?.tokens ?? null);
+  const report = await reportTurn(
+    events,
+    (tokens) => priceOf(agent.model, tokens, place.plan.settings.prices[agent.model]),
+    attempt.session?.tokens ?? null,
+  );
   const access = await modelAccess(agent.tool, place.env).catch(() => undefined);
-  const secrets = [...secretsIn(place.env), ...Object.values(access?.secrets ?? {})];
+  const secrets = [...place.secrets, ...Object.values(access?.secrets ?? {})];
   const failed = await failureOf(exit, report, jobDir, secrets);
   const raw = await readWrittenHandoff(join(jobDir, "handoff", handoffFileName(round, agent.role)));
   // A handoff is quoted in the PR, and an agent can read its own key.
@@ -141,9 +155,12 @@ async function prepareJob(
   const { agent } = role;
   const { access, network } = routeToModel(await modelAccess(agent.tool, place.env), place.plan.settings.networkAllow);
   const [{ prompt, context }, workspace] = await Promise.all([role.brief(run, attempt), role.workspace()]);
+  const home = place.dir.agentHome(agent.role);
+  // Some package managers install into HOME.
+  if (!(await exists(home))) await (await layerOf(place, place.plan.base.sha, round))?.copyHome(home);
   // The handoff folder is this try's alone: no agent can write another's, or pass off an earlier one as new.
   const own: Mount[] = [
-    { source: place.dir.agentHome(agent.role), target: INSIDE.home, writable: true },
+    { source: home, target: INSIDE.home, writable: true },
     { source: join(jobDir, "handoff"), target: INSIDE.handoff, writable: true },
     { source: join(jobDir, "context"), target: INSIDE.context, writable: false },
   ];
@@ -154,7 +171,12 @@ async function prepareJob(
     await writeFile(path, text);
   }
   await writeFile(jobFiles(jobDir).input, prompt);
-  const { argv, env } = ENGINES[agent.tool].command({ ...agent, sessionId: attempt.session?.id ?? null, access });
+  const { argv, env } = ENGINES[agent.tool].command({
+    ...agent,
+    budgetUsd: attempt.budgetUsd,
+    sessionId: attempt.session?.id ?? null,
+    access,
+  });
   return {
     argv,
     env: {
@@ -164,6 +186,7 @@ async function prepareJob(
       STORY_HANDOFF: `${INSIDE.handoff}/${handoffFileName(round, agent.role)}`,
     },
     mounts: [...workspace, ...own],
+    services: role.services,
     timeoutSeconds: role.timeoutSeconds,
     logBytes: LOG_BYTES,
     network,

@@ -4,6 +4,7 @@ import { InputError, messageOf } from "../domain/errors.js";
 import { EXIT } from "../domain/run/endings.js";
 import { addBuildImage } from "./commands/build-image.js";
 import { addCancel } from "./commands/cancel.js";
+import { addConfig } from "./commands/config.js";
 import { addDecisions } from "./commands/decisions.js";
 import { addRun } from "./commands/run.js";
 import { addStop } from "./commands/stop.js";
@@ -15,7 +16,7 @@ const program = new Command("story-develop")
   .description("Turns a story into a reviewed branch and an open pull request, unattended.")
   .version(currentBuild().version)
   .exitOverride();
-for (const add of [addRun, addDecisions, addCancel, addWorker, addStop, addBuildImage]) add(program);
+for (const add of [addRun, addDecisions, addCancel, addConfig, addWorker, addStop, addBuildImage]) add(program);
 
 // A reader that has gone away (`| head`) is no reason to fail.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});

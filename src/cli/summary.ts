@@ -1,6 +1,7 @@
 import type { RunSnapshot } from "../client/index.js";
 import { costOf, currentStop, formatCost, lastRound } from "../domain/run/record.js";
-import { plural } from "../domain/text.js";
+import { questionsOf } from "../domain/run/result.js";
+import { oneLine, plural } from "../domain/text.js";
 
 /** How a run stopped, where its work is, and the commands that take it further. */
 export function summarise(run: RunSnapshot, webUi: string | undefined): string[] {
@@ -21,6 +22,10 @@ export function summarise(run: RunSnapshot, webUi: string | undefined): string[]
   ];
   return [
     `${stop.status}${phase === "abandoned" ? " (abandoned)" : ""}: ${stop.summary}`,
+    ...(stop.status === "needs_decision" ? questionsOf(record) : []).flatMap(({ finding, question, options }) => [
+      `${finding}: ${oneLine(question)}`,
+      `  Options: ${oneLine(options)}`,
+    ]),
     ...(stop.deliveryError ? [stop.deliveryError] : []),
     `${plural(lastRound(record), "round")}, ${formatCost(costOf(record))}`,
     ...(result?.commits?.length ? [`Branch: ${plan.branch} in ${plan.repo}`] : []),

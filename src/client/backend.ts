@@ -1,5 +1,7 @@
 import type { Home } from "../adapters/host/home.js";
+import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
+import { resolveSettings } from "../domain/settings/resolve.js";
 import { ensureService, serviceHealth } from "../service/embedded.js";
 import { externalTemporal } from "../service/external.js";
 import type { Decision, TaskRef } from "../workflows/contract.js";
@@ -57,8 +59,10 @@ export class Backend {
     { decision, attaching = false }: { decision?: Decision | undefined; attaching?: boolean },
   ): Promise<Workflows> {
     const workflows = await this.workflows();
-    if (this.embedded && !(attaching && (await this.home.readCredentials(task.taskId))))
-      await this.home.leaveCredentials(task.taskId, this.env);
+    if (this.embedded && !(attaching && (await this.home.readCredentials(task.taskId)))) {
+      const { passEnv } = resolveSettings((await new TaskDir(task.taskDir).readRequest()).layers).settings;
+      await this.home.leaveCredentials(task.taskId, this.env, passEnv);
+    }
     await workflows.start(task, decision);
     return workflows;
   }

@@ -3,6 +3,7 @@ export type { Decision, DevelopStatus } from "../domain/run/endings.js";
 export type { StoryResult } from "../domain/run/result.js";
 export type { Settings } from "../domain/settings/table.js";
 export { ServiceStoppedError } from "./backend.js";
+export type { Explanation } from "./explain.js";
 export type { StoryHandle, WaitOptions } from "./handle.js";
 export { type RunReport, type RunSnapshot, reportOf } from "./report.js";
 export type { SettingsOptions, StoryOptions } from "./request.js";

@@ -80,7 +80,7 @@ export function withEarlierFlags(request: StoryRequest, earlier: StoryRequest): 
   return { ...request, layers };
 }
 
-function flagsLayer(settings: Partial<Settings> = {}): Layer {
+export function flagsLayer(settings: Partial<Settings> = {}): Layer {
   const given = SETTING_ROWS.flatMap(([name, { flags }]) =>
     flags && settings[name] !== undefined ? [[flags, settings[name]]] : [],
   );

@@ -8,6 +8,7 @@ import { currentStop } from "../domain/run/record.js";
 import { stopService } from "../service/embedded.js";
 import type { Decision, TaskRef } from "../workflows/contract.js";
 import { Backend } from "./backend.js";
+import { type Explanation, explain } from "./explain.js";
 import { StoryHandle } from "./handle.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
 import { buildRequest, renewRequest, type SettingsOptions, type StoryOptions, withEarlierFlags } from "./request.js";
@@ -89,6 +90,11 @@ export class StoryClient {
     const handle = await this.send(task, run, { attaching: true });
     await (await this.backend.workflows()).cancel(task.taskId);
     return handle;
+  }
+
+  /** The settings that a run would have, each with the layer it comes from. */
+  explain(options: Parameters<typeof explain>[0]): Promise<Explanation> {
+    return explain(options, this.env);
   }
 
   /** Ends the embedded Temporal server and its worker. False if they were not running. */

@@ -31,8 +31,16 @@ export function runEnvironment(env: Environment): Record<string, string> {
   return pick(env, [BASIC, ...FOR_RUNS]);
 }
 
+/** The named variables, where they are set. */
+export function passedEnvironment(env: Environment, names: readonly string[]): Record<string, string> {
+  return pick(
+    env,
+    names.map((name) => new RegExp(`^${name}$`)),
+  );
+}
+
 export function secretsIn(env: Environment): string[] {
-  return Object.values(pick(env, [/_(?:KEY|TOKEN)$/]));
+  return Object.values(pick(env, [/_(?:KEY|TOKEN|SECRET|PASSWORD)$/]));
 }
 
 /** The folders of PATH. A relative one is dropped: git runs in an agent's tree, and would find the agent's programs. */

@@ -8,6 +8,7 @@ export const FAILURE_CLASSES = [
   "oom_or_spawn",
   "session_lost",
   "keeper_lost",
+  "over_budget",
   "timeout",
   "agent_error",
 ] as const;
@@ -54,12 +55,19 @@ export const REACTIONS: Record<FailureClass, Reaction> = {
     status: "infra_failed",
     action: "Find what kills processes on this host, then run the same command.",
   },
+  // A turn is given a share of what the ceiling leaves. The ceiling itself is tested before each retry.
+  over_budget: {
+    delays: [0, 0, 0, 0, 0],
+    status: "cost_exceeded",
+    action: "What is left of the ceiling does not cover it.",
+  },
   timeout: { delays: [], status: "failed", action: "Resume to give it another turn." },
   agent_error: { delays: [], status: "failed", action: "Read the turn's log, then resume." },
 };
 
 /** First match wins. A plain 429 can say "not your usage limit", so a limit is known by its full wording. */
 const WORDINGS: readonly (readonly [FailureClass, RegExp])[] = [
+  ["over_budget", /Reached maximum budget/],
   ["usage_limited", /You['’]ve hit your [\w -]*limit|usage limit reached|limit will reset/i],
   [
     "misconfigured",

@@ -1,5 +1,5 @@
 import type { Effort, Severity, Tool } from "./agents.js";
-import type { CheckName } from "./checks.js";
+import type { CheckName } from "./gate/checks.js";
 
 export interface Persona {
   tool: Tool;

@@ -2,9 +2,14 @@ import { InputError } from "./errors.js";
 
 /** Reads a text file as editors save it: UTF-8, UTF-16 or Windows-1252, with or without a BOM, any line ending. */
 export function decodeText(bytes: Uint8Array, source: string): string {
+  const text = decodeIfText(bytes);
+  if (text === undefined) throw new InputError(`${source} is not a text file. Save it as UTF-8.`);
+  return text;
+}
+
+export function decodeIfText(bytes: Uint8Array): string | undefined {
   const text = decode(bytes);
-  if (text.includes("\0")) throw new InputError(`${source} is not a text file. Save it as UTF-8.`);
-  return normaliseLines(text);
+  return text.includes("\0") ? undefined : normaliseLines(text);
 }
 
 export function normaliseLines(text: string): string {

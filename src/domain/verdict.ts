@@ -1,65 +1,177 @@
-import { blockingFindings } from "./ledger.js";
-import type { Ending } from "./run/endings.js";
-import {
-  costOf,
-  formatUsd,
-  gateAt,
-  handoffOf,
-  headAt,
-  isRed,
-  ledgerAt,
-  type RunRecord,
-  stepsOf,
-} from "./run/record.js";
+import { isGreen } from "./gate/checks.js";
+import { awaitsDecision, blockingFindings, type Finding, isIntegrity } from "./ledger.js";
+import type { DevelopStatus, Ending } from "./run/endings.js";
+import { costOf, formatUsd, gateAt, handoffOf, headAt, ledgerAt, type RunRecord, stepsOf } from "./run/record.js";
 import { plural } from "./text.js";
 
 /** `candidate` asks for the checks that run only on a would-be approval, and then for another verdict. */
 export type Verdict = { status: "continue" } | { status: "candidate" } | Ending;
 
 const ROUNDS_PER_RESUME = 2;
+const STRIKES = 2;
+const RESUMABLE_VERDICTS: readonly DevelopStatus[] = ["max_rounds", "stalled", "disputed", "needs_decision"];
 
 /** Judges a finished round from its recorded steps. Whatever is not established blocks. */
 export function judge(run: RunRecord, round: number): Verdict {
   const blockers = blockersOf(run, round);
   if (blockers.length === 0) {
-    if (gateAt(run, round).some(({ check, result }) => check.stage === "candidate" && !result))
-      return { status: "candidate" };
-    return { status: "approved", summary: `Approved in round ${round}.` };
+    const pending = gateAt(run, round).some(({ check, result }) => check.stage === "candidate" && !result);
+    return pending ? { status: "candidate" } : { status: "approved", summary: `Approved in round ${round}.` };
   }
-  const blocking = `Still blocking: ${blockers.slice(0, 10).join(", ")}${blockers.length > 10 ? ", and more" : ""}.`;
-  const { maxCostUsd } = run.plan.settings;
-  const spent = costOf(run).usd;
-  if (maxCostUsd !== null && spent >= maxCostUsd) {
-    return {
-      status: "cost_exceeded",
-      summary: `Spent ${formatUsd(spent)} of a ceiling of ${formatUsd(maxCostUsd)}. ${blocking}`,
-    };
+  const rules = round > resumedAt(run) ? STOP_RULES : [overCeiling];
+  for (const rule of rules) {
+    const ending = rule(run, round);
+    if (ending) return { ...ending, summary: `${ending.summary} Still blocking: ${listed(blockers)}.` };
   }
-  if (round >= roundLimit(run))
-    return { status: "max_rounds", summary: `Not approved after ${plural(round, "round")}. ${blocking}` };
   return { status: "continue" };
 }
 
 /** Everything that stands between a round and approval, by name. */
 export function blockersOf(run: RunRecord, round: number): string[] {
   const { panel, base } = run.plan;
-  const gate = gateAt(run, round);
+  const required = gateAt(run, round).filter(({ check }) => check.required);
+  const unreviewed = skipsPanel(run, round) ? [] : panel.filter(({ role }) => !handoffOf(run, role, round));
   return [
     ...(headAt(run, round) === base.sha ? ["no change was made"] : []),
-    ...gate.filter(isRed).map(({ check }) => `the ${check.name} check`),
-    ...gate
-      .filter(({ check, result }) => check.required && check.stage !== "candidate" && !result)
+    ...redChecks(run, round).map((name) => `the ${name} check`),
+    ...required
+      .filter(({ check, result }) => check.stage !== "candidate" && !result)
       .map(({ check }) => `the ${check.name} check has not run`),
-    ...panel.filter(({ role }) => !handoffOf(run, role, round)).map(({ role }) => `${role} has not reviewed`),
-    ...blockingFindings(ledgerAt(run, round), panel).map((finding) => finding.id),
+    ...unreviewed.map(({ role }) => `${role} has not reviewed`),
+    // The other gate findings block through their checks.
+    ...blockingAt(run, round).flatMap((finding) => (!finding.gate || isIntegrity(finding) ? finding.id : [])),
   ];
 }
 
-/** The last round allowed. Resuming a run that had used its rounds grants two more. */
+/** Required checks that ran and are not green. `integrity` is left to its findings, which a reviewer can accept. */
+function redChecks(run: RunRecord, round: number): string[] {
+  return gateAt(run, round).flatMap(({ check, result }) =>
+    check.required && check.name !== "integrity" && result && !isGreen(result.outcome) ? check.name : [],
+  );
+}
+
+export function skipsPanel(run: RunRecord, round: number): boolean {
+  const early = new Set<string>(run.plan.checks.flatMap(({ name, stage }) => (stage === "candidate" ? [] : name)));
+  return !run.plan.settings.reviewOnRed && redChecks(run, round).some((name) => early.has(name));
+}
+
+/** The last round allowed. Resuming after a verdict grants two more. */
 export function roundLimit(run: RunRecord): number {
+  const resumed = resumedAt(run);
+  return Math.max(run.plan.settings.maxRounds, resumed && resumed + ROUNDS_PER_RESUME);
+}
+
+/** The round whose verdict the operator last overruled, or 0. The rules that count rounds start again from there. */
+function resumedAt(run: RunRecord): number {
   const resumed = new Set(
     stepsOf(run, "decision").flatMap(({ choice, number }) => (choice === "resume" ? number : [])),
   );
-  const grants = stepsOf(run, "stop").filter((stop) => stop.status === "max_rounds" && resumed.has(stop.number));
-  return Math.max(run.plan.settings.maxRounds, ...grants.map((stop) => stop.round + ROUNDS_PER_RESUME));
+  return (
+    stepsOf(run, "stop").findLast(({ status, number }) => RESUMABLE_VERDICTS.includes(status) && resumed.has(number))
+      ?.round ?? 0
+  );
 }
+
+function blockingAt(run: RunRecord, round: number): Finding[] {
+  return blockingFindings(ledgerAt(run, round), run.plan.panel);
+}
+
+function listed(names: readonly string[]): string {
+  return `${names.slice(0, 10).join(", ")}${names.length > 10 ? ", and more" : ""}`;
+}
+
+const idsOf = (findings: readonly Finding[]) => listed(findings.map(({ id }) => id));
+
+/** The rounds, up to this one, in which the panel reviewed. */
+function reviewedRounds(run: RunRecord, round: number): number[] {
+  const rounds = Array.from({ length: round }, (_, index) => index + 1);
+  return rounds.filter((each) => run.plan.panel.some(({ role }) => handoffOf(run, role, each)));
+}
+
+type StopRule = (run: RunRecord, round: number) => Ending | undefined;
+
+const needsDecision: StopRule = (run, round) => {
+  const blocking = blockingAt(run, round);
+  // A question asked while the panel was skipped is put to the reviewers at their next review.
+  const reviewed = reviewedRounds(run, round);
+  const since = reviewed.at(-1) === round ? Math.max(reviewed.at(-2) ?? 0, resumedAt(run)) : round;
+  const asked = blocking.filter((finding) => awaitsDecision(finding) && (finding.decision?.round ?? 0) > since);
+  if (asked.length > 0) return { status: "needs_decision", summary: `The coder needs a decision on ${idsOf(asked)}.` };
+  // With no reviewer to accept a weakening, the coder has one round to undo it.
+  const kept = blocking.filter(
+    (finding) => isIntegrity(finding) && (finding.raisedIn < round || round >= roundLimit(run)),
+  );
+  if (run.plan.panel.length > 0 || kept.length === 0) return undefined;
+  return {
+    status: "needs_decision",
+    summary: `The change weakens its checks (${idsOf(kept)}), and there is no reviewer to accept that.`,
+  };
+};
+
+const disputed: StopRule = (run, round) => {
+  const reviewed = reviewedRounds(run, round).filter((each) => each > resumedAt(run));
+  const stuck = blockingAt(run, round).filter(
+    ({ disputedIn }) => disputedIn !== null && reviewed.filter((each) => each >= disputedIn).length >= 2,
+  );
+  return stuck.length > 0
+    ? { status: "disputed", summary: `The coder disputes ${idsOf(stuck)}, and two reviews have upheld that finding.` }
+    : undefined;
+};
+
+const stalled: StopRule = (run, round) => {
+  const committed = (each: number) =>
+    stepsOf(run, "commit").some((commit) => commit.round === each && commit.by === "coder" && commit.changed);
+  function standing(each: number): string {
+    const red = new Set(redChecks(run, each));
+    const failures = gateAt(run, each).flatMap(({ check, result }) =>
+      red.has(check.name) ? [check.name, result?.outcome, result?.signature] : [],
+    );
+    return JSON.stringify([blockingAt(run, each).map(({ id, status }) => [id, status]), failures]);
+  }
+  const rounds = Array.from({ length: STRIKES }, (_, index) => round - index);
+  if (
+    !rounds.every(
+      (each) => each > Math.max(1, resumedAt(run)) && (!committed(each) || standing(each) === standing(each - 1)),
+    )
+  )
+    return undefined;
+  return {
+    status: "stalled",
+    summary: "Two rounds in a row made no commit, or left the findings and the failing checks as they were.",
+  };
+};
+
+const churning: StopRule = (run, round) => {
+  const { churnRounds } = run.plan.settings;
+  const reReviews = reviewedRounds(run, round)
+    .slice(1)
+    .filter((each) => each > resumedAt(run))
+    .slice(-churnRounds);
+  function allNew(each: number): boolean {
+    const raised = blockingAt(run, each).filter(({ gate }) => !gate);
+    return raised.length > 0 && raised.every(({ raisedIn }) => raisedIn === each);
+  }
+  if (churnRounds === 0 || reReviews.length < churnRounds || reReviews.at(-1) !== round || !reReviews.every(allNew))
+    return undefined;
+  return {
+    status: "stalled",
+    summary: `The review is churning: ${plural(churnRounds, "re-review")} in a row closed the old findings and blocked only on new ones.`,
+  };
+};
+
+/** Also tested before each turn. */
+export function overCeiling(run: RunRecord): Ending | undefined {
+  const { maxCostUsd } = run.plan.settings;
+  const { usd } = costOf(run);
+  return maxCostUsd !== null && usd >= maxCostUsd
+    ? { status: "cost_exceeded", summary: `Spent ${formatUsd(usd)} of a ceiling of ${formatUsd(maxCostUsd)}.` }
+    : undefined;
+}
+
+const outOfRounds: StopRule = (run, round) =>
+  round >= roundLimit(run)
+    ? { status: "max_rounds", summary: `Not approved after ${plural(round, "round")}.` }
+    : undefined;
+
+/** The first that applies ends the run. */
+const STOP_RULES: readonly StopRule[] = [needsDecision, disputed, stalled, churning, overCeiling, outOfRounds];

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Mount, Sandbox } from "../adapters/sandboxes/sandbox.js";
+import type { Service } from "../domain/settings/shapes.js";
 
 /** One sandboxed process: an agent's turn, or a check. It reaches the keeper on stdin, since `env` holds secrets. */
 export interface Job {
@@ -10,6 +11,8 @@ export interface Job {
   mounts: Mount[];
   argv: string[];
   env: Record<string, string>;
+  /** Started inside the sandbox, and ready, before the command is. */
+  services?: Service[];
   timeoutSeconds: number;
   /** Keep this much of the start of its output. The end is always kept too. */
   logBytes: number;

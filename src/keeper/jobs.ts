@@ -1,7 +1,8 @@
 import { watch } from "node:fs";
-import { mkdir } from "node:fs/promises";
+import { mkdir, readdir } from "node:fs/promises";
+import { join } from "node:path";
 import { z } from "zod";
-import { readJson, readTail } from "../adapters/host/files.js";
+import { readJson, readTail, unlessMissing } from "../adapters/host/files.js";
 import { packageFile } from "../adapters/host/package.js";
 import { isRunning, type ProcessId, startDetached, terminate } from "../adapters/host/processes.js";
 import { basicEnvironment } from "../domain/environment.js";
@@ -89,4 +90,10 @@ function folderChanges(dir: string, signal: AbortSignal): { next(): Promise<void
       watcher?.close();
     },
   };
+}
+
+/** Ends every job under a folder. */
+export async function cancelJobs(parent: string): Promise<void> {
+  const names = (await unlessMissing(readdir(parent))) ?? [];
+  await Promise.all(names.map((name) => cancelJob(join(parent, name))));
 }

@@ -23,6 +23,7 @@ export function serveRelay(
   const { gateway, allow } = job.network;
   const order: RelayOrder = {
     argv: job.argv,
+    services: job.services ?? [],
     env: { ...PROXY_ENV, ...job.env },
     ports: gateway ? [PROXY_PORT, GATEWAY_PORT] : [PROXY_PORT],
   };

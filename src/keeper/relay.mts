@@ -4,6 +4,7 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { openSync, readFileSync } from "node:fs";
 import { connect } from "node:http2";
 import { createServer } from "node:net";
 import { constants } from "node:os";
@@ -15,11 +16,13 @@ export interface RelayOrder {
   argv: string[];
   env: Record<string, string>;
   ports: number[];
+  services: { name: string; command: string; ready: string; timeout: number }[];
 }
 
 /** How long output may keep coming after the command has exited, from processes that it left behind. */
 const LINGER_MS = 300;
 const COMMAND_NOT_FOUND = 127;
+const SERVICE_FAILED = 125;
 
 // Agents clear stray servers with `pkill node`, which must not take their own way out with it.
 process.title = "story-relay";
@@ -37,6 +40,11 @@ function post(path: string): Duplex {
   return session.request({ ":method": "POST", ":path": path }).on("error", () => {});
 }
 
+/** The keeper ends its side once it has all of ours. Node may never close a stream whose last write was still queued. */
+function acknowledged(stream: Duplex): Promise<unknown> {
+  return new Promise((resolve) => stream.resume().on("end", resolve).on("close", resolve));
+}
+
 async function listen(port: number): Promise<void> {
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
     const stream = session.request({ ":method": "CONNECT", ":authority": `relay:${port}` });
@@ -49,7 +57,7 @@ async function listen(port: number): Promise<void> {
 /** Sends one of the command's outputs. Resolves when the keeper has it all. */
 async function forward(output: Readable, path: string, exited: Promise<unknown>, lastWords = () => ""): Promise<void> {
   const stream = post(path);
-  const received = new Promise((resolve) => stream.resume().on("close", resolve));
+  const received = acknowledged(stream);
   output.pipe(stream, { end: false });
   const ended = new Promise((resolve) => output.on("close", resolve));
   await exited;
@@ -62,19 +70,50 @@ async function forward(output: Readable, path: string, exited: Promise<unknown>,
   await received;
 }
 
-const order = (await json(session.request({ ":path": "/order" }))) as RelayOrder;
-await Promise.all(order.ports.map(listen));
+/** Starts a service and waits until it is ready. Resolves with what went wrong, if anything did. */
+async function startService(
+  { name, command, ready, timeout }: RelayOrder["services"][number],
+  env: NodeJS.ProcessEnv,
+): Promise<string> {
+  const log = `/tmp/service-${name}.log`;
+  const output = openSync(log, "w");
+  const server = spawn("/bin/sh", ["-c", command], { env, detached: true, stdio: ["ignore", output, output] });
+  const deadline = AbortSignal.timeout(timeout * 1000);
+  // One that exits 0 has put itself in the background.
+  while (!deadline.aborted && !server.exitCode) {
+    const [code] = await once(
+      spawn("/bin/sh", ["-c", ready], { env, stdio: "ignore", signal: deadline }),
+      "exit",
+    ).catch(() => []);
+    if (code === 0) return "";
+    await sleep(100);
+  }
+  return `The service ${name} ${server.exitCode ? `exited ${server.exitCode}` : `was not ready after ${timeout} s`}:\n${readFileSync(log, "utf8").slice(-1500)}\n`;
+}
 
-const [program = "", ...args] = order.argv;
-const child = spawn(program, args, { env: { ...process.env, ...order.env }, detached: true });
-let failure = "";
-const exited = new Promise<number>((resolve) => {
-  child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
-  child.on("error", (error) => {
-    failure = `${program} did not start: ${error.message}\n`;
-    resolve(COMMAND_NOT_FOUND);
+async function run({ argv: [program = "", ...args] }: RelayOrder, env: NodeJS.ProcessEnv): Promise<number> {
+  const child = spawn(program, args, { env, detached: true });
+  let failure = "";
+  const exited = new Promise<number>((resolve) => {
+    child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
+    child.on("error", (error) => {
+      failure = `${program} did not start: ${error.message}\n`;
+      resolve(COMMAND_NOT_FOUND);
+    });
   });
-});
-pipeline(session.request({ ":path": "/stdin" }), child.stdin, () => {});
-await Promise.all([forward(child.stdout, "/stdout", exited), forward(child.stderr, "/stderr", exited, () => failure)]);
-post(`/exit/${await exited}`).end();
+  pipeline(session.request({ ":path": "/stdin" }), child.stdin, () => {});
+  await Promise.all([
+    forward(child.stdout, "/stdout", exited),
+    forward(child.stderr, "/stderr", exited, () => failure),
+  ]);
+  return exited;
+}
+
+const order = (await json(session.request({ ":path": "/order" }))) as RelayOrder;
+const env = { ...process.env, ...order.env };
+await Promise.all(order.ports.map(listen));
+// In order, since one may need the one before.
+let problem = "";
+for (const service of order.services) problem ||= await startService(service, env);
+if (problem) await acknowledged(post("/stderr").end(problem));
+post(`/exit/${problem ? SERVICE_FAILED : await run(order, env)}`).end();

@@ -1,7 +1,7 @@
 // What clients, workflows and activities agree on. It holds ids, names, paths and verdicts, and never a story, a diff,
 // a log, a handoff or a secret: all of it is stored in Temporal's history.
 
-import type { CheckName, CheckStage } from "../domain/checks.js";
+import type { CheckName, CheckStage } from "../domain/gate/checks.js";
 import type { DevelopStatus, Ending } from "../domain/run/endings.js";
 import type { Phase } from "../domain/run/record.js";
 

@@ -1,5 +1,5 @@
 import { setCurrentDetails } from "@temporalio/workflow";
-import type { CheckStage } from "../domain/checks.js";
+import type { CheckStage } from "../domain/gate/checks.js";
 import type { Ending } from "../domain/run/endings.js";
 import type { Verdict } from "../domain/verdict.js";
 import type { RunCursor } from "./contract.js";
@@ -10,6 +10,7 @@ export async function develop(cursor: RunCursor): Promise<Ending> {
   for (let round = cursor.round; ; round++) {
     await runCoder(cursor, round);
     await runGate(cursor, round, "format");
+    await runGate(cursor, round, "regenerate");
     await runGate(cursor, round, "round");
     await runPanel(cursor, round);
     let verdict = await judgeRound(cursor, round);

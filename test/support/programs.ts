@@ -15,6 +15,11 @@ const PROGRAMS = {
   gitea: { conda: "gitea" },
   "git-lfs": { debian: ["git-lfs"], conda: "git-lfs" },
   dockerd: { debian: ["docker.io"], linuxOnly: true, rootOnly: true },
+  // One environment, so that its Python has pytest and coverage.
+  ruff: { conda: "ruff pytest coverage mypy bandit uv", ownOnly: true },
+  go: { conda: "go-nocgo", ownOnly: true },
+  "cargo-clippy": { conda: "rust" },
+  initdb: { conda: "postgresql", ownOnly: true },
   "docker-compose": { conda: "docker-compose" },
 };
 export const PROGRAM_NAMES = Object.keys(PROGRAMS);
@@ -26,7 +31,7 @@ const run = (program, args, cwd?) => execFileSync(program, args, { cwd, stdio: [
 export const prefixOf = (name) => join(CACHE, name);
 
 export function findProgram(name) {
-  const { linuxOnly, rootOnly } = PROGRAMS[name] ?? {};
+  const { linuxOnly, rootOnly, ownOnly } = PROGRAMS[name] ?? {};
   if ((linuxOnly && process.platform !== "linux") || (rootOnly && process.getuid() !== 0)) return undefined;
   if (name === "temporal") {
     const folder = join(prefixOf(name), "story-develop");
@@ -34,7 +39,8 @@ export function findProgram(name) {
     return onPath(name) ?? (cached && join(folder, cached));
   }
   return (
-    onPath(name) ?? ["bin", "usr/bin", "usr/sbin"].map((folder) => join(prefixOf(name), folder, name)).find(existsSync)
+    (ownOnly ? undefined : onPath(name)) ??
+    ["bin", "usr/bin", "usr/sbin"].map((folder) => join(prefixOf(name), folder, name)).find(existsSync)
   );
 }
 
@@ -53,7 +59,17 @@ export async function provision(name) {
       mamba && [
         "conda-forge",
         () =>
-          run(mamba, ["create", "-y", "-q", "-p", prefixOf(name), "--override-channels", "-c", "conda-forge", conda]),
+          run(mamba, [
+            "create",
+            "-y",
+            "-q",
+            "-p",
+            prefixOf(name),
+            "--override-channels",
+            "-c",
+            "conda-forge",
+            ...conda.split(" "),
+          ]),
       ],
   ];
   for (const [label, fetch] of sources.filter(Boolean)) {

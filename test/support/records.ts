@@ -1,9 +1,10 @@
 // Run records built by hand, for the tests of the pure rules.
+
+import { draftGate, settleChecks } from "../../src/domain/gate/check-set.js";
 import { parseHandoff } from "../../src/domain/handoff/parse.js";
 import { planSchema } from "../../src/domain/run/plan.js";
 import { inRunOrder } from "../../src/domain/run/record.js";
 import { stepSchema } from "../../src/domain/run/steps.js";
-import { resolveCheckSet } from "../../src/domain/settings/check-set.js";
 import { resolveSettings } from "../../src/domain/settings/resolve.js";
 import { resolveTeam } from "../../src/domain/settings/team.js";
 import { parseStory } from "../../src/domain/story.js";
@@ -15,11 +16,21 @@ const sha = (number) => String(number).padStart(40, "0");
 export const layer = (kind, values) => ({ kind, source: `the ${kind}`, values });
 export const MODELS = layer("host", { story_develop: { default_models: { claude: "opus", codex: "gpt" } } });
 
+export const checkSet = (resolved, detected = { setup: [], needs: {} }) =>
+  settleChecks(draftGate(resolved, detected).checks, () => true).checks;
+
 export function plan(
   project = {},
   { story = "# Title\n\nBody\n\n## Acceptance criteria\n- works", ...overrides } = {},
 ) {
-  const resolved = resolveSettings([layer("project", { develop_test_command: "make test", ...project }), MODELS]);
+  const resolved = resolveSettings([
+    layer("project", {
+      develop_test_command: "make test",
+      develop_check_states: { proof: "off", integrity: "off" },
+      ...project,
+    }),
+    MODELS,
+  ]);
   return planSchema.parse({
     ...{
       format: 1,
@@ -45,7 +56,8 @@ export function plan(
     settingsSource: "the project",
     requestDigest: "",
     ...resolveTeam(resolved.settings),
-    checks: resolveCheckSet(resolved).checks,
+    setup: { declared: false, commands: [] },
+    checks: checkSet(resolved),
     ...overrides,
   });
 }
@@ -81,7 +93,7 @@ export const commit = (round, changed = true) => ({
   changed,
   notices: [],
 });
-export const check = (round, name, outcome = "passed") => ({
+export const check = (round, name, outcome = "passed", more = {}) => ({
   kind: "check",
   round,
   name,
@@ -90,6 +102,8 @@ export const check = (round, name, outcome = "passed") => ({
   exitCode: 0,
   seconds: 1,
   tail: "",
+  tree: sha(round),
+  ...more,
 });
 export const stop = (number, round, status, overrides = {}) => ({
   kind: "stop",

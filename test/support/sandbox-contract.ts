@@ -91,6 +91,11 @@ export function sandboxContract(open) {
     expect(statSync(join(flood.dir, "stdout.log")).size).toBeLessThan(1.2e6);
   });
 
+  test("reports the exit of a command whose output is still queued when it ends", async () => {
+    const floods = [3, 5, 7, 9, 11, 13].map((size) => job(`yes | head -c ${size}123456`, { timeoutSeconds: 60 }).run());
+    expect((await Promise.all(floods)).map(({ end }) => end)).toEqual(Array(6).fill("exited"));
+  });
+
   test("reports a program that is not there as exit 127", async () => {
     expect(await job("", { argv: ["no-such-program"] }).run()).toMatchObject({
       end: "exited",

@@ -8,7 +8,11 @@ import { engineEvents, reportTurn } from "../../src/adapters/engines/report.js";
 
 const fromRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const report = (name, before = null, model = "gpt-5.5") =>
-  reportTurn(engineEvents(ENGINES[name.split("-")[0]], fromRoot(`test/fixtures/engines/${name}.jsonl`)), model, before);
+  reportTurn(
+    engineEvents(ENGINES[name.split("-")[0]], fromRoot(`test/fixtures/engines/${name}.jsonl`)),
+    (tokens) => priceOf(model, tokens),
+    before,
+  );
 const usd = (value) => expect.closeTo(value, 8);
 
 test.each([

@@ -183,7 +183,7 @@ describe("the ledger", () => {
 });
 
 describe("a review is invalid when", () => {
-  const problems = (text, ledger = []) => reviewProblems(parsed(text), correctness, ledger, story.criteria);
+  const problems = (text, ledger = []) => reviewProblems(parsed(text), correctness, ledger, story);
   test.each([
     ["it says FINDINGS and has none", `## Status: FINDINGS\n${MAP}`, [], /no entry under/],
     [

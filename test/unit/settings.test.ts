@@ -1,17 +1,16 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parseYamlMapping } from "../../src/domain/documents.js";
-import { resolveCheckSet } from "../../src/domain/settings/check-set.js";
 import { resolveSettings } from "../../src/domain/settings/resolve.js";
 import { LAYER_KINDS, SETTING_ROWS, settingsSchema } from "../../src/domain/settings/table.js";
 import { resolveTeam } from "../../src/domain/settings/team.js";
-import { layer, MODELS } from "../support/records.js";
+import { checkSet, layer, MODELS } from "../support/records.js";
 
 const settingsOf = (...layers) => resolveSettings(layers).settings;
 const teamOf = (...layers) => resolveTeam(settingsOf(...layers, MODELS));
 const checksOf = (...layers) =>
-  resolveCheckSet(resolveSettings(layers)).checks.map(
-    ({ name, command, required }) => `${name}${required ? "!" : "?"} ${command}`,
+  checkSet(resolveSettings(layers)).flatMap(({ name, commands, required }) =>
+    commands.map(({ line }) => `${name}${required ? "!" : "?"} ${line}`),
   );
 
 test("the task beats the project, which beats flags, which beat the host", () => {
@@ -147,21 +146,40 @@ test.each([
     { develop_check_states: { lint: "maybe" } },
     'develop_check_states.lint in the project is "maybe". It must be one of required, informational, off.',
   ],
-  [{ develop_check_commands: { tests: "x" } }, "keys are among format, lint, typecheck, test"],
+  [{ develop_check_commands: { tests: "x" } }, "keys are among format, regenerate, lint, typecheck, test"],
   [{ develop_reviewers: [{ name: "coder" }] }, 'develop_reviewers.0.name in the project is "coder"'],
   [{ develop_branch_prefix: "../x" }, "the start of a git branch name"],
   [{ develop_commit_message: "{story}" }, "only placeholders are"],
   [{ develop_max_cost: 5 }, "Did you mean develop_max_cost_usd?"],
   [{ "develop-max-rounds": 5 }, "Did you mean develop_max_rounds?"],
+  [{ develop_env: { GITHUB_TOKEN: "x" } }, "develop_env.GITHUB_TOKEN in the project"],
+  [{ develop_generated_paths: ["../up"] }, "inside the repo"],
+  [{ develop_services: { db: { image: "postgres" } } }, "develop_services"],
   [{ max_rounds: 5 }, "Did you mean develop_max_rounds?"],
 ])("%j is refused with its key, its source and what is allowed", (values, message) => {
   expect(() => settingsOf(layer("project", values))).toThrow(message);
 });
 
-test("metadata that is not ours is left alone, and an unknown develop_ key is mentioned", () => {
-  expect(resolveSettings([layer("task", { title: "x", priority: "high", develop_zzz_unknown: 1 })]).notices).toEqual([
-    expect.stringContaining("develop_zzz_unknown"),
+test("an unknown profile means the strongest where the host says so", () => {
+  const { settings, notices } = resolveSettings([
+    layer("task", { develop_review_profile: "paranoid" }),
+    layer("host", { story_develop: { unknown_profile: "strongest" } }),
   ]);
+  expect([settings.profile, notices.length]).toEqual(["thorough", 1]);
+});
+
+test("metadata that is not ours is left alone, and an unknown develop_ key is mentioned", () => {
+  expect(
+    resolveSettings([
+      layer("task", {
+        title: "x",
+        priority: "high",
+        develop_branch: "x",
+        develop_status: "approved",
+        develop_zzz_unknown: 1,
+      }),
+    ]).notices,
+  ).toEqual([expect.stringContaining("develop_zzz_unknown")]);
 });
 
 test("resolved settings survive being stored, and a run from before a setting existed gets its default", () => {

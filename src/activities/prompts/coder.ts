@@ -1,4 +1,5 @@
 import { CODER } from "../../domain/agents.js";
+import { type Command, describeCommand } from "../../domain/gate/checks.js";
 import { openFindings } from "../../domain/ledger.js";
 import type { Try } from "../../domain/run/next-try.js";
 import { headAt, ledgerAt, type RunRecord } from "../../domain/run/record.js";
@@ -9,13 +10,12 @@ import type { Briefing } from "../turn.js";
 import { render } from "./render.js";
 import { contextFiles, findingsView, gateView, turnView } from "./views.js";
 
-export async function coderBriefing(
-  { dir, plan }: Workplace,
-  run: RunRecord,
-  round: number,
-  attempt: Try,
-): Promise<Briefing> {
-  const context = await contextFiles(dir, run, round - 1);
+export async function coderBriefing(place: Workplace, run: RunRecord, round: number, attempt: Try): Promise<Briefing> {
+  const { dir, plan } = place;
+  const commands = plan.checks.flatMap(({ name, commands }) =>
+    commands.map((command) => `${name}: ${withPath(command)}`),
+  );
+  const context = await contextFiles(place, run, round - 1);
   const lastHandoff = await dir.readHandoff(round - 1, CODER);
   if (lastHandoff) context["coder-handoff.md"] = lastHandoff;
   const view = {
@@ -25,9 +25,17 @@ export async function coderBriefing(
     first: round === 1,
     nothingCommitted: headAt(run) === plan.base.sha,
     roundLimit: roundLimit(run),
-    hasChecks: plan.checks.length > 0,
-    commands: fence(plan.checks.map(({ name, command }) => `${name}: ${command}`).join("\n")),
+    hasChecks: commands.length > 0,
+    setup: plan.setup.commands.map(describeCommand).join("; "),
+    services: plan.settings.services.map(({ name }) => name).join(", "),
+    commands: fence(commands.join("\n")),
   };
   const reminder = attempt.problems.length > 0 && attempt.session !== null;
   return { prompt: render(reminder ? "coder-reminder" : "coder", view), context };
+}
+
+function withPath(command: Command): string {
+  return (
+    describeCommand(command) + (command.bin.length > 0 ? `   # with ${command.bin.join(" and ")} first on PATH` : "")
+  );
 }

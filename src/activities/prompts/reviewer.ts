@@ -1,10 +1,11 @@
 import { type DiffFile, readDiff } from "../../adapters/git/diff.js";
 import { atLeast, CODER, type Reviewer, SEVERITIES } from "../../domain/agents.js";
 import { isGenerated } from "../../domain/diff-budget.js";
-import { openFindings } from "../../domain/ledger.js";
+import { awaitsDecision, isIntegrity, openFindings } from "../../domain/ledger.js";
 import { GENERALIST, PERSONAS } from "../../domain/profiles.js";
 import type { Try } from "../../domain/run/next-try.js";
-import { headAt, ledgerAt, type RunRecord } from "../../domain/run/record.js";
+import { regeneratedPaths } from "../../domain/run/plan.js";
+import { headAt, lastTurnBefore, ledgerAt, type RunRecord } from "../../domain/run/record.js";
 import { fence, oneLine } from "../../domain/text.js";
 import type { Workplace } from "../host.js";
 import type { Briefing } from "../turn.js";
@@ -14,20 +15,25 @@ import { contextFiles, findingsView, gateView, turnView } from "./views.js";
 const LISTED_FILES = 300;
 
 export async function reviewerBriefing(
-  { dir, plan, repo }: Workplace,
+  place: Workplace,
   run: RunRecord,
   round: number,
   reviewer: Reviewer,
   attempt: Try,
 ): Promise<Briefing> {
   const { role } = reviewer;
-  const context = await contextFiles(dir, run, round);
+  const { dir, plan, repo } = place;
+  const ledger = ledgerAt(run, round, { beforeReviews: true });
+  const weakenings = findingsView(plan, openFindings(ledger).filter(isIntegrity));
+  const context = await contextFiles(place, run, round);
   // A file and not part of the prompt: a reviewer who has read the coder's account looks where it points.
   const account = await dir.readHandoff(round, CODER);
   if (account) context["coder-handoff.md"] = account;
   const common = {
     ...turnView(plan, role, round, attempt),
-    ...findingsView(plan, openFindings(ledgerAt(run, round, { beforeReviews: true }), role)),
+    ...findingsView(plan, openFindings(ledger, role)),
+    hasQuestions: openFindings(ledger, role).some(awaitsDecision),
+    weakenings: weakenings.hasFindings && weakenings,
     name: role,
     blockingSeverities: SEVERITIES.filter((severity) => atLeast(severity, reviewer.threshold)).join(", "),
   };
@@ -35,14 +41,17 @@ export async function reviewerBriefing(
 
   const head = headAt(run, round);
   // A reviewer that remembers its last review sees the fixes. One in a new session sees the whole change.
-  const sinceLastReview = round > 1 && attempt.session !== null;
-  const from = sinceLastReview ? headAt(run, round - 1) : plan.base.sha;
+  const lastReview = lastTurnBefore(run, role, round);
+  const sinceLastReview = lastReview > 0 && attempt.session !== null;
+  const from = sinceLastReview ? headAt(run, lastReview) : plan.base.sha;
   const view = {
     ...common,
     ...gateView(run, round),
-    ...diffView(await readDiff(repo.git, { from, to: head, rules: plan.base.sha })),
+    ...diffView(
+      await readDiff(repo.git, { from, to: head, rules: plan.base.sha, regenerated: regeneratedPaths(plan) }),
+    ),
     focus: reviewer.focus ?? promptText(`personas/${PERSONAS.has(role) ? role : GENERALIST}`).trim(),
-    reReview: round > 1,
+    reReview: lastReview > 0,
     sinceLastReview,
     hasAccount: account !== undefined,
     from,
@@ -63,7 +72,7 @@ function diffView(files: DiffFile[]) {
   );
   return {
     hasChanges: files.length > 0,
-    partial: files.some(({ complete }) => !complete),
+    partial: files.some(({ complete, regenerated }) => !complete && !regenerated),
     files: fence([...listed.map(describe), ...more].join("\n")),
     diff: fence(patches.join("").trimEnd(), "diff"),
   };

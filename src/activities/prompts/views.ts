@@ -1,16 +1,17 @@
 import { readTail } from "../../adapters/host/files.js";
-import type { RunDir } from "../../adapters/run-store/run-dir.js";
 import { handoffFileName } from "../../adapters/run-store/run-dir.js";
 import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
-import { OUTCOME_WORDS } from "../../domain/checks.js";
 import { fairShares } from "../../domain/fair-share.js";
+import { isGreen } from "../../domain/gate/checks.js";
+import { describeResult } from "../../domain/gate/result.js";
 import { blockingFindings, type Finding } from "../../domain/ledger.js";
 import type { Try } from "../../domain/run/next-try.js";
-import type { Plan } from "../../domain/run/plan.js";
+import { type Plan, regeneratedPaths } from "../../domain/run/plan.js";
 import { gateAt, type RunRecord } from "../../domain/run/record.js";
-import { checkName } from "../../domain/run/steps.js";
-import { clip, fence, printable } from "../../domain/text.js";
+import type { StepOf } from "../../domain/run/steps.js";
+import { clip, fence, printable, redact } from "../../domain/text.js";
 import { jobFiles } from "../../keeper/job.js";
+import type { Workplace } from "../host.js";
 
 // The values that the coder's and the reviewers' prompts share.
 
@@ -32,17 +33,21 @@ export function turnView(plan: Plan, role: string, round: number, attempt: Try) 
     criteria: story.criteria,
     hasInstructions: instructions.length > 0,
     instructions: instructions.map(({ path, text }) => ({ path, quoted: text !== null && fence(text, "markdown") })),
+    scope: plan.settings.reviewScope && fence(plan.settings.reviewScope, "markdown"),
+    generated: regeneratedPaths(plan).join(", "),
     submodules: plan.submodules.join(", "),
   };
 }
+
+const hasOutput = ({ outcome, tail }: StepOf<"check">) => !isGreen(outcome) && tail.trim() !== "";
 
 export function gateView(run: RunRecord, round: number) {
   const checks = gateAt(run, round).flatMap(({ check, result }) =>
     result
       ? {
           ...check,
-          outcome: OUTCOME_WORDS[result.outcome],
-          output: result.outcome !== "passed" && fence(result.tail.trim()),
+          outcome: describeResult(result),
+          output: hasOutput(result) && fence(result.tail.trim()),
         }
       : [],
   );
@@ -51,7 +56,7 @@ export function gateView(run: RunRecord, round: number) {
 
 export function findingsView(plan: Plan, findings: Finding[]) {
   const blocking = new Set(blockingFindings(findings, plan.panel));
-  const texts = findings.map(({ files, rationale, followUp, response }) =>
+  const texts = findings.map(({ files, rationale, followUp, response, decision }) =>
     [
       ...(files.length > 0 ? [`Where: ${files.join(", ")}`] : []),
       rationale,
@@ -59,6 +64,7 @@ export function findingsView(plan: Plan, findings: Finding[]) {
       ...(response
         ? [`Coder's ${response.disputed ? "dispute" : "response"} in round ${response.round}: ${response.text}`]
         : []),
+      ...(decision ? [`Coder's question for the operator: ${decision.question}\nOptions: ${decision.options}`] : []),
     ].join("\n\n"),
   );
   const shares = fairShares(
@@ -78,15 +84,22 @@ export function findingsView(plan: Plan, findings: Finding[]) {
 }
 
 /** What outlasts a compacted context: the story, and the output of the checks that did not pass. */
-export async function contextFiles(dir: RunDir, run: RunRecord, round: number): Promise<Record<string, string>> {
+export async function contextFiles(
+  { dir, secrets }: Workplace,
+  run: RunRecord,
+  round: number,
+): Promise<Record<string, string>> {
   const { story } = run.plan;
   const criteria = story.criteria.map(({ id, text }) => `- ${id}: ${text}`).join("\n");
   const files: Record<string, string> = { "story.md": `${story.text}\n`, "criteria.md": `${criteria}\n` };
   for (const { result } of gateAt(run, round)) {
-    if (!result || result.outcome === "passed") continue;
-    files[`checks/${result.name}.log`] = printable(
-      await readTail(jobFiles(dir.job(checkName(result))).stdout, SHARED_LOG_BYTES),
+    if (!result || !hasOutput(result)) continue;
+    const logs = await Promise.all(
+      result.jobs.map((job) =>
+        readTail(jobFiles(dir.job(job)).stdout, Math.floor(SHARED_LOG_BYTES / result.jobs.length)),
+      ),
     );
+    files[`checks/${result.name}.log`] = redact(printable(logs.join("\n")), secrets);
   }
   return files;
 }

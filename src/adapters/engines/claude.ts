@@ -33,6 +33,8 @@ const eventSchema = z.discriminatedUnion("type", [
 ]);
 
 export const claude: Engine = {
+  reportsCost: true,
+
   async access(env) {
     const name = KEYS.find((key) => env[key]?.trim());
     return {
@@ -41,11 +43,12 @@ export const claude: Engine = {
     };
   },
 
-  command({ model, effort, sessionId, access }) {
+  command({ model, effort, budgetUsd, sessionId, access }) {
     return {
       argv: [
         ...["claude", "-p", "--output-format", "stream-json", "--verbose", "--model", model],
         ...(effort ? ["--effort", effort] : []),
+        ...(budgetUsd === null ? [] : ["--max-budget-usd", Math.max(budgetUsd, 1e-6).toFixed(6)]),
         // The tree's hooks, MCP servers and settings are the agent's own work, and must not configure it.
         ...["--safe-mode", "--setting-sources", "", "--strict-mcp-config"],
         // The sandbox is the boundary.

@@ -33,6 +33,8 @@ const eventSchema = z.discriminatedUnion("type", [
 const WITHOUT_MAX = /^(?:o\d|gpt-4|gpt-5(?:\.[0-5])?(?![.\d]))/;
 
 export const codex: Engine = {
+  reportsCost: false,
+
   async access(env) {
     const file = join(env.CODEX_HOME || join(userHome(env), ".codex"), "auth.json");
     const login = await readJson(file, loginSchema).catch(() => undefined);

@@ -12,6 +12,8 @@ export interface ModelAccess {
 export interface TurnOptions {
   model: string;
   effort: Effort | null;
+  /** The most that the turn may spend, for an engine that can be told. */
+  budgetUsd: number | null;
   /** The session to continue. */
   sessionId: string | null;
   /** `baseUrl` is the model's address as the sandbox reaches it. */
@@ -30,6 +32,8 @@ export type EngineEvent =
 
 /** An agent CLI. It takes its prompt on stdin and prints one JSON event a line. */
 export interface Engine {
+  /** An engine that reports only tokens needs a price for its model. */
+  reportsCost: boolean;
   /** Finds the credentials, or throws an `InputError` that says how to provide them. */
   access(env: Environment): Promise<ModelAccess>;
   command(options: TurnOptions): { argv: string[]; env: Record<string, string> };

@@ -1,11 +1,16 @@
 import { calcPrice } from "@pydantic/genai-prices";
 import type { Tokens } from "../../domain/run/steps.js";
+import type { Price } from "../../domain/settings/shapes.js";
 
 /** Below every long-context surcharge. */
 const REQUEST_TOKENS = 100_000;
 
-/** The list price of a turn's tokens; null for a model that the price table does not know. */
-export function priceOf(model: string, { input, cachedInput, output }: Tokens): number | null {
+/** The price of a turn's tokens, by the operator's own rates or the list; null for a model that the price table does not know. */
+export function priceOf(model: string, { input, cachedInput, output }: Tokens, own?: Price): number | null {
+  if (own)
+    return (
+      ((input - cachedInput) * own.input + cachedInput * (own.cached_input ?? own.input) + output * own.output) / 1e6
+    );
   // A turn's tokens are summed over many requests. Priced as one, they would all draw the long-context rate.
   const parts = Math.max(1, input / REQUEST_TOKENS);
   const usage = {

@@ -3,7 +3,6 @@ import { createInterface } from "node:readline";
 import type { Tokens } from "../../domain/run/steps.js";
 import { exists } from "../host/files.js";
 import type { Engine, EngineEvent } from "./engine.js";
-import { priceOf } from "./prices.js";
 
 export interface TurnReport {
   sessionId: string | null;
@@ -31,7 +30,7 @@ function parseJson(line: string): unknown {
 /** Folds a turn's events. `before` is the session's token total when the turn began. */
 export async function reportTurn(
   events: AsyncIterable<EngineEvent>,
-  model: string,
+  price: (tokens: Tokens) => number | null,
   before: Tokens | null,
 ): Promise<TurnReport> {
   const report: TurnReport = {
@@ -51,11 +50,12 @@ export async function reportTurn(
         report.active = true;
         break;
       case "cost":
-        report.costUsd = (report.costUsd ?? 0) + event.usd;
+        if (event.usd > 0) report.costUsd = (report.costUsd ?? 0) + event.usd;
         break;
       case "tokens":
+        // A gateway that reports no usage leaves the total where it was, and that is not a free turn.
         report.sessionTokens = event.total;
-        report.costUsd = priceOf(model, since(before, event.total));
+        report.costUsd = event.total.input === (before?.input ?? 0) ? null : price(since(before, event.total));
         break;
       case "finished":
       case "failed":

@@ -26,6 +26,8 @@ export async function projectLayer(files: CommitFiles, checkout: Checkout): Prom
   for (const name of SETTINGS_FILES) {
     const text = await files.text(name);
     if (text !== undefined) return layer(text, `${name} of the base commit`);
+    if (files.has(name))
+      throw new InputError(`${name} of the base commit is not a readable text file. Save it as UTF-8.`);
   }
   for (const name of SETTINGS_FILES) {
     const path = join(checkout.path, name);

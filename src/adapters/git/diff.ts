@@ -3,6 +3,7 @@ import { mkdtemp, open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { budgetDiff, type ChangedFile } from "../../domain/diff-budget.js";
+import { isUnder } from "../../domain/gate/tree.js";
 import type { Git } from "./git.js";
 
 export interface DiffFile extends ChangedFile {
@@ -16,10 +17,15 @@ interface Range {
   to: string;
   /** The commit whose attributes say which files are generated. */
   rules: string;
+  regenerated: readonly string[];
 }
 
 /** The change between two commits, with as much of each patch as a prompt can take. The whole is never in memory. */
-export async function readDiff(repo: Git, { from, to, rules }: Range, budget?: number): Promise<DiffFile[]> {
+export async function readDiff(
+  repo: Git,
+  { from, to, rules, regenerated }: Range,
+  budget?: number,
+): Promise<DiffFile[]> {
   const scratch = await mkdtemp(join(tmpdir(), "story-diff-"));
   try {
     const patchFile = join(scratch, "patch");
@@ -39,7 +45,13 @@ export async function readDiff(repo: Git, { from, to, rules }: Range, budget?: n
       const count = change.status === "T" ? 2 : 1;
       const start = sections[next] ?? 0;
       next += count;
-      return { ...change, start, patchBytes: (sections[next] ?? start) - start, generated: generated.has(change.path) };
+      return {
+        ...change,
+        start,
+        patchBytes: (sections[next] ?? start) - start,
+        generated: generated.has(change.path),
+        regenerated: regenerated.some((prefix) => isUnder(change.path, prefix)),
+      };
     });
     return await withPatches(files, budgetDiff(files, budget), patchFile);
   } finally {
@@ -110,4 +122,11 @@ async function withPatches(
   } finally {
     await handle.close();
   }
+}
+
+/** The files that differ between two commits. */
+export async function changedFiles(git: Git, from: string, to: string): Promise<Pick<ChangedFile, "path" | "from">[]> {
+  return parseSummary(await git.fields(["diff-tree", "-r", "-M", "-z", "--raw", from, to])).map(
+    ({ path, from: before }) => ({ path, from: before }),
+  );
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { constants } from "node:fs";
 import { cp, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -8,7 +9,7 @@ import type { Plan } from "../../domain/run/plan.js";
 import { exists } from "../host/files.js";
 import { emptyFolder, removePipes, removeTree } from "../host/trees.js";
 import { Checkout } from "./checkout.js";
-import { CommitFiles, GITLINK } from "./commit-files.js";
+import { CommitFiles, GITLINK, type TreeEntry } from "./commit-files.js";
 import { Git } from "./git.js";
 
 /** What running a project's tools leaves behind. It stays off the branch even where the repo forgot to ignore it. */
@@ -129,12 +130,50 @@ export class RunRepo {
     return git.line(["write-tree"]);
   }
 
-  /** The tree of an export after a tool has edited it. Files that the tool added are by-products, and are left out. */
-  async snapshotExport(folder: string): Promise<string> {
+  /** The tree of an export after a tool has worked on it, with those of its edits and additions that `keeps` wants. */
+  async snapshotExport(folder: string, keeps: (path: string, added: boolean) => boolean): Promise<string> {
     const git = await this.on(folder, `${folder}.index`);
     await removePipes(folder);
-    await git.run(["add", "--update", ...this.pathspec]);
+    const edited = await git.fields(["ls-files", "-z", "--modified", ...this.pathspec]);
+    const added = await git.fields(["ls-files", "-z", "--others", "--exclude-standard"]);
+    const kept = [
+      ...edited.filter((path) => keeps(path, false)),
+      ...added.filter((path) => !path.endsWith("/") && keeps(path, true)),
+    ];
+    if (kept.length > 0)
+      await git.run(
+        ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
+        kept.map((path) => `${path}\0`).join(""),
+      );
     return git.line(["write-tree"]);
+  }
+
+  /** The topmost paths of an export that its commit does not have, ignored or not. */
+  async untrackedIn(folder: string): Promise<string[]> {
+    const git = await this.on(folder, `${folder}.index`);
+    return (await git.fields(["ls-files", "-z", "--others", "--directory"])).map((path) => path.replace(/\/$/, ""));
+  }
+
+  /** Keeps these paths off the branch. */
+  async ignore(paths: readonly string[]): Promise<void> {
+    const patterns = paths.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}\n`);
+    await writeFile(join(this.gitDir, "info/exclude"), patterns.join(""), { flag: "a" });
+  }
+
+  /** A commit's tree with some files replaced. An entry that is only a path removes that file. */
+  async treeWith(sha: string, entries: readonly (TreeEntry | { path: string })[]): Promise<string> {
+    const index = join(this.runPath, `${randomUUID()}.index`);
+    const git = this.git.with({ GIT_INDEX_FILE: index });
+    const lines = entries.map(
+      (entry) => `${"id" in entry ? `${entry.mode} ${entry.id}` : `0 ${"0".repeat(sha.length)}`}\t${entry.path}\0`,
+    );
+    try {
+      await git.run(["read-tree", sha]);
+      await git.run(["update-index", "--replace", "-z", "--index-info"], lines.join(""));
+      return await git.line(["write-tree"]);
+    } finally {
+      await rm(index, { force: true });
+    }
   }
 
   /** Moves the branch to a commit of this tree on this parent, making the commit unless the branch is there already. */

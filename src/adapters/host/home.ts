@@ -3,7 +3,7 @@ import { mkdir, readFile, rm } from "node:fs/promises";
 import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { z } from "zod";
-import { type Environment, runEnvironment } from "../../domain/environment.js";
+import { type Environment, passedEnvironment, runEnvironment } from "../../domain/environment.js";
 import { InputError, messageOf } from "../../domain/errors.js";
 import { readJson, toJson, unlessMissing, writeOnce } from "./files.js";
 import { replaceFile } from "./replace-file.js";
@@ -34,9 +34,14 @@ export class Home {
     return join(this.path, "service");
   }
 
+  /** Dependencies installed from base commits. */
+  get dependencies(): string {
+    return join(this.path, "dependencies");
+  }
+
   async create(): Promise<void> {
     try {
-      for (const folder of [this.runs, this.service, this.credentials])
+      for (const folder of [this.runs, this.service, this.dependencies, this.credentials])
         await mkdir(folder, { recursive: true, mode: 0o700 });
     } catch (error) {
       throw new InputError(
@@ -55,8 +60,12 @@ export class Home {
     return (await readFile(file, "utf8")).trim();
   }
 
-  async leaveCredentials(taskId: string, env: Environment): Promise<void> {
-    await replaceFile(this.credentialsFile(taskId), toJson(runEnvironment(env)), 0o600);
+  async leaveCredentials(taskId: string, env: Environment, passed: readonly string[]): Promise<void> {
+    await replaceFile(
+      this.credentialsFile(taskId),
+      toJson({ ...passedEnvironment(env, passed), ...runEnvironment(env) }),
+      0o600,
+    );
   }
 
   async readCredentials(taskId: string): Promise<Environment | undefined> {

@@ -43,6 +43,7 @@ export class RunDir {
 
   async writePlan(plan: Plan): Promise<void> {
     await replaceFile(this.file("plan.json"), toJson(plan));
+    this.plan = plan;
   }
 
   /** The run as recorded or, given `next`, as it will be once that step is. */

@@ -9,6 +9,7 @@ export const UNRESOLVED = ["open", "disputed", "needs-decision", "needs-clarific
 export const FINDING_STATUSES = [...UNRESOLVED, "fixed", "accepted", "out-of-scope", "superseded", "merged"] as const;
 export type FindingStatus = (typeof FINDING_STATUSES)[number];
 
+const DECISION_VERDICTS = ["contest", "concede"] as const;
 const CRITERION_VERDICTS = ["met", "deferred", "unmet"] as const;
 
 export const handoffSchema = z.object({
@@ -24,6 +25,10 @@ export const handoffSchema = z.object({
       rationale: z.string(),
       coderResponse: z.string(),
       deferralReason: z.string(),
+      decisionQuestion: z.string(),
+      decisionOptions: z.string(),
+      decisionVerdict: z.enum(DECISION_VERDICTS).nullable(),
+      decisionContest: z.string(),
     }),
   ),
   criteria: z.array(
@@ -44,7 +49,19 @@ const spellings = (same: string[], other: Record<string, string>) =>
   new Map([...same.map((key) => [key, key] as const), ...Object.entries(other)]);
 
 const FINDING_KEYS = spellings(
-  ["id", "severity", "status", "files", "rationale", "coder_response", "deferral_reason"],
+  [
+    "id",
+    "severity",
+    "status",
+    "files",
+    "rationale",
+    "coder_response",
+    "deferral_reason",
+    "decision_question",
+    "decision_options",
+    "decision_verdict",
+    "decision_contest",
+  ],
   {
     finding_id: "id",
     file: "files",
@@ -87,6 +104,10 @@ export function parseHandoff(text: string): { handoff: Handoff; problems: string
         rationale: field(entry.rationale),
         coderResponse: field(entry.coder_response),
         deferralReason: field(entry.deferral_reason),
+        decisionQuestion: field(entry.decision_question),
+        decisionOptions: field(entry.decision_options),
+        decisionVerdict: word(entry, "decision_verdict", DECISION_VERDICTS, `Finding ${index + 1}`),
+        decisionContest: field(entry.decision_contest),
       }),
     );
   const criteria = named("criteria")

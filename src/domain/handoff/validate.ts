@@ -1,26 +1,72 @@
 import type { Reviewer } from "../agents.js";
-import { applyReview, blockingFindings, type Ledger, openFindings, qualify } from "../ledger.js";
+import {
+  applyReview,
+  awaitsDecision,
+  blockingFindings,
+  GATE,
+  isIntegrity,
+  type Ledger,
+  openFindings,
+  qualify,
+} from "../ledger.js";
 import type { Story } from "../story.js";
 import type { CriterionEntry, Handoff } from "./parse.js";
 
-/** Everything that keeps a review from being used, in words for its one correction turn. */
-export function reviewProblems(
-  handoff: Handoff,
-  reviewer: Reviewer,
-  ledger: Ledger,
-  criteria: Story["criteria"],
-): string[] {
-  const problems = findingProblems(handoff, reviewer, ledger);
-  const after = applyReview(ledger, reviewer.role, 0, handoff);
-  const passes = blockingFindings(after, [reviewer]).length === 0;
-  if (handoff.status === "LGTM" && !passes) {
-    problems.push("The status is LGTM but a blocking finding is left open. Resolve it, or make the status FINDINGS.");
-  }
-  if (handoff.status && passes) {
+/** Whether a review leaves none of its reviewer's own findings blocking. */
+export function passes(handoff: Handoff, reviewer: Reviewer, ledger: Ledger): boolean {
+  return !blockingFindings(applyReview(ledger, reviewer.role, 0, handoff), [reviewer]).some(
+    (finding) => finding.reviewer === reviewer.role,
+  );
+}
+
+/** Everything in a review itself that keeps it from being used, in words for its one correction turn. */
+export function reviewProblems(handoff: Handoff, reviewer: Reviewer, ledger: Ledger, story: Story): string[] {
+  const problems = [...findingProblems(handoff, reviewer, ledger), ...contestProblems(handoff, story)];
+  if (!passes(handoff, reviewer, ledger)) {
+    if (handoff.status === "LGTM")
+      problems.push("The status is LGTM but a blocking finding is left open. Resolve it, or make the status FINDINGS.");
+  } else if (handoff.status) {
+    const after = applyReview(ledger, reviewer.role, 0, handoff);
     const deferrable = after.some((finding) => finding.reviewer === reviewer.role && finding.status === "out-of-scope");
-    problems.push(...criteria.flatMap(({ id }) => criterionProblems(id, handoff.criteria, deferrable)));
+    problems.push(...story.criteria.flatMap(({ id }) => criterionProblems(id, handoff.criteria, deferrable)));
   }
   return problems;
+}
+
+/** The coder's questions that a review neither resolves nor takes a side on. It is asked once; silence then concedes. */
+export function unansweredQuestions(handoff: Handoff, reviewer: Reviewer, ledger: Ledger): string[] {
+  const answered = new Set(
+    handoff.findings.flatMap((entry) => (entry.decisionVerdict ? qualify(reviewer.role, entry.id) : [])),
+  );
+  return blockingFindings(applyReview(ledger, reviewer.role, 0, handoff), [reviewer])
+    .filter((finding) => finding.reviewer === reviewer.role && awaitsDecision(finding) && !answered.has(finding.id))
+    .map(
+      ({ id }) =>
+        `The coder asks for the operator's decision on ${id}. Resolve the finding, or add decision_verdict: concede, or contest with a decision_contest.`,
+    );
+}
+
+/** A contest has to rest on the story: it quotes four words in a row of it, or a whole shorter criterion. */
+function contestProblems({ findings }: Handoff, story: Story): string[] {
+  const words = (text: string) =>
+    text
+      .toLowerCase()
+      .split(/[^\p{L}\p{N}]+/u)
+      .filter(Boolean);
+  const spaced = (text: string) => ` ${words(text).join(" ")} `;
+  return findings.flatMap(({ id, decisionVerdict, decisionContest }) => {
+    if (decisionVerdict !== "contest") return [];
+    const [said, whole] = [
+      words(decisionContest),
+      spaced([story.text, ...story.criteria.map(({ text }) => text)].join(" ")),
+    ];
+    const quotes =
+      said.some((_, at) => at + 4 <= said.length && whole.includes(` ${said.slice(at, at + 4).join(" ")} `)) ||
+      story.criteria.some(({ text }) => spaced(decisionContest).includes(spaced(text)));
+    return quotes
+      ? []
+      : `To contest the decision on ${id}, decision_contest must quote the criterion that already settles it.`;
+  });
 }
 
 function findingProblems(handoff: Handoff, { role }: Reviewer, ledger: Ledger): string[] {
@@ -30,6 +76,13 @@ function findingProblems(handoff: Handoff, { role }: Reviewer, ledger: Ledger): 
   for (const [index, entry] of handoff.findings.entries()) {
     const name = `Finding ${index + 1}`;
     const id = qualify(role, entry.id);
+    if (id.startsWith(`${GATE}/`)) {
+      const finding = ledger.find((other) => other.id === id);
+      if (!finding) problems.push(`${name} has the id "${id}", and there is no such finding.`);
+      else if (isIntegrity(finding) && entry.status === "accepted" && !entry.rationale)
+        problems.push(`To accept ${id}, give the reason in rationale.`);
+      continue;
+    }
     if (own.has(id)) {
       if (listed.has(id)) problems.push(`${id} is listed twice. List it once.`);
       if (!entry.status) problems.push(`${id} needs a status.`);

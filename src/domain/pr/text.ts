@@ -1,8 +1,10 @@
-import { OUTCOME_WORDS } from "../checks.js";
 import { fairShares } from "../fair-share.js";
+import { describeCommand } from "../gate/checks.js";
+import { citedTests } from "../gate/citations.js";
+import { describeResult } from "../gate/result.js";
 import type { CriterionEntry } from "../handoff/parse.js";
 import { storyDigest } from "../identity.js";
-import { type Finding, isOpen } from "../ledger.js";
+import { type Finding, isIntegrity, isOpen } from "../ledger.js";
 import type { DevelopStatus } from "../run/endings.js";
 import type { Plan } from "../run/plan.js";
 import {
@@ -13,9 +15,9 @@ import {
   headAt,
   lastGateRound,
   lastRound,
+  lastTurnBefore,
   ledgerAt,
   type RunRecord,
-  turnsOf,
 } from "../run/record.js";
 import type { Story } from "../story.js";
 import { clip, oneLine, plural } from "../text.js";
@@ -84,19 +86,33 @@ function headline(run: RunRecord, status: DevelopStatus): string {
 }
 
 function latestReview(run: RunRecord, role: string) {
-  const round = turnsOf(run, role).findLast((turn) => turn.outcome.kind === "done")?.round ?? 0;
+  const round = lastTurnBefore(run, role);
   return { round, handoff: handoffOf(run, role, round) };
 }
 
+/** Each criterion with its reviewers' evidence, and what running its test on the base's source showed. */
 function criteriaText(run: RunRecord): string {
   const maps = run.plan.panel.map(({ role }) => ({ role, entries: latestReview(run, role).handoff?.criteria ?? [] }));
-  const proof = (role: string, entry: CriterionEntry) =>
-    `    ${role}: ${entry.verdict ?? "no verdict"}; evidence: ${clip(oneLine(entry.evidence), 300)}; test: ${clip(oneLine(entry.test), 300)}`;
+  const proof = gateAt(run, lastGateRound(run)).find(({ check }) => check.name === "proof")?.result;
+  function proofOf({ test }: CriterionEntry): string {
+    const cited = citedTests(test);
+    if (cited.length === 0) return "no test";
+    if (!proof) return "not run on the base";
+    return cited.some(({ path }) => proof.tests.includes(path))
+      ? proof.note
+      : "an existing test, which this change does not touch";
+  }
+  const lines = (role: string, entry: CriterionEntry) => [
+    `    ${role}: ${entry.verdict ?? "no verdict"}${entry.deferredTo && ` to ${clip(oneLine(entry.deferredTo), 100)}`}`,
+    `      evidence: ${clip(oneLine(entry.evidence), 300)}`,
+    `      test: ${clip(oneLine(entry.test), 300)}`,
+    `      proof: ${proofOf(entry)}`,
+  ];
   return run.plan.story.criteria
     .flatMap(({ id, text }) => [
       `${id}: ${text}`,
       ...maps.flatMap(({ role, entries }) =>
-        entries.filter((entry) => entry.id === id).map((entry) => proof(role, entry)),
+        entries.filter((entry) => entry.id === id).flatMap((entry) => lines(role, entry)),
       ),
     ])
     .join("\n");
@@ -123,6 +139,7 @@ function findingParts(run: RunRecord): Part[] {
     [
       `${finding.id} [${finding.severity}, ${finding.status}] ${finding.files.join(", ")}`.trim(),
       `    ${clip(oneLine(finding.rationale), 600)}`,
+      ...(isIntegrity(finding) && finding.followUp ? [`    ${clip(oneLine(finding.followUp), 600)}`] : []),
       ...(finding.deferralReason ? [`    deferred: ${clip(oneLine(finding.deferralReason), 300)}`] : []),
       ...(finding.response?.text ? [`    coder: ${clip(oneLine(finding.response.text), 300)}`] : []),
     ].join("\n");
@@ -132,7 +149,7 @@ function findingParts(run: RunRecord): Part[] {
     ...group("Open findings", ledger.filter(isOpen)),
     ...group(
       "Resolved findings",
-      ledger.filter((finding) => !isOpen(finding)),
+      ledger.filter((finding) => !isOpen(finding) && (!finding.gate || finding.status === "accepted")),
     ),
   ];
 }
@@ -140,13 +157,20 @@ function findingParts(run: RunRecord): Part[] {
 function checkParts(run: RunRecord): Part[] {
   const gate = gateAt(run, lastGateRound(run));
   if (gate.length === 0) return ["## Checks", "No check ran."];
+  const weakenings = ledgerAt(run).filter(isIntegrity);
+  const accepted = weakenings.some(({ status }) => status === "accepted") && !weakenings.some(isOpen);
   const rows = gate.map(
     ({ check, result }) =>
-      `| ${check.name} | ${check.required ? "required" : "informational"} | ${result ? OUTCOME_WORDS[result.outcome] : "not run"} |`,
+      `| ${check.name} | ${check.required ? "required" : "informational"} | ${result ? describeResult(result) + (check.name === "integrity" && accepted ? "; a reviewer accepted that" : "") : "not run"} |`,
   );
   return [
     "## Checks",
     ["| Check | State | Result |", "|---|---|---|", ...rows].join("\n"),
-    { quote: gate.map(({ check }) => `${check.name}: ${check.command}`).join("\n") },
+    {
+      quote:
+        gate
+          .flatMap(({ check }) => check.commands.map((command) => `${check.name}: ${describeCommand(command)}`))
+          .join("\n") || "No command was run.",
+    },
   ];
 }

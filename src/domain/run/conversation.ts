@@ -1,4 +1,4 @@
-import { OUTCOME_WORDS } from "../checks.js";
+import { describeResult } from "../gate/result.js";
 import { fence } from "../text.js";
 import { describeStep } from "./progress.js";
 import { costOf, formatCost, lastRound, type RunRecord, stepsOf } from "./record.js";
@@ -14,7 +14,10 @@ export function conversationOf(
       return [`### ${step.role}`, fence(handoffText(step.round, step.role)?.trim() ?? "(no handoff)", "markdown")];
     }
     if (step.kind === "check" && step.outcome !== "passed") {
-      return [`### check ${step.name}: ${OUTCOME_WORDS[step.outcome]}`, fence(step.tail.trim())];
+      return [
+        `### check ${step.name}: ${describeResult(step)}`,
+        fence(step.tail.trim() || step.findings.map(({ file, message }) => `${file}: ${message}`).join("\n")),
+      ];
     }
     return describeStep(step).map((line) => (step.kind === "turn" ? fence(line) : line));
   }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { agentSchema, reviewerSchema, type Tool } from "../agents.js";
-import { checkSchema } from "../checks.js";
+import { checkSchema, commandSchema } from "../gate/checks.js";
 import { layerSchema } from "../settings/resolve.js";
 import { settingsSchema } from "../settings/table.js";
 import { storySchema } from "../story.js";
@@ -57,6 +57,7 @@ export const planSchema = z.object({
   requestDigest: z.string(),
   coder: agentSchema,
   panel: z.array(reviewerSchema),
+  setup: z.object({ declared: z.boolean(), commands: z.array(commandSchema) }),
   checks: z.array(checkSchema),
   sandbox: sandboxChoiceSchema,
   /** The forge behind `origin`, also when the run opens no PR. */
@@ -67,4 +68,9 @@ export type Plan = z.infer<typeof planSchema>;
 
 export function toolsOf({ coder, panel }: Pick<Plan, "coder" | "panel">): Tool[] {
   return [...new Set([coder, ...panel].map(({ tool }) => tool))];
+}
+
+/** Generated paths count as such only while a command regenerates them. */
+export function regeneratedPaths({ checks, settings }: Plan): string[] {
+  return checks.some(({ name }) => name === "regenerate") ? settings.generatedPaths : [];
 }

@@ -1,7 +1,8 @@
 import { CODER } from "../agents.js";
-import { OUTCOME_WORDS } from "../checks.js";
+import { describeCommand } from "../gate/checks.js";
+import { describeResult } from "../gate/result.js";
 import { clip, oneLine, plural } from "../text.js";
-import { judge } from "../verdict.js";
+import { judge, skipsPanel } from "../verdict.js";
 import type { Plan } from "./plan.js";
 import { formatUsd, gateAt, handoffOf, lastRound, phaseOf, type RunRecord, stepsOf } from "./record.js";
 import type { Step, StepOf } from "./steps.js";
@@ -15,7 +16,8 @@ export function stageOf(run: RunRecord): { round: number; stage: string } {
   const early = pending.filter(({ stage }) => stage !== "candidate");
   if (early.length > 0) return { round, stage: `checks (${early.map(({ name }) => name).join(", ")})` };
   const reviewing = run.plan.panel.filter(({ role }) => !handoffOf(run, role, round));
-  if (reviewing.length > 0) return { round, stage: `review (${reviewing.map(({ role }) => role).join(", ")})` };
+  if (reviewing.length > 0 && !skipsPanel(run, round))
+    return { round, stage: `review (${reviewing.map(({ role }) => role).join(", ")})` };
   const { status } = judge(run, round);
   if (status === "continue") return { round: round + 1, stage: "coder" };
   if (status === "candidate") return { round, stage: `checks (${pending.map(({ name }) => name).join(", ")})` };
@@ -33,6 +35,7 @@ export function describePlan(plan: Plan): string[] {
     `sandbox   ${plan.sandbox.kind === "docker" ? `docker, image ${plan.sandbox.image}` : "bwrap (bubblewrap)"}`,
     `coder     ${agent(plan.coder)}`,
     `panel     ${plan.panel.map((reviewer) => `${reviewer.role} (${agent(reviewer)})`).join(", ") || "none"}`,
+    ...plan.setup.commands.map((command) => `setup     ${oneLine(describeCommand(command))}`),
     `checks    ${checks.join(", ") || "none"}`,
     ...plan.notices.map((notice) => `note: ${notice}`),
   ];
@@ -54,9 +57,7 @@ export function describeStep(step: Step): string[] {
         ];
       return step.by === CODER ? [`round ${step.round}: nothing to commit`] : [];
     case "check":
-      return [
-        `round ${step.round}: check ${step.name} ${OUTCOME_WORDS[step.outcome]} (${formatSeconds(step.seconds)})`,
-      ];
+      return [`round ${step.round}: check ${step.name} ${describeResult(step)} (${formatSeconds(step.seconds)})`];
     case "delivery":
       return [...(step.pr ? [`${step.pr.adopted ? "adopted" : "opened"} ${step.pr.url}`] : []), ...notes];
     case "stop":

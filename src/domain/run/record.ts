@@ -1,5 +1,6 @@
 import { CODER } from "../agents.js";
-import type { Check } from "../checks.js";
+import type { Check } from "../gate/checks.js";
+import { applyCheck } from "../gate/ledger.js";
 import type { Handoff } from "../handoff/parse.js";
 import { applyResponses, applyReview, type Ledger } from "../ledger.js";
 import { plural } from "../text.js";
@@ -40,12 +41,12 @@ export function commitsOf(run: RunRecord): string[] {
   return stepsOf(run, "commit").flatMap((commit) => (commit.changed ? commit.sha : []));
 }
 
-export interface CheckResult {
+export interface GateEntry {
   check: Check;
   result: StepOf<"check"> | undefined;
 }
 
-export function gateAt(run: RunRecord, round: number): CheckResult[] {
+export function gateAt(run: RunRecord, round: number): GateEntry[] {
   const results = stepsOf(run, "check").filter((result) => result.round === round);
   return run.plan.checks.map((check) => ({ check, result: results.find((result) => result.name === check.name) }));
 }
@@ -55,19 +56,25 @@ export function lastGateRound(run: RunRecord): number {
   return stepsOf(run, "check").at(-1)?.round ?? 0;
 }
 
-export function isRed({ check, result }: CheckResult): boolean {
-  return check.required && result !== undefined && result.outcome !== "passed";
+/** The ledger after a round or, with `beforeReviews`, as that round's reviewers find it. */
+export function ledgerAt(run: RunRecord, round = Infinity, { beforeReviews = false } = {}): Ledger {
+  return run.steps.reduce<Ledger>((ledger, step) => {
+    if (step.kind === "check" && step.round <= round) {
+      const check = run.plan.checks.find(({ name }) => name === step.name);
+      return check ? applyCheck(ledger, check, step.round, step) : ledger;
+    }
+    if (step.kind !== "turn" || step.round > round || step.outcome.kind !== "done" || !step.outcome.handoff)
+      return ledger;
+    if (step.role === CODER) return applyResponses(ledger, step.round, step.outcome.handoff);
+    return beforeReviews && step.round === round
+      ? ledger
+      : applyReview(ledger, step.role, step.round, step.outcome.handoff);
+  }, []);
 }
 
-/** The ledger after a round's reviews or, with `beforeReviews`, as that round's reviewers find it. */
-export function ledgerAt(run: RunRecord, round = Infinity, { beforeReviews = false } = {}): Ledger {
-  return stepsOf(run, "turn").reduce<Ledger>((ledger, turn) => {
-    if (turn.round > round || turn.outcome.kind !== "done" || !turn.outcome.handoff) return ledger;
-    if (turn.role === CODER) return applyResponses(ledger, turn.round, turn.outcome.handoff);
-    return beforeReviews && turn.round === round
-      ? ledger
-      : applyReview(ledger, turn.role, turn.round, turn.outcome.handoff);
-  }, []);
+/** The last round before this one in which the role finished a turn, or 0. */
+export function lastTurnBefore(run: RunRecord, role: string, round = Infinity): number {
+  return turnsOf(run, role).findLast((turn) => turn.round < round && turn.outcome.kind === "done")?.round ?? 0;
 }
 
 export interface Cost {
@@ -113,7 +120,17 @@ export function currentStop(run: RunRecord): StepOf<"stop"> | undefined {
   return phase === "developing" || phase === "delivering" ? undefined : stepsOf(run, "stop").at(-1);
 }
 
-const ORDER = ["coder turn", "coder commit", "format check", "format commit", "check", "turn", "candidate check"];
+const ORDER = [
+  "coder turn",
+  "coder commit",
+  "format check",
+  "format commit",
+  "regenerate check",
+  "regenerate commit",
+  "check",
+  "turn",
+  "candidate check",
+];
 
 /** Puts steps in the order of the run, whatever the clock said. */
 export function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {

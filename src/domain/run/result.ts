@@ -1,5 +1,5 @@
 import { CODER } from "../agents.js";
-import { openFindings } from "../ledger.js";
+import { awaitsDecision, blockingFindings, isIntegrity, openFindings } from "../ledger.js";
 import { clip } from "../text.js";
 import { type DevelopStatus, EXIT } from "./endings.js";
 import { commitsOf, costOf, gateAt, lastGateRound, lastRound, ledgerAt, type RunRecord, stepsOf } from "./record.js";
@@ -72,6 +72,7 @@ export function resultOf(run: RunRecord, stop: StepOf<"stop">, paths: ResultPath
     findings_by_severity: findingsBySeverity(run),
     worktree: paths.worktree,
     conversation_log: paths.conversation,
+    ...(stop.status === "needs_decision" && { questions: questionsOf(run) }),
   };
   return { ...result, error: { ...error, message }, escalation: { reason, summary: clip(message, 200), brief } };
 }
@@ -95,7 +96,7 @@ export function refusalOf(taskId: string, message: string): StoryResult {
 
 export function findingsBySeverity(run: RunRecord): Record<string, number> {
   const counts = { critical: 0, major: 0, minor: 0 };
-  for (const finding of openFindings(ledgerAt(run))) counts[finding.severity]++;
+  for (const finding of openFindings(ledgerAt(run))) if (!finding.gate?.preexisting) counts[finding.severity]++;
   return counts;
 }
 
@@ -103,4 +104,20 @@ function testGateVerdict(run: RunRecord): "GREEN" | "RED" | "TIMEOUT" | null {
   const outcome = gateAt(run, lastGateRound(run)).find(({ check }) => check.name === "test")?.result?.outcome;
   if (!outcome) return null;
   return outcome === "passed" ? "GREEN" : outcome === "timed_out" ? "TIMEOUT" : "RED";
+}
+
+/** What the operator is asked at a `needs_decision` stop. */
+export function questionsOf(run: RunRecord): { finding: string; question: string; options: string }[] {
+  return blockingFindings(ledgerAt(run), run.plan.panel).flatMap((finding) => {
+    const { id, decision, files, rationale } = finding;
+    if (decision && awaitsDecision(finding))
+      return { finding: id, question: decision.question, options: decision.options };
+    return isIntegrity(finding)
+      ? {
+          finding: id,
+          question: `Is this acceptable? ${files.join(", ")}: ${rationale}`,
+          options: "deliver to accept it, or resume to have it undone",
+        }
+      : [];
+  });
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { CHECK_NAMES, CHECK_OUTCOMES } from "../checks.js";
 import { FAILURE_CLASSES } from "../failures.js";
+import { CHECK_NAMES } from "../gate/checks.js";
+import { checkResultSchema } from "../gate/result.js";
 import { handoffSchema } from "../handoff/parse.js";
 import { DECISIONS, DEVELOP_STATUSES } from "./endings.js";
 
@@ -35,23 +36,20 @@ const commit = z.object({
   kind: z.literal("commit"),
   at: z.string(),
   round: z.int(),
-  by: z.enum(["coder", "format"]),
+  by: z.enum(["coder", "format", "regenerate"]),
   /** The branch's head after this step. */
   sha: z.string(),
   changed: z.boolean(),
   notices: z.array(z.string()),
 });
 
-const check = z.object({
+const check = checkResultSchema.extend({
   kind: z.literal("check"),
   at: z.string(),
   round: z.int(),
   name: z.enum(CHECK_NAMES),
   commit: z.string(),
-  outcome: z.enum(CHECK_OUTCOMES),
-  exitCode: z.int().nullable(),
-  seconds: z.number(),
-  tail: z.string(),
+  tree: z.string(),
 });
 
 const delivery = z.object({

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { isMapping, type Mapping } from "../documents.js";
 import { InputError } from "../errors.js";
 import { clip } from "../text.js";
-import { LAYER_KINDS, SETTING_ROWS, type Setting, type SettingName, type Settings } from "./table.js";
+import { LAYER_KINDS, SETTING_ROWS, SETTINGS, type Setting, type SettingName, type Settings } from "./table.js";
 
 export const layerSchema = z.object({
   kind: z.enum(LAYER_KINDS),
@@ -24,10 +24,17 @@ export interface Resolved {
 export function resolveSettings(given: readonly Layer[]): Resolved {
   const layers = LAYER_KINDS.flatMap((kind) => given.filter((layer) => layer.kind === kind));
   const notices = layers.flatMap(unknownKeys);
+  const lenient = layers.flatMap((layer) => read(layer, SETTINGS.unknownProfile))[0]?.value === "strongest";
+  const strongest = SETTINGS.profile.schema.catch(() => {
+    notices.push("The profile does not exist, and unknown_profile says to use the strongest: thorough.");
+    return "thorough" as const;
+  });
   const settings: Mapping = {};
   const origins: Resolved["origins"] = {};
   for (const [name, row] of SETTING_ROWS) {
-    const found = layers.flatMap((layer) => read(layer, row));
+    const found = layers.flatMap((layer) =>
+      read(layer, name === "profile" && lenient ? { ...row, schema: strongest } : row),
+    );
     const values = found.map(({ value }) => value);
     settings[name] = row.shape === "map" ? Object.assign({}, ...values.toReversed()) : (values[0] ?? row.default);
     for (const { layer, value } of found) {
@@ -57,20 +64,26 @@ function lookUp(root: unknown, path: readonly PropertyKey[]): unknown {
   );
 }
 
+/** Metadata in which a tracker records a task's last run. */
+const WRITTEN_BY_RUNS =
+  /^develop_(?:status|branch|run_id|rounds|cost_usd|pr_url|review_profile_used|review_panel|findings_by_severity|test_gate_verdict|deferred_tasks)$/;
+
 /** A near miss is refused, since a mistyped limit would be no limit. Other strangers may belong to other tools. */
 function unknownKeys(layer: Layer): string[] {
   if (layer.kind === "flags") return [];
   const known = SETTING_ROWS.flatMap(([, row]) => row[layer.kind] ?? []);
   const ours = layer.kind === "host" ? /^story.?develop/i : /^develop/i;
   return keysOf(layer, known)
-    .filter((key) => !known.includes(key))
+    .filter((key) => !known.includes(key) && !WRITTEN_BY_RUNS.test(key))
     .flatMap((key) => {
       const nearest = closest(key.toLowerCase(), known);
       const unprefixed = known.find((name) => name === `develop_${key}` || name === `story_develop.${key}`);
       const isNear = distance(key.toLowerCase(), nearest) <= 2 || nearest.startsWith(`${key}_`);
       const meant = unprefixed ?? (isNear && key.length > 9 ? nearest : undefined);
       if (meant) throw new InputError(`${key} in ${layer.source} is not a setting. Did you mean ${meant}?`);
-      return ours.test(key) ? [`${key} in ${layer.source} is not a setting there and has no effect.`] : [];
+      return ours.test(key)
+        ? [`${key} in ${layer.source} is not a setting there and has no effect. Did you mean ${nearest}?`]
+        : [];
     });
 }
 

@@ -1,7 +1,23 @@
 import { z } from "zod";
-import { CODER, EFFORTS, SEVERITIES, TOOLS } from "../agents.js";
-import { CHECK_NAMES, CHECK_STATES } from "../checks.js";
+import { SEVERITIES, TOOLS } from "../agents.js";
+import { CHECK_NAMES, COMMAND_CHECKS } from "../gate/checks.js";
 import { PROFILE_NAMES } from "../profiles.js";
+import {
+  branchPrefix,
+  checkState,
+  commitMessage,
+  effort,
+  generatedPath,
+  model,
+  poolEntry,
+  prices,
+  reviewerName,
+  seconds,
+  services,
+  tool,
+  VARIABLE_NAMES,
+  variableName,
+} from "./shapes.js";
 import { choice, count, listOf, mapOf, matching, positive, text, yesNo } from "./values.js";
 
 /** From strongest to weakest: the first layer that has a value wins. */
@@ -37,41 +53,6 @@ function everywhere(name: string): Partial<Record<LayerKind, string>> {
 function perRepo(name: string): Partial<Record<LayerKind, string>> {
   return { task: `develop_${name}`, project: `develop_${name}` };
 }
-
-const tool = choice(TOOLS);
-const effort = choice(EFFORTS);
-const model = matching(/^[^\s-]\S*$/, "a model name without spaces");
-const seconds = positive(7 * 24 * 3600);
-const reviewerName = matching(
-  new RegExp(`^(?!(?:${CODER}|gate)$)[a-z0-9][a-z0-9-]{0,39}$`),
-  'up to 40 lowercase letters, digits and hyphens, other than "coder" and "gate"',
-);
-
-const poolEntry = z.strictObject(
-  {
-    name: reviewerName,
-    tool: tool.optional(),
-    model: model.optional(),
-    effort: effort.optional(),
-    block_threshold: choice(SEVERITIES).optional(),
-    system_prompt: text.optional(),
-    fallback_chain: listOf(tool).optional(),
-  },
-  { error: "a mapping of name, tool, model, effort, block_threshold, system_prompt and fallback_chain" },
-);
-
-// YAML 1.1 writers turn `off` into `false`.
-const checkState = z.preprocess((value) => (value === false ? "off" : value), choice(CHECK_STATES));
-
-const branchPrefix = matching(
-  /^(?![-./])(?!.*(?:\.\.|\/\/|\/\.|\.lock\/))[\w./-]{1,60}$/,
-  'the start of a git branch name, such as "story/"',
-);
-
-const commitMessage = matching(
-  /^(?:[^{]|\{(?:round|title|run_id|task_id)\})+$/,
-  "text whose only placeholders are {round}, {title}, {run_id} and {task_id}",
-);
 
 export const SETTINGS = {
   models: setting(
@@ -147,6 +128,32 @@ export const SETTINGS = {
     help: "the threshold of reviewers that have none",
   }),
 
+  reviewScope: optional(
+    text.refine((scope) => scope.length <= 4000, { error: "at most 4000 characters" }),
+    { ...perRepo("review_scope"), help: "who and what is in scope; a defect outside it is minor at most" },
+  ),
+  reviewOnRed: setting(yesNo, true, {
+    ...everywhere("review_on_red"),
+    help: "false skips the panel while a required check is red",
+  }),
+  churnRounds: setting(count(0, 100), 3, {
+    ...everywhere("review_churn_rounds"),
+    help: "re-reviews in a row that block only on new findings before the run stops; 0 is never",
+  }),
+  unknownProfile: setting(choice(["halt", "strongest"]), "halt", {
+    host: "story_develop.unknown_profile",
+    help: "what a profile that does not exist means",
+  }),
+
+  setupCommand: optional(
+    z.preprocess((value) => (value === false ? "off" : value), text),
+    {
+      ...perRepo("setup_command"),
+      flags: "--setup-command",
+      argument: "COMMAND",
+      help: "installs the dependencies, in place of the detected command; or off",
+    },
+  ),
   testCommand: optional(text, {
     ...perRepo("test_command"),
     flags: "--test-command",
@@ -160,7 +167,7 @@ export const SETTINGS = {
     help: "the repo's aggregate check, run on a would-be approval",
   }),
   checkCommands: setting(
-    mapOf(CHECK_NAMES, text),
+    mapOf(COMMAND_CHECKS, text),
     {},
     {
       ...perRepo("check_commands"),
@@ -185,6 +192,41 @@ export const SETTINGS = {
     ...perRepo("test_gate"),
     flags: "--no-test-gate",
     help: "false, or the flag, turns the test check off",
+  }),
+
+  checkRetries: setting(count(0, 10), 0, {
+    ...everywhere("check_retries"),
+    help: "reruns of a check that did not pass",
+  }),
+  generatedPaths: setting(listOf(generatedPath), [], {
+    ...perRepo("generated_paths"),
+    flags: "--generated-path",
+    argument: "PATH",
+    shape: "list",
+    help: "a file or folder that is regenerated, and kept out of review",
+  }),
+  regenerateCommand: optional(text, {
+    ...perRepo("regenerate_command"),
+    flags: "--regenerate-command",
+    argument: "COMMAND",
+    help: "writes the generated paths",
+  }),
+  env: setting(
+    z.record(
+      variableName,
+      z.preprocess((value) => (typeof value === "object" ? value : String(value)), z.string({ error: "text" })),
+      { error: `a mapping of ${VARIABLE_NAMES} to text` },
+    ),
+    {},
+    { ...perRepo("env"), shape: "map", help: "variables for the setup, the checks and the agents" },
+  ),
+  passEnv: setting(listOf(variableName), [], {
+    host: "story_develop.pass_env",
+    help: "variables passed on to them from the command's environment",
+  }),
+  services: setting(services, [], {
+    ...perRepo("services"),
+    help: "servers started afresh for each check and coder turn",
   }),
 
   sandbox: optional(choice(["docker", "bwrap"]), {
@@ -214,8 +256,18 @@ export const SETTINGS = {
     ...everywhere("max_cost_usd"),
     flags: "--max-cost-usd",
     argument: "USD",
-    help: "spend at which no further round starts",
+    help: "the ceiling on all agents' spend together",
   }),
+  prices: setting(
+    prices,
+    {},
+    {
+      host: "story_develop.prices",
+      shape: "map",
+      help: "dollars for a million tokens of a codex model, in place of the price table's",
+    },
+  ),
+  setupTimeout: setting(seconds, 1800, { ...everywhere("setup_timeout"), help: "the longest setup command" }),
   coderTimeout: setting(seconds, 3600, {
     ...everywhere("coder_timeout"),
     flags: "--coder-timeout",
@@ -239,6 +291,10 @@ export const SETTINGS = {
     help: "multiplies the waits before a failed turn is retried",
   }),
 
+  briefReview: setting(yesNo, false, {
+    ...perRepo("brief_review"),
+    help: "a story with `prd` metadata must have its brief reviewed first, so `run` refuses it",
+  }),
   baseBranch: optional(matching(/^[^\s:*^~?[\\-][^\s:*^~?[\\]*$/, "a branch name"), {
     task: "develop_base_branch",
     flags: "--branch",

@@ -1,7 +1,8 @@
 import { type Agent, CODER, type Reviewer, type Tool } from "../agents.js";
 import { InputError } from "../errors.js";
 import { PERSONAS, PROFILES } from "../profiles.js";
-import type { Settings } from "./table.js";
+import type { Layer, Resolved } from "./resolve.js";
+import { SETTINGS, type Settings } from "./table.js";
 
 export interface Team {
   coder: Agent;
@@ -9,7 +10,7 @@ export interface Team {
 }
 
 /** Gives every role its tool, model and effort. No role may fall back to a CLI's built-in model. */
-export function resolveTeam(settings: Settings): Team {
+export function resolveTeam(settings: Settings, origins: Resolved["origins"] = {}): Team {
   const unset = new Map<Tool, string[]>();
 
   function place(role: string, own: Tool, ownModel: string | null | undefined, shared?: string | null) {
@@ -27,7 +28,7 @@ export function resolveTeam(settings: Settings): Team {
   const panel = [...new Set(settings.reviewers ?? PROFILES[settings.profile].panel)].map((name): Reviewer => {
     const persona = PERSONAS.get(name);
     const entry = settings.reviewerPool.find((candidate) => candidate.name === name);
-    if (!persona && !entry) throw unknownReviewer(name, settings);
+    if (!persona && !entry) throw unknownReviewer(name, settings, origins.reviewers);
     return {
       ...place(
         name,
@@ -44,10 +45,11 @@ export function resolveTeam(settings: Settings): Team {
   return { coder, panel };
 }
 
-function unknownReviewer(name: string, settings: Settings): InputError {
+function unknownReviewer(name: string, settings: Settings, layer: Layer | undefined): InputError {
+  const where = layer ? `${SETTINGS.reviewers[layer.kind]} in ${layer.source} names "${name}", and there` : "There";
   const known = new Set([...PERSONAS.keys(), ...settings.reviewerPool.map((entry) => entry.name)]);
   return new InputError(
-    `There is no reviewer "${name}". Choose from ${[...known].join(", ")}, or define it in develop_reviewers.`,
+    `${where} is no reviewer "${name}". Choose from ${[...known].join(", ")}, or define it in develop_reviewers.`,
   );
 }
 

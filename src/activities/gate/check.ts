@@ -1,0 +1,68 @@
+import { changedFiles } from "../../adapters/git/diff.js";
+import { CHECK_KINDS, type Check, type CheckName } from "../../domain/gate/checks.js";
+import { weakenings } from "../../domain/gate/integrity/index.js";
+import { checkResultSchema, withKeys } from "../../domain/gate/result.js";
+import { gateAt, headAt, type RunRecord, stepsOf } from "../../domain/run/record.js";
+import type { StepOf } from "../../domain/run/steps.js";
+import type { RunRef } from "../../workflows/contract.js";
+import type { Host } from "../host.js";
+import { commandCheck, type Found, type Subject } from "./command-check.js";
+import { proofCheck } from "./proof.js";
+
+/** Runs one check on the round's commit, and records its result. */
+export async function runCheck(host: Host, ref: RunRef, round: number, name: CheckName): Promise<void> {
+  const place = await host.workplace(ref);
+  const { dir, plan, repo } = place;
+  const run = await dir.read();
+  const { check, result } = gateAt(run, round).find((entry) => entry.check.name === name) ?? {};
+  if (!check) throw new Error(`The run has no check "${name}".`);
+  if (result) return;
+
+  const commit = headAt(run, round);
+  const [tree, files] = await Promise.all([repo.treeOf(commit), changedFiles(repo.git, plan.base.sha, commit)]);
+  const earlier = reusable(run, check, commit, tree);
+  const subject = { place, check, round, commit, files };
+  const found = earlier
+    ? { ...earlier, seconds: 0, reusedFrom: earlier.reusedFrom ?? earlier.round }
+    : await (BUILT_IN[name] ?? commandCheck)(subject);
+  await host.record(dir, {
+    ...checkResultSchema.parse(found),
+    kind: "check",
+    at: new Date().toISOString(),
+    round,
+    name,
+    commit,
+    tree,
+  });
+}
+
+const BUILT_IN: Partial<Record<CheckName, (subject: Subject) => Promise<Found>>> = {
+  proof: proofCheck,
+  integrity: integrityCheck,
+};
+
+/** A run's commands and image are fixed, so the same files give the same result. One that was cut short is not a result. */
+function reusable(run: RunRecord, { name }: Check, commit: string, tree: string): StepOf<"check"> | undefined {
+  const rewrites = ["format", "regenerate"].includes(CHECK_KINDS[name].stage);
+  return stepsOf(run, "check").findLast(
+    (step) =>
+      step.name === name &&
+      (rewrites ? step.commit === commit : step.tree === tree) &&
+      ["passed", "preexisting", "failed"].includes(step.outcome),
+  );
+}
+
+/** Reads the two commits and runs nothing, so it needs no sandbox. */
+async function integrityCheck({ place, commit, files }: Subject): Promise<Found> {
+  const { host, plan } = place;
+  const [base, head] = await Promise.all([host.filesOf(place, plan.base.sha), host.filesOf(place, commit)]);
+  const commands = plan.checks.flatMap((check) =>
+    check.stage === "format" || check.stage === "regenerate" ? [] : check.commands,
+  );
+  const findings = withKeys(await weakenings({ base, head, files }, commands)).map((finding) => ({
+    ...finding,
+    preexisting: false,
+  }));
+  if (findings.length === 0) return { outcome: "passed" };
+  return { outcome: "failed", note: "the change weakens how it is judged", findings };
+}

@@ -1,0 +1,54 @@
+import { InputError } from "../../domain/errors.js";
+import { type DraftGate, settleChecks } from "../../domain/gate/check-set.js";
+import { type Check, describeCommand } from "../../domain/gate/checks.js";
+import { clip } from "../../domain/text.js";
+import type { Workplace } from "../host.js";
+import { enter, runBatch } from "./commands.js";
+import { dependenciesOf } from "./dependencies.js";
+
+const lastWords = (tail: string) => clip(tail.trim().split("\n").slice(-12).join("\n"), 1500);
+
+/**
+ * Before the first paid turn: installs the base's dependencies, gives the coder a copy, starts the services once, and
+ * asks the sandbox which of the detected commands it can run.
+ */
+export async function preflight(
+  place: Workplace,
+  { checks }: DraftGate,
+): Promise<{ checks: Check[]; notices: string[] }> {
+  const { plan, repo } = place;
+  const dependencies = await dependenciesOf(place, plan.base.sha, 0);
+  if ("failure" in dependencies) {
+    throw new InputError(
+      `Installing the base commit's dependencies failed (${plan.setup.commands.map(describeCommand).join("; ")}). ` +
+        `Set develop_setup_command to a command that works in the sandbox, or to off. It ended with:\n${lastWords(dependencies.failure.tail)}`,
+    );
+  }
+  const { layer } = dependencies;
+  await repo.ignore(layer?.entries ?? []);
+  await layer?.copyInto(repo.worktree);
+
+  const needs = checks.flatMap((check) => check.needs);
+  const probes = needs.flatMap((need, index) =>
+    need.ways.map(({ probe }, way) => `(${enter(need)} && ${probe}) >/dev/null 2>&1 && echo usable ${index}.${way} &`),
+  );
+  let usable = "";
+  if (probes.length > 0 || plan.settings.services.length > 0) {
+    const commands = [{ dir: "", bin: [], line: [...probes, "wait"].join("\n") }];
+    const { runs, output, tail } = await runBatch(place, {
+      name: "preflight",
+      on: plan.base.sha,
+      commands,
+      layer,
+      changed: [],
+      services: true,
+      parsed: true,
+    });
+    if (runs[0]?.outcome !== "passed")
+      throw new InputError(
+        `The sandbox could not be made ready for the checks. Check develop_services. It said:\n${lastWords(tail)}`,
+      );
+    usable = output;
+  }
+  return settleChecks(checks, (need, way) => usable.includes(`usable ${needs.indexOf(need)}.${way}\n`));
+}

@@ -1,0 +1,36 @@
+import type { Environment } from "../domain/environment.js";
+import type { ForgeRef } from "../domain/run/plan.js";
+import { detectForge } from "./forges/detect.js";
+import type { Forge } from "./forges/forge.js";
+import { missingToken, openForge } from "./forges/index.js";
+import type { Checkout } from "./git/checkout.js";
+import { Origin } from "./git/origin.js";
+
+export interface Remote {
+  origin: Origin | undefined;
+  ref: ForgeRef | null;
+  /** Present when a PR is to be opened. */
+  forge: Forge | undefined;
+}
+
+/** A checkout's `origin` with the forge's token, and the forge itself. The token is needed only for a PR. */
+export async function reachRemote(
+  checkout: Checkout,
+  env: Environment,
+  { openPr, known }: { openPr: boolean; known?: ForgeRef | null },
+): Promise<Remote> {
+  const origin = await Origin.of(checkout);
+  const ref = known !== undefined ? known : ((origin && (await detectForge(origin.urls, env))) ?? null);
+  const access = ref ? await openForge(ref, env) : undefined;
+  if (ref && openPr && !access) throw missingToken(ref);
+  return { origin: origin?.authenticated(access), ref, forge: openPr ? access?.forge : undefined };
+}
+
+/** The commit that a run would start from, and origin's branches. */
+export async function findBase(
+  checkout: Checkout,
+  { origin }: Remote,
+  named: string | null,
+): ReturnType<Origin["fetchBase"]> {
+  return origin ? origin.fetchBase(named) : { ...(await checkout.localBase(named)), branches: new Set() };
+}

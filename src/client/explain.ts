@@ -1,0 +1,93 @@
+import { resolve } from "node:path";
+import { projectLayer } from "../adapters/git/base-commit.js";
+import { Checkout } from "../adapters/git/checkout.js";
+import { CommitFiles } from "../adapters/git/commit-files.js";
+import { readHostConfig } from "../adapters/host/config.js";
+import { findBase, reachRemote } from "../adapters/remote.js";
+import { readStoryFile } from "../adapters/trackers/file.js";
+import { isMapping } from "../domain/documents.js";
+import type { Environment } from "../domain/environment.js";
+import { InputError } from "../domain/errors.js";
+import { draftGate } from "../domain/gate/check-set.js";
+import { describeCommand } from "../domain/gate/checks.js";
+import { detect } from "../domain/gate/ecosystems/index.js";
+import { type Layer, type Resolved, resolveSettings } from "../domain/settings/resolve.js";
+import { type LayerKind, SETTING_ROWS } from "../domain/settings/table.js";
+import { resolveTeam, type Team } from "../domain/settings/team.js";
+import { flagsLayer, type SettingsOptions } from "./request.js";
+
+export interface Explanation extends Partial<Team> {
+  /** By the setting's usual key. A mapping has an entry for each of its own keys. */
+  settings: Record<string, { value: unknown; layer: LayerKind | "default"; source: string | null }>;
+  setup: string[];
+  /** A detected command with alternatives lists them in the order that they are tried in the sandbox. */
+  checks: { name: string; state: string; source: string; commands: string[] }[];
+  notices: string[];
+  /** Why a run with these settings would be refused. */
+  problems: string[];
+}
+
+/** The settings that a run would have, and where each comes from. It fetches the base, and starts nothing. */
+export async function explain(
+  options: SettingsOptions & { repo: string; story?: string | undefined },
+  env: Environment,
+): Promise<Explanation> {
+  const checkout = await Checkout.find(resolve(options.repo), env);
+  const read = options.story === undefined ? undefined : await readStoryFile(options.story);
+  const task: Layer[] = read ? [{ kind: "task", source: read.path, values: read.story.metadata }] : [];
+  const layers = [...task, flagsLayer(options.settings), await readHostConfig(options.config, env)];
+  const base = await findBase(
+    checkout,
+    await reachRemote(checkout, env, { openPr: false }),
+    resolveSettings(layers).settings.baseBranch,
+  );
+  const files = await CommitFiles.of(checkout.git, base.sha);
+  const resolved = resolveSettings([...layers, await projectLayer(files, checkout)]);
+  const gate = draftGate(resolved, await detect(files));
+
+  const problems: string[] = [];
+  let team: Team | undefined;
+  try {
+    team = resolveTeam(resolved.settings, resolved.origins);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    problems.push(error.message);
+  }
+  const checks = gate.checks.map(({ name, required, source, commands, needs }) => ({
+    name,
+    state: required ? "required" : "informational",
+    source,
+    commands: [
+      ...commands.map(describeCommand),
+      ...needs.map(
+        ({ dir, ways, project }) =>
+          ways.map(({ line }) => describeCommand({ dir, line })).join(", else ") || `absent for ${project}`,
+      ),
+    ],
+  }));
+  return {
+    settings: settingsOf(resolved),
+    ...team,
+    setup: gate.setup.commands.map(describeCommand),
+    checks,
+    notices: [...resolved.notices, ...gate.notices],
+    problems,
+  };
+}
+
+function settingsOf({ settings, origins }: Resolved): Explanation["settings"] {
+  const entry = (value: unknown, layer: Layer | undefined) => ({
+    value,
+    layer: layer?.kind ?? "default",
+    source: layer?.source ?? null,
+  });
+  return Object.fromEntries(
+    SETTING_ROWS.flatMap(([name, row]) => {
+      const key = row.project ?? row.task ?? row.host ?? row.flags;
+      const value: unknown = settings[name];
+      const inner = row.shape === "map" && isMapping(value) ? Object.entries(value) : [];
+      if (inner.length === 0) return [[key, entry(value, origins[name])]];
+      return inner.map(([child, each]) => [`${key}.${child}`, entry(each, origins[`${name}.${child}`])]);
+    }),
+  );
+}

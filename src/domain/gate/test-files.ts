@@ -1,0 +1,89 @@
+// What a test is, across languages, read from text alone: nothing of the tree may run on the host.
+
+const TEST_FOLDER = /(?:^|\/)(?:tests?|specs?|__tests__|__snapshots__|__mocks__|testdata|e2e)\//;
+const TEST_NAME =
+  /(?:^|\/)(?:tests?\.\w+|conftest\.py|test[_-][^/]+|[^/]+[._-](?:test|spec)s?\.\w+|[^/]+Tests?\.(?:java|kt|cs))$/;
+
+/** A test, or what supports one. */
+export function isTestFile(path: string): boolean {
+  return TEST_FOLDER.test(path) || TEST_NAME.test(path);
+}
+
+export interface TestCase {
+  name: string;
+  /** From its decorators to the next test's, without comments. */
+  text: string;
+  /** The same without its name, to recognise it after a rename. */
+  body: string;
+}
+
+interface Language {
+  extension: RegExp;
+  /** Matches from a test's first decorator to its name. */
+  test: RegExp;
+  /** Strings are matched too, and kept, so that what looks like a comment inside one stays. */
+  comment: RegExp;
+  /** Whether the usual runner would collect a file of this name. */
+  collected(path: string): boolean;
+}
+
+const C_COMMENT = /("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]{0,5000}`)|\/\/.*|\/\*[\s\S]*?(?:\*\/|$(?![\s\S]))/g;
+
+const LANGUAGES: readonly Language[] = [
+  {
+    extension: /\.[cm]?[jt]sx?$/,
+    test: /(?:(?<![\w.$])[xf]?(?:it|test)|\bt\.test)(?:\.\w+)*(?:\([^;]{0,2000}?\)|`[^`]{0,2000}`)??\(\s*(?<quote>["'`])(?<name>(?:\\.|(?!\k<quote>).){1,300})\k<quote>/g,
+    comment: C_COMMENT,
+    collected: (path) => TEST_NAME.test(path),
+  },
+  {
+    extension: /\.py$/,
+    test: /^(?:[ \t]*@.*\n(?:[ \t]+[^\s@d].*\n|[ \t]*[)\]].*\n){0,50}){0,10}[ \t]*(?:async +)?def +(?<name>test\w*)/gm,
+    comment: /("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|#.*/g,
+    collected: (path) => /(?:^|\/)(?:test[^/]*|[^/]*_test)\.py$/.test(path),
+  },
+  {
+    extension: /\.go$/,
+    test: /^func +(?:\([^)\n]*\) *)?(?<name>(?:Test|Fuzz|Example)\w*)/gm,
+    comment: C_COMMENT,
+    collected: (path) => path.endsWith("_test.go"),
+  },
+  {
+    extension: /\.rs$/,
+    test: /(?:#\[[^\]\n]*\]\s*){0,10}#\[(?:\w+::)?(?:rs)?test\b[^\]\n]*\]\s*(?:#\[[^\]\n]*\]\s*){0,10}(?:pub +)?(?:async +)?fn +(?<name>\w+)/g,
+    comment: /("(?:\\.|[^"\\\n])*")|\/\/.*|\/\*[\s\S]*?(?:\*\/|$(?![\s\S]))/g,
+    collected: () => true,
+  },
+];
+
+const languageOf = (path: string) => LANGUAGES.find(({ extension }) => extension.test(path));
+
+export function withoutComments(path: string, text: string): string {
+  const language = languageOf(path);
+  return language ? text.replace(language.comment, (_, literal?: string) => literal ?? "") : text;
+}
+
+/** Rust keeps tests beside the code. */
+export function mayHoldTests(path: string): boolean {
+  return path.endsWith(".rs") || (isTestFile(path) && languageOf(path) !== undefined);
+}
+
+/** Whether a file that moved from one path to another is still found by its runner. */
+export function staysCollected(from: string, to: string): boolean {
+  const [before, after] = [languageOf(from), languageOf(to)];
+  if (!after || after !== before || !mayHoldTests(to)) return false;
+  if (to.endsWith(".rs")) return !TEST_FOLDER.test(from) || /(?:^|\/)(?:tests|src)\//.test(to);
+  return after.collected(to) || !after.collected(from);
+}
+
+export function testCasesIn(path: string, text: string): TestCase[] {
+  const language = languageOf(path);
+  if (!language) return [];
+  const code = withoutComments(path, text);
+  const starts = [...code.matchAll(language.test)];
+  return starts.map((start, index) => {
+    const whole = code.slice(start.index, starts[index + 1]?.index);
+    const body = whole.slice(start[0].length).replace(/\s+/g, " ").trim();
+    return { name: (start.groups?.name ?? "").replace(/\\(.)/g, "$1"), text: whole, body };
+  });
+}

@@ -1,0 +1,17 @@
+/** A commit's files, in memory. */
+export const treeOf = (files) => ({
+  paths: Object.keys(files),
+  has: (path) => path in files,
+  text: async (path) => files[path],
+});
+
+/** A change to those files. `null` deletes one, and `{ from, text }` renames one. */
+export function changeOf(base, edits) {
+  const head = { ...base };
+  const files = Object.entries(edits).map(([path, edit]) => {
+    delete head[edit?.from ?? path];
+    if (edit !== null) head[path] = edit.from ? (edit.text ?? base[edit.from]) : edit;
+    return { path, from: edit?.from ?? null };
+  });
+  return { base: treeOf(base), head: treeOf(head), files };
+}

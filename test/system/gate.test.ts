@@ -1,0 +1,253 @@
+import { readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { serve } from "../support/http.js";
+import { findProgram, lacks } from "../support/programs.js";
+import { approving, coderDone, criteriaMap, handoff, lgtm, write } from "../support/script.js";
+import { createWorld, readJson, writeFiles } from "../support/world.js";
+
+describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
+  let world;
+  let counter;
+  let hostConfig;
+  /** What sandboxed commands have reported, through `report`. It is their only way to leave a trace. */
+  const reports = [];
+  const report = (what) => `node /workspace/report.js ${what}`;
+  const reported = (prefix) => reports.filter((line) => line.startsWith(prefix));
+  beforeAll(async () => {
+    world = await createWorld();
+    const waiting = [];
+    counter = await serve(({ url }, response) => {
+      reports.push(url.slice(1));
+      // Those that meet are answered only when all three are running.
+      if (url === "/meet" && waiting.push(response) < 3) return;
+      for (const held of url === "/meet" ? waiting.splice(0) : [response])
+        held.end(String(reported(url.slice(1)).length));
+    });
+    hostConfig = `${world.folder("config")}.toml`;
+    const base = readFileSync(`${world.home}/.config/story-develop/config.toml`, "utf8");
+    writeFiles("/", {
+      [hostConfig]: base.replace("\n", `\nnetwork_allow = ["127.0.0.1:${counter.port}"]\npass_env = ["DB_PASSWORD"]\n`),
+    });
+  });
+  afterAll(() => Promise.all([world.close(), counter.close()]));
+
+  function repoWith(settings, files = {}) {
+    const client = `const { port } = new URL(process.env.HTTP_PROXY);\nrequire("http").get({ host: "127.0.0.1", port, path: "${counter.url}/" + process.argv[2] }, (reply) => reply.pipe(process.stdout));\n`;
+    return world.repo({
+      "report.js": client,
+      ".story-develop.yml": JSON.stringify({ develop_review_profile: "minimal", ...settings }),
+      ...files,
+    });
+  }
+  const run = (repo, args = [], env = {}) => world.run(world.story(), repo, ["--config", hostConfig, ...args], { env });
+  const coding = (...rounds) =>
+    world.script(({ role, round }) => (role === "coder" ? `${rounds[round - 1]}\n${coderDone()}` : lgtm()));
+
+  test("dependencies are installed once for each lock file, and only the base's are shared between runs", async () => {
+    const repo = repoWith(
+      {
+        develop_setup_command: `${report("install-$(cat deps.lock)")}; mkdir installed; cp deps.lock installed/version; echo cached > ~/cache`,
+        develop_check_commands: {
+          lint: "cmp deps.lock installed/version && rm -r installed",
+          test: "cmp deps.lock installed/version && grep cached ~/cache && test -e done",
+        },
+      },
+      { "deps.lock": "v1" },
+    );
+    for (const _ of ["first run", "second run"]) {
+      coding(
+        "cat installed/version ~/cache; echo poisoned > installed/version; touch a",
+        "printf v2 > deps.lock; touch done",
+      );
+      const { json, stderr } = await run(repo);
+      expect([json.develop_status, json.rounds], stderr).toEqual(["approved", 2]);
+      expect(stderr).not.toContain("lint failed");
+      expect(world.model.turns[0].output).toContain("v1cached");
+      expect(world.git(repo, "diff", "--name-only", "main", json.branch)).toBe("a\ndeps.lock\ndone");
+    }
+    expect(reported("install")).toEqual(["install-v1", "install-v2", "install-v2"]);
+  });
+
+  test("a setup that fails on the base is refused, and one that the coder breaks blocks", async () => {
+    const settings = {
+      develop_setup_command: "grep good deps.lock || { echo NO-SUCH-PACKAGE; exit 1; }",
+      develop_test_command: "true",
+    };
+    coding("echo bad > deps.lock", "echo also good > deps.lock");
+    expect(await run(repoWith(settings, { "deps.lock": "bad" }))).toMatchObject({
+      exitCode: 20,
+      stderr: expect.stringMatching(/develop_setup_command[\s\S]*NO-SUCH-PACKAGE/),
+    });
+    const { json } = await run(repoWith(settings, { "deps.lock": "good" }));
+    expect([json.develop_status, json.rounds]).toEqual(["approved", 2]);
+    expect(world.model.turns[1].prompt).toMatch(/errored: the setup command failed[\s\S]*NO-SUCH-PACKAGE/);
+  });
+
+  test("checks run side by side, and are told the base, the changed paths and the project's and the host's variables", async () => {
+    const test = `${report("meet")} && test "$STORY_CHANGED_PATHS" = "$(git diff --name-only $STORY_BASE_SHA)" && grep -x 'a b/é' $STORY_CHANGED_PATHS_FILE && test "$MODE/$DB_PASSWORD/$OTHER" = 7/hunter2-secret/`;
+    const repo = repoWith({
+      develop_env: { MODE: 7 },
+      develop_check_states: { sast: "informational" },
+      develop_check_commands: { lint: report("meet"), sast: `${report("meet")}; echo $DB_PASSWORD`, test },
+    });
+    coding(`echo "mode $MODE"; ${write({ "a b/é": "", z: "" })}`);
+    const { json, stderr } = await run(repo, ["--max-rounds", "1", "--test-timeout", "60"], {
+      DB_PASSWORD: "hunter2-secret",
+      OTHER: "not passed",
+    });
+    expect(json.develop_status, stderr).toBe("approved");
+    expect(world.model.turns[0].output).toContain("mode 7");
+    expect(readJson(json.run_dir, "steps/round_01_check_sast.json").tail).toContain("[redacted]");
+  });
+
+  test("a result is reused for the same files, and a failure that the base has too is labelled", async () => {
+    coding("touch a", "true", "touch b");
+    const { json, stderr } = await run(
+      repoWith({ develop_test_command: `${report("reuse-$(ls a b 2>/dev/null | wc -l)")}; test -e b` }),
+    );
+    expect(json.develop_status).toBe("approved");
+    expect(reported("reuse")).toEqual(["reuse-1", "reuse-0", "reuse-2"]);
+    expect(stderr).toContain(
+      "round 2: check test failed; pre-existing: it fails on the base commit too; reused from round 1",
+    );
+    expect(world.model.turns[1].prompt).toContain("fails on the base commit too");
+  });
+
+  test("a flaky check is rerun when the project allows it, and the PR says so", async () => {
+    coding("touch a");
+    const { json } = await run(
+      repoWith({ develop_check_retries: 2, develop_test_command: `test $(${report("flaky")}) = 2` }),
+    );
+    expect([json.develop_status, json.rounds, reported("flaky").length]).toEqual(["approved", 1, 2]);
+    expect(readFileSync(json.artifacts.pr_text, "utf8")).toContain(
+      "| test | required | passed; flaky: retried 1 time |",
+    );
+  });
+
+  test.skipIf(lacks("initdb"))("each check and each coder turn gets a fresh PostgreSQL", async () => {
+    const create = "psql -c 'create table once (id int)'";
+    const repo = repoWith({
+      develop_env: { PGHOST: "127.0.0.1", PGDATABASE: "postgres" },
+      develop_services: {
+        postgres: { command: "initdb --no-sync -D /tmp/pg && exec postgres -D /tmp/pg -k /tmp", ready: "pg_isready" },
+      },
+      develop_check_commands: { lint: create, test: create },
+    });
+    coding(`${create}; touch a`);
+    const { json, stderr } = await run(repo, [], {
+      PATH: `${world.bin}:${dirname(findProgram("initdb"))}:/usr/bin:/bin`,
+    });
+    expect([json.develop_status, json.rounds], stderr).toEqual(["approved", 1]);
+    expect(world.model.turns[0].output).toContain("CREATE TABLE");
+  });
+
+  test("a service that does not start is refused before any turn", async () => {
+    coding("touch a");
+    const { exitCode, stderr } = await run(
+      repoWith({
+        develop_test_command: "true",
+        develop_services: { db: { command: "echo NO-DISK; exit 3", ready: "false" } },
+      }),
+    );
+    expect([exitCode, world.model.turns.length]).toEqual([20, 0]);
+    expect(stderr).toMatch(/develop_services[\s\S]*The service db exited 3:\nNO-DISK/);
+  });
+
+  test("generated paths are regenerated, committed and kept out of review, within the project's scope", async () => {
+    const settings = {
+      develop_default_reviewers: ["security"],
+      develop_review_scope: "ONE-TRUSTED-USER",
+      develop_generated_paths: ["docs/generated/"],
+    };
+    const regenerate =
+      "mkdir -p docs/generated; sed s/^/OUTPUT-/ schema > docs/generated/new.md; rm -f docs/generated/old.md; touch stray";
+    const repo = repoWith(
+      {
+        ...settings,
+        develop_regenerate_command: regenerate,
+        develop_test_command: "grep OUTPUT-b docs/generated/new.md",
+      },
+      { schema: "a\n", "docs/generated/old.md": "x\n" },
+    );
+    coding("echo b >> schema");
+    const { json, stderr } = await run(repo);
+    expect(json.develop_status, stderr).toBe("approved");
+    expect(world.git(repo, "show", "--name-status", "--format=%s", json.branch)).toBe(
+      "story-develop r1: regenerate\n\nA\tdocs/generated/new.md\nD\tdocs/generated/old.md",
+    );
+    expect(world.model.turns[1].prompt).toMatch(
+      /ONE-TRUSTED-USER[\s\S]*docs\/generated\/new.md \(\+2 -0, generated, not shown\)/,
+    );
+    expect(world.model.turns[1].prompt).not.toContain("OUTPUT-a");
+  });
+
+  const TESTED = {
+    "greet.js": 'exports.greet = () => "hi";\n',
+    "old.test.js":
+      'const test = require("node:test");\ntest("is a function", () => require("node:assert").ok(require("./greet").greet));\n',
+  };
+  const withTest = (assertion) =>
+    write({
+      "greet.js": 'exports.greet = () => "hello";\n',
+      "greet.test.js": `const test = require("node:test");\nconst assert = require("node:assert");\ntest("greets", () => ${assertion});\n`,
+    });
+  const REVIEWED = { develop_default_reviewers: ["security"], develop_test_command: "node --test" };
+
+  test.each([
+    ['assert.equal(require("./greet").greet(), "hello")', "the new and changed tests fail on the base's source"],
+    [
+      'assert.ok(require("./greet").greet())',
+      "the new and changed tests also pass on the base's source, so they prove nothing about this change",
+    ],
+  ])("the reviewers and the PR's criteria map are told what %s proves", async (assertion, proof) => {
+    world.script(approving({ coder: withTest(assertion), evidence: "greet.js:1", test: "greet.test.js::greets" }));
+    const { json } = await run(repoWith(REVIEWED, TESTED));
+    expect([json.develop_status, json.rounds]).toEqual(["approved", 1]);
+    expect(world.model.turns[1].prompt).toContain(proof);
+    expect(readFileSync(json.artifacts.pr_text, "utf8")).toContain(
+      `AC-1: greeting.txt says hello\n    security: met\n      evidence: greet.js:1\n      test: greet.test.js::greets\n      proof: ${proof}`,
+    );
+  });
+
+  test("a criteria map that cites what is not in the commit is invalid", async () => {
+    const invented = lgtm({ evidence: "greeter.js:1", test: "old.test.js::says hello" });
+    world.script((turn) => (turn.role === "coder" ? approving()(turn) : invented));
+    const { json } = await run(repoWith(REVIEWED, TESTED));
+    expect([json.develop_status, json.escalation.reason]).toEqual(["failed", "reviewer_failed"]);
+    expect(world.model.turns[2].prompt).toMatch(
+      /cites "greeter.js", which is not in the reviewed commit[\s\S]*"says hello", and old.test.js has no such test/,
+    );
+  });
+
+  test("a deleted test blocks through LGTM, until a reviewer accepts it with a reason", async () => {
+    const accept = handoff(
+      `## Status: LGTM\n## Findings\n- finding_id: gate/integrity-001\n  status: accepted\n  rationale: THE-STORY-ASKS\n${criteriaMap()}`,
+    );
+    world.script(({ role, round }) =>
+      role === "coder" ? `rm -f old.test.js; touch ${round}\n${coderDone()}` : round === 1 ? lgtm() : accept,
+    );
+    const { json } = await run(repoWith(REVIEWED, TESTED));
+    expect([json.develop_status, json.rounds]).toEqual(["approved", 2]);
+    expect(world.model.turns[1].prompt).toMatch(/gate\/integrity-001[\s\S]*"is a function"/);
+    expect(readFileSync(json.artifacts.pr_text, "utf8")).toContain("Accepted by security: THE-STORY-ASKS");
+  });
+
+  test("a check that prints 1 GB leaves the worker's memory flat", async () => {
+    const resident = (field) =>
+      Number(
+        new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${world.service().worker.pid}/status`, "utf8"))[1],
+      ) / 1024;
+    coding("touch a");
+    await run(repoWith({ develop_test_command: "true" }));
+    const before = resident("VmHWM");
+    const { json } = await run(
+      repoWith({ develop_test_command: "yes 'a line of output' | head -c 1000000000; echo THE-END" }),
+    );
+    expect(readJson(json.run_dir, "steps/round_01_check_test.json")).toMatchObject({
+      outcome: "passed",
+      tail: expect.stringMatching(/THE-END\n$/),
+    });
+    expect(resident("VmHWM") - before).toBeLessThan(40);
+  });
+});
