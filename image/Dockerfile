@@ -18,7 +18,8 @@ RUN GOTOOLCHAIN=auto GOBIN=/opt/go-tools go install golang.org/x/vuln/cmd/govuln
 FROM node:22-bookworm
 
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends git-lfs jq python-is-python3 python3-dev python3-pip python3-venv ripgrep \
+    && apt-get install --yes --no-install-recommends git-lfs jq postgresql python-is-python3 python3-dev python3-pip python3-venv ripgrep \
+    && ln -s /usr/lib/postgresql/*/bin/initdb /usr/lib/postgresql/*/bin/postgres /usr/local/bin/ \
     && rm -rf /var/lib/apt/lists/*
 
 # uv gives each tool an environment of its own, outside HOME.

@@ -12,12 +12,15 @@ export function addSettingFlags(command: Command): Command {
 }
 
 /** The flags that were given. Their values are checked with the other layers'. */
-export function settingsFrom(command: Command): Partial<Settings> {
+export async function settingsFrom(command: Command): Promise<Partial<Settings>> {
   const given = flagged.flatMap(({ name, row, flag }) => {
     const attribute = optionOf(flag, row).attributeName();
     return command.getOptionValueSource(attribute) === "cli" ? [[name, command.getOptionValue(attribute)]] : [];
   });
-  return Object.fromEntries(given);
+  const { reviewerPool: file, ...settings } = Object.fromEntries(given);
+  return file
+    ? { ...(await (await import("../adapters/host/config.js")).readReviewersFile(file)), ...settings }
+    : settings;
 }
 
 function optionOf(flag: string, { argument, help, shape }: Setting<unknown>): Option {

@@ -26,7 +26,7 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
     expect(names.filter((name) => name.includes(json.run_id))).toEqual([]);
   });
 
-  test("finds the engine through the Docker context, and lets the coder edit what the formatter wrote", async () => {
+  test("finds the engine through the Docker context, and lets each sandbox write what the setup and the formatter left", async () => {
     const id = createHash("sha256").update("desktop").digest("hex");
     writeFiles(join(world.home, ".docker"), {
       "config.json": JSON.stringify({ currentContext: "desktop" }),
@@ -37,11 +37,13 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
     });
     const pass = approving({ coder: write({ "a.txt": "one\n" }) });
     world.script((turn) =>
-      turn.role === "coder" && turn.round === 2 ? `echo two >> a.txt\n${approving({ coder: "" })(turn)}` : pass(turn),
+      turn.role === "coder" && turn.round === 2
+        ? `rm deps/lib ~/cache && echo two >> a.txt\n${approving({ coder: "" })(turn)}`
+        : pass(turn),
     );
     const repo = world.repo({
       ".story-develop.yml":
-        "develop_image: story-test\ndevelop_check_commands:\n  format: sed -i s/one/ONE/ a.txt\n  test: grep two a.txt\n",
+        "develop_image: story-test\ndevelop_check_commands:\n  format: sed -i s/one/ONE/ a.txt\n  test: grep two a.txt && rm deps/lib && grep cached ~/cache\ndevelop_setup_command: mkdir deps && touch deps/lib && echo cached > ~/cache\n",
     });
     const { json, stderr } = await world.run(world.story(), repo, [], { env: { DOCKER_HOST: undefined } });
     expect(json.develop_status, stderr).toBe("approved");

@@ -170,6 +170,11 @@ enabled = true
       source: host[1],
     });
 
+    const [, reviewers] = config('[[reviewers]]\nname = "docs"\nblock_threshold = "minor"\n');
+    expect((await world.json([...args, "--develop-config", reviewers])).json.panel).toMatchObject([
+      { role: "docs", threshold: "minor", model: "sonnet" },
+    ]);
+
     const unknown = await world.cli([
       "config",
       "--repo",

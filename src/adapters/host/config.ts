@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { parseTomlMapping } from "../../domain/documents.js";
 import type { Environment } from "../../domain/environment.js";
+import { InputError } from "../../domain/errors.js";
 import type { Layer } from "../../domain/settings/resolve.js";
 import { exists } from "./files.js";
 import { xdgFolder } from "./home.js";
@@ -18,4 +19,12 @@ export async function readHostConfig(named: string | undefined, env: Environment
     /^story.?develop|^default_models$/i.test(name),
   );
   return { kind: "host", source: path, values: Object.fromEntries(tables) };
+}
+
+/** A TOML file of `[[reviewers]]`, which are both defined and made the panel. */
+export async function readReviewersFile(path: string): Promise<{ reviewerPool: unknown[]; reviewers: unknown[] }> {
+  const { reviewers } = parseTomlMapping(await readTextFile(path, MAX_CONFIG_BYTES), path);
+  if (!Array.isArray(reviewers) || reviewers.length === 0)
+    throw new InputError(`${path} has no reviewers. Write a [[reviewers]] table, with a name, for each.`);
+  return { reviewerPool: reviewers, reviewers: reviewers.map((entry) => entry?.name) };
 }

@@ -20,7 +20,7 @@ export function addConfig(program: Command): void {
       story,
       repo: flags.repo,
       config: flags.config,
-      settings: settingsFrom(command),
+      settings: await settingsFrom(command),
     });
     if (flags.json) answerJson(explanation);
     else for (const line of describe(explanation)) answer(line);

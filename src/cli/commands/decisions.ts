@@ -28,11 +28,8 @@ export function addDecisions(program: Command): void {
     example(command, `story-develop ${decision} 3f9a1c07`).action(
       async (name: string, flags: OutputFlags & { config?: string }) => {
         const { follow } = await import("../follow.js");
-        await follow(
-          flags,
-          (client) => client.decide(name, decision, { config: flags.config, settings: settingsFrom(command) }),
-          exitCodeOf,
-        );
+        const settings = await settingsFrom(command);
+        await follow(flags, (client) => client.decide(name, decision, { config: flags.config, settings }), exitCodeOf);
       },
     );
   }

@@ -32,7 +32,7 @@ export function addRun(program: Command): void {
 
   command.action(async (file: string | undefined, flags: RunFlags) => {
     const { follow } = await import("../follow.js");
-    const settings = settingsFrom(command);
+    const settings = await settingsFrom(command);
     await follow(flags, async (client) => {
       const { repo, config, workDir } = flags;
       const story = storyOf(file, flags.description);

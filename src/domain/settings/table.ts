@@ -110,6 +110,8 @@ export const SETTINGS = {
   }),
   reviewerPool: setting(z.array(poolEntry, { error: "a list" }), [], {
     project: "develop_reviewers",
+    flags: "--develop-config",
+    argument: "FILE",
     help: "the project's own reviewers, and changes to the personas",
   }),
   reviewerModel: optional(model, {
