@@ -4,21 +4,22 @@
 # A sandbox runs as the host's user, with a read-only root, no network but a proxy, and HOME set elsewhere.
 # An image of your own needs `sh`, `node` 18 or later, `git`, and the agent CLIs that the run uses.
 
-FROM golang:1.25-bookworm AS go
+FROM golang:1-bookworm AS go
 
-FROM rust:1.90-slim-bookworm AS rust
+FROM rust:1-slim-bookworm AS rust
 RUN rustup component add clippy rustfmt \
     && cargo install --locked --root /opt/rust-tools cargo-audit cargo-llvm-cov \
     && rustup component add llvm-tools-preview
 
 FROM go AS go-tools
-RUN GOTOOLCHAIN=auto GOBIN=/opt/go-tools go install golang.org/x/vuln/cmd/govulncheck@latest \
-    && GOTOOLCHAIN=auto GOBIN=/opt/go-tools go install github.com/securego/gosec/v2/cmd/gosec@latest
+RUN GOBIN=/opt/go-tools go install golang.org/x/vuln/cmd/govulncheck@latest \
+    && GOBIN=/opt/go-tools go install github.com/securego/gosec/v2/cmd/gosec@latest
 
 FROM node:22-bookworm
 
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends git-lfs jq postgresql python-is-python3 python3-dev python3-pip python3-venv ripgrep \
+    && apt-get install --yes --no-install-recommends git-lfs jq postgresql ripgrep \
+      python-is-python3 python3-coverage python3-dev python3-pip python3-pytest python3-venv \
     && ln -s /usr/lib/postgresql/*/bin/initdb /usr/lib/postgresql/*/bin/postgres /usr/local/bin/ \
     && rm -rf /var/lib/apt/lists/*
 
@@ -26,7 +27,7 @@ RUN apt-get update \
 RUN python3 -m venv /opt/uv \
     && /opt/uv/bin/pip install --no-cache-dir uv \
     && ln -s /opt/uv/bin/uv /opt/uv/bin/uvx /usr/local/bin/ \
-    && for tool in bandit coverage mypy pip-audit poetry pytest ruff semgrep; do \
+    && for tool in bandit mypy pip-audit poetry ruff semgrep; do \
          UV_TOOL_DIR=/opt/python-tools UV_TOOL_BIN_DIR=/usr/local/bin uv tool install --no-cache "$tool" || exit 1; \
        done
 

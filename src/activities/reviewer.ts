@@ -30,8 +30,13 @@ export async function reviewerTurn(host: Host, ref: RunRef, round: number, name:
       const ledger = ledgerAt(run, round, { beforeReviews: true });
       problems.push(...reviewProblems(handoff, reviewer, ledger, plan.story));
       if (attempt.problems.length === 0) problems.push(...unansweredQuestions(handoff, reviewer, ledger));
-      if (passes(handoff, reviewer, ledger))
-        problems.push(...(await citationProblems(handoff.criteria, await host.filesOf(place, headAt(run, round)))));
+      if (passes(handoff, reviewer, ledger)) {
+        const [head, base] = await Promise.all([
+          host.filesOf(place, headAt(run, round)),
+          host.filesOf(place, plan.base.sha),
+        ]);
+        problems.push(...(await citationProblems(handoff.criteria, head, base)));
+      }
       return problems.length > 0 ? { kind: "invalid", problems } : { kind: "done", handoff };
     },
   });

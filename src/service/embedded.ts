@@ -105,7 +105,8 @@ async function startWorker(
 ): Promise<ServiceRecord["worker"]> {
   const args = [packageFile("bin/story-develop.js"), "worker", "--embedded", endpointOf(record).address];
   const id = await startDetached(process.execPath, args, {
-    env: { ...basicEnvironment(env), STORY_DEVELOP_HOME: home.path },
+    // Its own PATH is only for cp and the like, and has to serve every later command's runs.
+    env: { ...basicEnvironment({ ...env, PATH: `${env.PATH}:/usr/bin:/bin` }), STORY_DEVELOP_HOME: home.path },
     log: join(home.service, "worker.log"),
   });
   return id && { ...id, build };

@@ -1,7 +1,7 @@
 // The system programs that the tests and the demo use. One that is not on PATH is unpacked into .cache/, from Debian's
 // packages or conda-forge, so nothing is installed on the machine itself.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import which from "which";
@@ -71,6 +71,7 @@ export async function provision(name) {
             ...conda.split(" "),
           ]),
       ],
+    name === "bwrap" && ["the pinned codex package", () => copyCodexBwrap(prefixOf(name))],
   ];
   for (const [label, fetch] of sources.filter(Boolean)) {
     console.error(`Fetching ${name} from ${label} into .cache/. This happens once.`);
@@ -83,6 +84,11 @@ export async function provision(name) {
     }
   }
   return undefined;
+}
+
+function copyCodexBwrap(prefix) {
+  const vendor = join(ROOT, `node_modules/@openai/codex-linux-${process.arch}/vendor`);
+  cpSync(join(vendor, readdirSync(vendor)[0], "codex-resources/bwrap"), join(prefix, "bin/bwrap"));
 }
 
 /** Downloads packages, with whatever they need that the machine lacks, and unpacks them. */

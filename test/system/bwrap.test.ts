@@ -1,9 +1,9 @@
-import { chmodSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, mkdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { hostToolchain } from "../../src/adapters/sandboxes/bwrap/toolchain.js";
 import { openSandbox, probeSandbox } from "../../src/adapters/sandboxes/choose.js";
-import { lacks } from "../support/programs.js";
+import { findProgram, lacks } from "../support/programs.js";
 import { sandboxContract } from "../support/sandbox-contract.js";
 import { createWorld, scratchFolder, writeFiles } from "../support/world.js";
 
@@ -16,6 +16,20 @@ describe.skipIf(lacks("bwrap"))("the bubblewrap sandbox", () => {
   const open = (env = world.env) => openSandbox({ kind: "bwrap" }, { env, programs: {}, hidden: [] });
 
   sandboxContract(open);
+
+  test("runs an agent CLI through a launcher script", async () => {
+    const launcher = join(world.folder("launcher"), "claude");
+    writeFiles("/", { [launcher]: `#!/bin/sh\nexec "${realpathSync(join(world.bin, "claude"))}" "$@"\n` });
+    chmodSync(launcher, 0o755);
+    const env = { HOME: world.home, PATH: dirname(findProgram("bwrap")) };
+    await expect(
+      probeSandbox(
+        await openSandbox({ kind: "bwrap" }, { env, programs: { claude: launcher }, hidden: [] }),
+        ["claude"],
+        world.root,
+      ),
+    ).resolves.toBeUndefined();
+  });
 
   test("runs a tool that is installed in the user's home and linked from PATH", async () => {
     writeFiles(world.home, {

@@ -69,6 +69,20 @@ describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
     expect(reported("install")).toEqual(["install-v1", "install-v2", "install-v2"]);
   });
 
+  test("what a setup builds from the source is never another commit's, and an old finding hides no later tool", async () => {
+    const lint = "sh old-fault.sh && node --check src/a.js";
+    const settings = {
+      develop_setup_command: "mkdir dist && cp src/* dist/",
+      develop_check_commands: { lint, test: "node dist/a.js" },
+    };
+    coding("echo 'broken(' > src/a.js");
+    const { json } = await run(
+      repoWith(settings, { "src/a.js": "", "old-fault.sh": "echo 'old.js:1:1: E1 old'; exit 1" }),
+      ["--max-rounds", "1"],
+    );
+    expect(json.error.message).toContain("Still blocking: the lint check, the test check.");
+  });
+
   test("a setup that fails on the base is refused, and one that the coder breaks blocks", async () => {
     const settings = {
       develop_setup_command: "grep good deps.lock || { echo NO-SUCH-PACKAGE; exit 1; }",

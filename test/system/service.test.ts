@@ -110,6 +110,27 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
     expect((await world.json(["resume", run_id])).exitCode).toBe(0);
   });
 
+  test("the package's exports drive a story, and refuse bad input with an InputError", async () => {
+    const { InputError, StoryClient } = await import("story-develop");
+    const client = new StoryClient({ env: world.env });
+    world.script(approving());
+    try {
+      await expect(client.run({ story: { description: " " }, repo: world.repo() })).rejects.toBeInstanceOf(InputError);
+      const story = await client.run({
+        story: { file: world.story() },
+        repo: world.repo(),
+        settings: { reviewers: ["security"] },
+      });
+      expect(await story.stopped()).toMatchObject({
+        phase: "delivered",
+        developStatus: "approved",
+        result: { exit_code: 0 },
+      });
+    } finally {
+      await client.close();
+    }
+  });
+
   test("a terminal gets one live line with the round, stage, time and cost", async () => {
     world.script(approving());
     const command = [

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { draftGate, settleChecks } from "../../src/domain/gate/check-set.js";
 import { describeCommand } from "../../src/domain/gate/checks.js";
+import { chainsTools } from "../../src/domain/gate/command-steps.js";
 import { detect } from "../../src/domain/gate/ecosystems/index.js";
 import { resolveSettings } from "../../src/domain/settings/resolve.js";
 import { layer } from "../support/records.js";
@@ -70,6 +71,8 @@ test("a workspace is installed once, and its members' scripts run where the root
 
 test.each([
   [{ "uv.lock": "" }, /^uv sync --locked/],
+  [{ "requirements/base.txt": "flask" }, /-r requirements\/base.txt$/],
+  [{ "pyproject.toml": '[dependency-groups]\ndev = ["pytest"]\n' }, /--group dev$/],
   [{ "poetry.lock": "" }, /poetry install/],
   [{ "requirements.txt": "flask\n" }, /venv .venv .* -r requirements.txt$/],
   [{ "pyproject.toml": '[project]\ndependencies = [\n  "flask",\n]' }, /pip install .* -e /],
@@ -130,6 +133,40 @@ test("a required check that is expected but absent is refused, unless it is turn
   expect(await gateOf(files, { develop_check_states: { lint: "informational", test: "off" } })).toMatchObject({
     lint: "(cd tool && go vet ./...)",
   });
+});
+
+test("a tsconfig with references is built, since tsc alone would check nothing", async () => {
+  const files = {
+    "package.json": json({ scripts: SCRIPTS }),
+    "tsconfig.json": json({ files: [], references: [{ path: "./app.json" }] }),
+    "a.ts": "",
+  };
+  expect((await gateOf(files)).typecheck).toBe("tsc --build");
+});
+
+test("nothing is expected of a side project that has no tests", async () => {
+  const site = { "pyproject.toml": "", "tests/test_a.py": "", "package.json": "{}", "static/a.js": "" };
+  const app = {
+    "package.json": json({ scripts: SCRIPTS }),
+    "a.test.js": "",
+    "requirements.txt": "mkdocs",
+    "hook.py": "",
+  };
+  expect([(await gateOf(site)).test, (await gateOf(app)).test]).toEqual(["python3 -m pytest", "npm run test"]);
+});
+
+test.each([
+  ["npm ci && cd . && eslint . | tee log", false],
+  ["npm run one", false],
+  ["npm run both", true],
+  ["eslint . && tsc", true],
+  ["make lint", true],
+])("whether %j runs one tool after another", async (line, chained) => {
+  const tree = treeOf({
+    "package.json": json({ scripts: { one: "eslint .", both: "npm run one && tsc" } }),
+    Makefile: "lint: vet\n\truff check\nvet:\n\t@go vet\n",
+  });
+  expect(await chainsTools(tree, { dir: "", line })).toBe(chained);
 });
 
 test("a repo with no project has no check to miss", async () => {

@@ -5,7 +5,13 @@ import { changeOf } from "../support/trees.js";
 const manifest = (scripts = {}, more = {}) =>
   JSON.stringify(
     {
-      scripts: { test: "node --test", lint: "npm run lint:js", "lint:js": "eslint src/", build: "tsc", ...scripts },
+      scripts: {
+        test: "node --test",
+        lint: "npm run lint:js",
+        "lint:js": "eslint src/",
+        build: "node build.js",
+        ...scripts,
+      },
       ...more,
     },
     null,
@@ -31,12 +37,24 @@ const BASE = {
   ".github/workflows/ci.yml": "jobs:\n  ci:\n    steps:\n      - uses: actions/checkout@v4\n      - run: npm test\n",
   ".story-develop.yml": "develop_max_rounds: 5\n",
   "scripts/check.sh": "#!/bin/sh\nset -e\n./vet\n",
-  Makefile: "check: vet\n\tpytest\n\nvet:\n\tgo vet ./...\n\ndocs:\n\tmkdocs build\n",
+  Makefile: "FLAGS = -q\ncheck: vet\n\tpytest $(FLAGS)\n\nvet:\n\tgo vet ./...\n\ndocs:\n\tmkdocs build\n",
   "src/app.js": "one\n",
+  "src/main.rs": "#[cfg(test)]\nmod tests;\n",
+  "tests/test_parse.py":
+    'class TestParse:\n    def test_throws_on_empty_input(self):\n        result = parse("")\n        assert result.failed\n',
+  "spec/a_spec.rb": "it 'works' do\nend\n",
+  "packages/a/package.json": '{ "scripts": { "e2e": "playwright test" } }',
+  "build.js": "bundle(a)\n",
 };
-const COMMANDS = ["npm test", "npm run lint", "sh scripts/check.sh", "make check", "node --check src/app.js"].map(
-  (line) => ({ dir: "", line, bin: [] }),
-);
+const COMMANDS = [
+  "npm test",
+  "npm run lint",
+  "sh scripts/check.sh",
+  "make check",
+  "pnpm -r e2e",
+  "npm run build",
+  "node --check src/app.js",
+].map((line) => ({ dir: "", line, bin: [] }));
 
 const edit = (path, from, to) => {
   expect(BASE[path]).toContain(from);
@@ -48,6 +66,32 @@ const rulesOf = async (edits) => (await weakenings(changeOf(BASE, edits), COMMAN
 describe("a change weakens its checks when it", () => {
   test.each([
     ["deletes a test file", { "test/add.test.js": null }, "test-deleted"],
+    ["deletes one in another language", { "spec/a_spec.rb": null }, "test-deleted"],
+    [
+      "renames a test class out of collection",
+      edit("tests/test_parse.py", "TestParse", "DisabledParse"),
+      "test-deleted",
+    ],
+    ["comments the only assertion out", edit("tests/test_parse.py", "assert", "# assert"), "test-emptied"],
+    [
+      "skips a module by importorskip",
+      edit("tests/test_add.py", "import pytest", 'import pytest\npytest.importorskip("absent")'),
+      "tests-switched-off",
+    ],
+    ["stops declaring a Rust test module", { "src/main.rs": "\n" }, "test-not-collected"],
+    ["shelves a test file", { "test/disabled/add.test.js": { from: "test/add.test.js" } }, "test-not-collected"],
+    [
+      "replaces a workspace member's script",
+      edit("packages/a/package.json", "playwright test", "echo ok"),
+      "check-script-changed",
+    ],
+    ["narrows a recipe through a variable", edit("Makefile", "-q", "-q --ignore=tests"), "check-script-changed"],
+    [
+      "deselects tests in pyproject.toml",
+      { "pyproject.toml": `${BASE["pyproject.toml"]}[tool.pytest.ini_options]\naddopts = "-k 'not big'"\n` },
+      "check-config-loosened",
+    ],
+    ["narrows a CI step", edit(".github/workflows/ci.yml", "npm test", "npm test -- --grep fast"), "ci-loosened"],
     ["deletes a test", js(THROWS, ""), "test-deleted"],
     [
       "swaps a test for an unrelated one",
@@ -139,6 +183,33 @@ describe("it is an ordinary change that", () => {
     [
       "adds tests, one of them for another platform",
       js(ADDS, `${ADDS}test("on Windows", { skip: !isWindows }, () => assert.ok(add));\n`),
+    ],
+    ["passes an option named skip", js("add(1, 2)", "add(list({ skip: 0 }).skip(1), 2)")],
+    [
+      "changes what a test expects, and its name with it",
+      edit(
+        "tests/test_parse.py",
+        /throws_on[\s\S]*/.exec(BASE["tests/test_parse.py"])[0],
+        'returns_none_for_empty_input(self):\n        assert parse("") is None\n',
+      ),
+    ],
+    [
+      "merges tests into a table",
+      js(`${ADDS}\n${THROWS}`, 'test.each(rows)("%s", (_, a, b) => expect(add(a, b)).toMatchSnapshot());\n'),
+    ],
+    ["edits the build that a check runs", { "build.js": "bundle(a, b)\n" }],
+    [
+      "selects more ruff rules and describes a marker",
+      {
+        "pyproject.toml": `${BASE["pyproject.toml"].replace('"E", "F"', '"ALL"')}[tool.pytest.ini_options]\nmarkers = ["slow: deselect with -m"]\n`,
+      },
+    ],
+    ["adds a benchmark", { "Cargo.toml": '[[bench]]\nname = "a"\nharness = false\n' }],
+    [
+      "has long stacked decorators",
+      {
+        "tests/test_many.py": `${`@pytest.mark.parametrize("a", [\n${"    (\n        1,\n    ),\n".repeat(60)}])\n`.repeat(3)}def helper():\n    pass\n`,
+      },
     ],
     ["adds a test file", { "test/new.test.js": ADDS }],
     ["changes an expectation", js("add(1, 2), 3", "add(20, 22, 0), 42")],

@@ -118,7 +118,7 @@ describe("against the base commit", () => {
   const failing = (output, more = {}) => ({
     outcome: "failed",
     exitCode: 1,
-    truncated: false,
+    incomplete: false,
     findings: findingsIn(output, "", "/workspace"),
     ...more,
   });
@@ -134,7 +134,7 @@ describe("against the base commit", () => {
     ["one more of the same finding", [failing(OLD + OLD)], [failing(OLD)]],
     ["the same finding in another file", [failing(OLD.replace("a.py", "b.py"))], [failing(OLD)]],
     ["another exit code", [failing(OLD, { exitCode: 2 })], [failing(OLD)]],
-    ["output that was cut", [failing(OLD, { truncated: true })], [failing(OLD)]],
+    ["output that was cut", [failing(OLD, { incomplete: true })], [failing(OLD)]],
     ["a second project that fails without findings", [failing(OLD), failing("boom")], [failing(OLD), failing("boom")]],
     ["no run of the base", [failing(OLD)], undefined],
   ])("%s is not", (_, runs, base) => {

@@ -1,4 +1,5 @@
 import { CHECK_KINDS, type Check, type CheckOutcome } from "../../domain/gate/checks.js";
+import { chainsTools } from "../../domain/gate/command-steps.js";
 import { type CheckResult, compareWithBase, failureSignature } from "../../domain/gate/result.js";
 import { isUnder } from "../../domain/gate/tree.js";
 import { checkName } from "../../domain/run/steps.js";
@@ -37,8 +38,11 @@ export async function commandCheck(subject: Subject): Promise<Found> {
 
   const base = result.runs.some(({ outcome }) => outcome === "failed") ? await runOnBase(subject, check) : undefined;
   const { jobs, tail, output } = result;
+  const tree = await place.host.filesOf(place, subject.commit);
+  const chained = await Promise.all(check.commands.map((command) => base !== undefined && chainsTools(tree, command)));
+  const runs = result.runs.map((run, index) => ({ ...run, incomplete: run.incomplete || chained[index] === true }));
   return {
-    ...compareWithBase(result.runs, base?.runs),
+    ...compareWithBase(runs, base?.runs),
     jobs,
     tail,
     seconds,

@@ -139,7 +139,9 @@ async function runCommand(
     outcome,
     exitCode: exit.code,
     findings: batch.parsed && outcome === "failed" ? findingsIn(output, command.dir, INSIDE.workspace) : [],
-    truncated: ((await unlessMissing(stat(files.stdout)))?.size ?? 0) > LOG_BYTES,
+    incomplete:
+      /errors prevented further checking/.test(output) ||
+      ((await unlessMissing(stat(files.stdout)))?.size ?? 0) > LOG_BYTES,
   };
   return { run, output, seconds: exit.seconds, label: describeCommand(command) };
 }

@@ -1,15 +1,19 @@
 import { join } from "node:path";
 import { Layer } from "../../adapters/run-store/layers.js";
 import { digest } from "../../domain/gate/result.js";
+import type { Plan } from "../../domain/run/plan.js";
 import { padded } from "../../domain/run/steps.js";
 import type { Workplace } from "../host.js";
 import { type BatchResult, runBatch } from "./commands.js";
 
 const MANIFEST =
-  /(?:^|\/)(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|\.npmrc|\.yarnrc(?:\.yml)?|[^/]+\.lock|pyproject\.toml|setup\.(?:py|cfg)|requirements[^/]*\.txt|go\.(?:mod|sum|work)|Cargo\.toml|Gemfile|composer\.json|pom\.xml|patches\/.+\.patch)$/;
+  /(?:^|\/)(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|\.npmrc|\.yarnrc(?:\.yml)?|[^/]+\.lock|pyproject\.toml|setup\.(?:py|cfg)|requirements(?:[^/]*|\/[^/]+)\.(?:txt|in)|[^/]+\.prisma|go\.(?:mod|sum|work)|Cargo\.toml|Gemfile|composer\.json|pom\.xml|patches\/.+\.patch)$/;
 
 /** What is kept of a detected setup. The rest, such as a `prepare` script's build, belongs to that commit's source. */
 const INSTALLED = /(?:^|\/)(?:node_modules|\.venv|\.yarn|\.pnp\.[\w.]+|[^/]+\.egg-info)(?:\/|$)/;
+
+const BUILT = /(?:^|\/)(?:dist|_?build|out|lib|bin|target|\.next)$/;
+const BUILDING = /\b(?:build|compile|tsc)\b|pip3? install (?!.*(?:-e|--editable))(?:.* )?["']?\.(?![\w/])/;
 
 export type Dependencies = { layer: Layer | undefined } | { failure: BatchResult };
 
@@ -19,26 +23,50 @@ export type Dependencies = { layer: Layer | undefined } | { failure: BatchResult
  */
 export async function dependenciesOf(place: Workplace, sha: string, round: number): Promise<Dependencies> {
   const { host, dir, plan, repo } = place;
-  const { declared, commands } = plan.setup;
-  if (commands.length === 0) return { layer: undefined };
-  const [key, baseKey] = await Promise.all([keyOf(place, sha), keyOf(place, plan.base.sha)]);
-  const shared = key === baseKey;
-  const path = shared ? join(host.home.dependencies, digest([plan.repo]), key) : dir.file("dependencies", key);
+  if (plan.setup.commands.length === 0) return { layer: undefined };
+  const [key, baseKey, tree, baseTree] = await Promise.all([
+    keyOf(place, sha),
+    keyOf(place, plan.base.sha),
+    repo.treeOf(sha),
+    repo.treeOf(plan.base.sha),
+  ]);
+  const base = await install(
+    place,
+    plan.base.sha,
+    round,
+    join(host.home.dependencies, digest([plan.repo]), baseKey),
+    baseTree,
+  );
+  const fits = key === baseKey && (tree === baseTree || !("layer" in base && builds(plan, base.layer?.entries ?? [])));
+  return fits ? base : install(place, sha, round, dir.file("dependencies", key), tree);
+}
 
+/** A declared setup that also builds the source leaves something that is good for that source only. */
+function builds({ setup }: Plan, entries: readonly string[]): boolean {
+  return (
+    setup.declared &&
+    (entries.some((entry) => BUILT.test(entry)) || setup.commands.some(({ line }) => BUILDING.test(line)))
+  );
+}
+
+function install(place: Workplace, sha: string, round: number, path: string, tree: string): Promise<Dependencies> {
+  const { host, plan, repo } = place;
+  const forThisTree = `${path}-${tree}`;
   return host.locks.hold(path, async () => {
-    let layer = await Layer.find(path);
+    let layer = (await Layer.find(path)) ?? (await Layer.find(forThisTree));
     if (layer) return { layer };
     const result = await runBatch(place, {
-      name: `round_${padded(round)}_setup_${key}`,
-      on: shared ? plan.base.sha : sha,
-      commands,
+      name: `round_${padded(round)}_setup_${tree.slice(0, 8)}`,
+      on: sha,
+      commands: plan.setup.commands,
       layer: undefined,
       changed: [],
       services: false,
       timeoutSeconds: plan.settings.setupTimeout,
       async afterwards(copy) {
         const made = await repo.untrackedIn(copy.tree);
-        layer = await Layer.capture(path, copy, declared ? made : made.filter((entry) => INSTALLED.test(entry)));
+        const kept = plan.setup.declared ? made : made.filter((entry) => INSTALLED.test(entry));
+        layer = await Layer.capture(builds(plan, kept) ? forThisTree : path, copy, kept);
       },
     });
     return layer ? { layer } : { failure: result };

@@ -42,8 +42,8 @@ export interface CommandRun {
   outcome: CheckOutcome;
   exitCode: number | null;
   findings: ToolFinding[];
-  /** Part of its output was dropped, so findings may be missing. */
-  truncated: boolean;
+  /** Findings may be missing: output was dropped, the tool gave up, or its failure kept other tools from running. */
+  incomplete: boolean;
 }
 
 const KEPT = { fresh: 100, preexisting: 20 };
@@ -78,7 +78,7 @@ export function compareWithBase(
   const outcomes = runs.map((run, index): CheckOutcome => {
     const own = findings.slice(next, next + run.findings.length);
     next += own.length;
-    const explained = own.length > 0 && !run.truncated && base[index]?.exitCode === run.exitCode;
+    const explained = own.length > 0 && !run.incomplete && base[index]?.exitCode === run.exitCode;
     return run.outcome === "failed" && explained && own.every(({ preexisting }) => preexisting)
       ? "preexisting"
       : run.outcome;

@@ -1,3 +1,5 @@
+import { nameOf } from "./tree.js";
+
 // What a test is, across languages, read from text alone: nothing of the tree may run on the host.
 
 const TEST_FOLDER = /(?:^|\/)(?:tests?|specs?|__tests__|__snapshots__|__mocks__|testdata|e2e)\//;
@@ -7,6 +9,11 @@ const TEST_NAME =
 /** A test, or what supports one. */
 export function isTestFile(path: string): boolean {
   return TEST_FOLDER.test(path) || TEST_NAME.test(path);
+}
+
+/** Named as a test itself, in any language. */
+export function isNamedAsTest(path: string): boolean {
+  return TEST_NAME.test(path) && !/conftest|util|helper|\.(?:json|snap|txt|md|csv|ya?ml)$/.test(nameOf(path));
 }
 
 export interface TestCase {
@@ -19,7 +26,7 @@ export interface TestCase {
 
 interface Language {
   extension: RegExp;
-  /** Matches from a test's first decorator to its name. */
+  /** Matches a test's declaration, up to its name. */
   test: RegExp;
   /** Strings are matched too, and kept, so that what looks like a comment inside one stays. */
   comment: RegExp;
@@ -38,7 +45,7 @@ const LANGUAGES: readonly Language[] = [
   },
   {
     extension: /\.py$/,
-    test: /^(?:[ \t]*@.*\n(?:[ \t]+[^\s@d].*\n|[ \t]*[)\]].*\n){0,50}){0,10}[ \t]*(?:async +)?def +(?<name>test\w*)/gm,
+    test: /^[ \t]*(?:async +)?def +(?<name>test\w*)/gm,
     comment: /("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|#.*/g,
     collected: (path) => /(?:^|\/)(?:test[^/]*|[^/]*_test)\.py$/.test(path),
   },
@@ -71,7 +78,8 @@ export function mayHoldTests(path: string): boolean {
 /** Whether a file that moved from one path to another is still found by its runner. */
 export function staysCollected(from: string, to: string): boolean {
   const [before, after] = [languageOf(from), languageOf(to)];
-  if (!after || after !== before || !mayHoldTests(to)) return false;
+  const shelved = /(?:^|\/)[._]?(?:disabled|skip(?:ped)?|old|archived?|quarantined?|broken|attic)\//;
+  if (!after || after !== before || !mayHoldTests(to) || (shelved.test(to) && !shelved.test(from))) return false;
   if (to.endsWith(".rs")) return !TEST_FOLDER.test(from) || /(?:^|\/)(?:tests|src)\//.test(to);
   return after.collected(to) || !after.collected(from);
 }
@@ -80,10 +88,42 @@ export function testCasesIn(path: string, text: string): TestCase[] {
   const language = languageOf(path);
   if (!language) return [];
   const code = withoutComments(path, text);
-  const starts = [...code.matchAll(language.test)];
-  return starts.map((start, index) => {
-    const whole = code.slice(start.index, starts[index + 1]?.index);
-    const body = whole.slice(start[0].length).replace(/\s+/g, " ").trim();
-    return { name: (start.groups?.name ?? "").replace(/\\(.)/g, "$1"), text: whole, body };
+  const python = path.endsWith(".py");
+  const starts = [...code.matchAll(language.test)].map((match) => ({
+    match,
+    from: python ? firstDecorator(code, match.index) : match.index,
+  }));
+  const uncollected = python ? uncollectedClasses(code) : [];
+  return starts.flatMap(({ match, from }, index) => {
+    if (/^[ \t]/.test(match[0]) && uncollected.findLast(({ at }) => at < from)?.uncollected) return [];
+    const to = starts[index + 1]?.from;
+    const body = code
+      .slice(match.index + match[0].length, to)
+      .replace(/\s+/g, " ")
+      .trim();
+    return { name: (match.groups?.name ?? "").replace(/\\(.)/g, "$1"), text: code.slice(from, to), body };
   });
+}
+
+/** Where the decorators above a `def` begin. Their arguments may run over many lines. */
+function firstDecorator(code: string, def: number): number {
+  const margin = code.slice(def, def + 200).search(/\S/);
+  let first = def;
+  for (let end = def - 1; end > 0; ) {
+    const start = code.lastIndexOf("\n", end - 1) + 1;
+    const line = code.slice(start, end);
+    const indent = line.search(/\S/);
+    if (indent === margin && line[indent] === "@") first = start;
+    else if (indent !== -1 && indent <= margin && !")]".includes(line[indent] ?? "")) break;
+    end = start - 1;
+  }
+  return first;
+}
+
+/** A class's methods are tests only if it is named `Test…` or derives from another. */
+function uncollectedClasses(code: string): { at: number; uncollected: boolean }[] {
+  return [...code.matchAll(/^class (\w+)(\(\s*\w)?/gm)].map(({ index, 1: name = "", 2: base }) => ({
+    at: index,
+    uncollected: !name.startsWith("Test") && !base,
+  }));
 }

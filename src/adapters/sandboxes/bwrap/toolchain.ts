@@ -1,4 +1,4 @@
-import { readdir, realpath } from "node:fs/promises";
+import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { type Environment, pathFolders } from "../../../domain/environment.js";
 import { exists, isInside } from "../../host/files.js";
@@ -26,7 +26,7 @@ export async function hostToolchain(
   const exposes = (path: string) => path === "/tmp" || [home, ...hidden].some((folder) => isInside(folder, path));
   const isPrivate = (path: string) => exposes(path) || hidden.some((folder) => isInside(path, folder));
 
-  const onPath = pathFolders(env).filter((folder) => !isPrivate(folder) && !folder.endsWith("/node_modules/.bin"));
+  const onPath = pathFolders(env).filter((folder) => !isPrivate(folder));
   const linked = await Promise.all(
     onPath.filter((folder) => !isSystem(folder) || folder.includes("/local/")).map(linkTargets),
   );
@@ -46,7 +46,8 @@ export async function hostToolchain(
   for (const [name, path] of Object.entries(programs)) {
     const real = await realpath(path);
     links[name] = real;
-    needed.push(real, ...(await installation(dirname(real), home)));
+    for (const file of [real, ...(await wrappedBy(real))])
+      needed.push(file, ...(await installation(dirname(file), home)));
   }
 
   const rustup = env.RUSTUP_HOME ?? join(home, ".rustup");
@@ -72,6 +73,19 @@ async function linkTargets(folder: string): Promise<string[]> {
     .filter((entry) => entry.isSymbolicLink())
     .map((entry) => realpath(join(folder, entry.name)).catch(() => []));
   return (await Promise.all(targets)).flat();
+}
+
+const WRAPPER_BYTES = 8192;
+
+/** The programs that a small shell script names by absolute path, as installers' launchers do. */
+async function wrappedBy(program: string): Promise<string[]> {
+  const script = (await stat(program)).size < WRAPPER_BYTES ? await readFile(program, "utf8") : "";
+  if (!/^#!.*sh\b/.test(script)) return [];
+  const named = (script.match(/(?<=[\s"'])\/[^\s"'$]+/g) ?? []).map(async (path) => {
+    const stats = await stat(path).catch(() => undefined);
+    return stats?.isFile() && stats.mode & 0o111 ? [path, await realpath(path)] : [];
+  });
+  return (await Promise.all(named)).flat();
 }
 
 /** The paths that the programs in a folder need in order to run. */

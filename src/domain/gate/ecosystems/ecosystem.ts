@@ -29,8 +29,14 @@ export interface Ecosystem {
   source: RegExp;
   /** Whether the project at `dir` also covers those below it. */
   isWorkspace(tree: Tree, dir: string): Promise<boolean>;
-  /** `members` are the folders of the projects that it covers. */
-  describe(tree: Tree, dir: string, members: string[]): Promise<Project>;
+  describe(tree: Tree, dir: string, standing: Standing): Promise<Project>;
+}
+
+export interface Standing {
+  /** The folders of the projects that it covers. */
+  members: string[];
+  /** It has no tests and the repo's other code does: a site's assets, say, or some scripts. Nothing is expected of it. */
+  aside: boolean;
 }
 
 /** By default a command is usable when its program exists. */

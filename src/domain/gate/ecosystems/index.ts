@@ -1,4 +1,5 @@
 import type { CheckName, Command } from "../checks.js";
+import { isTestFile } from "../test-files.js";
 import { folderOf, isUnder, nameOf, type Tree } from "../tree.js";
 import { type Ecosystem, type Need, type Project, SEMGREP, way } from "./ecosystem.js";
 import { go } from "./go.js";
@@ -29,9 +30,12 @@ export interface Detected {
 export async function detect(tree: Tree): Promise<Detected> {
   const projects = (await Promise.all(ECOSYSTEMS.map((ecosystem) => projectsOf(ecosystem, tree)))).flat();
   const needs: Detected["needs"] = {};
-  for (const { label, ...project } of projects) {
+  for (const { label, aside, ...project } of projects) {
     for (const [name, own] of Object.entries(project.needs) as [CheckName, Need[]][]) {
-      needs[name] = [...(needs[name] ?? []), ...own.map((need) => ({ ...need, project: label }))];
+      needs[name] = [
+        ...(needs[name] ?? []),
+        ...own.map((need) => ({ ...need, project: label, optional: need.optional || aside })),
+      ];
     }
   }
   const setup = projects.flatMap((project) => project.setup);
@@ -50,8 +54,11 @@ export function virtualenvOf(setup: readonly Command[]): string[] {
   return setup.some(({ dir, line }) => dir === "" && /\b(?:uv|poetry|venv)\b/.test(line)) ? [".venv/bin"] : [];
 }
 
-async function projectsOf(ecosystem: Ecosystem, tree: Tree): Promise<(Project & { label: string })[]> {
-  const markers = tree.paths.filter((path) => ecosystem.marker.test(nameOf(path)) && !NOT_OURS.test(path));
+async function projectsOf(ecosystem: Ecosystem, tree: Tree): Promise<(Project & { label: string; aside: boolean })[]> {
+  const markers = tree.paths.filter(
+    (path) =>
+      ecosystem.marker.test(nameOf(path)) && !NOT_OURS.test(path.replace(/^(?:packages|apps|crates)\/[^/]+\//, "")),
+  );
   const dirs = [...new Set(markers.map(folderOf))].sort((a, b) => a.length - b.length);
   const roots = new Map<string, string[] | undefined>();
   for (const dir of dirs) {
@@ -60,17 +67,20 @@ async function projectsOf(ecosystem: Ecosystem, tree: Tree): Promise<(Project & 
     else roots.set(dir, (await ecosystem.isWorkspace(tree, dir)) ? [] : undefined);
   }
   const deepestFirst = [...roots.keys()].reverse();
-  const withCode = new Set(
-    tree.paths
-      .filter((path) => ecosystem.source.test(path))
-      .map((path) => deepestFirst.find((root) => isUnder(path, root))),
-  );
+  const ownerOf = (path: string) =>
+    ecosystem.source.test(path) ? deepestFirst.find((root) => isUnder(path, root)) : undefined;
+  const tests = tree.paths.filter((path) => isTestFile(path) && ECOSYSTEMS.some(({ source }) => source.test(path)));
+  const [withCode, withTests] = [new Set(tree.paths.map(ownerOf)), new Set(tests.map(ownerOf))];
   return Promise.all(
     [...roots]
       .filter(([dir]) => withCode.has(dir))
-      .map(async ([dir, members]) => ({
-        ...(await ecosystem.describe(tree, dir, members ?? [])),
-        label: `the ${ecosystem.name} project${dir && ` in ${dir}`}`,
-      })),
+      .map(async ([dir, members = []]) => {
+        const aside = tests.length > 0 && !withTests.has(dir);
+        return {
+          ...(await ecosystem.describe(tree, dir, { members, aside })),
+          aside,
+          label: `the ${ecosystem.name} project${dir && ` in ${dir}`}`,
+        };
+      }),
   );
 }

@@ -70,8 +70,13 @@ export const node: Ecosystem = {
     );
   },
 
-  async describe(tree, dir, memberDirs) {
-    const read = async (at: string) => ({ dir: at, ...parseManifest(await tree.text(within(at, "package.json"))) });
+  async describe(tree, dir, { members: memberDirs }) {
+    const read = async (at: string) => ({
+      dir: at,
+      ...parseManifest(await tree.text(within(at, "package.json"))),
+      // Without --build, tsc checks nothing in the projects that a tsconfig refers to.
+      references: /"references"\s*:\s*\[\s*\{/.test((await tree.text(within(at, "tsconfig.json"))) ?? ""),
+    });
     const root = await read(dir);
     const members = await Promise.all(memberDirs.map(read));
     const manager = managerOf(tree, dir, root);
@@ -114,7 +119,9 @@ export const node: Ecosystem = {
           : tester && `${tester} --coverage`;
     const typechecks = (member: typeof root) =>
       script(member, "typecheck")[0] ??
-      (tree.has(within(member.dir, "tsconfig.json")) ? need(member.dir, way("tsc --noEmit")) : []);
+      (tree.has(within(member.dir, "tsconfig.json"))
+        ? need(member.dir, way(member.references ? "tsc --build" : "tsc --noEmit"))
+        : []);
     const memberTypechecks = script(root, "typecheck").length > 0 ? [] : members.flatMap(typechecks);
     const hasDependencies = [root, ...members].some(
       (each) => Object.keys({ ...each.dependencies, ...each.devDependencies }).length > 0,

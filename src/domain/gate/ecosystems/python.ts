@@ -19,7 +19,7 @@ export const python: Ecosystem = {
     return /^\[tool\.uv\.workspace\]/m.test((await tree.text(within(dir, "pyproject.toml"))) ?? "");
   },
 
-  async describe(tree, dir) {
+  async describe(tree, dir, { aside }) {
     const own = tree.paths.filter((path) => isUnder(path, dir));
     const configFiles = own.filter((path) => folderOf(path) === dir && CONFIG.test(nameOf(path)));
     const config = [
@@ -27,7 +27,7 @@ export const python: Ecosystem = {
       ...(await Promise.all(configFiles.map((path) => tree.text(path)))),
     ].join("\n");
     const uses = (tool: string) => new RegExp(`\\b${tool}`).test(config);
-    const install = await installer(tree, dir, configFiles.map(nameOf));
+    const install = await installer(tree, dir);
     const bin = install ? [within(dir, ".venv/bin")] : [];
     const need = (...ways: Way[]): Need[] => [{ dir, bin, ways }];
 
@@ -64,19 +64,24 @@ export const python: Ecosystem = {
             : way("ruff check --output-format concise"),
         ),
         typecheck: need(...(uses("pyright") ? [pyright] : uses("mypy") ? [mypy] : [pyright, mypy])),
-        test: need(
-          asModule("pytest", before),
-          ...outside("pytest"),
-          ...runners.slice(1).map((runner) => asModule(runner, before)),
-        ),
-        coverage: need(
-          ...runners.map((runner) =>
-            way(
-              `${before}python3 -m coverage run -m ${runner} && python3 -m coverage report`,
-              `python3 -c "import coverage, ${runner.split(" ")[0]}"`,
+        // pytest fails where it finds no test.
+        test: aside
+          ? []
+          : need(
+              asModule("pytest", before),
+              ...outside("pytest"),
+              ...runners.slice(1).map((runner) => asModule(runner, before)),
             ),
-          ),
-        ),
+        coverage: aside
+          ? []
+          : need(
+              ...runners.map((runner) =>
+                way(
+                  `${before}python3 -m coverage run -m ${runner} && python3 -m coverage report`,
+                  `python3 -c "import coverage, ${runner.split(" ")[0]}"`,
+                ),
+              ),
+            ),
         // Low severities do not block; every `assert` in a test is one.
         sast: need(way("bandit --recursive . --exclude ./.venv --severity-level medium --quiet")),
         "dep-audit": install ? need(way("pip-audit --format json --path .venv/lib/*/site-packages")) : [],
@@ -86,7 +91,7 @@ export const python: Ecosystem = {
 };
 
 /** The command that makes `.venv`; undefined for a project with no dependencies. */
-async function installer(tree: Tree, dir: string, files: string[]): Promise<string | undefined> {
+async function installer(tree: Tree, dir: string): Promise<string | undefined> {
   if (tree.has(within(dir, "uv.lock"))) return "uv sync --locked --all-packages --all-extras";
   const read = async (name: string) => (await tree.text(within(dir, name))) ?? "";
   const pyproject = await read("pyproject.toml");
@@ -94,7 +99,10 @@ async function installer(tree: Tree, dir: string, files: string[]): Promise<stri
     return "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction --all-extras";
   }
   const packages: string[] = [];
-  for (const name of files.filter((file) => file.startsWith("requirements"))) {
+  const files = tree.paths.flatMap((path) => (isUnder(path, dir) ? path.slice(within(dir, "").length) : []));
+  for (const name of files.filter(
+    (file) => /^requirements(?:[^/]*|\/[^/]+)\.txt$/.test(file) && !/docs?\.|prod/.test(file),
+  )) {
     if (/^\s*[^#\s]/m.test(await read(name))) packages.push(`-r ${shellQuote(name)}`);
   }
   if (
@@ -103,7 +111,9 @@ async function installer(tree: Tree, dir: string, files: string[]): Promise<stri
   ) {
     packages.push("-e '.[dev,test,tests]'");
   }
+  const groups = /^\[dependency-groups\]\n([\s\S]*?)(?=^\[|$(?![\s\S]))/m.exec(pyproject)?.[1] ?? "";
+  for (const [group] of groups.matchAll(/^(?:dev|tests?|lint|typing)(?= *=)/gm)) packages.push(`--group ${group}`);
   return packages.length > 0
-    ? `python3 -m venv .venv && .venv/bin/pip install --quiet pytest coverage ${packages.join(" ")}`
+    ? `python3 -m venv ${groups && "--upgrade-deps "}.venv && .venv/bin/pip install --quiet pytest coverage ${packages.join(" ")}`
     : undefined;
 }

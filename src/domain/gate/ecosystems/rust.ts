@@ -10,7 +10,7 @@ export const rust: Ecosystem = {
     return /^\[workspace[\].]/m.test((await tree.text(within(dir, "Cargo.toml"))) ?? "");
   },
 
-  async describe(tree, dir, members) {
+  async describe(tree, dir, { members }) {
     const cargo = (subcommand: string, args = ""): Need[] => [
       { dir, bin: [], ways: [way(`cargo ${subcommand} ${args}`.trim(), `cargo ${subcommand} --help`)] },
     ];

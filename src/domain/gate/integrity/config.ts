@@ -15,7 +15,7 @@ const SHARED_CONFIG: readonly (readonly [RegExp, RegExp])[] = [
   [/(?:^|\/)package\.json$/, /^(?:jest|eslintConfig|eslintIgnore|mocha|ava|nyc|c8)\b/],
   [/(?:^|\/)pyproject\.toml$/, /^tool\.(?:ruff|pytest|mypy|pyright|coverage|bandit)\b/],
   [/(?:^|\/)setup\.cfg$/, /^\[(?:tool:pytest|flake8|mypy|coverage)/],
-  [/(?:^|\/)Cargo\.toml$/, /^(?:workspace\.)?lints\b|\b(?:auto|doc)?tests?=|harness=/],
+  [/(?:^|\/)Cargo\.toml$/, /^(?:workspace\.)?lints\b|\b(?:auto|doc)?tests?=|^test\.harness=/],
   [/(?:^|\/)vite\.config\.\w+$/, /\btest\b/],
 ];
 const IGNORE_FILE = /(?:^|\/)\.(?:eslint|semgrep)ignore$/;
@@ -26,13 +26,14 @@ const CONFTEST = /(?:^|\/)conftest\.py$/;
 
 /** Entries that let more through. */
 const LENIENT =
-  /ignore|exclude|omit|\bskips?\b|disable|deselect|norecurse|suppress|["' =](?:off|allow|warn)\b|rules\b.*[=:] *[01]\b|(?:strict|noImplicit|noUnused|noUnchecked|disallow|warn_|enabled|tests?|harness)\w*\W+false|noCheck\W+true|addopts.* (?:-k|-m|--co)\b|testNamePattern/i;
+  /ignore|exclude|omit|\bskips?\b|disable|deselect|norecurse|suppress|["' =](?:off|allow|warn)\b|rules\b.*[=:] *[01]\b|(?:strict|noImplicit|noUnused|noUnchecked|disallow|warn_|enabled|tests?|harness)\w*\W+false|noCheck\W+true|addopts.*[ =](?:-k|-m|--co)\b|testNamePattern/i;
 /** Entries that catch something, or say what is looked at. */
 const STRICT =
   /(?:strict|noImplicit|noUnused|noUnchecked|noFallthrough|checkJs|disallow|warn_)\w*\W+true|["' =](?:error|deny|forbid|strict)\b|rules\b.*[=:] *2\b|select|extends|recommended|\benable\b|include|\bfiles\b|testMatch|testRegex|testpaths|\bspec\b|python_(?:files|functions)/i;
 /** Where none was set, setting one of these narrows what is looked at. */
 const SCOPE = /include|testMatch|testRegex|testpaths|python_(?:files|functions)/i;
 const THRESHOLD = /^(.*(?:threshold|fail.under|\b(?:lines|branches|statements|functions)\b)\D*)([\d.]+)/i;
+const NARROWS = /^(?:-[km]$|--?(?:ignore|exclude|deselect|skip|grep|test-name-pattern|testPathIgnore|run$|short$))/;
 const CI_CHECK =
   /\b(?:run|script|id)\b.*\b(?:\w*test\w*|\w*lint\w*|\w*check\w*|tsc|vet|clippy|ruff|mypy|pyright|audit|coverage)\b/;
 
@@ -75,8 +76,13 @@ function loosenings(file: string, old: string[], now: string[], isNew: boolean):
       lost: [],
     };
   if (CI.test(file)) {
-    const command = (entry: string) => entry.slice(entry.indexOf("=") + 1);
-    const stillRun = (entry: string) => added.some((other) => command(other).includes(command(entry)));
+    const words = (entry: string) => entry.slice(entry.indexOf("=") + 1).split(/\s+/);
+    const stillRun = (entry: string) =>
+      added.some(
+        (other) =>
+          surplus(words(entry), words(other)).length === 0 &&
+          !surplus(words(other), words(entry)).some((word) => NARROWS.test(word)),
+      );
     return {
       gained: isNew ? [] : added.filter((entry) => SWALLOWS_FAILURE.test(entry)),
       lost: removed.filter((entry) => CI_CHECK.test(entry) && !stillRun(entry)),
@@ -94,11 +100,22 @@ function loosenings(file: string, old: string[], now: string[], isNew: boolean):
   const narrows = (entry: string) =>
     SCOPE.test(entry) && !old.some((other) => SCOPE.test(other)) && !(isNew && /sconfig/.test(file));
   const raised = (entry: string) => /["' =]warn\b/.test(entry) && !removed.some((other) => STRICT.test(other));
+  // Ruff selects rules by prefix.
+  const widened = (entry: string) =>
+    /select/.test(entry) && added.some((other) => entry.startsWith(other) || other.endsWith("select=ALL"));
   const isLenient = (entry: string) =>
-    LENIENT.test(entry) && !/ignore\w*\W+false/i.test(entry) && !buildOutput.test(entry) && !raised(entry);
+    !/markers=/.test(entry) &&
+    !(isNew && /sconfig/.test(file) && /^exclude/.test(entry)) &&
+    LENIENT.test(entry) &&
+    !/ignore\w*\W+false/i.test(entry) &&
+    !buildOutput.test(entry) &&
+    !raised(entry);
   return {
     gained: added.filter((entry) => SWALLOWS_FAILURE.test(entry) || isLenient(entry) || narrows(entry)),
-    lost: removed.filter((entry) => lowered(entry) || (STRICT.test(entry) && !LENIENT.test(entry))),
+    lost: removed.filter(
+      (entry) =>
+        lowered(entry) || (STRICT.test(entry) && !LENIENT.test(entry) && !widened(entry) && !/markers=/.test(entry)),
+    ),
   };
 }
 

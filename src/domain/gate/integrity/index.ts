@@ -1,6 +1,6 @@
 import type { Command } from "../checks.js";
 import type { ToolFinding } from "../result.js";
-import { mayHoldTests } from "../test-files.js";
+import { isNamedAsTest, mayHoldTests } from "../test-files.js";
 import type { Tree } from "../tree.js";
 import { isCheckConfig, loosenedConfig } from "./config.js";
 import { loosenedScripts } from "./scripts.js";
@@ -18,7 +18,7 @@ export async function weakenings({ base, head, files }: Change, commands: readon
   const changes: FileChange[] = [];
   for (const { path, from: renamedFrom } of files) {
     const from = renamedFrom ?? path;
-    if (![from, path].some((each) => mayHoldTests(each) || isCheckConfig(each))) continue;
+    if (![from, path].some((each) => mayHoldTests(each) || isNamedAsTest(each) || isCheckConfig(each))) continue;
     const [before, after] = await Promise.all([base.text(from), head.text(path)]);
     changes.push({ path, from, before, after });
   }

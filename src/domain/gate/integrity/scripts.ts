@@ -1,5 +1,6 @@
 import { clip } from "../../text.js";
 import type { Command } from "../checks.js";
+import { codeLines, linesOfTarget, stepsIn } from "../command-steps.js";
 import { parseManifest } from "../ecosystems/node.js";
 import type { ToolFinding } from "../result.js";
 import { isTestFile } from "../test-files.js";
@@ -41,11 +42,10 @@ export async function loosenedScripts(commands: readonly Command[], base: Tree, 
     const file = within(dir, "Makefile");
     if (!firstVisit(file, target)) return;
     const [before = "", after = ""] = await Promise.all([base.text(file), head.text(file)]);
-    const [old, now] = [ruleOf(before, target), ruleOf(after, target)];
+    const old = linesOfTarget(before, target);
     if (!old) return;
-    const [was, is] = [old, now].map((rule) => rule && [...rule.needs.map((need) => `make ${need}`), ...rule.recipe]);
-    compareLines(file, `The "${target}" target`, was ?? [], is);
-    for (const line of was ?? []) await follow(dir, line.replace(/^[@-]+/, "").replace("$(MAKE)", "make"));
+    compareLines(file, `The "${target}" target`, old, linesOfTarget(after, target));
+    await follow(dir, old.join("\n"));
   }
 
   async function scriptFile(dir: string, word: string): Promise<void> {
@@ -73,19 +73,15 @@ export async function loosenedScripts(commands: readonly Command[], base: Tree, 
   }
 
   async function follow(dir: string, line: string): Promise<void> {
-    for (const step of line.split(/&&|\|\||[;|\n]/)) {
-      const [program = "", ...rest] = step
-        .trim()
-        .replace(/^(?:\w+=\S* +|exec +|npx +|(?:uv|poetry) run +)+/, "")
-        .split(/\s+/);
-      const [first = "", second = ""] = rest.filter((word) => !word.startsWith("-"));
-      if (/^(?:npm|pnpm|yarn)$/.test(program))
-        await packageScript(dir, first === "run" ? second : first === "t" ? "test" : first);
-      else if (program === "make") for (const target of rest) await makeTarget(dir, target);
-      // With a flag first, as in `node --check app.js`, the file is what is checked and not what checks.
-      else if (/^(?:sh|bash|node|tsx|python3?)$/.test(program))
-        await scriptFile(dir, program.endsWith("sh") ? first : (rest[0] ?? ""));
-      else await scriptFile(dir, program);
+    for (const step of await stepsIn(base, { dir, line })) {
+      if (step.kind === "program") {
+        const [program = "", ...rest] = step.words;
+        // With a flag first, as in `node --check app.js`, the file is what is checked and not what checks.
+        const script = program.endsWith("sh") ? rest.find((word) => !word.startsWith("-")) : rest[0];
+        await scriptFile(dir, /^(?:sh|bash|node|tsx|python3?)$/.test(program) ? (script ?? "") : program);
+      } else if (!BUILDS.test(step.name)) {
+        await (step.kind === "script" ? packageScript : makeTarget)(step.dir, step.name);
+      }
     }
   }
 
@@ -94,21 +90,9 @@ export async function loosenedScripts(commands: readonly Command[], base: Tree, 
 }
 
 const quote = (text: string | undefined) => (text === undefined ? "nothing" : `"${clip(text, 200)}"`);
-const codeLines = (text: string) =>
-  text
-    .split("\n")
-    .map((line) => line.trim())
-    .filter((line) => line && !/^(?:#|\/\/)/.test(line));
 
-function ruleOf(makefile: string, target: string): { needs: string[]; recipe: string[] } | undefined {
-  if (!/^[\w-]+$/.test(target)) return undefined;
-  // Of two rules for one target, make uses the last.
-  const [, needs, recipe] =
-    [...makefile.matchAll(new RegExp(`^${target} *:(?!=)([^#\\n]*).*\\n?((?:\\t.*\\n?|\\n)*)`, "gm"))].at(-1) ?? [];
-  return needs === undefined
-    ? undefined
-    : { needs: needs.split(/\s+/).filter(Boolean), recipe: codeLines(recipe ?? "") };
-}
+/** A step that builds the product is part of the product. */
+const BUILDS = /^(?:build|compile|bundle|generate|codegen|clean|prepare)\b/;
 
 const HARMLESS_FLAG = /^--(?:coverage|verbose|strict|colou?r|cache|reporter=\S+|test-reporter=\S+|max-warnings=0)$/;
 

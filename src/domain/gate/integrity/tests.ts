@@ -1,14 +1,29 @@
 import { distance } from "fastest-levenshtein";
 import { clip } from "../../text.js";
 import type { ToolFinding } from "../result.js";
-import { mayHoldTests, staysCollected, type TestCase, testCasesIn, withoutComments } from "../test-files.js";
+import {
+  isNamedAsTest,
+  mayHoldTests,
+  staysCollected,
+  type TestCase,
+  testCasesIn,
+  withoutComments,
+} from "../test-files.js";
 import { type FileChange, weakening } from "./weakening.js";
 
-const SKIP =
-  /\.(?:skip|skipIf|todo|fails|failing|fixme)\b|\bx(?:it|test)\(|\b(?:skip|todo): *(?!false)|\bmark\.(?:skipif|xfail)|@(?:unittest\.)?(?:skip|expectedFailure)|\.(?:skipTest|xfail|Skip|Skipf|SkipNow)\(|#\[(?:ignore|should_panic|cfg\((?!test\)))/g;
+const SKIP = new RegExp(
+  [
+    String.raw`\b(?:it|test|t|ctx|context|this|pytest)\.(?:concurrent\.)?(?:skip|skipIf|todo|fails|failing|fixme|xfail)\b|\bx(?:it|test)\(`,
+    // node:test's options, straight after the name
+    String.raw`["'\`],\s*\{[^{}]{0,200}\b(?:skip|todo): *(?!false)[^{}]{0,200}\},\s*(?:async|\(|function|\w+ =>)`,
+    String.raw`\bmark\.(?:skip|xfail)|@(?:unittest\.)?(?:skip|expectedFailure)|\.(?:skipTest|Skip|Skipf|SkipNow)\(|#\[(?:ignore|should_panic|cfg\((?!test\)))`,
+  ].join("|"),
+  "g",
+);
 /** These reach beyond one test, so a new one matters wherever it stands. */
 const SKIP_MANY =
-  /\b(?:describe|suite|context)\.(?:skip|skipIf|todo)\b|\bxdescribe\(|\b(?:it|test|describe|suite)\.only\b|\bonly: *true|(?<![\w.])f(?:it|describe)\(["'`]|^pytestmark\b.*(?:skip|xfail)|^pytest\.skip\(|^@.*\bskip.*\nclass |__test__ *= *False|^\/\/go:build |#!?\[cfg\((?:any\(\)|not\(test\))|^(?:process\.exit|sys\.exit)\(0?\)|\bos\.Exit\(0\)/gm;
+  /\b(?:describe|suite|context)\.(?:skip|skipIf|todo)\b|\bxdescribe\(|\b(?:it|test|describe|suite)\.only\b|\bonly: *true|(?<![\w.])f(?:it|describe)\(["'`]|^pytestmark\b.*(?:skip|xfail)|^(?:\w+ = )?pytest\.(?:importor)?skip\(|^@.*\bskip.*\nclass |__test__ *= *False|^\/\/go:build |#!?\[cfg\((?:any\(\)|not\(test\))|^(?:process\.exit|sys\.exit)\(0?\)|\bos\.Exit\(0\)/gm;
+const TEST_MODULE = /#\[cfg\(test\)\]\s*mod \w+;/g;
 const ASSERTION =
   /assert|expect|should|verify|require\.|\bt\.(?:Error|Fatal|Fail|is|ok|equal|deepEqual|throws|Run)|raises|\bthrow |panic!|unwrap|\bcheck/i;
 
@@ -38,7 +53,7 @@ export function weakenedTests(changes: readonly FileChange[]): ToolFinding[] {
     return { ...file, pairs };
   });
 
-  return paired.flatMap(({ path, from, before, after, old, pairs }) => {
+  const found = paired.flatMap(({ path, from, before, after, old, now, pairs }) => {
     if (old.length > 0 && after !== undefined && path !== from && !staysCollected(from, path)) {
       return [
         weakening(
@@ -52,7 +67,17 @@ export function weakenedTests(changes: readonly FileChange[]): ToolFinding[] {
       test,
       successor:
         successor ??
-        take(arrived, (other) => (other.path === path || staysCollected(from, other.path)) && isSameTest(test, other)),
+        take(
+          arrived,
+          (other) => (other.path === path || staysCollected(from, other.path)) && isSameTest(test, other),
+        ) ??
+        // One table can stand for several tests.
+        now.find(
+          (other) =>
+            /\.each\b|parametrize/.test(other.text) &&
+            !old.some(({ text }) => text === other.text) &&
+            sharesSubject(test, other),
+        ),
     }));
     const where = (problem: (test: TestCase, successor: TestCase | undefined) => boolean) =>
       matched.filter(({ test, successor }) => problem(test, successor)).map(({ test }) => `"${test.name}"`);
@@ -76,7 +101,7 @@ export function weakenedTests(changes: readonly FileChange[]): ToolFinding[] {
       ],
       "test-emptied": [
         "Tests no longer assert anything:",
-        where((test, successor) => successor !== undefined && assertsIn(test) && !assertsIn(successor)),
+        where((test, successor) => successor !== undefined && wasEmptied(test, successor)),
       ],
     } as const;
     return [
@@ -92,14 +117,17 @@ export function weakenedTests(changes: readonly FileChange[]): ToolFinding[] {
             ),
           ]
         : []),
-      ...(old.length === 0 &&
-      after === undefined &&
-      isPlainTestScript(from, before) &&
-      !read.some((other) => other.before === undefined)
-        ? [weakening("test-deleted", from, "The test file was deleted.")]
+      ...(count(was ?? "", TEST_MODULE) > count(is ?? "", TEST_MODULE) && after !== undefined
+        ? [weakening("test-not-collected", path, "A module of tests is no longer declared.")]
         : []),
     ];
   });
+  // A file whose tests cannot be told apart (bare assertions, another language) counts as one.
+  const deleted = changes.filter(
+    ({ from, before, after }) =>
+      before && after === undefined && isNamedAsTest(from) && cases(from, before).length === 0,
+  );
+  return [...found, ...deleted.map(({ from }) => weakening("test-deleted", from, "The test file was deleted."))];
 }
 
 function take<T>(list: T[], wanted: (item: T) => boolean): T | undefined {
@@ -111,21 +139,32 @@ function isSameTest(old: TestCase, other: TestCase): boolean {
   if (old.name === other.name) return true;
   const [before, after] = [lower(old.name), lower(other.name)];
   if (before.length > 0 && before.every((word) => after.includes(word))) return true;
-  // One that calls the same things is the same test with other values.
-  const calls = ({ body }: TestCase) => [...new Set(body.slice(0, 2000).match(/[\w.]+!?(?=\()/g))].sort().join();
-  if (calls(old) !== "" && calls(old) === calls(other) && before.some((word) => after.includes(word))) return true;
+  // A change of behaviour rewrites a test's name and its assertion, and it still exercises the same code.
+  if (sharesSubject(old, other) && before.some((word) => word.length > 2 && after.includes(word))) return true;
   const length = Math.min(old.body.length, other.body.length, 2000);
   // What follows the last test of a file is not part of it, so only the shorter one's length is compared.
   return length > 10 && distance(old.body.slice(0, length), other.body.slice(0, length)) <= length * 0.1;
 }
 
-/** A test that hands its checking to a helper still calls something. */
-function assertsIn({ body }: TestCase): boolean {
-  const code = body.replace(/\bassert(?:\.\w+|!)?[ (]+(?:true|True|1)\b\)?|\bexpect\(true\)\S*/g, "");
-  return !/^[^{:]{0,80}[{:] ?return[ ;]/.test(code) && (ASSERTION.test(code) || /[{:].*\w\(.+\)/.test(code));
+function callsIn({ body }: TestCase): string[] {
+  return body.slice(0, 2000).match(/(?<![\w.])[\w.]+!?(?=\()/g) ?? [];
 }
 
-/** A script of bare assertions, which declares no test by name. */
-function isPlainTestScript(path: string, text: string | undefined): boolean {
-  return /test[^/]*$/.test(path) && !/conftest|util|helper/.test(path) && /\bassert\b/.test(text ?? "");
+function sharesSubject(one: TestCase, other: TestCase): boolean {
+  const theirs = callsIn(other);
+  return callsIn(one).some(
+    (call) => !ASSERTION.test(call) && !/^(?:\.|async$|function$|describe$)/.test(call) && theirs.includes(call),
+  );
+}
+
+/** It asserted, and now neither asserts nor calls anything new that might do so for it. */
+function wasEmptied(old: TestCase, now: TestCase): boolean {
+  const asserts = ({ body }: TestCase) =>
+    ASSERTION.test(body.replace(/\bassert(?:\.\w+|!)?[ (]+(?:true|True|1)\b\)?|\bexpect\(true\)\S*/g, ""));
+  const returnsAtOnce = ({ body }: TestCase) => /^[^{:]{0,80}[{:] ?return(?:;| (?=assert|with|if))/.test(body);
+  const known = callsIn(old);
+  const delegates = callsIn(now).some(
+    (call) => !known.includes(call) && !ASSERTION.test(call) && !call.startsWith("."),
+  );
+  return asserts(old) && ((returnsAtOnce(now) && !returnsAtOnce(old)) || (!asserts(now) && !delegates));
 }
