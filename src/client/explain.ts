@@ -8,7 +8,7 @@ import { readStoryFile } from "../adapters/trackers/file.js";
 import { isMapping } from "../domain/documents.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
-import { draftGate } from "../domain/gate/check-set.js";
+import { draftGate, settleChecks } from "../domain/gate/check-set.js";
 import { describeCommand } from "../domain/gate/checks.js";
 import { detect } from "../domain/gate/ecosystems/index.js";
 import { type Layer, type Resolved, resolveSettings } from "../domain/settings/resolve.js";
@@ -46,13 +46,17 @@ export async function explain(
   const gate = draftGate(resolved, await detect(files));
 
   const problems: string[] = [];
-  let team: Team | undefined;
-  try {
-    team = resolveTeam(resolved.settings, resolved.origins);
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    problems.push(error.message);
+  function unlessRefused<T>(step: () => T): T | undefined {
+    try {
+      return step();
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      problems.push(error.message);
+      return undefined;
+    }
   }
+  const team = unlessRefused(() => resolveTeam(resolved.settings, resolved.origins));
+  unlessRefused(() => settleChecks(gate.checks, () => true));
   const checks = gate.checks.map(({ name, required, source, commands, needs }) => ({
     name,
     state: required ? "required" : "informational",
@@ -83,7 +87,7 @@ function settingsOf({ settings, origins }: Resolved): Explanation["settings"] {
   });
   return Object.fromEntries(
     SETTING_ROWS.flatMap(([name, row]) => {
-      const key = row.project ?? row.task ?? row.host ?? row.flags;
+      const key = row.project ?? row.task ?? row.host ?? row.flags?.replace("--no-", "--open-");
       const value: unknown = settings[name];
       const inner = row.shape === "map" && isMapping(value) ? Object.entries(value) : [];
       if (inner.length === 0) return [[key, entry(value, origins[name])]];

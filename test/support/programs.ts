@@ -16,7 +16,7 @@ const PROGRAMS = {
   "git-lfs": { debian: ["git-lfs"], conda: "git-lfs" },
   dockerd: { debian: ["docker.io"], linuxOnly: true, rootOnly: true },
   // One environment, so that its Python has pytest and coverage.
-  ruff: { conda: "ruff pytest coverage mypy bandit uv", ownOnly: true },
+  ruff: { conda: "ruff pytest coverage mypy bandit uv poetry", ownOnly: true },
   go: { conda: "go-nocgo", ownOnly: true },
   "cargo-clippy": { conda: "rust" },
   initdb: { conda: "postgresql", ownOnly: true },

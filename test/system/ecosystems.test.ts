@@ -156,20 +156,22 @@ describe.skipIf(lacks("bwrap", "temporal"))("detected checks", () => {
     expect(run.stderr).toContain("round 2: check coverage passed");
   });
 
-  test.skipIf(lacks("ruff"))("Python: a uv project's tests run in its own environment", async () => {
-    const env = withTools(dirname(findProgram("ruff")));
-    const repo = world.repo({
-      "pyproject.toml":
-        '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.9"\n[tool.uv]\npackage = false\noffline = true\n',
-      "tests/test_env.py":
-        'import sys\nimport unittest\n\n\nclass Env(unittest.TestCase):\n    def test_env(self):\n        self.assertEqual(sys.prefix, "/workspace/.venv")\n',
-    });
-    execaSync("uv", ["lock"], { cwd: repo, env: { ...env, HOME: world.home }, extendEnv: false });
-    world.commit(repo, {});
-    const run = await develop(repo, env, [{ "greet.py": 'WORD = "hello"\n' }]);
-    expect(run.stderr).toMatch(/setup {5}uv sync[\s\S]*check test passed/);
-    expect(run.changed).toEqual(["greet.py"]);
-  });
+  test.skipIf(lacks("ruff")).each(["uv", "poetry"])(
+    "Python: a %s project's tests run in its own environment",
+    async (manager) => {
+      const env = withTools(dirname(findProgram("ruff")));
+      const repo = world.repo({
+        "pyproject.toml": `[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.9"\n[tool.${manager}]\n${{ uv: "package = false\noffline = true", poetry: "package-mode = false" }[manager]}\n`,
+        "tests/test_env.py":
+          'import sys\nimport unittest\n\n\nclass Env(unittest.TestCase):\n    def test_env(self):\n        self.assertEqual(sys.prefix, "/workspace/.venv")\n',
+      });
+      execaSync(manager, ["lock"], { cwd: repo, env: { ...env, HOME: world.home }, extendEnv: false });
+      world.commit(repo, {});
+      const run = await develop(repo, env, [{ "greet.py": 'WORD = "hello"\n' }]);
+      expect(run.stderr).toMatch(new RegExp(`setup .*${manager} (?:sync|install)[^]*check test passed`));
+      expect(run.changed).toEqual(["greet.py"]);
+    },
+  );
 
   test.skipIf(lacks("go", "cargo-clippy"))(
     "Go and Rust in one repo: gofmt, go vet, rustfmt, clippy and both test runners",
