@@ -44,7 +44,11 @@ try {
   process.exit(1);
 }
 const [workflows] = await Promise.all([
-  bundleWorkflowCode({ workflowsPath: path("dist/workflows/index.js"), logger: new DefaultLogger("ERROR") }),
+  bundleWorkflowCode({
+    workflowsPath: path("dist/workflows/index.js"),
+    payloadConverterPath: path("dist/workflows/payload-converter.js"),
+    logger: new DefaultLogger("ERROR"),
+  }),
   bundle("cli", { external: ["@temporalio/*", "dockerode"] }),
   bundle("keeper", { plugins: [withoutSshAndGrpc] }),
 ]);

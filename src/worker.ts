@@ -28,7 +28,12 @@ export async function runWorker({ home, connection: address, namespace, env }: W
   const connection = await connect(address);
   const hostName = await home.hostName();
   const activities = createActivities(new Host(home, env ? ownCredentials(env) : leftCredentials(home)));
-  const workflows = { workflowBundle: { codePath: packageFile("dist/workflows.bundle.js") }, maxCachedWorkflows: 200 };
+  const workflows = {
+    workflowBundle: { codePath: packageFile("dist/workflows.bundle.js") },
+    maxCachedWorkflows: 200,
+    // How long a workflow waits for a worker that has it cached, and may be dead.
+    stickyQueueScheduleToStartTimeout: 2000,
+  };
   const workers = await Promise.all(
     (Object.keys(SLOTS) as Lane[]).map((lane) =>
       Worker.create({

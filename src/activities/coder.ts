@@ -1,4 +1,4 @@
-import { ApplicationFailure } from "@temporalio/activity";
+import { isDiskFull } from "../adapters/host/disk.js";
 import { removeTree } from "../adapters/host/trees.js";
 import { CODER } from "../domain/agents.js";
 import { messageOf } from "../domain/errors.js";
@@ -6,19 +6,20 @@ import { parseHandoff } from "../domain/handoff/parse.js";
 import type { Ending } from "../domain/run/endings.js";
 import { headAt, stepsOf } from "../domain/run/record.js";
 import { clip } from "../domain/text.js";
-import { RUN_ENDED, type RunRef } from "../workflows/contract.js";
+import type { RunRef, TurnStanding } from "../workflows/contract.js";
 import { commitTree } from "./commit.js";
+import { runEnded } from "./endings.js";
 import type { Host } from "./host.js";
 import { coderBriefing } from "./prompts/coder.js";
 import { workspaceMounts } from "./sandboxed.js";
 import { takeTurn } from "./turn.js";
 
 /** The coder's turn, and the host's commit of what it left in the worktree. */
-export async function coderTurn(host: Host, ref: RunRef, round: number): Promise<void> {
+export async function coderTurn(host: Host, ref: RunRef, round: number): Promise<TurnStanding> {
   const place = await host.workplace(ref);
   const { dir, plan, repo } = place;
-  await takeTurn(place, round, {
-    agent: plan.coder,
+  const standing = await takeTurn(place, round, {
+    name: CODER,
     timeoutSeconds: plan.settings.coderTimeout,
     services: plan.settings.services,
     async workspace() {
@@ -31,7 +32,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
       try {
         tree = await repo.snapshotWorktree();
       } catch (error) {
-        if (/No space left|quota/i.test(messageOf(error))) throw error;
+        if (isDiskFull(error)) throw error;
         return {
           kind: "invalid",
           problems: [`git cannot commit your files: ${clip(messageOf(error), 1000)}. Put that right.`],
@@ -43,6 +44,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
       return worthAsking ? { kind: "invalid", problems: [written.problem] } : { kind: "done", handoff: null };
     },
   });
+  if (standing.wait) return standing;
   await commitTree(place, round, CODER, () => repo.snapshotWorktree());
 
   const run = await dir.read();
@@ -51,8 +53,9 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
     round === 1 &&
     !stepsOf(run, "stop").some((stop) => stop.summary === NO_CHANGE.summary)
   ) {
-    throw ApplicationFailure.nonRetryable(NO_CHANGE.summary, RUN_ENDED, NO_CHANGE);
+    throw runEnded(NO_CHANGE);
   }
+  return standing;
 }
 
 /** Resuming such a run goes on to a second round. */

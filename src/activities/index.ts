@@ -1,44 +1,66 @@
 import { ApplicationFailure, CancelledFailure, Context } from "@temporalio/activity";
+import { diskFull, isDiskFull, releaseReserve } from "../adapters/host/disk.js";
 import { secretsIn } from "../domain/environment.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import { clip, redact } from "../domain/text.js";
-import type { TaskRef } from "../workflows/contract.js";
+import type { RunRef, TaskRef } from "../workflows/contract.js";
 import { coderTurn } from "./coder.js";
 import { deliverRun } from "./deliver.js";
 import { runCheck } from "./gate/check.js";
 import type { Host } from "./host.js";
-import { closeStory, judgeRound, recordDecision, recordStop } from "./lifecycle.js";
+import { closeStory, judgeRound, recordCancel, recordStop, takeSignal } from "./lifecycle.js";
 import { openRun } from "./open-run.js";
 import { reviewerTurn } from "./reviewer.js";
 
 const HEARTBEAT_MS = 1000;
 /** An error that nobody expected gets this many attempts, in case it was a passing one. */
-const ATTEMPTS = 3;
+const ATTEMPTS = 4;
 
 /** Every activity is safe to repeat: it answers from the run directory when its result is already there. */
 export function createActivities(host: Host) {
-  function activity<Ref extends TaskRef, Args extends unknown[], Result>(
+  /** Counted here, because Temporal's attempts include lost workers and a turn's retries. */
+  const errors = new Map<string, number>();
+
+  /** `patient` is for a step that a run cannot stop without: on a full disk it waits for room. */
+  function activity<Ref extends TaskRef | RunRef, Args extends unknown[], Result>(
     step: (host: Host, ref: Ref, ...args: Args) => Promise<Result>,
+    { patient = false } = {},
   ) {
     return async (ref: Ref, ...args: Args): Promise<Result> => {
       const context = Context.current();
       const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+      const key = JSON.stringify([step.name, ref, args]);
       try {
         // A retry can begin while the attempt before it is still at work.
-        return await host.locks.hold(JSON.stringify([step.name, ref, args]), () => step(host, ref, ...args));
+        const result = await host.locks.hold(key, () => step(host, ref, ...args));
+        errors.delete(key);
+        return result;
       } catch (error) {
         if (error instanceof ApplicationFailure || error instanceof CancelledFailure) throw error;
         context.log.warn("step failed", { error });
+        if (isDiskFull(error)) throw await outOfRoom(ref, error, patient);
+        const count = (errors.get(key) ?? 0) + 1;
+        const nonRetryable = error instanceof InputError || count >= ATTEMPTS;
+        if (nonRetryable) errors.delete(key);
+        else errors.set(key, count);
         const env = await host.credentials.environmentOf(ref.taskId).catch(() => ({}));
         throw ApplicationFailure.create({
           message: clip(redact(messageOf(error), secretsIn(env)), 2000),
-          nonRetryable: error instanceof InputError || context.info.attempt >= ATTEMPTS,
+          nonRetryable,
         });
       } finally {
         clearInterval(heartbeat);
       }
     };
   }
+
+  async function outOfRoom(ref: TaskRef | RunRef, error: unknown, patient: boolean): Promise<ApplicationFailure> {
+    if ("runId" in ref) await releaseReserve(host.runDir(ref).path);
+    const cause = error instanceof InputError ? "" : ` (${clip(messageOf(error), 300)})`;
+    const message = diskFull(ref.taskDir).message + cause;
+    return ApplicationFailure.create({ type: "disk_full", message, nonRetryable: !patient, nextRetryDelay: "5s" });
+  }
+
   return {
     openRun: activity(openRun),
     coderTurn: activity(coderTurn),
@@ -46,8 +68,9 @@ export function createActivities(host: Host) {
     reviewerTurn: activity(reviewerTurn),
     judgeRound: activity(judgeRound),
     deliverRun: activity(deliverRun),
-    recordStop: activity(recordStop),
-    recordDecision: activity(recordDecision),
+    recordStop: activity(recordStop, { patient: true }),
+    recordCancel: activity(recordCancel, { patient: true }),
+    takeSignal: activity(takeSignal, { patient: true }),
     closeStory: activity(closeStory),
   };
 }

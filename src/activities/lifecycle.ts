@@ -1,9 +1,27 @@
+import { releaseReserve } from "../adapters/host/disk.js";
 import { removeTree } from "../adapters/host/trees.js";
-import type { Decision, Ending } from "../domain/run/endings.js";
-import { currentStop, lastRound, phaseOf, type RunRecord, stepsOf } from "../domain/run/record.js";
+import { TaskDir } from "../adapters/run-store/task-dir.js";
+import type { Ending, Signal } from "../domain/run/endings.js";
+import { stageOf } from "../domain/run/progress.js";
+import {
+  costOf,
+  currentStop,
+  deliveryOf,
+  isPaused,
+  lastRound,
+  phaseOf,
+  type RunRecord,
+  stepsOf,
+} from "../domain/run/record.js";
+import { effectOf } from "../domain/run/signals.js";
+import { redispatchAt } from "../domain/run/usage-limits.js";
 import { judge, type Verdict } from "../domain/verdict.js";
-import type { RunCursor, RunRef, TaskRef } from "../workflows/contract.js";
+import type { DeliveryFailure, RunCursor, RunRef, TaskRef } from "../workflows/contract.js";
+import { unlessPaused } from "./endings.js";
 import type { Host } from "./host.js";
+import { endSandboxes } from "./sandboxed.js";
+
+const CANCELLED: Ending = { status: "failed", summary: "Cancelled by the operator." };
 
 export function cursorOf(task: TaskRef, run: RunRecord): RunCursor {
   const stops = stepsOf(run, "stop");
@@ -15,12 +33,30 @@ export function cursorOf(task: TaskRef, run: RunRecord): RunCursor {
     checks: run.plan.checks.map(({ name, stage }) => ({ name, stage })),
     panel: run.plan.panel.map(({ role }) => role),
     stops: stops.length,
-    ending: last ? { status: last.status, summary: last.summary, role: last.role } : null,
+    ending: last ? endingOf(last) : null,
+    redispatchAt: redispatchAt(run),
+    branch: run.plan.branch,
+    costUsd: costOf(run).usd,
+    prUrl: deliveryOf(run)?.pr?.url ?? null,
+    deliveryError: currentStop(run)?.deliveryError ?? null,
   };
 }
 
+/** Without what would set the run going again, since this is the ending that a `deliver` stops with. */
+function endingOf({ status, summary, role, failure }: Ending): Ending {
+  return { status, summary, role, failure };
+}
+
 export async function judgeRound(host: Host, ref: RunRef, round: number): Promise<Verdict> {
-  return judge(await host.runDir(ref).read(), round);
+  const run = await host.runDir(ref).read();
+  const verdict = judge(run, round);
+  if (verdict.status === "approved" && !isDelivered(run)) unlessPaused(run);
+  return verdict;
+}
+
+/** Whether the stretch of work in progress has got as far as its delivery. */
+export function isDelivered(run: RunRecord): boolean {
+  return stepsOf(run, "delivery").some(({ number }) => number > stepsOf(run, "stop").length);
 }
 
 export async function recordStop(
@@ -28,36 +64,49 @@ export async function recordStop(
   ref: RunRef,
   number: number,
   ending: Ending,
-  deliveryError?: string,
+  undelivered?: DeliveryFailure | null,
 ): Promise<RunCursor> {
   const dir = host.runDir(ref);
-  // First, because it frees the space that the reports need on a full disk.
-  await removeTree(dir.file("trees"));
-  const round = lastRound(await dir.read());
-  await host.record(dir, {
-    kind: "stop",
-    at: new Date().toISOString(),
-    number,
-    round,
-    ...ending,
-    deliveryError: deliveryError ?? undefined,
-  });
+  const run = await dir.read();
+  // A pause may have been lifted since a step gave way to it. A late repeat must not touch a run that has been resumed.
+  const lifted = ending.pausedAt !== undefined && !isPaused(run);
+  if (!lifted && stepsOf(run, "stop").length < number) {
+    await releaseReserve(dir.path);
+    await endSandboxes(dir, run.plan, await host.credentials.environmentOf(ref.taskId).catch(() => process.env));
+    await removeTree(dir.file("trees"));
+    const at = new Date().toISOString();
+    await host.record(dir, { kind: "stop", at, number, round: lastRound(run), ...ending, ...undelivered });
+  }
   host.release(dir);
   return cursorOf(ref, await dir.read());
 }
 
-export async function recordDecision(host: Host, ref: RunRef, choice: Decision): Promise<RunCursor> {
+/** Applies a signal to the run as it stands now. One that does not fit changes nothing, and the reason is returned. */
+export async function takeSignal(
+  host: Host,
+  ref: RunRef,
+  signal: Signal,
+): Promise<{ cursor: RunCursor; ignored: string | null }> {
   const dir = host.runDir(ref);
+  const effect = effectOf(await dir.read(), signal, new Date().toISOString());
+  for (const step of "steps" in effect ? effect.steps : []) await host.record(dir, step);
   const run = await dir.read();
-  const stop = currentStop(run);
-  if (stop && phaseOf(run) !== "superseded") {
-    // An abandoned run has answered its stop already, and can still be developed again.
-    const number = stepsOf(run, "decision").length + 1;
-    if (number === stop.number || choice === "redevelop")
-      await host.record(dir, { kind: "decision", at: new Date().toISOString(), number, choice });
-  }
-  host.release(dir);
-  return cursorOf(ref, await dir.read());
+  if (currentStop(run)) host.release(dir);
+  return { cursor: cursorOf(ref, run), ignored: "ignored" in effect ? effect.ignored : null };
+}
+
+/** Stops whatever a cancelled workflow leaves behind: a run at work, or one that would go on by itself. */
+export async function recordCancel(host: Host, task: TaskRef): Promise<RunCursor | null> {
+  const run = await (await new TaskDir(task.taskDir).currentRun())?.read();
+  if (!run) return null;
+  const cursor = cursorOf(task, run);
+  if (cursor.redispatchAt)
+    return (await takeSignal(host, cursor.run, { id: `cancel-${cursor.stops}`, name: "pause" })).cursor;
+  if (currentStop(run)) return cursor;
+  // A cancel that comes after the PR is too late to undo the verdict.
+  const verdict = cursor.phase === "delivering" ? cursor.ending : judge(run, stageOf(run).round);
+  const ending = isDelivered(run) && verdict && "summary" in verdict ? verdict : CANCELLED;
+  return recordStop(host, cursor.run, cursor.stops + 1, ending);
 }
 
 export async function closeStory(host: Host, { taskId }: TaskRef): Promise<void> {

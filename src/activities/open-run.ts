@@ -1,3 +1,4 @@
+import { requireRoom } from "../adapters/host/disk.js";
 import { emptyFolder, removeTree } from "../adapters/host/trees.js";
 import { writeReports } from "../adapters/run-store/reports.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
@@ -8,14 +9,13 @@ import { requireJudge } from "../domain/gate/check-set.js";
 import { toolsOf } from "../domain/run/plan.js";
 import { phaseOf } from "../domain/run/record.js";
 import { redact } from "../domain/text.js";
-import { cancelJobs } from "../keeper/jobs.js";
 import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
 import { allSettled } from "./all-settled.js";
 import { preflight } from "./gate/preflight.js";
 import type { Host, Workplace } from "./host.js";
 import { cursorOf } from "./lifecycle.js";
 import { type Planned, planRun } from "./plan-run.js";
-import { sandboxFor } from "./sandboxed.js";
+import { endSandboxes, sandboxFor, sandboxPrefix } from "./sandboxed.js";
 
 /** The story's current run, or a new one if it has none. What the operator must fix is refused here, before any cost. */
 export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Refusal> {
@@ -30,7 +30,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
     const { plan } = planned;
     const dir = taskDir.run(plan.runId);
     // An attempt that was cut off may have left a setup running.
-    await cancelJobs(dir.file("jobs"));
+    await endSandboxes(dir, plan, env);
     await emptyFolder(dir.path);
     try {
       await dir.writePlan(plan);
@@ -54,6 +54,7 @@ async function furnish(place: Workplace, { gate, deliveredAs }: Planned): Promis
     await host.record(dir, {
       kind: "delivery",
       at,
+      number: 1,
       pr: { url: deliveredAs.url, number: deliveredAs.number, adopted: true },
       notices: [],
     });
@@ -67,9 +68,12 @@ async function furnish(place: Workplace, { gate, deliveredAs }: Planned): Promis
     });
     return;
   }
+  await requireRoom(dir.path);
   await allSettled([
     createRepo(place),
-    sandboxFor(place).then((sandbox) => probeSandbox(sandbox, ["node", ...toolsOf(plan)], dir.path)),
+    sandboxFor(place).then((sandbox) =>
+      probeSandbox(sandbox, ["node", ...toolsOf(plan)], dir.path, sandboxPrefix(dir, plan)),
+    ),
   ]);
   const { checks, notices } = await preflight(place, gate);
   requireJudge({ ...plan, checks });

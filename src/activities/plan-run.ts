@@ -1,6 +1,6 @@
 import { access, constants } from "node:fs/promises";
-import { ENGINES, modelAccess } from "../adapters/engines/index.js";
-import { priceOf } from "../adapters/engines/prices.js";
+import { modelAccess } from "../adapters/engines/index.js";
+import { requirePrices } from "../adapters/engines/prices.js";
 import type { Forge, PullRequest } from "../adapters/forges/forge.js";
 import { checkForge } from "../adapters/forges/index.js";
 import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../adapters/git/base-commit.js";
@@ -14,10 +14,9 @@ import { type DraftGate, draftGate, requireJudge, settleChecks } from "../domain
 import { detect } from "../domain/gate/ecosystems/index.js";
 import { branchOf, runIdOf, settingsDigest } from "../domain/identity.js";
 import { prMarker } from "../domain/pr/text.js";
-import { type Plan, RUN_FORMAT, type StoryRequest, toolsOf } from "../domain/run/plan.js";
+import { agentsOf, type Plan, RUN_FORMAT, type StoryRequest, toolsOf } from "../domain/run/plan.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
-import type { Settings } from "../domain/settings/table.js";
-import { resolveTeam, type Team } from "../domain/settings/team.js";
+import { resolveTeam } from "../domain/settings/team.js";
 import type { Host } from "./host.js";
 
 export interface Planned {
@@ -61,7 +60,7 @@ export async function planRun(
   // What is absent whatever the sandbox holds is refused before one starts.
   const { checks } = settleChecks(gate.checks, () => true);
   requireJudge({ ...team, checks });
-  requirePrices(team, settings);
+  requirePrices(agentsOf(team), settings);
   if (settings.briefReview && request.story.metadata.prd) {
     throw new InputError(
       "develop_brief_review holds a story that has prd metadata until its brief is reviewed, and run does not review briefs. Set develop_brief_review: false on the story.",
@@ -115,19 +114,6 @@ export async function planRun(
     notices: [...resolved.notices, ...notices],
   };
   return { plan, gate, deliveredAs };
-}
-
-/** A ceiling means nothing if some turns cannot be priced. */
-function requirePrices({ coder, panel }: Team, { maxCostUsd, prices }: Settings): void {
-  const sample = { input: 1, cachedInput: 0, output: 1 };
-  const unpriced = [coder, ...panel].find(
-    ({ tool, model }) => !ENGINES[tool].reportsCost && priceOf(model, sample, prices[model]) === null,
-  );
-  if (maxCostUsd === null || !unpriced) return;
-  throw new InputError(
-    `There is a cost ceiling, and no price is known for ${unpriced.model} (${unpriced.role}). ` +
-      `Give its dollars for a million tokens in the host config: [story_develop.prices."${unpriced.model}"] with input, cached_input and output.`,
-  );
 }
 
 interface Naming {

@@ -3,23 +3,24 @@ import { exists } from "../adapters/host/files.js";
 import { citationProblems } from "../domain/gate/citations.js";
 import { parseHandoff } from "../domain/handoff/parse.js";
 import { passes, reviewProblems, unansweredQuestions } from "../domain/handoff/validate.js";
-import { headAt, ledgerAt } from "../domain/run/record.js";
+import { costOf, headAt, ledgerAt } from "../domain/run/record.js";
 import { skipsPanel } from "../domain/verdict.js";
-import type { RunRef } from "../workflows/contract.js";
+import type { RunRef, TurnStanding } from "../workflows/contract.js";
 import { layerOf } from "./gate/dependencies.js";
 import type { Host, Workplace } from "./host.js";
 import { reviewerBriefing } from "./prompts/reviewer.js";
 import { workspaceMounts } from "./sandboxed.js";
 import { takeTurn } from "./turn.js";
 
-export async function reviewerTurn(host: Host, ref: RunRef, round: number, name: string): Promise<void> {
+export async function reviewerTurn(host: Host, ref: RunRef, round: number, name: string): Promise<TurnStanding> {
   const place = await host.workplace(ref);
   const { plan } = place;
   const reviewer = plan.panel.find(({ role }) => role === name);
   if (!reviewer) throw new Error(`The run has no reviewer "${name}".`);
-  if (skipsPanel(await place.dir.read(), round)) return;
-  await takeTurn(place, round, {
-    agent: reviewer,
+  const before = await place.dir.read();
+  if (skipsPanel(before, round)) return { costUsd: costOf(before).usd, wait: null };
+  return takeTurn(place, round, {
+    name,
     timeoutSeconds: plan.settings.reviewerTimeout,
     services: [],
     workspace: async () => workspaceMounts(place, await reviewTree(place, round), { writable: false }),

@@ -1,12 +1,14 @@
 import { createHash } from "node:crypto";
 import { CancelledFailure, Context } from "@temporalio/activity";
 import { hostPrograms } from "../adapters/engines/index.js";
-import { openSandbox } from "../adapters/sandboxes/choose.js";
+import { requireRoom } from "../adapters/host/disk.js";
+import type { RunDir } from "../adapters/run-store/run-dir.js";
+import { openSandbox, removeSandboxes } from "../adapters/sandboxes/choose.js";
 import { INSIDE, type Mount, type Sandbox } from "../adapters/sandboxes/sandbox.js";
-import { passedEnvironment } from "../domain/environment.js";
-import { toolsOf } from "../domain/run/plan.js";
+import { type Environment, passedEnvironment } from "../domain/environment.js";
+import { type Plan, toolsOf } from "../domain/run/plan.js";
 import type { Job, JobExit } from "../keeper/job.js";
-import { cancelJob, ensureJob } from "../keeper/jobs.js";
+import { cancelJob, cancelJobs, ensureJob } from "../keeper/jobs.js";
 import type { Workplace } from "./host.js";
 
 export async function sandboxFor({ host, dir, plan, env }: Workplace): Promise<Sandbox> {
@@ -43,9 +45,9 @@ export async function runSandboxed(place: Workplace, name: string, prepare: () =
   const dir = place.dir.job(name);
   const { settings } = place.plan;
   const context = Context.current();
-  // Run ids repeat across state directories, and those may share a Docker engine.
-  const container = `story-develop-${place.plan.runId}-${name}-${createHash("sha256").update(dir).digest("hex").slice(0, 6)}`;
+  const container = sandboxPrefix(place.dir, place.plan) + name;
   async function job(): Promise<Omit<Job, "dir">> {
+    await requireRoom(place.dir.path);
     const [order, sandbox] = await Promise.all([prepare(), sandboxFor(place)]);
     return {
       ...order,
@@ -55,9 +57,23 @@ export async function runSandboxed(place: Workplace, name: string, prepare: () =
     };
   }
   try {
-    return await ensureJob(dir, job, context.cancellationSignal);
+    const exit = await ensureJob(dir, job, context.cancellationSignal);
+    // No other agent starts while this one might still be writing.
+    if (exit.end === "lost") await removeSandboxes(place.plan.sandbox, place.env, `${container}$`);
+    return exit;
   } catch (error) {
     if (error instanceof CancelledFailure && context.cancellationDetails?.cancelRequested) await cancelJob(dir);
     throw error;
   }
+}
+
+/** Run ids repeat across state directories, and those may share a Docker engine. */
+export function sandboxPrefix(dir: RunDir, { runId }: Plan): string {
+  return `story-develop-${runId}-${createHash("sha256").update(dir.path).digest("hex").slice(0, 6)}-`;
+}
+
+/** Leaves nothing of a run running. An engine that does not answer is no reason not to stop. */
+export async function endSandboxes(dir: RunDir, plan: Plan, env: Environment): Promise<void> {
+  await cancelJobs(dir.file("jobs"));
+  await removeSandboxes(plan.sandbox, env, sandboxPrefix(dir, plan)).catch(() => {});
 }

@@ -3,27 +3,27 @@ import { dirname, join } from "node:path";
 import { ApplicationFailure } from "@temporalio/activity";
 import type { ModelAccess } from "../adapters/engines/engine.js";
 import { ENGINES, modelAccess } from "../adapters/engines/index.js";
-import { priceOf } from "../adapters/engines/prices.js";
-import { engineEvents, reportTurn, type TurnReport } from "../adapters/engines/report.js";
-import { exists, readTail } from "../adapters/host/files.js";
+import { exists, readJsonIfWhole, toJson } from "../adapters/host/files.js";
+import { replaceFile } from "../adapters/host/replace-file.js";
 import { readWrittenHandoff, type WrittenHandoff } from "../adapters/run-store/handoff-file.js";
+import { jobFiles } from "../adapters/run-store/job-files.js";
 import { handoffFileName } from "../adapters/run-store/run-dir.js";
 import { INSIDE, type Mount } from "../adapters/sandboxes/sandbox.js";
-import type { Agent } from "../domain/agents.js";
-import { classify } from "../domain/failures.js";
-import { nextTry, type Try } from "../domain/run/next-try.js";
-import { type RunRecord, turnsOf } from "../domain/run/record.js";
+import { endsSession } from "../domain/failures.js";
+import { nextTry, type Try, tryOf, trySchema } from "../domain/run/next-try.js";
+import { costOf, type RunRecord, turnsOf } from "../domain/run/record.js";
 import { type StepOf, turnName } from "../domain/run/steps.js";
 import type { Service } from "../domain/settings/shapes.js";
-import { clip, redact } from "../domain/text.js";
-import { GATEWAY_PORT, type JobExit, jobFiles, type Network } from "../keeper/job.js";
-import { RUN_ENDED } from "../workflows/contract.js";
+import { redact } from "../domain/text.js";
+import { GATEWAY_PORT, type Network } from "../keeper/job.js";
+import type { TurnStanding } from "../workflows/contract.js";
+import { runEnded } from "./endings.js";
 import { layerOf } from "./gate/dependencies.js";
 import type { Workplace } from "./host.js";
 import { type JobOrder, runSandboxed } from "./sandboxed.js";
+import { type Failed, readTry } from "./turn-result.js";
 
 type Outcome = StepOf<"turn">["outcome"];
-type Failed = Extract<Outcome, { kind: "failed" }>;
 
 export interface Briefing {
   prompt: string;
@@ -33,7 +33,7 @@ export interface Briefing {
 
 /** What makes a turn the coder's or a reviewer's. */
 export interface Role {
-  agent: Agent;
+  name: string;
   timeoutSeconds: number;
   services: Service[];
   workspace(): Promise<Mount[]>;
@@ -44,29 +44,34 @@ export interface Role {
 
 const LOG_BYTES = 256 * 1024 * 1024;
 
-/** Takes a role's turn in a round, through any correction. Waits between retries are left to Temporal. */
-export async function takeTurn(place: Workplace, round: number, role: Role): Promise<void> {
-  for (let tried = false; ; tried = true) {
+/** Takes a role's turn in a round, through any correction. Every wait is left to Temporal. */
+export async function takeTurn(place: Workplace, round: number, role: Role): Promise<TurnStanding> {
+  for (;;) {
     const run = await place.dir.read();
-    const next = nextTry(run, role.agent.role, round, {
-      started: await hasStarted(place, run, role.agent.role, round),
-    });
-    if (next.kind === "done") return;
-    if (next.kind === "give up") throw ApplicationFailure.nonRetryable(next.ending.summary, RUN_ENDED, next.ending);
-    if (tried && next.delay > 0) {
-      throw ApplicationFailure.create({
-        type: next.after ?? undefined,
-        message: `Try ${next.number - 1} failed: ${next.after}`,
-        nextRetryDelay: Math.ceil(next.delay * 1000),
-      });
+    const now = Date.now();
+    const next = (await startedTry(place, run, role.name, round)) ?? nextTry(run, role.name, round, now);
+    switch (next.kind) {
+      case "done":
+        return { costUsd: costOf(run).usd, wait: null };
+      case "wait":
+        return { costUsd: costOf(run).usd, wait: { ms: next.until - now, until: new Date(next.until).toISOString() } };
+      case "give up":
+        throw runEnded(next.ending);
+      case "back off": {
+        const message = `The try failed with ${next.failure}, and will be retried.`;
+        throw ApplicationFailure.create({ type: next.failure, message, nextRetryDelay: Math.ceil(next.until - now) });
+      }
+      case "try":
+        await place.host.record(place.dir, await tryTurn(place, run, round, role, next));
     }
-    await place.host.record(place.dir, await tryTurn(place, run, round, role, next));
   }
 }
 
-/** A try that began under the ceiling is seen to its end, whatever has been spent since. */
-async function hasStarted({ dir }: Workplace, run: RunRecord, role: string, round: number): Promise<boolean> {
-  return exists(jobFiles(dir.job(turnName({ round, role, try: turnsOf(run, role, round).length + 1 }))).owner);
+/** A try that has begun is seen to its end, whatever has been spent or signalled since. */
+async function startedTry({ dir }: Workplace, run: RunRecord, role: string, round: number): Promise<Try | undefined> {
+  const files = jobFiles(dir.job(turnName({ round, role, try: turnsOf(run, role, round).length + 1 })));
+  if (!(await exists(files.owner))) return undefined;
+  return (await readJsonIfWhole(files.attempt, trySchema)) ?? tryOf(run, role, round);
 }
 
 async function tryTurn(
@@ -76,72 +81,38 @@ async function tryTurn(
   role: Role,
   attempt: Try,
 ): Promise<StepOf<"turn">> {
-  const { agent } = role;
+  const { agent, epoch, heard, waited } = attempt;
   const key = { round, role: agent.role, try: attempt.number };
   const jobDir = place.dir.job(turnName(key));
   const exit = await runSandboxed(place, turnName(key), () => prepareJob(place, run, round, role, attempt, jobDir));
 
-  const events = engineEvents(ENGINES[agent.tool], jobFiles(jobDir).stdout);
-  const report = await reportTurn(
-    events,
-    (tokens) => priceOf(agent.model, tokens, place.plan.settings.prices[agent.model]),
-    attempt.session?.tokens ?? null,
-  );
   const access = await modelAccess(agent.tool, place.env).catch(() => undefined);
   const secrets = [...place.secrets, ...Object.values(access?.secrets ?? {})];
-  const failed = await failureOf(exit, report, jobDir, secrets);
+  const { report, failed } = await readTry({ jobDir, attempt, exit, settings: run.plan.settings, secrets });
   const raw = await readWrittenHandoff(join(jobDir, "handoff", handoffFileName(round, agent.role)));
   // A handoff is quoted in the PR, and an agent can read its own key.
   const written = "text" in raw ? { text: redact(raw.text, secrets) } : raw;
 
-  const judged = await role.accept(run, written, attempt);
   // A turn that died after writing a valid handoff has done its work, unless a usage limit cut that work short.
-  const salvaged = judged.kind === "done" && "text" in written && failed?.failure !== "usage_limited";
-  const outcome = failed && !salvaged ? failed : judged;
+  const worthJudging = !failed || ("text" in written && failed.failure !== "usage_limited");
+  const judged = worthJudging ? await role.accept(run, written, attempt) : failed;
+  const outcome = failed && !(judged.kind === "done" && judged.handoff?.status) ? failed : judged;
   if (outcome.kind === "done" && "text" in written) await place.dir.writeHandoff(round, agent.role, written.text);
 
   // A session in which the model never answered holds only a prompt, and the next try would send that again.
-  const sessionId =
-    failed?.failure === "session_lost" ? null : (((report.active && report.sessionId) || attempt.session?.id) ?? null);
+  const session = (report.active && report.sessionId) || attempt.session?.id;
+  const sessionId = session && !(failed && endsSession(failed.failure)) ? session : null;
   return {
     kind: "turn",
-    at: new Date().toISOString(),
+    at: exit.at,
     ...key,
-    epoch: attempt.epoch,
+    ...{ epoch, tool: agent.tool, model: agent.model, heard, waited },
     seconds: exit.seconds,
     sessionId,
     sessionTokens: sessionId ? report.sessionTokens : null,
     costUsd: report.costUsd,
     outcome,
   };
-}
-
-async function failureOf(
-  exit: JobExit,
-  report: TurnReport,
-  jobDir: string,
-  secrets: string[],
-): Promise<Failed | undefined> {
-  if (report.finished) return undefined;
-  const failed = (failure: Failed["failure"], message: string): Failed => ({
-    kind: "failed",
-    failure,
-    message: clip(redact(message, secrets), 2000),
-  });
-  switch (exit.end) {
-    case "timed_out":
-      return failed("timeout", `the turn was still running after ${Math.round(exit.seconds)} s`);
-    case "lost":
-    case "cancelled":
-      return failed("keeper_lost", exit.message || "the turn was ended from outside");
-    case "sandbox_failed":
-      return failed("oom_or_spawn", exit.message);
-    case "exited": {
-      const message =
-        report.failure || (await readTail(jobFiles(jobDir).stderr, 2000)).trim() || `exit code ${exit.code}`;
-      return failed(classify(exit.code, message), message);
-    }
-  }
 }
 
 async function prepareJob(
@@ -152,7 +123,7 @@ async function prepareJob(
   attempt: Try,
   jobDir: string,
 ): Promise<JobOrder> {
-  const { agent } = role;
+  const { agent } = attempt;
   const { access, network } = routeToModel(await modelAccess(agent.tool, place.env), place.plan.settings.networkAllow);
   const [{ prompt, context }, workspace] = await Promise.all([role.brief(run, attempt), role.workspace()]);
   const home = place.dir.agentHome(agent.role);
@@ -171,6 +142,7 @@ async function prepareJob(
     await writeFile(path, text);
   }
   await writeFile(jobFiles(jobDir).input, prompt);
+  await replaceFile(jobFiles(jobDir).attempt, toJson(attempt));
   const { argv, env } = ENGINES[agent.tool].command({
     ...agent,
     budgetUsd: attempt.budgetUsd,
@@ -188,6 +160,7 @@ async function prepareJob(
     mounts: [...workspace, ...own],
     services: role.services,
     timeoutSeconds: role.timeoutSeconds,
+    agent: { tool: agent.tool, silenceSeconds: run.plan.settings.silenceTimeout },
     logBytes: LOG_BYTES,
     network,
   };

@@ -1,71 +1,93 @@
 import { toJson } from "../adapters/host/files.js";
 import { replaceFile } from "../adapters/host/replace-file.js";
-import { type RunSnapshot, reportOf, ServiceStoppedError, StoryClient, type StoryHandle } from "../client/index.js";
+import { RefusedError, type RunSnapshot, reportOf, StoryClient, type StoryHandle } from "../client/index.js";
 import { InputError } from "../domain/errors.js";
 import { EXIT } from "../domain/run/endings.js";
-import { refusalOf } from "../domain/run/result.js";
+import { refusalOf, type StoryResult } from "../domain/run/result.js";
+import { failureOf } from "./failure.js";
+import { onInterrupt } from "./interrupt.js";
 import { answer, answerJson } from "./output.js";
 import type { OutputFlags } from "./output-flags.js";
 import { Progress } from "./progress.js";
 import { summarise } from "./summary.js";
 
+/** How one command differs from another in following a run. */
+export interface Manner {
+  /** It has set agents to work, so Ctrl-C pauses the run. */
+  pauses?: boolean;
+  exitCodeOf?(run: RunSnapshot): number;
+  /** Its exit code for bad input. */
+  refused?: number;
+  /** More fields for its JSON. */
+  report?(run: RunSnapshot): object;
+}
+
 /** Has the client act on a story, shows the run until it stops, prints the result and sets the exit code. */
 export async function follow(
   flags: OutputFlags,
+  manner: Manner,
   act: (client: StoryClient) => Promise<StoryHandle>,
-  exitCodeOf = (run: RunSnapshot): number => run.result?.exit_code ?? EXIT.succeeded,
 ): Promise<void> {
   const progress = new Progress();
   const client = new StoryClient({ onNotice: (message) => progress.note(message) });
-  const interrupt = new AbortController();
+  const signal = onInterrupt();
   let handle: StoryHandle | undefined;
   let latest: RunSnapshot | undefined;
+
+  async function emit(result: StoryResult | null | undefined, run: RunSnapshot | undefined, more = {}): Promise<void> {
+    const taskId = handle?.taskId ?? run?.record.plan.taskId;
+    const json = { ...(taskId && reportOf(taskId, run)), ...result, ...(run && manner.report?.(run)), ...more };
+    if (flags.json) answerJson(json);
+    if (flags.jsonOut) await replaceFile(flags.jsonOut, toJson(json));
+    if (flags.resultFile && result && handle) await replaceFile(flags.resultFile, toJson(result));
+  }
+
+  async function windUp(): Promise<void> {
+    const name = latest?.record.plan.runId ?? handle?.taskId;
+    if (manner.pauses) await handle?.pause();
+    if (name) progress.note(manner.pauses ? pausing(name) : `It goes on. To follow it: story-develop attach ${name}`);
+    const result = { ...refusalOf(handle?.taskId ?? "", ""), status: "interrupted" as const, error: null };
+    await emit({ ...result, exit_code: EXIT.interrupted }, latest, manner.pauses && { develop_status: "interrupted" });
+    process.exitCode = EXIT.interrupted;
+  }
+
   try {
     handle = await act(client);
     if (handle.replayed) progress.note("This run has already stopped. Showing its result; nothing is spent.");
-    process.once("SIGINT", () => interrupt.abort());
     const onProgress = (run: RunSnapshot | undefined) => {
       latest = run;
       progress.update(run);
     };
-    const options = { onProgress, signal: interrupt.signal };
-    const run = await (flags.detach ? handle.started(options) : handle.stopped(options)).finally(() =>
-      progress.finish(),
-    );
-
-    if (flags.resultFile && run?.result) await replaceFile(flags.resultFile, toJson(run.result));
-    await emitJson(flags, reportOf(handle.task.taskId, run));
-    const lines = run ? summarise(run, client.webUiLink(run.workflowId)) : [`Submitted ${handle.task.taskId}.`];
+    const waiting = flags.detach ? handle.started({ onProgress, signal }) : handle.stopped({ onProgress, signal });
+    const run = await waiting.finally(() => progress.finish());
+    const lines = run ? summarise(run, await client.whereIs(run.workflowId)) : [`Submitted ${handle.taskId}.`];
     for (const line of lines) flags.json ? progress.note(line) : answer(line);
-    process.exitCode = run?.result ? exitCodeOf(run) : EXIT.succeeded;
+    await emit(run?.result, run);
+    process.exitCode = run?.result ? (manner.exitCodeOf?.(run) ?? run.result.exit_code) : EXIT.succeeded;
   } catch (error) {
-    if (handle && (interrupt.signal.aborted || error instanceof ServiceStoppedError)) {
-      const name = latest?.record.plan.runId ?? handle.task.taskId;
-      progress.note(
-        error instanceof ServiceStoppedError
-          ? error.message
-          : `The run goes on. The same command follows it again; "story-develop cancel ${name}" ends it.`,
-      );
-      await emitJson(flags, {
-        ...reportOf(handle.task.taskId, latest),
-        status: "interrupted",
-        exit_code: EXIT.interrupted,
-      });
-      process.exitCode = EXIT.interrupted;
-      return;
-    }
-    if (error instanceof InputError) {
-      const refusal = refusalOf(handle?.task.taskId ?? "", error.message);
-      if (flags.resultFile && handle) await replaceFile(flags.resultFile, toJson(refusal));
-      await emitJson(flags, refusal);
-    }
-    throw error;
+    if (signal.aborted) return await windUp();
+    const { message, exitCode } = failureOf(error, manner.refused);
+    progress.note(exitCode === EXIT.interrupted ? message : `error: ${message}`);
+    process.exitCode = exitCode;
+    const run = error instanceof RefusedError ? error.run : error instanceof InputError ? undefined : latest;
+    await emit(unfinished(handle?.taskId ?? run?.record.plan.taskId ?? "", error, message, exitCode), run);
   } finally {
     await client.close();
   }
 }
 
-async function emitJson(flags: OutputFlags, value: unknown): Promise<void> {
-  if (flags.json) answerJson(value);
-  if (flags.jsonOut) await replaceFile(flags.jsonOut, toJson(value));
+function pausing(name: string): string {
+  return [
+    "Pausing. A turn or a check in progress finishes and is kept, and nothing new starts.",
+    `  story-develop resume ${name}   # go on; so does the same command`,
+    `  story-develop cancel ${name}   # end it now`,
+  ].join("\n");
+}
+
+/** The result of a command that has none from its run. */
+function unfinished(taskId: string, error: unknown, message: string, exitCode: number): StoryResult {
+  const result = { ...refusalOf(taskId, message), exit_code: exitCode };
+  if (error instanceof InputError) return result;
+  const status = exitCode === EXIT.interrupted ? "interrupted" : "failed";
+  return { ...result, status, error: { category: "environment", message, retriable: true } };
 }

@@ -1,22 +1,44 @@
 import { Command, CommanderError } from "commander";
 import { currentBuild } from "../adapters/host/build.js";
-import { InputError, messageOf } from "../domain/errors.js";
 import { EXIT } from "../domain/run/endings.js";
+import { addAbandon } from "./commands/abandon.js";
+import { addAttach } from "./commands/attach.js";
 import { addBuildImage } from "./commands/build-image.js";
 import { addCancel } from "./commands/cancel.js";
 import { addConfig } from "./commands/config.js";
-import { addDecisions } from "./commands/decisions.js";
+import { addDeliver } from "./commands/deliver.js";
+import { addDump } from "./commands/dump.js";
+import { addList } from "./commands/list.js";
+import { addPause } from "./commands/pause.js";
+import { addPrune } from "./commands/prune.js";
+import { addRedevelop } from "./commands/redevelop.js";
+import { addResume } from "./commands/resume.js";
 import { addRun } from "./commands/run.js";
+import { addSteer } from "./commands/steer.js";
 import { addStop } from "./commands/stop.js";
 import { addWorker } from "./commands/worker.js";
-import { say } from "./output.js";
+import { reportFailure } from "./failure.js";
+
+const GROUPS = {
+  "Develop and watch:": [addRun, addList, addAttach, addDump],
+  "While a run works:": [addSteer, addPause, addCancel],
+  "When it has stopped:": [addResume, addDeliver, addRedevelop, addAbandon],
+  "The host:": [addConfig, addPrune, addWorker, addStop, addBuildImage],
+};
 
 // Commands import the client when they run, so that --help loads none of it.
 const program = new Command("story-develop")
   .description("Turns a story into a reviewed branch and an open pull request, unattended.")
   .version(currentBuild().version)
   .exitOverride();
-for (const add of [addRun, addDecisions, addCancel, addConfig, addWorker, addStop, addBuildImage]) add(program);
+for (const [heading, commands] of Object.entries(GROUPS)) {
+  program.commandsGroup(heading);
+  for (const add of commands) add(program);
+}
+let json = false;
+program.hook("preAction", (_, command) => {
+  json = command.opts().json === true;
+});
 
 // A reader that has gone away (`| head`) is no reason to fail.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
@@ -24,10 +46,6 @@ for (const stream of [process.stdout, process.stderr]) stream.on("error", () => 
 try {
   await program.parseAsync();
 } catch (error) {
-  if (error instanceof CommanderError) {
-    process.exitCode = error.exitCode === 0 ? 0 : EXIT.badInput;
-  } else {
-    say(`error: ${messageOf(error)}`);
-    process.exitCode = error instanceof InputError ? EXIT.badInput : EXIT.failed;
-  }
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT.badInput;
+  else reportFailure(error, { json });
 }

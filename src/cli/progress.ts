@@ -3,19 +3,22 @@ import type { RunSnapshot } from "../client/index.js";
 import { describePlan, describeStep, formatSeconds, stageOf } from "../domain/run/progress.js";
 import { costOf, formatCost } from "../domain/run/record.js";
 import { stepName } from "../domain/run/steps.js";
-import { say } from "./output.js";
+import { printable } from "../domain/text.js";
 
 /** Prints each finished step once. Below them a terminal keeps a live status line; anything else gets a line per stage. */
 export class Progress {
-  private readonly live =
-    process.stderr.isTTY && process.env.TERM !== "dumb" ? createLogUpdate(process.stderr) : undefined;
+  private readonly live: ReturnType<typeof createLogUpdate> | undefined;
   private readonly began = Date.now();
   private readonly shown = new Set<string>();
   private lastStage = "";
 
+  constructor(private readonly out: NodeJS.WriteStream = process.stderr) {
+    this.live = out.isTTY && process.env.TERM !== "dumb" ? createLogUpdate(out) : undefined;
+  }
+
   note(line: string): void {
     this.live?.clear();
-    say(line);
+    this.out.write(`${printable(line)}\n`);
   }
 
   update(run: RunSnapshot | undefined): void {
@@ -44,9 +47,9 @@ export class Progress {
 
   private status(stage: string, cost: string): void {
     const line = `${stage} · ${formatSeconds((Date.now() - this.began) / 1000)}${cost}`;
-    const withoutNames = stage.replace(/ \(.*/, "");
+    const withoutNames = stage.replace(/ \(.*?\)/, "");
     if (this.live) this.live(line);
-    else if (withoutNames !== this.lastStage) say(line.replaceAll(" · ", " | "));
+    else if (withoutNames !== this.lastStage) this.note(line.replaceAll(" · ", " | "));
     this.lastStage = withoutNames;
   }
 }

@@ -26,10 +26,16 @@ export async function settingsFrom(command: Command): Promise<Partial<Settings>>
 function optionOf(flag: string, { argument, help, shape }: Setting<unknown>): Option {
   const option = new Option(argument ? `${flag} <${argument}>` : flag, shape ? `${help} (repeatable)` : help);
   if (shape === "list") return option.argParser((value, earlier: string[] = []) => [...earlier, ...value.split(",")]);
-  if (shape !== "map") return option;
-  return option.argParser((value, earlier: Record<string, string> = {}) => {
+  return shape === "map" ? option.argParser(collectPairs(argument)) : option;
+}
+
+/** The parser of a repeatable flag of the form KEY=VALUE. */
+export function collectPairs(
+  form?: string,
+): (value: string, earlier?: Record<string, string>) => Record<string, string> {
+  return (value, earlier = {}) => {
     const equals = value.indexOf("=");
-    if (equals < 1) throw new InvalidArgumentError(`Write it as ${argument}.`);
+    if (equals < 1) throw new InvalidArgumentError(`Write it as ${form}.`);
     return { ...earlier, [value.slice(0, equals).trim()]: value.slice(equals + 1) };
-  });
+  };
 }

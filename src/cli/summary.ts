@@ -1,46 +1,92 @@
-import type { RunSnapshot } from "../client/index.js";
-import { costOf, currentStop, formatCost, lastRound } from "../domain/run/record.js";
+import type { RunSnapshot, StoryClient } from "../client/index.js";
+import { CODER } from "../domain/agents.js";
+import { blockingFindings } from "../domain/ledger.js";
+import { unheardBy } from "../domain/run/guidance.js";
+import { stageOf } from "../domain/run/progress.js";
+import { costOf, currentStop, formatCost, lastRound, ledgerAt, type RunRecord, turnsOf } from "../domain/run/record.js";
 import { questionsOf } from "../domain/run/result.js";
-import { oneLine, plural } from "../domain/text.js";
+import type { StepOf } from "../domain/run/steps.js";
+import { redispatchAt } from "../domain/run/usage-limits.js";
+import { clip, oneLine, plural } from "../domain/text.js";
+import { table } from "./table.js";
 
-/** How a run stopped, where its work is, and the commands that take it further. */
-export function summarise(run: RunSnapshot, webUi: string | undefined): string[] {
+type Stop = StepOf<"stop">;
+type Whereabouts = Awaited<ReturnType<StoryClient["whereIs"]>>;
+
+/** Where a run stands, where its work is and, at a stop, the commands that take it further. */
+export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
   const { record, result, phase } = run;
   const { plan } = record;
   const stop = currentStop(record);
-  if (!stop)
-    return [
-      `Run ${plan.runId} is working on ${plan.branch}.`,
-      `Run directory: ${run.dir}`,
-      ...(webUi ? [`Web UI: ${webUi}`] : []),
-    ];
-  const choices = [
-    ...(result?.commits?.length ? [["deliver", "push the branch as it is and open its PR"]] : []),
-    ...(stop.status === "cost_exceeded" || stop.status === "approved" ? [] : [["resume", "go on from here"]]),
-    ["redevelop", "start again on a new branch"],
-    ["abandon", "give the story up"],
-  ];
-  return [
-    `${stop.status}${phase === "abandoned" ? " (abandoned)" : ""}: ${stop.summary}`,
-    ...(stop.status === "needs_decision" ? questionsOf(record) : []).flatMap(({ finding, question, options }) => [
-      `${finding}: ${oneLine(question)}`,
-      `  Options: ${oneLine(options)}`,
-    ]),
-    ...(stop.deliveryError ? [stop.deliveryError] : []),
+  const { round, stage } = stageOf(record);
+  const lines = [
+    ...(stop ? describeStop(run, stop) : [`Run ${plan.runId} is working: round ${round}, ${stage}.`]),
     `${plural(lastRound(record), "round")}, ${formatCost(costOf(record))}`,
-    ...(result?.commits?.length ? [`Branch: ${plan.branch} in ${plan.repo}`] : []),
-    ...(result?.pr_url
-      ? [`Pull request: ${result.pr_url}`]
-      : phase === "delivered"
-        ? [`PR text: ${result?.artifacts?.pr_text}`]
-        : []),
+    (!stop || result?.commits?.length) && `Branch: ${plan.branch} in ${plan.repo}`,
+    result?.pr_url
+      ? `Pull request: ${result.pr_url}`
+      : phase === "delivered" && `PR text: ${result?.artifacts?.pr_text}`,
     `Run directory: ${run.dir}`,
-    ...(phase === "waiting"
-      ? [
-          ...(webUi ? [`Web UI: ${webUi}`] : []),
-          "Next:",
-          ...choices.map(([verb, meaning]) => `  ${`story-develop ${verb} ${plan.runId}`.padEnd(33)} # ${meaning}`),
-        ]
-      : []),
+    temporal?.webUi && `Web UI: ${temporal.webUi}`,
+    ...(stop && phase === "waiting" ? ["Next:", ...choicesAt(run, stop)] : []),
   ];
+  return lines.filter((line) => typeof line === "string");
+}
+
+function describeStop({ record, phase }: RunSnapshot, stop: Stop): (string | false | undefined)[] {
+  const over = phase === "abandoned" || phase === "superseded";
+  const unheard = unheardBy(record, CODER).length;
+  return [
+    `${stop.status}${over ? ` (${phase})` : ""}: ${stop.summary}`,
+    ...(stop.status === "needs_decision" ? questions(record) : stop.status === "disputed" ? disputes(record) : []),
+    stop.deliveryError,
+    phase === "waiting" && !!stop.resumeAfter && !redispatchAt(record) && "It has been paused since, and will not.",
+    unheard > 0 && `The coder has not had the operator's last ${plural(unheard, "message")}.`,
+  ];
+}
+
+function questions(record: RunRecord): string[] {
+  return questionsOf(record).flatMap(({ finding, question, options }) => [
+    `${finding}: ${oneLine(question)}`,
+    `  Options: ${oneLine(options)}`,
+  ]);
+}
+
+function disputes(record: RunRecord): string[] {
+  return blockingFindings(ledgerAt(record), record.plan.panel).flatMap(({ id, rationale, response }) =>
+    response?.disputed
+      ? [`${id}: ${clip(oneLine(rationale), 500)}`, `  Coder: ${clip(oneLine(response.text), 500)}`]
+      : [],
+  );
+}
+
+function choicesAt({ record, result }: RunSnapshot, stop: Stop): string[] {
+  const choices = [
+    ...(stop.status === "approved" ? [] : [resumeAt(record, stop)]),
+    ...(result?.commits?.length ? [["deliver", "", "push the branch as it is and open its PR"]] : []),
+    ["redevelop", "", "start again on a new branch"],
+    ["abandon", "", "give the story up"],
+  ];
+  return table(
+    choices.map(([verb, flags, meaning]) => [`  story-develop ${verb} ${record.plan.runId} ${flags}`, `# ${meaning}`]),
+  );
+}
+
+function resumeAt(record: RunRecord, { status, failure, role = CODER }: Stop): string[] {
+  if (failure === "unknown_model")
+    return ["resume", `--model ${turnsOf(record, role).at(-1)?.tool}=MODEL`, "go on with another model"];
+  switch (status) {
+    case "cost_exceeded": {
+      const ceiling = Math.ceil(Math.max(costOf(record).usd, record.plan.settings.maxCostUsd ?? 0) * 1.5);
+      return ["resume", `--max-cost-usd ${ceiling}`, "go on under a higher ceiling"];
+    }
+    case "needs_decision":
+    case "disputed":
+      return ["resume", "--answer 'YOUR ANSWER'", "tell the coder and the reviewers, and go on"];
+    case "max_rounds":
+    case "stalled":
+      return ["resume", "", "go on for two more rounds, or --rounds N"];
+    default:
+      return ["resume", "", "go on from here"];
+  }
 }

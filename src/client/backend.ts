@@ -1,10 +1,11 @@
+import { basename } from "node:path";
 import type { Home } from "../adapters/host/home.js";
-import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
-import { resolveSettings } from "../domain/settings/resolve.js";
-import { ensureService, serviceHealth } from "../service/embedded.js";
-import { externalTemporal } from "../service/external.js";
-import type { Decision, TaskRef } from "../workflows/contract.js";
+import type { Plan } from "../domain/run/plan.js";
+import { ensureService, runningEndpoint, serviceHealth } from "../service/embedded.js";
+import { externalTemporal, externalWebUi } from "../service/external.js";
+import type { TaskRef } from "../workflows/contract.js";
+import type { Order } from "./orders.js";
 import type { Workflows } from "./temporal.js";
 
 /** The embedded service was stopped while a command was waiting on it. The run is intact. */
@@ -12,76 +13,115 @@ export class ServiceStoppedError extends Error {
   override readonly name = "ServiceStoppedError";
 }
 
-const MAX_RESTARTS = 5;
+/** What it takes to label a story's workflow, and to leave its credentials. */
+export type Subject = Pick<Plan, "story" | "repo" | "settings">;
+
+export interface Errand {
+  order?: Order | undefined;
+  /** It only looks on, so its credentials do not replace those that a live run is using. */
+  attaching?: boolean;
+  cancel?: boolean;
+}
+
+/** More restarts than this within the window are a service that cannot stay up. */
+const RESTARTS = { most: 10, windowMs: 60_000 };
 
 /** Temporal as a client sees it: an external server, or the embedded one, started when first needed. */
 export class Backend {
   private connected: { address: string; workflows: Workflows } | undefined;
-  private restarts = 0;
-  /** Known for the embedded server, once it has been reached. */
-  uiUrl: string | undefined;
+  private restarts: number[] = [];
 
   constructor(
-    private readonly home: Home,
+    readonly home: Home,
     private readonly env: Environment,
     private readonly notify: (message: string) => void,
   ) {}
 
-  get embedded(): boolean {
+  private get embedded(): boolean {
     return externalTemporal(this.env) === undefined;
   }
 
-  async workflows(): Promise<Workflows> {
+  /** The server as it was last reached. */
+  get workflows(): Workflows | undefined {
+    return this.connected?.workflows;
+  }
+
+  /**
+   * Starts a story's workflow unless it is open, and does the errand. The embedded worker has no credentials of its own,
+   * so this command's are left for it. `served` tells whether a worker is there to act.
+   */
+  async send(task: TaskRef, subject: Subject, errand: Errand): Promise<{ served: boolean }> {
+    if (this.embedded && !(errand.attaching && (await this.home.readCredentials(task.taskId))))
+      await this.home.leaveCredentials(task.taskId, this.env, subject.settings.passEnv);
+    for (;;) {
+      let reached = false;
+      try {
+        const workflows = await this.connect(() => {
+          reached = true;
+        });
+        await workflows.start(task, { title: subject.story.title, project: basename(subject.repo) }, errand.order);
+        if (errand.cancel) await workflows.cancel(task.taskId);
+        return { served: this.embedded || (await workflows.hasWorker(task.host)) };
+      } catch (error) {
+        // An order names the stop that it answers, so sending it twice does no harm.
+        if (!reached || (await this.health()) !== "crashed") throw error;
+        this.countRestart();
+      }
+    }
+  }
+
+  async health(): Promise<"running" | "stopped" | "crashed"> {
+    return this.embedded ? serviceHealth(this.home) : "running";
+  }
+
+  /** Whether the embedded service has crashed, and should be sent to again. */
+  async needsRestart(): Promise<boolean> {
+    const health = await this.health();
+    if (health === "stopped")
+      throw new ServiceStoppedError("The service was stopped. The same command continues the run.");
+    if (health === "crashed") this.countRestart();
+    return health === "crashed";
+  }
+
+  async whereIs(workflowId: string): Promise<{ address: string; namespace: string; webUi: string | null } | undefined> {
+    const external = externalTemporal(this.env);
+    const { address, uiUrl } = external
+      ? { address: external.connection.address, uiUrl: externalWebUi(external, this.env) }
+      : ((await runningEndpoint(this.home)) ?? {});
+    const namespace = external?.namespace ?? "default";
+    const page = ["namespaces", namespace, "workflows", workflowId].map(encodeURIComponent).join("/");
+    return address ? { address, namespace, webUi: uiUrl ? `${uiUrl}/${page}` : null } : undefined;
+  }
+
+  async close(): Promise<void> {
+    await this.connected?.workflows.close();
+    this.connected = undefined;
+  }
+
+  private countRestart(): void {
+    this.restarts = [...this.restarts.filter((at) => at > Date.now() - RESTARTS.windowMs), Date.now()];
+    if (this.restarts.length > RESTARTS.most)
+      throw new Error(`The embedded service keeps failing. See the logs in ${this.home.service}.`);
+    this.notify("The embedded service is down. Restarting it.");
+  }
+
+  /** `onListening` is called once the server is known to be able to start. */
+  private async connect(onListening: () => void): Promise<Workflows> {
     const external = externalTemporal(this.env);
     // The client library loads while the server starts.
     const [embedded, { Workflows }] = await Promise.all([
       external ? undefined : ensureService(this.home, this.env, this.notify),
       import("./temporal.js"),
     ]);
+    onListening();
     const target = external ?? { connection: { address: embedded?.address ?? "" }, namespace: "default" };
-    this.uiUrl = embedded?.uiUrl;
-    if (this.connected?.address !== target.connection.address) {
+    // A connection to a server that was killed backs off for longer than a new one takes to make.
+    const address = `${target.connection.address} ${embedded?.pid}`;
+    if (this.connected?.address !== address) {
       await this.close();
-      this.connected = {
-        address: target.connection.address,
-        workflows: await Workflows.connect(target, { starting: !external }),
-      };
+      const workflows = await Workflows.connect(target, { starting: !external, notify: this.notify });
+      this.connected = { address, workflows };
     }
     return this.connected.workflows;
-  }
-
-  /**
-   * Starts or signals a story's workflow. The embedded worker has no credentials of its own, so this command's are left
-   * for it; one that only attaches does not replace those that a live run is using.
-   */
-  async send(
-    task: TaskRef,
-    { decision, attaching = false }: { decision?: Decision | undefined; attaching?: boolean },
-  ): Promise<Workflows> {
-    const workflows = await this.workflows();
-    if (this.embedded && !(attaching && (await this.home.readCredentials(task.taskId)))) {
-      const { passEnv } = resolveSettings((await new TaskDir(task.taskDir).readRequest()).layers).settings;
-      await this.home.leaveCredentials(task.taskId, this.env, passEnv);
-    }
-    await workflows.start(task, decision);
-    return workflows;
-  }
-
-  /** Restarts an embedded service that has crashed. True if it did. */
-  async revive(): Promise<boolean> {
-    const health = this.embedded ? await serviceHealth(this.home) : "running";
-    if (health === "running") return false;
-    if (health === "stopped")
-      throw new ServiceStoppedError("The service was stopped. The same command continues the run.");
-    if (++this.restarts > MAX_RESTARTS)
-      throw new Error(`The embedded service keeps failing. See the logs in ${this.home.service}.`);
-    this.notify("The embedded service is down. Restarting it.");
-    await this.workflows();
-    return true;
-  }
-
-  async close(): Promise<void> {
-    await this.connected?.workflows.close();
-    this.connected = undefined;
   }
 }

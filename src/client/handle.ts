@@ -1,33 +1,52 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { diskFull, freeBytes } from "../adapters/host/disk.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { InputError } from "../domain/errors.js";
-import { stepsOf } from "../domain/run/record.js";
+import { currentStop, stepsOf } from "../domain/run/record.js";
 import type { TaskRef } from "../workflows/contract.js";
-import type { Backend } from "./backend.js";
+import type { ActivityFeed, AgentActivity } from "./activity.js";
+import type { Backend, Errand, Subject } from "./backend.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
-import type { Closed, Workflows } from "./temporal.js";
+import type { Closed } from "./temporal.js";
 
 export interface WaitOptions {
   /** Called often while waiting, with the run as it stands; with undefined while it is being prepared. */
-  onProgress?(run: RunSnapshot | undefined): void;
+  onProgress?(run: RunSnapshot | undefined): void | Promise<void>;
+  /** Called with each thing that an agent says or does. */
+  onActivity?(activity: AgentActivity): void;
   /** Ends the waiting, not the run. */
   signal?: AbortSignal;
 }
 
+interface Live {
+  backend: Backend;
+  task: TaskRef;
+  story: Subject;
+  feed: ActivityFeed;
+  /** What was sent. */
+  errand: Errand;
+  replacesRun: boolean;
+  served: boolean;
+}
+
 const POLL_MS = 100;
-const POLLS_PER_HEALTH_CHECK = 20;
+const POLLS_PER_HEALTH_CHECK = 10;
+/** With less than this for so many health checks, not even a stop can be recorded. */
+const FULL = { bytes: 512 * 1024, checks: 15 };
 
 /** A story that a command has started, attached to or replayed. Progress is read from its run directory. */
 export class StoryHandle {
+  private readonly sentAt = new Date().toISOString();
   private dir: RunDir | undefined;
+  private checksWhileFull = 0;
 
   constructor(
-    readonly task: TaskRef,
+    readonly taskId: string,
     /** The run as it stood before the command. */
     readonly before: RunSnapshot | undefined,
     /** Absent when the command only replays a result. */
-    private readonly live?: { backend: Backend; workflows: Workflows; replacesRun: boolean; served: boolean },
+    private readonly live?: Live,
   ) {}
 
   get replayed(): boolean {
@@ -36,7 +55,7 @@ export class StoryHandle {
 
   /** Resolves once the run is at work, or at once if no worker is up. Throws an `InputError` if the story is refused. */
   started(options: WaitOptions = {}): Promise<RunSnapshot | undefined> {
-    if (this.live?.served === false) return this.read();
+    if (this.live?.served === false) return this.read(this.live);
     return this.until((run) => run.result === null || this.isNewStop(run), options);
   }
 
@@ -45,57 +64,99 @@ export class StoryHandle {
     return this.until((run) => this.isNewStop(run), options);
   }
 
+  /** Lets the turns and checks in progress finish, and stops the run there. It works while the run is being prepared. */
+  async pause(): Promise<void> {
+    const { backend, task, story } = this.live ?? {};
+    if (task && story) await backend?.send(task, story, { order: { name: "pause", argument: {} }, attaching: true });
+  }
+
   /** A run that closes is not counted here: it is waited for until its workflow has, when its credentials are gone. */
   private isNewStop(run: RunSnapshot): boolean {
     const { before } = this;
     const stopsOf = ({ record }: RunSnapshot) => stepsOf(record, "stop").length;
-    return run.phase === "waiting" && (run.dir !== before?.dir || stopsOf(run) > stopsOf(before));
+    // The command has lifted an earlier pause, though perhaps only after the run had stopped for it.
+    const lifted =
+      this.live?.errand.order?.name === "resume" && (currentStop(run.record)?.pausedAt ?? this.sentAt) < this.sentAt;
+    return run.phase === "waiting" && !lifted && (run.dir !== before?.dir || stopsOf(run) > stopsOf(before));
   }
 
   private async until(
     reached: (run: RunSnapshot) => boolean,
-    { onProgress, signal }: WaitOptions,
+    { onProgress, onActivity, signal }: WaitOptions,
   ): Promise<RunSnapshot> {
-    if (!this.live) return this.before as RunSnapshot;
-    const { backend } = this.live;
-    let { workflows } = this.live;
-    const done = new AbortController();
-    let watching = false;
-    let closed: Closed | undefined;
+    const { live } = this;
+    if (!live) return this.before as RunSnapshot;
+    const closing = new Closing(live);
     try {
       for (let poll = 1; ; poll++) {
-        const closedBeforeReading = closed;
-        const run = await this.read();
-        onProgress?.(run);
-        if (closedBeforeReading) return settled(closedBeforeReading, run);
+        const closed = closing.check();
+        const run = await this.read(live);
+        const activity = run && onActivity && this.dir ? await live.feed.read(this.dir, run.record) : [];
+        for (const each of activity) onActivity?.(each);
+        await onProgress?.(run);
+        if (closed && closed !== "unknown") return settled(closed, run);
         if (run && reached(run)) return run;
-        if (poll % POLLS_PER_HEALTH_CHECK === 0 && (await backend.revive())) {
-          // If its database went with it, this starts the workflow again on the run directory.
-          workflows = await backend.send(this.task, { attaching: true });
-        }
-        if (!watching) {
-          watching = true;
-          workflows.closed(this.task.taskId, done.signal).then(
-            (how) => (closed = how),
-            () => (watching = false),
-          );
+        if (poll % POLLS_PER_HEALTH_CHECK === 0) {
+          await this.requireRoom(live);
+          if ((await live.backend.needsRestart()) || closed === "unknown") {
+            closing.forget();
+            await sendAgain(live);
+          }
         }
         await sleep(POLL_MS, undefined, { signal });
       }
     } finally {
-      done.abort();
+      closing.forget();
     }
   }
 
-  private async read(): Promise<RunSnapshot | undefined> {
-    const current = await new TaskDir(this.task.taskDir).currentRun();
-    if (!current || (this.live?.replacesRun && current.path === this.before?.dir)) return undefined;
+  private async requireRoom({ backend, task }: Live): Promise<void> {
+    for (const path of [backend.home.path, task.taskDir]) {
+      if ((await freeBytes(path)) >= FULL.bytes) continue;
+      if (++this.checksWhileFull < FULL.checks) return;
+      throw new Error(diskFull(path).message);
+    }
+    this.checksWhileFull = 0;
+  }
+
+  private async read({ task, replacesRun }: Live): Promise<RunSnapshot | undefined> {
+    const current = await new TaskDir(task.taskDir).currentRun();
+    if (!current || (replacesRun && current.path === this.before?.dir)) return undefined;
     if (this.dir?.path !== current.path) this.dir = current;
     return snapshotOf(this.dir);
   }
 }
 
-function settled(closed: Closed, run: RunSnapshot | undefined): RunSnapshot {
+/** Watches for a workflow to close, across restarts of its server. */
+class Closing {
+  private watch: { abort: AbortController; closed?: Closed; failed?: boolean } | undefined;
+
+  constructor(private readonly live: Live) {}
+
+  check(): Closed | undefined {
+    if (this.watch && !this.watch.failed) return this.watch.closed;
+    const watch = { abort: new AbortController() };
+    this.watch = watch;
+    this.live.backend.workflows?.closed(this.live.task.taskId, watch.abort.signal).then(
+      (closed) => Object.assign(watch, { closed }),
+      () => Object.assign(watch, { failed: true }),
+    );
+    return undefined;
+  }
+
+  forget(): void {
+    this.watch?.abort.abort();
+    this.watch = undefined;
+  }
+}
+
+/** Restarts the service and, if its database has gone, the workflow. An answer to a stop is safe to repeat. */
+async function sendAgain({ backend, task, story, errand }: Live): Promise<void> {
+  const order = typeof errand.order?.argument.when === "number" ? errand.order : undefined;
+  await backend.send(task, story, { order, cancel: errand.cancel ?? false, attaching: true });
+}
+
+function settled(closed: Exclude<Closed, "unknown">, run: RunSnapshot | undefined): RunSnapshot {
   if ("outcome" in closed && "refused" in closed.outcome) throw new InputError(closed.outcome.refused);
   if (run?.result) return run;
   const cause = "failure" in closed ? closed.failure : "it closed just as the command reached it";

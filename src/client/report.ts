@@ -1,6 +1,6 @@
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
-import { costOf, currentStop, type Phase, phaseOf, type RunRecord } from "../domain/run/record.js";
+import { costOf, currentStop, deliveryOf, headAt, type Phase, phaseOf, type RunRecord } from "../domain/run/record.js";
 import { resultOf, type StoryResult } from "../domain/run/result.js";
 import { storyWorkflowId } from "../workflows/contract.js";
 
@@ -47,5 +47,20 @@ export function reportOf(taskId: string, run: RunSnapshot | undefined): RunRepor
     run_dir: run?.dir ?? null,
     cost_usd: cost?.usd ?? 0,
     turns_of_unknown_cost: cost?.unknownTurns ?? 0,
+  };
+}
+
+/** What `deliver --json` adds, under lithos-loom's names. */
+export function deliveryReportOf({ record }: RunSnapshot): Record<string, string | number | boolean | string[] | null> {
+  const delivery = deliveryOf(record);
+  const stop = currentStop(record);
+  const pushed = Boolean(delivery?.pr || stop?.pushed);
+  return {
+    complete: delivery !== undefined,
+    pushed,
+    pushed_sha: pushed ? headAt(record) : null,
+    pr_number: delivery?.pr?.number ?? null,
+    adopted: delivery?.pr?.adopted ?? false,
+    notes: delivery?.notices ?? [stop?.deliveryError ?? []].flat(),
   };
 }

@@ -1,17 +1,34 @@
 import { basename } from "node:path";
 import { Home } from "../adapters/host/home.js";
+import { readConversation, repairReports } from "../adapters/run-store/reports.js";
+import { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
-import type { Environment } from "../domain/environment.js";
+import { type Environment, secretsIn } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
 import { settingsDigest, storyDigest } from "../domain/identity.js";
-import { currentStop } from "../domain/run/record.js";
+import type { Plan, StoryRequest } from "../domain/run/plan.js";
+import { deliveryOf } from "../domain/run/record.js";
+import { redispatchAt } from "../domain/run/usage-limits.js";
+import { resolveSettings } from "../domain/settings/resolve.js";
 import { stopService } from "../service/embedded.js";
-import type { Decision, TaskRef } from "../workflows/contract.js";
-import { Backend } from "./backend.js";
+import { ActivityFeed, type AgentActivity } from "./activity.js";
+import { Backend, type Errand, ServiceStoppedError, type Subject } from "./backend.js";
 import { type Explanation, explain } from "./explain.js";
 import { StoryHandle } from "./handle.js";
+import {
+  continuation,
+  type Order,
+  orderFor,
+  RefusedError,
+  type ResumeOptions,
+  rehearse,
+  resumeOrder,
+} from "./orders.js";
+import { type DeliveryPreview, previewDelivery, previewResume, type ResumePreview } from "./preview.js";
+import { type PrunedRun, type PruneOptions, pruneRuns } from "./prune.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
 import { buildRequest, renewRequest, type SettingsOptions, type StoryOptions, withEarlierFlags } from "./request.js";
+import { findRun, type ListedRun, listRuns } from "./run-index.js";
 
 export interface ClientOptions {
   /** Defaults to the process's. It decides the state directory, the Temporal server and a run's credentials. */
@@ -20,7 +37,15 @@ export interface ClientOptions {
   onNotice?(message: string): void;
 }
 
-/** Starts stories and answers their stops. Close it when done; runs carry on without it. */
+export interface DeliverOptions {
+  /** False leaves a local branch. */
+  openPr?: boolean | undefined;
+}
+
+/**
+ * Starts stories, watches them and answers their stops. Close it when done; runs carry on without it.
+ * A run's `name` is its id, its story's task id or workflow id, or the start of a run id or a task id.
+ */
 export class StoryClient {
   private readonly env: Environment;
   private readonly home: Home;
@@ -36,60 +61,144 @@ export class StoryClient {
 
   /**
    * Develops a story, once. A live run is attached to; one that stopped for a reason outside the work (the host, a usage
-   * limit, a failed delivery) is continued; any other result is replayed, at no cost.
+   * limit, a pause, a failed delivery) is continued; any other result is replayed, at no cost.
    */
   async run(options: StoryOptions): Promise<StoryHandle> {
     const request = await buildRequest(options, this.env);
     const taskDir = await TaskDir.ensure(this.home, request.taskId, options.workDir);
-    const task = await this.refOf(taskDir);
-    const before = await this.snapshot(taskDir);
+    const dir = await taskDir.currentRun();
+    const before = dir && (await snapshotOf(dir));
     if (!before || before.phase === "superseded") {
       await taskDir.writeRequest(request);
-      return this.send(task, before, { replacesRun: true });
+      return this.send(taskDir, before, { request, replacesRun: true });
     }
     const { story, runId, requestDigest } = before.record.plan;
     // A run's rules are fixed, so what this command asks for differently is kept for `redevelop`.
-    const wanted = withEarlierFlags(request, await taskDir.readRequest());
+    const wanted = withEarlierFlags(request, await taskDir.readRequest().catch(() => request));
     await taskDir.writeRequest(wanted);
     if (storyDigest(story) !== storyDigest(wanted.story)) {
       throw new InputError(
         `The story was edited after run ${runId} began. To develop it as it is now, on a new branch: story-develop redevelop ${runId}`,
       );
     }
-    if (settingsDigest(wanted.layers) !== requestDigest) {
+    const order = continuation(before, wanted);
+    if (settingsDigest(wanted.layers) !== requestDigest && !order?.argument.models) {
       this.notify(
-        `Run ${runId} keeps the settings it began with. To start again with the new ones: story-develop redevelop ${runId}`,
+        `Run ${runId} keeps the settings it began with. "story-develop resume" can change its limits and models; "story-develop redevelop ${runId}" starts again with the new settings.`,
       );
     }
-    const decision = continuationOf(before);
-    if (before.result && !decision) return new StoryHandle(task, before);
-    return this.send(task, before, { decision, attaching: !decision });
+    if (!order) return this.replay(before);
+    if (before.result) rehearse(before, order);
+    return this.send(taskDir, before, { order, attaching: !before.result });
   }
 
-  /** Answers a stopped run, named by its run id, its task id, or the start of either. */
-  async decide(name: string, decision: Decision, options: SettingsOptions = {}): Promise<StoryHandle> {
-    const { taskDir, run } = await this.find(name);
-    const task = await this.refOf(taskDir);
-    const { runId } = run.record.plan;
-    if (!run.result)
-      throw new InputError(`Run ${runId} is still working. Wait for it to stop, or run: story-develop cancel ${runId}`);
-    if (decision === "redevelop") {
-      await taskDir.writeRequest(await renewRequest(await taskDir.readRequest(), options, this.env));
-      return this.send(task, run, { decision, replacesRun: true });
-    }
-    if (run.phase === "waiting") return this.send(task, run, { decision });
-    if (run.phase === (decision === "abandon" ? "abandoned" : "delivered")) return new StoryHandle(task, run);
-    throw new InputError(`Run ${runId} is ${run.phase}. To develop the story again: story-develop redevelop ${runId}`);
+  /** Continues a run on its branch and in its sessions: one that has stopped, or one whose host did. */
+  async resume(name: string, options: ResumeOptions = {}): Promise<StoryHandle> {
+    const run = await this.inspect(name);
+    if (run.phase === "delivered" && run.developStatus === "approved" && !options.answer) return this.replay(run);
+    return this.order(run, resumeOrder(run, options));
   }
 
-  /** Ends a working run's turns and checks. Its branch and rounds are kept, and it can be resumed. */
+  async previewResume(name: string, options: ResumeOptions = {}): Promise<ResumePreview> {
+    const run = await this.inspect(name);
+    return previewResume(rehearse(run, resumeOrder(run, options)));
+  }
+
+  /** Pushes a stopped run's branch as it is, and opens or adopts its PR. Repeating it changes nothing. */
+  async deliver(name: string, options: DeliverOptions = {}): Promise<StoryHandle> {
+    const run = await this.inspect(name);
+    if (run.phase === "delivering") return this.send(taskDirOf(run), run, {});
+    const order = deliverOrder(run, options);
+    return order ? this.order(run, order) : this.replay(run);
+  }
+
+  async previewDelivery(name: string, options: DeliverOptions = {}): Promise<DeliveryPreview> {
+    const run = await this.inspect(name);
+    const order = run.phase === "delivering" ? undefined : deliverOrder(run, options);
+    return previewDelivery(order ? rehearse(run, order) : run.record, this.env);
+  }
+
+  /** Reads the story and the settings again, and starts a new run on a new branch. */
+  async redevelop(name: string, options: SettingsOptions = {}): Promise<StoryHandle> {
+    const named = await this.inspect(name);
+    const taskDir = taskDirOf(named);
+    const isLatest = (await taskDir.currentRunId()) === named.record.plan.runId;
+    // A run that gave way to one that was then refused has had its answer already.
+    const order = isLatest && named.phase === "superseded" ? undefined : orderFor(named, "redevelop");
+    if (order) rehearse(named, order);
+    const request = await renewRequest(await taskDir.readRequest(), options, this.env);
+    await taskDir.writeRequest(request);
+    return this.send(taskDir, named, { order, request, replacesRun: true });
+  }
+
+  /** Gives a stopped run up. Its branch is kept. */
+  async abandon(name: string): Promise<StoryHandle> {
+    const run = await this.inspect(name);
+    return run.phase === "abandoned" ? this.replay(run) : this.order(run, orderFor(run, "abandon"));
+  }
+
+  /** Adds guidance to the next turn of the coder and of each reviewer. */
+  async steer(name: string, text: string): Promise<RunSnapshot> {
+    const run = await this.inspect(name);
+    await this.order(run, orderFor(run, "steer", { text }), { attaching: true });
+    return run;
+  }
+
+  /** Lets the turns and checks in progress finish, and stops the run there. */
+  async pause(name: string): Promise<RunSnapshot> {
+    const run = await this.inspect(name);
+    await this.order(run, orderFor(run, "pause"), { attaching: true });
+    return run;
+  }
+
+  /** Ends a run's turns and checks now, and any re-dispatch. Its branch and rounds are kept, and it can be resumed. */
   async cancel(name: string): Promise<StoryHandle> {
-    const { taskDir, run } = await this.find(name);
-    const task = await this.refOf(taskDir);
-    if (run.result) return new StoryHandle(task, run);
-    const handle = await this.send(task, run, { attaching: true });
-    await (await this.backend.workflows()).cancel(task.taskId);
-    return handle;
+    const run = await this.inspect(name);
+    if (run.result && !redispatchAt(run.record)) return this.replay(run);
+    return this.send(taskDirOf(run), run, { attaching: true, cancel: true });
+  }
+
+  /** Follows a run. A service that has crashed is restarted; one that was stopped is not. */
+  async attach(name: string): Promise<StoryHandle> {
+    const run = await this.inspect(name);
+    if (run.result) return this.replay(run);
+    if ((await this.backend.health()) === "stopped") {
+      const { runId } = run.record.plan;
+      throw new ServiceStoppedError(`The service is stopped. To continue the run: story-develop resume ${runId}`);
+    }
+    return this.send(taskDirOf(run), run, { attaching: true });
+  }
+
+  /** A run as it stands. This and the methods below need no server and no worker. */
+  async inspect(name: string): Promise<RunSnapshot> {
+    return snapshotOf((await findRun(this.home, name)).dir);
+  }
+
+  /** What the agents have said and done in the turns that are in progress. */
+  async activity(run: RunSnapshot): Promise<AgentActivity[]> {
+    return (await this.feedFor(run.record.plan.taskId)).read(new RunDir(run.dir), run.record);
+  }
+
+  /** The story, each round's handoffs and checks, and the outcome so far, as Markdown. */
+  conversation(run: RunSnapshot): Promise<string> {
+    return readConversation(new RunDir(run.dir), run.record);
+  }
+
+  handoff(run: RunSnapshot, round: number, role: string): Promise<string | undefined> {
+    return new RunDir(run.dir).readHandoff(round, role);
+  }
+
+  /** Every run, newest first. */
+  async list(): Promise<ListedRun[]> {
+    const runs = await listRuns(this.home, this.notify);
+    const open = runs.find(({ stage, resume_after }) => stage ?? resume_after);
+    if (open && (await this.backend.health()) !== "running")
+      this.notify(`The service is down, so no run is moving. To start it: story-develop resume ${open.run_id}`);
+    return runs;
+  }
+
+  prune(options: PruneOptions = {}): Promise<PrunedRun[]> {
+    return pruneRuns(this.home, this.env, options);
   }
 
   /** The settings that a run would have, each with the layer it comes from. */
@@ -102,63 +211,65 @@ export class StoryClient {
     return stopService(this.home);
   }
 
-  /** A workflow's page in the embedded Web UI, once this client has used that server. */
-  webUiLink(workflowId: string): string | undefined {
-    return this.backend.uiUrl && `${this.backend.uiUrl}/namespaces/default/workflows/${encodeURIComponent(workflowId)}`;
+  /** Where Temporal serves a workflow: its address, and its page in the Web UI. Undefined while it is not running. */
+  whereIs(workflowId: string): ReturnType<Backend["whereIs"]> {
+    return this.backend.whereIs(workflowId);
   }
 
   close(): Promise<void> {
     return this.backend.close();
   }
 
+  private order(run: RunSnapshot, order: Order, how: Errand = {}): Promise<StoryHandle> {
+    rehearse(run, order);
+    return this.send(taskDirOf(run), run, { order, ...how });
+  }
+
+  private async replay(run: RunSnapshot): Promise<StoryHandle> {
+    await repairReports(new RunDir(run.dir), run.record);
+    return new StoryHandle(run.record.plan.taskId, run);
+  }
+
   private async send(
-    task: TaskRef,
+    taskDir: TaskDir,
     before: RunSnapshot | undefined,
-    how: { decision?: Decision | undefined; attaching?: boolean; replacesRun?: boolean },
+    { request, replacesRun = false, ...errand }: Errand & { request?: StoryRequest; replacesRun?: boolean },
   ): Promise<StoryHandle> {
-    const workflows = await this.backend.send(task, how);
-    const served = this.backend.embedded || (await workflows.hasWorker(task.host));
+    const task = { taskId: basename(taskDir.path), taskDir: taskDir.path, host: await this.home.hostName() };
+    const story = request ? subjectOf(request) : (before?.record.plan as Plan);
+    const { served } = await this.backend.send(task, story, errand);
     if (!served)
       this.notify('No worker is serving this host. The story waits for "story-develop worker" to be started here.');
-    return new StoryHandle(task, before, {
+    const feed = await this.feedFor(task.taskId);
+    return new StoryHandle(task.taskId, before, {
       backend: this.backend,
-      workflows,
-      replacesRun: how.replacesRun ?? false,
+      task,
+      story,
+      feed,
+      errand,
+      replacesRun,
       served,
     });
   }
 
-  private async refOf(taskDir: TaskDir): Promise<TaskRef> {
-    return { taskId: basename(taskDir.path), taskDir: taskDir.path, host: await this.home.hostName() };
-  }
-
-  private async snapshot(taskDir: TaskDir): Promise<RunSnapshot | undefined> {
-    const dir = await taskDir.currentRun();
-    return dir && snapshotOf(dir);
-  }
-
-  private async find(name: string): Promise<{ taskDir: TaskDir; run: RunSnapshot }> {
-    const matches: TaskDir[] = [];
-    for (const taskDir of await TaskDir.all(this.home)) {
-      const runId = await taskDir.currentRunId();
-      if (name && runId && [runId, basename(taskDir.path)].some((id) => id.startsWith(name))) matches.push(taskDir);
-    }
-    const [taskDir, another] = matches;
-    if (another)
-      throw new InputError(
-        `"${name}" fits several stories: ${matches.map(({ path }) => basename(path)).join(", ")}. Give more of the id.`,
-      );
-    const run = taskDir && (await this.snapshot(taskDir));
-    if (!taskDir || !run)
-      throw new InputError(
-        `No story's latest run in ${this.home.runs} is named "${name}". Give a run id or a task id.`,
-      );
-    return { taskDir, run };
+  private async feedFor(taskId: string): Promise<ActivityFeed> {
+    return new ActivityFeed([...secretsIn(this.env), ...secretsIn((await this.home.readCredentials(taskId)) ?? {})]);
   }
 }
 
-function continuationOf({ phase, record }: RunSnapshot): Decision | undefined {
-  const stop = phase === "waiting" ? currentStop(record) : undefined;
-  if (stop?.deliveryError && stop.status === "approved") return "deliver";
-  return stop?.status === "infra_failed" || stop?.status === "interrupted" ? "resume" : undefined;
+function taskDirOf(run: RunSnapshot): TaskDir {
+  return new TaskDir(new RunDir(run.dir).taskPath);
+}
+
+function subjectOf({ story, repo, layers }: StoryRequest): Subject {
+  return { story, repo, settings: resolveSettings(layers).settings };
+}
+
+/** None for a run that has been delivered as far as it can be. */
+function deliverOrder(run: RunSnapshot, { openPr = true }: DeliverOptions): Order | undefined {
+  const { plan } = run.record;
+  if (run.phase === "delivered" && (deliveryOf(run.record)?.pr || !plan.forge || !openPr)) return undefined;
+  if (new RunDir(run.dir).pruned)
+    throw new RefusedError(`Run ${plan.runId} has been pruned. Its branch is ${plan.branch} in ${plan.repo}.`, run);
+  return orderFor(run, "deliver", { open_pr: openPr });
 }

@@ -7,32 +7,40 @@ import {
 } from "@temporalio/client";
 import pRetry from "p-retry";
 import { InputError, messageOf } from "../domain/errors.js";
+import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
+import { clip, oneLine } from "../domain/text.js";
 import type { ExternalTemporal } from "../service/external.js";
-import {
-  type Decision,
-  STORY_WORKFLOW,
-  type StoryOutcome,
-  storyWorkflowId,
-  type TaskRef,
-  taskQueue,
-} from "../workflows/contract.js";
+import { STORY_WORKFLOW, type StoryOutcome, storyWorkflowId, type TaskRef, taskQueue } from "../workflows/contract.js";
+import type { Order } from "./orders.js";
 
-/** How a workflow closed: with an outcome, or with the reason that it has none. */
-export type Closed = { outcome: StoryOutcome } | { failure: string };
+/** How a workflow closed: with an outcome, or with the reason that it has none. `unknown`: the server has lost it. */
+export type Closed = { outcome: StoryOutcome } | { failure: string } | "unknown";
+
+/** Temporal's numbers for the types of search attributes. */
+const INDEXED_AS = { KEYWORD: 2, INT: 3, DOUBLE: 4 } as const;
+
+const CALL_MS = 15_000;
+const PASSING = /^\d+ (?:UNAVAILABLE|RESOURCE_EXHAUSTED|ABORTED|UNKNOWN|INTERNAL|DEADLINE_EXCEEDED)\b/;
 
 /** The story workflows on one Temporal server. Loading this module takes a while, so it is imported when needed. */
 export class Workflows {
-  private constructor(private readonly client: Client) {}
+  private constructor(
+    private readonly client: Client,
+    private readonly notify: (message: string) => void,
+  ) {}
 
   static async connect(
     { connection, namespace }: ExternalTemporal,
-    { starting }: { starting: boolean },
+    { starting, notify }: { starting: boolean; notify(message: string): void },
   ): Promise<Workflows> {
-    const connected = await Connection.connect({ ...connection, connectTimeout: "10s" }).catch((error: unknown) => {
-      throw new InputError(
-        `Temporal does not answer at ${connection.address}: ${messageOf(error)}. Start it, or unset TEMPORAL_ADDRESS to use the embedded server.`,
-      );
-    });
+    // Without the SDK's retries: one that is due when the connection closes throws from a timer, and ends the process.
+    const connected = await Connection.connect({ ...connection, connectTimeout: "10s", interceptors: [] }).catch(
+      (error: unknown) => {
+        throw new InputError(
+          `Temporal does not answer at ${connection.address}: ${messageOf(error)}. Start it, or unset TEMPORAL_ADDRESS to use the embedded server.`,
+        );
+      },
+    );
     // A server that has just started listens before it knows its namespace.
     await pRetry(() => connected.workflowService.describeNamespace({ namespace }), {
       retries: starting ? 200 : 0,
@@ -44,21 +52,48 @@ export class Workflows {
         `The Temporal namespace "${namespace}" cannot be used: ${messageOf(error)}. Create it, or set TEMPORAL_NAMESPACE.`,
       );
     });
-    return new Workflows(new Client({ connection: connected, namespace }));
+    return new Workflows(new Client({ connection: connected, namespace }), notify);
   }
 
-  /** Starts the story's workflow unless it is open, and signals it the decision, if there is one. */
-  async start(task: TaskRef, decision?: Decision): Promise<void> {
-    const options = {
-      workflowId: storyWorkflowId(task.taskId),
-      workflowIdConflictPolicy: "USE_EXISTING" as const,
-      taskQueue: taskQueue(task.host, "control"),
-      staticSummary: `Story ${task.taskId}`,
-      args: [task],
+  /** Starts the story's workflow unless it is open, and signals it the order, if there is one. */
+  async start(task: TaskRef, { title, project }: { title: string; project: string }, order?: Order): Promise<void> {
+    const attempt = async (searchable: boolean) => {
+      const options = {
+        workflowId: storyWorkflowId(task.taskId),
+        workflowIdConflictPolicy: "USE_EXISTING" as const,
+        taskQueue: taskQueue(task.host, "control"),
+        // The Web UI renders it as Markdown.
+        staticSummary: `\`${clip(oneLine(title), 90).replaceAll("`", "'")}\``,
+        typedSearchAttributes: searchable
+          ? [
+              { key: SEARCH_ATTRIBUTES.task, value: task.taskId },
+              { key: SEARCH_ATTRIBUTES.project, value: project },
+              { key: SEARCH_ATTRIBUTES.status, value: "preparing" },
+            ]
+          : [],
+        args: [task],
+      };
+      const signal = order && { signal: order.name, signalArgs: [order.argument] };
+      const { workflow } = this.client;
+      await this.call<unknown>(() =>
+        signal
+          ? workflow.signalWithStart(STORY_WORKFLOW, { ...options, ...signal })
+          : workflow.start(STORY_WORKFLOW, options),
+      );
     };
-    if (decision)
-      await this.client.workflow.signalWithStart(STORY_WORKFLOW, { ...options, signal: decision, signalArgs: [] });
-    else await this.client.workflow.start(STORY_WORKFLOW, options);
+    try {
+      return await attempt(true);
+    } catch (error) {
+      if (!/search attribute/i.test(rootMessageOf(error))) throw error;
+    }
+    try {
+      await this.registerSearchAttributes();
+      // It takes a server some seconds to learn of them.
+      await pRetry(() => attempt(true), { retries: 30, minTimeout: 500, factor: 1 });
+    } catch (error) {
+      this.notify(`The story has no search attributes, which could not be registered: ${rootMessageOf(error)}`);
+      await attempt(false);
+    }
   }
 
   /** Resolves when the story's workflow closes. Rejects if the server goes away first. */
@@ -66,25 +101,20 @@ export class Workflows {
     try {
       return { outcome: await this.client.withAbortSignal(signal, () => this.handle(taskId).result()) };
     } catch (error) {
-      if (error instanceof WorkflowNotFoundError) return { failure: "Temporal no longer knows its workflow" };
+      if (error instanceof WorkflowNotFoundError) return "unknown";
       if (!(error instanceof WorkflowFailedError)) throw error;
-      let cause: Error = error;
-      while (cause.cause instanceof Error) cause = cause.cause;
-      return { failure: cause.message };
+      return { failure: rootMessageOf(error) };
     }
   }
 
   async cancel(taskId: string): Promise<void> {
-    await this.handle(taskId).cancel();
+    await this.call(() => this.handle(taskId).cancel());
   }
 
   async hasWorker(host: string): Promise<boolean> {
     const { namespace } = this.client.options;
-    const queue = await this.client.workflowService.describeTaskQueue({
-      namespace,
-      taskQueue: { name: taskQueue(host, "control") },
-      taskQueueType: 1,
-    });
+    const request = { namespace, taskQueue: { name: taskQueue(host, "control") }, taskQueueType: 1 };
+    const queue = await this.call(() => this.client.workflowService.describeTaskQueue(request));
     return queue.pollers.length > 0;
   }
 
@@ -92,7 +122,29 @@ export class Workflows {
     await this.client.connection.close();
   }
 
+  /** Makes a call that is safe to repeat, and does not wait for ever on a server that has stopped answering. */
+  private call<T>(request: () => Promise<T>): Promise<T> {
+    return pRetry(() => this.client.withDeadline(Date.now() + CALL_MS, request), {
+      retries: 4,
+      minTimeout: 100,
+      shouldRetry: (error) => PASSING.test(rootMessageOf(error)),
+    });
+  }
+
+  private async registerSearchAttributes(): Promise<void> {
+    const { namespace } = this.client.options;
+    const { operatorService } = this.client.connection as Connection;
+    const { customAttributes } = await operatorService.listSearchAttributes({ namespace });
+    const missing = Object.values(SEARCH_ATTRIBUTES).filter(({ name }) => !(name in customAttributes));
+    const searchAttributes = Object.fromEntries(missing.map(({ name, type }) => [name, INDEXED_AS[type]]));
+    if (missing.length > 0) await operatorService.addSearchAttributes({ namespace, searchAttributes });
+  }
+
   private handle(taskId: string): WorkflowHandle<() => Promise<StoryOutcome>> {
     return this.client.workflow.getHandle(storyWorkflowId(taskId));
   }
+}
+
+function rootMessageOf(error: unknown): string {
+  return error instanceof Error && error.cause instanceof Error ? rootMessageOf(error.cause) : messageOf(error);
 }

@@ -24,6 +24,8 @@ export const reviewerSchema = agentSchema.extend({
   threshold: z.enum(SEVERITIES),
   /** The project's own focus for this reviewer; null means the persona's prompt. */
   focus: z.string().nullable(),
+  /** The tools that take its seat, in order, while its own is at a usage limit. */
+  fallbacks: z.array(agentSchema.pick({ tool: true, model: true })),
 });
 export type Reviewer = z.infer<typeof reviewerSchema>;
 

@@ -1,16 +1,22 @@
 import type { DevelopStatus } from "./run/endings.js";
 
+/** lithos-loom's six classes, then the causes among them that call for another reaction. */
 export const FAILURE_CLASSES = [
   "usage_limited",
   "auth_failed",
-  "misconfigured",
   "transient_infra",
   "oom_or_spawn",
-  "session_lost",
-  "keeper_lost",
-  "over_budget",
   "timeout",
   "agent_error",
+  "no_credit",
+  "spending_cap",
+  "unknown_model",
+  "disk_full",
+  "context_full",
+  "session_lost",
+  "cut_off",
+  "host_slept",
+  "over_budget",
 ] as const;
 export type FailureClass = (typeof FAILURE_CLASSES)[number];
 
@@ -23,74 +29,109 @@ interface Reaction {
   action: string;
 }
 
-export const REACTIONS: Record<FailureClass, Reaction> = {
-  usage_limited: { delays: [], status: "interrupted", action: "Run the same command again when the limit has reset." },
-  auth_failed: {
-    delays: [20],
-    status: "infra_failed",
-    action: "Fix the key or log in again, then run the same command.",
-  },
-  misconfigured: {
+const times = (count: number, seconds: number) => Array<number>(count).fill(seconds);
+
+function onHost(delays: readonly number[], fix: string): Reaction {
+  return { delays, status: "infra_failed", action: `${fix}, then run the same command or resume.` };
+}
+
+/** A usage limit has no row: it is waited out, within the pause budget. */
+export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction> = {
+  auth_failed: onHost([20], "Fix the key or log in again"),
+  transient_infra: onHost([30, 120], "Check the network and the provider's status"),
+  oom_or_spawn: onHost([10], "Check the sandbox and the host's free memory"),
+  timeout: { delays: [], status: "failed", action: "Resume to give it another turn." },
+  agent_error: { delays: [], status: "failed", action: "Read the turn's log in jobs/, then resume." },
+  no_credit: onHost([], "Add credit to the account, or use another key"),
+  spending_cap: onHost([], "Raise the account's spending cap, or use another key"),
+  unknown_model: {
     delays: [],
     status: "infra_failed",
-    action: "For a wrong model, redevelop with the right one. For spent credit, add some and run the same command.",
+    action: "Resume with --model TOOL=MODEL, or correct the model and run the same command.",
   },
-  transient_infra: {
-    delays: [30, 120],
-    status: "infra_failed",
-    action: "Check the network and the provider's status, then run the same command.",
-  },
-  oom_or_spawn: {
-    delays: [10],
-    status: "infra_failed",
-    action: "Check the sandbox and the host's free memory, then run the same command.",
-  },
-  session_lost: {
-    delays: [0],
+  disk_full: onHost([], "Free some disk space"),
+  context_full: {
+    delays: times(2, 0),
     status: "failed",
-    action: "The turn does not fit the model's context. Split the story.",
+    action: "The turn does not fit the model's context, even in a new session. Split the story.",
   },
-  keeper_lost: {
-    delays: [0, 0, 0, 0, 0],
-    status: "infra_failed",
-    action: "Find what kills processes on this host, then run the same command.",
-  },
+  session_lost: onHost(times(2, 0), "Check that the run directory's agents/ folder can be written"),
+  cut_off: onHost(times(10, 0), "Find what kills processes on this host"),
+  // A closed laptop wakes for a moment again and again, often with no network.
+  host_slept: onHost(times(100, 10), "Keep the host awake"),
   // A turn is given a share of what the ceiling leaves. The ceiling itself is tested before each retry.
   over_budget: {
-    delays: [0, 0, 0, 0, 0],
+    delays: times(5, 0),
     status: "cost_exceeded",
     action: "What is left of the ceiling does not cover it.",
   },
-  timeout: { delays: [], status: "failed", action: "Resume to give it another turn." },
-  agent_error: { delays: [], status: "failed", action: "Read the turn's log, then resume." },
 };
+
+/** After these, the next try starts a new session. */
+export function endsSession(failure: FailureClass): boolean {
+  return failure === "context_full" || failure === "session_lost";
+}
+
+export const DISK_FULL = /\bE(?:NOSPC|DQUOT)\b|no space left on device|dis[kc] quota exceeded|disk is full/i;
 
 /** First match wins. A plain 429 can say "not your usage limit", so a limit is known by its full wording. */
 const WORDINGS: readonly (readonly [FailureClass, RegExp])[] = [
   ["over_budget", /Reached maximum budget/],
-  ["usage_limited", /You['’]ve hit your [\w -]*limit|usage limit reached|limit will reset/i],
+  ["disk_full", DISK_FULL],
+  ["spending_cap", /spend(?:ing)? (?:cap|limit)|specified API usage limits|billing hard limit/i],
+  ["usage_limited", /You['’]ve hit your [\w -]{0,40}limit|usage.limit.reached|limit will reset/i],
+  ["no_credit", /credit balance is too low|quota exceeded|exceeded your current quota|insufficient_quota/i],
+  ["unknown_model", /issue with the selected model|\bmodel\b.{0,80}(?:does not exist|not.found|is not supported)/i],
+  ["context_full", /prompt is too long|ran out of room|context window|input exceeds the maximum length/i],
+  ["transient_infra", /already has an active writer/],
+  ["session_lost", /no conversation found|thread\/resume failed|session ID \S+ is already in use/i],
   [
-    "misconfigured",
-    /credit balance is too low|quota exceeded|spend(?:ing)? (?:cap|limit)|specified API usage limits|issue with the selected model|model.{0,80}(?:does not exist|not found|not supported)/i,
+    "auth_failed",
+    /\b40[13]\b|invalid api key|not logged in|failed to authenticate|token (?:has |has been |was )?(?:expired|revoked)|missing environment variable/i,
   ],
-  ["session_lost", /prompt is too long|ran out of room|context window|no conversation found|no rollout found/i],
-  ["auth_failed", /\b40[13]\b|invalid api key|not logged in|failed to authenticate|missing environment variable/i],
   [
     "transient_infra",
-    /\b(?:429|5\d\d)\b|overloaded|at capacity|high demand|temporarily limiting|connection (?:refused|dropped|failed|error)|stream disconnected|timed out|ECONN/i,
+    /\b(?:408|429|5\d\d)\b|overloaded|at capacity|high demand|temporarily limiting|rate limit|connection (?:refused|dropped|failed|error)|unable to connect|stream disconnected|socket hang up|timed out|\bE(?:CONN\w+|TIMEDOUT|NOTFOUND|AI_AGAIN)\b/i,
   ],
+  ["oom_or_spawn", /\(aborted_\w+\)|cannot be used with root|out of memory/i],
 ];
 
-const KILLED = 137;
-const CANNOT_START = [125, 126, 127];
-
-export function classify(exitCode: number | null, message: string): FailureClass {
-  if (exitCode === null || exitCode === KILLED || CANNOT_START.includes(exitCode)) return "oom_or_spawn";
-  return WORDINGS.find(([, pattern]) => pattern.test(message))?.[0] ?? "agent_error";
+/** How a try's CLI ended, short of finishing its turn. */
+export interface Breakdown {
+  /** The job's end: `hung` is a CLI that gave its result and did not exit; `lost`, a keeper that died. */
+  end: "exited" | "hung" | "silent" | "timed_out" | "cancelled" | "sandbox_failed" | "lost";
+  code: number | null;
+  /** The CLI's own account, else the end of its stderr. */
+  message: string;
+  /** The model was at work, and the CLI left without a closing event. That is how codex obeys a signal. */
+  abrupt: boolean;
+  /** The host slept during the try. */
+  slept: boolean;
 }
 
-/** Seconds to wait before trying again after the last of these failures, or undefined to give up. Counts are per class. */
-export function retryDelay(failures: readonly FailureClass[]): number | undefined {
-  const last = failures.at(-1);
-  return last && REACTIONS[last].delays[failures.filter((failure) => failure === last).length - 1];
+const CANNOT_START_OR_SIGNALLED = 125;
+const KILLED = 137;
+
+export function classify(breakdown: Breakdown): FailureClass {
+  const failure = classifyAwake(breakdown);
+  return failure === "transient_infra" && breakdown.slept ? "host_slept" : failure;
+}
+
+function classifyAwake({ end, code, message, abrupt }: Breakdown): FailureClass {
+  const worded = WORDINGS.find(([, pattern]) => pattern.test(message))?.[0];
+  if (end === "timed_out") return "timeout";
+  if (worded === "disk_full") return worded;
+  switch (end) {
+    case "silent":
+      return "transient_infra";
+    case "lost":
+    case "cancelled":
+      return "cut_off";
+    case "sandbox_failed":
+      return "oom_or_spawn";
+    case "hung":
+    case "exited":
+      if (code === KILLED) return "oom_or_spawn";
+      return worded ?? (abrupt || (code ?? 0) >= CANNOT_START_OR_SIGNALLED ? "oom_or_spawn" : "agent_error");
+  }
 }

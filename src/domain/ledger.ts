@@ -155,3 +155,12 @@ export function applyResponses(ledger: Ledger, round: number, handoff: Handoff):
 export function awaitsDecision({ decision, disputedIn }: Finding): boolean {
   return decision !== null && !decision.contested && disputedIn !== null;
 }
+
+/** Drops the questions that the coder asked up to a round, which the operator has answered. */
+export function withoutQuestions(ledger: Ledger, round: number): Ledger {
+  return ledger.map((finding) =>
+    finding.decision && !finding.decision.contested && finding.decision.round <= round
+      ? { ...finding, decision: null }
+      : finding,
+  );
+}

@@ -1,20 +1,23 @@
+import { CODER } from "./agents.js";
 import { isGreen } from "./gate/checks.js";
 import { awaitsDecision, blockingFindings, type Finding, isIntegrity } from "./ledger.js";
-import type { DevelopStatus, Ending } from "./run/endings.js";
+import { type Ending, VERDICTS } from "./run/endings.js";
+import { unheardBy } from "./run/guidance.js";
 import { costOf, formatUsd, gateAt, handoffOf, headAt, ledgerAt, type RunRecord, stepsOf } from "./run/record.js";
 import { plural } from "./text.js";
 
 /** `candidate` asks for the checks that run only on a would-be approval, and then for another verdict. */
 export type Verdict = { status: "continue" } | { status: "candidate" } | Ending;
 
-const ROUNDS_PER_RESUME = 2;
 const STRIKES = 2;
-const RESUMABLE_VERDICTS: readonly DevelopStatus[] = ["max_rounds", "stalled", "disputed", "needs_decision"];
 
 /** Judges a finished round from its recorded steps. Whatever is not established blocks. */
 export function judge(run: RunRecord, round: number): Verdict {
   const blockers = blockersOf(run, round);
   if (blockers.length === 0) {
+    // Guidance that the coder has not had is worth a round, where the limits leave one.
+    if (unheardBy(run, CODER).length > 0 && !outOfRounds(run, round) && !overCeiling(run))
+      return { status: "continue" };
     const pending = gateAt(run, round).some(({ check, result }) => check.stage === "candidate" && !result);
     return pending ? { status: "candidate" } : { status: "approved", summary: `Approved in round ${round}.` };
   }
@@ -55,21 +58,16 @@ export function skipsPanel(run: RunRecord, round: number): boolean {
   return !run.plan.settings.reviewOnRed && redChecks(run, round).some((name) => early.has(name));
 }
 
-/** The last round allowed. Resuming after a verdict grants two more. */
-export function roundLimit(run: RunRecord): number {
-  const resumed = resumedAt(run);
-  return Math.max(run.plan.settings.maxRounds, resumed && resumed + ROUNDS_PER_RESUME);
-}
-
 /** The round whose verdict the operator last overruled, or 0. The rules that count rounds start again from there. */
 function resumedAt(run: RunRecord): number {
   const resumed = new Set(
     stepsOf(run, "decision").flatMap(({ choice, number }) => (choice === "resume" ? number : [])),
   );
-  return (
-    stepsOf(run, "stop").findLast(({ status, number }) => RESUMABLE_VERDICTS.includes(status) && resumed.has(number))
-      ?.round ?? 0
+  // The ceiling can stop a round before it has been judged.
+  const overruled = stepsOf(run, "stop").findLast(
+    ({ status, number }) => VERDICTS.includes(status) && status !== "cost_exceeded" && resumed.has(number),
   );
+  return overruled?.round ?? 0;
 }
 
 function blockingAt(run: RunRecord, round: number): Finding[] {
@@ -99,7 +97,7 @@ const needsDecision: StopRule = (run, round) => {
   if (asked.length > 0) return { status: "needs_decision", summary: `The coder needs a decision on ${idsOf(asked)}.` };
   // With no reviewer to accept a weakening, the coder has one round to undo it.
   const kept = blocking.filter(
-    (finding) => isIntegrity(finding) && (finding.raisedIn < round || round >= roundLimit(run)),
+    (finding) => isIntegrity(finding) && (finding.raisedIn < round || round >= run.plan.settings.maxRounds),
   );
   if (run.plan.panel.length > 0 || kept.length === 0) return undefined;
   return {
@@ -169,7 +167,7 @@ export function overCeiling(run: RunRecord): Ending | undefined {
 }
 
 const outOfRounds: StopRule = (run, round) =>
-  round >= roundLimit(run)
+  round >= run.plan.settings.maxRounds
     ? { status: "max_rounds", summary: `Not approved after ${plural(round, "round")}.` }
     : undefined;
 

@@ -1,5 +1,5 @@
-import { join } from "node:path";
 import type { Mount, Sandbox } from "../adapters/sandboxes/sandbox.js";
+import type { Tool } from "../domain/agents.js";
 import type { Service } from "../domain/settings/shapes.js";
 
 /** One sandboxed process: an agent's turn, or a check. It reaches the keeper on stdin, since `env` holds secrets. */
@@ -13,7 +13,10 @@ export interface Job {
   env: Record<string, string>;
   /** Started inside the sandbox, and ready, before the command is. */
   services?: Service[];
+  /** Time that the host spends asleep does not count. */
   timeoutSeconds: number;
+  /** For a turn: whose output to read, and how long it may show no sign of life. */
+  agent?: { tool: Tool; silenceSeconds: number };
   /** Keep this much of the start of its output. The end is always kept too. */
   logBytes: number;
   network: Network;
@@ -30,27 +33,16 @@ export interface Network {
 export const PROXY_PORT = 28_128;
 export const GATEWAY_PORT = 28_129;
 
-export const JOB_ENDS = ["exited", "timed_out", "cancelled", "sandbox_failed", "lost"] as const;
+export const JOB_ENDS = ["exited", "hung", "silent", "timed_out", "cancelled", "sandbox_failed", "lost"] as const;
 
 export interface JobExit {
-  /** `lost`: the keeper died without a word. */
+  /** `hung`: an agent gave its result and did not exit. `lost`: the keeper died without a word. */
   end: (typeof JOB_ENDS)[number];
   code: number | null;
+  at: string;
+  /** Those during which the host was awake. */
   seconds: number;
+  slept: boolean;
   /** What the sandbox itself said, when it failed. */
   message: string;
-}
-
-export function jobFiles(
-  dir: string,
-): Record<"input" | "stdout" | "stderr" | "owner" | "exit" | "keeperLog" | "system", string> {
-  return {
-    input: join(dir, "prompt.md"),
-    stdout: join(dir, "stdout.log"),
-    stderr: join(dir, "stderr.log"),
-    owner: join(dir, "keeper.json"),
-    exit: join(dir, "exit.json"),
-    keeperLog: join(dir, "keeper.log"),
-    system: join(dir, "system"),
-  };
 }

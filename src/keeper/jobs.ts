@@ -2,17 +2,20 @@ import { watch } from "node:fs";
 import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
-import { readJson, readTail, unlessMissing } from "../adapters/host/files.js";
+import { exists, readJsonIfWhole, readTail, unlessMissing } from "../adapters/host/files.js";
 import { packageFile } from "../adapters/host/package.js";
 import { isRunning, type ProcessId, startDetached, terminate } from "../adapters/host/processes.js";
+import { jobFiles } from "../adapters/run-store/job-files.js";
 import { basicEnvironment } from "../domain/environment.js";
-import { JOB_ENDS, type Job, type JobExit, jobFiles } from "./job.js";
+import { JOB_ENDS, type Job, type JobExit } from "./job.js";
 
 const ownerSchema = z.object({ pid: z.int(), started: z.string() });
 const exitSchema = z.object({
   end: z.enum(JOB_ENDS),
   code: z.int().nullable(),
+  at: z.string(),
   seconds: z.number(),
+  slept: z.boolean(),
   message: z.string(),
 });
 
@@ -32,7 +35,7 @@ export async function ensureJob(
   const files = jobFiles(dir);
   await mkdir(dir, { recursive: true });
   let started: ProcessId | undefined;
-  if (!(await readJson(files.owner, ownerSchema))) {
+  if (!(await exists(files.owner))) {
     const input = JSON.stringify({ ...(await prepare()), dir });
     signal.throwIfAborted();
     started = await startDetached(process.execPath, [packageFile("dist/bundled/keeper/main.js")], {
@@ -46,16 +49,16 @@ export async function ensureJob(
     for (;;) {
       const changed = changes.next();
       // In this order, because a keeper writes its files and then ends.
-      const alive = (await isRunning(started)) || (await isRunning(await readJson(files.owner, ownerSchema)));
-      const exit = await readJson(files.exit, exitSchema);
+      const alive = (await isRunning(started)) || (await isRunning(await readJsonIfWhole(files.owner, ownerSchema)));
+      const exit = await readJsonIfWhole(files.exit, exitSchema);
       if (exit) return exit;
       if (!alive) {
         const message = (await readTail(files.keeperLog, 1000)).trim() || "the process that minded it was killed";
-        return { end: "lost", code: null, seconds: 0, message };
+        return { end: "lost", code: null, at: new Date().toISOString(), seconds: 0, slept: false, message };
       }
       await changed;
       // A keeper that has yet to claim the job could not be cancelled.
-      if (signal.aborted && (await readJson(files.owner, ownerSchema))) signal.throwIfAborted();
+      if (signal.aborted && (await exists(files.owner))) signal.throwIfAborted();
     }
   } finally {
     changes.close();
@@ -64,7 +67,7 @@ export async function ensureJob(
 
 /** Ends a job's sandbox, and waits until it is gone. */
 export async function cancelJob(dir: string): Promise<void> {
-  const owner = await readJson(jobFiles(dir).owner, ownerSchema);
+  const owner = await readJsonIfWhole(jobFiles(dir).owner, ownerSchema);
   if (owner) await terminate(owner, CANCEL_GRACE_MS);
 }
 

@@ -5,22 +5,26 @@ import { once } from "node:events";
 import { copyFile, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { toJson, writeOnce } from "../adapters/host/files.js";
 import { packageFile } from "../adapters/host/package.js";
 import { identify } from "../adapters/host/processes.js";
+import { jobFiles } from "../adapters/run-store/job-files.js";
 import { launch } from "../adapters/sandboxes/launch.js";
 import { INSIDE } from "../adapters/sandboxes/sandbox.js";
 import { messageOf } from "../domain/errors.js";
+import { AwakeClock } from "./awake-clock.js";
 import { BoundedLog } from "./bounded-log.js";
-import { type Job, type JobExit, jobFiles } from "./job.js";
+import type { Job, JobExit } from "./job.js";
 import { serveRelay } from "./relay-server.js";
 
-type End = Omit<JobExit, "seconds">;
+type End = Pick<JobExit, "end" | "code" | "message">;
 
 const cancelled = once(process, "SIGTERM");
 const job = (await json(process.stdin)) as Job;
 const files = jobFiles(job.dir);
+const clock = new AwakeClock();
+
+const end = (kind: End["end"], code: number | null = null, message = ""): End => ({ end: kind, code, message });
 
 async function mind(): Promise<End> {
   await mkdir(files.system, { recursive: true });
@@ -33,14 +37,22 @@ async function mind(): Promise<End> {
   sandbox.stderr.on("data", (chunk: Buffer) => {
     complaint = (complaint + chunk.toString()).slice(-2000);
   });
-  const end = (kind: End["end"], code: number | null = null, message = ""): End => ({ end: kind, code, message });
   try {
+    const vigil = job.agent && new (await import("./vigil.js")).Vigil(job.agent, clock);
+    const served = serveRelay(sandbox, job, {
+      stdout(chunk) {
+        stdout.write(chunk);
+        vigil?.printed(chunk);
+      },
+      stderr: (chunk) => stderr.write(chunk),
+      traffic: () => vigil?.signOfLife(),
+    });
     return await Promise.race([
-      serveRelay(sandbox, job, { "/stdout": stdout, "/stderr": stderr }).then((code) => end("exited", code)),
+      served.then((code) => end("exited", code)),
       sandbox.exited.then((code) =>
         end("sandbox_failed", code, complaint.trim() || `the sandbox ended with exit code ${code}`),
       ),
-      sleep(job.timeoutSeconds * 1000, end("timed_out")),
+      clock.until((seconds) => (seconds >= job.timeoutSeconds ? "timed_out" : vigil?.verdict(seconds))).then(end),
       cancelled.then(() => end("cancelled")),
     ]);
   } finally {
@@ -51,11 +63,9 @@ async function mind(): Promise<End> {
 
 // A retried activity may start a second keeper for the same job. The first to claim it runs it.
 if (await writeOnce(files.owner, toJson(await identify(process.pid)))) {
-  const started = performance.now();
-  const end = await mind().catch(
-    (error: unknown): End => ({ end: "sandbox_failed", code: null, message: messageOf(error) }),
-  );
+  const ended = await mind().catch((error: unknown) => end("sandbox_failed", null, messageOf(error)));
   await rm(files.system, { recursive: true, force: true });
-  await writeOnce(files.exit, toJson({ ...end, seconds: (performance.now() - started) / 1000 } satisfies JobExit));
+  const times = { at: new Date().toISOString(), seconds: clock.seconds, slept: clock.wokeAt !== undefined };
+  await writeOnce(files.exit, toJson({ ...ended, ...times } satisfies JobExit));
 }
 process.exit(0);

@@ -2,9 +2,9 @@ import { createReadStream } from "node:fs";
 import { createServer, type ServerHttp2Stream } from "node:http2";
 import { connect } from "node:net";
 import { Duplex, pipeline } from "node:stream";
+import { jobFiles } from "../adapters/run-store/job-files.js";
 import type { SandboxProcess } from "../adapters/sandboxes/sandbox.js";
-import type { BoundedLog } from "./bounded-log.js";
-import { GATEWAY_PORT, type Job, jobFiles, PROXY_PORT } from "./job.js";
+import { GATEWAY_PORT, type Job, PROXY_PORT } from "./job.js";
 import type { RelayOrder } from "./relay.mjs";
 
 const PROXY_URL = `http://127.0.0.1:${PROXY_PORT}`;
@@ -14,12 +14,15 @@ const PROXY_ENV = {
   ...{ http_proxy: PROXY_URL, https_proxy: PROXY_URL, no_proxy: NO_PROXY },
 };
 
+export interface RelayListener {
+  stdout(chunk: Buffer): void;
+  stderr(chunk: Buffer): void;
+  /** Bytes have passed through one of the sandbox's connections. */
+  traffic(): void;
+}
+
 /** The keeper's end of the relay. Resolves with the command's exit code, if the relay lives to report it. */
-export function serveRelay(
-  sandbox: SandboxProcess,
-  job: Job,
-  logs: Record<"/stdout" | "/stderr", BoundedLog>,
-): Promise<number> {
+export function serveRelay(sandbox: SandboxProcess, job: Job, listener: RelayListener): Promise<number> {
   const { gateway, allow } = job.network;
   const order: RelayOrder = {
     argv: job.argv,
@@ -40,6 +43,7 @@ export function serveRelay(
     const socket = connect({ ...target, allowHalfOpen: true, noDelay: true });
     pipeline(stream, socket, () => {});
     pipeline(socket, stream, () => {});
+    for (const side of [stream, socket]) side.on("data", listener.traffic);
   }
 
   return new Promise((resolve, reject) => {
@@ -50,7 +54,8 @@ export function serveRelay(
       stream.respond();
       if (path === "/order") stream.end(JSON.stringify(order));
       else if (path === "/stdin") pipeline(createReadStream(jobFiles(job.dir).input), stream, () => {});
-      else if (path === "/stdout" || path === "/stderr") keep(stream, logs[path], reject);
+      else if (path === "/stdout") keep(stream, listener.stdout, reject);
+      else if (path === "/stderr") keep(stream, listener.stderr, reject);
       else if (/^\/exit\/\d{1,3}$/.test(path)) resolve(Number(path.slice("/exit/".length)));
     });
     server.on("sessionError", () => {});
@@ -61,11 +66,11 @@ export function serveRelay(
   });
 }
 
-function keep(stream: ServerHttp2Stream, log: BoundedLog, fail: (error: unknown) => void): void {
+function keep(stream: ServerHttp2Stream, write: (chunk: Buffer) => void, fail: (error: unknown) => void): void {
   stream.on("end", () => stream.end());
   stream.on("data", (chunk: Buffer) => {
     try {
-      log.write(chunk);
+      write(chunk);
     } catch (error) {
       fail(error);
     }

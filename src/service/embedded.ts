@@ -1,27 +1,38 @@
 import { once } from "node:events";
+import { rename, rm, stat } from "node:fs/promises";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Build, currentBuild, isNewer } from "../adapters/host/build.js";
-import { readTail } from "../adapters/host/files.js";
+import { freeBytes } from "../adapters/host/disk.js";
+import { readTail, unlessMissing } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
 import { packageFile } from "../adapters/host/package.js";
 import { isRunning, type ProcessId, startDetached, terminate } from "../adapters/host/processes.js";
 import { basicEnvironment, type Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
+import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
 import { readRecord, type ServiceRecord, underLock, writeRecord } from "./record.js";
 import { temporalBinary } from "./temporal-binary.js";
 
 const START_MS = 60_000;
+const START_ATTEMPTS = 3;
+const DAMAGED_DATABASE = /malformed|not a database|no such table|already exists/i;
 const STOP_GRACE_MS = 10_000;
 
 export interface Endpoint {
   address: string;
   uiUrl: string;
+  pid: number | undefined;
 }
 
-export function endpointOf({ port, uiPort }: ServiceRecord): Endpoint {
-  return { address: `127.0.0.1:${port}`, uiUrl: `http://127.0.0.1:${uiPort}` };
+function endpointOf({ port, uiPort, server }: ServiceRecord): Endpoint {
+  return { address: `127.0.0.1:${port}`, uiUrl: `http://127.0.0.1:${uiPort}`, pid: server?.pid };
+}
+
+export async function runningEndpoint(home: Home): Promise<Endpoint | undefined> {
+  const record = await readRecord(home);
+  return record && (await isRunning(record.server)) ? endpointOf(record) : undefined;
 }
 
 /** Starts whichever of the embedded Temporal server and its worker is not running. Neither inherits a credential. */
@@ -30,32 +41,70 @@ export async function ensureService(
   env: Environment,
   notify: (message: string) => void,
 ): Promise<Endpoint> {
-  const build = currentBuild();
   // Outside the lock, since a first download can take minutes.
-  const binary = (await isRunning((await readRecord(home))?.server)) ? undefined : await temporalBinary(env, notify);
+  const binary = (await runningEndpoint(home)) ? undefined : await temporalBinary(env, notify);
+  const findBinary = async () => binary ?? temporalBinary(env, notify);
   return underLock(home, async () => {
-    let record = await readRecord(home);
-    if (!record || !(await isRunning(record.server))) {
-      const ports = { port: await freePort(record?.port), uiPort: await freePort(record?.uiPort) };
-      // A worker reconnects by itself, but only after a long back-off and only to the same port.
-      if (record?.worker) await terminate(record.worker, 0);
-      record = { ...ports, server: await startServer(home, binary ?? (await temporalBinary(env, notify)), ports, env) };
-      await writeRecord(home, record);
+    for (let attempt = 1; ; attempt++) {
+      const log = join(home.service, "temporal.log");
+      const logged = (await unlessMissing(stat(log)))?.size ?? 0;
+      const record = await startWhatIsDown(home, env, findBinary);
+      if (await untilListening(record)) return endpointOf(record);
+      const said = (await readTail(log, Math.min(1000, (await stat(log)).size - logged))).trim();
+      if (attempt === START_ATTEMPTS) {
+        if (record.worker) await terminate(record.worker, 0);
+        throw new InputError(`The embedded Temporal server did not start. ${log} ends: ${said}`);
+      }
+      if (DAMAGED_DATABASE.test(said)) await setDatabaseAside(home, notify);
     }
-    if (record.worker && isNewer(build, record.worker.build)) await terminate(record.worker, STOP_GRACE_MS);
-    if (!(await isRunning(record.worker))) {
-      record = { ...record, worker: await startWorker(home, record, build, env) };
-      await writeRecord(home, record);
-    }
-    await untilListening(home, record);
-    return endpointOf(record);
   });
+}
+
+async function startWhatIsDown(
+  home: Home,
+  env: Environment,
+  findBinary: () => Promise<string>,
+): Promise<ServiceRecord> {
+  const build = currentBuild();
+  let record = await readRecord(home);
+  if (!record || !(await isRunning(record.server))) {
+    const ports = { port: await freePort(record?.port), uiPort: await freePort(record?.uiPort) };
+    // A worker reconnects by itself, but only after a long back-off and only to the same port.
+    if (record?.worker) await terminate(record.worker, 0);
+    record = { ...ports, server: await startServer(home, await findBinary(), ports, env) };
+    await remember(home, record, record.server);
+  }
+  if (record.worker && isNewer(build, record.worker.build)) await terminate(record.worker, STOP_GRACE_MS);
+  if (!(await isRunning(record.worker))) {
+    record = { ...record, worker: await startWorker(home, record, build, env) };
+    await remember(home, record, record.worker);
+  }
+  return record;
+}
+
+/** A process that cannot be recorded, on a full disk say, could never be found and stopped. */
+async function remember(home: Home, record: ServiceRecord, started: ProcessId | undefined): Promise<void> {
+  await writeRecord(home, record).catch(async (error: unknown) => {
+    if (started) await terminate(started, 0);
+    throw error;
+  });
+}
+
+/** It holds nothing that the run directories do not. */
+async function setDatabaseAside(home: Home, notify: (message: string) => void): Promise<void> {
+  const database = join(home.service, "temporal.db");
+  await unlessMissing(rename(database, `${database}.damaged`));
+  for (const suffix of ["-wal", "-shm", "-journal"]) await rm(database + suffix, { force: true });
+  notify(`Temporal's database was damaged, and is now ${database}.damaged. Any other open run needs a resume.`);
 }
 
 /** Ends the worker and the server. False if neither was running. */
 export async function stopService(home: Home): Promise<boolean> {
   if (!(await readRecord(home))) return false;
-  return underLock(home, async () => {
+  // Stopping is one way to make room, so it cannot depend on the lock.
+  return (await freeBytes(home.service)) === 0 ? stop() : underLock(home, stop);
+
+  async function stop(): Promise<boolean> {
     const record = await readRecord(home);
     if (!record) return false;
     let stopped = false;
@@ -65,7 +114,7 @@ export async function stopService(home: Home): Promise<boolean> {
     }
     await writeRecord(home, { port: record.port, uiPort: record.uiPort });
     return stopped;
-  });
+  }
 }
 
 /** `stopped` is the operator's doing; `crashed` is not. */
@@ -73,8 +122,8 @@ export async function serviceHealth(home: Home): Promise<"running" | "stopped" |
   const allRunning = async (record: ServiceRecord | undefined) =>
     (await isRunning(record?.server)) && isRunning(record?.worker);
   if (await allRunning(await readRecord(home))) return "running";
-  // Another command may be in the middle of starting or stopping it.
-  const record = await underLock(home, () => readRecord(home));
+  // Another command may be in the middle of starting or stopping it. On a full disk the lock cannot be had.
+  const record = await underLock(home, () => readRecord(home)).catch(() => readRecord(home));
   if (await allRunning(record)) return "running";
   return record?.server ? "crashed" : "stopped";
 }
@@ -89,6 +138,10 @@ function startServer(
     ...["server", "start-dev", "--ip", "127.0.0.1", "--port", String(port), "--ui-port", String(uiPort)],
     ...["--db-filename", join(home.service, "temporal.db"), "--log-level", "error"],
     ...["--disable-config-file", "--disable-config-env"],
+    ...Object.values(SEARCH_ATTRIBUTES).flatMap(({ name, type }) => [
+      "--search-attribute",
+      `${name}=${type[0]}${type.slice(1).toLowerCase()}`,
+    ]),
   ];
   // The server does not start for a user id that has no name, unless USER gives it one.
   return startDetached(binary, args, {
@@ -112,7 +165,7 @@ async function startWorker(
   return id && { ...id, build };
 }
 
-async function untilListening(home: Home, { port, server }: ServiceRecord): Promise<void> {
+async function untilListening({ port, server }: ServiceRecord): Promise<boolean> {
   const deadline = Date.now() + START_MS;
   while (Date.now() < deadline && (await isRunning(server))) {
     const socket = connect(port, "127.0.0.1");
@@ -121,13 +174,11 @@ async function untilListening(home: Home, { port, server }: ServiceRecord): Prom
       () => false,
     );
     socket.destroy();
-    if (listening) return;
+    if (listening) return true;
     await sleep(25);
   }
-  const log = join(home.service, "temporal.log");
-  throw new InputError(
-    `The embedded Temporal server did not start. ${log} ends: ${(await readTail(log, 1000)).trim()}`,
-  );
+  if (server) await terminate(server, 0);
+  return false;
 }
 
 /** The port used last time if it is free, so that links to the Web UI keep working. */

@@ -21,3 +21,9 @@ export function externalTemporal(env: Environment): ExternalTemporal | undefined
     throw new InputError(`The Temporal configuration cannot be read: ${messageOf(error)}`);
   }
 }
+
+/** A server cannot be asked where its Web UI is. On the usual local port it is taken to be the Compose stack's. */
+export function externalWebUi({ connection }: ExternalTemporal, env: Environment): string | undefined {
+  const usual = /^(?:localhost|127\.0\.0\.1)(?::7233)?$/.test(connection.address) ? "http://127.0.0.1:8233" : undefined;
+  return env.STORY_DEVELOP_WEB_UI?.replace(/\/$/, "") || usual;
+}

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { lock } from "proper-lockfile";
 import { z } from "zod";
-import { readJson, toJson } from "../adapters/host/files.js";
+import { diskFull, freeBytes } from "../adapters/host/disk.js";
+import { readJsonIfWhole, toJson } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
 import { replaceFile } from "../adapters/host/replace-file.js";
 
@@ -18,7 +19,7 @@ const recordSchema = z.object({
 export type ServiceRecord = z.infer<typeof recordSchema>;
 
 export function readRecord(home: Home): Promise<ServiceRecord | undefined> {
-  return readJson(join(home.service, "service.json"), recordSchema);
+  return readJsonIfWhole(join(home.service, "service.json"), recordSchema);
 }
 
 export function writeRecord(home: Home, record: ServiceRecord): Promise<void> {
@@ -28,6 +29,8 @@ export function writeRecord(home: Home, record: ServiceRecord): Promise<void> {
 /** Commands running at once start and stop the service one at a time. The lock of a killed one goes stale. */
 export async function underLock<T>(home: Home, work: () => Promise<T>): Promise<T> {
   await home.create();
+  // The lock would be tried again and again.
+  if ((await freeBytes(home.service)) === 0) throw diskFull(home.service);
   const release = await lock(home.service, {
     lockfilePath: join(home.service, "lock"),
     stale: 5000,

@@ -1,11 +1,9 @@
 // What clients, workflows and activities agree on. It holds ids, names, paths and verdicts, and never a story, a diff,
-// a log, a handoff or a secret: all of it is stored in Temporal's history.
+// a log, a handoff or a secret: all of it is stored in Temporal's history. So is what the operator signals.
 
 import type { CheckName, CheckStage } from "../domain/gate/checks.js";
 import type { DevelopStatus, Ending } from "../domain/run/endings.js";
 import type { Phase } from "../domain/run/record.js";
-
-export { DECISIONS, type Decision } from "../domain/run/endings.js";
 
 export const STORY_WORKFLOW = "story";
 
@@ -42,6 +40,24 @@ export interface RunCursor {
   /** How often it has stopped, and how it last did. */
   stops: number;
   ending: Ending | null;
+  /** When a stopped run goes on by itself. */
+  redispatchAt: string | null;
+  /** These four are only shown. */
+  branch: string;
+  costUsd: number;
+  prUrl: string | null;
+  deliveryError: string | null;
+}
+
+/** A turn is over, unless it has to wait for a usage limit and be asked for again. */
+export interface TurnStanding {
+  costUsd: number;
+  wait: { ms: number; until: string } | null;
+}
+
+export interface DeliveryFailure {
+  deliveryError: string;
+  pushed: boolean;
 }
 
 /** The story could not start. The message names the fix. */

@@ -1,36 +1,92 @@
-import { condition, defineSignal, setHandler } from "@temporalio/workflow";
-import { DECISIONS, type Decision } from "./contract.js";
+import { condition, defineSignal, log, setHandler, uuid4 } from "@temporalio/workflow";
+import { MAX_GUIDANCE, SIGNALS, type Signal } from "../domain/run/endings.js";
+import type { Board } from "./board.js";
+import type { RunCursor, RunRef } from "./contract.js";
+import { causeOf, stepsOn } from "./steps.js";
 
-export interface Operator {
-  /** Drops what was signalled so far. A decision sent before a stop is not an answer to it. */
-  forget(): void;
-  /** The first decision since then, if there is one. */
-  take(): Decision | undefined;
-  decision(): Promise<Decision>;
-}
+/** More than this at once is a script gone wrong. */
+const INBOX = 100;
+/** Of an argument's JSON, in which one character of guidance can take six. */
+const ARGUMENT = 7 * MAX_GUIDANCE;
 
-/** The operator's side of the human gate: one signal for each decision. */
-export function listenToOperator(): Operator {
-  let pending: Decision | undefined;
-  for (const decision of DECISIONS) {
-    setHandler(defineSignal(decision), () => {
-      pending ??= decision;
+/** The operator's signals. Each is applied to the run directory in the order it came, and means what it means there. */
+export class Operator {
+  private readonly inbox: Signal[] = [];
+  private taken = 0;
+
+  constructor(private readonly board: Board) {
+    for (const name of SIGNALS) {
+      setHandler(defineSignal<[unknown]>(name), (argument) => {
+        if (this.inbox.length < INBOX && (JSON.stringify(argument)?.length ?? 0) <= ARGUMENT)
+          this.inbox.push({ id: uuid4(), name, argument });
+        else this.ignore(name, "It is too long, or one of too many.");
+      });
+    }
+  }
+
+  get hasSignals(): boolean {
+    return this.inbox.length > 0;
+  }
+
+  get signalsTaken(): number {
+    return this.taken;
+  }
+
+  /** Takes signals while the work goes on, and the last of them before it returns: none sent early answers a stop. */
+  async during<T>(run: RunRef, work: () => Promise<T>): Promise<T> {
+    let working = true;
+    const result = work().finally(() => {
+      working = false;
     });
-  }
-  function take(): Decision | undefined {
-    const decision = pending;
-    pending = undefined;
-    return decision;
-  }
-  return {
-    forget: take,
-    take,
-    async decision() {
-      for (;;) {
-        await condition(() => pending !== undefined);
-        const decision = take();
-        if (decision) return decision;
+    const relay = async () => {
+      while (working || this.hasSignals) {
+        await condition(() => this.hasSignals || !working);
+        await this.takeNext(run);
       }
-    },
-  };
+    };
+    const [, relayed] = await Promise.allSettled([result, relay()]);
+    if (relayed.status === "rejected") throw relayed.reason;
+    return result;
+  }
+
+  /** Resolves when every signal so far has been applied, so that the next step knows of it. */
+  async heard(): Promise<void> {
+    await condition(() => !this.hasSignals);
+  }
+
+  /** A timer that ends early once more than `signalsTaken` signals have been applied. */
+  async sleep(ms: number, summary: string, signalsTaken: number): Promise<void> {
+    await condition(() => this.taken > signalsTaken, ms, { summary });
+  }
+
+  /** The human gate: waits for the next signal or for the run's re-dispatch, and gives the run as that leaves it. */
+  async answer(cursor: RunCursor): Promise<RunCursor> {
+    const { redispatchAt, stops } = cursor;
+    if (redispatchAt && !this.hasSignals) {
+      const ms = Math.max(1, Date.parse(redispatchAt) - Date.now());
+      if (!(await condition(() => this.hasSignals, ms, { summary: `re-dispatch at ${redispatchAt}` })))
+        this.inbox.push({ id: uuid4(), name: "resume", argument: { when: stops }, automatic: true });
+    }
+    await condition(() => this.hasSignals);
+    // A re-dispatch that could not be recorded is left to the operator.
+    return (await this.takeNext(cursor.run)) ?? { ...cursor, redispatchAt: null };
+  }
+
+  private async takeNext(run: RunRef): Promise<RunCursor | undefined> {
+    const [signal] = this.inbox;
+    if (!signal) return undefined;
+    const summary = signal.automatic ? "re-dispatch" : `the operator sent ${signal.name}`;
+    const { cursor, ignored } = await stepsOn(run.host, "control", summary)
+      .takeSignal(run, signal)
+      .catch((error: unknown) => ({ cursor: undefined, ignored: causeOf(error) }));
+    if (ignored) this.ignore(signal.name, ignored);
+    this.inbox.shift();
+    this.taken++;
+    return cursor;
+  }
+
+  private ignore(name: string, reason: string): void {
+    log.info("signal ignored", { name, reason });
+    this.board.show({ ignored: { name, reason } });
+  }
 }

@@ -1,49 +1,84 @@
-import { setCurrentDetails } from "@temporalio/workflow";
 import type { CheckStage } from "../domain/gate/checks.js";
 import type { Ending } from "../domain/run/endings.js";
 import type { Verdict } from "../domain/verdict.js";
-import type { RunCursor } from "./contract.js";
+import type { Board } from "./board.js";
+import type { RunCursor, TurnStanding } from "./contract.js";
+import type { Operator } from "./operator.js";
 import { stepsOn } from "./steps.js";
 
+/** A stretch of work: the run, who may interrupt it, and where it is shown. */
+export interface Stretch extends RunCursor {
+  operator: Operator;
+  board: Board;
+}
+
 /** The loop: code, commit, check, review and judge, until there is a verdict. */
-export async function develop(cursor: RunCursor): Promise<Ending> {
-  for (let round = cursor.round; ; round++) {
-    await runCoder(cursor, round);
-    await runGate(cursor, round, "format");
-    await runGate(cursor, round, "regenerate");
-    await runGate(cursor, round, "round");
-    await runPanel(cursor, round);
-    let verdict = await judgeRound(cursor, round);
+export async function develop(work: Stretch): Promise<Ending> {
+  for (let round = work.round; ; round++) {
+    await runCoder(work, round);
+    await runGate(work, round, "format");
+    await runGate(work, round, "regenerate");
+    await runGate(work, round, "round");
+    await runPanel(work, round);
+    let verdict = await judgeRound(work, round);
     while (verdict.status === "candidate") {
-      await runGate(cursor, round, "candidate");
-      verdict = await judgeRound(cursor, round);
+      await runGate(work, round, "candidate");
+      verdict = await judgeRound(work, round);
     }
     if (verdict.status !== "continue") return verdict;
   }
 }
 
-async function runCoder({ run }: RunCursor, round: number): Promise<void> {
-  setCurrentDetails(`Round ${round}: the coder is working`);
-  await stepsOn(run.host, "turns", `round ${round}: coder`).coderTurn(run, round);
+function runCoder(work: Stretch, round: number): Promise<void> {
+  const { run } = work;
+  const turn = () => stepsOn(run.host, "turns", `round ${round}: coder`).coderTurn(run, round);
+  return throughLimits(work, round, "coder", "The coder is working.", turn);
 }
 
-async function runGate({ run, checks }: RunCursor, round: number, stage: CheckStage): Promise<void> {
+async function runGate({ run, checks, operator, board }: Stretch, round: number, stage: CheckStage): Promise<void> {
   const due = checks.filter((check) => check.stage === stage).map(({ name }) => name);
-  if (due.length > 0) setCurrentDetails(`Round ${round}: running ${due.join(", ")}`);
+  if (due.length === 0) return;
+  await operator.heard();
+  board.show({ doing: `Running the checks: ${due.join(", ")}.` });
   await sideBySide(
     due.map((name) => stepsOn(run.host, "checks", `round ${round}: check ${name}`).runCheck(run, round, name)),
   );
 }
 
-async function runPanel({ run, panel }: RunCursor, round: number): Promise<void> {
-  if (panel.length > 0) setCurrentDetails(`Round ${round}: in review by ${panel.join(", ")}`);
-  await sideBySide(
-    panel.map((name) => stepsOn(run.host, "turns", `round ${round}: review by ${name}`).reviewerTurn(run, round, name)),
+function runPanel(work: Stretch, round: number): Promise<void> {
+  const { run, panel } = work;
+  return sideBySide(
+    panel.map((name) => {
+      const turn = () => stepsOn(run.host, "turns", `round ${round}: review by ${name}`).reviewerTurn(run, round, name);
+      return throughLimits(work, round, name, `In review by ${panel.join(", ")}.`, turn);
+    }),
   );
 }
 
-function judgeRound({ run }: RunCursor, round: number): Promise<Verdict> {
+async function judgeRound({ run, operator }: Stretch, round: number): Promise<Verdict> {
+  await operator.heard();
   return stepsOn(run.host, "control", `round ${round}: verdict`).judgeRound(run, round);
+}
+
+/** Takes a turn to its end. A usage limit is waited out on a timer, which holds no worker's slot. */
+async function throughLimits(
+  { operator, board }: Stretch,
+  round: number,
+  role: string,
+  doing: string,
+  turn: () => Promise<TurnStanding>,
+): Promise<void> {
+  for (;;) {
+    await operator.heard();
+    board.show({ status: "developing", round, doing });
+    const signals = operator.signalsTaken;
+    const { costUsd, wait } = await turn();
+    board.spent(costUsd);
+    if (!wait) return;
+    const summary = `${role} waits for a usage limit until ${wait.until}`;
+    board.show({ status: "usage_limited", doing: `The ${summary}. The signal \`resume\` tries at once.` });
+    await operator.sleep(wait.ms, `round ${round}: ${summary}`, signals);
+  }
 }
 
 /** Lets every step finish before a failure counts, so that one reviewer's trouble never throws away another's work. */

@@ -1,4 +1,11 @@
-import { ActivityCancellationType, type ActivityOptions, proxyActivities } from "@temporalio/workflow";
+import {
+  ActivityCancellationType,
+  ActivityFailure,
+  type ActivityOptions,
+  isCancellation,
+  proxyActivities,
+  rootCause,
+} from "@temporalio/workflow";
 import type { Activities } from "../activities/index.js";
 import { type Lane, taskQueue } from "./contract.js";
 
@@ -12,8 +19,15 @@ const OPTIONS: ActivityOptions = {
   startToCloseTimeout: "30 days",
   // How long a dead worker goes unnoticed.
   heartbeatTimeout: "10 seconds",
-  // Paid tries are bounded by the run's own record, and unexpected errors by the activities. This bounds lost workers.
-  retry: { initialInterval: "1 second", maximumInterval: "5 seconds", maximumAttempts: 100 },
+  // Paid tries are bounded by the run's own record, and unexpected errors by the activities. This bounds lost workers,
+  // and each time that a laptop sleeps counts as one.
+  retry: { initialInterval: "1 second", backoffCoefficient: 1, maximumAttempts: 1000 },
   // A cancelled run is reported only when its sandboxes are gone.
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
 };
+
+/** Why an activity failed. Anything else, a cancellation included, is thrown on. */
+export function causeOf(error: unknown): string {
+  if (isCancellation(error) || !(error instanceof ActivityFailure)) throw error;
+  return rootCause(error) ?? error.message;
+}

@@ -1,89 +1,59 @@
-import {
-  ActivityFailure,
-  ApplicationFailure,
-  CancellationScope,
-  isCancellation,
-  rootCause,
-  setCurrentDetails,
-} from "@temporalio/workflow";
+import { ActivityFailure, ApplicationFailure, CancellationScope, isCancellation } from "@temporalio/workflow";
 import type { Ending } from "../domain/run/endings.js";
-import { type Decision, RUN_ENDED, type RunCursor, type RunRef, type StoryOutcome, type TaskRef } from "./contract.js";
-import { listenToOperator, type Operator } from "./operator.js";
-import { develop } from "./round.js";
-import { stepsOn } from "./steps.js";
-
-const CANCELLED: Ending = { status: "failed", summary: "Cancelled by the operator." };
+import { Board } from "./board.js";
+import { type DeliveryFailure, RUN_ENDED, type RunCursor, type StoryOutcome, type TaskRef } from "./contract.js";
+import { Operator } from "./operator.js";
+import { develop, type Stretch } from "./round.js";
+import { causeOf, stepsOn } from "./steps.js";
 
 /** A story's life: develop it, deliver it, and at every stop short of that wait for the operator's decision. */
 export async function story(task: TaskRef): Promise<StoryOutcome> {
-  const operator = listenToOperator();
+  const board = new Board();
+  const operator = new Operator(board);
   const control = (summary: string) => stepsOn(task.host, "control", summary);
   try {
     let cursor = await control("open the run").openRun(task);
     while (!("refused" in cursor)) {
+      board.showRun(cursor);
       const { run, phase, ending } = cursor;
-      if (phase === "developing" || phase === "delivering") {
-        cursor = await work(cursor, operator);
-      } else if (phase === "superseded") {
-        cursor = await control("open a new run").openRun(task);
-      } else {
-        const decision = phase === "waiting" ? await humanGate(cursor, operator) : afterClosing(operator);
-        if (!decision) return { runId: run.runId, phase, status: ending?.status ?? null };
-        cursor = await control(`the operator chose ${decision}`).recordDecision(run, decision);
-      }
+      if (phase === "developing" || phase === "delivering") cursor = await work({ ...cursor, operator, board });
+      else if (phase === "superseded") cursor = await control("open a new run").openRun(task);
+      else if (phase === "waiting" || operator.hasSignals) cursor = await operator.answer(cursor);
+      else return { runId: run.runId, phase, status: ending?.status ?? null };
     }
+    board.show({ status: "refused", doing: "The story could not start. The workflow's result says why." });
     return cursor;
+  } catch (error) {
+    if (isCancellation(error)) {
+      await CancellationScope.nonCancellable(() => control("stop: cancelled").recordCancel(task));
+      board.show({ status: "cancelled", doing: `To go on: \`story-develop resume ${task.taskId}\`.` });
+    }
+    throw error;
   } finally {
     await CancellationScope.nonCancellable(() => control("forget the credentials").closeStory(task));
   }
 }
 
 /** Works until the next stop, and records it. */
-async function work(cursor: RunCursor, operator: Operator): Promise<RunCursor> {
-  const { run } = cursor;
-  const stop = (ending: Ending, deliveryError?: string) => {
-    operator.forget();
-    const steps = stepsOn(run.host, "control", `stop: ${ending.status}`);
-    return CancellationScope.nonCancellable(() => steps.recordStop(run, cursor.stops + 1, ending, deliveryError));
-  };
-  try {
-    const asIs = cursor.phase === "delivering" ? cursor.ending : null;
-    const ending = asIs ?? (await develop(cursor).catch(endingOf));
-    return await stop(ending, asIs || ending.status === "approved" ? await deliver(run, ending) : undefined);
-  } catch (error) {
-    if (isCancellation(error)) await stop(CANCELLED);
-    throw error;
-  }
+async function work(stretch: Stretch): Promise<RunCursor> {
+  const { run, phase, stops, operator } = stretch;
+  const { ending, undelivered } = await operator.during(run, async () => {
+    const asIs = phase === "delivering" ? stretch.ending : null;
+    const ending = asIs ?? (await develop(stretch).catch(endingOf));
+    return { ending, undelivered: asIs || ending.status === "approved" ? await deliver(stretch, ending) : null };
+  });
+  return stepsOn(run.host, "control", `stop: ${ending.status}`).recordStop(run, stops + 1, ending, undelivered);
 }
 
-/** Resolves with the reason if the branch could not be delivered. */
-async function deliver(run: RunRef, { status }: Ending): Promise<string | undefined> {
-  setCurrentDetails("Delivering");
-  const delivery = stepsOn(run.host, "control", "push and open the PR").deliverRun(run, status);
-  return delivery.then(
-    () => undefined,
-    (error: unknown) => `Delivery failed: ${causeOf(error)}`,
-  );
-}
-
-function humanGate({ ending }: RunCursor, operator: Operator): Promise<Decision> {
-  setCurrentDetails(`Stopped as \`${ending?.status}\`. Waiting for a signal: deliver, resume, redevelop or abandon.`);
-  return operator.decision();
-}
-
-/** A delivered or abandoned story can only be developed again. */
-function afterClosing(operator: Operator): Decision | undefined {
-  return operator.take() === "redevelop" ? "redevelop" : undefined;
+function deliver({ run, board }: Stretch, { status }: Ending): Promise<DeliveryFailure | null> {
+  board.show({ status: "delivering", doing: "Pushing the branch and opening its PR." });
+  return stepsOn(run.host, "control", "push and open the PR")
+    .deliverRun(run, status)
+    .catch((error: unknown) => ({ deliveryError: `Delivery failed: ${causeOf(error)}`, pushed: false }));
 }
 
 function endingOf(error: unknown): Ending {
   const failure = error instanceof ActivityFailure ? error.cause : undefined;
   if (failure instanceof ApplicationFailure && failure.type === RUN_ENDED) return failure.details?.[0] as Ending;
   return { status: "infra_failed", summary: causeOf(error) };
-}
-
-/** Why an activity failed. Anything else, a cancellation included, is thrown on. */
-function causeOf(error: unknown): string {
-  if (isCancellation(error) || !(error instanceof ActivityFailure)) throw error;
-  return rootCause(error) ?? error.message;
 }

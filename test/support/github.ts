@@ -91,6 +91,10 @@ export async function startGitHub() {
       repo.pulls.push(pr);
       return [201, present(repo, pr, api.example("pulls/create", 201))];
     },
+    "pulls/update"({ repo, pr, body }) {
+      Object.assign(pr, body);
+      return [200, present(repo, pr, api.example("pulls/create", 201))];
+    },
     "issues/add-labels"({ pr, body }) {
       pr.labels = [...new Set([...pr.labels, ...body.labels])];
       return [200, pr.labels.map(label)];

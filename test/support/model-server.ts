@@ -1,5 +1,6 @@
 // A scripted model that speaks Anthropic's Messages API and OpenAI's Responses API, for the real agent CLIs to talk to.
 // A script is given each new prompt and answers with a shell command for the CLI to run, or with an HTTP error.
+// `{ command, next }` runs the command and then answers the CLI's following request with `next`, or with what it gives.
 import { randomUUID } from "node:crypto";
 import { sendJson, serve } from "./http.js";
 
@@ -138,9 +139,11 @@ export async function startModelServer(script = undefined) {
       turn.nth = model.turns.filter((other) => other.role === turn.role && other.round === turn.round).length + 1;
       model.turns.push(turn);
       reply = await model.script(turn);
+      if (reply?.command) [turn.next, reply] = [reply.next, reply.command];
     } else {
       const turn = model.turns.findLast((other) => other.session === seen.session);
       if (turn) turn.output = (turn.output ?? "") + output;
+      reply = typeof turn?.next === "function" ? await turn.next() : turn?.next;
     }
     if (reply?.status) return sendJson(response, reply.status, { type: "error", error: reply.error }, reply.headers);
     const events = vendor.events(body.model, reply, /^Process running with session ID (\d+)/m.exec(output)?.[1]);

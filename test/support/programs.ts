@@ -15,6 +15,8 @@ const PROGRAMS = {
   gitea: { conda: "gitea" },
   "git-lfs": { debian: ["git-lfs"], conda: "git-lfs" },
   dockerd: { debian: ["docker.io"], linuxOnly: true, rootOnly: true },
+  // For a small disk that a test can fill.
+  mount: { linuxOnly: true, rootOnly: true },
   // One environment, so that its Python has pytest and coverage.
   ruff: { conda: "ruff pytest coverage mypy bandit uv poetry", ownOnly: true },
   go: { conda: "go-nocgo", ownOnly: true },

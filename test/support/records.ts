@@ -3,7 +3,8 @@
 import { draftGate, settleChecks } from "../../src/domain/gate/check-set.js";
 import { parseHandoff } from "../../src/domain/handoff/parse.js";
 import { planSchema } from "../../src/domain/run/plan.js";
-import { inRunOrder } from "../../src/domain/run/record.js";
+import { recordOf } from "../../src/domain/run/record.js";
+import { effectOf } from "../../src/domain/run/signals.js";
 import { stepSchema } from "../../src/domain/run/steps.js";
 import { resolveSettings } from "../../src/domain/settings/resolve.js";
 import { resolveTeam } from "../../src/domain/settings/team.js";
@@ -11,6 +12,8 @@ import { parseStory } from "../../src/domain/story.js";
 
 export const SEED = { seed: 20_261_225, numRuns: 300 };
 const at = "2026-01-01T00:00:00.000Z";
+/** When every step happened, unless it says otherwise. */
+export const T0 = Date.parse(at);
 const sha = (number) => String(number).padStart(40, "0");
 
 export const layer = (kind, values) => ({ kind, source: `the ${kind}`, values });
@@ -62,13 +65,17 @@ export function plan(
   });
 }
 
-export const record = (thePlan, ...steps) => ({
-  plan: thePlan,
-  steps: inRunOrder(
-    thePlan,
-    steps.flat(3).map((step) => stepSchema.parse({ at, ...step })),
-  ),
-});
+/** A `signal(…)` among the steps is applied to those before it, as the workflow would. */
+export function record(thePlan, ...given) {
+  const steps = [];
+  for (const [index, step] of given.flat(3).entries()) {
+    const effect =
+      step.name && !step.kind && effectOf(recordOf(thePlan, steps), { id: `${index}`, ...step }, step.at ?? at);
+    steps.push(...(effect ? (effect.steps ?? []) : [{ at, ...step }]).map((each) => stepSchema.parse(each)));
+  }
+  return recordOf(thePlan, steps);
+}
+export const signal = (name, argument = undefined, more = {}) => ({ name, argument, ...more });
 
 export const turn = (round, role, outcome, overrides = {}) => ({
   ...{
@@ -77,6 +84,10 @@ export const turn = (round, role, outcome, overrides = {}) => ({
     role,
     try: 1,
     epoch: 0,
+    tool: role === "correctness" ? "codex" : "claude",
+    model: role === "correctness" ? "gpt" : "opus",
+    heard: 0,
+    waited: null,
     seconds: 1,
     sessionId: `${role}-session`,
     sessionTokens: null,
@@ -116,6 +127,7 @@ export const stop = (number, round, status, overrides = {}) => ({
 export const decision = (number, choice) => ({ kind: "decision", number, choice });
 export const delivery = (pr = { url: "https://forge.test/pr/1", number: 1, adopted: false }) => ({
   kind: "delivery",
+  number: 1,
   pr,
   notices: [],
 });

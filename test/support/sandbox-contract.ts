@@ -1,22 +1,13 @@
 // What every sandbox must do, driven through the keeper as a turn or a check is.
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { GATEWAY_PORT, PROXY_PORT } from "../../src/keeper/job.js";
 import { cancelJob, ensureJob } from "../../src/keeper/jobs.js";
 import { eventually, serve } from "./http.js";
+import { processesWith } from "./processes.js";
 import { readJson, scratchFolder } from "./world.js";
-
-/** The host's processes whose command line holds this text. */
-export function processesWith(text) {
-  return readdirSync("/proc").filter((pid) => {
-    try {
-      return /^\d+$/.test(pid) && readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(text);
-    } catch {
-      return false;
-    }
-  });
-}
 
 export function sandboxContract(open) {
   let root;

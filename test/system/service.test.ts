@@ -8,10 +8,11 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { isRunning } from "../../src/adapters/host/processes.js";
 import { temporalBinary } from "../../src/service/temporal-binary.js";
 import { eventually, freePort, serve } from "../support/http.js";
+import { hold } from "../support/operator.js";
+import { processesWith } from "../support/processes.js";
 import { findProgram, lacks, ROOT } from "../support/programs.js";
-import { processesWith } from "../support/sandbox-contract.js";
 import { approving } from "../support/script.js";
-import { createWorld, KEYS, readJson, writeFiles } from "../support/world.js";
+import { createWorld, KEYS, writeFiles } from "../support/world.js";
 
 const ONE_REVIEWER = ["--reviewer", "security"];
 
@@ -21,18 +22,7 @@ beforeAll(async () => {
 });
 afterAll(() => world.close());
 
-/** Holds the coder's turn at the model until `release` is called. */
-function holdCoder() {
-  let release;
-  const held = new Promise((resolve) => {
-    release = resolve;
-  });
-  world.script(async (turn) => {
-    if (turn.role === "coder") await held;
-    return approving()(turn);
-  });
-  return { release, reached: () => eventually(() => world.model.turns.length > 0, "the coder's turn") };
-}
+const holdCoder = () => hold(world, approving());
 const roles = () => world.model.turns.map(({ role }) => role);
 
 describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
@@ -68,18 +58,6 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
     expect(roles()).toEqual(["coder", "security"]);
   });
 
-  test("a killed worker is restarted by the waiting command, and adopts the running turn", async () => {
-    const { release, reached } = holdCoder();
-    const run = world.run(world.story(), world.repo(), ONE_REVIEWER);
-    await reached();
-    const { pid } = world.service().worker;
-    process.kill(pid, "SIGKILL");
-    await eventually(() => world.service().worker.pid !== pid, "a new worker");
-    release();
-    expect((await run).exitCode).toBe(0);
-    expect(roles()).toEqual(["coder", "security"]);
-  });
-
   test("a newer command restarts the worker and keeps the server", async () => {
     const before = world.service();
     writeFileSync(
@@ -89,25 +67,6 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
     world.script(approving());
     expect((await world.run(world.story(), world.repo(), ONE_REVIEWER)).exitCode).toBe(0);
     expect([await isRunning(before.worker), world.service().server]).toEqual([false, before.server]);
-  });
-
-  test("Ctrl-C leaves the run going, cancel ends its sandbox, and resume continues it", async () => {
-    const { release, reached } = holdCoder();
-    const command = world.cli(["run", world.story(), "--repo", world.repo(), ...ONE_REVIEWER, "--json"]);
-    await reached();
-    command.kill("SIGINT");
-    const { exitCode, stdout } = await command;
-    const { run_id, run_dir } = JSON.parse(stdout);
-    const keeper = readJson(run_dir, "jobs/round_01_turn_coder_try_01/keeper.json");
-    expect([exitCode, await isRunning(keeper)]).toEqual([30, true]);
-
-    expect(await world.json(["cancel", run_id])).toMatchObject({
-      exitCode: 0,
-      json: { error: { message: "Cancelled by the operator." } },
-    });
-    expect(await isRunning(keeper)).toBe(false);
-    release();
-    expect((await world.json(["resume", run_id])).exitCode).toBe(0);
   });
 
   test("the package's exports drive a story, and refuse bad input with an InputError", async () => {
@@ -175,7 +134,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("an external Temporal server", () =>
     try {
       const { exitCode, json } = await world.run(story, repo, ONE_REVIEWER, asClient);
       expect([exitCode, world.model.turns[0].key]).toEqual([0, KEYS.ANTHROPIC_API_KEY]);
-      expect((await temporal.client.workflow.getHandle(json.workflow_id).describe()).status.name).toBe("COMPLETED");
+      expect(await temporal.client.workflow.getHandle(json.workflow_id).describe()).toMatchObject({
+        status: { name: "COMPLETED" },
+        searchAttributes: { StoryStatus: ["delivered"] },
+      });
       expect(() => statSync(join(env.STORY_DEVELOP_HOME, "service/service.json"))).toThrow();
     } finally {
       worker.kill();

@@ -44,7 +44,7 @@ test("the coder's model falls through every layer, and then is an error", () => 
 });
 
 test("the standard panel is correctness on codex and security on claude", () => {
-  expect(teamOf().panel).toEqual([
+  expect(teamOf().panel).toMatchObject([
     { role: "correctness", tool: "codex", model: "gpt", effort: null, threshold: "major", focus: null },
     { role: "security", tool: "claude", model: "opus", effort: "xhigh", threshold: "minor", focus: null },
   ]);

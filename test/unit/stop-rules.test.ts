@@ -5,7 +5,20 @@ import { reviewProblems, unansweredQuestions } from "../../src/domain/handoff/va
 import { nextTry } from "../../src/domain/run/next-try.js";
 import { ledgerAt } from "../../src/domain/run/record.js";
 import { judge } from "../../src/domain/verdict.js";
-import { check, commit, decision, LGTM, plan, record, review, round, SEED, stop, turn } from "../support/records.js";
+import {
+  check,
+  commit,
+  decision,
+  LGTM,
+  plan,
+  record,
+  review,
+  round,
+  SEED,
+  stop,
+  T0,
+  turn,
+} from "../support/records.js";
 
 /** The verdict after each round. */
 function verdicts(thePlan, ...rounds) {
@@ -208,7 +221,8 @@ describe("gate findings", () => {
 });
 
 test("the ceiling is tested before each turn, and what remains is shared among the reviewers", () => {
-  const next = (ceiling, role, ...steps) => nextTry(record(plan({ develop_max_cost_usd: ceiling }), steps), role, 1);
+  const next = (ceiling, role, ...steps) =>
+    nextTry(record(plan({ develop_max_cost_usd: ceiling }), steps), role, 1, T0);
   expect([
     next(5, "coder"),
     next(5, "security", turn(1, "coder", LGTM)),

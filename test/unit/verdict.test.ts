@@ -1,11 +1,22 @@
 import { describe, expect, test } from "vitest";
-import { nextTry } from "../../src/domain/run/next-try.js";
 import { stageOf } from "../../src/domain/run/progress.js";
 import { costOf, formatCost, phaseOf } from "../../src/domain/run/record.js";
 import { resultOf } from "../../src/domain/run/result.js";
 import { stateOf } from "../../src/domain/run/state.js";
 import { judge } from "../../src/domain/verdict.js";
-import { check, decision, delivery, LGTM, plan, record, review, round, stop, turn } from "../support/records.js";
+import {
+  check,
+  decision,
+  delivery,
+  LGTM,
+  plan,
+  record,
+  review,
+  round,
+  signal,
+  stop,
+  turn,
+} from "../support/records.js";
 
 const statusOf = (thePlan, ...steps) =>
   judge(record(thePlan, steps), Math.max(...steps.flat().map((step) => step.round ?? 0))).status;
@@ -51,7 +62,7 @@ describe("a round", () => {
         test: "failed",
         correctness: review({ finding_id: number > 1 ? "f-001" : "", status: number % 2 ? "open" : "fixed" }),
       });
-    const resumed = [red(1), stop(1, 1, "max_rounds"), decision(1, "resume")];
+    const resumed = [red(1), stop(1, 1, "max_rounds"), signal("resume")];
     const limited = plan({ develop_max_rounds: 1 });
     expect(
       [[red(1)], resumed, [...resumed, red(2)], [...resumed, red(2), red(3)]].map((steps) =>
@@ -65,51 +76,6 @@ describe("a round", () => {
     expect([statusOf(ceiling, round(1, { test: "failed" })), statusOf(ceiling, round(1))]).toEqual([
       "cost_exceeded",
       "approved",
-    ]);
-  });
-});
-
-describe("a turn's next try", () => {
-  const failed = (failure) => ({ kind: "failed", failure, message: "Boom." });
-  const after = (outcomes, ...more) =>
-    nextTry(
-      record(
-        plan(),
-        outcomes.map((outcome, index) => turn(1, "security", outcome, { try: index + 1 })),
-        more,
-      ),
-      "security",
-      1,
-    );
-
-  test("waits by the failure's class, counting each class apart, in the same session", () => {
-    expect(after([failed("transient_infra")])).toMatchObject({
-      number: 2,
-      delay: 30,
-      session: { id: "security-session" },
-    });
-    expect(after(["transient_infra", "auth_failed", "transient_infra"].map(failed))).toMatchObject({
-      number: 4,
-      delay: 120,
-    });
-  });
-
-  test("is given up when the retries are spent, until the operator resumes", () => {
-    const spent = [failed("auth_failed"), failed("auth_failed")];
-    expect(after(spent)).toMatchObject({ kind: "give up", ending: { status: "infra_failed" } });
-    expect(after(spent, stop(1, 1, "infra_failed"), decision(1, "resume"))).toMatchObject({
-      kind: "try",
-      number: 3,
-      delay: 0,
-    });
-  });
-
-  test("corrects an invalid handoff once", () => {
-    const invalid = { kind: "invalid", problems: ["No status."] };
-    expect([after([invalid]), after([invalid, invalid]), after([invalid, LGTM])]).toMatchObject([
-      { problems: ["No status."] },
-      { kind: "give up" },
-      { kind: "done" },
     ]);
   });
 });
@@ -140,7 +106,7 @@ describe("a run's record", () => {
       { exit_code: 1, error: { category: "environment", retriable: true }, escalation: { reason: "infra" } },
     ],
     [
-      [stop(1, 1, "interrupted")],
+      [stop(1, 1, "interrupted", { resumeAfter: "2026-01-01T01:00:00.000Z" })],
       { status: "interrupted", exit_code: 30, resume: { resume_after: "2026-01-01T01:00:00.000Z" } },
     ],
     [

@@ -1,10 +1,12 @@
 import { changedFiles } from "../../adapters/git/diff.js";
+import { exists } from "../../adapters/host/files.js";
 import { CHECK_KINDS, type Check, type CheckName } from "../../domain/gate/checks.js";
 import { weakenings } from "../../domain/gate/integrity/index.js";
 import { checkResultSchema, withKeys } from "../../domain/gate/result.js";
 import { gateAt, headAt, type RunRecord, stepsOf } from "../../domain/run/record.js";
-import type { StepOf } from "../../domain/run/steps.js";
+import { checkName, type StepOf } from "../../domain/run/steps.js";
 import type { RunRef } from "../../workflows/contract.js";
+import { unlessPaused } from "../endings.js";
 import type { Host } from "../host.js";
 import { commandCheck, type Found, type Subject } from "./command-check.js";
 import { proofCheck } from "./proof.js";
@@ -17,6 +19,8 @@ export async function runCheck(host: Host, ref: RunRef, round: number, name: Che
   const { check, result } = gateAt(run, round).find((entry) => entry.check.name === name) ?? {};
   if (!check) throw new Error(`The run has no check "${name}".`);
   if (result) return;
+  // One that is under way is seen to its end.
+  if (!(await exists(dir.job(checkName({ round, name }))))) unlessPaused(run);
 
   const commit = headAt(run, round);
   const [tree, files] = await Promise.all([repo.treeOf(commit), changedFiles(repo.git, plan.base.sha, commit)]);

@@ -1,19 +1,21 @@
 import { mkdir, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { exists, readTail, unlessMissing } from "../../adapters/host/files.js";
+import { diskFull, isShortOfRoom } from "../../adapters/host/disk.js";
+import { exists, readTail, unlessMissing, writeOnce } from "../../adapters/host/files.js";
 import { removeTree } from "../../adapters/host/trees.js";
+import { jobFiles } from "../../adapters/run-store/job-files.js";
 import type { Layer } from "../../adapters/run-store/layers.js";
 import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
 import { type Command, describeCommand, outcomeOfExit, shellQuote } from "../../domain/gate/checks.js";
 import type { CommandRun } from "../../domain/gate/result.js";
 import { findingsIn } from "../../domain/gate/tool-output.js";
 import { printable, redact } from "../../domain/text.js";
-import { jobFiles } from "../../keeper/job.js";
 import type { Workplace } from "../host.js";
 import { runSandboxed, workspaceMounts } from "../sandboxed.js";
 
 const LOG_BYTES = 4 * 1024 * 1024;
 const TAIL_BYTES = 4000;
+const KILLED = 137;
 /** Linux refuses a single variable of 128 KB. */
 const MAX_VARIABLE = 100_000;
 
@@ -123,10 +125,14 @@ async function runCommand(
       network: { allow: plan.settings.networkAllow, gateway: null },
     };
   });
-  if (exit.end !== "exited" && exit.end !== "timed_out") {
+  const starved = exit.code !== 0 && (await isShortOfRoom(dir.path));
+  // A check that is killed again has probably used too much memory, and that is its result.
+  const killed = exit.code === KILLED && (await writeOnce(`${dir.job(job)}.killed`, ""));
+  if (starved || killed || (exit.end !== "exited" && exit.end !== "timed_out")) {
     // That says nothing about the code, so nothing is kept and the next attempt starts afresh.
-    await Promise.all([removeTree(dir.job(job)), removeTree(`${copy.tree}.ready`)]);
-    throw new Error(`${job} could not finish: ${exit.message || exit.end}`);
+    await removeTree(`${copy.tree}.ready`);
+    await removeTree(dir.job(job));
+    throw starved ? diskFull(dir.path) : new Error(`${job} could not finish: ${exit.message || "it was killed"}`);
   }
 
   const outcome = outcomeOfExit(exit.code);

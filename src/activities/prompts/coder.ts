@@ -4,7 +4,6 @@ import { openFindings } from "../../domain/ledger.js";
 import type { Try } from "../../domain/run/next-try.js";
 import { headAt, ledgerAt, type RunRecord } from "../../domain/run/record.js";
 import { fence } from "../../domain/text.js";
-import { roundLimit } from "../../domain/verdict.js";
 import type { Workplace } from "../host.js";
 import type { Briefing } from "../turn.js";
 import { render } from "./render.js";
@@ -19,12 +18,12 @@ export async function coderBriefing(place: Workplace, run: RunRecord, round: num
   const lastHandoff = await dir.readHandoff(round - 1, CODER);
   if (lastHandoff) context["coder-handoff.md"] = lastHandoff;
   const view = {
-    ...turnView(plan, CODER, round, attempt),
+    ...turnView(run, CODER, round, attempt),
     ...gateView(run, round - 1),
     ...findingsView(plan, openFindings(ledgerAt(run, round - 1))),
     first: round === 1,
     nothingCommitted: headAt(run) === plan.base.sha,
-    roundLimit: roundLimit(run),
+    roundLimit: plan.settings.maxRounds,
     hasChecks: commands.length > 0,
     setup: plan.setup.commands.map(describeCommand).join("; "),
     services: plan.settings.services.map(({ name }) => name).join(", "),

@@ -30,7 +30,7 @@ export async function reviewerBriefing(
   const account = await dir.readHandoff(round, CODER);
   if (account) context["coder-handoff.md"] = account;
   const common = {
-    ...turnView(plan, role, round, attempt),
+    ...turnView(run, role, round, attempt),
     ...findingsView(plan, openFindings(ledger, role)),
     hasQuestions: openFindings(ledger, role).some(awaitsDecision),
     weakenings: weakenings.hasFindings && weakenings,
@@ -43,6 +43,8 @@ export async function reviewerBriefing(
   // A reviewer that remembers its last review sees the fixes. One in a new session sees the whole change.
   const lastReview = lastTurnBefore(run, role, round);
   const sinceLastReview = lastReview > 0 && attempt.session !== null;
+  const ownReview = sinceLastReview ? undefined : await dir.readHandoff(lastReview, role);
+  if (ownReview) context["last-review.md"] = ownReview;
   const from = sinceLastReview ? headAt(run, lastReview) : plan.base.sha;
   const view = {
     ...common,
@@ -53,6 +55,7 @@ export async function reviewerBriefing(
     focus: reviewer.focus ?? promptText(`personas/${PERSONAS.has(role) ? role : GENERALIST}`).trim(),
     reReview: lastReview > 0,
     sinceLastReview,
+    hasOwnReview: ownReview !== undefined,
     hasAccount: account !== undefined,
     from,
     head,

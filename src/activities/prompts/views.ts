@@ -1,16 +1,17 @@
 import { readTail } from "../../adapters/host/files.js";
+import { jobFiles } from "../../adapters/run-store/job-files.js";
 import { handoffFileName } from "../../adapters/run-store/run-dir.js";
 import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
 import { fairShares } from "../../domain/fair-share.js";
 import { isGreen } from "../../domain/gate/checks.js";
 import { describeResult } from "../../domain/gate/result.js";
 import { blockingFindings, type Finding } from "../../domain/ledger.js";
+import { type Guidance, guidanceOf, unheardBy } from "../../domain/run/guidance.js";
 import type { Try } from "../../domain/run/next-try.js";
 import { type Plan, regeneratedPaths } from "../../domain/run/plan.js";
 import { gateAt, type RunRecord } from "../../domain/run/record.js";
 import type { StepOf } from "../../domain/run/steps.js";
 import { clip, fence, printable, redact } from "../../domain/text.js";
-import { jobFiles } from "../../keeper/job.js";
 import type { Workplace } from "../host.js";
 
 // The values that the coder's and the reviewers' prompts share.
@@ -18,10 +19,14 @@ import type { Workplace } from "../host.js";
 const FINDINGS_BUDGET = 120_000;
 const SHARED_LOG_BYTES = 1024 * 1024;
 
-export function turnView(plan: Plan, role: string, round: number, attempt: Try) {
+export function turnView(run: RunRecord, role: string, round: number, attempt: Try) {
+  const { plan } = run;
   const { story, instructions } = plan;
+  const guidance = (attempt.session ? unheardBy(run, role) : guidanceOf(run)).map(guidanceView);
   return {
     round,
+    hasGuidance: guidance.length > 0,
+    guidance,
     fresh: attempt.session === null,
     cutOff: attempt.after !== null,
     problems: attempt.problems.slice(0, 100),
@@ -37,6 +42,11 @@ export function turnView(plan: Plan, role: string, round: number, attempt: Try) 
     generated: regeneratedPaths(plan).join(", "),
     submodules: plan.submodules.join(", "),
   };
+}
+
+function guidanceView({ kind, text, round }: Guidance): { heading: string; text: string } {
+  const heading = kind === "answer" ? `Their answer when the run stopped in round ${round}:` : "Their guidance:";
+  return { heading, text: fence(text) };
 }
 
 const hasOutput = ({ outcome, tail }: StepOf<"check">) => !isGreen(outcome) && tail.trim() !== "";
@@ -92,6 +102,8 @@ export async function contextFiles(
   const { story } = run.plan;
   const criteria = story.criteria.map(({ id, text }) => `- ${id}: ${text}`).join("\n");
   const files: Record<string, string> = { "story.md": `${story.text}\n`, "criteria.md": `${criteria}\n` };
+  const told = guidanceOf(run).map(guidanceView);
+  if (told.length > 0) files["operator.md"] = told.map(({ heading, text }) => `${heading}\n\n${text}\n`).join("\n");
   for (const { result } of gateAt(run, round)) {
     if (!result || !hasOutput(result)) continue;
     const logs = await Promise.all(

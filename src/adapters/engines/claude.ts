@@ -12,13 +12,26 @@ const FIX = 'Set ANTHROPIC_API_KEY, or set CLAUDE_CODE_OAUTH_TOKEN to a token fr
 
 const loginSchema = z.object({ claudeAiOauth: z.object({ accessToken: z.string(), expiresAt: z.number().nullish() }) });
 
-const block = z.object({ type: z.string(), text: z.string().optional(), name: z.string().optional() });
+const block = z.object({
+  type: z.string(),
+  text: z.string().optional(),
+  id: z.string().optional(),
+  name: z.string().optional(),
+  input: z.record(z.string(), z.unknown()).optional(),
+});
+const toolResult = z.object({ tool_use_id: z.string().optional() });
 const eventSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("system"), subtype: z.literal("init"), session_id: z.uuid() }),
   z.object({
     type: z.literal("assistant"),
     error: z.string().nullish(),
     message: z.object({ content: z.array(block) }),
+  }),
+  z.object({ type: z.literal("user"), message: z.object({ content: z.array(toolResult) }) }),
+  z.object({
+    type: z.literal("rate_limit_event"),
+    // A plain 429 is "rejected" too, and has no reset.
+    rate_limit_info: z.object({ status: z.literal("rejected"), resetsAt: z.number() }),
   }),
   z.object({
     type: z.literal("result"),
@@ -27,6 +40,8 @@ const eventSchema = z.discriminatedUnion("type", [
     result: z.string().nullish(),
     errors: z.array(z.string()).default([]),
     api_error_status: z.number().nullish(),
+    api_error: z.string().nullish(),
+    terminal_reason: z.string().nullish(),
     // `total_cost_usd` runs on over a resumed session; this covers one result.
     model_usage_since_last_result: z.record(z.string(), z.object({ costUSD: z.number().nonnegative() })).optional(),
   }),
@@ -82,17 +97,20 @@ export const claude: Engine = {
       case "system":
         return [{ type: "session", id: event.session_id }];
       case "assistant":
-        return event.error
-          ? []
-          : event.message.content.map((part) => ({ type: "activity", text: part.text ?? part.name ?? part.type }));
+        return event.error ? [] : event.message.content.flatMap(eventsOfBlock);
+      case "user":
+        return event.message.content.flatMap(({ tool_use_id: id }) => (id ? { type: "tool", id, running: false } : []));
+      case "rate_limit_event":
+        return [{ type: "limit", resetsAt: event.rate_limit_info.resetsAt * 1000 }];
       case "result": {
         const usage = event.model_usage_since_last_result;
         const cost: EngineEvent[] = usage
           ? [{ type: "cost", usd: Object.values(usage).reduce((sum, { costUSD }) => sum + costUSD, 0) }]
           : [];
-        const message = [event.result, ...event.errors, event.api_error_status && `(HTTP ${event.api_error_status})`]
-          .filter(Boolean)
-          .join(" ");
+        // Its codes outlast its wordings.
+        const code = [event.api_error, event.terminal_reason].find((each) => /^usage_limit|^aborted/.test(each ?? ""));
+        const remark = code ?? (event.api_error_status && `HTTP ${event.api_error_status}`);
+        const message = [event.result, ...event.errors, remark && `(${remark})`].filter(Boolean).join(" ");
         return [...cost, event.is_error ? { type: "failed", message } : { type: "finished" }];
       }
     }
@@ -101,6 +119,16 @@ export const claude: Engine = {
   // The platform's own package, because the `claude` launcher works only after its install script has run.
   pinnedProgram: () => installedFile(`@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`),
 };
+
+function eventsOfBlock({ type, text, id, name, input = {} }: z.infer<typeof block>): EngineEvent[] {
+  if (type !== "tool_use" || !id) return [{ type: "activity", text: text ?? type }];
+  const subject = [input.command, input.file_path, input.pattern, input.description].find((each) => each);
+  const activity = name === "Bash" ? `$ ${subject}` : [name, subject].join(" ").trim();
+  return [
+    { type: "activity", text: activity },
+    { type: "tool", id, running: true },
+  ];
+}
 
 /** Only the access token is taken. Refreshing it here would spend the refresh token and log the operator out. */
 async function loginToken(env: Environment): Promise<string> {

@@ -16,11 +16,18 @@ const loginSchema = z.object({
 });
 
 const count = z.number().nonnegative();
+const itemSchema = z.object({
+  id: z.string().default(""),
+  type: z.string(),
+  text: z.string().optional(),
+  command: z.string().optional(),
+  changes: z.array(z.object({ path: z.string() })).optional(),
+});
 const eventSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("thread.started"), thread_id: z.guid() }),
   z.object({
     type: z.literal(["item.started", "item.completed"]),
-    item: z.object({ type: z.string(), text: z.string().optional(), command: z.string().optional() }),
+    item: itemSchema,
   }),
   z.object({
     type: z.literal("turn.completed"),
@@ -107,10 +114,7 @@ export const codex: Engine = {
         return [{ type: "session", id: event.thread_id }];
       case "item.started":
       case "item.completed":
-        // Error items also occur in turns that succeed.
-        return event.item.type === "error"
-          ? []
-          : [{ type: "activity", text: event.item.text ?? event.item.command ?? event.item.type }];
+        return eventsOfItem(event.item, event.type === "item.started");
       case "turn.completed": {
         if (!event.usage) return [{ type: "finished" }];
         const { input_tokens: input, cached_input_tokens: cachedInput, output_tokens: output } = event.usage;
@@ -123,6 +127,20 @@ export const codex: Engine = {
 
   pinnedProgram: () => installedFile("@openai/codex/bin/codex.js"),
 };
+
+function eventsOfItem(
+  { id, type, text, command, changes }: z.infer<typeof itemSchema>,
+  started: boolean,
+): EngineEvent[] {
+  // Error items also occur in turns that succeed.
+  if (type === "error") return [];
+  if (command === undefined) {
+    const edited = changes && `Edit ${changes.map(({ path }) => path).join(", ")}`;
+    return started ? [] : [{ type: "activity", text: text ?? edited ?? type }];
+  }
+  const tool: EngineEvent = { type: "tool", id, running: started };
+  return started ? [{ type: "activity", text: `$ ${command}` }, tool] : [tool];
+}
 
 function hasExpired(jwt: string): boolean {
   const claims = Buffer.from(jwt.split(".")[1] ?? "", "base64url").toString();

@@ -24,6 +24,10 @@ export type EngineEvent =
   | { type: "session"; id: string }
   /** The model said or did something. */
   | { type: "activity"; text: string }
+  /** A command or another tool has begun or ended. The CLI prints nothing in between. */
+  | { type: "tool"; id: string; running: boolean }
+  /** When a usage limit that has been hit resets, in epoch milliseconds. */
+  | { type: "limit"; resetsAt: number }
   | { type: "cost"; usd: number }
   /** The session's running total. */
   | { type: "tokens"; total: Tokens }

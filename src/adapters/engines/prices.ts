@@ -1,6 +1,10 @@
 import { calcPrice } from "@pydantic/genai-prices";
+import type { Agent } from "../../domain/agents.js";
+import { InputError } from "../../domain/errors.js";
 import type { Tokens } from "../../domain/run/steps.js";
 import type { Price } from "../../domain/settings/shapes.js";
+import type { Settings } from "../../domain/settings/table.js";
+import { ENGINES } from "./index.js";
 
 /** Below every long-context surcharge. */
 const REQUEST_TOKENS = 100_000;
@@ -20,4 +24,17 @@ export function priceOf(model: string, { input, cachedInput, output }: Tokens, o
   };
   const price = calcPrice(usage, model, { providerId: "openai" }) ?? calcPrice(usage, model);
   return price ? price.total_price * parts : null;
+}
+
+/** A ceiling means nothing if some turns cannot be priced. */
+export function requirePrices(agents: readonly Agent[], { maxCostUsd, prices }: Settings): void {
+  const sample = { input: 1, cachedInput: 0, output: 1 };
+  const unpriced = agents.find(
+    ({ tool, model }) => !ENGINES[tool].reportsCost && priceOf(model, sample, prices[model]) === null,
+  );
+  if (maxCostUsd === null || !unpriced) return;
+  throw new InputError(
+    `There is a cost ceiling, and no price is known for ${unpriced.model} (${unpriced.role}). ` +
+      `Give its dollars for a million tokens in the host config: [story_develop.prices."${unpriced.model}"] with input, cached_input and output.`,
+  );
 }

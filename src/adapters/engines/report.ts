@@ -1,8 +1,8 @@
 import { createReadStream } from "node:fs";
-import { createInterface } from "node:readline";
 import type { Tokens } from "../../domain/run/steps.js";
 import { exists } from "../host/files.js";
 import type { Engine, EngineEvent } from "./engine.js";
+import { EventReader } from "./event-reader.js";
 
 export interface TurnReport {
   sessionId: string | null;
@@ -10,21 +10,16 @@ export interface TurnReport {
   active: boolean;
   finished: boolean;
   failure: string | null;
+  resetsAt: number | null;
   sessionTokens: Tokens | null;
   costUsd: number | null;
 }
 
 export async function* engineEvents(engine: Engine, log: string): AsyncGenerator<EngineEvent> {
   if (!(await exists(log))) return;
-  for await (const line of createInterface({ input: createReadStream(log) })) yield* engine.parse(parseJson(line));
-}
-
-function parseJson(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
+  const reader = new EventReader(engine);
+  for await (const chunk of createReadStream(log)) yield* reader.read(chunk);
+  yield* reader.endLine();
 }
 
 /** Folds a turn's events. `before` is the session's token total when the turn began. */
@@ -38,6 +33,7 @@ export async function reportTurn(
     active: false,
     finished: false,
     failure: null,
+    resetsAt: null,
     sessionTokens: before,
     costUsd: null,
   };
@@ -48,6 +44,11 @@ export async function reportTurn(
         break;
       case "activity":
         report.active = true;
+        break;
+      case "tool":
+        break;
+      case "limit":
+        report.resetsAt = event.resetsAt;
         break;
       case "cost":
         if (event.usd > 0) report.costUsd = (report.costUsd ?? 0) + event.usd;

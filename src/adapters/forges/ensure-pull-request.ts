@@ -1,5 +1,6 @@
 import pRetry from "p-retry";
 import { messageOf } from "../../domain/errors.js";
+import { adoptedBody } from "../../domain/pr/text.js";
 import { type Forge, type NewPullRequest, type PullRequest, statusOf } from "./forge.js";
 
 export interface WantedPullRequest extends NewPullRequest {
@@ -33,6 +34,9 @@ export async function ensurePullRequest(
   async function attempt(what: string, action: () => Promise<void>): Promise<void> {
     await action().catch((error: unknown) => notices.push(`The PR is open, but ${what} failed: ${messageOf(error)}`));
   }
+  // It has to tell this delivery's verdict, whoever opened it and when.
+  const body = adopted ? adoptedBody(pr.body, wanted.body) : pr.body;
+  if (body !== pr.body) await attempt("updating its text", () => forge.setBody(pr.number, body));
   if (labels.length > 0) await attempt("adding its labels", () => forge.addLabels(pr.number, labels));
   if (notify) {
     const login = notify.replace(/^@/, "");

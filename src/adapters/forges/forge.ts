@@ -23,6 +23,7 @@ export interface Forge {
   /** The PR from this branch of this repository: an open or merged one before one that was closed. */
   findPullRequest(head: string, base: string): Promise<PullRequest | undefined>;
   createPullRequest(pr: NewPullRequest): Promise<PullRequest>;
+  setBody(number: number, body: string): Promise<void>;
   /** Creates the labels that the repository lacks. */
   addLabels(number: number, labels: readonly string[]): Promise<void>;
   requestReview(number: number, login: string): Promise<void>;

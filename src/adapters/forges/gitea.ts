@@ -92,6 +92,10 @@ export const gitea: ForgeFactory = ({ apiUrl, owner, repo }, token) => {
       );
     },
 
+    async setBody(number, body) {
+      await call(z.unknown(), "PATCH", `/issues/${number}`, { body });
+    },
+
     async addLabels(number, names) {
       // By name, the organisation's labels count too; a name that does not exist is silently dropped.
       const add = (labels: readonly string[]) =>

@@ -34,6 +34,10 @@ export const github: ForgeFactory = ({ apiUrl, owner, repo }, token) => {
       return toPullRequest(pullRequestSchema.parse((await rest.pulls.create({ owner, repo, ...pr })).data));
     },
 
+    async setBody(number, body) {
+      await rest.pulls.update({ owner, repo, pull_number: number, body });
+    },
+
     async addLabels(number, labels) {
       await rest.issues.addLabels({ owner, repo, issue_number: number, labels: [...labels] });
     },

@@ -1,4 +1,6 @@
-import { realpath, stat } from "node:fs/promises";
+import { realpath, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Environment, runEnvironment } from "../../domain/environment.js";
 import { InputError, messageOf } from "../../domain/errors.js";
 import { findProgram } from "../host/programs.js";
@@ -82,7 +84,13 @@ export class Checkout {
     const fetch = (refspec: string) =>
       this.git.with({}, ["protocol.file.allow=always"]).run(["fetch", ...PLAIN_FETCH, gitDir, refspec]);
     try {
-      await fetch(`${ref}:${ref}`);
+      await fetch(`${ref}:${ref}`).catch(async (error: unknown) => {
+        // The branch is the run's own, and git holds its lock for a moment only: this one is a killed git's.
+        if (!messageOf(error).includes(`${ref}.lock`)) throw error;
+        await sleep(1000);
+        await rm(join(await this.commonDir(), `${ref}.lock`), { force: true });
+        await fetch(`${ref}:${ref}`);
+      });
       return true;
     } catch {
       await fetch(ref);

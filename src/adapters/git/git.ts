@@ -10,6 +10,9 @@ const SAFE_CONFIG = [
   "gc.auto=0",
   "maintenance.auto=false",
   "core.quotePath=false",
+  // A recorded commit has to outlast a power cut. git before 2.36 ignores these.
+  "core.fsync=committed",
+  "core.fsyncMethod=batch",
 ];
 
 /** A remote that says nothing for this long is taken to be gone. Transfers report progress, which resets the clock. */

@@ -59,6 +59,11 @@ export class Origin {
     return { branch, sha: await this.git.line(["rev-parse", tracking]), branches };
   }
 
+  /** The commit that origin has on a branch. */
+  async headOf(branch: string): Promise<string | undefined> {
+    return /^[0-9a-f]+/.exec(await this.reach(["ls-remote", "origin", `refs/heads/${branch}`]))?.[0];
+  }
+
   /** Downloads the files that a partial clone lacks for a commit's history. */
   async fillPartialClone(sha: string): Promise<void> {
     if ((await this.git.ask(["config", "--type=bool", "remote.origin.promisor"])) !== "true") return;

@@ -21,13 +21,29 @@ export async function exists(path: string): Promise<boolean> {
   );
 }
 
+/** A file that is not JSON at all, as one is that a power cut or a full disk has cut short. */
+export class TornFileError extends Error {
+  override readonly name = "TornFileError";
+}
+
 export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
   const text = await unlessMissing(readFile(path, "utf8"));
   if (text === undefined) return undefined;
   try {
     return schema.parse(JSON.parse(text));
   } catch (error) {
+    if (error instanceof SyntaxError) throw new TornFileError(`${path} is damaged: ${error.message}.`);
     throw new Error(`${path} is damaged, or was written by a newer version: ${messageOf(error)}`);
+  }
+}
+
+/** For a file that can be done without or made again: a half-written one counts as missing. */
+export async function readJsonIfWhole<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  try {
+    return await readJson(path, schema);
+  } catch (error) {
+    if (error instanceof TornFileError) return undefined;
+    throw error;
   }
 }
 

@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { z } from "zod";
 import { type Environment, passedEnvironment, runEnvironment } from "../../domain/environment.js";
 import { InputError, messageOf } from "../../domain/errors.js";
-import { readJson, toJson, unlessMissing, writeOnce } from "./files.js";
+import { readJsonIfWhole, toJson, unlessMissing, writeOnce } from "./files.js";
 import { replaceFile } from "./replace-file.js";
 
 const XDG_DEFAULTS = { STATE: ".local/state", CONFIG: ".config", CACHE: ".cache" };
@@ -69,7 +69,7 @@ export class Home {
   }
 
   async readCredentials(taskId: string): Promise<Environment | undefined> {
-    return readJson(this.credentialsFile(taskId), z.record(z.string(), z.string()));
+    return readJsonIfWhole(this.credentialsFile(taskId), z.record(z.string(), z.string()));
   }
 
   async removeCredentials(taskId: string): Promise<void> {

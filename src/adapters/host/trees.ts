@@ -20,3 +20,9 @@ export async function emptyFolder(path: string): Promise<void> {
 export async function removePipes(path: string): Promise<void> {
   await execa("find", [path, "-type", "p", "-delete"], { reject: false });
 }
+
+/** The room that a folder takes on its disk. */
+export async function sizeOfTree(path: string): Promise<{ bytes: number; partial: boolean }> {
+  const { stdout, failed } = await execa("du", ["-sk", path], { reject: false });
+  return { bytes: (Number.parseInt(stdout, 10) || 0) * 1024, partial: failed };
+}

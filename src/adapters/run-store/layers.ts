@@ -2,7 +2,7 @@ import { lstat, mkdir, readdir, realpath, rename, stat, utimes } from "node:fs/p
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { z } from "zod";
-import { readJson, toJson, unlessMissing, writeOnce } from "../host/files.js";
+import { readJsonIfWhole, toJson, unlessMissing, writeOnce } from "../host/files.js";
 import { emptyFolder, removeTree } from "../host/trees.js";
 
 const UNUSED_MS = 30 * 24 * 3600 * 1000;
@@ -20,7 +20,7 @@ export class Layer {
   ) {}
 
   static async find(path: string): Promise<Layer | undefined> {
-    const entries = await readJson(join(path, "entries.json"), z.array(z.string()));
+    const entries = await readJsonIfWhole(join(path, "entries.json"), z.array(z.string()));
     if (entries) await utimes(path, new Date(), new Date());
     return entries && new Layer(path, entries);
   }

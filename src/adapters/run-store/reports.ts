@@ -1,10 +1,11 @@
 import { join } from "node:path";
+import { z } from "zod";
 import { prBody, prTitle } from "../../domain/pr/text.js";
 import { conversationOf } from "../../domain/run/conversation.js";
-import { currentStop, type RunRecord, stepsOf } from "../../domain/run/record.js";
+import { currentStop, phaseOf, type RunRecord, stepsOf } from "../../domain/run/record.js";
 import { resultOf } from "../../domain/run/result.js";
 import { stateOf } from "../../domain/run/state.js";
-import { toJson } from "../host/files.js";
+import { readJsonIfWhole, toJson } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 import type { RunDir } from "./run-dir.js";
 
@@ -13,18 +14,27 @@ export async function writeReports(dir: RunDir, run: RunRecord): Promise<void> {
   const files = new Map([[dir.file("state.json"), toJson(stateOf(run, dir.paths.worktree))]]);
   const stop = currentStop(run);
   if (stop) {
-    const handoffs = new Map<string, string | undefined>();
-    for (const { round, role } of stepsOf(run, "turn"))
-      handoffs.set(`${round} ${role}`, await dir.readHandoff(round, role));
     const result = toJson(resultOf(run, stop, dir.paths));
     files
-      .set(
-        dir.paths.conversation,
-        conversationOf(run, (round, role) => handoffs.get(`${round} ${role}`)),
-      )
+      .set(dir.paths.conversation, await readConversation(dir, run))
       .set(dir.paths.prText, `# ${prTitle(run.plan)}\n\n${prBody(run, stop.status)}\n`)
       .set(dir.file("result.json"), result)
       .set(join(dir.taskPath, "result.json"), result);
   }
   await Promise.all([...files].map(([path, text]) => replaceFile(path, text)));
+}
+
+/** Writes a stopped run's reports again if one is missing or cut short. */
+export async function repairReports(dir: RunDir, run: RunRecord): Promise<void> {
+  if (dir.pruned || phaseOf(run) === "superseded") return;
+  const files = [dir.file("state.json"), dir.file("result.json"), join(dir.taskPath, "result.json")];
+  const read = await Promise.all(files.map((file) => readJsonIfWhole(file, z.unknown())));
+  if (read.includes(undefined)) await writeReports(dir, run);
+}
+
+export async function readConversation(dir: RunDir, run: RunRecord): Promise<string> {
+  const handoffs = new Map<string, string | undefined>();
+  for (const { round, role } of stepsOf(run, "turn"))
+    handoffs.set(`${round} ${role}`, await dir.readHandoff(round, role));
+  return conversationOf(run, (round, role) => handoffs.get(`${round} ${role}`));
 }

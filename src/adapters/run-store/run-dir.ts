@@ -1,12 +1,16 @@
 import { readdir, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { CODER } from "../../domain/agents.js";
+import { InputError } from "../../domain/errors.js";
 import { type Plan, planSchema } from "../../domain/run/plan.js";
-import { inRunOrder, type RunRecord } from "../../domain/run/record.js";
+import { type RunRecord, recordOf } from "../../domain/run/record.js";
 import type { ResultPaths } from "../../domain/run/result.js";
-import { padded, type Step, stepName, stepSchema } from "../../domain/run/steps.js";
-import { exists, readJson, toJson, unlessMissing, writeOnce } from "../host/files.js";
+import { canBeRedone, padded, type Step, stepName, stepSchema } from "../../domain/run/steps.js";
+import { readJson, readJsonIfWhole, TornFileError, toJson, unlessMissing, writeOnce } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
+
+/** Added to the name of a run's directory. */
+export const PRUNED = ".pruned";
 
 export function handoffFileName(round: number, role: string): string {
   return `round_${padded(round)}_${role === CODER ? "coder_done" : `review_${role}`}.md`;
@@ -25,6 +29,11 @@ export class RunDir {
 
   get taskPath(): string {
     return dirname(this.path);
+  }
+
+  /** Whether `prune` has left only the record. */
+  get pruned(): boolean {
+    return this.path.endsWith(PRUNED);
   }
 
   get paths(): ResultPaths {
@@ -50,21 +59,39 @@ export class RunDir {
   async read(...next: Step[]): Promise<RunRecord> {
     this.plan ??= await readJson(this.file("plan.json"), planSchema);
     if (!this.plan) throw new Error(`${this.path} is not a run directory: it has no plan.json.`);
+    const torn = new Map<string, TornFileError>();
     for (const name of (await unlessMissing(readdir(this.file("steps")))) ?? []) {
       if (!name.endsWith(".json") || this.steps.has(name)) continue;
-      const step = await readJson(this.file("steps", name), stepSchema);
-      if (step) this.steps.set(name, step);
+      try {
+        const step = await readJson(this.file("steps", name), stepSchema);
+        if (step) this.steps.set(name, step);
+      } catch (error) {
+        if (!(error instanceof TornFileError)) throw error;
+        torn.set(name, error);
+      }
     }
-    return { plan: this.plan, steps: inRunOrder(this.plan, [...this.steps.values(), ...next]) };
+    const steps = [...this.steps.values()];
+    for (const [name, { message }] of torn) {
+      if (!canBeRedone(name, steps))
+        throw new InputError(
+          `${message} Later steps rest on it, so restore it. The run's commits are on ${this.plan.branch}.`,
+        );
+    }
+    return recordOf(this.plan, [...steps, ...next]);
   }
 
   async has(step: Step): Promise<boolean> {
-    return exists(this.file("steps", `${stepName(step)}.json`));
+    return (await readJsonIfWhole(this.stepFile(step), stepSchema)) !== undefined;
   }
 
-  /** Stores a step's result. If the step already has one, that one stands. */
+  /** Stores a step's result. If the step already has a whole one, that one stands. */
   async record(step: Step): Promise<void> {
-    await writeOnce(this.file("steps", `${stepName(step)}.json`), toJson(step));
+    if (!(await writeOnce(this.stepFile(step), toJson(step))) && !(await this.has(step)))
+      await replaceFile(this.stepFile(step), toJson(step));
+  }
+
+  private stepFile(step: Step): string {
+    return this.file("steps", `${stepName(step)}.json`);
   }
 
   async writeHandoff(round: number, role: string, text: string): Promise<void> {

@@ -1,11 +1,18 @@
-import { mkdir, readdir, readFile, realpath, rm, symlink } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { mkdir, readdir, readFile, realpath, rename, rm, stat, symlink } from "node:fs/promises";
+import { basename, join, resolve } from "node:path";
 import { codeOf, InputError, messageOf } from "../../domain/errors.js";
 import { requestSchema, type StoryRequest } from "../../domain/run/plan.js";
-import { exists, readJson, toJson, unlessMissing } from "../host/files.js";
+import { exists, readJsonIfWhole, toJson, unlessMissing } from "../host/files.js";
 import type { Home } from "../host/home.js";
 import { replaceFile } from "../host/replace-file.js";
-import { RunDir } from "./run-dir.js";
+import { removeTree } from "../host/trees.js";
+import { PRUNED, RunDir } from "./run-dir.js";
+
+const RUN_FOLDER = /^[0-9a-f]{8}$/;
+const RECORD = ["plan.json", "steps", "state.json"];
+/** A story with no run may also be one that waits for a worker. */
+const REFUSED_MS = 30 * 24 * 3600 * 1000;
 
 /** A story's directory: its latest request and result, and one folder for each of its runs. */
 export class TaskDir {
@@ -43,18 +50,33 @@ export class TaskDir {
   }
 
   async readRequest(): Promise<StoryRequest> {
-    const request = await readJson(join(this.path, "request.json"), requestSchema);
+    const request = await readJsonIfWhole(join(this.path, "request.json"), requestSchema);
     if (!request) throw new InputError(`${this.path} has lost its request.json. Run the story again.`);
     return request;
   }
 
   run(runId: string): RunDir {
-    return new RunDir(join(this.path, runId));
+    const path = join(this.path, runId);
+    return new RunDir(existsSync(path + PRUNED) ? path + PRUNED : path);
+  }
+
+  /** Those that were prepared to the end, which is when a run first has a state.json. */
+  async runIds(): Promise<string[]> {
+    const ids: string[] = [];
+    for (const name of await this.runFolders()) {
+      const has = (file: string) => exists(join(this.path, name, file));
+      if ((await has("state.json")) || (await has("steps"))) ids.push(basename(name, PRUNED));
+    }
+    return ids;
   }
 
   async currentRunId(): Promise<string | undefined> {
     const runId = (await unlessMissing(readFile(join(this.path, "current"), "utf8")))?.trim();
-    return runId && (await exists(this.run(runId).file("plan.json"))) ? runId : undefined;
+    if (runId === undefined) return undefined;
+    if (RUN_FOLDER.test(runId)) return (await exists(this.run(runId).file("plan.json"))) ? runId : undefined;
+    // The file is damaged. Starting afresh would pay for the story again.
+    const plans = await Promise.all((await this.runIds()).map(async (id) => (await this.run(id).read()).plan));
+    return plans.sort((a, b) => b.ordinal - a.ordinal)[0]?.runId;
   }
 
   async currentRun(): Promise<RunDir | undefined> {
@@ -65,5 +87,32 @@ export class TaskDir {
   /** The last act of preparing a run. A folder that was never made current is a leftover. */
   async makeCurrent(runId: string): Promise<void> {
     await replaceFile(join(this.path, "current"), `${runId}\n`);
+  }
+
+  /** Deletes a run. The record of the story's latest stays, so that running the story again still costs nothing. */
+  async prune(runId: string): Promise<void> {
+    await rename(join(this.path, runId), join(this.path, runId + PRUNED));
+    await this.emptyPruned(runId);
+  }
+
+  /** Deletes what an interrupted `prune` left, and the whole directory of a story that was refused long ago. */
+  async sweep(home: Home): Promise<void> {
+    const folders = await this.runFolders();
+    for (const name of folders) if (name.endsWith(PRUNED)) await this.emptyPruned(basename(name, PRUNED));
+    const asked = (await unlessMissing(stat(join(this.path, "request.json"))))?.mtimeMs ?? Date.now();
+    if (folders.length > 0 || Date.now() - asked < REFUSED_MS || (await home.readCredentials(basename(this.path))))
+      return;
+    await removeTree(this.path);
+    await rm(join(home.runs, basename(this.path)), { force: true });
+  }
+
+  private async emptyPruned(runId: string): Promise<void> {
+    const dir = this.run(runId);
+    if (runId !== (await this.currentRunId())) return removeTree(dir.path);
+    for (const name of await readdir(dir.path)) if (!RECORD.includes(name)) await removeTree(dir.file(name));
+  }
+
+  private async runFolders(): Promise<string[]> {
+    return ((await unlessMissing(readdir(this.path))) ?? []).filter((name) => RUN_FOLDER.test(basename(name, PRUNED)));
   }
 }

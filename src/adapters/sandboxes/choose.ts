@@ -75,8 +75,28 @@ export async function openSandbox(choice: SandboxChoice, { env, programs, hidden
   return { kind: "bwrap", program, ...(await hostToolchain(env, { node, ...programs }, hidden)) };
 }
 
+/** Removes the sandboxes whose names start so. Only a container can outlive its keeper; bwrap dies with its parent. */
+export async function removeSandboxes(choice: SandboxChoice, env: Environment, prefix: string): Promise<void> {
+  if (choice.kind !== "docker") return;
+  const { dockerClient } = await import("./docker/client.js");
+  const docker = dockerClient((await findDockerEngine(env)).endpoint, 30_000);
+  const left = await docker.listContainers({ all: true, filters: { name: [`^/?${prefix}`] } });
+  await Promise.allSettled(
+    left.map(async ({ Id }) => {
+      const container = docker.getContainer(Id);
+      // The engine may be removing it already.
+      await container.remove({ force: true }).catch(() => container.wait({ condition: "removed" }));
+    }),
+  );
+}
+
 /** Proves, before anything is paid for, that the sandbox starts and that each of these programs runs in it. */
-export async function probeSandbox(sandbox: Sandbox, programs: string[], scratchParent: string): Promise<void> {
+export async function probeSandbox(
+  sandbox: Sandbox,
+  programs: string[],
+  scratchParent: string,
+  namePrefix = "story-develop-",
+): Promise<void> {
   const scratch = await mkdtemp(join(scratchParent, "probe-"));
   const hint =
     sandbox.kind === "bwrap"
@@ -87,7 +107,7 @@ export async function probeSandbox(sandbox: Sandbox, programs: string[], scratch
     await mkdir(workspace);
     const script = 'for name; do HOME=/tmp "$name" --version >/dev/null 2>&1 || echo "$name" & done; wait; echo ready';
     const probe = await launch(sandbox, {
-      name: `story-develop-${scratch.slice(-12)}`,
+      name: namePrefix + scratch.slice(-12),
       systemDir: join(scratch, "system"),
       mounts: [{ source: workspace, target: INSIDE.workspace, writable: false }],
       argv: ["/bin/sh", "-c", script, "probe", ...programs],

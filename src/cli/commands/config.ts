@@ -2,9 +2,11 @@ import type { Command } from "commander";
 import type { Explanation } from "../../client/index.js";
 import { InputError } from "../../domain/errors.js";
 import { clip, oneLine } from "../../domain/text.js";
+import { reportFailure } from "../failure.js";
 import { answer, answerJson } from "../output.js";
 import { example } from "../output-flags.js";
 import { addSettingFlags, settingsFrom } from "../setting-flags.js";
+import { table } from "../table.js";
 
 export function addConfig(program: Command): void {
   const command = program
@@ -24,7 +26,7 @@ export function addConfig(program: Command): void {
     });
     if (flags.json) answerJson(explanation);
     else for (const line of describe(explanation)) answer(line);
-    if (explanation.problems.length > 0) throw new InputError(explanation.problems.join(" "));
+    if (explanation.problems.length > 0) reportFailure(new InputError(explanation.problems.join(" ")), {});
   });
 }
 
@@ -57,14 +59,4 @@ function describe({ settings, coder, panel = [], setup, checks, notices }: Expla
     ]),
     ...notices.map((notice) => `note: ${notice}`),
   ];
-}
-
-function table(rows: string[][]): string[] {
-  const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  return rows.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(width(column)))
-      .join("  ")
-      .trimEnd(),
-  );
 }

@@ -33,7 +33,7 @@ export function addRun(program: Command): void {
   command.action(async (file: string | undefined, flags: RunFlags) => {
     const { follow } = await import("../follow.js");
     const settings = await settingsFrom(command);
-    await follow(flags, async (client) => {
+    await follow(flags, { pauses: true }, async (client) => {
       const { repo, config, workDir } = flags;
       const story = storyOf(file, flags.description);
       if (flags.buildImage && settings.sandbox !== "bwrap" && !settings.image)

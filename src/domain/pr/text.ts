@@ -18,6 +18,7 @@ import {
   lastTurnBefore,
   ledgerAt,
   type RunRecord,
+  turnsOf,
 } from "../run/record.js";
 import type { Story } from "../story.js";
 import { clip, oneLine, plural } from "../text.js";
@@ -25,6 +26,7 @@ import { inertBlock, inertLine } from "./inert.js";
 
 /** GitHub's limit, kept on every forge. */
 export const MAX_BODY = 65_536;
+const MARKER = "<!-- story-develop ";
 const MAX_TITLE = 90;
 const MAX_TEMPLATE = 20_000;
 const FENCE_ROOM = 100;
@@ -49,7 +51,14 @@ export function commitMessage(plan: Plan, round: number, suffix?: string): strin
 
 /** The body's first line. It lets a host that has lost its run directory know its own PR. */
 export function prMarker(story: Story, status: DevelopStatus): string {
-  return `<!-- story-develop story=${storyDigest(story)} status=${status} -->`;
+  return `${MARKER}story=${storyDigest(story)} status=${status} -->`;
+}
+
+/** The body for a PR that was open already. What a person wrote there is kept, above ours, as far as it fits. */
+export function adoptedBody(existing: string, ours: string): string {
+  const theirs = (existing.split(MARKER)[0] ?? "").trim();
+  if (!theirs) return ours;
+  return clip(`${theirs}\n\n${ours}`, Math.max(MAX_BODY, theirs.length));
 }
 
 export function prBody(run: RunRecord, status: DevelopStatus): string {
@@ -122,7 +131,10 @@ function reviewParts(run: RunRecord): Part[] {
   if (run.plan.panel.length === 0) return ["## Review", "No reviewer ran: the checks alone judged this change."];
   return [
     "## Review",
-    ...run.plan.panel.flatMap(({ role, tool, model }): Part[] => {
+    ...run.plan.panel.flatMap((reviewer): Part[] => {
+      // It may have been a fallback that reviewed.
+      const { role, tool, model } =
+        turnsOf(run, reviewer.role).findLast(({ outcome }) => outcome.kind === "done") ?? reviewer;
       const { round, handoff } = latestReview(run, role);
       const verdict = handoff ? `${handoff.status} in round ${round}` : "did not review";
       return [

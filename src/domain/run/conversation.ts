@@ -1,7 +1,7 @@
 import { describeResult } from "../gate/result.js";
 import { fence } from "../text.js";
 import { describeStep } from "./progress.js";
-import { costOf, formatCost, lastRound, type RunRecord, stepsOf } from "./record.js";
+import { costOf, currentStop, formatCost, lastRound, type RunRecord, stepsOf } from "./record.js";
 import type { Step } from "./steps.js";
 
 /** conversation.md: the story, then each round's handoffs and checks, then how the run stopped. */
@@ -19,11 +19,12 @@ export function conversationOf(
         fence(step.tail.trim() || step.findings.map(({ file, message }) => `${file}: ${message}`).join("\n")),
       ];
     }
-    return describeStep(step).map((line) => (step.kind === "turn" ? fence(line) : line));
+    if (step.kind === "order" && step.text) return [`### operator: ${step.signal}`, fence(step.text)];
+    return describeStep(step).map((line) => (step.kind === "commit" ? line : fence(line)));
   }
-  const rounds = Array.from({ length: lastRound(run) }, (_, index) => [
+  const rounds = Array.from({ length: Math.max(1, lastRound(run)) }, (_, index) => [
     `## Round ${index + 1}`,
-    ...run.steps.filter((step) => "round" in step && step.round === index + 1).flatMap(section),
+    ...run.steps.filter((step) => "round" in step && Math.max(1, step.round) === index + 1).flatMap(section),
   ]);
   const stops = stepsOf(run, "stop").map((stop) =>
     fence([`${stop.status}: ${stop.summary}`, stop.deliveryError ?? []].flat().join("\n")),
@@ -35,6 +36,7 @@ export function conversationOf(
     ...rounds.flat(),
     "## Outcome",
     ...stops,
+    ...(currentStop(run) ? [] : ["The run is still working."]),
     ...stepsOf(run, "delivery").flatMap(describeStep),
     `Cost: ${formatCost(costOf(run))}`,
   ].join("\n\n")}\n`;

@@ -19,10 +19,40 @@ export interface Ending {
   summary: string;
   /** The role whose turn failed. */
   role?: string | undefined;
+  /** The class of that failure. */
+  failure?: string | undefined;
+  /** When an interrupted run goes on by itself. */
+  resumeAfter?: string | undefined;
+  /** When the operator asked for the pause that interrupted it. */
+  pausedAt?: string | undefined;
 }
+
+/** The stops that judge the work, as against those that befall it. */
+export const VERDICTS: readonly DevelopStatus[] = [
+  "max_rounds",
+  "stalled",
+  "disputed",
+  "needs_decision",
+  "cost_exceeded",
+];
 
 /** The operator's answers to a stopped run. Each is also the name of a signal. */
 export const DECISIONS = ["deliver", "resume", "redevelop", "abandon"] as const;
 export type Decision = (typeof DECISIONS)[number];
+
+export const SIGNALS = [...DECISIONS, "pause", "steer"] as const;
+export type SignalName = (typeof SIGNALS)[number];
+
+/** In characters, for an answer and for guidance. */
+export const MAX_GUIDANCE = 20_000;
+
+/** A signal as a workflow got it. Anyone may have sent it, so its argument may be anything. */
+export interface Signal {
+  id: string;
+  name: SignalName;
+  argument?: unknown;
+  /** The workflow's own, at `resumeAfter`. */
+  automatic?: boolean | undefined;
+}
 
 export const EXIT = { succeeded: 0, failed: 1, badInput: 20, interrupted: 30 } as const;

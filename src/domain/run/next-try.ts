@@ -1,75 +1,102 @@
-import { CODER } from "../agents.js";
-import { type FailureClass, REACTIONS, retryDelay } from "../failures.js";
+import { z } from "zod";
+import { type Agent, agentSchema, CODER } from "../agents.js";
+import { FAILURE_CLASSES, REACTIONS } from "../failures.js";
 import { clip, oneLine } from "../text.js";
 import { overCeiling } from "../verdict.js";
 import type { Ending } from "./endings.js";
-import { costOf, handoffOf, type RunRecord, stepsOf, turnsOf } from "./record.js";
-import type { Tokens } from "./steps.js";
+import { guidanceOf } from "./guidance.js";
+import { seatsOf } from "./plan.js";
+import { costOf, epochOf, handoffOf, pauseOf, type RunRecord, turnsOf } from "./record.js";
+import { type Span, type StepOf, spanSchema, tokensSchema } from "./steps.js";
+import { interruption, isLimited, pauseBudgetLeft, reliefFrom } from "./usage-limits.js";
 
-export interface Try {
-  kind: "try";
-  number: number;
-  epoch: number;
-  /** Seconds to wait first, after a failure. */
-  delay: number;
+/** One process of a turn, as it is to be started. It is stored with its job, for whichever worker sees it end. */
+export const trySchema = z.object({
+  kind: z.literal("try"),
+  number: z.int(),
+  epoch: z.int(),
+  agent: agentSchema,
   /** Its share of what the cost ceiling leaves. */
-  budgetUsd: number | null;
-  session: { id: string; tokens: Tokens | null } | null;
+  budgetUsd: z.number().nullable(),
+  session: z.object({ id: z.string(), tokens: tokensSchema.nullable() }).nullable(),
   /** What was wrong with the handoff that this try corrects. */
-  problems: string[];
+  problems: z.array(z.string()),
   /** The failure that cut off the try before. */
-  after: FailureClass | null;
-}
+  after: z.enum(FAILURE_CLASSES).nullable(),
+  heard: z.int(),
+  waited: spanSchema.nullable(),
+});
+export type Try = z.infer<typeof trySchema>;
 
-export type NextTry = { kind: "done" } | { kind: "give up"; ending: Ending } | Try;
+export type NextTry =
+  | Try
+  | { kind: "done" }
+  | { kind: "give up"; ending: Ending }
+  /** Before a retry. */
+  | { kind: "back off"; until: number; failure: string }
+  /** For a usage limit. */
+  | { kind: "wait"; until: number };
+
+type Turn = StepOf<"turn">;
 
 /** What a role's turn in a round needs next, from its recorded tries alone, so a lost worker uses no retry up. */
-export function nextTry(run: RunRecord, role: string, round: number, { started = false } = {}): NextTry {
+export function nextTry(run: RunRecord, role: string, round: number, now: number): NextTry {
   const tries = turnsOf(run, role, round);
-  const last = tries.at(-1)?.outcome;
-  if (last?.kind === "done") return { kind: "done" };
+  if (tries.at(-1)?.outcome.kind === "done") return { kind: "done" };
+  const ending = overCeiling(run) ?? pauseOf(run);
+  if (ending) return { kind: "give up", ending };
 
-  const ending = overCeiling(run);
-  if (ending && !started) return { kind: "give up", ending };
-
-  const epoch = stepsOf(run, "decision").length;
-  const recent = tries.filter((turn) => turn.epoch === epoch).map((turn) => turn.outcome);
+  const recent = tries.filter(({ epoch }) => epoch === epochOf(run));
+  const last = recent.at(-1);
   const who = role === CODER ? "The coder" : `The ${role} reviewer`;
-  let delay = 0;
-  if (last?.kind === "failed" && recent.length > 0) {
-    const wait = retryDelay(recent.flatMap((outcome) => (outcome.kind === "failed" ? outcome.failure : [])));
-    if (wait === undefined) {
-      const { status, action } = REACTIONS[last.failure];
-      const cause = clip(oneLine(last.message), 400).replace(/\.$/, "");
-      return {
-        kind: "give up",
-        ending: { status, role, summary: `${who} failed (${last.failure}): ${cause}. ${action}` },
-      };
-    }
-    delay = wait * run.plan.settings.retryDelayScale;
+  if (recent.filter(({ outcome }) => outcome.kind === "invalid").length > 1) {
+    const fault = role === CODER ? "left files that git cannot commit" : "wrote an invalid handoff";
+    return { kind: "give up", ending: { status: "failed", role, summary: `${who} ${fault} twice in round ${round}.` } };
   }
-  if (recent.filter((outcome) => outcome.kind === "invalid").length > 1) {
-    return {
-      kind: "give up",
-      ending: {
-        status: "failed",
-        role,
-        summary: `${who} ${role === CODER ? "left files that git cannot commit" : "wrote an invalid handoff"} twice in round ${round}.`,
-      },
-    };
+  if (last && isLimited(last)) {
+    const relief = reliefFrom(run, seatsOf(run.plan, role), recent, now);
+    if ("seat" in relief) return tryOf(run, role, round, relief);
+    if (pauseBudgetLeft(run, relief.wait) >= 0) return { kind: "wait", until: relief.wait.to };
+    return { kind: "give up", ending: interruption(run, who, last, relief.wait, relief.told) };
   }
+  return (last && afterFailure(run, who, recent, last, now)) ?? tryOf(run, role, round);
+}
 
-  const previous = turnsOf(run, role).at(-1);
-  const invalid = tries.map((turn) => turn.outcome).findLast((outcome) => outcome.kind === "invalid");
+/** Retries are counted for each class apart. Their delays run from the failure, so a restart does not add to them. */
+function afterFailure(run: RunRecord, who: string, recent: Turn[], last: Turn, now: number): NextTry | undefined {
+  if (last.outcome.kind !== "failed" || last.outcome.failure === "usage_limited") return undefined;
+  const { failure, message } = last.outcome;
+  const { delays, status, action } = REACTIONS[failure];
+  const delay = delays[recent.filter(({ outcome }) => "failure" in outcome && outcome.failure === failure).length - 1];
+  if (delay === undefined) {
+    const cause = clip(oneLine(message), 400).replace(/\.$/, "");
+    const summary = `${who} (${last.tool}) failed with ${failure}: ${cause}. ${action.replace("TOOL", last.tool)}`;
+    return { kind: "give up", ending: { status, role: last.role, failure, summary } };
+  }
+  const until = Date.parse(last.at) + delay * 1000 * run.plan.settings.retryDelayScale;
+  return delay > 0 && until > now ? { kind: "back off", until, failure } : undefined;
+}
+
+/** The role's next try. Unless it is given another seat, it stays on the tool that has its session. */
+export function tryOf(run: RunRecord, role: string, round: number, relief?: { seat: Agent; waited: Span | null }): Try {
+  const [turns, tries, seats] = [turnsOf(run, role), turnsOf(run, role, round), seatsOf(run.plan, role)];
+  const agent = relief?.seat ?? seats.find(({ tool }) => tool === turns.at(-1)?.tool) ?? seats[0];
+  // A session is out of date once another tool has written a handoff in its role.
+  const previous = turns.findLast(({ tool, outcome }) => tool === agent.tool || outcome.kind !== "failed");
+  const session = previous?.tool === agent.tool ? previous : undefined;
+  const invalid = tries.findLast(({ outcome }) => outcome.kind === "invalid");
+  const last = tries.at(-1)?.outcome;
   return {
     kind: "try",
     number: tries.length + 1,
-    epoch,
-    delay,
+    epoch: epochOf(run),
+    agent,
     budgetUsd: budgetOf(run, role, round),
-    session: previous?.sessionId ? { id: previous.sessionId, tokens: previous.sessionTokens } : null,
-    problems: invalid?.problems ?? [],
+    session: session?.sessionId ? { id: session.sessionId, tokens: session.sessionTokens } : null,
+    problems: invalid?.tool === agent.tool && invalid.outcome.kind === "invalid" ? invalid.outcome.problems : [],
     after: last?.kind === "failed" ? last.failure : null,
+    heard: guidanceOf(run).length,
+    waited: relief?.waited ?? null,
   };
 }
 

@@ -1,9 +1,10 @@
 import { z } from "zod";
-import { agentSchema, reviewerSchema, type Tool } from "../agents.js";
+import { type Agent, agentSchema, reviewerSchema, type Tool } from "../agents.js";
 import { checkSchema, commandSchema } from "../gate/checks.js";
 import { layerSchema } from "../settings/resolve.js";
 import { settingsSchema } from "../settings/table.js";
 import { storySchema } from "../story.js";
+import type { Terms } from "./steps.js";
 
 /** The version of everything in a run directory. */
 export const RUN_FORMAT = 1;
@@ -66,8 +67,36 @@ export const planSchema = z.object({
 });
 export type Plan = z.infer<typeof planSchema>;
 
-export function toolsOf({ coder, panel }: Pick<Plan, "coder" | "panel">): Tool[] {
-  return [...new Set([coder, ...panel].map(({ tool }) => tool))];
+type Team = Pick<Plan, "coder" | "panel">;
+
+/** Who can take a role's turn: its own agent, then its fallbacks. */
+export function seatsOf({ coder, panel }: Team, role: string): [Agent, ...Agent[]] {
+  const reviewer = panel.find((each) => each.role === role);
+  if (!reviewer) return [coder];
+  const { tool, model, effort, fallbacks } = reviewer;
+  return [{ role, tool, model, effort }, ...fallbacks.map((fallback) => ({ role, effort, ...fallback }))];
+}
+
+export function agentsOf(team: Team): Agent[] {
+  return [team.coder, ...team.panel].flatMap(({ role }) => seatsOf(team, role));
+}
+
+export function toolsOf(team: Team): Tool[] {
+  return [...new Set(agentsOf(team).map(({ tool }) => tool))];
+}
+
+/** The plan under terms that the operator has set since. */
+export function amended(plan: Plan, { swaps = [], ...limits }: Terms): Plan {
+  function swapped<T extends Pick<Agent, "tool" | "model">>(agent: T): T {
+    const swap = swaps.find(({ tool, from }) => tool === agent.tool && (from ?? agent.model) === agent.model);
+    return swap ? { ...agent, model: swap.to } : agent;
+  }
+  return {
+    ...plan,
+    settings: { ...plan.settings, ...limits },
+    coder: swapped(plan.coder),
+    panel: plan.panel.map((reviewer) => ({ ...swapped(reviewer), fallbacks: reviewer.fallbacks.map(swapped) })),
+  };
 }
 
 /** Generated paths count as such only while a command regenerates them. */

@@ -1,27 +1,50 @@
 import { CODER } from "../agents.js";
-import { describeCommand } from "../gate/checks.js";
+import { type Check, describeCommand } from "../gate/checks.js";
 import { describeResult } from "../gate/result.js";
 import { clip, oneLine, plural } from "../text.js";
 import { judge, skipsPanel } from "../verdict.js";
+import { nextTry } from "./next-try.js";
 import type { Plan } from "./plan.js";
-import { formatUsd, gateAt, handoffOf, lastRound, phaseOf, type RunRecord, stepsOf } from "./record.js";
+import { formatUsd, gateAt, handoffOf, isPaused, lastRound, phaseOf, type RunRecord, stepsOf } from "./record.js";
 import type { Step, StepOf } from "./steps.js";
 
+export interface Stage {
+  round: number;
+  stage: string;
+  /** The roles whose turn it is. */
+  agents: string[];
+}
+
 /** What a working run is doing, read from what it has finished. */
-export function stageOf(run: RunRecord): { round: number; stage: string } {
+export function stageOf(run: RunRecord, now = Date.now()): Stage {
+  const at = plainStageOf(run);
+  const waits = at.agents.flatMap((role) => {
+    const next = nextTry(run, role, at.round, now);
+    return next.kind === "wait" ? `${role} waits for a usage limit until ${formatTime(next.until)}` : [];
+  });
+  return { ...at, stage: [at.stage, ...waits, ...(isPaused(run) ? ["pausing"] : [])].join("; ") };
+}
+
+function plainStageOf(run: RunRecord): Stage {
   const round = Math.max(1, lastRound(run));
-  if (phaseOf(run) === "delivering") return { round, stage: "delivering" };
-  if (!stepsOf(run, "commit").some((commit) => commit.round === round)) return { round, stage: "coder" };
+  const hostAt = (stage: string) => ({ round, stage, agents: [] });
+  const checking = (checks: Check[]) => hostAt(`checks (${checks.map(({ name }) => name).join(", ")})`);
+  if (phaseOf(run) === "delivering") return hostAt("delivering");
+  if (!stepsOf(run, "commit").some((commit) => commit.round === round))
+    return { round, stage: "coder", agents: [CODER] };
   const pending = gateAt(run, round).flatMap(({ check, result }) => (result ? [] : check));
   const early = pending.filter(({ stage }) => stage !== "candidate");
-  if (early.length > 0) return { round, stage: `checks (${early.map(({ name }) => name).join(", ")})` };
-  const reviewing = run.plan.panel.filter(({ role }) => !handoffOf(run, role, round));
-  if (reviewing.length > 0 && !skipsPanel(run, round))
-    return { round, stage: `review (${reviewing.map(({ role }) => role).join(", ")})` };
+  if (early.length > 0) return checking(early);
+  const agents = run.plan.panel.flatMap(({ role }) => (handoffOf(run, role, round) ? [] : role));
+  if (agents.length > 0 && !skipsPanel(run, round)) return { round, stage: `review (${agents.join(", ")})`, agents };
   const { status } = judge(run, round);
-  if (status === "continue") return { round: round + 1, stage: "coder" };
-  if (status === "candidate") return { round, stage: `checks (${pending.map(({ name }) => name).join(", ")})` };
-  return { round, stage: status === "approved" ? "delivering" : "stopping" };
+  if (status === "continue") return { round: round + 1, stage: "coder", agents: [CODER] };
+  if (status === "candidate") return checking(pending);
+  return hostAt(status === "approved" ? "delivering" : "stopping");
+}
+
+function formatTime(time: number): string {
+  return `${new Date(time).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 }
 
 /** The rules a run was given, a line each. */
@@ -60,14 +83,28 @@ export function describeStep(step: Step): string[] {
       return [`round ${step.round}: check ${step.name} ${describeResult(step)} (${formatSeconds(step.seconds)})`];
     case "delivery":
       return [...(step.pr ? [`${step.pr.adopted ? "adopted" : "opened"} ${step.pr.url}`] : []), ...notes];
-    case "stop":
+    case "order":
+      return describeOrder(step);
     case "decision":
+      return step.automatic ? ["re-dispatched after a usage limit"] : [];
+    case "stop":
       return [];
   }
 }
 
-function describeOutcome({ role, outcome }: StepOf<"turn">): string {
-  if (outcome.kind === "failed") return `failed, ${outcome.failure}: ${clip(oneLine(outcome.message), 160)}`;
+function describeOrder({ signal, text, terms }: StepOf<"order">): string[] {
+  const changes = [
+    text && `${signal === "steer" ? "guidance" : "answer"}: ${clip(oneLine(text), 160)}`,
+    terms.maxRounds && `up to ${plural(terms.maxRounds, "round")}`,
+    terms.maxCostUsd && `a ceiling of ${formatUsd(terms.maxCostUsd)}`,
+    terms.openPr === false && "no PR",
+    ...(terms.swaps ?? []).map(({ tool, to }) => `${tool} now uses ${to}`),
+  ].filter(Boolean);
+  return [`operator: ${[signal, ...changes].join("; ")}`];
+}
+
+function describeOutcome({ role, tool, outcome }: StepOf<"turn">): string {
+  if (outcome.kind === "failed") return `failed on ${tool}, ${outcome.failure}: ${clip(oneLine(outcome.message), 160)}`;
   if (outcome.kind === "invalid") return `left nothing usable: ${clip(oneLine(outcome.problems.join(" ")), 160)}`;
   if (role === CODER || !outcome.handoff) return "finished";
   return outcome.handoff.status === "LGTM" ? "LGTM" : `listed ${plural(outcome.handoff.findings.length, "finding")}`;

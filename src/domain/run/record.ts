@@ -2,15 +2,21 @@ import { CODER } from "../agents.js";
 import type { Check } from "../gate/checks.js";
 import { applyCheck } from "../gate/ledger.js";
 import type { Handoff } from "../handoff/parse.js";
-import { applyResponses, applyReview, type Ledger } from "../ledger.js";
+import { applyResponses, applyReview, type Ledger, withoutQuestions } from "../ledger.js";
 import { plural } from "../text.js";
-import type { Plan } from "./plan.js";
+import type { Ending } from "./endings.js";
+import { amended, type Plan } from "./plan.js";
 import type { Step, StepOf } from "./steps.js";
 
-/** What happened in a run so far: its plan, and its steps in order. */
+/** What happened in a run so far: its plan, as the operator has amended it, and its steps in order. */
 export interface RunRecord {
   plan: Plan;
   steps: readonly Step[];
+}
+
+export function recordOf(plan: Plan, steps: readonly Step[]): RunRecord {
+  const run = { plan, steps: inRunOrder(plan, steps) };
+  return { ...run, plan: stepsOf(run, "order").reduce((each, { terms }) => amended(each, terms), plan) };
 }
 
 export function stepsOf<Kind extends Step["kind"]>(run: RunRecord, kind: Kind): StepOf<Kind>[] {
@@ -58,7 +64,8 @@ export function lastGateRound(run: RunRecord): number {
 
 /** The ledger after a round or, with `beforeReviews`, as that round's reviewers find it. */
 export function ledgerAt(run: RunRecord, round = Infinity, { beforeReviews = false } = {}): Ledger {
-  return run.steps.reduce<Ledger>((ledger, step) => {
+  const answeredIn = stepsOf(run, "order").findLast(({ signal, text }) => signal === "resume" && text)?.round ?? 0;
+  const folded = run.steps.reduce<Ledger>((ledger, step) => {
     if (step.kind === "check" && step.round <= round) {
       const check = run.plan.checks.find(({ name }) => name === step.name);
       return check ? applyCheck(ledger, check, step.round, step) : ledger;
@@ -70,6 +77,7 @@ export function ledgerAt(run: RunRecord, round = Infinity, { beforeReviews = fal
       ? ledger
       : applyReview(ledger, step.role, step.round, step.outcome.handoff);
   }, []);
+  return round > answeredIn ? withoutQuestions(folded, answeredIn) : folded;
 }
 
 /** The last round before this one in which the role finished a turn, or 0. */
@@ -102,13 +110,14 @@ export function formatCost({ usd, unknownTurns }: Cost): string {
  * Where a run stands. It `waits` for the operator at a stop; `delivering` follows the operator's `deliver`;
  * a `superseded` run has given way to a new one for the same story.
  */
-export type Phase = "developing" | "delivering" | "waiting" | "delivered" | "abandoned" | "superseded";
+export const PHASES = ["developing", "delivering", "waiting", "delivered", "abandoned", "superseded"] as const;
+export type Phase = (typeof PHASES)[number];
 
 export function phaseOf(run: RunRecord): Phase {
   const stop = stepsOf(run, "stop").at(-1);
   if (!stop) return "developing";
   const decision = stepsOf(run, "decision").findLast(({ number }) => number >= stop.number);
-  if (!decision) return stepsOf(run, "delivery").length > 0 ? "delivered" : "waiting";
+  if (!decision) return deliveryOf(run) ? "delivered" : "waiting";
   return ({ resume: "developing", deliver: "delivering", abandon: "abandoned", redevelop: "superseded" } as const)[
     decision.choice
   ];
@@ -118,6 +127,28 @@ export function phaseOf(run: RunRecord): Phase {
 export function currentStop(run: RunRecord): StepOf<"stop"> | undefined {
   const phase = phaseOf(run);
   return phase === "developing" || phase === "delivering" ? undefined : stepsOf(run, "stop").at(-1);
+}
+
+/** The delivery that led to the run's last stop. */
+export function deliveryOf(run: RunRecord): StepOf<"delivery"> | undefined {
+  const stop = stepsOf(run, "stop").at(-1);
+  return stepsOf(run, "delivery").find(({ number }) => number === stop?.number);
+}
+
+/** How many decisions there have been. Each renews the retries and the pause budget, and lifts a pause. */
+export function epochOf(run: RunRecord): number {
+  return stepsOf(run, "decision").length;
+}
+
+/** How a run ends that has been told to pause. */
+export function pauseOf(run: RunRecord): Ending | undefined {
+  const last = stepsOf(run, "order").findLast(({ signal }) => signal === "pause" || signal === "resume");
+  if (last?.signal !== "pause" || last.epoch !== epochOf(run)) return undefined;
+  return { status: "interrupted", summary: "Paused by the operator.", pausedAt: last.at };
+}
+
+export function isPaused(run: RunRecord): boolean {
+  return pauseOf(run) !== undefined;
 }
 
 const ORDER = [
@@ -133,7 +164,7 @@ const ORDER = [
 ];
 
 /** Puts steps in the order of the run, whatever the clock said. */
-export function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
+function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
   function rank(step: Step): number[] {
     switch (step.kind) {
       case "turn": {
@@ -148,10 +179,11 @@ export function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
         return [step.round, ORDER.indexOf(stage === "round" ? "check" : `${stage} check`), seat];
       }
       case "delivery":
-        return [Number.MAX_SAFE_INTEGER, 0];
       case "stop":
       case "decision":
-        return [Number.MAX_SAFE_INTEGER, step.number, step.kind === "stop" ? 0 : 1];
+        return [Number.MAX_SAFE_INTEGER, step.number, ["delivery", "stop", "decision"].indexOf(step.kind)];
+      case "order":
+        return [Number.MAX_SAFE_INTEGER, step.epoch + 1, -1, step.number];
     }
   }
   return steps

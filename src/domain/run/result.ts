@@ -2,7 +2,17 @@ import { CODER } from "../agents.js";
 import { awaitsDecision, blockingFindings, isIntegrity, openFindings } from "../ledger.js";
 import { clip } from "../text.js";
 import { type DevelopStatus, EXIT } from "./endings.js";
-import { commitsOf, costOf, gateAt, lastGateRound, lastRound, ledgerAt, type RunRecord, stepsOf } from "./record.js";
+import {
+  commitsOf,
+  costOf,
+  deliveryOf,
+  gateAt,
+  lastGateRound,
+  lastRound,
+  ledgerAt,
+  type RunRecord,
+  turnsOf,
+} from "./record.js";
 import type { StepOf } from "./steps.js";
 
 /** result.json. Its readers refuse unknown keys, so nothing may be added. */
@@ -21,7 +31,7 @@ export interface StoryResult {
   pr_url?: string;
   error: { category: string; message: string; retriable?: boolean } | null;
   escalation?: { reason: string; summary: string; brief: Record<string, unknown> };
-  resume?: { resume_after: string; run_id: string };
+  resume?: { resume_after: string; run_id: string; coder_session?: string; reviewer_sessions: Record<string, string> };
 }
 
 export interface ResultPaths {
@@ -30,17 +40,11 @@ export interface ResultPaths {
   prText: string;
 }
 
-const RESUME_AFTER_MS = 60 * 60 * 1000;
-
 export function resultOf(run: RunRecord, stop: StepOf<"stop">, paths: ResultPaths): StoryResult {
   const { plan } = run;
-  const [delivery] = stepsOf(run, "delivery");
-  const status =
-    stop.status === "interrupted" && !delivery
-      ? "interrupted"
-      : stop.status === "approved" && delivery
-        ? "succeeded"
-        : "failed";
+  const delivery = deliveryOf(run);
+  const interrupted = !delivery && !stop.deliveryError && (stop.resumeAfter ?? stop.pausedAt) !== undefined;
+  const status = interrupted ? "interrupted" : stop.status === "approved" && delivery ? "succeeded" : "failed";
   const result: StoryResult = {
     schema_version: 1,
     task_id: plan.taskId,
@@ -56,12 +60,11 @@ export function resultOf(run: RunRecord, stop: StepOf<"stop">, paths: ResultPath
     ...(delivery?.pr && { pr_url: delivery.pr.url }),
     error: null,
   };
-  if (status === "succeeded") return result;
-  if (status === "interrupted") {
-    const resume_after = new Date(Date.parse(stop.at) + RESUME_AFTER_MS).toISOString();
+  if (status === "interrupted" && stop.resumeAfter) {
     const error = { category: "usage_limited", message: stop.summary, retriable: true };
-    return { ...result, error, resume: { resume_after, run_id: plan.runId } };
+    return { ...result, error, resume: { resume_after: stop.resumeAfter, run_id: plan.runId, ...sessionsOf(run) } };
   }
+  if (status !== "failed") return result;
   const message = stop.deliveryError ?? stop.summary;
   const { reason, ...error } = causeOf(stop);
   const brief = {
@@ -77,9 +80,18 @@ export function resultOf(run: RunRecord, stop: StepOf<"stop">, paths: ResultPath
   return { ...result, error: { ...error, message }, escalation: { reason, summary: clip(message, 200), brief } };
 }
 
+function sessionsOf(run: RunRecord): { coder_session?: string; reviewer_sessions: Record<string, string> } {
+  const sessionOf = (role: string) => turnsOf(run, role).at(-1)?.sessionId;
+  const coder = sessionOf(CODER);
+  const reviewers = run.plan.panel.flatMap(({ role }) => (sessionOf(role) ? [[role, sessionOf(role)]] : []));
+  return { ...(coder && { coder_session: coder }), reviewer_sessions: Object.fromEntries(reviewers) };
+}
+
 function causeOf(stop: StepOf<"stop">): { reason: string; category: string; retriable: boolean } {
   if (stop.deliveryError) return { reason: "delivery", category: "delivery", retriable: true };
   if (stop.status === "infra_failed") return { reason: "infra", category: "environment", retriable: true };
+  if (stop.failure === "usage_limited" && !stop.resumeAfter)
+    return { reason: "resume_exhausted", category: "usage_limited", retriable: true };
   const byRole = stop.role === CODER ? "coder_failed" : "reviewer_failed";
   const reasons: Partial<Record<DevelopStatus, string>> = {
     failed: stop.role ? byRole : "failed",

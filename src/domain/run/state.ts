@@ -1,27 +1,60 @@
+import { z } from "zod";
 import { CODER } from "../agents.js";
+import { DEVELOP_STATUSES } from "./endings.js";
 import { RUN_FORMAT } from "./plan.js";
+import { stageOf } from "./progress.js";
 import {
   costOf,
   currentStop,
+  deliveryOf,
   handoffOf,
   headAt,
   lastRound,
   ledgerAt,
+  PHASES,
   phaseOf,
   type RunRecord,
   stepsOf,
   turnsOf,
 } from "./record.js";
 import { findingsBySeverity } from "./result.js";
+import { pauseBudgetLeft, redispatchAt } from "./usage-limits.js";
+
+/** The part of state.json that tells where a run stands. `list` reads nothing else. */
+export const standingSchema = z.object({
+  format_version: z.literal(RUN_FORMAT),
+  status: z.enum(DEVELOP_STATUSES).optional(),
+  phase: z.enum(PHASES),
+  task_id: z.string(),
+  run_id: z.string(),
+  title: z.string(),
+  repo: z.string(),
+  branch: z.string(),
+  round: z.int(),
+  stage: z.string().nullable(),
+  active_agents: z.array(z.string()),
+  cost_usd: z.number(),
+  turns_of_unknown_cost: z.int(),
+  pr_url: z.string().nullable(),
+  resume_after: z.string().nullable(),
+  updated_at: z.string(),
+});
+export type Standing = z.infer<typeof standingSchema>;
 
 /** state.json: a run at a glance, for people and scripts. A top-level `status` means that the run has stopped. */
-export function stateOf(run: RunRecord, worktree: string): Record<string, unknown> {
+export function stateOf(run: RunRecord, worktree: string): Standing & Record<string, unknown> {
   const { plan } = run;
   const stop = currentStop(run);
   const round = stepsOf(run, "commit").at(-1)?.round ?? 0;
   const reviewed = round > 0 && plan.panel.every(({ role }) => handoffOf(run, role, round));
   const sessionOf = (role: string) => turnsOf(run, role).at(-1)?.sessionId ?? null;
   const cost = costOf(run);
+  const updatedAt =
+    run.steps
+      .map(({ at }) => at)
+      .sort()
+      .at(-1) ?? plan.startedAt;
+  const working = stop ? undefined : stageOf(run, Date.parse(updatedAt));
   return {
     format_version: RUN_FORMAT,
     ...(stop && {
@@ -32,13 +65,20 @@ export function stateOf(run: RunRecord, worktree: string): Record<string, unknow
     task_id: plan.taskId,
     run_id: plan.runId,
     title: plan.story.title,
+    repo: plan.repo,
     branch: plan.branch,
     worktree,
     base_sha: plan.base.sha,
     rounds: lastRound(run),
+    round: working?.round ?? lastRound(run),
+    stage: working?.stage ?? null,
+    active_agents: working?.agents ?? [],
+    updated_at: updatedAt,
+    resume_after: redispatchAt(run),
+    pause_budget_remaining_s: Math.max(0, Math.round(pauseBudgetLeft(run) / 1000)),
     cost_usd: cost.usd,
     turns_of_unknown_cost: cost.unknownTurns,
-    pr_url: stepsOf(run, "delivery")[0]?.pr?.url ?? null,
+    pr_url: deliveryOf(run)?.pr?.url ?? null,
     sandbox: plan.sandbox,
     review_profile: plan.settings.profile,
     review_panel: plan.panel.map(({ role }) => role),
@@ -53,7 +93,10 @@ export function stateOf(run: RunRecord, worktree: string): Record<string, unknow
     })),
     coder_session: sessionOf(CODER),
     reviewers: Object.fromEntries(
-      plan.panel.map(({ role, tool, model }) => [role, { tool, model, session: sessionOf(role) }]),
+      plan.panel.map((reviewer) => {
+        const { role, tool, model } = turnsOf(run, reviewer.role).at(-1) ?? reviewer;
+        return [role, { tool, model, session: sessionOf(role) }];
+      }),
     ),
     checkpoint: {
       round,

@@ -1,23 +1,35 @@
 import { z } from "zod";
+import { TOOLS } from "../agents.js";
 import { FAILURE_CLASSES } from "../failures.js";
 import { CHECK_NAMES } from "../gate/checks.js";
 import { checkResultSchema } from "../gate/result.js";
 import { handoffSchema } from "../handoff/parse.js";
-import { DECISIONS, DEVELOP_STATUSES } from "./endings.js";
+import { DECISIONS, DEVELOP_STATUSES, SIGNALS } from "./endings.js";
 
 // The immutable result of each step of a run. Everything else known about a run is a fold over these.
 
 export const tokensSchema = z.object({ input: z.number(), cachedInput: z.number(), output: z.number() });
 export type Tokens = z.infer<typeof tokensSchema>;
 
+/** In epoch milliseconds. */
+export const spanSchema = z.object({ from: z.number(), to: z.number() });
+export type Span = z.infer<typeof spanSchema>;
+
 const turn = z.object({
   kind: z.literal("turn"),
+  /** When its process ended. */
   at: z.string(),
   round: z.int(),
   role: z.string(),
   try: z.int(),
   /** How many decisions the operator had made. A decision renews the retries. */
   epoch: z.int(),
+  tool: z.enum(TOOLS),
+  model: z.string(),
+  /** How many pieces of the operator's guidance there were when it began. */
+  heard: z.int(),
+  /** The wait for a usage limit that came before it. */
+  waited: spanSchema.nullable(),
   seconds: z.number(),
   /** The session that the role's next turn continues, if there is one. */
   sessionId: z.string().nullable(),
@@ -28,7 +40,12 @@ const turn = z.object({
   outcome: z.discriminatedUnion("kind", [
     z.object({ kind: z.literal("done"), handoff: handoffSchema.nullable() }),
     z.object({ kind: z.literal("invalid"), problems: z.array(z.string()) }),
-    z.object({ kind: z.literal("failed"), failure: z.enum(FAILURE_CLASSES), message: z.string() }),
+    z.object({
+      kind: z.literal("failed"),
+      failure: z.enum(FAILURE_CLASSES),
+      message: z.string(),
+      resetsAt: z.string().optional(),
+    }),
   ]),
 });
 
@@ -55,6 +72,8 @@ const check = checkResultSchema.extend({
 const delivery = z.object({
   kind: z.literal("delivery"),
   at: z.string(),
+  /** The number of the stop that it leads to. */
+  number: z.int(),
   /** Null when the run ends with a local branch. */
   pr: z.object({ url: z.string(), number: z.int(), adopted: z.boolean() }).nullable(),
   notices: z.array(z.string()),
@@ -68,7 +87,12 @@ const stop = z.object({
   status: z.enum(DEVELOP_STATUSES),
   summary: z.string(),
   role: z.string().optional(),
+  failure: z.string().optional(),
+  resumeAfter: z.string().optional(),
+  pausedAt: z.string().optional(),
   deliveryError: z.string().optional(),
+  /** The branch reached the forge, and its PR did not. */
+  pushed: z.boolean().optional(),
 });
 
 const decision = z.object({
@@ -77,9 +101,35 @@ const decision = z.object({
   /** The number of the stop it answers. */
   number: z.int(),
   choice: z.enum(DECISIONS),
+  /** A re-dispatch, which nobody had to ask for. */
+  automatic: z.boolean().optional(),
 });
 
-export const stepSchema = z.discriminatedUnion("kind", [turn, commit, check, delivery, stop, decision]);
+/** The rules of a run that its operator can change along the way. */
+const termsSchema = z.object({
+  maxRounds: z.int().optional(),
+  maxCostUsd: z.number().optional(),
+  openPr: z.boolean().optional(),
+  /** With no `from`, every model of that tool is replaced. */
+  swaps: z.array(z.object({ tool: z.enum(TOOLS), from: z.string().nullable(), to: z.string() })).optional(),
+});
+export type Terms = z.infer<typeof termsSchema>;
+
+/** What a signal said, besides any decision: pause, go on, these words for the agents, these terms. */
+const order = z.object({
+  kind: z.literal("order"),
+  at: z.string(),
+  number: z.int(),
+  /** The signal's, so that a repeated step finds its result. */
+  id: z.string(),
+  signal: z.enum(SIGNALS),
+  epoch: z.int(),
+  round: z.int(),
+  text: z.string().nullable(),
+  terms: termsSchema,
+});
+
+export const stepSchema = z.discriminatedUnion("kind", [turn, commit, check, delivery, stop, decision, order]);
 export type Step = z.infer<typeof stepSchema>;
 export type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
 
@@ -105,9 +155,29 @@ export function stepName(step: Step): string {
     case "commit":
       return `round_${padded(step.round)}_commit_${step.by}`;
     case "delivery":
-      return "delivery";
     case "stop":
     case "decision":
+    case "order":
       return `${step.kind}_${padded(step.number)}`;
   }
+}
+
+/**
+ * Whether a run that has lost this step's file will make it again. The loop starts at the last round, and a turn or a
+ * check is read back from its job at no cost. That does not hold for a step that later ones have built on.
+ */
+export function canBeRedone(fileName: string, others: readonly Step[]): boolean {
+  const [, kind, digits = "0", inRound] = /^([a-z]+)_(\d+)(?:_([a-z]+))?/.exec(fileName) ?? [];
+  const number = Number(digits);
+  if (kind === "round") {
+    return !others.some(
+      (step) =>
+        (step.kind === "turn" && step.round > number) ||
+        (step.kind === "check" && step.round === number && inRound === "commit"),
+    );
+  }
+  // A stop has the number of the decision that answers it, and of the delivery before it.
+  const laterFrom = (step: Step) => (kind === "stop" && step.kind === "decision" ? number : number + 1);
+  const sameSeries = (step: Step) => (step.kind === "order") === (kind === "order");
+  return !others.some((step) => "number" in step && sameSeries(step) && step.number >= laterFrom(step));
 }

@@ -18,7 +18,7 @@ import {
   VARIABLE_NAMES,
   variableName,
 } from "./shapes.js";
-import { choice, count, listOf, mapOf, matching, positive, text, yesNo } from "./values.js";
+import { atMost, choice, count, listOf, mapOf, matching, positive, text, yesNo } from "./values.js";
 
 /** From strongest to weakest: the first layer that has a value wins. */
 export const LAYER_KINDS = ["task", "project", "flags", "host"] as const;
@@ -123,6 +123,13 @@ export const SETTINGS = {
     flags: "--reviewer-effort",
     argument: "LEVEL",
     help: "the effort of reviewers that name none",
+  }),
+  fallbackChain: setting(listOf(tool), [], {
+    ...everywhere("fallback_chain"),
+    flags: "--reviewer-fallback",
+    argument: "TOOL",
+    shape: "list",
+    help: "a tool that takes a reviewer's seat at a usage limit",
   }),
   blockThreshold: setting(choice(SEVERITIES), "major", {
     flags: "--block-threshold",
@@ -288,9 +295,27 @@ export const SETTINGS = {
     argument: "SECONDS",
     help: "the longest check",
   }),
+  silenceTimeout: setting(seconds, 600, {
+    ...everywhere("silence_timeout"),
+    flags: "--silence-timeout",
+    argument: "SECONDS",
+    help: "the longest that an agent may print nothing, hear nothing from its model and run no command",
+  }),
+  maxPauseMinutes: setting(atMost(20_160), 120, {
+    ...everywhere("max_pause_minutes"),
+    flags: "--max-pause-minutes",
+    argument: "MINUTES",
+    help: "the pause budget: how long usage limits are waited out before the run is interrupted",
+  }),
+  pausePollMinutes: setting(positive(1440), 5, {
+    ...everywhere("pause_poll_minutes"),
+    flags: "--pause-poll-minutes",
+    argument: "MINUTES",
+    help: "between tries at a usage limit that names no reset time",
+  }),
   retryDelayScale: setting(positive(100), 1, {
     host: "story_develop.retry_delay_scale",
-    help: "multiplies the waits before a failed turn is retried",
+    help: "multiplies the fixed waits: before a retry, after a reset, and before a re-dispatch with no reset time",
   }),
 
   briefReview: setting(yesNo, false, {

@@ -29,13 +29,13 @@ export function resolveTeam(settings: Settings, origins: Resolved["origins"] = {
     const persona = PERSONAS.get(name);
     const entry = settings.reviewerPool.find((candidate) => candidate.name === name);
     if (!persona && !entry) throw unknownReviewer(name, settings, origins.reviewers);
+    const own = entry?.tool ?? persona?.tool ?? settings.onlyTool ?? "claude";
+    const seat = place(name, own, entry?.model, settings.reviewerModel);
+    const chain = new Set(settings.onlyTool ? [] : (entry?.fallback_chain ?? settings.fallbackChain));
+    chain.delete(seat.tool);
     return {
-      ...place(
-        name,
-        entry?.tool ?? persona?.tool ?? settings.onlyTool ?? "claude",
-        entry?.model,
-        settings.reviewerModel,
-      ),
+      ...seat,
+      fallbacks: [...chain].map((tool) => ({ tool, model: place(`the fallback of ${name}`, tool, null).model })),
       effort: entry?.effort ?? persona?.effort ?? settings.reviewerEffort,
       threshold: entry?.block_threshold ?? persona?.threshold ?? settings.blockThreshold,
       focus: entry?.system_prompt ?? null,

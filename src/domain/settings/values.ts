@@ -27,6 +27,11 @@ export function positive(most: number): z.ZodType<number> {
   return z.preprocess(numeric, z.number({ error }).positive({ error }).max(most, { error }));
 }
 
+export function atMost(most: number): z.ZodType<number> {
+  const error = `a number from 0 to ${most}`;
+  return z.preprocess(numeric, z.number({ error }).min(0, { error }).max(most, { error }));
+}
+
 export function count(least: number, most: number): z.ZodType<number> {
   const error = `a whole number from ${least} to ${most}`;
   return z.preprocess(numeric, z.int({ error }).min(least, { error }).max(most, { error }));

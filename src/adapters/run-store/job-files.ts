@@ -1,0 +1,18 @@
+import { join } from "node:path";
+
+const NAMES = {
+  input: "prompt.md",
+  /** A turn's try, as it was started. */
+  attempt: "try.json",
+  stdout: "stdout.log",
+  stderr: "stderr.log",
+  owner: "keeper.json",
+  exit: "exit.json",
+  keeperLog: "keeper.log",
+  system: "system",
+};
+
+/** What a job's folder holds. */
+export function jobFiles(dir: string): typeof NAMES {
+  return Object.fromEntries(Object.entries(NAMES).map(([key, name]) => [key, join(dir, name)])) as typeof NAMES;
+}

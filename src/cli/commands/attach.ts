@@ -1,0 +1,18 @@
+import { type Command, Option } from "commander";
+import { example } from "../output-flags.js";
+import { runCommand, withClient } from "../run-command.js";
+import type { WatchFlags } from "../watch.js";
+
+export function addAttach(program: Command): void {
+  const command = runCommand(program, "attach", "watch a run, with what its agents say and do, until it stops")
+    .addOption(new Option("--once", "show where it stands, and return").conflicts(["wait", "stream"]))
+    .addOption(
+      new Option("--wait", "show only its end; exit 0 only if it is approved and delivered").conflicts("stream"),
+    )
+    .option("--stream", "print JSON lines, whose event is state, handoff or outcome")
+    .option("--json", "print the result as JSON; progress goes to stderr");
+  example(command, "story-develop attach 3f9a1c07").action(async (name: string, flags: WatchFlags) => {
+    const { watch } = await import("../watch.js");
+    await withClient((client) => watch(client, name, flags));
+  });
+}

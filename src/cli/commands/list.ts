@@ -1,0 +1,38 @@
+import type { Command } from "commander";
+import type { ListedRun } from "../../client/index.js";
+import { clip, oneLine } from "../../domain/text.js";
+import { answer, answerJson } from "../output.js";
+import { example } from "../output-flags.js";
+import { addFormatFlags, type FormatFlags, withClient, withConfigFlag } from "../run-command.js";
+import { table } from "../table.js";
+
+export function addList(program: Command): void {
+  const command = withConfigFlag(program.command("list").description("list this host's runs, newest first"));
+  example(addFormatFlags(command), "story-develop list").action(({ json }: FormatFlags) =>
+    withClient(async (client) => {
+      const runs = await client.list();
+      if (json) return answerJson(runs);
+      const heading = ["RUN", "TASK", "TITLE", "ROUND", "STATE", "COST", "UPDATED", "PR"];
+      answer(runs.length === 0 ? "There are no runs." : table([heading, ...runs.map(rowOf)]).join("\n"));
+    }),
+  );
+}
+
+function rowOf(run: ListedRun): string[] {
+  const cost = `$${run.cost_usd.toFixed(2)}${run.turns_of_unknown_cost > 0 ? "+" : ""}`;
+  const title = clip(oneLine(run.title), 40);
+  return [run.run_id, run.task_id, title, String(run.round), stateOf(run), cost, ago(run.updated_at), run.pr_url ?? ""];
+}
+
+function stateOf({ phase, stage, develop_status: status, resume_after }: ListedRun): string {
+  if (stage) return stage;
+  if (resume_after) return `${status} until ${resume_after}`;
+  if (phase === "waiting") return status === "approved" ? "approved, not delivered" : `${status}, needs you`;
+  return phase === "delivered" && status !== "approved" ? `delivered as ${status}` : phase;
+}
+
+function ago(time: string): string {
+  const minutes = Math.max(0, Math.floor((Date.now() - Date.parse(time)) / 60_000));
+  if (minutes < 120) return minutes === 0 ? "just now" : `${minutes}m ago`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / 1440)}d ago`;
+}

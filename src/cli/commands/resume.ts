@@ -1,0 +1,61 @@
+import { type Command, Option } from "commander";
+import type { ResumeOptions, ResumePreview } from "../../client/index.js";
+import { answer, answerJson } from "../output.js";
+import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
+import { refusingWith, runCommand, withClient } from "../run-command.js";
+import { collectPairs } from "../setting-flags.js";
+
+/** lithos-loom's code for a run that cannot be resumed. */
+const REFUSED = 2;
+
+/** The numbers are still text here. They are checked with the rest, as a signal's are. */
+interface ResumeFlags extends OutputFlags, Omit<ResumeOptions, "models" | "openPr"> {
+  model?: ResumeOptions["models"];
+  maxCost?: number;
+  pr?: boolean;
+  dryRun?: boolean;
+}
+
+export function addResume(program: Command): void {
+  const command = runCommand(program, "resume", "continue a run on its branch and in its sessions, on to its PR")
+    .option("--answer <TEXT>", "your answer to the dispute or the question, for the coder and the reviewers")
+    .option("--rounds <N>", "this many more rounds; after a verdict it gets two")
+    .option("--max-rounds <N>", "a new limit on the rounds of the whole run")
+    .option("--max-cost-usd <USD>", "a new ceiling on the cost of the whole run")
+    .addOption(new Option("--max-cost <USD>").hideHelp())
+    .option("--model <TOOL=MODEL>", "another model on that tool (repeatable)", collectPairs("TOOL=MODEL"))
+    .option("--no-pr", "end with a local branch; push nothing")
+    .option("--dry-run", "say where it would go on from, and within what limits");
+  example(addOutputFlags(command), "story-develop resume 3f9a1c07 --answer 'Use the formal greeting.' --rounds 3");
+
+  command.action(async (name: string, flags: ResumeFlags) => {
+    const { rounds, maxRounds, maxCost, maxCostUsd = maxCost, model: models } = flags;
+    const options = {
+      answer: flags.answer,
+      rounds,
+      maxRounds,
+      maxCostUsd,
+      models,
+      openPr: flags.pr ? undefined : false,
+    };
+    if (flags.dryRun) {
+      return refusingWith(REFUSED, flags, () =>
+        withClient(async (client) => {
+          const preview = await client.previewResume(name, options);
+          if (flags.json) answerJson(preview);
+          else answer(describe(preview));
+        }),
+      );
+    }
+    const { follow } = await import("../follow.js");
+    await follow(flags, { pauses: true, refused: REFUSED }, (client) => client.resume(name, options));
+  });
+}
+
+function describe({ branch, head_sha, rounds, max_rounds, cost_usd, max_cost_usd, open_pr }: ResumePreview): string {
+  const ceiling = max_cost_usd === null ? "with no ceiling" : `of $${max_cost_usd.toFixed(2)}`;
+  return (
+    `Would continue ${branch} from ${head_sha.slice(0, 8)}, and end with ${open_pr ? "a PR" : "a local branch"}. ` +
+    `It has begun ${rounds} of ${max_rounds} rounds, and spent $${cost_usd.toFixed(2)} ${ceiling}.`
+  );
+}

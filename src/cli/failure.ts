@@ -1,0 +1,26 @@
+import { InputError, messageOf } from "../domain/errors.js";
+import { DISK_FULL } from "../domain/failures.js";
+import { EXIT } from "../domain/run/endings.js";
+import { answerJson, say } from "./output.js";
+
+/** What a command says and exits with when it cannot do its job. `refused` is its code for bad input. */
+export function failureOf(error: unknown, refused: number = EXIT.badInput): { message: string; exitCode: number } {
+  const said = messageOf(error);
+  const bare = DISK_FULL.test(said) && !said.includes("Free some");
+  const message = bare ? `The disk is full (${said}). No finished work is lost. Free some space, and try again.` : said;
+  if (error instanceof InputError) return { message, exitCode: refused };
+  return {
+    message,
+    exitCode: error instanceof Error && error.name === "ServiceStoppedError" ? EXIT.interrupted : EXIT.failed,
+  };
+}
+
+export function reportFailure(
+  error: unknown,
+  { json, refused }: { json?: boolean | undefined; refused?: number },
+): void {
+  const { message, exitCode } = failureOf(error, refused);
+  say(`error: ${message}`);
+  if (json) answerJson({ exit_code: exitCode, error: { message } });
+  process.exitCode = exitCode;
+}

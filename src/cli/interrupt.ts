@@ -1,0 +1,16 @@
+import { EXIT } from "../domain/run/endings.js";
+
+/** npm passes Ctrl-C on to a command that the terminal has already told. */
+const ECHO_MS = 1000;
+
+/** Aborts at the first Ctrl-C, and leaves the command to wind up. A second ends it there and then. */
+export function onInterrupt(): AbortSignal {
+  const interrupt = new AbortController();
+  let first: number | undefined;
+  process.on("SIGINT", () => {
+    first ??= Date.now();
+    interrupt.abort();
+    if (Date.now() - first > ECHO_MS) process.exit(EXIT.interrupted);
+  });
+  return interrupt.signal;
+}

@@ -1,0 +1,92 @@
+import { requirePrices } from "../adapters/engines/prices.js";
+import { CODER, type Tool } from "../domain/agents.js";
+import { InputError } from "../domain/errors.js";
+import type { SignalName } from "../domain/run/endings.js";
+import { agentsOf, type StoryRequest } from "../domain/run/plan.js";
+import { currentStop, type RunRecord, recordOf, turnsOf } from "../domain/run/record.js";
+import { effectOf, type SignalArgument } from "../domain/run/signals.js";
+import { resolveSettings } from "../domain/settings/resolve.js";
+import type { RunSnapshot } from "./report.js";
+
+// The signals that commands send. Each names the run and the stop it answers, so that it cannot answer a later one.
+
+export interface Order {
+  name: SignalName;
+  argument: SignalArgument;
+}
+
+export interface ResumeOptions {
+  /** To the dispute or the question. The coder and the reviewers all get it. */
+  answer?: string | undefined;
+  /** More rounds, after those that it has had. */
+  rounds?: number | undefined;
+  /** The limits over the whole run. */
+  maxRounds?: number | undefined;
+  maxCostUsd?: number | undefined;
+  /** Replaces the model that was refused or, if none was, every model on that tool. */
+  models?: Partial<Record<Tool, string>> | undefined;
+  /** False ends with a local branch. */
+  openPr?: boolean | undefined;
+}
+
+/** An order that the run would ignore. */
+export class RefusedError extends InputError {
+  constructor(
+    message: string,
+    readonly run: RunSnapshot,
+  ) {
+    super(message);
+  }
+}
+
+export function orderFor({ record }: RunSnapshot, name: SignalName, argument: SignalArgument = {}): Order {
+  const when = name === "pause" || name === "steer" ? undefined : (currentStop(record)?.number ?? "working");
+  return { name, argument: { run_id: record.plan.runId, when, ...argument } };
+}
+
+export function resumeOrder(run: RunSnapshot, options: ResumeOptions): Order {
+  const { answer, rounds, maxRounds, maxCostUsd, models, openPr } = options;
+  const terms = { max_rounds: maxRounds, max_cost_usd: maxCostUsd, open_pr: openPr };
+  return orderFor(run, "resume", { answer, rounds, models, ...terms });
+}
+
+/** The run as the order would leave it. Throws if the workflow would ignore it, since a signal has no reply. */
+export function rehearse(run: RunSnapshot, order: Order): RunRecord {
+  const { plan, steps } = run.record;
+  const effect = effectOf(run.record, { id: "", ...order }, new Date().toISOString());
+  if ("ignored" in effect) {
+    const next = !run.result
+      ? order.name !== "resume" &&
+        order.name !== "steer" &&
+        `Wait for it to stop, or run: story-develop cancel ${plan.runId}`
+      : run.phase !== "waiting" && `To develop the story again: story-develop redevelop ${plan.taskId}`;
+    throw new RefusedError([`Cannot ${order.name} ${plan.runId}. ${effect.ignored}`, next || []].flat().join(" "), run);
+  }
+  const after = recordOf(plan, [...steps, ...effect.steps]);
+  requirePrices(agentsOf(after.plan), after.plan.settings);
+  return after;
+}
+
+/** What the same `run` command does about a run: nothing, if it has stopped on a verdict or is over. */
+export function continuation(run: RunSnapshot, request: StoryRequest): Order | undefined {
+  const stop = currentStop(run.record);
+  if (!stop) return orderFor(run, "resume", { when: "paused" });
+  if (run.phase !== "waiting") return undefined;
+  if (stop.status === "approved") return orderFor(run, "deliver", { open_pr: run.record.plan.settings.openPr });
+  if (stop.status !== "infra_failed" && stop.status !== "interrupted") return undefined;
+  return orderFor(run, "resume", { models: correctedModels(run.record, request) });
+}
+
+/** A model that the provider refused gives way to one that the flags or the host's config have named since. */
+function correctedModels(run: RunRecord, request: StoryRequest): SignalArgument["models"] {
+  const stop = currentStop(run);
+  const refused = stop?.failure === "unknown_model" && turnsOf(run, stop.role ?? CODER).at(-1);
+  if (!refused) return undefined;
+  const [now, before] = [resolveSettings(request.layers).settings, run.plan.settings];
+  const own = refused.role === CODER ? "coderModel" : "reviewerModel";
+  const changed = [
+    [now[own], before[own]],
+    [now.models[refused.tool], before.models[refused.tool]],
+  ].find(([wanted, was]) => wanted && wanted !== was && wanted !== refused.model)?.[0];
+  return changed ? { [refused.tool]: changed } : undefined;
+}

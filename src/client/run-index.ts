@@ -1,0 +1,81 @@
+import { basename } from "node:path";
+import { readJsonIfWhole } from "../adapters/host/files.js";
+import type { Home } from "../adapters/host/home.js";
+import type { RunDir } from "../adapters/run-store/run-dir.js";
+import { TaskDir } from "../adapters/run-store/task-dir.js";
+import { InputError, messageOf } from "../domain/errors.js";
+import type { DevelopStatus } from "../domain/run/endings.js";
+import { type Standing, standingSchema, stateOf } from "../domain/run/state.js";
+import { storyWorkflowId } from "../workflows/contract.js";
+
+/** A run as `list` gives it. */
+export interface ListedRun extends Omit<Standing, "format_version" | "status"> {
+  develop_status: DevelopStatus | null;
+  workflow_id: string;
+  run_dir: string;
+}
+
+export interface Found {
+  taskDir: TaskDir;
+  dir: RunDir;
+}
+
+/** Every run of a host, newest first, from the run directories alone. One that cannot be read is reported and left out. */
+export async function listRuns(home: Home, notify: (message: string) => void): Promise<ListedRun[]> {
+  const runs: ListedRun[] = [];
+  async function add(dir: RunDir): Promise<void> {
+    const stored = await readJsonIfWhole(dir.file("state.json"), standingSchema);
+    const { format_version, status, ...standing } = stored ?? standingSchema.parse(stateOf(await dir.read(), ""));
+    runs.push({
+      ...standing,
+      develop_status: status ?? null,
+      workflow_id: storyWorkflowId(standing.task_id),
+      run_dir: dir.path,
+    });
+  }
+  await eachTask(home, async (taskDir) => {
+    for (const runId of await taskDir.runIds()) {
+      const dir = taskDir.run(runId);
+      if (!dir.pruned)
+        await add(dir).catch((error: unknown) => notify(`Run ${runId} cannot be read: ${messageOf(error)}`));
+    }
+  });
+  return runs.sort((a, b) => b.updated_at.localeCompare(a.updated_at));
+}
+
+/** The run with this id, the latest run of the story with this task or workflow id, or the one run that starts so. */
+export async function findRun(home: Home, given: string): Promise<Found> {
+  const name = given.trim();
+  const matches: { taskDir: TaskDir; runId: string; exact: boolean }[] = [];
+  await eachTask(home, async (taskDir) => {
+    const taskId = basename(taskDir.path);
+    const isTask = name === taskId || name === storyWorkflowId(taskId);
+    const latest = isTask || taskId.startsWith(name) ? await taskDir.currentRunId() : undefined;
+    if (isTask && !latest)
+      throw new InputError(`The story ${taskId} has no run: it is still being prepared, or it was refused.`);
+    for (const runId of await taskDir.runIds()) {
+      if (runId === latest || runId.startsWith(name))
+        matches.push({ taskDir, runId, exact: runId === name || (isTask && runId === latest) });
+    }
+  });
+  const exact = matches.filter((match) => match.exact);
+  const [match, ...others] = name ? (exact.length > 0 ? exact : matches) : [];
+  if (!match)
+    throw new InputError(
+      `No run in ${home.runs} is named "${name}". "story-develop list" shows the runs and their tasks.`,
+    );
+  if (others.length > 0) {
+    const names = [match, ...others].slice(0, 10).map(({ taskDir, runId }) => `${runId} (${basename(taskDir.path)})`);
+    throw new InputError(`"${name}" fits ${others.length + 1} runs: ${names.sort().join(", ")}. Give more of the id.`);
+  }
+  return { taskDir: match.taskDir, dir: match.taskDir.run(match.runId) };
+}
+
+/** Few enough to stay under a low limit on open files. */
+const AT_ONCE = 32;
+
+export async function eachTask(home: Home, visit: (taskDir: TaskDir) => Promise<void>): Promise<void> {
+  const tasks = await TaskDir.all(home);
+  for (let start = 0; start < tasks.length; start += AT_ONCE)
+    await Promise.all(tasks.slice(start, start + AT_ONCE).map(visit));
+}

@@ -1,0 +1,188 @@
+import { z } from "zod";
+import { CODER, TOOLS } from "../agents.js";
+import { isMapping } from "../documents.js";
+import { model } from "../settings/shapes.js";
+import { SETTINGS } from "../settings/table.js";
+import { count, mapOf, positive, text, yesNo } from "../settings/values.js";
+import { clip, normaliseLines, plural } from "../text.js";
+import { overCeiling } from "../verdict.js";
+import { type Decision, MAX_GUIDANCE, type Signal, type SignalName, VERDICTS } from "./endings.js";
+import { unheardBy } from "./guidance.js";
+import {
+  costOf,
+  currentStop,
+  deliveryOf,
+  epochOf,
+  formatUsd,
+  isPaused,
+  lastRound,
+  phaseOf,
+  type RunRecord,
+  stepsOf,
+  turnsOf,
+} from "./record.js";
+import type { Step, StepOf, Terms } from "./steps.js";
+import { isLimited } from "./usage-limits.js";
+
+const ROUNDS_PER_RESUME = 2;
+
+const words = text
+  .refine((value) => value.length <= MAX_GUIDANCE, { error: `at most ${MAX_GUIDANCE} characters` })
+  .transform(normaliseLines);
+
+/** A sender that names what it answers cannot be taken to answer anything else. */
+const addressed = z.strictObject({
+  run_id: z.string().optional(),
+  /** The number of a stop; or a run that is at work, which counts as that while a pause is all that stopped it. */
+  when: z.union([z.int(), z.enum(["working", "paused"])], { error: "a stop's number, working or paused" }).optional(),
+});
+
+const resume = addressed.extend({
+  answer: words.optional(),
+  rounds: count(1, 500).optional(),
+  max_rounds: SETTINGS.maxRounds.schema.optional(),
+  max_cost_usd: positive(1_000_000).optional(),
+  models: mapOf(TOOLS, model).optional(),
+  open_pr: yesNo.optional(),
+});
+
+const ARGUMENTS = {
+  resume,
+  deliver: addressed.extend({ open_pr: yesNo.optional() }),
+  steer: addressed.extend({ text: words }),
+  redevelop: addressed,
+  abandon: addressed,
+  pause: addressed,
+} satisfies Record<SignalName, z.ZodType>;
+
+/** A signal's argument. It may be left out, and for `steer` and `resume` it may be the text alone. */
+export type SignalArgument = z.infer<typeof resume> & { text?: string | undefined };
+
+/** The steps that a signal adds to a run, or why it changes nothing. */
+export type Effect = { steps: Step[] } | { ignored: string };
+
+type Stop = StepOf<"stop">;
+type Outcome = { ignored: string } | { decision?: Decision; order?: Pick<StepOf<"order">, "text" | "terms"> };
+
+export function effectOf(run: RunRecord, signal: Signal, at: string): Effect {
+  const argument = parseArgument(signal);
+  if (typeof argument === "string") return { ignored: argument };
+  const outcome = misaddressed(run, argument) ?? RULES[signal.name](run, argument);
+  if ("ignored" in outcome) return outcome;
+
+  const orders = stepsOf(run, "order");
+  const epoch = epochOf(run);
+  const steps: Step[] = [];
+  // The order goes first and may be there already: a decision is what sets the run going.
+  if (outcome.order && !orders.some(({ id }) => id === signal.id)) {
+    const number = (orders.at(-1)?.number ?? 0) + 1;
+    const place = { number, epoch, round: lastRound(run) };
+    steps.push({ kind: "order", at, ...place, id: signal.id, signal: signal.name, ...outcome.order });
+  }
+  if (outcome.decision)
+    steps.push({ kind: "decision", at, number: epoch + 1, choice: outcome.decision, automatic: signal.automatic });
+  return { steps };
+}
+
+function parseArgument({ name, argument }: Signal): SignalArgument | string {
+  const textKey = name === "steer" ? "text" : name === "resume" ? "answer" : undefined;
+  const given = typeof argument === "string" && textKey ? { [textKey]: argument } : (argument ?? {});
+  if (!isMapping(given)) return `Its argument must be ${textKey ? "text or " : ""}a JSON object.`;
+  const entries = Object.entries(given).filter(([, value]) => value !== null && value !== undefined);
+  const snakeCased = entries.map(([key, value]) => [key.replace(/(?<=[a-z])[A-Z]|-/g, toSnake), value]);
+  const { data, error } = ARGUMENTS[name].safeParse(Object.fromEntries(snakeCased));
+  const issue = error?.issues[0];
+  if (data) return data;
+  if (issue?.code !== "unrecognized_keys") return `${issue?.path.join(".")} must be ${issue?.message}.`;
+  return `It takes ${Object.keys(ARGUMENTS[name].shape).join(", ")}, and not ${clip(issue.keys.join(", "), 100)}.`;
+}
+
+function toSnake(letter: string): string {
+  return letter === "-" ? "_" : `_${letter.toLowerCase()}`;
+}
+
+function misaddressed(run: RunRecord, { run_id, when }: SignalArgument): { ignored: string } | undefined {
+  if (run_id !== undefined && run_id !== run.plan.runId) return { ignored: "It was meant for another run." };
+  const stop = currentStop(run);
+  const fits =
+    when === undefined ||
+    (when === "paused" ? isPaused(run) && (!stop || !!stop.pausedAt) : false) ||
+    (when === "working" ? !stop || !!stop.pausedAt : when === stop?.number);
+  return fits ? undefined : { ignored: "The run has moved on since it was sent." };
+}
+
+const NO_ORDER = { text: null, terms: {} };
+
+function notNow(run: RunRecord): Outcome {
+  const phase = phaseOf(run);
+  return { ignored: `The run is ${currentStop(run) ? phase : "still working"}.` };
+}
+
+const isClosed = (run: RunRecord) => currentStop(run) !== undefined && phaseOf(run) !== "waiting";
+
+const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Outcome> = {
+  abandon: (run) => (phaseOf(run) === "waiting" ? { decision: "abandon" } : notNow(run)),
+
+  redevelop: (run) => (currentStop(run) && phaseOf(run) !== "superseded" ? { decision: "redevelop" } : notNow(run)),
+
+  deliver(run, { open_pr: openPr = true }) {
+    // A run that ended with a local branch can still be given its PR.
+    const lacksPr = phaseOf(run) === "delivered" && !deliveryOf(run)?.pr && openPr && run.plan.forge !== null;
+    if (phaseOf(run) !== "waiting" && !lacksPr) return notNow(run);
+    if (!stepsOf(run, "commit").some(({ changed }) => changed)) return { ignored: "The run has made no commit." };
+    return {
+      decision: "deliver",
+      ...(openPr !== run.plan.settings.openPr && { order: { text: null, terms: { openPr } } }),
+    };
+  },
+
+  resume(run, argument) {
+    if (isClosed(run)) return notNow(run);
+    const stop = currentStop(run);
+    if (!stop && argument.when !== "working") return isHeldUp(run) ? { order: NO_ORDER } : notNow(run);
+    const terms = termsOf(run, stop, argument);
+    if (typeof terms === "string") return { ignored: terms };
+    const order = { text: argument.answer ?? null, terms };
+    const saysMore = order.text !== null || Object.keys(terms).length > 0;
+    if (stop) return { decision: "resume", ...(saysMore && { order }) };
+    return saysMore || isHeldUp(run) ? { order } : {};
+  },
+
+  pause: (run) => (isClosed(run) ? notNow(run) : isPaused(run) ? {} : { order: NO_ORDER }),
+
+  steer(run, { text = "" }) {
+    if (isClosed(run)) return notNow(run);
+    return unheardBy(run, CODER).some((earlier) => earlier.text === text) ? {} : { order: { text, terms: {} } };
+  },
+};
+
+/** Whether a working run is pausing, or waiting for a usage limit. */
+function isHeldUp(run: RunRecord): boolean {
+  const latest = [run.plan.coder, ...run.plan.panel].flatMap(({ role }) => turnsOf(run, role).at(-1) ?? []);
+  return isPaused(run) || latest.some(isLimited);
+}
+
+/** What a resume changes in the run's rules, or why it cannot go on. */
+function termsOf(run: RunRecord, stop: Stop | undefined, argument: SignalArgument): Terms | string {
+  const { rounds, max_rounds: total, max_cost_usd: maxCostUsd, open_pr: openPr, models } = argument;
+  const [round, spent] = [lastRound(run), costOf(run).usd];
+  const afterVerdict = stop !== undefined && VERDICTS.includes(stop.status);
+  if (rounds !== undefined && total !== undefined) return "Give more rounds or a total, and not both.";
+  if (total !== undefined && total < round + (afterVerdict ? 1 : 0))
+    return `The run has had ${plural(round, "round")}, so a limit of ${total} leaves none.`;
+  if (maxCostUsd === undefined ? stop?.status === "cost_exceeded" && overCeiling(run) : maxCostUsd <= spent)
+    return `The run has spent ${formatUsd(spent)}, and needs a ceiling above that: give --max-cost-usd, or max_cost_usd in the signal.`;
+
+  const granted = afterVerdict ? Math.max(run.plan.settings.maxRounds, round + ROUNDS_PER_RESUME) : undefined;
+  const maxRounds = total ?? (rounds === undefined ? granted : round + rounds);
+  const refused = stop?.failure === "unknown_model" ? turnsOf(run, stop.role ?? CODER).at(-1) : undefined;
+  const swaps = TOOLS.flatMap((tool) =>
+    models?.[tool] ? { tool, from: refused?.tool === tool ? refused.model : null, to: models[tool] } : [],
+  );
+  return {
+    ...(maxRounds !== undefined && { maxRounds }),
+    ...(maxCostUsd !== undefined && { maxCostUsd }),
+    ...(openPr !== undefined && { openPr }),
+    ...(swaps.length > 0 && { swaps }),
+  };
+}

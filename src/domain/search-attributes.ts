@@ -1,0 +1,8 @@
+/** By which the Web UI and `temporal workflow list` can filter stories. */
+export const SEARCH_ATTRIBUTES = {
+  project: { name: "StoryProject", type: "KEYWORD" },
+  task: { name: "StoryTask", type: "KEYWORD" },
+  status: { name: "StoryStatus", type: "KEYWORD" },
+  round: { name: "StoryRound", type: "INT" },
+  cost: { name: "StoryCostUsd", type: "DOUBLE" },
+} as const;

@@ -1,0 +1,34 @@
+const TICK_MS = 100;
+/** The most that one tick can count for, however late it comes. */
+const LONGEST_TICK_MS = 1000;
+/** A tick this late means that the host was not running. */
+const SLEEP_MS = 3000;
+
+/** Counts the time during which the host was awake. Timers alone do not: on macOS they run on through a sleep. */
+export class AwakeClock {
+  /** When the host last woke, in this clock's seconds. */
+  wokeAt: number | undefined;
+  private counted = 0;
+  private last = Date.now();
+
+  get seconds(): number {
+    const now = Date.now();
+    const gap = Math.max(0, now - this.last);
+    this.last = now;
+    this.counted += Math.min(gap, LONGEST_TICK_MS) / 1000;
+    if (gap > SLEEP_MS) this.wokeAt = this.counted;
+    return this.counted;
+  }
+
+  /** Resolves with the first value that `probe` gives. */
+  until<T>(probe: (seconds: number) => T | undefined): Promise<T> {
+    return new Promise((resolve) => {
+      const timer = setInterval(() => {
+        const value = probe(this.seconds);
+        if (value === undefined) return;
+        clearInterval(timer);
+        resolve(value);
+      }, TICK_MS);
+    });
+  }
+}

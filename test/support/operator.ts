@@ -1,0 +1,68 @@
+// What an operator does to a run, and sees of it, from outside the product.
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { isRunning } from "../../src/adapters/host/processes.js";
+import { eventually } from "./http.js";
+import { readJson } from "./world.js";
+
+export const ONE_REVIEWER = ["--reviewer", "security"];
+
+/** The `temporal` CLI, on a world's embedded server. */
+export async function temporal(world, ...args) {
+  const address = ["--address", `127.0.0.1:${world.service().port}`];
+  return (await execa(join(world.bin, "temporal"), [...args, ...address], { env: world.env, extendEnv: false })).stdout;
+}
+
+export const signal = (world, workflowId, name, ...more) =>
+  temporal(world, "workflow", "signal", "--workflow-id", workflowId, "--name", name, ...more);
+
+export const historyOf = async (world, workflowId) =>
+  JSON.parse(await temporal(world, "workflow", "show", "--workflow-id", workflowId, "--output", "json"));
+
+/** A promise, and the function that fulfils it. */
+export function latch() {
+  let release;
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  return { released, release };
+}
+
+/** Holds the turns that `which` picks at the model, until `release` is called. */
+export function hold(world, script, which = ({ role }) => role === "coder") {
+  const { released, release } = latch();
+  world.script(async (turn) => {
+    if (which(turn)) await released;
+    return script(turn);
+  });
+  return { release, reached: () => eventually(() => world.model.turns.some(which), "the held turn") };
+}
+
+export const namesIn = (folder) => (existsSync(folder) ? readdirSync(folder).sort() : []);
+
+export const stepsIn = (runDir) =>
+  namesIn(join(runDir, "steps")).flatMap((name) => (name.endsWith(".json") ? readJson(runDir, "steps", name) : []));
+
+/** Each try of a role, as its failure's class or else how it ended. */
+export const triesOf = (runDir, role) =>
+  stepsIn(runDir).flatMap((step) =>
+    step.kind === "turn" && step.role === role ? (step.outcome.failure ?? step.outcome.kind) : [],
+  );
+
+export const prompted = (world) => world.model.turns.map(({ role, round }) => `${role} ${round}`);
+
+/** The keepers of a run that are running, each with its job's name. */
+export async function keepersOf(runDir) {
+  const keepers = [];
+  for (const job of namesIn(join(runDir, "jobs"))) {
+    const owner = await Promise.resolve()
+      .then(() => readJson(runDir, "jobs", job, "keeper.json"))
+      .catch(() => undefined);
+    if (await isRunning(owner)) keepers.push({ job, ...owner });
+  }
+  return keepers;
+}
+
+export const untilState = (runDir, reached) =>
+  eventually(() => reached(readJson(runDir, "state.json")) && readJson(runDir, "state.json"), "the run's state");
