@@ -1,4 +1,3 @@
-import { requirePrices } from "../adapters/engines/prices.js";
 import { CODER, type Tool } from "../domain/agents.js";
 import { InputError } from "../domain/errors.js";
 import type { SignalName } from "../domain/run/endings.js";
@@ -62,9 +61,14 @@ export function rehearse(run: RunSnapshot, order: Order): RunRecord {
       : run.phase !== "waiting" && `To develop the story again: story-develop redevelop ${plan.taskId}`;
     throw new RefusedError([`Cannot ${order.name} ${plan.runId}. ${effect.ignored}`, next || []].flat().join(" "), run);
   }
-  const after = recordOf(plan, [...steps, ...effect.steps]);
-  requirePrices(agentsOf(after.plan), after.plan.settings);
-  return after;
+  return recordOf(plan, [...steps, ...effect.steps]);
+}
+
+/** A new ceiling or a new model must leave every turn with a price. */
+export async function checkPrices({ plan }: RunRecord): Promise<void> {
+  if (plan.settings.maxCostUsd === null) return;
+  // The price table is large, and few commands need it.
+  (await import("../adapters/engines/prices.js")).requirePrices(agentsOf(plan), plan.settings);
 }
 
 /** What the same `run` command does about a run: nothing, if it has stopped on a verdict or is over. */

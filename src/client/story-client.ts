@@ -16,6 +16,7 @@ import { Backend, type Errand, ServiceStoppedError, type Subject } from "./backe
 import { type Explanation, explain } from "./explain.js";
 import { StoryHandle } from "./handle.js";
 import {
+  checkPrices,
   continuation,
   type Order,
   orderFor,
@@ -88,7 +89,7 @@ export class StoryClient {
       );
     }
     if (!order) return this.replay(before);
-    if (before.result) rehearse(before, order);
+    if (before.result) await checkPrices(rehearse(before, order));
     return this.send(taskDir, before, { order, attaching: !before.result });
   }
 
@@ -220,8 +221,9 @@ export class StoryClient {
     return this.backend.close();
   }
 
-  private order(run: RunSnapshot, order: Order, how: Errand = {}): Promise<StoryHandle> {
-    rehearse(run, order);
+  private async order(run: RunSnapshot, order: Order, how: Errand = {}): Promise<StoryHandle> {
+    const after = rehearse(run, order);
+    if (order.name === "resume") await checkPrices(after);
     return this.send(taskDirOf(run), run, { order, ...how });
   }
 

@@ -2,6 +2,7 @@
 // outlives the worker that asked for it. It starts for every turn and check, so it loads as little as it can.
 
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { copyFile, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
@@ -16,6 +17,9 @@ import { AwakeClock } from "./awake-clock.js";
 import { BoundedLog } from "./bounded-log.js";
 import type { Job, JobExit } from "./job.js";
 import { serveRelay } from "./relay-server.js";
+import type { Vigil } from "./vigil.js";
+
+const VIGIL_AFTER_SECONDS = 3;
 
 type End = Pick<JobExit, "end" | "code" | "message">;
 
@@ -25,6 +29,15 @@ const files = jobFiles(job.dir);
 const clock = new AwakeClock();
 
 const end = (kind: End["end"], code: number | null = null, message = ""): End => ({ end: kind, code, message });
+
+/** Loading the engines takes a while, so a turn is left to start first. What it printed meanwhile is in its log. */
+async function keepVigil(onBegun: (vigil: Vigil) => void): Promise<End> {
+  const agent = await clock.until((seconds) => (seconds > VIGIL_AFTER_SECONDS ? job.agent : undefined));
+  const vigil = new (await import("./vigil.js")).Vigil(agent, clock);
+  vigil.printed(readFileSync(files.stdout));
+  onBegun(vigil);
+  return end(await clock.until((seconds) => vigil.verdict(seconds)));
+}
 
 async function mind(): Promise<End> {
   await mkdir(files.system, { recursive: true });
@@ -38,7 +51,10 @@ async function mind(): Promise<End> {
     complaint = (complaint + chunk.toString()).slice(-2000);
   });
   try {
-    const vigil = job.agent && new (await import("./vigil.js")).Vigil(job.agent, clock);
+    let vigil: Vigil | undefined;
+    const watched = keepVigil((begun) => {
+      vigil = begun;
+    });
     const served = serveRelay(sandbox, job, {
       stdout(chunk) {
         stdout.write(chunk);
@@ -52,7 +68,8 @@ async function mind(): Promise<End> {
       sandbox.exited.then((code) =>
         end("sandbox_failed", code, complaint.trim() || `the sandbox ended with exit code ${code}`),
       ),
-      clock.until((seconds) => (seconds >= job.timeoutSeconds ? "timed_out" : vigil?.verdict(seconds))).then(end),
+      clock.until((seconds) => (seconds >= job.timeoutSeconds ? "timed_out" : undefined)).then(end),
+      watched,
       cancelled.then(() => end("cancelled")),
     ]);
   } finally {
