@@ -17,8 +17,8 @@ export function stepsOn(host: string, lane: Lane, summary: string): Activities {
 const OPTIONS: ActivityOptions = {
   // The keeper holds each turn's real deadline. This only has to be longer than any of them.
   startToCloseTimeout: "30 days",
-  // How long a dead worker goes unnoticed.
-  heartbeatTimeout: "10 seconds",
+  // How long a dead worker goes unnoticed. Taking a slow one for dead costs nothing: the retry adopts its job.
+  heartbeatTimeout: "6 seconds",
   // Paid tries are bounded by the run's own record, and unexpected errors by the activities. This bounds lost workers,
   // and each time that a laptop sleeps counts as one.
   retry: { initialInterval: "1 second", backoffCoefficient: 1, maximumAttempts: 1000 },

@@ -99,7 +99,7 @@ class Story {
     const finished = this.runToTheEnd(args).finally(() => {
       this.over = true;
     });
-    const [report] = await Promise.all([finished, this.disturb(plan)]);
+    const [report] = await Promise.all([finished, this.disturb(plan), this.timeStandstills()]);
     await this.verify(report, repo, hosted);
   }
 
@@ -132,13 +132,23 @@ class Story {
           async () => (await keepersOf(this.runDir)).length > 0 || /delivering|closing/.test(this.stage),
         );
       if (this.over) return;
-      const [stage, before, at] = [this.stage, this.progress, Date.now()];
-      const killed = await this.kill(target);
-      await this.until(() => this.progress.some((name) => !before.includes(name)));
-      const kill = { target: killed, stage, seconds: (Date.now() - at) / 1000 };
+      const kill = { stage: this.stage, target: await this.kill(target), seconds: 0 };
+      this.latestKill = kill;
       this.figures.kills.push(kill);
       this.log(kill);
+      const before = this.progress;
+      await this.until(() => this.progress.some((name) => !before.includes(name)));
     }
+  }
+
+  /** Charges each kill with the longest stretch after it in which no job began and no step was recorded. */
+  async timeStandstills() {
+    let [seen, since] = ["", Date.now()];
+    await this.until(() => {
+      const now = this.progress.join();
+      if (this.latestKill) this.latestKill.seconds = Math.max(this.latestKill.seconds, (Date.now() - since) / 1000);
+      if (now !== seen || !this.latestKill) [seen, since] = [now, Date.now()];
+    });
   }
 
   async serviceIsUp() {

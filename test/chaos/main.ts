@@ -37,15 +37,14 @@ const lanes = await Promise.allSettled(
     const { stories, reruns, kills } = await chaos({
       ...{ gitea, dockerHost: sandbox === "docker" ? dockerHost : undefined, patient: true },
       ...{ seed: Number(values.seed) * 2 + index, kills: Math.ceil(values.kills / sandboxes.length) },
-      log: ({ target, stage, seconds }) =>
-        console.error(`${sandbox}: killed ${target} at ${stage}; moving again in ${seconds.toFixed(1)} s`),
+      log: ({ target, stage }) => console.error(`${sandbox}: killed ${target} during ${stage}`),
     });
     const seconds = kills.map((kill) => kill.seconds).sort((a, b) => a - b);
     return [
       `${sandbox}: ${kills.length} kills in ${stories} stories, each with one PR, the right tree, no finished turn repeated and nothing left running`,
       `  killed: ${tally(kills, "target")}`,
       `  during: ${tally(kills, "stage")}`,
-      `  moving again after: median ${seconds[seconds.length >> 1].toFixed(1)} s, longest ${seconds.at(-1).toFixed(1)} s`,
+      `  standstill after a kill: median ${seconds[seconds.length >> 1].toFixed(1)} s, longest ${seconds.at(-1).toFixed(1)} s`,
       `  stopped as infra_failed, and continued by the same command: ${reruns}`,
     ].join("\n");
   }),

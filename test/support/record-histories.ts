@@ -1,0 +1,84 @@
+// `npm run record-histories`: takes stories through every branch of the workflow, and keeps their histories and one run
+// directory as fixtures. Those of a released version must be kept, so a recording never replaces another version's.
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { hostname } from "node:os";
+import { join, relative } from "node:path";
+import { FAULTS, SUBSCRIPTION } from "./faults.js";
+import { historyOf, hold, namesIn, ONE_REVIEWER, signal, untilState } from "./operator.js";
+import { provision, ROOT } from "./programs.js";
+import { approving, coderDone, findings, lgtm } from "./script.js";
+import { createWorld, readJson, writeFiles } from "./world.js";
+
+await Promise.all(["temporal", "bwrap"].map(provision));
+const world = await createWorld({ env: SUBSCRIPTION });
+writeFiles(world.env.STORY_DEVELOP_HOME, { host: "example\n" });
+const folder = join(ROOT, "test/fixtures/recorded", readJson(ROOT, "package.json").version);
+rmSync(folder, { recursive: true, force: true });
+mkdirSync(folder, { recursive: true });
+
+const scrub = (text) => text.replaceAll(world.root, "/example").replaceAll(ROOT, "/story-develop/");
+
+async function keep(name, { workflow_id }) {
+  const text = JSON.stringify(await historyOf(world, workflow_id), (key, value) => {
+    if (key === "data") return Buffer.from(scrub(Buffer.from(value, "base64").toString())).toString("base64");
+    if (key === "stackTrace") return undefined;
+    return typeof value === "string" ? scrub(value).replaceAll(`@${hostname()}`, "@example") : value;
+  });
+  writeFiles(folder, { [`histories/${name}.json`]: `${text}\n` });
+}
+
+const run = async (args, files = {}) => (await world.run(world.story(), world.repo(files), args)).json;
+const objecting = ({ role, round }) =>
+  role === "coder" ? `touch file-${round}\n${coderDone()}` : findings(round > 1 ? { finding_id: "f-001" } : {});
+
+try {
+  world.script((turn) =>
+    turn.role === "correctness" && turn.round === 1 ? findings({}) : approving({ coder: "echo a >> a" })(turn),
+  );
+  const checks = ["--check-command", "format=true", "--test-command", "true", "--parity-command", "true"];
+  await keep("approved", await run(checks));
+
+  await keep("refused", await run([], { ".story-develop.yml": "develop_max_rounds: none\n" }));
+
+  const held = hold(world, objecting);
+  const steered = await run([...ONE_REVIEWER, "--max-rounds", "1", "--detach"]);
+  await held.reached();
+  await signal(world, steered.workflow_id, "deliver");
+  await world.cli(["steer", steered.run_id, "Use tabs."]);
+  await world.cli(["pause", steered.run_id]);
+  held.release();
+  await untilState(steered.run_dir, ({ status }) => status);
+  await world.cli(["resume", steered.run_id]);
+  await signal(world, steered.workflow_id, "resume", "--input", "7");
+  await world.cli(["resume", steered.run_id, "--answer", "Keep it.", "--rounds", "1"]);
+  await keep("waiting", steered);
+  const record = [
+    "plan.json",
+    "state.json",
+    "result.json",
+    ...["steps", "handoff"].flatMap((part) => namesIn(join(steered.run_dir, part)).map((name) => join(part, name))),
+  ];
+  for (const path of [...record, "../current", "../request.json"].map((name) => join(steered.run_dir, name)))
+    writeFiles(folder, { [relative(world.env.STORY_DEVELOP_HOME, path)]: scrub(readFileSync(path, "utf8")) });
+  await world.cli(["redevelop", steered.run_id]);
+  await world.cli(["deliver", steered.task_id]);
+  await keep("redeveloped-and-delivered", steered);
+
+  world.script((turn) => {
+    if (turn.role !== "coder") return turn.nth === 1 ? FAULTS.claude.limit(Date.now() + 9000) : lgtm();
+    return [FAULTS.claude.overloaded, FAULTS.claude.limit(Date.now() + 1000)][turn.nth - 1] ?? approving()(turn);
+  });
+  const limited = await run([...ONE_REVIEWER, "--max-pause-minutes", "0.1"]);
+  await untilState(limited.run_dir, ({ phase }) => phase === "delivered");
+  await keep("usage-limits", limited);
+
+  const stuck = hold(world, approving());
+  const cancelled = await run([...ONE_REVIEWER, "--detach"]);
+  await stuck.reached();
+  await world.cli(["cancel", cancelled.run_id]);
+  await keep("cancelled", cancelled);
+  await world.cli(["abandon", cancelled.run_id]);
+  await keep("abandoned", cancelled);
+} finally {
+  await world.close();
+}
