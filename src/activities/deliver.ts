@@ -7,12 +7,11 @@ import { reachRemote } from "../adapters/remote.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import { prBody, prTitle } from "../domain/pr/text.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
-import { headAt, type RunRecord, stepsOf } from "../domain/run/record.js";
+import { headAt, isDelivered, type RunRecord, stepsOf } from "../domain/run/record.js";
 import type { StepOf } from "../domain/run/steps.js";
 import { clip, redact } from "../domain/text.js";
 import type { DeliveryFailure, RunRef } from "../workflows/contract.js";
 import type { Host, Workplace } from "./host.js";
-import { isDelivered } from "./lifecycle.js";
 
 /** Seconds before each retry, while the forge does not answer. */
 const DELAYS = [2, 10, 30];

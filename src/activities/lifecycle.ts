@@ -1,4 +1,5 @@
 import { releaseReserve } from "../adapters/host/disk.js";
+import { exists } from "../adapters/host/files.js";
 import { removeTree } from "../adapters/host/trees.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Ending, Signal } from "../domain/run/endings.js";
@@ -7,6 +8,7 @@ import {
   costOf,
   currentStop,
   deliveryOf,
+  isDelivered,
   isPaused,
   lastRound,
   phaseOf,
@@ -54,11 +56,6 @@ export async function judgeRound(host: Host, ref: RunRef, round: number): Promis
   return verdict;
 }
 
-/** Whether the stretch of work in progress has got as far as its delivery. */
-export function isDelivered(run: RunRecord): boolean {
-  return stepsOf(run, "delivery").some(({ number }) => number > stepsOf(run, "stop").length);
-}
-
 export async function recordStop(
   host: Host,
   ref: RunRef,
@@ -86,8 +83,12 @@ export async function takeSignal(
   host: Host,
   ref: RunRef,
   signal: Signal,
-): Promise<{ cursor: RunCursor; ignored: string | null }> {
+): Promise<{ cursor: RunCursor | null; ignored: string | null }> {
   const dir = host.runDir(ref);
+  if (!(await exists(dir.file("plan.json")))) {
+    host.release(dir);
+    return { cursor: null, ignored: "The run's directory is gone." };
+  }
   const effect = effectOf(await dir.read(), signal, new Date().toISOString());
   for (const step of "steps" in effect ? effect.steps : []) await host.record(dir, step);
   const run = await dir.read();

@@ -45,7 +45,10 @@ export async function follow(
   async function windUp(): Promise<void> {
     const name = latest?.record.plan.runId ?? handle?.taskId;
     if (manner.pauses) await handle?.pause();
-    if (name) progress.note(manner.pauses ? pausing(name) : `It goes on. To follow it: story-develop attach ${name}`);
+    if (name)
+      progress.note(
+        manner.pauses ? pausing(name, latest !== undefined) : `It goes on. To follow it: story-develop attach ${name}`,
+      );
     const result = { ...refusalOf(handle?.taskId ?? "", ""), status: "interrupted" as const, error: null };
     await emit({ ...result, exit_code: EXIT.interrupted }, latest, manner.pauses && { develop_status: "interrupted" });
     process.exitCode = EXIT.interrupted;
@@ -76,10 +79,10 @@ export async function follow(
   }
 }
 
-function pausing(name: string): string {
+function pausing(name: string, hasRun: boolean): string {
   return [
     "Pausing. A turn or a check in progress finishes and is kept, and nothing new starts.",
-    `  story-develop resume ${name}   # go on; so does the same command`,
+    `  story-develop resume ${name}   # go on${hasRun ? "" : ", once it has been prepared"}; so does run`,
     `  story-develop cancel ${name}   # end it now`,
   ].join("\n");
 }

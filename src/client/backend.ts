@@ -20,7 +20,10 @@ export interface Errand {
   order?: Order | undefined;
   /** It only looks on, so its credentials do not replace those that a live run is using. */
   attaching?: boolean;
-  cancel?: boolean;
+  /** Sent only to a workflow that is open already. */
+  ifOpen?: Order | undefined;
+  /** `if open` starts no workflow to cancel. */
+  cancel?: "always" | "if open" | undefined;
 }
 
 /** More restarts than this within the window are a service that cannot stay up. */
@@ -51,7 +54,11 @@ export class Backend {
    * so this command's are left for it. `served` tells whether a worker is there to act.
    */
   async send(task: TaskRef, subject: Subject, errand: Errand): Promise<{ served: boolean }> {
-    if (this.embedded && !(errand.attaching && (await this.home.readCredentials(task.taskId))))
+    if (
+      this.embedded &&
+      errand.cancel !== "if open" &&
+      !(errand.attaching && (await this.home.readCredentials(task.taskId)))
+    )
       await this.home.leaveCredentials(task.taskId, this.env, subject.settings.passEnv);
     for (;;) {
       let reached = false;
@@ -59,7 +66,9 @@ export class Backend {
         const workflows = await this.connect(() => {
           reached = true;
         });
-        await workflows.start(task, { title: subject.story.title, project: basename(subject.repo) }, errand.order);
+        const label = { title: subject.story.title, project: basename(subject.repo) };
+        const wasOpen = errand.cancel !== "if open" && (await workflows.start(task, label, errand.order));
+        if (wasOpen && errand.ifOpen) await workflows.start(task, label, errand.ifOpen);
         if (errand.cancel) await workflows.cancel(task.taskId);
         return { served: this.embedded || (await workflows.hasWorker(task.host)) };
       } catch (error) {

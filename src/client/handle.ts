@@ -31,6 +31,7 @@ interface Live {
 }
 
 const POLL_MS = 100;
+const RESENDS = 3;
 const POLLS_PER_HEALTH_CHECK = 10;
 /** With less than this for so many health checks, not even a stop can be recorded. */
 const FULL = { bytes: 512 * 1024, checks: 15 };
@@ -40,6 +41,7 @@ export class StoryHandle {
   private readonly sentAt = new Date().toISOString();
   private dir: RunDir | undefined;
   private checksWhileFull = 0;
+  private resent = 0;
 
   constructor(
     readonly taskId: string,
@@ -60,8 +62,13 @@ export class StoryHandle {
   }
 
   /** Resolves when the run stops: delivered, or waiting for a decision. */
-  stopped(options: WaitOptions = {}): Promise<RunSnapshot> {
-    return this.until((run) => this.isNewStop(run), options);
+  async stopped(options: WaitOptions = {}): Promise<RunSnapshot> {
+    return (await this.until((run) => this.isNewStop(run), options)) as RunSnapshot;
+  }
+
+  /** Resolves when the story's workflow closes. A story that was cancelled while it was being prepared has no run. */
+  closed(options: WaitOptions = {}): Promise<RunSnapshot | undefined> {
+    return this.until(() => false, options);
   }
 
   /** Lets the turns and checks in progress finish, and stops the run there. It works while the run is being prepared. */
@@ -76,16 +83,17 @@ export class StoryHandle {
     const stopsOf = ({ record }: RunSnapshot) => stepsOf(record, "stop").length;
     // The command has lifted an earlier pause, though perhaps only after the run had stopped for it.
     const lifted =
-      this.live?.errand.order?.name === "resume" && (currentStop(run.record)?.pausedAt ?? this.sentAt) < this.sentAt;
+      (this.live?.errand.order ?? this.live?.errand.ifOpen)?.name === "resume" &&
+      (currentStop(run.record)?.pausedAt ?? this.sentAt) < this.sentAt;
     return run.phase === "waiting" && !lifted && (run.dir !== before?.dir || stopsOf(run) > stopsOf(before));
   }
 
   private async until(
     reached: (run: RunSnapshot) => boolean,
     { onProgress, onActivity, signal }: WaitOptions,
-  ): Promise<RunSnapshot> {
+  ): Promise<RunSnapshot | undefined> {
     const { live } = this;
-    if (!live) return this.before as RunSnapshot;
+    if (!live) return this.before;
     const closing = new Closing(live);
     try {
       for (let poll = 1; ; poll++) {
@@ -94,11 +102,14 @@ export class StoryHandle {
         const activity = run && onActivity && this.dir ? await live.feed.read(this.dir, run.record) : [];
         for (const each of activity) onActivity?.(each);
         await onProgress?.(run);
-        if (closed && closed !== "unknown") return settled(closed, run);
+        const missed = closed !== undefined && this.missed(live, closed, run);
+        if (closed && !missed) return settled(live, closed, run);
         if (run && reached(run)) return run;
         if (poll % POLLS_PER_HEALTH_CHECK === 0) {
           await this.requireRoom(live);
-          if ((await live.backend.needsRestart()) || closed === "unknown") {
+          if (missed && ++this.resent > RESENDS)
+            throw new Error(`The story's workflow did not act: ${causeOf(closed)}.`);
+          if ((await live.backend.needsRestart()) || missed) {
             closing.forget();
             await sendAgain(live);
           }
@@ -108,6 +119,14 @@ export class StoryHandle {
     } finally {
       closing.forget();
     }
+  }
+
+  /** Whether a workflow is gone, or has closed, without having done what the command asked. */
+  private missed({ errand }: Live, closed: Closed, run: RunSnapshot | undefined): boolean {
+    if (closed === "unknown") return errand.cancel !== "if open";
+    if ("outcome" in closed && !("runId" in closed.outcome)) return "gone" in closed.outcome;
+    const untouched = run?.dir === this.before?.dir && run?.record.steps.length === this.before?.record.steps.length;
+    return untouched && typeof errand.order?.argument.when === "number";
   }
 
   private async requireRoom({ backend, task }: Live): Promise<void> {
@@ -153,12 +172,21 @@ class Closing {
 /** Restarts the service and, if its database has gone, the workflow. An answer to a stop is safe to repeat. */
 async function sendAgain({ backend, task, story, errand }: Live): Promise<void> {
   const order = typeof errand.order?.argument.when === "number" ? errand.order : undefined;
-  await backend.send(task, story, { order, cancel: errand.cancel ?? false, attaching: true });
+  await backend.send(task, story, { order, cancel: errand.cancel, attaching: true });
 }
 
-function settled(closed: Exclude<Closed, "unknown">, run: RunSnapshot | undefined): RunSnapshot {
-  if ("outcome" in closed && "refused" in closed.outcome) throw new InputError(closed.outcome.refused);
+function settled({ errand }: Live, closed: Closed, run: RunSnapshot | undefined): RunSnapshot | undefined {
+  if (errand.cancel && !run) return undefined;
+  if (closed !== "unknown" && "outcome" in closed && "refused" in closed.outcome)
+    throw new InputError(closed.outcome.refused);
   if (run?.result) return run;
-  const cause = "failure" in closed ? closed.failure : "it closed just as the command reached it";
-  throw new Error(`The story's workflow ended without a result: ${cause}. The same command continues the run.`);
+  throw new Error(
+    `The story's workflow ended without a result: ${causeOf(closed)}. The same command continues the run.`,
+  );
+}
+
+function causeOf(closed: Closed | undefined): string {
+  return typeof closed === "object" && "failure" in closed
+    ? closed.failure
+    : "it closed just as the command reached it";
 }

@@ -38,6 +38,9 @@ export class RefusedError extends InputError {
   }
 }
 
+/** Lifts a pause, and does nothing else. */
+export const UNPAUSE: Order = { name: "resume", argument: { when: "paused" } };
+
 export function orderFor({ record }: RunSnapshot, name: SignalName, argument: SignalArgument = {}): Order {
   const when = name === "pause" || name === "steer" ? undefined : (currentStop(record)?.number ?? "working");
   return { name, argument: { run_id: record.plan.runId, when, ...argument } };
@@ -74,7 +77,7 @@ export async function checkPrices({ plan }: RunRecord): Promise<void> {
 /** What the same `run` command does about a run: nothing, if it has stopped on a verdict or is over. */
 export function continuation(run: RunSnapshot, request: StoryRequest): Order | undefined {
   const stop = currentStop(run.record);
-  if (!stop) return orderFor(run, "resume", { when: "paused" });
+  if (!stop) return UNPAUSE;
   if (run.phase !== "waiting") return undefined;
   if (stop.status === "approved") return orderFor(run, "deliver", { open_pr: run.record.plan.settings.openPr });
   if (stop.status !== "infra_failed" && stop.status !== "interrupted") return undefined;

@@ -20,12 +20,21 @@ export interface Found {
   dir: RunDir;
 }
 
+export class NoRunYetError extends InputError {
+  constructor(readonly taskDir: TaskDir) {
+    super(`The story ${basename(taskDir.path)} has no run: it is still being prepared, or it was refused.`);
+  }
+}
+
 /** Every run of a host, newest first, from the run directories alone. One that cannot be read is reported and left out. */
 export async function listRuns(home: Home, notify: (message: string) => void): Promise<ListedRun[]> {
   const runs: ListedRun[] = [];
   async function add(dir: RunDir): Promise<void> {
     const stored = await readJsonIfWhole(dir.file("state.json"), standingSchema);
-    const { format_version, status, ...standing } = stored ?? standingSchema.parse(stateOf(await dir.read(), ""));
+    // What a working run is doing can change with no step to record it.
+    const { format_version, status, ...standing } = stored?.status
+      ? stored
+      : standingSchema.parse(stateOf(await dir.read(), "", Date.now()));
     runs.push({
       ...standing,
       develop_status: status ?? null,
@@ -51,8 +60,7 @@ export async function findRun(home: Home, given: string): Promise<Found> {
     const taskId = basename(taskDir.path);
     const isTask = name === taskId || name === storyWorkflowId(taskId);
     const latest = isTask || taskId.startsWith(name) ? await taskDir.currentRunId() : undefined;
-    if (isTask && !latest)
-      throw new InputError(`The story ${taskId} has no run: it is still being prepared, or it was refused.`);
+    if (isTask && !latest) throw new NoRunYetError(taskDir);
     for (const runId of await taskDir.runIds()) {
       if (runId === latest || runId.startsWith(name))
         matches.push({ taskDir, runId, exact: runId === name || (isTask && runId === latest) });

@@ -24,12 +24,13 @@ import {
   type ResumeOptions,
   rehearse,
   resumeOrder,
+  UNPAUSE,
 } from "./orders.js";
 import { type DeliveryPreview, previewDelivery, previewResume, type ResumePreview } from "./preview.js";
 import { type PrunedRun, type PruneOptions, pruneRuns } from "./prune.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
 import { buildRequest, renewRequest, type SettingsOptions, type StoryOptions, withEarlierFlags } from "./request.js";
-import { findRun, type ListedRun, listRuns } from "./run-index.js";
+import { findRun, type ListedRun, listRuns, NoRunYetError } from "./run-index.js";
 
 export interface ClientOptions {
   /** Defaults to the process's. It decides the state directory, the Temporal server and a run's credentials. */
@@ -71,7 +72,7 @@ export class StoryClient {
     const before = dir && (await snapshotOf(dir));
     if (!before || before.phase === "superseded") {
       await taskDir.writeRequest(request);
-      return this.send(taskDir, before, { request, replacesRun: true });
+      return this.send(taskDir, before, { request, replacesRun: true, ifOpen: UNPAUSE });
     }
     const { story, runId, requestDigest } = before.record.plan;
     // A run's rules are fixed, so what this command asks for differently is kept for `redevelop`.
@@ -152,11 +153,23 @@ export class StoryClient {
     return run;
   }
 
-  /** Ends a run's turns and checks now, and any re-dispatch. Its branch and rounds are kept, and it can be resumed. */
-  async cancel(name: string): Promise<StoryHandle> {
-    const run = await this.inspect(name);
-    if (run.result && !redispatchAt(run.record)) return this.replay(run);
-    return this.send(taskDirOf(run), run, { attaching: true, cancel: true });
+  /**
+   * Ends a run's turns and checks now, and any re-dispatch. Its branch and rounds are kept, and it can be resumed.
+   * Resolves when they have ended, with no run if the story was still being prepared.
+   */
+  async cancel(name: string): Promise<RunSnapshot | undefined> {
+    const named = await this.inspect(name).catch((error: unknown) => {
+      if (error instanceof NoRunYetError) return error.taskDir;
+      throw error;
+    });
+    const [taskDir, run] = named instanceof TaskDir ? [named, undefined] : [taskDirOf(named), named];
+    const redeveloping = run?.phase === "superseded" && (await taskDir.currentRunId()) === run.record.plan.runId;
+    if (run?.result && !redeveloping && !redispatchAt(run.record)) return run;
+    const errand =
+      run && !redeveloping
+        ? { cancel: "always" as const }
+        : { cancel: "if open" as const, request: await taskDir.readRequest(), replacesRun: true };
+    return (await this.send(taskDir, run, { ...errand, attaching: true })).closed();
   }
 
   /** Follows a run. A service that has crashed is restarted; one that was stopped is not. */

@@ -1,6 +1,7 @@
 import {
   Client,
   Connection,
+  WorkflowExecutionAlreadyStartedError,
   WorkflowFailedError,
   type WorkflowHandle,
   WorkflowNotFoundError,
@@ -55,12 +56,11 @@ export class Workflows {
     return new Workflows(new Client({ connection: connected, namespace }), notify);
   }
 
-  /** Starts the story's workflow unless it is open, and signals it the order, if there is one. */
-  async start(task: TaskRef, { title, project }: { title: string; project: string }, order?: Order): Promise<void> {
+  /** Starts the story's workflow unless it is open, and signals it any order. False if it is known to be new. */
+  async start(task: TaskRef, { title, project }: { title: string; project: string }, order?: Order): Promise<boolean> {
     const attempt = async (searchable: boolean) => {
       const options = {
         workflowId: storyWorkflowId(task.taskId),
-        workflowIdConflictPolicy: "USE_EXISTING" as const,
         taskQueue: taskQueue(task.host, "control"),
         // The Web UI renders it as Markdown.
         staticSummary: `\`${clip(oneLine(title), 90).replaceAll("`", "'")}\``,
@@ -75,11 +75,15 @@ export class Workflows {
       };
       const signal = order && { signal: order.name, signalArgs: [order.argument] };
       const { workflow } = this.client;
-      await this.call<unknown>(() =>
-        signal
-          ? workflow.signalWithStart(STORY_WORKFLOW, { ...options, ...signal })
-          : workflow.start(STORY_WORKFLOW, options),
-      );
+      if (signal)
+        return this.call(() => workflow.signalWithStart(STORY_WORKFLOW, { ...options, ...signal })).then(() => true);
+      try {
+        await this.call(() => workflow.start(STORY_WORKFLOW, options));
+        return false;
+      } catch (error) {
+        if (error instanceof WorkflowExecutionAlreadyStartedError) return true;
+        throw error;
+      }
     };
     try {
       return await attempt(true);
@@ -89,10 +93,10 @@ export class Workflows {
     try {
       await this.registerSearchAttributes();
       // It takes a server some seconds to learn of them.
-      await pRetry(() => attempt(true), { retries: 30, minTimeout: 500, factor: 1 });
+      return await pRetry(() => attempt(true), { retries: 30, minTimeout: 500, factor: 1 });
     } catch (error) {
       this.notify(`The story has no search attributes, which could not be registered: ${rootMessageOf(error)}`);
-      await attempt(false);
+      return attempt(false);
     }
   }
 
@@ -108,7 +112,9 @@ export class Workflows {
   }
 
   async cancel(taskId: string): Promise<void> {
-    await this.call(() => this.handle(taskId).cancel());
+    await this.call(() => this.handle(taskId).cancel()).catch((error: unknown) => {
+      if (!(error instanceof WorkflowNotFoundError)) throw error;
+    });
   }
 
   async hasWorker(host: string): Promise<boolean> {

@@ -3,7 +3,17 @@ import { isGreen } from "./gate/checks.js";
 import { awaitsDecision, blockingFindings, type Finding, isIntegrity } from "./ledger.js";
 import { type Ending, VERDICTS } from "./run/endings.js";
 import { unheardBy } from "./run/guidance.js";
-import { costOf, formatUsd, gateAt, handoffOf, headAt, ledgerAt, type RunRecord, stepsOf } from "./run/record.js";
+import {
+  costOf,
+  formatUsd,
+  gateAt,
+  handoffOf,
+  headAt,
+  isDelivered,
+  ledgerAt,
+  type RunRecord,
+  stepsOf,
+} from "./run/record.js";
 import { plural } from "./text.js";
 
 /** `candidate` asks for the checks that run only on a would-be approval, and then for another verdict. */
@@ -16,8 +26,8 @@ export function judge(run: RunRecord, round: number): Verdict {
   const blockers = blockersOf(run, round);
   if (blockers.length === 0) {
     // Guidance that the coder has not had is worth a round, where the limits leave one.
-    if (unheardBy(run, CODER).length > 0 && !outOfRounds(run, round) && !overCeiling(run))
-      return { status: "continue" };
+    const hasRoom = !outOfRounds(run, round) && !overCeiling(run) && !isDelivered(run);
+    if (hasRoom && unheardBy(run, CODER).length > 0) return { status: "continue" };
     const pending = gateAt(run, round).some(({ check, result }) => check.stage === "candidate" && !result);
     return pending ? { status: "candidate" } : { status: "approved", summary: `Approved in round ${round}.` };
   }

@@ -11,6 +11,10 @@ export class AwakeClock {
   private counted = 0;
   private last = Date.now();
 
+  constructor() {
+    setInterval(() => this.seconds, TICK_MS).unref();
+  }
+
   get seconds(): number {
     const now = Date.now();
     const gap = Math.max(0, now - this.last);

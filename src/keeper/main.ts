@@ -20,6 +20,8 @@ import { serveRelay } from "./relay-server.js";
 import type { Vigil } from "./vigil.js";
 
 const VIGIL_AFTER_SECONDS = 3;
+/** For an engine that has stopped answering. A sandbox that it does start later ends, having no keeper. */
+const [START_SECONDS, KILL_SECONDS] = [300, 60];
 
 type End = Pick<JobExit, "end" | "code" | "message">;
 
@@ -29,6 +31,11 @@ const files = jobFiles(job.dir);
 const clock = new AwakeClock();
 
 const end = (kind: End["end"], code: number | null = null, message = ""): End => ({ end: kind, code, message });
+
+function within<T>(seconds: number, work: Promise<T>): Promise<T | null> {
+  const deadline = clock.seconds + seconds;
+  return Promise.race([work, clock.until((now) => (now > deadline ? null : undefined))]);
+}
 
 /** Loading the engines takes a while, so a turn is left to start first. What it printed meanwhile is in its log. */
 async function keepVigil(onBegun: (vigil: Vigil) => void): Promise<End> {
@@ -45,7 +52,9 @@ async function mind(): Promise<End> {
   const stdout = new BoundedLog(files.stdout, job.logBytes);
   const stderr = new BoundedLog(files.stderr, job.logBytes);
   const argv = ["node", `${INSIDE.system}/relay.mjs`];
-  const sandbox = await launch(job.sandbox, { name: job.name, systemDir: files.system, mounts: job.mounts, argv });
+  const launching = launch(job.sandbox, { name: job.name, systemDir: files.system, mounts: job.mounts, argv });
+  const sandbox = await within(START_SECONDS, launching);
+  if (!sandbox) return end("sandbox_failed", null, `the sandbox had not started after ${START_SECONDS} s`);
   let complaint = "";
   sandbox.stderr.on("data", (chunk: Buffer) => {
     complaint = (complaint + chunk.toString()).slice(-2000);
@@ -73,7 +82,7 @@ async function mind(): Promise<End> {
       cancelled.then(() => end("cancelled")),
     ]);
   } finally {
-    await sandbox.kill();
+    await within(KILL_SECONDS, sandbox.kill());
     for (const log of [stdout, stderr]) log.close();
   }
 }

@@ -65,7 +65,8 @@ export interface Refusal {
   refused: string;
 }
 
-export type StoryOutcome = Refusal | { runId: string; phase: Phase; status: DevelopStatus | null };
+/** `gone`: the run's directory was deleted while the workflow waited. */
+export type StoryOutcome = Refusal | { gone: true } | { runId: string; phase: Phase; status: DevelopStatus | null };
 
 /** The type of an activity's failure whose first detail is the run's `Ending`. */
 export const RUN_ENDED = "RunEnded";

@@ -17,9 +17,9 @@ export class Operator {
   constructor(private readonly board: Board) {
     for (const name of SIGNALS) {
       setHandler(defineSignal<[unknown]>(name), (argument) => {
-        if (this.inbox.length < INBOX && (JSON.stringify(argument)?.length ?? 0) <= ARGUMENT)
-          this.inbox.push({ id: uuid4(), name, argument });
-        else this.ignore(name, "It is too long, or one of too many.");
+        if (this.inbox.length < INBOX && isFlat(argument, 2) && (JSON.stringify(argument)?.length ?? 0) <= ARGUMENT)
+          this.inbox.push({ id: uuid4(), name, argument, at: Date.now() });
+        else this.ignore(name, "It is too large, or one of too many.");
       });
     }
   }
@@ -41,7 +41,7 @@ export class Operator {
     const relay = async () => {
       while (working || this.hasSignals) {
         await condition(() => this.hasSignals || !working);
-        await this.takeNext(run);
+        await this.takeNext(run).catch((error: unknown) => log.warn("signal lost", { cause: causeOf(error) }));
       }
     };
     const [, relayed] = await Promise.allSettled([result, relay()]);
@@ -59,8 +59,8 @@ export class Operator {
     await condition(() => this.taken > signalsTaken, ms, { summary });
   }
 
-  /** The human gate: waits for the next signal or for the run's re-dispatch, and gives the run as that leaves it. */
-  async answer(cursor: RunCursor): Promise<RunCursor> {
+  /** The human gate: waits for a signal or the re-dispatch. Gives the run as that leaves it, or null if it is gone. */
+  async answer(cursor: RunCursor): Promise<RunCursor | null> {
     const { redispatchAt, stops } = cursor;
     if (redispatchAt && !this.hasSignals) {
       const ms = Math.max(1, Date.parse(redispatchAt) - Date.now());
@@ -68,25 +68,31 @@ export class Operator {
         this.inbox.push({ id: uuid4(), name: "resume", argument: { when: stops }, automatic: true });
     }
     await condition(() => this.hasSignals);
-    // A re-dispatch that could not be recorded is left to the operator.
-    return (await this.takeNext(cursor.run)) ?? { ...cursor, redispatchAt: null };
+    return this.takeNext(cursor.run);
   }
 
-  private async takeNext(run: RunRef): Promise<RunCursor | undefined> {
+  private async takeNext(run: RunRef): Promise<RunCursor | null> {
     const [signal] = this.inbox;
-    if (!signal) return undefined;
+    if (!signal) return null;
     const summary = signal.automatic ? "re-dispatch" : `the operator sent ${signal.name}`;
-    const { cursor, ignored } = await stepsOn(run.host, "control", summary)
-      .takeSignal(run, signal)
-      .catch((error: unknown) => ({ cursor: undefined, ignored: causeOf(error) }));
-    if (ignored) this.ignore(signal.name, ignored);
-    this.inbox.shift();
-    this.taken++;
-    return cursor;
+    try {
+      const { cursor, ignored } = await stepsOn(run.host, "control", summary).takeSignal(run, signal);
+      if (ignored) this.ignore(signal.name, ignored);
+      return cursor;
+    } finally {
+      this.inbox.shift();
+      this.taken++;
+    }
   }
 
   private ignore(name: string, reason: string): void {
     log.info("signal ignored", { name, reason });
     this.board.show({ ignored: { name, reason } });
   }
+}
+
+/** A value nested thousands deep would overflow the stack in every workflow task from then on. */
+function isFlat(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  return depth > 0 && Object.values(value).every((inner) => isFlat(inner, depth - 1));
 }

@@ -1,7 +1,14 @@
 import { ActivityFailure, ApplicationFailure, CancellationScope, isCancellation } from "@temporalio/workflow";
 import type { Ending } from "../domain/run/endings.js";
 import { Board } from "./board.js";
-import { type DeliveryFailure, RUN_ENDED, type RunCursor, type StoryOutcome, type TaskRef } from "./contract.js";
+import {
+  type DeliveryFailure,
+  type Refusal,
+  RUN_ENDED,
+  type RunCursor,
+  type StoryOutcome,
+  type TaskRef,
+} from "./contract.js";
 import { Operator } from "./operator.js";
 import { develop, type Stretch } from "./round.js";
 import { causeOf, stepsOn } from "./steps.js";
@@ -12,8 +19,8 @@ export async function story(task: TaskRef): Promise<StoryOutcome> {
   const operator = new Operator(board);
   const control = (summary: string) => stepsOn(task.host, "control", summary);
   try {
-    let cursor = await control("open the run").openRun(task);
-    while (!("refused" in cursor)) {
+    let cursor: RunCursor | Refusal | null = await control("open the run").openRun(task);
+    while (cursor && !("refused" in cursor)) {
       board.showRun(cursor);
       const { run, phase, ending } = cursor;
       if (phase === "developing" || phase === "delivering") cursor = await work({ ...cursor, operator, board });
@@ -21,6 +28,7 @@ export async function story(task: TaskRef): Promise<StoryOutcome> {
       else if (phase === "waiting" || operator.hasSignals) cursor = await operator.answer(cursor);
       else return { runId: run.runId, phase, status: ending?.status ?? null };
     }
+    if (!cursor) return { gone: true };
     board.show({ status: "refused", doing: "The story could not start. The workflow's result says why." });
     return cursor;
   } catch (error) {

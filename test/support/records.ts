@@ -70,7 +70,9 @@ export function record(thePlan, ...given) {
   const steps = [];
   for (const [index, step] of given.flat(3).entries()) {
     const effect =
-      step.name && !step.kind && effectOf(recordOf(thePlan, steps), { id: `${index}`, ...step }, step.at ?? at);
+      step.name &&
+      !step.kind &&
+      effectOf(recordOf(thePlan, steps), { id: `${index}`, ...step }, new Date(step.at ?? at).toISOString());
     steps.push(...(effect ? (effect.steps ?? []) : [{ at, ...step }]).map((each) => stepSchema.parse(each)));
   }
   return recordOf(thePlan, steps);

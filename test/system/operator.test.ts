@@ -1,5 +1,5 @@
 // The operator's commands and signals.
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -10,6 +10,7 @@ import {
   hold,
   keepersOf,
   latch,
+  namesIn,
   ONE_REVIEWER,
   prompted,
   signal,
@@ -135,6 +136,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the operator", () => {
     expect((await world.json(["attach", run_id, "--wait"])).exitCode).toBe(1);
 
     await signal(world, id, "resume", "--input", '{"rounds": "many"}');
+    await signal(world, id, "steer", "--input", `${"[".repeat(9000)}${"]".repeat(9000)}`);
     await signal(world, id, "abandon", "--input", "{{{", "--input-meta", "encoding=no/such");
     const details = () => temporal(world, "workflow", "metadata", "--workflow-id", id);
     expect(await eventually(async () => (await details()).includes("ignored was `abandon`") && details())).toMatch(
@@ -250,6 +252,28 @@ describe.skipIf(lacks("bwrap", "temporal"))("the operator", () => {
       "early",
       true,
     ]);
+  });
+
+  test("can pause, lift and cancel while a story is being prepared, and start over once its directory is deleted", async () => {
+    world.script(objecting);
+    const { story, repo, run } = hosted([...ONE_ROUND, "--setup-command", "sleep 4"]);
+    const runs = join(world.env.STORY_DEVELOP_HOME, "runs");
+    const earlier = namesIn(runs);
+    async function interrupt(setup) {
+      const command = world.cli(["run", story, "--repo", repo, ...ONE_ROUND, "--setup-command", setup]);
+      await new Promise((resolve) => command.stderr.on("data", (text) => /preparing/.test(text) && resolve()));
+      command.kill("SIGINT");
+      expect((await command).exitCode).toBe(30);
+      return namesIn(runs).find((name) => !earlier.includes(name));
+    }
+    const task = await interrupt("sleep 600");
+    expect(await world.json(["cancel", task])).toMatchObject({ exitCode: 0, json: { run_id: null } });
+    await interrupt("sleep 4");
+    expect((await run()).json.develop_status).toBe("max_rounds");
+
+    rmSync(join(runs, task), { recursive: true });
+    world.script(approving());
+    expect((await run()).exitCode).toBe(0);
   });
 
   test("lists and prunes with the service down, and a pruned story still costs nothing to run again", async () => {

@@ -97,7 +97,7 @@ describe("a usage limit", () => {
   });
 
   test("is tried at once on a resume, which is charged only for the time waited", () => {
-    const steps = [limited("coder", { reset: 90 }), signal("resume", undefined, { at: iso(10) })];
+    const steps = [limited("coder", { reset: 90 }), signal("resume", undefined, { at: T0 + 10 * MINUTE })];
     expect(next("coder", steps, { minutes: 10 })).toMatchObject({ kind: "try", waited: waited(0, 10) });
   });
 
@@ -138,6 +138,12 @@ describe("a usage limit", () => {
         agent: { tool: "codex" },
         session: { id: "correctness-session" },
       });
+    });
+
+    test("leaves a fallback that does not work, once the run is resumed", () => {
+      const broke = turn(1, "correctness", failed("no_credit"), { try: 2, tool: "claude" });
+      const steps = [onCodex, broke, stop(1, 1, "infra_failed"), signal("resume")];
+      expect(next("correctness", steps, { project }).agent.tool).toBe("codex");
     });
 
     test("keeps the fallback for the next round, since it has the session", () => {

@@ -3,7 +3,7 @@ import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
 import { inertLine } from "../../src/domain/pr/inert.js";
 import { commitMessage, MAX_BODY, prBody, prTitle } from "../../src/domain/pr/text.js";
-import { LGTM, plan, record, review, round, SEED } from "../support/records.js";
+import { commit, LGTM, plan, record, review, round, SEED, turn } from "../support/records.js";
 
 test.each([
   ["Closes #12", "Closes ＃12"],
@@ -77,4 +77,11 @@ test("a body fits the forge's limit and keeps every section, however much there 
   expect(body).toMatch(
     /Not approved[\s\S]*story story[\s\S]*cut to fit[\s\S]*AC-1[\s\S]*Fine\.[\s\S]*Open findings \(400\)[\s\S]*\| test \|[\s\S]*template/,
   );
+});
+
+test("results from before the last commit are not shown as that commit's", () => {
+  const paused = record(plan(), round(1), turn(2, "coder", LGTM), commit(2));
+  expect(
+    [record(plan(), round(1)), paused].map((run) => prBody(run, "interrupted").includes("has not been checked")),
+  ).toEqual([false, true]);
 });

@@ -5,6 +5,7 @@ import { SIGNALS } from "../../src/domain/run/endings.js";
 import { unheardBy } from "../../src/domain/run/guidance.js";
 import { nextTry } from "../../src/domain/run/next-try.js";
 import { isPaused, ledgerAt, phaseOf } from "../../src/domain/run/record.js";
+import { resultOf } from "../../src/domain/run/result.js";
 import { effectOf } from "../../src/domain/run/signals.js";
 import { canBeRedone, stepSchema } from "../../src/domain/run/steps.js";
 import { redispatchAt } from "../../src/domain/run/usage-limits.js";
@@ -100,7 +101,6 @@ test.each([
   ["resume", { max_rounds: 1 }, /a limit of 1 leaves none/],
   ["resume", { rounds: 1, max_rounds: 4 }, /not both/],
   ["resume", { when: 2 }, /moved on/],
-  ["resume", { when: "paused" }, /moved on/],
   ["abandon", { run_id: "other" }, /another run/],
   ["deliver", "please", /must be a JSON object/],
   ["steer", undefined, /text must be text/],
@@ -122,6 +122,27 @@ test("the first decision answers a stop, and a decision sent early answers nothi
   ).toBe("waiting");
 });
 
+test("a decision that came while the stop was being recorded, or that only lifts a pause, does not answer it", () => {
+  const after = (...args) => phaseOf(stopped("stalled", signal(...args)));
+  expect([
+    after("deliver", undefined, { at: T0 - 1 }),
+    after("resume", { when: "paused" }),
+    after("deliver", undefined, { at: T0 }),
+  ]).toEqual(["waiting", "waiting", "delivering"]);
+});
+
+test("an interrupted run that is abandoned or paused no longer asks to be tried again", () => {
+  const interrupted = stop(1, 1, "interrupted", { resumeAfter: "2027-01-01T00:00:00.000Z" });
+  const results = [[], signal("pause"), signal("abandon")].map((sent) =>
+    resultOf(working(interrupted, sent), interrupted, {}),
+  );
+  expect(results.map(({ exit_code, resume }) => [exit_code, resume !== undefined])).toEqual([
+    [30, true],
+    [30, false],
+    [1, false],
+  ]);
+});
+
 test("deliver gives a local branch its PR, once, and needs a commit", () => {
   const local = (...steps) => record(plan({}, { forge }), round(1), delivery(null), stop(1, 1, "approved"), steps);
   expect(phaseOf(local(signal("deliver")))).toBe("delivering");
@@ -139,6 +160,11 @@ describe("pause", () => {
     expect(isPaused(working(signal("pause"), stop(1, 1, "stalled"), signal("resume")))).toBe(false);
   });
 
+  test("is lifted by a resume, whose terms count", () => {
+    const run = working(signal("pause"), signal("resume", { max_cost_usd: 9 }));
+    expect([isPaused(run), run.plan.settings.maxCostUsd]).toEqual([false, 9]);
+  });
+
   test("holds back a re-dispatch", () => {
     const interrupted = stop(1, 1, "interrupted", { resumeAfter: "2027-01-01T00:00:00.000Z" });
     const runs = [[interrupted], [interrupted, signal("pause")], [signal("pause"), interrupted]].map((steps) =>
@@ -153,6 +179,10 @@ describe("steer", () => {
     const twice = [signal("steer", "Use tabs."), signal("steer", { text: "Use tabs." })];
     expect(unheardBy(working(twice), "coder")).toHaveLength(1);
     expect(unheardBy(working(twice, turn(2, "coder", LGTM, { heard: 1 })), "coder")).toEqual([]);
+  });
+
+  test("is too late once the PR is open", () => {
+    expect(judge(record(plan(), round(1), signal("steer", "Use tabs."), delivery()), 1).status).toBe("approved");
   });
 
   test("gets the coder another round before an approval, within the limits", () => {

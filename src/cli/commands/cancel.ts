@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { EXIT } from "../../domain/run/endings.js";
-import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
-import { runCommand } from "../run-command.js";
+import { answer, answerJson } from "../output.js";
+import { example } from "../output-flags.js";
+import { addFormatFlags, type FormatFlags, runCommand, withClient } from "../run-command.js";
 
 export function addCancel(program: Command): void {
   const command = runCommand(
@@ -9,8 +9,16 @@ export function addCancel(program: Command): void {
     "cancel",
     "end a run's turns and checks now, and any re-dispatch; it can be resumed",
   );
-  example(addOutputFlags(command), "story-develop cancel 3f9a1c07").action(async (name: string, flags: OutputFlags) => {
-    const { follow } = await import("../follow.js");
-    await follow(flags, { exitCodeOf: () => EXIT.succeeded }, (client) => client.cancel(name));
-  });
+  example(addFormatFlags(command), "story-develop cancel 3f9a1c07").action((name: string, { json }: FormatFlags) =>
+    withClient(async (client) => {
+      const [{ reportOf }, { summarise }] = await Promise.all([
+        import("../../client/index.js"),
+        import("../summary.js"),
+      ]);
+      const run = await client.cancel(name);
+      if (json) answerJson(run ? reportOf(run.record.plan.taskId, run) : { run_id: null });
+      else if (run) answer(summarise(run, await client.whereIs(run.workflowId)).join("\n"));
+      else answer("Cancelled before its run began. Nothing was spent.");
+    }),
+  );
 }

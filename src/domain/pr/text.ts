@@ -169,6 +169,7 @@ function findingParts(run: RunRecord): Part[] {
 function checkParts(run: RunRecord): Part[] {
   const gate = gateAt(run, lastGateRound(run));
   if (gate.length === 0) return ["## Checks", "No check ran."];
+  const checked = headAt(run, lastGateRound(run) || Infinity);
   const weakenings = ledgerAt(run).filter(isIntegrity);
   const accepted = weakenings.some(({ status }) => status === "accepted") && !weakenings.some(isOpen);
   const rows = gate.map(
@@ -177,6 +178,9 @@ function checkParts(run: RunRecord): Part[] {
   );
   return [
     "## Checks",
+    ...(checked === headAt(run)
+      ? []
+      : [`**The last commit has not been checked.** These results are for ${checked.slice(0, 12)}.`]),
     ["| Check | State | Result |", "|---|---|---|", ...rows].join("\n"),
     {
       quote:

@@ -51,6 +51,8 @@ export interface Signal {
   id: string;
   name: SignalName;
   argument?: unknown;
+  /** When it came, in epoch milliseconds. */
+  at?: number | undefined;
   /** The workflow's own, at `resumeAfter`. */
   automatic?: boolean | undefined;
 }

@@ -80,7 +80,9 @@ function afterFailure(run: RunRecord, who: string, recent: Turn[], last: Turn, n
 /** The role's next try. Unless it is given another seat, it stays on the tool that has its session. */
 export function tryOf(run: RunRecord, role: string, round: number, relief?: { seat: Agent; waited: Span | null }): Try {
   const [turns, tries, seats] = [turnsOf(run, role), turnsOf(run, role, round), seatsOf(run.plan, role)];
-  const agent = relief?.seat ?? seats.find(({ tool }) => tool === turns.at(-1)?.tool) ?? seats[0];
+  // After a decision it leaves a fallback that has only ever failed.
+  const seated = turns.findLast(({ outcome, epoch }) => outcome.kind !== "failed" || epoch === epochOf(run));
+  const agent = relief?.seat ?? seats.find(({ tool }) => tool === seated?.tool) ?? seats[0];
   // A session is out of date once another tool has written a handoff in its role.
   const previous = turns.findLast(({ tool, outcome }) => tool === agent.tool || outcome.kind !== "failed");
   const session = previous?.tool === agent.tool ? previous : undefined;

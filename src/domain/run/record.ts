@@ -135,6 +135,11 @@ export function deliveryOf(run: RunRecord): StepOf<"delivery"> | undefined {
   return stepsOf(run, "delivery").find(({ number }) => number === stop?.number);
 }
 
+/** Whether the stretch of work in progress has got as far as its delivery. */
+export function isDelivered(run: RunRecord): boolean {
+  return stepsOf(run, "delivery").some(({ number }) => number > stepsOf(run, "stop").length);
+}
+
 /** How many decisions there have been. Each renews the retries and the pause budget, and lifts a pause. */
 export function epochOf(run: RunRecord): number {
   return stepsOf(run, "decision").length;

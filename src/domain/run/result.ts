@@ -7,9 +7,11 @@ import {
   costOf,
   deliveryOf,
   gateAt,
+  isPaused,
   lastGateRound,
   lastRound,
   ledgerAt,
+  phaseOf,
   type RunRecord,
   turnsOf,
 } from "./record.js";
@@ -43,7 +45,7 @@ export interface ResultPaths {
 export function resultOf(run: RunRecord, stop: StepOf<"stop">, paths: ResultPaths): StoryResult {
   const { plan } = run;
   const delivery = deliveryOf(run);
-  const interrupted = !delivery && !stop.deliveryError && (stop.resumeAfter ?? stop.pausedAt) !== undefined;
+  const interrupted = phaseOf(run) === "waiting" && (stop.resumeAfter ?? stop.pausedAt) !== undefined;
   const status = interrupted ? "interrupted" : stop.status === "approved" && delivery ? "succeeded" : "failed";
   const result: StoryResult = {
     schema_version: 1,
@@ -60,7 +62,7 @@ export function resultOf(run: RunRecord, stop: StepOf<"stop">, paths: ResultPath
     ...(delivery?.pr && { pr_url: delivery.pr.url }),
     error: null,
   };
-  if (status === "interrupted" && stop.resumeAfter) {
+  if (status === "interrupted" && stop.resumeAfter && !isPaused(run)) {
     const error = { category: "usage_limited", message: stop.summary, retriable: true };
     return { ...result, error, resume: { resume_after: stop.resumeAfter, run_id: plan.runId, ...sessionsOf(run) } };
   }

@@ -67,7 +67,7 @@ type Outcome = { ignored: string } | { decision?: Decision; order?: Pick<StepOf<
 export function effectOf(run: RunRecord, signal: Signal, at: string): Effect {
   const argument = parseArgument(signal);
   if (typeof argument === "string") return { ignored: argument };
-  const outcome = misaddressed(run, argument) ?? RULES[signal.name](run, argument);
+  const outcome = misaddressed(run, signal, argument) ?? RULES[signal.name](run, argument);
   if ("ignored" in outcome) return outcome;
 
   const orders = stepsOf(run, "order");
@@ -101,14 +101,20 @@ function toSnake(letter: string): string {
   return letter === "-" ? "_" : `_${letter.toLowerCase()}`;
 }
 
-function misaddressed(run: RunRecord, { run_id, when }: SignalArgument): { ignored: string } | undefined {
+function misaddressed(run: RunRecord, { name, at }: Signal, { run_id, when }: SignalArgument): Outcome | undefined {
   if (run_id !== undefined && run_id !== run.plan.runId) return { ignored: "It was meant for another run." };
   const stop = currentStop(run);
-  const fits =
-    when === undefined ||
-    (when === "paused" ? isPaused(run) && (!stop || !!stop.pausedAt) : false) ||
-    (when === "working" ? !stop || !!stop.pausedAt : when === stop?.number);
-  return fits ? undefined : { ignored: "The run has moved on since it was sent." };
+  const atWork = !stop || stop.pausedAt !== undefined;
+  if (when === "paused") return atWork && isPaused(run) ? undefined : {};
+  if (when !== undefined)
+    return (when === "working" ? atWork : when === stop?.number)
+      ? undefined
+      : { ignored: "The run has moved on since it was sent." };
+  // Recording a stop takes a moment, in which the run still shows as working.
+  const decides = name !== "pause" && name !== "steer" && !(name === "resume" && atWork);
+  return decides && stop && at !== undefined && at < Date.parse(stop.at)
+    ? { ignored: "It came before the run had stopped." }
+    : undefined;
 }
 
 const NO_ORDER = { text: null, terms: {} };
@@ -139,10 +145,10 @@ const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Ou
   resume(run, argument) {
     if (isClosed(run)) return notNow(run);
     const stop = currentStop(run);
-    if (!stop && argument.when !== "working") return isHeldUp(run) ? { order: NO_ORDER } : notNow(run);
+    if (!stop && argument.when !== "working" && !isHeldUp(run)) return notNow(run);
     const terms = termsOf(run, stop, argument);
     if (typeof terms === "string") return { ignored: terms };
-    const order = { text: argument.answer ?? null, terms };
+    const order = { text: argument.answer && !isUnheard(run, argument.answer) ? argument.answer : null, terms };
     const saysMore = order.text !== null || Object.keys(terms).length > 0;
     if (stop) return { decision: "resume", ...(saysMore && { order }) };
     return saysMore || isHeldUp(run) ? { order } : {};
@@ -152,9 +158,14 @@ const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Ou
 
   steer(run, { text = "" }) {
     if (isClosed(run)) return notNow(run);
-    return unheardBy(run, CODER).some((earlier) => earlier.text === text) ? {} : { order: { text, terms: {} } };
+    return isUnheard(run, text) ? {} : { order: { text, terms: {} } };
   },
 };
+
+/** Whether the same words are waiting for the coder already. */
+function isUnheard(run: RunRecord, words: string): boolean {
+  return unheardBy(run, CODER).some((earlier) => earlier.text === words);
+}
 
 /** Whether a working run is pausing, or waiting for a usage limit. */
 function isHeldUp(run: RunRecord): boolean {

@@ -20,7 +20,7 @@ import {
 import { findingsBySeverity } from "./result.js";
 import { pauseBudgetLeft, redispatchAt } from "./usage-limits.js";
 
-/** The part of state.json that tells where a run stands. `list` reads nothing else. */
+/** The part of state.json that tells where a run stands. Of a stopped run, `list` reads nothing else. */
 export const standingSchema = z.object({
   format_version: z.literal(RUN_FORMAT),
   status: z.enum(DEVELOP_STATUSES).optional(),
@@ -42,7 +42,7 @@ export const standingSchema = z.object({
 export type Standing = z.infer<typeof standingSchema>;
 
 /** state.json: a run at a glance, for people and scripts. A top-level `status` means that the run has stopped. */
-export function stateOf(run: RunRecord, worktree: string): Standing & Record<string, unknown> {
+export function stateOf(run: RunRecord, worktree: string, now?: number): Standing & Record<string, unknown> {
   const { plan } = run;
   const stop = currentStop(run);
   const round = stepsOf(run, "commit").at(-1)?.round ?? 0;
@@ -54,7 +54,7 @@ export function stateOf(run: RunRecord, worktree: string): Standing & Record<str
       .map(({ at }) => at)
       .sort()
       .at(-1) ?? plan.startedAt;
-  const working = stop ? undefined : stageOf(run, Date.parse(updatedAt));
+  const working = stop ? undefined : stageOf(run, now ?? Date.parse(updatedAt));
   return {
     format_version: RUN_FORMAT,
     ...(stop && {
