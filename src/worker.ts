@@ -62,7 +62,7 @@ async function connect(options: NativeConnectionOptions): Promise<NativeConnecti
 }
 
 function ownCredentials(env: Environment): Credentials {
-  return { environmentOf: async () => env, forget: async () => {} };
+  return { environmentOf: async () => env, copy: async () => {}, forget: async () => {} };
 }
 
 function leftCredentials(home: Home): Credentials {
@@ -73,6 +73,7 @@ function leftCredentials(home: Home): Credentials {
         throw new InputError("The run's credentials are gone from the state directory. Run the same command again.");
       return env;
     },
+    copy: (from, to) => home.copyCredentials(from, to),
     forget: (taskId) => home.removeCredentials(taskId),
   };
 }

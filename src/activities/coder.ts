@@ -1,8 +1,10 @@
+import { filesWithMarkers } from "../adapters/git/merge.js";
 import { isDiskFull } from "../adapters/host/disk.js";
 import { removeTree } from "../adapters/host/trees.js";
 import { CODER } from "../domain/agents.js";
 import { messageOf } from "../domain/errors.js";
 import { parseHandoff } from "../domain/handoff/parse.js";
+import { claimsToFix } from "../domain/pr/replies.js";
 import type { Ending } from "../domain/run/endings.js";
 import { headAt, stepsOf } from "../domain/run/record.js";
 import { clip } from "../domain/text.js";
@@ -38,9 +40,17 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
           problems: [`git cannot commit your files: ${clip(messageOf(error), 1000)}. Put that right.`],
         };
       }
+      const { job } = plan;
+      const marked = job?.merges ? await filesWithMarkers(repo.git, tree, [job.head, job.baseTip], job.conflicts) : [];
+      if (marked.length > 0)
+        return {
+          kind: "invalid",
+          problems: [`There are still conflict markers in ${clip(marked.join(", "), 2000)}. Resolve them.`],
+        };
       // The coder's handoff is requested, not enforced: whatever can be read of it is used, and it is asked for once.
       if ("text" in written) return { kind: "done", handoff: parseHandoff(written.text).handoff };
-      const worthAsking = attempt.problems.length === 0 && tree !== (await repo.treeOf(headAt(run)));
+      const worthAsking =
+        attempt.problems.length === 0 && (tree !== (await repo.treeOf(headAt(run))) || claimsToFix(run).length > 0);
       return worthAsking ? { kind: "invalid", problems: [written.problem] } : { kind: "done", handoff: null };
     },
   });
@@ -48,6 +58,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
   await commitTree(place, round, CODER, () => repo.snapshotWorktree());
 
   const run = await dir.read();
+  if (plan.job && round === 1 && headAt(run) === plan.job.head) throw runEnded(NOTHING_FIXED);
   if (
     headAt(run) === plan.base.sha &&
     round === 1 &&
@@ -57,6 +68,8 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
   }
   return standing;
 }
+
+const NOTHING_FIXED: Ending = { status: "unchanged", summary: "The coder changed nothing. Its handoff may say why." };
 
 /** Resuming such a run goes on to a second round. */
 const NO_CHANGE: Ending = {

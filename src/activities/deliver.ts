@@ -1,31 +1,26 @@
 import { ApplicationFailure, Context } from "@temporalio/activity";
 import { ensurePullRequest } from "../adapters/forges/ensure-pull-request.js";
-import { statusOf } from "../adapters/forges/forge.js";
 import { Checkout } from "../adapters/git/checkout.js";
-import { isDiskFull } from "../adapters/host/disk.js";
 import { reachRemote } from "../adapters/remote.js";
-import { InputError, messageOf } from "../domain/errors.js";
+import { InputError } from "../domain/errors.js";
 import { prBody, prTitle } from "../domain/pr/text.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
 import { headAt, isDelivered, type RunRecord, stepsOf } from "../domain/run/record.js";
-import type { StepOf } from "../domain/run/steps.js";
 import { clip, redact } from "../domain/text.js";
 import type { DeliveryFailure, RunRef } from "../workflows/contract.js";
 import type { Host, Workplace } from "./host.js";
+import { publishJob } from "./pr/publish.js";
+import { forgeTrouble, pushTrouble, type Shipped, type Stuck } from "./shipping.js";
 
 /** Seconds before each retry, while the forge does not answer. */
 const DELAYS = [2, 10, 30];
-
-type Shipped = Pick<StepOf<"delivery">, "pr" | "notices">;
-/** `passing`: the forge did not say no. */
-type Stuck = { reason: string; pushed: boolean; passing: boolean };
 
 /** Pushes the branch and opens or adopts its PR. Without a forge, the branch in the operator's repo is the delivery. */
 export async function deliverRun(host: Host, ref: RunRef, status: DevelopStatus): Promise<DeliveryFailure | null> {
   const place = await host.workplace(ref);
   const run = await place.dir.read();
   if (isDelivered(run)) return null;
-  const outcome = await ship(place, run, status);
+  const outcome = await (run.plan.job ? publishJob : ship)(place, run, status);
   if ("pr" in outcome) {
     const number = stepsOf(run, "stop").length + 1;
     await host.record(place.dir, { kind: "delivery", at: new Date().toISOString(), number, ...outcome });
@@ -33,7 +28,8 @@ export async function deliverRun(host: Host, ref: RunRef, status: DevelopStatus)
   }
   const message = clip(redact(outcome.reason, place.secrets), 2000);
   const delay = outcome.passing ? DELAYS[Context.current().info.attempt - 1] : undefined;
-  if (delay === undefined) return { deliveryError: `Delivery failed: ${message}`, pushed: outcome.pushed };
+  if (delay === undefined)
+    return { deliveryError: `Delivery failed: ${message}`, pushed: outcome.pushed, raced: outcome.raced };
   throw ApplicationFailure.create({
     message,
     nextRetryDelay: Math.ceil(delay * 1000 * run.plan.settings.retryDelayScale),
@@ -56,10 +52,7 @@ async function ship({ plan, env, repo }: Workplace, run: RunRecord, status: Deve
   try {
     await origin.push(headAt(run), branch, plan);
   } catch (error) {
-    if (isDiskFull(error) && !/remote:/.test(messageOf(error))) throw error;
-    const passing = !/rejected|denied|\b40[13]\b|Authentication/i.test(messageOf(error));
-    const what = passing ? "origin could not be reached" : "the push was refused";
-    return { reason: `${what}: ${messageOf(error)}`, pushed: false, passing };
+    return pushTrouble(error);
   }
   try {
     const { pr, adopted, notices } = await ensurePullRequest(forge, {
@@ -73,7 +66,6 @@ async function ship({ plan, env, repo }: Workplace, run: RunRecord, status: Deve
     });
     return { pr: { url: pr.url, number: pr.number, adopted }, notices };
   } catch (error) {
-    const reason = `the branch is pushed, but its PR could not be opened: ${messageOf(error)}`;
-    return { reason, pushed: true, passing: (statusOf(error) ?? 500) >= 500 || statusOf(error) === 429 };
+    return forgeTrouble("the branch is pushed, but its PR could not be opened", error, true);
   }
 }

@@ -1,3 +1,4 @@
+import { ForgeHttp } from "../adapters/forges/http.js";
 import { CommitFiles } from "../adapters/git/commit-files.js";
 import { RunRepo } from "../adapters/git/run-repo.js";
 import type { Home } from "../adapters/host/home.js";
@@ -14,6 +15,7 @@ import { RecentlyUsed } from "./recently-used.js";
 /** Where a story's environment comes from: the command that started it, or the worker's own. */
 export interface Credentials {
   environmentOf(taskId: string): Promise<Environment>;
+  copy(fromTaskId: string, toTaskId: string): Promise<void>;
   forget(taskId: string): Promise<void>;
 }
 
@@ -31,6 +33,7 @@ export interface Workplace {
 /** The worker's view of its host, which every activity shares. */
 export class Host {
   readonly locks = new KeyedLock();
+  readonly forgeHttp = new ForgeHttp();
   /** Enough for every run that one host works on at a time. */
   private readonly dirs = new RecentlyUsed<RunDir>(200);
   /** Few, because a large repo's list of files takes megabytes. */

@@ -1,4 +1,5 @@
 import { ApplicationFailure, CancelledFailure, Context } from "@temporalio/activity";
+import { rateLimitWait } from "../adapters/forges/http.js";
 import { diskFull, isDiskFull, releaseReserve } from "../adapters/host/disk.js";
 import { secretsIn } from "../domain/environment.js";
 import { InputError, messageOf } from "../domain/errors.js";
@@ -8,8 +9,11 @@ import { coderTurn } from "./coder.js";
 import { deliverRun } from "./deliver.js";
 import { runCheck } from "./gate/check.js";
 import type { Host } from "./host.js";
-import { closeStory, judgeRound, recordCancel, recordStop, takeSignal } from "./lifecycle.js";
+import { closeTask, judgeRound, recordCancel, recordStop, takeSignal } from "./lifecycle.js";
 import { openRun } from "./open-run.js";
+import { openJob } from "./pr/open-job.js";
+import { triageTurn } from "./pr/triage.js";
+import { beginWatch, endWatch, pollPr, settleJob } from "./pr/watch.js";
 import { reviewerTurn } from "./reviewer.js";
 
 const HEARTBEAT_MS = 1000;
@@ -38,6 +42,13 @@ export function createActivities(host: Host) {
       } catch (error) {
         if (error instanceof ApplicationFailure || error instanceof CancelledFailure) throw error;
         context.log.warn("step failed", { error });
+        const nextRetryDelay = rateLimitWait(error);
+        if (nextRetryDelay !== undefined)
+          throw ApplicationFailure.create({
+            type: "rate_limited",
+            message: "The forge's rate limit is spent.",
+            nextRetryDelay,
+          });
         if (isDiskFull(error)) throw await outOfRoom(ref, error, patient);
         const count = (errors.get(key) ?? 0) + 1;
         const nonRetryable = error instanceof InputError || count >= ATTEMPTS;
@@ -63,6 +74,8 @@ export function createActivities(host: Host) {
 
   return {
     openRun: activity(openRun),
+    openJob: activity(openJob),
+    triageTurn: activity(triageTurn),
     coderTurn: activity(coderTurn),
     runCheck: activity(runCheck),
     reviewerTurn: activity(reviewerTurn),
@@ -71,7 +84,11 @@ export function createActivities(host: Host) {
     recordStop: activity(recordStop, { patient: true }),
     recordCancel: activity(recordCancel, { patient: true }),
     takeSignal: activity(takeSignal, { patient: true }),
-    closeStory: activity(closeStory),
+    closeTask: activity(closeTask),
+    beginWatch: activity(beginWatch),
+    pollPr: activity(pollPr),
+    settleJob: activity(settleJob),
+    endWatch: activity(endWatch),
   };
 }
 

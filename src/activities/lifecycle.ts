@@ -18,7 +18,7 @@ import {
 import { effectOf } from "../domain/run/signals.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
 import { judge, type Verdict } from "../domain/verdict.js";
-import type { DeliveryFailure, RunCursor, RunRef, TaskRef } from "../workflows/contract.js";
+import type { DeliveryFailure, JobRef, RunCursor, RunRef, TaskRef } from "../workflows/contract.js";
 import { unlessPaused } from "./endings.js";
 import type { Host } from "./host.js";
 import { endSandboxes } from "./sandboxed.js";
@@ -28,18 +28,22 @@ const CANCELLED: Ending = { status: "failed", summary: "Cancelled by the operato
 export function cursorOf(task: TaskRef, run: RunRecord): RunCursor {
   const stops = stepsOf(run, "stop");
   const last = stops.at(-1);
+  const { job, settings } = run.plan;
+  const prUrl = deliveryOf(run)?.pr?.url ?? null;
   return {
     run: { taskId: task.taskId, taskDir: task.taskDir, host: task.host, runId: run.plan.runId },
     phase: phaseOf(run),
     round: Math.max(1, lastRound(run)),
     checks: run.plan.checks.map(({ name, stage }) => ({ name, stage })),
     panel: run.plan.panel.map(({ role }) => role),
+    job: job && { triage: job.claims.length > 0, intake: job.intake },
+    watch: !job && settings.watch && prUrl !== null,
     stops: stops.length,
     ending: last ? endingOf(last) : null,
     redispatchAt: redispatchAt(run),
     branch: run.plan.branch,
     costUsd: costOf(run).usd,
-    prUrl: deliveryOf(run)?.pr?.url ?? null,
+    prUrl,
     deliveryError: currentStop(run)?.deliveryError ?? null,
   };
 }
@@ -110,6 +114,7 @@ export async function recordCancel(host: Host, task: TaskRef): Promise<RunCursor
   return recordStop(host, cursor.run, cursor.stops + 1, ending);
 }
 
-export async function closeStory(host: Host, { taskId }: TaskRef): Promise<void> {
+export async function closeTask(host: Host, { taskId, taskDir, ask }: JobRef): Promise<void> {
   await host.credentials.forget(taskId);
+  if (ask) await new TaskDir(taskDir).removeJobRequest(ask);
 }

@@ -1,119 +1,51 @@
-import { access, constants } from "node:fs/promises";
-import { modelAccess } from "../adapters/engines/index.js";
-import { requirePrices } from "../adapters/engines/prices.js";
 import type { Forge, PullRequest } from "../adapters/forges/forge.js";
 import { checkForge } from "../adapters/forges/index.js";
-import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../adapters/git/base-commit.js";
-import { Checkout } from "../adapters/git/checkout.js";
-import { CommitFiles } from "../adapters/git/commit-files.js";
 import { findBase, reachRemote } from "../adapters/remote.js";
-import { chooseSandbox } from "../adapters/sandboxes/choose.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
-import { type DraftGate, draftGate, requireJudge, settleChecks } from "../domain/gate/check-set.js";
-import { detect } from "../domain/gate/ecosystems/index.js";
-import { branchOf, runIdOf, settingsDigest } from "../domain/identity.js";
+import { branchOf, runIdOf } from "../domain/identity.js";
 import { prMarker } from "../domain/pr/text.js";
-import { agentsOf, type Plan, RUN_FORMAT, type StoryRequest, toolsOf } from "../domain/run/plan.js";
+import type { StoryRequest } from "../domain/run/plan.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
-import { resolveTeam } from "../domain/settings/team.js";
 import type { Host } from "./host.js";
+import { type Planned, readRules, writableCheckout } from "./rules.js";
 
-export interface Planned {
-  /** Its checks are the likeliest ones, until the sandbox has been asked about `gate`. */
-  plan: Plan;
-  gate: DraftGate;
-  /** The story's PR, from a run whose directory is gone. */
-  deliveredAs?: PullRequest | undefined;
-}
-
-/** Fixes a new run's rules, and checks everything it will need that can be checked without a sandbox. */
+/** Fixes the rules of a story's run. `deliveredAs` is the story's PR, from a run whose directory is gone. */
 export async function planRun(
   host: Host,
   request: StoryRequest,
   firstOrdinal: number,
   env: Environment,
-): Promise<Planned> {
-  const checkout = await Checkout.find(request.repo, env);
-  const commonDir = await checkout.commonDir();
-  await access(commonDir, constants.W_OK).catch(() => {
-    throw new InputError(
-      `Cannot write to ${commonDir}, where the branch is kept. Run as its owner, or on a clone of your own.`,
-    );
-  });
-
+): Promise<Planned & { deliveredAs: PullRequest | undefined }> {
+  const { taskId, story, layers } = request;
+  const { checkout, commonDir } = await writableCheckout(request.repo, env);
   // These two settings decide which commit the project's settings are read from, so the project cannot hold them.
-  const { baseBranch, openPr } = resolveSettings(request.layers).settings;
+  const { baseBranch, openPr } = resolveSettings(layers).settings;
   const remote = await reachRemote(checkout, env, { openPr });
   const { origin, forge, ref: forgeRef } = remote;
   if (forgeRef && forge) await checkForge(forgeRef, forge);
   const { branches, ...base } = await host.locks.hold(commonDir, () => findBase(checkout, remote, baseBranch));
   await origin?.fillPartialClone(base.sha);
 
-  const files = await CommitFiles.of(checkout.git, base.sha);
-  const project = await projectLayer(files, checkout);
-  const resolved = resolveSettings([...request.layers, project]);
-  const { settings } = resolved;
-  const team = resolveTeam(settings, resolved.origins);
-  const gate = draftGate(resolved, await detect(files));
-  const { notices } = gate;
-  // What is absent whatever the sandbox holds is refused before one starts.
-  const { checks } = settleChecks(gate.checks, () => true);
-  requireJudge({ ...team, checks });
-  requirePrices(agentsOf(team), settings);
-  if (settings.briefReview && request.story.metadata.prd) {
+  const { rules, gate } = await readRules(checkout, base.sha, { layers, kind: "story" }, env);
+  if (rules.settings.briefReview && story.metadata.prd) {
     throw new InputError(
       "develop_brief_review holds a story that has prd metadata until its brief is reviewed, and run does not review briefs. Set develop_brief_review: false on the story.",
     );
   }
-  for (const tool of toolsOf(team)) await modelAccess(tool, env);
-  const sandbox = await chooseSandbox(settings, env);
-  const lfs = await usesLfs(files, checkout, env);
-
   const isTaken = async (branch: string) =>
     branches.has(branch) || (await checkout.commitOf(`refs/heads/${branch}`)) !== undefined;
-  const { deliveredAs, ...name } = await nameRun(request, firstOrdinal, {
-    prefix: settings.branchPrefix ?? "",
-    base: base.branch,
-    forge,
-    isTaken,
-  });
+  const naming = { prefix: rules.settings.branchPrefix ?? "", base: base.branch, forge, isTaken };
+  const { deliveredAs, ...name } = await nameRun(request, firstOrdinal, naming);
   await checkRoomFor(name.branch, isTaken);
-  if (forge && !deliveredAs) await origin?.checkPush(base.sha, name.branch);
-  if (lfs) await origin?.fetchLfs(base.sha);
+  if (forge && !deliveredAs) await origin?.checkPush(base.sha, name.branch, "--no-pr");
+  if (rules.lfs) await origin?.fetchLfs(base.sha);
 
-  if (checks.every(({ source }) => source === "built-in"))
-    notices.push("No check was declared or detected, so the panel alone judges this change. Set develop_test_command.");
   if (origin && !forgeRef && openPr)
-    notices.push(
+    rules.notices.push(
       "origin is not on a known forge, so the run ends with a local branch. For Gitea set GITEA_URL; for GitHub Enterprise, GITHUB_API_URL.",
     );
-  if (!(await checkout.hasIdentity()))
-    notices.push("git has no user.name and user.email here, so commits are made as story-develop.");
-
-  const plan: Plan = {
-    format: RUN_FORMAT,
-    taskId: request.taskId,
-    ...name,
-    startedAt: new Date().toISOString(),
-    story: request.story,
-    repo: checkout.path,
-    base,
-    lfs,
-    submodules: files.submodules.map(({ path }) => path),
-    instructions: await repoInstructions(files),
-    prTemplate: await prTemplate(files),
-    settings,
-    settingsSource: project.source,
-    requestDigest: settingsDigest(request.layers),
-    ...team,
-    setup: gate.setup,
-    checks,
-    sandbox,
-    forge: forgeRef,
-    notices: [...resolved.notices, ...notices],
-  };
-  return { plan, gate, deliveredAs };
+  return { plan: { ...rules, ...name, taskId, story, base, forge: forgeRef, job: null }, gate, deliveredAs };
 }
 
 interface Naming {

@@ -44,7 +44,7 @@ export async function reviewerTurn(host: Host, ref: RunRef, round: number, name:
 }
 
 /** The panel shares one clean copy of the commit. The coder's worktree can hold files that the commit does not. */
-async function reviewTree(place: Workplace, round: number): Promise<string> {
+export async function reviewTree(place: Workplace, round: number): Promise<string> {
   const { host, dir, repo } = place;
   const sha = headAt(await dir.read(), round);
   const folder = dir.file("trees", `review-${sha}`);

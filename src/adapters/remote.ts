@@ -1,7 +1,9 @@
 import type { Environment } from "../domain/environment.js";
+import { InputError } from "../domain/errors.js";
 import type { ForgeRef } from "../domain/run/plan.js";
 import { detectForge } from "./forges/detect.js";
 import type { Forge } from "./forges/forge.js";
+import type { ForgeHttp } from "./forges/http.js";
 import { missingToken, openForge } from "./forges/index.js";
 import type { Checkout } from "./git/checkout.js";
 import { Origin } from "./git/origin.js";
@@ -24,6 +26,24 @@ export async function reachRemote(
   const access = ref ? await openForge(ref, env) : undefined;
   if (ref && openPr && !access) throw missingToken(ref);
   return { origin: origin?.authenticated(access), ref, forge: openPr ? access?.forge : undefined };
+}
+
+/** For a command about a PR, which cannot do without the forge. */
+export async function reachForge(
+  checkout: Checkout,
+  env: Environment,
+  http?: ForgeHttp,
+): Promise<{ origin: Origin; ref: ForgeRef; forge: Forge }> {
+  const origin = await Origin.of(checkout);
+  const ref = origin && (await detectForge(origin.urls, env));
+  if (!origin || !ref) {
+    throw new InputError(
+      `${checkout.path} has no origin on a known forge, so it has no PRs. For Gitea set GITEA_URL; for GitHub Enterprise, GITHUB_API_URL.`,
+    );
+  }
+  const access = await openForge(ref, env, http);
+  if (!access) throw missingToken(ref, "");
+  return { origin: origin.authenticated(access), ref, forge: access.forge };
 }
 
 /** The commit that a run would start from, and origin's branches. */

@@ -1,6 +1,13 @@
 import { toJson } from "../adapters/host/files.js";
 import { replaceFile } from "../adapters/host/replace-file.js";
-import { RefusedError, type RunSnapshot, reportOf, StoryClient, type StoryHandle } from "../client/index.js";
+import {
+  NotAStoryError,
+  RefusedError,
+  type RunSnapshot,
+  reportOf,
+  StoryClient,
+  type StoryHandle,
+} from "../client/index.js";
 import { InputError } from "../domain/errors.js";
 import { EXIT } from "../domain/run/endings.js";
 import { refusalOf, type StoryResult } from "../domain/run/result.js";
@@ -10,6 +17,9 @@ import { answer, answerJson } from "./output.js";
 import type { OutputFlags } from "./output-flags.js";
 import { Progress } from "./progress.js";
 import { summarise } from "./summary.js";
+
+/** lithos-loom's exit code for a PR's run given to a story's command. */
+const NOT_A_STORY = 2;
 
 /** How one command differs from another in following a run. */
 export interface Manner {
@@ -69,7 +79,7 @@ export async function follow(
     process.exitCode = run?.result ? (manner.exitCodeOf?.(run) ?? run.result.exit_code) : EXIT.succeeded;
   } catch (error) {
     if (signal.aborted) return await windUp();
-    const { message, exitCode } = failureOf(error, manner.refused);
+    const { message, exitCode } = failureOf(error, error instanceof NotAStoryError ? NOT_A_STORY : manner.refused);
     progress.note(exitCode === EXIT.interrupted ? message : `error: ${message}`);
     process.exitCode = exitCode;
     const run = error instanceof RefusedError ? error.run : error instanceof InputError ? undefined : latest;

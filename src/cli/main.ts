@@ -6,16 +6,21 @@ import { addAttach } from "./commands/attach.js";
 import { addBuildImage } from "./commands/build-image.js";
 import { addCancel } from "./commands/cancel.js";
 import { addConfig } from "./commands/config.js";
+import { addConverge } from "./commands/converge.js";
+import { addConvergePush } from "./commands/converge-push.js";
 import { addDeliver } from "./commands/deliver.js";
 import { addDump } from "./commands/dump.js";
 import { addList } from "./commands/list.js";
+import { addMergeGate } from "./commands/merge-gate.js";
 import { addPause } from "./commands/pause.js";
 import { addPrune } from "./commands/prune.js";
 import { addRedevelop } from "./commands/redevelop.js";
 import { addResume } from "./commands/resume.js";
+import { addReview } from "./commands/review.js";
 import { addRun } from "./commands/run.js";
 import { addSteer } from "./commands/steer.js";
 import { addStop } from "./commands/stop.js";
+import { addWatch } from "./commands/watch.js";
 import { addWorker } from "./commands/worker.js";
 import { reportFailure } from "./failure.js";
 
@@ -23,6 +28,7 @@ const GROUPS = {
   "Develop and watch:": [addRun, addList, addAttach, addDump],
   "While a run works:": [addSteer, addPause, addCancel],
   "When it has stopped:": [addResume, addDeliver, addRedevelop, addAbandon],
+  "Pull requests:": [addReview, addConverge, addMergeGate, addConvergePush, addWatch],
   "The host:": [addConfig, addPrune, addWorker, addStop, addBuildImage],
 };
 

@@ -23,7 +23,9 @@ async function requireAgreement(name: string, { repo, sandbox, onlyTool }: Recor
     const differs =
       (folder && !folder.startsWith(`${plan.repo}/`) && `works on ${plan.repo}`) ||
       (sandbox && sandbox !== plan.sandbox.kind && `uses the ${plan.sandbox.kind} sandbox`) ||
-      (onlyTool && [plan.coder, ...plan.panel].some(({ tool }) => tool !== onlyTool) && "has roles on another tool");
+      (onlyTool &&
+        [plan.coder ?? [], plan.panel].flat().some(({ tool }) => tool !== onlyTool) &&
+        "has roles on another tool");
     if (differs) throw new InputError(`Run ${plan.runId} ${differs}, and that cannot be changed. Leave the flag out.`);
   });
 }

@@ -1,12 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { SETTING_ROWS, type Setting, type Settings } from "../domain/settings/table.js";
+import { SETTING_ROWS, type Setting, type SettingName, type Settings } from "../domain/settings/table.js";
 
 const flagged = SETTING_ROWS.flatMap(([name, row]) => (row.flags ? { name, row, flag: row.flags } : []));
 
 /** Gives a command one flag for each row of the settings table that has one. */
-export function addSettingFlags(command: Command): Command {
+export function addSettingFlags(command: Command, without: readonly SettingName[] = []): Command {
   command.option("-c, --config <FILE>", "the host's TOML");
-  for (const { row, flag } of flagged)
+  for (const { row, flag } of flagged.filter(({ name }) => !without.includes(name)))
     command.addOption(optionOf(flag, row).helpGroup("Settings (the story's and the project's outrank these):"));
   return command;
 }

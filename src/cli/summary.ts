@@ -3,11 +3,21 @@ import { CODER } from "../domain/agents.js";
 import { blockingFindings } from "../domain/ledger.js";
 import { unheardBy } from "../domain/run/guidance.js";
 import { stageOf } from "../domain/run/progress.js";
-import { costOf, currentStop, formatCost, lastRound, ledgerAt, type RunRecord, turnsOf } from "../domain/run/record.js";
+import {
+  costOf,
+  currentStop,
+  deliveryOf,
+  formatCost,
+  lastRound,
+  ledgerAt,
+  type RunRecord,
+  turnsOf,
+} from "../domain/run/record.js";
 import { questionsOf } from "../domain/run/result.js";
 import type { StepOf } from "../domain/run/steps.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
 import { clip, oneLine, plural } from "../domain/text.js";
+import { describeJob } from "./job-summary.js";
 import { table } from "./table.js";
 
 type Stop = StepOf<"stop">;
@@ -18,6 +28,7 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
   const { record, result, phase } = run;
   const { plan } = record;
   const stop = currentStop(record);
+  if (stop && plan.job) return describeJob(plan.job.kind, run);
   const { round, stage } = stageOf(record);
   const lines = [
     ...(stop ? describeStop(run, stop) : [`Run ${plan.runId} is working: round ${round}, ${stage}.`]),
@@ -26,6 +37,9 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
     result?.pr_url
       ? `Pull request: ${result.pr_url}`
       : phase === "delivered" && `PR text: ${result?.artifacts?.pr_text}`,
+    result?.pr_url &&
+      plan.settings.watch &&
+      `It is watched until it is merged or closed. To stop that: story-develop watch ${deliveryOf(record)?.pr?.number} --stop --repo ${plan.repo}`,
     `Run directory: ${run.dir}`,
     temporal?.webUi && `Web UI: ${temporal.webUi}`,
     ...(stop && phase === "waiting" ? ["Next:", ...choicesAt(run, stop)] : []),

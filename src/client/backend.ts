@@ -1,10 +1,9 @@
 import { basename } from "node:path";
 import type { Home } from "../adapters/host/home.js";
 import type { Environment } from "../domain/environment.js";
-import type { Plan } from "../domain/run/plan.js";
 import { ensureService, runningEndpoint, serviceHealth } from "../service/embedded.js";
 import { externalTemporal, externalWebUi } from "../service/external.js";
-import type { TaskRef } from "../workflows/contract.js";
+import type { JobRef, WorkflowType } from "../workflows/contract.js";
 import type { Order } from "./orders.js";
 import type { Workflows } from "./temporal.js";
 
@@ -13,8 +12,13 @@ export class ServiceStoppedError extends Error {
   override readonly name = "ServiceStoppedError";
 }
 
-/** What it takes to label a story's workflow, and to leave its credentials. */
-export type Subject = Pick<Plan, "story" | "repo" | "settings">;
+/** What it takes to start and label a task's workflow, and to leave its credentials. */
+export interface Subject {
+  workflow: WorkflowType;
+  title: string;
+  repo: string;
+  passEnv: readonly string[];
+}
 
 export interface Errand {
   order?: Order | undefined;
@@ -53,24 +57,24 @@ export class Backend {
    * Starts a story's workflow unless it is open, and does the errand. The embedded worker has no credentials of its own,
    * so this command's are left for it. `served` tells whether a worker is there to act.
    */
-  async send(task: TaskRef, subject: Subject, errand: Errand): Promise<{ served: boolean }> {
+  async send(task: JobRef, subject: Subject, errand: Errand): Promise<{ served: boolean; wasOpen: boolean }> {
     if (
       this.embedded &&
       errand.cancel !== "if open" &&
       !(errand.attaching && (await this.home.readCredentials(task.taskId)))
     )
-      await this.home.leaveCredentials(task.taskId, this.env, subject.settings.passEnv);
+      await this.home.leaveCredentials(task.taskId, this.env, subject.passEnv);
     for (;;) {
       let reached = false;
       try {
         const workflows = await this.connect(() => {
           reached = true;
         });
-        const label = { title: subject.story.title, project: basename(subject.repo) };
+        const label = { type: subject.workflow, title: subject.title, project: basename(subject.repo) };
         const wasOpen = errand.cancel !== "if open" && (await workflows.start(task, label, errand.order));
         if (wasOpen && errand.ifOpen) await workflows.start(task, label, errand.ifOpen);
         if (errand.cancel) await workflows.cancel(task.taskId);
-        return { served: this.embedded || (await workflows.hasWorker(task.host)) };
+        return { wasOpen, served: this.embedded || (await workflows.hasWorker(task.host)) };
       } catch (error) {
         // An order names the stop that it answers, so sending it twice does no harm.
         if (!reached || (await this.health()) !== "crashed") throw error;

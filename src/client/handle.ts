@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { diskFull, freeBytes } from "../adapters/host/disk.js";
+import { exists } from "../adapters/host/files.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { InputError } from "../domain/errors.js";
+import { DeclinedError } from "../domain/pr/job.js";
 import { currentStop, stepsOf } from "../domain/run/record.js";
-import type { TaskRef } from "../workflows/contract.js";
+import { redispatchAt } from "../domain/run/usage-limits.js";
+import type { JobRef } from "../workflows/contract.js";
 import type { ActivityFeed, AgentActivity } from "./activity.js";
 import type { Backend, Errand, Subject } from "./backend.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
@@ -21,13 +24,15 @@ export interface WaitOptions {
 
 interface Live {
   backend: Backend;
-  task: TaskRef;
-  story: Subject;
+  task: JobRef;
+  subject: Subject;
   feed: ActivityFeed;
   /** What was sent. */
   errand: Errand;
   replacesRun: boolean;
   served: boolean;
+  /** It asked for a job while the workflow of an earlier one was open, which may have been about to close. */
+  joined: boolean;
 }
 
 const POLL_MS = 100;
@@ -73,8 +78,9 @@ export class StoryHandle {
 
   /** Lets the turns and checks in progress finish, and stops the run there. It works while the run is being prepared. */
   async pause(): Promise<void> {
-    const { backend, task, story } = this.live ?? {};
-    if (task && story) await backend?.send(task, story, { order: { name: "pause", argument: {} }, attaching: true });
+    const { backend, task, subject } = this.live ?? {};
+    if (task && subject)
+      await backend?.send(task, subject, { order: { name: "pause", argument: {} }, attaching: true });
   }
 
   /** A run that closes is not counted here: it is waited for until its workflow has, when its credentials are gone. */
@@ -85,7 +91,10 @@ export class StoryHandle {
     const lifted =
       (this.live?.errand.order ?? this.live?.errand.ifOpen)?.name === "resume" &&
       (currentStop(run.record)?.pausedAt ?? this.sentAt) < this.sentAt;
-    return run.phase === "waiting" && !lifted && (run.dir !== before?.dir || stopsOf(run) > stopsOf(before));
+    const staysOpen = !run.record.plan.job || redispatchAt(run.record) !== null;
+    return (
+      run.phase === "waiting" && staysOpen && !lifted && (run.dir !== before?.dir || stopsOf(run) > stopsOf(before))
+    );
   }
 
   private async until(
@@ -101,14 +110,15 @@ export class StoryHandle {
         const run = await this.read(live);
         const activity = run && onActivity && this.dir ? await live.feed.read(this.dir, run.record) : [];
         for (const each of activity) onActivity?.(each);
-        await onProgress?.(run);
+        // An earlier job's run is not this command's, unless it goes on.
+        await onProgress?.(live.task.ask && this.isUntouched(run) ? undefined : run);
         const missed = closed !== undefined && this.missed(live, closed, run);
-        if (closed && !missed) return settled(live, closed, run);
+        const stale = typeof closed === "object" && "failure" in closed && live.task.ask && this.isUntouched(run);
+        if (closed && !missed) return settled(live, closed, stale ? undefined : run);
         if (run && reached(run)) return run;
         if (poll % POLLS_PER_HEALTH_CHECK === 0) {
           await this.requireRoom(live);
-          if (missed && ++this.resent > RESENDS)
-            throw new Error(`The story's workflow did not act: ${causeOf(closed)}.`);
+          if (missed && ++this.resent > RESENDS) throw new Error(`The workflow did not act: ${causeOf(closed)}.`);
           if ((await live.backend.needsRestart()) || missed) {
             closing.forget();
             await sendAgain(live);
@@ -122,11 +132,14 @@ export class StoryHandle {
   }
 
   /** Whether a workflow is gone, or has closed, without having done what the command asked. */
-  private missed({ errand }: Live, closed: Closed, run: RunSnapshot | undefined): boolean {
+  private missed({ errand, joined }: Live, closed: Closed, run: RunSnapshot | undefined): boolean {
     if (closed === "unknown") return errand.cancel !== "if open";
     if ("outcome" in closed && !("runId" in closed.outcome)) return "gone" in closed.outcome;
-    const untouched = run?.dir === this.before?.dir && run?.record.steps.length === this.before?.record.steps.length;
-    return untouched && typeof errand.order?.argument.when === "number";
+    return this.isUntouched(run) && (typeof errand.order?.argument.when === "number" || (joined && this.resent === 0));
+  }
+
+  private isUntouched(run: RunSnapshot | undefined): boolean {
+    return run?.dir === this.before?.dir && run?.record.steps.length === this.before?.record.steps.length;
   }
 
   private async requireRoom({ backend, task }: Live): Promise<void> {
@@ -142,7 +155,11 @@ export class StoryHandle {
     const current = await new TaskDir(task.taskDir).currentRun();
     if (!current || (replacesRun && current.path === this.before?.dir)) return undefined;
     if (this.dir?.path !== current.path) this.dir = current;
-    return snapshotOf(this.dir);
+    // A merge-gate's run is deleted as the next takes its place.
+    return snapshotOf(this.dir).catch(async (error: unknown) => {
+      if (await exists(current.path)) throw error;
+      return undefined;
+    });
   }
 }
 
@@ -170,19 +187,18 @@ class Closing {
 }
 
 /** Restarts the service and, if its database has gone, the workflow. An answer to a stop is safe to repeat. */
-async function sendAgain({ backend, task, story, errand }: Live): Promise<void> {
+async function sendAgain({ backend, task, subject, errand }: Live): Promise<void> {
   const order = typeof errand.order?.argument.when === "number" ? errand.order : undefined;
-  await backend.send(task, story, { order, cancel: errand.cancel, attaching: true });
+  await backend.send(task, subject, { order, cancel: errand.cancel, attaching: true });
 }
 
 function settled({ errand }: Live, closed: Closed, run: RunSnapshot | undefined): RunSnapshot | undefined {
   if (errand.cancel && !run) return undefined;
-  if (closed !== "unknown" && "outcome" in closed && "refused" in closed.outcome)
-    throw new InputError(closed.outcome.refused);
+  const outcome = closed !== "unknown" && "outcome" in closed ? closed.outcome : undefined;
+  if (outcome && "refused" in outcome) throw new InputError(outcome.refused);
+  if (outcome && "declined" in outcome) throw new DeclinedError(outcome);
   if (run?.result) return run;
-  throw new Error(
-    `The story's workflow ended without a result: ${causeOf(closed)}. The same command continues the run.`,
-  );
+  throw new Error(`The workflow ended without a result: ${causeOf(closed)}. The same command continues the run.`);
 }
 
 function causeOf(closed: Closed | undefined): string {

@@ -38,6 +38,8 @@ export class RefusedError extends InputError {
   }
 }
 
+export class NotAStoryError extends RefusedError {}
+
 /** Lifts a pause, and does nothing else. */
 export const UNPAUSE: Order = { name: "resume", argument: { when: "paused" } };
 
@@ -61,7 +63,7 @@ export function rehearse(run: RunSnapshot, order: Order): RunRecord {
       ? order.name !== "resume" &&
         order.name !== "steer" &&
         `Wait for it to stop, or run: story-develop cancel ${plan.runId}`
-      : run.phase !== "waiting" && `To develop the story again: story-develop redevelop ${plan.taskId}`;
+      : run.phase !== "waiting" && !plan.job && `To develop the story again: story-develop redevelop ${plan.taskId}`;
     throw new RefusedError([`Cannot ${order.name} ${plan.runId}. ${effect.ignored}`, next || []].flat().join(" "), run);
   }
   return recordOf(plan, [...steps, ...effect.steps]);
@@ -75,7 +77,7 @@ export async function checkPrices({ plan }: RunRecord): Promise<void> {
 }
 
 /** What the same `run` command does about a run: nothing, if it has stopped on a verdict or is over. */
-export function continuation(run: RunSnapshot, request: StoryRequest): Order | undefined {
+export function continuation(run: RunSnapshot, request: Pick<StoryRequest, "layers">): Order | undefined {
   const stop = currentStop(run.record);
   if (!stop) return UNPAUSE;
   if (run.phase !== "waiting") return undefined;
@@ -85,7 +87,7 @@ export function continuation(run: RunSnapshot, request: StoryRequest): Order | u
 }
 
 /** A model that the provider refused gives way to one that the flags or the host's config have named since. */
-function correctedModels(run: RunRecord, request: StoryRequest): SignalArgument["models"] {
+function correctedModels(run: RunRecord, request: Pick<StoryRequest, "layers">): SignalArgument["models"] {
   const stop = currentStop(run);
   const refused = stop?.failure === "unknown_model" && turnsOf(run, stop.role ?? CODER).at(-1);
   if (!refused) return undefined;

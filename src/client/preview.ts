@@ -1,10 +1,21 @@
 import { Checkout } from "../adapters/git/checkout.js";
-import { reachRemote } from "../adapters/remote.js";
+import { reachForge, reachRemote } from "../adapters/remote.js";
 import type { Environment } from "../domain/environment.js";
 import { openFindings } from "../domain/ledger.js";
+import { jobOf, pushedShaOf } from "../domain/pr/outcome.js";
 import { prBody, prTitle } from "../domain/pr/text.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
-import { costOf, currentStop, headAt, lastRound, ledgerAt, type RunRecord } from "../domain/run/record.js";
+import {
+  costOf,
+  currentStop,
+  deliveryOf,
+  headAt,
+  lastRound,
+  ledgerAt,
+  phaseOf,
+  type RunRecord,
+  stepsOf,
+} from "../domain/run/record.js";
 
 /** What `deliver` would do. */
 export interface DeliveryPreview {
@@ -77,5 +88,52 @@ export function previewResume(run: RunRecord): ResumePreview {
     ...{ rounds: lastRound(run), max_rounds: settings.maxRounds },
     ...{ cost_usd: costOf(run).usd, max_cost_usd: settings.maxCostUsd },
     open_pr: settings.openPr && forge !== null,
+  };
+}
+
+/** What a converge run has that its PR has not. */
+export interface PushPreview {
+  run_id: string;
+  pr_url: string;
+  head_branch: string;
+  develop_status: DevelopStatus | null;
+  /** Where the run started, and where it has got to. */
+  head_sha: string;
+  tip_sha: string;
+  commits: { round: number; sha: string; by: string }[];
+  open_findings: string[];
+  verdict: "fast-forward" | "already pushed" | "refused";
+  message: string;
+  /** It has a push or replies still to make. */
+  unfinished: boolean;
+}
+
+export async function previewPush(run: RunRecord, env: Environment): Promise<PushPreview> {
+  const { plan } = run;
+  const { pr, head } = jobOf(plan);
+  if (!pr) throw new Error(`Run ${plan.runId} has no PR.`);
+  const [tip, phase] = [headAt(run), phaseOf(run)];
+  const checkout = await Checkout.find(plan.repo, env);
+  const { origin, forge } = await reachForge(checkout, env);
+
+  async function judge(branch: string, number: number): Promise<[PushPreview["verdict"], string]> {
+    if (!currentStop(run)) return ["refused", "The run is still working."];
+    if (tip === head) return ["refused", "The run made no commit."];
+    const theirs = await origin.fetchCommit(`refs/heads/${branch}`);
+    if (pushedShaOf(run) || (theirs && (await checkout.git.ask(["merge-base", theirs, tip])) === tip))
+      return ["already pushed", `${branch} has had these commits.`];
+    const kept = `The commits are on ${plan.branch} in ${plan.repo}.`;
+    if ((await forge.pullRequest(number))?.state !== "open") return ["refused", `The PR is no longer open. ${kept}`];
+    if (theirs !== head) return ["refused", `${branch} has moved since the run began. ${kept}`];
+    if (phase === "abandoned" || phase === "superseded") return ["refused", `The run was ${phase}. ${kept}`];
+    return ["fast-forward", `${branch} is still where the run began.`];
+  }
+  const [verdict, message] = await judge(pr.branch, pr.number);
+  return {
+    ...{ run_id: plan.runId, pr_url: pr.url, head_branch: pr.branch, head_sha: head, tip_sha: tip, verdict, message },
+    develop_status: currentStop(run)?.status ?? null,
+    commits: stepsOf(run, "commit").flatMap(({ round, sha, by, changed }) => (changed ? { round, sha, by } : [])),
+    open_findings: openFindings(ledgerAt(run)).map(({ id }) => id),
+    unfinished: phase === "waiting" || (phase === "delivered" && !deliveryOf(run)?.pr),
   };
 }

@@ -2,7 +2,7 @@ import type { RunDir } from "../adapters/run-store/run-dir.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
 import { costOf, currentStop, deliveryOf, headAt, type Phase, phaseOf, type RunRecord } from "../domain/run/record.js";
 import { resultOf, type StoryResult } from "../domain/run/result.js";
-import { storyWorkflowId } from "../workflows/contract.js";
+import { workflowIdOf } from "../workflows/contract.js";
 
 /** A run as a client sees it. `result` is there once it has stopped. */
 export interface RunSnapshot {
@@ -20,7 +20,7 @@ export async function snapshotOf(dir: RunDir): Promise<RunSnapshot> {
   return {
     record,
     dir: dir.path,
-    workflowId: storyWorkflowId(record.plan.taskId),
+    workflowId: workflowIdOf(record.plan.taskId),
     phase: phaseOf(record),
     developStatus: stop?.status ?? null,
     result: stop ? resultOf(record, stop, dir.paths) : null,
@@ -43,7 +43,7 @@ export function reportOf(taskId: string, run: RunSnapshot | undefined): RunRepor
     ...(run?.result ?? { task_id: taskId, run_id: run?.record.plan.runId }),
     develop_status: run?.developStatus ?? null,
     branch: run?.record.plan.branch ?? null,
-    workflow_id: storyWorkflowId(taskId),
+    workflow_id: workflowIdOf(taskId),
     run_dir: run?.dir ?? null,
     cost_usd: cost?.usd ?? 0,
     turns_of_unknown_cost: cost?.unknownTurns ?? 0,

@@ -6,7 +6,7 @@ import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
 import { type Standing, standingSchema, stateOf } from "../domain/run/state.js";
-import { storyWorkflowId } from "../workflows/contract.js";
+import { workflowIdOf } from "../workflows/contract.js";
 
 /** A run as `list` gives it. */
 export interface ListedRun extends Omit<Standing, "format_version" | "status"> {
@@ -38,7 +38,7 @@ export async function listRuns(home: Home, notify: (message: string) => void): P
     runs.push({
       ...standing,
       develop_status: status ?? null,
-      workflow_id: storyWorkflowId(standing.task_id),
+      workflow_id: workflowIdOf(standing.task_id),
       run_dir: dir.path,
     });
   }
@@ -58,7 +58,7 @@ export async function findRun(home: Home, given: string): Promise<Found> {
   const matches: { taskDir: TaskDir; runId: string; exact: boolean }[] = [];
   await eachTask(home, async (taskDir) => {
     const taskId = basename(taskDir.path);
-    const isTask = name === taskId || name === storyWorkflowId(taskId);
+    const isTask = name === taskId || name === workflowIdOf(taskId);
     const latest = isTask || taskId.startsWith(name) ? await taskDir.currentRunId() : undefined;
     if (isTask && !latest) throw new NoRunYetError(taskDir);
     for (const runId of await taskDir.runIds()) {

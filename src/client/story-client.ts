@@ -1,23 +1,24 @@
-import { basename } from "node:path";
-import { Home } from "../adapters/host/home.js";
-import { readConversation, repairReports } from "../adapters/run-store/reports.js";
+import type { Home } from "../adapters/host/home.js";
+import { readConversation } from "../adapters/run-store/reports.js";
 import { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
-import { type Environment, secretsIn } from "../domain/environment.js";
+import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
 import { settingsDigest, storyDigest } from "../domain/identity.js";
-import type { Plan, StoryRequest } from "../domain/run/plan.js";
+import type { StoryRequest } from "../domain/run/plan.js";
 import { deliveryOf } from "../domain/run/record.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
 import { stopService } from "../service/embedded.js";
-import { ActivityFeed, type AgentActivity } from "./activity.js";
-import { Backend, type Errand, ServiceStoppedError, type Subject } from "./backend.js";
+import type { AgentActivity } from "./activity.js";
+import { type Backend, ServiceStoppedError, type Subject } from "./backend.js";
+import { Courier, taskDirOf } from "./courier.js";
 import { type Explanation, explain } from "./explain.js";
-import { StoryHandle } from "./handle.js";
+import type { StoryHandle } from "./handle.js";
 import {
   checkPrices,
   continuation,
+  NotAStoryError,
   type Order,
   orderFor,
   RefusedError,
@@ -26,6 +27,7 @@ import {
   resumeOrder,
   UNPAUSE,
 } from "./orders.js";
+import { PrClient, type WatchReport } from "./pr-client.js";
 import { type DeliveryPreview, previewDelivery, previewResume, type ResumePreview } from "./preview.js";
 import { type PrunedRun, type PruneOptions, pruneRuns } from "./prune.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
@@ -49,16 +51,17 @@ export interface DeliverOptions {
  * A run's `name` is its id, its story's task id or workflow id, or the start of a run id or a task id.
  */
 export class StoryClient {
+  /** Reviews, converges, merge-gates and watches changes that exist already. */
+  readonly pr: PrClient;
+  private readonly courier: Courier;
   private readonly env: Environment;
   private readonly home: Home;
-  private readonly notify: (message: string) => void;
-  private readonly backend: Backend;
 
   constructor({ env = process.env, onNotice = () => {} }: ClientOptions = {}) {
+    this.courier = new Courier(env, onNotice);
+    this.pr = new PrClient(this.courier);
     this.env = env;
-    this.home = Home.of(env);
-    this.notify = onNotice;
-    this.backend = new Backend(this.home, env, onNotice);
+    this.home = this.courier.home;
   }
 
   /**
@@ -72,7 +75,7 @@ export class StoryClient {
     const before = dir && (await snapshotOf(dir));
     if (!before || before.phase === "superseded") {
       await taskDir.writeRequest(request);
-      return this.send(taskDir, before, { request, replacesRun: true, ifOpen: UNPAUSE });
+      return this.courier.send(taskDir, before, { subject: subjectOf(request), replacesRun: true, ifOpen: UNPAUSE });
     }
     const { story, runId, requestDigest } = before.record.plan;
     // A run's rules are fixed, so what this command asks for differently is kept for `redevelop`.
@@ -85,20 +88,21 @@ export class StoryClient {
     }
     const order = continuation(before, wanted);
     if (settingsDigest(wanted.layers) !== requestDigest && !order?.argument.models) {
-      this.notify(
+      this.courier.notify(
         `Run ${runId} keeps the settings it began with. "story-develop resume" can change its limits and models; "story-develop redevelop ${runId}" starts again with the new settings.`,
       );
     }
-    if (!order) return this.replay(before);
+    if (!order) return this.courier.replay(before);
     if (before.result) await checkPrices(rehearse(before, order));
-    return this.send(taskDir, before, { order, attaching: !before.result });
+    return this.courier.send(taskDir, before, { order, attaching: !before.result });
   }
 
   /** Continues a run on its branch and in its sessions: one that has stopped, or one whose host did. */
   async resume(name: string, options: ResumeOptions = {}): Promise<StoryHandle> {
     const run = await this.inspect(name);
-    if (run.phase === "delivered" && run.developStatus === "approved" && !options.answer) return this.replay(run);
-    return this.order(run, resumeOrder(run, options));
+    if (run.phase === "delivered" && run.developStatus === "approved" && !options.answer)
+      return this.courier.replay(run);
+    return this.courier.order(run, resumeOrder(run, options));
   }
 
   async previewResume(name: string, options: ResumeOptions = {}): Promise<ResumePreview> {
@@ -108,21 +112,21 @@ export class StoryClient {
 
   /** Pushes a stopped run's branch as it is, and opens or adopts its PR. Repeating it changes nothing. */
   async deliver(name: string, options: DeliverOptions = {}): Promise<StoryHandle> {
-    const run = await this.inspect(name);
-    if (run.phase === "delivering") return this.send(taskDirOf(run), run, {});
+    const run = requireStory(await this.inspect(name), toPush);
+    if (run.phase === "delivering") return this.courier.send(taskDirOf(run), run, {});
     const order = deliverOrder(run, options);
-    return order ? this.order(run, order) : this.replay(run);
+    return order ? this.courier.order(run, order) : this.courier.replay(run);
   }
 
   async previewDelivery(name: string, options: DeliverOptions = {}): Promise<DeliveryPreview> {
-    const run = await this.inspect(name);
+    const run = requireStory(await this.inspect(name), toPush);
     const order = run.phase === "delivering" ? undefined : deliverOrder(run, options);
     return previewDelivery(order ? rehearse(run, order) : run.record, this.env);
   }
 
   /** Reads the story and the settings again, and starts a new run on a new branch. */
   async redevelop(name: string, options: SettingsOptions = {}): Promise<StoryHandle> {
-    const named = await this.inspect(name);
+    const named = requireStory(await this.inspect(name), (kind) => `Run ${kind} again.`);
     const taskDir = taskDirOf(named);
     const isLatest = (await taskDir.currentRunId()) === named.record.plan.runId;
     // A run that gave way to one that was then refused has had its answer already.
@@ -130,26 +134,26 @@ export class StoryClient {
     if (order) rehearse(named, order);
     const request = await renewRequest(await taskDir.readRequest(), options, this.env);
     await taskDir.writeRequest(request);
-    return this.send(taskDir, named, { order, request, replacesRun: true });
+    return this.courier.send(taskDir, named, { order, subject: subjectOf(request), replacesRun: true });
   }
 
   /** Gives a stopped run up. Its branch is kept. */
   async abandon(name: string): Promise<StoryHandle> {
     const run = await this.inspect(name);
-    return run.phase === "abandoned" ? this.replay(run) : this.order(run, orderFor(run, "abandon"));
+    return run.phase === "abandoned" ? this.courier.replay(run) : this.courier.order(run, orderFor(run, "abandon"));
   }
 
   /** Adds guidance to the next turn of the coder and of each reviewer. */
   async steer(name: string, text: string): Promise<RunSnapshot> {
     const run = await this.inspect(name);
-    await this.order(run, orderFor(run, "steer", { text }), { attaching: true });
+    await this.courier.order(run, orderFor(run, "steer", { text }), { attaching: true });
     return run;
   }
 
   /** Lets the turns and checks in progress finish, and stops the run there. */
   async pause(name: string): Promise<RunSnapshot> {
     const run = await this.inspect(name);
-    await this.order(run, orderFor(run, "pause"), { attaching: true });
+    await this.courier.order(run, orderFor(run, "pause"), { attaching: true });
     return run;
   }
 
@@ -168,19 +172,19 @@ export class StoryClient {
     const errand =
       run && !redeveloping
         ? { cancel: "always" as const }
-        : { cancel: "if open" as const, request: await taskDir.readRequest(), replacesRun: true };
-    return (await this.send(taskDir, run, { ...errand, attaching: true })).closed();
+        : { cancel: "if open" as const, subject: NOT_STARTED, replacesRun: true };
+    return (await this.courier.send(taskDir, run, { ...errand, attaching: true })).closed();
   }
 
   /** Follows a run. A service that has crashed is restarted; one that was stopped is not. */
   async attach(name: string): Promise<StoryHandle> {
     const run = await this.inspect(name);
-    if (run.result) return this.replay(run);
-    if ((await this.backend.health()) === "stopped") {
+    if (run.result) return this.courier.replay(run);
+    if ((await this.courier.backend.health()) === "stopped") {
       const { runId } = run.record.plan;
       throw new ServiceStoppedError(`The service is stopped. To continue the run: story-develop resume ${runId}`);
     }
-    return this.send(taskDirOf(run), run, { attaching: true });
+    return this.courier.send(taskDirOf(run), run, { attaching: true });
   }
 
   /** A run as it stands. This and the methods below need no server and no worker. */
@@ -190,7 +194,7 @@ export class StoryClient {
 
   /** What the agents have said and done in the turns that are in progress. */
   async activity(run: RunSnapshot): Promise<AgentActivity[]> {
-    return (await this.feedFor(run.record.plan.taskId)).read(new RunDir(run.dir), run.record);
+    return (await this.courier.feedFor(run.record.plan.taskId)).read(new RunDir(run.dir), run.record);
   }
 
   /** The story, each round's handoffs and checks, and the outcome so far, as Markdown. */
@@ -203,12 +207,13 @@ export class StoryClient {
   }
 
   /** Every run, newest first. */
-  async list(): Promise<ListedRun[]> {
-    const runs = await listRuns(this.home, this.notify);
+  async list(): Promise<(ListedRun & { watch: WatchReport | null })[]> {
+    const runs = await listRuns(this.home, this.courier.notify);
+    const watches = new Map((await this.pr.watches()).map((watch) => [watch.pr_url, watch]));
     const open = runs.find(({ stage, resume_after }) => stage ?? resume_after);
-    if (open && (await this.backend.health()) !== "running")
-      this.notify(`The service is down, so no run is moving. To start it: story-develop resume ${open.run_id}`);
-    return runs;
+    if (open && (await this.courier.backend.health()) !== "running")
+      this.courier.notify(`The service is down, so no run is moving. To start it: story-develop resume ${open.run_id}`);
+    return runs.map((run) => ({ ...run, watch: (run.kind === "story" && watches.get(run.pr_url ?? "")) || null }));
   }
 
   prune(options: PruneOptions = {}): Promise<PrunedRun[]> {
@@ -227,58 +232,34 @@ export class StoryClient {
 
   /** Where Temporal serves a workflow: its address, and its page in the Web UI. Undefined while it is not running. */
   whereIs(workflowId: string): ReturnType<Backend["whereIs"]> {
-    return this.backend.whereIs(workflowId);
+    return this.courier.backend.whereIs(workflowId);
   }
 
   close(): Promise<void> {
-    return this.backend.close();
+    return this.courier.backend.close();
   }
-
-  private async order(run: RunSnapshot, order: Order, how: Errand = {}): Promise<StoryHandle> {
-    const after = rehearse(run, order);
-    if (order.name === "resume") await checkPrices(after);
-    return this.send(taskDirOf(run), run, { order, ...how });
-  }
-
-  private async replay(run: RunSnapshot): Promise<StoryHandle> {
-    await repairReports(new RunDir(run.dir), run.record);
-    return new StoryHandle(run.record.plan.taskId, run);
-  }
-
-  private async send(
-    taskDir: TaskDir,
-    before: RunSnapshot | undefined,
-    { request, replacesRun = false, ...errand }: Errand & { request?: StoryRequest; replacesRun?: boolean },
-  ): Promise<StoryHandle> {
-    const task = { taskId: basename(taskDir.path), taskDir: taskDir.path, host: await this.home.hostName() };
-    const story = request ? subjectOf(request) : (before?.record.plan as Plan);
-    const { served } = await this.backend.send(task, story, errand);
-    if (!served)
-      this.notify('No worker is serving this host. The story waits for "story-develop worker" to be started here.');
-    const feed = await this.feedFor(task.taskId);
-    return new StoryHandle(task.taskId, before, {
-      backend: this.backend,
-      task,
-      story,
-      feed,
-      errand,
-      replacesRun,
-      served,
-    });
-  }
-
-  private async feedFor(taskId: string): Promise<ActivityFeed> {
-    return new ActivityFeed([...secretsIn(this.env), ...secretsIn((await this.home.readCredentials(taskId)) ?? {})]);
-  }
-}
-
-function taskDirOf(run: RunSnapshot): TaskDir {
-  return new TaskDir(new RunDir(run.dir).taskPath);
 }
 
 function subjectOf({ story, repo, layers }: StoryRequest): Subject {
-  return { story, repo, settings: resolveSettings(layers).settings };
+  return { workflow: "story", title: story.title, repo, passEnv: resolveSettings(layers).settings.passEnv };
 }
+
+/** For an errand that starts no workflow. */
+const NOT_STARTED: Subject = { workflow: "story", title: "", repo: "", passEnv: [] };
+
+/** A PR's run has commands of its own for pushing and for starting again. */
+function requireStory(run: RunSnapshot, instead: (kind: string) => string): RunSnapshot {
+  const { job, runId } = run.record.plan;
+  if (job)
+    throw new NotAStoryError(
+      `Run ${runId} is a ${job.kind} of ${job.headRef}, and not a story's. ${instead(job.kind)}`,
+      run,
+    );
+  return run;
+}
+
+const toPush = (kind: string) =>
+  kind === "converge" ? "To push its commits: story-develop converge-push" : "It has nothing to deliver.";
 
 /** None for a run that has been delivered as far as it can be. */
 function deliverOrder(run: RunSnapshot, { openPr = true }: DeliverOptions): Order | undefined {

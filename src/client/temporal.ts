@@ -11,11 +11,11 @@ import { InputError, messageOf } from "../domain/errors.js";
 import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
 import { clip, oneLine } from "../domain/text.js";
 import type { ExternalTemporal } from "../service/external.js";
-import { STORY_WORKFLOW, type StoryOutcome, storyWorkflowId, type TaskRef, taskQueue } from "../workflows/contract.js";
+import { type TaskOutcome, type TaskRef, taskQueue, type WorkflowType, workflowIdOf } from "../workflows/contract.js";
 import type { Order } from "./orders.js";
 
 /** How a workflow closed: with an outcome, or with the reason that it has none. `unknown`: the server has lost it. */
-export type Closed = { outcome: StoryOutcome } | { failure: string } | "unknown";
+export type Closed = { outcome: TaskOutcome } | { failure: string } | "unknown";
 
 /** Temporal's numbers for the types of search attributes. */
 const INDEXED_AS = { KEYWORD: 2, INT: 3, DOUBLE: 4 } as const;
@@ -57,10 +57,14 @@ export class Workflows {
   }
 
   /** Starts the story's workflow unless it is open, and signals it any order. False if it is known to be new. */
-  async start(task: TaskRef, { title, project }: { title: string; project: string }, order?: Order): Promise<boolean> {
+  async start(
+    task: TaskRef,
+    { type, title, project }: { type: WorkflowType; title: string; project: string },
+    order?: Order,
+  ): Promise<boolean> {
     const attempt = async (searchable: boolean) => {
       const options = {
-        workflowId: storyWorkflowId(task.taskId),
+        workflowId: workflowIdOf(task.taskId),
         taskQueue: taskQueue(task.host, "control"),
         // The Web UI renders it as Markdown.
         staticSummary: `\`${clip(oneLine(title), 90).replaceAll("`", "'")}\``,
@@ -75,10 +79,9 @@ export class Workflows {
       };
       const signal = order && { signal: order.name, signalArgs: [order.argument] };
       const { workflow } = this.client;
-      if (signal)
-        return this.call(() => workflow.signalWithStart(STORY_WORKFLOW, { ...options, ...signal })).then(() => true);
+      if (signal) return this.call(() => workflow.signalWithStart(type, { ...options, ...signal })).then(() => true);
       try {
-        await this.call(() => workflow.start(STORY_WORKFLOW, options));
+        await this.call(() => workflow.start(type, options));
         return false;
       } catch (error) {
         if (error instanceof WorkflowExecutionAlreadyStartedError) return true;
@@ -146,8 +149,8 @@ export class Workflows {
     if (missing.length > 0) await operatorService.addSearchAttributes({ namespace, searchAttributes });
   }
 
-  private handle(taskId: string): WorkflowHandle<() => Promise<StoryOutcome>> {
-    return this.client.workflow.getHandle(storyWorkflowId(taskId));
+  private handle(taskId: string): WorkflowHandle<() => Promise<TaskOutcome>> {
+    return this.client.workflow.getHandle(workflowIdOf(taskId));
   }
 }
 

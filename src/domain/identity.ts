@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { describeTarget, type JobKind, type Target } from "./pr/job.js";
 import type { Layer } from "./settings/resolve.js";
 import type { Story } from "./story.js";
 
@@ -37,4 +38,10 @@ export function storyDigest({ title, description, criteria }: Story): string {
 
 export function settingsDigest(layers: readonly Layer[]): string {
   return digest(16, ...layers.map(({ values }) => Object.entries(values).sort()));
+}
+
+/** One task for each kind of job on each PR, range or branch, so that there is one such run at a time. */
+export function jobTaskIdOf(repo: string, kind: JobKind | "watch", target: Target): string {
+  const name = describeTarget(target);
+  return `${kind}-${slug(name, 24)}-${digest(12, repo, "job", kind, name)}`;
 }

@@ -24,11 +24,18 @@ const STRIKES = 2;
 /** Judges a finished round from its recorded steps. Whatever is not established blocks. */
 export function judge(run: RunRecord, round: number): Verdict {
   const blockers = blockersOf(run, round);
+  const pending = gateAt(run, round).some(({ check, result }) => check.stage === "candidate" && !result);
+  // With no coder there is no other round, so every check runs in this one.
+  if (!run.plan.coder) {
+    if (pending) return { status: "candidate" };
+    return blockers.length > 0
+      ? { status: "blocked", summary: `Blocking: ${listed(blockers)}.` }
+      : { status: "approved", summary: "Nothing blocks." };
+  }
   if (blockers.length === 0) {
     // Guidance that the coder has not had is worth a round, where the limits leave one.
     const hasRoom = !outOfRounds(run, round) && !overCeiling(run) && !isDelivered(run);
     if (hasRoom && unheardBy(run, CODER).length > 0) return { status: "continue" };
-    const pending = gateAt(run, round).some(({ check, result }) => check.stage === "candidate" && !result);
     return pending ? { status: "candidate" } : { status: "approved", summary: `Approved in round ${round}.` };
   }
   const rules = round > resumedAt(run) ? STOP_RULES : [overCeiling];

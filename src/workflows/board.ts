@@ -1,6 +1,11 @@
-import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from "@temporalio/workflow";
+import {
+  type ChildWorkflowOptions,
+  setCurrentDetails,
+  upsertSearchAttributes,
+  workflowInfo,
+} from "@temporalio/workflow";
 import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
-import type { RunCursor } from "./contract.js";
+import type { RunCursor, WatchMove } from "./contract.js";
 
 interface Shown {
   /** The phase or, at a stop that waits, its `develop_status`. */
@@ -19,8 +24,8 @@ export class Board {
   /** Setting an attribute that the server does not know would block the workflow, so the starter has to show it does. */
   private readonly searchable = workflowInfo().typedSearchAttributes.get(SEARCH_ATTRIBUTES.task) !== undefined;
 
-  constructor() {
-    this.show({ doing: "Preparing the run." });
+  constructor(private readonly kind = { hasRounds: true }) {
+    if (kind.hasRounds) this.show({ doing: "Preparing the run." });
   }
 
   show(change: Partial<Shown>): void {
@@ -30,7 +35,7 @@ export class Board {
     const { status, round, costUsd, doing, run, ignored } = now;
     setCurrentDetails(
       [
-        `**${status}** · round ${round} · $${costUsd.toFixed(2)}${run}`,
+        `**${status}**${this.kind.hasRounds ? ` · round ${round} · $${costUsd.toFixed(2)}${run}` : ""}`,
         doing,
         ...(ignored ? [`The last signal that was ignored was \`${ignored.name}\`: ${code(ignored.reason)}`] : []),
       ].join("\n\n"),
@@ -49,6 +54,23 @@ export class Board {
     this.show({ costUsd: Math.max(costUsd, this.shown.costUsd) });
   }
 
+  showWatch({ state, detail }: WatchMove): void {
+    this.show({ status: state, doing: detail && code(detail) });
+  }
+
+  /** For a workflow that this one starts. */
+  labelsFor(
+    taskId: string,
+    staticSummary: string,
+  ): { staticSummary: string; typedSearchAttributes: NonNullable<ChildWorkflowOptions["typedSearchAttributes"]> } {
+    const project = workflowInfo().typedSearchAttributes.get(SEARCH_ATTRIBUTES.project) ?? "";
+    const pairs = [
+      { key: SEARCH_ATTRIBUTES.task, value: taskId },
+      { key: SEARCH_ATTRIBUTES.project, value: project },
+    ];
+    return { staticSummary, typedSearchAttributes: this.searchable ? pairs : [] };
+  }
+
   showRun(cursor: RunCursor): void {
     const { phase, ending, round, costUsd, run, branch } = cursor;
     const status = phase === "waiting" && ending ? (cursor.deliveryError ? "delivery_failed" : ending.status) : phase;
@@ -56,10 +78,11 @@ export class Board {
   }
 }
 
-function doingAt({ phase, ending, run, prUrl, deliveryError, redispatchAt }: RunCursor): string {
+function doingAt({ phase, ending, run, job, prUrl, deliveryError, redispatchAt }: RunCursor): string {
   if (phase === "developing" || phase === "delivering" || !ending) return "";
   const stopped = [ending.summary, deliveryError ?? []].flat().map(code).join("\n\n");
-  if (phase !== "waiting") return [stopped, prUrl ? `Pull request: <${prUrl}>` : []].flat().join("\n\n");
+  if (phase !== "waiting" || (job && !redispatchAt))
+    return [stopped, prUrl ? `Pull request: <${prUrl}>` : []].flat().join("\n\n");
   return [
     stopped,
     `Waiting for ${redispatchAt ? `${redispatchAt}, or ` : ""}one of the signals \`deliver\`, \`resume\`, \`redevelop\` and \`abandon\`. ` +

@@ -2,12 +2,13 @@
 // a log, a handoff or a secret: all of it is stored in Temporal's history. So is what the operator signals.
 
 import type { CheckName, CheckStage } from "../domain/gate/checks.js";
+import type { Declined } from "../domain/pr/job.js";
 import type { DevelopStatus, Ending } from "../domain/run/endings.js";
 import type { Phase } from "../domain/run/record.js";
 
-export const STORY_WORKFLOW = "story";
+export type WorkflowType = "story" | "pr" | "watch";
 
-export function storyWorkflowId(taskId: string): string {
+export function workflowIdOf(taskId: string): string {
   return `story-${taskId}`;
 }
 
@@ -25,6 +26,11 @@ export interface TaskRef {
   host: string;
 }
 
+export interface JobRef extends TaskRef {
+  /** Names the request that it is to answer. Without one, the workflow only opens the task's current run. */
+  ask?: string | undefined;
+}
+
 export interface RunRef extends TaskRef {
   runId: string;
 }
@@ -37,6 +43,10 @@ export interface RunCursor {
   round: number;
   checks: { name: CheckName; stage: CheckStage }[];
   panel: string[];
+  /** For a run on a PR: whether it starts with triage, and whether round 1 has no coder. */
+  job: { triage: boolean; intake: boolean } | null;
+  /** It has delivered a PR that is to be watched. */
+  watch: boolean;
   /** How often it has stopped, and how it last did. */
   stops: number;
   ending: Ending | null;
@@ -58,6 +68,7 @@ export interface TurnStanding {
 export interface DeliveryFailure {
   deliveryError: string;
   pushed: boolean;
+  raced?: boolean | undefined;
 }
 
 /** The story could not start. The message names the fix. */
@@ -66,7 +77,15 @@ export interface Refusal {
 }
 
 /** `gone`: the run's directory was deleted while the workflow waited. */
-export type StoryOutcome = Refusal | { gone: true } | { runId: string; phase: Phase; status: DevelopStatus | null };
+export type TaskOutcome =
+  Refusal | Declined | { gone: true } | { runId: string; phase: Phase; status: DevelopStatus | null };
 
 /** The type of an activity's failure whose first detail is the run's `Ending`. */
 export const RUN_ENDED = "RunEnded";
+
+/** What a PR's watcher does next, and how the PR stands. */
+export type WatchMove = { state: string; detail: string } & (
+  | { move: "end" }
+  | { move: "wait"; ms: number }
+  | { move: "dispatch"; ms: number; job: JobRef; summary: string }
+);

@@ -1,1 +1,3 @@
+export { pr } from "./pr.js";
 export { story } from "./story.js";
+export { watch } from "./watch.js";

@@ -14,8 +14,9 @@ export interface Stretch extends RunCursor {
 
 /** The loop: code, commit, check, review and judge, until there is a verdict. */
 export async function develop(work: Stretch): Promise<Ending> {
+  if (work.job?.triage) await runTriage(work);
   for (let round = work.round; ; round++) {
-    await runCoder(work, round);
+    if (round > 1 || !work.job?.intake) await runCoder(work, round);
     await runGate(work, round, "format");
     await runGate(work, round, "regenerate");
     await runGate(work, round, "round");
@@ -27,6 +28,11 @@ export async function develop(work: Stretch): Promise<Ending> {
     }
     if (verdict.status !== "continue") return verdict;
   }
+}
+
+function runTriage(work: Stretch): Promise<void> {
+  const turn = () => stepsOn(work.run.host, "turns", "triage of the comments").triageTurn(work.run);
+  return throughLimits(work, work.round, "triage", "Sorting the comments.", turn);
 }
 
 function runCoder(work: Stretch, round: number): Promise<void> {

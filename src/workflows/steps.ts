@@ -31,3 +31,7 @@ export function causeOf(error: unknown): string {
   if (isCancellation(error) || !(error instanceof ActivityFailure)) throw error;
   return rootCause(error) ?? error.message;
 }
+
+export function isAlreadyStarted(error: unknown): boolean {
+  return error instanceof Error && error.name === "WorkflowExecutionAlreadyStartedError";
+}

@@ -1,8 +1,11 @@
 // A stand-in for GitHub on loopback: git over HTTP by git itself, and the REST calls that the product makes.
 // Every request and reply is validated against GitHub's OpenAPI description; what fails is kept in `violations`.
+
 import { execFileSync, spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { discussionHandlers } from "./github-discussion.js";
 import { sendJson, serve } from "./http.js";
 import { githubApi } from "./openapi.js";
 import { scratchFolder } from "./world.js";
@@ -28,14 +31,42 @@ export async function startGitHub() {
   const repos = new Map();
   const violations = [];
 
-  const user = (login) => ({ ...api.example("pulls/create", 201).user, login });
+  /** `counted` are the requests that GitHub would count. Until `until`, the limit is spent. */
+  const limit = { counted: 0, refused: 0, until: 0 };
+
+  const user = (login) => ({
+    ...api.example("pulls/create", 201).user,
+    login,
+    type: login.endsWith("[bot]") ? "Bot" : "User",
+  });
   const label = (name) => ({ ...api.example("issues/add-labels", 200)[0], name, archived_at: null, archived_by: null });
-  const tip = (repo, branch) =>
-    spawnSync("git", ["rev-parse", "-q", "--verify", `refs/heads/${branch}`], {
-      cwd: repo.path,
-      env: GIT_ENV,
-      encoding: "utf8",
-    }).stdout.trim();
+  const git = (repo, ...args) =>
+    spawnSync("git", args, { cwd: repo.path, env: GIT_ENV, encoding: "utf8" }).stdout.trim();
+  const tip = (repo, branch) => git(repo, "rev-parse", "-q", "--verify", `refs/heads/${branch}`);
+
+  function openPull(repo, fields) {
+    const number = repo.pulls.length + 1;
+    const pr = {
+      ...{ draft: false, ...fields, number, state: "open", merged_at: null },
+      ...{ url: `${server.url}/acme/${repo.name}/pull/${number}`, baseSha: tip(repo, fields.base) },
+      ...{ labels: [], reviewers: [], assignees: [], reviews: [], inline: [], conversation: [] },
+    };
+    git(repo, "symbolic-ref", `refs/pull/${number}/head`, `refs/heads/${pr.head}`);
+    repo.pulls.push(pr);
+    return pr;
+  }
+
+  function mergePull(repo, pr) {
+    const tree = git(repo, "merge-tree", "--write-tree", pr.base, pr.head);
+    const identity = ["-c", "user.name=GitHub", "-c", "user.email=noreply@example.com"];
+    git(
+      repo,
+      "update-ref",
+      `refs/heads/${pr.base}`,
+      git(repo, ...identity, "commit-tree", "-m", "Merge", "-p", pr.base, "-p", pr.head, tree),
+    );
+    Object.assign(pr, { state: "closed", merged_at: "2026-01-01T00:00:00Z" });
+  }
 
   function present(repo, pr, example) {
     const { number, title, body, draft, state, merged_at } = pr;
@@ -44,14 +75,42 @@ export async function startGitHub() {
       ...{ number, title, body, draft, state, merged_at },
       labels: pr.labels.map(label),
       requested_teams: [],
-      html_url: `${server.url}/acme/${repo.name}/pull/${number}`,
+      html_url: pr.url,
       user: user(pr.author),
-      head: { ...example.head, ref: pr.head, label: `acme:${pr.head}` },
-      base: { ...example.base, ref: pr.base },
+      head: {
+        ...example.head,
+        ref: pr.head,
+        label: `acme:${pr.head}`,
+        sha: tip(repo, pr.head),
+        repo: { ...example.head.repo, id: pr.fork ? 2 : 1 },
+      },
+      // As on GitHub, it is not the base's tip.
+      base: { ...example.base, ref: pr.base, sha: pr.baseSha, repo: { ...example.base.repo, id: 1 } },
     };
   }
 
+  const example = (...args) => api.example(...args);
+  const discussion = discussionHandlers({ example, user, git, tip, invalid, writers: COLLABORATORS });
   const HANDLERS = {
+    ...discussion.handlers,
+    "pulls/get"({ repo, pr }) {
+      if (!pr) return [404, { message: "Not Found" }];
+      const behind = repo.strict && git(repo, "merge-base", pr.base, pr.head) !== tip(repo, pr.base);
+      return [
+        200,
+        {
+          ...present(repo, pr, api.example("pulls/create", 201)),
+          mergeable: null,
+          mergeable_state: behind ? "behind" : "unknown",
+        },
+      ];
+    },
+    "git/get-ref"({ repo, params: { ref } }) {
+      const [found, sha] = [api.example("git/get-ref", 200), tip(repo, ref.replace("heads/", ""))];
+      return sha
+        ? [200, { ...found, ref: `refs/${ref}`, object: { ...found.object, sha } }]
+        : [404, { message: "Not Found" }];
+    },
     "repos/get": ({ repo, caller }) => [
       200,
       {
@@ -77,18 +136,7 @@ export async function startGitHub() {
       if (body.body.length > 65_536) return invalid("body is too long (maximum is 65536 characters)");
       if (repo.pulls.some((pr) => pr.head === body.head && pr.state === "open"))
         return invalid(`A pull request already exists for acme:${body.head}.`);
-      const pr = {
-        draft: false,
-        ...body,
-        number: repo.pulls.length + 1,
-        state: "open",
-        merged_at: null,
-        author: caller.login,
-        labels: [],
-        reviewers: [],
-        assignees: [],
-      };
-      repo.pulls.push(pr);
+      const pr = openPull(repo, { ...body, author: caller.login });
       return [201, present(repo, pr, api.example("pulls/create", 201))];
     },
     "pulls/update"({ repo, pr, body }) {
@@ -120,7 +168,9 @@ export async function startGitHub() {
     if (!operation) return complain(["no such operation"]) && [404, { message: "Not Found" }];
     const caller = TOKENS[request.headers.authorization?.split(" ")[1]];
     if (!caller) return [401, { message: "Bad credentials" }];
-    const { owner, repo: name, pull_number, issue_number } = operation.pattern.exec(url.pathname).groups;
+    const groups = Object.entries(operation.pattern.exec(url.pathname).groups);
+    const params = Object.fromEntries(groups.map(([key, value]) => [key, decodeURIComponent(value)]));
+    const { owner, repo: name, pull_number, issue_number } = params;
     const repo = owner === "acme" && repos.get(name);
     if (!repo) return [404, { message: "Not Found" }];
     if (request.method !== "GET" && !caller.push)
@@ -128,7 +178,14 @@ export async function startGitHub() {
     const body = raw.length > 0 ? JSON.parse(raw) : undefined;
     complain(api.requestProblems(operation, url.searchParams, body));
     const pr = repo.pulls[(pull_number ?? issue_number) - 1];
-    const [status, reply] = HANDLERS[operation.operationId]({ repo, pr, body, caller, query: url.searchParams });
+    const [status, reply] = HANDLERS[operation.operationId]({
+      repo,
+      pr,
+      body,
+      caller,
+      params,
+      query: url.searchParams,
+    });
     complain(api.replyProblems(operation, status, reply));
     return [status, reply];
   }
@@ -158,19 +215,28 @@ export async function startGitHub() {
   const server = await serve((request, response, raw) => {
     const url = new URL(request.url, "http://github");
     if (url.pathname.includes(".git/")) return smartHttp(request, response, url, raw);
-    sendJson(response, ...rest(request, url, raw));
+    if (Date.now() < limit.until) {
+      limit.refused++;
+      const headers = { "x-ratelimit-remaining": "0", "x-ratelimit-reset": Math.ceil(limit.until / 1000) };
+      return sendJson(response, 403, { message: "API rate limit exceeded" }, headers);
+    }
+    const [status, reply] = rest(request, url, raw);
+    const etag = `W/"${createHash("sha256").update(JSON.stringify(reply)).digest("hex")}"`;
+    if (status === 200 && request.headers["if-none-match"] === etag) return response.writeHead(304, { etag }).end();
+    limit.counted++;
+    sendJson(response, status, reply, { etag });
   });
 
   return {
     url: server.url,
-    violations,
+    ...{ violations, limit, openPull, mergePull, addComment: discussion.add },
     token: "dummy-github-token",
     readOnlyToken: "dummy-read-only-token",
     env: { GITHUB_API_URL: server.url, GITHUB_TOKEN: "dummy-github-token" },
     /** Puts a local repo on the stand-in and makes that its `origin`. */
     host(world, local) {
       const name = `repo-${repos.size + 1}`;
-      const repo = { name, path: join(dir, "acme", `${name}.git`), pulls: [] };
+      const repo = { name, path: join(dir, "acme", `${name}.git`), pulls: [], statuses: [], checkRuns: [] };
       world.git(local, "clone", "--bare", ".", repo.path);
       world.git(local, "remote", "add", "origin", `${server.url}/acme/${name}.git`);
       repos.set(name, repo);

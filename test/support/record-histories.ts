@@ -1,16 +1,20 @@
 // `npm run record-histories`: takes stories through every branch of the workflow, and keeps their histories and one run
 // directory as fixtures. Those of a released version must be kept, so a recording never replaces another version's.
+
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { join, relative } from "node:path";
 import { FAULTS, SUBSCRIPTION } from "./faults.js";
+import { FORGES, hostedRepo } from "./hosted.js";
+import { eventually } from "./http.js";
 import { historyOf, hold, namesIn, ONE_REVIEWER, signal, untilState } from "./operator.js";
 import { provision, ROOT } from "./programs.js";
 import { approving, coderDone, findings, lgtm } from "./script.js";
 import { createWorld, readJson, writeFiles } from "./world.js";
 
 await Promise.all(["temporal", "bwrap"].map(provision));
-const world = await createWorld({ env: SUBSCRIPTION });
+const github = await FORGES.GitHub();
+const world = await createWorld({ env: { ...SUBSCRIPTION, ...github.env }, watcher: "poll_interval_seconds = 2" });
 writeFiles(world.env.STORY_DEVELOP_HOME, { host: "example\n" });
 const folder = join(ROOT, "test/fixtures/recorded", readJson(ROOT, "package.json").version);
 rmSync(folder, { recursive: true, force: true });
@@ -79,6 +83,25 @@ try {
   await keep("cancelled", cancelled);
   await world.cli(["abandon", cancelled.run_id]);
   await keep("abandoned", cancelled);
+
+  world.script(approving());
+  const hosted = await hostedRepo(world, github);
+  await keep("delivered-and-watched", (await world.run(world.story(), hosted.checkout, ONE_REVIEWER)).json);
+  world.script((turn) => (turn.role === "coder" ? `touch more\n${coderDone()}` : lgtm()));
+  await hosted.say(1, "maintainer", "One more thing.");
+  await eventually(async () => (await hosted.conversation(1)).length === 2, "the reply");
+  await keep("review", (await hosted.command("review", 1, ...ONE_REVIEWER)).json);
+  await keep("declined", (await hosted.command("merge-gate", 99)).json);
+  await keep(
+    "converge",
+    (await world.json(["list"])).json.find(({ kind }) => kind === "converge"),
+  );
+  await hosted.merge(1);
+  const watcher = await eventually(
+    async () => (await world.json(["watch"])).json.find(({ state }) => state === "merged"),
+    "the merge",
+  );
+  await keep("watch", watcher);
 } finally {
-  await world.close();
+  await Promise.all([world.close(), github.close()]);
 }

@@ -36,8 +36,13 @@ export function writeFiles(folder, files) {
 
 export const readJson = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
 
-/** `patient` keeps the real delays before a retry. */
-export async function createWorld({ env: extra = {}, label = "test", patient = false } = {}) {
+/** `patient` keeps the real delays before a retry. `watcher` is the host's `[github_watcher]` table. */
+export async function createWorld({
+  env: extra = {},
+  label = "test",
+  patient = false,
+  watcher = "enabled = false",
+} = {}) {
   const root = scratchFolder(label);
   const home = join(root, "home");
   const bin = join(root, "tools");
@@ -53,7 +58,7 @@ export async function createWorld({ env: extra = {}, label = "test", patient = f
   symlinkSync(join(ROOT, "node_modules/@openai/codex/bin/codex.js"), join(bin, "codex"));
   writeFiles(home, {
     ".gitconfig": "[user]\n\tname = Operator\n\temail = operator@example.com\n[init]\n\tdefaultBranch = main\n",
-    ".config/story-develop/config.toml": `[story_develop]\nretry_delay_scale = ${patient ? 1 : 0.001}\n\n[story_develop.default_models]\nclaude = "${MODELS.claude}"\ncodex = "${MODELS.codex}"\n`,
+    ".config/story-develop/config.toml": `[story_develop]\nretry_delay_scale = ${patient ? 1 : 0.001}\n\n[story_develop.default_models]\nclaude = "${MODELS.claude}"\ncodex = "${MODELS.codex}"\n\n[github_watcher]\n${watcher}\n`,
   });
 
   const model = await startModelServer();

@@ -2,7 +2,8 @@ import { chmodSync, mkdirSync, realpathSync, rmSync, symlinkSync } from "node:fs
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { hostToolchain } from "../../src/adapters/sandboxes/bwrap/toolchain.js";
-import { openSandbox, probeSandbox } from "../../src/adapters/sandboxes/choose.js";
+import { openSandbox, probeSandbox, removeSandboxes } from "../../src/adapters/sandboxes/choose.js";
+import { launch } from "../../src/adapters/sandboxes/launch.js";
 import { findProgram, lacks } from "../support/programs.js";
 import { sandboxContract } from "../support/sandbox-contract.js";
 import { createWorld, scratchFolder, writeFiles } from "../support/world.js";
@@ -16,6 +17,24 @@ describe.skipIf(lacks("bwrap"))("the bubblewrap sandbox", () => {
   const open = (env = world.env) => openSandbox({ kind: "bwrap" }, { env, programs: {}, hidden: [] });
 
   sandboxContract(open);
+
+  test("is found by its name and removed when no keeper is there to end it, and no other is", async () => {
+    const start = async (name) => {
+      const workspace = world.folder("workspace");
+      mkdirSync(workspace);
+      const mounts = [{ source: workspace, target: "/workspace", writable: false }];
+      return launch(await open(), {
+        name: `left-${process.pid}-${name}`,
+        systemDir: world.folder("system"),
+        mounts,
+        argv: ["cat"],
+      });
+    };
+    const [left, other] = [await start("a"), await start("ab")];
+    await removeSandboxes({ kind: "bwrap" }, world.env, `left-${process.pid}-a$`);
+    other.stdin.end();
+    expect([(await left.exited) > 128, await other.exited]).toEqual([true, 0]);
+  });
 
   test("runs an agent CLI through a launcher script", async () => {
     const launcher = join(world.folder("launcher"), "claude");

@@ -28,7 +28,9 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
       outcomes[workflowId] = error?.message;
     expect(outcomes).toStrictEqual(Object.fromEntries(histories.map(({ workflowId }) => [workflowId, undefined])));
     if (version === readJson(ROOT, "package.json").version)
-      expect([...new Set(histories.map((each) => startOf(each).workflowType.name))]).toEqual(Object.keys(workflows));
+      expect([...new Set(histories.map((each) => startOf(each).workflowType.name))].sort()).toEqual(
+        Object.keys(workflows),
+      );
   });
 
   test("would not replay if the workflow's steps were in another order", async () => {

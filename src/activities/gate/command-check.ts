@@ -1,8 +1,10 @@
+import { changedFiles } from "../../adapters/git/diff.js";
 import { CHECK_KINDS, type Check, type CheckOutcome } from "../../domain/gate/checks.js";
 import { chainsTools } from "../../domain/gate/command-steps.js";
 import { type CheckResult, compareWithBase, failureSignature } from "../../domain/gate/result.js";
 import { isUnder } from "../../domain/gate/tree.js";
 import { checkName } from "../../domain/run/steps.js";
+import { clip, plural } from "../../domain/text.js";
 import { commitTree } from "../commit.js";
 import type { Workplace } from "../host.js";
 import { type Batch, type BatchResult, runBatch } from "./commands.js";
@@ -30,12 +32,18 @@ export async function commandCheck(subject: Subject): Promise<Found> {
 
   let [reruns, seconds] = [-1, 0];
   let result: BatchResult;
+  const uncommitted: string[] = [];
   do {
     const name = checkName({ round, name: check.name }) + (++reruns > 0 ? `_rerun_${reruns}` : "");
-    result = await runBatch(place, { ...batch, name, afterwards: committer(subject) });
+    result = await runBatch(place, { ...batch, name, afterwards: committer(subject, uncommitted) });
     seconds += result.seconds;
   } while (!passed(result) && reruns < place.plan.settings.checkRetries);
 
+  if (uncommitted.length > 0) {
+    const note = `it would change ${plural(uncommitted.length, "file")}`;
+    const tail = clip(uncommitted.join("\n"), 4000);
+    return { outcome: "failed", note, tail, jobs: result.jobs, seconds, reruns, signature: failureSignature(tail) };
+  }
   const base = result.runs.some(({ outcome }) => outcome === "failed") ? await runOnBase(subject, check) : undefined;
   const { jobs, tail, output } = result;
   const tree = await place.host.filesOf(place, subject.commit);
@@ -89,8 +97,11 @@ export async function runOnBase(subject: Subject, check: Check): Promise<BatchRe
   });
 }
 
-/** The formatter's and the generator's edits are committed. Anything else that a check writes is a by-product. */
-function committer({ place, check, round, files }: Subject): Batch["afterwards"] {
+/**
+ * The formatter's and the generator's edits are committed. Anything else that a check writes is a by-product.
+ * A review commits nothing and a merge-gate only what its merge has made stale, so there they are listed in `uncommitted`.
+ */
+function committer({ place, check, round, commit, files }: Subject, uncommitted: string[]): Batch["afterwards"] {
   const { repo, plan } = place;
   const { stage, source } = check;
   if (stage !== "format" && stage !== "regenerate") return undefined;
@@ -100,6 +111,11 @@ function committer({ place, check, round, files }: Subject): Batch["afterwards"]
   const keeps =
     stage === "regenerate"
       ? (path: string, added: boolean) => !added || isGenerated(path)
-      : (path: string, added: boolean) => !added && (source === "declared" || changed.has(path));
-  return ({ tree }) => commitTree(place, round, stage, () => repo.snapshotExport(tree, keeps));
+      : (path: string, added: boolean) => !added && ((source === "declared" && !plan.job) || changed.has(path));
+  if (plan.coder || (stage === "regenerate" && plan.job?.merges))
+    return ({ tree }) => commitTree(place, round, stage, () => repo.snapshotExport(tree, keeps));
+  return async ({ tree }) => {
+    const edits = await changedFiles(repo.git, commit, await repo.snapshotExport(tree, keeps));
+    uncommitted.push(...edits.map(({ path }) => path));
+  };
 }

@@ -4,7 +4,7 @@ import { type Check, describeCommand } from "../../domain/gate/checks.js";
 import { clip } from "../../domain/text.js";
 import type { Workplace } from "../host.js";
 import { enter, runBatch } from "./commands.js";
-import { dependenciesOf } from "./dependencies.js";
+import { dependenciesOf, layerOf } from "./dependencies.js";
 
 const lastWords = (tail: string) => clip(tail.trim().split("\n").slice(-12).join("\n"), 1500);
 
@@ -25,8 +25,10 @@ export async function preflight(
     );
   }
   const { layer } = dependencies;
-  await repo.ignore(layer?.entries ?? []);
-  await layer?.copyInto(repo.worktree);
+  // A PR may have changed the dependencies already.
+  const own = (plan.job && plan.coder && (await layerOf(place, plan.job.head, 0))) || layer;
+  await repo.ignore(own?.entries ?? []);
+  if (plan.coder) await own?.copyInto(repo.worktree);
 
   const needs = checks.flatMap((check) => check.needs);
   const probes = needs.flatMap((need, index) =>

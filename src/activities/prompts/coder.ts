@@ -1,11 +1,13 @@
 import { CODER } from "../../domain/agents.js";
 import { type Command, describeCommand } from "../../domain/gate/checks.js";
 import { openFindings } from "../../domain/ledger.js";
+import { claimsToFix } from "../../domain/pr/replies.js";
 import type { Try } from "../../domain/run/next-try.js";
 import { headAt, ledgerAt, type RunRecord } from "../../domain/run/record.js";
 import { fence } from "../../domain/text.js";
 import type { Workplace } from "../host.js";
 import type { Briefing } from "../turn.js";
+import { jobView } from "./job.js";
 import { render } from "./render.js";
 import { contextFiles, findingsView, gateView, turnView } from "./views.js";
 
@@ -17,11 +19,15 @@ export async function coderBriefing(place: Workplace, run: RunRecord, round: num
   const context = await contextFiles(place, run, round - 1);
   const lastHandoff = await dir.readHandoff(round - 1, CODER);
   if (lastHandoff) context["coder-handoff.md"] = lastHandoff;
+  const findings = openFindings(ledgerAt(run, round - 1));
   const view = {
     ...turnView(run, CODER, round, attempt),
     ...gateView(run, round - 1),
-    ...findingsView(plan, openFindings(ledgerAt(run, round - 1))),
+    ...findingsView(plan, findings),
+    ...jobView(run),
     first: round === 1,
+    implement: round === 1 && !plan.job,
+    answers: findings.length + claimsToFix(run).length > 0,
     nothingCommitted: headAt(run) === plan.base.sha,
     roundLimit: plan.settings.maxRounds,
     hasChecks: commands.length > 0,

@@ -9,6 +9,7 @@ import { headAt, lastTurnBefore, ledgerAt, type RunRecord } from "../../domain/r
 import { fence, oneLine } from "../../domain/text.js";
 import type { Workplace } from "../host.js";
 import type { Briefing } from "../turn.js";
+import { jobView } from "./job.js";
 import { promptText, render } from "./render.js";
 import { contextFiles, findingsView, gateView, turnView } from "./views.js";
 
@@ -45,9 +46,10 @@ export async function reviewerBriefing(
   const sinceLastReview = lastReview > 0 && attempt.session !== null;
   const ownReview = sinceLastReview ? undefined : await dir.readHandoff(lastReview, role);
   if (ownReview) context["last-review.md"] = ownReview;
-  const from = sinceLastReview ? headAt(run, lastReview) : plan.base.sha;
+  const from = sinceLastReview ? headAt(run, lastReview) : (plan.job?.reviewFrom ?? plan.base.sha);
   const view = {
     ...common,
+    ...jobView(run),
     ...gateView(run, round),
     ...diffView(
       await readDiff(repo.git, { from, to: head, rules: plan.base.sha, regenerated: regeneratedPaths(plan) }),

@@ -29,7 +29,7 @@ export async function ensurePullRequest(
       return { pr: await forge.createPullRequest(wanted), adopted: false };
     },
     // Gitea answers 404 for a moment after a push; 409 and 422 can mean that the PR now exists.
-    { retries: 5, minTimeout: 250, shouldRetry: (error) => statusOf(error) !== 401 && statusOf(error) !== 403 },
+    { retries: 5, minTimeout: 250, shouldRetry: (error) => ![401, 403, 429].includes(statusOf(error) ?? 0) },
   );
   async function attempt(what: string, action: () => Promise<void>): Promise<void> {
     await action().catch((error: unknown) => notices.push(`The PR is open, but ${what} failed: ${messageOf(error)}`));

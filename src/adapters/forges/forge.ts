@@ -1,4 +1,6 @@
+import type { CiFailure, Comment } from "../../domain/pr/job.js";
 import type { ForgeRef } from "../../domain/run/plan.js";
+import type { ForgeHttp } from "./http.js";
 
 export interface PullRequest {
   number: number;
@@ -16,12 +18,39 @@ export interface NewPullRequest {
   draft: boolean;
 }
 
-/** One repository on a forge. Every write but `createPullRequest` is safe to repeat. */
-export interface Forge {
+export interface PullRequestDetails extends PullRequest {
+  title: string;
+  head: { branch: string; sha: string };
+  /** `sha` is a commit of the base from before the PR was merged. It is not the base's tip. */
+  base: { branch: string; sha: string };
+  fork: boolean;
+  /** Whether the forge will not merge it until its branch has the base's tip. */
+  mustBeUpToDate(): Promise<boolean>;
+}
+
+/** What is said on a PR, and about its commits. A repeated comment is a second comment. */
+export interface Discussions {
+  /** Reviews, inline comments and the conversation, from every page. */
+  comments(number: number): Promise<Comment[]>;
+  canWrite(login: string): Promise<boolean>;
+  comment(number: number, body: string): Promise<void>;
+  /** Does nothing where the forge allows no comment on that line. */
+  commentOnLine(number: number, place: { path: string; line: number; commit: string }, body: string): Promise<void>;
+  /** In the thread of an inline comment. */
+  reply(number: number, to: Comment, body: string): Promise<void>;
+  edit(comment: Comment, body: string): Promise<void>;
+  ciFailures(sha: string): Promise<CiFailure[]>;
+}
+
+/** One repository on a forge. Its own writes but `createPullRequest` are safe to repeat. */
+export interface Forge extends Discussions {
   /** Why this token could not open a PR here, as far as the API tells; undefined if it could. */
   obstacle(): Promise<string | undefined>;
   /** The PR from this branch of this repository: an open or merged one before one that was closed. */
   findPullRequest(head: string, base: string): Promise<PullRequest | undefined>;
+  pullRequest(number: number): Promise<PullRequestDetails | undefined>;
+  /** The branch as it is now. A PR's own idea of its head and base lags behind. */
+  branchHead(branch: string): Promise<string | undefined>;
   createPullRequest(pr: NewPullRequest): Promise<PullRequest>;
   setBody(number: number, body: string): Promise<void>;
   /** Creates the labels that the repository lacks. */
@@ -30,9 +59,13 @@ export interface Forge {
   assign(number: number, login: string): Promise<void>;
 }
 
-export type ForgeFactory = (ref: ForgeRef, token: string) => Forge;
+export type ForgeFactory = (ref: ForgeRef, token: string, http: ForgeHttp) => Forge;
 
-export const REQUEST_TIMEOUT_MS = 30_000;
+/** For a request whose 404 means that there is no such thing. */
+export function unlessNotFound(error: unknown): undefined {
+  if (statusOf(error) !== 404) throw error;
+  return undefined;
+}
 
 /** The HTTP status of a forge's error; undefined when no answer came. */
 export function statusOf(error: unknown): number | undefined {

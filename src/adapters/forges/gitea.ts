@@ -1,11 +1,8 @@
 import { z } from "zod";
-import { messageOf } from "../../domain/errors.js";
-import { clip, oneLine } from "../../domain/text.js";
-import { type ForgeFactory, REQUEST_TIMEOUT_MS, statusOf } from "./forge.js";
+import { type ForgeFactory, statusOf, unlessNotFound } from "./forge.js";
+import { giteaApi } from "./gitea-api.js";
+import { giteaDiscussions } from "./gitea-discussion.js";
 import { pullRequestSchema, toPullRequest } from "./pull-request-schema.js";
-
-/** The most that Gitea gives by default, whatever is asked for. */
-const PAGE = 50;
 
 const repoSchema = z.object({
   archived: z.boolean(),
@@ -13,57 +10,32 @@ const repoSchema = z.object({
   permissions: z.object({ push: z.boolean() }),
 });
 // `ref` turns into refs/pull/N/head once the branch is deleted; `label` keeps the branch's name.
-const side = z.object({ label: z.string(), repo_id: z.int() });
-const listedPrSchema = pullRequestSchema.extend({ head: side, base: side });
+const side = z.object({ label: z.string(), sha: z.string(), repo_id: z.int() });
+const listedPrSchema = pullRequestSchema.extend({ title: z.string(), head: side, base: side, merge_base: z.string() });
+const branchSchema = z.object({ effective_branch_protection_name: z.string() });
+const refSchema = z.object({ ref: z.string(), object: z.object({ sha: z.string() }) });
 const labelSchema = z.object({ id: z.int(), name: z.string() });
 const assigneesSchema = z.object({ assignees: z.array(z.object({ login: z.string() })).nullish() });
 
-class GiteaError extends Error {
-  readonly status: number;
+export const gitea: ForgeFactory = (ref, token, http) => {
+  const api = giteaApi(ref, token, http);
+  const { call, list } = api;
+  const inPath = (branch: string) => branch.split("/").map(encodeURIComponent).join("/");
 
-  constructor(
-    readonly response: Response,
-    detail: string,
-  ) {
-    super(
-      `HTTP ${response.status}: ${clip(oneLine(/"message": *"((?:[^"\\]|\\.)*)"/.exec(detail)?.[1] ?? detail), 300)}`,
+  /** Only an admin may read a branch's protection. For anyone else nothing is known to be required. */
+  async function blocksOutdated(branch: string): Promise<boolean> {
+    const rule = (await call(branchSchema, "GET", `/branches/${inPath(branch)}`)).effective_branch_protection_name;
+    if (!rule) return false;
+    const protection = z.object({ block_on_outdated_branch: z.boolean() });
+    return call(protection, "GET", `/branch_protections/${encodeURIComponent(rule)}`).then(
+      (found) => found.block_on_outdated_branch,
+      (error: unknown) => statusOf(error) !== 403 && (unlessNotFound(error) ?? false),
     );
-    this.status = response.status;
-  }
-}
-
-export const gitea: ForgeFactory = ({ apiUrl, owner, repo }, token) => {
-  const root = `${apiUrl}/repos/${encodeURIComponent(owner)}/${encodeURIComponent(repo)}`;
-
-  async function send(method: string, path: string, body?: unknown): Promise<Response> {
-    const response = await fetch(root + path, {
-      method,
-      headers: { authorization: `token ${token}`, "content-type": "application/json" },
-      body: body === undefined ? undefined : asciiJson(body),
-      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
-    }).catch((error: unknown) => {
-      throw new Error(messageOf((error instanceof Error && error.cause) || error));
-    });
-    if (!response.ok) throw new GiteaError(response, await response.text());
-    return response;
-  }
-
-  async function call<T>(schema: z.ZodType<T>, method: string, path: string, body?: unknown): Promise<T> {
-    return schema.parse(await (await send(method, path, body)).json());
-  }
-
-  async function list<T>(item: z.ZodType<T>, path: string, query = ""): Promise<T[]> {
-    const items: T[] = [];
-    for (let page = 1; ; page++) {
-      const response = await send("GET", `${path}?limit=${PAGE}&page=${page}${query}`);
-      // A PR that Gitea cannot render is listed as null.
-      const batch = z.array(item.nullable()).parse(await response.json());
-      items.push(...batch.filter((entry) => entry !== null));
-      if (batch.length === 0 || items.length >= Number(response.headers.get("x-total-count") ?? Infinity)) return items;
-    }
   }
 
   return {
+    ...giteaDiscussions(api),
+
     async obstacle() {
       const { archived, has_pull_requests, permissions } = await call(repoSchema, "GET", "");
       if (archived) return "the repository is archived";
@@ -72,10 +44,8 @@ export const gitea: ForgeFactory = ({ apiUrl, owner, repo }, token) => {
     },
 
     async findPullRequest(branch, baseBranch) {
-      const path = `/pulls/${encodeURIComponent(baseBranch)}/${branch.split("/").map(encodeURIComponent).join("/")}`;
-      const any = await call(pullRequestSchema, "GET", path).then(toPullRequest, (error: unknown) => {
-        if (statusOf(error) !== 404) throw error;
-      });
+      const path = `/pulls/${encodeURIComponent(baseBranch)}/${inPath(branch)}`;
+      const any = await call(pullRequestSchema, "GET", path).then(toPullRequest, unlessNotFound);
       if (any?.state !== "closed") return any ?? undefined;
       // That look-up gives one of a branch's PRs, whatever its state, and the list has no filter by branch.
       const all = await list(listedPrSchema, "/pulls", "&state=all");
@@ -83,6 +53,30 @@ export const gitea: ForgeFactory = ({ apiUrl, owner, repo }, token) => {
         .filter(({ head, base }) => head.label === branch && head.repo_id === base.repo_id)
         .map(toPullRequest);
       return ours.find(({ state }) => state !== "closed") ?? any;
+    },
+
+    async pullRequest(number) {
+      const pr = await call(listedPrSchema, "GET", `/pulls/${number}`).catch(unlessNotFound);
+      return (
+        pr && {
+          ...toPullRequest(pr),
+          title: pr.title,
+          head: { branch: pr.head.label, sha: pr.head.sha },
+          base: { branch: pr.base.label, sha: pr.merge_base },
+          fork: pr.head.repo_id !== pr.base.repo_id,
+          mustBeUpToDate: () => blocksOutdated(pr.base.label),
+        }
+      );
+    },
+
+    async branchHead(branch) {
+      // This reads the repository, where the branch API reads a table that is filled in later. It matches by prefix.
+      const refs = await call(
+        z.union([refSchema, z.array(refSchema)]),
+        "GET",
+        `/git/refs/heads/${inPath(branch)}`,
+      ).catch(unlessNotFound);
+      return [refs ?? []].flat().find((each) => each.ref === `refs/heads/${branch}`)?.object.sha;
     },
 
     async createPullRequest({ head, base, title, body, draft }) {
@@ -118,11 +112,3 @@ export const gitea: ForgeFactory = ({ apiUrl, owner, repo }, token) => {
     },
   };
 };
-
-/** Gitea's JSON decoder garbles a multi-byte character that straddles one of its buffers. It reads escapes whole. */
-function asciiJson(value: unknown): string {
-  return JSON.stringify(value).replace(
-    /[\u0080-\uFFFF]/g,
-    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-}

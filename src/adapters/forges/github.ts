@@ -1,21 +1,22 @@
 import { Octokit } from "@octokit/rest";
-import { type ForgeFactory, REQUEST_TIMEOUT_MS } from "./forge.js";
+import { type ForgeFactory, unlessNotFound } from "./forge.js";
+import { githubDiscussions } from "./github-discussion.js";
 import { pullRequestSchema, toPullRequest } from "./pull-request-schema.js";
 
 const silent = () => {};
 
-export const github: ForgeFactory = ({ apiUrl, owner, repo }, token) => {
-  const { rest } = new Octokit({
+export const github: ForgeFactory = ({ apiUrl, owner, repo }, token, http) => {
+  const octokit = new Octokit({
     auth: token,
     baseUrl: apiUrl,
     userAgent: "story-develop",
     log: { debug: silent, info: silent, warn: silent, error: silent },
-    request: {
-      fetch: (url: string, init: RequestInit) =>
-        fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) }),
-    },
+    request: { fetch: http.fetch },
   });
+  const { rest } = octokit;
   return {
+    ...githubDiscussions(octokit, { owner, repo }),
+
     async obstacle() {
       const { data } = await rest.repos.get({ owner, repo });
       if (data.archived) return "the repository is archived";
@@ -28,6 +29,25 @@ export const github: ForgeFactory = ({ apiUrl, owner, repo }, token) => {
       const { data } = await rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "all", per_page: 100 });
       const found = data.filter((pr) => pr.head.ref === branch).map((pr) => toPullRequest(pullRequestSchema.parse(pr)));
       return found.find(({ state }) => state !== "closed") ?? found[0];
+    },
+
+    async pullRequest(number) {
+      const pr = (await rest.pulls.get({ owner, repo, pull_number: number }).catch(unlessNotFound))?.data;
+      return (
+        pr && {
+          ...toPullRequest(pullRequestSchema.parse(pr)),
+          title: pr.title,
+          head: { branch: pr.head.ref, sha: pr.head.sha },
+          base: { branch: pr.base.ref, sha: pr.base.sha },
+          // A fork that has been deleted has no repository.
+          fork: pr.head.repo?.id !== pr.base.repo.id,
+          mustBeUpToDate: async () => pr.mergeable_state === "behind",
+        }
+      );
+    },
+
+    async branchHead(branch) {
+      return (await rest.git.getRef({ owner, repo, ref: `heads/${branch}` }).catch(unlessNotFound))?.data.object.sha;
     },
 
     async createPullRequest(pr) {

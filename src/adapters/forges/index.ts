@@ -6,6 +6,7 @@ import { canonical } from "./detect.js";
 import { type Forge, type ForgeFactory, statusOf } from "./forge.js";
 import { gitea } from "./gitea.js";
 import { github } from "./github.js";
+import { ForgeHttp, rateLimitWait } from "./http.js";
 
 interface ForgeKind {
   label: string;
@@ -50,25 +51,28 @@ export interface ForgeAccess {
 }
 
 /** Undefined without a token. */
-export async function openForge(ref: ForgeRef, env: Environment): Promise<ForgeAccess | undefined> {
+export async function openForge(
+  ref: ForgeRef,
+  env: Environment,
+  http = new ForgeHttp(),
+): Promise<ForgeAccess | undefined> {
   const kind = FORGES[ref.kind];
   const token = await kind.token(ref, env);
   if (!token) return undefined;
   const hosts = [canonical(siteOf(ref))];
-  return { forge: kind.create(ref, token), token, serves: (hostname) => hosts.includes(canonical(hostname)) };
+  return { forge: kind.create(ref, token, http), token, serves: (hostname) => hosts.includes(canonical(hostname)) };
 }
 
-export function missingToken(ref: ForgeRef): InputError {
+export function missingToken(ref: ForgeRef, otherwise = "; or pass --no-pr for a local branch"): InputError {
   const { label, tokenHelp } = FORGES[ref.kind];
-  return new InputError(
-    `origin is on ${label} and there is no token for it. Set ${tokenHelp}; or pass --no-pr for a local branch.`,
-  );
+  return new InputError(`origin is on ${label} and there is no token for it. Set ${tokenHelp}${otherwise}.`);
 }
 
 /** Throws an `InputError` unless the forge answers and would take a PR from this token. */
 export async function checkForge(ref: ForgeRef, forge: Forge): Promise<void> {
   const { label, tokenHelp } = FORGES[ref.kind];
   const obstacle = await forge.obstacle().catch((error: unknown) => {
+    if (rateLimitWait(error) !== undefined) throw error;
     const status = statusOf(error);
     if (status === undefined || status >= 500)
       throw new InputError(

@@ -8,6 +8,14 @@ import { Git } from "./git.js";
 
 const FALLBACK_IDENTITY = { name: "story-develop", email: "story-develop@localhost" };
 
+export interface NewCommit {
+  tree: string;
+  parent: string;
+  /** A second parent. */
+  merging?: string | undefined;
+  message: string;
+}
+
 /** The operator's repository, with the operator's git config. Its files, index and HEAD are never changed. */
 export class Checkout {
   readonly git: Git;
@@ -61,7 +69,7 @@ export class Checkout {
   }
 
   /** Makes a commit in another object store, with the identity and the signature that a commit here would have. */
-  async commitInto(objects: string, commit: { tree: string; parent: string; message: string }): Promise<string> {
+  async commitInto(objects: string, commit: NewCommit): Promise<string> {
     const [signs, identified] = await Promise.all([
       this.git.ask(["config", "--type=bool", "commit.gpgSign"]),
       this.hasIdentity(),
@@ -70,9 +78,26 @@ export class Checkout {
     return this.git
       .with({ GIT_OBJECT_DIRECTORY: objects }, identity)
       .line(
-        ["commit-tree", ...(signs === "true" ? ["-S"] : []), "-p", commit.parent, commit.tree],
+        [
+          "commit-tree",
+          ...(signs === "true" ? ["-S"] : []),
+          "-p",
+          commit.parent,
+          ...(commit.merging ? ["-p", commit.merging] : []),
+          commit.tree,
+        ],
         `${commit.message}\n`,
       );
+  }
+
+  /** Deletes a run's branch, if it is at this commit and is not checked out. */
+  async dropBranch(branch: string, sha: string): Promise<void> {
+    if ((await this.commitOf(`refs/heads/${branch}`)) === sha) await this.git.ask(["branch", "--quiet", "-D", branch]);
+  }
+
+  /** Copies a run's commits here, and makes no branch of them. */
+  async receiveCommits(gitDir: string): Promise<void> {
+    await this.git.with({}, ["protocol.file.allow=always"]).run(["fetch", ...PLAIN_FETCH, gitDir, "HEAD"]);
   }
 
   /**

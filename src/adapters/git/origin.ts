@@ -61,7 +61,45 @@ export class Origin {
 
   /** The commit that origin has on a branch. */
   async headOf(branch: string): Promise<string | undefined> {
-    return /^[0-9a-f]+/.exec(await this.reach(["ls-remote", "origin", `refs/heads/${branch}`]))?.[0];
+    return this.commitAt(`refs/heads/${branch}`);
+  }
+
+  /** Fetches what one of origin's refs points to, and makes no ref for it. Undefined if there is no such ref. */
+  async fetchCommit(ref: string): Promise<string | undefined> {
+    const sha = await this.commitAt(ref);
+    if (sha) await this.reach(["fetch", ...PLAIN_FETCH, "origin", ref]);
+    // The ref may have been rewritten in between.
+    return !sha || (await this.git.ask(["cat-file", "-t", sha])) ? sha : this.fetchCommit(ref);
+  }
+
+  private async commitAt(ref: string): Promise<string | undefined> {
+    const lines = (await this.reach(["ls-remote", "origin", ref])).split("\n");
+    return lines.find((line) => line.endsWith(`\t${ref}`))?.split("\t")[0];
+  }
+
+  /** Adds commits to a branch that is still at `from`. False if it has moved, or is gone. */
+  async fastForward(branch: string, { from, to, lfs }: { from: string; to: string; lfs: boolean }): Promise<boolean> {
+    const contains = async (tip: string, sha: string) => (await this.git.ask(["merge-base", tip, sha])) === sha;
+    // With this proved the lease below forces nothing. It only refuses a branch that has been rewound or deleted.
+    if (!(await contains(to, from))) throw new InputError(`${to} does not descend from ${from}, and is not pushed.`);
+    const ref = `refs/heads/${branch}`;
+    try {
+      if (lfs) await this.git.with({}, ["lfs.locksverify=false"]).run(["lfs", "push", "origin", to]);
+      await this.git.run([
+        "push",
+        "--progress",
+        ...PLAIN_PUSH,
+        `--force-with-lease=${ref}:${from}`,
+        "origin",
+        `${to}:${ref}`,
+      ]);
+      return true;
+    } catch (error) {
+      // An earlier try may have got through, and somebody may have built on it.
+      const tip = await this.fetchCommit(ref).catch(() => from);
+      if (tip === from) throw error;
+      return tip !== undefined && contains(tip, to);
+    }
   }
 
   /** Downloads the files that a partial clone lacks for a commit's history. */
@@ -82,12 +120,14 @@ export class Origin {
   }
 
   /** Asks to push and sends nothing. */
-  async checkPush(sha: string, branch: string): Promise<void> {
+  async checkPush(sha: string, branch: string, withoutPushing: string): Promise<void> {
     try {
       await this.git.run(["push", "--dry-run", ...PLAIN_PUSH, "origin", `${sha}:refs/heads/${branch}`]);
     } catch (error) {
+      // The branch has moved, which origin tells only to those who may push.
+      if (/\[rejected\]/.test(messageOf(error))) return;
       throw new InputError(
-        `Cannot push to origin: ${messageOf(error)}. Use a token or key with write access, or pass --no-pr.`,
+        `Cannot push to origin: ${messageOf(error)}. Use a token or key with write access, or pass ${withoutPushing}.`,
       );
     }
   }

@@ -8,9 +8,10 @@ import { InputError } from "../../domain/errors.js";
 import type { Plan } from "../../domain/run/plan.js";
 import { exists } from "../host/files.js";
 import { emptyFolder, removePipes, removeTree } from "../host/trees.js";
-import { Checkout } from "./checkout.js";
+import { Checkout, type NewCommit } from "./checkout.js";
 import { CommitFiles, GITLINK, type TreeEntry } from "./commit-files.js";
 import { Git } from "./git.js";
+import { mergeInto, type TrialMerge } from "./merge.js";
 
 /** What running a project's tools leaves behind. It stays off the branch even where the repo forgot to ignore it. */
 const BY_PRODUCTS = [
@@ -40,7 +41,7 @@ const HOST_CONFIG = [
   "core.attributesFile=/dev/null",
 ];
 
-type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules">;
+type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules" | "job">;
 
 /**
  * A run's private git directory, and the trees checked out from it. Sandboxes mount it read-only; only the host writes
@@ -70,9 +71,10 @@ export class RunRepo {
     this.git = new Git(runPath, isolated, HOST_CONFIG);
   }
 
-  /** Copies the base commit's history, and no other branch or stash, and checks it out for the coder. */
+  /** Copies the history of the commit to start from, and no other branch or stash, and checks it out for the coder. */
   async create(): Promise<void> {
-    const { base, branch } = this.plan;
+    const { base, branch, job } = this.plan;
+    const start = job?.head ?? base.sha;
     const format = base.sha.length === 64 ? "sha256" : "sha1";
     await this.git.run([
       "init",
@@ -89,7 +91,8 @@ export class RunRepo {
       "--update-shallow",
       "--no-write-fetch-head",
       this.plan.repo,
-      `${base.sha}:refs/heads/${branch}`,
+      `${start}:refs/heads/${branch}`,
+      ...(job?.merges ? [`${job.baseTip}:refs/remotes/origin/${base.branch}`] : []),
     ]);
     await mkdir(join(this.gitDir, "info"), { recursive: true });
     await Promise.all([
@@ -98,8 +101,13 @@ export class RunRepo {
       // Outranks the tree's attributes, so that a change cannot hide its own diff by calling itself binary.
       writeFile(join(this.gitDir, "info/attributes"), "* !diff\n"),
     ]);
-    if (this.plan.submodules.length > 0) await this.exportSubmodules(this.checkout, base.sha, "");
-    await this.fill(this.worktree, base.sha);
+    if (this.plan.submodules.length > 0) await this.exportSubmodules(this.checkout, start, "");
+    await this.fill(this.worktree, start);
+  }
+
+  /** Merges a commit into the coder's files, and commits nothing. */
+  async merge(other: string, generated: readonly string[]): Promise<TrialMerge> {
+    return mergeInto(await this.on(this.worktree), other, generated);
   }
 
   /** A clean copy of a commit, with an index of its own beside it. */
@@ -177,7 +185,7 @@ export class RunRepo {
   }
 
   /** Moves the branch to a commit of this tree on this parent, making the commit unless the branch is there already. */
-  async commit(commit: { tree: string; parent: string; message: string }): Promise<string> {
+  async commit(commit: NewCommit): Promise<string> {
     const [head = "", tree, parent] = (await this.git.line(["log", "-1", "--format=%H %T %P", "HEAD"])).split(" ");
     if (tree === commit.tree && parent === commit.parent) return head;
     const sha = await this.checkout.commitInto(join(this.gitDir, "objects"), commit);
@@ -251,7 +259,9 @@ export class RunRepo {
       if (nested.length === 0) {
         await git.run(["add", "--all", ...this.pathspec]);
         const changes = await git.fields(["diff-index", "--cached", "-z", "--raw", "HEAD"]);
-        nested = changes.filter((_, index) => index % 2 === 1 && changes[index - 1]?.split(" ")[1] === GITLINK);
+        nested = changes
+          .filter((_, index) => index % 2 === 1 && changes[index - 1]?.split(" ")[1] === GITLINK)
+          .filter((path) => !this.plan.submodules.includes(path));
         if (nested.length === 0) return;
         await git.run(["update-index", "--force-remove", "--", ...nested]);
       }

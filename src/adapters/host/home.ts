@@ -34,6 +34,11 @@ export class Home {
     return join(this.path, "service");
   }
 
+  /** A file for each PR that is or was watched. */
+  get watches(): string {
+    return join(this.path, "watches");
+  }
+
   /** Dependencies installed from base commits. */
   get dependencies(): string {
     return join(this.path, "dependencies");
@@ -41,7 +46,7 @@ export class Home {
 
   async create(): Promise<void> {
     try {
-      for (const folder of [this.runs, this.service, this.dependencies, this.credentials])
+      for (const folder of [this.runs, this.service, this.watches, this.dependencies, this.credentials])
         await mkdir(folder, { recursive: true, mode: 0o700 });
     } catch (error) {
       throw new InputError(
@@ -70,6 +75,12 @@ export class Home {
 
   async readCredentials(taskId: string): Promise<Environment | undefined> {
     return readJsonIfWhole(this.credentialsFile(taskId), z.record(z.string(), z.string()));
+  }
+
+  /** For work that outlives the run, or the watcher, that starts it. */
+  async copyCredentials(from: string, to: string): Promise<void> {
+    const env = await this.readCredentials(from);
+    if (env) await replaceFile(this.credentialsFile(to), toJson(env), 0o600);
   }
 
   async removeCredentials(taskId: string): Promise<void> {

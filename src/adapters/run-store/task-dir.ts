@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, realpath, rename, rm, stat, symlink } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { codeOf, InputError, messageOf } from "../../domain/errors.js";
+import { type JobRequest, jobRequestSchema } from "../../domain/pr/job.js";
 import { requestSchema, type StoryRequest } from "../../domain/run/plan.js";
 import { exists, readJsonIfWhole, toJson, unlessMissing } from "../host/files.js";
 import type { Home } from "../host/home.js";
@@ -55,6 +56,25 @@ export class TaskDir {
     return request;
   }
 
+  /** Each command's has its own file, since a person and the watcher may ask at the same moment. */
+  async writeJobRequest(ask: string, request: JobRequest): Promise<void> {
+    await replaceFile(this.jobRequestFile(ask), toJson(request));
+  }
+
+  async readJobRequest(ask: string): Promise<JobRequest> {
+    const request = await readJsonIfWhole(this.jobRequestFile(ask), jobRequestSchema);
+    if (!request) throw new InputError(`${this.jobRequestFile(ask)} is gone. Run the command again.`);
+    return request;
+  }
+
+  async removeJobRequest(ask: string): Promise<void> {
+    await rm(this.jobRequestFile(ask), { force: true });
+  }
+
+  private jobRequestFile(ask: string): string {
+    return join(this.path, `request-${ask}.json`);
+  }
+
   run(runId: string): RunDir {
     const path = join(this.path, runId);
     return new RunDir(existsSync(path + PRUNED) ? path + PRUNED : path);
@@ -99,7 +119,7 @@ export class TaskDir {
   async sweep(home: Home): Promise<void> {
     const folders = await this.runFolders();
     for (const name of folders) if (name.endsWith(PRUNED)) await this.emptyPruned(basename(name, PRUNED));
-    const asked = (await unlessMissing(stat(join(this.path, "request.json"))))?.mtimeMs ?? Date.now();
+    const asked = (await unlessMissing(stat(this.path)))?.mtimeMs ?? Date.now();
     if (folders.length > 0 || Date.now() - asked < REFUSED_MS || (await home.readCredentials(basename(this.path))))
       return;
     await removeTree(this.path);

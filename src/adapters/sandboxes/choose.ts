@@ -7,6 +7,7 @@ import type { SandboxChoice } from "../../domain/run/plan.js";
 import type { Settings } from "../../domain/settings/table.js";
 import { findProgram } from "../host/programs.js";
 import { removeTree } from "../host/trees.js";
+import { killBwraps } from "./bwrap/launch.js";
 import { hostToolchain } from "./bwrap/toolchain.js";
 import { findDockerEngine } from "./docker/engine.js";
 import { DEFAULT_IMAGE } from "./docker/image.js";
@@ -75,9 +76,9 @@ export async function openSandbox(choice: SandboxChoice, { env, programs, hidden
   return { kind: "bwrap", program, ...(await hostToolchain(env, { node, ...programs }, hidden)) };
 }
 
-/** Removes the sandboxes whose names start so. Only a container can outlive its keeper; bwrap dies with its parent. */
+/** Removes the sandboxes whose names start with this pattern. */
 export async function removeSandboxes(choice: SandboxChoice, env: Environment, prefix: string): Promise<void> {
-  if (choice.kind !== "docker") return;
+  if (choice.kind === "bwrap") return killBwraps(new RegExp(`^${prefix}`));
   const { dockerClient } = await import("./docker/client.js");
   const docker = dockerClient((await findDockerEngine(env)).endpoint, 30_000);
   const left = await docker.listContainers({ all: true, filters: { name: [`^/?${prefix}`] } });

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
+import type { AttachFlags } from "../attached.js";
 import { example } from "../output-flags.js";
 import { runCommand, withClient } from "../run-command.js";
-import type { WatchFlags } from "../watch.js";
 
 export function addAttach(program: Command): void {
   const command = runCommand(program, "attach", "watch a run, with what its agents say and do, until it stops")
@@ -11,8 +11,8 @@ export function addAttach(program: Command): void {
     )
     .option("--stream", "print JSON lines, whose event is state, handoff or outcome")
     .option("--json", "print the result as JSON; progress goes to stderr");
-  example(command, "story-develop attach 3f9a1c07").action(async (name: string, flags: WatchFlags) => {
-    const { watch } = await import("../watch.js");
-    await withClient((client) => watch(client, name, flags));
+  example(command, "story-develop attach 3f9a1c07").action(async (name: string, flags: AttachFlags) => {
+    const { showRun } = await import("../attached.js");
+    await withClient((client) => showRun(client, name, flags));
   });
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { ListedRun } from "../../client/index.js";
+import type { ListedRun, WatchReport } from "../../client/index.js";
 import { clip, oneLine } from "../../domain/text.js";
 import { answer, answerJson } from "../output.js";
 import { example } from "../output-flags.js";
@@ -18,17 +18,21 @@ export function addList(program: Command): void {
   );
 }
 
-function rowOf(run: ListedRun): string[] {
+type Row = ListedRun & { watch: WatchReport | null };
+
+function rowOf(run: Row): string[] {
   const cost = `$${run.cost_usd.toFixed(2)}${run.turns_of_unknown_cost > 0 ? "+" : ""}`;
   const title = clip(oneLine(run.title), 40);
   return [run.run_id, run.task_id, title, String(run.round), stateOf(run), cost, ago(run.updated_at), run.pr_url ?? ""];
 }
 
-function stateOf({ phase, stage, develop_status: status, resume_after }: ListedRun): string {
+function stateOf({ kind, phase, stage, develop_status: status, resume_after, watch }: Row): string {
   if (stage) return stage;
   if (resume_after) return `${status} until ${resume_after}`;
   if (phase === "waiting") return status === "approved" ? "approved, not delivered" : `${status}, needs you`;
-  return phase === "delivered" && status !== "approved" ? `delivered as ${status}` : phase;
+  if (phase !== "delivered") return phase;
+  if (kind !== "story") return `finished as ${status}`;
+  return `${status === "approved" ? phase : `delivered as ${status}`}${watch ? `; ${watch.state}` : ""}`;
 }
 
 function ago(time: string): string {

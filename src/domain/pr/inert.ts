@@ -3,6 +3,9 @@ import { clip, fence, oneLine, printable } from "../text.js";
 // Text from a story or an agent, made unable to act on a forge. The signs that act are swapped for their full-width
 // twins, which read the same and do nothing.
 
+/** Starts whatever we write on a forge, unseen. */
+export const MARKER = "<!-- story-develop ";
+
 const REFERENCE = String.raw`[\w./-]{0,200}[#!]\d|GH-\d|https?:\/\/\S{1,300}?\/(?:issues|pulls?)\/\d`;
 const ACTION = String.raw`\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|reopen(?:s|ed)?)\b`;
 const CLOSING = new RegExp(String.raw`(${ACTION}[\s:*_]{0,20})(${REFERENCE})`, "gi");

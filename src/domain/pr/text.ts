@@ -22,11 +22,10 @@ import {
 } from "../run/record.js";
 import type { Story } from "../story.js";
 import { clip, oneLine, plural } from "../text.js";
-import { inertBlock, inertLine } from "./inert.js";
+import { inertBlock, inertLine, MARKER } from "./inert.js";
 
 /** GitHub's limit, kept on every forge. */
 export const MAX_BODY = 65_536;
-const MARKER = "<!-- story-develop ";
 const MAX_TITLE = 90;
 const MAX_TEMPLATE = 20_000;
 const FENCE_ROOM = 100;

@@ -10,6 +10,9 @@ export const DEVELOP_STATUSES = [
   "failed",
   "infra_failed",
   "interrupted",
+  // Only of a PR's runs: a review or a merge-gate that something blocks, and a converge that had nothing to commit.
+  "blocked",
+  "unchanged",
 ] as const;
 export type DevelopStatus = (typeof DEVELOP_STATUSES)[number];
 

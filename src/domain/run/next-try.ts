@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { type Agent, agentSchema, CODER } from "../agents.js";
 import { FAILURE_CLASSES, REACTIONS } from "../failures.js";
+import { TRIAGE } from "../pr/triage.js";
 import { clip, oneLine } from "../text.js";
 import { overCeiling } from "../verdict.js";
 import type { Ending } from "./endings.js";
@@ -48,9 +49,9 @@ export function nextTry(run: RunRecord, role: string, round: number, now: number
 
   const recent = tries.filter(({ epoch }) => epoch === epochOf(run));
   const last = recent.at(-1);
-  const who = role === CODER ? "The coder" : `The ${role} reviewer`;
+  const who = role === CODER ? "The coder" : role === TRIAGE ? "Triage" : `The ${role} reviewer`;
   if (recent.filter(({ outcome }) => outcome.kind === "invalid").length > 1) {
-    const fault = role === CODER ? "left files that git cannot commit" : "wrote an invalid handoff";
+    const fault = role === CODER ? "left files that cannot be committed" : "wrote an invalid handoff";
     return { kind: "give up", ending: { status: "failed", role, summary: `${who} ${fault} twice in round ${round}.` } };
   }
   if (last && isLimited(last)) {
@@ -104,6 +105,7 @@ export function tryOf(run: RunRecord, role: string, round: number, relief?: { se
 
 function budgetOf(run: RunRecord, role: string, round: number): number | null {
   const { settings, panel } = run.plan;
-  const sharing = role === CODER ? 1 : panel.filter((reviewer) => !handoffOf(run, reviewer.role, round)).length;
+  const sharing =
+    role === CODER || role === TRIAGE ? 1 : panel.filter((reviewer) => !handoffOf(run, reviewer.role, round)).length;
   return settings.maxCostUsd === null ? null : (settings.maxCostUsd - costOf(run).usd) / sharing;
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { type Agent, agentSchema, reviewerSchema, type Tool } from "../agents.js";
 import { checkSchema, commandSchema } from "../gate/checks.js";
+import { jobSchema } from "../pr/job.js";
 import { layerSchema } from "../settings/resolve.js";
 import { settingsSchema } from "../settings/table.js";
 import { storySchema } from "../story.js";
@@ -56,7 +57,10 @@ export const planSchema = z.object({
   settingsSource: z.string(),
   /** Of the request's settings, to tell when a later command asks for others. */
   requestDigest: z.string(),
-  coder: agentSchema,
+  /** What makes it a run on a PR, a range or a branch. Null for a story's. */
+  job: jobSchema.nullable().default(null),
+  /** A review and a merge-gate have none. */
+  coder: agentSchema.nullable(),
   panel: z.array(reviewerSchema),
   setup: z.object({ declared: z.boolean(), commands: z.array(commandSchema) }),
   checks: z.array(checkSchema),
@@ -72,13 +76,15 @@ type Team = Pick<Plan, "coder" | "panel">;
 /** Who can take a role's turn: its own agent, then its fallbacks. */
 export function seatsOf({ coder, panel }: Team, role: string): [Agent, ...Agent[]] {
   const reviewer = panel.find((each) => each.role === role);
-  if (!reviewer) return [coder];
-  const { tool, model, effort, fallbacks } = reviewer;
+  // Triage is done with the coder's tool and model.
+  const seat = reviewer ?? (coder && { ...coder, fallbacks: [] });
+  if (!seat) throw new Error(`The run has no ${role}.`);
+  const { tool, model, effort, fallbacks } = seat;
   return [{ role, tool, model, effort }, ...fallbacks.map((fallback) => ({ role, effort, ...fallback }))];
 }
 
 export function agentsOf(team: Team): Agent[] {
-  return [team.coder, ...team.panel].flatMap(({ role }) => seatsOf(team, role));
+  return [team.coder ?? [], team.panel].flat().flatMap(({ role }) => seatsOf(team, role));
 }
 
 export function toolsOf(team: Team): Tool[] {
@@ -94,9 +100,14 @@ export function amended(plan: Plan, { swaps = [], ...limits }: Terms): Plan {
   return {
     ...plan,
     settings: { ...plan.settings, ...limits },
-    coder: swapped(plan.coder),
+    coder: plan.coder && swapped(plan.coder),
     panel: plan.panel.map((reviewer) => ({ ...swapped(reviewer), fallbacks: reviewer.fallbacks.map(swapped) })),
   };
+}
+
+/** The commit that a run starts from. */
+export function startOf({ job, base }: Plan): string {
+  return job?.head ?? base.sha;
 }
 
 /** Generated paths count as such only while a command regenerates them. */

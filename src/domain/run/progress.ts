@@ -1,6 +1,7 @@
-import { CODER } from "../agents.js";
+import { type Agent, CODER } from "../agents.js";
 import { type Check, describeCommand } from "../gate/checks.js";
 import { describeResult } from "../gate/result.js";
+import { TRIAGE } from "../pr/triage.js";
 import { clip, oneLine, plural } from "../text.js";
 import { judge, skipsPanel } from "../verdict.js";
 import { nextTry } from "./next-try.js";
@@ -30,7 +31,9 @@ function plainStageOf(run: RunRecord): Stage {
   const hostAt = (stage: string) => ({ round, stage, agents: [] });
   const checking = (checks: Check[]) => hostAt(`checks (${checks.map(({ name }) => name).join(", ")})`);
   if (phaseOf(run) === "delivering") return hostAt("delivering");
-  if (!stepsOf(run, "commit").some((commit) => commit.round === round))
+  const { job } = run.plan;
+  if (job?.claims.length && stepsOf(run, "triage").length === 0) return { round, stage: TRIAGE, agents: [TRIAGE] };
+  if (!(job?.intake && round === 1) && !stepsOf(run, "commit").some((commit) => commit.round === round))
     return { round, stage: "coder", agents: [CODER] };
   const pending = gateAt(run, round).flatMap(({ check, result }) => (result ? [] : check));
   const early = pending.filter(({ stage }) => stage !== "candidate");
@@ -49,14 +52,16 @@ function formatTime(time: number): string {
 
 /** The rules a run was given, a line each. */
 export function describePlan(plan: Plan): string[] {
-  const agent = ({ tool, model, effort }: Plan["coder"]) => [tool, model, effort].filter(Boolean).join(" ");
+  const agent = ({ tool, model, effort }: Agent) => [tool, model, effort].filter(Boolean).join(" ");
   const checks = plan.checks.map(({ name, required }) => (required ? name : `${name} (informational)`));
   return [
     `story     ${plan.story.title} (criteria: ${plan.story.criteria.length})`,
-    `branch    ${plan.branch}, from ${plan.base.branch} at ${plan.base.sha.slice(0, 8)}`,
+    plan.job
+      ? `change    ${plan.job.headRef} at ${plan.job.head.slice(0, 8)}, against ${plan.base.branch} at ${plan.base.sha.slice(0, 8)}`
+      : `branch    ${plan.branch}, from ${plan.base.branch} at ${plan.base.sha.slice(0, 8)}`,
     `settings  ${plan.settingsSource}`,
     `sandbox   ${plan.sandbox.kind === "docker" ? `docker, image ${plan.sandbox.image}` : "bwrap (bubblewrap)"}`,
-    `coder     ${agent(plan.coder)}`,
+    ...(plan.coder ? [`coder     ${agent(plan.coder)}`] : []),
     `panel     ${plan.panel.map((reviewer) => `${reviewer.role} (${agent(reviewer)})`).join(", ") || "none"}`,
     ...plan.setup.commands.map((command) => `setup     ${oneLine(describeCommand(command))}`),
     `checks    ${checks.join(", ") || "none"}`,
@@ -81,7 +86,13 @@ export function describeStep(step: Step): string[] {
       return step.by === CODER ? [`round ${step.round}: nothing to commit`] : [];
     case "check":
       return [`round ${step.round}: check ${step.name} ${describeResult(step)} (${formatSeconds(step.seconds)})`];
+    case "triage":
+      return step.verdicts.map(({ id, verdict, evidence }) =>
+        `round ${step.round}: ${id} ${verdict} ${evidence}`.trim(),
+      );
     case "delivery":
+      // A PR's run has dispositions, even if there are none.
+      if (step.dispositions) return [...(step.pushed ? [`pushed ${step.pushed.slice(0, 8)}`] : []), ...notes];
       return [...(step.pr ? [`${step.pr.adopted ? "adopted" : "opened"} ${step.pr.url}`] : []), ...notes];
     case "order":
       return describeOrder(step);

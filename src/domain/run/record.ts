@@ -5,7 +5,7 @@ import type { Handoff } from "../handoff/parse.js";
 import { applyResponses, applyReview, type Ledger, withoutQuestions } from "../ledger.js";
 import { plural } from "../text.js";
 import type { Ending } from "./endings.js";
-import { amended, type Plan } from "./plan.js";
+import { amended, type Plan, startOf } from "./plan.js";
 import type { Step, StepOf } from "./steps.js";
 
 /** What happened in a run so far: its plan, as the operator has amended it, and its steps in order. */
@@ -33,14 +33,14 @@ export function handoffOf(run: RunRecord, role: string, round: number): Handoff 
   return outcome?.kind === "done" ? outcome.handoff : undefined;
 }
 
-/** The latest round with a recorded step, or 0. */
+/** The latest round with a recorded turn or check, or 0. */
 export function lastRound(run: RunRecord): number {
-  return stepsOf(run, "turn").at(-1)?.round ?? 0;
+  return Math.max(stepsOf(run, "turn").at(-1)?.round ?? 0, lastGateRound(run));
 }
 
 /** The branch's head at the end of a round. */
 export function headAt(run: RunRecord, round = Infinity): string {
-  return stepsOf(run, "commit").findLast((commit) => commit.round <= round)?.sha ?? run.plan.base.sha;
+  return stepsOf(run, "commit").findLast((commit) => commit.round <= round)?.sha ?? startOf(run.plan);
 }
 
 export function commitsOf(run: RunRecord): string[] {
@@ -157,6 +157,9 @@ export function isPaused(run: RunRecord): boolean {
 }
 
 const ORDER = [
+  "merge commit",
+  "triage turn",
+  "triage",
   "coder turn",
   "coder commit",
   "format check",
@@ -174,8 +177,10 @@ function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
     switch (step.kind) {
       case "turn": {
         const seat = plan.panel.findIndex(({ role }) => role === step.role);
-        return [step.round, ORDER.indexOf(step.role === CODER ? "coder turn" : "turn"), seat, step.try];
+        return [step.round, ORDER.indexOf(seat === -1 ? `${step.role} turn` : "turn"), seat, step.try];
       }
+      case "triage":
+        return [step.round, ORDER.indexOf("triage")];
       case "commit":
         return [step.round, ORDER.indexOf(`${step.by} commit`)];
       case "check": {

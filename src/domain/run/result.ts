@@ -98,6 +98,8 @@ function causeOf(stop: StepOf<"stop">): { reason: string; category: string; retr
   const reasons: Partial<Record<DevelopStatus, string>> = {
     failed: stop.role ? byRole : "failed",
     interrupted: "failed",
+    blocked: "failed",
+    unchanged: "failed",
   };
   return { reason: reasons[stop.status] ?? stop.status, category: "agent", retriable: false };
 }

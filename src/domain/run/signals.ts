@@ -135,7 +135,8 @@ const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Ou
     // A run that ended with a local branch can still be given its PR.
     const lacksPr = phaseOf(run) === "delivered" && !deliveryOf(run)?.pr && openPr && run.plan.forge !== null;
     if (phaseOf(run) !== "waiting" && !lacksPr) return notNow(run);
-    if (!stepsOf(run, "commit").some(({ changed }) => changed)) return { ignored: "The run has made no commit." };
+    if (!currentStop(run)?.deliveryError && !stepsOf(run, "commit").some(({ changed }) => changed))
+      return { ignored: "The run has made no commit." };
     return {
       decision: "deliver",
       ...(openPr !== run.plan.settings.openPr && { order: { text: null, terms: { openPr } } }),
@@ -169,8 +170,8 @@ function isUnheard(run: RunRecord, words: string): boolean {
 
 /** Whether a working run is pausing, or waiting for a usage limit. */
 function isHeldUp(run: RunRecord): boolean {
-  const latest = [run.plan.coder, ...run.plan.panel].flatMap(({ role }) => turnsOf(run, role).at(-1) ?? []);
-  return isPaused(run) || latest.some(isLimited);
+  const latest = new Map(stepsOf(run, "turn").map((turn) => [turn.role, turn]));
+  return isPaused(run) || [...latest.values()].some(isLimited);
 }
 
 /** What a resume changes in the run's rules, or why it cannot go on. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { CODER } from "../agents.js";
+import { JOB_KINDS } from "../pr/job.js";
 import { DEVELOP_STATUSES } from "./endings.js";
 import { RUN_FORMAT } from "./plan.js";
 import { stageOf } from "./progress.js";
@@ -25,6 +26,7 @@ export const standingSchema = z.object({
   format_version: z.literal(RUN_FORMAT),
   status: z.enum(DEVELOP_STATUSES).optional(),
   phase: z.enum(PHASES),
+  kind: z.enum(["story", ...JOB_KINDS]).default("story"),
   task_id: z.string(),
   run_id: z.string(),
   title: z.string(),
@@ -62,6 +64,7 @@ export function stateOf(run: RunRecord, worktree: string, now?: number): Standin
       failure_reason: stop.deliveryError ?? (stop.status === "approved" ? null : stop.summary),
     }),
     phase: phaseOf(run),
+    kind: plan.job?.kind ?? "story",
     task_id: plan.taskId,
     run_id: plan.runId,
     title: plan.story.title,
@@ -78,7 +81,7 @@ export function stateOf(run: RunRecord, worktree: string, now?: number): Standin
     pause_budget_remaining_s: Math.max(0, Math.round(pauseBudgetLeft(run) / 1000)),
     cost_usd: cost.usd,
     turns_of_unknown_cost: cost.unknownTurns,
-    pr_url: deliveryOf(run)?.pr?.url ?? null,
+    pr_url: (plan.job ?? deliveryOf(run))?.pr?.url ?? null,
     sandbox: plan.sandbox,
     review_profile: plan.settings.profile,
     review_panel: plan.panel.map(({ role }) => role),

@@ -4,6 +4,7 @@ import { FAILURE_CLASSES } from "../failures.js";
 import { CHECK_NAMES } from "../gate/checks.js";
 import { checkResultSchema } from "../gate/result.js";
 import { handoffSchema } from "../handoff/parse.js";
+import { triageVerdictSchema } from "../pr/triage.js";
 import { DECISIONS, DEVELOP_STATUSES, SIGNALS } from "./endings.js";
 
 // The immutable result of each step of a run. Everything else known about a run is a fold over these.
@@ -53,7 +54,7 @@ const commit = z.object({
   kind: z.literal("commit"),
   at: z.string(),
   round: z.int(),
-  by: z.enum(["coder", "format", "regenerate"]),
+  by: z.enum(["coder", "format", "regenerate", "merge"]),
   /** The branch's head after this step. */
   sha: z.string(),
   changed: z.boolean(),
@@ -69,6 +70,29 @@ const check = checkResultSchema.extend({
   tree: z.string(),
 });
 
+const triage = z.object({
+  kind: z.literal("triage"),
+  at: z.string(),
+  round: z.int(),
+  verdicts: z.array(triageVerdictSchema),
+});
+
+/** What became of a claim. */
+const dispositionSchema = z.object({
+  id: z.string(),
+  disposition: z.enum([
+    "fixed",
+    "rejected",
+    "disputed",
+    "reverted",
+    "no_change_needed",
+    "nothing_to_remediate",
+    "unaddressed",
+  ]),
+  detail: z.string(),
+});
+export type Disposition = z.infer<typeof dispositionSchema>;
+
 const delivery = z.object({
   kind: z.literal("delivery"),
   at: z.string(),
@@ -76,6 +100,9 @@ const delivery = z.object({
   number: z.int(),
   /** Null when the run ends with a local branch. */
   pr: z.object({ url: z.string(), number: z.int(), adopted: z.boolean() }).nullable(),
+  /** For a PR's run: the commit that it pushed, and what it made of the comments. */
+  pushed: z.string().optional(),
+  dispositions: z.array(dispositionSchema).optional(),
   notices: z.array(z.string()),
 });
 
@@ -91,8 +118,10 @@ const stop = z.object({
   resumeAfter: z.string().optional(),
   pausedAt: z.string().optional(),
   deliveryError: z.string().optional(),
-  /** The branch reached the forge, and its PR did not. */
+  /** The branch reached the forge, and its PR or its replies did not. */
   pushed: z.boolean().optional(),
+  /** Somebody else pushed first. */
+  raced: z.boolean().optional(),
 });
 
 const decision = z.object({
@@ -129,7 +158,7 @@ const order = z.object({
   terms: termsSchema,
 });
 
-export const stepSchema = z.discriminatedUnion("kind", [turn, commit, check, delivery, stop, decision, order]);
+export const stepSchema = z.discriminatedUnion("kind", [turn, triage, commit, check, delivery, stop, decision, order]);
 export type Step = z.infer<typeof stepSchema>;
 export type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
 
@@ -152,6 +181,8 @@ export function stepName(step: Step): string {
       return turnName(step);
     case "check":
       return checkName(step);
+    case "triage":
+      return `round_${padded(step.round)}_triage`;
     case "commit":
       return `round_${padded(step.round)}_commit_${step.by}`;
     case "delivery":

@@ -355,6 +355,47 @@ export const SETTINGS = {
     host: "story_develop.operator_github_login",
     help: "asked to review the PR, or assigned if they are its author",
   }),
+
+  watch: setting(yesNo, true, {
+    flags: "--no-watch",
+    host: "github_watcher.enabled",
+    help: "false, or the flag, leaves a delivered PR unwatched",
+  }),
+  pollSeconds: setting(positive(86_400), 60, {
+    host: "github_watcher.poll_interval_seconds",
+    help: "between the watcher's looks at a PR",
+  }),
+  remediationBudget: setting(count(0, 100), 2, {
+    host: "github_watcher.external_remediation_budget",
+    help: "paid fixes that the watcher may start on a PR before it asks you; 0 is none",
+  }),
+  trustedBots: setting(listOf(text), [], {
+    host: "github_watcher.trusted_bots",
+    help: "logins whose comments count although they cannot write to the repo",
+  }),
+  answerComments: setting(yesNo, true, {
+    ...perRepo("external_review_converge"),
+    host: "github_watcher.external_reviews_enabled",
+    help: "the watcher acts on comments",
+  }),
+  mergeGate: setting(yesNo, true, {
+    ...perRepo("merge_gate"),
+    host: "github_watcher.merge_gate_enabled",
+    help: "the watcher runs merge-gate when the PR or its base moves",
+  }),
+  resolveConflicts: setting(yesNo, true, {
+    ...perRepo("conflict_resolve"),
+    host: "github_watcher.conflict_resolve_enabled",
+    help: "the watcher has conflicts resolved",
+  }),
+  fixFailures: setting(yesNo, true, {
+    ...everywhere("fix_failures"),
+    help: "the watcher starts a fix for a red merge-gate or a failed CI status",
+  }),
+  updateBranch: setting(choice(["always", "when-required", "never"]), "always", {
+    ...everywhere("update_branch"),
+    help: "when the watcher pushes a merge of the base: always, when-required or never",
+  }),
 };
 
 export type SettingName = keyof typeof SETTINGS;

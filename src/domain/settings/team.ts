@@ -5,12 +5,16 @@ import type { Layer, Resolved } from "./resolve.js";
 import { SETTINGS, type Settings } from "./table.js";
 
 export interface Team {
-  coder: Agent;
+  coder: Agent | null;
   panel: Reviewer[];
 }
 
 /** Gives every role its tool, model and effort. No role may fall back to a CLI's built-in model. */
-export function resolveTeam(settings: Settings, origins: Resolved["origins"] = {}): Team {
+export function resolveTeam(
+  settings: Settings,
+  origins: Resolved["origins"] = {},
+  { hasCoder = true, hasPanel = true } = {},
+): Team {
   const unset = new Map<Tool, string[]>();
 
   function place(role: string, own: Tool, ownModel: string | null | undefined, shared?: string | null) {
@@ -21,11 +25,14 @@ export function resolveTeam(settings: Settings, origins: Resolved["origins"] = {
     return { role, tool, model: model ?? "" };
   }
 
-  const coder = {
-    ...place(CODER, settings.coderTool ?? settings.onlyTool ?? "claude", settings.coderModel),
-    effort: settings.coderEffort,
-  };
-  const panel = [...new Set(settings.reviewers ?? PROFILES[settings.profile].panel)].map((name): Reviewer => {
+  const coder = hasCoder
+    ? {
+        ...place(CODER, settings.coderTool ?? settings.onlyTool ?? "claude", settings.coderModel),
+        effort: settings.coderEffort,
+      }
+    : null;
+  const names = hasPanel ? (settings.reviewers ?? PROFILES[settings.profile].panel) : [];
+  const panel = [...new Set(names)].map((name): Reviewer => {
     const persona = PERSONAS.get(name);
     const entry = settings.reviewerPool.find((candidate) => candidate.name === name);
     if (!persona && !entry) throw unknownReviewer(name, settings, origins.reviewers);

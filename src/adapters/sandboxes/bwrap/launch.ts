@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdir, readlink } from "node:fs/promises";
+import { readdir, readFile, readlink } from "node:fs/promises";
 import { constants } from "node:os";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
+import { identify, terminate } from "../../host/processes.js";
 import { identityMounts, sandboxUser } from "../identity.js";
 import { type BwrapSandbox, INSIDE, type Launch, type SandboxProcess } from "../sandbox.js";
 
@@ -23,8 +24,13 @@ const ETC_CERTIFICATES = [
 ];
 
 const LINKS = "/story/bin";
+/** The variable by which a sandbox has its name on its command line. */
+const NAME = "STORY_SANDBOX";
 
-export async function launchBwrap(sandbox: BwrapSandbox, { systemDir, mounts, argv }: Launch): Promise<SandboxProcess> {
+export async function launchBwrap(
+  sandbox: BwrapSandbox,
+  { name, systemDir, mounts, argv }: Launch,
+): Promise<SandboxProcess> {
   const user = sandboxUser();
   const etc = [...(await readdir("/etc")).filter((name) => ETC.test(name)), ...ETC_CERTIFICATES].map(
     (name) => `/etc/${name}`,
@@ -40,6 +46,7 @@ export async function launchBwrap(sandbox: BwrapSandbox, { systemDir, mounts, ar
       "--hostname",
       "sandbox",
     ],
+    ...["--setenv", NAME, name],
     ...["--uid", String(user.uid), "--gid", String(user.gid), "--info-fd", "3"],
     ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"],
     // Under a root host the sandbox's user owns /proc/sys, and could change the host's kernel settings.
@@ -79,6 +86,16 @@ export async function launchBwrap(sandbox: BwrapSandbox, { systemDir, mounts, ar
       await exited;
     },
   };
+}
+
+/** A sandbox dies with its parent, except in its first moments: if bwrap is killed then, its child waits for it for ever. */
+export async function killBwraps(names: RegExp): Promise<void> {
+  for (const pid of (await readdir("/proc")).filter((each) => /^\d+$/.test(each))) {
+    const [program = "", ...args] = (await readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "")).split("\0");
+    const name = program.endsWith("bwrap") && args.includes(NAME) ? args[args.indexOf(NAME) + 1] : undefined;
+    const id = name && names.test(name) && (await identify(Number(pid)));
+    if (id) await terminate(id, 0);
+  }
 }
 
 /** On most systems /bin and /lib are links into /usr. */

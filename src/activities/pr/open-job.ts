@@ -1,0 +1,110 @@
+import { findChange } from "../../adapters/change.js";
+import { statusOf } from "../../adapters/forges/forge.js";
+import { rateLimitWait } from "../../adapters/forges/http.js";
+import { removeTree } from "../../adapters/host/trees.js";
+import { TaskDir } from "../../adapters/run-store/task-dir.js";
+import { type Environment, secretsIn } from "../../domain/environment.js";
+import { InputError, messageOf } from "../../domain/errors.js";
+import { type Declined, DeclinedError } from "../../domain/pr/job.js";
+import { jobOf } from "../../domain/pr/outcome.js";
+import { type Plan, regeneratedPaths } from "../../domain/run/plan.js";
+import { currentStop, headAt, phaseOf, type RunRecord } from "../../domain/run/record.js";
+import { clip, redact } from "../../domain/text.js";
+import type { JobRef, Refusal, RunCursor } from "../../workflows/contract.js";
+import { commitTree } from "../commit.js";
+import { createRun, furnish } from "../create-run.js";
+import type { Host, Workplace } from "../host.js";
+import { cursorOf, takeSignal } from "../lifecycle.js";
+import { type Planned, writableCheckout } from "../rules.js";
+import { planJob } from "./plan-job.js";
+
+/** They travel in Temporal's history. */
+const MAX_PATHS = 500;
+
+/** The run that answers a command: the one at work, a stopped one that it can go on with, or a new one. */
+export async function openJob(host: Host, task: JobRef): Promise<RunCursor | Refusal | Declined | null> {
+  const taskDir = new TaskDir(task.taskDir);
+  const current = await (await taskDir.currentRun())?.read();
+  const { ask } = task;
+  if (!ask || (current && (!currentStop(current) || current.plan.job?.ask === ask)))
+    return current ? cursorOf(task, current) : null;
+
+  let env: Environment = {};
+  try {
+    env = await host.credentials.environmentOf(task.taskId);
+    const request = await taskDir.readJobRequest(ask);
+    const { checkout, commonDir } = await writableCheckout(request.repo, env);
+    const change = await host.locks.hold(commonDir, () => findChange(checkout, request, env, host.forgeHttp));
+    const planned = await planJob(request, { checkout, change, ask, ordinal: (current?.plan.ordinal ?? 0) + 1 }, env);
+    const ref = current && cursorOf(task, current).run;
+    if (ref && goesOnWith(current, planned.plan)) {
+      const stop = currentStop(current);
+      const name = stop?.deliveryError ? "deliver" : "resume";
+      return (
+        await takeSignal(host, ref, { id: ask, name, argument: { when: stop?.number, open_pr: request.publish } })
+      ).cursor;
+    }
+    const run = await createRun({ host, taskDir, env }, planned.plan, (place) => fill(place, planned));
+    // A busy base means many merge-gates, and none holds anything that was paid for.
+    if (ref && request.kind === "merge-gate") await removeTree(taskDir.run(ref.runId).path);
+    else if (ref && phaseOf(current) === "waiting") await takeSignal(host, ref, { id: ask, name: "redevelop" });
+    return cursorOf(task, run);
+  } catch (error) {
+    if (error instanceof DeclinedError) return error.outcome;
+    if (error instanceof InputError) return { refused: redact(error.message, secretsIn(env)) };
+    if (![401, 403].includes(statusOf(error) ?? 0) || rateLimitWait(error) !== undefined) throw error;
+    return { refused: `The forge refused the token: ${clip(messageOf(error), 300)}` };
+  }
+}
+
+/** Whether a stopped run is unfinished work on the very thing that is being asked for. */
+function goesOnWith(run: RunRecord, wanted: Plan): boolean {
+  const [had, asked] = [jobOf(run.plan), jobOf(wanted)];
+  const known = new Set(had.claims.flatMap(({ keys }) => keys));
+  return (
+    phaseOf(run) === "waiting" &&
+    had.fingerprint === asked.fingerprint &&
+    (asked.head === had.head || (asked.head === headAt(run) && currentStop(run)?.pushed === true)) &&
+    asked.claims.every(({ keys }) => keys.every((key) => known.has(key)))
+  );
+}
+
+async function fill(place: Workplace, { gate }: Planned): Promise<void> {
+  let job = jobOf(place.plan);
+  await furnish(place, gate, async () => {
+    if (job.merges) job = { ...job, ...(await trialMerge(place)) };
+    const { settings } = place.plan;
+    // The limit is on the coder's rounds.
+    return { job, settings: { ...settings, maxRounds: settings.maxRounds + (job.intake ? 1 : 0) } };
+  });
+  const merged = job.reviewFrom;
+  if (job.merges && job.intake && merged) await commitTree(place, 1, "merge", async () => merged);
+}
+
+async function trialMerge({
+  plan,
+  repo,
+}: Workplace): Promise<{ conflicts: string[]; intake: boolean; reviewFrom: string }> {
+  const { kind, source, pr, headRef, head, baseTip, behind } = jobOf(plan);
+  const { tree, text, other, generated } = await repo.merge(baseTip, regeneratedPaths(plan));
+  const about = { pr, headRef, head, baseTip, behind, baseRef: plan.base.branch };
+  const decline = (declined: Declined["declined"], what: string, paths: string[]) =>
+    new DeclinedError({
+      declined,
+      message: clip(`${what}${paths.join(", ")}.`, 2000),
+      about,
+      paths: paths.slice(0, MAX_PATHS),
+    });
+  const merging = `Merging ${plan.base.branch} into ${headRef}`;
+  if (kind === "merge-gate" && text.length + other.length > 0)
+    throw decline("conflict", `${merging} conflicts in `, [...text, ...other].sort());
+  if (other.length > 0)
+    throw decline(
+      "conflict_unsupported",
+      `${merging} has conflicts that are not in text (a binary, a link, a rename or a deletion), and need a person: `,
+      other,
+    );
+  if (source === "conflicts" && text.length + generated.length === 0)
+    throw decline("no_conflict", `${merging} has no conflict`, []);
+  return { conflicts: text, intake: text.length === 0, reviewFrom: tree };
+}

@@ -1,0 +1,102 @@
+import type { Change } from "../../adapters/change.js";
+import { readDiscussion } from "../../adapters/forges/discussion.js";
+import type { Checkout } from "../../adapters/git/checkout.js";
+import { CommitFiles } from "../../adapters/git/commit-files.js";
+import type { Environment } from "../../domain/environment.js";
+import { InputError } from "../../domain/errors.js";
+import { digest } from "../../domain/gate/result.js";
+import { branchOf, runIdOf, storyDigest } from "../../domain/identity.js";
+import { openClaims } from "../../domain/pr/claims.js";
+import { DeclinedError, type Job, type JobRequest } from "../../domain/pr/job.js";
+import { fingerprintsOf } from "../../domain/pr/outcome.js";
+import { storyOfPr } from "../../domain/pr/story-of-pr.js";
+import type { Plan } from "../../domain/run/plan.js";
+import { type Story, withCriteria } from "../../domain/story.js";
+import { type Planned, readRules } from "../rules.js";
+
+const MAX_CI_FAILURES = 20;
+
+/** Fixes the rules of a job's run. They come from the base's live tip, and never from the change. */
+export async function planJob(
+  request: JobRequest,
+  { checkout, change, ask, ordinal }: { checkout: Checkout; change: Change; ask: string; ordinal: number },
+  env: Environment,
+): Promise<Planned> {
+  const { kind, source, publish } = request;
+  const { about, origin, hosted } = change;
+  const { baseRef, ...where } = about;
+  const decline = (declined: "no_conflict" | "already_clean", message: string) =>
+    new DeclinedError({ declined, message, about });
+  if (source === "conflicts" && !about.behind)
+    throw decline("no_conflict", `${about.headRef} has the tip of ${baseRef} already.`);
+  const story = storyOf(request, change);
+  for (const sha of new Set([about.baseTip, about.head])) await origin?.fillPartialClone(sha);
+  const { rules, gate } = await readRules(checkout, about.baseTip, request, env);
+
+  const discussion =
+    source === "comments" &&
+    hosted &&
+    (await readDiscussion(hosted.forge, hosted.pr.number, rules.settings.trustedBots));
+  const claims = discussion ? openClaims(discussion) : [];
+  if (discussion && claims.length === 0)
+    throw decline("already_clean", "No comment from a trusted author asks for anything that has had no reply.");
+  const ciFailures =
+    source === "ci" && hosted ? (await hosted.forge.ciFailures(about.head)).slice(0, MAX_CI_FAILURES) : [];
+  if (source === "ci" && ciFailures.length === 0)
+    throw decline("already_clean", "No CI status has failed on the PR's head.");
+
+  const merges = about.behind && (source === "conflicts" || source === "gate");
+  const job: Job = {
+    ...{ kind, source, ask, ...where, merges, claims, ciFailures, conflicts: [] },
+    fingerprint: digest([source, publish, rules.requestDigest, storyDigest(story), merges && about.baseTip]),
+    intake: source !== "comments" && source !== "ci",
+    reviewFrom: source === "panel" ? null : about.head,
+  };
+  const { submodules } = await CommitFiles.of(checkout.git, about.head);
+  const plan: Plan = {
+    ...rules,
+    ...(await nameRun(checkout, request, ordinal, rules.settings.branchPrefix ?? "")),
+    taskId: request.taskId,
+    story,
+    job,
+    base: { branch: baseRef, sha: merges ? about.baseTip : change.forkPoint },
+    forge: hosted?.ref ?? null,
+    submodules: submodules.map(({ path }) => path),
+    settings: {
+      ...rules.settings,
+      openPr: publish,
+      reviewOnRed: kind === "review" || (rules.settings.reviewOnRed && source !== "gate"),
+    },
+  };
+  if (request.resolveOnly)
+    throw new DeclinedError({
+      declined: "resolved",
+      message: "The settings resolve.",
+      about,
+      fingerprints: fingerprintsOf(plan),
+    });
+  if (kind === "converge" && publish) await origin?.checkPush(about.head, hosted?.pr.head.branch ?? "", "--no-push");
+  if (rules.lfs) for (const sha of new Set([plan.base.sha, about.head])) await origin?.fetchLfs(sha);
+  return { plan, gate };
+}
+
+function storyOf({ story: given, criteria, source, kind }: JobRequest, { hosted, about }: Change): Story {
+  // Only a first review has nothing but the criteria to go by.
+  if (!given && !criteria && !hosted?.pr.body.trim() && source === "panel") {
+    const lack = hosted ? `${about.headRef} has no description` : `Nothing says what ${about.headRef} is for`;
+    throw new InputError(
+      `${lack}, so ${kind} has no criteria to judge it by. Give --ac TEXT, --ac-file FILE or --story FILE.`,
+    );
+  }
+  const story = given ?? storyOfPr(hosted?.pr.title ?? `The change on ${about.headRef}`, hosted?.pr.body ?? "");
+  return criteria ? withCriteria(story, criteria) : story;
+}
+
+/** The run's own branch, on which the operator's repo keeps its commits until they are pushed. */
+async function nameRun(checkout: Checkout, { taskId, kind, target }: JobRequest, first: number, prefix: string) {
+  for (let ordinal = first; ; ordinal++) {
+    const runId = runIdOf(taskId, ordinal);
+    const branch = branchOf(prefix, target.kind === "pr" ? `${kind} ${target.number}` : kind, runId);
+    if (!(await checkout.commitOf(`refs/heads/${branch}`))) return { ordinal, runId, branch };
+  }
+}

@@ -1,0 +1,181 @@
+import { readDiscussion } from "../../adapters/forges/discussion.js";
+import type { Forge } from "../../adapters/forges/forge.js";
+import { rateLimitWait } from "../../adapters/forges/http.js";
+import { projectLayer } from "../../adapters/git/base-commit.js";
+import { Checkout } from "../../adapters/git/checkout.js";
+import { CommitFiles } from "../../adapters/git/commit-files.js";
+import type { Origin } from "../../adapters/git/origin.js";
+import { reachForge } from "../../adapters/remote.js";
+import { TaskDir } from "../../adapters/run-store/task-dir.js";
+import { readWatch, writeWatch } from "../../adapters/run-store/watch-file.js";
+import { type Environment, secretsIn } from "../../domain/environment.js";
+import { messageOf } from "../../domain/errors.js";
+import { jobTaskIdOf } from "../../domain/identity.js";
+import { type Discussion, markedWith, marker, openClaims, ownComments } from "../../domain/pr/claims.js";
+import { inertBlock } from "../../domain/pr/inert.js";
+import { type JobEnd, outcomeOf } from "../../domain/pr/outcome.js";
+import { afterJob, afterPoll, type Dispatch, ended, newWatch, resumed, type Watch } from "../../domain/pr/watch.js";
+import { deliveryOf, headAt } from "../../domain/run/record.js";
+import { resolveSettings } from "../../domain/settings/resolve.js";
+import type { Settings } from "../../domain/settings/table.js";
+import { clip, redact } from "../../domain/text.js";
+import type { JobRef, RunRef, TaskOutcome, TaskRef, WatchMove } from "../../workflows/contract.js";
+import type { Host } from "../host.js";
+
+const targetOf = (number: number) => ({ kind: "pr" as const, number, url: null });
+
+/** Sets up the watch on a story's PR. Its head has been through the gate on the run's base. */
+export async function beginWatch(host: Host, ref: RunRef): Promise<TaskRef | null> {
+  const run = await host.runDir(ref).read();
+  const { repo, story, base } = run.plan;
+  const pr = deliveryOf(run)?.pr;
+  if (!pr) return null;
+  const taskId = jobTaskIdOf(repo, "watch", targetOf(pr.number));
+  const { layers } = await new TaskDir(ref.taskDir).readRequest();
+  const head = headAt(run);
+  const gate = { head, base: base.sha, status: "green", behind: false, mayPush: true };
+  if ((await readWatch(host.home, taskId))?.url !== pr.url)
+    await writeWatch(host.home, taskId, {
+      ...newWatch({ repo, number: pr.number, url: pr.url, layers, story }),
+      head,
+      gate,
+    });
+  await host.credentials.copy(ref.taskId, taskId);
+  return { taskId, taskDir: host.home.watches, host: ref.host };
+}
+
+function settingsOf(watch: Watch): Settings {
+  return watch.rules?.settings ?? resolveSettings(watch.layers).settings;
+}
+
+/** One look at the PR. It never fails: what goes wrong is shown, and looked at again. */
+export async function pollPr(host: Host, ref: TaskRef, resume: boolean): Promise<WatchMove> {
+  const stored = await readWatch(host.home, ref.taskId);
+  if (!stored) return { move: "end", state: "stopped", detail: "" };
+  let watch = resume ? resumed(stored) : stored;
+  let env: Environment = {};
+  let waitMs: number | undefined;
+  try {
+    env = await host.credentials.environmentOf(ref.taskId);
+    if (!watch.running) watch = await look(host, watch, env);
+  } catch (error) {
+    waitMs = rateLimitWait(error);
+    const cause =
+      waitMs === undefined ? clip(redact(messageOf(error), secretsIn(env)), 500) : "the forge's rate limit is spent";
+    watch = { ...watch, detail: `The last look failed: ${cause}` };
+  }
+  if (JSON.stringify(watch) !== JSON.stringify(stored)) await writeWatch(host.home, ref.taskId, watch);
+  const { state, detail, running } = watch;
+  const ms = Math.ceil(Math.max(waitMs ?? 0, settingsOf(watch).pollSeconds * 1000));
+  if (state === "merged" || state === "closed") return { move: "end", state, detail };
+  if (!running) return { move: "wait", state, detail, ms };
+  return {
+    move: "dispatch",
+    state,
+    detail,
+    ms,
+    job: await ask(host, ref, watch, running),
+    summary: `${running.kind} of #${watch.number}`,
+  };
+}
+
+async function look(host: Host, before: Watch, env: Environment): Promise<Watch> {
+  const checkout = new Checkout(before.repo, env);
+  const { origin, forge } = await reachForge(checkout, env, host.forgeHttp);
+  const pr = await forge.pullRequest(before.number);
+  // GitHub also answers 404 to a token that has lost its access.
+  if (!pr) throw new Error("the PR is gone, or the token can no longer see it");
+  if (pr.state !== "open") return { ...before, state: pr.state, detail: "" };
+
+  const [head, base] = await Promise.all([forge.branchHead(pr.head.branch), forge.branchHead(pr.base.branch)]);
+  if (!head || !base) throw new Error("the PR's branch or its base is gone");
+  const rules =
+    before.rules?.base === base
+      ? before.rules
+      : { base, settings: await settingsAt(checkout, origin, before, pr.base.branch) };
+  const { settings } = rules;
+  const [discussion, failures, mustBeUpToDate] = await Promise.all([
+    readDiscussion(forge, pr.number, settings.trustedBots),
+    forge.ciFailures(head),
+    settings.updateBranch === "when-required" && pr.mustBeUpToDate(),
+  ]);
+  const approved = discussion.comments.some(
+    ({ approves, settled, author }) => approves && !settled && discussion.trusted.has(author),
+  );
+  const seen = {
+    head,
+    base,
+    openClaims: openClaims(discussion).length,
+    ciFailed: failures.length > 0,
+    approved,
+    mustBeUpToDate,
+  };
+  const watch = afterPoll({ ...before, rules }, seen, settings, Date.now());
+  await tellOperator(forge, watch, discussion).catch(() => {});
+  return watch;
+}
+
+async function settingsAt(checkout: Checkout, origin: Origin, { layers }: Watch, branch: string): Promise<Settings> {
+  const sha = await origin.fetchCommit(`refs/heads/${branch}`);
+  const project = sha ? [await projectLayer(await CommitFiles.of(checkout.git, sha), checkout)] : [];
+  return resolveSettings([...layers, ...project]).settings;
+}
+
+/** One comment for each time that it gives up. If it cannot be posted, the next poll tries again. */
+async function tellOperator(forge: Forge, watch: Watch, discussion: Discussion): Promise<void> {
+  const { needsHuman, number } = watch;
+  if (!needsHuman || ownComments(discussion).some((comment) => markedWith(comment, "needs-human") === needsHuman.id))
+    return;
+  const login = settingsOf(watch).operatorLogin?.replace(/^@?/, "@");
+  const text = [
+    marker({ "needs-human": needsHuman.id }),
+    `${login ? `${login} ` : ""}**story-develop has stopped working on this PR** (\`${needsHuman.reason}\`).`,
+    // What the host has to say names its folders, and is for the operator alone.
+    ...(needsHuman.reason === "infra"
+      ? ["`story-develop watch` on its host says why."]
+      : [inertBlock(needsHuman.detail, 3000)]),
+    `Push to the branch, or run \`story-develop watch ${number}\`, to give it a new budget.`,
+  ];
+  await forge.comment(number, text.join("\n\n"));
+}
+
+/** Leaves the job what a command would. Asking again for the same dispatch finds the same run. */
+async function ask(
+  host: Host,
+  ref: TaskRef,
+  { repo, number, layers, story }: Watch,
+  running: Dispatch,
+): Promise<JobRef> {
+  const { kind, source, push: publish, head } = running;
+  const target = targetOf(number);
+  const taskId = jobTaskIdOf(repo, kind, target);
+  const taskDir = await TaskDir.ensure(host.home, taskId);
+  await taskDir.writeJobRequest(running.ask, {
+    ...{ taskId, repo, layers, kind, source, target, story, publish },
+    ...{ base: null, criteria: null, resolveOnly: false, expect: { repo: null, head, base: null } },
+  });
+  await host.credentials.copy(ref.taskId, taskId);
+  return { taskId, taskDir: taskDir.path, host: ref.host, ask: running.ask };
+}
+
+export async function settleJob(host: Host, ref: TaskRef, job: JobRef, outcome: TaskOutcome): Promise<void> {
+  const watch = await readWatch(host.home, ref.taskId);
+  if (!watch?.running || watch.running.ask !== job.ask) return;
+  const end: JobEnd =
+    "runId" in outcome
+      ? { run: await new TaskDir(job.taskDir).run(outcome.runId).read() }
+      : "gone" in outcome
+        ? { refused: "Its run directory is gone." }
+        : outcome;
+  await writeWatch(
+    host.home,
+    ref.taskId,
+    afterJob(watch, outcomeOf(watch.running.kind, end), settingsOf(watch), Date.now()),
+  );
+}
+
+export async function endWatch(host: Host, { taskId }: TaskRef): Promise<void> {
+  const watch = await readWatch(host.home, taskId);
+  if (watch) await writeWatch(host.home, taskId, ended(watch));
+  await host.credentials.forget(taskId);
+}

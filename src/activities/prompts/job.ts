@@ -1,0 +1,35 @@
+import { fairShares } from "../../domain/fair-share.js";
+import { claimsToFix } from "../../domain/pr/replies.js";
+import type { RunRecord } from "../../domain/run/record.js";
+import { clip, fence, oneLine } from "../../domain/text.js";
+
+const CLAIMS_BUDGET = 200_000;
+
+/** What the prompts say of a run on a PR. Comments and CI output are other people's text, so they are fenced. */
+export function jobView(run: RunRecord) {
+  const { job, base } = run.plan;
+  if (!job) return { onPr: false };
+  const claims = claimsToFix(run);
+  const shares = fairShares(
+    claims.map(({ text }) => text.length),
+    CLAIMS_BUDGET,
+  );
+  return {
+    onPr: true,
+    reviewOnly: job.kind === "review",
+    fixOnly: job.reviewFrom !== null,
+    baseBranch: oneLine(base.branch),
+    prHead: job.head,
+    merged: job.merges,
+    hasConflicts: job.conflicts.length > 0,
+    conflicts: fence(job.conflicts.join("\n")),
+    hasClaims: claims.length > 0,
+    claims: claims.map(({ id, path, line, text }, index) => {
+      const place =
+        path === null ? "" : `On ${path}${line && line > 0 ? `:${line}` : ", at a line that is no longer there"}\n\n`;
+      return { id, text: fence(place + clip(text, shares[index] ?? 0)) };
+    }),
+    hasCiFailures: job.ciFailures.length > 0,
+    ciFailures: job.ciFailures.map(({ name, url, detail }) => fence([name, url, detail].filter(Boolean).join("\n"))),
+  };
+}

@@ -1,0 +1,90 @@
+import { access, constants } from "node:fs/promises";
+import { modelAccess } from "../adapters/engines/index.js";
+import { requirePrices } from "../adapters/engines/prices.js";
+import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../adapters/git/base-commit.js";
+import { Checkout } from "../adapters/git/checkout.js";
+import { CommitFiles } from "../adapters/git/commit-files.js";
+import { chooseSandbox } from "../adapters/sandboxes/choose.js";
+import type { Environment } from "../domain/environment.js";
+import { InputError } from "../domain/errors.js";
+import { type DraftGate, draftGate, requireJudge, settleChecks } from "../domain/gate/check-set.js";
+import { detect } from "../domain/gate/ecosystems/index.js";
+import { settingsDigest } from "../domain/identity.js";
+import type { JobKind } from "../domain/pr/job.js";
+import { agentsOf, type Plan, RUN_FORMAT, toolsOf } from "../domain/run/plan.js";
+import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
+import { resolveTeam } from "../domain/settings/team.js";
+
+/** The part of a plan that does not depend on what the run is about. */
+export type Rules = Omit<Plan, "taskId" | "runId" | "ordinal" | "story" | "base" | "branch" | "forge" | "job">;
+
+export interface Planned {
+  /** Its checks are the likeliest ones, until the sandbox has been asked about `gate`. */
+  plan: Plan;
+  gate: DraftGate;
+}
+
+/** The operator's checkout, and the folder that its objects and refs are in. */
+export async function writableCheckout(
+  repo: string,
+  env: Environment,
+): Promise<{ checkout: Checkout; commonDir: string }> {
+  const checkout = await Checkout.find(repo, env);
+  const commonDir = await checkout.commonDir();
+  await access(commonDir, constants.W_OK).catch(() => {
+    throw new InputError(
+      `Cannot write to ${commonDir}, where the branch is kept. Run as its owner, or on a clone of your own.`,
+    );
+  });
+  return { checkout, commonDir };
+}
+
+/** Reads a run's rules from a commit of the base, and checks all that they need which can be checked without a sandbox. */
+export async function readRules(
+  checkout: Checkout,
+  sha: string,
+  { layers, kind }: { layers: readonly Layer[]; kind: JobKind | "story" },
+  env: Environment,
+): Promise<{ rules: Rules; gate: DraftGate }> {
+  const files = await CommitFiles.of(checkout.git, sha);
+  const project = await projectLayer(files, checkout);
+  const resolved = resolveSettings([...layers, project]);
+  const { settings } = resolved;
+  const judgesMerge = kind === "merge-gate";
+  const team = resolveTeam(settings, resolved.origins, {
+    hasCoder: !judgesMerge && kind !== "review",
+    hasPanel: !judgesMerge,
+  });
+  const drafted = draftGate(resolved, await detect(files));
+  // The built-in checks are about the change itself, which a merge leaves as its reviewers had it.
+  const gate = { ...drafted, checks: drafted.checks.filter(({ source }) => !judgesMerge || source !== "built-in") };
+  // What is absent whatever the sandbox holds is refused before one starts.
+  const { checks } = settleChecks(gate.checks, () => true);
+  if (!judgesMerge) requireJudge({ ...team, checks });
+  requirePrices(agentsOf(team), settings);
+  for (const tool of toolsOf(team)) await modelAccess(tool, env);
+
+  const notices = [...resolved.notices, ...gate.notices];
+  if (!judgesMerge && checks.every(({ source }) => source === "built-in"))
+    notices.push("No check was declared or detected, so the panel alone judges this change. Set develop_test_command.");
+  if (kind !== "review" && !(await checkout.hasIdentity()))
+    notices.push("git has no user.name and user.email here, so commits are made as story-develop.");
+  const rules: Rules = {
+    format: RUN_FORMAT,
+    startedAt: new Date().toISOString(),
+    repo: checkout.path,
+    sandbox: await chooseSandbox(settings, env),
+    lfs: await usesLfs(files, checkout, env),
+    submodules: files.submodules.map(({ path }) => path),
+    instructions: await repoInstructions(files),
+    prTemplate: await prTemplate(files),
+    settings,
+    settingsSource: project.source,
+    requestDigest: settingsDigest(layers),
+    ...team,
+    setup: gate.setup,
+    checks,
+    notices,
+  };
+  return { rules, gate };
+}

@@ -1,0 +1,32 @@
+import { statusOf } from "../adapters/forges/forge.js";
+import { rateLimitWait } from "../adapters/forges/http.js";
+import { isDiskFull } from "../adapters/host/disk.js";
+import { messageOf } from "../domain/errors.js";
+import type { StepOf } from "../domain/run/steps.js";
+
+export type Shipped = Pick<StepOf<"delivery">, "pr" | "notices" | "pushed" | "dispositions">;
+
+export interface Stuck {
+  reason: string;
+  pushed: boolean;
+  /** The forge did not say no. */
+  passing: boolean;
+  raced?: boolean;
+}
+
+export function pushTrouble(error: unknown): Stuck {
+  const said = messageOf(error);
+  if (rateLimitWait(error) !== undefined || (isDiskFull(error) && !/remote:/.test(said))) throw error;
+  const passing = !/rejected|denied|\b40[13]\b|Authentication|does not descend/i.test(said);
+  return {
+    reason: `${passing ? "origin could not be reached" : "the push was refused"}: ${said}`,
+    pushed: false,
+    passing,
+  };
+}
+
+/** A rate limit is thrown on, to be waited out. */
+export function forgeTrouble(what: string, error: unknown, pushed: boolean): Stuck {
+  if (rateLimitWait(error) !== undefined) throw error;
+  return { reason: `${what}: ${messageOf(error)}`, pushed, passing: (statusOf(error) ?? 500) >= 500 };
+}

@@ -1,0 +1,13 @@
+import type { Discussion } from "../../domain/pr/claims.js";
+import type { Forge } from "./forge.js";
+
+/** A PR's comments, with the authors among them who are listed bots or can write to the repository. */
+export async function readDiscussion(forge: Forge, number: number, bots: readonly string[]): Promise<Discussion> {
+  const comments = await forge.comments(number);
+  const listed = new Set(bots.map((name) => name.toLowerCase()));
+  const trusted = new Set<string>();
+  for (const [author, bot] of new Map(comments.map(({ author, bot }) => [author, bot]))) {
+    if (listed.has(author.toLowerCase()) || (author && !bot && (await forge.canWrite(author)))) trusted.add(author);
+  }
+  return { comments, trusted };
+}

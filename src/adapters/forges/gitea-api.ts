@@ -1,0 +1,71 @@
+import { z } from "zod";
+import { messageOf } from "../../domain/errors.js";
+import type { ForgeRef } from "../../domain/run/plan.js";
+import { clip, oneLine } from "../../domain/text.js";
+import type { ForgeHttp } from "./http.js";
+
+/** The most that Gitea gives by default, whatever is asked for. */
+const PAGE = 50;
+
+/** Requests about one repository. Paths start below its own. */
+export interface GiteaApi {
+  call<T>(schema: z.ZodType<T>, method: string, path: string, body?: unknown): Promise<T>;
+  list<T>(item: z.ZodType<T>, path: string, query?: string): Promise<T[]>;
+}
+
+class GiteaError extends Error {
+  readonly status: number;
+
+  constructor(
+    readonly response: Response,
+    detail: string,
+  ) {
+    super(
+      `HTTP ${response.status}: ${clip(oneLine(/"message": *"((?:[^"\\]|\\.)*)"/.exec(detail)?.[1] ?? detail), 300)}`,
+    );
+    this.status = response.status;
+  }
+}
+
+export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, http: ForgeHttp): GiteaApi {
+  const root = `${apiUrl}/repos/${encodeURIComponent(owner)}/${encodeURIComponent(repo)}`;
+
+  async function send(method: string, path: string, body?: unknown): Promise<Response> {
+    const response = await http
+      .fetch(root + path, {
+        method,
+        headers: { authorization: `token ${token}`, "content-type": "application/json" },
+        body: body === undefined ? undefined : asciiJson(body),
+      })
+      .catch((error: unknown) => {
+        throw new Error(messageOf((error instanceof Error && error.cause) || error));
+      });
+    if (!response.ok) throw new GiteaError(response, await response.text());
+    return response;
+  }
+
+  async function call<T>(schema: z.ZodType<T>, method: string, path: string, body?: unknown): Promise<T> {
+    return schema.parse(await (await send(method, path, body)).json());
+  }
+
+  async function list<T>(item: z.ZodType<T>, path: string, query = ""): Promise<T[]> {
+    const items: T[] = [];
+    for (let page = 1; ; page++) {
+      const response = await send("GET", `${path}?limit=${PAGE}&page=${page}${query}`);
+      // A PR that Gitea cannot render is listed as null.
+      const batch = z.array(item.nullable()).parse(await response.json());
+      items.push(...batch.filter((entry) => entry !== null));
+      if (batch.length === 0 || items.length >= Number(response.headers.get("x-total-count") ?? Infinity)) return items;
+    }
+  }
+
+  return { call, list };
+}
+
+/** Gitea's JSON decoder garbles a multi-byte character that straddles one of its buffers. It reads escapes whole. */
+function asciiJson(value: unknown): string {
+  return JSON.stringify(value).replace(
+    /[\u0080-\uFFFF]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

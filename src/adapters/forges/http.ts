@@ -1,0 +1,75 @@
+import { createHash } from "node:crypto";
+
+const REQUEST_TIMEOUT_MS = 30_000;
+const CACHE_BYTES = 32 * 1024 * 1024;
+
+interface Remembered {
+  etag: string;
+  body: string;
+  headers: [string, string][];
+}
+
+/**
+ * HTTP for forges. A GET that it has made before is conditional, and GitHub does not count a 304 against the rate
+ * limit, so a PR on which nothing happens is free to poll.
+ */
+export class ForgeHttp {
+  private readonly cache = new Map<string, Remembered>();
+  private bytes = 0;
+
+  readonly fetch = async (url: string, init: RequestInit = {}): Promise<Response> => {
+    const headers = new Headers(init.headers);
+    const key = createHash("sha256")
+      .update(`${headers.get("authorization")} ${url}`)
+      .digest("hex");
+    const reads = (init.method ?? "GET") === "GET";
+    const known = reads ? this.cache.get(key) : undefined;
+    if (known) headers.set("if-none-match", known.etag);
+    const response = await fetch(url, { ...init, headers, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
+    const etag = response.headers.get("etag");
+    const fresh =
+      reads && response.status === 200 && etag
+        ? { etag, body: await response.text(), headers: [...response.headers] }
+        : undefined;
+    const answer = response.status === 304 ? known : fresh;
+    if (!answer) return response;
+    this.remember(key, answer);
+    return new Response(answer.body, { headers: answer.headers });
+  };
+
+  private remember(key: string, answer: Remembered): void {
+    this.forget(key);
+    this.cache.set(key, answer);
+    this.bytes += answer.body.length;
+    for (const oldest of this.cache.keys()) {
+      if (this.bytes <= CACHE_BYTES) break;
+      this.forget(oldest);
+    }
+  }
+
+  private forget(key: string): void {
+    this.bytes -= this.cache.get(key)?.body.length ?? 0;
+    this.cache.delete(key);
+  }
+}
+
+/** GitHub asks for a minute where it names no time. */
+const UNSAID_MS = 60_000;
+const LONGEST_MS = 3_700_000;
+
+/** If an error comes of a forge's rate limit, how many milliseconds to wait. */
+export function rateLimitWait(error: unknown): number | undefined {
+  if (!(error instanceof Error)) return undefined;
+  const { status, response } = error as { status?: number; response?: { headers?: Headers | Record<string, string> } };
+  if (status !== 403 && status !== 429) return rateLimitWait(error.cause);
+  const headers = new Headers(response?.headers);
+  const [after, reset] = [headers.get("retry-after"), headers.get("x-ratelimit-reset")];
+  const spent = headers.get("x-ratelimit-remaining") === "0";
+  if (status === 403 && !after && !spent && !/rate limit/i.test(error.message)) return undefined;
+  const told = after
+    ? Number(after) * 1000 || Date.parse(after) - Date.now()
+    : spent
+      ? Number(reset) * 1000 - Date.now()
+      : Number.NaN;
+  return Math.min(LONGEST_MS, Math.max(0, Number.isNaN(told) ? UNSAID_MS : told) + 1000);
+}

@@ -1,0 +1,87 @@
+import { type AgentActivity, type RunSnapshot, reportOf, type StoryClient } from "../client/index.js";
+import { EXIT } from "../domain/run/endings.js";
+import { stageOf } from "../domain/run/progress.js";
+import { costOf, stepsOf } from "../domain/run/record.js";
+import { stepName } from "../domain/run/steps.js";
+import { onInterrupt } from "./interrupt.js";
+import { answer, answerJson } from "./output.js";
+import { Progress } from "./progress.js";
+import { summarise } from "./summary.js";
+
+export interface AttachFlags {
+  once?: boolean;
+  wait?: boolean;
+  stream?: boolean;
+  json?: boolean;
+}
+
+const RECENT = 10;
+
+const describe = ({ round, role, text }: AgentActivity) => `round ${round}: ${role}> ${text}`;
+
+/** Shows a run in one of `attach`'s ways. It never changes the run, so Ctrl-C only ends the watching. */
+export async function showRun(client: StoryClient, name: string, flags: AttachFlags): Promise<void> {
+  if (flags.once) {
+    const run = await client.inspect(name);
+    return conclude(client, run, flags, (await client.activity(run)).slice(-RECENT));
+  }
+  const signal = onInterrupt();
+  const progress = new Progress(flags.json ? process.stderr : process.stdout);
+  const viewer = flags.stream ? streamer(client) : flags.wait ? {} : narrator(progress);
+  try {
+    const handle = await client.attach(name);
+    if (handle.replayed && flags.stream) await viewer.onProgress?.(handle.before);
+    const run = await handle.stopped({ ...viewer, signal }).finally(() => progress.finish());
+    if (flags.stream) emit("outcome", { ...reportOf(handle.taskId, run), phase: run.phase });
+    else await conclude(client, run, flags, []);
+    if (flags.wait) process.exitCode = run.result?.exit_code;
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    process.exitCode = EXIT.interrupted;
+  }
+}
+
+async function conclude(client: StoryClient, run: RunSnapshot, { json }: AttachFlags, activity: AgentActivity[]) {
+  if (json) return answerJson({ ...reportOf(run.record.plan.taskId, run), ...stateOf(run), activity });
+  for (const line of [...summarise(run, await client.whereIs(run.workflowId)), ...activity.map(describe)]) answer(line);
+}
+
+interface Viewer {
+  onProgress?(run: RunSnapshot | undefined): void | Promise<void>;
+  onActivity?(activity: AgentActivity): void;
+}
+
+function narrator(progress: Progress): Viewer {
+  return { onProgress: (run) => progress.update(run), onActivity: (activity) => progress.note(describe(activity)) };
+}
+
+/** JSON lines: `state` at each change and each thing that an agent does, and `handoff` for each finished turn. */
+function streamer(client: StoryClient): Viewer {
+  const sent = new Set<string>();
+  let state = {};
+  return {
+    onActivity: (activity) => emit("state", { ...state, activity }),
+    async onProgress(run) {
+      if (!run) return;
+      const now = stateOf(run);
+      if (JSON.stringify(now) !== JSON.stringify(state)) emit("state", now);
+      state = now;
+      for (const turn of stepsOf(run.record, "turn")) {
+        const { round, role, outcome } = turn;
+        if (outcome.kind !== "done" || sent.has(stepName(turn))) continue;
+        sent.add(stepName(turn));
+        const text = (await client.handoff(run, round, role)) ?? null;
+        emit("handoff", { run_id: now.run_id, round, role, status: outcome.handoff?.status ?? null, text });
+      }
+    },
+  };
+}
+
+function stateOf({ record, phase, result }: RunSnapshot) {
+  const { round, stage, agents } = result ? { round: result.rounds, stage: null, agents: [] } : stageOf(record);
+  return { run_id: record.plan.runId, phase, round, stage, active_agents: agents, cost_usd: costOf(record).usd };
+}
+
+function emit(event: "state" | "handoff" | "outcome", fields: object): void {
+  process.stdout.write(`${JSON.stringify({ event, ...fields })}\n`);
+}

@@ -1,0 +1,105 @@
+import type { JobKind, JobReport, RunSnapshot } from "../client/index.js";
+import { outcomeOf } from "../domain/pr/outcome.js";
+import type { ReportedCheck, ReportedFinding } from "../domain/pr/review-report.js";
+import { formatUsd } from "../domain/run/record.js";
+import { oneLine, plural } from "../domain/text.js";
+import { table } from "./table.js";
+
+const OUTPUT_LINES = 15;
+
+const indented = (text: string, by: string) =>
+  text
+    .trim()
+    .split("\n")
+    .map((line) => by + line);
+
+function describeFinding({ finding_id, severity, blocking, files, rationale }: ReportedFinding): string[] {
+  return [
+    `  ${finding_id} [${severity}${blocking ? ", blocking" : ""}] ${files.join(", ")}`,
+    ...indented(rationale, "      "),
+  ];
+}
+
+function describeChecks(checks: ReportedCheck[]): string[] {
+  return checks.flatMap(({ name, required, result, findings, output }) => [
+    `check ${name}${required ? "" : " (informational)"}: ${result}`,
+    ...findings.flatMap(describeFinding),
+    ...(findings.length === 0 && output.trim() ? indented(output, "      ").slice(-OUTPUT_LINES) : []),
+  ]);
+}
+
+const whereOf = ({ run_dir }: { run_dir: string | null }) => (run_dir ? [`Run directory: ${run_dir}`] : []);
+
+export function describeReview(report: JobReport<"review">): string[] {
+  const { status, message, reviewers, gate, head_ref, head_sha, base_ref, base_sha, run_id } = report;
+  if (!run_id) return [`${status}: ${message}`];
+  return [
+    `Review of ${head_ref} at ${head_sha?.slice(0, 8)}, against ${base_ref} at ${base_sha?.slice(0, 8)} (${report.profile})`,
+    "",
+    ...reviewers.flatMap(({ name, status, summary, findings, criteria }) => [
+      `${name}: ${status}${summary && `. ${oneLine(summary)}`}`,
+      ...findings.flatMap(describeFinding),
+      ...criteria.flatMap(({ id, verdict }) => (verdict === "met" ? [] : `  ${id}: ${verdict}`)),
+    ]),
+    ...describeChecks(gate),
+    "",
+    `${status}: ${message} Cost: ${formatUsd(report.cost_usd)}.`,
+    ...whereOf(report),
+  ];
+}
+
+export function describeConverge(report: JobReport<"converge">): string[] {
+  const { status, message, run_id, pushed_sha, fixer_commits: commits, develop_status } = report;
+  const unpushed = !pushed_sha && commits.length > 0;
+  const budget = develop_status === "cost_exceeded" ? " --max-cost-usd USD" : "";
+  const choices = [
+    ...(status === "not_converged" && develop_status !== "unchanged"
+      ? [[`  story-develop resume ${run_id}${budget}`, "# go on; it takes --answer and --rounds"]]
+      : []),
+    ...(unpushed && status !== "merge_race"
+      ? [[`  story-develop converge-push ${run_id}`, "# see them, and push them with --yes"]]
+      : []),
+  ];
+  return [
+    `${status}: ${message}`,
+    ...report.external_outcomes.map(
+      ({ finding_id, author, disposition, url }) => `  ${finding_id} (${author}) ${disposition}: ${url}`,
+    ),
+    ...(run_id ? [`${plural(report.rounds, "round")}, ${formatUsd(report.total_cost_usd)}`] : []),
+    ...(pushed_sha
+      ? [
+          `Pushed ${plural(commits.length, "commit")} to ${report.head_branch}, now at ${pushed_sha.slice(0, 8)}: ${report.pr_url}`,
+        ]
+      : []),
+    ...(unpushed ? [`Not pushed: ${plural(commits.length, "commit")}, on the local branch ${report.branch}`] : []),
+    ...whereOf(report),
+    ...(choices.length > 0 ? ["Next:", ...table(choices)] : []),
+  ];
+}
+
+export function describeMergeGate(report: JobReport<"merge-gate">): string[] {
+  const { status, message, run_id, behind, pushed_sha, head_ref, base_ref, config_fingerprint, settings_fingerprint } =
+    report;
+  const standing = pushed_sha
+    ? `Pushed the merge of ${base_ref}, ${pushed_sha.slice(0, 8)}, to ${report.head_branch}.`
+    : `${head_ref} ${behind ? `is behind ${base_ref}; nothing was pushed` : `has the tip of ${base_ref}`}.`;
+  return [
+    ...describeChecks(report.checks),
+    `${status}: ${message}`,
+    ...(status === "resolved" ? [`config ${config_fingerprint}, settings ${settings_fingerprint}`] : []),
+    ...(status === "conflict" ? [`Next: story-develop converge ${head_ref?.slice(1)} --resolve-conflicts`] : []),
+    ...(run_id ? [standing] : []),
+    ...whereOf(report),
+  ];
+}
+
+const DESCRIPTIONS: { [Kind in JobKind]: (report: JobReport<Kind>) => string[] } = {
+  review: describeReview,
+  converge: describeConverge,
+  "merge-gate": describeMergeGate,
+};
+
+/** A job's run that has stopped, for the commands that name a run. */
+export function describeJob<Kind extends JobKind>(kind: Kind, { record, dir, workflowId }: RunSnapshot): string[] {
+  return DESCRIPTIONS[kind]({ ...outcomeOf(kind, { run: record }), run_dir: dir, workflow_id: workflowId });
+}

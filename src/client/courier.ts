@@ -1,0 +1,76 @@
+import { basename } from "node:path";
+import { Home } from "../adapters/host/home.js";
+import { repairReports } from "../adapters/run-store/reports.js";
+import { RunDir } from "../adapters/run-store/run-dir.js";
+import { TaskDir } from "../adapters/run-store/task-dir.js";
+import { type Environment, secretsIn } from "../domain/environment.js";
+import type { Plan } from "../domain/run/plan.js";
+import { ActivityFeed } from "./activity.js";
+import { Backend, type Errand, type Subject } from "./backend.js";
+import { StoryHandle } from "./handle.js";
+import { checkPrices, type Order, rehearse } from "./orders.js";
+import type { RunSnapshot } from "./report.js";
+
+export interface Sending extends Errand {
+  /** For a task that has no run to tell it. */
+  subject?: Subject;
+  /** The run that there is now is not the one to follow. */
+  replacesRun?: boolean;
+  ask?: string;
+}
+
+/** Takes a client's errands to a task's workflow, and hands back a way to follow it. */
+export class Courier {
+  readonly home: Home;
+  readonly backend: Backend;
+
+  constructor(
+    readonly env: Environment,
+    readonly notify: (message: string) => void,
+  ) {
+    this.home = Home.of(env);
+    this.backend = new Backend(this.home, env, notify);
+  }
+
+  /** Throws, and sends nothing, if the run would ignore it. */
+  async order(run: RunSnapshot, order: Order, how: Errand = {}): Promise<StoryHandle> {
+    const after = rehearse(run, order);
+    if (order.name === "resume") await checkPrices(after);
+    return this.send(taskDirOf(run), run, { order, ...how });
+  }
+
+  async replay(run: RunSnapshot): Promise<StoryHandle> {
+    await repairReports(new RunDir(run.dir), run.record);
+    return new StoryHandle(run.record.plan.taskId, run);
+  }
+
+  async send(taskDir: TaskDir, before: RunSnapshot | undefined, sending: Sending): Promise<StoryHandle> {
+    const { subject = subjectOf(before?.record.plan as Plan), replacesRun = false, ask, ...errand } = sending;
+    const task = { taskId: basename(taskDir.path), taskDir: taskDir.path, host: await this.home.hostName(), ask };
+    const { served, wasOpen } = await this.backend.send(task, subject, errand);
+    if (!served) this.notify('No worker is serving this host. It waits for "story-develop worker" to be started here.');
+    const live = {
+      backend: this.backend,
+      task,
+      subject,
+      errand,
+      replacesRun,
+      served,
+      joined: wasOpen && ask !== undefined,
+    };
+    return new StoryHandle(task.taskId, before, { ...live, feed: await this.feedFor(task.taskId) });
+  }
+
+  async feedFor(taskId: string): Promise<ActivityFeed> {
+    return new ActivityFeed([...secretsIn(this.env), ...secretsIn((await this.home.readCredentials(taskId)) ?? {})]);
+  }
+}
+
+export function taskDirOf(run: RunSnapshot): TaskDir {
+  return new TaskDir(new RunDir(run.dir).taskPath);
+}
+
+function subjectOf({ job, story, repo, settings }: Plan): Subject {
+  const title = job ? `${job.kind} of ${job.headRef}` : story.title;
+  return { workflow: job ? "pr" : "story", title, repo, passEnv: settings.passEnv };
+}

@@ -1,0 +1,265 @@
+import { randomUUID } from "node:crypto";
+import { resolve } from "node:path";
+import { findPullRequest, requirePushable } from "../adapters/change.js";
+import { Checkout } from "../adapters/git/checkout.js";
+import { reachForge } from "../adapters/remote.js";
+import { TaskDir } from "../adapters/run-store/task-dir.js";
+import { allWatches, readWatch, writeWatch } from "../adapters/run-store/watch-file.js";
+import { InputError } from "../domain/errors.js";
+import { jobTaskIdOf } from "../domain/identity.js";
+import {
+  DeclinedError,
+  describeTarget,
+  type JobKind,
+  type JobRequest,
+  parseTarget,
+  repoOfUrl,
+  type Target,
+} from "../domain/pr/job.js";
+import { type JobEnd, type Outcomes, outcomeOf } from "../domain/pr/outcome.js";
+import { ended, isOver, newWatch, resumed, type Watch } from "../domain/pr/watch.js";
+import { redispatchAt } from "../domain/run/usage-limits.js";
+import { resolveSettings } from "../domain/settings/resolve.js";
+import { workflowIdOf } from "../workflows/contract.js";
+import type { Courier } from "./courier.js";
+import type { StoryHandle, WaitOptions } from "./handle.js";
+import { buildJobRequest, type JobOptions, layersOf } from "./job-request.js";
+import { continuation, orderFor, UNPAUSE } from "./orders.js";
+import { type PushPreview, previewPush } from "./preview.js";
+import { type RunSnapshot, snapshotOf } from "./report.js";
+import type { SettingsOptions } from "./request.js";
+import { findRun, listRuns } from "./run-index.js";
+
+/** A job's outcome, and where to find its run. */
+export type JobReport<Kind extends JobKind> = Outcomes[Kind] & { workflow_id: string | null; run_dir: string | null };
+
+/** A review, a converge or a merge-gate that has been asked for. */
+export class JobHandle<Kind extends JobKind> {
+  constructor(
+    readonly kind: Kind,
+    private readonly handle: StoryHandle | InputError,
+  ) {}
+
+  /** Bad input is an outcome too, with its status and exit code. */
+  async outcome(options: WaitOptions = {}): Promise<JobReport<Kind>> {
+    const { handle } = this;
+    const ended = handle instanceof InputError ? handle : await handle.stopped(options).catch(asInputError);
+    const end: JobEnd =
+      ended instanceof DeclinedError
+        ? ended.outcome
+        : ended instanceof InputError
+          ? { refused: ended.message }
+          : { run: ended.record };
+    return {
+      ...outcomeOf(this.kind, end),
+      workflow_id: handle instanceof InputError ? null : workflowIdOf(handle.taskId),
+      run_dir: ended instanceof InputError ? null : ended.dir,
+    };
+  }
+
+  async pause(): Promise<void> {
+    if (!(this.handle instanceof InputError)) await this.handle.pause();
+  }
+}
+
+function asInputError(error: unknown): InputError {
+  if (error instanceof InputError) return error;
+  throw error;
+}
+
+export interface WatchReport {
+  workflow_id: string;
+  repo: string;
+  pr_number: number;
+  pr_url: string;
+  state: Watch["state"];
+  /** Why it needs a person, if it does. */
+  reason: string | null;
+  detail: string;
+  /** Paid fixes since a person last pushed. */
+  fixes: number;
+}
+
+export function watchReportOf(id: string, { repo, number, url, state, detail, needsHuman, spent }: Watch): WatchReport {
+  const reason = state === "needs_human" ? (needsHuman?.reason ?? null) : null;
+  return { workflow_id: workflowIdOf(id), repo, pr_number: number, pr_url: url, state, reason, detail, fixes: spent };
+}
+
+/** Work on changes that exist already. It is `StoryClient`'s `pr`. */
+export class PrClient {
+  constructor(private readonly courier: Courier) {}
+
+  /** The panel and the gate, once. `comment` posts what they find on the PR. */
+  review(
+    options: JobOptions & { base?: string | undefined; comment?: boolean | undefined },
+  ): Promise<JobHandle<"review">> {
+    return this.ask("review", options, { publish: options.comment ?? false, base: options.base });
+  }
+
+  /** Has the coder put a PR right, and pushes what the panel approves. */
+  converge(
+    options: JobOptions & { source?: "panel" | "comments" | "conflicts"; base?: string | undefined; push?: boolean },
+  ): Promise<JobHandle<"converge">> {
+    return this.ask("converge", options, {
+      publish: options.push ?? true,
+      source: options.source ?? "panel",
+      base: options.base,
+    });
+  }
+
+  /** Merges the base's live tip on trial and runs the checks. It needs no model. */
+  mergeGate(
+    options: JobOptions & { push?: boolean; resolveOnly?: boolean | undefined },
+  ): Promise<JobHandle<"merge-gate">> {
+    return this.ask("merge-gate", options, {
+      publish: options.push ?? true,
+      source: "gate",
+      resolveOnly: options.resolveOnly,
+    });
+  }
+
+  /** What a converge run has that its PR has not. `name` is the run's, or the PR's. */
+  async previewPush(name: string, { repo }: { repo: string }): Promise<PushPreview> {
+    return previewPush((await this.convergeRun(name, repo)).record, this.courier.env);
+  }
+
+  /** Pushes those commits, approved or not, and posts the replies that are owed. */
+  async push(name: string, { repo }: { repo: string }): Promise<JobHandle<"converge">> {
+    const run = await this.convergeRun(name, repo);
+    return new JobHandle("converge", await this.courier.order(run, orderFor(run, "deliver")));
+  }
+
+  /** Starts watching a PR. One that is watched already gets this command's credentials and settings, and a new budget. */
+  async watch(options: SettingsOptions & Pick<JobOptions, "target" | "repo" | "story">): Promise<WatchReport> {
+    const { home, env, backend } = this.courier;
+    const { checkout, target, id } = await this.watched(options);
+    const { ref, forge } = await reachForge(checkout, env);
+    const pr = await findPullRequest(forge, ref, { ...target, expected: null });
+    requirePushable(pr);
+    const known = await readWatch(home, id);
+    const delivered = (await listRuns(home, () => {})).find(
+      ({ kind, pr_url }) => kind === "story" && pr_url === pr.url,
+    );
+    const { story, layers } = await layersOf({ ...options, story: options.story ?? delivered?.run_id }, this.courier);
+    // The flags of the commands before it stay, under this one's.
+    const flags = { ...flagsIn(known?.layers ?? []), ...flagsIn(layers) };
+    const about = {
+      ...{ repo: checkout.path, number: pr.number, url: pr.url, story: story ?? known?.story ?? null },
+      layers: layers.map((layer) => (layer.kind === "flags" ? { ...layer, values: flags } : layer)),
+    };
+    const watch = known?.url === pr.url ? { ...known, ...about, rules: null } : newWatch(about);
+    await home.create();
+    await writeWatch(home, id, watch);
+    const task = { taskId: id, taskDir: home.watches, host: await home.hostName() };
+    const subject = {
+      workflow: "watch" as const,
+      title: `Watches #${pr.number}`,
+      repo: checkout.path,
+      passEnv: passedBy(about),
+    };
+    await backend.send(task, subject, { order: { name: "resume", argument: {} } });
+    return watchReportOf(id, resumed(watch));
+  }
+
+  /** Stops watching a PR, and cancels any job that its watcher is running. */
+  async unwatch(options: Pick<JobOptions, "target" | "repo">): Promise<WatchReport> {
+    const { home, backend } = this.courier;
+    const { checkout, target, id } = await this.watched(options);
+    const before = await readWatch(home, id);
+    if (!before) throw new InputError(`#${target.number} of ${checkout.path} is not watched.`);
+    const task = { taskId: id, taskDir: home.watches, host: await home.hostName() };
+    await backend.send(task, { workflow: "watch", title: "", repo: before.repo, passEnv: [] }, { cancel: "if open" });
+    await backend.workflows?.closed(id, new AbortController().signal);
+    // If Temporal had lost the workflow, nothing else has recorded this.
+    const watch = ended((await readWatch(home, id)) ?? before);
+    await Promise.all([writeWatch(home, id, watch), home.removeCredentials(id)]);
+    return watchReportOf(id, watch);
+  }
+
+  /** Every PR that is or was watched. It needs no server. */
+  async watches(): Promise<WatchReport[]> {
+    const { home, backend, notify } = this.courier;
+    const reports = [...(await allWatches(home))].map(([id, watch]) => watchReportOf(id, watch));
+    const live = reports.find(({ state }) => !isOver(state));
+    if (live && (await backend.health()) !== "running")
+      notify(
+        `The service is down, so no PR is being watched. To start it: story-develop watch ${live.pr_number} --repo ${live.repo}`,
+      );
+    return reports;
+  }
+
+  private async watched(options: Pick<JobOptions, "target" | "repo">) {
+    const target = prTarget(options.target);
+    const checkout = await Checkout.find(resolve(options.repo), this.courier.env);
+    return { checkout, target, id: jobTaskIdOf(checkout.path, "watch", target) };
+  }
+
+  private async convergeRun(name: string, repo: string): Promise<RunSnapshot> {
+    const { home, env } = this.courier;
+    // A run id can be all digits, and no PR's number has eight.
+    const isPr = /^#\d|^\d{1,7}$|:\/\//.test(name.trim());
+    const task = isPr ? jobTaskIdOf((await Checkout.find(resolve(repo), env)).path, "converge", prTarget(name)) : name;
+    const { dir } = await findRun(home, task).catch((error: unknown) => {
+      throw isPr ? new InputError(`This host has no converge run for ${name} of ${resolve(repo)}.`) : error;
+    });
+    const run = await snapshotOf(dir);
+    const { job, runId } = run.record.plan;
+    if (job?.kind !== "converge")
+      throw new InputError(`Run ${runId} is not a converge run. A story's branch is pushed by deliver.`);
+    if (
+      name.includes("://") &&
+      repoOfUrl(name).name.toLowerCase() !== repoOfUrl(job.pr?.url ?? name).name.toLowerCase()
+    )
+      throw new InputError(`${name} is not a PR of ${resolve(repo)}.`);
+    return run;
+  }
+
+  private async ask<Kind extends JobKind>(
+    kind: Kind,
+    options: JobOptions,
+    particulars: Parameters<typeof buildJobRequest>[2],
+  ): Promise<JobHandle<Kind>> {
+    const sent = buildJobRequest(kind, options, particulars, this.courier).then((request) => this.send(request));
+    return new JobHandle(kind, await sent.catch(asInputError));
+  }
+
+  private async send(request: JobRequest): Promise<StoryHandle> {
+    const { courier } = this;
+    const taskDir = await TaskDir.ensure(courier.home, request.taskId);
+    const dir = await taskDir.currentRun();
+    const before = dir && (await snapshotOf(dir));
+    const name = describeTarget(request.target);
+    if (before && (!before.result || redispatchAt(before.record))) {
+      const { job, settings, runId } = before.record.plan;
+      if (job?.source !== request.source || settings.openPr !== request.publish)
+        throw new InputError(
+          `Run ${runId} is doing another ${request.kind} of ${name}. Wait for it, or run: story-develop cancel ${runId}`,
+        );
+      courier.notify(`Run ${runId} is at work on ${name} already. Following it.`);
+      return courier.send(taskDir, before, { order: continuation(before, request), attaching: !before.result });
+    }
+    const ask = randomUUID();
+    await taskDir.writeJobRequest(ask, request);
+    const subject = {
+      workflow: "pr" as const,
+      title: `${request.kind} of ${name}`,
+      repo: request.repo,
+      passEnv: passedBy(request),
+    };
+    return courier.send(taskDir, before, { subject, ask, ifOpen: UNPAUSE });
+  }
+}
+
+function prTarget(given: string): Extract<Target, { kind: "pr" }> {
+  const target = parseTarget(given);
+  if (target.kind !== "pr") throw new InputError(`"${given}" is not a PR. Give 142, #142 or its URL.`);
+  return target;
+}
+
+function flagsIn(layers: JobRequest["layers"]): Record<string, unknown> {
+  return layers.find(({ kind }) => kind === "flags")?.values ?? {};
+}
+
+function passedBy({ layers }: Pick<JobRequest, "layers">): string[] {
+  return resolveSettings(layers).settings.passEnv;
+}

@@ -1,0 +1,91 @@
+import { serial } from "../ledger.js";
+import { clip } from "../text.js";
+import { MARKER } from "./inert.js";
+import type { Claim, Comment } from "./job.js";
+
+/** More are left for the next run. */
+const MAX_CLAIMS = 100;
+const MAX_COMMENT = 6000;
+const MAX_THREAD = 12_000;
+
+export const keyOf = ({ kind, id }: Pick<Comment, "kind" | "id">): string => `${kind}:${id}`;
+
+/** Ours are known by their first line, since the token may well be the operator's own. */
+export function isOurs({ body }: Comment): boolean {
+  return body.trimStart().startsWith(MARKER);
+}
+
+/** A field of the line that starts one of our comments. */
+export function markedWith(comment: Comment, field: string): string | undefined {
+  return isOurs(comment) ? new RegExp(`^[^\\n]* ${field}=(\\S+) `).exec(comment.body.trimStart())?.[1] : undefined;
+}
+
+export function marker(fields: Record<string, string>): string {
+  const pairs = Object.entries(fields).map(([key, value]) => `${key}=${value}`);
+  return `${MARKER}${pairs.join(" ")} -->`;
+}
+
+/** A PR's comments, and who among their authors is listed or can write to the repository. */
+export interface Discussion {
+  comments: readonly Comment[];
+  trusted: ReadonlySet<string>;
+}
+
+/** Anyone can type our first line, so it counts only from a trusted author or from an app, as our token may be. */
+export function ownComments({ comments, trusted }: Discussion): Comment[] {
+  return comments.filter((comment) => isOurs(comment) && (comment.bot || trusted.has(comment.author)));
+}
+
+export function answeredKeys(discussion: Discussion): Set<string> {
+  return new Set(ownComments(discussion).flatMap((comment) => markedWith(comment, "answers")?.split(",") ?? []));
+}
+
+/** The threads that are owed a reply. What an untrusted author wrote is in none of them. */
+export function openClaims(discussion: Discussion): Claim[] {
+  const answered = answeredKeys(discussion);
+  const own = new Set(ownComments(discussion));
+  const threads = new Map<string, Comment[]>();
+  for (const comment of discussion.comments) {
+    if (own.has(comment) || discussion.trusted.has(comment.author))
+      threads.set(comment.thread, [...(threads.get(comment.thread) ?? []), comment]);
+  }
+  const asks = (comment: Comment) =>
+    !own.has(comment) &&
+    !comment.settled &&
+    !comment.approves &&
+    !answered.has(keyOf(comment)) &&
+    !isApproval(comment.body);
+  return [...threads.values()]
+    .filter((thread) => thread.some(asks))
+    .slice(0, MAX_CLAIMS)
+    .map((thread, index) => {
+      const { author, url, place, thread: name } = thread.find(asks) as Comment;
+      const said = thread.map((comment) => {
+        const who = own.has(comment) ? "story-develop" : comment.author;
+        return `${who}${asks(comment) ? "" : " (earlier)"}: ${clip(comment.body.replace(/^<!--.*-->/, "").trim(), MAX_COMMENT)}`;
+      });
+      return {
+        id: `external/f-${serial(index + 1)}`,
+        keys: thread.filter(asks).map(keyOf),
+        ...{ thread: name, author, url, path: place?.path ?? null, line: place?.line ?? null },
+        text: said.join("\n\n").slice(-MAX_THREAD),
+      };
+    });
+}
+
+const PRAISE =
+  /^(?:lgtm|sgtm|approved?|approving|good|great|nice|fine|perfect|excellent|awesome|thanks?|thx|ty|ship|shipit|ok|okay|1|thumbsup|tada|rocket|ready|love)$/;
+const FILLER =
+  /^(?:looks?|looking|to|me|it|its|this|that|all|is|s|now|you|i|we|very|really|so|much|a|lot|work|job|well|done|overall|and|from|my|side|go|merge|stuff)$/;
+
+/** Whether a comment asks for nothing: it has no words, or only those of praise and thanks. */
+export function isApproval(body: string): boolean {
+  const words =
+    body
+      .toLowerCase()
+      .replace(/@[\w-]+/g, "")
+      .match(/[\p{L}\p{N}]+/gu) ?? [];
+  if (body.includes("?")) return false;
+  const praises = words.some((word) => PRAISE.test(word)) || /\bwell done\b/i.test(body);
+  return words.length === 0 || (praises && words.every((word) => PRAISE.test(word) || FILLER.test(word)));
+}

@@ -1,0 +1,16 @@
+import { parseStory, type Story, withCriteria } from "../story.js";
+import { normaliseLines, oneLine } from "../text.js";
+import { MARKER } from "./inert.js";
+
+const sectionOf = (heading: string) => new RegExp(`^## ${heading}\\n\\n(\`{3,})text\\n([\\s\\S]*?)\\n\\1$`, "m");
+
+/** A PR's text as a story. Anyone may have written it, so it has no frontmatter and sets nothing. */
+export function storyOfPr(title: string, body: string): Story {
+  const text = normaliseLines(body);
+  const ours = text.includes(MARKER) ? text.slice(text.indexOf(MARKER)) : "";
+  const [description, criteria] = ["Story", "Acceptance criteria"].map((name) => sectionOf(name).exec(ours)?.[2]);
+  const story = parseStory(`# ${oneLine(title) || "Untitled"}\n\n${description ?? text}`, "The PR's text");
+  // In our own text, the evidence is indented under each criterion.
+  const listed = criteria?.match(/(?<=^AC-\d+: ).*/gm);
+  return listed ? withCriteria(story, listed.map((line) => `- ${line}`).join("\n")) : story;
+}

@@ -1,0 +1,82 @@
+import {
+  CancellationScope,
+  condition,
+  continueAsNew,
+  defineSignal,
+  executeChild,
+  isCancellation,
+  ParentClosePolicy,
+  rootCause,
+  setHandler,
+  sleep,
+  TemporalFailure,
+  workflowInfo,
+} from "@temporalio/workflow";
+import { Board } from "./board.js";
+import { type TaskOutcome, type TaskRef, type WatchMove, workflowIdOf } from "./contract.js";
+import { pr } from "./pr.js";
+import { causeOf, isAlreadyStarted, stepsOn } from "./steps.js";
+
+/** A poll adds a dozen events, so it starts a new history after some forty of them. */
+const HISTORY_EVENTS = 500;
+const AFTER_ERROR_MS = 60_000;
+
+/** Watches a PR until it is merged or closed, and runs one job on it at a time. What it knows is in a file on its host. */
+export async function watch(ref: TaskRef): Promise<{ state: string }> {
+  const board = new Board({ hasRounds: false });
+  const control = (summary: string) => stepsOn(ref.host, "control", summary);
+  const end = () => CancellationScope.nonCancellable(() => control("stop watching").endWatch(ref));
+  let resumed = false;
+  setHandler(defineSignal("resume"), () => {
+    resumed = true;
+  });
+
+  try {
+    while (resumed || workflowInfo().historyLength < HISTORY_EVENTS) {
+      const resume = resumed;
+      resumed = false;
+      const next = await control("look at the PR").pollPr(ref, resume).catch(afterError);
+      board.showWatch(next);
+      if (next.move === "end") return await end().then(() => ({ state: next.state }));
+      const outcome = next.move === "dispatch" ? await dispatch(next, board) : undefined;
+      if (next.move === "dispatch" && outcome)
+        await control(`after ${next.summary}`)
+          .settleJob(ref, next.job, outcome)
+          .catch((error) => sleep(afterError(error).ms));
+      else await condition(() => resumed, next.ms, { summary: "until the next look" });
+    }
+  } catch (error) {
+    if (isCancellation(error)) {
+      await end();
+      board.show({ status: "stopped", doing: "" });
+    }
+    throw error;
+  }
+  return continueAsNew<typeof watch>(ref);
+}
+
+function afterError(error: unknown): Extract<WatchMove, { move: "wait" }> {
+  return { move: "wait", state: "needs_human", detail: causeOf(error), ms: AFTER_ERROR_MS };
+}
+
+/** Undefined while somebody else's job of that kind is running on the PR. */
+async function dispatch(
+  { job, summary }: Extract<WatchMove, { move: "dispatch" }>,
+  board: Board,
+): Promise<TaskOutcome | undefined> {
+  try {
+    return await executeChild(pr, {
+      ...board.labelsFor(job.taskId, summary),
+      workflowId: workflowIdOf(job.taskId),
+      args: [job],
+      parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
+    });
+  } catch (error) {
+    if (isAlreadyStarted(error)) return undefined;
+    // The operator can cancel the job alone.
+    if (CancellationScope.current().consideredCancelled || !(error instanceof TemporalFailure)) throw error;
+    return isCancellation(error)
+      ? { declined: "cancelled", message: "The operator cancelled it." }
+      : { refused: rootCause(error) ?? error.message };
+  }
+}

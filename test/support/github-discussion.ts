@@ -1,0 +1,84 @@
+// The GitHub stand-in's reviews, comments, permissions and statuses.
+
+export function discussionHandlers({ example, user, git, tip, invalid, writers }) {
+  let lastId = 1000;
+  const page = (items, query) => {
+    const size = Math.min(100, Number(query.get("per_page") ?? 30));
+    return items.slice((Number(query.get("page") ?? 1) - 1) * size).slice(0, size);
+  };
+  const shown = (template, { author, ...fields }) => ({ ...template, ...fields, user: user(author) });
+  const review = (each) => shown(example("pulls/list-reviews", 200)[0], each);
+  const conversation = (each) => shown(example("issues/create-comment", 201), each);
+  function inline(each) {
+    const { in_reply_to_id, start_line, start_side, original_start_line, ...template } = example(
+      "pulls/create-review-comment",
+      201,
+    );
+    return shown(template, each);
+  }
+
+  /** Adds to a PR's `reviews`, `inline` or `conversation`. */
+  function add(pr, list, fields) {
+    const id = ++lastId;
+    const added = { id, html_url: `${pr.url}#${list}-${id}`, ...fields };
+    pr[list].push(added);
+    return added;
+  }
+  const edit =
+    (list, present) =>
+    ({ repo, params, body }) => {
+      const found = repo.pulls.flatMap((pr) => pr[list]).find(({ id }) => id === Number(params.comment_id));
+      return found ? [200, present(Object.assign(found, body))] : [404, { message: "Not Found" }];
+    };
+
+  /** GitHub takes a comment only on a line that the PR's diff shows. */
+  function isInDiff(repo, pr, { path, line, commit_id }) {
+    const hunks = git(repo, "diff", `${tip(repo, pr.base)}...${commit_id}`, "--", path).matchAll(
+      /^@@ \S+ \+(\d+)(?:,(\d+))?/gm,
+    );
+    return [...hunks].some(([, start, count = 1]) => line >= Number(start) && line < Number(start) + Number(count));
+  }
+
+  const handlers = {
+    "pulls/list-reviews": ({ pr, query }) => [200, page(pr.reviews, query).map(review)],
+    "pulls/list-review-comments": ({ pr, query }) => [200, page(pr.inline, query).map(inline)],
+    "issues/list-comments": ({ pr, query }) => [200, page(pr.conversation, query).map(conversation)],
+    "issues/create-comment": ({ pr, body, caller }) => [
+      201,
+      conversation(add(pr, "conversation", { ...body, author: caller.login })),
+    ],
+    "issues/update-comment": edit("conversation", conversation),
+    "pulls/update-review-comment": edit("inline", inline),
+    "pulls/create-review-comment": ({ repo, pr, body, caller }) =>
+      isInDiff(repo, pr, body)
+        ? [201, inline(add(pr, "inline", { ...body, author: caller.login }))]
+        : invalid("pull_request_review_thread.line must be part of the diff"),
+    "pulls/create-reply-for-review-comment"({ pr, params, body, caller }) {
+      const root = pr.inline.find(({ id, in_reply_to_id }) => id === Number(params.comment_id) && !in_reply_to_id);
+      if (!root) return [404, { message: "Not Found" }];
+      const { path, line, commit_id } = root;
+      return [
+        201,
+        inline(add(pr, "inline", { ...body, path, line, commit_id, in_reply_to_id: root.id, author: caller.login })),
+      ];
+    },
+    "repos/get-collaborator-permission-level"({ params: { username } }) {
+      const permission = writers.includes(username) ? "write" : "read";
+      return [200, { permission, role_name: permission, user: null }];
+    },
+    "repos/get-combined-status-for-ref"({ repo, params, query }) {
+      const template = example("repos/get-combined-status-for-ref", 200);
+      const statuses = repo.statuses
+        .filter(({ sha }) => sha === params.ref)
+        .map(({ sha, ...status }) => ({ ...template.statuses[0], ...status }));
+      return [200, { ...template, statuses: page(statuses, query), total_count: statuses.length }];
+    },
+    "checks/list-for-ref"({ repo, params, query }) {
+      const [template] = example("checks/list-for-ref", 200).check_runs;
+      const runs = repo.checkRuns.filter(({ head_sha }) => head_sha === params.ref);
+      const presented = runs.map((run) => ({ ...template, ...run, output: { ...template.output, ...run.output } }));
+      return [200, { total_count: runs.length, check_runs: page(presented, query) }];
+    },
+  };
+  return { handlers, add };
+}

@@ -1,0 +1,145 @@
+// A repository on either forge, and what people do to its pull requests.
+import { startGitea } from "./gitea.js";
+import { startGitHub } from "./github.js";
+import { eventually } from "./http.js";
+
+/** `maintainer` can write to every repository, and `stranger` cannot. */
+export const FORGES = {
+  async GitHub() {
+    const github = await startGitHub();
+    function host(world, local) {
+      const repo = github.host(world, local);
+      const pull = (number) => repo.pulls[number - 1];
+      const tip = (branch) => world.git(repo.path, "rev-parse", branch);
+      const say = (number, list, fields) => github.addComment(pull(number), list, fields);
+      return {
+        ...{ repo, pushUrl: repo.path, ref: { kind: "github", apiUrl: github.url, owner: "acme", repo: repo.name } },
+        async open(head, body, { fork = false } = {}) {
+          const { number, url } = github.openPull(repo, {
+            head,
+            base: "main",
+            title: "A change",
+            body,
+            author: "maintainer",
+            fork,
+          });
+          return { number, url };
+        },
+        say: async (number, author, body) => say(number, "conversation", { author, body }),
+        review: async (number, author, body, approves = false) =>
+          say(number, "reviews", { author, body, state: approves ? "APPROVED" : "COMMENTED" }),
+        sayOnLine: async (number, author, body, path, line) =>
+          say(number, "inline", { author, body, path, line, commit_id: tip(pull(number).head) }),
+        conversation: async (number) => pull(number).conversation.map(({ body }) => body),
+        inline: async (number) => pull(number).inline.map(({ path, line, body }) => ({ path, line, body })),
+        failCi: async (sha, name, summary) =>
+          repo.checkRuns.push({ head_sha: sha, name, conclusion: "failure", output: { title: "", summary, text: "" } }),
+        requireUpToDate: async () => Object.assign(repo, { strict: true }),
+        close: async (number) => Object.assign(pull(number), { state: "closed" }),
+        merge: async (number) => github.mergePull(repo, pull(number)),
+      };
+    }
+    return { ...github, host };
+  },
+
+  async Gitea() {
+    const gitea = await startGitea();
+    const tokens = {};
+    for (const login of ["maintainer", "stranger"]) {
+      await gitea.addUser(login);
+      tokens[login] = await gitea.tokenFor(login, ["all"]);
+    }
+    const as = (login, ...request) => gitea.call(`token ${tokens[login]}`, ...request);
+    async function host(world, local) {
+      const repo = await gitea.host(world, local, { isPrivate: false });
+      const { path } = repo;
+      await gitea.api("PUT", `${path}/collaborators/maintainer`, { permission: "write" });
+      const review = (number, author, fields) =>
+        as(author, "POST", `${path}/pulls/${number}/reviews`, { event: "COMMENT", ...fields });
+      return {
+        ...{
+          pushUrl: repo.pushUrl,
+          ref: { kind: "gitea", apiUrl: `${gitea.url}/api/v1`, owner: "operator", repo: repo.name },
+        },
+        async open(head, body, { fork = false } = {}) {
+          if (fork) await as("stranger", "POST", `${path}/forks`, {});
+          const wanted = { head: fork ? `stranger:${head}` : head, base: "main", title: "A change", body };
+          const { number, html_url } = await eventually(
+            () => (fork ? as("stranger", "POST", `${path}/pulls`, wanted) : gitea.api("POST", `${path}/pulls`, wanted)),
+            "the PR",
+          );
+          return { number, url: html_url };
+        },
+        say: (number, author, body) => as(author, "POST", `${path}/issues/${number}/comments`, { body }),
+        review: (number, author, body, approves = false) =>
+          review(number, author, { body, ...(approves && { event: "APPROVED" }) }),
+        sayOnLine: (number, author, body, file, line) =>
+          review(number, author, { comments: [{ path: file, new_position: line, body }] }),
+        conversation: async (number) =>
+          (await gitea.api("GET", `${path}/issues/${number}/comments`)).map(({ body }) => body),
+        async inline(number) {
+          const reviews = await gitea.api("GET", `${path}/pulls/${number}/reviews`);
+          const lists = await Promise.all(
+            reviews.map(({ id }) => gitea.api("GET", `${path}/pulls/${number}/reviews/${id}/comments`)),
+          );
+          return lists.flat().map(({ path, position, body }) => ({ path, line: position, body }));
+        },
+        failCi: (sha, context, description) =>
+          gitea.api("POST", `${path}/statuses/${sha}`, { state: "failure", context, description }),
+        requireUpToDate: () =>
+          gitea.api("POST", `${path}/branch_protections`, {
+            rule_name: "main",
+            block_on_outdated_branch: true,
+            enable_push: true,
+          }),
+        close: (number) => gitea.api("PATCH", `${path}/pulls/${number}`, { state: "closed" }),
+        merge: (number) => gitea.merge(repo, number),
+      };
+    }
+    return { ...gitea, violations: [], host };
+  },
+};
+
+export const CRITERIA = "Why.\n\n## Acceptance criteria\n\n- It greets\n";
+
+/** A checkout whose origin is on the forge, and somebody else's clone to push from. */
+export async function hostedRepo(world, forge, files = {}) {
+  const checkout = world.repo(files);
+  const hosted = await forge.host(world, checkout);
+  const clone = world.folder("clone");
+  world.git(world.root, "clone", hosted.pushUrl, clone);
+  const git = (...args) => world.git(clone, ...args);
+  function head(branch) {
+    git("fetch", "origin");
+    return git("rev-parse", `origin/${branch}`);
+  }
+  /** Commits on a branch of origin, which starts from main if it is new. */
+  function push(branch, changes, edit = () => {}) {
+    git("fetch", "origin");
+    git(
+      "checkout",
+      "-B",
+      branch,
+      git("branch", "-r", "--list", `origin/${branch}`) ? `origin/${branch}` : "origin/main",
+    );
+    edit(git);
+    const sha = world.commit(clone, changes);
+    git("push", "origin", branch);
+    return sha;
+  }
+  async function pr(branch, changes, { body = CRITERIA, ...options } = {}) {
+    const sha = push(branch, changes);
+    return { ...(await hosted.open(branch, body, options)), branch, sha };
+  }
+  const command = (name, target, ...args) => world.json([name, String(target), "--repo", checkout, ...args]);
+  return {
+    ...hosted,
+    checkout,
+    git,
+    head,
+    push,
+    pr,
+    command,
+    show: (branch, path) => git("show", `${head(branch)}:${path}`),
+  };
+}
