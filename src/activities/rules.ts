@@ -43,11 +43,11 @@ export async function writableCheckout(
 export async function readRules(
   checkout: Checkout,
   sha: string,
-  { layers, kind }: { layers: readonly Layer[]; kind: JobKind | "story" },
+  { layers, kind, change }: { layers: readonly Layer[]; kind: JobKind | "story"; change?: CommitFiles },
   env: Environment,
 ): Promise<{ rules: Rules; gate: DraftGate }> {
   const files = await CommitFiles.of(checkout.git, sha);
-  const project = await projectLayer(files, checkout);
+  const project = await projectLayer(files, checkout, change);
   const resolved = resolveSettings([...layers, project]);
   const { settings } = resolved;
   const judgesMerge = kind === "merge-gate";

@@ -1,5 +1,7 @@
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
+import { digest } from "../domain/gate/result.js";
+import { settingsDigest, storyDigest } from "../domain/identity.js";
 import {
   type Declined,
   DeclinedError,
@@ -8,7 +10,9 @@ import {
   repoOfUrl,
   type Target,
 } from "../domain/pr/job.js";
+import { storyOfPr } from "../domain/pr/story-of-pr.js";
 import type { ForgeRef } from "../domain/run/plan.js";
+import { type Story, withCriteria } from "../domain/story.js";
 import { canonical } from "./forges/detect.js";
 import type { Forge, PullRequestDetails } from "./forges/forge.js";
 import type { ForgeHttp } from "./forges/http.js";
@@ -154,4 +158,29 @@ async function localChange(
   const base = named ? { branch: named, sha: await commitOf(named) } : await findBase(checkout, remote, null);
   const about = { pr: null, headRef, head, baseRef: base.branch, baseTip: base.sha, behind: false };
   return { about, origin: remote.origin, hosted: undefined };
+}
+
+export function storyOfJob({ story: given, criteria, source, kind }: JobRequest, { hosted, about }: Change): Story {
+  // Only a first review has nothing but the criteria to go by.
+  if (!given && !criteria && !hosted?.pr.body.trim() && source === "panel") {
+    const lack = hosted ? `${about.headRef} has no description` : `Nothing says what ${about.headRef} is for`;
+    throw new InputError(
+      `${lack}, so ${kind} has no criteria to judge it by. Give --ac TEXT, --ac-file FILE or --story FILE.`,
+    );
+  }
+  const story = given ?? storyOfPr(hosted?.pr.title ?? `The change on ${about.headRef}`, hosted?.pr.body ?? "");
+  return criteria ? withCriteria(story, criteria) : story;
+}
+
+/** What is being asked for, apart from the commits that it is asked of. */
+export function fingerprintOf(request: JobRequest, change: Change): string {
+  const { source, publish, layers, resolveOnly } = request;
+  return digest([
+    source,
+    publish,
+    resolveOnly,
+    settingsDigest(layers),
+    storyDigest(storyOfJob(request, change)),
+    change.about.baseRef,
+  ]);
 }

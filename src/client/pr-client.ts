@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
-import { findPullRequest, requirePushable } from "../adapters/change.js";
+import { findChange, findPullRequest, fingerprintOf, requirePushable } from "../adapters/change.js";
+import { ForgeHttp } from "../adapters/forges/http.js";
 import { Checkout } from "../adapters/git/checkout.js";
 import { reachForge } from "../adapters/remote.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
@@ -18,6 +19,7 @@ import {
 } from "../domain/pr/job.js";
 import { type JobEnd, type Outcomes, outcomeOf } from "../domain/pr/outcome.js";
 import { ended, isOver, newWatch, resumed, type Watch } from "../domain/pr/watch.js";
+import { headAt } from "../domain/run/record.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
 import { workflowIdOf } from "../workflows/contract.js";
@@ -230,11 +232,14 @@ export class PrClient {
     const before = dir && (await snapshotOf(dir));
     const name = describeTarget(request.target);
     if (before && (!before.result || redispatchAt(before.record))) {
-      const { job, settings, runId } = before.record.plan;
-      if (job?.source !== request.source || settings.openPr !== request.publish)
-        throw new InputError(
-          `Run ${runId} is doing another ${request.kind} of ${name}. Wait for it, or run: story-develop cancel ${runId}`,
-        );
+      const { job, runId } = before.record.plan;
+      const change = await findChange(new Checkout(request.repo, courier.env), request, courier.env, new ForgeHttp());
+      const sameHead = [job?.head, headAt(before.record)].includes(change.about.head);
+      if (!sameHead || job?.fingerprint !== fingerprintOf(request, change)) {
+        const other = sameHead ? `another ${request.kind} of ${name}` : `an earlier head of ${name}`;
+        const message = `Run ${runId} is at work on ${other}. Wait for it (story-develop attach ${runId}), or cancel it.`;
+        throw new DeclinedError({ declined: "busy", message });
+      }
       courier.notify(`Run ${runId} is at work on ${name} already. Following it.`);
       return courier.send(taskDir, before, { order: continuation(before, request), attaching: !before.result });
     }

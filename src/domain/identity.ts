@@ -37,7 +37,7 @@ export function storyDigest({ title, description, criteria }: Story): string {
 }
 
 export function settingsDigest(layers: readonly Layer[]): string {
-  return digest(16, ...layers.map(({ values }) => Object.entries(values).sort()));
+  return digest(16, ...layers.map(({ values }) => Object.entries(values).sort(([a], [b]) => a.localeCompare(b, "en"))));
 }
 
 /** One task for each kind of job on each PR, range or branch, so that there is one such run at a time. */

@@ -40,6 +40,10 @@ export function discussionHandlers({ example, user, git, tip, invalid, writers }
   }
 
   const handlers = {
+    "users/get-authenticated": ({ caller }) => [
+      403,
+      { message: `Resource not accessible by ${caller.login}'s integration` },
+    ],
     "pulls/list-reviews": ({ pr, query }) => [200, page(pr.reviews, query).map(review)],
     "pulls/list-review-comments": ({ pr, query }) => [200, page(pr.inline, query).map(inline)],
     "issues/list-comments": ({ pr, query }) => [200, page(pr.conversation, query).map(conversation)],

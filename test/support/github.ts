@@ -168,16 +168,16 @@ export async function startGitHub() {
     if (!operation) return complain(["no such operation"]) && [404, { message: "Not Found" }];
     const caller = TOKENS[request.headers.authorization?.split(" ")[1]];
     if (!caller) return [401, { message: "Bad credentials" }];
-    const groups = Object.entries(operation.pattern.exec(url.pathname).groups);
+    const groups = Object.entries(operation.pattern.exec(url.pathname).groups ?? {});
     const params = Object.fromEntries(groups.map(([key, value]) => [key, decodeURIComponent(value)]));
     const { owner, repo: name, pull_number, issue_number } = params;
     const repo = owner === "acme" && repos.get(name);
-    if (!repo) return [404, { message: "Not Found" }];
+    if (!repo && owner) return [404, { message: "Not Found" }];
     if (request.method !== "GET" && !caller.push)
       return [403, { message: "Resource not accessible by personal access token" }];
     const body = raw.length > 0 ? JSON.parse(raw) : undefined;
     complain(api.requestProblems(operation, url.searchParams, body));
-    const pr = repo.pulls[(pull_number ?? issue_number) - 1];
+    const pr = repo.pulls?.[(pull_number ?? issue_number) - 1];
     const [status, reply] = HANDLERS[operation.operationId]({
       repo,
       pr,

@@ -53,7 +53,9 @@ export function githubApi(operationIds) {
       operations.find((operation) => operation.method === method && operation.pattern.test(path)),
 
     requestProblems(operation, query, body) {
-      const parameters = new Map(operation.parameters.map(deref).map((parameter) => [parameter.name, parameter]));
+      const parameters = new Map(
+        (operation.parameters ?? []).map(deref).map((parameter) => [parameter.name, parameter]),
+      );
       const schema = operation.requestBody?.content["application/json"].schema;
       return [
         ...[...query].flatMap(([name, value]) =>

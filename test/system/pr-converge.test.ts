@@ -27,6 +27,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("converge", () => {
     const { release, reached } = hold(world, fixing);
     const running = repo.command("converge", number, ...ONE_REVIEWER, "--max-rounds", "1");
     await reached();
+    expect(await repo.command("converge", number, "--no-push")).toMatchObject({
+      exitCode: 2,
+      json: { status: "busy" },
+    });
     process.kill(world.service().worker.pid, "SIGKILL");
     release();
     const { exitCode, json } = await running;
@@ -147,13 +151,17 @@ describe.skipIf(lacks("bwrap", "temporal"))("converge", () => {
 
   test("--resolve-conflicts has the coder resolve text, regenerates what is generated, and never commits a marker", async () => {
     const settings = "develop_generated_paths: [gen]\ndevelop_regenerate_command: tr a-z A-Z < a.txt > gen/a.txt\n";
-    const sides = (word) => ({ "a.txt": `${word}\n`, "gen/a.txt": `${word.toUpperCase()}\n` });
+    // The heading's underline is no marker, and excuses none.
+    const text = (word) => `Heading\n=======\n\n${word}\n`;
+    const sides = (word) => ({ "a.txt": text(word), "gen/a.txt": text(word).toUpperCase() });
     const repo = await hostedRepo(world, github, { ".story-develop.yml": settings, ...sides("old") });
     const { number, sha } = await repo.pr("feature", sides("ours"));
     const resolve = () => repo.command("converge", number, "--resolve-conflicts", ...ONE_REVIEWER);
     repo.push("main", { "other.txt": "other\n" });
     expect(await resolve()).toMatchObject({ exitCode: 0, json: { status: "no_conflict", pushed: false } });
-    const base = repo.push("main", sides("theirs"));
+    const library = world.repo({ file: "of the submodule\n" });
+    world.git(repo.checkout, "clone", library, "lib");
+    const base = repo.push("main", sides("theirs"), (git) => git("clone", library, "lib"));
     expect(await repo.command("merge-gate", number)).toMatchObject({
       exitCode: 3,
       json: { status: "conflict", conflicting_paths: ["a.txt"] },
@@ -161,7 +169,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("converge", () => {
 
     world.script(({ role, nth }) => {
       if (role !== "coder") return lgtm();
-      return `${nth === 1 ? "cat gen/a.txt; sed -i '/^[<>]/d' a.txt" : write({ "a.txt": "both\n" })}\n${coderDone()}`;
+      return `${nth === 1 ? "cat gen/a.txt; sed -i '/^[<>]/d' a.txt" : `cat lib/file; ${write({ "a.txt": text("both") })}`}\n${coderDone()}`;
     });
     const { json } = await resolve();
     expect([json.status, json.conflict, prompted(world)]).toEqual([
@@ -170,15 +178,19 @@ describe.skipIf(lacks("bwrap", "temporal"))("converge", () => {
       ["coder 1", "coder 1", "security 1"],
     ]);
     expect(world.model.turns).toMatchObject([
-      { output: expect.stringMatching(/^THEIRS/) },
-      { prompt: expect.stringContaining("still conflict markers in a.txt") },
+      { output: expect.stringMatching(/^HEADING\n=+\n\nTHEIRS/) },
+      {
+        prompt: expect.stringContaining("still conflict markers in a.txt"),
+        output: expect.stringContaining("of the submodule"),
+      },
       { prompt: expect.stringMatching(/-=======[\s\S]*\+both/) },
     ]);
     expect([
       repo.show("feature", "a.txt"),
       repo.show("feature", "gen/a.txt"),
       repo.git("log", "-1", "--format=%P", json.fixer_commits[0]),
-    ]).toEqual(["both", "BOTH", `${sha} ${base}`]);
+    ]).toEqual([text("both").trim(), text("both").trim().toUpperCase(), `${sha} ${base}`]);
+    expect(repo.git("ls-tree", repo.head("feature"), "lib")).toBe(repo.git("ls-tree", base, "lib"));
   });
 
   test("--resolve-conflicts leaves a binary, a deletion and a rename to a person", async () => {

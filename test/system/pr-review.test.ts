@@ -4,7 +4,7 @@ import { FORGES, hostedRepo } from "../support/hosted.js";
 import { ONE_REVIEWER, prompted } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { findings, lgtm } from "../support/script.js";
-import { createWorld } from "../support/world.js";
+import { createWorld, writeFiles } from "../support/world.js";
 
 describe.skipIf(lacks("bwrap", "temporal", "gitea"))("review", () => {
   const forges = {};
@@ -71,8 +71,11 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("review", () => {
     "of a PR on %s posts its findings on their lines, and a later one updates them",
     async (name) => {
       const repo = await hostedRepo(world, forges[name]);
+      const ownRules = { ".story-develop.yml": "develop_default_reviewers: []\ndevelop_test_command: 'true'\n" };
       const body = "---\ndevelop_review_profile: minimal\n---\n## Acceptance criteria\n- It greets everyone\n";
-      const { number, url } = await repo.pr("feature", { "a.txt": "one\ntwo\nthree\n" }, { body });
+      const { number, url } = await repo.pr("feature", { "a.txt": "one\ntwo\nthree\n", ...ownRules }, { body });
+      // As in CI, the checkout has the PR's files.
+      writeFiles(repo.checkout, ownRules);
       const at = (line, rationale) => ({ files: `["a.txt:${line}"]`, rationale });
       world.script(() =>
         findings(at(1, "First, for @maintainer."), at(2, "Second."), {

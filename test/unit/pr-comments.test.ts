@@ -1,12 +1,13 @@
 import { describe, expect, test } from "vitest";
-import { rateLimitWait } from "../../src/adapters/forges/http.js";
-import { isApproval, marker, openClaims } from "../../src/domain/pr/claims.js";
+import { ForgeHttp, rateLimitWait } from "../../src/adapters/forges/http.js";
+import { isApproval, isApproved, marker, openClaims } from "../../src/domain/pr/claims.js";
 import { parseTarget } from "../../src/domain/pr/job.js";
 import { outcomeOf } from "../../src/domain/pr/outcome.js";
 import { dispositionsOf, replyTo } from "../../src/domain/pr/replies.js";
 import { storyOfPr } from "../../src/domain/pr/story-of-pr.js";
 import { prBody } from "../../src/domain/pr/text.js";
 import { readTriage } from "../../src/domain/pr/triage.js";
+import { sendJson, serve } from "../support/http.js";
 import { commit, delivery, plan, record, review, round, stop, turn } from "../support/records.js";
 
 test.each([
@@ -65,7 +66,7 @@ describe("a thread", () => {
     place: null,
     ...more,
   });
-  const claimsIn = (...comments) => openClaims({ comments, trusted: new Set(["owner"]) });
+  const claimsIn = (...comments) => openClaims({ comments, trusted: new Set(["owner"]), selves: ["app[bot]"] });
   const answer = (id, author, keys, more) => said(id, author, `${marker({ answers: keys })}\n\nFixed.`, more);
 
   test("is one claim, of what trusted authors have said in it", () => {
@@ -80,7 +81,8 @@ describe("a thread", () => {
       claimsIn(asked, answer(2, "owner", "inline:1")),
       claimsIn(asked, answer(2, "app[bot]", "inline:1", { bot: true })),
     ]).toEqual([[], []]);
-    expect(claimsIn(asked, answer(2, "stranger", "inline:1"))).toHaveLength(1);
+    for (const forged of [answer(2, "stranger", "inline:1"), answer(2, "other[bot]", "inline:1", { bot: true })])
+      expect(claimsIn(asked, forged)).toMatchObject([{ text: "owner: Rename x." }]);
     const quoting = said(3, "owner", `> ${marker({ answers: "inline:1" })}\n\nNot everywhere.`);
     expect(claimsIn(asked, answer(2, "owner", "inline:1"), quoting)).toMatchObject([
       { keys: ["inline:3"], text: expect.stringContaining("(earlier): Fixed.") },
@@ -110,6 +112,21 @@ test.each([
   const head = { text: async (path) => (path === "a.js" ? "one\ntwo\n" : undefined) };
   const [{ verdict, evidence }] = await readTriage(text, [{ id: "external/f-001" }], head);
   expect(`${verdict} ${evidence}`).toBe(expected);
+});
+
+test("a PR is approved by its trusted reviewers' latest words", () => {
+  const [yes, no] = [
+    { author: "owner", approves: true },
+    { author: "owner", requestsChanges: true },
+  ];
+  const cases = [[yes], [no, yes], [yes, no], [{ ...yes, author: "stranger" }], [{ ...yes, settled: true }]];
+  expect(cases.map((comments) => isApproved({ comments, trusted: new Set(["owner"]) }))).toEqual([
+    true,
+    true,
+    false,
+    false,
+    false,
+  ]);
 });
 
 describe("a claim", () => {
@@ -182,4 +199,21 @@ test("a rate limit is told from a refusal, and waited out for as long as the for
       refusal(500, {}),
     ].map(rateLimitWait),
   ).toEqual([31_000, 61_000, 61_000, 1000, undefined, undefined]);
+});
+
+test("what a token may not ask is not asked at every poll, and a rate limit is not taken for that", async () => {
+  const asked = [];
+  const server = await serve(({ url }, response) => {
+    asked.push(url);
+    sendJson(response, 403, { message: url.includes("busy") ? "API rate limit exceeded" : "Resource not accessible" });
+  });
+  const http = new ForgeHttp();
+  const statuses = [];
+  for (const path of ["/a/check-runs", "/busy/status", "/a/check-runs", "/busy/status"])
+    statuses.push((await http.fetch(server.url + path)).status);
+  await server.close();
+  expect([statuses, asked]).toEqual([
+    [403, 403, 403, 403],
+    ["/a/check-runs", "/busy/status", "/busy/status"],
+  ]);
 });

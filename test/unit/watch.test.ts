@@ -66,9 +66,23 @@ test("trouble on the host is refunded and tried again later, and the third time 
   expect(moveOf(fail(fail(fail(gated()))))).toBe("infra");
 });
 
+test("a green merge whose push failed is tried again", () => {
+  const refused = {
+    status: "green",
+    verdict: "GREEN",
+    head_sha: "h",
+    base_sha: "moved",
+    pushed_sha: null,
+    push_error: "No.",
+  };
+  expect(moveOf(poll(after(poll(gated(), { base: "moved" }), refused), { base: "moved" }, {}, Infinity))).toBe(
+    "merge-gate gate push",
+  );
+});
+
 test("a conflict gets one attempt, until the operator says to go on", () => {
   const stuck = poll(after(poll(gated("conflict")), fixed("not_converged")), { base: "moved" });
-  expect([moveOf(stuck), moveOf(poll(resumed(stuck)))]).toEqual(["conflict_unresolved", "converge conflicts push"]);
+  expect([moveOf(stuck), moveOf(poll(resumed(stuck)))]).toEqual(["conflict_unresolved", "merge-gate gate push"]);
 });
 
 test("whatever its jobs come to, a PR that no person pushes to gets a bounded number of paid runs", () => {
@@ -97,7 +111,8 @@ test("whatever its jobs come to, a PR that no person pushes to gets a bounded nu
         const isGate = watch.running.kind === "merge-gate";
         const pushed = (isGate ? gate === "green" : converge === "converged") ? `ours-${index}` : null;
         const about = { head_sha: head, base_sha: seen.base, pushed_sha: pushed };
-        const ending = { not_converged: "max_rounds", failed: "failed" }[converge];
+        const ending = { not_converged: "max_rounds", failed: index % 2 ? "failed" : "approved" }[converge];
+        if (converge === "no_conflict" || converge === "refused") Object.assign(about, { run_id: null });
         watch = after(
           watch,
           isGate ? { status: gate, verdict: null, ...about } : fixed(converge, { ...about, develop_status: ending }),

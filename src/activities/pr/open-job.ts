@@ -64,6 +64,8 @@ function goesOnWith(run: RunRecord, wanted: Plan): boolean {
   return (
     phaseOf(run) === "waiting" &&
     had.fingerprint === asked.fingerprint &&
+    // A merge that has been paid for is worth finishing although the base has moved. A trial merge is not.
+    (had.kind !== "merge-gate" || had.baseTip === asked.baseTip) &&
     (asked.head === had.head || (asked.head === headAt(run) && currentStop(run)?.pushed === true)) &&
     asked.claims.every(({ keys }) => keys.every((key) => known.has(key)))
   );

@@ -1,17 +1,13 @@
-import type { Change } from "../../adapters/change.js";
+import { type Change, fingerprintOf, storyOfJob } from "../../adapters/change.js";
 import { readDiscussion } from "../../adapters/forges/discussion.js";
 import type { Checkout } from "../../adapters/git/checkout.js";
 import { CommitFiles } from "../../adapters/git/commit-files.js";
 import type { Environment } from "../../domain/environment.js";
-import { InputError } from "../../domain/errors.js";
-import { digest } from "../../domain/gate/result.js";
-import { branchOf, runIdOf, storyDigest } from "../../domain/identity.js";
+import { branchOf, runIdOf } from "../../domain/identity.js";
 import { openClaims } from "../../domain/pr/claims.js";
 import { DeclinedError, type Job, type JobRequest } from "../../domain/pr/job.js";
 import { fingerprintsOf } from "../../domain/pr/outcome.js";
-import { storyOfPr } from "../../domain/pr/story-of-pr.js";
 import type { Plan } from "../../domain/run/plan.js";
-import { type Story, withCriteria } from "../../domain/story.js";
 import { type Planned, readRules } from "../rules.js";
 
 const MAX_CI_FAILURES = 20;
@@ -29,9 +25,10 @@ export async function planJob(
     new DeclinedError({ declined, message, about });
   if (source === "conflicts" && !about.behind)
     throw decline("no_conflict", `${about.headRef} has the tip of ${baseRef} already.`);
-  const story = storyOf(request, change);
+  const story = storyOfJob(request, change);
   for (const sha of new Set([about.baseTip, about.head])) await origin?.fillPartialClone(sha);
-  const { rules, gate } = await readRules(checkout, about.baseTip, request, env);
+  const headFiles = await CommitFiles.of(checkout.git, about.head);
+  const { rules, gate } = await readRules(checkout, about.baseTip, { ...request, change: headFiles }, env);
 
   const discussion =
     source === "comments" &&
@@ -48,11 +45,10 @@ export async function planJob(
   const merges = about.behind && (source === "conflicts" || source === "gate");
   const job: Job = {
     ...{ kind, source, ask, ...where, merges, claims, ciFailures, conflicts: [] },
-    fingerprint: digest([source, publish, rules.requestDigest, storyDigest(story), merges && about.baseTip]),
+    fingerprint: fingerprintOf(request, change),
     intake: source !== "comments" && source !== "ci",
     reviewFrom: source === "panel" ? null : about.head,
   };
-  const { submodules } = await CommitFiles.of(checkout.git, about.head);
   const plan: Plan = {
     ...rules,
     ...(await nameRun(checkout, request, ordinal, rules.settings.branchPrefix ?? "")),
@@ -61,7 +57,7 @@ export async function planJob(
     job,
     base: { branch: baseRef, sha: merges ? about.baseTip : change.forkPoint },
     forge: hosted?.ref ?? null,
-    submodules: submodules.map(({ path }) => path),
+    submodules: [...new Set([...headFiles.submodules.map(({ path }) => path), ...(merges ? rules.submodules : [])])],
     settings: {
       ...rules.settings,
       openPr: publish,
@@ -78,18 +74,6 @@ export async function planJob(
   if (kind === "converge" && publish) await origin?.checkPush(about.head, hosted?.pr.head.branch ?? "", "--no-push");
   if (rules.lfs) for (const sha of new Set([plan.base.sha, about.head])) await origin?.fetchLfs(sha);
   return { plan, gate };
-}
-
-function storyOf({ story: given, criteria, source, kind }: JobRequest, { hosted, about }: Change): Story {
-  // Only a first review has nothing but the criteria to go by.
-  if (!given && !criteria && !hosted?.pr.body.trim() && source === "panel") {
-    const lack = hosted ? `${about.headRef} has no description` : `Nothing says what ${about.headRef} is for`;
-    throw new InputError(
-      `${lack}, so ${kind} has no criteria to judge it by. Give --ac TEXT, --ac-file FILE or --story FILE.`,
-    );
-  }
-  const story = given ?? storyOfPr(hosted?.pr.title ?? `The change on ${about.headRef}`, hosted?.pr.body ?? "");
-  return criteria ? withCriteria(story, criteria) : story;
 }
 
 /** The run's own branch, on which the operator's repo keeps its commits until they are pushed. */

@@ -1,5 +1,6 @@
+import { join } from "node:path";
 import { readDiscussion } from "../../adapters/forges/discussion.js";
-import type { Forge } from "../../adapters/forges/forge.js";
+import type { Forge, PullRequestDetails } from "../../adapters/forges/forge.js";
 import { rateLimitWait } from "../../adapters/forges/http.js";
 import { projectLayer } from "../../adapters/git/base-commit.js";
 import { Checkout } from "../../adapters/git/checkout.js";
@@ -11,11 +12,12 @@ import { readWatch, writeWatch } from "../../adapters/run-store/watch-file.js";
 import { type Environment, secretsIn } from "../../domain/environment.js";
 import { messageOf } from "../../domain/errors.js";
 import { jobTaskIdOf } from "../../domain/identity.js";
-import { type Discussion, markedWith, marker, openClaims, ownComments } from "../../domain/pr/claims.js";
+import { type Discussion, isApproved, markedWith, marker, openClaims, ownComments } from "../../domain/pr/claims.js";
 import { inertBlock } from "../../domain/pr/inert.js";
 import { type JobEnd, outcomeOf } from "../../domain/pr/outcome.js";
 import { afterJob, afterPoll, type Dispatch, ended, newWatch, resumed, type Watch } from "../../domain/pr/watch.js";
-import { deliveryOf, headAt } from "../../domain/run/record.js";
+import { currentStop, deliveryOf, headAt } from "../../domain/run/record.js";
+import { redispatchAt } from "../../domain/run/usage-limits.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Settings } from "../../domain/settings/table.js";
 import { clip, redact } from "../../domain/text.js";
@@ -87,21 +89,20 @@ async function look(host: Host, before: Watch, env: Environment): Promise<Watch>
   if (!pr) throw new Error("the PR is gone, or the token can no longer see it");
   if (pr.state !== "open") return { ...before, state: pr.state, detail: "" };
 
+  const busy = await othersRun(host, before);
+  if (busy) return { ...before, state: "reconciling", detail: `waiting for run ${busy}, which somebody else started` };
+
   const [head, base] = await Promise.all([forge.branchHead(pr.head.branch), forge.branchHead(pr.base.branch)]);
   if (!head || !base) throw new Error("the PR's branch or its base is gone");
   const rules =
-    before.rules?.base === base
-      ? before.rules
-      : { base, settings: await settingsAt(checkout, origin, before, pr.base.branch) };
+    before.rules?.base === base ? before.rules : { base, settings: await settingsAt(checkout, origin, before, pr) };
   const { settings } = rules;
   const [discussion, failures, mustBeUpToDate] = await Promise.all([
     readDiscussion(forge, pr.number, settings.trustedBots),
     forge.ciFailures(head),
     settings.updateBranch === "when-required" && pr.mustBeUpToDate(),
   ]);
-  const approved = discussion.comments.some(
-    ({ approves, settled, author }) => approves && !settled && discussion.trusted.has(author),
-  );
+  const approved = isApproved(discussion);
   const seen = {
     head,
     base,
@@ -115,10 +116,29 @@ async function look(host: Host, before: Watch, env: Environment): Promise<Watch>
   return watch;
 }
 
-async function settingsAt(checkout: Checkout, origin: Origin, { layers }: Watch, branch: string): Promise<Settings> {
-  const sha = await origin.fetchCommit(`refs/heads/${branch}`);
-  const project = sha ? [await projectLayer(await CommitFiles.of(checkout.git, sha), checkout)] : [];
-  return resolveSettings([...layers, ...project]).settings;
+async function settingsAt(
+  checkout: Checkout,
+  origin: Origin,
+  { layers }: Watch,
+  { base, head }: PullRequestDetails,
+): Promise<Settings> {
+  const filesOn = async (branch: string) =>
+    CommitFiles.of(checkout.git, (await origin.fetchCommit(`refs/heads/${branch}`)) ?? "");
+  return resolveSettings([
+    ...layers,
+    await projectLayer(await filesOn(base.branch), checkout, await filesOn(head.branch)),
+  ]).settings;
+}
+
+/** A person's converge or merge-gate of this PR that is at work. A push of the watcher's would make it miss its lease. */
+async function othersRun({ home }: Host, { repo, number }: Watch): Promise<string | undefined> {
+  for (const kind of ["converge", "merge-gate"] as const) {
+    const run = await (
+      await new TaskDir(join(home.runs, jobTaskIdOf(repo, kind, targetOf(number)))).currentRun()
+    )?.read();
+    if (run && (!currentStop(run) || redispatchAt(run))) return run.plan.runId;
+  }
+  return undefined;
 }
 
 /** One comment for each time that it gives up. If it cannot be posted, the next poll tries again. */

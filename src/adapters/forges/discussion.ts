@@ -1,4 +1,4 @@
-import type { Discussion } from "../../domain/pr/claims.js";
+import { type Discussion, isOurs } from "../../domain/pr/claims.js";
 import type { Forge } from "./forge.js";
 
 /** A PR's comments, with the authors among them who are listed bots or can write to the repository. */
@@ -9,5 +9,6 @@ export async function readDiscussion(forge: Forge, number: number, bots: readonl
   for (const [author, bot] of new Map(comments.map(({ author, bot }) => [author, bot]))) {
     if (listed.has(author.toLowerCase()) || (author && !bot && (await forge.canWrite(author)))) trusted.add(author);
   }
-  return { comments, trusted };
+  const unsure = comments.some((comment) => isOurs(comment) && !trusted.has(comment.author));
+  return { comments, trusted, selves: unsure ? await forge.selves() : [] };
 }

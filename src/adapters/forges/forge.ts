@@ -32,6 +32,8 @@ export interface PullRequestDetails extends PullRequest {
 export interface Discussions {
   /** Reviews, inline comments and the conversation, from every page. */
   comments(number: number): Promise<Comment[]>;
+  /** The token's login or, where the forge will not say, the one that its Actions write under. */
+  selves(): Promise<string[]>;
   canWrite(login: string): Promise<boolean>;
   comment(number: number, body: string): Promise<void>;
   /** Does nothing where the forge allows no comment on that line. */

@@ -11,6 +11,8 @@ const PAGE = 50;
 export interface GiteaApi {
   call<T>(schema: z.ZodType<T>, method: string, path: string, body?: unknown): Promise<T>;
   list<T>(item: z.ZodType<T>, path: string, query?: string): Promise<T[]>;
+  /** The token's login, if it has the scope to ask. */
+  self(): Promise<string | undefined>;
 }
 
 class GiteaError extends Error {
@@ -59,7 +61,12 @@ export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, http:
     }
   }
 
-  return { call, list };
+  async function self(): Promise<string | undefined> {
+    const response = await http.fetch(`${apiUrl}/user`, { headers: { authorization: `token ${token}` } });
+    return response.ok ? z.object({ login: z.string() }).parse(await response.json()).login : undefined;
+  }
+
+  return { call, list, self };
 }
 
 /** Gitea's JSON decoder garbles a multi-byte character that straddles one of its buffers. It reads escapes whole. */

@@ -12,6 +12,7 @@ const inlineSchema = written.extend({
   position: z.int(),
   original_position: z.int(),
   resolver: user.nullish(),
+  pull_request_review_id: z.int(),
 });
 const statusSchema = z.object({
   status: z.string(),
@@ -25,25 +26,38 @@ const ACTIONS = -2;
 
 function commentOf(kind: Comment["kind"], { id, body, html_url: url, user }: z.infer<typeof written>): Comment {
   const author = { author: user?.login ?? "", bot: user?.id === ACTIONS };
-  return { kind, id, thread: `${kind}:${id}`, ...author, body, url, approves: false, settled: false, place: null };
+  return {
+    kind,
+    id,
+    thread: `${kind}:${id}`,
+    ...author,
+    body,
+    url,
+    approves: false,
+    requestsChanges: false,
+    settled: false,
+    place: null,
+  };
 }
 
 /** Gitea has no replies: a thread is the comments on one line of one file. */
-function threadsOf(inline: z.infer<typeof inlineSchema>[]): Comment[] {
+function threadsOf(inline: z.infer<typeof inlineSchema>[], dismissed: readonly number[]): Comment[] {
   const lineOf = (each: z.infer<typeof inlineSchema>) => each.position || -each.original_position;
   const threadOf = (each: z.infer<typeof inlineSchema>) => `inline:${lineOf(each)}:${each.path}`;
-  const resolved = new Set(inline.filter(({ resolver }) => resolver).map(threadOf));
+  // A later review's comment on that line number is a new matter, and may be about other code.
+  const inReview = (each: z.infer<typeof inlineSchema>) => `${each.pull_request_review_id} ${threadOf(each)}`;
+  const resolved = new Set(inline.filter(({ resolver }) => resolver).map(inReview));
   return inline
     .toSorted((a, b) => a.id - b.id)
     .map((each) => ({
       ...commentOf("inline", each),
       thread: threadOf(each),
-      settled: resolved.has(threadOf(each)),
+      settled: resolved.has(inReview(each)) || dismissed.includes(each.pull_request_review_id),
       place: { path: each.path, line: lineOf(each) || null, commit: each.commit_id },
     }));
 }
 
-export function giteaDiscussions({ call, list }: GiteaApi): Discussions {
+export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
   async function commentAt(
     number: number,
     { path, line, commit }: NonNullable<Comment["place"]>,
@@ -69,12 +83,18 @@ export function giteaDiscussions({ call, list }: GiteaApi): Discussions {
         ...reviews.map((review) => ({
           ...commentOf("review", review),
           approves: review.state === "APPROVED",
+          requestsChanges: review.state === "REQUEST_CHANGES",
           settled: review.dismissed,
         })),
-        ...threadsOf(inline),
+        ...threadsOf(
+          inline,
+          reviews.flatMap(({ id, dismissed }) => (dismissed ? id : [])),
+        ),
         ...conversation.map((each) => commentOf("conversation", each)),
       ];
     },
+
+    selves: async () => [(await self()) ?? "gitea-actions"],
 
     async canWrite(login) {
       try {

@@ -1,7 +1,7 @@
 import type { Octokit } from "@octokit/rest";
 import type { CiFailure, Comment } from "../../domain/pr/job.js";
 import { clip } from "../../domain/text.js";
-import { type Discussions, statusOf } from "./forge.js";
+import { type Discussions, statusOf, unlessNotFound } from "./forge.js";
 import { rateLimitWait } from "./http.js";
 
 const PAGE = 100;
@@ -24,7 +24,18 @@ interface Written {
 
 function commentOf(kind: Comment["kind"], { id, body = "", html_url: url, user }: Written): Comment {
   const author = { author: user?.login ?? "", bot: user?.type === "Bot" };
-  return { kind, id, thread: `${kind}:${id}`, ...author, body, url, approves: false, settled: false, place: null };
+  return {
+    kind,
+    id,
+    thread: `${kind}:${id}`,
+    ...author,
+    body,
+    url,
+    approves: false,
+    requestsChanges: false,
+    settled: false,
+    place: null,
+  };
 }
 
 export function githubDiscussions({ rest }: Octokit, at: { owner: string; repo: string }): Discussions {
@@ -38,18 +49,21 @@ export function githubDiscussions({ rest }: Octokit, at: { owner: string; repo: 
       ]);
       // A pending review is its author's draft, and the token may be theirs.
       const drafts = new Set(reviews.flatMap(({ id, state }) => (state === "PENDING" ? id : [])));
+      const dismissed = new Set(reviews.flatMap(({ id, state }) => (state === "DISMISSED" ? id : [])));
       return [
         ...reviews
           .filter(({ id }) => !drafts.has(id))
           .map((review) => ({
             ...commentOf("review", review),
             approves: review.state === "APPROVED",
+            requestsChanges: review.state === "CHANGES_REQUESTED",
             settled: review.state === "DISMISSED",
           })),
         ...inline
           .filter((each) => !drafts.has(each.pull_request_review_id ?? 0))
           .map((each) => ({
             ...commentOf("inline", each),
+            settled: dismissed.has(each.pull_request_review_id ?? 0),
             thread: `inline:${each.in_reply_to_id ?? each.id}`,
             place: {
               path: each.path,
@@ -61,15 +75,15 @@ export function githubDiscussions({ rest }: Octokit, at: { owner: string; repo: 
       ];
     },
 
+    async selves() {
+      const [self] = await rest.users.getAuthenticated().then(({ data }) => [data.login], unlessForbidden);
+      return [self ?? "github-actions[bot]"];
+    },
+
     async canWrite(username) {
-      try {
-        return ["admin", "write"].includes(
-          (await rest.repos.getCollaboratorPermissionLevel({ ...at, username })).data.permission,
-        );
-      } catch (error) {
-        if (statusOf(error) === 404) return false;
-        throw error;
-      }
+      const asked = rest.repos.getCollaboratorPermissionLevel({ ...at, username }).catch(unlessNotFound);
+      const [permission] = await asked.then((answer) => [answer?.data.permission], unlessForbidden);
+      return permission === "admin" || permission === "write";
     },
 
     async comment(number, body) {
@@ -134,7 +148,7 @@ export function githubDiscussions({ rest }: Octokit, at: { owner: string; repo: 
   };
 }
 
-/** A fine-grained token may not be allowed to read statuses or checks. */
+/** A fine-grained token, or an app's, is not allowed to ask everything. */
 function unlessForbidden(error: unknown): never[] {
   if (statusOf(error) === 403 && rateLimitWait(error) === undefined) return [];
   throw error;

@@ -3,10 +3,15 @@ import { createHash } from "node:crypto";
 const REQUEST_TIMEOUT_MS = 30_000;
 const CACHE_BYTES = 32 * 1024 * 1024;
 
+/** Questions that a token may not be allowed to ask. A refusal has no ETag and counts, so it is believed for a while. */
+const OPTIONAL = /\/(?:status|check-runs|permission|user)(?:\?|$)/;
+const REFUSAL_MS = 3600_000;
+
 interface Remembered {
-  etag: string;
+  status: number;
+  at: number;
   body: string;
-  headers: [string, string][];
+  headers: Headers;
 }
 
 /**
@@ -24,17 +29,21 @@ export class ForgeHttp {
       .digest("hex");
     const reads = (init.method ?? "GET") === "GET";
     const known = reads ? this.cache.get(key) : undefined;
-    if (known) headers.set("if-none-match", known.etag);
+    if (known?.status === 200) headers.set("if-none-match", known.headers.get("etag") ?? "");
+    else if (known && Date.now() - known.at < REFUSAL_MS) return new Response(known.body, known);
+
     const response = await fetch(url, { ...init, headers, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
-    const etag = response.headers.get("etag");
-    const fresh =
-      reads && response.status === 200 && etag
-        ? { etag, body: await response.text(), headers: [...response.headers] }
-        : undefined;
-    const answer = response.status === 304 ? known : fresh;
+    const { status } = response;
+    const refused = (status === 403 || status === 404) && OPTIONAL.test(url);
+    const keeps = reads && (refused || (status === 200 && response.headers.has("etag")));
+    const fresh = keeps
+      ? { status, at: Date.now(), body: await response.text(), headers: response.headers }
+      : undefined;
+    const answer = status === 304 ? known : fresh;
     if (!answer) return response;
-    this.remember(key, answer);
-    return new Response(answer.body, { headers: answer.headers });
+    const limited = refused && rateLimitWait(Object.assign(new Error(answer.body), { status, response })) !== undefined;
+    if (!limited) this.remember(key, answer);
+    return new Response(answer.body, answer);
   };
 
   private remember(key: string, answer: Remembered): void {

@@ -16,8 +16,11 @@ import type { CommitFiles } from "./commit-files.js";
 const SETTINGS_FILES = [".story-develop.yml", ".story-develop.yaml"];
 const INSTRUCTIONS_BUDGET = 100_000;
 
-/** The project's settings: the base commit's or, when it has none, those in the operator's checkout. */
-export async function projectLayer(files: CommitFiles, checkout: Checkout): Promise<Layer> {
+/**
+ * The project's settings: the base commit's or, when it has none, those in the operator's checkout. The checkout may
+ * be of the `change` that is to be judged, so a file that the change has is not read there.
+ */
+export async function projectLayer(files: CommitFiles, checkout: Checkout, change?: CommitFiles): Promise<Layer> {
   const layer = (text: string, source: string): Layer => ({
     kind: "project",
     source,
@@ -31,7 +34,8 @@ export async function projectLayer(files: CommitFiles, checkout: Checkout): Prom
   }
   for (const name of SETTINGS_FILES) {
     const path = join(checkout.path, name);
-    if (await exists(path)) return layer(await readTextFile(path, MAX_CONFIG_BYTES), `${name} of the checkout`);
+    if (!change?.has(name) && (await exists(path)))
+      return layer(await readTextFile(path, MAX_CONFIG_BYTES), `${name} of the checkout`);
   }
   return { kind: "project", source: "no .story-develop.yml", values: {} };
 }

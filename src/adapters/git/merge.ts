@@ -1,3 +1,4 @@
+import { messageOf } from "../../domain/errors.js";
 import { isUnder } from "../../domain/gate/tree.js";
 import type { Git } from "./git.js";
 
@@ -56,26 +57,40 @@ async function isLfsPointer(git: Git, id: string): Promise<boolean> {
   return small && (await git.blob(id)).toString().startsWith("version https://git-lfs");
 }
 
-/** The files of a tree that have more lines like conflict markers than the merge's two parents have between them. */
+/** Each is counted apart: a line of seven `=` can also underline a heading. */
+const MARKERS = ["^<{7,}( |\r?$)", "^>{7,}( |\r?$)", "^\\|{7,}( |\r?$)", "^={7}\r?$"];
+
+/** The files of a tree that have more lines like a conflict marker than a clean merge of the two parents would. */
 export async function filesWithMarkers(
   repo: Git,
   tree: string,
-  parents: readonly string[],
+  [ours, theirs]: readonly [string, string],
   conflicts: readonly string[],
 ): Promise<string[]> {
+  const git = repo.with({ GIT_LITERAL_PATHSPECS: "1" });
+  const forkPoint = await git.line(["merge-base", ours, theirs]);
   async function counts(of: string, pattern: string, paths: readonly string[]): Promise<Map<string, number>> {
-    const args = ["grep", "-z", "-c", "-a", "-E", pattern, of, "--", ...paths];
-    const lines = ((await repo.with({ GIT_LITERAL_PATHSPECS: "1" }).ask(args)) ?? "").matchAll(
-      /[0-9a-f]+:([^\0]*)\0(\d+)/g,
+    const found = await git
+      .run(["grep", "-z", "-c", "-a", "-E", pattern, of, "--", ...paths])
+      .catch((error: unknown) => {
+        // That is how it says that nothing matched.
+        if (!messageOf(error).endsWith("git exited 1")) throw error;
+        return "";
+      });
+    return new Map(
+      [...found.matchAll(/[0-9a-f]+:([^\0]*)\0(\d+)/g)].map(([, path = "", count]) => [path, Number(count)]),
     );
-    return new Map([...lines].map(([, path = "", count]) => [path, Number(count)]));
   }
   async function added(pattern: string, paths: readonly string[]): Promise<string[]> {
-    const [now, ...before] = await Promise.all([tree, ...parents].map((of) => counts(of, pattern, paths)));
-    const had = (path: string) => before.reduce((sum, each) => sum + (each.get(path) ?? 0), 0);
-    return [...(now ?? [])].flatMap(([path, count]) => (count > had(path) ? path : []));
+    const now = await counts(tree, pattern, paths);
+    const before =
+      now.size > 0 ? await Promise.all([ours, theirs, forkPoint].map((of) => counts(of, pattern, paths))) : [];
+    return [...now].flatMap(([path, count]) => {
+      const [one = 0, other = 0, shared = 0] = before.map((each) => each.get(path) ?? 0);
+      return count > Math.max(one, other, one + other - shared) ? path : [];
+    });
   }
-  // The second finds a conflict that has been moved to another file.
-  const inConflicts = conflicts.length > 0 ? await added("^(<{7,}|>{7,}|\\|{7,})( |\r?$)|^={7}\r?$", conflicts) : [];
-  return [...new Set([...inConflicts, ...(await added(`^>{7,} ${parents.at(-1)}`, []))])];
+  const inConflicts = conflicts.length > 0 ? MARKERS.map((pattern) => added(pattern, conflicts)) : [];
+  // The last finds a conflict that has been moved to another file.
+  return [...new Set((await Promise.all([...inConflicts, added(`^>{7,} ${theirs}`, [])])).flat())];
 }

@@ -101,13 +101,21 @@ export class RunRepo {
       // Outranks the tree's attributes, so that a change cannot hide its own diff by calling itself binary.
       writeFile(join(this.gitDir, "info/attributes"), "* !diff\n"),
     ]);
-    if (this.plan.submodules.length > 0) await this.exportSubmodules(this.checkout, start, "");
+    await mkdir(join(this.runPath, "submodules"));
+    // A merge decides which commits they are pinned at.
+    if (this.plan.submodules.length > 0 && !job?.merges)
+      await this.exportSubmodules(this.checkout, await CommitFiles.of(this.git, start), "");
     await this.fill(this.worktree, start);
   }
 
   /** Merges a commit into the coder's files, and commits nothing. */
   async merge(other: string, generated: readonly string[]): Promise<TrialMerge> {
-    return mergeInto(await this.on(this.worktree), other, generated);
+    const merge = await mergeInto(await this.on(this.worktree), other, generated);
+    if (this.plan.submodules.length > 0 && merge.other.length === 0) {
+      await this.exportSubmodules(this.checkout, await CommitFiles.of(this.git, merge.tree), "");
+      await this.copySubmodules(this.worktree);
+    }
+    return merge;
   }
 
   /** A clean copy of a commit, with an index of its own beside it. */
@@ -240,15 +248,17 @@ export class RunRepo {
   private async fill(folder: string, sha: string, index?: string): Promise<void> {
     await emptyFolder(folder);
     await (await this.on(folder, index)).run(["read-tree", "--reset", "-u", sha]);
-    if (this.plan.submodules.length > 0) {
-      await cp(join(this.runPath, "submodules"), folder, {
-        recursive: true,
-        verbatimSymlinks: true,
-        mode: constants.COPYFILE_FICLONE,
-      });
-    }
+    if (this.plan.submodules.length > 0) await this.copySubmodules(folder);
     // The sandbox mounts the git directory here.
     await mkdir(join(folder, ".git"));
+  }
+
+  private async copySubmodules(folder: string): Promise<void> {
+    await cp(join(this.runPath, "submodules"), folder, {
+      recursive: true,
+      verbatimSymlinks: true,
+      mode: constants.COPYFILE_FICLONE,
+    });
   }
 
   /** A repository that an agent made inside the tree loses its `.git`, and its files are staged like any others. */
@@ -275,8 +285,8 @@ export class RunRepo {
   }
 
   /** Each submodule's files at its pinned commit, taken from the operator's copy of it. */
-  private async exportSubmodules(parent: Checkout, sha: string, prefix: string): Promise<void> {
-    for (const { path, id } of (await CommitFiles.of(parent.git, sha)).submodules) {
+  private async exportSubmodules(parent: Checkout, files: CommitFiles, prefix: string): Promise<void> {
+    for (const { path, id } of files.submodules) {
       const name = join(prefix, path);
       const fix = `Update the checkout to the base, then run "git submodule update --init --recursive" in ${this.plan.repo}.`;
       const submodule = new Checkout(join(parent.path, path), this.env);
@@ -292,7 +302,7 @@ export class RunRepo {
         .with({ GIT_WORK_TREE: folder, GIT_INDEX_FILE: index })
         .run(["read-tree", "--reset", "-u", "--no-recurse-submodules", id]);
       await rm(index);
-      await this.exportSubmodules(submodule, id, name);
+      await this.exportSubmodules(submodule, await CommitFiles.of(submodule.git, id), name);
     }
   }
 }

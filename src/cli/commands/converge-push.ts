@@ -5,7 +5,7 @@ import { answer, answerJson } from "../output.js";
 import { example } from "../output-flags.js";
 import { addFormatFlags, type FormatFlags, refusingWith, withClient, withConfigFlag } from "../run-command.js";
 
-/** lithos-loom's. `unsure` is bad input, or a push of which it is not known whether it arrived. */
+/** lithos-loom's. `unsure` is bad input, a push that may not have arrived, or replies that did not. */
 const EXIT = { done: 0, refused: 1, unsure: 2 };
 
 export function addConvergePush(program: Command): void {
@@ -23,23 +23,14 @@ export function addConvergePush(program: Command): void {
         const preview = await client.pr.previewPush(name, flags);
         const pushes = flags.yes && preview.verdict !== "refused" && preview.unfinished;
         const after = pushes ? await (await client.pr.push(name, flags)).outcome() : undefined;
-        const failed = after && ["failed", "merge_race", "refused"].includes(after.status) && !after.pushed;
-        const verdict = failed ? "refused" : preview.verdict;
-        const report = {
-          ...preview,
-          verdict,
-          pushed: after?.pushed ?? false,
-          pushed_sha: after?.pushed_sha ?? null,
-          ...(failed && { message: after.message }),
-        };
+        const failed = after && ["failed", "merge_race", "refused"].includes(after.status) ? after : undefined;
+        const verdict = failed && !failed.pushed ? "refused" : preview.verdict;
+        const outcome = { verdict, pushed: after?.pushed ?? false, pushed_sha: after?.pushed_sha ?? null };
+        const report = { ...preview, ...outcome, message: (failed ?? preview).message };
         if (flags.json) answerJson(report);
-        else answer([...describe(preview), conclusion(report, flags.yes)].join("\n"));
-        process.exitCode =
-          failed && /could not be reached/.test(after.message)
-            ? EXIT.unsure
-            : verdict === "refused"
-              ? EXIT.refused
-              : EXIT.done;
+        else answer([...describe(preview), failed?.message ?? conclusion(report, flags.yes)].join("\n"));
+        const unsure = failed && (failed.pushed || failed.message.includes("could not be reached"));
+        process.exitCode = unsure ? EXIT.unsure : verdict === "refused" ? EXIT.refused : EXIT.done;
       }),
     ),
   );

@@ -29,11 +29,15 @@ export function marker(fields: Record<string, string>): string {
 export interface Discussion {
   comments: readonly Comment[];
   trusted: ReadonlySet<string>;
+  /** The logins that our own token may be writing under. */
+  selves: readonly string[];
 }
 
-/** Anyone can type our first line, so it counts only from a trusted author or from an app, as our token may be. */
-export function ownComments({ comments, trusted }: Discussion): Comment[] {
-  return comments.filter((comment) => isOurs(comment) && (comment.bot || trusted.has(comment.author)));
+/** Anyone can type our first line, so it counts only from a trusted author or from ourselves. */
+export function ownComments({ comments, trusted, selves }: Discussion): Comment[] {
+  return comments.filter(
+    (comment) => isOurs(comment) && (trusted.has(comment.author) || selves.includes(comment.author)),
+  );
 }
 
 export function answeredKeys(discussion: Discussion): Set<string> {
@@ -88,4 +92,15 @@ export function isApproval(body: string): boolean {
   if (body.includes("?")) return false;
   const praises = words.some((word) => PRAISE.test(word)) || /\bwell done\b/i.test(body);
   return words.length === 0 || (praises && words.every((word) => PRAISE.test(word) || FILLER.test(word)));
+}
+
+/** Whether, by their latest reviews, somebody trusted approves and nobody trusted asks for changes. */
+export function isApproved({ comments, trusted }: Discussion): boolean {
+  const verdicts = comments.filter(
+    ({ author, approves, requestsChanges }) => trusted.has(author) && (approves || requestsChanges),
+  );
+  const latest = [...new Map(verdicts.map((review) => [review.author, review])).values()].filter(
+    ({ settled }) => !settled,
+  );
+  return latest.length > 0 && latest.every(({ approves }) => approves);
 }

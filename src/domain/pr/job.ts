@@ -53,6 +53,7 @@ export interface Comment {
   url: string;
   /** An approving review. */
   approves: boolean;
+  requestsChanges: boolean;
   /** Dismissed, or in a thread that has been resolved. */
   settled: boolean;
   /** For an inline comment. `line` is negative on the old side of the diff, and null once the code has gone. */
@@ -114,6 +115,7 @@ export type DeclinedStatus =
   | "conflict"
   | "conflict_unsupported"
   | "resolved"
+  | "busy"
   | "cancelled";
 
 /** An outcome that needs no run. Nothing was spent, and nothing was changed. */

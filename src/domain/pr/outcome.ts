@@ -110,7 +110,10 @@ function common(kind: JobKind, end: JobEnd, statusOf: (run: RunRecord, stop: Sto
   const unfinished = stop?.status === "interrupted" || stop?.status === "infra_failed";
   const [status, message] =
     run && stop
-      ? [unfinished && !deliveryOf(run) ? stop.status : statusOf(run, stop), stop.deliveryError ?? stop.summary]
+      ? [
+          unfinished && !deliveryOf(run) && !stop.deliveryError ? stop.status : statusOf(run, stop),
+          stop.deliveryError ?? stop.summary,
+        ]
       : "declined" in end
         ? [kind === "merge-gate" && end.declined === "merged" ? "pr_closed" : end.declined, end.message]
         : [kind === "merge-gate" ? "config_unresolved" : "refused", "refused" in end ? end.refused : ""];

@@ -43,7 +43,7 @@ export const watchSchema = z.object({
   spent: z.int(),
   forgiven: z.boolean(),
   /** Jobs in a row that came to nothing for a reason outside the work, and when to try again. */
-  setbacks: z.int(),
+  setbacks: z.object({ converge: z.int(), "merge-gate": z.int() }),
   retryAt: z.number(),
   needsHuman: z.object({ reason: z.string(), detail: z.string(), id: z.string() }).nullable(),
   /** Reserved before it starts, so that a crash cannot spend twice. */
@@ -52,7 +52,13 @@ export const watchSchema = z.object({
 });
 export type Watch = z.infer<typeof watchSchema>;
 
-const FRESH_START = { spent: 0, forgiven: false, setbacks: 0, retryAt: 0, needsHuman: null };
+const FRESH_START = {
+  spent: 0,
+  forgiven: false,
+  setbacks: { converge: 0, "merge-gate": 0 },
+  retryAt: 0,
+  needsHuman: null,
+};
 const SETBACKS = 3;
 const POLLS_AFTER_SETBACK = 10;
 
@@ -63,7 +69,9 @@ export function newWatch(about: Pick<Watch, "repo" | "number" | "url" | "layers"
 
 /** The operator's go-ahead: a new budget, and another try at whatever was given up. */
 export function resumed(watch: Watch): Watch {
-  return { ...watch, ...FRESH_START, state: watch.running ? watch.state : "awaiting_review", detail: "" };
+  // What was red may have been put right on the base.
+  const gate = watch.gate?.status === "green" ? watch.gate : null;
+  return { ...watch, ...FRESH_START, gate, state: watch.running ? watch.state : "awaiting_review", detail: "" };
 }
 
 export function isOver(state: Watch["state"]): boolean {
@@ -152,36 +160,35 @@ export function afterJob(
   const { running } = before;
   if (!running) return before;
   const { status, pushed_sha: pushed, head_sha: head, base_sha: base, message } = outcome;
+  const { kind } = running;
   const watch: Watch = { ...before, running: null, head: pushed ?? before.head, detail: "" };
+  const withSetbacks = (count: number): Watch => ({ ...watch, setbacks: { ...watch.setbacks, [kind]: count } });
 
-  if ("verdict" in outcome && head && base && ["green", "no_checks", "red", "conflict"].includes(status)) {
-    const gate = {
-      head: pushed ?? head,
-      base,
-      status,
-      behind: !pushed && outcome.behind === true,
-      mayPush: running.push,
-    };
-    return { ...watch, gate, setbacks: status === "green" ? 0 : watch.setbacks };
+  if ("verdict" in outcome && head && base && GATED.includes(status) && !outcome.push_error) {
+    const behind = !pushed && outcome.behind === true;
+    return { ...withSetbacks(0), gate: { head: pushed ?? head, base, status, behind, mayPush: running.push } };
   }
-  if (
-    "succeeded" in outcome &&
-    ["converged", "already_clean", "triage_rejected", "not_converged", "conflict_unsupported"].includes(status)
-  )
-    return afterFix({ ...watch, setbacks: outcome.run_id ? 0 : watch.setbacks + 1 }, running, outcome);
-
+  if ("succeeded" in outcome && FIXED_OR_NOT.includes(status)) return afterFix(withSetbacks(0), running, outcome);
   if (status === "cancelled") return escalated(watch, "cancelled", message);
 
-  // The PR changed under it, or the host or the forge let it down.
-  const paidFor = status === "merge_race" || ("succeeded" in outcome && outcome.develop_status === "failed");
-  const spent = watch.spent - (running.kind === "converge" && !paidFor ? 1 : 0);
-  const overtaken = ["merge_race", "head_moved", "base_moved", "no_conflict", "merged", "pr_closed"].includes(status);
-  const again = { ...watch, spent, setbacks: watch.setbacks + 1, gate: overtaken ? null : watch.gate };
-  if (again.setbacks >= SETBACKS)
-    return escalated(again, "infra", `${running.kind} came to nothing ${SETBACKS} times: ${message}`);
+  // The PR changed under it, or the host or the forge let it down. A run that got to its end has been paid for.
+  const refund =
+    kind === "converge" && (outcome.run_id === null || status === "infra_failed" || status === "interrupted");
+  const overtaken = OVERTAKEN.includes(status);
+  const again = {
+    ...withSetbacks(watch.setbacks[kind] + 1),
+    spent: watch.spent - (refund ? 1 : 0),
+    gate: overtaken ? null : watch.gate,
+  };
+  if (again.setbacks[kind] >= SETBACKS)
+    return escalated(again, "infra", `${kind} came to nothing ${SETBACKS} times: ${message}`);
   const wait = overtaken ? 0 : POLLS_AFTER_SETBACK * settings.pollSeconds * 1000;
-  return { ...again, retryAt: now + wait, detail: `${running.kind} will be tried again: ${message}` };
+  return { ...again, retryAt: now + wait, detail: `${kind} will be tried again: ${message}` };
 }
+
+const GATED = ["green", "no_checks", "red", "conflict"];
+const FIXED_OR_NOT = ["converged", "already_clean", "triage_rejected", "not_converged", "conflict_unsupported"];
+const OVERTAKEN = ["merge_race", "head_moved", "base_moved", "no_conflict", "merged", "pr_closed"];
 
 function afterFix(watch: Watch, { source }: Dispatch, outcome: ConvergeOutcome): Watch {
   const { status, pushed_sha: pushed, base_sha: base, message, run_id: run, external_outcomes: external } = outcome;
