@@ -1,14 +1,17 @@
 import { defineConfig } from "vitest/config";
 
 // These only keep a broken test from hanging. No test asserts on time.
-const patient = { testTimeout: 180_000, hookTimeout: 300_000 };
+const patient = { testTimeout: 500_000, hookTimeout: 300_000 };
+// Each of these runs several hosts side by side, which is all that two cores can carry.
+const crowded = ["test/system/{crashes,pr-watch}.test.ts"];
 
 export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 30_000 } },
-      { test: { name: "system", include: ["test/system/**/*.test.ts"], ...patient } },
+      { test: { name: "system", include: ["test/system/**/*.test.ts"], exclude: crowded, ...patient } },
+      { test: { name: "crowded", include: crowded, maxWorkers: 1, sequence: { groupOrder: 1 }, ...patient } },
       {
         test: {
           name: "docker",

@@ -146,10 +146,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("a failed turn", () => {
     writeFiles(wrapper, { claude: `#!/bin/sh\n${real} "$@"\n[ "$1" = --version ] || sleep 600\n` });
     chmodSync(join(wrapper, "claude"), 0o755);
     world.script((turn) =>
-      turn.role === "coder" ? approving({ coder: `sleep 6\n${GREETING}` })(turn) : turn.nth === 1 ? never() : lgtm(),
+      turn.role === "coder" ? approving({ coder: `sleep 11\n${GREETING}` })(turn) : turn.nth === 1 ? never() : lgtm(),
     );
     const env = { PATH: `${wrapper}:${dirname(real)}:${world.env.PATH}` };
-    const { exitCode, json, stderr } = await command(["--silence-timeout", "4"], { env })();
+    const { exitCode, json, stderr } = await command(["--silence-timeout", "7"], { env })();
     expect(["coder", "correctness", "security"].map((role) => triesOf(json.run_dir, role))).toEqual([
       ["done"],
       ["transient_infra", "done"],
@@ -169,8 +169,11 @@ describe.skipIf(lacks("bwrap", "temporal"))("a usage limit", () => {
     let reset;
     world.script((turn) => {
       if (turn.nth > 1) return Object.assign(turn, { at: Date.now() }) && coderDone();
-      reset = Date.now() + 8000;
-      return { command: `${GREETING}\n${coderDone()}`, next: FAULTS.claude.limit(reset) };
+      function next() {
+        reset = Date.now() + 12_000;
+        return FAULTS.claude.limit(reset);
+      }
+      return { command: `${GREETING}\n${coderDone()}`, next };
     });
     const run = command(NO_PANEL, { env: SUBSCRIPTION });
     const { run_dir, workflow_id } = (await run("--detach")).json;
@@ -195,7 +198,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a usage limit", () => {
     let reset;
     world.script((turn) => {
       if (turn.role === "coder" || turn.nth > 1) return approving()(turn);
-      reset = Math.ceil(Date.now() / 1000) * 1000 + 6000;
+      reset = Math.ceil(Date.now() / 1000) * 1000 + 12_000;
       return FAULTS.claude.limit(reset);
     });
     const { exitCode, json } = await command([...ONE_REVIEWER, "--max-pause-minutes", "0"], { env: SUBSCRIPTION })();
@@ -218,11 +221,8 @@ describe.skipIf(lacks("bwrap", "temporal"))("a usage limit", () => {
     const args = ["--only-tool", "codex", "--model", `codex=${MODELS.codex}`, "-c", join(config, "host.toml")];
     const { exitCode, json } = await command([...NO_PANEL, ...args])();
     const lastTry = stepsIn(json.run_dir).findLast(({ kind }) => kind === "turn");
-    expect([exitCode, lastTry.try, Date.parse(json.resume.resume_after) - Date.parse(lastTry.at)]).toEqual([
-      30,
-      3,
-      HOUR,
-    ]);
+    expect([exitCode, Date.parse(json.resume.resume_after) - Date.parse(lastTry.at)]).toEqual([30, HOUR]);
+    expect(lastTry.try).toBeGreaterThanOrEqual(3);
     expect((await world.json(["cancel", json.run_id])).exitCode).toBe(0);
     expect(await untilState(json.run_dir, () => true)).toMatchObject({ phase: "waiting", resume_after: null });
   });

@@ -93,7 +93,9 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("review", () => {
         { path: "a.txt", line: 2, body: expect.stringMatching(/No longer reported[\s\S]*Second/) },
         { path: "a.txt", line: 3, body: expect.stringContaining("Third.") },
       ]);
-      expect(await repo.conversation(number)).toEqual([expect.stringMatching(/review: blocking.*with 2 findings/)]);
+      expect(await repo.conversation(number)).toEqual([
+        expect.stringMatching(/review: blocking.*with 3 findings[\s\S]*gate\/integrity-001/),
+      ]);
       expect((await repo.command("converge", number, "--from-github")).json.status).toBe("already_clean");
     },
   );

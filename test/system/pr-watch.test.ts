@@ -46,7 +46,7 @@ const asCoder =
   ({ role }) =>
     ({ coder: command, triage: handoff("- id: external/f-001\n  verdict: PROCEED\n") })[role] ?? lgtm();
 
-describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("the watcher", { timeout: 400_000 }, () => {
+describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("the watcher", () => {
   test.for(Object.keys(FORGES))(
     "takes a PR on %s through a moved base, comments, a conflict and a person's push, to merged",
     (name, { expect }) =>

@@ -86,6 +86,12 @@ describe("a usage limit", () => {
     expect(next("coder", [limited("coder")], { project: { develop_max_pause_minutes: 0 } }).kind).toBe("give up");
   });
 
+  test("whose polls are over before they are looked at still uses the budget up", () => {
+    const after = (spent) =>
+      next("coder", [limited("coder", { at: spent, waited: waited(0, spent) })], { minutes: 999 }).kind;
+    expect([after(119), after(121)]).toEqual(["try", "give up"]);
+  });
+
   test("draws on one budget, in which waits side by side count once and which a decision renews", () => {
     const steps = [
       turn(1, "coder", LGTM, { waited: waited(0, 30) }),

@@ -56,9 +56,11 @@ export function nextTry(run: RunRecord, role: string, round: number, now: number
   }
   if (last && isLimited(last)) {
     const relief = reliefFrom(run, seatsOf(run.plan, role), recent, now);
-    if ("seat" in relief) return tryOf(run, role, round, relief);
-    if (pauseBudgetLeft(run, relief.wait) >= 0) return { kind: "wait", until: relief.wait.to };
-    return { kind: "give up", ending: interruption(run, who, last, relief.wait, relief.told) };
+    // A wait that has passed already, as when the worker was down, may overrun the budget, but only once.
+    if ("seat" in relief && (!relief.waited || pauseBudgetLeft(run) >= 0)) return tryOf(run, role, round, relief);
+    const wait = "wait" in relief ? relief.wait : (relief.waited as Span);
+    if ("wait" in relief && pauseBudgetLeft(run, wait) >= 0) return { kind: "wait", until: wait.to };
+    return { kind: "give up", ending: interruption(run, who, last, wait, relief.told) };
   }
   return (last && afterFailure(run, who, recent, last, now)) ?? tryOf(run, role, round);
 }

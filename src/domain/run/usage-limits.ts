@@ -33,7 +33,7 @@ export function limitEnds(run: RunRecord, turn: Turn): { until: number; told: bo
 }
 
 /** What a limit means for a role now: a seat that is free, or the time until the first one is. */
-export type Relief = { seat: Agent; waited: Span | null } | { wait: Span; told: boolean };
+export type Relief = { told: boolean } & ({ seat: Agent; waited: Span | null } | { wait: Span });
 
 /** `tries` are the role's in this round since the operator's last decision, and the last of them hit a limit. */
 export function reliefFrom(run: RunRecord, seats: readonly Agent[], tries: readonly Turn[], now: number): Relief {
@@ -47,7 +47,7 @@ export function reliefFrom(run: RunRecord, seats: readonly Agent[], tries: reado
   const { seat, until, told } = options.reduce((best, option) => (option.until < best.until ? option : best));
   const cutShort = stepsOf(run, "order").some(({ signal, at }) => signal === "resume" && at > last.at);
   if (until > now && !cutShort) return { wait: { from, to: until }, told };
-  return { seat, waited: until > from ? { from, to: Math.min(until, now) } : null };
+  return { seat, told, waited: until > from ? { from, to: Math.min(until, now) } : null };
 }
 
 /** Milliseconds left of the pause budget, with these waits too. Waits that overlap count once; a decision renews it. */

@@ -1,0 +1,72 @@
+// The contract for what is said on a PR and about its commits, for the real Gitea and for the GitHub stand-in.
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { readDiscussion } from "../../src/adapters/forges/discussion.js";
+import { openForge } from "../../src/adapters/forges/index.js";
+import { isApproved, openClaims } from "../../src/domain/pr/claims.js";
+import { FORGES, hostedRepo } from "../support/hosted.js";
+import { lacks } from "../support/programs.js";
+import { createWorld } from "../support/world.js";
+
+describe.skipIf(lacks("gitea")).each([
+  ["GitHub", 100],
+  ["Gitea", 50],
+])("on %s", (name, page) => {
+  let server;
+  let world;
+  let repo;
+  let forge;
+  beforeAll(async () => {
+    server = await FORGES[name]();
+    world = await createWorld({ env: server.env });
+    repo = await hostedRepo(world, server);
+    ({ forge } = await openForge(repo.ref, server.env));
+  });
+  afterAll(async () => {
+    await Promise.all([world.close(), server.close()]);
+    expect(server.violations).toEqual([]);
+  });
+
+  test("comments of every kind are read past a full page, also by a reader that has seen that page before", async () => {
+    const { number } = await repo.pr("busy", { "a.txt": "a\n" });
+    for (let count = 0; count < page; count++) {
+      await repo.review(number, "stranger", "A review.");
+      await repo.say(number, "stranger", "A comment.");
+    }
+    const read = () => readDiscussion(forge, number, []);
+    expect(openClaims(await read())).toEqual([]);
+    await repo.review(number, "maintainer", "The last review.");
+    await repo.sayOnLine(number, "maintainer", "The line.", "a.txt", 1);
+    await repo.say(number, "maintainer", "The last comment.");
+    expect(openClaims(await read())).toMatchObject([
+      { text: "maintainer: The last review." },
+      { text: "maintainer: The line.", path: "a.txt", line: 1 },
+      { text: "maintainer: The last comment." },
+    ]);
+    await repo.review(number, "maintainer", "Fine now.", true);
+    expect(isApproved(await read())).toBe(true);
+  });
+
+  test("a branch's live head, its failed CI and whether it must be up to date are known", async () => {
+    const { number, sha } = await repo.pr("team/ci", { "a.txt": "a\n" });
+    repo.push("team/ci-2", { "b.txt": "b\n" });
+    expect(await Promise.all(["team/ci", "team"].map(forge.branchHead))).toEqual([sha, undefined]);
+    expect(await forge.ciFailures(sha)).toEqual([]);
+    await repo.failCi(sha, "build", "It does not link.");
+    expect(await forge.ciFailures(sha)).toMatchObject([{ name: "build", detail: "It does not link." }]);
+
+    repo.push("main", { "moved.txt": "" });
+    const required = async () => (await forge.pullRequest(number)).mustBeUpToDate();
+    expect(await required()).toBe(false);
+    await repo.requireUpToDate();
+    expect(await required()).toBe(true);
+  });
+
+  if (name !== "Gitea") return;
+
+  test("a token that is not an admin's still tells who can write, and who it is", async () => {
+    const token = await server.tokenFor("maintainer", ["write:repository", "write:issue", "read:user"]);
+    const { forge: theirs } = await openForge(repo.ref, { ...server.env, GITEA_TOKEN: token });
+    expect(await Promise.all(["operator", "maintainer", "stranger"].map(theirs.canWrite))).toEqual([true, true, false]);
+    expect([await theirs.selves(), await forge.selves()]).toEqual([["maintainer"], ["gitea-actions"]]);
+  });
+});
