@@ -29,7 +29,7 @@ export function judge(run: RunRecord, round: number): Verdict {
   if (!run.plan.coder) {
     if (pending) return { status: "candidate" };
     return blockers.length > 0
-      ? { status: "blocked", summary: `Blocking: ${listed(blockers)}.` }
+      ? { status: "blocked", summary: `Held up by ${listed(blockers)}.` }
       : { status: "approved", summary: "Nothing blocks." };
   }
   if (blockers.length === 0) {
@@ -185,7 +185,10 @@ export function overCeiling(run: RunRecord): Ending | undefined {
 
 const outOfRounds: StopRule = (run, round) =>
   round >= run.plan.settings.maxRounds
-    ? { status: "max_rounds", summary: `Not approved after ${plural(round, "round")}.` }
+    ? {
+        status: "max_rounds",
+        summary: `Not approved after ${run.plan.job?.intake ? `the first review and ${plural(round - 1, "round")}` : plural(round, "round")}.`,
+      }
     : undefined;
 
 /** The first that applies ends the run. */
