@@ -2,7 +2,7 @@ import { z } from "zod";
 import { type Mapping, parseYamlMapping } from "./documents.js";
 import { InputError } from "./errors.js";
 import { listItems, outlineOf } from "./story-outline.js";
-import { clip, normaliseLines, oneLine } from "./text.js";
+import { clip, normaliseLines, oneLine, withoutEscapes } from "./text.js";
 
 export const MAX_STORY_BYTES = 256 * 1024;
 export const MAX_CRITERIA = 200;
@@ -33,7 +33,7 @@ export function parseStory(raw: string, source: string): Story {
   if (new TextEncoder().encode(whole).length > MAX_STORY_BYTES) throw storyTooLarge(source);
 
   const { metadata, text } = splitFrontmatter(whole, source);
-  const outline = outlineOf(text);
+  const outline = outlineOf(withoutEscapes(text));
   if (outline.empty)
     throw new InputError(
       `${source} is empty. Write a "# Title", what to build, and a list under "## Acceptance criteria".`,
@@ -53,7 +53,7 @@ export function parseStory(raw: string, source: string): Story {
 
 /** Replaces a story's criteria with ones given apart from it. */
 export function withCriteria(story: Story, criteria: string): Story {
-  return { ...story, criteria: numbered(listItems(normaliseLines(criteria)), "--acceptance-criteria") };
+  return { ...story, criteria: numbered(listItems(withoutEscapes(normaliseLines(criteria))), "--acceptance-criteria") };
 }
 
 function numbered(criteria: string[], source: string): Story["criteria"] {

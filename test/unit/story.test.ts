@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { InputError } from "../../src/domain/errors.js";
 import { branchOf, runIdOf, storyDigest, taskIdOf } from "../../src/domain/identity.js";
-import { MAX_STORY_BYTES, parseStory } from "../../src/domain/story.js";
+import { MAX_STORY_BYTES, parseStory, withCriteria } from "../../src/domain/story.js";
 import { decodeText } from "../../src/domain/text.js";
 import { SEED } from "../support/records.js";
 
@@ -177,4 +177,11 @@ describe("identity", () => {
     expect(digest(CLEAN.replace("- Opens", "- [x] Opens").replace("rounds: 3", "rounds: 4"))).toBe(digest(CLEAN));
     expect(digest(CLEAN.replace("at 5", "at 6"))).not.toBe(digest(CLEAN));
   });
+});
+
+test("colour codes hide neither a title nor a criterion", () => {
+  const list = "\x1b[32m- One\x1b[0m\n- Two";
+  const story = parseStory(`\x1b[1m# Title\x1b[0m\n\n## Acceptance criteria\n${list}`, "story.md");
+  const both = [{ text: "One" }, { text: "Two" }];
+  expect([story, withCriteria(story, list)]).toMatchObject([{ title: "Title", criteria: both }, { criteria: both }]);
 });
