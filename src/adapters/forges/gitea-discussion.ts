@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Comment } from "../../domain/pr/job.js";
+import { plainComment } from "./comment.js";
 import { type Discussions, statusOf } from "./forge.js";
 import type { GiteaApi } from "./gitea-api.js";
 
@@ -25,19 +26,7 @@ const statusSchema = z.object({
 const ACTIONS = -2;
 
 function commentOf(kind: Comment["kind"], { id, body, html_url: url, user }: z.infer<typeof written>): Comment {
-  const author = { author: user?.login ?? "", bot: user?.id === ACTIONS };
-  return {
-    kind,
-    id,
-    thread: `${kind}:${id}`,
-    ...author,
-    body,
-    url,
-    approves: false,
-    requestsChanges: false,
-    settled: false,
-    place: null,
-  };
+  return plainComment({ kind, id, author: user?.login ?? "", bot: user?.id === ACTIONS, body, url });
 }
 
 /** Gitea has no replies: a thread is the comments on one line of one file. */

@@ -1,6 +1,7 @@
 import type { Octokit } from "@octokit/rest";
 import type { CiFailure, Comment } from "../../domain/pr/job.js";
 import { clip } from "../../domain/text.js";
+import { plainComment } from "./comment.js";
 import { type Discussions, statusOf, unlessNotFound } from "./forge.js";
 import { rateLimitWait } from "./http.js";
 
@@ -23,19 +24,7 @@ interface Written {
 }
 
 function commentOf(kind: Comment["kind"], { id, body = "", html_url: url, user }: Written): Comment {
-  const author = { author: user?.login ?? "", bot: user?.type === "Bot" };
-  return {
-    kind,
-    id,
-    thread: `${kind}:${id}`,
-    ...author,
-    body,
-    url,
-    approves: false,
-    requestsChanges: false,
-    settled: false,
-    place: null,
-  };
+  return plainComment({ kind, id, author: user?.login ?? "", bot: user?.type === "Bot", body, url });
 }
 
 export function githubDiscussions({ rest }: Octokit, at: { owner: string; repo: string }): Discussions {
