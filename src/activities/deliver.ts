@@ -28,8 +28,8 @@ export async function deliverRun(host: Host, ref: RunRef, status: DevelopStatus)
   }
   const message = clip(redact(outcome.reason, place.secrets), 2000);
   const delay = outcome.passing ? DELAYS[Context.current().info.attempt - 1] : undefined;
-  if (delay === undefined)
-    return { deliveryError: `Delivery failed: ${message}`, pushed: outcome.pushed, raced: outcome.raced };
+  const { pushed, raced, passing: unanswered } = outcome;
+  if (delay === undefined) return { deliveryError: `Delivery failed: ${message}`, pushed, raced, unanswered };
   throw ApplicationFailure.create({
     message,
     nextRetryDelay: Math.ceil(delay * 1000 * run.plan.settings.retryDelayScale),

@@ -37,7 +37,7 @@ export function cursorOf(task: TaskRef, run: RunRecord): RunCursor {
     checks: run.plan.checks.map(({ name, stage }) => ({ name, stage })),
     panel: run.plan.panel.map(({ role }) => role),
     job: job && { triage: job.claims.length > 0, intake: job.intake },
-    watch: !job && settings.watch && prUrl !== null,
+    watch: !job && settings.watch && run.plan.prGate && prUrl !== null,
     stops: stops.length,
     ending: last ? endingOf(last) : null,
     redispatchAt: redispatchAt(run),
@@ -101,17 +101,16 @@ export async function takeSignal(
 }
 
 /** Stops whatever a cancelled workflow leaves behind: a run at work, or one that would go on by itself. */
-export async function recordCancel(host: Host, task: TaskRef): Promise<RunCursor | null> {
+export async function recordCancel(host: Host, task: TaskRef): Promise<void> {
   const run = await (await new TaskDir(task.taskDir).currentRun())?.read();
-  if (!run) return null;
+  if (!run) return;
   const cursor = cursorOf(task, run);
-  if (cursor.redispatchAt)
-    return (await takeSignal(host, cursor.run, { id: `cancel-${cursor.stops}`, name: "pause" })).cursor;
-  if (currentStop(run)) return cursor;
+  if (cursor.redispatchAt) await takeSignal(host, cursor.run, { id: `cancel-${cursor.stops}`, name: "pause" });
+  if (currentStop(run)) return;
   // A cancel that comes after the PR is too late to undo the verdict.
   const verdict = cursor.phase === "delivering" ? cursor.ending : judge(run, stageOf(run).round);
   const ending = isDelivered(run) && verdict && "summary" in verdict ? verdict : CANCELLED;
-  return recordStop(host, cursor.run, cursor.stops + 1, ending);
+  await recordStop(host, cursor.run, cursor.stops + 1, ending);
 }
 
 export async function closeTask(host: Host, { taskId, taskDir, ask }: JobRef): Promise<void> {

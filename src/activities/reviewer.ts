@@ -1,5 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { exists } from "../adapters/host/files.js";
+import { INSIDE } from "../adapters/sandboxes/sandbox.js";
 import { citationProblems } from "../domain/gate/citations.js";
 import { parseHandoff } from "../domain/handoff/parse.js";
 import { passes, reviewProblems, unansweredQuestions } from "../domain/handoff/validate.js";
@@ -23,7 +24,11 @@ export async function reviewerTurn(host: Host, ref: RunRef, round: number, name:
     name,
     timeoutSeconds: plan.settings.reviewerTimeout,
     services: [],
-    workspace: async () => workspaceMounts(place, await reviewTree(place, round), { writable: false }),
+    async workspace() {
+      const artifacts = { source: place.dir.artifacts(round), target: INSIDE.artifacts, writable: false };
+      const mounts = workspaceMounts(place, await reviewTree(place, round), { writable: false });
+      return (await exists(artifacts.source)) ? [...mounts, artifacts] : mounts;
+    },
     brief: (run, attempt) => reviewerBriefing(place, run, round, reviewer, attempt),
     async accept(run, written, attempt) {
       if ("problem" in written) return { kind: "invalid", problems: [written.problem] };

@@ -84,6 +84,7 @@ export async function readRules(
     ...team,
     setup: gate.setup,
     checks,
+    prGate: true,
     notices,
   };
   return { rules, gate };

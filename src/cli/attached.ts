@@ -1,4 +1,4 @@
-import { type AgentActivity, type RunSnapshot, reportOf, type StoryClient } from "../client/index.js";
+import { type AgentActivity, type RunSnapshot, reportOf, type StoryClient, type WaitOptions } from "../client/index.js";
 import { EXIT } from "../domain/run/endings.js";
 import { stageOf } from "../domain/run/progress.js";
 import { costOf, stepsOf } from "../domain/run/record.js";
@@ -46,17 +46,12 @@ async function conclude(client: StoryClient, run: RunSnapshot, { json }: AttachF
   for (const line of [...summarise(run, await client.whereIs(run.workflowId)), ...activity.map(describe)]) answer(line);
 }
 
-interface Viewer {
-  onProgress?(run: RunSnapshot | undefined): void | Promise<void>;
-  onActivity?(activity: AgentActivity): void;
-}
-
-function narrator(progress: Progress): Viewer {
+function narrator(progress: Progress): WaitOptions {
   return { onProgress: (run) => progress.update(run), onActivity: (activity) => progress.note(describe(activity)) };
 }
 
 /** JSON lines: `state` at each change and each thing that an agent does, and `handoff` for each finished turn. */
-function streamer(client: StoryClient): Viewer {
+function streamer(client: StoryClient): WaitOptions {
   const sent = new Set<string>();
   let state = {};
   return {

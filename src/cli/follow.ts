@@ -7,6 +7,7 @@ import {
   reportOf,
   StoryClient,
   type StoryHandle,
+  type WaitOptions,
 } from "../client/index.js";
 import { InputError } from "../domain/errors.js";
 import { EXIT } from "../domain/run/endings.js";
@@ -30,6 +31,8 @@ export interface Manner {
   refused?: number;
   /** More fields for its JSON. */
   report?(run: RunSnapshot): object;
+  /** More to do once the run has stopped. It gives the lines to print. */
+  afterwards?(client: StoryClient, run: RunSnapshot, waiting: WaitOptions): Promise<string[]>;
 }
 
 /** Has the client act on a story, shows the run until it stops, prints the result and sets the exit code. */
@@ -74,7 +77,12 @@ export async function follow(
     const waiting = flags.detach ? handle.started({ onProgress, signal }) : handle.stopped({ onProgress, signal });
     const run = await waiting.finally(() => progress.finish());
     const lines = run ? summarise(run, await client.whereIs(run.workflowId)) : [`Submitted ${handle.taskId}.`];
-    for (const line of lines) flags.json ? progress.note(line) : answer(line);
+    const print = (line: string) => (flags.json ? progress.note(line) : answer(line));
+    lines.forEach(print);
+    const more =
+      run && (await manner.afterwards?.(client, run, { onProgress: (next) => progress.update(next), signal }));
+    progress.finish();
+    more?.forEach(print);
     await emit(run?.result, run);
     process.exitCode = run?.result ? (manner.exitCodeOf?.(run) ?? run.result.exit_code) : EXIT.succeeded;
   } catch (error) {

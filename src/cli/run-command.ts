@@ -5,24 +5,42 @@ import { InputError } from "../domain/errors.js";
 import { reportFailure } from "./failure.js";
 import { say } from "./output.js";
 
-/** A command about one run. It takes the flags that a script passes to every command, as long as the run agrees. */
-export function runCommand(program: Command, name: string, description: string): Command {
-  const command = program.command(name).description(description);
-  command.argument("<run>", "a run id, a task id, or the start of one");
-  for (const flag of ["--repo <DIR>", "--sandbox <KIND>", "--only-tool <TOOL>"])
-    command.addOption(new Option(flag).hideHelp());
-  return withConfigFlag(command).hook("preAction", () => requireAgreement(command.args[0] ?? "", command.opts()));
+interface Manner {
+  /** Flags that name the run in place of the argument, or as well. */
+  namedBy?: ("story" | "branch")[];
 }
 
-async function requireAgreement(name: string, { repo, sandbox, onlyTool }: Record<string, string | undefined>) {
-  if (!(repo ?? sandbox ?? onlyTool)) return;
+/** A command about one run. It takes the flags that a script passes to every command, as long as the run agrees. */
+export function runCommand(program: Command, name: string, description: string, { namedBy }: Manner = {}): Command {
+  const command = program.command(name).description(description);
+  command.argument(namedBy ? "[run]" : "<run>", "a run id, a task id or the start of one, a branch, or a story file");
+  const naming = (namedBy ?? []).map((flag) => `--${flag} <NAME>`);
+  for (const flag of ["--repo <DIR>", "--sandbox <KIND>", "--only-tool <TOOL>", ...naming])
+    command.addOption(new Option(flag).hideHelp());
+  return withConfigFlag(command).hook("preAction", () => requireAgreement(runNamedBy(command), command.opts()));
+}
+
+export function runNamedBy(command: Command): string {
+  const { branch, story } = command.opts();
+  return command.args[0] ?? branch ?? story ?? command.error("error: missing required argument 'run'");
+}
+
+async function requireAgreement(name: string, flags: Record<string, string | undefined>): Promise<void> {
+  const { repo, sandbox, onlyTool, story, branch, converge } = flags;
+  // With --converge, the profile is that command's.
+  const profile = converge ? undefined : flags.profile;
+  if (!(repo ?? sandbox ?? onlyTool ?? story ?? branch ?? profile)) return;
   await withClient(async (client) => {
-    const plan = (await client.inspect(name).catch(() => undefined))?.record.plan;
+    const planOf = async (named: string) => (await client.inspect(named).catch(() => undefined))?.record.plan;
+    const plan = await planOf(name);
     if (!plan) return;
     const folder = repo && `${await realpath(repo).catch(() => repo)}/`;
     const differs =
       (folder && !folder.startsWith(`${plan.repo}/`) && `works on ${plan.repo}`) ||
       (sandbox && sandbox !== plan.sandbox.kind && `uses the ${plan.sandbox.kind} sandbox`) ||
+      (branch && branch !== plan.branch && `is on the branch ${plan.branch}`) ||
+      (story && (await planOf(story))?.taskId !== plan.taskId && `is of the story ${plan.taskId}`) ||
+      (profile && profile !== plan.settings.profile && `is judged by the ${plan.settings.profile} profile`) ||
       (onlyTool &&
         [plan.coder ?? [], plan.panel].flat().some(({ tool }) => tool !== onlyTool) &&
         "has roles on another tool");

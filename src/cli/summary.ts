@@ -39,6 +39,7 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
       : phase === "delivered" && `PR text: ${result?.artifacts?.pr_text}`,
     result?.pr_url &&
       plan.settings.watch &&
+      plan.prGate &&
       `It is watched until it is merged or closed. To stop that: story-develop watch ${deliveryOf(record)?.pr?.number} --stop --repo ${plan.repo}`,
     `Run directory: ${run.dir}`,
     temporal?.webUi && `Web UI: ${temporal.webUi}`,

@@ -1,8 +1,12 @@
+import { Checkout } from "../adapters/git/checkout.js";
+import { reachRemote } from "../adapters/remote.js";
+import { RunDir } from "../adapters/run-store/run-dir.js";
 import { CODER, type Tool } from "../domain/agents.js";
+import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
 import type { SignalName } from "../domain/run/endings.js";
 import { agentsOf, type StoryRequest } from "../domain/run/plan.js";
-import { currentStop, type RunRecord, recordOf, turnsOf } from "../domain/run/record.js";
+import { currentStop, deliveryOf, type RunRecord, recordOf, turnsOf } from "../domain/run/record.js";
 import { effectOf, type SignalArgument } from "../domain/run/signals.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
 import type { RunSnapshot } from "./report.js";
@@ -26,6 +30,20 @@ export interface ResumeOptions {
   models?: Partial<Record<Tool, string>> | undefined;
   /** False ends with a local branch. */
   openPr?: boolean | undefined;
+  /** The branch that its PR is opened against. */
+  base?: string | undefined;
+  /** Another Docker image, for the rest of the run. */
+  image?: string | undefined;
+  /** The story as it should now be read. It reaches the agents as an answer does. */
+  description?: string | undefined;
+}
+
+export interface DeliverOptions {
+  /** False leaves a local branch. */
+  openPr?: boolean | undefined;
+  base?: string | undefined;
+  /** False leaves the PR unwatched and, on a tracker, raises no PR gate. */
+  gate?: boolean | undefined;
 }
 
 /** An order that the run would ignore. */
@@ -48,10 +66,49 @@ export function orderFor({ record }: RunSnapshot, name: SignalName, argument: Si
   return { name, argument: { run_id: record.plan.runId, when, ...argument } };
 }
 
-export function resumeOrder(run: RunSnapshot, options: ResumeOptions): Order {
-  const { answer, rounds, maxRounds, maxCostUsd, models, openPr } = options;
-  const terms = { max_rounds: maxRounds, max_cost_usd: maxCostUsd, open_pr: openPr };
-  return orderFor(run, "resume", { answer, rounds, models, ...terms });
+export async function resumeOrder(run: RunSnapshot, options: ResumeOptions, env: Environment): Promise<Order> {
+  const { rounds, maxRounds, maxCostUsd, models, openPr, base, image, description } = options;
+  const { plan } = run.record;
+  const restated = description !== undefined && description.trim() !== plan.story.text;
+  const said = [options.answer ?? [], restated ? `The story now reads:\n\n${description}` : []].flat();
+  const terms = { max_rounds: maxRounds, max_cost_usd: maxCostUsd, open_pr: openPr, base, image };
+  const order = orderFor(run, "resume", {
+    answer: said.length > 0 ? said.join("\n\n") : undefined,
+    rounds,
+    models,
+    ...terms,
+  });
+  rehearse(run, order);
+  await requireBase(run, base, env);
+  if (image === undefined) return order;
+  const { chooseSandbox } = await import("../adapters/sandboxes/choose.js");
+  const chosen = await chooseSandbox({ sandbox: "docker", image }, env);
+  return { ...order, argument: { ...order.argument, ...("imageId" in chosen && { image_id: chosen.imageId }) } };
+}
+
+/** None for a run that has been delivered as far as it can be. */
+export async function deliverOrder(
+  run: RunSnapshot,
+  { openPr = true, base, gate }: DeliverOptions,
+  env: Environment,
+): Promise<Order | undefined> {
+  const { plan } = run.record;
+  if (run.phase === "delivered" && (deliveryOf(run.record)?.pr || !plan.forge || !openPr)) return undefined;
+  if (new RunDir(run.dir).pruned)
+    throw new RefusedError(`Run ${plan.runId} has been pruned. Its branch is ${plan.branch} in ${plan.repo}.`, run);
+  const order = orderFor(run, "deliver", { open_pr: openPr, base, gate });
+  rehearse(run, order);
+  await requireBase(run, base, env);
+  return order;
+}
+
+/** The forge would refuse a base that it lacks, but only after the push. */
+async function requireBase(run: RunSnapshot, base: string | undefined, env: Environment): Promise<void> {
+  const { plan } = run.record;
+  if (base === undefined || base === plan.base.branch) return;
+  const { origin } = await reachRemote(new Checkout(plan.repo, env), env, { openPr: false, known: plan.forge });
+  if (origin && !(await origin.headOf(base)))
+    throw new RefusedError(`origin has no branch "${base}". Check --base.`, run);
 }
 
 /** The run as the order would leave it. Throws if the workflow would ignore it, since a signal has no reply. */

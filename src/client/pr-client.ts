@@ -21,15 +21,15 @@ import { type JobEnd, type Outcomes, outcomeOf } from "../domain/pr/outcome.js";
 import { ended, isOver, newWatch, resumed, type Watch } from "../domain/pr/watch.js";
 import { headAt } from "../domain/run/record.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
-import { resolveSettings } from "../domain/settings/resolve.js";
+import type { Settings } from "../domain/settings/table.js";
 import { workflowIdOf } from "../workflows/contract.js";
-import type { Courier } from "./courier.js";
+import { type Courier, taskDirOf } from "./courier.js";
 import type { StoryHandle, WaitOptions } from "./handle.js";
 import { buildJobRequest, type JobOptions, layersOf } from "./job-request.js";
 import { continuation, orderFor, UNPAUSE } from "./orders.js";
 import { type PushPreview, previewPush } from "./preview.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
-import type { SettingsOptions } from "./request.js";
+import { hostFileOf, passedBy, type SettingsOptions, withEarlierFlags } from "./request.js";
 import { findRun, listRuns } from "./run-index.js";
 
 /** A job's outcome, and where to find its run. */
@@ -82,7 +82,7 @@ export interface WatchReport {
   fixes: number;
 }
 
-export function watchReportOf(id: string, { repo, number, url, state, detail, needsHuman, spent }: Watch): WatchReport {
+function watchReportOf(id: string, { repo, number, url, state, detail, needsHuman, spent }: Watch): WatchReport {
   const reason = state === "needs_human" ? (needsHuman?.reason ?? null) : null;
   return { workflow_id: workflowIdOf(id), repo, pr_number: number, pr_url: url, state, reason, detail, fixes: spent };
 }
@@ -109,6 +109,24 @@ export class PrClient {
     });
   }
 
+  /** Converges a delivered story's PR, under the flags that the story had. */
+  async convergeDelivered(
+    run: RunSnapshot,
+    { profile, config, criteria }: Pick<JobOptions, "config" | "criteria"> & Partial<Pick<Settings, "profile">>,
+  ): Promise<JobHandle<"converge">> {
+    const { repo, runId } = run.record.plan;
+    const earlier = await taskDirOf(run).readRequest();
+    const options = { target: run.result?.pr_url ?? "", repo, story: runId, criteria };
+    const asked = buildJobRequest(
+      "converge",
+      { ...options, config: config ?? hostFileOf(earlier), settings: { profile } },
+      { publish: true },
+      this.courier,
+    );
+    const sent = asked.then((request) => this.send(withEarlierFlags(request, earlier)));
+    return new JobHandle("converge", await sent.catch(asInputError));
+  }
+
   /** Merges the base's live tip on trial and runs the checks. It needs no model. */
   mergeGate(
     options: JobOptions & { push?: boolean; resolveOnly?: boolean | undefined },
@@ -133,7 +151,7 @@ export class PrClient {
 
   /** Starts watching a PR. One that is watched already gets this command's credentials and settings, and a new budget. */
   async watch(options: SettingsOptions & Pick<JobOptions, "target" | "repo" | "story">): Promise<WatchReport> {
-    const { home, env, backend } = this.courier;
+    const { home, env } = this.courier;
     const { checkout, target, id } = await this.watched(options);
     const { ref, forge } = await reachForge(checkout, env);
     const pr = await findPullRequest(forge, ref, { ...target, expected: null });
@@ -152,14 +170,22 @@ export class PrClient {
     const watch = known?.url === pr.url ? { ...known, ...about, rules: null } : newWatch(about);
     await home.create();
     await writeWatch(home, id, watch);
+    return this.goAhead(id, watch);
+  }
+
+  /** Gives a watcher that is waiting for a person a new budget. Null if the PR has no such watcher. */
+  async resumeWatch(url: string): Promise<WatchReport | null> {
+    const waiting = [...(await allWatches(this.courier.home))].find(
+      ([, watch]) => watch.url === url && watch.state === "needs_human",
+    );
+    return waiting ? this.goAhead(...waiting) : null;
+  }
+
+  private async goAhead(id: string, watch: Watch): Promise<WatchReport> {
+    const { home, backend } = this.courier;
     const task = { taskId: id, taskDir: home.watches, host: await home.hostName() };
-    const subject = {
-      workflow: "watch" as const,
-      title: `Watches #${pr.number}`,
-      repo: checkout.path,
-      passEnv: passedBy(about),
-    };
-    await backend.send(task, subject, { order: { name: "resume", argument: {} } });
+    const subject = { workflow: "watch" as const, title: `Watches #${watch.number}`, repo: watch.repo };
+    await backend.send(task, { ...subject, passEnv: passedBy(watch) }, { order: { name: "resume", argument: {} } });
     return watchReportOf(id, resumed(watch));
   }
 
@@ -263,8 +289,4 @@ function prTarget(given: string): Extract<Target, { kind: "pr" }> {
 
 function flagsIn(layers: JobRequest["layers"]): Record<string, unknown> {
   return layers.find(({ kind }) => kind === "flags")?.values ?? {};
-}
-
-function passedBy({ layers }: Pick<JobRequest, "layers">): string[] {
-  return resolveSettings(layers).settings.passEnv;
 }

@@ -51,7 +51,7 @@ export async function previewDelivery(run: RunRecord, env: Environment): Promise
     const theirs = await origin?.headOf(plan.branch);
     if (!theirs) return "new branch";
     if (theirs === head) return "already pushed";
-    return (await checkout.git.ask(["merge-base", theirs, head])) === theirs ? "fast-forward" : "refused";
+    return (await checkout.git.contains(head, theirs)) ? "fast-forward" : "refused";
   }
   return {
     dry_run: true,
@@ -120,7 +120,7 @@ export async function previewPush(run: RunRecord, env: Environment): Promise<Pus
     if (!currentStop(run)) return ["refused", "The run is still working."];
     if (tip === head) return ["refused", "The run made no commit."];
     const theirs = await origin.fetchCommit(`refs/heads/${branch}`);
-    if (pushedShaOf(run) || (theirs && (await checkout.git.ask(["merge-base", theirs, tip])) === tip))
+    if (pushedShaOf(run) || (theirs && (await checkout.git.contains(theirs, tip))))
       return ["already pushed", `${branch} has had these commits.`];
     const kept = `The commits are on ${plan.branch} in ${plan.repo}.`;
     if ((await forge.pullRequest(number))?.state !== "open") return ["refused", `The PR is no longer open. ${kept}`];

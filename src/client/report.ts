@@ -56,9 +56,12 @@ export function deliveryReportOf({ record }: RunSnapshot): Record<string, string
   const stop = currentStop(record);
   const pushed = Boolean(delivery?.pr || stop?.pushed);
   return {
+    story_id: record.plan.taskId,
     complete: delivery !== undefined,
     pushed,
     pushed_sha: pushed ? headAt(record) : null,
+    push_uncertain: !pushed && stop?.unanswered === true,
+    pr_uncertain: pushed && stop?.unanswered === true,
     pr_number: delivery?.pr?.number ?? null,
     adopted: delivery?.pr?.adopted ?? false,
     notes: delivery?.notices ?? [stop?.deliveryError ?? []].flat(),

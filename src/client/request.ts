@@ -10,6 +10,8 @@ import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
 import { SETTING_ROWS, type Settings } from "../domain/settings/table.js";
 import { parseStory, withCriteria } from "../domain/story.js";
 
+type Layered = Pick<StoryRequest, "layers">;
+
 export interface SettingsOptions {
   /** Settings at the strength of flags: the story's and the project's outrank them. */
   settings?: Partial<Settings> | undefined;
@@ -58,16 +60,20 @@ export async function renewRequest(
     earlier.layers.map(async (layer): Promise<Layer> => {
       if (layer.kind === "task") return { ...layer, values: story.metadata };
       if (layer.kind === "flags") return flagsLayer(options.settings);
-      const named = options.config ?? (Object.keys(layer.values).length > 0 ? layer.source : undefined);
-      return readHostConfig(named, env);
+      return readHostConfig(options.config ?? hostFileOf(earlier), env);
     }),
   );
   resolveSettings(layers);
   return withEarlierFlags({ ...earlier, story, layers }, earlier);
 }
 
+/** The host's TOML that a request was made under, if it had anything to say. */
+export function hostFileOf({ layers }: Layered): string | undefined {
+  return layers.find(({ kind, values }) => kind === "host" && Object.keys(values).length > 0)?.source;
+}
+
 /** A story's flags add up from command to command; a later one replaces only those that it gives. */
-export function withEarlierFlags(request: StoryRequest, earlier: StoryRequest): StoryRequest {
+export function withEarlierFlags<Request extends Layered>(request: Request, earlier: Layered): Request {
   const before = earlier.layers.find(({ kind }) => kind === "flags")?.values ?? {};
   const layers = request.layers.map((layer) => {
     if (layer.kind !== "flags") return layer;
@@ -78,6 +84,11 @@ export function withEarlierFlags(request: StoryRequest, earlier: StoryRequest): 
     return { ...layer, values: { ...before, ...Object.fromEntries(given) } };
   });
   return { ...request, layers };
+}
+
+/** The variables that a request's runs are given from the command's environment. */
+export function passedBy({ layers }: Layered): string[] {
+  return resolveSettings(layers).settings.passEnv;
 }
 
 export function flagsLayer(settings: Partial<Settings> = {}): Layer {

@@ -1,5 +1,6 @@
+import { realpath } from "node:fs/promises";
 import { basename } from "node:path";
-import { readJsonIfWhole } from "../adapters/host/files.js";
+import { readJsonIfWhole, unlessMissing } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
@@ -52,18 +53,23 @@ export async function listRuns(home: Home, notify: (message: string) => void): P
   return runs.sort((a, b) => b.updated_at.localeCompare(a.updated_at));
 }
 
-/** The run with this id, the latest run of the story with this task or workflow id, or the one run that starts so. */
+/** The run with this id or branch, the latest run of the story with this id or file, or the one run that starts so. */
 export async function findRun(home: Home, given: string): Promise<Found> {
   const name = given.trim();
   const matches: { taskDir: TaskDir; runId: string; exact: boolean }[] = [];
+  const file = /[./]/.test(name) ? await unlessMissing(realpath(name)) : undefined;
+  const isOfFile = async (taskDir: TaskDir) =>
+    file !== undefined && (await taskDir.readRequest().catch(() => undefined))?.storyPath === file;
+  const isOfBranch = async (dir: RunDir, runId: string) =>
+    name.endsWith(`-${runId}`) && (await dir.read()).plan.branch === name;
   await eachTask(home, async (taskDir) => {
     const taskId = basename(taskDir.path);
-    const isTask = name === taskId || name === workflowIdOf(taskId);
+    const isTask = name === taskId || name === workflowIdOf(taskId) || (await isOfFile(taskDir));
     const latest = isTask || taskId.startsWith(name) ? await taskDir.currentRunId() : undefined;
     if (isTask && !latest) throw new NoRunYetError(taskDir);
     for (const runId of await taskDir.runIds()) {
-      if (runId === latest || runId.startsWith(name))
-        matches.push({ taskDir, runId, exact: runId === name || (isTask && runId === latest) });
+      const exact = runId === name || (isTask && runId === latest) || (await isOfBranch(taskDir.run(runId), runId));
+      if (exact || runId === latest || runId.startsWith(name)) matches.push({ taskDir, runId, exact });
     }
   });
   const exact = matches.filter((match) => match.exact);

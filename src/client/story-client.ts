@@ -6,9 +6,7 @@ import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
 import { settingsDigest, storyDigest } from "../domain/identity.js";
 import type { StoryRequest } from "../domain/run/plan.js";
-import { deliveryOf } from "../domain/run/record.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
-import { resolveSettings } from "../domain/settings/resolve.js";
 import { stopService } from "../service/embedded.js";
 import type { AgentActivity } from "./activity.js";
 import { type Backend, ServiceStoppedError, type Subject } from "./backend.js";
@@ -18,10 +16,10 @@ import type { StoryHandle } from "./handle.js";
 import {
   checkPrices,
   continuation,
+  type DeliverOptions,
+  deliverOrder,
   NotAStoryError,
-  type Order,
   orderFor,
-  RefusedError,
   type ResumeOptions,
   rehearse,
   resumeOrder,
@@ -31,7 +29,14 @@ import { PrClient, type WatchReport } from "./pr-client.js";
 import { type DeliveryPreview, previewDelivery, previewResume, type ResumePreview } from "./preview.js";
 import { type PrunedRun, type PruneOptions, pruneRuns } from "./prune.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
-import { buildRequest, renewRequest, type SettingsOptions, type StoryOptions, withEarlierFlags } from "./request.js";
+import {
+  buildRequest,
+  passedBy,
+  renewRequest,
+  type SettingsOptions,
+  type StoryOptions,
+  withEarlierFlags,
+} from "./request.js";
 import { findRun, type ListedRun, listRuns, NoRunYetError } from "./run-index.js";
 
 export interface ClientOptions {
@@ -41,14 +46,9 @@ export interface ClientOptions {
   onNotice?(message: string): void;
 }
 
-export interface DeliverOptions {
-  /** False leaves a local branch. */
-  openPr?: boolean | undefined;
-}
-
 /**
  * Starts stories, watches them and answers their stops. Close it when done; runs carry on without it.
- * A run's `name` is its id, its story's task id or workflow id, or the start of a run id or a task id.
+ * A run's `name` is its id or its branch, its story's task id, workflow id or file, or the start of a run id or a task id.
  */
 export class StoryClient {
   /** Reviews, converges, merge-gates and watches changes that exist already. */
@@ -102,25 +102,25 @@ export class StoryClient {
     const run = await this.inspect(name);
     if (run.phase === "delivered" && run.developStatus === "approved" && !options.answer)
       return this.courier.replay(run);
-    return this.courier.order(run, resumeOrder(run, options));
+    return this.courier.order(run, await resumeOrder(run, options, this.env));
   }
 
   async previewResume(name: string, options: ResumeOptions = {}): Promise<ResumePreview> {
     const run = await this.inspect(name);
-    return previewResume(rehearse(run, resumeOrder(run, options)));
+    return previewResume(rehearse(run, await resumeOrder(run, options, this.env)));
   }
 
   /** Pushes a stopped run's branch as it is, and opens or adopts its PR. Repeating it changes nothing. */
   async deliver(name: string, options: DeliverOptions = {}): Promise<StoryHandle> {
     const run = requireStory(await this.inspect(name), toPush);
     if (run.phase === "delivering") return this.courier.send(taskDirOf(run), run, {});
-    const order = deliverOrder(run, options);
+    const order = await deliverOrder(run, options, this.env);
     return order ? this.courier.order(run, order) : this.courier.replay(run);
   }
 
   async previewDelivery(name: string, options: DeliverOptions = {}): Promise<DeliveryPreview> {
     const run = requireStory(await this.inspect(name), toPush);
-    const order = run.phase === "delivering" ? undefined : deliverOrder(run, options);
+    const order = run.phase === "delivering" ? undefined : await deliverOrder(run, options, this.env);
     return previewDelivery(order ? rehearse(run, order) : run.record, this.env);
   }
 
@@ -241,7 +241,7 @@ export class StoryClient {
 }
 
 function subjectOf({ story, repo, layers }: StoryRequest): Subject {
-  return { workflow: "story", title: story.title, repo, passEnv: resolveSettings(layers).settings.passEnv };
+  return { workflow: "story", title: story.title, repo, passEnv: passedBy({ layers }) };
 }
 
 /** For an errand that starts no workflow. */
@@ -260,12 +260,3 @@ function requireStory(run: RunSnapshot, instead: (kind: string) => string): RunS
 
 const toPush = (kind: string) =>
   kind === "converge" ? "To push its commits: story-develop converge-push" : "It has nothing to deliver.";
-
-/** None for a run that has been delivered as far as it can be. */
-function deliverOrder(run: RunSnapshot, { openPr = true }: DeliverOptions): Order | undefined {
-  const { plan } = run.record;
-  if (run.phase === "delivered" && (deliveryOf(run.record)?.pr || !plan.forge || !openPr)) return undefined;
-  if (new RunDir(run.dir).pruned)
-    throw new RefusedError(`Run ${plan.runId} has been pruned. Its branch is ${plan.branch} in ${plan.repo}.`, run);
-  return orderFor(run, "deliver", { open_pr: openPr });
-}

@@ -110,7 +110,7 @@ export interface Breakdown {
 }
 
 const CANNOT_START_OR_SIGNALLED = 125;
-const KILLED = 137;
+export const KILLED = 137;
 
 export function classify(breakdown: Breakdown): FailureClass {
   const failure = classifyAwake(breakdown);

@@ -69,6 +69,7 @@ export interface DeliveryFailure {
   deliveryError: string;
   pushed: boolean;
   raced?: boolean | undefined;
+  unanswered?: boolean | undefined;
 }
 
 /** The story could not start. The message names the fix. */

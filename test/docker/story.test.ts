@@ -50,6 +50,22 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
     expect(world.git(repo, "show", `${json.branch}:a.txt`)).toBe("ONE\ntwo");
   });
 
+  test("goes on in another image, with a story that has been restated", async () => {
+    const folder = world.folder("image");
+    writeFiles(folder, { Dockerfile: "FROM story-test\nENV FLAVOUR=second\n" });
+    await buildImage(inject("dockerHost"), "story-second", () => {}, join(folder, "Dockerfile"));
+    world.script(approving({ coder: "date +%N > a.txt" }));
+    const flags = ["--review-profile", "minimal", "--max-rounds", "1", "--test-command", 'test -n "$FLAVOUR"'];
+    const { json } = await world.run(world.story(), world.repo(), ["--image", "story-test", ...flags]);
+    expect(json.develop_status).toBe("max_rounds");
+    const resume = (...more) => world.json(["resume", "--story", json.task_id, ...more]);
+    expect((await resume("--image", "acme/none")).json.error.message).toContain("is not on this host");
+    expect((await resume("--profile", "thorough")).json.error.message).toContain("the minimal profile");
+    const resumed = await resume("--image", "story-second", "--description", "Greet in French.", "--no-story-settings");
+    expect(resumed.json.develop_status, resumed.stderr).toBe("approved");
+    expect(world.model.turns[1].prompt).toMatch(/The story now reads:\s+Greet in French/);
+  });
+
   test.each([
     [[], /ralph-sandbox:latest is not on this host. Build it with "story-develop build-image"/],
     [["--image", "acme/dev:1"], /acme\/dev:1 is not on this host. Run "docker pull acme\/dev:1"/],

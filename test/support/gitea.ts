@@ -126,6 +126,25 @@ LEVEL = Error
       return { name, path, pushUrl, pulls: () => api("GET", `${path}/pulls?state=all`) };
     },
 
+    /** The API cannot resolve a thread, so this signs in to the site. */
+    async resolveThread(repo, commentId) {
+      const cookies = new Map();
+      async function visit(path, form?) {
+        const response = await fetch(url + path, {
+          redirect: "manual",
+          headers: { cookie: [...cookies].map((pair) => pair.join("=")).join("; ") },
+          ...(form && { method: "POST", body: new URLSearchParams({ ...form, _csrf: cookies.get("_csrf") }) }),
+        });
+        for (const cookie of response.headers.getSetCookie()) cookies.set(...cookie.split(";")[0].split("="));
+        if (response.status >= 400) throw new Error(`${path}: ${response.status}`);
+      }
+      await visit("/user/login");
+      await visit("/user/login", { user_name: "operator", password: PASSWORD });
+      await visit("/");
+      const form = { origin: "timeline", action: "Resolve", comment_id: commentId };
+      await visit(`/operator/${repo}/issues/resolve_conversation`, form);
+    },
+
     /** A comment's Markdown as Gitea shows it. */
     async render(repo, text) {
       const body = JSON.stringify({ Mode: "comment", Context: `/operator/${repo.name}`, Text: text });

@@ -20,6 +20,13 @@ export const signal = (world, workflowId, name, ...more) =>
 export const historyOf = async (world, workflowId) =>
   JSON.parse(await temporal(world, "workflow", "show", "--workflow-id", workflowId, "--output", "json"));
 
+/** Kills the embedded worker, and resolves once a waiting command has started the next. */
+export async function killWorker(world) {
+  const { pid } = world.service().worker;
+  process.kill(pid, "SIGKILL");
+  await eventually(() => world.service().worker.pid !== pid, "a new worker");
+}
+
 /** A promise, and the function that fulfils it. */
 export function latch() {
   let release;

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { test as base, describe } from "vitest";
 import { startGitHub } from "../support/github.js";
 import { eventually, serve } from "../support/http.js";
-import { hold, keepersOf, latch, ONE_REVIEWER, prompted, triesOf } from "../support/operator.js";
+import { hold, keepersOf, killWorker, latch, ONE_REVIEWER, prompted, triesOf } from "../support/operator.js";
 import { processesWith, signalAll, withDescendants } from "../support/processes.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone, findings, lgtm } from "../support/script.js";
@@ -40,9 +40,7 @@ describe.skipIf(lacks("bwrap", "temporal")).concurrent("a run", () => {
     const { release, reached } = hold(world, approving());
     const run = world.again();
     await reached();
-    const { pid } = world.service().worker;
-    process.kill(pid, "SIGKILL");
-    await eventually(() => world.service().worker.pid !== pid, "a new worker");
+    await killWorker(world);
     release();
     const { exitCode, json } = await run;
     expect([exitCode, prompted(world), triesOf(json.run_dir, "coder")]).toEqual([

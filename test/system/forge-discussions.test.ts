@@ -63,6 +63,22 @@ describe.skipIf(lacks("gitea")).each([
 
   if (name !== "Gitea") return;
 
+  test("a resolved thread and a dismissed review ask for nothing", async () => {
+    const { number } = await repo.pr("settled", { "a.txt": "one\ntwo\nthree\n" });
+    for (const line of [1, 2]) await repo.sayOnLine(number, "maintainer", `Line ${line}.`, "a.txt", line);
+    const reviews = `/repos/operator/${repo.ref.repo}/pulls/${number}/reviews`;
+    const { id } = await server.call(`token ${await server.tokenFor("maintainer", ["all"])}`, "POST", reviews, {
+      ...{ event: "REQUEST_CHANGES", body: "Not like this." },
+      comments: [{ path: "a.txt", new_position: 3, body: "Line 3." }],
+    });
+    const claims = async () => openClaims(await readDiscussion(forge, number, []));
+    const before = await claims();
+    expect(before.map(({ line }) => line)).toEqual([null, 1, 2, 3]);
+    await server.resolveThread(repo.ref.repo, before[1].keys[0].split(":")[1]);
+    await server.api("POST", `${reviews}/${id}/dismissals`, { message: "" });
+    expect(await claims()).toMatchObject([{ line: 2 }]);
+  });
+
   test("a token that is not an admin's still tells who can write, and who it is", async () => {
     const token = await server.tokenFor("maintainer", ["write:repository", "write:issue", "read:user"]);
     const { forge: theirs } = await openForge(repo.ref, { ...server.env, GITEA_TOKEN: token });

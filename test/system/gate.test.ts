@@ -224,6 +224,16 @@ describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
     );
   });
 
+  test("reviewers are shown what the checks wrote under the artifacts path, and no link or committed file", async () => {
+    const test = "echo drawn > shots/page.txt && ln -s /etc/passwd shots/link && ln -s /etc shots/folder";
+    const settings = { develop_test_command: test, develop_artifacts_path: "shots/" };
+    world.script(approving({ reviewer: "cd /story/artifacts && find . -type f -o -type l && cat test/page.txt" }));
+    const { exitCode } = await run(repoWith(settings, { "shots/old.txt": "stale" }), ["--reviewer", "security"]);
+    const { prompt, output } = world.model.turns[1];
+    expect([exitCode, output]).toEqual([0, expect.stringMatching(/^\.\/test\/page.txt\ndrawn(?!\n\.)/)]);
+    expect(prompt).toMatch(/What the checks produced[\s\S]*```text\n\/story\/artifacts\/test\/page.txt\n```/);
+  });
+
   test("a criteria map that cites what is not in the commit is invalid", async () => {
     const invented = lgtm({ evidence: "greeter.js:1", test: "old.test.js::says hello" });
     world.script((turn) => (turn.role === "coder" ? approving()(turn) : invented));

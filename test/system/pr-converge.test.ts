@@ -1,4 +1,6 @@
 // On the GitHub stand-in. What differs between the forges is in their contract, and in the watcher's scenario.
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { hold, ONE_REVIEWER, prompted } from "../support/operator.js";
@@ -16,6 +18,13 @@ afterAll(async () => {
   await Promise.all([world.close(), github.close()]);
   expect(github.violations).toEqual([]);
 });
+
+/** Kills the worker once, when origin has taken a push and has not yet said so. */
+function killAfterPush({ pushUrl }) {
+  const hook = join(pushUrl, "hooks/post-receive");
+  writeFileSync(hook, `#!/bin/sh\n/bin/rm ${hook}\nkill -9 ${world.service().worker.pid}\n`, { mode: 0o755 });
+  return () => !existsSync(hook);
+}
 
 const fixing = ({ role, round }) =>
   role === "coder" ? `echo fixed ${round} > a.txt\n${coderDone()}` : round === 1 ? findings({}) : lgtm();
@@ -79,7 +88,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("converge", () => {
     });
   });
 
-  test("that is exhausted pushes nothing, until converge-push is told to", async () => {
+  test("that is exhausted pushes nothing, until converge-push is told to, which survives a killed worker", async () => {
     const repo = await hostedRepo(world, github);
     const { number, sha } = await repo.pr("feature", { "a.txt": "wrong\n" });
     world.script((turn) =>
@@ -94,9 +103,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("converge", () => {
       open_findings: ["security/f-001"],
     });
     expect(repo.head("feature")).toBe(sha);
+    const killed = killAfterPush(repo);
     for (const verdict of ["fast-forward", "already pushed"])
       expect(await repo.command("converge-push", number, "--yes")).toMatchObject({ exitCode: 0, json: { verdict } });
-    expect([repo.head("feature"), prompted(world).length]).toEqual([json.fixer_commits[0], 3]);
+    expect([repo.head("feature"), prompted(world).length, killed()]).toEqual([json.fixer_commits[0], 3, true]);
   });
 
   test("--from-github triages what trusted people said, and gives each thread one truthful reply", async () => {
@@ -217,8 +227,36 @@ describe.skipIf(lacks("bwrap", "temporal"))("converge", () => {
   });
 });
 
+describe.skipIf(lacks("bwrap", "temporal"))("deliver --converge", () => {
+  test("opens a stopped run's PR against another base, and converges it under the story's flags", async () => {
+    const repo = await hostedRepo(world, github);
+    repo.push("release", { "release.txt": "" });
+    world.script((turn) => (turn.role === "coder" ? fixing(turn) : findings({})));
+    const story = world.story();
+    const { branch } = (await world.run(story, repo.checkout, [...ONE_REVIEWER, "--max-rounds", "1"])).json;
+    const deliver = (...more) => world.json(["deliver", "--branch", branch, ...more]);
+    for (const [flags, message] of [
+      [["--base", "nowhere"], 'origin has no branch "nowhere"'],
+      [["--story", world.story()], "is of the story"],
+    ])
+      expect((await deliver(...flags)).json.error.message).toContain(message);
+    expect(repo.git("ls-remote", "origin", branch)).toBe("");
+
+    world.script(fixing);
+    expect(await deliver("--story", story, "--base", "release", "--no-gate", "--converge")).toMatchObject({
+      exitCode: 0,
+      json: { pr_number: 1, converge: { status: "converged", base_ref: "release" } },
+    });
+    expect([prompted(world), repo.show(branch, "a.txt"), (await world.json(["watch"])).json]).toEqual([
+      ["security 1", "coder 2", "security 2"],
+      "fixed 2",
+      [],
+    ]);
+  });
+});
+
 describe.skipIf(lacks("bwrap", "temporal"))("merge-gate", () => {
-  test("needs no model, runs the base's current checks on the merge, and pushes it only when green and behind", async () => {
+  test("needs no model, runs the base's current checks on the merge, and pushes it only when green and behind, through a killed worker", async () => {
     const repo = await hostedRepo(world, github, { ".story-develop.yml": "develop_test_command: 'true'\n" });
     const { number, sha } = await repo.pr("feature", { "a.txt": "a\n" });
     const env = { ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined, XDG_CONFIG_HOME: world.folder("none") };
@@ -237,8 +275,9 @@ describe.skipIf(lacks("bwrap", "temporal"))("merge-gate", () => {
     expect(repo.head("feature")).toBe(sha);
 
     github.limit.until = Date.now() + 4000;
+    const killed = killAfterPush(repo);
     const { json } = await gate();
-    expect(github.limit.refused).toBeGreaterThan(0);
+    expect([github.limit.refused > 0, killed()]).toEqual([true, true]);
     expect([json.pushed_sha, repo.git("log", "-1", "--format=%P", repo.head("feature"))]).toEqual([
       json.merge_sha,
       `${sha} ${base}`,

@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { FORGES, hostedRepo } from "../support/hosted.js";
-import { ONE_REVIEWER, prompted } from "../support/operator.js";
+import { hold, killWorker, ONE_REVIEWER, prompted } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
+import { sarifProblems } from "../support/sarif.js";
 import { findings, lgtm } from "../support/script.js";
 import { createWorld, writeFiles } from "../support/world.js";
 
@@ -18,19 +19,25 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("review", () => {
     expect(forges.GitHub.violations).toEqual([]);
   });
 
-  test("of a range runs every check and reviewer once under the base's rules, commits nothing, and reports for people and for CI", async () => {
+  test("of a range runs every check and reviewer once, through a killed worker and under the base's rules, commits nothing, and reports for people and for CI", async () => {
     const repo = world.repo({
       ".story-develop.yml":
         "develop_check_commands: { format: 'sed -i s/hi/HI/ a.txt', test: 'echo it broke; false' }\ndevelop_parity_command: 'true'\n",
     });
     world.git(repo, "checkout", "-b", "feature");
     const head = world.commit(repo, { "a.txt": "hi\n", ".story-develop.yml": "develop_review_profile: minimal\n" });
-    world.script(({ role }) =>
-      role === "security" ? findings({ files: '["a.txt:1"]', rationale: "It [shouts]." }) : lgtm(),
+    const { release, reached } = hold(
+      world,
+      ({ role }) => (role === "security" ? findings({ files: '["a.txt:1"]', rationale: "It [shouts]." }) : lgtm()),
+      ({ role }) => role === "security",
     );
     const [sarif, json] = [world.folder("sarif"), world.folder("json")];
     const args = ["review", "main..feature", "--repo", repo, "--ac", "It greets", "--sarif", sarif, "--json-out", json];
-    const { exitCode, stdout } = await world.cli(args);
+    const running = world.cli(args);
+    await reached();
+    await killWorker(world);
+    release();
+    const { exitCode, stdout } = await running;
 
     expect([exitCode, prompted(world).sort()]).toEqual([1, ["correctness 1", "security 1"]]);
     expect(stdout).toMatch(
@@ -47,7 +54,9 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("review", () => {
       reviewers: [{ status: "LGTM" }, { status: "FINDINGS", findings: [{ path: "a.txt", line: 1 }] }],
       gate: expect.arrayContaining([expect.objectContaining({ name: "repo-parity", outcome: "passed" })]),
     });
-    const { results } = JSON.parse(readFileSync(sarif)).runs[0];
+    const log = JSON.parse(readFileSync(sarif));
+    expect([sarifProblems(log), sarifProblems({ ...log, runs: [{}] }).length]).toEqual([[], 1]);
+    const { results } = log.runs[0];
     expect(results.map(({ ruleId }) => ruleId)).toEqual(
       expect.arrayContaining(["security", "gate/format", "gate/test"]),
     );

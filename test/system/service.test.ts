@@ -1,6 +1,6 @@
 // Embedded Temporal, an external one, and the fetching of the temporal binary.
 import { execFileSync } from "node:child_process";
-import { chmodSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { TestWorkflowEnvironment } from "@temporalio/testing";
 import { execa } from "execa";
@@ -8,8 +8,8 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { isRunning } from "../../src/adapters/host/processes.js";
 import { temporalBinary } from "../../src/service/temporal-binary.js";
 import { eventually, freePort, serve } from "../support/http.js";
-import { hold } from "../support/operator.js";
-import { processesWith } from "../support/processes.js";
+import { hold, keepersOf, untilState } from "../support/operator.js";
+import { processesWith, signalAll, withDescendants } from "../support/processes.js";
 import { findProgram, lacks, ROOT } from "../support/programs.js";
 import { approving } from "../support/script.js";
 import { createWorld, KEYS, writeFiles } from "../support/world.js";
@@ -112,10 +112,12 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
 });
 
 describe.skipIf(lacks("bwrap", "temporal"))("an external Temporal server", () => {
-  test("is served by `worker`, with the worker's own credentials", async () => {
-    const temporal = await TestWorkflowEnvironment.createLocal({
-      server: { executable: { type: "existing-path", path: findProgram("temporal") }, namespace: "stories" },
-    });
+  test("is served by `worker`, with the worker's own credentials, and a restarted one goes on after everything is killed", async () => {
+    const [port, dbFilename] = [await freePort(), `${world.folder("temporal")}.db`];
+    const executable = { type: "existing-path", path: findProgram("temporal") };
+    const startServer = () =>
+      TestWorkflowEnvironment.createLocal({ server: { executable, namespace: "stories", port, dbFilename } });
+    let temporal = await startServer();
     const env = {
       TEMPORAL_ADDRESS: temporal.address,
       TEMPORAL_NAMESPACE: "stories",
@@ -123,16 +125,29 @@ describe.skipIf(lacks("bwrap", "temporal"))("an external Temporal server", () =>
     };
     const asClient = { env: { ...env, ANTHROPIC_API_KEY: undefined } };
     const [story, repo] = [world.story(), world.repo()];
-    world.script(approving());
+    world.script((turn) => (turn.role === "coder" && turn.nth === 1 ? "touch early; sleep 600" : approving()(turn)));
     const submitted = await world.run(story, repo, [...ONE_REVIEWER, "--detach"], asClient);
     expect([submitted.exitCode, submitted.stderr]).toEqual([
       0,
       expect.stringContaining("No worker is serving this host"),
     ]);
 
-    const worker = world.cli(["worker"], { env });
+    let worker = world.cli(["worker"], { env });
     try {
+      const taskDir = join(env.STORY_DEVELOP_HOME, "runs", submitted.json.task_id);
+      const runDir = await eventually(() => join(taskDir, readFileSync(join(taskDir, "current"), "utf8").trim()));
+      await eventually(() => existsSync(join(runDir, "worktree/early")), "the edit");
+      const keepers = (await keepersOf(runDir)).map(({ pid }) => pid);
+      signalAll(withDescendants([worker.pid, ...keepers, ...processesWith(dbFilename).map(Number)]), "SIGKILL");
+      await temporal.teardown().catch(() => {});
+      temporal = await startServer();
+      worker = world.cli(["worker"], { env });
+      await untilState(runDir, ({ phase }) => phase === "delivered");
+      expect(world.model.turns).toMatchObject([{ role: "coder" }, { resumed: true }, { role: "security" }]);
+
       const { exitCode, json } = await world.run(story, repo, ONE_REVIEWER, asClient);
+      expect(world.git(repo, "diff", "--name-only", `main..${json.branch}`)).toBe("early\ngreeting.txt");
+      await temporal.client.workflow.getHandle(json.workflow_id).result();
       expect([exitCode, world.model.turns[0].key]).toEqual([0, KEYS.ANTHROPIC_API_KEY]);
       expect(await temporal.client.workflow.getHandle(json.workflow_id).describe()).toMatchObject({
         status: { name: "COMPLETED" },

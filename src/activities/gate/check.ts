@@ -3,6 +3,7 @@ import { exists } from "../../adapters/host/files.js";
 import { CHECK_KINDS, type Check, type CheckName } from "../../domain/gate/checks.js";
 import { weakenings } from "../../domain/gate/integrity/index.js";
 import { checkResultSchema, withKeys } from "../../domain/gate/result.js";
+import { imageOf } from "../../domain/run/plan.js";
 import { gateAt, headAt, type RunRecord, stepsOf } from "../../domain/run/record.js";
 import { checkName, type StepOf } from "../../domain/run/steps.js";
 import type { RunRef } from "../../workflows/contract.js";
@@ -37,6 +38,7 @@ export async function runCheck(host: Host, ref: RunRef, round: number, name: Che
     name,
     commit,
     tree,
+    image: imageOf(plan),
   });
 }
 
@@ -45,12 +47,13 @@ const BUILT_IN: Partial<Record<CheckName, (subject: Subject) => Promise<Found>>>
   integrity: integrityCheck,
 };
 
-/** A run's commands and image are fixed, so the same files give the same result. One that was cut short is not a result. */
+/** A run's commands are fixed, so the same files and image give the same result. One that was cut short is not a result. */
 function reusable(run: RunRecord, { name }: Check, commit: string, tree: string): StepOf<"check"> | undefined {
   const rewrites = ["format", "regenerate"].includes(CHECK_KINDS[name].stage);
   return stepsOf(run, "check").findLast(
     (step) =>
       step.name === name &&
+      step.image === imageOf(run.plan) &&
       (rewrites ? step.commit === commit : step.tree === tree) &&
       ["passed", "preexisting", "failed"].includes(step.outcome),
   );

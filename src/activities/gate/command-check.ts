@@ -1,8 +1,10 @@
+import { join } from "node:path";
 import { changedFiles } from "../../adapters/git/diff.js";
 import { CHECK_KINDS, type Check, type CheckOutcome } from "../../domain/gate/checks.js";
 import { chainsTools } from "../../domain/gate/command-steps.js";
-import { type CheckResult, compareWithBase, failureSignature } from "../../domain/gate/result.js";
+import { type CheckResult, compareWithBase, digest, failureSignature } from "../../domain/gate/result.js";
 import { isUnder } from "../../domain/gate/tree.js";
+import { imageOf } from "../../domain/run/plan.js";
 import { checkName } from "../../domain/run/steps.js";
 import { clip, plural } from "../../domain/text.js";
 import { commitTree } from "../commit.js";
@@ -33,9 +35,10 @@ export async function commandCheck(subject: Subject): Promise<Found> {
   let [reruns, seconds] = [-1, 0];
   let result: BatchResult;
   const uncommitted: string[] = [];
+  const artifacts = join(place.dir.artifacts(round), check.name);
   do {
     const name = checkName({ round, name: check.name }) + (++reruns > 0 ? `_rerun_${reruns}` : "");
-    result = await runBatch(place, { ...batch, name, afterwards: committer(subject, uncommitted) });
+    result = await runBatch(place, { ...batch, name, artifacts, afterwards: committer(subject, uncommitted) });
     seconds += result.seconds;
   } while (!passed(result) && reruns < place.plan.settings.checkRetries);
 
@@ -87,10 +90,11 @@ export async function batchFor(
   };
 }
 
-/** The same check on the base commit. It runs once in a run, when it is first needed. */
+/** The same check on the base commit. It runs once in a run and an image, when it is first needed. */
 export async function runOnBase(subject: Subject, check: Check): Promise<BatchResult | undefined> {
   const { place } = subject;
-  const name = `base_check_${check.name}`;
+  const image = imageOf(place.plan);
+  const name = `base_check_${check.name}${image ? `_${digest([image]).slice(0, 8)}` : ""}`;
   return place.host.locks.hold(place.dir.job(name), async () => {
     const batch = await batchFor({ ...subject, commit: place.plan.base.sha }, check);
     return "outcome" in batch ? undefined : runBatch(place, { ...batch, name });

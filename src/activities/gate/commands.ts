@@ -3,9 +3,11 @@ import { join } from "node:path";
 import { diskFull, isShortOfRoom } from "../../adapters/host/disk.js";
 import { exists, readTail, unlessMissing, writeOnce } from "../../adapters/host/files.js";
 import { removeTree } from "../../adapters/host/trees.js";
+import { keepArtifacts } from "../../adapters/run-store/artifacts.js";
 import { jobFiles } from "../../adapters/run-store/job-files.js";
 import type { Layer } from "../../adapters/run-store/layers.js";
 import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
+import { KILLED } from "../../domain/failures.js";
 import { type Command, describeCommand, outcomeOfExit, shellQuote } from "../../domain/gate/checks.js";
 import type { CommandRun } from "../../domain/gate/result.js";
 import { findingsIn } from "../../domain/gate/tool-output.js";
@@ -15,7 +17,6 @@ import { runSandboxed, workspaceMounts } from "../sandboxed.js";
 
 const LOG_BYTES = 4 * 1024 * 1024;
 const TAIL_BYTES = 4000;
-const KILLED = 137;
 /** Linux refuses a single variable of 128 KB. */
 const MAX_VARIABLE = 100_000;
 
@@ -32,6 +33,8 @@ export interface Batch {
   /** Whether to read findings from the output. */
   parsed?: boolean | undefined;
   timeoutSeconds?: number;
+  /** Where to keep what the commands write under the artifacts path. */
+  artifacts?: string;
   /** Reads the copy after every command has passed, before it is deleted. */
   afterwards?(copy: { tree: string; home: string }): Promise<void>;
 }
@@ -66,6 +69,9 @@ export async function runBatch(place: Workplace, batch: Batch): Promise<BatchRes
   for (const [index, command] of batch.commands.entries())
     results.push(await runCommand(place, batch, jobs[index] ?? "", command, copy, ensureCopy));
   const failed = results.filter(({ run }) => run.outcome !== "passed");
+  const { artifactsPath } = place.plan.settings;
+  const copied = batch.artifacts && artifactsPath && (await unlessMissing(stat(ready)));
+  if (copied && batch.artifacts) await keepArtifacts(copy.tree, artifactsPath, copied.mtimeMs, batch.artifacts);
   if (failed.length === 0) await batch.afterwards?.(copy);
   await removeTree(ready);
   await Promise.all([repo.removeExport(copy.tree), removeTree(copy.home)]);

@@ -1,4 +1,6 @@
 import { type DiffFile, readDiff } from "../../adapters/git/diff.js";
+import { filesUnder } from "../../adapters/run-store/artifacts.js";
+import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
 import { atLeast, CODER, type Reviewer, SEVERITIES } from "../../domain/agents.js";
 import { isGenerated } from "../../domain/diff-budget.js";
 import { awaitsDecision, isIntegrity, openFindings } from "../../domain/ledger.js";
@@ -47,6 +49,7 @@ export async function reviewerBriefing(
   const ownReview = sinceLastReview ? undefined : await dir.readHandoff(lastReview, role);
   if (ownReview) context["last-review.md"] = ownReview;
   const from = sinceLastReview ? headAt(run, lastReview) : (plan.job?.reviewFrom ?? plan.base.sha);
+  const artifacts = (await filesUnder(dir.artifacts(round))).map((name) => oneLine(`${INSIDE.artifacts}/${name}`));
   const view = {
     ...common,
     ...jobView(run),
@@ -55,6 +58,7 @@ export async function reviewerBriefing(
       await readDiff(repo.git, { from, to: head, rules: plan.base.sha, regenerated: regeneratedPaths(plan) }),
     ),
     focus: reviewer.focus ?? promptText(`personas/${PERSONAS.has(role) ? role : GENERALIST}`).trim(),
+    artifacts: artifacts.length > 0 && fence(artifacts.join("\n")),
     reReview: lastReview > 0,
     sinceLastReview,
     hasOwnReview: ownReview !== undefined,

@@ -6,7 +6,7 @@ import { InputError, messageOf } from "../../domain/errors.js";
 import { findProgram } from "../host/programs.js";
 import { Git } from "./git.js";
 
-const FALLBACK_IDENTITY = { name: "story-develop", email: "story-develop@localhost" };
+export const FALLBACK_IDENTITY = ["user.name=story-develop", "user.email=story-develop@localhost"];
 
 export interface NewCommit {
   tree: string;
@@ -74,9 +74,8 @@ export class Checkout {
       this.git.ask(["config", "--type=bool", "commit.gpgSign"]),
       this.hasIdentity(),
     ]);
-    const identity = identified ? [] : [`user.name=${FALLBACK_IDENTITY.name}`, `user.email=${FALLBACK_IDENTITY.email}`];
     return this.git
-      .with({ GIT_OBJECT_DIRECTORY: objects }, identity)
+      .with({ GIT_OBJECT_DIRECTORY: objects }, identified ? [] : FALLBACK_IDENTITY)
       .line(
         [
           "commit-tree",
@@ -95,9 +94,9 @@ export class Checkout {
     if ((await this.commitOf(`refs/heads/${branch}`)) === sha) await this.git.ask(["branch", "--quiet", "-D", branch]);
   }
 
-  /** Copies a run's commits here, and makes no branch of them. */
-  async receiveCommits(gitDir: string): Promise<void> {
-    await this.git.with({}, ["protocol.file.allow=always"]).run(["fetch", ...PLAIN_FETCH, gitDir, "HEAD"]);
+  /** Copies a run's commits here, and makes no branch of them unless the refspec does. */
+  async receiveCommits(gitDir: string, refspec = "HEAD"): Promise<void> {
+    await this.git.with({}, ["protocol.file.allow=always"]).run(["fetch", ...PLAIN_FETCH, gitDir, refspec]);
   }
 
   /**
@@ -106,8 +105,7 @@ export class Checkout {
    */
   async receive(gitDir: string, branch: string): Promise<boolean> {
     const ref = `refs/heads/${branch}`;
-    const fetch = (refspec: string) =>
-      this.git.with({}, ["protocol.file.allow=always"]).run(["fetch", ...PLAIN_FETCH, gitDir, refspec]);
+    const fetch = (refspec: string) => this.receiveCommits(gitDir, refspec);
     try {
       await fetch(`${ref}:${ref}`).catch(async (error: unknown) => {
         // The branch is the run's own, and git holds its lock for a moment only: this one is a killed git's.

@@ -53,6 +53,11 @@ export class Git {
     return this.line(args).catch(() => undefined);
   }
 
+  /** Whether `sha` is `tip` or one of its ancestors. */
+  async contains(tip: string, sha: string): Promise<boolean> {
+    return (await this.ask(["merge-base", tip, sha])) === sha;
+  }
+
   async blob(id: string): Promise<Buffer> {
     return this.client().binaryCatFile(["blob", id]);
   }

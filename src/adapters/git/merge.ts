@@ -1,5 +1,6 @@
 import { messageOf } from "../../domain/errors.js";
 import { isUnder } from "../../domain/gate/tree.js";
+import { FALLBACK_IDENTITY } from "./checkout.js";
 import type { Git } from "./git.js";
 
 export interface TrialMerge {
@@ -15,7 +16,7 @@ export interface TrialMerge {
 
 const FILE_MODES = ["100644", "100755"];
 // git wants to know who would commit, even when it is told not to.
-const CONFIG = ["user.name=story-develop", "user.email=story-develop@localhost", "rerere.enabled=false"];
+const CONFIG = [...FALLBACK_IDENTITY, "rerere.enabled=false"];
 
 /** Merges a commit into a working tree, and stages the result. Generated paths that conflict take that commit's side. */
 export async function mergeInto(worktree: Git, other: string, generated: readonly string[]): Promise<TrialMerge> {

@@ -79,12 +79,12 @@ export class Origin {
 
   /** Adds commits to a branch that is still at `from`. False if it has moved, or is gone. */
   async fastForward(branch: string, { from, to, lfs }: { from: string; to: string; lfs: boolean }): Promise<boolean> {
-    const contains = async (tip: string, sha: string) => (await this.git.ask(["merge-base", tip, sha])) === sha;
     // With this proved the lease below forces nothing. It only refuses a branch that has been rewound or deleted.
-    if (!(await contains(to, from))) throw new InputError(`${to} does not descend from ${from}, and is not pushed.`);
+    if (!(await this.git.contains(to, from)))
+      throw new InputError(`${to} does not descend from ${from}, and is not pushed.`);
     const ref = `refs/heads/${branch}`;
     try {
-      if (lfs) await this.git.with({}, ["lfs.locksverify=false"]).run(["lfs", "push", "origin", to]);
+      if (lfs) await this.pushLfs(to);
       await this.git.run([
         "push",
         "--progress",
@@ -98,7 +98,7 @@ export class Origin {
       // An earlier try may have got through, and somebody may have built on it.
       const tip = await this.fetchCommit(ref).catch(() => from);
       if (tip === from) throw error;
-      return tip !== undefined && contains(tip, to);
+      return tip !== undefined && this.git.contains(tip, to);
     }
   }
 
@@ -134,8 +134,12 @@ export class Origin {
 
   /** Never forced. Pushing what origin already has succeeds, so a push whose reply was lost is safe to repeat. */
   async push(sha: string, branch: string, { lfs }: { lfs: boolean }): Promise<void> {
-    if (lfs) await this.git.with({}, ["lfs.locksverify=false"]).run(["lfs", "push", "origin", sha]);
+    if (lfs) await this.pushLfs(sha);
     await this.git.run(["push", "--progress", ...PLAIN_PUSH, "origin", `${sha}:refs/heads/${branch}`]);
+  }
+
+  private async pushLfs(sha: string): Promise<void> {
+    await this.git.with({}, ["lfs.locksverify=false"]).run(["lfs", "push", "origin", sha]);
   }
 
   private async reach(args: string[]): Promise<string> {

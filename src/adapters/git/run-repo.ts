@@ -4,14 +4,14 @@ import { cp, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { basicEnvironment, type Environment } from "../../domain/environment.js";
-import { InputError } from "../../domain/errors.js";
-import type { Plan } from "../../domain/run/plan.js";
+import { type Plan, startOf } from "../../domain/run/plan.js";
 import { exists } from "../host/files.js";
 import { emptyFolder, removePipes, removeTree } from "../host/trees.js";
 import { Checkout, type NewCommit } from "./checkout.js";
 import { CommitFiles, GITLINK, type TreeEntry } from "./commit-files.js";
 import { Git } from "./git.js";
 import { mergeInto, type TrialMerge } from "./merge.js";
+import { exportSubmodules } from "./submodules.js";
 
 /** What running a project's tools leaves behind. It stays off the branch even where the repo forgot to ignore it. */
 const BY_PRODUCTS = [
@@ -74,7 +74,7 @@ export class RunRepo {
   /** Copies the history of the commit to start from, and no other branch or stash, and checks it out for the coder. */
   async create(): Promise<void> {
     const { base, branch, job } = this.plan;
-    const start = job?.head ?? base.sha;
+    const start = startOf(this.plan);
     const format = base.sha.length === 64 ? "sha256" : "sha1";
     await this.git.run([
       "init",
@@ -103,8 +103,7 @@ export class RunRepo {
     ]);
     await mkdir(join(this.runPath, "submodules"));
     // A merge decides which commits they are pinned at.
-    if (this.plan.submodules.length > 0 && !job?.merges)
-      await this.exportSubmodules(this.checkout, await CommitFiles.of(this.git, start), "");
+    if (this.plan.submodules.length > 0 && !job?.merges) await this.exportSubmodules(start);
     await this.fill(this.worktree, start);
   }
 
@@ -112,7 +111,7 @@ export class RunRepo {
   async merge(other: string, generated: readonly string[]): Promise<TrialMerge> {
     const merge = await mergeInto(await this.on(this.worktree), other, generated);
     if (this.plan.submodules.length > 0 && merge.other.length === 0) {
-      await this.exportSubmodules(this.checkout, await CommitFiles.of(this.git, merge.tree), "");
+      await this.exportSubmodules(merge.tree);
       await this.copySubmodules(this.worktree);
     }
     return merge;
@@ -253,6 +252,11 @@ export class RunRepo {
     await mkdir(join(folder, ".git"));
   }
 
+  private async exportSubmodules(tree: string): Promise<void> {
+    const files = await CommitFiles.of(this.git, tree);
+    await exportSubmodules(this.checkout, files, join(this.runPath, "submodules"), this.env);
+  }
+
   private async copySubmodules(folder: string): Promise<void> {
     await cp(join(this.runPath, "submodules"), folder, {
       recursive: true,
@@ -281,28 +285,6 @@ export class RunRepo {
           throw new Error(`Cannot commit the repository nested at ${path}. Remove it from ${this.worktree}.`);
         await removeTree(metadata);
       }
-    }
-  }
-
-  /** Each submodule's files at its pinned commit, taken from the operator's copy of it. */
-  private async exportSubmodules(parent: Checkout, files: CommitFiles, prefix: string): Promise<void> {
-    for (const { path, id } of files.submodules) {
-      const name = join(prefix, path);
-      const fix = `Update the checkout to the base, then run "git submodule update --init --recursive" in ${this.plan.repo}.`;
-      const submodule = new Checkout(join(parent.path, path), this.env);
-      if (!(await exists(join(submodule.path, ".git"))))
-        throw new InputError(`The submodule ${name} is not initialised. ${fix}`);
-      if (!(await submodule.commitOf(id))) await submodule.git.ask(["fetch", "--quiet", "origin"]);
-      if (!(await submodule.commitOf(id)))
-        throw new InputError(`The submodule ${name} lacks commit ${id.slice(0, 12)}, which the base pins. ${fix}`);
-      const folder = join(this.runPath, "submodules", name);
-      const index = join(this.runPath, "submodule.index");
-      await mkdir(folder, { recursive: true });
-      await submodule.git
-        .with({ GIT_WORK_TREE: folder, GIT_INDEX_FILE: index })
-        .run(["read-tree", "--reset", "-u", "--no-recurse-submodules", id]);
-      await rm(index);
-      await this.exportSubmodules(submodule, await CommitFiles.of(submodule.git, id), name);
     }
   }
 }

@@ -45,6 +45,11 @@ export class RunDir {
     return this.file("agents", role === CODER ? CODER : `review-${role}`);
   }
 
+  /** What a round's checks left for the reviewers, in a folder for each check. */
+  artifacts(round: number): string {
+    return this.file("artifacts", `round_${padded(round)}`);
+  }
+
   /** The prompt, logs and exit status of one sandboxed process. */
   job(name: string): string {
     return this.file("jobs", name);

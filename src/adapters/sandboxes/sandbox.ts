@@ -7,6 +7,7 @@ export const INSIDE = {
   home: "/story/home",
   handoff: "/story/handoff",
   context: "/story/context",
+  artifacts: "/story/artifacts",
   system: "/story/system",
 } as const;
 

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { PushPreview } from "../../client/index.js";
 import { plural } from "../../domain/text.js";
 import { answer, answerJson } from "../output.js";
@@ -14,10 +14,16 @@ export function addConvergePush(program: Command): void {
     .description("show the rounds that a converge run did not push, and push them with --yes")
     .argument("<run>", "its run id, or its PR")
     .option("--repo <DIR>", "the git checkout, for a PR", ".")
-    .option("--yes", "push them, although the panel has not approved them");
+    .option("--yes", "push them, although the panel has not approved them")
+    .option(
+      "--complete-gate",
+      "once they are pushed, have a watcher that had given up go on without waiting for its next look",
+    )
+    // The run knows its story.
+    .addOption(new Option("--story <STORY>").hideHelp());
   example(addFormatFlags(withConfigFlag(command)), "story-develop converge-push 142 --yes");
 
-  command.action((name: string, flags: FormatFlags & { repo: string; yes?: boolean }) =>
+  command.action((name: string, flags: FormatFlags & { repo: string; yes?: boolean; completeGate?: boolean }) =>
     refusingWith(EXIT.unsure, flags, () =>
       withClient(async (client) => {
         const preview = await client.pr.previewPush(name, flags);
@@ -25,11 +31,12 @@ export function addConvergePush(program: Command): void {
         const after = pushes ? await (await client.pr.push(name, flags)).outcome() : undefined;
         const failed = after && ["failed", "merge_race", "refused"].includes(after.status) ? after : undefined;
         const verdict = failed && !failed.pushed ? "refused" : preview.verdict;
+        if (flags.yes && flags.completeGate && verdict !== "refused") await client.pr.resumeWatch(preview.pr_url);
         const outcome = { verdict, pushed: after?.pushed ?? false, pushed_sha: after?.pushed_sha ?? null };
         const report = { ...preview, ...outcome, message: (failed ?? preview).message };
         if (flags.json) answerJson(report);
         else answer([...describe(preview), failed?.message ?? conclusion(report, flags.yes)].join("\n"));
-        const unsure = failed && (failed.pushed || failed.message.includes("could not be reached"));
+        const unsure = failed && (failed.pushed || failed.push_uncertain);
         process.exitCode = unsure ? EXIT.unsure : verdict === "refused" ? EXIT.refused : EXIT.done;
       }),
     ),

@@ -1,38 +1,76 @@
-import type { Command } from "commander";
-import type { DeliveryPreview, RunSnapshot } from "../../client/index.js";
+import { type Command, Option } from "commander";
+import type { DeliverOptions, DeliveryPreview, JobReport, Settings } from "../../client/index.js";
+import type { Manner } from "../follow.js";
 import { answer, answerJson } from "../output.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
-import { refusingWith, runCommand, withClient } from "../run-command.js";
+import { refusingWith, runCommand, runNamedBy, withClient } from "../run-command.js";
 
-/** lithos-loom's: `refused` wrote nothing, and `partial` pushed the branch and opened no PR. */
+/** lithos-loom's: `refused` wrote nothing, and `partial` opened no PR and has or may have pushed. */
 const EXIT = { done: 0, refused: 1, partial: 2 };
 
+interface DeliverFlags extends OutputFlags, Omit<DeliverOptions, "openPr"> {
+  pr: boolean;
+  dryRun?: boolean;
+  converge?: boolean;
+  acFile?: string;
+  profile?: Settings["profile"];
+  config?: string;
+}
+
 export function addDeliver(program: Command): void {
-  const command = runCommand(program, "deliver", "push a stopped run's branch as it is, and open or adopt its PR")
+  const about = "push a stopped run's branch as it is, and open or adopt its PR";
+  const command = runCommand(program, "deliver", about, { namedBy: ["story", "branch"] })
+    .option("--base <BRANCH>", "open the PR against this branch")
+    .option("--no-gate", "leave the PR unwatched and, on a tracker, raise no PR gate")
     .option("--no-pr", "accept it as a local branch; push nothing")
-    .option("--dry-run", "say what would be pushed and opened");
-  example(addOutputFlags(command), "story-develop deliver 3f9a1c07 --dry-run").action(
-    async (name: string, flags: OutputFlags & { pr: boolean; dryRun?: boolean }) => {
-      const options = { openPr: flags.pr };
-      if (flags.dryRun) {
-        return refusingWith(EXIT.refused, flags, () =>
-          withClient(async (client) => {
-            const preview = await client.previewDelivery(name, options);
-            if (flags.json) answerJson(preview);
-            else answer(describe(preview));
-            if (preview.push === "refused") process.exitCode = EXIT.refused;
-          }),
-        );
-      }
-      const [{ follow }, { deliveryReportOf: report }] = await Promise.all([
-        import("../follow.js"),
-        import("../../client/index.js"),
-      ]);
-      const exitCodeOf = (run: RunSnapshot) =>
-        run.phase === "delivered" ? EXIT.done : report(run).pushed ? EXIT.partial : EXIT.refused;
-      await follow(flags, { exitCodeOf, refused: EXIT.refused, report }, (client) => client.deliver(name, options));
-    },
+    .option("--dry-run", "say what would be pushed and opened")
+    .addOption(new Option("--converge", "then converge the PR").conflicts(["detach", "pr"]))
+    .option("--ac-file <FILE>", "for --converge: criteria in place of the story's")
+    .option("-p, --profile <NAME>", "for --converge: the review profile");
+  example(addOutputFlags(command), "story-develop deliver 3f9a1c07 --dry-run");
+
+  command.action((_: unknown, flags: DeliverFlags) => {
+    if (flags.acFile !== undefined && !flags.converge) command.error("error: --ac-file is for --converge.");
+    const options = { openPr: flags.pr, base: flags.base, gate: flags.gate };
+    return (flags.dryRun ? preview : deliver)(runNamedBy(command), options, flags);
+  });
+}
+
+function preview(name: string, options: DeliverOptions, flags: DeliverFlags): Promise<void> {
+  return refusingWith(EXIT.refused, flags, () =>
+    withClient(async (client) => {
+      const preview = await client.previewDelivery(name, options);
+      if (flags.json) answerJson(preview);
+      else answer(describe(preview));
+      if (preview.push === "refused") process.exitCode = EXIT.refused;
+    }),
   );
+}
+
+async function deliver(name: string, options: DeliverOptions, flags: DeliverFlags): Promise<void> {
+  const [{ follow }, { deliveryReportOf }, { describeConverge }] = await Promise.all([
+    import("../follow.js"),
+    import("../../client/index.js"),
+    import("../job-summary.js"),
+  ]);
+  let converged: JobReport<"converge"> | undefined;
+  const manner: Manner = {
+    refused: EXIT.refused,
+    report: (run) => ({ ...deliveryReportOf(run), ...(converged && { converge: converged }) }),
+    exitCodeOf(run) {
+      const { pushed, push_uncertain } = deliveryReportOf(run);
+      if (run.phase === "delivered") return converged?.exit_code ?? EXIT.done;
+      return pushed || push_uncertain ? EXIT.partial : EXIT.refused;
+    },
+    async afterwards(client, run, waiting) {
+      if (!flags.converge || !run.result?.pr_url) return [];
+      const criteria = flags.acFile === undefined ? undefined : { file: flags.acFile };
+      const job = await client.pr.convergeDelivered(run, { ...flags, criteria });
+      converged = await job.outcome(waiting);
+      return describeConverge(converged);
+    },
+  };
+  await follow(flags, manner, (client) => client.deliver(name, options));
 }
 
 function describe({ push, pr, pr_url, branch, base, head_sha, title, body }: DeliveryPreview): string {

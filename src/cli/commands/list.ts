@@ -29,6 +29,7 @@ function rowOf(run: Row): string[] {
 function stateOf({ kind, phase, stage, develop_status: status, resume_after, watch }: Row): string {
   if (stage) return stage;
   if (resume_after) return `${status} until ${resume_after}`;
+  if (phase === "waiting" && kind !== "story") return `stopped as ${status}`;
   if (phase === "waiting") return status === "approved" ? "approved, not delivered" : `${status}, needs you`;
   if (phase !== "delivered") return phase;
   if (kind !== "story") return `finished as ${status}`;

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import type { ResumeOptions, ResumePreview } from "../../client/index.js";
 import { answer, answerJson } from "../output.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
-import { refusingWith, runCommand, withClient } from "../run-command.js";
+import { refusingWith, runCommand, runNamedBy, withClient } from "../run-command.js";
 import { collectPairs } from "../setting-flags.js";
 
 /** lithos-loom's code for a run that cannot be resumed. */
@@ -17,20 +17,30 @@ interface ResumeFlags extends OutputFlags, Omit<ResumeOptions, "models" | "openP
 }
 
 export function addResume(program: Command): void {
-  const command = runCommand(program, "resume", "continue a run on its branch and in its sessions, on to its PR")
+  const command = runCommand(program, "resume", "continue a run on its branch and in its sessions, on to its PR", {
+    namedBy: ["story"],
+  })
     .option("--answer <TEXT>", "your answer to the dispute or the question, for the coder and the reviewers")
     .option("--rounds <N>", "this many more rounds; after a verdict it gets two")
     .option("--max-rounds <N>", "a new limit on the rounds of the whole run")
     .option("--max-cost-usd <USD>", "a new ceiling on the cost of the whole run")
     .addOption(new Option("--max-cost <USD>").hideHelp())
     .option("--model <TOOL=MODEL>", "another model on that tool (repeatable)", collectPairs("TOOL=MODEL"))
+    .option("--description <TEXT>", "the story as it should now be read; the agents get it as they would an answer")
+    .option("--image <IMAGE>", "another Docker image, for the rest of the run")
+    .option("--base <BRANCH>", "open its PR against this branch")
+    // A run has its settings with it.
+    .addOption(new Option("-p, --profile <NAME>").hideHelp())
+    .addOption(new Option("--no-story-settings").hideHelp())
     .option("--no-pr", "end with a local branch; push nothing")
     .option("--dry-run", "say where it would go on from, and within what limits");
   example(addOutputFlags(command), "story-develop resume 3f9a1c07 --answer 'Use the formal greeting.' --rounds 3");
 
-  command.action(async (name: string, flags: ResumeFlags) => {
-    const { rounds, maxRounds, maxCost, maxCostUsd = maxCost, model: models } = flags;
+  command.action(async (_: unknown, flags: ResumeFlags) => {
+    const name = runNamedBy(command);
+    const { base, image, description, rounds, maxRounds, maxCost, maxCostUsd = maxCost, model: models } = flags;
     const options = {
+      ...{ base, image, description },
       answer: flags.answer,
       rounds,
       maxRounds,

@@ -39,11 +39,9 @@ export const jobRequestSchema = z.object({
 });
 export type JobRequest = z.infer<typeof jobRequestSchema>;
 
-export const COMMENT_KINDS = ["review", "inline", "conversation"] as const;
-
 /** Something written on a PR. */
 export interface Comment {
-  kind: (typeof COMMENT_KINDS)[number];
+  kind: "review" | "inline" | "conversation";
   id: number;
   /** The same for the comments of one inline thread. */
   thread: string;
@@ -61,7 +59,7 @@ export interface Comment {
 }
 
 /** A thread in which somebody trusted has said something that has had no reply. */
-export const claimSchema = z.object({
+const claimSchema = z.object({
   id: z.string(),
   /** The comments that a reply answers, as `kind:id`. */
   keys: z.array(z.string()),
@@ -74,7 +72,7 @@ export const claimSchema = z.object({
 });
 export type Claim = z.infer<typeof claimSchema>;
 
-export const ciFailureSchema = z.object({ name: z.string(), url: z.string(), detail: z.string() });
+const ciFailureSchema = z.object({ name: z.string(), url: z.string(), detail: z.string() });
 export type CiFailure = z.infer<typeof ciFailureSchema>;
 
 /** A job's part of a plan. */

@@ -53,6 +53,8 @@ export interface ConvergeOutcome extends Common {
   fixer_commits: string[];
   pushed: boolean;
   pushed_sha: string | null;
+  /** The forge stopped answering, so the push may have arrived. */
+  push_uncertain: boolean;
   intake_cost_usd: number;
   total_cost_usd: number;
   deferred_findings: { finding_id: string; rationale: string; reason: string }[];
@@ -184,6 +186,7 @@ function converge(end: JobEnd): ConvergeOutcome {
     fixer_commits: run ? commitsOf(run) : [],
     pushed: Boolean(run && pushedShaOf(run)),
     pushed_sha: run ? pushedShaOf(run) : null,
+    push_uncertain: Boolean(run && currentStop(run)?.unanswered && !pushedShaOf(run)),
     intake_cost_usd: run ? costOf({ ...run, steps: intake }).usd : 0,
     total_cost_usd: run ? costOf(run).usd : 0,
     deferred_findings: (run ? ledgerAt(run) : []).flatMap(({ id, status, rationale, deferralReason }) =>

@@ -6,7 +6,7 @@ import { SOURCES, type Source } from "./job.js";
 import type { ConvergeOutcome, MergeGateOutcome } from "./outcome.js";
 
 /** lithos-loom's, by precedence, and then the ways in which watching ends. */
-export const WATCH_STATES = [
+const WATCH_STATES = [
   ...["needs_human", "resolving_conflict", "reconciling", "gate_failed", "behind", "awaiting_review", "ready_to_merge"],
   ...["merged", "closed", "stopped"],
 ] as const;

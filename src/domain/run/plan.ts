@@ -67,6 +67,8 @@ export const planSchema = z.object({
   sandbox: sandboxChoiceSchema,
   /** The forge behind `origin`, also when the run opens no PR. */
   forge: forgeRefSchema.nullable(),
+  /** Whether its PR is followed up once it is open. */
+  prGate: z.boolean().default(true),
   notices: z.array(z.string()),
 });
 export type Plan = z.infer<typeof planSchema>;
@@ -92,7 +94,7 @@ export function toolsOf(team: Team): Tool[] {
 }
 
 /** The plan under terms that the operator has set since. */
-export function amended(plan: Plan, { swaps = [], ...limits }: Terms): Plan {
+export function amended(plan: Plan, { swaps = [], prGate, base, image, ...limits }: Terms): Plan {
   function swapped<T extends Pick<Agent, "tool" | "model">>(agent: T): T {
     const swap = swaps.find(({ tool, from }) => tool === agent.tool && (from ?? agent.model) === agent.model);
     return swap ? { ...agent, model: swap.to } : agent;
@@ -100,13 +102,20 @@ export function amended(plan: Plan, { swaps = [], ...limits }: Terms): Plan {
   return {
     ...plan,
     settings: { ...plan.settings, ...limits },
+    prGate: prGate ?? plan.prGate,
+    base: { ...plan.base, branch: base ?? plan.base.branch },
+    sandbox: image ? { kind: "docker", ...image } : plan.sandbox,
     coder: plan.coder && swapped(plan.coder),
     panel: plan.panel.map((reviewer) => ({ ...swapped(reviewer), fallbacks: reviewer.fallbacks.map(swapped) })),
   };
 }
 
+export function imageOf({ sandbox }: Plan): string | undefined {
+  return sandbox.kind === "docker" ? sandbox.imageId : undefined;
+}
+
 /** The commit that a run starts from. */
-export function startOf({ job, base }: Plan): string {
+export function startOf({ job, base }: Pick<Plan, "job" | "base">): string {
   return job?.head ?? base.sha;
 }
 

@@ -109,6 +109,9 @@ function describeOrder({ signal, text, terms }: StepOf<"order">): string[] {
     terms.maxRounds && `up to ${plural(terms.maxRounds, "round")}`,
     terms.maxCostUsd && `a ceiling of ${formatUsd(terms.maxCostUsd)}`,
     terms.openPr === false && "no PR",
+    terms.prGate === false && "no PR gate",
+    terms.base && `a PR against ${terms.base}`,
+    terms.image && `the image ${terms.image.image}`,
     ...(terms.swaps ?? []).map(({ tool, to }) => `${tool} now uses ${to}`),
   ].filter(Boolean);
   return [`operator: ${[signal, ...changes].join("; ")}`];

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { CODER, TOOLS } from "../agents.js";
 import { isMapping } from "../documents.js";
-import { model } from "../settings/shapes.js";
+import { branchName, model } from "../settings/shapes.js";
 import { SETTINGS } from "../settings/table.js";
 import { count, mapOf, positive, text, yesNo } from "../settings/values.js";
 import { clip, normaliseLines, plural } from "../text.js";
@@ -37,18 +37,22 @@ const addressed = z.strictObject({
   when: z.union([z.int(), z.enum(["working", "paused"])], { error: "a stop's number, working or paused" }).optional(),
 });
 
-const resume = addressed.extend({
+const delivery = addressed.extend({ open_pr: yesNo.optional(), base: branchName.optional() });
+
+const resume = delivery.extend({
   answer: words.optional(),
   rounds: count(1, 500).optional(),
   max_rounds: SETTINGS.maxRounds.schema.optional(),
   max_cost_usd: positive(1_000_000).optional(),
   models: mapOf(TOOLS, model).optional(),
-  open_pr: yesNo.optional(),
+  image: text.optional(),
+  /** Pins the image, so that rebuilding its tag changes nothing. */
+  image_id: text.optional(),
 });
 
 const ARGUMENTS = {
   resume,
-  deliver: addressed.extend({ open_pr: yesNo.optional() }),
+  deliver: delivery.extend({ gate: yesNo.optional() }),
   steer: addressed.extend({ text: words }),
   redevelop: addressed,
   abandon: addressed,
@@ -56,7 +60,7 @@ const ARGUMENTS = {
 } satisfies Record<SignalName, z.ZodType>;
 
 /** A signal's argument. It may be left out, and for `steer` and `resume` it may be the text alone. */
-export type SignalArgument = z.infer<typeof resume> & { text?: string | undefined };
+export type SignalArgument = z.infer<typeof resume> & { text?: string | undefined; gate?: boolean | undefined };
 
 /** The steps that a signal adds to a run, or why it changes nothing. */
 export type Effect = { steps: Step[] } | { ignored: string };
@@ -131,16 +135,20 @@ const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Ou
 
   redevelop: (run) => (currentStop(run) && phaseOf(run) !== "superseded" ? { decision: "redevelop" } : notNow(run)),
 
-  deliver(run, { open_pr: openPr = true }) {
+  deliver(run, { open_pr: openPr = true, gate: prGate = true, base }) {
     // A run that ended with a local branch can still be given its PR.
     const lacksPr = phaseOf(run) === "delivered" && !deliveryOf(run)?.pr && openPr && run.plan.forge !== null;
     if (phaseOf(run) !== "waiting" && !lacksPr) return notNow(run);
     if (!currentStop(run)?.deliveryError && !stepsOf(run, "commit").some(({ changed }) => changed))
       return { ignored: "The run has made no commit." };
-    return {
-      decision: "deliver",
-      ...(openPr !== run.plan.settings.openPr && { order: { text: null, terms: { openPr } } }),
+    const { plan } = run;
+    if (base !== undefined && plan.job) return { ignored: "A PR's run keeps its base." };
+    const terms = {
+      ...(openPr !== plan.settings.openPr && { openPr }),
+      ...(prGate !== plan.prGate && { prGate }),
+      ...(base !== undefined && base !== plan.base.branch && { base }),
     };
+    return { decision: "deliver", ...(Object.keys(terms).length > 0 && { order: { text: null, terms } }) };
   },
 
   resume(run, argument) {
@@ -176,7 +184,7 @@ function isHeldUp(run: RunRecord): boolean {
 
 /** What a resume changes in the run's rules, or why it cannot go on. */
 function termsOf(run: RunRecord, stop: Stop | undefined, argument: SignalArgument): Terms | string {
-  const { rounds, max_rounds: total, max_cost_usd: maxCostUsd, open_pr: openPr, models } = argument;
+  const { rounds, max_rounds: total, max_cost_usd: maxCostUsd, open_pr: openPr, models, base, image } = argument;
   const [round, spent] = [lastRound(run), costOf(run).usd];
   const afterVerdict = stop !== undefined && VERDICTS.includes(stop.status);
   if (rounds !== undefined && total !== undefined) return "Give more rounds or a total, and not both.";
@@ -184,6 +192,8 @@ function termsOf(run: RunRecord, stop: Stop | undefined, argument: SignalArgumen
     return `The run has had ${plural(round, "round")}, so a limit of ${total} leaves none.`;
   if (maxCostUsd === undefined ? stop?.status === "cost_exceeded" && overCeiling(run) : maxCostUsd <= spent)
     return `The run has spent ${formatUsd(spent)}, and needs a ceiling above that: give --max-cost-usd, or max_cost_usd in the signal.`;
+  if (base !== undefined && run.plan.job) return "A PR's run keeps its base.";
+  if (image !== undefined && run.plan.sandbox.kind !== "docker") return "It runs under bubblewrap, which has no image.";
 
   const granted = afterVerdict ? Math.max(run.plan.settings.maxRounds, round + ROUNDS_PER_RESUME) : undefined;
   const maxRounds = total ?? (rounds === undefined ? granted : round + rounds);
@@ -195,6 +205,8 @@ function termsOf(run: RunRecord, stop: Stop | undefined, argument: SignalArgumen
     ...(maxRounds !== undefined && { maxRounds }),
     ...(maxCostUsd !== undefined && { maxCostUsd }),
     ...(openPr !== undefined && { openPr }),
+    ...(base !== undefined && { base }),
+    ...(image !== undefined && { image: { image, imageId: argument.image_id ?? image } }),
     ...(swaps.length > 0 && { swaps }),
   };
 }

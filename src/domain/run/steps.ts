@@ -68,6 +68,8 @@ const check = checkResultSchema.extend({
   name: z.enum(CHECK_NAMES),
   commit: z.string(),
   tree: z.string(),
+  /** The id of the Docker image that it ran in. */
+  image: z.string().optional(),
 });
 
 const triage = z.object({
@@ -122,6 +124,8 @@ const stop = z.object({
   pushed: z.boolean().optional(),
   /** Somebody else pushed first. */
   raced: z.boolean().optional(),
+  /** The forge did not answer, so what was last sent may have arrived. */
+  unanswered: z.boolean().optional(),
 });
 
 const decision = z.object({
@@ -139,6 +143,11 @@ const termsSchema = z.object({
   maxRounds: z.int().optional(),
   maxCostUsd: z.number().optional(),
   openPr: z.boolean().optional(),
+  /** False leaves its PR unwatched and, on a tracker, without a PR gate. */
+  prGate: z.boolean().optional(),
+  /** The branch that its PR is opened against. */
+  base: z.string().optional(),
+  image: z.object({ image: z.string(), imageId: z.string() }).optional(),
   /** With no `from`, every model of that tool is replaced. */
   swaps: z.array(z.object({ tool: z.enum(TOOLS), from: z.string().nullable(), to: z.string() })).optional(),
 });

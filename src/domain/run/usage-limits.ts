@@ -17,7 +17,7 @@ export function isLimited({ outcome }: Turn): boolean {
 }
 
 /** When a tool that a try found limited is worth trying again, and whether that is the provider's word. */
-export function limitEnds(run: RunRecord, turn: Turn): { until: number; told: boolean } {
+function limitEnds(run: RunRecord, turn: Turn): { until: number; told: boolean } {
   const { retryDelayScale, pausePollMinutes } = run.plan.settings;
   const at = Date.parse(turn.at);
   const resetOf = ({ outcome }: Turn) => (outcome.kind === "failed" ? Date.parse(outcome.resetsAt ?? "") : Number.NaN);

@@ -31,6 +31,8 @@ export const poolEntry = z.strictObject(
 // YAML 1.1 writers turn `off` into `false`.
 export const checkState = z.preprocess((value) => (value === false ? "off" : value), choice(CHECK_STATES));
 
+export const branchName = matching(/^[^\s:*^~?[\\-][^\s:*^~?[\\]*$/, "a branch name");
+
 export const branchPrefix = matching(
   /^(?![-./])(?!.*(?:\.\.|\/\/|\/\.|\.lock\/))[\w./-]{1,60}$/,
   'the start of a git branch name, such as "story/"',

@@ -3,6 +3,7 @@ import { SEVERITIES, TOOLS } from "../agents.js";
 import { CHECK_NAMES, COMMAND_CHECKS } from "../gate/checks.js";
 import { PROFILE_NAMES } from "../profiles.js";
 import {
+  branchName,
   branchPrefix,
   checkState,
   commitMessage,
@@ -220,6 +221,12 @@ export const SETTINGS = {
     argument: "COMMAND",
     help: "writes the generated paths",
   }),
+  artifactsPath: optional(generatedPath, {
+    ...perRepo("artifacts_path"),
+    flags: "--artifacts-path",
+    argument: "PATH",
+    help: "a folder in which checks leave screenshots and the like, for the reviewers to look at",
+  }),
   env: setting(
     z.record(
       variableName,
@@ -322,7 +329,7 @@ export const SETTINGS = {
     ...perRepo("brief_review"),
     help: "a story with `prd` metadata must have its brief reviewed first, so `run` refuses it",
   }),
-  baseBranch: optional(matching(/^[^\s:*^~?[\\-][^\s:*^~?[\\]*$/, "a branch name"), {
+  baseBranch: optional(branchName, {
     task: "develop_base_branch",
     flags: "--branch",
     argument: "NAME",

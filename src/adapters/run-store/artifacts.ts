@@ -1,0 +1,32 @@
+import { copyFile, lstat, mkdir, readdir, realpath } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { unlessMissing } from "../host/files.js";
+
+/** For each check in a round. */
+const LIMIT = { files: 100, bytes: 50 * 1024 * 1024 };
+
+/** The regular files under a folder, by their paths in it. No link is followed. */
+export async function filesUnder(folder: string, prefix = ""): Promise<string[]> {
+  const files: string[] = [];
+  for (const entry of await readdir(join(folder, prefix), { withFileTypes: true }).catch(() => [])) {
+    const path = join(prefix, entry.name);
+    if (entry.isDirectory()) files.push(...(await filesUnder(folder, path)));
+    else if (entry.isFile()) files.push(path);
+  }
+  return files.sort();
+}
+
+/** Copies what a check wrote under `path` of its tree. A file from before `sinceMs` came with the commit, and shows nothing. */
+export async function keepArtifacts(tree: string, path: string, sinceMs: number, target: string): Promise<void> {
+  const source = join(await realpath(tree), path);
+  if ((await realpath(source).catch(() => undefined)) !== source) return;
+  const left = { ...LIMIT };
+  for (const name of await filesUnder(source)) {
+    const stats = await unlessMissing(lstat(join(source, name)));
+    if (!stats || stats.mtimeMs <= sinceMs || stats.size > left.bytes || !(stats.mode & 0o400)) continue;
+    if (left.files-- === 0) return;
+    left.bytes -= stats.size;
+    await mkdir(dirname(join(target, name)), { recursive: true });
+    await copyFile(join(source, name), join(target, name));
+  }
+}
