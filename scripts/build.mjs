@@ -49,7 +49,7 @@ const [workflows] = await Promise.all([
     payloadConverterPath: path("dist/workflows/payload-converter.js"),
     logger: new DefaultLogger("ERROR"),
   }),
-  bundle("cli", { external: ["@temporalio/*", "dockerode"] }),
+  bundle("cli", { external: ["@temporalio/*", "dockerode", "pino"] }),
   bundle("keeper", { plugins: [withoutSshAndGrpc] }),
 ]);
 writeFileSync(path("dist/workflows.bundle.js"), workflows.code);

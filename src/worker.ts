@@ -20,12 +20,20 @@ export interface WorkerOptions {
 const SLOTS: Record<Lane, number> = { control: 32, turns: 16, checks: 8 };
 
 /** Serves this host's queues until SIGINT or SIGTERM. Running turns carry on, and the next worker adopts them. */
-export async function runWorker({ home, connection: address, namespace, env }: WorkerOptions): Promise<void> {
+export async function runWorker({ connection: address, ...options }: WorkerOptions): Promise<void> {
+  Runtime.install({ logger: new DefaultLogger("INFO") });
+  const connection = await connect(address);
+  await Promise.all((await createWorkers(connection, options)).map((worker) => worker.run()));
+  await connection.close();
+}
+
+export async function createWorkers(
+  connection: NativeConnection,
+  { home, namespace, env }: Omit<WorkerOptions, "connection">,
+): Promise<Worker[]> {
   // The state directory keeps others out. Inside it, a container's user has to be able to read what is mounted.
   process.umask(0o022);
   await home.create();
-  Runtime.install({ logger: new DefaultLogger("INFO") });
-  const connection = await connect(address);
   const hostName = await home.hostName();
   const activities = createActivities(new Host(home, env ? ownCredentials(env) : leftCredentials(home)));
   const workflows = {
@@ -34,7 +42,7 @@ export async function runWorker({ home, connection: address, namespace, env }: W
     // How long a workflow waits for a worker that has it cached, and may be dead.
     stickyQueueScheduleToStartTimeout: 2000,
   };
-  const workers = await Promise.all(
+  return Promise.all(
     (Object.keys(SLOTS) as Lane[]).map((lane) =>
       Worker.create({
         connection,
@@ -48,12 +56,10 @@ export async function runWorker({ home, connection: address, namespace, env }: W
       }),
     ),
   );
-  await Promise.all(workers.map((worker) => worker.run()));
-  await connection.close();
 }
 
 /** The embedded server starts at the same moment as its worker. */
-async function connect(options: NativeConnectionOptions): Promise<NativeConnection> {
+export async function connect(options: NativeConnectionOptions): Promise<NativeConnection> {
   return pRetry(() => NativeConnection.connect(options), { retries: 150, minTimeout: 100, factor: 1 }).catch(
     (error: unknown) => {
       throw new InputError(`Temporal does not answer at ${options.address}: ${messageOf(error)}`);

@@ -50,14 +50,14 @@ export async function furnish(
   ]);
   const { checks, notices } = await preflight(place, gate);
   const plan = { ...place.plan, ...changes, checks, notices: [...place.plan.notices, ...notices] };
-  if (plan.job?.kind !== "merge-gate") requireJudge(plan);
+  if (plan.job?.kind !== "merge-gate" && plan.mode !== "brief-review") requireJudge(plan);
   await dir.writePlan(plan);
   await writeReports(dir, await dir.read());
 }
 
 async function createRepo({ plan, repo }: Workplace): Promise<void> {
   await repo.create();
-  if (plan.job?.kind === "review") return;
+  if (plan.job?.kind === "review" || plan.mode === "brief-review") return;
   await repo.checkCommit().catch((error: unknown) => {
     throw new InputError(
       `Cannot commit as ${plan.repo} is configured to: ${messageOf(error)}. If git signs commits, make the key usable without a prompt.`,

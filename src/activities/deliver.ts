@@ -37,6 +37,7 @@ export async function deliverRun(host: Host, ref: RunRef, status: DevelopStatus)
 }
 
 async function ship({ plan, env, repo }: Workplace, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck> {
+  if (plan.mode === "brief-review") return { pr: null, notices: [] };
   const { settings, branch } = plan;
   const checkout = await Checkout.find(plan.repo, env);
   const published = await repo.publish();
@@ -63,6 +64,7 @@ async function ship({ plan, env, repo }: Workplace, run: RunRecord, status: Deve
       draft: settings.prDraft,
       labels: settings.prLabels,
       notify: settings.operatorLogin,
+      bots: settings.copilotReview && plan.forge?.kind === "github" ? ["copilot-pull-request-reviewer[bot]"] : [],
     });
     return { pr: { url: pr.url, number: pr.number, adopted }, notices };
   } catch (error) {

@@ -13,3 +13,11 @@ export function unlessPaused(run: RunRecord): void {
   const pause = pauseOf(run);
   if (pause) throw runEnded(pause);
 }
+
+/** For a turn that a run can do without: the ending of one that failed. Trouble that the coder would have too is thrown on. */
+export function failedEnding(error: unknown): Ending {
+  const ended = error instanceof ApplicationFailure && error.type === RUN_ENDED;
+  const ending = ended ? (error.details?.[0] as Ending) : undefined;
+  if (ending?.status !== "failed") throw error;
+  return ending;
+}

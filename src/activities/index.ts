@@ -5,8 +5,10 @@ import { secretsIn } from "../domain/environment.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import { clip, redact } from "../domain/text.js";
 import type { RunRef, TaskRef } from "../workflows/contract.js";
+import { briefTurn } from "./brief.js";
 import { coderTurn } from "./coder.js";
 import { deliverRun } from "./deliver.js";
+import { endMirror, syncMirror } from "./dispatch/mirror.js";
 import { runCheck } from "./gate/check.js";
 import type { Host } from "./host.js";
 import { closeTask, judgeRound, recordCancel, recordStop, takeSignal } from "./lifecycle.js";
@@ -75,6 +77,7 @@ export function createActivities(host: Host) {
   return {
     openRun: activity(openRun),
     openJob: activity(openJob),
+    briefTurn: activity(briefTurn),
     triageTurn: activity(triageTurn),
     coderTurn: activity(coderTurn),
     runCheck: activity(runCheck),
@@ -89,6 +92,8 @@ export function createActivities(host: Host) {
     pollPr: activity(pollPr),
     settleJob: activity(settleJob),
     endWatch: activity(endWatch),
+    syncMirror: activity(syncMirror),
+    endMirror: activity(endMirror),
   };
 }
 

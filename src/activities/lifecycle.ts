@@ -1,8 +1,10 @@
 import { releaseReserve } from "../adapters/host/disk.js";
 import { exists } from "../adapters/host/files.js";
 import { removeTree } from "../adapters/host/trees.js";
+import { readMirror } from "../adapters/run-store/mirror-file.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Ending, Signal } from "../domain/run/endings.js";
+import { awaitsBrief } from "../domain/run/plan.js";
 import { stageOf } from "../domain/run/progress.js";
 import {
   costOf,
@@ -19,11 +21,10 @@ import { effectOf } from "../domain/run/signals.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
 import { judge, type Verdict } from "../domain/verdict.js";
 import type { DeliveryFailure, JobRef, RunCursor, RunRef, TaskRef } from "../workflows/contract.js";
+import { withEditedBrief } from "./dispatch/edited-brief.js";
 import { unlessPaused } from "./endings.js";
 import type { Host } from "./host.js";
 import { endSandboxes } from "./sandboxed.js";
-
-const CANCELLED: Ending = { status: "failed", summary: "Cancelled by the operator." };
 
 export function cursorOf(task: TaskRef, run: RunRecord): RunCursor {
   const stops = stepsOf(run, "stop");
@@ -37,7 +38,9 @@ export function cursorOf(task: TaskRef, run: RunRecord): RunCursor {
     checks: run.plan.checks.map(({ name, stage }) => ({ name, stage })),
     panel: run.plan.panel.map(({ role }) => role),
     job: job && { triage: job.claims.length > 0, intake: job.intake },
-    watch: !job && settings.watch && run.plan.prGate && prUrl !== null,
+    brief: awaitsBrief(run.plan),
+    closes: run.plan.mode !== "story",
+    watch: !job && run.plan.mode === "story" && settings.watch && run.plan.prGate && prUrl !== null,
     stops: stops.length,
     ending: last ? endingOf(last) : null,
     redispatchAt: redispatchAt(run),
@@ -93,7 +96,8 @@ export async function takeSignal(
     host.release(dir);
     return { cursor: null, ignored: "The run's directory is gone." };
   }
-  const effect = effectOf(await dir.read(), signal, new Date().toISOString());
+  const before = await dir.read();
+  const effect = effectOf(before, await withEditedBrief(ref, before, signal), new Date().toISOString());
   for (const step of "steps" in effect ? effect.steps : []) await host.record(dir, step);
   const run = await dir.read();
   if (currentStop(run)) host.release(dir);
@@ -102,14 +106,18 @@ export async function takeSignal(
 
 /** Stops whatever a cancelled workflow leaves behind: a run at work, or one that would go on by itself. */
 export async function recordCancel(host: Host, task: TaskRef): Promise<void> {
-  const run = await (await new TaskDir(task.taskDir).currentRun())?.read();
+  const taskDir = new TaskDir(task.taskDir);
+  const run = await (await taskDir.currentRun())?.read();
+  const summary = (await readMirror(host.home, task.taskId))?.halt ?? "Cancelled by the operator.";
+  if (task.mirrored && (!run || phaseOf(run) === "superseded"))
+    await taskDir.writeRefusal({ message: summary, at: new Date().toISOString(), passing: false });
   if (!run) return;
   const cursor = cursorOf(task, run);
   if (cursor.redispatchAt) await takeSignal(host, cursor.run, { id: `cancel-${cursor.stops}`, name: "pause" });
   if (currentStop(run)) return;
   // A cancel that comes after the PR is too late to undo the verdict.
   const verdict = cursor.phase === "delivering" ? cursor.ending : judge(run, stageOf(run).round);
-  const ending = isDelivered(run) && verdict && "summary" in verdict ? verdict : CANCELLED;
+  const ending: Ending = isDelivered(run) && verdict && "summary" in verdict ? verdict : { status: "failed", summary };
   await recordStop(host, cursor.run, cursor.stops + 1, ending);
 }
 

@@ -1,11 +1,13 @@
+import { CancelledFailure } from "@temporalio/activity";
 import type { PullRequest } from "../adapters/forges/forge.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { type Environment, secretsIn } from "../domain/environment.js";
-import { InputError } from "../domain/errors.js";
+import { InputError, messageOf, UnreachableError } from "../domain/errors.js";
 import { phaseOf } from "../domain/run/record.js";
 import { redact } from "../domain/text.js";
 import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
 import { createRun, furnish } from "./create-run.js";
+import { currentRequest } from "./dispatch/tracked-request.js";
 import type { Host, Workplace } from "./host.js";
 import { cursorOf } from "./lifecycle.js";
 import { planRun } from "./plan-run.js";
@@ -16,16 +18,24 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
   const current = await (await taskDir.currentRun())?.read();
   if (current && phaseOf(current) !== "superseded") return cursorOf(task, current);
 
+  const refused = task.mirrored && (await taskDir.readRefusal());
+  if (refused && !refused.passing) return { refused: refused.message };
+  if (refused) await taskDir.writeRefusal(null);
+
   let env: Environment = {};
   try {
     env = await host.credentials.environmentOf(task.taskId);
     const ordinal = (current?.plan.ordinal ?? 0) + 1;
-    const { plan, gate, deliveredAs } = await planRun(host, await taskDir.readRequest(), ordinal, env);
+    const { plan, gate, deliveredAs } = await planRun(host, await currentRequest(host, taskDir, env), ordinal, env);
     const fill = (place: Workplace) => (deliveredAs ? recordEarlierDelivery(place, deliveredAs) : furnish(place, gate));
     return cursorOf(task, await createRun({ host, taskDir, env }, plan, fill));
   } catch (error) {
-    if (error instanceof InputError) return { refused: redact(error.message, secretsIn(env)) };
-    throw error;
+    const isFinal = error instanceof InputError && !(error instanceof UnreachableError);
+    if (!(error instanceof InputError) && (!task.mirrored || error instanceof CancelledFailure)) throw error;
+    const message = redact(messageOf(error), secretsIn(env));
+    // Nobody may be watching, so its tracker is told, unless the trouble is of a kind that passes.
+    if (task.mirrored) await taskDir.writeRefusal({ message, at: new Date().toISOString(), passing: !isFinal });
+    return { refused: message, passing: !isFinal };
   }
 }
 

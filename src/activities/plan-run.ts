@@ -1,11 +1,14 @@
+import { isIssueOf } from "../adapters/forges/detect.js";
 import type { Forge, PullRequest } from "../adapters/forges/forge.js";
 import { checkForge } from "../adapters/forges/index.js";
 import { findBase, reachRemote } from "../adapters/remote.js";
+import { briefFor } from "../domain/brief.js";
+import { parseIssueUrl } from "../domain/dispatch/ref.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
 import { branchOf, runIdOf } from "../domain/identity.js";
 import { prMarker } from "../domain/pr/text.js";
-import type { StoryRequest } from "../domain/run/plan.js";
+import type { ForgeRef, StoryRequest } from "../domain/run/plan.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
 import type { Host } from "./host.js";
 import { type Planned, readRules, writableCheckout } from "./rules.js";
@@ -17,7 +20,7 @@ export async function planRun(
   firstOrdinal: number,
   env: Environment,
 ): Promise<Planned & { deliveredAs: PullRequest | undefined }> {
-  const { taskId, story, layers } = request;
+  const { taskId, story, layers, mode, idempotencyKey } = request;
   const { checkout, commonDir } = await writableCheckout(request.repo, env);
   // These two settings decide which commit the project's settings are read from, so the project cannot hold them.
   const { baseBranch, openPr } = resolveSettings(layers).settings;
@@ -27,12 +30,12 @@ export async function planRun(
   const { branches, ...base } = await host.locks.hold(commonDir, () => findBase(checkout, remote, baseBranch));
   await origin?.fillPartialClone(base.sha);
 
-  const { rules, gate } = await readRules(checkout, base.sha, { layers, kind: "story" }, env);
-  if (rules.settings.briefReview && story.metadata.prd) {
-    throw new InputError(
-      "develop_brief_review holds a story that has prd metadata until its brief is reviewed, and run does not review briefs. Set develop_brief_review: false on the story.",
-    );
-  }
+  const { rules, gate } = await readRules(checkout, base.sha, { layers, kind: mode }, env);
+  const since = request.deltaFrom && (await checkout.commitOf(request.deltaFrom));
+  if (request.deltaFrom && !(since && (await checkout.git.contains(base.sha, since))))
+    throw new InputError(`--delta-from ${request.deltaFrom} is not a commit in the history of ${base.branch}.`);
+  const brief =
+    mode === "brief-review" ? { since: since || null, passFacts: false } : briefFor(story, rules.settings, base.sha);
   const isTaken = async (branch: string) =>
     branches.has(branch) || (await checkout.commitOf(`refs/heads/${branch}`)) !== undefined;
   const naming = { prefix: rules.settings.branchPrefix ?? "", base: base.branch, forge, isTaken };
@@ -45,7 +48,15 @@ export async function planRun(
     rules.notices.push(
       "origin is not on a known forge, so the run ends with a local branch. For Gitea set GITEA_URL; for GitHub Enterprise, GITHUB_API_URL.",
     );
-  return { plan: { ...rules, ...name, taskId, story, base, forge: forgeRef, job: null }, gate, deliveredAs };
+  const about = { taskId, story, mode, idempotencyKey, brief, issue: ownIssue(request, forgeRef) };
+  return { plan: { ...rules, ...name, ...about, base, forge: forgeRef, job: null }, gate, deliveredAs };
+}
+
+/** A story may stand for an issue of another repository, and that is not its PR's to close. */
+function ownIssue({ tracker, story }: StoryRequest, forge: ForgeRef | null): number | null {
+  if (tracker?.kind === "issue") return tracker.number;
+  const named = parseIssueUrl(String(story.metadata.github_issue_url));
+  return named && forge && isIssueOf(named, forge) ? named.number : null;
 }
 
 interface Naming {

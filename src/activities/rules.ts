@@ -24,6 +24,8 @@ export interface Planned {
   gate: DraftGate;
 }
 
+const NO_GATE: DraftGate = { setup: { declared: false, commands: [] }, checks: [], notices: [] };
+
 /** The operator's checkout, and the folder that its objects and refs are in. */
 export async function writableCheckout(
   repo: string,
@@ -43,7 +45,7 @@ export async function writableCheckout(
 export async function readRules(
   checkout: Checkout,
   sha: string,
-  { layers, kind, change }: { layers: readonly Layer[]; kind: JobKind | "story"; change?: CommitFiles },
+  { layers, kind, change }: { layers: readonly Layer[]; kind: JobKind | Plan["mode"]; change?: CommitFiles },
   env: Environment,
 ): Promise<{ rules: Rules; gate: DraftGate }> {
   const files = await CommitFiles.of(checkout.git, sha);
@@ -51,23 +53,24 @@ export async function readRules(
   const resolved = resolveSettings([...layers, project]);
   const { settings } = resolved;
   const judgesMerge = kind === "merge-gate";
+  const judges = !judgesMerge && kind !== "brief-review";
   const team = resolveTeam(settings, resolved.origins, {
     hasCoder: !judgesMerge && kind !== "review",
-    hasPanel: !judgesMerge,
+    hasPanel: judges,
   });
-  const drafted = draftGate(resolved, await detect(files));
+  const drafted = kind === "brief-review" ? NO_GATE : draftGate(resolved, await detect(files));
   // The built-in checks are about the change itself, which a merge leaves as its reviewers had it.
   const gate = { ...drafted, checks: drafted.checks.filter(({ source }) => !judgesMerge || source !== "built-in") };
   // What is absent whatever the sandbox holds is refused before one starts.
   const { checks } = settleChecks(gate.checks, () => true);
-  if (!judgesMerge) requireJudge({ ...team, checks });
+  if (judges) requireJudge({ ...team, checks });
   requirePrices(agentsOf(team), settings);
   for (const tool of toolsOf(team)) await modelAccess(tool, env);
 
   const notices = [...resolved.notices, ...gate.notices];
-  if (!judgesMerge && checks.every(({ source }) => source === "built-in"))
+  if (judges && checks.every(({ source }) => source === "built-in"))
     notices.push("No check was declared or detected, so the panel alone judges this change. Set develop_test_command.");
-  if (kind !== "review" && !(await checkout.hasIdentity()))
+  if (kind !== "review" && kind !== "brief-review" && !(await checkout.hasIdentity()))
     notices.push("git has no user.name and user.email here, so commits are made as story-develop.");
   const rules: Rules = {
     format: RUN_FORMAT,
@@ -79,12 +82,14 @@ export async function readRules(
     instructions: await repoInstructions(files),
     prTemplate: await prTemplate(files),
     settings,
-    settingsSource: project.source,
+    settingsSource: [...layers.filter((layer) => layer.kind === "project"), project]
+      .map(({ source }) => source)
+      .join(", then "),
     requestDigest: settingsDigest(layers),
     ...team,
     setup: gate.setup,
     checks,
-    prGate: true,
+    ...{ mode: "story", idempotencyKey: null, issue: null, brief: null, addendum: null, prGate: true },
     notices,
   };
   return { rules, gate };

@@ -9,7 +9,7 @@ import {
   type StoryHandle,
   type WaitOptions,
 } from "../client/index.js";
-import { InputError } from "../domain/errors.js";
+import { InputError, UnreachableError } from "../domain/errors.js";
 import { EXIT } from "../domain/run/endings.js";
 import { refusalOf, type StoryResult } from "../domain/run/result.js";
 import { failureOf } from "./failure.js";
@@ -26,6 +26,10 @@ const NOT_A_STORY = 2;
 export interface Manner {
   /** It has set agents to work, so Ctrl-C pauses the run. */
   pauses?: boolean;
+  /** A runner ends its plugin with SIGTERM, and wants a result file whatever happens. */
+  plugin?: { taskId: string };
+  /** What to print of a run, in place of its summary. */
+  describe?(run: RunSnapshot): string[];
   exitCodeOf?(run: RunSnapshot): number;
   /** Its exit code for bad input. */
   refused?: number;
@@ -43,16 +47,17 @@ export async function follow(
 ): Promise<void> {
   const progress = new Progress();
   const client = new StoryClient({ onNotice: (message) => progress.note(message) });
-  const signal = onInterrupt();
+  const signal = onInterrupt(manner.plugin ? ["SIGINT", "SIGTERM"] : undefined);
   let handle: StoryHandle | undefined;
   let latest: RunSnapshot | undefined;
+  const knownTask = () => handle?.taskId ?? manner.plugin?.taskId;
 
   async function emit(result: StoryResult | null | undefined, run: RunSnapshot | undefined, more = {}): Promise<void> {
-    const taskId = handle?.taskId ?? run?.record.plan.taskId;
+    const taskId = knownTask() ?? run?.record.plan.taskId;
     const json = { ...(taskId && reportOf(taskId, run)), ...result, ...(run && manner.report?.(run)), ...more };
     if (flags.json) answerJson(json);
     if (flags.jsonOut) await replaceFile(flags.jsonOut, toJson(json));
-    if (flags.resultFile && result && handle) await replaceFile(flags.resultFile, toJson(result));
+    if (flags.resultFile && result && knownTask()) await replaceFile(flags.resultFile, toJson(result));
   }
 
   async function windUp(): Promise<void> {
@@ -62,7 +67,7 @@ export async function follow(
       progress.note(
         manner.pauses ? pausing(name, latest !== undefined) : `It goes on. To follow it: story-develop attach ${name}`,
       );
-    const result = { ...refusalOf(handle?.taskId ?? "", ""), status: "interrupted" as const, error: null };
+    const result = { ...refusalOf(knownTask() ?? "", ""), status: "interrupted" as const, error: null };
     await emit({ ...result, exit_code: EXIT.interrupted }, latest, manner.pauses && { develop_status: "interrupted" });
     process.exitCode = EXIT.interrupted;
   }
@@ -76,7 +81,9 @@ export async function follow(
     };
     const waiting = flags.detach ? handle.started({ onProgress, signal }) : handle.stopped({ onProgress, signal });
     const run = await waiting.finally(() => progress.finish());
-    const lines = run ? summarise(run, await client.whereIs(run.workflowId)) : [`Submitted ${handle.taskId}.`];
+    const lines = run
+      ? (manner.describe?.(run) ?? summarise(run, await client.whereIs(run.workflowId)))
+      : [`Submitted ${handle.taskId}.`];
     const print = (line: string) => (flags.json ? progress.note(line) : answer(line));
     lines.forEach(print);
     const more =
@@ -87,11 +94,14 @@ export async function follow(
     process.exitCode = run?.result ? (manner.exitCodeOf?.(run) ?? run.result.exit_code) : EXIT.succeeded;
   } catch (error) {
     if (signal.aborted) return await windUp();
-    const { message, exitCode } = failureOf(error, error instanceof NotAStoryError ? NOT_A_STORY : manner.refused);
+    // To a runner, 20 means that it must never try again.
+    const passing = manner.plugin && error instanceof UnreachableError;
+    const refused = passing ? EXIT.failed : error instanceof NotAStoryError ? NOT_A_STORY : manner.refused;
+    const { message, exitCode } = failureOf(error, refused);
     progress.note(exitCode === EXIT.interrupted ? message : `error: ${message}`);
     process.exitCode = exitCode;
     const run = error instanceof RefusedError ? error.run : error instanceof InputError ? undefined : latest;
-    await emit(unfinished(handle?.taskId ?? run?.record.plan.taskId ?? "", error, message, exitCode), run);
+    await emit(unfinished(knownTask() ?? run?.record.plan.taskId ?? "", error, message, exitCode), run);
   } finally {
     await client.close();
   }
@@ -108,7 +118,7 @@ function pausing(name: string, hasRun: boolean): string {
 /** The result of a command that has none from its run. */
 function unfinished(taskId: string, error: unknown, message: string, exitCode: number): StoryResult {
   const result = { ...refusalOf(taskId, message), exit_code: exitCode };
-  if (error instanceof InputError) return result;
+  if (error instanceof InputError && !(error instanceof UnreachableError && exitCode === EXIT.failed)) return result;
   const status = exitCode === EXIT.interrupted ? "interrupted" : "failed";
   return { ...result, status, error: { category: "environment", message, retriable: true } };
 }

@@ -4,13 +4,14 @@ import { EXIT } from "../domain/run/endings.js";
 const ECHO_MS = 1000;
 
 /** Aborts at the first Ctrl-C, and leaves the command to wind up. A second ends it there and then. */
-export function onInterrupt(): AbortSignal {
+export function onInterrupt(signals: readonly NodeJS.Signals[] = ["SIGINT"]): AbortSignal {
   const interrupt = new AbortController();
   let first: number | undefined;
-  process.on("SIGINT", () => {
-    first ??= Date.now();
-    interrupt.abort();
-    if (Date.now() - first > ECHO_MS) process.exit(EXIT.interrupted);
-  });
+  for (const signal of signals)
+    process.on(signal, () => {
+      first ??= Date.now();
+      interrupt.abort();
+      if (Date.now() - first > ECHO_MS) process.exit(EXIT.interrupted);
+    });
   return interrupt.signal;
 }

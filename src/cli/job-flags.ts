@@ -25,7 +25,10 @@ const OF_STORIES: SettingName[] = ["baseBranch", "openPr", "prDraft", "prLabels"
 export function addJobFlags(command: Command, without: SettingName[] = []): Command {
   command
     .option("--repo <DIR>", "the git checkout", ".")
-    .option("--story <STORY>", "a story file, run id or task id: its criteria and settings, in place of the PR's text")
+    .option(
+      "--story <STORY>",
+      "a story file, run id, task id or issue: its criteria and settings, in place of the PR's text",
+    )
     .option("-p, --profile <NAME>", "short for --review-profile")
     .option("--json", "print the outcome as JSON; progress goes to stderr");
   return addSettingFlags(command, [...OF_STORIES, ...without]);

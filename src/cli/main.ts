@@ -3,11 +3,13 @@ import { currentBuild } from "../adapters/host/build.js";
 import { EXIT } from "../domain/run/endings.js";
 import { addAbandon } from "./commands/abandon.js";
 import { addAttach } from "./commands/attach.js";
+import { addBriefReview } from "./commands/brief-review.js";
 import { addBuildImage } from "./commands/build-image.js";
 import { addCancel } from "./commands/cancel.js";
 import { addConfig } from "./commands/config.js";
 import { addConverge } from "./commands/converge.js";
 import { addConvergePush } from "./commands/converge-push.js";
+import { addDaemon } from "./commands/daemon.js";
 import { addDeliver } from "./commands/deliver.js";
 import { addDump } from "./commands/dump.js";
 import { addList } from "./commands/list.js";
@@ -25,7 +27,7 @@ import { addWorker } from "./commands/worker.js";
 import { reportFailure } from "./failure.js";
 
 const GROUPS = {
-  "Develop and watch:": [addRun, addList, addAttach, addDump],
+  "Develop and watch:": [addRun, addDaemon, addBriefReview, addList, addAttach, addDump],
   "While a run works:": [addSteer, addPause, addCancel],
   "When it has stopped:": [addResume, addDeliver, addRedevelop, addAbandon],
   "Pull requests:": [addReview, addConverge, addMergeGate, addConvergePush, addWatch],

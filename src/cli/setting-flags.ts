@@ -11,6 +11,10 @@ export function addSettingFlags(command: Command, without: readonly SettingName[
   return command;
 }
 
+export function settingsOtherThan(...kept: SettingName[]): SettingName[] {
+  return flagged.map(({ name }) => name).filter((name) => !kept.includes(name));
+}
+
 /** The flags that were given. Their values are checked with the other layers'. */
 export async function settingsFrom(command: Command): Promise<Partial<Settings>> {
   const given = flagged.flatMap(({ name, row, flag }) => {

@@ -1,6 +1,6 @@
 import type { RunSnapshot, StoryClient } from "../client/index.js";
 import { CODER } from "../domain/agents.js";
-import { blockingFindings } from "../domain/ledger.js";
+import { disagreementsOf } from "../domain/dispatch/disagreements.js";
 import { unheardBy } from "../domain/run/guidance.js";
 import { stageOf } from "../domain/run/progress.js";
 import {
@@ -8,15 +8,14 @@ import {
   currentStop,
   deliveryOf,
   formatCost,
+  isPaused,
   lastRound,
-  ledgerAt,
   type RunRecord,
+  stepsOf,
   turnsOf,
 } from "../domain/run/record.js";
-import { questionsOf } from "../domain/run/result.js";
 import type { StepOf } from "../domain/run/steps.js";
-import { redispatchAt } from "../domain/run/usage-limits.js";
-import { clip, oneLine, plural } from "../domain/text.js";
+import { plural } from "../domain/text.js";
 import { describeJob } from "./job-summary.js";
 import { table } from "./table.js";
 
@@ -40,6 +39,7 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
     result?.pr_url &&
       plan.settings.watch &&
       plan.prGate &&
+      plan.mode === "story" &&
       `It is watched until it is merged or closed. To stop that: story-develop watch ${deliveryOf(record)?.pr?.number} --stop --repo ${plan.repo}`,
     `Run directory: ${run.dir}`,
     temporal?.webUi && `Web UI: ${temporal.webUi}`,
@@ -53,26 +53,12 @@ function describeStop({ record, phase }: RunSnapshot, stop: Stop): (string | fal
   const unheard = unheardBy(record, CODER).length;
   return [
     `${stop.status}${over ? ` (${phase})` : ""}: ${stop.summary}`,
-    ...(stop.status === "needs_decision" ? questions(record) : stop.status === "disputed" ? disputes(record) : []),
+    ...disagreementsOf(record),
+    phase === "waiting" && stop.status === "held_for_brief_review" && `\n${stepsOf(record, "brief")[0]?.draft}\n`,
     stop.deliveryError,
-    phase === "waiting" && !!stop.resumeAfter && !redispatchAt(record) && "It has been paused since, and will not.",
+    phase === "waiting" && !!stop.resumeAfter && isPaused(record) && "It has been paused since, and will not.",
     unheard > 0 && `The coder has not had the operator's last ${plural(unheard, "message")}.`,
   ];
-}
-
-function questions(record: RunRecord): string[] {
-  return questionsOf(record).flatMap(({ finding, question, options }) => [
-    `${finding}: ${oneLine(question)}`,
-    `  Options: ${oneLine(options)}`,
-  ]);
-}
-
-function disputes(record: RunRecord): string[] {
-  return blockingFindings(ledgerAt(record), record.plan.panel).flatMap(({ id, rationale, response }) =>
-    response?.disputed
-      ? [`${id}: ${clip(oneLine(rationale), 500)}`, `  Coder: ${clip(oneLine(response.text), 500)}`]
-      : [],
-  );
 }
 
 function choicesAt({ record, result }: RunSnapshot, stop: Stop): string[] {
@@ -98,6 +84,8 @@ function resumeAt(record: RunRecord, { status, failure, role = CODER }: Stop): s
     case "needs_decision":
     case "disputed":
       return ["resume", "--answer 'YOUR ANSWER'", "tell the coder and the reviewers, and go on"];
+    case "held_for_brief_review":
+      return ["resume", "", "approve the draft; or give your own with --addendum-file FILE"];
     case "max_rounds":
     case "stalled":
       return ["resume", "", "go on for two more rounds, or --rounds N"];

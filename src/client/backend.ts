@@ -3,7 +3,7 @@ import type { Home } from "../adapters/host/home.js";
 import type { Environment } from "../domain/environment.js";
 import { ensureService, runningEndpoint, serviceHealth } from "../service/embedded.js";
 import { externalTemporal, externalWebUi } from "../service/external.js";
-import type { JobRef, WorkflowType } from "../workflows/contract.js";
+import { type JobRef, WAKE, type WorkflowType } from "../workflows/contract.js";
 import type { Order } from "./orders.js";
 import type { Workflows } from "./temporal.js";
 
@@ -17,11 +17,14 @@ export interface Subject {
   workflow: WorkflowType;
   title: string;
   repo: string;
-  passEnv: readonly string[];
+  /** Null for a workflow that needs no credentials. */
+  passEnv: readonly string[] | null;
 }
 
 export interface Errand {
   order?: Order | undefined;
+  /** For a workflow that polls: has it look now. */
+  wake?: boolean;
   /** It only looks on, so its credentials do not replace those that a live run is using. */
   attaching?: boolean;
   /** Sent only to a workflow that is open already. */
@@ -60,6 +63,7 @@ export class Backend {
   async send(task: JobRef, subject: Subject, errand: Errand): Promise<{ served: boolean; wasOpen: boolean }> {
     if (
       this.embedded &&
+      subject.passEnv &&
       errand.cancel !== "if open" &&
       !(errand.attaching && (await this.home.readCredentials(task.taskId)))
     )
@@ -71,10 +75,11 @@ export class Backend {
           reached = true;
         });
         const label = { type: subject.workflow, title: subject.title, project: basename(subject.repo) };
-        const wasOpen = errand.cancel !== "if open" && (await workflows.start(task, label, errand.order));
+        const signal = errand.wake ? { name: WAKE, argument: {} } : errand.order;
+        const wasOpen = errand.cancel !== "if open" && (await workflows.start(task, label, signal));
         if (wasOpen && errand.ifOpen) await workflows.start(task, label, errand.ifOpen);
         if (errand.cancel) await workflows.cancel(task.taskId);
-        return { wasOpen, served: this.embedded || (await workflows.hasWorker(task.host)) };
+        return { wasOpen, served: this.embedded || errand.wake === true || (await workflows.hasWorker(task.host)) };
       } catch (error) {
         // An order names the stop that it answers, so sending it twice does no harm.
         if (!reached || (await this.health()) !== "crashed") throw error;

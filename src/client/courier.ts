@@ -1,15 +1,19 @@
 import { basename } from "node:path";
 import { Home } from "../adapters/host/home.js";
+import { readMirror } from "../adapters/run-store/mirror-file.js";
 import { repairReports } from "../adapters/run-store/reports.js";
 import { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { type Environment, secretsIn } from "../domain/environment.js";
-import type { Plan } from "../domain/run/plan.js";
+import type { Plan, StoryRequest } from "../domain/run/plan.js";
+import { mirrorRefOf, type TaskRef } from "../workflows/contract.js";
 import { ActivityFeed } from "./activity.js";
 import { Backend, type Errand, type Subject } from "./backend.js";
 import { StoryHandle } from "./handle.js";
-import { checkPrices, type Order, rehearse } from "./orders.js";
+import { takeUp } from "./mirroring.js";
+import { checkPrices, type Order, orderFor, rehearse, UNPAUSE } from "./orders.js";
 import type { RunSnapshot } from "./report.js";
+import { passedBy } from "./request.js";
 
 export interface Sending extends Errand {
   /** For a task that has no run to tell it. */
@@ -39,6 +43,19 @@ export class Courier {
     return this.send(taskDirOf(run), run, { order, ...how });
   }
 
+  /** Starts a new run for a request, in place of any that its story has. */
+  async start(taskDir: TaskDir, before: RunSnapshot | undefined, request: StoryRequest): Promise<StoryHandle> {
+    // A run that gave way to one that was then refused has had its answer already.
+    const order = before && before.phase !== "superseded" ? orderFor(before, "redevelop") : undefined;
+    await taskDir.writeRequest(request);
+    return this.send(taskDir, before, {
+      order,
+      subject: subjectFor(request),
+      replacesRun: true,
+      ifOpen: order ? undefined : UNPAUSE,
+    });
+  }
+
   async replay(run: RunSnapshot): Promise<StoryHandle> {
     await repairReports(new RunDir(run.dir), run.record);
     return new StoryHandle(run.record.plan.taskId, run);
@@ -46,8 +63,13 @@ export class Courier {
 
   async send(taskDir: TaskDir, before: RunSnapshot | undefined, sending: Sending): Promise<StoryHandle> {
     const { subject = subjectOf(before?.record.plan as Plan), replacesRun = false, ask, ...errand } = sending;
-    const task = { taskId: basename(taskDir.path), taskDir: taskDir.path, host: await this.home.hostName(), ask };
+    const taskId = basename(taskDir.path);
+    const request = subject.workflow === "story" ? await taskDir.readRequest().catch(() => undefined) : undefined;
+    const mirrored = request?.tracker ? true : undefined;
+    if (request && !errand.cancel && (errand.order || replacesRun)) await takeUp(this, taskDir, request, errand.order);
+    const task = { taskId, taskDir: taskDir.path, host: await this.home.hostName(), ask, mirrored };
     const { served, wasOpen } = await this.backend.send(task, subject, errand);
+    if (mirrored) await this.wakeMirror(task, subject, errand.attaching ?? false);
     if (!served) this.notify('No worker is serving this host. It waits for "story-develop worker" to be started here.');
     const live = {
       backend: this.backend,
@@ -56,14 +78,26 @@ export class Courier {
       errand,
       replacesRun,
       served,
+      notify: this.notify,
       joined: wasOpen && ask !== undefined,
     };
     return new StoryHandle(task.taskId, before, { ...live, feed: await this.feedFor(task.taskId) });
   }
 
+  /** Starts a story's mirror unless it is open, and has it look. One that is `attaching` keeps the credentials it has. */
+  async wakeMirror(task: TaskRef, subject: Omit<Subject, "workflow">, attaching: boolean): Promise<void> {
+    if (!(await readMirror(this.home, task.taskId))) return;
+    const about = { ...subject, workflow: "mirror" as const, title: `Mirrors ${subject.title}` };
+    await this.backend.send(mirrorRefOf(task), about, { wake: true, attaching });
+  }
+
   async feedFor(taskId: string): Promise<ActivityFeed> {
     return new ActivityFeed([...secretsIn(this.env), ...secretsIn((await this.home.readCredentials(taskId)) ?? {})]);
   }
+}
+
+export function subjectFor(request: StoryRequest): Subject {
+  return { workflow: "story", title: request.story.title, repo: request.repo, passEnv: passedBy(request) };
 }
 
 export function taskDirOf(run: RunSnapshot): TaskDir {

@@ -3,13 +3,14 @@ import { diskFull, freeBytes } from "../adapters/host/disk.js";
 import { exists } from "../adapters/host/files.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
-import { InputError } from "../domain/errors.js";
+import { InputError, UnreachableError } from "../domain/errors.js";
 import { DeclinedError } from "../domain/pr/job.js";
 import { currentStop, stepsOf } from "../domain/run/record.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
-import type { JobRef } from "../workflows/contract.js";
+import { type JobRef, mirrorRefOf } from "../workflows/contract.js";
 import type { ActivityFeed, AgentActivity } from "./activity.js";
 import type { Backend, Errand, Subject } from "./backend.js";
+import { untilMirrored } from "./mirroring.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
 import type { Closed } from "./temporal.js";
 
@@ -31,6 +32,7 @@ interface Live {
   errand: Errand;
   replacesRun: boolean;
   served: boolean;
+  notify(message: string): void;
   /** It asked for a job while the workflow of an earlier one was open, which may have been about to close. */
   joined: boolean;
 }
@@ -66,9 +68,16 @@ export class StoryHandle {
     return this.until((run) => run.result === null || this.isNewStop(run), options);
   }
 
-  /** Resolves when the run stops: delivered, or waiting for a decision. */
+  /** Resolves when the run stops, delivered or waiting for a decision, and any tracker has been told. */
   async stopped(options: WaitOptions = {}): Promise<RunSnapshot> {
-    return (await this.until((run) => this.isNewStop(run), options)) as RunSnapshot;
+    try {
+      const run = (await this.until((each) => this.isNewStop(each), options)) as RunSnapshot;
+      await this.mirrored(run);
+      return run;
+    } catch (error) {
+      if (error instanceof InputError) await this.mirrored(undefined);
+      throw error;
+    }
   }
 
   /** Resolves when the story's workflow closes. A story that was cancelled while it was being prepared has no run. */
@@ -83,6 +92,12 @@ export class StoryHandle {
       await backend?.send(task, subject, { order: { name: "pause", argument: {} }, attaching: true });
   }
 
+  private async mirrored(run: RunSnapshot | undefined): Promise<void> {
+    const { live } = this;
+    const notice = live?.task.mirrored && (await untilMirrored(live.backend.home, this.taskId, run?.record));
+    if (notice) live.notify(notice);
+  }
+
   /** A run that closes is not counted here: it is waited for until its workflow has, when its credentials are gone. */
   private isNewStop(run: RunSnapshot): boolean {
     const { before } = this;
@@ -91,7 +106,8 @@ export class StoryHandle {
     const lifted =
       (this.live?.errand.order ?? this.live?.errand.ifOpen)?.name === "resume" &&
       (currentStop(run.record)?.pausedAt ?? this.sentAt) < this.sentAt;
-    const staysOpen = !run.record.plan.job || redispatchAt(run.record) !== null;
+    const { job, mode } = run.record.plan;
+    const staysOpen = (!job && mode === "story") || redispatchAt(run.record) !== null;
     return (
       run.phase === "waiting" && staysOpen && !lifted && (run.dir !== before?.dir || stopsOf(run) > stopsOf(before))
     );
@@ -190,12 +206,14 @@ class Closing {
 async function sendAgain({ backend, task, subject, errand }: Live): Promise<void> {
   const order = typeof errand.order?.argument.when === "number" ? errand.order : undefined;
   await backend.send(task, subject, { order, cancel: errand.cancel, attaching: true });
+  if (task.mirrored)
+    await backend.send(mirrorRefOf(task), { ...subject, workflow: "mirror" }, { wake: true, attaching: true });
 }
 
 function settled({ errand }: Live, closed: Closed, run: RunSnapshot | undefined): RunSnapshot | undefined {
   if (errand.cancel && !run) return undefined;
   const outcome = closed !== "unknown" && "outcome" in closed ? closed.outcome : undefined;
-  if (outcome && "refused" in outcome) throw new InputError(outcome.refused);
+  if (outcome && "refused" in outcome) throw new (outcome.passing ? UnreachableError : InputError)(outcome.refused);
   if (outcome && "declined" in outcome) throw new DeclinedError(outcome);
   if (run?.result) return run;
   throw new Error(`The workflow ended without a result: ${causeOf(closed)}. The same command continues the run.`);

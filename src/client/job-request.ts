@@ -4,7 +4,7 @@ import { readHostConfig } from "../adapters/host/config.js";
 import { exists } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
 import { readTextFile } from "../adapters/host/text-file.js";
-import { readStoryFile } from "../adapters/trackers/file.js";
+import { withAddendum } from "../domain/brief.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import { jobTaskIdOf } from "../domain/identity.js";
@@ -13,12 +13,13 @@ import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
 import { MAX_STORY_BYTES, type Story } from "../domain/story.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
 import { findRun } from "./run-index.js";
+import { readSource, type SourceOptions, sourceNamed } from "./source.js";
 
 export interface JobOptions extends SettingsOptions {
   /** `142`, `#142` or a PR's address. A review also takes `base..head` or a branch. */
   target: string;
   repo: string;
-  /** A story file, or a run or task of this host: its text, criteria and settings, in place of the PR's text. */
+  /** A story file, a run of this host, a Lithos task or an issue: its text, criteria and settings, in place of the PR's text. */
   story?: string | undefined;
   /** A list of criteria, or a file of one, in place of the story's. */
   criteria?: string | { file: string } | undefined;
@@ -65,20 +66,36 @@ export async function buildJobRequest(
 }
 
 export async function layersOf(
-  options: SettingsOptions & Pick<JobOptions, "story">,
-  { home, env }: { home: Home; env: Environment },
+  options: SettingsOptions & Pick<JobOptions, "story" | "repo">,
+  context: { home: Home; env: Environment },
 ): Promise<{ story: Story | null; layers: Layer[] }> {
-  const story = options.story === undefined ? null : await findStory(home, options.story);
-  const task: Layer[] = story ? [{ kind: "task", source: `the story ${options.story}`, values: story.metadata }] : [];
-  const layers = [...task, flagsLayer(options.settings), await readHostConfig(options.config, env)];
+  const found = options.story === undefined ? undefined : await findStory(options.story, options, context);
+  const layers = [
+    ...(found?.layers ?? []),
+    flagsLayer(options.settings),
+    await readHostConfig(options.config, context.env),
+  ];
   resolveSettings(layers);
-  return { story, layers };
+  return { story: found?.story ?? null, layers };
 }
 
-async function findStory(home: Home, name: string): Promise<Story> {
-  if (await exists(name)) return (await readStoryFile(name)).story;
-  const { dir } = await findRun(home, name).catch((error: unknown) => {
-    throw new InputError(`--story "${name}" is not a file. ${messageOf(error)}`);
+/** A run of this host answers for its story, so that no tracker has to. */
+async function findStory(
+  name: string,
+  options: SourceOptions,
+  { home, env }: { home: Home; env: Environment },
+): Promise<{ story: Story; layers: Layer[] }> {
+  const source = await sourceNamed(name, options, env);
+  if ("file" in source && (await exists(name))) return readSource(source, options, env);
+  const found = await findRun(home, name).catch((error: unknown) => {
+    if ("file" in source) throw new InputError(`--story "${name}" is not a file. ${messageOf(error)}`);
   });
-  return (await dir.read()).plan.story;
+  if (!found) return readSource(source, options, env);
+  const { story, addendum } = (await found.dir.read()).plan;
+  const { layers = [] } = await found.taskDir.readRequest().catch(() => ({ layers: [] }));
+  const task: Layer = { kind: "task", source: `the story ${name}`, values: story.metadata };
+  return {
+    story: { ...story, text: withAddendum(story.text, addendum) },
+    layers: [task, ...layers.filter(({ kind }) => kind === "project")],
+  };
 }

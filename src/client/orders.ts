@@ -32,6 +32,8 @@ export interface ResumeOptions {
   openPr?: boolean | undefined;
   /** The branch that its PR is opened against. */
   base?: string | undefined;
+  /** For a run that is held for its brief review: the text to approve, in place of the draft. */
+  addendum?: string | undefined;
   /** Another Docker image, for the rest of the run. */
   image?: string | undefined;
   /** The story as it should now be read. It reaches the agents as an answer does. */
@@ -67,11 +69,11 @@ export function orderFor({ record }: RunSnapshot, name: SignalName, argument: Si
 }
 
 export async function resumeOrder(run: RunSnapshot, options: ResumeOptions, env: Environment): Promise<Order> {
-  const { rounds, maxRounds, maxCostUsd, models, openPr, base, image, description } = options;
+  const { rounds, maxRounds, maxCostUsd, models, openPr, base, image, description, addendum } = options;
   const { plan } = run.record;
   const restated = description !== undefined && description.trim() !== plan.story.text;
   const said = [options.answer ?? [], restated ? `The story now reads:\n\n${description}` : []].flat();
-  const terms = { max_rounds: maxRounds, max_cost_usd: maxCostUsd, open_pr: openPr, base, image };
+  const terms = { max_rounds: maxRounds, max_cost_usd: maxCostUsd, open_pr: openPr, base, image, addendum };
   const order = orderFor(run, "resume", {
     answer: said.length > 0 ? said.join("\n\n") : undefined,
     rounds,

@@ -1,14 +1,12 @@
-import { resolve } from "node:path";
-import { Checkout } from "../adapters/git/checkout.js";
 import { readHostConfig } from "../adapters/host/config.js";
 import { readStoryFile } from "../adapters/trackers/file.js";
 import { isMapping } from "../domain/documents.js";
 import type { Environment } from "../domain/environment.js";
-import { taskIdOf } from "../domain/identity.js";
-import type { StoryRequest } from "../domain/run/plan.js";
+import { requestSchema, type StoryRequest } from "../domain/run/plan.js";
 import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
 import { SETTING_ROWS, type Settings } from "../domain/settings/table.js";
-import { parseStory, withCriteria } from "../domain/story.js";
+import { withCriteria } from "../domain/story.js";
+import { type ReadStory, readSource, type SourceOptions, type StorySource } from "./source.js";
 
 type Layered = Pick<StoryRequest, "layers">;
 
@@ -19,10 +17,8 @@ export interface SettingsOptions {
   config?: string | undefined;
 }
 
-export interface StoryOptions extends SettingsOptions {
-  /** A story file, or the story's text. */
-  story: { file: string } | { description: string };
-  repo: string;
+export interface StoryOptions extends SettingsOptions, SourceOptions {
+  story: StorySource;
   /** Replaces the story's own criteria. */
   criteria?: string | undefined;
   /** Where the story's directory goes, in place of the state directory. */
@@ -31,21 +27,18 @@ export interface StoryOptions extends SettingsOptions {
 
 /** Reads and checks everything that a command brings with it. */
 export async function buildRequest(options: StoryOptions, env: Environment): Promise<StoryRequest> {
-  const given = options.story;
-  const read =
-    "file" in given
-      ? await readStoryFile(given.file)
-      : { story: parseStory(given.description, "The description"), path: null };
-  const story = options.criteria ? withCriteria(read.story, options.criteria) : read.story;
-  const repo = (await Checkout.find(resolve(options.repo), env)).path;
-  const task: Layer = { kind: "task", source: read.path ?? "the description", values: story.metadata };
-  const layers = [task, flagsLayer(options.settings), await readHostConfig(options.config, env)];
+  return requestFor(await readSource(options.story, options, env), options, env);
+}
+
+export async function requestFor(
+  read: ReadStory,
+  { criteria, settings, config }: SettingsOptions & Pick<StoryOptions, "criteria">,
+  env: Environment,
+): Promise<StoryRequest> {
+  const story = criteria ? withCriteria(read.story, criteria) : read.story;
+  const layers = [...read.layers, flagsLayer(settings), await readHostConfig(config, env)];
   resolveSettings(layers);
-  const taskId = taskIdOf(
-    repo,
-    read.path ? { kind: "file", path: read.path } : { kind: "description", text: story.text },
-  );
-  return { taskId, repo, story, storyPath: read.path, criteria: options.criteria ?? null, layers };
+  return requestSchema.parse({ ...read, story, criteria: criteria ?? null, layers });
 }
 
 /** An earlier request with its story file and the host's config read again, and these settings on top of its flags. */
@@ -58,12 +51,14 @@ export async function renewRequest(
   const story = earlier.criteria ? withCriteria(read, earlier.criteria) : read;
   const layers = await Promise.all(
     earlier.layers.map(async (layer): Promise<Layer> => {
-      if (layer.kind === "task") return { ...layer, values: story.metadata };
+      if (layer.kind === "task" && earlier.storyPath) return { ...layer, values: story.metadata };
+      if (layer.kind === "task" || layer.kind === "project") return layer;
       if (layer.kind === "flags") return flagsLayer(options.settings);
       return readHostConfig(options.config ?? hostFileOf(earlier), env);
     }),
   );
-  resolveSettings(layers);
+  // What a tracker holds is read again when the run begins, and may have been put right.
+  resolveSettings(earlier.tracker ? layers.filter(({ kind }) => kind === "flags" || kind === "host") : layers);
   return withEarlierFlags({ ...earlier, story, layers }, earlier);
 }
 
@@ -88,7 +83,7 @@ export function withEarlierFlags<Request extends Layered>(request: Request, earl
 
 /** The variables that a request's runs are given from the command's environment. */
 export function passedBy({ layers }: Layered): string[] {
-  return resolveSettings(layers).settings.passEnv;
+  return resolveSettings(layers.filter(({ kind }) => kind === "host")).settings.passEnv;
 }
 
 export function flagsLayer(settings: Partial<Settings> = {}): Layer {

@@ -4,6 +4,7 @@ import { readJsonIfWhole, unlessMissing } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
+import { parseIssueUrl } from "../domain/dispatch/ref.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
 import { type Standing, standingSchema, stateOf } from "../domain/run/state.js";
@@ -53,18 +54,20 @@ export async function listRuns(home: Home, notify: (message: string) => void): P
   return runs.sort((a, b) => b.updated_at.localeCompare(a.updated_at));
 }
 
-/** The run with this id or branch, the latest run of the story with this id or file, or the one run that starts so. */
+/** The run with this id or branch, the latest run of the story with this id, file or issue, or the one run that starts so. */
 export async function findRun(home: Home, given: string): Promise<Found> {
   const name = given.trim();
   const matches: { taskDir: TaskDir; runId: string; exact: boolean }[] = [];
-  const file = /[./]/.test(name) ? await unlessMissing(realpath(name)) : undefined;
-  const isOfFile = async (taskDir: TaskDir) =>
-    file !== undefined && (await taskDir.readRequest().catch(() => undefined))?.storyPath === file;
+  const place = /[./]/.test(name) ? (parseIssueUrl(name)?.url ?? (await unlessMissing(realpath(name)))) : undefined;
+  async function isKeptThere(taskDir: TaskDir): Promise<boolean> {
+    const request = place && (await taskDir.readRequest().catch(() => undefined));
+    return !!request && (request.tracker?.kind === "issue" ? request.tracker.url : request.storyPath) === place;
+  }
   const isOfBranch = async (dir: RunDir, runId: string) =>
     name.endsWith(`-${runId}`) && (await dir.read()).plan.branch === name;
   await eachTask(home, async (taskDir) => {
     const taskId = basename(taskDir.path);
-    const isTask = name === taskId || name === workflowIdOf(taskId) || (await isOfFile(taskDir));
+    const isTask = name === taskId || name === workflowIdOf(taskId) || (await isKeptThere(taskDir));
     const latest = isTask || taskId.startsWith(name) ? await taskDir.currentRunId() : undefined;
     if (isTask && !latest) throw new NoRunYetError(taskDir);
     for (const runId of await taskDir.runIds()) {

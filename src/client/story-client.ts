@@ -1,15 +1,17 @@
 import type { Home } from "../adapters/host/home.js";
+import { readMirror } from "../adapters/run-store/mirror-file.js";
 import { readConversation } from "../adapters/run-store/reports.js";
 import { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
+import { pointOf } from "../domain/dispatch/situation.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
-import { settingsDigest, storyDigest } from "../domain/identity.js";
-import type { StoryRequest } from "../domain/run/plan.js";
+import { isSameStory, settingsDigest } from "../domain/identity.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
 import { stopService } from "../service/embedded.js";
 import type { AgentActivity } from "./activity.js";
 import { type Backend, ServiceStoppedError, type Subject } from "./backend.js";
+import { type BriefOptions, reviewBrief } from "./brief.js";
 import { Courier, taskDirOf } from "./courier.js";
 import { type Explanation, explain } from "./explain.js";
 import type { StoryHandle } from "./handle.js";
@@ -23,27 +25,29 @@ import {
   type ResumeOptions,
   rehearse,
   resumeOrder,
-  UNPAUSE,
 } from "./orders.js";
+import { PluginCall, type PluginOptions } from "./plugin.js";
 import { PrClient, type WatchReport } from "./pr-client.js";
 import { type DeliveryPreview, previewDelivery, previewResume, type ResumePreview } from "./preview.js";
 import { type PrunedRun, type PruneOptions, pruneRuns } from "./prune.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
-import {
-  buildRequest,
-  passedBy,
-  renewRequest,
-  type SettingsOptions,
-  type StoryOptions,
-  withEarlierFlags,
-} from "./request.js";
+import { buildRequest, renewRequest, type SettingsOptions, type StoryOptions, withEarlierFlags } from "./request.js";
 import { findRun, type ListedRun, listRuns, NoRunYetError } from "./run-index.js";
+import { type SourceOptions, type StorySource, sourceNamed } from "./source.js";
 
 export interface ClientOptions {
   /** Defaults to the process's. It decides the state directory, the Temporal server and a run's credentials. */
   env?: Environment;
   /** Told what is worth telling a person, such as a download in progress. */
   onNotice?(message: string): void;
+}
+
+export interface GateReport {
+  pr_gate_id: string | null;
+  human_gates_completed: string[];
+  human_gates_retained: string[];
+  /** False while a tracker has still to be told. */
+  gate_complete: boolean;
 }
 
 /**
@@ -73,15 +77,12 @@ export class StoryClient {
     const taskDir = await TaskDir.ensure(this.home, request.taskId, options.workDir);
     const dir = await taskDir.currentRun();
     const before = dir && (await snapshotOf(dir));
-    if (!before || before.phase === "superseded") {
-      await taskDir.writeRequest(request);
-      return this.courier.send(taskDir, before, { subject: subjectOf(request), replacesRun: true, ifOpen: UNPAUSE });
-    }
-    const { story, runId, requestDigest } = before.record.plan;
+    if (!before || before.phase === "superseded") return this.courier.start(taskDir, before, request);
+    const { runId, requestDigest } = before.record.plan;
     // A run's rules are fixed, so what this command asks for differently is kept for `redevelop`.
     const wanted = withEarlierFlags(request, await taskDir.readRequest().catch(() => request));
     await taskDir.writeRequest(wanted);
-    if (storyDigest(story) !== storyDigest(wanted.story)) {
+    if (!isSameStory(before.record.plan, wanted.story)) {
       throw new InputError(
         `The story was edited after run ${runId} began. To develop it as it is now, on a new branch: story-develop redevelop ${runId}`,
       );
@@ -95,6 +96,21 @@ export class StoryClient {
     if (!order) return this.courier.replay(before);
     if (before.result) await checkPrices(rehearse(before, order));
     return this.courier.send(taskDir, before, { order, attaching: !before.result });
+  }
+
+  /** Reads a runner's task.json. Throws an `InputError` if it is malformed. */
+  plugin(options: PluginOptions): Promise<PluginCall> {
+    return PluginCall.read(this.courier, options);
+  }
+
+  /** One read-only turn that drafts a story's scope cuts, facts and decisions. `briefReportOf` reads its run. */
+  reviewBrief(options: BriefOptions): Promise<StoryHandle> {
+    return reviewBrief(this.courier, options);
+  }
+
+  /** What a word names: a story file, an issue's address or, where there is a Lithos, a task. */
+  sourceNamed(name: string, options: SourceOptions = {}): Promise<StorySource> {
+    return sourceNamed(name, options, this.env);
   }
 
   /** Continues a run on its branch and in its sessions: one that has stopped, or one whose host did. */
@@ -129,12 +145,8 @@ export class StoryClient {
     const named = requireStory(await this.inspect(name), (kind) => `Run ${kind} again.`);
     const taskDir = taskDirOf(named);
     const isLatest = (await taskDir.currentRunId()) === named.record.plan.runId;
-    // A run that gave way to one that was then refused has had its answer already.
-    const order = isLatest && named.phase === "superseded" ? undefined : orderFor(named, "redevelop");
-    if (order) rehearse(named, order);
-    const request = await renewRequest(await taskDir.readRequest(), options, this.env);
-    await taskDir.writeRequest(request);
-    return this.courier.send(taskDir, named, { order, subject: subjectOf(request), replacesRun: true });
+    if (!isLatest || named.phase !== "superseded") rehearse(named, orderFor(named, "redevelop"));
+    return this.courier.start(taskDir, named, await renewRequest(await taskDir.readRequest(), options, this.env));
   }
 
   /** Gives a stopped run up. Its branch is kept. */
@@ -192,6 +204,17 @@ export class StoryClient {
     return snapshotOf((await findRun(this.home, name)).dir);
   }
 
+  /** The Lithos gates of a run's story, under the names of `deliver --json`. */
+  async gates({ record }: RunSnapshot): Promise<GateReport> {
+    const mirror = await readMirror(this.home, record.plan.taskId);
+    return {
+      pr_gate_id: mirror?.gates.pr ?? null,
+      human_gates_completed: mirror?.gates.retired ?? [],
+      human_gates_retained: [mirror?.gates.human ?? []].flat(),
+      gate_complete: !mirror || mirror.shownAt === pointOf(record),
+    };
+  }
+
   /** What the agents have said and done in the turns that are in progress. */
   async activity(run: RunSnapshot): Promise<AgentActivity[]> {
     return (await this.courier.feedFor(run.record.plan.taskId)).read(new RunDir(run.dir), run.record);
@@ -238,10 +261,6 @@ export class StoryClient {
   close(): Promise<void> {
     return this.courier.backend.close();
   }
-}
-
-function subjectOf({ story, repo, layers }: StoryRequest): Subject {
-  return { workflow: "story", title: story.title, repo, passEnv: passedBy({ layers }) };
 }
 
 /** For an errand that starts no workflow. */

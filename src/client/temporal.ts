@@ -7,12 +7,12 @@ import {
   WorkflowNotFoundError,
 } from "@temporalio/client";
 import pRetry from "p-retry";
+import { codeSpan } from "../domain/code-span.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
 import { clip, oneLine } from "../domain/text.js";
 import type { ExternalTemporal } from "../service/external.js";
 import { type TaskOutcome, type TaskRef, taskQueue, type WorkflowType, workflowIdOf } from "../workflows/contract.js";
-import type { Order } from "./orders.js";
 
 /** How a workflow closed: with an outcome, or with the reason that it has none. `unknown`: the server has lost it. */
 export type Closed = { outcome: TaskOutcome } | { failure: string } | "unknown";
@@ -60,14 +60,13 @@ export class Workflows {
   async start(
     task: TaskRef,
     { type, title, project }: { type: WorkflowType; title: string; project: string },
-    order?: Order,
+    order?: { name: string; argument: object },
   ): Promise<boolean> {
     const attempt = async (searchable: boolean) => {
       const options = {
         workflowId: workflowIdOf(task.taskId),
         taskQueue: taskQueue(task.host, "control"),
-        // The Web UI renders it as Markdown.
-        staticSummary: `\`${clip(oneLine(title), 90).replaceAll("`", "'")}\``,
+        staticSummary: codeSpan(clip(oneLine(title), 90)),
         typedSearchAttributes: searchable
           ? [
               { key: SEARCH_ATTRIBUTES.task, value: task.taskId },

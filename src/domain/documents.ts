@@ -25,6 +25,21 @@ export function parseTomlMapping(text: string, source: string): Mapping {
   return parseOrExplain(text, source, "TOML", parseTomlText);
 }
 
+export function parseJsonMapping(text: string, source: string): Mapping {
+  // Strict JSON goes first, since its text must reach the story as it is.
+  const value = strictJson(text) ?? parseOrExplain<unknown>(text, source, "JSON", JSON.parse);
+  if (!isMapping(value)) throw new InputError(`${source} must hold a JSON object.`);
+  return value;
+}
+
+function strictJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 function parseOrExplain<T>(text: string, source: string, format: string, parse: (text: string) => T): T {
   try {
     // Text pasted from a web page is indented with no-break spaces, which would turn nested keys into odd top-level ones.

@@ -3,6 +3,9 @@ export class InputError extends Error {
   override readonly name = "InputError";
 }
 
+/** A server did not answer. A command gives up, and whatever runs unattended waits for it. */
+export class UnreachableError extends InputError {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

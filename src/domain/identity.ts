@@ -1,5 +1,7 @@
 import { createHash } from "node:crypto";
+import { withAddendum } from "./brief.js";
 import { describeTarget, type JobKind, type Target } from "./pr/job.js";
+import type { ForgeRef, Plan } from "./run/plan.js";
 import type { Layer } from "./settings/resolve.js";
 import type { Story } from "./story.js";
 
@@ -44,4 +46,19 @@ export function settingsDigest(layers: readonly Layer[]): string {
 export function jobTaskIdOf(repo: string, kind: JobKind | "watch", target: Target): string {
   const name = describeTarget(target);
   return `${kind}-${slug(name, 24)}-${digest(12, repo, "job", kind, name)}`;
+}
+
+/** An issue's story is the same from any checkout. */
+export function issueTaskIdOf({ apiUrl, owner, repo }: ForgeRef, number: number): string {
+  return `${slug(repo, 24)}-issue-${number}-${digest(8, apiUrl, `${owner}/${repo}`.toLowerCase(), number)}`;
+}
+
+export function briefTaskIdOf(repo: string, storyId: string): string {
+  return `brief-review-${slug(storyId, 24)}-${digest(12, repo, "brief", storyId)}`;
+}
+
+/** Whether a story reads as it did when a run began, apart from the addendum that the run has added to it. */
+export function isSameStory({ story, addendum }: Plan, now: Story): boolean {
+  const extended = addendum !== null && withAddendum(story.text, addendum).trim() === now.text;
+  return storyDigest(story) === storyDigest(extended ? { ...now, description: story.description } : now);
 }

@@ -56,7 +56,7 @@ export function withCriteria(story: Story, criteria: string): Story {
   return { ...story, criteria: numbered(listItems(withoutEscapes(normaliseLines(criteria))), "--acceptance-criteria") };
 }
 
-function numbered(criteria: string[], source: string): Story["criteria"] {
+export function numbered(criteria: string[], source: string): Story["criteria"] {
   if (criteria.length > MAX_CRITERIA) {
     throw new InputError(
       `${source} has ${criteria.length} acceptance criteria and the limit is ${MAX_CRITERIA}. Split the story.`,
@@ -77,9 +77,9 @@ function splitFrontmatter(whole: string, source: string): { metadata: Mapping; t
   };
 }
 
-function declaredCriteria(value: unknown, source: string): string[] {
+export function declaredCriteria(value: unknown, source: string): string[] {
   if (value === undefined || value === null) return [];
-  if (typeof value === "string") return listItems(value);
+  if (typeof value === "string") return listItems(withoutEscapes(normaliseLines(value)));
   const list = z.array(z.string()).safeParse(value);
   if (!list.success) throw new InputError(`acceptance_criteria in ${source} must be text or a list of text.`);
   return list.data.map((item) => item.trim()).filter(Boolean);

@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import { lock } from "proper-lockfile";
 import { z } from "zod";
 import { diskFull, freeBytes } from "../adapters/host/disk.js";
 import { readJsonIfWhole, toJson } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
+import { withLock } from "../adapters/host/lock.js";
 import { replaceFile } from "../adapters/host/replace-file.js";
 
 const processSchema = z.object({ pid: z.int(), started: z.string() });
@@ -26,20 +26,10 @@ export function writeRecord(home: Home, record: ServiceRecord): Promise<void> {
   return replaceFile(join(home.service, "service.json"), toJson(record));
 }
 
-/** Commands running at once start and stop the service one at a time. The lock of a killed one goes stale. */
+/** Commands running at once start and stop the service one at a time. */
 export async function underLock<T>(home: Home, work: () => Promise<T>): Promise<T> {
   await home.create();
   // The lock would be tried again and again.
   if ((await freeBytes(home.service)) === 0) throw diskFull(home.service);
-  const release = await lock(home.service, {
-    lockfilePath: join(home.service, "lock"),
-    stale: 5000,
-    retries: { retries: 1500, minTimeout: 100, factor: 1 },
-    onCompromised: () => {},
-  });
-  try {
-    return await work();
-  } finally {
-    await release().catch(() => {});
-  }
+  return withLock(join(home.service, "lock"), work);
 }

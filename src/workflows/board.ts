@@ -4,8 +4,9 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from "@temporalio/workflow";
+import { codeSpan } from "../domain/code-span.js";
 import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
-import type { RunCursor, WatchMove } from "./contract.js";
+import type { RunCursor } from "./contract.js";
 
 interface Shown {
   /** The phase or, at a stop that waits, its `develop_status`. */
@@ -37,7 +38,7 @@ export class Board {
       [
         `**${status}**${this.kind.hasRounds ? ` · round ${round} · $${costUsd.toFixed(2)}${run}` : ""}`,
         doing,
-        ...(ignored ? [`The last signal that was ignored was \`${ignored.name}\`: ${code(ignored.reason)}`] : []),
+        ...(ignored ? [`The last signal that was ignored was \`${ignored.name}\`: ${codeSpan(ignored.reason)}`] : []),
       ].join("\n\n"),
     );
     if (this.searchable && (status !== before.status || round !== before.round || costUsd !== before.costUsd)) {
@@ -54,8 +55,8 @@ export class Board {
     this.show({ costUsd: Math.max(costUsd, this.shown.costUsd) });
   }
 
-  showWatch({ state, detail }: WatchMove): void {
-    this.show({ status: state, doing: detail && code(detail) });
+  showWatch({ state, detail }: { state: string; detail: string }): void {
+    this.show({ status: state, doing: detail && codeSpan(detail) });
   }
 
   /** For a workflow that this one starts. */
@@ -74,23 +75,24 @@ export class Board {
   showRun(cursor: RunCursor): void {
     const { phase, ending, round, costUsd, run, branch } = cursor;
     const status = phase === "waiting" && ending ? (cursor.deliveryError ? "delivery_failed" : ending.status) : phase;
-    this.show({ status, round, costUsd, run: ` · run \`${run.runId}\` on ${code(branch)}`, doing: doingAt(cursor) });
+    this.show({
+      status,
+      round,
+      costUsd,
+      run: ` · run \`${run.runId}\` on ${codeSpan(branch)}`,
+      doing: doingAt(cursor),
+    });
   }
 }
 
-function doingAt({ phase, ending, run, job, prUrl, deliveryError, redispatchAt }: RunCursor): string {
+function doingAt({ phase, ending, run, job, closes, prUrl, deliveryError, redispatchAt }: RunCursor): string {
   if (phase === "developing" || phase === "delivering" || !ending) return "";
-  const stopped = [ending.summary, deliveryError ?? []].flat().map(code).join("\n\n");
-  if (phase !== "waiting" || (job && !redispatchAt))
+  const stopped = [ending.summary, deliveryError ?? []].flat().map(codeSpan).join("\n\n");
+  if (phase !== "waiting" || closes || (job && !redispatchAt))
     return [stopped, prUrl ? `Pull request: <${prUrl}>` : []].flat().join("\n\n");
   return [
     stopped,
     `Waiting for ${redispatchAt ? `${redispatchAt}, or ` : ""}one of the signals \`deliver\`, \`resume\`, \`redevelop\` and \`abandon\`. ` +
       `To read the rounds: \`story-develop dump ${run.runId}\`.`,
   ].join("\n\n");
-}
-
-/** A summary can quote a provider's message, and the page renders Markdown. */
-function code(text: string): string {
-  return `\`${text.replace(/[`\s]+/g, " ")}\``;
 }

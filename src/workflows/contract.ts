@@ -6,7 +6,7 @@ import type { Declined } from "../domain/pr/job.js";
 import type { DevelopStatus, Ending } from "../domain/run/endings.js";
 import type { Phase } from "../domain/run/record.js";
 
-export type WorkflowType = "story" | "pr" | "watch";
+export type WorkflowType = "story" | "pr" | "watch" | "mirror" | "dispatch";
 
 export function workflowIdOf(taskId: string): string {
   return `story-${taskId}`;
@@ -15,7 +15,8 @@ export function workflowIdOf(taskId: string): string {
 /** Turns, checks and everything else each have a queue, so that none starves another. */
 export type Lane = "control" | "turns" | "checks";
 
-export function taskQueue(host: string, lane: Lane): string {
+/** `daemon` is served by the daemon alone, so that nothing is started while there is none. */
+export function taskQueue(host: string, lane: Lane | "daemon"): string {
   return `story-develop.${host}.${lane}`;
 }
 
@@ -24,7 +25,17 @@ export interface TaskRef {
   /** The story's directory on its host. */
   taskDir: string;
   host: string;
+  /** A tracker is to be told what happens to it. */
+  mirrored?: boolean | undefined;
 }
+
+/** The workflow that keeps a story and its tracker in step. It has credentials of its own, since it outlives the story's. */
+export function mirrorRefOf({ taskId, taskDir, host }: TaskRef): TaskRef {
+  return { taskId: `mirror-${taskId}`, taskDir, host };
+}
+
+/** Has a mirror, or the daemon's workflow, look now. */
+export const WAKE = "wake";
 
 export interface JobRef extends TaskRef {
   /** Names the request that it is to answer. Without one, the workflow only opens the task's current run. */
@@ -45,6 +56,10 @@ export interface RunCursor {
   panel: string[];
   /** For a run on a PR: whether it starts with triage, and whether round 1 has no coder. */
   job: { triage: boolean; intake: boolean } | null;
+  /** It starts with a brief review. */
+  brief: boolean;
+  /** Its workflow closes where a story's would wait. */
+  closes: boolean;
   /** It has delivered a PR that is to be watched. */
   watch: boolean;
   /** How often it has stopped, and how it last did. */
@@ -75,6 +90,8 @@ export interface DeliveryFailure {
 /** The story could not start. The message names the fix. */
 export interface Refusal {
   refused: string;
+  /** A server did not answer. */
+  passing?: boolean;
 }
 
 /** `gone`: the run's directory was deleted while the workflow waited. */
@@ -90,3 +107,24 @@ export type WatchMove = { state: string; detail: string } & (
   | { move: "wait"; ms: number }
   | { move: "dispatch"; ms: number; job: JobRef; summary: string }
 );
+
+/** What a story's mirror does next. It ends when there is no time to wait. */
+export interface MirrorMove {
+  state: string;
+  detail: string;
+  /** Whether the tracker answered. */
+  reached: boolean;
+  ms: number | null;
+  /** A workflow that has to be open, and what to tell it. */
+  errand: {
+    workflow: "story" | "watch";
+    task: TaskRef;
+    title: string;
+    order: { name: string; argument: object } | "cancel" | null;
+  } | null;
+}
+
+/** The daemon's one activity. It gives the time until the next poll. */
+export interface DaemonActivities {
+  dispatchPass(): Promise<{ ms: number; detail: string }>;
+}

@@ -1,3 +1,5 @@
+export { dispatch } from "./dispatch.js";
+export { mirror } from "./mirror.js";
 export { pr } from "./pr.js";
 export { story } from "./story.js";
 export { watch } from "./watch.js";

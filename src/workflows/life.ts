@@ -1,7 +1,22 @@
-import { ActivityFailure, ApplicationFailure, CancellationScope, isCancellation } from "@temporalio/workflow";
+import {
+  ActivityFailure,
+  ApplicationFailure,
+  CancellationScope,
+  getExternalWorkflowHandle,
+  isCancellation,
+} from "@temporalio/workflow";
 import type { DevelopStatus, Ending } from "../domain/run/endings.js";
 import { Board } from "./board.js";
-import { type DeliveryFailure, RUN_ENDED, type RunCursor, type TaskOutcome, type TaskRef } from "./contract.js";
+import {
+  type DeliveryFailure,
+  mirrorRefOf,
+  RUN_ENDED,
+  type RunCursor,
+  type TaskOutcome,
+  type TaskRef,
+  WAKE,
+  workflowIdOf,
+} from "./contract.js";
 import { Operator } from "./operator.js";
 import { develop, type Stretch } from "./round.js";
 import { causeOf, stepsOn } from "./steps.js";
@@ -32,8 +47,21 @@ export async function attend(
     }
     throw error;
   } finally {
-    await CancellationScope.nonCancellable(() => control("forget the credentials").closeTask(task));
+    await CancellationScope.nonCancellable(async () => {
+      await control("forget the credentials").closeTask(task);
+      await wakeMirror(task);
+    });
   }
+}
+
+/** It polls as well, so a signal that finds no mirror loses nothing. */
+export async function wakeMirror(task: TaskRef): Promise<void> {
+  if (!task.mirrored) return;
+  await getExternalWorkflowHandle(workflowIdOf(mirrorRefOf(task).taskId))
+    .signal(WAKE)
+    .catch((error: unknown) => {
+      if (isCancellation(error)) throw error;
+    });
 }
 
 export function isWorking({ phase }: RunCursor): boolean {

@@ -14,6 +14,7 @@ export interface Stretch extends RunCursor {
 
 /** The loop: code, commit, check, review and judge, until there is a verdict. */
 export async function develop(work: Stretch): Promise<Ending> {
+  if (work.brief) await runBriefReview(work);
   if (work.job?.triage) await runTriage(work);
   for (let round = work.round; ; round++) {
     if (round > 1 || !work.job?.intake) await runCoder(work, round);
@@ -28,6 +29,11 @@ export async function develop(work: Stretch): Promise<Ending> {
     }
     if (verdict.status !== "continue") return verdict;
   }
+}
+
+function runBriefReview(work: Stretch): Promise<void> {
+  const turn = () => stepsOn(work.run.host, "turns", "brief review").briefTurn(work.run);
+  return throughLimits(work, 0, "brief review", "Reviewing the brief.", turn);
 }
 
 function runTriage(work: Stretch): Promise<void> {

@@ -14,7 +14,7 @@ export function stepsOn(host: string, lane: Lane, summary: string): Activities {
   return proxyActivities<Activities>({ ...OPTIONS, taskQueue: taskQueue(host, lane), summary });
 }
 
-const OPTIONS: ActivityOptions = {
+export const OPTIONS: ActivityOptions = {
   // The keeper holds each turn's real deadline. This only has to be longer than any of them.
   startToCloseTimeout: "30 days",
   // How long a dead worker goes unnoticed. Taking a slow one for dead costs nothing: the retry adopts its job.

@@ -1,7 +1,7 @@
 import { log, ParentClosePolicy, startChild } from "@temporalio/workflow";
 import type { Board } from "./board.js";
 import { type Refusal, type RunCursor, type RunRef, type TaskOutcome, type TaskRef, workflowIdOf } from "./contract.js";
-import { attend, isWorking, outcomeOf, work } from "./life.js";
+import { attend, isWorking, outcomeOf, wakeMirror, work } from "./life.js";
 import { causeOf, isAlreadyStarted, stepsOn } from "./steps.js";
 import { watch } from "./watch.js";
 
@@ -12,11 +12,13 @@ export function story(task: TaskRef): Promise<TaskOutcome> {
     let cursor: RunCursor | Refusal | null = await open("open the run");
     while (cursor && !("refused" in cursor)) {
       board.showRun(cursor);
+      await wakeMirror(task);
       if (isWorking(cursor)) {
         cursor = await work({ ...cursor, operator, board });
         if (cursor.watch) await handToWatcher(cursor.run, board);
       } else if (cursor.phase === "superseded") cursor = await open("open a new run");
-      else if (cursor.phase === "waiting" || operator.hasSignals) cursor = await operator.answer(cursor);
+      else if ((cursor.phase === "waiting" && !cursor.closes) || operator.hasSignals)
+        cursor = await operator.answer(cursor);
       else return outcomeOf(cursor);
     }
     return cursor ?? { gone: true };

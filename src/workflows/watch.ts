@@ -10,16 +10,12 @@ import {
   setHandler,
   sleep,
   TemporalFailure,
-  workflowInfo,
 } from "@temporalio/workflow";
 import { Board } from "./board.js";
 import { type TaskOutcome, type TaskRef, type WatchMove, workflowIdOf } from "./contract.js";
+import { AFTER_ERROR_MS, hasRoomInHistory } from "./polling.js";
 import { pr } from "./pr.js";
 import { causeOf, isAlreadyStarted, stepsOn } from "./steps.js";
-
-/** A poll adds a dozen events, so it starts a new history after some forty of them. */
-const HISTORY_EVENTS = 500;
-const AFTER_ERROR_MS = 60_000;
 
 /** Watches a PR until it is merged or closed, and runs one job on it at a time. What it knows is in a file on its host. */
 export async function watch(ref: TaskRef): Promise<{ state: string }> {
@@ -32,7 +28,7 @@ export async function watch(ref: TaskRef): Promise<{ state: string }> {
   });
 
   try {
-    while (resumed || workflowInfo().historyLength < HISTORY_EVENTS) {
+    while (resumed || hasRoomInHistory()) {
       const resume = resumed;
       resumed = false;
       const next = await control("look at the PR").pollPr(ref, resume).catch(afterError);

@@ -1,11 +1,16 @@
 // The GitHub stand-in's reviews, comments, permissions and statuses.
 
+export function page(items, query) {
+  const size = Math.min(100, Number(query.get("per_page") ?? 30));
+  return items.slice((Number(query.get("page") ?? 1) - 1) * size).slice(0, size);
+}
+
+let seconds = 0;
+/** A time that is later than the one before. GitHub's are in whole seconds. */
+export const tick = () => new Date(Date.UTC(2026, 0, 1, 0, 0, ++seconds)).toISOString().replace(".000", "");
+
 export function discussionHandlers({ example, user, git, tip, invalid, writers }) {
   let lastId = 1000;
-  const page = (items, query) => {
-    const size = Math.min(100, Number(query.get("per_page") ?? 30));
-    return items.slice((Number(query.get("page") ?? 1) - 1) * size).slice(0, size);
-  };
   const shown = (template, { author, ...fields }) => ({ ...template, ...fields, user: user(author) });
   const review = (each) => shown(example("pulls/list-reviews", 200)[0], each);
   const conversation = (each) => shown(example("issues/create-comment", 201), each);
@@ -20,15 +25,19 @@ export function discussionHandlers({ example, user, git, tip, invalid, writers }
   /** Adds to a PR's `reviews`, `inline` or `conversation`. */
   function add(pr, list, fields) {
     const id = ++lastId;
-    const added = { id, html_url: `${pr.url}#${list}-${id}`, ...fields };
+    const added = { id, html_url: `${pr.url}#${list}-${id}`, updated_at: tick(), ...fields };
     pr[list].push(added);
     return added;
   }
   const edit =
     (list, present) =>
     ({ repo, params, body }) => {
-      const found = repo.pulls.flatMap((pr) => pr[list]).find(({ id }) => id === Number(params.comment_id));
-      return found ? [200, present(Object.assign(found, body))] : [404, { message: "Not Found" }];
+      const found = [...repo.pulls, ...repo.issues]
+        .flatMap((pr) => pr[list] ?? [])
+        .find(({ id }) => id === Number(params.comment_id));
+      return found
+        ? [200, present(Object.assign(found, body, { updated_at: tick() }))]
+        : [404, { message: "Not Found" }];
     };
 
   /** GitHub takes a comment only on a line that the PR's diff shows. */

@@ -6,6 +6,7 @@ import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { discussionHandlers } from "./github-discussion.js";
+import { issueHandlers } from "./github-issues.js";
 import { sendJson, serve } from "./http.js";
 import { githubApi } from "./openapi.js";
 import { scratchFolder } from "./world.js";
@@ -93,6 +94,7 @@ export async function startGitHub() {
   const discussion = discussionHandlers({ example, user, git, tip, invalid, writers: COLLABORATORS });
   const HANDLERS = {
     ...discussion.handlers,
+    ...issueHandlers({ example, user, label }),
     "pulls/get"({ repo, pr }) {
       if (!pr) return [404, { message: "Not Found" }];
       const behind = repo.strict && git(repo, "merge-base", pr.base, pr.head) !== tip(repo, pr.base);
@@ -177,7 +179,7 @@ export async function startGitHub() {
       return [403, { message: "Resource not accessible by personal access token" }];
     const body = raw.length > 0 ? JSON.parse(raw) : undefined;
     complain(api.requestProblems(operation, url.searchParams, body));
-    const pr = repo.pulls?.[(pull_number ?? issue_number) - 1];
+    const pr = repo.pulls?.[(pull_number ?? issue_number) - 1] ?? repo.issues?.[issue_number - 101];
     const [status, reply] = HANDLERS[operation.operationId]({
       repo,
       pr,
@@ -236,7 +238,7 @@ export async function startGitHub() {
     /** Puts a local repo on the stand-in and makes that its `origin`. */
     host(world, local) {
       const name = `repo-${repos.size + 1}`;
-      const repo = { name, path: join(dir, "acme", `${name}.git`), pulls: [], statuses: [], checkRuns: [] };
+      const repo = { name, path: join(dir, "acme", `${name}.git`), pulls: [], issues: [], statuses: [], checkRuns: [] };
       world.git(local, "clone", "--bare", ".", repo.path);
       world.git(local, "remote", "add", "origin", `${server.url}/acme/${name}.git`);
       repos.set(name, repo);

@@ -1,6 +1,9 @@
 // A repository on either forge, and what people do to its pull requests.
+import { setTimeout as sleep } from "node:timers/promises";
 import { startGitea } from "./gitea.js";
 import { startGitHub } from "./github.js";
+import { tick } from "./github-discussion.js";
+import { labelIssue, openIssue } from "./github-issues.js";
 import { eventually } from "./http.js";
 
 /** `maintainer` can write to every repository, and `stranger` cannot. */
@@ -9,7 +12,7 @@ export const FORGES = {
     const github = await startGitHub();
     function host(world, local) {
       const repo = github.host(world, local);
-      const pull = (number) => repo.pulls[number - 1];
+      const pull = (number) => repo.pulls[number - 1] ?? repo.issues[number - 101];
       const tip = (branch) => world.git(repo.path, "rev-parse", branch);
       const say = (number, list, fields) => github.addComment(pull(number), list, fields);
       return {
@@ -25,6 +28,11 @@ export const FORGES = {
           });
           return { number, url };
         },
+        openIssue: async (author, title, body) => openIssue(repo, github.url, { author, title, body }),
+        label: async (number, by, name) => labelIssue(pull(number), by, name),
+        editIssue: async (number, body) => Object.assign(pull(number), { body, updated_at: tick() }),
+        reopen: async (number) => Object.assign(pull(number), { state: "open" }),
+        pulls: async () => repo.pulls,
         say: async (number, author, body) => say(number, "conversation", { author, body }),
         review: async (number, author, body, approves = false) =>
           say(number, "reviews", { author, body, state: approves ? "APPROVED" : "COMMENTED" }),
@@ -70,6 +78,24 @@ export const FORGES = {
           );
           return { number, url: html_url };
         },
+        async openIssue(author, title, body) {
+          const { number, html_url } = await as(author, "POST", `${path}/issues`, { title, body });
+          return { number, url: html_url };
+        },
+        /** Only those who can write can label, so a stranger can for a moment. */
+        async label(number, by, name) {
+          // Gitea's times are in whole seconds.
+          await sleep(1000);
+          const known = (await gitea.api("GET", `${path}/labels`)).find((each) => each.name === name);
+          const { id } = known ?? (await gitea.api("POST", `${path}/labels`, { name, color: "#ededed" }));
+          await gitea.api("DELETE", `${path}/issues/${number}/labels/${id}`);
+          if (by === "stranger") await gitea.api("PUT", `${path}/collaborators/${by}`, { permission: "write" });
+          await as(by, "POST", `${path}/issues/${number}/labels`, { labels: [id] });
+          if (by === "stranger") await gitea.api("DELETE", `${path}/collaborators/${by}`);
+        },
+        editIssue: (number, body) => sleep(1000).then(() => gitea.api("PATCH", `${path}/issues/${number}`, { body })),
+        reopen: (number) => gitea.api("PATCH", `${path}/issues/${number}`, { state: "open" }),
+        pulls: repo.pulls,
         say: (number, author, body) => as(author, "POST", `${path}/issues/${number}/comments`, { body }),
         review: (number, author, body, approves = false) =>
           review(number, author, { body, ...(approves && { event: "APPROVED" }) }),
@@ -92,7 +118,7 @@ export const FORGES = {
             block_on_outdated_branch: true,
             enable_push: true,
           }),
-        close: (number) => gitea.api("PATCH", `${path}/pulls/${number}`, { state: "closed" }),
+        close: (number) => gitea.api("PATCH", `${path}/issues/${number}`, { state: "closed" }),
         merge: (number) => gitea.merge(repo, number),
       };
     }

@@ -1,11 +1,10 @@
-import { ApplicationFailure } from "@temporalio/activity";
 import { jobOf } from "../../domain/pr/outcome.js";
 import { claimsToFix, dispositionsOf } from "../../domain/pr/replies.js";
 import { readTriage, TRIAGE } from "../../domain/pr/triage.js";
 import type { Ending } from "../../domain/run/endings.js";
 import { costOf, stepsOf } from "../../domain/run/record.js";
-import { RUN_ENDED, type RunRef, type TurnStanding } from "../../workflows/contract.js";
-import { runEnded } from "../endings.js";
+import type { RunRef, TurnStanding } from "../../workflows/contract.js";
+import { failedEnding, runEnded } from "../endings.js";
 import type { Host, Workplace } from "../host.js";
 import { triageBriefing } from "../prompts/triage.js";
 import { reviewTree } from "../reviewer.js";
@@ -20,8 +19,9 @@ export async function triageTurn(host: Host, ref: RunRef): Promise<TurnStanding>
   const place = await host.workplace(ref);
   const { dir, plan } = place;
   if (stepsOf(await dir.read(), "triage").length === 0) {
-    const standing = await askTriage(place);
-    if (standing?.wait) return standing;
+    // If the turn fails, every claim proceeds.
+    const turn = await askTriage(place).catch(failedEnding);
+    if ("wait" in turn && turn.wait) return turn;
     const { claims, head } = jobOf(plan);
     const verdicts = await readTriage(
       (await dir.readHandoff(1, TRIAGE)) ?? "",
@@ -39,20 +39,13 @@ export async function triageTurn(host: Host, ref: RunRef): Promise<TurnStanding>
   return { costUsd: costOf(run).usd, wait: null };
 }
 
-/** Undefined if the turn failed, and every claim then proceeds. Trouble that the coder would have too stops the run. */
-async function askTriage(place: Workplace): Promise<TurnStanding | undefined> {
-  try {
-    return await takeTurn(place, 1, {
-      name: TRIAGE,
-      timeoutSeconds: place.plan.settings.reviewerTimeout,
-      services: [],
-      workspace: async () => workspaceMounts(place, await reviewTree(place, 1), { writable: false }),
-      brief: (run, attempt) => triageBriefing(place, run, attempt),
-      accept: async () => ({ kind: "done", handoff: null }),
-    });
-  } catch (error) {
-    const ended = error instanceof ApplicationFailure && error.type === RUN_ENDED;
-    if (!ended || (error.details?.[0] as Ending | undefined)?.status !== "failed") throw error;
-    return undefined;
-  }
+function askTriage(place: Workplace): Promise<TurnStanding> {
+  return takeTurn(place, 1, {
+    name: TRIAGE,
+    timeoutSeconds: place.plan.settings.reviewerTimeout,
+    services: [],
+    workspace: async () => workspaceMounts(place, await reviewTree(place, 1), { writable: false }),
+    brief: (run, attempt) => triageBriefing(place, run, attempt),
+    accept: async () => ({ kind: "done", handoff: null }),
+  });
 }

@@ -2,6 +2,7 @@ import { readTail } from "../../adapters/host/files.js";
 import { jobFiles } from "../../adapters/run-store/job-files.js";
 import { handoffFileName } from "../../adapters/run-store/run-dir.js";
 import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
+import { withAddendum } from "../../domain/brief.js";
 import { fairShares } from "../../domain/fair-share.js";
 import { isGreen } from "../../domain/gate/checks.js";
 import { describeResult } from "../../domain/gate/result.js";
@@ -34,7 +35,7 @@ export function turnView(run: RunRecord, role: string, round: number, attempt: T
     contextDir: INSIDE.context,
     base: plan.base.sha,
     title: story.title,
-    story: fence(story.text, "markdown"),
+    story: fence(withAddendum(story.text, plan.addendum), "markdown"),
     criteria: story.criteria,
     hasInstructions: instructions.length > 0,
     instructions: instructions.map(({ path, text }) => ({ path, quoted: text !== null && fence(text, "markdown") })),
@@ -101,7 +102,10 @@ export async function contextFiles(
 ): Promise<Record<string, string>> {
   const { story } = run.plan;
   const criteria = story.criteria.map(({ id, text }) => `- ${id}: ${text}`).join("\n");
-  const files: Record<string, string> = { "story.md": `${story.text}\n`, "criteria.md": `${criteria}\n` };
+  const files: Record<string, string> = {
+    "story.md": `${withAddendum(story.text, run.plan.addendum)}\n`,
+    "criteria.md": `${criteria}\n`,
+  };
   const told = guidanceOf(run).map(guidanceView);
   if (told.length > 0) files["operator.md"] = told.map(({ heading, text }) => `${heading}\n\n${text}\n`).join("\n");
   for (const { result } of gateAt(run, round)) {

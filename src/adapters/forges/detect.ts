@@ -70,6 +70,14 @@ export function canonical(hostname: string): string {
   return /^(?:127\.0\.0\.1|\[::1\])$/.test(hostname) ? "localhost" : hostname.toLowerCase();
 }
 
+export function isIssueOf(issue: { hostname: string; repo: string }, { apiUrl, owner, repo }: ForgeRef): boolean {
+  const site = (hostname: string) => canonical(hostname).replace(/^(?:api|www)\./, "");
+  return (
+    site(issue.hostname) === site(new URL(apiUrl).hostname) &&
+    issue.repo.toLowerCase() === `${owner}/${repo}`.toLowerCase()
+  );
+}
+
 function parseRemote(text: string): Remote | undefined {
   const scp = /^((?:[^@/:]+@)?[^/:]+):(?!\/\/)(.+)$/.exec(text);
   const spelled = scp ? `ssh://${scp[1]}/${scp[2]}` : text;

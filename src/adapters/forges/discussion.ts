@@ -1,9 +1,17 @@
 import { type Discussion, isOurs } from "../../domain/pr/claims.js";
+import type { Comment } from "../../domain/pr/job.js";
 import type { Forge } from "./forge.js";
 
 /** A PR's comments, with the authors among them who are listed bots or can write to the repository. */
 export async function readDiscussion(forge: Forge, number: number, bots: readonly string[]): Promise<Discussion> {
-  const comments = await forge.comments(number);
+  return discussionOf(forge, await forge.comments(number), bots);
+}
+
+export async function discussionOf(
+  forge: Forge,
+  comments: readonly Comment[],
+  bots: readonly string[],
+): Promise<Discussion> {
   const listed = new Set(bots.map((name) => name.toLowerCase()));
   const trusted = new Set<string>();
   for (const [author, bot] of new Map(comments.map(({ author, bot }) => [author, bot]))) {

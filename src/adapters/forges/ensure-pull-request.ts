@@ -7,6 +7,8 @@ export interface WantedPullRequest extends NewPullRequest {
   labels: readonly string[];
   /** The operator's login. */
   notify: string | null;
+  /** Bots to ask for a review. */
+  bots?: readonly string[];
 }
 
 export interface EnsuredPullRequest {
@@ -19,7 +21,7 @@ export interface EnsuredPullRequest {
 /** Opens the branch's PR unless it has one. Every try looks first, so a PR whose reply was lost is adopted. */
 export async function ensurePullRequest(
   forge: Forge,
-  { labels, notify, ...wanted }: WantedPullRequest,
+  { labels, notify, bots = [], ...wanted }: WantedPullRequest,
 ): Promise<EnsuredPullRequest> {
   const notices: string[] = [];
   const { pr, adopted } = await pRetry(
@@ -45,5 +47,6 @@ export async function ensurePullRequest(
       await attempt(`assigning ${login}`, () => forge.assign(pr.number, login));
     else await attempt(`asking ${login} to review`, () => forge.requestReview(pr.number, login));
   }
+  for (const bot of bots) await attempt(`asking ${bot} to review`, () => forge.requestReview(pr.number, bot));
   return { pr, adopted, notices };
 }

@@ -44,8 +44,30 @@ export interface Discussions {
   ciFailures(sha: string): Promise<CiFailure[]>;
 }
 
+export interface Issue {
+  number: number;
+  url: string;
+  title: string;
+  body: string;
+  open: boolean;
+  author: string;
+  labels: string[];
+  createdAt: string;
+  updatedAt: string;
+}
+
+/** A repository's issues. A PR is not one, although the forges number them together. */
+export interface Issues {
+  issue(number: number): Promise<Issue | undefined>;
+  /** The open ones that have all these labels. */
+  issuesLabelled(labels: readonly string[]): Promise<Issue[]>;
+  /** Each time that a label was put on an issue, oldest first. */
+  labellings(number: number): Promise<{ label: string; by: string; at: string }[]>;
+  issueComments(number: number): Promise<(Comment & { updatedAt: string })[]>;
+}
+
 /** One repository on a forge. Its own writes but `createPullRequest` are safe to repeat. */
-export interface Forge extends Discussions {
+export interface Forge extends Discussions, Issues {
   /** Why this token could not open a PR here, as far as the API tells; undefined if it could. */
   obstacle(): Promise<string | undefined>;
   /** The PR from this branch of this repository: an open or merged one before one that was closed. */

@@ -5,7 +5,7 @@ import { type Discussions, statusOf } from "./forge.js";
 import type { GiteaApi } from "./gitea-api.js";
 
 const user = z.object({ id: z.int(), login: z.string() });
-const written = z.object({ id: z.int(), body: z.string(), html_url: z.string(), user: user.nullish() });
+export const written = z.object({ id: z.int(), body: z.string(), html_url: z.string(), user: user.nullish() });
 const reviewSchema = written.extend({ state: z.string(), dismissed: z.boolean(), comments_count: z.int() });
 const inlineSchema = written.extend({
   path: z.string(),
@@ -25,7 +25,7 @@ const statusSchema = z.object({
 /** The user that Gitea Actions' token acts as. */
 const ACTIONS = -2;
 
-function commentOf(kind: Comment["kind"], { id, body, html_url: url, user }: z.infer<typeof written>): Comment {
+export function commentOf(kind: Comment["kind"], { id, body, html_url: url, user }: z.infer<typeof written>): Comment {
   return plainComment({ kind, id, author: user?.login ?? "", bot: user?.id === ACTIONS, body, url });
 }
 

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { type ForgeFactory, statusOf, unlessNotFound } from "./forge.js";
 import { giteaApi } from "./gitea-api.js";
 import { giteaDiscussions } from "./gitea-discussion.js";
+import { giteaIssues } from "./gitea-issues.js";
 import { pullRequestSchema, toPullRequest } from "./pull-request-schema.js";
 
 const repoSchema = z.object({
@@ -35,6 +36,7 @@ export const gitea: ForgeFactory = (ref, token, http) => {
 
   return {
     ...giteaDiscussions(api),
+    ...giteaIssues(api),
 
     async obstacle() {
       const { archived, has_pull_requests, permissions } = await call(repoSchema, "GET", "");

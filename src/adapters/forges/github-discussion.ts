@@ -9,7 +9,7 @@ const PAGE = 100;
 const FAILED_RUNS = ["failure", "timed_out"];
 
 /** A full page is followed by a look at the next: its `Link` header may be from the cache, and not know of one. */
-async function all<T>(page: (query: { per_page: number; page: number }) => Promise<T[]>): Promise<T[]> {
+export async function all<T>(page: (query: { per_page: number; page: number }) => Promise<T[]>): Promise<T[]> {
   const items: T[] = [];
   for (let number = 1; items.length === (number - 1) * PAGE; number++)
     items.push(...(await page({ per_page: PAGE, page: number })));
@@ -23,7 +23,7 @@ interface Written {
   user: { login: string; type?: string } | null;
 }
 
-function commentOf(kind: Comment["kind"], { id, body = "", html_url: url, user }: Written): Comment {
+export function commentOf(kind: Comment["kind"], { id, body = "", html_url: url, user }: Written): Comment {
   return plainComment({ kind, id, author: user?.login ?? "", bot: user?.type === "Bot", body, url });
 }
 

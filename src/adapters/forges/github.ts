@@ -1,6 +1,7 @@
 import { Octokit } from "@octokit/rest";
 import { type ForgeFactory, unlessNotFound } from "./forge.js";
 import { githubDiscussions } from "./github-discussion.js";
+import { githubIssues } from "./github-issues.js";
 import { pullRequestSchema, toPullRequest } from "./pull-request-schema.js";
 
 const silent = () => {};
@@ -16,6 +17,7 @@ export const github: ForgeFactory = ({ apiUrl, owner, repo }, token, http) => {
   const { rest } = octokit;
   return {
     ...githubDiscussions(octokit, { owner, repo }),
+    ...githubIssues(octokit, { owner, repo }),
 
     async obstacle() {
       const { data } = await rest.repos.get({ owner, repo });

@@ -1,6 +1,6 @@
 import { execa } from "execa";
 import { type Environment, runEnvironment } from "../../domain/environment.js";
-import { InputError, messageOf } from "../../domain/errors.js";
+import { InputError, messageOf, UnreachableError } from "../../domain/errors.js";
 import type { ForgeRef } from "../../domain/run/plan.js";
 import { canonical } from "./detect.js";
 import { type Forge, type ForgeFactory, statusOf } from "./forge.js";
@@ -75,7 +75,7 @@ export async function checkForge(ref: ForgeRef, forge: Forge): Promise<void> {
     if (rateLimitWait(error) !== undefined) throw error;
     const status = statusOf(error);
     if (status === undefined || status >= 500)
-      throw new InputError(
+      throw new UnreachableError(
         `${label} does not answer at ${ref.apiUrl}: ${messageOf(error)}. Check the address, or pass --no-pr.`,
       );
     return status === 404

@@ -1,5 +1,5 @@
 import pRetry from "p-retry";
-import { InputError, messageOf } from "../../domain/errors.js";
+import { InputError, messageOf, UnreachableError } from "../../domain/errors.js";
 import { type Checkout, PLAIN_FETCH } from "./checkout.js";
 import type { Git } from "./git.js";
 
@@ -156,7 +156,7 @@ export class Origin {
           ),
       });
     } catch (error) {
-      throw new InputError(
+      throw new UnreachableError(
         `Cannot fetch from origin: ${messageOf(error)}. Check that "git fetch origin" works without a prompt, and the forge's token.`,
       );
     }

@@ -1,23 +1,67 @@
-import { join, resolve } from "node:path";
-import { isMapping, parseTomlMapping } from "../../domain/documents.js";
+import { dirname, join, resolve } from "node:path";
+import { type DispatchConfig, dispatchConfigOf, lithosUrlOf } from "../../domain/dispatch/config.js";
+import { isMapping, type Mapping, parseTomlMapping } from "../../domain/documents.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError } from "../../domain/errors.js";
 import type { Layer } from "../../domain/settings/resolve.js";
 import { SETTING_ROWS } from "../../domain/settings/table.js";
 import { exists } from "./files.js";
-import { xdgFolder } from "./home.js";
+import { Home, userHome, xdgFolder } from "./home.js";
 import { readTextFile } from "./text-file.js";
 
 export const MAX_CONFIG_BYTES = 256 * 1024;
 const WATCHER_KEYS = SETTING_ROWS.map(([, { host }]) => host);
 
 /** The host's TOML. A file that was named must exist; the default one need not. */
-export async function readHostConfig(named: string | undefined, env: Environment): Promise<Layer> {
+async function readHostFile(named: string | undefined, env: Environment): Promise<{ path: string; values: Mapping }> {
   const chosen = named || env.STORY_DEVELOP_CONFIG;
   const path = resolve(chosen || join(xdgFolder("CONFIG", env), "config.toml"));
   const text = chosen || (await exists(path)) ? await readTextFile(path, MAX_CONFIG_BYTES) : "";
+  return { path, values: parseTomlMapping(text, path) };
+}
+
+export interface TrackerConfig extends DispatchConfig {
+  path: string;
+  /** Null where no address is configured, and then no Lithos is called. */
+  lithos: { url: string; agent: string } | null;
+}
+
+/** Its tables for trackers and the daemon. Folders are made absolute, from the file's own. */
+export async function readTrackerConfig(
+  { config: named, lithosUrl }: { config?: string | undefined; lithosUrl?: string | undefined },
+  env: Environment,
+): Promise<TrackerConfig> {
+  const { path, values } = await readHostFile(named, env);
+  const { orchestrator, projects, ...rest } = dispatchConfigOf(values, path);
+  const folder = (given: string) =>
+    resolve(
+      dirname(path),
+      given.replace(/^~(?=\/|$)/, () => userHome(env)),
+    );
+  const [given, source] =
+    [
+      [lithosUrl, "--lithos-url"],
+      [env.LITHOS_URL, "LITHOS_URL"],
+      [orchestrator.lithos_url, path],
+    ].find(([url]) => url) ?? [];
+  // Two hosts under one name would not keep each other off a task.
+  const agent = given && (orchestrator.agent_id ?? `story-develop-${await Home.of(env).hostName()}`);
+  return {
+    ...rest,
+    path,
+    orchestrator: { ...orchestrator, work_dir: orchestrator.work_dir && folder(orchestrator.work_dir) },
+    projects: Object.fromEntries(
+      Object.entries(projects).map(([slug, each]) => [slug, { ...each, repo: folder(each.repo) }]),
+    ),
+    lithos: given && agent ? { url: lithosUrlOf(given, source ?? path), agent } : null,
+  };
+}
+
+/** Its settings. */
+export async function readHostConfig(named: string | undefined, env: Environment): Promise<Layer> {
+  const { path, values: all } = await readHostFile(named, env);
   // Only what is ours is kept: the rest may hold secrets, and this layer is stored with the run.
-  const { github_watcher: watcher, ...others } = parseTomlMapping(text, path);
+  const { github_watcher: watcher, ...others } = all;
   const tables = Object.entries(others).filter(([name]) => /^story.?develop|^default_models$/i.test(name));
   const harmless = Object.entries(isMapping(watcher) ? watcher : {}).filter(
     ([key, value]) => typeof value !== "string" || WATCHER_KEYS.includes(`github_watcher.${key}`),

@@ -39,6 +39,11 @@ export class Home {
     return join(this.path, "watches");
   }
 
+  /** A file for each story that a tracker is being told about. */
+  get mirrors(): string {
+    return join(this.path, "mirrors");
+  }
+
   /** Dependencies installed from base commits. */
   get dependencies(): string {
     return join(this.path, "dependencies");
@@ -46,7 +51,7 @@ export class Home {
 
   async create(): Promise<void> {
     try {
-      for (const folder of [this.runs, this.service, this.watches, this.dependencies, this.credentials])
+      for (const folder of [this.runs, this.service, this.watches, this.mirrors, this.dependencies, this.credentials])
         await mkdir(folder, { recursive: true, mode: 0o700 });
     } catch (error) {
       throw new InputError(

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, realpath, rename, rm, stat, symlink } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
+import { refusalSchema, type StoredRefusal } from "../../domain/dispatch/mirror.js";
 import { codeOf, InputError, messageOf } from "../../domain/errors.js";
 import { type JobRequest, jobRequestSchema } from "../../domain/pr/job.js";
 import { requestSchema, type StoryRequest } from "../../domain/run/plan.js";
@@ -54,6 +55,16 @@ export class TaskDir {
     const request = await readJsonIfWhole(join(this.path, "request.json"), requestSchema);
     if (!request) throw new InputError(`${this.path} has lost its request.json. Run the story again.`);
     return request;
+  }
+
+  /** Null clears it, so that the story can be tried again. */
+  async writeRefusal(refusal: StoredRefusal | null): Promise<void> {
+    const path = join(this.path, "refusal.json");
+    await (refusal ? replaceFile(path, toJson(refusal)) : rm(path, { force: true }));
+  }
+
+  readRefusal(): Promise<StoredRefusal | undefined> {
+    return readJsonIfWhole(join(this.path, "refusal.json"), refusalSchema);
   }
 
   /** Each command's has its own file, since a person and the watcher may ask at the same moment. */

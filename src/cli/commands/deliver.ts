@@ -1,11 +1,11 @@
 import { type Command, Option } from "commander";
-import type { DeliverOptions, DeliveryPreview, JobReport, Settings } from "../../client/index.js";
+import type { DeliverOptions, DeliveryPreview, GateReport, JobReport, Settings } from "../../client/index.js";
 import type { Manner } from "../follow.js";
 import { answer, answerJson } from "../output.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
 import { refusingWith, runCommand, runNamedBy, withClient } from "../run-command.js";
 
-/** lithos-loom's: `refused` wrote nothing, and `partial` opened no PR and has or may have pushed. */
+/** lithos-loom's: `refused` wrote nothing, and `partial` has done, or may have done, some of it. */
 const EXIT = { done: 0, refused: 1, partial: 2 };
 
 interface DeliverFlags extends OutputFlags, Omit<DeliverOptions, "openPr"> {
@@ -54,15 +54,18 @@ async function deliver(name: string, options: DeliverOptions, flags: DeliverFlag
     import("../job-summary.js"),
   ]);
   let converged: JobReport<"converge"> | undefined;
+  let gates: GateReport | undefined;
   const manner: Manner = {
     refused: EXIT.refused,
-    report: (run) => ({ ...deliveryReportOf(run), ...(converged && { converge: converged }) }),
+    report: (run) => ({ ...deliveryReportOf(run), ...gates, ...(converged && { converge: converged }) }),
     exitCodeOf(run) {
       const { pushed, push_uncertain } = deliveryReportOf(run);
+      if (gates?.gate_complete === false) return EXIT.partial;
       if (run.phase === "delivered") return converged?.exit_code ?? EXIT.done;
       return pushed || push_uncertain ? EXIT.partial : EXIT.refused;
     },
     async afterwards(client, run, waiting) {
+      gates = flags.detach ? undefined : await client.gates(run);
       if (!flags.converge || !run.result?.pr_url) return [];
       const criteria = flags.acFile === undefined ? undefined : { file: flags.acFile };
       const job = await client.pr.convergeDelivered(run, { ...flags, criteria });

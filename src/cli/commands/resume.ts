@@ -7,12 +7,14 @@ import { collectPairs } from "../setting-flags.js";
 
 /** lithos-loom's code for a run that cannot be resumed. */
 const REFUSED = 2;
+const MAX_FILE_BYTES = 256 * 1024;
 
 /** The numbers are still text here. They are checked with the rest, as a signal's are. */
 interface ResumeFlags extends OutputFlags, Omit<ResumeOptions, "models" | "openPr"> {
   model?: ResumeOptions["models"];
   maxCost?: number;
   pr?: boolean;
+  addendumFile?: string;
   dryRun?: boolean;
 }
 
@@ -27,6 +29,7 @@ export function addResume(program: Command): void {
     .addOption(new Option("--max-cost <USD>").hideHelp())
     .option("--model <TOOL=MODEL>", "another model on that tool (repeatable)", collectPairs("TOOL=MODEL"))
     .option("--description <TEXT>", "the story as it should now be read; the agents get it as they would an answer")
+    .option("--addendum-file <FILE>", "for a brief review: the text to approve, in place of the draft")
     .option("--image <IMAGE>", "another Docker image, for the rest of the run")
     .option("--base <BRANCH>", "open its PR against this branch")
     // A run has its settings with it.
@@ -38,10 +41,12 @@ export function addResume(program: Command): void {
 
   command.action(async (_: unknown, flags: ResumeFlags) => {
     const name = runNamedBy(command);
+    const { readTextFile } = await import("../../adapters/host/text-file.js");
     const { base, image, description, rounds, maxRounds, maxCost, maxCostUsd = maxCost, model: models } = flags;
     const options = {
       ...{ base, image, description },
       answer: flags.answer,
+      addendum: flags.addendumFile && (await readTextFile(flags.addendumFile, MAX_FILE_BYTES)).trim(),
       rounds,
       maxRounds,
       maxCostUsd,

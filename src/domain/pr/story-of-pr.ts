@@ -1,5 +1,6 @@
-import { parseStory, type Story, withCriteria } from "../story.js";
-import { normaliseLines, oneLine } from "../text.js";
+import { storyOfText } from "../dispatch/task.js";
+import { type Story, withCriteria } from "../story.js";
+import { normaliseLines } from "../text.js";
 import { MARKER } from "./inert.js";
 
 const sectionOf = (heading: string) => new RegExp(`^## ${heading}\\n\\n(\`{3,})text\\n([\\s\\S]*?)\\n\\1$`, "m");
@@ -9,7 +10,7 @@ export function storyOfPr(title: string, body: string): Story {
   const text = normaliseLines(body);
   const ours = text.includes(MARKER) ? text.slice(text.indexOf(MARKER)) : "";
   const [description, criteria] = ["Story", "Acceptance criteria"].map((name) => sectionOf(name).exec(ours)?.[2]);
-  const story = parseStory(`# ${oneLine(title) || "Untitled"}\n\n${description ?? text}`, "The PR's text");
+  const story = storyOfText(title, description ?? text, "The PR's text");
   // In our own text, the evidence is indented under each criterion.
   const listed = criteria?.match(/(?<=^AC-\d+: ).*/gm);
   return listed ? withCriteria(story, listed.map((line) => `- ${line}`).join("\n")) : story;

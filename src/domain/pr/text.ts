@@ -1,3 +1,4 @@
+import { withAddendum } from "../brief.js";
 import { fairShares } from "../fair-share.js";
 import { describeCommand } from "../gate/checks.js";
 import { citedTests } from "../gate/citations.js";
@@ -65,8 +66,9 @@ export function prBody(run: RunRecord, status: DevelopStatus): string {
   const parts: Part[] = [
     prMarker(plan.story, status),
     headline(run, status),
+    ...(plan.issue === null ? [] : [`Closes #${plan.issue}`]),
     "## Story",
-    { quote: plan.story.description || plan.story.title },
+    { quote: withAddendum(plan.story.description || plan.story.title, plan.addendum) },
     "## Acceptance criteria",
     { quote: criteriaText(run) },
     ...reviewParts(run),

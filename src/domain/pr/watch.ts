@@ -49,6 +49,7 @@ export const watchSchema = z.object({
   /** Reserved before it starts, so that a crash cannot spend twice. */
   running: dispatchSchema.nullable(),
   dispatches: z.int(),
+  resumes: z.int().default(0),
 });
 export type Watch = z.infer<typeof watchSchema>;
 
@@ -63,7 +64,7 @@ const SETBACKS = 3;
 const POLLS_AFTER_SETBACK = 10;
 
 export function newWatch(about: Pick<Watch, "repo" | "number" | "url" | "layers" | "story">): Watch {
-  const unknown = { rules: null, head: null, gate: null, running: null, dispatches: 0 };
+  const unknown = { rules: null, head: null, gate: null, running: null, dispatches: 0, resumes: 0 };
   return { format: 1, ...about, ...unknown, ...FRESH_START, state: "awaiting_review", detail: "" };
 }
 
@@ -71,7 +72,14 @@ export function newWatch(about: Pick<Watch, "repo" | "number" | "url" | "layers"
 export function resumed(watch: Watch): Watch {
   // What was red may have been put right on the base.
   const gate = watch.gate?.status === "green" ? watch.gate : null;
-  return { ...watch, ...FRESH_START, gate, state: watch.running ? watch.state : "awaiting_review", detail: "" };
+  return {
+    ...watch,
+    ...FRESH_START,
+    gate,
+    resumes: watch.resumes + 1,
+    state: watch.running ? watch.state : "awaiting_review",
+    detail: "",
+  };
 }
 
 export function isOver(state: Watch["state"]): boolean {
@@ -146,7 +154,7 @@ const TROUBLES: Record<Source, string> = {
 };
 
 function escalated(watch: Watch, reason: string, detail: string): Watch {
-  const needsHuman = { reason, detail, id: `${watch.head?.slice(0, 12)}-${watch.dispatches}` };
+  const needsHuman = { reason, detail, id: `${watch.head?.slice(0, 12)}-${watch.dispatches + watch.resumes}` };
   return { ...watch, state: "needs_human", detail, needsHuman };
 }
 

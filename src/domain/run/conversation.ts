@@ -1,3 +1,4 @@
+import { withAddendum } from "../brief.js";
 import { describeResult } from "../gate/result.js";
 import { fence } from "../text.js";
 import { describeStep } from "./progress.js";
@@ -32,7 +33,7 @@ export function conversationOf(
   return `${[
     `# Run ${run.plan.runId}`,
     "## Story",
-    fence(run.plan.story.text, "markdown"),
+    fence(withAddendum(run.plan.story.text, run.plan.addendum), "markdown"),
     ...rounds.flat(),
     "## Outcome",
     ...stops,

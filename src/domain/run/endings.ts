@@ -10,7 +10,9 @@ export const DEVELOP_STATUSES = [
   "failed",
   "infra_failed",
   "interrupted",
+  "held_for_brief_review",
   // Only of a PR's runs: a review or a merge-gate that something blocks, and a converge that had nothing to commit.
+  // A brief review that stands alone ends unchanged too.
   "blocked",
   "unchanged",
 ] as const;

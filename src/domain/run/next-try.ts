@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type Agent, agentSchema, CODER } from "../agents.js";
+import { BRIEF_REVIEW } from "../brief.js";
 import { FAILURE_CLASSES, REACTIONS } from "../failures.js";
 import { TRIAGE } from "../pr/triage.js";
 import { clip, oneLine } from "../text.js";
@@ -40,6 +41,13 @@ export type NextTry =
 
 type Turn = StepOf<"turn">;
 
+/** The roles that work alone. */
+const WHO = new Map([
+  [CODER, "The coder"],
+  [TRIAGE, "Triage"],
+  [BRIEF_REVIEW, "The brief review"],
+]);
+
 /** What a role's turn in a round needs next, from its recorded tries alone, so a lost worker uses no retry up. */
 export function nextTry(run: RunRecord, role: string, round: number, now: number): NextTry {
   const tries = turnsOf(run, role, round);
@@ -49,7 +57,7 @@ export function nextTry(run: RunRecord, role: string, round: number, now: number
 
   const recent = tries.filter(({ epoch }) => epoch === epochOf(run));
   const last = recent.at(-1);
-  const who = role === CODER ? "The coder" : role === TRIAGE ? "Triage" : `The ${role} reviewer`;
+  const who = WHO.get(role) ?? `The ${role} reviewer`;
   if (recent.filter(({ outcome }) => outcome.kind === "invalid").length > 1) {
     const fault = role === CODER ? "left files that cannot be committed" : "wrote an invalid handoff";
     return { kind: "give up", ending: { status: "failed", role, summary: `${who} ${fault} twice in round ${round}.` } };
@@ -107,7 +115,6 @@ export function tryOf(run: RunRecord, role: string, round: number, relief?: { se
 
 function budgetOf(run: RunRecord, role: string, round: number): number | null {
   const { settings, panel } = run.plan;
-  const sharing =
-    role === CODER || role === TRIAGE ? 1 : panel.filter((reviewer) => !handoffOf(run, reviewer.role, round)).length;
+  const sharing = WHO.has(role) ? 1 : panel.filter((reviewer) => !handoffOf(run, reviewer.role, round)).length;
   return settings.maxCostUsd === null ? null : (settings.maxCostUsd - costOf(run).usd) / sharing;
 }

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { type Agent, agentSchema, reviewerSchema, type Tool } from "../agents.js";
+import { briefSchema } from "../brief.js";
+import { trackerRefSchema } from "../dispatch/ref.js";
 import { checkSchema, commandSchema } from "../gate/checks.js";
 import { jobSchema } from "../pr/job.js";
 import { layerSchema } from "../settings/resolve.js";
@@ -9,6 +11,9 @@ import type { Terms } from "./steps.js";
 
 /** The version of everything in a run directory. */
 export const RUN_FORMAT = 1;
+
+/** A `plugin` run answers to the runner that called it, and a `brief-review` has no coder. Neither waits at a stop. */
+const modeSchema = z.enum(["story", "plugin", "brief-review"]).default("story");
 
 /** What a command asks for: a story, a repo, and the settings that do not live in either. */
 export const requestSchema = z.object({
@@ -20,6 +25,12 @@ export const requestSchema = z.object({
   /** Criteria that were given apart from the story. */
   criteria: z.string().nullable(),
   layers: z.array(layerSchema),
+  /** The story is read from it again for each run. */
+  tracker: trackerRefSchema.nullable().default(null),
+  mode: modeSchema,
+  idempotencyKey: z.string().nullable().default(null),
+  /** For a brief review that stands alone. */
+  deltaFrom: z.string().nullable().default(null),
 });
 export type StoryRequest = z.infer<typeof requestSchema>;
 
@@ -67,6 +78,13 @@ export const planSchema = z.object({
   sandbox: sandboxChoiceSchema,
   /** The forge behind `origin`, also when the run opens no PR. */
   forge: forgeRefSchema.nullable(),
+  mode: modeSchema,
+  idempotencyKey: z.string().nullable().default(null),
+  /** The issue of its own repository that its PR closes. */
+  issue: z.int().nullable().default(null),
+  brief: briefSchema.nullable().default(null),
+  /** What the brief review added to the story; null until that is approved. */
+  addendum: z.string().nullable().default(null),
   /** Whether its PR is followed up once it is open. */
   prGate: z.boolean().default(true),
   notices: z.array(z.string()),
@@ -78,7 +96,7 @@ type Team = Pick<Plan, "coder" | "panel">;
 /** Who can take a role's turn: its own agent, then its fallbacks. */
 export function seatsOf({ coder, panel }: Team, role: string): [Agent, ...Agent[]] {
   const reviewer = panel.find((each) => each.role === role);
-  // Triage is done with the coder's tool and model.
+  // Triage and a brief review are done with the coder's tool and model.
   const seat = reviewer ?? (coder && { ...coder, fallbacks: [] });
   if (!seat) throw new Error(`The run has no ${role}.`);
   const { tool, model, effort, fallbacks } = seat;
@@ -94,7 +112,7 @@ export function toolsOf(team: Team): Tool[] {
 }
 
 /** The plan under terms that the operator has set since. */
-export function amended(plan: Plan, { swaps = [], prGate, base, image, ...limits }: Terms): Plan {
+export function amended(plan: Plan, { swaps = [], prGate, base, image, addendum, ...limits }: Terms): Plan {
   function swapped<T extends Pick<Agent, "tool" | "model">>(agent: T): T {
     const swap = swaps.find(({ tool, from }) => tool === agent.tool && (from ?? agent.model) === agent.model);
     return swap ? { ...agent, model: swap.to } : agent;
@@ -102,12 +120,17 @@ export function amended(plan: Plan, { swaps = [], prGate, base, image, ...limits
   return {
     ...plan,
     settings: { ...plan.settings, ...limits },
+    addendum: addendum ?? plan.addendum,
     prGate: prGate ?? plan.prGate,
     base: { ...plan.base, branch: base ?? plan.base.branch },
     sandbox: image ? { kind: "docker", ...image } : plan.sandbox,
     coder: plan.coder && swapped(plan.coder),
     panel: plan.panel.map((reviewer) => ({ ...swapped(reviewer), fallbacks: reviewer.fallbacks.map(swapped) })),
   };
+}
+
+export function awaitsBrief({ brief, addendum }: Plan): boolean {
+  return brief !== null && addendum === null;
 }
 
 export function imageOf({ sandbox }: Plan): string | undefined {

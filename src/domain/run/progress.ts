@@ -1,11 +1,12 @@
 import { type Agent, CODER } from "../agents.js";
+import { BRIEF_REVIEW } from "../brief.js";
 import { type Check, describeCommand } from "../gate/checks.js";
 import { describeResult } from "../gate/result.js";
 import { TRIAGE } from "../pr/triage.js";
 import { clip, oneLine, plural } from "../text.js";
 import { judge, skipsPanel } from "../verdict.js";
 import { nextTry } from "./next-try.js";
-import type { Plan } from "./plan.js";
+import { awaitsBrief, type Plan } from "./plan.js";
 import { formatUsd, gateAt, handoffOf, isPaused, lastRound, phaseOf, type RunRecord, stepsOf } from "./record.js";
 import type { Step, StepOf } from "./steps.js";
 
@@ -31,6 +32,7 @@ function plainStageOf(run: RunRecord): Stage {
   const hostAt = (stage: string) => ({ round, stage, agents: [] });
   const checking = (checks: Check[]) => hostAt(`checks (${checks.map(({ name }) => name).join(", ")})`);
   if (phaseOf(run) === "delivering") return hostAt("delivering");
+  if (awaitsBrief(run.plan)) return { round: 0, stage: "brief review", agents: [BRIEF_REVIEW] };
   const { job } = run.plan;
   if (job?.claims.length && stepsOf(run, "triage").length === 0) return { round, stage: TRIAGE, agents: [TRIAGE] };
   if (!(job?.intake && round === 1) && !stepsOf(run, "commit").some((commit) => commit.round === round))
@@ -90,6 +92,10 @@ export function describeStep(step: Step): string[] {
       return step.verdicts.map(({ id, verdict, evidence }) =>
         `round ${step.round}: ${id} ${verdict} ${evidence}`.trim(),
       );
+    case "brief":
+      return [
+        `brief review: ${step.unheld ? "only facts, appended to the story" : step.problems.length > 0 ? "no usable draft" : "drafted"}`,
+      ];
     case "delivery":
       // A PR's run has dispositions, even if there are none.
       if (step.dispositions) return [...(step.pushed ? [`pushed ${step.pushed.slice(0, 8)}`] : []), ...notes];
@@ -110,6 +116,7 @@ function describeOrder({ signal, text, terms }: StepOf<"order">): string[] {
     terms.maxCostUsd && `a ceiling of ${formatUsd(terms.maxCostUsd)}`,
     terms.openPr === false && "no PR",
     terms.prGate === false && "no PR gate",
+    terms.addendum !== undefined && "the brief is approved",
     terms.base && `a PR against ${terms.base}`,
     terms.image && `the image ${terms.image.image}`,
     ...(terms.swaps ?? []).map(({ tool, to }) => `${tool} now uses ${to}`),

@@ -16,7 +16,8 @@ export interface RunRecord {
 
 export function recordOf(plan: Plan, steps: readonly Step[]): RunRecord {
   const run = { plan, steps: inRunOrder(plan, steps) };
-  return { ...run, plan: stepsOf(run, "order").reduce((each, { terms }) => amended(each, terms), plan) };
+  const unheld = stepsOf(run, "brief").flatMap(({ unheld, draft }) => (unheld ? { addendum: draft } : []));
+  return { ...run, plan: [...unheld, ...stepsOf(run, "order").map(({ terms }) => terms)].reduce(amended, plan) };
 }
 
 export function stepsOf<Kind extends Step["kind"]>(run: RunRecord, kind: Kind): StepOf<Kind>[] {
@@ -157,6 +158,8 @@ export function isPaused(run: RunRecord): boolean {
 }
 
 const ORDER = [
+  "brief-review turn",
+  "brief",
   "merge commit",
   "triage turn",
   "triage",
@@ -180,7 +183,8 @@ function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
         return [step.round, ORDER.indexOf(seat === -1 ? `${step.role} turn` : "turn"), seat, step.try];
       }
       case "triage":
-        return [step.round, ORDER.indexOf("triage")];
+      case "brief":
+        return [step.round, ORDER.indexOf(step.kind)];
       case "commit":
         return [step.round, ORDER.indexOf(`${step.by} commit`)];
       case "check": {

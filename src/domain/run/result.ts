@@ -13,6 +13,7 @@ import {
   ledgerAt,
   phaseOf,
   type RunRecord,
+  stepsOf,
   turnsOf,
 } from "./record.js";
 import type { StepOf } from "./steps.js";
@@ -78,6 +79,10 @@ export function resultOf(run: RunRecord, stop: StepOf<"stop">, paths: ResultPath
     worktree: paths.worktree,
     conversation_log: paths.conversation,
     ...(stop.status === "needs_decision" && { questions: questionsOf(run) }),
+    ...(stop.status === "held_for_brief_review" && {
+      addendum: stepsOf(run, "brief")[0]?.draft,
+      base_sha: plan.base.sha,
+    }),
   };
   return { ...result, error: { ...error, message }, escalation: { reason, summary: clip(message, 200), brief } };
 }
@@ -89,6 +94,10 @@ function sessionsOf(run: RunRecord): { coder_session?: string; reviewer_sessions
   return { ...(coder && { coder_session: coder }), reviewer_sessions: Object.fromEntries(reviewers) };
 }
 
+export function escalationReason(stop: StepOf<"stop">): string {
+  return causeOf(stop).reason;
+}
+
 function causeOf(stop: StepOf<"stop">): { reason: string; category: string; retriable: boolean } {
   if (stop.deliveryError) return { reason: "delivery", category: "delivery", retriable: true };
   if (stop.status === "infra_failed") return { reason: "infra", category: "environment", retriable: true };
@@ -98,6 +107,7 @@ function causeOf(stop: StepOf<"stop">): { reason: string; category: string; retr
   const reasons: Partial<Record<DevelopStatus, string>> = {
     failed: stop.role ? byRole : "failed",
     interrupted: "failed",
+    held_for_brief_review: "brief_review",
     blocked: "failed",
     unchanged: "failed",
   };
@@ -116,7 +126,7 @@ export function findingsBySeverity(run: RunRecord): Record<string, number> {
   return counts;
 }
 
-function testGateVerdict(run: RunRecord): "GREEN" | "RED" | "TIMEOUT" | null {
+export function testGateVerdict(run: RunRecord): "GREEN" | "RED" | "TIMEOUT" | null {
   const outcome = gateAt(run, lastGateRound(run)).find(({ check }) => check.name === "test")?.result?.outcome;
   if (!outcome) return null;
   return outcome === "passed" ? "GREEN" : outcome === "timed_out" ? "TIMEOUT" : "RED";

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { CODER, TOOLS } from "../agents.js";
+import { MAX_ADDENDUM } from "../brief.js";
 import { isMapping } from "../documents.js";
 import { branchName, model } from "../settings/shapes.js";
 import { SETTINGS } from "../settings/table.js";
@@ -45,6 +46,11 @@ const resume = delivery.extend({
   max_rounds: SETTINGS.maxRounds.schema.optional(),
   max_cost_usd: positive(1_000_000).optional(),
   models: mapOf(TOOLS, model).optional(),
+  /** In place of a brief review's draft. It may be empty. */
+  addendum: z
+    .string({ error: "text" })
+    .max(MAX_ADDENDUM, { error: `at most ${MAX_ADDENDUM} characters` })
+    .optional(),
   image: text.optional(),
   /** Pins the image, so that rebuilding its tag changes nothing. */
   image_id: text.optional(),
@@ -194,6 +200,8 @@ function termsOf(run: RunRecord, stop: Stop | undefined, argument: SignalArgumen
     return `The run has spent ${formatUsd(spent)}, and needs a ceiling above that: give --max-cost-usd, or max_cost_usd in the signal.`;
   if (base !== undefined && run.plan.job) return "A PR's run keeps its base.";
   if (image !== undefined && run.plan.sandbox.kind !== "docker") return "It runs under bubblewrap, which has no image.";
+  const held = stop?.status === "held_for_brief_review";
+  if (argument.addendum !== undefined && !held) return "It is not held for a brief review, so it takes no addendum.";
 
   const granted = afterVerdict ? Math.max(run.plan.settings.maxRounds, round + ROUNDS_PER_RESUME) : undefined;
   const maxRounds = total ?? (rounds === undefined ? granted : round + rounds);
@@ -206,6 +214,7 @@ function termsOf(run: RunRecord, stop: Stop | undefined, argument: SignalArgumen
     ...(maxCostUsd !== undefined && { maxCostUsd }),
     ...(openPr !== undefined && { openPr }),
     ...(base !== undefined && { base }),
+    ...(held && { addendum: argument.addendum ?? stepsOf(run, "brief")[0]?.draft ?? "" }),
     ...(image !== undefined && { image: { image, imageId: argument.image_id ?? image } }),
     ...(swaps.length > 0 && { swaps }),
   };

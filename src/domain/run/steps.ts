@@ -79,6 +79,17 @@ const triage = z.object({
   verdicts: z.array(triageVerdictSchema),
 });
 
+const brief = z.object({
+  kind: z.literal("brief"),
+  at: z.string(),
+  round: z.int(),
+  draft: z.string(),
+  /** What makes the draft unfit, if anything does. */
+  problems: z.array(z.string()),
+  /** It goes to the coder with nobody's approval. */
+  unheld: z.boolean(),
+});
+
 /** What became of a claim. */
 const dispositionSchema = z.object({
   id: z.string(),
@@ -147,6 +158,7 @@ const termsSchema = z.object({
   prGate: z.boolean().optional(),
   /** The branch that its PR is opened against. */
   base: z.string().optional(),
+  addendum: z.string().optional(),
   image: z.object({ image: z.string(), imageId: z.string() }).optional(),
   /** With no `from`, every model of that tool is replaced. */
   swaps: z.array(z.object({ tool: z.enum(TOOLS), from: z.string().nullable(), to: z.string() })).optional(),
@@ -167,7 +179,17 @@ const order = z.object({
   terms: termsSchema,
 });
 
-export const stepSchema = z.discriminatedUnion("kind", [turn, triage, commit, check, delivery, stop, decision, order]);
+export const stepSchema = z.discriminatedUnion("kind", [
+  turn,
+  triage,
+  brief,
+  commit,
+  check,
+  delivery,
+  stop,
+  decision,
+  order,
+]);
 export type Step = z.infer<typeof stepSchema>;
 export type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
 
@@ -191,7 +213,8 @@ export function stepName(step: Step): string {
     case "check":
       return checkName(step);
     case "triage":
-      return `round_${padded(step.round)}_triage`;
+    case "brief":
+      return `round_${padded(step.round)}_${step.kind}`;
     case "commit":
       return `round_${padded(step.round)}_commit_${step.by}`;
     case "delivery":

@@ -72,7 +72,11 @@ export function interruption(run: RunRecord, who: string, turn: Turn, wait: Span
   }
   const unknown = wait.from + UNKNOWN_RESET_MS * run.plan.settings.retryDelayScale;
   const resumeAfter = new Date(told ? wait.to : unknown).toISOString();
-  return { ...ending, resumeAfter, summary: `${cause} The run goes on by itself at ${resumeAfter}.` };
+  return {
+    ...ending,
+    resumeAfter,
+    summary: `${cause} The run ${run.plan.mode === "story" ? "goes on by itself" : "can go on"} at ${resumeAfter}.`,
+  };
 }
 
 /** Re-dispatches since a turn was last finished, or the operator last decided. */
@@ -87,5 +91,7 @@ function fruitlessRedispatches(run: RunRecord): number {
 
 /** When a stopped run goes on by itself; null if it waits for the operator alone. */
 export function redispatchAt(run: RunRecord): string | null {
-  return (phaseOf(run) === "waiting" && !isPaused(run) && currentStop(run)?.resumeAfter) || null;
+  return (
+    (run.plan.mode === "story" && phaseOf(run) === "waiting" && !isPaused(run) && currentStop(run)?.resumeAfter) || null
+  );
 }

@@ -49,12 +49,17 @@ export function resolveSettings(given: readonly Layer[]): Resolved {
 function read(layer: Layer, row: Setting<unknown>): { layer: Layer; value: unknown }[] {
   const key = row[layer.kind];
   const raw = key === undefined ? undefined : lookUp(layer.values, key.split("."));
-  if (raw === undefined || raw === null) return [];
-  const parsed = row.schema.safeParse(raw);
-  if (parsed.success) return [{ layer, value: parsed.data }];
+  if (key === undefined || raw === undefined || raw === null) return [];
+  return [{ layer, value: parseOrSay(row.schema, raw, [key], layer.source) }];
+}
+
+/** Parses the value at `where` in a source, or says what is wrong with it. */
+export function parseOrSay<T>(schema: z.ZodType<T>, raw: unknown, where: string[], source: string): T {
+  const parsed = schema.safeParse(raw);
+  if (parsed.success) return parsed.data;
   const { path = [], message = "valid" } = parsed.error.issues[0] ?? {};
   const shown = JSON.stringify(lookUp(raw, path)) ?? "missing";
-  throw new InputError(`${[key, ...path].join(".")} in ${layer.source} is ${clip(shown, 200)}. It must be ${message}.`);
+  throw new InputError(`${[...where, ...path].join(".")} in ${source} is ${clip(shown, 200)}. It must be ${message}.`);
 }
 
 function lookUp(root: unknown, path: readonly PropertyKey[]): unknown {
@@ -65,7 +70,7 @@ function lookUp(root: unknown, path: readonly PropertyKey[]): unknown {
 }
 
 /** Metadata in which a tracker records a task's last run. */
-const WRITTEN_BY_RUNS =
+export const WRITTEN_BY_RUNS =
   /^develop_(?:status|branch|run_id|rounds|cost_usd|pr_url|review_profile_used|review_panel|findings_by_severity|test_gate_verdict|deferred_tasks)$/;
 
 /** A near miss is refused, since a mistyped limit would be no limit. Other strangers may belong to other tools. */
@@ -74,7 +79,12 @@ function unknownKeys(layer: Layer): string[] {
   const known = SETTING_ROWS.flatMap(([, row]) => row[layer.kind] ?? []);
   const ours = layer.kind === "host" ? /^story.?develop/i : /^develop/i;
   return keysOf(layer, known)
-    .filter((key) => !known.includes(key) && !WRITTEN_BY_RUNS.test(key))
+    .filter(
+      (key) =>
+        !known.includes(key) &&
+        !WRITTEN_BY_RUNS.test(key) &&
+        !(key === "brief_review" && Array.isArray(layer.values[key])),
+    )
     .flatMap((key) => {
       const nearest = closest(key.toLowerCase(), known);
       const unprefixed = known.find((name) => name === `develop_${key}` || name === `story_develop.${key}`);

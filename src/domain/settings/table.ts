@@ -327,7 +327,11 @@ export const SETTINGS = {
 
   briefReview: setting(yesNo, false, {
     ...perRepo("brief_review"),
-    help: "a story with `prd` metadata must have its brief reviewed first, so `run` refuses it",
+    help: "a story with `prd` metadata is held until its brief has been reviewed",
+  }),
+  briefReviewAutoFacts: setting(yesNo, false, {
+    ...perRepo("brief_review_auto_facts"),
+    help: "a draft of nothing but facts is appended without being held",
   }),
   baseBranch: optional(branchName, {
     task: "develop_base_branch",
@@ -362,6 +366,11 @@ export const SETTINGS = {
     host: "story_develop.operator_github_login",
     help: "asked to review the PR, or assigned if they are its author",
   }),
+  copilotReview: setting(yesNo, false, {
+    ...perRepo("copilot_review"),
+    flags: "--copilot-review",
+    help: "on GitHub, ask Copilot to review the PR",
+  }),
 
   watch: setting(yesNo, true, {
     flags: "--no-watch",
@@ -370,7 +379,7 @@ export const SETTINGS = {
   }),
   pollSeconds: setting(positive(86_400), 60, {
     host: "github_watcher.poll_interval_seconds",
-    help: "between the watcher's looks at a PR",
+    help: "between looks at a PR, and at a tracker",
   }),
   remediationBudget: setting(count(0, 100), 2, {
     host: "github_watcher.external_remediation_budget",

@@ -1,0 +1,176 @@
+import type { Logger } from "pino";
+import type { TrackerConfig } from "../../adapters/host/config.js";
+import type { Home } from "../../adapters/host/home.js";
+import { allMirrors, createMirror, whileAdmitting } from "../../adapters/run-store/mirror-file.js";
+import { TaskDir } from "../../adapters/run-store/task-dir.js";
+import type { Lithos } from "../../adapters/trackers/lithos/client.js";
+import { projectDoc } from "../../adapters/trackers/lithos/project-doc.js";
+import { gatedPrs } from "../../adapters/trackers/lithos/queue.js";
+import { postNotes } from "../../adapters/trackers/lithos/report.js";
+import type { Offer, Queue } from "../../adapters/trackers/tracker.js";
+import { heldBy } from "../../domain/dispatch/admission.js";
+import { type Caps, capsOf } from "../../domain/dispatch/config.js";
+import { friction } from "../../domain/dispatch/lithos-text.js";
+import type { Memory } from "../../domain/dispatch/memory.js";
+import { commonTrouble, type Mirror, newMirror, placeOf } from "../../domain/dispatch/mirror.js";
+import { requireTaskId } from "../../domain/dispatch/ref.js";
+import { storyOfText } from "../../domain/dispatch/task.js";
+import type { Environment } from "../../domain/environment.js";
+import { InputError, messageOf, UnreachableError } from "../../domain/errors.js";
+import { requestSchema } from "../../domain/run/plan.js";
+import type { Layer } from "../../domain/settings/resolve.js";
+import { clip, oneLine } from "../../domain/text.js";
+
+export interface DaemonContext {
+  home: Home;
+  env: Environment;
+  /** Its routes are ours alone, and its repos are checkouts. */
+  config: TrackerConfig;
+  /** The flags and the host's settings, by route. */
+  layers: Map<string, Layer[]>;
+  memory: Memory;
+  pollMs: number;
+  log: Logger;
+  /** Asks for another pass. */
+  wake(afterMs?: number): void;
+  /** Starts a story's mirror unless it is open, and has it look. `renew` gives it the daemon's credentials. */
+  wakeMirror(mirror: Mirror, renew: boolean): Promise<void>;
+}
+
+type Ready = Offer & { queue: Queue };
+
+/** So that a thousand malformed tasks do not keep the next pass waiting. */
+const COMPLAINTS_PER_PASS = 20;
+const MAX_SAID = 20_000;
+
+/** Lets stories in, as far as the caps allow. */
+export class Intake {
+  /** What has been said of each story or project that was passed over, so that it is said once. */
+  private readonly said = new Map<string, string>();
+
+  constructor(
+    private readonly context: DaemonContext,
+    private readonly lithos: Lithos | undefined,
+  ) {}
+
+  /** Those that have been told to go on come before those that are new. `publish` stores the caps for their mirrors. */
+  async admit(mirrors: readonly Mirror[], ready: readonly Ready[], publish: () => Promise<void>): Promise<void> {
+    const { memory, config, wakeMirror } = this.context;
+    const queued = mirrors.filter(({ state }) => state === "queued");
+    if (mirrors.length + ready.length === 0) return;
+    await this.countForeign(mirrors);
+    const taken = [...memory.foreign, ...mirrors.flatMap(placeOf)];
+    const read = new Map<string, Promise<Caps>>();
+    const capsFor = (project: string) => {
+      const caps = read.get(project) ?? this.readCaps(project);
+      read.set(project, caps);
+      return caps;
+    };
+
+    for (const mirror of queued) {
+      const caps = await capsFor(mirror.project).catch(() => undefined);
+      if (!caps || heldBy(mirror.project, taken, caps)) continue;
+      taken.push({ project: mirror.project, use: "run" });
+      await publish();
+      await wakeMirror(mirror, false);
+    }
+
+    const faults: [Ready, unknown][] = [];
+    for (const offer of ready) {
+      try {
+        const { project } = offer;
+        const repo = project !== null && Object.hasOwn(config.projects, project) && config.projects[project]?.repo;
+        if (!project || !repo) throw unknownProject(project, config);
+        const caps = await capsFor(project);
+        const held = heldBy(project, taken, caps) ?? commonTrouble(project, mirrors);
+        if (held) this.once(project, held, { event: "held", project }, `Ready stories wait: ${held}`);
+        else if (await this.start(offer, { project, repo, caps })) taken.push({ project, use: "run" });
+      } catch (error) {
+        faults.push([offer, error]);
+      }
+    }
+    await this.complain(faults);
+  }
+
+  private async readCaps(project: string): Promise<Caps> {
+    const { config, memory } = this.context;
+    const onLithos = this.lithos && !config.projects[project]?.issues;
+    const doc = onLithos && this.lithos ? await projectDoc(this.lithos, project) : undefined;
+    memory.caps[project] = capsOf(config, project, doc?.metadata);
+    return memory.caps[project];
+  }
+
+  /** While Lithos is down, the last count stands. */
+  private async countForeign(mirrors: readonly Mirror[]): Promise<void> {
+    const gated = this.lithos ? await gatedPrs(this.lithos).catch(() => undefined) : new Map();
+    for (const { taskId } of mirrors) gated?.delete(taskId);
+    if (gated) this.context.memory.foreign = [...gated.values()];
+  }
+
+  private async start(
+    offer: Ready,
+    { project, repo, caps }: { project: string; repo: string; caps: Caps },
+  ): Promise<boolean> {
+    const { home, config, layers, memory, log, wakeMirror } = this.context;
+    const { taskId, tracker, route, queue } = offer;
+    const objection = await queue.objection(offer);
+    if (objection) {
+      this.once(
+        taskId,
+        objection,
+        { event: "skipped", task_id: taskId, project },
+        `${taskId} is not started: ${objection}`,
+      );
+      return false;
+    }
+    const title = clip(oneLine(offer.title), 200);
+    const taskDir = await TaskDir.ensure(home, requireTaskId(taskId), config.orchestrator.work_dir);
+    const mirror = newMirror({ taskId, taskDir: taskDir.path, tracker, repo, project, title, route, fresh: true });
+    const admitted = await whileAdmitting(home, async () => {
+      const others = await allMirrors(home);
+      if (others.some((other) => other.taskId === taskId)) return false;
+      if (heldBy(project, [...memory.foreign, ...others.flatMap(placeOf)], caps)) return false;
+      // The story is fetched in full when its run begins. An earlier run that goes on keeps the settings it was given.
+      const earlier = await taskDir.readRequest().catch(() => undefined);
+      const kept = earlier?.layers.filter(({ kind }) => kind === "task" || kind === "project") ?? [];
+      const story = earlier?.story ?? storyOfText(title, "", taskId);
+      const request = { taskId, repo, tracker, story, storyPath: null, criteria: null };
+      await taskDir.writeRequest(requestSchema.parse({ ...request, layers: [...kept, ...(layers.get(route) ?? [])] }));
+      await createMirror(home, mirror);
+      return true;
+    });
+    if (!admitted) return false;
+    this.said.delete(project);
+    log.info({ event: "dispatched", task_id: taskId, project, route, title }, `${taskId} is started`);
+    await wakeMirror(mirror, true);
+    return true;
+  }
+
+  /** A fault of the task's own is reported on it. Any other is the host's, and goes to the log alone. */
+  private async complain(faults: readonly [Ready, unknown][]): Promise<void> {
+    const unsaid = faults.filter(([{ taskId }, error]) => this.said.get(taskId) !== messageOf(error));
+    for (const [{ taskId, tracker }, error] of unsaid.slice(0, COMPLAINTS_PER_PASS)) {
+      const cause = messageOf(error);
+      const isOwn = error instanceof InputError && !(error instanceof UnreachableError);
+      if (isOwn && tracker.kind === "lithos" && this.lithos) await postNotes(this.lithos, taskId, [friction(cause)]);
+      this.once(taskId, cause, { event: "skipped", task_id: taskId, cause }, `${taskId} cannot be started`, "warn");
+    }
+    if (unsaid.length > COMPLAINTS_PER_PASS) this.context.wake();
+  }
+
+  private once(about: string, what: string, fields: object, message: string, level: "info" | "warn" = "info"): void {
+    if (this.said.get(about) === what) return;
+    if (this.said.size >= MAX_SAID) this.said.clear();
+    this.said.set(about, what);
+    this.context.log[level](fields, message);
+  }
+}
+
+function unknownProject(project: string | null, { projects }: TrackerConfig): InputError {
+  const known = Object.keys(projects).join(", ");
+  return new InputError(
+    project === null
+      ? `The task names no project. Set metadata.project to one of: ${known}.`
+      : `The daemon has no project "${clip(project, 100)}". Set metadata.project to one of ${known}, or add it to the host's TOML and restart.`,
+  );
+}

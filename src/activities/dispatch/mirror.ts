@@ -1,0 +1,86 @@
+import { basename } from "node:path";
+import { rateLimitWait } from "../../adapters/forges/http.js";
+import { readMirror, removeMirror, writeMirror } from "../../adapters/run-store/mirror-file.js";
+import { TaskDir } from "../../adapters/run-store/task-dir.js";
+import { withTracker } from "../../adapters/trackers/index.js";
+import { type Environment, secretsIn } from "../../domain/environment.js";
+import { messageOf } from "../../domain/errors.js";
+import { resolveSettings } from "../../domain/settings/resolve.js";
+import { SETTINGS } from "../../domain/settings/table.js";
+import { clip, redact } from "../../domain/text.js";
+import type { MirrorMove, TaskRef } from "../../workflows/contract.js";
+import type { Host } from "../host.js";
+import { type Next, Sync } from "./sync.js";
+
+/** A claim has to be renewed, however seldom the host polls. */
+const LONGEST_MS = 600_000;
+const AFTER_ORDER_MS = 2000;
+const AFTER_TROUBLE_MS = 15_000;
+
+/** One look at a tracker's story. It does not fail for the tracker's sake: what goes wrong is shown, and looked at again. */
+export async function syncMirror(host: Host, ref: TaskRef, first: boolean): Promise<MirrorMove> {
+  const taskId = basename(ref.taskDir);
+  const stored = await readMirror(host.home, taskId);
+  if (!stored) return { state: "over", detail: "", reached: true, ms: null, errand: null };
+  const mirror = structuredClone({ ...stored, trouble: null as string | null });
+  const pollMs = await pollMsOf(new TaskDir(ref.taskDir));
+  let env: Environment = {};
+  let next: Next = { do: "wait" };
+  let ms = pollMs;
+  let reached = true;
+  try {
+    env = await host.credentials.environmentOf(ref.taskId);
+    const setting = { host, env, first, pollMs };
+    next = await withTracker(mirror, { env, http: host.forgeHttp }, (tracker) =>
+      new Sync(mirror, tracker, setting).step(),
+    );
+  } catch (error) {
+    mirror.trouble = messageOf(error);
+    ms = rateLimitWait(error) ?? Math.min(pollMs, AFTER_TROUBLE_MS);
+    reached = false;
+  }
+  mirror.trouble &&= clip(redact(mirror.trouble, secretsIn(env)), 500);
+  const shown = { state: mirror.state, detail: mirror.trouble ?? mirror.question?.reason ?? "", reached };
+  if (next.do === "end") {
+    await removeMirror(host.home, taskId);
+    return { ...shown, ms: null, errand: null };
+  }
+  if (JSON.stringify(mirror) !== JSON.stringify(await readMirror(host.home, taskId)))
+    await writeMirror(host.home, mirror);
+
+  if (next.do === "story") {
+    await host.credentials.copy(ref.taskId, taskId);
+    const task = { taskId, taskDir: ref.taskDir, host: ref.host, mirrored: true };
+    const title = clip(mirror.title, 200);
+    return {
+      ...shown,
+      ms: next.order ? AFTER_ORDER_MS : ms,
+      errand: { workflow: "story", task, title, order: next.order ?? null },
+    };
+  }
+  if (next.do === "watch") {
+    await host.credentials.copy(ref.taskId, next.id);
+    const task = { taskId: next.id, taskDir: host.home.watches, host: ref.host };
+    const order = next.resume ? { name: "resume", argument: {} } : null;
+    return {
+      ...shown,
+      ms: order ? AFTER_ORDER_MS : ms,
+      errand: { workflow: "watch", task, title: "Watches the PR", order },
+    };
+  }
+  return { ...shown, ms: next.do === "look again" ? 1 : ms, errand: null };
+}
+
+export async function endMirror(host: Host, { taskId, taskDir }: TaskRef): Promise<void> {
+  // The story may have been taken up again already.
+  if (!(await readMirror(host.home, basename(taskDir)))) await host.credentials.forget(taskId);
+}
+
+/** The story's own settings may be what is wrong with it. */
+async function pollMsOf(taskDir: TaskDir): Promise<number> {
+  const seconds = await taskDir
+    .readRequest()
+    .then(({ layers }) => resolveSettings(layers.filter(({ kind }) => kind === "host")).settings.pollSeconds)
+    .catch(() => SETTINGS.pollSeconds.default);
+  return Math.min(LONGEST_MS, Math.ceil(seconds * 1000));
+}

@@ -1,0 +1,203 @@
+import { Checkout } from "../../adapters/git/checkout.js";
+import { reachForge } from "../../adapters/remote.js";
+import { allMirrors, readMemory, whileAdmitting, writeMirror } from "../../adapters/run-store/mirror-file.js";
+import { TaskDir } from "../../adapters/run-store/task-dir.js";
+import { readWatch } from "../../adapters/run-store/watch-file.js";
+import type { Tracker } from "../../adapters/trackers/tracker.js";
+import { heldBy } from "../../domain/dispatch/admission.js";
+import { type Answer, consequenceOf, impliedAnswer, spends, stillPending } from "../../domain/dispatch/answers.js";
+import { type Mirror, type PendingOrder, placeOf } from "../../domain/dispatch/mirror.js";
+import { type Facts, pointOf, type Situation, situationOf } from "../../domain/dispatch/situation.js";
+import type { Environment } from "../../domain/environment.js";
+import { messageOf } from "../../domain/errors.js";
+import { digest } from "../../domain/gate/result.js";
+import { jobTaskIdOf } from "../../domain/identity.js";
+import { isOver } from "../../domain/pr/watch.js";
+import { deliveryOf, lastRound, phaseOf } from "../../domain/run/record.js";
+import type { Host } from "../host.js";
+
+/** What a story's mirror has to do next. `story` and `watch` make sure that those workflows are open. */
+export type Next =
+  | { do: "end" | "wait" | "look again" }
+  | { do: "story"; order?: PendingOrder | "cancel" }
+  | { do: "watch"; id: string; resume: boolean };
+
+interface Setting {
+  host: Host;
+  env: Environment;
+  /** The workflow has just begun, perhaps because Temporal has lost it and the story's others. */
+  first: boolean;
+  pollMs: number;
+}
+
+/** One look at a story and its tracker, which brings each in line with the other. It changes `mirror` as it goes. */
+export class Sync {
+  private readonly taskDir: TaskDir;
+  private facts: Facts = { run: undefined, refusal: undefined, watch: undefined };
+
+  constructor(
+    readonly mirror: Mirror,
+    private readonly tracker: Tracker,
+    private readonly setting: Setting,
+  ) {
+    this.taskDir = new TaskDir(mirror.taskDir);
+  }
+
+  async step(): Promise<Next> {
+    const { mirror, tracker } = this;
+    let situation = await this.look();
+    mirror.pending = stillPending(mirror, situation);
+    if (mirror.pending) return { do: "story", order: mirror.pending };
+    // The caps count on this, whether or not the tracker answers.
+    if (!mirror.fresh && !(mirror.state === "queued" && situation.question)) mirror.state = situation.state;
+    mirror.runId = situation.run?.plan.runId ?? null;
+
+    const heard = await tracker.hear(situation, mirror);
+    if (heard && "closed" in heard) {
+      // A merge closes an issue, and may have come since the look at the PR.
+      if (situation.pr) situation = await this.look();
+      return this.giveUp(situation, heard.closed);
+    }
+    const implied = mirror.fresh && impliedAnswer(mirror, situation);
+    if (implied) return this.obey(situation, implied);
+    mirror.fresh = false;
+    const isActive = situation.state === "preparing" || situation.state === "working";
+    if (mirror.halt || (isActive && !(await tracker.hold()))) return this.giveWay(situation);
+    // The command that was refused has said why.
+    if (!mirror.route && !this.facts.run && this.facts.refusal) return this.withdraw(null);
+
+    await this.show(situation);
+    if (heard && "declined" in heard) return this.decline(situation, heard.declined, heard.why);
+    if (heard) return this.obey(situation, heard.answer);
+    mirror.state = situation.state;
+    return this.keepGoing(situation);
+  }
+
+  private async look(): Promise<Situation> {
+    const { mirror, taskDir } = this;
+    const { host, env } = this.setting;
+    const run = await (await taskDir.currentRun())?.read();
+    const pr = run && phaseOf(run) === "delivered" && deliveryOf(run)?.pr;
+    if (pr && !(mirror.pr?.url === pr.url && mirror.pr.state === "merged")) {
+      try {
+        const { forge } = await reachForge(new Checkout(mirror.repo, env), env, host.forgeHttp);
+        mirror.pr = { url: pr.url, state: (await forge.pullRequest(pr.number))?.state ?? "gone" };
+      } catch (error) {
+        mirror.trouble = `${pr.url} cannot be read: ${messageOf(error)}`;
+      }
+    }
+    const watch = pr ? await readWatch(host.home, this.watchId(pr.number)) : undefined;
+    this.facts = { run, watch, refusal: await taskDir.readRefusal() };
+    return situationOf(mirror, this.facts);
+  }
+
+  private async show(situation: Situation): Promise<void> {
+    const { mirror } = this;
+    const { state, run, question, watch } = situation;
+    if (question?.key !== mirror.question?.key) mirror.notice = null;
+    const shown = digest([
+      ...[state, pointOf(run), run && lastRound(run), run?.plan.addendum, question?.key],
+      ...[watch?.state, mirror.notice],
+    ]);
+    if (shown === mirror.shown) return;
+    Object.assign(mirror, await this.tracker.show(situation, mirror), { shown, shownAt: pointOf(run), question });
+  }
+
+  private keepGoing({ state, pr, watch }: Situation): Next {
+    const { first, pollMs } = this.setting;
+    const { refusal } = this.facts;
+    if (state === "done" || state === "abandoned") return { do: "end" };
+    if (state === "preparing") {
+      this.mirror.trouble = refusal?.message ?? null;
+      return { do: refusal && !first && Date.now() - Date.parse(refusal.at) < pollMs ? "wait" : "story" };
+    }
+    if (!first) return { do: "wait" };
+    if (state === "working" || state === "delivering") return { do: "story" };
+    return pr && watch && !isOver(watch.state)
+      ? { do: "watch", id: this.watchId(pr.number), resume: false }
+      : { do: "wait" };
+  }
+
+  private async obey(situation: Situation, answer: Answer): Promise<Next> {
+    const { mirror } = this;
+    const consequence = consequenceOf(situation, answer);
+    if ("ignored" in consequence) return this.decline(situation, answer, consequence.ignored);
+    if (spends(consequence)) {
+      if (!(await this.admit())) return { do: "wait" };
+      if (!(await this.tracker.hold())) return this.withdraw(null);
+    }
+    Object.assign(mirror, { fresh: false, notice: null, heard: answer.comment ?? mirror.heard });
+    if ("order" in consequence) {
+      if (consequence.order.name === "redevelop") await this.taskDir.writeRefusal(null);
+      mirror.pending = consequence.order;
+      return { do: "story", order: consequence.order };
+    }
+    if (consequence.own === "watch") return { do: "watch", id: this.watchId(situation.pr?.number ?? 0), resume: true };
+    if (consequence.own === "start") await this.taskDir.writeRefusal(null);
+    else mirror.ended = consequence.own;
+    return { do: "look again" };
+  }
+
+  private async decline(situation: Situation, answer: Answer, why: string): Promise<Next> {
+    const { mirror } = this;
+    await this.tracker.decline(situation, answer, why);
+    Object.assign(mirror, { fresh: false, notice: why, heard: answer.comment ?? mirror.heard, state: situation.state });
+    await this.show(situation);
+    return { do: "wait" };
+  }
+
+  /** Takes a place for a run, if its project has one. */
+  private admit(): Promise<boolean> {
+    const { mirror } = this;
+    const { home } = this.setting.host;
+    return whileAdmitting(home, async () => {
+      const { caps, foreign } = await readMemory(home);
+      const others = (await allMirrors(home)).filter(({ taskId }) => taskId !== mirror.taskId);
+      const own = mirror.route && !mirror.fresh ? caps[mirror.project] : undefined;
+      const held = own && heldBy(mirror.project, [...foreign, ...others.flatMap(placeOf)], own);
+      mirror.state = held ? "queued" : "working";
+      if (!held) await writeMirror(home, mirror);
+      return !held;
+    });
+  }
+
+  /** The story is over on its tracker: its run is ended and abandoned, and its gates are retired. */
+  private async giveUp(situation: Situation, why: string): Promise<Next> {
+    const { state, run } = situation;
+    if (this.isAtWork(situation) || state === "delivering") return this.halt(why);
+    const abandon = run && phaseOf(run) === "waiting" && consequenceOf(situation, { verb: "abandon" });
+    if (abandon && "order" in abandon) return { do: "story", order: abandon.order };
+    await this.show({ ...situation, state: state === "done" ? state : "abandoned", question: null });
+    return { do: "end" };
+  }
+
+  /** The claim is somebody else's: the run is ended, and kept. */
+  private async giveWay(situation: Situation): Promise<Next> {
+    const why = this.mirror.halt ?? "The task's claim was lost to another agent.";
+    if (this.isAtWork(situation)) return this.halt(why);
+    return this.withdraw(situation.run ? `Run ${situation.run.plan.runId} was stopped, and is kept. ${why}` : null);
+  }
+
+  private isAtWork({ state }: Situation): boolean {
+    const { route, shown } = this.mirror;
+    // The daemon's story is not started before its tracker has been told, and one that was refused has ended.
+    return (
+      state === "working" ||
+      (state === "preparing" && (shown !== null || !route || !!this.facts.run) && !this.facts.refusal)
+    );
+  }
+
+  private halt(why: string): Next {
+    this.mirror.halt = why;
+    return { do: "story", order: "cancel" };
+  }
+
+  private async withdraw(why: string | null): Promise<Next> {
+    await this.tracker.withdraw(why);
+    return { do: "end" };
+  }
+
+  private watchId(number: number): string {
+    return jobTaskIdOf(this.mirror.repo, "watch", { kind: "pr", number, url: null });
+  }
+}

@@ -1,0 +1,27 @@
+import { readHostConfig } from "../../adapters/host/config.js";
+import { exists } from "../../adapters/host/files.js";
+import type { TaskDir } from "../../adapters/run-store/task-dir.js";
+import { withTracker } from "../../adapters/trackers/index.js";
+import { taskLayer } from "../../domain/dispatch/task.js";
+import type { Environment } from "../../domain/environment.js";
+import type { StoryRequest } from "../../domain/run/plan.js";
+import type { Layer } from "../../domain/settings/resolve.js";
+import { withCriteria } from "../../domain/story.js";
+import type { Host } from "../host.js";
+
+/** The request that a new run answers. A tracker's story is fetched in full each time, with its project's and the host's settings. */
+export async function currentRequest(host: Host, taskDir: TaskDir, env: Environment): Promise<StoryRequest> {
+  const request = await taskDir.readRequest();
+  const { tracker, repo, taskId, criteria } = request;
+  if (!tracker) return request;
+  const fetched = await withTracker({ tracker, repo }, { env, http: host.forgeHttp }, (each) => each.fetch());
+  const story = criteria ? withCriteria(fetched.story, criteria) : fetched.story;
+  const layers: Layer[] = [taskLayer(taskId, story), ...fetched.layers];
+  for (const layer of request.layers) {
+    if (layer.kind === "flags") layers.push(layer);
+    if (layer.kind === "host")
+      layers.push((await exists(layer.source)) ? await readHostConfig(layer.source, env) : layer);
+  }
+  await taskDir.writeRequest({ ...request, story, layers });
+  return { ...request, story, layers };
+}

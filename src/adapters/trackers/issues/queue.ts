@@ -1,0 +1,78 @@
+import type { DispatchConfig } from "../../../domain/dispatch/config.js";
+import type { Sighting } from "../../../domain/dispatch/memory.js";
+import type { Environment } from "../../../domain/environment.js";
+import { digest } from "../../../domain/gate/result.js";
+import { issueTaskIdOf } from "../../../domain/identity.js";
+import { markedWith } from "../../../domain/pr/claims.js";
+import type { Forge, Issue } from "../../forges/forge.js";
+import type { ForgeHttp } from "../../forges/http.js";
+import { Checkout } from "../../git/checkout.js";
+import { reachForge } from "../../remote.js";
+import type { Offer, Queue } from "../tracker.js";
+import { statusAmong } from "./tracker.js";
+
+interface Watched {
+  project: string;
+  repo: string;
+  routes: DispatchConfig["routes"];
+  /** Its labelled issues as they were last seen, by number. The queue keeps this up to date. */
+  sightings: Record<string, Sighting>;
+}
+
+/** A project's open issues that have a route's tags as labels. */
+export function issueQueue({ project, repo, routes, sightings }: Watched, env: Environment, http: ForgeHttp): Queue {
+  let forge: Forge;
+  let listed = new Map<string, { issue: Issue; labels: string[] }>();
+
+  function sight({ number, title, body, updatedAt }: Issue): void {
+    const [text, before] = [digest([title, body]), sightings[number]];
+    if (before?.text !== text) sightings[number] = { text, editedAt: before ? updatedAt : null };
+  }
+
+  return {
+    name: `the issues of ${project}`,
+
+    async offers() {
+      const reached = await reachForge(new Checkout(repo, env), env, http);
+      forge = reached.forge;
+      const found: typeof listed = new Map();
+      const offers: Offer[] = [];
+      for (const { name: route, match } of routes) {
+        for (const issue of await forge.issuesLabelled(match.tags)) {
+          const { number, url, title, labels, createdAt: arrivedAt } = issue;
+          const taskId = issueTaskIdOf(reached.ref, number);
+          if (found.has(taskId)) continue;
+          found.set(taskId, { issue, labels: match.tags });
+          sight(issue);
+          const priority = labels.map((label) => /^priority[:/](.*)/i.exec(label)?.[1]).find(Boolean);
+          offers.push({ taskId, tracker: { kind: "issue", number, url }, title, project, route, priority, arrivedAt });
+        }
+      }
+      listed = found;
+      const numbers = new Set([...found.values()].map(({ issue }) => String(issue.number)));
+      for (const number of Object.keys(sightings)) if (!numbers.has(number)) delete sightings[number];
+      return offers;
+    },
+
+    async objection({ taskId }) {
+      const { issue, labels = [] } = listed.get(taskId) ?? {};
+      if (!issue) return "it is no longer listed";
+      const status = await statusAmong(forge, await forge.issueComments(issue.number));
+      if (status && markedWith(status, "status") === "done") return "its story is done";
+
+      // An issue template can put a label on in its author's name, whoever that is.
+      const events = await forge.labellings(issue.number);
+      const latest = labels.map((name) => events.findLast(({ label }) => label.toLowerCase() === name.toLowerCase()));
+      for (const event of latest)
+        if (!event?.by || !(await forge.canWrite(event.by)))
+          return "its label was not put on by someone with write access";
+      const labelledAt = Math.max(...latest.map((event) => Date.parse(event?.at ?? "")));
+      if (status && labelledAt <= Date.parse(status.updatedAt))
+        return "it has been taken up since its label was put on";
+      const editedAt = sightings[issue.number]?.editedAt;
+      if (editedAt && labelledAt < Date.parse(editedAt) && !(await forge.canWrite(issue.author)))
+        return "its text has changed since its label was put on";
+      return undefined;
+    },
+  };
+}

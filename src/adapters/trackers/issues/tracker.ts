@@ -1,0 +1,94 @@
+import { commandIn, statusComment } from "../../../domain/dispatch/issue-text.js";
+import type { Mirror } from "../../../domain/dispatch/mirror.js";
+import type { IssueRef } from "../../../domain/dispatch/ref.js";
+import type { Situation } from "../../../domain/dispatch/situation.js";
+import { storyOfText } from "../../../domain/dispatch/task.js";
+import { InputError, messageOf, UnreachableError } from "../../../domain/errors.js";
+import { markedWith, ownComments } from "../../../domain/pr/claims.js";
+import { discussionOf } from "../../forges/discussion.js";
+import { type Forge, type Issue, statusOf } from "../../forges/forge.js";
+import type { Fetched, Heard, Tracker } from "../tracker.js";
+
+type IssueComment = Awaited<ReturnType<Forge["issueComments"]>>[number];
+
+/** Our status comment among an issue's. Anyone can type its first line, so its author counts too. */
+export async function statusAmong(forge: Forge, comments: readonly IssueComment[]): Promise<IssueComment | undefined> {
+  const marked = comments.filter((comment) => markedWith(comment, "status"));
+  const own = ownComments(await discussionOf(forge, marked, []));
+  return marked.find((comment) => own.includes(comment));
+}
+
+/** An issue on GitHub or Gitea. It has no claims, so one host is to watch a repository. */
+export class IssueTracker implements Tracker {
+  constructor(
+    private readonly ref: IssueRef,
+    private readonly forge: Forge,
+  ) {}
+
+  async fetch(): Promise<Fetched> {
+    const { title, body } = await this.read();
+    return { story: storyOfText(title, body, `Issue #${this.ref.number}`), project: null, layers: [] };
+  }
+
+  async obstacle(): Promise<string | undefined> {
+    return (await this.read()).open ? undefined : `Issue #${this.ref.number} is closed. Reopen it first.`;
+  }
+
+  async hold(): Promise<boolean> {
+    return true;
+  }
+
+  async hear({ question }: Situation, mirror: Mirror): Promise<Heard> {
+    if (!(await this.read()).open) return { closed: "The issue was closed." };
+    // A command cannot answer a question that the issue does not show yet.
+    if (mirror.shown === null || (question && question.key !== mirror.question?.key)) return undefined;
+    const all = await this.forge.issueComments(this.ref.number);
+    const commands = all.filter(({ id, body }) => id > mirror.heard && commandIn(body));
+    const { trusted } = await discussionOf(this.forge, commands, []);
+    const last = commands.findLast(({ author }) => trusted.has(author));
+    const command = last && commandIn(last.body);
+    if (!command) return undefined;
+    if ("verb" in command) return { answer: { ...command, comment: last.id } };
+    return {
+      declined: { verb: "resume", comment: last.id },
+      why: "The commands are deliver, resume, redevelop and abandon.",
+    };
+  }
+
+  /** The status comment says why. */
+  async decline(): Promise<void> {}
+
+  async show(situation: Situation, mirror: Mirror): Promise<Partial<Mirror>> {
+    const comments = await this.forge.issueComments(this.ref.number);
+    const [status, text] = [await statusAmong(this.forge, comments), statusComment(situation, mirror.notice)];
+    if (!status) await this.forge.comment(this.ref.number, text);
+    else if (status.body.trim() !== text) await this.forge.edit(status, text);
+    const isNew = mirror.shown === null || (situation.question && situation.question.key !== mirror.question?.key);
+    // If it showed this already, and the record of that was lost, what has been said since still counts.
+    const shownAt = status?.body.trim() === text ? Date.parse(status.updatedAt) : Infinity;
+    const earlier = comments.filter(({ updatedAt }) => Date.parse(updatedAt) < shownAt);
+    return isNew ? { heard: Math.max(mirror.heard, ...earlier.map(({ id }) => id)) } : {};
+  }
+
+  async withdraw(): Promise<void> {
+    const status = await statusAmong(this.forge, await this.forge.issueComments(this.ref.number));
+    const left = statusComment(
+      { state: "abandoned", run: undefined, pr: null, question: null, watch: undefined },
+      null,
+    );
+    if (status) await this.forge.edit(status, left);
+  }
+
+  async close(): Promise<void> {}
+
+  private async read(): Promise<Issue> {
+    const { number, url } = this.ref;
+    const issue = await this.forge.issue(number).catch((error: unknown) => {
+      throw (statusOf(error) ?? 500) >= 500 || statusOf(error) === 401
+        ? new UnreachableError(`${url} cannot be read: ${messageOf(error)}`)
+        : error;
+    });
+    if (!issue) throw new InputError(`${url} is not an issue, or the token cannot see it.`);
+    return issue;
+  }
+}

@@ -1,0 +1,39 @@
+import { EventSource } from "eventsource";
+import { z } from "zod";
+
+const TYPES = [
+  ...["created", "updated", "released", "completed", "cancelled", "reopened", "claimed"].map((what) => `task.${what}`),
+  "note.updated",
+];
+const RECONNECT_MS = 3000;
+
+/**
+ * Calls back with the task that each event is about, and with none when events may have been missed. They are only
+ * hints: the server drops some without saying so. Gives the function that stops it.
+ */
+export function followEvents(url: string, onEvent: (taskId?: string) => void): () => void {
+  let source: EventSource;
+  let retry: NodeJS.Timeout | undefined;
+  function open(): void {
+    source = new EventSource(`${url}/events?types=${TYPES.join(",")}`);
+    for (const type of TYPES) source.addEventListener(type, ({ data }) => onEvent(taskIn(data)));
+    for (const type of ["open", "resync"]) source.addEventListener(type, () => onEvent());
+    // It reconnects by itself, except after an HTTP error.
+    source.addEventListener("error", () => {
+      if (source.readyState === source.CLOSED) retry = setTimeout(open, RECONNECT_MS);
+    });
+  }
+  open();
+  return () => {
+    clearTimeout(retry);
+    source.close();
+  };
+}
+
+function taskIn(data: string): string | undefined {
+  try {
+    return z.object({ task_id: z.string().default("") }).parse(JSON.parse(data)).task_id;
+  } catch {
+    return undefined;
+  }
+}

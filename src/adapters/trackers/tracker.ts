@@ -1,0 +1,52 @@
+import type { Answer } from "../../domain/dispatch/answers.js";
+import type { Mirror } from "../../domain/dispatch/mirror.js";
+import type { TrackerRef } from "../../domain/dispatch/ref.js";
+import type { Situation } from "../../domain/dispatch/situation.js";
+import type { Layer } from "../../domain/settings/resolve.js";
+import type { Story } from "../../domain/story.js";
+
+export interface Fetched {
+  story: Story;
+  /** The tracker's name for its project, and that project's settings. */
+  project: string | null;
+  layers: Layer[];
+}
+
+/** What people have done to a story on its tracker. */
+export type Heard = { closed: string } | { answer: Answer } | { declined: Answer; why: string } | undefined;
+
+/** One story on its tracker. Every write is safe to repeat. */
+export interface Tracker {
+  fetch(): Promise<Fetched>;
+  /** Why this host cannot work on it; undefined if it can. */
+  obstacle(): Promise<string | undefined>;
+  /** Claims it, or renews the claim. False if that is somebody else's. */
+  hold(): Promise<boolean>;
+  hear(situation: Situation, mirror: Mirror): Promise<Heard>;
+  /** Says that an answer was not followed, and waits for another. */
+  decline(situation: Situation, answer: Answer, why: string): Promise<void>;
+  /** Brings the tracker in line with the situation, and gives what is to be remembered of that. */
+  show(situation: Situation, mirror: Mirror): Promise<Partial<Mirror>>;
+  /** Leaves it open, for somebody else. */
+  withdraw(why: string | null): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** A story that is ready to be started. */
+export interface Offer {
+  taskId: string;
+  tracker: TrackerRef;
+  title: string;
+  project: string | null;
+  route: string;
+  priority: unknown;
+  arrivedAt: string;
+}
+
+/** Where the daemon finds stories. */
+export interface Queue {
+  name: string;
+  offers(): Promise<Offer[]>;
+  /** A closer look at one that is about to start: why it must not, if so. */
+  objection(offer: Offer): Promise<string | undefined>;
+}

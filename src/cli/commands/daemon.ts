@@ -1,0 +1,20 @@
+import type { Command } from "commander";
+import { example } from "../output-flags.js";
+import { addSettingFlags, settingsFrom } from "../setting-flags.js";
+
+export function addDaemon(program: Command): void {
+  const command = program
+    .command("daemon")
+    .description("develop the ready Lithos tasks and labelled issues of every project in the host's TOML")
+    .option("--lithos-url <URL>", "the Lithos server, in place of LITHOS_URL or the host's TOML");
+  example(addSettingFlags(command), "story-develop daemon --config ~/.config/story-develop/config.toml");
+
+  command.action(async (flags: { config?: string; lithosUrl?: string }) => {
+    const [{ runDaemon }, { settingsOfRoute }] = await Promise.all([
+      import("../../daemon.js"),
+      import("../route-flags.js"),
+    ]);
+    const own = await settingsFrom(command);
+    await runDaemon({ ...flags, env: process.env, settingsOf: async (route) => [own, await settingsOfRoute(route)] });
+  });
+}

@@ -1,0 +1,27 @@
+import { toJson } from "../adapters/host/files.js";
+import { replaceFile } from "../adapters/host/replace-file.js";
+import { type PluginOptions, reportOf, StoryClient } from "../client/index.js";
+import { follow, type Manner } from "./follow.js";
+import { answer, answerJson, say } from "./output.js";
+import type { OutputFlags } from "./output-flags.js";
+
+/** `run --task-json`: one call by a runner, which reads the result file and the exit code. */
+export async function runAsPlugin(options: PluginOptions, flags: OutputFlags): Promise<void> {
+  const client = new StoryClient({ onNotice: say });
+  try {
+    const call = await client.plugin(options);
+    const replayed = await call.replay();
+    if (!replayed) {
+      const manner: Manner = { pauses: true, plugin: call, afterwards: (_, run) => call.conclude(run).then(() => []) };
+      return await follow(flags, manner, () => call.start());
+    }
+    const run = await client.inspect(replayed.run_id ?? call.taskId).catch(() => undefined);
+    const json = { ...reportOf(call.taskId, run), develop_status: "approved", ...replayed };
+    const said = `Task ${call.taskId} has succeeded already${replayed.pr_url ? `, as ${replayed.pr_url}` : ""}. Nothing is spent.`;
+    (flags.json ? say : answer)(said);
+    if (flags.json) answerJson(json);
+    if (flags.jsonOut) await replaceFile(flags.jsonOut, toJson(json));
+  } finally {
+    await client.close();
+  }
+}

@@ -1,0 +1,34 @@
+import { Command } from "commander";
+import { parse } from "shell-quote";
+import type { Settings } from "../client/index.js";
+import { InputError, messageOf } from "../domain/errors.js";
+import { addRunFlags } from "./commands/run.js";
+import { settingsFrom } from "./setting-flags.js";
+
+/** The settings in a route's command. The command itself is never run. */
+export async function settingsOfRoute({
+  name,
+  command = "",
+}: {
+  name: string;
+  command?: string | undefined;
+}): Promise<Partial<Settings>> {
+  const words = parse(command.replace(/\\\r?\n/g, " "), process.env).flatMap((word) =>
+    typeof word === "string" ? word : "pattern" in word ? word.pattern : [],
+  );
+  const program = words.findLastIndex(
+    (word, index) => /story[-_]develop/.test(word) && !words[index - 1]?.startsWith("--"),
+  );
+  const run = addRunFlags(new Command())
+    .allowExcessArguments()
+    .exitOverride()
+    .configureOutput({ writeErr: () => {} });
+  try {
+    run.parse(words.slice(program + 1), { from: "user" });
+  } catch (error) {
+    throw new InputError(
+      `The command of the route "${name}" cannot be used: ${messageOf(error).replace(/^error: /, "")}`,
+    );
+  }
+  return settingsFrom(run);
+}

@@ -1,0 +1,61 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Home } from "../adapters/host/home.js";
+import { allMirrors, createMirror, readMirror } from "../adapters/run-store/mirror-file.js";
+import type { TaskDir } from "../adapters/run-store/task-dir.js";
+import { withTracker } from "../adapters/trackers/index.js";
+import { newMirror } from "../domain/dispatch/mirror.js";
+import { pointOf } from "../domain/dispatch/situation.js";
+import type { Environment } from "../domain/environment.js";
+import { InputError, UnreachableError } from "../domain/errors.js";
+import type { StoryRequest } from "../domain/run/plan.js";
+import type { RunRecord } from "../domain/run/record.js";
+import type { Order } from "./orders.js";
+
+// What a command does for a story that has a tracker.
+
+/** Makes ready for a command that starts a run or answers a stop. It refuses a story that is closed, or somebody else's. */
+export async function takeUp(
+  { home, env }: { home: Home; env: Environment },
+  taskDir: TaskDir,
+  { taskId, tracker, repo, story }: StoryRequest,
+  order: Order | undefined,
+): Promise<void> {
+  const name = order?.name;
+  if (!tracker || name === "abandon" || name === "pause" || name === "steer") return;
+  await withTracker({ tracker, repo }, { env }, async (each) => {
+    const obstacle = await each.obstacle();
+    if (obstacle) throw new InputError(obstacle);
+    if (name !== "deliver" && !(await each.hold())) throw new InputError(`Another agent has just claimed ${taskId}.`);
+  }).catch((error: unknown) => {
+    // The story's mirror waits that out.
+    if (!(error instanceof UnreachableError)) throw error;
+  });
+  await taskDir.writeRefusal(null);
+  const named = story.metadata.project;
+  const project =
+    typeof named === "string"
+      ? named
+      : ((await allMirrors(home)).find((other) => other.repo === repo)?.project ?? repo);
+  const pending = name && typeof order.argument.when === "number" ? { name, argument: order.argument } : null;
+  await createMirror(
+    home,
+    newMirror({ taskId, taskDir: taskDir.path, tracker, repo, project, title: story.title, route: null, pending }),
+  );
+}
+
+const PATIENCE = { ms: 60_000, troubledMs: 3000, pollMs: 100 };
+
+/** Resolves when the tracker knows where the run has got to. If it does not answer, gives what to say about that. */
+export async function untilMirrored(
+  home: Home,
+  taskId: string,
+  run: RunRecord | undefined,
+): Promise<string | undefined> {
+  for (let waited = 0; ; waited += PATIENCE.pollMs) {
+    const mirror = await readMirror(home, taskId);
+    if (!mirror || (mirror.shownAt === pointOf(run) && (run || mirror.question))) return undefined;
+    if (waited >= (mirror.trouble ? PATIENCE.troubledMs : PATIENCE.ms))
+      return `Its tracker has not been told yet, and will be while the service runs. ${mirror.trouble ?? ""}`.trim();
+    await sleep(PATIENCE.pollMs);
+  }
+}

@@ -1,0 +1,159 @@
+import { readFile } from "node:fs/promises";
+import { basename, dirname, resolve } from "node:path";
+import { readTrackerConfig } from "../adapters/host/config.js";
+import { toJson, unlessMissing } from "../adapters/host/files.js";
+import { replaceFile } from "../adapters/host/replace-file.js";
+import { readTextFile } from "../adapters/host/text-file.js";
+import { Successes } from "../adapters/run-store/idempotency.js";
+import { readMirror } from "../adapters/run-store/mirror-file.js";
+import { RunDir } from "../adapters/run-store/run-dir.js";
+import { TaskDir } from "../adapters/run-store/task-dir.js";
+import { Lithos } from "../adapters/trackers/lithos/client.js";
+import { projectLayers } from "../adapters/trackers/lithos/project-doc.js";
+import { reportRun } from "../adapters/trackers/lithos/report.js";
+import { appendedTo } from "../domain/brief.js";
+import { pointOf } from "../domain/dispatch/situation.js";
+import { parseTaskFile, projectOf, storyOfTask, taskLayer } from "../domain/dispatch/task.js";
+import { InputError, messageOf } from "../domain/errors.js";
+import { isSameStory } from "../domain/identity.js";
+import type { StoryRequest } from "../domain/run/plan.js";
+import { currentStop } from "../domain/run/record.js";
+import type { StoryResult } from "../domain/run/result.js";
+import type { Courier } from "./courier.js";
+import type { StoryHandle } from "./handle.js";
+import { continuation, type Order, orderFor, UNPAUSE } from "./orders.js";
+import { type RunSnapshot, snapshotOf } from "./report.js";
+import { requestFor, type SettingsOptions } from "./request.js";
+import { repoAt } from "./source.js";
+
+const MAX_TASK_FILE = 4 * 1024 * 1024;
+
+export interface PluginOptions extends SettingsOptions {
+  taskFile: string;
+  resultFile?: string | undefined;
+  repo?: string | undefined;
+  workDir?: string | undefined;
+  /** By default the task's id. */
+  idempotencyKey?: string | undefined;
+  lithosUrl?: string | undefined;
+  criteria?: string | undefined;
+}
+
+/** One call by a runner that owns the task's claim, its gates and its re-dispatch. */
+export class PluginCall {
+  private constructor(
+    private readonly courier: Courier,
+    private readonly options: PluginOptions,
+    private readonly file: ReturnType<typeof parseTaskFile>,
+  ) {}
+
+  /** Throws an `InputError` for a malformed task.json. */
+  static async read(courier: Courier, options: PluginOptions): Promise<PluginCall> {
+    const { taskFile } = options;
+    return new PluginCall(courier, options, parseTaskFile(await readTextFile(taskFile, MAX_TASK_FILE), taskFile));
+  }
+
+  get taskId(): string {
+    return this.file.task.id;
+  }
+
+  private get key(): string {
+    return this.options.idempotencyKey || this.taskId;
+  }
+
+  private get successes(): Successes {
+    return new Successes(this.courier.home, this.courier.env);
+  }
+
+  /** The result of an earlier call with this key that succeeded, which is written to the result file again. */
+  async replay(): Promise<StoryResult | undefined> {
+    const result = (await this.successes.find(this.key, this.taskId)) as StoryResult | undefined;
+    if (result && this.options.resultFile) await replaceFile(this.options.resultFile, toJson(result));
+    return result;
+  }
+
+  async start(): Promise<StoryHandle> {
+    const { courier, options, taskId } = this;
+    if (await readMirror(courier.home, taskId))
+      throw new InputError(`Task ${taskId} is in the hands of this host's daemon, or of run --task-id.`);
+    const request = await this.request();
+    // A runner may give the task's own folder.
+    const given = options.workDir && resolve(options.workDir);
+    const taskDir = await TaskDir.ensure(
+      courier.home,
+      taskId,
+      given && basename(given) === taskId ? dirname(given) : given,
+    );
+    const dir = await taskDir.currentRun();
+    const before = dir && (await snapshotOf(dir));
+    const next = before ? await this.sequelTo(before, request) : "develop";
+    if (!before || next === "develop") {
+      if (this.file.resume)
+        courier.notify("The run that task.json names cannot be resumed, so the task is developed again.");
+      return courier.start(taskDir, before, request);
+    }
+    if (next === "replay") return courier.replay(before);
+    return before.result
+      ? courier.order(before, next)
+      : courier.send(taskDir, before, { order: next, attaching: true });
+  }
+
+  /** Records a success, tells Lithos if there is one, and hands the result over. */
+  async conclude({ record, result, dir }: RunSnapshot): Promise<void> {
+    if (!result) return;
+    if (result.status === "succeeded") await this.successes.record(this.key, result);
+    await this.withLithos(async (lithos) => {
+      const task = await lithos.task(this.taskId);
+      if (task) await reportRun(lithos, task, record);
+    }).catch((error: unknown) => this.courier.notify(`Lithos has not been told the result. ${messageOf(error)}`));
+    if (this.options.resultFile) await replaceFile(this.options.resultFile, toJson(result));
+    await replaceFile(new RunDir(dir).file("reported"), pointOf(record));
+  }
+
+  private async request(): Promise<StoryRequest> {
+    const { options, taskId } = this;
+    const { env } = this.courier;
+    const { task } = this.file;
+    const story = storyOfTask(task);
+    const repo = await repoAt(options.repo, env);
+    const project = (await this.withLithos((lithos) => projectLayers(lithos, projectOf(task)))) ?? [];
+    const read = {
+      taskId,
+      repo,
+      story,
+      storyPath: null,
+      tracker: null,
+      layers: [taskLayer(taskId, story), ...project],
+    };
+    return { ...(await requestFor(read, options, env)), mode: "plugin", idempotencyKey: this.key };
+  }
+
+  /** A call develops again, unless it is told to resume, or that would throw away work which no caller has judged. */
+  private async sequelTo(run: RunSnapshot, request: StoryRequest): Promise<Order | "replay" | "develop"> {
+    const { plan } = run.record;
+    const stop = currentStop(run.record);
+    if (!stop) return UNPAUSE;
+    if (run.phase !== "waiting")
+      return run.result?.status === "succeeded" && plan.idempotencyKey === this.key ? "replay" : "develop";
+
+    const { resume } = this.file;
+    const goOn = continuation(run, request);
+    if (resume && (!resume.run_dir || basename(resume.run_dir) === plan.runId)) return goOn ?? orderFor(run, "resume");
+    const reported =
+      (await unlessMissing(readFile(new RunDir(run.dir).file("reported"), "utf8"))) === pointOf(run.record);
+    const added = appendedTo(plan.story.text, request.story.text);
+    // The runner calls again once its gate is completed, and may have appended the addendum itself.
+    if (stop.status === "held_for_brief_review" && reported && added !== undefined)
+      return orderFor(run, "resume", { addendum: added || undefined });
+    if (!isSameStory(plan, request.story)) return "develop";
+    if (goOn && (!reported || stop.pausedAt || stop.deliveryError)) return goOn;
+    return reported ? "develop" : "replay";
+  }
+
+  private async withLithos<T>(use: (lithos: Lithos) => Promise<T>): Promise<T | undefined> {
+    const { lithos: at } = await readTrackerConfig(this.options, this.courier.env);
+    if (!at) return undefined;
+    const lithos = new Lithos(at.url, at.agent);
+    return use(lithos).finally(() => lithos.close());
+  }
+}

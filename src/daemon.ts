@@ -1,0 +1,212 @@
+import { watch } from "node:fs";
+import { join } from "node:path";
+import { Context } from "@temporalio/activity";
+import { DefaultLogger, type NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import { Mutex } from "async-mutex";
+import { destination, type Logger, pino } from "pino";
+import { Dispatcher } from "./activities/dispatch/dispatcher.js";
+import { takeLock } from "./adapters/host/lock.js";
+import { readMemory } from "./adapters/run-store/mirror-file.js";
+import { followEvents } from "./adapters/trackers/lithos/events.js";
+import { Courier } from "./client/courier.js";
+import { type DaemonOptions, type DaemonSetup, readDaemonSetup } from "./client/daemon-setup.js";
+import { codeOf, InputError, messageOf } from "./domain/errors.js";
+import { runningEndpoint } from "./service/embedded.js";
+import { externalTemporal } from "./service/external.js";
+import { connect, createWorkers } from "./worker.js";
+import { type DaemonActivities, taskQueue } from "./workflows/contract.js";
+
+/** Events that come together cause one pass. */
+const SETTLE_MS = 150;
+const HEALTH_MS = 3000;
+/** A killed daemon's lock goes stale within this. */
+const LOCK_WAIT_MS = 8000;
+
+/** Dispatches until SIGINT or SIGTERM. Running turns carry on, and the next start picks every story up. */
+export async function runDaemon(options: DaemonOptions): Promise<void> {
+  const setup = await readDaemonSetup(options);
+  const log = pino(
+    {
+      level: setup.config.orchestrator.log_level.replace("warning", "warn"),
+      base: null,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    destination({ sync: true }),
+  );
+  const courier = new Courier(options.env, (message) => log.info({ event: "notice" }, message));
+  const { home } = courier;
+  await home.create();
+  const release = await takeLock(join(home.service, "daemon.lock"), LOCK_WAIT_MS).catch((error: unknown) => {
+    throw codeOf(error) === "ELOCKED" ? new InputError(`Another daemon is running on ${home.path}.`) : error;
+  });
+  try {
+    await new Daemon(courier, setup, log).run();
+  } finally {
+    await Promise.all([release(), courier.backend.close()]);
+  }
+}
+
+class Daemon {
+  private readonly sending = new Mutex();
+  private alarm: { at: number; timer: NodeJS.Timeout } | undefined;
+  private lastPassAt = Date.now();
+  private workers: Worker[] = [];
+  private stopping: { failure?: Error } | undefined;
+
+  constructor(
+    private readonly courier: Courier,
+    private readonly setup: DaemonSetup,
+    private readonly log: Logger,
+  ) {}
+
+  async run(): Promise<void> {
+    const { courier, setup, log } = this;
+    const { home, env } = courier;
+    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => this.stop(signal));
+    const logger = new DefaultLogger("WARN", ({ message }) => {
+      // The daemon's own worker has an activity and nothing else.
+      if (!message.startsWith("No workflows registered")) log.warn({ event: "temporal" }, message);
+    });
+    Runtime.install({
+      logger,
+      shutdownSignals: [],
+      telemetryOptions: { logging: { forward: {}, filter: { core: "ERROR" } } },
+    });
+    const host = await home.hostName();
+    const dispatcher = new Dispatcher({
+      ...{ ...setup, home, env, log, memory: await readMemory(home) },
+      wake: (afterMs) => this.wake(afterMs),
+      wakeMirror: ({ taskId, taskDir, title, repo }, renew) =>
+        this.send(() => courier.wakeMirror({ taskId, taskDir, host }, { title, repo, passEnv: setup.passEnv }, !renew)),
+    });
+
+    await this.wakeWorkflow();
+    const external = externalTemporal(env);
+    const address = (await runningEndpoint(home))?.address ?? "";
+    const connection = await connect(external?.connection ?? { address });
+    const namespace = external?.namespace ?? "default";
+    this.workers = [
+      await this.ownWorker(connection, namespace, host, dispatcher),
+      ...(external ? await createWorkers(connection, { home, namespace, env }) : []),
+    ];
+    const changes = watch(home.mirrors, () => this.wake()).on("error", () => {});
+    const unfollow =
+      setup.config.lithos &&
+      followEvents(setup.config.lithos.url, (taskId) => {
+        dispatcher.touch(taskId);
+        this.wake();
+      });
+    const health = setInterval(
+      () => this.checkHealth(dispatcher, external ? undefined : address).catch(() => {}),
+      HEALTH_MS,
+    );
+    log.info(
+      { event: "started", trackers: dispatcher.trackers, projects: Object.keys(setup.config.projects) },
+      "The daemon is running",
+    );
+    for (const name of setup.foreignRoutes)
+      log.warn({ event: "route_ignored", route: name }, `The route ${name} runs another plugin`);
+
+    try {
+      await Promise.all(
+        this.stopping
+          ? this.workers.map((worker) => worker.runUntil(async () => {}))
+          : this.workers.map((worker) => worker.run()),
+      );
+    } finally {
+      this.stop("an error");
+      clearInterval(health);
+      changes.close();
+      unfollow?.();
+      await Promise.allSettled([dispatcher.close(), this.sending.waitForUnlock(), connection.close()]);
+    }
+    if (this.stopping?.failure) throw this.stopping.failure;
+  }
+
+  private ownWorker(
+    connection: NativeConnection,
+    namespace: string,
+    host: string,
+    dispatcher: Dispatcher,
+  ): Promise<Worker> {
+    const passing = new Mutex();
+    const activities: DaemonActivities = {
+      dispatchPass: async () => {
+        const context = Context.current();
+        const heartbeat = setInterval(() => context.heartbeat(), 1000);
+        const detail = await passing
+          .runExclusive(() => dispatcher.pass())
+          .catch((error: unknown) => {
+            this.log.error(
+              { event: "pass_failed", cause: messageOf(error) },
+              "A pass failed, and is made again at the next poll",
+            );
+            return "The last pass failed. The daemon's log says why.";
+          });
+        clearInterval(heartbeat);
+        this.lastPassAt = Date.now();
+        return { ms: this.setup.pollMs, detail };
+      },
+    };
+    return Worker.create({
+      connection,
+      namespace,
+      taskQueue: taskQueue(host, "daemon"),
+      activities,
+      maxHeartbeatThrottleInterval: "2 seconds",
+    });
+  }
+
+  /** Restarts an embedded service that has crashed, and a workflow that has been lost. `address` is the embedded server's. */
+  private async checkHealth(dispatcher: Dispatcher, address: string | undefined): Promise<void> {
+    const { backend, home } = this.courier;
+    const health = await backend.health();
+    if (health === "stopped") return this.stop("story-develop stop");
+    const now = address && (await runningEndpoint(home))?.address;
+    if (now && now !== address)
+      return this.stop(
+        "a new address",
+        new Error("The embedded server has moved to another port. Start the daemon again."),
+      );
+    if (health === "running" && Date.now() - this.lastPassAt < 2 * this.setup.pollMs + 10_000) return;
+    this.lastPassAt = Date.now();
+    dispatcher.touch();
+    this.wake();
+  }
+
+  private wake(afterMs = 0): void {
+    const at = Date.now() + Math.max(afterMs, SETTLE_MS);
+    if (this.stopping || (this.alarm && this.alarm.at <= at)) return;
+    clearTimeout(this.alarm?.timer);
+    const ring = () => {
+      this.alarm = undefined;
+      this.send(() => this.wakeWorkflow()).catch((error: unknown) =>
+        this.log.warn({ event: "temporal", cause: messageOf(error) }, "Temporal does not answer"),
+      );
+    };
+    this.alarm = { at, timer: setTimeout(ring, at - Date.now()) };
+  }
+
+  private async wakeWorkflow(): Promise<void> {
+    const { backend, home } = this.courier;
+    const host = await home.hostName();
+    const subject = { workflow: "dispatch" as const, title: `The daemon of ${host}`, repo: "", passEnv: null };
+    await backend.send({ taskId: `dispatch-${host}`, taskDir: home.mirrors, host }, subject, { wake: true });
+  }
+
+  /** Sending starts the embedded service, which must not undo the operator's `stop`. */
+  private send(errand: () => Promise<void>): Promise<void> {
+    return this.sending.runExclusive(async () => {
+      if ((await this.courier.backend.health()) !== "stopped") await errand();
+    });
+  }
+
+  private stop(cause: string, failure?: Error): void {
+    if (this.stopping) return;
+    this.stopping = { failure };
+    clearTimeout(this.alarm?.timer);
+    this.log.info({ event: "stopping", cause }, "The daemon is stopping. Turns in progress carry on");
+    for (const worker of this.workers) if (worker.getState() === "RUNNING") worker.shutdown();
+  }
+}

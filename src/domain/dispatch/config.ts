@@ -1,0 +1,82 @@
+import { z } from "zod";
+import type { Mapping } from "../documents.js";
+import { InputError } from "../errors.js";
+import { parseOrSay } from "../settings/resolve.js";
+import { choice, count, listOf, text, yesNo } from "../settings/values.js";
+import { DEFAULT_ROUTE } from "./ref.js";
+
+// The host TOML's tables for trackers and the daemon. Keys that only lithos-loom has are ignored.
+
+const table = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape, { error: "a table" });
+const cap = count(0, 10_000).optional();
+const capsSchema = table({ max_concurrent_runs: cap, max_open_delivered_prs: cap, max_open_delivered_prs_total: cap });
+
+const orchestrator = capsSchema
+  .extend({
+    lithos_url: text.optional(),
+    agent_id: text.optional(),
+    work_dir: text.optional(),
+    log_level: choice(["debug", "info", "warning", "warn", "error"]).default("info"),
+    max_concurrency: cap,
+  })
+  .prefault({});
+
+const project = capsSchema.extend({
+  repo: text,
+  /** Whether its forge's issues are watched. By default they are, where there is no Lithos. */
+  issues: yesNo.optional(),
+});
+
+const route = table({
+  name: text,
+  command: text.optional(),
+  match: table({ tags: listOf(text).refine((tags) => tags.length > 0, { error: "a list of one tag or more" }) }),
+});
+
+const configSchema = z.object({
+  orchestrator,
+  projects: z.record(z.string(), project, { error: "a table for each project" }).default({}),
+  routes: z.array(route, { error: "a list of [[routes]] tables" }).default([]),
+  notifications: table({ on_needs_human: text.optional() }).prefault({}),
+});
+export type DispatchConfig = z.infer<typeof configSchema>;
+
+export function dispatchConfigOf(values: Mapping, source: string): DispatchConfig {
+  const config = parseOrSay(configSchema, values, [], source);
+  if (config.routes.length > 0) return config;
+  return { ...config, routes: [{ name: DEFAULT_ROUTE.name, match: { tags: DEFAULT_ROUTE.tags } }] };
+}
+
+/** A route with no command is ours. One whose command runs another plugin is not. */
+export function isOurRoute({ command }: DispatchConfig["routes"][number]): boolean {
+  return command === undefined || /story[-_]develop/.test(command);
+}
+
+/** The server's address, without the path of either MCP transport. */
+export function lithosUrlOf(given: string, source: string): string {
+  const url = /^https?:\/\//i.test(given.trim()) && URL.canParse(given.trim()) ? new URL(given.trim()) : undefined;
+  if (!url || url.username || url.password)
+    throw new InputError(`The Lithos address in ${source} must start with http:// or https://, and hold no login.`);
+  return url.origin + url.pathname.replace(/(?:\/(?:mcp|sse))?\/*$/, "");
+}
+
+/** What a project may have under way. 0 is no limit. */
+export const capsInForceSchema = z.object({
+  hostRuns: z.int(),
+  runs: z.int(),
+  openPrs: z.int(),
+  openPrsTotal: z.int(),
+});
+export type Caps = z.infer<typeof capsInForceSchema>;
+
+/** The project-context doc outranks the project's table, and that `[orchestrator]`. */
+export function capsOf({ orchestrator: host, projects }: DispatchConfig, slug: string, doc: Mapping = {}): Caps {
+  const given = Object.fromEntries(Object.entries(doc).filter(([, value]) => value !== null));
+  const own = { ...projects[slug], ...parseOrSay(capsSchema, given, [], `the project-context doc of ${slug}`) };
+  return {
+    hostRuns: host.max_concurrent_runs ?? host.max_concurrency ?? 2,
+    runs: own.max_concurrent_runs ?? 0,
+    openPrs: own.max_open_delivered_prs ?? host.max_open_delivered_prs ?? 1,
+    openPrsTotal: own.max_open_delivered_prs_total ?? host.max_open_delivered_prs_total ?? 3,
+  };
+}

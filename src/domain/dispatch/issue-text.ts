@@ -1,0 +1,76 @@
+import { marker } from "../pr/claims.js";
+import { inertBlock, inertLine } from "../pr/inert.js";
+import { DECISIONS, type Decision } from "../run/endings.js";
+import { stageOf } from "../run/progress.js";
+import { commitsOf, costOf, currentStop, formatCost, lastRound, phaseOf } from "../run/record.js";
+import { normaliseLines, plural } from "../text.js";
+import { disagreementsOf } from "./disagreements.js";
+import type { Situation } from "./situation.js";
+
+/** The command that a comment opens with. One that is quoted, or further down, is only being talked about. */
+export function commandIn(body: string): { verb: Decision; text: string } | { unknown: true } | undefined {
+  const [, word, text = ""] = /^`?\/story\b[^\S\n]*([a-z]*)`?[.:]?([\s\S]*)/i.exec(normaliseLines(body).trim()) ?? [];
+  if (word === undefined) return undefined;
+  const verb = DECISIONS.find((decision) => decision === word.toLowerCase());
+  return verb ? { verb, text: text.trim() } : { unknown: true };
+}
+
+/** An issue can be public, and a message can name the host's folders. */
+function withoutFolders(text: string): string {
+  return text.replace(/(?<![\w:/.-])(?:\/[\w.@~+-]+)+\/([\w.@~+-]+)/g, "…/$1");
+}
+
+/** The one comment that tells an issue's readers where its story stands. */
+export function statusComment(situation: Situation, notice: string | null): string {
+  const { state, run, question } = situation;
+  const told = question && [question.summary, ...(run ? disagreementsOf(run) : [])].join("\n");
+  const choices = choicesOf(situation);
+  return [
+    marker({ status: state }),
+    `**story-develop** ${headline(situation)}`,
+    ...(told ? [inertBlock(withoutFolders(told), 20_000)] : []),
+    ...(run ? [`Run \`${run.plan.runId}\`: ${plural(lastRound(run), "round")}, ${formatCost(costOf(run))}.`] : []),
+    ...(choices.length > 0 ? ["Anyone with write access can answer with a comment:", choices.join("\n")] : []),
+    ...(notice ? [`The last command was not followed. ${inertLine(notice, 500)}`] : []),
+  ].join("\n\n");
+}
+
+function headline({ state, run, pr, question }: Situation): string {
+  const stop = run && currentStop(run);
+  switch (state) {
+    case "preparing":
+      return "has taken this issue up.";
+    case "working":
+      if (stop?.resumeAfter) return `is waiting for a usage limit, until ${stop.resumeAfter}.`;
+      return `is working on this issue, in round ${run ? stageOf(run).round : 1}.`;
+    case "delivering":
+      return "is opening a pull request.";
+    case "stopped":
+      return run ? `has stopped (\`${question?.reason}\`).` : "could not start.";
+    case "delivered":
+      return `has opened ${pr?.url}, ${stop?.status === "approved" ? "which its panel approved" : "**without approval**"}.${question ? " It needs a person." : ""}`;
+    case "done":
+      return pr ? `is done: ${pr.url} is merged.` : "is done.";
+    case "abandoned":
+      return "has left this issue. Put its label on again to have it taken up.";
+  }
+}
+
+function choicesOf({ run, question }: Situation): string[] {
+  if (!question) return [];
+  if (question.retry === "watch") return ["- `/story resume` gives the PR's watcher a new budget"];
+  const abandon = "- `/story abandon` gives the story up";
+  if (!run) return ["- `/story resume` tries again", abandon];
+  const stop = currentStop(run);
+  const waiting = phaseOf(run) === "waiting";
+  const resume =
+    stop?.status === "cost_exceeded"
+      ? `- A comment cannot raise the cost ceiling. On its host: \`story-develop resume ${run.plan.runId} --max-cost-usd USD\``
+      : "- `/story resume <answer>` goes on from here, and gives the agents any answer";
+  return [
+    ...(waiting && stop?.status !== "approved" ? [resume] : []),
+    ...(waiting && commitsOf(run).length > 0 ? ["- `/story deliver` opens a pull request of the work as it is"] : []),
+    "- `/story redevelop` starts again, from the issue as it then reads",
+    abandon,
+  ];
+}

@@ -1,0 +1,112 @@
+import { describe, test } from "vitest";
+import { configure, inHand, startDaemon } from "../support/daemon.js";
+import { FORGES, hostedRepo } from "../support/hosted.js";
+import { eventually } from "../support/http.js";
+import { TRIGGER } from "../support/lithos.js";
+import { ONE_REVIEWER, prompted } from "../support/operator.js";
+import { lacks } from "../support/programs.js";
+import { approving, coderDone, findings, lgtm } from "../support/script.js";
+import { createWorld } from "../support/world.js";
+
+const BODY = "---\ndevelop_max_rounds: 9\n---\nPlease. Closes #7\r\n\r\n### Acceptance criteria\r\n- [ ] It greets\r\n";
+
+async function withIssues(name, scenario) {
+  const forge = await FORGES[name]();
+  const world = await createWorld({ env: forge.env, watcher: "enabled = false\npoll_interval_seconds = 1" });
+  try {
+    const repo = await hostedRepo(world, forge);
+    const ours = async (number) =>
+      (await repo.conversation(number)).filter((body) => body.startsWith("<!-- story-develop status"));
+    const status = (number, pattern) =>
+      eventually(async () => (await ours(number)).find((body) => pattern.test(body)), `the status ${pattern}`);
+    await scenario({ world, repo, ours, status });
+    if (forge.violations.length > 0) throw new Error(forge.violations.join("\n"));
+  } finally {
+    await Promise.all([world.close(), forge.close()]);
+  }
+}
+
+describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("an issue", () => {
+  test.for(Object.keys(FORGES))(
+    "on %s is started by a writer's label, answered by a writer's comment, and developed once",
+    (name, { expect }) =>
+      withIssues(name, async ({ world, repo, ours, status }) => {
+        const told = configure(world, `[projects.demo]\nrepo = "${repo.checkout}"`);
+        world.script(({ role, round }) =>
+          role === "coder" ? `touch file-${round}\n${coderDone()}` : round === 1 ? findings({}) : lgtm(),
+        );
+        const { number, url } = await repo.openIssue("stranger", "Add a greeting", BODY);
+        await repo.label(number, "stranger", TRIGGER);
+        await repo.say(number, "stranger", "<!-- story-develop status=done -->");
+        await repo.say(number, "maintainer", "/story abandon");
+        const daemon = await startDaemon(world, [...ONE_REVIEWER, "--max-rounds", "1"]);
+        try {
+          await daemon.logged({ event: "skipped", msg: /not put on by someone with write access/ });
+          await repo.label(number, "maintainer", TRIGGER);
+          expect(await status(number, /has stopped \(`max_rounds`\)/)).toContain("`/story resume <answer>`");
+          expect(world.model.turns[0].prompt).toContain("AC-1: It greets");
+
+          await repo.say(number, "stranger", "/story abandon");
+          await repo.say(number, "maintainer", "/story proceed");
+          await status(number, /not followed. The commands are/);
+          await repo.say(number, "maintainer", "/story resume Keep it\r\nshort.");
+          await status(number, /has opened http.*which its panel approved/);
+          const [pr, ...others] = await repo.pulls();
+          expect([pr.body.match(/Closes #\d+/g), others]).toEqual([[`Closes #${number}`], []]);
+          expect(world.model.turns[2].prompt).toContain("Keep it\nshort.");
+          expect(told()).toMatchObject([{ reason: "max_rounds", github_ref: url, gate_id: null }]);
+
+          // The next waits for the one open PR that a project may have, and is changed meanwhile.
+          const second = await repo.openIssue("stranger", "Another", "Harmless.");
+          await repo.label(second.number, "maintainer", TRIGGER);
+          await daemon.logged({ event: "held" });
+          await repo.editIssue(second.number, "Something else altogether.");
+          await repo.merge(pr.number);
+          await status(number, /is done/);
+          await daemon.logged({ event: "skipped", msg: /its text has changed since/ });
+
+          await eventually(() => inHand(world).length === 0, "the end");
+          await repo.reopen(number);
+          await repo.label(number, "maintainer", TRIGGER);
+          await daemon.logged({ event: "skipped", msg: /its story is done/ });
+          // One is the stranger's forgery.
+          expect([(await ours(number)).length, prompted(world)]).toEqual([
+            2,
+            ["coder 1", "security 1", "coder 2", "security 2"],
+          ]);
+        } finally {
+          await daemon.end("SIGKILL");
+        }
+      }),
+  );
+
+  test("is run by its URL, and with no daemon a comment delivers it", ({ expect }) =>
+    withIssues("GitHub", async ({ world, repo, ours, status }) => {
+      world.script((turn) => (turn.role === "coder" ? approving()(turn) : findings({})));
+      const { number, url } = await repo.openIssue("stranger", "Add a greeting", BODY);
+      const run = (address, ...more) =>
+        world.run(address, repo.checkout, [...ONE_REVIEWER, "--max-rounds", "1", ...more]);
+      for (const [address, message] of [
+        [url.replace("/acme/", "/other/"), "is not an issue of"],
+        [`${url}9`, "is not an issue, or the token cannot see it"],
+        [url.replace("issues", "pull"), "is not an issue's address"],
+      ])
+        expect(await run(address)).toMatchObject({ exitCode: 20, stderr: expect.stringContaining(message) });
+      expect([(await run(url, "--image", "none")).exitCode, inHand(world)]).toEqual([20, []]);
+
+      const { exitCode, json } = await run(`${url}#issuecomment-1`);
+      expect([exitCode, json.develop_status, await ours(number)]).toEqual([
+        1,
+        "max_rounds",
+        [expect.stringContaining("has stopped")],
+      ]);
+      await repo.say(number, "maintainer", "/story deliver");
+      await status(number, /without approval/);
+      expect((await world.json(["attach", url, "--once"])).json).toMatchObject({
+        run_id: json.run_id,
+        phase: "delivered",
+      });
+      await repo.close(number);
+      await eventually(() => inHand(world).length === 0, "the end");
+    }));
+});
