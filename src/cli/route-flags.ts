@@ -13,11 +13,13 @@ export async function settingsOfRoute({
   name: string;
   command?: string | undefined;
 }): Promise<Partial<Settings>> {
-  const words = parse(command.replace(/\\\r?\n/g, " "), process.env).flatMap((word) =>
+  const words = parse(command.replace(/\\\r?\n/g, " "), (variable) => `$${variable}`).flatMap((word) =>
     typeof word === "string" ? word : "pattern" in word ? word.pattern : [],
   );
-  const program = words.findLastIndex(
-    (word, index) => /story[-_]develop/.test(word) && !words[index - 1]?.startsWith("--"),
+  // What comes before the program is its launcher's, such as `uv run --project DIR python -m`.
+  const isOption = (word = "") => word.startsWith("--") && !word.includes("=");
+  const program = words.findIndex(
+    (word, index) => /^[^-]/.test(word) && /story[-_]develop/.test(word) && !isOption(words[index - 1]),
   );
   const run = addRunFlags(new Command())
     .allowExcessArguments()

@@ -6,6 +6,8 @@ export function issueHandlers({ example, user, label }) {
     const { pull_request, ...template } = example("issues/get", 200);
     return {
       ...template,
+      assignee: null,
+      closed_at: null,
       number,
       title,
       body,

@@ -1,19 +1,21 @@
 // `npm run record-histories`: takes stories through every branch of the workflow, and keeps their histories and one run
 // directory as fixtures. Those of a released version must be kept, so a recording never replaces another version's.
 
-import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join, relative } from "node:path";
+import { configure, startDaemon } from "./daemon.js";
 import { FAULTS, SUBSCRIPTION } from "./faults.js";
 import { FORGES, hostedRepo } from "./hosted.js";
 import { eventually } from "./http.js";
+import { startLithos } from "./lithos.js";
 import { historyOf, hold, namesIn, ONE_REVIEWER, signal, untilState } from "./operator.js";
 import { provision, ROOT } from "./programs.js";
-import { approving, coderDone, findings, lgtm } from "./script.js";
+import { approving, coderDone, findings, handoff, lgtm } from "./script.js";
 import { createWorld, readJson, writeFiles } from "./world.js";
 
 await Promise.all(["temporal", "bwrap"].map(provision));
-const github = await FORGES.GitHub();
+const [github, lithos] = await Promise.all([FORGES.GitHub(), startLithos()]);
 const world = await createWorld({ env: { ...SUBSCRIPTION, ...github.env }, watcher: "poll_interval_seconds = 2" });
 writeFiles(world.env.STORY_DEVELOP_HOME, { host: "example\n" });
 const folder = join(ROOT, "test/fixtures/recorded", readJson(ROOT, "package.json").version);
@@ -102,6 +104,24 @@ try {
     "the merge",
   );
   await keep("watch", watcher);
+
+  // A poll is a dozen events, so these are left to Lithos's events.
+  const host = join(world.home, ".config/story-develop/config.toml");
+  writeFileSync(host, readFileSync(host, "utf8").replace("poll_interval_seconds = 2", "enabled = false"));
+  configure(world, `[orchestrator]\nlithos_url = "${lithos.url}"\n[projects.demo]\nrepo = "${hosted.checkout}"`);
+  world.script((turn) => (turn.role === "brief-review" ? handoff("No change. It is as it says.") : objecting(turn)));
+  const id = lithos.addStory({ metadata: { prd: "prd.md", develop_brief_review: true } });
+  const daemon = await startDaemon(world, [...ONE_REVIEWER, "--max-rounds", "1"]);
+  lithos.call("task_complete", { task_id: (await eventually(() => lithos.gateOf(id, "Brief review"))).id });
+  await daemon.logged({ event: "notified", reason: "max_rounds" });
+  for (const path of [`mirrors/${id}.json`, "daemon.json"])
+    writeFiles(folder, { [path]: scrub(readFileSync(join(world.env.STORY_DEVELOP_HOME, path), "utf8")) });
+  lithos.call("task_cancel", { task_id: id });
+  await daemon.logged({ state: "over" });
+  await daemon.end();
+  await keep("brief-reviewed", { workflow_id: `story-${id}` });
+  await keep("mirror", { workflow_id: `story-mirror-${id}` });
+  await keep("dispatch", { workflow_id: "story-dispatch-example" });
 } finally {
-  await Promise.all([world.close(), github.close()]);
+  await Promise.all([world.close(), github.close(), lithos.close()]);
 }

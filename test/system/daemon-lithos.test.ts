@@ -222,7 +222,7 @@ describe.skipIf(lacks("bwrap", "temporal")).concurrent("the daemon", () => {
       develop_test_command: "true",
       max_open_delivered_prs: 2,
     });
-    world.script(approving());
+    world.script((turn) => approving({ coder: `touch ${turn.session}` })(turn));
     const story = (title, metadata = {}) => lithos.addStory({ title, metadata });
     const oldest = story("Oldest");
     for (let count = 0; count < 1000; count++) story("Filler", { priority: "low" });

@@ -46,6 +46,24 @@ describe.skipIf(lacks("gitea")).each([
     expect(isApproved(await read())).toBe(true);
   });
 
+  test("issues are found by their labels, with who put each on, past a full page of events", async () => {
+    const [plain, { number }] = [
+      await repo.openIssue("stranger", "Plain", ""),
+      await repo.openIssue("stranger", "Wanted", "Do."),
+    ];
+    expect(await forge.issuesLabelled(["go"])).toEqual([]);
+    for (let count = 0; count <= page; count++) await repo.say(number, "stranger", "Me too.");
+    await repo.label(number, "maintainer", "go");
+    expect(await forge.issuesLabelled(["go"])).toMatchObject([
+      { number, title: "Wanted", body: "Do.", author: "stranger" },
+    ]);
+    expect(await Promise.all([number, plain.number].map(forge.labellings))).toMatchObject([
+      [{ label: "go", by: "maintainer" }],
+      [],
+    ]);
+    expect([(await forge.issueComments(number)).length, await forge.issue(1)]).toEqual([page + 1, undefined]);
+  });
+
   test("a branch's live head, its failed CI and whether it must be up to date are known", async () => {
     const { number, sha } = await repo.pr("team/ci", { "a.txt": "a\n" });
     repo.push("team/ci-2", { "b.txt": "b\n" });

@@ -1,8 +1,11 @@
 // What earlier versions stored still opens. `npm run record-histories` makes the fixtures.
+
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { DefaultLogger, Runtime, Worker } from "@temporalio/worker";
 import { describe, expect, test } from "vitest";
+import { Home } from "../../src/adapters/host/home.js";
+import { allMirrors, readMemory } from "../../src/adapters/run-store/mirror-file.js";
 import { StoryClient } from "../../src/client/index.js";
 import { resultOf } from "../../src/domain/run/result.js";
 import { stateOf } from "../../src/domain/run/state.js";
@@ -37,6 +40,15 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
     const { history } = histories.find(({ workflowId }) => workflowId === "approved.json");
     const changed = JSON.parse(JSON.stringify(history).replace('"name":"coderTurn"', '"name":"runCheck"'));
     await expect(Worker.runReplayHistory(replayer, changed)).rejects.toThrow(/Nondeterminism/i);
+  });
+
+  test("has a story in a daemon's hands, which is read as it was written", async () => {
+    const home = new Home(folder);
+    const [name] = readdirSync(home.mirrors);
+    expect([await allMirrors(home), await readMemory(home)]).toMatchObject([
+      [readJson(home.mirrors, name)],
+      readJson(folder, "daemon.json"),
+    ]);
   });
 
   test("has a run directory that is listed, and folds to the state.json and result.json that it holds", async () => {

@@ -8,11 +8,11 @@ import { projectDoc } from "../../adapters/trackers/lithos/project-doc.js";
 import { gatedPrs } from "../../adapters/trackers/lithos/queue.js";
 import { postNotes } from "../../adapters/trackers/lithos/report.js";
 import type { Offer, Queue } from "../../adapters/trackers/tracker.js";
-import { heldBy } from "../../domain/dispatch/admission.js";
+import { heldBy, pileUpIn, placeOf } from "../../domain/dispatch/admission.js";
 import { type Caps, capsOf } from "../../domain/dispatch/config.js";
 import { friction } from "../../domain/dispatch/lithos-text.js";
 import type { Memory } from "../../domain/dispatch/memory.js";
-import { commonTrouble, type Mirror, newMirror, placeOf } from "../../domain/dispatch/mirror.js";
+import { type Mirror, newMirror } from "../../domain/dispatch/mirror.js";
 import { requireTaskId } from "../../domain/dispatch/ref.js";
 import { storyOfText } from "../../domain/dispatch/task.js";
 import type { Environment } from "../../domain/environment.js";
@@ -82,7 +82,7 @@ export class Intake {
         const repo = project !== null && Object.hasOwn(config.projects, project) && config.projects[project]?.repo;
         if (!project || !repo) throw unknownProject(project, config);
         const caps = await capsFor(project);
-        const held = heldBy(project, taken, caps) ?? commonTrouble(project, mirrors);
+        const held = heldBy(project, taken, caps) ?? pileUpIn(project, mirrors, caps);
         if (held) this.once(project, held, { event: "held", project }, `Ready stories wait: ${held}`);
         else if (await this.start(offer, { project, repo, caps })) taken.push({ project, use: "run" });
       } catch (error) {

@@ -4,9 +4,9 @@ import { allMirrors, readMemory, whileAdmitting, writeMirror } from "../../adapt
 import { TaskDir } from "../../adapters/run-store/task-dir.js";
 import { readWatch } from "../../adapters/run-store/watch-file.js";
 import type { Tracker } from "../../adapters/trackers/tracker.js";
-import { heldBy } from "../../domain/dispatch/admission.js";
+import { heldBy, placeOf } from "../../domain/dispatch/admission.js";
 import { type Answer, consequenceOf, impliedAnswer, spends, stillPending } from "../../domain/dispatch/answers.js";
-import { type Mirror, type PendingOrder, placeOf } from "../../domain/dispatch/mirror.js";
+import type { Mirror, PendingOrder } from "../../domain/dispatch/mirror.js";
 import { type Facts, pointOf, type Situation, situationOf } from "../../domain/dispatch/situation.js";
 import type { Environment } from "../../domain/environment.js";
 import { messageOf } from "../../domain/errors.js";

@@ -1,10 +1,16 @@
 import { plural } from "../text.js";
 import type { Caps } from "./config.js";
+import type { Mirror } from "./mirror.js";
 
 /** Something under way in a project. An escalated PR is one that waits for a person to put it right. */
 export interface Place {
   project: string;
   use: "run" | "pr" | "escalated pr";
+}
+
+export function placeOf({ project, state, question }: Mirror): Place[] {
+  if (state === "preparing" || state === "working" || state === "delivering") return [{ project, use: "run" }];
+  return state === "delivered" ? [{ project, use: question ? "escalated pr" : "pr" }] : [];
 }
 
 /** Why a project cannot start a run now; undefined if it can. A run counts as the PR that it will be. */
@@ -22,6 +28,23 @@ export function heldBy(project: string, taken: readonly Place[], caps: Caps): st
     [own.length, caps.openPrsTotal, `${project} is at its limit of ${plural(caps.openPrsTotal, "open PR")} in all`],
   ];
   return limits.find(([count, most]) => most > 0 && count >= most)?.[2];
+}
+
+const SAME_TROUBLE = 3;
+
+/**
+ * Why a project is to take on no new story. A stopped run holds no place, so a wrong key or a broken base would
+ * otherwise fail the whole backlog, one story after another.
+ */
+export function pileUpIn(project: string, mirrors: readonly Mirror[], caps: Caps): string | undefined {
+  const stopped = mirrors.filter((mirror) => mirror.project === project && mirror.state === "stopped");
+  if (caps.stopped > 0 && stopped.filter(({ runId }) => runId).length >= caps.stopped)
+    return `${project} is at its limit of ${plural(caps.stopped, "stopped run")}`;
+  const troubles = stopped.flatMap(({ question }) =>
+    question?.retry === "start" || question?.reason === "infra" ? question.summary : [],
+  );
+  const common = troubles.find((trouble) => troubles.filter((other) => other === trouble).length >= SAME_TROUBLE);
+  return common && `${SAME_TROUBLE} stories of ${project} wait for the same thing to be put right: ${common}`;
 }
 
 const PRIORITIES = ["highest", "high", "medium", "", "low", "lowest"];

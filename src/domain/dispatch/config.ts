@@ -9,7 +9,12 @@ import { DEFAULT_ROUTE } from "./ref.js";
 
 const table = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape, { error: "a table" });
 const cap = count(0, 10_000).optional();
-const capsSchema = table({ max_concurrent_runs: cap, max_open_delivered_prs: cap, max_open_delivered_prs_total: cap });
+const capsSchema = table({
+  max_concurrent_runs: cap,
+  max_open_delivered_prs: cap,
+  max_open_delivered_prs_total: cap,
+  max_stopped_runs: cap,
+});
 
 const orchestrator = capsSchema
   .extend({
@@ -66,6 +71,7 @@ export const capsInForceSchema = z.object({
   runs: z.int(),
   openPrs: z.int(),
   openPrsTotal: z.int(),
+  stopped: z.int(),
 });
 export type Caps = z.infer<typeof capsInForceSchema>;
 
@@ -78,5 +84,6 @@ export function capsOf({ orchestrator: host, projects }: DispatchConfig, slug: s
     runs: own.max_concurrent_runs ?? 0,
     openPrs: own.max_open_delivered_prs ?? host.max_open_delivered_prs ?? 1,
     openPrsTotal: own.max_open_delivered_prs_total ?? host.max_open_delivered_prs_total ?? 3,
+    stopped: own.max_stopped_runs ?? host.max_stopped_runs ?? 10,
   };
 }

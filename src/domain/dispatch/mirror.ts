@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { DECISIONS } from "../run/endings.js";
-import type { Place } from "./admission.js";
 import { trackerRefSchema } from "./ref.js";
 
 /** `queued`: it has been told to go on, and its project has no room. `done`: merged, or accepted as it is. */
@@ -64,24 +63,6 @@ export type Mirror = z.infer<typeof mirrorSchema>;
 
 export function newMirror(about: Omit<z.input<typeof mirrorSchema>, "format">): Mirror {
   return mirrorSchema.parse({ format: 1, ...about });
-}
-
-export function placeOf({ project, state, question }: Mirror): Place[] {
-  if (state === "preparing" || state === "working" || state === "delivering") return [{ project, use: "run" }];
-  return state === "delivered" ? [{ project, use: question ? "escalated pr" : "pr" }] : [];
-}
-
-const SAME_TROUBLE = 3;
-
-/** A wrong key or a missing image fails every story alike. A few are enough to show that, and the rest are kept back. */
-export function commonTrouble(project: string, mirrors: readonly Mirror[]): string | undefined {
-  const summaries = mirrors.flatMap(({ project: own, state, question }) =>
-    own === project && state === "stopped" && (question?.retry === "start" || question?.reason === "infra")
-      ? question.summary
-      : [],
-  );
-  const common = summaries.find((summary) => summaries.filter((other) => other === summary).length >= SAME_TROUBLE);
-  return common && `${SAME_TROUBLE} stories of ${project} wait for the same thing to be put right: ${common}`;
 }
 
 /** Why a tracker's story has no run. One that is `passing` is tried again by itself. */
