@@ -1,10 +1,8 @@
-import { resolve } from "node:path";
 import { projectLayer } from "../adapters/git/base-commit.js";
 import { Checkout } from "../adapters/git/checkout.js";
 import { CommitFiles } from "../adapters/git/commit-files.js";
 import { readHostConfig } from "../adapters/host/config.js";
 import { findBase, reachRemote } from "../adapters/remote.js";
-import { readStoryFile } from "../adapters/trackers/file.js";
 import { isMapping } from "../domain/documents.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
@@ -15,6 +13,7 @@ import { type Layer, type Resolved, resolveSettings } from "../domain/settings/r
 import { type LayerKind, SETTING_ROWS } from "../domain/settings/table.js";
 import { resolveTeam, type Team } from "../domain/settings/team.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
+import { readSource, repoAt, sourceNamed } from "./source.js";
 
 export interface Explanation extends Partial<Team> {
   /** By the setting's usual key. A mapping has an entry for each of its own keys. */
@@ -29,13 +28,15 @@ export interface Explanation extends Partial<Team> {
 
 /** The settings that a run would have, and where each comes from. It fetches the base, and starts nothing. */
 export async function explain(
-  options: SettingsOptions & { repo: string; story?: string | undefined },
+  options: SettingsOptions & { repo?: string | undefined; story?: string | undefined },
   env: Environment,
 ): Promise<Explanation> {
-  const checkout = await Checkout.find(resolve(options.repo), env);
-  const read = options.story === undefined ? undefined : await readStoryFile(options.story);
-  const task: Layer[] = read ? [{ kind: "task", source: read.path, values: read.story.metadata }] : [];
-  const layers = [...task, flagsLayer(options.settings), await readHostConfig(options.config, env)];
+  const read =
+    options.story === undefined
+      ? undefined
+      : await readSource(await sourceNamed(options.story, options, env), options, env);
+  const checkout = new Checkout(read?.repo ?? (await repoAt(options.repo, env)), env);
+  const layers = [...(read?.layers ?? []), flagsLayer(options.settings), await readHostConfig(options.config, env)];
   const base = await findBase(
     checkout,
     await reachRemote(checkout, env, { openPr: false }),

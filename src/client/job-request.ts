@@ -1,5 +1,3 @@
-import { resolve } from "node:path";
-import { Checkout } from "../adapters/git/checkout.js";
 import { readHostConfig } from "../adapters/host/config.js";
 import { exists } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
@@ -13,7 +11,7 @@ import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
 import { MAX_STORY_BYTES, type Story } from "../domain/story.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
 import { findRun } from "./run-index.js";
-import { readSource, type SourceOptions, sourceNamed } from "./source.js";
+import { lithosLayersFor, readSource, repoAt, type SourceOptions, sourceNamed } from "./source.js";
 
 export interface JobOptions extends SettingsOptions {
   /** `142`, `#142` or a PR's address. A review also takes `base..head` or a branch. */
@@ -54,7 +52,7 @@ export async function buildJobRequest(
   const unfit = [head, expectedBase].find((sha) => sha !== null && !/^[0-9a-f]{7,64}$/.test(sha));
   if (unfit !== undefined) throw new InputError(`"${unfit}" is not a commit. Give at least 7 of its hex digits.`);
 
-  const repo = (await Checkout.find(resolve(options.repo), env)).path;
+  const repo = await repoAt(options.repo, env);
   const { story, layers } = await layersOf(options, { home, env });
   const given = options.criteria;
   const criteria = typeof given === "object" ? await readTextFile(given.file, MAX_STORY_BYTES) : given;
@@ -70,8 +68,11 @@ export async function layersOf(
   context: { home: Home; env: Environment },
 ): Promise<{ story: Story | null; layers: Layer[] }> {
   const found = options.story === undefined ? undefined : await findStory(options.story, options, context);
+  const own = found?.layers ?? [];
+  const hasProject = own.some(({ kind }) => kind === "project");
   const layers = [
-    ...(found?.layers ?? []),
+    ...own,
+    ...(hasProject ? [] : await lithosLayersFor(await repoAt(options.repo, context.env), options, context.env)),
     flagsLayer(options.settings),
     await readHostConfig(options.config, context.env),
   ];

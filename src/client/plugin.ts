@@ -8,7 +8,7 @@ import { Successes } from "../adapters/run-store/idempotency.js";
 import { readMirror } from "../adapters/run-store/mirror-file.js";
 import { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
-import { Lithos } from "../adapters/trackers/lithos/client.js";
+import { type Lithos, withLithos } from "../adapters/trackers/lithos/client.js";
 import { projectLayers } from "../adapters/trackers/lithos/project-doc.js";
 import { reportRun } from "../adapters/trackers/lithos/report.js";
 import { appendedTo } from "../domain/brief.js";
@@ -151,9 +151,6 @@ export class PluginCall {
   }
 
   private async withLithos<T>(use: (lithos: Lithos) => Promise<T>): Promise<T | undefined> {
-    const { lithos: at } = await readTrackerConfig(this.options, this.courier.env);
-    if (!at) return undefined;
-    const lithos = new Lithos(at.url, at.agent);
-    return use(lithos).finally(() => lithos.close());
+    return withLithos((await readTrackerConfig(this.options, this.courier.env)).lithos, use);
   }
 }

@@ -1,3 +1,4 @@
+import { realpath } from "node:fs/promises";
 import { resolve } from "node:path";
 import { isIssueOf } from "../adapters/forges/detect.js";
 import { Checkout } from "../adapters/git/checkout.js";
@@ -6,6 +7,8 @@ import { exists } from "../adapters/host/files.js";
 import { reachForge } from "../adapters/remote.js";
 import { readStoryFile } from "../adapters/trackers/file.js";
 import { withTracker } from "../adapters/trackers/index.js";
+import { withLithos } from "../adapters/trackers/lithos/client.js";
+import { projectLayers } from "../adapters/trackers/lithos/project-doc.js";
 import { isOurRoute } from "../domain/dispatch/config.js";
 import { DEFAULT_ROUTE, parseIssueUrl, requireTaskId, type TrackerRef } from "../domain/dispatch/ref.js";
 import { taskLayer } from "../domain/dispatch/task.js";
@@ -55,6 +58,16 @@ export async function readSource(source: StorySource, options: SourceOptions, en
   const taskId = taskIdOf(repo, path ? { kind: "file", path } : { kind: "description", text: story.text });
   const layers: Layer[] = [{ kind: "task", source: path ?? "the description", values: story.metadata }];
   return { taskId, repo, story, storyPath: path, tracker: null, layers };
+}
+
+/** The settings in Lithos of the project that the host's TOML has for a checkout. */
+export async function lithosLayersFor(repo: string, options: SourceOptions, env: Environment): Promise<Layer[]> {
+  const { lithos, projects } = await readTrackerConfig(options, env);
+  for (const [slug, project] of lithos ? Object.entries(projects) : []) {
+    if ((await realpath(project.repo).catch(() => undefined)) === repo && !project.issues)
+      return (await withLithos(lithos, (server) => projectLayers(server, slug))) ?? [];
+  }
+  return [];
 }
 
 export async function repoAt(folder: string | undefined, env: Environment): Promise<string> {

@@ -3,11 +3,9 @@ import { page, tick } from "./github-discussion.js";
 
 export function issueHandlers({ example, user, label }) {
   function present({ number, title, body, state, author, labels, url, created_at, updated_at }) {
-    const { pull_request, ...template } = example("issues/get", 200);
+    const { pull_request, ...template } = example("issues/add-assignees", 201);
     return {
       ...template,
-      assignee: null,
-      closed_at: null,
       number,
       title,
       body,

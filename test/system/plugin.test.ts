@@ -180,6 +180,24 @@ describe.skipIf(lacks("bwrap", "temporal"))("a task by hand", () => {
     ]);
   });
 
+  test("has its project's settings from Lithos, as has a review in that project's checkout", async () => {
+    const repo = world.repo({ ".story-develop.yml": "develop_max_rounds: 2\ndevelop_test_command: 'true'\n" });
+    const metadata = { develop_review_profile: "minimal", develop_test_command: "echo of the doc; false" };
+    lithos.addProjectDoc(metadata, "projects/own/own-project-context.md");
+    const config = world.folder("config");
+    const models = '[story_develop.default_models]\nclaude = "opus"';
+    writeFileSync(config, `[orchestrator]\nlithos_url = "${lithos.url}"\n[projects.own]\nrepo = "${repo}"\n${models}`);
+    const id = lithos.addStory({ tags: ["project:own"], metadata: { project: null } });
+    expect((await world.json(["config", id, "-c", config])).json.settings).toMatchObject({
+      develop_test_command: { source: "projects/own/own-project-context.md in Lithos" },
+      develop_max_rounds: { value: 2 },
+    });
+    world.git(repo, "checkout", "-b", "feature");
+    world.commit(repo, { "a.txt": "a\n" });
+    const { stdout } = await world.cli(["review", "feature", "--ac", "It is there", "--repo", repo, "-c", config]);
+    expect(stdout).toMatch(/\(minimal\)[\s\S]*of the doc/);
+  });
+
   test("has its brief reviewed on demand, which writes nothing anywhere", async () => {
     const repo = world.repo();
     const first = world.git(repo, "rev-parse", "HEAD");

@@ -12,11 +12,11 @@ export function addConfig(program: Command): void {
   const command = program
     .command("config")
     .description("print the settings that a run would have, each with the layer it comes from")
-    .argument("[story]", "a story, whose frontmatter is the strongest layer")
-    .option("--repo <DIR>", "the git checkout", ".")
+    .argument("[story]", "a story file, a Lithos task or an issue, whose own settings are the strongest layer")
+    .option("--repo <DIR>", "the git checkout; by default the current folder, or a Lithos task's project's")
     .option("--json", "print them as JSON");
   example(addSettingFlags(command), "story-develop config story.md --repo ~/code/app");
-  command.action(async (story: string | undefined, flags: { repo: string; config?: string; json?: boolean }) => {
+  command.action(async (story: string | undefined, flags: { repo?: string; config?: string; json?: boolean }) => {
     const { StoryClient } = await import("../../client/index.js");
     const explanation = await new StoryClient().explain({
       story,

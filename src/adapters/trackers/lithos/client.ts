@@ -97,3 +97,12 @@ export class Lithos {
     return client;
   }
 }
+
+/** Does nothing where no Lithos is configured. */
+export async function withLithos<T>(
+  at: { url: string; agent: string } | null,
+  use: (lithos: Lithos) => Promise<T>,
+): Promise<T | undefined> {
+  const lithos = at && new Lithos(at.url, at.agent);
+  return lithos ? use(lithos).finally(() => lithos.close()) : undefined;
+}
