@@ -49,7 +49,7 @@ export async function runDaemon(options: DaemonOptions): Promise<void> {
 
 class Daemon {
   private readonly sending = new Mutex();
-  private alarm: { at: number; timer: NodeJS.Timeout } | undefined;
+  private alarm: NodeJS.Timeout | undefined;
   private lastPassAt = Date.now();
   private workers: Worker[] = [];
   private stopping: { failure?: Error } | undefined;
@@ -76,7 +76,7 @@ class Daemon {
     const host = await home.hostName();
     const dispatcher = new Dispatcher({
       ...{ ...setup, home, env, log, memory: await readMemory(home) },
-      wake: (afterMs) => this.wake(afterMs),
+      wake: () => this.wake(),
       wakeMirror: ({ taskId, taskDir, title, repo }, renew) =>
         this.send(() => courier.wakeMirror({ taskId, taskDir, host }, { title, repo, passEnv: setup.passEnv }, !renew)),
     });
@@ -175,17 +175,15 @@ class Daemon {
     this.wake();
   }
 
-  private wake(afterMs = 0): void {
-    const at = Date.now() + Math.max(afterMs, SETTLE_MS);
-    if (this.stopping || (this.alarm && this.alarm.at <= at)) return;
-    clearTimeout(this.alarm?.timer);
+  private wake(): void {
+    if (this.stopping || this.alarm) return;
     const ring = () => {
       this.alarm = undefined;
       this.send(() => this.wakeWorkflow()).catch((error: unknown) =>
         this.log.warn({ event: "temporal", cause: messageOf(error) }, "Temporal does not answer"),
       );
     };
-    this.alarm = { at, timer: setTimeout(ring, at - Date.now()) };
+    this.alarm = setTimeout(ring, SETTLE_MS);
   }
 
   private async wakeWorkflow(): Promise<void> {
@@ -205,7 +203,7 @@ class Daemon {
   private stop(cause: string, failure?: Error): void {
     if (this.stopping) return;
     this.stopping = { failure };
-    clearTimeout(this.alarm?.timer);
+    clearTimeout(this.alarm);
     this.log.info({ event: "stopping", cause }, "The daemon is stopping. Turns in progress carry on");
     for (const worker of this.workers) if (worker.getState() === "RUNNING") worker.shutdown();
   }

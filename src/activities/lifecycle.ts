@@ -97,7 +97,8 @@ export async function takeSignal(
     return { cursor: null, ignored: "The run's directory is gone." };
   }
   const before = await dir.read();
-  const effect = effectOf(before, await withEditedBrief(ref, before, signal), new Date().toISOString());
+  const meant = await withEditedBrief(ref, before, signal);
+  const effect = "ignored" in meant ? meant : effectOf(before, meant, new Date().toISOString());
   for (const step of "steps" in effect ? effect.steps : []) await host.record(dir, step);
   const run = await dir.read();
   if (currentStop(run)) host.release(dir);

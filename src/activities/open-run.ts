@@ -7,10 +7,13 @@ import { phaseOf } from "../domain/run/record.js";
 import { redact } from "../domain/text.js";
 import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
 import { createRun, furnish } from "./create-run.js";
-import { currentRequest } from "./dispatch/tracked-request.js";
+import { currentRequest, spendLabel } from "./dispatch/tracked-request.js";
 import type { Host, Workplace } from "./host.js";
 import { cursorOf } from "./lifecycle.js";
 import { planRun } from "./plan-run.js";
+
+/** One at each poll. An origin that cannot be fetched from may be down, or may have the wrong key for good. */
+const PASSING_TRIES = 30;
 
 /** The story's current run, or a new one if it has none. What the operator must fix is refused here, before any cost. */
 export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Refusal> {
@@ -18,7 +21,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
   const current = await (await taskDir.currentRun())?.read();
   if (current && phaseOf(current) !== "superseded") return cursorOf(task, current);
 
-  const refused = task.mirrored && (await taskDir.readRefusal());
+  const refused = task.mirrored ? await taskDir.readRefusal() : undefined;
   if (refused && !refused.passing) return { refused: refused.message };
   if (refused) await taskDir.writeRefusal(null);
 
@@ -28,14 +31,18 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
     const ordinal = (current?.plan.ordinal ?? 0) + 1;
     const { plan, gate, deliveredAs } = await planRun(host, await currentRequest(host, taskDir, env), ordinal, env);
     const fill = (place: Workplace) => (deliveredAs ? recordEarlierDelivery(place, deliveredAs) : furnish(place, gate));
-    return cursorOf(task, await createRun({ host, taskDir, env }, plan, fill));
+    const run = await createRun({ host, taskDir, env }, plan, fill);
+    await spendLabel(taskDir);
+    return cursorOf(task, run);
   } catch (error) {
-    const isFinal = error instanceof InputError && !(error instanceof UnreachableError);
     if (!(error instanceof InputError) && (!task.mirrored || error instanceof CancelledFailure)) throw error;
     const message = redact(messageOf(error), secretsIn(env));
+    const tries = (refused?.tries ?? 0) + 1;
+    const passing = (error instanceof UnreachableError || !(error instanceof InputError)) && tries < PASSING_TRIES;
     // Nobody may be watching, so its tracker is told, unless the trouble is of a kind that passes.
-    if (task.mirrored) await taskDir.writeRefusal({ message, at: new Date().toISOString(), passing: !isFinal });
-    return { refused: message, passing: !isFinal };
+    if (task.mirrored) await taskDir.writeRefusal({ message, at: new Date().toISOString(), passing, tries });
+    if (!passing) await spendLabel(taskDir);
+    return { refused: message, passing };
   }
 }
 

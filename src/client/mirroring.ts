@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { readTrackerConfig } from "../adapters/host/config.js";
 import type { Home } from "../adapters/host/home.js";
-import { allMirrors, createMirror, readMirror } from "../adapters/run-store/mirror-file.js";
+import { createMirror, readMirror } from "../adapters/run-store/mirror-file.js";
 import type { TaskDir } from "../adapters/run-store/task-dir.js";
 import { withTracker } from "../adapters/trackers/index.js";
 import { newMirror } from "../domain/dispatch/mirror.js";
@@ -10,6 +11,8 @@ import { InputError, UnreachableError } from "../domain/errors.js";
 import type { StoryRequest } from "../domain/run/plan.js";
 import type { RunRecord } from "../domain/run/record.js";
 import type { Order } from "./orders.js";
+import { hostFileOf } from "./request.js";
+import { slugOf } from "./source.js";
 
 // What a command does for a story that has a tracker.
 
@@ -17,9 +20,10 @@ import type { Order } from "./orders.js";
 export async function takeUp(
   { home, env }: { home: Home; env: Environment },
   taskDir: TaskDir,
-  { taskId, tracker, repo, story }: StoryRequest,
+  request: StoryRequest,
   order: Order | undefined,
 ): Promise<void> {
+  const { taskId, tracker, repo, story } = request;
   const name = order?.name;
   if (!tracker || name === "abandon" || name === "pause" || name === "steer") return;
   await withTracker({ tracker, repo }, { env }, async (each) => {
@@ -31,11 +35,8 @@ export async function takeUp(
     if (!(error instanceof UnreachableError)) throw error;
   });
   await taskDir.writeRefusal(null);
-  const named = story.metadata.project;
-  const project =
-    typeof named === "string"
-      ? named
-      : ((await allMirrors(home)).find((other) => other.repo === repo)?.project ?? repo);
+  const config = await readTrackerConfig({ config: hostFileOf(request) }, env).catch(() => undefined);
+  const project = (config && (await slugOf(repo, config))) ?? repo;
   const pending = name && typeof order.argument.when === "number" ? { name, argument: order.argument } : null;
   await createMirror(
     home,

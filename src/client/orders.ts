@@ -1,6 +1,8 @@
 import { Checkout } from "../adapters/git/checkout.js";
 import { reachRemote } from "../adapters/remote.js";
 import { RunDir } from "../adapters/run-store/run-dir.js";
+import { TaskDir } from "../adapters/run-store/task-dir.js";
+import { editedDraft } from "../adapters/trackers/lithos/brief.js";
 import { CODER, type Tool } from "../domain/agents.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
@@ -69,7 +71,8 @@ export function orderFor({ record }: RunSnapshot, name: SignalName, argument: Si
 }
 
 export async function resumeOrder(run: RunSnapshot, options: ResumeOptions, env: Environment): Promise<Order> {
-  const { rounds, maxRounds, maxCostUsd, models, openPr, base, image, description, addendum } = options;
+  const { rounds, maxRounds, maxCostUsd, models, openPr, base, image, description } = options;
+  const addendum = options.addendum ?? (await editedDraft(new TaskDir(new RunDir(run.dir).taskPath), run.record));
   const { plan } = run.record;
   const restated = description !== undefined && description.trim() !== plan.story.text;
   const said = [options.answer ?? [], restated ? `The story now reads:\n\n${description}` : []].flat();

@@ -2,7 +2,7 @@ import { realpath } from "node:fs/promises";
 import { resolve } from "node:path";
 import { isIssueOf } from "../adapters/forges/detect.js";
 import { Checkout } from "../adapters/git/checkout.js";
-import { readTrackerConfig } from "../adapters/host/config.js";
+import { readTrackerConfig, type TrackerConfig } from "../adapters/host/config.js";
 import { exists } from "../adapters/host/files.js";
 import { reachForge } from "../adapters/remote.js";
 import { readStoryFile } from "../adapters/trackers/file.js";
@@ -62,12 +62,17 @@ export async function readSource(source: StorySource, options: SourceOptions, en
 
 /** The settings in Lithos of the project that the host's TOML has for a checkout. */
 export async function lithosLayersFor(repo: string, options: SourceOptions, env: Environment): Promise<Layer[]> {
-  const { lithos, projects } = await readTrackerConfig(options, env);
-  for (const [slug, project] of lithos ? Object.entries(projects) : []) {
-    if ((await realpath(project.repo).catch(() => undefined)) === repo && !project.issues)
-      return (await withLithos(lithos, (server) => projectLayers(server, slug))) ?? [];
-  }
-  return [];
+  const config = await readTrackerConfig(options, env);
+  const slug = await slugOf(repo, config);
+  if (!slug || config.projects[slug]?.issues) return [];
+  return (await withLithos(config.lithos, (lithos) => projectLayers(lithos, slug))) ?? [];
+}
+
+/** The host's name for the project of a checkout. */
+export async function slugOf(repo: string, { projects }: TrackerConfig): Promise<string | undefined> {
+  for (const [slug, project] of Object.entries(projects))
+    if ((await realpath(project.repo).catch(() => undefined)) === repo) return slug;
+  return undefined;
 }
 
 export async function repoAt(folder: string | undefined, env: Environment): Promise<string> {

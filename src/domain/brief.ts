@@ -46,8 +46,8 @@ export function readDraft(draft: string): { items: BriefItem[]; problems: string
 
 /** Whether a draft can go to the coder with nobody's approval. */
 export function passesUnheld(draft: string, { passFacts }: Brief): boolean {
-  const { items, problems } = readDraft(draft);
-  return passFacts && problems.length === 0 && items.every(({ kind }) => kind === "fact");
+  // A scope cut or a decision counts however it is laid out.
+  return passFacts && readDraft(draft).problems.length === 0 && !/\b[SD]\d{1,3}\b|\bBasis\W{0,2}:/.test(draft);
 }
 
 export const approvalsSchema = z

@@ -22,14 +22,15 @@ export async function watch(ref: TaskRef): Promise<{ state: string }> {
   const board = new Board({ hasRounds: false });
   const control = (summary: string) => stepsOn(ref.host, "control", summary);
   const end = () => CancellationScope.nonCancellable(() => control("stop watching").endWatch(ref));
-  let resumed = false;
-  setHandler(defineSignal("resume"), () => {
-    resumed = true;
+  /** True, or the id of the one question that the signal answers. */
+  let resumed: boolean | string = false;
+  setHandler(defineSignal<[{ question?: unknown }?]>("resume"), (argument) => {
+    resumed = resumed === true || typeof argument?.question !== "string" || argument.question.slice(0, 100);
   });
 
   try {
     while (resumed || hasRoomInHistory()) {
-      const resume = resumed;
+      const resume: boolean | string = resumed;
       resumed = false;
       const next = await control("look at the PR").pollPr(ref, resume).catch(afterError);
       board.showWatch(next);
@@ -39,7 +40,7 @@ export async function watch(ref: TaskRef): Promise<{ state: string }> {
         await control(`after ${next.summary}`)
           .settleJob(ref, next.job, outcome)
           .catch((error) => sleep(afterError(error).ms));
-      else await condition(() => resumed, next.ms, { summary: "until the next look" });
+      else await condition(() => resumed !== false, next.ms, { summary: "until the next look" });
     }
   } catch (error) {
     if (isCancellation(error)) {

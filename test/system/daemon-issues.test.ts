@@ -106,7 +106,8 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("an issue", () =
         run_id: json.run_id,
         phase: "delivered",
       });
-      await repo.close(number);
+      // It is deleted.
+      repo.repo.issues.pop();
       await eventually(() => inHand(world).length === 0, "the end");
     }));
 });

@@ -84,6 +84,10 @@ describe.skipIf(lacks("bwrap", "temporal")).concurrent("the daemon", () => {
       "held_for_brief_review",
     ]);
     await daemon.logged({ event: "notified" });
+    const { description } = brief;
+    brief.description = "No headings.";
+    expect((await world.json(["resume", id])).json.error.message).toContain("has lost one of the two headings");
+    brief.description = description;
     await whileDead(() => {
       repo.push("main", { "later.txt": "" });
       lithos.call("task_update", { task_id: brief.id, description: brief.description.replace("English", "Welsh") });
@@ -195,11 +199,14 @@ describe.skipIf(lacks("bwrap", "temporal")).concurrent("the daemon", () => {
       { status: "open", metadata: { gate_type: "pr", delivered_approval: false } },
     ]);
 
+    const watched = (state) => eventually(async () => (await world.json(["watch"])).json[0].state === state, state);
     await repo.close(1);
     await answer("Needs human", "pr_closed_unmerged");
-    await eventually(() => pr.status === "completed");
+    await watched("closed");
+    expect(pr.status).toBe("completed");
     await repo.reopen(1);
     await eventually(() => pr.status === "open" && !lithos.gateOf(id, "Needs human"), "the PR's gate to be open again");
+    await watched("awaiting_review");
     await repo.close(1);
     world.script(objecting);
     (await answer("Needs human", "pr_closed_unmerged")).complete();
@@ -253,6 +260,7 @@ describe.skipIf(lacks("bwrap", "temporal")).concurrent("the daemon", () => {
     lithos.call("task_update", { task_id: malformed, metadata: { develop_max_rounds: null } });
     lithos.call("task_complete", { task_id: (await host.gate(malformed, "Needs human")).id });
     await daemon.logged({ task_id: malformed, state: "queued" });
+    expect(lithos.claimsOf(malformed)).toHaveLength(1);
     await repo.merge(1);
     await host.gate(malformed, "Awaiting merge");
     expect([started().length, prompted(world).length]).toEqual([3, 3]);

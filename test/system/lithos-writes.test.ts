@@ -1,9 +1,12 @@
 // The Lithos adapter on the stand-in, cut off at every call that it makes.
+
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { withLithos } from "../../src/adapters/trackers/lithos/client.js";
+import { lithosQueue } from "../../src/adapters/trackers/lithos/queue.js";
 import { LithosTracker } from "../../src/adapters/trackers/lithos/tracker.js";
 import { newMirror } from "../../src/domain/dispatch/mirror.js";
 import { situationOf } from "../../src/domain/dispatch/situation.js";
-import { startLithos } from "../support/lithos.js";
+import { startLithos, TRIGGER } from "../support/lithos.js";
 import { delivery, plan, record, review, round, signal, stop } from "../support/records.js";
 
 let lithos;
@@ -91,6 +94,20 @@ describe("a story's writes to Lithos", () => {
         expect({ ...(await live(cut, fault)), calls }, `${fault} ${cut}`).toEqual({ ...whole, calls });
     }
   }, 200_000);
+
+  test("keep a stopped story for the host that has its run", async () => {
+    const { id, tracker, at } = story();
+    await tracker.show(...at([STOPPED]));
+    lithos.call("task_complete", { task_id: lithos.gatesOf(id)[0].id });
+    const offeredTo = (agent) =>
+      withLithos({ url: lithos.url, agent }, async (server) =>
+        (await lithosQueue(server, [{ name: "develop", match: { tags: [TRIGGER] } }]).offers()).some(
+          ({ taskId }) => taskId === id,
+        ),
+      );
+    expect([await offeredTo("us"), await offeredTo("them")]).toEqual([true, false]);
+    await tracker.close();
+  });
 
   test("are told from a person's: only their completing a gate is an answer, and not while something else blocks", async () => {
     const { id, tracker, at } = story();

@@ -180,9 +180,27 @@ describe.skipIf(lacks("bwrap", "temporal"))("a task by hand", () => {
     ]);
   });
 
+  test("that stops and is developed again during an outage has both runs told afterwards", async () => {
+    const id = lithos.addStory();
+    world.script(() => {
+      lithos.down = true;
+      return `touch other\n${coderDone()}`;
+    });
+    const first = await world.json(["run", "--task-id", id, "--repo", world.repo(), ...QUICK], env());
+    expect([first.exitCode, first.stderr]).toEqual([1, expect.stringContaining("Its tracker has not been told yet")]);
+    expect((await world.json(["redevelop", id])).stderr).toContain("Lithos does not answer");
+    world.script(() => `touch other\n${coderDone()}`);
+    lithos.down = false;
+    const second = await world.json(["redevelop", id]);
+    expect(lithos.findingsOf(id).flatMap((text) => /^\[DevelopResult\].*\nRun (\w+)/.exec(text)?.[1] ?? [])).toEqual([
+      first.json.run_id,
+      second.json.run_id,
+    ]);
+  });
+
   test("has its project's settings from Lithos, as has a review in that project's checkout", async () => {
     const repo = world.repo({ ".story-develop.yml": "develop_max_rounds: 2\ndevelop_test_command: 'true'\n" });
-    const metadata = { develop_review_profile: "minimal", develop_test_command: "echo of the doc; false" };
+    const metadata = { develop_review_profile: "minimal", develop_test_command: "test ! -e a.txt" };
     lithos.addProjectDoc(metadata, "projects/own/own-project-context.md");
     const config = world.folder("config");
     const models = '[story_develop.default_models]\nclaude = "opus"';
@@ -195,7 +213,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a task by hand", () => {
     world.git(repo, "checkout", "-b", "feature");
     world.commit(repo, { "a.txt": "a\n" });
     const { stdout } = await world.cli(["review", "feature", "--ac", "It is there", "--repo", repo, "-c", config]);
-    expect(stdout).toMatch(/\(minimal\)[\s\S]*of the doc/);
+    expect(stdout).toMatch(/\(minimal\)[\s\S]*check test: failed/);
   });
 
   test("has its brief reviewed on demand, which writes nothing anywhere", async () => {

@@ -2,9 +2,10 @@ import { describe, expect, test } from "vitest";
 import { settingsOfRoute } from "../../src/cli/route-flags.js";
 import { briefFor, framed, passesUnheld, readDraft, unframed, withAddendum } from "../../src/domain/brief.js";
 import { byPriority, heldBy, pileUpIn } from "../../src/domain/dispatch/admission.js";
-import { consequenceOf, stillPending } from "../../src/domain/dispatch/answers.js";
+import { consequenceOf, impliedAnswer, stillPending } from "../../src/domain/dispatch/answers.js";
 import { capsOf, dispatchConfigOf, lithosUrlOf } from "../../src/domain/dispatch/config.js";
 import { commandIn, statusComment } from "../../src/domain/dispatch/issue-text.js";
+import { sight } from "../../src/domain/dispatch/memory.js";
 import { newMirror } from "../../src/domain/dispatch/mirror.js";
 import { situationOf } from "../../src/domain/dispatch/situation.js";
 import { parseTaskFile, storyOfTask, taskLayer, taskSchema } from "../../src/domain/dispatch/task.js";
@@ -181,6 +182,12 @@ describe("a stop", () => {
     );
   });
 
+  test("on a local branch is developed again when its story is found ready once more", () => {
+    expect(impliedAnswer(mirrorOf(), situation([delivery(null), stop(1, 1, "approved")]))).toEqual({
+      verb: "redevelop",
+    });
+  });
+
   test("that was delivered with no gate keeps its human one", () => {
     const stopped = [stop(1, 1, "max_rounds")];
     const delivered = [
@@ -213,6 +220,12 @@ describe("a stop", () => {
   });
 });
 
+test("an issue that is closed, edited and reopened is known to have been edited", () => {
+  const [sightings, issue] = [{}, { number: 1, title: "T", body: "Harmless.", updatedAt: "first" }];
+  for (const listed of [[issue], [], [{ ...issue, body: "Not so.", updatedAt: "later" }]]) sight(sightings, listed, 1);
+  expect(sightings[1].editedAt).toBe("later");
+});
+
 describe("an issue's comments", () => {
   test.each([
     ["/story deliver", { verb: "deliver", text: "" }],
@@ -221,7 +234,7 @@ describe("an issue's comments", () => {
     ["/story", { unknown: true }],
     ["> /story abandon", undefined],
     ["Should we say\n/story abandon", undefined],
-    ["/storyboard deliver", undefined],
+    ["/story-develop seems stuck", undefined],
   ])("%j is %j", (body, command) => expect(commandIn(body)).toEqual(command));
 
   test("of ours show what an agent or the host said as text, and none of the host's folders", () => {
@@ -253,7 +266,8 @@ describe("a brief review", () => {
     ]);
     const [first, recheck] = [of({ brief_review: "junk" }), of({ brief_review: [{ base_sha: before }] })];
     expect([recheck.since, passesUnheld(FACT, first), passesUnheld(FACT, recheck)]).toEqual([before, false, true]);
-    expect(passesUnheld(`${FACT}\n- **D1. A choice.** Basis: taste.`, recheck)).toBe(false);
+    for (const more of ["- **D1. A choice.** Basis: taste.", "**S1. Drop the API.**", "  - **D1. Nested.**"])
+      expect(passesUnheld(`${FACT}\n${more}`, recheck)).toBe(false);
   });
 
   test("comes back from its gate whole, and adds no criterion and no edit to its story", () => {

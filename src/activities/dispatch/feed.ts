@@ -11,22 +11,20 @@ const PATIENCE_MS = 2000;
 export class Feed {
   private asking: Promise<Offer[]> | undefined;
   private askAt = 0;
+  private last: Offer[] = [];
   private trouble: string | undefined;
 
   constructor(
     readonly queue: Queue,
     /** The least time between two looks at it. */
     private readonly restMs: number,
-    private readonly context: { log: Logger; wake(afterMs?: number): void },
+    private readonly context: { log: Logger; wake(): void },
   ) {}
 
-  /** Nothing while it is resting or slow, and the daemon is then woken for it. */
+  /** While it rests, what it last had. While it is slow, nothing, and the daemon is woken when it has answered. */
   async offers(): Promise<Offer[]> {
     const { wake } = this.context;
-    if (!this.asking && Date.now() < this.askAt) {
-      wake(this.askAt - Date.now());
-      return [];
-    }
+    if (!this.asking && Date.now() < this.askAt) return this.last;
     this.asking ??= this.ask();
     const { asking } = this;
     const offers = await Promise.race([asking, sleep(PATIENCE_MS, undefined, { ref: false })]);
@@ -39,16 +37,17 @@ export class Feed {
     const { log } = this.context;
     const tracker = this.queue.name;
     try {
-      const offers = await this.queue.offers();
+      this.last = await this.queue.offers();
       if (this.trouble) log.info({ event: "tracker_up", tracker }, `${tracker} answers again`);
       this.trouble = undefined;
       this.askAt = Date.now() + this.restMs;
-      return offers;
+      return this.last;
     } catch (error) {
       const cause = messageOf(error);
       if (cause !== this.trouble)
         log.warn({ event: "tracker_down", tracker, cause }, `${tracker} cannot be read, and is waited for`);
       this.trouble = cause;
+      this.last = [];
       this.askAt = Date.now() + (rateLimitWait(error) ?? this.restMs);
       return [];
     }

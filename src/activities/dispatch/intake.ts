@@ -32,7 +32,7 @@ export interface DaemonContext {
   pollMs: number;
   log: Logger;
   /** Asks for another pass. */
-  wake(afterMs?: number): void;
+  wake(): void;
   /** Starts a story's mirror unless it is open, and has it look. `renew` gives it the daemon's credentials. */
   wakeMirror(mirror: Mirror, renew: boolean): Promise<void>;
 }

@@ -61,7 +61,7 @@ export async function syncMirror(host: Host, ref: TaskRef, first: boolean): Prom
   if (next.do === "watch") {
     await host.credentials.copy(ref.taskId, next.id);
     const task = { taskId: next.id, taskDir: host.home.watches, host: ref.host };
-    const order = next.resume ? { name: "resume", argument: {} } : null;
+    const order = next.answers ? { name: "resume", argument: { question: next.answers } } : null;
     return {
       ...shown,
       ms: order ? AFTER_ORDER_MS : ms,

@@ -20,7 +20,7 @@ import type { Host } from "../host.js";
 export type Next =
   | { do: "end" | "wait" | "look again" }
   | { do: "story"; order?: PendingOrder | "cancel" }
-  | { do: "watch"; id: string; resume: boolean };
+  | { do: "watch"; id: string; answers?: string | undefined };
 
 interface Setting {
   host: Host;
@@ -50,7 +50,9 @@ export class Sync {
     if (mirror.pending) return { do: "story", order: mirror.pending };
     // The caps count on this, whether or not the tracker answers.
     if (!mirror.fresh && !(mirror.state === "queued" && situation.question)) mirror.state = situation.state;
-    mirror.runId = situation.run?.plan.runId ?? null;
+    const runId = situation.run?.plan.runId ?? null;
+    if (mirror.runId && mirror.runId !== runId) mirror.superseded.push(mirror.runId);
+    mirror.runId = runId;
 
     const heard = await tracker.hear(situation, mirror);
     if (heard && "closed" in heard) {
@@ -58,6 +60,8 @@ export class Sync {
       if (situation.pr) situation = await this.look();
       return this.giveUp(situation, heard.closed);
     }
+    // What it was found ready for depends on what became of its PR.
+    if (mirror.fresh && situation.pr && !mirror.pr) return { do: "wait" };
     const implied = mirror.fresh && impliedAnswer(mirror, situation);
     if (implied) return this.obey(situation, implied);
     mirror.fresh = false;
@@ -66,6 +70,8 @@ export class Sync {
     // The command that was refused has said why.
     if (!mirror.route && !this.facts.run && this.facts.refusal) return this.withdraw(null);
 
+    // Its answer has been taken back, so it gives up its claim.
+    if (mirror.state === "queued" && !heard) mirror.shown = "";
     await this.show(situation);
     if (heard && "declined" in heard) return this.decline(situation, heard.declined, heard.why);
     if (heard) return this.obey(situation, heard.answer);
@@ -94,6 +100,14 @@ export class Sync {
   private async show(situation: Situation): Promise<void> {
     const { mirror } = this;
     const { state, run, question, watch } = situation;
+    for (const runId of mirror.superseded) {
+      const earlier = await this.taskDir
+        .run(runId)
+        .read()
+        .catch(() => undefined);
+      if (earlier) await this.tracker.recap(earlier);
+    }
+    mirror.superseded = [];
     if (question?.key !== mirror.question?.key) mirror.notice = null;
     const shown = digest([
       ...[state, pointOf(run), run && lastRound(run), run?.plan.addendum, question?.key],
@@ -103,7 +117,7 @@ export class Sync {
     Object.assign(mirror, await this.tracker.show(situation, mirror), { shown, shownAt: pointOf(run), question });
   }
 
-  private keepGoing({ state, pr, watch }: Situation): Next {
+  private keepGoing({ state, run, pr, watch }: Situation): Next {
     const { first, pollMs } = this.setting;
     const { refusal } = this.facts;
     if (state === "done" || state === "abandoned") return { do: "end" };
@@ -111,28 +125,29 @@ export class Sync {
       this.mirror.trouble = refusal?.message ?? null;
       return { do: refusal && !first && Date.now() - Date.parse(refusal.at) < pollMs ? "wait" : "story" };
     }
-    if (!first) return { do: "wait" };
-    if (state === "working" || state === "delivering") return { do: "story" };
-    return pr && watch && !isOver(watch.state)
-      ? { do: "watch", id: this.watchId(pr.number), resume: false }
-      : { do: "wait" };
+    // Closing a PR ended its watcher.
+    const unwatched = state === "delivered" && watch?.state === "closed" && this.mirror.pr?.state === "open";
+    if (pr && watch && (unwatched || (first && !isOver(watch.state))))
+      return { do: "watch", id: this.watchId(pr.number) };
+    return { do: first && run && phaseOf(run) !== "delivered" ? "story" : "wait" };
   }
 
   private async obey(situation: Situation, answer: Answer): Promise<Next> {
     const { mirror } = this;
     const consequence = consequenceOf(situation, answer);
     if ("ignored" in consequence) return this.decline(situation, answer, consequence.ignored);
-    if (spends(consequence)) {
-      if (!(await this.admit())) return { do: "wait" };
-      if (!(await this.tracker.hold())) return this.withdraw(null);
-    }
+    // With its gate completed the story is ready, and another host would develop it from the start.
+    const goesOn = spends(consequence) || answer.verb === "deliver";
+    if (goesOn && !(await this.tracker.hold())) return this.withdraw(null);
+    if (spends(consequence) && !(await this.admit())) return { do: "wait" };
     Object.assign(mirror, { fresh: false, notice: null, heard: answer.comment ?? mirror.heard });
     if ("order" in consequence) {
       if (consequence.order.name === "redevelop") await this.taskDir.writeRefusal(null);
       mirror.pending = consequence.order;
       return { do: "story", order: consequence.order };
     }
-    if (consequence.own === "watch") return { do: "watch", id: this.watchId(situation.pr?.number ?? 0), resume: true };
+    if (consequence.own === "watch")
+      return { do: "watch", id: this.watchId(situation.pr?.number ?? 0), answers: situation.watch?.needsHuman?.id };
     if (consequence.own === "start") await this.taskDir.writeRefusal(null);
     else mirror.ended = consequence.own;
     return { do: "look again" };

@@ -25,3 +25,10 @@ export async function currentRequest(host: Host, taskDir: TaskDir, env: Environm
   await taskDir.writeRequest({ ...request, story, layers });
   return { ...request, story, layers };
 }
+
+/** A label asks for one run. Whoever asks for another vouches for the text as it is then. */
+export async function spendLabel(taskDir: TaskDir): Promise<void> {
+  const request = await taskDir.readRequest().catch(() => undefined);
+  if (request?.tracker?.kind === "issue" && request.tracker.vouched)
+    await taskDir.writeRequest({ ...request, tracker: { ...request.tracker, vouched: undefined } });
+}

@@ -51,10 +51,10 @@ function settingsOf(watch: Watch): Settings {
 }
 
 /** One look at the PR. It never fails: what goes wrong is shown, and looked at again. */
-export async function pollPr(host: Host, ref: TaskRef, resume: boolean): Promise<WatchMove> {
+export async function pollPr(host: Host, ref: TaskRef, resume: boolean | string): Promise<WatchMove> {
   const stored = await readWatch(host.home, ref.taskId);
   if (!stored) return { move: "end", state: "stopped", detail: "" };
-  let watch = resume ? resumed(stored) : stored;
+  let watch = resume === true || resume === stored.needsHuman?.id ? resumed(stored) : stored;
   let env: Environment = {};
   let waitMs: number | undefined;
   try {

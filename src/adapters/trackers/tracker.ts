@@ -2,6 +2,7 @@ import type { Answer } from "../../domain/dispatch/answers.js";
 import type { Mirror } from "../../domain/dispatch/mirror.js";
 import type { TrackerRef } from "../../domain/dispatch/ref.js";
 import type { Situation } from "../../domain/dispatch/situation.js";
+import type { RunRecord } from "../../domain/run/record.js";
 import type { Layer } from "../../domain/settings/resolve.js";
 import type { Story } from "../../domain/story.js";
 
@@ -27,6 +28,8 @@ export interface Tracker {
   decline(situation: Situation, answer: Answer, why: string): Promise<void>;
   /** Brings the tracker in line with the situation, and gives what is to be remembered of that. */
   show(situation: Situation, mirror: Mirror): Promise<Partial<Mirror>>;
+  /** Tells what came of an earlier run, where the tracker keeps that. */
+  recap(run: RunRecord): Promise<void>;
   /** Leaves it open, for somebody else. */
   withdraw(why: string | null): Promise<void>;
   close(): Promise<void>;

@@ -40,8 +40,9 @@ export function stillPending({ pending }: Mirror, { run }: Situation): PendingOr
 /** What it means that a story with an earlier run has been found ready. */
 export function impliedAnswer({ tracker }: Mirror, { state, question }: Situation): Answer | undefined {
   if (state === "abandoned" || (state === "done" && tracker.kind === "lithos")) return { verb: "redevelop" };
-  const goesOn = state === "stopped" && question && question.reason !== "brief_review" && question.retry !== "accept";
-  return goesOn ? { verb: question.retry } : undefined;
+  if (state !== "stopped" || !question || question.reason === "brief_review") return undefined;
+  // Accepting it ended the story, which has been reopened since.
+  return { verb: question.retry === "accept" ? "redevelop" : question.retry };
 }
 
 export function spends(consequence: Consequence): boolean {

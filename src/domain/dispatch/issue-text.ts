@@ -9,7 +9,8 @@ import type { Situation } from "./situation.js";
 
 /** The command that a comment opens with. One that is quoted, or further down, is only being talked about. */
 export function commandIn(body: string): { verb: Decision; text: string } | { unknown: true } | undefined {
-  const [, word, text = ""] = /^`?\/story\b[^\S\n]*([a-z]*)`?[.:]?([\s\S]*)/i.exec(normaliseLines(body).trim()) ?? [];
+  const [, word, text = ""] =
+    /^`?\/story(?![\w-])[^\S\n]*([a-z]*)`?[.:]?([\s\S]*)/i.exec(normaliseLines(body).trim()) ?? [];
   if (word === undefined) return undefined;
   const verb = DECISIONS.find((decision) => decision === word.toLowerCase());
   return verb ? { verb, text: text.trim() } : { unknown: true };

@@ -1,9 +1,34 @@
 import { z } from "zod";
+import { digest } from "../gate/result.js";
 import { capsInForceSchema } from "./config.js";
 
 /** A label vouches for an issue's text as it was, so a change to that is noted. */
-const sightingSchema = z.object({ text: z.string(), editedAt: z.string().nullable() });
+const sightingSchema = z.object({ text: z.string(), editedAt: z.string().nullable(), goneAt: z.number().optional() });
 export type Sighting = z.infer<typeof sightingSchema>;
+
+const FORGET_MS = 365 * 24 * 3600_000;
+
+export function textOf({ title, body }: { title: string; body: string }): string {
+  return digest([title, body]);
+}
+
+/** Notes the labelled issues that are open. One that is not is remembered, since its author can close, edit and reopen it. */
+export function sight(
+  sightings: Record<string, Sighting>,
+  listed: readonly { number: number; title: string; body: string; updatedAt: string }[],
+  now: number,
+): void {
+  const numbers = new Set(listed.map(({ number }) => String(number)));
+  for (const [number, sighting] of Object.entries(sightings)) {
+    sighting.goneAt = numbers.has(number) ? undefined : (sighting.goneAt ?? now);
+    if (now - (sighting.goneAt ?? now) > FORGET_MS) delete sightings[number];
+  }
+  for (const issue of listed) {
+    const before = sightings[issue.number];
+    if (before?.text !== textOf(issue))
+      sightings[issue.number] = { text: textOf(issue), editedAt: before ? issue.updatedAt : null };
+  }
+}
 
 /** What the daemon keeps from one start to the next. A story that is told to go on reads its caps here. */
 export const memorySchema = z.object({

@@ -34,6 +34,8 @@ export const mirrorSchema = z.object({
   route: z.string().nullable(),
   state: z.enum(STATES).default("preparing"),
   runId: z.string().nullable().default(null),
+  /** Runs that gave way to another, perhaps before the tracker had heard how they ended. */
+  superseded: z.array(z.string()).default([]),
   /** It was found ready, so whatever an earlier run stopped for has been answered. */
   fresh: z.boolean().default(false),
   /** Sent again until the run has taken it. */
@@ -66,5 +68,10 @@ export function newMirror(about: Omit<z.input<typeof mirrorSchema>, "format">): 
 }
 
 /** Why a tracker's story has no run. One that is `passing` is tried again by itself. */
-export const refusalSchema = z.object({ message: z.string(), at: z.string(), passing: z.boolean() });
+export const refusalSchema = z.object({
+  message: z.string(),
+  at: z.string(),
+  passing: z.boolean(),
+  tries: z.int().optional(),
+});
 export type StoredRefusal = z.infer<typeof refusalSchema>;

@@ -14,7 +14,13 @@ const lithosRefSchema = z.object({
 });
 export type LithosRef = z.infer<typeof lithosRefSchema>;
 
-const issueRefSchema = z.object({ kind: z.literal("issue"), number: z.int(), url: z.string() });
+const issueRefSchema = z.object({
+  kind: z.literal("issue"),
+  number: z.int(),
+  url: z.string(),
+  /** A digest of the text that its label vouched for, until the run that the label asked for has begun. */
+  vouched: z.string().optional(),
+});
 export type IssueRef = z.infer<typeof issueRefSchema>;
 
 /** Where a story is kept, and its status mirrored. */

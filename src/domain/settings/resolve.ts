@@ -71,7 +71,7 @@ function lookUp(root: unknown, path: readonly PropertyKey[]): unknown {
 
 /** Metadata in which a tracker records a task's last run. */
 export const WRITTEN_BY_RUNS =
-  /^develop_(?:status|branch|run_id|rounds|cost_usd|pr_url|review_profile_used|review_panel|findings_by_severity|test_gate_verdict|deferred_tasks)$/;
+  /^develop_(?:status|agent|branch|run_id|rounds|cost_usd|pr_url|review_profile_used|review_panel|findings_by_severity|test_gate_verdict|deferred_tasks)$/;
 
 /** A near miss is refused, since a mistyped limit would be no limit. Other strangers may belong to other tools. */
 function unknownKeys(layer: Layer): string[] {

@@ -1,7 +1,6 @@
 import type { DispatchConfig } from "../../../domain/dispatch/config.js";
-import type { Sighting } from "../../../domain/dispatch/memory.js";
+import { type Sighting, sight, textOf } from "../../../domain/dispatch/memory.js";
 import type { Environment } from "../../../domain/environment.js";
-import { digest } from "../../../domain/gate/result.js";
 import { issueTaskIdOf } from "../../../domain/identity.js";
 import { markedWith } from "../../../domain/pr/claims.js";
 import type { Forge, Issue } from "../../forges/forge.js";
@@ -24,11 +23,6 @@ export function issueQueue({ project, repo, routes, sightings }: Watched, env: E
   let forge: Forge;
   let listed = new Map<string, { issue: Issue; labels: string[] }>();
 
-  function sight({ number, title, body, updatedAt }: Issue): void {
-    const [text, before] = [digest([title, body]), sightings[number]];
-    if (before?.text !== text) sightings[number] = { text, editedAt: before ? updatedAt : null };
-  }
-
   return {
     name: `the issues of ${project}`,
 
@@ -43,14 +37,24 @@ export function issueQueue({ project, repo, routes, sightings }: Watched, env: E
           const taskId = issueTaskIdOf(reached.ref, number);
           if (found.has(taskId)) continue;
           found.set(taskId, { issue, labels: match.tags });
-          sight(issue);
           const priority = labels.map((label) => /^priority[:/](.*)/i.exec(label)?.[1]).find(Boolean);
-          offers.push({ taskId, tracker: { kind: "issue", number, url }, title, project, route, priority, arrivedAt });
+          offers.push({
+            taskId,
+            tracker: { kind: "issue", number, url, vouched: textOf(issue) },
+            title,
+            project,
+            route,
+            priority,
+            arrivedAt,
+          });
         }
       }
       listed = found;
-      const numbers = new Set([...found.values()].map(({ issue }) => String(issue.number)));
-      for (const number of Object.keys(sightings)) if (!numbers.has(number)) delete sightings[number];
+      sight(
+        sightings,
+        [...found.values()].map(({ issue }) => issue),
+        Date.now(),
+      );
       return offers;
     },
 

@@ -1,4 +1,5 @@
 import { commandIn, statusComment } from "../../../domain/dispatch/issue-text.js";
+import { textOf } from "../../../domain/dispatch/memory.js";
 import type { Mirror } from "../../../domain/dispatch/mirror.js";
 import type { IssueRef } from "../../../domain/dispatch/ref.js";
 import type { Situation } from "../../../domain/dispatch/situation.js";
@@ -20,13 +21,18 @@ export async function statusAmong(forge: Forge, comments: readonly IssueComment[
 
 /** An issue on GitHub or Gitea. It has no claims, so one host is to watch a repository. */
 export class IssueTracker implements Tracker {
+  private gone = false;
+
   constructor(
     private readonly ref: IssueRef,
     private readonly forge: Forge,
   ) {}
 
   async fetch(): Promise<Fetched> {
-    const { title, body } = await this.read();
+    const { title, body, author } = await this.read();
+    const { vouched } = this.ref;
+    if (vouched && vouched !== textOf({ title, body }) && !(await this.forge.canWrite(author)))
+      throw new InputError("The issue has been edited since its label was put on. Read it before you try again.");
     return { story: storyOfText(title, body, `Issue #${this.ref.number}`), project: null, layers: [] };
   }
 
@@ -39,7 +45,11 @@ export class IssueTracker implements Tracker {
   }
 
   async hear({ question }: Situation, mirror: Mirror): Promise<Heard> {
-    if (!(await this.read()).open) return { closed: "The issue was closed." };
+    const issue = await this.find();
+    // A token that has lost its access is told 404 as well, and then cannot read the repository either.
+    if (!issue) await this.forge.obstacle();
+    this.gone = !issue;
+    if (!issue?.open) return { closed: `The issue was ${issue ? "closed" : "deleted"}.` };
     // A command cannot answer a question that the issue does not show yet.
     if (mirror.shown === null || (question && question.key !== mirror.question?.key)) return undefined;
     const all = await this.forge.issueComments(this.ref.number);
@@ -59,6 +69,7 @@ export class IssueTracker implements Tracker {
   async decline(): Promise<void> {}
 
   async show(situation: Situation, mirror: Mirror): Promise<Partial<Mirror>> {
+    if (this.gone) return {};
     const comments = await this.forge.issueComments(this.ref.number);
     const [status, text] = [await statusAmong(this.forge, comments), statusComment(situation, mirror.notice)];
     if (!status) await this.forge.comment(this.ref.number, text);
@@ -69,6 +80,8 @@ export class IssueTracker implements Tracker {
     const earlier = comments.filter(({ updatedAt }) => Date.parse(updatedAt) < shownAt);
     return isNew ? { heard: Math.max(mirror.heard, ...earlier.map(({ id }) => id)) } : {};
   }
+
+  async recap(): Promise<void> {}
 
   async withdraw(): Promise<void> {
     const status = await statusAmong(this.forge, await this.forge.issueComments(this.ref.number));
@@ -82,13 +95,19 @@ export class IssueTracker implements Tracker {
   async close(): Promise<void> {}
 
   private async read(): Promise<Issue> {
+    const issue = await this.find();
+    if (!issue) throw new InputError(`${this.ref.url} is not an issue, or the token cannot see it.`);
+    return issue;
+  }
+
+  private find(): Promise<Issue | undefined> {
     const { number, url } = this.ref;
-    const issue = await this.forge.issue(number).catch((error: unknown) => {
-      throw (statusOf(error) ?? 500) >= 500 || statusOf(error) === 401
+    return this.forge.issue(number).catch((error: unknown) => {
+      const status = statusOf(error) ?? 500;
+      if (status === 410) return undefined;
+      throw status >= 500 || status === 401
         ? new UnreachableError(`${url} cannot be read: ${messageOf(error)}`)
         : error;
     });
-    if (!issue) throw new InputError(`${url} is not an issue, or the token cannot see it.`);
-    return issue;
   }
 }

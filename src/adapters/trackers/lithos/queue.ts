@@ -4,14 +4,19 @@ import { projectOf } from "../../../domain/dispatch/task.js";
 import type { Offer, Queue } from "../tracker.js";
 import type { Lithos } from "./client.js";
 
+/** A task whose gate has been completed is left this long to the host that has its run. */
+const RESERVED_MS = 30 * 60_000;
+
 /** The ready tasks that have all of a route's tags. The first route that fits a task takes it. */
 export function lithosQueue(lithos: Lithos, routes: DispatchConfig["routes"]): Queue {
   const { url, agent } = lithos;
+  let firstSeen = new Map<string, number>();
   return {
     name: `Lithos at ${url}`,
 
     async offers() {
       const offers = new Map<string, Offer | null>();
+      const seen: typeof firstSeen = new Map();
       for (const { name: route, match } of routes) {
         for (const task of await lithos.everyTask("task_ready", { tags: match.tags })) {
           const { id, title, metadata, created_at: arrivedAt, claims } = task;
@@ -27,9 +32,12 @@ export function lithosQueue(lithos: Lithos, routes: DispatchConfig["routes"]): Q
             priority: metadata.priority,
             arrivedAt,
           };
-          if (!offers.has(id)) offers.set(id, taken ? null : offer);
+          if ((metadata.develop_agent ?? agent) !== agent) seen.set(id, firstSeen.get(id) ?? Date.now());
+          const reserved = Date.now() - (seen.get(id) ?? 0) < RESERVED_MS;
+          if (!offers.has(id)) offers.set(id, taken || reserved ? null : offer);
         }
       }
+      firstSeen = seen;
       return [...offers.values()].filter((offer) => offer !== null);
     },
 

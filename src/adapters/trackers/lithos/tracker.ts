@@ -8,7 +8,9 @@ import { projectOf, storyOfTask, type Task } from "../../../domain/dispatch/task
 import { humanGate, prGate } from "../../../domain/dispatch/wanted-gates.js";
 import { InputError } from "../../../domain/errors.js";
 import { digest } from "../../../domain/gate/result.js";
+import type { RunRecord } from "../../../domain/run/record.js";
 import type { Fetched, Heard, Tracker } from "../tracker.js";
+import { HEADING_LOST } from "./brief.js";
 import { Lithos, unless } from "./client.js";
 import { complete, Gates, reopen, wasEndedByUs } from "./gates.js";
 import { projectLayers } from "./project-doc.js";
@@ -65,14 +67,8 @@ export class LithosTracker implements Tracker {
     if (addendum !== undefined) return { answer: { ...answer, addendum } };
     return {
       declined: answer,
-      why: "Its description has lost one of the two headings that the addendum goes between.",
+      why: HEADING_LOST,
     };
-  }
-
-  /** The addendum as the operator has it in a brief review's gate. */
-  async draftIn(key: string): Promise<string | undefined> {
-    const gate = (await Gates.of(this.lithos, this.ref.id)).find(key);
-    return gate && unframed(gate.description);
   }
 
   async decline({ question }: Situation, _: Answer, why: string): Promise<void> {
@@ -95,7 +91,11 @@ export class LithosTracker implements Tracker {
     const pr =
       state === "delivered" && situation.pr ? await gates.ensure(prGate(story, situation, situation.pr)) : null;
     const human = question && (await gates.ensure(humanGate(story, situation, question, this.ref.route)));
-    await setMetadata(lithos, story, { needs_human_gate_id: human, pr_gate_id: pr });
+    await setMetadata(lithos, story, {
+      needs_human_gate_id: human,
+      pr_gate_id: pr,
+      develop_agent: human && this.ref.agent,
+    });
     if (question && human) await postNotes(lithos, story.id, questionNotes(situation, question, human));
     if (pr && watch) {
       const metadata = { reconciliation_state: watch.state, reconciliation_detail: watch.detail || null };
@@ -107,6 +107,11 @@ export class LithosTracker implements Tracker {
     if (state !== "preparing" && state !== "working") await this.release();
     const answered = retired.flatMap(({ id, metadata }) => (metadata.gate_type === "human" ? id : []));
     return { gates: { human, pr, retired: answered.length > 0 ? answered : mirror.gates.retired } };
+  }
+
+  async recap(run: RunRecord): Promise<void> {
+    const story = await this.lithos.task(this.ref.id);
+    if (story) await reportRun(this.lithos, story, run);
   }
 
   async withdraw(why: string | null): Promise<void> {
