@@ -10,7 +10,9 @@ import { readMemory } from "./adapters/run-store/mirror-file.js";
 import { followEvents } from "./adapters/trackers/lithos/events.js";
 import { Courier } from "./client/courier.js";
 import { type DaemonOptions, type DaemonSetup, readDaemonSetup } from "./client/daemon-setup.js";
+import { secretsIn } from "./domain/environment.js";
 import { codeOf, InputError, messageOf } from "./domain/errors.js";
+import { redact } from "./domain/text.js";
 import { runningEndpoint } from "./service/embedded.js";
 import { externalTemporal } from "./service/external.js";
 import { connect, createWorkers } from "./worker.js";
@@ -64,9 +66,11 @@ class Daemon {
     const { courier, setup, log } = this;
     const { home, env } = courier;
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => this.stop(signal));
-    const logger = new DefaultLogger("WARN", ({ message }) => {
-      // The daemon's own worker has an activity and nothing else.
-      if (!message.startsWith("No workflows registered")) log.warn({ event: "temporal" }, message);
+    const logger = new DefaultLogger("WARN", ({ message, meta }) => {
+      // The daemon's own worker has no workflows, and an activity's failure is how a run is stopped or a step retried.
+      if (/^(?:No workflows registered|Activity failed)/.test(message)) return;
+      const cause = meta?.error && redact(messageOf(meta.error), secretsIn(env));
+      log.warn({ event: "temporal", activity: meta?.activityType, cause }, message);
     });
     Runtime.install({
       logger,
@@ -105,6 +109,7 @@ class Daemon {
       { event: "started", trackers: dispatcher.trackers, projects: Object.keys(setup.config.projects) },
       "The daemon is running",
     );
+    for (const notice of setup.notices) log.warn({ event: "notice" }, notice);
     for (const name of setup.foreignRoutes)
       log.warn({ event: "route_ignored", route: name }, `The route ${name} runs another plugin`);
 
@@ -170,6 +175,7 @@ class Daemon {
         new Error("The embedded server has moved to another port. Start the daemon again."),
       );
     if (health === "running" && Date.now() - this.lastPassAt < 2 * this.setup.pollMs + 10_000) return;
+    if (health === "crashed") this.log.warn({ event: "temporal" }, "The embedded service is down, and is restarted");
     this.lastPassAt = Date.now();
     dispatcher.touch();
     this.wake();

@@ -3,7 +3,7 @@ import { exists } from "../adapters/host/files.js";
 import { removeTree } from "../adapters/host/trees.js";
 import { readMirror } from "../adapters/run-store/mirror-file.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
-import type { Ending, Signal } from "../domain/run/endings.js";
+import { CANCELLED, type Ending, type Signal } from "../domain/run/endings.js";
 import { awaitsBrief } from "../domain/run/plan.js";
 import { stageOf } from "../domain/run/progress.js";
 import {
@@ -109,9 +109,8 @@ export async function takeSignal(
 export async function recordCancel(host: Host, task: TaskRef): Promise<void> {
   const taskDir = new TaskDir(task.taskDir);
   const run = await (await taskDir.currentRun())?.read();
-  const summary = (await readMirror(host.home, task.taskId))?.halt ?? "Cancelled by the operator.";
-  if (task.mirrored && (!run || phaseOf(run) === "superseded"))
-    await taskDir.writeRefusal({ message: summary, at: new Date().toISOString(), passing: false });
+  const summary = (await readMirror(host.home, task.taskId))?.halt ?? CANCELLED;
+  if (task.mirrored && (!run || phaseOf(run) === "superseded")) await taskDir.callOff(summary);
   if (!run) return;
   const cursor = cursorOf(task, run);
   if (cursor.redispatchAt) await takeSignal(host, cursor.run, { id: `cancel-${cursor.stops}`, name: "pause" });

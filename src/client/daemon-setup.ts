@@ -21,6 +21,7 @@ export interface DaemonSetup {
   pollMs: number;
   passEnv: string[];
   foreignRoutes: string[];
+  notices: string[];
 }
 
 /** Reads and checks all that a daemon is configured with, before it starts anything. */
@@ -51,7 +52,15 @@ export async function readDaemonSetup({ env, settingsOf, ...where }: DaemonOptio
     resolveSettings(merged);
     layers.set(route.name, merged);
   }
-  const { pollSeconds, passEnv } = resolveSettings([host]).settings;
+  const { settings, notices } = resolveSettings([host]);
+  const { pollSeconds, passEnv } = settings;
   const foreignRoutes = config.routes.flatMap((route) => (isOurRoute(route) ? [] : route.name));
-  return { config: { ...config, routes }, layers, pollMs: Math.ceil(pollSeconds * 1000), passEnv, foreignRoutes };
+  return {
+    config: { ...config, routes },
+    layers,
+    pollMs: Math.ceil(pollSeconds * 1000),
+    passEnv,
+    foreignRoutes,
+    notices,
+  };
 }

@@ -8,8 +8,8 @@ import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
 import type { SignalName } from "../domain/run/endings.js";
 import { agentsOf, type StoryRequest } from "../domain/run/plan.js";
-import { currentStop, deliveryOf, type RunRecord, recordOf, turnsOf } from "../domain/run/record.js";
-import { effectOf, type SignalArgument } from "../domain/run/signals.js";
+import { currentStop, type RunRecord, recordOf, turnsOf } from "../domain/run/record.js";
+import { effectOf, isDeliveredInPart, type SignalArgument } from "../domain/run/signals.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
 import type { RunSnapshot } from "./report.js";
 
@@ -98,7 +98,7 @@ export async function deliverOrder(
   env: Environment,
 ): Promise<Order | undefined> {
   const { plan } = run.record;
-  if (run.phase === "delivered" && (deliveryOf(run.record)?.pr || !plan.forge || !openPr)) return undefined;
+  if (run.phase === "delivered" && !(openPr && isDeliveredInPart(run.record, gate ?? true))) return undefined;
   if (new RunDir(run.dir).pruned)
     throw new RefusedError(`Run ${plan.runId} has been pruned. Its branch is ${plan.branch} in ${plan.repo}.`, run);
   const order = orderFor(run, "deliver", { open_pr: openPr, base, gate });

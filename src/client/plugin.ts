@@ -133,8 +133,11 @@ export class PluginCall {
     const { plan } = run.record;
     const stop = currentStop(run.record);
     if (!stop) return UNPAUSE;
-    if (run.phase !== "waiting")
-      return run.result?.status === "succeeded" && plan.idempotencyKey === this.key ? "replay" : "develop";
+    if (run.phase !== "waiting") {
+      // A run that was delivered by hand has its PR, although it did not succeed.
+      const isDone = run.result?.status === "succeeded" || (run.result?.pr_url && isSameStory(plan, request.story));
+      return isDone && plan.idempotencyKey === this.key ? "replay" : "develop";
+    }
 
     const { resume } = this.file;
     const goOn = continuation(run, request);

@@ -1,5 +1,6 @@
+import { basename } from "node:path";
 import type { Home } from "../adapters/host/home.js";
-import { readMirror } from "../adapters/run-store/mirror-file.js";
+import { allMirrors, readMirror } from "../adapters/run-store/mirror-file.js";
 import { readConversation } from "../adapters/run-store/reports.js";
 import { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
@@ -7,6 +8,7 @@ import { pointOf } from "../domain/dispatch/situation.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
 import { isSameStory, settingsDigest } from "../domain/identity.js";
+import { CANCELLED } from "../domain/run/endings.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
 import { stopService } from "../service/embedded.js";
 import type { AgentActivity } from "./activity.js";
@@ -181,6 +183,9 @@ export class StoryClient {
     const [taskDir, run] = named instanceof TaskDir ? [named, undefined] : [taskDirOf(named), named];
     const redeveloping = run?.phase === "superseded" && (await taskDir.currentRunId()) === run.record.plan.runId;
     if (run?.result && !redeveloping && !redispatchAt(run.record)) return run;
+    // Between two tries at starting, a tracker's story has no workflow to cancel.
+    if ((!run || redeveloping) && (await readMirror(this.home, basename(taskDir.path))))
+      await taskDir.callOff(CANCELLED);
     const errand =
       run && !redeveloping
         ? { cancel: "always" as const }
@@ -233,6 +238,9 @@ export class StoryClient {
   async list(): Promise<(ListedRun & { watch: WatchReport | null })[]> {
     const runs = await listRuns(this.home, this.courier.notify);
     const watches = new Map((await this.pr.watches()).map((watch) => [watch.pr_url, watch]));
+    for (const { taskId, runId, question, trouble } of await allMirrors(this.home))
+      if (!runId)
+        this.courier.notify(`${taskId} has no run yet. ${trouble ?? question?.summary ?? "It is being prepared."}`);
     const open = runs.find(({ stage, resume_after }) => stage ?? resume_after);
     if (open && (await this.courier.backend.health()) !== "running")
       this.courier.notify(`The service is down, so no run is moving. To start it: story-develop resume ${open.run_id}`);

@@ -50,7 +50,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("an issue", () =
           await repo.say(number, "maintainer", "/story proceed");
           await status(number, /not followed. The commands are/);
           await repo.say(number, "maintainer", "/story resume Keep it\r\nshort.");
-          await status(number, /has opened http.*which its panel approved/);
+          await status(number, /has opened http.*which is approved/);
           const [pr, ...others] = await repo.pulls();
           expect([pr.body.match(/Closes #\d+/g), others]).toEqual([[`Closes #${number}`], []]);
           expect(world.model.turns[2].prompt).toContain("Keep it\nshort.");

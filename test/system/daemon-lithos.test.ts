@@ -36,7 +36,7 @@ const test = base.extend({
           world,
           `[orchestrator]\nlithos_url = "${lithos.url}/sse"\n${caps}\n[projects.demo]\nrepo = "${repo.checkout}"\n${ROUTE}`,
         ),
-      start: async () => daemons[daemons.push(await startDaemon(world)) - 1],
+      start: async (args = []) => daemons[daemons.push(await startDaemon(world, args)) - 1],
       gate: (id, title) => eventually(() => lithos.gateOf(id, title), `the gate ${title}`),
       runOf: async (id) => (await world.json(["attach", id, "--once"])).json,
     };
@@ -264,6 +264,34 @@ describe.skipIf(lacks("bwrap", "temporal")).concurrent("the daemon", () => {
     await repo.merge(1);
     await host.gate(malformed, "Awaiting merge");
     expect([started().length, prompted(world).length]).toEqual([3, 3]);
+  });
+
+  test("waits for a forge that is down until it is cancelled, and tries again with the flags of the next daemon", async ({
+    host,
+    expect,
+  }) => {
+    const { world, lithos, repo } = host;
+    host.configure();
+    world.script(approving());
+    const origin = world.git(repo.checkout, "remote", "get-url", "origin");
+    world.git(repo.checkout, "remote", "set-url", "origin", world.folder("gone"));
+    const id = lithos.addStory();
+    const first = await host.start(["--reviewer", "securty"]);
+    await first.logged({ state: "preparing", trouble: /Cannot fetch from origin/ });
+    expect([lithos.gatesOf(id), (await world.cli(["list"])).stderr]).toEqual([
+      [],
+      expect.stringContaining(`${id} has no run yet`),
+    ]);
+    await world.cli(["cancel", id]);
+    const gate = await host.gate(id, "Needs human");
+    expect(gate.metadata.escalation_summary).toBe("Cancelled by the operator.");
+
+    world.git(repo.checkout, "remote", "set-url", "origin", origin);
+    await first.end();
+    await (await host.start(["--reviewer", "security"])).logged({ event: "story" });
+    lithos.call("task_complete", { task_id: gate.id });
+    await host.gate(id, "Awaiting merge");
+    expect([prompted(world), lithos.gatesOf(id).length]).toEqual([["coder 1", "security 1"], 2]);
   });
 
   test("leaves a turn running at SIGTERM, and ends a run whose claim is lost or whose task is cancelled", async ({

@@ -99,6 +99,8 @@ describe.skipIf(lacks("bwrap", "temporal"))("a runner's call", () => {
     first.release();
     await untilState(run_dir, ({ status }) => status === "max_rounds");
     expect([await call(), prompted(world)]).toMatchObject([{ exitCode: 1, result: { run_id } }, ["coder 1"]]);
+    await world.cli(["deliver", run_id]);
+    expect((await call()).result).toMatchObject({ run_id, pr_url: expect.any(String) });
   });
 
   test("with bad input exits 20, and writes a result only once it knows its task", async () => {
@@ -171,6 +173,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a task by hand", () => {
     expect((await world.json(["run", "--task-id", id, "--repo", repo])).stderr).toContain("No Lithos is configured");
 
     expect([(await run(id)).exitCode, lithos.gateOf(id, "Awaiting merge").metadata.pr_number]).toEqual([0, 1]);
+    expect((await run(lithos.gatesOf(id)[0].id)).stderr).toContain(`is a gate, and not a story. Its story is ${id}`);
     expect([(await run(id)).exitCode, prompted(world)]).toEqual([0, ["coder 1"]]);
     expect((await run(local, "--no-pr", "--complete-on-approval")).exitCode).toBe(0);
     expect([lithos.tasks.get(local).status, lithos.gatesOf(local), inHand(world)]).toEqual([

@@ -80,6 +80,10 @@ describe("the daemon's configuration", () => {
   test.each([
     [{ projects: { a: {} } }, "projects.a.repo in config.toml is missing"],
     [{ routes: [{ name: "r", match: { tags: [] } }] }, "routes.0.match.tags in config.toml is []"],
+    [{ orchestator: {} }, "Did you mean orchestrator?"],
+    [{ orchestrator: { "lithos-url": "u", retain_failed_workdirs: true } }, "Did you mean orchestrator.lithos_url?"],
+    [{ projects: { a: { repo: "a", claude_config: "", issue: false } } }, "Did you mean projects.a.issues?"],
+    [{ projects: { a: { repo: "a", max_cost_usd: 5 } } }, "projects.a.max_cost_usd in config.toml has no effect there"],
     [{ routes: { name: "r" } }, "It must be a list of [[routes]] tables"],
   ])("names what is wrong with %j", (values, message) => expect(() => config(values)).toThrow(message));
 

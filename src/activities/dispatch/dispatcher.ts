@@ -80,6 +80,7 @@ export class Dispatcher {
       for (const mirror of mirrors) {
         const ids = [mirror.taskId, mirror.gates.human ?? [], mirror.gates.pr ?? []].flat();
         const before = this.gates.get(mirror.taskId);
+        if (before === undefined) await this.intake.adopt(mirror);
         if (touched === "all" || before !== ids.join() || ids.some((id) => touched.has(id)))
           await this.context.wakeMirror(mirror, before === undefined && mirror.route !== null);
         gates.set(mirror.taskId, ids.join());

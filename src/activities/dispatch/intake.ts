@@ -92,6 +92,16 @@ export class Intake {
     await this.complain(faults);
   }
 
+  /** Gives a story that an earlier daemon started this one's flags and host file, for its next run. */
+  async adopt({ taskDir: path, route }: Mirror): Promise<void> {
+    const [taskDir, layers] = [new TaskDir(path), this.context.layers.get(route ?? "")];
+    const request = layers && (await taskDir.readRequest().catch(() => undefined));
+    if (!request) return;
+    const wanted = [...trackerLayersOf(request), ...layers];
+    if (JSON.stringify(wanted) !== JSON.stringify(request.layers))
+      await taskDir.writeRequest({ ...request, layers: wanted });
+  }
+
   private async readCaps(project: string): Promise<Caps> {
     const { config, memory } = this.context;
     const onLithos = this.lithos && !config.projects[project]?.issues;
@@ -132,7 +142,7 @@ export class Intake {
       if (heldBy(project, [...memory.foreign, ...others.flatMap(placeOf)], caps)) return false;
       // The story is fetched in full when its run begins. An earlier run that goes on keeps the settings it was given.
       const earlier = await taskDir.readRequest().catch(() => undefined);
-      const kept = earlier?.layers.filter(({ kind }) => kind === "task" || kind === "project") ?? [];
+      const kept = earlier ? trackerLayersOf(earlier) : [];
       const story = earlier?.story ?? storyOfText(title, "", taskId);
       const request = { taskId, repo, tracker, story, storyPath: null, criteria: null };
       await taskDir.writeRequest(requestSchema.parse({ ...request, layers: [...kept, ...(layers.get(route) ?? [])] }));
@@ -164,6 +174,10 @@ export class Intake {
     this.said.set(about, what);
     this.context.log[level](fields, message);
   }
+}
+
+function trackerLayersOf({ layers }: { layers: Layer[] }): Layer[] {
+  return layers.filter(({ kind }) => kind === "task" || kind === "project");
 }
 
 function unknownProject(project: string | null, { projects }: TrackerConfig): InputError {

@@ -120,15 +120,15 @@ export class Sync {
   private keepGoing({ state, run, pr, watch }: Situation): Next {
     const { first, pollMs } = this.setting;
     const { refusal } = this.facts;
+    // Closing a PR ended its watcher.
+    const unwatched = state === "delivered" && watch?.state === "closed" && this.mirror.pr?.state === "open";
+    if (pr && watch && (unwatched || (first && !isOver(watch.state))))
+      return { do: "watch", id: this.watchId(pr.number) };
     if (state === "done" || state === "abandoned") return { do: "end" };
     if (state === "preparing") {
       this.mirror.trouble = refusal?.message ?? null;
       return { do: refusal && !first && Date.now() - Date.parse(refusal.at) < pollMs ? "wait" : "story" };
     }
-    // Closing a PR ended its watcher.
-    const unwatched = state === "delivered" && watch?.state === "closed" && this.mirror.pr?.state === "open";
-    if (pr && watch && (unwatched || (first && !isOver(watch.state))))
-      return { do: "watch", id: this.watchId(pr.number) };
     return { do: first && run && phaseOf(run) !== "delivered" ? "story" : "wait" };
   }
 

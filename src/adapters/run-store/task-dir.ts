@@ -63,6 +63,12 @@ export class TaskDir {
     await (refusal ? replaceFile(path, toJson(refusal)) : rm(path, { force: true }));
   }
 
+  /** Keeps a story that has no run from being tried again, until a person says so. */
+  async callOff(message: string): Promise<void> {
+    if ((await this.readRefusal())?.passing !== false)
+      await this.writeRefusal({ message, at: new Date().toISOString(), passing: false });
+  }
+
   readRefusal(): Promise<StoredRefusal | undefined> {
     return readJsonIfWhole(join(this.path, "refusal.json"), refusalSchema);
   }

@@ -32,6 +32,7 @@ function stateOf({ kind, phase, stage, develop_status: status, resume_after, wat
   if (phase === "waiting" && kind !== "story") return `stopped as ${status}`;
   if (phase === "waiting") return status === "approved" ? "approved, not delivered" : `${status}, needs you`;
   if (phase !== "delivered") return phase;
+  if (kind === "brief-review") return "reviewed";
   if (kind !== "story") return `finished as ${status}`;
   return `${status === "approved" ? phase : `delivered as ${status}`}${watch ? `; ${watch.state}` : ""}`;
 }

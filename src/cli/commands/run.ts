@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { StorySource } from "../../client/index.js";
+import type { StoryClient, StorySource } from "../../client/index.js";
 import { InputError } from "../../domain/errors.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
 import { addSettingFlags, settingsFrom } from "../setting-flags.js";
@@ -80,14 +80,19 @@ export function addRun(program: Command): void {
     }
     const { follow } = await import("../follow.js");
     await follow(flags, { pauses: true }, async (client) =>
-      client.run({ ...options, story: storyOf(named, flags), completeOnApproval: flags.completeOnApproval }),
+      client.run({
+        ...options,
+        story: await storyOf(client, named, flags),
+        completeOnApproval: flags.completeOnApproval,
+      }),
     );
   });
 }
 
-function storyOf(named: string | undefined, { description, taskId, taskJson }: RunFlags): StorySource {
+async function storyOf(client: StoryClient, named: string | undefined, flags: RunFlags): Promise<StorySource> {
+  const { description, taskId, taskJson } = flags;
   if ([named, description, taskId, taskJson].filter((each) => each !== undefined).length !== 1)
     throw new InputError("Give either a story file, an issue's URL, --description, --task-id or --task-json.");
-  if (named !== undefined) return /^https?:\/\//i.test(named) ? { issue: named } : { file: named };
+  if (named !== undefined) return client.sourceNamed(named, flags);
   return taskId === undefined ? { description: description ?? "" } : { taskId };
 }

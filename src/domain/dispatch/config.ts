@@ -1,7 +1,9 @@
+import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
-import type { Mapping } from "../documents.js";
+import { isMapping, type Mapping } from "../documents.js";
 import { InputError } from "../errors.js";
 import { parseOrSay } from "../settings/resolve.js";
+import { SETTING_ROWS } from "../settings/table.js";
 import { choice, count, listOf, text, yesNo } from "../settings/values.js";
 import { DEFAULT_ROUTE } from "./ref.js";
 
@@ -46,7 +48,30 @@ const configSchema = z.object({
 });
 export type DispatchConfig = z.infer<typeof configSchema>;
 
+const PROJECT_KEYS = new Set(SETTING_ROWS.map(([, row]) => row.project));
+
+/** A mistyped cap would be no cap, and a mistyped address would have the issues watched in place of Lithos. */
+function refuseNearMisses(table: unknown, shape: object, prefix: string, source: string): void {
+  const known = Object.keys(shape);
+  for (const key of Object.keys(isMapping(table) ? table : {})) {
+    const meant = closest(key.toLowerCase(), known);
+    if (!known.includes(key) && distance(key.toLowerCase(), meant) <= (meant.length > 6 ? 2 : 1))
+      throw new InputError(`${prefix}${key} in ${source} is not a setting. Did you mean ${prefix}${meant}?`);
+  }
+}
+
 export function dispatchConfigOf(values: Mapping, source: string): DispatchConfig {
+  refuseNearMisses(values, configSchema.shape, "", source);
+  refuseNearMisses(values.orchestrator, orchestrator.unwrap().shape, "orchestrator.", source);
+  refuseNearMisses(values.notifications, { on_needs_human: text }, "notifications.", source);
+  for (const [slug, own] of Object.entries(isMapping(values.projects) ? values.projects : {})) {
+    refuseNearMisses(own, project.shape, `projects.${slug}.`, source);
+    const setting = Object.keys(own ?? {}).find((key) => PROJECT_KEYS.has(key) || PROJECT_KEYS.has(`develop_${key}`));
+    if (setting)
+      throw new InputError(
+        `projects.${slug}.${setting} in ${source} has no effect there. Put it in the project's .story-develop.yml or context doc.`,
+      );
+  }
   const config = parseOrSay(configSchema, values, [], source);
   if (config.routes.length > 0) return config;
   return { ...config, routes: [{ name: DEFAULT_ROUTE.name, match: { tags: DEFAULT_ROUTE.tags } }] };

@@ -49,7 +49,7 @@ function headline({ state, run, pr, question }: Situation): string {
     case "stopped":
       return run ? `has stopped (\`${question?.reason}\`).` : "could not start.";
     case "delivered":
-      return `has opened ${pr?.url}, ${stop?.status === "approved" ? "which its panel approved" : "**without approval**"}.${question ? " It needs a person." : ""}`;
+      return `has opened ${pr?.url}, ${stop?.status === "approved" ? "which is approved" : "**without approval**"}.${question ? " It needs a person." : ""}`;
     case "done":
       return pr ? `is done: ${pr.url} is merged.` : "is done.";
     case "abandoned":

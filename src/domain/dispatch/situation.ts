@@ -74,13 +74,26 @@ export function situationOf(mirror: Mirror, { run: latest, refusal, watch }: Fac
       "stopped",
       kept?.retry === "redevelop"
         ? kept
-        : ask("delivery", `${pr.url} was opened without a PR gate.`, "accept", `watch ${pr.number}`),
+        : ask(
+            "delivery",
+            `${pr.url} was opened without a PR gate.`,
+            "accept",
+            `watch ${pr.number} --repo ${mirror.repo}`,
+          ),
     );
   }
   const trouble = watch?.state === "needs_human" && watch.needsHuman;
   return at(
     "delivered",
-    trouble ? ask(watchReason(trouble.reason), trouble.detail, "watch", `watch ${pr.number}`, trouble.id) : null,
+    trouble
+      ? ask(
+          watchReason(trouble.reason),
+          trouble.detail,
+          "watch",
+          `watch ${pr.number} --repo ${mirror.repo}`,
+          trouble.id,
+        )
+      : null,
   );
 }
 

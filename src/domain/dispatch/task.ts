@@ -16,6 +16,7 @@ export const taskSchema = z.object({
   status: orElse(z.string({ error: "text" }), "open"),
   tags: orElse(z.array(z.string({ error: "text" }), { error: "a list" }), []),
   metadata: orElse<Mapping>(z.record(z.string(), z.unknown(), { error: "an object" }), {}),
+  task_type: z.string().catch("task"),
   created_at: z.string().catch(""),
   outcome: z.string().catch(""),
   claims: z.array(z.object({ agent: z.string(), aspect: z.string() })).catch([]),

@@ -63,3 +63,5 @@ export interface Signal {
 }
 
 export const EXIT = { succeeded: 0, failed: 1, badInput: 20, interrupted: 30 } as const;
+
+export const CANCELLED = "Cancelled by the operator.";

@@ -142,9 +142,7 @@ const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Ou
   redevelop: (run) => (currentStop(run) && phaseOf(run) !== "superseded" ? { decision: "redevelop" } : notNow(run)),
 
   deliver(run, { open_pr: openPr = true, gate: prGate = true, base }) {
-    // A run that ended with a local branch can still be given its PR.
-    const lacksPr = phaseOf(run) === "delivered" && !deliveryOf(run)?.pr && openPr && run.plan.forge !== null;
-    if (phaseOf(run) !== "waiting" && !lacksPr) return notNow(run);
+    if (phaseOf(run) !== "waiting" && !(openPr && isDeliveredInPart(run, prGate))) return notNow(run);
     if (!currentStop(run)?.deliveryError && !stepsOf(run, "commit").some(({ changed }) => changed))
       return { ignored: "The run has made no commit." };
     const { plan } = run;
@@ -176,6 +174,12 @@ const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Ou
     return isUnheard(run, text) ? {} : { order: { text, terms: {} } };
   },
 };
+
+/** A run that ended with a local branch can still be given its PR, and one with no PR gate its gate. */
+export function isDeliveredInPart(run: RunRecord, wantsGate: boolean): boolean {
+  const lacks = !deliveryOf(run)?.pr || (wantsGate && !run.plan.prGate);
+  return phaseOf(run) === "delivered" && run.plan.forge !== null && lacks;
+}
 
 /** Whether the same words are waiting for the coder already. */
 function isUnheard(run: RunRecord, words: string): boolean {

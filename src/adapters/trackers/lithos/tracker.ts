@@ -33,6 +33,10 @@ export class LithosTracker implements Tracker {
     const task = await this.lithos.task(id);
     if (!task) throw new InputError(`Lithos at ${url} has no task ${id}.`);
     if (task.id !== id) throw new InputError(`Give the task's whole id: ${task.id}.`);
+    if (task.task_type === "gate")
+      throw new InputError(
+        `${id} is a gate, and not a story. Its story is ${task.metadata.story_id ?? "the task that it blocks"}.`,
+      );
     const project = projectOf(task);
     return { story: storyOfTask(task), project, layers: await projectLayers(this.lithos, project) };
   }
