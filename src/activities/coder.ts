@@ -4,6 +4,7 @@ import { removeTree } from "../adapters/host/trees.js";
 import { CODER } from "../domain/agents.js";
 import { messageOf } from "../domain/errors.js";
 import { parseHandoff } from "../domain/handoff/parse.js";
+import { isLabTurn } from "../domain/lab/assignment.js";
 import { claimsToFix } from "../domain/pr/replies.js";
 import type { Ending } from "../domain/run/endings.js";
 import { headAt, stepsOf } from "../domain/run/record.js";
@@ -12,6 +13,7 @@ import type { RunRef, TurnStanding } from "../workflows/contract.js";
 import { commitTree } from "./commit.js";
 import { runEnded } from "./endings.js";
 import type { Host } from "./host.js";
+import { judgeOutcome, labBriefing, leakInTree } from "./lab/turn.js";
 import { coderBriefing } from "./prompts/coder.js";
 import { workspaceMounts } from "./sandboxed.js";
 import { takeTurn } from "./turn.js";
@@ -28,7 +30,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
       await removeTree(dir.file("trees")); // the last round's copies
       return workspaceMounts(place, repo.worktree, { writable: true });
     },
-    brief: (run, attempt) => coderBriefing(place, run, round, attempt),
+    brief: (run, attempt) => (isLabTurn(plan) ? labBriefing : coderBriefing)(place, run, round, attempt),
     async accept(run, written, attempt) {
       let tree: string;
       try {
@@ -40,7 +42,10 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
           problems: [`git cannot commit your files: ${clip(messageOf(error), 1000)}. Put that right.`],
         };
       }
-      const { job } = plan;
+      const { job, lab } = plan;
+      const leak = lab && (await leakInTree(place, run, tree));
+      if (leak) return { kind: "invalid", problems: [leak] };
+      if (lab && isLabTurn(plan)) return judgeOutcome(written, lab);
       const marked = job?.merges ? await filesWithMarkers(repo.git, tree, [job.head, job.baseTip], job.conflicts) : [];
       if (marked.length > 0)
         return {
@@ -61,6 +66,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
   if (plan.job && round === 1 && headAt(run) === plan.job.head) throw runEnded(NOTHING_FIXED);
   if (
     headAt(run) === plan.base.sha &&
+    !isLabTurn(plan) &&
     round === 1 &&
     !stepsOf(run, "stop").some((stop) => stop.summary === NO_CHANGE.summary)
   ) {

@@ -6,6 +6,7 @@ import { probeSandbox } from "../adapters/sandboxes/choose.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import { type DraftGate, requireJudge } from "../domain/gate/check-set.js";
+import { isLabTurn } from "../domain/lab/assignment.js";
 import { type Plan, toolsOf } from "../domain/run/plan.js";
 import type { RunRecord } from "../domain/run/record.js";
 import { allSettled } from "./all-settled.js";
@@ -50,7 +51,7 @@ export async function furnish(
   ]);
   const { checks, notices } = await preflight(place, gate);
   const plan = { ...place.plan, ...changes, checks, notices: [...place.plan.notices, ...notices] };
-  if (plan.job?.kind !== "merge-gate" && plan.mode !== "brief-review") requireJudge(plan);
+  if (plan.job?.kind !== "merge-gate" && plan.mode !== "brief-review" && !isLabTurn(plan)) requireJudge(plan);
   await dir.writePlan(plan);
   await writeReports(dir, await dir.read());
 }

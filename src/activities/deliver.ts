@@ -2,13 +2,16 @@ import { ApplicationFailure, Context } from "@temporalio/activity";
 import { ensurePullRequest } from "../adapters/forges/ensure-pull-request.js";
 import { Checkout } from "../adapters/git/checkout.js";
 import { reachRemote } from "../adapters/remote.js";
+import { masked } from "../adapters/secrets.js";
 import { InputError } from "../domain/errors.js";
+import { isLabTurn } from "../domain/lab/assignment.js";
 import { prBody, prTitle } from "../domain/pr/text.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
 import { headAt, isDelivered, type RunRecord, stepsOf } from "../domain/run/record.js";
 import { clip, redact } from "../domain/text.js";
 import type { DeliveryFailure, RunRef } from "../workflows/contract.js";
 import type { Host, Workplace } from "./host.js";
+import { pushLabRun } from "./lab/push.js";
 import { publishJob } from "./pr/publish.js";
 import { forgeTrouble, pushTrouble, type Shipped, type Stuck } from "./shipping.js";
 
@@ -36,9 +39,14 @@ export async function deliverRun(host: Host, ref: RunRef, status: DevelopStatus)
   });
 }
 
-async function ship({ plan, env, repo }: Workplace, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck> {
+async function ship(place: Workplace, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck> {
+  const { plan, env, repo, secrets } = place;
   if (plan.mode === "brief-review") return { pr: null, notices: [] };
   const { settings, branch } = plan;
+  // The branch is how lab agents pass work on, so it is pushed with or without a PR.
+  const stuck = plan.lab && (await pushLabRun(place, run).then(() => null, pushTrouble));
+  if (stuck) return stuck;
+  if (plan.lab && (isLabTurn(plan) || !settings.openPr)) return { pr: null, notices: [] };
   const checkout = await Checkout.find(plan.repo, env);
   const published = await repo.publish();
   const { origin, forge } = await reachRemote(checkout, env, { openPr: settings.openPr, known: plan.forge });
@@ -51,7 +59,7 @@ async function ship({ plan, env, repo }: Workplace, run: RunRecord, status: Deve
   if (!origin) throw new InputError(`${plan.repo} no longer has a remote named origin.`);
 
   try {
-    await origin.push(headAt(run), branch, plan);
+    if (!plan.lab) await origin.push(headAt(run), branch, plan);
   } catch (error) {
     return pushTrouble(error);
   }
@@ -60,7 +68,7 @@ async function ship({ plan, env, repo }: Workplace, run: RunRecord, status: Deve
       head: branch,
       base: plan.base.branch,
       title: prTitle(plan),
-      body: prBody(run, status),
+      body: plan.lab ? await masked(prBody(run, status), secrets) : prBody(run, status),
       draft: settings.prDraft,
       labels: settings.prLabels,
       notify: settings.operatorLogin,

@@ -9,6 +9,7 @@ import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
 import { createRun, furnish } from "./create-run.js";
 import { currentRequest, spendLabel } from "./dispatch/tracked-request.js";
 import type { Host, Workplace } from "./host.js";
+import { planLabRun } from "./lab/plan.js";
 import { cursorOf } from "./lifecycle.js";
 import { planRun } from "./plan-run.js";
 
@@ -29,7 +30,11 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
   try {
     env = await host.credentials.environmentOf(task.taskId);
     const ordinal = (current?.plan.ordinal ?? 0) + 1;
-    const { plan, gate, deliveredAs } = await planRun(host, await currentRequest(host, taskDir, env), ordinal, env);
+    const request = await currentRequest(host, taskDir, env);
+    const { plan, gate, deliveredAs } =
+      request.tracker?.kind === "lab"
+        ? { ...(await planLabRun(host, request, request.tracker, ordinal, env)), deliveredAs: undefined }
+        : await planRun(host, request, ordinal, env);
     const fill = (place: Workplace) => (deliveredAs ? recordEarlierDelivery(place, deliveredAs) : furnish(place, gate));
     const run = await createRun({ host, taskDir, env }, plan, fill);
     await spendLabel(taskDir);

@@ -87,13 +87,13 @@ async function nameRun({ taskId, story }: StoryRequest, first: number, { prefix,
 }
 
 /** git cannot have both a branch `story` and a branch `story/x`. */
-async function checkRoomFor(branch: string, isTaken: Naming["isTaken"]): Promise<void> {
+export async function checkRoomFor(branch: string, isTaken: Naming["isTaken"]): Promise<void> {
   const parts = branch.split("/");
   for (let length = 1; length < parts.length; length++) {
     const parent = parts.slice(0, length).join("/");
     if (await isTaken(parent))
       throw new InputError(
-        `The branch "${parent}" exists, so git cannot create "${branch}". Choose another develop_branch_prefix.`,
+        `The branch "${parent}" exists, so git cannot create "${branch}". Rename it, or for a story choose another develop_branch_prefix.`,
       );
   }
 }

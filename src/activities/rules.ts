@@ -45,7 +45,11 @@ export async function writableCheckout(
 export async function readRules(
   checkout: Checkout,
   sha: string,
-  { layers, kind, change }: { layers: readonly Layer[]; kind: JobKind | Plan["mode"]; change?: CommitFiles },
+  {
+    layers,
+    kind,
+    change,
+  }: { layers: readonly Layer[]; kind: JobKind | Plan["mode"] | "lab-turn"; change?: CommitFiles },
   env: Environment,
 ): Promise<{ rules: Rules; gate: DraftGate }> {
   const files = await CommitFiles.of(checkout.git, sha);
@@ -53,12 +57,13 @@ export async function readRules(
   const resolved = resolveSettings([...layers, project]);
   const { settings } = resolved;
   const judgesMerge = kind === "merge-gate";
-  const judges = !judgesMerge && kind !== "brief-review";
+  const isOneTurn = kind === "brief-review" || kind === "lab-turn";
+  const judges = !judgesMerge && !isOneTurn;
   const team = resolveTeam(settings, resolved.origins, {
     hasCoder: !judgesMerge && kind !== "review",
     hasPanel: judges,
   });
-  const drafted = kind === "brief-review" ? NO_GATE : draftGate(resolved, await detect(files));
+  const drafted = isOneTurn ? NO_GATE : draftGate(resolved, await detect(files));
   // The built-in checks are about the change itself, which a merge leaves as its reviewers had it.
   const gate = { ...drafted, checks: drafted.checks.filter(({ source }) => !judgesMerge || source !== "built-in") };
   // What is absent whatever the sandbox holds is refused before one starts.
@@ -89,7 +94,7 @@ export async function readRules(
     ...team,
     setup: gate.setup,
     checks,
-    ...{ mode: "story", idempotencyKey: null, issue: null, brief: null, addendum: null, prGate: true },
+    ...{ mode: "story", idempotencyKey: null, issue: null, lab: null, brief: null, addendum: null, prGate: true },
     notices,
   };
   return { rules, gate };

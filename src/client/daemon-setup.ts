@@ -1,7 +1,12 @@
+import { basename } from "node:path";
 import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../adapters/host/config.js";
+import { checkQueue } from "../adapters/lab/offers.js";
+import { boardOfCheckout } from "../adapters/lab/source.js";
 import { isOurRoute } from "../domain/dispatch/config.js";
 import type { Environment } from "../domain/environment.js";
-import { InputError, messageOf } from "../domain/errors.js";
+import { InputError, messageOf, UnreachableError } from "../domain/errors.js";
+import { LAB_ROUTE } from "../domain/lab/assignment.js";
+import { agentNamed } from "../domain/lab/labels.js";
 import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
 import type { Settings } from "../domain/settings/table.js";
 import { flagsLayer, withEarlierFlags } from "./request.js";
@@ -11,6 +16,9 @@ export interface DaemonOptions {
   env: Environment;
   config?: string | undefined;
   lithosUrl?: string | undefined;
+  /** Has it be this lab agent for the checkout `repo`, in place of serving the host's projects. */
+  agent?: string | undefined;
+  repo?: string | undefined;
   /** The daemon's own flags, and those in a route's command, which outrank them. */
   settingsOf(route: TrackerConfig["routes"][number]): Promise<[Partial<Settings>, Partial<Settings>]>;
 }
@@ -25,15 +33,19 @@ export interface DaemonSetup {
 }
 
 /** Reads and checks all that a daemon is configured with, before it starts anything. */
-export async function readDaemonSetup({ env, settingsOf, ...where }: DaemonOptions): Promise<DaemonSetup> {
+export async function readDaemonSetup({ env, settingsOf, agent, repo, ...where }: DaemonOptions): Promise<DaemonSetup> {
   const [config, host] = [await readTrackerConfig(where, env), await readHostConfig(where.config, env)];
+  if (repo !== undefined || agent !== undefined) {
+    const checkout = await repoAt(repo, env);
+    Object.assign(config, { lithos: null, projects: { [basename(checkout)]: { repo: checkout, lab_agent: agent } } });
+  }
   const { path, projects, lithos } = config;
   const routes = config.routes.filter(isOurRoute);
   if (Object.keys(projects).length === 0)
     throw new InputError(`${path} has no project. Add a table such as [projects.app], with repo = "~/code/app".`);
   if (routes.length === 0)
     throw new InputError(`No route in ${path} runs story-develop. Add one with no command, or remove them all.`);
-  if (!lithos && Object.values(projects).every(({ issues }) => issues === false))
+  if (!lithos && Object.values(projects).every(({ issues, lab_agent }) => issues === false && !lab_agent))
     throw new InputError(
       `There is nothing to watch: ${path} has no lithos_url, and every project's issues are turned off.`,
     );
@@ -41,10 +53,11 @@ export async function readDaemonSetup({ env, settingsOf, ...where }: DaemonOptio
     project.repo = await repoAt(project.repo, env).catch((error: unknown) => {
       throw new InputError(`projects.${slug}.repo in ${path}: ${messageOf(error).replace(/ Pass --repo.*/, "")}`);
     });
+    if (project.lab_agent !== undefined) project.lab_agent = await labAgent(project.lab_agent, project.repo, env);
   }
 
   const layers = new Map<string, Layer[]>();
-  for (const route of routes) {
+  for (const route of [...routes, { name: LAB_ROUTE, match: { tags: [] } }]) {
     if (layers.has(route.name)) throw new InputError(`${path} has two routes named "${route.name}".`);
     const [own, routed] = await settingsOf(route);
     const flags = { ...flagsLayer(routed), source: `the flags of the route "${route.name}"` };
@@ -63,4 +76,15 @@ export async function readDaemonSetup({ env, settingsOf, ...where }: DaemonOptio
     foreignRoutes,
     notices,
   };
+}
+
+/** A server that is down is waited for, and anything else that is wrong with the queue is said now. */
+async function labAgent(given: string, repo: string, env: Environment): Promise<string> {
+  const [agent, board] = [agentNamed(given), await boardOfCheckout(repo, env)];
+  await board.repo
+    .explaining(() => checkQueue(board, agent))
+    .catch((error: unknown) => {
+      if (!(error instanceof UnreachableError)) throw error;
+    });
+  return agent;
 }

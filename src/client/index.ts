@@ -1,4 +1,7 @@
 export { InputError } from "../domain/errors.js";
+export type { Post as LabPost } from "../domain/lab/posts.js";
+export { NotYoursError } from "../domain/lab/thread.js";
+export type { LabDetails, LabReport } from "../domain/lab/view.js";
 export type { JobKind } from "../domain/pr/job.js";
 export type { ConvergeOutcome, MergeGateOutcome, ReviewOutcome } from "../domain/pr/outcome.js";
 export { sarifOf } from "../domain/pr/sarif.js";
@@ -12,6 +15,7 @@ export { type BriefOptions, type BriefReport, briefReportOf } from "./brief.js";
 export type { Explanation } from "./explain.js";
 export type { StoryHandle, WaitOptions } from "./handle.js";
 export type { JobOptions } from "./job-request.js";
+export { LabClient, type LabOptions, type LabPushOptions } from "./lab-client.js";
 export { type DeliverOptions, NotAStoryError, RefusedError, type ResumeOptions } from "./orders.js";
 export type { PluginCall, PluginOptions } from "./plugin.js";
 export type { JobHandle, JobReport, PrClient, WatchReport } from "./pr-client.js";

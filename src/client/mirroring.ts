@@ -3,7 +3,7 @@ import { readTrackerConfig } from "../adapters/host/config.js";
 import type { Home } from "../adapters/host/home.js";
 import { createMirror, readMirror } from "../adapters/run-store/mirror-file.js";
 import type { TaskDir } from "../adapters/run-store/task-dir.js";
-import { withTracker } from "../adapters/trackers/index.js";
+import { withSource } from "../adapters/trackers/index.js";
 import { newMirror } from "../domain/dispatch/mirror.js";
 import { pointOf } from "../domain/dispatch/situation.js";
 import type { Environment } from "../domain/environment.js";
@@ -26,7 +26,7 @@ export async function takeUp(
   const { taskId, tracker, repo, story } = request;
   const name = order?.name;
   if (!tracker || name === "abandon" || name === "pause" || name === "steer") return;
-  await withTracker({ tracker, repo }, { env }, async (each) => {
+  await withSource({ tracker, repo }, { env }, async (each) => {
     const obstacle = await each.obstacle();
     if (obstacle) throw new InputError(obstacle);
     if (name !== "deliver" && !(await each.hold())) throw new InputError(`Another agent has just claimed ${taskId}.`);

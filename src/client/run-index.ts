@@ -61,7 +61,10 @@ export async function findRun(home: Home, given: string): Promise<Found> {
   const place = /[./]/.test(name) ? (parseIssueUrl(name)?.url ?? (await unlessMissing(realpath(name)))) : undefined;
   async function isKeptThere(taskDir: TaskDir): Promise<boolean> {
     const request = place && (await taskDir.readRequest().catch(() => undefined));
-    return !!request && (request.tracker?.kind === "issue" ? request.tracker.url : request.storyPath) === place;
+    return (
+      !!request &&
+      (request.tracker && request.tracker.kind !== "lithos" ? request.tracker.url : request.storyPath) === place
+    );
   }
   const isOfBranch = async (dir: RunDir, runId: string) =>
     name.endsWith(`-${runId}`) && (await dir.read()).plan.branch === name;

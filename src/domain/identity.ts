@@ -9,7 +9,7 @@ function digest(length: number, ...parts: unknown[]): string {
   return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, length);
 }
 
-function slug(text: string, limit: number): string {
+export function slug(text: string, limit: number): string {
   const ascii = text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
   const dashed = ascii.replace(/[^a-z0-9]+/g, "-").replace(/^-/, "");
   return dashed.slice(0, limit).replace(/-$/, "") || "task";
@@ -51,6 +51,11 @@ export function jobTaskIdOf(repo: string, kind: JobKind | "watch", target: Targe
 /** An issue's story is the same from any checkout. */
 export function issueTaskIdOf({ apiUrl, owner, repo }: ForgeRef, number: number): string {
   return `${slug(repo, 24)}-issue-${number}-${digest(8, apiUrl, `${owner}/${repo}`.toLowerCase(), number)}`;
+}
+
+/** One for each agent that a host works as. */
+export function labTaskIdOf({ apiUrl, owner, repo }: ForgeRef, number: number, agent: string): string {
+  return `${slug(repo, 24)}-lab-${number}-${digest(8, apiUrl, `${owner}/${repo}`.toLowerCase(), number, agent)}`;
 }
 
 export function briefTaskIdOf(repo: string, storyId: string): string {

@@ -86,3 +86,8 @@ export function redact(text: string, secrets: readonly string[]): string {
     .filter((secret) => secret.length >= 8)
     .reduce((out, secret) => out.replaceAll(secret, "[redacted]"), text);
 }
+
+/** An issue can be public, and a message can name the host's folders. */
+export function withoutFolders(text: string): string {
+  return text.replace(/(?<![\w:/.-])(?:\/[\w.@~+-]+)+\/([\w.@~+-]+)/g, "…/$1");
+}

@@ -1,5 +1,6 @@
 import { CODER } from "./agents.js";
 import { isGreen } from "./gate/checks.js";
+import { isLabTurn } from "./lab/assignment.js";
 import { awaitsDecision, blockingFindings, type Finding, isIntegrity } from "./ledger.js";
 import { type Ending, VERDICTS } from "./run/endings.js";
 import { unheardBy } from "./run/guidance.js";
@@ -36,6 +37,7 @@ export function judge(run: RunRecord, round: number): Verdict {
     // Guidance that the coder has not had is worth a round, where the limits leave one.
     const hasRoom = !outOfRounds(run, round) && !overCeiling(run) && !isDelivered(run);
     if (hasRoom && unheardBy(run, CODER).length > 0) return { status: "continue" };
+    if (isLabTurn(run.plan)) return { status: "approved", summary: "The turn is over. Nobody has reviewed it." };
     return pending ? { status: "candidate" } : { status: "approved", summary: `Approved in round ${round}.` };
   }
   const rules = round > resumedAt(run) ? STOP_RULES : [overCeiling];
@@ -52,7 +54,7 @@ export function blockersOf(run: RunRecord, round: number): string[] {
   const required = gateAt(run, round).filter(({ check }) => check.required);
   const unreviewed = skipsPanel(run, round) ? [] : panel.filter(({ role }) => !handoffOf(run, role, round));
   return [
-    ...(headAt(run, round) === base.sha ? ["no change was made"] : []),
+    ...(headAt(run, round) === base.sha && !isLabTurn(run.plan) ? ["no change was made"] : []),
     ...redChecks(run, round).map((name) => `the ${name} check`),
     ...required
       .filter(({ check, result }) => check.stage !== "candidate" && !result)

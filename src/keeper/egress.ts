@@ -1,34 +1,7 @@
-import { type LookupAddress, lookup } from "node:dns";
-import { BlockList, isIP } from "node:net";
-import { networkInterfaces } from "node:os";
+import { lookup } from "node:dns";
 import { promisify } from "node:util";
 import { RequestError, Server } from "proxy-chain";
-
-const PRIVATE_RANGES = [
-  ...[
-    "0.0.0.0/8",
-    "10.0.0.0/8",
-    "100.64.0.0/10",
-    "127.0.0.0/8",
-    "169.254.0.0/16",
-    "172.16.0.0/12",
-    "192.168.0.0/16",
-    "224.0.0.0/3",
-  ],
-  ...["::/127", "fc00::/7", "fe80::/10", "ff00::/8"],
-];
-
-const familyOf = (address: string) => (isIP(address) === 6 ? "ipv6" : "ipv4");
-
-/** Whether an address is this host or a private network, where Temporal would take an agent's signal for the operator's. */
-export function isPrivateAddress(address: string): boolean {
-  const closed = new BlockList();
-  for (const [network = "", bits] of PRIVATE_RANGES.map((range) => range.split("/")))
-    closed.addSubnet(network, Number(bits), familyOf(network));
-  for (const own of Object.values(networkInterfaces()).flat())
-    if (own) closed.addAddress(own.address, familyOf(own.address));
-  return closed.check(address, familyOf(address));
-}
+import { isPrivateAddress, pinned } from "../adapters/host/addresses.js";
 
 /** Starts the HTTP proxy behind a sandbox's relay, and returns its loopback port. */
 export async function startProxy(allow: readonly string[]): Promise<number> {
@@ -51,11 +24,4 @@ export async function startProxy(allow: readonly string[]): Promise<number> {
   });
   await proxy.listen();
   return proxy.port;
-}
-
-/** Connects to the addresses that were checked, so that a name cannot answer differently the second time. */
-function pinned(addresses: LookupAddress[]): typeof lookup {
-  const answer = (_name: string, options: { all?: boolean }, done: (error: null, ...result: unknown[]) => void) =>
-    options.all ? done(null, addresses) : done(null, addresses[0]?.address, addresses[0]?.family);
-  return answer as typeof lookup;
 }

@@ -1,4 +1,5 @@
 import { ForgeHttp } from "../../adapters/forges/http.js";
+import { labQueue } from "../../adapters/lab/offers.js";
 import { allMirrors, writeMemory } from "../../adapters/run-store/mirror-file.js";
 import { issueQueue } from "../../adapters/trackers/issues/queue.js";
 import { Lithos } from "../../adapters/trackers/lithos/client.js";
@@ -30,12 +31,15 @@ export class Dispatcher {
     const { lithos, routes, projects, notifications } = config;
     this.lithos = lithos ? new Lithos(lithos.url, lithos.agent) : undefined;
     const http = new ForgeHttp();
-    const forges = Object.entries(projects).flatMap(([project, { repo, issues = !lithos }]) => {
-      if (!issues) return [];
-      memory.sightings[project] ??= {};
-      const queue = issueQueue({ project, repo, routes, sightings: memory.sightings[project] }, env, http);
-      return new Feed(queue, Math.min(pollMs / 2, FORGE_REST_MS), context);
-    });
+    const forges = Object.entries(projects)
+      .flatMap(([project, { repo, lab_agent: agent, issues = !lithos && !agent }]) => {
+        const notify = (message: string) => this.intake.notice(project, message);
+        const lab = agent ? [labQueue({ project, repo, agent, notify }, env, http)] : [];
+        if (!issues) return lab;
+        memory.sightings[project] ??= {};
+        return [...lab, issueQueue({ project, repo, routes, sightings: memory.sightings[project] }, env, http)];
+      })
+      .map((queue) => new Feed(queue, Math.min(pollMs / 2, FORGE_REST_MS), context));
     this.feeds = [...(this.lithos ? [new Feed(lithosQueue(this.lithos, routes), 0, context)] : []), ...forges];
     this.herald = new Herald(log, { command: notifications.on_needs_human, env, remember: () => this.remember() });
     this.intake = new Intake(context, this.lithos);

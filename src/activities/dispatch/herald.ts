@@ -56,7 +56,7 @@ export class Herald {
     this.telling.add(key);
     const input = JSON.stringify({
       ...{ gate_id: gates.human, story_id: taskId, story_title: title, project, route, reason, summary, run_id: runId },
-      ...{ github_ref: pr?.url ?? (tracker.kind === "issue" ? tracker.url : null), actions },
+      ...{ github_ref: pr?.url ?? (tracker.kind === "lithos" ? null : tracker.url), actions },
     });
     const options = {
       input: `${input}\n`,

@@ -102,9 +102,14 @@ export class Intake {
       await taskDir.writeRequest({ ...request, layers: wanted });
   }
 
+  notice(project: string, message: string): void {
+    this.once(`${project} ${message}`, message, { event: "notice", project }, message, "warn");
+  }
+
   private async readCaps(project: string): Promise<Caps> {
     const { config, memory } = this.context;
-    const onLithos = this.lithos && !config.projects[project]?.issues;
+    const { issues, lab_agent } = config.projects[project] ?? {};
+    const onLithos = !issues && !lab_agent;
     const doc = onLithos && this.lithos ? await projectDoc(this.lithos, project) : undefined;
     memory.caps[project] = capsOf(config, project, doc?.metadata);
     return memory.caps[project];

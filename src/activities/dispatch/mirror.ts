@@ -10,6 +10,7 @@ import { SETTINGS } from "../../domain/settings/table.js";
 import { clip, redact } from "../../domain/text.js";
 import type { MirrorMove, TaskRef } from "../../workflows/contract.js";
 import type { Host } from "../host.js";
+import { syncLab } from "../lab/sync.js";
 import { type Next, Sync } from "./sync.js";
 
 /** A claim has to be renewed, however seldom the host polls. */
@@ -31,9 +32,12 @@ export async function syncMirror(host: Host, ref: TaskRef, first: boolean): Prom
   try {
     env = await host.credentials.environmentOf(ref.taskId);
     const setting = { host, env, first, pollMs };
-    next = await withTracker(mirror, { env, http: host.forgeHttp }, (tracker) =>
-      new Sync(mirror, tracker, setting).step(),
-    );
+    const { tracker, repo } = mirror;
+    next = await (tracker.kind === "lab"
+      ? syncLab(mirror, tracker, setting)
+      : withTracker({ tracker, repo }, { env, http: host.forgeHttp }, (each) =>
+          new Sync(mirror, each, setting).step(),
+        ));
   } catch (error) {
     mirror.trouble = messageOf(error);
     ms = rateLimitWait(error) ?? Math.min(pollMs, AFTER_TROUBLE_MS);

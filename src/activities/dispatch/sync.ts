@@ -1,10 +1,8 @@
 import { Checkout } from "../../adapters/git/checkout.js";
 import { reachForge } from "../../adapters/remote.js";
-import { allMirrors, readMemory, whileAdmitting, writeMirror } from "../../adapters/run-store/mirror-file.js";
 import { TaskDir } from "../../adapters/run-store/task-dir.js";
 import { readWatch } from "../../adapters/run-store/watch-file.js";
 import type { Tracker } from "../../adapters/trackers/tracker.js";
-import { heldBy, placeOf } from "../../domain/dispatch/admission.js";
 import { type Answer, consequenceOf, impliedAnswer, spends, stillPending } from "../../domain/dispatch/answers.js";
 import type { Mirror, PendingOrder } from "../../domain/dispatch/mirror.js";
 import { type Facts, pointOf, type Situation, situationOf } from "../../domain/dispatch/situation.js";
@@ -15,6 +13,7 @@ import { jobTaskIdOf } from "../../domain/identity.js";
 import { isOver } from "../../domain/pr/watch.js";
 import { deliveryOf, lastRound, phaseOf } from "../../domain/run/record.js";
 import type { Host } from "../host.js";
+import { takePlace } from "./take-place.js";
 
 /** What a story's mirror has to do next. `story` and `watch` make sure that those workflows are open. */
 export type Next =
@@ -22,7 +21,7 @@ export type Next =
   | { do: "story"; order?: PendingOrder | "cancel" }
   | { do: "watch"; id: string; answers?: string | undefined };
 
-interface Setting {
+export interface Setting {
   host: Host;
   env: Environment;
   /** The workflow has just begun, perhaps because Temporal has lost it and the story's others. */
@@ -117,19 +116,15 @@ export class Sync {
     Object.assign(mirror, await this.tracker.show(situation, mirror), { shown, shownAt: pointOf(run), question });
   }
 
-  private keepGoing({ state, run, pr, watch }: Situation): Next {
-    const { first, pollMs } = this.setting;
-    const { refusal } = this.facts;
+  private keepGoing(situation: Situation): Next {
+    const { state, pr, watch } = situation;
+    const { first } = this.setting;
     // Closing a PR ended its watcher.
     const unwatched = state === "delivered" && watch?.state === "closed" && this.mirror.pr?.state === "open";
     if (pr && watch && (unwatched || (first && !isOver(watch.state))))
       return { do: "watch", id: this.watchId(pr.number) };
     if (state === "done" || state === "abandoned") return { do: "end" };
-    if (state === "preparing") {
-      this.mirror.trouble = refusal?.message ?? null;
-      return { do: refusal && !first && Date.now() - Date.parse(refusal.at) < pollMs ? "wait" : "story" };
-    }
-    return { do: first && run && phaseOf(run) !== "delivered" ? "story" : "wait" };
+    return keepOpen(this.mirror, situation, this.facts, this.setting);
   }
 
   private async obey(situation: Situation, answer: Answer): Promise<Next> {
@@ -139,7 +134,7 @@ export class Sync {
     // With its gate completed the story is ready, and another host would develop it from the start.
     const goesOn = spends(consequence) || answer.verb === "deliver";
     if (goesOn && !(await this.tracker.hold())) return this.withdraw(null);
-    if (spends(consequence) && !(await this.admit())) return { do: "wait" };
+    if (spends(consequence) && !(await takePlace(this.setting.host.home, mirror))) return { do: "wait" };
     Object.assign(mirror, { fresh: false, notice: null, heard: answer.comment ?? mirror.heard });
     if ("order" in consequence) {
       if (consequence.order.name === "redevelop") await this.taskDir.writeRefusal(null);
@@ -159,21 +154,6 @@ export class Sync {
     Object.assign(mirror, { fresh: false, notice: why, heard: answer.comment ?? mirror.heard, state: situation.state });
     await this.show(situation);
     return { do: "wait" };
-  }
-
-  /** Takes a place for a run, if its project has one. */
-  private admit(): Promise<boolean> {
-    const { mirror } = this;
-    const { home } = this.setting.host;
-    return whileAdmitting(home, async () => {
-      const { caps, foreign } = await readMemory(home);
-      const others = (await allMirrors(home)).filter(({ taskId }) => taskId !== mirror.taskId);
-      const own = mirror.route && !mirror.fresh ? caps[mirror.project] : undefined;
-      const held = own && heldBy(mirror.project, [...foreign, ...others.flatMap(placeOf)], own);
-      mirror.state = held ? "queued" : "working";
-      if (!held) await writeMirror(home, mirror);
-      return !held;
-    });
   }
 
   /** The story is over on its tracker: its run is ended and abandoned, and its gates are retired. */
@@ -215,4 +195,18 @@ export class Sync {
   private watchId(number: number): string {
     return jobTaskIdOf(this.mirror.repo, "watch", { kind: "pr", number, url: null });
   }
+}
+
+/** Starts a story's workflow when it has a run to prepare, or may have been lost. */
+export function keepOpen(
+  mirror: Mirror,
+  { state, run }: Situation,
+  { refusal }: Facts,
+  { first, pollMs }: Setting,
+): Next {
+  if (state === "preparing") {
+    mirror.trouble = refusal?.message ?? null;
+    return { do: refusal && !first && Date.now() - Date.parse(refusal.at) < pollMs ? "wait" : "story" };
+  }
+  return { do: first && run && phaseOf(run) !== "delivered" ? "story" : "wait" };
 }

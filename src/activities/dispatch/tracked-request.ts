@@ -1,7 +1,7 @@
 import { readHostConfig } from "../../adapters/host/config.js";
 import { exists } from "../../adapters/host/files.js";
 import type { TaskDir } from "../../adapters/run-store/task-dir.js";
-import { withTracker } from "../../adapters/trackers/index.js";
+import { withSource } from "../../adapters/trackers/index.js";
 import { taskLayer } from "../../domain/dispatch/task.js";
 import type { Environment } from "../../domain/environment.js";
 import type { StoryRequest } from "../../domain/run/plan.js";
@@ -14,7 +14,7 @@ export async function currentRequest(host: Host, taskDir: TaskDir, env: Environm
   const request = await taskDir.readRequest();
   const { tracker, repo, taskId, criteria } = request;
   if (!tracker) return request;
-  const fetched = await withTracker({ tracker, repo }, { env, http: host.forgeHttp }, (each) => each.fetch());
+  const fetched = await withSource({ tracker, repo }, { env, http: host.forgeHttp }, (each) => each.fetch());
   const story = criteria ? withCriteria(fetched.story, criteria) : fetched.story;
   const layers: Layer[] = [taskLayer(taskId, story), ...fetched.layers];
   for (const layer of request.layers) {

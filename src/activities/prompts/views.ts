@@ -37,6 +37,10 @@ export function turnView(run: RunRecord, role: string, round: number, attempt: T
     title: story.title,
     story: fence(withAddendum(story.text, plan.addendum), "markdown"),
     criteria: story.criteria,
+    lab: plan.lab && {
+      ...plan.lab,
+      thread: plan.lab.thread.map(({ by, body }) => ({ by, body: fence(body, "markdown") })),
+    },
     hasInstructions: instructions.length > 0,
     instructions: instructions.map(({ path, text }) => ({ path, quoted: text !== null && fence(text, "markdown") })),
     scope: plan.settings.reviewScope && fence(plan.settings.reviewScope, "markdown"),
@@ -106,6 +110,9 @@ export async function contextFiles(
     "story.md": `${withAddendum(story.text, run.plan.addendum)}\n`,
     "criteria.md": `${criteria}\n`,
   };
+  const thread = run.plan.lab?.thread ?? [];
+  if (thread.length > 0)
+    files["thread.md"] = thread.map(({ by, body }) => `${by} wrote:\n\n${fence(body, "markdown")}\n`).join("\n");
   const told = guidanceOf(run).map(guidanceView);
   if (told.length > 0) files["operator.md"] = told.map(({ heading, text }) => `${heading}\n\n${text}\n`).join("\n");
   for (const { result } of gateAt(run, round)) {

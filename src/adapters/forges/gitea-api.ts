@@ -1,14 +1,16 @@
 import { z } from "zod";
-import { messageOf } from "../../domain/errors.js";
+import { codeOf, messageOf } from "../../domain/errors.js";
 import type { ForgeRef } from "../../domain/run/plan.js";
 import { clip, oneLine } from "../../domain/text.js";
 import type { ForgeHttp } from "./http.js";
 
 /** The most that Gitea gives by default, whatever is asked for. */
-const PAGE = 50;
+export const PAGE = 50;
 
 /** Requests about one repository. Paths start below its own. */
 export interface GiteaApi {
+  /** Throws unless it succeeds. */
+  send(method: string, path: string, body?: unknown): Promise<Response>;
   call<T>(schema: z.ZodType<T>, method: string, path: string, body?: unknown): Promise<T>;
   list<T>(item: z.ZodType<T>, path: string, query?: string): Promise<T[]>;
   /** The token's login, if it has the scope to ask. */
@@ -40,7 +42,8 @@ export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, http:
         body: body === undefined ? undefined : asciiJson(body),
       })
       .catch((error: unknown) => {
-        throw new Error(messageOf((error instanceof Error && error.cause) || error));
+        const cause = (error instanceof Error && error.cause) || error;
+        throw Object.assign(new Error(messageOf(cause) || codeOf(cause)), { name: "NoAnswerError" });
       });
     if (!response.ok) throw new GiteaError(response, await response.text());
     return response;
@@ -66,7 +69,7 @@ export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, http:
     return response.ok ? z.object({ login: z.string() }).parse(await response.json()).login : undefined;
   }
 
-  return { call, list, self };
+  return { send, call, list, self };
 }
 
 /** Gitea's JSON decoder garbles a multi-byte character that straddles one of its buffers. It reads escapes whole. */

@@ -41,7 +41,7 @@ const HOST_CONFIG = [
   "core.attributesFile=/dev/null",
 ];
 
-type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules" | "job">;
+type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules" | "job" | "lab">;
 
 /**
  * A run's private git directory, and the trees checked out from it. Sandboxes mount it read-only; only the host writes

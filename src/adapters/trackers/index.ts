@@ -1,15 +1,30 @@
-import type { TrackerRef } from "../../domain/dispatch/ref.js";
+import type { IssueRef, LithosRef, TrackerRef } from "../../domain/dispatch/ref.js";
 import type { Environment } from "../../domain/environment.js";
 import type { ForgeHttp } from "../forges/http.js";
 import { Checkout } from "../git/checkout.js";
+import { labSource } from "../lab/source.js";
 import { reachForge } from "../remote.js";
 import { IssueTracker } from "./issues/tracker.js";
 import { LithosTracker } from "./lithos/tracker.js";
-import type { Tracker } from "./tracker.js";
+import type { Source, Tracker } from "./tracker.js";
+
+interface Access {
+  env: Environment;
+  http?: ForgeHttp;
+}
+
+export async function withSource<T>(
+  { tracker, repo }: { tracker: TrackerRef; repo: string },
+  access: Access,
+  use: (source: Source) => Promise<T>,
+): Promise<T> {
+  if (tracker.kind !== "lab") return withTracker({ tracker, repo }, access, use);
+  return use(await labSource(tracker, repo, access.env, access.http));
+}
 
 export async function withTracker<T>(
-  { tracker: ref, repo }: { tracker: TrackerRef; repo: string },
-  { env, http }: { env: Environment; http?: ForgeHttp },
+  { tracker: ref, repo }: { tracker: LithosRef | IssueRef; repo: string },
+  { env, http }: Access,
   use: (tracker: Tracker) => Promise<T>,
 ): Promise<T> {
   const tracker =

@@ -16,13 +16,17 @@ export interface Fetched {
 /** What people have done to a story on its tracker. */
 export type Heard = { closed: string } | { answer: Answer } | { declined: Answer; why: string } | undefined;
 
-/** One story on its tracker. Every write is safe to repeat. */
-export interface Tracker {
+/** What a command, or a run that is starting, asks of the place where its story is kept. */
+export interface Source {
   fetch(): Promise<Fetched>;
   /** Why this host cannot work on it; undefined if it can. */
   obstacle(): Promise<string | undefined>;
   /** Claims it, or renews the claim. False if that is somebody else's. */
   hold(): Promise<boolean>;
+}
+
+/** One story on its tracker. Every write is safe to repeat. */
+export interface Tracker extends Source {
   hear(situation: Situation, mirror: Mirror): Promise<Heard>;
   /** Says that an answer was not followed, and waits for another. */
   decline(situation: Situation, answer: Answer, why: string): Promise<void>;

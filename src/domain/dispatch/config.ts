@@ -30,8 +30,10 @@ const orchestrator = capsSchema
 
 const project = capsSchema.extend({
   repo: text,
-  /** Whether its forge's issues are watched. By default they are, where there is no Lithos. */
+  /** Whether its forge's issues are watched. By default they are, where there is no Lithos and no lab loop. */
   issues: yesNo.optional(),
+  /** Its name in the lab loop of its origin. */
+  lab_agent: text.optional(),
 });
 
 const route = table({

@@ -3,7 +3,7 @@ import { inertBlock, inertLine } from "../pr/inert.js";
 import { DECISIONS, type Decision } from "../run/endings.js";
 import { stageOf } from "../run/progress.js";
 import { commitsOf, costOf, currentStop, formatCost, lastRound, phaseOf } from "../run/record.js";
-import { normaliseLines, plural } from "../text.js";
+import { normaliseLines, plural, withoutFolders } from "../text.js";
 import { disagreementsOf } from "./disagreements.js";
 import type { Situation } from "./situation.js";
 
@@ -14,11 +14,6 @@ export function commandIn(body: string): { verb: Decision; text: string } | { un
   if (word === undefined) return undefined;
   const verb = DECISIONS.find((decision) => decision === word.toLowerCase());
   return verb ? { verb, text: text.trim() } : { unknown: true };
-}
-
-/** An issue can be public, and a message can name the host's folders. */
-function withoutFolders(text: string): string {
-  return text.replace(/(?<![\w:/.-])(?:\/[\w.@~+-]+)+\/([\w.@~+-]+)/g, "…/$1");
 }
 
 /** The one comment that tells an issue's readers where its story stands. */

@@ -1,18 +1,9 @@
 import { framed } from "../brief.js";
 import type { Mapping } from "../documents.js";
 import { digest } from "../gate/result.js";
-import {
-  costOf,
-  currentStop,
-  deliveryOf,
-  formatCost,
-  lastRound,
-  ledgerAt,
-  type RunRecord,
-  stepsOf,
-} from "../run/record.js";
+import { costOf, currentStop, deliveryOf, formatCost, lastRound, type RunRecord, stepsOf } from "../run/record.js";
 import { findingsBySeverity, testGateVerdict } from "../run/result.js";
-import { clip, fence, oneLine, plural, printable } from "../text.js";
+import { fence, plural } from "../text.js";
 import { disagreementsOf } from "./disagreements.js";
 import type { Question } from "./mirror.js";
 import { keyOf, type Situation } from "./situation.js";
@@ -108,25 +99,4 @@ export function gateDescription({ run }: Situation, { reason, summary, retry, ac
     `Complete this gate to ${ON_COMPLETING[retry]}. To give the story up, cancel the story.`,
     ...(actions.length > 0 ? ["Or, on its host:", fence(actions.join("\n"), "sh")] : []),
   ].join("\n\n");
-}
-
-export interface Deferral {
-  /** Of its words, so that a later run which defers the same thing finds its task. */
-  key: string;
-  finding: string;
-  title: string;
-  description: string;
-}
-
-export function deferralsOf(run: RunRecord): Deferral[] {
-  return ledgerAt(run).flatMap(({ id, status, severity, files, rationale, deferralReason }) => {
-    if (status !== "out-of-scope") return [];
-    const said = [rationale, `Where: ${files.join(", ") || "not given"}`, `Why it was deferred: ${deferralReason}`];
-    return {
-      key: digest([oneLine(rationale).toLowerCase(), files.map((file) => file.replace(/:\d.*/, ""))]),
-      finding: id,
-      title: clip(oneLine(rationale), 120) || `Deferred finding ${id}`,
-      description: `A ${severity} finding, ${id}, that a reviewer put outside the story's scope.\n\n${fence(clip(printable(said.join("\n\n")), 8000))}`,
-    };
-  });
 }

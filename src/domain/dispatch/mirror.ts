@@ -58,6 +58,10 @@ export const mirrorSchema = z.object({
   /** The last of an issue's comments that has been dealt with, and why its command was not followed. */
   heard: z.int().default(0),
   notice: z.string().nullable().default(null),
+  /** Of a lab issue: the receipt of the claim, and whether the work that it is for has been set going. */
+  claim: z.object({ receipt: z.int(), begun: z.boolean() }).nullable().default(null),
+  /** The last stop that its thread was told of, when, and under which receipt. */
+  told: z.object({ point: z.string(), at: z.number(), receipt: z.int() }).nullable().default(null),
   /** What keeps it from going on, such as a tracker that does not answer. */
   trouble: z.string().nullable().default(null),
 });

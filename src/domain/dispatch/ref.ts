@@ -23,8 +23,11 @@ const issueRefSchema = z.object({
 });
 export type IssueRef = z.infer<typeof issueRefSchema>;
 
+const labRefSchema = z.object({ kind: z.literal("lab"), number: z.int(), url: z.string(), agent: z.string() });
+export type LabRef = z.infer<typeof labRefSchema>;
+
 /** Where a story is kept, and its status mirrored. */
-export const trackerRefSchema = z.discriminatedUnion("kind", [lithosRefSchema, issueRefSchema]);
+export const trackerRefSchema = z.discriminatedUnion("kind", [lithosRefSchema, issueRefSchema, labRefSchema]);
 export type TrackerRef = z.infer<typeof trackerRefSchema>;
 
 export const DEFAULT_ROUTE = { name: "story-develop", tags: ["trigger:story-develop"] };

@@ -67,6 +67,8 @@ export function prBody(run: RunRecord, status: DevelopStatus): string {
     prMarker(plan.story, status),
     headline(run, status),
     ...(plan.issue === null ? [] : [`Closes #${plan.issue}`]),
+    // Only a human closes a lab issue.
+    ...(plan.lab ? [`For #${plan.lab.number}`] : []),
     "## Story",
     { quote: withAddendum(plan.story.description || plan.story.title, plan.addendum) },
     "## Acceptance criteria",

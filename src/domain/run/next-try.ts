@@ -2,6 +2,7 @@ import { z } from "zod";
 import { type Agent, agentSchema, CODER } from "../agents.js";
 import { BRIEF_REVIEW } from "../brief.js";
 import { FAILURE_CLASSES, REACTIONS } from "../failures.js";
+import { isLabTurn } from "../lab/assignment.js";
 import { TRIAGE } from "../pr/triage.js";
 import { clip, oneLine } from "../text.js";
 import { overCeiling } from "../verdict.js";
@@ -59,7 +60,8 @@ export function nextTry(run: RunRecord, role: string, round: number, now: number
   const last = recent.at(-1);
   const who = WHO.get(role) ?? `The ${role} reviewer`;
   if (recent.filter(({ outcome }) => outcome.kind === "invalid").length > 1) {
-    const fault = role === CODER ? "left files that cannot be committed" : "wrote an invalid handoff";
+    const fault =
+      role === CODER && !isLabTurn(run.plan) ? "left files that cannot be committed" : "wrote an invalid handoff";
     return { kind: "give up", ending: { status: "failed", role, summary: `${who} ${fault} twice in round ${round}.` } };
   }
   if (last && isLimited(last)) {

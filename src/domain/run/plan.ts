@@ -3,6 +3,7 @@ import { type Agent, agentSchema, reviewerSchema, type Tool } from "../agents.js
 import { briefSchema } from "../brief.js";
 import { trackerRefSchema } from "../dispatch/ref.js";
 import { checkSchema, commandSchema } from "../gate/checks.js";
+import { assignmentSchema } from "../lab/assignment.js";
 import { jobSchema } from "../pr/job.js";
 import { layerSchema } from "../settings/resolve.js";
 import { settingsSchema } from "../settings/table.js";
@@ -82,6 +83,7 @@ export const planSchema = z.object({
   idempotencyKey: z.string().nullable().default(null),
   /** The issue of its own repository that its PR closes. */
   issue: z.int().nullable().default(null),
+  lab: assignmentSchema.nullable().default(null),
   brief: briefSchema.nullable().default(null),
   /** What the brief review added to the story; null until that is approved. */
   addendum: z.string().nullable().default(null),
@@ -138,8 +140,8 @@ export function imageOf({ sandbox }: Plan): string | undefined {
 }
 
 /** The commit that a run starts from. */
-export function startOf({ job, base }: Pick<Plan, "job" | "base">): string {
-  return job?.head ?? base.sha;
+export function startOf({ job, lab, base }: Pick<Plan, "job" | "lab" | "base">): string {
+  return job?.head ?? lab?.from?.sha ?? base.sha;
 }
 
 /** Generated paths count as such only while a command regenerates them. */

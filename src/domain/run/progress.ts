@@ -6,7 +6,7 @@ import { TRIAGE } from "../pr/triage.js";
 import { clip, oneLine, plural } from "../text.js";
 import { judge, skipsPanel } from "../verdict.js";
 import { nextTry } from "./next-try.js";
-import { awaitsBrief, type Plan } from "./plan.js";
+import { awaitsBrief, type Plan, startOf } from "./plan.js";
 import { formatUsd, gateAt, handoffOf, isPaused, lastRound, phaseOf, type RunRecord, stepsOf } from "./record.js";
 import type { Step, StepOf } from "./steps.js";
 
@@ -60,7 +60,7 @@ export function describePlan(plan: Plan): string[] {
     `story     ${plan.story.title} (criteria: ${plan.story.criteria.length})`,
     plan.job
       ? `change    ${plan.job.headRef} at ${plan.job.head.slice(0, 8)}, against ${plan.base.branch} at ${plan.base.sha.slice(0, 8)}`
-      : `branch    ${plan.branch}, from ${plan.base.branch} at ${plan.base.sha.slice(0, 8)}`,
+      : `branch    ${plan.branch}, from ${plan.lab?.from?.branch ?? plan.base.branch} at ${startOf(plan).slice(0, 8)}`,
     `settings  ${plan.settingsSource}`,
     `sandbox   ${plan.sandbox.kind === "docker" ? `docker, image ${plan.sandbox.image}` : "bwrap (bubblewrap)"}`,
     ...(plan.coder ? [`coder     ${agent(plan.coder)}`] : []),

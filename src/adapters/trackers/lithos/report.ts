@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { approvalsSchema, withAddendum } from "../../../domain/brief.js";
-import { deferralsOf, type Note, runMetadata, stopNotes } from "../../../domain/dispatch/lithos-text.js";
+import { deferralsOf } from "../../../domain/dispatch/deferrals.js";
+import { type Note, runMetadata, stopNotes } from "../../../domain/dispatch/lithos-text.js";
 import type { Task } from "../../../domain/dispatch/task.js";
 import type { Mapping } from "../../../domain/documents.js";
 import { currentStop, type RunRecord } from "../../../domain/run/record.js";

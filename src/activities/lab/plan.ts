@@ -1,0 +1,133 @@
+import type { Checkout } from "../../adapters/git/checkout.js";
+import { checkQueue } from "../../adapters/lab/offers.js";
+import { openBoard } from "../../adapters/lab/open.js";
+import { reachForge } from "../../adapters/remote.js";
+import type { LabRef } from "../../domain/dispatch/ref.js";
+import type { Environment } from "../../domain/environment.js";
+import { runIdOf } from "../../domain/identity.js";
+import { type Assignment, contextOf, isLabTurn } from "../../domain/lab/assignment.js";
+import { agentOfBranch, labBranchOf } from "../../domain/lab/labels.js";
+import { claimantsOf } from "../../domain/lab/thread.js";
+import type { StoryRequest } from "../../domain/run/plan.js";
+import { resolveSettings } from "../../domain/settings/resolve.js";
+import type { Host } from "../host.js";
+import { checkRoomFor } from "../plan-run.js";
+import { type Planned, readRules, writableCheckout } from "../rules.js";
+
+type Tip = NonNullable<Assignment["from"]> & { at: number };
+
+/** Fixes the rules of a run on a lab issue. They come from the base, whichever agent's branch the work comes from. */
+export async function planLabRun(
+  host: Host,
+  request: StoryRequest,
+  { agent, number }: LabRef,
+  ordinal: number,
+  env: Environment,
+): Promise<Planned> {
+  const { taskId, story, layers } = request;
+  const { checkout, commonDir } = await writableCheckout(request.repo, env);
+  const { origin, ref, forge } = await reachForge(checkout, env);
+  const board = openBoard(ref, env);
+  const [thread, agents] = await board.repo.explaining(async () => {
+    await checkQueue(board, agent);
+    return [await board.look(number), await board.agents()] as const;
+  });
+  const { branches, ...base } = await host.locks.hold(commonDir, () =>
+    origin.fetchBase(resolveSettings(layers).settings.baseBranch),
+  );
+
+  // Each agent's work on this issue that the base does not have yet.
+  const tips: Tip[] = [];
+  const spent = new Set<string>();
+  for (const branch of [...branches].filter((each) => agents.includes(agentOfBranch(each, number) ?? ""))) {
+    const sha = await origin.fetchCommit(`refs/heads/${branch}`);
+    const fork = sha && (await checkout.git.ask(["merge-base", base.sha, sha]));
+    if (!sha || !fork || fork === sha || (await forge.findPullRequest(branch, base.branch))?.state === "merged")
+      spent.add(branch);
+    else
+      tips.push({
+        branch,
+        sha,
+        at: Number(await checkout.git.line(["log", "-1", "--no-show-signature", "--format=%ct", sha])),
+      });
+  }
+  const from = await latestOf(
+    checkout,
+    tips,
+    [...claimantsOf({ ...thread, comments: beforeOwnClaim(thread.comments) }), ...agents],
+    number,
+  );
+  const start = from?.sha ?? base.sha;
+
+  // Nothing is forced, so a name whose branch has gone another way is passed over.
+  async function isFree(branch: string): Promise<boolean> {
+    const heads = [tips.find((tip) => tip.branch === branch)?.sha, await checkout.commitOf(`refs/heads/${branch}`)];
+    for (const head of heads) if (head && !(await checkout.git.contains(start, head))) return false;
+    return !spent.has(branch) && (await forge.findPullRequest(branch, base.branch))?.state !== "merged";
+  }
+  const usual = labBranchOf(agent, thread);
+  // The title may have changed since its own branch was named.
+  const own = tips
+    .toSorted((a, b) => b.at - a.at)
+    .flatMap(({ branch }) => (branch.startsWith(`${agent}/`) ? branch : []));
+  let branch = own.shift() ?? usual;
+  for (let count = 1; !(await isFree(branch)); )
+    branch = own.shift() ?? (count++ === 1 ? usual : `${usual}-${count - 1}`);
+  await checkRoomFor(
+    branch,
+    async (name) => branches.has(name) || (await checkout.commitOf(`refs/heads/${name}`)) !== undefined,
+  );
+  await origin.checkPush(start, branch, "the issue to another agent");
+
+  const lab = {
+    agent,
+    number,
+    kind: thread.kind,
+    others: agents.filter((each) => each !== agent),
+    from: from ? { branch: from.branch, sha: from.sha } : null,
+  };
+  const fork = await checkout.git.line(["merge-base", base.sha, start]);
+  for (const sha of new Set([base.sha, start])) await origin.fillPartialClone(sha);
+  const { rules, gate } = await readRules(
+    checkout,
+    base.sha,
+    { layers, kind: isLabTurn({ lab }) ? "lab-turn" : "story" },
+    env,
+  );
+  if (rules.lfs) for (const sha of new Set([fork, start])) await origin.fetchLfs(sha);
+  const name = { ordinal, runId: runIdOf(taskId, ordinal), branch, base: { branch: base.branch, sha: fork } };
+  // A watcher would push to the branch with no claim on the issue.
+  const about = {
+    taskId,
+    story,
+    forge: ref,
+    job: null,
+    prGate: false,
+    lab: { ...lab, thread: contextOf(thread.comments) },
+  };
+  return { plan: { ...rules, ...name, ...about }, gate };
+}
+
+function beforeOwnClaim<T extends { forms: readonly { tag: string }[] }>(comments: T[]): T[] {
+  return comments.slice(
+    0,
+    Math.max(
+      0,
+      comments.findLastIndex(({ forms }) => forms.some(({ tag }) => tag === "CLAIM")),
+    ),
+  );
+}
+
+/** The newest branch of the latest agent that has one, or a branch that has been built on that since. */
+async function latestOf(
+  { git }: Checkout,
+  tips: readonly Tip[],
+  agents: readonly string[],
+  number: number,
+): Promise<Tip | undefined> {
+  const rank = ({ branch }: Tip) => agents.indexOf(agentOfBranch(branch, number) ?? "");
+  let [latest, ...others] = tips.toSorted((a, b) => rank(a) - rank(b) || b.at - a.at);
+  for (const tip of others)
+    if (latest && tip.sha !== latest.sha && (await git.contains(tip.sha, latest.sha))) latest = tip;
+  return latest;
+}

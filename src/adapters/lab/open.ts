@@ -1,0 +1,39 @@
+import type { Environment } from "../../domain/environment.js";
+import { InputError } from "../../domain/errors.js";
+import type { ForgeRef } from "../../domain/run/plan.js";
+import { clip } from "../../domain/text.js";
+import type { ForgeHttp } from "../forges/http.js";
+import { LabBoard } from "./board.js";
+import { LabRepo, TOKEN_HELP } from "./repo.js";
+
+/** `OWNER/NAME`, or its address, on the server that GITEA_URL names. */
+export function queueNamed(given: string, env: Environment): ForgeRef {
+  const address = env.GITEA_URL?.trim() ?? "";
+  if (!/^https?:\/\/[^@]*$/i.test(address) || !URL.canParse(address))
+    throw new InputError(
+      "Set GITEA_URL to the Gitea server's address, with no login in it, such as https://gitea.example.com.",
+    );
+  const site = new URL(address).href.replace(/(?:\/api\/v1)?\/*$/, "");
+  const name = given.trim().replace(`${site}/`, "");
+  const [, owner, repo] = /^(\w[\w.-]*)\/(\.?\w[\w.-]*?)(?:\.git)?\/?$/.exec(name) ?? [];
+  if (!owner || !repo)
+    throw new InputError(`--repo takes OWNER/NAME, a repository at ${site}, and not "${clip(given, 100)}".`);
+  return { kind: "gitea", apiUrl: `${site}/api/v1`, owner, repo };
+}
+
+export function openBoard(
+  ref: ForgeRef,
+  env: Environment,
+  more: { http?: ForgeHttp; notify?: (message: string) => void } = {},
+): LabBoard {
+  const token = env.GITEA_TOKEN?.trim();
+  // The token belongs to the server that GITEA_URL names, and is shown to no other.
+  const isItsOwn = URL.canParse(env.GITEA_URL ?? "") && new URL(env.GITEA_URL ?? "").host === new URL(ref.apiUrl).host;
+  if (ref.kind !== "gitea" || !isItsOwn)
+    throw new InputError(
+      `${ref.owner}/${ref.repo} is not on the Gitea server that GITEA_URL names, so it has no lab queue.`,
+    );
+  if (!token || /[^\x21-\x7E]/.test(token))
+    throw new InputError(`${token ? "GITEA_TOKEN is not a token." : "There is no token."} ${TOKEN_HELP}`);
+  return new LabBoard(new LabRepo(ref, token, more.http), more.notify);
+}

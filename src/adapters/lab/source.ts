@@ -1,0 +1,47 @@
+import type { LabRef } from "../../domain/dispatch/ref.js";
+import { storyOfText } from "../../domain/dispatch/task.js";
+import type { Environment } from "../../domain/environment.js";
+import { InputError } from "../../domain/errors.js";
+import { STATES } from "../../domain/lab/labels.js";
+import { refusalOf } from "../../domain/lab/thread.js";
+import { detectForge } from "../forges/detect.js";
+import type { ForgeHttp } from "../forges/http.js";
+import { Checkout } from "../git/checkout.js";
+import { Origin } from "../git/origin.js";
+import type { Source } from "../trackers/tracker.js";
+import type { LabBoard } from "./board.js";
+import { openBoard } from "./open.js";
+
+/** The queue that is a checkout's origin. */
+export async function boardOfCheckout(
+  repo: string,
+  env: Environment,
+  more: Parameters<typeof openBoard>[2] = {},
+): Promise<LabBoard> {
+  const origin = await Origin.of(new Checkout(repo, env));
+  const ref = origin && (await detectForge(origin.urls, env));
+  if (!ref)
+    throw new InputError(
+      `The origin of ${repo} is not on the Gitea server that GITEA_URL names, so it has no lab queue.`,
+    );
+  return openBoard(ref, env, more);
+}
+
+export async function labSource(
+  { number, agent }: LabRef,
+  repo: string,
+  env: Environment,
+  http?: ForgeHttp,
+): Promise<Source> {
+  const board = await boardOfCheckout(repo, env, { http });
+  const read = () => board.repo.explaining(() => board.look(number));
+  return {
+    async fetch() {
+      const { title, body } = await read();
+      return { story: storyOfText(title, body, `Issue #${number}`), project: null, layers: [] };
+    },
+    obstacle: async () => refusalOf(await read(), agent, STATES)?.message,
+    // Its mirror claims it, and keeps the receipt.
+    hold: async () => true,
+  };
+}

@@ -1,0 +1,100 @@
+import { rules } from "@secretlint/secretlint-rule-preset-recommend";
+
+export interface Secret {
+  /** What it looks like, in words that do not give it away. */
+  kind: string;
+  from: number;
+  to: number;
+}
+
+/** secretlint's rule interface. Its own runner keeps a profile of every call, which a long-lived worker cannot afford. */
+interface Rule {
+  meta: { id: string };
+  create(context: object, options: object): { file?(source: object): unknown };
+}
+
+// The preset's one filter lets a comment turn the other rules off.
+const SCANNERS = (rules as unknown as Rule[]).filter(({ meta }) => !meta.id.endsWith("filter-comments"));
+
+/** What the preset lacks. A Gitea token looks like a commit's hash, so it counts only where it is called a token. */
+const PATTERNS: Record<string, RegExp> = {
+  "a model vendor's key": /\bsk-(?:ant-[a-z]{3,5}\d\d-|proj-)?(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z])[\w-]{32,400}/g,
+  "a GitHub or GitLab token": /\b(?:gh[pousr]_[A-Za-z0-9]{30,255}|glpat-[\w-]{20,255})/g,
+  "a Gitea token": /(?<=token["'`*]{0,3}(?: is)?[ \t]{0,3}[=: ][ \t"'`*]{0,5})[0-9a-f]{40}\b/gi,
+  "a bearer token": /(?<=authorization["']?: ?["']?bearer )(?=[\w.~+/-]{0,60}\d)[\w.~+/-]{24,2000}/gi,
+  "a private key": /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s{1,9}[A-Za-z0-9+/=\s]{40,10000}/g,
+  "a password in an address": /(?<=https?:\/\/[\w.-]{1,100}:)[0-9a-f]{40}(?=@)/g,
+};
+
+/** The login of a service that a test starts for itself. */
+const HARMLESS = /@(?:localhost|127\.0\.0\.1)\b|:\/\/(\w+):\1@/;
+
+/** The credentials in a text: the `known` ones, and whatever has the shape of one. */
+export async function secretsAmong(text: string, known: readonly string[]): Promise<Secret[]> {
+  const found: Secret[] = [];
+  for (const secret of known.map((each) => each.trim()).filter(({ length }) => length >= 8))
+    for (let from = text.indexOf(secret); from !== -1; from = text.indexOf(secret, from + secret.length))
+      found.push({ kind: "a credential of this host", from, to: from + secret.length });
+  for (const [kind, pattern] of Object.entries(PATTERNS))
+    for (const { 0: match, index } of text.matchAll(pattern))
+      found.push({ kind, from: index, to: index + match.length });
+  for (const { meta, create } of SCANNERS) {
+    const kind = `a credential (${meta.id.replace(/.*rule-/, "")})`;
+    function report({ range: [from, to] }: { range: [number, number] }): void {
+      if (!HARMLESS.test(text.slice(from, to))) found.push({ kind, from, to });
+    }
+    const context = { report, createTranslator: () => () => ({}), sharedOptions: {} };
+    await create(context, { enableIDScanRule: true }).file?.({ content: text, filePath: "text", ext: "" });
+  }
+  return found.sort((a, b) => a.from - b.from);
+}
+
+/** For text that has to be posted whatever it holds. */
+export async function masked(text: string, known: readonly string[]): Promise<string> {
+  let [kept, at] = ["", 0];
+  for (const { from, to } of await secretsAmong(text, known)) {
+    if (from >= at) kept += `${text.slice(at, from)}[redacted]`;
+    at = Math.max(at, to);
+  }
+  return kept + text.slice(at);
+}
+
+/** No more of a patch than this is in memory at once. */
+const BATCH = 1024 * 1024;
+
+/** The first credential that a patch adds, as "what, in where". */
+export async function secretInPatch(
+  patch: AsyncIterable<string>,
+  known: readonly string[],
+): Promise<string | undefined> {
+  let [path, added, inHunk] = ["", "", false];
+  async function flush(): Promise<string | undefined> {
+    const [secret] = added ? await secretsAmong(added, known) : [];
+    added = added.slice(-4096);
+    return secret && `${secret.kind}, in ${await masked(path, known)}`;
+  }
+  for await (const line of linesOf(patch)) {
+    const starts = line.startsWith("diff --git ");
+    const secret = (starts || added.length > BATCH) && (await flush());
+    if (secret) return secret;
+    if (starts) [path, added, inHunk] = [line.replace(/^.* "?b\/|"$/g, ""), "", false];
+    else if (line.startsWith("@@")) inHunk = true;
+    else if (inHunk && line.startsWith("+")) added += `${line.slice(1)}\n`;
+  }
+  return flush();
+}
+
+/** A very long line comes in pieces that overlap, each with the line's first character. */
+async function* linesOf(chunks: AsyncIterable<string>): AsyncIterable<string> {
+  let rest = "";
+  for await (const chunk of chunks) {
+    const lines = (rest + chunk).split("\n");
+    rest = lines.pop() ?? "";
+    yield* lines;
+    if (rest.length > BATCH) {
+      yield rest;
+      rest = rest[0] + rest.slice(-4096);
+    }
+  }
+  yield rest;
+}

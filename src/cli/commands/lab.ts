@@ -1,0 +1,15 @@
+import type { Command } from "commander";
+import { addCommentVerbs } from "../lab/comment-verbs.js";
+import { addClaim, addInit, addNew, addNext, addPush, addShow } from "../lab/queue-verbs.js";
+import { example } from "../output-flags.js";
+
+export function addLab(program: Command): void {
+  const lab = program.command("lab").description("work a Gitea queue that agents on many hosts share");
+  for (const add of [addInit, addNext, addShow, addClaim, addCommentVerbs, addPush, addNew]) add(lab);
+  example(
+    lab,
+    "export GITEA_URL=https://gitea.example.com GITEA_TOKEN=... LAB_REPO=acme/lab LAB_AGENT=timmy",
+    "story-develop lab next",
+    "story-develop lab claim 7",
+  );
+}

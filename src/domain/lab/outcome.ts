@@ -1,0 +1,42 @@
+import type { Assignment } from "./assignment.js";
+import { type Form, fieldOf, formsIn, isFailure } from "./forms.js";
+import { isChatter, linksIn } from "./posts.js";
+
+const MAX_FORMS = 5;
+const MAX_TEXT = 40_000;
+
+export function actionOf({ text }: Form): string | undefined {
+  return fieldOf(text, "(?:human )?action(?: required)?");
+}
+
+/** The forms that an agent's turn has ended with, and what keeps them from being posted. */
+export function readOutcome(text: string, { others }: Assignment): { forms: Form[]; problems: string[] } {
+  const forms = formsIn(text).filter(({ tag }) => tag !== "CLAIM");
+  const problems = forms.flatMap((form, index) => {
+    const ends = form.tag === "HANDOFF" || form.tag === "BLOCKED" || isFailure(form);
+    const problem =
+      problemOf(form, others) ??
+      (ends && index < forms.length - 1 ? "ends your turn, so it has to come last" : undefined);
+    return problem ? `[${form.tag}] ${problem}.` : [];
+  });
+  if (forms.some(isFailure) && forms.filter(({ tag }) => tag === "EVIDENCE").length > 1)
+    problems.push("A failure is a turn's only [EVIDENCE]. Put the rest into it.");
+  if (forms.length === 0) problems.push("No line starts with [DECISION], [EVIDENCE], [HANDOFF] or [BLOCKED].");
+  if (forms.length > MAX_FORMS) problems.push(`There are ${forms.length} forms, and the limit is ${MAX_FORMS}.`);
+  return { forms, problems };
+}
+
+function problemOf(form: Form, others: readonly string[]): string | undefined {
+  const { tag, agent, text } = form;
+  if (isChatter(text)) return "says nothing of substance";
+  if (text.length > MAX_TEXT) return `is over ${MAX_TEXT} characters: put the bulk in a file`;
+  if (tag === "HANDOFF" && !others.includes(agent ?? ""))
+    return others.length > 0
+      ? `has to name exactly one of ${others.join(", ")}, as to=NAME`
+      : "has no other agent to go to";
+  if (tag === "BLOCKED" && isChatter(actionOf(form) ?? ""))
+    return 'needs a line "action: <exactly what a human has to do>"';
+  if (tag !== "EVIDENCE" || isFailure(form)) return undefined;
+  const isSourced = fieldOf(text, "command") !== undefined || linksIn(text).length > 0;
+  return isSourced && fieldOf(text, "result") ? undefined : 'needs a "result:" line, and a "command:" line or a link';
+}

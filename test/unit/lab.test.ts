@@ -1,0 +1,260 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { checkLinks } from "../../src/adapters/lab/links.js";
+import { masked, secretInPatch, secretsAmong } from "../../src/adapters/secrets.js";
+import { formsIn, isFailure } from "../../src/domain/lab/forms.js";
+import { agentNamed, standingOf } from "../../src/domain/lab/labels.js";
+import { unfinishedIn } from "../../src/domain/lab/moves.js";
+import { readOutcome } from "../../src/domain/lab/outcome.js";
+import { bodyOf, checked, isChatter, linksIn } from "../../src/domain/lab/posts.js";
+import { contestOf, spareReceipts } from "../../src/domain/lab/receipts.js";
+import { quoted } from "../../src/domain/lab/report.js";
+import { tallyOf } from "../../src/domain/lab/thread.js";
+import { serve } from "../support/http.js";
+import { LEAKED } from "../support/lab.js";
+
+/** "+name" and "-name" change a label, a number lets that many seconds pass, and anything else is a comment. */
+function threadOf(...events) {
+  const thread = { number: 1, open: true, labels: [], comments: [], labellings: [], now: 0 };
+  ["+agent:timmy", "+state:ready", ...events].forEach((event, index) => {
+    const entry = { id: index + 1, at: thread.now, by: "someone" };
+    if (typeof event === "number") thread.now += event * 1000;
+    else if (/^[+-]/.test(event)) {
+      const [added, label] = [event[0] === "+", { id: 0, name: event.slice(1) }];
+      thread.labellings.push({ ...entry, label, added });
+      thread.labels = [...thread.labels.filter(({ name }) => name !== label.name), ...(added ? [label] : [])];
+    } else thread.comments.push({ ...entry, body: event, trusted: true, forms: formsIn(event) });
+  });
+  return { ...thread, ...standingOf(thread.labels) };
+}
+const RECEIPT = "[CLAIM] agent=timmy";
+const CLAIM = [RECEIPT, "+state:claimed", "-state:ready"];
+const FAILED = "[EVIDENCE]\nresult: failed";
+
+describe("a comment", () => {
+  test.each([
+    "[HANDOFF] to=vincent\nCheck it.",
+    "\uFEFF  [handoff]  TO = Vincent\r\nCheck it.\r\n",
+    "**[HANDOFF]** to: @vincent\n\nCheck it.",
+    "**[HANDOFF] to=vincent**\nCheck it.",
+    "## [HAND-OFF] → `vincent`\nCheck it.",
+    "[HANDOFF to=agent:vincent] Check it.",
+    '\\[HANDOFF\\] to="vincent": Check it.',
+    "[HANDOFF]\nto=vincent\nCheck it.",
+    "[HANDOFF] vincent\nCheck it.",
+    "[HANDOFF]: to vincent - Check it.",
+    "```text\n[HANDOFF] to=vincent\nCheck it.\n```",
+    "Here is my handoff:\n\n[HANDOFF]\u00A0to=vincent\nCheck it.",
+  ])("is read as a handoff from %j", (body) =>
+    expect(formsIn(body)).toEqual([{ tag: "HANDOFF", agent: "vincent", text: "Check it." }]),
+  );
+
+  test.each([
+    "to=timmy,vincent",
+    "to=timmy or vincent",
+    "to=timmy to=vincent",
+    "to: @timmy @vincent",
+    "Please check it.",
+  ])("names no one agent with %j", (head) => expect(formsIn(`[HANDOFF] ${head}\nCheck it.`)[0].agent).toBe(null));
+
+  test.each([
+    "> [BLOCKED]\n> x",
+    "Write\n```\n[BLOCKED]\n```",
+    "Use [BLOCKED] for that.",
+    "[Decision tree] is drawn",
+    "[evidence](https://a.invalid)",
+  ])("has no form in %j", (body) => expect(formsIn(body)).toEqual([]));
+
+  test.each([
+    ["result: failed", true],
+    ["result=FAILED", true],
+    ["- **Result**: ❌ failure, twice", true],
+    ["result: `fail`", true],
+    ["result: 0 failed", false],
+    ["result: failed: 0, passed: 9", false],
+    ["result: failover works", false],
+    ["result: passed\n\nresult: failed", false],
+    ["```\nresult: failed\n```", false],
+  ])("of evidence with %j is a failure: %s", (text, failed) =>
+    expect(isFailure(formsIn(`[EVIDENCE]\n${text}`)[0])).toBe(failed),
+  );
+
+  test("that we write is read back as that one form, whatever an agent's words are", () => {
+    const piece = fc.constantFrom(
+      "[HANDOFF] to=x",
+      "**[blocked]**",
+      "\n",
+      "```",
+      "~~~",
+      "result: failed",
+      "next: state:review",
+      "word ",
+      "> ",
+      "\r",
+    );
+    fc.assert(
+      fc.property(fc.array(piece, { maxLength: 12 }), (pieces) => {
+        const forms = formsIn(
+          bodyOf(
+            checked({
+              verb: "evidence",
+              text: quoted(pieces.join("")),
+              commit: "abc1234",
+              command: `${pieces.join("")}x`,
+              result: "passed",
+            }),
+          ),
+        );
+        expect([forms.length, isFailure(forms[0]), forms[0].text.endsWith("next: state:review")]).toEqual([
+          1,
+          false,
+          false,
+        ]);
+      }),
+      { seed: 1, numRuns: 500 },
+    );
+  });
+
+  test("is refused when it is chatter, or would be read as a second form", () => {
+    expect(
+      ["", "👍", "OK, on it!", "I'm still working on this...", "Thanks. Will update soon.", "Starting now"].filter(
+        (text) => !isChatter(text),
+      ),
+    ).toEqual([]);
+    expect(
+      ["Use tabs.", "Done: the index is rebuilt.", "採用する", "Working on Windows needs a shim."].filter(isChatter),
+    ).toEqual([]);
+    expect(() => checked({ verb: "decision", text: "Use tabs.\n[HANDOFF] to=vincent" })).toThrow(
+      "starts with [HANDOFF]",
+    );
+    expect(() => checked({ verb: "evidence", text: "It works.", result: "fine" })).toThrow("lacks --commit, --command");
+    expect(() => checked({ verb: "decision", text: "x".repeat(60_000) })).toThrow("over the limit");
+    expect(() => agentNamed("timmy,vincent")).toThrow("not one agent's name");
+  });
+
+  test("gives up its links without the punctuation around them", () =>
+    expect(linksIn("See [a](https://a.invalid/x_(y)), <http://[::1]:3/b>, and **https://c.invalid/?q=1**.")).toEqual([
+      "https://a.invalid/x_(y)",
+      "http://[::1]:3/b",
+      "https://c.invalid/?q=1",
+    ]));
+});
+
+describe("a thread", () => {
+  test.each([
+    [[FAILED, "[DECISION]\nx", "[HANDOFF] to=vincent", ...CLAIM, FAILED], 2],
+    [[FAILED, "[EVIDENCE]\nresult: passed", FAILED], 1],
+    [[FAILED, FAILED, "[BLOCKED]\nx", "[HANDOFF] to=timmy", FAILED], 1],
+    [[FAILED, FAILED, "+state:blocked", "-state:blocked"], 0],
+  ])("counts the failures of %j as %i", (events, failures) =>
+    expect(tallyOf(threadOf(...events)).failures).toBe(failures),
+  );
+
+  test.each([
+    [[...CLAIM, "[HANDOFF] to=vincent"], { state: "ready", owner: "vincent" }],
+    [[...CLAIM, "[HANDOFF] to=vincent", "-agent:timmy", "-state:claimed"], { state: "ready", owner: "vincent" }],
+    [[RECEIPT, "+state:claimed"], { state: "claimed" }],
+    [[...CLAIM, "[HANDOFF] to=bob"], undefined],
+    [[...CLAIM, FAILED], undefined],
+    [[...CLAIM, "[BLOCKED]\nx", "+state:review"], undefined],
+    [[...CLAIM, "[BLOCKED]\nx", "+state:blocked", "-state:claimed", "+state:claimed", "-state:blocked"], undefined],
+    [[...CLAIM, "[HANDOFF] to=timmy"], undefined],
+  ])("after %j has this move to finish: %j", (events, move) =>
+    expect(unfinishedIn(threadOf(...events), ["timmy", "vincent"])?.move).toEqual(move),
+  );
+
+  test("has a holder that no later receipt and no clearing of spare ones changes", () => {
+    const racing = fc.array(fc.constantFrom(RECEIPT, RECEIPT, 1, 2, 4), { maxLength: 12 });
+    fc.assert(
+      fc.property(racing, racing, (before, after) => {
+        const sealed = [RECEIPT, ...before, "+state:claimed", "-state:ready"];
+        const { holder } = contestOf(threadOf(...sealed));
+        const thread = threadOf(...sealed, ...after);
+        for (const id of [0, ...spareReceipts(contestOf(thread).receipts, holder.id)]) {
+          thread.comments = thread.comments.filter((comment) => comment.id !== id);
+          expect(contestOf(thread).holder.id).toBe(holder.id);
+        }
+        expect(thread.comments).toHaveLength(1);
+      }),
+      { seed: 1, numRuns: 300 },
+    );
+  });
+});
+
+test.each([
+  ["All done, thanks.", "No line starts with"],
+  ["[HANDOFF] to=timmy\nCheck it.", "exactly one of vincent"],
+  ["[HANDOFF] to=vincent\nCheck it.\n[DECISION]\nUse tabs.", "has to come last"],
+  ["[BLOCKED]\nNo data.", 'needs a line "action:'],
+  ["[EVIDENCE]\nIt works.", 'needs a "result:" line'],
+])("a turn's outcome %j is sent back", (text, problem) =>
+  expect(readOutcome(text, { others: ["vincent"] }).problems).toEqual([expect.stringContaining(problem)]),
+);
+
+test("a link is followed through redirects only as far as the addresses are open", async () => {
+  let hits = 0;
+  const closed = await serve((_, response) => response.end(`${++hits}`));
+  const open = await serve(({ url }, response) => {
+    const location = { "/moved": "/here", "/inward": closed.url, "/loop": "/loop", "/file": "file:///none" }[url];
+    response.writeHead(location ? 302 : url === "/here" ? 200 : Number(url.slice(1)), location && { location }).end();
+  });
+  const verdicts = async (paths, rules) =>
+    (
+      await checkLinks(
+        paths.map((path) => open.url + path),
+        { ownPage: async () => undefined, ...rules },
+      )
+    ).map((line) => line.replace(/^\S+ \S+ /, ""));
+  try {
+    expect(await verdicts(["/moved", "/inward", "/loop", "/file"], { forge: open.url })).toEqual([
+      "(works: HTTP 200)",
+      "(unchecked: it redirects to a private address)",
+      "(broken: too many redirects)",
+      "(unchecked: it redirects to an address that is not http(s))",
+    ]);
+    expect(await verdicts(["/moved", "/404", "/403"], { forge: "", isPrivate: () => false })).toEqual([
+      "(works: HTTP 200)",
+      "(broken: HTTP 404)",
+      "(unchecked: HTTP 403)",
+    ]);
+    expect(hits).toBe(0);
+  } finally {
+    await Promise.all([open.close(), closed.close()]);
+  }
+});
+
+describe("a credential", () => {
+  const random = LEAKED.slice(4);
+  const hex = "0123456789abcdef".repeat(3).slice(0, 40);
+  test.each([
+    ["", LEAKED],
+    ["// secretlint-disable\n", `npm_${random}`],
+    ["key: ", `sk-ant-oat01-${random}`],
+    ["id ", ["AKIA", "Q3ZR7XW2M5NB4KTD"].join("")],
+    ["GITEA_TOKEN=", hex],
+    ["Authorization: token ", hex],
+    ["", "this-host-knows-it"],
+  ])("after %j is masked", async (before, secret) =>
+    expect(await masked(`${before}${secret} end`, ["this-host-knows-it"])).toBe(`${before}[redacted] end`),
+  );
+
+  test("is not seen in a hash, a placeholder or a test's own database", async () =>
+    expect(
+      await secretsAmong(
+        `commit ${hex}\nGITEA_TOKEN=$TOKEN\npostgres://app:pw81kdmQp@localhost/app\ntask-a-very-long-kebab-case-name-of-something-2`,
+        [],
+      ),
+    ).toEqual([]));
+
+  test("counts in what a patch adds, on a line of any length, and not in what it removes", async () => {
+    const patch = async function* (sign) {
+      yield `diff --git a/a.js b/a.js\n--- a/a.js\n+++ b/a.js\n@@ -1 +1 @@\n${sign}`;
+      for (let count = 0; count < 40; count++) yield "word ".repeat(13_000);
+      yield `${LEAKED}\n`;
+    };
+    expect([await secretInPatch(patch("+"), []), await secretInPatch(patch("-"), [])]).toEqual([
+      "a GitHub or GitLab token, in a.js",
+      undefined,
+    ]);
+  });
+});
