@@ -1,0 +1,2 @@
+export { check } from "./check.ts";
+export { type Cue, formatSrt, parseSrt } from "./srt.ts";
