@@ -23,7 +23,8 @@ const PATTERNS: Record<string, RegExp> = {
   "a Gitea token": /(?<=token["'`*]{0,3}(?: is)?[ \t]{0,3}[=: ][ \t"'`*]{0,5})[0-9a-f]{40}\b/gi,
   "a bearer token": /(?<=authorization["']?: ?["']?bearer )(?=[\w.~+/-]{0,60}\d)[\w.~+/-]{24,2000}/gi,
   "a private key": /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s{1,9}[A-Za-z0-9+/=\s]{40,10000}/g,
-  "a password in an address": /(?<=https?:\/\/[\w.-]{1,100}:)[0-9a-f]{40}(?=@)/g,
+  "a token in a login":
+    /(?<=https?:\/\/(?:[\w.-]{1,100}:)?)[0-9a-f]{40}(?=[:@])|(?<=(?:-u|--user) ["']?[\w.-]{1,100}:)[0-9a-f]{40}\b/g,
 };
 
 /** The login of a service that a test starts for itself. */

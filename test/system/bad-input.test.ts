@@ -46,7 +46,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("bad input", () => {
       [[world.story(Buffer.from([0x50, 0x4b, 3, 4, 0, 0, 0, 0])), "--repo", repo], /not a text file/],
       [[world.story(`# Big\n${"x".repeat(256 * 1024)}`), "--repo", repo], /at most 256 KB/],
       [["/dev/zero", "--repo", repo], /at most 256 KB/],
-      [["--repo", repo], /either a story file or --description/],
+      [["--repo", repo], /either a story file, .* --description/],
       [
         [story, "--repo", repo, "--max-rounds", "0"],
         /--max-rounds in the command line is "0"\. It must be a whole number from 1/,

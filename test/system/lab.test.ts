@@ -87,7 +87,7 @@ describe.skipIf(lacks("gitea")).concurrent("the lab utility", () => {
           "[HANDOFF] to=vincent\nIs the wording right?",
           "[CLAIM] agent=vincent",
           "[DECISION]\nIt is right.",
-          "[HANDOFF] to=timmy\nAdd a full stop.",
+          "[HANDOFF] to=timmy\nAdd a full stop.\n\nnext: state:ready",
           RECEIPT,
           "[BLOCKED]\nThe style guide is private.\n\nHuman action: Share it with timmy.",
         ],
@@ -177,6 +177,33 @@ describe.skipIf(lacks("gitea")).concurrent("the lab utility", () => {
     } finally {
       await slow.close();
     }
+  });
+
+  test("takes back a claim's label that lands after the issue has been handed on", async ({ expect }) => {
+    const queue = await lab.queue();
+    const [number, timmy] = [await queue.issue(), queue.client("timmy")];
+    let puts = 0;
+    const slow = await lab.proxy(async ({ method }) => {
+      if (method !== "PUT" || puts++ > 0) return;
+      await timmy.claim(number);
+      await timmy.post(number, { verb: "handoff", to: "vincent", text: "Is it right?" });
+    });
+    await expect(queue.client("timmy", { GITEA_URL: slow.url }).claim(number).finally(slow.close)).rejects.toThrow(
+      "Another host",
+    );
+    expect(await queue.labels(number)).toEqual(["agent:vincent", "state:ready"]);
+  });
+
+  test("recovers a claim whose receipt says more, and keeps its words", async ({ expect }) => {
+    const queue = await lab.queue();
+    const number = await queue.issue(CLAIMED);
+    await queue.say("timmy", number, `${RECEIPT}\nThe index first.`);
+    await sleep(GRACE_MS + 1000);
+    const { claim, comments } = await queue.client("timmy").claim(number, { recoverAfter: 0 });
+    expect(comments).toMatchObject([
+      { body: `> ${RECEIPT}\n> The index first.` },
+      { id: claim.receipt, body: RECEIPT },
+    ]);
   });
 
   const TRANSITIONS = {

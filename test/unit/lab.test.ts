@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { checkLinks } from "../../src/adapters/lab/links.js";
 import { masked, secretInPatch, secretsAmong } from "../../src/adapters/secrets.js";
-import { formsIn, isFailure } from "../../src/domain/lab/forms.js";
+import { fieldOf, formsIn, isFailure } from "../../src/domain/lab/forms.js";
 import { agentNamed, standingOf } from "../../src/domain/lab/labels.js";
 import { unfinishedIn } from "../../src/domain/lab/moves.js";
 import { readOutcome } from "../../src/domain/lab/outcome.js";
@@ -27,6 +27,7 @@ function threadOf(...events) {
   });
   return { ...thread, ...standingOf(thread.labels) };
 }
+const AGENTS = ["timmy", "vincent"];
 const RECEIPT = "[CLAIM] agent=timmy";
 const CLAIM = [RECEIPT, "+state:claimed", "-state:ready"];
 const FAILED = "[EVIDENCE]\nresult: failed";
@@ -41,26 +42,33 @@ describe("a comment", () => {
     "[HANDOFF to=agent:vincent] Check it.",
     '\\[HANDOFF\\] to="vincent": Check it.',
     "[HANDOFF]\nto=vincent\nCheck it.",
-    "[HANDOFF] vincent\nCheck it.",
+    "[HANDOFF] vincent: Check it.",
+    "[HANDOFF] to=vincent, Check it.",
+    "1. [HANDOFF] from=timmy to=vincent\nCheck it.",
+    "[HANDOFF] timmy -> vincent\nCheck it.",
     "[HANDOFF]: to vincent - Check it.",
     "```text\n[HANDOFF] to=vincent\nCheck it.\n```",
     "Here is my handoff:\n\n[HANDOFF]\u00A0to=vincent\nCheck it.",
   ])("is read as a handoff from %j", (body) =>
-    expect(formsIn(body)).toEqual([{ tag: "HANDOFF", agent: "vincent", text: "Check it." }]),
+    expect(formsIn(body, AGENTS)).toEqual([{ tag: "HANDOFF", agent: "vincent", text: "Check it." }]),
   );
 
   test.each([
     "to=timmy,vincent",
     "to=timmy or vincent",
+    "to=vincent and timmy: look",
     "to=timmy to=vincent",
     "to: @timmy @vincent",
     "Please check it.",
-  ])("names no one agent with %j", (head) => expect(formsIn(`[HANDOFF] ${head}\nCheck it.`)[0].agent).toBe(null));
+  ])("names no one agent with %j", (head) =>
+    expect(formsIn(`[HANDOFF] ${head}\nCheck it.`, AGENTS)[0].agent).toBe(null),
+  );
 
   test.each([
     "> [BLOCKED]\n> x",
     "Write\n```\n[BLOCKED]\n```",
     "Use [BLOCKED] for that.",
+    "```\n[BLOCKED] in a log\n```\nand\n```\ncode\n```",
     "[Decision tree] is drawn",
     "[evidence](https://a.invalid)",
   ])("has no form in %j", (body) => expect(formsIn(body)).toEqual([]));
@@ -74,7 +82,15 @@ describe("a comment", () => {
     ["result: failed: 0, passed: 9", false],
     ["result: failover works", false],
     ["result: passed\n\nresult: failed", false],
-    ["```\nresult: failed\n```", false],
+    ["result: Failure rate is 0.2%", false],
+    ["result: fail-over takes 4 s", false],
+    ["result: failed tests: 0", false],
+    ["command: grep x, result=failed\nresult: none", false],
+    ["The log:\n```\nresult: failed\n```", false],
+    ["```\nresult: failed\n```", true],
+    ["commit=abc result=failed", true],
+    ["commit: abc, command: make, result: failed to link", true],
+    ["1. result: failed", true],
   ])("of evidence with %j is a failure: %s", (text, failed) =>
     expect(isFailure(formsIn(`[EVIDENCE]\n${text}`)[0])).toBe(failed),
   );
@@ -132,6 +148,16 @@ describe("a comment", () => {
     expect(() => agentNamed("timmy,vincent")).toThrow("not one agent's name");
   });
 
+  test("is read to its end however its words repeat, and a command may be in a fence", () => {
+    const [ticks, letters] = ["`".repeat(19_000), "a".repeat(19_000)];
+    expect([
+      isChatter(`${"i am ".repeat(5000)}x`),
+      isFailure(formsIn(`[EVIDENCE]\nresult: ${ticks}${letters}${ticks}x`)[0]),
+    ]).toEqual([false, false]);
+    expect(fieldOf("command:\n```sh\nmake\nmake test\n```\nresult: ok", "command")).toBe("make\nmake test");
+    expect(quoted("[\x01HANDOFF] [**blocked**]")).not.toContain("[");
+  });
+
   test("gives up its links without the punctuation around them", () =>
     expect(linksIn("See [a](https://a.invalid/x_(y)), <http://[::1]:3/b>, and **https://c.invalid/?q=1**.")).toEqual([
       "https://a.invalid/x_(y)",
@@ -154,6 +180,9 @@ describe("a thread", () => {
     [[...CLAIM, "[HANDOFF] to=vincent"], { state: "ready", owner: "vincent" }],
     [[...CLAIM, "[HANDOFF] to=vincent", "-agent:timmy", "-state:claimed"], { state: "ready", owner: "vincent" }],
     [[RECEIPT, "+state:claimed"], { state: "claimed" }],
+    [[...CLAIM, "[HANDOFF] to=vincent", "[DECISION]\nx"], { state: "ready", owner: "vincent" }],
+    [["+state:review", "-state:ready", "[HANDOFF] to=vincent"], { state: "ready", owner: "vincent", gated: false }],
+    [[...CLAIM, "+state:blocked", "-state:claimed", "[HANDOFF] to=vincent"], undefined],
     [[...CLAIM, "[HANDOFF] to=bob"], undefined],
     [[...CLAIM, FAILED], undefined],
     [[...CLAIM, "[BLOCKED]\nx", "+state:review"], undefined],
@@ -162,6 +191,9 @@ describe("a thread", () => {
   ])("after %j has this move to finish: %j", (events, move) =>
     expect(unfinishedIn(threadOf(...events), ["timmy", "vincent"])?.move).toEqual(move),
   );
+
+  test("keeps its holder when another's comment comes between the receipt and the label", () =>
+    expect(contestOf(threadOf(RECEIPT, "[HANDOFF] to=timmy", "+state:claimed", "-state:ready")).holder.id).toBe(3));
 
   test("has a holder that no later receipt and no clearing of spare ones changes", () => {
     const racing = fc.array(fc.constantFrom(RECEIPT, RECEIPT, 1, 2, 4), { maxLength: 12 });
@@ -232,6 +264,7 @@ describe("a credential", () => {
     ["key: ", `sk-ant-oat01-${random}`],
     ["id ", ["AKIA", "Q3ZR7XW2M5NB4KTD"].join("")],
     ["GITEA_TOKEN=", hex],
+    ["curl -u bob:", hex],
     ["Authorization: token ", hex],
     ["", "this-host-knows-it"],
   ])("after %j is masked", async (before, secret) =>

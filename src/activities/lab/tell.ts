@@ -77,18 +77,13 @@ async function prepare(scene: Scene, run: RunRecord, advice: string): Promise<Po
       : stop?.deliveryError
         ? "see above"
         : await pushLabRun(place, run).then(() => undefined, messageOf);
-  for (const { title, description } of isDelivered ? deferralsOf(run).slice(0, MAX_DEFERRALS) : []) {
-    const [name, text] = await Promise.all(
-      [inertLine(title, 60), description].map((each) => masked(each, place.secrets)),
-    );
+  for (const deferral of isDelivered ? deferralsOf(run).slice(0, MAX_DEFERRALS) : []) {
+    // The title is the finding's first words, and may end in part of a credential.
+    const text = await masked(deferral.description, place.secrets);
+    const title =
+      text === deferral.description ? inertLine(deferral.title, 60) : `Deferred finding ${deferral.finding}`;
     // With no gate, an agent could give itself work that nobody has asked for.
-    const issue = {
-      title: name ?? "",
-      text: text ?? "",
-      owner: plan.lab?.agent ?? "",
-      from: thread.number,
-      humanGate: true,
-    };
+    const issue = { title, text, owner: plan.lab?.agent ?? "", from: thread.number, humanGate: true };
     const { labels } = await board.repo.read();
     await fileIssue(
       board,

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { STATES, valuesOf } from "../../domain/lab/labels.js";
 import { isBeingMended } from "../../domain/lab/moves.js";
 import { contestOf, holderOf, quietFor, spareReceipts } from "../../domain/lab/receipts.js";
 import { GRACE_MS, lastIdOf, NotYoursError, refusalOf, stateOf, type Thread } from "../../domain/lab/thread.js";
@@ -54,11 +55,14 @@ export async function claim(
   // Only a holder changes the labels. If none came before this one, it was a tool that keeps no such rule, and it has won.
   const refusal = refusalToClaim(thread, agent);
   const mayHold = !refusal || (displaces && holderOf(thread)?.id === receipt);
-  if (!mayHold || contestOf(thread).holder?.id !== receipt) {
-    await repo.deleteComments([receipt]);
+  const leader = contestOf(thread).holder?.id ?? 0;
+  if (!mayHold || leader !== receipt) {
+    // One that has been displaced is for the winner to delete, after those that came between.
+    if (leader <= receipt) await repo.deleteComments([receipt]);
     throw refusal ?? lost(number);
   }
   if (!refusal) thread = await board.move(thread, TO_CLAIMED);
+  if (!holderOf(thread)) await undo(board, thread, receipt);
   const holder = holderOf(thread)?.id;
   const spare = holder ? spareReceipts(contestOf(thread).receipts, holder) : [receipt];
   if (holder !== receipt) {
@@ -68,6 +72,16 @@ export async function claim(
   // The claim stands whether or not they go, and the next call looks again.
   await repo.deleteComments(spare).catch(() => {});
   return { thread, receipt };
+}
+
+/** A change of labels that was held up for long can land after the issue has moved on. */
+async function undo(board: LabBoard, thread: Thread, receipt: number): Promise<void> {
+  const removed = (prefix: string) =>
+    thread.labellings
+      .flatMap(({ id, added, label }) => (id > receipt && !added ? valuesOf(prefix, [label]) : []))
+      .at(-1);
+  const state = STATES.find((each) => each === removed("state"));
+  if (state && stateOf(thread) === "claimed") await board.move(thread, { state, owner: removed("agent") });
 }
 
 function lost(number: number): Error {
@@ -105,6 +119,10 @@ async function recover(
     await board.repo.deleteComments([receipt]);
     throw lost(number);
   }
-  await board.repo.deleteComments(spareReceipts(receipts, receipt));
+  const spare = spareReceipts(receipts, receipt);
+  // Quoted, one that says more is no longer a receipt, and its words are kept.
+  for (const { id, body } of receipts.filter(({ id }) => id < receipt && !spare.includes(id)))
+    await board.repo.editComment(id, body.replace(/^/gm, "> "));
+  await board.repo.deleteComments(spare);
   return { thread: await board.look(number), receipt };
 }

@@ -6,19 +6,23 @@ import type { LabRepo } from "./repo.js";
 
 /** How many claimed issues `next` reads in full, looking for a move that was cut off. */
 const MENDED_AT_ONCE = 10;
+const PAGES_AT_ONCE = 5;
 
 /** The issues whose labels make them an agent's to claim: by priority, those with none last, then oldest first. */
 export async function* readyIssues({ repo, notify }: LabBoard, agent: string): AsyncIterable<LabIssue> {
   const wanted = [`agent:${agent}`, "state:ready"];
   const all = await repo.page(wanted, 1);
   const { labels } = await repo.read();
+  const seen = new Set<number>();
   for (const priority of [...PRIORITIES, null]) {
+    if (seen.size >= all.total) return;
     const label = `priority:${priority}`;
     if (priority && !labels.some(({ name }) => keyOf(name) === keyOf(label))) continue;
     // A long queue is read from the far end of each priority, and only as far as its reader goes.
     const filter = priority && all.pages > 1 ? [...wanted, label] : wanted;
     for await (const issue of oldestFirst(repo, filter, filter === wanted ? all : await repo.page(filter, 1))) {
       if (issue.priority !== priority || !issue.owners.includes(agent) || !issue.states.includes("ready")) continue;
+      seen.add(issue.number);
       const muddle = muddleOf(issue);
       if (muddle) notify(muddle);
       else if (isReadyFor(issue, agent)) yield issue;
@@ -32,7 +36,12 @@ async function* oldestFirst(
   first: Awaited<ReturnType<LabRepo["page"]>>,
 ): AsyncIterable<LabIssue> {
   const byAge = (a: LabIssue, b: LabIssue) => Date.parse(a.createdAt) - Date.parse(b.createdAt) || a.number - b.number;
-  for (let page = first.pages; page > 1; page--) yield* (await repo.page(filter, page)).issues.sort(byAge);
+  // The last page nearly always has the answer. Past that, several are fetched at once.
+  for (let page = first.pages, count = 1; page > 1; page -= count, count = PAGES_AT_ONCE) {
+    const numbers = Array.from({ length: Math.min(count, page - 1) }, (_, index) => page - index);
+    for (const { issues } of await Promise.all(numbers.map((each) => repo.page(filter, each))))
+      yield* issues.sort(byAge);
+  }
   yield* first.issues.toSorted(byAge);
 }
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { InputError, messageOf, UnreachableError } from "../../domain/errors.js";
 import { formsIn } from "../../domain/lab/forms.js";
-import { keyOf, type Label, type NewLabel, standingOf } from "../../domain/lab/labels.js";
+import { keyOf, type Label, type NewLabel, standingOf, valuesOf } from "../../domain/lab/labels.js";
 import type { Labelling, LabIssue, Thread } from "../../domain/lab/thread.js";
 import type { ForgeRef } from "../../domain/run/plan.js";
 import { statusOf, unlessNotFound } from "../forges/forge.js";
@@ -119,7 +119,7 @@ export class LabRepo {
   /** Undefined for a PR, and for an issue that is not there. */
   async thread(number: number): Promise<Thread | undefined> {
     const { call, send } = this.api;
-    const [found] = await Promise.all([
+    const [found, known] = await Promise.all([
       call(labIssueSchema, "GET", `/issues/${number}`).catch(unlessNotFound),
       this.read(),
     ]);
@@ -149,7 +149,14 @@ export class LabRepo {
     const comments = [];
     for (const { id, at, by, body } of events.filter(({ type }) => type === "comment")) {
       const trusted = await this.canWrite(by);
-      comments.push({ id, at, by, body, trusted, forms: trusted ? formsIn(body) : [] });
+      comments.push({
+        id,
+        at,
+        by,
+        body,
+        trusted,
+        forms: trusted ? formsIn(body, valuesOf("agent", known.labels)) : [],
+      });
     }
     return { ...issue, comments, labellings, now: Date.parse(response.headers.get("date") ?? "") || Date.now() };
   }
@@ -166,7 +173,11 @@ export class LabRepo {
   }
 
   /** One page of issues, the newest first, and how many pages there are. The filter narrows it, and proves nothing. */
-  async page(wanted: readonly string[], page: number, state = "open"): Promise<{ issues: LabIssue[]; pages: number }> {
+  async page(
+    wanted: readonly string[],
+    page: number,
+    state = "open",
+  ): Promise<{ issues: LabIssue[]; total: number; pages: number }> {
     const { labels } = await this.read();
     // It takes an exact name, and asks for every label of that name at once.
     const names = wanted.flatMap((name) => {
@@ -179,8 +190,9 @@ export class LabRepo {
       .array(labIssueSchema)
       .parse(await response.json())
       .map(issueOf);
+    const total = Number(response.headers.get("x-total-count"));
     // A server may be set to give fewer than were asked for, so only the first page tells.
-    return { issues, pages: Math.ceil(Number(response.headers.get("x-total-count")) / (issues.length || PAGE)) };
+    return { issues, total, pages: Math.ceil(total / (issues.length || PAGE)) };
   }
 
   async comment(number: number, body: string): Promise<number> {
@@ -188,6 +200,10 @@ export class LabRepo {
     const { id, user } = await this.api.call(posted, "POST", `/issues/${number}/comments`, { body });
     this.trust(user.login);
     return id;
+  }
+
+  async editComment(id: number, body: string): Promise<void> {
+    await this.api.send("PATCH", `/issues/comments/${id}`, { body });
   }
 
   /** In order. Two hosts may delete the same one, and Gitea then fails the slower in more ways than one. */

@@ -14,13 +14,17 @@ export interface Form {
 
 const DRESS = String.raw`[\s*_\x60\\]{0,20}`;
 const TAG = new RegExp(
-  String.raw`^ {0,3}(?:#{1,6}\s|[-*]\s|\p{Extended_Pictographic}\uFE0F?)?${DRESS}[[［]${DRESS}(${TAGS.join("|")}|HAND[ -]OFF)(?![a-z-])([^\]］]{0,100})[\]］](?!\()(.*)`,
+  String.raw`^ {0,3}(?:#{1,6}\s|[-*]\s|\d\d?[.)]\s|\p{Extended_Pictographic}\uFE0F?)?${DRESS}[[［]${DRESS}(${TAGS.join("|")}|HAND[ -]OFF)(?![a-z-])([^\]］]{0,100})[\]］](?!\()(.*)`,
   "iu",
 );
 const NAME = String.raw`["'\x60*]{0,3}@?(?:agent:\s?)?([a-z0-9](?:[\w.-]{0,38}[a-z0-9])?)["'\x60*_]{0,3}`;
 const KEYED = new RegExp(String.raw`^(?:(?:to|agent|by)\b${DRESS}[=:]?|[-=]?>|→|=|(?=@))${DRESS}${NAME}(.*)`, "i");
-const ALONE = new RegExp(`^${NAME}[.:]?()$`, "i");
-const SECOND_NAME = /^\s*(?:(?:[,/&+|]|(?:and|or)\s)\s*@?[\w.-]+\s*(?:$|[,/&+|])|to\s*=|@\w)/i;
+const LEADING = new RegExp(`^${NAME}(.*)`, "i");
+const SENDER = new RegExp(
+  String.raw`^(?:from\b${DRESS}[=:]?${DRESS}${NAME}[\s,;]{1,5}|${NAME}\s{0,5}(?=[-=]?>|→))`,
+  "i",
+);
+const SECOND = new RegExp(String.raw`^\s{0,5}(?:[,/&+|]|(?:and|or)\s|to\s?=|(?=@))\s{0,5}${NAME}`, "i");
 
 /** A text's lines, less those that are quoted or in a code fence. */
 export function linesOf(text: string): { line: string; plain: boolean }[] {
@@ -35,12 +39,13 @@ export function linesOf(text: string): { line: string; plain: boolean }[] {
 }
 
 /** A model may put several forms in one comment, words of its own before them, or a fence around it all. */
-export function formsIn(body: string): Form[] {
-  const whole = normaliseLines(body)
-    .replace(/[\u200B\u2060]/g, "")
-    .replaceAll("\u00A0", " ")
-    .trim();
-  const text = /^(`{3,})\w*\n([\s\S]*)\n\1$/.exec(whole)?.[2] ?? whole;
+export function formsIn(body: string, agents: readonly string[] = []): Form[] {
+  const text = unfenced(
+    normaliseLines(body)
+      .replace(/[\u200B\u2060]/g, "")
+      .replaceAll("\u00A0", " ")
+      .trim(),
+  );
   const sections: { tag: Tag; lines: string[] }[] = [];
   for (const { line, plain } of linesOf(text)) {
     const [, word, inside = "", after = ""] = (plain && TAG.exec(line)) || [];
@@ -50,42 +55,71 @@ export function formsIn(body: string): Form[] {
     if (fits) sections.push({ tag, lines: [`${undressed(inside)} ${undressed(after)}`] });
     else sections.at(-1)?.lines.push(line);
   }
-  return sections.map(({ tag, lines }) => formOf(tag, lines.join("\n").trim()));
+  return sections.map(({ tag, lines }) => formOf(tag, lines.join("\n").trim(), agents));
+}
+
+function unfenced(text: string): string {
+  const [first = "", ...inner] = text.split("\n");
+  const bar = /^(`{3,9})\w*$/.exec(first.trim())?.[1];
+  return bar && inner.findIndex((line) => line.trim().startsWith(bar)) === inner.length - 1
+    ? inner.slice(0, -1).join("\n")
+    : text;
 }
 
 function undressed(text: string): string {
   return text.replace(/^[*_`\\]*[\s:–—]*(?:-\s+)?/, "");
 }
 
-function formOf(tag: Tag, text: string): Form {
+/** The known agents tell a name from a word, as in "to=timmy, thanks". */
+function formOf(tag: Tag, text: string, agents: readonly string[]): Form {
   if (tag !== "CLAIM" && tag !== "HANDOFF") return { tag, agent: null, text };
   const [first = "", ...more] = text.split("\n");
-  const head = first.trim().replace(/^[*_`]+/, "");
-  const [, agent, rest = ""] = KEYED.exec(head) ?? ALONE.exec(head) ?? [];
-  if (!agent || SECOND_NAME.test(rest)) return { tag, agent: null, text };
-  return { tag, agent: agent.toLowerCase(), text: [rest.replace(/^[\s:.,–—-]+/, ""), ...more].join("\n").trim() };
+  const head = first
+    .trim()
+    .replace(/^[*_`]+/, "")
+    .replace(SENDER, "");
+  const keyed = KEYED.exec(head);
+  const [, name = "", rest = ""] = keyed ?? LEADING.exec(head) ?? [];
+  const [agent, second] = [name.toLowerCase(), SECOND.exec(rest)?.[1]?.toLowerCase() ?? ""];
+  if (!(keyed || agents.includes(agent)) || (second !== agent && agents.includes(second)))
+    return { tag, agent: null, text };
+  return { tag, agent, text: [rest.replace(/^[\s:.,–—-]+/, ""), ...more].join("\n").trim() };
 }
 
-/** The value of the first `name: value` line, through any emphasis or list mark. */
+/** The value of the first `name: value`, through any emphasis or list mark. It may be in a fence on the lines below. */
 export function fieldOf(text: string, name: string): string | undefined {
   const pattern = new RegExp(
-    String.raw`^[\s*_\x60+-]{0,10}(?:${name})[\s*_\x60]{0,10}[:=](?:[*_]{1,3}(?=\s))?(.*)`,
+    String.raw`(?:^(?:\d\d?[.)])?|[,;|]|=\S{1,80}\s)[\s*_\x60+-]{0,10}(?:${name})[\s*_\x60]{0,10}[:=](?:[*_]{1,3}(?=\s))?(.*)`,
     "i",
   );
-  const values = linesOf(text).flatMap(({ line, plain }) => (plain && pattern.exec(line)?.slice(1)) || []);
-  return values[0]?.trim().replace(/^(`+)\s?(.*?)\s?\1$/, "$2");
+  const lines = linesOf(unfenced(text));
+  const fields = lines.map(({ line, plain }) => (plain ? pattern.exec(line) : null));
+  // A command can hold what looks like a field, so one that starts a line comes first.
+  const own = fields.findIndex((field) => field?.index === 0);
+  const at = own === -1 ? fields.findIndex(Boolean) : own;
+  const value = fields[at]?.[1]?.trim();
+  if (value !== "") return value?.replace(/^(`{1,3}) ?([^`]*?) ?\1$/, "$2");
+  const below = lines.slice(at + 1);
+  const end = below.findIndex(({ plain }) => plain);
+  return below
+    .slice(1, end === -1 ? -1 : Math.max(0, end - 1))
+    .map(({ line }) => line)
+    .join("\n");
 }
 
+/** "failed (exit 2)" and "failed to build" do, and "failed tests: 0" and "failure rate" do not. */
 export function saysFailed(result: string | undefined): boolean {
-  return /^[^\p{L}\p{N}]*fail(?:ed|ure)?(?![\p{L}\p{N}=]|:? ?0\b)/iu.test(result ?? "");
+  return /^[^\p{L}\p{N}]{0,10}fail(?:ed|ure)?[\s*_`"']{0,5}(?:$|[,.;!(|–—]|- |:(?! ?0\b)|\w+=|(?<= )(?:to|with|because|on|at|after|in|due|again|twice)\b)/iu.test(
+    result ?? "",
+  );
 }
 
 export function isFailure({ tag, text }: Form): boolean {
   return tag === "EVIDENCE" && saysFailed(fieldOf(text, "result"));
 }
 
-/** Evidence alone moves no label. Ours says on its last line when it is to, so that any host can finish the move. */
+/** Where the form alone does not say which move follows, ours says so on its last line, and any host can finish it. */
 export function nextOf({ tag, text }: Form): "ready" | "review" | undefined {
-  const said = tag === "EVIDENCE" ? text.slice(text.lastIndexOf("\n") + 1) : "";
+  const said = tag === "EVIDENCE" || tag === "HANDOFF" ? text.slice(text.lastIndexOf("\n") + 1) : "";
   return (["ready", "review"] as const).find((state) => said === `next: state:${state}`);
 }

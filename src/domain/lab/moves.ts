@@ -28,16 +28,20 @@ export function isReplacedBy({ owner, gated }: Move, { name }: Label): boolean {
 export type Unfinished = { since: number } & ({ move: Move } | { strikeOut: true });
 
 export function unfinishedIn(thread: Thread, agents: readonly string[]): Unfinished | undefined {
-  const last = thread.comments.findLast(({ forms }) => forms.length > 0);
-  const form = last?.forms.at(-1);
-  if (!thread.open || !last || !form) return undefined;
+  const said = thread.comments.flatMap((comment) => comment.forms.map((form) => ({ ...comment, form })));
+  const latest = said.at(-1);
+  if (!thread.open || !latest) return undefined;
   const isLive = !muddleOf(thread) && ["ready", "claimed"].includes(stateOf(thread) ?? "");
   if (isLive && tallyOf(thread).failures >= STRIKES)
-    return { since: last.at, ...(form.tag === "BLOCKED" ? { move: TO_BLOCKED } : { strikeOut: true }) };
+    return { since: latest.at, ...(latest.form.tag === "BLOCKED" ? { move: TO_BLOCKED } : { strikeOut: true }) };
 
+  const last = said.findLast(({ form }) => form.tag !== "DECISION" && (form.tag !== "EVIDENCE" || nextOf(form)));
+  if (!last) return undefined;
+  // An agent that was still at work when a human stopped the issue must not set it going again.
+  const isHumans = !!nextOf(last.form) || !said.some(({ by, form }) => by === last.by && form.tag === "CLAIM");
   const since = thread.labellings.filter(({ id }) => id > last.id);
   const from = valuesOf("state", [...thread.labels, ...since.flatMap(({ added, label }) => (added ? [] : label))]);
-  const move = moveOf(form, from, thread.owners);
+  const move = moveOf(last.form, from, { owners: thread.owners, isHumans });
   if (!move || (move.owner && !agents.includes(move.owner))) return undefined;
   // Another tool may change one label at a time. Any change in another direction is a human's, and stands.
   const written = labelsWritten(move);
@@ -48,10 +52,14 @@ export function unfinishedIn(thread: Thread, agents: readonly string[]): Unfinis
   return isOnCourse && !arrived ? { since: Math.max(last.at, since.at(-1)?.at ?? 0), move } : undefined;
 }
 
-function moveOf(form: Form, from: readonly string[], owners: readonly string[]): Move | undefined {
+function moveOf(
+  form: Form,
+  from: readonly string[],
+  { owners, isHumans }: { owners: readonly string[]; isHumans: boolean },
+): Move | undefined {
   const { tag, agent } = form;
   if (tag === "HANDOFF" && agent && from.some((state) => state === "review" || state === "blocked"))
-    return { state: "ready", owner: agent, gated: false };
+    return isHumans ? { state: "ready", owner: agent, gated: false } : undefined;
   if (tag === "CLAIM") return from.join() === "claimed,ready" ? { state: "claimed" } : undefined;
   if (!from.includes("claimed")) return undefined;
   // A tool that changes the labels first can have its handoff claimed before its comment is there.

@@ -11,7 +11,7 @@ export function actionOf({ text }: Form): string | undefined {
 
 /** The forms that an agent's turn has ended with, and what keeps them from being posted. */
 export function readOutcome(text: string, { others }: Assignment): { forms: Form[]; problems: string[] } {
-  const forms = formsIn(text).filter(({ tag }) => tag !== "CLAIM");
+  const forms = formsIn(text, others).filter(({ tag }) => tag !== "CLAIM");
   const problems = forms.flatMap((form, index) => {
     const ends = form.tag === "HANDOFF" || form.tag === "BLOCKED" || isFailure(form);
     const problem =
@@ -37,6 +37,6 @@ function problemOf(form: Form, others: readonly string[]): string | undefined {
   if (tag === "BLOCKED" && isChatter(actionOf(form) ?? ""))
     return 'needs a line "action: <exactly what a human has to do>"';
   if (tag !== "EVIDENCE" || isFailure(form)) return undefined;
-  const isSourced = fieldOf(text, "command") !== undefined || linksIn(text).length > 0;
+  const isSourced = fieldOf(text, "command")?.trim() || linksIn(text).length > 0;
   return isSourced && fieldOf(text, "result") ? undefined : 'needs a "result:" line, and a "command:" line or a link';
 }

@@ -34,7 +34,7 @@ const VERBS: Record<Post["verb"], { tag: Tag; needs: string }> = {
 };
 
 const CHATTER = new RegExp(
-  `^(?:(?:i|we|i m|i am|we re|we are|i ll|i will|i ve|still|now|just|currently|am) )*(?:${[
+  `^(?:(?:i|we|m|am|re|are|ll|will|ve|still|now|just|currently) ){0,4}(?:${[
     "ok(?:ay)?|k|ack(?:nowledged)?|thanks?(?: you)?|thx|noted|got it|understood|roger(?: that)?|sure|yes|yep|hi|hello",
     "done|finished|wip|todo|tbd|n a|lgtm|sounds good|will do|on it|ping|bump|update|status(?: update)?|no updates?",
     "(?:work )?in progress|making progress|progress update|almost (?:done|there)|stay tuned|more|one moment|stand by",
@@ -108,7 +108,7 @@ function checkEvidence(post: Post & Evidence): void {
 /** `notes` are the lines that say what came of checking its links and its commit. */
 export function bodyOf(post: Post, notes: readonly string[] = []): string {
   const head = `[${VERBS[post.verb].tag}]${"to" in post ? ` to=${post.to}` : ""}`;
-  const move = post.verb === "review" || post.verb === "fail" ? moveOf(post) : undefined;
+  const move = post.verb === "review" || post.verb === "fail" || post.verb === "requeue" ? moveOf(post) : undefined;
   const paragraphs = [
     post.verb === "evidence" || post.verb === "review" || post.verb === "fail" ? fieldsOf(post) : "",
     closed(post.text),

@@ -20,8 +20,10 @@ export function contestOf(thread: Thread): Contest {
   const claimed = stateOf(thread) === "claimed";
   const sealedAt = claimed ? Math.max(openedAt, lastAdded(thread, /^state:claimed$/)?.id ?? 0) : Infinity;
   const since = thread.comments.filter(({ id }) => id > openedAt);
-  // An imported issue has no label events, and its old receipts are no part of this contest.
-  const spentAt = since.findLast(({ id, forms }) => id < sealedAt && forms.some(({ tag }) => tag !== "CLAIM"))?.id ?? 0;
+  const isReceipt = ({ forms }: LabComment) => forms.some(({ tag }) => tag === "CLAIM");
+  // Work after a receipt shows it to be an earlier claim's, where label events are missing. The one before the label is not.
+  const until = (claimed && since.findLast((comment) => comment.id < sealedAt && isReceipt(comment))?.id) || sealedAt;
+  const spentAt = since.findLast(({ id, forms }) => id < until && forms.some(({ tag }) => tag !== "CLAIM"))?.id ?? 0;
   const receipts = since.filter(
     ({ id, forms }) =>
       id > spentAt && forms.some(({ tag, agent }) => tag === "CLAIM" && (agent === null || agent === ownerOf(thread))),

@@ -17,7 +17,7 @@ import {
   phaseOf,
   type RunRecord,
 } from "../run/record.js";
-import { plural, withoutFolders } from "../text.js";
+import { plural, printable, withoutFolders } from "../text.js";
 import { isLabTurn } from "./assignment.js";
 import { type Form, fieldOf, isFailure, TAGS } from "./forms.js";
 import { actionOf } from "./outcome.js";
@@ -35,15 +35,20 @@ export interface Telling {
   advice: string;
 }
 
-const TAGGED = new RegExp(String.raw`\[(?=\s*(?:${TAGS.join("|")}))`, "gi");
+const TAGGED = new RegExp(String.raw`[[［](?=\W{0,20}(?:${TAGS.join("|")}|HAND.OFF))`, "gi");
 
 /** An agent's words. Another tool may not know a fence, so no form is left in them either. */
 export function quoted(text: string, limit = 45_000): string {
-  return inertBlock(text.replace(TAGGED, "(").replace(/^([\s*_-]{0,10}result):/gim, "$1："), limit);
+  return inertBlock(
+    printable(text)
+      .replace(TAGGED, "(")
+      .replace(/^([\s*_-]{0,10}result):/gim, "$1："),
+    limit,
+  );
 }
 
 function line(text: string, limit: number): string {
-  return inertLine(text.replace(TAGGED, "("), limit);
+  return inertLine(printable(text).replace(TAGGED, "("), limit);
 }
 
 export function postsForRefusal(message: string, advice: string): Post[] {
@@ -142,7 +147,7 @@ function turned(run: RunRecord, { forms, files, advice }: Telling): Post[] {
       return { verb: "block", text, action: `${line(actionOf(form) ?? "", 2000)}\n\nThen ${advice}.` };
     if (form.tag !== "EVIDENCE") return { verb: "decision", text };
     const command = fieldOf(form.text, "command")?.slice(0, 2000) || undefined;
-    const rest = form.text.replace(/^(?:command|result): .*\n?/gm, "").trim();
+    const rest = form.text.replace(/^(?:command|result): +\S.{0,450}(?:\n|$)/gm, "").trim();
     const evidence = {
       text: `The agent reports this, and nobody has run it again.${rest && `\n\n${quoted(rest)}`}`,
       command,

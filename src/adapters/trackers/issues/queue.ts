@@ -74,8 +74,11 @@ export function issueQueue({ project, repo, routes, sightings }: Watched, env: E
       if (status && labelledAt <= Date.parse(status.updatedAt))
         return "it has been taken up since its label was put on";
       const editedAt = sightings[issue.number]?.editedAt;
-      if (editedAt && labelledAt < Date.parse(editedAt) && !(await forge.canWrite(issue.author)))
-        return "its text has changed since its label was put on";
+      // The listing can be some seconds old.
+      const isEdited =
+        (editedAt && labelledAt < Date.parse(editedAt)) ||
+        textOf((await forge.issue(issue.number)) ?? issue) !== textOf(issue);
+      if (isEdited && !(await forge.canWrite(issue.author))) return "its text has changed since its label was put on";
       return undefined;
     },
   };
