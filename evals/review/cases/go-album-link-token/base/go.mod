@@ -1,0 +1,3 @@
+module example.com/albums
+
+go 1.21

@@ -1,0 +1,3 @@
+module example.com/dripline
+
+go 1.21

@@ -1,0 +1,3 @@
+module example.com/lendingdesk
+
+go 1.21

@@ -1,0 +1,3 @@
+module example.com/kiosklog
+
+go 1.21

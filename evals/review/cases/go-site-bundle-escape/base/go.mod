@@ -1,0 +1,3 @@
+module example.com/shopfronts
+
+go 1.21

@@ -1,0 +1,3 @@
+module example.com/orchardpay
+
+go 1.21

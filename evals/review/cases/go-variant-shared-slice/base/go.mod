@@ -1,0 +1,3 @@
+module example.com/framery
+
+go 1.21

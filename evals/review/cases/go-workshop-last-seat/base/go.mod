@@ -1,0 +1,3 @@
+module example.com/workshops
+
+go 1.21
