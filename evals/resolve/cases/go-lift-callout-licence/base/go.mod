@@ -1,0 +1,3 @@
+module example.com/callouts
+
+go 1.21

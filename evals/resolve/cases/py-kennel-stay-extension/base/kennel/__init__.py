@@ -1,0 +1,1 @@
+"""A boarding kennel's diary."""

@@ -1,0 +1,4 @@
+export interface Options {
+  /** The most stops after the first station. */
+  maxStops?: number;
+}

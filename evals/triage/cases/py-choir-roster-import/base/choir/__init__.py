@@ -1,0 +1,1 @@
+"""A choir's roster."""
