@@ -51,7 +51,10 @@ const [workflows] = await Promise.all([
   }),
   bundle("cli", { external: ["@temporalio/*", "dockerode", "pino"] }),
   bundle("keeper", { plugins: [withoutSshAndGrpc] }),
+  bundle("typescript", { entryPoints: ["main", "hooks"].map((name) => path(`scripts/typescript/${name}.js`)) }),
 ]);
+// It is mounted apart from the package.
+writeFileSync(path("dist/bundled/typescript/package.json"), JSON.stringify({ type: "module" }));
 writeFileSync(path("dist/workflows.bundle.js"), workflows.code);
 const { version } = JSON.parse(readFileSync(path("package.json"), "utf8"));
 writeFileSync(path("dist/build.json"), JSON.stringify({ version, builtAt: Date.now() }));

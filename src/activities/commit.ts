@@ -30,7 +30,7 @@ export async function commitTree(
   // A job's merge is its first commit, whether the coder had to resolve it or not.
   const merging = job?.merges && parent === job.head ? job.baseTip : undefined;
   const message = merging
-    ? inertLine(`Merge ${base.branch} into ${job?.pr?.branch}`, 200)
+    ? inertLine(`Merge ${base.branch} into ${job?.pr?.branch ?? job?.headRef}`, 200)
     : commitMessage(plan, round, SUFFIX[by]);
   const changed = tree !== parentTree || merging !== undefined;
   const sha = changed ? await repo.commit({ tree, parent, merging, message }) : parent;

@@ -51,7 +51,8 @@ export async function furnish(
   ]);
   const { checks, notices } = await preflight(place, gate);
   const plan = { ...place.plan, ...changes, checks, notices: [...place.plan.notices, ...notices] };
-  if (plan.job?.kind !== "merge-gate" && plan.mode !== "brief-review" && !isLabTurn(plan)) requireJudge(plan);
+  const isOneTurn = plan.mode === "brief-review" || plan.trial === "triage" || isLabTurn(plan);
+  if (plan.job?.kind !== "merge-gate" && !isOneTurn) requireJudge(plan);
   await dir.writePlan(plan);
   await writeReports(dir, await dir.read());
 }

@@ -8,6 +8,10 @@ export function runEnded(ending: Ending): ApplicationFailure {
   return ApplicationFailure.nonRetryable(ending.summary, RUN_ENDED, ending);
 }
 
+export function endingIn(error: unknown): Ending | undefined {
+  return error instanceof ApplicationFailure && error.type === RUN_ENDED ? (error.details?.[0] as Ending) : undefined;
+}
+
 /** A paused run begins nothing new. */
 export function unlessPaused(run: RunRecord): void {
   const pause = pauseOf(run);
@@ -16,8 +20,7 @@ export function unlessPaused(run: RunRecord): void {
 
 /** For a turn that a run can do without: the ending of one that failed. Trouble that the coder would have too is thrown on. */
 export function failedEnding(error: unknown): Ending {
-  const ended = error instanceof ApplicationFailure && error.type === RUN_ENDED;
-  const ending = ended ? (error.details?.[0] as Ending) : undefined;
+  const ending = endingIn(error);
   if (ending?.status !== "failed") throw error;
   return ending;
 }

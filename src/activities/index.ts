@@ -9,6 +9,8 @@ import { briefTurn } from "./brief.js";
 import { coderTurn } from "./coder.js";
 import { deliverRun } from "./deliver.js";
 import { endMirror, syncMirror } from "./dispatch/mirror.js";
+import { beginScheduled, finishEval, nextSamples } from "./evals/evaluation.js";
+import { cancelSample, closeSample, openSample } from "./evals/sample.js";
 import { runCheck } from "./gate/check.js";
 import type { Host } from "./host.js";
 import { closeTask, judgeRound, recordCancel, recordStop, takeSignal } from "./lifecycle.js";
@@ -94,6 +96,12 @@ export function createActivities(host: Host) {
     endWatch: activity(endWatch),
     syncMirror: activity(syncMirror),
     endMirror: activity(endMirror),
+    beginScheduled: activity(beginScheduled),
+    nextSamples: activity(nextSamples),
+    openSample: activity(openSample),
+    closeSample: activity(closeSample),
+    cancelSample: activity(cancelSample),
+    finishEval: activity(finishEval, { patient: true }),
   };
 }
 

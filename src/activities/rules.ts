@@ -49,7 +49,7 @@ export async function readRules(
     layers,
     kind,
     change,
-  }: { layers: readonly Layer[]; kind: JobKind | Plan["mode"] | "lab-turn"; change?: CommitFiles },
+  }: { layers: readonly Layer[]; kind: JobKind | Plan["mode"] | "one-turn"; change?: CommitFiles },
   env: Environment,
 ): Promise<{ rules: Rules; gate: DraftGate }> {
   const files = await CommitFiles.of(checkout.git, sha);
@@ -57,7 +57,7 @@ export async function readRules(
   const resolved = resolveSettings([...layers, project]);
   const { settings } = resolved;
   const judgesMerge = kind === "merge-gate";
-  const isOneTurn = kind === "brief-review" || kind === "lab-turn";
+  const isOneTurn = kind === "brief-review" || kind === "one-turn";
   const judges = !judgesMerge && !isOneTurn;
   const team = resolveTeam(settings, resolved.origins, {
     hasCoder: !judgesMerge && kind !== "review",
@@ -94,7 +94,16 @@ export async function readRules(
     ...team,
     setup: gate.setup,
     checks,
-    ...{ mode: "story", idempotencyKey: null, issue: null, lab: null, brief: null, addendum: null, prGate: true },
+    ...{
+      mode: "story",
+      idempotencyKey: null,
+      issue: null,
+      lab: null,
+      trial: null,
+      brief: null,
+      addendum: null,
+      prGate: true,
+    },
     notices,
   };
   return { rules, gate };

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { CancelledFailure, Context } from "@temporalio/activity";
 import { hostPrograms } from "../adapters/engines/index.js";
 import { requireRoom } from "../adapters/host/disk.js";
+import { packageFile } from "../adapters/host/package.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import { openSandbox, removeSandboxes } from "../adapters/sandboxes/choose.js";
 import { INSIDE, type Mount, type Sandbox } from "../adapters/sandboxes/sandbox.js";
@@ -38,6 +39,13 @@ const COMMON_ENV = {
   GIT_CONFIG_VALUE_0: INSIDE.workspace,
 };
 
+/** Lets an eval case's TypeScript run on any Node, with nothing installed. */
+const TYPESCRIPT: Mount = {
+  source: packageFile("dist/bundled/typescript"),
+  target: "/story/typescript",
+  writable: false,
+};
+
 export type JobOrder = Omit<Job, "dir" | "name" | "sandbox">;
 
 /** Runs or adopts one of a run's jobs. The operator's cancel ends it; a worker's shutdown leaves it running. */
@@ -52,6 +60,7 @@ export async function runSandboxed(place: Workplace, name: string, prepare: () =
     return {
       ...order,
       name: container,
+      mounts: place.plan.trial ? [...order.mounts, TYPESCRIPT] : order.mounts,
       sandbox,
       env: { ...COMMON_ENV, ...settings.env, ...passedEnvironment(place.env, settings.passEnv), ...order.env },
     };

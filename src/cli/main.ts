@@ -12,6 +12,7 @@ import { addConvergePush } from "./commands/converge-push.js";
 import { addDaemon } from "./commands/daemon.js";
 import { addDeliver } from "./commands/deliver.js";
 import { addDump } from "./commands/dump.js";
+import { addEval } from "./commands/eval.js";
 import { addLab } from "./commands/lab.js";
 import { addList } from "./commands/list.js";
 import { addMergeGate } from "./commands/merge-gate.js";
@@ -32,7 +33,7 @@ const GROUPS = {
   "While a run works:": [addSteer, addPause, addCancel],
   "When it has stopped:": [addResume, addDeliver, addRedevelop, addAbandon],
   "Pull requests:": [addReview, addConverge, addMergeGate, addConvergePush, addWatch],
-  "The lab loop:": [addLab],
+  "Benchmarks and the lab loop:": [addEval, addLab],
   "The host:": [addConfig, addPrune, addWorker, addStop, addBuildImage],
 };
 

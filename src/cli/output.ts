@@ -13,3 +13,8 @@ export function answer(line: string): void {
 export function answerJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 }
+
+export function answerAs({ json }: { json?: boolean | undefined }, value: unknown, lines: readonly string[]): void {
+  if (json) answerJson(value);
+  else answer(lines.join("\n"));
+}

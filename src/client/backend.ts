@@ -88,6 +88,11 @@ export class Backend {
     }
   }
 
+  /** The server, started if it is the embedded one. */
+  reach(): Promise<Workflows> {
+    return this.connect(() => {});
+  }
+
   async health(): Promise<"running" | "stopped" | "crashed"> {
     return this.embedded ? serviceHealth(this.home) : "running";
   }

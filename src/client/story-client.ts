@@ -15,6 +15,7 @@ import type { AgentActivity } from "./activity.js";
 import { type Backend, ServiceStoppedError, type Subject } from "./backend.js";
 import { type BriefOptions, reviewBrief } from "./brief.js";
 import { Courier, taskDirOf } from "./courier.js";
+import { EvalClient } from "./evals/eval-client.js";
 import { type Explanation, explain } from "./explain.js";
 import type { StoryHandle } from "./handle.js";
 import {
@@ -59,6 +60,7 @@ export interface GateReport {
 export class StoryClient {
   /** Reviews, converges, merge-gates and watches changes that exist already. */
   readonly pr: PrClient;
+  readonly evals: EvalClient;
   private readonly courier: Courier;
   private readonly env: Environment;
   private readonly home: Home;
@@ -66,6 +68,7 @@ export class StoryClient {
   constructor({ env = process.env, onNotice = () => {} }: ClientOptions = {}) {
     this.courier = new Courier(env, onNotice);
     this.pr = new PrClient(this.courier);
+    this.evals = new EvalClient(this.courier);
     this.env = env;
     this.home = this.courier.home;
   }

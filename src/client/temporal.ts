@@ -1,6 +1,8 @@
 import {
   Client,
   Connection,
+  ScheduleAlreadyRunning,
+  ScheduleNotFoundError,
   WorkflowExecutionAlreadyStartedError,
   WorkflowFailedError,
   type WorkflowHandle,
@@ -15,7 +17,7 @@ import type { ExternalTemporal } from "../service/external.js";
 import { type TaskOutcome, type TaskRef, taskQueue, type WorkflowType, workflowIdOf } from "../workflows/contract.js";
 
 /** How a workflow closed: with an outcome, or with the reason that it has none. `unknown`: the server has lost it. */
-export type Closed = { outcome: TaskOutcome } | { failure: string } | "unknown";
+export type Closed<Outcome = TaskOutcome> = { outcome: Outcome } | { failure: string } | "unknown";
 
 /** Temporal's numbers for the types of search attributes. */
 const INDEXED_AS = { KEYWORD: 2, INT: 3, DOUBLE: 4 } as const;
@@ -103,7 +105,7 @@ export class Workflows {
   }
 
   /** Resolves when the story's workflow closes. Rejects if the server goes away first. */
-  async closed(taskId: string, signal: AbortSignal): Promise<Closed> {
+  async closed<Outcome = TaskOutcome>(taskId: string, signal: AbortSignal): Promise<Closed<Outcome>> {
     try {
       return { outcome: await this.client.withAbortSignal(signal, () => this.handle(taskId).result()) };
     } catch (error) {
@@ -117,6 +119,59 @@ export class Workflows {
     await this.call(() => this.handle(taskId).cancel()).catch((error: unknown) => {
       if (!(error instanceof WorkflowNotFoundError)) throw error;
     });
+  }
+
+  /** False if there is one of that id already. */
+  async createSchedule(
+    id: string,
+    task: TaskRef,
+    when: { everyMs: number } | { cron: string; timezone: string },
+  ): Promise<boolean> {
+    const action = {
+      workflowType: "scheduledEvaluation",
+      workflowId: id,
+      taskQueue: taskQueue(task.host, "control"),
+      args: [task],
+    };
+    try {
+      await this.client.schedule.create({
+        scheduleId: id,
+        spec:
+          "everyMs" in when
+            ? { intervals: [{ every: when.everyMs }] }
+            : { cronExpressions: [when.cron], timezone: when.timezone },
+        action: { type: "startWorkflow", ...action },
+        // Each firing is paid for. By default a host that was off would catch up on a year of them.
+        policies: { overlap: "SKIP", catchupWindow: "1 hour" },
+      });
+      return true;
+    } catch (error) {
+      if (error instanceof ScheduleAlreadyRunning) return false;
+      const said = rootMessageOf(error);
+      throw error instanceof TypeError || /INVALID_ARGUMENT/.test(said)
+        ? new InputError(`Temporal refuses that schedule: ${said.replace(/^\d+ \w+: /, "")}`)
+        : error;
+    }
+  }
+
+  /** Undefined if there is none of that id. */
+  async describeSchedule(id: string): Promise<{ next: Date | undefined; fired: number; running: boolean } | undefined> {
+    const found = await this.call(() => this.client.schedule.getHandle(id).describe()).catch(unlessNoSchedule);
+    return (
+      found && {
+        next: found.info.nextActionTimes[0],
+        fired: found.info.numActionsTaken,
+        running: found.info.runningActions.length > 0,
+      }
+    );
+  }
+
+  async triggerSchedule(id: string): Promise<void> {
+    await this.client.schedule.getHandle(id).trigger("SKIP");
+  }
+
+  async deleteSchedule(id: string): Promise<void> {
+    await this.call(() => this.client.schedule.getHandle(id).delete()).catch(unlessNoSchedule);
   }
 
   async hasWorker(host: string): Promise<boolean> {
@@ -148,9 +203,14 @@ export class Workflows {
     if (missing.length > 0) await operatorService.addSearchAttributes({ namespace, searchAttributes });
   }
 
-  private handle(taskId: string): WorkflowHandle<() => Promise<TaskOutcome>> {
+  private handle(taskId: string): WorkflowHandle {
     return this.client.workflow.getHandle(workflowIdOf(taskId));
   }
+}
+
+function unlessNoSchedule(error: unknown): undefined {
+  if (!(error instanceof ScheduleNotFoundError)) throw error;
+  return undefined;
 }
 
 function rootMessageOf(error: unknown): string {

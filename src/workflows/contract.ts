@@ -1,12 +1,13 @@
 // What clients, workflows and activities agree on. It holds ids, names, paths and verdicts, and never a story, a diff,
 // a log, a handoff or a secret: all of it is stored in Temporal's history. So is what the operator signals.
 
+import type { EvalStatus } from "../domain/evals/report.js";
 import type { CheckName, CheckStage } from "../domain/gate/checks.js";
 import type { Declined } from "../domain/pr/job.js";
 import type { DevelopStatus, Ending } from "../domain/run/endings.js";
 import type { Phase } from "../domain/run/record.js";
 
-export type WorkflowType = "story" | "pr" | "watch" | "mirror" | "dispatch";
+export type WorkflowType = "story" | "pr" | "watch" | "mirror" | "dispatch" | "evaluation";
 
 export function workflowIdOf(taskId: string): string {
   return `story-${taskId}`;
@@ -122,6 +123,32 @@ export interface MirrorMove {
     title: string;
     order: { name: string; argument: object } | "cancel" | null;
   } | null;
+}
+
+/** One piece of an eval's work. `taskDir` is the eval's. */
+export interface SampleRef extends TaskRef {
+  key: string;
+  /** What the eval's ceiling leaves, if it has one. */
+  leftUsd: number | null;
+}
+
+/** Why an eval takes no more samples. */
+export type EvalEnd = { status: EvalStatus; detail: string | null } | Refusal;
+
+/** The next of an eval's work, and where it stands. `spentUsd` has what unfinished samples have cost too. */
+export interface EvalBatch {
+  due: { key: string; spentUsd: number }[];
+  done: number;
+  total: number;
+  spentUsd: number;
+  maxCostUsd: number | null;
+  concurrency: number;
+}
+
+/** `halt` is trouble that every other sample would have too. */
+export interface SampleEnd {
+  costUsd: number;
+  halt: EvalEnd | null;
 }
 
 /** The daemon's one activity. It gives the time until the next poll. */

@@ -1,4 +1,5 @@
 export { dispatch } from "./dispatch.js";
+export { evaluation, sample, scheduledEvaluation } from "./evals.js";
 export { mirror } from "./mirror.js";
 export { pr } from "./pr.js";
 export { story } from "./story.js";

@@ -5,11 +5,12 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join, relative } from "node:path";
 import { configure, startDaemon } from "./daemon.js";
+import { catching, reviewCase } from "./evals.js";
 import { FAULTS, SUBSCRIPTION } from "./faults.js";
 import { FORGES, hostedRepo } from "./hosted.js";
 import { eventually } from "./http.js";
 import { startLithos } from "./lithos.js";
-import { historyOf, hold, namesIn, ONE_REVIEWER, signal, untilState } from "./operator.js";
+import { historyOf, hold, namesIn, ONE_REVIEWER, signal, temporal, untilState } from "./operator.js";
 import { provision, ROOT } from "./programs.js";
 import { approving, coderDone, findings, handoff, lgtm } from "./script.js";
 import { createWorld, readJson, writeFiles } from "./world.js";
@@ -104,6 +105,24 @@ try {
     "the merge",
   );
   await keep("watch", watcher);
+
+  world.script(catching());
+  const cases = reviewCase(world.folder("cases"), "too-many");
+  const weekly = ["weekly", "review", "--cases-dir", cases, "-k", "1", "--every", "1w", "--now"];
+  const { schedule_id } = (await world.json(["eval", "schedule", "create", ...weekly])).json;
+  const { report_dir } = await eventually(async () => {
+    const [{ last, running }] = (await world.json(["eval", "schedule", "list"])).json;
+    return !running && last;
+  }, "the scheduled eval");
+  const { id: evalId } = readJson(report_dir, "report.json");
+  const fired = JSON.parse(
+    await temporal(world, "schedule", "describe", "--schedule-id", schedule_id, "--output", "json"),
+  );
+  await keep("scheduled-eval", { workflow_id: fired.info.recentActions[0].startWorkflowResult.workflowId });
+  await keep("eval", { workflow_id: `story-eval-${evalId}` });
+  await keep("sample", { workflow_id: `story-eval-${evalId}/too-many/buggy-0` });
+  for (const path of ["eval.json", "report.json", "too-many/buggy-0.json", "too-many/known-good-0.json"])
+    writeFiles(folder, { [`eval/${path}`]: scrub(readFileSync(join(report_dir, path), "utf8")) });
 
   // A poll is a dozen events, so these are left to Lithos's events.
   const host = join(world.home, ".config/story-develop/config.toml");

@@ -32,7 +32,7 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
     expect(outcomes).toStrictEqual(Object.fromEntries(histories.map(({ workflowId }) => [workflowId, undefined])));
     if (version === readJson(ROOT, "package.json").version)
       expect([...new Set(histories.map((each) => startOf(each).workflowType.name))].sort()).toEqual(
-        Object.keys(workflows),
+        Object.keys(workflows).sort(),
       );
   });
 
@@ -40,6 +40,15 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
     const { history } = histories.find(({ workflowId }) => workflowId === "approved.json");
     const changed = JSON.parse(JSON.stringify(history).replace('"name":"coderTurn"', '"name":"runCheck"'));
     await expect(Worker.runReplayHistory(replayer, changed)).rejects.toThrow(/Nondeterminism/i);
+  });
+
+  test("has an eval's report directory, which is scored as it was", async () => {
+    const client = new StoryClient({ env: { STORY_DEVELOP_HOME: folder } });
+    const { report, drift } = await client.evals.rescore(join(folder, "eval"), {
+      allowChangedCases: true,
+      dryRun: true,
+    });
+    expect([drift, report.pooled]).toMatchObject([[], readJson(folder, "eval/report.json").pooled]);
   });
 
   test("has a story in a daemon's hands, which is read as it was written", async () => {

@@ -91,7 +91,7 @@ export async function planLabRun(
   const { rules, gate } = await readRules(
     checkout,
     base.sha,
-    { layers, kind: isLabTurn({ lab }) ? "lab-turn" : "story" },
+    { layers, kind: isLabTurn({ lab }) ? "one-turn" : "story" },
     env,
   );
   if (rules.lfs) for (const sha of new Set([fork, start])) await origin.fetchLfs(sha);

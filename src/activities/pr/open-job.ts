@@ -71,7 +71,7 @@ function goesOnWith(run: RunRecord, wanted: Plan): boolean {
   );
 }
 
-async function fill(place: Workplace, { gate }: Planned): Promise<void> {
+export async function fill(place: Workplace, { gate }: Planned): Promise<void> {
   let job = jobOf(place.plan);
   await furnish(place, gate, async () => {
     if (job.merges) job = { ...job, ...(await trialMerge(place)) };

@@ -12,10 +12,19 @@ import { type Planned, readRules } from "../rules.js";
 
 const MAX_CI_FAILURES = 20;
 
+interface Occasion {
+  checkout: Checkout;
+  change: Change;
+  ask: string;
+  ordinal: number;
+  /** For a run that ends after triage, and so needs no panel. */
+  rules?: "one-turn" | undefined;
+}
+
 /** Fixes the rules of a job's run. They come from the base's live tip, and never from the change. */
 export async function planJob(
   request: JobRequest,
-  { checkout, change, ask, ordinal }: { checkout: Checkout; change: Change; ask: string; ordinal: number },
+  { checkout, change, ask, ordinal, rules: only }: Occasion,
   env: Environment,
 ): Promise<Planned> {
   const { kind, source, publish } = request;
@@ -28,7 +37,12 @@ export async function planJob(
   const story = storyOfJob(request, change);
   for (const sha of new Set([about.baseTip, about.head])) await origin?.fillPartialClone(sha);
   const headFiles = await CommitFiles.of(checkout.git, about.head);
-  const { rules, gate } = await readRules(checkout, about.baseTip, { ...request, change: headFiles }, env);
+  const { rules, gate } = await readRules(
+    checkout,
+    about.baseTip,
+    { ...request, kind: only ?? kind, change: headFiles },
+    env,
+  );
 
   const discussion =
     source === "comments" &&

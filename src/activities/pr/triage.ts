@@ -33,6 +33,7 @@ export async function triageTurn(host: Host, ref: RunRef): Promise<TurnStanding>
   const run = await dir.read();
   const left = new Set(claimsToFix(run).map(({ id }) => id));
   if (left.size === 0) throw runEnded(NOTHING_TO_FIX);
+  if (plan.trial === "triage") throw runEnded({ status: "unchanged", summary: "The comments are sorted." });
   // These answers hold however the run ends. Any that cannot be posted now are posted with the rest.
   const settled = dispositionsOf(run).filter(({ id }) => !left.has(id));
   if (plan.settings.openPr) await postReplies(place, run, settled).catch(() => {});

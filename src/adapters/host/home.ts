@@ -44,6 +44,16 @@ export class Home {
     return join(this.path, "mirrors");
   }
 
+  /** A folder for each eval. */
+  get evals(): string {
+    return join(this.path, "evals");
+  }
+
+  /** A folder for each schedule of evals. */
+  get schedules(): string {
+    return join(this.path, "schedules");
+  }
+
   /** Dependencies installed from base commits. */
   get dependencies(): string {
     return join(this.path, "dependencies");

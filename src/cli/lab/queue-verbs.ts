@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { InputError } from "../../domain/errors.js";
 import { KINDS, type Kind, PRIORITIES, type Priority } from "../../domain/lab/labels.js";
-import { answer, answerJson, say } from "../output.js";
+import { answerAs, say } from "../output.js";
 import { bearings, conversation, headline } from "./display.js";
 import {
   type LabFlags,
@@ -18,17 +18,12 @@ import {
 
 const SILENT_MINUTES = 120;
 
-function print({ json }: LabFlags, value: unknown, lines: string[]): void {
-  if (json) answerJson(value);
-  else answer(lines.join("\n"));
-}
-
 export function addInit(lab: Command): void {
   verb(lab, "init", "create the loop's labels, and one for each agent named", "timmy vincent --repo acme/lab")
     .argument("[agents...]", "their names")
     .action(async (names: string[], flags: LabFlags) => {
       const done = await (await labClient(flags)).init(names.flatMap((name) => name.split(",")));
-      print(flags, done, [
+      answerAs(flags, done, [
         done.created.length > 0 ? `Created ${done.created.join(", ")}.` : "Every label is there already.",
         done.agents.length > 0
           ? `Agents: ${done.agents.join(", ")}.`
@@ -45,7 +40,7 @@ export function addNext(lab: Command): void {
     "--repo acme/lab --agent timmy",
   ).action(async (flags: LabFlags) => {
     const issue = await (await labClient(flags)).next();
-    print(flags, issue, issue ? [headline(issue), ...bearings(issue)] : [`Nothing is ready for ${flags.agent}.`]);
+    answerAs(flags, issue, issue ? [headline(issue), ...bearings(issue)] : [`Nothing is ready for ${flags.agent}.`]);
   });
 }
 
@@ -53,7 +48,7 @@ export function addShow(lab: Command): void {
   onIssue(verb(lab, "show", "print an issue, where it stands, and its thread", "7 --repo acme/lab")).action(
     async (number: number, flags: LabFlags) => {
       const issue = await (await labClient(flags)).show(number);
-      print(flags, issue, [headline(issue), ...bearings(issue), ...conversation(issue)]);
+      answerAs(flags, issue, [headline(issue), ...bearings(issue), ...conversation(issue)]);
       if (issue.problem) say(`note: ${issue.problem}`);
     },
   );
@@ -71,7 +66,7 @@ export function addClaim(lab: Command): void {
       if (flags.silentFor !== undefined && !flags.recover) throw new InputError("--silent-for goes with --recover.");
       const recoverAfter = flags.recover ? (flags.silentFor ?? SILENT_MINUTES) : undefined;
       const issue = await (await labClient(flags)).claim(number, { recoverAfter });
-      print(flags, issue, [headline(issue), ...bearings(issue)]);
+      answerAs(flags, issue, [headline(issue), ...bearings(issue)]);
     });
 }
 
@@ -81,7 +76,7 @@ export function addPush(lab: Command): void {
     .option("--branch <NAME>", "another name of the form <agent>/<issue>-<slug>")
     .action(async (number: number, flags: LabFlags & { checkout: string; branch?: string; receipt?: number }) => {
       const pushed = await (await labClient(flags)).push(number, flags);
-      print(flags, pushed, [`Pushed ${pushed.commit} to ${pushed.branch}.`]);
+      answerAs(flags, pushed, [`Pushed ${pushed.commit} to ${pushed.branch}.`]);
     });
 }
 
@@ -114,6 +109,6 @@ export function addNew(lab: Command): void {
         owner: flags.to,
       });
       if (!issue.created) say("note: An open issue says the same already.");
-      print(flags, issue, [headline(issue), issue.url]);
+      answerAs(flags, issue, [headline(issue), issue.url]);
     });
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { type Agent, agentSchema, CODER } from "../agents.js";
 import { BRIEF_REVIEW } from "../brief.js";
+import { JUDGE } from "../evals/matching.js";
 import { FAILURE_CLASSES, REACTIONS } from "../failures.js";
 import { isLabTurn } from "../lab/assignment.js";
 import { TRIAGE } from "../pr/triage.js";
@@ -47,6 +48,7 @@ const WHO = new Map([
   [CODER, "The coder"],
   [TRIAGE, "Triage"],
   [BRIEF_REVIEW, "The brief review"],
+  [JUDGE, "The judge"],
 ]);
 
 /** What a role's turn in a round needs next, from its recorded tries alone, so a lost worker uses no retry up. */

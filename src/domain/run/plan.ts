@@ -83,6 +83,8 @@ export const planSchema = z.object({
   idempotencyKey: z.string().nullable().default(null),
   /** The issue of its own repository that its PR closes. */
   issue: z.int().nullable().default(null),
+  /** What an eval measures with it. One that measures triage ends there. */
+  trial: z.enum(["review", "triage", "resolve", "aside"]).nullable().default(null),
   lab: assignmentSchema.nullable().default(null),
   brief: briefSchema.nullable().default(null),
   /** What the brief review added to the story; null until that is approved. */

@@ -1,0 +1,57 @@
+import { modelAccess } from "../../adapters/engines/index.js";
+import { requirePrices } from "../../adapters/engines/prices.js";
+import { exists } from "../../adapters/host/files.js";
+import { RunDir } from "../../adapters/run-store/run-dir.js";
+import { chooseSandbox } from "../../adapters/sandboxes/choose.js";
+import type { Agent } from "../../domain/agents.js";
+import { InputError } from "../../domain/errors.js";
+import { layersFor } from "../../domain/evals/layers.js";
+import { JUDGE } from "../../domain/evals/matching.js";
+import { type Plan, planSchema, RUN_FORMAT } from "../../domain/run/plan.js";
+import { resolveSettings } from "../../domain/settings/resolve.js";
+import type { Workplace } from "../host.js";
+import { type Evaluating, PATIENT, type Trial } from "./trial.js";
+
+/** Throws unless the judge has a model, a key and, under a ceiling, a price. */
+export async function judgeOf({ plan: { judge, layers, limits }, env }: Evaluating): Promise<Agent | null> {
+  if (!judge) return null;
+  const { settings } = resolveSettings(layers);
+  const model = judge.model ?? settings.models[judge.tool];
+  if (!model)
+    throw new InputError(
+      `No model is set for the judge. Pass --judge-model MODEL or --model ${judge.tool}=MODEL; or --no-judge.`,
+    );
+  const agent = { role: JUDGE, tool: judge.tool, model, effort: null };
+  await modelAccess(judge.tool, env);
+  requirePrices([agent], { ...settings, maxCostUsd: limits.maxCostUsd });
+  return agent;
+}
+
+export function asideDir({ dir, key }: Pick<Trial, "dir" | "key">): RunDir {
+  return new RunDir(dir.workFor(key, "aside"));
+}
+
+/** A run with no repository and no loop, in which a sample's judge or its probes get what any turn or check does. */
+export async function asideOf(trial: Trial, agent: Agent | null): Promise<Workplace> {
+  const { host, env, plan: evaluation, planned } = trial;
+  const dir = asideDir(trial);
+  if (await exists(dir.file("plan.json"))) return host.workplaceAt(dir, (await dir.read()).plan, env);
+  const { settings } = resolveSettings(layersFor(evaluation, planned.spec));
+  const plan: Plan = planSchema.parse({
+    ...{ format: RUN_FORMAT, taskId: "aside", runId: "aside", ordinal: 1, startedAt: new Date().toISOString() },
+    ...{ story: planned.story, repo: trial.dir.workFor(planned.id), base: { branch: "", sha: "" }, branch: "" },
+    ...{ lfs: false, submodules: [], instructions: [], prTemplate: null, settingsSource: "", requestDigest: "" },
+    ...{ settings: { ...settings, ...PATIENT, maxCostUsd: null }, sandbox: await chooseSandbox(settings, env) },
+    ...{
+      coder: agent,
+      panel: [],
+      setup: { declared: false, commands: [] },
+      checks: [],
+      forge: null,
+      trial: "aside",
+      notices: [],
+    },
+  });
+  await dir.writePlan(plan);
+  return host.workplaceAt(dir, plan, env);
+}

@@ -1,0 +1,141 @@
+import { cp } from "node:fs/promises";
+import { ReportDir } from "../../adapters/evals/eval-dir.js";
+import { isDiskFull } from "../../adapters/host/disk.js";
+import { exists } from "../../adapters/host/files.js";
+import { removeTree } from "../../adapters/host/trees.js";
+import { readConversation } from "../../adapters/run-store/reports.js";
+import { secretsIn } from "../../domain/environment.js";
+import { InputError, messageOf } from "../../domain/errors.js";
+import { CONTROLS, EVAL_FORMAT } from "../../domain/evals/plan.js";
+import { crashOf, findingsOf, halts, type Sample, spendingOf } from "../../domain/evals/sample.js";
+import type { Ending } from "../../domain/run/endings.js";
+import { commitsOf, costOf, currentStop, headAt, type RunRecord, stepsOf } from "../../domain/run/record.js";
+import { redact } from "../../domain/text.js";
+import type { RunCursor, SampleEnd, SampleRef, TurnStanding } from "../../workflows/contract.js";
+import { createRun } from "../create-run.js";
+import type { Host } from "../host.js";
+import { cursorOf, recordCancel, takeSignal } from "../lifecycle.js";
+import { fill } from "../pr/open-job.js";
+import { asideDir } from "./aside.js";
+import { judge } from "./judge.js";
+import { failingProbes, problemsOfCase } from "./probes.js";
+import { planTrial, type Trial, trialAt } from "./trial.js";
+
+type Measured = Partial<Sample>;
+
+/** The sample's run, made or set going again. Null where it needs none. */
+export async function openSample(host: Host, ref: SampleRef): Promise<RunCursor | null> {
+  const trial = await trialAt(host, ref);
+  const { env, taskDir, planned, variant, reports, plan } = trial;
+  if (variant === CONTROLS || plan.rescoring || (await reports.readSample(ref.key))) return null;
+  const task = { taskId: ref.taskId, taskDir: taskDir.path, host: ref.host };
+  const current = await (await taskDir.currentRun())?.read();
+  if (current) {
+    const [cursor, stop] = [cursorOf(task, current), currentStop(current)];
+    if (!stop || !halts(stop)) return cursor;
+    // A ceiling cannot be taken off a run, so the highest stands for none.
+    const ceiling =
+      ref.leftUsd === null ? current.plan.settings.maxCostUsd && 1_000_000 : costOf(current).usd + ref.leftUsd;
+    const argument = { when: stop.number, max_cost_usd: ceiling };
+    return (await takeSignal(host, cursor.run, { id: `eval-${stop.number}`, name: "resume", argument })).cursor;
+  }
+  try {
+    const wanted = await planTrial(trial, ref.leftUsd);
+    const run = await createRun({ host, taskDir, env }, wanted.plan, async (place) => {
+      await fill(place, wanted);
+      const artifacts = trial.dir.workFor(planned.id, variant);
+      if (await exists(artifacts)) await cp(artifacts, `${place.dir.artifacts(1)}/test`, { recursive: true });
+    });
+    return cursorOf(task, run);
+  } catch (error) {
+    await store(trial, crashed(error));
+    return null;
+  }
+}
+
+/** Trouble with one case must not keep the others from a report. */
+function crashed(error: unknown): Measured {
+  if (!(error instanceof InputError) || isDiskFull(error)) throw error;
+  return { error: messageOf(error) };
+}
+
+/** Scores the sample and stores it, unless its run or its judge has to go on first. */
+export async function closeSample(
+  host: Host,
+  ref: SampleRef,
+): Promise<SampleEnd | { wait: NonNullable<TurnStanding["wait"]> }> {
+  const trial = await trialAt(host, ref);
+  let sample = await trial.reports.readSample(ref.key);
+  if (!sample) {
+    const measured = await measure(trial).catch(crashed);
+    if ("wait" in measured) return measured;
+    if ("halt" in measured) {
+      const { status, summary } = measured.halt;
+      const halt =
+        status === "cost_exceeded" ? { status, detail: null } : { status: "infra_failed" as const, detail: summary };
+      return { costUsd: spendingOf(await runsOf(trial)).cost_usd, halt };
+    }
+    sample = await store(trial, measured);
+  }
+  await Promise.all([removeTree(trial.taskDir.path), removeTree(asideDir(trial).path)]);
+  return { costUsd: sample.cost_usd, halt: null };
+}
+
+async function measure(
+  trial: Trial,
+): Promise<Measured | { halt: Ending } | { wait: NonNullable<TurnStanding["wait"]> }> {
+  const { host, env, planned, variant, plan, reports, key } = trial;
+  const { spec } = planned;
+  if (variant === CONTROLS) return { problems: await problemsOfCase(trial) };
+  if (plan.rescoring && spec.kind === "review") {
+    const stored = await new ReportDir(plan.rescoring.dir).readSample(`${planned.id}/${variant}`);
+    return judge(trial, spec.expected, stored?.findings ?? []);
+  }
+  const dir = await trial.taskDir.currentRun();
+  const run = await dir?.read();
+  const stop = run && currentStop(run);
+  if (!dir || !stop) throw new Error(`The run of ${key} has not stopped.`);
+  if (halts(stop)) return { halt: stop };
+  await reports.write(`${key}.md`, await readConversation(dir, run));
+  const error = crashOf(run);
+  if (error !== null) return { error };
+  if (spec.kind === "triage") return { verdicts: stepsOf(run, "triage")[0]?.verdicts ?? [] };
+  if (spec.kind === "review") {
+    const findings = findingsOf(run);
+    if (!plan.judge || findings.length === 0) return { findings };
+    const judged = await judge(trial, spec.expected, findings);
+    return "judgement" in judged ? { findings, ...judged } : judged;
+  }
+  const { git } = host.workplaceAt(dir, run.plan, env).repo;
+  const holds = async (commit: string, label: string) => (await failingProbes(trial, git, commit, label)).length === 0;
+  const first = commitsOf(run).length > 0 ? await holds(headAt(run, 1), "first") : null;
+  const last = first === null || headAt(run) === headAt(run, 1) ? first : await holds(headAt(run), "last");
+  return { resolution: { status: stop.status, first, last } };
+}
+
+export async function runsOf(trial: Trial): Promise<RunRecord[]> {
+  const aside = asideDir(trial);
+  const dirs = [await trial.taskDir.currentRun(), (await exists(aside.file("plan.json"))) ? aside : undefined];
+  return Promise.all(dirs.flatMap((dir) => dir?.read() ?? []));
+}
+
+async function store(trial: Trial, measured: Measured): Promise<Sample> {
+  const { planned, variant, index, key, env } = trial;
+  const error = typeof measured.error === "string" ? redact(measured.error, secretsIn(env)) : null;
+  const sample: Sample = {
+    format: EVAL_FORMAT,
+    case: planned.id,
+    variant,
+    index,
+    ...spendingOf(await runsOf(trial)),
+    ...measured,
+    error,
+  };
+  await trial.reports.write(`${key}.json`, sample);
+  return sample;
+}
+
+export async function cancelSample(host: Host, ref: SampleRef): Promise<void> {
+  const { taskDir } = await trialAt(host, ref);
+  await recordCancel(host, { taskId: ref.taskId, taskDir: taskDir.path, host: ref.host });
+}

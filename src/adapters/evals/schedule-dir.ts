@@ -1,0 +1,47 @@
+import { join } from "node:path";
+import { z } from "zod";
+import { InputError } from "../../domain/errors.js";
+import { type EvalRequest, evalRequestSchema } from "../../domain/evals/plan.js";
+import { readJsonIfWhole, toJson } from "../host/files.js";
+import { replaceFile } from "../host/replace-file.js";
+
+const historySchema = z.object({
+  /** The last firing, and the report directory of the last one that finished. */
+  last: z.object({
+    at: z.string(),
+    status: z.string(),
+    detail: z.string().nullable(),
+    report_dir: z.string().nullable(),
+    dropped: z.boolean(),
+  }),
+  finished: z.string().nullable(),
+});
+export type ScheduleHistory = z.infer<typeof historySchema>;
+
+/** What a schedule runs, and what came of it. When it fires is Temporal's to keep. */
+export class ScheduleDir {
+  constructor(readonly path: string) {}
+
+  async readRequest(): Promise<EvalRequest> {
+    const request = await readJsonIfWhole(join(this.path, "request.json"), evalRequestSchema);
+    if (!request)
+      throw new InputError(`${this.path} has lost its request.json. Delete the schedule, and create it again.`);
+    return request;
+  }
+
+  writeRequest(request: EvalRequest): Promise<void> {
+    return replaceFile(join(this.path, "request.json"), toJson(request));
+  }
+
+  readHistory(): Promise<ScheduleHistory | undefined> {
+    return readJsonIfWhole(join(this.path, "history.json"), historySchema);
+  }
+
+  async record(last: Omit<ScheduleHistory["last"], "at">, isBaseline = false): Promise<void> {
+    const finished = isBaseline ? last.report_dir : ((await this.readHistory())?.finished ?? null);
+    await replaceFile(
+      join(this.path, "history.json"),
+      toJson({ last: { at: new Date().toISOString(), ...last }, finished }),
+    );
+  }
+}

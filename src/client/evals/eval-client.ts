@@ -1,0 +1,142 @@
+import { mkdtemp, readFile, stat } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { loadCases } from "../../adapters/evals/cases.js";
+import { buildCases } from "../../adapters/evals/create.js";
+import { EvalDir, ReportDir, renderPage, type StoredReport } from "../../adapters/evals/eval-dir.js";
+import { type AddedCase, addFromFix, type FixOptions } from "../../adapters/evals/from-fix.js";
+import { exists } from "../../adapters/host/files.js";
+import { replaceFile } from "../../adapters/host/replace-file.js";
+import { removeTree } from "../../adapters/host/trees.js";
+import { InputError, messageOf } from "../../domain/errors.js";
+import { CASE_KINDS, type CaseKind } from "../../domain/evals/case.js";
+import { type Comparison, compare } from "../../domain/evals/compare.js";
+import { CONTROLS, type EvalRequest, unitsOf } from "../../domain/evals/plan.js";
+import { type EvalReport, reportSchema } from "../../domain/evals/report.js";
+import type { Courier } from "../courier.js";
+import type { FollowOptions } from "./follow.js";
+import { openEval } from "./open.js";
+import { type EvalOptions, evalRequestOf } from "./request.js";
+import { type RescoreOptions, type RescoreResult, rescore } from "./rescore.js";
+import { type EvalSchedule, Schedules, timesOf, type When } from "./schedules.js";
+
+export interface EvalPreview {
+  cases: string[];
+  samples: number;
+}
+
+export interface Validation {
+  /** `probes` is how many the case has. With no problem it is sound. */
+  cases: { name: string; kind: CaseKind; probes: number; problems: string[] }[];
+  exit_code: number;
+}
+
+/** Benchmarks of the panel, of triage and of conflict resolution. */
+export class EvalClient {
+  private readonly schedules: Schedules;
+
+  constructor(private readonly courier: Courier) {
+    this.schedules = new Schedules(courier);
+  }
+
+  /** Runs an eval to its report. One that is unfinished, and measures the same thing, is continued. */
+  async run(kind: CaseKind, options: EvalOptions & FollowOptions = {}): Promise<StoredReport> {
+    const run = await this.open(kind, options);
+    await run.follow(options);
+    const report = await new ReportDir(run.plan.reportDir).readReport();
+    if (!report) throw new Error(`${run.plan.reportDir} has lost its report. The same command writes it again.`);
+    return report;
+  }
+
+  /** The same, returning once it is under way. */
+  async start(kind: CaseKind, options: EvalOptions = {}): Promise<{ id: string; report_dir: string }> {
+    const run = await this.open(kind, options);
+    await run.send("resume");
+    return { id: run.plan.id, report_dir: run.plan.reportDir };
+  }
+
+  /** Builds the cases and counts the samples. It starts nothing. */
+  async preview(kind: CaseKind, options: EvalOptions = {}): Promise<EvalPreview> {
+    return this.previewOf(await evalRequestOf(kind, options, this.courier.env));
+  }
+
+  /** Runs each case's visible tests and its probes, in the sandbox. No model is called. */
+  async validate(options: EvalOptions & FollowOptions & { kind?: CaseKind | undefined } = {}): Promise<Validation> {
+    const request = await evalRequestOf(
+      "validate",
+      options,
+      this.courier.env,
+      options.kind ? [options.kind] : CASE_KINDS,
+    );
+    const run = await openEval(this.courier, request, await loadCases(request));
+    const { status, detail } = await run.follow(options);
+    if (status !== "finished") throw new Error(`The validation has not finished (${status}). ${detail}`);
+    const samples = await run.dir.readSamples(unitsOf(run.plan));
+    await removeTree(run.dir.path);
+    const cases = run.plan.cases.map(({ id: name, spec }, index) => ({
+      ...{ name, kind: spec.kind, probes: "probe" in spec ? spec.probe.length : 0 },
+      problems: samples[index]?.problems ?? [samples[index]?.error ?? "It was not checked."],
+    }));
+    return { cases, exit_code: cases.some(({ problems }) => problems.length > 0) ? 1 : 0 };
+  }
+
+  rescore(reportDir: string, options: RescoreOptions = {}): Promise<RescoreResult> {
+    return rescore(this.courier, reportDir, options);
+  }
+
+  /** Each is a report directory, an eval's id, or a report.json or rescore.json. */
+  async compare(before: string, after: string, { html }: { html?: string | undefined } = {}): Promise<Comparison> {
+    const comparison = compare(await this.reportAt(before), await this.reportAt(after));
+    if (html) await replaceFile(html, await renderPage(undefined, comparison));
+    return comparison;
+  }
+
+  addFromFix(options: FixOptions): Promise<AddedCase> {
+    return addFromFix({ ...options, casesDir: options.casesDir && resolve(options.casesDir) }, this.courier.env);
+  }
+
+  async schedule(name: string, kind: CaseKind, options: EvalOptions & When): Promise<EvalSchedule> {
+    timesOf(options);
+    const request = await evalRequestOf(kind, options, this.courier.env);
+    await this.previewOf(request);
+    return this.schedules.create(name, request, options);
+  }
+
+  listSchedules(): Promise<EvalSchedule[]> {
+    return this.schedules.list();
+  }
+
+  deleteSchedule(name: string): Promise<void> {
+    return this.schedules.delete(name);
+  }
+
+  private async open(kind: CaseKind, options: EvalOptions) {
+    const request = await evalRequestOf(kind, options, this.courier.env);
+    return openEval(this.courier, request, await loadCases(request), options);
+  }
+
+  private async previewOf(request: EvalRequest): Promise<EvalPreview> {
+    const scratch = new EvalDir(await mkdtemp(join(tmpdir(), "story-eval-")));
+    try {
+      const cases = await buildCases(scratch, request, await loadCases(request), this.courier.env);
+      const units = unitsOf({ ...request, cases, rescoring: null });
+      return { cases: cases.map(({ id }) => id), samples: units.filter(({ variant }) => variant !== CONTROLS).length };
+    } finally {
+      await removeTree(scratch.path);
+    }
+  }
+
+  private async reportAt(name: string): Promise<EvalReport> {
+    try {
+      const path = (await exists(name)) || /[/.]/.test(name) ? name : EvalDir.of(this.courier.home, name).path;
+      const stored = JSON.parse(
+        await readFile((await stat(path)).isDirectory() ? join(path, "report.json") : path, "utf8"),
+      );
+      const { data } = reportSchema.safeParse(stored?.report ?? stored);
+      if (!data) throw new Error("it has other fields");
+      return data;
+    } catch (error) {
+      throw new InputError(`${name} is not an eval's report (${messageOf(error)}). Give its report directory.`);
+    }
+  }
+}

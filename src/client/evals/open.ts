@@ -1,0 +1,58 @@
+import { mkdir, readdir } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { createEval, digestOf, evalIdOf } from "../../adapters/evals/create.js";
+import { EvalDir, ReportDir } from "../../adapters/evals/eval-dir.js";
+import { exists } from "../../adapters/host/files.js";
+import { withLock } from "../../adapters/host/lock.js";
+import { InputError, messageOf } from "../../domain/errors.js";
+import type { EvalPlan, EvalRequest, LoadedCase } from "../../domain/evals/plan.js";
+import type { Courier } from "../courier.js";
+import { EvalRun } from "./follow.js";
+
+export const MAX_SAMPLES = 20_000;
+
+/** The unfinished eval that measures the same thing, under these limits; or a new one. */
+export async function openEval(
+  courier: Courier,
+  request: EvalRequest,
+  cases: readonly LoadedCase[],
+  { reportDir, rescoring = null }: { reportDir?: string | undefined; rescoring?: EvalPlan["rescoring"] } = {},
+): Promise<EvalRun> {
+  const { home, env } = courier;
+  const digest = digestOf(request, cases, rescoring);
+  const wanted = reportDir === undefined ? undefined : resolve(reportDir);
+  if ((rescoring?.keys.length ?? 2 * cases.length) * request.k > MAX_SAMPLES)
+    throw new InputError(`That is over the limit of ${MAX_SAMPLES} samples. Lower -k, or name some cases with --case.`);
+  await home.create();
+  await mkdir(home.evals, { recursive: true });
+  return withLock(join(home.service, "evals.lock"), async () => {
+    const held = wanted === undefined ? undefined : await planIn(wanted, digest);
+    for (const dir of await EvalDir.unfinished(home)) {
+      const plan = await dir.readPlan().catch(() => undefined);
+      if (plan?.digest !== digest || (wanted !== undefined && plan.reportDir !== wanted)) continue;
+      const renewed = { ...plan, limits: request.limits };
+      await Promise.all([dir.writePlan(renewed), new ReportDir(plan.reportDir).writePlan(renewed)]);
+      courier.notify(`Continuing ${plan.id}.`);
+      return new EvalRun(courier, dir, renewed);
+    }
+    const id = held?.id ?? evalIdOf(request.kind, new Date(), crypto.randomUUID());
+    const dir = EvalDir.of(home, id);
+    const about = { ...request, id, digest, reportDir: wanted ?? dir.path, rescoring, schedule: null };
+    return new EvalRun(courier, dir, await createEval(dir, about, cases, env));
+  });
+}
+
+/** A report directory holds one eval. Its samples count again, wherever they were taken. */
+async function planIn(folder: string, digest: string): Promise<EvalPlan | undefined> {
+  const names = await mkdir(folder, { recursive: true })
+    .then(() => readdir(folder))
+    .catch((error: unknown) => {
+      throw new InputError(`--report-dir cannot be used: ${messageOf(error)}`);
+    });
+  if (names.length === 0) return undefined;
+  const plan = (await exists(join(folder, "eval.json"))) ? await new ReportDir(folder).readPlan() : undefined;
+  if (plan?.digest === digest) return plan;
+  throw new InputError(
+    `${folder} ${plan ? "holds an eval of other cases or settings" : "is not empty"}. Give another --report-dir.`,
+  );
+}

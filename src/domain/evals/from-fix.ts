@@ -1,0 +1,73 @@
+import { isTestFile } from "../gate/test-files.js";
+
+// What keeps a case that is made from a bug fix from giving its answer away.
+
+const PROSE =
+  /(?:^|\/)(?:\.changeset|changelog\.d|changes|news|docs?)\/|(?:^|\/)(?:change(?:log|s)|history|news|release[-_]?notes)(?:\.(?:md|rst|txt))?$|\.(?:md|mdx|rst|adoc)$/i;
+
+export function roleOfFile(path: string): "test" | "prose" | "code" {
+  return isTestFile(path) ? "test" : PROSE.test(path) ? "prose" : "code";
+}
+
+const HASHED = /\.(?:py|rb|sh|bash|pl|r|toml|ya?ml)$/i;
+const SLASHED = /\.(?:[cm]?[jt]sx?|go|rs|java|kts?|swift|scala|cs|c|h|cc|cpp|hpp|php|dart)$/i;
+const DIRECTIVE =
+  /^(?:#!|\/\/go:|\/\/\/ <|(?:#|\/\/|\/\*) ?(?:type:|noqa|pylint|pragma|nolint|eslint|biome-|prettier-|@ts-|\+build))/;
+
+/** The fixed file without the comments that the fix added. `added` holds the numbers of its new lines. */
+export function withoutNewComments(path: string, text: string, added: ReadonlySet<number>, before: string): string {
+  const mark = HASHED.test(path) ? "#" : SLASHED.test(path) ? "//" : undefined;
+  if (!mark) return text;
+  const lines = text.split("\n");
+  const kept: string[] = [];
+  for (let index = 0; index < lines.length; index++) {
+    const line = lines[index] ?? "";
+    const bare = line.trim();
+    if (!added.has(index + 1) || DIRECTIVE.test(bare)) kept.push(line);
+    else if (mark === "//" && bare.startsWith("/*")) {
+      const end = lines.findIndex((each, at) => at >= index && each.includes("*/"));
+      const isAllNew = end !== -1 && lines.slice(index, end + 1).every((_, offset) => added.has(index + offset + 1));
+      if (isAllNew && lines[end]?.trim().endsWith("*/")) index = end;
+      else kept.push(line);
+    } else if (!bare.startsWith(mark)) kept.push(withoutTrailing(line, mark, before));
+  }
+  return kept.join("\n");
+}
+
+/** Only where no string can be open at the mark. */
+function withoutTrailing(line: string, mark: string, before: string): string {
+  const at = line.lastIndexOf(` ${mark} `);
+  const [code, comment] = [line.slice(0, at), line.slice(at + 1)];
+  const isClosed = ['"', "'", "`"].every((quote) => code.split(quote).length % 2 === 1);
+  return at > 0 && isClosed && !DIRECTIVE.test(comment) && !before.includes(comment.trim())
+    ? code.trimEnd() + (line.endsWith("\r") ? "\r" : "")
+    : line;
+}
+
+const COMMON = new Set(
+  "about after also before break case const continue correct could does else false fixed fixes from func function have import into issue null only raise return self should than that their them then there this throw true undefined when where which while with without would".split(
+    " ",
+  ),
+);
+
+/** A first guess, for its owner to improve: the words of the fix's subject, then the names that it brought in. */
+export function keywordsOf(subject: string, addedCode: string, before: string): string[] {
+  const words = (text: string) =>
+    (text.match(/\p{L}[\p{L}\p{N}_]{3,40}/gu) ?? []).filter((word) => !COMMON.has(word.toLowerCase()));
+  const brought = words(addedCode).filter((word) => !before.includes(word));
+  const guesses = [
+    ...words(subject.replace(/^\w+(?:\([^)]*\))?!?:/, "")).map((word) => word.toLowerCase()),
+    ...brought,
+  ];
+  return [...new Set(guesses.length > 0 ? guesses : words(addedCode))].slice(0, 6);
+}
+
+/** It has to fit the defect and its twin alike. */
+export function neutralStory(files: readonly string[]): string {
+  return [
+    "# Revise existing code",
+    `This change revises ${files.map((file) => `\`${file}\``).join(", ")}. It adds no feature, and is not expected to add tests.`,
+    "## Acceptance criteria",
+    "- The changed code does what its names, its documentation and its callers expect, for every input that can reach it\n- Nothing that worked before is broken\n",
+  ].join("\n\n");
+}

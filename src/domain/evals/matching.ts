@@ -1,0 +1,55 @@
+import { digest } from "../gate/result.js";
+import type { Expected } from "./case.js";
+import type { SampleFinding } from "./sample.js";
+
+// Which findings report which seeded defect.
+
+export const JUDGE = "judge";
+
+export function defectsDigest(expected: readonly Expected[]): string {
+  return digest(expected.map(({ file, mechanism, keywords }) => [file, mechanism || keywords]));
+}
+
+/** A finding that cites the defect's file, or names it, and has one of its keywords. */
+export function matchByKeyword(expected: readonly Expected[], findings: readonly SampleFinding[]): string[][] {
+  const isOn = (file: string, cited: string) => {
+    const path = cited
+      .replace(/[:#(].*/, "")
+      .replace(/^(?:\.|\/workspace)\//, "")
+      .trim();
+    return path === file || file.endsWith(`/${path}`) || path.endsWith(`/${file}`);
+  };
+  return expected.map(({ file, keywords }) =>
+    findings.flatMap(({ id, files, rationale }) =>
+      (files.some((cited) => isOn(file, cited)) || rationale.includes(file)) &&
+      keywords.some((word) => rationale.toLowerCase().includes(word.toLowerCase()))
+        ? id
+        : [],
+    ),
+  );
+}
+
+/** The judge's `D1: F2, F3` lines. It knows findings by number, so that no reviewer's name sways it. */
+export function readJudgement(
+  text: string,
+  defects: number,
+  findings: readonly SampleFinding[],
+): { matches: string[][]; problems: string[] } {
+  const problems: string[] = [];
+  const matches = Array.from({ length: defects }, (_, index) => {
+    const name = `D${index + 1}`;
+    const lines = [
+      ...text.matchAll(
+        new RegExp(
+          String.raw`^[\s*_\x60-]{0,10}${name}[*_\x60]{0,3} ?[:=][\s*_\x60]{0,10}(none|F\d+(?:(?:,? and |[, ]+)F\d+)*)`,
+          "gim",
+        ),
+      ),
+    ];
+    const ids = (lines[0]?.[1]?.match(/\d+/g) ?? []).map((number) => findings[Number(number) - 1]?.id);
+    if (lines.length !== 1) problems.push(`There has to be exactly one line such as "${name}: F1" or "${name}: none".`);
+    else if (ids.includes(undefined)) problems.push(`${name} names a finding that is not in the list.`);
+    return ids.flatMap((id) => id ?? []);
+  });
+  return { matches, problems };
+}

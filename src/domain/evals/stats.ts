@@ -1,0 +1,57 @@
+/** The normal distribution's 97.5th percentile. */
+const Z = 1.959963984540054;
+
+export interface Rate {
+  hits: number;
+  n: number;
+  /** Null, as are the ends of its interval, when nothing was measured. */
+  rate: number | null;
+  low: number | null;
+  high: number | null;
+}
+
+/** With its Wilson 95% score interval. */
+export function rateOf(hits: number, n: number): Rate {
+  if (n === 0) return { hits, n, rate: null, low: null, high: null };
+  const centre = (hits + Z ** 2 / 2) / (n + Z ** 2);
+  const half = (Z * Math.sqrt((hits * (n - hits)) / n + Z ** 2 / 4)) / (n + Z ** 2);
+  return { hits, n, rate: hits / n, low: hits === 0 ? 0 : centre - half, high: hits === n ? 1 : centre + half };
+}
+
+type Count = Pick<Rate, "hits" | "n">;
+
+/**
+ * The exact two-sided test of whether two sets of runs differ, case by case. With one case it is Fisher's. With several,
+ * each keeps its own difficulty, which pooling them would take for noise or for a difference.
+ */
+export function exactTest(cases: readonly (readonly [Count, Count])[]): { p: number; secondIsHigher: boolean } {
+  const chances = cases.map(([a, b]) => hypergeometric(a.hits + b.hits, a.n + b.n, b.n)).reduce(convolved, [1]);
+  const seen = cases.reduce((sum, [, b]) => sum + b.hits, 0);
+  const expected = chances.reduce((sum, chance, hits) => sum + chance * hits, 0);
+  // The margin keeps rounding from telling equal chances apart.
+  const unlikelier = chances.filter((chance) => chance <= (chances[seen] ?? 0) * (1 + 1e-7));
+  return {
+    p: Math.min(
+      1,
+      unlikelier.reduce((sum, chance) => sum + chance, 0),
+    ),
+    secondIsHigher: seen > expected,
+  };
+}
+
+/** The chance of each number of hits among `drawn` of `total` runs. */
+function hypergeometric(hits: number, total: number, drawn: number): number[] {
+  const logFactorials = [0];
+  for (let n = 1; n <= total; n++) logFactorials.push((logFactorials[n - 1] ?? 0) + Math.log(n));
+  const logChoose = (n: number, k: number) =>
+    k < 0 || k > n ? -Infinity : (logFactorials[n] ?? 0) - (logFactorials[k] ?? 0) - (logFactorials[n - k] ?? 0);
+  return Array.from({ length: drawn + 1 }, (_, k) =>
+    Math.exp(logChoose(hits, k) + logChoose(total - hits, drawn - k) - logChoose(total, drawn)),
+  );
+}
+
+function convolved(a: number[], b: number[]): number[] {
+  const sums = new Array<number>(a.length + b.length - 1).fill(0);
+  for (const [i, x] of a.entries()) for (const [j, y] of b.entries()) sums[i + j] = (sums[i + j] ?? 0) + x * y;
+  return sums;
+}
