@@ -352,6 +352,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
     const cases = world.folder("cases");
     reviewCase(cases, "stale", { files: { "head.patch": patchOf("limit.txt", 6, 11) } });
     reviewCase(cases, "elsewhere", { edit: (toml) => toml.replace('file = "limit.txt"', 'file = "gone.txt"') });
+    reviewCase(cases, "blank", { files: { "ac.md": "\n" } });
     reviewCase(cases, "typo", { edit: (toml) => toml.replace("min_severity", "min_severty") });
     reviewCase(cases, "unsound", {
       files: {
@@ -362,6 +363,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
     for (const [args, message] of [
       [[], /typo.case.toml: expected.0 must be without the unknown key min_severty. Did you mean min_severity/],
       [["--case", "stale,elsewhere"], /The case elsewhere names gone.txt.*\nThe case stale: head.patch does not apply/],
+      [["--case", "blank"], /ac.md is empty/],
       [["--case", "unsond"], /Did you mean unsound/],
       [["--case", "unsound", "-k", "0"], /-k in the command line is "0"/],
       [["--case", "unsound", "--report-dir", cases], /is not empty/],

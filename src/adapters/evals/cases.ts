@@ -8,6 +8,7 @@ import { InputError } from "../../domain/errors.js";
 import { type Case, type CaseKind, parseCase } from "../../domain/evals/case.js";
 import type { EvalRequest, LoadedCase } from "../../domain/evals/plan.js";
 import { MAX_STORY_BYTES } from "../../domain/story.js";
+import { withoutEscapes } from "../../domain/text.js";
 import { MAX_CONFIG_BYTES } from "../host/config.js";
 import { exists, unlessMissing } from "../host/files.js";
 import { packageFile } from "../host/package.js";
@@ -64,9 +65,12 @@ export async function loadCase(kind: CaseKind, dir: string): Promise<LoadedCase>
     if (!(await exists(join(dir, name)))) throw new InputError(`${source}: ${key} names ${name}, which is not there.`);
   const { id, title, acceptance_criteria_file: named } = spec.case;
   const file = join(dir, named ?? "ac.md");
-  const criteria = kind !== "triage" || (await exists(file)) ? await readTextFile(file, MAX_STORY_BYTES) : "";
+  const criteria =
+    kind !== "triage" || (await exists(file)) ? withoutEscapes(await readTextFile(file, MAX_STORY_BYTES)) : "";
+  if (kind !== "triage" && !criteria.trim())
+    throw new InputError(`${file} is empty. Write what the change is meant to do.`);
   // The case's id and description give its answer away, so neither is a title.
-  const [heading, headed] = /^\s*# (.*)/.exec(criteria) ?? [""];
+  const [heading, headed] = /^\s*#[^\S\n](.*)/.exec(criteria) ?? [""];
   const story = storyOfText(title ?? headed ?? "The change", criteria.slice(heading.length).trim(), file);
   return { id, dir, spec, story, fingerprint: await fingerprintOf(dir, spec) };
 }

@@ -68,14 +68,21 @@ export function comparisonLead({ before, after, dropped, pooled, cases, left_out
   ];
 }
 
-/** Every pooled difference, and each case's whose rate has moved. */
+const LARGEST = 8;
+
+/** Every pooled difference, and the largest in single cases. */
 export function comparisonRows({ kind, pooled, cases }: Comparison): (Difference & { name: string })[] {
   const moved = cases.flatMap(({ name, differences }) =>
     differences
       .filter(({ before, after }) => before.rate !== after.rate)
       .map((each) => ({ ...each, name: `${name}: ${labelOf(kind, each.metric)}` })),
   );
-  return [...pooled.map((each) => ({ ...each, name: `pooled: ${labelOf(kind, each.metric)}` })), ...moved];
+  const size = ({ before, after }: Difference) => Math.abs((before.rate ?? 0) - (after.rate ?? 0));
+  moved.sort((a, b) => a.p - b.p || size(b) - size(a));
+  return [
+    ...pooled.map((each) => ({ ...each, name: `pooled: ${labelOf(kind, each.metric)}` })),
+    ...moved.slice(0, LARGEST),
+  ];
 }
 
 function plotted(rate: Rate | undefined, good: boolean) {
