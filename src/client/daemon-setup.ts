@@ -1,7 +1,9 @@
 import { basename } from "node:path";
+import { modelAccess } from "../adapters/engines/index.js";
 import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../adapters/host/config.js";
 import { checkQueue } from "../adapters/lab/offers.js";
 import { boardOfCheckout } from "../adapters/lab/source.js";
+import { TOOLS } from "../domain/agents.js";
 import { isOurRoute } from "../domain/dispatch/config.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError, messageOf, UnreachableError } from "../domain/errors.js";
@@ -37,7 +39,10 @@ export async function readDaemonSetup({ env, settingsOf, agent, repo, ...where }
   const [config, host] = [await readTrackerConfig(where, env), await readHostConfig(where.config, env)];
   if (repo !== undefined || agent !== undefined) {
     const checkout = await repoAt(repo, env);
-    Object.assign(config, { lithos: null, projects: { [basename(checkout)]: { repo: checkout, lab_agent: agent } } });
+    Object.assign(config, {
+      lithos: null,
+      projects: { [basename(checkout)]: { repo: checkout, lab_agent: agent ?? env.LAB_AGENT } },
+    });
   }
   const { path, projects, lithos } = config;
   const routes = config.routes.filter(isOurRoute);
@@ -86,5 +91,8 @@ async function labAgent(given: string, repo: string, env: Environment): Promise<
     .catch((error: unknown) => {
       if (!(error instanceof UnreachableError)) throw error;
     });
+  // With no key it would claim each issue, and fail it until it was blocked.
+  const access = await Promise.allSettled(TOOLS.map((tool) => modelAccess(tool, env)));
+  if (access.every((each) => each.status === "rejected")) throw access[0]?.reason;
   return agent;
 }

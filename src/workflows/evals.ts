@@ -23,6 +23,8 @@ import { Operator } from "./operator.js";
 import { hasRoomInHistory } from "./polling.js";
 import { causeOf, stepsOn } from "./steps.js";
 
+/** Costs are kept to this. */
+const LEAST_USD = 0.000_001;
 const PAUSED: EvalEnd = { status: "interrupted", detail: "It was paused." };
 
 /** Takes the samples that its report directory lacks, some at a time, and writes the report. */
@@ -59,45 +61,60 @@ export async function evaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: bo
   return { ...end, dropped };
 }
 
-/** A sample that has begun is seen to its end, since it is being paid for. */
+/**
+ * A sample that has begun is seen to its end, since it is being paid for. Under a ceiling each is given a share of what
+ * is left. Once a share has proved too small, the rest are taken one at a time, each with all of it.
+ */
 async function takeBatch(
   ref: TaskRef,
   batch: EvalBatch,
   board: Board,
   isPaused: () => boolean,
 ): Promise<EvalEnd | undefined> {
-  const { due, total, maxCostUsd, concurrency } = batch;
-  let { done, spentUsd } = batch;
+  const { due, total, maxCostUsd } = batch;
+  let { done, spentUsd, concurrency } = batch;
+  let [busy, promisedUsd] = [0, 0];
   let halt: EvalEnd | undefined;
   async function lane(): Promise<void> {
-    while (!halt && !isPaused()) {
-      const next = due.shift();
+    while (!halt && !isPaused() && busy < concurrency) {
+      const leftUsd = maxCostUsd === null ? null : (maxCostUsd - spentUsd - promisedUsd) / (concurrency - busy);
+      const next = due[0];
       if (!next) return;
-      const leftUsd = maxCostUsd === null ? null : maxCostUsd - spentUsd;
-      if (leftUsd !== null && leftUsd <= 0) {
-        halt = { status: "cost_exceeded", detail: null };
+      if (leftUsd !== null && leftUsd < LEAST_USD) {
+        if (busy === 0) halt = { status: "cost_exceeded", detail: null };
         return;
       }
+      due.shift();
+      const hadAll = concurrency === 1;
+      [busy, promisedUsd] = [busy + 1, promisedUsd + (leftUsd ?? 0)];
       board.show({
         status: "measuring",
         costUsd: spentUsd,
         doing: `${done} of ${total} are done, for $${spentUsd.toFixed(2)}.`,
       });
-      const workflowId = `${workflowIdOf(ref.taskId)}/${next.key}`;
-      const args: [SampleRef] = [{ ...ref, key: next.key, leftUsd }];
-      const end = await executeChild(sample, { ...board.labelsFor(ref.taskId, next.key), workflowId, args }).catch(
-        (error: unknown): SampleEnd => {
-          const detail = `${next.key}: ${rootCause(error as Error)}`;
-          return { costUsd: next.spentUsd, halt: isCancellation(error) ? PAUSED : { status: "infra_failed", detail } };
-        },
-      );
+      const end = await takeSample({ ...ref, key: next.key, leftUsd }, next.spentUsd, board);
+      [busy, promisedUsd] = [busy - 1, promisedUsd - (leftUsd ?? 0)];
       spentUsd += end.costUsd - next.spentUsd;
-      if (end.halt) halt ??= end.halt;
-      else done++;
+      if (!end.halt) done++;
+      else if (hadAll || !("status" in end.halt) || end.halt.status !== "cost_exceeded") halt ??= end.halt;
+      else {
+        concurrency = 1;
+        due.unshift({ key: next.key, spentUsd: end.costUsd });
+      }
     }
   }
   await Promise.all(Array.from({ length: concurrency }, lane));
   return halt;
+}
+
+function takeSample(ref: SampleRef, spentUsd: number, board: Board): Promise<SampleEnd> {
+  const workflowId = `${workflowIdOf(ref.taskId)}/${ref.key}`;
+  return executeChild(sample, { ...board.labelsFor(ref.taskId, ref.key), workflowId, args: [ref] }).catch(
+    (error: unknown) => {
+      const detail = `${ref.key}: ${rootCause(error as Error)}`;
+      return { costUsd: spentUsd, halt: isCancellation(error) ? PAUSED : { status: "infra_failed", detail } };
+    },
+  );
 }
 
 /** One run of the loop that a PR's job has, and then its judge or its probes. */

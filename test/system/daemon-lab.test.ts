@@ -210,7 +210,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("the daemon as a
     await eventually(() => inHand(world).length === 0, "the end");
   });
 
-  test("refuses to start as an unknown agent, and ends a run whose claim is recovered, saying nothing", async ({
+  test("refuses to start as an unknown agent or with no key, and ends a run whose claim is recovered, saying nothing", async ({
     scene,
     expect,
   }) => {
@@ -220,6 +220,8 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("the daemon as a
       exitCode: 20,
       stderr: expect.stringContaining("bob is not a known agent"),
     });
+    const keyless = { env: { ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined, LAB_AGENT: "timmy" } };
+    expect((await world.cli(["daemon", "--repo", checkout], keyless)).stderr).toContain("No credentials for claude");
     const turn = held(approving());
     world.script(turn.script);
     const number = await queue.issue(["agent:timmy", "state:ready", "kind:build"]);

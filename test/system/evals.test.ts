@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test as base, describe } from "vitest";
-import { CATCH, catching, patchOf, reviewCase, reviewing } from "../support/evals.js";
+import { CATCH, catching, isBuggy, patchOf, reviewCase, reviewing } from "../support/evals.js";
 import { FAULTS, SUBSCRIPTION } from "../support/faults.js";
 import { eventually } from "../support/http.js";
 import { hold, killWorker, prompted, temporal } from "../support/operator.js";
@@ -148,7 +148,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
     ]).toEqual([7, [json.id], false]);
   });
 
-  test("stops at its ceiling, for a spent account and at Ctrl-C, and goes on each time", async ({ world, expect }) => {
+  test("stops at its ceiling, for an outage, a spent account and at Ctrl-C, and goes on each time", async ({
+    world,
+    expect,
+  }) => {
     const cases = reviewCase(world.folder("cases"), "too-many");
     const args = ["eval", "review", "--cases-dir", cases, "-k", "3", "--no-judge", "--concurrency", "1", "--json"];
     const stands = async (running) => {
@@ -158,6 +161,8 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
     };
     world.script(catching());
     expect(await stands(world.cli([...args, "--max-cost-usd", "0.007"]))).toEqual([1, "cost_exceeded", 2, 0]);
+    world.script(() => FAULTS.claude.overloaded);
+    expect(await stands(world.cli(args))).toEqual([1, "infra_failed", 2, 0]);
     world.script(() => FAULTS.claude.noCredit);
     expect([await stands(world.cli(args)), world.model.turns.length]).toEqual([[1, "infra_failed", 2, 0], 1]);
 
@@ -179,6 +184,48 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
     expect([await stands(world.cli(args)), world.model.turns.length]).toEqual([[0, "finished", 6, 0], 4]);
   });
 
+  test("of a fix run backwards shares its ceiling out, is collected once it has finished unseen, and outlasts its repo", async ({
+    world,
+    expect,
+  }) => {
+    const repo = world.repo({ "limit.txt": "11\n" });
+    const [head, base] = [world.git(repo, "rev-parse", "HEAD"), world.commit(repo, { "limit.txt": "10\n" })];
+    const edit = (toml) =>
+      toml
+        .replace(/base_dir.*\n.*\n/, `repo = "${repo}"\nbase = "${base}"\nhead = "${head}"\n`)
+        .replace(/\[known_good\]\n.*\n/, "");
+    const cases = reviewCase(world.folder("cases"), "backwards", { edit });
+    const run = (...more) =>
+      evaluate(
+        world,
+        "review",
+        cases,
+        "-k",
+        "2",
+        "--no-judge",
+        "--concurrency",
+        "8",
+        "--max-cost-usd",
+        "0.03",
+        ...more,
+      );
+    // A share does not pay for a first try and its correction.
+    world.script((turn) => (isBuggy(turn) ? "true" : findings(CATCH)));
+    const { id, report_dir } = (await run("--detach")).json;
+    const { pooled } = await eventually(() => readJson(report_dir, "report.json"), "the report");
+    expect(pooled[0].cost_usd).toBeLessThan(0.03);
+    const turns = world.model.turns.length;
+    expect([(await run()).json, world.model.turns.length]).toMatchObject([
+      { id, status: "finished", pooled: [{ rates: { catch: { hits: 2 } } }] },
+      turns,
+    ]);
+    rmSync(repo, { recursive: true });
+    expect([
+      (await run("--report-dir", report_dir)).exitCode,
+      readJson(report_dir, "backwards/buggy-1.json").error,
+    ]).toEqual([20, null]);
+  });
+
   test("is fired by a Schedule, which compares it with the last and flags a drop", async ({ world, expect }) => {
     const cases = reviewCase(world.folder("cases"), "too-many", {
       edit: (toml) => toml.replace(/\[known_good\]\n.*\n/, ""),
@@ -194,6 +241,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
       "nightly",
       20,
     ]);
+    expect((await create("--every", "1d", "--reviewer", "securty")).stderr).toContain('no reviewer "securty"');
     const folder = join(world.env.STORY_DEVELOP_HOME, "schedules/nightly");
     await eventually(() => readJson(folder, "history.json").last.dropped, "the drop");
     const [{ last }] = (await schedule("list")).json;
@@ -262,8 +310,13 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
   }) => {
     const cases = world.folder("cases");
     const files = (good) => ({
-      "case.toml": `[case]\nid = "both"\nbase_dir = "base"\npersonas = ["security"]\ntest_command = "test -s limit.txt"\n${["base", "head", "known_good", "known_bad"].map((name) => `${name}_patch = "${name}.patch"`).join("\n")}\n[[probe]]\nname = "both stay"\ncommand = "grep -qx 'main pr' limit.txt"\n`,
-      ...{ "ac.md": "Keep both.\n", "base/README.md": "# Both\n", "base/limit.txt": "old\n" },
+      "case.toml": `[case]\nid = "both"\nbase_dir = "base"\npersonas = ["security"]\ntest_command = "test -s limit.txt"\n${["base", "head", "known_good", "known_bad"].map((name) => `${name}_patch = "${name}.patch"`).join("\n")}\n[[probe]]\nname = "both stay"\ncommand = "grep -qxf {case_dir}/wanted.txt limit.txt"\n`,
+      ...{
+        "ac.md": "Keep both.\n",
+        "wanted.txt": "main pr\n",
+        "base/README.md": "# Both\n",
+        "base/limit.txt": "old\n",
+      },
       ...{ "base.patch": patchOf("limit.txt", "old", "main"), "head.patch": patchOf("limit.txt", "old", "pr") },
       ...{
         "known_good.patch": patchOf("limit.txt", "main", good),
@@ -300,7 +353,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
     world,
     expect,
   }) => {
-    const repo = world.repo({ "limit.sh": "LIMIT=11\n", "tests/old.sh": "grep -q 11 limit.sh # overflow\n" });
+    const repo = world.repo({
+      "limit.sh": "# FIXME: overflow\nLIMIT=11\n",
+      "tests/old.sh": "grep -q 11 limit.sh # overflow\n",
+    });
     const fix = world.commit(
       repo,
       {
@@ -309,7 +365,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
         "tests/new.sh": "grep -q 10 limit.sh # overflow\n",
         "CHANGELOG.md": "No overflow.\n",
       },
-      "fix: overflow of the limit",
+      "fix: overflow and wraparound of the limit",
     );
     const add = (commit) =>
       world.json(
@@ -331,11 +387,21 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
       cases: [{ probes: 1, problems: [] }],
     });
 
+    expect(readdirSync(join(repo, "evals/review/cases", `fix-${fix.slice(0, 8)}`, "probe/tests"))).toEqual([
+      "new.sh.hidden",
+      "old.sh.hidden",
+    ]);
+    expect((await world.json(["eval", "review", "--dry-run"], { cwd: repo })).json).toMatchObject({
+      samples: 10,
+      problems: [],
+      agents: [expect.stringMatching(/^judge/), expect.stringMatching(/^security/)],
+    });
+
     const clean =
       "! (git cat-file --batch-all-objects --batch; cat /story/context/*) | grep -ai -e overflow -e 'first commit' &&";
     world.script(
       (turn) =>
-        `${clean} ${turn.prompt.includes("+LIMIT=11") ? findings({ files: '["limit.sh:1"]', rationale: "An overflow." }) : lgtm({ count: 2 })}`,
+        `${clean} ${turn.prompt.includes("+LIMIT=11") ? findings({ files: '["limit.sh:1"]', rationale: "A wraparound." }) : lgtm({ count: 2 })}`,
     );
     const { json } = await world.json(["eval", "review", "-k", "1", "--no-judge"], { cwd: repo });
     expect([counts(json.pooled[0]), json.crashes]).toMatchObject([{ catch: "1/1", known_good_blocked: "0/1" }, []]);

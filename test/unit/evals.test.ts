@@ -8,8 +8,8 @@ import { DEFAULT_LIMITS } from "../../src/client/evals/request.js";
 import { parseTomlMapping } from "../../src/domain/documents.js";
 import { parseCase } from "../../src/domain/evals/case.js";
 import { compare } from "../../src/domain/evals/compare.js";
-import { withoutNewComments } from "../../src/domain/evals/from-fix.js";
-import { matchByKeyword, readJudgement } from "../../src/domain/evals/matching.js";
+import { roleOfFile, withoutNewComments } from "../../src/domain/evals/from-fix.js";
+import { defectsDigest, matchByKeyword, readJudgement } from "../../src/domain/evals/matching.js";
 import { reportOf } from "../../src/domain/evals/report.js";
 import { exactTest, rateOf } from "../../src/domain/evals/stats.js";
 import { ROOT } from "../support/programs.js";
@@ -104,6 +104,17 @@ describe("a case", () => {
     ).toEqual([]);
   });
 
+  test("from a fix keeps source wherever it is, and loses a line that was added to an old comment", () => {
+    expect(["src/news/feed.ts", "news/12.bugfix", "fixtures/a.json"].map(roleOfFile)).toEqual([
+      "code",
+      "prose",
+      "test",
+    ]);
+    expect(withoutNewComments("a.ts", "/**\n * old\n * new\n */\nrun();", new Set([3, 5]), "")).toBe(
+      "/**\n * old\n */\nrun();",
+    );
+  });
+
   test("from a fix loses the fix's comments, and keeps its code, its directives and the comments that were there", () => {
     const text = [
       "// old",
@@ -140,17 +151,17 @@ test("a finding matches by file and keyword, or by the judge's word", () => {
     finding("a/4", { files: ["./a.py"] }),
   ];
   expect(matchByKeyword(parsed(ORIGINAL).expected, found)).toEqual([["a/1", "a/4"]]);
-  expect(readJudgement("F1 is close.\n- **D1**: F2 and F3\nD2: None.", 2, found)).toEqual({
+  expect(readJudgement("D1: F1 is close.\n- **D1**: **F2** and `F3`\nD2: None of them.\nD2: None.", 2, found)).toEqual({
     matches: [["a/2", "a/3"], []],
     problems: [],
   });
-  expect(readJudgement("D1: F9\nD2: F1\nD2: none", 3, found).problems).toHaveLength(3);
+  expect(readJudgement("D1: F9\nD2: F1 is unrelated", 3, found).problems).toHaveLength(3);
 });
 
 describe("a report", () => {
   const spec = parsed(ORIGINAL);
   const agent = (role) => ({ role, tool: "claude", model: "m", cost_usd: 1, seconds: 1 });
-  function report(findingsOf, { cases = 1, k = 5, limits = {}, error = null } = {}) {
+  function report(findingsOf, { cases = 1, k = 5, limits = {}, error = null, judgement = undefined } = {}) {
     const planned = Array.from({ length: cases }, (_, index) => ({
       id: `c${index}`,
       fingerprint: "f",
@@ -161,11 +172,18 @@ describe("a report", () => {
       ["buggy", "known-good"].flatMap((variant) =>
         Array.from({ length: k }, (_, index) => ({
           ...{ case: id, variant, index, error, cost_usd: 2, unpriced_turns: 0, seconds: 2 },
-          ...{ agents: [agent("a"), agent("b")], findings: findingsOf({ variant, index, at }) },
+          ...{ judgement, agents: [agent("a"), agent("b")], findings: findingsOf({ variant, index, at }) },
         })),
       ),
     );
-    const plan = { id: "e", kind: "review", k, cases: planned, judge: null, limits: { ...DEFAULT_LIMITS, ...limits } };
+    const plan = {
+      id: "e",
+      kind: "review",
+      k,
+      cases: planned,
+      judge: judgement ?? null,
+      limits: { ...DEFAULT_LIMITS, ...limits },
+    };
     return reportOf(plan, samples, { status: "finished", detail: null, finishedAt: "" });
   }
 
@@ -182,6 +200,12 @@ describe("a report", () => {
       [1, 2, 5, 10],
     ]);
     expect([exit_code, report(findingsOf, { limits: { maxKnownGoodBlockRate: 0.2 } }).exit_code]).toEqual([0, 1]);
+  });
+
+  test("counts a failed judge apart, and its twin as blocked all the same", () => {
+    const judgement = { of: defectsDigest(spec.expected), matches: null };
+    const [{ rates, crashed }] = report(({ index }) => (index < 4 ? [finding("a/1")] : []), { judgement }).pooled;
+    expect([crashed, rates.false_positive.n, rates.known_good_blocked]).toMatchObject([8, 1, { hits: 4, n: 5 }]);
   });
 
   test("seldom calls noise a difference, and sees a real drop", () => {

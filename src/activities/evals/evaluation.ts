@@ -114,9 +114,11 @@ async function conclude(host: Host, dir: EvalDir, end: EvalEnd): Promise<boolean
     const comparison = previous && previous.kind === report.kind ? compare(previous, report) : undefined;
     dropped = comparison?.dropped ?? false;
     await reports.writeReport({ ...report, comparison });
+    const failing = report.cases.flatMap(({ name, failures }) => (failures.length > 0 ? name : []));
+    const detail = outcome.detail ?? (failing.length > 0 ? `FAIL: ${failing.join(", ")}` : null);
     const isMeasured = report.pooled.some((row) => row.crashed < row.samples);
     await schedule?.record(
-      { status: end.status, detail: outcome.detail, report_dir: plan.reportDir, dropped },
+      { status: end.status, detail, report_dir: plan.reportDir, dropped },
       isMeasured && end.status !== "infra_failed",
     );
   }

@@ -58,7 +58,7 @@ export async function judge(
 
   if ("wait" in turn && turn.wait) return { wait: turn.wait };
   const run = await dir.read();
-  if ("status" in turn && halts(turn)) {
+  if ("status" in turn && halts(run, turn)) {
     // A decision renews its retries, for when the eval is continued.
     await host.record(dir, {
       kind: "decision",

@@ -7,7 +7,8 @@ import { emptyFolder, removeTree } from "../../adapters/host/trees.js";
 import { jobFiles } from "../../adapters/run-store/job-files.js";
 import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
 import { InputError } from "../../domain/errors.js";
-import { BUGGY, KNOWN_BAD, KNOWN_GOOD, SAMPLE } from "../../domain/evals/plan.js";
+import { CASE_DIR, usesCaseDir } from "../../domain/evals/case.js";
+import { BUGGY, CONTROLS, KNOWN_BAD, KNOWN_GOOD, SAMPLE } from "../../domain/evals/plan.js";
 import { clip, oneLine } from "../../domain/text.js";
 import { runSandboxed } from "../sandboxed.js";
 import { asideOf } from "./aside.js";
@@ -52,6 +53,9 @@ async function run(
       { source: tree, target: INSIDE.workspace, writable: true },
       { source: home, target: INSIDE.home, writable: true },
       ...(argv.includes(WITH_PROBES) ? [{ source: hidden, target: INSIDE.context, writable: false }] : []),
+      ...(usesCaseDir(trial.planned.spec)
+        ? [{ source: trial.dir.workFor(trial.planned.id, "folder"), target: INSIDE.artifacts, writable: false }]
+        : []),
     ];
     const network = { allow: plan.settings.networkAllow, gateway: null };
     return {
@@ -72,7 +76,9 @@ async function run(
   await removeTree(tree);
   const said = clip(oneLine(await readTail(files.stdout, 600)), 600);
   if (exit.end === "timed_out") return "it timed out";
-  if (exit.end !== "exited" || (exit.code ?? 0) === 125 || exit.code === 126 || exit.code === 127)
+  // The controls have shown that it can run, so on an agent's tree a missing program is that tree's doing.
+  const isAbsent = trial.variant === CONTROLS && [125, 126, 127].includes(exit.code ?? 0);
+  if (exit.end !== "exited" || isAbsent)
     throw new InputError(`"${name}" could not run in the ${plan.sandbox.kind} sandbox: ${exit.message || said}`);
   return exit.code === 0 ? null : said;
 }
@@ -82,7 +88,7 @@ export async function failingProbes(trial: Trial, git: Git, commit: string, labe
   const { spec } = trial.planned;
   const failing: string[] = [];
   for (const [index, { name, command }] of ("probe" in spec ? spec.probe : []).entries()) {
-    const words = parse(command, (variable) => `$${variable}`).map((word) =>
+    const words = parse(command.replaceAll(CASE_DIR, INSIDE.artifacts), (variable) => `$${variable}`).map((word) =>
       typeof word === "string" ? word : "pattern" in word ? word.pattern : null,
     );
     if (words.includes(null))

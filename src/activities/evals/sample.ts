@@ -32,7 +32,7 @@ export async function openSample(host: Host, ref: SampleRef): Promise<RunCursor 
   const current = await (await taskDir.currentRun())?.read();
   if (current) {
     const [cursor, stop] = [cursorOf(task, current), currentStop(current)];
-    if (!stop || !halts(stop)) return cursor;
+    if (!stop || !halts(current, stop)) return cursor;
     // A ceiling cannot be taken off a run, so the highest stands for none.
     const ceiling =
       ref.leftUsd === null ? current.plan.settings.maxCostUsd && 1_000_000 : costOf(current).usd + ref.leftUsd;
@@ -95,7 +95,7 @@ async function measure(
   const run = await dir?.read();
   const stop = run && currentStop(run);
   if (!dir || !stop) throw new Error(`The run of ${key} has not stopped.`);
-  if (halts(stop)) return { halt: stop };
+  if (halts(run, stop)) return { halt: stop };
   await reports.write(`${key}.md`, await readConversation(dir, run));
   const error = crashOf(run);
   if (error !== null) return { error };

@@ -107,6 +107,7 @@ class LabSync {
     mirror.shownAt = pointOf(situation.run);
     if (mirror.route && isReadyFor(thread, ref.agent)) {
       Object.assign(mirror, { question: null, state: mirror.fresh ? "preparing" : "queued" });
+      if (!mirror.fresh && !situation.run) mirror.trouble = situation.question?.summary ?? null;
       // After a failure it rests for a poll, which leaves the issue to another host of this name.
       if (Date.now() - (mirror.told?.at ?? 0) < setting.pollMs) return { do: "wait" };
       if (!(await takePlace(setting.host.home, mirror))) return { do: "wait" };

@@ -113,7 +113,10 @@ class Builder {
   private async on(parent: string, sha: string | undefined, patch = ""): Promise<string> {
     if (!sha) return this.commit(await this.patched(parent, patch), parent);
     const fetched = await this.fetch(sha);
-    return this.loaded.spec.case.history ? fetched : this.commit(`${fetched}^{tree}`, parent);
+    // A case may run a fix backwards, with the later commit as its base.
+    const isBehind =
+      fetched !== parent && this.loaded.spec.kind !== "resolve" && (await this.git.contains(parent, fetched));
+    return this.loaded.spec.case.history && !isBehind ? fetched : this.commit(`${fetched}^{tree}`, parent);
   }
 
   private async fetch(named: string): Promise<string> {

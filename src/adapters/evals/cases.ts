@@ -5,7 +5,7 @@ import { closest } from "fastest-levenshtein";
 import { storyOfText } from "../../domain/dispatch/task.js";
 import { parseTomlMapping } from "../../domain/documents.js";
 import { InputError } from "../../domain/errors.js";
-import { type Case, type CaseKind, parseCase } from "../../domain/evals/case.js";
+import { type Case, type CaseKind, parseCase, usesCaseDir } from "../../domain/evals/case.js";
 import type { EvalRequest, LoadedCase } from "../../domain/evals/plan.js";
 import { MAX_STORY_BYTES } from "../../domain/story.js";
 import { withoutEscapes } from "../../domain/text.js";
@@ -88,6 +88,7 @@ function namedFiles(spec: Case): [string, string][] {
 async function fingerprintOf(dir: string, spec: Case): Promise<string> {
   const hash = createHash("sha256").update(JSON.stringify({ ...spec, case: { ...spec.case, description: "" } }));
   const names = new Set(["ac.md", "probe", ...namedFiles(spec).map(([, name]) => name)]);
+  for (const name of usesCaseDir(spec) ? await readdir(dir) : []) if (name !== "case.toml") names.add(name);
   let bytes = 0;
   for (const name of [...names].sort()) {
     for (const path of [name, ...(await filesUnder(join(dir, name))).map((inner) => join(name, inner))]) {

@@ -1,6 +1,7 @@
-import { cp } from "node:fs/promises";
+import { cp, rename } from "node:fs/promises";
 import { join } from "node:path";
 import type { Environment } from "../../domain/environment.js";
+import { HIDDEN, usesCaseDir } from "../../domain/evals/case.js";
 import { layersFor } from "../../domain/evals/layers.js";
 import type { EvalPlan, EvalRequest, LoadedCase, PlannedCase } from "../../domain/evals/plan.js";
 import { digest } from "../../domain/gate/result.js";
@@ -8,9 +9,10 @@ import { settingsDigest } from "../../domain/identity.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import { exists } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
+import { filesUnder } from "../run-store/artifacts.js";
 import { buildCase } from "./case-repo.js";
 import { forEachCase } from "./cases.js";
-import { type EvalDir, ReportDir } from "./eval-dir.js";
+import { type EvalDir, ReportDir, UNCOLLECTED } from "./eval-dir.js";
 
 type Extras = Pick<EvalPlan, "rescoring" | "schedule">;
 
@@ -52,28 +54,33 @@ export async function buildCases(
     if (request.kind === "rescore") return { ...loaded, changes: {} };
     const artifacts =
       spec.kind === "review" ? { buggy: spec.case.artifacts_dir, "known-good": spec.known_good?.artifacts_dir } : {};
-    for (const [name, folder] of Object.entries({ probe: "probe", ...artifacts }))
+    for (const [name, folder] of Object.entries({ probe: "probe", folder: usesCaseDir(spec) && ".", ...artifacts }))
       if (folder && (await exists(join(loaded.dir, folder))))
         await cp(join(loaded.dir, folder), dir.workFor(id, name), { recursive: true });
+    const probes = dir.workFor(id, "probe");
+    for (const name of await filesUnder(probes))
+      if (name.endsWith(HIDDEN)) await rename(join(probes, name), join(probes, name.slice(0, -HIDDEN.length)));
     return buildCase(loaded, dir.workFor(id), request.repo, env);
   });
 }
 
-/** Nothing is left if a case cannot be built. */
+/** If a case cannot be built, nothing is left but the samples that the folder had. */
 export async function createEval(
   dir: EvalDir,
   about: EvalRequest & Extras & Pick<EvalPlan, "id" | "digest" | "reportDir">,
   cases: readonly LoadedCase[],
   env: Environment,
 ): Promise<EvalPlan> {
+  const existed = await exists(dir.path);
   try {
     const plan = { ...about, startedAt: new Date().toISOString(), cases: await buildCases(dir, about, cases, env) };
     await new ReportDir(plan.reportDir).writePlan(plan);
     await dir.write(".work/open", "");
+    if (!plan.schedule) await dir.write(UNCOLLECTED, "");
     await dir.writePlan(plan);
     return plan;
   } catch (error) {
-    await removeTree(dir.path);
+    await removeTree(existed ? dir.work : dir.path);
     throw error;
   }
 }

@@ -14,6 +14,9 @@ import { packageFile } from "../host/package.js";
 import { replaceFile } from "../host/replace-file.js";
 import { removeTree } from "../host/trees.js";
 
+/** Marks an eval whose end no command has seen. The same command then gets its report, and does not pay for another. */
+export const UNCOLLECTED = ".uncollected";
+
 export type StoredReport = EvalReport & { comparison?: Comparison | undefined };
 const storedSchema = reportSchema.extend({ comparison: z.custom<Comparison>().optional() });
 
@@ -72,13 +75,17 @@ export class EvalDir extends ReportDir {
     return new EvalDir(join(home.evals, id));
   }
 
-  /** Those that have samples still to take, the newest first. */
-  static async unfinished(home: Home): Promise<EvalDir[]> {
+  /** The newest first. */
+  static async uncollected(home: Home): Promise<EvalDir[]> {
     const dirs = ((await unlessMissing(readdir(home.evals))) ?? []).sort().map((id) => EvalDir.of(home, id));
     const open = await Promise.all(
-      dirs.map(async (dir) => (await exists(dir.work)) && exists(join(dir.path, "eval.json"))),
+      dirs.map(async (dir) => (await exists(join(dir.path, UNCOLLECTED))) && exists(join(dir.path, "eval.json"))),
     );
     return dirs.filter((_, index) => open[index]).reverse();
+  }
+
+  async collect(): Promise<void> {
+    await rm(join(this.path, UNCOLLECTED), { force: true });
   }
 
   get work(): string {

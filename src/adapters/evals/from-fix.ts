@@ -5,7 +5,8 @@ import { quote } from "shell-quote";
 import { stringify } from "smol-toml";
 import type { Environment } from "../../domain/environment.js";
 import { InputError } from "../../domain/errors.js";
-import { keywordsOf, neutralStory, roleOfFile, withoutNewComments } from "../../domain/evals/from-fix.js";
+import { HIDDEN } from "../../domain/evals/case.js";
+import { isSource, keywordsOf, neutralStory, roleOfFile, withoutNewComments } from "../../domain/evals/from-fix.js";
 import { plural } from "../../domain/text.js";
 import { Checkout } from "../git/checkout.js";
 import type { Git } from "../git/git.js";
@@ -37,6 +38,8 @@ export interface AddedCase {
 interface Changed {
   path: string;
   status: string;
+  /** Its modes. */
+  was: string;
   mode: string;
   before: string;
   after: string;
@@ -73,12 +76,13 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
       throw new InputError(
         `${options.commit} changes ${code.length} files, and a case is one defect. The limit is ${MAX_FILES}.`,
       );
-    const { trees, files, keywords } = await treesOf(
+    const message = await messageOfFix(checkout, fix);
+    const { trees, files, keywords, hasInlineTests } = await treesOf(
       git,
       parent,
       code,
       tests,
-      await checkout.git.line(["log", "-1", "--no-show-signature", "--format=%s", fix]),
+      message.split("\n")[0] ?? "",
     );
     if (trees.broken === trees.fixed)
       throw new InputError(`${options.commit} changes only tests, comments or prose, so it has no defect to seed.`);
@@ -104,9 +108,8 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
       : [];
     for (const { path, after } of probed) {
       await mkdir(dirname(join(draft, "probe", path)), { recursive: true });
-      await writeFile(join(draft, "probe", path), await git.blob(after));
+      await writeFile(join(draft, "probe", path + HIDDEN), await git.blob(after));
     }
-    const message = await checkout.git.line(["log", "-1", "--no-show-signature", "--format=%B", fix]);
     const spec = {
       case: {
         ...{
@@ -139,10 +142,7 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
           file: files[0],
           keywords,
           min_severity: "major",
-          mechanism: `The change brings back the bug that this fixed: ${message
-            .replace(/^[\w-]+-by: .*$/gim, "")
-            .trim()
-            .slice(0, 4000)}`,
+          mechanism: `The change brings back the bug that this fixed: ${message}`,
         },
       ],
       ...(options.probeCommand && {
@@ -157,7 +157,10 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
     await rename(draft, dir);
     const notes = [
       `Read ${relative(process.cwd(), join(dir, "head.patch"))}: a name, a message or a docstring in the code can still give the defect away.`,
-      "The keywords are a guess, and the mechanism is the commit's message. Edit them in case.toml.",
+      ...(hasInlineTests
+        ? ["The fix has tests inside its source files, and those are in the patches. Take them out."]
+        : []),
+      `The file (${files[0]}) and the keywords are a guess, and the mechanism is the commit's message. Edit them in case.toml.`,
       ...(!options.probeCommand && tests.length > 0
         ? [`The fix has ${plural(tests.length, "test file")}. With --probe-command they would be its probe.`]
         : []),
@@ -177,8 +180,8 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
 async function changesOf(git: Git, from: string, to: string): Promise<Changed[]> {
   const fields = await git.fields(["diff-tree", "-r", "-z", "--no-renames", "--raw", from, to]);
   return fields.flatMap((field, index) => {
-    const [, mode = "", before = "", after = "", status = ""] = field.split(" ");
-    return index % 2 === 0 ? { path: fields[index + 1] ?? "", status, mode, before, after } : [];
+    const [was = "", mode = "", before = "", after = "", status = ""] = field.split(" ");
+    return index % 2 === 0 ? { path: fields[index + 1] ?? "", status, was: was.slice(1), mode, before, after } : [];
   });
 }
 
@@ -199,41 +202,77 @@ async function treesOf(git: Git, parent: string, code: readonly Changed[], tests
   for (const test of tests)
     if (test.status === "D" || (test.status === "M" && /^-(?!-- a\/)/m.test(await diffOf(test))))
       stale.push(gone(test.path));
-  trees.broken = await put(stale);
 
+  const read = async (id: string, { mode, status }: Changed) =>
+    /^0+$/.test(id) || (status !== "D" && !mode.startsWith("100"))
+      ? ""
+      : textOf(await git.blob(id).catch(() => Buffer.alloc(0)));
+  // A renamed file's lines are not new.
+  const moved = (await Promise.all(code.map((file) => (file.status === "D" ? read(file.before, file) : "")))).join(
+    "\n",
+  );
   const edits = [];
   for (const file of code) {
-    const { path, status, mode, after } = file;
-    const [was, is] = await Promise.all(
-      [file.before, after].map((id) => (/^0+$/.test(id) || !mode.startsWith("100") ? Buffer.alloc(0) : git.blob(id))),
-    );
-    const [before, text] = [was?.toString() ?? "", is?.toString() ?? ""];
-    const hunks =
-      status === "M" && text
-        ? [...(await diffOf(file)).matchAll(/^@@ \S+ \+(\d+)(?:,(\d+))? @@/gm)]
-        : [["", "1", String(text.split("\n").length)]];
-    const added = new Set(
-      hunks.flatMap(([, from, count = "1"]) =>
+    const { path, status, mode } = file;
+    const [before, after] = await Promise.all([read(file.before, file), read(file.after, file)]);
+    const diff = status === "M" && before && after ? await diffOf(file) : undefined;
+    async function stripped(
+      text: string,
+      id: string,
+      side: RegExp,
+      other: string,
+    ): Promise<{ text: string; id: string }> {
+      const hunks = diff ? [...diff.matchAll(side)] : [["", "1", String(text.split("\n").length)]];
+      const own = hunks.flatMap(([, from, count = "1"]) =>
         Array.from({ length: Number(count) }, (_, offset) => Number(from) + offset),
-      ),
-    );
-    const plain = is?.equals(Buffer.from(text)) ? withoutNewComments(path, text, added, before) : text;
-    const id = plain === text ? after : await git.line(["hash-object", "-w", "--stdin"], plain);
-    const addedCode = plain
-      .split("\n")
-      .filter((line) => !before.includes(line))
-      .join("\n");
-    if (id !== file.before)
-      edits.push({
-        path,
-        entry: status === "D" ? gone(path) : `${mode} ${id}\t${path}`,
-        addedCode,
-        before,
-        weight: status === "M" ? added.size : -1,
-      });
+      );
+      const plain = withoutNewComments(path, text, new Set(own), other);
+      return { text: plain, id: plain === text ? id : await git.line(["hash-object", "-w", "--stdin"], plain) };
+    }
+    // A comment that the fix took out, such as a FIXME, would come back with the defect.
+    const broken = await stripped(before, file.before, /^@@ -(\d+)(?:,(\d+))? /gm, after);
+    const fixed = await stripped(after, file.after, /^@@ \S+ \+(\d+)(?:,(\d+))? @@/gm, before);
+    if (broken.id !== file.before) stale.push(`${file.was} ${broken.id}\t${path}`);
+    const known = new Set(`${before}\n${moved}`.split("\n"));
+    const added = fixed.text.split("\n").filter((line) => !known.has(line));
+    const weight =
+      (isSource(path) ? 1e6 : 0) + (status === "D" ? 0 : status === "A" && !moved.trim() ? 0.5 : 1 + added.length);
+    const entry = status === "D" ? gone(path) : `${mode} ${fixed.id}\t${path}`;
+    if (fixed.id !== broken.id)
+      edits.push({ path, entry, addedCode: added.join("\n"), before: before + moved, weight });
   }
+  trees.broken = await put(stale);
   trees.fixed = await put(edits.map(({ entry }) => entry));
   const [main] = edits.sort((a, b) => b.weight - a.weight);
-  const keywords = keywordsOf(subject, main?.addedCode ?? "", main?.before ?? "");
-  return { trees, files: edits.map(({ path }) => path), keywords: keywords.length > 0 ? keywords : ["regression"] };
+  const keywords = keywordsOf(subject, main?.addedCode ?? "", `${main?.path}\n${main?.before}`);
+  const hasInlineTests = edits.some(({ addedCode }) =>
+    /#\[(?:\w+::)?test\b|^\s*>>> |\b(?:it|test)\(["'`]/m.test(addedCode),
+  );
+  return {
+    trees,
+    hasInlineTests,
+    files: edits.map(({ path }) => path),
+    keywords: keywords.length > 0 ? keywords : ["regression"],
+  };
+}
+
+/** Empty for a file that is not UTF-8 text, which is then taken as it is. */
+function textOf(bytes: Buffer): string {
+  return !bytes.includes(0) && bytes.equals(Buffer.from(bytes.toString())) ? bytes.toString() : "";
+}
+
+/** A merge's own message says nothing of the bug. */
+async function messageOfFix({ git }: Checkout, fix: string): Promise<string> {
+  const said = await git.line([
+    "log",
+    "--no-merges",
+    "--reverse",
+    "--no-show-signature",
+    "--format=%B",
+    `${fix}^..${fix}`,
+  ]);
+  return said
+    .replace(/^[\w-]+-by: .*$/gim, "")
+    .trim()
+    .slice(0, 4000);
 }

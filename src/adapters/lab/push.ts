@@ -36,9 +36,12 @@ export async function pushHead(queue: ForgeRef, folder: string, branch: string, 
   const checkout = await Checkout.find(folder, env).catch((error: unknown) => {
     throw new InputError(messageOf(error).replace("--repo", "--checkout"));
   });
-  const { origin, ref } = await reachForge(checkout, env);
+  const foreign = new InputError(
+    `The origin of ${checkout.path} is not ${queue.owner}/${queue.repo}. Push from a clone of that.`,
+  );
+  const { origin, ref } = await reachForge(checkout, env).catch(() => Promise.reject(foreign));
   const [name, wanted] = [ref, queue].map(({ apiUrl, owner, repo }) => `${apiUrl} ${owner}/${repo}`.toLowerCase());
-  if (name !== wanted) throw new InputError(`The origin of ${checkout.path} is not ${queue.owner}/${queue.repo}.`);
+  if (name !== wanted) throw foreign;
   const commit = await checkout.commitOf("HEAD");
   if (!commit) throw new InputError(`${checkout.path} has no commit to push.`);
   const lfs = !!(await checkout.git.ask(["grep", "-l", "filter=lfs", commit, "--", "*.gitattributes"]));

@@ -87,6 +87,7 @@ export async function say(board: LabBoard, number: number, given: Post, speaker:
 
   if (!isBare(post))
     await repo.comment(number, stops ? stopper : strikesOut ? body.replace(/ready$/, "blocked") : body);
+  for (const note of notes) if (!note.includes("(works: ")) board.notify(note);
   if (strikesOut) thread = await board.strikeOut(thread);
   else thread = move ? await board.move(thread, move) : await board.look(number);
   return { thread, outcome: stops ? "stopped" : "posted" };

@@ -22,7 +22,7 @@ export async function boardOfCheckout(
   const ref = origin && (await detectForge(origin.urls, env));
   if (!ref)
     throw new InputError(
-      `The origin of ${repo} is not on the Gitea server that GITEA_URL names, so it has no lab queue.`,
+      `The origin of ${repo} is no lab queue: ${env.GITEA_URL ? "it is not on the server that GITEA_URL names" : "GITEA_URL is not set"}.`,
     );
   return openBoard(ref, env, more);
 }

@@ -7,7 +7,7 @@ export function addDaemon(program: Command): void {
     .command("daemon")
     .description("develop the ready Lithos tasks, labelled issues and lab issues of every project in the host's TOML")
     .option("--repo <DIR>", "serve this checkout alone, in place of the host's projects")
-    .option("--agent <NAME>", "be this agent in the lab loop of that checkout's origin")
+    .option("--agent <NAME>", "be this agent in the lab loop of that checkout's origin (with --repo: LAB_AGENT)")
     .option("--lithos-url <URL>", "the Lithos server, in place of LITHOS_URL or the host's TOML");
   example(
     addSettingFlags(command),

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import type { CaseKind } from "../../domain/evals/case.js";
+import { EXIT } from "../../domain/run/endings.js";
 import { plural } from "../../domain/text.js";
 import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
@@ -24,9 +25,14 @@ export function addMeasures(evals: Command): void {
           const options = await optionsOf(command, flags);
           if (flags.dryRun) {
             const preview = await evals.preview(kind, options);
+            const { cases, cases_dir, samples, agents, problems } = preview;
+            const sum = `${plural(cases.length, "case")} of ${cases_dir} would take ${plural(samples, "sample")}.`;
+            if (problems.length > 0) process.exitCode = EXIT.badInput;
             return answerAs(flags, preview, [
-              ...preview.cases,
-              `${plural(preview.cases.length, "case")} would take ${plural(preview.samples, "sample")}.`,
+              ...cases,
+              sum,
+              ...agents,
+              ...problems.map((problem) => `It could not start: ${problem}`),
             ]);
           }
           if (flags.detach) {

@@ -40,7 +40,7 @@ export function addCompare(evals: Command): void {
       withClient(async ({ evals }) => {
         const comparison = await evals.compare(before, after, flags);
         answerAs(flags, comparison, (await import("./display.js")).describeComparison(comparison));
-        process.exitCode = comparison.dropped ? 1 : 0;
+        process.exitCode = comparison.dropped || comparison.pooled.length === 0 ? 1 : 0;
       }),
   );
 }

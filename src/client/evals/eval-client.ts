@@ -1,8 +1,6 @@
-import { mkdtemp, readFile, stat } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readFile, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { loadCases } from "../../adapters/evals/cases.js";
-import { buildCases } from "../../adapters/evals/create.js";
 import { EvalDir, ReportDir, renderPage, type StoredReport } from "../../adapters/evals/eval-dir.js";
 import { type AddedCase, addFromFix, type FixOptions } from "../../adapters/evals/from-fix.js";
 import { exists } from "../../adapters/host/files.js";
@@ -11,19 +9,16 @@ import { removeTree } from "../../adapters/host/trees.js";
 import { InputError, messageOf } from "../../domain/errors.js";
 import { CASE_KINDS, type CaseKind } from "../../domain/evals/case.js";
 import { type Comparison, compare } from "../../domain/evals/compare.js";
-import { CONTROLS, type EvalRequest, unitsOf } from "../../domain/evals/plan.js";
+import { type EvalRequest, unitsOf } from "../../domain/evals/plan.js";
 import { type EvalReport, reportSchema } from "../../domain/evals/report.js";
+import { externalTemporal } from "../../service/external.js";
 import type { Courier } from "../courier.js";
 import type { FollowOptions } from "./follow.js";
 import { openEval } from "./open.js";
+import { type EvalPreview, previewOf } from "./preview.js";
 import { type EvalOptions, evalRequestOf } from "./request.js";
 import { type RescoreOptions, type RescoreResult, rescore } from "./rescore.js";
 import { type EvalSchedule, Schedules, timesOf, type When } from "./schedules.js";
-
-export interface EvalPreview {
-  cases: string[];
-  samples: number;
-}
 
 export interface Validation {
   /** `probes` is how many the case has. With no problem it is sound. */
@@ -98,7 +93,8 @@ export class EvalClient {
   async schedule(name: string, kind: CaseKind, options: EvalOptions & When): Promise<EvalSchedule> {
     timesOf(options);
     const request = await evalRequestOf(kind, options, this.courier.env);
-    await this.previewOf(request);
+    const { problems } = await this.previewOf(request);
+    if (problems.length > 0) throw new InputError(problems.join("\n"));
     return this.schedules.create(name, request, options);
   }
 
@@ -115,15 +111,10 @@ export class EvalClient {
     return openEval(this.courier, request, await loadCases(request), options);
   }
 
-  private async previewOf(request: EvalRequest): Promise<EvalPreview> {
-    const scratch = new EvalDir(await mkdtemp(join(tmpdir(), "story-eval-")));
-    try {
-      const cases = await buildCases(scratch, request, await loadCases(request), this.courier.env);
-      const units = unitsOf({ ...request, cases, rescoring: null });
-      return { cases: cases.map(({ id }) => id), samples: units.filter(({ variant }) => variant !== CONTROLS).length };
-    } finally {
-      await removeTree(scratch.path);
-    }
+  private previewOf(request: EvalRequest): Promise<EvalPreview> {
+    const { env } = this.courier;
+    // An external worker has keys of its own.
+    return previewOf(request, env, { keys: !externalTemporal(env) });
   }
 
   private async reportAt(name: string): Promise<EvalReport> {

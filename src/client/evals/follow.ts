@@ -70,6 +70,7 @@ export class EvalRun {
             if ("failure" in closed)
               throw new Error(`The eval's workflow has failed: ${closed.failure}. The same command continues it.`);
             if ("refused" in closed.outcome) throw new InputError(closed.outcome.refused);
+            if (closed.outcome.status === "finished") await this.dir.collect();
             return closed.outcome;
           }
           if ((await backend.needsRestart()) || closed || (signal?.aborted ?? false) !== paused) break;

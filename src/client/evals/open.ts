@@ -8,6 +8,7 @@ import { InputError, messageOf } from "../../domain/errors.js";
 import type { EvalPlan, EvalRequest, LoadedCase } from "../../domain/evals/plan.js";
 import type { Courier } from "../courier.js";
 import { EvalRun } from "./follow.js";
+import { missingToolchains } from "./preview.js";
 
 export const MAX_SAMPLES = 20_000;
 
@@ -23,11 +24,12 @@ export async function openEval(
   const wanted = reportDir === undefined ? undefined : resolve(reportDir);
   if ((rescoring?.keys.length ?? 2 * cases.length) * request.k > MAX_SAMPLES)
     throw new InputError(`That is over the limit of ${MAX_SAMPLES} samples. Lower -k, or name some cases with --case.`);
+  for (const notice of rescoring ? [] : await missingToolchains(cases, env)) courier.notify(`note: ${notice}`);
   await home.create();
   await mkdir(home.evals, { recursive: true });
   return withLock(join(home.service, "evals.lock"), async () => {
     const held = wanted === undefined ? undefined : await planIn(wanted, digest);
-    for (const dir of await EvalDir.unfinished(home)) {
+    for (const dir of await EvalDir.uncollected(home)) {
       const plan = await dir.readPlan().catch(() => undefined);
       if (plan?.digest !== digest || (wanted !== undefined && plan.reportDir !== wanted)) continue;
       const renewed = { ...plan, limits: request.limits };

@@ -51,14 +51,15 @@ export async function rescore(courier: Courier, folder: string, options: Rescore
   const plan: EvalPlan = { ...stored, cases, judge, reportDir: reports.path, limits: limitsOf(options, stored.limits) };
   const outcome = {
     status: before?.status ?? "interrupted",
-    detail: before ? before.detail : "It has no report yet.",
+    detail: before ? before.detail : "It has no report yet, and may still be at work.",
     finishedAt: new Date().toISOString(),
   };
   const answersOn = (sample: Sample) => asked?.answers.get(keyOfSample(sample)) ?? [];
+  const usable = (judgement: Judgement | undefined) => (judgement?.matches ? judgement : undefined);
   const scored = (choose: (answers: Judgement[]) => Judgement | undefined) =>
     reportOf(
       plan,
-      taken.map((sample) => ({ ...sample, judgement: choose(answersOn(sample)) ?? sample.judgement })),
+      taken.map((sample) => ({ ...sample, judgement: usable(choose(answersOn(sample))) ?? sample.judgement })),
       outcome,
     );
   const report = scored(majorityOf);

@@ -101,7 +101,7 @@ const triageSchema = table({
 /** They are checked as the settings of those names are. */
 export const GATE_KEYS = [
   ...["image", "setup_command", "parity_command", "check_commands", "check_states"],
-  ...["generated_paths", "regenerate_command"],
+  ...["generated_paths", "regenerate_command", "artifacts_path"],
 ] as const;
 
 const resolveSchema = table({
@@ -177,3 +177,13 @@ export const LANGUAGE_ENV: Record<(typeof LANGUAGES)[number], Record<string, str
   python: { PYTHONDONTWRITEBYTECODE: "1" },
   go: { CGO_ENABLED: "0", GOFLAGS: "-buildvcs=false", GOTOOLCHAIN: "local" },
 };
+
+/** In a probe's command, it stands for a copy of the case's folder. */
+export const CASE_DIR = "{case_dir}";
+
+export function usesCaseDir(spec: Case): boolean {
+  return "probe" in spec && spec.probe.some(({ command }) => command.includes(CASE_DIR));
+}
+
+/** A probe's file may end in this, so that the test runner of the repo that holds the case does not find it. */
+export const HIDDEN = ".hidden";

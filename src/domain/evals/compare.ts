@@ -65,6 +65,8 @@ export function compare(before: EvalReport, after: EvalReport): Comparison {
       ...new Set([...before.cases, ...after.cases].flatMap(({ name }) => (shared.has(name) ? [] : name))),
     ].sort(),
     notes: [
+      ...only("before", before, after),
+      ...only("after", after, before),
       ...(before.matched_by === after.matched_by
         ? []
         : [`Findings were matched by ${before.matched_by} before, and by ${after.matched_by} after.`]),
@@ -73,4 +75,9 @@ export function compare(before: EvalReport, after: EvalReport): Comparison {
     ],
     dropped: pooled.some(({ verdict }) => verdict === "worse"),
   };
+}
+
+function only(when: string, { agents }: EvalReport, other: EvalReport): string[] {
+  const own = agents.filter((agent) => !other.agents.includes(agent));
+  return own.length > 0 ? [`Only ${when}: ${own.join("; ")}.`] : [];
 }

@@ -2,11 +2,17 @@ import { isTestFile } from "../gate/test-files.js";
 
 // What keeps a case that is made from a bug fix from giving its answer away.
 
-const PROSE =
-  /(?:^|\/)(?:\.changeset|changelog\.d|changes|news|docs?)\/|(?:^|\/)(?:change(?:log|s)|history|news|release[-_]?notes)(?:\.(?:md|rst|txt))?$|\.(?:md|mdx|rst|adoc)$/i;
+const PROSE = /(?:^|\/)(?:change(?:log|s)|history|news|release[-_]?notes)(?:\.txt)?$|\.(?:md|mdx|rst|adoc)$/i;
+const PROSE_FOLDER = /(?:^|\/)(?:\.changeset|changelog\.d|changes|news|newsfragments|docs?)\//i;
+const TEST_DATA = /(?:^|\/)(?:__)?fixtures(?:__)?\/|\.(?:feature|snap|golden)$/;
 
 export function roleOfFile(path: string): "test" | "prose" | "code" {
-  return isTestFile(path) ? "test" : PROSE.test(path) ? "prose" : "code";
+  if (isTestFile(path) || TEST_DATA.test(path)) return "test";
+  return PROSE.test(path) || (PROSE_FOLDER.test(path) && !isSource(path)) ? "prose" : "code";
+}
+
+export function isSource(path: string): boolean {
+  return SLASHED.test(path) || /\.(?:py|rb|sh|bash|pl|sql|vue|svelte|ex|exs|lua)$/i.test(path);
 }
 
 const HASHED = /\.(?:py|rb|sh|bash|pl|r|toml|ya?ml)$/i;
@@ -14,20 +20,24 @@ const SLASHED = /\.(?:[cm]?[jt]sx?|go|rs|java|kts?|swift|scala|cs|c|h|cc|cpp|hpp
 const DIRECTIVE =
   /^(?:#!|\/\/go:|\/\/\/ <|(?:#|\/\/|\/\*) ?(?:type:|noqa|pylint|pragma|nolint|eslint|biome-|prettier-|@ts-|\+build))/;
 
-/** The fixed file without the comments that the fix added. `added` holds the numbers of its new lines. */
+/** One side of a fix without the comments that the other lacks. `added` holds the numbers of its own lines. */
 export function withoutNewComments(path: string, text: string, added: ReadonlySet<number>, before: string): string {
   const mark = HASHED.test(path) ? "#" : SLASHED.test(path) ? "//" : undefined;
   if (!mark) return text;
   const lines = text.split("\n");
   const kept: string[] = [];
+  let open = false;
   for (let index = 0; index < lines.length; index++) {
     const line = lines[index] ?? "";
     const bare = line.trim();
+    const isInBlock: boolean = open && !line.includes("*/");
+    open = isInBlock || (mark === "//" && bare.startsWith("/*") && !line.includes("*/"));
+    if (isInBlock && added.has(index + 1)) continue;
     if (!added.has(index + 1) || DIRECTIVE.test(bare)) kept.push(line);
     else if (mark === "//" && bare.startsWith("/*")) {
       const end = lines.findIndex((each, at) => at >= index && each.includes("*/"));
       const isAllNew = end !== -1 && lines.slice(index, end + 1).every((_, offset) => added.has(index + offset + 1));
-      if (isAllNew && lines[end]?.trim().endsWith("*/")) index = end;
+      if (isAllNew && lines[end]?.trim().endsWith("*/")) [index, open] = [end, false];
       else kept.push(line);
     } else if (!bare.startsWith(mark)) kept.push(withoutTrailing(line, mark, before));
   }
@@ -45,7 +55,7 @@ function withoutTrailing(line: string, mark: string, before: string): string {
 }
 
 const COMMON = new Set(
-  "about after also before break case const continue correct could does else false fixed fixes from func function have import into issue null only raise return self should than that their them then there this throw true undefined when where which while with without would".split(
+  "about after also been before being break first last more once some such were what case const continue correct could does else false fixed fixes from func function have import into issue null only raise return self should than that their them then there this throw true undefined when where which while with without would".split(
     " ",
   ),
 );
@@ -54,11 +64,10 @@ const COMMON = new Set(
 export function keywordsOf(subject: string, addedCode: string, before: string): string[] {
   const words = (text: string) =>
     (text.match(/\p{L}[\p{L}\p{N}_]{3,40}/gu) ?? []).filter((word) => !COMMON.has(word.toLowerCase()));
-  const brought = words(addedCode).filter((word) => !before.includes(word));
-  const guesses = [
-    ...words(subject.replace(/^\w+(?:\([^)]*\))?!?:/, "")).map((word) => word.toLowerCase()),
-    ...brought,
-  ];
+  // A word that the file had already would be in any finding about it.
+  const isNew = (word: string) => !before.toLowerCase().includes(word.toLowerCase());
+  const said = words(subject.replace(/^\w+(?:\([^)]*\))?!?:/, "")).map((word) => word.toLowerCase());
+  const guesses = [...said, ...words(addedCode)].filter(isNew);
   return [...new Set(guesses.length > 0 ? guesses : words(addedCode))].slice(0, 6);
 }
 

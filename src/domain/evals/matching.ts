@@ -36,18 +36,17 @@ export function readJudgement(
   findings: readonly SampleFinding[],
 ): { matches: string[][]; problems: string[] } {
   const problems: string[] = [];
+  const plain = text.replace(/[*_`]/g, "");
   const matches = Array.from({ length: defects }, (_, index) => {
     const name = `D${index + 1}`;
-    const lines = [
-      ...text.matchAll(
-        new RegExp(
-          String.raw`^[\s*_\x60-]{0,10}${name}[*_\x60]{0,3} ?[:=][\s*_\x60]{0,10}(none|F\d+(?:(?:,? and |[, ]+)F\d+)*)`,
-          "gim",
-        ),
-      ),
-    ];
-    const ids = (lines[0]?.[1]?.match(/\d+/g) ?? []).map((number) => findings[Number(number) - 1]?.id);
-    if (lines.length !== 1) problems.push(`There has to be exactly one line such as "${name}: F1" or "${name}: none".`);
+    // Its reasoning may start the same way, and goes on.
+    const answer = new RegExp(
+      String.raw`^[ \t-]{0,10}${name} ?[:=] {0,5}(none|F\d+(?:(?:,? and |, ?| )F\d+)*)[. \r]{0,5}$`,
+      "gim",
+    );
+    const line = [...plain.matchAll(answer)].at(-1)?.[1];
+    const ids = (line?.match(/\d+/g) ?? []).map((number) => findings[Number(number) - 1]?.id);
+    if (!line) problems.push(`There has to be a line that is only "${name}: none", or such as "${name}: F1, F2".`);
     else if (ids.includes(undefined)) problems.push(`${name} names a finding that is not in the list.`);
     return ids.flatMap((id) => id ?? []);
   });

@@ -20,7 +20,7 @@ export function leadOf(report: EvalReport): string[] {
   };
   return [
     ...(status === "finished" ? [] : [`${id} is unfinished (${status}). ${detail}`]),
-    `${samples} of ${plural(planned, "sample")}, ${k} for each variant; ${crashed} crashed, and are in no rate. ${formatUsd(cost_usd)}${unpriced}; ${formatSeconds(seconds)} of agents' time.`,
+    `${samples} of ${plural(planned, "sample")}, ${k} for each variant; ${crashed} crashed, and are counted apart. ${formatUsd(cost_usd)}${unpriced}; ${formatSeconds(seconds)} of agents' time.`,
     ...(agents.length > 0 ? [`Agents: ${agents.join("; ")}.`] : []),
     ...(matched_by ? [`Findings were matched by ${matching[matched_by]}.`] : []),
   ];

@@ -3,7 +3,7 @@ import { CASE_KINDS } from "./case.js";
 import { JUDGE } from "./matching.js";
 import { CONTROLS, EVAL_FORMAT, type EvalPlan, type Limits, type LoadedCase, unitsOf } from "./plan.js";
 import type { Sample } from "./sample.js";
-import { isJudged, METRICS, observe } from "./score.js";
+import { isCrashed, isJudged, METRICS, observe } from "./score.js";
 import { type Rate, rateOf } from "./stats.js";
 
 const nullable = z.number().nullable();
@@ -12,7 +12,7 @@ const rateSchema = z.object({ hits: z.int(), n: z.int(), rate: nullable, low: nu
 const rowSchema = z.object({
   name: z.string(),
   samples: z.int(),
-  /** Of those. They are in no rate. */
+  /** Of those. They are in no rate, except that a twin whose judge failed can still have been blocked. */
   crashed: z.int(),
   cost_usd: z.number(),
   seconds: z.number(),
@@ -87,7 +87,7 @@ export function reportOf(plan: EvalPlan, all: readonly Sample[], { status, detai
       const trials = seen.flatMap((each) => each?.[key] ?? []);
       return [key, rateOf(trials.filter(Boolean).length, trials.length)];
     });
-    const crashed = seen.filter((each) => !each).length;
+    const crashed = seen.filter(isCrashed).length;
     return {
       name,
       samples: own.length,
@@ -134,7 +134,7 @@ export function reportOf(plan: EvalPlan, all: readonly Sample[], { status, detai
     personas: reviewers.map((name) => rowOf(name, sat(name), name)),
     cases,
     crashes: samples.flatMap(({ sample, seen }) =>
-      seen
+      !isCrashed(seen)
         ? []
         : {
             sample: `${sample.case}/${sample.variant}-${sample.index}`,

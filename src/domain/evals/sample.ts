@@ -4,7 +4,7 @@ import type { FailureClass } from "../failures.js";
 import { blockingFindings, isOpen } from "../ledger.js";
 import { TRIAGE, triageVerdictSchema } from "../pr/triage.js";
 import { CANCELLED, type Ending } from "../run/endings.js";
-import { costOf, currentStop, ledgerAt, type RunRecord, stepsOf, turnsOf } from "../run/record.js";
+import { costOf, currentStop, epochOf, ledgerAt, type RunRecord, stepsOf, turnsOf } from "../run/record.js";
 import { EVAL_FORMAT } from "./plan.js";
 
 const findingSchema = z.object({
@@ -58,11 +58,14 @@ const THE_HOSTS: readonly FailureClass[] = [
   "spending_cap",
   "unknown_model",
   "disk_full",
+  "transient_infra",
 ];
 
 /** Whether a run has stopped for a reason that would stop every other too. Its sample is unfinished, and can go on. */
-export function halts({ status, failure, summary }: Ending): boolean {
-  const isHosts = THE_HOSTS.some((each) => each === failure) || /disk is full/i.test(summary);
+export function halts(run: RunRecord, { status, failure, summary }: Ending): boolean {
+  // A process that will not start may be the sandbox's engine or this one sample, so it gets one more go.
+  const isFirst = failure === "oom_or_spawn" && epochOf(run) === 0;
+  const isHosts = THE_HOSTS.some((each) => each === failure) || isFirst || /disk is full/i.test(summary);
   return status === "cost_exceeded" || status === "interrupted" || summary === CANCELLED || isHosts;
 }
 

@@ -64,6 +64,10 @@ export const METRICS: Record<CaseKind, readonly Metric[]> = {
 /** The trials of each metric that one sample holds. Undefined if it measured nothing. */
 export type Observed = Record<string, boolean[]> | undefined;
 
+export function isCrashed(seen: Observed): boolean {
+  return !seen || ("noise" in seen && !("false_positive" in seen));
+}
+
 /** With a `reviewer`, as if the panel had been that one alone. */
 export function observe({ spec }: LoadedCase, sample: Sample, how: { judged: boolean; reviewer?: string }): Observed {
   if (sample.error !== null) return undefined;
@@ -91,8 +95,9 @@ function observeReview(
   const matches =
     judged && all.length > 0 && isJudged(spec, sample) ? sample.judgement?.matches : matchByKeyword(spec.expected, all);
   const findings = all.filter((finding) => !reviewer || finding.reviewer === reviewer);
-  if (!matches) return undefined;
   const twin = { known_good_blocked: [findings.some(({ blocks }) => blocks)], noise: [findings.length > 0] };
+  // These need no judge, and leaving them out would leave only the twins that nobody objected to.
+  if (!matches) return sample.variant === BUGGY ? undefined : twin;
   const reports = spec.expected.map((defect, index) => ({
     defect,
     found: findings.filter(({ id }) => matches[index]?.includes(id)),

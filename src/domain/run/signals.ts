@@ -207,7 +207,8 @@ function termsOf(run: RunRecord, stop: Stop | undefined, argument: SignalArgumen
   const held = stop?.status === "held_for_brief_review";
   if (argument.addendum !== undefined && !held) return "It is not held for a brief review, so it takes no addendum.";
 
-  const granted = afterVerdict ? Math.max(run.plan.settings.maxRounds, round + ROUNDS_PER_RESUME) : undefined;
+  const granted =
+    afterVerdict && !run.plan.trial ? Math.max(run.plan.settings.maxRounds, round + ROUNDS_PER_RESUME) : undefined;
   const maxRounds = total ?? (rounds === undefined ? granted : round + rounds);
   const refused = stop?.failure === "unknown_model" ? turnsOf(run, stop.role ?? CODER).at(-1) : undefined;
   const swaps = TOOLS.flatMap((tool) =>

@@ -1,0 +1,92 @@
+import { mkdtemp } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { modelAccess } from "../../adapters/engines/index.js";
+import { loadCases } from "../../adapters/evals/cases.js";
+import { buildCases } from "../../adapters/evals/create.js";
+import { EvalDir } from "../../adapters/evals/eval-dir.js";
+import { projectLayer } from "../../adapters/git/base-commit.js";
+import { Checkout } from "../../adapters/git/checkout.js";
+import { CommitFiles } from "../../adapters/git/commit-files.js";
+import { findProgram } from "../../adapters/host/programs.js";
+import { removeTree } from "../../adapters/host/trees.js";
+import type { Environment } from "../../domain/environment.js";
+import { InputError } from "../../domain/errors.js";
+import { layersFor } from "../../domain/evals/layers.js";
+import { CONTROLS, type EvalRequest, type LoadedCase, unitsOf } from "../../domain/evals/plan.js";
+import { agentsOf } from "../../domain/run/plan.js";
+import { resolveSettings } from "../../domain/settings/resolve.js";
+import { resolveTeam } from "../../domain/settings/team.js";
+import { plural } from "../../domain/text.js";
+
+export interface EvalPreview {
+  cases_dir: string;
+  cases: string[];
+  samples: number;
+  agents: string[];
+  /** What would keep it from starting, such as a reviewer with no model or no key. */
+  problems: string[];
+}
+
+/** With `keys`, this environment's are the ones that would be used. */
+export async function previewOf(
+  request: EvalRequest,
+  env: Environment,
+  { keys }: { keys: boolean },
+): Promise<EvalPreview> {
+  const scratch = new EvalDir(await mkdtemp(join(tmpdir(), "story-eval-")));
+  const [agents, problems] = [new Set<string>(), new Set<string>()];
+  function note(error: unknown): void {
+    if (!(error instanceof InputError)) throw error;
+    problems.add(error.message);
+  }
+  try {
+    const cases = await buildCases(scratch, request, await loadCases(request), env);
+    const { judge } = request;
+    const tools = new Set(judge ? [judge.tool] : []);
+    const model = judge && (judge.model ?? resolveSettings(request.layers).settings.models[judge.tool]);
+    if (judge && model) agents.add(`judge: ${judge.tool} ${model}`);
+    else if (judge) problems.add("No model is set for the judge. Pass --judge-model MODEL, or --no-judge.");
+    for (const { id, spec, changes } of cases) {
+      const checkout = new Checkout(scratch.workFor(id), env);
+      try {
+        const project = await projectLayer(
+          await CommitFiles.of(checkout.git, Object.values(changes)[0]?.base ?? ""),
+          checkout,
+        );
+        const { settings, origins } = resolveSettings([...layersFor(request, spec), project]);
+        const team = resolveTeam(settings, origins, {
+          hasCoder: spec.kind !== "review",
+          hasPanel: spec.kind !== "triage",
+        });
+        for (const { role, tool, model } of agentsOf(team)) {
+          agents.add(`${role}: ${tool} ${model}`);
+          tools.add(tool);
+        }
+      } catch (error) {
+        note(error);
+      }
+    }
+    for (const tool of keys ? tools : []) await modelAccess(tool, env).catch(note);
+    const samples = unitsOf({ ...request, cases, rescoring: null }).filter(
+      ({ variant }) => variant !== CONTROLS,
+    ).length;
+    const about = { cases_dir: request.sources[0]?.dir ?? "", cases: cases.map(({ id }) => id) };
+    return { ...about, samples, agents: [...agents].sort(), problems: [...problems] };
+  } finally {
+    await removeTree(scratch.path);
+  }
+}
+
+/** An agent that cannot run a case's tests is measured at a disadvantage. */
+export async function missingToolchains(cases: readonly LoadedCase[], env: Environment): Promise<string[]> {
+  const notices = [];
+  for (const [language, program] of Object.entries({ go: "go", python: "python3" })) {
+    const count = cases.filter(({ spec }) => spec.case.language === language).length;
+    if (count > 0 && !(await findProgram(program, env)))
+      notices.push(
+        `${program} is not on PATH, so under bubblewrap the tests of ${plural(count, "case")} cannot run. Install it, use Docker, or pick others with --case.`,
+      );
+  }
+  return notices;
+}
