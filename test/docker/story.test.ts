@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
 import { buildImage } from "../../src/adapters/sandboxes/docker/image.js";
 import { startGitea } from "../support/gitea.js";
 import { lacks } from "../support/programs.js";
-import { approving, write } from "../support/script.js";
+import { approving, findings, handoff, write } from "../support/script.js";
 import { expectStoryToReachPr } from "../support/story-to-pr.js";
 import { createWorld, writeFiles } from "../support/world.js";
 
@@ -24,6 +24,16 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
     const { json } = await expectStoryToReachPr(world, gitea, ["--image", "story-test"], "docker");
     const names = (await docker.listContainers({ all: true })).flatMap(({ Names }) => Names);
     expect(names.filter((name) => name.includes(json.run_id))).toEqual([]);
+  });
+
+  test("runs an eval case's probes, its reviewer with the case's TypeScript tests, and its judge", async () => {
+    const flags = ["--case", "ts-loan-renewal", "--image", "story-test"];
+    expect((await world.json(["eval", "validate", ...flags])).json).toMatchObject({ cases: [{ problems: [] }] });
+    world.script(({ role }) =>
+      role === "judge" ? handoff("D1: F1") : `node --test test/*.test.ts && ${findings({})}`,
+    );
+    const { json } = await world.json(["eval", "review", "-k", "1", "--only-tool", "claude", ...flags]);
+    expect([json.crashes, json.pooled[0].rates.catch.hits]).toEqual([[], 1]);
   });
 
   test("finds the engine through the Docker context, and lets each sandbox write what the setup and the formatter left", async () => {
