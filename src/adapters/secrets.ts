@@ -1,5 +1,3 @@
-import { rules } from "@secretlint/secretlint-rule-preset-recommend";
-
 export interface Secret {
   /** What it looks like, in words that do not give it away. */
   kind: string;
@@ -13,8 +11,12 @@ interface Rule {
   create(context: object, options: object): { file?(source: object): unknown };
 }
 
-// The preset's one filter lets a comment turn the other rules off.
-const SCANNERS = (rules as unknown as Rule[]).filter(({ meta }) => !meta.id.endsWith("filter-comments"));
+/** Loaded when first needed, since most workers never search for a credential. */
+async function scanners(): Promise<Rule[]> {
+  const { rules } = await import("@secretlint/secretlint-rule-preset-recommend");
+  // The preset's one filter lets a comment turn the other rules off.
+  return (rules as unknown as Rule[]).filter(({ meta }) => !meta.id.endsWith("filter-comments"));
+}
 
 /** What the preset lacks. A Gitea token looks like a commit's hash, so it counts only where it is called a token. */
 const PATTERNS: Record<string, RegExp> = {
@@ -39,7 +41,7 @@ export async function secretsAmong(text: string, known: readonly string[]): Prom
   for (const [kind, pattern] of Object.entries(PATTERNS))
     for (const { 0: match, index } of text.matchAll(pattern))
       found.push({ kind, from: index, to: index + match.length });
-  for (const { meta, create } of SCANNERS) {
+  for (const { meta, create } of await scanners()) {
     const kind = `a credential (${meta.id.replace(/.*rule-/, "")})`;
     function report({ range: [from, to] }: { range: [number, number] }): void {
       if (!HARMLESS.test(text.slice(from, to))) found.push({ kind, from, to });

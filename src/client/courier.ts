@@ -15,6 +15,8 @@ import { checkPrices, type Order, orderFor, rehearse, UNPAUSE } from "./orders.j
 import type { RunSnapshot } from "./report.js";
 import { passedBy } from "./request.js";
 
+export const UNSERVED = 'No worker is serving this host. It waits for "story-develop worker" to be started here.';
+
 export interface Sending extends Errand {
   /** For a task that has no run to tell it. */
   subject?: Subject;
@@ -70,7 +72,7 @@ export class Courier {
     const task = { taskId, taskDir: taskDir.path, host: await this.home.hostName(), ask, mirrored };
     const { served, wasOpen } = await this.backend.send(task, subject, errand);
     if (mirrored) await this.wakeMirror(task, subject, errand.attaching ?? false);
-    if (!served) this.notify('No worker is serving this host. It waits for "story-develop worker" to be started here.');
+    if (!served) this.notify(UNSERVED);
     const live = {
       backend: this.backend,
       task,

@@ -67,3 +67,7 @@ export function isSameStory({ story, addendum }: Plan, now: Story): boolean {
   const extended = addendum !== null && withAddendum(story.text, addendum).trim() === now.text;
   return storyDigest(story) === storyDigest(extended ? { ...now, description: story.description } : now);
 }
+
+export function evalTaskIdOf(evalId: string): string {
+  return `eval-${evalId}`;
+}

@@ -3,7 +3,14 @@ import { reachForge } from "../../adapters/remote.js";
 import { TaskDir } from "../../adapters/run-store/task-dir.js";
 import { readWatch } from "../../adapters/run-store/watch-file.js";
 import type { Tracker } from "../../adapters/trackers/tracker.js";
-import { type Answer, consequenceOf, impliedAnswer, spends, stillPending } from "../../domain/dispatch/answers.js";
+import {
+  type Answer,
+  abandonOrder,
+  consequenceOf,
+  impliedAnswer,
+  spends,
+  stillPending,
+} from "../../domain/dispatch/answers.js";
 import type { Mirror, PendingOrder } from "../../domain/dispatch/mirror.js";
 import { type Facts, pointOf, type Situation, situationOf } from "../../domain/dispatch/situation.js";
 import type { Environment } from "../../domain/environment.js";
@@ -158,10 +165,10 @@ export class Sync {
 
   /** The story is over on its tracker: its run is ended and abandoned, and its gates are retired. */
   private async giveUp(situation: Situation, why: string): Promise<Next> {
-    const { state, run } = situation;
+    const { state } = situation;
     if (this.isAtWork(situation) || state === "delivering") return this.halt(why);
-    const abandon = run && phaseOf(run) === "waiting" && consequenceOf(situation, { verb: "abandon" });
-    if (abandon && "order" in abandon) return { do: "story", order: abandon.order };
+    const order = abandonOrder(situation);
+    if (order) return { do: "story", order };
     await this.show({ ...situation, state: state === "done" ? state : "abandoned", question: null });
     return { do: "end" };
   }

@@ -4,26 +4,18 @@ import { exists } from "../../adapters/host/files.js";
 import { RunDir } from "../../adapters/run-store/run-dir.js";
 import { chooseSandbox } from "../../adapters/sandboxes/choose.js";
 import type { Agent } from "../../domain/agents.js";
-import { InputError } from "../../domain/errors.js";
-import { layersFor } from "../../domain/evals/layers.js";
-import { JUDGE } from "../../domain/evals/matching.js";
+import { judgeAgentOf, layersFor } from "../../domain/evals/layers.js";
 import { type Plan, planSchema, RUN_FORMAT } from "../../domain/run/plan.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Workplace } from "../host.js";
 import { type Evaluating, PATIENT, type Trial } from "./trial.js";
 
 /** Throws unless the judge has a model, a key and, under a ceiling, a price. */
-export async function judgeOf({ plan: { judge, layers, limits }, env }: Evaluating): Promise<Agent | null> {
-  if (!judge) return null;
-  const { settings } = resolveSettings(layers);
-  const model = judge.model ?? settings.models[judge.tool];
-  if (!model)
-    throw new InputError(
-      `No model is set for the judge. Pass --judge-model MODEL or --model ${judge.tool}=MODEL; or --no-judge.`,
-    );
-  const agent = { role: JUDGE, tool: judge.tool, model, effort: null };
-  await modelAccess(judge.tool, env);
-  requirePrices([agent], { ...settings, maxCostUsd: limits.maxCostUsd });
+export async function judgeOf({ plan, env }: Evaluating): Promise<Agent | null> {
+  const agent = judgeAgentOf(plan);
+  if (!agent) return null;
+  await modelAccess(agent.tool, env);
+  requirePrices([agent], { ...resolveSettings(plan.layers).settings, maxCostUsd: plan.limits.maxCostUsd });
   return agent;
 }
 

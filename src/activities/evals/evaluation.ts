@@ -12,6 +12,7 @@ import { compare } from "../../domain/evals/compare.js";
 import { CONTROLS, unitsOf } from "../../domain/evals/plan.js";
 import { reportOf } from "../../domain/evals/report.js";
 import { spendingOf } from "../../domain/evals/sample.js";
+import { evalTaskIdOf } from "../../domain/identity.js";
 import { agentsOf } from "../../domain/run/plan.js";
 import { formatUsd } from "../../domain/run/record.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
@@ -87,11 +88,9 @@ async function conclude(host: Host, dir: EvalDir, end: EvalEnd): Promise<boolean
   const plan = await dir.readPlan();
   const reports = new ReportDir(plan.reportDir);
   const samples = await reports.samplesOf(plan);
-  const folder = plan.schedule && join(host.home.schedules, plan.schedule.name);
-  // It may have been deleted since it fired.
-  const schedule = folder && (await exists(folder)) ? new ScheduleDir(folder) : undefined;
+  const schedule = plan.schedule && new ScheduleDir(join(host.home.schedules, plan.schedule.name));
   if ("refused" in end) {
-    await schedule?.record({ status: "refused", detail: end.refused, report_dir: null, dropped: false });
+    await schedule?.recordRefusal(end.refused);
     const context = { host, env: {}, dir, reports, plan };
     const begun = await Promise.all(
       unitsOf(plan)
@@ -152,11 +151,10 @@ export async function beginScheduled(
     }
   } catch (error) {
     const refusal = refusalOf(error);
-    if (await exists(schedule.path))
-      await schedule.record({ status: "refused", detail: refusal.refused, report_dir: null, dropped: false });
+    await schedule.recordRefusal(refusal.refused);
     return refusal;
   }
-  const task = { taskId: `eval-${id}`, taskDir: dir.path, host: ref.host };
+  const task = { taskId: evalTaskIdOf(id), taskDir: dir.path, host: ref.host };
   await host.credentials.copy(ref.taskId, task.taskId);
   return task;
 }

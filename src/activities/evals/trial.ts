@@ -6,7 +6,7 @@ import type { Environment } from "../../domain/environment.js";
 import { InputError } from "../../domain/errors.js";
 import { layersFor } from "../../domain/evals/layers.js";
 import { type EvalPlan, type Unit, unitsOf } from "../../domain/evals/plan.js";
-import { serial } from "../../domain/ledger.js";
+import { claimId } from "../../domain/pr/claims.js";
 import type { Claim, JobRequest } from "../../domain/pr/job.js";
 import { jobOf } from "../../domain/pr/outcome.js";
 import type { SampleRef } from "../../workflows/contract.js";
@@ -80,7 +80,7 @@ export async function planTrial(
   const { plan, gate } = await planJob(request, { checkout, change, ask: "eval", ordinal: 1, rules }, env);
   const claims = (spec.kind === "triage" ? spec.finding : []).map(
     ({ author, path, line, body }, index): Claim => ({
-      ...{ id: `external/f-${serial(index + 1)}`, keys: [], thread: "", url: "" },
+      ...{ id: claimId(index), keys: [], thread: "", url: "" },
       ...{ author, path: path || null, line: line || null, text: `${author}: ${body}` },
     }),
   );

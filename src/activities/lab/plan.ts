@@ -7,7 +7,7 @@ import type { Environment } from "../../domain/environment.js";
 import { runIdOf } from "../../domain/identity.js";
 import { type Assignment, contextOf, isLabTurn } from "../../domain/lab/assignment.js";
 import { agentOfBranch, labBranchOf } from "../../domain/lab/labels.js";
-import { claimantsOf } from "../../domain/lab/thread.js";
+import { claimantsOf, splitAtClaim } from "../../domain/lab/thread.js";
 import type { StoryRequest } from "../../domain/run/plan.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Host } from "../host.js";
@@ -54,7 +54,7 @@ export async function planLabRun(
   const from = await latestOf(
     checkout,
     tips,
-    [...claimantsOf({ ...thread, comments: beforeOwnClaim(thread.comments) }), ...agents],
+    [...claimantsOf({ comments: splitAtClaim(thread).before }), ...agents],
     number,
   );
   const start = from?.sha ?? base.sha;
@@ -70,9 +70,9 @@ export async function planLabRun(
   const own = tips
     .toSorted((a, b) => b.at - a.at)
     .flatMap(({ branch }) => (branch.startsWith(`${agent}/`) ? branch : []));
-  let branch = own.shift() ?? usual;
-  for (let count = 1; !(await isFree(branch)); )
-    branch = own.shift() ?? (count++ === 1 ? usual : `${usual}-${count - 1}`);
+  const names = [...own, usual];
+  let [branch, suffix] = [names.shift() ?? usual, 2];
+  while (!(await isFree(branch))) branch = names.shift() ?? `${usual}-${suffix++}`;
   await checkRoomFor(
     branch,
     async (name) => branches.has(name) || (await checkout.commitOf(`refs/heads/${name}`)) !== undefined,
@@ -106,16 +106,6 @@ export async function planLabRun(
     lab: { ...lab, thread: contextOf(thread.comments) },
   };
   return { plan: { ...rules, ...name, ...about }, gate };
-}
-
-function beforeOwnClaim<T extends { forms: readonly { tag: string }[] }>(comments: T[]): T[] {
-  return comments.slice(
-    0,
-    Math.max(
-      0,
-      comments.findLastIndex(({ forms }) => forms.some(({ tag }) => tag === "CLAIM")),
-    ),
-  );
 }
 
 /** The newest branch of the latest agent that has one, or a branch that has been built on that since. */

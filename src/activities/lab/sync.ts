@@ -4,7 +4,7 @@ import { refusalWithoutClaim, say } from "../../adapters/lab/say.js";
 import { boardOfCheckout } from "../../adapters/lab/source.js";
 import { writeMirror } from "../../adapters/run-store/mirror-file.js";
 import { TaskDir } from "../../adapters/run-store/task-dir.js";
-import { type Answer, consequenceOf, stillPending } from "../../domain/dispatch/answers.js";
+import { type Answer, abandonOrder, consequenceOf, stillPending } from "../../domain/dispatch/answers.js";
 import type { Mirror } from "../../domain/dispatch/mirror.js";
 import type { LabRef } from "../../domain/dispatch/ref.js";
 import { type Facts, pointOf, type Situation, situationOf } from "../../domain/dispatch/situation.js";
@@ -190,8 +190,7 @@ class LabSync {
   private leave(): Next {
     const { mirror, situation, facts } = this;
     if (this.isAtWork && (situation.run || (!mirror.fresh && !facts.refusal))) return this.halt();
-    const abandon =
-      situation.run && phaseOf(situation.run) === "waiting" && consequenceOf(situation, { verb: "abandon" });
-    return abandon && "order" in abandon ? { do: "story", order: abandon.order } : { do: "end" };
+    const order = abandonOrder(situation);
+    return order ? { do: "story", order } : { do: "end" };
   }
 }

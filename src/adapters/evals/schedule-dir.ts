@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { InputError } from "../../domain/errors.js";
 import { type EvalRequest, evalRequestSchema } from "../../domain/evals/plan.js";
-import { readJsonIfWhole, toJson } from "../host/files.js";
+import { exists, readJsonIfWhole, toJson } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 
 const historySchema = z.object({
@@ -37,7 +37,13 @@ export class ScheduleDir {
     return readJsonIfWhole(join(this.path, "history.json"), historySchema);
   }
 
+  recordRefusal(detail: string): Promise<void> {
+    return this.record({ status: "refused", detail, report_dir: null, dropped: false });
+  }
+
+  /** Does nothing if the schedule has been deleted since it fired. */
   async record(last: Omit<ScheduleHistory["last"], "at">, isBaseline = false): Promise<void> {
+    if (!(await exists(this.path))) return;
     const finished = isBaseline ? last.report_dir : ((await this.readHistory())?.finished ?? null);
     await replaceFile(
       join(this.path, "history.json"),

@@ -2,6 +2,7 @@ import { execa } from "execa";
 import { basicEnvironment, type Environment } from "../../domain/environment.js";
 import { InputError } from "../../domain/errors.js";
 import type { ForgeRef } from "../../domain/run/plan.js";
+import { giteaSiteOf } from "./gitea-site.js";
 
 interface Remote {
   ssh: boolean;
@@ -41,7 +42,7 @@ function knownSites(env: Environment): Site[] {
     const { href, hostname, port } = webUrl("GITEA_URL", env.GITEA_URL);
     sites.push({
       kind: "gitea",
-      apiUrl: `${href.replace(/(?:\/api\/v1)?\/*$/, "")}/api/v1`,
+      apiUrl: `${giteaSiteOf(href)}/api/v1`,
       hostnames: [canonical(hostname)],
       port,
     });

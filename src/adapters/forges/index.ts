@@ -5,6 +5,7 @@ import type { ForgeRef } from "../../domain/run/plan.js";
 import { canonical } from "./detect.js";
 import { type Forge, type ForgeFactory, statusOf } from "./forge.js";
 import { gitea } from "./gitea.js";
+import { isTokensServer } from "./gitea-site.js";
 import { github } from "./github.js";
 import { ForgeHttp, rateLimitWait } from "./http.js";
 
@@ -26,9 +27,7 @@ const FORGES: Record<ForgeRef["kind"], ForgeKind> = {
   gitea: {
     label: "Gitea",
     create: gitea,
-    // The token belongs to the server that GITEA_URL names, and is shown to no other.
-    token: async (ref, env) =>
-      env.GITEA_URL && new URL(env.GITEA_URL).host === new URL(ref.apiUrl).host ? env.GITEA_TOKEN?.trim() : undefined,
+    token: async (ref, env) => (isTokensServer(ref.apiUrl, env) ? env.GITEA_TOKEN?.trim() : undefined),
     tokenHelp: "GITEA_URL, and GITEA_TOKEN to a token with the scopes write:repository and write:issue",
   },
 };

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { InputError } from "../../domain/errors.js";
 import { statusOf, unlessNotFound } from "../forges/forge.js";
+import { giteaSiteOf } from "../forges/gitea-site.js";
 import { secretInPatch, secretsAmong } from "../secrets.js";
 import { checkLinks } from "./links.js";
 import type { LabRepo } from "./repo.js";
@@ -52,7 +53,7 @@ const PAGES: [RegExp, string][] = [
 ];
 
 export async function checkPages(repo: LabRepo, links: readonly string[]): Promise<string[]> {
-  const site = repo.ref.apiUrl.replace(/\/api\/v1$/, "");
+  const site = giteaSiteOf(repo.ref.apiUrl);
   // The server may call itself by another name than the one that this host reaches it by.
   const roots = [`${site}/${repo.name}`, (await repo.read()).about.html_url].map((root) => root.toLowerCase());
   async function ownPage({ origin, pathname }: URL): Promise<number | undefined> {

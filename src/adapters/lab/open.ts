@@ -2,6 +2,7 @@ import type { Environment } from "../../domain/environment.js";
 import { InputError } from "../../domain/errors.js";
 import type { ForgeRef } from "../../domain/run/plan.js";
 import { clip } from "../../domain/text.js";
+import { giteaSiteOf, isTokensServer } from "../forges/gitea-site.js";
 import type { ForgeHttp } from "../forges/http.js";
 import { LabBoard } from "./board.js";
 import { LabRepo, TOKEN_HELP } from "./repo.js";
@@ -13,7 +14,7 @@ export function queueNamed(given: string, env: Environment): ForgeRef {
     throw new InputError(
       "Set GITEA_URL to the Gitea server's address, with no login in it, such as https://gitea.example.com.",
     );
-  const site = new URL(address).href.replace(/(?:\/api\/v1)?\/*$/, "");
+  const site = giteaSiteOf(new URL(address).href);
   const name = given.trim().replace(`${site}/`, "");
   const [, owner, repo] = /^(\w[\w.-]*)\/(\.?\w[\w.-]*?)(?:\.git)?\/?$/.exec(name) ?? [];
   if (!owner || !repo)
@@ -27,9 +28,7 @@ export function openBoard(
   more: { http?: ForgeHttp; notify?: (message: string) => void } = {},
 ): LabBoard {
   const token = env.GITEA_TOKEN?.trim();
-  // The token belongs to the server that GITEA_URL names, and is shown to no other.
-  const isItsOwn = URL.canParse(env.GITEA_URL ?? "") && new URL(env.GITEA_URL ?? "").host === new URL(ref.apiUrl).host;
-  if (ref.kind !== "gitea" || !isItsOwn)
+  if (ref.kind !== "gitea" || !isTokensServer(ref.apiUrl, env))
     throw new InputError(
       `${ref.owner}/${ref.repo} is not on the Gitea server that GITEA_URL names, so it has no lab queue.`,
     );

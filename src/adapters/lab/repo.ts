@@ -7,6 +7,7 @@ import type { ForgeRef } from "../../domain/run/plan.js";
 import { statusOf, unlessNotFound } from "../forges/forge.js";
 import { type GiteaApi, giteaApi, PAGE } from "../forges/gitea-api.js";
 import { giteaDiscussions } from "../forges/gitea-discussion.js";
+import { giteaSiteOf } from "../forges/gitea-site.js";
 import { ForgeHttp } from "../forges/http.js";
 import { issueSchema } from "../forges/issue-schema.js";
 
@@ -53,7 +54,7 @@ export class LabRepo {
     try {
       return await work();
     } catch (error) {
-      const [status, said, site] = [statusOf(error), messageOf(error), this.ref.apiUrl.replace(/\/api\/v1$/, "")];
+      const [status, said, site] = [statusOf(error), messageOf(error), giteaSiteOf(this.ref.apiUrl)];
       if (status === 401 || status === 403) throw new InputError(`Gitea refused the token (${said}). ${TOKEN_HELP}`);
       if (error instanceof SyntaxError || error instanceof z.ZodError)
         throw new InputError(`${site} does not answer as Gitea does. Check GITEA_URL.`);

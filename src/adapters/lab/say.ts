@@ -18,7 +18,7 @@ import {
   ownerOf,
   refusalOf,
   STRIKES,
-  sinceClaim,
+  splitAtClaim,
   stateOf,
   type Thread,
   tallyOf,
@@ -65,7 +65,8 @@ export async function say(board: LabBoard, number: number, given: Post, speaker:
 
   let thread = await board.settled(number);
   const stopper = post.verb === "handoff" ? bodyOf(endlessHandoff(post, board.advice(thread))) : undefined;
-  const has = (text: string) => sinceClaim(thread).some((each) => each.trusted && isSameComment(each.body, text));
+  const has = (text: string) =>
+    splitAtClaim(thread).since.some((each) => each.trusted && isSameComment(each.body, text));
   const refusal = refusalFor(thread, post, agent, speaker.receipt);
   if (refusal) {
     const wasOurs =
@@ -119,7 +120,7 @@ export function refusalWithoutClaim(thread: Thread, agent: string, receipt: numb
 }
 
 function requireFinishedWork(thread: Thread): void {
-  const forms = sinceClaim(thread).flatMap((comment) => comment.forms);
+  const forms = splitAtClaim(thread).since.flatMap((comment) => comment.forms);
   if (!forms.some((form) => form.tag === "DECISION" || (form.tag === "EVIDENCE" && !isFailure(form))))
     throw new InputError(
       `No decision or evidence has been posted on #${thread.number} under this claim. Give --commit, --command and --result.`,

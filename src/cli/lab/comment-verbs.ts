@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Post } from "../../domain/lab/posts.js";
 import { EXIT } from "../../domain/run/endings.js";
-import { answer, answerJson, say } from "../output.js";
+import { answerAs, say } from "../output.js";
 import { headline } from "./display.js";
 import {
   type LabFlags,
@@ -28,8 +28,7 @@ interface PostFlags extends LabFlags, TextFlags {
 function posting(command: Command, what: string, postOf: (text: string, flags: PostFlags) => Post): void {
   withText(command, what).action(async (number: number, words: string[], flags: PostFlags) => {
     const issue = await (await labClient(flags)).post(number, postOf(await textOf(words, flags), flags), flags);
-    if (flags.json) answerJson(issue);
-    else answer(headline(issue));
+    answerAs(flags, issue, [headline(issue)]);
     if (issue.outcome === "repeated") say("note: That had been posted already.");
     if (issue.outcome === "stopped") {
       say(`error: #${number} keeps being handed back and forth, so it has been blocked for a human, with your text.`);

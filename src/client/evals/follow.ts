@@ -3,8 +3,9 @@ import { type EvalDir, ReportDir } from "../../adapters/evals/eval-dir.js";
 import { InputError } from "../../domain/errors.js";
 import { type EvalPlan, unitsOf } from "../../domain/evals/plan.js";
 import type { Sample } from "../../domain/evals/sample.js";
+import { evalTaskIdOf } from "../../domain/identity.js";
 import type { EvalEnd } from "../../workflows/contract.js";
-import type { Courier } from "../courier.js";
+import { type Courier, UNSERVED } from "../courier.js";
 import { passedBy } from "../request.js";
 
 export interface EvalProgress {
@@ -33,7 +34,7 @@ export class EvalRun {
   ) {}
 
   private get taskId(): string {
-    return `eval-${this.plan.id}`;
+    return evalTaskIdOf(this.plan.id);
   }
 
   /** Starts it unless it is open. */
@@ -47,8 +48,7 @@ export class EvalRun {
       passEnv: passedBy(plan),
     };
     const { served } = await courier.backend.send(task, subject, { order: { name, argument: {} } });
-    if (!served)
-      courier.notify('No worker is serving this host. It waits for "story-develop worker" to be started here.');
+    if (!served) courier.notify(UNSERVED);
   }
 
   /** Runs it to its end, through any crash of the embedded service. */

@@ -12,7 +12,7 @@ import { findProgram } from "../../adapters/host/programs.js";
 import { removeTree } from "../../adapters/host/trees.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError } from "../../domain/errors.js";
-import { layersFor } from "../../domain/evals/layers.js";
+import { judgeAgentOf, layersFor } from "../../domain/evals/layers.js";
 import { CONTROLS, type EvalRequest, type LoadedCase, unitsOf } from "../../domain/evals/plan.js";
 import { agentsOf } from "../../domain/run/plan.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
@@ -44,9 +44,12 @@ export async function previewOf(
     const cases = await buildCases(scratch, request, await loadCases(request), env);
     const { judge } = request;
     const tools = new Set(judge ? [judge.tool] : []);
-    const model = judge && (judge.model ?? resolveSettings(request.layers).settings.models[judge.tool]);
-    if (judge && model) agents.add(`judge: ${judge.tool} ${model}`);
-    else if (judge) problems.add("No model is set for the judge. Pass --judge-model MODEL, or --no-judge.");
+    try {
+      const agent = judgeAgentOf(request);
+      if (agent) agents.add(`${agent.role}: ${agent.tool} ${agent.model}`);
+    } catch (error) {
+      note(error);
+    }
     for (const { id, spec, changes } of cases) {
       const checkout = new Checkout(scratch.workFor(id), env);
       try {

@@ -49,3 +49,10 @@ export function spends(consequence: Consequence): boolean {
   if ("order" in consequence) return consequence.order.name === "resume" || consequence.order.name === "redevelop";
   return "own" in consequence && consequence.own === "start";
 }
+
+/** For a story that is over on its tracker: the order that gives up a run which waits for an answer. */
+export function abandonOrder(situation: Situation): PendingOrder | undefined {
+  const abandon =
+    situation.run && phaseOf(situation.run) === "waiting" && consequenceOf(situation, { verb: "abandon" });
+  return abandon && "order" in abandon ? abandon.order : undefined;
+}

@@ -1,6 +1,9 @@
+import type { Agent } from "../agents.js";
+import { InputError } from "../errors.js";
 import { CHECK_NAMES } from "../gate/checks.js";
-import type { Layer } from "../settings/resolve.js";
+import { type Layer, resolveSettings } from "../settings/resolve.js";
 import { type Case, GATE_KEYS, LANGUAGE_ENV } from "./case.js";
+import { JUDGE } from "./matching.js";
 import type { EvalRequest } from "./plan.js";
 
 const ALL_OFF = Object.fromEntries(CHECK_NAMES.map((name) => [name, "off"]));
@@ -33,4 +36,14 @@ export function layersFor({ layers, reviewers, profile }: EvalRequest, spec: Cas
   return [values, weaker]
     .map((each): Layer => ({ kind: "task", source: `the case ${id}`, values: each }))
     .concat(layers);
+}
+
+export function judgeAgentOf({ judge, layers }: Pick<EvalRequest, "judge" | "layers">): Agent | null {
+  if (!judge) return null;
+  const model = judge.model ?? resolveSettings(layers).settings.models[judge.tool];
+  if (!model)
+    throw new InputError(
+      `No model is set for the judge. Pass --judge-model MODEL or --model ${judge.tool}=MODEL; or --no-judge.`,
+    );
+  return { role: JUDGE, tool: judge.tool, model, effort: null };
 }

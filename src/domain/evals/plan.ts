@@ -96,14 +96,16 @@ export function unitsOf({ kind, cases, k, rescoring }: Pick<EvalPlan, "kind" | "
     index,
   });
   const controls = kind === "validate" || kind === "resolve" ? cases.map((each) => unit(each, CONTROLS, 0)) : [];
+  const round = cases.flatMap((planned) => {
+    const stored = rescoring?.keys.flatMap((key) =>
+      key.startsWith(`${planned.id}/`) ? key.slice(planned.id.length + 1) : [],
+    );
+    const variants =
+      stored ?? (kind === "review" ? [BUGGY, KNOWN_GOOD].filter((variant) => variant in planned.changes) : [SAMPLE]);
+    return variants.map((variant) => ({ planned, variant }));
+  });
   const rounds = Array.from({ length: kind === "validate" ? 0 : k }, (_, index) =>
-    cases.flatMap((planned) => {
-      const stored = rescoring?.keys.flatMap((key) =>
-        key.startsWith(`${planned.id}/`) ? key.slice(planned.id.length + 1) : [],
-      );
-      const variants = [BUGGY, KNOWN_GOOD].filter((variant) => variant in planned.changes);
-      return (stored ?? (kind === "review" ? variants : [SAMPLE])).map((variant) => unit(planned, variant, index));
-    }),
+    round.map(({ planned, variant }) => unit(planned, variant, index)),
   );
   return [...controls, ...rounds.flat()];
 }

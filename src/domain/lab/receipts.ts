@@ -1,4 +1,4 @@
-import { GRACE_MS, type LabComment, lastAdded, ownerOf, stateOf, type Thread } from "./thread.js";
+import { GRACE_MS, isReceipt, type LabComment, lastAdded, ownerOf, stateOf, type Thread } from "./thread.js";
 
 // Who holds a claim. Gitea has no compare-and-swap, but it has one order of events, and every host applies this rule to it.
 
@@ -20,7 +20,6 @@ export function contestOf(thread: Thread): Contest {
   const claimed = stateOf(thread) === "claimed";
   const sealedAt = claimed ? Math.max(openedAt, lastAdded(thread, /^state:claimed$/)?.id ?? 0) : Infinity;
   const since = thread.comments.filter(({ id }) => id > openedAt);
-  const isReceipt = ({ forms }: LabComment) => forms.some(({ tag }) => tag === "CLAIM");
   // Work after a receipt shows it to be an earlier claim's, where label events are missing. The one before the label is not.
   const until = (claimed && since.findLast((comment) => comment.id < sealedAt && isReceipt(comment))?.id) || sealedAt;
   const spentAt = since.findLast(({ id, forms }) => id < until && forms.some(({ tag }) => tag !== "CLAIM"))?.id ?? 0;

@@ -8,7 +8,7 @@ import { startOf } from "../run/plan.js";
 import { commitsOf, currentStop, phaseOf, type RunRecord } from "../run/record.js";
 import { clip } from "../text.js";
 import { contextOf } from "./assignment.js";
-import { refusalOf, type Thread } from "./thread.js";
+import { isReceipt, refusalOf, type Thread } from "./thread.js";
 
 /** What a human is being asked, while an issue of this agent's is blocked. */
 export function questionOf(
@@ -48,7 +48,7 @@ export function answerIn(thread: Thread, run: RunRecord, { earlier, now, branche
     thread.kind === plan.lab?.kind &&
     readsAsBefore(thread, run) &&
     (!tip || [startOf(plan), ...commitsOf(run)].includes(tip)) &&
-    !since.some(({ forms }) => forms.some(({ tag }) => tag === "CLAIM"));
+    !since.some(isReceipt);
   if (!isUnchanged || phaseOf(run) !== "waiting") return [];
   if (currentStop(run)?.deliveryError) return [{ verb: "deliver" }];
   const answers = since.filter(({ forms }) => !forms.some(({ tag }) => tag === "EVIDENCE" || tag === "BLOCKED"));

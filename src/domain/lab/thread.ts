@@ -124,18 +124,18 @@ export function tallyOf({ comments, labellings }: Thread): Tally {
   return tally;
 }
 
-/** The comments since the latest receipt. */
-export function sinceClaim({ comments }: Thread): LabComment[] {
-  return comments.slice(
-    Math.max(
-      0,
-      comments.findLastIndex(({ forms }) => forms.some(({ tag }) => tag === "CLAIM")),
-    ),
-  );
+export function isReceipt({ forms }: LabComment): boolean {
+  return forms.some(({ tag }) => tag === "CLAIM");
+}
+
+/** The comments before the latest receipt, and those from it on. */
+export function splitAtClaim({ comments }: Thread): { before: LabComment[]; since: LabComment[] } {
+  const at = Math.max(0, comments.findLastIndex(isReceipt));
+  return { before: comments.slice(0, at), since: comments.slice(at) };
 }
 
 /** Those who have claimed the issue, the latest first. */
-export function claimantsOf({ comments }: Thread): string[] {
+export function claimantsOf({ comments }: Pick<Thread, "comments">): string[] {
   const named = comments.flatMap(({ forms }) => forms.flatMap(({ tag, agent }) => (tag === "CLAIM" && agent) || []));
   return [...new Set(named.reverse())];
 }

@@ -69,7 +69,7 @@ export function openClaims(discussion: Discussion): Claim[] {
         return `${who}${asks(comment) ? "" : " (earlier)"}: ${clip(comment.body.replace(/^<!--.*-->/, "").trim(), MAX_COMMENT)}`;
       });
       return {
-        id: `external/f-${serial(index + 1)}`,
+        id: claimId(index),
         keys: thread.filter(asks).map(keyOf),
         ...{ thread: name, author, url, path: place?.path ?? null, line: place?.line ?? null },
         text: said.join("\n\n").slice(-MAX_THREAD),
@@ -103,4 +103,8 @@ export function isApproved({ comments, trusted }: Discussion): boolean {
     ({ settled }) => !settled,
   );
   return latest.length > 0 && latest.every(({ approves }) => approves);
+}
+
+export function claimId(index: number): string {
+  return `external/f-${serial(index + 1)}`;
 }

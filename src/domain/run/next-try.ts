@@ -60,7 +60,7 @@ export function nextTry(run: RunRecord, role: string, round: number, now: number
 
   const recent = tries.filter(({ epoch }) => epoch === epochOf(run));
   const last = recent.at(-1);
-  const who = WHO.get(role) ?? `The ${role} reviewer`;
+  const who = isReviewer(run, role) ? `The ${role} reviewer` : (WHO.get(role) ?? role);
   if (recent.filter(({ outcome }) => outcome.kind === "invalid").length > 1) {
     const fault =
       role === CODER && !isLabTurn(run.plan) ? "left files that cannot be committed" : "wrote an invalid handoff";
@@ -119,6 +119,10 @@ export function tryOf(run: RunRecord, role: string, round: number, relief?: { se
 
 function budgetOf(run: RunRecord, role: string, round: number): number | null {
   const { settings, panel } = run.plan;
-  const sharing = WHO.has(role) ? 1 : panel.filter((reviewer) => !handoffOf(run, reviewer.role, round)).length;
+  const sharing = isReviewer(run, role) ? panel.filter((reviewer) => !handoffOf(run, reviewer.role, round)).length : 1;
   return settings.maxCostUsd === null ? null : (settings.maxCostUsd - costOf(run).usd) / sharing;
+}
+
+function isReviewer({ plan }: RunRecord, role: string): boolean {
+  return plan.panel.some((reviewer) => reviewer.role === role);
 }
