@@ -2,8 +2,10 @@ import { CODER } from "../domain/agents.js";
 import { messageOf } from "../domain/errors.js";
 import { inertLine } from "../domain/pr/inert.js";
 import { commitMessage } from "../domain/pr/text.js";
-import { headAt, stepsOf } from "../domain/run/record.js";
+import { startOf } from "../domain/run/plan.js";
+import { commitsOf, headAt, stepsOf } from "../domain/run/record.js";
 import type { StepOf } from "../domain/run/steps.js";
+import { reasonToWithhold } from "./gate/secrets.js";
 import type { Workplace } from "./host.js";
 
 type Author = StepOf<"commit">["by"];
@@ -15,39 +17,49 @@ const SUFFIX: Record<Author, string | undefined> = {
   merge: undefined,
 };
 
-/** Commits a tree on the run's branch, if it differs from the head, and copies the branch to the operator's repo. */
+/**
+ * Commits a tree on the run's branch, if it differs from the head, and copies the branch to the operator's repo.
+ * A commit that adds a credential is not copied, and is left out of the history of the next.
+ */
 export async function commitTree(
-  { host, dir, plan, repo }: Workplace,
+  place: Workplace,
   round: number,
   by: Author,
   snapshot: () => Promise<string>,
 ): Promise<void> {
+  const { host, dir, plan, repo } = place;
   const run = await dir.read();
   if (stepsOf(run, "commit").some((commit) => commit.round === round && commit.by === by)) return;
-  const parent = headAt(run);
-  const [tree, parentTree] = await Promise.all([snapshot(), repo.treeOf(parent)]);
+  const [head, parent] = [headAt(run), commitsOf(run).at(-1) ?? startOf(plan)];
+  const [tree, headTree] = await Promise.all([snapshot(), repo.treeOf(head)]);
   const { job, base } = run.plan;
   // A job's merge is its first commit, whether the coder had to resolve it or not.
   const merging = job?.merges && parent === job.head ? job.baseTip : undefined;
   const message = merging
     ? inertLine(`Merge ${base.branch} into ${job?.pr?.branch ?? job?.headRef}`, 200)
     : commitMessage(plan, round, SUFFIX[by]);
-  const changed = tree !== parentTree || merging !== undefined;
-  const sha = changed ? await repo.commit({ tree, parent, merging, message }) : parent;
+  const changed = tree !== headTree || (merging !== undefined && head === parent);
+  const [sha, withheld] = changed
+    ? await Promise.all([repo.commit({ tree, parent, merging, message }), reasonToWithhold(place, parent, tree)])
+    : [head];
   if (changed && by !== CODER) await repo.syncWorktree(sha);
 
-  // The run has its own copy, so trouble in the operator's repo does not stop it.
-  const notices =
-    !changed || job?.kind === "merge-gate"
-      ? []
-      : await repo.publish().then(
-          (moved) =>
-            moved
-              ? []
-              : [
-                  `${plan.branch} was not moved in ${plan.repo}: it is checked out there, or has commits of its own. The run is at ${sha}.`,
-                ],
-          (error: unknown) => [`The branch could not be copied to ${plan.repo}: ${messageOf(error)}`],
-        );
-  await host.record(dir, { kind: "commit", at: new Date().toISOString(), round, by, sha, changed, notices });
+  const notices = withheld
+    ? [`The commit adds ${withheld}. It will not be pushed, and the next one takes its place.`]
+    : changed && job?.kind !== "merge-gate"
+      ? await publish(place, sha)
+      : [];
+  await host.record(dir, { kind: "commit", at: new Date().toISOString(), round, by, sha, changed, withheld, notices });
+}
+
+/** The run has its own copy, so trouble in the operator's repo is only a notice. */
+async function publish({ plan, repo }: Workplace, sha: string): Promise<string[]> {
+  try {
+    if (await repo.publish()) return [];
+    return [
+      `${plan.branch} was not moved in ${plan.repo}: it is checked out there, or has commits of its own. The run is at ${sha}.`,
+    ];
+  } catch (error) {
+    return [`The branch could not be copied to ${plan.repo}: ${messageOf(error)}`];
+  }
 }

@@ -26,7 +26,7 @@ export async function createRun(
   await emptyFolder(dir.path);
   try {
     await dir.writePlan(plan);
-    await fill(host.workplaceAt(dir, plan, env));
+    await fill(await host.workplaceAt(dir, plan, env));
   } catch (error) {
     await removeTree(dir.path);
     throw error;

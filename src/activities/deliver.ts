@@ -7,8 +7,9 @@ import { InputError } from "../domain/errors.js";
 import { isLabTurn } from "../domain/lab/assignment.js";
 import { prBody, prTitle } from "../domain/pr/text.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
-import { headAt, isDelivered, type RunRecord, stepsOf } from "../domain/run/record.js";
-import { clip, redact } from "../domain/text.js";
+import { headAt, isDelivered, type RunRecord, stepsOf, withheldOf } from "../domain/run/record.js";
+import { redact } from "../domain/secrets.js";
+import { clip } from "../domain/text.js";
 import type { DeliveryFailure, RunRef } from "../workflows/contract.js";
 import type { Host, Workplace } from "./host.js";
 import { pushLabRun } from "./lab/push.js";
@@ -23,7 +24,14 @@ export async function deliverRun(host: Host, ref: RunRef, status: DevelopStatus)
   const place = await host.workplace(ref);
   const run = await place.dir.read();
   if (isDelivered(run)) return null;
-  const outcome = await (run.plan.job ? publishJob : ship)(place, run, status);
+  const withheld = withheldOf(run);
+  const outcome: Shipped | Stuck = withheld
+    ? {
+        reason: `the last commit adds ${withheld}. Resume the run to have that taken out.`,
+        pushed: false,
+        passing: false,
+      }
+    : await (run.plan.job ? publishJob : ship)(place, run, status);
   if ("pr" in outcome) {
     const number = stepsOf(run, "stop").length + 1;
     await host.record(place.dir, { kind: "delivery", at: new Date().toISOString(), number, ...outcome });
@@ -68,7 +76,7 @@ async function ship(place: Workplace, run: RunRecord, status: DevelopStatus): Pr
       head: branch,
       base: plan.base.branch,
       title: prTitle(plan),
-      body: plan.lab ? await masked(prBody(run, status), secrets) : prBody(run, status),
+      body: await masked(prBody(run, status), secrets),
       draft: settings.prDraft,
       labels: settings.prLabels,
       notify: settings.operatorLogin,

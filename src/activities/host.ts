@@ -2,10 +2,13 @@ import { ForgeHttp } from "../adapters/forges/http.js";
 import { CommitFiles } from "../adapters/git/commit-files.js";
 import { RunRepo } from "../adapters/git/run-repo.js";
 import type { Home } from "../adapters/host/home.js";
+import { knownSecrets } from "../adapters/known-secrets.js";
+import { sourcesOf } from "../adapters/registries/index.js";
+import type { Sources } from "../adapters/registries/registry.js";
 import { writeReports } from "../adapters/run-store/reports.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
-import { type Environment, secretsIn } from "../domain/environment.js";
+import type { Environment } from "../domain/environment.js";
 import type { Plan } from "../domain/run/plan.js";
 import type { Step } from "../domain/run/steps.js";
 import type { RunRef } from "../workflows/contract.js";
@@ -25,6 +28,8 @@ export interface Workplace {
   dir: RunDir;
   plan: Plan;
   env: Environment;
+  /** Where its packages come from. */
+  sources: Required<Sources>;
   /** Values to keep out of whatever is stored or shown. */
   secrets: string[];
   repo: RunRepo;
@@ -60,8 +65,10 @@ export class Host {
     return this.workplaceAt(dir, plan, env);
   }
 
-  workplaceAt(dir: RunDir, plan: Plan, env: Environment): Workplace {
-    return { host: this, dir, plan, env, secrets: secretsIn(env), repo: new RunRepo(dir.path, plan, env) };
+  async workplaceAt(dir: RunDir, plan: Plan, env: Environment): Promise<Workplace> {
+    const sources = await sourcesOf(plan, env);
+    const secrets = await knownSecrets(env, sources.registries);
+    return { host: this, dir, plan, env, sources, secrets, repo: new RunRepo(dir.path, plan, env) };
   }
 
   filesOf({ repo }: Workplace, sha: string): Promise<CommitFiles> {

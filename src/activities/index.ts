@@ -1,9 +1,10 @@
 import { ApplicationFailure, CancelledFailure, Context } from "@temporalio/activity";
 import { rateLimitWait } from "../adapters/forges/http.js";
 import { diskFull, isDiskFull, releaseReserve } from "../adapters/host/disk.js";
-import { secretsIn } from "../domain/environment.js";
+import { knownSecrets } from "../adapters/known-secrets.js";
 import { InputError, messageOf } from "../domain/errors.js";
-import { clip, redact } from "../domain/text.js";
+import { redact } from "../domain/secrets.js";
+import { clip } from "../domain/text.js";
 import type { RunRef, TaskRef } from "../workflows/contract.js";
 import { briefTurn } from "./brief.js";
 import { coderTurn } from "./coder.js";
@@ -45,7 +46,10 @@ export function createActivities(host: Host) {
         return result;
       } catch (error) {
         if (error instanceof ApplicationFailure || error instanceof CancelledFailure) throw error;
-        context.log.warn("step failed", { error });
+        const secrets = await knownSecrets(await host.credentials.environmentOf(ref.taskId).catch(() => ({})));
+        context.log.warn("step failed", {
+          error: redact((error instanceof Error && error.stack) || messageOf(error), secrets),
+        });
         const nextRetryDelay = rateLimitWait(error);
         if (nextRetryDelay !== undefined)
           throw ApplicationFailure.create({
@@ -58,9 +62,8 @@ export function createActivities(host: Host) {
         const nonRetryable = error instanceof InputError || count >= ATTEMPTS;
         if (nonRetryable) errors.delete(key);
         else errors.set(key, count);
-        const env = await host.credentials.environmentOf(ref.taskId).catch(() => ({}));
         throw ApplicationFailure.create({
-          message: clip(redact(messageOf(error), secretsIn(env)), 2000),
+          message: clip(redact(messageOf(error), secrets), 2000),
           nonRetryable,
         });
       } finally {

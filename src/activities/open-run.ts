@@ -1,10 +1,10 @@
 import { CancelledFailure } from "@temporalio/activity";
 import type { PullRequest } from "../adapters/forges/forge.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
-import { type Environment, secretsIn } from "../domain/environment.js";
+import type { Environment } from "../domain/environment.js";
 import { InputError, messageOf, UnreachableError } from "../domain/errors.js";
 import { phaseOf } from "../domain/run/record.js";
-import { redact } from "../domain/text.js";
+import { redact, secretsIn } from "../domain/secrets.js";
 import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
 import { createRun, furnish } from "./create-run.js";
 import { currentRequest, spendLabel } from "./dispatch/tracked-request.js";

@@ -4,11 +4,12 @@ import { requirePrices } from "../adapters/engines/prices.js";
 import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../adapters/git/base-commit.js";
 import { Checkout } from "../adapters/git/checkout.js";
 import { CommitFiles } from "../adapters/git/commit-files.js";
+import { npmrcOf } from "../adapters/registries/npm.js";
 import { chooseSandbox } from "../adapters/sandboxes/choose.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
 import { type DraftGate, draftGate, requireJudge, settleChecks } from "../domain/gate/check-set.js";
-import { detect } from "../domain/gate/ecosystems/index.js";
+import { detect, ecosystemsIn } from "../domain/gate/ecosystems/index.js";
 import { settingsDigest } from "../domain/identity.js";
 import type { JobKind } from "../domain/pr/job.js";
 import { agentsOf, type Plan, RUN_FORMAT, toolsOf } from "../domain/run/plan.js";
@@ -82,6 +83,7 @@ export async function readRules(
     startedAt: new Date().toISOString(),
     repo: checkout.path,
     sandbox: await chooseSandbox(settings, env),
+    needs: { ...ecosystemsIn(files), npmrc: await npmrcOf(files) },
     lfs: await usesLfs(files, checkout, env),
     submodules: files.submodules.map(({ path }) => path),
     instructions: await repoInstructions(files),

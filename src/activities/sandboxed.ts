@@ -1,20 +1,24 @@
 import { createHash } from "node:crypto";
 import { CancelledFailure, Context } from "@temporalio/activity";
 import { hostPrograms } from "../adapters/engines/index.js";
+import { companyCertificates } from "../adapters/host/certificates.js";
 import { requireRoom } from "../adapters/host/disk.js";
 import { packageFile } from "../adapters/host/package.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import { openSandbox, removeSandboxes } from "../adapters/sandboxes/choose.js";
 import { INSIDE, type Mount, type Sandbox } from "../adapters/sandboxes/sandbox.js";
-import { type Environment, passedEnvironment } from "../domain/environment.js";
+import { type Environment, passedEnvironment, proxyEnvironment } from "../domain/environment.js";
+import type { Allowlist } from "../domain/network/allowlist.js";
 import { type Plan, toolsOf } from "../domain/run/plan.js";
-import type { Job, JobExit } from "../keeper/job.js";
+import type { Job, JobExit, ModelRoute } from "../keeper/job.js";
 import { cancelJob, cancelJobs, ensureJob } from "../keeper/jobs.js";
 import type { Workplace } from "./host.js";
 
 export async function sandboxFor({ host, dir, plan, env }: Workplace): Promise<Sandbox> {
   const programs = plan.sandbox.kind === "bwrap" ? await hostPrograms(toolsOf(plan), env) : {};
-  return openSandbox(plan.sandbox, { env, programs, hidden: [plan.repo, host.home.path, dir.taskPath] });
+  // The eval cases have their answers with them.
+  const hidden = [plan.repo, host.home.path, dir.taskPath, packageFile("evals")];
+  return openSandbox(plan.sandbox, { env, programs, hidden });
 }
 
 /** A tree at /workspace, with the run's history beside it, read-only. */
@@ -46,7 +50,17 @@ const TYPESCRIPT: Mount = {
   writable: false,
 };
 
-export type JobOrder = Omit<Job, "dir" | "name" | "sandbox">;
+export interface JobOrder
+  extends Omit<Job, "dir" | "name" | "sandbox" | "network" | "limits" | "homeFiles" | "secrets"> {
+  /** Only a turn has one. */
+  model?: ModelRoute;
+  /** What it may reach beside the run's allowlist. */
+  hosts?: string[];
+}
+
+export function allowlistOf({ settings, needs }: Plan): Allowlist {
+  return { open: settings.network === "open", allow: [...settings.networkAllow, ...needs.hosts] };
+}
 
 /** Runs or adopts one of a run's jobs. The operator's cancel ends it; a worker's shutdown leaves it running. */
 export async function runSandboxed(place: Workplace, name: string, prepare: () => Promise<JobOrder>): Promise<JobExit> {
@@ -56,13 +70,32 @@ export async function runSandboxed(place: Workplace, name: string, prepare: () =
   const container = sandboxPrefix(place.dir, place.plan) + name;
   async function job(): Promise<Omit<Job, "dir">> {
     await requireRoom(place.dir.path);
-    const [order, sandbox] = await Promise.all([prepare(), sandboxFor(place)]);
+    const { env, sources } = place;
+    const [{ model, hosts = [], ...order }, sandbox, certificates] = await Promise.all([
+      prepare(),
+      sandboxFor(place),
+      companyCertificates(env, sources.caFiles),
+    ]);
+    const { open, allow } = allowlistOf(place.plan);
     return {
       ...order,
       name: container,
       mounts: place.plan.trial ? [...order.mounts, TYPESCRIPT] : order.mounts,
       sandbox,
-      env: { ...COMMON_ENV, ...settings.env, ...passedEnvironment(place.env, settings.passEnv), ...order.env },
+      env: {
+        ...sources.env,
+        ...COMMON_ENV,
+        ...settings.env,
+        ...passedEnvironment(env, settings.passEnv),
+        ...order.env,
+      },
+      homeFiles: sources.homeFiles,
+      limits: { memoryMb: settings.memoryLimitMb, processes: settings.processLimit },
+      network: {
+        ...{ open, allow: [...allow, ...hosts], registries: sources.registries },
+        ...{ proxy: proxyEnvironment(env), certificates, ...(model && { model }) },
+      },
+      secrets: place.secrets,
     };
   }
   try {

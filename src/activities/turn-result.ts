@@ -8,8 +8,9 @@ import { classify } from "../domain/failures.js";
 import { plausibleReset, resetTimeIn } from "../domain/reset-time.js";
 import type { Try } from "../domain/run/next-try.js";
 import type { StepOf } from "../domain/run/steps.js";
+import { redact } from "../domain/secrets.js";
 import type { Settings } from "../domain/settings/table.js";
-import { clip, redact } from "../domain/text.js";
+import { clip } from "../domain/text.js";
 import type { JobExit } from "../keeper/job.js";
 
 export type Failed = Extract<StepOf<"turn">["outcome"], { kind: "failed" }>;

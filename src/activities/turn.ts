@@ -1,21 +1,25 @@
+import { randomUUID } from "node:crypto";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { ApplicationFailure } from "@temporalio/activity";
-import type { ModelAccess } from "../adapters/engines/engine.js";
 import { ENGINES, modelAccess } from "../adapters/engines/index.js";
 import { exists, readJsonIfWhole, toJson } from "../adapters/host/files.js";
 import { replaceFile } from "../adapters/host/replace-file.js";
 import { readWrittenHandoff, type WrittenHandoff } from "../adapters/run-store/handoff-file.js";
 import { jobFiles } from "../adapters/run-store/job-files.js";
 import { handoffFileName } from "../adapters/run-store/run-dir.js";
+import { scrubFolders } from "../adapters/run-store/scrub.js";
 import { INSIDE, type Mount } from "../adapters/sandboxes/sandbox.js";
+import { masked } from "../adapters/secrets.js";
+import type { Tool } from "../domain/agents.js";
+import { type Environment, runEnvironment } from "../domain/environment.js";
 import { endsSession } from "../domain/failures.js";
 import { nextTry, type Try, tryOf, trySchema } from "../domain/run/next-try.js";
 import { costOf, type RunRecord, turnsOf } from "../domain/run/record.js";
 import { type StepOf, turnName } from "../domain/run/steps.js";
+import { redact } from "../domain/secrets.js";
 import type { Service } from "../domain/settings/shapes.js";
-import { redact } from "../domain/text.js";
-import { GATEWAY_PORT, type Network } from "../keeper/job.js";
+import { MODEL_PORT, type ModelRoute } from "../keeper/job.js";
 import type { TurnStanding } from "../workflows/contract.js";
 import { runEnded } from "./endings.js";
 import { layerOf } from "./gate/dependencies.js";
@@ -86,12 +90,13 @@ async function tryTurn(
   const jobDir = place.dir.job(turnName(key));
   const exit = await runSandboxed(place, turnName(key), () => prepareJob(place, run, round, role, attempt, jobDir));
 
-  const access = await modelAccess(agent.tool, place.env).catch(() => undefined);
-  const secrets = [...place.secrets, ...Object.values(access?.secrets ?? {})];
+  const { secrets } = place;
   const { report, failed } = await readTry({ jobDir, attempt, exit, settings: run.plan.settings, secrets });
   const raw = await readWrittenHandoff(join(jobDir, "handoff", handoffFileName(round, agent.role)));
-  // A handoff is quoted in the PR, and an agent can read its own key.
-  const written = "text" in raw ? { text: redact(raw.text, secrets) } : raw;
+  // A handoff is quoted in the PR, in comments and in Temporal's history.
+  const written = "text" in raw ? { text: await masked(raw.text, secrets) } : raw;
+  const transcripts = join(place.dir.agentHome(agent.role), ENGINES[agent.tool].stateFolder);
+  await scrubFolders([join(jobDir, "handoff"), ...(exit.redacted ? [transcripts] : [])], secrets);
 
   // A turn that died after writing a valid handoff has done its work, unless a usage limit cut that work short.
   const worthJudging = !failed || ("text" in written && failed.failure !== "usage_limited");
@@ -111,6 +116,7 @@ async function tryTurn(
     sessionId,
     sessionTokens: sessionId ? report.sessionTokens : null,
     costUsd: report.costUsd,
+    ...(exit.blocked.length > 0 && { blocked: exit.blocked }),
     outcome,
   };
 }
@@ -124,7 +130,7 @@ async function prepareJob(
   jobDir: string,
 ): Promise<JobOrder> {
   const { agent } = attempt;
-  const { access, network } = routeToModel(await modelAccess(agent.tool, place.env), place.plan.settings.networkAllow);
+  const model = await routeToModel(agent.tool, place.env);
   const [{ prompt, context }, workspace] = await Promise.all([role.brief(run, attempt), role.workspace()]);
   const home = place.dir.agentHome(agent.role);
   // Some package managers install into HOME.
@@ -139,15 +145,15 @@ async function prepareJob(
   for (const [name, text] of Object.entries(context)) {
     const path = join(jobDir, "context", name);
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, text);
+    await writeFile(path, redact(text, place.secrets));
   }
-  await writeFile(jobFiles(jobDir).input, prompt);
+  await writeFile(jobFiles(jobDir).input, redact(prompt, place.secrets));
   await replaceFile(jobFiles(jobDir).attempt, toJson(attempt));
   const { argv, env } = ENGINES[agent.tool].command({
     ...agent,
     budgetUsd: attempt.budgetUsd,
     sessionId: attempt.session?.id ?? null,
-    access,
+    broker: { url: `http://127.0.0.1:${MODEL_PORT}`, variable: model.access.variable, standIn: model.standIn },
   });
   return {
     argv,
@@ -162,18 +168,18 @@ async function prepareJob(
     timeoutSeconds: role.timeoutSeconds,
     agent: { tool: agent.tool, silenceSeconds: run.plan.settings.silenceTimeout },
     logBytes: LOG_BYTES,
-    network,
+    model,
   };
 }
 
-/** A gateway on the host's loopback gets a port on the sandbox's. Any other is reached through the proxy. */
-function routeToModel(access: ModelAccess, allow: string[]): { access: ModelAccess; network: Network } {
-  const url = new URL(access.baseUrl);
-  const port = Number(url.port || (url.protocol === "https:" ? 443 : 80));
-  if (!/^(?:localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)$/.test(url.hostname)) {
-    return { access, network: { allow: [...allow, `${url.hostname}:${port}`], gateway: null } };
-  }
-  const gateway = { host: url.hostname.replace(/^\[|\]$/g, ""), port };
-  url.host = `${url.hostname === "localhost" ? "localhost" : "127.0.0.1"}:${GATEWAY_PORT}`;
-  return { access: { ...access, baseUrl: url.href.replace(/\/$/, "") }, network: { allow, gateway } };
+async function routeToModel(tool: Tool, env: Environment): Promise<ModelRoute> {
+  const access = await modelAccess(tool, env);
+  const standIn = `stand-in-${randomUUID()}`;
+  return {
+    tool,
+    access,
+    standIn,
+    requests: ENGINES[tool].requests,
+    ...(access.isLogin && { rereadIn: runEnvironment(env) }),
+  };
 }

@@ -1,3 +1,5 @@
+import { REDACTED, spellingsOf } from "../domain/secrets.js";
+
 export interface Secret {
   /** What it looks like, in words that do not give it away. */
   kind: string;
@@ -29,15 +31,17 @@ const PATTERNS: Record<string, RegExp> = {
     /(?<=https?:\/\/(?:[\w.-]{1,100}:)?)[0-9a-f]{40}(?=[:@])|(?<=(?:-u|--user) ["']?[\w.-]{1,100}:)[0-9a-f]{40}\b/g,
 };
 
+export const KNOWN = "a credential of this host";
+
 /** The login of a service that a test starts for itself. */
 const HARMLESS = /@(?:localhost|127\.0\.0\.1)\b|:\/\/(\w+):\1@/;
 
 /** The credentials in a text: the `known` ones, and whatever has the shape of one. */
 export async function secretsAmong(text: string, known: readonly string[]): Promise<Secret[]> {
   const found: Secret[] = [];
-  for (const secret of known.map((each) => each.trim()).filter(({ length }) => length >= 8))
+  for (const secret of spellingsOf(known))
     for (let from = text.indexOf(secret); from !== -1; from = text.indexOf(secret, from + secret.length))
-      found.push({ kind: "a credential of this host", from, to: from + secret.length });
+      found.push({ kind: KNOWN, from, to: from + secret.length });
   for (const [kind, pattern] of Object.entries(PATTERNS))
     for (const { 0: match, index } of text.matchAll(pattern))
       found.push({ kind, from: index, to: index + match.length });
@@ -56,48 +60,8 @@ export async function secretsAmong(text: string, known: readonly string[]): Prom
 export async function masked(text: string, known: readonly string[]): Promise<string> {
   let [kept, at] = ["", 0];
   for (const { from, to } of await secretsAmong(text, known)) {
-    if (from >= at) kept += `${text.slice(at, from)}[redacted]`;
+    if (from >= at) kept += `${text.slice(at, from)}${REDACTED}`;
     at = Math.max(at, to);
   }
   return kept + text.slice(at);
-}
-
-/** No more of a patch than this is in memory at once. */
-const BATCH = 1024 * 1024;
-
-/** The first credential that a patch adds, as "what, in where". */
-export async function secretInPatch(
-  patch: AsyncIterable<string>,
-  known: readonly string[],
-): Promise<string | undefined> {
-  let [path, added, inHunk] = ["", "", false];
-  async function flush(): Promise<string | undefined> {
-    const [secret] = added ? await secretsAmong(added, known) : [];
-    added = added.slice(-4096);
-    return secret && `${secret.kind}, in ${await masked(path, known)}`;
-  }
-  for await (const line of linesOf(patch)) {
-    const starts = line.startsWith("diff --git ");
-    const secret = (starts || added.length > BATCH) && (await flush());
-    if (secret) return secret;
-    if (starts) [path, added, inHunk] = [line.replace(/^.* "?b\/|"$/g, ""), "", false];
-    else if (line.startsWith("@@")) inHunk = true;
-    else if (inHunk && line.startsWith("+")) added += `${line.slice(1)}\n`;
-  }
-  return flush();
-}
-
-/** A very long line comes in pieces that overlap, each with the line's first character. */
-async function* linesOf(chunks: AsyncIterable<string>): AsyncIterable<string> {
-  let rest = "";
-  for await (const chunk of chunks) {
-    const lines = (rest + chunk).split("\n");
-    rest = lines.pop() ?? "";
-    yield* lines;
-    if (rest.length > BATCH) {
-      yield rest;
-      rest = rest[0] + rest.slice(-4096);
-    }
-  }
-  yield rest;
 }

@@ -29,8 +29,12 @@ export async function settingsFrom(command: Command): Promise<Partial<Settings>>
 
 function optionOf(flag: string, { argument, help, shape }: Setting<unknown>): Option {
   const option = new Option(argument ? `${flag} <${argument}>` : flag, shape ? `${help} (repeatable)` : help);
-  if (shape === "list") return option.argParser((value, earlier: string[] = []) => [...earlier, ...value.split(",")]);
+  if (shape === "list" || shape === "union") return option.argParser(collectList);
   return shape === "map" ? option.argParser(collectPairs(argument)) : option;
+}
+
+export function collectList(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...value.split(",")];
 }
 
 /** The parser of a repeatable flag of the form KEY=VALUE. */

@@ -2,7 +2,7 @@ import type { RunSnapshot, StoryClient } from "../client/index.js";
 import { CODER } from "../domain/agents.js";
 import { disagreementsOf } from "../domain/dispatch/disagreements.js";
 import { unheardBy } from "../domain/run/guidance.js";
-import { stageOf } from "../domain/run/progress.js";
+import { blockedLines, stageOf } from "../domain/run/progress.js";
 import {
   costOf,
   currentStop,
@@ -13,6 +13,7 @@ import {
   type RunRecord,
   stepsOf,
   turnsOf,
+  withheldOf,
 } from "../domain/run/record.js";
 import type { StepOf } from "../domain/run/steps.js";
 import { plural } from "../domain/text.js";
@@ -27,7 +28,7 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
   const { record, result, phase } = run;
   const { plan } = record;
   const stop = currentStop(record);
-  if (stop && plan.job) return describeJob(plan.job.kind, run);
+  if (stop && plan.job) return [...blockedLines(record), ...describeJob(plan.job.kind, run)];
   const { round, stage } = stageOf(record);
   const lines = [
     ...(stop ? describeStop(run, stop) : [`Run ${plan.runId} is working: round ${round}, ${stage}.`]),
@@ -41,6 +42,7 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
       plan.prGate &&
       plan.mode === "story" &&
       `It is watched until it is merged or closed. To stop that: story-develop watch ${deliveryOf(record)?.pr?.number} --stop --repo ${plan.repo}`,
+    ...blockedLines(record),
     `Run directory: ${run.dir}`,
     temporal?.webUi && `Web UI: ${temporal.webUi}`,
     ...(stop && phase === "waiting" ? ["Next:", ...choicesAt(run, stop)] : []),
@@ -64,7 +66,9 @@ function describeStop({ record, phase }: RunSnapshot, stop: Stop): (string | fal
 function choicesAt({ record, result }: RunSnapshot, stop: Stop): string[] {
   const choices = [
     ...(stop.status === "approved" ? [] : [resumeAt(record, stop)]),
-    ...(result?.commits?.length ? [["deliver", "", "push the branch as it is and open its PR"]] : []),
+    ...(result?.commits?.length && !withheldOf(record)
+      ? [["deliver", "", "push the branch as it is and open its PR"]]
+      : []),
     ["redevelop", "", "start again on a new branch"],
     ["abandon", "", "give the story up"],
   ];

@@ -8,7 +8,8 @@ import { trySchema } from "../domain/run/next-try.js";
 import { stageOf } from "../domain/run/progress.js";
 import { currentStop, type RunRecord, turnsOf } from "../domain/run/record.js";
 import { turnName } from "../domain/run/steps.js";
-import { clip, oneLine, redact } from "../domain/text.js";
+import { redact } from "../domain/secrets.js";
+import { clip, oneLine } from "../domain/text.js";
 
 /** Something that an agent has said or done in a turn. */
 export interface AgentActivity {

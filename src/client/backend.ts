@@ -1,5 +1,7 @@
 import { basename } from "node:path";
 import type { Home } from "../adapters/host/home.js";
+import { withoutSecrets } from "../adapters/known-secrets.js";
+import { npmVariables } from "../adapters/registries/npm.js";
 import type { Environment } from "../domain/environment.js";
 import { ensureService, runningEndpoint, serviceHealth } from "../service/embedded.js";
 import { externalTemporal, externalWebUi } from "../service/external.js";
@@ -60,21 +62,23 @@ export class Backend {
    * Starts a story's workflow unless it is open, and does the errand. The embedded worker has no credentials of its own,
    * so this command's are left for it. `served` tells whether a worker is there to act.
    */
-  async send(task: JobRef, subject: Subject, errand: Errand): Promise<{ served: boolean; wasOpen: boolean }> {
+  async send(task: JobRef, subject: Subject, given: Errand): Promise<{ served: boolean; wasOpen: boolean }> {
+    // Both end up in Temporal's history.
+    const [title, errand] = await withoutSecrets([subject.title, given] as const, this.env);
     if (
       this.embedded &&
       subject.passEnv &&
       errand.cancel !== "if open" &&
       !(errand.attaching && (await this.home.readCredentials(task.taskId)))
     )
-      await this.home.leaveCredentials(task.taskId, this.env, subject.passEnv);
+      await this.leaveCredentials(task.taskId, subject.passEnv);
     for (;;) {
       let reached = false;
       try {
         const workflows = await this.connect(() => {
           reached = true;
         });
-        const label = { type: subject.workflow, title: subject.title, project: basename(subject.repo) };
+        const label = { type: subject.workflow, title, project: basename(subject.repo) };
         const signal = errand.wake ? { name: WAKE, argument: {} } : errand.order;
         const wasOpen = errand.cancel !== "if open" && (await workflows.start(task, label, signal));
         if (wasOpen && errand.ifOpen) await workflows.start(task, label, errand.ifOpen);
@@ -86,6 +90,11 @@ export class Backend {
         this.countRestart();
       }
     }
+  }
+
+  /** For the embedded worker: the part of this command's environment that a task needs. */
+  async leaveCredentials(taskId: string, passed: readonly string[]): Promise<void> {
+    await this.home.leaveCredentials(taskId, this.env, [...passed, ...(await npmVariables(this.env))]);
   }
 
   /** The server, started if it is the embedded one. */

@@ -4,8 +4,9 @@ import { readMirror } from "../adapters/run-store/mirror-file.js";
 import { repairReports } from "../adapters/run-store/reports.js";
 import { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
-import { type Environment, secretsIn } from "../domain/environment.js";
+import type { Environment } from "../domain/environment.js";
 import type { Plan, StoryRequest } from "../domain/run/plan.js";
+import { secretsIn } from "../domain/secrets.js";
 import { mirrorRefOf, type TaskRef } from "../workflows/contract.js";
 import { ActivityFeed } from "./activity.js";
 import { Backend, type Errand, type Subject } from "./backend.js";
@@ -13,7 +14,7 @@ import { StoryHandle } from "./handle.js";
 import { takeUp } from "./mirroring.js";
 import { checkPrices, type Order, orderFor, rehearse, UNPAUSE } from "./orders.js";
 import type { RunSnapshot } from "./report.js";
-import { passedBy } from "./request.js";
+import { namedVariables, passedBy } from "./request.js";
 
 export const UNSERVED = 'No worker is serving this host. It waits for "story-develop worker" to be started here.';
 
@@ -108,5 +109,5 @@ export function taskDirOf(run: RunSnapshot): TaskDir {
 
 function subjectOf({ job, story, repo, settings }: Plan): Subject {
   const title = job ? `${job.kind} of ${job.headRef}` : story.title;
-  return { workflow: job ? "pr" : "story", title, repo, passEnv: settings.passEnv };
+  return { workflow: job ? "pr" : "story", title, repo, passEnv: namedVariables(settings) };
 }

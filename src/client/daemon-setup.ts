@@ -11,7 +11,7 @@ import { LAB_ROUTE } from "../domain/lab/assignment.js";
 import { agentNamed } from "../domain/lab/labels.js";
 import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
 import type { Settings } from "../domain/settings/table.js";
-import { flagsLayer, withEarlierFlags } from "./request.js";
+import { flagsLayer, namedVariables, withEarlierFlags } from "./request.js";
 import { repoAt } from "./source.js";
 
 export interface DaemonOptions {
@@ -71,13 +71,13 @@ export async function readDaemonSetup({ env, settingsOf, agent, repo, ...where }
     layers.set(route.name, merged);
   }
   const { settings, notices } = resolveSettings([host]);
-  const { pollSeconds, passEnv } = settings;
+  const { pollSeconds } = settings;
   const foreignRoutes = config.routes.flatMap((route) => (isOurRoute(route) ? [] : route.name));
   return {
     config: { ...config, routes },
     layers,
     pollMs: Math.ceil(pollSeconds * 1000),
-    passEnv,
+    passEnv: namedVariables(settings),
     foreignRoutes,
     notices,
   };

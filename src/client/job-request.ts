@@ -2,6 +2,7 @@ import { readHostConfig } from "../adapters/host/config.js";
 import { exists } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
 import { readTextFile } from "../adapters/host/text-file.js";
+import { withoutSecrets } from "../adapters/known-secrets.js";
 import { withAddendum } from "../domain/brief.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError, messageOf } from "../domain/errors.js";
@@ -58,8 +59,9 @@ export async function buildJobRequest(
   const criteria = typeof given === "object" ? await readTextFile(given.file, MAX_STORY_BYTES) : given;
   if (criteria !== undefined && !criteria.trim()) throw new InputError("The acceptance criteria are empty.");
   return {
-    ...{ taskId: jobTaskIdOf(repo, kind, target), repo, layers, kind, source, target, story, publish, resolveOnly },
-    ...{ base: base ?? null, criteria: criteria ?? null, expect: { repo: expectedRepo, head, base: expectedBase } },
+    ...{ taskId: jobTaskIdOf(repo, kind, target), repo, layers, kind, source, target, publish, resolveOnly },
+    ...(await withoutSecrets({ story, criteria: criteria ?? null }, env)),
+    ...{ base: base ?? null, expect: { repo: expectedRepo, head, base: expectedBase } },
   };
 }
 

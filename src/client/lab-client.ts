@@ -4,12 +4,13 @@ import { fileIssue, type NewIssue } from "../adapters/lab/file-issue.js";
 import { openBoard, queueNamed } from "../adapters/lab/open.js";
 import { nextIssue } from "../adapters/lab/queue.js";
 import { refusalWithoutClaim, type Said, say } from "../adapters/lab/say.js";
-import { type Environment, secretsIn } from "../domain/environment.js";
+import type { Environment } from "../domain/environment.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import { agentLabel, agentNamed, agentOfBranch, keyOf, LOOP_LABELS, labBranchOf } from "../domain/lab/labels.js";
 import type { Post } from "../domain/lab/posts.js";
 import { claimantsOf, type Thread } from "../domain/lab/thread.js";
 import { type LabDetails, type LabReport, labDetailsOf, labReportOf } from "../domain/lab/view.js";
+import { secretsIn } from "../domain/secrets.js";
 
 export interface LabOptions {
   /** `OWNER/NAME`, on the server that GITEA_URL names. */

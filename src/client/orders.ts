@@ -38,6 +38,8 @@ export interface ResumeOptions {
   addendum?: string | undefined;
   /** Another Docker image, for the rest of the run. */
   image?: string | undefined;
+  /** More hosts that its sandboxes may reach. */
+  allowHosts?: string[] | undefined;
   /** The story as it should now be read. It reaches the agents as an answer does. */
   description?: string | undefined;
 }
@@ -81,6 +83,7 @@ export async function resumeOrder(run: RunSnapshot, options: ResumeOptions, env:
     answer: said.length > 0 ? said.join("\n\n") : undefined,
     rounds,
     models,
+    allow_hosts: options.allowHosts,
     ...terms,
   });
   rehearse(run, order);

@@ -1,6 +1,15 @@
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
-import { costOf, currentStop, deliveryOf, headAt, type Phase, phaseOf, type RunRecord } from "../domain/run/record.js";
+import {
+  blockedHosts,
+  costOf,
+  currentStop,
+  deliveryOf,
+  headAt,
+  type Phase,
+  phaseOf,
+  type RunRecord,
+} from "../domain/run/record.js";
 import { resultOf, type StoryResult } from "../domain/run/result.js";
 import { workflowIdOf } from "../workflows/contract.js";
 
@@ -35,6 +44,8 @@ export interface RunReport extends Partial<StoryResult> {
   run_dir: string | null;
   cost_usd: number;
   turns_of_unknown_cost: number;
+  /** What its sandboxes asked for and were refused. */
+  blocked_hosts: string[];
 }
 
 export function reportOf(taskId: string, run: RunSnapshot | undefined): RunReport {
@@ -47,6 +58,7 @@ export function reportOf(taskId: string, run: RunSnapshot | undefined): RunRepor
     run_dir: run?.dir ?? null,
     cost_usd: cost?.usd ?? 0,
     turns_of_unknown_cost: cost?.unknownTurns ?? 0,
+    blocked_hosts: run ? blockedHosts(run.record) : [],
   };
 }
 

@@ -1,4 +1,5 @@
 import { readHostConfig } from "../adapters/host/config.js";
+import { withoutSecrets } from "../adapters/known-secrets.js";
 import { readStoryFile } from "../adapters/trackers/file.js";
 import { isMapping } from "../domain/documents.js";
 import type { Environment } from "../domain/environment.js";
@@ -38,7 +39,11 @@ export async function requestFor(
   const story = criteria ? withCriteria(read.story, criteria) : read.story;
   const layers = [...read.layers, flagsLayer(settings), await readHostConfig(config, env)];
   resolveSettings(layers);
-  return requestSchema.parse({ ...read, story, criteria: criteria ?? null, layers });
+  return requestSchema.parse({
+    ...read,
+    ...(await withoutSecrets({ story, criteria: criteria ?? null }, env)),
+    layers,
+  });
 }
 
 /** An earlier request with its story file and the host's config read again, and these settings on top of its flags. */
@@ -59,7 +64,7 @@ export async function renewRequest(
   );
   // What a tracker holds is read again when the run begins, and may have been put right.
   resolveSettings(earlier.tracker ? layers.filter(({ kind }) => kind === "flags" || kind === "host") : layers);
-  return withEarlierFlags({ ...earlier, story, layers }, earlier);
+  return withEarlierFlags({ ...earlier, story: await withoutSecrets(story, env), layers }, earlier);
 }
 
 /** The host's TOML that a request was made under, if it had anything to say. */
@@ -83,7 +88,11 @@ export function withEarlierFlags<Request extends Layered>(request: Request, earl
 
 /** The variables that a request's runs are given from the command's environment. */
 export function passedBy({ layers }: Layered): string[] {
-  return resolveSettings(layers.filter(({ kind }) => kind === "host")).settings.passEnv;
+  return namedVariables(resolveSettings(layers.filter(({ kind }) => kind === "host")).settings);
+}
+
+export function namedVariables({ passEnv, registryTokens }: Settings): string[] {
+  return [...passEnv, ...Object.values(registryTokens)];
 }
 
 export function flagsLayer(settings: Partial<Settings> = {}): Layer {

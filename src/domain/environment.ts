@@ -5,13 +5,24 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 const BASIC =
   /^(?:PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|XDG_\w+|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS|(?:REQUESTS|CURL)_CA_BUNDLE)$/;
 
+const PROXY = /^(?:HTTPS?|ALL|NO)_PROXY$/i;
+
+/** The variables that a repo's own .npmrc may name. With any other, a repo could ask for whatever the host holds. */
+export const NPM_TOKEN_NAME = /^(?:\w*NPM_\w*TOKEN|NODE_AUTH_TOKEN)$/;
+
 const FOR_RUNS = [
   /^(?:ANTHROPIC_(?:API_KEY|AUTH_TOKEN|BASE_URL)|CLAUDE_CODE_OAUTH_TOKEN|CLAUDE_CONFIG_DIR)$/,
   /^(?:OPENAI_(?:API_KEY|BASE_URL)|CODEX_(?:API_KEY|HOME))$/,
   /^(?:GITHUB_(?:TOKEN|API_URL)|GH_(?:TOKEN|CONFIG_DIR)|GITEA_(?:URL|TOKEN))$/,
   /^GIT_(?:(?:AUTHOR|COMMITTER)_(?:NAME|EMAIL)|CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+)|SSH\w*|SSL_\w+|ASKPASS|EXEC_PATH)$/,
-  /^(?:EMAIL|SSH_AUTH_SOCK|GNUPGHOME|DBUS_SESSION_BUS_ADDRESS|(?:HTTPS?|ALL|NO)_PROXY)$/i,
+  /^(?:EMAIL|SSH_AUTH_SOCK|GNUPGHOME|DBUS_SESSION_BUS_ADDRESS)$/i,
+  PROXY,
   /^(?:DOCKER_(?:HOST|CONTEXT|CONFIG)|RUSTUP_HOME|GOROOT|JAVA_HOME)$/,
+  // Package mirrors, and the tokens for them.
+  /^(?:npm_config_(?:registry|userconfig|cafile|@.+:registry|\/\/.+)|NETRC|CARGO_HOME|CARGO_REGISTRIES_\w+_(?:INDEX|TOKEN))$/i,
+  /^(?:PIP_(?:(?:EXTRA_)?INDEX_URL|TRUSTED_HOST|CONFIG_FILE)|UV_(?:(?:DEFAULT_)?INDEX|(?:EXTRA_)?INDEX_URL))$/,
+  /^GO(?:ENV|PROXY|PRIVATE|SUMDB|NOSUMDB|NOPROXY)$/,
+  NPM_TOKEN_NAME,
 ];
 
 function pick(env: Environment, patterns: readonly RegExp[]): Record<string, string> {
@@ -31,16 +42,17 @@ export function runEnvironment(env: Environment): Record<string, string> {
   return pick(env, [BASIC, ...FOR_RUNS]);
 }
 
+/** The variables that name a company's proxy. */
+export function proxyEnvironment(env: Environment): Record<string, string> {
+  return pick(env, [PROXY]);
+}
+
 /** The named variables, where they are set. */
 export function passedEnvironment(env: Environment, names: readonly string[]): Record<string, string> {
   return pick(
     env,
     names.map((name) => new RegExp(`^${name}$`)),
   );
-}
-
-export function secretsIn(env: Environment): string[] {
-  return Object.values(pick(env, [/_(?:KEY|TOKEN|SECRET|PASSWORD)$/]));
 }
 
 /** The folders of PATH. A relative one is dropped: git runs in an agent's tree, and would find the agent's programs. */

@@ -39,7 +39,7 @@ function onHost(delays: readonly number[], fix: string): Reaction {
 export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction> = {
   auth_failed: onHost([20], "Fix the key or log in again"),
   transient_infra: onHost([30, 120], "Check the network and the provider's status"),
-  oom_or_spawn: onHost([10], "Check the sandbox and the host's free memory"),
+  oom_or_spawn: onHost([10], "Check the sandbox, develop_memory_limit_mb and the host's free memory"),
   timeout: { delays: [], status: "failed", action: "Resume to give it another turn." },
   agent_error: { delays: [], status: "failed", action: "Read the turn's log in jobs/, then resume." },
   no_credit: onHost([], "Add credit to the account, or use another key"),
@@ -84,7 +84,11 @@ const WORDINGS: readonly (readonly [FailureClass, RegExp])[] = [
   ["unknown_model", /issue with the selected model|\bmodel\b.{0,80}(?:does not exist|not.found|is not supported)/i],
   ["context_full", /prompt is too long|ran out of room|context window|input exceeds the maximum length/i],
   ["transient_infra", /already has an active writer/],
-  ["session_lost", /no conversation found|thread\/resume failed|session ID \S+ is already in use/i],
+  // A transcript from which a secret has been removed may no longer match the model's signature.
+  [
+    "session_lost",
+    /invalid .?signature.? in .?thinking|no conversation found|thread\/resume failed|session ID \S+ is already in use/i,
+  ],
   [
     "auth_failed",
     /\b40[13]\b|invalid api key|not logged in|failed to authenticate|token (?:has |has been |was )?(?:expired|revoked)|missing environment variable/i,

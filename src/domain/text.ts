@@ -80,13 +80,6 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** Replaces each secret with a marker. Very short values are left: they would match ordinary words. */
-export function redact(text: string, secrets: readonly string[]): string {
-  return secrets
-    .filter((secret) => secret.length >= 8)
-    .reduce((out, secret) => out.replaceAll(secret, "[redacted]"), text);
-}
-
 /** An issue can be public, and a message can name the host's folders. */
 export function withoutFolders(text: string): string {
   return text.replace(/(?<![\w:/.-])(?:\/[\w.@~+-]+)+\/([\w.@~+-]+)/g, "…/$1");

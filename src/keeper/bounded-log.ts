@@ -1,8 +1,9 @@
 import { closeSync, openSync, writeFileSync } from "node:fs";
+import type { Redactor } from "./redactor.js";
 
 const TAIL_BYTES = 1024 * 1024;
 
-/** A log that keeps the start and the end of any amount of output, in constant memory. */
+/** A log that keeps the start and the end of any amount of output, in constant memory, and no known secret. */
 export class BoundedLog {
   private readonly fd: number;
   private readonly tail: Buffer[] = [];
@@ -12,11 +13,16 @@ export class BoundedLog {
   constructor(
     path: string,
     private room: number,
+    private readonly redactor: Redactor,
   ) {
     this.fd = openSync(path, "w");
   }
 
   write(chunk: Buffer): void {
+    this.keep(this.redactor.pass(chunk));
+  }
+
+  private keep(chunk: Buffer): void {
     const head = chunk.subarray(0, this.room);
     if (head.length > 0) writeFileSync(this.fd, head);
     this.room -= head.length;
@@ -31,6 +37,7 @@ export class BoundedLog {
   }
 
   close(): void {
+    this.keep(this.redactor.rest());
     if (this.dropped > 0) writeFileSync(this.fd, `\n[${this.dropped} bytes left out]\n`);
     writeFileSync(this.fd, Buffer.concat(this.tail));
     closeSync(this.fd);

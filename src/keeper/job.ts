@@ -1,8 +1,12 @@
-import type { Mount, Sandbox } from "../adapters/sandboxes/sandbox.js";
+import type { ModelAccess } from "../adapters/engines/engine.js";
+import type { Registry } from "../adapters/registries/registry.js";
+import type { Limits, Mount, Sandbox } from "../adapters/sandboxes/sandbox.js";
 import type { Tool } from "../domain/agents.js";
+import type { Environment } from "../domain/environment.js";
+import type { Allowlist } from "../domain/network/allowlist.js";
 import type { Service } from "../domain/settings/shapes.js";
 
-/** One sandboxed process: an agent's turn, or a check. It reaches the keeper on stdin, since `env` holds secrets. */
+/** One sandboxed process: an agent's turn, or a check. It reaches the keeper on stdin, since it holds secrets. */
 export interface Job {
   /** Holds the job's input, logs and exit status. */
   dir: string;
@@ -20,18 +24,38 @@ export interface Job {
   /** Keep this much of the start of its output. The end is always kept too. */
   logBytes: number;
   network: Network;
+  limits: Limits;
+  /** Settings for its tools, by their paths under HOME. One that is there already is kept. */
+  homeFiles?: Record<string, string>;
+  /** Kept out of its logs, and of what the brokers pass back. */
+  secrets: string[];
 }
 
-export interface Network {
-  /** Loopback and private addresses that may be reached, as `host` or `host:port`. */
-  allow: string[];
-  /** A model gateway on the host's loopback, which the sandbox reaches at `GATEWAY_PORT`. */
-  gateway: { host: string; port: number } | null;
+export interface Network extends Allowlist {
+  /** They can be read, and not written. */
+  registries: Registry[];
+  /** The variables that name a company's proxy. */
+  proxy: Environment;
+  /** A company's authorities, as PEM. */
+  certificates: string[];
+  /** For a turn: what the broker at `MODEL_PORT` serves. */
+  model?: ModelRoute;
+}
+
+export interface ModelRoute {
+  tool: Tool;
+  access: ModelAccess;
+  /** What the CLI holds in place of the credential. Only this job's broker knows it. */
+  standIn: string;
+  /** The requests that a CLI needs. A credential can often do more, such as make another. */
+  requests: readonly string[];
+  /** For a login, which the host's CLI renews: the environment in which to read it again. */
+  rereadIn?: Environment;
 }
 
 /** Ports on the sandbox's own loopback, below the range that the kernel hands out. */
 export const PROXY_PORT = 28_128;
-export const GATEWAY_PORT = 28_129;
+export const MODEL_PORT = 28_129;
 
 export const JOB_ENDS = ["exited", "hung", "silent", "timed_out", "cancelled", "sandbox_failed", "lost"] as const;
 
@@ -45,4 +69,8 @@ export interface JobExit {
   slept: boolean;
   /** What the sandbox itself said, when it failed. */
   message: string;
+  /** The hosts that it asked for and was refused. */
+  blocked: string[];
+  /** Its output held a known secret. */
+  redacted: boolean;
 }

@@ -17,6 +17,8 @@ const exitSchema = z.object({
   seconds: z.number(),
   slept: z.boolean(),
   message: z.string(),
+  blocked: z.array(z.string()).default([]),
+  redacted: z.boolean().default(false),
 });
 
 /** The folder is watched, so this only bounds how long a dead keeper goes unnoticed. */
@@ -54,7 +56,14 @@ export async function ensureJob(
       if (exit) return exit;
       if (!alive) {
         const message = (await readTail(files.keeperLog, 1000)).trim() || "the process that minded it was killed";
-        return { end: "lost", code: null, at: new Date().toISOString(), seconds: 0, slept: false, message };
+        return exitSchema.parse({
+          end: "lost",
+          code: null,
+          at: new Date().toISOString(),
+          seconds: 0,
+          slept: false,
+          message,
+        });
       }
       await changed;
       // A keeper that has yet to claim the job could not be cancelled.

@@ -13,9 +13,12 @@ import { jobFiles } from "../adapters/run-store/job-files.js";
 import { launch } from "../adapters/sandboxes/launch.js";
 import { INSIDE } from "../adapters/sandboxes/sandbox.js";
 import { messageOf } from "../domain/errors.js";
+import { KILLED } from "../domain/failures.js";
 import { AwakeClock } from "./awake-clock.js";
 import { BoundedLog } from "./bounded-log.js";
 import type { Job, JobExit } from "./job.js";
+import { Egress } from "./network/egress.js";
+import { Redactor } from "./redactor.js";
 import { serveRelay } from "./relay-server.js";
 import type { Vigil } from "./vigil.js";
 
@@ -29,6 +32,8 @@ const cancelled = once(process, "SIGTERM");
 const job = (await json(process.stdin)) as Job;
 const files = jobFiles(job.dir);
 const clock = new AwakeClock();
+const egress = new Egress(job);
+const redactors = [new Redactor(job.secrets), new Redactor(job.secrets)] as const;
 
 const end = (kind: End["end"], code: number | null = null, message = ""): End => ({ end: kind, code, message });
 
@@ -49,10 +54,11 @@ async function keepVigil(onBegun: (vigil: Vigil) => void): Promise<End> {
 async function mind(): Promise<End> {
   await mkdir(files.system, { recursive: true });
   await copyFile(packageFile("dist/keeper/relay.mjs"), join(files.system, "relay.mjs"));
-  const stdout = new BoundedLog(files.stdout, job.logBytes);
-  const stderr = new BoundedLog(files.stderr, job.logBytes);
+  const stdout = new BoundedLog(files.stdout, job.logBytes, redactors[0]);
+  const stderr = new BoundedLog(files.stderr, job.logBytes, redactors[1]);
   const argv = ["node", `${INSIDE.system}/relay.mjs`];
-  const launching = launch(job.sandbox, { name: job.name, systemDir: files.system, mounts: job.mounts, argv });
+  const { name, mounts, limits } = job;
+  const launching = launch(job.sandbox, { name, systemDir: files.system, mounts, argv, limits });
   const sandbox = await within(START_SECONDS, launching);
   if (!sandbox) return end("sandbox_failed", null, `the sandbox had not started after ${START_SECONDS} s`);
   let complaint = "";
@@ -64,7 +70,7 @@ async function mind(): Promise<End> {
     const watched = keepVigil((begun) => {
       vigil = begun;
     });
-    const served = serveRelay(sandbox, job, {
+    const served = serveRelay(sandbox, job, egress, {
       stdout(chunk) {
         stdout.write(chunk);
         vigil?.printed(chunk);
@@ -79,6 +85,10 @@ async function mind(): Promise<End> {
       ),
       clock.until((seconds) => (seconds >= job.timeoutSeconds ? "timed_out" : undefined)).then(end),
       watched,
+      sandbox.overLimit.then((what) => {
+        stderr.write(Buffer.from(`\nThe sandbox was ended: ${what}.\n`));
+        return end("exited", KILLED);
+      }),
       cancelled.then(() => end("cancelled")),
     ]);
   } finally {
@@ -92,6 +102,7 @@ if (await writeOnce(files.owner, toJson(await identify(process.pid)))) {
   const ended = await mind().catch((error: unknown) => end("sandbox_failed", null, messageOf(error)));
   await rm(files.system, { recursive: true, force: true });
   const times = { at: new Date().toISOString(), seconds: clock.seconds, slept: clock.wokeAt !== undefined };
-  await writeOnce(files.exit, toJson({ ...ended, ...times } satisfies JobExit));
+  const seen = { blocked: [...egress.blocked], redacted: redactors.some(({ found }) => found) };
+  await writeOnce(files.exit, toJson({ ...ended, ...times, ...seen } satisfies JobExit));
 }
 process.exit(0);

@@ -1,10 +1,11 @@
 import { createReadStream } from "node:fs";
 import { createServer, type ServerHttp2Stream } from "node:http2";
-import { connect } from "node:net";
 import { Duplex, pipeline } from "node:stream";
 import { jobFiles } from "../adapters/run-store/job-files.js";
 import type { SandboxProcess } from "../adapters/sandboxes/sandbox.js";
-import { GATEWAY_PORT, type Job, PROXY_PORT } from "./job.js";
+import { type Job, PROXY_PORT } from "./job.js";
+import type { Egress } from "./network/egress.js";
+import { SandboxSocket } from "./network/sandbox-socket.js";
 import type { RelayOrder } from "./relay.mjs";
 
 const PROXY_URL = `http://127.0.0.1:${PROXY_PORT}`;
@@ -12,7 +13,14 @@ const NO_PROXY = "localhost,127.0.0.1,::1";
 const PROXY_ENV = {
   ...{ HTTP_PROXY: PROXY_URL, HTTPS_PROXY: PROXY_URL, NO_PROXY },
   ...{ http_proxy: PROXY_URL, https_proxy: PROXY_URL, no_proxy: NO_PROXY },
+  // yarn 2 and later read no others.
+  ...{ YARN_HTTP_PROXY: PROXY_URL, YARN_HTTPS_PROXY: PROXY_URL },
 };
+
+/** With the default of 64 KB, each request for the model would wait for round trips on its way out. */
+const WINDOW = 1 << 20;
+/** Open at once. More wait their turn. */
+const MAX_CONNECTIONS = 512;
 
 export interface RelayListener {
   stdout(chunk: Buffer): void;
@@ -22,35 +30,37 @@ export interface RelayListener {
 }
 
 /** The keeper's end of the relay. Resolves with the command's exit code, if the relay lives to report it. */
-export function serveRelay(sandbox: SandboxProcess, job: Job, listener: RelayListener): Promise<number> {
-  const { gateway, allow } = job.network;
+export async function serveRelay(
+  sandbox: SandboxProcess,
+  job: Job,
+  egress: Egress,
+  listener: RelayListener,
+): Promise<number> {
   const order: RelayOrder = {
     argv: job.argv,
     services: job.services ?? [],
     env: { ...PROXY_ENV, ...job.env },
-    ports: gateway ? [PROXY_PORT, GATEWAY_PORT] : [PROXY_PORT],
+    ports: egress.ports,
+    homeFiles: job.homeFiles ?? {},
+    certificates: await egress.certificates(),
   };
-  // Most checks never use the proxy, and loading it takes longer than starting the sandbox.
-  let proxy: Promise<number> | undefined;
 
-  async function tunnel(stream: ServerHttp2Stream, authority: string | undefined): Promise<void> {
-    let target = gateway;
-    if (!target || authority !== `relay:${GATEWAY_PORT}`) {
-      proxy ??= import("./egress.js").then(({ startProxy }) => startProxy(allow));
-      target = { host: "127.0.0.1", port: await proxy };
-    }
+  function tunnel(stream: ServerHttp2Stream, authority = ""): void {
     stream.respond();
-    const socket = connect({ ...target, allowHalfOpen: true, noDelay: true });
-    pipeline(stream, socket, () => {});
-    pipeline(socket, stream, () => {});
-    for (const side of [stream, socket]) side.on("data", listener.traffic);
+    const socket = new SandboxSocket(stream, listener.traffic);
+    egress.accept(Number(authority.split(":")[1]), socket).catch(() => socket.destroy());
   }
 
   return new Promise((resolve, reject) => {
-    const server = createServer({ settings: { initialWindowSize: 1 << 20 }, maxSessionMemory: 100 });
+    const server = createServer({
+      settings: { initialWindowSize: WINDOW, maxFrameSize: WINDOW, maxConcurrentStreams: MAX_CONNECTIONS },
+      maxSessionMemory: 100,
+    });
     server.on("stream", (stream, { ":method": method, ":path": path = "", ":authority": authority }) => {
       stream.on("error", () => {});
-      if (method === "CONNECT") return void tunnel(stream, authority).catch(() => stream.destroy());
+      // One that was given up at once cannot be answered.
+      if (stream.closed || stream.destroyed) return;
+      if (method === "CONNECT") return tunnel(stream, authority);
       stream.respond();
       if (path === "/order") stream.end(JSON.stringify(order));
       else if (path === "/stdin") pipeline(createReadStream(jobFiles(job.dir).input), stream, () => {});
@@ -58,6 +68,7 @@ export function serveRelay(sandbox: SandboxProcess, job: Job, listener: RelayLis
       else if (path === "/stderr") keep(stream, listener.stderr, reject);
       else if (/^\/exit\/\d{1,3}$/.test(path)) resolve(Number(path.slice("/exit/".length)));
     });
+    server.on("session", (session) => session.setLocalWindowSize(4 * WINDOW));
     server.on("sessionError", () => {});
     server.emit(
       "connection",

@@ -4,18 +4,23 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { openSync, readFileSync } from "node:fs";
-import { connect } from "node:http2";
+import { existsSync, mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { type ClientHttp2Session, connect } from "node:http2";
 import { createServer } from "node:net";
 import { constants } from "node:os";
+import { dirname, join } from "node:path";
 import { Duplex, pipeline, type Readable } from "node:stream";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { rootCertificates } from "node:tls";
 
 export interface RelayOrder {
   argv: string[];
   env: Record<string, string>;
   ports: number[];
+  homeFiles: Record<string, string>;
+  /** Authorities to trust, beside the sandbox's own. */
+  certificates: string[];
   services: { name: string; command: string; ready: string; timeout: number }[];
 }
 
@@ -23,15 +28,24 @@ export interface RelayOrder {
 const LINGER_MS = 300;
 const COMMAND_NOT_FOUND = 127;
 const SERVICE_FAILED = 125;
+const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/cert.pem", "/etc/ssl/cert.pem"];
+const BUNDLE_VARIABLES = [
+  "SSL_CERT_FILE",
+  "REQUESTS_CA_BUNDLE",
+  "CURL_CA_BUNDLE",
+  "PIP_CERT",
+  "GIT_SSL_CAINFO",
+  "CARGO_HTTP_CAINFO",
+];
 
 // Agents clear stray servers with `pkill node`, which must not take their own way out with it.
 process.title = "story-relay";
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => {});
 
-const session = connect("http://keeper", {
+const session: ClientHttp2Session = connect("http://keeper", {
   createConnection: () => Duplex.from({ readable: process.stdin, writable: process.stdout }),
   settings: { initialWindowSize: 1 << 20 },
-});
+}).on("connect", () => session.setLocalWindowSize(1 << 22));
 // With the keeper gone nobody holds the deadline, so the sandbox ends.
 for (const event of ["close", "error"]) session.on(event, () => process.exit(1));
 process.stdin.on("end", () => process.exit(1));
@@ -51,7 +65,31 @@ async function listen(port: number): Promise<void> {
     pipeline(socket, stream, () => {});
     pipeline(stream, socket, () => {});
   });
-  await once(server.listen(port, "127.0.0.1"), "listening");
+  // One below 1024 cannot be had without a capability.
+  await once(server.listen(port, "127.0.0.1"), "listening").catch(() => {});
+}
+
+/** Done in here, where a link that an agent left in its HOME leads nowhere that it could not go itself. */
+function furnishHome(home: string, files: Record<string, string>): void {
+  for (const [name, text] of Object.entries(files)) {
+    try {
+      mkdirSync(dirname(join(home, name)), { recursive: true });
+      writeFileSync(join(home, name), text, { flag: "wx" });
+    } catch {
+      // What is there already stands.
+    }
+  }
+}
+
+/** The variables that make the common tools trust more authorities. */
+function trusting(certificates: string[]): Record<string, string> {
+  if (certificates.length === 0) return {};
+  const own = [process.env.SSL_CERT_FILE, ...SYSTEM_BUNDLES].find((path) => path && existsSync(path));
+  const ownExtra = [process.env.NODE_EXTRA_CA_CERTS ?? ""].filter(existsSync).map((path) => readFileSync(path, "utf8"));
+  const [extra, all] = ["/var/tmp/story-extra-ca.pem", "/var/tmp/story-ca.pem"];
+  writeFileSync(extra, `${[...ownExtra, ...certificates].join("\n")}\n`);
+  writeFileSync(all, `${[...(own ? [readFileSync(own, "utf8")] : rootCertificates), ...certificates].join("\n")}\n`);
+  return { NODE_EXTRA_CA_CERTS: extra, ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, all])) };
 }
 
 /** Sends one of the command's outputs. Resolves when the keeper has it all. */
@@ -110,7 +148,8 @@ async function run({ argv: [program = "", ...args] }: RelayOrder, env: NodeJS.Pr
 }
 
 const order = (await json(session.request({ ":path": "/order" }))) as RelayOrder;
-const env = { ...process.env, ...order.env };
+const env = { ...process.env, ...trusting(order.certificates), ...order.env };
+furnishHome(order.env.HOME ?? "/tmp", order.homeFiles);
 await Promise.all(order.ports.map(listen));
 // In order, since one may need the one before.
 let problem = "";

@@ -98,6 +98,8 @@ async function importImage(docker, root, repo, withAgents) {
     addProgram(join(ROOT, `node_modules/@anthropic-ai/claude-code-${platform}/claude`), "claude");
     for (const name of ["codex", `codex-${platform}`])
       add(join(ROOT, "node_modules/@openai", name), `/opt/node_modules/@openai/${name}`);
+    add(dirname(dirname(realpathSync(findProgram("npm")))), "/opt/npm");
+    symlinkSync("/opt/npm/bin/npm-cli.js", join(root, "bin/npm"));
     symlinkSync("/opt/node_modules/@openai/codex/bin/codex.js", join(root, "bin/codex"));
   }
   const tar = spawn("tar", ["-C", root, "--exclude=voice", "--owner=0", "--group=0", "--mode=a+rX", "-c", "."], {

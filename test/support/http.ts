@@ -1,10 +1,11 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { createServer as createSecureServer } from "node:https";
 import { buffer } from "node:stream/consumers";
 
-/** An HTTP server on a free loopback port. The handler gets the request's whole body. */
-export async function serve(handler) {
-  const server = createServer(async (request, response) => {
+/** An HTTP server on a free loopback port. The handler gets the request's whole body. With a key and a certificate it speaks HTTPS. */
+export async function serve(handler, identity = undefined) {
+  const server = (identity ? createSecureServer : createServer)({ ...identity }, async (request, response) => {
     try {
       await handler(request, response, await buffer(request));
     } catch (error) {
@@ -16,7 +17,7 @@ export async function serve(handler) {
   const { port } = server.address();
   return {
     port,
-    url: `http://127.0.0.1:${port}`,
+    url: `${identity ? "https" : "http"}://127.0.0.1:${port}`,
     async close() {
       server.closeAllConnections();
       await new Promise((resolve) => server.close(resolve));

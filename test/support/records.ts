@@ -29,7 +29,7 @@ export function plan(
   const resolved = resolveSettings([
     layer("project", {
       develop_test_command: "make test",
-      develop_check_states: { proof: "off", integrity: "off" },
+      develop_check_states: { proof: "off", integrity: "off", secrets: "off" },
       ...project,
     }),
     MODELS,

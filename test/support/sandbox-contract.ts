@@ -3,11 +3,13 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { GATEWAY_PORT, PROXY_PORT } from "../../src/keeper/job.js";
+import { MODEL_PORT, PROXY_PORT } from "../../src/keeper/job.js";
 import { cancelJob, ensureJob } from "../../src/keeper/jobs.js";
 import { eventually, serve } from "./http.js";
 import { processesWith } from "./processes.js";
 import { readJson, scratchFolder } from "./world.js";
+
+const CLOSED = { open: false, allow: [], registries: [], proxy: {}, certificates: [] };
 
 export function sandboxContract(open) {
   let root;
@@ -41,8 +43,10 @@ export function sandboxContract(open) {
       env: {},
       timeoutSeconds: 120,
       logBytes: 16 * 1024 * 1024,
-      network: { allow: [], gateway: null },
+      limits: { memoryMb: 2048, processes: 1000 },
+      secrets: [],
       ...overrides,
+      network: { ...CLOSED, ...overrides.network },
     };
     const log = (name) => readFileSync(join(dir, `${name}.log`), "utf8");
     return {
@@ -59,7 +63,7 @@ export function sandboxContract(open) {
   /** A sleep that no other process on the host has in its command line. */
   const uniqueSleep = () => `9${process.pid}${++made}`;
   const viaProxy = (url) =>
-    `require("http").get({ host: "127.0.0.1", port: ${PROXY_PORT}, path: "${url}" }, (r) => { console.log(r.statusCode); r.pipe(process.stdout) })`;
+    `require("http").get({ host: "127.0.0.1", port: ${PROXY_PORT}, path: "${url}", headers: { host: "${new URL(url).host}" } }, (r) => { console.log(r.statusCode); r.pipe(process.stdout) })`;
 
   test("gives a command its input and environment, and keeps its output and exit code", async () => {
     const result = await job('cat; echo "$GREETING from $PWD"; echo oops >&2; exit 3', {
@@ -117,6 +121,11 @@ export function sandboxContract(open) {
     expect(stdout).toContain("PWD=/workspace");
   });
 
+  test("is still minded after connections that were dropped as they were made", async () => {
+    const code = `for (let i = 0; i < 300; i++) { const s = require("net").connect(${PROXY_PORT}, "127.0.0.1", () => s.resetAndDestroy()) }`;
+    expect(await nodeJob(code).run()).toMatchObject({ end: "exited", code: 0 });
+  });
+
   test("has no network of its own", async () => {
     const { stdout } = await nodeJob(
       `console.log(Object.keys(require("os").networkInterfaces()).join()); require("net").connect(${server.port}, "127.0.0.1").on("error", (e) => console.log(e.code))`,
@@ -124,12 +133,53 @@ export function sandboxContract(open) {
     expect(stdout).toBe("lo\nECONNREFUSED\n");
   });
 
-  test("reaches a model gateway on the host's loopback through the relay", async () => {
-    const code = `fetch("http://127.0.0.1:${GATEWAY_PORT}/v1", { method: "POST", body: "x".repeat(3e6) }).then((r) => r.text()).then(console.log)`;
-    const { stdout } = await nodeJob(code, {
-      network: { allow: [], gateway: { host: "127.0.0.1", port: server.port } },
+  const modelAt = (baseUrl) => ({
+    tool: "claude",
+    standIn: "stand-in",
+    requests: ["POST /v1"],
+    access: { baseUrl, headers: { "x-api-key": "Real-key-1" }, secrets: ["Real-key-1"] },
+  });
+  const askModel = (body) =>
+    `fetch("http://127.0.0.1:${MODEL_PORT}/v1", { method: "POST", headers: { "x-api-key": "stand-in" }, body: ${body} })`;
+
+  test("reaches a model gateway on the host's loopback through the broker", async () => {
+    const code = `${askModel('"x".repeat(3e6)')}.then((r) => r.text()).then(console.log)`;
+    const { stdout } = await nodeJob(code, { network: { model: modelAt(`${server.url}/gateway/`) } }).run();
+    expect(stdout).toBe("/gateway/v1 3000000\n");
+  });
+
+  test("has each part of the model's answer before the next is sent, and never the key", async () => {
+    let workspace;
+    const model = await serve(async (request, response) => {
+      response.write("first\n");
+      await eventually(() => existsSync(join(workspace, "seen")), "the first part to arrive");
+      response.end(request.headers["x-api-key"]);
+    });
+    const code = `${askModel('""')}.then(async (r) => { for await (const part of r.body) require("fs").appendFileSync("seen", part) })`;
+    const asking = nodeJob(code, { network: { model: modelAt(model.url) } });
+    workspace = asking.workspace;
+    await asking.run();
+    await model.close();
+    expect(readFileSync(join(workspace, "seen"), "utf8")).toBe("first\n[redacted]");
+  });
+
+  test("has a known secret taken out of its log, however the output is cut", async () => {
+    const { stdout, redacted } = await job("printf 'a Secret-'; sleep 0.2; echo 1234 b", {
+      secrets: ["Secret-1234"],
     }).run();
-    expect(stdout).toBe("/v1 3000000\n");
+    expect([stdout, redacted]).toEqual(["a [redacted] b\n", true]);
+  });
+
+  test("is ended when it uses more memory than it may", async () => {
+    const code = "globalThis.held = Buffer.alloc(600e6, 1); setTimeout(() => {}, 60_000)";
+    const { code: exitCode } = await nodeJob(code, { limits: { memoryMb: 200, processes: 1000 } }).run();
+    expect(exitCode).toBe(137);
+  });
+
+  test("cannot keep more processes than it may", async () => {
+    const many = "i=0; while [ $i -lt 150 ]; do sleep 30 & i=$((i+1)); done; wait; echo all ran";
+    const { stdout, code } = await job(many, { limits: { memoryMb: 2048, processes: 64 } }).run();
+    expect([stdout, code > 0]).toEqual(["", true]);
   });
 
   test.each(["127.0.0.1", "localhost"])("is refused the host's loopback by the proxy, as %s", async (host) => {
@@ -139,7 +189,7 @@ export function sandboxContract(open) {
   });
 
   test("reaches a listed host through the proxy, by request and by tunnel", async () => {
-    const network = { allow: [`127.0.0.1:${server.port}`], gateway: null };
+    const network = { allow: [`127.0.0.1:${server.port}`] };
     expect((await nodeJob(viaProxy(`${server.url}/package`), { network }).run()).stdout).toBe("200\n/package 0");
     const tunnel = `require("http").request({ host: "127.0.0.1", port: ${PROXY_PORT}, method: "CONNECT", path: "127.0.0.1:${server.port}" })
       .on("connect", (_, socket) => { socket.write("GET /tunnelled HTTP/1.0\\r\\n\\r\\n"); socket.pipe(process.stdout) }).end()`;

@@ -132,3 +132,5 @@ export async function createWorld({
     },
   };
 }
+
+export const withNpm = (world) => symlinkSync(realpathSync(findProgram("npm")), join(world.bin, "npm"));

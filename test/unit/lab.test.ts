@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { describeLeak, firstOf, leaksInPatch } from "../../src/adapters/git/patch-secrets.js";
 import { checkLinks } from "../../src/adapters/lab/links.js";
-import { masked, secretInPatch, secretsAmong } from "../../src/adapters/secrets.js";
+import { masked, secretsAmong } from "../../src/adapters/secrets.js";
 import { fieldOf, formsIn, isFailure } from "../../src/domain/lab/forms.js";
 import { agentNamed, standingOf } from "../../src/domain/lab/labels.js";
 import { unfinishedIn } from "../../src/domain/lab/moves.js";
@@ -285,9 +286,7 @@ describe("a credential", () => {
       for (let count = 0; count < 40; count++) yield "word ".repeat(13_000);
       yield `${LEAKED}\n`;
     };
-    expect([await secretInPatch(patch("+"), []), await secretInPatch(patch("-"), [])]).toEqual([
-      "a GitHub or GitLab token, in a.js",
-      undefined,
-    ]);
+    const [added, removed] = await Promise.all(["+", "-"].map((sign) => firstOf(leaksInPatch(patch(sign), []))));
+    expect([describeLeak(added), removed]).toEqual(["a GitHub or GitLab token, in a.js", undefined]);
   });
 });

@@ -207,10 +207,10 @@ test("what a token may not ask is not asked at every poll, and a rate limit is n
     asked.push(url);
     sendJson(response, 403, { message: url.includes("busy") ? "API rate limit exceeded" : "Resource not accessible" });
   });
-  const http = new ForgeHttp();
+  const send = new ForgeHttp().for({}, "token");
   const statuses = [];
   for (const path of ["/a/check-runs", "/busy/status", "/a/check-runs", "/busy/status"])
-    statuses.push((await http.fetch(server.url + path)).status);
+    statuses.push((await send(server.url + path)).status);
   await server.close();
   expect([statuses, asked]).toEqual([
     [403, 403, 403, 403],

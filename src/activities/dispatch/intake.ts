@@ -18,6 +18,7 @@ import { storyOfText } from "../../domain/dispatch/task.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError, messageOf, UnreachableError } from "../../domain/errors.js";
 import { requestSchema } from "../../domain/run/plan.js";
+import { redact, secretsIn } from "../../domain/secrets.js";
 import type { Layer } from "../../domain/settings/resolve.js";
 import { clip, oneLine } from "../../domain/text.js";
 
@@ -138,7 +139,7 @@ export class Intake {
       );
       return false;
     }
-    const title = clip(oneLine(offer.title), 200);
+    const title = clip(oneLine(redact(offer.title, secretsIn(this.context.env))), 200);
     const taskDir = await TaskDir.ensure(home, requireTaskId(taskId), config.orchestrator.work_dir);
     const mirror = newMirror({ taskId, taskDir: taskDir.path, tracker, repo, project, title, route, fresh: true });
     const admitted = await whileAdmitting(home, async () => {

@@ -1,5 +1,6 @@
 import { readHostConfig } from "../../adapters/host/config.js";
 import { exists } from "../../adapters/host/files.js";
+import { withoutSecrets } from "../../adapters/known-secrets.js";
 import type { TaskDir } from "../../adapters/run-store/task-dir.js";
 import { withSource } from "../../adapters/trackers/index.js";
 import { taskLayer } from "../../domain/dispatch/task.js";
@@ -15,7 +16,7 @@ export async function currentRequest(host: Host, taskDir: TaskDir, env: Environm
   const { tracker, repo, taskId, criteria } = request;
   if (!tracker) return request;
   const fetched = await withSource({ tracker, repo }, { env, http: host.forgeHttp }, (each) => each.fetch());
-  const story = criteria ? withCriteria(fetched.story, criteria) : fetched.story;
+  const story = await withoutSecrets(criteria ? withCriteria(fetched.story, criteria) : fetched.story, env);
   const layers: Layer[] = [taskLayer(taskId, story), ...fetched.layers];
   for (const layer of request.layers) {
     if (layer.kind === "flags") layers.push(layer);

@@ -57,14 +57,12 @@ async function run(
         ? [{ source: trial.dir.workFor(trial.planned.id, "folder"), target: INSIDE.artifacts, writable: false }]
         : []),
     ];
-    const network = { allow: plan.settings.networkAllow, gateway: null };
     return {
       argv,
       env: { CI: "true" },
       mounts,
       timeoutSeconds: plan.settings.checkTimeout,
       logBytes: 1024 * 1024,
-      network,
     };
   };
   let exit = await runSandboxed(place, job, order);

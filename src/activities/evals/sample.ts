@@ -4,13 +4,12 @@ import { isDiskFull } from "../../adapters/host/disk.js";
 import { exists } from "../../adapters/host/files.js";
 import { removeTree } from "../../adapters/host/trees.js";
 import { readConversation } from "../../adapters/run-store/reports.js";
-import { secretsIn } from "../../domain/environment.js";
 import { InputError, messageOf } from "../../domain/errors.js";
 import { CONTROLS, EVAL_FORMAT } from "../../domain/evals/plan.js";
 import { crashOf, findingsOf, halts, type Sample, spendingOf } from "../../domain/evals/sample.js";
 import type { Ending } from "../../domain/run/endings.js";
 import { commitsOf, costOf, currentStop, headAt, type RunRecord, stepsOf } from "../../domain/run/record.js";
-import { redact } from "../../domain/text.js";
+import { redact, secretsIn } from "../../domain/secrets.js";
 import type { RunCursor, SampleEnd, SampleRef, TurnStanding } from "../../workflows/contract.js";
 import { createRun } from "../create-run.js";
 import type { Host } from "../host.js";
@@ -106,7 +105,7 @@ async function measure(
     const judged = await judge(trial, spec.expected, findings);
     return "judgement" in judged ? { findings, ...judged } : judged;
   }
-  const { git } = host.workplaceAt(dir, run.plan, env).repo;
+  const { git } = (await host.workplaceAt(dir, run.plan, env)).repo;
   const holds = async (commit: string, label: string) => (await failingProbes(trial, git, commit, label)).length === 0;
   const first = commitsOf(run).length > 0 ? await holds(headAt(run, 1), "first") : null;
   const last = first === null || headAt(run) === headAt(run, 1) ? first : await holds(headAt(run), "last");

@@ -1,6 +1,6 @@
 import { changedFiles } from "../../adapters/git/diff.js";
 import { exists } from "../../adapters/host/files.js";
-import { CHECK_KINDS, type Check, type CheckName } from "../../domain/gate/checks.js";
+import { CHECK_KINDS, type Check, type CheckName, isGreen } from "../../domain/gate/checks.js";
 import { weakenings } from "../../domain/gate/integrity/index.js";
 import { checkResultSchema, withKeys } from "../../domain/gate/result.js";
 import { imageOf } from "../../domain/run/plan.js";
@@ -11,6 +11,7 @@ import { unlessPaused } from "../endings.js";
 import type { Host } from "../host.js";
 import { commandCheck, type Found, type Subject } from "./command-check.js";
 import { proofCheck } from "./proof.js";
+import { secretsCheck } from "./secrets.js";
 
 /** Runs one check on the round's commit, and records its result. */
 export async function runCheck(host: Host, ref: RunRef, round: number, name: CheckName): Promise<void> {
@@ -45,6 +46,7 @@ export async function runCheck(host: Host, ref: RunRef, round: number, name: Che
 const BUILT_IN: Partial<Record<CheckName, (subject: Subject) => Promise<Found>>> = {
   proof: proofCheck,
   integrity: integrityCheck,
+  secrets: secretsCheck,
 };
 
 /** A run's commands are fixed, so the same files and image give the same result. One that was cut short is not a result. */
@@ -55,7 +57,8 @@ function reusable(run: RunRecord, { name }: Check, commit: string, tree: string)
       step.name === name &&
       step.image === imageOf(run.plan) &&
       (rewrites ? step.commit === commit : step.tree === tree) &&
-      ["passed", "preexisting", "failed"].includes(step.outcome),
+      // The operator may have allowed the host since.
+      (isGreen(step.outcome) || (step.outcome === "failed" && !step.blocked?.length)),
   );
 }
 

@@ -48,7 +48,7 @@ export async function commandCheck(subject: Subject): Promise<Found> {
     return { outcome: "failed", note, tail, jobs: result.jobs, seconds, reruns, signature: failureSignature(tail) };
   }
   const base = result.runs.some(({ outcome }) => outcome === "failed") ? await runOnBase(subject, check) : undefined;
-  const { jobs, tail, output } = result;
+  const { jobs, tail, output, blocked } = result;
   const tree = await place.host.filesOf(place, subject.commit);
   const chained = await Promise.all(check.commands.map((command) => base !== undefined && chainsTools(tree, command)));
   const runs = result.runs.map((run, index) => ({ ...run, incomplete: run.incomplete || chained[index] === true }));
@@ -58,6 +58,7 @@ export async function commandCheck(subject: Subject): Promise<Found> {
     tail,
     seconds,
     reruns,
+    blocked,
     signature: passed(result) ? "" : failureSignature(output),
   };
 }
@@ -69,13 +70,14 @@ export async function batchFor(
 ): Promise<Omit<Batch, "name"> | Found> {
   const dependencies = await dependenciesOf(place, commit, round);
   if ("failure" in dependencies) {
-    const { jobs, tail, seconds, output } = dependencies.failure;
+    const { jobs, tail, seconds, output, blocked } = dependencies.failure;
     return {
       outcome: "errored",
       note: "the setup command failed on this commit",
       jobs,
       tail,
       seconds,
+      blocked,
       signature: failureSignature(output),
     };
   }
@@ -90,11 +92,11 @@ export async function batchFor(
   };
 }
 
-/** The same check on the base commit. It runs once in a run and an image, when it is first needed. */
+/** The same check on the base commit. It runs once in a run, an image and an allowlist, when it is first needed. */
 export async function runOnBase(subject: Subject, check: Check): Promise<BatchResult | undefined> {
   const { place } = subject;
-  const image = imageOf(place.plan);
-  const name = `base_check_${check.name}${image ? `_${digest([image]).slice(0, 8)}` : ""}`;
+  const setting = [imageOf(place.plan) || [], place.plan.settings.networkAllow].flat();
+  const name = `base_check_${check.name}${setting.length > 0 ? `_${digest(setting).slice(0, 8)}` : ""}`;
   return place.host.locks.hold(place.dir.job(name), async () => {
     const batch = await batchFor({ ...subject, commit: place.plan.base.sha }, check);
     return "outcome" in batch ? undefined : runBatch(place, { ...batch, name });

@@ -7,11 +7,14 @@ import { keepArtifacts } from "../../adapters/run-store/artifacts.js";
 import { jobFiles } from "../../adapters/run-store/job-files.js";
 import type { Layer } from "../../adapters/run-store/layers.js";
 import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
+import { masked } from "../../adapters/secrets.js";
 import { KILLED } from "../../domain/failures.js";
 import { type Command, describeCommand, outcomeOfExit, shellQuote } from "../../domain/gate/checks.js";
 import type { CommandRun } from "../../domain/gate/result.js";
 import { findingsIn } from "../../domain/gate/tool-output.js";
-import { printable, redact } from "../../domain/text.js";
+import { hostsForCommand } from "../../domain/network/allowlist.js";
+import { redact } from "../../domain/secrets.js";
+import { printable } from "../../domain/text.js";
 import type { Workplace } from "../host.js";
 import { runSandboxed, workspaceMounts } from "../sandboxed.js";
 
@@ -47,6 +50,7 @@ export interface BatchResult {
   tail: string;
   /** More of the same. */
   output: string;
+  blocked: string[];
 }
 
 /** Runs commands one after another on one clean copy, each in a new sandbox with no model access. */
@@ -85,7 +89,9 @@ export async function runBatch(place: Workplace, batch: Batch): Promise<BatchRes
     runs: results.map(({ run }) => run),
     jobs,
     seconds: results.reduce((sum, { seconds }) => sum + seconds, 0),
-    tail: joined(TAIL_BYTES),
+    blocked: [...new Set(results.flatMap(({ blocked }) => blocked))],
+    // It is quoted in the PR and in comments.
+    tail: await masked(joined(TAIL_BYTES), place.secrets),
     output: joined(LOG_BYTES / 4),
   };
 }
@@ -128,7 +134,7 @@ async function runCommand(
       services: batch.services ? plan.settings.services : [],
       timeoutSeconds: batch.timeoutSeconds ?? plan.settings.checkTimeout,
       logBytes: LOG_BYTES,
-      network: { allow: plan.settings.networkAllow, gateway: null },
+      hosts: hostsForCommand(command.line),
     };
   });
   const starved = exit.code !== 0 && (await isShortOfRoom(dir.path));
@@ -143,6 +149,7 @@ async function runCommand(
 
   const outcome = outcomeOfExit(exit.code);
   const wanted = outcome === "passed" && !batch.parsed ? TAIL_BYTES : LOG_BYTES;
+  // Colour codes may have split a secret in the log.
   const output = redact(
     printable((await readTail(files.stdout, wanted)) + (await readTail(files.stderr, TAIL_BYTES))),
     place.secrets,
@@ -155,7 +162,7 @@ async function runCommand(
       /errors prevented further checking/.test(output) ||
       ((await unlessMissing(stat(files.stdout)))?.size ?? 0) > LOG_BYTES,
   };
-  return { run, output, seconds: exit.seconds, label: describeCommand(command) };
+  return { run, output, seconds: exit.seconds, blocked: exit.blocked, label: describeCommand(command) };
 }
 
 /** The shell words that put a command in its folder, with its project's programs first on PATH. */

@@ -15,11 +15,12 @@ const INSTALLED = /(?:^|\/)(?:node_modules|\.venv|\.yarn|\.pnp\.[\w.]+|[^/]+\.eg
 const BUILT = /(?:^|\/)(?:dist|_?build|out|lib|bin|target|\.next)$/;
 const BUILDING = /\b(?:build|compile|tsc)\b|pip3? install (?!.*(?:-e|--editable))(?:.* )?["']?\.(?![\w/])/;
 
-export type Dependencies = { layer: Layer | undefined } | { failure: BatchResult };
+export type Dependencies = { layer: Layer | undefined; blocked?: string[] } | { failure: BatchResult };
 
 /**
  * A commit's dependencies, installed once for each state of its manifests and lock files. Those of the base are
- * installed from the base commit and shared with other runs; any others ran an agent's code, and stay in this run.
+ * installed from the base commit and shared with other runs from the same branch, since another may hold an agent's
+ * work. Any others ran an agent's code, and stay in this run.
  */
 export async function dependenciesOf(place: Workplace, sha: string, round: number): Promise<Dependencies> {
   const { host, dir, plan, repo } = place;
@@ -34,7 +35,7 @@ export async function dependenciesOf(place: Workplace, sha: string, round: numbe
     place,
     plan.base.sha,
     round,
-    join(host.home.dependencies, digest([plan.repo]), baseKey),
+    join(host.home.dependencies, digest([plan.repo, plan.base.branch]), baseKey),
     baseTree,
   );
   const fits = key === baseKey && (tree === baseTree || !("layer" in base && builds(plan, base.layer?.entries ?? [])));
@@ -69,7 +70,7 @@ function install(place: Workplace, sha: string, round: number, path: string, tre
         layer = await Layer.capture(builds(plan, kept) ? forThisTree : path, copy, kept);
       },
     });
-    return layer ? { layer } : { failure: result };
+    return layer ? { layer, blocked: result.blocked } : { failure: result };
   });
 }
 
@@ -89,5 +90,5 @@ async function keyOf(place: Workplace, sha: string): Promise<string> {
     ({ path }) => MANIFEST.test(path) || named.has(path),
   );
   const toolchain = sandbox.kind === "docker" ? sandbox.imageId : [place.env.PATH, process.version];
-  return digest([setup, toolchain, settings.env, inputs]);
+  return digest([setup, toolchain, settings.env, place.sources.homeFiles, inputs]);
 }

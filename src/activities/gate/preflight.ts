@@ -1,6 +1,7 @@
 import { InputError } from "../../domain/errors.js";
 import { type DraftGate, settleChecks } from "../../domain/gate/check-set.js";
 import { type Check, describeCommand } from "../../domain/gate/checks.js";
+import { describeBlocked } from "../../domain/network/allowlist.js";
 import { clip } from "../../domain/text.js";
 import type { Workplace } from "../host.js";
 import { enter, runBatch } from "./commands.js";
@@ -19,8 +20,10 @@ export async function preflight(
   const { plan, repo } = place;
   const dependencies = await dependenciesOf(place, plan.base.sha, 0);
   if ("failure" in dependencies) {
+    const { blocked } = dependencies.failure;
     throw new InputError(
       `Installing the base commit's dependencies failed (${plan.setup.commands.map(describeCommand).join("; ")}). ` +
+        [...place.sources.problems, ...(blocked.length > 0 ? [describeBlocked(blocked)] : []), ""].join(" ") +
         `Set develop_setup_command to a command that works in the sandbox, or to off. It ended with:\n${lastWords(dependencies.failure.tail)}`,
     );
   }
@@ -52,5 +55,7 @@ export async function preflight(
       );
     usable = output;
   }
-  return settleChecks(checks, (need, way) => usable.includes(`usable ${needs.indexOf(need)}.${way}\n`));
+  const settled = settleChecks(checks, (need, way) => usable.includes(`usable ${needs.indexOf(need)}.${way}\n`));
+  const blocked = dependencies.blocked?.length ? [`During the setup: ${describeBlocked(dependencies.blocked)}`] : [];
+  return { ...settled, notices: [...settled.notices, ...place.sources.problems, ...blocked] };
 }

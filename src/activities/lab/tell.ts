@@ -7,7 +7,7 @@ import { masked } from "../../adapters/secrets.js";
 import { CODER } from "../../domain/agents.js";
 import { deferralsOf } from "../../domain/dispatch/deferrals.js";
 import type { Mirror } from "../../domain/dispatch/mirror.js";
-import { type Environment, secretsIn } from "../../domain/environment.js";
+import type { Environment } from "../../domain/environment.js";
 import { InputError, messageOf, UnreachableError } from "../../domain/errors.js";
 import { isLabTurn } from "../../domain/lab/assignment.js";
 import { readOutcome } from "../../domain/lab/outcome.js";
@@ -17,7 +17,9 @@ import { NotYoursError, type Thread } from "../../domain/lab/thread.js";
 import { inertLine } from "../../domain/pr/inert.js";
 import { startOf } from "../../domain/run/plan.js";
 import { currentStop, headAt, lastTurnBefore, phaseOf, type RunRecord } from "../../domain/run/record.js";
+import { secretsIn } from "../../domain/secrets.js";
 import type { Host, Workplace } from "../host.js";
+import { allowlistOf } from "../sandboxed.js";
 import { pushLabRun } from "./push.js";
 
 interface Scene {
@@ -39,6 +41,7 @@ export async function tell(
   const { board, thread, env } = scene;
   const [secrets, advice] = [secretsIn(env), board.advice(thread)];
   const posts = typeof about === "string" ? postsForRefusal(about, advice) : await prepare(scene, about, advice);
+  const reach = typeof about === "string" ? { open: false, allow: [] } : allowlistOf(about.plan);
   const speak = async (post: Post) => {
     const fields = await Promise.all(
       Object.entries(post).map(async ([key, value]) => [
@@ -46,7 +49,7 @@ export async function tell(
         typeof value === "string" ? await masked(value, secrets) : value,
       ]),
     );
-    await say(board, thread.number, Object.fromEntries(fields), { ...claim, secrets, vetted: true });
+    await say(board, thread.number, Object.fromEntries(fields), { ...claim, secrets, vetted: true, reach });
   };
   try {
     for (const post of posts) await speak(post);
@@ -68,7 +71,7 @@ export async function tell(
 async function prepare(scene: Scene, run: RunRecord, advice: string): Promise<Post[]> {
   const { board, thread, mirror, host, env } = scene;
   const { plan } = run;
-  const place = host.workplaceAt(new TaskDir(mirror.taskDir).run(plan.runId), plan, env);
+  const place = await host.workplaceAt(new TaskDir(mirror.taskDir).run(plan.runId), plan, env);
   const isDelivered = phaseOf(run) === "delivered";
   const stop = currentStop(run);
   const unpushed =

@@ -2,6 +2,7 @@ import { type Change, fingerprintOf, storyOfJob } from "../../adapters/change.js
 import { readDiscussion } from "../../adapters/forges/discussion.js";
 import type { Checkout } from "../../adapters/git/checkout.js";
 import { CommitFiles } from "../../adapters/git/commit-files.js";
+import { withoutSecrets } from "../../adapters/known-secrets.js";
 import type { Environment } from "../../domain/environment.js";
 import { branchOf, runIdOf } from "../../domain/identity.js";
 import { openClaims } from "../../domain/pr/claims.js";
@@ -34,7 +35,7 @@ export async function planJob(
     new DeclinedError({ declined, message, about });
   if (source === "conflicts" && !about.behind)
     throw decline("no_conflict", `${about.headRef} has the tip of ${baseRef} already.`);
-  const story = storyOfJob(request, change);
+  const story = await withoutSecrets(storyOfJob(request, change), env);
   for (const sha of new Set([about.baseTip, about.head])) await origin?.fillPartialClone(sha);
   const headFiles = await CommitFiles.of(checkout.git, about.head);
   const { rules, gate } = await readRules(

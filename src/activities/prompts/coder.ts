@@ -3,6 +3,7 @@ import { type Command, describeCommand } from "../../domain/gate/checks.js";
 import { openFindings } from "../../domain/ledger.js";
 import { claimsToFix } from "../../domain/pr/replies.js";
 import type { Try } from "../../domain/run/next-try.js";
+import { describeNetwork } from "../../domain/run/progress.js";
 import { headAt, ledgerAt, type RunRecord } from "../../domain/run/record.js";
 import { fence } from "../../domain/text.js";
 import type { Workplace } from "../host.js";
@@ -30,6 +31,7 @@ export async function coderBriefing(place: Workplace, run: RunRecord, round: num
     answers: findings.length + claimsToFix(run).length > 0,
     nothingCommitted: headAt(run) === plan.base.sha,
     roundLimit: plan.settings.maxRounds,
+    reach: describeNetwork(plan),
     hasChecks: commands.length > 0,
     setup: plan.setup.commands.map(describeCommand).join("; "),
     services: plan.settings.services.map(({ name }) => name).join(", "),

@@ -12,7 +12,8 @@ import type { Try } from "../../domain/run/next-try.js";
 import { type Plan, regeneratedPaths } from "../../domain/run/plan.js";
 import { gateAt, type RunRecord } from "../../domain/run/record.js";
 import type { StepOf } from "../../domain/run/steps.js";
-import { clip, fence, printable, redact } from "../../domain/text.js";
+import { redact } from "../../domain/secrets.js";
+import { clip, fence, printable } from "../../domain/text.js";
 import type { Workplace } from "../host.js";
 
 // The values that the coder's and the reviewers' prompts share.

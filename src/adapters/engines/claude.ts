@@ -49,16 +49,24 @@ const eventSchema = z.discriminatedUnion("type", [
 
 export const claude: Engine = {
   reportsCost: true,
+  requests: ["POST /v1/messages", "POST /v1/messages/count_tokens"],
+  stateFolder: ".claude",
 
   async access(env) {
     const name = KEYS.find((key) => env[key]?.trim());
+    const secret = name ? (env[name]?.trim() ?? "") : await loginToken(env);
+    const [header, value] =
+      name === "ANTHROPIC_API_KEY" ? ["x-api-key", secret] : ["authorization", `Bearer ${secret}`];
     return {
       baseUrl: env.ANTHROPIC_BASE_URL || "https://api.anthropic.com",
-      secrets: name ? { [name]: env[name]?.trim() ?? "" } : { CLAUDE_CODE_OAUTH_TOKEN: await loginToken(env) },
+      variable: name ?? "CLAUDE_CODE_OAUTH_TOKEN",
+      headers: { [header]: value },
+      secrets: [secret],
+      isLogin: !name,
     };
   },
 
-  command({ model, effort, budgetUsd, sessionId, access }) {
+  command({ model, effort, budgetUsd, sessionId, broker }) {
     return {
       argv: [
         ...["claude", "-p", "--output-format", "stream-json", "--verbose", "--model", model],
@@ -71,8 +79,8 @@ export const claude: Engine = {
         ...(sessionId ? ["--resume", sessionId] : []),
       ],
       env: {
-        ...access.secrets,
-        ANTHROPIC_BASE_URL: access.baseUrl,
+        [broker.variable]: broker.standIn,
+        ANTHROPIC_BASE_URL: broker.url,
         IS_SANDBOX: "1",
         DISABLE_AUTOUPDATER: "1",
         CLAUDE_CODE_MAX_RETRIES: "2",

@@ -7,6 +7,7 @@ import { INSIDE } from "../sandboxes/sandbox.js";
 import type { Engine, EngineEvent } from "./engine.js";
 import { installedFile } from "./pinned.js";
 
+const KEY = "CODEX_API_KEY";
 const API_URL = "https://api.openai.com/v1";
 const SUBSCRIPTION_URL = "https://chatgpt.com/backend-api/codex";
 
@@ -41,15 +42,25 @@ const WITHOUT_MAX = /^(?:o\d|gpt-4|gpt-5(?:\.[0-5])?(?![.\d]))/;
 
 export const codex: Engine = {
   reportsCost: false,
+  requests: ["POST /responses", "POST /responses/compact", "GET /models"],
+  stateFolder: ".codex",
 
   async access(env) {
     const file = join(env.CODEX_HOME || join(userHome(env), ".codex"), "auth.json");
     const login = await readJson(file, loginSchema).catch(() => undefined);
-    const key = env.CODEX_API_KEY?.trim() || env.OPENAI_API_KEY?.trim() || login?.OPENAI_API_KEY;
-    if (key) return { baseUrl: env.OPENAI_BASE_URL || API_URL, secrets: { CODEX_API_KEY: key } };
+    const given = env.CODEX_API_KEY?.trim() || env.OPENAI_API_KEY?.trim();
+    const key = given || login?.OPENAI_API_KEY;
+    const bearing = (secret: string, url: string, more = {}) => ({
+      baseUrl: env.OPENAI_BASE_URL || url,
+      variable: KEY,
+      headers: { authorization: `Bearer ${secret}`, ...more },
+      secrets: [secret],
+      isLogin: !given,
+    });
+    if (key) return bearing(key, API_URL);
     if (!login?.tokens) {
       throw new InputError(
-        'No credentials for codex. Set OPENAI_API_KEY or CODEX_API_KEY, run "codex login", or put every role on claude with --only-tool claude.',
+        'No credentials for codex. A login kept in the system\'s keyring cannot be read. Set OPENAI_API_KEY or CODEX_API_KEY, run "codex login", or put every role on claude with --only-tool claude.',
       );
     }
     // Only the access token is taken. Refreshing it here would spend the refresh token and log the operator out.
@@ -58,20 +69,16 @@ export const codex: Engine = {
       throw new InputError(
         `The codex login in ${file} has expired. Start codex once to renew it, or set OPENAI_API_KEY.`,
       );
-    return {
-      baseUrl: env.OPENAI_BASE_URL || SUBSCRIPTION_URL,
-      secrets: { CODEX_API_KEY: access_token, ...(account_id && { CODEX_ACCOUNT_ID: account_id }) },
-    };
+    return bearing(access_token, SUBSCRIPTION_URL, account_id ? { "chatgpt-account-id": account_id } : {});
   },
 
-  command({ model, effort, sessionId, access }) {
+  command({ model, effort, sessionId, broker }) {
     // Retries can be bounded only on a provider of our own.
     const provider = [
       'name="story"',
-      `base_url=${JSON.stringify(access.baseUrl.replace(/\/$/, ""))}`,
+      `base_url=${JSON.stringify(broker.url)}`,
       'wire_api="responses"',
-      'env_key="CODEX_API_KEY"',
-      'env_http_headers={"ChatGPT-Account-ID"="CODEX_ACCOUNT_ID"}',
+      `env_key="${KEY}"`,
       "request_max_retries=2",
       "stream_max_retries=2",
     ];
@@ -82,14 +89,14 @@ export const codex: Engine = {
       'approval_policy="never"',
       "analytics.enabled=false",
       "check_for_update_on_startup=false",
-      'shell_environment_policy.exclude=["CODEX_API_KEY","CODEX_ACCOUNT_ID"]',
+      `shell_environment_policy.exclude=["${KEY}"]`,
       // A login shell would take its PATH from /etc/profile and lose the toolchain.
       "allow_login_shell=false",
       // The tree's AGENTS.md and skills are the coder's work. The base commit's instructions come in the prompt.
       "project_doc_max_bytes=0",
       "skills.include_instructions=false",
     ];
-    // A shell snapshot would write the environment, key included, to the run directory.
+    // A shell snapshot would write the environment, `pass_env` included, to the run directory.
     const disabled = ["plugins", "hooks", "unbounded_connection_retries", "shell_snapshot"];
     return {
       argv: [
@@ -101,7 +108,7 @@ export const codex: Engine = {
         ...(sessionId ? ["resume", sessionId] : []),
         "-",
       ],
-      env: access.secrets,
+      env: { [KEY]: broker.standIn },
     };
   },
 

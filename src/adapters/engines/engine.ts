@@ -2,11 +2,16 @@ import type { Effort } from "../../domain/agents.js";
 import type { Environment } from "../../domain/environment.js";
 import type { Tokens } from "../../domain/run/steps.js";
 
-/** How a CLI reaches its model. */
+/** How the broker reaches a CLI's model. None of it enters a sandbox but `variable`. */
 export interface ModelAccess {
   baseUrl: string;
-  /** Variables for the CLI. Their values are secrets. */
-  secrets: Record<string, string>;
+  /** Where the CLI expects this kind of credential, which decides how it behaves. */
+  variable: string;
+  /** Added to each request. */
+  headers: Record<string, string>;
+  secrets: string[];
+  /** It comes from the login of the host's CLI, which may renew it at any time. */
+  isLogin: boolean;
 }
 
 export interface TurnOptions {
@@ -16,8 +21,8 @@ export interface TurnOptions {
   budgetUsd: number | null;
   /** The session to continue. */
   sessionId: string | null;
-  /** `baseUrl` is the model's address as the sandbox reaches it. */
-  access: ModelAccess;
+  /** The broker's address, and the variable that holds the stand-in for the credential. */
+  broker: { url: string; variable: string; standIn: string };
 }
 
 export type EngineEvent =
@@ -38,6 +43,10 @@ export type EngineEvent =
 export interface Engine {
   /** An engine that reports only tokens needs a price for its model. */
   reportsCost: boolean;
+  /** What the CLI asks of its model's address, each as a method and a path. */
+  requests: readonly string[];
+  /** Its folder under HOME, which holds its transcripts. */
+  stateFolder: string;
   /** Finds the credentials, or throws an `InputError` that says how to provide them. */
   access(env: Environment): Promise<ModelAccess>;
   command(options: TurnOptions): { argv: string[]; env: Record<string, string> };

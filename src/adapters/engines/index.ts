@@ -15,6 +15,8 @@ export async function modelAccess(tool: Tool, env: Environment): Promise<ModelAc
       `The gateway for ${tool} is "${access.baseUrl}". Set its _BASE_URL variable to an http:// or https:// address.`,
     );
   }
+  if (!Object.values(access.headers).every((value) => /^[ -~]+$/.test(value)))
+    throw new InputError(`The credential for ${tool} has a line break or a character that no key has. Copy it again.`);
   return access;
 }
 

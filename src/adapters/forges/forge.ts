@@ -1,6 +1,6 @@
 import type { CiFailure, Comment } from "../../domain/pr/job.js";
 import type { ForgeRef } from "../../domain/run/plan.js";
-import type { ForgeHttp } from "./http.js";
+import type { Fetch } from "./http.js";
 
 export interface PullRequest {
   number: number;
@@ -83,7 +83,7 @@ export interface Forge extends Discussions, Issues {
   assign(number: number, login: string): Promise<void>;
 }
 
-export type ForgeFactory = (ref: ForgeRef, token: string, http: ForgeHttp) => Forge;
+export type ForgeFactory = (ref: ForgeRef, token: string, fetch: Fetch) => Forge;
 
 /** For a request whose 404 means that there is no such thing. */
 export function unlessNotFound(error: unknown): undefined {

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { codeOf, messageOf } from "../../domain/errors.js";
 import type { ForgeRef } from "../../domain/run/plan.js";
 import { clip, oneLine } from "../../domain/text.js";
-import type { ForgeHttp } from "./http.js";
+import type { Fetch } from "./http.js";
 
 /** The most that Gitea gives by default, whatever is asked for. */
 export const PAGE = 50;
@@ -31,20 +31,18 @@ class GiteaError extends Error {
   }
 }
 
-export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, http: ForgeHttp): GiteaApi {
+export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, fetch: Fetch): GiteaApi {
   const root = `${apiUrl}/repos/${encodeURIComponent(owner)}/${encodeURIComponent(repo)}`;
 
   async function send(method: string, path: string, body?: unknown): Promise<Response> {
-    const response = await http
-      .fetch(root + path, {
-        method,
-        headers: { authorization: `token ${token}`, "content-type": "application/json" },
-        body: body === undefined ? undefined : asciiJson(body),
-      })
-      .catch((error: unknown) => {
-        const cause = (error instanceof Error && error.cause) || error;
-        throw Object.assign(new Error(messageOf(cause) || codeOf(cause)), { name: "NoAnswerError" });
-      });
+    const response = await fetch(root + path, {
+      method,
+      headers: { authorization: `token ${token}`, "content-type": "application/json" },
+      body: body === undefined ? undefined : asciiJson(body),
+    }).catch((error: unknown) => {
+      const cause = (error instanceof Error && error.cause) || error;
+      throw Object.assign(new Error(messageOf(cause) || codeOf(cause)), { name: "NoAnswerError" });
+    });
     if (!response.ok) throw new GiteaError(response, await response.text());
     return response;
   }
@@ -65,7 +63,7 @@ export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, http:
   }
 
   async function self(): Promise<string | undefined> {
-    const response = await http.fetch(`${apiUrl}/user`, { headers: { authorization: `token ${token}` } });
+    const response = await fetch(`${apiUrl}/user`, { headers: { authorization: `token ${token}` } });
     return response.ok ? z.object({ login: z.string() }).parse(await response.json()).login : undefined;
   }
 

@@ -18,8 +18,8 @@ const refSchema = z.object({ ref: z.string(), object: z.object({ sha: z.string()
 const labelSchema = z.object({ id: z.int(), name: z.string() });
 const assigneesSchema = z.object({ assignees: z.array(z.object({ login: z.string() })).nullish() });
 
-export const gitea: ForgeFactory = (ref, token, http) => {
-  const api = giteaApi(ref, token, http);
+export const gitea: ForgeFactory = (ref, token, fetch) => {
+  const api = giteaApi(ref, token, fetch);
   const { call, list } = api;
   const inPath = (branch: string) => branch.split("/").map(encodeURIComponent).join("/");
 

@@ -6,13 +6,13 @@ import { pullRequestSchema, toPullRequest } from "./pull-request-schema.js";
 
 const silent = () => {};
 
-export const github: ForgeFactory = ({ apiUrl, owner, repo }, token, http) => {
+export const github: ForgeFactory = ({ apiUrl, owner, repo }, token, fetch) => {
   const octokit = new Octokit({
     auth: token,
     baseUrl: apiUrl,
     userAgent: "story-develop",
     log: { debug: silent, info: silent, warn: silent, error: silent },
-    request: { fetch: http.fetch },
+    request: { fetch },
   });
   const { rest } = octokit;
   return {

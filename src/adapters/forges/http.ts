@@ -1,4 +1,9 @@
 import { createHash } from "node:crypto";
+import type { Dispatcher } from "undici";
+import type { Environment } from "../../domain/environment.js";
+import { targetOfUrl } from "../../domain/network/allowlist.js";
+import { redact, secretsIn } from "../../domain/secrets.js";
+import { companyProxyFor } from "../host/company-proxy.js";
 
 const REQUEST_TIMEOUT_MS = 30_000;
 const CACHE_BYTES = 32 * 1024 * 1024;
@@ -6,6 +11,8 @@ const CACHE_BYTES = 32 * 1024 * 1024;
 /** Questions that a token may not be allowed to ask. A refusal has no ETag and counts, so it is believed for a while. */
 const OPTIONAL = /\/(?:status|check-runs|permission|user)(?:\?|$)/;
 const REFUSAL_MS = 3600_000;
+
+export type Fetch = (url: string, init?: RequestInit) => Promise<Response>;
 
 interface Remembered {
   status: number;
@@ -20,9 +27,31 @@ interface Remembered {
  */
 export class ForgeHttp {
   private readonly cache = new Map<string, Remembered>();
+  private readonly proxies = new Map<string, Dispatcher>();
   private bytes = 0;
 
-  readonly fetch = async (url: string, init: RequestInit = {}): Promise<Response> => {
+  /** For one environment: through its company's proxy, and with none of its credentials in a body. */
+  for(env: Environment, token: string): Fetch {
+    const secrets = [token, ...secretsIn(env)];
+    return (url, init = {}) => {
+      const address = new URL(url);
+      const body = typeof init.body === "string" ? redact(init.body, secrets) : init.body;
+      const proxy = companyProxyFor(env, targetOfUrl(address), address.protocol === "https:");
+      return this.cached(url, { ...init, body }, proxy ? this.through(proxy) : fetch);
+    };
+  }
+
+  /** Node's own fetch knows no proxy. */
+  private through(proxy: string): Fetch {
+    return async (url, init) => {
+      const undici = await import("undici");
+      const dispatcher = this.proxies.get(proxy) ?? new undici.ProxyAgent({ uri: proxy, proxyTunnel: false });
+      this.proxies.set(proxy, dispatcher);
+      return (undici.fetch as unknown as Fetch)(url, { ...init, dispatcher } as unknown as RequestInit);
+    };
+  }
+
+  private async cached(url: string, init: RequestInit, send: Fetch): Promise<Response> {
     const headers = new Headers(init.headers);
     const key = createHash("sha256")
       .update(`${headers.get("authorization")} ${url}`)
@@ -32,19 +61,23 @@ export class ForgeHttp {
     if (known?.status === 200) headers.set("if-none-match", known.headers.get("etag") ?? "");
     else if (known && Date.now() - known.at < REFUSAL_MS) return new Response(known.body, known);
 
-    const response = await fetch(url, { ...init, headers, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
+    const response = await send(url, {
+      ...init,
+      headers: [...headers],
+      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
+    });
     const { status } = response;
     const refused = (status === 403 || status === 404) && OPTIONAL.test(url);
     const keeps = reads && (refused || (status === 200 && response.headers.has("etag")));
     const fresh = keeps
-      ? { status, at: Date.now(), body: await response.text(), headers: response.headers }
+      ? { status, at: Date.now(), body: await response.text(), headers: new Headers([...response.headers]) }
       : undefined;
     const answer = status === 304 ? known : fresh;
     if (!answer) return response;
     const limited = refused && rateLimitWait(Object.assign(new Error(answer.body), { status, response })) !== undefined;
     if (!limited) this.remember(key, answer);
     return new Response(answer.body, answer);
-  };
+  }
 
   private remember(key: string, answer: Remembered): void {
     this.forget(key);

@@ -59,7 +59,11 @@ export async function openForge(
   const token = await kind.token(ref, env);
   if (!token) return undefined;
   const hosts = [canonical(siteOf(ref))];
-  return { forge: kind.create(ref, token, http), token, serves: (hostname) => hosts.includes(canonical(hostname)) };
+  return {
+    forge: kind.create(ref, token, http.for(env, token)),
+    token,
+    serves: (hostname) => hosts.includes(canonical(hostname)),
+  };
 }
 
 export function missingToken(ref: ForgeRef, otherwise = "; or pass --no-pr for a local branch"): InputError {

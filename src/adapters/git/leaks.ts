@@ -2,25 +2,46 @@ import { createReadStream } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { secretInPatch, secretsAmong } from "../secrets.js";
+import { secretsAmong } from "../secrets.js";
 import type { Git } from "./git.js";
+import { describeLeak, firstOf, type Leak, leaksInPatch } from "./patch-secrets.js";
 
-/** The first credential that one tree adds to another, as "what, in where". */
-export async function leakBetween(
+/** The credentials that one tree adds to another. */
+export async function* leaksBetween(
   git: Git,
   [from, to]: [string, string],
   known: readonly string[],
-): Promise<string | undefined> {
+): AsyncGenerator<Leak> {
   const scratch = await mkdtemp(join(tmpdir(), "story-leaks-"));
   try {
     const patch = join(scratch, "patch");
     // With --text, no attribute can hide a file by calling it binary.
     const plain = ["--text", "--no-ext-diff", "--no-textconv", "--unified=0"];
     await git.run(["diff-tree", "-r", "-M", "-p", ...plain, `--output=${patch}`, from, to]);
-    return await secretInPatch(createReadStream(patch, "utf8"), known);
+    yield* leaksInPatch(createReadStream(patch, "utf8"), known);
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
+}
+
+/** The first of them, as "what, in where". */
+export async function leakBetween(
+  git: Git,
+  trees: [string, string],
+  known: readonly string[],
+): Promise<string | undefined> {
+  const leak = await firstOf(leaksBetween(git, trees, known));
+  return leak && describeLeak(leak);
+}
+
+/** Whether any of these commits holds a credential already, so that copying or moving it tells nobody anything. */
+export async function isAlreadyIn(git: Git, commits: readonly string[], { text }: Leak): Promise<boolean> {
+  // Each line is a pattern of its own, and a private key's first is that of every other.
+  const telling = text.split("\n").reduce((longest, line) => (line.length > longest.length ? line : longest));
+  return git.run(["grep", "--quiet", "--fixed-strings", "--text", "-f", "-", ...commits, "--"], `${telling}\n`).then(
+    () => true,
+    () => false,
+  );
 }
 
 /** The first credential in the commits of a range. One that a later commit removes is still in the history. */

@@ -13,10 +13,13 @@ const PRIVATE_RANGES = [
     "192.168.0.0/16",
     "224.0.0.0/3",
   ],
-  ...["::/127", "fc00::/7", "fe80::/10", "ff00::/8"],
+  ...["::/127", "64:ff9b:1::/48", "fc00::/7", "fec0::/10", "fe80::/10", "ff00::/8"],
 ];
 
-const familyOf = (address: string) => (isIP(address) === 6 ? "ipv6" : "ipv4");
+/** A host without the brackets that an IPv6 address has in a URL. */
+export const bare = (host: string) => host.replace(/^\[|\]$/g, "");
+
+export const familyOf = (address: string) => (isIP(address) === 6 ? "ipv6" : "ipv4");
 
 /** Whether an address is this host or a private network, where Temporal would take an agent's signal for the operator's. */
 export function isPrivateAddress(address: string): boolean {

@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { InputError } from "../../domain/errors.js";
+import type { Allowlist } from "../../domain/network/allowlist.js";
 import { statusOf, unlessNotFound } from "../forges/forge.js";
 import { giteaSiteOf } from "../forges/gitea-site.js";
-import { secretInPatch, secretsAmong } from "../secrets.js";
+import { describeLeak, firstOf, leaksInPatch } from "../git/patch-secrets.js";
+import { secretsAmong } from "../secrets.js";
 import { checkLinks } from "./links.js";
 import type { LabRepo } from "./repo.js";
 
@@ -31,9 +33,8 @@ export async function checkCommit(repo: LabRepo, given: string, known: readonly 
   for (const { sha, commit } of own?.length ? own : [cited]) {
     const [inMessage] = await secretsAmong(commit.message, known);
     const { body } = await send("GET", `/git/commits/${sha}.diff`);
-    const leak = inMessage
-      ? `${inMessage.kind}, in its message`
-      : body && (await secretInPatch(body.pipeThrough(new TextDecoderStream()), known));
+    const inFiles = body && (await firstOf(leaksInPatch(body.pipeThrough(new TextDecoderStream()), known)));
+    const leak = inMessage ? `${inMessage.kind}, in its message` : inFiles && describeLeak(inFiles);
     if (leak)
       throw new InputError(
         `Commit ${sha.slice(0, 10)} holds ${leak}, so nothing was posted. It is on the server: have the credential revoked, and cite a branch without it.`,
@@ -52,7 +53,7 @@ const PAGES: [RegExp, string][] = [
   [/^\/src\/branch\/([^/]+(?:\/\d+-[^/]+)?)\/?$/, "/branches/$1"],
 ];
 
-export async function checkPages(repo: LabRepo, links: readonly string[]): Promise<string[]> {
+export async function checkPages(repo: LabRepo, links: readonly string[], reach?: Allowlist): Promise<string[]> {
   const site = giteaSiteOf(repo.ref.apiUrl);
   // The server may call itself by another name than the one that this host reaches it by.
   const roots = [`${site}/${repo.name}`, (await repo.read()).about.html_url].map((root) => root.toLowerCase());
@@ -66,5 +67,5 @@ export async function checkPages(repo: LabRepo, links: readonly string[]): Promi
       (error: unknown) => statusOf(error),
     );
   }
-  return checkLinks(links, { forge: new URL(site).origin, ownPage });
+  return checkLinks(links, { forge: new URL(site).origin, ownPage, reach });
 }

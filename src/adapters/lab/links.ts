@@ -3,7 +3,8 @@ import { lookup as resolve } from "node:dns/promises";
 import { get as http, type IncomingMessage } from "node:http";
 import { get as https } from "node:https";
 import { codeOf } from "../../domain/errors.js";
-import { isPrivateAddress, pinned } from "../host/addresses.js";
+import { type Allowlist, admission, targetOfUrl } from "../../domain/network/allowlist.js";
+import { bare, isPrivateAddress, pinned } from "../host/addresses.js";
 
 const MAX_FETCHED = 20;
 const MAX_REDIRECTS = 5;
@@ -14,6 +15,8 @@ export interface LinkRules {
   forge: string;
   /** The status of a page of our own repository, which may be private. Undefined for any other link. */
   ownPage(url: URL): Promise<number | undefined>;
+  /** For the links of an agent that has a sandbox. An address can carry data, so the host fetches none that the agent could not. */
+  reach?: Allowlist | undefined;
   isPrivate?: (address: string) => boolean;
 }
 
@@ -28,7 +31,8 @@ export function checkLinks(links: readonly string[], rules: LinkRules): Promise<
   );
 }
 
-async function verdictOn(link: string, { forge, ownPage, isPrivate = isPrivateAddress }: LinkRules): Promise<string> {
+async function verdictOn(link: string, rules: LinkRules): Promise<string> {
+  const { forge, ownPage, reach, isPrivate = isPrivateAddress } = rules;
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   try {
     let url = new URL(link);
@@ -40,7 +44,9 @@ async function verdictOn(link: string, { forge, ownPage, isPrivate = isPrivateAd
       if (own !== undefined) return verdictOf(own);
       const onForge = url.origin === forge;
       if (onForge && hops > 0 && url.pathname.endsWith("/user/login")) return unchecked("a login page");
-      const addresses = onForge ? undefined : await resolve(url.hostname.replace(/^\[|\]$/g, ""), { all: true });
+      if (!onForge && reach && admission(reach, targetOfUrl(url)) === "refused")
+        return unchecked("a host outside the network allowlist");
+      const addresses = onForge ? undefined : await resolve(bare(url.hostname), { all: true });
       if (addresses?.some(({ address }) => isPrivate(address))) return unchecked("a private address");
       const { statusCode: status = 0, headers } = await head(url, addresses, signal);
       if (onForge && status === 404) return unchecked("a page that is missing or private");

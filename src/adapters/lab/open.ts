@@ -3,7 +3,7 @@ import { InputError } from "../../domain/errors.js";
 import type { ForgeRef } from "../../domain/run/plan.js";
 import { clip } from "../../domain/text.js";
 import { giteaSiteOf, isTokensServer } from "../forges/gitea-site.js";
-import type { ForgeHttp } from "../forges/http.js";
+import { ForgeHttp } from "../forges/http.js";
 import { LabBoard } from "./board.js";
 import { LabRepo, TOKEN_HELP } from "./repo.js";
 
@@ -34,5 +34,5 @@ export function openBoard(
     );
   if (!token || /[^\x21-\x7E]/.test(token))
     throw new InputError(`${token ? "GITEA_TOKEN is not a token." : "There is no token."} ${TOKEN_HELP}`);
-  return new LabBoard(new LabRepo(ref, token, more.http), more.notify);
+  return new LabBoard(new LabRepo(ref, token, (more.http ?? new ForgeHttp()).for(env, token)), more.notify);
 }

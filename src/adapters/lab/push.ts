@@ -1,6 +1,7 @@
-import { type Environment, secretsIn } from "../../domain/environment.js";
+import type { Environment } from "../../domain/environment.js";
 import { InputError, messageOf } from "../../domain/errors.js";
 import type { ForgeRef } from "../../domain/run/plan.js";
+import { secretsIn } from "../../domain/secrets.js";
 import { Checkout } from "../git/checkout.js";
 import { leakIn } from "../git/leaks.js";
 import type { Origin } from "../git/origin.js";

@@ -8,7 +8,7 @@ import { statusOf, unlessNotFound } from "../forges/forge.js";
 import { type GiteaApi, giteaApi, PAGE } from "../forges/gitea-api.js";
 import { giteaDiscussions } from "../forges/gitea-discussion.js";
 import { giteaSiteOf } from "../forges/gitea-site.js";
-import { ForgeHttp } from "../forges/http.js";
+import type { Fetch } from "../forges/http.js";
 import { issueSchema } from "../forges/issue-schema.js";
 
 const labelSchema = z.object({ id: z.int(), name: z.string() });
@@ -43,10 +43,10 @@ export class LabRepo {
   constructor(
     readonly ref: ForgeRef,
     private readonly token: string,
-    private readonly http = new ForgeHttp(),
+    private readonly fetch: Fetch,
   ) {
     this.name = `${ref.owner}/${ref.repo}`;
-    this.api = giteaApi(ref, token, http);
+    this.api = giteaApi(ref, token, fetch);
   }
 
   /** Runs some calls, and puts whatever goes wrong with them in words that name the cause. */
@@ -87,7 +87,7 @@ export class LabRepo {
     const labels: Label[] = [];
     for (let page = 1, more = true; more; page++) {
       const url = `${this.ref.apiUrl}/orgs/${encodeURIComponent(this.ref.owner)}/labels?limit=${PAGE}&page=${page}`;
-      const response = await this.http.fetch(url, { headers: { authorization: `token ${this.token}` } });
+      const response = await this.fetch(url, { headers: { authorization: `token ${this.token}` } });
       const batch = z.array(labelSchema).parse(await response.json());
       labels.push(...batch);
       more = batch.length > 0 && labels.length < Number(response.headers.get("x-total-count"));

@@ -23,6 +23,7 @@ import {
   type Thread,
   tallyOf,
 } from "../../domain/lab/thread.js";
+import type { Allowlist } from "../../domain/network/allowlist.js";
 import type { LabBoard } from "./board.js";
 import { checkCommit, checkPages, refuseSecrets } from "./evidence.js";
 
@@ -35,6 +36,8 @@ export interface Speaker {
   secrets: readonly string[];
   /** Its commit has been searched for credentials already. */
   vetted?: boolean;
+  /** What its sandbox may reach, if it has one. */
+  reach?: Allowlist;
 }
 
 export interface Said {
@@ -60,7 +63,7 @@ export async function say(board: LabBoard, number: number, given: Post, speaker:
     if (commit) post = { ...post, commit };
     else notes.push(`unchecked: the commit is not in ${repo.name}`);
   }
-  notes.push(...(await checkPages(repo, linksOf(post))));
+  notes.push(...(await checkPages(repo, linksOf(post), speaker.reach)));
   const body = bodyOf(post, notes);
 
   let thread = await board.settled(number);

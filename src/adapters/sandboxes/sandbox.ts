@@ -17,6 +17,13 @@ export interface Mount {
   writable: boolean;
 }
 
+export interface Limits {
+  /** Of all its processes together, with what they keep in `/tmp`. */
+  memoryMb: number;
+  /** Threads count too. */
+  processes: number;
+}
+
 export interface Launch {
   /** Unique among this host's sandboxes. */
   name: string;
@@ -24,6 +31,7 @@ export interface Launch {
   systemDir: string;
   mounts: Mount[];
   argv: string[];
+  limits?: Limits;
 }
 
 export interface SandboxProcess {
@@ -32,6 +40,8 @@ export interface SandboxProcess {
   stderr: Readable;
   /** The exit code, once nothing in the sandbox is running any more. */
   exited: Promise<number>;
+  /** For a limit that the kernel does not hold it to: resolves, saying which, when it is over that. */
+  overLimit: Promise<string>;
   kill(): Promise<void>;
 }
 
@@ -53,6 +63,8 @@ export interface BwrapSandbox {
   program: string;
   /** Host paths outside the system folders, mounted read-only where they are. */
   toolchain: string[];
+  /** Folders and files within those, or within the system's, that are covered up. */
+  masked: { folders: string[]; files: string[] };
   /** Programs that come first on PATH, by name. */
   links: Record<string, string>;
   env: Record<string, string>;

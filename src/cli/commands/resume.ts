@@ -3,7 +3,7 @@ import type { ResumeOptions, ResumePreview } from "../../client/index.js";
 import { answer, answerJson } from "../output.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
 import { refusingWith, runCommand, runNamedBy, withClient } from "../run-command.js";
-import { collectPairs } from "../setting-flags.js";
+import { collectList, collectPairs } from "../setting-flags.js";
 
 /** lithos-loom's code for a run that cannot be resumed. */
 const REFUSED = 2;
@@ -13,6 +13,7 @@ const MAX_FILE_BYTES = 256 * 1024;
 interface ResumeFlags extends OutputFlags, Omit<ResumeOptions, "models" | "openPr"> {
   model?: ResumeOptions["models"];
   maxCost?: number;
+  allowHost?: string[];
   pr?: boolean;
   addendumFile?: string;
   dryRun?: boolean;
@@ -31,6 +32,7 @@ export function addResume(program: Command): void {
     .option("--description <TEXT>", "the story as it should now be read; the agents get it as they would an answer")
     .option("--addendum-file <FILE>", "for a brief review: the text to approve, in place of the draft")
     .option("--image <IMAGE>", "another Docker image, for the rest of the run")
+    .option("--allow-host <HOST>", "a host that its sandboxes may reach from now on (repeatable)", collectList)
     .option("--base <BRANCH>", "open its PR against this branch")
     // A run has its settings with it.
     .addOption(new Option("-p, --profile <NAME>").hideHelp())
@@ -51,6 +53,7 @@ export function addResume(program: Command): void {
       maxRounds,
       maxCostUsd,
       models,
+      allowHosts: flags.allowHost,
       openPr: flags.pr ? undefined : false,
     };
     if (flags.dryRun) {

@@ -53,7 +53,7 @@ export class Schedules {
     if (await workflows.describeSchedule(id)) throw taken;
     const isNew = !(await exists(dir.path));
     await dir.writeRequest(request);
-    if (!externalTemporal(env)) await home.leaveCredentials(task.taskId, env, passedBy(request));
+    if (!externalTemporal(env)) await backend.leaveCredentials(task.taskId, passedBy(request));
     const created = await workflows.createSchedule(id, task, times).catch(async (error: unknown) => {
       await Promise.all([isNew && removeTree(dir.path), home.removeCredentials(task.taskId)]);
       throw error;

@@ -2,7 +2,7 @@ import { InputError } from "../errors.js";
 import { PROFILES } from "../profiles.js";
 import type { Resolved } from "../settings/resolve.js";
 import { LAYER_KINDS, type Settings } from "../settings/table.js";
-import { CHECK_KINDS, CHECK_NAMES, type Check, type CheckName, type Command } from "./checks.js";
+import { BUILT_IN_CHECKS, CHECK_KINDS, CHECK_NAMES, type Check, type CheckName, type Command } from "./checks.js";
 import { type Detected, virtualenvOf } from "./ecosystems/index.js";
 
 /** A check before the sandbox has been asked which of its detected commands can run. */
@@ -38,7 +38,7 @@ export function draftGate(resolved: Resolved, detected: Detected): DraftGate {
     if (!state || state === "off") continue;
     const common = { name, required: state === "required", stage: CHECK_KINDS[name].stage, commands: [], needs: [] };
     const needs = detected.needs[name] ?? [];
-    if (name === "proof" || name === "integrity") checks.push({ ...common, source: "built-in" });
+    if (BUILT_IN_CHECKS.some((each) => each === name)) checks.push({ ...common, source: "built-in" });
     else if (line)
       checks.push({ ...common, source: "declared", commands: [{ dir: "", line, bin: virtualenvOf(setup.commands) }] });
     else if (needs.length > 0) checks.push({ ...common, source: "detected", needs });
@@ -117,6 +117,7 @@ const IN_EVERY_PROFILE: Settings["checkStates"] = {
   regenerate: "required",
   "repo-parity": "required",
   integrity: "required",
+  secrets: "required",
   proof: "informational",
 };
 

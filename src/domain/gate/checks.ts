@@ -13,7 +13,8 @@ export const COMMAND_CHECKS = [
   "semgrep",
   "repo-parity",
 ] as const;
-export const CHECK_NAMES = [...COMMAND_CHECKS, "proof", "integrity"] as const;
+export const BUILT_IN_CHECKS = ["proof", "integrity", "secrets"] as const;
+export const CHECK_NAMES = [...COMMAND_CHECKS, ...BUILT_IN_CHECKS] as const;
 export type CheckName = (typeof CHECK_NAMES)[number];
 
 /** `format` and then `regenerate` may each commit; `round` checks run side by side; `candidate` ones only on a would-be approval. */
@@ -39,6 +40,7 @@ export const CHECK_KINDS: Record<CheckName, CheckKind> = {
   "repo-parity": { stage: "candidate" },
   proof: { stage: "round" },
   integrity: { stage: "round" },
+  secrets: { stage: "round" },
 };
 
 export const CHECK_STATES = ["required", "informational", "off"] as const;

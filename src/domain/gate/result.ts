@@ -32,6 +32,8 @@ export const checkResultSchema = z.object({
   jobs: z.array(z.string()).default([]),
   /** For `proof`: the test files that were run against the base's source. */
   tests: z.array(z.string()).default([]),
+  /** The hosts that it asked for and was refused. */
+  blocked: z.array(z.string()).optional(),
   /** The round whose result stands for this one. */
   reusedFrom: z.int().nullable().default(null),
 });

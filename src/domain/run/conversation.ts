@@ -1,7 +1,7 @@
 import { withAddendum } from "../brief.js";
 import { describeResult } from "../gate/result.js";
 import { fence } from "../text.js";
-import { describeStep } from "./progress.js";
+import { blockedLines, describeStep } from "./progress.js";
 import { costOf, currentStop, formatCost, lastRound, type RunRecord, stepsOf } from "./record.js";
 import type { Step } from "./steps.js";
 
@@ -39,6 +39,7 @@ export function conversationOf(
     ...stops,
     ...(currentStop(run) ? [] : ["The run is still working."]),
     ...stepsOf(run, "delivery").flatMap(describeStep),
+    ...blockedLines(run).map((line) => fence(line)),
     `Cost: ${formatCost(costOf(run))}`,
   ].join("\n\n")}\n`;
 }

@@ -4,6 +4,7 @@ import { briefSchema } from "../brief.js";
 import { trackerRefSchema } from "../dispatch/ref.js";
 import { checkSchema, commandSchema } from "../gate/checks.js";
 import { assignmentSchema } from "../lab/assignment.js";
+import { NO_NEEDS, needsSchema } from "../network/needs.js";
 import { jobSchema } from "../pr/job.js";
 import { layerSchema } from "../settings/resolve.js";
 import { settingsSchema } from "../settings/table.js";
@@ -77,6 +78,7 @@ export const planSchema = z.object({
   setup: z.object({ declared: z.boolean(), commands: z.array(commandSchema) }),
   checks: z.array(checkSchema),
   sandbox: sandboxChoiceSchema,
+  needs: needsSchema.default(NO_NEEDS),
   /** The forge behind `origin`, also when the run opens no PR. */
   forge: forgeRefSchema.nullable(),
   mode: modeSchema,

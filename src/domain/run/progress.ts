@@ -2,12 +2,23 @@ import { type Agent, CODER } from "../agents.js";
 import { BRIEF_REVIEW } from "../brief.js";
 import { type Check, describeCommand } from "../gate/checks.js";
 import { describeResult } from "../gate/result.js";
+import { describeBlocked } from "../network/allowlist.js";
 import { TRIAGE } from "../pr/triage.js";
 import { clip, oneLine, plural } from "../text.js";
 import { judge, skipsPanel } from "../verdict.js";
 import { nextTry } from "./next-try.js";
 import { awaitsBrief, type Plan, startOf } from "./plan.js";
-import { formatUsd, gateAt, handoffOf, isPaused, lastRound, phaseOf, type RunRecord, stepsOf } from "./record.js";
+import {
+  blockedHosts,
+  formatUsd,
+  gateAt,
+  handoffOf,
+  isPaused,
+  lastRound,
+  phaseOf,
+  type RunRecord,
+  stepsOf,
+} from "./record.js";
 import type { Step, StepOf } from "./steps.js";
 
 export interface Stage {
@@ -63,6 +74,7 @@ export function describePlan(plan: Plan): string[] {
       : `branch    ${plan.branch}, from ${plan.lab?.from?.branch ?? plan.base.branch} at ${startOf(plan).slice(0, 8)}`,
     `settings  ${plan.settingsSource}`,
     `sandbox   ${plan.sandbox.kind === "docker" ? `docker, image ${plan.sandbox.image}` : "bwrap (bubblewrap)"}`,
+    `network   ${describeNetwork(plan)}`,
     ...(plan.coder ? [`coder     ${agent(plan.coder)}`] : []),
     `panel     ${plan.panel.map((reviewer) => `${reviewer.role} (${agent(reviewer)})`).join(", ") || "none"}`,
     ...plan.setup.commands.map((command) => `setup     ${oneLine(describeCommand(command))}`),
@@ -71,13 +83,25 @@ export function describePlan(plan: Plan): string[] {
   ];
 }
 
+export function describeNetwork({ needs, settings }: Plan): string {
+  const packages = needs.ecosystems.length > 0 ? [`packages for ${needs.ecosystems.join(", ")}`] : [];
+  return [
+    ...(settings.network === "open" ? ["every public host"] : ["the model", ...packages]),
+    ...settings.networkAllow,
+  ].join("; ");
+}
+
 /** A finished step, a line each. */
 export function describeStep(step: Step): string[] {
-  const notes = "notices" in step ? step.notices.map((notice) => `note: ${notice}`) : [];
+  const blocked = "blocked" in step && step.blocked?.length ? [describeBlocked(step.blocked)] : [];
+  const notes = ("notices" in step ? step.notices : blocked).map((notice) => `note: ${notice}`);
   switch (step.kind) {
     case "turn": {
       const cost = step.costUsd === null ? "cost unknown" : formatUsd(step.costUsd);
-      return [`round ${step.round}: ${step.role} ${describeOutcome(step)} (${formatSeconds(step.seconds)}, ${cost})`];
+      return [
+        `round ${step.round}: ${step.role} ${describeOutcome(step)} (${formatSeconds(step.seconds)}, ${cost})`,
+        ...notes,
+      ];
     }
     case "commit":
       if (step.changed)
@@ -87,7 +111,10 @@ export function describeStep(step: Step): string[] {
         ];
       return step.by === CODER ? [`round ${step.round}: nothing to commit`] : [];
     case "check":
-      return [`round ${step.round}: check ${step.name} ${describeResult(step)} (${formatSeconds(step.seconds)})`];
+      return [
+        `round ${step.round}: check ${step.name} ${describeResult(step)} (${formatSeconds(step.seconds)})`,
+        ...notes,
+      ];
     case "triage":
       return step.verdicts.map(({ id, verdict, evidence }) =>
         `round ${step.round}: ${id} ${verdict} ${evidence}`.trim(),
@@ -117,6 +144,7 @@ function describeOrder({ signal, text, terms }: StepOf<"order">): string[] {
     terms.openPr === false && "no PR",
     terms.prGate === false && "no PR gate",
     terms.addendum !== undefined && "the brief is approved",
+    terms.networkAllow && `it may reach ${terms.networkAllow.join(", ")}`,
     terms.base && `a PR against ${terms.base}`,
     terms.image && `the image ${terms.image.image}`,
     ...(terms.swaps ?? []).map(({ tool, to }) => `${tool} now uses ${to}`),
@@ -135,4 +163,10 @@ export function formatSeconds(seconds: number): string {
   if (seconds < 60) return `${seconds.toFixed(1)}s`;
   const minutes = Math.floor(seconds / 60);
   return minutes < 60 ? `${minutes}m ${Math.floor(seconds % 60)}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+}
+
+/** What a report says about the hosts that a run was refused. */
+export function blockedLines(run: RunRecord): string[] {
+  const hosts = blockedHosts(run);
+  return hosts.length > 0 ? [describeBlocked(hosts)] : [];
 }

@@ -3,6 +3,7 @@ import type { Check } from "../gate/checks.js";
 import { applyCheck } from "../gate/ledger.js";
 import type { Handoff } from "../handoff/parse.js";
 import { applyResponses, applyReview, type Ledger, withoutQuestions } from "../ledger.js";
+import { MAX_BLOCKED } from "../network/allowlist.js";
 import { plural } from "../text.js";
 import type { Ending } from "./endings.js";
 import { amended, type Plan, startOf } from "./plan.js";
@@ -44,8 +45,20 @@ export function headAt(run: RunRecord, round = Infinity): string {
   return stepsOf(run, "commit").findLast((commit) => commit.round <= round)?.sha ?? startOf(run.plan);
 }
 
+/** The commits that may leave the run. */
 export function commitsOf(run: RunRecord): string[] {
-  return stepsOf(run, "commit").flatMap((commit) => (commit.changed ? commit.sha : []));
+  return stepsOf(run, "commit").flatMap(({ changed, withheld, sha }) => (changed && !withheld ? sha : []));
+}
+
+/** The credential that keeps the run's head from being pushed, if there is one. */
+export function withheldOf(run: RunRecord): string | undefined {
+  return stepsOf(run, "commit").findLast(({ changed }) => changed)?.withheld;
+}
+
+/** The hosts that the run asked for, was refused, and has not been allowed since. */
+export function blockedHosts(run: RunRecord): string[] {
+  const asked = new Set(run.steps.flatMap((step) => ("blocked" in step && step.blocked) || []));
+  return [...asked].filter((host) => !run.plan.settings.networkAllow.includes(host)).slice(0, MAX_BLOCKED);
 }
 
 export interface GateEntry {

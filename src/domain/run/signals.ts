@@ -2,7 +2,7 @@ import { z } from "zod";
 import { CODER, TOOLS } from "../agents.js";
 import { MAX_ADDENDUM } from "../brief.js";
 import { isMapping } from "../documents.js";
-import { branchName, model } from "../settings/shapes.js";
+import { allowlist, branchName, model } from "../settings/shapes.js";
 import { SETTINGS } from "../settings/table.js";
 import { count, mapOf, positive, text, yesNo } from "../settings/values.js";
 import { clip, normaliseLines, plural } from "../text.js";
@@ -21,6 +21,7 @@ import {
   type RunRecord,
   stepsOf,
   turnsOf,
+  withheldOf,
 } from "./record.js";
 import type { Step, StepOf, Terms } from "./steps.js";
 import { isLimited } from "./usage-limits.js";
@@ -46,6 +47,7 @@ const resume = delivery.extend({
   max_rounds: SETTINGS.maxRounds.schema.optional(),
   max_cost_usd: positive(1_000_000).optional(),
   models: mapOf(TOOLS, model).optional(),
+  allow_hosts: allowlist.optional(),
   /** In place of a brief review's draft. It may be empty. */
   addendum: z
     .string({ error: "text" })
@@ -145,6 +147,8 @@ const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Ou
     if (phaseOf(run) !== "waiting" && !(openPr && isDeliveredInPart(run, prGate))) return notNow(run);
     if (!currentStop(run)?.deliveryError && !stepsOf(run, "commit").some(({ changed }) => changed))
       return { ignored: "The run has made no commit." };
+    const withheld = withheldOf(run);
+    if (withheld) return { ignored: `Its last commit adds ${withheld}. Resume it to have that taken out.` };
     const { plan } = run;
     if (base !== undefined && plan.job) return { ignored: "A PR's run keeps its base." };
     const terms = {
@@ -219,6 +223,9 @@ function termsOf(run: RunRecord, stop: Stop | undefined, argument: SignalArgumen
     ...(maxCostUsd !== undefined && { maxCostUsd }),
     ...(openPr !== undefined && { openPr }),
     ...(base !== undefined && { base }),
+    ...(argument.allow_hosts && {
+      networkAllow: [...new Set([...run.plan.settings.networkAllow, ...argument.allow_hosts])],
+    }),
     ...(held && { addendum: argument.addendum ?? stepsOf(run, "brief")[0]?.draft ?? "" }),
     ...(image !== undefined && { image: { image, imageId: argument.image_id ?? image } }),
     ...(swaps.length > 0 && { swaps }),

@@ -5,6 +5,7 @@ import { DEVELOP_STATUSES } from "./endings.js";
 import { RUN_FORMAT } from "./plan.js";
 import { stageOf } from "./progress.js";
 import {
+  blockedHosts,
   costOf,
   currentStop,
   deliveryOf,
@@ -83,6 +84,7 @@ export function stateOf(run: RunRecord, worktree: string, now?: number): Standin
     turns_of_unknown_cost: cost.unknownTurns,
     pr_url: (plan.job ?? deliveryOf(run))?.pr?.url ?? null,
     sandbox: plan.sandbox,
+    blocked_hosts: blockedHosts(run),
     review_profile: plan.settings.profile,
     review_panel: plan.panel.map(({ role }) => role),
     findings_by_severity: findingsBySeverity(run),

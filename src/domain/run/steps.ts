@@ -38,6 +38,8 @@ const turn = z.object({
   sessionTokens: tokensSchema.nullable(),
   /** Null when the engine reported no usage, or the model has no known price. */
   costUsd: z.number().nullable(),
+  /** The hosts that it asked for and was refused. */
+  blocked: z.array(z.string()).optional(),
   outcome: z.discriminatedUnion("kind", [
     z.object({ kind: z.literal("done"), handoff: handoffSchema.nullable() }),
     z.object({ kind: z.literal("invalid"), problems: z.array(z.string()) }),
@@ -58,6 +60,8 @@ const commit = z.object({
   /** The branch's head after this step. */
   sha: z.string(),
   changed: z.boolean(),
+  /** The credential that it adds, as "what, in where". It stays in the run, and the next commit takes its place. */
+  withheld: z.string().optional(),
   notices: z.array(z.string()),
 });
 
@@ -154,6 +158,7 @@ const termsSchema = z.object({
   maxRounds: z.int().optional(),
   maxCostUsd: z.number().optional(),
   openPr: z.boolean().optional(),
+  networkAllow: z.array(z.string()).optional(),
   /** False leaves its PR unwatched and, on a tracker, without a PR gate. */
   prGate: z.boolean().optional(),
   /** The branch that its PR is opened against. */

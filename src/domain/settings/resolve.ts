@@ -36,7 +36,8 @@ export function resolveSettings(given: readonly Layer[]): Resolved {
       read(layer, name === "profile" && lenient ? { ...row, schema: strongest } : row),
     );
     const values = found.map(({ value }) => value);
-    settings[name] = row.shape === "map" ? Object.assign({}, ...values.toReversed()) : (values[0] ?? row.default);
+    if (row.shape === "map") settings[name] = Object.assign({}, ...values.toReversed());
+    else settings[name] = row.shape === "union" ? [...new Set(values.flat())] : (values[0] ?? row.default);
     for (const { layer, value } of found) {
       if (row.shape === "map" && isMapping(value))
         for (const key of Object.keys(value)) origins[`${name}.${key}`] ??= layer;
@@ -86,6 +87,8 @@ function unknownKeys(layer: Layer): string[] {
         !(key === "brief_review" && Array.isArray(layer.values[key])),
     )
     .flatMap((key) => {
+      if (layer.kind === "task" && SETTING_ROWS.some(([, { project }]) => project === key))
+        return [`${key} in ${layer.source} is not a setting there and has no effect. Only the project can set it.`];
       const nearest = closest(key.toLowerCase(), known);
       const unprefixed = known.find((name) => name === `develop_${key}` || name === `story_develop.${key}`);
       const isNear = distance(key.toLowerCase(), nearest) <= 2 || nearest.startsWith(`${key}_`);

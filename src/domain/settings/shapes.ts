@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { CODER, EFFORTS, SEVERITIES, TOOLS } from "../agents.js";
 import { CHECK_STATES } from "../gate/checks.js";
+import { normalEntry } from "../network/allowlist.js";
 import { choice, listOf, matching, positive, text } from "./values.js";
 
 // The settings whose values have a form of their own.
@@ -56,6 +57,20 @@ export const variableName = z
     /^(?!(?:PATH|HOME|(?:HTTPS?|NO)_PROXY|(?:GITHUB|GH|GITEA)_TOKEN)$|STORY_|ANTHROPIC_|CLAUDE_|OPENAI_|CODEX_)[A-Z_]\w*$/i,
     { error: `one of the ${VARIABLE_NAMES}` },
   );
+
+export const allowlist = listOf(
+  text
+    .refine(normalEntry, {
+      error: "a host, a host:port or a *.domain. For every public host, set develop_network to open",
+    })
+    .transform((entry) => normalEntry(entry) ?? entry),
+);
+
+export const registryTokens = z.record(
+  z.string().regex(/^https?:\/\/[^\s@]+$/),
+  variableName.or(z.enum(["GITHUB_TOKEN", "GH_TOKEN", "GITEA_TOKEN"])),
+  { error: "a table from each registry's http(s) address to the name of the variable that holds its token" },
+);
 
 const service = z.strictObject(
   {

@@ -3,6 +3,7 @@ import { SEVERITIES, TOOLS } from "../agents.js";
 import { CHECK_NAMES, COMMAND_CHECKS } from "../gate/checks.js";
 import { PROFILE_NAMES } from "../profiles.js";
 import {
+  allowlist,
   branchName,
   branchPrefix,
   checkState,
@@ -12,6 +13,7 @@ import {
   model,
   poolEntry,
   prices,
+  registryTokens,
   reviewerName,
   seconds,
   services,
@@ -32,8 +34,8 @@ export interface Setting<T> extends Partial<Record<LayerKind, string>> {
   help: string;
   /** The flag's placeholder. A flag without one is a switch. */
   argument?: string;
-  /** A `map` merges its layers key by key. The flag of a `map` or a `list` may be repeated. */
-  shape?: "map" | "list";
+  /** A `map` merges its layers key by key, and a `union` is all their lists together. The flag of any shape may be repeated. */
+  shape?: "map" | "list" | "union";
 }
 
 type Row<T> = Omit<Setting<T>, "schema" | "default">;
@@ -49,6 +51,11 @@ function optional<T>(schema: z.ZodType<T>, row: Row<T>): Setting<T | null> {
 /** The usual placement: `develop_<name>` on the task and the project, `<name>` in the host's `[story_develop]`. */
 function everywhere(name: string): Partial<Record<LayerKind, string>> {
   return { ...perRepo(name), host: `story_develop.${name}` };
+}
+
+/** For what contains an agent. A story's text may be a stranger's. */
+function notPerStory(name: string): Partial<Record<LayerKind, string>> {
+  return { project: `develop_${name}`, host: `story_develop.${name}` };
 }
 
 function perRepo(name: string): Partial<Record<LayerKind, string>> {
@@ -257,9 +264,39 @@ export const SETTINGS = {
     argument: "IMAGE",
     help: "the Docker image; setting one requires Docker",
   }),
-  networkAllow: setting(listOf(matching(/^[\w.[\]:-]+$/, "a host name, with or without a port")), [], {
-    host: "story_develop.network_allow",
-    help: "loopback or private hosts that sandboxes may reach",
+  network: setting(choice(["allowlist", "open"]), "allowlist", {
+    ...notPerStory("network"),
+    flags: "--network",
+    argument: "MODE",
+    help: "allowlist, or open for every public host",
+  }),
+  networkAllow: setting(allowlist, [], {
+    ...notPerStory("network_allow"),
+    flags: "--allow-host",
+    argument: "HOST",
+    shape: "union",
+    help: "a host that sandboxes may reach: host, host:port or *.domain",
+  }),
+  registryTokens: setting(
+    registryTokens,
+    {},
+    {
+      host: "story_develop.registry_tokens",
+      shape: "map",
+      help: "a registry's address, and the variable that holds its token",
+    },
+  ),
+  memoryLimitMb: setting(count(64, 4_194_304), 8192, {
+    ...notPerStory("memory_limit_mb"),
+    help: "the most memory that one sandbox may use",
+  }),
+  processLimit: setting(count(64, 4_000_000), 4096, {
+    ...notPerStory("process_limit"),
+    help: "the most processes and threads in one sandbox",
+  }),
+  secretFixtures: setting(listOf(generatedPath), [], {
+    project: "develop_secret_fixtures",
+    help: "files and folders that may hold made-up credentials",
   }),
 
   maxRounds: setting(count(1, 500), 5, {

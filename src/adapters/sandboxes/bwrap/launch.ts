@@ -1,12 +1,14 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdir, readFile, readlink } from "node:fs/promises";
+import { readdir, readFile, readlink, writeFile } from "node:fs/promises";
 import { constants } from "node:os";
+import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { identify, terminate } from "../../host/processes.js";
 import { identityMounts, sandboxUser } from "../identity.js";
 import { type BwrapSandbox, INSIDE, type Launch, type SandboxProcess } from "../sandbox.js";
+import { underProcessLimit, watchUsage } from "./limits.js";
 
 export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
 
@@ -29,7 +31,7 @@ const NAME = "STORY_SANDBOX";
 
 export async function launchBwrap(
   sandbox: BwrapSandbox,
-  { name, systemDir, mounts, argv }: Launch,
+  { name, systemDir, mounts, argv, limits }: Launch,
 ): Promise<SandboxProcess> {
   const user = sandboxUser();
   const etc = [...(await readdir("/etc")).filter((name) => ETC.test(name)), ...ETC_CERTIFICATES].map(
@@ -52,15 +54,19 @@ export async function launchBwrap(
     // Under a root host the sandbox's user owns /proc/sys, and could change the host's kernel settings.
     ...["--ro-bind", "/proc/sys", "/proc/sys"],
     ...(await Promise.all(SYSTEM_FOLDERS.map(systemFolder))).flat(),
+    ...sandbox.masked.folders.flatMap((path) => ["--tmpfs", path]),
     ...[...etc, ...sandbox.toolchain].flatMap((path) => ["--ro-bind-try", path, path]),
+    ...sandbox.masked.files.flatMap((path) => ["--ro-bind", join(systemDir, "empty"), path]),
     ...Object.entries(sandbox.links).flatMap(([name, path]) => ["--symlink", path, `${LINKS}/${name}`]),
     ...[...(await identityMounts(systemDir, user)), ...mounts].flatMap(({ source, target, writable }) => [
       writable ? "--bind" : "--ro-bind",
       source,
       target,
     ]),
-    ...["--remount-ro", "/", "--chdir", INSIDE.workspace, "--", ...argv],
+    ...[...sandbox.masked.folders, "/"].flatMap((path) => ["--remount-ro", path]),
+    ...["--chdir", INSIDE.workspace, "--", ...(limits ? await underProcessLimit(limits) : []), ...argv],
   ];
+  if (sandbox.masked.files.length > 0) await writeFile(join(systemDir, "empty"), "");
   const child = spawn(sandbox.program, args, {
     env: { ...sandbox.env, PATH: `${LINKS}:${sandbox.env.PATH}` },
     stdio: ["pipe", "pipe", "pipe", "pipe"],
@@ -75,6 +81,7 @@ export async function launchBwrap(
     stdout: child.stdout,
     stderr: child.stderr,
     exited,
+    overLimit: limits ? initPid.then((pid) => watchUsage(pid, limits, exited)) : new Promise(() => {}),
     async kill() {
       // Killing the sandbox's init makes the kernel end everything in it, and only then does bwrap exit.
       const pid = await initPid;

@@ -10,7 +10,18 @@ import { SYSTEM_FOLDERS } from "./launch.js";
 const BESIDE_BIN = ["lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg"];
 
 const PASSED = ["LANG", "GOROOT", "JAVA_HOME", "RUSTUP_HOME"];
-const CERTIFICATES = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
+
+/** Where tools keep logins, under the user's home and under an installation's root. */
+const LOGINS = {
+  home: [
+    ".claude/.credentials.json",
+    ".claude/settings.json",
+    ".codex/auth.json",
+    ".codex/config.toml",
+    ".cargo/credentials.toml",
+  ],
+  root: ["etc/npmrc", "etc/gitconfig", "etc/pip.conf", "pip.conf", "lib/node_modules/npm/npmrc"],
+};
 
 /**
  * The host's toolchain as a sandbox sees it: the programs on PATH and the installations they belong to, read-only.
@@ -20,7 +31,7 @@ export async function hostToolchain(
   env: Environment,
   programs: Record<string, string>,
   hidden: readonly string[],
-): Promise<Pick<BwrapSandbox, "toolchain" | "links" | "env">> {
+): Promise<Pick<BwrapSandbox, "toolchain" | "masked" | "links" | "env">> {
   const home = userHome(env);
   const isSystem = (path: string) => SYSTEM_FOLDERS.some((folder) => isInside(path, folder));
   const exposes = (path: string) => path === "/tmp" || [home, ...hidden].some((folder) => isInside(folder, path));
@@ -52,7 +63,7 @@ export async function hostToolchain(
 
   const rustup = env.RUSTUP_HOME ?? join(home, ".rustup");
   const passed: Record<string, string> = (await exists(rustup)) ? { RUSTUP_HOME: rustup } : {};
-  for (const name of [...PASSED, ...CERTIFICATES]) if (env[name]) passed[name] = env[name];
+  for (const name of [...PASSED, "SSL_CERT_DIR"]) if (env[name]) passed[name] = env[name];
 
   const optional = [...installed.flat(), ...Object.values(passed).filter((value) => value.startsWith("/"))].filter(
     (path) => !isPrivate(path),
@@ -60,11 +71,41 @@ export async function hostToolchain(
   const paths = [...new Set([...optional, ...needed.filter((path) => !exposes(path))])].filter(
     (path) => !isSystem(path) && !path.startsWith("/etc/ssl/certs"),
   );
+  const toolchain = outermost(paths);
+  const logins = [
+    ...LOGINS.home.map((name) => join(home, name)),
+    ...(env.CLAUDE_CONFIG_DIR ? [join(env.CLAUDE_CONFIG_DIR, ".credentials.json")] : []),
+    ...(env.CODEX_HOME ? [join(env.CODEX_HOME, "auth.json")] : []),
+    ...["/usr", "/usr/local", ...[...folders, ...Object.values(links).map(dirname)].map(dirname)].flatMap((root) =>
+      LOGINS.root.map((name) => join(root, name)),
+    ),
+  ];
+  // A checkout in /usr/src, say, would come in with the system's folders.
+  const covered = outermost(await present([home, ...hidden], isSystem)).filter(
+    (path) => !SYSTEM_FOLDERS.includes(path),
+  );
+  const isShown = (path: string) =>
+    toolchain.some((folder) => isInside(path, folder)) ||
+    (isSystem(path) && !covered.some((folder) => isInside(path, folder)));
   return {
-    toolchain: paths.filter((path) => !paths.some((other) => other !== path && isInside(path, other))).sort(),
+    toolchain: [
+      ...toolchain,
+      ...outermost(needed.filter((path) => !exposes(path) && covered.some((folder) => isInside(path, folder)))),
+    ],
+    masked: { folders: covered, files: await present(logins, isShown) },
     links,
     env: { ...passed, PATH: [...new Set([...onPath, "/usr/local/bin", "/usr/bin", "/bin"])].join(":") },
   };
+}
+
+function outermost(paths: readonly string[]): string[] {
+  return [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isInside(path, other))).sort();
+}
+
+/** Those of the paths that exist and are `wanted`, with their links resolved. */
+async function present(paths: readonly string[], wanted: (path: string) => boolean): Promise<string[]> {
+  const real = await Promise.all([...new Set(paths)].map((path) => realpath(path).catch(() => [])));
+  return [...new Set(real.flat())].filter(wanted);
 }
 
 async function linkTargets(folder: string): Promise<string[]> {

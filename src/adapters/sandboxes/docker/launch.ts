@@ -5,13 +5,14 @@ import { identityMounts, sandboxUser } from "../identity.js";
 import { type DockerSandbox, INSIDE, type Launch, type SandboxProcess } from "../sandbox.js";
 import { dockerClient } from "./client.js";
 
+const MB = 1024 ** 2;
 /** Docker's 64 MB crashes browsers under test. */
-const SHM_BYTES = 1024 ** 3;
+const SHM_BYTES = 1024 * MB;
 const SCRATCH = "rw,exec,nosuid,mode=1777";
 
 export async function launchDocker(
   sandbox: DockerSandbox,
-  { name, systemDir, mounts, argv }: Launch,
+  { name, systemDir, mounts, argv, limits }: Launch,
 ): Promise<SandboxProcess> {
   const docker = dockerClient(sandbox.endpoint);
   // A rootless engine maps the container's root to the host's user, and no other id can write the mounts.
@@ -51,10 +52,11 @@ export async function launchDocker(
       CapDrop: ["ALL"],
       SecurityOpt: ["no-new-privileges"],
       Init: true,
+      ...(limits && { Memory: limits.memoryMb * MB, MemorySwap: limits.memoryMb * MB, PidsLimit: limits.processes }),
       AutoRemove: true,
       ShmSize: SHM_BYTES,
       Tmpfs: { "/tmp": SCRATCH, "/var/tmp": SCRATCH },
-      // Its output carries the relay, credentials included, and must not reach the engine's logs.
+      // Its output carries the relay, the prompt and `pass_env` included, and must not reach the engine's logs.
       LogConfig: { Type: "none", Config: {} },
       Mounts: [...(await identityMounts(systemDir, user)), ...mounts].map(({ source, target, writable }) => ({
         Type: "bind",
@@ -81,6 +83,7 @@ export async function launchDocker(
       stdout,
       stderr,
       exited,
+      overLimit: new Promise(() => {}),
       async kill() {
         await remove(container.id);
         await exited;

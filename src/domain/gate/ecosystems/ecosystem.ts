@@ -23,6 +23,8 @@ export interface Project {
 
 export interface Ecosystem {
   name: string;
+  /** Where its packages come from, unless a host has a mirror. */
+  registries: string[];
   /** The names of files that make their folder a project. */
   marker: RegExp;
   /** A folder with none of these is not a project, whatever its marker says. */

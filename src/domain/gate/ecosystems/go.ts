@@ -3,6 +3,7 @@ import { type Ecosystem, type Need, way } from "./ecosystem.js";
 
 export const go: Ecosystem = {
   name: "Go",
+  registries: ["proxy.golang.org", "sum.golang.org"],
   marker: /^go\.mod$/,
   source: /\.go$/,
   // `./...` stops at a nested module, also under a go.work, so each module is a project.

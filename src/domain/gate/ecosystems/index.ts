@@ -1,3 +1,4 @@
+import type { Needs } from "../../network/needs.js";
 import type { CheckName, Command } from "../checks.js";
 import { isTestFile } from "../test-files.js";
 import { folderOf, isUnder, nameOf, type Tree } from "../tree.js";
@@ -47,6 +48,12 @@ export async function detect(tree: Tree): Promise<Detected> {
       needs[name] = [{ project: "the Makefile", dir: "", bin: virtualenvOf(setup), ways: [way(`make ${target}`)] }];
   }
   return { setup, needs };
+}
+
+/** The ecosystems that a repo has a manifest of, anywhere. */
+export function ecosystemsIn({ paths }: Tree): Pick<Needs, "ecosystems" | "hosts"> {
+  const found = ECOSYSTEMS.filter(({ marker }) => paths.some((path) => marker.test(nameOf(path))));
+  return { ecosystems: found.map(({ name }) => name), hosts: found.flatMap(({ registries }) => registries) };
 }
 
 /** The root's Python environment, which a command that the repo wrote itself expects to be active. */

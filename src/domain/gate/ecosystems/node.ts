@@ -60,6 +60,7 @@ function managerOf(tree: Tree, dir: string, { packageManager }: Manifest): Manag
 
 export const node: Ecosystem = {
   name: "Node",
+  registries: ["registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "nodejs.org"],
   marker: /^package\.json$/,
   source: /(?<!\.config|rc)\.(?:[cm]?[jt]sx?|vue|svelte)$/,
 

@@ -12,6 +12,7 @@ const asModule = (line: string, before = "") =>
 
 export const python: Ecosystem = {
   name: "Python",
+  registries: ["pypi.org", "files.pythonhosted.org"],
   marker: /^(?:pyproject\.toml|setup\.cfg|setup\.py|pytest\.ini|requirements\.txt)$/,
   source: /(?<!(?:^|\/)setup)\.py$/,
 

@@ -3,6 +3,7 @@ import { type Ecosystem, type Need, way } from "./ecosystem.js";
 
 export const rust: Ecosystem = {
   name: "Rust",
+  registries: ["index.crates.io", "static.crates.io"],
   marker: /^Cargo\.toml$/,
   source: /\.rs$/,
 

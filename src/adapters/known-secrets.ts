@@ -1,0 +1,23 @@
+import { TOOLS } from "../domain/agents.js";
+import type { Environment } from "../domain/environment.js";
+import { redactAll, secretsIn } from "../domain/secrets.js";
+import { modelAccess } from "./engines/index.js";
+import { type Registry, secretsOf } from "./registries/registry.js";
+
+/** The credentials that this host holds for a run: in its environment, in the agent CLIs' logins, and for registries. */
+export async function knownSecrets(env: Environment, registries: readonly Registry[] = []): Promise<string[]> {
+  const models = await Promise.all(
+    TOOLS.map((tool) =>
+      modelAccess(tool, env).then(
+        ({ secrets }) => secrets,
+        () => [],
+      ),
+    ),
+  );
+  return [...new Set([...secretsIn(env), ...models.flat(), ...registries.flatMap(secretsOf)])];
+}
+
+/** For what a person wrote, before it is stored or sent. People do paste their keys. */
+export async function withoutSecrets<T>(data: T, env: Environment): Promise<T> {
+  return redactAll(data, await knownSecrets(env));
+}

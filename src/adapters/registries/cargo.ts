@@ -1,0 +1,61 @@
+import { join } from "node:path";
+import { parse, stringify } from "smol-toml";
+import { z } from "zod";
+import { userHome } from "../host/home.js";
+import { readSettings, registryAt, type SourceReader, STAND_IN, withoutLogins } from "./registry.js";
+
+const optional = z.string().optional();
+const configSchema = z.object({
+  source: z.record(z.string(), z.object({ registry: optional, "replace-with": optional })).default({}),
+  registries: z.record(z.string(), z.object({ index: optional, token: optional })).default({}),
+});
+
+/** The replaced sources and the other registries of Cargo's own folder. */
+export const cargoSources: SourceReader = async (env) => {
+  const problems: string[] = [];
+  async function read(name: string): Promise<z.infer<typeof configSchema>> {
+    const path = join(env.CARGO_HOME || join(userHome(env), ".cargo"), name);
+    try {
+      return configSchema.parse(parse((await readSettings(`${path}.toml`)) || (await readSettings(path))));
+    } catch {
+      // The parser's message quotes the file.
+      problems.push(`${path}.toml is not valid, so its registries are not used.`);
+      return configSchema.parse({});
+    }
+  }
+  const [config, credentials] = await Promise.all([read("config"), read("credentials")]);
+  const inEnv = Object.keys(env).flatMap(
+    (name) => /^CARGO_REGISTRIES_(\w+)_INDEX$/.exec(name)?.[1]?.toLowerCase().replaceAll("_", "-") ?? [],
+  );
+  const named = [...new Set([...Object.keys(config.registries), ...inEnv])].flatMap((name) => {
+    const variable = `CARGO_REGISTRIES_${name.toUpperCase().replaceAll("-", "_")}`;
+    const index = env[`${variable}_INDEX`] || config.registries[name]?.index;
+    const token = env[`${variable}_TOKEN`] || credentials.registries[name]?.token || config.registries[name]?.token;
+    return index ? { name, index, token } : [];
+  });
+  const at = (index: string) => registryAt(index.replace(/^sparse\+/, ""));
+  const replaced = Object.values(config.source).flatMap(({ registry }) => registry ?? []);
+  const inside = {
+    registry: { "global-credential-providers": ["cargo:token"] },
+    registries: Object.fromEntries(
+      named.map(({ name, index, token }) => [name, { index, ...(token && { token: STAND_IN }) }]),
+    ),
+    source: config.source,
+  };
+  return {
+    registries: [
+      ...replaced.flatMap(at),
+      // A registry serves its crates from beside its index.
+      ...named.flatMap(({ index, token }) =>
+        at(index).map(({ url, authorization }) => ({
+          url: url.replace(/(?<=\/)index\/$/, ""),
+          authorization: token ?? authorization,
+        })),
+      ),
+    ],
+    ...(replaced.length + named.length > 0 && {
+      homeFiles: { ".cargo/config.toml": withoutLogins(stringify(inside)) },
+    }),
+    problems,
+  };
+};

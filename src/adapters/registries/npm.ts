@@ -1,0 +1,123 @@
+import { join } from "node:path";
+import { parse } from "ini";
+import { type Environment, NPM_TOKEN_NAME } from "../../domain/environment.js";
+import type { Tree } from "../../domain/gate/tree.js";
+import type { Needs } from "../../domain/network/needs.js";
+import { userHome } from "../host/home.js";
+import {
+  basic,
+  type Registry,
+  readSettings,
+  registryAt,
+  type SourceReader,
+  STAND_IN,
+  withoutLogins,
+} from "./registry.js";
+
+const PUBLIC = "https://registry.npmjs.org/";
+const REGISTRY_KEY = /^(?:@[^:\s]+:)?registry$/;
+const LOGIN_KEY = /^(\/\/.+):(?:_authToken|_auth|_password|username)$/;
+const VARIABLE = /\$\{(\w+)(?:\?|:?-[^}]*)?\}/g;
+const MAX_REPO_FILES = 20;
+
+type Entry = [key: string, value: string];
+
+function entriesIn(text: string): Entry[] {
+  return Object.entries(parse(text)).filter(
+    (entry): entry is Entry =>
+      typeof entry[1] === "string" &&
+      (REGISTRY_KEY.test(entry[0]) || LOGIN_KEY.test(entry[0]) || entry[0] === "cafile"),
+  );
+}
+
+const variablesOf = (entries: readonly Entry[]) =>
+  entries.flatMap((entry) => [...entry.join(" ").matchAll(VARIABLE)].map(([, name]) => name ?? ""));
+
+/** What a commit's .npmrc files say about registries. A token that is written out there needs no broker. */
+export async function npmrcOf(tree: Tree): Promise<Needs["npmrc"]> {
+  const paths = tree.paths.filter(
+    (path) => /(?:^|\/)\.npmrc$/.test(path) && !/(?:^|\/)(?:node_modules|fixtures?|tests?)\//.test(path),
+  );
+  const texts = await Promise.all(paths.slice(0, MAX_REPO_FILES).map((path) => tree.text(path)));
+  return texts
+    .flatMap((text) => entriesIn(text ?? ""))
+    .flatMap(([key, value]): Entry[] =>
+      REGISTRY_KEY.test(key)
+        ? [[key, withoutLogins(value)]]
+        : LOGIN_KEY.test(key) && value.includes("${")
+          ? [[key, value]]
+          : [],
+    );
+}
+
+async function hostEntries(env: Environment): Promise<Entry[]> {
+  const given = Object.entries(env).flatMap(([name, value]): Entry[] => {
+    const key = /^npm_config_(.+)/i.exec(name)?.[1];
+    return key && value ? [[key.startsWith("//") ? key : key.toLowerCase(), value]] : [];
+  });
+  const file = new Map(given).get("userconfig") ?? join(userHome(env), ".npmrc");
+  return [...entriesIn(await readSettings(file)), ...given];
+}
+
+/** The variables that the user's .npmrc takes its tokens from. */
+export async function npmVariables(env: Environment): Promise<string[]> {
+  return variablesOf(await hostEntries(env));
+}
+
+export const npmSources: SourceReader = async (env, { npmrc }) => {
+  const problems = new Set<string>();
+  const expanded = (entries: readonly Entry[], mayName: RegExp) =>
+    entries.flatMap((entry): Entry[] => {
+      if (!variablesOf([entry]).every((name) => env[name] && mayName.test(name))) return [];
+      return [entry.map((part) => part.replace(VARIABLE, (_, name: string) => env[name]?.trim() ?? "")) as Entry];
+    });
+  const own = new Map(expanded(await hostEntries(env), /./));
+  const repos = expanded(npmrc, NPM_TOKEN_NAME);
+  const addresses = [PUBLIC, ...[...own, ...repos].flatMap(([key, value]) => (REGISTRY_KEY.test(key) ? value : []))];
+  const named = addresses.flatMap(registryAt);
+  const logins = new Map([...own, ...repos]);
+  const brokered = [...new Set([...logins.keys()].flatMap((key) => LOGIN_KEY.exec(key)?.[1] ?? []))].flatMap(
+    (prefix): Registry[] => {
+      // A login names no scheme. It is used only for a host that packages come from.
+      const scheme = named
+        .map(({ url }) => new URL(url))
+        .find(({ host }) => `${prefix}/`.startsWith(`//${host}/`))?.protocol;
+      const authorization = authorizationAt(prefix, logins);
+      return scheme && authorization ? registryAt(scheme + prefix).map(({ url }) => ({ url, authorization })) : [];
+    },
+  );
+  for (const entry of npmrc) {
+    const [prefix, [name]] = [LOGIN_KEY.exec(entry[0])?.[1], variablesOf([entry])];
+    if (!prefix || !name || authorizationAt(prefix, logins)) continue;
+    const why = NPM_TOKEN_NAME.test(name) ? "is not set" : "a repo may not ask for. Put that line in your own ~/.npmrc";
+    problems.add(`The repo's .npmrc takes the token for ${prefix.slice(2)} from ${name}, which ${why}.`);
+  }
+
+  const mirrors = [...own].filter(([key]) => REGISTRY_KEY.test(key));
+  const mirror = withoutLogins(own.get("registry") ?? "").replace(/\/$/, "");
+  // pnpm and yarn refuse an .npmrc that names a variable which is not set.
+  const standIns = variablesOf(npmrc.filter(([key]) => LOGIN_KEY.test(key))).filter((name) =>
+    /TOKEN|AUTH|PASS/.test(name),
+  );
+  return {
+    registries: [...named, ...brokered],
+    env: {
+      ...Object.fromEntries(standIns.map((name) => [name, STAND_IN])),
+      ...(mirror && { COREPACK_NPM_REGISTRY: mirror, YARN_NPM_REGISTRY_SERVER: mirror }),
+    },
+    ...(mirrors.length > 0 && {
+      homeFiles: { ".npmrc": mirrors.map(([key, value]) => `${key}=${withoutLogins(value)}\n`).join("") },
+    }),
+    caFiles: [own.get("cafile") ?? []].flat(),
+    problems: [...problems],
+  };
+};
+
+function authorizationAt(prefix: string, logins: ReadonlyMap<string, string>): string | undefined {
+  const [token, auth, user, password] = ["_authToken", "_auth", "username", "_password"].map((key) =>
+    logins.get(`${prefix}:${key}`),
+  );
+  if (token) return `Bearer ${token}`;
+  if (auth) return `Basic ${auth}`;
+  return user && password ? basic(user, Buffer.from(password, "base64").toString()) : undefined;
+}

@@ -1,0 +1,38 @@
+import { dirname, join } from "node:path";
+import { userHome, xdgFolder } from "../host/home.js";
+import { withNetrc } from "./netrc.js";
+import { readSettings, registryAt, type SourceReader, withoutLogins } from "./registry.js";
+
+const PIP_KEYS = ["index-url", "extra-index-url", "trusted-host"];
+const UV_VARIABLES = ["UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"];
+
+/** pip's files and variables, and uv's variables. */
+export const pythonSources: SourceReader = async (env) => {
+  const files = [
+    "/etc/pip.conf",
+    join(userHome(env), ".pip/pip.conf"),
+    join(dirname(xdgFolder("CONFIG", env)), "pip/pip.conf"),
+    ...(env.PIP_CONFIG_FILE ? [env.PIP_CONFIG_FILE] : []),
+  ];
+  // A value goes on over indented lines.
+  const text = (await Promise.all(files.map(readSettings))).join("\n").replace(/\n[ \t]+(?![\w-]+[ \t]*=)/g, " ");
+  const inFiles = (key: string) =>
+    [...text.matchAll(new RegExp(`^[ \\t]*${key.replaceAll("-", "[-_]")}[ \\t]*[=:](.*)`, "gim"))].at(-1)?.[1]?.trim();
+  const values = [
+    ...PIP_KEYS.map((key) => {
+      const name = `PIP_${key.toUpperCase().replaceAll("-", "_")}`;
+      return [name, env[name] || inFiles(key)];
+    }),
+    ...UV_VARIABLES.map((name) => [name, env[name]]),
+  ].filter((entry): entry is [string, string] => Boolean(entry[1]));
+  const indexes = values
+    .flatMap(([, value]) => value.split(/\s+/))
+    .flatMap((address) => registryAt(address.replace(/^[\w-]+=/, "")))
+    // An index serves its files from beside its list.
+    .map((index) => ({ ...index, url: index.url.replace(/(?<=\/)\+?simple\/$/, "") }));
+  return {
+    registries: await withNetrc(indexes, env),
+    env: Object.fromEntries(values.map(([name, value]) => [name, withoutLogins(value)])),
+    caFiles: [inFiles("cert") ?? []].flat(),
+  };
+};

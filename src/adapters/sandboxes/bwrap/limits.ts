@@ -1,0 +1,61 @@
+import { readdir, readFile, readlink, statfs } from "node:fs/promises";
+import { release } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { exists } from "../../host/files.js";
+import type { Limits } from "../sandbox.js";
+
+// bubblewrap has no cgroup, so what a sandbox uses is measured from outside.
+
+const PRLIMIT = "/usr/bin/prlimit";
+const EVERY_MS = 1000;
+const IN_MEMORY = ["tmp", "var/tmp", "dev"];
+
+/** The words that make a fork fail at the limit, for any user but root. Before Linux 5.14 the host's processes would count too. */
+export async function underProcessLimit({ processes }: Limits): Promise<string[]> {
+  const [major = 0, minor = 0] = release().split(".").map(Number);
+  if (major * 100 + minor < 514 || !(await exists(PRLIMIT))) return [];
+  const hard = Number(/^Max processes +\S+ +(\d+)/m.exec(await readFile("/proc/self/limits", "utf8"))?.[1] ?? Infinity);
+  return [PRLIMIT, `--nproc=${Math.min(processes, hard)}`, "--"];
+}
+
+/** Resolves, saying which, once the sandbox whose first process this is has gone over a limit. */
+export async function watchUsage(pid: number, limits: Limits, exited: Promise<unknown>): Promise<string> {
+  let running = true;
+  void exited.then(() => {
+    running = false;
+  });
+  while (running) {
+    await sleep(EVERY_MS, undefined, { ref: false });
+    const excess = await excessOf(`/proc/${pid}/root`, limits).catch(() => undefined);
+    if (excess && running) return excess;
+  }
+  return new Promise(() => {});
+}
+
+async function excessOf(root: string, { memoryMb, processes }: Limits): Promise<string | undefined> {
+  // Until the sandbox has its own root, this one is the host's.
+  if (!(await exists(`${root}/story/system`)) || (await readlink(`${root}/proc/self`).catch(() => "")))
+    return undefined;
+  const pids = (await readdir(`${root}/proc`)).filter((name) => /^\d+$/.test(name));
+  const read = (pid: string, file: string) => readFile(`${root}/proc/${pid}/${file}`, "utf8").catch(() => "");
+  const tooMany = `it ran more than ${processes} processes and threads (develop_process_limit)`;
+  if (pids.length > processes) return tooMany;
+  const statuses: string[] = [];
+  for (const pid of pids) statuses.push(await read(pid, "status"));
+  if (sumOf(statuses.join(""), /^Threads:\s+(\d+)/gm) > processes) return tooMany;
+
+  const disks = await Promise.all(IN_MEMORY.map((folder) => statfs(`${root}/${folder}`)));
+  const roomKb =
+    memoryMb * 1024 - disks.reduce((sum, { blocks, bfree, bsize }) => sum + ((blocks - bfree) * bsize) / 1024, 0);
+  const resident = statuses.map((status) => sumOf(status, /^Rss(?:Anon|Shmem):\s+(\d+)/gm));
+  if (resident.reduce((sum, kb) => sum + kb, 0) <= roomKb) return undefined;
+  // That counts a shared page once for each process. The fair figure is slower to get.
+  let usedKb = 0;
+  for (const [index, pid] of pids.entries())
+    usedKb += sumOf(await read(pid, "smaps_rollup"), /^Pss_(?:Anon|Shmem):\s+(\d+)/gm) || (resident[index] ?? 0);
+  return usedKb > roomKb ? `it used more than ${memoryMb} MB of memory (develop_memory_limit_mb)` : undefined;
+}
+
+function sumOf(text: string, field: RegExp): number {
+  return [...text.matchAll(field)].reduce((sum, [, number]) => sum + Number(number), 0);
+}

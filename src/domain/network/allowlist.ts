@@ -1,0 +1,82 @@
+/** Where a sandbox asks to connect. */
+export interface Target {
+  /** In lower case; an IPv6 address is in brackets. */
+  host: string;
+  port: number;
+}
+
+const WEB_PORTS = [80, 443];
+const HOST = /^(?:[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*|\[[0-9a-f:.]+\])$/;
+const MAX_NAME = 253;
+
+/** Undefined for a host in a spelling that two parsers might read differently. */
+export function targetOf(hostname: string, port: number): Target | undefined {
+  const host = hostname.toLowerCase().replace(/\.$/, "");
+  return host.length <= MAX_NAME && HOST.test(host) && port > 0 && port < 65_536 ? { host, port } : undefined;
+}
+
+export function targetOfUrl({ hostname, port, protocol }: URL): Target {
+  return { host: hostname, port: Number(port || (protocol === "https:" ? 443 : 80)) };
+}
+
+/** The entry that allows a target. */
+export function entryFor({ host, port }: Target): string {
+  return WEB_PORTS.includes(port) ? host : `${host}:${port}`;
+}
+
+function partsOf(entry: string): { host: string; ports: number[] } {
+  const [, host = "", port] = /^(.*?)(?::(\d+))?$/s.exec(entry) ?? [];
+  return { host, ports: port ? [Number(port)] : WEB_PORTS };
+}
+
+/** An entry as people write it, a URL included, in its plain form: `host`, `host:port` or `*.domain`. */
+export function normalEntry(written: string): string | undefined {
+  const entry = written.replace(/^https?:\/\/([^/@]+)(?:\/\S*)?$/i, "$1").toLowerCase();
+  const { host, ports } = partsOf(entry);
+  const name = host.replace(/^\*\.(?=[^.]+\.)/, "");
+  return ports.every((port) => targetOf(name, port)?.host === name) ? entry : undefined;
+}
+
+export interface Allowlist {
+  /** Every public host is allowed. */
+  open: boolean;
+  allow: readonly string[];
+}
+
+/** Only a host that is listed by name may have a private address: others can choose what a wildcard's names resolve to. */
+export function admission({ open, allow }: Allowlist, { host, port }: Target): "anywhere" | "if public" | "refused" {
+  const names = allow.map(partsOf).flatMap((entry) => (entry.ports.includes(port) ? entry.host : []));
+  if (names.some((name) => name === host || (isLocalhost(name) && isLocalhost(host)))) return "anywhere";
+  return open || names.some((name) => name.startsWith("*.") && host.endsWith(name.slice(1))) ? "if public" : "refused";
+}
+
+/** The names by which a sandbox would reach itself, and not the proxy. */
+export function isLocalhost(host: string): boolean {
+  return host === "localhost" || host === "127.0.0.1";
+}
+
+/** The listed services of the host's loopback, which get the same port on the sandbox's. */
+export function localTargets(allow: readonly string[]): Target[] {
+  return allow
+    .map(partsOf)
+    .flatMap(({ host, ports }) => (isLocalhost(host) ? ports.map((port) => ({ host, port })) : []));
+}
+
+/** What a tool that a check runs has to download, beside packages. */
+const TOOL_HOSTS: [RegExp, string[]][] = [
+  [/\bsemgrep\b/, ["semgrep.dev"]],
+  [/\bgovulncheck\b/, ["vuln.go.dev"]],
+  [/\bpip-audit\b/, ["api.osv.dev"]],
+  [/\bcargo[ -]audit\b/, ["github.com"]],
+];
+
+export function hostsForCommand(line: string): string[] {
+  return TOOL_HOSTS.flatMap(([tool, hosts]) => (tool.test(line) ? hosts : []));
+}
+
+/** How many refused hosts are kept, of a job and of a run. */
+export const MAX_BLOCKED = 50;
+
+export function describeBlocked(hosts: readonly string[]): string {
+  return `Blocked by the network allowlist: ${hosts.join(", ")}. To allow one, add it to develop_network_allow in the project's settings, or pass --allow-host.`;
+}

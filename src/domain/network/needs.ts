@@ -1,0 +1,13 @@
+import { z } from "zod";
+
+/** What the base commit says about where its packages come from. */
+export const needsSchema = z.object({
+  ecosystems: z.array(z.string()),
+  /** Their public registries. */
+  hosts: z.array(z.string()),
+  /** The lines of its .npmrc files that name a registry, or the variable that holds a token. */
+  npmrc: z.array(z.tuple([z.string(), z.string()])),
+});
+export type Needs = z.infer<typeof needsSchema>;
+
+export const NO_NEEDS: Needs = { ecosystems: [], hosts: [], npmrc: [] };

@@ -1,0 +1,45 @@
+import type { Environment } from "./environment.js";
+
+export const REDACTED = "[redacted]";
+
+const SECRET_NAME = /(?:^|_)(?:KEY|(?:AUTH)?TOKEN|SECRET|PASSWORD|PASSWD|PAT|CREDENTIALS?)$/i;
+
+/** The credentials in an environment: variables that are named like one, and the passwords in addresses. */
+export function secretsIn(env: Environment): string[] {
+  return Object.entries(env).flatMap(([name, value = ""]) => {
+    if (SECRET_NAME.test(name)) return value.startsWith("/") && !/[+=]/.test(value) ? [] : value.trim();
+    const password = /^\w[\w+]*:\/\/[^\s/:@]*:([^\s/]+)@/.exec(value)?.[1];
+    return password ? [password, percentDecoded(password)] : [];
+  });
+}
+
+export function percentDecoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+/** What to search for, longest first. A short value or a plain word is left out: it would match ordinary text. */
+export function spellingsOf(secrets: readonly string[]): string[] {
+  const telling = secrets.map((secret) => secret.trim()).filter((secret) => !/^(?:.{0,7}|[a-z]{0,15})$/s.test(secret));
+  const spellings = telling.flatMap((secret) => [
+    secret,
+    JSON.stringify(secret).slice(1, -1),
+    new URLSearchParams({ _: secret }).toString().slice(2),
+  ]);
+  return [...new Set(spellings)].sort((a, b) => b.length - a.length);
+}
+
+export function redact(text: string, secrets: readonly string[]): string {
+  return spellingsOf(secrets).reduce((out, secret) => out.replaceAll(secret, REDACTED), text);
+}
+
+/** Redacts every text in plain data. */
+export function redactAll<T>(data: T, secrets: readonly string[]): T {
+  if (typeof data === "string") return redact(data, secrets) as T;
+  if (Array.isArray(data)) return data.map((item) => redactAll(item, secrets)) as T;
+  if (typeof data !== "object" || data === null || Object.getPrototypeOf(data) !== Object.prototype) return data;
+  return Object.fromEntries(Object.entries(data).map(([key, value]) => [key, redactAll(value, secrets)])) as T;
+}

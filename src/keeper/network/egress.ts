@@ -1,0 +1,96 @@
+import type { Server } from "node:http";
+import { connect } from "node:net";
+import { type Duplex, pipeline } from "node:stream";
+import {
+  entryFor,
+  isLocalhost,
+  localTargets,
+  MAX_BLOCKED,
+  type Target,
+  targetOfUrl,
+} from "../../domain/network/allowlist.js";
+import { redact } from "../../domain/secrets.js";
+import { type Job, MODEL_PORT, PROXY_PORT } from "../job.js";
+import type { Identity } from "./authority.js";
+import type { RegistryBroker } from "./registry-broker.js";
+import type { Upstream } from "./upstream.js";
+
+/** Makes its value when that is first asked for. Most checks use no network, and loading it takes longer than a sandbox's start. */
+function lazily<T>(make: () => Promise<T>): () => Promise<T> {
+  let made: Promise<T> | undefined;
+  return () => {
+    made ??= make();
+    return made;
+  };
+}
+
+/** Everything that a sandbox can reach: its model, the proxy, and the listed services of the host's loopback. */
+export class Egress {
+  /** The hosts that were refused. */
+  readonly blocked = new Set<string>();
+  private readonly local: Target[];
+
+  constructor(private readonly job: Pick<Job, "network" | "secrets">) {
+    const { allow, registries, model } = job.network;
+    const mirrors = registries.map(({ url }) => targetOfUrl(new URL(url))).filter(({ host }) => isLocalhost(host));
+    this.local = [...localTargets(allow), ...mirrors];
+    if (model) this.model().catch(() => {});
+  }
+
+  /** The ports on the sandbox's loopback that lead here. */
+  get ports(): number[] {
+    const model = this.job.network.model ? [MODEL_PORT] : [];
+    return [...new Set([PROXY_PORT, ...model, ...this.local.map(({ port }) => port)])];
+  }
+
+  /** The authorities that the sandbox has to trust beside its own. */
+  async certificates(): Promise<string[]> {
+    return [...this.job.network.certificates, (await this.identity())?.authority ?? []].flat();
+  }
+
+  /** Takes a connection that was made to a port. The relay is inside the sandbox, so it may name any. */
+  async accept(port: number, socket: Duplex): Promise<void> {
+    const target = this.local.find((each) => each.port === port);
+    const server = port === PROXY_PORT ? this.proxy() : port === MODEL_PORT ? this.model() : this.mirror(target);
+    if ((await server)?.emit("connection", socket)) return;
+    if (!target) return void socket.destroy();
+    const service = connect({ ...target, allowHalfOpen: true, noDelay: true });
+    pipeline(socket, service, () => {});
+    pipeline(service, socket, () => {});
+  }
+
+  private async mirror(target: Target | undefined): Promise<Server | undefined> {
+    const registries = target && (await this.registries());
+    const origin = target && registries?.originAt(target);
+    return origin ? registries?.serverAt(origin) : undefined;
+  }
+
+  private readonly upstream = lazily<Upstream>(
+    async () => new (await import("./upstream.js")).Upstream(this.job.network),
+  );
+
+  private readonly model = lazily<Server | undefined>(async () => {
+    const { model } = this.job.network;
+    return model && (await import("./model-broker.js")).modelBroker(model, await this.upstream(), this.job.secrets);
+  });
+
+  private readonly identity = lazily<Identity | undefined>(async () => {
+    const hosts = this.job.network.registries.flatMap(({ url, authorization }) =>
+      authorization && url.startsWith("https:") ? new URL(url).hostname : [],
+    );
+    return hosts.length === 0 ? undefined : (await import("./authority.js")).identityFor([...new Set(hosts)]);
+  });
+
+  private readonly registries = lazily<RegistryBroker>(async () => {
+    const { RegistryBroker } = await import("./registry-broker.js");
+    return new RegistryBroker(this.job.network, await this.upstream(), this.job.secrets, await this.identity());
+  });
+
+  private readonly proxy = lazily<Server>(async () =>
+    (await import("./proxy.js")).proxyServer(this.job.network, await this.registries(), (target) => {
+      // A name has lost its capitals by now.
+      const secrets = this.job.secrets.map((secret) => secret.toLowerCase());
+      if (this.blocked.size < MAX_BLOCKED) this.blocked.add(redact(entryFor(target), secrets));
+    }),
+  );
+}

@@ -1,0 +1,73 @@
+import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
+import type { Server as HttpServer, IncomingMessage, ServerResponse } from "node:http";
+import { type PrepareRequestFunctionResult, RequestError, Server } from "proxy-chain";
+import { bare, isPrivateAddress, pinned } from "../../adapters/host/addresses.js";
+import { companyProxyFor } from "../../adapters/host/company-proxy.js";
+import { admission, entryFor, type Target, targetOf, targetOfUrl } from "../../domain/network/allowlist.js";
+import type { Network } from "../job.js";
+import type { RegistryBroker } from "./registry-broker.js";
+
+/** The HTTP proxy that a sandbox's `HTTP_PROXY` and `HTTPS_PROXY` lead to. */
+export function proxyServer(
+  network: Network,
+  registries: RegistryBroker,
+  onBlocked: (target: Target) => void,
+): HttpServer {
+  const proxy = new Server({
+    authRealm: "story-develop",
+    async prepareRequestFunction({ request, hostname, port, isHttp }) {
+      const target = targetOf(hostname, port);
+      // A proxy or a server further on must not read another address in the request than the one that is judged here.
+      const isPlain = isHttp ? namesOneHost(request) : request.url === `${hostname}:${port}`;
+      if (!target || !isPlain) throw new RequestError("The request does not name one host plainly.", 400);
+      const origin = !isHttp && registries.originAt(target);
+      if (origin) return { customConnectServer: registries.serverAt(origin) };
+      const route = await routeTo(target, !isHttp, network);
+      if (route) return route;
+      onBlocked(target);
+      throw new RequestError(
+        `${entryFor(target)} is closed to this sandbox. The operator can add it to develop_network_allow.\n`,
+        403,
+      );
+    },
+  });
+  // The library would hold a whole package in memory to answer with it.
+  return proxy.server
+    .removeAllListeners("request")
+    .on("request", (request: IncomingMessage, response: ServerResponse) => {
+      const url = URL.canParse(request.url ?? "") ? new URL(request.url ?? "") : undefined;
+      const origin = url && registries.originAt(targetOfUrl(url));
+      (origin ? registries.serve(origin, request, response) : proxy.onRequest(request, response)).catch(() =>
+        response.destroy(),
+      );
+    });
+}
+
+function namesOneHost({ url = "", headersDistinct: { host: named = [] } }: IncomingMessage): boolean {
+  const { host, origin } = new URL(url);
+  const plain = (text: string) => text.toLowerCase().replace(/:80(?=\/|$)/, "");
+  return `${plain(url)}/`.startsWith(`${origin}/`) && named.every((each) => plain(each) === host);
+}
+
+/** How to reach a target, unless it is closed. A name that is not allowed is never looked up: the question could carry data. */
+export async function routeTo(
+  target: Target,
+  secure: boolean,
+  network: Pick<Network, "open" | "allow" | "registries" | "proxy">,
+  resolve: (name: string) => Promise<LookupAddress[]> = (name) => lookup(name, { all: true }),
+): Promise<PrepareRequestFunctionResult | undefined> {
+  const mirrors = network.registries
+    .map(({ url }) => targetOfUrl(new URL(url)))
+    .map(({ host, port }) => `${host}:${port}`);
+  const admitted = admission({ open: network.open, allow: [...network.allow, ...mirrors] }, target);
+  if (admitted === "refused") return undefined;
+  const upstreamProxyUrl = companyProxyFor(network.proxy, target, secure);
+  if (admitted === "anywhere") return { upstreamProxyUrl };
+  const addresses = await resolve(bare(target.host)).catch(() => []);
+  if (addresses.some(({ address }) => isPrivateAddress(address))) return undefined;
+  // Behind a company's proxy, public names often have no address here. A name without a dot is not a public one.
+  if (upstreamProxyUrl) return addresses.length > 0 || target.host.includes(".") ? { upstreamProxyUrl } : undefined;
+  if (addresses.length === 0) throw new RequestError(`${target.host} has no address.`, 502);
+  return { dnsLookup: pinned(addresses) };
+}

@@ -1,0 +1,56 @@
+import type { ServerHttp2Stream } from "node:http2";
+import { Duplex } from "node:stream";
+
+/**
+ * A connection made inside the sandbox, as a socket for a server to take. No server here listens on a port, where
+ * another process of the host could have a credential added to its requests.
+ */
+export class SandboxSocket extends Duplex {
+  readonly remoteAddress = "sandbox";
+
+  constructor(
+    private readonly stream: ServerHttp2Stream,
+    private readonly onTraffic: () => void,
+  ) {
+    super();
+    stream.on("data", (chunk: Buffer) => {
+      onTraffic();
+      if (!this.push(chunk)) stream.pause();
+    });
+    stream.on("end", () => this.push(null));
+    // After an orderly end, what has arrived is still to be read.
+    stream.on("close", () => (stream.readableEnded && this.writableEnded) || this.destroy());
+    this.on("error", () => {});
+  }
+
+  get readyState(): string {
+    return this.destroyed ? "closed" : "open";
+  }
+
+  /** The job's deadline is the only one. */
+  setTimeout(): this {
+    return this;
+  }
+
+  override _read(): void {
+    this.stream.resume();
+  }
+
+  override _write(chunk: Buffer, _encoding: string, done: (error?: Error | null) => void): void {
+    this.onTraffic();
+    this.stream.write(chunk, done);
+  }
+
+  override _writev(chunks: { chunk: Buffer }[], done: (error?: Error | null) => void): void {
+    this._write(Buffer.concat(chunks.map(({ chunk }) => chunk)), "buffer", done);
+  }
+
+  override _final(done: () => void): void {
+    this.stream.end(done);
+  }
+
+  override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+    this.stream.close();
+    done(error);
+  }
+}

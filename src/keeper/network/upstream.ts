@@ -1,0 +1,125 @@
+import * as http from "node:http";
+import * as https from "node:https";
+import { pipeline, Transform } from "node:stream";
+import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
+import { createGunzip } from "node:zlib";
+import { companyProxyFor } from "../../adapters/host/company-proxy.js";
+import { codeOf, messageOf } from "../../domain/errors.js";
+import { targetOfUrl } from "../../domain/network/allowlist.js";
+import { redact, redactAll } from "../../domain/secrets.js";
+import type { Network } from "../job.js";
+import { Redactor } from "../redactor.js";
+
+const OF_ONE_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host)$/;
+/** They would make the request another than the one that was judged, or cut an echoed secret in two. */
+const REROUTING = /^(?:forwarded|x-forwarded-.*|x-(?:http-)?method.*|x-original-.*|x-rewrite-.*|range|cookie)$/;
+/** A session's cookie is as good as the credential, and redaction changes the length. */
+const NOT_PASSED_BACK = /^(?:set-cookie|content-length|accept-ranges|alt-svc)$/;
+
+/** Below the idle limits of common servers, so that a kept connection is not found dead. */
+const IDLE_MS = 30_000;
+
+export interface Forwarding {
+  url: URL;
+  /** Replace the request's own. One that is undefined is only removed. */
+  headers: Record<string, string | undefined>;
+  secrets: readonly string[];
+}
+
+/** The brokers' way to a server: through the company's proxy, trusting its authorities, and redacting the answer. */
+export class Upstream {
+  private readonly agents = new Map<string, Promise<http.Agent>>();
+  private trusted: SecureContext | undefined;
+
+  constructor(private readonly network: Pick<Network, "proxy" | "certificates">) {}
+
+  /** Both bodies are streamed. A redirect is passed back, and never followed with the credential. */
+  async forward(request: http.IncomingMessage, response: http.ServerResponse, forwarding: Forwarding): Promise<void> {
+    const { url, secrets } = forwarding;
+    const secure = url.protocol === "https:";
+    const headers = without(
+      { ...without(request.headers, REROUTING), ...forwarding.headers, "accept-encoding": "gzip" },
+      OF_ONE_HOP,
+    );
+    // Without it the body of a GET would be sent bare, and read as a request of its own.
+    if (request.headers["transfer-encoding"]) headers["transfer-encoding"] = "chunked";
+    const options = { method: request.method, headers, agent: await this.agentFor(url), ...this.trust(secure) };
+    const outgoing = (secure ? https : http).request(url, options, (answer) => passBack(answer, response, secrets));
+    outgoing.on("error", (error) => {
+      if (response.headersSent) response.destroy();
+      else refuse(response, 502, redact(unreachable(url, error), secrets));
+    });
+    response.on("close", () => response.writableFinished || outgoing.destroy());
+    request.pipe(outgoing);
+  }
+
+  private trust(secure: boolean): { secureContext?: SecureContext } {
+    const { certificates } = this.network;
+    if (!secure || certificates.length === 0) return {};
+    this.trusted ??= createSecureContext({ ca: [...rootCertificates, ...certificates] });
+    return { secureContext: this.trusted };
+  }
+
+  private agentFor(url: URL): Promise<http.Agent> {
+    const agent = this.agents.get(url.origin) ?? this.newAgent(url);
+    this.agents.set(url.origin, agent);
+    return agent;
+  }
+
+  private async newAgent(url: URL): Promise<http.Agent> {
+    const secure = url.protocol === "https:";
+    const proxy = companyProxyFor(this.network.proxy, targetOfUrl(url), secure);
+    const options = { keepAlive: true, timeout: IDLE_MS };
+    if (!proxy) return new (secure ? https : http).Agent(options);
+    const toProxy = { ...options, ...this.trust(proxy.startsWith("https:")) };
+    return secure
+      ? new (await import("https-proxy-agent")).HttpsProxyAgent(proxy, toProxy)
+      : new (await import("http-proxy-agent")).HttpProxyAgent(proxy, { ...toProxy, keepAlive: false });
+  }
+}
+
+function passBack(answer: http.IncomingMessage, response: http.ServerResponse, secrets: readonly string[]): void {
+  const { "content-encoding": encoding = "identity", ...rest } = answer.headers;
+  const { statusCode: status = 502 } = answer;
+  if (status < 200 || !/^(?:gzip|identity)$/i.test(encoding)) {
+    answer.destroy();
+    refuse(response, 502, "The server's answer is in a form that was not asked for.");
+    return;
+  }
+  const redactor = new Redactor(secrets);
+  const redacting = new Transform({
+    transform: (chunk: Buffer, _encoding, done) => done(null, redactor.pass(chunk)),
+    flush: (done) => done(null, redactor.rest()),
+  });
+  response.writeHead(status, redactAll(without(without(rest, OF_ONE_HOP), NOT_PASSED_BACK), secrets));
+  response.flushHeaders();
+  pipeline([answer, ...(/gzip/i.test(encoding) ? [createGunzip()] : []), redacting, response], () => {});
+}
+
+function without(headers: http.OutgoingHttpHeaders, names: RegExp): http.OutgoingHttpHeaders {
+  return Object.fromEntries(
+    Object.entries(headers).filter(([name, value]) => value !== undefined && !names.test(name)),
+  );
+}
+
+function unreachable({ host }: URL, error: unknown): string {
+  const code = codeOf(error) ?? "";
+  const fix = /CERT|SIGNATURE|ISSUER/.test(code) ? " For a company's own authority, set NODE_EXTRA_CA_CERTS." : "";
+  return `Unable to connect to ${host}: ${messageOf(error) || code}.${fix}`;
+}
+
+/** In a form that both agent CLIs and the package managers show. */
+export function refuse(response: http.ServerResponse, status: number, message: string): void {
+  const type = status === 401 ? "authentication_error" : "api_error";
+  response.writeHead(status, { "content-type": "application/json" });
+  response.end(JSON.stringify({ type: "error", error: { type, message }, message }));
+}
+
+/** A server for connections that are handed to it. */
+export function serverFor(
+  handle: (request: http.IncomingMessage, response: http.ServerResponse) => Promise<void>,
+): http.Server {
+  return http.createServer({ keepAliveTimeout: 0 }, (request, response) => {
+    handle(request, response).catch(() => response.destroy());
+  });
+}
