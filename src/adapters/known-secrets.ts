@@ -2,6 +2,7 @@ import { TOOLS } from "../domain/agents.js";
 import type { Environment } from "../domain/environment.js";
 import { redactAll, secretsIn } from "../domain/secrets.js";
 import { modelAccess } from "./engines/index.js";
+import { hostRegistries } from "./registries/index.js";
 import { type Registry, secretsOf } from "./registries/registry.js";
 
 /** The credentials that this host holds for a run: in its environment, in the agent CLIs' logins, and for registries. */
@@ -19,5 +20,5 @@ export async function knownSecrets(env: Environment, registries: readonly Regist
 
 /** For what a person wrote, before it is stored or sent. People do paste their keys. */
 export async function withoutSecrets<T>(data: T, env: Environment): Promise<T> {
-  return redactAll(data, await knownSecrets(env));
+  return redactAll(data, await knownSecrets(env, await hostRegistries(env)));
 }

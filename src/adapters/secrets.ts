@@ -33,8 +33,20 @@ const PATTERNS: Record<string, RegExp> = {
 
 export const KNOWN = "a credential of this host";
 
-/** The login of a service that a test starts for itself. */
-const HARMLESS = /@(?:localhost|127\.0\.0\.1)\b|:\/\/(\w+):\1@/;
+/** The login of a service that a test or a compose file starts for itself. */
+const OWN_SERVICE = /@(?:127\.0\.0\.1|[\w-]+)(?::\d+)?(?![\w.-])|:\/\/(\w+):\1@/;
+const PLACEHOLDER = /xxxxx|(?:^|[\W_])(?:example|your|test|dummy|fake|changeme|placeholder|pass(?:word)?)(?:[\W_]|$)/i;
+
+function isHarmless(text: string): boolean {
+  const [, password, host] = /:\/\/[^\s:]*:(\S*)@([\w.-]*)/.exec(text) ?? [];
+  if (password === undefined) return !text.includes("PRIVATE KEY") && PLACEHOLDER.test(text.replace(/^.*?[=:]/, ""));
+  return OWN_SERVICE.test(text) || PLACEHOLDER.test(password) || /(?:^|\.)example\.(?:com|org)$/.test(host ?? "");
+}
+
+interface Report {
+  range: [number, number];
+  message: string;
+}
 
 /** The credentials in a text: the `known` ones, and whatever has the shape of one. */
 export async function secretsAmong(text: string, known: readonly string[]): Promise<Secret[]> {
@@ -44,13 +56,16 @@ export async function secretsAmong(text: string, known: readonly string[]): Prom
       found.push({ kind: KNOWN, from, to: from + secret.length });
   for (const [kind, pattern] of Object.entries(PATTERNS))
     for (const { 0: match, index } of text.matchAll(pattern))
-      found.push({ kind, from: index, to: index + match.length });
+      if (!isHarmless(match)) found.push({ kind, from: index, to: index + match.length });
   for (const { meta, create } of await scanners()) {
     const kind = `a credential (${meta.id.replace(/.*rule-/, "")})`;
-    function report({ range: [from, to] }: { range: [number, number] }): void {
-      if (!HARMLESS.test(text.slice(from, to))) found.push({ kind, from, to });
+    function report({ range: [from, end], message }: Report): void {
+      // The AWS rule counts the key's length from the start of its variable's name.
+      const rest = message === "AWSSecretAccessKey" ? /^["' =:>]*[\w/+]*/.exec(text.slice(end, end + 200)) : null;
+      const to = end + (rest?.[0].length ?? 0);
+      if (message !== "AWSAccountID" && !isHarmless(text.slice(from, to))) found.push({ kind, from, to });
     }
-    const context = { report, createTranslator: () => () => ({}), sharedOptions: {} };
+    const context = { report, createTranslator: () => (id: string) => id, sharedOptions: {} };
     await create(context, { enableIDScanRule: true }).file?.({ content: text, filePath: "text", ext: "" });
   }
   return found.sort((a, b) => a.from - b.from);

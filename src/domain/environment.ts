@@ -19,7 +19,7 @@ const FOR_RUNS = [
   PROXY,
   /^(?:DOCKER_(?:HOST|CONTEXT|CONFIG)|RUSTUP_HOME|GOROOT|JAVA_HOME)$/,
   // Package mirrors, and the tokens for them.
-  /^(?:npm_config_(?:registry|userconfig|cafile|@.+:registry|\/\/.+)|NETRC|CARGO_HOME|CARGO_REGISTRIES_\w+_(?:INDEX|TOKEN))$/i,
+  /^(?:npm_config_(?:registry|(?:user|global)config|cafile|@.+:registry|\/\/.+)|NETRC|CARGO_HOME|CARGO_REGISTRIES_\w+_(?:INDEX|TOKEN))$/i,
   /^(?:PIP_(?:(?:EXTRA_)?INDEX_URL|TRUSTED_HOST|CONFIG_FILE)|UV_(?:(?:DEFAULT_)?INDEX|(?:EXTRA_)?INDEX_URL))$/,
   /^GO(?:ENV|PROXY|PRIVATE|SUMDB|NOSUMDB|NOPROXY)$/,
   NPM_TOKEN_NAME,

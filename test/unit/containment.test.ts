@@ -2,10 +2,13 @@ import { rmSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ForgeHttp } from "../../src/adapters/forges/http.js";
+import { Git } from "../../src/adapters/git/git.js";
+import { isAlreadyIn } from "../../src/adapters/git/leaks.js";
 import { companyProxyFor } from "../../src/adapters/host/company-proxy.js";
 import { checkLinks } from "../../src/adapters/lab/links.js";
 import { sourcesOf } from "../../src/adapters/registries/index.js";
 import { basic, secretsOf } from "../../src/adapters/registries/registry.js";
+import { masked, secretsAmong } from "../../src/adapters/secrets.js";
 import { admission, normalEntry, targetOf } from "../../src/domain/network/allowlist.js";
 import { redact, secretsIn } from "../../src/domain/secrets.js";
 import { resolveSettings } from "../../src/domain/settings/resolve.js";
@@ -150,6 +153,36 @@ describe("a known secret", () => {
   });
 });
 
+describe("a credential of a known shape", () => {
+  test.each([
+    'account_id: "111122223334"',
+    "mongodb://root:Ab3dE6gh@mongo:27017/",
+    "https://user:pass@example.com/x",
+    "SLACK_BOT_TOKEN=xoxb-your-bot-token",
+    `GITHUB_TOKEN=ghp_${"x".repeat(36)}`,
+    '"Authorization": "Bearer test-token-for-user-number-1"',
+  ])("is not %s", async (text) => {
+    expect(await secretsAmong(text, [])).toEqual([]);
+  });
+
+  test("is masked to its end", async () => {
+    const text = `AWS_SECRET_ACCESS_KEY=${"/aB3".repeat(10)} postgres://app:${"Ab3d".repeat(3)}@db.acme.io/app`;
+    expect(await masked(text, [])).not.toMatch(/aB3|Ab3d/);
+  });
+
+  test("is new although the base has a key that begins alike", async () => {
+    const folder = scratchFolder("keys");
+    const git = new Git(folder, { PATH: process.env.PATH });
+    const key = (rest) => `the long first line of every key\n${rest}`;
+    writeFiles(folder, { key: key("old") });
+    for (const args of [["init"], ["add", "key"]]) await git.run(args);
+    const trees = [await git.line(["write-tree"])];
+    const held = await Promise.all(["old", "new"].map((rest) => isAlreadyIn(git, trees, { text: key(rest) })));
+    rmSync(folder, { recursive: true });
+    expect(held).toEqual([true, false]);
+  });
+});
+
 describe("a registry's token", () => {
   async function sources(ecosystem, files, env = {}, { npmrc = [], registryTokens = {} } = {}) {
     const HOME = scratchFolder("registries");
@@ -213,6 +246,13 @@ describe("a registry's token", () => {
     );
     expect([own, forge].map(({ registries }) => registries.flatMap(secretsOf))).toEqual([[TOKEN], []]);
     expect(forge.problems).toEqual([expect.stringMatching(/GITHUB_TOKEN, which a repo may not ask for/)]);
+  });
+
+  test("for npm's own registry serves a yarn.lock too, and a repo's registry on localhost opens no port", async () => {
+    const files = { ".npmrc": `//registry.npmjs.org/:_authToken=${TOKEN}` };
+    const { registries } = await sources("Node", files, {}, { npmrc: [["registry", "http://localhost:4873"]] });
+    expect(authorizationFor(new URL("https://registry.yarnpkg.com/@a/b"), registries)).toBe(`Bearer ${TOKEN}`);
+    expect(JSON.stringify(registries)).not.toContain("localhost");
   });
 
   test("goes only to packages under its own address", async () => {

@@ -36,9 +36,10 @@ export async function leakBetween(
 
 /** Whether any of these commits holds a credential already, so that copying or moving it tells nobody anything. */
 export async function isAlreadyIn(git: Git, commits: readonly string[], { text }: Leak): Promise<boolean> {
-  // Each line is a pattern of its own, and a private key's first is that of every other.
-  const telling = text.split("\n").reduce((longest, line) => (line.length > longest.length ? line : longest));
-  return git.run(["grep", "--quiet", "--fixed-strings", "--text", "-f", "-", ...commits, "--"], `${telling}\n`).then(
+  // Each line is a pattern of its own, and private keys of one kind have their first lines in common.
+  const lines = text.split("\n").flatMap((line) => line.trim() || []);
+  const grep = ["grep", "--quiet", "--fixed-strings", "--text", "--all-match", "-f", "-", ...commits, "--"];
+  return git.run(grep, `${lines.join("\n")}\n`).then(
     () => true,
     () => false,
   );

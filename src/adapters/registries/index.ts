@@ -1,11 +1,11 @@
 import type { Environment } from "../../domain/environment.js";
-import type { Needs } from "../../domain/network/needs.js";
+import { type Needs, NO_NEEDS } from "../../domain/network/needs.js";
 import type { Settings } from "../../domain/settings/table.js";
 import { cargoSources } from "./cargo.js";
 import { goSources } from "./go.js";
 import { npmSources } from "./npm.js";
 import { pythonSources } from "./python.js";
-import { basic, registryAt, type SourceReader, type Sources } from "./registry.js";
+import { basic, type Registry, registryAt, type SourceReader, type Sources } from "./registry.js";
 
 /** By the ecosystem's name. */
 const READERS: Record<string, SourceReader> = {
@@ -34,6 +34,12 @@ export async function sourcesOf(
       ...unusable.map(({ url }) => `The token for ${url} has a character that no token has, and is not used.`),
     ],
   };
+}
+
+/** Those of every ecosystem. */
+export async function hostRegistries(env: Environment): Promise<Registry[]> {
+  const read = await Promise.all(Object.values(READERS).map((reader) => reader(env, NO_NEEDS)));
+  return read.flatMap((each) => each.registries);
 }
 
 function declared(tokens: Settings["registryTokens"], env: Environment): Sources {

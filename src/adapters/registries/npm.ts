@@ -1,7 +1,8 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { parse } from "ini";
 import { type Environment, NPM_TOKEN_NAME } from "../../domain/environment.js";
 import type { Tree } from "../../domain/gate/tree.js";
+import { isLocalhost } from "../../domain/network/allowlist.js";
 import type { Needs } from "../../domain/network/needs.js";
 import { userHome } from "../host/home.js";
 import {
@@ -15,6 +16,8 @@ import {
 } from "./registry.js";
 
 const PUBLIC = "https://registry.npmjs.org/";
+/** Its name in a yarn.lock. */
+const YARN_ALIAS = "https://registry.yarnpkg.com/";
 const REGISTRY_KEY = /^(?:@[^:\s]+:)?registry$/;
 const LOGIN_KEY = /^(\/\/.+):(?:_authToken|_auth|_password|username)$/;
 const VARIABLE = /\$\{(\w+)(?:\?|:?-[^}]*)?\}/g;
@@ -56,7 +59,8 @@ async function hostEntries(env: Environment): Promise<Entry[]> {
     return key && value ? [[key.startsWith("//") ? key : key.toLowerCase(), value]] : [];
   });
   const file = new Map(given).get("userconfig") ?? join(userHome(env), ".npmrc");
-  return [...entriesIn(await readSettings(file)), ...given];
+  const global = new Map(given).get("globalconfig") ?? join(dirname(process.execPath), "../etc/npmrc");
+  return [...(await Promise.all([global, file].map(readSettings))).flatMap(entriesIn), ...given];
 }
 
 /** The variables that the user's .npmrc takes its tokens from. */
@@ -73,8 +77,9 @@ export const npmSources: SourceReader = async (env, { npmrc }) => {
     });
   const own = new Map(expanded(await hostEntries(env), /./));
   const repos = expanded(npmrc, NPM_TOKEN_NAME);
-  const addresses = [PUBLIC, ...[...own, ...repos].flatMap(([key, value]) => (REGISTRY_KEY.test(key) ? value : []))];
-  const named = addresses.flatMap(registryAt);
+  const namedIn = (entries: Iterable<Entry>) =>
+    [...entries].flatMap(([key, value]) => (REGISTRY_KEY.test(key) ? registryAt(value) : []));
+  const named = [{ url: PUBLIC }, ...namedIn(own), ...namedIn(repos)];
   const logins = new Map([...own, ...repos]);
   const brokered = [...new Set([...logins.keys()].flatMap((key) => LOGIN_KEY.exec(key)?.[1] ?? []))].flatMap(
     (prefix): Registry[] => {
@@ -97,10 +102,15 @@ export const npmSources: SourceReader = async (env, { npmrc }) => {
   const mirror = withoutLogins(own.get("registry") ?? "").replace(/\/$/, "");
   // pnpm and yarn refuse an .npmrc that names a variable which is not set.
   const standIns = variablesOf(npmrc.filter(([key]) => LOGIN_KEY.test(key))).filter((name) =>
-    /TOKEN|AUTH|PASS/.test(name),
+    /TOKEN|AUTH|PASS|KEY|SECRET|PAT$/.test(name),
   );
   return {
-    registries: [...named, ...brokered],
+    registries: [
+      ...[{ url: PUBLIC }, ...namedIn(own), ...brokered],
+      // One on localhost is likely to be started by the repo's own tests.
+      ...namedIn(repos).filter(({ url }) => !isLocalhost(new URL(url).hostname)),
+      ...brokered.flatMap((each) => (each.url === PUBLIC ? { ...each, url: YARN_ALIAS } : [])),
+    ],
     env: {
       ...Object.fromEntries(standIns.map((name) => [name, STAND_IN])),
       ...(mirror && { COREPACK_NPM_REGISTRY: mirror, YARN_NPM_REGISTRY_SERVER: mirror }),

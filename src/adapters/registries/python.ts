@@ -11,6 +11,7 @@ export const pythonSources: SourceReader = async (env) => {
   const files = [
     "/etc/pip.conf",
     join(userHome(env), ".pip/pip.conf"),
+    join(userHome(env), "Library/Application Support/pip/pip.conf"),
     join(dirname(xdgFolder("CONFIG", env)), "pip/pip.conf"),
     ...(env.PIP_CONFIG_FILE ? [env.PIP_CONFIG_FILE] : []),
   ];
