@@ -49,7 +49,7 @@ const [workflows] = await Promise.all([
     payloadConverterPath: path("dist/workflows/payload-converter.js"),
     logger: new DefaultLogger("ERROR"),
   }),
-  bundle("cli", { external: ["@temporalio/*", "dockerode", "pino"] }),
+  bundle("cli", { external: ["@temporalio/worker", "@temporalio/activity", "dockerode", "pino"] }),
   bundle("keeper", { plugins: [withoutSshAndGrpc] }),
   bundle("typescript", { entryPoints: ["main", "hooks"].map((name) => path(`scripts/typescript/${name}.js`)) }),
 ]);

@@ -6,10 +6,12 @@ import { Mutex } from "async-mutex";
 import { destination, type Logger, pino } from "pino";
 import { Dispatcher } from "./activities/dispatch/dispatcher.js";
 import { takeLock } from "./adapters/host/lock.js";
-import { readMemory } from "./adapters/run-store/mirror-file.js";
+import { readMemory, removeMirror } from "./adapters/run-store/mirror-file.js";
 import { followEvents } from "./adapters/trackers/lithos/events.js";
+import { ElsewhereError } from "./client/backend.js";
 import { Courier } from "./client/courier.js";
 import { type DaemonOptions, type DaemonSetup, readDaemonSetup } from "./client/daemon-setup.js";
+import type { Mirror } from "./domain/dispatch/mirror.js";
 import { codeOf, InputError, messageOf } from "./domain/errors.js";
 import { redact, secretsIn } from "./domain/secrets.js";
 import { runningEndpoint } from "./service/embedded.js";
@@ -35,7 +37,13 @@ export async function runDaemon(options: DaemonOptions): Promise<void> {
     },
     destination({ sync: true }),
   );
-  const courier = new Courier(options.env, (message) => log.info({ event: "notice" }, message));
+  // A run that is moved here is given the same file.
+  const env = {
+    ...options.env,
+    ...(options.config && { STORY_DEVELOP_CONFIG: setup.config.path }),
+    ...(options.lithosUrl && { LITHOS_URL: options.lithosUrl }),
+  };
+  const courier = new Courier(env, (message) => log.info({ event: "notice" }, message));
   const { home } = courier;
   await home.create();
   const release = await takeLock(join(home.service, "daemon.lock"), LOCK_WAIT_MS).catch((error: unknown) => {
@@ -80,8 +88,8 @@ class Daemon {
     const dispatcher = new Dispatcher({
       ...{ ...setup, home, env, log, memory: await readMemory(home) },
       wake: () => this.wake(),
-      wakeMirror: ({ taskId, taskDir, title, repo }, renew) =>
-        this.send(() => courier.wakeMirror({ taskId, taskDir, host }, { title, repo, passEnv: setup.passEnv }, !renew)),
+      wakeMirror: (mirror, renew) => this.wakeMirror(mirror, host, renew),
+      hostOf: (taskId) => courier.backend.otherHostOf(taskId),
     });
 
     await this.wakeWorkflow();
@@ -91,7 +99,7 @@ class Daemon {
     const namespace = external?.namespace ?? "default";
     this.workers = [
       await this.ownWorker(connection, namespace, host, dispatcher),
-      ...(external ? await createWorkers(connection, { home, namespace, env }) : []),
+      ...(external ? await createWorkers(connection, { home, namespace, env, config: setup.config.worker }) : []),
     ];
     const changes = watch(home.mirrors, () => this.wake()).on("error", () => {});
     const unfollow =
@@ -105,7 +113,7 @@ class Daemon {
       HEALTH_MS,
     );
     log.info(
-      { event: "started", trackers: dispatcher.trackers, projects: Object.keys(setup.config.projects) },
+      { event: "started", host, trackers: dispatcher.trackers, projects: Object.keys(setup.config.projects) },
       "The daemon is running",
     );
     for (const notice of setup.notices) log.warn({ event: "notice" }, notice);
@@ -189,6 +197,22 @@ class Daemon {
       );
     };
     this.alarm = setTimeout(ring, SETTLE_MS);
+  }
+
+  /** Of the hosts that find a story ready, it falls to the one whose mirror Temporal starts. */
+  private async wakeMirror({ taskId, taskDir, title, repo }: Mirror, host: string, renew: boolean): Promise<boolean> {
+    const { courier, setup, log } = this;
+    try {
+      await this.send(() =>
+        courier.wakeMirror({ taskId, taskDir, host }, { title, repo, passEnv: setup.passEnv }, !renew),
+      );
+      return true;
+    } catch (error) {
+      if (!(error instanceof ElsewhereError)) throw error;
+      await removeMirror(courier.home, taskId);
+      log.info({ event: "elsewhere", task_id: taskId, host: error.host }, `${taskId} is on another host`);
+      return false;
+    }
   }
 
   private async wakeWorkflow(): Promise<void> {

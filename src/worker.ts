@@ -1,9 +1,11 @@
 import { DefaultLogger, NativeConnection, type NativeConnectionOptions, Runtime, Worker } from "@temporalio/worker";
 import pRetry from "p-retry";
-import { type Credentials, Host } from "./activities/host.js";
+import { type Credentials, Host, type Observer } from "./activities/host.js";
 import { createActivities } from "./activities/index.js";
 import type { Home } from "./adapters/host/home.js";
 import { packageFile } from "./adapters/host/package.js";
+import { listRuns } from "./client/run-index.js";
+import type { WorkerConfig } from "./domain/dispatch/config.js";
 import type { Environment } from "./domain/environment.js";
 import { InputError, messageOf } from "./domain/errors.js";
 import { type Lane, taskQueue } from "./workflows/contract.js";
@@ -14,10 +16,8 @@ export interface WorkerOptions {
   namespace: string;
   /** The environment of every run. Without one, each run uses what its command left in the state directory. */
   env?: Environment;
+  config: WorkerConfig;
 }
-
-/** Turns mostly wait on a model; checks use the host's cores, and one story's all run at once. */
-const SLOTS: Record<Lane, number> = { control: 32, turns: 16, checks: 8 };
 
 /** Serves this host's queues until SIGINT or SIGTERM. Running turns carry on, and the next worker adopts them. */
 export async function runWorker({ connection: address, ...options }: WorkerOptions): Promise<void> {
@@ -29,13 +29,18 @@ export async function runWorker({ connection: address, ...options }: WorkerOptio
 
 export async function createWorkers(
   connection: NativeConnection,
-  { home, namespace, env }: Omit<WorkerOptions, "connection">,
+  { home, namespace, env, config }: Omit<WorkerOptions, "connection">,
 ): Promise<Worker[]> {
   // The state directory keeps others out. Inside it, a container's user has to be able to read what is mounted.
   process.umask(0o022);
   await home.create();
   const hostName = await home.hostName();
-  const activities = createActivities(new Host(home, env ? ownCredentials(env) : leftCredentials(home)));
+  const observer = config.metrics === undefined ? undefined : await observe(config.metrics, home);
+  const activities = createActivities(new Host(home, env ? ownCredentials(env) : leftCredentials(home), observer));
+  const slots: Record<Lane, number> = {
+    ...{ control: 32, remote: 16 },
+    ...{ setup: config.max_setups, turns: config.max_turns, checks: config.max_checks },
+  };
   const workflows = {
     workflowBundle: { codePath: packageFile("dist/workflows.bundle.js") },
     maxCachedWorkflows: 200,
@@ -43,19 +48,27 @@ export async function createWorkers(
     stickyQueueScheduleToStartTimeout: 2000,
   };
   return Promise.all(
-    (Object.keys(SLOTS) as Lane[]).map((lane) =>
+    (Object.keys(slots) as Lane[]).map((lane) =>
       Worker.create({
         connection,
         namespace,
         taskQueue: taskQueue(hostName, lane),
         activities,
-        maxConcurrentActivityTaskExecutions: SLOTS[lane],
+        maxConcurrentActivityTaskExecutions: slots[lane],
         // A cancel arrives with a heartbeat's reply.
         maxHeartbeatThrottleInterval: "2 seconds",
         ...(lane === "control" && workflows),
       }),
     ),
   );
+}
+
+async function observe(address: string, home: Home): Promise<Observer> {
+  const statuses = async () =>
+    (await listRuns(home, () => {})).map(
+      ({ phase, develop_status }) => (phase === "waiting" && develop_status) || phase,
+    );
+  return (await import("./activities/metrics.js")).serveMetrics(address, await home.hostName(), statuses);
 }
 
 /** The embedded server starts at the same moment as its worker. */

@@ -12,6 +12,7 @@ import { clip } from "../domain/text.js";
 import type { RunRef, TurnStanding } from "../workflows/contract.js";
 import { commitTree } from "./commit.js";
 import { runEnded } from "./endings.js";
+import { tryCheckpoint, unlessMoved } from "./fleet/checkpoint.js";
 import type { Host } from "./host.js";
 import { judgeOutcome, labBriefing, leakInTree } from "./lab/turn.js";
 import { coderBriefing } from "./prompts/coder.js";
@@ -61,6 +62,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
   });
   if (standing.wait) return standing;
   await commitTree(place, round, CODER, () => repo.snapshotWorktree());
+  unlessMoved(await tryCheckpoint(host, ref));
 
   const run = await dir.read();
   if (plan.job && round === 1 && headAt(run) === plan.job.head) throw runEnded(NOTHING_FIXED);

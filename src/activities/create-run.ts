@@ -43,18 +43,19 @@ export async function furnish(
 ): Promise<void> {
   const { dir } = place;
   await requireRoom(dir.path);
-  const programs = ["node", ...toolsOf(place.plan)];
   const created: Promise<Partial<Plan>> = createRepo(place).then(inRepo);
-  const [changes] = await allSettled([
-    created,
-    sandboxFor(place).then((sandbox) => probeSandbox(sandbox, programs, dir.path, sandboxPrefix(dir, place.plan))),
-  ]);
+  const [changes] = await allSettled([created, probeSandboxOf(place)]);
   const { checks, notices } = await preflight(place, gate);
   const plan = { ...place.plan, ...changes, checks, notices: [...place.plan.notices, ...notices] };
   const isOneTurn = plan.mode === "brief-review" || plan.trial === "triage" || isLabTurn(plan);
   if (plan.job?.kind !== "merge-gate" && !isOneTurn) requireJudge(plan);
   await dir.writePlan(plan);
   await writeReports(dir, await dir.read());
+}
+
+export async function probeSandboxOf(place: Workplace): Promise<void> {
+  const { dir, plan } = place;
+  await probeSandbox(await sandboxFor(place), ["node", ...toolsOf(plan)], dir.path, sandboxPrefix(dir, plan));
 }
 
 async function createRepo({ plan, repo }: Workplace): Promise<void> {

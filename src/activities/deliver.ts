@@ -3,7 +3,8 @@ import { ensurePullRequest } from "../adapters/forges/ensure-pull-request.js";
 import { Checkout } from "../adapters/git/checkout.js";
 import { reachRemote } from "../adapters/remote.js";
 import { masked } from "../adapters/secrets.js";
-import { InputError } from "../domain/errors.js";
+import { InputError, messageOf } from "../domain/errors.js";
+import { movedTo } from "../domain/fleet/checkpoint.js";
 import { isLabTurn } from "../domain/lab/assignment.js";
 import { prBody, prTitle } from "../domain/pr/text.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
@@ -11,6 +12,7 @@ import { headAt, isDelivered, type RunRecord, stepsOf, withheldOf } from "../dom
 import { redact } from "../domain/secrets.js";
 import { clip } from "../domain/text.js";
 import type { DeliveryFailure, RunRef } from "../workflows/contract.js";
+import { saveCheckpoint } from "./fleet/checkpoint.js";
 import type { Host, Workplace } from "./host.js";
 import { pushLabRun } from "./lab/push.js";
 import { publishJob } from "./pr/publish.js";
@@ -24,14 +26,7 @@ export async function deliverRun(host: Host, ref: RunRef, status: DevelopStatus)
   const place = await host.workplace(ref);
   const run = await place.dir.read();
   if (isDelivered(run)) return null;
-  const withheld = withheldOf(run);
-  const outcome: Shipped | Stuck = withheld
-    ? {
-        reason: `the last commit adds ${withheld}. Resume the run to have that taken out.`,
-        pushed: false,
-        passing: false,
-      }
-    : await (run.plan.job ? publishJob : ship)(place, run, status);
+  const outcome = (await obstacle(place, run)) ?? (await (run.plan.job ? publishJob : ship)(place, run, status));
   if ("pr" in outcome) {
     const number = stepsOf(run, "stop").length + 1;
     await host.record(place.dir, { kind: "delivery", at: new Date().toISOString(), number, ...outcome });
@@ -45,6 +40,17 @@ export async function deliverRun(host: Host, ref: RunRef, status: DevelopStatus)
     message,
     nextRetryDelay: Math.ceil(delay * 1000 * run.plan.settings.retryDelayScale),
   });
+}
+
+/** A run that keeps checkpoints pushes nothing until its remote has said that the story is still this host's. */
+async function obstacle({ host, dir, env }: Workplace, run: RunRecord): Promise<Stuck | undefined> {
+  const stuck = (reason: string, passing = false) => ({ reason, pushed: false, passing });
+  const withheld = withheldOf(run);
+  if (withheld) return stuck(`the last commit adds ${withheld}. Resume the run to have that taken out.`);
+  return saveCheckpoint(host, dir, env).then(
+    (owner) => (owner ? stuck(movedTo(owner)) : undefined),
+    (error: unknown) => stuck(messageOf(error), true),
+  );
 }
 
 async function ship(place: Workplace, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck> {

@@ -22,6 +22,12 @@ export interface Credentials {
   forget(taskId: string): Promise<void>;
 }
 
+/** Is told what a worker does. */
+export interface Observer {
+  began(activity: { type: string; queue: string; attempt: number; waitedMs: number }): void;
+  recorded(step: Step): void;
+}
+
 /** What a step needs to work on a run. */
 export interface Workplace {
   host: Host;
@@ -47,6 +53,7 @@ export class Host {
   constructor(
     readonly home: Home,
     readonly credentials: Credentials,
+    readonly observer?: Observer,
   ) {}
 
   runDir({ taskDir, runId }: RunRef): RunDir {
@@ -87,6 +94,7 @@ export class Host {
       if (await dir.has(step)) return;
       await writeReports(dir, await dir.read(step));
       await dir.record(step);
+      this.observer?.recorded(step);
     });
   }
 }

@@ -12,6 +12,7 @@ import { deliverRun } from "./deliver.js";
 import { endMirror, syncMirror } from "./dispatch/mirror.js";
 import { beginScheduled, finishEval, nextSamples } from "./evals/evaluation.js";
 import { cancelSample, closeSample, openSample } from "./evals/sample.js";
+import { takeOver } from "./fleet/take-over.js";
 import { runCheck } from "./gate/check.js";
 import type { Host } from "./host.js";
 import { closeTask, judgeRound, recordCancel, recordStop, takeSignal } from "./lifecycle.js";
@@ -37,6 +38,8 @@ export function createActivities(host: Host) {
   ) {
     return async (ref: Ref, ...args: Args): Promise<Result> => {
       const context = Context.current();
+      const { activityType: type, taskQueue: queue, attempt, currentAttemptScheduledTimestampMs: due } = context.info;
+      host.observer?.began({ type, queue, attempt, waitedMs: Math.max(0, Date.now() - due) });
       const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
       const key = JSON.stringify([step.name, ref, args]);
       try {
@@ -82,6 +85,7 @@ export function createActivities(host: Host) {
   return {
     openRun: activity(openRun),
     openJob: activity(openJob),
+    takeOver: activity(takeOver),
     briefTurn: activity(briefTurn),
     triageTurn: activity(triageTurn),
     coderTurn: activity(coderTurn),

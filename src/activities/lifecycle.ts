@@ -23,6 +23,7 @@ import { judge, type Verdict } from "../domain/verdict.js";
 import type { DeliveryFailure, JobRef, RunCursor, RunRef, TaskRef } from "../workflows/contract.js";
 import { withEditedBrief } from "./dispatch/edited-brief.js";
 import { unlessPaused } from "./endings.js";
+import { tryCheckpoint, unlessMoved } from "./fleet/checkpoint.js";
 import type { Host } from "./host.js";
 import { endSandboxes } from "./sandboxed.js";
 
@@ -60,6 +61,8 @@ export async function judgeRound(host: Host, ref: RunRef, round: number): Promis
   const run = await host.runDir(ref).read();
   const verdict = judge(run, round);
   if (verdict.status === "approved" && !isDelivered(run)) unlessPaused(run);
+  // Any other verdict leads to a delivery or a stop, and each of those has a checkpoint.
+  if (verdict.status === "continue") unlessMoved(await tryCheckpoint(host, ref));
   return verdict;
 }
 
@@ -80,6 +83,7 @@ export async function recordStop(
     await removeTree(dir.file("trees"));
     const at = new Date().toISOString();
     await host.record(dir, { kind: "stop", at, number, round: lastRound(run), ...ending, ...undelivered });
+    await tryCheckpoint(host, ref);
   }
   host.release(dir);
   return cursorOf(ref, await dir.read());
@@ -100,6 +104,7 @@ export async function takeSignal(
   const meant = await withEditedBrief(ref, before, signal);
   const effect = "ignored" in meant ? meant : effectOf(before, meant, new Date().toISOString());
   for (const step of "steps" in effect ? effect.steps : []) await host.record(dir, step);
+  if ("steps" in effect && effect.steps.length > 0) await tryCheckpoint(host, ref);
   const run = await dir.read();
   if (currentStop(run)) host.release(dir);
   return { cursor: cursorOf(ref, run), ignored: "ignored" in effect ? effect.ignored : null };

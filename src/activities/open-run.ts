@@ -1,13 +1,15 @@
-import { CancelledFailure } from "@temporalio/activity";
+import { CancelledFailure, Context } from "@temporalio/activity";
 import type { PullRequest } from "../adapters/forges/forge.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError, messageOf, UnreachableError } from "../domain/errors.js";
+import { movedTo } from "../domain/fleet/checkpoint.js";
 import { phaseOf } from "../domain/run/record.js";
 import { redact, secretsIn } from "../domain/secrets.js";
 import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
 import { createRun, furnish } from "./create-run.js";
 import { currentRequest, spendLabel } from "./dispatch/tracked-request.js";
+import { saveCheckpoint, tryCheckpoint } from "./fleet/checkpoint.js";
 import type { Host, Workplace } from "./host.js";
 import { planLabRun } from "./lab/plan.js";
 import { cursorOf } from "./lifecycle.js";
@@ -19,7 +21,10 @@ const PASSING_TRIES = 30;
 /** The story's current run, or a new one if it has none. What the operator must fix is refused here, before any cost. */
 export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Refusal> {
   const taskDir = new TaskDir(task.taskDir);
-  const current = await (await taskDir.currentRun())?.read();
+  const dir = await taskDir.currentRun();
+  const owner = dir && (await tryCheckpoint(host, { ...task, runId: (await dir.readPlan()).runId }));
+  if (owner) return { refused: movedTo(owner) };
+  const current = await dir?.read();
   if (current && phaseOf(current) !== "superseded") return cursorOf(task, current);
 
   const refused = task.mirrored ? await taskDir.readRefusal() : undefined;
@@ -35,7 +40,13 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
       request.tracker?.kind === "lab"
         ? { ...(await planLabRun(host, request, request.tracker, ordinal, env)), deliveredAs: undefined }
         : await planRun(host, request, ordinal, env);
-    const fill = (place: Workplace) => (deliveredAs ? recordEarlierDelivery(place, deliveredAs) : furnish(place, gate));
+    async function fill(place: Workplace): Promise<void> {
+      if (deliveredAs) return recordEarlierDelivery(place, deliveredAs);
+      await furnish(place, gate);
+      // A story that was moved meanwhile must not be taken back.
+      Context.current().cancellationSignal.throwIfAborted();
+      await saveCheckpoint(host, place.dir, env, "new");
+    }
     const run = await createRun({ host, taskDir, env }, plan, fill);
     await spendLabel(taskDir);
     return cursorOf(task, run);

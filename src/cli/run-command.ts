@@ -29,7 +29,7 @@ async function requireAgreement(name: string, flags: Record<string, string | und
   const { repo, sandbox, onlyTool, story, branch, converge } = flags;
   // With --converge, the profile is that command's.
   const profile = converge ? undefined : flags.profile;
-  if (!(repo ?? sandbox ?? onlyTool ?? story ?? branch ?? profile)) return;
+  if (flags.host !== undefined || !(repo ?? sandbox ?? onlyTool ?? story ?? branch ?? profile)) return;
   await withClient(async (client) => {
     const planOf = async (named: string) => (await client.inspect(named).catch(() => undefined))?.record.plan;
     const plan = await planOf(name);

@@ -1,11 +1,11 @@
-import { basename } from "node:path";
 import type { Home } from "../adapters/host/home.js";
 import { withoutSecrets } from "../adapters/known-secrets.js";
 import { npmVariables } from "../adapters/registries/npm.js";
 import type { Environment } from "../domain/environment.js";
+import { InputError } from "../domain/errors.js";
 import { ensureService, runningEndpoint, serviceHealth } from "../service/embedded.js";
 import { externalTemporal, externalWebUi } from "../service/external.js";
-import { type JobRef, WAKE, type WorkflowType } from "../workflows/contract.js";
+import { type JobRef, type Memo, mirrorIdOf, WAKE, type WorkflowType } from "../workflows/contract.js";
 import type { Order } from "./orders.js";
 import type { Workflows } from "./temporal.js";
 
@@ -14,11 +14,22 @@ export class ServiceStoppedError extends Error {
   override readonly name = "ServiceStoppedError";
 }
 
+/** A story's workflow is open on another host. */
+export class ElsewhereError extends InputError {
+  constructor(
+    taskId: string,
+    readonly host: string,
+  ) {
+    super(`${taskId} is on the host ${host}. Name it by that id to follow or answer it from here.`);
+  }
+}
+
 /** What it takes to start and label a task's workflow, and to leave its credentials. */
 export interface Subject {
   workflow: WorkflowType;
   title: string;
   repo: string;
+  source?: Memo["source"];
   /** Null for a workflow that needs no credentials. */
   passEnv: readonly string[] | null;
 }
@@ -49,7 +60,7 @@ export class Backend {
     private readonly notify: (message: string) => void,
   ) {}
 
-  private get embedded(): boolean {
+  get embedded(): boolean {
     return externalTemporal(this.env) === undefined;
   }
 
@@ -78,9 +89,12 @@ export class Backend {
         const workflows = await this.connect(() => {
           reached = true;
         });
-        const label = { type: subject.workflow, title, project: basename(subject.repo) };
+        const label = { type: subject.workflow, title, repo: subject.repo, source: subject.source };
+        if (!errand.wake) await this.requireOwn(task.taskId);
         const signal = errand.wake ? { name: WAKE, argument: {} } : errand.order;
         const wasOpen = errand.cancel !== "if open" && (await workflows.start(task, label, signal));
+        // Another host may have started it at the same moment.
+        if (wasOpen && subject.workflow !== "dispatch") await this.requireOwn(task.taskId);
         if (wasOpen && errand.ifOpen) await workflows.start(task, label, errand.ifOpen);
         if (errand.cancel) await workflows.cancel(task.taskId);
         return { wasOpen, served: this.embedded || errand.wake === true || (await workflows.hasWorker(task.host)) };
@@ -90,6 +104,19 @@ export class Backend {
         this.countRestart();
       }
     }
+  }
+
+  /** The host on which a task's workflow or its mirror is open, unless that is this one. */
+  async otherHostOf(taskId: string): Promise<string | undefined> {
+    if (this.embedded) return undefined;
+    const [workflows, self] = await Promise.all([this.reach(), this.home.hostName()]);
+    const found = await Promise.all([taskId, mirrorIdOf(taskId)].map((id) => workflows.describe(id)));
+    return found.find((each) => each?.open && each.task.host !== self)?.task.host;
+  }
+
+  async requireOwn(taskId: string): Promise<void> {
+    const host = await this.otherHostOf(taskId);
+    if (host) throw new ElsewhereError(taskId, host);
   }
 
   /** For the embedded worker: the part of this command's environment that a task needs. */

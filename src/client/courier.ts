@@ -69,6 +69,7 @@ export class Courier {
     const taskId = basename(taskDir.path);
     const request = subject.workflow === "story" ? await taskDir.readRequest().catch(() => undefined) : undefined;
     const mirrored = request?.tracker ? true : undefined;
+    if (mirrored) await this.backend.requireOwn(taskId);
     if (request && !errand.cancel && (errand.order || replacesRun)) await takeUp(this, taskDir, request, errand.order);
     const task = { taskId, taskDir: taskDir.path, host: await this.home.hostName(), ask, mirrored };
     const { served, wasOpen } = await this.backend.send(task, subject, errand);
@@ -82,6 +83,7 @@ export class Courier {
       replacesRun,
       served,
       notify: this.notify,
+      wakeMirror: () => this.wakeMirror(task, subject, true),
       joined: wasOpen && ask !== undefined,
     };
     return new StoryHandle(task.taskId, before, { ...live, feed: await this.feedFor(task.taskId) });
@@ -89,8 +91,10 @@ export class Courier {
 
   /** Starts a story's mirror unless it is open, and has it look. One that is `attaching` keeps the credentials it has. */
   async wakeMirror(task: TaskRef, subject: Omit<Subject, "workflow">, attaching: boolean): Promise<void> {
-    if (!(await readMirror(this.home, task.taskId))) return;
-    const about = { ...subject, workflow: "mirror" as const, title: `Mirrors ${subject.title}` };
+    const mirror = await readMirror(this.home, task.taskId);
+    if (!mirror) return;
+    const source = { tracker: mirror.tracker, project: mirror.project, route: mirror.route };
+    const about = { ...subject, workflow: "mirror" as const, source };
     await this.backend.send(mirrorRefOf(task), about, { wake: true, attaching });
   }
 

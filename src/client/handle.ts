@@ -7,7 +7,7 @@ import { InputError, UnreachableError } from "../domain/errors.js";
 import { DeclinedError } from "../domain/pr/job.js";
 import { currentStop, stepsOf } from "../domain/run/record.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
-import { type JobRef, mirrorRefOf } from "../workflows/contract.js";
+import type { JobRef } from "../workflows/contract.js";
 import type { ActivityFeed, AgentActivity } from "./activity.js";
 import type { Backend, Errand, Subject } from "./backend.js";
 import { untilMirrored } from "./mirroring.js";
@@ -33,6 +33,7 @@ interface Live {
   replacesRun: boolean;
   served: boolean;
   notify(message: string): void;
+  wakeMirror(): Promise<void>;
   /** It asked for a job while the workflow of an earlier one was open, which may have been about to close. */
   joined: boolean;
 }
@@ -203,11 +204,10 @@ class Closing {
 }
 
 /** Restarts the service and, if its database has gone, the workflow. An answer to a stop is safe to repeat. */
-async function sendAgain({ backend, task, subject, errand }: Live): Promise<void> {
+async function sendAgain({ backend, task, subject, errand, wakeMirror }: Live): Promise<void> {
   const order = typeof errand.order?.argument.when === "number" ? errand.order : undefined;
   await backend.send(task, subject, { order, cancel: errand.cancel, attaching: true });
-  if (task.mirrored)
-    await backend.send(mirrorRefOf(task), { ...subject, workflow: "mirror" }, { wake: true, attaching: true });
+  if (task.mirrored) await wakeMirror();
 }
 
 function settled({ errand }: Live, closed: Closed, run: RunSnapshot | undefined): RunSnapshot | undefined {

@@ -22,6 +22,7 @@ export type { EvalOptions } from "./evals/request.js";
 export type { RescoreOptions, RescoreResult } from "./evals/rescore.js";
 export type { EvalSchedule } from "./evals/schedules.js";
 export type { Explanation } from "./explain.js";
+export type { FleetClient, RemoteRun } from "./fleet.js";
 export type { StoryHandle, WaitOptions } from "./handle.js";
 export type { JobOptions } from "./job-request.js";
 export { LabClient, type LabOptions, type LabPushOptions } from "./lab-client.js";

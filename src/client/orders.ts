@@ -72,20 +72,21 @@ export function orderFor({ record }: RunSnapshot, name: SignalName, argument: Si
   return { name, argument: { run_id: record.plan.runId, when, ...argument } };
 }
 
+/** What a resume says, as far as that can be told without the run. */
+export function resumeArgument(options: ResumeOptions): SignalArgument {
+  const { rounds, maxRounds, maxCostUsd, models, openPr, base, image, description, addendum } = options;
+  const said = [options.answer ?? [], description === undefined ? [] : `The story now reads:\n\n${description}`].flat();
+  return {
+    ...{ answer: said.length > 0 ? said.join("\n\n") : undefined, rounds, models, allow_hosts: options.allowHosts },
+    ...{ max_rounds: maxRounds, max_cost_usd: maxCostUsd, open_pr: openPr, base, image, addendum },
+  };
+}
+
 export async function resumeOrder(run: RunSnapshot, options: ResumeOptions, env: Environment): Promise<Order> {
-  const { rounds, maxRounds, maxCostUsd, models, openPr, base, image, description } = options;
+  const { base, image } = options;
   const addendum = options.addendum ?? (await editedDraft(new TaskDir(new RunDir(run.dir).taskPath), run.record));
-  const { plan } = run.record;
-  const restated = description !== undefined && description.trim() !== plan.story.text;
-  const said = [options.answer ?? [], restated ? `The story now reads:\n\n${description}` : []].flat();
-  const terms = { max_rounds: maxRounds, max_cost_usd: maxCostUsd, open_pr: openPr, base, image, addendum };
-  const order = orderFor(run, "resume", {
-    answer: said.length > 0 ? said.join("\n\n") : undefined,
-    rounds,
-    models,
-    allow_hosts: options.allowHosts,
-    ...terms,
-  });
+  const description = options.description?.trim() === run.record.plan.story.text ? undefined : options.description;
+  const order = orderFor(run, "resume", resumeArgument({ ...options, addendum, description }));
   rehearse(run, order);
   await requireBase(run, base, env);
   if (image === undefined) return order;

@@ -15,6 +15,7 @@ export interface ListedRun extends Omit<Standing, "format_version" | "status"> {
   develop_status: DevelopStatus | null;
   workflow_id: string;
   run_dir: string;
+  host: string;
 }
 
 export interface Found {
@@ -31,6 +32,7 @@ export class NoRunYetError extends InputError {
 /** Every run of a host, newest first, from the run directories alone. One that cannot be read is reported and left out. */
 export async function listRuns(home: Home, notify: (message: string) => void): Promise<ListedRun[]> {
   const runs: ListedRun[] = [];
+  const host = (await home.storedHostName()) ?? "";
   async function add(dir: RunDir): Promise<void> {
     const stored = await readJsonIfWhole(dir.file("state.json"), standingSchema);
     // What a working run is doing can change with no step to record it.
@@ -42,6 +44,7 @@ export async function listRuns(home: Home, notify: (message: string) => void): P
       develop_status: status ?? null,
       workflow_id: workflowIdOf(standing.task_id),
       run_dir: dir.path,
+      host,
     });
   }
   await eachTask(home, async (taskDir) => {

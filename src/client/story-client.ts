@@ -6,7 +6,7 @@ import { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { pointOf } from "../domain/dispatch/situation.js";
 import type { Environment } from "../domain/environment.js";
-import { InputError } from "../domain/errors.js";
+import { InputError, messageOf } from "../domain/errors.js";
 import { isSameStory, settingsDigest } from "../domain/identity.js";
 import { CANCELLED } from "../domain/run/endings.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
@@ -17,6 +17,7 @@ import { type BriefOptions, reviewBrief } from "./brief.js";
 import { Courier, taskDirOf } from "./courier.js";
 import { EvalClient } from "./evals/eval-client.js";
 import { type Explanation, explain } from "./explain.js";
+import { FleetClient } from "./fleet.js";
 import type { StoryHandle } from "./handle.js";
 import {
   checkPrices,
@@ -61,6 +62,8 @@ export class StoryClient {
   /** Reviews, converges, merge-gates and watches changes that exist already. */
   readonly pr: PrClient;
   readonly evals: EvalClient;
+  /** The runs of other hosts. */
+  readonly fleet: FleetClient;
   private readonly courier: Courier;
   private readonly env: Environment;
   private readonly home: Home;
@@ -69,8 +72,14 @@ export class StoryClient {
     this.courier = new Courier(env, onNotice);
     this.pr = new PrClient(this.courier);
     this.evals = new EvalClient(this.courier);
+    this.fleet = new FleetClient(this.courier);
     this.env = env;
     this.home = this.courier.home;
+  }
+
+  /** False on an external Temporal server, which other hosts may share. */
+  get isEmbedded(): boolean {
+    return this.courier.backend.embedded;
   }
 
   /**
@@ -237,7 +246,7 @@ export class StoryClient {
     return new RunDir(run.dir).readHandoff(round, role);
   }
 
-  /** Every run, newest first. */
+  /** Every run, newest first. On an external server, the other hosts' too. */
   async list(): Promise<(ListedRun & { watch: WatchReport | null })[]> {
     const runs = await listRuns(this.home, this.courier.notify);
     const watches = new Map((await this.pr.watches()).map((watch) => [watch.pr_url, watch]));
@@ -247,7 +256,14 @@ export class StoryClient {
     const open = runs.find(({ stage, resume_after }) => stage ?? resume_after);
     if (open && (await this.courier.backend.health()) !== "running")
       this.courier.notify(`The service is down, so no run is moving. To start it: story-develop resume ${open.run_id}`);
-    return runs.map((run) => ({ ...run, watch: (run.kind === "story" && watches.get(run.pr_url ?? "")) || null }));
+    const others = await this.fleet.list().catch((error: unknown) => {
+      this.courier.notify(`Other hosts' runs are left out. ${messageOf(error)}`);
+      return [];
+    });
+    const moved = new Set(others.map(({ workflow_id, run_id }) => `${workflow_id} ${run_id}`));
+    return [...runs.filter(({ workflow_id, run_id }) => !moved.has(`${workflow_id} ${run_id}`)), ...others]
+      .sort((a, b) => b.updated_at.localeCompare(a.updated_at))
+      .map((run) => ({ ...run, watch: (run.kind === "story" && watches.get(run.pr_url ?? "")) || null }));
   }
 
   prune(options: PruneOptions = {}): Promise<PrunedRun[]> {

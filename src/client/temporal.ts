@@ -1,9 +1,11 @@
+import { basename } from "node:path";
 import {
   Client,
   Connection,
   ScheduleAlreadyRunning,
   ScheduleNotFoundError,
   WorkflowExecutionAlreadyStartedError,
+  type WorkflowExecutionInfo,
   WorkflowFailedError,
   type WorkflowHandle,
   WorkflowNotFoundError,
@@ -14,10 +16,33 @@ import { InputError, messageOf } from "../domain/errors.js";
 import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
 import { clip, oneLine } from "../domain/text.js";
 import type { ExternalTemporal } from "../service/external.js";
-import { type TaskOutcome, type TaskRef, taskQueue, type WorkflowType, workflowIdOf } from "../workflows/contract.js";
+import {
+  type Memo,
+  type Moved,
+  type MoveRef,
+  type Refusal,
+  type TaskOutcome,
+  type TaskRef,
+  taskQueue,
+  type WorkflowType,
+  workflowIdOf,
+} from "../workflows/contract.js";
 
 /** How a workflow closed: with an outcome, or with the reason that it has none. `unknown`: the server has lost it. */
 export type Closed<Outcome = TaskOutcome> = { outcome: Outcome } | { failure: string } | "unknown";
+
+export interface Label extends Pick<Memo, "title" | "repo" | "source"> {
+  type: WorkflowType;
+  /** One that is open under the same id is terminated. */
+  replaces?: boolean;
+}
+
+/** One execution of a workflow, as Temporal shows it to any machine. */
+export interface Execution extends Memo {
+  type: string;
+  open: boolean;
+  startedAt: number;
+}
 
 /** Temporal's numbers for the types of search attributes. */
 const INDEXED_AS = { KEYWORD: 2, INT: 3, DOUBLE: 4 } as const;
@@ -61,22 +86,25 @@ export class Workflows {
   /** Starts the story's workflow unless it is open, and signals it any order. False if it is known to be new. */
   async start(
     task: TaskRef,
-    { type, title, project }: { type: WorkflowType; title: string; project: string },
+    { type, title, repo, source, replaces }: Label,
     order?: { name: string; argument: object },
   ): Promise<boolean> {
     const attempt = async (searchable: boolean) => {
       const options = {
         workflowId: workflowIdOf(task.taskId),
         taskQueue: taskQueue(task.host, "control"),
-        staticSummary: codeSpan(clip(oneLine(title), 90)),
+        staticSummary: (type === "mirror" ? "Mirrors " : "") + codeSpan(clip(oneLine(title), 90)),
         typedSearchAttributes: searchable
           ? [
               { key: SEARCH_ATTRIBUTES.task, value: task.taskId },
-              { key: SEARCH_ATTRIBUTES.project, value: project },
+              { key: SEARCH_ATTRIBUTES.project, value: basename(repo) },
+              { key: SEARCH_ATTRIBUTES.host, value: task.host },
               { key: SEARCH_ATTRIBUTES.status, value: "preparing" },
             ]
           : [],
+        memo: { task, title: clip(oneLine(title), 200), repo, ...(source && { source }) } satisfies Memo,
         args: [task],
+        ...(replaces && { workflowIdConflictPolicy: "TERMINATE_EXISTING" as const }),
       };
       const signal = order && { signal: order.name, signalArgs: [order.argument] };
       const { workflow } = this.client;
@@ -116,9 +144,40 @@ export class Workflows {
   }
 
   async cancel(taskId: string): Promise<void> {
-    await this.call(() => this.handle(taskId).cancel()).catch((error: unknown) => {
-      if (!(error instanceof WorkflowNotFoundError)) throw error;
+    await this.call(() => this.handle(taskId).cancel()).catch(unlessNoWorkflow);
+  }
+
+  async terminate(taskId: string, reason: string): Promise<void> {
+    await this.call(() => this.handle(taskId).terminate(reason)).catch(unlessNoWorkflow);
+  }
+
+  /** The latest execution of a task's workflow. */
+  async describe(taskId: string): Promise<Execution | undefined> {
+    const found = await this.call(() => this.handle(taskId).describe()).catch(unlessNoWorkflow);
+    return found && executionOf(found)[0];
+  }
+
+  /** Every host's stories and jobs that the server still has, and the open mirrors. It can lag by a moment. */
+  async list(): Promise<Execution[]> {
+    const query = "WorkflowType IN ('story', 'pr') OR (WorkflowType = 'mirror' AND ExecutionStatus = 'Running')";
+    return this.call(async () => {
+      const found: Execution[] = [];
+      for await (const each of this.client.workflow.list({ query })) found.push(...executionOf(each));
+      return found;
     });
+  }
+
+  move(ref: MoveRef): Promise<Moved | Refusal> {
+    return this.client.workflow
+      .execute("move", {
+        workflowId: workflowIdOf(`move-${ref.host}-${ref.from.task.taskId}`),
+        workflowIdConflictPolicy: "USE_EXISTING",
+        taskQueue: taskQueue(ref.host, "control"),
+        args: [ref],
+      })
+      .catch((error: unknown) => {
+        throw new Error(`${ref.host} could not take the story over: ${rootMessageOf(error)}`);
+      });
   }
 
   /** False if there is one of that id already. */
@@ -206,6 +265,16 @@ export class Workflows {
   private handle(taskId: string): WorkflowHandle {
     return this.client.workflow.getHandle(workflowIdOf(taskId));
   }
+}
+
+function executionOf({ type, status, startTime, memo }: Omit<WorkflowExecutionInfo, "raw">): Execution[] {
+  if (!memo?.task) return [];
+  return [{ ...(memo as unknown as Memo), type, open: status.name === "RUNNING", startedAt: startTime.getTime() }];
+}
+
+function unlessNoWorkflow(error: unknown): undefined {
+  if (!(error instanceof WorkflowNotFoundError)) throw error;
+  return undefined;
 }
 
 function unlessNoSchedule(error: unknown): undefined {

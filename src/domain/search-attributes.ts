@@ -2,6 +2,7 @@
 export const SEARCH_ATTRIBUTES = {
   project: { name: "StoryProject", type: "KEYWORD" },
   task: { name: "StoryTask", type: "KEYWORD" },
+  host: { name: "StoryHost", type: "KEYWORD" },
   status: { name: "StoryStatus", type: "KEYWORD" },
   round: { name: "StoryRound", type: "INT" },
   cost: { name: "StoryCostUsd", type: "DOUBLE" },

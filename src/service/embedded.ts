@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { rename, rm, stat } from "node:fs/promises";
 import { type AddressInfo, connect, createServer } from "node:net";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Build, currentBuild, isNewer } from "../adapters/host/build.js";
+import { readWorkerConfig } from "../adapters/host/config.js";
 import { freeBytes } from "../adapters/host/disk.js";
 import { readTail, unlessMissing } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
@@ -67,6 +68,8 @@ async function startWhatIsDown(
 ): Promise<ServiceRecord> {
   const build = currentBuild();
   let record = await readRecord(home);
+  // A worker could only say so in its log.
+  if (!(await isRunning(record?.worker))) await readWorkerConfig(env);
   if (!record || !(await isRunning(record.server))) {
     const ports = { port: await freePort(record?.port), uiPort: await freePort(record?.uiPort) };
     // A worker reconnects by itself, but only after a long back-off and only to the same port.
@@ -156,7 +159,8 @@ async function startWorker(
   build: Build,
   env: Environment,
 ): Promise<ServiceRecord["worker"]> {
-  const args = [packageFile("bin/story-develop.js"), "worker", "--embedded", endpointOf(record).address];
+  const config = env.STORY_DEVELOP_CONFIG ? ["--config", resolve(env.STORY_DEVELOP_CONFIG)] : [];
+  const args = [packageFile("bin/story-develop.js"), "worker", "--embedded", endpointOf(record).address, ...config];
   const id = await startDetached(process.execPath, args, {
     // Its own PATH is only for cp and the like, and has to serve every later command's runs.
     env: { ...basicEnvironment({ ...env, PATH: `${env.PATH}:/usr/bin:/bin` }), STORY_DEVELOP_HOME: home.path },

@@ -1,27 +1,26 @@
 import {
   type ChildWorkflowOptions,
   setCurrentDetails,
+  upsertMemo,
   upsertSearchAttributes,
   workflowInfo,
 } from "@temporalio/workflow";
 import { codeSpan } from "../domain/code-span.js";
 import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
-import type { RunCursor } from "./contract.js";
+import type { Memo, RunCursor, Shown, TaskRef } from "./contract.js";
 
-interface Shown {
-  /** The phase or, at a stop that waits, its `develop_status`. */
-  status: string;
-  round: number;
-  costUsd: number;
-  /** Markdown. */
-  doing: string;
-  run: string;
-  ignored: { name: string; reason: string } | null;
-}
-
-/** What Temporal's Web UI shows of a story: its live details, and its search attributes. */
+/** What Temporal's Web UI shows of a story: its live details, and its search attributes. Other machines read its memo. */
 export class Board {
-  private shown: Shown = { status: "preparing", round: 0, costUsd: 0, doing: "", run: "", ignored: null };
+  private shown: Shown = {
+    status: "preparing",
+    round: 0,
+    costUsd: 0,
+    doing: "",
+    run: null,
+    heard: 0,
+    ignored: null,
+    at: 0,
+  };
   /** Setting an attribute that the server does not know would block the workflow, so the starter has to show it does. */
   private readonly searchable = workflowInfo().typedSearchAttributes.get(SEARCH_ATTRIBUTES.task) !== undefined;
 
@@ -31,16 +30,19 @@ export class Board {
 
   show(change: Partial<Shown>): void {
     const before = this.shown;
-    const now = { ...before, ...change };
+    const now = { ...before, ...change, at: Date.now() };
     this.shown = now;
     const { status, round, costUsd, doing, run, ignored } = now;
+    const named = run ? ` · run \`${run.runId}\` on ${codeSpan(run.branch)}` : "";
     setCurrentDetails(
       [
-        `**${status}**${this.kind.hasRounds ? ` · round ${round} · $${costUsd.toFixed(2)}${run}` : ""}`,
+        `**${status}**${this.kind.hasRounds ? ` · round ${round} · $${costUsd.toFixed(2)}${named}` : ""}`,
         doing,
-        ...(ignored ? [`The last signal that was ignored was \`${ignored.name}\`: ${codeSpan(ignored.reason)}`] : []),
+        ...(ignored ? [`The last signal, \`${ignored.name}\`, was ignored: ${codeSpan(ignored.reason)}`] : []),
       ].join("\n\n"),
     );
+    if (this.kind.hasRounds && JSON.stringify({ ...before, at: now.at }) !== JSON.stringify(now))
+      upsertMemo({ standing: now } satisfies Partial<Memo>);
     if (this.searchable && (status !== before.status || round !== before.round || costUsd !== before.costUsd)) {
       upsertSearchAttributes([
         { key: SEARCH_ATTRIBUTES.status, value: status },
@@ -61,28 +63,36 @@ export class Board {
 
   /** For a workflow that this one starts. */
   labelsFor(
-    taskId: string,
-    staticSummary: string,
-  ): { staticSummary: string; typedSearchAttributes: NonNullable<ChildWorkflowOptions["typedSearchAttributes"]> } {
-    const project = workflowInfo().typedSearchAttributes.get(SEARCH_ATTRIBUTES.project) ?? "";
-    const pairs = [
-      { key: SEARCH_ATTRIBUTES.task, value: taskId },
-      { key: SEARCH_ATTRIBUTES.project, value: project },
-    ];
-    return { staticSummary, typedSearchAttributes: this.searchable ? pairs : [] };
+    task: TaskRef,
+    title: string,
+  ): Pick<ChildWorkflowOptions, "staticSummary" | "typedSearchAttributes" | "memo"> {
+    const { typedSearchAttributes: own, memo } = workflowInfo();
+    const inherited = [SEARCH_ATTRIBUTES.project, SEARCH_ATTRIBUTES.host].flatMap((key) => {
+      const value = own.get(key);
+      return value === undefined ? [] : { key, value };
+    });
+    return {
+      staticSummary: codeSpan(title),
+      typedSearchAttributes: this.searchable ? [{ key: SEARCH_ATTRIBUTES.task, value: task.taskId }, ...inherited] : [],
+      memo: { task, title, repo: String(memo?.repo ?? "") } satisfies Memo,
+    };
+  }
+
+  /** A signal has been dealt with. The run is as that has left it. */
+  heard(name: string, reason: string | null, cursor?: RunCursor | null): void {
+    const signals = { heard: this.shown.heard + 1, ignored: reason === null ? null : { name, reason } };
+    this.show({ ...signals, ...(cursor && { run: runOf(cursor) }) });
   }
 
   showRun(cursor: RunCursor): void {
-    const { phase, ending, round, costUsd, run, branch } = cursor;
+    const { phase, ending, round, costUsd } = cursor;
     const status = phase === "waiting" && ending ? (cursor.deliveryError ? "delivery_failed" : ending.status) : phase;
-    this.show({
-      status,
-      round,
-      costUsd,
-      run: ` · run \`${run.runId}\` on ${codeSpan(branch)}`,
-      doing: doingAt(cursor),
-    });
+    this.show({ status, round, costUsd, run: runOf(cursor), doing: doingAt(cursor) });
   }
+}
+
+function runOf({ run: { runId }, phase, branch, stops, ending, prUrl, redispatchAt }: RunCursor): Shown["run"] {
+  return { runId, phase, branch, stops, ending, prUrl, redispatchAt };
 }
 
 function doingAt({ phase, ending, run, job, closes, prUrl, deliveryError, redispatchAt }: RunCursor): string {

@@ -1,6 +1,7 @@
 // What clients, workflows and activities agree on. It holds ids, names, paths and verdicts, and never a story, a diff,
 // a log, a handoff or a secret: all of it is stored in Temporal's history. So is what the operator signals.
 
+import type { Mirror } from "../domain/dispatch/mirror.js";
 import type { EvalStatus } from "../domain/evals/report.js";
 import type { CheckName, CheckStage } from "../domain/gate/checks.js";
 import type { Declined } from "../domain/pr/job.js";
@@ -13,8 +14,11 @@ export function workflowIdOf(taskId: string): string {
   return `story-${taskId}`;
 }
 
-/** Turns, checks and everything else each have a queue, so that none starves another. */
-export type Lane = "control" | "turns" | "checks";
+/**
+ * Each kind of work has a queue, so that none starves another. `setup` prepares runs, `remote` waits on forges and
+ * trackers, and `control`, which takes the operator's signals, has only what is quick.
+ */
+export type Lane = "control" | "remote" | "setup" | "turns" | "checks";
 
 /** `daemon` is served by the daemon alone, so that nothing is started while there is none. */
 export function taskQueue(host: string, lane: Lane | "daemon"): string {
@@ -28,11 +32,56 @@ export interface TaskRef {
   host: string;
   /** A tracker is to be told what happens to it. */
   mirrored?: boolean | undefined;
+  /** It has just come from another host. */
+  moved?: boolean | undefined;
+}
+
+/** What a workflow tells other machines about itself. `standing` is there once a worker has begun it. */
+export interface Memo {
+  task: TaskRef;
+  title: string;
+  /** The checkout on its host. */
+  repo: string;
+  /** Of a mirror. */
+  source?: Pick<Mirror, "tracker" | "project" | "route"> | undefined;
+  standing?: Shown | undefined;
+}
+
+export interface Shown {
+  /** The phase or, at a stop that waits, its `develop_status`. */
+  status: string;
+  round: number;
+  costUsd: number;
+  /** Markdown. */
+  doing: string;
+  run: (Pick<RunCursor, "phase" | "branch" | "stops" | "ending" | "prUrl" | "redispatchAt"> & { runId: string }) | null;
+  /** How many signals it has dealt with, and why it ignored the last, if it did. */
+  heard: number;
+  ignored: { name: string; reason: string } | null;
+  at: number;
+}
+
+/** Asks a host to take a story over. `repo` is its checkout there, if its TOML does not say. */
+export interface MoveRef {
+  host: string;
+  from: Pick<Memo, "task" | "title" | "repo" | "source">;
+  repo?: string | undefined;
+  /** It has no run, so nothing is lost if there is no checkpoint. */
+  isUnbegun: boolean;
+}
+
+/** The story as its new host has it, and the watcher that the old one had. */
+export interface Moved extends Pick<Memo, "task" | "repo" | "source"> {
+  oldWatch: string | null;
 }
 
 /** The workflow that keeps a story and its tracker in step. It has credentials of its own, since it outlives the story's. */
 export function mirrorRefOf({ taskId, taskDir, host }: TaskRef): TaskRef {
-  return { taskId: `mirror-${taskId}`, taskDir, host };
+  return { taskId: mirrorIdOf(taskId), taskDir, host };
+}
+
+export function mirrorIdOf(taskId: string): string {
+  return `mirror-${taskId}`;
 }
 
 /** Has a mirror, or the daemon's workflow, look now. */

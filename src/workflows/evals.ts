@@ -109,12 +109,10 @@ async function takeBatch(
 
 function takeSample(ref: SampleRef, spentUsd: number, board: Board): Promise<SampleEnd> {
   const workflowId = `${workflowIdOf(ref.taskId)}/${ref.key}`;
-  return executeChild(sample, { ...board.labelsFor(ref.taskId, ref.key), workflowId, args: [ref] }).catch(
-    (error: unknown) => {
-      const detail = `${ref.key}: ${rootCause(error as Error)}`;
-      return { costUsd: spentUsd, halt: isCancellation(error) ? PAUSED : { status: "infra_failed", detail } };
-    },
-  );
+  return executeChild(sample, { ...board.labelsFor(ref, ref.key), workflowId, args: [ref] }).catch((error: unknown) => {
+    const detail = `${ref.key}: ${rootCause(error as Error)}`;
+    return { costUsd: spentUsd, halt: isCancellation(error) ? PAUSED : { status: "infra_failed", detail } };
+  });
 }
 
 /** One run of the loop that a PR's job has, and then its judge or its probes. */
@@ -122,7 +120,7 @@ export async function sample(ref: SampleRef): Promise<SampleEnd> {
   const board = new Board();
   const operator = new Operator(board);
   try {
-    const cursor = await stepsOn(ref.host, "control", "open the sample's run").openSample(ref);
+    const cursor = await stepsOn(ref.host, "setup", "open the sample's run").openSample(ref);
     if (cursor && isWorking(cursor)) board.showRun(await work({ ...cursor, operator, board }));
     for (;;) {
       const end = await stepsOn(ref.host, "turns", "score it").closeSample(ref);
@@ -139,7 +137,7 @@ export async function sample(ref: SampleRef): Promise<SampleEnd> {
 /** What a Schedule starts: a new eval of the cases as they are now. `ref` is the schedule's. */
 export async function scheduledEvaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: boolean }> {
   const { runId, startTime } = workflowInfo();
-  const begun = await stepsOn(ref.host, "control", "build the cases").beginScheduled(ref, {
+  const begun = await stepsOn(ref.host, "setup", "build the cases").beginScheduled(ref, {
     at: startTime.getTime(),
     salt: runId,
   });

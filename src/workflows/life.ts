@@ -86,7 +86,7 @@ export async function work(stretch: Stretch): Promise<RunCursor> {
 function deliver({ run, board, job }: Stretch, { status }: Ending): Promise<DeliveryFailure | null> {
   const what = job ? "publish the outcome" : "push and open the PR";
   board.show({ status: "delivering", doing: `The last step: ${what}.` });
-  return stepsOn(run.host, "control", what)
+  return stepsOn(run.host, "remote", what)
     .deliverRun(run, status)
     .catch((error: unknown) => ({ deliveryError: `Delivery failed: ${causeOf(error)}`, pushed: false }));
 }

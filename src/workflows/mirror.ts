@@ -7,7 +7,6 @@ import {
   ParentClosePolicy,
   startChild,
 } from "@temporalio/workflow";
-import { codeSpan } from "../domain/code-span.js";
 import { Board } from "./board.js";
 import { type MirrorMove, type TaskRef, workflowIdOf } from "./contract.js";
 import { AFTER_ERROR_MS, Alarm, hasRoomInHistory } from "./polling.js";
@@ -24,7 +23,9 @@ export async function mirror(ref: TaskRef): Promise<{ state: string }> {
   let first = true;
   while (hasRoomInHistory()) {
     alarm.reset();
-    const next: MirrorMove = await control("look at the tracker").syncMirror(ref, first).catch(afterError);
+    const next: MirrorMove = await stepsOn(ref.host, "remote", "look at the tracker")
+      .syncMirror(ref, first)
+      .catch(afterError);
     first &&= !next.reached;
     board.showWatch(next);
     if (next.errand) await run(next.errand, board);
@@ -46,7 +47,7 @@ async function run({ workflow, task, title, order }: NonNullable<MirrorMove["err
   const workflowId = workflowIdOf(task.taskId);
   try {
     await startChild(workflow, {
-      ...board.labelsFor(task.taskId, codeSpan(title)),
+      ...board.labelsFor(task, title),
       ...{ workflowId, args: [task], parentClosePolicy: ParentClosePolicy.ABANDON, cancellationType: "ABANDON" },
     }).catch((error: unknown) => {
       if (!isAlreadyStarted(error)) throw error;

@@ -78,6 +78,7 @@ export class Operator {
     try {
       const { cursor, ignored } = await stepsOn(run.host, "control", summary).takeSignal(run, signal);
       if (ignored) this.ignore(signal.name, ignored);
+      else this.board.heard(signal.name, null, cursor);
       return cursor;
     } finally {
       this.inbox.shift();
@@ -87,7 +88,7 @@ export class Operator {
 
   private ignore(name: string, reason: string): void {
     log.info("signal ignored", { name, reason });
-    this.board.show({ ignored: { name, reason } });
+    this.board.heard(name, reason);
   }
 }
 

@@ -7,9 +7,10 @@ import { watch } from "./watch.js";
 
 /** A story's life: develop it, deliver it, and at every stop short of that wait for the operator's decision. */
 export function story(task: TaskRef): Promise<TaskOutcome> {
-  const open = (summary: string) => stepsOn(task.host, "control", summary).openRun(task);
+  const open = (summary: string) => stepsOn(task.host, "setup", summary).openRun(task);
   return attend(task, async (operator, board) => {
     let cursor: RunCursor | Refusal | null = await open("open the run");
+    if (task.moved && "run" in cursor && cursor.watch) await handToWatcher(cursor.run, board);
     while (cursor && !("refused" in cursor)) {
       board.showRun(cursor);
       await wakeMirror(task);
@@ -31,7 +32,7 @@ async function handToWatcher(run: RunRef, board: Board): Promise<void> {
     const ref = await stepsOn(run.host, "control", "hand the PR to its watcher").beginWatch(run);
     if (!ref) return;
     await startChild(watch, {
-      ...board.labelsFor(ref.taskId, "Watches the PR until it is merged or closed"),
+      ...board.labelsFor(ref, "Watches the PR until it is merged or closed"),
       workflowId: workflowIdOf(ref.taskId),
       args: [ref],
       parentClosePolicy: ParentClosePolicy.ABANDON,

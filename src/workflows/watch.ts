@@ -32,12 +32,12 @@ export async function watch(ref: TaskRef): Promise<{ state: string }> {
     while (resumed || hasRoomInHistory()) {
       const resume: boolean | string = resumed;
       resumed = false;
-      const next = await control("look at the PR").pollPr(ref, resume).catch(afterError);
+      const next = await stepsOn(ref.host, "remote", "look at the PR").pollPr(ref, resume).catch(afterError);
       board.showWatch(next);
       if (next.move === "end") return await end().then(() => ({ state: next.state }));
       const outcome = next.move === "dispatch" ? await dispatch(next, board) : undefined;
       if (next.move === "dispatch" && outcome)
-        await control(`after ${next.summary}`)
+        await stepsOn(ref.host, "remote", `after ${next.summary}`)
           .settleJob(ref, next.job, outcome)
           .catch((error) => sleep(afterError(error).ms));
       else await condition(() => resumed !== false, next.ms, { summary: "until the next look" });
@@ -63,7 +63,7 @@ async function dispatch(
 ): Promise<TaskOutcome | undefined> {
   try {
     return await executeChild(pr, {
-      ...board.labelsFor(job.taskId, summary),
+      ...board.labelsFor(job, summary),
       workflowId: workflowIdOf(job.taskId),
       args: [job],
       parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,

@@ -34,8 +34,10 @@ export interface DaemonContext {
   log: Logger;
   /** Asks for another pass. */
   wake(): void;
-  /** Starts a story's mirror unless it is open, and has it look. `renew` gives it the daemon's credentials. */
-  wakeMirror(mirror: Mirror, renew: boolean): Promise<void>;
+  /** Starts a story's mirror unless it is open, and has it look. `renew` gives it the daemon's credentials. False if another host has it. */
+  wakeMirror(mirror: Mirror, renew: boolean): Promise<boolean>;
+  /** The other host that has a story in hand, if one has. */
+  hostOf(taskId: string): Promise<string | undefined>;
 }
 
 type Ready = Offer & { queue: Queue };
@@ -129,7 +131,8 @@ export class Intake {
   ): Promise<boolean> {
     const { home, config, layers, memory, log, wakeMirror } = this.context;
     const { taskId, tracker, route, queue } = offer;
-    const objection = await queue.objection(offer);
+    const owner = await this.context.hostOf(taskId);
+    const objection = owner ? `it is on the host ${owner}` : await queue.objection(offer);
     if (objection) {
       this.once(
         taskId,
@@ -155,10 +158,9 @@ export class Intake {
       await createMirror(home, mirror);
       return true;
     });
-    if (!admitted) return false;
+    if (!admitted || !(await wakeMirror(mirror, true))) return false;
     this.said.delete(project);
     log.info({ event: "dispatched", task_id: taskId, project, route, title }, `${taskId} is started`);
-    await wakeMirror(mirror, true);
     return true;
   }
 

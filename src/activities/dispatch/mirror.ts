@@ -10,6 +10,7 @@ import { resolveSettings } from "../../domain/settings/resolve.js";
 import { SETTINGS } from "../../domain/settings/table.js";
 import { clip } from "../../domain/text.js";
 import type { MirrorMove, TaskRef } from "../../workflows/contract.js";
+import { saveCheckpoint } from "../fleet/checkpoint.js";
 import type { Host } from "../host.js";
 import { syncLab } from "../lab/sync.js";
 import { type Next, Sync } from "./sync.js";
@@ -22,10 +23,13 @@ const AFTER_TROUBLE_MS = 15_000;
 /** One look at a tracker's story. It does not fail for the tracker's sake: what goes wrong is shown, and looked at again. */
 export async function syncMirror(host: Host, ref: TaskRef, first: boolean): Promise<MirrorMove> {
   const taskId = basename(ref.taskDir);
+  const taskDir = new TaskDir(ref.taskDir);
+  const staged = first && (await taskDir.stagedMirror());
+  if (staged) await writeMirror(host.home, staged).then(() => taskDir.stageMirror(null));
   const stored = await readMirror(host.home, taskId);
   if (!stored) return { state: "over", detail: "", reached: true, ms: null, errand: null };
   const mirror = structuredClone({ ...stored, trouble: null as string | null });
-  const pollMs = await pollMsOf(new TaskDir(ref.taskDir));
+  const pollMs = await pollMsOf(taskDir);
   let env: Environment = {};
   let next: Next = { do: "wait" };
   let ms = pollMs;
@@ -34,11 +38,12 @@ export async function syncMirror(host: Host, ref: TaskRef, first: boolean): Prom
     env = await host.credentials.environmentOf(ref.taskId);
     const setting = { host, env, first, pollMs };
     const { tracker, repo } = mirror;
-    next = await (tracker.kind === "lab"
-      ? syncLab(mirror, tracker, setting)
-      : withTracker({ tracker, repo }, { env, http: host.forgeHttp }, (each) =>
-          new Sync(mirror, each, setting).step(),
-        ));
+    if (await hasMoved(host, taskDir, env, first)) next = { do: "end" };
+    else if (tracker.kind === "lab") next = await syncLab(mirror, tracker, setting);
+    else
+      next = await withTracker({ tracker, repo }, { env, http: host.forgeHttp }, (each) =>
+        new Sync(mirror, each, setting).step(),
+      );
   } catch (error) {
     mirror.trouble = messageOf(error);
     ms = rateLimitWait(error) ?? Math.min(pollMs, AFTER_TROUBLE_MS);
@@ -74,6 +79,14 @@ export async function syncMirror(host: Host, ref: TaskRef, first: boolean): Prom
     };
   }
   return { ...shown, ms: next.do === "look again" ? 1 : ms, errand: null };
+}
+
+/** A host that has been away asks the checkpoint remote before it tells the tracker anything. */
+async function hasMoved(host: Host, taskDir: TaskDir, env: Environment, first: boolean): Promise<boolean> {
+  const custody = await taskDir.readCustody();
+  if (!custody) return false;
+  const dir = first && (await taskDir.currentRun());
+  return dir ? (await saveCheckpoint(host, dir, env)) !== undefined : custody.host !== (await host.home.hostName());
 }
 
 export async function endMirror(host: Host, { taskId, taskDir }: TaskRef): Promise<void> {

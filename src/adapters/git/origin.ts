@@ -14,7 +14,7 @@ export class Origin {
   private constructor(
     /** As configured, then as git rewrites it, then where git pushes. */
     readonly urls: readonly string[],
-    private readonly git: Git,
+    readonly git: Git,
   ) {}
 
   static async of({ git }: Checkout): Promise<Origin | undefined> {
@@ -163,4 +163,4 @@ export class Origin {
   }
 }
 
-const PLAIN_PUSH = ["--no-verify", "--no-follow-tags", "--no-recurse-submodules"];
+export const PLAIN_PUSH = ["--no-verify", "--no-follow-tags", "--no-recurse-submodules"];

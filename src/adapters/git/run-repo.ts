@@ -39,6 +39,8 @@ const HOST_CONFIG = [
   "core.trustctime=true",
   "core.excludesFile=/dev/null",
   "core.attributesFile=/dev/null",
+  // A large tree is written by all cores.
+  "checkout.workers=0",
 ];
 
 type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules" | "job" | "lab">;
@@ -72,9 +74,8 @@ export class RunRepo {
   }
 
   /** Copies the history of the commit to start from, and no other branch or stash, and checks it out for the coder. */
-  async create(): Promise<void> {
+  async create(start = startOf(this.plan)): Promise<void> {
     const { base, branch, job } = this.plan;
-    const start = startOf(this.plan);
     const format = base.sha.length === 64 ? "sha256" : "sha1";
     await this.git.run([
       "init",

@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from "node:path";
-import { type DispatchConfig, dispatchConfigOf, lithosUrlOf } from "../../domain/dispatch/config.js";
+import { type DispatchConfig, dispatchConfigOf, lithosUrlOf, type WorkerConfig } from "../../domain/dispatch/config.js";
 import { isMapping, type Mapping, parseTomlMapping } from "../../domain/documents.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError } from "../../domain/errors.js";
@@ -55,6 +55,12 @@ export async function readTrackerConfig(
     ),
     lithos: given && agent ? { url: lithosUrlOf(given, source ?? path), agent } : null,
   };
+}
+
+/** Its `[worker]` table alone, so that a fault in another does not keep runs from going on. */
+export async function readWorkerConfig(env: Environment): Promise<WorkerConfig> {
+  const { path, values } = await readHostFile(undefined, env);
+  return dispatchConfigOf({ worker: values.worker }, path).worker;
 }
 
 /** Its settings. */

@@ -72,12 +72,15 @@ export class Home {
 
   /** The name in this host's task queues. It is stored, so it survives a restart and a new host name. */
   async hostName(): Promise<string> {
-    const file = join(this.path, "host");
-    const stored = await unlessMissing(readFile(file, "utf8"));
-    if (stored) return stored.trim();
+    const stored = await this.storedHostName();
+    if (stored) return stored;
     await this.create();
-    await writeOnce(file, `${hostname().replace(/\..*/, "")}-${randomBytes(3).toString("hex")}\n`);
-    return (await readFile(file, "utf8")).trim();
+    await writeOnce(join(this.path, "host"), `${hostname().replace(/\..*/, "")}-${randomBytes(3).toString("hex")}\n`);
+    return (await this.storedHostName()) ?? "";
+  }
+
+  async storedHostName(): Promise<string | undefined> {
+    return (await unlessMissing(readFile(join(this.path, "host"), "utf8")))?.trim();
   }
 
   async leaveCredentials(taskId: string, env: Environment, passed: readonly string[]): Promise<void> {

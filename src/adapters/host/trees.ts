@@ -1,14 +1,31 @@
-import { mkdir, rm } from "node:fs/promises";
+import { mkdir, readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
 import { execa } from "execa";
 
 /** Deletes a folder that a sandbox wrote to, read-only subfolders (Go's module cache) included. */
 export async function removeTree(path: string): Promise<void> {
+  // Node's own way holds every entry in memory at once, and keeps the worker from all else meanwhile.
+  if (await isLarge(path)) await execa("rm", ["-rf", "--", path], { reject: false });
   try {
     await rm(path, { recursive: true, force: true });
   } catch {
     await execa("chmod", ["-R", "u+rwX", path], { reject: false });
     await rm(path, { recursive: true, force: true });
   }
+}
+
+const FEW_ENTRIES = 50;
+
+async function isLarge(path: string): Promise<boolean> {
+  const folders = [path];
+  let count = 0;
+  for (const folder of folders) {
+    const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+    count += entries.length;
+    if (count > FEW_ENTRIES) return true;
+    folders.push(...entries.flatMap((entry) => (entry.isDirectory() ? join(folder, entry.name) : [])));
+  }
+  return false;
 }
 
 export async function emptyFolder(path: string): Promise<void> {

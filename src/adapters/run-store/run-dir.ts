@@ -60,10 +60,16 @@ export class RunDir {
     this.plan = plan;
   }
 
-  /** The run as recorded or, given `next`, as it will be once that step is. */
-  async read(...next: Step[]): Promise<RunRecord> {
+  /** Without what the operator has changed since. */
+  async readPlan(): Promise<Plan> {
     this.plan ??= await readJson(this.file("plan.json"), planSchema);
     if (!this.plan) throw new Error(`${this.path} is not a run directory: it has no plan.json.`);
+    return this.plan;
+  }
+
+  /** The run as recorded or, given `next`, as it will be once that step is. */
+  async read(...next: Step[]): Promise<RunRecord> {
+    const plan = await this.readPlan();
     const torn = new Map<string, TornFileError>();
     for (const name of (await unlessMissing(readdir(this.file("steps")))) ?? []) {
       if (!name.endsWith(".json") || this.steps.has(name)) continue;
@@ -79,10 +85,10 @@ export class RunDir {
     for (const [name, { message }] of torn) {
       if (!canBeRedone(name, steps))
         throw new InputError(
-          `${message} Later steps rest on it, so restore it. The run's commits are on ${this.plan.branch}.`,
+          `${message} Later steps rest on it, so restore it. The run's commits are on ${plan.branch}.`,
         );
     }
-    return recordOf(this.plan, [...steps, ...next]);
+    return recordOf(plan, [...steps, ...next]);
   }
 
   async has(step: Step): Promise<boolean> {

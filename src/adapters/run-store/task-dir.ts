@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, realpath, rename, rm, stat, symlink } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { refusalSchema, type StoredRefusal } from "../../domain/dispatch/mirror.js";
+import { z } from "zod";
+import { type Mirror, mirrorSchema, refusalSchema, type StoredRefusal } from "../../domain/dispatch/mirror.js";
 import { codeOf, InputError, messageOf } from "../../domain/errors.js";
 import { type JobRequest, jobRequestSchema } from "../../domain/pr/job.js";
 import { requestSchema, type StoryRequest } from "../../domain/run/plan.js";
@@ -15,6 +16,9 @@ const RUN_FOLDER = /^[0-9a-f]{8}$/;
 const RECORD = ["plan.json", "steps", "state.json"];
 /** A story with no run may also be one that waits for a worker. */
 const REFUSED_MS = 30 * 24 * 3600 * 1000;
+
+const custodySchema = z.object({ sha: z.string(), host: z.string() });
+type Custody = z.infer<typeof custodySchema>;
 
 /** A story's directory: its latest request and result, and one folder for each of its runs. */
 export class TaskDir {
@@ -71,6 +75,25 @@ export class TaskDir {
 
   readRefusal(): Promise<StoredRefusal | undefined> {
     return readJsonIfWhole(join(this.path, "refusal.json"), refusalSchema);
+  }
+
+  /** What this host last knew of the story's checkpoint: its commit, and whose it is. */
+  readCustody(): Promise<Custody | undefined> {
+    return readJsonIfWhole(join(this.path, "custody.json"), custodySchema);
+  }
+
+  async writeCustody(custody: Custody): Promise<void> {
+    await replaceFile(join(this.path, "custody.json"), toJson(custody));
+  }
+
+  /** Keeps the mirror of a story that has come from another host, until its workflow is here too. */
+  async stageMirror(mirror: Mirror | null): Promise<void> {
+    const path = join(this.path, "moved-mirror.json");
+    await (mirror ? replaceFile(path, toJson(mirror)) : rm(path, { force: true }));
+  }
+
+  stagedMirror(): Promise<Mirror | undefined> {
+    return readJsonIfWhole(join(this.path, "moved-mirror.json"), mirrorSchema);
   }
 
   /** Each command's has its own file, since a person and the watcher may ask at the same moment. */

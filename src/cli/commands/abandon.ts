@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { RunSnapshot } from "../../client/index.js";
 import { EXIT } from "../../domain/run/endings.js";
+import { elsewhere } from "../elsewhere.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
 import { runCommand } from "../run-command.js";
 
@@ -8,6 +9,7 @@ export function addAbandon(program: Command): void {
   const command = runCommand(program, "abandon", "give a stopped run up; its branch is kept");
   example(addOutputFlags(command), "story-develop abandon 3f9a1c07").action(
     async (name: string, flags: OutputFlags) => {
+      if (await elsewhere(name, flags, { act: (fleet, run) => fleet.signal(run, "abandon") })) return;
       const { follow } = await import("../follow.js");
       const exitCodeOf = ({ phase }: RunSnapshot) => (phase === "abandoned" ? EXIT.succeeded : EXIT.failed);
       await follow(flags, { exitCodeOf }, (client) => client.abandon(name));

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import type { AttachFlags } from "../attached.js";
+import { elsewhere } from "../elsewhere.js";
 import { example } from "../output-flags.js";
 import { runCommand, withClient } from "../run-command.js";
 
@@ -12,6 +13,14 @@ export function addAttach(program: Command): void {
     .option("--stream", "print JSON lines, whose event is state, handoff or outcome")
     .option("--json", "print the result as JSON; progress goes to stderr");
   example(command, "story-develop attach 3f9a1c07").action(async (name: string, flags: AttachFlags) => {
+    if (
+      await elsewhere(
+        name,
+        { json: flags.json || flags.stream },
+        { follows: !flags.once, hopesFor: flags.wait ? "delivered" : undefined },
+      )
+    )
+      return;
     const { showRun } = await import("../attached.js");
     await withClient((client) => showRun(client, name, flags));
   });

@@ -1,5 +1,7 @@
 import { type Command, Option } from "commander";
 import type { DeliverOptions, DeliveryPreview, GateReport, JobReport, Settings } from "../../client/index.js";
+import { InputError } from "../../domain/errors.js";
+import { elsewhere } from "../elsewhere.js";
 import type { Manner } from "../follow.js";
 import { answer, answerJson } from "../output.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
@@ -29,10 +31,18 @@ export function addDeliver(program: Command): void {
     .option("-p, --profile <NAME>", "for --converge: the review profile");
   example(addOutputFlags(command), "story-develop deliver 3f9a1c07 --dry-run");
 
-  command.action((_: unknown, flags: DeliverFlags) => {
+  command.action(async (_: unknown, flags: DeliverFlags) => {
     if (flags.acFile !== undefined && !flags.converge) command.error("error: --ac-file is for --converge.");
     const options = { openPr: flags.pr, base: flags.base, gate: flags.gate };
-    return (flags.dryRun ? preview : deliver)(runNamedBy(command), options, flags);
+    const name = runNamedBy(command);
+    const isRemote = await elsewhere(name, flags, {
+      act(fleet, run) {
+        if (flags.converge) throw new InputError(`--converge works only on ${run.host}, which has the run.`);
+        return fleet.signal(run, "deliver", { open_pr: flags.pr, base: flags.base, gate: flags.gate });
+      },
+      ...{ follows: true, hopesFor: "delivered", refused: EXIT.refused },
+    });
+    if (!isRemote) await (flags.dryRun ? preview : deliver)(name, options, flags);
   });
 }
 

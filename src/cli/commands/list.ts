@@ -7,13 +7,19 @@ import { addFormatFlags, type FormatFlags, withClient, withConfigFlag } from "..
 import { table } from "../table.js";
 
 export function addList(program: Command): void {
-  const command = withConfigFlag(program.command("list").description("list this host's runs, newest first"));
+  const command = withConfigFlag(
+    program.command("list").description("list the runs, newest first; on an external Temporal server, every host's"),
+  );
   example(addFormatFlags(command), "story-develop list").action(({ json }: FormatFlags) =>
     withClient(async (client) => {
       const runs = await client.list();
       if (json) return answerJson(runs);
+      const hosted = !client.isEmbedded;
       const heading = ["RUN", "TASK", "TITLE", "ROUND", "STATE", "COST", "UPDATED", "PR"];
-      answer(runs.length === 0 ? "There are no runs." : table([heading, ...runs.map(rowOf)]).join("\n"));
+      const rows = [heading, ...runs.map(rowOf)].map((row, index) =>
+        hosted ? row.toSpliced(2, 0, runs[index - 1]?.host ?? "HOST") : row,
+      );
+      answer(runs.length === 0 ? "There are no runs." : table(rows).join("\n"));
     }),
   );
 }

@@ -1,4 +1,6 @@
 import type { Command } from "commander";
+import { InputError } from "../../domain/errors.js";
+import { elsewhere } from "../elsewhere.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
 import { addSettingFlags, settingsFrom } from "../setting-flags.js";
 
@@ -11,6 +13,15 @@ export function addRedevelop(program: Command): void {
     async (name: string, flags: OutputFlags & { config?: string }) => {
       const { follow } = await import("../follow.js");
       const settings = await settingsFrom(command);
+      const isRemote = await elsewhere(name, flags, {
+        act(fleet, run) {
+          if (Object.keys(settings).length > 0)
+            throw new InputError(`Settings can be given only on ${run.host}, which has the run.`);
+          return fleet.signal(run, "redevelop");
+        },
+        ...{ follows: true, hopesFor: "delivered" },
+      });
+      if (isRemote) return;
       await follow(flags, { pauses: true }, (client) => client.redevelop(name, { config: flags.config, settings }));
     },
   );

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
-import type { ResumeOptions, ResumePreview } from "../../client/index.js";
+import type { RemoteRun, ResumeOptions, ResumePreview } from "../../client/index.js";
+import { elsewhere } from "../elsewhere.js";
 import { answer, answerJson } from "../output.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
 import { refusingWith, runCommand, runNamedBy, withClient } from "../run-command.js";
@@ -17,6 +18,8 @@ interface ResumeFlags extends OutputFlags, Omit<ResumeOptions, "models" | "openP
   pr?: boolean;
   addendumFile?: string;
   dryRun?: boolean;
+  host?: string;
+  repo?: string;
 }
 
 export function addResume(program: Command): void {
@@ -34,6 +37,7 @@ export function addResume(program: Command): void {
     .option("--image <IMAGE>", "another Docker image, for the rest of the run")
     .option("--allow-host <HOST>", "a host that its sandboxes may reach from now on (repeatable)", collectList)
     .option("--base <BRANCH>", "open its PR against this branch")
+    .option("--host <NAME>", "go on from its checkpoint on that host, or `here`; --repo names the checkout there")
     // A run has its settings with it.
     .addOption(new Option("-p, --profile <NAME>").hideHelp())
     .addOption(new Option("--no-story-settings").hideHelp())
@@ -56,6 +60,16 @@ export function addResume(program: Command): void {
       allowHosts: flags.allowHost,
       openPr: flags.pr ? undefined : false,
     };
+    const argument = (await import("../../client/orders.js")).resumeArgument(options);
+    const saysMore = Object.values(argument).some((value) => value !== undefined);
+    const isRemote = await elsewhere(name, flags, {
+      move: flags.host === undefined ? undefined : { host: flags.host, repo: flags.repo },
+      // Moving a run does not answer what it had stopped for.
+      act: async (fleet, run) =>
+        flags.host && !saysMore && !befell(run) ? run : fleet.signal(run, "resume", argument),
+      ...{ follows: true, hopesFor: "delivered", refused: REFUSED },
+    });
+    if (isRemote) return;
     if (flags.dryRun) {
       return refusingWith(REFUSED, flags, () =>
         withClient(async (client) => {
@@ -68,6 +82,10 @@ export function addResume(program: Command): void {
     const { follow } = await import("../follow.js");
     await follow(flags, { pauses: true, refused: REFUSED }, (client) => client.resume(name, options));
   });
+}
+
+function befell({ phase, develop_status: status }: RemoteRun): boolean {
+  return phase === "waiting" && (status === "infra_failed" || status === "interrupted");
 }
 
 function describe({ branch, head_sha, rounds, max_rounds, cost_usd, max_cost_usd, open_pr }: ResumePreview): string {

@@ -4,10 +4,10 @@ import { isMapping, type Mapping } from "../documents.js";
 import { InputError } from "../errors.js";
 import { parseOrSay } from "../settings/resolve.js";
 import { SETTING_ROWS } from "../settings/table.js";
-import { choice, count, listOf, text, yesNo } from "../settings/values.js";
+import { choice, count, listOf, matching, text, yesNo } from "../settings/values.js";
 import { DEFAULT_ROUTE } from "./ref.js";
 
-// The host TOML's tables for trackers and the daemon. Keys that only lithos-loom has are ignored.
+// The host TOML's tables for trackers, the daemon and the worker. Keys that only lithos-loom has are ignored.
 
 const table = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape, { error: "a table" });
 const cap = count(0, 10_000).optional();
@@ -42,8 +42,18 @@ const route = table({
   match: table({ tags: listOf(text).refine((tags) => tags.length > 0, { error: "a list of one tag or more" }) }),
 });
 
+/** Turns mostly wait on a model. Checks and setups use the host's cores, and one story's checks all run at once. */
+const worker = table({
+  max_turns: count(1, 1000).default(16),
+  max_checks: count(1, 1000).default(8),
+  max_setups: count(1, 1000).default(4),
+  metrics: matching(/^(?:[\w.-]+|\[[\da-f:]+\]):\d{1,5}$/i, "an address and a port, such as 127.0.0.1:9464").optional(),
+});
+export type WorkerConfig = z.infer<typeof worker>;
+
 const configSchema = z.object({
   orchestrator,
+  worker: worker.prefault({}),
   projects: z.record(z.string(), project, { error: "a table for each project" }).default({}),
   routes: z.array(route, { error: "a list of [[routes]] tables" }).default([]),
   notifications: table({ on_needs_human: text.optional() }).prefault({}),
@@ -65,6 +75,7 @@ function refuseNearMisses(table: unknown, shape: object, prefix: string, source:
 export function dispatchConfigOf(values: Mapping, source: string): DispatchConfig {
   refuseNearMisses(values, configSchema.shape, "", source);
   refuseNearMisses(values.orchestrator, orchestrator.unwrap().shape, "orchestrator.", source);
+  refuseNearMisses(values.worker, worker.shape, "worker.", source);
   refuseNearMisses(values.notifications, { on_needs_human: text }, "notifications.", source);
   for (const [slug, own] of Object.entries(isMapping(values.projects) ? values.projects : {})) {
     refuseNearMisses(own, project.shape, `projects.${slug}.`, source);

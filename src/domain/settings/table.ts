@@ -286,6 +286,10 @@ export const SETTINGS = {
       help: "a registry's address, and the variable that holds its token",
     },
   ),
+  checkpointRemote: optional(matching(/^[^-\s]\S*$/, "a git remote's name, address or absolute path"), {
+    host: "story_develop.checkpoint_remote",
+    help: "the git remote to which each round's commit and record are pushed",
+  }),
   memoryLimitMb: setting(count(64, 4_194_304), 8192, {
     ...notPerStory("memory_limit_mb"),
     help: "the most memory that one sandbox may use",

@@ -1,0 +1,132 @@
+import { basename } from "node:path";
+import { Checkout } from "../../adapters/git/checkout.js";
+import { CheckpointRemote } from "../../adapters/git/checkpoint-remote.js";
+import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../../adapters/host/config.js";
+import { findBase, reachRemote } from "../../adapters/remote.js";
+import { readMirror } from "../../adapters/run-store/mirror-file.js";
+import { writeReports } from "../../adapters/run-store/reports.js";
+import { TaskDir } from "../../adapters/run-store/task-dir.js";
+import { chooseSandbox } from "../../adapters/sandboxes/choose.js";
+import { withTracker } from "../../adapters/trackers/index.js";
+import { type Mirror, newMirror } from "../../domain/dispatch/mirror.js";
+import { requireTaskId, type TrackerRef } from "../../domain/dispatch/ref.js";
+import { storyOfText } from "../../domain/dispatch/task.js";
+import type { Environment } from "../../domain/environment.js";
+import { InputError } from "../../domain/errors.js";
+import type { Checkpoint } from "../../domain/fleet/checkpoint.js";
+import { jobTaskIdOf } from "../../domain/identity.js";
+import { type Plan, requestSchema } from "../../domain/run/plan.js";
+import { deliveryOf, headAt, recordOf } from "../../domain/run/record.js";
+import { redact, secretsIn } from "../../domain/secrets.js";
+import { resolveSettings } from "../../domain/settings/resolve.js";
+import type { Settings } from "../../domain/settings/table.js";
+import type { Moved, MoveRef, Refusal, TaskRef } from "../../workflows/contract.js";
+import { createRun, probeSandboxOf } from "../create-run.js";
+import { layerOf } from "../gate/dependencies.js";
+import type { Host, Workplace } from "../host.js";
+import { writableCheckout } from "../rules.js";
+
+/** Makes another host's story this one's, as its checkpoint has it. It is safe to repeat. */
+export async function takeOver(host: Host, task: TaskRef, ref: MoveRef): Promise<Moved | Refusal> {
+  const env = await host.credentials.environmentOf(task.taskId);
+  try {
+    return await adopt(host, ref, env);
+  } catch (error) {
+    if (error instanceof InputError) return { refused: `On ${ref.host}: ${redact(error.message, secretsIn(env))}` };
+    throw error;
+  }
+}
+
+async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved> {
+  const { source, title } = ref.from;
+  const taskId = requireTaskId(ref.from.task.taskId);
+  const [config, hostLayer] = await Promise.all([readTrackerConfig({}, env), readHostConfig(undefined, env)]);
+  const { settings } = resolveSettings([hostLayer]);
+  if (!settings.checkpointRemote) throw new InputError(`${config.path} has no checkpoint_remote to take the run from.`);
+  const repo = (await writableCheckout(checkoutFor(ref, config), env)).checkout.path;
+  const remote = await CheckpointRemote.open(repo, settings.checkpointRemote, taskId, env);
+  const found = await remote.fetch();
+  const checkpoint = found?.checkpoint;
+  const former = checkpoint?.mirror ?? source;
+  if (!checkpoint && !(former && ref.isUnbegun))
+    throw new InputError(`The checkpoint remote has nothing of ${taskId}. Both hosts need the same checkpoint_remote.`);
+
+  const formerTracker = checkpoint?.request.tracker ?? former?.tracker;
+  const tracker = formerTracker && ownTracker(formerTracker, config);
+  const taskDir = await TaskDir.ensure(host.home, taskId, config.orchestrator.work_dir);
+  const request = checkpoint?.request ?? { taskId, story: storyOfText(title, "", taskId), criteria: null, layers: [] };
+  await taskDir.writeRequest(
+    requestSchema.parse({ ...request, repo, tracker, storyPath: null, layers: [...request.layers, hostLayer] }),
+  );
+  if (found && (found.checkpoint.host !== ref.host || (await taskDir.currentRunId()) !== found.checkpoint.plan.runId)) {
+    const plan = await planHere(found.checkpoint.plan, repo, settings, env);
+    const head = headAt(recordOf(plan, found.checkpoint.steps));
+    if (plan.lfs) await remote.fetchLfs(head);
+    await createRun({ host, taskDir, env }, plan, async (place) => {
+      await restore(place, found.checkpoint, head);
+      const sha = await remote.push({ ...found.checkpoint, host: ref.host, plan }, head, found.sha);
+      if (!sha) throw new Error(`${found.checkpoint.host} has just pushed another checkpoint.`);
+      await taskDir.writeCustody({ sha, host: ref.host });
+    });
+  }
+
+  let mirror: Mirror | undefined = await readMirror(host.home, taskId);
+  if (former && tracker && !mirror) {
+    // Its claim would keep this host off for up to an hour.
+    if (formerTracker.kind === "lithos" && tracker.kind === "lithos" && formerTracker.agent !== tracker.agent)
+      await withTracker({ tracker: { ...tracker, agent: formerTracker.agent }, repo }, { env }, (each) =>
+        each.withdraw(null),
+      );
+    mirror = newMirror({ title, ...former, taskId, taskDir: taskDir.path, repo, tracker, shown: "", trouble: null });
+    await taskDir.stageMirror(mirror);
+  }
+  const pr = checkpoint && deliveryOf(recordOf(checkpoint.plan, checkpoint.steps))?.pr;
+  return {
+    task: { taskId, taskDir: taskDir.path, host: ref.host, mirrored: mirror && true, moved: true },
+    repo,
+    source: mirror && { tracker: mirror.tracker, project: mirror.project, route: mirror.route },
+    oldWatch: pr ? jobTaskIdOf(ref.from.repo, "watch", { kind: "pr", number: pr.number, url: null }) : null,
+  };
+}
+
+/** The one that was named, the project's, or that of the one project whose folder has the same name. */
+function checkoutFor({ repo, from }: MoveRef, { projects, path }: TrackerConfig): string {
+  const [alike, ...others] = Object.values(projects).filter((each) => basename(each.repo) === basename(from.repo));
+  const found = repo ?? projects[from.source?.project ?? ""]?.repo ?? (others.length === 0 ? alike?.repo : undefined);
+  if (found) return found;
+  throw new InputError(`${path} has no project for ${from.repo}. Add one, or name that host's checkout with --repo.`);
+}
+
+function ownTracker(tracker: TrackerRef, { lithos, path }: TrackerConfig): TrackerRef {
+  if (tracker.kind === "lab")
+    throw new InputError("A lab issue cannot be moved. Recover its claim with the lab command.");
+  if (tracker.kind === "issue") return tracker;
+  if (!lithos) throw new InputError(`The story is a Lithos task, and ${path} has no lithos_url.`);
+  return { ...tracker, ...lithos };
+}
+
+/** Where credentials go is for this host to say, and never for a checkpoint. */
+async function planHere(plan: Plan, repo: string, own: Settings, env: Environment): Promise<Plan> {
+  const checkout = new Checkout(repo, env);
+  const remote = await reachRemote(checkout, env, { openPr: plan.settings.openPr });
+  const nameOf = (forge: Plan["forge"]) => (forge ? `${forge.owner}/${forge.repo}`.toLowerCase() : "no forge");
+  if (nameOf(remote.ref) !== nameOf(plan.forge))
+    throw new InputError(`The run is of ${nameOf(plan.forge)}, and the origin of ${repo} is ${nameOf(remote.ref)}.`);
+  await findBase(checkout, remote, plan.base.branch);
+  const { passEnv, registryTokens, checkpointRemote, sandbox } = own;
+  const settings = { ...plan.settings, passEnv, registryTokens, checkpointRemote, sandbox };
+  return { ...plan, repo, forge: remote.ref, settings, sandbox: await chooseSandbox(settings, env) };
+}
+
+async function restore(place: Workplace, { steps, handoffs }: Checkpoint, head: string): Promise<void> {
+  const { dir, repo } = place;
+  await repo.create(head);
+  await probeSandboxOf(place);
+  const layer = await layerOf(place, head, 0);
+  await repo.ignore(layer?.entries ?? []);
+  await layer?.copyInto(repo.worktree);
+  await repo.publish();
+  for (const { round, role, text } of handoffs) await dir.writeHandoff(round, role, text);
+  for (const step of steps) await dir.record(step);
+  await writeReports(dir, await dir.read());
+}

@@ -1,0 +1,224 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { withoutSecrets } from "../adapters/known-secrets.js";
+import { InputError, messageOf } from "../domain/errors.js";
+import { JOB_KINDS } from "../domain/pr/job.js";
+import type { SignalName } from "../domain/run/endings.js";
+import type { SignalArgument } from "../domain/run/signals.js";
+import { mirrorIdOf, mirrorRefOf, WAKE, workflowIdOf } from "../workflows/contract.js";
+import type { Courier } from "./courier.js";
+import { findRun, type ListedRun } from "./run-index.js";
+import type { Execution } from "./temporal.js";
+
+/** A run as Temporal shows it to every machine. Its record is on its host. `run_id` is empty until it has a run. */
+export interface RemoteRun extends ListedRun {
+  summary: string | null;
+}
+
+const POLL_MS = 500;
+/** A worker that is there answers a signal well within this. */
+const ANSWER_MS = 20_000;
+
+/** The runs of the other hosts that share an external Temporal namespace. On the embedded server there are none. */
+export class FleetClient {
+  constructor(private readonly courier: Courier) {}
+
+  /** The latest run of each story on another host. */
+  async list(): Promise<RemoteRun[]> {
+    if (this.courier.backend.embedded) return [];
+    const self = await this.courier.home.hostName();
+    return (await this.latest()).filter(({ task }) => task.host !== self).map(remoteRunOf);
+  }
+
+  /** The run of that name, if it is another host's. While Temporal does not answer, this host's runs count as its own. */
+  async find(name: string): Promise<RemoteRun | undefined> {
+    const { backend, home } = this.courier;
+    if (backend.embedded) return undefined;
+    const local = await findRun(home, name).then(
+      async ({ dir }) => dir.readPlan(),
+      () => undefined,
+    );
+    const found = local ? await this.describe(local.taskId).catch(() => undefined) : await this.named(name);
+    if (!found || found.task.host === (await home.hostName())) return undefined;
+    // An earlier run of the story may have been this host's.
+    const isEarlier = local && name !== local.taskId && (found.standing?.run?.runId ?? local.runId) !== local.runId;
+    return isEarlier ? undefined : remoteRunOf(found);
+  }
+
+  /** Sends a signal and waits for its host to take it. Throws an `InputError` if the run ignores it. */
+  async signal(
+    { task_id: taskId, host }: RemoteRun,
+    name: SignalName,
+    argument: SignalArgument = {},
+  ): Promise<RemoteRun> {
+    const before = await this.current(taskId);
+    const { run, heard = 0 } = before.standing ?? {};
+    if (before.type === "mirror") throw new InputError(`${taskId} has no run yet on ${host}.`);
+    // A cancelled workflow has not seen its last stop.
+    const when =
+      name === "pause" || name === "steer" || !before.open ? undefined : isStopped(before) ? run?.stops : "working";
+    const order = { name, argument: await withoutSecrets({ run_id: run?.runId, when, ...argument }, this.courier.env) };
+    const workflows = await this.courier.backend.reach();
+    await workflows.start(before.task, { ...before, type: before.type === "pr" ? "pr" : "story" }, order);
+    for (const deadline = Date.now() + ANSWER_MS; Date.now() < deadline; await sleep(POLL_MS / 5)) {
+      const now = await this.current(taskId);
+      const { heard: count = 0, ignored } = now.standing ?? {};
+      if (now.open && count <= (now.startedAt === before.startedAt ? heard : 0)) continue;
+      if (ignored) throw new InputError(`Cannot ${name} ${run?.runId ?? taskId}. ${ignored.reason}`);
+      return remoteRunOf(now);
+    }
+    throw new Error(
+      `${host} has not answered, and gets the signal when it does. If it is lost: story-develop resume ${taskId} --host NAME`,
+    );
+  }
+
+  async cancel(run: RemoteRun): Promise<void> {
+    await (await this.courier.backend.reach()).cancel(run.task_id);
+  }
+
+  /** Resolves when the run stops. `onChange` is called with it at first, and whenever it has moved on. */
+  async stopped(
+    { task_id: taskId }: RemoteRun,
+    { onChange, signal }: { onChange?(run: RemoteRun): void; signal?: AbortSignal } = {},
+  ): Promise<RemoteRun> {
+    for (let shown = ""; ; await sleep(POLL_MS, undefined, { signal })) {
+      const now = await this.current(taskId);
+      const run = remoteRunOf(now);
+      if (run.updated_at !== shown) onChange?.(run);
+      shown = run.updated_at;
+      if (!now.open || now.standing?.run?.phase === "waiting") return run;
+    }
+  }
+
+  /**
+   * Has a host go on with a story from its checkpoint. `here` is this one, and the start of a name will do. The host
+   * that had it can then push nothing. `repo` is the checkout on the new host, where its TOML does not tell.
+   */
+  async move(name: string, to: string, { repo }: { repo?: string | undefined } = {}): Promise<RemoteRun> {
+    const { backend, home } = this.courier;
+    if (backend.embedded)
+      throw new InputError("A run can move only between hosts that share a Temporal server. Set TEMPORAL_ADDRESS.");
+    const local = await findRun(home, name).catch(() => undefined);
+    const found = await this.named(local ? (await local.dir.readPlan()).taskId : name);
+    if (!found) throw new InputError(`Temporal has no run named "${name}". "story-develop list" shows the runs.`);
+    if (found.type === "pr")
+      throw new InputError("Only a story's run can move. Run that command again on the other host.");
+    const [workflows, host, taskId] = [await backend.reach(), await this.hostNamed(to), storyIdOf(found)];
+    const mirror = await workflows.describe(mirrorIdOf(taskId));
+    const hasMirror = mirror?.open && mirror.task.host !== host;
+    if (found.task.host === host && !hasMirror) return remoteRunOf(found);
+
+    const { title } = found;
+    const from = {
+      task: { ...found.task, taskId },
+      title,
+      repo: found.repo,
+      source: mirror?.open ? mirror.source : undefined,
+    };
+    const moved = await workflows.move({ host, from, repo, isUnbegun: !found.standing?.run });
+    if ("refused" in moved) throw new InputError(moved.refused);
+    const label = { title, repo: moved.repo, replaces: true };
+    if (moved.oldWatch) await workflows.terminate(moved.oldWatch, `The story has moved to ${host}.`);
+    await workflows.start(moved.task, { ...label, type: "story" });
+    if (moved.source)
+      await workflows.start(
+        mirrorRefOf(moved.task),
+        { ...label, type: "mirror", source: moved.source },
+        { name: WAKE, argument: {} },
+      );
+    for (;;) {
+      const now = await this.current(taskId);
+      if (now.standing?.run || !now.open) return remoteRunOf(now);
+      await sleep(POLL_MS / 5);
+    }
+  }
+
+  private async hostNamed(given: string): Promise<string> {
+    const { backend, home } = this.courier;
+    const [workflows, self] = [await backend.reach(), await home.hostName()];
+    const known = [...new Set([self, ...(await workflows.list()).map(({ task }) => task.host)])];
+    const [alike, another] = known.filter((host) => host.startsWith(given));
+    const host = given === "here" ? self : alike && !another ? alike : given;
+    if (await workflows.hasWorker(host)) return host;
+    throw new InputError(
+      `No worker is serving a host named ${host}. A worker prints its host's name as it starts. Known: ${known.join(", ")}.`,
+    );
+  }
+
+  private async named(given: string): Promise<Execution | undefined> {
+    const name = given.trim();
+    const all = await this.latest().catch((error: unknown) => {
+      throw new InputError(
+        `No run on this host is named "${name}", and the others cannot be asked. ${messageOf(error)}`,
+      );
+    });
+    const namesOf = (each: Execution) => {
+      const { runId, branch } = each.standing?.run ?? {};
+      return [storyIdOf(each), runId, branch, workflowIdOf(storyIdOf(each))];
+    };
+    const exact = all.filter((each) => namesOf(each).includes(name));
+    const starting = all.filter(
+      (each) =>
+        name &&
+        namesOf(each)
+          .slice(0, 2)
+          .some((id) => id?.startsWith(name)),
+    );
+    const [match, ...others] = exact.length > 0 ? exact : starting;
+    if (others.length > 0) throw new InputError(`"${name}" fits ${others.length + 1} runs. Give more of the id.`);
+    return match && this.current(storyIdOf(match));
+  }
+
+  /** For each story its latest workflow, or its mirror while it has none. */
+  private async latest(): Promise<Execution[]> {
+    const all = await (await this.courier.backend.reach()).list();
+    const rank = ({ type, startedAt }: Execution) => (type === "mirror" ? 0 : startedAt);
+    return [...new Map(all.sort((a, b) => rank(a) - rank(b)).map((each) => [storyIdOf(each), each])).values()];
+  }
+
+  private async describe(taskId: string): Promise<Execution | undefined> {
+    const workflows = await this.courier.backend.reach();
+    return (await workflows.describe(taskId)) ?? workflows.describe(mirrorIdOf(taskId));
+  }
+
+  private async current(taskId: string): Promise<Execution> {
+    const found = await this.describe(taskId);
+    if (!found) throw new InputError(`Temporal no longer has ${taskId}.`);
+    return found;
+  }
+}
+
+function storyIdOf({ type, task }: Execution): string {
+  return type === "mirror" ? task.taskId.slice(mirrorIdOf("").length) : task.taskId;
+}
+
+function isStopped({ standing }: Execution): boolean {
+  const phase = standing?.run?.phase ?? "developing";
+  return phase !== "developing" && phase !== "delivering";
+}
+
+function remoteRunOf(execution: Execution): RemoteRun {
+  const { task, title, repo, standing, open, startedAt } = execution;
+  const { run, status = "preparing" } = standing ?? {};
+  const taskId = storyIdOf(execution);
+  const stopped = isStopped(execution);
+  // It was cancelled or refused, and so has no stop to show.
+  const cutShort = !open && !stopped;
+  return {
+    ...{ host: task.host, task_id: taskId, workflow_id: workflowIdOf(taskId), title, repo },
+    kind: (execution.type === "pr" && JOB_KINDS.find((kind) => taskId.startsWith(kind))) || "story",
+    run_id: run?.runId ?? "",
+    run_dir: run ? `${task.taskDir}/${run.runId}` : "",
+    branch: run?.branch ?? "",
+    phase: cutShort ? "waiting" : (run?.phase ?? "developing"),
+    develop_status: cutShort ? "failed" : (stopped && run?.ending?.status) || null,
+    summary: cutShort ? `It was ${status}.` : (stopped ? run?.ending?.summary : standing?.doing) || null,
+    round: standing?.round ?? 0,
+    stage: stopped || cutShort ? null : status,
+    active_agents: [],
+    cost_usd: standing?.costUsd ?? 0,
+    turns_of_unknown_cost: 0,
+    pr_url: run?.prUrl ?? null,
+    resume_after: run?.redispatchAt ?? null,
+    updated_at: new Date(standing?.at ?? startedAt).toISOString(),
+  };
+}
