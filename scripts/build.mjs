@@ -28,14 +28,17 @@ function bundle(name, options) {
   });
 }
 
-/** dockerode loads SSH and BuildKit's gRPC up front. The keeper uses neither, and they would triple its start. */
-const withoutSshAndGrpc = {
-  name: "without-ssh-and-grpc",
+/** Leaves out modules that are loaded up front and never used. */
+const without = (filter) => ({
+  name: "without",
   setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^(?:ssh2|@grpc\/.*|protobufjs)$/ }, ({ path }) => ({ path, namespace: "empty" }));
+    onResolve({ filter }, ({ path }) => ({ path, namespace: "empty" }));
     onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "module.exports = {};" }));
   },
-};
+});
+const ZOD_LOCALES = without(/^\.\.\/locales\/index\.js$/);
+/** dockerode's, which would triple the keeper's start. */
+const SSH_AND_GRPC = without(/^(?:ssh2|@grpc\/.*|protobufjs)$/);
 
 rmSync(path("dist"), { recursive: true, force: true });
 try {
@@ -49,8 +52,11 @@ const [workflows] = await Promise.all([
     payloadConverterPath: path("dist/workflows/payload-converter.js"),
     logger: new DefaultLogger("ERROR"),
   }),
-  bundle("cli", { external: ["@temporalio/worker", "@temporalio/activity", "dockerode", "pino"] }),
-  bundle("keeper", { plugins: [withoutSshAndGrpc] }),
+  bundle("cli", {
+    external: ["@temporalio/worker", "@temporalio/activity", "dockerode", "pino"],
+    plugins: [ZOD_LOCALES],
+  }),
+  bundle("keeper", { plugins: [SSH_AND_GRPC, ZOD_LOCALES] }),
   bundle("typescript", { entryPoints: ["main", "hooks"].map((name) => path(`scripts/typescript/${name}.js`)) }),
 ]);
 // It is mounted apart from the package.

@@ -1,8 +1,8 @@
 import { readHostConfig } from "../adapters/host/config.js";
 import { withoutSecrets } from "../adapters/known-secrets.js";
 import { readStoryFile } from "../adapters/trackers/file.js";
-import { isMapping } from "../domain/documents.js";
 import type { Environment } from "../domain/environment.js";
+import { isMapping } from "../domain/mapping.js";
 import { requestSchema, type StoryRequest } from "../domain/run/plan.js";
 import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
 import { SETTING_ROWS, type Settings } from "../domain/settings/table.js";

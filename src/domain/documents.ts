@@ -1,12 +1,7 @@
 import { parse as parseTomlText } from "smol-toml";
 import { parse as parseYamlText } from "yaml";
 import { InputError, messageOf } from "./errors.js";
-
-export type Mapping = Record<string, unknown>;
-
-export function isMapping(value: unknown): value is Mapping {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+import { isMapping, type Mapping } from "./mapping.js";
 
 /** Parses YAML that must be a set of keys. An empty document has none. */
 export function parseYamlMapping(text: string, source: string): Mapping {

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { type Mapping, parseYamlMapping } from "./documents.js";
+import { parseYamlMapping } from "./documents.js";
 import { InputError } from "./errors.js";
+import type { Mapping } from "./mapping.js";
 import { listItems, outlineOf } from "./story-outline.js";
 import { clip, normaliseLines, oneLine, withoutEscapes } from "./text.js";
 

@@ -81,7 +81,7 @@ export async function createWorld({
   function commit(cwd, files, message = "Update") {
     writeFiles(cwd, files);
     git(cwd, "add", "-A");
-    git(cwd, "commit", "-m", message);
+    git(cwd, "-c", "gc.auto=0", "commit", "--quiet", "-m", message);
     return git(cwd, "rev-parse", "HEAD");
   }
 

@@ -1,8 +1,8 @@
 import { ApplicationFailure } from "@temporalio/activity";
 import { TaskDir } from "../../adapters/run-store/task-dir.js";
 import { editedDraft } from "../../adapters/trackers/lithos/brief.js";
-import { isMapping } from "../../domain/documents.js";
 import { InputError, messageOf, UnreachableError } from "../../domain/errors.js";
+import { isMapping } from "../../domain/mapping.js";
 import type { Signal } from "../../domain/run/endings.js";
 import type { RunRecord } from "../../domain/run/record.js";
 import type { RunRef } from "../../workflows/contract.js";

@@ -1,8 +1,9 @@
 import { dirname, join, resolve } from "node:path";
 import { type DispatchConfig, dispatchConfigOf, lithosUrlOf, type WorkerConfig } from "../../domain/dispatch/config.js";
-import { isMapping, type Mapping, parseTomlMapping } from "../../domain/documents.js";
+import { parseTomlMapping } from "../../domain/documents.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError } from "../../domain/errors.js";
+import { isMapping, type Mapping } from "../../domain/mapping.js";
 import type { Layer } from "../../domain/settings/resolve.js";
 import { SETTING_ROWS } from "../../domain/settings/table.js";
 import { exists } from "./files.js";

@@ -1,7 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
-import { isMapping, type Mapping } from "../documents.js";
 import { InputError } from "../errors.js";
+import { isMapping, type Mapping } from "../mapping.js";
 import { parseOrSay } from "../settings/resolve.js";
 import { SETTING_ROWS } from "../settings/table.js";
 import { choice, count, listOf, matching, text, yesNo } from "../settings/values.js";

@@ -1,6 +1,6 @@
 import { framed } from "../brief.js";
-import type { Mapping } from "../documents.js";
 import { digest } from "../gate/result.js";
+import type { Mapping } from "../mapping.js";
 import { costOf, currentStop, deliveryOf, formatCost, lastRound, type RunRecord, stepsOf } from "../run/record.js";
 import { findingsBySeverity, testGateVerdict } from "../run/result.js";
 import { fence, plural } from "../text.js";

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { type Mapping, parseJsonMapping } from "../documents.js";
+import { parseJsonMapping } from "../documents.js";
 import { InputError } from "../errors.js";
+import type { Mapping } from "../mapping.js";
 import { type Layer, WRITTEN_BY_RUNS } from "../settings/resolve.js";
 import { declaredCriteria, numbered, parseStory, type Story } from "../story.js";
 import { oneLine } from "../text.js";

@@ -1,8 +1,8 @@
 import { closest } from "fastest-levenshtein";
 import { z } from "zod";
 import { SEVERITIES } from "../agents.js";
-import type { Mapping } from "../documents.js";
 import { InputError } from "../errors.js";
+import type { Mapping } from "../mapping.js";
 import { PROFILE_NAMES } from "../profiles.js";
 import { parseOrSay } from "../settings/resolve.js";
 import { choice, count, listOf, matching, text, yesNo } from "../settings/values.js";

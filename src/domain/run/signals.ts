@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { CODER, TOOLS } from "../agents.js";
 import { MAX_ADDENDUM } from "../brief.js";
-import { isMapping } from "../documents.js";
+import { isMapping } from "../mapping.js";
 import { allowlist, branchName, model } from "../settings/shapes.js";
 import { SETTINGS } from "../settings/table.js";
 import { count, mapOf, positive, text, yesNo } from "../settings/values.js";

@@ -1,7 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
-import { isMapping, type Mapping } from "../documents.js";
 import { InputError } from "../errors.js";
+import { isMapping, type Mapping } from "../mapping.js";
 import { clip } from "../text.js";
 import { LAYER_KINDS, SETTING_ROWS, SETTINGS, type Setting, type SettingName, type Settings } from "./table.js";
 

@@ -1,8 +1,8 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { z } from "zod";
 import { type Task, taskSchema } from "../../../domain/dispatch/task.js";
-import type { Mapping } from "../../../domain/documents.js";
 import { messageOf, UnreachableError } from "../../../domain/errors.js";
+import type { Mapping } from "../../../domain/mapping.js";
 import { clip, oneLine } from "../../../domain/text.js";
 import { currentBuild } from "../../host/build.js";
 

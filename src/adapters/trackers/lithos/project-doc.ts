@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { settingsIn } from "../../../domain/dispatch/task.js";
-import type { Mapping } from "../../../domain/documents.js";
+import type { Mapping } from "../../../domain/mapping.js";
 import type { Layer } from "../../../domain/settings/resolve.js";
 import { type Lithos, unless } from "./client.js";
 

@@ -4,7 +4,7 @@ import { approvalsSchema, withAddendum } from "../../../domain/brief.js";
 import { deferralsOf } from "../../../domain/dispatch/deferrals.js";
 import { type Note, runMetadata, stopNotes } from "../../../domain/dispatch/lithos-text.js";
 import type { Task } from "../../../domain/dispatch/task.js";
-import type { Mapping } from "../../../domain/documents.js";
+import type { Mapping } from "../../../domain/mapping.js";
 import { currentStop, type RunRecord } from "../../../domain/run/record.js";
 import type { Lithos } from "./client.js";
 

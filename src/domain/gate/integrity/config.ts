@@ -1,4 +1,5 @@
-import { isMapping, parseTomlMapping, parseYamlMapping } from "../../documents.js";
+import { parseTomlMapping, parseYamlMapping } from "../../documents.js";
+import { isMapping } from "../../mapping.js";
 import { clip } from "../../text.js";
 import type { ToolFinding } from "../result.js";
 import { withoutComments } from "../test-files.js";
