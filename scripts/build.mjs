@@ -1,4 +1,4 @@
-// Compiles src/ to dist/, then bundles what has to start quickly: the workflows, the command and the keeper.
+// Compiles src/ to dist/, then bundles what has to start quickly: the workflows, the command, the keeper and the page.
 import { execFileSync } from "node:child_process";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
@@ -57,6 +57,12 @@ const [workflows] = await Promise.all([
     plugins: [ZOD_LOCALES],
   }),
   bundle("keeper", { plugins: [SSH_AND_GRPC, ZOD_LOCALES] }),
+  build({
+    entryPoints: ["main.tsx", "style.css", "index.html"].map((name) => path(`src/ui/page/${name}`)),
+    outdir: path("dist/bundled/page"),
+    loader: { ".html": "copy" },
+    ...{ bundle: true, minify: true, format: "esm", logLevel: "error" },
+  }),
   bundle("typescript", { entryPoints: ["main", "hooks"].map((name) => path(`scripts/typescript/${name}.js`)) }),
 ]);
 // It is mounted apart from the package.

@@ -14,6 +14,7 @@ import { beginScheduled, finishEval, nextSamples } from "./evals/evaluation.js";
 import { cancelSample, closeSample, openSample } from "./evals/sample.js";
 import { takeOver } from "./fleet/take-over.js";
 import { runCheck } from "./gate/check.js";
+import { checkBase } from "./gate/check-base.js";
 import type { Host } from "./host.js";
 import { closeTask, judgeRound, recordCancel, recordStop, takeSignal } from "./lifecycle.js";
 import { openRun } from "./open-run.js";
@@ -85,6 +86,7 @@ export function createActivities(host: Host) {
   return {
     openRun: activity(openRun),
     openJob: activity(openJob),
+    checkBase: activity(checkBase),
     takeOver: activity(takeOver),
     briefTurn: activity(briefTurn),
     triageTurn: activity(triageTurn),

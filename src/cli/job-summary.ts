@@ -1,8 +1,7 @@
 import type { JobKind, JobReport, RunSnapshot } from "../client/index.js";
 import { outcomeOf } from "../domain/pr/outcome.js";
 import type { ReportedCheck, ReportedFinding } from "../domain/pr/review-report.js";
-import { formatUsd } from "../domain/run/record.js";
-import { oneLine, plural } from "../domain/text.js";
+import { formatUsd, oneLine, plural } from "../domain/text.js";
 import { table } from "./table.js";
 
 const OUTPUT_LINES = 15;

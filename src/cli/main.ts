@@ -11,8 +11,10 @@ import { addConverge } from "./commands/converge.js";
 import { addConvergePush } from "./commands/converge-push.js";
 import { addDaemon } from "./commands/daemon.js";
 import { addDeliver } from "./commands/deliver.js";
+import { addDoctor } from "./commands/doctor.js";
 import { addDump } from "./commands/dump.js";
 import { addEval } from "./commands/eval.js";
+import { addInit } from "./commands/init.js";
 import { addLab } from "./commands/lab.js";
 import { addList } from "./commands/list.js";
 import { addMergeGate } from "./commands/merge-gate.js";
@@ -24,12 +26,15 @@ import { addReview } from "./commands/review.js";
 import { addRun } from "./commands/run.js";
 import { addSteer } from "./commands/steer.js";
 import { addStop } from "./commands/stop.js";
+import { addUi } from "./commands/ui.js";
 import { addWatch } from "./commands/watch.js";
 import { addWorker } from "./commands/worker.js";
 import { reportFailure } from "./failure.js";
+import { example } from "./output-flags.js";
 
 const GROUPS = {
-  "Develop and watch:": [addRun, addDaemon, addBriefReview, addList, addAttach, addDump],
+  "First steps:": [addInit, addDoctor],
+  "Develop and watch:": [addRun, addUi, addDaemon, addBriefReview, addList, addAttach, addDump],
   "While a run works:": [addSteer, addPause, addCancel],
   "When it has stopped:": [addResume, addDeliver, addRedevelop, addAbandon],
   "Pull requests:": [addReview, addConverge, addMergeGate, addConvergePush, addWatch],
@@ -46,6 +51,7 @@ for (const [heading, commands] of Object.entries(GROUPS)) {
   program.commandsGroup(heading);
   for (const add of commands) add(program);
 }
+example(program, "story-develop init", "story-develop doctor", "story-develop run story.md", "story-develop ui");
 let json = false;
 program.hook("preAction", (_, command) => {
   json = command.opts().json === true;

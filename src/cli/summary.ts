@@ -1,6 +1,7 @@
 import type { RunSnapshot, StoryClient } from "../client/index.js";
 import { CODER } from "../domain/agents.js";
 import { disagreementsOf } from "../domain/dispatch/disagreements.js";
+import { choicesOf } from "../domain/run/choices.js";
 import { unheardBy } from "../domain/run/guidance.js";
 import { blockedLines, stageOf } from "../domain/run/progress.js";
 import {
@@ -13,7 +14,6 @@ import {
   type RunRecord,
   stepsOf,
   turnsOf,
-  withheldOf,
 } from "../domain/run/record.js";
 import type { StepOf } from "../domain/run/steps.js";
 import { plural } from "../domain/text.js";
@@ -63,15 +63,14 @@ function describeStop({ record, phase }: RunSnapshot, stop: Stop): (string | fal
   ];
 }
 
-function choicesAt({ record, result }: RunSnapshot, stop: Stop): string[] {
-  const choices = [
-    ...(stop.status === "approved" ? [] : [resumeAt(record, stop)]),
-    ...(result?.commits?.length && !withheldOf(record)
-      ? [["deliver", "", "push the branch as it is and open its PR"]]
-      : []),
-    ["redevelop", "", "start again on a new branch"],
-    ["abandon", "", "give the story up"],
-  ];
+function choicesAt({ record }: RunSnapshot, stop: Stop): string[] {
+  const rows = {
+    resume: resumeAt(record, stop),
+    deliver: ["deliver", "", "push the branch as it is and open its PR"],
+    redevelop: ["redevelop", "", "start again on a new branch"],
+    abandon: ["abandon", "", "give the story up"],
+  };
+  const choices = choicesOf(record).map((choice) => rows[choice]);
   return table(
     choices.map(([verb, flags, meaning]) => [`  story-develop ${verb} ${record.plan.runId} ${flags}`, `# ${meaning}`]),
   );

@@ -58,6 +58,7 @@ export class Backend {
     readonly home: Home,
     private readonly env: Environment,
     private readonly notify: (message: string) => void,
+    private readonly keepsCredentials: boolean,
   ) {}
 
   get embedded(): boolean {
@@ -80,7 +81,7 @@ export class Backend {
       this.embedded &&
       subject.passEnv &&
       errand.cancel !== "if open" &&
-      !(errand.attaching && (await this.home.readCredentials(task.taskId)))
+      !((errand.attaching || this.keepsCredentials) && (await this.home.readCredentials(task.taskId)))
     )
       await this.leaveCredentials(task.taskId, subject.passEnv);
     for (;;) {

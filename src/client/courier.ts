@@ -34,9 +34,10 @@ export class Courier {
   constructor(
     readonly env: Environment,
     readonly notify: (message: string) => void,
+    keepsCredentials = false,
   ) {
     this.home = Home.of(env);
-    this.backend = new Backend(this.home, env, notify);
+    this.backend = new Backend(this.home, env, notify, keepsCredentials);
   }
 
   /** Throws, and sends nothing, if the run would ignore it. */

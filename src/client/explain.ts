@@ -5,7 +5,7 @@ import { readHostConfig } from "../adapters/host/config.js";
 import { findBase, reachRemote } from "../adapters/remote.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
-import { draftGate, settleChecks } from "../domain/gate/check-set.js";
+import { type DraftGate, draftGate, settleChecks } from "../domain/gate/check-set.js";
 import { describeCommand } from "../domain/gate/checks.js";
 import { detect } from "../domain/gate/ecosystems/index.js";
 import { isMapping } from "../domain/mapping.js";
@@ -13,9 +13,15 @@ import { type Layer, type Resolved, resolveSettings } from "../domain/settings/r
 import { type LayerKind, SETTING_ROWS } from "../domain/settings/table.js";
 import { resolveTeam, type Team } from "../domain/settings/team.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
-import { readSource, repoAt, sourceNamed } from "./source.js";
+import { type ReadStory, readSource, repoAt, type SourceOptions, type StorySource, sourceNamed } from "./source.js";
+
+export interface ExplainOptions extends SettingsOptions, SourceOptions {
+  /** A story, or a word that names one. */
+  story?: string | StorySource | undefined;
+}
 
 export interface Explanation extends Partial<Team> {
+  base: { branch: string; sha: string };
   /** By the setting's usual key. A mapping has an entry for each of its own keys. */
   settings: Record<string, { value: unknown; layer: LayerKind | "default"; source: string | null }>;
   setup: string[];
@@ -26,15 +32,20 @@ export interface Explanation extends Partial<Team> {
   problems: string[];
 }
 
+/** What a run would begin with, as far as that can be told without a sandbox. */
+export interface Survey {
+  read: ReadStory | undefined;
+  checkout: Checkout;
+  files: CommitFiles;
+  resolved: Resolved;
+  gate: DraftGate;
+  explanation: Explanation;
+}
+
 /** The settings that a run would have, and where each comes from. It fetches the base, and starts nothing. */
-export async function explain(
-  options: SettingsOptions & { repo?: string | undefined; story?: string | undefined },
-  env: Environment,
-): Promise<Explanation> {
-  const read =
-    options.story === undefined
-      ? undefined
-      : await readSource(await sourceNamed(options.story, options, env), options, env);
+export async function survey({ story, ...options }: ExplainOptions, env: Environment): Promise<Survey> {
+  const source = typeof story === "string" ? await sourceNamed(story, options, env) : story;
+  const read = source && (await readSource(source, options, env));
   const checkout = new Checkout(read?.repo ?? (await repoAt(options.repo, env)), env);
   const layers = [...(read?.layers ?? []), flagsLayer(options.settings), await readHostConfig(options.config, env)];
   const base = await findBase(
@@ -70,7 +81,8 @@ export async function explain(
       ),
     ],
   }));
-  return {
+  const explanation = {
+    base: { branch: base.branch, sha: base.sha },
     settings: settingsOf(resolved),
     ...team,
     setup: gate.setup.commands.map(describeCommand),
@@ -78,6 +90,7 @@ export async function explain(
     notices: [...resolved.notices, ...gate.notices],
     problems,
   };
+  return { read, checkout, files, resolved, gate, explanation };
 }
 
 function settingsOf({ settings, origins }: Resolved): Explanation["settings"] {

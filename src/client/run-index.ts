@@ -1,5 +1,5 @@
 import { realpath } from "node:fs/promises";
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { readJsonIfWhole, unlessMissing } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
@@ -60,6 +60,8 @@ export async function listRuns(home: Home, notify: (message: string) => void): P
 /** The run with this id or branch, the latest run of the story with this id, file or issue, or the one run that starts so. */
 export async function findRun(home: Home, given: string): Promise<Found> {
   const name = given.trim();
+  const direct = await atPath(home, name);
+  if (direct) return direct;
   const matches: { taskDir: TaskDir; runId: string; exact: boolean }[] = [];
   const place = /[./]/.test(name) ? (parseIssueUrl(name)?.url ?? (await unlessMissing(realpath(name)))) : undefined;
   async function isKeptThere(taskDir: TaskDir): Promise<boolean> {
@@ -92,6 +94,14 @@ export async function findRun(home: Home, given: string): Promise<Found> {
     throw new InputError(`"${name}" fits ${others.length + 1} runs: ${names.sort().join(", ")}. Give more of the id.`);
   }
   return { taskDir: match.taskDir, dir: match.taskDir.run(match.runId) };
+}
+
+/** `<task id>/<run id>` is found without a search. */
+async function atPath(home: Home, name: string): Promise<Found | undefined> {
+  const [, taskId, runId = ""] = /^(\w[\w.:-]*)\/([0-9a-f]{8})$/.exec(name) ?? [];
+  const path = taskId && (await unlessMissing(realpath(join(home.runs, taskId))));
+  const taskDir = path ? new TaskDir(path) : undefined;
+  return taskDir && (await taskDir.runIds()).includes(runId) ? { taskDir, dir: taskDir.run(runId) } : undefined;
 }
 
 /** Few enough to stay under a low limit on open files. */

@@ -14,11 +14,16 @@ import { stopService } from "../service/embedded.js";
 import type { AgentActivity } from "./activity.js";
 import { type Backend, ServiceStoppedError, type Subject } from "./backend.js";
 import { type BriefOptions, reviewBrief } from "./brief.js";
+import { type ChangedPatch, changeOf } from "./change.js";
 import { Courier, taskDirOf } from "./courier.js";
+import type { Diagnosis } from "./doctor/examine.js";
+import type { DoctorOptions } from "./doctor/index.js";
+import { previewRun, type RunPreview } from "./dry-run.js";
 import { EvalClient } from "./evals/eval-client.js";
-import { type Explanation, explain } from "./explain.js";
+import { type ExplainOptions, type Explanation, survey } from "./explain.js";
 import { FleetClient } from "./fleet.js";
 import type { StoryHandle } from "./handle.js";
+import { type InitOptions, type InitReport, init } from "./init.js";
 import {
   checkPrices,
   continuation,
@@ -44,6 +49,8 @@ export interface ClientOptions {
   env?: Environment;
   /** Told what is worth telling a person, such as a download in progress. */
   onNotice?(message: string): void;
+  /** A run keeps the credentials that it has, in place of getting this client's with each order. */
+  keepsCredentials?: boolean;
 }
 
 export interface GateReport {
@@ -68,8 +75,8 @@ export class StoryClient {
   private readonly env: Environment;
   private readonly home: Home;
 
-  constructor({ env = process.env, onNotice = () => {} }: ClientOptions = {}) {
-    this.courier = new Courier(env, onNotice);
+  constructor({ env = process.env, onNotice = () => {}, keepsCredentials }: ClientOptions = {}) {
+    this.courier = new Courier(env, onNotice, keepsCredentials);
     this.pr = new PrClient(this.courier);
     this.evals = new EvalClient(this.courier);
     this.fleet = new FleetClient(this.courier);
@@ -242,6 +249,11 @@ export class StoryClient {
     return readConversation(new RunDir(run.dir), run.record);
   }
 
+  /** What a run has changed so far, a file at a time. A pruned run has nothing to show. */
+  diff(run: RunSnapshot): Promise<ChangedPatch[]> {
+    return changeOf(run, this.env);
+  }
+
   handoff(run: RunSnapshot, round: number, role: string): Promise<string | undefined> {
     return new RunDir(run.dir).readHandoff(round, role);
   }
@@ -271,8 +283,20 @@ export class StoryClient {
   }
 
   /** The settings that a run would have, each with the layer it comes from. */
-  explain(options: Parameters<typeof explain>[0]): Promise<Explanation> {
-    return explain(options, this.env);
+  async explain(options: ExplainOptions): Promise<Explanation> {
+    return (await survey(options, this.env)).explanation;
+  }
+
+  previewRun(options: StoryOptions): Promise<RunPreview> {
+    return previewRun(options, this.env);
+  }
+
+  init(options: InitOptions = {}): Promise<InitReport> {
+    return init(options, this.env);
+  }
+
+  async doctor(options: DoctorOptions = {}): Promise<Diagnosis[]> {
+    return (await import("./doctor/index.js")).doctor(this.courier, options);
   }
 
   /** Ends the embedded Temporal server and its worker. False if they were not running. */

@@ -4,18 +4,8 @@ import { isLabTurn } from "./lab/assignment.js";
 import { awaitsDecision, blockingFindings, type Finding, isIntegrity } from "./ledger.js";
 import { type Ending, VERDICTS } from "./run/endings.js";
 import { unheardBy } from "./run/guidance.js";
-import {
-  costOf,
-  formatUsd,
-  gateAt,
-  handoffOf,
-  headAt,
-  isDelivered,
-  ledgerAt,
-  type RunRecord,
-  stepsOf,
-} from "./run/record.js";
-import { plural } from "./text.js";
+import { costOf, gateAt, handoffOf, headAt, isDelivered, ledgerAt, type RunRecord, stepsOf } from "./run/record.js";
+import { formatUsd, plural } from "./text.js";
 
 /** `candidate` asks for the checks that run only on a would-be approval, and then for another verdict. */
 export type Verdict = { status: "continue" } | { status: "candidate" } | Ending;

@@ -2,6 +2,7 @@ import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import type { ReadableStream } from "node:stream/web";
 import { execa } from "execa";
 import { exists } from "../adapters/host/files.js";
 import { xdgFolder } from "../adapters/host/home.js";
@@ -77,7 +78,10 @@ function download(env: Environment): Source {
       const response = await fetch(url, { signal: AbortSignal.timeout(INSTALL_MS) });
       if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
       const { extract } = await import("tar");
-      await pipeline(Readable.fromWeb(response.body), extract({ cwd: scratch, strict: true }, ["temporal"]));
+      await pipeline(
+        Readable.fromWeb(response.body as ReadableStream),
+        extract({ cwd: scratch, strict: true }, ["temporal"]),
+      );
       return join(scratch, "temporal");
     },
   };

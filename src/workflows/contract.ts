@@ -8,7 +8,7 @@ import type { Declined } from "../domain/pr/job.js";
 import type { DevelopStatus, Ending } from "../domain/run/endings.js";
 import type { Phase } from "../domain/run/record.js";
 
-export type WorkflowType = "story" | "pr" | "watch" | "mirror" | "dispatch" | "evaluation";
+export type WorkflowType = "story" | "pr" | "watch" | "mirror" | "dispatch" | "evaluation" | "doctor";
 
 export function workflowIdOf(taskId: string): string {
   return `story-${taskId}`;

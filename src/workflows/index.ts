@@ -1,4 +1,5 @@
 export { dispatch } from "./dispatch.js";
+export { doctor } from "./doctor.js";
 export { evaluation, sample, scheduledEvaluation } from "./evals.js";
 export { mirror } from "./mirror.js";
 export { move } from "./move.js";

@@ -22,6 +22,7 @@ const PROGRAMS = {
   go: { conda: "go-nocgo", ownOnly: true },
   "cargo-clippy": { conda: "rust" },
   initdb: { conda: "postgresql", ownOnly: true },
+  chromium: { debian: ["chromium", "fonts-dejavu-core"], linuxOnly: true },
   "docker-compose": { conda: "docker-compose" },
 };
 export const PROGRAM_NAMES = Object.keys(PROGRAMS);

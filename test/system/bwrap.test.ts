@@ -47,7 +47,7 @@ describe.skipIf(lacks("bwrap"))("the bubblewrap sandbox", () => {
         ["claude"],
         world.root,
       ),
-    ).resolves.toBeUndefined();
+    ).resolves.toEqual({ claude: expect.stringMatching(/^\d+\.\d+\.\d+$/) });
   });
 
   test("runs a tool that is installed in the user's home and linked from PATH", async () => {

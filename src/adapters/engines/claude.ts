@@ -50,6 +50,8 @@ const eventSchema = z.discriminatedUnion("type", [
 export const claude: Engine = {
   reportsCost: true,
   requests: ["POST /v1/messages", "POST /v1/messages/count_tokens"],
+  npmPackage: "@anthropic-ai/claude-code",
+  freeRequest: "/v1/models",
   stateFolder: ".claude",
 
   async access(env) {

@@ -43,6 +43,8 @@ const WITHOUT_MAX = /^(?:o\d|gpt-4|gpt-5(?:\.[0-5])?(?![.\d]))/;
 export const codex: Engine = {
   reportsCost: false,
   requests: ["POST /responses", "POST /responses/compact", "GET /models"],
+  npmPackage: "@openai/codex",
+  freeRequest: "/models",
   stateFolder: ".codex",
 
   async access(env) {

@@ -45,6 +45,10 @@ export interface Engine {
   reportsCost: boolean;
   /** What the CLI asks of its model's address, each as a method and a path. */
   requests: readonly string[];
+  /** Its npm package, which this one pins. */
+  npmPackage: string;
+  /** A path at its model's address that any valid key may GET for nothing. */
+  freeRequest: string;
   /** Its folder under HOME, which holds its transcripts. */
   stateFolder: string;
   /** Finds the credentials, or throws an `InputError` that says how to provide them. */

@@ -13,7 +13,7 @@ import type { CommitFiles } from "./commit-files.js";
 
 // What a run takes from its base commit, where no agent can change it.
 
-const SETTINGS_FILES = [".story-develop.yml", ".story-develop.yaml"];
+export const SETTINGS_FILES = [".story-develop.yml", ".story-develop.yaml"] as const;
 const INSTRUCTIONS_BUDGET = 100_000;
 
 /**

@@ -13,10 +13,14 @@ import { readTextFile } from "./text-file.js";
 export const MAX_CONFIG_BYTES = 256 * 1024;
 const WATCHER_KEYS = SETTING_ROWS.map(([, { host }]) => host);
 
+export function hostFilePath(named: string | undefined, env: Environment): string {
+  return resolve(named || env.STORY_DEVELOP_CONFIG || join(xdgFolder("CONFIG", env), "config.toml"));
+}
+
 /** The host's TOML. A file that was named must exist; the default one need not. */
 async function readHostFile(named: string | undefined, env: Environment): Promise<{ path: string; values: Mapping }> {
   const chosen = named || env.STORY_DEVELOP_CONFIG;
-  const path = resolve(chosen || join(xdgFolder("CONFIG", env), "config.toml"));
+  const path = hostFilePath(named, env);
   const text = chosen || (await exists(path)) ? await readTextFile(path, MAX_CONFIG_BYTES) : "";
   return { path, values: parseTomlMapping(text, path) };
 }

@@ -91,13 +91,13 @@ export async function removeSandboxes(choice: SandboxChoice, env: Environment, p
   );
 }
 
-/** Proves, before anything is paid for, that the sandbox starts and that each of these programs runs in it. */
+/** Proves, before anything is paid for, that the sandbox starts and that each of these programs runs in it. Gives their versions. */
 export async function probeSandbox(
   sandbox: Sandbox,
   programs: string[],
   scratchParent: string,
   namePrefix = "story-develop-",
-): Promise<void> {
+): Promise<Record<string, string>> {
   const scratch = await mkdtemp(join(scratchParent, "probe-"));
   const hint =
     sandbox.kind === "bwrap"
@@ -106,7 +106,8 @@ export async function probeSandbox(
   try {
     const workspace = join(scratch, "workspace");
     await mkdir(workspace);
-    const script = 'for name; do HOME=/tmp "$name" --version >/dev/null 2>&1 || echo "$name" & done; wait; echo ready';
+    const script =
+      'set -f; for name; do said=$(HOME=/tmp "$name" --version 2>/dev/null) && echo "$name:" $said & done; wait; echo ready';
     const probe = await launch(sandbox, {
       name: namePrefix + scratch.slice(-12),
       systemDir: join(scratch, "system"),
@@ -117,8 +118,13 @@ export async function probeSandbox(
     probe.stdin.destroy();
     const lines = output.split("\n").filter(Boolean);
     if (lines.pop() !== "ready") throw new Error(errors.trim());
-    if (lines.length > 0)
-      throw new InputError(`${lines.sort().join(" and ")} cannot run in the ${sandbox.kind} sandbox. ${hint}`);
+    const versions = Object.fromEntries(
+      lines.map((line) => [line.split(":")[0], /\d+(?:\.\d+)+/.exec(line)?.[0] ?? "unknown"]),
+    );
+    const missing = programs.filter((name) => !(name in versions));
+    if (missing.length > 0)
+      throw new InputError(`${missing.sort().join(" and ")} cannot run in the ${sandbox.kind} sandbox. ${hint}`);
+    return versions;
   } catch (error) {
     if (error instanceof InputError) throw error;
     const fix =

@@ -1,12 +1,9 @@
 import type { Command } from "commander";
-import type { Explanation } from "../../client/index.js";
 import { InputError } from "../../domain/errors.js";
-import { clip, oneLine } from "../../domain/text.js";
 import { reportFailure } from "../failure.js";
-import { answer, answerJson } from "../output.js";
+import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
 import { addSettingFlags, settingsFrom } from "../setting-flags.js";
-import { table } from "../table.js";
 
 export function addConfig(program: Command): void {
   const command = program
@@ -24,39 +21,7 @@ export function addConfig(program: Command): void {
       config: flags.config,
       settings: await settingsFrom(command),
     });
-    if (flags.json) answerJson(explanation);
-    else for (const line of describe(explanation)) answer(line);
+    answerAs(flags, explanation, (await import("../explanation.js")).describeSettings(explanation));
     if (explanation.problems.length > 0) reportFailure(new InputError(explanation.problems.join(" ")), {});
   });
-}
-
-function describe({ settings, coder, panel = [], setup, checks, notices }: Explanation): string[] {
-  const show = (value: unknown) =>
-    value === null ? "unset" : clip(oneLine(typeof value === "string" ? value : JSON.stringify(value)), 60);
-  const agents = coder ? [{ ...coder, threshold: "" }, ...panel] : [];
-  return [
-    ...table(
-      Object.entries(settings).map(([key, { value, layer, source }]) => [
-        key,
-        show(value),
-        source ? `${layer}: ${source}` : layer,
-      ]),
-    ),
-    "",
-    ...table(
-      agents.map(({ role, tool, model, effort, threshold }) => [
-        role,
-        tool,
-        model,
-        effort ?? "default effort",
-        threshold && `blocks from ${threshold}`,
-      ]),
-    ),
-    "",
-    ...table([
-      ...setup.map((line) => ["setup", "", "", line]),
-      ...checks.map(({ name, state, source, commands }) => [name, state, source, oneLine(commands.join("; "))]),
-    ]),
-    ...notices.map((notice) => `note: ${notice}`),
-  ];
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { ListedRun, WatchReport } from "../../client/index.js";
-import { clip, oneLine } from "../../domain/text.js";
+import { ago, clip, oneLine } from "../../domain/text.js";
 import { answer, answerJson } from "../output.js";
 import { example } from "../output-flags.js";
 import { addFormatFlags, type FormatFlags, withClient, withConfigFlag } from "../run-command.js";
@@ -41,10 +41,4 @@ function stateOf({ kind, phase, stage, develop_status: status, resume_after, wat
   if (kind === "brief-review") return "reviewed";
   if (kind !== "story") return `finished as ${status}`;
   return `${status === "approved" ? phase : `delivered as ${status}`}${watch ? `; ${watch.state}` : ""}`;
-}
-
-function ago(time: string): string {
-  const minutes = Math.max(0, Math.floor((Date.now() - Date.parse(time)) / 60_000));
-  if (minutes < 120) return minutes === 0 ? "just now" : `${minutes}m ago`;
-  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / 1440)}d ago`;
 }

@@ -1,7 +1,10 @@
 import { type Command, Option } from "commander";
 import type { StoryClient, StorySource } from "../../client/index.js";
 import { InputError } from "../../domain/errors.js";
+import { reportFailure } from "../failure.js";
+import { answerAs } from "../output.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
+import { withClient } from "../run-command.js";
 import { addSettingFlags, settingsFrom } from "../setting-flags.js";
 
 interface RunFlags extends OutputFlags {
@@ -16,6 +19,7 @@ interface RunFlags extends OutputFlags {
   workDir?: string;
   config?: string;
   buildImage?: boolean;
+  dryRun?: boolean;
 }
 
 /** A runner's task says these things itself, or the runner does them. */
@@ -62,13 +66,25 @@ export function addRun(program: Command): void {
   const command = program
     .command("run")
     .description("develop a story to a reviewed branch and an open pull request")
-    .argument("[story]", "a Markdown file, or the URL of an issue");
+    .argument("[story]", "a Markdown file, or the URL of an issue")
+    .addOption(
+      new Option("--dry-run", "show the base, the agents, the checks and the limits; spend nothing").conflicts(
+        "taskJson",
+      ),
+    );
   example(addRunFlags(command), "story-develop run story.md --repo ~/code/app --only-tool claude --model claude=opus");
 
   command.action(async (named: string | undefined, flags: RunFlags) => {
     const settings = await settingsFrom(command);
     const { repo, config, workDir, lithosUrl, acceptanceCriteria: criteria, taskJson: taskFile } = flags;
     const options = { repo, config, workDir, lithosUrl, criteria, settings };
+    if (flags.dryRun) {
+      return withClient(async (client) => {
+        const preview = await client.previewRun({ ...options, story: await storyOf(client, named, flags) });
+        answerAs(flags, preview, (await import("../explanation.js")).describePreview(preview));
+        for (const problem of preview.problems) reportFailure(new InputError(problem), {});
+      });
+    }
     if (flags.buildImage && settings.sandbox !== "bwrap" && !settings.image)
       await (await import("../image.js")).buildDefaultImageIfMissing();
     if (taskFile !== undefined && named === undefined) {

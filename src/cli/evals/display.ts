@@ -4,8 +4,7 @@ import { comparisonLead, comparisonRows, labelOf, leadOf, sectionsOf, verdictOf 
 import { describeRate, percent } from "../../domain/evals/report.js";
 import { METRICS } from "../../domain/evals/score.js";
 import { formatSeconds } from "../../domain/run/progress.js";
-import { formatUsd } from "../../domain/run/record.js";
-import { clip, oneLine, plural } from "../../domain/text.js";
+import { clip, formatUsd, oneLine, plural } from "../../domain/text.js";
 import { table } from "../table.js";
 
 const CRASHES_SHOWN = 10;

@@ -1,6 +1,7 @@
 import type { Watch } from "../pr/watch.js";
+import { choicesOf } from "../run/choices.js";
 import { VERDICTS } from "../run/endings.js";
-import { commitsOf, currentStop, deliveryOf, phaseOf, type RunRecord, stepsOf } from "../run/record.js";
+import { currentStop, deliveryOf, phaseOf, type RunRecord, stepsOf } from "../run/record.js";
 import { escalationReason } from "../run/result.js";
 import type { StepOf } from "../run/steps.js";
 import { redispatchAt } from "../run/usage-limits.js";
@@ -109,11 +110,6 @@ export function keyOf(run: RunRecord, { number, at }: StepOf<"stop">): string {
 
 function questionAt(run: RunRecord, stop: StepOf<"stop">): Question {
   const judged = VERDICTS.includes(stop.status) || (stop.status === "failed" && stop.role !== undefined);
-  const verbs = [
-    ...(stop.status === "approved" ? [] : ["resume"]),
-    ...(commitsOf(run).length > 0 ? ["deliver"] : []),
-    ...["redevelop", "abandon"],
-  ];
   const flags = {
     cost_exceeded: " --max-cost-usd USD",
     disputed: " --answer TEXT",
@@ -124,7 +120,7 @@ function questionAt(run: RunRecord, stop: StepOf<"stop">): Question {
     reason: escalationReason(stop),
     summary: stop.deliveryError ?? stop.summary,
     retry: stop.deliveryError ? "deliver" : judged ? "redevelop" : "resume",
-    actions: verbs.map(
+    actions: choicesOf(run).map(
       (verb) => `story-develop ${verb} ${run.plan.runId}${(verb === "resume" && flags[stop.status]) || ""}`,
     ),
   };

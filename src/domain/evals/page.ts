@@ -1,7 +1,6 @@
 import Mustache from "mustache";
 import { formatSeconds } from "../run/progress.js";
-import { formatUsd } from "../run/record.js";
-import { plural } from "../text.js";
+import { formatUsd, plural } from "../text.js";
 import type { Comparison, Difference } from "./compare.js";
 import { describeRate, type EvalReport, type Row } from "./report.js";
 import { METRICS } from "./score.js";

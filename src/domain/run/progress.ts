@@ -4,21 +4,11 @@ import { type Check, describeCommand } from "../gate/checks.js";
 import { describeResult } from "../gate/result.js";
 import { describeBlocked } from "../network/allowlist.js";
 import { TRIAGE } from "../pr/triage.js";
-import { clip, oneLine, plural } from "../text.js";
+import { clip, formatUsd, oneLine, plural } from "../text.js";
 import { judge, skipsPanel } from "../verdict.js";
 import { nextTry } from "./next-try.js";
 import { awaitsBrief, type Plan, startOf } from "./plan.js";
-import {
-  blockedHosts,
-  formatUsd,
-  gateAt,
-  handoffOf,
-  isPaused,
-  lastRound,
-  phaseOf,
-  type RunRecord,
-  stepsOf,
-} from "./record.js";
+import { blockedHosts, gateAt, handoffOf, isPaused, lastRound, phaseOf, type RunRecord, stepsOf } from "./record.js";
 import type { Step, StepOf } from "./steps.js";
 
 export interface Stage {
@@ -83,7 +73,7 @@ export function describePlan(plan: Plan): string[] {
   ];
 }
 
-export function describeNetwork({ needs, settings }: Plan): string {
+export function describeNetwork({ needs, settings }: Pick<Plan, "needs" | "settings">): string {
   const packages = needs.ecosystems.length > 0 ? [`packages for ${needs.ecosystems.join(", ")}`] : [];
   return [
     ...(settings.network === "open" ? ["every public host"] : ["the model", ...packages]),

@@ -4,7 +4,7 @@ import { applyCheck } from "../gate/ledger.js";
 import type { Handoff } from "../handoff/parse.js";
 import { applyResponses, applyReview, type Ledger, withoutQuestions } from "../ledger.js";
 import { MAX_BLOCKED } from "../network/allowlist.js";
-import { plural } from "../text.js";
+import { formatUsd, plural } from "../text.js";
 import type { Ending } from "./endings.js";
 import { amended, type Plan, startOf } from "./plan.js";
 import type { Step, StepOf } from "./steps.js";
@@ -109,10 +109,6 @@ export function costOf(run: RunRecord): Cost {
   const turns = stepsOf(run, "turn");
   const usd = turns.reduce((sum, turn) => sum + (turn.costUsd ?? 0), 0);
   return { usd: Math.round(usd * 1e6) / 1e6, unknownTurns: turns.filter((turn) => turn.costUsd === null).length };
-}
-
-export function formatUsd(usd: number): string {
-  return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
 }
 
 export function formatCost({ usd, unknownTurns }: Cost): string {

@@ -5,7 +5,7 @@ import { isMapping } from "../mapping.js";
 import { allowlist, branchName, model } from "../settings/shapes.js";
 import { SETTINGS } from "../settings/table.js";
 import { count, mapOf, positive, text, yesNo } from "../settings/values.js";
-import { clip, normaliseLines, plural } from "../text.js";
+import { clip, formatUsd, normaliseLines, plural } from "../text.js";
 import { overCeiling } from "../verdict.js";
 import { type Decision, MAX_GUIDANCE, type Signal, type SignalName, VERDICTS } from "./endings.js";
 import { unheardBy } from "./guidance.js";
@@ -14,7 +14,6 @@ import {
   currentStop,
   deliveryOf,
   epochOf,
-  formatUsd,
   isPaused,
   lastRound,
   phaseOf,

@@ -32,16 +32,24 @@ export interface DockerEngine {
   imageId(image: string): Promise<string | undefined>;
 }
 
+/** By endpoint. To answer `info` the engine starts several programs, which is too slow for every turn and check. */
+const ROOTLESS = new Map<string, boolean>();
+
 /** Throws an `InputError` that says why, if no engine answers. */
 export async function findDockerEngine(env: Environment): Promise<DockerEngine> {
   let endpoint = "the configured address";
   try {
     endpoint = await dockerEndpoint(env);
     const docker = (await import("./client.js")).dockerClient(endpoint, ANSWER_MS);
-    const { SecurityOptions } = infoSchema.parse(await docker.info());
+    const known = ROOTLESS.get(endpoint);
+    const { SecurityOptions } = infoSchema.parse(
+      known === undefined ? await docker.info() : await docker.ping().then(() => ({})),
+    );
+    const rootless = known ?? SecurityOptions?.some((option) => option.includes("rootless")) ?? false;
+    ROOTLESS.set(endpoint, rootless);
     return {
       endpoint,
-      rootless: SecurityOptions?.some((option) => option.includes("rootless")) ?? false,
+      rootless,
       async imageId(image) {
         try {
           return (await docker.getImage(image).inspect()).Id;

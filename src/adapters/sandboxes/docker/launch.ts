@@ -73,7 +73,7 @@ export async function launchDocker(
     docker.modem.demuxStream(stream, stdout, stderr);
     stream.on("error", () => {});
     for (const event of ["end", "close"]) stream.once(event, () => [stdout.end(), stderr.end()]);
-    const exited = container.wait({ condition: "removed" }).then(
+    const exited = container.wait({ condition: "next-exit" }).then(
       ({ StatusCode }: { StatusCode: number }) => StatusCode,
       () => ENGINE_LOST,
     );
@@ -85,7 +85,8 @@ export async function launchDocker(
       exited,
       overLimit: new Promise(() => {}),
       async kill() {
-        await remove(container.id);
+        // The engine removes it afterwards, which takes longer.
+        await container.kill().catch(() => remove(container.id));
         await exited;
       },
     };

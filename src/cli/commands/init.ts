@@ -1,0 +1,51 @@
+import type { Command } from "commander";
+import type { InitReport } from "../../client/index.js";
+import { answerAs } from "../output.js";
+import { example } from "../output-flags.js";
+import { withClient } from "../run-command.js";
+import { addSettingFlags, settingsFrom, settingsOtherThan } from "../setting-flags.js";
+import { table } from "../table.js";
+
+export function addInit(program: Command): void {
+  const command = program
+    .command("init")
+    .description("detect the checks, the forge and the logins, and write the config that a first run needs")
+    .option("--repo <DIR>", "the git checkout; by default the current folder")
+    .option("-y, --yes", "ask nothing; so it is without a terminal")
+    .option("--json", "print what it found and wrote as JSON");
+  example(addSettingFlags(command, settingsOtherThan("models", "onlyTool", "sandbox")), "story-develop init --yes");
+  command.action((flags: { repo?: string; config?: string; yes?: boolean; json?: boolean }) =>
+    withClient(async (client) => {
+      const asks = !flags.yes && process.stdin.isTTY;
+      const report = await client.init({ ...flags, settings: await settingsFrom(command), ...(asks && { ask }) });
+      answerAs(flags, report, describe(report));
+    }),
+  );
+}
+
+async function ask(question: string, suggestion: string): Promise<string> {
+  const terminal = (await import("node:readline/promises")).createInterface(process.stdin, process.stderr);
+  terminal.on("SIGINT", () => process.kill(process.pid, "SIGINT"));
+  const ended = new Promise<string>((resolve) => terminal.on("close", () => resolve("")));
+  return Promise.race([terminal.question(`${question} [${suggestion}] `).catch(() => ""), ended]).finally(() =>
+    terminal.close(),
+  );
+}
+
+function describe({ repo, ecosystems, checks, forge, logged_in, written, todo }: InitReport): string[] {
+  const listed = (name: string, values: string[], none: string) =>
+    (values.length > 0 ? values : [none]).map((value, index) => [index === 0 ? name : "", value]);
+  return [
+    ...table([
+      ["repo", `${repo}${ecosystems.length > 0 ? ` (${ecosystems.join(", ")})` : ""}`],
+      ...listed("checks", checks, "none, so the reviewers alone judge a change"),
+      ["forge", forge ?? "none, so a run ends with a local branch"],
+      ["logged in", logged_in.join(", ") || "neither claude nor codex"],
+      ...listed("wrote", written, "nothing; the config is there already"),
+    ]),
+    ...todo.map((line) => `\nTo do: ${line}`),
+    "\nNext:",
+    "  story-develop doctor                  # tries the sandbox, the credentials and the checks",
+    "  story-develop run story.md --dry-run  # shows what a story would get",
+  ];
+}

@@ -1,0 +1,26 @@
+import { once } from "node:events";
+import { type Command, InvalidArgumentError } from "commander";
+import { onInterrupt } from "../interrupt.js";
+import { answerAs, say } from "../output.js";
+import { example } from "../output-flags.js";
+
+export function addUi(program: Command): void {
+  const command = program
+    .command("ui")
+    .description("serve a local web page: what needs you, what is running, and each run in full")
+    .option("--port <PORT>", "the loopback port; by default any that is free", portOf, 0)
+    .option("--json", "print its address as JSON");
+  example(command, "story-develop ui --port 8400").action(async (flags: { port: number; json?: boolean }) => {
+    const stopped = once(onInterrupt(["SIGINT", "SIGTERM"]), "abort");
+    const { url, close } = await (await import("../../ui/server.js")).serveUi(flags.port, process.env);
+    answerAs(flags, { url }, [url]);
+    say("Open that address; whoever has it can answer your runs. Ctrl-C ends the page, and no run.");
+    await stopped;
+    await close();
+  });
+}
+
+function portOf(given: string): number {
+  if (/^\d{1,5}$/.test(given) && Number(given) < 65_536) return Number(given);
+  throw new InvalidArgumentError("Give a number up to 65535.");
+}

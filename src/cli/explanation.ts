@@ -1,0 +1,62 @@
+import type { Explanation, RunPreview } from "../client/index.js";
+import { formatSeconds } from "../domain/run/progress.js";
+import { clip, formatUsd, oneLine } from "../domain/text.js";
+import { table } from "./table.js";
+
+export function describeSettings(explanation: Explanation): string[] {
+  const show = (value: unknown) =>
+    value === null ? "unset" : clip(oneLine(typeof value === "string" ? value : JSON.stringify(value)), 60);
+  const rows = Object.entries(explanation.settings).map(([key, { value, layer, source }]) => [
+    key,
+    show(value),
+    source ? `${layer}: ${source}` : layer,
+  ]);
+  return [...table(rows), ...describeJudges(explanation)];
+}
+
+export function describePreview(preview: RunPreview): string[] {
+  const { title, criteria, base, repo, sandbox, network, pr_on, limits } = preview;
+  const ceiling = limits.max_cost_usd === null ? "no ceiling on cost" : `at most ${formatUsd(limits.max_cost_usd)}`;
+  const [coder, reviewer, check] = [limits.coder_timeout, limits.reviewer_timeout, limits.test_timeout].map(
+    formatSeconds,
+  );
+  return [
+    ...table([
+      ["story", oneLine(title)],
+      ...criteria.map(({ id, text }) => ["", `${id} ${clip(oneLine(text), 100)}`]),
+      ["base", `${base.branch} at ${base.sha.slice(0, 8)}, of ${repo}`],
+      ["ends with", pr_on ? `a pull request on ${pr_on}` : "a local branch"],
+      ["sandbox", sandbox?.kind === "docker" ? `docker, image ${sandbox.image}` : (sandbox?.kind ?? "none")],
+      ["network", network],
+      [
+        "limits",
+        `${limits.max_rounds} rounds, ${ceiling}; ${coder} for the coder, ${reviewer} for a reviewer, ${check} for a check`,
+      ],
+    ]),
+    ...describeJudges(preview),
+    "",
+    "Nothing was started or spent.",
+  ];
+}
+
+function describeJudges({ coder, panel = [], setup, checks, notices }: Omit<Explanation, "settings">): string[] {
+  const agents = coder ? [{ ...coder, threshold: "" }, ...panel] : [];
+  return [
+    "",
+    ...table(
+      agents.map(({ role, tool, model, effort, threshold }) => [
+        role,
+        tool,
+        model,
+        effort ?? "default effort",
+        threshold && `blocks from ${threshold}`,
+      ]),
+    ),
+    "",
+    ...table([
+      ...setup.map((line) => ["setup", "", "", line]),
+      ...checks.map(({ name, state, source, commands }) => [name, state, source, oneLine(commands.join("; "))]),
+    ]),
+    ...notices.map((notice) => `note: ${notice}`),
+  ];
+}

@@ -1,0 +1,23 @@
+import { type DiffFile, readDiff } from "../adapters/git/diff.js";
+import { RunRepo } from "../adapters/git/run-repo.js";
+import { exists } from "../adapters/host/files.js";
+import { withoutSecrets } from "../adapters/known-secrets.js";
+import type { Environment } from "../domain/environment.js";
+import { headAt } from "../domain/run/record.js";
+import type { RunSnapshot } from "./report.js";
+
+/** One file of a run's change. A patch that is not `complete` was generated, or did not fit. */
+export type ChangedPatch = Pick<DiffFile, "path" | "from" | "status" | "lines" | "patch" | "complete">;
+
+const MAX_BYTES = 4_000_000;
+
+export async function changeOf({ dir, record }: RunSnapshot, env: Environment): Promise<ChangedPatch[]> {
+  const { git, gitDir } = new RunRepo(dir, record.plan, env);
+  if (!(await exists(gitDir))) return [];
+  const { sha } = record.plan.base;
+  const files = await readDiff(git, { from: sha, to: headAt(record), rules: sha, regenerated: [] }, MAX_BYTES);
+  return withoutSecrets(
+    files.map(({ path, from, status, lines, patch, complete }) => ({ path, from, status, lines, patch, complete })),
+    env,
+  );
+}

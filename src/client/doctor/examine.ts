@@ -1,0 +1,46 @@
+import { messageOf } from "../../domain/errors.js";
+
+/** One thing that `doctor` has looked at. A warning does not keep a story from running. */
+export interface Diagnosis {
+  name: string;
+  status: "ok" | "warn" | "fail" | "skipped";
+  /** For a warning or a failure it ends with the fix. */
+  detail: string;
+}
+
+export type Outcome = string | Omit<Diagnosis, "name">;
+
+export const warn = (detail: string): Outcome => ({ status: "warn", detail });
+export const skipped = (detail: string): Outcome => ({ status: "skipped", detail });
+
+/** Collects diagnoses. An error is a failure, and its message has the fix. */
+export class Examination {
+  readonly found: Diagnosis[] = [];
+
+  constructor(private readonly onFound: (diagnosis: Diagnosis) => void) {}
+
+  note(name: string, outcome: Outcome): void {
+    const diagnosis: Diagnosis = {
+      name,
+      ...(typeof outcome === "string" ? { status: "ok", detail: outcome } : outcome),
+    };
+    this.found.push(diagnosis);
+    this.onFound(diagnosis);
+  }
+
+  /** Gives what `look` found, or undefined if it failed. */
+  async attempt<T>(name: string, look: () => Promise<T>, judge?: (value: T) => Outcome): Promise<T | undefined> {
+    try {
+      const value = await look();
+      if (judge) this.note(name, judge(value));
+      return value;
+    } catch (error) {
+      this.note(name, { status: "fail", detail: messageOf(error) });
+      return undefined;
+    }
+  }
+
+  async check(name: string, look: () => Promise<Outcome>): Promise<boolean> {
+    return (await this.attempt(name, look, (outcome) => outcome)) !== undefined;
+  }
+}

@@ -1,0 +1,130 @@
+import { checkForge } from "../../adapters/forges/index.js";
+import { Checkout } from "../../adapters/git/checkout.js";
+import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../../adapters/host/config.js";
+import { reachForge, reachRemote } from "../../adapters/remote.js";
+import { withLithos } from "../../adapters/trackers/lithos/client.js";
+import { TOOLS } from "../../domain/agents.js";
+import type { Environment } from "../../domain/environment.js";
+import { InputError, messageOf } from "../../domain/errors.js";
+import { toolsOf } from "../../domain/run/plan.js";
+import { resolveSettings } from "../../domain/settings/resolve.js";
+import { resolveTeam } from "../../domain/settings/team.js";
+import { plural } from "../../domain/text.js";
+import { type Courier, UNSERVED } from "../courier.js";
+import { type Survey, survey } from "../explain.js";
+import { flagsLayer, type SettingsOptions } from "../request.js";
+import { lithosLayersFor } from "../source.js";
+import { examineCredentials, examineSandbox } from "./agents.js";
+import { checkBase, outcomeOfCheck } from "./base-checks.js";
+import { type Diagnosis, Examination, type Outcome, skipped, warn } from "./examine.js";
+
+export interface DoctorOptions extends SettingsOptions {
+  repo?: string | undefined;
+  /** False leaves the project's checks out. They take as long as they do in a round. */
+  checks?: boolean | undefined;
+  onFound?(diagnosis: Diagnosis): void;
+  signal?: AbortSignal;
+}
+
+/** Tries all that a story needs, and spends nothing. One failure keeps nothing else from being looked at. */
+export async function doctor(courier: Courier, options: DoctorOptions): Promise<Diagnosis[]> {
+  const { env, home } = courier;
+  const examination = new Examination(options.onFound ?? (() => {}));
+  const config = await examination.attempt(
+    "config",
+    async () => {
+      const layers = [flagsLayer(options.settings), await readHostConfig(options.config, env)];
+      return { layers, resolved: resolveSettings(layers), tables: await readTrackerConfig(options, env) };
+    },
+    ({ tables, resolved: { notices } }) => (notices.length > 0 ? warn(notices.join(" ")) : tables.path),
+  );
+  const project =
+    config &&
+    (await examination.attempt(
+      "repo",
+      () => survey(options, env),
+      ({ checkout, explanation: { base } }) => `${checkout.path}, from ${base.branch} at ${base.sha.slice(0, 8)}`,
+    ));
+  const { settings, origins } = (project ?? config)?.resolved ?? resolveSettings([]);
+  const team = await examination.attempt(
+    "models",
+    async () => resolveTeam(settings, origins),
+    ({ coder, panel }) =>
+      [coder ?? [], panel]
+        .flat()
+        .map(({ role, model }) => `${role} on ${model}`)
+        .join(", "),
+  );
+  const patient = { home, env, settings, used: team ? toolsOf(team) : settings.onlyTool ? [settings.onlyTool] : TOOLS };
+
+  const isServed = await examination.check("Temporal", () => examineTemporal(courier));
+  const hasSandbox = await examineSandbox(examination, patient);
+  for (const tool of TOOLS) await examination.check(`${tool} credentials`, () => examineCredentials(tool, patient));
+  await examination.check("forge", async () => (project ? examineForge(project, env) : skipped("it needs the repo")));
+  await examination.check("tracker", async () =>
+    config ? examineTracker(config.tables, env) : skipped("it needs the config"),
+  );
+
+  if (options.checks === false || !(project && isServed && hasSandbox)) {
+    examination.note(
+      "checks",
+      skipped(options.checks === false ? "left out" : "they need the repo, Temporal and the sandbox"),
+    );
+    return examination.found;
+  }
+  const report = await examination.attempt("checks", async () => {
+    const fromLithos = await lithosLayersFor(project.checkout.path, options, env).catch(() => []);
+    return checkBase(courier, project.checkout.path, [...fromLithos, ...config.layers], options.signal);
+  });
+  if (report?.checks.length === 0)
+    examination.note(
+      "checks",
+      warn("None was declared or detected, so the reviewers alone judge a change. Set develop_test_command."),
+    );
+  for (const check of report?.checks ?? []) examination.note(`check ${check.name}`, outcomeOfCheck(check));
+  for (const notice of report?.notices ?? []) examination.note("checks", warn(notice));
+  return examination.found;
+}
+
+async function examineTemporal({ backend, home }: Courier): Promise<Outcome> {
+  const [workflows, host] = [await backend.reach(), await home.hostName()];
+  const { address, namespace } = (await backend.whereIs("")) ?? {};
+  if (backend.embedded) return `embedded, at ${address}; "story-develop stop" ends it`;
+  if (!(await workflows.hasWorker(host))) throw new InputError(UNSERVED);
+  return `${address}, namespace ${namespace}; this host is ${host}`;
+}
+
+async function examineForge({ checkout, resolved, explanation }: Survey, env: Environment): Promise<Outcome> {
+  const { origin, ref, forge } = await reachRemote(checkout, env, resolved.settings);
+  if (!origin || (ref && !forge)) return skipped("a run ends with a local branch");
+  if (!ref || !forge)
+    return warn(
+      "origin is not on a known forge, so a run ends with a local branch. For Gitea set GITEA_URL; for GitHub Enterprise, GITHUB_API_URL.",
+    );
+  await checkForge(ref, forge);
+  await origin.checkPush(explanation.base.sha, "story-develop-doctor", "--no-pr");
+  return `${ref.kind}: the token can push to ${ref.owner}/${ref.repo}`;
+}
+
+async function examineTracker({ lithos, projects, routes, path }: TrackerConfig, env: Environment): Promise<Outcome> {
+  const seen: string[] = [];
+  const ready = await withLithos(lithos, (server) =>
+    server.tasks("task_ready", { tags: routes[0]?.match.tags, limit: 1 }),
+  ).catch((error: unknown) => {
+    throw new InputError(`${messageOf(error)} Start it, or correct lithos_url in ${path}.`);
+  });
+  if (ready) seen.push(`Lithos answers at ${lithos?.url}`);
+  for (const [slug, { repo, lab_agent, issues = !lithos && !lab_agent }] of Object.entries(projects)) {
+    try {
+      const checkout = await Checkout.find(repo, env);
+      if (!issues && !lab_agent) continue;
+      const { forge } = await reachForge(checkout, env);
+      seen.push(
+        `${slug} has ${plural((await forge.issuesLabelled(routes[0]?.match.tags ?? [])).length, "labelled issue")}`,
+      );
+    } catch (error) {
+      throw new InputError(`projects.${slug} in ${path}: ${messageOf(error)}`);
+    }
+  }
+  return seen.length > 0 ? seen.join("; ") : skipped("none is configured; only the daemon needs one");
+}

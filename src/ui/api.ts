@@ -1,0 +1,30 @@
+import type { AgentActivity, ChangedPatch, ListedRun, WatchReport } from "../client/index.js";
+import type { Asking, RunDetails } from "../domain/run/details.js";
+import type { SignalName } from "../domain/run/endings.js";
+
+// What the server and its page say to each other.
+
+export type { Asking, ChangedPatch, RunDetails };
+export type Row = ListedRun & { watch?: WatchReport | null };
+
+export interface Listing {
+  runs: Row[];
+  notices: string[];
+}
+
+/** Of another host's run there are no `details`. */
+export interface RunPage {
+  run: Omit<Row, "run_dir" | "workflow_id">;
+  asking: Asking | null;
+  details: (RunDetails & { story: string; head: string; activity: AgentActivity[]; blocked: string[] }) | null;
+  temporal: string | null;
+}
+
+export interface Command {
+  name: Exclude<SignalName, "pause"> | "cancel";
+  /** An answer, or guidance. */
+  text?: string | undefined;
+  /** The stop that a decision answers. */
+  stop?: number | undefined;
+  maxCostUsd?: number | undefined;
+}

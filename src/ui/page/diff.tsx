@@ -1,0 +1,81 @@
+import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
+import { linesOfPatch, type PatchLine, placeOf } from "../../domain/patch-lines.js";
+import type { FindingStory } from "../../domain/run/details.js";
+import { clip, oneLine } from "../../domain/text.js";
+import type { ChangedPatch } from "../api.js";
+import { Finding } from "./findings.js";
+import { Some, Trouble } from "./parts.js";
+import { useServer } from "./server.js";
+
+/** The browser lays a block out only when it comes into view. */
+const BLOCK_LINES = 200;
+const LONGEST_LINE = 2000;
+
+export function Diff({ path, head, findings }: { path: string; head: string; findings: FindingStory[] }): JSX.Element {
+  const { data: files, error } = useServer<ChangedPatch[]>(`${path}/diff`, { version: head });
+  // The run is fetched again every second, and its findings seldom change.
+  const shown = useMemo(
+    () =>
+      files && (
+        <Some items={files} step={300}>
+          {(some) => some.map((file) => <File key={file.path} file={file} findings={findings} />)}
+        </Some>
+      ),
+    [files, JSON.stringify(findings)],
+  );
+  if (!files) return error ? <Trouble text={error} /> : <p class="empty">Loading…</p>;
+  return files.length === 0 || !shown ? (
+    <p class="empty">Nothing has been committed, or the run has been pruned.</p>
+  ) : (
+    shown
+  );
+}
+
+function File({ file, findings }: { file: ChangedPatch; findings: FindingStory[] }): JSX.Element {
+  const lines = linesOfPatch(file.patch);
+  const numbers = new Set(lines.map(({ after }) => after));
+  /** Under 0 are those whose line the patch does not show. */
+  const atLine = new Map<number, FindingStory[]>();
+  for (const finding of findings) {
+    const place = finding.files.map(placeOf).find(({ path }) => path === file.path);
+    const line = place?.line !== undefined && numbers.has(place.line) ? place.line : 0;
+    if (place) atLine.set(line, [...(atLine.get(line) ?? []), finding]);
+  }
+  const notesAt = (line: number | undefined) =>
+    line === undefined ? undefined : atLine.get(line)?.map((finding) => <Finding key={finding.id} finding={finding} />);
+  const blocks: PatchLine[][] = [];
+  for (let start = 0; start < lines.length; start += BLOCK_LINES) blocks.push(lines.slice(start, start + BLOCK_LINES));
+  return (
+    <details class="file" open>
+      <summary>
+        <code>{oneLine(file.from ? `${file.from} → ${file.path}` : file.path)}</code>{" "}
+        <span class="muted">{file.lines ? `+${file.lines.added} −${file.lines.removed}` : "binary"}</span>
+      </summary>
+      {notesAt(0)}
+      {blocks.map((block, index) => (
+        <div key={index} class="block" style={{ containIntrinsicSize: `auto ${block.length * 20}px` }}>
+          {block.flatMap(({ kind, text, before, after }) => [
+            <div class={`line ${kind}`} data-number={after ?? before}>
+              {visible(clip(text, LONGEST_LINE))}
+            </div>,
+            ...(notesAt(after) ?? []),
+          ])}
+        </div>
+      ))}
+      {!file.complete && (
+        <p class="notice">
+          {lines.length > 0 ? "The rest of this file is" : "This file is generated or large, and is"} not shown.
+        </p>
+      )}
+    </details>
+  );
+}
+
+/** A direction override can make code read as what it is not. */
+function visible(text: string): string {
+  return text.replace(
+    /[^\P{Cc}\t]|[\u202A-\u202E\u2066-\u2069]/gu,
+    (mark) => `<U+${mark.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}>`,
+  );
+}

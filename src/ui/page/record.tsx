@@ -1,0 +1,137 @@
+import type { JSX } from "preact";
+import type { Moment } from "../../domain/run/details.js";
+import { formatUsd, oneLine, printable } from "../../domain/text.js";
+import type { RunDetails } from "../api.js";
+import { Badge, Prose } from "./parts.js";
+
+const MARKS = { good: "✓", bad: "✕", plain: "•" };
+const distinct = <T,>(values: T[]) => [...new Set(values)];
+
+export function Timeline({ timeline }: Pick<RunDetails, "timeline">): JSX.Element {
+  if (timeline.length === 0) return <p class="empty">No step has finished yet.</p>;
+  const longest = Math.max(1, ...timeline.map(({ seconds }) => seconds));
+  return (
+    <>
+      {distinct(timeline.map(({ round }) => round)).map((round) => (
+        <section key={round} class="round">
+          <h2>{round === 0 ? "Before the first round" : `Round ${round}`}</h2>
+          <ol>
+            {timeline.flatMap((moment) =>
+              moment.round === round ? <Step key={moment.at + moment.text} moment={moment} longest={longest} /> : [],
+            )}
+          </ol>
+        </section>
+      ))}
+    </>
+  );
+}
+
+function Step({
+  moment: { at, text, tone, seconds, more },
+  longest,
+}: {
+  moment: Moment;
+  longest: number;
+}): JSX.Element {
+  return (
+    <li class={tone}>
+      <span class="mark" aria-hidden="true">
+        {MARKS[tone]}
+      </span>
+      {more ? (
+        <details>
+          <summary>{oneLine(text)}</summary>
+          <pre>{printable(more)}</pre>
+        </details>
+      ) : (
+        <div>{oneLine(text)}</div>
+      )}
+      <span class="bar" aria-hidden="true">
+        <span style={{ width: `${(100 * seconds) / longest}%` }} />
+      </span>
+      <time dateTime={at}>{new Date(at).toLocaleTimeString([], { timeStyle: "short" })}</time>
+    </li>
+  );
+}
+
+export function Criteria({
+  criteria,
+  proof,
+  story,
+}: Pick<RunDetails, "criteria" | "proof"> & { story: string }): JSX.Element {
+  return (
+    <>
+      {criteria.map(({ id, text, claims }) => (
+        <article key={id} class="card">
+          <h2>
+            <code>{id}</code> {oneLine(text)}
+          </h2>
+          {claims.length === 0 && <p class="muted">Nobody has mapped it yet.</p>}
+          <dl class="point">
+            {claims.map(({ who, round, verdict, evidence, test }) => (
+              <div key={who}>
+                <dt>{who}</dt>
+                <dd>
+                  <Badge tone={verdict === "met" ? "good" : "warn"}>{verdict ?? "no verdict"}</Badge>{" "}
+                  <span class="muted">in round {round}</span>
+                  <Prose text={`Evidence: ${evidence}\nTest: ${test}`} />
+                  {proof?.passed && proof.tests.includes(test.split("::")[0] ?? "") && (
+                    <Badge tone="good">the proof ran its file</Badge>
+                  )}
+                </dd>
+              </div>
+            ))}
+          </dl>
+        </article>
+      ))}
+      <p>
+        <strong>Proof.</strong>{" "}
+        {proof ? `The check ${proof.text}.` : "The change's tests have not been run on the base's source."}
+      </p>
+      <details>
+        <summary>The story</summary>
+        <pre>{printable(story)}</pre>
+      </details>
+    </>
+  );
+}
+
+export function Costs({ costs }: Pick<RunDetails, "costs">): JSX.Element {
+  if (costs.length === 0) return <p class="empty">No turn has finished yet.</p>;
+  const [rounds, roles] = [distinct(costs.map(({ round }) => round)), distinct(costs.map(({ role }) => role))];
+  function sum(role?: string, round?: number): string {
+    const turns = costs.filter((turn) => (role ?? turn.role) === turn.role && (round ?? turn.round) === turn.round);
+    const known = formatUsd(turns.reduce((total, { usd }) => total + (usd ?? 0), 0));
+    return turns.length === 0 ? "" : turns.some(({ usd }) => usd === null) ? `${known} + unknown` : known;
+  }
+  return (
+    <div class="wide">
+      <table>
+        <thead>
+          <tr>
+            <th scope="col">Round</th>
+            {roles.map((role) => (
+              <th key={role} scope="col">
+                {role}
+                <div class="muted">
+                  {distinct(costs.flatMap((turn) => (turn.role === role ? turn.model : []))).join(", ")}
+                </div>
+              </th>
+            ))}
+            <th scope="col">All</th>
+          </tr>
+        </thead>
+        <tbody>
+          {[...rounds, undefined].map((round) => (
+            <tr key={round ?? "all"}>
+              <th scope="row">{round ?? "All"}</th>
+              {[...roles, undefined].map((role) => (
+                <td key={role ?? "all"}>{sum(role, round)}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}

@@ -1,0 +1,99 @@
+import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
+import { describeBlocked } from "../../domain/network/allowlist.js";
+import { oneLine } from "../../domain/text.js";
+import type { RunPage } from "../api.js";
+import { Decision, Steering } from "./controls.js";
+import { Diff } from "./diff.js";
+import { Findings } from "./findings.js";
+import { Facts, Outside, State, Trouble } from "./parts.js";
+import { Costs, Criteria, Timeline } from "./record.js";
+import { useServer } from "./server.js";
+
+type Details = NonNullable<RunPage["details"]>;
+
+const TABS: Record<string, (details: Details, path: string) => JSX.Element> = {
+  timeline: (details) => <Timeline {...details} />,
+  diff: ({ head, findings }, path) => <Diff {...{ path, head, findings }} />,
+  findings: (details) => <Findings {...details} />,
+  criteria: (details) => <Criteria {...details} />,
+  cost: (details) => <Costs {...details} />,
+};
+
+export function Run({ path, tab: named, say }: { path: string; tab: string; say(text: string): void }): JSX.Element {
+  const { data, error, refresh } = useServer<RunPage>(path, { everyMs: 1500 });
+  const title = data && oneLine(data.run.title);
+  useEffect(() => {
+    document.title = title ?? "story-develop";
+  }, [title]);
+  if (!data) return error ? <Trouble text={error} /> : <p class="empty">Loading…</p>;
+
+  const { run, asking, details, temporal } = data;
+  const tab = Object.hasOwn(TABS, named) ? named : "timeline";
+  function onSent(said: string): void {
+    say(said);
+    refresh();
+  }
+  return (
+    <>
+      <div class="heading">
+        <h1>{title}</h1>
+        <State run={run} />
+      </div>
+      <p class="about">
+        <Facts run={run} />
+        <code>{run.branch}</code>
+        <Outside url={run.pr_url}>Pull request</Outside>
+        <Outside url={temporal}>Temporal</Outside>
+      </p>
+      <Trouble text={error} />
+      {details && details.blocked.length > 0 && <p class="notice">{describeBlocked(details.blocked)}</p>}
+      {asking && (
+        <section class="card" aria-label="Its question">
+          <Decision key={asking.stop} run={run} asking={asking} onSent={onSent} />
+        </section>
+      )}
+      {run.stage && (
+        <section class="card" aria-label="At work">
+          {details && <Activity activity={details.activity} stage={run.stage} />}
+          <Steering run={run} onSent={onSent} />
+        </section>
+      )}
+      {details ? (
+        <>
+          <nav class="tabs" aria-label="Its record">
+            {Object.keys(TABS).map((name) => (
+              <a key={name} href={`#${path}/${name}`} aria-current={name === tab ? "page" : undefined}>
+                {name}
+                {name === "findings" && details.findings.length > 0 && (
+                  <span class="count">{details.findings.length}</span>
+                )}
+              </a>
+            ))}
+          </nav>
+          {TABS[tab]?.(details, path)}
+        </>
+      ) : (
+        <p class="empty">Its record is on the host {run.host}. Open the page there to see it.</p>
+      )}
+    </>
+  );
+}
+
+function Activity({ activity, stage }: Pick<Details, "activity"> & { stage: string }): JSX.Element {
+  return (
+    <>
+      <h2>Now: {stage}</h2>
+      {activity.length > 0 && (
+        // Reversed twice, so that it stays scrolled to its end.
+        <div class="activity" role="log" aria-label="What the agents do">
+          {activity.toReversed().map(({ role, text }, index) => (
+            <div key={activity.length - index}>
+              <span class="muted">{role}</span> {text}
+            </div>
+          ))}
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,61 @@
+import { useCallback, useEffect, useState } from "preact/hooks";
+import { messageOf } from "../../domain/errors.js";
+import type { Command, Row } from "../api.js";
+
+const TOKEN = new URLSearchParams(location.search).get("token") ?? "";
+
+export function pathOf({ task_id, run_id }: Pick<Row, "task_id" | "run_id">): string {
+  return `runs/${encodeURIComponent(task_id)}/${run_id || "-"}`;
+}
+
+async function call(path: string, command?: Command): Promise<string> {
+  const response = await fetch(`api/${path}`, {
+    headers: { authorization: `Bearer ${TOKEN}` },
+    ...(command && { method: "POST", body: JSON.stringify(command) }),
+  }).catch(() => {
+    throw new Error('The server does not answer. Is "story-develop ui" still running?');
+  });
+  const text = await response.text();
+  if (response.ok) return text;
+  throw new Error(text.startsWith("{") ? JSON.parse(text).error : text);
+}
+
+export async function send(path: string, command: Command): Promise<void> {
+  await call(path, command);
+}
+
+export interface Fetched<T> {
+  data?: T | undefined;
+  error?: string | undefined;
+  refresh(): void;
+}
+
+/** Fetches now, again whenever `version` changes, and every `everyMs`. */
+export function useServer<T>(path: string, { everyMs, version }: { everyMs?: number; version?: string }): Fetched<T> {
+  const [state, setState] = useState<{ text?: string; data?: T; error?: string }>({});
+  const [asked, setAsked] = useState(0);
+  useEffect(() => {
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    let isCurrent = true;
+    async function look(): Promise<void> {
+      try {
+        const text = await call(path);
+        if (isCurrent)
+          setState((before) => (before.text === text && !before.error ? before : { text, data: JSON.parse(text) }));
+      } catch (error) {
+        if (isCurrent) setState((before) => ({ ...before, error: messageOf(error) }));
+      }
+      // A tab in the background still shows in its title how many runs wait.
+      if (isCurrent && everyMs) timer = setTimeout(look, document.hidden ? 10 * everyMs : everyMs);
+    }
+    const onSeen = () => document.hidden || setAsked((count) => count + 1);
+    if (everyMs) document.addEventListener("visibilitychange", onSeen);
+    void look();
+    return () => {
+      isCurrent = false;
+      clearTimeout(timer);
+      document.removeEventListener("visibilitychange", onSeen);
+    };
+  }, [path, everyMs, version, asked]);
+  return { data: state.data, error: state.error, refresh: useCallback(() => setAsked((count) => count + 1), []) };
+}

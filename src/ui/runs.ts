@@ -1,0 +1,79 @@
+import { z } from "zod";
+import { detailsOf, InputError, type RemoteRun, type RunSnapshot, type StoryClient } from "../client/index.js";
+import { askingOf } from "../domain/run/details.js";
+import { DECISIONS, MAX_GUIDANCE } from "../domain/run/endings.js";
+import { blockedHosts, currentStop, headAt } from "../domain/run/record.js";
+import { standingSchema, stateOf } from "../domain/run/state.js";
+import type { Asking, Command, RunPage } from "./api.js";
+
+export const commandSchema = z.strictObject({
+  name: z.enum([...DECISIONS, "steer", "cancel"]),
+  text: z.string().max(MAX_GUIDANCE).optional(),
+  stop: z.int().optional(),
+  maxCostUsd: z.number().positive().optional(),
+}) satisfies z.ZodType<Command>;
+
+export interface RunName {
+  task: string;
+  run: string;
+}
+
+const RECENT_ACTIVITY = 100;
+
+/** A run of this host, or else of another. */
+async function find(client: StoryClient, { task, run }: RunName): Promise<RunSnapshot | RemoteRun> {
+  const remote = await client.fleet.find(task).catch(() => undefined);
+  return remote && (remote.run_id === run || run === "-") ? remote : client.inspect(`${task}/${run}`);
+}
+
+export async function askingFor(client: StoryClient, name: RunName): Promise<Asking | null> {
+  const found = await find(client, name);
+  return "record" in found ? askingOf(found.record) : remoteAsking(found);
+}
+
+function remoteAsking({ phase, summary }: RemoteRun): Asking | null {
+  return phase === "waiting" ? { stop: 0, summary: summary ?? "", points: [], choices: [...DECISIONS] } : null;
+}
+
+export async function pageFor(client: StoryClient, name: RunName): Promise<RunPage> {
+  const found = await find(client, name);
+  const temporal = (await client.whereIs("record" in found ? found.workflowId : found.workflow_id))?.webUi ?? null;
+  if (!("record" in found)) return { run: found, asking: remoteAsking(found), details: null, temporal };
+  const { record } = found;
+  const { format_version, status, ...standing } = standingSchema.parse(stateOf(record, "", Date.now()));
+  const details = detailsOf(record);
+  const activity = (await client.activity(found)).slice(-RECENT_ACTIVITY);
+  return {
+    run: { ...standing, develop_status: status ?? null, host: "" },
+    asking: details.asking,
+    details: {
+      ...details,
+      story: record.plan.story.text,
+      head: headAt(record),
+      activity,
+      blocked: blockedHosts(record),
+    },
+    temporal,
+  };
+}
+
+export async function obey(
+  client: StoryClient,
+  runName: RunName,
+  { name, text, stop, maxCostUsd }: Command,
+): Promise<void> {
+  const found = await find(client, runName);
+  const answer = text?.trim() || undefined;
+  if (!("record" in found)) {
+    const argument = name === "steer" ? { text } : name === "resume" ? { answer, max_cost_usd: maxCostUsd } : {};
+    return void (await (name === "cancel" ? client.fleet.cancel(found) : client.fleet.signal(found, name, argument)));
+  }
+  if (stop !== undefined && stop !== currentStop(found.record)?.number)
+    throw new InputError("The run has moved on since this was shown.");
+  const run = `${runName.task}/${runName.run}`;
+  if (name === "steer") await client.steer(run, text ?? "");
+  else if (name === "resume") await client.resume(run, { answer, maxCostUsd });
+  // A new run can still be refused, and then there would be no page to say so.
+  else if (name === "redevelop") await (await client.redevelop(run)).started();
+  else await client[name](run);
+}

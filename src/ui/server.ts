@@ -1,0 +1,110 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import type { Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { serve } from "@hono/node-server";
+import { Hono, type MiddlewareHandler } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { secureHeaders } from "hono/secure-headers";
+import { timingSafeEqual } from "hono/utils/buffer";
+import { packageFile } from "../adapters/host/package.js";
+import { InputError, StoryClient } from "../client/index.js";
+import type { Environment } from "../domain/environment.js";
+import { messageOf } from "../domain/errors.js";
+import type { Listing } from "./api.js";
+import { askingFor, commandSchema, obey, pageFor } from "./runs.js";
+
+const MAX_BODY_BYTES = 256 * 1024;
+const ASSETS = { "main.js": "text/javascript", "style.css": "text/css" };
+
+/** Serves the page on loopback. Its address holds a token that is good for as long as the server runs. */
+export async function serveUi(port: number, env: Environment): Promise<{ url: string; close(): Promise<void> }> {
+  const token = randomBytes(24).toString("base64url");
+  const server = serve({
+    fetch: routes(token, env).fetch,
+    port,
+    hostname: "127.0.0.1",
+    overrideGlobalObjects: false,
+  }) as Server;
+  await once(server, "listening").catch((error: unknown) => {
+    throw new InputError(`The page cannot be served on port ${port}: ${messageOf(error)}. Choose another --port.`);
+  });
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`,
+    async close() {
+      server.closeAllConnections();
+      await once(server.close(), "close");
+    },
+  };
+}
+
+function routes(token: string, env: Environment): Hono {
+  /** One for each request, since the page outlives any number of restarts of the service. */
+  async function withClient<T>(use: (client: StoryClient, notices: string[]) => Promise<T>): Promise<T> {
+    const notices: string[] = [];
+    const client = new StoryClient({ env, keepsCredentials: true, onNotice: (notice) => notices.push(notice) });
+    return use(client, notices).finally(() => client.close());
+  }
+  const self = ["'self'"];
+  const policy = { defaultSrc: ["'none'"], scriptSrc: self, styleSrc: self, connectSrc: self, imgSrc: ["data:"] };
+  const app = new Hono()
+    .use(
+      secureHeaders({
+        contentSecurityPolicy: { ...policy, frameAncestors: ["'none'"], baseUri: ["'none'"], formAction: ["'none'"] },
+        strictTransportSecurity: false,
+      }),
+    )
+    .use(guard(token))
+    .use(
+      bodyLimit({
+        maxSize: MAX_BODY_BYTES,
+        onError: (c) => c.json({ error: `A request may be ${MAX_BODY_BYTES / 1024} KB.` }, 413),
+      }),
+    )
+    .onError((error, c) => c.json({ error: messageOf(error) }, error instanceof InputError ? 400 : 500));
+
+  app.get("/", async (c) => c.html((await asset("index.html")).replaceAll("TOKEN", token)));
+  for (const [name, type] of Object.entries(ASSETS))
+    app.get(`/${name}`, async (c) => c.body(await asset(name), 200, { "content-type": `${type}; charset=utf-8` }));
+  app.get("/api/runs", async (c) =>
+    c.json(await withClient(async (client, notices): Promise<Listing> => ({ runs: await client.list(), notices }))),
+  );
+  app.get("/api/runs/:task/:run", async (c) => c.json(await withClient((client) => pageFor(client, c.req.param()))));
+  app.get("/api/runs/:task/:run/asking", async (c) =>
+    c.json(await withClient((client) => askingFor(client, c.req.param()))),
+  );
+  app.get("/api/runs/:task/:run/diff", async (c) => {
+    const { task, run } = c.req.param();
+    return c.json(await withClient(async (client) => client.diff(await client.inspect(`${task}/${run}`))));
+  });
+  app.post("/api/runs/:task/:run", async (c) => {
+    const { data, error } = commandSchema.safeParse(await c.req.json().catch(() => undefined));
+    if (!data)
+      throw new InputError(`That is not a command: ${error.issues.map(({ path, message }) => `${path} ${message}`)}.`);
+    await withClient((client) => obey(client, c.req.param(), data));
+    return c.json({});
+  });
+  return app;
+}
+
+function asset(name: string): Promise<string> {
+  return readFile(packageFile(`dist/bundled/page/${name}`), "utf8");
+}
+
+/** Any site can have a browser call loopback, and can point a name of its own there. Any port will do, for a tunnel's sake. */
+function guard(token: string): MiddlewareHandler {
+  return async (c, next) => {
+    const { host = "", origin, authorization } = c.req.header();
+    c.header("cache-control", "no-store");
+    if (
+      !/^(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?$/.test(host) ||
+      (origin !== undefined && origin !== `http://${host}`)
+    )
+      return c.text("This page answers only at a loopback address, and only to itself.\n", 403);
+    const given = authorization?.replace(/^Bearer /, "") ?? (c.req.method === "GET" ? c.req.query("token") : undefined);
+    if (!(await timingSafeEqual(given ?? "", token)))
+      return c.text('Open the address that "story-develop ui" printed. It has the token.\n', 401);
+    return next();
+  };
+}

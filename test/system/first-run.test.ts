@@ -1,0 +1,171 @@
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { StoryClient } from "../../src/client/index.js";
+import { startGitHub } from "../support/github.js";
+import { freePort, sendJson, serve } from "../support/http.js";
+import { namesIn } from "../support/operator.js";
+import { lacks, ROOT } from "../support/programs.js";
+import { approving } from "../support/script.js";
+import { createWorld, withNpm, writeFiles } from "../support/world.js";
+
+const NODE = { "package.json": JSON.stringify({ scripts: { test: "node index.js" } }), "index.js": "" };
+
+describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
+  let world;
+  let github;
+  let hostFile;
+  beforeAll(async () => {
+    github = await startGitHub();
+    world = await createWorld({ env: github.env });
+    withNpm(world);
+    hostFile = join(world.home, ".config/story-develop/config.toml");
+  });
+  beforeEach(() => rmSync(hostFile, { force: true }));
+  afterAll(() => Promise.all([world?.close(), github?.close()]));
+
+  const statuses = ({ json }) => Object.fromEntries(json.findings.map(({ name, status }) => [name, status]));
+  const detailOf = ({ json }, wanted) => json.findings.find(({ name }) => name === wanted).detail;
+
+  test("works after init with one vendor's account, and a dry run before it starts nothing", async () => {
+    const [repo, codexOnly] = [world.repo(NODE), { env: { ANTHROPIC_API_KEY: undefined } }];
+    github.host(world, repo);
+    const { json } = await world.json(["init", "--yes", "--repo", repo], codexOnly);
+    expect(json).toMatchObject({
+      ecosystems: ["Node"],
+      logged_in: ["codex"],
+      forge: expect.stringMatching(/^github acme/),
+    });
+    expect([json.written, json.todo]).toEqual([
+      [join(repo, ".story-develop.yml"), hostFile],
+      [expect.stringContaining("off: lint")],
+    ]);
+    expect((await world.json(["init", "--repo", repo], codexOnly)).json.written).toEqual([]);
+
+    const story = world.story();
+    const dry = await world.cli(["run", story, "--repo", repo, "--dry-run", "--max-cost-usd", "9"], codexOnly);
+    expect(dry.stdout, dry.stderr).toMatch(
+      /base +main at.*pull request on acme.*5 rounds, at most \$9.*security +codex +gpt.*test +required +detected +npm/s,
+    );
+    expect([dry.exitCode, existsSync(world.env.STORY_DEVELOP_HOME)]).toEqual([0, false]);
+    const refused = await world.run(
+      story,
+      repo,
+      ["--dry-run", "--only-tool", "claude", "--model", "claude=opus"],
+      codexOnly,
+    );
+    expect([refused.exitCode, refused.json.problems]).toEqual([
+      20,
+      [expect.stringContaining("No credentials for claude")],
+    ]);
+
+    const doctor = await world.json(["doctor", "--repo", repo], codexOnly);
+    expect([doctor.exitCode, statuses(doctor)], JSON.stringify(doctor.json)).toMatchObject([
+      0,
+      {
+        Temporal: "ok",
+        sandbox: "ok",
+        codex: "ok",
+        claude: "skipped",
+        "codex credentials": "ok",
+        forge: "ok",
+        "check test": "ok",
+      },
+    ]);
+    expect([
+      world.model.turns,
+      (await world.json(["list"])).json,
+      namesIn(join(world.env.STORY_DEVELOP_HOME, "credentials")),
+    ]).toEqual([[], [], []]);
+    world.script(approving());
+    const run = await world.run(story, repo, ["--no-watch"], codexOnly);
+    expect([run.json.develop_status, run.json.pr_url], run.stderr).toEqual([
+      "approved",
+      expect.stringContaining("/pull/1"),
+    ]);
+  });
+
+  test("init asks only for what it cannot find, and keeps what the host's file has", async () => {
+    const own = '# Mine\n[story_develop.default_models]\nclaude = "sonnet"\n\n[orchestrator]\nlog_level = "debug"\n';
+    writeFiles("/", { [hostFile]: own });
+    const [repo, asked] = [world.repo(NODE), []];
+    const client = new StoryClient({ env: world.env });
+    await client.init({ repo, ask: async (question) => (asked.push(question) === 1 ? 'grep -q "x: #" a' : "") });
+    expect(asked).toEqual([expect.stringContaining("No lint command"), expect.stringContaining("model is codex")]);
+    expect(readFileSync(hostFile, "utf8").replace(/codex = .*\n/, "")).toBe(own);
+    const { checks, panel, problems } = await client.explain({ repo });
+    expect([checks.find(({ name }) => name === "lint").commands, panel.map(({ model }) => model), problems]).toEqual([
+      ['grep -q "x: #" a'],
+      ["gpt-5.5", "sonnet"],
+      [],
+    ]);
+  });
+
+  test("doctor gives the fix for each thing that is wrong, and looks at the rest all the same", async () => {
+    const vendor = await serve((_, response) => sendJson(response, 401, {}));
+    const repo = world.repo({
+      ".story-develop.yml":
+        "develop_check_commands: { lint: no-such-linter, test: echo 3 failed; false, sast: 'false' }\n",
+    });
+    github.host(world, repo);
+    const env = {
+      ...{ ANTHROPIC_BASE_URL: vendor.url, OPENAI_API_KEY: undefined, GITHUB_TOKEN: "dummy-read-only-token" },
+      LITHOS_URL: `http://127.0.0.1:${await freePort()}`,
+    };
+    const doctor = await world.json(["doctor", "--repo", repo], { env });
+    await vendor.close();
+    const fixes = {
+      models: /--model claude=MODEL/,
+      "claude credentials": /refuses the key/,
+      "codex credentials": /codex login/,
+      forge: /cannot push.*GITHUB_TOKEN/,
+      tracker: /lithos_url/,
+      "check lint": /cannot run.*Install/,
+      "check test": /fails on the base.*3 failed/s,
+    };
+    expect([
+      doctor.exitCode,
+      doctor.json.findings.flatMap(({ name, status }) => (status === "fail" ? name : [])),
+    ]).toEqual([1, Object.keys(fixes)]);
+    for (const [name, fix] of Object.entries(fixes)) expect(detailOf(doctor, name)).toMatch(fix);
+    expect(statuses(doctor)["check sast"]).toBe("warn");
+    const noEngine = await world.json(["doctor", "--repo", world.root, "--sandbox", "docker"]);
+    expect(statuses(noEngine)).toMatchObject({ repo: "fail", sandbox: "fail", checks: "skipped" });
+  });
+
+  test.skipIf(lacks("script"))("doctor has colour on a terminal, unless NO_COLOR is set", async () => {
+    const command = `node ${join(ROOT, "bin/story-develop.js")} doctor --no-checks --sandbox docker`;
+    const onTerminal = (env) =>
+      execa("script", ["-qec", command, "/dev/null"], {
+        cwd: world.root,
+        env: { ...world.env, TERM: "xterm-256color", ...env },
+        extendEnv: false,
+        reject: false,
+        stdin: "ignore",
+      });
+    const outputs = await Promise.all([{}, { NO_COLOR: "1" }].map(onTerminal));
+    expect(outputs.map(({ stdout }) => [stdout.includes("to fix"), stdout.includes("\x1b[3")])).toEqual([
+      [true, true],
+      [true, false],
+    ]);
+  });
+
+  test("every command's help has an example, and the manual names each command and flag", async () => {
+    const manual = namesIn(join(ROOT, "docs"))
+      .flatMap((name) => (name.endsWith(".md") ? readFileSync(join(ROOT, "docs", name), "utf8") : []))
+      .join("\n");
+    const [unexplained, queue] = [[], [[]]];
+    for (const words of queue) {
+      const { stdout } = await world.cli([...words, "--help"]);
+      const [about, example] = stdout.split("\nExample:\n");
+      const commands = [...about.matchAll(/^ {2}(?!help)([a-z][a-z-]+)(?: [[<]| {2})/gm)].map(([, name]) => name);
+      if (/^Usage:.*\[command\]/.test(about)) queue.push(...commands.map((name) => [...words, name]));
+      const flags = [...about.matchAll(/^ {2}(?:-\w, )?(--(?!help|version)[\w-]+)/gm)].map(([, flag]) => flag);
+      if (!example?.includes("story-develop")) unexplained.push(`${words.join(" ")}: an example`);
+      for (const name of [...words.slice(-1), ...flags])
+        if (!new RegExp(`[\` ]${name}(?![\\w-])`).test(manual)) unexplained.push(`${words.join(" ")}: ${name}`);
+    }
+    expect([queue.length > 40, unexplained]).toEqual([true, []]);
+  });
+});
