@@ -8,7 +8,8 @@ import { Finding } from "./findings.js";
 import { Some, Trouble } from "./parts.js";
 import { useServer } from "./server.js";
 
-/** The browser lays a block out only when it comes into view. */
+/** In a long diff the browser lays a block out only when it comes into view. */
+const LONG_PATCH = 50_000;
 const BLOCK_LINES = 200;
 const LONGEST_LINE = 2000;
 
@@ -18,9 +19,11 @@ export function Diff({ path, head, findings }: { path: string; head: string; fin
   const shown = useMemo(
     () =>
       files && (
-        <Some items={files} step={300}>
-          {(some) => some.map((file) => <File key={file.path} file={file} findings={findings} />)}
-        </Some>
+        <div class={files.reduce((sum, { patch }) => sum + patch.length, 0) > LONG_PATCH ? "long" : undefined}>
+          <Some items={files} step={300}>
+            {(some) => some.map((file) => <File key={file.path} file={file} findings={findings} />)}
+          </Some>
+        </div>
       ),
     [files, JSON.stringify(findings)],
   );
