@@ -6,6 +6,7 @@ const ALL = [
   "cold-start",
   "reference",
   "commands",
+  "page",
   "growth",
   "load",
   "idle-watch",

@@ -45,6 +45,12 @@ try {
   const checks = ["--check-command", "format=true", "--test-command", "true", "--parity-command", "true"];
   await keep("approved", await run(checks));
 
+  await world.cli(["doctor", "--repo", world.repo()]);
+  const listed = JSON.parse(
+    await temporal(world, "workflow", "list", "--query", "WorkflowType = 'doctor'", "--output", "json"),
+  );
+  await keep("doctor", { workflow_id: listed[0].execution.workflowId });
+
   await keep("refused", await run([], { ".story-develop.yml": "develop_max_rounds: none\n" }));
 
   const held = hold(world, objecting);
@@ -141,6 +147,28 @@ try {
   await keep("brief-reviewed", { workflow_id: `story-${id}` });
   await keep("mirror", { workflow_id: `story-mirror-${id}` });
   await keep("dispatch", { workflow_id: "story-dispatch-example" });
+
+  world.script(approving());
+  writeFileSync(host, readFileSync(host, "utf8").replace("[story_develop]", '$&\ncheckpoint_remote = "origin"'));
+  const movable = (
+    await world.run(world.story(), hosted.checkout, [...ONE_REVIEWER, "--test-command", "false", "--max-rounds", "1"])
+  ).json;
+  writeFiles(folder, {
+    "checkpoint.json": scrub(
+      world.git(hosted.repo.path, "show", `refs/story-develop/${movable.task_id}:checkpoint.json`),
+    ),
+  });
+  const other = { TEMPORAL_ADDRESS: `127.0.0.1:${world.service().port}`, STORY_DEVELOP_HOME: world.folder("state") };
+  writeFiles(other.STORY_DEVELOP_HOME, { host: "other\n" });
+  const worker = world.cli(["worker"], { env: other });
+  await eventually(
+    async () =>
+      (await world.cli(["resume", movable.run_id, "--host", "here", "--detach"], { env: other })).exitCode === 0,
+    "the move",
+  );
+  await keep("move", { workflow_id: `story-move-other-${movable.task_id}` });
+  await keep("moved", movable);
+  worker.kill();
 } finally {
   await Promise.all([world.close(), github.close(), lithos.close()]);
 }

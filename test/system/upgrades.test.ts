@@ -7,6 +7,7 @@ import { describe, expect, test } from "vitest";
 import { Home } from "../../src/adapters/host/home.js";
 import { allMirrors, readMemory } from "../../src/adapters/run-store/mirror-file.js";
 import { StoryClient } from "../../src/client/index.js";
+import { checkpointSchema } from "../../src/domain/fleet/checkpoint.js";
 import { resultOf } from "../../src/domain/run/result.js";
 import { stateOf } from "../../src/domain/run/state.js";
 import * as workflows from "../../src/workflows/index.js";
@@ -58,6 +59,11 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
       [readJson(home.mirrors, name)],
       readJson(folder, "daemon.json"),
     ]);
+  });
+
+  test("has a checkpoint, which is read as it was written", () => {
+    const checkpoint = readJson(folder, "checkpoint.json");
+    expect(checkpointSchema.parse(checkpoint)).toMatchObject(checkpoint);
   });
 
   test("has a run directory that is listed, and folds to the state.json and result.json that it holds", async () => {

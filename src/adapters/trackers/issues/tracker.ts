@@ -19,7 +19,7 @@ export async function statusAmong(forge: Forge, comments: readonly IssueComment[
   return marked.find((comment) => own.includes(comment));
 }
 
-/** An issue on GitHub or Gitea. It has no claims, so one host is to watch a repository. */
+/** An issue on GitHub or Gitea. It has no claims, so hosts that watch one repository must share a Temporal namespace. */
 export class IssueTracker implements Tracker {
   private gone = false;
 
