@@ -37,7 +37,7 @@ export async function elsewhere(
       answerAs(flags, run, describe(run));
       if (flags.jsonOut)
         await (await import("../adapters/host/replace-file.js")).replaceFile(flags.jsonOut, JSON.stringify(run));
-      if (hopesFor && !run.stage && run.phase !== hopesFor)
+      if (hopesFor && !flags.detach && !run.stage && run.phase !== hopesFor)
         process.exitCode = run.develop_status === "interrupted" ? EXIT.interrupted : EXIT.failed;
     }),
   );

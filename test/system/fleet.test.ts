@@ -99,6 +99,8 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("hosts that share a Tempora
     const refused = await laptop.json(["resume", shown, "--max-rounds", "1"]);
     expect([refused.exitCode, refused.json.error.message]).toEqual([2, expect.stringContaining("leaves none")]);
     expect((await laptop.cli(["steer", shown, "Use tabs."])).exitCode).toBe(0);
+    const stays = await laptop.json(["resume", shown, "--host", "west", "--detach"]);
+    expect([stays.exitCode, stays.json.phase]).toEqual([0, "waiting"]);
 
     west.kill();
     expect((await laptop.cli(["resume", shown, "--host", "north"])).stderr).toMatch(/No worker .* north/);
