@@ -1,11 +1,11 @@
 import { CancelledFailure, Context } from "@temporalio/activity";
 import type { PullRequest } from "../adapters/forges/forge.js";
+import { withoutSecrets } from "../adapters/known-secrets.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError, messageOf, UnreachableError } from "../domain/errors.js";
 import { movedTo } from "../domain/fleet/checkpoint.js";
 import { phaseOf } from "../domain/run/record.js";
-import { redact, secretsIn } from "../domain/secrets.js";
 import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
 import { createRun, furnish } from "./create-run.js";
 import { currentRequest, spendLabel } from "./dispatch/tracked-request.js";
@@ -52,7 +52,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
     return cursorOf(task, run);
   } catch (error) {
     if (!(error instanceof InputError) && (!task.mirrored || error instanceof CancelledFailure)) throw error;
-    const message = redact(messageOf(error), secretsIn(env));
+    const message = await withoutSecrets(messageOf(error), env);
     const tries = (refused?.tries ?? 0) + 1;
     const passing = (error instanceof UnreachableError || !(error instanceof InputError)) && tries < PASSING_TRIES;
     // Nobody may be watching, so its tracker is told, unless the trouble is of a kind that passes.

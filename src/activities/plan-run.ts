@@ -1,7 +1,7 @@
 import { isIssueOf } from "../adapters/forges/detect.js";
 import type { Forge, PullRequest } from "../adapters/forges/forge.js";
 import { checkForge } from "../adapters/forges/index.js";
-import { findBase, reachRemote } from "../adapters/remote.js";
+import { findBase, reachRemote, UNKNOWN_FORGE } from "../adapters/remote.js";
 import { briefFor } from "../domain/brief.js";
 import { parseIssueUrl } from "../domain/dispatch/ref.js";
 import type { Environment } from "../domain/environment.js";
@@ -44,10 +44,7 @@ export async function planRun(
   if (forge && !deliveredAs) await origin?.checkPush(base.sha, name.branch, "--no-pr");
   if (rules.lfs) await origin?.fetchLfs(base.sha);
 
-  if (origin && !forgeRef && openPr)
-    rules.notices.push(
-      "origin is not on a known forge, so the run ends with a local branch. For Gitea set GITEA_URL; for GitHub Enterprise, GITHUB_API_URL.",
-    );
+  if (origin && !forgeRef && openPr) rules.notices.push(UNKNOWN_FORGE);
   const about = { taskId, story, mode, idempotencyKey, brief, issue: ownIssue(request, forgeRef) };
   return { plan: { ...rules, ...name, ...about, base, forge: forgeRef, job: null }, gate, deliveredAs };
 }

@@ -1,6 +1,6 @@
+import { digest } from "../domain/digest.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
-import { digest } from "../domain/gate/result.js";
 import { settingsDigest, storyDigest } from "../domain/identity.js";
 import {
   type Declined,

@@ -8,6 +8,9 @@ import { missingToken, openForge } from "./forges/index.js";
 import type { Checkout } from "./git/checkout.js";
 import { Origin } from "./git/origin.js";
 
+const NAME_THE_FORGE = "For Gitea set GITEA_URL and GITEA_TOKEN; for GitHub Enterprise, GITHUB_API_URL.";
+export const UNKNOWN_FORGE = `origin is not on a known forge, so a run ends with a local branch. ${NAME_THE_FORGE}`;
+
 export interface Remote {
   origin: Origin | undefined;
   ref: ForgeRef | null;
@@ -37,9 +40,7 @@ export async function reachForge(
   const origin = await Origin.of(checkout);
   const ref = origin && (await detectForge(origin.urls, env));
   if (!origin || !ref) {
-    throw new InputError(
-      `${checkout.path} has no origin on a known forge, so it has no PRs. For Gitea set GITEA_URL; for GitHub Enterprise, GITHUB_API_URL.`,
-    );
+    throw new InputError(`${checkout.path} has no origin on a known forge, so it has no PRs. ${NAME_THE_FORGE}`);
   }
   const access = await openForge(ref, env, http);
   if (!access) throw missingToken(ref, "");

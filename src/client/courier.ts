@@ -104,7 +104,7 @@ export class Courier {
   }
 }
 
-export function subjectFor(request: StoryRequest): Subject {
+function subjectFor(request: StoryRequest): Subject {
   return { workflow: "story", title: request.story.title, repo: request.repo, passEnv: passedBy(request) };
 }
 

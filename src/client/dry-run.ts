@@ -9,6 +9,7 @@ import { agentsOf, type SandboxChoice, toolsOf } from "../domain/run/plan.js";
 import { describeNetwork } from "../domain/run/progress.js";
 import { type Story, withCriteria } from "../domain/story.js";
 import { type Explanation, survey } from "./explain.js";
+import { Problems } from "./problems.js";
 import type { StoryOptions } from "./request.js";
 
 /** What `run` would do. With any `problems` it would be refused. */
@@ -38,32 +39,23 @@ export async function previewRun(options: StoryOptions, env: Environment): Promi
   const { settings: _, ...shown } = explanation;
   const { settings } = resolved;
   const team = { coder: shown.coder ?? null, panel: shown.panel ?? [] };
-  const problems = [...shown.problems];
-  async function unlessRefused<T>(step: () => Promise<T> | T): Promise<T | null> {
-    try {
-      return await step();
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      problems.push(error.message);
-      return null;
-    }
-  }
+  const problems = new Problems(shown.problems);
   const [{ chooseSandbox }, { requirePrices }] = await Promise.all([
     import("../adapters/sandboxes/choose.js"),
     import("../adapters/engines/prices.js"),
   ]);
-  if (team.coder) await unlessRefused(() => requireJudge({ ...team, checks: gate.checks }));
-  await unlessRefused(() => requirePrices(agentsOf(team), settings));
-  for (const tool of toolsOf(team)) await unlessRefused(() => modelAccess(tool, env));
-  const sandbox = await unlessRefused(() => chooseSandbox(settings, env));
-  const hosted = await unlessRefused(async () => {
+  if (team.coder) await problems.during(() => requireJudge({ ...team, checks: gate.checks }));
+  await problems.during(() => requirePrices(agentsOf(team), settings));
+  for (const tool of toolsOf(team)) await problems.during(() => modelAccess(tool, env));
+  const sandbox = await problems.during(() => chooseSandbox(settings, env));
+  const hosted = await problems.during(async () => {
     const { ref, forge } = await reachRemote(checkout, env, settings);
     if (ref && forge) await checkForge(ref, forge);
     return ref && forge ? `${ref.owner}/${ref.repo}` : null;
   });
   const { title, criteria } = options.criteria ? withCriteria(read.story, options.criteria) : read.story;
   return {
-    ...{ dry_run: true, task_id: read.taskId, title, criteria, repo: read.repo, ...shown, problems },
+    ...{ dry_run: true, task_id: read.taskId, title, criteria, repo: read.repo, ...shown, problems: problems.all },
     ...{ sandbox, pr_on: hosted, network: describeNetwork({ settings, needs: { ...ecosystemsIn(files), npmrc: [] } }) },
     limits: {
       ...{ max_rounds: settings.maxRounds, max_cost_usd: settings.maxCostUsd, coder_timeout: settings.coderTimeout },

@@ -4,7 +4,6 @@ import { CommitFiles } from "../adapters/git/commit-files.js";
 import { readHostConfig } from "../adapters/host/config.js";
 import { findBase, reachRemote } from "../adapters/remote.js";
 import type { Environment } from "../domain/environment.js";
-import { InputError } from "../domain/errors.js";
 import { type DraftGate, draftGate, settleChecks } from "../domain/gate/check-set.js";
 import { describeCommand } from "../domain/gate/checks.js";
 import { detect } from "../domain/gate/ecosystems/index.js";
@@ -12,6 +11,7 @@ import { isMapping } from "../domain/mapping.js";
 import { type Layer, type Resolved, resolveSettings } from "../domain/settings/resolve.js";
 import { type LayerKind, SETTING_ROWS } from "../domain/settings/table.js";
 import { resolveTeam, type Team } from "../domain/settings/team.js";
+import { Problems } from "./problems.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
 import { type ReadStory, readSource, repoAt, type SourceOptions, type StorySource, sourceNamed } from "./source.js";
 
@@ -57,18 +57,9 @@ export async function survey({ story, ...options }: ExplainOptions, env: Environ
   const resolved = resolveSettings([...layers, await projectLayer(files, checkout)]);
   const gate = draftGate(resolved, await detect(files));
 
-  const problems: string[] = [];
-  function unlessRefused<T>(step: () => T): T | undefined {
-    try {
-      return step();
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      problems.push(error.message);
-      return undefined;
-    }
-  }
-  const team = unlessRefused(() => resolveTeam(resolved.settings, resolved.origins));
-  unlessRefused(() => settleChecks(gate.checks, () => true));
+  const problems = new Problems();
+  const team = await problems.during(() => resolveTeam(resolved.settings, resolved.origins));
+  await problems.during(() => settleChecks(gate.checks, () => true));
   const checks = gate.checks.map(({ name, required, source, commands, needs }) => ({
     name,
     state: required ? "required" : "informational",
@@ -88,7 +79,7 @@ export async function survey({ story, ...options }: ExplainOptions, env: Environ
     setup: gate.setup.commands.map(describeCommand),
     checks,
     notices: [...resolved.notices, ...gate.notices],
-    problems,
+    problems: problems.all,
   };
   return { read, checkout, files, resolved, gate, explanation };
 }

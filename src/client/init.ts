@@ -9,7 +9,7 @@ import { exists } from "../adapters/host/files.js";
 import { findProgram } from "../adapters/host/programs.js";
 import { replaceFile } from "../adapters/host/replace-file.js";
 import { readTextFile } from "../adapters/host/text-file.js";
-import { findBase, reachRemote } from "../adapters/remote.js";
+import { findBase, reachRemote, UNKNOWN_FORGE } from "../adapters/remote.js";
 import { TOOLS, type Tool } from "../domain/agents.js";
 import type { Environment } from "../domain/environment.js";
 import { messageOf } from "../domain/errors.js";
@@ -41,7 +41,7 @@ export interface InitReport {
   todo: string[];
 }
 
-interface Setting {
+interface InitContext {
   env: Environment;
   checkout: Checkout;
   host: Layer;
@@ -60,21 +60,18 @@ export async function init(options: InitOptions, env: Environment): Promise<Init
   const report: InitReport = { repo, ecosystems: [], checks: [], forge: null, logged_in: [], written: [], todo: [] };
   const ask = async (question: string, suggestion: string) =>
     (await options.ask?.(question, suggestion))?.trim() || suggestion;
-  const setting = { env, checkout: new Checkout(repo, env), host, report, ask };
-  await initProject(setting);
-  await initHost(setting, options);
+  const context = { env, checkout: new Checkout(repo, env), host, report, ask };
+  await initProject(context);
+  await initHost(context, options);
   return report;
 }
 
-async function initProject({ env, checkout, host, report, ask }: Setting): Promise<void> {
+async function initProject({ env, checkout, host, report, ask }: InitContext): Promise<void> {
   const remote = await reachRemote(checkout, env, { openPr: false });
   const { ref, origin } = remote;
   report.forge = ref && `${ref.kind} ${ref.owner}/${ref.repo}`;
   if (ref && !(await openForge(ref, env))) report.todo.push(missingToken(ref).message);
-  if (origin && !ref)
-    report.todo.push(
-      "origin is not on a known forge, so a run ends with a local branch. For Gitea set GITEA_URL and GITEA_TOKEN.",
-    );
+  if (origin && !ref) report.todo.push(UNKNOWN_FORGE);
 
   // A private origin cannot be fetched from until there is a token.
   const base = await findBase(checkout, remote, null).catch(() => checkout.localBase(null));
@@ -124,7 +121,10 @@ async function initProject({ env, checkout, host, report, ask }: Setting): Promi
   report.written.push(path);
 }
 
-async function initHost({ env, host, report, ask }: Setting, { settings: given = {} }: SettingsOptions): Promise<void> {
+async function initHost(
+  { env, host, report, ask }: InitContext,
+  { settings: given = {} }: SettingsOptions,
+): Promise<void> {
   const { settings } = resolveSettings([host]);
   const lacking: string[] = [];
   for (const tool of TOOLS)

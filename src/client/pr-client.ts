@@ -7,7 +7,7 @@ import { reachForge } from "../adapters/remote.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { allWatches, readWatch, writeWatch } from "../adapters/run-store/watch-file.js";
 import { InputError } from "../domain/errors.js";
-import { jobTaskIdOf } from "../domain/identity.js";
+import { jobTaskIdOf, watchIdOf } from "../domain/identity.js";
 import {
   DeclinedError,
   describeTarget,
@@ -161,12 +161,10 @@ export class PrClient {
       ({ kind, pr_url }) => kind === "story" && pr_url === pr.url,
     );
     const { story, layers } = await layersOf({ ...options, story: options.story ?? delivered?.run_id }, this.courier);
-    // The flags of the commands before it stay, under this one's.
-    const flags = { ...flagsIn(known?.layers ?? []), ...flagsIn(layers) };
-    const about = {
-      ...{ repo: checkout.path, number: pr.number, url: pr.url, story: story ?? known?.story ?? null },
-      layers: layers.map((layer) => (layer.kind === "flags" ? { ...layer, values: flags } : layer)),
-    };
+    const about = withEarlierFlags(
+      { repo: checkout.path, number: pr.number, url: pr.url, story: story ?? known?.story ?? null, layers },
+      known ?? { layers: [] },
+    );
     const watch = known?.url === pr.url ? { ...known, ...about, rules: null } : newWatch(about);
     await home.create();
     await writeWatch(home, id, watch);
@@ -219,7 +217,7 @@ export class PrClient {
   private async watched(options: Pick<JobOptions, "target" | "repo">) {
     const target = prTarget(options.target);
     const checkout = await Checkout.find(resolve(options.repo), this.courier.env);
-    return { checkout, target, id: jobTaskIdOf(checkout.path, "watch", target) };
+    return { checkout, target, id: watchIdOf(checkout.path, target.number) };
   }
 
   private async convergeRun(name: string, repo: string): Promise<RunSnapshot> {
@@ -285,8 +283,4 @@ function prTarget(given: string): Extract<Target, { kind: "pr" }> {
   const target = parseTarget(given);
   if (target.kind !== "pr") throw new InputError(`"${given}" is not a PR. Give 142, #142 or its URL.`);
   return target;
-}
-
-function flagsIn(layers: JobRequest["layers"]): Record<string, unknown> {
-  return layers.find(({ kind }) => kind === "flags")?.values ?? {};
 }

@@ -15,7 +15,7 @@ export interface ChangedFile {
   regenerated?: boolean;
 }
 
-export const DIFF_BUDGET_BYTES = 200_000;
+const DIFF_BUDGET_BYTES = 200_000;
 /** Less of a patch than this tells a reviewer nothing. */
 const USEFUL_BYTES = 2_000;
 

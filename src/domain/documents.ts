@@ -1,7 +1,7 @@
 import { parse as parseTomlText } from "smol-toml";
 import { parse as parseYamlText } from "yaml";
 import { InputError, messageOf } from "./errors.js";
-import { isMapping, type Mapping } from "./mapping.js";
+import { isMapping, jsonIn, type Mapping } from "./mapping.js";
 
 /** Parses YAML that must be a set of keys. An empty document has none. */
 export function parseYamlMapping(text: string, source: string): Mapping {
@@ -22,17 +22,9 @@ export function parseTomlMapping(text: string, source: string): Mapping {
 
 export function parseJsonMapping(text: string, source: string): Mapping {
   // Strict JSON goes first, since its text must reach the story as it is.
-  const value = strictJson(text) ?? parseOrExplain<unknown>(text, source, "JSON", JSON.parse);
+  const value = jsonIn(text) ?? parseOrExplain<unknown>(text, source, "JSON", JSON.parse);
   if (!isMapping(value)) throw new InputError(`${source} must hold a JSON object.`);
   return value;
-}
-
-function strictJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function parseOrExplain<T>(text: string, source: string, format: string, parse: (text: string) => T): T {

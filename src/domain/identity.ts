@@ -1,13 +1,9 @@
-import { createHash } from "node:crypto";
 import { withAddendum } from "./brief.js";
+import { digest } from "./digest.js";
 import { describeTarget, type JobKind, type Target } from "./pr/job.js";
 import type { ForgeRef, Plan } from "./run/plan.js";
 import type { Layer } from "./settings/resolve.js";
 import type { Story } from "./story.js";
-
-function digest(length: number, ...parts: unknown[]): string {
-  return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, length);
-}
 
 export function slug(text: string, limit: number): string {
   const ascii = text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
@@ -21,11 +17,11 @@ export type StorySource = { kind: "file"; path: string } | { kind: "description"
 export function taskIdOf(repo: string, source: StorySource): string {
   const key = source.kind === "file" ? source.path : source.text;
   const name = source.kind === "file" ? key.replace(/^.*\//, "").replace(/\.[^.]*$/, "") : key;
-  return `${slug(name, 24)}-${digest(12, repo, source.kind, key)}`;
+  return `${slug(name, 24)}-${digest([repo, source.kind, key], 12)}`;
 }
 
 export function runIdOf(taskId: string, ordinal: number): string {
-  return digest(8, taskId, ordinal);
+  return digest([taskId, ordinal], 8);
 }
 
 export function branchOf(prefix: string, title: string, runId: string): string {
@@ -35,31 +31,35 @@ export function branchOf(prefix: string, title: string, runId: string): string {
 /** Changes when what the story asks for changes. Its settings, spacing and ticked boxes do not count. */
 export function storyDigest({ title, description, criteria }: Story): string {
   const words = [title, description, ...criteria.map((criterion) => criterion.text)];
-  return digest(16, ...words.map((text) => text.replace(/\s+/g, " ")));
+  return digest(words.map((text) => text.replace(/\s+/g, " ")));
 }
 
 export function settingsDigest(layers: readonly Layer[]): string {
-  return digest(16, ...layers.map(({ values }) => Object.entries(values).sort(([a], [b]) => a.localeCompare(b, "en"))));
+  return digest(layers.map(({ values }) => Object.entries(values).sort(([a], [b]) => a.localeCompare(b, "en"))));
 }
 
 /** One task for each kind of job on each PR, range or branch, so that there is one such run at a time. */
 export function jobTaskIdOf(repo: string, kind: JobKind | "watch", target: Target): string {
   const name = describeTarget(target);
-  return `${kind}-${slug(name, 24)}-${digest(12, repo, "job", kind, name)}`;
+  return `${kind}-${slug(name, 24)}-${digest([repo, "job", kind, name], 12)}`;
+}
+
+export function watchIdOf(repo: string, number: number): string {
+  return jobTaskIdOf(repo, "watch", { kind: "pr", number, url: null });
 }
 
 /** An issue's story is the same from any checkout. */
 export function issueTaskIdOf({ apiUrl, owner, repo }: ForgeRef, number: number): string {
-  return `${slug(repo, 24)}-issue-${number}-${digest(8, apiUrl, `${owner}/${repo}`.toLowerCase(), number)}`;
+  return `${slug(repo, 24)}-issue-${number}-${digest([apiUrl, `${owner}/${repo}`.toLowerCase(), number], 8)}`;
 }
 
 /** One for each agent that a host works as. */
 export function labTaskIdOf({ apiUrl, owner, repo }: ForgeRef, number: number, agent: string): string {
-  return `${slug(repo, 24)}-lab-${number}-${digest(8, apiUrl, `${owner}/${repo}`.toLowerCase(), number, agent)}`;
+  return `${slug(repo, 24)}-lab-${number}-${digest([apiUrl, `${owner}/${repo}`.toLowerCase(), number, agent], 8)}`;
 }
 
 export function briefTaskIdOf(repo: string, storyId: string): string {
-  return `brief-review-${slug(storyId, 24)}-${digest(12, repo, "brief", storyId)}`;
+  return `brief-review-${slug(storyId, 24)}-${digest([repo, "brief", storyId], 12)}`;
 }
 
 /** Whether a story reads as it did when a run began, apart from the addendum that the run has added to it. */

@@ -22,9 +22,3 @@ export function linesOfPatch(patch: string): PatchLine[] {
   }
   return lines;
 }
-
-/** The file and the first line that a finding's `path:12-14` names. */
-export function placeOf(cited: string): { path: string; line: number | undefined } {
-  const [, path = "", line] = /^(?:\.\/|\/workspace\/)?(.*?)(?:(?::|#L)(\d+)[-:,L\d]*)?$/s.exec(cited.trim()) ?? [];
-  return { path, line: line ? Number(line) : undefined };
-}

@@ -6,7 +6,7 @@ import { listItems, outlineOf } from "./story-outline.js";
 import { clip, normaliseLines, oneLine, withoutEscapes } from "./text.js";
 
 export const MAX_STORY_BYTES = 256 * 1024;
-export const MAX_CRITERIA = 200;
+const MAX_CRITERIA = 200;
 
 export const storySchema = z.object({
   title: z.string(),

@@ -6,7 +6,7 @@ import { demoAnswers } from "../../examples/demo/answers.js";
 import { ROOT } from "./programs.js";
 import { KEYS, MODELS, readJson } from "./world.js";
 
-export function exampleRepo(world) {
+function exampleRepo(world) {
   const repo = world.folder("example");
   cpSync(join(ROOT, "examples/demo/repo"), repo, { recursive: true });
   world.git(repo, "init");
@@ -14,7 +14,7 @@ export function exampleRepo(world) {
   return repo;
 }
 
-export const EXAMPLE_STORY = join(ROOT, "examples/demo/story.md");
+const EXAMPLE_STORY = join(ROOT, "examples/demo/story.md");
 
 export async function expectStoryToReachPr(world, gitea, args, sandbox) {
   const repo = exampleRepo(world);

@@ -5,6 +5,7 @@ import { issueQueue } from "../../adapters/trackers/issues/queue.js";
 import { Lithos } from "../../adapters/trackers/lithos/client.js";
 import { lithosQueue } from "../../adapters/trackers/lithos/queue.js";
 import { byPriority } from "../../domain/dispatch/admission.js";
+import { watchesIssues } from "../../domain/dispatch/config.js";
 import type { Mirror } from "../../domain/dispatch/mirror.js";
 import { Feed } from "./feed.js";
 import { Herald } from "./herald.js";
@@ -32,10 +33,11 @@ export class Dispatcher {
     this.lithos = lithos ? new Lithos(lithos.url, lithos.agent) : undefined;
     const http = new ForgeHttp();
     const forges = Object.entries(projects)
-      .flatMap(([project, { repo, lab_agent: agent, issues = !lithos && !agent }]) => {
+      .flatMap(([project, own]) => {
+        const { repo, lab_agent: agent } = own;
         const notify = (message: string) => this.intake.notice(project, message);
         const lab = agent ? [labQueue({ project, repo, agent, notify }, env, http)] : [];
-        if (!issues) return lab;
+        if (!watchesIssues(own, lithos !== null)) return lab;
         memory.sightings[project] ??= {};
         return [...lab, issueQueue({ project, repo, routes, sightings: memory.sightings[project] }, env, http)];
       })

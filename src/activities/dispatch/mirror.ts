@@ -36,13 +36,13 @@ export async function syncMirror(host: Host, ref: TaskRef, first: boolean): Prom
   let reached = true;
   try {
     env = await host.credentials.environmentOf(ref.taskId);
-    const setting = { host, env, first, pollMs };
+    const context = { host, env, first, pollMs };
     const { tracker, repo } = mirror;
     if (await hasMoved(host, taskDir, env, first)) next = { do: "end" };
-    else if (tracker.kind === "lab") next = await syncLab(mirror, tracker, setting);
+    else if (tracker.kind === "lab") next = await syncLab(mirror, tracker, context);
     else
       next = await withTracker({ tracker, repo }, { env, http: host.forgeHttp }, (each) =>
-        new Sync(mirror, each, setting).step(),
+        new Sync(mirror, each, context).step(),
       );
   } catch (error) {
     mirror.trouble = messageOf(error);

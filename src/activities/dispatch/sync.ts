@@ -3,6 +3,7 @@ import { reachForge } from "../../adapters/remote.js";
 import { TaskDir } from "../../adapters/run-store/task-dir.js";
 import { readWatch } from "../../adapters/run-store/watch-file.js";
 import type { Tracker } from "../../adapters/trackers/tracker.js";
+import { digest } from "../../domain/digest.js";
 import {
   type Answer,
   abandonOrder,
@@ -15,8 +16,7 @@ import type { Mirror, PendingOrder } from "../../domain/dispatch/mirror.js";
 import { type Facts, pointOf, type Situation, situationOf } from "../../domain/dispatch/situation.js";
 import type { Environment } from "../../domain/environment.js";
 import { messageOf } from "../../domain/errors.js";
-import { digest } from "../../domain/gate/result.js";
-import { jobTaskIdOf } from "../../domain/identity.js";
+import { watchIdOf } from "../../domain/identity.js";
 import { isOver } from "../../domain/pr/watch.js";
 import { deliveryOf, lastRound, phaseOf } from "../../domain/run/record.js";
 import type { Host } from "../host.js";
@@ -28,7 +28,7 @@ export type Next =
   | { do: "story"; order?: PendingOrder | "cancel" }
   | { do: "watch"; id: string; answers?: string | undefined };
 
-export interface Setting {
+export interface SyncContext {
   host: Host;
   env: Environment;
   /** The workflow has just begun, perhaps because Temporal has lost it and the story's others. */
@@ -44,7 +44,7 @@ export class Sync {
   constructor(
     readonly mirror: Mirror,
     private readonly tracker: Tracker,
-    private readonly setting: Setting,
+    private readonly context: SyncContext,
   ) {
     this.taskDir = new TaskDir(mirror.taskDir);
   }
@@ -87,7 +87,7 @@ export class Sync {
 
   private async look(): Promise<Situation> {
     const { mirror, taskDir } = this;
-    const { host, env } = this.setting;
+    const { host, env } = this.context;
     const run = await (await taskDir.currentRun())?.read();
     const pr = run && phaseOf(run) === "delivered" && deliveryOf(run)?.pr;
     if (pr && !(mirror.pr?.url === pr.url && mirror.pr.state === "merged")) {
@@ -98,7 +98,7 @@ export class Sync {
         mirror.trouble = `${pr.url} cannot be read: ${messageOf(error)}`;
       }
     }
-    const watch = pr ? await readWatch(host.home, this.watchId(pr.number)) : undefined;
+    const watch = pr ? await readWatch(host.home, watchIdOf(this.mirror.repo, pr.number)) : undefined;
     this.facts = { run, watch, refusal: await taskDir.readRefusal() };
     return situationOf(mirror, this.facts);
   }
@@ -125,13 +125,13 @@ export class Sync {
 
   private keepGoing(situation: Situation): Next {
     const { state, pr, watch } = situation;
-    const { first } = this.setting;
+    const { first } = this.context;
     // Closing a PR ended its watcher.
     const unwatched = state === "delivered" && watch?.state === "closed" && this.mirror.pr?.state === "open";
     if (pr && watch && (unwatched || (first && !isOver(watch.state))))
-      return { do: "watch", id: this.watchId(pr.number) };
+      return { do: "watch", id: watchIdOf(this.mirror.repo, pr.number) };
     if (state === "done" || state === "abandoned") return { do: "end" };
-    return keepOpen(this.mirror, situation, this.facts, this.setting);
+    return keepOpen(this.mirror, situation, this.facts, this.context);
   }
 
   private async obey(situation: Situation, answer: Answer): Promise<Next> {
@@ -141,7 +141,7 @@ export class Sync {
     // With its gate completed the story is ready, and another host would develop it from the start.
     const goesOn = spends(consequence) || answer.verb === "deliver";
     if (goesOn && !(await this.tracker.hold())) return this.withdraw(null);
-    if (spends(consequence) && !(await takePlace(this.setting.host.home, mirror))) return { do: "wait" };
+    if (spends(consequence) && !(await takePlace(this.context.host.home, mirror))) return { do: "wait" };
     Object.assign(mirror, { fresh: false, notice: null, heard: answer.comment ?? mirror.heard });
     if ("order" in consequence) {
       if (consequence.order.name === "redevelop") await this.taskDir.writeRefusal(null);
@@ -149,7 +149,11 @@ export class Sync {
       return { do: "story", order: consequence.order };
     }
     if (consequence.own === "watch")
-      return { do: "watch", id: this.watchId(situation.pr?.number ?? 0), answers: situation.watch?.needsHuman?.id };
+      return {
+        do: "watch",
+        id: watchIdOf(this.mirror.repo, situation.pr?.number ?? 0),
+        answers: situation.watch?.needsHuman?.id,
+      };
     if (consequence.own === "start") await this.taskDir.writeRefusal(null);
     else mirror.ended = consequence.own;
     return { do: "look again" };
@@ -198,10 +202,6 @@ export class Sync {
     await this.tracker.withdraw(why);
     return { do: "end" };
   }
-
-  private watchId(number: number): string {
-    return jobTaskIdOf(this.mirror.repo, "watch", { kind: "pr", number, url: null });
-  }
 }
 
 /** Starts a story's workflow when it has a run to prepare, or may have been lost. */
@@ -209,7 +209,7 @@ export function keepOpen(
   mirror: Mirror,
   { state, run }: Situation,
   { refusal }: Facts,
-  { first, pollMs }: Setting,
+  { first, pollMs }: SyncContext,
 ): Next {
   if (state === "preparing") {
     mirror.trouble = refusal?.message ?? null;

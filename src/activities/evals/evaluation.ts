@@ -7,7 +7,7 @@ import { ScheduleDir } from "../../adapters/evals/schedule-dir.js";
 import { exists } from "../../adapters/host/files.js";
 import { removeTree } from "../../adapters/host/trees.js";
 import { chooseSandbox } from "../../adapters/sandboxes/choose.js";
-import { InputError } from "../../domain/errors.js";
+import type { Environment } from "../../domain/environment.js";
 import { compare } from "../../domain/evals/compare.js";
 import { CONTROLS, unitsOf } from "../../domain/evals/plan.js";
 import { reportOf } from "../../domain/evals/report.js";
@@ -18,6 +18,7 @@ import { resolveSettings } from "../../domain/settings/resolve.js";
 import { formatUsd } from "../../domain/text.js";
 import type { EvalBatch, EvalEnd, Refusal, TaskRef } from "../../workflows/contract.js";
 import type { Host } from "../host.js";
+import { refusalFor } from "../refusal.js";
 import { judgeOf } from "./aside.js";
 import { runsOf } from "./sample.js";
 import { type Evaluating, evaluating, planTrial, trialOf } from "./trial.js";
@@ -38,7 +39,8 @@ export async function nextSamples(host: Host, ref: TaskRef): Promise<EvalBatch |
       : [],
   );
   if (plan.kind === "resolve" && controls.length === 0 && unsound.length > 0) return { refused: unsound.join("\n") };
-  const refusal = open.length > 0 && (await checkRules(context).catch(refusalOf));
+  const refusal =
+    open.length > 0 && (await checkRules(context).catch((error: unknown) => refusalFor(error, context.env)));
   if (refusal) return refusal;
 
   const due: EvalBatch["due"] = [];
@@ -50,11 +52,6 @@ export async function nextSamples(host: Host, ref: TaskRef): Promise<EvalBatch |
   );
   const { maxCostUsd, concurrency } = plan.limits;
   return { due, done: units.length - open.length, total: units.length, spentUsd, maxCostUsd, concurrency };
-}
-
-function refusalOf(error: unknown): Refusal {
-  if (error instanceof InputError) return { refused: error.message };
-  throw error;
 }
 
 /** Every case's models, keys and sandbox, before any is paid for. */
@@ -135,8 +132,10 @@ export async function beginScheduled(
   const [schedule, name] = [new ScheduleDir(ref.taskDir), basename(ref.taskDir)];
   const id = evalIdOf(name, new Date(at), salt.slice(-4));
   const dir = EvalDir.of(host.home, id);
+  let env: Environment = {};
   try {
-    const [request, env] = await Promise.all([schedule.readRequest(), host.credentials.environmentOf(ref.taskId)]);
+    env = await host.credentials.environmentOf(ref.taskId);
+    const request = await schedule.readRequest();
     if (!(await exists(join(dir.path, "eval.json")))) {
       const cases = await loadCases(request);
       const previous = (await schedule.readHistory())?.finished ?? null;
@@ -150,7 +149,7 @@ export async function beginScheduled(
       await createEval(dir, { ...request, ...about }, cases, env);
     }
   } catch (error) {
-    const refusal = refusalOf(error);
+    const refusal = await refusalFor(error, env);
     await schedule.recordRefusal(refusal.refused);
     return refusal;
   }

@@ -14,7 +14,7 @@ import type { RunCursor, SampleEnd, SampleRef, TurnStanding } from "../../workfl
 import { createRun } from "../create-run.js";
 import type { Host } from "../host.js";
 import { cursorOf, recordCancel, takeSignal } from "../lifecycle.js";
-import { fill } from "../pr/open-job.js";
+import { furnishJob } from "../pr/open-job.js";
 import { asideDir } from "./aside.js";
 import { judge } from "./judge.js";
 import { failingProbes, problemsOfCase } from "./probes.js";
@@ -41,7 +41,7 @@ export async function openSample(host: Host, ref: SampleRef): Promise<RunCursor 
   try {
     const wanted = await planTrial(trial, ref.leftUsd);
     const run = await createRun({ host, taskDir, env }, wanted.plan, async (place) => {
-      await fill(place, wanted);
+      await furnishJob(place, wanted);
       const artifacts = trial.dir.workFor(planned.id, variant);
       if (await exists(artifacts)) await cp(artifacts, `${place.dir.artifacts(1)}/test`, { recursive: true });
     });

@@ -14,16 +14,16 @@ import { storyOfText } from "../../domain/dispatch/task.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError } from "../../domain/errors.js";
 import type { Checkpoint } from "../../domain/fleet/checkpoint.js";
-import { jobTaskIdOf } from "../../domain/identity.js";
+import { watchIdOf } from "../../domain/identity.js";
 import { type Plan, requestSchema } from "../../domain/run/plan.js";
 import { deliveryOf, headAt, recordOf } from "../../domain/run/record.js";
-import { redact, secretsIn } from "../../domain/secrets.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Settings } from "../../domain/settings/table.js";
 import type { Moved, MoveRef, Refusal, TaskRef } from "../../workflows/contract.js";
 import { createRun, probeSandboxOf } from "../create-run.js";
 import { layerOf } from "../gate/dependencies.js";
 import type { Host, Workplace } from "../host.js";
+import { refusalFor } from "../refusal.js";
 import { writableCheckout } from "../rules.js";
 
 /** Makes another host's story this one's, as its checkpoint has it. It is safe to repeat. */
@@ -32,8 +32,7 @@ export async function takeOver(host: Host, task: TaskRef, ref: MoveRef): Promise
   try {
     return await adopt(host, ref, env);
   } catch (error) {
-    if (error instanceof InputError) return { refused: `On ${ref.host}: ${redact(error.message, secretsIn(env))}` };
-    throw error;
+    return { refused: `On ${ref.host}: ${(await refusalFor(error, env)).refused}` };
   }
 }
 
@@ -85,7 +84,7 @@ async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved>
     task: { taskId, taskDir: taskDir.path, host: ref.host, mirrored: mirror && true, moved: true },
     repo,
     source: mirror && { tracker: mirror.tracker, project: mirror.project, route: mirror.route },
-    oldWatch: pr ? jobTaskIdOf(ref.from.repo, "watch", { kind: "pr", number: pr.number, url: null }) : null,
+    oldWatch: pr ? watchIdOf(ref.from.repo, pr.number) : null,
   };
 }
 

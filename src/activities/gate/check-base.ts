@@ -3,7 +3,6 @@ import { toJson } from "../../adapters/host/files.js";
 import { replaceFile } from "../../adapters/host/replace-file.js";
 import { findBase, reachRemote } from "../../adapters/remote.js";
 import { TaskDir } from "../../adapters/run-store/task-dir.js";
-import { InputError } from "../../domain/errors.js";
 import { BASE_REPORT, type BaseReport } from "../../domain/gate/base-report.js";
 import { describeCommand } from "../../domain/gate/checks.js";
 import { compareWithBase } from "../../domain/gate/result.js";
@@ -13,6 +12,7 @@ import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Refusal, TaskRef } from "../../workflows/contract.js";
 import { createRun } from "../create-run.js";
 import type { Host } from "../host.js";
+import { refusalFor } from "../refusal.js";
 import { readRules, writableCheckout } from "../rules.js";
 import { runOnBase } from "./command-check.js";
 import { preflight } from "./preflight.js";
@@ -21,11 +21,9 @@ import { preflight } from "./preflight.js";
 export async function checkBase(host: Host, task: TaskRef): Promise<Refusal | null> {
   const taskDir = new TaskDir(task.taskDir);
   const report: BaseReport = { checks: [], notices: [] };
+  const env = await host.credentials.environmentOf(task.taskId);
   try {
-    const [env, { repo, story, layers }] = await Promise.all([
-      host.credentials.environmentOf(task.taskId),
-      taskDir.readRequest(),
-    ]);
+    const { repo, story, layers } = await taskDir.readRequest();
     const { checkout } = await writableCheckout(repo, env);
     const remote = await reachRemote(checkout, env, { openPr: false });
     const { branch, sha } = await findBase(checkout, remote, resolveSettings(layers).settings.baseBranch);
@@ -54,8 +52,7 @@ export async function checkBase(host: Host, task: TaskRef): Promise<Refusal | nu
       },
     );
   } catch (error) {
-    if (error instanceof InputError) return { refused: error.message };
-    throw error;
+    return refusalFor(error, env);
   }
   await replaceFile(join(taskDir.path, BASE_REPORT), toJson(report));
   return null;

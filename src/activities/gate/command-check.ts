@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { changedFiles } from "../../adapters/git/diff.js";
+import { digest } from "../../domain/digest.js";
 import { CHECK_KINDS, type Check, type CheckOutcome } from "../../domain/gate/checks.js";
 import { chainsTools } from "../../domain/gate/command-steps.js";
-import { type CheckResult, compareWithBase, digest, failureSignature } from "../../domain/gate/result.js";
+import { type CheckResult, compareWithBase, failureSignature } from "../../domain/gate/result.js";
 import { isUnder } from "../../domain/gate/tree.js";
 import { imageOf } from "../../domain/run/plan.js";
 import { checkName } from "../../domain/run/steps.js";

@@ -5,7 +5,7 @@ import { exists, readTail, unlessMissing, writeOnce } from "../../adapters/host/
 import { removeTree } from "../../adapters/host/trees.js";
 import { keepArtifacts } from "../../adapters/run-store/artifacts.js";
 import { jobFiles } from "../../adapters/run-store/job-files.js";
-import type { Layer } from "../../adapters/run-store/layers.js";
+import type { DependencyLayer } from "../../adapters/run-store/layers.js";
 import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
 import { masked } from "../../adapters/secrets.js";
 import { KILLED } from "../../domain/failures.js";
@@ -29,7 +29,7 @@ export interface Batch {
   /** The commit or tree to run on. */
   on: string;
   commands: readonly Command[];
-  layer: Layer | undefined;
+  layer: DependencyLayer | undefined;
   /** The paths that the story has changed. */
   changed: readonly string[];
   services: boolean;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { Layer } from "../../adapters/run-store/layers.js";
-import { digest } from "../../domain/gate/result.js";
+import { DependencyLayer } from "../../adapters/run-store/layers.js";
+import { digest } from "../../domain/digest.js";
 import type { Plan } from "../../domain/run/plan.js";
 import { padded } from "../../domain/run/steps.js";
 import type { Workplace } from "../host.js";
@@ -15,7 +15,7 @@ const INSTALLED = /(?:^|\/)(?:node_modules|\.venv|\.yarn|\.pnp\.[\w.]+|[^/]+\.eg
 const BUILT = /(?:^|\/)(?:dist|_?build|out|lib|bin|target|\.next)$/;
 const BUILDING = /\b(?:build|compile|tsc)\b|pip3? install (?!.*(?:-e|--editable))(?:.* )?["']?\.(?![\w/])/;
 
-export type Dependencies = { layer: Layer | undefined; blocked?: string[] } | { failure: BatchResult };
+export type Dependencies = { layer: DependencyLayer | undefined; blocked?: string[] } | { failure: BatchResult };
 
 /**
  * A commit's dependencies, installed once for each state of its manifests and lock files. Those of the base are
@@ -54,7 +54,7 @@ function install(place: Workplace, sha: string, round: number, path: string, tre
   const { host, plan, repo } = place;
   const forThisTree = `${path}-${tree}`;
   return host.locks.hold(path, async () => {
-    let layer = (await Layer.find(path)) ?? (await Layer.find(forThisTree));
+    let layer = (await DependencyLayer.find(path)) ?? (await DependencyLayer.find(forThisTree));
     if (layer) return { layer };
     const result = await runBatch(place, {
       name: `round_${padded(round)}_setup_${tree.slice(0, 8)}`,
@@ -67,7 +67,7 @@ function install(place: Workplace, sha: string, round: number, path: string, tre
       async afterwards(copy) {
         const made = await repo.untrackedIn(copy.tree);
         const kept = plan.setup.declared ? made : made.filter((entry) => INSTALLED.test(entry));
-        layer = await Layer.capture(builds(plan, kept) ? forThisTree : path, copy, kept);
+        layer = await DependencyLayer.capture(builds(plan, kept) ? forThisTree : path, copy, kept);
       },
     });
     return layer ? { layer, blocked: result.blocked } : { failure: result };
@@ -75,7 +75,7 @@ function install(place: Workplace, sha: string, round: number, path: string, tre
 }
 
 /** The layer, or none if the setup fails. For agents, who can work without. */
-export async function layerOf(place: Workplace, sha: string, round: number): Promise<Layer | undefined> {
+export async function layerOf(place: Workplace, sha: string, round: number): Promise<DependencyLayer | undefined> {
   const dependencies = await dependenciesOf(place, sha, round);
   return "layer" in dependencies ? dependencies.layer : undefined;
 }

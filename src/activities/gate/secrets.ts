@@ -1,7 +1,8 @@
 import { isAlreadyIn, leaksBetween } from "../../adapters/git/leaks.js";
 import { describeLeak, type Leak } from "../../adapters/git/patch-secrets.js";
 import { KNOWN } from "../../adapters/secrets.js";
-import { digest, withKeys } from "../../domain/gate/result.js";
+import { digest } from "../../domain/digest.js";
+import { withKeys } from "../../domain/gate/result.js";
 import { isUnder } from "../../domain/gate/tree.js";
 import type { Workplace } from "../host.js";
 import type { Found, Subject } from "./command-check.js";

@@ -11,20 +11,20 @@ import { type Facts, pointOf, type Situation, situationOf } from "../../domain/d
 import { answerIn, questionOf } from "../../domain/lab/requeued.js";
 import { isReadyFor, muddleOf, NotYoursError, refusalOf, type Thread } from "../../domain/lab/thread.js";
 import { currentStop, phaseOf } from "../../domain/run/record.js";
-import { keepOpen, type Next, type Setting } from "../dispatch/sync.js";
+import { keepOpen, type Next, type SyncContext } from "../dispatch/sync.js";
 import { takePlace } from "../dispatch/take-place.js";
 import { tell } from "./tell.js";
 
 /** One look at a lab issue and its run. Each claim is for one stretch of work, and ends with the report of its stop. */
-export async function syncLab(mirror: Mirror, ref: LabRef, setting: Setting): Promise<Next> {
+export async function syncLab(mirror: Mirror, ref: LabRef, context: SyncContext): Promise<Next> {
   const taskDir = new TaskDir(mirror.taskDir);
   const facts = {
     run: await (await taskDir.currentRun())?.read(),
     refusal: await taskDir.readRefusal(),
     watch: undefined,
   };
-  const board = await boardOfCheckout(mirror.repo, setting.env, { http: setting.host.forgeHttp });
-  return board.repo.explaining(() => new LabSync(mirror, ref, board, facts, setting).step());
+  const board = await boardOfCheckout(mirror.repo, context.env, { http: context.host.forgeHttp });
+  return board.repo.explaining(() => new LabSync(mirror, ref, board, facts, context).step());
 }
 
 class LabSync {
@@ -38,7 +38,7 @@ class LabSync {
     private readonly ref: LabRef,
     private readonly board: LabBoard,
     private readonly facts: Facts,
-    private readonly setting: Setting,
+    private readonly context: SyncContext,
   ) {
     this.situation = situationOf(mirror, facts);
     const { run, state } = this.situation;
@@ -66,16 +66,16 @@ class LabSync {
   }
 
   private async work(thread: Thread): Promise<Next> {
-    const { mirror, situation, facts, setting, board } = this;
+    const { mirror, situation, facts, context, board } = this;
     const { run, state } = situation;
     if (mirror.pending) return { do: "story", order: mirror.pending };
     const isPaused = run && phaseOf(run) === "waiting" && currentStop(run)?.pausedAt !== undefined;
     if (this.isAtWork || isPaused) {
       Object.assign(mirror, { state, question: null, shownAt: pointOf(run) });
-      return keepOpen(mirror, situation, facts, setting);
+      return keepOpen(mirror, situation, facts, context);
     }
     await tell(
-      { board, thread, mirror, ...setting },
+      { board, thread, mirror, ...context },
       { agent: this.ref.agent, receipt: mirror.claim?.receipt },
       run ?? facts.refusal?.message ?? "",
     );
@@ -102,15 +102,15 @@ class LabSync {
 
   /** Without a claim: it is taken, waited for, or left to others. */
   private async idle(thread: Thread): Promise<Next> {
-    const { mirror, situation, setting, ref } = this;
+    const { mirror, situation, context, ref } = this;
     if (this.isOperatorsDoing) return this.followOperator(thread);
     mirror.shownAt = pointOf(situation.run);
     if (mirror.route && isReadyFor(thread, ref.agent)) {
       Object.assign(mirror, { question: null, state: mirror.fresh ? "preparing" : "queued" });
       if (!mirror.fresh && !situation.run) mirror.trouble = situation.question?.summary ?? null;
       // After a failure it rests for a poll, which leaves the issue to another host of this name.
-      if (Date.now() - (mirror.told?.at ?? 0) < setting.pollMs) return { do: "wait" };
-      if (!(await takePlace(setting.host.home, mirror))) return { do: "wait" };
+      if (Date.now() - (mirror.told?.at ?? 0) < context.pollMs) return { do: "wait" };
+      if (!(await takePlace(context.host.home, mirror))) return { do: "wait" };
       const claimed = await this.take();
       return claimed ? this.begin(claimed) : { do: "look again" };
     }
@@ -120,7 +120,7 @@ class LabSync {
       questionOf(thread, ref.agent, situation, this.board.repo.name);
     if (!question) return this.leave();
     Object.assign(mirror, { state: "stopped", question });
-    return keepOpen(mirror, situation, this.facts, setting);
+    return keepOpen(mirror, situation, this.facts, context);
   }
 
   /** A command or a signal has set the run going, or taken it further than the thread knows. */
@@ -148,10 +148,10 @@ class LabSync {
   }
 
   private async take(): Promise<Thread | undefined> {
-    const { mirror, board, ref, setting } = this;
+    const { mirror, board, ref, context } = this;
     async function remember(receipt: number): Promise<void> {
       mirror.claim = { receipt, begun: false };
-      await writeMirror(setting.host.home, mirror);
+      await writeMirror(context.host.home, mirror);
     }
     try {
       return (await claim(board, ref.number, ref.agent, { remember })).thread;

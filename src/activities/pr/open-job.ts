@@ -4,18 +4,18 @@ import { rateLimitWait } from "../../adapters/forges/http.js";
 import { removeTree } from "../../adapters/host/trees.js";
 import { TaskDir } from "../../adapters/run-store/task-dir.js";
 import type { Environment } from "../../domain/environment.js";
-import { InputError, messageOf } from "../../domain/errors.js";
+import { messageOf } from "../../domain/errors.js";
 import { type Declined, DeclinedError } from "../../domain/pr/job.js";
 import { jobOf } from "../../domain/pr/outcome.js";
 import { type Plan, regeneratedPaths } from "../../domain/run/plan.js";
 import { currentStop, headAt, phaseOf, type RunRecord } from "../../domain/run/record.js";
-import { redact, secretsIn } from "../../domain/secrets.js";
 import { clip } from "../../domain/text.js";
 import type { JobRef, Refusal, RunCursor } from "../../workflows/contract.js";
 import { commitTree } from "../commit.js";
 import { createRun, furnish } from "../create-run.js";
 import type { Host, Workplace } from "../host.js";
 import { cursorOf, takeSignal } from "../lifecycle.js";
+import { refusalFor } from "../refusal.js";
 import { type Planned, writableCheckout } from "../rules.js";
 import { planJob } from "./plan-job.js";
 
@@ -45,15 +45,14 @@ export async function openJob(host: Host, task: JobRef): Promise<RunCursor | Ref
         await takeSignal(host, ref, { id: ask, name, argument: { when: stop?.number, open_pr: request.publish } })
       ).cursor;
     }
-    const run = await createRun({ host, taskDir, env }, planned.plan, (place) => fill(place, planned));
+    const run = await createRun({ host, taskDir, env }, planned.plan, (place) => furnishJob(place, planned));
     // A busy base means many merge-gates, and none holds anything that was paid for.
     if (ref && request.kind === "merge-gate") await removeTree(taskDir.run(ref.runId).path);
     else if (ref && phaseOf(current) === "waiting") await takeSignal(host, ref, { id: ask, name: "redevelop" });
     return cursorOf(task, run);
   } catch (error) {
     if (error instanceof DeclinedError) return error.outcome;
-    if (error instanceof InputError) return { refused: redact(error.message, secretsIn(env)) };
-    if (![401, 403].includes(statusOf(error) ?? 0) || rateLimitWait(error) !== undefined) throw error;
+    if (![401, 403].includes(statusOf(error) ?? 0) || rateLimitWait(error) !== undefined) return refusalFor(error, env);
     return { refused: `The forge refused the token: ${clip(messageOf(error), 300)}` };
   }
 }
@@ -72,7 +71,7 @@ function goesOnWith(run: RunRecord, wanted: Plan): boolean {
   );
 }
 
-export async function fill(place: Workplace, { gate }: Planned): Promise<void> {
+export async function furnishJob(place: Workplace, { gate }: Planned): Promise<void> {
   let job = jobOf(place.plan);
   await furnish(place, gate, async () => {
     if (job.merges) job = { ...job, ...(await trialMerge(place)) };

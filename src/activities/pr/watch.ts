@@ -11,7 +11,7 @@ import { TaskDir } from "../../adapters/run-store/task-dir.js";
 import { readWatch, writeWatch } from "../../adapters/run-store/watch-file.js";
 import type { Environment } from "../../domain/environment.js";
 import { messageOf } from "../../domain/errors.js";
-import { jobTaskIdOf } from "../../domain/identity.js";
+import { jobTaskIdOf, watchIdOf } from "../../domain/identity.js";
 import { type Discussion, isApproved, markedWith, marker, openClaims, ownComments } from "../../domain/pr/claims.js";
 import { inertBlock } from "../../domain/pr/inert.js";
 import { type JobEnd, outcomeOf } from "../../domain/pr/outcome.js";
@@ -33,7 +33,7 @@ export async function beginWatch(host: Host, ref: RunRef): Promise<TaskRef | nul
   const { repo, story, base } = run.plan;
   const pr = deliveryOf(run)?.pr;
   if (!pr) return null;
-  const taskId = jobTaskIdOf(repo, "watch", targetOf(pr.number));
+  const taskId = watchIdOf(repo, pr.number);
   const { layers } = await new TaskDir(ref.taskDir).readRequest();
   const head = headAt(run);
   const gate = { head, base: base.sha, status: "green", behind: false, mayPush: true };

@@ -1,5 +1,5 @@
 import { type DiffFile, readDiff } from "../../adapters/git/diff.js";
-import { filesUnder } from "../../adapters/run-store/artifacts.js";
+import { filesUnder } from "../../adapters/host/files.js";
 import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
 import { atLeast, CODER, type Reviewer, SEVERITIES } from "../../domain/agents.js";
 import { isGenerated } from "../../domain/diff-budget.js";

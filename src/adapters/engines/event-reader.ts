@@ -1,3 +1,4 @@
+import { jsonIn } from "../../domain/mapping.js";
 import type { Engine, EngineEvent } from "./engine.js";
 
 /** No event that matters is longer. An agent can write to its CLI's output, and need never end the line. */
@@ -27,19 +28,11 @@ export class EventReader {
   endLine(): EngineEvent[] {
     const line = Buffer.concat(this.pieces).toString();
     [this.pieces, this.length] = [[], 0];
-    return line.startsWith("{") ? this.engine.parse(parseJson(line)) : [];
+    return line.startsWith("{") ? this.engine.parse(jsonIn(line)) : [];
   }
 
   private keep(piece: Buffer): void {
     this.length += piece.length;
     if (this.length <= LONGEST_LINE) this.pieces.push(piece);
-  }
-}
-
-function parseJson(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
   }
 }

@@ -10,10 +10,9 @@ import type { EvalRequest, LoadedCase } from "../../domain/evals/plan.js";
 import { MAX_STORY_BYTES } from "../../domain/story.js";
 import { withoutEscapes } from "../../domain/text.js";
 import { MAX_CONFIG_BYTES } from "../host/config.js";
-import { exists, unlessMissing } from "../host/files.js";
+import { exists, filesUnder, unlessMissing } from "../host/files.js";
 import { packageFile } from "../host/package.js";
 import { readTextFile } from "../host/text-file.js";
-import { filesUnder } from "../run-store/artifacts.js";
 
 const MAX_CASE_BYTES = 100 * 1024 * 1024;
 

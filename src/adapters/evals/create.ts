@@ -1,15 +1,14 @@
 import { cp, rename } from "node:fs/promises";
 import { join } from "node:path";
+import { digest } from "../../domain/digest.js";
 import type { Environment } from "../../domain/environment.js";
 import { HIDDEN, usesCaseDir } from "../../domain/evals/case.js";
 import { layersFor } from "../../domain/evals/layers.js";
 import type { EvalPlan, EvalRequest, LoadedCase, PlannedCase } from "../../domain/evals/plan.js";
-import { digest } from "../../domain/gate/result.js";
 import { settingsDigest } from "../../domain/identity.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
-import { exists } from "../host/files.js";
+import { exists, filesUnder } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
-import { filesUnder } from "../run-store/artifacts.js";
 import { buildCase } from "./case-repo.js";
 import { forEachCase } from "./cases.js";
 import { type EvalDir, ReportDir, UNCOLLECTED } from "./eval-dir.js";

@@ -1,13 +1,13 @@
 import { readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
+import { digest } from "../../domain/digest.js";
 import { InputError } from "../../domain/errors.js";
 import type { Comparison } from "../../domain/evals/compare.js";
 import { pageOf } from "../../domain/evals/page.js";
 import { type EvalPlan, evalPlanSchema, type Unit, unitsOf } from "../../domain/evals/plan.js";
 import { type EvalReport, reportSchema } from "../../domain/evals/report.js";
 import { type Sample, sampleSchema } from "../../domain/evals/sample.js";
-import { digest } from "../../domain/gate/result.js";
 import { exists, readJson, readJsonIfWhole, toJson, unlessMissing } from "../host/files.js";
 import type { Home } from "../host/home.js";
 import { packageFile } from "../host/package.js";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { link, mkdir, open, readFile, rm, stat } from "node:fs/promises";
-import { dirname } from "node:path";
+import { link, mkdir, open, readdir, readFile, rm, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import type { z } from "zod";
 import { codeOf, messageOf } from "../../domain/errors.js";
 
@@ -89,4 +89,15 @@ export async function readTail(path: string, bytes: number): Promise<string> {
 
 export function isInside(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+}
+
+/** The regular files under a folder, by their paths in it. No link is followed. */
+export async function filesUnder(folder: string, prefix = ""): Promise<string[]> {
+  const files: string[] = [];
+  for (const entry of await readdir(join(folder, prefix), { withFileTypes: true }).catch(() => [])) {
+    const path = join(prefix, entry.name);
+    if (entry.isDirectory()) files.push(...(await filesUnder(folder, path)));
+    else if (entry.isFile()) files.push(path);
+  }
+  return files.sort();
 }

@@ -1,20 +1,9 @@
-import { copyFile, lstat, mkdir, readdir, realpath } from "node:fs/promises";
+import { copyFile, lstat, mkdir, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { unlessMissing } from "../host/files.js";
+import { filesUnder, unlessMissing } from "../host/files.js";
 
 /** For each check in a round. */
 const LIMIT = { files: 100, bytes: 50 * 1024 * 1024 };
-
-/** The regular files under a folder, by their paths in it. No link is followed. */
-export async function filesUnder(folder: string, prefix = ""): Promise<string[]> {
-  const files: string[] = [];
-  for (const entry of await readdir(join(folder, prefix), { withFileTypes: true }).catch(() => [])) {
-    const path = join(prefix, entry.name);
-    if (entry.isDirectory()) files.push(...(await filesUnder(folder, path)));
-    else if (entry.isFile()) files.push(path);
-  }
-  return files.sort();
-}
 
 /** Copies what a check wrote under `path` of its tree. A file from before `sinceMs` came with the commit, and shows nothing. */
 export async function keepArtifacts(tree: string, path: string, sinceMs: number, target: string): Promise<void> {

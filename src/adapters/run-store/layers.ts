@@ -13,20 +13,24 @@ const DOWNLOADS = [".npm", ".cache/pip", ".cache/uv", ".cache/pypoetry", ".cache
  * What a setup command left: some paths of a tree, and a HOME. Every user gets a copy and never the layer itself, so
  * nothing that runs in a sandbox can change what the next one is given.
  */
-export class Layer {
+export class DependencyLayer {
   private constructor(
     private readonly path: string,
     readonly entries: readonly string[],
   ) {}
 
-  static async find(path: string): Promise<Layer | undefined> {
+  static async find(path: string): Promise<DependencyLayer | undefined> {
     const entries = await readJsonIfWhole(join(path, "entries.json"), z.array(z.string()));
     if (entries) await utimes(path, new Date(), new Date());
-    return entries && new Layer(path, entries);
+    return entries && new DependencyLayer(path, entries);
   }
 
   /** Moves the entries of a tree, and a HOME, into a new layer. Layers beside it that have long gone unused are deleted. */
-  static async capture(path: string, from: { tree: string; home: string }, entries: readonly string[]): Promise<Layer> {
+  static async capture(
+    path: string,
+    from: { tree: string; home: string },
+    entries: readonly string[],
+  ): Promise<DependencyLayer> {
     const draft = `${from.tree}.layer`;
     await emptyFolder(draft);
     for (const [index, entry] of entries.entries()) await rename(join(from.tree, entry), join(draft, String(index)));
@@ -43,7 +47,7 @@ export class Layer {
       const other = join(dirname(path), name);
       if (Date.now() - ((await unlessMissing(stat(other)))?.mtimeMs ?? Date.now()) > UNUSED_MS) await removeTree(other);
     }
-    return new Layer(path, entries);
+    return new DependencyLayer(path, entries);
   }
 
   /** Adds the entries to a fresh tree. Where the tree has that path, or a link on the way to it, the tree wins. */

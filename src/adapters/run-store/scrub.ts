@@ -1,7 +1,7 @@
 import { lstat, open } from "node:fs/promises";
 import { join } from "node:path";
 import { REDACTED, spellingsOf } from "../../domain/secrets.js";
-import { filesUnder } from "./artifacts.js";
+import { filesUnder } from "../host/files.js";
 
 const MAX_FILE_BYTES = 256 * 1024 * 1024;
 

@@ -3,7 +3,7 @@ import type { EvalOptions, EvalProgress } from "../../client/index.js";
 import type { CaseKind } from "../../domain/evals/case.js";
 import { onInterrupt } from "../interrupt.js";
 import { say } from "../output.js";
-import { addSettingFlags, collectPairs, settingsFrom, settingsOtherThan } from "../setting-flags.js";
+import { addSettingFlags, collectList, collectPairs, settingsFrom, settingsOtherThan } from "../setting-flags.js";
 
 export type EvalFlags = EvalOptions & {
   json?: boolean;
@@ -11,8 +11,6 @@ export type EvalFlags = EvalOptions & {
   profile?: string;
   reviewerOverride?: Record<string, string>;
 };
-
-export const listed = (value: string, earlier: string[] = []) => [...earlier, ...value.split(",")];
 
 const HOST = ["models", "onlyTool", "sandbox", "image"] as const;
 const CODER = ["coderTool", "coderModel", "coderEffort", "coderTimeout"] as const;
@@ -28,7 +26,7 @@ const PANEL = [
 
 export function addCaseFlags(command: Command): Command {
   return command
-    .option("--case <NAME>", "only this case (repeatable)", listed)
+    .option("--case <NAME>", "only this case (repeatable)", collectList)
     .option("--cases-dir <DIR>", "the cases (default: ./evals/<kind>/cases, else those that ship)")
     .option("--repo <DIR>", "the checkout, in place of the one that a case names")
     .option("--concurrency <N>", "samples at a time (default: 4)")

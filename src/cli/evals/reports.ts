@@ -3,7 +3,8 @@ import type { RescoreOptions } from "../../client/index.js";
 import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
 import { withClient } from "../run-command.js";
-import { addBarFlags, addHostFlags, addJudgeFlags, type EvalFlags, following, listed, optionsOf } from "./flags.js";
+import { collectList } from "../setting-flags.js";
+import { addBarFlags, addHostFlags, addJudgeFlags, type EvalFlags, following, optionsOf } from "./flags.js";
 
 export function addRescore(evals: Command): void {
   const command = evals
@@ -63,7 +64,7 @@ export function addAdd(evals: Command): void {
     .option("--repo <DIR>", "the checkout", ".")
     .option("--cases-dir <DIR>", "where the case goes (default: evals/review/cases of the repo)")
     .option("--id <NAME>", "its name (default: fix-<commit>)")
-    .option("--persona <NAME>", "whose job it is to catch (repeatable; default: correctness)", listed)
+    .option("--persona <NAME>", "whose job it is to catch (repeatable; default: correctness)", collectList)
     .option("--probe-command <COMMAND>", "runs the fix's tests, which become the case's hidden probe")
     .option("--json", "print the result as JSON");
   example(command, "story-develop eval add --from-fix 4f1c9ab --probe-command 'npm ci && npm test'").action(

@@ -1,9 +1,10 @@
 import { checkForge } from "../../adapters/forges/index.js";
 import { Checkout } from "../../adapters/git/checkout.js";
 import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../../adapters/host/config.js";
-import { reachForge, reachRemote } from "../../adapters/remote.js";
+import { reachForge, reachRemote, UNKNOWN_FORGE } from "../../adapters/remote.js";
 import { withLithos } from "../../adapters/trackers/lithos/client.js";
 import { TOOLS } from "../../domain/agents.js";
+import { watchesIssues } from "../../domain/dispatch/config.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError, messageOf } from "../../domain/errors.js";
 import { toolsOf } from "../../domain/run/plan.js";
@@ -97,10 +98,7 @@ async function examineTemporal({ backend, home }: Courier): Promise<Outcome> {
 async function examineForge({ checkout, resolved, explanation }: Survey, env: Environment): Promise<Outcome> {
   const { origin, ref, forge } = await reachRemote(checkout, env, resolved.settings);
   if (!origin || (ref && !forge)) return skipped("a run ends with a local branch");
-  if (!ref || !forge)
-    return warn(
-      "origin is not on a known forge, so a run ends with a local branch. For Gitea set GITEA_URL; for GitHub Enterprise, GITHUB_API_URL.",
-    );
+  if (!ref || !forge) return warn(UNKNOWN_FORGE);
   await checkForge(ref, forge);
   await origin.checkPush(explanation.base.sha, "story-develop-doctor", "--no-pr");
   return `${ref.kind}: the token can push to ${ref.owner}/${ref.repo}`;
@@ -114,10 +112,10 @@ async function examineTracker({ lithos, projects, routes, path }: TrackerConfig,
     throw new InputError(`${messageOf(error)} Start it, or correct lithos_url in ${path}.`);
   });
   if (ready) seen.push(`Lithos answers at ${lithos?.url}`);
-  for (const [slug, { repo, lab_agent, issues = !lithos && !lab_agent }] of Object.entries(projects)) {
+  for (const [slug, project] of Object.entries(projects)) {
     try {
-      const checkout = await Checkout.find(repo, env);
-      if (!issues && !lab_agent) continue;
+      const checkout = await Checkout.find(project.repo, env);
+      if (!watchesIssues(project, lithos !== null) && !project.lab_agent) continue;
       const { forge } = await reachForge(checkout, env);
       seen.push(
         `${slug} has ${plural((await forge.issuesLabelled(routes[0]?.match.tags ?? [])).length, "labelled issue")}`,

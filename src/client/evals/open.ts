@@ -10,7 +10,7 @@ import type { Courier } from "../courier.js";
 import { EvalRun } from "./follow.js";
 import { missingToolchains } from "./preview.js";
 
-export const MAX_SAMPLES = 20_000;
+const MAX_SAMPLES = 20_000;
 
 /** The unfinished eval that measures the same thing, under these limits; or a new one. */
 export async function openEval(

@@ -11,13 +11,13 @@ import { CommitFiles } from "../../adapters/git/commit-files.js";
 import { findProgram } from "../../adapters/host/programs.js";
 import { removeTree } from "../../adapters/host/trees.js";
 import type { Environment } from "../../domain/environment.js";
-import { InputError } from "../../domain/errors.js";
 import { judgeAgentOf, layersFor } from "../../domain/evals/layers.js";
 import { CONTROLS, type EvalRequest, type LoadedCase, unitsOf } from "../../domain/evals/plan.js";
 import { agentsOf } from "../../domain/run/plan.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import { resolveTeam } from "../../domain/settings/team.js";
 import { plural } from "../../domain/text.js";
+import { Problems } from "../problems.js";
 
 export interface EvalPreview {
   cases_dir: string;
@@ -35,24 +35,16 @@ export async function previewOf(
   { keys }: { keys: boolean },
 ): Promise<EvalPreview> {
   const scratch = new EvalDir(await mkdtemp(join(tmpdir(), "story-eval-")));
-  const [agents, problems] = [new Set<string>(), new Set<string>()];
-  function note(error: unknown): void {
-    if (!(error instanceof InputError)) throw error;
-    problems.add(error.message);
-  }
+  const [agents, problems] = [new Set<string>(), new Problems()];
   try {
     const cases = await buildCases(scratch, request, await loadCases(request), env);
     const { judge } = request;
     const tools = new Set(judge ? [judge.tool] : []);
-    try {
-      const agent = judgeAgentOf(request);
-      if (agent) agents.add(`${agent.role}: ${agent.tool} ${agent.model}`);
-    } catch (error) {
-      note(error);
-    }
+    const agent = await problems.during(() => judgeAgentOf(request));
+    if (agent) agents.add(`${agent.role}: ${agent.tool} ${agent.model}`);
     for (const { id, spec, changes } of cases) {
       const checkout = new Checkout(scratch.workFor(id), env);
-      try {
+      await problems.during(async () => {
         const project = await projectLayer(
           await CommitFiles.of(checkout.git, Object.values(changes)[0]?.base ?? ""),
           checkout,
@@ -66,16 +58,14 @@ export async function previewOf(
           agents.add(`${role}: ${tool} ${model}`);
           tools.add(tool);
         }
-      } catch (error) {
-        note(error);
-      }
+      });
     }
-    for (const tool of keys ? tools : []) await modelAccess(tool, env).catch(note);
+    for (const tool of keys ? tools : []) await problems.during(() => modelAccess(tool, env));
     const samples = unitsOf({ ...request, cases, rescoring: null }).filter(
       ({ variant }) => variant !== CONTROLS,
     ).length;
     const about = { cases_dir: request.sources[0]?.dir ?? "", cases: cases.map(({ id }) => id) };
-    return { ...about, samples, agents: [...agents].sort(), problems: [...problems] };
+    return { ...about, samples, agents: [...agents].sort(), problems: problems.all };
   } finally {
     await removeTree(scratch.path);
   }

@@ -90,6 +90,10 @@ export function dispatchConfigOf(values: Mapping, source: string): DispatchConfi
   return { ...config, routes: [{ name: DEFAULT_ROUTE.name, match: { tags: DEFAULT_ROUTE.tags } }] };
 }
 
+export function watchesIssues({ issues, lab_agent }: DispatchConfig["projects"][string], hasLithos: boolean): boolean {
+  return issues ?? (!hasLithos && !lab_agent);
+}
+
 /** A route with no command is ours. One whose command runs another plugin is not. */
 export function isOurRoute({ command }: DispatchConfig["routes"][number]): boolean {
   return command === undefined || /story[-_]develop/.test(command);

@@ -1,4 +1,4 @@
-import { digest } from "../gate/result.js";
+import { digest } from "../digest.js";
 import { ledgerAt, type RunRecord } from "../run/record.js";
 import { clip, fence, oneLine, printable } from "../text.js";
 

@@ -1,8 +1,9 @@
 import { marker } from "../pr/claims.js";
 import { inertBlock, inertLine } from "../pr/inert.js";
+import { choicesOf } from "../run/choices.js";
 import { DECISIONS, type Decision } from "../run/endings.js";
 import { stageOf } from "../run/progress.js";
-import { commitsOf, costOf, currentStop, formatCost, lastRound, phaseOf } from "../run/record.js";
+import { costOf, currentStop, formatCost, lastRound } from "../run/record.js";
 import { normaliseLines, plural, withoutFolders } from "../text.js";
 import { disagreementsOf } from "./disagreements.js";
 import type { Situation } from "./situation.js";
@@ -20,7 +21,7 @@ export function commandIn(body: string): { verb: Decision; text: string } | { un
 export function statusComment(situation: Situation, notice: string | null): string {
   const { state, run, question } = situation;
   const told = question && [question.summary, ...(run ? disagreementsOf(run) : [])].join("\n");
-  const choices = choicesOf(situation);
+  const choices = commandsFor(situation);
   return [
     marker({ status: state }),
     `**story-develop** ${headline(situation)}`,
@@ -52,20 +53,20 @@ function headline({ state, run, pr, question }: Situation): string {
   }
 }
 
-function choicesOf({ run, question }: Situation): string[] {
+function commandsFor({ run, question }: Situation): string[] {
   if (!question) return [];
   if (question.retry === "watch") return ["- `/story resume` gives the PR's watcher a new budget"];
   const abandon = "- `/story abandon` gives the story up";
   if (!run) return ["- `/story resume` tries again", abandon];
   const stop = currentStop(run);
-  const waiting = phaseOf(run) === "waiting";
+  const choices = choicesOf(run);
   const resume =
     stop?.status === "cost_exceeded"
       ? `- A comment cannot raise the cost ceiling. On its host: \`story-develop resume ${run.plan.runId} --max-cost-usd USD\``
       : "- `/story resume <answer>` goes on from here, and gives the agents any answer";
   return [
-    ...(waiting && stop?.status !== "approved" ? [resume] : []),
-    ...(waiting && commitsOf(run).length > 0 ? ["- `/story deliver` opens a pull request of the work as it is"] : []),
+    ...(choices.includes("resume") ? [resume] : []),
+    ...(choices.includes("deliver") ? ["- `/story deliver` opens a pull request of the work as it is"] : []),
     "- `/story redevelop` starts again, from the issue as it then reads",
     abandon,
   ];

@@ -1,5 +1,5 @@
 import { framed } from "../brief.js";
-import { digest } from "../gate/result.js";
+import { digest } from "../digest.js";
 import type { Mapping } from "../mapping.js";
 import { costOf, currentStop, deliveryOf, formatCost, lastRound, type RunRecord, stepsOf } from "../run/record.js";
 import { findingsBySeverity, testGateVerdict } from "../run/result.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { digest } from "../gate/result.js";
+import { digest } from "../digest.js";
 import { capsInForceSchema } from "./config.js";
 
 /** A label vouches for an issue's text as it was, so a change to that is noted. */

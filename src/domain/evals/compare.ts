@@ -3,7 +3,7 @@ import type { EvalReport } from "./report.js";
 import { METRICS } from "./score.js";
 import { exactTest, type Rate, rateOf } from "./stats.js";
 
-export const ALPHA = 0.05;
+const ALPHA = 0.05;
 
 export interface Difference {
   metric: string;

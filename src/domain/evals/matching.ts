@@ -1,4 +1,5 @@
-import { digest } from "../gate/result.js";
+import { digest } from "../digest.js";
+import { placeOf } from "../place.js";
 import type { Expected } from "./case.js";
 import type { SampleFinding } from "./sample.js";
 
@@ -13,10 +14,7 @@ export function defectsDigest(expected: readonly Expected[]): string {
 /** A finding that cites the defect's file, or names it, and has one of its keywords. */
 export function matchByKeyword(expected: readonly Expected[], findings: readonly SampleFinding[]): string[][] {
   const isOn = (file: string, cited: string) => {
-    const path = cited
-      .replace(/[:#(].*/, "")
-      .replace(/^(?:\.|\/workspace)\//, "")
-      .trim();
+    const { path } = placeOf(cited);
     return path === file || file.endsWith(`/${path}`) || path.endsWith(`/${file}`);
   };
   return expected.map(({ file, keywords }) =>

@@ -8,11 +8,11 @@ import { CASE_KINDS, caseSchema } from "./case.js";
 export const EVAL_FORMAT = 1;
 
 /** `validate` runs the cases' probes, and `rescore` has a judge read stored samples again. */
-export const EVAL_KINDS = [...CASE_KINDS, "validate", "rescore"] as const;
+const EVAL_KINDS = [...CASE_KINDS, "validate", "rescore"] as const;
 export type EvalKind = (typeof EVAL_KINDS)[number];
 
 /** Changing these changes no sample, so an eval that has begun can go on under others. */
-export const limitsSchema = z.object({
+const limitsSchema = z.object({
   concurrency: z.int(),
   maxCostUsd: z.number().nullable(),
   bar: z.number(),

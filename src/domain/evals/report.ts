@@ -20,7 +20,7 @@ const rowSchema = z.object({
 });
 export type Row = z.infer<typeof rowSchema>;
 
-export const EVAL_STATUSES = ["finished", "cost_exceeded", "infra_failed", "interrupted"] as const;
+const EVAL_STATUSES = ["finished", "cost_exceeded", "infra_failed", "interrupted"] as const;
 export type EvalStatus = (typeof EVAL_STATUSES)[number];
 
 export const reportSchema = z.object({

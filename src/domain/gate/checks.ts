@@ -18,7 +18,7 @@ export const CHECK_NAMES = [...COMMAND_CHECKS, ...BUILT_IN_CHECKS] as const;
 export type CheckName = (typeof CHECK_NAMES)[number];
 
 /** `format` and then `regenerate` may each commit; `round` checks run side by side; `candidate` ones only on a would-be approval. */
-export const CHECK_STAGES = ["format", "regenerate", "round", "candidate"] as const;
+const CHECK_STAGES = ["format", "regenerate", "round", "candidate"] as const;
 export type CheckStage = (typeof CHECK_STAGES)[number];
 
 interface CheckKind {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { jsonIn } from "../mapping.js";
 import type { ToolFinding } from "./result.js";
 import { severityOf } from "./text-reports.js";
 
@@ -148,17 +149,9 @@ export function readJsonReport(output: string): ToolFinding[] | undefined {
     const rest = output.slice(index);
     // It is all on one line, or it ends at the first bracket in the margin.
     for (const end of [`${rest}\n`.indexOf("\n"), rest.search(/^[\]}]/m) + 1]) {
-      const { data } = REPORT.safeParse(parseOrUndefined(rest.slice(0, end)));
+      const { data } = REPORT.safeParse(jsonIn(rest.slice(0, end)));
       if (data) return data;
     }
   }
   return undefined;
-}
-
-function parseOrUndefined(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

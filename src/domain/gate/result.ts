@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import { SEVERITIES } from "../agents.js";
+import { digest } from "../digest.js";
 import { plural } from "../text.js";
 import { CHECK_OUTCOMES, type CheckOutcome } from "./checks.js";
 
-export const toolFindingSchema = z.object({
+const toolFindingSchema = z.object({
   rule: z.string(),
   /** Empty for a finding about a package. */
   file: z.string(),
@@ -113,10 +113,6 @@ export function failureSignature(output: string): string {
   );
   const failing = lines.filter((line) => /fail|not ok|error|expected|actual|assert|panic|[✗✖×]/i.test(line));
   return digest([...new Set(failing.length > 0 ? failing : lines)].sort());
-}
-
-export function digest(parts: readonly unknown[]): string {
-  return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 16);
 }
 
 const OUTCOME_WORDS: Record<CheckOutcome, string> = {

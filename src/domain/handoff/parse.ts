@@ -6,7 +6,7 @@ import { type Entry, readEntries, type SectionName, splitSections } from "./sect
 export const MAX_HANDOFF_BYTES = 1024 * 1024;
 
 export const UNRESOLVED = ["open", "disputed", "needs-decision", "needs-clarification"] as const;
-export const FINDING_STATUSES = [...UNRESOLVED, "fixed", "accepted", "out-of-scope", "superseded", "merged"] as const;
+const FINDING_STATUSES = [...UNRESOLVED, "fixed", "accepted", "out-of-scope", "superseded", "merged"] as const;
 export type FindingStatus = (typeof FINDING_STATUSES)[number];
 
 const DECISION_VERDICTS = ["contest", "concede"] as const;

@@ -1,5 +1,5 @@
 import { CODER } from "../agents.js";
-import { digest } from "../gate/result.js";
+import { digest } from "../digest.js";
 import type { Plan } from "../run/plan.js";
 import {
   commitsOf,

@@ -1,4 +1,4 @@
-import { digest } from "../gate/result.js";
+import { digest } from "../digest.js";
 import { headAt, type RunRecord } from "../run/record.js";
 import { clip, oneLine, plural } from "../text.js";
 import { markedWith, marker } from "./claims.js";

@@ -3,6 +3,7 @@ import { isGreen } from "../gate/checks.js";
 import { describeResult } from "../gate/result.js";
 import type { CriterionEntry } from "../handoff/parse.js";
 import { blockingFindings, type Finding, GATE, openFindings } from "../ledger.js";
+import { placeOf } from "../place.js";
 import { gateAt, handoffOf, lastGateRound, ledgerAt, type RunRecord, turnsOf } from "../run/record.js";
 
 export interface ReportedFinding {
@@ -45,14 +46,14 @@ function findingsOf(run: RunRecord, owned: (finding: Finding) => boolean): Repor
     .filter((finding) => owned(finding) && !finding.gate?.preexisting)
     .map((finding) => {
       const { id, severity, files, rationale } = finding;
-      const [, path = null, line] = /^(?:\.\/|\/workspace\/)?([^:]+)(?::L?(\d{1,7}))?/.exec(files[0] ?? "") ?? [];
+      const { path, line = null } = placeOf(files[0] ?? "");
       return {
         finding_id: id,
         severity,
         blocking: blocking.has(finding),
         files,
-        path,
-        line: Number(line) || null,
+        path: path || null,
+        line,
         rationale,
       };
     });

@@ -1,4 +1,4 @@
-import { digest } from "../gate/result.js";
+import { digest } from "../digest.js";
 import type { ReportedCheck, ReportedFinding, ReportedReviewer } from "./review-report.js";
 
 /** A review as SARIF 2.1.0. Each reviewer and each check is a rule. */

@@ -36,13 +36,13 @@ export const requestSchema = z.object({
 });
 export type StoryRequest = z.infer<typeof requestSchema>;
 
-export const sandboxChoiceSchema = z.discriminatedUnion("kind", [
+const sandboxChoiceSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("docker"), image: z.string(), imageId: z.string() }),
   z.object({ kind: z.literal("bwrap") }),
 ]);
 export type SandboxChoice = z.infer<typeof sandboxChoiceSchema>;
 
-export const forgeRefSchema = z.object({
+const forgeRefSchema = z.object({
   kind: z.enum(["github", "gitea"]),
   apiUrl: z.string(),
   owner: z.string(),

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { linesOfPatch, type PatchLine, placeOf } from "../../domain/patch-lines.js";
+import { linesOfPatch, type PatchLine } from "../../domain/patch-lines.js";
+import { placeOf } from "../../domain/place.js";
 import type { FindingStory } from "../../domain/run/details.js";
 import { clip, oneLine } from "../../domain/text.js";
 import type { ChangedPatch } from "../api.js";

@@ -1,4 +1,5 @@
 import { unframed } from "../../../domain/brief.js";
+import { digest } from "../../../domain/digest.js";
 import type { Answer } from "../../../domain/dispatch/answers.js";
 import { friction, questionNotes } from "../../../domain/dispatch/lithos-text.js";
 import type { Mirror } from "../../../domain/dispatch/mirror.js";
@@ -7,7 +8,6 @@ import type { Situation } from "../../../domain/dispatch/situation.js";
 import { projectOf, storyOfTask, type Task } from "../../../domain/dispatch/task.js";
 import { humanGate, prGate } from "../../../domain/dispatch/wanted-gates.js";
 import { InputError } from "../../../domain/errors.js";
-import { digest } from "../../../domain/gate/result.js";
 import type { RunRecord } from "../../../domain/run/record.js";
 import type { Fetched, Heard, Tracker } from "../tracker.js";
 import { HEADING_LOST } from "./brief.js";

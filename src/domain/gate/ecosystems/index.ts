@@ -14,7 +14,7 @@ const ECOSYSTEMS: readonly Ecosystem[] = [node, python, go, rust];
 const NOT_OURS =
   /(?:^|\/)(?:\.[^/]+|node_modules|vendor|third[_-]party|(?:__)?(?:examples?|samples?|fixtures?|templates?|tests?|testdata|docs?|benchmarks?)(?:__)?)\//;
 
-export const MAKE_TARGETS: Partial<Record<CheckName, string[]>> = {
+const MAKE_TARGETS: Partial<Record<CheckName, string[]>> = {
   format: ["format", "fmt"],
   lint: ["lint"],
   typecheck: ["typecheck", "type-check"],
