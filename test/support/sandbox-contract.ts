@@ -62,8 +62,8 @@ export function sandboxContract(open) {
   const nodeJob = (code, overrides) => job("", { argv: ["node", "-e", code], ...overrides });
   /** A sleep that no other process on the host has in its command line. */
   const uniqueSleep = () => `9${process.pid}${++made}`;
-  const viaProxy = (url) =>
-    `require("http").get({ host: "127.0.0.1", port: ${PROXY_PORT}, path: "${url}", headers: { host: "${new URL(url).host}" } }, (r) => { console.log(r.statusCode); r.pipe(process.stdout) })`;
+  const viaProxy = (url, host = new URL(url).host) =>
+    `require("http").get({ host: "127.0.0.1", port: ${PROXY_PORT}, path: "${url}", headers: { host: "${host}" } }, (r) => { console.log(r.statusCode); r.pipe(process.stdout) })`;
 
   test("gives a command its input and environment, and keeps its output and exit code", async () => {
     const result = await job('cat; echo "$GREETING from $PWD"; echo oops >&2; exit 3', {
@@ -194,6 +194,16 @@ export function sandboxContract(open) {
     const tunnel = `require("http").request({ host: "127.0.0.1", port: ${PROXY_PORT}, method: "CONNECT", path: "127.0.0.1:${server.port}" })
       .on("connect", (_, socket) => { socket.write("GET /tunnelled HTTP/1.0\\r\\n\\r\\n"); socket.pipe(process.stdout) }).end()`;
     expect((await nodeJob(tunnel, { network }).run()).stdout).toContain("/tunnelled 0");
+  });
+
+  test("cannot name another site to a listed host, in a header or in the URL", async () => {
+    const site = await serve(({ headersDistinct }, response) => response.end(headersDistinct.host.join()));
+    const listed = `127.0.0.1:${site.port}`;
+    const ask = async (...request) =>
+      (await nodeJob(viaProxy(...request), { network: { allow: [listed] } }).run()).stdout;
+    const answers = [await ask(`${site.url}/`, "other.invalid"), await ask(`http://other.invalid@${listed}/`)];
+    await site.close();
+    expect(answers).toEqual([`200\n${listed}`, expect.stringMatching(/^400\n/)]);
   });
 
   test("ends what a command leaves in the background", async () => {

@@ -111,6 +111,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
       OTHER: "not passed",
     });
     expect(json.develop_status, stderr).toBe("approved");
+    expect(reported("meet")).toHaveLength(3);
     expect(world.model.turns[0].output).toContain("mode 7");
     expect(readJson(json.run_dir, "steps/round_01_check_sast.json").tail).toContain("[redacted]");
   });

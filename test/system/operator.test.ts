@@ -139,7 +139,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the operator", () => {
     await signal(world, id, "steer", "--input", `${"[".repeat(9000)}${"]".repeat(9000)}`);
     await signal(world, id, "abandon", "--input", "{{{", "--input-meta", "encoding=no/such");
     const details = () => temporal(world, "workflow", "metadata", "--workflow-id", id);
-    expect(await eventually(async () => (await details()).includes("ignored was `abandon`") && details())).toMatch(
+    expect(await eventually(async () => (await details()).includes("`abandon`, was ignored") && details())).toMatch(
       /\*\*max_rounds\*\* · round 1/,
     );
     expect([readJson(run_dir, "state.json").phase, pulls]).toEqual(["waiting", []]);

@@ -19,7 +19,7 @@ export function proxyServer(
     async prepareRequestFunction({ request, hostname, port, isHttp }) {
       const target = targetOf(hostname, port);
       // A proxy or a server further on must not read another address in the request than the one that is judged here.
-      const isPlain = isHttp ? namesOneHost(request) : request.url === `${hostname}:${port}`;
+      const isPlain = isHttp ? namesOneHost(request.url ?? "") : request.url === `${hostname}:${port}`;
       if (!target || !isPlain) throw new RequestError("The request does not name one host plainly.", 400);
       const origin = !isHttp && registries.originAt(target);
       if (origin) return { customConnectServer: registries.serverAt(origin) };
@@ -37,6 +37,7 @@ export function proxyServer(
     .removeAllListeners("request")
     .on("request", (request: IncomingMessage, response: ServerResponse) => {
       const url = URL.canParse(request.url ?? "") ? new URL(request.url ?? "") : undefined;
+      if (url) setHost(request, url.host);
       const origin = url && registries.originAt(targetOfUrl(url));
       (origin ? registries.serve(origin, request, response) : proxy.onRequest(request, response)).catch(() =>
         response.destroy(),
@@ -44,10 +45,15 @@ export function proxyServer(
     });
 }
 
-function namesOneHost({ url = "", headersDistinct: { host: named = [] } }: IncomingMessage): boolean {
-  const { host, origin } = new URL(url);
-  const plain = (text: string) => text.toLowerCase().replace(/:80(?=\/|$)/, "");
-  return `${plain(url)}/`.startsWith(`${origin}/`) && named.every((each) => plain(each) === host);
+function namesOneHost(url: string): boolean {
+  return `${url.toLowerCase().replace(/:80(?=\/|$)/, "")}/`.startsWith(`${new URL(url).origin}/`);
+}
+
+/** A proxy goes by the URL and replaces the client's `Host` (RFC 9112, 3.2.2), which could name another site at the same address. */
+function setHost(request: IncomingMessage, host: string): void {
+  const others = request.rawHeaders.filter((_, at, all) => all[at - (at % 2)]?.toLowerCase() !== "host");
+  request.headers.host = host;
+  request.rawHeaders = ["Host", host, ...others];
 }
 
 /** How to reach a target, unless it is closed. A name that is not allowed is never looked up: the question could carry data. */
