@@ -16,9 +16,7 @@ import type { Workplace } from "./host.js";
 
 export async function sandboxFor({ host, dir, plan, env }: Workplace): Promise<Sandbox> {
   const programs = plan.sandbox.kind === "bwrap" ? await hostPrograms(toolsOf(plan), env) : {};
-  // The eval cases have their answers with them.
-  const hidden = [plan.repo, host.home.path, dir.taskPath, packageFile("evals")];
-  return openSandbox(plan.sandbox, { env, programs, hidden });
+  return openSandbox(plan.sandbox, { env, programs, hidden: [plan.repo, host.home.path, dir.taskPath] });
 }
 
 /** A tree at /workspace, with the run's history beside it, read-only. */

@@ -1,5 +1,6 @@
 import { chmodSync, mkdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { hostToolchain } from "../../src/adapters/sandboxes/bwrap/toolchain.js";
 import { openSandbox, probeSandbox, removeSandboxes } from "../../src/adapters/sandboxes/choose.js";
@@ -66,6 +67,30 @@ describe.skipIf(lacks("bwrap"))("the bubblewrap sandbox", () => {
     await expect(probeSandbox(await open(), ["tool"], world.root)).rejects.toThrow(
       "tool cannot run in the bwrap sandbox",
     );
+  });
+
+  test("keeps an installation that holds the eval cases, and shows neither them nor its login, by any link", async () => {
+    const [real, linked, workspace] = ["node-20", "node", "workspace"].map((name) => world.folder(name));
+    writeFiles(real, {
+      "bin/tool": "",
+      "lib/node_modules/npm/index.js": "tool\n",
+      "lib/node_modules/npm/npmrc": "login\n",
+      "lib/node_modules/story-develop/evals/case.toml": "answer\n",
+    });
+    symlinkSync(real, linked);
+    mkdirSync(workspace);
+    const env = { HOME: world.home, PATH: `${linked}/bin:${real}/bin` };
+    const view = await hostToolchain(env, {}, [], [join(real, "lib/node_modules/story-develop/evals")]);
+    const { stdout } = await launch(
+      { kind: "bwrap", program: findProgram("bwrap"), ...view },
+      {
+        name: `blanked-${process.pid}`,
+        systemDir: world.folder("system"),
+        mounts: [{ source: workspace, target: "/workspace", writable: false }],
+        argv: ["grep", "-rh", ".", real, linked],
+      },
+    );
+    expect(await text(stdout)).toBe("tool\ntool\n");
   });
 });
 

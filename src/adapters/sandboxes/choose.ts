@@ -5,6 +5,7 @@ import type { Environment } from "../../domain/environment.js";
 import { InputError, messageOf } from "../../domain/errors.js";
 import type { SandboxChoice } from "../../domain/run/plan.js";
 import type { Settings } from "../../domain/settings/table.js";
+import { packageFile } from "../host/package.js";
 import { findProgram } from "../host/programs.js";
 import { removeTree } from "../host/trees.js";
 import { killBwraps } from "./bwrap/launch.js";
@@ -73,7 +74,9 @@ export async function openSandbox(choice: SandboxChoice, { env, programs, hidden
   const program = await findProgram("bwrap", env);
   if (!program) throw new InputError(`bwrap is not on PATH: ${INSTALL_BWRAP}.`);
   const node = (await findProgram("node", env)) ?? process.execPath;
-  return { kind: "bwrap", program, ...(await hostToolchain(env, { node, ...programs }, hidden)) };
+  // The eval cases have their answers with them, and a global install puts them among the host's tools.
+  const blanked = [packageFile("evals")];
+  return { kind: "bwrap", program, ...(await hostToolchain(env, { node, ...programs }, hidden, blanked)) };
 }
 
 /** Removes the sandboxes whose names start with this pattern. */

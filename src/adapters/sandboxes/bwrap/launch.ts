@@ -54,8 +54,10 @@ export async function launchBwrap(
     // Under a root host the sandbox's user owns /proc/sys, and could change the host's kernel settings.
     ...["--ro-bind", "/proc/sys", "/proc/sys"],
     ...(await Promise.all(SYSTEM_FOLDERS.map(systemFolder))).flat(),
-    ...sandbox.masked.folders.flatMap((path) => ["--tmpfs", path]),
-    ...[...etc, ...sandbox.toolchain].flatMap((path) => ["--ro-bind-try", path, path]),
+    ...outerFirst([
+      ...[...etc, ...sandbox.toolchain].map((path) => ({ path, args: ["--ro-bind-try", path, path] })),
+      ...sandbox.masked.folders.map((path) => ({ path, args: ["--tmpfs", path] })),
+    ]),
     ...sandbox.masked.files.flatMap((path) => ["--ro-bind", join(systemDir, "empty"), path]),
     ...Object.entries(sandbox.links).flatMap(([name, path]) => ["--symlink", path, `${LINKS}/${name}`]),
     ...[...(await identityMounts(systemDir, user)), ...mounts].flatMap(({ source, target, writable }) => [
@@ -103,6 +105,11 @@ export async function killBwraps(names: RegExp): Promise<void> {
     const id = name && names.test(name) && (await identify(Number(pid)));
     if (id) await terminate(id, 0);
   }
+}
+
+/** A tool may lie within a covered folder, and a covered folder within a tool. */
+function outerFirst(mounts: { path: string; args: string[] }[]): string[] {
+  return mounts.sort((a, b) => a.path.length - b.path.length).flatMap(({ args }) => args);
 }
 
 /** On most systems /bin and /lib are links into /usr. */

@@ -1,5 +1,5 @@
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { type Environment, pathFolders } from "../../../domain/environment.js";
 import { exists, isInside } from "../../host/files.js";
 import { userHome } from "../../host/home.js";
@@ -26,11 +26,13 @@ const LOGINS = {
 /**
  * The host's toolchain as a sandbox sees it: the programs on PATH and the installations they belong to, read-only.
  * `programs` are needed whatever PATH says. Nothing in or around a `hidden` folder is mounted on PATH's account.
+ * A `blanked` folder may lie within an installation, and is empty there.
  */
 export async function hostToolchain(
   env: Environment,
   programs: Record<string, string>,
   hidden: readonly string[],
+  blanked: readonly string[] = [],
 ): Promise<Pick<BwrapSandbox, "toolchain" | "masked" | "links" | "env">> {
   const home = userHome(env);
   const isSystem = (path: string) => SYSTEM_FOLDERS.some((folder) => isInside(path, folder));
@@ -71,7 +73,6 @@ export async function hostToolchain(
   const paths = [...new Set([...optional, ...needed.filter((path) => !exposes(path))])].filter(
     (path) => !isSystem(path) && !path.startsWith("/etc/ssl/certs"),
   );
-  const toolchain = outermost(paths);
   const logins = [
     ...LOGINS.home.map((name) => join(home, name)),
     ...(env.CLAUDE_CONFIG_DIR ? [join(env.CLAUDE_CONFIG_DIR, ".credentials.json")] : []),
@@ -81,18 +82,19 @@ export async function hostToolchain(
     ),
   ];
   // A checkout in /usr/src, say, would come in with the system's folders.
-  const covered = outermost(await present([home, ...hidden], isSystem)).filter(
+  const covered = outermost((await present([home, ...hidden])).filter(isSystem)).filter(
     (path) => !SYSTEM_FOLDERS.includes(path),
   );
-  const isShown = (path: string) =>
-    toolchain.some((folder) => isInside(path, folder)) ||
-    (isSystem(path) && !covered.some((folder) => isInside(path, folder)));
+  const isCovered = (path: string) => covered.some((folder) => isInside(path, folder));
+  const toolchain = [...outermost(paths), ...outermost(needed.filter((path) => !exposes(path) && isCovered(path)))];
+  async function shown(candidates: readonly string[]): Promise<string[]> {
+    const real = await present(candidates);
+    const mounted = await Promise.all(toolchain.map((mount) => seenThrough(mount, real)));
+    return [...new Set([...mounted.flat(), ...real.filter((path) => isSystem(path) && !isCovered(path))])];
+  }
   return {
-    toolchain: [
-      ...toolchain,
-      ...outermost(needed.filter((path) => !exposes(path) && covered.some((folder) => isInside(path, folder)))),
-    ],
-    masked: { folders: covered, files: await present(logins, isShown) },
+    toolchain,
+    masked: { folders: [...covered, ...(await shown(blanked))], files: await shown(logins) },
     links,
     env: { ...passed, PATH: [...new Set([...onPath, "/usr/local/bin", "/usr/bin", "/bin"])].join(":") },
   };
@@ -102,10 +104,17 @@ function outermost(paths: readonly string[]): string[] {
   return [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isInside(path, other))).sort();
 }
 
-/** Those of the paths that exist and are `wanted`, with their links resolved. */
-async function present(paths: readonly string[], wanted: (path: string) => boolean): Promise<string[]> {
+/** Those of the paths that exist, with their links resolved. */
+async function present(paths: readonly string[]): Promise<string[]> {
   const real = await Promise.all([...new Set(paths)].map((path) => realpath(path).catch(() => [])));
-  return [...new Set(real.flat())].filter(wanted);
+  return [...new Set(real.flat())];
+}
+
+/** Where these real paths appear under a mount, which may itself be reached through a link. */
+async function seenThrough(mount: string, paths: readonly string[]): Promise<string[]> {
+  return (await present([mount])).flatMap((real) =>
+    paths.filter((path) => isInside(path, real)).map((path) => join(mount, relative(real, path))),
+  );
 }
 
 async function linkTargets(folder: string): Promise<string[]> {
