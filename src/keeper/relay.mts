@@ -9,7 +9,7 @@ import { type ClientHttp2Session, connect } from "node:http2";
 import { createServer } from "node:net";
 import { constants } from "node:os";
 import { dirname, join } from "node:path";
-import { Duplex, pipeline, type Readable } from "node:stream";
+import { Duplex, pipeline, type Readable, Writable } from "node:stream";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { rootCertificates } from "node:tls";
@@ -42,8 +42,17 @@ const BUNDLE_VARIABLES = [
 process.title = "story-relay";
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => {});
 
+// Node's HTTP/2 reads nothing while a write is pending, so two ends with full pipes would wait for each other for ever.
+// This end's writes therefore never wait. The keeper's window bounds what can queue up.
+const toKeeper = new Writable({
+  write(chunk, _encoding, done) {
+    process.stdout.write(chunk);
+    done();
+  },
+});
+
 const session: ClientHttp2Session = connect("http://keeper", {
-  createConnection: () => Duplex.from({ readable: process.stdin, writable: process.stdout }),
+  createConnection: () => Duplex.from({ readable: process.stdin, writable: toKeeper }),
   settings: { initialWindowSize: 1 << 20 },
 }).on("connect", () => session.setLocalWindowSize(1 << 22));
 // With the keeper gone nobody holds the deadline, so the sandbox ends.

@@ -79,6 +79,14 @@ export function sandboxContract(open) {
     expect(stdout === input).toBe(true);
   });
 
+  test("goes on when both ways are full at once", async () => {
+    const input = "x".repeat(20_000_000);
+    const script = "head -c 20000000 /dev/zero & head -c 20000000 /dev/zero >&2 & wc -c > count; wait";
+    const jobs = [1, 2, 3].map(() => job(script, { input, logBytes: 1000, timeoutSeconds: 20 }));
+    expect(await Promise.all(jobs.map(async ({ run }) => (await run()).end))).toEqual(jobs.map(() => "exited"));
+    expect(readFileSync(join(jobs[0].workspace, "count"), "utf8").trim()).toBe("20000000");
+  });
+
   test("keeps the start and the end of endless output, in bounded space", async () => {
     const flood = job("echo first; yes | head -c 50000000; echo last", { logBytes: 1000 });
     const { stdout } = await flood.run();
