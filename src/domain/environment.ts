@@ -20,7 +20,7 @@ const FOR_RUNS = [
   /^(?:DOCKER_(?:HOST|CONTEXT|CONFIG)|RUSTUP_HOME|GOROOT|JAVA_HOME)$/,
   // Package mirrors, and the tokens for them.
   /^(?:npm_config_(?:registry|(?:user|global)config|cafile|@.+:registry|\/\/.+)|NETRC|CARGO_HOME|CARGO_REGISTRIES_\w+_(?:INDEX|TOKEN))$/i,
-  /^(?:PIP_(?:(?:EXTRA_)?INDEX_URL|TRUSTED_HOST|CONFIG_FILE)|UV_(?:(?:DEFAULT_)?INDEX|(?:EXTRA_)?INDEX_URL))$/,
+  /^(?:PIP_(?:(?:EXTRA_)?INDEX_URL|TRUSTED_HOST|CONFIG_FILE)|UV_(?:(?:DEFAULT_)?INDEX|(?:EXTRA_)?INDEX_URL|CONFIG_FILE))$/,
   /^GO(?:ENV|PROXY|PRIVATE|SUMDB|NOSUMDB|NOPROXY)$/,
   NPM_TOKEN_NAME,
 ];

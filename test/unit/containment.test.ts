@@ -217,6 +217,26 @@ describe("a registry's token", () => {
       { UV_INDEX: `team=${BASE}simple` },
       basic("me", TOKEN),
     ],
+    [
+      "Node",
+      { ".yarnrc.yml": `npmScopes:\r\n  a: { npmRegistryServer: "${BASE}", npmAuthToken: "\${MINE}" }\r\n` },
+      { MINE: TOKEN },
+      `Bearer ${TOKEN}`,
+    ],
+    [
+      "Node",
+      {
+        ".yarnrc.yml": `npmRegistryServer: ${BASE}\nnpmRegistries:\n  //r.example/team: { npmAuthIdent: "me:${TOKEN}" }`,
+      },
+      {},
+      basic("me", TOKEN),
+    ],
+    [
+      "Python",
+      { ".config/uv/uv.toml": `[[index]]\nurl = "https://me:${TOKEN}@r.example/team/simple"\ndefault = true` },
+      {},
+      basic("me", TOKEN),
+    ],
     ["Go", { ".config/go/env": `GOPROXY=https://me:${TOKEN}@r.example/team,direct\n` }, {}, basic("me", TOKEN)],
     [
       "Rust",
@@ -233,6 +253,16 @@ describe("a registry's token", () => {
     expect(registries.flatMap(secretsOf)).toContain(TOKEN);
     expect(JSON.stringify([homeFiles, inside])).toContain("r.example/team");
     expect(JSON.stringify([homeFiles, inside])).not.toContain(TOKEN);
+  });
+
+  test.each([
+    ["Node", ".yarnrc.yml"],
+    ["Python", ".config/uv/uv.toml"],
+    ["Rust", ".cargo/config.toml"],
+  ])("is not quoted from a broken file of %s's, which is named", async (ecosystem, file) => {
+    const { problems } = await sources(ecosystem, { [file]: `token: "${TOKEN}\n- [` });
+    expect(problems).toEqual([expect.stringContaining(`${file} is not valid`)]);
+    expect(problems[0]).not.toContain(TOKEN);
   });
 
   test("is a variable of the host's only if a repo may ask for that one", async () => {

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { parse, stringify } from "smol-toml";
 import { z } from "zod";
 import { userHome } from "../host/home.js";
-import { readSettings, registryAt, type SourceReader, STAND_IN, withoutLogins } from "./registry.js";
+import { readParsed, registryAt, type SourceReader, STAND_IN, withoutLogins } from "./registry.js";
 
 const optional = z.string().optional();
 const configSchema = z.object({
@@ -13,15 +13,9 @@ const configSchema = z.object({
 /** The replaced sources and the other registries of Cargo's own folder. */
 export const cargoSources: SourceReader = async (env) => {
   const problems: string[] = [];
-  async function read(name: string): Promise<z.infer<typeof configSchema>> {
+  function read(name: string): Promise<z.infer<typeof configSchema>> {
     const path = join(env.CARGO_HOME || join(userHome(env), ".cargo"), name);
-    try {
-      return configSchema.parse(parse((await readSettings(`${path}.toml`)) || (await readSettings(path))));
-    } catch {
-      // The parser's message quotes the file.
-      problems.push(`${path}.toml is not valid, so its registries are not used.`);
-      return configSchema.parse({});
-    }
+    return readParsed([`${path}.toml`, path], parse, configSchema, problems);
   }
   const [config, credentials] = await Promise.all([read("config"), read("credentials")]);
   const inEnv = Object.keys(env).flatMap(

@@ -14,16 +14,13 @@ import {
   STAND_IN,
   withoutLogins,
 } from "./registry.js";
+import { type Entry, YARN_ALIAS, yarnEntries, yarnrcFor } from "./yarn.js";
 
 const PUBLIC = "https://registry.npmjs.org/";
-/** Its name in a yarn.lock. */
-const YARN_ALIAS = "https://registry.yarnpkg.com/";
 const REGISTRY_KEY = /^(?:@[^:\s]+:)?registry$/;
 const LOGIN_KEY = /^(\/\/.+):(?:_authToken|_auth|_password|username)$/;
 const VARIABLE = /\$\{(\w+)(?:\?|:?-[^}]*)?\}/g;
 const MAX_REPO_FILES = 20;
-
-type Entry = [key: string, value: string];
 
 function entriesIn(text: string): Entry[] {
   return Object.entries(parse(text)).filter(
@@ -53,33 +50,34 @@ export async function npmrcOf(tree: Tree): Promise<Needs["npmrc"]> {
     );
 }
 
-async function hostEntries(env: Environment): Promise<Entry[]> {
+async function hostEntries(env: Environment, problems: string[] = []): Promise<Entry[]> {
   const given = Object.entries(env).flatMap(([name, value]): Entry[] => {
     const key = /^npm_config_(.+)/i.exec(name)?.[1];
     return key && value ? [[key.startsWith("//") ? key : key.toLowerCase(), value]] : [];
   });
   const file = new Map(given).get("userconfig") ?? join(userHome(env), ".npmrc");
   const global = new Map(given).get("globalconfig") ?? join(dirname(process.execPath), "../etc/npmrc");
-  return [...(await Promise.all([global, file].map(readSettings))).flatMap(entriesIn), ...given];
+  const inFiles = (await Promise.all([global, file].map(readSettings))).flatMap(entriesIn);
+  return [...(await yarnEntries(env, problems)), ...inFiles, ...given];
 }
 
-/** The variables that the user's .npmrc takes its tokens from. */
+/** The variables that the user's .npmrc and .yarnrc.yml take their tokens from. */
 export async function npmVariables(env: Environment): Promise<string[]> {
   return variablesOf(await hostEntries(env));
 }
 
 export const npmSources: SourceReader = async (env, { npmrc }) => {
-  const problems = new Set<string>();
+  const problems: string[] = [];
   const expanded = (entries: readonly Entry[], mayName: RegExp) =>
     entries.flatMap((entry): Entry[] => {
       if (!variablesOf([entry]).every((name) => env[name] && mayName.test(name))) return [];
       return [entry.map((part) => part.replace(VARIABLE, (_, name: string) => env[name]?.trim() ?? "")) as Entry];
     });
-  const own = new Map(expanded(await hostEntries(env), /./));
+  const own = new Map(expanded(await hostEntries(env, problems), /./));
   const repos = expanded(npmrc, NPM_TOKEN_NAME);
   const namedIn = (entries: Iterable<Entry>) =>
     [...entries].flatMap(([key, value]) => (REGISTRY_KEY.test(key) ? registryAt(value) : []));
-  const named = [{ url: PUBLIC }, ...namedIn(own), ...namedIn(repos)];
+  const named = [{ url: PUBLIC }, { url: YARN_ALIAS }, ...namedIn(own), ...namedIn(repos)];
   const logins = new Map([...own, ...repos]);
   const brokered = [...new Set([...logins.keys()].flatMap((key) => LOGIN_KEY.exec(key)?.[1] ?? []))].flatMap(
     (prefix): Registry[] => {
@@ -95,10 +93,12 @@ export const npmSources: SourceReader = async (env, { npmrc }) => {
     const [prefix, [name]] = [LOGIN_KEY.exec(entry[0])?.[1], variablesOf([entry])];
     if (!prefix || !name || authorizationAt(prefix, logins)) continue;
     const why = NPM_TOKEN_NAME.test(name) ? "is not set" : "a repo may not ask for. Put that line in your own ~/.npmrc";
-    problems.add(`The repo's .npmrc takes the token for ${prefix.slice(2)} from ${name}, which ${why}.`);
+    problems.push(`The repo's .npmrc takes the token for ${prefix.slice(2)} from ${name}, which ${why}.`);
   }
 
-  const mirrors = [...own].filter(([key]) => REGISTRY_KEY.test(key));
+  const mirrors = [...own].flatMap(([key, value]): Entry[] =>
+    REGISTRY_KEY.test(key) ? [[key, withoutLogins(value)]] : [],
+  );
   const mirror = withoutLogins(own.get("registry") ?? "").replace(/\/$/, "");
   // pnpm and yarn refuse an .npmrc that names a variable which is not set.
   const standIns = variablesOf(npmrc.filter(([key]) => LOGIN_KEY.test(key))).filter((name) =>
@@ -116,10 +116,13 @@ export const npmSources: SourceReader = async (env, { npmrc }) => {
       ...(mirror && { COREPACK_NPM_REGISTRY: mirror, YARN_NPM_REGISTRY_SERVER: mirror }),
     },
     ...(mirrors.length > 0 && {
-      homeFiles: { ".npmrc": mirrors.map(([key, value]) => `${key}=${withoutLogins(value)}\n`).join("") },
+      homeFiles: {
+        ".npmrc": mirrors.map(([key, value]) => `${key}=${value}\n`).join(""),
+        ".yarnrc.yml": yarnrcFor(mirrors),
+      },
     }),
     caFiles: [own.get("cafile") ?? []].flat(),
-    problems: [...problems],
+    problems: [...new Set(problems)],
   };
 };
 
@@ -128,6 +131,7 @@ function authorizationAt(prefix: string, logins: ReadonlyMap<string, string>): s
     logins.get(`${prefix}:${key}`),
   );
   if (token) return `Bearer ${token}`;
-  if (auth) return `Basic ${auth}`;
+  // Yarn takes a login as it is typed, too.
+  if (auth) return `Basic ${auth.includes(":") ? Buffer.from(auth).toString("base64") : auth}`;
   return user && password ? basic(user, Buffer.from(password, "base64").toString()) : undefined;
 }

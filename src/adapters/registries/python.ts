@@ -1,18 +1,31 @@
 import { dirname, join } from "node:path";
+import { parse, stringify } from "smol-toml";
+import { z } from "zod";
 import { userHome, xdgFolder } from "../host/home.js";
 import { withNetrc } from "./netrc.js";
-import { readSettings, registryAt, type SourceReader, withoutLogins } from "./registry.js";
+import { readParsed, readSettings, registryAt, type SourceReader, withoutLogins } from "./registry.js";
 
 const PIP_KEYS = ["index-url", "extra-index-url", "trusted-host"];
 const UV_VARIABLES = ["UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"];
 
-/** pip's files and variables, and uv's variables. */
+const uvSchema = z
+  .object({
+    index: z.array(
+      z.object({ url: z.string(), name: z.string(), default: z.boolean(), explicit: z.boolean() }).partial(),
+    ),
+    "index-url": z.string(),
+    "extra-index-url": z.array(z.string()),
+  })
+  .partial();
+
+/** The files and variables of pip and of uv. */
 export const pythonSources: SourceReader = async (env) => {
+  const configHome = dirname(xdgFolder("CONFIG", env));
   const files = [
     "/etc/pip.conf",
     join(userHome(env), ".pip/pip.conf"),
     join(userHome(env), "Library/Application Support/pip/pip.conf"),
-    join(dirname(xdgFolder("CONFIG", env)), "pip/pip.conf"),
+    join(configHome, "pip/pip.conf"),
     ...(env.PIP_CONFIG_FILE ? [env.PIP_CONFIG_FILE] : []),
   ];
   // A value goes on over indented lines.
@@ -26,14 +39,21 @@ export const pythonSources: SourceReader = async (env) => {
     }),
     ...UV_VARIABLES.map((name) => [name, env[name]]),
   ].filter((entry): entry is [string, string] => Boolean(entry[1]));
-  const indexes = values
-    .flatMap(([, value]) => value.split(/\s+/))
+  const problems: string[] = [];
+  const uvFiles = env.UV_CONFIG_FILE ? [env.UV_CONFIG_FILE] : [join(configHome, "uv/uv.toml"), "/etc/uv/uv.toml"];
+  const uv = await readParsed(uvFiles, parse, uvSchema, problems);
+  const ofUv = [uv.index?.map(({ url }) => url ?? ""), uv["index-url"], uv["extra-index-url"]].flatMap(
+    (each) => each ?? [],
+  );
+  const indexes = [...values.flatMap(([, value]) => value.split(/\s+/)), ...ofUv]
     .flatMap((address) => registryAt(address.replace(/^[\w-]+=/, "")))
     // An index serves its files from beside its list.
     .map((index) => ({ ...index, url: index.url.replace(/(?<=\/)\+?simple\/$/, "") }));
   return {
     registries: await withNetrc(indexes, env),
     env: Object.fromEntries(values.map(([name, value]) => [name, withoutLogins(value)])),
+    ...(ofUv.length > 0 && { homeFiles: { ".config/uv/uv.toml": withoutLogins(stringify(uv)) } }),
     caFiles: [inFiles("cert") ?? []].flat(),
+    problems,
   };
 };

@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import type { z } from "zod";
 import type { Environment } from "../../domain/environment.js";
 import type { Needs } from "../../domain/network/needs.js";
 import { percentDecoded } from "../../domain/secrets.js";
@@ -58,4 +59,25 @@ export function secretsOf({ authorization }: Registry): string[] {
 /** A tool's own settings. One that is missing or unreadable says nothing. */
 export async function readSettings(path: string): Promise<string> {
   return (await readFile(path).then(decodeIfText, () => "")) ?? "";
+}
+
+/** The first of these files that has any text. One that is not valid reads as empty, and is added to `problems`. */
+export async function readParsed<T>(
+  paths: readonly string[],
+  parse: (text: string) => unknown,
+  schema: z.ZodType<T>,
+  problems: string[],
+): Promise<T> {
+  for (const path of paths) {
+    const text = await readSettings(path);
+    if (!text) continue;
+    try {
+      return schema.parse(parse(text) ?? {});
+    } catch {
+      // The parser's message quotes the file.
+      problems.push(`${path} is not valid, so its registries are not used.`);
+      break;
+    }
+  }
+  return schema.parse({});
 }
