@@ -90,8 +90,9 @@ export async function follow(
       run && (await manner.afterwards?.(client, run, { onProgress: (next) => progress.update(next), signal }));
     progress.finish();
     more?.forEach(print);
-    await emit(run?.result, run);
-    process.exitCode = run?.result ? (manner.exitCodeOf?.(run) ?? run.result.exit_code) : EXIT.succeeded;
+    const exitCode = run?.result ? (manner.exitCodeOf?.(run) ?? run.result.exit_code) : EXIT.succeeded;
+    await emit(run?.result, run, run?.result ? { exit_code: exitCode } : {});
+    process.exitCode = exitCode;
   } catch (error) {
     if (signal.aborted) return await windUp();
     // To a runner, 20 means that it must never try again.

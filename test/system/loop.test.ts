@@ -230,7 +230,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the loop", () => {
 
     const credentials = join(world.env.STORY_DEVELOP_HOME, "credentials", `${json.task_id}.json`);
     expect(existsSync(credentials)).toBe(true);
-    expect((await world.cli(["abandon", json.run_id])).exitCode).toBe(0);
+    expect(await world.json(["abandon", json.run_id])).toMatchObject({ exitCode: 0, json: { exit_code: 0 } });
     expect([existsSync(credentials), readJson(json.run_dir, "state.json").phase]).toEqual([false, "abandoned"]);
     expect((await world.json(["redevelop", json.run_id])).json.run_id).not.toBe(json.run_id);
   });

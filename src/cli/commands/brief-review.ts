@@ -52,7 +52,7 @@ export function addBriefReview(program: Command): void {
     const exitCodeOf = (run: RunSnapshot) => EXIT[briefReportOf(run).status];
     const manner: Manner = {
       ...{ pauses: true, refused: EXIT.refused, exitCodeOf },
-      report: (run) => ({ ...briefReportOf(run), exit_code: exitCodeOf(run), error: null, escalation: undefined }),
+      report: (run) => ({ ...briefReportOf(run), error: null, escalation: undefined }),
       describe(run) {
         const { status, message, draft } = briefReportOf(run);
         say(`${status}: ${message}`);
