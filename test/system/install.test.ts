@@ -69,9 +69,22 @@ test.skipIf(lacks("bwrap", "temporal", "gitea"))(
         node -e 'fetch(process.argv[1].replace("?", "main.js?")).then((r) => r.text()).then(console.log)' "$url"
         kill $COPROC_PID`);
       expect([rest.exitCode, rest.all.includes("Needs you")], rest.all).toEqual([0, true]);
+
+      // As a project's dependency it has its CLIs' launchers on PATH, and claude's was never set up.
+      const launchers = `${prefix}/lib/node_modules/story-develop/node_modules/.bin`;
+      const viaNpx = await asUser(`cd ~/code/app; PATH=${launchers}:$PATH story-develop doctor --no-checks`);
+      expect(viaNpx.exitCode, viaNpx.all).toBe(0);
     } finally {
       await asUser("story-develop stop");
       await Promise.all([world.close(), gitea.close()]);
     }
   },
 );
+
+test("the Temporal SDK is pinned, since a worker refuses a workflow bundle of any other version", () => {
+  const { version } = readJson(ROOT, "node_modules/@temporalio/worker/package.json");
+  const names = ["activity", "client", "worker", "workflow"].map((name) => `@temporalio/${name}`);
+  expect(readJson(ROOT, "package.json").dependencies).toMatchObject(
+    Object.fromEntries(names.map((name) => [name, version])),
+  );
+});
