@@ -1,9 +1,12 @@
 import { createHash } from "node:crypto";
+import { cp } from "node:fs/promises";
+import { join } from "node:path";
 import { CancelledFailure, Context } from "@temporalio/activity";
 import { hostPrograms } from "../adapters/engines/index.js";
 import { companyCertificates } from "../adapters/host/certificates.js";
 import { requireRoom } from "../adapters/host/disk.js";
 import { packageFile } from "../adapters/host/package.js";
+import { jobFiles } from "../adapters/run-store/job-files.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import { openSandbox, removeSandboxes } from "../adapters/sandboxes/choose.js";
 import { INSIDE, type Mount, type Sandbox } from "../adapters/sandboxes/sandbox.js";
@@ -41,12 +44,12 @@ const COMMON_ENV = {
   GIT_CONFIG_VALUE_0: INSIDE.workspace,
 };
 
-/** Lets an eval case's TypeScript run on any Node, with nothing installed. */
-const TYPESCRIPT: Mount = {
-  source: packageFile("dist/bundled/typescript"),
-  target: "/story/typescript",
-  writable: false,
-};
+/** Lets an eval case's TypeScript run on any Node. It is copied, since Docker Desktop cannot mount a global install. */
+async function typescriptFor(jobDir: string): Promise<Mount> {
+  const source = join(jobFiles(jobDir).system, "typescript");
+  await cp(packageFile("dist/bundled/typescript"), source, { recursive: true });
+  return { source, target: "/story/typescript", writable: false };
+}
 
 export interface JobOrder
   extends Omit<Job, "dir" | "name" | "sandbox" | "network" | "limits" | "homeFiles" | "secrets"> {
@@ -78,7 +81,7 @@ export async function runSandboxed(place: Workplace, name: string, prepare: () =
     return {
       ...order,
       name: container,
-      mounts: place.plan.trial ? [...order.mounts, TYPESCRIPT] : order.mounts,
+      mounts: place.plan.trial ? [...order.mounts, await typescriptFor(dir)] : order.mounts,
       sandbox,
       env: {
         ...sources.env,

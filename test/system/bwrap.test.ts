@@ -120,3 +120,17 @@ test("PATH never brings the home folder, the checkout or a tool's credentials in
   expect(env.PATH.split(":")).not.toContain(".");
   rmSync(home, { recursive: true });
 });
+
+test("a home folder that is a link stays out by its real name too", async () => {
+  const root = scratchFolder("linked");
+  const [real, HOME] = [join(root, "real"), join(root, "home")];
+  writeFiles(real, { "tool.sh": "", ".local/bin/node": "", ".local/share/keyrings/k": "" });
+  symlinkSync(real, HOME);
+  symlinkSync(join(HOME, "tool.sh"), join(HOME, ".local/bin/tool"));
+  const node = join(HOME, ".local/bin/node");
+  const { toolchain } = await hostToolchain({ HOME, PATH: dirname(node) }, { node }, []);
+  rmSync(root, { recursive: true });
+  expect(toolchain.map((path) => path.slice(root.length))).toEqual(
+    ["/home", "/real"].flatMap((home) => [`${home}/.local/bin`, `${home}/.local/lib`]),
+  );
+});

@@ -36,8 +36,10 @@ export async function hostToolchain(
 ): Promise<Pick<BwrapSandbox, "toolchain" | "masked" | "links" | "env">> {
   const home = userHome(env);
   const isSystem = (path: string) => SYSTEM_FOLDERS.some((folder) => isInside(path, folder));
-  const exposes = (path: string) => path === "/tmp" || [home, ...hidden].some((folder) => isInside(folder, path));
-  const isPrivate = (path: string) => exposes(path) || hidden.some((folder) => isInside(path, folder));
+  // Programs are found with their links resolved, and the home folder may be a link itself.
+  const [homes, secret] = await Promise.all([bothForms([home]), bothForms(hidden)]);
+  const exposes = (path: string) => path === "/tmp" || [...homes, ...secret].some((folder) => isInside(folder, path));
+  const isPrivate = (path: string) => exposes(path) || secret.some((folder) => isInside(path, folder));
 
   const onPath = pathFolders(env).filter((folder) => !isPrivate(folder));
   const linked = await Promise.all(
@@ -51,7 +53,7 @@ export async function hostToolchain(
       .map(dirname),
   ]);
   const installed = await Promise.all(
-    [...folders].filter((folder) => !isSystem(folder)).map((folder) => installation(folder, home)),
+    [...folders].filter((folder) => !isSystem(folder)).map((folder) => installation(folder, homes)),
   );
 
   const links: Record<string, string> = {};
@@ -60,7 +62,7 @@ export async function hostToolchain(
     const real = await realpath(path);
     links[name] = real;
     for (const file of [real, ...(await wrappedBy(real))])
-      needed.push(file, ...(await installation(dirname(file), home)));
+      needed.push(file, ...(await installation(dirname(file), homes)));
   }
 
   const rustup = env.RUSTUP_HOME ?? join(home, ".rustup");
@@ -110,6 +112,10 @@ async function present(paths: readonly string[]): Promise<string[]> {
   return [...new Set(real.flat())];
 }
 
+async function bothForms(paths: readonly string[]): Promise<string[]> {
+  return [...paths, ...(await present(paths))];
+}
+
 /** Where these real paths appear under a mount, which may itself be reached through a link. */
 async function seenThrough(mount: string, paths: readonly string[]): Promise<string[]> {
   return (await present([mount])).flatMap((real) =>
@@ -139,7 +145,7 @@ async function wrappedBy(program: string): Promise<string[]> {
 }
 
 /** The paths that the programs in a folder need in order to run. */
-async function installation(folder: string, home: string): Promise<string[]> {
+async function installation(folder: string, homes: readonly string[]): Promise<string[]> {
   const modules = folder.indexOf("/node_modules/");
   if (modules !== -1) return [folder.slice(0, modules + "/node_modules".length)];
   const root = dirname(folder);
@@ -147,6 +153,6 @@ async function installation(folder: string, home: string): Promise<string[]> {
   if (basename(folder) === "shims" || (await exists(join(root, "src/runtime")))) return [root];
   if (basename(folder) !== "bin") return [folder];
   // ~/.local/share holds keyrings and other programs' data.
-  const beside = root === home || root === join(home, ".local") ? ["lib"] : BESIDE_BIN;
+  const beside = homes.some((home) => root === home || root === join(home, ".local")) ? ["lib"] : BESIDE_BIN;
   return [folder, ...beside.map((name) => join(root, name))];
 }
