@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Build, currentBuild, isNewer } from "../adapters/host/build.js";
 import { readWorkerConfig } from "../adapters/host/config.js";
 import { freeBytes } from "../adapters/host/disk.js";
-import { readTail, unlessMissing } from "../adapters/host/files.js";
+import { exists, readTail, unlessMissing } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
 import { packageFile } from "../adapters/host/package.js";
 import { isRunning, type ProcessId, startDetached, terminate } from "../adapters/host/processes.js";
@@ -16,6 +16,7 @@ import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
 import { readRecord, type ServiceRecord, underLock, writeRecord } from "./record.js";
 import { temporalBinary } from "./temporal-binary.js";
 
+const ENTRY = packageFile("bin/story-develop.js");
 const START_MS = 60_000;
 const START_ATTEMPTS = 3;
 const DAMAGED_DATABASE = /malformed|not a database|no such table|already exists/i;
@@ -77,12 +78,18 @@ async function startWhatIsDown(
     record = { ...ports, server: await startServer(home, await findBinary(), ports, env) };
     await remember(home, record, record.server);
   }
-  if (record.worker && isNewer(build, record.worker.build)) await terminate(record.worker, STOP_GRACE_MS);
+  if (record.worker && (await isOutdated(record.worker, build))) await terminate(record.worker, STOP_GRACE_MS);
   if (!(await isRunning(record.worker))) {
     record = { ...record, worker: await startWorker(home, record, build, env) };
     await remember(home, record, record.worker);
   }
   return record;
+}
+
+/** A worker starts every job from its own installation, which may since have been replaced or removed. */
+async function isOutdated(worker: NonNullable<ServiceRecord["worker"]>, build: Build): Promise<boolean> {
+  const isReplaced = worker.entry === ENTRY && worker.build.builtAt !== build.builtAt;
+  return isNewer(build, worker.build) || isReplaced || !(await exists(worker.node)) || !(await exists(worker.entry));
 }
 
 /** A process that cannot be recorded, on a full disk say, could never be found and stopped. */
@@ -160,13 +167,13 @@ async function startWorker(
   env: Environment,
 ): Promise<ServiceRecord["worker"]> {
   const config = env.STORY_DEVELOP_CONFIG ? ["--config", resolve(env.STORY_DEVELOP_CONFIG)] : [];
-  const args = [packageFile("bin/story-develop.js"), "worker", "--embedded", endpointOf(record).address, ...config];
+  const args = [ENTRY, "worker", "--embedded", endpointOf(record).address, ...config];
   const id = await startDetached(process.execPath, args, {
     // Its own PATH is only for cp and the like, and has to serve every later command's runs.
     env: { ...basicEnvironment({ ...env, PATH: `${env.PATH}:/usr/bin:/bin` }), STORY_DEVELOP_HOME: home.path },
     log: join(home.service, "worker.log"),
   });
-  return id && { ...id, build };
+  return id && { ...id, build, node: process.execPath, entry: ENTRY };
 }
 
 async function untilListening({ port, server }: ServiceRecord): Promise<boolean> {

@@ -12,7 +12,9 @@ const recordSchema = z.object({
   port: z.int(),
   uiPort: z.int(),
   server: processSchema.optional(),
-  worker: processSchema.extend({ build: z.object({ version: z.string(), builtAt: z.number() }) }).optional(),
+  worker: processSchema
+    .extend({ build: z.object({ version: z.string(), builtAt: z.number() }), node: z.string(), entry: z.string() })
+    .optional(),
 });
 
 /** The embedded service as it was last started. After `stop` only the ports are left, for the next start to reuse. */

@@ -4,6 +4,7 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { ReadableStream } from "node:stream/web";
 import { execa } from "execa";
+import { companyFetch } from "../adapters/host/company-fetch.js";
 import { exists } from "../adapters/host/files.js";
 import { xdgFolder } from "../adapters/host/home.js";
 import { findProgram } from "../adapters/host/programs.js";
@@ -75,7 +76,7 @@ function download(env: Environment): Source {
   return {
     name: new URL(site).host,
     async fetch(scratch) {
-      const response = await fetch(url, { signal: AbortSignal.timeout(INSTALL_MS) });
+      const response = await companyFetch(env)(url, { signal: AbortSignal.timeout(INSTALL_MS) });
       if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
       const { extract } = await import("tar");
       await pipeline(

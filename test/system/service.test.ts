@@ -58,15 +58,19 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
     expect(roles()).toEqual(["coder", "security"]);
   });
 
-  test("a newer command restarts the worker and keeps the server", async () => {
+  test.each([
+    ["is older", { build: { version: "0.0.9", builtAt: 0 }, entry: process.execPath }, false],
+    ["has been rolled back", { build: { version: "99.0.0", builtAt: 0 } }, false],
+    ["has lost its Node", { node: "/gone/node" }, false],
+    ["has been uninstalled", { entry: "/gone/story-develop.js" }, false],
+    ["is newer, and installed elsewhere", { build: { version: "99.0.0", builtAt: 0 }, entry: process.execPath }, true],
+  ])("keeps the server, and decides on a worker that %s", async (_, differences, isKept) => {
     const before = world.service();
-    writeFileSync(
-      join(world.env.STORY_DEVELOP_HOME, "service/service.json"),
-      JSON.stringify({ ...before, worker: { ...before.worker, build: { version: "0.0.9", builtAt: 0 } } }),
-    );
+    const record = join(world.env.STORY_DEVELOP_HOME, "service/service.json");
+    writeFileSync(record, JSON.stringify({ ...before, worker: { ...before.worker, ...differences } }));
     world.script(approving());
     expect((await world.run(world.story(), world.repo(), ONE_REVIEWER)).exitCode).toBe(0);
-    expect([await isRunning(before.worker), world.service().server]).toEqual([false, before.server]);
+    expect([await isRunning(before.worker), world.service().server]).toEqual([isKept, before.server]);
   });
 
   test("the package's exports drive a story, and refuse bad input with an InputError", async () => {
@@ -213,6 +217,10 @@ describe("the temporal binary", () => {
     expect(requests).toEqual([]);
     expect(await find(brokenConda, second)).toBe("downloaded");
     expect(requests).toEqual([expect.stringMatching(/^\/cli\/archive\/v[\d.]+\?platform=\w+&arch=a[mr][dm]64$/)]);
+
+    const proxied = { STORY_DEVELOP_TEMPORAL_DOWNLOAD: "http://download.invalid", HTTP_PROXY: site.url };
+    await temporalBinary({ PATH: "", XDG_CACHE_HOME: world.folder("cache"), ...proxied }, () => {});
+    expect(requests.at(-1)).toMatch(/^http:\/\/download\.invalid\/cli\//);
 
     await site.close();
     await expect(find(brokenConda, world.folder("cache"))).rejects.toThrow(

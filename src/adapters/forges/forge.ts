@@ -1,6 +1,6 @@
 import type { CiFailure, Comment } from "../../domain/pr/job.js";
 import type { ForgeRef } from "../../domain/run/plan.js";
-import type { Fetch } from "./http.js";
+import type { Fetch } from "../host/company-fetch.js";
 
 export interface PullRequest {
   number: number;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { codeOf, messageOf } from "../../domain/errors.js";
 import type { ForgeRef } from "../../domain/run/plan.js";
 import { clip, oneLine } from "../../domain/text.js";
-import type { Fetch } from "./http.js";
+import type { Fetch } from "../host/company-fetch.js";
 
 /** The most that Gitea gives by default, whatever is asked for. */
 export const PAGE = 50;

@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
 import type { Dispatcher } from "undici";
 import type { Environment } from "../../domain/environment.js";
-import { targetOfUrl } from "../../domain/network/allowlist.js";
 import { redact, secretsIn } from "../../domain/secrets.js";
-import { companyProxyFor } from "../host/company-proxy.js";
+import { companyFetch, type Fetch } from "../host/company-fetch.js";
 
 const REQUEST_TIMEOUT_MS = 30_000;
 const CACHE_BYTES = 32 * 1024 * 1024;
@@ -11,8 +10,6 @@ const CACHE_BYTES = 32 * 1024 * 1024;
 /** Questions that a token may not be allowed to ask. A refusal has no ETag and counts, so it is believed for a while. */
 const OPTIONAL = /\/(?:status|check-runs|permission|user)(?:\?|$)/;
 const REFUSAL_MS = 3600_000;
-
-export type Fetch = (url: string, init?: RequestInit) => Promise<Response>;
 
 interface Remembered {
   status: number;
@@ -34,20 +31,8 @@ export class ForgeHttp {
   for(env: Environment, token: string): Fetch {
     const secrets = [token, ...secretsIn(env)];
     return (url, init = {}) => {
-      const address = new URL(url);
       const body = typeof init.body === "string" ? redact(init.body, secrets) : init.body;
-      const proxy = companyProxyFor(env, targetOfUrl(address), address.protocol === "https:");
-      return this.cached(url, { ...init, body }, proxy ? this.through(proxy) : fetch);
-    };
-  }
-
-  /** Node's own fetch knows no proxy. */
-  private through(proxy: string): Fetch {
-    return async (url, init) => {
-      const undici = await import("undici");
-      const dispatcher = this.proxies.get(proxy) ?? new undici.ProxyAgent({ uri: proxy, proxyTunnel: false });
-      this.proxies.set(proxy, dispatcher);
-      return (undici.fetch as unknown as Fetch)(url, { ...init, dispatcher } as unknown as RequestInit);
+      return this.cached(url, { ...init, body }, companyFetch(env, this.proxies));
     };
   }
 

@@ -8,8 +8,8 @@ import { statusOf, unlessNotFound } from "../forges/forge.js";
 import { type GiteaApi, giteaApi, PAGE } from "../forges/gitea-api.js";
 import { giteaDiscussions } from "../forges/gitea-discussion.js";
 import { giteaSiteOf } from "../forges/gitea-site.js";
-import type { Fetch } from "../forges/http.js";
 import { issueSchema } from "../forges/issue-schema.js";
+import type { Fetch } from "../host/company-fetch.js";
 
 const labelSchema = z.object({ id: z.int(), name: z.string() });
 const labIssueSchema = issueSchema.extend({ labels: z.array(labelSchema) });
