@@ -58,7 +58,7 @@ export async function probeSandboxOf(place: Workplace): Promise<void> {
   await probeSandbox(await sandboxFor(place), ["node", ...toolsOf(plan)], dir.path, sandboxPrefix(dir, plan));
 }
 
-async function createRepo({ plan, repo }: Workplace): Promise<void> {
+export async function createRepo({ plan, repo }: Workplace): Promise<void> {
   await repo.create();
   if (plan.job?.kind === "review" || plan.mode === "brief-review") return;
   await repo.checkCommit().catch((error: unknown) => {

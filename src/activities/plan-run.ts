@@ -1,6 +1,7 @@
 import { isIssueOf } from "../adapters/forges/detect.js";
 import type { Forge, PullRequest } from "../adapters/forges/forge.js";
 import { checkForge } from "../adapters/forges/index.js";
+import { writableCheckout } from "../adapters/git/checkout.js";
 import { findBase, reachRemote, UNKNOWN_FORGE } from "../adapters/remote.js";
 import { briefFor } from "../domain/brief.js";
 import { parseIssueUrl } from "../domain/dispatch/ref.js";
@@ -11,7 +12,7 @@ import { prMarker } from "../domain/pr/text.js";
 import type { ForgeRef, StoryRequest } from "../domain/run/plan.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
 import type { Host } from "./host.js";
-import { type Planned, readRules, writableCheckout } from "./rules.js";
+import { type Planned, readRules } from "./rules.js";
 
 /** Fixes the rules of a story's run. `deliveredAs` is the story's PR, from a run whose directory is gone. */
 export async function planRun(

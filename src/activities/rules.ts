@@ -1,13 +1,11 @@
-import { access, constants } from "node:fs/promises";
 import { modelAccess } from "../adapters/engines/index.js";
 import { requirePrices } from "../adapters/engines/prices.js";
 import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../adapters/git/base-commit.js";
-import { Checkout } from "../adapters/git/checkout.js";
+import type { Checkout } from "../adapters/git/checkout.js";
 import { CommitFiles } from "../adapters/git/commit-files.js";
 import { npmrcOf } from "../adapters/registries/npm.js";
 import { chooseSandbox } from "../adapters/sandboxes/choose.js";
 import type { Environment } from "../domain/environment.js";
-import { InputError } from "../domain/errors.js";
 import { type DraftGate, draftGate, requireJudge, settleChecks } from "../domain/gate/check-set.js";
 import { detect, ecosystemsIn } from "../domain/gate/ecosystems/index.js";
 import { settingsDigest } from "../domain/identity.js";
@@ -26,21 +24,6 @@ export interface Planned {
 }
 
 const NO_GATE: DraftGate = { setup: { declared: false, commands: [] }, checks: [], notices: [] };
-
-/** The operator's checkout, and the folder that its objects and refs are in. */
-export async function writableCheckout(
-  repo: string,
-  env: Environment,
-): Promise<{ checkout: Checkout; commonDir: string }> {
-  const checkout = await Checkout.find(repo, env);
-  const commonDir = await checkout.commonDir();
-  await access(commonDir, constants.W_OK).catch(() => {
-    throw new InputError(
-      `Cannot write to ${commonDir}, where the branch is kept. Run as its owner, or on a clone of your own.`,
-    );
-  });
-  return { checkout, commonDir };
-}
 
 /** Reads a run's rules from a commit of the base, and checks all that they need which can be checked without a sandbox. */
 export async function readRules(

@@ -1,16 +1,21 @@
+import { join } from "node:path";
 import { modelAccess } from "../adapters/engines/index.js";
 import { checkForge } from "../adapters/forges/index.js";
+import { writableCheckout } from "../adapters/git/checkout.js";
+import { Home } from "../adapters/host/home.js";
 import { reachRemote } from "../adapters/remote.js";
+import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
-import { requireJudge } from "../domain/gate/check-set.js";
 import { ecosystemsIn } from "../domain/gate/ecosystems/index.js";
-import { agentsOf, type SandboxChoice, toolsOf } from "../domain/run/plan.js";
+import { requireSameStory } from "../domain/identity.js";
+import { type SandboxChoice, toolsOf } from "../domain/run/plan.js";
 import { describeNetwork } from "../domain/run/progress.js";
-import { type Story, withCriteria } from "../domain/story.js";
+import { phaseOf } from "../domain/run/record.js";
+import type { Story } from "../domain/story.js";
 import { type Explanation, survey } from "./explain.js";
 import { Problems } from "./problems.js";
-import type { StoryOptions } from "./request.js";
+import { requestFor, type StoryOptions } from "./request.js";
 
 /** What `run` would do. With any `problems` it would be refused. */
 export interface RunPreview extends Omit<Explanation, "settings"> {
@@ -34,26 +39,33 @@ export interface RunPreview extends Omit<Explanation, "settings"> {
 
 /** Reads the story, fetches the base and asks the forge. It starts nothing, and claims nothing. */
 export async function previewRun(options: StoryOptions, env: Environment): Promise<RunPreview> {
-  const { read, checkout, files, resolved, gate, explanation } = await survey(options, env);
+  const { read, checkout, files, resolved, explanation } = await survey(options, env);
   if (!read) throw new InputError("Give a story.");
   const { settings: _, ...shown } = explanation;
   const { settings } = resolved;
   const team = { coder: shown.coder ?? null, panel: shown.panel ?? [] };
   const problems = new Problems(shown.problems);
-  const [{ chooseSandbox }, { requirePrices }] = await Promise.all([
-    import("../adapters/sandboxes/choose.js"),
-    import("../adapters/engines/prices.js"),
-  ]);
-  if (team.coder) await problems.during(() => requireJudge({ ...team, checks: gate.checks }));
-  await problems.during(() => requirePrices(agentsOf(team), settings));
+  const { chooseSandbox } = await import("../adapters/sandboxes/choose.js");
+  await problems.during(() => writableCheckout(checkout.path, env));
   for (const tool of toolsOf(team)) await problems.during(() => modelAccess(tool, env));
   const sandbox = await problems.during(() => chooseSandbox(settings, env));
   const hosted = await problems.during(async () => {
-    const { ref, forge } = await reachRemote(checkout, env, settings);
-    if (ref && forge) await checkForge(ref, forge);
-    return ref && forge ? `${ref.owner}/${ref.repo}` : null;
+    const { origin, ref, forge } = await reachRemote(checkout, env, settings);
+    if (!ref || !forge) return null;
+    await checkForge(ref, forge);
+    await origin?.checkPush(shown.base.sha, "story-develop-dry-run", "--no-pr");
+    return `${ref.owner}/${ref.repo}`;
   });
-  const { title, criteria } = options.criteria ? withCriteria(read.story, options.criteria) : read.story;
+  const { story } = await requestFor(read, options, env);
+  const { title, criteria } = story;
+  const earlier = await (await new TaskDir(join(Home.of(env).runs, read.taskId)).currentRun())?.read();
+  if (earlier && phaseOf(earlier) !== "superseded") {
+    const { runId } = earlier.plan;
+    await problems.during(() => requireSameStory(earlier.plan, story));
+    shown.notices.push(
+      `This story has run ${runId}, which "run" would go on with or show, under its own settings. These are for "story-develop redevelop ${runId}".`,
+    );
+  }
   return {
     ...{ dry_run: true, task_id: read.taskId, title, criteria, repo: read.repo, ...shown, problems: problems.all },
     ...{ sandbox, pr_on: hosted, network: describeNetwork({ settings, needs: { ...ecosystemsIn(files), npmrc: [] } }) },

@@ -1,13 +1,14 @@
-import { projectLayer } from "../adapters/git/base-commit.js";
+import { projectLayer, usesLfs } from "../adapters/git/base-commit.js";
 import { Checkout } from "../adapters/git/checkout.js";
 import { CommitFiles } from "../adapters/git/commit-files.js";
 import { readHostConfig } from "../adapters/host/config.js";
 import { findBase, reachRemote } from "../adapters/remote.js";
 import type { Environment } from "../domain/environment.js";
-import { type DraftGate, draftGate, settleChecks } from "../domain/gate/check-set.js";
+import { type DraftGate, draftGate, requireJudge, settleChecks } from "../domain/gate/check-set.js";
 import { describeCommand } from "../domain/gate/checks.js";
 import { detect } from "../domain/gate/ecosystems/index.js";
 import { isMapping } from "../domain/mapping.js";
+import { agentsOf } from "../domain/run/plan.js";
 import { type Layer, type Resolved, resolveSettings } from "../domain/settings/resolve.js";
 import { type LayerKind, SETTING_ROWS } from "../domain/settings/table.js";
 import { resolveTeam, type Team } from "../domain/settings/team.js";
@@ -60,6 +61,12 @@ export async function survey({ story, ...options }: ExplainOptions, env: Environ
   const problems = new Problems();
   const team = await problems.during(() => resolveTeam(resolved.settings, resolved.origins));
   await problems.during(() => settleChecks(gate.checks, () => true));
+  if (team) await problems.during(() => requireJudge({ ...team, checks: gate.checks }));
+  if (team && resolved.settings.maxCostUsd !== null) {
+    const { requirePrices } = await import("../adapters/engines/prices.js");
+    await problems.during(() => requirePrices(agentsOf(team), resolved.settings));
+  }
+  await problems.during(() => usesLfs(files, checkout, env));
   const checks = gate.checks.map(({ name, required, source, commands, needs }) => ({
     name,
     state: required ? "required" : "informational",

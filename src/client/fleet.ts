@@ -12,6 +12,8 @@ import type { Execution } from "./temporal.js";
 /** A run as Temporal shows it to every machine. Its record is on its host. `run_id` is empty until it has a run. */
 export interface RemoteRun extends ListedRun {
   summary: string | null;
+  /** The number of the stop that it is at, for a signal's `when`. */
+  stop: number | null;
 }
 
 const POLL_MS = 500;
@@ -212,6 +214,7 @@ function remoteRunOf(execution: Execution): RemoteRun {
     phase: cutShort ? "waiting" : (run?.phase ?? "developing"),
     develop_status: cutShort ? "failed" : (stopped && run?.ending?.status) || null,
     summary: cutShort ? `It was ${status}.` : (stopped ? run?.ending?.summary : standing?.doing) || null,
+    stop: (stopped && run?.stops) || null,
     round: standing?.round ?? 0,
     stage: stopped || cutShort ? null : status,
     active_agents: [],

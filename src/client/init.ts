@@ -87,11 +87,15 @@ async function initProject({ env, checkout, host, report, ask }: InitContext): P
       ),
     ),
   ].map(oneLine);
-  report.checks = [...detected];
 
-  const absent = checks.flatMap(({ name, required, needs }) =>
-    required && needs.some(({ ways, optional }) => ways.length === 0 && !optional) ? name : [],
+  const lacking = new Map(
+    checks.map(({ name, required, needs }) => [
+      name as string,
+      needs.flatMap(({ ways, optional, project }) => (required && ways.length === 0 && !optional ? project : [])),
+    ]),
   );
+  const absent = [...lacking].flatMap(([name, projects]) => (projects.length > 0 ? name : []));
+  report.checks = detected;
   const isThere = await Promise.all(
     SETTINGS_FILES.map(async (name) => files.has(name) || exists(join(checkout.path, name))),
   );
@@ -101,23 +105,25 @@ async function initProject({ env, checkout, host, report, ask }: InitContext): P
     return;
   }
   const commands: Record<string, string> = {};
+  const linesOf = (name: string) => detected.filter((line) => line.startsWith(`${name}:`));
   for (const name of new Set([...absent, ...(checks.some((check) => check.name === "test") ? [] : ["test"])])) {
-    const line = await ask(`No ${name} command was found. Which one is it?`, "none");
-    if (line === "none") continue;
-    commands[name] = line;
-    report.checks.push(`${name}: ${line}`);
+    const where = linesOf(name).length > 0 ? ` for ${lacking.get(name)?.join(" or ")}` : "";
+    const line = await ask(
+      `No ${name} command was found${where}. Which one is it${where && ", for the whole repo"}?`,
+      "none",
+    );
+    if (line !== "none") commands[name] = line;
   }
   const off = absent.filter((name) => !commands[name]);
   const path = join(checkout.path, SETTINGS_FILES[0]);
   if (off.length > 0) report.todo.push(`With no command, these checks are turned off: ${off.join(", ")}. See ${path}.`);
-  await replaceFile(
-    path,
-    projectFile({
-      detected: detected.filter((line) => !off.some((name) => line.startsWith(`${name}:`))),
-      commands,
-      off,
-    }),
-  );
+  for (const name of off.filter((each) => linesOf(each).length > 0))
+    report.todo.push(
+      `${name} is off in every project, because ${lacking.get(name)?.join(" and ")} has none. To keep the others', declare it. Found: ${linesOf(name).join("; ")}`,
+    );
+  const kept = detected.filter((line) => !absent.flatMap(linesOf).includes(line));
+  report.checks = [...kept, ...Object.entries(commands).map(([name, line]) => `${name}: ${line}`)];
+  await replaceFile(path, projectFile({ detected: kept, commands, off }));
   report.written.push(path);
 }
 

@@ -6,8 +6,8 @@ import { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { pointOf } from "../domain/dispatch/situation.js";
 import type { Environment } from "../domain/environment.js";
-import { InputError, messageOf } from "../domain/errors.js";
-import { isSameStory, settingsDigest } from "../domain/identity.js";
+import { messageOf } from "../domain/errors.js";
+import { requireSameStory, settingsDigest } from "../domain/identity.js";
 import { CANCELLED } from "../domain/run/endings.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
 import { stopService } from "../service/embedded.js";
@@ -89,6 +89,11 @@ export class StoryClient {
     return this.courier.backend.embedded;
   }
 
+  /** False while the embedded service is stopped or has crashed. */
+  async isServiceRunning(): Promise<boolean> {
+    return (await this.courier.backend.health()) === "running";
+  }
+
   /**
    * Develops a story, once. A live run is attached to; one that stopped for a reason outside the work (the host, a usage
    * limit, a pause, a failed delivery) is continued; any other result is replayed, at no cost.
@@ -103,11 +108,7 @@ export class StoryClient {
     // A run's rules are fixed, so what this command asks for differently is kept for `redevelop`.
     const wanted = withEarlierFlags(request, await taskDir.readRequest().catch(() => request));
     await taskDir.writeRequest(wanted);
-    if (!isSameStory(before.record.plan, wanted.story)) {
-      throw new InputError(
-        `The story was edited after run ${runId} began. To develop it as it is now, on a new branch: story-develop redevelop ${runId}`,
-      );
-    }
+    requireSameStory(before.record.plan, wanted.story);
     const order = continuation(before, wanted);
     if (settingsDigest(wanted.layers) !== requestDigest && !order?.argument.models) {
       this.courier.notify(
@@ -266,7 +267,7 @@ export class StoryClient {
       if (!runId)
         this.courier.notify(`${taskId} has no run yet. ${trouble ?? question?.summary ?? "It is being prepared."}`);
     const open = runs.find(({ stage, resume_after }) => stage ?? resume_after);
-    if (open && (await this.courier.backend.health()) !== "running")
+    if (open && !(await this.isServiceRunning()))
       this.courier.notify(`The service is down, so no run is moving. To start it: story-develop resume ${open.run_id}`);
     const others = await this.fleet.list().catch((error: unknown) => {
       this.courier.notify(`Other hosts' runs are left out. ${messageOf(error)}`);

@@ -1,5 +1,6 @@
 import { withAddendum } from "./brief.js";
 import { digest } from "./digest.js";
+import { InputError } from "./errors.js";
 import { describeTarget, type JobKind, type Target } from "./pr/job.js";
 import type { ForgeRef, Plan } from "./run/plan.js";
 import type { Layer } from "./settings/resolve.js";
@@ -66,6 +67,13 @@ export function briefTaskIdOf(repo: string, storyId: string): string {
 export function isSameStory({ story, addendum }: Plan, now: Story): boolean {
   const extended = addendum !== null && withAddendum(story.text, addendum).trim() === now.text;
   return storyDigest(story) === storyDigest(extended ? { ...now, description: story.description } : now);
+}
+
+export function requireSameStory(plan: Plan, now: Story): void {
+  if (isSameStory(plan, now)) return;
+  throw new InputError(
+    `The story was edited after run ${plan.runId} began. To develop it as it is now, on a new branch: story-develop redevelop ${plan.runId}`,
+  );
 }
 
 export function evalTaskIdOf(evalId: string): string {

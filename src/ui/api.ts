@@ -18,6 +18,8 @@ export interface RunPage {
   asking: Asking | null;
   details: (RunDetails & { story: string; head: string; activity: AgentActivity[]; blocked: string[] }) | null;
   temporal: string | null;
+  /** It has work to do, and the service is down. */
+  isHalted: boolean;
 }
 
 export interface Command {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { detailsOf, InputError, type RemoteRun, type RunSnapshot, type StoryClient } from "../client/index.js";
+import { choicesAt } from "../domain/run/choices.js";
 import { askingOf } from "../domain/run/details.js";
 import { DECISIONS, MAX_GUIDANCE } from "../domain/run/endings.js";
 import { blockedHosts, currentStop, headAt } from "../domain/run/record.js";
@@ -31,20 +32,27 @@ export async function askingFor(client: StoryClient, name: RunName): Promise<Ask
   return "record" in found ? askingOf(found.record) : remoteAsking(found);
 }
 
-function remoteAsking({ phase, summary }: RemoteRun): Asking | null {
-  return phase === "waiting" ? { stop: 0, summary: summary ?? "", points: [], choices: [...DECISIONS] } : null;
+function remoteAsking({ phase, summary, stop, kind, develop_status }: RemoteRun): Asking | null {
+  if (phase !== "waiting") return null;
+  const choices = choicesAt({ isApproved: develop_status === "approved", isStory: kind === "story", hasWork: true });
+  return { stop: stop ?? 0, summary: summary ?? "", points: [], choices };
 }
 
 export async function pageFor(client: StoryClient, name: RunName): Promise<RunPage> {
   const found = await find(client, name);
   const temporal = (await client.whereIs("record" in found ? found.workflowId : found.workflow_id))?.webUi ?? null;
-  if (!("record" in found)) return { run: found, asking: remoteAsking(found), details: null, temporal };
+  if (!("record" in found))
+    return { run: found, asking: remoteAsking(found), details: null, temporal, isHalted: false };
   const { record } = found;
   const { format_version, status, ...standing } = standingSchema.parse(stateOf(record, "", Date.now()));
   const details = detailsOf(record);
   const activity = (await client.activity(found)).slice(-RECENT_ACTIVITY);
+  const watch = (await client.pr.watches()).find(
+    ({ pr_url }) => standing.kind === "story" && pr_url === standing.pr_url,
+  );
   return {
-    run: { ...standing, develop_status: status ?? null, host: "" },
+    run: { ...standing, develop_status: status ?? null, host: "", watch: watch ?? null },
+    isHalted: Boolean(standing.stage ?? standing.resume_after) && !(await client.isServiceRunning()),
     asking: details.asking,
     details: {
       ...details,
@@ -63,13 +71,14 @@ export async function obey(
   { name, text, stop, maxCostUsd }: Command,
 ): Promise<void> {
   const found = await find(client, runName);
+  if (stop !== undefined && stop !== ("record" in found ? currentStop(found.record)?.number : found.stop))
+    throw new InputError("The run has moved on since this was shown.");
   const answer = text?.trim() || undefined;
   if (!("record" in found)) {
-    const argument = name === "steer" ? { text } : name === "resume" ? { answer, max_cost_usd: maxCostUsd } : {};
+    const terms = name === "steer" ? { text } : name === "resume" ? { answer, max_cost_usd: maxCostUsd } : {};
+    const argument = { ...terms, ...(stop !== undefined && { when: stop }) };
     return void (await (name === "cancel" ? client.fleet.cancel(found) : client.fleet.signal(found, name, argument)));
   }
-  if (stop !== undefined && stop !== currentStop(found.record)?.number)
-    throw new InputError("The run has moved on since this was shown.");
   const run = `${runName.task}/${runName.run}`;
   if (name === "steer") await client.steer(run, text ?? "");
   else if (name === "resume") await client.resume(run, { answer, maxCostUsd });

@@ -82,8 +82,7 @@ function routes(token: string, env: Environment): Hono {
     const { data, error } = commandSchema.safeParse(await c.req.json().catch(() => undefined));
     if (!data)
       throw new InputError(`That is not a command: ${error.issues.map(({ path, message }) => `${path} ${message}`)}.`);
-    await withClient((client) => obey(client, c.req.param(), data));
-    return c.json({});
+    return c.json(await withClient((client, notices) => obey(client, c.req.param(), data).then(() => ({ notices }))));
   });
   return app;
 }

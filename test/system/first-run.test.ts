@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
@@ -84,6 +84,14 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
       "approved",
       expect.stringContaining("/pull/1"),
     ]);
+    appendFileSync(story, "\nAnd in French.\n");
+    expect(await world.run(story, repo, ["--dry-run"], codexOnly)).toMatchObject({
+      exitCode: 20,
+      json: {
+        notices: expect.arrayContaining([expect.stringContaining(`has run ${run.json.run_id}`)]),
+        problems: [expect.stringContaining("The story was edited")],
+      },
+    });
   });
 
   test("init asks only for what it cannot find, and keeps what the host's file has", async () => {
@@ -99,6 +107,31 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
       ['grep -q "x: #" a'],
       ["gpt-5.5", "sonnet"],
       [],
+    ]);
+  });
+
+  test("init says which project lacks a check, and what the others lose by it", async () => {
+    const linted = JSON.stringify({ scripts: { test: "node index.js", lint: "true" } });
+    const repo = world.repo({
+      "api/package.json": linted,
+      "api/index.js": "",
+      "web/package.json": NODE["package.json"],
+      "web/index.js": "",
+    });
+    const { json } = await world.json(["init", "--yes", "--repo", repo]);
+    expect(json.todo.at(-1)).toMatch(/^lint is off in every project, because .*web.* has none.*api.*npm run lint/);
+    expect(json.checks.filter((line) => line.startsWith("lint"))).toEqual([]);
+  });
+
+  test("doctor fails on what would have every run refused, though no check does", async () => {
+    await world.cli(["init", "--yes", "--repo", world.repo(), "--model", "codex=unheard-of"]);
+    const repo = world.repo({ ".story-develop.yml": "develop_max_cost_usd: 5\n" });
+    world.git(repo, "config", "commit.gpgsign", "true");
+    world.git(repo, "config", "gpg.program", "false");
+    const { json } = await world.json(["doctor", "--repo", repo]);
+    expect(json.findings.flatMap(({ status, detail }) => (status === "fail" ? detail : []))).toEqual([
+      expect.stringContaining("no price is known for unheard-of"),
+      expect.stringContaining("Cannot commit"),
     ]);
   });
 

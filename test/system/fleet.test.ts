@@ -3,6 +3,7 @@ import { connect, createSecureServer } from "node:http2";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { identityFor } from "../../src/keeper/network/authority.js";
+import { startUi } from "../support/browser.js";
 import { inHand } from "../support/daemon.js";
 import { createHost, startTemporal } from "../support/fleet.js";
 import { startGitea } from "../support/gitea.js";
@@ -98,6 +99,18 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("hosts that share a Tempora
     expect((await laptop.cli(["list"])).stdout).toMatch(/HOST[\s\S]*west .* max_rounds, needs you/);
     const refused = await laptop.json(["resume", shown, "--max-rounds", "1"]);
     expect([refused.exitCode, refused.json.error.message]).toEqual([2, expect.stringContaining("leaves none")]);
+    const ui = await startUi(laptop);
+    const page = (path, init) =>
+      fetch(new URL(`/api/runs/${json.task_id}/${shown}${path}`, ui.url), {
+        headers: { authorization: `Bearer ${new URL(ui.url).searchParams.get("token")}` },
+        ...init,
+      }).then((response) => response.json());
+    const answers = [await page("/asking"), await page("", { method: "POST", body: '{"name":"abandon","stop":2}' })];
+    await ui.close();
+    expect(answers).toMatchObject([
+      { stop: 1, choices: ["resume", "deliver", "redevelop", "abandon"] },
+      { error: expect.stringContaining("moved on") },
+    ]);
     expect((await laptop.cli(["steer", shown, "Use tabs."])).exitCode).toBe(0);
     const stays = await laptop.json(["resume", shown, "--host", "west", "--detach"]);
     expect([stays.exitCode, stays.json.phase]).toEqual([0, "waiting"]);

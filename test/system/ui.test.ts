@@ -96,6 +96,8 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "chromium"))("the page", () 
     await page.getByLabel("Guidance").fill("Use tabs.");
     await page.getByRole("button", { name: "Send guidance" }).click();
     await page.getByText("guidance: Use tabs.").waitFor();
+    await world.cli(["stop"]);
+    await page.getByText("The service is down, so this run is not moving").waitFor();
     await page.getByRole("button", { name: "Cancel the run" }).click();
     await page.getByRole("button", { name: "Abandon" }).click();
     await page.getByText("you chose abandon").waitFor();

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { Checkout } from "../../adapters/git/checkout.js";
+import { Checkout, writableCheckout } from "../../adapters/git/checkout.js";
 import { CheckpointRemote } from "../../adapters/git/checkpoint-remote.js";
 import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../../adapters/host/config.js";
 import { findBase, reachRemote } from "../../adapters/remote.js";
@@ -24,7 +24,6 @@ import { createRun, probeSandboxOf } from "../create-run.js";
 import { layerOf } from "../gate/dependencies.js";
 import type { Host, Workplace } from "../host.js";
 import { refusalFor } from "../refusal.js";
-import { writableCheckout } from "../rules.js";
 
 /** Makes another host's story this one's, as its checkpoint has it. It is safe to repeat. */
 export async function takeOver(host: Host, task: TaskRef, ref: MoveRef): Promise<Moved | Refusal> {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { writableCheckout } from "../../adapters/git/checkout.js";
 import { toJson } from "../../adapters/host/files.js";
 import { replaceFile } from "../../adapters/host/replace-file.js";
 import { findBase, reachRemote } from "../../adapters/remote.js";
@@ -10,10 +11,10 @@ import { runIdOf } from "../../domain/identity.js";
 import { describeBlocked } from "../../domain/network/allowlist.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Refusal, TaskRef } from "../../workflows/contract.js";
-import { createRun } from "../create-run.js";
+import { createRepo, createRun } from "../create-run.js";
 import type { Host } from "../host.js";
 import { refusalFor } from "../refusal.js";
-import { readRules, writableCheckout } from "../rules.js";
+import { readRules } from "../rules.js";
 import { runOnBase } from "./command-check.js";
 import { preflight } from "./preflight.js";
 
@@ -35,7 +36,7 @@ export async function checkBase(host: Host, task: TaskRef): Promise<Refusal | nu
       { host, taskDir, env },
       { ...rules, ...names, story, base: { branch, sha }, forge: null, job: null },
       async (place) => {
-        await place.repo.create();
+        await createRepo(place);
         const { checks, notices } = await preflight(place, gate);
         report.notices.push(...notices);
         for (const check of checks) {

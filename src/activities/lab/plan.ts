@@ -1,4 +1,5 @@
 import type { Checkout } from "../../adapters/git/checkout.js";
+import { writableCheckout } from "../../adapters/git/checkout.js";
 import { checkQueue } from "../../adapters/lab/offers.js";
 import { openBoard } from "../../adapters/lab/open.js";
 import { reachForge } from "../../adapters/remote.js";
@@ -12,7 +13,7 @@ import type { StoryRequest } from "../../domain/run/plan.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Host } from "../host.js";
 import { checkRoomFor } from "../plan-run.js";
-import { type Planned, readRules, writableCheckout } from "../rules.js";
+import { type Planned, readRules } from "../rules.js";
 
 type Tip = NonNullable<Assignment["from"]> & { at: number };
 

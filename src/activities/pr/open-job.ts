@@ -1,6 +1,7 @@
 import { findChange } from "../../adapters/change.js";
 import { statusOf } from "../../adapters/forges/forge.js";
 import { rateLimitWait } from "../../adapters/forges/http.js";
+import { writableCheckout } from "../../adapters/git/checkout.js";
 import { removeTree } from "../../adapters/host/trees.js";
 import { TaskDir } from "../../adapters/run-store/task-dir.js";
 import type { Environment } from "../../domain/environment.js";
@@ -16,7 +17,7 @@ import { createRun, furnish } from "../create-run.js";
 import type { Host, Workplace } from "../host.js";
 import { cursorOf, takeSignal } from "../lifecycle.js";
 import { refusalFor } from "../refusal.js";
-import { type Planned, writableCheckout } from "../rules.js";
+import type { Planned } from "../rules.js";
 import { planJob } from "./plan-job.js";
 
 /** They travel in Temporal's history. */

@@ -1,4 +1,4 @@
-import { realpath, rm, stat } from "node:fs/promises";
+import { access, constants, realpath, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Environment, runEnvironment } from "../../domain/environment.js";
@@ -131,3 +131,18 @@ export const PLAIN_FETCH = [
   "--no-write-fetch-head",
   "--refmap=",
 ];
+
+/** The operator's checkout, and the folder that its objects and refs are in. */
+export async function writableCheckout(
+  repo: string,
+  env: Environment,
+): Promise<{ checkout: Checkout; commonDir: string }> {
+  const checkout = await Checkout.find(repo, env);
+  const commonDir = await checkout.commonDir();
+  await access(commonDir, constants.W_OK).catch(() => {
+    throw new InputError(
+      `Cannot write to ${commonDir}, where the branch is kept. Run as its owner, or on a clone of your own.`,
+    );
+  });
+  return { checkout, commonDir };
+}

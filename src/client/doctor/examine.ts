@@ -28,6 +28,12 @@ export class Examination {
     this.onFound(diagnosis);
   }
 
+  /** One cause may stop several things, and is reported for the first. */
+  fail(name: string, detail: string): void {
+    const first = this.found.find((each) => each.status === "fail" && each.detail === detail);
+    this.note(name, first ? skipped(`see "${first.name}"`) : { status: "fail", detail });
+  }
+
   /** Gives what `look` found, or undefined if it failed. */
   async attempt<T>(name: string, look: () => Promise<T>, judge?: (value: T) => Outcome): Promise<T | undefined> {
     try {
@@ -35,7 +41,7 @@ export class Examination {
       if (judge) this.note(name, judge(value));
       return value;
     } catch (error) {
-      this.note(name, { status: "fail", detail: messageOf(error) });
+      this.fail(name, messageOf(error));
       return undefined;
     }
   }

@@ -56,6 +56,8 @@ export async function doctor(courier: Courier, options: DoctorOptions): Promise<
         .map(({ role, model }) => `${role} on ${model}`)
         .join(", "),
   );
+  for (const problem of project?.explanation.problems ?? [])
+    if (!examination.found.some(({ detail }) => detail === problem)) examination.fail("settings", problem);
   const patient = { home, env, settings, used: team ? toolsOf(team) : settings.onlyTool ? [settings.onlyTool] : TOOLS };
 
   const isServed = await examination.check("Temporal", () => examineTemporal(courier));

@@ -74,7 +74,6 @@ export function Steering(props: Props): JSX.Element {
 }
 
 interface OrdersProps extends Props {
-  /** The first is what the text goes with. */
   names: Command["name"][];
   prompt: string | undefined;
   terms: Omit<Command, "name" | "text">;
@@ -85,14 +84,17 @@ function Orders({ run, onSent, names, prompt, terms }: OrdersProps): JSX.Element
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<string>();
   const id = useId();
+  const takesText = names.find((name) => name === "resume" || name === "steer");
 
   async function give(name: Command["name"] | undefined): Promise<void> {
     if (!name || busy || (WORDS[name].warning && !confirm(WORDS[name].warning))) return;
     setBusy(true);
     setError(undefined);
     try {
-      await send(pathOf(run), { name, ...terms, ...(name === names[0] && prompt && { text }) });
+      const notices = await send(pathOf(run), { name, ...terms, ...(name === takesText && { text }) });
       setText("");
+      // It stays, where a confirmation fades.
+      if (notices.length > 0) setError(notices.join(" "));
       onSent(`${WORDS[name].sent}: ${run.title}`);
     } catch (failure) {
       setError(messageOf(failure));
@@ -108,7 +110,7 @@ function Orders({ run, onSent, names, prompt, terms }: OrdersProps): JSX.Element
           <textarea
             {...{ id, rows: 2, maxLength: MAX_GUIDANCE, value: text }}
             onInput={({ currentTarget }) => setText(currentTarget.value)}
-            onKeyDown={({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && give(names[0])}
+            onKeyDown={({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && give(takesText)}
           />
         </>
       )}

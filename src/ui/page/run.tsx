@@ -28,7 +28,7 @@ export function Run({ path, tab: named, say }: { path: string; tab: string; say(
   }, [title]);
   if (!data) return error ? <Trouble text={error} /> : <p class="empty">Loading…</p>;
 
-  const { run, asking, details, temporal } = data;
+  const { run, asking, details, temporal, isHalted } = data;
   const tab = Object.hasOwn(TABS, named) ? named : "timeline";
   function onSent(said: string): void {
     say(said);
@@ -47,6 +47,11 @@ export function Run({ path, tab: named, say }: { path: string; tab: string; say(
         <Outside url={temporal}>Temporal</Outside>
       </p>
       <Trouble text={error} />
+      {isHalted && (
+        <p class="notice">
+          The service is down, so this run is not moving. To start it: <code>story-develop resume {run.run_id}</code>
+        </p>
+      )}
       {details && details.blocked.length > 0 && <p class="notice">{describeBlocked(details.blocked)}</p>}
       {asking && (
         <section class="card" aria-label="Its question">

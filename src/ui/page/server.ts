@@ -20,8 +20,9 @@ async function call(path: string, command?: Command): Promise<string> {
   throw new Error(text.startsWith("{") ? JSON.parse(text).error : text);
 }
 
-export async function send(path: string, command: Command): Promise<void> {
-  await call(path, command);
+/** Gives what the operator should know of how it went. */
+export async function send(path: string, command: Command): Promise<string[]> {
+  return JSON.parse(await call(path, command)).notices;
 }
 
 export interface Fetched<T> {
