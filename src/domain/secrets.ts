@@ -2,7 +2,7 @@ import type { Environment } from "./environment.js";
 
 export const REDACTED = "[redacted]";
 
-const SECRET_NAME = /(?:^|_)(?:KEY|(?:AUTH)?TOKEN|SECRET|PASSWORD|PASSWD|PAT|CREDENTIALS?)$/i;
+const SECRET_NAME = /(?:(?:^|_)PAT|(?:^|_|API|ACCESS|SECRET)KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i;
 
 /** The credentials in an environment: variables that are named like one, and the passwords in addresses. */
 export function secretsIn(env: Environment): string[] {

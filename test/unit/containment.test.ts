@@ -131,6 +131,7 @@ describe("a known secret", () => {
   test("is a variable that is named like one, or the password in an address", () => {
     const env = { A_TOKEN: " t ", DB: "postgres://u:p%40ss@h/db", SSH_KEY: "/home/me/key", KEYBOARD: "uk" };
     expect(secretsIn(env)).toEqual(["t", "p%40ss", "p@ss"]);
+    expect(secretsIn({ PGPASSWORD: "a", MAIL_APIKEY: "b", HOTKEY: "c", COMPAT: "d" })).toEqual(["a", "b"]);
   });
 
   test("is taken out as JSON and addresses spell it, unless it is a plain word", () => {
