@@ -32,8 +32,8 @@ export async function startGitHub() {
   const repos = new Map();
   const violations = [];
 
-  /** `counted` are the requests that GitHub would count. Until `until`, the limit is spent. */
-  const limit = { counted: 0, refused: 0, until: 0 };
+  /** `counted` are the requests that GitHub would count. `forMs` spends the limit for that long, from the next request. */
+  const limit = { counted: 0, refused: 0, forMs: 0, until: 0 };
 
   const user = (login) => ({
     ...api.example("pulls/create", 201).user,
@@ -217,6 +217,7 @@ export async function startGitHub() {
   const server = await serve((request, response, raw) => {
     const url = new URL(request.url, "http://github");
     if (url.pathname.includes(".git/")) return smartHttp(request, response, url, raw);
+    if (limit.forMs) [limit.until, limit.forMs] = [Date.now() + limit.forMs, 0];
     if (Date.now() < limit.until) {
       limit.refused++;
       const headers = { "x-ratelimit-remaining": "0", "x-ratelimit-reset": Math.ceil(limit.until / 1000) };

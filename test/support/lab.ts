@@ -45,7 +45,6 @@ export async function startLab() {
       ...{ name, api, as, client, labels, comments },
       seen: async (number) => [await labels(number), await comments(number)],
       say: (user, number, body) => as(user, "POST", `/issues/${number}/comments`, { body }),
-      relabel: (number, names) => api("PUT", `/issues/${number}/labels`, { labels: names }),
       async issue(names = ["agent:timmy", "state:ready"], { title = "Add a greeting", body = "Please." } = {}) {
         if (!names.every((each) => known.some((label) => label.name === each)))
           known = await api("GET", "/labels?limit=50");

@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -35,7 +35,8 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "git-lfs"))("delivering a st
     const payloads = [...history.matchAll(/"data": ?"([^"]+)"/g)].map(([, data]) => atob(data)).join();
     expect(payloads).toContain(json.run_id);
     expect(payloads).not.toMatch(new RegExp(`dummy-|${gitea.token}|broken links|accented letter|normalize`));
-    expect(() => execFileSync("grep", ["-rlE", `dummy-|${gitea.token}`, world.env.STORY_DEVELOP_HOME])).toThrow();
+    const grep = spawnSync("grep", ["-rlE", `dummy-|${gitea.token}`, world.env.STORY_DEVELOP_HOME]);
+    expect([String(grep.stdout), grep.status]).toEqual(["", expect.toBeOneOf([1, 2])]);
   });
 
   test("a GitHub PR has the story, criteria, verdicts, checks, cost and template, and the settings for it", async () => {

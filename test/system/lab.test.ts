@@ -31,7 +31,7 @@ describe.skipIf(lacks("gitea")).concurrent("the lab utility", () => {
   });
   afterAll(() => lab.close());
 
-  test("takes an issue round both loops, in the spec's forms", async ({ expect }) => {
+  test("takes an issue round both loops, in the documented forms", async ({ expect }) => {
     const queue = await lab.queue({ init: false });
     const world = await createWorld();
     const run = async (user, ...args) => {

@@ -274,7 +274,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("merge-gate", () => {
     });
     expect(repo.head("feature")).toBe(sha);
 
-    github.limit.until = Date.now() + 4000;
+    github.limit.forMs = 4000;
     const killed = killAfterPush(repo);
     const { json } = await gate();
     expect([github.limit.refused > 0, killed()]).toEqual([true, true]);
