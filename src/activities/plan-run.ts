@@ -1,6 +1,7 @@
 import { isIssueOf } from "../adapters/forges/detect.js";
 import type { Forge, PullRequest } from "../adapters/forges/forge.js";
 import { checkForge } from "../adapters/forges/index.js";
+import { BranchNames } from "../adapters/git/branch-names.js";
 import { writableCheckout } from "../adapters/git/checkout.js";
 import { findBase, reachRemote, UNKNOWN_FORGE } from "../adapters/remote.js";
 import { briefFor } from "../domain/brief.js";
@@ -37,11 +38,10 @@ export async function planRun(
     throw new InputError(`--delta-from ${request.deltaFrom} is not a commit in the history of ${base.branch}.`);
   const brief =
     mode === "brief-review" ? { since: since || null, passFacts: false } : briefFor(story, rules.settings, base.sha);
-  const isTaken = async (branch: string) =>
-    branches.has(branch) || (await checkout.commitOf(`refs/heads/${branch}`)) !== undefined;
-  const naming = { prefix: rules.settings.branchPrefix ?? "", base: base.branch, forge, isTaken };
+  const taken = new BranchNames(checkout, branches);
+  const naming = { prefix: rules.settings.branchPrefix ?? "", base: base.branch, forge, taken };
   const { deliveredAs, ...name } = await nameRun(request, firstOrdinal, naming);
-  await checkRoomFor(name.branch, isTaken);
+  await taken.checkRoomFor(name.branch);
   if (forge && !deliveredAs) await origin?.checkPush(base.sha, name.branch, "--no-pr");
   if (rules.lfs) await origin?.fetchLfs(base.sha);
 
@@ -61,14 +61,14 @@ interface Naming {
   prefix: string;
   base: string;
   forge: Forge | undefined;
-  isTaken(branch: string): Promise<boolean>;
+  taken: BranchNames;
 }
 
 /**
  * The first ordinal whose branch is free. A PR on one of the branches passed over means that this host has lost its
  * record of the story, and the forge is then all that prevents a second PR.
  */
-async function nameRun({ taskId, story }: StoryRequest, first: number, { prefix, base, forge, isTaken }: Naming) {
+async function nameRun({ taskId, story }: StoryRequest, first: number, { prefix, base, forge, taken }: Naming) {
   for (let ordinal = first; ; ordinal++) {
     const runId = runIdOf(taskId, ordinal);
     const name = { ordinal, runId, branch: branchOf(prefix, story.title, runId) };
@@ -80,18 +80,6 @@ async function nameRun({ taskId, story }: StoryRequest, first: number, { prefix,
           `This story already has an open PR, ${pr.url}, from a run that this host has no record of. Close it to develop the story again.`,
         );
     }
-    if (!pr && !(await isTaken(name.branch))) return { ...name, deliveredAs: undefined };
-  }
-}
-
-/** git cannot have both a branch `story` and a branch `story/x`. */
-export async function checkRoomFor(branch: string, isTaken: Naming["isTaken"]): Promise<void> {
-  const parts = branch.split("/");
-  for (let length = 1; length < parts.length; length++) {
-    const parent = parts.slice(0, length).join("/");
-    if (await isTaken(parent))
-      throw new InputError(
-        `The branch "${parent}" exists, so git cannot create "${branch}". Rename it, or for a story choose another develop_branch_prefix.`,
-      );
+    if (!pr && !(await taken.has(name.branch))) return { ...name, deliveredAs: undefined };
   }
 }

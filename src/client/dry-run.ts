@@ -8,7 +8,7 @@ import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
 import { ecosystemsIn } from "../domain/gate/ecosystems/index.js";
-import { requireSameStory } from "../domain/identity.js";
+import { branchOf, requireSameStory, runIdOf } from "../domain/identity.js";
 import { type SandboxChoice, toolsOf } from "../domain/run/plan.js";
 import { describeNetwork } from "../domain/run/progress.js";
 import { phaseOf } from "../domain/run/record.js";
@@ -39,7 +39,7 @@ export interface RunPreview extends Omit<Explanation, "settings"> {
 
 /** Reads the story, fetches the base and asks the forge. It starts nothing, and claims nothing. */
 export async function previewRun(options: StoryOptions, env: Environment): Promise<RunPreview> {
-  const { read, checkout, files, resolved, explanation } = await survey(options, env);
+  const { read, checkout, branches, files, resolved, explanation } = await survey(options, env);
   if (!read) throw new InputError("Give a story.");
   const { settings: _, ...shown } = explanation;
   const { settings } = resolved;
@@ -58,6 +58,8 @@ export async function previewRun(options: StoryOptions, env: Environment): Promi
   });
   const { story } = await requestFor(read, options, env);
   const { title, criteria } = story;
+  const branch = branchOf(settings.branchPrefix ?? "", title, runIdOf(read.taskId, 1));
+  await problems.during(() => branches.checkRoomFor(branch));
   const earlier = await (await new TaskDir(join(Home.of(env).runs, read.taskId)).currentRun())?.read();
   if (earlier && phaseOf(earlier) !== "superseded") {
     const { runId } = earlier.plan;

@@ -1,4 +1,5 @@
 import { projectLayer, usesLfs } from "../adapters/git/base-commit.js";
+import { BranchNames } from "../adapters/git/branch-names.js";
 import { Checkout } from "../adapters/git/checkout.js";
 import { CommitFiles } from "../adapters/git/commit-files.js";
 import { readHostConfig } from "../adapters/host/config.js";
@@ -37,6 +38,7 @@ export interface Explanation extends Partial<Team> {
 export interface Survey {
   read: ReadStory | undefined;
   checkout: Checkout;
+  branches: BranchNames;
   files: CommitFiles;
   resolved: Resolved;
   gate: DraftGate;
@@ -88,7 +90,7 @@ export async function survey({ story, ...options }: ExplainOptions, env: Environ
     notices: [...resolved.notices, ...gate.notices],
     problems: problems.all,
   };
-  return { read, checkout, files, resolved, gate, explanation };
+  return { read, checkout, branches: new BranchNames(checkout, base.branches), files, resolved, gate, explanation };
 }
 
 function settingsOf({ settings, origins }: Resolved): Explanation["settings"] {

@@ -94,6 +94,20 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
     });
   });
 
+  test("a dry run and a run both refuse a branch prefix that is itself a branch", async () => {
+    const [story, repo] = [
+      world.story(),
+      world.repo({ ...NODE, ".story-develop.yml": "develop_branch_prefix: main/" }),
+    ];
+    const flags = ["--no-pr", "--only-tool", "claude", "--model", "claude=opus", "--check-state", "lint=off"];
+    const clash = expect.stringContaining('The branch "main" exists, so git cannot create "main/');
+    expect(await world.run(story, repo, [...flags, "--dry-run"])).toMatchObject({
+      exitCode: 20,
+      json: { problems: [clash] },
+    });
+    expect(await world.run(story, repo, flags)).toMatchObject({ exitCode: 20, stderr: clash });
+  });
+
   test("init asks only for what it cannot find, and keeps what the host's file has", async () => {
     const own = '# Mine\n[story_develop.default_models]\nclaude = "sonnet"\n\n[orchestrator]\nlog_level = "debug"\n';
     writeFiles("/", { [hostFile]: own });

@@ -1,5 +1,5 @@
-import type { Checkout } from "../../adapters/git/checkout.js";
-import { writableCheckout } from "../../adapters/git/checkout.js";
+import { BranchNames } from "../../adapters/git/branch-names.js";
+import { type Checkout, writableCheckout } from "../../adapters/git/checkout.js";
 import { checkQueue } from "../../adapters/lab/offers.js";
 import { openBoard } from "../../adapters/lab/open.js";
 import { reachForge } from "../../adapters/remote.js";
@@ -12,7 +12,6 @@ import { claimantsOf, splitAtClaim } from "../../domain/lab/thread.js";
 import type { StoryRequest } from "../../domain/run/plan.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Host } from "../host.js";
-import { checkRoomFor } from "../plan-run.js";
 import { type Planned, readRules } from "../rules.js";
 
 type Tip = NonNullable<Assignment["from"]> & { at: number };
@@ -74,10 +73,7 @@ export async function planLabRun(
   const names = [...own, usual];
   let [branch, suffix] = [names.shift() ?? usual, 2];
   while (!(await isFree(branch))) branch = names.shift() ?? `${usual}-${suffix++}`;
-  await checkRoomFor(
-    branch,
-    async (name) => branches.has(name) || (await checkout.commitOf(`refs/heads/${name}`)) !== undefined,
-  );
+  await new BranchNames(checkout, branches).checkRoomFor(branch);
   await origin.checkPush(start, branch, "the issue to another agent");
 
   const lab = {
