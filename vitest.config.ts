@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 // These only keep a broken test from hanging. No test asserts on time.
-const patient = { testTimeout: 500_000, hookTimeout: 300_000 };
+const patient = { testTimeout: 900_000, hookTimeout: 300_000 };
 // Each of these runs several hosts side by side, which is all that two cores can carry.
 const crowded = ["test/system/{crashes,fleet,pr-watch,daemon-lithos,daemon-issues,daemon-lab}.test.ts"];
 

@@ -37,7 +37,7 @@ export async function freePort() {
 
 /** Polls until `probe` gives something truthy. The deadline only keeps a broken test from hanging. */
 export async function eventually(probe, what = "a condition") {
-  const deadline = Date.now() + Number(process.env.TEST_PATIENCE_MS ?? 200_000);
+  const deadline = Date.now() + Number(process.env.TEST_PATIENCE_MS ?? 400_000);
   while (Date.now() < deadline) {
     const value = await Promise.resolve()
       .then(probe)
