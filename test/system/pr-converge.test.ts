@@ -88,6 +88,20 @@ describe.skipIf(lacks("bwrap", "temporal"))("converge", () => {
     });
   });
 
+  test("spends nothing if git could not keep its branch, which a review does not need", async () => {
+    const repo = await hostedRepo(world, github, { ".story-develop.yml": "develop_branch_prefix: main/" });
+    const { number } = await repo.pr("feature", { "a.txt": "wrong\n" });
+    world.script(() => lgtm());
+    expect([await repo.command("converge", number, ...ONE_REVIEWER), prompted(world)]).toMatchObject([
+      {
+        exitCode: 2,
+        json: { status: "refused", message: expect.stringContaining('"main" exists, so git cannot create "main/') },
+      },
+      [],
+    ]);
+    expect((await repo.command("review", number, ...ONE_REVIEWER)).json.status).toBe("clean");
+  });
+
   test("that is exhausted pushes nothing, until converge-push is told to, which survives a killed worker", async () => {
     const repo = await hostedRepo(world, github);
     const { number, sha } = await repo.pr("feature", { "a.txt": "wrong\n" });

@@ -1,6 +1,7 @@
 import { findChange } from "../../adapters/change.js";
 import { statusOf } from "../../adapters/forges/forge.js";
 import { rateLimitWait } from "../../adapters/forges/http.js";
+import { BranchNames } from "../../adapters/git/branch-names.js";
 import { writableCheckout } from "../../adapters/git/checkout.js";
 import { removeTree } from "../../adapters/host/trees.js";
 import { TaskDir } from "../../adapters/run-store/task-dir.js";
@@ -46,6 +47,8 @@ export async function openJob(host: Host, task: JobRef): Promise<RunCursor | Ref
         await takeSignal(host, ref, { id: ask, name, argument: { when: stop?.number, open_pr: request.publish } })
       ).cursor;
     }
+    // Only a converge's commits are kept on its branch, and that is never pushed under its own name.
+    if (request.kind === "converge") await new BranchNames(checkout, new Set()).checkRoomFor(planned.plan.branch);
     const run = await createRun({ host, taskDir, env }, planned.plan, (place) => furnishJob(place, planned));
     // A busy base means many merge-gates, and none holds anything that was paid for.
     if (ref && request.kind === "merge-gate") await removeTree(taskDir.run(ref.runId).path);

@@ -19,7 +19,7 @@ export class BranchNames {
       const parent = parts.slice(0, length).join("/");
       if (await this.has(parent))
         throw new InputError(
-          `The branch "${parent}" exists, so git cannot create "${branch}". Rename it, or for a story choose another develop_branch_prefix.`,
+          `The branch "${parent}" exists, so git cannot create "${branch}". Rename it, or, outside the lab loop, choose another develop_branch_prefix.`,
         );
     }
   }
