@@ -148,6 +148,7 @@ test.each([
   ],
   [{ develop_check_commands: { tests: "x" } }, "keys are among format, regenerate, lint, typecheck, test"],
   [{ develop_reviewers: [{ name: "coder" }] }, 'develop_reviewers.0.name in the project is "coder"'],
+  [{ develop_reviewers: [{ name: "judge" }] }, 'develop_reviewers.0.name in the project is "judge"'],
   [{ develop_branch_prefix: "../x" }, "the start of a git branch name"],
   [{ develop_commit_message: "{story}" }, "only placeholders are"],
   [{ develop_max_cost: 5 }, "Did you mean develop_max_cost_usd?"],

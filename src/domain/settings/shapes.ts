@@ -12,8 +12,8 @@ export const model = matching(/^[^\s-]\S*$/, "a model name without spaces");
 export const seconds = positive(7 * 24 * 3600);
 
 export const reviewerName = matching(
-  new RegExp(`^(?!(?:${CODER}|gate|triage|brief-review|external)$)[a-z0-9][a-z0-9-]{0,39}$`),
-  'up to 40 lowercase letters, digits and hyphens, other than "coder", "gate", "triage", "brief-review" and "external"',
+  new RegExp(`^(?!(?:${CODER}|gate|triage|judge|brief-review|external)$)[a-z0-9][a-z0-9-]{0,39}$`),
+  'up to 40 lowercase letters, digits and hyphens, other than "coder", "gate", "triage", "judge", "brief-review" and "external"',
 );
 
 export const poolEntry = z.strictObject(
