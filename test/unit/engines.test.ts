@@ -1,7 +1,7 @@
 // The fixtures are the pinned CLIs' own output, recorded against a scripted model.
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { ENGINES } from "../../src/adapters/engines/index.js";
 import { priceOf } from "../../src/adapters/engines/prices.js";
 import { engineEvents, reportTurn } from "../../src/adapters/engines/report.js";
@@ -64,6 +64,17 @@ test("lines of another shape mean nothing", () => {
       ),
     ).toEqual([]);
   }
+});
+
+test.each([
+  ["darwin", /^No credentials for claude\. A login kept in the macOS Keychain cannot be read\..*claude setup-token/],
+  ["linux", /^No credentials for claude\.(?!.*Keychain).*claude setup-token/],
+])("on %s, a claude login that is in no file is reported with the long-lived alternative", async (name, message) => {
+  const platform = vi.spyOn(process, "platform", "get").mockReturnValue(name);
+  onTestFinished(() => platform.mockRestore());
+  await expect(ENGINES.claude.access({ CLAUDE_CONFIG_DIR: fromRoot("test/fixtures/engines") })).rejects.toThrow(
+    message,
+  );
 });
 
 test("the image has the CLI versions that the package pins, and downloads nothing for one architecture", () => {
