@@ -1,7 +1,13 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { CODER } from "../../src/domain/agents.js";
+import { BRIEF_REVIEW } from "../../src/domain/brief.js";
 import { parseYamlMapping } from "../../src/domain/documents.js";
+import { JUDGE } from "../../src/domain/evals/matching.js";
+import { GATE } from "../../src/domain/ledger.js";
+import { TRIAGE } from "../../src/domain/pr/triage.js";
 import { resolveSettings } from "../../src/domain/settings/resolve.js";
+import { reviewerName } from "../../src/domain/settings/shapes.js";
 import { LAYER_KINDS, SETTING_ROWS, settingsSchema } from "../../src/domain/settings/table.js";
 import { resolveTeam } from "../../src/domain/settings/team.js";
 import { checkSet, layer, MODELS } from "../support/records.js";
@@ -198,4 +204,11 @@ test("the manual names every key and flag", () => {
     LAYER_KINDS.flatMap((kind) => row[kind]?.replace("story_develop.", "") ?? []),
   );
   expect(names.filter((name) => !new RegExp(`\`${name}[\` ]`).test(manual))).toEqual([]);
+});
+
+test.each([CODER, GATE, TRIAGE, JUDGE, BRIEF_REVIEW, "external"])("no reviewer can be named %s", (name) => {
+  expect(reviewerName.safeParse(name).error?.issues[0].message).toContain(
+    'other than "coder", "gate", "triage", "judge", "brief-review" and "external"',
+  );
+  expect(reviewerName.parse(`${name}-2`)).toBe(`${name}-2`);
 });

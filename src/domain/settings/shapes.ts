@@ -11,9 +11,13 @@ export const effort = choice(EFFORTS);
 export const model = matching(/^[^\s-]\S*$/, "a model name without spaces");
 export const seconds = positive(7 * 24 * 3600);
 
+/** The other roles and owners of findings. */
+const RESERVED_NAMES = [CODER, "gate", "triage", "judge", "brief-review", "external"];
+const reserved = RESERVED_NAMES.map((name) => `"${name}"`);
+
 export const reviewerName = matching(
-  new RegExp(`^(?!(?:${CODER}|gate|triage|judge|brief-review|external)$)[a-z0-9][a-z0-9-]{0,39}$`),
-  'up to 40 lowercase letters, digits and hyphens, other than "coder", "gate", "triage", "judge", "brief-review" and "external"',
+  new RegExp(`^(?!(?:${RESERVED_NAMES.join("|")})$)[a-z0-9][a-z0-9-]{0,39}$`),
+  `up to 40 lowercase letters, digits and hyphens, other than ${reserved.slice(0, -1).join(", ")} and ${reserved.at(-1)}`,
 );
 
 export const poolEntry = z.strictObject(
