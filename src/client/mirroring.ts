@@ -34,7 +34,7 @@ export async function takeUp(
     // The story's mirror waits that out.
     if (!(error instanceof UnreachableError)) throw error;
   });
-  await taskDir.writeRefusal(null);
+  await taskDir.allowStart();
   const config = await readTrackerConfig({ config: hostFileOf(request) }, env).catch(() => undefined);
   const project = (config && (await slugOf(repo, config))) ?? repo;
   const pending = name && typeof order.argument.when === "number" ? { name, argument: order.argument } : null;

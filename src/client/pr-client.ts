@@ -5,7 +5,7 @@ import { ForgeHttp } from "../adapters/forges/http.js";
 import { Checkout } from "../adapters/git/checkout.js";
 import { reachForge } from "../adapters/remote.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
-import { allWatches, readWatch, writeWatch } from "../adapters/run-store/watch-file.js";
+import { allWatches, changeWatch, readWatch } from "../adapters/run-store/watch-file.js";
 import { InputError } from "../domain/errors.js";
 import { jobTaskIdOf, watchIdOf } from "../domain/identity.js";
 import {
@@ -156,18 +156,17 @@ export class PrClient {
     const { ref, forge } = await reachForge(checkout, env);
     const pr = await findPullRequest(forge, ref, { ...target, expected: null });
     requirePushable(pr);
-    const known = await readWatch(home, id);
     const delivered = (await listRuns(home, () => {})).find(
       ({ kind, pr_url }) => kind === "story" && pr_url === pr.url,
     );
     const { story, layers } = await layersOf({ ...options, story: options.story ?? delivered?.run_id }, this.courier);
-    const about = withEarlierFlags(
-      { repo: checkout.path, number: pr.number, url: pr.url, story: story ?? known?.story ?? null, layers },
-      known ?? { layers: [] },
-    );
-    const watch = known?.url === pr.url ? { ...known, ...about, rules: null } : newWatch(about);
-    await home.create();
-    await writeWatch(home, id, watch);
+    const watch = await changeWatch(home, id, (known) => {
+      const about = withEarlierFlags(
+        { repo: checkout.path, number: pr.number, url: pr.url, story: story ?? known?.story ?? null, layers },
+        known ?? { layers: [] },
+      );
+      return known?.url === pr.url ? { ...known, ...about, rules: null } : newWatch(about);
+    });
     return this.goAhead(id, watch);
   }
 
@@ -197,8 +196,8 @@ export class PrClient {
     await backend.send(task, { workflow: "watch", title: "", repo: before.repo, passEnv: [] }, { cancel: "if open" });
     await backend.workflows?.closed(id, new AbortController().signal);
     // If Temporal had lost the workflow, nothing else has recorded this.
-    const watch = ended((await readWatch(home, id)) ?? before);
-    await Promise.all([writeWatch(home, id, watch), home.removeCredentials(id)]);
+    const watch = await changeWatch(home, id, (stored) => ended(stored ?? before));
+    await home.removeCredentials(id);
     return watchReportOf(id, watch);
   }
 

@@ -2,6 +2,7 @@ import {
   ActivityFailure,
   ApplicationFailure,
   CancellationScope,
+  CancelledFailure,
   getExternalWorkflowHandle,
   isCancellation,
 } from "@temporalio/workflow";
@@ -35,6 +36,9 @@ export async function attend(
   const control = (summary: string) => stepsOn(task.host, "control", summary);
   try {
     const outcome = await life(new Operator(board), board);
+    // A try can fail by itself after a cancel, and one that fails for a passing cause would be made again.
+    if ("refused" in outcome && outcome.passing && CancellationScope.current().consideredCancelled)
+      throw new CancelledFailure("cancelled while it was starting");
     if ("refused" in outcome)
       board.show({ status: "refused", doing: "It could not start. The workflow's result says why." });
     if ("declined" in outcome)

@@ -2,7 +2,7 @@
 import { Host } from "../../src/activities/host.js";
 import { pollPr } from "../../src/activities/pr/watch.js";
 import { Home } from "../../src/adapters/host/home.js";
-import { writeWatch } from "../../src/adapters/run-store/watch-file.js";
+import { changeWatch } from "../../src/adapters/run-store/watch-file.js";
 import { newWatch } from "../../src/domain/pr/watch.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { createWorld } from "../support/world.js";
@@ -20,11 +20,8 @@ try {
     const { number, url, sha: head } = await repo.pr(`idle-${count}`, { "a.txt": `${count}` });
     await repo.say(number, "maintainer", "LGTM");
     const gate = { head, base, status: "green", behind: false, mayPush: true };
-    await writeWatch(home, `${number}`, {
-      ...newWatch({ repo: repo.checkout, number, url, layers: [], story: null }),
-      head,
-      gate,
-    });
+    const watch = { ...newWatch({ repo: repo.checkout, number, url, layers: [], story: null }), head, gate };
+    await changeWatch(home, `${number}`, () => watch);
     ids.push(`${number}`);
   }
   const counts = [];

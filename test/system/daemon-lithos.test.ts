@@ -1,4 +1,5 @@
 // The daemon on the Lithos and GitHub stand-ins.
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test as base, describe } from "vitest";
 import { configure, inHand, startDaemon } from "../support/daemon.js";
@@ -6,10 +7,10 @@ import { FAULTS } from "../support/faults.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { eventually } from "../support/http.js";
 import { startLithos, TRIGGER } from "../support/lithos.js";
-import { hold, keepersOf, killWorker, namesIn, prompted, signal, untilState } from "../support/operator.js";
+import { hold, keepersOf, killWorker, namesIn, prompted, signal, temporal, untilState } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone, findings, handoff, lgtm } from "../support/script.js";
-import { createWorld } from "../support/world.js";
+import { createWorld, writeFiles } from "../support/world.js";
 
 const ROUTE = `[[routes]]
 name = "develop"
@@ -292,6 +293,39 @@ describe.skipIf(lacks("bwrap", "temporal")).concurrent("the daemon", () => {
     lithos.call("task_complete", { task_id: gate.id });
     await host.gate(id, "Awaiting merge");
     expect([prompted(world), lithos.gatesOf(id).length]).toEqual([["coder 1", "security 1"], 2]);
+  });
+
+  test("does not try again at a story that is cancelled during a try, by the command or in Temporal", async ({
+    host,
+    expect,
+  }) => {
+    const { world, lithos, repo } = host;
+    host.configure();
+    // A fetch hangs for as long as this file is there, and then fails.
+    const hanging = join(world.root, "hanging");
+    writeFiles(world.root, {
+      "upload-pack": `touch ${hanging}\nwhile [ -e ${hanging} ]; do sleep 0.1; done\nexit 1\n`,
+    });
+    world.git(repo.checkout, "remote", "set-url", "origin", world.folder("slow"));
+    world.git(repo.checkout, "config", "remote.origin.uploadpack", `sh ${join(world.root, "upload-pack")}`);
+    const id = lithos.addStory();
+    await host.start();
+
+    await eventually(() => existsSync(hanging), "a fetch");
+    const cancel = world.cli(["cancel", id]);
+    const gate = await host.gate(id, "Needs human");
+    rmSync(hanging);
+    expect(await cancel).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("Nothing was spent") });
+
+    lithos.call("task_complete", { task_id: gate.id });
+    await eventually(() => existsSync(hanging), "another fetch");
+    await temporal(world, "workflow", "cancel", "--workflow-id", `story-${id}`);
+    rmSync(hanging);
+    await host.gate(id, "Needs human");
+    expect([lithos.gatesOf(id).map(({ metadata }) => metadata.escalation_summary), existsSync(hanging)]).toEqual([
+      ["Cancelled by the operator.", "Cancelled by the operator."],
+      false,
+    ]);
   });
 
   test("leaves a turn running at SIGTERM, and ends a run whose claim is lost or whose task is cancelled", async ({

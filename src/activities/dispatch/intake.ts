@@ -17,7 +17,7 @@ import { requireTaskId } from "../../domain/dispatch/ref.js";
 import { storyOfText } from "../../domain/dispatch/task.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError, messageOf, UnreachableError } from "../../domain/errors.js";
-import { requestSchema } from "../../domain/run/plan.js";
+import { requestSchema, type StoryRequest } from "../../domain/run/plan.js";
 import { redact, secretsIn } from "../../domain/secrets.js";
 import type { Layer } from "../../domain/settings/resolve.js";
 import { clip, oneLine } from "../../domain/text.js";
@@ -100,9 +100,8 @@ export class Intake {
     const [taskDir, layers] = [new TaskDir(path), this.context.layers.get(route ?? "")];
     const request = layers && (await taskDir.readRequest().catch(() => undefined));
     if (!request) return;
-    const wanted = [...trackerLayersOf(request), ...layers];
-    if (JSON.stringify(wanted) !== JSON.stringify(request.layers))
-      await taskDir.writeRequest({ ...request, layers: wanted });
+    const adopted = (each: StoryRequest) => ({ ...each, layers: [...trackerLayersOf(each), ...layers] });
+    if (JSON.stringify(adopted(request)) !== JSON.stringify(request)) await taskDir.changeRequest(adopted);
   }
 
   notice(project: string, message: string): void {

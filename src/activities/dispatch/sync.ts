@@ -144,7 +144,7 @@ export class Sync {
     if (spends(consequence) && !(await takePlace(this.context.host.home, mirror))) return { do: "wait" };
     Object.assign(mirror, { fresh: false, notice: null, heard: answer.comment ?? mirror.heard });
     if ("order" in consequence) {
-      if (consequence.order.name === "redevelop") await this.taskDir.writeRefusal(null);
+      if (consequence.order.name === "redevelop") await this.taskDir.allowStart();
       mirror.pending = consequence.order;
       return { do: "story", order: consequence.order };
     }
@@ -154,7 +154,7 @@ export class Sync {
         id: watchIdOf(this.mirror.repo, situation.pr?.number ?? 0),
         answers: situation.watch?.needsHuman?.id,
       };
-    if (consequence.own === "start") await this.taskDir.writeRefusal(null);
+    if (consequence.own === "start") await this.taskDir.allowStart();
     else mirror.ended = consequence.own;
     return { do: "look again" };
   }

@@ -13,23 +13,25 @@ import type { Host } from "../host.js";
 /** The request that a new run answers. A tracker's story is fetched in full each time, with its project's and the host's settings. */
 export async function currentRequest(host: Host, taskDir: TaskDir, env: Environment): Promise<StoryRequest> {
   const request = await taskDir.readRequest();
-  const { tracker, repo, taskId, criteria } = request;
+  const { tracker, repo } = request;
   if (!tracker) return request;
   const fetched = await withSource({ tracker, repo }, { env, http: host.forgeHttp }, (each) => each.fetch());
-  const story = await withoutSecrets(criteria ? withCriteria(fetched.story, criteria) : fetched.story, env);
-  const layers: Layer[] = [taskLayer(taskId, story), ...fetched.layers];
-  for (const layer of request.layers) {
-    if (layer.kind === "flags") layers.push(layer);
-    if (layer.kind === "host")
-      layers.push((await exists(layer.source)) ? await readHostConfig(layer.source, env) : layer);
-  }
-  await taskDir.writeRequest({ ...request, story, layers });
-  return { ...request, story, layers };
+  return taskDir.changeRequest(async (latest) => {
+    const { taskId, criteria } = latest;
+    const story = await withoutSecrets(criteria ? withCriteria(fetched.story, criteria) : fetched.story, env);
+    const layers: Layer[] = [taskLayer(taskId, story), ...fetched.layers];
+    for (const layer of latest.layers) {
+      if (layer.kind === "flags") layers.push(layer);
+      if (layer.kind === "host")
+        layers.push((await exists(layer.source)) ? await readHostConfig(layer.source, env) : layer);
+    }
+    return { ...latest, story, layers };
+  });
 }
 
 /** A label asks for one run. Whoever asks for another vouches for the text as it is then. */
 export async function spendLabel(taskDir: TaskDir): Promise<void> {
-  const request = await taskDir.readRequest().catch(() => undefined);
-  if (request?.tracker?.kind === "issue" && request.tracker.vouched)
-    await taskDir.writeRequest({ ...request, tracker: { ...request.tracker, vouched: undefined } });
+  const tracker = (await taskDir.readRequest().catch(() => undefined))?.tracker;
+  if (tracker?.kind === "issue" && tracker.vouched)
+    await taskDir.changeRequest((request) => ({ ...request, tracker: { ...tracker, vouched: undefined } }));
 }

@@ -174,7 +174,7 @@ class LabSync {
         .map((answer) => consequenceOf(situation, answer))
         .flatMap((each) => ("order" in each ? each.order : []));
       mirror.pending = order ?? null;
-      await new TaskDir(mirror.taskDir).writeRefusal(null);
+      await new TaskDir(mirror.taskDir).allowStart();
     }
     Object.assign(mirror, {
       fresh: false,

@@ -8,7 +8,7 @@ import { CommitFiles } from "../../adapters/git/commit-files.js";
 import type { Origin } from "../../adapters/git/origin.js";
 import { reachForge } from "../../adapters/remote.js";
 import { TaskDir } from "../../adapters/run-store/task-dir.js";
-import { readWatch, writeWatch } from "../../adapters/run-store/watch-file.js";
+import { changeWatch, readWatch } from "../../adapters/run-store/watch-file.js";
 import type { Environment } from "../../domain/environment.js";
 import { messageOf } from "../../domain/errors.js";
 import { jobTaskIdOf, watchIdOf } from "../../domain/identity.js";
@@ -37,12 +37,8 @@ export async function beginWatch(host: Host, ref: RunRef): Promise<TaskRef | nul
   const { layers } = await new TaskDir(ref.taskDir).readRequest();
   const head = headAt(run);
   const gate = { head, base: base.sha, status: "green", behind: false, mayPush: true };
-  if ((await readWatch(host.home, taskId))?.url !== pr.url)
-    await writeWatch(host.home, taskId, {
-      ...newWatch({ repo, number: pr.number, url: pr.url, layers, story }),
-      head,
-      gate,
-    });
+  const watch = { ...newWatch({ repo, number: pr.number, url: pr.url, layers, story }), head, gate };
+  await changeWatch(host.home, taskId, (known) => (known?.url === pr.url ? undefined : watch));
   await host.credentials.copy(ref.taskId, taskId);
   return { taskId, taskDir: host.home.watches, host: ref.host };
 }
@@ -67,7 +63,10 @@ export async function pollPr(host: Host, ref: TaskRef, resume: boolean | string)
       waitMs === undefined ? clip(redact(messageOf(error), secretsIn(env)), 500) : "the forge's rate limit is spent";
     watch = { ...watch, detail: `The last look failed: ${cause}` };
   }
-  if (JSON.stringify(watch) !== JSON.stringify(stored)) await writeWatch(host.home, ref.taskId, watch);
+  const isAsStored = (other: Watch | undefined) => JSON.stringify(other) === JSON.stringify(stored);
+  // A command may have given it other settings during the look, which is then taken again.
+  if (!isAsStored(watch) && !(await changeWatch(host.home, ref.taskId, (now) => (isAsStored(now) ? watch : undefined))))
+    return pollPr(host, ref, resume);
   const { state, detail, running } = watch;
   const ms = Math.ceil(Math.max(waitMs ?? 0, settingsOf(watch).pollSeconds * 1000));
   if (state === "merged" || state === "closed") return { move: "end", state, detail };
@@ -180,23 +179,22 @@ async function ask(
 }
 
 export async function settleJob(host: Host, ref: TaskRef, job: JobRef, outcome: TaskOutcome): Promise<void> {
-  const watch = await readWatch(host.home, ref.taskId);
-  if (!watch?.running || watch.running.ask !== job.ask) return;
+  const running = (await readWatch(host.home, ref.taskId))?.running;
+  if (!running || running.ask !== job.ask) return;
   const end: JobEnd =
     "runId" in outcome
       ? { run: await new TaskDir(job.taskDir).run(outcome.runId).read() }
       : "gone" in outcome
         ? { refused: "Its run directory is gone." }
         : outcome;
-  await writeWatch(
-    host.home,
-    ref.taskId,
-    afterJob(watch, outcomeOf(watch.running.kind, end), settingsOf(watch), Date.now()),
+  await changeWatch(host.home, ref.taskId, (watch) =>
+    watch?.running?.ask === running.ask
+      ? afterJob(watch, outcomeOf(running.kind, end), settingsOf(watch), Date.now())
+      : undefined,
   );
 }
 
 export async function endWatch(host: Host, { taskId }: TaskRef): Promise<void> {
-  const watch = await readWatch(host.home, taskId);
-  if (watch) await writeWatch(host.home, taskId, ended(watch));
+  await changeWatch(host.home, taskId, (watch) => watch && ended(watch));
   await host.credentials.forget(taskId);
 }

@@ -8,12 +8,15 @@ import { type JobRequest, jobRequestSchema } from "../../domain/pr/job.js";
 import { requestSchema, type StoryRequest } from "../../domain/run/plan.js";
 import { exists, readJsonIfWhole, toJson, unlessMissing } from "../host/files.js";
 import type { Home } from "../host/home.js";
+import { withLock } from "../host/lock.js";
 import { replaceFile } from "../host/replace-file.js";
 import { removeTree } from "../host/trees.js";
 import { PRUNED, RunDir } from "./run-dir.js";
 
 const RUN_FOLDER = /^[0-9a-f]{8}$/;
 const RECORD = ["plan.json", "steps", "state.json"];
+const REFUSAL = "refusal.json";
+const CALLED_OFF = "called-off.json";
 /** A story with no run may also be one that waits for a worker. */
 const REFUSED_MS = 30 * 24 * 3600 * 1000;
 
@@ -61,20 +64,35 @@ export class TaskDir {
     return request;
   }
 
-  /** Null clears it, so that the story can be tried again. */
+  /** Changes the request as it is now. The daemon and the story's workflow may both be doing so. */
+  changeRequest(change: (request: StoryRequest) => StoryRequest | Promise<StoryRequest>): Promise<StoryRequest> {
+    return withLock(join(this.path, "request.lock"), async () => {
+      const request = await change(await this.readRequest());
+      await this.writeRequest(request);
+      return request;
+    });
+  }
+
+  /** What came of the last try at starting the story. Null when the next begins. */
   async writeRefusal(refusal: StoredRefusal | null): Promise<void> {
-    const path = join(this.path, "refusal.json");
+    const path = join(this.path, REFUSAL);
     await (refusal ? replaceFile(path, toJson(refusal)) : rm(path, { force: true }));
   }
 
-  /** Keeps a story that has no run from being tried again, until a person says so. */
+  /** Keeps a story that has no run from being tried again. It has its own file, since a try may be under way. */
   async callOff(message: string): Promise<void> {
-    if ((await this.readRefusal())?.passing !== false)
-      await this.writeRefusal({ message, at: new Date().toISOString(), passing: false });
+    const refusal: StoredRefusal = { message, at: new Date().toISOString(), passing: false };
+    if ((await this.readRefusal())?.passing !== false) await replaceFile(join(this.path, CALLED_OFF), toJson(refusal));
   }
 
-  readRefusal(): Promise<StoredRefusal | undefined> {
-    return readJsonIfWhole(join(this.path, "refusal.json"), refusalSchema);
+  /** Lets a story that was refused or called off be tried again. */
+  async allowStart(): Promise<void> {
+    for (const name of [REFUSAL, CALLED_OFF]) await rm(join(this.path, name), { force: true });
+  }
+
+  async readRefusal(): Promise<StoredRefusal | undefined> {
+    const read = (name: string) => readJsonIfWhole(join(this.path, name), refusalSchema);
+    return (await read(CALLED_OFF)) ?? read(REFUSAL);
   }
 
   /** What this host last knew of the story's checkpoint: its commit, and whose it is. */

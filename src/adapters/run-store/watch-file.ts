@@ -3,14 +3,25 @@ import { basename, join } from "node:path";
 import { type Watch, watchSchema } from "../../domain/pr/watch.js";
 import { readJsonIfWhole, toJson, unlessMissing } from "../host/files.js";
 import type { Home } from "../host/home.js";
+import { withLock } from "../host/lock.js";
 import { replaceFile } from "../host/replace-file.js";
 
 export function readWatch(home: Home, id: string): Promise<Watch | undefined> {
   return readJsonIfWhole(join(home.watches, `${id}.json`), watchSchema);
 }
 
-export function writeWatch(home: Home, id: string, watch: Watch): Promise<void> {
-  return replaceFile(join(home.watches, `${id}.json`), toJson(watch));
+/** Changes a watch as it is now, since its workflow and the `watch` command both write it. Undefined leaves it. */
+export async function changeWatch<Changed extends Watch | undefined>(
+  home: Home,
+  id: string,
+  change: (stored: Watch | undefined) => Changed,
+): Promise<Changed> {
+  await home.create();
+  return withLock(join(home.watches, `${id}.lock`), async () => {
+    const watch = change(await readWatch(home, id));
+    if (watch) await replaceFile(join(home.watches, `${id}.json`), toJson(watch));
+    return watch;
+  });
 }
 
 export async function allWatches(home: Home): Promise<Map<string, Watch>> {

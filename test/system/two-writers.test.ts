@@ -1,0 +1,78 @@
+// Files that a command writes while one of the worker's steps is waiting for a tracker or a forge.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test as base, expect } from "vitest";
+import { currentRequest } from "../../src/activities/dispatch/tracked-request.js";
+import { Host } from "../../src/activities/host.js";
+import { pollPr } from "../../src/activities/pr/watch.js";
+import { Home } from "../../src/adapters/host/home.js";
+import { TaskDir } from "../../src/adapters/run-store/task-dir.js";
+import { changeWatch, readWatch } from "../../src/adapters/run-store/watch-file.js";
+import { storyOfText } from "../../src/domain/dispatch/task.js";
+import { newWatch } from "../../src/domain/pr/watch.js";
+import { requestSchema } from "../../src/domain/run/plan.js";
+import { FORGES, hostedRepo } from "../support/hosted.js";
+import { startLithos } from "../support/lithos.js";
+import { createWorld } from "../support/world.js";
+
+const test = base.extend({
+  // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
+  async place({}, use) {
+    const [github, lithos] = await Promise.all([FORGES.GitHub(), startLithos()]);
+    const world = await createWorld({ env: github.env });
+    const home = Home.of(world.env);
+    await use({ world, github, lithos, home, taskDir: await TaskDir.ensure(home, "task") });
+    await Promise.all([world.close(), github.close(), lithos.close()]);
+  },
+});
+
+const flags = (rounds) => ({ kind: "flags", source: "the command line", values: { "--max-rounds": rounds } });
+const failedTry = (passing) => ({ message: "Cannot fetch", at: "2026-01-01T00:00:00.000Z", passing, tries: 1 });
+
+test.for([
+  ["begins", null],
+  ["fails for now", failedTry(true)],
+  ["fails for good", failedTry(false)],
+])("a story stays called off when a try at starting it %s", async ([, refusal], { place: { taskDir } }) => {
+  await taskDir.callOff("Cancelled.");
+  await taskDir.writeRefusal(refusal);
+  expect(await taskDir.readRefusal()).toMatchObject({ message: "Cancelled.", passing: false });
+  await taskDir.allowStart();
+  expect(await taskDir.readRefusal()).toBeUndefined();
+});
+
+test("a request keeps the flags that it is given while its story is fetched", async ({ place }) => {
+  const { world, lithos, home, taskDir } = place;
+  const id = lithos.addStory();
+  const request = requestSchema.parse({
+    ...{ taskId: id, repo: world.root, story: storyOfText("Stale", "", id), storyPath: null, criteria: null },
+    tracker: { kind: "lithos", url: lithos.url, agent: "agent", id, route: "develop", completes: false },
+    layers: [flags(1)],
+  });
+  await taskDir.writeRequest(request);
+  lithos.fault = () =>
+    writeFileSync(join(taskDir.path, "request.json"), JSON.stringify({ ...request, layers: [flags(2)] }));
+
+  const current = await currentRequest(new Host(home, {}), taskDir, world.env);
+  expect([current.story.title, current.layers.at(-1)]).toEqual(["Add a greeting", flags(2)]);
+  expect(await taskDir.readRequest()).toEqual(current);
+});
+
+test("a watch takes up the settings that it is given during a look at its PR", async ({ place }) => {
+  const { world, github, home } = place;
+  const repo = await hostedRepo(world, github);
+  const { number, url, sha } = await repo.pr("feature", { "a.txt": "a" });
+  const gate = { head: sha, base: repo.head("main"), status: "green", behind: false, mayPush: true };
+  const watch = { ...newWatch({ repo: repo.checkout, number, url, layers: [flags(1)], story: null }), gate };
+  await changeWatch(home, "watch", () => watch);
+  const environmentOf = async () => {
+    await changeWatch(home, "watch", (stored) => ({ ...stored, layers: [flags(2)] }));
+    return world.env;
+  };
+
+  await pollPr(new Host(home, { environmentOf }), { taskId: "watch" }, false);
+  expect(await readWatch(home, "watch")).toMatchObject({
+    ...{ head: sha, layers: [flags(2)] },
+    rules: { settings: { maxRounds: 2 } },
+  });
+});
