@@ -8,6 +8,7 @@ import { pollPr } from "../../src/activities/pr/watch.js";
 import { Home } from "../../src/adapters/host/home.js";
 import { TaskDir } from "../../src/adapters/run-store/task-dir.js";
 import { changeWatch, readWatch } from "../../src/adapters/run-store/watch-file.js";
+import { flagsLayer } from "../../src/client/request.js";
 import { storyOfText } from "../../src/domain/dispatch/task.js";
 import { newWatch } from "../../src/domain/pr/watch.js";
 import { requestSchema } from "../../src/domain/run/plan.js";
@@ -26,7 +27,7 @@ const test = base.extend({
   },
 });
 
-const flags = (rounds) => ({ kind: "flags", source: "the command line", values: { "--max-rounds": rounds } });
+const flags = (maxRounds) => flagsLayer({ maxRounds });
 const failedTry = (passing) => ({ message: "Cannot fetch", at: "2026-01-01T00:00:00.000Z", passing, tries: 1 });
 
 test.for([
