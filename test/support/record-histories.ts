@@ -1,25 +1,33 @@
-// `npm run record-histories`: takes stories through every branch of the workflow, and keeps their histories and one run
-// directory as fixtures. Those of a released version must be kept, so a recording never replaces another version's.
+// `npm run record-histories`: takes stories through every branch of the workflow, and keeps their histories, a run
+// directory of every kind, the config and an eval's report as fixtures. It refuses to record a released version again.
 
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import { configure, startDaemon } from "./daemon.js";
 import { catching, reviewCase } from "./evals.js";
 import { FAULTS, SUBSCRIPTION } from "./faults.js";
 import { FORGES, hostedRepo } from "./hosted.js";
 import { eventually } from "./http.js";
+import { startLab } from "./lab.js";
 import { startLithos } from "./lithos.js";
-import { historyOf, hold, namesIn, ONE_REVIEWER, signal, temporal, untilState } from "./operator.js";
+import { historyOf, hold, ONE_REVIEWER, signal, temporal, untilState } from "./operator.js";
 import { provision, ROOT } from "./programs.js";
+import { RECORDED, RELEASED } from "./released.js";
 import { approving, coderDone, findings, handoff, lgtm } from "./script.js";
 import { createWorld, readJson, writeFiles } from "./world.js";
 
-await Promise.all(["temporal", "bwrap"].map(provision));
-const [github, lithos] = await Promise.all([FORGES.GitHub(), startLithos()]);
-const world = await createWorld({ env: { ...SUBSCRIPTION, ...github.env }, watcher: "poll_interval_seconds = 2" });
+const { version } = readJson(ROOT, "package.json");
+if (version in RELEASED) throw new Error(`${version} is released, so its fixtures are frozen. Raise the version first.`);
+
+await Promise.all(["temporal", "bwrap", "gitea"].map(provision));
+const [github, lithos, lab] = await Promise.all([FORGES.GitHub(), startLithos(), startLab()]);
+const world = await createWorld({
+  env: { ...SUBSCRIPTION, ...github.env, ...lab.envOf("timmy") },
+  watcher: "poll_interval_seconds = 2",
+});
 writeFiles(world.env.STORY_DEVELOP_HOME, { host: "example\n" });
-const folder = join(ROOT, "test/fixtures/recorded", readJson(ROOT, "package.json").version);
+const folder = join(RECORDED, version);
 rmSync(folder, { recursive: true, force: true });
 mkdirSync(folder, { recursive: true });
 
@@ -32,6 +40,17 @@ async function keep(name, { workflow_id }) {
     return typeof value === "string" ? scrub(value).replaceAll(`@${hostname()}`, "@example") : value;
   });
   writeFiles(folder, { [`histories/${name}.json`]: `${text}\n` });
+}
+
+/** The record of each run and watcher. Work trees, git directories, sessions and logs are too large to keep. */
+const RECORD =
+  /^(?:watches\/[^/]+\.json|runs\/[^/]+\/(?:current|[^/]+\.json|[^/]+\/(?:(?:steps|handoff)\/)?[^/]+\.(?:json|md)))$/;
+
+function keepRecords() {
+  const home = world.env.STORY_DEVELOP_HOME;
+  for (const path of readdirSync(home, { recursive: true, encoding: "utf8" }))
+    if (RECORD.test(path) && statSync(join(home, path)).isFile())
+      writeFiles(folder, { [path]: scrub(readFileSync(join(home, path), "utf8")) });
 }
 
 const run = async (args, files = {}) => (await world.run(world.story(), world.repo(files), args)).json;
@@ -65,14 +84,6 @@ try {
   await signal(world, steered.workflow_id, "resume", "--input", "7");
   await world.cli(["resume", steered.run_id, "--answer", "Keep it.", "--rounds", "1"]);
   await keep("waiting", steered);
-  const record = [
-    "plan.json",
-    "state.json",
-    "result.json",
-    ...["steps", "handoff"].flatMap((part) => namesIn(join(steered.run_dir, part)).map((name) => join(part, name))),
-  ];
-  for (const path of [...record, "../current", "../request.json"].map((name) => join(steered.run_dir, name)))
-    writeFiles(folder, { [relative(world.env.STORY_DEVELOP_HOME, path)]: scrub(readFileSync(path, "utf8")) });
   await world.cli(["redevelop", steered.run_id]);
   await world.cli(["deliver", steered.task_id]);
   await keep("redeveloped-and-delivered", steered);
@@ -100,6 +111,8 @@ try {
   await hosted.say(1, "maintainer", "One more thing.");
   await eventually(async () => (await hosted.conversation(1)).length === 2, "the reply");
   await keep("review", (await hosted.command("review", 1, ...ONE_REVIEWER)).json);
+  hosted.push("main", { "later.txt": "The base has moved.\n" });
+  await keep("merge-gate", (await hosted.command("merge-gate", 1, "--test-command", "true")).json);
   await keep("declined", (await hosted.command("merge-gate", 99)).json);
   await keep(
     "converge",
@@ -111,6 +124,16 @@ try {
     "the merge",
   );
   await keep("watch", watcher);
+
+  world.script(approving());
+  const workDir = join(world.env.STORY_DEVELOP_HOME, "runs", "from-a-runner");
+  writeFiles(workDir, { "task.json": JSON.stringify({ task: { id: "from-a-runner", title: "Add a greeting" } }) });
+  const runner = ["--task-json", join(workDir, "task.json"), "--work-dir", workDir];
+  const answer = ["--result-file", join(world.root, "result.json")];
+  await keep("plugin", (await world.json(["run", ...runner, ...answer, "--repo", world.repo()])).json);
+
+  world.script(() => handoff("No change. It is as it says."));
+  await keep("brief-review", (await world.json(["brief-review", world.story(), "--repo", world.repo()])).json);
 
   world.script(catching());
   const cases = reviewCase(world.folder("cases"), "too-many");
@@ -133,7 +156,9 @@ try {
   // A poll is a dozen events, so these are left to Lithos's events.
   const host = join(world.home, ".config/story-develop/config.toml");
   writeFileSync(host, readFileSync(host, "utf8").replace("poll_interval_seconds = 2", "enabled = false"));
-  configure(world, `[orchestrator]\nlithos_url = "${lithos.url}"\n[projects.demo]\nrepo = "${hosted.checkout}"`);
+  const queue = await lab.queue();
+  const projects = `[projects.demo]\nrepo = "${hosted.checkout}"\n[projects.lab]\nrepo = "${queue.clone(world)}"\nlab_agent = "timmy"`;
+  configure(world, `[orchestrator]\nlithos_url = "${lithos.url}"\n${projects}`);
   world.script((turn) => (turn.role === "brief-review" ? handoff("No change. It is as it says.") : objecting(turn)));
   const id = lithos.addStory({ metadata: { prd: "prd.md", develop_brief_review: true } });
   const daemon = await startDaemon(world, [...ONE_REVIEWER, "--max-rounds", "1"]);
@@ -149,6 +174,23 @@ try {
   await keep("dispatch", { workflow_id: "story-dispatch-example" });
 
   world.script(approving());
+  const number = await queue.issue(["agent:timmy", "state:ready", "kind:build"]);
+  const agent = await startDaemon(world, ONE_REVIEWER);
+  await eventually(async () => (await queue.labels(number)).includes("state:review"), "the lab issue's review");
+  await agent.end();
+
+  await run([...ONE_REVIEWER, "--check-command", "lint=test ! -e greeting.txt", "--max-rounds", "1"]);
+  keepRecords();
+  writeFiles(folder, { "list.json": scrub((await world.cli(["list", "--json"])).stdout) });
+
+  const project = world.repo({ "package.json": JSON.stringify({ scripts: { test: "node --test" } }), "a.js": "" });
+  await world.cli(["init", "--yes", "--repo", project]);
+  writeFiles(folder, {
+    "config/config.toml": scrub(readFileSync(host, "utf8")),
+    "config/.story-develop.yml": readFileSync(join(project, ".story-develop.yml"), "utf8"),
+    "config/resolved.json": scrub((await world.cli(["config", "--repo", project, "--json"])).stdout),
+  });
+
   writeFileSync(host, readFileSync(host, "utf8").replace("[story_develop]", '$&\ncheckpoint_remote = "origin"'));
   const movable = (
     await world.run(world.story(), hosted.checkout, [...ONE_REVIEWER, "--test-command", "false", "--max-rounds", "1"])
@@ -170,5 +212,5 @@ try {
   await keep("moved", movable);
   worker.kill();
 } finally {
-  await Promise.all([world.close(), github.close(), lithos.close()]);
+  await Promise.all([world.close(), github.close(), lithos.close(), lab.close()]);
 }

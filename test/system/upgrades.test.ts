@@ -1,22 +1,27 @@
 // What earlier versions stored still opens. `npm run record-histories` makes the fixtures.
 
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DefaultLogger, Runtime, Worker } from "@temporalio/worker";
 import { describe, expect, test } from "vitest";
 import { Home } from "../../src/adapters/host/home.js";
 import { allMirrors, readMemory } from "../../src/adapters/run-store/mirror-file.js";
+import { allWatches } from "../../src/adapters/run-store/watch-file.js";
 import { StoryClient } from "../../src/client/index.js";
 import { checkpointSchema } from "../../src/domain/fleet/checkpoint.js";
 import { resultOf } from "../../src/domain/run/result.js";
 import { stateOf } from "../../src/domain/run/state.js";
 import * as workflows from "../../src/workflows/index.js";
 import { ROOT } from "../support/programs.js";
-import { readJson } from "../support/world.js";
+import { checksum, RECORDED, RELEASED } from "../support/released.js";
+import { createWorld, readJson, writeFiles } from "../support/world.js";
 
-const RECORDED = join(ROOT, "test/fixtures/recorded");
 const replayer = { workflowBundle: { codePath: join(ROOT, "dist/workflows.bundle.js") } };
 Runtime.install({ logger: new DefaultLogger("ERROR") });
+
+test.each(Object.keys(RELEASED))("the fixtures of %s are as they were released", (version) => {
+  expect(checksum(join(RECORDED, version))).toBe(RELEASED[version].checksum);
+});
 
 describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
   const folder = join(RECORDED, version);
@@ -31,7 +36,7 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
     for await (const { workflowId, error } of Worker.runReplayHistories(replayer, histories))
       outcomes[workflowId] = error?.message;
     expect(outcomes).toStrictEqual(Object.fromEntries(histories.map(({ workflowId }) => [workflowId, undefined])));
-    if (version === readJson(ROOT, "package.json").version)
+    if (version === readdirSync(RECORDED).at(-1))
       expect([...new Set(histories.map((each) => startOf(each).workflowType.name))].sort()).toEqual(
         Object.keys(workflows).sort(),
       );
@@ -66,26 +71,48 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
     expect(checkpointSchema.parse(checkpoint)).toMatchObject(checkpoint);
   });
 
-  test("has a run directory that is listed, and folds to the state.json and result.json that it holds", async () => {
-    const client = new StoryClient({ env: { STORY_DEVELOP_HOME: folder } });
-    const [listed] = await client.list();
-    expect(listed).toMatchObject({ phase: "waiting", develop_status: "max_rounds", round: 2 });
-    const { record, dir } = await client.inspect(listed.task_id);
+  test("has a watcher, which is read as it was written", async () => {
+    const [[id, watch]] = await allWatches(new Home(folder));
+    expect(watch).toMatchObject(readJson(folder, `watches/${id}.json`));
+  });
+
+  const listed = readJson(folder, "list.json").map(({ run_dir, host, ...run }) => run);
+  const client = new StoryClient({ env: { STORY_DEVELOP_HOME: folder } });
+
+  test("has runs of every kind, which are listed as they were", async () => {
+    expect(await client.list()).toMatchObject(listed);
+    expect(new Set(listed.map(({ kind }) => kind))).toEqual(
+      new Set(["story", "brief-review", "review", "converge", "merge-gate"]),
+    );
+  });
+
+  test.each(listed)("has a $phase $kind run, $run_id, that folds to the state and result it holds", async (run) => {
+    const { record, dir } = await client.inspect(run.run_id);
     const [state, result] = ["state.json", "result.json"].map((name) => readJson(dir, name));
     const paths = {
       worktree: state.worktree,
       conversation: result.artifacts.conversation_log,
       prText: result.artifacts.pr_text,
     };
+    const stop = record.steps.findLast(({ kind }) => kind === "stop");
     expect(state.format_version).toBe(1);
     expect(stateOf(record, state.worktree)).toMatchObject(state);
-    expect(
-      resultOf(
-        record,
-        record.steps.findLast(({ kind }) => kind === "stop"),
-        paths,
-      ),
-    ).toEqual(result);
-    expect(await client.previewResume(listed.run_id)).toMatchObject({ rounds: 2, max_rounds: 4 });
+    expect(resultOf(record, stop, paths)).toEqual(result);
+  });
+
+  test("has a run that waits for a decision, and can be resumed", async () => {
+    const { run_id } = listed.find(({ phase }) => phase === "waiting");
+    expect(await client.previewResume(run_id)).toMatchObject({ rounds: 1, max_rounds: 3 });
+  });
+
+  test("has a host's and a project's config, which give the settings that they gave", async () => {
+    const world = await createWorld();
+    const stored = (name) => readFileSync(join(folder, "config", name), "utf8");
+    const values = ({ settings }) => Object.fromEntries(Object.entries(settings).map(([key, { value }]) => [key, value]));
+    writeFiles(world.home, { ".config/story-develop/config.toml": stored("config.toml") });
+    const repo = world.repo({ ".story-develop.yml": stored(".story-develop.yml") });
+    const { json } = await world.json(["config", "--repo", repo]);
+    await world.close();
+    expect(values(json)).toMatchObject(values(readJson(folder, "config/resolved.json")));
   });
 });
