@@ -1,6 +1,6 @@
 // Compiles src/ to dist/, then bundles what has to start quickly: the workflows, the command, the keeper and the page.
 import { execFileSync } from "node:child_process";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
 import { build } from "esbuild";
@@ -18,11 +18,30 @@ function bundle(name, options) {
     keepNames: true,
     platform: "node",
     format: "esm",
+    // Its main file hides its imports from a bundler.
+    alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
     // For the CommonJS packages among them.
     define: { __filename: "import.meta.filename" },
     banner: {
       js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
     },
+    logLevel: "error",
+    ...options,
+  });
+}
+
+/** These run on a project's own Node, which may be an old one. */
+function testReporters(entries, options) {
+  return build({
+    entryPoints: Object.entries(entries).map(([out, name]) => ({
+      out,
+      in: path(`dist/keeper/test-reporters/${name}.js`),
+    })),
+    outdir: path("dist/bundled/test-reporters"),
+    outExtension: { ".js": ".cjs" },
+    bundle: true,
+    platform: "node",
+    target: "node12",
     logLevel: "error",
     ...options,
   });
@@ -63,8 +82,16 @@ const [workflows] = await Promise.all([
     loader: { ".html": "copy" },
     ...{ bundle: true, minify: true, format: "esm", logLevel: "error" },
   }),
+  testReporters({ preload: "preload" }),
+  // Mocha and Node want the reporter itself as the module.
+  testReporters(
+    { mocha: "mocha", "node-test": "node-test" },
+    { footer: { js: "module.exports = module.exports.default;" } },
+  ),
+  testReporters({ "bin/go": "go" }, { banner: { js: "#!/usr/bin/env node" } }),
   bundle("typescript", { entryPoints: ["main", "hooks"].map((name) => path(`scripts/typescript/${name}.js`)) }),
 ]);
+renameSync(path("dist/bundled/test-reporters/bin/go.cjs"), path("dist/bundled/test-reporters/bin/go"));
 // It is mounted apart from the package.
 writeFileSync(path("dist/bundled/typescript/package.json"), JSON.stringify({ type: "module" }));
 writeFileSync(path("dist/workflows.bundle.js"), workflows.code);

@@ -7,7 +7,7 @@ import { parseHandoff } from "../domain/handoff/parse.js";
 import { isLabTurn } from "../domain/lab/assignment.js";
 import { claimsToFix } from "../domain/pr/replies.js";
 import type { Ending } from "../domain/run/endings.js";
-import { headAt, stepsOf } from "../domain/run/record.js";
+import { headAt, ignoredFilesOf, stepsOf } from "../domain/run/record.js";
 import { clip } from "../domain/text.js";
 import type { RunRef, TurnStanding } from "../workflows/contract.js";
 import { commitTree } from "./commit.js";
@@ -53,6 +53,10 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
           kind: "invalid",
           problems: [`There are still conflict markers in ${clip(marked.join(", "), 2000)}. Resolve them.`],
         };
+      // It is told once. What it then leaves is listed in the PR.
+      const ignored = attempt.problems.length > 0 ? [] : await repo.findIgnoredSource(tree);
+      const untold = ignored.filter((path) => !ignoredFilesOf(run).includes(path));
+      if (untold.length > 0) return { kind: "invalid", problems: [describeIgnored(untold)] };
       // The coder's handoff is requested, not enforced: whatever can be read of it is used, and it is asked for once.
       if ("text" in written) return { kind: "done", handoff: parseHandoff(written.text).handoff };
       const worthAsking =
@@ -75,6 +79,13 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
     throw runEnded(NO_CHANGE);
   }
   return standing;
+}
+
+function describeIgnored(paths: readonly string[]): string {
+  return (
+    `.gitignore keeps these files out of the commit: ${clip(paths.join(", "), 2000)}. ` +
+    "If they are part of the change, move them or add an exception to .gitignore. If a tool made them, leave them. Then write your handoff again."
+  );
 }
 
 const NOTHING_FIXED: Ending = { status: "unchanged", summary: "The coder changed nothing. Its handoff may say why." };

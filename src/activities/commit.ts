@@ -5,6 +5,7 @@ import { commitMessage } from "../domain/pr/text.js";
 import { startOf } from "../domain/run/plan.js";
 import { commitsOf, headAt, stepsOf } from "../domain/run/record.js";
 import type { StepOf } from "../domain/run/steps.js";
+import { clip } from "../domain/text.js";
 import { reasonToWithhold } from "./gate/secrets.js";
 import type { Workplace } from "./host.js";
 
@@ -49,7 +50,11 @@ export async function commitTree(
     : changed && job?.kind !== "merge-gate"
       ? await publish(place, sha)
       : [];
-  await host.record(dir, { kind: "commit", at: new Date().toISOString(), round, by, sha, changed, withheld, notices });
+  const ignoredFiles = by === CODER ? await repo.findIgnoredSource(tree) : [];
+  if (ignoredFiles.length > 0)
+    notices.push(`.gitignore keeps these out of the commit: ${clip(ignoredFiles.join(", "), 1000)}`);
+  const step = { at: new Date().toISOString(), round, by, sha, changed, withheld, notices };
+  await host.record(dir, { kind: "commit", ...step, ...(ignoredFiles.length > 0 && { ignoredFiles }) });
 }
 
 /** The run has its own copy, so trouble in the operator's repo is only a notice. */

@@ -1,8 +1,10 @@
 import { requireRoom } from "../adapters/host/disk.js";
 import { emptyFolder, removeTree } from "../adapters/host/trees.js";
+import { clearProgress } from "../adapters/run-store/preparation-log.js";
 import { writeReports } from "../adapters/run-store/reports.js";
 import type { TaskDir } from "../adapters/run-store/task-dir.js";
 import { probeSandbox } from "../adapters/sandboxes/choose.js";
+import type { Tool } from "../domain/agents.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import { type DraftGate, requireJudge } from "../domain/gate/check-set.js";
@@ -10,6 +12,7 @@ import { isLabTurn } from "../domain/lab/assignment.js";
 import { type Plan, toolsOf } from "../domain/run/plan.js";
 import type { RunRecord } from "../domain/run/record.js";
 import { allSettled } from "./all-settled.js";
+import type { BaseProblem } from "./gate/base-checks.js";
 import { preflight } from "./gate/preflight.js";
 import type { Host, Workplace } from "./host.js";
 import { endSandboxes, sandboxFor, sandboxPrefix } from "./sandboxed.js";
@@ -24,6 +27,7 @@ export async function createRun(
   // An attempt that was cut off may have left a setup running.
   await endSandboxes(dir, plan, env);
   await emptyFolder(dir.path);
+  await clearProgress(taskDir.path);
   try {
     await dir.writePlan(plan);
     await fill(await host.workplaceAt(dir, plan, env));
@@ -35,7 +39,10 @@ export async function createRun(
   return dir.read();
 }
 
-/** Gives a run its repository, and settles its checks in the sandbox. `inRepo` may still change the plan. */
+/**
+ * Gives a run its repository, and settles its checks in the sandbox. `inRepo` may still change the plan. A story is
+ * refused if its environment is broken, and stops before its first turn if its base is red in a way that hides the change.
+ */
 export async function furnish(
   place: Workplace,
   gate: DraftGate,
@@ -45,17 +52,35 @@ export async function furnish(
   await requireRoom(dir.path);
   const created: Promise<Partial<Plan>> = createRepo(place).then(inRepo);
   const [changes] = await allSettled([created, probeSandboxOf(place)]);
-  const { checks, notices } = await preflight(place, gate);
-  const plan = { ...place.plan, ...changes, checks, notices: [...place.plan.notices, ...notices] };
+  const prepared = await preflight(place, gate);
+  const plan = { ...prepared.place.plan, ...changes };
+  const problems = plan.job ? [] : prepared.problems;
+  const broken = problems.find(({ kind }) => kind === "broken");
+  if (broken) throw new InputError(`${broken.message} Nothing was spent. It ended with:\n${broken.output}`);
   const isOneTurn = plan.mode === "brief-review" || plan.trial === "triage" || isLabTurn(plan);
   if (plan.job?.kind !== "merge-gate" && !isOneTurn) requireJudge(plan);
   await dir.writePlan(plan);
   await writeReports(dir, await dir.read());
+  if (problems.length > 0) await askAboutBase(place, problems);
 }
 
-export async function probeSandboxOf(place: Workplace): Promise<void> {
+async function askAboutBase({ host, dir }: Workplace, problems: readonly BaseProblem[]): Promise<void> {
+  const summary = `${problems.map(({ message }) => message).join(" ")} Nothing was spent.`;
+  const baseQuestions = problems.map(({ check, message, output }) => ({ check, message, output }));
+  await dir.writePlan({ ...(await dir.readPlan()), baseQuestions });
+  await host.record(dir, {
+    kind: "stop",
+    at: new Date().toISOString(),
+    number: 1,
+    round: 0,
+    status: "needs_decision",
+    summary,
+  });
+}
+
+export async function probeSandboxOf(place: Workplace, tools: readonly Tool[] = toolsOf(place.plan)): Promise<void> {
   const { dir, plan } = place;
-  await probeSandbox(await sandboxFor(place), ["node", ...toolsOf(plan)], dir.path, sandboxPrefix(dir, plan));
+  await probeSandbox(await sandboxFor(place, [...tools]), ["node", ...tools], dir.path, sandboxPrefix(dir, plan));
 }
 
 export async function createRepo({ plan, repo }: Workplace): Promise<void> {

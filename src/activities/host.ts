@@ -1,5 +1,7 @@
+import { Context } from "@temporalio/activity";
 import { ForgeHttp } from "../adapters/forges/http.js";
 import { CommitFiles } from "../adapters/git/commit-files.js";
+import { secretsInCopiedFiles } from "../adapters/git/copied-files.js";
 import { RunRepo } from "../adapters/git/run-repo.js";
 import type { Home } from "../adapters/host/home.js";
 import { knownSecrets } from "../adapters/known-secrets.js";
@@ -11,6 +13,7 @@ import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
 import type { Plan } from "../domain/run/plan.js";
 import type { Step } from "../domain/run/steps.js";
+import type { Toolchain } from "../domain/toolchains/toolchain.js";
 import type { RunRef } from "../workflows/contract.js";
 import { KeyedLock } from "./keyed-lock.js";
 import { RecentlyUsed } from "./recently-used.js";
@@ -39,6 +42,7 @@ export interface Workplace {
   /** Values to keep out of whatever is stored or shown. */
   secrets: string[];
   repo: RunRepo;
+  toolchain: Toolchain;
 }
 
 /** The worker's view of its host, which every activity shares. */
@@ -54,7 +58,19 @@ export class Host {
     readonly home: Home,
     readonly credentials: Credentials,
     readonly observer?: Observer,
+    /** For work outside Temporal: what cancels it. */
+    readonly signal?: AbortSignal,
   ) {}
+
+  /** Aborts when the step that is at work should stop waiting. */
+  cancellation(): AbortSignal {
+    return this.signal ?? Context.current().cancellationSignal;
+  }
+
+  /** Whether that is because it was cancelled, and not because its worker is shutting down. */
+  isCancelled(): boolean {
+    return this.signal?.aborted ?? Context.current().cancellationDetails?.cancelRequested ?? false;
+  }
 
   runDir({ taskDir, runId }: RunRef): RunDir {
     const dir = new TaskDir(taskDir).run(runId);
@@ -74,8 +90,12 @@ export class Host {
 
   async workplaceAt(dir: RunDir, plan: Plan, env: Environment): Promise<Workplace> {
     const sources = await sourcesOf(plan, env);
-    const secrets = await knownSecrets(env, sources.registries);
-    return { host: this, dir, plan, env, sources, secrets, repo: new RunRepo(dir.path, plan, env) };
+    const secrets = [
+      ...(await knownSecrets(env, sources.registries)),
+      ...(await secretsInCopiedFiles(plan.repo, plan.settings.copyFiles)),
+    ];
+    const repo = new RunRepo(dir.path, plan, env);
+    return { host: this, dir, plan, env, sources, secrets, repo, toolchain: await dir.readToolchain() };
   }
 
   filesOf({ repo }: Workplace, sha: string): Promise<CommitFiles> {

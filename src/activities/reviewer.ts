@@ -5,7 +5,7 @@ import { citationProblems } from "../domain/gate/citations.js";
 import { parseHandoff } from "../domain/handoff/parse.js";
 import { passes, reviewProblems, unansweredQuestions } from "../domain/handoff/validate.js";
 import { costOf, headAt, ledgerAt } from "../domain/run/record.js";
-import { skipsPanel } from "../domain/verdict.js";
+import { skipsReview } from "../domain/verdict.js";
 import type { RunRef, TurnStanding } from "../workflows/contract.js";
 import { layerOf } from "./gate/dependencies.js";
 import type { Host, Workplace } from "./host.js";
@@ -19,7 +19,7 @@ export async function reviewerTurn(host: Host, ref: RunRef, round: number, name:
   const reviewer = plan.panel.find(({ role }) => role === name);
   if (!reviewer) throw new Error(`The run has no reviewer "${name}".`);
   const before = await place.dir.read();
-  if (skipsPanel(before, round)) return { costUsd: costOf(before).usd, wait: null };
+  if (skipsReview(before, name, round)) return { costUsd: costOf(before).usd, wait: null };
   return takeTurn(place, round, {
     name,
     timeoutSeconds: plan.settings.reviewerTimeout,

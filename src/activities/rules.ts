@@ -3,11 +3,12 @@ import { requirePrices } from "../adapters/engines/prices.js";
 import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../adapters/git/base-commit.js";
 import type { Checkout } from "../adapters/git/checkout.js";
 import { CommitFiles } from "../adapters/git/commit-files.js";
-import { npmrcOf } from "../adapters/registries/npm.js";
+import { readNeeds } from "../adapters/registries/index.js";
 import { chooseSandbox } from "../adapters/sandboxes/choose.js";
 import type { Environment } from "../domain/environment.js";
-import { type DraftGate, draftGate, requireJudge, settleChecks } from "../domain/gate/check-set.js";
-import { detect, ecosystemsIn } from "../domain/gate/ecosystems/index.js";
+import { type DraftGate, draftGate, requireJudge, requireTests } from "../domain/gate/check-set.js";
+import { detect } from "../domain/gate/ecosystems/index.js";
+import { settleChecks, UNTRIED } from "../domain/gate/settle-checks.js";
 import { settingsDigest } from "../domain/identity.js";
 import type { JobKind } from "../domain/pr/job.js";
 import { agentsOf, type Plan, RUN_FORMAT, toolsOf } from "../domain/run/plan.js";
@@ -23,7 +24,13 @@ export interface Planned {
   gate: DraftGate;
 }
 
-const NO_GATE: DraftGate = { setup: { declared: false, commands: [] }, checks: [], notices: [] };
+const NO_GATE: DraftGate = {
+  tools: [],
+  setup: { declared: false, commands: [] },
+  checks: [],
+  needsTests: false,
+  notices: [],
+};
 
 /** Reads a run's rules from a commit of the base, and checks all that they need which can be checked without a sandbox. */
 export async function readRules(
@@ -47,11 +54,13 @@ export async function readRules(
     hasCoder: !judgesMerge && kind !== "review",
     hasPanel: judges,
   });
-  const drafted = isOneTurn ? NO_GATE : draftGate(resolved, await detect(files));
+  const detected = isOneTurn ? undefined : await detect(files);
+  const drafted = detected ? draftGate(resolved, detected) : NO_GATE;
   // The built-in checks are about the change itself, which a merge leaves as its reviewers had it.
   const gate = { ...drafted, checks: drafted.checks.filter(({ source }) => !judgesMerge || source !== "built-in") };
   // What is absent whatever the sandbox holds is refused before one starts.
-  const { checks } = settleChecks(gate.checks, () => true);
+  const { checks } = settleChecks(gate.checks, UNTRIED);
+  if (kind === "story" || kind === "plugin") requireTests(gate, checks);
   if (judges) requireJudge({ ...team, checks });
   requirePrices(agentsOf(team), settings);
   for (const tool of toolsOf(team)) await modelAccess(tool, env);
@@ -61,12 +70,18 @@ export async function readRules(
     notices.push("No check was declared or detected, so the panel alone judges this change. Set develop_test_command.");
   if (kind !== "review" && kind !== "brief-review" && !(await checkout.hasIdentity()))
     notices.push("git has no user.name and user.email here, so commits are made as story-develop.");
+  const { image, path } = detected?.devcontainer ?? {};
+  const sandbox = await chooseSandbox(settings, env, image);
+  if (image && !settings.image && !(sandbox.kind === "docker" && sandbox.devcontainer))
+    notices.push(
+      `The image in ${path}, ${image}, is not used: that takes Docker on Linux, and an image that can be pulled and in which the agent CLIs start.`,
+    );
   const rules: Rules = {
     format: RUN_FORMAT,
     startedAt: new Date().toISOString(),
     repo: checkout.path,
-    sandbox: await chooseSandbox(settings, env),
-    needs: { ...ecosystemsIn(files), npmrc: await npmrcOf(files) },
+    sandbox,
+    needs: await readNeeds(files, env),
     lfs: await usesLfs(files, checkout, env),
     submodules: files.submodules.map(({ path }) => path),
     instructions: await repoInstructions(files),
@@ -77,8 +92,11 @@ export async function readRules(
       .join(", then "),
     requestDigest: settingsDigest(layers),
     ...team,
+    tools: gate.tools,
     setup: gate.setup,
     checks,
+    skippedChecks: [],
+    baseQuestions: [],
     ...{
       mode: "story",
       idempotencyKey: null,

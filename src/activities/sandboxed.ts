@@ -1,11 +1,12 @@
 import { createHash } from "node:crypto";
 import { cp } from "node:fs/promises";
-import { join } from "node:path";
-import { CancelledFailure, Context } from "@temporalio/activity";
+import { dirname, join } from "node:path";
 import { hostPrograms } from "../adapters/engines/index.js";
 import { companyCertificates } from "../adapters/host/certificates.js";
 import { requireRoom } from "../adapters/host/disk.js";
+import { exists } from "../adapters/host/files.js";
 import { packageFile } from "../adapters/host/package.js";
+import { removeTree } from "../adapters/host/trees.js";
 import { jobFiles } from "../adapters/run-store/job-files.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import { openSandbox, removeSandboxes } from "../adapters/sandboxes/choose.js";
@@ -13,13 +14,20 @@ import { INSIDE, type Mount, type Sandbox } from "../adapters/sandboxes/sandbox.
 import { type Environment, passedEnvironment, proxyEnvironment } from "../domain/environment.js";
 import type { Allowlist } from "../domain/network/allowlist.js";
 import { type Plan, toolsOf } from "../domain/run/plan.js";
+import { installationsIn, toolchainVariables } from "../domain/toolchains/toolchain.js";
 import type { Job, JobExit, ModelRoute } from "../keeper/job.js";
 import { cancelJob, cancelJobs, ensureJob } from "../keeper/jobs.js";
 import type { Workplace } from "./host.js";
 
-export async function sandboxFor({ host, dir, plan, env }: Workplace): Promise<Sandbox> {
-  const programs = plan.sandbox.kind === "bwrap" ? await hostPrograms(toolsOf(plan), env) : {};
-  return openSandbox(plan.sandbox, { env, programs, hidden: [plan.repo, host.home.path, dir.taskPath] });
+export async function sandboxFor(
+  { host, dir, plan, env, toolchain }: Workplace,
+  tools = toolsOf(plan),
+): Promise<Sandbox> {
+  const programs = plan.sandbox.kind === "bwrap" || plan.sandbox.devcontainer ? await hostPrograms(tools, env) : {};
+  // What is on PATH is mounted, with its libraries and without its logins.
+  const folders = installationsIn(toolchain).flatMap(({ bin, mount }) => (mount ? [] : bin));
+  const withTools = { ...env, PATH: [env.PATH, ...folders].join(":") };
+  return openSandbox(plan.sandbox, { env: withTools, programs, hidden: [plan.repo, host.home.path, dir.taskPath] });
 }
 
 /** A tree at /workspace, with the run's history beside it, read-only. */
@@ -30,19 +38,28 @@ export function workspaceMounts({ repo }: Workplace, tree: string, { writable }:
   ];
 }
 
-const COMMON_ENV = {
-  HOME: INSIDE.home,
-  USER: "agent",
-  TMPDIR: "/tmp",
-  LANG: "C.UTF-8",
-  TZ: "UTC",
-  NO_COLOR: "1",
-  GIT_OPTIONAL_LOCKS: "0",
-  // Docker Desktop shows mounted files as root's.
-  GIT_CONFIG_COUNT: "1",
-  GIT_CONFIG_KEY_0: "safe.directory",
-  GIT_CONFIG_VALUE_0: INSIDE.workspace,
-};
+/** The same, with a writable copy of the git directory in `scratch`. The host never reads it. */
+export async function scratchGitMounts({ repo }: Workplace, tree: string, scratch: string): Promise<Mount[]> {
+  const objects = join(repo.gitDir, "objects");
+  // An earlier command may have left links there.
+  await removeTree(scratch);
+  await cp(repo.gitDir, scratch, { recursive: true, filter: (path) => dirname(path) !== objects && !path.endsWith(".lock") });
+  return [
+    { source: tree, target: INSIDE.workspace, writable: true },
+    { source: scratch, target: INSIDE.gitDir, writable: true },
+    { source: objects, target: `${INSIDE.gitDir}/objects`, writable: false },
+  ];
+}
+
+/** Nothing here may change how a project's tests behave. */
+const COMMON_ENV = { HOME: INSIDE.home, USER: "agent", TMPDIR: "/tmp" };
+
+/** The tools and the git dependencies that the host has fetched for the run. */
+async function providedMounts({ repo, toolchain }: Workplace): Promise<Mount[]> {
+  const mounts = installationsIn(toolchain).flatMap(({ mount }) => (mount ? { source: mount, target: mount } : []));
+  if (await exists(repo.gitDependencies)) mounts.push({ source: repo.gitDependencies, target: INSIDE.gitDependencies });
+  return mounts.map((mount) => ({ ...mount, writable: false }));
+}
 
 /** Lets an eval case's TypeScript run on any Node. It is copied, since Docker Desktop cannot mount a global install. */
 async function typescriptFor(jobDir: string): Promise<Mount> {
@@ -67,11 +84,10 @@ export function allowlistOf({ settings, needs }: Plan): Allowlist {
 export async function runSandboxed(place: Workplace, name: string, prepare: () => Promise<JobOrder>): Promise<JobExit> {
   const dir = place.dir.job(name);
   const { settings } = place.plan;
-  const context = Context.current();
   const container = sandboxPrefix(place.dir, place.plan) + name;
   async function job(): Promise<Omit<Job, "dir">> {
     await requireRoom(place.dir.path);
-    const { env, sources } = place;
+    const { env, sources, toolchain } = place;
     const [{ model, hosts = [], ...order }, sandbox, certificates] = await Promise.all([
       prepare(),
       sandboxFor(place),
@@ -81,11 +97,18 @@ export async function runSandboxed(place: Workplace, name: string, prepare: () =
     return {
       ...order,
       name: container,
-      mounts: place.plan.trial ? [...order.mounts, await typescriptFor(dir)] : order.mounts,
+      mounts: [
+        ...order.mounts,
+        ...(await providedMounts(place)),
+        ...(place.plan.trial ? [await typescriptFor(dir)] : []),
+      ],
+      path: [...(order.path ?? []), ...installationsIn(toolchain).map(({ bin }) => bin)],
+      javaTrustStore: place.plan.needs.ecosystems.includes("Java"),
       sandbox,
       env: {
         ...sources.env,
         ...COMMON_ENV,
+        ...toolchainVariables(toolchain),
         ...settings.env,
         ...passedEnvironment(env, settings.passEnv),
         ...order.env,
@@ -100,12 +123,12 @@ export async function runSandboxed(place: Workplace, name: string, prepare: () =
     };
   }
   try {
-    const exit = await ensureJob(dir, job, context.cancellationSignal);
+    const exit = await ensureJob(dir, job, place.host.cancellation());
     // No other agent starts while this one might still be writing.
     if (exit.end === "lost") await removeSandboxes(place.plan.sandbox, place.env, `${container}$`);
     return exit;
   } catch (error) {
-    if (error instanceof CancelledFailure && context.cancellationDetails?.cancelRequested) await cancelJob(dir);
+    if (place.host.isCancelled()) await cancelJob(dir);
     throw error;
   }
 }

@@ -9,7 +9,7 @@ import { readWrittenHandoff, type WrittenHandoff } from "../adapters/run-store/h
 import { jobFiles } from "../adapters/run-store/job-files.js";
 import { handoffFileName } from "../adapters/run-store/run-dir.js";
 import { scrubFolders } from "../adapters/run-store/scrub.js";
-import { INSIDE, type Mount } from "../adapters/sandboxes/sandbox.js";
+import { INSIDE, MODEL_PORT, type Mount } from "../adapters/sandboxes/sandbox.js";
 import { masked } from "../adapters/secrets.js";
 import type { Tool } from "../domain/agents.js";
 import { type Environment, runEnvironment } from "../domain/environment.js";
@@ -19,7 +19,7 @@ import { costOf, type RunRecord, turnsOf } from "../domain/run/record.js";
 import { type StepOf, turnName } from "../domain/run/steps.js";
 import { redact } from "../domain/secrets.js";
 import type { Service } from "../domain/settings/shapes.js";
-import { MODEL_PORT, type ModelRoute } from "../keeper/job.js";
+import type { ModelRoute } from "../keeper/job.js";
 import type { TurnStanding } from "../workflows/contract.js";
 import { runEnded } from "./endings.js";
 import { layerOf } from "./gate/dependencies.js";

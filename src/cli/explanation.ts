@@ -35,11 +35,19 @@ export function describePreview(preview: RunPreview): string[] {
     ]),
     ...describeJudges(preview),
     "",
-    "Nothing was started or spent.",
+    "Nothing was spent, and no run was started.",
   ];
 }
 
-function describeJudges({ coder, panel = [], setup, checks, notices }: Omit<Explanation, "settings">): string[] {
+function describeJudges({
+  coder,
+  panel = [],
+  tools,
+  setup,
+  checks,
+  skipped_checks,
+  notices,
+}: Omit<Explanation, "settings">): string[] {
   const agents = coder ? [{ ...coder, threshold: "" }, ...panel] : [];
   return [
     "",
@@ -54,8 +62,10 @@ function describeJudges({ coder, panel = [], setup, checks, notices }: Omit<Expl
     ),
     "",
     ...table([
+      ...(tools.length > 0 ? [["tools", "", "", tools.join(", ")]] : []),
       ...setup.map((line) => ["setup", "", "", line]),
       ...checks.map(({ name, state, source, commands }) => [name, state, source, oneLine(commands.join("; "))]),
+      ...skipped_checks.map(({ name, reason }) => [name, "", "", oneLine(reason)]),
     ]),
     ...notices.map((notice) => `note: ${notice}`),
   ];

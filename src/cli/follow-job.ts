@@ -20,7 +20,7 @@ export async function followJob<Kind extends JobKind>(
   try {
     job = await start(client);
     const report = await job
-      .outcome({ onProgress: (run) => progress.update(run), signal })
+      .outcome({ onProgress: (run) => progress.update(run), onPreparing: (line) => progress.note(line), signal })
       .finally(() => progress.finish());
     const failedToStart = report.run_id === null && report.exit_code !== EXIT.succeeded;
     for (const line of describe(report))

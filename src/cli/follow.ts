@@ -79,7 +79,8 @@ export async function follow(
       latest = run;
       progress.update(run);
     };
-    const waiting = flags.detach ? handle.started({ onProgress, signal }) : handle.stopped({ onProgress, signal });
+    const viewer = { onProgress, onPreparing: (line: string) => progress.note(line), signal };
+    const waiting = flags.detach ? handle.started(viewer) : handle.stopped(viewer);
     const run = await waiting.finally(() => progress.finish());
     const lines = run
       ? (manner.describe?.(run) ?? summarise(run, await client.whereIs(run.workflowId)))

@@ -3,7 +3,7 @@ import { CODER } from "../domain/agents.js";
 import { disagreementsOf } from "../domain/dispatch/disagreements.js";
 import { choicesOf } from "../domain/run/choices.js";
 import { unheardBy } from "../domain/run/guidance.js";
-import { blockedLines, stageOf } from "../domain/run/progress.js";
+import { blockedLines, describeSkipped, stageOf } from "../domain/run/progress.js";
 import {
   costOf,
   currentStop,
@@ -42,6 +42,7 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
       plan.prGate &&
       plan.mode === "story" &&
       `It is watched until it is merged or closed. To stop that: story-develop watch ${deliveryOf(record)?.pr?.number} --stop --repo ${plan.repo}`,
+    ...describeSkipped(plan).map((line) => `Check ${line}`),
     ...blockedLines(record),
     `Run directory: ${run.dir}`,
     temporal?.webUi && `Web UI: ${temporal.webUi}`,
@@ -86,6 +87,7 @@ function resumeAt(record: RunRecord, { status, failure, role = CODER }: Stop): s
     }
     case "needs_decision":
     case "disputed":
+      if (lastRound(record) === 0) return ["resume", "", "go on, and have the coder make it pass"];
       return ["resume", "--answer 'YOUR ANSWER'", "tell the coder and the reviewers, and go on"];
     case "held_for_brief_review":
       return ["resume", "", "approve the draft; or give your own with --addendum-file FILE"];

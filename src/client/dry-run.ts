@@ -7,12 +7,15 @@ import { reachRemote } from "../adapters/remote.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
+import type { BaseReport } from "../domain/gate/base-report.js";
 import { ecosystemsIn } from "../domain/gate/ecosystems/index.js";
 import { branchOf, requireSameStory, runIdOf } from "../domain/identity.js";
+import { NO_NEEDS } from "../domain/network/needs.js";
 import { type SandboxChoice, toolsOf } from "../domain/run/plan.js";
 import { describeNetwork } from "../domain/run/progress.js";
 import { phaseOf } from "../domain/run/record.js";
 import type { Story } from "../domain/story.js";
+import type { BaseCheckOptions } from "./base-report.js";
 import { type Explanation, survey } from "./explain.js";
 import { Problems } from "./problems.js";
 import { requestFor, type StoryOptions } from "./request.js";
@@ -37,9 +40,11 @@ export interface RunPreview extends Omit<Explanation, "settings"> {
   };
 }
 
-/** Reads the story, fetches the base and asks the forge. It starts nothing, and claims nothing. */
-export async function previewRun(options: StoryOptions, env: Environment): Promise<RunPreview> {
-  const { read, checkout, branches, files, resolved, explanation } = await survey(options, env);
+export interface PreviewOptions extends StoryOptions, BaseCheckOptions {}
+
+/** Reads the story, asks the forge, and runs the setup and the checks on the base. It starts no run, and claims nothing. */
+export async function previewRun(options: PreviewOptions, env: Environment): Promise<RunPreview> {
+  const { read, checkout, branches, files, resolved, detected, explanation } = await survey(options, env);
   if (!read) throw new InputError("Give a story.");
   const { settings: _, ...shown } = explanation;
   const { settings } = resolved;
@@ -48,7 +53,7 @@ export async function previewRun(options: StoryOptions, env: Environment): Promi
   const { chooseSandbox } = await import("../adapters/sandboxes/choose.js");
   await problems.during(() => writableCheckout(checkout.path, env));
   for (const tool of toolsOf(team)) await problems.during(() => modelAccess(tool, env));
-  const sandbox = await problems.during(() => chooseSandbox(settings, env));
+  const sandbox = await problems.during(() => chooseSandbox(settings, env, detected.devcontainer?.image));
   const hosted = await problems.during(async () => {
     const { origin, ref, forge } = await reachRemote(checkout, env, settings);
     if (!ref || !forge) return null;
@@ -56,7 +61,13 @@ export async function previewRun(options: StoryOptions, env: Environment): Promi
     await origin?.checkPush(shown.base.sha, "story-develop-dry-run", "--no-pr");
     return `${ref.owner}/${ref.repo}`;
   });
-  const { story } = await requestFor(read, options, env);
+  const request = await requestFor(read, options, env);
+  const { story } = request;
+  const { checkBaseHere } = await import("../check-base-here.js");
+  const report = sandbox && (await problems.during(() => checkBaseHere(request, toolsOf(team), env, options)));
+  if (report) Object.assign(shown, withBaseReport(shown, report));
+  for (const { problem, output } of report?.checks ?? [])
+    if (problem) problems.add(`${problem} It ended with:\n${output}`);
   const { title, criteria } = story;
   const branch = branchOf(settings.branchPrefix ?? "", title, runIdOf(read.taskId, 1));
   await problems.during(() => branches.checkRoomFor(branch));
@@ -70,10 +81,23 @@ export async function previewRun(options: StoryOptions, env: Environment): Promi
   }
   return {
     ...{ dry_run: true, task_id: read.taskId, title, criteria, repo: read.repo, ...shown, problems: problems.all },
-    ...{ sandbox, pr_on: hosted, network: describeNetwork({ settings, needs: { ...ecosystemsIn(files), npmrc: [] } }) },
+    ...{
+      sandbox,
+      pr_on: hosted,
+      network: describeNetwork({ settings, needs: { ...NO_NEEDS, ...ecosystemsIn(files) } }),
+    },
     limits: {
       ...{ max_rounds: settings.maxRounds, max_cost_usd: settings.maxCostUsd, coder_timeout: settings.coderTimeout },
       ...{ reviewer_timeout: settings.reviewerTimeout, test_timeout: settings.checkTimeout },
     },
   };
+}
+
+/** The checks as the sandbox has settled them, in place of the likeliest ones. */
+function withBaseReport({ checks, notices }: Omit<Explanation, "settings">, report: BaseReport): Partial<Explanation> {
+  const settled = checks.flatMap((check) => {
+    const tried = report.checks.find(({ name }) => name === check.name);
+    return check.source !== "detected" ? check : tried ? { ...check, commands: [tried.commands] } : [];
+  });
+  return { checks: settled, skipped_checks: report.skipped, notices: [...new Set([...notices, ...report.notices])] };
 }

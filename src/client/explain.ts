@@ -5,14 +5,16 @@ import { CommitFiles } from "../adapters/git/commit-files.js";
 import { readHostConfig } from "../adapters/host/config.js";
 import { findBase, reachRemote } from "../adapters/remote.js";
 import type { Environment } from "../domain/environment.js";
-import { type DraftGate, draftGate, requireJudge, settleChecks } from "../domain/gate/check-set.js";
-import { describeCommand } from "../domain/gate/checks.js";
-import { detect } from "../domain/gate/ecosystems/index.js";
+import { type DraftGate, draftGate, requireJudge, requireTests } from "../domain/gate/check-set.js";
+import { describeCommand, type SkippedCheck } from "../domain/gate/checks.js";
+import { type Detected, detect } from "../domain/gate/ecosystems/index.js";
+import { settleChecks, UNTRIED } from "../domain/gate/settle-checks.js";
 import { isMapping } from "../domain/mapping.js";
 import { agentsOf } from "../domain/run/plan.js";
 import { type Layer, type Resolved, resolveSettings } from "../domain/settings/resolve.js";
 import { type LayerKind, SETTING_ROWS } from "../domain/settings/table.js";
 import { resolveTeam, type Team } from "../domain/settings/team.js";
+import { describeRequirement } from "../domain/toolchains/requirement.js";
 import { Problems } from "./problems.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
 import { type ReadStory, readSource, repoAt, type SourceOptions, type StorySource, sourceNamed } from "./source.js";
@@ -26,9 +28,13 @@ export interface Explanation extends Partial<Team> {
   base: { branch: string; sha: string };
   /** By the setting's usual key. A mapping has an entry for each of its own keys. */
   settings: Record<string, { value: unknown; layer: LayerKind | "default"; source: string | null }>;
+  /** Each with the version that is asked for, and where. */
+  tools: string[];
   setup: string[];
   /** A detected command with alternatives lists them in the order that they are tried in the sandbox. */
   checks: { name: string; state: string; source: string; commands: string[] }[];
+  /** The checks of the profile that would not run. */
+  skipped_checks: SkippedCheck[];
   notices: string[];
   /** Why a run with these settings would be refused. */
   problems: string[];
@@ -41,6 +47,7 @@ export interface Survey {
   branches: BranchNames;
   files: CommitFiles;
   resolved: Resolved;
+  detected: Detected;
   gate: DraftGate;
   explanation: Explanation;
 }
@@ -58,39 +65,51 @@ export async function survey({ story, ...options }: ExplainOptions, env: Environ
   );
   const files = await CommitFiles.of(checkout.git, base.sha);
   const resolved = resolveSettings([...layers, await projectLayer(files, checkout)]);
-  const gate = draftGate(resolved, await detect(files));
+  const detected = await detect(files);
+  const gate = draftGate(resolved, detected);
 
   const problems = new Problems();
   const team = await problems.during(() => resolveTeam(resolved.settings, resolved.origins));
-  await problems.during(() => settleChecks(gate.checks, () => true));
-  if (team) await problems.during(() => requireJudge({ ...team, checks: gate.checks }));
+  const likely = await problems.during(() => settleChecks(gate.checks, UNTRIED));
+  if (likely) await problems.during(() => requireTests(gate, likely.checks));
+  if (likely && team) await problems.during(() => requireJudge({ ...team, checks: likely.checks }));
   if (team && resolved.settings.maxCostUsd !== null) {
     const { requirePrices } = await import("../adapters/engines/prices.js");
     await problems.during(() => requirePrices(agentsOf(team), resolved.settings));
   }
   await problems.during(() => usesLfs(files, checkout, env));
-  const checks = gate.checks.map(({ name, required, source, commands, needs }) => ({
-    name,
-    state: required ? "required" : "informational",
-    source,
-    commands: [
-      ...commands.map(describeCommand),
-      ...needs.map(
-        ({ dir, ways, project }) =>
-          ways.map(({ line }) => describeCommand({ dir, line })).join(", else ") || `absent for ${project}`,
-      ),
-    ],
-  }));
+  const checks = gate.checks
+    .filter(({ source, needs }) => source !== "detected" || needs.length > 0)
+    .map(({ name, required, source, commands, needs }) => ({
+      name,
+      state: required ? "required" : "informational",
+      source,
+      commands: [
+        ...commands.map(describeCommand),
+        ...needs.map(({ dir, ways }) => ways.map(({ line }) => describeCommand({ dir, line })).join(", else ")),
+      ],
+    }));
   const explanation = {
     base: { branch: base.branch, sha: base.sha },
     settings: settingsOf(resolved),
     ...team,
+    tools: gate.tools.map((tool) => (tool.wanted ? `${describeRequirement(tool)} (${tool.source})` : tool.tool)),
     setup: gate.setup.commands.map(describeCommand),
     checks,
+    skipped_checks: likely?.skipped ?? [],
     notices: [...resolved.notices, ...gate.notices],
     problems: problems.all,
   };
-  return { read, checkout, branches: new BranchNames(checkout, base.branches), files, resolved, gate, explanation };
+  return {
+    read,
+    checkout,
+    branches: new BranchNames(checkout, base.branches),
+    files,
+    resolved,
+    detected,
+    gate,
+    explanation,
+  };
 }
 
 function settingsOf({ settings, origins }: Resolved): Explanation["settings"] {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { diskFull, freeBytes } from "../adapters/host/disk.js";
 import { exists } from "../adapters/host/files.js";
+import { ProgressReader } from "../adapters/run-store/preparation-log.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { InputError, UnreachableError } from "../domain/errors.js";
@@ -17,6 +18,8 @@ import type { Closed } from "./temporal.js";
 export interface WaitOptions {
   /** Called often while waiting, with the run as it stands; with undefined while it is being prepared. */
   onProgress?(run: RunSnapshot | undefined): void | Promise<void>;
+  /** Called with each step of the setup and of the checks on the base commit, before there is a run. */
+  onPreparing?(line: string): void;
   /** Called with each thing that an agent says or does. */
   onActivity?(activity: AgentActivity): void;
   /** Ends the waiting, not the run. */
@@ -47,6 +50,7 @@ const FULL = { bytes: 512 * 1024, checks: 15 };
 /** A story that a command has started, attached to or replayed. Progress is read from its run directory. */
 export class StoryHandle {
   private readonly sentAt = new Date().toISOString();
+  private readonly preparation = new ProgressReader(this.sentAt);
   private dir: RunDir | undefined;
   private checksWhileFull = 0;
   private resent = 0;
@@ -116,7 +120,7 @@ export class StoryHandle {
 
   private async until(
     reached: (run: RunSnapshot) => boolean,
-    { onProgress, onActivity, signal }: WaitOptions,
+    { onProgress, onPreparing, onActivity, signal }: WaitOptions,
   ): Promise<RunSnapshot | undefined> {
     const { live } = this;
     if (!live) return this.before;
@@ -125,6 +129,7 @@ export class StoryHandle {
       for (let poll = 1; ; poll++) {
         const closed = closing.check();
         const run = await this.read(live);
+        for (const line of onPreparing ? await this.preparation.read(live.task.taskDir) : []) onPreparing?.(line);
         const activity = run && onActivity && this.dir ? await live.feed.read(this.dir, run.record) : [];
         for (const each of activity) onActivity?.(each);
         // An earlier job's run is not this command's, unless it goes on.

@@ -14,11 +14,13 @@ import { TOOLS, type Tool } from "../domain/agents.js";
 import type { Environment } from "../domain/environment.js";
 import { messageOf } from "../domain/errors.js";
 import { type HostChoices, projectFile, SUGGESTED_MODELS, withHostChoices } from "../domain/first-config.js";
-import { draftGate } from "../domain/gate/check-set.js";
+import { draftGate, requireTests } from "../domain/gate/check-set.js";
 import { describeCommand } from "../domain/gate/checks.js";
 import { detect, ecosystemsIn } from "../domain/gate/ecosystems/index.js";
+import { settleChecks, UNTRIED } from "../domain/gate/settle-checks.js";
 import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
 import { oneLine } from "../domain/text.js";
+import { Problems } from "./problems.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
 import { repoAt } from "./source.js";
 
@@ -77,53 +79,29 @@ async function initProject({ env, checkout, host, report, ask }: InitContext): P
   const base = await findBase(checkout, remote, null).catch(() => checkout.localBase(null));
   const files = await CommitFiles.of(checkout.git, base.sha);
   const project = await projectLayer(files, checkout);
-  const { setup, checks } = draftGate(resolveSettings([project, host]), await detect(files));
+  const gate = draftGate(resolveSettings([project, host]), await detect(files));
+  const { checks } = settleChecks(gate.checks, UNTRIED);
   report.ecosystems = ecosystemsIn(files).ecosystems;
   const detected = [
-    ...setup.commands.map((command) => `setup: ${describeCommand(command)}`),
-    ...checks.flatMap(({ name, commands, needs }) =>
-      [...commands, ...needs.flatMap(({ dir, ways: [way] }) => (way ? { dir, line: way.line } : []))].map(
-        (command) => `${name}: ${describeCommand(command)}`,
-      ),
-    ),
+    ...gate.setup.commands.map((command) => `setup: ${describeCommand(command)}`),
+    ...checks.flatMap(({ name, commands }) => commands.map((command) => `${name}: ${describeCommand(command)}`)),
   ].map(oneLine);
+  report.checks = [...detected];
 
-  const lacking = new Map(
-    checks.map(({ name, required, needs }) => [
-      name as string,
-      needs.flatMap(({ ways, optional, project }) => (required && ways.length === 0 && !optional ? project : [])),
-    ]),
-  );
-  const absent = [...lacking].flatMap(([name, projects]) => (projects.length > 0 ? name : []));
-  report.checks = detected;
   const isThere = await Promise.all(
     SETTINGS_FILES.map(async (name) => files.has(name) || exists(join(checkout.path, name))),
   );
-  if (isThere.includes(true)) {
-    for (const name of absent)
-      report.todo.push(`Declare the ${name} check in ${project.source}, or turn it off there.`);
-    return;
-  }
-  const commands: Record<string, string> = {};
-  const linesOf = (name: string) => detected.filter((line) => line.startsWith(`${name}:`));
-  for (const name of new Set([...absent, ...(checks.some((check) => check.name === "test") ? [] : ["test"])])) {
-    const where = linesOf(name).length > 0 ? ` for ${lacking.get(name)?.join(" or ")}` : "";
-    const line = await ask(
-      `No ${name} command was found${where}. Which one is it${where && ", for the whole repo"}?`,
-      "none",
-    );
-    if (line !== "none") commands[name] = line;
-  }
-  const off = absent.filter((name) => !commands[name]);
+  const writes = !isThere.includes(true);
+  const hasTests = checks.some(({ name }) => name === "test");
+  const answer = writes && !hasTests ? await ask("No test command was found. Which one is it?", "none") : "none";
+  const testCommand = answer === "none" ? undefined : answer;
+  if (testCommand) report.checks.push(`test: ${testCommand}`);
+  const problems = new Problems();
+  if (!testCommand) await problems.during(() => requireTests(gate, checks));
+  report.todo.push(...problems.all);
+  if (!writes) return;
   const path = join(checkout.path, SETTINGS_FILES[0]);
-  if (off.length > 0) report.todo.push(`With no command, these checks are turned off: ${off.join(", ")}. See ${path}.`);
-  for (const name of off.filter((each) => linesOf(each).length > 0))
-    report.todo.push(
-      `${name} is off in every project, because ${lacking.get(name)?.join(" and ")} has none. To keep the others', declare it. Found: ${linesOf(name).join("; ")}`,
-    );
-  const kept = detected.filter((line) => !absent.flatMap(linesOf).includes(line));
-  report.checks = [...kept, ...Object.entries(commands).map(([name, line]) => `${name}: ${line}`)];
-  await replaceFile(path, projectFile({ detected: kept, commands, off }));
+  await replaceFile(path, projectFile({ detected, testCommand }));
   report.written.push(path);
 }
 

@@ -12,6 +12,10 @@ export class Problems {
     return [...this.messages];
   }
 
+  add(message: string): void {
+    this.messages.add(message);
+  }
+
   /** The step's result, or null if it is refused. */
   async during<T>(step: () => Promise<T> | T): Promise<T | null> {
     try {

@@ -18,7 +18,7 @@ import { type ChangedPatch, changeOf } from "./change.js";
 import { Courier, taskDirOf } from "./courier.js";
 import type { Diagnosis } from "./doctor/examine.js";
 import type { DoctorOptions } from "./doctor/index.js";
-import { previewRun, type RunPreview } from "./dry-run.js";
+import { type PreviewOptions, previewRun, type RunPreview } from "./dry-run.js";
 import { EvalClient } from "./evals/eval-client.js";
 import { type ExplainOptions, type Explanation, survey } from "./explain.js";
 import { FleetClient } from "./fleet.js";
@@ -288,7 +288,7 @@ export class StoryClient {
     return (await survey(options, this.env)).explanation;
   }
 
-  previewRun(options: StoryOptions): Promise<RunPreview> {
+  previewRun(options: PreviewOptions): Promise<RunPreview> {
     return previewRun(options, this.env);
   }
 

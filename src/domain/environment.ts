@@ -17,7 +17,9 @@ const FOR_RUNS = [
   /^GIT_(?:(?:AUTHOR|COMMITTER)_(?:NAME|EMAIL)|CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+)|SSH\w*|SSL_\w+|ASKPASS|EXEC_PATH)$/,
   /^(?:EMAIL|SSH_AUTH_SOCK|GNUPGHOME|DBUS_SESSION_BUS_ADDRESS)$/i,
   PROXY,
-  /^(?:DOCKER_(?:HOST|CONTEXT|CONFIG)|RUSTUP_HOME|GOROOT|JAVA_HOME)$/,
+  /^(?:DOCKER_(?:HOST|CONTEXT|CONFIG)|RUSTUP_HOME|GOROOT|JAVA_HOME|LD_LIBRARY_PATH|TZ)$/,
+  // Where version managers keep what they have installed.
+  /^(?:(?:NVM|FNM|SDKMAN|MISE_DATA|ASDF_DATA)_DIR|VOLTA_HOME|PYENV_ROOT)$/,
   // Package mirrors, and the tokens for them.
   /^(?:npm_config_(?:registry|(?:user|global)config|cafile|@.+:registry|\/\/.+)|NETRC|CARGO_HOME|CARGO_REGISTRIES_\w+_(?:INDEX|TOKEN))$/i,
   /^(?:PIP_(?:(?:EXTRA_)?INDEX_URL|TRUSTED_HOST|CONFIG_FILE)|UV_(?:(?:DEFAULT_)?INDEX|(?:EXTRA_)?INDEX_URL|CONFIG_FILE))$/,

@@ -45,26 +45,16 @@ function under(toml: string, table: string, lines: (string | undefined)[]): stri
 export interface ProjectChoices {
   /** As "name: command". */
   detected: string[];
-  commands: Record<string, string>;
-  /** Required checks that the repo has no command for. */
-  off: string[];
+  testCommand?: string | undefined;
 }
 
-export function projectFile({ detected, commands, off }: ProjectChoices): string {
-  const declared = Object.entries(commands).map(([name, line]) => `  ${name}: ${quoted(line)}`);
+export function projectFile({ detected, testCommand }: ProjectChoices): string {
   const paragraphs = [
     ["# This repo's settings for story-develop. Commit the file: a run reads it from its base commit."],
     detected.length > 0 ? ["# Detected, and run on every change:", ...detected.map((line) => `#   ${line}`)] : [],
-    declared.length > 0
-      ? ["develop_check_commands:", ...declared]
+    testCommand
+      ? ["develop_check_commands:", `  test: ${quoted(testCommand)}`]
       : ["# To declare a check, or replace a detected one:", "# develop_check_commands:", "#   test: make test"],
-    off.length > 0
-      ? [
-          "# No command was found for these. Declare one, and remove its line.",
-          "develop_check_states:",
-          ...off.map((name) => `  ${name}: off`),
-        ]
-      : [],
     [
       "# develop_review_profile: thorough  # Five reviewers, in place of two.",
       "# develop_max_cost_usd: 30  # A run stops at this spend, and asks you.",

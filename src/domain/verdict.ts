@@ -1,10 +1,21 @@
 import { CODER } from "./agents.js";
 import { isGreen } from "./gate/checks.js";
 import { isLabTurn } from "./lab/assignment.js";
-import { awaitsDecision, blockingFindings, type Finding, isIntegrity } from "./ledger.js";
+import { awaitsDecision, blockingFindings, type Finding, isIntegrity, type Ledger, openFindings } from "./ledger.js";
 import { type Ending, VERDICTS } from "./run/endings.js";
-import { unheardBy } from "./run/guidance.js";
-import { costOf, gateAt, handoffOf, headAt, isDelivered, ledgerAt, type RunRecord, stepsOf } from "./run/record.js";
+import { guidanceOf, unheardBy } from "./run/guidance.js";
+import {
+  costOf,
+  gateAt,
+  handoffOf,
+  headAt,
+  isDelivered,
+  lastTurnBefore,
+  ledgerAt,
+  type RunRecord,
+  stepsOf,
+  turnsOf,
+} from "./run/record.js";
 import { formatUsd, plural } from "./text.js";
 
 /** `candidate` asks for the checks that run only on a would-be approval, and then for another verdict. */
@@ -42,7 +53,7 @@ export function judge(run: RunRecord, round: number): Verdict {
 export function blockersOf(run: RunRecord, round: number): string[] {
   const { panel, base } = run.plan;
   const required = gateAt(run, round).filter(({ check }) => check.required);
-  const unreviewed = skipsPanel(run, round) ? [] : panel.filter(({ role }) => !handoffOf(run, role, round));
+  const unreviewed = panel.filter(({ role }) => !handoffOf(run, role, round) && !skipsReview(run, role, round));
   return [
     ...(headAt(run, round) === base.sha && !isLabTurn(run.plan) ? ["no change was made"] : []),
     ...redChecks(run, round).map((name) => `the ${name} check`),
@@ -56,15 +67,45 @@ export function blockersOf(run: RunRecord, round: number): string[] {
 }
 
 /** Required checks that ran and are not green. `integrity` is left to its findings, which a reviewer can accept. */
-function redChecks(run: RunRecord, round: number): string[] {
-  return gateAt(run, round).flatMap(({ check, result }) =>
-    check.required && check.name !== "integrity" && result && !isGreen(result.outcome) ? check.name : [],
-  );
+function redChecks(run: RunRecord, round: number, which: "all" | "early" = "all"): string[] {
+  // The early ones are those that the panel is shown.
+  return gateAt(run, round)
+    .filter(({ check }) => which === "all" || check.stage !== "candidate")
+    .flatMap(({ check, result }) =>
+      check.required && check.name !== "integrity" && result && !isGreen(result.outcome) ? check.name : [],
+    );
 }
 
-export function skipsPanel(run: RunRecord, round: number): boolean {
-  const early = new Set<string>(run.plan.checks.flatMap(({ name, stage }) => (stage === "candidate" ? [] : name)));
-  return !run.plan.settings.reviewOnRed && redChecks(run, round).some((name) => early.has(name));
+/** Whether a reviewer has no turn in a round. */
+export function skipsReview(run: RunRecord, role: string, round: number): boolean {
+  return skipsPanel(run, round) || lastReviewStands(run, role, round);
+}
+
+/**
+ * Nobody is paid to review the same thing twice. A review stands until the commit changes, the operator says
+ * something, or there is news about an open finding that is the reviewer's to judge: the coder's answer, or the checks.
+ */
+function lastReviewStands(run: RunRecord, role: string, round: number): boolean {
+  const last = lastTurnBefore(run, role, round);
+  if (last === 0 || turnsOf(run, role, round).length > 0 || headAt(run, last) !== headAt(run, round)) return false;
+  const heard = turnsOf(run, role, last).at(-1)?.heard ?? 0;
+  if (
+    guidanceOf(run)
+      .slice(heard)
+      .some((guidance) => guidance.round <= round)
+  )
+    return false;
+  const judged = (ledger: Ledger) =>
+    openFindings(ledger)
+      .filter((finding) => finding.reviewer === role || isIntegrity(finding))
+      .map(({ id, response }) => [id, response?.text, response?.disputed]);
+  const [then, now] = [judged(ledgerAt(run, last)), judged(ledgerAt(run, round, { beforeReviews: true }))];
+  const sameChecks = () => String(redChecks(run, last, "early")) === String(redChecks(run, round, "early"));
+  return JSON.stringify(then) === JSON.stringify(now) && (now.length === 0 || sameChecks());
+}
+
+function skipsPanel(run: RunRecord, round: number): boolean {
+  return !run.plan.settings.reviewOnRed && redChecks(run, round, "early").length > 0;
 }
 
 /** The round whose verdict the operator last overruled, or 0. The rules that count rounds start again from there. */
@@ -116,7 +157,12 @@ const needsDecision: StopRule = (run, round) => {
 };
 
 const disputed: StopRule = (run, round) => {
-  const reviewed = reviewedRounds(run, round).filter((each) => each > resumedAt(run));
+  const isUpheld = (role: string, each: number) =>
+    handoffOf(run, role, each) || (!skipsPanel(run, each) && lastReviewStands(run, role, each));
+  const rounds = Array.from({ length: round }, (_, index) => index + 1);
+  const reviewed = rounds.filter(
+    (each) => each > resumedAt(run) && run.plan.panel.some(({ role }) => isUpheld(role, each)),
+  );
   const stuck = blockingAt(run, round).filter(
     ({ disputedIn }) => disputedIn !== null && reviewed.filter((each) => each >= disputedIn).length >= 2,
   );

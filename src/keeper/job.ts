@@ -15,6 +15,10 @@ export interface Job {
   mounts: Mount[];
   argv: string[];
   env: Record<string, string>;
+  /** Folders that come first on PATH. */
+  path?: string[];
+  /** Whether to write the authorities that it trusts in the form that Java reads. */
+  javaTrustStore?: boolean;
   /** Started inside the sandbox, and ready, before the command is. */
   services?: Service[];
   /** Time that the host spends asleep does not count. */
@@ -52,10 +56,6 @@ export interface ModelRoute {
   /** For a login, which the host's CLI renews: the environment in which to read it again. */
   rereadIn?: Environment;
 }
-
-/** Ports on the sandbox's own loopback, below the range that the kernel hands out. */
-export const PROXY_PORT = 28_128;
-export const MODEL_PORT = 28_129;
 
 export const JOB_ENDS = ["exited", "hung", "silent", "timed_out", "cancelled", "sandbox_failed", "lost"] as const;
 

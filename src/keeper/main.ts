@@ -3,8 +3,8 @@
 
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { copyFile, mkdir, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { copyFile, mkdir, rm, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
 import { json } from "node:stream/consumers";
 import { toJson, writeOnce } from "../adapters/host/files.js";
 import { packageFile } from "../adapters/host/package.js";
@@ -54,6 +54,10 @@ async function keepVigil(onBegun: (vigil: Vigil) => void): Promise<End> {
 async function mind(): Promise<End> {
   await mkdir(files.system, { recursive: true });
   await copyFile(packageFile("dist/keeper/relay.mjs"), join(files.system, "relay.mjs"));
+  if (job.javaTrustStore) {
+    const { javaTrustStore } = await import("./network/java-trust-store.js");
+    await writeFile(join(files.system, basename(INSIDE.javaTrustStore)), javaTrustStore(await egress.certificates()));
+  }
   const stdout = new BoundedLog(files.stdout, job.logBytes, redactors[0]);
   const stderr = new BoundedLog(files.stderr, job.logBytes, redactors[1]);
   const argv = ["node", `${INSIDE.system}/relay.mjs`];

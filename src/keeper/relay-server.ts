@@ -2,14 +2,14 @@ import { createReadStream } from "node:fs";
 import { createServer, type ServerHttp2Stream } from "node:http2";
 import { Duplex, pipeline } from "node:stream";
 import { jobFiles } from "../adapters/run-store/job-files.js";
-import type { SandboxProcess } from "../adapters/sandboxes/sandbox.js";
-import { type Job, PROXY_PORT } from "./job.js";
+import { PROXY_PORT, type SandboxProcess } from "../adapters/sandboxes/sandbox.js";
+import type { Job } from "./job.js";
 import type { Egress } from "./network/egress.js";
 import { SandboxSocket } from "./network/sandbox-socket.js";
 import type { RelayOrder } from "./relay.mjs";
 
 const PROXY_URL = `http://127.0.0.1:${PROXY_PORT}`;
-const NO_PROXY = "localhost,127.0.0.1,::1";
+const NO_PROXY = "localhost,127.0.0.1,::1,0.0.0.0";
 const PROXY_ENV = {
   ...{ HTTP_PROXY: PROXY_URL, HTTPS_PROXY: PROXY_URL, NO_PROXY },
   ...{ http_proxy: PROXY_URL, https_proxy: PROXY_URL, no_proxy: NO_PROXY },
@@ -38,6 +38,7 @@ export async function serveRelay(
 ): Promise<number> {
   const order: RelayOrder = {
     argv: job.argv,
+    path: job.path ?? [],
     services: job.services ?? [],
     env: { ...PROXY_ENV, ...job.env },
     ports: egress.ports,

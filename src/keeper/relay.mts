@@ -17,6 +17,8 @@ import { rootCertificates } from "node:tls";
 export interface RelayOrder {
   argv: string[];
   env: Record<string, string>;
+  /** Folders that come first on PATH. */
+  path: string[];
   ports: number[];
   homeFiles: Record<string, string>;
   /** Authorities to trust, beside the sandbox's own. */
@@ -139,7 +141,9 @@ async function startService(
 }
 
 async function run({ argv: [program = "", ...args] }: RelayOrder, env: NodeJS.ProcessEnv): Promise<number> {
-  const child = spawn(program, args, { env, detached: true });
+  // A project's own Node may have another version of an agent CLI installed beside it.
+  const own = process.env.PATH?.split(":").map((folder) => join(folder, program));
+  const child = spawn((!program.includes("/") && own?.find(existsSync)) || program, args, { env, detached: true });
   let failure = "";
   const exited = new Promise<number>((resolve) => {
     child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
@@ -157,7 +161,12 @@ async function run({ argv: [program = "", ...args] }: RelayOrder, env: NodeJS.Pr
 }
 
 const order = (await json(session.request({ ":path": "/order" }))) as RelayOrder;
-const env = { ...process.env, ...trusting(order.certificates), ...order.env };
+const env = {
+  ...process.env,
+  ...trusting(order.certificates),
+  ...order.env,
+  PATH: [...order.path, process.env.PATH].join(":"),
+};
 furnishHome(order.env.HOME ?? "/tmp", order.homeFiles);
 await Promise.all(order.ports.map(listen));
 // In order, since one may need the one before.

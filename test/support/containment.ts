@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { MODEL_PORT, PROXY_PORT } from "../../src/keeper/job.js";
+import { MODEL_PORT, PROXY_PORT } from "../../src/adapters/sandboxes/sandbox.js";
 import { identityFor } from "../../src/keeper/network/authority.js";
 import { startGitea } from "./gitea.js";
 import { serve } from "./http.js";

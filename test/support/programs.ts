@@ -1,8 +1,9 @@
 // The system programs that the tests and the demo use. One that is not on PATH is unpacked into .cache/, from Debian's
 // packages or conda-forge, so nothing is installed on the machine itself.
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import which from "which";
 
@@ -22,6 +23,9 @@ const PROGRAMS = {
   go: { conda: "go-nocgo", ownOnly: true },
   "cargo-clippy": { conda: "rust" },
   initdb: { conda: "postgresql", ownOnly: true },
+  mvn: { conda: "maven" },
+  // It installs the versions that projects declare, and much of the above.
+  micromamba: {},
   chromium: { debian: ["chromium", "fonts-dejavu-core"], linuxOnly: true },
   "docker-compose": { conda: "docker-compose" },
 };
@@ -127,4 +131,16 @@ export function lacks(...names) {
   if (process.env.CI === "true") throw new Error(`${reason}, and nothing may be skipped under CI`);
   process.stderr.write(`Skipping a suite: ${reason}.\n`);
   return true;
+}
+
+/** The variables that give a world this machine's compilers, and micromamba for what it lacks. No agent CLI comes with them. */
+export function hostToolchains(world) {
+  const mamba = onPath("micromamba");
+  if (mamba && !existsSync(join(world.bin, "micromamba"))) symlinkSync(mamba, join(world.bin, "micromamba"));
+  const folders = ["go", "cargo-clippy"].flatMap((name) => (findProgram(name) ? dirname(findProgram(name)) : []));
+  return {
+    PATH: [world.bin, ...folders, "/usr/bin:/bin"].join(":"),
+    RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup"),
+    ...(process.env.SSL_CERT_FILE && { SSL_CERT_FILE: process.env.SSL_CERT_FILE }),
+  };
 }

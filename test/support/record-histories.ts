@@ -18,7 +18,8 @@ import { approving, coderDone, findings, handoff, lgtm } from "./script.js";
 import { createWorld, readJson, writeFiles } from "./world.js";
 
 const { version } = readJson(ROOT, "package.json");
-if (version in RELEASED) throw new Error(`${version} is released, so its fixtures are frozen. Raise the version first.`);
+if (version in RELEASED)
+  throw new Error(`${version} is released, so its fixtures are frozen. Raise the version first.`);
 
 await Promise.all(["temporal", "bwrap", "gitea"].map(provision));
 const [github, lithos, lab] = await Promise.all([FORGES.GitHub(), startLithos(), startLab()]);

@@ -1,6 +1,7 @@
 // Run records built by hand, for the tests of the pure rules.
 
-import { draftGate, settleChecks } from "../../src/domain/gate/check-set.js";
+import { draftGate } from "../../src/domain/gate/check-set.js";
+import { settleChecks, UNTRIED } from "../../src/domain/gate/settle-checks.js";
 import { parseHandoff } from "../../src/domain/handoff/parse.js";
 import { planSchema } from "../../src/domain/run/plan.js";
 import { recordOf } from "../../src/domain/run/record.js";
@@ -19,8 +20,9 @@ const sha = (number) => String(number).padStart(40, "0");
 export const layer = (kind, values) => ({ kind, source: `the ${kind}`, values });
 export const MODELS = layer("host", { story_develop: { default_models: { claude: "opus", codex: "gpt" } } });
 
-export const checkSet = (resolved, detected = { setup: [], needs: {} }) =>
-  settleChecks(draftGate(resolved, detected).checks, () => true).checks;
+const NOTHING_DETECTED = { tools: [], setup: [], needs: {}, fallbacks: {}, notices: [] };
+export const checkSet = (resolved, detected = {}) =>
+  settleChecks(draftGate(resolved, { ...NOTHING_DETECTED, ...detected }).checks, UNTRIED).checks;
 
 export function plan(
   project = {},

@@ -3,7 +3,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { MODEL_PORT, PROXY_PORT } from "../../src/keeper/job.js";
+import { MODEL_PORT, PROXY_PORT } from "../../src/adapters/sandboxes/sandbox.js";
 import { cancelJob, ensureJob } from "../../src/keeper/jobs.js";
 import { eventually, serve } from "./http.js";
 import { processesWith } from "./processes.js";

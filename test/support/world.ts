@@ -36,11 +36,15 @@ export function writeFiles(folder, files) {
 
 export const readJson = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
 
-/** `patient` keeps the real delays before a retry. `watcher` is the host's `[github_watcher]` table. */
+/**
+ * `patient` keeps the real delays before a retry. `watcher` is the host's `[github_watcher]` table. Most tests stand a
+ * command such as `test -e done` in for a suite, which fails until the story is done, so `redBase` is `fix` unless given.
+ */
 export async function createWorld({
   env: extra = {},
   label = "test",
   patient = false,
+  redBase = "fix",
   watcher = "enabled = false",
 } = {}) {
   const root = scratchFolder(label);
@@ -58,7 +62,7 @@ export async function createWorld({
   symlinkSync(join(ROOT, "node_modules/@openai/codex/bin/codex.js"), join(bin, "codex"));
   writeFiles(home, {
     ".gitconfig": "[user]\n\tname = Operator\n\temail = operator@example.com\n[init]\n\tdefaultBranch = main\n",
-    ".config/story-develop/config.toml": `[story_develop]\nretry_delay_scale = ${patient ? 1 : 0.001}\n\n[story_develop.default_models]\nclaude = "${MODELS.claude}"\ncodex = "${MODELS.codex}"\n\n[github_watcher]\n${watcher}\n`,
+    ".config/story-develop/config.toml": `[story_develop]\nretry_delay_scale = ${patient ? 1 : 0.001}\nred_base = "${redBase}"\n\n[story_develop.default_models]\nclaude = "${MODELS.claude}"\ncodex = "${MODELS.codex}"\n\n[github_watcher]\n${watcher}\n`,
   });
 
   const model = await startModelServer();

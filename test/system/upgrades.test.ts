@@ -108,7 +108,8 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
   test("has a host's and a project's config, which give the settings that they gave", async () => {
     const world = await createWorld();
     const stored = (name) => readFileSync(join(folder, "config", name), "utf8");
-    const values = ({ settings }) => Object.fromEntries(Object.entries(settings).map(([key, { value }]) => [key, value]));
+    const values = ({ settings }) =>
+      Object.fromEntries(Object.entries(settings).map(([key, { value }]) => [key, value]));
     writeFiles(world.home, { ".config/story-develop/config.toml": stored("config.toml") });
     const repo = world.repo({ ".story-develop.yml": stored(".story-develop.yml") });
     const { json } = await world.json(["config", "--repo", repo]);

@@ -12,8 +12,8 @@ import { masked, secretsAmong } from "../../src/adapters/secrets.js";
 import { admission, normalEntry, targetOf } from "../../src/domain/network/allowlist.js";
 import { redact, secretsIn } from "../../src/domain/secrets.js";
 import { resolveSettings } from "../../src/domain/settings/resolve.js";
-import { routeTo } from "../../src/keeper/network/proxy.js";
 import { authorizationFor } from "../../src/keeper/network/registry-broker.js";
+import { routeTo } from "../../src/keeper/network/route.js";
 import { Redactor } from "../../src/keeper/redactor.js";
 import { serve } from "../support/http.js";
 import { layer, SEED } from "../support/records.js";
@@ -189,7 +189,7 @@ describe("a registry's token", () => {
     const HOME = scratchFolder("registries");
     writeFiles(HOME, files);
     const found = await sourcesOf(
-      { needs: { ecosystems: [ecosystem], hosts: [], npmrc }, settings: { registryTokens } },
+      { needs: { ecosystems: [ecosystem], hosts: [], npmrc, gitDependencies: [] }, settings: { registryTokens } },
       { HOME, ...env },
     );
     rmSync(HOME, { recursive: true });

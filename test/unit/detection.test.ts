@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { draftGate, settleChecks } from "../../src/domain/gate/check-set.js";
+import { draftGate, requireTests } from "../../src/domain/gate/check-set.js";
+import { settleChecks, UNTRIED } from "../../src/domain/gate/settle-checks.js";
 import { describeCommand } from "../../src/domain/gate/checks.js";
 import { chainsTools } from "../../src/domain/gate/command-steps.js";
 import { detect } from "../../src/domain/gate/ecosystems/index.js";
@@ -8,15 +9,17 @@ import { layer } from "../support/records.js";
 import { treeOf } from "../support/trees.js";
 
 const json = JSON.stringify;
+const NOT_THERE = "not in this project";
 const SCRIPTS = { lint: "x", test: "x" };
 
 async function gateOf(files, project = {}, installed = /./) {
   const draft = draftGate(resolveSettings([layer("project", project)]), await detect(treeOf(files)));
-  const { checks, notices } = settleChecks(draft.checks, (need, way) => installed.test(need.ways[way].line));
+  const { checks, skipped, notices } = settleChecks(draft.checks, { ...UNTRIED, isPresent: (_, way) => installed.test(way.line) });
+  requireTests(draft, checks);
   const commands = checks
     .filter(({ source }) => source !== "built-in")
     .map(({ name, commands }) => [name, commands.map(describeCommand).join("; ")]);
-  return { setup: draft.setup.commands.map(describeCommand).join("; "), ...Object.fromEntries(commands), notices };
+  return { setup: draft.setup.commands.map(describeCommand).join("; "), ...Object.fromEntries(commands), skipped: Object.fromEntries(skipped.map(({ name, reason }) => [name, reason])), notices };
 }
 
 test.each([
@@ -50,6 +53,7 @@ test("a Node project without scripts gets the tools that it configures, and no f
     lint: "eslint .",
     typecheck: "tsc --noEmit",
     test: "node --test",
+    skipped: { format: "not in this project" },
     notices: [expect.stringContaining("sast is skipped")],
   });
 });
@@ -70,30 +74,66 @@ test("a workspace is installed once, and its members' scripts run where the root
 });
 
 test.each([
-  [{ "uv.lock": "" }, /^uv sync --locked/],
+  [{ "uv.lock": "" }, /^uv sync .* --locked$/],
   [{ "requirements/base.txt": "flask" }, /-r requirements\/base.txt$/],
   [{ "pyproject.toml": '[dependency-groups]\ndev = ["pytest"]\n' }, /--group dev$/],
   [{ "poetry.lock": "" }, /poetry install/],
-  [{ "requirements.txt": "flask\n" }, /venv .venv .* -r requirements.txt$/],
+  [{ "requirements.txt": "flask\n" }, /venv --clear .venv .* -r requirements.txt$/],
   [{ "pyproject.toml": '[project]\ndependencies = [\n  "flask",\n]' }, /pip install .* -e /],
-  [{ "pyproject.toml": "[project]\ndependencies = []" }, /^$/],
+  [{ "pyproject.toml": '[project]\noptional-dependencies.tests = ["a"]\noptional-dependencies.docs = ["b"]' }, /-e '.\[tests\]'$/],
+  [{ "setup.cfg": "[metadata]\nname = a\n[options.extras_require]\ntesting =\n  a\n" }, /-e '.\[testing\]'$/],
+  [{ "tox.ini": "[testenv]\ndeps =\n    a>=1; python_version>'3'\n    py38: b\n    # no\n    -rci.txt\n" }, /coverage 'a>=1; python_version>.*3.*' -r ci.txt$/],
+  [{ "uv.lock": "", "pyproject.toml": "[dependency-groups]\ntests = []\ndocs = []" }, /--group tests --all-extras/],
 ])("a Python project with %j is installed its own way", async (files, setup) => {
   expect((await gateOf({ "pyproject.toml": "", "a.py": "", ...files })).setup).toMatch(setup);
 });
 
-test("a Python project gets the type checker that it configures, else the one that is there", async () => {
-  const typecheck = async (pyproject, installed) =>
-    (await gateOf({ "pyproject.toml": pyproject, "a.py": "" }, {}, installed)).typecheck;
-  expect([await typecheck("[tool.mypy]"), await typecheck(""), await typecheck("", /^(?!pyright)/)]).toEqual([
-    "mypy .",
-    "pyright",
-    "mypy .",
-  ]);
+test("a Python project gets the tools that it has chosen, and no others", async () => {
+  const gate = (files) => gateOf({ "pyproject.toml": "", "a.py": "", ...files });
+  expect((await gate({})).skipped).toEqual({ format: NOT_THERE, lint: NOT_THERE, typecheck: NOT_THERE });
+  expect(await gate({ "pyproject.toml": "[tool.mypy]\n[tool.black]", "setup.cfg": "[flake8]\nmax-line-length = 99" })).toMatchObject({
+    format: "black .",
+    lint: expect.stringMatching(/^flake8/),
+    typecheck: expect.stringMatching(/^mypy .* \.$/),
+  });
+  expect((await gate({ ".pre-commit-config.yaml": "- id: ruff\n" })).lint).toMatch(/^ruff check/);
+});
+
+test("tox runs the tests when it does more than call a runner", async () => {
+  const testsBy = async (commands) => (await gateOf({ "tox.ini": `[testenv]\ncommands = ${commands}`, "a.py": "" })).test;
+  expect([await testsBy("pytest {posargs}"), await testsBy("python runtests.py")]).toEqual(["python3 -m pytest", expect.stringMatching(/^tox run/)]);
+});
+
+test("a fuzzer's and a script's requirements make no project", async () => {
+  const files = { "pyproject.toml": "", "a.py": "", "tests/test_a.py": "" };
+  const helpers = Object.fromEntries(["fuzzer", "scripts", "other"].flatMap((dir) => [[`${dir}/requirements.txt`, "atheris"], [`${dir}/run.py`, ""]]));
+  expect(await gateOf({ ...files, ...helpers })).toEqual(await gateOf(files));
+});
+
+test("clippy denies warnings only where the project does", async () => {
+  const warnings = async (files) => (await detect(treeOf({ "Cargo.toml": "", "src/lib.rs": "", ...files }))).needs.lint[0].ways[0].warnings;
+  expect([await warnings({}), await warnings({ ".github/workflows/ci.yml": "run: cargo clippy -- -D warnings" })]).toEqual(["report", "fail"]);
+});
+
+test.each([
+  [{ "pom.xml": "<project/>", "core/pom.xml": "<project/>", "core/A.java": "" }, /^mvn .* test$/],
+  [{ "settings.gradle.kts": "", "app/build.gradle.kts": "", "app/A.kt": "" }, /^gradle .* test$/],
+  [{ justfile: "test *args:\n    ./run {{args}}\n", "a.c": "" }, /^just test$/],
+  [{ GNUmakefile: "check: all\n\t./run\n", "a.c": "" }, /^make check$/],
+  [{ Makefile: "all:\n\tcc a.c\n", "a.c": "" }, /^make all$/],
+  [{ "package.json": json({ scripts: { build: "vite build" } }), "a.js": "" }, /^npm run build$/],
+])("a repo with %j is tested, or at least built", async (files, command) => {
+  expect((await gateOf(files)).test).toMatch(command);
+});
+
+test("code that nothing builds or tests is refused, unless the operator goes without", async () => {
+  await expect(gateOf({ "A.java": "" })).rejects.toThrow(/No way to build or test.*develop_test_command/);
+  expect(await gateOf({ "A.java": "" }, { develop_test_gate: false })).not.toHaveProperty("test");
 });
 
 test("the thorough profile has every check for every ecosystem of a repo, and ignores fixtures", async () => {
   const files = {
-    ...{ "api/go.mod": "", "api/go.sum": "", "api/a.go": "", "ml/pyproject.toml": "", "ml/uv.lock": "", "ml/a.py": "" },
+    ...{ "api/go.mod": "", "api/go.sum": "", "api/a.go": "", "ml/pyproject.toml": "[tool.ruff]", "ml/uv.lock": "", "ml/a.py": "" },
     ...{ "Cargo.toml": '[workspace]\n[dependencies]\nserde = "1"', "core/Cargo.toml": "", "core/src/lib.rs": "" },
     ...{
       "package.json": json({ devDependencies: { prettier: "3" } }),
@@ -105,7 +145,7 @@ test("the thorough profile has every check for every ecosystem of a repo, and ig
     setup: expect.stringMatching(/^\(cd ml && uv sync.*\); \(cd api && go mod download\); cargo fetch$/),
     format: "(cd ml && ruff format); (cd api && gofmt -w .); cargo fmt --all",
     lint: expect.stringMatching(/ruff check.*go vet.*cargo clippy/),
-    test: "(cd ml && python3 -m pytest); (cd api && go test ./...); cargo test --workspace",
+    test: "(cd ml && python3 -m pytest); (cd api && go test ./...); cargo test --workspace --no-fail-fast",
     sast: expect.stringMatching(/bandit.*gosec/),
     "dep-audit": expect.stringMatching(/pip-audit.*govulncheck.*cargo audit/),
     coverage: expect.stringMatching(/coverage run.*go test -cover.*cargo llvm-cov/),
@@ -122,17 +162,18 @@ test("a make target beats detection, and a declared command beats both, word for
   });
 });
 
-test("a required check that is expected but absent is refused, unless it is turned off or only informs", async () => {
-  const files = { "package.json": "{}", "a.js": "", "tool/go.mod": "", "tool/a.go": "" };
-  await expect(gateOf(files)).rejects.toThrow(
-    /expected but absent.*lint \(the Node project has no script or tool for it\); test \(/,
-  );
-  await expect(gateOf({ "go.mod": "", "a.go": "" }, {}, /^go /)).rejects.toThrow(
-    'format (the Go project needs "gofmt -w .", which the sandbox cannot run)',
-  );
-  expect(await gateOf(files, { develop_check_states: { lint: "informational", test: "off" } })).toMatchObject({
-    lint: "(cd tool && go vet ./...)",
-  });
+test("a check that a project lacks is listed and left out, unless the operator has named it", async () => {
+  const files = { "package.json": json({ scripts: { test: "x" } }), "a.js": "" };
+  expect((await gateOf(files)).skipped).toEqual({ format: NOT_THERE, lint: NOT_THERE, typecheck: NOT_THERE });
+  await expect(gateOf(files, { develop_check_states: { lint: "required" } })).rejects.toThrow(/expected but absent.*lint has no command/);
+});
+
+test("a tool that the sandbox lacks is listed, and refused if it runs the tests or the operator has named its check", async () => {
+  const files = { "go.mod": "", "a.go": "" };
+  const lacking = 'the Go project needs "gofmt -w .", which the sandbox cannot run';
+  expect((await gateOf(files, {}, /^go /)).skipped.format).toBe(`not run: ${lacking}`);
+  await expect(gateOf(files, { develop_check_states: { format: "required" } }, /^go /)).rejects.toThrow(lacking);
+  await expect(gateOf(files, {}, /^gofmt/)).rejects.toThrow('test (the Go project needs "go test ./..."');
 });
 
 test("a tsconfig with references is built, since tsc alone would check nothing", async () => {
@@ -170,5 +211,5 @@ test.each([
 });
 
 test("a repo with no project has no check to miss", async () => {
-  expect(await gateOf({ "README.md": "" })).toEqual({ setup: "", notices: [] });
+  expect(await gateOf({ "README.md": "" })).toMatchObject({ setup: "", skipped: { test: "not in this project" }, notices: [] });
 });

@@ -22,8 +22,7 @@ test("init leaves alone a TOML that its additions would break", () => {
 
 test("a command that init is told is written as text, whatever is in it", () => {
   const line = `make: "a" # b \\ 'c'`;
-  expect(parseYamlMapping(projectFile({ detected: [], commands: { test: line }, off: ["lint"] }), "")).toEqual({
+  expect(parseYamlMapping(projectFile({ detected: [], testCommand: line }), "")).toEqual({
     develop_check_commands: { test: line },
-    develop_check_states: { lint: "off" },
   });
 });

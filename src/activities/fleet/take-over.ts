@@ -21,7 +21,7 @@ import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Settings } from "../../domain/settings/table.js";
 import type { Moved, MoveRef, Refusal, TaskRef } from "../../workflows/contract.js";
 import { createRun, probeSandboxOf } from "../create-run.js";
-import { layerOf } from "../gate/dependencies.js";
+import { equip, installForCoder } from "../gate/preflight.js";
 import type { Host, Workplace } from "../host.js";
 import { refusalFor } from "../refusal.js";
 
@@ -113,16 +113,16 @@ async function planHere(plan: Plan, repo: string, own: Settings, env: Environmen
   await findBase(checkout, remote, plan.base.branch);
   const { passEnv, registryTokens, checkpointRemote, sandbox } = own;
   const settings = { ...plan.settings, passEnv, registryTokens, checkpointRemote, sandbox };
-  return { ...plan, repo, forge: remote.ref, settings, sandbox: await chooseSandbox(settings, env) };
+  const devcontainerImage =
+    plan.sandbox.kind === "docker" && plan.sandbox.devcontainer ? plan.sandbox.image : undefined;
+  return { ...plan, repo, forge: remote.ref, settings, sandbox: await chooseSandbox(settings, env, devcontainerImage) };
 }
 
 async function restore(place: Workplace, { steps, handoffs }: Checkpoint, head: string): Promise<void> {
   const { dir, repo } = place;
   await repo.create(head);
   await probeSandboxOf(place);
-  const layer = await layerOf(place, head, 0);
-  await repo.ignore(layer?.entries ?? []);
-  await layer?.copyInto(repo.worktree);
+  await installForCoder((await equip(place)).place, head);
   await repo.publish();
   for (const { round, role, text } of handoffs) await dir.writeHandoff(round, role, text);
   for (const step of steps) await dir.record(step);

@@ -49,7 +49,7 @@ const BUILT_IN: Partial<Record<CheckName, (subject: Subject) => Promise<Found>>>
   secrets: secretsCheck,
 };
 
-/** A run's commands are fixed, so the same files and image give the same result. One that was cut short is not a result. */
+/** What has passed on the same files in the same image is not run again. A failure may have been chance, and always is. */
 function reusable(run: RunRecord, { name }: Check, commit: string, tree: string): StepOf<"check"> | undefined {
   const rewrites = ["format", "regenerate"].includes(CHECK_KINDS[name].stage);
   return stepsOf(run, "check").findLast(
@@ -57,8 +57,7 @@ function reusable(run: RunRecord, { name }: Check, commit: string, tree: string)
       step.name === name &&
       step.image === imageOf(run.plan) &&
       (rewrites ? step.commit === commit : step.tree === tree) &&
-      // The operator may have allowed the host since.
-      (isGreen(step.outcome) || (step.outcome === "failed" && !step.blocked?.length)),
+      isGreen(step.outcome),
   );
 }
 

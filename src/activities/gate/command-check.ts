@@ -1,17 +1,19 @@
 import { join } from "node:path";
 import { changedFiles } from "../../adapters/git/diff.js";
 import { digest } from "../../domain/digest.js";
-import { CHECK_KINDS, type Check, type CheckOutcome } from "../../domain/gate/checks.js";
-import { chainsTools } from "../../domain/gate/command-steps.js";
+import { CHECK_KINDS, type Check, type CheckOutcome, isGreen } from "../../domain/gate/checks.js";
+import { chainsTools, runsToolsAfterTests } from "../../domain/gate/command-steps.js";
 import { type CheckResult, compareWithBase, failureSignature } from "../../domain/gate/result.js";
+import { combineTries } from "../../domain/gate/tests/compare.js";
 import { isUnder } from "../../domain/gate/tree.js";
 import { imageOf } from "../../domain/run/plan.js";
 import { checkName } from "../../domain/run/steps.js";
 import { clip, plural } from "../../domain/text.js";
 import { commitTree } from "../commit.js";
 import type { Workplace } from "../host.js";
-import { type Batch, type BatchResult, runBatch } from "./commands.js";
+import { type Batch, type BatchResult, runBatch, summariseRuns } from "./commands.js";
 import { dependenciesOf } from "./dependencies.js";
+import { judgeTests } from "./test-check.js";
 
 /** A check, and the commit that it is to judge. */
 export interface Subject {
@@ -26,42 +28,74 @@ export interface Subject {
 export type Found = Partial<CheckResult> & { outcome: CheckOutcome };
 
 const passed = ({ runs }: BatchResult) => runs.every(({ outcome }) => outcome === "passed");
+const failed = ({ runs }: BatchResult) => runs.some(({ outcome }) => outcome === "failed");
 
-/** Runs a check's commands, again if they fail and retries are allowed, and sets a failure against the base commit's. */
+/** Runs a check's commands and sets the result against the base commit's. Tests that newly fail are run again. */
 export async function commandCheck(subject: Subject): Promise<Found> {
   const { place, check, round } = subject;
-  const batch = await batchFor(subject, check);
-  if ("outcome" in batch) return batch;
-
-  let [reruns, seconds] = [-1, 0];
-  let result: BatchResult;
+  const prepared = await batchFor(subject, check);
+  if ("outcome" in prepared) return prepared;
   const uncommitted: string[] = [];
-  const artifacts = join(place.dir.artifacts(round), check.name);
-  do {
-    const name = checkName({ round, name: check.name }) + (++reruns > 0 ? `_rerun_${reruns}` : "");
-    result = await runBatch(place, { ...batch, name, artifacts, afterwards: committer(subject, uncommitted) });
-    seconds += result.seconds;
-  } while (!passed(result) && reruns < place.plan.settings.checkRetries);
+  const batch = {
+    ...prepared,
+    name: checkName({ round, name: check.name }),
+    artifacts: join(place.dir.artifacts(round), check.name),
+    afterwards: committer(subject, uncommitted),
+  };
 
+  let result = await runOnce(place, check, batch);
+  let found = await judge(subject, result);
+  let reruns = 0;
+  const isNewFailure = () => check.name === "test" && found.outcome === "failed" && !found.failsOnBase;
+  while (!isGreen(found.outcome) && reruns < Math.max(place.plan.settings.checkRetries, isNewFailure() ? 1 : 0)) {
+    result = await runAgain(place, check, batch, result, ++reruns);
+    found = await judge(subject, result);
+  }
+
+  const { jobs, tail, output, seconds, blocked } = result;
   if (uncommitted.length > 0) {
     const note = `it would change ${plural(uncommitted.length, "file")}`;
-    const tail = clip(uncommitted.join("\n"), 4000);
-    return { outcome: "failed", note, tail, jobs: result.jobs, seconds, reruns, signature: failureSignature(tail) };
+    const paths = clip(uncommitted.join("\n"), 4000);
+    return { outcome: "failed", note, tail: paths, jobs, seconds, reruns, signature: failureSignature(paths) };
   }
-  const base = result.runs.some(({ outcome }) => outcome === "failed") ? await runOnBase(subject, check) : undefined;
-  const { jobs, tail, output, blocked } = result;
-  const tree = await place.host.filesOf(place, subject.commit);
-  const chained = await Promise.all(check.commands.map((command) => base !== undefined && chainsTools(tree, command)));
+  return { ...found, jobs, tail, seconds, reruns, blocked, signature: passed(result) ? "" : failureSignature(output) };
+}
+
+async function judge(subject: Subject, result: BatchResult): Promise<Found> {
+  const { place, check } = subject;
+  const isTest = check.name === "test";
+  // Tests that pass are compared too, since some may not have been reached. An eval spares itself that.
+  const isComparable =
+    isTest &&
+    !place.plan.trial &&
+    (!place.plan.job || check.source === "detected" || result.runs.some(({ tests }) => tests));
+  const needsBase = failed(result) || isComparable || result.runs.some(({ findings }) => findings.length > 0);
+  const base = needsBase ? await runOnBase(place, check) : undefined;
+  return isTest ? judgeTests(subject, result, base) : compareWithBase(result.runs, base?.runs);
+}
+
+/** A failure in one tool of a chain keeps the later ones from running, so such a run is incomplete. */
+async function runOnce(place: Workplace, check: Check, batch: Batch): Promise<BatchResult> {
+  const result = await runBatch(place, batch);
+  if (!failed(result)) return result;
+  const tree = await place.host.filesOf(place, batch.on);
+  const isChain = check.name === "test" ? runsToolsAfterTests : chainsTools;
+  const chained = await Promise.all(check.commands.map((command) => isChain(tree, command)));
   const runs = result.runs.map((run, index) => ({ ...run, incomplete: run.incomplete || chained[index] === true }));
-  return {
-    ...compareWithBase(runs, base?.runs),
-    jobs,
-    tail,
-    seconds,
-    reruns,
-    blocked,
-    signature: passed(result) ? "" : failureSignature(output),
-  };
+  return { ...result, runs };
+}
+
+/** Runs a batch again on a new copy, and gives what the tries show together. */
+async function runAgain(
+  place: Workplace,
+  check: Check,
+  batch: Batch,
+  earlier: BatchResult,
+  number: number,
+): Promise<BatchResult> {
+  const again = await runOnce(place, check, { ...batch, name: `${batch.name}_rerun_${number}` });
+  const runs = again.runs.map((run, index) => combineTries(earlier.runs[index] ?? run, run));
+  return { ...summariseRuns(runs), seconds: earlier.seconds + again.seconds };
 }
 
 /** How to run a check's commands on the subject's commit, or the result if its dependencies do not install. */
@@ -90,17 +124,24 @@ export async function batchFor(
     changed,
     services: name !== "format",
     parsed: CHECK_KINDS[name].parsed,
+    ...(name === "test" && { testsOf: commit }),
   };
 }
 
-/** The same check on the base commit. It runs once in a run, an image and an allowlist, when it is first needed. */
-export async function runOnBase(subject: Subject, check: Check): Promise<BatchResult | undefined> {
-  const { place } = subject;
-  const setting = [imageOf(place.plan) || [], place.plan.settings.networkAllow].flat();
-  const name = `base_check_${check.name}${setting.length > 0 ? `_${digest(setting).slice(0, 8)}` : ""}`;
+/**
+ * The same check on the base commit. It runs once in a run, an image and an allowlist. Tests that fail are run again,
+ * so that one which failed by chance is not excused when a change really breaks it.
+ */
+export async function runOnBase(place: Workplace, check: Check): Promise<BatchResult | undefined> {
+  const { plan } = place;
+  const name = `base_check_${check.name}_${digest([imageOf(plan), plan.settings.networkAllow, check.commands], 8)}`;
   return place.host.locks.hold(place.dir.job(name), async () => {
-    const batch = await batchFor({ ...subject, commit: place.plan.base.sha }, check);
-    return "outcome" in batch ? undefined : runBatch(place, { ...batch, name });
+    const prepared = await batchFor({ place, check, round: 0, commit: plan.base.sha, files: [] }, check);
+    if ("outcome" in prepared) return undefined;
+    const batch = { ...prepared, name };
+    const result = await runOnce(place, check, batch);
+    const mayExcuse = check.name === "test" && plan.settings.redBase === "ask";
+    return mayExcuse && failed(result) ? runAgain(place, check, batch, result, 1) : result;
   });
 }
 

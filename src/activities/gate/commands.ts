@@ -6,17 +6,20 @@ import { removeTree } from "../../adapters/host/trees.js";
 import { keepArtifacts } from "../../adapters/run-store/artifacts.js";
 import { jobFiles } from "../../adapters/run-store/job-files.js";
 import type { DependencyLayer } from "../../adapters/run-store/layers.js";
-import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
+import { readTestResults } from "../../adapters/run-store/test-reports.js";
+import { INSIDE, type Mount } from "../../adapters/sandboxes/sandbox.js";
 import { masked } from "../../adapters/secrets.js";
 import { KILLED } from "../../domain/failures.js";
 import { type Command, describeCommand, outcomeOfExit, shellQuote } from "../../domain/gate/checks.js";
 import type { CommandRun } from "../../domain/gate/result.js";
+import { wasCutShort } from "../../domain/gate/tests/reports.js";
 import { findingsIn } from "../../domain/gate/tool-output.js";
 import { hostsForCommand } from "../../domain/network/allowlist.js";
 import { redact } from "../../domain/secrets.js";
 import { printable } from "../../domain/text.js";
 import type { Workplace } from "../host.js";
-import { runSandboxed, workspaceMounts } from "../sandboxed.js";
+import { runSandboxed, scratchGitMounts, workspaceMounts } from "../sandboxed.js";
+import { prepareTestReporting } from "./test-reporting.js";
 
 const LOG_BYTES = 4 * 1024 * 1024;
 const TAIL_BYTES = 4000;
@@ -29,28 +32,43 @@ export interface Batch {
   /** The commit or tree to run on. */
   on: string;
   commands: readonly Command[];
-  layer: DependencyLayer | undefined;
+  layer?: DependencyLayer | undefined;
   /** The paths that the story has changed. */
-  changed: readonly string[];
-  services: boolean;
+  changed?: readonly string[];
+  services?: boolean;
   /** Whether to read findings from the output. */
   parsed?: boolean | undefined;
+  /** To collect each test's result: the commit whose scripts the commands run. */
+  testsOf?: string;
   timeoutSeconds?: number;
+  env?: Record<string, string>;
+  mounts?: Mount[];
+  /** It may write git's metadata, in a copy that is thrown away. */
+  scratchGitDir?: boolean;
+  /** What it may reach beside the run's allowlist. */
+  hosts?: string[];
   /** Where to keep what the commands write under the artifacts path. */
   artifacts?: string;
   /** Reads the copy after every command has passed, before it is deleted. */
   afterwards?(copy: { tree: string; home: string }): Promise<void>;
 }
 
-export interface BatchResult {
-  runs: CommandRun[];
-  jobs: string[];
+export interface FinishedCommand extends CommandRun {
+  job: string;
+  line: string;
   seconds: number;
-  /** The end of the output of the commands that failed, or of the last one. */
-  tail: string;
-  /** More of the same. */
   output: string;
+  /** The end of the output, with anything like a credential masked. It is quoted in the PR and in comments. */
+  tail: string;
   blocked: string[];
+}
+
+export interface BatchResult extends Pick<FinishedCommand, "seconds" | "blocked"> {
+  runs: FinishedCommand[];
+  jobs: string[];
+  /** Of the commands that failed, or of the last one. */
+  tail: string;
+  output: string;
 }
 
 /** Runs commands one after another on one clean copy, each in a new sandbox with no model access. */
@@ -69,30 +87,30 @@ export async function runBatch(place: Workplace, batch: Batch): Promise<BatchRes
     await writeFile(ready, "");
   }
 
-  const results = [];
+  const runs: FinishedCommand[] = [];
   for (const [index, command] of batch.commands.entries())
-    results.push(await runCommand(place, batch, jobs[index] ?? "", command, copy, ensureCopy));
-  const failed = results.filter(({ run }) => run.outcome !== "passed");
+    runs.push(await runCommand(place, batch, jobs[index] ?? "", command, copy, ensureCopy));
   const { artifactsPath } = place.plan.settings;
   const copied = batch.artifacts && artifactsPath && (await unlessMissing(stat(ready)));
   if (copied && batch.artifacts) await keepArtifacts(copy.tree, artifactsPath, copied.mtimeMs, batch.artifacts);
-  if (failed.length === 0) await batch.afterwards?.(copy);
+  if (runs.every(({ outcome }) => outcome === "passed")) await batch.afterwards?.(copy);
   await removeTree(ready);
-  await Promise.all([repo.removeExport(copy.tree), removeTree(copy.home)]);
+  await Promise.all([repo.removeExport(copy.tree), removeTree(copy.home), removeTree(`${copy.tree}.git`)]);
+  return summariseRuns(runs);
+}
 
-  const shown = failed.length > 0 ? failed : results.slice(-1);
-  const joined = (bytes: number) =>
-    shown
-      .map(({ output, label }) => (results.length > 1 ? `$ ${label}\n` : "") + output.slice(-bytes / shown.length))
-      .join("\n");
+export function summariseRuns(runs: FinishedCommand[]): BatchResult {
+  const failed = runs.filter(({ outcome }) => outcome !== "passed");
+  const shown = failed.length > 0 ? failed : runs.slice(-1);
+  const joined = (part: "tail" | "output", bytes: number) =>
+    shown.map((run) => (runs.length > 1 ? `$ ${run.line}\n` : "") + run[part].slice(-bytes / shown.length)).join("\n");
   return {
-    runs: results.map(({ run }) => run),
-    jobs,
-    seconds: results.reduce((sum, { seconds }) => sum + seconds, 0),
-    blocked: [...new Set(results.flatMap(({ blocked }) => blocked))],
-    // It is quoted in the PR and in comments.
-    tail: await masked(joined(TAIL_BYTES), place.secrets),
-    output: joined(LOG_BYTES / 4),
+    runs,
+    jobs: runs.map(({ job }) => job),
+    seconds: runs.reduce((sum, { seconds }) => sum + seconds, 0),
+    blocked: [...new Set(runs.flatMap(({ blocked }) => blocked))],
+    tail: joined("tail", TAIL_BYTES),
+    output: joined("output", LOG_BYTES / 4),
   };
 }
 
@@ -103,12 +121,15 @@ async function runCommand(
   command: Command,
   copy: { tree: string; home: string },
   ensureCopy: () => Promise<void>,
-) {
+): Promise<FinishedCommand> {
   const { dir, plan } = place;
   const files = jobFiles(dir.job(job));
   const exit = await runSandboxed(place, job, async () => {
     const context = join(dir.job(job), "context");
-    const changed = batch.changed.join("\n");
+    const changed = batch.changed?.join("\n") ?? "";
+    const reporting = batch.testsOf
+      ? await prepareTestReporting(place, command, batch.testsOf, dir.job(job))
+      : undefined;
     await Promise.all([ensureCopy(), mkdir(context, { recursive: true }), writeFile(files.input, "")]);
     await writeFile(join(context, "changed-paths"), changed && `${changed}\n`);
     return {
@@ -121,20 +142,24 @@ async function runCommand(
         command.line,
       ],
       env: {
-        CI: "true",
+        ...batch.env,
+        ...reporting?.env,
         STORY_BASE_SHA: plan.base.sha,
         STORY_CHANGED_PATHS_FILE: `${INSIDE.context}/changed-paths`,
         ...(Buffer.byteLength(changed) < MAX_VARIABLE && { STORY_CHANGED_PATHS: changed }),
       },
       mounts: [
-        ...workspaceMounts(place, copy.tree, { writable: true }),
+        ...(batch.scratchGitDir ? await scratchGitMounts(place, copy.tree, `${copy.tree}.git`) : workspaceMounts(place, copy.tree, { writable: true })),
         { source: copy.home, target: INSIDE.home, writable: true },
         { source: context, target: INSIDE.context, writable: false },
+        ...(batch.mounts ?? []),
+        ...(reporting?.mounts ?? []),
       ],
+      path: reporting?.path ?? [],
       services: batch.services ? plan.settings.services : [],
       timeoutSeconds: batch.timeoutSeconds ?? plan.settings.checkTimeout,
       logBytes: LOG_BYTES,
-      hosts: hostsForCommand(command.line),
+      hosts: [...hostsForCommand(command.line), ...(batch.hosts ?? [])],
     };
   });
   const starved = exit.code !== 0 && (await isShortOfRoom(dir.path));
@@ -147,22 +172,36 @@ async function runCommand(
     throw starved ? diskFull(dir.path) : new Error(`${job} could not finish: ${exit.message || "it was killed"}`);
   }
 
-  const outcome = outcomeOfExit(exit.code);
-  const wanted = outcome === "passed" && !batch.parsed ? TAIL_BYTES : LOG_BYTES;
+  const isRead = exit.code !== 0 || batch.parsed || batch.testsOf;
   // Colour codes may have split a secret in the log.
   const output = redact(
-    printable((await readTail(files.stdout, wanted)) + (await readTail(files.stderr, TAIL_BYTES))),
+    printable(
+      (await readTail(files.stdout, isRead ? LOG_BYTES : TAIL_BYTES)) + (await readTail(files.stderr, TAIL_BYTES)),
+    ),
     place.secrets,
   );
-  const run: CommandRun = {
-    outcome,
+  const tests = batch.testsOf ? await readTestResults(dir.job(job), copy.tree, output) : undefined;
+  // mocha exits with the number of its failures.
+  const hasFailedTests = Boolean(exit.code) && tests?.some(({ status }) => status === "failed");
+  const outcome = hasFailedTests ? "failed" : outcomeOfExit(exit.code);
+  const hasFindings = batch.parsed && (outcome === "failed" || (outcome === "passed" && command.warnings));
+  const findings = hasFindings ? findingsIn(output, command.dir, INSIDE.workspace) : [];
+  return {
+    outcome: command.warnings === "fail" && findings.length > 0 ? "failed" : outcome,
     exitCode: exit.code,
-    findings: batch.parsed && outcome === "failed" ? findingsIn(output, command.dir, INSIDE.workspace) : [],
+    findings,
+    tests,
     incomplete:
-      /errors prevented further checking/.test(output) ||
+      /errors prevented further checking|^error: could not compile/m.test(output) ||
+      (tests !== undefined && wasCutShort(output)) ||
       ((await unlessMissing(stat(files.stdout)))?.size ?? 0) > LOG_BYTES,
+    job,
+    line: describeCommand(command),
+    seconds: exit.seconds,
+    output,
+    tail: await masked(output.slice(-TAIL_BYTES), place.secrets),
+    blocked: exit.blocked,
   };
-  return { run, output, seconds: exit.seconds, blocked: exit.blocked, label: describeCommand(command) };
 }
 
 /** The shell words that put a command in its folder, with its project's programs first on PATH. */

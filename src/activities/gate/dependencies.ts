@@ -1,16 +1,15 @@
 import { join } from "node:path";
 import { DependencyLayer } from "../../adapters/run-store/layers.js";
 import { digest } from "../../domain/digest.js";
+import { ECOSYSTEMS } from "../../domain/gate/ecosystems/index.js";
+import { isUnder } from "../../domain/gate/tree.js";
 import type { Plan } from "../../domain/run/plan.js";
 import { padded } from "../../domain/run/steps.js";
 import type { Workplace } from "../host.js";
 import { type BatchResult, runBatch } from "./commands.js";
 
 const MANIFEST =
-  /(?:^|\/)(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|\.npmrc|\.yarnrc(?:\.yml)?|[^/]+\.lock|pyproject\.toml|setup\.(?:py|cfg)|requirements(?:[^/]*|\/[^/]+)\.(?:txt|in)|[^/]+\.prisma|go\.(?:mod|sum|work)|Cargo\.toml|Gemfile|composer\.json|pom\.xml|patches\/.+\.patch)$/;
-
-/** What is kept of a detected setup. The rest, such as a `prepare` script's build, belongs to that commit's source. */
-const INSTALLED = /(?:^|\/)(?:node_modules|\.venv|\.yarn|\.pnp\.[\w.]+|[^/]+\.egg-info)(?:\/|$)/;
+  /(?:^|\/)(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|\.npmrc|\.yarnrc(?:\.yml)?|[^/]+\.lock|pyproject\.toml|setup\.(?:py|cfg)|requirements(?:[^/]*|\/[^/]+)\.(?:txt|in)|[^/]+\.prisma|go\.(?:mod|sum|work)|Cargo\.toml|Gemfile|composer\.json|pom\.xml|[^/]+\.gradle(?:\.kts)?|gradle\.properties|libs\.versions\.toml|bun\.lockb|tox\.ini|patches\/.+\.patch)$/;
 
 const BUILT = /(?:^|\/)(?:dist|_?build|out|lib|bin|target|\.next)$/;
 const BUILDING = /\b(?:build|compile|tsc)\b|pip3? install (?!.*(?:-e|--editable))(?:.* )?["']?\.(?![\w/])/;
@@ -42,12 +41,15 @@ export async function dependenciesOf(place: Workplace, sha: string, round: numbe
   return fits ? base : install(place, sha, round, dir.file("dependencies", key), tree);
 }
 
-/** A declared setup that also builds the source leaves something that is good for that source only. */
-function builds({ setup }: Plan, entries: readonly string[]): boolean {
-  return (
-    setup.declared &&
-    (entries.some((entry) => BUILT.test(entry)) || setup.commands.some(({ line }) => BUILDING.test(line)))
-  );
+/** A setup that also builds the source, as a `prepare` script does, leaves something that is good for that source only. */
+function builds(plan: Plan, entries: readonly string[]): boolean {
+  const { declared, commands } = plan.setup;
+  if (!declared) return entries.some((entry) => !isOfKind(plan, "installed", entry));
+  return entries.some((entry) => BUILT.test(entry)) || commands.some(({ line }) => BUILDING.test(line));
+}
+
+function isOfKind({ needs }: Plan, kind: "installed" | "scratch", entry: string): boolean {
+  return ECOSYSTEMS.some((each) => needs.ecosystems.includes(each.name) && each[kind]?.test(entry));
 }
 
 function install(place: Workplace, sha: string, round: number, path: string, tree: string): Promise<Dependencies> {
@@ -57,16 +59,19 @@ function install(place: Workplace, sha: string, round: number, path: string, tre
     let layer = (await DependencyLayer.find(path)) ?? (await DependencyLayer.find(forThisTree));
     if (layer) return { layer };
     const result = await runBatch(place, {
-      name: `round_${padded(round)}_setup_${tree.slice(0, 8)}`,
+      name: `round_${padded(round)}_setup_${digest([tree, plan.setup], 8)}`,
       on: sha,
       commands: plan.setup.commands,
-      layer: undefined,
-      changed: [],
-      services: false,
+      // Nobody can answer a prompt.
+      env: { CI: "true" },
+      // Many a setup installs git hooks, and fails if it cannot.
+      scratchGitDir: true,
       timeoutSeconds: plan.settings.setupTimeout,
       async afterwards(copy) {
-        const made = await repo.untrackedIn(copy.tree);
-        const kept = plan.setup.declared ? made : made.filter((entry) => INSTALLED.test(entry));
+        const isProvided = (entry: string) =>
+          [...plan.settings.copyFiles, ...plan.submodules].some((path) => isUnder(path, entry));
+        const made = (await repo.untrackedIn(copy.tree)).filter((entry) => !isProvided(entry));
+        const kept = plan.setup.declared ? made : made.filter((entry) => !isOfKind(plan, "scratch", entry));
         layer = await DependencyLayer.capture(builds(plan, kept) ? forThisTree : path, copy, kept);
       },
     });
@@ -90,5 +95,5 @@ async function keyOf(place: Workplace, sha: string): Promise<string> {
     ({ path }) => MANIFEST.test(path) || named.has(path),
   );
   const toolchain = sandbox.kind === "docker" ? sandbox.imageId : [place.env.PATH, process.version];
-  return digest([setup, toolchain, settings.env, place.sources.homeFiles, inputs]);
+  return digest([setup, toolchain, place.toolchain, settings.env, place.sources.homeFiles, inputs]);
 }

@@ -1,61 +1,94 @@
+import { reportProgress } from "../../adapters/run-store/preparation-log.js";
 import { InputError } from "../../domain/errors.js";
-import { type DraftGate, settleChecks } from "../../domain/gate/check-set.js";
-import { type Check, describeCommand } from "../../domain/gate/checks.js";
+import { lastLines } from "../../domain/gate/base-verdict.js";
+import { type DraftGate, requireTests } from "../../domain/gate/check-set.js";
+import { describeCommand } from "../../domain/gate/checks.js";
+import type { SetupStep } from "../../domain/gate/ecosystems/ecosystem.js";
 import { describeBlocked } from "../../domain/network/allowlist.js";
-import { clip } from "../../domain/text.js";
+import { startOf } from "../../domain/run/plan.js";
+import { clip, oneLine } from "../../domain/text.js";
+import { describeToolchain } from "../../domain/toolchains/toolchain.js";
 import type { Workplace } from "../host.js";
-import { enter, runBatch } from "./commands.js";
+import { type BaseProblem, tryChecksOnBase } from "./base-checks.js";
 import { dependenciesOf, layerOf } from "./dependencies.js";
-
-const lastWords = (tail: string) => clip(tail.trim().split("\n").slice(-12).join("\n"), 1500);
+import { provideToolchain } from "./toolchain.js";
 
 /**
- * Before the first paid turn: installs the base's dependencies, gives the coder a copy, starts the services once, and
- * asks the sandbox which of the detected commands it can run.
+ * All that comes before the first paid turn: the tools, the base's dependencies, and the checks on the base. It gives
+ * the run with the setup and the checks that work here.
  */
 export async function preflight(
-  place: Workplace,
-  { checks }: DraftGate,
-): Promise<{ checks: Check[]; notices: string[] }> {
-  const { plan, repo } = place;
-  const dependencies = await dependenciesOf(place, plan.base.sha, 0);
-  if ("failure" in dependencies) {
-    const { blocked } = dependencies.failure;
-    throw new InputError(
-      `Installing the base commit's dependencies failed (${plan.setup.commands.map(describeCommand).join("; ")}). ` +
-        [...place.sources.problems, ...(blocked.length > 0 ? [describeBlocked(blocked)] : []), ""].join(" ") +
-        `Set develop_setup_command to a command that works in the sandbox, or to off. It ended with:\n${lastWords(dependencies.failure.tail)}`,
-    );
-  }
-  const { layer } = dependencies;
+  unprepared: Workplace,
+  gate: DraftGate,
+): Promise<{ place: Workplace; problems: BaseProblem[] }> {
+  const equipped = await equip(unprepared);
+  const installed = await installBase(equipped.place, gate.setup.commands, equipped.notices);
+  const { place } = installed;
+  const { checks, skipped, notices, problems } = await tryChecksOnBase(place, gate.checks);
+  if (!place.plan.job) requireTests(gate, checks);
   // A PR may have changed the dependencies already.
-  const own = (plan.job && plan.coder && (await layerOf(place, plan.job.head, 0))) || layer;
-  await repo.ignore(own?.entries ?? []);
-  if (plan.coder) await own?.copyInto(repo.worktree);
+  if (place.plan.coder) await installForCoder(place, place.plan.job ? startOf(place.plan) : place.plan.base.sha);
+  const plan = {
+    ...place.plan,
+    checks,
+    skippedChecks: skipped,
+    notices: [...place.plan.notices, ...equipped.notices, ...installed.notices, ...notices],
+  };
+  return { place: { ...place, plan }, problems };
+}
 
-  const needs = checks.flatMap((check) => check.needs);
-  const probes = needs.flatMap((need, index) =>
-    need.ways.map(({ probe }, way) => `(${enter(need)} && ${probe}) >/dev/null 2>&1 && echo usable ${index}.${way} &`),
-  );
-  let usable = "";
-  if (probes.length > 0 || plan.settings.services.length > 0) {
-    const commands = [{ dir: "", bin: [], line: [...probes, "wait"].join("\n") }];
-    const { runs, output, tail } = await runBatch(place, {
-      name: "preflight",
-      on: plan.base.sha,
-      commands,
-      layer,
-      changed: [],
-      services: true,
-      parsed: true,
-    });
-    if (runs[0]?.outcome !== "passed")
-      throw new InputError(
-        `The sandbox could not be made ready for the checks. Check develop_services. It said:\n${lastWords(tail)}`,
-      );
-    usable = output;
+/** What a run needs of the host that it is on: its git dependencies and its tools. */
+export async function equip(unprepared: Workplace): Promise<{ place: Workplace; notices: string[] }> {
+  const { dir, plan, repo, sources } = unprepared;
+  if (plan.needs.gitDependencies.length > 0)
+    await reportProgress(dir, `fetching ${plan.needs.gitDependencies.join(", ")}`);
+  const unfetched = await repo.fetchGitDependencies(plan.needs.gitDependencies);
+  const { place, notices } = await provideToolchain(unprepared);
+  if (place.toolchain.length > 0) await reportProgress(dir, `tools: ${describeToolchain(place.toolchain)}`);
+  return { place, notices: [...sources.problems, ...unfetched, ...notices] };
+}
+
+export async function installForCoder(place: Workplace, sha: string): Promise<void> {
+  const layer = (await layerOf(place, sha, 0)) ?? (await layerOf(place, place.plan.base.sha, 0));
+  await place.repo.ignore(layer?.entries ?? []);
+  await layer?.copyInto(place.repo.worktree);
+}
+
+/** Runs the setup on the base. A detected step that fails there gives way to its alternatives, or is dropped if it may be. */
+async function installBase(
+  first: Workplace,
+  drafted: readonly SetupStep[],
+  hints: readonly string[],
+): Promise<{ place: Workplace; notices: string[] }> {
+  const notices: string[] = [];
+  let firstFailure: string | undefined;
+  for (let steps = drafted; ; ) {
+    const commands = steps.map(({ dir, line, bin }) => ({ dir, line, bin }));
+    const place = { ...first, plan: { ...first.plan, setup: { ...first.plan.setup, commands } } };
+    if (commands.length > 0)
+      await reportProgress(place.dir, `base: setting up: ${commands.map(describeCommand).join("; ")}`);
+    const dependencies = await dependenciesOf(place, place.plan.base.sha, 0);
+    if (!("failure" in dependencies)) {
+      if (dependencies.blocked?.length) notices.push(`During the setup: ${describeBlocked(dependencies.blocked)}`);
+      return { place, notices };
+    }
+    const { runs, blocked } = dependencies.failure;
+    const failed = runs.findIndex(({ outcome }) => outcome !== "passed");
+    const [step, run] = [steps[failed], runs[failed]];
+    if (!step || !run) throw new Error("The setup failed, and none of its commands did.");
+    const advice = [...hints, ...(blocked.length > 0 ? [describeBlocked(blocked)] : [])]
+      .map((hint) => `${hint} `)
+      .join("");
+    firstFailure ??=
+      `Installing the base commit's dependencies failed (${run.line}). ${advice}` +
+      `Set develop_setup_command to a command that works in the sandbox, or to off. It ended with:\n${lastLines(run.tail)}`;
+    const [line, ...otherwise] = run.outcome === "failed" ? (step.otherwise ?? []) : [];
+    if (!line && !step.optional) throw new InputError(firstFailure);
+    const outcome = line ? "so another is tried" : "and is left out";
+    notices.push(
+      `The setup "${clip(run.line, 200)}" fails on the base commit, ${outcome}: ${clip(oneLine(lastLines(run.tail)), 300)}`,
+    );
+    steps = steps.toSpliced(failed, 1, ...(line ? [{ ...step, line, otherwise }] : []));
+    if (!line) firstFailure = undefined;
   }
-  const settled = settleChecks(checks, (need, way) => usable.includes(`usable ${needs.indexOf(need)}.${way}\n`));
-  const blocked = dependencies.blocked?.length ? [`During the setup: ${describeBlocked(dependencies.blocked)}`] : [];
-  return { ...settled, notices: [...settled.notices, ...place.sources.problems, ...blocked] };
 }

@@ -23,7 +23,7 @@ export async function proofCheck(subject: Subject): Promise<Found> {
   );
   const [result, base] = await allSettled([
     runBatch(place, { ...batch, on, name: checkName({ round, name: "proof" }) }),
-    runOnBase(subject, testCheck),
+    runOnBase(place, testCheck),
   ]);
 
   const found = { tests: tests.slice(0, 200), jobs: result.jobs, seconds: result.seconds };

@@ -5,12 +5,12 @@ import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
 import { withAddendum } from "../../domain/brief.js";
 import { fairShares } from "../../domain/fair-share.js";
 import { isGreen } from "../../domain/gate/checks.js";
-import { describeResult } from "../../domain/gate/result.js";
+import { describeResult, listTests } from "../../domain/gate/result.js";
 import { blockingFindings, type Finding } from "../../domain/ledger.js";
 import { type Guidance, guidanceOf, unheardBy } from "../../domain/run/guidance.js";
 import type { Try } from "../../domain/run/next-try.js";
 import { type Plan, regeneratedPaths } from "../../domain/run/plan.js";
-import { gateAt, type RunRecord } from "../../domain/run/record.js";
+import { gateAt, ignoredFilesOf, type RunRecord } from "../../domain/run/record.js";
 import type { StepOf } from "../../domain/run/steps.js";
 import { redact } from "../../domain/secrets.js";
 import { clip, fence, printable } from "../../domain/text.js";
@@ -63,11 +63,20 @@ export function gateView(run: RunRecord, round: number) {
       ? {
           ...check,
           outcome: describeResult(result),
+          testLists: listTests(result.testResults).map(({ meaning, tests }) => ({
+            meaning,
+            tests: fence(clip(tests.join("\n"), 8000)),
+          })),
           output: hasOutput(result) && fence(result.tail.trim()),
         }
       : [],
   );
-  return { hasResults: checks.length > 0, results: checks };
+  const ignored = ignoredFilesOf(run);
+  return {
+    hasResults: checks.length > 0,
+    results: checks,
+    ignoredFiles: ignored.length > 0 && fence(ignored.join("\n")),
+  };
 }
 
 export function findingsView(plan: Plan, findings: Finding[]) {

@@ -4,11 +4,15 @@ import { cp, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { basicEnvironment, type Environment } from "../../domain/environment.js";
+import { isToolOutput, pickIgnoredSource } from "../../domain/gate/ignored-source.js";
+import { isUnder } from "../../domain/gate/tree.js";
 import { type Plan, startOf } from "../../domain/run/plan.js";
 import { exists } from "../host/files.js";
 import { emptyFolder, removePipes, removeTree } from "../host/trees.js";
 import { Checkout, type NewCommit } from "./checkout.js";
 import { CommitFiles, GITLINK, type TreeEntry } from "./commit-files.js";
+import { copyIgnoredFiles } from "./copied-files.js";
+import { fetchGitDependencies } from "./dependencies.js";
 import { Git } from "./git.js";
 import { mergeInto, type TrialMerge } from "./merge.js";
 import { exportSubmodules } from "./submodules.js";
@@ -30,6 +34,7 @@ const BY_PRODUCTS = [
   ".eslintcache",
   "*.tsbuildinfo",
   ".DS_Store",
+  ".gradle/",
 ];
 
 // Read by git inside the sandbox, where owners and inodes differ from the host's.
@@ -43,7 +48,7 @@ const HOST_CONFIG = [
   "checkout.workers=0",
 ];
 
-type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules" | "job" | "lab">;
+type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules" | "job" | "lab" | "settings">;
 
 /**
  * A run's private git directory, and the trees checked out from it. Sandboxes mount it read-only; only the host writes
@@ -52,6 +57,8 @@ type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules" | "
 export class RunRepo {
   readonly gitDir: string;
   readonly worktree: string;
+  /** Bare copies of the repositories that the project installs from. */
+  readonly gitDependencies: string;
   /** For commands that need no working tree. */
   readonly git: Git;
   private readonly checkout: Checkout;
@@ -63,6 +70,7 @@ export class RunRepo {
   ) {
     this.gitDir = join(runPath, "git");
     this.worktree = join(runPath, "worktree");
+    this.gitDependencies = join(runPath, "git-dependencies");
     this.checkout = new Checkout(plan.repo, env);
     const isolated = {
       ...basicEnvironment(env),
@@ -73,7 +81,7 @@ export class RunRepo {
     this.git = new Git(runPath, isolated, HOST_CONFIG);
   }
 
-  /** Copies the history of the commit to start from, and no other branch or stash, and checks it out for the coder. */
+  /** Copies the history of the commit to start from, with its tags and the base's branch, and checks it out for the coder. */
   async create(start = startOf(this.plan)): Promise<void> {
     const { base, branch, job } = this.plan;
     const format = base.sha.length === 64 ? "sha256" : "sha1";
@@ -85,16 +93,23 @@ export class RunRepo {
       `--object-format=${format}`,
       `--initial-branch=${branch}`,
     ]);
+    // A review's base may be a bare revision, such as HEAD~3.
+    const isBranch =
+      base.branch !== "HEAD" && (await this.git.ask(["check-ref-format", `refs/heads/${base.branch}`])) !== undefined;
+    const baseRefs = isBranch
+      ? [`refs/remotes/origin/${base.branch}`, ...(branch === base.branch ? [] : [`refs/heads/${base.branch}`])]
+      : [];
     await this.git.run([
       "fetch",
       "--progress",
-      "--no-tags",
       "--update-shallow",
       "--no-write-fetch-head",
       this.plan.repo,
       `${start}:refs/heads/${branch}`,
-      ...(job?.merges ? [`${job.baseTip}:refs/remotes/origin/${base.branch}`] : []),
+      ...baseRefs.map((ref) => `${job?.merges ? job.baseTip : base.sha}:${ref}`),
     ]);
+    if (baseRefs.length > 0)
+      await this.git.run(["symbolic-ref", "refs/remotes/origin/HEAD", `refs/remotes/origin/${base.branch}`]);
     await mkdir(join(this.gitDir, "info"), { recursive: true });
     await Promise.all([
       writeFile(join(this.gitDir, "config"), SANDBOX_CONFIG, { flag: "a" }),
@@ -103,9 +118,24 @@ export class RunRepo {
       writeFile(join(this.gitDir, "info/attributes"), "* !diff\n"),
     ]);
     await mkdir(join(this.runPath, "submodules"));
+    const { copyFiles } = this.plan.settings;
+    if (copyFiles.length > 0) {
+      await copyIgnoredFiles(
+        this.plan.repo,
+        copyFiles,
+        await CommitFiles.of(this.git, base.sha),
+        join(this.runPath, "copied"),
+      );
+      await this.ignore(copyFiles);
+    }
     // A merge decides which commits they are pinned at.
     if (this.plan.submodules.length > 0 && !job?.merges) await this.exportSubmodules(start);
     await this.fill(this.worktree, start);
+  }
+
+  /** Gives what went wrong. */
+  fetchGitDependencies(urls: readonly string[]): Promise<string[]> {
+    return fetchGitDependencies(this.checkout, urls, this.gitDependencies, this.env);
   }
 
   /** Merges a commit into the coder's files, and commits nothing. */
@@ -113,7 +143,7 @@ export class RunRepo {
     const merge = await mergeInto(await this.on(this.worktree), other, generated);
     if (this.plan.submodules.length > 0 && merge.other.length === 0) {
       await this.exportSubmodules(merge.tree);
-      await this.copySubmodules(this.worktree);
+      await this.overlay("submodules", this.worktree);
     }
     return merge;
   }
@@ -143,7 +173,32 @@ export class RunRepo {
       await execa("chmod", ["-R", "u+rwX", this.worktree], { reject: false });
       await this.stageAll(git);
     }
+    // The coder can edit .gitignore, which outranks our own list.
+    const copied = this.plan.settings.copyFiles.map((path) => `:(top,literal)${path}`);
+    if (copied.length > 0)
+      await git.run(["rm", "--cached", "--force", "-r", "--quiet", "--ignore-unmatch", "--", ...copied]);
     return git.line(["write-tree"]);
+  }
+
+  /** The source files in the coder's tree that the repo's .gitignore keeps out of `tree`. */
+  async findIgnoredSource(tree: string): Promise<string[]> {
+    const git = await this.on(this.worktree);
+    const list = (...args: string[]) => git.fields(["ls-files", "-z", "--others", "--ignored", ...args]);
+    const byRepo = "--exclude-per-directory=.gitignore";
+    const topmost = await list("--directory", byRepo);
+    if (topmost.length === 0) return [];
+    const [ours, head] = await Promise.all([
+      list("--directory", `--exclude-from=${join(this.gitDir, "info/exclude")}`),
+      CommitFiles.of(this.git, tree),
+    ]);
+    const isOurs = (path: string) => ours.some((each) => isUnder(path, each.replace(/\/$/, "")));
+    const suspects = topmost.filter((path) => !isOurs(path) && !isToolOutput(path, head)).slice(0, 1000);
+    const paths =
+      suspects.length > 0 ? await list(byRepo, "--", ...suspects.map((path) => `:(top,literal)${path}`)) : [];
+    return pickIgnoredSource(
+      paths.filter((path) => !isOurs(path)),
+      head,
+    );
   }
 
   /** The tree of an export after a tool has worked on it, with those of its edits and additions that `keeps` wants. */
@@ -248,18 +303,25 @@ export class RunRepo {
   private async fill(folder: string, sha: string, index?: string): Promise<void> {
     await emptyFolder(folder);
     await (await this.on(folder, index)).run(["read-tree", "--reset", "-u", sha]);
-    if (this.plan.submodules.length > 0) await this.copySubmodules(folder);
+    if (this.plan.submodules.length > 0) await this.overlay("submodules", folder);
+    if (this.plan.settings.copyFiles.length > 0) await this.overlay("copied", folder);
     // The sandbox mounts the git directory here.
     await mkdir(join(folder, ".git"));
   }
 
   private async exportSubmodules(tree: string): Promise<void> {
     const files = await CommitFiles.of(this.git, tree);
-    await exportSubmodules(this.checkout, files, join(this.runPath, "submodules"), this.env);
+    await exportSubmodules(
+      this.checkout,
+      { git: this.git, files, trusted: this.plan.base.sha },
+      join(this.runPath, "submodules"),
+      this.env,
+    );
   }
 
-  private async copySubmodules(folder: string): Promise<void> {
-    await cp(join(this.runPath, "submodules"), folder, {
+  /** Adds files that are not in the commit. `cp` refuses to write a folder over a link, so none leads out of the tree. */
+  private async overlay(source: "submodules" | "copied", folder: string): Promise<void> {
+    await cp(join(this.runPath, source), folder, {
       recursive: true,
       verbatimSymlinks: true,
       mode: constants.COPYFILE_FICLONE,

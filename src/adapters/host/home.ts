@@ -20,7 +20,11 @@ export function xdgFolder(kind: keyof typeof XDG_DEFAULTS, env: Environment): st
 
 /** The state directory: one host's runs, its embedded Temporal, and the credentials of its open runs. */
 export class Home {
-  constructor(readonly path: string) {}
+  constructor(
+    readonly path: string,
+    /** A folder for each version of a tool that has been installed for a project. */
+    readonly toolchains = join(path, "toolchains"),
+  ) {}
 
   static of(env: Environment): Home {
     return new Home(resolve(env.STORY_DEVELOP_HOME || xdgFolder("STATE", env)));

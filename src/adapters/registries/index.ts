@@ -1,9 +1,14 @@
 import type { Environment } from "../../domain/environment.js";
+import { ecosystemsIn } from "../../domain/gate/ecosystems/index.js";
+import type { Tree } from "../../domain/gate/tree.js";
+import { findGitDependencies } from "../../domain/network/git-dependencies.js";
 import { type Needs, NO_NEEDS } from "../../domain/network/needs.js";
 import type { Settings } from "../../domain/settings/table.js";
 import { cargoSources } from "./cargo.js";
-import { goSources } from "./go.js";
-import { npmSources } from "./npm.js";
+import { gitSources } from "./git.js";
+import { goSources, readPrivateModules } from "./go.js";
+import { mavenSources } from "./maven.js";
+import { npmrcOf, npmSources } from "./npm.js";
 import { pythonSources } from "./python.js";
 import { basic, type Registry, registryAt, type SourceReader, type Sources } from "./registry.js";
 
@@ -13,7 +18,22 @@ const READERS: Record<string, SourceReader> = {
   Python: pythonSources,
   Go: goSources,
   Rust: cargoSources,
+  Java: mavenSources,
 };
+
+/** What a commit says about where its packages come from. */
+export async function readNeeds(tree: Tree, env: Environment): Promise<Needs> {
+  const { ecosystems, hosts } = ecosystemsIn(tree);
+  const gitDependencies = await findGitDependencies(tree, await readPrivateModules(env));
+  // Node's package managers download a public repository on GitHub as an archive.
+  const archives = ecosystems.includes("Node") && gitDependencies.some((url) => url.includes("github.com"));
+  return {
+    ecosystems,
+    hosts: archives ? [...hosts, "codeload.github.com"] : hosts,
+    npmrc: await npmrcOf(tree),
+    gitDependencies,
+  };
+}
 
 /** The mirrors and private registries that this host has for a repo's ecosystems, and those that its TOML names. */
 export async function sourcesOf(
@@ -21,7 +41,7 @@ export async function sourcesOf(
   env: Environment,
 ): Promise<Required<Sources>> {
   const read = await Promise.all(needs.ecosystems.flatMap((name) => READERS[name]?.(env, needs) ?? []));
-  const all = [declared(settings.registryTokens, env), ...read];
+  const all = [declared(settings.registryTokens, env), ...read, gitSources(needs.gitDependencies)];
   const registries = all.flatMap((each) => each.registries);
   const unusable = registries.filter(({ authorization = "" }) => /[^ -~]/.test(authorization));
   return {

@@ -13,6 +13,14 @@ export interface Registry {
   authorization?: string | undefined;
 }
 
+/** These serve their own files, so with no token to add their traffic needs no broker. */
+const SELF_CONTAINED = /^https:\/\/registry\.(?:npmjs\.org|yarnpkg\.com)\//;
+
+/** Whether its requests go through the broker, which adds its token and follows its redirects. */
+export function isBrokered({ url, authorization }: Registry): boolean {
+  return Boolean(authorization) || !SELF_CONTAINED.test(url);
+}
+
 /** Where a host gets one ecosystem's packages. Only `env` and `homeFiles` enter a sandbox, and they hold no secret. */
 export interface Sources {
   registries: Registry[];

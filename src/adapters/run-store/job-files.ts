@@ -9,6 +9,9 @@ const NAMES = {
   owner: "keeper.json",
   exit: "exit.json",
   keeperLog: "keeper.log",
+  /** Where a test runner writes its reports, and what was read from them. */
+  testReports: "test-reports",
+  testResults: "tests.json",
   system: "system",
 };
 

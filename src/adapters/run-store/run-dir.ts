@@ -6,6 +6,7 @@ import { type Plan, planSchema } from "../../domain/run/plan.js";
 import { type RunRecord, recordOf } from "../../domain/run/record.js";
 import type { ResultPaths } from "../../domain/run/result.js";
 import { canBeRedone, padded, type Step, stepName, stepSchema } from "../../domain/run/steps.js";
+import { type Toolchain, toolchainSchema } from "../../domain/toolchains/toolchain.js";
 import { readJson, readJsonIfWhole, TornFileError, toJson, unlessMissing, writeOnce } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 
@@ -65,6 +66,15 @@ export class RunDir {
     this.plan ??= await readJson(this.file("plan.json"), planSchema);
     if (!this.plan) throw new Error(`${this.path} is not a run directory: it has no plan.json.`);
     return this.plan;
+  }
+
+  /** The tools that were found for it on this host. */
+  async writeToolchain(toolchain: Toolchain): Promise<void> {
+    await replaceFile(this.file("toolchain.json"), toJson(toolchain));
+  }
+
+  async readToolchain(): Promise<Toolchain> {
+    return (await readJson(this.file("toolchain.json"), toolchainSchema)) ?? [];
   }
 
   /** The run as recorded or, given `next`, as it will be once that step is. */

@@ -1,26 +1,30 @@
-import { mkdir, mkdtemp } from "node:fs/promises";
+import { mkdir, mkdtemp, realpath } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { TOOLS } from "../../domain/agents.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError, messageOf } from "../../domain/errors.js";
 import type { SandboxChoice } from "../../domain/run/plan.js";
 import type { Settings } from "../../domain/settings/table.js";
+import { hostPrograms } from "../engines/index.js";
 import { packageFile } from "../host/package.js";
 import { findProgram } from "../host/programs.js";
 import { removeTree } from "../host/trees.js";
 import { killBwraps } from "./bwrap/launch.js";
 import { hostToolchain } from "./bwrap/toolchain.js";
-import { findDockerEngine } from "./docker/engine.js";
+import { type DockerEngine, findDockerEngine } from "./docker/engine.js";
 import { DEFAULT_IMAGE } from "./docker/image.js";
 import { launch } from "./launch.js";
-import { INSIDE, type Sandbox } from "./sandbox.js";
+import { type DockerSandbox, INSIDE, LENT, type Sandbox } from "./sandbox.js";
 
 const INSTALL_BWRAP = "install bubblewrap (Linux only; the package is named bubblewrap)";
 
-/** Docker when an engine answers, else bubblewrap. A configured image means Docker or an error. */
+/** Docker when an engine answers, else bubblewrap. A configured image means Docker or an error. A devcontainer's is used if it works. */
 export async function chooseSandbox(
   { sandbox, image }: Pick<Settings, "sandbox" | "image">,
   env: Environment,
+  devcontainerImage?: string,
 ): Promise<SandboxChoice> {
   if (sandbox === "bwrap" && image) {
     throw new InputError(
@@ -45,6 +49,8 @@ export async function chooseSandbox(
       );
   });
   if (!engine) return { kind: "bwrap" };
+  const devcontainer = !image && devcontainerImage && (await tryDevcontainer(engine, devcontainerImage, env));
+  if (devcontainer) return devcontainer;
   const wanted = image ?? DEFAULT_IMAGE;
   const imageId = await engine.imageId(wanted);
   if (imageId) return { kind: "docker", image: wanted, imageId };
@@ -53,6 +59,30 @@ export async function chooseSandbox(
       ? `Build it with "story-develop build-image"${hasBwrap ? ", or use --sandbox bwrap" : ""}`
       : `Run "docker pull ${wanted}", or build it`;
   throw new InputError(`The Docker image ${wanted} is not on this host. ${fix}.`);
+}
+
+/** The image has no agent CLI, so it is lent the host's. Those run in it only if the host is Linux too. */
+async function tryDevcontainer(
+  engine: DockerEngine,
+  image: string,
+  env: Environment,
+): Promise<SandboxChoice | undefined> {
+  if (process.platform !== "linux") return undefined;
+  try {
+    if (!(await engine.imageId(image))) await engine.pull(image);
+    const imageId = await engine.imageId(image);
+    if (!imageId) return undefined;
+    const choice: SandboxChoice = { kind: "docker", image, imageId, devcontainer: true };
+    const programs = await hostPrograms(TOOLS, env);
+    await probeSandbox(
+      await openSandbox(choice, { env, programs, hidden: [] }),
+      ["git", `${LENT}/node`, ...Object.keys(programs)],
+      tmpdir(),
+    );
+    return choice;
+  } catch {
+    return undefined;
+  }
 }
 
 export interface HostView {
@@ -69,7 +99,19 @@ export async function openSandbox(choice: SandboxChoice, { env, programs, hidden
     const engine = await findDockerEngine(env);
     // By id, so that rebuilding the tag does not change the tools in the middle of a run.
     const image = (await engine.imageId(choice.imageId)) ?? choice.image;
-    return { kind: "docker", endpoint: engine.endpoint, rootless: engine.rootless, image };
+    // The host's locale is not in the image, and its time zone would otherwise be lost.
+    const locale = { LANG: "C.UTF-8", TZ: env.TZ ?? Intl.DateTimeFormat().resolvedOptions().timeZone };
+    const sandbox: DockerSandbox = {
+      kind: "docker",
+      endpoint: engine.endpoint,
+      rootless: engine.rootless,
+      image,
+      env: locale,
+    };
+    if (!choice.devcontainer) return sandbox;
+    const path = (await engine.imageVariables(image)).find((each) => each.startsWith("PATH="))?.slice("PATH=".length);
+    const lent = await lendablePrograms({ node: process.execPath, ...programs });
+    return { ...sandbox, lent, env: { ...locale, PATH: `${path ?? "/usr/local/bin:/usr/bin:/bin"}:${LENT}` } };
   }
   const program = await findProgram("bwrap", env);
   if (!program) throw new InputError(`bwrap is not on PATH: ${INSTALL_BWRAP}.`);
@@ -77,6 +119,14 @@ export async function openSandbox(choice: SandboxChoice, { env, programs, hidden
   // The eval cases have their answers with them, and a global install puts them among the host's tools.
   const blanked = [packageFile("evals")];
   return { kind: "bwrap", program, ...(await hostToolchain(env, { node, ...programs }, hidden, blanked)) };
+}
+
+/** A program from npm needs the packages beside it. Any other is taken to be one file. */
+async function lendablePrograms(programs: Record<string, string>): Promise<NonNullable<DockerSandbox["lent"]>> {
+  const links: Record<string, string> = {};
+  for (const [name, path] of Object.entries(programs)) links[name] = await realpath(path);
+  const mounts = Object.values(links).map((path) => /^.*\/node_modules\/@[^/]+(?=\/)/.exec(path)?.[0] ?? path);
+  return { links, mounts: [...new Set(mounts)] };
 }
 
 /** Removes the sandboxes whose names start with this pattern. */

@@ -19,6 +19,8 @@ export async function identityMounts(systemDir: string, { uid, gid }: User): Pro
     passwd: `agent:x:${uid}:${gid}:agent:${INSIDE.home}:/bin/bash\nroot:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n`,
     group: `agent:x:${gid}:\nroot:x:0:\nnogroup:x:65534:\n`,
     hosts: "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
+    // Docker Desktop shows mounted files as root's, and a suite that makes commits needs an author.
+    gitconfig: "[safe]\n\tdirectory = *\n[user]\n\tname = agent\n\temail = agent@localhost\n",
   };
   await mkdir(systemDir, { recursive: true });
   await Promise.all(Object.entries(files).map(([name, text]) => writeFile(join(systemDir, name), text)));

@@ -9,7 +9,18 @@ export const INSIDE = {
   context: "/story/context",
   artifacts: "/story/artifacts",
   system: "/story/system",
+  javaTrustStore: "/story/system/java-trust-store.jks",
+  gitDependencies: "/story/git",
+  testReporters: "/story/test-reporters",
+  testReports: "/story/test-reports",
 } as const;
+
+/** Holds links to the programs that an image is lent. It is last on PATH. */
+export const LENT = `${INSIDE.system}/bin`;
+
+/** Ports on the sandbox's own loopback, below the range that the kernel hands out. */
+export const PROXY_PORT = 28_128;
+export const MODEL_PORT = 28_129;
 
 export interface Mount {
   source: string;
@@ -56,6 +67,9 @@ export interface DockerSandbox {
   endpoint: string;
   image: string;
   rootless: boolean;
+  /** The host's programs that the image is lent, by name, and what to mount for them. */
+  lent?: { links: Record<string, string>; mounts: string[] };
+  env: Record<string, string>;
 }
 
 export interface BwrapSandbox {

@@ -4,7 +4,7 @@ import type { Diagnosis } from "../../client/index.js";
 import { EXIT } from "../../domain/run/endings.js";
 import { plural, printable } from "../../domain/text.js";
 import { onInterrupt } from "../interrupt.js";
-import { answerAs } from "../output.js";
+import { answerAs, say } from "../output.js";
 import { example } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { addSettingFlags, settingsFrom, settingsOtherThan } from "../setting-flags.js";
@@ -27,6 +27,7 @@ export function addDoctor(program: Command): void {
       const found = await client.doctor({
         ...flags,
         signal,
+        onPreparing: say,
         settings: await settingsFrom(command),
         ...(!flags.json && { onFound }),
       });

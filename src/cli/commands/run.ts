@@ -2,7 +2,8 @@ import { type Command, Option } from "commander";
 import type { StoryClient, StorySource } from "../../client/index.js";
 import { InputError } from "../../domain/errors.js";
 import { reportFailure } from "../failure.js";
-import { answerAs } from "../output.js";
+import { onInterrupt } from "../interrupt.js";
+import { answerAs, say } from "../output.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { addSettingFlags, settingsFrom } from "../setting-flags.js";
@@ -68,9 +69,10 @@ export function addRun(program: Command): void {
     .description("develop a story to a reviewed branch and an open pull request")
     .argument("[story]", "a Markdown file, or the URL of an issue")
     .addOption(
-      new Option("--dry-run", "show the base, the agents, the checks and the limits; spend nothing").conflicts(
-        "taskJson",
-      ),
+      new Option(
+        "--dry-run",
+        "try the checks on the base, and show the agents and the limits; spend nothing",
+      ).conflicts("taskJson"),
     );
   example(addRunFlags(command), "story-develop run story.md --repo ~/code/app --only-tool claude --model claude=opus");
 
@@ -80,7 +82,12 @@ export function addRun(program: Command): void {
     const options = { repo, config, workDir, lithosUrl, criteria, settings };
     if (flags.dryRun) {
       return withClient(async (client) => {
-        const preview = await client.previewRun({ ...options, story: await storyOf(client, named, flags) });
+        const preview = await client.previewRun({
+          ...options,
+          story: await storyOf(client, named, flags),
+          onPreparing: say,
+          signal: onInterrupt(),
+        });
         answerAs(flags, preview, (await import("../explanation.js")).describePreview(preview));
         for (const problem of preview.problems) reportFailure(new InputError(problem), {});
       });

@@ -15,6 +15,7 @@ interface Patient {
   home: Home;
   env: Environment;
   settings: Settings;
+  devcontainerImage: string | undefined;
   /** Those that some role is on. */
   used: readonly Tool[];
 }
@@ -22,11 +23,13 @@ interface Patient {
 /** The sandbox, its image, and the agent CLIs in it. False if no check could run there. */
 export async function examineSandbox(
   examination: Examination,
-  { home, env, settings, used }: Patient,
+  { home, env, settings, devcontainerImage, used }: Patient,
 ): Promise<boolean> {
   const hasDocker = settings.sandbox !== "bwrap" && (await findDockerEngine(env).then(Boolean, () => false));
   if (hasDocker) examination.note("sandbox", "Docker answers");
-  const choice = await examination.attempt(hasDocker ? "image" : "sandbox", () => chooseSandbox(settings, env));
+  const choice = await examination.attempt(hasDocker ? "image" : "sandbox", () =>
+    chooseSandbox(settings, env, devcontainerImage),
+  );
   async function versionOf(program: string): Promise<string> {
     const programs = await hostPrograms(TOOLS, env);
     const sandbox = choice && (await openSandbox(choice, { env, programs, hidden: [home.path] }));

@@ -7,10 +7,12 @@ import { TOOLS } from "../../domain/agents.js";
 import { watchesIssues } from "../../domain/dispatch/config.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError, messageOf } from "../../domain/errors.js";
+import { NOT_IN_PROJECT } from "../../domain/gate/settle-checks.js";
 import { toolsOf } from "../../domain/run/plan.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import { resolveTeam } from "../../domain/settings/team.js";
 import { plural } from "../../domain/text.js";
+import type { BaseCheckOptions } from "../base-report.js";
 import { type Courier, UNSERVED } from "../courier.js";
 import { type Survey, survey } from "../explain.js";
 import { flagsLayer, type SettingsOptions } from "../request.js";
@@ -19,12 +21,11 @@ import { examineCredentials, examineSandbox } from "./agents.js";
 import { checkBase, outcomeOfCheck } from "./base-checks.js";
 import { type Diagnosis, Examination, type Outcome, skipped, warn } from "./examine.js";
 
-export interface DoctorOptions extends SettingsOptions {
+export interface DoctorOptions extends SettingsOptions, BaseCheckOptions {
   repo?: string | undefined;
   /** False leaves the project's checks out. They take as long as they do in a round. */
   checks?: boolean | undefined;
   onFound?(diagnosis: Diagnosis): void;
-  signal?: AbortSignal;
 }
 
 /** Tries all that a story needs, and spends nothing. One failure keeps nothing else from being looked at. */
@@ -58,7 +59,13 @@ export async function doctor(courier: Courier, options: DoctorOptions): Promise<
   );
   for (const problem of project?.explanation.problems ?? [])
     if (!examination.found.some(({ detail }) => detail === problem)) examination.fail("settings", problem);
-  const patient = { home, env, settings, used: team ? toolsOf(team) : settings.onlyTool ? [settings.onlyTool] : TOOLS };
+  const patient = {
+    home,
+    env,
+    settings,
+    devcontainerImage: project?.detected.devcontainer?.image,
+    used: team ? toolsOf(team) : settings.onlyTool ? [settings.onlyTool] : TOOLS,
+  };
 
   const isServed = await examination.check("Temporal", () => examineTemporal(courier));
   const hasSandbox = await examineSandbox(examination, patient);
@@ -77,14 +84,17 @@ export async function doctor(courier: Courier, options: DoctorOptions): Promise<
   }
   const report = await examination.attempt("checks", async () => {
     const fromLithos = await lithosLayersFor(project.checkout.path, options, env).catch(() => []);
-    return checkBase(courier, project.checkout.path, [...fromLithos, ...config.layers], options.signal);
+    return checkBase(courier, project.checkout.path, [...fromLithos, ...config.layers], options);
   });
+  if (report?.tools) examination.note("tools", report.tools);
   if (report?.checks.length === 0)
     examination.note(
       "checks",
       warn("None was declared or detected, so the reviewers alone judge a change. Set develop_test_command."),
     );
   for (const check of report?.checks ?? []) examination.note(`check ${check.name}`, outcomeOfCheck(check));
+  for (const { name, reason } of report?.skipped ?? [])
+    examination.note(`check ${name}`, reason === NOT_IN_PROJECT ? skipped(reason) : warn(reason));
   for (const notice of report?.notices ?? []) examination.note("checks", warn(notice));
   return examination.found;
 }

@@ -1,17 +1,22 @@
 import { z } from "zod";
-import { CHECK_OUTCOMES } from "./checks.js";
+import { skippedCheckSchema } from "./checks.js";
 
 /** How a project's checks fare on its base commit. It holds their output, so it is kept in a file. */
 export const baseReportSchema = z.object({
+  /** Each tool with its version. */
+  tools: z.string(),
   checks: z.array(
     z.object({
       name: z.string(),
-      required: z.boolean(),
-      outcome: z.enum(CHECK_OUTCOMES),
       commands: z.string(),
-      tail: z.string(),
+      passed: z.boolean(),
+      result: z.string(),
+      /** Why a run would stop before its first turn. */
+      problem: z.string().nullable(),
+      output: z.string(),
     }),
   ),
+  skipped: z.array(skippedCheckSchema),
   notices: z.array(z.string()),
 });
 export type BaseReport = z.infer<typeof baseReportSchema>;

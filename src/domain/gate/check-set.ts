@@ -2,17 +2,29 @@ import { InputError } from "../errors.js";
 import { PROFILES } from "../profiles.js";
 import type { Resolved } from "../settings/resolve.js";
 import { LAYER_KINDS, type Settings } from "../settings/table.js";
-import { BUILT_IN_CHECKS, CHECK_KINDS, CHECK_NAMES, type Check, type CheckName, type Command } from "./checks.js";
-import { type Detected, virtualenvOf } from "./ecosystems/index.js";
+import { combineRequirements, pinnedVersion, type Requirement } from "../toolchains/requirement.js";
+import { TOOLCHAIN_NAMES } from "../toolchains/tools.js";
+import { BUILT_IN_CHECKS, CHECK_KINDS, CHECK_NAMES, type Check, type CheckName } from "./checks.js";
+import type { SetupStep } from "./ecosystems/ecosystem.js";
+import { type Detected, type ProjectNeed, virtualenvOf } from "./ecosystems/index.js";
 
-/** A check before the sandbox has been asked which of its detected commands can run. */
+/** A check before the sandbox has shown which of its detected commands work. */
 export interface DraftCheck extends Check {
-  needs: NonNullable<Detected["needs"][CheckName]>;
+  needs: ProjectNeed[];
+  /** In place of `needs`, if those cannot run. */
+  fallback: ProjectNeed[];
+  /** It cannot be left out: it is the tests, or the operator has asked for it. */
+  mandatory: boolean;
+  /** The story declares its command, so it may be meant to fail on the base. */
+  byStory: boolean;
 }
 
 export interface DraftGate {
-  setup: { declared: boolean; commands: Command[] };
+  tools: Requirement[];
+  setup: { declared: boolean; commands: SetupStep[] };
   checks: DraftCheck[];
+  /** A change to this repo cannot be approved unless something builds or tests it. */
+  needsTests: boolean;
   notices: string[];
 }
 
@@ -27,61 +39,57 @@ export function draftGate(resolved: Resolved, detected: Detected): DraftGate {
         : [{ dir: "", line: settings.setupCommand, bin: [] }];
   const setup = { declared: declaredSetup !== undefined, commands: declaredSetup ?? detected.setup };
   const checks: DraftCheck[] = [];
-  const notices: string[] = [];
+  const notices = declaredCommand("test", resolved).line ? [] : [...detected.notices];
   for (const name of CHECK_NAMES) {
-    const line = declaredCommand(name, resolved);
+    const { line, byStory } = declaredCommand(name, resolved);
     const state = stateOf(name, settings);
     if (line && !state)
       notices.push(
         `The ${settings.profile} profile does not run ${name}. Give it a state in develop_check_states to run it.`,
       );
     if (!state || state === "off") continue;
-    const common = { name, required: state === "required", stage: CHECK_KINDS[name].stage, commands: [], needs: [] };
+    const required = state === "required";
+    const isNamed = settings.checkStates[name] === "required";
+    const mandatory = required && (Boolean(line) || isNamed || !CAN_BE_LEFT_OUT.includes(name));
+    const { stage } = CHECK_KINDS[name];
+    const common = { name, required, stage, mandatory, byStory, commands: [], needs: [], fallback: [] };
     const needs = detected.needs[name] ?? [];
     if (BUILT_IN_CHECKS.some((each) => each === name)) checks.push({ ...common, source: "built-in" });
     else if (line)
       checks.push({ ...common, source: "declared", commands: [{ dir: "", line, bin: virtualenvOf(setup.commands) }] });
-    else if (needs.length > 0) checks.push({ ...common, source: "detected", needs });
-    else if (settings.checkStates[name] === "required") throw absent([`${name} has no command`], name);
+    else if (needs.length === 0 && isNamed) throw absentCheck([`${name} has no command`], name);
+    else if (!(name in IN_EVERY_PROFILE))
+      checks.push({ ...common, source: "detected", needs, fallback: detected.fallbacks[name] ?? [] });
   }
   const regenerates = checks.some(({ name }) => name === "regenerate");
   if (settings.generatedPaths.length > 0 && !regenerates)
     notices.push(
       "develop_generated_paths is ignored without develop_regenerate_command: those files are reviewed like any others.",
     );
-  return { setup, checks, notices };
+  const chosen = TOOLCHAIN_NAMES.flatMap((tool) =>
+    pinnedVersion(tool, settings.toolchains[tool], "develop_toolchains"),
+  );
+  return {
+    tools: combineRequirements([...chosen, ...detected.tools]),
+    setup,
+    checks,
+    needsTests: detected.hasCode && stateOf("test", settings) === "required",
+    notices,
+  };
 }
 
-/**
- * Picks each need's first usable way. A required check that is expected and cannot run would block every round, so it
- * is refused now, before anything is paid for.
- */
-export function settleChecks(
-  drafts: readonly DraftCheck[],
-  usable: (need: DraftCheck["needs"][number], way: number) => boolean,
-): { checks: Check[]; notices: string[] } {
-  const notices: string[] = [];
-  const blocked = new Map<CheckName, string>();
-  const settled = drafts.flatMap(({ needs, ...check }): Check[] => {
-    const commands = [...check.commands];
-    for (const need of needs) {
-      const found = need.ways.find((_, index) => usable(need, index));
-      const why =
-        need.ways.length > 0
-          ? `needs ${need.ways.map(({ line }) => `"${line}"`).join(" or ")}, which the sandbox cannot run`
-          : "has no script or tool for it";
-      if (found) commands.push({ dir: need.dir, bin: need.bin, line: found.line });
-      else if (check.required && !need.optional) blocked.set(check.name, `${check.name} (${need.project} ${why})`);
-      else notices.push(`${check.name} is skipped for ${need.project}, which ${why}.`);
-    }
-    return commands.length > 0 || check.source === "built-in" ? [{ ...check, commands }] : [];
-  });
-  const [first] = blocked.keys();
-  if (first) throw absent([...blocked.values()], first);
-  const hasTests = settled.some(({ name }) => name === "test");
-  if (!hasTests && settled.some(({ name, required }) => name === "proof" && required))
-    throw absent(["proof needs the test check"], "test");
-  return { checks: settled.filter(({ name }) => name !== "proof" || hasTests), notices };
+/** A project need not have these. */
+const CAN_BE_LEFT_OUT: readonly CheckName[] = ["format", "lint", "typecheck"];
+const BUILD_OR_TEST: readonly CheckName[] = ["test", "typecheck", "coverage", "repo-parity"];
+
+/** Code that nothing has compiled or run must not be approved. */
+export function requireTests({ needsTests }: DraftGate, checks: readonly Check[]): void {
+  if (!needsTests || checks.some(({ name, required }) => required && BUILD_OR_TEST.includes(name))) return;
+  throw new InputError(
+    "No way to build or test this repo was found, so a change that does not even compile could be approved. " +
+      "Set develop_test_command in .story-develop.yml, or pass --test-command, with the command that tests or builds it. " +
+      "To go without, set develop_test_gate to false or pass --no-test-gate.",
+  );
 }
 
 export function requireJudge({ panel, checks }: { panel: readonly unknown[]; checks: readonly Check[] }): void {
@@ -91,7 +99,7 @@ export function requireJudge({ panel, checks }: { panel: readonly unknown[]; che
   );
 }
 
-function absent(which: string[], example: CheckName): InputError {
+export function absentCheck(which: string[], example: CheckName): InputError {
   return new InputError(
     `A required check is expected but absent, and would block every round: ${which.join("; ")}. ` +
       `Install the tool, declare a command (develop_check_commands, or --check-command ${example}=COMMAND), or turn the check off (develop_check_states, or --check-state ${example}=off).`,
@@ -105,12 +113,16 @@ const OWN_SETTING: Partial<Record<CheckName, "testCommand" | "parityCommand" | "
 };
 
 /** Some checks can be declared in two ways. The stronger layer wins, and within a layer the check's own key. */
-function declaredCommand(name: CheckName, { settings, origins }: Resolved): string | undefined {
+function declaredCommand(
+  name: CheckName,
+  { settings, origins }: Resolved,
+): { line: string | undefined; byStory: boolean } {
   const listed = (settings.checkCommands as Partial<Record<CheckName, string>>)[name];
   const key = OWN_SETTING[name];
   const [own, other] = [key && origins[key], origins[`checkCommands.${name}`]];
-  if (!key || !own || (other && LAYER_KINDS.indexOf(other.kind) < LAYER_KINDS.indexOf(own.kind))) return listed;
-  return settings[key] ?? undefined;
+  if (!key || !own || (other && LAYER_KINDS.indexOf(other.kind) < LAYER_KINDS.indexOf(own.kind)))
+    return { line: listed, byStory: other?.kind === "task" };
+  return { line: settings[key] ?? undefined, byStory: own.kind === "task" };
 }
 
 const IN_EVERY_PROFILE: Settings["checkStates"] = {

@@ -23,7 +23,7 @@ export type CheckStage = (typeof CHECK_STAGES)[number];
 
 interface CheckKind {
   stage: CheckStage;
-  /** Its output lists faults by file and line. A test run's does not, and is never excused by the base's. */
+  /** Its output lists faults by file and line. A test run's does not. */
   parsed?: true;
 }
 
@@ -51,6 +51,8 @@ export const commandSchema = z.object({
   line: z.string(),
   /** Folders, relative to the root, that come first on PATH. */
   bin: z.array(z.string()),
+  /** It exits 0 on warnings. New ones are read all the same, and either reported or taken for a failure. */
+  warnings: z.enum(["report", "fail"]).optional(),
 });
 export type Command = z.infer<typeof commandSchema>;
 
@@ -64,6 +66,10 @@ export const checkSchema = z.object({
 });
 export type Check = z.infer<typeof checkSchema>;
 
+/** A check of the profile that is not run, for the whole repo or for one of its projects. */
+export const skippedCheckSchema = z.object({ name: z.enum(CHECK_NAMES), reason: z.string() });
+export type SkippedCheck = z.infer<typeof skippedCheckSchema>;
+
 export function shellQuote(text: string): string {
   return /^[\w./@+-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
@@ -72,7 +78,7 @@ export function describeCommand({ dir, line }: Pick<Command, "dir" | "line">): s
   return dir ? `(cd ${shellQuote(dir)} && ${line})` : line;
 }
 
-/** `preexisting`: it failed, with only findings that the base commit has too. */
+/** `preexisting`: it failed, with only findings or failing tests that the base commit has too. */
 export const CHECK_OUTCOMES = ["passed", "preexisting", "failed", "absent", "errored", "timed_out", "n_a"] as const;
 export type CheckOutcome = (typeof CHECK_OUTCOMES)[number];
 

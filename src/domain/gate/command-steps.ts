@@ -1,12 +1,13 @@
 import type { Command } from "./checks.js";
 import { parseManifest } from "./ecosystems/node.js";
+import { JUSTFILES, MAKEFILES } from "./ecosystems/task-runners.js";
 import { folderOf, isUnder, nameOf, type Tree, within } from "./tree.js";
 
 // What a command line runs, as far as its text tells.
 
 export type CommandStep =
   | { kind: "script"; dir: string; name: string }
-  | { kind: "target"; dir: string; name: string }
+  | { kind: "target"; runner: "make" | "just"; dir: string; name: string }
   | { kind: "program"; dir: string; words: string[] };
 
 const EVERY_MEMBER = /^(?:-r|--recursive|-ws|--workspaces|workspaces|--filter.*)$/;
@@ -25,7 +26,7 @@ export async function stepsIn(tree: Tree, { dir, line }: Pick<Command, "dir" | "
       .filter((word) => !/^(?:-|run$|workspaces$|foreach$)/.test(word))
       .map((word) => word.replace(/["']/g, ""));
     if (
-      /^(?:npm|pnpm|yarn|turbo|lerna)$/.test(program) &&
+      (/^(?:npm|pnpm|yarn|turbo|lerna)$/.test(program) || (program === "bun" && rest[0] === "run")) &&
       !/^(?:ci|install|audit|exec|dlx)$/.test(names[0] ?? "install")
     ) {
       const everywhere = /turbo|lerna/.test(program) || rest.some((word) => EVERY_MEMBER.test(word));
@@ -49,8 +50,8 @@ export async function stepsIn(tree: Tree, { dir, line }: Pick<Command, "dir" | "
           .filter(wanted)
           .map((name) => ({ kind: "script" as const, dir, name })),
       );
-    } else if (program === "make") {
-      steps.push(...names.map((name) => ({ kind: "target" as const, dir, name })));
+    } else if (program === "make" || program === "just") {
+      steps.push(...names.map((name): CommandStep => ({ kind: "target", runner: program, dir, name })));
     } else if (program) {
       steps.push({ kind: "program", dir, words });
     }
@@ -66,45 +67,77 @@ export function codeLines(text: string): string[] {
 }
 
 /** A make target as the lines that it runs: its prerequisites, then its recipe, with the Makefile's variables filled in. */
-export function linesOfTarget(makefile: string, target: string): string[] | undefined {
+function linesOfTarget(makefile: string, target: string, runner: string): string[] | undefined {
   if (!/^[\w-]+$/.test(target)) return undefined;
   // Of two rules for one target, make uses the last.
   const [, needs, recipe = ""] =
-    [...makefile.matchAll(new RegExp(`^${target} *:(?!=)([^#\\n]*).*\\n?((?:\\t.*\\n?|\\n)*)`, "gm"))].at(-1) ?? [];
+    [
+      ...makefile.matchAll(
+        new RegExp(`^@?${target}(?: [^:\\n]*)?::?(?!=)([^#\\n]*).*\\n?((?:[\\t ].*\\n?|\\n)*)`, "gm"),
+      ),
+    ].at(-1) ?? [];
   if (needs === undefined) return undefined;
   const fill = (reference: string, name: string) =>
     [...makefile.matchAll(new RegExp(`^${name} *[:?+]?= *(.*)`, "gm"))].map(([, value]) => value).join(" ") ||
     reference;
   return [
-    ...needs.split(/\s+/).flatMap((need) => (need ? `make ${need}` : [])),
+    ...needs.split(/\s+/).flatMap((need) => (need ? `${runner} ${need}` : [])),
     ...codeLines(recipe.replace(/\$[({](\w+)[)}]/g, fill)),
   ];
 }
 
 const PREPARES = /^(?:cd|export|source|\.|set|echo|mkdir|rm|true|tee|cat|npm|pnpm|yarn|uv|pip3?|poetry)$/;
 
+/** The programs that a command ends up running, in order, each as its words. Those that only prepare are left out. */
+export async function programsIn(
+  tree: Tree,
+  { dir, line }: Pick<Command, "dir" | "line">,
+  depth = 0,
+): Promise<string[][]> {
+  const programs: string[][] = [];
+  // What follows a pipe or `||` reads or rescues the tool before it.
+  for (const step of depth > 5 ? [] : await stepsIn(tree, { dir, line: line.replace(/\|[^&;\n]*/g, "") })) {
+    if (step.kind === "program") {
+      if (!PREPARES.test(step.words[0] ?? "")) programs.push(step.words);
+      continue;
+    }
+    const lines = step.kind === "script" ? await readScript(tree, step) : (await readTarget(tree, step))?.lines;
+    programs.push(...(await programsIn(tree, { dir: step.dir, line: lines?.join("\n") ?? "" }, depth + 1)));
+  }
+  return programs;
+}
+
+async function readScript(tree: Tree, { dir, name }: { dir: string; name: string }): Promise<string[]> {
+  const { scripts } = parseManifest(await tree.text(within(dir, "package.json")));
+  return [`pre${name}`, name, `post${name}`].flatMap((key) => scripts[key] ?? []);
+}
+
+/** A make target or a just recipe: its file, and the lines that it runs, if it is there. */
+export async function readTarget(
+  tree: Tree,
+  { runner, dir, name }: Extract<CommandStep, { kind: "target" }>,
+): Promise<{ file: string; lines: string[] | undefined } | undefined> {
+  const file = (runner === "make" ? MAKEFILES : JUSTFILES)
+    .map((each) => within(dir, each))
+    .find((path) => tree.has(path));
+  return file ? { file, lines: linesOfTarget((await tree.text(file)) ?? "", name, runner) } : undefined;
+}
+
 /** Whether a command runs several tools in a row, so that the first one's failure keeps the others from running. */
 export async function chainsTools(tree: Tree, command: Pick<Command, "dir" | "line">): Promise<boolean> {
-  async function count({ dir, line }: typeof command, depth: number): Promise<number> {
-    let tools = 0;
-    // What follows a pipe or `||` reads or rescues the tool before it.
-    for (const step of depth > 5 ? [] : await stepsIn(tree, { dir, line: line.replace(/\|[^&;\n]*/g, "") })) {
-      if (step.kind === "program") tools += PREPARES.test(step.words[0] ?? "") ? 0 : 1;
-      else if (step.kind === "script")
-        tools += await count(
-          {
-            dir: step.dir,
-            line: parseManifest(await tree.text(within(step.dir, "package.json"))).scripts[step.name] ?? "",
-          },
-          depth + 1,
-        );
-      else
-        tools += await count(
-          { dir, line: linesOfTarget((await tree.text(within(dir, "Makefile"))) ?? "", step.name)?.join("\n") ?? "" },
-          depth + 1,
-        );
-    }
-    return tools;
-  }
-  return (await count(command, 0)) > 1;
+  return (await programsIn(tree, command)).length > 1;
+}
+
+const TEST_RUNNER = /(?:^|[\s/])(?:_?mocha|jest|vitest|py\.?test|tox|--test|(?:go|cargo) test|mvnw?|gradlew?)(?:\s|$)/;
+
+/** Whether a failing test would keep a later tool of the command from running. */
+export async function runsToolsAfterTests(tree: Tree, command: Pick<Command, "dir" | "line">): Promise<boolean> {
+  const programs = await programsIn(tree, command);
+  return (
+    Math.max(
+      0,
+      programs.findIndex((words) => TEST_RUNNER.test(words.join(" "))),
+    ) <
+    programs.length - 1
+  );
 }

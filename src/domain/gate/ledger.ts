@@ -27,7 +27,8 @@ export function applyCheck(ledger: Ledger, { name, required }: Check, round: num
     severity,
     files: file ? [line === null ? file : `${file}:${line}`] : [],
     rationale: `${rule && `${rule}: `}${message}${preexisting ? " (Pre-existing: the base commit has this too.)" : ""}`,
-    gate: { check: name, key, required, preexisting },
+    // A check can pass with warnings.
+    gate: { check: name, key, required: required && (preexisting || !isGreen(result.outcome)), preexisting },
   });
 
   let count = 0;

@@ -3,6 +3,7 @@ import { SEVERITIES } from "../agents.js";
 import { digest } from "../digest.js";
 import { plural } from "../text.js";
 import { CHECK_OUTCOMES, type CheckOutcome } from "./checks.js";
+import type { TestResult } from "./tests/test-result.js";
 
 const toolFindingSchema = z.object({
   rule: z.string(),
@@ -32,6 +33,20 @@ export const checkResultSchema = z.object({
   jobs: z.array(z.string()).default([]),
   /** For `proof`: the test files that were run against the base's source. */
   tests: z.array(z.string()).default([]),
+  /** For `test`, where its runner reports each test. Each list is cut at `MAX_LISTED_TESTS`. */
+  testResults: z
+    .object({
+      passed: z.int(),
+      /** They failed at every try, and block. */
+      failing: z.array(z.string()),
+      /** They ran on the base and are still in the source, and did not run here. */
+      unreached: z.array(z.string()),
+      /** They fail on the base too. */
+      excused: z.array(z.string()),
+      /** They failed, and passed when they were run again. */
+      flaky: z.array(z.string()),
+    })
+    .optional(),
   /** The hosts that it asked for and was refused. */
   blocked: z.array(z.string()).optional(),
   /** The round whose result stands for this one. */
@@ -46,7 +61,13 @@ export interface CommandRun {
   findings: ToolFinding[];
   /** Findings may be missing: output was dropped, the tool gave up, or its failure kept other tools from running. */
   incomplete: boolean;
+  /** Undefined if its runner reports no results for single tests. */
+  tests?: TestResult[] | undefined;
+  /** The ids of the tests that failed in one try and passed in another. */
+  flaky?: string[];
 }
+
+export const MAX_LISTED_TESTS = 500;
 
 const KEPT = { fresh: 100, preexisting: 20 };
 
@@ -62,6 +83,10 @@ export function withKeys(findings: readonly ToolFinding[]): (ToolFinding & { key
 }
 
 const WORST_FIRST: CheckOutcome[] = ["absent", "errored", "timed_out", "failed", "preexisting"];
+
+export function worstOutcome(outcomes: readonly CheckOutcome[]): CheckOutcome {
+  return WORST_FIRST.find((worst) => outcomes.includes(worst)) ?? "passed";
+}
 
 /**
  * A check's outcome from its commands' runs and, where known, the same commands' runs on the base commit. A failure is
@@ -85,7 +110,7 @@ export function compareWithBase(
       ? "preexisting"
       : run.outcome;
   });
-  const outcome = WORST_FIRST.find((worst) => outcomes.includes(worst)) ?? "passed";
+  const outcome = worstOutcome(outcomes);
   const fresh = findings.filter(({ preexisting }) => !preexisting);
   const failed = outcomes.flatMap((each, index) => (each === "failed" ? index : []));
   return {
@@ -126,13 +151,40 @@ const OUTCOME_WORDS: Record<CheckOutcome, string> = {
 };
 
 /** A result in a phrase, for the terminal, the agents and the PR alike. It quotes nothing. */
-export function describeResult({ outcome, note, failsOnBase, reruns, reusedFrom }: CheckResult): string {
+export function describeResult(result: CheckResult): string {
+  const { outcome, note, failsOnBase, reruns, reusedFrom, testResults } = result;
+  const words = OUTCOME_WORDS[testResults && outcome === "preexisting" ? "passed" : outcome];
+  const counts = testResults ? describeTestCounts(testResults) : [];
   return [
-    note ? `${OUTCOME_WORDS[outcome]}: ${note}` : OUTCOME_WORDS[outcome],
+    note ? `${words}: ${note}` : words,
+    ...counts,
     ...(failsOnBase ? ["pre-existing: it fails on the base commit too"] : []),
-    ...(reruns > 0
+    ...(reruns > 0 && counts.length === 0
       ? [outcome === "passed" ? `flaky: retried ${plural(reruns, "time")}` : `retried ${plural(reruns, "time")}`]
       : []),
     ...(reusedFrom === null ? [] : [`reused from round ${reusedFrom}, which had the same files`]),
   ].join("; ");
+}
+
+type TestLists = Omit<NonNullable<CheckResult["testResults"]>, "passed">;
+
+const TEST_LISTS: Record<keyof TestLists, string> = {
+  failing: "failing",
+  unreached: "not reached, so not passed",
+  excused: "already failing on the base, and excused",
+  flaky: "flaky: failed, then passed on a rerun",
+};
+
+/** The lists that have any test in them, each with what it means. */
+export function listTests(lists: TestLists | undefined): { meaning: string; tests: string[] }[] {
+  return Object.entries(TEST_LISTS)
+    .map(([key, meaning]) => ({ meaning, tests: lists?.[key as keyof TestLists] ?? [] }))
+    .filter(({ tests }) => tests.length > 0);
+}
+
+function describeTestCounts(lists: TestLists): string[] {
+  return listTests(lists).map(
+    ({ meaning, tests }) =>
+      `${tests.length < MAX_LISTED_TESTS ? "" : "at least "}${plural(tests.length, "test")} ${meaning}`,
+  );
 }

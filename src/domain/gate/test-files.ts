@@ -61,6 +61,12 @@ const LANGUAGES: readonly Language[] = [
     comment: /("(?:\\.|[^"\\\n])*")|\/\/.*|\/\*[\s\S]*?(?:\*\/|$(?![\s\S]))/g,
     collected: () => true,
   },
+  {
+    extension: /\.(?:java|kt)$/,
+    test: /(?:@\w+(?:\([^)\n]*\))?\s+){0,10}@(?:Parameterized|Repeated)?Test\b[^{};]{0,2000}?\b(?:void|fun) +`?(?<name>(?<=`)[^`\n]+|\w+)/g,
+    comment: /("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|\/\/.*|\/\*[\s\S]*?(?:\*\/|$(?![\s\S]))/g,
+    collected: (path) => /^Test|(?:Tests?|TestCase)\.\w+$/.test(nameOf(path)),
+  },
 ];
 
 const languageOf = (path: string) => LANGUAGES.find(({ extension }) => extension.test(path));

@@ -12,6 +12,8 @@ const FORMATS: readonly RegExp[] = [
   String.raw`^ {2}${FILE}:(?<line>\d+):\d+ - (?<level>error|warning): (?<message>.+)`,
   // Biome
   String.raw`^${FILE}:(?<line>\d+):\d+ (?<rule>lint\/\S+).*\n\n +\S (?<message>.+)`,
+  // Checkstyle, under Maven and Gradle
+  String.raw`^(?:\[ant:checkstyle\] )?\[(?<level>ERROR|WARN)(?:ING)?\] ${FILE}:\[?(?<line>\d+)(?:[:,]\d+)?[\]:] (?<message>.+)`,
   // bandit
   String.raw`^>> Issue: \[(?<rule>\w+)\S*\] (?<message>.+)\n +Severity: (?<level>\w+).*\n(?:.*\n){0,3}? +Location: ${FILE}:(?<line>\d+)`,
   // rustc, clippy and ruff, in full
@@ -22,7 +24,7 @@ const FORMATS: readonly RegExp[] = [
 
 export function severityOf(level: string | undefined): Severity {
   if (/^(?:critical|high)$/i.test(level ?? "")) return "critical";
-  return /^(?:warning|low|note|info|none)$/i.test(level ?? "") ? "minor" : "major";
+  return /^(?:warn(?:ing)?|low|note|info|none)$/i.test(level ?? "") ? "minor" : "major";
 }
 
 export function readTextReport(output: string): ToolFinding[] {

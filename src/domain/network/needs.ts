@@ -7,7 +7,9 @@ export const needsSchema = z.object({
   hosts: z.array(z.string()),
   /** The lines of its .npmrc files that name a registry, or the variable that holds a token. */
   npmrc: z.array(z.tuple([z.string(), z.string()])),
+  /** The addresses of the git repositories that it installs from. */
+  gitDependencies: z.array(z.string()).default([]),
 });
 export type Needs = z.infer<typeof needsSchema>;
 
-export const NO_NEEDS: Needs = { ecosystems: [], hosts: [], npmrc: [] };
+export const NO_NEEDS: Needs = { ecosystems: [], hosts: [], npmrc: [], gitDependencies: [] };

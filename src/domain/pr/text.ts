@@ -2,7 +2,8 @@ import { withAddendum } from "../brief.js";
 import { fairShares } from "../fair-share.js";
 import { describeCommand } from "../gate/checks.js";
 import { citedTests } from "../gate/citations.js";
-import { describeResult } from "../gate/result.js";
+import { describeResult, listTests } from "../gate/result.js";
+import { NOT_IN_PROJECT } from "../gate/settle-checks.js";
 import type { CriterionEntry } from "../handoff/parse.js";
 import { storyDigest } from "../identity.js";
 import { type Finding, isIntegrity, isOpen } from "../ledger.js";
@@ -14,6 +15,7 @@ import {
   gateAt,
   handoffOf,
   headAt,
+  ignoredFilesOf,
   lastGateRound,
   lastRound,
   lastTurnBefore,
@@ -76,6 +78,7 @@ export function prBody(run: RunRecord, status: DevelopStatus): string {
     ...reviewParts(run),
     ...findingParts(run),
     ...checkParts(run),
+    ...ignoredParts(run),
     // Last, so that a comment or a fence that the template leaves open swallows nothing of ours.
     ...(plan.prTemplate ? ["---", clip(plan.prTemplate.trim(), MAX_TEMPLATE)] : []),
   ];
@@ -169,9 +172,17 @@ function findingParts(run: RunRecord): Part[] {
   ];
 }
 
+function ignoredParts(run: RunRecord): Part[] {
+  const ignored = ignoredFilesOf(run);
+  if (ignored.length === 0) return [];
+  const lead = "The coder's tree had these source files, and `.gitignore` keeps them out of this branch.";
+  return ["## Files that are not in this PR", lead, { quote: ignored.join("\n") }];
+}
+
 function checkParts(run: RunRecord): Part[] {
   const gate = gateAt(run, lastGateRound(run));
-  if (gate.length === 0) return ["## Checks", "No check ran."];
+  const skipped = run.plan.skippedChecks;
+  if (gate.length + skipped.length === 0) return ["## Checks", "No check ran."];
   const checked = headAt(run, lastGateRound(run) || Infinity);
   const weakenings = ledgerAt(run).filter(isIntegrity);
   const accepted = weakenings.some(({ status }) => status === "accepted") && !weakenings.some(isOpen);
@@ -184,12 +195,23 @@ function checkParts(run: RunRecord): Part[] {
     ...(checked === headAt(run)
       ? []
       : [`**The last commit has not been checked.** These results are for ${checked.slice(0, 12)}.`]),
-    ["| Check | State | Result |", "|---|---|---|", ...rows].join("\n"),
+    [
+      "| Check | State | Result |",
+      "|---|---|---|",
+      ...rows,
+      ...skipped.map(
+        ({ name, reason }) => `| ${name} | | ${reason === NOT_IN_PROJECT ? reason : "not run, for the reason below"} |`,
+      ),
+    ].join("\n"),
     {
       quote:
-        gate
-          .flatMap(({ check }) => check.commands.map((command) => `${check.name}: ${describeCommand(command)}`))
-          .join("\n") || "No command was run.",
+        [
+          ...gate.flatMap(({ check }) => check.commands.map((command) => `${check.name}: ${describeCommand(command)}`)),
+          ...skipped.flatMap(({ name, reason }) => (reason === NOT_IN_PROJECT ? [] : `${name}: ${reason}`)),
+        ].join("\n") || "No command was run.",
     },
+    ...gate
+      .flatMap(({ result }) => listTests(result?.testResults))
+      .flatMap(({ meaning, tests }) => [`### Tests ${meaning} (${tests.length})`, { quote: tests.join("\n") }]),
   ];
 }

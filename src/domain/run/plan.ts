@@ -2,13 +2,14 @@ import { z } from "zod";
 import { type Agent, agentSchema, reviewerSchema, type Tool } from "../agents.js";
 import { briefSchema } from "../brief.js";
 import { trackerRefSchema } from "../dispatch/ref.js";
-import { checkSchema, commandSchema } from "../gate/checks.js";
+import { checkSchema, commandSchema, skippedCheckSchema } from "../gate/checks.js";
 import { assignmentSchema } from "../lab/assignment.js";
 import { NO_NEEDS, needsSchema } from "../network/needs.js";
 import { jobSchema } from "../pr/job.js";
 import { layerSchema } from "../settings/resolve.js";
 import { settingsSchema } from "../settings/table.js";
 import { storySchema } from "../story.js";
+import { requirementSchema } from "../toolchains/requirement.js";
 import type { Terms } from "./steps.js";
 
 /** The version of everything in a run directory. */
@@ -37,7 +38,13 @@ export const requestSchema = z.object({
 export type StoryRequest = z.infer<typeof requestSchema>;
 
 const sandboxChoiceSchema = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("docker"), image: z.string(), imageId: z.string() }),
+  z.object({
+    kind: z.literal("docker"),
+    image: z.string(),
+    imageId: z.string(),
+    /** The image is the project's own, and is lent the host's Node and agent CLIs. */
+    devcontainer: z.boolean().optional(),
+  }),
   z.object({ kind: z.literal("bwrap") }),
 ]);
 export type SandboxChoice = z.infer<typeof sandboxChoiceSchema>;
@@ -75,8 +82,13 @@ export const planSchema = z.object({
   /** A review and a merge-gate have none. */
   coder: agentSchema.nullable(),
   panel: z.array(reviewerSchema),
+  /** The versions that the base commit asks for. */
+  tools: z.array(requirementSchema).default([]),
   setup: z.object({ declared: z.boolean(), commands: z.array(commandSchema) }),
   checks: z.array(checkSchema),
+  skippedChecks: z.array(skippedCheckSchema).default([]),
+  /** The checks that fail on the base in a way that hides what a change breaks. The run began by asking about them. */
+  baseQuestions: z.array(z.object({ check: z.string(), message: z.string(), output: z.string() })).default([]),
   sandbox: sandboxChoiceSchema,
   needs: needsSchema.default(NO_NEEDS),
   /** The forge behind `origin`, also when the run opens no PR. */

@@ -1,11 +1,11 @@
 import { type Agent, CODER } from "../agents.js";
 import { BRIEF_REVIEW } from "../brief.js";
 import { type Check, describeCommand } from "../gate/checks.js";
-import { describeResult } from "../gate/result.js";
+import { describeResult, listTests } from "../gate/result.js";
 import { describeBlocked } from "../network/allowlist.js";
 import { TRIAGE } from "../pr/triage.js";
 import { clip, formatUsd, oneLine, plural } from "../text.js";
-import { judge, skipsPanel } from "../verdict.js";
+import { judge, skipsReview } from "../verdict.js";
 import { nextTry } from "./next-try.js";
 import { awaitsBrief, type Plan, startOf } from "./plan.js";
 import { blockedHosts, gateAt, handoffOf, isPaused, lastRound, phaseOf, type RunRecord, stepsOf } from "./record.js";
@@ -41,8 +41,10 @@ function plainStageOf(run: RunRecord): Stage {
   const pending = gateAt(run, round).flatMap(({ check, result }) => (result ? [] : check));
   const early = pending.filter(({ stage }) => stage !== "candidate");
   if (early.length > 0) return checking(early);
-  const agents = run.plan.panel.flatMap(({ role }) => (handoffOf(run, role, round) ? [] : role));
-  if (agents.length > 0 && !skipsPanel(run, round)) return { round, stage: `review (${agents.join(", ")})`, agents };
+  const agents = run.plan.panel.flatMap(({ role }) =>
+    handoffOf(run, role, round) || skipsReview(run, role, round) ? [] : role,
+  );
+  if (agents.length > 0) return { round, stage: `review (${agents.join(", ")})`, agents };
   const { status } = judge(run, round);
   if (status === "continue") return { round: round + 1, stage: "coder", agents: [CODER] };
   if (status === "candidate") return checking(pending);
@@ -69,8 +71,14 @@ export function describePlan(plan: Plan): string[] {
     `panel     ${plan.panel.map((reviewer) => `${reviewer.role} (${agent(reviewer)})`).join(", ") || "none"}`,
     ...plan.setup.commands.map((command) => `setup     ${oneLine(describeCommand(command))}`),
     `checks    ${checks.join(", ") || "none"}`,
+    ...describeSkipped(plan).map((line) => `          ${line}`),
     ...plan.notices.map((notice) => `note: ${notice}`),
   ];
+}
+
+/** The profile's checks that are not run, a line each. */
+export function describeSkipped({ skippedChecks }: Pick<Plan, "skippedChecks">): string[] {
+  return skippedChecks.map(({ name, reason }) => `${name}: ${oneLine(reason)}`);
 }
 
 export function describeNetwork({ needs, settings }: Pick<Plan, "needs" | "settings">): string {
@@ -99,10 +107,11 @@ export function describeStep(step: Step): string[] {
           `round ${step.round}: committed ${step.sha.slice(0, 8)}${step.by === CODER ? "" : ` (${step.by})`}`,
           ...notes,
         ];
-      return step.by === CODER ? [`round ${step.round}: nothing to commit`] : [];
+      return step.by === CODER ? [`round ${step.round}: nothing to commit`, ...notes] : [];
     case "check":
       return [
         `round ${step.round}: check ${step.name} ${describeResult(step)} (${formatSeconds(step.seconds)})`,
+        ...listTests(step.testResults).map(({ meaning, tests }) => `  ${meaning}: ${clip(tests.join("; "), 300)}`),
         ...notes,
       ];
     case "triage":

@@ -55,6 +55,11 @@ export function withheldOf(run: RunRecord): string | undefined {
   return stepsOf(run, "commit").findLast(({ changed }) => changed)?.withheld;
 }
 
+/** The source files that the coder's last commit lacks because git ignores them. */
+export function ignoredFilesOf(run: RunRecord): string[] {
+  return stepsOf(run, "commit").findLast(({ by }) => by === CODER)?.ignoredFiles ?? [];
+}
+
 /** The hosts that the run asked for, was refused, and has not been allowed since. */
 export function blockedHosts(run: RunRecord): string[] {
   const asked = new Set(run.steps.flatMap((step) => ("blocked" in step && step.blocked) || []));

@@ -1,4 +1,5 @@
 import { CODER } from "../agents.js";
+import { isGreen } from "../gate/checks.js";
 import { awaitsDecision, blockingFindings, isIntegrity, openFindings } from "../ledger.js";
 import { clip } from "../text.js";
 import { type DevelopStatus, EXIT } from "./endings.js";
@@ -129,11 +130,18 @@ export function findingsBySeverity(run: RunRecord): Record<string, number> {
 export function testGateVerdict(run: RunRecord): "GREEN" | "RED" | "TIMEOUT" | null {
   const outcome = gateAt(run, lastGateRound(run)).find(({ check }) => check.name === "test")?.result?.outcome;
   if (!outcome) return null;
-  return outcome === "passed" ? "GREEN" : outcome === "timed_out" ? "TIMEOUT" : "RED";
+  return isGreen(outcome) ? "GREEN" : outcome === "timed_out" ? "TIMEOUT" : "RED";
 }
 
 /** What the operator is asked at a `needs_decision` stop. */
 export function questionsOf(run: RunRecord): { finding: string; question: string; options: string }[] {
+  if (lastRound(run) === 0) {
+    return run.plan.baseQuestions.map(({ check, message, output }) => ({
+      finding: `gate/${check}`,
+      question: `${message} It ended with:\n${output}`,
+      options: "resume to have the coder make it pass; or mend the base or the settings, and redevelop",
+    }));
+  }
   return blockingFindings(ledgerAt(run), run.plan.panel).flatMap((finding) => {
     const { id, decision, files, rationale } = finding;
     if (decision && awaitsDecision(finding))

@@ -62,6 +62,8 @@ const commit = z.object({
   changed: z.boolean(),
   /** The credential that it adds, as "what, in where". It stays in the run, and the next commit takes its place. */
   withheld: z.string().optional(),
+  /** Source files in the coder's tree that git ignores, and that the commit therefore lacks. */
+  ignoredFiles: z.array(z.string()).optional(),
   notices: z.array(z.string()),
 });
 

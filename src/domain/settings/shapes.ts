@@ -2,6 +2,7 @@ import { z } from "zod";
 import { CODER, EFFORTS, SEVERITIES, TOOLS } from "../agents.js";
 import { CHECK_STATES } from "../gate/checks.js";
 import { normalEntry } from "../network/allowlist.js";
+import { pinnedVersion } from "../toolchains/requirement.js";
 import { choice, listOf, matching, positive, text } from "./values.js";
 
 // The settings whose values have a form of their own.
@@ -35,6 +36,16 @@ export const poolEntry = z.strictObject(
 
 // YAML 1.1 writers turn `off` into `false`.
 export const checkState = z.preprocess((value) => (value === false ? "off" : value), choice(CHECK_STATES));
+
+/** YAML reads `3.10` as the number 3.1, so only a whole number may go unquoted. */
+export const toolVersion = z.preprocess(
+  (value) => (Number.isInteger(value) ? String(value) : value),
+  z
+    .string({ error: 'a version in quotes, such as "3.10", or any' })
+    .refine((version) => pinnedVersion("rust", version, "").length > 0 || version.startsWith("lts/"), {
+      error: "a version, a range of versions, or any",
+    }),
+);
 
 export const branchName = matching(/^[^\s:*^~?[\\-][^\s:*^~?[\\]*$/, "a branch name");
 

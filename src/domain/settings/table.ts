@@ -2,6 +2,7 @@ import { z } from "zod";
 import { SEVERITIES, TOOLS } from "../agents.js";
 import { CHECK_NAMES, COMMAND_CHECKS } from "../gate/checks.js";
 import { PROFILE_NAMES } from "../profiles.js";
+import { TOOLCHAIN_NAMES } from "../toolchains/tools.js";
 import {
   allowlist,
   branchName,
@@ -18,6 +19,7 @@ import {
   seconds,
   services,
   tool,
+  toolVersion,
   VARIABLE_NAMES,
   variableName,
 } from "./shapes.js";
@@ -162,6 +164,24 @@ export const SETTINGS = {
     help: "what a profile that does not exist means",
   }),
 
+  toolchains: setting(
+    mapOf(TOOLCHAIN_NAMES, toolVersion),
+    {},
+    {
+      ...perRepo("toolchains"),
+      flags: "--toolchain",
+      argument: "TOOL=VERSION",
+      shape: "map",
+      help: "a tool's version, in place of the one that the repo declares; any takes what the sandbox has",
+    },
+  ),
+  copyFiles: setting(listOf(generatedPath), [], {
+    project: "develop_copy_files",
+    flags: "--copy-file",
+    argument: "PATH",
+    shape: "list",
+    help: "an ignored file or folder of the checkout that the tests need, such as .env",
+  }),
   setupCommand: optional(
     z.preprocess((value) => (value === false ? "off" : value), text),
     {
@@ -210,10 +230,16 @@ export const SETTINGS = {
     flags: "--no-test-gate",
     help: "false, or the flag, turns the test check off",
   }),
+  redBase: setting(choice(["ask", "fix"]), "ask", {
+    ...everywhere("red_base"),
+    flags: "--red-base",
+    argument: "MODE",
+    help: "ask, or fix: the story is to mend what fails on the base, so no failing test is excused",
+  }),
 
   checkRetries: setting(count(0, 10), 0, {
     ...everywhere("check_retries"),
-    help: "reruns of a check that did not pass",
+    help: "reruns of a check that did not pass; newly failing tests get one in any case",
   }),
   generatedPaths: setting(listOf(generatedPath), [], {
     ...perRepo("generated_paths"),

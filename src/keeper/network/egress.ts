@@ -1,6 +1,8 @@
 import type { Server } from "node:http";
 import { connect } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
+import { isBrokered } from "../../adapters/registries/registry.js";
+import { MODEL_PORT, PROXY_PORT } from "../../adapters/sandboxes/sandbox.js";
 import {
   entryFor,
   isLocalhost,
@@ -10,7 +12,7 @@ import {
   targetOfUrl,
 } from "../../domain/network/allowlist.js";
 import { redact } from "../../domain/secrets.js";
-import { type Job, MODEL_PORT, PROXY_PORT } from "../job.js";
+import type { Job } from "../job.js";
 import type { Identity } from "./authority.js";
 import type { RegistryBroker } from "./registry-broker.js";
 import type { Upstream } from "./upstream.js";
@@ -75,8 +77,8 @@ export class Egress {
   });
 
   private readonly identity = lazily<Identity | undefined>(async () => {
-    const hosts = this.job.network.registries.flatMap(({ url, authorization }) =>
-      authorization && url.startsWith("https:") ? new URL(url).hostname : [],
+    const hosts = this.job.network.registries.flatMap((registry) =>
+      isBrokered(registry) && registry.url.startsWith("https:") ? new URL(registry.url).hostname : [],
     );
     return hosts.length === 0 ? undefined : (await import("./authority.js")).identityFor([...new Set(hosts)]);
   });

@@ -1,12 +1,9 @@
-import type { LookupAddress } from "node:dns";
-import { lookup } from "node:dns/promises";
 import type { Server as HttpServer, IncomingMessage, ServerResponse } from "node:http";
-import { type PrepareRequestFunctionResult, RequestError, Server } from "proxy-chain";
-import { bare, isPrivateAddress, pinned } from "../../adapters/host/addresses.js";
-import { companyProxyFor } from "../../adapters/host/company-proxy.js";
-import { admission, entryFor, type Target, targetOf, targetOfUrl } from "../../domain/network/allowlist.js";
+import { RequestError, Server } from "proxy-chain";
+import { entryFor, type Target, targetOf, targetOfUrl } from "../../domain/network/allowlist.js";
 import type { Network } from "../job.js";
 import type { RegistryBroker } from "./registry-broker.js";
+import { routeTo } from "./route.js";
 
 /** The HTTP proxy that a sandbox's `HTTP_PROXY` and `HTTPS_PROXY` lead to. */
 export function proxyServer(
@@ -54,26 +51,4 @@ function setHost(request: IncomingMessage, host: string): void {
   const others = request.rawHeaders.filter((_, at, all) => all[at - (at % 2)]?.toLowerCase() !== "host");
   request.headers.host = host;
   request.rawHeaders = ["Host", host, ...others];
-}
-
-/** How to reach a target, unless it is closed. A name that is not allowed is never looked up: the question could carry data. */
-export async function routeTo(
-  target: Target,
-  secure: boolean,
-  network: Pick<Network, "open" | "allow" | "registries" | "proxy">,
-  resolve: (name: string) => Promise<LookupAddress[]> = (name) => lookup(name, { all: true }),
-): Promise<PrepareRequestFunctionResult | undefined> {
-  const mirrors = network.registries
-    .map(({ url }) => targetOfUrl(new URL(url)))
-    .map(({ host, port }) => `${host}:${port}`);
-  const admitted = admission({ open: network.open, allow: [...network.allow, ...mirrors] }, target);
-  if (admitted === "refused") return undefined;
-  const upstreamProxyUrl = companyProxyFor(network.proxy, target, secure);
-  if (admitted === "anywhere") return { upstreamProxyUrl };
-  const addresses = await resolve(bare(target.host)).catch(() => []);
-  if (addresses.some(({ address }) => isPrivateAddress(address))) return undefined;
-  // Behind a company's proxy, public names often have no address here. A name without a dot is not a public one.
-  if (upstreamProxyUrl) return addresses.length > 0 || target.host.includes(".") ? { upstreamProxyUrl } : undefined;
-  if (addresses.length === 0) throw new RequestError(`${target.host} has no address.`, 502);
-  return { dnsLookup: pinned(addresses) };
 }

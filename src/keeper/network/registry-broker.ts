@@ -1,11 +1,12 @@
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type RequestOptions, type Server, type ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { createSecureContext, TLSSocket } from "node:tls";
-import type { Registry } from "../../adapters/registries/registry.js";
+import { isBrokered, type Registry } from "../../adapters/registries/registry.js";
 import { admission, isLocalhost, type Target, targetOfUrl } from "../../domain/network/allowlist.js";
 import { percentDecoded } from "../../domain/secrets.js";
 import type { Network } from "../job.js";
 import type { Identity } from "./authority.js";
+import { allowlistWithRegistries, routeTo } from "./route.js";
 import { refuse, serverFor, type Upstream } from "./upstream.js";
 
 /** An audit asks by POST, and changes nothing. */
@@ -25,11 +26,9 @@ export class RegistryBroker {
     private readonly identity: Identity | undefined,
   ) {}
 
-  /** The origin at a target, if its requests come here. Those to one on HTTPS with no token are only tunnelled. */
+  /** The origin at a target, if its requests come here. */
   originAt({ host, port }: Target): string | undefined {
-    const urls = this.network.registries.flatMap(({ url, authorization }) =>
-      authorization || url.startsWith("http:") ? new URL(url) : [],
-    );
+    const urls = this.network.registries.filter(isBrokered).map(({ url }) => new URL(url));
     return urls.find((url) => {
       const own = targetOfUrl(url);
       return own.port === port && (own.host === host || (isLocalhost(own.host) && isLocalhost(host)));
@@ -52,7 +51,23 @@ export class RegistryBroker {
       return refuse(response, 403, `${url.host} is a package registry, which a sandbox may only read.`);
     const authorization = reads ? authorizationFor(url, this.network.registries) : undefined;
     const headers = authorization ? { authorization } : {};
-    await this.upstream.forward(request, response, { url, headers, secrets: this.secrets });
+    await this.upstream.forward(request, response, {
+      url,
+      headers,
+      secrets: this.secrets,
+      mayFollow: (to) => this.routeRedirect(to),
+    });
+  }
+
+  /**
+   * Registries keep large files on storage hosts that anybody can write to, so those stay closed to the sandbox and the
+   * broker fetches the file. It goes to no private address. Where the sandbox may go by itself, it is left to.
+   */
+  private async routeRedirect(url: URL): Promise<Pick<RequestOptions, "lookup"> | undefined> {
+    const [target, secure] = [targetOfUrl(url), url.protocol === "https:"];
+    if (admission(allowlistWithRegistries(this.network), target) !== "refused") return undefined;
+    const route = await routeTo(target, secure, { ...this.network, open: true }).catch(() => undefined);
+    return route && { lookup: route.dnsLookup as RequestOptions["lookup"] };
   }
 
   private newServer(origin: string): Server {

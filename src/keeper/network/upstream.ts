@@ -1,6 +1,6 @@
 import * as http from "node:http";
 import * as https from "node:https";
-import { pipeline, Transform } from "node:stream";
+import { pipeline, Readable, Transform } from "node:stream";
 import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import { createGunzip } from "node:zlib";
 import { companyProxyFor } from "../../adapters/host/company-proxy.js";
@@ -24,7 +24,11 @@ export interface Forwarding {
   /** Replace the request's own. One that is undefined is only removed. */
   headers: Record<string, string | undefined>;
   secrets: readonly string[];
+  /** How to reach where a redirect leads. Undefined passes the redirect back. */
+  mayFollow?(to: URL): Promise<Pick<http.RequestOptions, "lookup"> | undefined>;
 }
+
+const MAX_REDIRECTS = 5;
 
 /** The brokers' way to a server: through the company's proxy, trusting its authorities, and redacting the answer. */
 export class Upstream {
@@ -33,24 +37,58 @@ export class Upstream {
 
   constructor(private readonly network: Pick<Network, "proxy" | "certificates">) {}
 
-  /** Both bodies are streamed. A redirect is passed back, and never followed with the credential. */
+  /** Both bodies are streamed. A redirect is never followed with the credential. */
   async forward(request: http.IncomingMessage, response: http.ServerResponse, forwarding: Forwarding): Promise<void> {
-    const { url, secrets } = forwarding;
-    const secure = url.protocol === "https:";
     const headers = without(
       { ...without(request.headers, REROUTING), ...forwarding.headers, "accept-encoding": "gzip" },
       OF_ONE_HOP,
     );
     // Without it the body of a GET would be sent bare, and read as a request of its own.
     if (request.headers["transfer-encoding"]) headers["transfer-encoding"] = "chunked";
-    const options = { method: request.method, headers, agent: await this.agentFor(url), ...this.trust(secure) };
-    const outgoing = (secure ? https : http).request(url, options, (answer) => passBack(answer, response, secrets));
-    outgoing.on("error", (error) => {
+    let { url } = forwarding;
+    try {
+      let answer = await this.send(url, { method: request.method, headers }, request, response);
+      const isRead = request.method === "GET" || request.method === "HEAD";
+      for (let hops = 0; isRead && hops < MAX_REDIRECTS; hops++) {
+        const next = redirectOf(answer, url);
+        const route = next && (await forwarding.mayFollow?.(next));
+        if (!next || !route) {
+          // The client would take a relative address from where it began.
+          if (next && hops > 0) answer.headers.location = next.href;
+          break;
+        }
+        answer.resume();
+        url = next;
+        const plain = { "accept-encoding": "gzip", "user-agent": request.headers["user-agent"] ?? "story-develop" };
+        answer = await this.send(
+          url,
+          { method: request.method, headers: plain, ...route },
+          Readable.from([]),
+          response,
+        );
+      }
+      passBack(answer, response, forwarding.secrets);
+    } catch (error) {
       if (response.headersSent) response.destroy();
-      else refuse(response, 502, redact(unreachable(url, error), secrets));
+      else refuse(response, 502, redact(unreachable(url, error), forwarding.secrets));
+    }
+  }
+
+  private async send(
+    url: URL,
+    options: http.RequestOptions,
+    body: Readable,
+    client: http.ServerResponse,
+  ): Promise<http.IncomingMessage> {
+    const secure = url.protocol === "https:";
+    const outgoing = (secure ? https : http).request(url, {
+      ...options,
+      agent: await this.agentFor(url),
+      ...this.trust(secure),
     });
-    response.on("close", () => response.writableFinished || outgoing.destroy());
-    request.pipe(outgoing);
+    client.on("close", () => client.writableFinished || outgoing.destroy());
+    body.pipe(outgoing);
+    return new Promise((resolve, reject) => outgoing.on("response", resolve).on("error", reject));
   }
 
   private trust(secure: boolean): { secureContext?: SecureContext } {
@@ -76,6 +114,12 @@ export class Upstream {
       ? new (await import("https-proxy-agent")).HttpsProxyAgent(proxy, toProxy)
       : new (await import("http-proxy-agent")).HttpProxyAgent(proxy, { ...toProxy, keepAlive: false });
   }
+}
+
+function redirectOf({ statusCode = 0, headers: { location } }: http.IncomingMessage, from: URL): URL | undefined {
+  const isRedirect = [301, 302, 303, 307, 308].includes(statusCode) && location && URL.canParse(location, from.href);
+  const url = isRedirect ? new URL(location, from) : undefined;
+  return url && /^https?:$/.test(url.protocol) ? url : undefined;
 }
 
 function passBack(answer: http.IncomingMessage, response: http.ServerResponse, secrets: readonly string[]): void {

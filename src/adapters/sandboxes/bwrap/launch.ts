@@ -14,7 +14,7 @@ export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib6
 
 /** The parts of /etc that toolchains need. The rest may hold secrets, and /etc/profile would reset PATH. */
 const ETC =
-  /^(?:alternatives|ld\.so\..*|ld-musl.*|localtime|timezone|os-release|debian_version|nsswitch\.conf|protocols|services|mime\.types|fonts|ca-certificates|crypto-policies|java.*|python.*|perl)$/;
+  /^(?:alternatives|ld\.so\..*|ld-musl.*|localtime|timezone|os-release|debian_version|nsswitch\.conf|protocols|services|mime\.types|fonts|ca-certificates|crypto-policies|java.*|python.*|perl|groovy|gradle|locale\.alias|magic|papersize)$/;
 const ETC_CERTIFICATES = [
   "ssl/certs",
   "ssl/cert.pem",
@@ -24,6 +24,10 @@ const ETC_CERTIFICATES = [
   "pki/tls/cert.pem",
   "pki/tls/openssl.cnf",
 ];
+
+/** What covers a file of logins. Maven refuses to start on settings that are not XML. */
+const EMPTY_FILES = { empty: "", "empty.xml": "<settings/>\n" };
+const emptyFormOf = (path: string) => (path.endsWith(".xml") ? "empty.xml" : "empty");
 
 const LINKS = "/story/bin";
 /** The variable by which a sandbox has its name on its command line. */
@@ -58,7 +62,7 @@ export async function launchBwrap(
       ...[...etc, ...sandbox.toolchain].map((path) => ({ path, args: ["--ro-bind-try", path, path] })),
       ...sandbox.masked.folders.map((path) => ({ path, args: ["--tmpfs", path] })),
     ]),
-    ...sandbox.masked.files.flatMap((path) => ["--ro-bind", join(systemDir, "empty"), path]),
+    ...sandbox.masked.files.flatMap((path) => ["--ro-bind", join(systemDir, emptyFormOf(path)), path]),
     ...Object.entries(sandbox.links).flatMap(([name, path]) => ["--symlink", path, `${LINKS}/${name}`]),
     ...[...(await identityMounts(systemDir, user)), ...mounts].flatMap(({ source, target, writable }) => [
       writable ? "--bind" : "--ro-bind",
@@ -68,7 +72,8 @@ export async function launchBwrap(
     ...[...sandbox.masked.folders, "/"].flatMap((path) => ["--remount-ro", path]),
     ...["--chdir", INSIDE.workspace, "--", ...(limits ? await underProcessLimit(limits) : []), ...argv],
   ];
-  if (sandbox.masked.files.length > 0) await writeFile(join(systemDir, "empty"), "");
+  for (const name of new Set(sandbox.masked.files.map(emptyFormOf)))
+    await writeFile(join(systemDir, name), EMPTY_FILES[name]);
   const child = spawn(sandbox.program, args, {
     env: { ...sandbox.env, PATH: `${LINKS}:${sandbox.env.PATH}` },
     stdio: ["pipe", "pipe", "pipe", "pipe"],

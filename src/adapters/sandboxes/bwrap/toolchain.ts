@@ -1,5 +1,5 @@
-import { readdir, readFile, realpath, stat } from "node:fs/promises";
-import { basename, dirname, join, relative } from "node:path";
+import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { type Environment, pathFolders } from "../../../domain/environment.js";
 import { exists, isInside } from "../../host/files.js";
 import { userHome } from "../../host/home.js";
@@ -8,8 +8,18 @@ import { SYSTEM_FOLDERS } from "./launch.js";
 
 /** What an installation keeps beside its `bin`. Its root is left out: ~/.cargo, for one, holds credentials. */
 const BESIDE_BIN = ["lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg"];
+/** Kinds of installation that keep more, each known by one of its entries: a JDK, Maven, Homebrew and conda. */
+const ALSO_BESIDE_BIN: Record<string, RegExp> = {
+  release: /^(?:release|conf|jmods|jre)$/,
+  boot: /^(?:boot|conf)$/,
+  Cellar: /^(?:Cellar|opt)$/,
+  "conda-meta": /^(?:go|opt|x86_64-conda.*|aarch64-conda.*)$/,
+};
+/** Debian keeps Maven's own configuration here. */
+const MAVEN_CONFIG = "/etc/maven";
 
-const PASSED = ["LANG", "GOROOT", "JAVA_HOME", "RUSTUP_HOME"];
+/** As the host has them, so that a suite behaves as it does in the checkout. */
+const PASSED = /^(?:LANG|LC_\w+|TZ|GOROOT|JAVA_HOME|RUSTUP_HOME|LD_LIBRARY_PATH|SSL_CERT_DIR)$/;
 
 /** Where tools keep logins, under the user's home and under an installation's root. */
 const LOGINS = {
@@ -20,7 +30,7 @@ const LOGINS = {
     ".codex/config.toml",
     ".cargo/credentials.toml",
   ],
-  root: ["etc/npmrc", "etc/gitconfig", "etc/pip.conf", "pip.conf", "lib/node_modules/npm/npmrc"],
+  root: ["etc/npmrc", "etc/gitconfig", "etc/pip.conf", "pip.conf", "lib/node_modules/npm/npmrc", "conf/settings.xml"],
 };
 
 /**
@@ -42,15 +52,14 @@ export async function hostToolchain(
   const isPrivate = (path: string) => exposes(path) || secret.some((folder) => isInside(path, folder));
 
   const onPath = pathFolders(env).filter((folder) => !isPrivate(folder));
-  const linked = await Promise.all(
-    onPath.filter((folder) => !isSystem(folder) || folder.includes("/local/")).map(linkTargets),
-  );
+  const withLinks = [
+    ...onPath.filter((folder) => !isSystem(folder) || folder.includes("/local/")),
+    "/etc/alternatives",
+  ];
+  const linked = (await Promise.all(withLinks.map(linkTargets))).flat();
   const folders = new Set([
     ...onPath,
-    ...linked
-      .flat()
-      .filter((path) => !isSystem(path))
-      .map(dirname),
+    ...linked.filter((path) => !isSystem(path) && !path.startsWith("/etc/")).map(dirname),
   ]);
   const installed = await Promise.all(
     [...folders].filter((folder) => !isSystem(folder)).map((folder) => installation(folder, homes)),
@@ -67,9 +76,10 @@ export async function hostToolchain(
 
   const rustup = env.RUSTUP_HOME ?? join(home, ".rustup");
   const passed: Record<string, string> = (await exists(rustup)) ? { RUSTUP_HOME: rustup } : {};
-  for (const name of [...PASSED, "SSL_CERT_DIR"]) if (env[name]) passed[name] = env[name];
+  for (const [name, value] of Object.entries(env)) if (value && PASSED.test(name)) passed[name] = value;
 
-  const optional = [...installed.flat(), ...Object.values(passed).filter((value) => value.startsWith("/"))].filter(
+  const named = Object.values(passed).flatMap((value) => value.split(":").filter((path) => path.startsWith("/")));
+  const optional = [...installed.flat(), ...named, ...(await libraryFolders()), MAVEN_CONFIG].filter(
     (path) => !isPrivate(path),
   );
   const paths = [...new Set([...optional, ...needed.filter((path) => !exposes(path))])].filter(
@@ -77,6 +87,7 @@ export async function hostToolchain(
   );
   const logins = [
     ...LOGINS.home.map((name) => join(home, name)),
+    join(MAVEN_CONFIG, "settings.xml"),
     ...(env.CLAUDE_CONFIG_DIR ? [join(env.CLAUDE_CONFIG_DIR, ".credentials.json")] : []),
     ...(env.CODEX_HOME ? [join(env.CODEX_HOME, "auth.json")] : []),
     ...["/usr", "/usr/local", ...[...folders, ...Object.values(links).map(dirname)].map(dirname)].flatMap((root) =>
@@ -127,8 +138,31 @@ async function linkTargets(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
   const targets = entries
     .filter((entry) => entry.isSymbolicLink())
-    .map((entry) => realpath(join(folder, entry.name)).catch(() => []));
+    .map((entry) => followLink(join(folder, entry.name)));
   return (await Promise.all(targets)).flat();
+}
+
+const MAX_LINKS = 8;
+
+/** Each path on the way from a link to its file. One that is missing from the sandbox would break the chain. */
+async function followLink(link: string): Promise<string[]> {
+  const real = await realpath(link).catch(() => undefined);
+  if (!real || !(await stat(real)).isFile()) return [];
+  const hops = [real];
+  for (let path = link; hops.length <= MAX_LINKS; hops.push(path)) {
+    const target = await readlink(path).catch(() => undefined);
+    if (!target) break;
+    path = resolve(dirname(path), target);
+  }
+  return hops;
+}
+
+/** Where the host's dynamic linker is told to look for libraries. */
+async function libraryFolders(): Promise<string[]> {
+  const folder = "/etc/ld.so.conf.d";
+  const names = await readdir(folder).catch(() => []);
+  const texts = await Promise.all(names.map((name) => readFile(join(folder, name), "utf8").catch(() => "")));
+  return texts.join("\n").match(/^\/\S+/gm) ?? [];
 }
 
 const WRAPPER_BYTES = 8192;
@@ -153,6 +187,8 @@ async function installation(folder: string, homes: readonly string[]): Promise<s
   if (basename(folder) === "shims" || (await exists(join(root, "src/runtime")))) return [root];
   if (basename(folder) !== "bin") return [folder];
   // ~/.local/share holds keyrings and other programs' data.
-  const beside = homes.some((home) => root === home || root === join(home, ".local")) ? ["lib"] : BESIDE_BIN;
-  return [folder, ...beside.map((name) => join(root, name))];
+  if (homes.some((home) => root === home || root === join(home, ".local"))) return [folder, join(root, "lib")];
+  const entries = await readdir(root).catch(() => []);
+  const more = entries.flatMap((marker) => entries.filter((name) => ALSO_BESIDE_BIN[marker]?.test(name)));
+  return [folder, ...[...BESIDE_BIN, ...more].map((name) => join(root, name))];
 }

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
+import { finished } from "node:stream/promises";
 import { z } from "zod";
 import type { Environment } from "../../../domain/environment.js";
 import { InputError, messageOf } from "../../../domain/errors.js";
@@ -30,6 +31,9 @@ export interface DockerEngine {
   rootless: boolean;
   /** The id of a local image. */
   imageId(image: string): Promise<string | undefined>;
+  /** The variables that a local image sets, each as NAME=value. */
+  imageVariables(image: string): Promise<string[]>;
+  pull(image: string): Promise<void>;
 }
 
 /** By endpoint. To answer `info` the engine starts several programs, which is too slow for every turn and check. */
@@ -40,7 +44,8 @@ export async function findDockerEngine(env: Environment): Promise<DockerEngine> 
   let endpoint = "the configured address";
   try {
     endpoint = await dockerEndpoint(env);
-    const docker = (await import("./client.js")).dockerClient(endpoint, ANSWER_MS);
+    const { dockerClient } = await import("./client.js");
+    const docker = dockerClient(endpoint, ANSWER_MS);
     const known = ROOTLESS.get(endpoint);
     const { SecurityOptions } = infoSchema.parse(
       known === undefined ? await docker.info() : await docker.ping().then(() => ({})),
@@ -50,6 +55,12 @@ export async function findDockerEngine(env: Environment): Promise<DockerEngine> 
     return {
       endpoint,
       rootless,
+      imageVariables: async (image) => (await docker.getImage(image).inspect()).Config?.Env ?? [],
+      async pull(image) {
+        // With no tag the engine would pull every one. The client above gives up too soon for this.
+        const tagged = /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
+        await finished((await dockerClient(endpoint).pull(tagged)).resume());
+      },
       async imageId(image) {
         try {
           return (await docker.getImage(image).inspect()).Id;

@@ -1,8 +1,10 @@
 import { execFile } from "node:child_process";
+import { mkdir, rm, symlink } from "node:fs/promises";
+import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { promisify } from "node:util";
 import { identityMounts, sandboxUser } from "../identity.js";
-import { type DockerSandbox, INSIDE, type Launch, type SandboxProcess } from "../sandbox.js";
+import { type DockerSandbox, INSIDE, type Launch, LENT, type Mount, type SandboxProcess } from "../sandbox.js";
 import { dockerClient } from "./client.js";
 
 const MB = 1024 ** 2;
@@ -22,6 +24,8 @@ export async function launchDocker(
     await promisify(execFile)("chown", ["-hR", "--from=0", `${user.uid}:${user.gid}`, ...writable]);
   }
 
+  const lent = await lendPrograms(sandbox, systemDir);
+
   // One left by a killed keeper would hold the name, and might still be writing.
   const remove = (id: string) =>
     docker
@@ -32,7 +36,9 @@ export async function launchDocker(
   const container = await docker.createContainer({
     name,
     Image: sandbox.image,
-    Entrypoint: argv,
+    // The relay needs a newer Node than the image may have.
+    Entrypoint: sandbox.lent && argv[0] === "node" ? [`${LENT}/node`, ...argv.slice(1)] : argv,
+    Env: Object.entries(sandbox.env).map(([variable, value]) => `${variable}=${value}`),
     Cmd: [],
     User: `${user.uid}:${user.gid}`,
     WorkingDir: INSIDE.workspace,
@@ -58,7 +64,7 @@ export async function launchDocker(
       Tmpfs: { "/tmp": SCRATCH, "/var/tmp": SCRATCH },
       // Its output carries the relay, the prompt and `pass_env` included, and must not reach the engine's logs.
       LogConfig: { Type: "none", Config: {} },
-      Mounts: [...(await identityMounts(systemDir, user)), ...mounts].map(({ source, target, writable }) => ({
+      Mounts: [...(await identityMounts(systemDir, user)), ...lent, ...mounts].map(({ source, target, writable }) => ({
         Type: "bind",
         Source: source,
         Target: target,
@@ -94,6 +100,17 @@ export async function launchDocker(
     await remove(container.id);
     throw error;
   }
+}
+
+async function lendPrograms({ lent }: DockerSandbox, systemDir: string): Promise<Mount[]> {
+  if (!lent) return [];
+  const bin = join(systemDir, "bin");
+  await rm(bin, { recursive: true, force: true });
+  await mkdir(bin, { recursive: true });
+  // Not at their own paths, where they would cover the image's programs.
+  const inside = (path: string) => join("/story/host", path);
+  for (const [name, path] of Object.entries(lent.links)) await symlink(inside(path), join(bin, name));
+  return lent.mounts.map((path) => ({ source: path, target: inside(path), writable: false }));
 }
 
 /** What `docker run` exits with when the engine fails. */

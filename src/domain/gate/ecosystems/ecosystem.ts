@@ -1,24 +1,33 @@
+import type { Requirement } from "../../toolchains/requirement.js";
 import type { CheckName, Command } from "../checks.js";
 import type { Tree } from "../tree.js";
 
 /** A way to run a check. It is usable if its probe succeeds in the sandbox. */
-export interface Way {
-  line: string;
+export interface Way extends Pick<Command, "line" | "warnings"> {
   probe: string;
+  /** Its probe asks whether the project uses the tool at all. */
+  ifInUse?: boolean;
 }
 
-/** One project's share of a check: the first usable way. With none, the check is expected but absent. */
-export interface Need extends Omit<Command, "line"> {
+/** One project's share of a check: the first way that works on the base commit. */
+export interface Need extends Pick<Command, "dir" | "bin"> {
   ways: Way[];
-  /** The project can do without it. */
+}
+
+/** A detected command that installs dependencies. */
+export interface SetupStep extends Command {
+  /** Tried in turn if it fails on the base commit. */
+  otherwise?: string[];
+  /** The project may work without it, which its checks will show. */
   optional?: boolean;
 }
 
 export interface Project {
-  /** Installs its dependencies. */
-  setup: Command[];
-  /** A check that is left out does not apply. */
+  tools: Requirement[];
+  setup: SetupStep[];
+  /** A check that is left out is not in this project. */
   needs: Partial<Record<CheckName, Need[]>>;
+  notices?: string[];
 }
 
 export interface Ecosystem {
@@ -29,15 +38,19 @@ export interface Ecosystem {
   marker: RegExp;
   /** A folder with none of these is not a project, whatever its marker says. */
   source: RegExp;
+  /** What its setup leaves in the tree that is good for any commit with the same manifests. */
+  installed?: RegExp;
+  /** What its setup leaves in the tree that its checks make again. */
+  scratch?: RegExp;
   /** Whether the project at `dir` also covers those below it. */
   isWorkspace(tree: Tree, dir: string): Promise<boolean>;
-  describe(tree: Tree, dir: string, standing: Standing): Promise<Project>;
+  describe(tree: Tree, dir: string, layout: Layout): Promise<Project>;
 }
 
-export interface Standing {
+export interface Layout {
   /** The folders of the projects that it covers. */
   members: string[];
-  /** It has no tests and the repo's other code does: a site's assets, say, or some scripts. Nothing is expected of it. */
+  /** It has no tests and the repo's other code does: a site's assets, say. */
   aside: boolean;
 }
 
@@ -47,3 +60,11 @@ export function way(line: string, probe = `command -v ${line.split(" ")[0]}`): W
 }
 
 export const SEMGREP = way("semgrep scan --config p/default --metrics off --error --quiet --sarif");
+
+const CI_FILE = /^(?:\.(?:github|gitea|forgejo)\/workflows\/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.circleci\/config\.yml)$/;
+
+/** The text of the repo's CI and pre-commit files, which show what it holds itself to. */
+export async function readCiConfig(tree: Tree): Promise<string> {
+  const paths = tree.paths.filter((path) => CI_FILE.test(path) || path === ".pre-commit-config.yaml");
+  return (await Promise.all(paths.slice(0, 50).map((path) => tree.text(path)))).join("\n");
+}

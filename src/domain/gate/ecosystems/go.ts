@@ -1,3 +1,4 @@
+import { anyVersion, versionRange } from "../../toolchains/requirement.js";
 import { within } from "../tree.js";
 import { type Ecosystem, type Need, way } from "./ecosystem.js";
 
@@ -6,18 +7,26 @@ export const go: Ecosystem = {
   registries: ["proxy.golang.org", "sum.golang.org"],
   marker: /^go\.mod$/,
   source: /\.go$/,
+  installed: /(?:^|\/)go(?:\.work)?\.sum$/,
   // `./...` stops at a nested module, also under a go.work, so each module is a project.
   isWorkspace: async () => false,
 
   async describe(tree, dir) {
-    const need = (line: string): Need[] => [{ dir, bin: [], ways: [way(line)] }];
+    const need = (...lines: string[]): Need[] => [{ dir, bin: [], ways: lines.map((line) => way(line)) }];
     const hasModules = tree.has(within(dir, "go.sum"));
     const golangci = ["yml", "yaml", "toml"].some((extension) => tree.has(within(dir, `.golangci.${extension}`)));
+    const tools = [anyVersion("go", within(dir, "go.mod"))];
+    for (const path of [within(dir, "go.mod"), "go.work"]) {
+      // Both directives name the oldest Go that will do.
+      for (const [, version] of ((await tree.text(path)) ?? "").matchAll(/^(?:go\s+|toolchain\s+go)(\d[\d.]*)/gm))
+        tools.push(...versionRange("go", `>=${version}`, path));
+    }
     return {
-      setup: hasModules ? [{ dir, line: "go mod download", bin: [] }] : [],
+      tools,
+      setup: hasModules ? [{ dir, line: "go mod download", bin: [], optional: true }] : [],
       needs: {
         format: need("gofmt -w ."),
-        lint: [{ dir, bin: [], ways: [...(golangci ? [way("golangci-lint run")] : []), way("go vet ./...")] }],
+        lint: need(...(golangci ? ["golangci-lint run"] : []), "go vet ./..."),
         test: need("go test ./..."),
         coverage: need("go test -cover ./..."),
         sast: need("gosec -quiet -severity medium -fmt sarif ./..."),

@@ -1,7 +1,10 @@
 import { z } from "zod";
+import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../toolchains/requirement.js";
 import type { CheckName } from "../checks.js";
+import { listAt, readManifest, textAt } from "../manifests.js";
 import { folderOf, isUnder, nameOf, type Tree, within } from "../tree.js";
 import { type Ecosystem, type Need, SEMGREP, type Way, way } from "./ecosystem.js";
+import { findPackageManager } from "./node-package-manager.js";
 
 const strings = z.record(z.string(), z.string()).catch({});
 const manifestSchema = z.object({
@@ -9,7 +12,6 @@ const manifestSchema = z.object({
   dependencies: strings,
   devDependencies: strings,
   workspaces: z.unknown().optional(),
-  packageManager: z.string().catch(""),
 });
 type Manifest = z.infer<typeof manifestSchema>;
 
@@ -30,39 +32,12 @@ export const SCRIPTS = {
   coverage: ["coverage", "test:coverage", "test:cov"],
 } satisfies Partial<Record<CheckName, string[]>>;
 
-interface Manager {
-  name: string;
-  install: string;
-  audit: string;
-}
-
-function managerOf(tree: Tree, dir: string, { packageManager }: Manifest): Manager {
-  const has = (name: string) => tree.has(within(dir, name));
-  if (has("pnpm-lock.yaml") || has("pnpm-workspace.yaml") || packageManager.startsWith("pnpm")) {
-    return {
-      name: "pnpm",
-      install: `pnpm install ${has("pnpm-lock.yaml") ? "--frozen-lockfile" : "--no-lockfile"}`,
-      audit: "pnpm audit --json",
-    };
-  }
-  if (has(".yarnrc.yml") || /^yarn@[2-9]/.test(packageManager))
-    return { name: "yarn", install: "yarn install --immutable", audit: "yarn npm audit --all --recursive" };
-  if (has("yarn.lock") || packageManager.startsWith("yarn"))
-    return { name: "yarn", install: "yarn install --frozen-lockfile", audit: "yarn audit" };
-  if (has("package-lock.json") || has("npm-shrinkwrap.json"))
-    return { name: "npm", install: "npm ci --no-audit --no-fund", audit: "npm audit --json" };
-  return {
-    name: "npm",
-    install: "npm install --no-package-lock --no-audit --no-fund",
-    audit: "npm install --package-lock-only --silent && npm audit --json",
-  };
-}
-
 export const node: Ecosystem = {
   name: "Node",
   registries: ["registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "nodejs.org"],
   marker: /^package\.json$/,
   source: /(?<!\.config|rc)\.(?:[cm]?[jt]sx?|vue|svelte)$/,
+  installed: /(?:^|\/)(?:node_modules|\.yarn|\.pnp\.[\w.]+|\.husky|yarn\.lock|bun\.lockb?|package-lock\.json)(?:\/|$)/,
 
   async isWorkspace(tree, dir) {
     return (
@@ -71,7 +46,7 @@ export const node: Ecosystem = {
     );
   },
 
-  async describe(tree, dir, { members: memberDirs }) {
+  async describe(tree, dir, { members: memberDirs, aside }) {
     const read = async (at: string) => ({
       dir: at,
       ...parseManifest(await tree.text(within(at, "package.json"))),
@@ -80,19 +55,24 @@ export const node: Ecosystem = {
     });
     const root = await read(dir);
     const members = await Promise.all(memberDirs.map(read));
-    const manager = managerOf(tree, dir, root);
+    const manager = await findPackageManager(tree, dir);
     const need = (at: string, ...ways: Way[]): Need => ({
       dir: at,
       ways,
       bin: [...new Set([at, dir])].map((each) => within(each, "node_modules/.bin")),
     });
 
+    const tool = (line: string | false | undefined): Need[] => (line ? [need(dir, way(line))] : []);
+
     function script({ dir: at, scripts }: typeof root, check: keyof typeof SCRIPTS): Need[] {
       // `npm init` writes a test script that only fails.
       const name = SCRIPTS[check].find(
         (candidate) => scripts[candidate] && !scripts[candidate].includes("no test specified"),
       );
-      return name ? [need(at, way(`${manager.name} run ${name}`))] : [];
+      if (!name) return [];
+      // Outside CI it would watch for changes, and never end.
+      const watches = /^(?:react-scripts|craco) test$/.test(scripts[name] ?? "");
+      return [need(at, way(`${watches ? "CI=true " : ""}${manager.name} run ${name}`, `command -v ${manager.name}`))];
     }
     /** The root's script, else those of the workspaces that have one, else the usual tool. */
     function scripted(check: keyof typeof SCRIPTS, otherwise: Need[]): Need[] {
@@ -112,6 +92,8 @@ export const node: Ecosystem = {
       root.scripts.test?.includes("node --test") ||
       (script(root, "test").length === 0 && own.some((path) => /[._-]test\.[cm]?js$/.test(path)));
     const tester = runner ?? (builtInRunner ? "node --test" : undefined);
+    const tests = scripted("test", manager.name === "bun" && !runner ? tool("bun test") : tool(tester));
+    const builds = tests.length === 0 && !aside && root.scripts.build ? `${manager.name} run build` : undefined;
     const measured =
       tester === "node --test"
         ? "node --test --experimental-test-coverage"
@@ -128,25 +110,37 @@ export const node: Ecosystem = {
       (each) => Object.keys({ ...each.dependencies, ...each.devDependencies }).length > 0,
     );
 
+    const [install, ...otherwise] = manager.install;
+    const prettier = uses("prettier") || configured(/^\.?prettier/);
+    // Yarn 2 and later run no script until the project is installed.
+    const installs = hasDependencies || members.length > 0 || install.includes("immutable");
+
     return {
-      setup: hasDependencies ? [{ dir, line: manager.install, bin: [] }] : [],
+      tools: [...(await readNodeVersions(tree, dir)), ...manager.tools],
+      setup: installs ? [{ dir, line: install, otherwise, bin: [] }] : [],
       needs: {
-        // A formatter that the repo has not chosen would impose a style on it.
-        format: scripted(
-          "format",
-          biome
-            ? [need(dir, way("biome format --write ."))]
-            : uses("prettier") || configured(/^\.?prettier/)
-              ? [need(dir, way("prettier --write ."))]
-              : [],
-        ),
-        lint: scripted("lint", [need(dir, ...(eslint ? [way("eslint .")] : biome ? [way("biome lint .")] : []))]),
+        // A formatter or a linter that the repo has not chosen would impose a style on it.
+        format: scripted("format", tool(biome ? "biome format --write ." : prettier && "prettier --write .")),
+        lint: scripted("lint", tool(eslint ? "eslint ." : biome && "biome lint .")),
         typecheck: memberTypechecks.length > 0 ? memberTypechecks : [typechecks(root)].flat(),
-        test: scripted("test", [need(dir, ...(tester ? [way(tester)] : []))]),
-        coverage: scripted("coverage", [need(dir, ...(measured ? [way(measured)] : []))]),
+        test: [...tests, ...tool(builds)],
+        coverage: scripted("coverage", tool(measured)),
         sast: [need(dir, SEMGREP)],
-        "dep-audit": hasDependencies ? [need(dir, way(manager.audit))] : [],
+        "dep-audit": tool(hasDependencies && manager.audit),
       },
+      notices: builds ? [`No tests were found, so "${builds}" stands in for them.`] : [],
     };
   },
 };
+
+async function readNodeVersions(tree: Tree, dir: string): Promise<Requirement[]> {
+  const source = within(dir, "package.json");
+  const manifest = await readManifest(tree, source, "json");
+  const runtime = listAt(manifest, "devEngines", "runtime").find((each) => textAt(each, "name") === "node");
+  return [
+    ...pinnedVersion("node", textAt(manifest, "volta", "node"), source),
+    ...versionRange("node", textAt(runtime, "version"), source),
+    ...versionRange("node", textAt(manifest, "engines", "node"), source),
+    anyVersion("node", source),
+  ];
+}

@@ -1,10 +1,21 @@
+import { anyVersion, pythonRange, type Requirement, versionRange } from "../../toolchains/requirement.js";
 import { shellQuote } from "../checks.js";
-import { folderOf, isUnder, nameOf, type Tree, within } from "../tree.js";
-import { type Ecosystem, type Need, type Way, way } from "./ecosystem.js";
+import { readManifest, textAt, valueAt } from "../manifests.js";
+import { folderOf, isUnder, type Tree, within } from "../tree.js";
+import { type Ecosystem, type Need, readCiConfig, type Way, way } from "./ecosystem.js";
+import { type PythonConfig, planPythonInstall, readPythonConfig } from "./python-install.js";
 
-const CONFIG =
-  /^(?:pyproject\.toml|setup\.(?:cfg|py)|tox\.ini|\.?(?:mypy\.ini|ruff\.toml|flake8)|pyrightconfig\.json|requirements.*\.txt)$/;
-const TEST_FILE = /(?:^|\/)(?:test_[^/]*|[^/]*_test)\.py$/;
+const TEST_FILE = /(?:^|\/)(?:test_[^/]*|[^/]*_tests?|tests?)\.py$/;
+
+/** The files that show that a project has chosen a tool, beside its section in pyproject.toml, setup.cfg or tox.ini. */
+const TOOL_FILES = {
+  ruff: ["ruff.toml", ".ruff.toml"],
+  black: [],
+  flake8: [".flake8"],
+  mypy: ["mypy.ini", ".mypy.ini"],
+  pyright: ["pyrightconfig.json"],
+};
+type CheckTool = keyof typeof TOOL_FILES;
 
 /** As a module, a tool runs in the project's environment and sees its dependencies. */
 const asModule = (line: string, before = "") =>
@@ -13,108 +24,112 @@ const asModule = (line: string, before = "") =>
 export const python: Ecosystem = {
   name: "Python",
   registries: ["pypi.org", "files.pythonhosted.org"],
-  marker: /^(?:pyproject\.toml|setup\.cfg|setup\.py|pytest\.ini|requirements\.txt)$/,
+  marker: /^(?:pyproject\.toml|setup\.cfg|setup\.py|pytest\.ini|tox\.ini|requirements\.txt)$/,
   source: /(?<!(?:^|\/)setup)\.py$/,
+  installed: /(?:^|\/)(?:\.venv|[^/]+\.egg-info|_*version_*\.py|uv\.lock|poetry\.lock)(?:\/|$)/,
+  scratch: /(?:^|\/)(?:__pycache__|build|\.eggs|\.pdm-build)$/,
 
   async isWorkspace(tree, dir) {
-    return /^\[tool\.uv\.workspace\]/m.test((await tree.text(within(dir, "pyproject.toml"))) ?? "");
+    const pyproject = await readManifest(tree, within(dir, "pyproject.toml"), "toml");
+    return valueAt(pyproject, "tool", "uv", "workspace") !== undefined;
   },
 
   async describe(tree, dir, { aside }) {
+    const config = await readPythonConfig(tree, dir);
+    const install = await planPythonInstall(tree, dir, config);
+    const [line, ...otherwise] = install.lines;
+    const need = (...ways: Way[]): Need[] => (ways.length > 0 ? [{ dir, bin: [within(dir, ".venv/bin")], ways }] : []);
+    const chosen = await findChosenTools(tree, dir, config);
+    const when = (tool: CheckTool, command: string) => (chosen.includes(tool) ? [way(command)] : []);
+
     const own = tree.paths.filter((path) => isUnder(path, dir));
-    const configFiles = own.filter((path) => folderOf(path) === dir && CONFIG.test(nameOf(path)));
-    const config = [
-      ...configFiles.map(nameOf),
-      ...(await Promise.all(configFiles.map((path) => tree.text(path)))),
-    ].join("\n");
-    const uses = (tool: string) => new RegExp(`\\b${tool}`).test(config);
-    const install = await installer(tree, dir);
-    const bin = install ? [within(dir, ".venv/bin")] : [];
-    const need = (...ways: Way[]): Need[] => [{ dir, bin, ways }];
+    // Where the project may not have been installed, a src/ layout has to be put on the path.
+    const hasSrc = own.some((path) => isUnder(path, within(dir, "src")));
+    const before = hasSrc && (install.optional || !install.installsProject) ? "PYTHONPATH=src " : "";
+    const runners = ["pytest", ...(await findUnittest(tree, dir, own))];
+    const direct = [
+      ...(tree.has(within(dir, "manage.py")) && !/pytest/.test(JSON.stringify(config) + line.replace("pytest", ""))
+        ? [way("python3 manage.py test", 'python3 -c "import django"')]
+        : []),
+      ...runners.map((runner) => asModule(runner, before)),
+    ];
+    // tox builds an environment for each run, so it goes first only when it does more than call a test runner.
+    const toxCommands = config.tox.commands && JSON.stringify(config.tox.commands);
+    const tox = toxCommands ? [way("tox run -e py -x testenv.pass_env+=PYTEST_ADDOPTS")] : [];
+    const toxFirst = !/py\.?test|unittest/.test(String(toxCommands));
+    const measured = (runner: string) =>
+      way(
+        `${before}python3 -m coverage run -m ${runner} && python3 -m coverage report`,
+        `python3 -c "import coverage, ${runner.split(" ")[0]}"`,
+      );
 
-    // Where nothing installs the project, a src/ layout has to be put on the path.
-    const before = !install && own.some((path) => isUnder(path, within(dir, "src"))) ? "PYTHONPATH=src " : "";
-    const tests = own.filter((path) => TEST_FILE.test(path));
-    const onUnittest =
-      !uses("pytest") &&
-      tests.length > 0 &&
-      /^(?:import|from) unittest\b/m.test((await tree.text(tests[0] ?? "")) ?? "");
-    const start =
-      folderOf(tests[0] ?? "")
-        .slice(dir.length)
-        .replace(/^\//, "")
-        .split("/")[0] || ".";
-    const runners = ["pytest", ...(onUnittest ? [`unittest discover -s ${shellQuote(start)}`] : [])];
-    const outside = (line: string) => (install ? [] : [way(before + line, `command -v ${line.split(" ")[0]}`)]);
-    const [pyright, mypy] = [way("pyright"), way(install ? "mypy --python-executable .venv/bin/python ." : "mypy .")];
-
+    const source = within(dir, "pyproject.toml");
     return {
-      setup: install ? [{ dir, line: install, bin: [] }] : [],
+      tools: [
+        ...readPythonVersion(dir, config),
+        ...install.tools,
+        ...chosen.flatMap((tool) => (tool === "pyright" ? [] : anyVersion(tool, source))),
+        ...(toxCommands && toxFirst ? [anyVersion("tox", source)] : []),
+      ],
+      setup: [{ dir, line, otherwise, bin: [], optional: install.optional }],
       needs: {
-        format: [
-          {
-            dir,
-            bin,
-            ways: [way(uses("black") && !uses("ruff") ? "black ." : "ruff format")],
-            optional: !uses("black") && !uses("ruff"),
-          },
-        ],
+        format: need(...when("black", "black ."), ...when("ruff", "ruff format").map(onlyIfInUse)),
         lint: need(
-          uses("flake8") && !uses("ruff")
-            ? way("flake8 --extend-exclude .venv")
-            : way("ruff check --output-format concise"),
+          ...when("ruff", "ruff check --no-fix --output-format concise"),
+          ...when("flake8", "flake8 --extend-exclude .venv"),
         ),
-        typecheck: need(...(uses("pyright") ? [pyright] : uses("mypy") ? [mypy] : [pyright, mypy])),
+        typecheck: need(...when("mypy", mypyCommand(config)), ...when("pyright", "pyright")),
         // pytest fails where it finds no test.
-        test: aside
-          ? []
-          : need(
-              asModule("pytest", before),
-              ...outside("pytest"),
-              ...runners.slice(1).map((runner) => asModule(runner, before)),
-            ),
-        coverage: aside
-          ? []
-          : need(
-              ...runners.map((runner) =>
-                way(
-                  `${before}python3 -m coverage run -m ${runner} && python3 -m coverage report`,
-                  `python3 -c "import coverage, ${runner.split(" ")[0]}"`,
-                ),
-              ),
-            ),
+        test: aside ? [] : need(...(toxFirst ? [...tox, ...direct] : [...direct, ...tox])),
+        coverage: aside ? [] : need(...runners.map(measured)),
         // Low severities do not block; every `assert` in a test is one.
         sast: need(way("bandit --recursive . --exclude ./.venv --severity-level medium --quiet")),
-        "dep-audit": install ? need(way("pip-audit --format json --path .venv/lib/*/site-packages")) : [],
+        "dep-audit": install.optional ? [] : need(way("pip-audit --format json --path .venv/lib/*/site-packages")),
       },
     };
   },
 };
 
-/** The command that makes `.venv`; undefined for a project with no dependencies. */
-async function installer(tree: Tree, dir: string): Promise<string | undefined> {
-  if (tree.has(within(dir, "uv.lock"))) return "uv sync --locked --all-packages --all-extras";
-  const read = async (name: string) => (await tree.text(within(dir, name))) ?? "";
-  const pyproject = await read("pyproject.toml");
-  if (tree.has(within(dir, "poetry.lock")) || /^\[tool\.poetry[\].]/m.test(pyproject)) {
-    return "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction --all-extras";
-  }
-  const packages: string[] = [];
-  const files = tree.paths.flatMap((path) => (isUnder(path, dir) ? path.slice(within(dir, "").length) : []));
-  for (const name of files.filter(
-    (file) => /^requirements(?:[^/]*|\/[^/]+)\.txt$/.test(file) && !/docs?\.|prod/.test(file),
-  )) {
-    if (/^\s*[^#\s]/m.test(await read(name))) packages.push(`-r ${shellQuote(name)}`);
-  }
-  if (
-    /^dependencies *= *\[\s*[^\s\]]|^\[project\.optional-dependencies\]/m.test(pyproject) ||
-    /install_requires/.test((await read("setup.py")) + (await read("setup.cfg")))
-  ) {
-    packages.push("-e '.[dev,test,tests]'");
-  }
-  const groups = /^\[dependency-groups\]\n([\s\S]*?)(?=^\[|$(?![\s\S]))/m.exec(pyproject)?.[1] ?? "";
-  for (const [group] of groups.matchAll(/^(?:dev|tests?|lint|typing)(?= *=)/gm)) packages.push(`--group ${group}`);
-  return packages.length > 0
-    ? `python3 -m venv ${groups && "--upgrade-deps "}.venv && .venv/bin/pip install --quiet pytest coverage ${packages.join(" ")}`
-    : undefined;
+/** Many projects lint with ruff and do not format with it. Those that do have nothing for it to change. */
+function onlyIfInUse(format: Way): Way {
+  return { ...format, probe: `${format.line} --check`, ifInUse: true };
+}
+
+function mypyCommand({ pyproject, setupCfg }: PythonConfig): string {
+  const settings = valueAt(pyproject, "tool", "mypy") ?? setupCfg.mypy;
+  const namesFiles = ["files", "packages", "modules"].some((key) => valueAt(settings, key));
+  return `mypy --python-executable "$(command -v python3)"${namesFiles ? "" : " ."}`;
+}
+
+function readPythonVersion(dir: string, { pyproject, setupCfg, setupPy }: PythonConfig): Requirement[] {
+  const written = {
+    "pyproject.toml":
+      textAt(pyproject, "project", "requires-python") ?? textAt(pyproject, "tool", "poetry", "dependencies", "python"),
+    "setup.cfg": textAt(setupCfg, "options", "python_requires"),
+    "setup.py": /python_requires\s*=\s*["']([^"']+)/.exec(setupPy)?.[1],
+  };
+  return [
+    ...Object.entries(written).flatMap(([name, specifiers]) =>
+      versionRange("python", specifiers && pythonRange(specifiers), within(dir, name)),
+    ),
+    anyVersion("python", "the project"),
+  ];
+}
+
+async function findChosenTools(tree: Tree, dir: string, { pyproject, setupCfg }: PythonConfig): Promise<CheckTool[]> {
+  const [toxIni, ci] = await Promise.all([readManifest(tree, within(dir, "tox.ini"), "ini"), readCiConfig(tree)]);
+  return (Object.keys(TOOL_FILES) as CheckTool[]).filter(
+    (tool) =>
+      Boolean(valueAt(pyproject, "tool", tool) ?? setupCfg[tool] ?? toxIni[tool]) ||
+      TOOL_FILES[tool].some((name) => tree.has(within(dir, name))) ||
+      new RegExp(`(?:id|run): +(?:(?:uvx|uv run|poetry run|python3? -m) +)?${tool}\\b`).test(ci),
+  );
+}
+
+/** For an environment without pytest. */
+async function findUnittest(tree: Tree, dir: string, own: readonly string[]): Promise<string[]> {
+  const first = own.find((path) => TEST_FILE.test(path));
+  if (!first || !/^(?:import|from) unittest\b/m.test((await tree.text(first)) ?? "")) return [];
+  const start = folderOf(first).slice(dir.length).replace(/^\//, "").split("/")[0] || ".";
+  return [`unittest discover -s ${shellQuote(start)}`];
 }

@@ -17,6 +17,7 @@ const SHARED_CONFIG: readonly (readonly [RegExp, RegExp])[] = [
   [/(?:^|\/)pyproject\.toml$/, /^tool\.(?:ruff|pytest|mypy|pyright|coverage|bandit)\b/],
   [/(?:^|\/)setup\.cfg$/, /^\[(?:tool:pytest|flake8|mypy|coverage)/],
   [/(?:^|\/)Cargo\.toml$/, /^(?:workspace\.)?lints\b|\b(?:auto|doc)?tests?=|^test\.harness=/],
+  [/(?:^|\/)(?:pom\.xml|build\.gradle(?:\.kts)?|maven\.config)$/, /skip|ignoreFailures|failure\.?ignore|<excludes?>/i],
   [/(?:^|\/)vite\.config\.\w+$/, /\btest\b/],
 ];
 const IGNORE_FILE = /(?:^|\/)\.(?:eslint|semgrep)ignore$/;
@@ -27,7 +28,7 @@ const CONFTEST = /(?:^|\/)conftest\.py$/;
 
 /** Entries that let more through. */
 const LENIENT =
-  /ignore|exclude|omit|\bskips?\b|disable|deselect|norecurse|suppress|["' =](?:off|allow|warn)\b|rules\b.*[=:] *[01]\b|(?:strict|noImplicit|noUnused|noUnchecked|disallow|warn_|enabled|tests?|harness)\w*\W+false|noCheck\W+true|addopts.*[ =](?:-k|-m|--co)\b|testNamePattern/i;
+  /ignore|exclude|omit|\bskips?\b|disable|deselect|norecurse|suppress|["' =](?:off|allow|warn)\b|rules\b.*[=:] *[01]\b|(?:strict|noImplicit|noUnused|noUnchecked|disallow|warn_|enabled|tests?|harness)\w*\W+false|noCheck\W+true|addopts.*[ =](?:-k|-m|--co)\b|testNamePattern|skipTests/i;
 /** Entries that catch something, or say what is looked at. */
 const STRICT =
   /(?:strict|noImplicit|noUnused|noUnchecked|noFallthrough|checkJs|disallow|warn_)\w*\W+true|["' =](?:error|deny|forbid|strict)\b|rules\b.*[=:] *2\b|select|extends|recommended|\benable\b|include|\bfiles\b|testMatch|testRegex|testpaths|\bspec\b|python_(?:files|functions)/i;

@@ -1,6 +1,6 @@
 import { clip } from "../../text.js";
 import type { Command } from "../checks.js";
-import { codeLines, linesOfTarget, stepsIn } from "../command-steps.js";
+import { type CommandStep, codeLines, readTarget, stepsIn } from "../command-steps.js";
 import { parseManifest } from "../ecosystems/node.js";
 import type { ToolFinding } from "../result.js";
 import { isTestFile } from "../test-files.js";
@@ -38,14 +38,11 @@ export async function loosenedScripts(commands: readonly Command[], base: Tree, 
     }
   }
 
-  async function makeTarget(dir: string, target: string): Promise<void> {
-    const file = within(dir, "Makefile");
-    if (!firstVisit(file, target)) return;
-    const [before = "", after = ""] = await Promise.all([base.text(file), head.text(file)]);
-    const old = linesOfTarget(before, target);
-    if (!old) return;
-    compareLines(file, `The "${target}" target`, old, linesOfTarget(after, target));
-    await follow(dir, old.join("\n"));
+  async function target(step: Extract<CommandStep, { kind: "target" }>): Promise<void> {
+    const [before, after] = await Promise.all([readTarget(base, step), readTarget(head, step)]);
+    if (!before?.lines || !firstVisit(before.file, step.name)) return;
+    compareLines(before.file, `The "${step.name}" target`, before.lines, after?.lines);
+    await follow(step.dir, before.lines.join("\n"));
   }
 
   async function scriptFile(dir: string, word: string): Promise<void> {
@@ -80,7 +77,7 @@ export async function loosenedScripts(commands: readonly Command[], base: Tree, 
         const script = program.endsWith("sh") ? rest.find((word) => !word.startsWith("-")) : rest[0];
         await scriptFile(dir, /^(?:sh|bash|node|tsx|python3?)$/.test(program) ? (script ?? "") : program);
       } else if (!BUILDS.test(step.name)) {
-        await (step.kind === "script" ? packageScript : makeTarget)(step.dir, step.name);
+        await (step.kind === "script" ? packageScript(step.dir, step.name) : target(step));
       }
     }
   }

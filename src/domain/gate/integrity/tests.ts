@@ -14,6 +14,7 @@ import { type FileChange, weakening } from "./weakening.js";
 const SKIP = new RegExp(
   [
     String.raw`\b(?:it|test|t|ctx|context|this|pytest)\.(?:concurrent\.)?(?:skip|skipIf|todo|fails|failing|fixme|xfail)\b|\bx(?:it|test)\(`,
+    String.raw`@(?:Disabled\w*|Ignore)\b`,
     // node:test's options, straight after the name
     String.raw`["'\`],\s*\{[^{}]{0,200}\b(?:skip|todo): *(?!false)[^{}]{0,200}\},\s*(?:async|\(|function|\w+ =>)`,
     String.raw`\bmark\.(?:skip|xfail)|@(?:unittest\.)?(?:skip|expectedFailure)|\.(?:skipTest|Skip|Skipf|SkipNow)\(|#\[(?:ignore|should_panic|cfg\((?!test\)))`,
@@ -22,7 +23,7 @@ const SKIP = new RegExp(
 );
 /** These reach beyond one test, so a new one matters wherever it stands. */
 const SKIP_MANY =
-  /\b(?:describe|suite|context)\.(?:skip|skipIf|todo)\b|\bxdescribe\(|\b(?:it|test|describe|suite)\.only\b|\bonly: *true|(?<![\w.])f(?:it|describe)\(["'`]|^pytestmark\b.*(?:skip|xfail)|^(?:\w+ = )?pytest\.(?:importor)?skip\(|^@.*\bskip.*\nclass |__test__ *= *False|^\/\/go:build |#!?\[cfg\((?:any\(\)|not\(test\))|^(?:process\.exit|sys\.exit)\(0?\)|\bos\.Exit\(0\)/gm;
+  /\b(?:describe|suite|context)\.(?:skip|skipIf|todo)\b|\bxdescribe\(|\b(?:it|test|describe|suite)\.only\b|\bonly: *true|(?<![\w.])f(?:it|describe)\(["'`]|^pytestmark\b.*(?:skip|xfail)|^(?:\w+ = )?pytest\.(?:importor)?skip\(|^@.*\bskip.*\nclass |__test__ *= *False|^\/\/go:build |#!?\[cfg\((?:any\(\)|not\(test\))|^@(?:Disabled|Ignore)\b|^(?:process\.exit|sys\.exit)\(0?\)|\bos\.Exit\(0\)/gm;
 const TEST_MODULE = /#\[cfg\(test\)\]\s*mod \w+;/g;
 const ASSERTION =
   /assert|expect|should|verify|require\.|\bt\.(?:Error|Fatal|Fail|is|ok|equal|deepEqual|throws|Run)|raises|\bthrow |panic!|unwrap|\bcheck/i;
