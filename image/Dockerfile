@@ -1,4 +1,4 @@
-# The default sandbox image: both agent CLIs, and the check tools of Node, Python, Go and Rust.
+# The default sandbox image: both agent CLIs, and the check tools of Node, Python, Go, Rust and Java.
 # Build it with `story-develop build-image`. Every source below publishes both amd64 and arm64.
 #
 # A sandbox runs as the host's user, with a read-only root, no network but a proxy, and HOME set elsewhere.
@@ -18,7 +18,7 @@ RUN GOBIN=/opt/go-tools go install golang.org/x/vuln/cmd/govulncheck@latest \
 FROM node:22-bookworm
 
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends git-lfs jq postgresql ripgrep \
+    && apt-get install --yes --no-install-recommends default-jdk-headless git-lfs jq maven postgresql ripgrep \
       python-is-python3 python3-coverage python3-dev python3-pip python3-pytest python3-venv \
     && ln -s /usr/lib/postgresql/*/bin/initdb /usr/lib/postgresql/*/bin/postgres /usr/local/bin/ \
     && rm -rf /var/lib/apt/lists/*

@@ -43,7 +43,10 @@ export async function scratchGitMounts({ repo }: Workplace, tree: string, scratc
   const objects = join(repo.gitDir, "objects");
   // An earlier command may have left links there.
   await removeTree(scratch);
-  await cp(repo.gitDir, scratch, { recursive: true, filter: (path) => dirname(path) !== objects && !path.endsWith(".lock") });
+  await cp(repo.gitDir, scratch, {
+    recursive: true,
+    filter: (path) => dirname(path) !== objects && !path.endsWith(".lock"),
+  });
   return [
     { source: tree, target: INSIDE.workspace, writable: true },
     { source: scratch, target: INSIDE.gitDir, writable: true },

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { basename } from "node:path";
 import {
   Client,
@@ -134,6 +135,8 @@ export class Workflows {
 
   /** Resolves when the story's workflow closes. Rejects if the server goes away first. */
   async closed<Outcome = TaskOutcome>(taskId: string, signal: AbortSignal): Promise<Closed<Outcome>> {
+    // Temporal's client adds a listener for each long poll, and removes none.
+    setMaxListeners(0, signal);
     try {
       return { outcome: await this.client.withAbortSignal(signal, () => this.handle(taskId).result()) };
     } catch (error) {

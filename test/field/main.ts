@@ -46,10 +46,14 @@ async function tryProject(project) {
   const good = await develop(repo, project.title, project.change);
   assert.equal(good.json.develop_status, "approved", good.stderr);
   assert.ok(good.tests.passed > 1, good.stderr);
+  assert.equal(readJson(good.json.run_dir, "steps/round_01_check_proof.json").outcome, "passed", good.stderr);
   const bad = await develop(repo, "Tidy up", project.breakage);
   assert.equal(bad.json.develop_status, "max_rounds", bad.stderr);
   assert.ok(bad.tests.failing.length > 0, bad.stderr);
-  assert.deepEqual((await hosted.pulls()).map(({ html_url }) => html_url), [good.json.pr_url]);
+  assert.deepEqual(
+    (await hosted.pulls()).map(({ html_url }) => html_url),
+    [good.json.pr_url],
+  );
 
   const { checks } = readJson(good.json.run_dir, "plan.json");
   const short = (line) => line.replace(/^\w+=\S+ | -(?!m ).*/g, "");
@@ -58,7 +62,11 @@ async function tryProject(project) {
   return [
     `${project.name.split("/").at(-1)} ${project.version}, from ${project.registry}`,
     tools.join(", "),
-    checks.flatMap(({ name, commands }) => commands.map(({ line }) => `${name}: \`${short(line.replace(/ --batch-mode.* (?=\S+$)/, " "))}\``)).join("; "),
+    checks
+      .flatMap(({ name, commands }) =>
+        commands.map(({ line }) => `${name}: \`${short(line.replace(/ --batch-mode.* (?=\S+$)/, " "))}\``),
+      )
+      .join("; "),
     `${passed}${excused.length > 0 ? `, and ${excused.length} excused` : ""}`,
     `${good.seconds} s`,
     `${bad.tests.failing.length} failing, ${bad.seconds} s`,
@@ -67,7 +75,9 @@ async function tryProject(project) {
 
 let failures = 0;
 try {
-  console.log("| Project | Toolchain | Detected | Tests passed | To a PR | The breaking change |\n|---|---|---|---|---|---|");
+  console.log(
+    "| Project | Toolchain | Detected | Tests passed | To a PR | The breaking change |\n|---|---|---|---|---|---|",
+  );
   for (const project of chosen) {
     try {
       console.log(`| ${(await tryProject(project)).join(" | ")} |`);

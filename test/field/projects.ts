@@ -8,7 +8,7 @@ const replace = (from, to) => (old) => {
   return old.replace(from, to);
 };
 
-const JAVAPOET = "java/com/squareup/javapoet";
+const PATCH = "java/com/github/difflib/patch";
 const CSV = "java/org/apache/commons/csv";
 
 export const PROJECTS = [
@@ -58,8 +58,11 @@ describe('add', function () {
     version: "5.5.2",
     title: "Add a key function that looks at the first argument only",
     change: {
-      "src/cachetools/keys.py": append('\n\ndef firstkey(first, *args, **kwargs):\n    """Return a cache key for the first argument."""\n    return hashkey(first)\n'),
-      "tests/test_firstkey.py": "from cachetools import keys\n\n\ndef test_firstkey():\n    assert keys.firstkey(1, 2) == keys.firstkey(1, 3)\n",
+      "src/cachetools/keys.py": append(
+        '\n\ndef firstkey(first, *args, **kwargs):\n    """Return a cache key for the first argument."""\n    return hashkey(first)\n',
+      ),
+      "tests/test_firstkey.py":
+        "from cachetools import keys\n\n\ndef test_firstkey():\n    assert keys.firstkey(1, 2) == keys.firstkey(1, 3)\n",
     },
     breakage: { "src/cachetools/keys.py": replace("return _HashedTuple(args)", "return _HashedTuple(args[:1])") },
   },
@@ -69,10 +72,15 @@ describe('add', function () {
     version: "8.2.1",
     title: "Add a helper that makes a list of strings",
     change: {
-      "src/click/utils.py": append('\n\ndef make_strs(values: cabc.Iterable[t.Any]) -> list[str]:\n    """Converts each value into a valid string."""\n    return [make_str(value) for value in values]\n'),
-      "tests/test_make_strs.py": 'from click.utils import make_strs\n\n\ndef test_make_strs():\n    assert make_strs([b"a", 1]) == ["a", "1"]\n',
+      "src/click/utils.py": append(
+        '\n\ndef make_strs(values: cabc.Iterable[t.Any]) -> list[str]:\n    """Converts each value into a valid string."""\n    return [make_str(value) for value in values]\n',
+      ),
+      "tests/test_make_strs.py":
+        'from click.utils import make_strs\n\n\ndef test_make_strs():\n    assert make_strs([b"a", 1]) == ["a", "1"]\n',
     },
-    breakage: { "src/click/types.py": replace('{"1", "true", "t", "yes", "y", "on"}', '{"1", "true", "t", "yes", "y"}') },
+    breakage: {
+      "src/click/types.py": replace('{"1", "true", "t", "yes", "y", "on"}', '{"1", "true", "t", "yes", "y"}'),
+    },
   },
   {
     registry: "the Go proxy",
@@ -80,8 +88,11 @@ describe('add', function () {
     version: "1.6.0",
     title: "Tell whether a UUID is the nil one",
     change: {
-      "uuid.go": append("\n// IsNil reports whether uuid is Nil.\nfunc (uuid UUID) IsNil() bool {\n\treturn uuid == Nil\n}\n"),
-      "nil_test.go": 'package uuid\n\nimport "testing"\n\nfunc TestIsNil(t *testing.T) {\n\tif !Nil.IsNil() || New().IsNil() {\n\t\tt.Error("wrong answer")\n\t}\n}\n',
+      "uuid.go": append(
+        "\n// IsNil reports whether uuid is Nil.\nfunc (uuid UUID) IsNil() bool {\n\treturn uuid == Nil\n}\n",
+      ),
+      "nil_test.go":
+        'package uuid\n\nimport "testing"\n\nfunc TestIsNil(t *testing.T) {\n\tif !Nil.IsNil() || New().IsNil() {\n\t\tt.Error("wrong answer")\n\t}\n}\n',
     },
     breakage: { "uuid.go": replace('copy(buf[:], "urn:uuid:")', 'copy(buf[:], "urn:guid:")') },
   },
@@ -92,7 +103,8 @@ describe('add', function () {
     title: "Accept err as a level's name",
     change: {
       "logrus.go": replace('case "error":', 'case "err", "error":'),
-      "short_test.go": 'package logrus\n\nimport "testing"\n\nfunc TestParseShortError(t *testing.T) {\n\tif level, _ := ParseLevel("err"); level != ErrorLevel {\n\t\tt.Error(level)\n\t}\n}\n',
+      "short_test.go":
+        'package logrus\n\nimport "testing"\n\nfunc TestParseShortError(t *testing.T) {\n\tif level, _ := ParseLevel("err"); level != ErrorLevel {\n\t\tt.Error(level)\n\t}\n}\n',
     },
     breakage: { "logrus.go": replace('case "warn", "warning":', 'case "warning":') },
   },
@@ -102,8 +114,11 @@ describe('add', function () {
     version: "0.5.0",
     title: "Tell whether text is in kebab case",
     change: {
-      "src/lib.rs": append("\n/// Whether the text is in kebab case already.\npub fn is_kebab_case(text: &str) -> bool {\n    text.to_kebab_case() == text\n}\n"),
-      "tests/is_kebab.rs": '#[test]\nfn is_kebab_case() {\n    assert!(heck::is_kebab_case("a-b"));\n    assert!(!heck::is_kebab_case("aB"));\n}\n',
+      "src/lib.rs": append(
+        "\n/// Whether the text is in kebab case already.\npub fn is_kebab_case(text: &str) -> bool {\n    text.to_kebab_case() == text\n}\n",
+      ),
+      "tests/is_kebab.rs":
+        '#[test]\nfn is_kebab_case() {\n    assert!(heck::is_kebab_case("a-b"));\n    assert!(!heck::is_kebab_case("aB"));\n}\n',
     },
     breakage: { "src/kebab.rs": replace('write!(f, "-")', 'write!(f, "+")') },
   },
@@ -113,28 +128,40 @@ describe('add', function () {
     version: "1.0.26",
     title: "Tell whether a version is a pre-release",
     change: {
-      "src/lib.rs": append("\nimpl Version {\n    /// Whether it has a pre-release identifier.\n    pub fn is_prerelease(&self) -> bool {\n        !self.pre.is_empty()\n    }\n}\n"),
-      "tests/test_prerelease.rs": '#[test]\nfn test_is_prerelease() {\n    let version = semver::Version::parse("1.0.0-rc.1").unwrap();\n    assert!(version.is_prerelease());\n}\n',
+      "src/lib.rs": append(
+        "\nimpl Version {\n    /// Whether it has a pre-release identifier.\n    pub fn is_prerelease(&self) -> bool {\n        !self.pre.is_empty()\n    }\n}\n",
+      ),
+      "tests/test_version.rs": append(
+        '\n#[test]\nfn test_is_prerelease() {\n    assert!(version("1.0.0-rc.1").is_prerelease());\n}\n',
+      ),
     },
-    breakage: { "src/eval.rs": replace("Op::Greater => matches_greater(cmp, ver)", "Op::Greater => matches_less(cmp, ver)") },
+    breakage: {
+      "src/eval.rs": replace("Op::Greater => matches_greater(cmp, ver)", "Op::Greater => matches_less(cmp, ver)"),
+    },
   },
   {
     registry: "Debian",
-    name: "javapoet",
-    version: "1.13.0",
-    title: "Tell whether a class is nested",
+    name: "java-diff-utils",
+    version: "4.9",
+    title: "Tell whether a chunk has no lines",
     change: {
-      [`src/main/${JAVAPOET}/ClassName.java`]: replace("  public String reflectionName() {", "  public boolean isNested() {\n    return enclosingClassName != null;\n  }\n\n$&"),
-      [`src/test/${JAVAPOET}/NestedTest.java`]: `package com.squareup.javapoet;
+      [`java-diff-utils/src/main/${PATCH}/Chunk.java`]: replace(
+        "        return lines.size();\n    }\n",
+        "$&\n    public boolean isEmpty() {\n        return size() == 0;\n    }\n",
+      ),
+      [`java-diff-utils/src/test/${PATCH}/EmptyChunkTest.java`]: `package com.github.difflib.patch;
 
-public final class NestedTest {
-  @org.junit.Test public void entryIsNested() {
-    org.junit.Assert.assertTrue(ClassName.get(java.util.Map.Entry.class).isNested());
-  }
+public class EmptyChunkTest {
+    @org.junit.jupiter.api.Test
+    public void testIsEmpty() {
+        org.junit.jupiter.api.Assertions.assertTrue(new Chunk<>(0, new String[0]).isEmpty());
+    }
 }
 `,
     },
-    breakage: { [`src/main/${JAVAPOET}/ClassName.java`]: replace("reflectionName() + '$'", "reflectionName() + '.'") },
+    breakage: {
+      [`java-diff-utils/src/main/${PATCH}/Chunk.java`]: replace("return lines.size();", "return lines.size() + 1;"),
+    },
   },
   {
     registry: "Debian",
@@ -142,16 +169,14 @@ public final class NestedTest {
     version: "1.9.0",
     title: "Tell whether a record has no values",
     change: {
-      [`src/main/${CSV}/CSVRecord.java`]: replace("        return values.length;\n    }\n", "$&\n    /**\n     * Tests for values.\n     *\n     * @return whether it has none.\n     */\n    public boolean isEmpty() {\n        return size() == 0;\n    }\n"),
-      [`src/test/${CSV}/EmptyRecordTest.java`]: `package org.apache.commons.csv;
-
-public class EmptyRecordTest {
-    @org.junit.jupiter.api.Test
-    public void testIsEmpty() throws Exception {
-        org.junit.jupiter.api.Assertions.assertFalse(CSVParser.parse("a", CSVFormat.DEFAULT).getRecords().get(0).isEmpty());
-    }
-}
-`,
+      [`src/main/${CSV}/CSVRecord.java`]: replace(
+        "        return values.length;\n    }\n",
+        "$&\n    /**\n     * Tests for values.\n     *\n     * @return whether it has none.\n     */\n    public boolean isEmpty() {\n        return size() == 0;\n    }\n",
+      ),
+      [`src/test/${CSV}/CSVRecordTest.java`]: replace(
+        "    @Test\n",
+        "    @Test\n    public void testIsEmpty() {\n        assertFalse(record.isEmpty());\n    }\n\n$&",
+      ),
     },
     breakage: { [`src/main/${CSV}/CSVRecord.java`]: replace("return values.length;", "return values.length + 1;") },
   },

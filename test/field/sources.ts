@@ -7,7 +7,10 @@ import { findProgram, ROOT } from "../support/programs.js";
 const CACHE = join(ROOT, ".cache/field");
 
 const findFile = (folder, pattern) =>
-  join(folder, readdirSync(folder, { recursive: true, encoding: "utf8" }).find((path) => pattern.test(path)));
+  join(
+    folder,
+    readdirSync(folder, { recursive: true, encoding: "utf8" }).find((path) => pattern.test(path)),
+  );
 
 /** Each downloads into `cwd`, and gives the archive or the folder that holds the source. */
 const FETCHERS = {
@@ -21,7 +24,10 @@ const FETCHERS = {
   },
   async "the Go proxy"(name, version, cwd) {
     const env = { GOMODCACHE: cwd, GOFLAGS: "-modcacherw" };
-    const { stdout } = await execa(findProgram("go"), ["mod", "download", "-json", `${name}@v${version}`], { cwd: "/", env });
+    const { stdout } = await execa(findProgram("go"), ["mod", "download", "-json", `${name}@v${version}`], {
+      cwd: "/",
+      env,
+    });
     return JSON.parse(stdout).Dir;
   },
   async "crates.io"(name, version, cwd) {
@@ -32,7 +38,9 @@ const FETCHERS = {
   async Debian(name, version, cwd) {
     const options = await debianSources();
     await execa("apt-get", [...options, "source", "--download-only", "--only-source", name], { cwd });
-    const archive = readdirSync(cwd).find((file) => file.startsWith(`${name}_${version}.orig.tar`) && !file.endsWith(".asc"));
+    const archive = readdirSync(cwd).find(
+      (file) => file.startsWith(`${name}_${version}.orig.tar`) && !file.endsWith(".asc"),
+    );
     if (!archive) throw new Error(`Debian no longer has ${name} ${version}: it has ${readdirSync(cwd).join(", ")}.`);
     return join(cwd, archive);
   },
@@ -41,7 +49,13 @@ const FETCHERS = {
 /** Lists of Debian 12's source packages, from the machine's own mirror. */
 async function debianSources() {
   const apt = join(CACHE, "apt");
-  const options = [`Dir::State::lists=${apt}/lists`, `Dir::Cache=${apt}`, `Dir::Etc::SourceList=${apt}/sources.list`, "Dir::Etc::SourceParts=-", "APT::Sandbox::User=root"].flatMap((option) => ["-o", option]);
+  const options = [
+    `Dir::State::lists=${apt}/lists`,
+    `Dir::Cache=${apt}`,
+    `Dir::Etc::SourceList=${apt}/sources.list`,
+    "Dir::Etc::SourceParts=-",
+    "APT::Sandbox::User=root",
+  ].flatMap((option) => ["-o", option]);
   if (existsSync(join(apt, "updated"))) return options;
   const { stdout } = await execa("apt-get", ["indextargets", "--no-release-info", "--format", "$(REPO_URI)"]);
   mkdirSync(join(apt, "lists/partial"), { recursive: true });
@@ -63,7 +77,16 @@ export async function fetchSource({ registry, name, version }) {
   }
   const source = await FETCHERS[registry](name, version, download);
   if (registry === "the Go proxy") cpSync(source, draft, { recursive: true });
-  else await execa("tar", ["--extract", "--file", source, "--strip-components=1", "--no-same-owner", "--directory", draft]);
+  else
+    await execa("tar", [
+      "--extract",
+      "--file",
+      source,
+      "--strip-components=1",
+      "--no-same-owner",
+      "--directory",
+      draft,
+    ]);
   await execa("chmod", ["-R", "u+w", draft]);
   renameSync(draft, folder);
   rmSync(download, { recursive: true, force: true });

@@ -24,7 +24,12 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "go", "mvn", "micromamba"))(
   /** One round with the gate as the only judge. */
   async function develop(repo, coder = "touch greeting.txt", args = [], env = {}) {
     world.script(() => `${coder}\n${coderDone()}`);
-    const run = await world.run(world.story(), repo, ["--review-profile", "minimal", "--max-rounds", "1", "--no-pr", ...args], { env });
+    const run = await world.run(
+      world.story(),
+      repo,
+      ["--review-profile", "minimal", "--max-rounds", "1", "--no-pr", ...args],
+      { env },
+    );
     return { ...run, status: run.json.develop_status, output: world.model.turns[0]?.output };
   }
   const testedBy = (command) => ["--test-command", command];
@@ -49,10 +54,17 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "go", "mvn", "micromamba"))(
     const reads = testedBy("cat .env");
     expect((await develop(repo, undefined, reads)).status).toBe("needs_decision");
     const run = await develop(repo, "cat .env; echo '!.env' > .gitignore", [...reads, "--copy-file", ".env"]);
-    expect([run.status, world.git(repo, "diff", "--name-only", "main", run.json.branch)], run.stderr).toEqual(["approved", ".gitignore"]);
+    expect([run.status, world.git(repo, "diff", "--name-only", "main", run.json.branch)], run.stderr).toEqual([
+      "approved",
+      ".gitignore",
+    ]);
     expect(run.output).toContain("DB_PASSWORD=");
-    expect(readFileSync(join(run.json.run_dir, "steps/round_01_check_test.json"), "utf8")).toContain("DB_PASSWORD=[redacted]");
-    expect((await develop(repo, undefined, [...reads, "--copy-file", "absent.env"])).stderr).toMatch(/names absent.env, which .* does not have/);
+    expect(readFileSync(join(run.json.run_dir, "steps/round_01_check_test.json"), "utf8")).toContain(
+      "DB_PASSWORD=[redacted]",
+    );
+    expect((await develop(repo, undefined, [...reads, "--copy-file", "absent.env"])).stderr).toMatch(
+      /names absent.env, which .* does not have/,
+    );
   });
 
   test("a source file that .gitignore swallows is told to the coder and listed in the PR", async () => {
@@ -60,62 +72,103 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "go", "mvn", "micromamba"))(
     const run = await develop(world.repo({ ".gitignore": "lib/\ndist/\n" }), files, testedBy("true"));
     expect(prompted(world)).toEqual(["coder 1", "coder 1"]);
     expect(world.model.turns[1].prompt).toContain("out of the commit: web/lib/view.js. ");
-    expect(readFileSync(run.json.artifacts.pr_text, "utf8")).toMatch(/## Files that are not in this PR[\s\S]*```text\nweb\/lib\/view.js\n```/);
+    expect(readFileSync(run.json.artifacts.pr_text, "utf8")).toMatch(
+      /## Files that are not in this PR[\s\S]*```text\nweb\/lib\/view.js\n```/,
+    );
   });
 
   test("a private git dependency and a submodule are fetched by the host, whose token stays outside", async () => {
-    const library = world.repo({ "package.json": json({ name: "library", version: "1.0.0" }), "index.js": "module.exports = 7;" });
+    const library = world.repo({
+      "package.json": json({ name: "library", version: "1.0.0" }),
+      "index.js": "module.exports = 7;",
+    });
     const { name } = await gitea.host(world, library);
     const repo = world.repo({
-      "package.json": json({ scripts: { test: "node a.js" }, dependencies: { library: `git+${gitea.url}/operator/${name}.git#main` } }),
+      "package.json": json({
+        scripts: { test: "node a.js" },
+        dependencies: { library: `git+${gitea.url}/operator/${name}.git#main` },
+      }),
       "a.js": 'require("assert").equal(require("library") + require("./vendor/copy"), 14);',
       ".gitmodules": `[submodule "copy"]\n\tpath = vendor/copy\n\turl = ../${name}.git\n`,
     });
-    world.git(repo, "update-index", "--add", "--cacheinfo", `160000,${world.git(library, "rev-parse", "HEAD")},vendor/copy`);
+    world.git(
+      repo,
+      "update-index",
+      "--add",
+      "--cacheinfo",
+      `160000,${world.git(library, "rev-parse", "HEAD")},vendor/copy`,
+    );
     world.git(repo, "commit", "-m", "Add a submodule");
     await gitea.host(world, repo);
-    const run = await develop(repo, `touch greeting.txt; env; grep -r ${gitea.token} /story ~ | wc -l | sed 's/^/found /'`);
+    // The broker would redact it in what the model says.
+    const backwards = [...gitea.token].reverse().join("");
+    const run = await develop(
+      repo,
+      `touch greeting.txt; env; grep -r "$(echo ${backwards} | rev)" /story ~ | wc -l | sed 's/^/found /'`,
+    );
     expect(run.status, run.stderr).toBe("approved");
     expect([run.output.includes(gitea.token), /found \d+/.exec(run.output)?.[0]]).toEqual([false, "found 0"]);
   });
 
   test("a version that a version manager has is used by the checks and the coder, through a chain of links", async () => {
     const [real, hop] = [world.folder("real"), world.folder("hop")];
-    writeFiles(real, { "bin/java": "", "bin/javac": '#!/bin/sh\necho "javac $(cat "$(dirname "$(readlink -f "$0")")/../lib/version")"', "lib/version": "98.0.1" });
+    writeFiles(real, {
+      "bin/java": "",
+      "bin/javac": '#!/bin/sh\necho "javac $(cat "$(dirname "$(readlink -f "$0")")/../lib/version")"',
+      "lib/version": "98.0.1",
+    });
     execaSync("chmod", ["+x", join(real, "bin/javac")]);
     const installed = join(world.home, ".asdf/installs/java/acme-98.0.1/bin");
     for (const folder of [hop, installed]) mkdirSync(folder, { recursive: true });
     symlinkSync(join(real, "bin/javac"), join(hop, "javac"));
     symlinkSync(join(hop, "javac"), join(installed, "javac"));
-    const run = await develop(world.repo({ ".tool-versions": "java acme-98.0.1\n" }), "javac | tee said", testedBy("javac | grep 98"));
+    const run = await develop(
+      world.repo({ ".tool-versions": "java acme-98.0.1\n" }),
+      "javac | tee said",
+      testedBy("javac | grep 98"),
+    );
     expect([run.status, run.output], run.stderr).toEqual(["approved", expect.stringContaining("javac 98.0.1")]);
     expect(run.stderr).toContain("tools: java 98.0.1 (asdf)");
   });
 
   test("a version that cannot be had is refused before any turn, by the dry run and doctor too", async () => {
     const repo = world.repo({ ".nvmrc": "99\n" });
-    const refusal = /\.nvmrc asks for node 99, which cannot be had: the sandbox has \d.*conda-forge has no such version.*--toolchain node=VERSION/;
+    const refusal =
+      /\.nvmrc asks for node 99, which cannot be had: the sandbox has \d.*conda-forge has no such version.*--toolchain node=VERSION/;
     for (const flags of [[], ["--dry-run"]])
-      expect(await develop(repo, undefined, [...testedBy("true"), ...flags])).toMatchObject({ exitCode: 20, output: undefined, stderr: expect.stringMatching(refusal) });
+      expect(await develop(repo, undefined, [...testedBy("true"), ...flags])).toMatchObject({
+        exitCode: 20,
+        output: undefined,
+        stderr: expect.stringMatching(refusal),
+      });
     expect((await world.cli(["doctor", "--repo", repo])).stdout).toMatch(refusal);
     expect((await develop(repo, undefined, [...testedBy("true"), "--toolchain", "node=any"])).status).toBe("approved");
   });
 
   const nodeProject = (manifest, check, more = {}) => ({
-    "package.json": json({ name: "app", scripts: { test: "node check.js" }, dependencies: { "is-number": "7.0.0" }, ...manifest }),
+    "package.json": json({
+      name: "app",
+      scripts: { test: "node check.js" },
+      dependencies: { "is-number": "7.0.0" },
+      ...manifest,
+    }),
     "check.js": `require("is-number"); require("assert").match(\`\${process.version} \${process.env.npm_config_user_agent}\`, ${check});`,
     ...more,
   });
 
   test.each([
-    ["Node from .nvmrc, and pnpm", nodeProject({ packageManager: "pnpm@9.15.0" }, "/^v22.* pnpm.9.15.0/", { ".nvmrc": "22\n" })],
+    [
+      "Node from .nvmrc, and pnpm",
+      nodeProject({ packageManager: "pnpm@9.15.0" }, "/^v22.* pnpm.9.15.0/", { ".nvmrc": "22\n" }),
+    ],
     ["Yarn 4", nodeProject({ packageManager: "yarn@4.5.3" }, "/ yarn.4.5.3/")],
     ["bun", nodeProject({ packageManager: "bun@1.2.21" }, "/ bun.1.2.21/")],
     [
       "Python from .python-version, and uv with a dependency group",
       {
         ".python-version": "3.13\n",
-        "pyproject.toml": '[project]\nname = "app"\nversion = "1"\n[dependency-groups]\ntests = ["pytest"]\n[tool.uv.workspace]\n',
+        "pyproject.toml":
+          '[project]\nname = "app"\nversion = "1"\n[dependency-groups]\ntests = ["pytest"]\n[tool.uv.workspace]\n',
         "test_a.py": "import sys\ndef test_version():\n    assert sys.version_info[:2] == (3, 13)\n",
       },
     ],
@@ -124,7 +177,8 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "go", "mvn", "micromamba"))(
       {
         "go.mod": "module a\n\ngo 1.24\n",
         ".go-version": "1.24.4\n",
-        "a_test.go": 'package a\n\nimport (\n\t"runtime"\n\t"testing"\n)\n\nfunc TestVersion(t *testing.T) {\n\tif runtime.Version() != "go1.24.4" {\n\t\tt.Fail()\n\t}\n}\n',
+        "a_test.go":
+          'package a\n\nimport (\n\t"runtime"\n\t"testing"\n)\n\nfunc TestVersion(t *testing.T) {\n\tif runtime.Version() != "go1.24.4" {\n\t\tt.Fail()\n\t}\n}\n',
       },
     ],
   ])("%s is installed, and runs the tests", async (_, files) => {
@@ -135,7 +189,10 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "go", "mvn", "micromamba"))(
   });
 
   test("a prepare script may install git hooks, and what it builds is built again for each commit", async () => {
-    const scripts = { prepare: "git config core.hooksPath hooks && mkdir dist && cp index.js dist/", test: "node dist/index.js" };
+    const scripts = {
+      prepare: "git config core.hooksPath hooks && mkdir dist && cp index.js dist/",
+      test: "node dist/index.js",
+    };
     const repo = world.repo({ ...nodeProject({ scripts }, "/./"), "index.js": "" });
     const run = await develop(repo, "echo 'throw 1' > index.js");
     expect(run.stderr).toMatch(/base: check test passed[\s\S]*round 1: check test failed/);
@@ -156,23 +213,35 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "go", "mvn", "micromamba"))(
       @org.junit.Test public void other() {}
     }`,
   };
-  const junit = "<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency>";
+  const junit =
+    "<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency>";
 
   test.each([
-    ["Maven", { "pom.xml": `<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version><properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties><dependencies>${junit}</dependencies></project>` }],
+    [
+      "Maven",
+      {
+        "pom.xml": `<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version><properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties><dependencies>${junit}</dependencies></project>`,
+      },
+    ],
     [
       "Gradle",
       {
-        "build.gradle": "plugins { id 'java' }\nrepositories { mavenCentral() }\ndependencies { testImplementation 'junit:junit:4.13.2' }\n",
-        "gradle/wrapper/gradle-wrapper.properties": "distributionUrl=https\\://services.gradle.org/distributions/gradle-8.11.1-bin.zip\n",
+        "build.gradle":
+          "plugins { id 'java' }\nrepositories { mavenCentral() }\ndependencies { testImplementation 'junit:junit:4.13.2' }\n",
+        "gradle/wrapper/gradle-wrapper.properties":
+          "distributionUrl=https\\://services.gradle.org/distributions/gradle-8.11.1-bin.zip\n",
       },
     ],
   ])("under %s, Java that does not compile is stopped, and an old failing test is excused", async (_, files) => {
     const repo = world.repo({ ...JAVA, ...files });
     const source = "src/main/java/App.java";
-    world.script(({ round }) => `${write({ [source]: round === 1 ? "class App {" : `${JAVA[source]}\n` })}\n${coderDone()}`);
+    world.script(
+      ({ round }) => `${write({ [source]: round === 1 ? "class App {" : `${JAVA[source]}\n` })}\n${coderDone()}`,
+    );
     const run = await world.run(world.story(), repo, ["--review-profile", "minimal"]);
     expect([run.json.develop_status, run.json.rounds], run.stderr).toEqual(["approved", 2]);
-    expect(run.stderr).toMatch(/round 1: check test failed[\s\S]*round 2: check test passed; 1 test already failing on the base/);
+    expect(run.stderr).toMatch(
+      /round 1: check test failed[\s\S]*round 2: check test passed; 1 test already failing on the base/,
+    );
   });
 });

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { draftGate, requireTests } from "../../src/domain/gate/check-set.js";
-import { settleChecks, UNTRIED } from "../../src/domain/gate/settle-checks.js";
 import { describeCommand } from "../../src/domain/gate/checks.js";
 import { chainsTools } from "../../src/domain/gate/command-steps.js";
 import { detect } from "../../src/domain/gate/ecosystems/index.js";
+import { settleChecks, UNTRIED } from "../../src/domain/gate/settle-checks.js";
 import { resolveSettings } from "../../src/domain/settings/resolve.js";
 import { layer } from "../support/records.js";
 import { treeOf } from "../support/trees.js";
@@ -14,12 +14,20 @@ const SCRIPTS = { lint: "x", test: "x" };
 
 async function gateOf(files, project = {}, installed = /./) {
   const draft = draftGate(resolveSettings([layer("project", project)]), await detect(treeOf(files)));
-  const { checks, skipped, notices } = settleChecks(draft.checks, { ...UNTRIED, isPresent: (_, way) => installed.test(way.line) });
+  const { checks, skipped, notices } = settleChecks(draft.checks, {
+    ...UNTRIED,
+    isPresent: (_, way) => installed.test(way.line),
+  });
   requireTests(draft, checks);
   const commands = checks
     .filter(({ source }) => source !== "built-in")
     .map(({ name, commands }) => [name, commands.map(describeCommand).join("; ")]);
-  return { setup: draft.setup.commands.map(describeCommand).join("; "), ...Object.fromEntries(commands), skipped: Object.fromEntries(skipped.map(({ name, reason }) => [name, reason])), notices };
+  return {
+    setup: draft.setup.commands.map(describeCommand).join("; "),
+    ...Object.fromEntries(commands),
+    skipped: Object.fromEntries(skipped.map(({ name, reason }) => [name, reason])),
+    notices,
+  };
 }
 
 test.each([
@@ -80,9 +88,15 @@ test.each([
   [{ "poetry.lock": "" }, /poetry install/],
   [{ "requirements.txt": "flask\n" }, /venv --clear .venv .* -r requirements.txt$/],
   [{ "pyproject.toml": '[project]\ndependencies = [\n  "flask",\n]' }, /pip install .* -e /],
-  [{ "pyproject.toml": '[project]\noptional-dependencies.tests = ["a"]\noptional-dependencies.docs = ["b"]' }, /-e '.\[tests\]'$/],
+  [
+    { "pyproject.toml": '[project]\noptional-dependencies.tests = ["a"]\noptional-dependencies.docs = ["b"]' },
+    /-e '.\[tests\]'$/,
+  ],
   [{ "setup.cfg": "[metadata]\nname = a\n[options.extras_require]\ntesting =\n  a\n" }, /-e '.\[testing\]'$/],
-  [{ "tox.ini": "[testenv]\ndeps =\n    a>=1; python_version>'3'\n    py38: b\n    # no\n    -rci.txt\n" }, /coverage 'a>=1; python_version>.*3.*' -r ci.txt$/],
+  [
+    { "tox.ini": "[testenv]\ndeps =\n    a>=1; python_version>'3'\n    py38: b\n    # no\n    -rci.txt\n" },
+    /coverage 'a>=1; python_version>.*3.*' -r ci.txt$/,
+  ],
   [{ "uv.lock": "", "pyproject.toml": "[dependency-groups]\ntests = []\ndocs = []" }, /--group tests --all-extras/],
 ])("a Python project with %j is installed its own way", async (files, setup) => {
   expect((await gateOf({ "pyproject.toml": "", "a.py": "", ...files })).setup).toMatch(setup);
@@ -91,7 +105,9 @@ test.each([
 test("a Python project gets the tools that it has chosen, and no others", async () => {
   const gate = (files) => gateOf({ "pyproject.toml": "", "a.py": "", ...files });
   expect((await gate({})).skipped).toEqual({ format: NOT_THERE, lint: NOT_THERE, typecheck: NOT_THERE });
-  expect(await gate({ "pyproject.toml": "[tool.mypy]\n[tool.black]", "setup.cfg": "[flake8]\nmax-line-length = 99" })).toMatchObject({
+  expect(
+    await gate({ "pyproject.toml": "[tool.mypy]\n[tool.black]", "setup.cfg": "[flake8]\nmax-line-length = 99" }),
+  ).toMatchObject({
     format: "black .",
     lint: expect.stringMatching(/^flake8/),
     typecheck: expect.stringMatching(/^mypy .* \.$/),
@@ -100,19 +116,32 @@ test("a Python project gets the tools that it has chosen, and no others", async 
 });
 
 test("tox runs the tests when it does more than call a runner", async () => {
-  const testsBy = async (commands) => (await gateOf({ "tox.ini": `[testenv]\ncommands = ${commands}`, "a.py": "" })).test;
-  expect([await testsBy("pytest {posargs}"), await testsBy("python runtests.py")]).toEqual(["python3 -m pytest", expect.stringMatching(/^tox run/)]);
+  const testsBy = async (commands) =>
+    (await gateOf({ "tox.ini": `[testenv]\ncommands = ${commands}`, "a.py": "" })).test;
+  expect([await testsBy("pytest {posargs}"), await testsBy("python runtests.py")]).toEqual([
+    "python3 -m pytest",
+    expect.stringMatching(/^tox run/),
+  ]);
 });
 
 test("a fuzzer's and a script's requirements make no project", async () => {
   const files = { "pyproject.toml": "", "a.py": "", "tests/test_a.py": "" };
-  const helpers = Object.fromEntries(["fuzzer", "scripts", "other"].flatMap((dir) => [[`${dir}/requirements.txt`, "atheris"], [`${dir}/run.py`, ""]]));
+  const helpers = Object.fromEntries(
+    ["fuzzer", "scripts", "other"].flatMap((dir) => [
+      [`${dir}/requirements.txt`, "atheris"],
+      [`${dir}/run.py`, ""],
+    ]),
+  );
   expect(await gateOf({ ...files, ...helpers })).toEqual(await gateOf(files));
 });
 
 test("clippy denies warnings only where the project does", async () => {
-  const warnings = async (files) => (await detect(treeOf({ "Cargo.toml": "", "src/lib.rs": "", ...files }))).needs.lint[0].ways[0].warnings;
-  expect([await warnings({}), await warnings({ ".github/workflows/ci.yml": "run: cargo clippy -- -D warnings" })]).toEqual(["report", "fail"]);
+  const warnings = async (files) =>
+    (await detect(treeOf({ "Cargo.toml": "", "src/lib.rs": "", ...files }))).needs.lint[0].ways[0].warnings;
+  expect([
+    await warnings({}),
+    await warnings({ ".github/workflows/ci.yml": "run: cargo clippy -- -D warnings" }),
+  ]).toEqual(["report", "fail"]);
 });
 
 test.each([
@@ -133,7 +162,14 @@ test("code that nothing builds or tests is refused, unless the operator goes wit
 
 test("the thorough profile has every check for every ecosystem of a repo, and ignores fixtures", async () => {
   const files = {
-    ...{ "api/go.mod": "", "api/go.sum": "", "api/a.go": "", "ml/pyproject.toml": "[tool.ruff]", "ml/uv.lock": "", "ml/a.py": "" },
+    ...{
+      "api/go.mod": "",
+      "api/go.sum": "",
+      "api/a.go": "",
+      "ml/pyproject.toml": "[tool.ruff]",
+      "ml/uv.lock": "",
+      "ml/a.py": "",
+    },
     ...{ "Cargo.toml": '[workspace]\n[dependencies]\nserde = "1"', "core/Cargo.toml": "", "core/src/lib.rs": "" },
     ...{
       "package.json": json({ devDependencies: { prettier: "3" } }),
@@ -142,7 +178,7 @@ test("the thorough profile has every check for every ecosystem of a repo, and ig
     },
   };
   expect(await gateOf(files, { develop_review_profile: "thorough" })).toMatchObject({
-    setup: expect.stringMatching(/^\(cd ml && uv sync.*\); \(cd api && go mod download\); cargo fetch$/),
+    setup: expect.stringMatching(/^\(cd ml && uv sync.*\); \(cd api && go mod download.*\); cargo fetch$/),
     format: "(cd ml && ruff format); (cd api && gofmt -w .); cargo fmt --all",
     lint: expect.stringMatching(/ruff check.*go vet.*cargo clippy/),
     test: "(cd ml && python3 -m pytest); (cd api && go test ./...); cargo test --workspace --no-fail-fast",
@@ -165,7 +201,9 @@ test("a make target beats detection, and a declared command beats both, word for
 test("a check that a project lacks is listed and left out, unless the operator has named it", async () => {
   const files = { "package.json": json({ scripts: { test: "x" } }), "a.js": "" };
   expect((await gateOf(files)).skipped).toEqual({ format: NOT_THERE, lint: NOT_THERE, typecheck: NOT_THERE });
-  await expect(gateOf(files, { develop_check_states: { lint: "required" } })).rejects.toThrow(/expected but absent.*lint has no command/);
+  await expect(gateOf(files, { develop_check_states: { lint: "required" } })).rejects.toThrow(
+    /expected but absent.*lint has no command/,
+  );
 });
 
 test("a tool that the sandbox lacks is listed, and refused if it runs the tests or the operator has named its check", async () => {
@@ -211,5 +249,9 @@ test.each([
 });
 
 test("a repo with no project has no check to miss", async () => {
-  expect(await gateOf({ "README.md": "" })).toMatchObject({ setup: "", skipped: { test: "not in this project" }, notices: [] });
+  expect(await gateOf({ "README.md": "" })).toMatchObject({
+    setup: "",
+    skipped: { test: "not in this project" },
+    notices: [],
+  });
 });

@@ -10,14 +10,29 @@ import { treeOf } from "../support/trees.js";
 const STATUSES = { "+": "passed", "-": "failed", "?": "skipped" };
 /** A run from words such as `+a -b ?c`, for a test that passed, one that failed and one that was skipped. */
 function run(words, more = {}) {
-  const tests = words.split(" ").map((word) => ({ file: "", suite: "", name: word.slice(1), status: STATUSES[word[0]] }));
-  return { outcome: words.includes("-") ? "failed" : "passed", exitCode: 1, findings: [], incomplete: false, tests, ...more };
+  const tests = words
+    .split(" ")
+    .map((word) => ({ file: "", suite: "", name: word.slice(1), status: STATUSES[word[0]] }));
+  return {
+    outcome: words.includes("-") ? "failed" : "passed",
+    exitCode: 1,
+    findings: [],
+    incomplete: false,
+    tests,
+    ...more,
+  };
 }
-const compare = (head, base, mustPass = () => false) => compareTests(head, base, findMissingTests(head, base), mustPass);
+const compare = (head, base, mustPass = () => false) =>
+  compareTests(head, base, findMissingTests(head, base), mustPass);
 
 describe("tests against the base's", () => {
   test("one that fails there too is excused, and a new failure is not", () => {
-    expect(compare(run("+a -b"), run("+a -b"))).toEqual({ outcome: "preexisting", excused: ["b"], failing: [], unreached: [] });
+    expect(compare(run("+a -b"), run("+a -b"))).toEqual({
+      outcome: "preexisting",
+      excused: ["b"],
+      failing: [],
+      unreached: [],
+    });
     expect(compare(run("-a -b -c"), run("+a -b"))).toMatchObject({ outcome: "failed", failing: ["a", "c"] });
   });
 
@@ -39,7 +54,10 @@ describe("tests against the base's", () => {
   test("a test that passes in either try is flaky, and one that is not reached again has still failed", () => {
     expect(combineTries(run("-a +b"), run("+a -b"))).toMatchObject({ outcome: "passed", flaky: ["a", "b"] });
     expect(combineTries(run("-a -b"), run("+a -b"))).toMatchObject({ outcome: "failed", flaky: ["a"] });
-    expect(combineTries(run("-a +b"), run("+b", { outcome: "failed" }))).toMatchObject({ outcome: "failed", flaky: [] });
+    expect(combineTries(run("-a +b"), run("+b", { outcome: "failed" }))).toMatchObject({
+      outcome: "failed",
+      flaky: [],
+    });
   });
 });
 
@@ -64,7 +82,11 @@ test.each([
   ["a failure with no report", run("-a", { tests: undefined }), "red"],
   ["a failure that stopped the run", run("+a +b -c", { incomplete: true }), "red"],
   ["a runner that finds no test", run("-a", { tests: [] }), "broken"],
-  ["a missing program", run("-a", { tests: undefined, output: "make: gotestsum: No such file or directory" }), "broken"],
+  [
+    "a missing program",
+    run("-a", { tests: undefined, output: "make: gotestsum: No such file or directory" }),
+    "broken",
+  ],
   ["a missing module", run("-a", { tests: undefined, output: "Error: Cannot find module 'x'" }), "broken"],
   ["a missing file that the story is to make", run("-a", { tests: undefined, line: "test -e new.txt" }), "usable"],
   ["a timeout", run("+a", { outcome: "timed_out" }), "broken"],
@@ -94,7 +116,11 @@ test("cargo's tests keep their names when lines and hashes change, and a run tha
     `     Running unittests src/lib.rs (target/debug/deps/app-${hash})\n\nrunning 2 tests\ntest a::b ... ok\ntest c - should panic ... FAILED\n` +
     `error: test failed, to rerun pass \`--lib\`\n   Doc-tests app\ntest src/lib.rs - f (line ${line}) ... ignored\n`;
   expect(readCargoOutput(output(3, "0a"))).toEqual(readCargoOutput(output(9, "1b")));
-  expect(readCargoOutput(output(3, "0a")).map(({ name, status }) => `${name} ${status}`)).toEqual(["a::b passed", "c failed", "src/lib.rs - f skipped"]);
+  expect(readCargoOutput(output(3, "0a")).map(({ name, status }) => `${name} ${status}`)).toEqual([
+    "a::b passed",
+    "c failed",
+    "src/lib.rs - f skipped",
+  ]);
   expect([output(3, "0a"), `${output(3, "0a")}error: 1 target failed:\n`].map(wasCutShort)).toEqual([true, false]);
 });
 

@@ -3,7 +3,14 @@ import { draftGate } from "../../src/domain/gate/check-set.js";
 import { detect } from "../../src/domain/gate/ecosystems/index.js";
 import { findGitDependencies } from "../../src/domain/network/git-dependencies.js";
 import { resolveSettings } from "../../src/domain/settings/resolve.js";
-import { pickVersion, pinnedVersion, readVersion, sameSeries, satisfies, versionRange } from "../../src/domain/toolchains/requirement.js";
+import {
+  pickVersion,
+  pinnedVersion,
+  readVersion,
+  sameSeries,
+  satisfies,
+  versionRange,
+} from "../../src/domain/toolchains/requirement.js";
 import { layer } from "../support/records.js";
 import { treeOf } from "../support/trees.js";
 
@@ -36,28 +43,52 @@ test.each([
   [{ ...PYTHON, ".python-version": "3.10\n3.9\n" }, { python: "3.10" }],
   [{ ...PYTHON, "pyproject.toml": 'project.requires-python = ">=3.9, <3.13, !=3.9.1"' }, { python: ">=3.9.0 <3.13.0" }],
   [{ ...PYTHON, "pyproject.toml": '[project]\nrequires-python = "~=3.11.2"' }, { python: "~3.11.2" }],
-  [{ ...PYTHON, "pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.10"' }, { python: "^3.10", poetry: "*" }],
+  [
+    { ...PYTHON, "pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.10"' },
+    { python: "^3.10", poetry: "*" },
+  ],
   [{ ...PYTHON, "setup.cfg": "[options]\npython_requires = >= 3.7\n" }, { python: ">=3.7.0" }],
   [{ ...PYTHON, "uv.lock": "" }, { uv: "*" }],
   [{ "go.mod": "module a\n\ngo 1.22\n\ntoolchain go1.24.4\n", "a.go": "" }, { go: ">=1.24.4" }],
   [{ ...RUST, "rust-toolchain.toml": '[toolchain]\nchannel = "stable"\ncomponents = ["miri"]' }, { rust: "*" }],
   [{ ...RUST, "rust-toolchain": "1.80.1\n" }, { rust: "1.80.1" }],
   [{ ...RUST, "Cargo.toml": '[package]\nrust-version = "1.70"' }, { rust: ">=1.70" }],
-  [{ ".tool-versions": "nodejs 20.11.1 18.0.0 # both\njava temurin-21.0.2+13\nruby 3.3\n" }, { node: "20.11.1", java: "21" }],
-  [{ "mise.toml": '[tools]\npython = ["3.12", "3.11"]\ngo = { version = "1.23" }\n"npm:pnpm" = "9"' }, { python: "3.12", go: "1.23", pnpm: "9" }],
+  [
+    { ".tool-versions": "nodejs 20.11.1 18.0.0 # both\njava temurin-21.0.2+13\nruby 3.3\n" },
+    { node: "20.11.1", java: "21" },
+  ],
+  [
+    { "mise.toml": '[tools]\npython = ["3.12", "3.11"]\ngo = { version = "1.23" }\n"npm:pnpm" = "9"' },
+    { python: "3.12", go: "1.23", pnpm: "9" },
+  ],
   [{ ".sdkmanrc": "java=17.0.9-tem\n" }, { java: "17" }],
   [pom("<properties><maven.compiler.release>21</maven.compiler.release></properties>"), { java: ">=21", maven: "*" }],
-  [pom("<properties><v>1.6</v><maven.compiler.source>$" + "{v}</maven.compiler.source></properties>"), { java: ">=6 <=11" }],
-  [{ "build.gradle.kts": "kotlin { jvmToolchain(21) }", "A.kt": "", ...wrapper("8.10.2") }, { java: "21", gradle: "8.10.2" }],
-  [{ "build.gradle": "sourceCompatibility = '1.8'", "A.java": "", ...wrapper("6.9") }, { java: "8 - 11", gradle: "6.9" }],
-  [{ ...PYTHON, ".devcontainer/devcontainer.json": '// ours\n{ "image": "r.example/python:1-3.12-bookworm", }' }, { python: "3.12" }],
+  [
+    pom("<properties><v>1.6</v><maven.compiler.source>$" + "{v}</maven.compiler.source></properties>"),
+    { java: ">=6 <=11" },
+  ],
+  [
+    { "build.gradle.kts": "kotlin { jvmToolchain(21) }", "A.kt": "", ...wrapper("8.10.2") },
+    { java: "21", gradle: "8.10.2" },
+  ],
+  [
+    { "build.gradle": "sourceCompatibility = '1.8'", "A.java": "", ...wrapper("6.9") },
+    { java: "8 - 11", gradle: "6.9" },
+  ],
+  [
+    { ...PYTHON, ".devcontainer/devcontainer.json": '// ours\n{ "image": "r.example/python:1-3.12-bookworm", }' },
+    { python: "3.12" },
+  ],
 ])("the versions in %j are read", async (files, ranges) => {
   expect(await rangesOf(files)).toMatchObject(ranges);
 });
 
 test("develop_toolchains outranks the repo, and refuses a version that YAML has made a fraction of", async () => {
   const files = { ...NODE, ".nvmrc": "99", ".python-version": "2.1" };
-  expect(await rangesOf(files, { develop_toolchains: { node: 22, python: "any" } })).toMatchObject({ node: "22", python: "*" });
+  expect(await rangesOf(files, { develop_toolchains: { node: 22, python: "any" } })).toMatchObject({
+    node: "22",
+    python: "*",
+  });
   await expect(rangesOf(files, { develop_toolchains: { python: 3.1 } })).rejects.toThrow(/in quotes/);
 });
 
@@ -81,7 +112,11 @@ test("the version to install is the nearest to the usual one, and a pin can fall
   const pick = (range) => pickVersion(available, versionRange("node", range, "")[0]);
   expect([">=18", "<21", ">=23", "99"].map(pick)).toEqual(["22.9.0", "20.1.0", "24.3.0", undefined]);
   const series = (tool, version) => sameSeries(pinnedVersion(tool, version, "")[0])?.range;
-  expect([series("node", "20.11.1"), series("python", "3.12.4"), series("python", "3.12")]).toEqual(["20", "3.12", undefined]);
+  expect([series("node", "20.11.1"), series("python", "3.12.4"), series("python", "3.12")]).toEqual([
+    "20",
+    "3.12",
+    undefined,
+  ]);
   expect(satisfies("1.95.0", pinnedVersion("rust", "nightly", "")[0])).toBe(false);
 });
 
@@ -91,9 +126,11 @@ test("git dependencies are found in every manifest, and a project's own address 
       repository: "git+https://github.com/me/app.git",
       dependencies: { a: "acme/a#v1", b: "git+ssh://git@git.example:2222/acme/b.git#main", c: "^1", d: "file:x/y" },
     }),
-    "package-lock.json": '"resolved": "git+ssh://git@github.com/acme/a.git#abc",\n"url": "git+https://github.com/x/fund"',
+    "package-lock.json":
+      '"resolved": "git+ssh://git@github.com/acme/a.git#abc",\n"url": "git+https://github.com/x/fund"',
     "requirements.txt": "# git+https://old.example/x/y\ne @ git+https://me:pw@git.example/acme/e.git@v2#egg=e\n",
-    "Cargo.toml": 'repository = "https://github.com/me/app"\n[dependencies]\nf = { git = "https://git.example/acme/f" }',
+    "Cargo.toml":
+      'repository = "https://github.com/me/app"\n[dependencies]\nf = { git = "https://git.example/acme/f" }',
     "go.mod": "require (\n\tgithub.com/acme/g/v2 v2.0.0\n\tgithub.com/public/h v1.0.0\n)",
     "examples/package.json": json({ dependencies: { i: "acme/i" } }),
   };

@@ -149,7 +149,9 @@ async function runCommand(
         ...(Buffer.byteLength(changed) < MAX_VARIABLE && { STORY_CHANGED_PATHS: changed }),
       },
       mounts: [
-        ...(batch.scratchGitDir ? await scratchGitMounts(place, copy.tree, `${copy.tree}.git`) : workspaceMounts(place, copy.tree, { writable: true })),
+        ...(batch.scratchGitDir
+          ? await scratchGitMounts(place, copy.tree, `${copy.tree}.git`)
+          : workspaceMounts(place, copy.tree, { writable: true })),
         { source: copy.home, target: INSIDE.home, writable: true },
         { source: context, target: INSIDE.context, writable: false },
         ...(batch.mounts ?? []),

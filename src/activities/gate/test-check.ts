@@ -17,7 +17,9 @@ export async function judgeTests(
   const mustPass = (test: TestResult) => plan.settings.redBase === "fix" || isAboutTest(plan.story.text, test);
   const compared = await Promise.all(
     runs.map(async (run, index) => {
-      const unreached = await keepDeclared(subject, findMissingTests(run, base?.runs[index]));
+      // Of code that does not compile, say, the output tells more than a list of every test would.
+      const ranNone = run.outcome !== "passed" && !run.tests?.length;
+      const unreached = ranNone ? [] : await keepDeclared(subject, findMissingTests(run, base?.runs[index]));
       return compareTests(run, base?.runs[index], unreached, mustPass);
     }),
   );

@@ -2,6 +2,9 @@ import { anyVersion, versionRange } from "../../toolchains/requirement.js";
 import { within } from "../tree.js";
 import { type Ecosystem, type Need, way } from "./ecosystem.js";
 
+/** Each check would otherwise compile the standard library again. It runs no test, and what fails is for the checks to say. */
+const FILL_BUILD_CACHE = "(go vet ./...; go test -exec=true -count=1 ./...; true)";
+
 export const go: Ecosystem = {
   name: "Go",
   registries: ["proxy.golang.org", "sum.golang.org"],
@@ -23,7 +26,7 @@ export const go: Ecosystem = {
     }
     return {
       tools,
-      setup: hasModules ? [{ dir, line: "go mod download", bin: [], optional: true }] : [],
+      setup: [{ dir, line: `go mod download && ${FILL_BUILD_CACHE}`, bin: [], optional: true }],
       needs: {
         format: need("gofmt -w ."),
         lint: need(...(golangci ? ["golangci-lint run"] : []), "go vet ./..."),

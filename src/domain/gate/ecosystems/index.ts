@@ -70,7 +70,8 @@ export async function detect(tree: Tree): Promise<Detected> {
     hasCode: tree.paths.some((path) => SOURCE_FILE.test(path) && !NOT_OURS.test(path)),
     devcontainer,
     notices: projects.flatMap(({ notices = [], needs, label }) =>
-      needs.test?.length || projects.length === 1 || targets.lines.test ? notices : `No tests were found for ${label}.`),
+      needs.test?.length || projects.length === 1 || targets.lines.test ? notices : `No tests were found for ${label}.`,
+    ),
   };
   for (const { label, needs } of projects) {
     for (const [name, list] of Object.entries(needs) as [CheckName, Need[]][])

@@ -3,7 +3,10 @@ import { mappingAt, parseManifestText, readManifest, textAt, valueAt } from "../
 import { type Tree, within } from "../tree.js";
 import { type Ecosystem, type Need, readCiConfig, type Way, way } from "./ecosystem.js";
 
-const CLIPPY = "cargo clippy --workspace --all-targets --keep-going --quiet";
+/** Benchmarks often build on nightly only. */
+const CLIPPY = ["--all-targets", "--tests"].map(
+  (targets) => `cargo clippy --workspace ${targets} --keep-going --quiet`,
+);
 
 export const rust: Ecosystem = {
   name: "Rust",
@@ -29,16 +32,16 @@ export const rust: Ecosystem = {
       return versionRange("rust", version && `>=${version}`, paths[index] ?? "");
     });
     // A denied warning stops the build, and what depends on that target would go unlinted.
-    const clippy: Way = (await deniesWarnings(tree, dir))
-      ? { ...cargo(`${CLIPPY} -- --cap-lints warn`), warnings: "fail" }
-      : { ...cargo(CLIPPY), warnings: "report" };
+    const denies = await deniesWarnings(tree, dir);
+    const clippy = (line: string): Way =>
+      denies ? { ...cargo(`${line} -- --cap-lints warn`), warnings: "fail" } : { ...cargo(line), warnings: "report" };
     return {
       tools: [...(await readToolchainFile(tree, dir)), ...oldest, anyVersion("rust", within(dir, "Cargo.toml"))],
       setup: [{ dir, line: "cargo fetch", bin: [] }],
       needs: {
         // rustfmt would restyle the whole of each changed file in a project that does not use it.
         format: need({ line: "cargo fmt --all", probe: "cargo fmt --all --check", ifInUse: true }),
-        lint: need(clippy),
+        lint: need(...CLIPPY.map(clippy)),
         test: need(cargo("cargo test --workspace --no-fail-fast")),
         coverage: need(cargo("cargo llvm-cov --workspace")),
         "dep-audit": hasDependencies ? need(cargo("cargo audit --json")) : [],
