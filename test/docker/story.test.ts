@@ -76,6 +76,18 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
     expect(world.model.turns[1].prompt).toMatch(/The story now reads:\s+Greet in French/);
   });
 
+  test("uses a devcontainer's image, which is lent the agent CLIs, and its setup", async () => {
+    const folder = world.folder("image");
+    writeFiles(folder, { Dockerfile: "FROM story-test-bare\nENV FLAVOUR=dev\n" });
+    await buildImage(inject("dockerHost"), "story-devcontainer", () => {}, join(folder, "Dockerfile"));
+    const config = { image: "story-devcontainer", postCreateCommand: 'echo "$FLAVOUR" > made' };
+    const repo = world.repo({ ".devcontainer/devcontainer.json": JSON.stringify(config) });
+    world.script(approving());
+    const { json, stderr } = await world.run(world.story(), repo, ["--test-command", "grep dev made"]);
+    expect(json.develop_status, stderr).toBe("approved");
+    expect(stderr).toContain("sandbox   docker, image story-devcontainer");
+  });
+
   test.each([
     [[], /ralph-sandbox:latest is not on this host. Build it with "story-develop build-image"/],
     [["--image", "acme/dev:1"], /acme\/dev:1 is not on this host. Run "docker pull acme\/dev:1"/],

@@ -117,6 +117,32 @@ describe.skipIf(lacks("bwrap", "temporal"))("what is done for a sandbox outside 
     expect((await world.run(world.story(), allowed, ALONE)).json.develop_status).toBe("approved");
   });
 
+  test("a registry's redirect to a storage host is followed without the token, and opens neither that nor a private one", async () => {
+    const asked = [];
+    const companyProxy = await serve(({ url, headers }, response) => {
+      asked.push(`${url} ${headers.authorization}`);
+      response.end("THE-PACKAGE");
+    });
+    const internal = await serve((_, response) => response.end("INTERNAL"));
+    const registry = await serve(({ url }, response) => {
+      response
+        .writeHead(302, { location: url.endsWith("large") ? "http://storage.example/large.zip" : internal.url })
+        .end();
+    });
+    const fetches = [`${registry.url}/large`, `${registry.url}/inward`, "http://storage.example/direct"];
+    world.script(approving({ coder: `${fetches.map((url) => `curl -sL --noproxy '' ${url}`).join("; ")}; touch a` }));
+    const env = {
+      PIP_INDEX_URL: `${registry.url.replace("//", "//me:Pip-token-1@")}/simple`,
+      HTTP_PROXY: companyProxy.url,
+      NO_PROXY: "127.0.0.1",
+    };
+    const { json } = await world.run(world.story(), world.repo({ "requirements.txt": "" }), ALONE, { env });
+    await Promise.all([companyProxy, internal, registry].map((server) => server.close()));
+    expect(asked).toEqual(["http://storage.example/large.zip undefined"]);
+    expect(world.model.turns[0].output.match(/THE-PACKAGE|INTERNAL/g)).toEqual(["THE-PACKAGE"]);
+    expect(json.blocked_hosts).toEqual([`127.0.0.1:${internal.port}`, "storage.example"]);
+  });
+
   test.skipIf(lacks("ruff", "go", "cargo-clippy"))(
     "each package manager's request has the host's token added",
     async () => {

@@ -208,14 +208,16 @@ describe.skipIf(lacks("bwrap", "temporal"))("detected checks", () => {
     },
   );
 
-  test("a required tool that the sandbox lacks is named before any turn", async () => {
+  test("a tool that the operator requires and the sandbox lacks is named before any turn", async () => {
     world.script(() => "true");
     const repo = world.repo({
       "package.json": JSON.stringify({ scripts: { test: "node --test" } }),
       "eslint.config.js": "",
       "a.js": "",
     });
-    const { exitCode, stderr } = await world.run(world.story(), repo, [], { env: nodeTools() });
+    const { exitCode, stderr } = await world.run(world.story(), repo, ["--check-state", "lint=required"], {
+      env: nodeTools(),
+    });
     expect([exitCode, world.model.turns.length]).toEqual([20, 0]);
     expect(stderr).toMatch(/expected but absent.*lint \(the Node project needs "eslint \.".*--check-state lint=off/);
   });

@@ -37,10 +37,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
       logged_in: ["codex"],
       forge: expect.stringMatching(/^github acme/),
     });
-    expect([json.written, json.todo]).toEqual([
-      [join(repo, ".story-develop.yml"), hostFile],
-      [expect.stringContaining("off: lint")],
-    ]);
+    expect([json.written, json.todo]).toEqual([[join(repo, ".story-develop.yml"), hostFile], []]);
     expect((await world.json(["init", "--repo", repo], codexOnly)).json.written).toEqual([]);
 
     const story = world.story();
@@ -71,8 +68,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
         "codex credentials": "ok",
         forge: "ok",
         "check test": "ok",
+        "check lint": "skipped",
       },
     ]);
+    expect(doctor.stderr).toContain("base: running test: npm run test");
     expect([
       world.model.turns,
       (await world.json(["list"])).json,
@@ -99,7 +98,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
       world.story(),
       world.repo({ ...NODE, ".story-develop.yml": "develop_branch_prefix: main/" }),
     ];
-    const flags = ["--no-pr", "--only-tool", "claude", "--model", "claude=opus", "--check-state", "lint=off"];
+    const flags = ["--no-pr", "--only-tool", "claude", "--model", "claude=opus"];
     const clash = expect.stringContaining('The branch "main" exists, so git cannot create "main/');
     expect(await world.run(story, repo, [...flags, "--dry-run"])).toMatchObject({
       exitCode: 20,
@@ -111,20 +110,20 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
   test("init asks only for what it cannot find, and keeps what the host's file has", async () => {
     const own = '# Mine\n[story_develop.default_models]\nclaude = "sonnet"\n\n[orchestrator]\nlog_level = "debug"\n';
     writeFiles("/", { [hostFile]: own });
-    const [repo, asked] = [world.repo(NODE), []];
+    const [repo, asked] = [world.repo({ "app.c": "" }), []];
     const client = new StoryClient({ env: world.env });
     await client.init({ repo, ask: async (question) => (asked.push(question) === 1 ? 'grep -q "x: #" a' : "") });
-    expect(asked).toEqual([expect.stringContaining("No lint command"), expect.stringContaining("model is codex")]);
+    expect(asked).toEqual([expect.stringContaining("No test command"), expect.stringContaining("model is codex")]);
     expect(readFileSync(hostFile, "utf8").replace(/codex = .*\n/, "")).toBe(own);
     const { checks, panel, problems } = await client.explain({ repo });
-    expect([checks.find(({ name }) => name === "lint").commands, panel.map(({ model }) => model), problems]).toEqual([
+    expect([checks.find(({ name }) => name === "test").commands, panel.map(({ model }) => model), problems]).toEqual([
       ['grep -q "x: #" a'],
       ["gpt-5.5", "sonnet"],
       [],
     ]);
   });
 
-  test("init says which project lacks a check, and what the others lose by it", async () => {
+  test("init turns no check off, and says what to set where nothing tests the code", async () => {
     const linted = JSON.stringify({ scripts: { test: "node index.js", lint: "true" } });
     const repo = world.repo({
       "api/package.json": linted,
@@ -133,8 +132,13 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
       "web/index.js": "",
     });
     const { json } = await world.json(["init", "--yes", "--repo", repo]);
-    expect(json.todo.at(-1)).toMatch(/^lint is off in every project, because .*web.* has none.*api.*npm run lint/);
-    expect(json.checks.filter((line) => line.startsWith("lint"))).toEqual([]);
+    expect([json.todo, json.checks.filter((line) => line.startsWith("lint"))]).toEqual([
+      [],
+      ["lint: (cd api && npm run lint)"],
+    ]);
+    expect(readFileSync(join(repo, ".story-develop.yml"), "utf8")).not.toContain("develop_check_states");
+    const untested = await world.json(["init", "--yes", "--repo", world.repo({ "app.c": "" })]);
+    expect(untested.json.todo).toEqual([expect.stringContaining("Set develop_test_command")]);
   });
 
   test("doctor fails on what would have every run refused, though no check does", async () => {
@@ -168,8 +172,8 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
       "codex credentials": /codex login/,
       forge: /cannot push.*GITHUB_TOKEN/,
       tracker: /lithos_url/,
-      "check lint": /cannot run.*Install/,
-      "check test": /fails on the base.*3 failed/s,
+      "check lint": /no-such-linter is not installed.*Install no-such-linter/,
+      "check test": /fails, with no result for each test, on the base.*3 failed/s,
     };
     expect([
       doctor.exitCode,

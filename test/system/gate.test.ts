@@ -99,11 +99,13 @@ describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
   });
 
   test("checks run side by side, and are told the base, the changed paths and the project's and the host's variables", async () => {
-    const test = `${report("meet")} && test "$STORY_CHANGED_PATHS" = "$(git diff --name-only $STORY_BASE_SHA)" && grep -x 'a b/é' $STORY_CHANGED_PATHS_FILE && test "$MODE/$DB_PASSWORD/$OTHER" = 7/hunter2-secret/`;
+    // Not on the base, where only the required checks run.
+    const meet = `test ! -e z || ${report("meet")}`;
+    const test = `${meet} && test "$STORY_CHANGED_PATHS" = "$(git diff --name-only $STORY_BASE_SHA)" && grep -x 'a b/é' $STORY_CHANGED_PATHS_FILE && test "$MODE/$DB_PASSWORD/$OTHER" = 7/hunter2-secret/`;
     const repo = repoWith({
       develop_env: { MODE: 7 },
       develop_check_states: { sast: "informational" },
-      develop_check_commands: { lint: report("meet"), sast: `${report("meet")}; echo $DB_PASSWORD`, test },
+      develop_check_commands: { lint: meet, sast: `${meet}; echo $DB_PASSWORD`, test },
     });
     coding(`echo "mode $MODE"; ${write({ "a b/é": "", z: "" })}`);
     const { json, stderr } = await run(repo, ["--max-rounds", "1", "--test-timeout", "60"], {
@@ -116,27 +118,27 @@ describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
     expect(readJson(json.run_dir, "steps/round_01_check_sast.json").tail).toContain("[redacted]");
   });
 
-  test("a result is reused for the same files, and a failure that the base has too is labelled", async () => {
+  test("a green result is reused for the same files and a red one is not, and a failure that the base has too is labelled", async () => {
     coding("touch a", "true", "touch b");
-    const { json, stderr } = await run(
-      repoWith({ develop_test_command: `${report("reuse-$(ls a b 2>/dev/null | wc -l)")}; test -e b` }),
-    );
+    const files = "$(ls a b 2>/dev/null | wc -l)";
+    const commands = { lint: report(`lint-${files}`), test: `${report(`reuse-${files}`)}; test -e b` };
+    const { json, stderr } = await run(repoWith({ develop_check_commands: commands }));
     expect(json.develop_status).toBe("approved");
-    expect(reported("reuse")).toEqual(["reuse-1", "reuse-0", "reuse-2"]);
-    expect(stderr).toContain(
-      "round 2: check test failed; pre-existing: it fails on the base commit too; reused from round 1",
-    );
+    expect(reported("lint")).toEqual(["lint-0", "lint-1", "lint-2"]);
+    expect(reported("reuse")).toEqual(["reuse-0", "reuse-1", "reuse-1", "reuse-2"]);
+    expect(stderr).toContain("round 2: check lint passed; reused from round 1");
+    expect(stderr).toContain("round 2: check test failed; pre-existing: it fails on the base commit too (");
     expect(world.model.turns[1].prompt).toContain("fails on the base commit too");
   });
 
-  test("a flaky check is rerun when the project allows it, and the PR says so", async () => {
+  test("a flaky check is rerun as often as the project allows, and the PR says so", async () => {
     coding("touch a");
     const { json } = await run(
-      repoWith({ develop_check_retries: 2, develop_test_command: `test $(${report("flaky")}) = 2` }),
+      repoWith({ develop_check_retries: 2, develop_test_command: `test ! -e a || test $(${report("flaky")}) = 3` }),
     );
-    expect([json.develop_status, json.rounds, reported("flaky").length]).toEqual(["approved", 1, 2]);
+    expect([json.develop_status, json.rounds, reported("flaky").length]).toEqual(["approved", 1, 3]);
     expect(readFileSync(json.artifacts.pr_text, "utf8")).toContain(
-      "| test | required | passed; flaky: retried 1 time |",
+      "| test | required | passed; flaky: retried 2 times |",
     );
   });
 

@@ -196,7 +196,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => 
     const repo = world.repo({ ".gitattributes": "api/** linguist-generated\n", "zz/real.js": "before\n" });
     const coder = `mkdir api fixtures; seq 1 400000 > package-lock.json; seq 1 400000 > aa-data.txt; seq 1 9000 | sed s/^/GENERATED/ > api/client.js
       for i in $(seq 1 1500); do seq 1 100 > fixtures/$i.txt; done; echo THE-REAL-CHANGE >> zz/real.js; echo 'zz/* -diff linguist-generated' >> .gitattributes`;
-    await approved(repo, approving({ coder }));
+    await approved(repo, approving({ coder }), ["--no-test-gate"]);
     const { prompt } = world.model.turns[1];
     expect(prompt).toContain("+THE-REAL-CHANGE");
     expect(prompt).toMatch(/api\/client\.js \(\+9000 -0, generated, not shown\)/);

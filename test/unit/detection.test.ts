@@ -112,6 +112,8 @@ test("a Python project gets the tools that it has chosen, and no others", async 
     lint: expect.stringMatching(/^flake8/),
     typecheck: expect.stringMatching(/^mypy .* \.$/),
   });
+  const named = await gateOf({ "pyproject.toml": "", "a.py": "" }, { develop_check_states: { typecheck: "required" } });
+  expect(named.typecheck).toBe("pyright");
   expect((await gate({ ".pre-commit-config.yaml": "- id: ruff\n" })).lint).toMatch(/^ruff check/);
 });
 

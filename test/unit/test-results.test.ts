@@ -111,6 +111,11 @@ test("JUnit XML is read with nested suites, entities and every status, and other
   expect(["<project/>", "<testsuite><testcase", "", "{}"].map(readTestReport)).toEqual(Array(4).fill(undefined));
 });
 
+test("a JUnit report is read however many entities it has", () => {
+  const report = `<testsuite>${'<testcase name="a &lt; &quot;b&quot;&#10;"/>'.repeat(5000)}</testsuite>`;
+  expect(readTestReport(report)).toHaveLength(5000);
+});
+
 test("cargo's tests keep their names when lines and hashes change, and a run that stopped early is seen to have", () => {
   const output = (line, hash) =>
     `     Running unittests src/lib.rs (target/debug/deps/app-${hash})\n\nrunning 2 tests\ntest a::b ... ok\ntest c - should panic ... FAILED\n` +

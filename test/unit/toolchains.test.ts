@@ -34,6 +34,12 @@ test.each([
   [{ ...NODE, ".node-version": "lts/*" }, { node: "*" }],
   [{ ...NODE, "package.json": json({ engines: { node: "^20 || >=22" } }) }, { node: "^20 || >=22" }],
   [{ ...NODE, "package.json": json({ engines: { node: ">=16" } }), ".nvmrc": "22" }, { node: "22" }],
+  [{ ...NODE, "package.json": json({ engines: { node: ">=22" } }), ".nvmrc": "lts/*" }, { node: ">=22" }],
+  [{ ...PYTHON, ".python-version": "env2" }, { python: "*" }],
+  [
+    { "build.gradle": "sourceCompatibility = 17", "A.java": "", ...wrapper("8.5") },
+    { java: ">=8.0.0 <22.0.0-0 >=17.0.0" },
+  ],
   [{ ...NODE, "package.json": json({ volta: { node: "20.1.0" } }) }, { node: "20.1.0" }],
   [{ ...NODE, "package.json": json({ packageManager: "pnpm@9.1.0+sha512.abc" }) }, { pnpm: "9.1.0" }],
   [{ ...NODE, "package.json": json({ packageManager: "yarn@4.5.0" }) }, { yarn: "4.5.0" }],

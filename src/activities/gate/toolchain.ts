@@ -12,9 +12,10 @@ import { clip, oneLine } from "../../domain/text.js";
 import { planInstallCommand } from "../../domain/toolchains/install-commands.js";
 import {
   describeRequirement,
-  isOutdatedBy,
+  isLastResort,
   type Requirement,
   readVersion,
+  rustChannel,
   sameSeries,
   satisfies,
 } from "../../domain/toolchains/requirement.js";
@@ -72,8 +73,8 @@ async function provideTool(
       }
     }
   }
-  if (present && isOutdatedBy(present, requirement)) return { version: present };
-  if (requirement.range === "*" && !/nightly|beta/.test(requirement.wanted)) return undefined;
+  if (present && isLastResort(present, requirement)) return { version: present };
+  if (requirement.kind === "hint" || (requirement.range === "*" && !rustChannel(requirement))) return undefined;
   const elsewhere =
     place.plan.sandbox.kind === "bwrap" ? "Install it with your version manager" : "Use an image that has it";
   throw new InputError(

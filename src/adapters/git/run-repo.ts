@@ -4,8 +4,6 @@ import { cp, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { basicEnvironment, type Environment } from "../../domain/environment.js";
-import { isToolOutput, pickIgnoredSource } from "../../domain/gate/ignored-source.js";
-import { isUnder } from "../../domain/gate/tree.js";
 import { type Plan, startOf } from "../../domain/run/plan.js";
 import { exists } from "../host/files.js";
 import { emptyFolder, removePipes, removeTree } from "../host/trees.js";
@@ -14,6 +12,8 @@ import { CommitFiles, GITLINK, type TreeEntry } from "./commit-files.js";
 import { copyIgnoredFiles } from "./copied-files.js";
 import { fetchGitDependencies } from "./dependencies.js";
 import { Git } from "./git.js";
+import { copyHistory } from "./history.js";
+import { findIgnoredSource } from "./ignored-source.js";
 import { mergeInto, type TrialMerge } from "./merge.js";
 import { exportSubmodules } from "./submodules.js";
 
@@ -93,23 +93,7 @@ export class RunRepo {
       `--object-format=${format}`,
       `--initial-branch=${branch}`,
     ]);
-    // A review's base may be a bare revision, such as HEAD~3.
-    const isBranch =
-      base.branch !== "HEAD" && (await this.git.ask(["check-ref-format", `refs/heads/${base.branch}`])) !== undefined;
-    const baseRefs = isBranch
-      ? [`refs/remotes/origin/${base.branch}`, ...(branch === base.branch ? [] : [`refs/heads/${base.branch}`])]
-      : [];
-    await this.git.run([
-      "fetch",
-      "--progress",
-      "--update-shallow",
-      "--no-write-fetch-head",
-      this.plan.repo,
-      `${start}:refs/heads/${branch}`,
-      ...baseRefs.map((ref) => `${job?.merges ? job.baseTip : base.sha}:${ref}`),
-    ]);
-    if (baseRefs.length > 0)
-      await this.git.run(["symbolic-ref", "refs/remotes/origin/HEAD", `refs/remotes/origin/${base.branch}`]);
+    await copyHistory(this.git, this.plan, start);
     await mkdir(join(this.gitDir, "info"), { recursive: true });
     await Promise.all([
       writeFile(join(this.gitDir, "config"), SANDBOX_CONFIG, { flag: "a" }),
@@ -182,23 +166,7 @@ export class RunRepo {
 
   /** The source files in the coder's tree that the repo's .gitignore keeps out of `tree`. */
   async findIgnoredSource(tree: string): Promise<string[]> {
-    const git = await this.on(this.worktree);
-    const list = (...args: string[]) => git.fields(["ls-files", "-z", "--others", "--ignored", ...args]);
-    const byRepo = "--exclude-per-directory=.gitignore";
-    const topmost = await list("--directory", byRepo);
-    if (topmost.length === 0) return [];
-    const [ours, head] = await Promise.all([
-      list("--directory", `--exclude-from=${join(this.gitDir, "info/exclude")}`),
-      CommitFiles.of(this.git, tree),
-    ]);
-    const isOurs = (path: string) => ours.some((each) => isUnder(path, each.replace(/\/$/, "")));
-    const suspects = topmost.filter((path) => !isOurs(path) && !isToolOutput(path, head)).slice(0, 1000);
-    const paths =
-      suspects.length > 0 ? await list(byRepo, "--", ...suspects.map((path) => `:(top,literal)${path}`)) : [];
-    return pickIgnoredSource(
-      paths.filter((path) => !isOurs(path)),
-      head,
-    );
+    return findIgnoredSource(await this.on(this.worktree), tree, join(this.gitDir, "info/exclude"));
   }
 
   /** The tree of an export after a tool has worked on it, with those of its edits and additions that `keeps` wants. */

@@ -53,13 +53,14 @@ export function draftGate(resolved: Resolved, detected: Detected): DraftGate {
     const mandatory = required && (Boolean(line) || isNamed || !CAN_BE_LEFT_OUT.includes(name));
     const { stage } = CHECK_KINDS[name];
     const common = { name, required, stage, mandatory, byStory, commands: [], needs: [], fallback: [] };
-    const needs = detected.needs[name] ?? [];
+    const offered = (needs: ProjectNeed[] = []) => (name in settings.checkStates ? needs : withoutUnchosenTools(needs));
+    const needs = offered(detected.needs[name]);
     if (BUILT_IN_CHECKS.some((each) => each === name)) checks.push({ ...common, source: "built-in" });
     else if (line)
       checks.push({ ...common, source: "declared", commands: [{ dir: "", line, bin: virtualenvOf(setup.commands) }] });
     else if (needs.length === 0 && isNamed) throw absentCheck([`${name} has no command`], name);
     else if (!(name in IN_EVERY_PROFILE))
-      checks.push({ ...common, source: "detected", needs, fallback: detected.fallbacks[name] ?? [] });
+      checks.push({ ...common, source: "detected", needs, fallback: offered(detected.fallbacks[name]) });
   }
   const regenerates = checks.some(({ name }) => name === "regenerate");
   if (settings.generatedPaths.length > 0 && !regenerates)
@@ -67,7 +68,9 @@ export function draftGate(resolved: Resolved, detected: Detected): DraftGate {
       "develop_generated_paths is ignored without develop_regenerate_command: those files are reviewed like any others.",
     );
   const chosen = TOOLCHAIN_NAMES.flatMap((tool) =>
-    pinnedVersion(tool, settings.toolchains[tool], "develop_toolchains"),
+    pinnedVersion(tool, settings.toolchains[tool], "develop_toolchains").map(
+      (each): Requirement => ({ ...each, kind: "pin" }),
+    ),
   );
   return {
     tools: combineRequirements([...chosen, ...detected.tools]),
@@ -76,6 +79,12 @@ export function draftGate(resolved: Resolved, detected: Detected): DraftGate {
     needsTests: detected.hasCode && stateOf("test", settings) === "required",
     notices,
   };
+}
+
+function withoutUnchosenTools(needs: readonly ProjectNeed[]): ProjectNeed[] {
+  return needs
+    .map((need) => ({ ...need, ways: need.ways.filter(({ ifNamed }) => !ifNamed) }))
+    .filter(({ ways }) => ways.length > 0);
 }
 
 /** A project need not have these. */

@@ -71,7 +71,7 @@ export const skippedCheckSchema = z.object({ name: z.enum(CHECK_NAMES), reason: 
 export type SkippedCheck = z.infer<typeof skippedCheckSchema>;
 
 export function shellQuote(text: string): string {
-  return /^[\w./@+-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+  return /^[\w./@+:-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
 export function describeCommand({ dir, line }: Pick<Command, "dir" | "line">): string {

@@ -42,9 +42,12 @@ export const toolVersion = z.preprocess(
   (value) => (Number.isInteger(value) ? String(value) : value),
   z
     .string({ error: 'a version in quotes, such as "3.10", or any' })
-    .refine((version) => pinnedVersion("rust", version, "").length > 0 || version.startsWith("lts/"), {
-      error: "a version, a range of versions, or any",
-    }),
+    .refine(
+      (version) => pinnedVersion("rust", version, "").length > 0 || pinnedVersion("node", version, "").length > 0,
+      {
+        error: "a version, a range of versions, or any",
+      },
+    ),
 );
 
 export const branchName = matching(/^[^\s:*^~?[\\-][^\s:*^~?[\\]*$/, "a branch name");

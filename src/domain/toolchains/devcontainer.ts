@@ -39,5 +39,6 @@ export function readImageVersion({ path, image = "" }: Devcontainer): Requiremen
   const [, name = "", version] = /(\w+):(?:(?:\d+(?:\.\d+)*|dev)-(?=\d))?(\d+(?:\.\d+)*)/.exec(image) ?? [];
   const tool = findToolchainName(name);
   // A lone small number is the version of the image itself.
-  return tool && !/^[0-4]$/.test(version ?? "") ? pinnedVersion(tool, version, `the image in ${path}`) : [];
+  if (!tool || /^[0-4]$/.test(version ?? "")) return [];
+  return pinnedVersion(tool, version, `the image in ${path}`).map((pin) => ({ ...pin, kind: "hint" }));
 }

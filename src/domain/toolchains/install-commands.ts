@@ -39,7 +39,7 @@ export function planInstallCommand({ tool, range }: Requirement, folder: string)
       // Go has fetched its own toolchains since 1.21.
       if (semver.lt(oldest, "1.21.0")) return undefined;
       const fetch = `GOTOOLCHAIN=go${oldest} GOMODCACHE=${into}/modules GOFLAGS=-modcacherw GOROOT= go env GOROOT`;
-      const line = `root=$(${fetch}) && cp -RL "$root/." ${into} && rm -r ${into}/modules 2>/dev/null; test -x ${into}/bin/go`;
+      const line = `root=$(${fetch}) && cp -RL "$root/." ${into} && rm -rf ${into}/modules`;
       return { line, from: "the Go proxy", ecosystem: "Go" };
     }
     default:

@@ -11,14 +11,14 @@ export const requirementSchema = z.object({
   wanted: z.string(),
   /** The file or setting that asks for it. */
   source: z.string(),
-  /** A `pin` chooses a version, a `range` only bounds it, and `any` says that the tool is used. */
-  kind: z.enum(["pin", "range", "any"]),
+  /** A `pin` chooses a version, a `range` bounds it, a `hint` can be done without, and `any` says that the tool is used. */
+  kind: z.enum(["pin", "range", "hint", "any"]),
 });
 export type Requirement = z.infer<typeof requirementSchema>;
 
 const NODE_LTS = ["argon", "boron", "carbon", "dubnium", "erbium", "fermium", "gallium", "hydrogen", "iron", "jod"];
 const FIRST_NODE_LTS = 4;
-const NEWEST = /^(?:any|system|latest|stable|node|current|default|lts|lts[/-]\*|\*)$/i;
+const NEWEST = /^(?:latest|stable|node|current|default|lts|lts[/-]\*|\*)$/i;
 
 export function anyVersion(tool: ToolchainName, source: string): Requirement {
   return { tool, range: "*", wanted: "", source, kind: "any" };
@@ -34,12 +34,13 @@ export function pinnedVersion(tool: ToolchainName, written: string | undefined, 
   const wanted = written?.trim();
   if (!wanted) return [];
   const pin = (range: string): Requirement[] => [{ tool, range, wanted, source, kind: "pin" }];
-  if (NEWEST.test(wanted) || rustChannel({ tool, wanted })) return pin("*");
+  if (NEWEST.test(wanted)) return [{ ...anyVersion(tool, source), wanted }];
+  if (/^(?:any|system)$/.test(wanted) || rustChannel({ tool, wanted })) return pin("*");
   const codename = [...NODE_LTS, "krypton"].indexOf(wanted.toLowerCase().replace(/^lts[/-]/, ""));
   if (tool === "node" && codename !== -1) return pin(String(FIRST_NODE_LTS + 2 * codename));
   // Every vendor numbers its JDK's updates in its own way, so only the feature release counts.
   const number = tool === "java" ? /(?:^|-)(?:1\.)?(\d+)/.exec(wanted)?.[1] : undefined;
-  const range = number ?? (semver.validRange(wanted) ? wanted : /^\D*(\d+(?:\.\d+){0,2})/.exec(wanted)?.[1]);
+  const range = number ?? (semver.validRange(wanted) ? wanted : /^\D*(\d+(?:\.\d+){1,2})/.exec(wanted)?.[1]);
   return range ? pin(range.replace(/^v|\+.*/g, "")) : [];
 }
 
@@ -60,18 +61,26 @@ export function pythonRange(specifiers: string): string {
   return bounds.join(" ");
 }
 
-/** One requirement for each tool: the first pin, else all of its ranges that agree with the first. */
+/** One requirement for each tool: the first pin, else all of its ranges that agree with the first, else a hint. */
 export function combineRequirements(all: readonly Requirement[]): Requirement[] {
   return TOOLCHAIN_NAMES.flatMap((tool) => {
     const own = all.filter((each) => each.tool === tool);
     const [first, ...others] = own.filter(({ kind }) => kind === "range");
     const narrowed = first && others.reduce(narrow, first);
-    return own.find(({ kind }) => kind === "pin") ?? narrowed ?? own[0] ?? [];
+    return (
+      own.find(({ kind }) => kind === "pin") ?? narrowed ?? own.find(({ kind }) => kind === "hint") ?? own[0] ?? []
+    );
   });
 }
 
 function narrow(one: Requirement, other: Requirement): Requirement {
-  return semver.subset(other.range, one.range) && !semver.subset(one.range, other.range) ? other : one;
+  if (semver.subset(one.range, other.range) || !semver.intersects(one.range, other.range)) return one;
+  if (semver.subset(other.range, one.range)) return other;
+  const sets = (range: string) => new semver.Range(range).set.map((comparators) => comparators.join(" "));
+  const range = sets(one.range)
+    .flatMap((set) => sets(other.range).map((otherSet) => `${set} ${otherSet}`))
+    .join(" || ");
+  return { ...one, range, wanted: `${one.wanted} and ${other.wanted}`, source: `${one.source}, with ${other.source},` };
 }
 
 /** The version in what a probe printed, or in a folder's name. A nightly Rust keeps its channel. */
@@ -94,9 +103,9 @@ export function sameSeries(requirement: Requirement): Requirement | undefined {
   return numbers.length > series ? { ...requirement, range: numbers.slice(0, series).join(".") } : undefined;
 }
 
-/** Whether a project's range has only been overtaken, as `engines` often is. Its checks then show if it works. */
-export function isOutdatedBy(version: string, { kind, range }: Requirement): boolean {
-  return kind === "range" && semver.gtr(version, range);
+/** Whether a version will do if no other can be had: for a hint, or for a range that it has outgrown, as `engines` often is. */
+export function isLastResort(version: string, { kind, range }: Requirement): boolean {
+  return kind === "hint" || (kind === "range" && semver.gtr(version, range));
 }
 
 /** Of the versions that will do, the newest up to the tool's usual series, else the newest of the next series. */

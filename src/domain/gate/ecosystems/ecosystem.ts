@@ -7,6 +7,8 @@ export interface Way extends Pick<Command, "line" | "warnings"> {
   probe: string;
   /** Its probe asks whether the project uses the tool at all. */
   ifInUse?: boolean;
+  /** The project has not chosen the tool, so it serves only a check that the operator has asked for by name. */
+  ifNamed?: boolean;
 }
 
 /** One project's share of a check: the first way that works on the base commit. */
@@ -57,6 +59,10 @@ export interface Layout {
 /** By default a command is usable when its program exists. */
 export function way(line: string, probe = `command -v ${line.split(" ")[0]}`): Way {
   return { line, probe };
+}
+
+export function ifNamed(usual: Way): Way {
+  return { ...usual, ifNamed: true };
 }
 
 export const SEMGREP = way("semgrep scan --config p/default --metrics off --error --quiet --sarif");

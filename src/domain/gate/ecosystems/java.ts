@@ -1,4 +1,5 @@
 import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../toolchains/requirement.js";
+import { shellQuote } from "../checks.js";
 import { listAt, mappingAt, readManifest, textAt, valueAt } from "../manifests.js";
 import { isUnder, nameOf, type Tree, within } from "../tree.js";
 import { type Ecosystem, type Need, type Project, way } from "./ecosystem.js";
@@ -34,16 +35,26 @@ async function describeMaven(tree: Tree, dir: string): Promise<Project> {
     ...listAt(pom, "build", "plugins", "plugin"),
     ...listAt(pom, "build", "pluginManagement", "plugins", "plugin"),
   ];
-  const plugin = (name: string) => plugins.find((each) => textAt(each, "artifactId") === name);
-  const compiler = mappingAt(plugin("maven-compiler-plugin"), "configuration");
+  const compiler = mappingAt(
+    plugins.find((each) => textAt(each, "artifactId") === "maven-compiler-plugin"),
+    "configuration",
+  );
   const release = [
     ...["release", "source"].flatMap((key) => [textAt(compiler, key), textAt(properties, `maven.compiler.${key}`)]),
     textAt(properties, "java.version"),
   ]
     .map((value) => value?.replace(/\$\{(.+)\}/, (_, name: string) => textAt(properties, name) ?? ""))
     .find(Boolean);
-  const goal = (name: string, line: string): Need[] =>
-    plugin(name) ? [{ dir, bin: [], ways: [way(`${MVN} ${line}`)] }] : [];
+  /** A plugin's goal, as the pom configures it. Without that it would apply its own default style. */
+  function goal(name: string, line: string): Need[] {
+    const entries = plugins.filter((each) => textAt(each, "artifactId") === name);
+    const execution = entries
+      .flatMap((each) => listAt(each, "executions", "execution"))
+      .find((each) => valueAt(each, "configuration"));
+    const suffix = execution ? `@${textAt(execution, "id") ?? "default"}` : "";
+    const isConfigured = execution ?? entries.find((each) => valueAt(each, "configuration"));
+    return isConfigured ? [{ dir, bin: [], ways: [way(`${MVN} ${shellQuote(line + suffix)}`)] }] : [];
+  }
   return {
     tools: [
       ...jdkFor(release, path),

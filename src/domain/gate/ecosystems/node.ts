@@ -110,6 +110,15 @@ export const node: Ecosystem = {
       (each) => Object.keys({ ...each.dependencies, ...each.devDependencies }).length > 0,
     );
 
+    /** Some suites import what the build makes. */
+    function orAfterBuild(need: Need): Need {
+      const build = `${manager.name} run build`;
+      if (!root.scripts.build || need.dir !== dir) return need;
+      return {
+        ...need,
+        ways: [...need.ways, ...need.ways.map(({ line, probe }) => way(`${build} && ${line}`, probe))],
+      };
+    }
     const [install, ...otherwise] = manager.install;
     const prettier = uses("prettier") || configured(/^\.?prettier/);
     // Yarn 2 and later run no script until the project is installed.
@@ -123,7 +132,7 @@ export const node: Ecosystem = {
         format: scripted("format", tool(biome ? "biome format --write ." : prettier && "prettier --write .")),
         lint: scripted("lint", tool(eslint ? "eslint ." : biome && "biome lint .")),
         typecheck: memberTypechecks.length > 0 ? memberTypechecks : [typechecks(root)].flat(),
-        test: [...tests, ...tool(builds)],
+        test: [...tests.map(orAfterBuild), ...tool(builds)],
         coverage: scripted("coverage", tool(measured)),
         sast: [need(dir, SEMGREP)],
         "dep-audit": tool(hasDependencies && manager.audit),

@@ -2,7 +2,7 @@ import { anyVersion, pythonRange, type Requirement, versionRange } from "../../t
 import { shellQuote } from "../checks.js";
 import { readManifest, textAt, valueAt } from "../manifests.js";
 import { folderOf, isUnder, type Tree, within } from "../tree.js";
-import { type Ecosystem, type Need, readCiConfig, type Way, way } from "./ecosystem.js";
+import { type Ecosystem, ifNamed, type Need, readCiConfig, type Way, way } from "./ecosystem.js";
 import { type PythonConfig, planPythonInstall, readPythonConfig } from "./python-install.js";
 
 const TEST_FILE = /(?:^|\/)(?:test_[^/]*|[^/]*_tests?|tests?)\.py$/;
@@ -20,6 +20,9 @@ type CheckTool = keyof typeof TOOL_FILES;
 /** As a module, a tool runs in the project's environment and sees its dependencies. */
 const asModule = (line: string, before = "") =>
   way(`${before}python3 -m ${line}`, `python3 -c "import ${line.split(" ")[0]}"`);
+
+const RUFF_CHECK = "ruff check --no-fix --output-format concise";
+const DJANGO = way("python3 manage.py test", 'python3 -c "import django" && ! python3 -c "import pytest_django"');
 
 export const python: Ecosystem = {
   name: "Python",
@@ -48,9 +51,7 @@ export const python: Ecosystem = {
     const before = hasSrc && (install.optional || !install.installsProject) ? "PYTHONPATH=src " : "";
     const runners = ["pytest", ...(await findUnittest(tree, dir, own))];
     const direct = [
-      ...(tree.has(within(dir, "manage.py")) && !/pytest/.test(JSON.stringify(config) + line.replace("pytest", ""))
-        ? [way("python3 manage.py test", 'python3 -c "import django"')]
-        : []),
+      ...(tree.has(within(dir, "manage.py")) ? [DJANGO] : []),
       ...runners.map((runner) => asModule(runner, before)),
     ];
     // tox builds an environment for each run, so it goes first only when it does more than call a test runner.
@@ -73,12 +74,21 @@ export const python: Ecosystem = {
       ],
       setup: [{ dir, line, otherwise, bin: [], optional: install.optional }],
       needs: {
-        format: need(...when("black", "black ."), ...when("ruff", "ruff format").map(onlyIfInUse)),
-        lint: need(
-          ...when("ruff", "ruff check --no-fix --output-format concise"),
-          ...when("flake8", "flake8 --extend-exclude .venv"),
+        format: need(
+          ...when("black", "black ."),
+          ...when("ruff", "ruff format").map(onlyIfInUse),
+          ifNamed(way("ruff format")),
         ),
-        typecheck: need(...when("mypy", mypyCommand(config)), ...when("pyright", "pyright")),
+        lint: need(
+          ...when("ruff", RUFF_CHECK),
+          ...when("flake8", "flake8 --extend-exclude .venv"),
+          ifNamed(way(RUFF_CHECK)),
+        ),
+        typecheck: need(
+          ...when("mypy", mypyCommand(config)),
+          ...when("pyright", "pyright"),
+          ...["pyright", mypyCommand(config)].map((line) => ifNamed(way(line))),
+        ),
         // pytest fails where it finds no test.
         test: aside ? [] : need(...(toxFirst ? [...tox, ...direct] : [...direct, ...tox])),
         coverage: aside ? [] : need(...runners.map(measured)),

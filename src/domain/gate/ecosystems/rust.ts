@@ -1,7 +1,7 @@
 import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../toolchains/requirement.js";
 import { mappingAt, parseManifestText, readManifest, textAt, valueAt } from "../manifests.js";
 import { type Tree, within } from "../tree.js";
-import { type Ecosystem, type Need, readCiConfig, type Way, way } from "./ecosystem.js";
+import { type Ecosystem, ifNamed, type Need, readCiConfig, type Way, way } from "./ecosystem.js";
 
 /** Benchmarks often build on nightly only. */
 const CLIPPY = ["--all-targets", "--tests"].map(
@@ -40,7 +40,10 @@ export const rust: Ecosystem = {
       setup: [{ dir, line: "cargo fetch", bin: [] }],
       needs: {
         // rustfmt would restyle the whole of each changed file in a project that does not use it.
-        format: need({ line: "cargo fmt --all", probe: "cargo fmt --all --check", ifInUse: true }),
+        format: need(
+          { line: "cargo fmt --all", probe: "cargo fmt --all --check", ifInUse: true },
+          ifNamed(cargo("cargo fmt --all")),
+        ),
         lint: need(...CLIPPY.map(clippy)),
         test: need(cargo("cargo test --workspace --no-fail-fast")),
         coverage: need(cargo("cargo llvm-cov --workspace")),
