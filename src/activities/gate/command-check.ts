@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { changedFiles } from "../../adapters/git/diff.js";
 import { digest } from "../../domain/digest.js";
-import { CHECK_KINDS, type Check, type CheckOutcome, isGreen } from "../../domain/gate/checks.js";
+import { CHECK_KINDS, type Check, type CheckOutcome, describeCommand, isGreen } from "../../domain/gate/checks.js";
 import { chainsTools, runsToolsAfterTests } from "../../domain/gate/command-steps.js";
 import { type CheckResult, compareWithBase, failureSignature } from "../../domain/gate/result.js";
 import { combineTries } from "../../domain/gate/tests/compare.js";
@@ -134,7 +134,7 @@ export async function batchFor(
  */
 export async function runOnBase(place: Workplace, check: Check): Promise<BatchResult | undefined> {
   const { plan } = place;
-  const name = `base_check_${check.name}_${digest([imageOf(plan), plan.settings.networkAllow, check.commands], 8)}`;
+  const name = `base_check_${check.name}_${digest([imageOf(plan), plan.settings.networkAllow, check.commands.map(describeCommand)], 8)}`;
   return place.host.locks.hold(place.dir.job(name), async () => {
     const prepared = await batchFor({ place, check, round: 0, commit: plan.base.sha, files: [] }, check);
     if ("outcome" in prepared) return undefined;
