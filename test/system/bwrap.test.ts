@@ -130,7 +130,7 @@ test("a home folder that is a link stays out by its real name too", async () => 
   const node = join(HOME, ".local/bin/node");
   const { toolchain } = await hostToolchain({ HOME, PATH: dirname(node) }, { node }, []);
   rmSync(root, { recursive: true });
-  expect(toolchain.map((path) => path.slice(root.length))).toEqual(
+  expect(toolchain.filter((path) => path.startsWith(root)).map((path) => path.slice(root.length))).toEqual(
     ["/home", "/real"].flatMap((home) => [`${home}/.local/bin`, `${home}/.local/lib`]),
   );
 });

@@ -36,6 +36,12 @@ describe("tests against the base's", () => {
     expect(compare(run("-a -b -c"), run("+a -b"))).toMatchObject({ outcome: "failed", failing: ["a", "c"] });
   });
 
+  test("a new failure blocks even if the command exits 0", () => {
+    const [head, base] = [run("-a -b", { outcome: "passed" }), run("+a -b", { outcome: "passed" })];
+    expect(compare(head, base)).toMatchObject({ outcome: "failed", failing: ["a"] });
+    expect(compare(base, base).outcome).toBe("passed");
+  });
+
   test("an old failure does not hide a new one of the same name", () => {
     expect(compare(run("-a -a"), run("-a +a")).failing).toEqual(["a (2)"]);
   });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { packageFile } from "../../adapters/host/package.js";
 import { jobFiles } from "../../adapters/run-store/job-files.js";
 import { INSIDE, type Mount } from "../../adapters/sandboxes/sandbox.js";
+import { passedEnvironment } from "../../domain/environment.js";
 import type { Command } from "../../domain/gate/checks.js";
 import { programsIn } from "../../domain/gate/command-steps.js";
 import { versionIn } from "../../domain/toolchains/toolchain.js";
@@ -36,8 +37,9 @@ export async function prepareTestReporting(
   const uses = (ecosystem: string, program: RegExp) =>
     needs.ecosystems.includes(ecosystem) || words.some((word) => program.test(word));
   const env: Record<string, string> = { STORY_TEST_REPORTS: INSIDE.testReports };
+  const given = { ...settings.env, ...passedEnvironment(place.env, settings.passEnv) };
   function add(name: string, options: string[]): void {
-    env[name] = [settings.env[name] ?? [], options].flat().join(" ");
+    env[name] = [given[name] ?? [], options].flat().join(" ");
   }
   if (uses("Node", /^(?:--test|jest|vitest|mocha)$/)) {
     const major = Number.parseInt(versionIn(place.toolchain, "node") ?? process.versions.node, 10);

@@ -115,12 +115,11 @@ export const npmSources: SourceReader = async (env, { npmrc }) => {
       ...Object.fromEntries(standIns.map((name) => [name, STAND_IN])),
       ...(mirror && { COREPACK_NPM_REGISTRY: mirror, YARN_NPM_REGISTRY_SERVER: mirror }),
     },
-    ...(mirrors.length > 0 && {
-      homeFiles: {
-        ".npmrc": mirrors.map(([key, value]) => `${key}=${value}\n`).join(""),
-        ".yarnrc.yml": yarnrcFor(mirrors),
-      },
-    }),
+    homeFiles: {
+      // Each sandbox's HOME is new, so npm would look for a newer npm every time that it ran.
+      ".npmrc": [...mirrors, ["update-notifier", "false"]].map(([key, value]) => `${key}=${value}\n`).join(""),
+      ...(mirrors.length > 0 && { ".yarnrc.yml": yarnrcFor(mirrors) }),
+    },
     caFiles: [own.get("cafile") ?? []].flat(),
     problems: [...new Set(problems)],
   };

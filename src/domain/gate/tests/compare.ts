@@ -71,8 +71,10 @@ export function compareTests(
   mustPass: (test: TestResult) => boolean,
 ): TestComparison {
   const onBase = indexTests(base?.tests ?? []);
-  const failed =
-    run.outcome === "passed" ? [] : [...indexTests(run.tests ?? [])].filter(([, test]) => test.status === "failed");
+  // A command can exit 0 on failing tests. Then only those that the base passes count.
+  const failed = [...indexTests(run.tests ?? [])].filter(
+    ([id, test]) => test.status === "failed" && (run.outcome !== "passed" || onBase.get(id)?.status === "passed"),
+  );
   const excused = new Set(
     failed.flatMap(([id, test]) => (onBase.get(id)?.status === "failed" && !mustPass(test) ? id : [])),
   );
@@ -81,7 +83,8 @@ export function compareTests(
     excused: [...excused],
     unreached: [...indexTests(unreached).keys()],
   };
-  if (run.outcome === "passed") return { ...lists, outcome: unreached.length > 0 ? "failed" : "passed" };
+  if (run.outcome === "passed")
+    return { ...lists, outcome: failed.length + unreached.length > 0 ? "failed" : "passed" };
   const explained = excused.size > 0 && lists.failing.length + unreached.length === 0 && !run.incomplete;
   return { ...lists, outcome: run.outcome === "failed" && explained ? "preexisting" : run.outcome };
 }
