@@ -71,11 +71,9 @@ export async function readRules(
   if (kind !== "review" && kind !== "brief-review" && !(await checkout.hasIdentity()))
     notices.push("git has no user.name and user.email here, so commits are made as story-develop.");
   const { image, path } = detected?.devcontainer ?? {};
-  const sandbox = await chooseSandbox(settings, env, image);
-  if (image && !settings.image && !(sandbox.kind === "docker" && sandbox.devcontainer))
-    notices.push(
-      `The image in ${path}, ${image}, is not used: that takes Docker on Linux, and an image that can be pulled and in which the agent CLIs start.`,
-    );
+  const noteUnusedImage = (why: string) => notices.push(`The image in ${path}, ${image}, is not used. ${why}`);
+  const sandbox = await chooseSandbox(settings, env, image, noteUnusedImage);
+  if (image && sandbox.kind === "bwrap") noteUnusedImage("That takes Docker.");
   const rules: Rules = {
     format: RUN_FORMAT,
     startedAt: new Date().toISOString(),

@@ -84,18 +84,24 @@ async function importImage(docker, root, repo, withAgents) {
         join(root, target),
       ]);
   }
-  function addProgram(source, name) {
-    add(source, `/bin/${name}`);
-    for (const library of execFileSync("ldd", [source], { encoding: "utf8" }).match(/(?<=\s)\/\S+/g) ?? [])
+  function addLibraries(program) {
+    for (const library of execFileSync("ldd", [program], { encoding: "utf8" }).match(/(?<=\s)\/\S+/g) ?? [])
       add(library);
   }
+  function addProgram(source, name) {
+    add(source, `/bin/${name}`);
+    addLibraries(source);
+  }
+  const platform = `linux-${process.arch}`;
+  const claude = join(ROOT, `node_modules/@anthropic-ai/claude-code-${platform}/claude`);
+  // Any ordinary image has the whole of the C library.
+  addLibraries(claude);
   for (const name of TOOLS) addProgram(which.sync(name, { path: "/usr/bin:/bin" }), name);
   addProgram(process.execPath, "node");
   mkdirSync(join(root, "usr"), { recursive: true });
   symlinkSync("/bin", join(root, "usr/bin"));
   if (withAgents) {
-    const platform = `linux-${process.arch}`;
-    addProgram(join(ROOT, `node_modules/@anthropic-ai/claude-code-${platform}/claude`), "claude");
+    addProgram(claude, "claude");
     for (const name of ["codex", `codex-${platform}`])
       add(join(ROOT, "node_modules/@openai", name), `/opt/node_modules/@openai/${name}`);
     add(dirname(dirname(realpathSync(findProgram("npm")))), "/opt/npm");

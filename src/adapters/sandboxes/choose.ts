@@ -25,6 +25,7 @@ export async function chooseSandbox(
   { sandbox, image }: Pick<Settings, "sandbox" | "image">,
   env: Environment,
   devcontainerImage?: string,
+  onDevcontainerUnusable: (why: string) => void = () => {},
 ): Promise<SandboxChoice> {
   if (sandbox === "bwrap" && image) {
     throw new InputError(
@@ -49,7 +50,12 @@ export async function chooseSandbox(
       );
   });
   if (!engine) return { kind: "bwrap" };
-  const devcontainer = !image && devcontainerImage && (await tryDevcontainer(engine, devcontainerImage, env));
+  const devcontainer =
+    !image &&
+    devcontainerImage &&
+    (await tryDevcontainer(engine, devcontainerImage, env).catch((error: unknown) =>
+      onDevcontainerUnusable(messageOf(error)),
+    ));
   if (devcontainer) return devcontainer;
   const wanted = image ?? DEFAULT_IMAGE;
   const imageId = await engine.imageId(wanted);
@@ -62,27 +68,19 @@ export async function chooseSandbox(
 }
 
 /** The image has no agent CLI, so it is lent the host's. Those run in it only if the host is Linux too. */
-async function tryDevcontainer(
-  engine: DockerEngine,
-  image: string,
-  env: Environment,
-): Promise<SandboxChoice | undefined> {
-  if (process.platform !== "linux") return undefined;
-  try {
-    if (!(await engine.imageId(image))) await engine.pull(image);
-    const imageId = await engine.imageId(image);
-    if (!imageId) return undefined;
-    const choice: SandboxChoice = { kind: "docker", image, imageId, devcontainer: true };
-    const programs = await hostPrograms(TOOLS, env);
-    await probeSandbox(
-      await openSandbox(choice, { env, programs, hidden: [] }),
-      ["git", `${LENT}/node`, ...Object.keys(programs)],
-      tmpdir(),
-    );
-    return choice;
-  } catch {
-    return undefined;
-  }
+async function tryDevcontainer(engine: DockerEngine, image: string, env: Environment): Promise<SandboxChoice> {
+  if (process.platform !== "linux") throw new Error("It can be lent the agent CLIs on a Linux host only.");
+  if (!(await engine.imageId(image))) await engine.pull(image);
+  const choice: SandboxChoice = {
+    kind: "docker",
+    image,
+    imageId: (await engine.imageId(image)) ?? image,
+    devcontainer: true,
+  };
+  const programs = await hostPrograms(TOOLS, env);
+  const sandbox = await openSandbox(choice, { env, programs, hidden: [] });
+  await probeSandbox(sandbox, ["git", `${LENT}/node`, ...Object.keys(programs)], tmpdir());
+  return choice;
 }
 
 export interface HostView {
