@@ -29,11 +29,13 @@ type Source = (place: Workplace, requirement: Requirement) => Promise<Installati
 
 /** Finds or installs the tools that the base commit asks for, and keeps the result with the run. */
 export async function provideToolchain(place: Workplace): Promise<{ place: Workplace; notices: string[] }> {
+  // An eval's case is validated on the sandbox's own tools, so its samples use those too.
+  const requirements = place.plan.trial ? [] : place.plan.tools;
   const toolchain: Toolchain = [];
   const notices: string[] = [];
   const current = () => ({ ...place, toolchain: [...toolchain] });
-  let versions = await probeVersions(current(), place.plan.tools);
-  for (const [index, requirement] of place.plan.tools.entries()) {
+  let versions = await probeVersions(current(), requirements);
+  for (const [index, requirement] of requirements.entries()) {
     const { tool, source } = requirement;
     const found = await provideTool(current(), requirement, versions[tool]);
     if (!found) continue;
@@ -43,7 +45,7 @@ export async function provideToolchain(place: Workplace): Promise<{ place: Workp
         `${source} asks for ${describeRequirement(requirement)}, which cannot be had here. ${found.version} is used.`,
       );
     if (found.installation && toolchainTool(tool).runtime)
-      versions = await probeVersions(current(), place.plan.tools.slice(index + 1));
+      versions = await probeVersions(current(), requirements.slice(index + 1));
   }
   await place.dir.writeToolchain(toolchain);
   return { place: current(), notices };
