@@ -64,7 +64,7 @@ describe('add', function () {
       "tests/test_firstkey.py":
         "from cachetools import keys\n\n\ndef test_firstkey():\n    assert keys.firstkey(1, 2) == keys.firstkey(1, 3)\n",
     },
-    breakage: { "src/cachetools/keys.py": replace("return _HashedTuple(args)", "return _HashedTuple(args[:1])") },
+    breakage: { "src/cachetools/keys.py": replace("return _HashedTuple(args)", "return _HashedTuple(())") },
   },
   {
     registry: "PyPI",
