@@ -130,10 +130,18 @@ function listed(names: readonly string[]): string {
 
 const idsOf = (findings: readonly Finding[]) => listed(findings.map(({ id }) => id));
 
+type HasReview = (run: RunRecord, role: string, round: number) => boolean;
+
+const hasReviewed: HasReview = (run, role, round) => Boolean(handoffOf(run, role, round));
+
+/** It reviewed, or was spared the turn because its last review stands. */
+const hasUpheld: HasReview = (run, role, round) =>
+  hasReviewed(run, role, round) || (!skipsPanel(run, round) && lastReviewStands(run, role, round));
+
 /** The rounds, up to this one, in which the panel reviewed. */
-function reviewedRounds(run: RunRecord, round: number): number[] {
+function reviewedRounds(run: RunRecord, round: number, hasReview = hasReviewed): number[] {
   const rounds = Array.from({ length: round }, (_, index) => index + 1);
-  return rounds.filter((each) => run.plan.panel.some(({ role }) => handoffOf(run, role, each)));
+  return rounds.filter((each) => run.plan.panel.some(({ role }) => hasReview(run, role, each)));
 }
 
 type StopRule = (run: RunRecord, round: number) => Ending | undefined;
@@ -157,12 +165,7 @@ const needsDecision: StopRule = (run, round) => {
 };
 
 const disputed: StopRule = (run, round) => {
-  const isUpheld = (role: string, each: number) =>
-    handoffOf(run, role, each) || (!skipsPanel(run, each) && lastReviewStands(run, role, each));
-  const rounds = Array.from({ length: round }, (_, index) => index + 1);
-  const reviewed = rounds.filter(
-    (each) => each > resumedAt(run) && run.plan.panel.some(({ role }) => isUpheld(role, each)),
-  );
+  const reviewed = reviewedRounds(run, round, hasUpheld).filter((each) => each > resumedAt(run));
   const stuck = blockingAt(run, round).filter(
     ({ disputedIn }) => disputedIn !== null && reviewed.filter((each) => each >= disputedIn).length >= 2,
   );
