@@ -1,15 +1,14 @@
 import { isIssueOf } from "../adapters/forges/detect.js";
-import type { Forge, PullRequest } from "../adapters/forges/forge.js";
+import type { PullRequest } from "../adapters/forges/forge.js";
 import { checkForge } from "../adapters/forges/index.js";
 import { BranchNames } from "../adapters/git/branch-names.js";
 import { writableCheckout } from "../adapters/git/checkout.js";
+import { nameRun } from "../adapters/name-run.js";
 import { findBase, reachRemote, UNKNOWN_FORGE } from "../adapters/remote.js";
 import { briefFor } from "../domain/brief.js";
 import { parseIssueUrl } from "../domain/dispatch/ref.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
-import { branchOf, runIdOf } from "../domain/identity.js";
-import { prMarker } from "../domain/pr/text.js";
 import type { ForgeRef, StoryRequest } from "../domain/run/plan.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
 import type { Host } from "./host.js";
@@ -55,31 +54,4 @@ function ownIssue({ tracker, story }: StoryRequest, forge: ForgeRef | null): num
   if (tracker?.kind === "issue") return tracker.number;
   const named = parseIssueUrl(String(story.metadata.github_issue_url));
   return named && forge && isIssueOf(named, forge) ? named.number : null;
-}
-
-interface Naming {
-  prefix: string;
-  base: string;
-  forge: Forge | undefined;
-  taken: BranchNames;
-}
-
-/**
- * The first ordinal whose branch is free. A PR on one of the branches passed over means that this host has lost its
- * record of the story, and the forge is then all that prevents a second PR.
- */
-async function nameRun({ taskId, story }: StoryRequest, first: number, { prefix, base, forge, taken }: Naming) {
-  for (let ordinal = first; ; ordinal++) {
-    const runId = runIdOf(taskId, ordinal);
-    const name = { ordinal, runId, branch: branchOf(prefix, story.title, runId) };
-    const pr = await forge?.findPullRequest(name.branch, base);
-    if (pr && pr.state !== "closed" && first === 1) {
-      if (pr.body.startsWith(prMarker(story, "approved"))) return { ...name, deliveredAs: pr };
-      if (pr.state === "open")
-        throw new InputError(
-          `This story already has an open PR, ${pr.url}, from a run that this host has no record of. Close it to develop the story again.`,
-        );
-    }
-    if (!pr && !(await taken.has(name.branch))) return { ...name, deliveredAs: undefined };
-  }
 }

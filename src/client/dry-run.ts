@@ -3,6 +3,7 @@ import { modelAccess } from "../adapters/engines/index.js";
 import { checkForge } from "../adapters/forges/index.js";
 import { writableCheckout } from "../adapters/git/checkout.js";
 import { Home } from "../adapters/host/home.js";
+import { nameRun } from "../adapters/name-run.js";
 import { reachRemote } from "../adapters/remote.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
@@ -59,7 +60,7 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
     if (!ref || !forge) return null;
     await checkForge(ref, forge);
     await origin?.checkPush(shown.base.sha, "story-develop-dry-run", "--no-pr");
-    return `${ref.owner}/${ref.repo}`;
+    return { forge, name: `${ref.owner}/${ref.repo}` };
   });
   const request = await requestFor(read, options, env);
   const { story } = request;
@@ -72,6 +73,13 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
   const branch = branchOf(settings.branchPrefix ?? "", title, runIdOf(read.taskId, 1));
   await problems.during(() => branches.checkRoomFor(branch));
   const earlier = await (await new TaskDir(join(Home.of(env).runs, read.taskId)).currentRun())?.read();
+  const naming = {
+    prefix: settings.branchPrefix ?? "",
+    base: shown.base.branch,
+    forge: hosted?.forge,
+    taken: branches,
+  };
+  if (!earlier) await problems.during(() => nameRun(request, 1, naming));
   if (earlier && phaseOf(earlier) !== "superseded") {
     const { runId } = earlier.plan;
     await problems.during(() => requireSameStory(earlier.plan, story));
@@ -83,7 +91,7 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
     ...{ dry_run: true, task_id: read.taskId, title, criteria, repo: read.repo, ...shown, problems: problems.all },
     ...{
       sandbox,
-      pr_on: hosted,
+      pr_on: hosted?.name ?? null,
       network: describeNetwork({ settings, needs: { ...NO_NEEDS, ...ecosystemsIn(files) } }),
     },
     limits: {

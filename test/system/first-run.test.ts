@@ -91,6 +91,11 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
         problems: [expect.stringContaining("The story was edited")],
       },
     });
+    const stateLost = { env: { ...codexOnly.env, STORY_DEVELOP_HOME: world.folder("state") } };
+    expect(await world.run(story, repo, ["--dry-run"], stateLost)).toMatchObject({
+      exitCode: 20,
+      json: { problems: [expect.stringContaining("already has an open PR")] },
+    });
   });
 
   test("a dry run and a run both refuse a branch prefix that is itself a branch", async () => {
