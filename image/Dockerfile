@@ -15,6 +15,8 @@ FROM go AS go-tools
 RUN GOBIN=/opt/go-tools go install golang.org/x/vuln/cmd/govulncheck@latest \
     && GOBIN=/opt/go-tools go install github.com/securego/gosec/v2/cmd/gosec@latest
 
+FROM mambaorg/micromamba:2 AS micromamba
+
 FROM node:22-bookworm
 
 RUN apt-get update \
@@ -36,6 +38,8 @@ COPY --from=go-tools /opt/go-tools/ /usr/local/bin/
 COPY --from=rust /usr/local/rustup /usr/local/rustup
 COPY --from=rust /usr/local/cargo/bin/ /usr/local/bin/
 COPY --from=rust /opt/rust-tools/bin/ /usr/local/bin/
+# It installs the other versions that repositories declare.
+COPY --from=micromamba /bin/micromamba /usr/local/bin/
 # CARGO_HOME stays unset, so that cargo keeps its downloads in the writable HOME.
 ENV RUSTUP_HOME=/usr/local/rustup
 RUN ln -s /usr/local/go/bin/go /usr/local/go/bin/gofmt /usr/local/bin/

@@ -89,7 +89,9 @@ function leftCredentials(home: Home): Credentials {
     async environmentOf(taskId) {
       const env = await home.readCredentials(taskId);
       if (!env)
-        throw new InputError("The run's credentials are gone from the state directory. Run the same command again.");
+        throw new InputError(
+          "The run's credentials are gone from the state directory. Going on with it from a command, or restarting the daemon, leaves new ones.",
+        );
       return env;
     },
     copy: (from, to) => home.copyCredentials(from, to),

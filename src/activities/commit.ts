@@ -1,3 +1,5 @@
+import { Checkout } from "../adapters/git/checkout.js";
+import { reachForge } from "../adapters/remote.js";
 import { CODER } from "../domain/agents.js";
 import { messageOf } from "../domain/errors.js";
 import { inertLine } from "../domain/pr/inert.js";
@@ -5,7 +7,7 @@ import { commitMessage } from "../domain/pr/text.js";
 import { startOf } from "../domain/run/plan.js";
 import { commitsOf, headAt, stepsOf } from "../domain/run/record.js";
 import type { StepOf } from "../domain/run/steps.js";
-import { clip } from "../domain/text.js";
+import { clip, oneLine } from "../domain/text.js";
 import { reasonToWithhold } from "./gate/secrets.js";
 import type { Workplace } from "./host.js";
 
@@ -50,11 +52,29 @@ export async function commitTree(
     : changed && job?.kind !== "merge-gate"
       ? await publish(place, sha)
       : [];
+  if (changed && !merging) notices.push(...(await unpushablePaths(place, parent, sha)));
   const ignoredFiles = by === CODER ? await repo.findIgnoredSource(tree) : [];
   if (ignoredFiles.length > 0)
     notices.push(`.gitignore keeps these out of the commit: ${clip(ignoredFiles.join(", "), 1000)}`);
   const step = { at: new Date().toISOString(), round, by, sha, changed, withheld, notices };
   await host.record(dir, { kind: "commit", ...step, ...(ignoredFiles.length > 0 && { ignoredFiles }) });
+}
+
+/** Says, at the first commit that changes such a file, that the forge may not take it from this token. */
+async function unpushablePaths({ plan, repo, env }: Workplace, parent: string, sha: string): Promise<string[]> {
+  if (plan.forge?.kind !== "github" || !plan.settings.openPr) return [];
+  const pathsAt = (commit: string) =>
+    repo.git.fields(["diff-tree", "-r", "-z", "--name-only", startOf(plan), commit, "--", ".github/workflows"]);
+  const paths = await pathsAt(sha);
+  if (paths.length === 0 || (await pathsAt(parent)).length > 0) return [];
+  try {
+    const { origin, forge } = await reachForge(new Checkout(plan.repo, env), env, { known: plan.forge });
+    const obstacle = (await origin.pushesOverHttp()) && (await forge.pathObstacle(paths));
+    return obstacle ? [`${clip(oneLine(obstacle), 600)}.`] : [];
+  } catch {
+    // The delivery reports a forge that is still out of reach then.
+    return [];
+  }
 }
 
 /** The run has its own copy, so trouble in the operator's repo is only a notice. */

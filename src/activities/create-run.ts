@@ -1,9 +1,10 @@
 import { requireRoom } from "../adapters/host/disk.js";
 import { emptyFolder, removeTree } from "../adapters/host/trees.js";
-import { clearProgress } from "../adapters/run-store/preparation-log.js";
+import { clearProgress, reportProgress } from "../adapters/run-store/preparation-log.js";
 import { writeReports } from "../adapters/run-store/reports.js";
 import type { TaskDir } from "../adapters/run-store/task-dir.js";
-import { probeSandbox } from "../adapters/sandboxes/choose.js";
+import { ensureDefaultImage } from "../adapters/sandboxes/docker/image.js";
+import { probeSandbox } from "../adapters/sandboxes/probe.js";
 import type { Tool } from "../domain/agents.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError, messageOf } from "../domain/errors.js";
@@ -11,6 +12,7 @@ import { type DraftGate, requireJudge } from "../domain/gate/check-set.js";
 import { isLabTurn } from "../domain/lab/assignment.js";
 import { type Plan, toolsOf } from "../domain/run/plan.js";
 import type { RunRecord } from "../domain/run/record.js";
+import { DEFAULT_IMAGE, isUnbuilt } from "../domain/run/sandbox-choice.js";
 import { allSettled } from "./all-settled.js";
 import type { BaseProblem } from "./gate/base-checks.js";
 import { preflight } from "./gate/preflight.js";
@@ -29,8 +31,10 @@ export async function createRun(
   await emptyFolder(dir.path);
   await clearProgress(taskDir.path);
   try {
-    await dir.writePlan(plan);
-    await fill(await host.workplaceAt(dir, plan, env));
+    const build = () => ensureDefaultImage(env, (line) => reportProgress(dir, line), host.cancellation());
+    const sandbox = isUnbuilt(plan.sandbox) ? await host.locks.hold(DEFAULT_IMAGE, build) : plan.sandbox;
+    await dir.writePlan({ ...plan, sandbox });
+    await fill(await host.workplaceAt(dir, await dir.readPlan(), env));
   } catch (error) {
     await removeTree(dir.path);
     throw error;

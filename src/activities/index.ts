@@ -1,5 +1,6 @@
 import { ApplicationFailure, CancelledFailure, Context } from "@temporalio/activity";
 import { rateLimitWait } from "../adapters/forges/http.js";
+import { withCancellation } from "../adapters/host/cancellation.js";
 import { diskFull, isDiskFull, releaseReserve } from "../adapters/host/disk.js";
 import { knownSecrets } from "../adapters/known-secrets.js";
 import { InputError, messageOf } from "../domain/errors.js";
@@ -43,12 +44,19 @@ export function createActivities(host: Host) {
       host.observer?.began({ type, queue, attempt, waitedMs: Math.max(0, Date.now() - due) });
       const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
       const key = JSON.stringify([step.name, ref, args]);
+      const cancel = new AbortController();
+      context.cancellationSignal.addEventListener("abort", () => {
+        if (context.cancellationDetails?.cancelRequested) cancel.abort(context.cancellationSignal.reason);
+      });
       try {
         // A retry can begin while the attempt before it is still at work.
-        const result = await host.locks.hold(key, () => step(host, ref, ...args));
+        const result = await host.locks.hold(key, () =>
+          withCancellation(cancel.signal, () => step(host, ref, ...args)),
+        );
         errors.delete(key);
         return result;
       } catch (error) {
+        cancel.signal.throwIfAborted();
         if (error instanceof ApplicationFailure || error instanceof CancelledFailure) throw error;
         const secrets = await knownSecrets(await host.credentials.environmentOf(ref.taskId).catch(() => ({})));
         context.log.warn("step failed", {

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import { CODER } from "../domain/agents.js";
+import { CODER, modelOf } from "../domain/agents.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import type { Observer } from "./host.js";
 
@@ -61,9 +61,9 @@ export async function serveMetrics(
     },
     recorded(step) {
       if (step.kind !== "turn") return;
-      const { role, tool, model, outcome } = step;
+      const { role, tool, outcome } = step;
       turns.observe({ role: role === CODER ? role : "reviewer", tool }, step.seconds);
-      cost.inc({ tool, model }, step.costUsd ?? 0);
+      cost.inc({ tool, model: modelOf(step) }, step.costUsd ?? 0);
       if (outcome.kind !== "done")
         failures.inc({ class: outcome.kind === "failed" ? outcome.failure : "invalid_handoff" });
     },

@@ -1,5 +1,6 @@
 import { CancelledFailure, Context } from "@temporalio/activity";
 import type { PullRequest } from "../adapters/forges/forge.js";
+import { throwIfCancelled } from "../adapters/host/cancellation.js";
 import { withoutSecrets } from "../adapters/known-secrets.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
@@ -11,6 +12,7 @@ import { createRun, furnish } from "./create-run.js";
 import { currentRequest, spendLabel } from "./dispatch/tracked-request.js";
 import { saveCheckpoint, tryCheckpoint } from "./fleet/checkpoint.js";
 import type { Host, Workplace } from "./host.js";
+import { saveIssueImages } from "./issue-images.js";
 import { planLabRun } from "./lab/plan.js";
 import { cursorOf } from "./lifecycle.js";
 import { planRun } from "./plan-run.js";
@@ -42,7 +44,8 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
         : await planRun(host, request, ordinal, env);
     async function fill(place: Workplace): Promise<void> {
       if (deliveredAs) return recordEarlierDelivery(place, deliveredAs);
-      await furnish(place, gate);
+      const notices = [...place.plan.notices, ...(await saveIssueImages(place, request.tracker))];
+      await furnish({ ...place, plan: { ...place.plan, notices } }, gate);
       // A story that was moved meanwhile must not be taken back.
       Context.current().cancellationSignal.throwIfAborted();
       await saveCheckpoint(host, place.dir, env, "new");
@@ -51,6 +54,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
     await spendLabel(taskDir);
     return cursorOf(task, run);
   } catch (error) {
+    throwIfCancelled();
     if (!(error instanceof InputError) && (!task.mirrored || error instanceof CancelledFailure)) throw error;
     const message = await withoutSecrets(messageOf(error), env);
     const tries = (refused?.tries ?? 0) + 1;

@@ -1,14 +1,17 @@
+import { checkPush } from "../adapters/check-push.js";
 import { isIssueOf } from "../adapters/forges/detect.js";
 import type { PullRequest } from "../adapters/forges/forge.js";
 import { checkForge } from "../adapters/forges/index.js";
 import { BranchNames } from "../adapters/git/branch-names.js";
-import { writableCheckout } from "../adapters/git/checkout.js";
+import { type Checkout, writableCheckout } from "../adapters/git/checkout.js";
+import { isSameRepo } from "../adapters/git/upstream.js";
 import { nameRun } from "../adapters/name-run.js";
-import { findBase, reachRemote, UNKNOWN_FORGE } from "../adapters/remote.js";
+import { findBase, forkNotice, reachForge, reachRemote, UNKNOWN_FORGE } from "../adapters/remote.js";
 import { briefFor } from "../domain/brief.js";
 import { parseIssueUrl } from "../domain/dispatch/ref.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
+import { commitMessage } from "../domain/pr/text.js";
 import type { ForgeRef, StoryRequest } from "../domain/run/plan.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
 import type { Host } from "./host.js";
@@ -41,17 +44,31 @@ export async function planRun(
   const naming = { prefix: rules.settings.branchPrefix ?? "", base: base.branch, forge, taken };
   const { deliveredAs, ...name } = await nameRun(request, firstOrdinal, naming);
   await taken.checkRoomFor(name.branch);
-  if (forge && !deliveredAs) await origin?.checkPush(base.sha, name.branch, "--no-pr");
+  if (origin && forge && !deliveredAs) {
+    const message = commitMessage({ ...rules, ...name, story, taskId }, 1);
+    await checkPush(checkout, { origin, forge }, { branch: name.branch, sha: base.sha, message, otherwise: "--no-pr" });
+  }
   if (rules.lfs) await origin?.fetchLfs(base.sha);
 
   if (origin && !forgeRef && openPr) rules.notices.push(UNKNOWN_FORGE);
-  const about = { taskId, story, mode, idempotencyKey, brief, issue: ownIssue(request, forgeRef) };
+  const fork = await forkNotice(checkout, remote, env);
+  if (fork) rules.notices.push(fork);
+  const issue = await ownIssue(request, checkout, forgeRef, env);
+  const about = { taskId, story, mode, idempotencyKey, brief, issue };
   return { plan: { ...rules, ...name, ...about, base, forge: forgeRef, job: null }, gate, deliveredAs };
 }
 
 /** A story may stand for an issue of another repository, and that is not its PR's to close. */
-function ownIssue({ tracker, story }: StoryRequest, forge: ForgeRef | null): number | null {
-  if (tracker?.kind === "issue") return tracker.number;
+async function ownIssue(
+  { tracker, story }: StoryRequest,
+  checkout: Checkout,
+  forge: ForgeRef | null,
+  env: Environment,
+): Promise<number | null> {
+  if (tracker?.kind === "issue") {
+    const { ref } = await reachForge(checkout, env, { url: tracker.url });
+    return forge && isSameRepo(ref, forge) ? tracker.number : null;
+  }
   const named = parseIssueUrl(String(story.metadata.github_issue_url));
   return named && forge && isIssueOf(named, forge) ? named.number : null;
 }

@@ -1,4 +1,4 @@
-import { modelAccess } from "../adapters/engines/index.js";
+import { modelAccess } from "../adapters/engines/access.js";
 import { requirePrices } from "../adapters/engines/prices.js";
 import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../adapters/git/base-commit.js";
 import type { Checkout } from "../adapters/git/checkout.js";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { cp } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hostPrograms } from "../adapters/engines/index.js";
+import { hostPrograms } from "../adapters/engines/programs.js";
 import { companyCertificates } from "../adapters/host/certificates.js";
 import { requireRoom } from "../adapters/host/disk.js";
 import { exists } from "../adapters/host/files.js";

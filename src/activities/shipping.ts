@@ -1,5 +1,7 @@
 import { statusOf } from "../adapters/forges/forge.js";
+import { WORKFLOW_SCOPE_FIX } from "../adapters/forges/github.js";
 import { rateLimitWait } from "../adapters/forges/http.js";
+import { throwIfCancelled } from "../adapters/host/cancellation.js";
 import { isDiskFull } from "../adapters/host/disk.js";
 import { messageOf } from "../domain/errors.js";
 import type { StepOf } from "../domain/run/steps.js";
@@ -15,11 +17,13 @@ export interface Stuck {
 }
 
 export function pushTrouble(error: unknown): Stuck {
+  throwIfCancelled();
   const said = messageOf(error);
   if (rateLimitWait(error) !== undefined || (isDiskFull(error) && !/remote:/.test(said))) throw error;
+  const fix = /refusing to allow .* workflow/.test(said) ? `. ${WORKFLOW_SCOPE_FIX}, then deliver.` : "";
   const passing = !/rejected|denied|\b40[13]\b|Authentication|does not descend/i.test(said);
   return {
-    reason: `${passing ? "origin could not be reached" : "the push was refused"}: ${said}`,
+    reason: `${passing ? "origin could not be reached" : "the push was refused"}: ${said}${fix}`,
     pushed: false,
     passing,
   };
@@ -27,6 +31,7 @@ export function pushTrouble(error: unknown): Stuck {
 
 /** A rate limit is thrown on, to be waited out. */
 export function forgeTrouble(what: string, error: unknown, pushed: boolean): Stuck {
+  throwIfCancelled();
   if (rateLimitWait(error) !== undefined) throw error;
   return { reason: `${what}: ${messageOf(error)}`, pushed, passing: (statusOf(error) ?? 500) >= 500 };
 }

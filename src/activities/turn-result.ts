@@ -4,6 +4,7 @@ import { engineEvents, reportTurn, type TurnReport } from "../adapters/engines/r
 import { isShortOfRoom } from "../adapters/host/disk.js";
 import { readTail } from "../adapters/host/files.js";
 import { jobFiles } from "../adapters/run-store/job-files.js";
+import { modelOf } from "../domain/agents.js";
 import { classify } from "../domain/failures.js";
 import { plausibleReset, resetTimeIn } from "../domain/reset-time.js";
 import type { Try } from "../domain/run/next-try.js";
@@ -26,9 +27,10 @@ export interface EndedTry {
 /** What an ended try's output says: its session and cost and, unless it finished, why it failed. */
 export async function readTry(ended: EndedTry): Promise<{ report: TurnReport; failed: Failed | undefined }> {
   const { agent, session } = ended.attempt;
+  const model = modelOf({ model: agent.model, answeredBy: ended.exit.answeredBy });
   const report = await reportTurn(
     engineEvents(ENGINES[agent.tool], jobFiles(ended.jobDir).stdout),
-    (tokens) => priceOf(agent.model, tokens, ended.settings.prices[agent.model]),
+    (tokens) => priceOf(model, tokens, ended.settings.prices[model]),
     session?.tokens ?? null,
   );
   return { report, failed: report.finished ? undefined : await failureOf(ended, report) };
@@ -40,12 +42,12 @@ async function failureOf({ jobDir, exit, settings, secrets }: EndedTry, report: 
   const said = report.failure || (await accountOf(exit, jobDir));
   const message = clip(redact(said, secrets), 2000);
   const abrupt = report.active && report.failure === null;
-  const failure = classify({ end, code: end === "hung" ? null : exit.code, message, abrupt, slept: exit.slept });
-  if (failure !== "usage_limited")
-    return { kind: "failed", failure: (await isShortOfRoom(jobDir)) ? "disk_full" : failure, message };
-
   const at = Date.parse(exit.at);
   const reset = plausibleReset(report.resetsAt, at) ?? resetTimeIn(message, at, settings.env.TZ ?? "UTC");
+  const code = end === "hung" ? null : exit.code;
+  const failure = classify({ end, code, message, abrupt, slept: exit.slept, resets: reset !== null });
+  if (failure !== "usage_limited")
+    return { kind: "failed", failure: (await isShortOfRoom(jobDir)) ? "disk_full" : failure, message };
   return { kind: "failed", failure, message, ...(reset !== null && { resetsAt: new Date(reset).toISOString() }) };
 }
 

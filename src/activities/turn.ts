@@ -1,29 +1,30 @@
-import { randomUUID } from "node:crypto";
-import { mkdir, writeFile } from "node:fs/promises";
+import { cp, mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { ApplicationFailure } from "@temporalio/activity";
-import { ENGINES, modelAccess } from "../adapters/engines/index.js";
+import { ENGINES } from "../adapters/engines/index.js";
 import { exists, readJsonIfWhole, toJson } from "../adapters/host/files.js";
 import { replaceFile } from "../adapters/host/replace-file.js";
 import { readWrittenHandoff, type WrittenHandoff } from "../adapters/run-store/handoff-file.js";
+import { IMAGES, readImages } from "../adapters/run-store/images.js";
 import { jobFiles } from "../adapters/run-store/job-files.js";
 import { handoffFileName } from "../adapters/run-store/run-dir.js";
 import { scrubFolders } from "../adapters/run-store/scrub.js";
-import { INSIDE, MODEL_PORT, type Mount } from "../adapters/sandboxes/sandbox.js";
+import { INSIDE, type Mount } from "../adapters/sandboxes/sandbox.js";
 import { masked } from "../adapters/secrets.js";
-import type { Tool } from "../domain/agents.js";
-import { type Environment, runEnvironment } from "../domain/environment.js";
 import { endsSession } from "../domain/failures.js";
 import { nextTry, type Try, tryOf, trySchema } from "../domain/run/next-try.js";
+import { isRefusal } from "../domain/run/probes.js";
 import { costOf, type RunRecord, turnsOf } from "../domain/run/record.js";
 import { type StepOf, turnName } from "../domain/run/steps.js";
 import { redact } from "../domain/secrets.js";
 import type { Service } from "../domain/settings/shapes.js";
-import type { ModelRoute } from "../keeper/job.js";
 import type { TurnStanding } from "../workflows/contract.js";
 import { runEnded } from "./endings.js";
 import { layerOf } from "./gate/dependencies.js";
 import type { Workplace } from "./host.js";
+import { agentCommand } from "./model-job.js";
+import { probeModels, provenModelOf } from "./probe-models.js";
+import { render } from "./prompts/render.js";
 import { type JobOrder, runSandboxed } from "./sandboxed.js";
 import { type Failed, readTry } from "./turn-result.js";
 
@@ -53,7 +54,8 @@ export async function takeTurn(place: Workplace, round: number, role: Role): Pro
   for (;;) {
     const run = await place.dir.read();
     const now = Date.now();
-    const next = (await startedTry(place, run, role.name, round)) ?? nextTry(run, role.name, round, now);
+    const started = await startedTry(place, run, role.name, round);
+    const next = started ?? nextTry(run, role.name, round, now);
     switch (next.kind) {
       case "done":
         return { costUsd: costOf(run).usd, wait: null };
@@ -66,6 +68,8 @@ export async function takeTurn(place: Workplace, round: number, role: Role): Pro
         throw ApplicationFailure.create({ type: next.failure, message, nextRetryDelay: Math.ceil(next.until - now) });
       }
       case "try":
+        if (!started && turnsOf(run, role.name).every(({ epoch }) => epoch !== next.epoch))
+          await probeModels(place, run);
         await place.host.record(place.dir, await tryTurn(place, run, round, role, next));
     }
   }
@@ -92,6 +96,12 @@ async function tryTurn(
 
   const { secrets } = place;
   const { report, failed } = await readTry({ jobDir, attempt, exit, settings: run.plan.settings, secrets });
+  // The next story is to find that out before it pays for anything.
+  if (isRefusal(failed?.failure))
+    await provenModelOf(place, agent).then(
+      (proven) => proven.forget(),
+      () => {},
+    );
   const raw = await readWrittenHandoff(join(jobDir, "handoff", handoffFileName(round, agent.role)));
   // A handoff is quoted in the PR, in comments and in Temporal's history.
   const written = "text" in raw ? { text: await masked(raw.text, secrets) } : raw;
@@ -111,7 +121,12 @@ async function tryTurn(
     kind: "turn",
     at: exit.at,
     ...key,
-    ...{ epoch, tool: agent.tool, model: agent.model, heard, waited },
+    epoch,
+    tool: agent.tool,
+    model: agent.model,
+    answeredBy: exit.answeredBy,
+    heard,
+    waited,
     seconds: exit.seconds,
     sessionId,
     sessionTokens: sessionId ? report.sessionTokens : null,
@@ -130,7 +145,14 @@ async function prepareJob(
   jobDir: string,
 ): Promise<JobOrder> {
   const { agent } = attempt;
-  const model = await routeToModel(agent.tool, place.env);
+  // A session keeps the images that it was started with.
+  const stored = await readImages(place.dir);
+  const images = attempt.session ? [] : stored;
+  const command = await agentCommand(agent, place.env, {
+    budgetUsd: attempt.budgetUsd,
+    sessionId: attempt.session?.id ?? null,
+    images: images.map(({ name }) => `${INSIDE.context}/${IMAGES}/${name}`),
+  });
   const [{ prompt, context }, workspace] = await Promise.all([role.brief(run, attempt), role.workspace()]);
   const home = place.dir.agentHome(agent.role);
   // Some package managers install into HOME.
@@ -147,18 +169,19 @@ async function prepareJob(
     await mkdir(dirname(path), { recursive: true });
     await writeFile(path, redact(text, place.secrets));
   }
-  await writeFile(jobFiles(jobDir).input, redact(prompt, place.secrets));
+  if (stored.length > 0) await cp(place.dir.file(IMAGES), join(jobDir, "context", IMAGES), { recursive: true });
+  const names = images.map(({ name }) => name).join(", ");
+  const text = redact(
+    names ? `${prompt}\n\n${render("images", { names, folder: `${INSIDE.context}/${IMAGES}` })}` : prompt,
+    place.secrets,
+  );
+  const input = images.length > 0 ? ENGINES[agent.tool].inputWithImages?.(text, images) : undefined;
+  await writeFile(jobFiles(jobDir).input, input ?? text);
   await replaceFile(jobFiles(jobDir).attempt, toJson(attempt));
-  const { argv, env } = ENGINES[agent.tool].command({
-    ...agent,
-    budgetUsd: attempt.budgetUsd,
-    sessionId: attempt.session?.id ?? null,
-    broker: { url: `http://127.0.0.1:${MODEL_PORT}`, variable: model.access.variable, standIn: model.standIn },
-  });
   return {
-    argv,
+    ...command,
     env: {
-      ...env,
+      ...command.env,
       STORY_ROLE: agent.role,
       STORY_ROUND: String(round),
       STORY_HANDOFF: `${INSIDE.handoff}/${handoffFileName(round, agent.role)}`,
@@ -168,18 +191,5 @@ async function prepareJob(
     timeoutSeconds: role.timeoutSeconds,
     agent: { tool: agent.tool, silenceSeconds: run.plan.settings.silenceTimeout },
     logBytes: LOG_BYTES,
-    model,
-  };
-}
-
-async function routeToModel(tool: Tool, env: Environment): Promise<ModelRoute> {
-  const access = await modelAccess(tool, env);
-  const standIn = `stand-in-${randomUUID()}`;
-  return {
-    tool,
-    access,
-    standIn,
-    requests: ENGINES[tool].requests,
-    ...(access.isLogin && { rereadIn: runEnvironment(env) }),
   };
 }

@@ -67,12 +67,12 @@ type Found = Omit<Change, "forkPoint">;
 
 async function hostedChange(
   checkout: Checkout,
-  { kind, base, expect }: JobRequest,
+  { kind, base, expect, watchedUrl }: JobRequest,
   { number, url }: Extract<Target, { kind: "pr" }>,
   env: Environment,
   http: ForgeHttp,
 ): Promise<Found> {
-  const { origin, ref, forge } = await reachForge(checkout, env, http);
+  const { origin, ref, forge } = await reachForge(checkout, env, { http, url: url ?? watchedUrl });
   const pr = await findPullRequest(forge, ref, { number, url, expected: expect.repo });
   const name = `#${number}`;
   const unfetched = {
@@ -82,9 +82,11 @@ async function hostedChange(
   if (kind !== "review") requirePushable(pr, unfetched);
 
   const live = pr.state === "open" && !pr.fork;
-  const head = await origin.fetchCommit(live ? `refs/heads/${pr.head.branch}` : `refs/pull/${number}/head`);
+  const head = await (live
+    ? origin.fetchCommit(`refs/heads/${pr.head.branch}`)
+    : origin.upstream.fetchCommit(`refs/pull/${number}/head`));
   if (!head) decline("not_found", `origin no longer has the head of ${name}.`, unfetched);
-  const tip = await origin.fetchCommit(`refs/heads/${unfetched.baseRef}`);
+  const tip = await origin.upstream.fetchCommit(`refs/heads/${unfetched.baseRef}`);
   // A base that has the PR in it already would leave nothing to review.
   const baseTip =
     pr.state === "merged" && !base
@@ -129,7 +131,7 @@ export function requirePushable({ number, state, fork }: PullRequestDetails, abo
   if (fork)
     decline(
       "fork_unsupported",
-      `#${number} comes from a fork, whose branch is not ours to push to. It can be reviewed.`,
+      `#${number} comes from a fork, or another repository than origin, whose branch is not ours to push to. It can be reviewed.`,
       about,
     );
 }

@@ -1,7 +1,7 @@
 import { TOOLS } from "../domain/agents.js";
 import type { Environment } from "../domain/environment.js";
 import { redactAll, secretsIn } from "../domain/secrets.js";
-import { modelAccess } from "./engines/index.js";
+import { LOGINS } from "./engines/access.js";
 import { hostRegistries } from "./registries/index.js";
 import { type Registry, secretsOf } from "./registries/registry.js";
 
@@ -9,7 +9,7 @@ import { type Registry, secretsOf } from "./registries/registry.js";
 export async function knownSecrets(env: Environment, registries: readonly Registry[] = []): Promise<string[]> {
   const models = await Promise.all(
     TOOLS.map((tool) =>
-      modelAccess(tool, env).then(
+      LOGINS[tool].read(env).then(
         ({ secrets }) => secrets,
         () => [],
       ),

@@ -1,5 +1,6 @@
 import type { Explanation, RunPreview } from "../client/index.js";
 import { formatSeconds } from "../domain/run/progress.js";
+import { describeSandbox } from "../domain/run/sandbox-choice.js";
 import { clip, formatUsd, oneLine } from "../domain/text.js";
 import { table } from "./table.js";
 
@@ -26,7 +27,7 @@ export function describePreview(preview: RunPreview): string[] {
       ...criteria.map(({ id, text }) => ["", `${id} ${clip(oneLine(text), 100)}`]),
       ["base", `${base.branch} at ${base.sha.slice(0, 8)}, of ${repo}`],
       ["ends with", pr_on ? `a pull request on ${pr_on}` : "a local branch"],
-      ["sandbox", sandbox?.kind === "docker" ? `docker, image ${sandbox.image}` : (sandbox?.kind ?? "none")],
+      ["sandbox", sandbox?.kind === "docker" ? describeSandbox(sandbox) : (sandbox?.kind ?? "none")],
       ["network", network],
       [
         "limits",

@@ -61,7 +61,9 @@ program.hook("preAction", (_, command) => {
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 try {
-  await program.parseAsync();
+  // lithos-loom has these commands under "develop".
+  const args = process.argv.slice(2);
+  await program.parseAsync(args[0] === "develop" ? args.slice(1) : args, { from: "user" });
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT.badInput;
   else reportFailure(error, { json });

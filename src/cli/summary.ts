@@ -3,6 +3,7 @@ import { CODER } from "../domain/agents.js";
 import { disagreementsOf } from "../domain/dispatch/disagreements.js";
 import { choicesOf } from "../domain/run/choices.js";
 import { unheardBy } from "../domain/run/guidance.js";
+import { agentWithUnknownModel } from "../domain/run/probes.js";
 import { blockedLines, describeSkipped, stageOf } from "../domain/run/progress.js";
 import {
   costOf,
@@ -13,7 +14,6 @@ import {
   lastRound,
   type RunRecord,
   stepsOf,
-  turnsOf,
 } from "../domain/run/record.js";
 import type { StepOf } from "../domain/run/steps.js";
 import { plural } from "../domain/text.js";
@@ -77,9 +77,9 @@ function choicesAt({ record }: RunSnapshot, stop: Stop): string[] {
   );
 }
 
-function resumeAt(record: RunRecord, { status, failure, role = CODER }: Stop): string[] {
+function resumeAt(record: RunRecord, { status, failure }: Stop): string[] {
   if (failure === "unknown_model")
-    return ["resume", `--model ${turnsOf(record, role).at(-1)?.tool}=MODEL`, "go on with another model"];
+    return ["resume", `--model ${agentWithUnknownModel(record)?.tool}=MODEL`, "go on with another model"];
   switch (status) {
     case "cost_exceeded": {
       const ceiling = Math.ceil(Math.max(costOf(record).usd, record.plan.settings.maxCostUsd ?? 0) * 1.5);

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { modelAccess } from "../adapters/engines/index.js";
+import { modelAccess } from "../adapters/engines/access.js";
 import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../adapters/host/config.js";
 import { checkQueue } from "../adapters/lab/offers.js";
 import { boardOfCheckout } from "../adapters/lab/source.js";
@@ -54,12 +54,7 @@ export async function readDaemonSetup({ env, settingsOf, agent, repo, ...where }
     throw new InputError(
       `There is nothing to watch: ${path} has no lithos_url, and every project's issues are turned off.`,
     );
-  for (const [slug, project] of Object.entries(projects)) {
-    project.repo = await repoAt(project.repo, env).catch((error: unknown) => {
-      throw new InputError(`projects.${slug}.repo in ${path}: ${messageOf(error).replace(/ Pass --repo.*/, "")}`);
-    });
-    if (project.lab_agent !== undefined) project.lab_agent = await labAgent(project.lab_agent, project.repo, env);
-  }
+  const unusable = await checkProjects(config, env);
 
   const layers = new Map<string, Layer[]>();
   for (const route of [...routes, { name: LAB_ROUTE, match: { tags: [] } }]) {
@@ -79,20 +74,39 @@ export async function readDaemonSetup({ env, settingsOf, agent, repo, ...where }
     pollMs: Math.ceil(pollSeconds * 1000),
     passEnv: namedVariables(settings),
     foreignRoutes,
-    notices,
+    notices: [...notices, ...unusable],
   };
 }
 
+/** Gives a notice for each project that cannot be served now, and is looked at again at each poll. Throws if none can. */
+async function checkProjects({ path, projects }: TrackerConfig, env: Environment): Promise<string[]> {
+  const problems: string[] = [];
+  for (const [slug, project] of Object.entries(projects)) {
+    if (project.lab_agent !== undefined) project.lab_agent = agentNamed(project.lab_agent);
+    try {
+      project.repo = await repoAt(project.repo, env).catch((error: unknown) => {
+        throw new InputError(`projects.${slug}.repo in ${path}: ${messageOf(error).replace(/ Pass --repo.*/, "")}`);
+      });
+      if (project.lab_agent) await checkLabQueue(project.lab_agent, project.repo, env);
+    } catch (error) {
+      problems.push(messageOf(error));
+    }
+  }
+  if (problems.length === Object.keys(projects).length) throw new InputError(problems.join("\n"));
+  if (Object.values(projects).some(({ lab_agent }) => lab_agent)) {
+    // With no key it would claim each issue, and fail it until it was blocked.
+    const access = await Promise.allSettled(TOOLS.map((tool) => modelAccess(tool, env)));
+    if (access.every((each) => each.status === "rejected")) throw access[0]?.reason;
+  }
+  return problems.map((problem) => `${problem} The other projects are served, and this one once that is put right.`);
+}
+
 /** A server that is down is waited for, and anything else that is wrong with the queue is said now. */
-async function labAgent(given: string, repo: string, env: Environment): Promise<string> {
-  const [agent, board] = [agentNamed(given), await boardOfCheckout(repo, env)];
+async function checkLabQueue(agent: string, repo: string, env: Environment): Promise<void> {
+  const board = await boardOfCheckout(repo, env);
   await board.repo
     .explaining(() => checkQueue(board, agent))
     .catch((error: unknown) => {
       if (!(error instanceof UnreachableError)) throw error;
     });
-  // With no key it would claim each issue, and fail it until it was blocked.
-  const access = await Promise.allSettled(TOOLS.map((tool) => modelAccess(tool, env)));
-  if (access.every((each) => each.status === "rejected")) throw access[0]?.reason;
-  return agent;
 }

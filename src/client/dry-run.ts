@@ -1,10 +1,11 @@
 import { join } from "node:path";
-import { modelAccess } from "../adapters/engines/index.js";
+import { checkPush } from "../adapters/check-push.js";
+import { modelAccess } from "../adapters/engines/access.js";
 import { checkForge } from "../adapters/forges/index.js";
 import { writableCheckout } from "../adapters/git/checkout.js";
 import { Home } from "../adapters/host/home.js";
 import { nameRun } from "../adapters/name-run.js";
-import { reachRemote } from "../adapters/remote.js";
+import { forkNotice, reachRemote } from "../adapters/remote.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
@@ -12,9 +13,11 @@ import type { BaseReport } from "../domain/gate/base-report.js";
 import { ecosystemsIn } from "../domain/gate/ecosystems/index.js";
 import { branchOf, requireSameStory, runIdOf } from "../domain/identity.js";
 import { NO_NEEDS } from "../domain/network/needs.js";
-import { type SandboxChoice, toolsOf } from "../domain/run/plan.js";
+import { commitMessage } from "../domain/pr/text.js";
+import { nameOf, toolsOf } from "../domain/run/plan.js";
 import { describeNetwork } from "../domain/run/progress.js";
 import { phaseOf } from "../domain/run/record.js";
+import type { SandboxChoice } from "../domain/run/sandbox-choice.js";
 import type { Story } from "../domain/story.js";
 import type { BaseCheckOptions } from "./base-report.js";
 import { type Explanation, survey } from "./explain.js";
@@ -55,22 +58,27 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
   await problems.during(() => writableCheckout(checkout.path, env));
   for (const tool of toolsOf(team)) await problems.during(() => modelAccess(tool, env));
   const sandbox = await problems.during(() => chooseSandbox(settings, env, detected.devcontainer?.image));
-  const hosted = await problems.during(async () => {
-    const { origin, ref, forge } = await reachRemote(checkout, env, settings);
-    if (!ref || !forge) return null;
-    await checkForge(ref, forge);
-    await origin?.checkPush(shown.base.sha, "story-develop-dry-run", "--no-pr");
-    return { forge, name: `${ref.owner}/${ref.repo}` };
-  });
   const request = await requestFor(read, options, env);
   const { story } = request;
+  const { title, criteria } = story;
+  const runId = runIdOf(read.taskId, 1);
+  const branch = branchOf(settings.branchPrefix ?? "", title, runId);
+  const hosted = await problems.during(async () => {
+    const remote = await reachRemote(checkout, env, settings);
+    const { origin, ref, forge } = remote;
+    if (!origin || !ref || !forge) return null;
+    await checkForge(ref, forge);
+    const message = commitMessage({ story, settings, runId, taskId: read.taskId }, 1);
+    await checkPush(checkout, { origin, forge }, { branch, sha: shown.base.sha, message, otherwise: "--no-pr" });
+    const fork = await forkNotice(checkout, remote, env);
+    if (fork) shown.notices.push(fork);
+    return { forge, name: nameOf(ref) };
+  });
   const { checkBaseHere } = await import("../check-base-here.js");
   const report = sandbox && (await problems.during(() => checkBaseHere(request, toolsOf(team), env, options)));
   if (report) Object.assign(shown, withBaseReport(shown, report));
   for (const { problem, output } of report?.checks ?? [])
     if (problem) problems.add(`${problem} It ended with:\n${output}`);
-  const { title, criteria } = story;
-  const branch = branchOf(settings.branchPrefix ?? "", title, runIdOf(read.taskId, 1));
   await problems.during(() => branches.checkRoomFor(branch));
   const earlier = await (await new TaskDir(join(Home.of(env).runs, read.taskId)).currentRun())?.read();
   const naming = {

@@ -1,24 +1,28 @@
 import { join } from "node:path";
-import { modelAccess } from "../adapters/engines/index.js";
+import { modelAccess } from "../adapters/engines/access.js";
+import { NoCredentialsError } from "../adapters/engines/logins/login.js";
 import { missingToken, openForge } from "../adapters/forges/index.js";
 import { projectLayer, SETTINGS_FILES } from "../adapters/git/base-commit.js";
 import { Checkout } from "../adapters/git/checkout.js";
 import { CommitFiles } from "../adapters/git/commit-files.js";
 import { hostFilePath, MAX_CONFIG_BYTES, readHostConfig } from "../adapters/host/config.js";
 import { exists } from "../adapters/host/files.js";
-import { findProgram } from "../adapters/host/programs.js";
+import { Home } from "../adapters/host/home.js";
 import { replaceFile } from "../adapters/host/replace-file.js";
 import { readTextFile } from "../adapters/host/text-file.js";
 import { findBase, reachRemote, UNKNOWN_FORGE } from "../adapters/remote.js";
 import { TOOLS, type Tool } from "../domain/agents.js";
 import type { Environment } from "../domain/environment.js";
 import { messageOf } from "../domain/errors.js";
-import { type HostChoices, projectFile, SUGGESTED_MODELS, withHostChoices } from "../domain/first-config.js";
+import { type HostChoices, projectFile, withHostChoices } from "../domain/first-config.js";
 import { draftGate, requireTests } from "../domain/gate/check-set.js";
 import { describeCommand } from "../domain/gate/checks.js";
 import { detect, ecosystemsIn } from "../domain/gate/ecosystems/index.js";
 import { settleChecks, UNTRIED } from "../domain/gate/settle-checks.js";
+import { nameOf } from "../domain/run/plan.js";
+import { describeSandbox, isUnbuilt } from "../domain/run/sandbox-choice.js";
 import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
+import type { Settings } from "../domain/settings/table.js";
 import { oneLine } from "../domain/text.js";
 import { Problems } from "./problems.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
@@ -36,6 +40,8 @@ export interface InitReport {
   /** As "name: command". */
   checks: string[];
   forge: string | null;
+  /** The sandbox that a run would get. Null if none works. */
+  sandbox: string | null;
   logged_in: Tool[];
   /** The files that it made or added to. Nothing that was in one is changed. */
   written: string[];
@@ -59,7 +65,16 @@ export async function init(options: InitOptions, env: Environment): Promise<Init
     ? await readHostConfig(path, env)
     : { kind: "host", source: path, values: {} };
   resolveSettings([flagsLayer(options.settings), host]);
-  const report: InitReport = { repo, ecosystems: [], checks: [], forge: null, logged_in: [], written: [], todo: [] };
+  const report: InitReport = {
+    repo,
+    ecosystems: [],
+    checks: [],
+    forge: null,
+    sandbox: null,
+    logged_in: [],
+    written: [],
+    todo: [],
+  };
   const ask = async (question: string, suggestion: string) =>
     (await options.ask?.(question, suggestion))?.trim() || suggestion;
   const context = { env, checkout: new Checkout(repo, env), host, report, ask };
@@ -71,7 +86,7 @@ export async function init(options: InitOptions, env: Environment): Promise<Init
 async function initProject({ env, checkout, host, report, ask }: InitContext): Promise<void> {
   const remote = await reachRemote(checkout, env, { openPr: false });
   const { ref, origin } = remote;
-  report.forge = ref && `${ref.kind} ${ref.owner}/${ref.repo}`;
+  report.forge = ref && `${ref.kind} ${nameOf(ref)}${ref.fork ? `, through the fork ${nameOf(ref.fork)}` : ""}`;
   if (ref && !(await openForge(ref, env))) report.todo.push(missingToken(ref).message);
   if (origin && !ref) report.todo.push(UNKNOWN_FORGE);
 
@@ -105,32 +120,17 @@ async function initProject({ env, checkout, host, report, ask }: InitContext): P
   report.written.push(path);
 }
 
-async function initHost(
-  { env, host, report, ask }: InitContext,
-  { settings: given = {} }: SettingsOptions,
-): Promise<void> {
+async function initHost({ env, host, report }: InitContext, { settings: given = {} }: SettingsOptions): Promise<void> {
   const { settings } = resolveSettings([host]);
-  const lacking: string[] = [];
-  for (const tool of TOOLS)
-    await modelAccess(tool, env).then(
-      () => report.logged_in.push(tool),
-      (error: unknown) => lacking.push(messageOf(error).replace(/, or put every role.*/, ".")),
-    );
-  if (report.logged_in.length === 0)
-    report.todo.push(`${lacking.join(" ")} One of the two is enough. Then run init again.`);
-  const only = given.onlyTool ?? settings.onlyTool ?? (report.logged_in.length === 1 ? report.logged_in[0] : undefined);
+  const absent = await findLogins(env, report);
+  const present = TOOLS.filter((tool) => !absent.includes(tool));
+  const only = given.onlyTool ?? (present.length === 1 ? present[0] : undefined);
   const choices: HostChoices = {
-    models: {},
+    models: Object.fromEntries(Object.entries(given.models ?? {}).filter(([tool]) => !(tool in settings.models))),
     onlyTool: settings.onlyTool ? undefined : only,
-    sandbox: settings.sandbox || settings.image ? undefined : (given.sandbox ?? (await sandboxToName(env, report))),
+    sandbox: settings.sandbox || settings.image ? undefined : given.sandbox,
   };
-  for (const tool of only ? [only] : TOOLS) {
-    if (settings.models[tool]) continue;
-    const isUsable = report.logged_in.includes(tool);
-    choices.models[tool] =
-      given.models?.[tool] ??
-      (isUsable ? await ask(`Which model is ${tool} to use?`, SUGGESTED_MODELS[tool]) : SUGGESTED_MODELS[tool]);
-  }
+  await trySandbox({ image: settings.image, sandbox: choices.sandbox ?? settings.sandbox }, env, report);
   resolveSettings([flagsLayer({ models: choices.models })]);
   if (!(choices.onlyTool ?? choices.sandbox) && Object.keys(choices.models).length === 0) return;
 
@@ -144,14 +144,40 @@ async function initHost(
   report.written.push(host.source);
 }
 
-/** Docker is the default wherever it answers, and its image takes minutes to build. */
-async function sandboxToName(env: Environment, report: InitReport): Promise<"bwrap" | undefined> {
-  const { chooseSandbox } = await import("../adapters/sandboxes/choose.js");
+/** Gives the tools that have no credentials at all. One whose login has to be mended is still the operator's to use. */
+async function findLogins(env: Environment, report: InitReport): Promise<Tool[]> {
+  const absent = new Map<Tool, string>();
+  for (const tool of TOOLS) {
+    try {
+      await modelAccess(tool, env);
+      report.logged_in.push(tool);
+    } catch (error) {
+      if (error instanceof NoCredentialsError) absent.set(tool, error.message.replace(/, or put every role.*/, "."));
+      else report.todo.push(messageOf(error));
+    }
+  }
+  if (absent.size === TOOLS.length)
+    report.todo.push(`${[...absent.values()].join(" ")} One of the two is enough. Then run init again.`);
+  return [...absent.keys()];
+}
+
+async function trySandbox(
+  settings: Pick<Settings, "sandbox" | "image">,
+  env: Environment,
+  report: InitReport,
+): Promise<void> {
+  const { chooseSandbox, openSandbox } = await import("../adapters/sandboxes/choose.js");
+  const { probeSandbox } = await import("../adapters/sandboxes/probe.js");
   try {
-    await chooseSandbox({ sandbox: null, image: null }, env);
+    const choice = await chooseSandbox(settings, env);
+    report.sandbox = describeSandbox(choice);
+    if (isUnbuilt(choice)) return;
+    // Docker Desktop and Colima can mount the home folder, and not every temporary one.
+    const home = Home.of(env);
+    await home.create();
+    await probeSandbox(await openSandbox(choice, { env, programs: {}, hidden: [] }), ["node"], home.service);
   } catch (error) {
-    if (await findProgram("bwrap", env)) return "bwrap";
+    report.sandbox = null;
     report.todo.push(messageOf(error));
   }
-  return undefined;
 }

@@ -3,12 +3,14 @@ import { reachRemote } from "../adapters/remote.js";
 import { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { editedDraft } from "../adapters/trackers/lithos/brief.js";
-import { CODER, type Tool } from "../domain/agents.js";
+import { CODER, DEFAULT_MODEL, type Tool } from "../domain/agents.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
 import type { SignalName } from "../domain/run/endings.js";
 import { agentsOf, type StoryRequest } from "../domain/run/plan.js";
-import { currentStop, type RunRecord, recordOf, turnsOf } from "../domain/run/record.js";
+import { agentWithUnknownModel } from "../domain/run/probes.js";
+import { currentStop, type RunRecord, recordOf } from "../domain/run/record.js";
+import { isUnbuilt } from "../domain/run/sandbox-choice.js";
 import { effectOf, isDeliveredInPart, type SignalArgument } from "../domain/run/signals.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
 import type { RunSnapshot } from "./report.js";
@@ -91,7 +93,9 @@ export async function resumeOrder(run: RunSnapshot, options: ResumeOptions, env:
   await requireBase(run, base, env);
   if (image === undefined) return order;
   const { chooseSandbox } = await import("../adapters/sandboxes/choose.js");
-  const chosen = await chooseSandbox({ sandbox: "docker", image }, env);
+  const { ensureDefaultImage } = await import("../adapters/sandboxes/docker/image.js");
+  const found = await chooseSandbox({ sandbox: "docker", image }, env);
+  const chosen = isUnbuilt(found) ? await ensureDefaultImage(env, () => {}) : found;
   return { ...order, argument: { ...order.argument, ...("imageId" in chosen && { image_id: chosen.imageId }) } };
 }
 
@@ -116,7 +120,7 @@ async function requireBase(run: RunSnapshot, base: string | undefined, env: Envi
   const { plan } = run.record;
   if (base === undefined || base === plan.base.branch) return;
   const { origin } = await reachRemote(new Checkout(plan.repo, env), env, { openPr: false, known: plan.forge });
-  if (origin && !(await origin.headOf(base)))
+  if (origin && !(await origin.upstream.headOf(base)))
     throw new RefusedError(`origin has no branch "${base}". Check --base.`, run);
 }
 
@@ -154,14 +158,13 @@ export function continuation(run: RunSnapshot, request: Pick<StoryRequest, "laye
 
 /** A model that the provider refused gives way to one that the flags or the host's config have named since. */
 function correctedModels(run: RunRecord, request: Pick<StoryRequest, "layers">): SignalArgument["models"] {
-  const stop = currentStop(run);
-  const refused = stop?.failure === "unknown_model" && turnsOf(run, stop.role ?? CODER).at(-1);
+  const refused = agentWithUnknownModel(run);
   if (!refused) return undefined;
   const [now, before] = [resolveSettings(request.layers).settings, run.plan.settings];
   const own = refused.role === CODER ? "coderModel" : "reviewerModel";
   const changed = [
     [now[own], before[own]],
-    [now.models[refused.tool], before.models[refused.tool]],
+    [now.models[refused.tool] ?? DEFAULT_MODEL, before.models[refused.tool] ?? DEFAULT_MODEL],
   ].find(([wanted, was]) => wanted && wanted !== was && wanted !== refused.model)?.[0];
   return changed ? { [refused.tool]: changed } : undefined;
 }

@@ -153,7 +153,7 @@ export class PrClient {
   async watch(options: SettingsOptions & Pick<JobOptions, "target" | "repo" | "story">): Promise<WatchReport> {
     const { home, env } = this.courier;
     const { checkout, target, id } = await this.watched(options);
-    const { ref, forge } = await reachForge(checkout, env);
+    const { ref, forge } = await reachForge(checkout, env, { url: target.url });
     const pr = await findPullRequest(forge, ref, { ...target, expected: null });
     requirePushable(pr);
     const delivered = (await listRuns(home, () => {})).find(

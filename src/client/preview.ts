@@ -114,7 +114,7 @@ export async function previewPush(run: RunRecord, env: Environment): Promise<Pus
   if (!pr) throw new Error(`Run ${plan.runId} has no PR.`);
   const [tip, phase] = [headAt(run), phaseOf(run)];
   const checkout = await Checkout.find(plan.repo, env);
-  const { origin, forge } = await reachForge(checkout, env);
+  const { origin, forge } = await reachForge(checkout, env, { known: plan.forge });
 
   async function judge(branch: string, number: number): Promise<[PushPreview["verdict"], string]> {
     if (!currentStop(run)) return ["refused", "The run is still working."];

@@ -95,7 +95,7 @@ async function readTask(id: string, options: SourceOptions, env: Environment): P
 async function readIssue(url: string, repo: string, env: Environment): Promise<ReadStory> {
   const named = parseIssueUrl(url);
   if (!named) throw new InputError(`${url} is not an issue's address, which ends in /OWNER/NAME/issues/NUMBER.`);
-  const { ref } = await reachForge(new Checkout(repo, env), env);
+  const { ref } = await reachForge(new Checkout(repo, env), env, { url });
   if (!isIssueOf(named, ref))
     throw new InputError(
       `${url} is not an issue of ${repo}, whose origin is ${ref.owner}/${ref.repo}. Pass --repo a checkout of its repository.`,

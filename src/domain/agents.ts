@@ -11,6 +11,14 @@ export type Severity = (typeof SEVERITIES)[number];
 
 export const CODER = "coder";
 
+/** In place of a model's name: whichever the CLI chooses for the account. */
+export const DEFAULT_MODEL = "default";
+
+/** A model's name, for a report: the one that was asked for or, if that was left to the CLI, the one that answered. */
+export function modelOf({ model, answeredBy }: { model: string; answeredBy?: string | undefined }): string {
+  return model === DEFAULT_MODEL ? (answeredBy ?? model) : model;
+}
+
 export const agentSchema = z.object({
   /** `coder`, or the reviewer's name. */
   role: z.string(),

@@ -10,12 +10,17 @@ const PROXY = /^(?:HTTPS?|ALL|NO)_PROXY$/i;
 /** The variables that a repo's own .npmrc may name. With any other, a repo could ask for whatever the host holds. */
 export const NPM_TOKEN_NAME = /^(?:\w*NPM_\w*TOKEN|NODE_AUTH_TOKEN)$/;
 
+/** How an agent CLI finds its login and renews it. */
+const FOR_LOGINS =
+  /^(?:CLAUDE_CONFIG_DIR|CODEX_(?:HOME|CA_CERTIFICATE|REFRESH_TOKEN_URL_OVERRIDE)|DBUS_SESSION_BUS_ADDRESS)$/;
+
 const FOR_RUNS = [
-  /^(?:ANTHROPIC_(?:API_KEY|AUTH_TOKEN|BASE_URL)|CLAUDE_CODE_OAUTH_TOKEN|CLAUDE_CONFIG_DIR)$/,
-  /^(?:OPENAI_(?:API_KEY|BASE_URL)|CODEX_(?:API_KEY|HOME))$/,
+  FOR_LOGINS,
+  /^(?:ANTHROPIC_(?:API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)|CLAUDE_CODE_(?:OAUTH_TOKEN|USE_\w+))$/,
+  /^(?:OPENAI_(?:API_KEY|BASE_URL|ORGANIZATION|PROJECT)|CODEX_API_KEY)$/,
   /^(?:GITHUB_(?:TOKEN|API_URL)|GH_(?:TOKEN|CONFIG_DIR)|GITEA_(?:URL|TOKEN))$/,
   /^GIT_(?:(?:AUTHOR|COMMITTER)_(?:NAME|EMAIL)|CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+)|SSH\w*|SSL_\w+|ASKPASS|EXEC_PATH)$/,
-  /^(?:EMAIL|SSH_AUTH_SOCK|GNUPGHOME|DBUS_SESSION_BUS_ADDRESS)$/i,
+  /^(?:EMAIL|SSH_AUTH_SOCK|GNUPGHOME)$/i,
   PROXY,
   /^(?:DOCKER_(?:HOST|CONTEXT|CONFIG)|RUSTUP_HOME|GOROOT|JAVA_HOME|LD_LIBRARY_PATH|TZ)$/,
   // Where version managers keep what they have installed.
@@ -42,6 +47,11 @@ export function basicEnvironment(env: Environment): Record<string, string> {
 /** The part of a command's environment that its run needs, credentials included. */
 export function runEnvironment(env: Environment): Record<string, string> {
   return pick(env, [BASIC, ...FOR_RUNS]);
+}
+
+/** For an agent CLI that is to use its login. A key would take that login's place. */
+export function loginEnvironment(env: Environment): Record<string, string> {
+  return pick(env, [BASIC, PROXY, FOR_LOGINS]);
 }
 
 /** The variables that name a company's proxy. */

@@ -32,7 +32,7 @@ interface Reaction {
 const times = (count: number, seconds: number) => Array<number>(count).fill(seconds);
 
 function onHost(delays: readonly number[], fix: string): Reaction {
-  return { delays, status: "infra_failed", action: `${fix}, then run the same command or resume.` };
+  return { delays, status: "infra_failed", action: `${fix}. The run can then go on from here.` };
 }
 
 /** A usage limit has no row: it is waited out, within the pause budget. */
@@ -47,7 +47,7 @@ export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction>
   unknown_model: {
     delays: [],
     status: "infra_failed",
-    action: "Resume with --model TOOL=MODEL, or correct the model and run the same command.",
+    action: "Resume with --model TOOL=MODEL or --model TOOL=default, or correct the model in the settings.",
   },
   disk_full: onHost([], "Free some disk space"),
   context_full: {
@@ -79,9 +79,13 @@ const WORDINGS: readonly (readonly [FailureClass, RegExp])[] = [
   ["over_budget", /Reached maximum budget/],
   ["disk_full", DISK_FULL],
   ["spending_cap", /spend(?:ing)? (?:cap|limit)|specified API usage limits|billing hard limit/i],
+  ["no_credit", /\bout of (?:credits|extra usage|usage)\b|workspace credit limit/i],
   ["usage_limited", /You['’]ve hit your [\w -]{0,40}limit|usage.limit.reached|limit will reset/i],
   ["no_credit", /credit balance is too low|quota exceeded|exceeded your current quota|insufficient_quota/i],
-  ["unknown_model", /issue with the selected model|\bmodel\b.{0,80}(?:does not exist|not.found|is not supported)/i],
+  [
+    "unknown_model",
+    /issue with the selected model|\bmodel\b.{0,80}(?:does not exist|not.found|is not supported|retired|deprecated|no longer (?:available|supported)|requires a newer version)/i,
+  ],
   ["context_full", /prompt is too long|ran out of room|context window|input exceeds the maximum length/i],
   ["transient_infra", /already has an active writer/],
   // A transcript from which a secret has been removed may no longer match the model's signature.
@@ -111,6 +115,8 @@ export interface Breakdown {
   abrupt: boolean;
   /** The host slept during the try. */
   slept: boolean;
+  /** The CLI named a time at which a limit ends. */
+  resets?: boolean;
 }
 
 const CANNOT_START_OR_SIGNALLED = 125;
@@ -118,6 +124,8 @@ export const KILLED = 137;
 
 export function classify(breakdown: Breakdown): FailureClass {
   const failure = classifyAwake(breakdown);
+  // A subscription at its limit is told that its extra spending is used up too. It needs no money, only time.
+  if ((failure === "spending_cap" || failure === "no_credit") && breakdown.resets) return "usage_limited";
   return failure === "transient_infra" && breakdown.slept ? "host_slept" : failure;
 }
 

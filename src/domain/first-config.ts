@@ -1,14 +1,13 @@
 import { TOOLS, type Tool } from "./agents.js";
 import { parseTomlMapping } from "./documents.js";
+import type { Settings } from "./settings/table.js";
 
 // The files that `init` writes.
-
-export const SUGGESTED_MODELS: Record<Tool, string> = { claude: "opus", codex: "gpt-5.5" };
 
 export interface HostChoices {
   models: Partial<Record<Tool, string>>;
   onlyTool?: Tool | undefined;
-  sandbox?: string | undefined;
+  sandbox?: Settings["sandbox"] | undefined;
 }
 
 const quoted = JSON.stringify;
@@ -33,7 +32,7 @@ export function withHostChoices(toml: string, { models, onlyTool, sandbox }: Hos
   }
 }
 
-function under(toml: string, table: string, lines: (string | undefined)[]): string {
+function under(toml: string, table: string, lines: (string | null | undefined)[]): string {
   const added = lines.filter(Boolean).join("\n");
   if (!added) return toml;
   const heading = new RegExp(`^[ \\t]*\\[[ \\t]*${table.replaceAll(".", "\\.")}[ \\t]*\\].*`, "m");

@@ -5,6 +5,7 @@ const DAY_MS = 24 * 3600 * 1000;
 const FURTHEST_MS = 45 * DAY_MS;
 
 const EPOCH = /limit reached\|(\d{10})\b/i;
+const DATE = /regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC/i;
 const SPAN = /(?:try again|resets?) in ((?:\d+ (?:day|hour|minute|second)s?,? ?(?:and )?)+)/i;
 const CLOCK =
   /(?:resets?|try again)(?: at| on)? (?:(?<month>[a-z]{3})[a-z]* (?<day>\d{1,2})(?:st|nd|rd|th)?,? (?:(?<year>\d{4}),? )?(?:at )?)?(?<hour>\d{1,2})(?::(?<minute>\d\d))?\s?(?<half>[ap])m(?: \((?<zone>[\w/+-]+)\))?/i;
@@ -15,6 +16,8 @@ const CLOCK =
  */
 export function resetTimeIn(message: string, now: number, zone: string): number | null {
   const epoch = EPOCH.exec(message)?.[1];
+  const [, date, time] = DATE.exec(message) ?? [];
+  if (date) return plausibleReset(Date.parse(`${date}T${time}Z`), now);
   const reset = epoch ? Number(epoch) * 1000 : (afterSpan(message, now) ?? onClock(message, now, zone));
   return plausibleReset(reset, now);
 }

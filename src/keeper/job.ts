@@ -1,4 +1,4 @@
-import type { ModelAccess } from "../adapters/engines/engine.js";
+import type { Account, ModelAccess } from "../adapters/engines/logins/login.js";
 import type { Registry } from "../adapters/registries/registry.js";
 import type { Limits, Mount, Sandbox } from "../adapters/sandboxes/sandbox.js";
 import type { Tool } from "../domain/agents.js";
@@ -53,7 +53,9 @@ export interface ModelRoute {
   standIn: string;
   /** The requests that a CLI needs. A credential can often do more, such as make another. */
   requests: readonly string[];
-  /** For a login, which the host's CLI renews: the environment in which to read it again. */
+  /** For an account that is bound to one. */
+  region?: Account["route"];
+  /** For a login: the environment in which to read it again, and to renew it. */
   rereadIn?: Environment;
 }
 
@@ -73,4 +75,6 @@ export interface JobExit {
   blocked: string[];
   /** Its output held a known secret. */
   redacted: boolean;
+  /** The model of its first request that succeeded. */
+  answeredBy?: string;
 }

@@ -19,6 +19,7 @@ const exitSchema = z.object({
   message: z.string(),
   blocked: z.array(z.string()).default([]),
   redacted: z.boolean().default(false),
+  answeredBy: z.string().optional(),
 });
 
 /** The folder is watched, so this only bounds how long a dead keeper goes unnoticed. */

@@ -106,7 +106,11 @@ if (await writeOnce(files.owner, toJson(await identify(process.pid)))) {
   const ended = await mind().catch((error: unknown) => end("sandbox_failed", null, messageOf(error)));
   await rm(files.system, { recursive: true, force: true });
   const times = { at: new Date().toISOString(), seconds: clock.seconds, slept: clock.wokeAt !== undefined };
-  const seen = { blocked: [...egress.blocked], redacted: redactors.some(({ found }) => found) };
+  const seen = {
+    blocked: [...egress.blocked],
+    redacted: redactors.some(({ found }) => found),
+    answeredBy: egress.answeredBy,
+  };
   await writeOnce(files.exit, toJson({ ...ended, ...times, ...seen } satisfies JobExit));
 }
 process.exit(0);

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { modelAccess } from "../../src/adapters/engines/index.js";
+import { modelAccess } from "../../src/adapters/engines/access.js";
 import { openSandbox } from "../../src/adapters/sandboxes/choose.js";
 import { MODEL_PORT } from "../../src/keeper/job.js";
 import { ensureJob } from "../../src/keeper/jobs.js";
@@ -44,7 +44,7 @@ for (const [label, env] of [
     ...{ limits: { memoryMb: 8192, processes: 4096 }, secrets: access.secrets },
     network: {
       ...{ open: false, allow: [], registries: [], proxy: {}, certificates: [] },
-      model: { ...route, ...(access.isLogin && { rereadIn: env }) },
+      model: { ...route, ...(access.login && { rereadIn: env }) },
     },
   };
   await ensureJob(dir, async () => job, new AbortController().signal);

@@ -63,7 +63,7 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
   test("goes on in another image, with a story that has been restated", async () => {
     const folder = world.folder("image");
     writeFiles(folder, { Dockerfile: "FROM story-test\nENV FLAVOUR=second\n" });
-    await buildImage(inject("dockerHost"), "story-second", () => {}, join(folder, "Dockerfile"));
+    await buildImage(inject("dockerHost"), "story-second", { log() {}, dockerfile: join(folder, "Dockerfile") });
     world.script(approving({ coder: "date +%N > a.txt" }));
     const flags = ["--review-profile", "minimal", "--max-rounds", "1", "--test-command", 'test -n "$FLAVOUR"'];
     const { json } = await world.run(world.story(), world.repo(), ["--image", "story-test", ...flags]);
@@ -79,7 +79,7 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
   test("uses a devcontainer's image, which is lent the agent CLIs, and its setup", async () => {
     const folder = world.folder("image");
     writeFiles(folder, { Dockerfile: "FROM story-test-bare\nENV FLAVOUR=dev\n" });
-    await buildImage(inject("dockerHost"), "story-devcontainer", () => {}, join(folder, "Dockerfile"));
+    await buildImage(inject("dockerHost"), "story-devcontainer", { log() {}, dockerfile: join(folder, "Dockerfile") });
     const config = { image: "story-devcontainer", postCreateCommand: 'echo "$FLAVOUR" > made' };
     const repo = world.repo({ ".devcontainer/devcontainer.json": JSON.stringify(config) });
     world.script(approving());
@@ -103,10 +103,10 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
     const [good, bad] = [world.folder("image"), world.folder("image")];
     writeFiles(good, { Dockerfile: "FROM story-test-bare\nENV BUILT=yes\n" });
     writeFiles(bad, { Dockerfile: "FROM story-test-bare\nCOPY missing /\n" });
-    await buildImage(inject("dockerHost"), "built", () => {}, join(good, "Dockerfile"));
+    await buildImage(inject("dockerHost"), "built", { log() {}, dockerfile: join(good, "Dockerfile") });
     expect((await docker.getImage("built").inspect()).Config.Env).toContain("BUILT=yes");
-    await expect(buildImage(inject("dockerHost"), "broken", () => {}, join(bad, "Dockerfile"))).rejects.toThrow(
-      /Building broken failed: .*missing/,
-    );
+    await expect(
+      buildImage(inject("dockerHost"), "broken", { log() {}, dockerfile: join(bad, "Dockerfile") }),
+    ).rejects.toThrow(/Building broken failed: .*missing/);
   });
 });

@@ -9,8 +9,9 @@ let seconds = 0;
 /** A time that is later than the one before. GitHub's are in whole seconds. */
 export const tick = () => new Date(Date.UTC(2026, 0, 1, 0, 0, ++seconds)).toISOString().replace(".000", "");
 
-export function discussionHandlers({ example, user, git, tip, invalid, writers }) {
-  let lastId = 1000;
+export function discussionHandlers({ example, user, git, tip, invalid, writers, mayPush }) {
+  // They have outgrown 32 bits.
+  let lastId = 3_000_000_000;
   const shown = (template, { author, ...fields }) => ({ ...template, ...fields, user: user(author) });
   const review = (each) => shown(example("pulls/list-reviews", 200)[0], each);
   const conversation = (each) => shown(example("issues/create-comment", 201), each);
@@ -75,10 +76,13 @@ export function discussionHandlers({ example, user, git, tip, invalid, writers }
         inline(add(pr, "inline", { ...body, path, line, commit_id, in_reply_to_id: root.id, author: caller.login })),
       ];
     },
-    "repos/get-collaborator-permission-level"({ params: { username } }) {
-      const permission = writers.includes(username) ? "write" : "read";
+    "repos/get-collaborator-permission-level"({ repo, caller, params: { username } }) {
+      if (!mayPush(caller, repo)) return [403, { message: "Must have push access to view collaborator permission." }];
+      const permission = (repo.parent ? [repo.owner] : writers).includes(username) ? "write" : "read";
       return [200, { permission, role_name: permission, user: null }];
     },
+    "issues/check-user-can-be-assigned": ({ params }) =>
+      writers.includes(params.assignee) ? [204] : [404, { message: "Not Found" }],
     "repos/get-combined-status-for-ref"({ repo, params, query }) {
       const template = example("repos/get-combined-status-for-ref", 200);
       const statuses = repo.statuses
@@ -86,10 +90,17 @@ export function discussionHandlers({ example, user, git, tip, invalid, writers }
         .map(({ sha, ...status }) => ({ ...template.statuses[0], ...status }));
       return [200, { ...template, statuses: page(statuses, query), total_count: statuses.length }];
     },
-    "checks/list-for-ref"({ repo, params, query }) {
+    "checks/list-for-ref"({ repo, params, query, caller }) {
+      if (caller.cannotRead?.includes("checks"))
+        return [403, { message: "Resource not accessible by personal access token" }];
       const [template] = example("checks/list-for-ref", 200).check_runs;
       const runs = repo.checkRuns.filter(({ head_sha }) => head_sha === params.ref);
-      const presented = runs.map((run) => ({ ...template, ...run, output: { ...template.output, ...run.output } }));
+      const presented = runs.map(({ slug = "another-app", ...run }) => ({
+        ...template,
+        ...run,
+        app: { ...template.app, slug },
+        output: { ...template.output, annotations_count: 0, ...run.output },
+      }));
       return [200, { total_count: runs.length, check_runs: page(presented, query) }];
     },
   };

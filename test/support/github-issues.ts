@@ -9,6 +9,7 @@ export function issueHandlers({ example, user, label }) {
       number,
       title,
       body,
+      body_html: body.replace(/!\[([^\]]*)\]\((\S+)\)/g, '<img src="$2" alt="$1">'),
       state,
       html_url: url,
       user: user(author),

@@ -42,6 +42,20 @@ export const FORGES = {
         inline: async (number) => pull(number).inline.map(({ path, line, body }) => ({ path, line, body })),
         failCi: async (sha, name, summary) =>
           repo.checkRuns.push({ head_sha: sha, name, conclusion: "failure", output: { title: "", summary, text: "" } }),
+        resolveThread: async (id) => repo.resolvedThreads.push(Number(id)),
+        attach: async (_number, _name, bytes) => github.upload(bytes),
+        /** Has `contributor`, who cannot write to the repository, fork it. */
+        async fork() {
+          const fork = github.fork(world, repo);
+          const env = { GITHUB_TOKEN: "dummy-contributor-token" };
+          return {
+            url: `${github.url}/contributor/${repo.name}.git`,
+            pushUrl: fork.path,
+            env,
+            pulls: async () => fork.pulls,
+          };
+        },
+        forbidBranches: async (prefix) => repo.rulesets.push({ name: "locked", prefix, rules: [{ type: "creation" }] }),
         requireUpToDate: async () => Object.assign(repo, { strict: true }),
         close: async (number) => Object.assign(pull(number), { state: "closed" }),
         merge: async (number) => github.mergePull(repo, pull(number)),
@@ -112,6 +126,29 @@ export const FORGES = {
         },
         failCi: (sha, context, description) =>
           gitea.api("POST", `${path}/statuses/${sha}`, { state: "failure", context, description }),
+        resolveThread: (id) => gitea.resolveThread(repo.name, id),
+        async attach(number, name, bytes) {
+          const body = new FormData();
+          body.set("attachment", new Blob([bytes]), name);
+          const headers = { authorization: `token ${tokens.maintainer}` };
+          const answer = await fetch(`${gitea.url}/api/v1${path}/issues/${number}/assets`, {
+            method: "POST",
+            headers,
+            body,
+          });
+          return `/attachments/${(await answer.json()).uuid}`;
+        },
+        async fork() {
+          const { clone_url: url, full_name: name } = await as("stranger", "POST", `${path}/forks`, {});
+          const pushUrl = url.replace("//", `//stranger:${tokens.stranger}@`);
+          return {
+            url,
+            pushUrl,
+            env: { GITEA_TOKEN: tokens.stranger },
+            pulls: () => gitea.api("GET", `/repos/${name}/pulls`),
+          };
+        },
+        forbidBranches: (prefix) => gitea.api("POST", `${path}/branch_protections`, { rule_name: `${prefix}*` }),
         requireUpToDate: () =>
           gitea.api("POST", `${path}/branch_protections`, {
             rule_name: "main",

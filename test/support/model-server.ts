@@ -1,6 +1,7 @@
 // A scripted model that speaks Anthropic's Messages API and OpenAI's Responses API, for the real agent CLIs to talk to.
 // A script is given each new prompt and answers with a shell command for the CLI to run, or with an HTTP error.
 // `{ command, next }` runs the command and then answers the CLI's following request with `next`, or with what it gives.
+// A request that belongs to no turn is a probe. `refuses` may answer any request with an error, as a vendor does by key or model.
 import { randomUUID } from "node:crypto";
 import { sendJson, serve } from "./http.js";
 
@@ -23,14 +24,21 @@ const anthropic = {
     return {
       prompt: fresh.map(({ content }) => textOf(content)).join("\n"),
       output: results.map(({ content }) => textOf(content)).join("\n"),
+      images: fresh
+        .flatMap(({ content }) => (Array.isArray(content) ? content : []))
+        .flatMap(({ type, source }) => (type === "image" ? source.media_type : [])),
       resumed: messages.some(({ role }) => role === "assistant"),
       effort: output_config?.effort,
       session: headers["x-claude-code-session-id"],
       key: headers["x-api-key"] ?? headers.authorization?.replace("Bearer ", ""),
     };
   },
-  events(model, command) {
-    const usage = { input_tokens: USAGE.input - USAGE.cached, cache_read_input_tokens: USAGE.cached, output_tokens: 1 };
+  events({ model }, command, tokens) {
+    const usage = {
+      input_tokens: tokens.input - tokens.cached,
+      cache_read_input_tokens: tokens.cached,
+      output_tokens: 0,
+    };
     const [block, delta] = command
       ? [
           { type: "tool_use", id: id("toolu"), name: "Bash", input: {} },
@@ -51,7 +59,7 @@ const anthropic = {
       {
         type: "message_delta",
         delta: { stop_reason: command ? "tool_use" : "end_turn" },
-        usage: { output_tokens: USAGE.output },
+        usage: { output_tokens: tokens.output },
       },
       { type: "message_stop" },
     ];
@@ -61,7 +69,9 @@ const anthropic = {
 const openai = {
   tool: "codex",
   read({ input, reasoning }, headers) {
-    const answered = input.findLastIndex(({ type, role }) => type === "function_call" || role === "assistant");
+    const answered = input.findLastIndex(
+      ({ type, role }) => /^(?:function|custom_tool)_call$/.test(type) || role === "assistant",
+    );
     const fresh = input.slice(answered + 1);
     return {
       prompt: fresh
@@ -69,9 +79,12 @@ const openai = {
         .map(({ content }) => textOf(content))
         .join("\n"),
       output: fresh
-        .filter(({ type }) => type === "function_call_output")
+        .filter(({ type }) => /_call_output$/.test(type))
         .map(({ output }) => textOf(output))
         .join("\n"),
+      images: fresh
+        .flatMap(({ content }) => (Array.isArray(content) ? content : []))
+        .flatMap(({ image_url }) => /^data:([^;]+)/.exec(image_url ?? "")?.[1] ?? []),
       resumed: answered !== -1,
       effort: reasoning?.effort,
       session: headers["thread-id"],
@@ -79,7 +92,9 @@ const openai = {
     };
   },
   /** `waitFor` is the id of a command that the CLI has reported as still running. */
-  events(_model, command, waitFor?) {
+  events({ input }, command, tokens, waitFor?) {
+    // Every model since gpt-5.5 is offered no shell tool, only one that runs JavaScript.
+    const isCodeMode = input.some(({ type }) => type === "additional_tools");
     const call = (name, args) => ({
       type: "function_call",
       call_id: id("call"),
@@ -92,16 +107,24 @@ const openai = {
       id: id("msg"),
       content: [{ type: "output_text", text: "Done." }],
     };
+    const runCode = (cmd) => ({
+      type: "custom_tool_call",
+      call_id: id("call"),
+      name: "exec",
+      input: `// @exec: {"yield_time_ms": 600000}\ntext((await tools.exec_command(${JSON.stringify({ cmd, yield_time_ms: 30_000 })})).output);`,
+    });
     const item = command
-      ? call("exec_command", { cmd: command })
+      ? isCodeMode
+        ? runCode(command)
+        : call("exec_command", { cmd: command })
       : waitFor
         ? call("write_stdin", { session_id: Number(waitFor), chars: "" })
         : done;
     const usage = {
-      input_tokens: USAGE.input,
-      input_tokens_details: { cached_tokens: USAGE.cached },
-      output_tokens: USAGE.output,
-      total_tokens: USAGE.input + USAGE.output,
+      input_tokens: tokens.input,
+      input_tokens_details: { cached_tokens: tokens.cached },
+      output_tokens: tokens.output,
+      total_tokens: tokens.input + tokens.output,
     };
     const response = { id: id("resp") };
     return [
@@ -117,6 +140,10 @@ export async function startModelServer(script = undefined) {
     script,
     /** Every prompt received, with `output` once the CLI has run the command. */
     turns: [],
+    probes: [],
+    /** None by default, so that a cost does not depend on what the host remembers. */
+    probeUsage: { input: 0, cached: 0, output: 0 },
+    refuses: undefined,
   };
   const server = await serve(async (request, response, raw) => {
     const path = request.url.split("?")[0];
@@ -125,28 +152,30 @@ export async function startModelServer(script = undefined) {
     const body = JSON.parse(raw);
     const { output, ...seen } = vendor.read(body, request.headers);
     const [, round, reviewer] = [...seen.prompt.matchAll(HANDOFF_PATH)].at(-1) ?? [];
+    const about = { ...seen, tool: vendor.tool, model: body.model, headers: request.headers, request: raw.toString() };
+    const isProbe = !round && seen.prompt.includes("Reply with the one word");
+    if (isProbe) model.probes.push(about);
+    const refusal = await model.refuses?.(about);
+    if (refusal) return sendJson(response, refusal.status, refusal.body, refusal.headers);
     let reply;
     if (round) {
-      const turn = {
-        ...seen,
-        tool: vendor.tool,
-        model: body.model,
-        role: reviewer ?? "coder",
-        round: Number(round),
-        headers: request.headers,
-        request: raw.toString(),
-      };
+      const turn = { ...about, role: reviewer ?? "coder", round: Number(round) };
       turn.nth = model.turns.filter((other) => other.role === turn.role && other.round === turn.round).length + 1;
       model.turns.push(turn);
       reply = await model.script(turn);
       if (reply?.command) [turn.next, reply] = [reply.next, reply.command];
-    } else {
+    } else if (!isProbe) {
       const turn = model.turns.findLast((other) => other.session === seen.session);
       if (turn) turn.output = (turn.output ?? "") + output;
       reply = typeof turn?.next === "function" ? await turn.next() : turn?.next;
     }
     if (reply?.status) return sendJson(response, reply.status, { type: "error", error: reply.error }, reply.headers);
-    const events = vendor.events(body.model, reply, /^Process running with session ID (\d+)/m.exec(output)?.[1]);
+    const events = vendor.events(
+      body,
+      reply,
+      isProbe ? model.probeUsage : USAGE,
+      /^Process running with session ID (\d+)/m.exec(output)?.[1],
+    );
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(""));
   });

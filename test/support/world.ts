@@ -118,10 +118,11 @@ export async function createWorld({
     return { exitCode, stderr, json: stdout ? JSON.parse(stdout) : undefined };
   }
 
-  /** Sets the model's script and forgets its earlier turns. */
+  /** Sets the model's script and forgets its earlier requests. */
   function script(answer) {
     model.script = answer;
     model.turns.length = 0;
+    model.probes.length = 0;
   }
 
   return {

@@ -67,10 +67,14 @@ describe.skipIf(lacks("gitea")).each([
   test("a branch's live head, its failed CI and whether it must be up to date are known", async () => {
     const { number, sha } = await repo.pr("team/ci", { "a.txt": "a\n" });
     repo.push("team/ci-2", { "b.txt": "b\n" });
-    expect(await Promise.all(["team/ci", "team"].map(forge.branchHead))).toEqual([sha, undefined]);
-    expect(await forge.ciFailures(sha)).toEqual([]);
+    expect(await Promise.all(["team/ci", "team"].map((branch) => forge.branchHead(branch, "head")))).toEqual([
+      sha,
+      undefined,
+    ]);
+    expect(await forge.ci(sha)).toEqual({ failures: [], unknown: null });
     await repo.failCi(sha, "build", "It does not link.");
-    expect(await forge.ciFailures(sha)).toMatchObject([{ name: "build", detail: "It does not link." }]);
+    const [failure] = (await forge.ci(sha)).failures;
+    expect([failure.name, await failure.readDetail()]).toEqual(["build", "It does not link."]);
 
     repo.push("main", { "moved.txt": "" });
     const required = async () => (await forge.pullRequest(number)).mustBeUpToDate();
@@ -79,9 +83,19 @@ describe.skipIf(lacks("gitea")).each([
     expect(await required()).toBe(true);
   });
 
+  test("a resolved thread asks for nothing, also past a full page of threads", async () => {
+    const { number } = await repo.pr("resolved", { "a.txt": "one\ntwo\nthree\n" });
+    if (name === "GitHub")
+      for (let count = 0; count < page; count++) await repo.sayOnLine(number, "stranger", "Hm.", "a.txt", 3);
+    for (const line of [1, 2]) await repo.sayOnLine(number, "maintainer", `Line ${line}.`, "a.txt", line);
+    const claims = async () => openClaims(await readDiscussion(forge, number, []));
+    await repo.resolveThread((await claims())[0].keys[0].split(":")[1]);
+    expect(await claims()).toMatchObject([{ line: 2 }]);
+  });
+
   if (name !== "Gitea") return;
 
-  test("a resolved thread and a dismissed review ask for nothing", async () => {
+  test("a dismissed review asks for nothing", async () => {
     const { number } = await repo.pr("settled", { "a.txt": "one\ntwo\nthree\n" });
     for (const line of [1, 2]) await repo.sayOnLine(number, "maintainer", `Line ${line}.`, "a.txt", line);
     const reviews = `/repos/operator/${repo.ref.repo}/pulls/${number}/reviews`;
@@ -90,11 +104,9 @@ describe.skipIf(lacks("gitea")).each([
       comments: [{ path: "a.txt", new_position: 3, body: "Line 3." }],
     });
     const claims = async () => openClaims(await readDiscussion(forge, number, []));
-    const before = await claims();
-    expect(before.map(({ line }) => line)).toEqual([null, 1, 2, 3]);
-    await server.resolveThread(repo.ref.repo, before[1].keys[0].split(":")[1]);
+    expect((await claims()).map(({ line }) => line)).toEqual([null, 1, 2, 3]);
     await server.api("POST", `${reviews}/${id}/dismissals`, { message: "" });
-    expect(await claims()).toMatchObject([{ line: 2 }]);
+    expect(await claims()).toMatchObject([{ line: 1 }, { line: 2 }]);
   });
 
   test("a token that is not an admin's still tells who can write, and who it is", async () => {

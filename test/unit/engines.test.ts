@@ -1,7 +1,7 @@
 // The fixtures are the pinned CLIs' own output, recorded against a scripted model.
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { ENGINES } from "../../src/adapters/engines/index.js";
 import { priceOf } from "../../src/adapters/engines/prices.js";
 import { engineEvents, reportTurn } from "../../src/adapters/engines/report.js";
@@ -49,6 +49,12 @@ test("a model without a price has an unknown cost", async () => {
   expect((await report("codex-success", null, "our-own-model")).costUsd).toBeNull();
 });
 
+test("a point release that is newer than the price list is priced as the one before it", () => {
+  const tokens = { input: 1000, cachedInput: 0, output: 100 };
+  expect(priceOf("gpt-6-sol", tokens)).toBeGreaterThan(0);
+  expect(priceOf("gpt-6.1-sol", tokens)).toBe(priceOf("gpt-6-sol", tokens));
+});
+
 test("a long turn is not priced as one long request", () => {
   expect(priceOf("gpt-5.5", { input: 3_333_333, cachedInput: 1_111_111, output: 7 })).toBeCloseTo(
     (2_222_222 * 5 + 1_111_111 * 0.5 + 7 * 30) / 1e6,
@@ -64,17 +70,6 @@ test("lines of another shape mean nothing", () => {
       ),
     ).toEqual([]);
   }
-});
-
-test.each([
-  ["darwin", /^No credentials for claude\. A login kept in the macOS Keychain cannot be read\..*claude setup-token/],
-  ["linux", /^No credentials for claude\.(?!.*Keychain).*claude setup-token/],
-])("on %s, a claude login that is in no file is reported with the long-lived alternative", async (name, message) => {
-  const platform = vi.spyOn(process, "platform", "get").mockReturnValue(name);
-  onTestFinished(() => platform.mockRestore());
-  await expect(ENGINES.claude.access({ CLAUDE_CONFIG_DIR: fromRoot("test/fixtures/engines") })).rejects.toThrow(
-    message,
-  );
 });
 
 test("the image has the CLI versions that the package pins, and downloads nothing for one architecture", () => {

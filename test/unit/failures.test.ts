@@ -37,14 +37,13 @@ async function failureIn(tool, recording, exit = {}) {
 
 const EXPECTED = {
   claude: {
-    usage_limited: "429-usage-limit 429-usage-limit-opus 429-usage-limit-weekly",
+    usage_limited: "429-usage-limit 429-usage-limit-opus 429-usage-limit-weekly spend-cap",
     auth_failed: "401 401-oauth 403 no-credentials",
     transient_infra:
       "429-long-retry-after 429-rate-limit 429-rate-limit-oauth 429-usage-limit-apikey 500 500-default-retries 529-overloaded conn-refused conn-refused-default-retries no-response stream-cut stream-eof stream-stall",
     oom_or_spawn: "root-bypass-refused sigint sigkill sigterm",
     agent_error: "max-turns structured-invalid",
     no_credit: "out-of-credit",
-    spending_cap: "spend-cap",
     unknown_model: "unknown-model",
     context_full: "context-too-long",
     session_lost: "resume-missing session-id-in-use",

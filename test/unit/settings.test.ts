@@ -29,7 +29,7 @@ test("the task beats the project, which beats flags, which beat the host", () =>
   expect([4, 3, 2, 1, 0].map((count) => settingsOf(...layers.slice(0, count)).maxRounds)).toEqual([1, 2, 3, 4, 5]);
 });
 
-test("the coder's model falls through every layer, and then is an error", () => {
+test("the coder's model falls through every layer, and then is its CLI's default", () => {
   const layers = [
     MODELS,
     layer("flags", { "--model": { claude: "d" } }),
@@ -44,9 +44,7 @@ test("the coder's model falls through every layer, and then is an error", () => 
     "d",
     "opus",
   ]);
-  expect(() => resolveTeam(settingsOf())).toThrow(
-    "No model is set for claude (coder, security) or codex (correctness)",
-  );
+  expect(resolveTeam(settingsOf()).coder.model).toBe("default");
 });
 
 test("the standard panel is correctness on codex and security on claude", () => {

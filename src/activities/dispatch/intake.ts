@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { TrackerConfig } from "../../adapters/host/config.js";
+import { exists } from "../../adapters/host/files.js";
 import type { Home } from "../../adapters/host/home.js";
 import { allMirrors, createMirror, whileAdmitting } from "../../adapters/run-store/mirror-file.js";
 import { TaskDir } from "../../adapters/run-store/task-dir.js";
@@ -85,7 +86,8 @@ export class Intake {
         const repo = project !== null && Object.hasOwn(config.projects, project) && config.projects[project]?.repo;
         if (!project || !repo) throw unknownProject(project, config);
         const caps = await capsFor(project);
-        const held = heldBy(project, taken, caps) ?? pileUpIn(project, mirrors, caps);
+        const missing = (await exists(repo)) ? undefined : `there is no repo at ${repo}`;
+        const held = missing ?? heldBy(project, taken, caps) ?? pileUpIn(project, mirrors, caps);
         if (held) this.once(project, held, { event: "held", project }, `Ready stories wait: ${held}`);
         else if (await this.start(offer, { project, repo, caps })) taken.push({ project, use: "run" });
       } catch (error) {

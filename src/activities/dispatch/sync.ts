@@ -92,7 +92,10 @@ export class Sync {
     const pr = run && phaseOf(run) === "delivered" && deliveryOf(run)?.pr;
     if (pr && !(mirror.pr?.url === pr.url && mirror.pr.state === "merged")) {
       try {
-        const { forge } = await reachForge(new Checkout(mirror.repo, env), env, host.forgeHttp);
+        const { forge } = await reachForge(new Checkout(mirror.repo, env), env, {
+          http: host.forgeHttp,
+          known: run.plan.forge,
+        });
         mirror.pr = { url: pr.url, state: (await forge.pullRequest(pr.number))?.state ?? "gone" };
       } catch (error) {
         mirror.trouble = `${pr.url} cannot be read: ${messageOf(error)}`;

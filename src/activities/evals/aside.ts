@@ -1,16 +1,18 @@
-import { modelAccess } from "../../adapters/engines/index.js";
+import { modelAccess } from "../../adapters/engines/access.js";
 import { requirePrices } from "../../adapters/engines/prices.js";
 import { exists } from "../../adapters/host/files.js";
 import { RunDir } from "../../adapters/run-store/run-dir.js";
 import { chooseSandbox } from "../../adapters/sandboxes/choose.js";
+import { ensureDefaultImage } from "../../adapters/sandboxes/docker/image.js";
 import type { Agent } from "../../domain/agents.js";
 import { judgeAgentOf, layersFor } from "../../domain/evals/layers.js";
 import { type Plan, planSchema, RUN_FORMAT } from "../../domain/run/plan.js";
+import { DEFAULT_IMAGE, isUnbuilt } from "../../domain/run/sandbox-choice.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Workplace } from "../host.js";
 import { type Evaluating, PATIENT, type Trial } from "./trial.js";
 
-/** Throws unless the judge has a model, a key and, under a ceiling, a price. */
+/** Throws unless the judge has a key and, under a ceiling, a price. */
 export async function judgeOf({ plan, env }: Evaluating): Promise<Agent | null> {
   const agent = judgeAgentOf(plan);
   if (!agent) return null;
@@ -29,11 +31,14 @@ export async function asideOf(trial: Trial, agent: Agent | null): Promise<Workpl
   const dir = asideDir(trial);
   if (await exists(dir.file("plan.json"))) return host.workplaceAt(dir, (await dir.read()).plan, env);
   const { settings } = resolveSettings(layersFor(evaluation, planned.spec));
+  const chosen = await chooseSandbox(settings, env);
+  const build = () => ensureDefaultImage(env, () => {}, host.cancellation());
+  const sandbox = isUnbuilt(chosen) ? await host.locks.hold(DEFAULT_IMAGE, build) : chosen;
   const plan: Plan = planSchema.parse({
     ...{ format: RUN_FORMAT, taskId: "aside", runId: "aside", ordinal: 1, startedAt: new Date().toISOString() },
     ...{ story: planned.story, repo: trial.dir.workFor(planned.id), base: { branch: "", sha: "" }, branch: "" },
     ...{ lfs: false, submodules: [], instructions: [], prTemplate: null, settingsSource: "", requestDigest: "" },
-    ...{ settings: { ...settings, ...PATIENT, maxCostUsd: null }, sandbox: await chooseSandbox(settings, env) },
+    ...{ settings: { ...settings, ...PATIENT, maxCostUsd: null }, sandbox },
     ...{
       coder: agent,
       panel: [],

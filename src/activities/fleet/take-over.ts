@@ -23,6 +23,7 @@ import type { Moved, MoveRef, Refusal, TaskRef } from "../../workflows/contract.
 import { createRun, probeSandboxOf } from "../create-run.js";
 import { equip, installForCoder } from "../gate/preflight.js";
 import type { Host, Workplace } from "../host.js";
+import { saveIssueImages } from "../issue-images.js";
 import { refusalFor } from "../refusal.js";
 
 /** Makes another host's story this one's, as its checkpoint has it. It is safe to repeat. */
@@ -62,6 +63,7 @@ async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved>
     if (plan.lfs) await remote.fetchLfs(head);
     await createRun({ host, taskDir, env }, plan, async (place) => {
       await restore(place, found.checkpoint, head);
+      await saveIssueImages(place, tracker ?? null);
       const sha = await remote.push({ ...found.checkpoint, host: ref.host, plan }, head, found.sha);
       if (!sha) throw new Error(`${found.checkpoint.host} has just pushed another checkpoint.`);
       await taskDir.writeCustody({ sha, host: ref.host });

@@ -1,13 +1,14 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { reportProgress } from "../../adapters/run-store/preparation-log.js";
-import { installFromConda } from "../../adapters/toolchains/conda.js";
+import { hostConda, installFromConda } from "../../adapters/toolchains/conda.js";
 import { findInstalled } from "../../adapters/toolchains/installed.js";
 import { installOnce } from "../../adapters/toolchains/store.js";
 import { digest } from "../../domain/digest.js";
 import { InputError, messageOf } from "../../domain/errors.js";
 import { ECOSYSTEMS } from "../../domain/gate/ecosystems/index.js";
 import { imageOf } from "../../domain/run/plan.js";
+import { DEFAULT_IMAGE } from "../../domain/run/sandbox-choice.js";
 import { clip, oneLine } from "../../domain/text.js";
 import { planInstallCommand } from "../../domain/toolchains/install-commands.js";
 import {
@@ -23,6 +24,7 @@ import type { Installation, Toolchain } from "../../domain/toolchains/toolchain.
 import { type ToolchainName, toolchainTool } from "../../domain/toolchains/tools.js";
 import type { Workplace } from "../host.js";
 import { runBatch } from "./commands.js";
+import { imageConda } from "./image-conda.js";
 
 /** Gives an installation that may do, or throws why it has none. */
 type Source = (place: Workplace, requirement: Requirement) => Promise<Installation[]>;
@@ -135,11 +137,15 @@ const fromRegistry: Source = async (place, requirement) => {
   return [{ bin: join(folder, "bin"), home: folder, from: command.from, mount: folder }];
 };
 
-const fromConda: Source = async ({ host, dir, env }, requirement) => {
+const fromConda: Source = async (place, requirement) => {
+  const { host, dir, env, plan } = place;
+  const store = host.home.toolchains;
+  const onHost = await hostConda(store, env, host.cancellation());
+  // What is installed is shared by all runs, so no image but our own has a hand in it.
+  const inImage = plan.sandbox.kind === "docker" && plan.sandbox.image === DEFAULT_IMAGE;
   const installation = await installFromConda(requirement, {
-    store: host.home.toolchains,
-    env,
-    signal: host.cancellation(),
+    store,
+    conda: inImage && !(onHost && process.platform === "linux") ? imageConda(place) : onHost,
     onInstall: (version) => reportProgress(dir, `installing ${requirement.tool} ${version} from conda-forge`),
   });
   return installation ? [installation] : [];

@@ -1,3 +1,4 @@
+import { checkPush } from "../../adapters/check-push.js";
 import { BranchNames } from "../../adapters/git/branch-names.js";
 import { type Checkout, writableCheckout } from "../../adapters/git/checkout.js";
 import { checkQueue } from "../../adapters/lab/offers.js";
@@ -9,6 +10,7 @@ import { runIdOf } from "../../domain/identity.js";
 import { type Assignment, contextOf, isLabTurn } from "../../domain/lab/assignment.js";
 import { agentOfBranch, labBranchOf } from "../../domain/lab/labels.js";
 import { claimantsOf, splitAtClaim } from "../../domain/lab/thread.js";
+import { commitMessage } from "../../domain/pr/text.js";
 import type { StoryRequest } from "../../domain/run/plan.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Host } from "../host.js";
@@ -26,7 +28,7 @@ export async function planLabRun(
 ): Promise<Planned> {
   const { taskId, story, layers } = request;
   const { checkout, commonDir } = await writableCheckout(request.repo, env);
-  const { origin, ref, forge } = await reachForge(checkout, env);
+  const { origin, ref, forge } = await reachForge(checkout, env, { onlyOrigin: true });
   const board = openBoard(ref, env);
   const [thread, agents] = await board.repo.explaining(async () => {
     await checkQueue(board, agent);
@@ -74,7 +76,6 @@ export async function planLabRun(
   let [branch, suffix] = [names.shift() ?? usual, 2];
   while (!(await isFree(branch))) branch = names.shift() ?? `${usual}-${suffix++}`;
   await new BranchNames(checkout, branches).checkRoomFor(branch);
-  await origin.checkPush(start, branch, "the issue to another agent");
 
   const lab = {
     agent,
@@ -102,7 +103,10 @@ export async function planLabRun(
     prGate: false,
     lab: { ...lab, thread: contextOf(thread.comments) },
   };
-  return { plan: { ...rules, ...name, ...about }, gate };
+  const plan = { ...rules, ...name, ...about };
+  const push = { branch, sha: start, message: commitMessage(plan, 1), otherwise: "the issue to another agent" };
+  await checkPush(checkout, { origin, forge }, push);
+  return { plan, gate };
 }
 
 /** The newest branch of the latest agent that has one, or a branch that has been built on that since. */

@@ -14,7 +14,7 @@ export async function pushLabRun({ plan, repo, env, secrets }: Workplace, run: R
   const opensPr = !isLabTurn(plan) && plan.lab?.from;
   if (commitsOf(run).length === 0 && !opensPr) return;
   const checkout = new Checkout(plan.repo, env);
-  const { origin } = await reachForge(checkout, env);
+  const { origin } = await reachForge(checkout, env, { onlyOrigin: true });
   await repo.publish();
   await pushBranch(checkout, origin, {
     commit: headAt(run),

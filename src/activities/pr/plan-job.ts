@@ -1,13 +1,17 @@
 import { type Change, fingerprintOf, storyOfJob } from "../../adapters/change.js";
+import { checkPush } from "../../adapters/check-push.js";
 import { readDiscussion } from "../../adapters/forges/discussion.js";
+import type { Forge } from "../../adapters/forges/forge.js";
 import type { Checkout } from "../../adapters/git/checkout.js";
 import { CommitFiles } from "../../adapters/git/commit-files.js";
-import { withoutSecrets } from "../../adapters/known-secrets.js";
+import { knownSecrets, withoutSecrets } from "../../adapters/known-secrets.js";
+import { masked } from "../../adapters/secrets.js";
 import type { Environment } from "../../domain/environment.js";
 import { branchOf, runIdOf } from "../../domain/identity.js";
 import { openClaims } from "../../domain/pr/claims.js";
-import { DeclinedError, type Job, type JobRequest } from "../../domain/pr/job.js";
+import { type CiFailure, DeclinedError, type Job, type JobRequest } from "../../domain/pr/job.js";
 import { fingerprintsOf } from "../../domain/pr/outcome.js";
+import { commitMessage } from "../../domain/pr/text.js";
 import type { Plan } from "../../domain/run/plan.js";
 import { type Planned, readRules } from "../rules.js";
 
@@ -52,8 +56,7 @@ export async function planJob(
   const claims = discussion ? openClaims(discussion) : [];
   if (discussion && claims.length === 0)
     throw decline("already_clean", "No comment from a trusted author asks for anything that has had no reply.");
-  const ciFailures =
-    source === "ci" && hosted ? (await hosted.forge.ciFailures(about.head)).slice(0, MAX_CI_FAILURES) : [];
+  const ciFailures = source === "ci" && hosted ? await readCiFailures(hosted.forge, about.head, env) : [];
   if (source === "ci" && ciFailures.length === 0)
     throw decline("already_clean", "No CI status has failed on the PR's head.");
 
@@ -86,9 +89,21 @@ export async function planJob(
       about,
       fingerprints: fingerprintsOf(plan),
     });
-  if (kind === "converge" && publish) await origin?.checkPush(about.head, hosted?.pr.head.branch ?? "", "--no-push");
+  if (kind === "converge" && publish && origin && hosted) {
+    const push = { branch: hosted.pr.head.branch, sha: about.head, message: commitMessage(plan, 1) };
+    await checkPush(checkout, { origin, forge: hosted.forge }, { ...push, otherwise: "--no-push" });
+  }
   if (rules.lfs) for (const sha of new Set([plan.base.sha, about.head])) await origin?.fetchLfs(sha);
   return { plan, gate };
+}
+
+/** A log can hold a credential that CI did not know to mask. */
+async function readCiFailures(forge: Forge, sha: string, env: Environment): Promise<CiFailure[]> {
+  const secrets = await knownSecrets(env);
+  const failures: CiFailure[] = [];
+  for (const { name, url, readDetail } of (await forge.ci(sha)).failures.slice(0, MAX_CI_FAILURES))
+    failures.push({ name, url, detail: await masked(await readDetail(), secrets) });
+  return failures;
 }
 
 /** The run's own branch, on which the operator's repo keeps its commits until they are pushed. */

@@ -48,7 +48,7 @@ async function reach({ host, plan, env }: Workplace) {
   const checkout = await Checkout.find(plan.repo, env);
   const { pr } = jobOf(plan);
   if (!pr) throw new Error(`Run ${plan.runId} has no PR.`);
-  return { checkout, pr, ...(await reachForge(checkout, env, host.forgeHttp)) };
+  return { checkout, pr, ...(await reachForge(checkout, env, { http: host.forgeHttp, known: plan.forge })) };
 }
 
 async function push(place: Workplace, run: RunRecord): Promise<Stuck | undefined> {

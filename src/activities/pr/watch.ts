@@ -83,7 +83,7 @@ export async function pollPr(host: Host, ref: TaskRef, resume: boolean | string)
 
 async function look(host: Host, before: Watch, env: Environment): Promise<Watch> {
   const checkout = new Checkout(before.repo, env);
-  const { origin, forge } = await reachForge(checkout, env, host.forgeHttp);
+  const { origin, forge } = await reachForge(checkout, env, { http: host.forgeHttp, url: before.url });
   const pr = await forge.pullRequest(before.number);
   // GitHub also answers 404 to a token that has lost its access.
   if (!pr) throw new Error("the PR is gone, or the token can no longer see it");
@@ -92,14 +92,17 @@ async function look(host: Host, before: Watch, env: Environment): Promise<Watch>
   const busy = await othersRun(host, before);
   if (busy) return { ...before, state: "reconciling", detail: `waiting for run ${busy}, which somebody else started` };
 
-  const [head, base] = await Promise.all([forge.branchHead(pr.head.branch), forge.branchHead(pr.base.branch)]);
+  const [head, base] = await Promise.all([
+    forge.branchHead(pr.head.branch, "head"),
+    forge.branchHead(pr.base.branch, "base"),
+  ]);
   if (!head || !base) throw new Error("the PR's branch or its base is gone");
   const rules =
     before.rules?.base === base ? before.rules : { base, settings: await settingsAt(checkout, origin, before, pr) };
   const { settings } = rules;
-  const [discussion, failures, mustBeUpToDate] = await Promise.all([
+  const [discussion, ci, mustBeUpToDate] = await Promise.all([
     readDiscussion(forge, pr.number, settings.trustedBots),
-    forge.ciFailures(head),
+    forge.ci(head),
     settings.updateBranch === "when-required" && pr.mustBeUpToDate(),
   ]);
   const approved = isApproved(discussion);
@@ -107,7 +110,8 @@ async function look(host: Host, before: Watch, env: Environment): Promise<Watch>
     head,
     base,
     openClaims: openClaims(discussion).length,
-    ciFailed: failures.length > 0,
+    ciFailed: ci.failures.length > 0,
+    ciUnknown: ci.unknown,
     approved,
     mustBeUpToDate,
   };
@@ -122,11 +126,11 @@ async function settingsAt(
   { layers }: Watch,
   { base, head }: PullRequestDetails,
 ): Promise<Settings> {
-  const filesOn = async (branch: string) =>
-    CommitFiles.of(checkout.git, (await origin.fetchCommit(`refs/heads/${branch}`)) ?? "");
+  const filesOn = async (remote: Origin, branch: string) =>
+    CommitFiles.of(checkout.git, (await remote.fetchCommit(`refs/heads/${branch}`)) ?? "");
   return resolveSettings([
     ...layers,
-    await projectLayer(await filesOn(base.branch), checkout, await filesOn(head.branch)),
+    await projectLayer(await filesOn(origin.upstream, base.branch), checkout, await filesOn(origin, head.branch)),
   ]).settings;
 }
 
@@ -163,7 +167,7 @@ async function tellOperator(forge: Forge, watch: Watch, discussion: Discussion):
 async function ask(
   host: Host,
   ref: TaskRef,
-  { repo, number, layers, story }: Watch,
+  { repo, number, url, layers, story }: Watch,
   running: Dispatch,
 ): Promise<JobRef> {
   const { kind, source, push: publish, head } = running;
@@ -172,6 +176,7 @@ async function ask(
   const taskDir = await TaskDir.ensure(host.home, taskId);
   await taskDir.writeJobRequest(running.ask, {
     ...{ taskId, repo, layers, kind, source, target, story, publish },
+    watchedUrl: url,
     ...{ base: null, criteria: null, resolveOnly: false, expect: { repo: null, head, base: null } },
   });
   await host.credentials.copy(ref.taskId, taskId);

@@ -4,6 +4,7 @@ import type { RunRecord } from "../../domain/run/record.js";
 import { clip, fence, oneLine } from "../../domain/text.js";
 
 const CLAIMS_BUDGET = 200_000;
+const CI_BUDGET = 100_000;
 
 /** What the prompts say of a run on a PR. Comments and CI output are other people's text, so they are fenced. */
 export function jobView(run: RunRecord) {
@@ -13,6 +14,10 @@ export function jobView(run: RunRecord) {
   const shares = fairShares(
     claims.map(({ text }) => text.length),
     CLAIMS_BUDGET,
+  );
+  const ciShares = fairShares(
+    job.ciFailures.map(({ detail }) => detail.length),
+    CI_BUDGET,
   );
   return {
     onPr: true,
@@ -30,6 +35,10 @@ export function jobView(run: RunRecord) {
       return { id, text: fence(place + clip(text, shares[index] ?? 0)) };
     }),
     hasCiFailures: job.ciFailures.length > 0,
-    ciFailures: job.ciFailures.map(({ name, url, detail }) => fence([name, url, detail].filter(Boolean).join("\n"))),
+    ciFailures: job.ciFailures.map(({ name, url, detail }, index) => {
+      // A log's errors are at its end.
+      const shown = detail.slice(detail.length - (ciShares[index] ?? 0));
+      return fence([name, url, shown].filter(Boolean).join("\n"));
+    }),
   };
 }

@@ -1,16 +1,15 @@
-import { join } from "node:path";
 import { z } from "zod";
-import type { Environment } from "../../domain/environment.js";
-import { InputError } from "../../domain/errors.js";
-import { readJson } from "../host/files.js";
-import { userHome } from "../host/home.js";
-import type { Engine, EngineEvent } from "./engine.js";
-import { installedFile } from "./pinned.js";
+import { INSIDE } from "../sandboxes/sandbox.js";
+import { type Engine, type EngineEvent, PROBE_INSTRUCTIONS } from "./engine.js";
 
-const KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
-const FIX = 'Set ANTHROPIC_API_KEY, or set CLAUDE_CODE_OAUTH_TOKEN to a token from "claude setup-token"';
-
-const loginSchema = z.object({ claudeAiOauth: z.object({ accessToken: z.string(), expiresAt: z.number().nullish() }) });
+const PROBE_FLAGS = [
+  "--tools",
+  "",
+  "--max-turns",
+  "1",
+  "--system-prompt-file",
+  `${INSIDE.workspace}/${PROBE_INSTRUCTIONS}`,
+];
 
 const block = z.object({
   type: z.string(),
@@ -50,28 +49,14 @@ const eventSchema = z.discriminatedUnion("type", [
 export const claude: Engine = {
   reportsCost: true,
   requests: ["POST /v1/messages", "POST /v1/messages/count_tokens"],
-  npmPackage: "@anthropic-ai/claude-code",
   freeRequest: "/v1/models",
   stateFolder: ".claude",
 
-  async access(env) {
-    const name = KEYS.find((key) => env[key]?.trim());
-    const secret = name ? (env[name]?.trim() ?? "") : await loginToken(env);
-    const [header, value] =
-      name === "ANTHROPIC_API_KEY" ? ["x-api-key", secret] : ["authorization", `Bearer ${secret}`];
-    return {
-      baseUrl: env.ANTHROPIC_BASE_URL || "https://api.anthropic.com",
-      variable: name ?? "CLAUDE_CODE_OAUTH_TOKEN",
-      headers: { [header]: value },
-      secrets: [secret],
-      isLogin: !name,
-    };
-  },
-
-  command({ model, effort, budgetUsd, sessionId, broker }) {
+  command({ model, effort, budgetUsd, sessionId, images, isProbe, broker }) {
     return {
       argv: [
-        ...["claude", "-p", "--output-format", "stream-json", "--verbose", "--model", model],
+        ...["claude", "-p", "--output-format", "stream-json", "--verbose"],
+        ...(model ? ["--model", model] : []),
         ...(effort ? ["--effort", effort] : []),
         ...(budgetUsd === null ? [] : ["--max-budget-usd", Math.max(budgetUsd, 1e-6).toFixed(6)]),
         // The tree's hooks, MCP servers and settings are the agent's own work, and must not configure it.
@@ -79,13 +64,15 @@ export const claude: Engine = {
         // The sandbox is the boundary.
         ...["--permission-mode", "bypassPermissions"],
         ...(sessionId ? ["--resume", sessionId] : []),
+        ...(images.length > 0 ? ["--input-format", "stream-json"] : []),
+        ...(isProbe ? PROBE_FLAGS : []),
       ],
       env: {
         [broker.variable]: broker.standIn,
         ANTHROPIC_BASE_URL: broker.url,
         IS_SANDBOX: "1",
         DISABLE_AUTOUPDATER: "1",
-        CLAUDE_CODE_MAX_RETRIES: "2",
+        CLAUDE_CODE_MAX_RETRIES: isProbe ? "0" : "2",
         CLAUDE_CODE_NO_MODEL_FALLBACK: "1",
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
         CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
@@ -97,6 +84,15 @@ export const claude: Engine = {
         BASH_MAX_TIMEOUT_MS: "3600000",
       },
     };
+  },
+
+  inputWithImages(prompt, images) {
+    const blocks = images.map(({ mediaType, bytes }) => ({
+      type: "image",
+      source: { type: "base64", media_type: mediaType, data: bytes.toString("base64") },
+    }));
+    const message = { role: "user", content: [...blocks, { type: "text", text: prompt }] };
+    return `${JSON.stringify({ type: "user", message })}\n`;
   },
 
   parse(line): EngineEvent[] {
@@ -125,9 +121,6 @@ export const claude: Engine = {
       }
     }
   },
-
-  // The platform's own package, because the `claude` launcher works only after its install script has run.
-  pinnedProgram: () => installedFile(`@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`),
 };
 
 function eventsOfBlock({ type, text, id, name, input = {} }: z.infer<typeof block>): EngineEvent[] {
@@ -138,19 +131,4 @@ function eventsOfBlock({ type, text, id, name, input = {} }: z.infer<typeof bloc
     { type: "activity", text: activity },
     { type: "tool", id, running: true },
   ];
-}
-
-/** Only the access token is taken. Refreshing it here would spend the refresh token and log the operator out. */
-async function loginToken(env: Environment): Promise<string> {
-  const file = join(env.CLAUDE_CONFIG_DIR || join(userHome(env), ".claude"), ".credentials.json");
-  const login = (await readJson(file, loginSchema).catch(() => undefined))?.claudeAiOauth;
-  if (!login) {
-    const keychain = process.platform === "darwin" ? " A login kept in the macOS Keychain cannot be read." : "";
-    throw new InputError(
-      `No credentials for claude.${keychain} ${FIX}, or put every role on codex with --only-tool codex.`,
-    );
-  }
-  if (login.expiresAt && login.expiresAt <= Date.now())
-    throw new InputError(`The claude login in ${file} has expired. ${FIX}, or start claude once to renew it.`);
-  return login.accessToken;
 }

@@ -1,28 +1,28 @@
 import type { Effort } from "../../domain/agents.js";
-import type { Environment } from "../../domain/environment.js";
 import type { Tokens } from "../../domain/run/steps.js";
 
-/** How the broker reaches a CLI's model. None of it enters a sandbox but `variable`. */
-export interface ModelAccess {
-  baseUrl: string;
-  /** Where the CLI expects this kind of credential, which decides how it behaves. */
-  variable: string;
-  /** Added to each request. */
-  headers: Record<string, string>;
-  secrets: string[];
-  /** It comes from the login of the host's CLI, which may renew it at any time. */
-  isLogin: boolean;
-}
+/** A probe's workspace has this file, to take the place of the CLI's long system prompt. */
+export const PROBE_INSTRUCTIONS = "instructions.md";
 
 export interface TurnOptions {
-  model: string;
+  /** Null leaves it to the CLI. */
+  model: string | null;
   effort: Effort | null;
   /** The most that the turn may spend, for an engine that can be told. */
   budgetUsd: number | null;
   /** The session to continue. */
   sessionId: string | null;
+  /** The paths, in the sandbox, of the images that go with the prompt. */
+  images: string[];
+  /** Makes one request, as small as the CLI can: it only shows that the model answers. */
+  isProbe?: boolean;
   /** The broker's address, and the variable that holds the stand-in for the credential. */
   broker: { url: string; variable: string; standIn: string };
+}
+
+export interface Image {
+  mediaType: string;
+  bytes: Buffer;
 }
 
 export type EngineEvent =
@@ -45,17 +45,13 @@ export interface Engine {
   reportsCost: boolean;
   /** What the CLI asks of its model's address, each as a method and a path. */
   requests: readonly string[];
-  /** Its npm package, which this one pins. */
-  npmPackage: string;
   /** A path at its model's address that any valid key may GET for nothing. */
   freeRequest: string;
   /** Its folder under HOME, which holds its transcripts. */
   stateFolder: string;
-  /** Finds the credentials, or throws an `InputError` that says how to provide them. */
-  access(env: Environment): Promise<ModelAccess>;
   command(options: TurnOptions): { argv: string[]; env: Record<string, string> };
+  /** What goes to its stdin for a prompt with images, if not the prompt itself. */
+  inputWithImages?(prompt: string, images: readonly Image[]): string;
   /** What one line of output means. Lines of unknown shape mean nothing. */
   parse(line: unknown): EngineEvent[];
-  /** The version that ships with this package, for a host with none on PATH. */
-  pinnedProgram(): string | undefined;
 }

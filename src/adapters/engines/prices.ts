@@ -1,5 +1,5 @@
 import { calcPrice } from "@pydantic/genai-prices";
-import type { Agent } from "../../domain/agents.js";
+import { type Agent, DEFAULT_MODEL } from "../../domain/agents.js";
 import { InputError } from "../../domain/errors.js";
 import type { Tokens } from "../../domain/run/steps.js";
 import type { Price } from "../../domain/settings/shapes.js";
@@ -22,15 +22,25 @@ export function priceOf(model: string, { input, cachedInput, output }: Tokens, o
     cache_read_tokens: Math.min(cachedInput, input) / parts,
     output_tokens: output / parts,
   };
-  const price = calcPrice(usage, model, { providerId: "openai" }) ?? calcPrice(usage, model);
+  const price = [model, ...predecessorsOf(model)]
+    .map((name) => calcPrice(usage, name, { providerId: "openai" }) ?? calcPrice(usage, name))
+    .find(Boolean);
   return price ? price.total_price * parts : null;
+}
+
+/** The earlier point releases of a model, newest first. codex's default is often newer than the price list. */
+function predecessorsOf(model: string): string[] {
+  const [, major, minor, tier] = /^(gpt-\d+)\.(\d\d?)(-[a-z]+)$/.exec(model) ?? [];
+  const earlier = Array.from({ length: Number(minor ?? 0) }, (_, index) => (index === 0 ? "" : `.${index}`));
+  return earlier.reverse().map((point) => `${major}${point}${tier}`);
 }
 
 /** A ceiling means nothing if some turns cannot be priced. */
 export function requirePrices(agents: readonly Agent[], { maxCostUsd, prices }: Settings): void {
   const sample = { input: 1, cachedInput: 0, output: 1 };
   const unpriced = agents.find(
-    ({ tool, model }) => !ENGINES[tool].reportsCost && priceOf(model, sample, prices[model]) === null,
+    ({ tool, model }) =>
+      !ENGINES[tool].reportsCost && model !== DEFAULT_MODEL && priceOf(model, sample, prices[model]) === null,
   );
   if (maxCostUsd === null || !unpriced) return;
   throw new InputError(

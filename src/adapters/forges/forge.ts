@@ -23,12 +23,41 @@ export interface PullRequestDetails extends PullRequest {
   head: { branch: string; sha: string };
   /** `sha` is a commit of the base from before the PR was merged. It is not the base's tip. */
   base: { branch: string; sha: string };
+  /** Its branch is not in `origin`. */
   fork: boolean;
   /** Whether the forge will not merge it until its branch has the base's tip. */
   mustBeUpToDate(): Promise<boolean>;
 }
 
-/** What is said on a PR, and about its commits. A repeated comment is a second comment. */
+export interface FailedCheck extends Omit<CiFailure, "detail"> {
+  /** What it said. That can take a download, so a poll does not ask. */
+  readDetail(): Promise<string>;
+}
+
+export interface CiStatus {
+  failures: FailedCheck[];
+  /** Why there may be failures beside those; null if all could be read. */
+  unknown: string | null;
+}
+
+/** What a forge's rules can be about. */
+export interface PlannedPush {
+  branch: string;
+  isNew: boolean;
+  message: string;
+  email: string;
+  signed: boolean;
+}
+
+export interface IssueImage {
+  url: URL;
+  /** False for one that is only attached. */
+  isInText: boolean;
+  /** Undefined unless it is an attachment on the forge. Nothing else is fetched. */
+  open: (() => Promise<Response>) | undefined;
+}
+
+/** What is said on a PR. A repeated comment is a second comment. */
 export interface Discussions {
   /** Reviews, inline comments and the conversation, from every page. */
   comments(number: number): Promise<Comment[]>;
@@ -41,7 +70,6 @@ export interface Discussions {
   /** In the thread of an inline comment. */
   reply(number: number, to: Comment, body: string): Promise<void>;
   edit(comment: Comment, body: string): Promise<void>;
-  ciFailures(sha: string): Promise<CiFailure[]>;
 }
 
 export interface Issue {
@@ -64,17 +92,25 @@ export interface Issues {
   /** Each time that a label was put on an issue, oldest first. */
   labellings(number: number): Promise<{ label: string; by: string; at: string }[]>;
   issueComments(number: number): Promise<(Comment & { updatedAt: string })[]>;
+  issueImages(number: number): Promise<IssueImage[]>;
 }
 
-/** One repository on a forge. Its own writes but `createPullRequest` are safe to repeat. */
+/** One repository on a forge, and the fork that branches are pushed to if there is one. Its own writes but `createPullRequest` are safe to repeat. */
 export interface Forge extends Discussions, Issues {
   /** Why this token could not open a PR here, as far as the API tells; undefined if it could. */
   obstacle(): Promise<string | undefined>;
-  /** The PR from this branch of this repository: an open or merged one before one that was closed. */
+  /** The rule that would refuse this push, as far as the API tells. */
+  pushObstacle(push: PlannedPush): Promise<string | undefined>;
+  /** Why the token may be unable to push a change to these files; undefined if nothing is against it. */
+  pathObstacle(paths: readonly string[]): Promise<string | undefined>;
+  /** The repository that it is a fork of, as OWNER/NAME. */
+  parent(): Promise<string | undefined>;
+  ci(sha: string): Promise<CiStatus>;
+  /** The PR from this branch of `origin`: an open or merged one before one that was closed. */
   findPullRequest(head: string, base: string): Promise<PullRequest | undefined>;
   pullRequest(number: number): Promise<PullRequestDetails | undefined>;
   /** The branch as it is now. A PR's own idea of its head and base lags behind. */
-  branchHead(branch: string): Promise<string | undefined>;
+  branchHead(branch: string, side: "head" | "base"): Promise<string | undefined>;
   createPullRequest(pr: NewPullRequest): Promise<PullRequest>;
   setBody(number: number, body: string): Promise<void>;
   /** Creates the labels that the repository lacks. */

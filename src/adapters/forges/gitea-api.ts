@@ -13,8 +13,14 @@ export interface GiteaApi {
   send(method: string, path: string, body?: unknown): Promise<Response>;
   call<T>(schema: z.ZodType<T>, method: string, path: string, body?: unknown): Promise<T>;
   list<T>(item: z.ZodType<T>, path: string, query?: string): Promise<T[]>;
+  /** Whatever its status. */
+  attachment(uuid: string): Promise<Response>;
   /** The token's login, if it has the scope to ask. */
   self(): Promise<string | undefined>;
+}
+
+export function inPath(branch: string): string {
+  return branch.split("/").map(encodeURIComponent).join("/");
 }
 
 class GiteaError extends Error {
@@ -67,7 +73,12 @@ export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, fetch
     return response.ok ? z.object({ login: z.string() }).parse(await response.json()).login : undefined;
   }
 
-  return { send, call, list, self };
+  function attachment(uuid: string): Promise<Response> {
+    const url = `${apiUrl.replace(/\/api\/v1$/, "")}/attachments/${uuid}`;
+    return fetch(url, { headers: { authorization: `token ${token}` }, cache: "no-store" });
+  }
+
+  return { send, call, list, attachment, self };
 }
 
 /** Gitea's JSON decoder garbles a multi-byte character that straddles one of its buffers. It reads escapes whole. */

@@ -15,12 +15,6 @@ const inlineSchema = written.extend({
   resolver: user.nullish(),
   pull_request_review_id: z.int(),
 });
-const statusSchema = z.object({
-  status: z.string(),
-  context: z.string(),
-  description: z.string(),
-  target_url: z.string(),
-});
 
 /** The user that Gitea Actions' token acts as. */
 const ACTIONS = -2;
@@ -113,19 +107,6 @@ export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
 
     async edit({ id }, body) {
       await call(z.unknown(), "PATCH", `/issues/comments/${id}`, { body });
-    },
-
-    async ciFailures(sha) {
-      const statuses: z.infer<typeof statusSchema>[] = [];
-      for (let page = 1, more = true; more; page++) {
-        const combined = z.object({ statuses: z.array(statusSchema).nullish() });
-        const batch = (await call(combined, "GET", `/commits/${sha}/status?limit=50&page=${page}`)).statuses ?? [];
-        statuses.push(...batch);
-        more = batch.length === 50;
-      }
-      return statuses.flatMap(({ status, context, target_url, description }) =>
-        status === "failure" || status === "error" ? { name: context, url: target_url, detail: description } : [],
-      );
     },
   };
 }

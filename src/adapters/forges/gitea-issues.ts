@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { imageUrlsIn } from "../../domain/issue-images.js";
 import { type Issues, unlessNotFound } from "./forge.js";
 import type { GiteaApi } from "./gitea-api.js";
 import { commentOf, written } from "./gitea-discussion.js";
@@ -13,7 +14,13 @@ const eventSchema = z.object({
   created_at: z.string(),
 });
 
-export function giteaIssues({ call, list }: GiteaApi): Issues {
+const attachmentsSchema = z.object({
+  body: z.string(),
+  html_url: z.string(),
+  assets: z.array(z.object({ name: z.string(), uuid: z.string() })).nullish(),
+});
+
+export function giteaIssues({ call, list, attachment }: GiteaApi): Issues {
   return {
     async issue(number) {
       const found = await call(issueSchema, "GET", `/issues/${number}`).catch(unlessNotFound);
@@ -31,6 +38,25 @@ export function giteaIssues({ call, list }: GiteaApi): Issues {
       return events.flatMap(({ type, body, label, user, created_at: at }) =>
         type === "label" && body === "1" && label ? { label: label.name, by: user?.login ?? "", at } : [],
       );
+    },
+
+    async issueImages(number) {
+      const { body, html_url, assets } = await call(attachmentsSchema, "GET", `/issues/${number}`);
+      const site = new URL(html_url);
+      const shown = imageUrlsIn(body, site.href).map((url) => ({
+        url,
+        isInText: true,
+        uuid: url.origin === site.origin ? /\/attachments\/([\da-f-]{36})$/.exec(url.pathname)?.[1] : undefined,
+      }));
+      const attached = (assets ?? [])
+        .filter(
+          ({ name, uuid }) => /\.(?:png|jpe?g|gif|webp)$/i.test(name) && !shown.some((each) => each.uuid === uuid),
+        )
+        .map(({ uuid }) => ({ url: new URL(`../attachments/${uuid}`, site), isInText: false, uuid }));
+      return [...shown, ...attached].map(({ uuid, ...image }) => ({
+        ...image,
+        open: uuid ? () => attachment(uuid) : undefined,
+      }));
     },
 
     async issueComments(number) {

@@ -1,17 +1,22 @@
 import { z } from "zod";
+import { nameOf } from "../../domain/run/plan.js";
 import { type ForgeFactory, statusOf, unlessNotFound } from "./forge.js";
-import { giteaApi } from "./gitea-api.js";
+import { giteaApi, inPath } from "./gitea-api.js";
+import { giteaCi } from "./gitea-ci.js";
 import { giteaDiscussions } from "./gitea-discussion.js";
 import { giteaIssues } from "./gitea-issues.js";
+import { giteaPushObstacle } from "./gitea-rules.js";
 import { pullRequestSchema, toPullRequest } from "./pull-request-schema.js";
 
+const named = z.object({ full_name: z.string() }).nullish();
 const repoSchema = z.object({
+  parent: named,
   archived: z.boolean(),
   has_pull_requests: z.boolean(),
   permissions: z.object({ push: z.boolean() }),
 });
 // `ref` turns into refs/pull/N/head once the branch is deleted; `label` keeps the branch's name.
-const side = z.object({ label: z.string(), sha: z.string(), repo_id: z.int() });
+const side = z.object({ label: z.string(), sha: z.string(), repo_id: z.int(), repo: named });
 const listedPrSchema = pullRequestSchema.extend({ title: z.string(), head: side, base: side, merge_base: z.string() });
 const branchSchema = z.object({ effective_branch_protection_name: z.string() });
 const refSchema = z.object({ ref: z.string(), object: z.object({ sha: z.string() }) });
@@ -21,7 +26,12 @@ const assigneesSchema = z.object({ assignees: z.array(z.object({ login: z.string
 export const gitea: ForgeFactory = (ref, token, fetch) => {
   const api = giteaApi(ref, token, fetch);
   const { call, list } = api;
-  const inPath = (branch: string) => branch.split("/").map(encodeURIComponent).join("/");
+  const { fork } = ref;
+  const origin = fork ? giteaApi({ ...ref, ...fork }, token, fetch) : api;
+  const discussions = giteaDiscussions(api);
+  const asHead = (branch: string) => (fork ? `${fork.owner}:${branch}` : branch);
+  const isFromOrigin = ({ head, base }: z.infer<typeof listedPrSchema>) =>
+    fork ? head.repo?.full_name.toLowerCase() === nameOf(fork).toLowerCase() : head.repo_id === base.repo_id;
 
   /** Only an admin may read a branch's protection. For anyone else nothing is known to be required. */
   async function blocksOutdated(branch: string): Promise<boolean> {
@@ -35,25 +45,34 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
   }
 
   return {
-    ...giteaDiscussions(api),
+    ...discussions,
     ...giteaIssues(api),
+    ci: (sha) => giteaCi(api, sha),
+    pushObstacle: (push) => giteaPushObstacle(origin, push),
+    pathObstacle: async () => undefined,
+    parent: async () => (await call(repoSchema, "GET", "")).parent?.full_name,
+
+    async canWrite(login) {
+      return (await discussions.canWrite(login)) || (fork !== undefined && giteaDiscussions(origin).canWrite(login));
+    },
 
     async obstacle() {
       const { archived, has_pull_requests, permissions } = await call(repoSchema, "GET", "");
       if (archived) return "the repository is archived";
       if (!has_pull_requests) return "its pull requests are turned off";
-      return permissions.push ? undefined : "the token cannot push to it";
+      if (!fork) return permissions.push ? undefined : "the token cannot push to it";
+      const pushedTo = await origin.call(repoSchema, "GET", "");
+      if (!pushedTo.parent) return `origin, ${nameOf(fork)}, is not a fork`;
+      return pushedTo.permissions.push ? undefined : `the token cannot push to ${nameOf(fork)}`;
     },
 
     async findPullRequest(branch, baseBranch) {
-      const path = `/pulls/${encodeURIComponent(baseBranch)}/${inPath(branch)}`;
+      const path = `/pulls/${encodeURIComponent(baseBranch)}/${inPath(asHead(branch))}`;
       const any = await call(pullRequestSchema, "GET", path).then(toPullRequest, unlessNotFound);
       if (any?.state !== "closed") return any ?? undefined;
       // That look-up gives one of a branch's PRs, whatever its state, and the list has no filter by branch.
       const all = await list(listedPrSchema, "/pulls", "&state=all");
-      const ours = all
-        .filter(({ head, base }) => head.label === branch && head.repo_id === base.repo_id)
-        .map(toPullRequest);
+      const ours = all.filter((pr) => pr.head.label === branch && isFromOrigin(pr)).map(toPullRequest);
       return ours.find(({ state }) => state !== "closed") ?? any;
     },
 
@@ -65,26 +84,29 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
           title: pr.title,
           head: { branch: pr.head.label, sha: pr.head.sha },
           base: { branch: pr.base.label, sha: pr.merge_base },
-          fork: pr.head.repo_id !== pr.base.repo_id,
+          fork: !isFromOrigin(pr),
           mustBeUpToDate: () => blocksOutdated(pr.base.label),
         }
       );
     },
 
-    async branchHead(branch) {
+    async branchHead(branch, side) {
       // This reads the repository, where the branch API reads a table that is filled in later. It matches by prefix.
-      const refs = await call(
-        z.union([refSchema, z.array(refSchema)]),
-        "GET",
-        `/git/refs/heads/${inPath(branch)}`,
-      ).catch(unlessNotFound);
+      const refs = await (side === "head" ? origin : api)
+        .call(z.union([refSchema, z.array(refSchema)]), "GET", `/git/refs/heads/${inPath(branch)}`)
+        .catch(unlessNotFound);
       return [refs ?? []].flat().find((each) => each.ref === `refs/heads/${branch}`)?.object.sha;
     },
 
     async createPullRequest({ head, base, title, body, draft }) {
       // Gitea knows a draft by its title.
       return toPullRequest(
-        await call(pullRequestSchema, "POST", "/pulls", { head, base, body, title: draft ? `WIP: ${title}` : title }),
+        await call(pullRequestSchema, "POST", "/pulls", {
+          head: asHead(head),
+          base,
+          body,
+          title: draft ? `WIP: ${title}` : title,
+        }),
       );
     },
 

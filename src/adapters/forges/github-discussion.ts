@@ -1,20 +1,37 @@
 import type { Octokit } from "@octokit/rest";
-import type { CiFailure, Comment } from "../../domain/pr/job.js";
-import { clip } from "../../domain/text.js";
+import { z } from "zod";
+import { isOurs } from "../../domain/pr/claims.js";
+import type { Comment } from "../../domain/pr/job.js";
+import type { ForgeRef } from "../../domain/run/plan.js";
 import { plainComment } from "./comment.js";
-import { type Discussions, statusOf, unlessNotFound } from "./forge.js";
-import { rateLimitWait } from "./http.js";
+import { type Discussions, statusOf } from "./forge.js";
+import { all, askGraphql, unlessHidden } from "./github-requests.js";
 
-const PAGE = 100;
-const FAILED_RUNS = ["failure", "timed_out"];
-
-/** A full page is followed by a look at the next: its `Link` header may be from the cache, and not know of one. */
-export async function all<T>(page: (query: { per_page: number; page: number }) => Promise<T[]>): Promise<T[]> {
-  const items: T[] = [];
-  for (let number = 1; items.length === (number - 1) * PAGE; number++)
-    items.push(...(await page({ per_page: PAGE, page: number })));
-  return items;
-}
+const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $cursor: String) {
+  repository(owner: $owner, name: $repo) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $cursor) {
+        pageInfo { hasNextPage endCursor }
+        nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } }
+      }
+    }
+  }
+}`;
+const threadsSchema = z.object({
+  repository: z.object({
+    pullRequest: z.object({
+      reviewThreads: z.object({
+        pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() }),
+        nodes: z.array(
+          z.object({
+            isResolved: z.boolean(),
+            comments: z.object({ nodes: z.array(z.object({ fullDatabaseId: z.coerce.number() })) }),
+          }),
+        ),
+      }),
+    }),
+  }),
+});
 
 interface Written {
   id: number;
@@ -27,7 +44,25 @@ export function commentOf(kind: Comment["kind"], { id, body = "", html_url: url,
   return plainComment({ kind, id, author: user?.login ?? "", bot: user?.type === "Bot", body, url });
 }
 
-export function githubDiscussions({ rest }: Octokit, at: { owner: string; repo: string }): Discussions {
+export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: ForgeRef): Discussions {
+  const { rest } = octokit;
+  const at = { owner, repo };
+
+  /** The ids of their first comments. REST does not tell. */
+  async function resolvedThreads(number: number, cursor: string | null = null): Promise<number[]> {
+    const found = await askGraphql(octokit, THREADS, { ...at, number, cursor }, threadsSchema);
+    if (!found) return [];
+    const { nodes, pageInfo } = found.repository.pullRequest.reviewThreads;
+    const ids = nodes.flatMap(({ isResolved, comments }) => (isResolved && comments.nodes[0]?.fullDatabaseId) || []);
+    return pageInfo.hasNextPage ? [...ids, ...(await resolvedThreads(number, pageInfo.endCursor))] : ids;
+  }
+
+  /** Undefined if GitHub will not say. */
+  async function hasWriteAccess(repository: typeof at, username: string): Promise<boolean | undefined> {
+    const answer = await rest.repos.getCollaboratorPermissionLevel({ ...repository, username }).catch(unlessHidden);
+    return answer && ["admin", "write"].includes(answer.data.permission);
+  }
+
   return {
     async comments(number) {
       const pull = { ...at, pull_number: number };
@@ -39,6 +74,9 @@ export function githubDiscussions({ rest }: Octokit, at: { owner: string; repo: 
       // A pending review is its author's draft, and the token may be theirs.
       const drafts = new Set(reviews.flatMap(({ id, state }) => (state === "PENDING" ? id : [])));
       const dismissed = new Set(reviews.flatMap(({ id, state }) => (state === "DISMISSED" ? id : [])));
+      // A GraphQL query cannot be conditional, so it is made only while some thread's last word is not ours.
+      const lastWords = new Map(inline.map((each) => [each.in_reply_to_id ?? each.id, commentOf("inline", each)]));
+      const resolved = new Set([...lastWords.values()].every(isOurs) ? [] : await resolvedThreads(number));
       return [
         ...reviews
           .filter(({ id }) => !drafts.has(id))
@@ -52,7 +90,7 @@ export function githubDiscussions({ rest }: Octokit, at: { owner: string; repo: 
           .filter((each) => !drafts.has(each.pull_request_review_id ?? 0))
           .map((each) => ({
             ...commentOf("inline", each),
-            settled: dismissed.has(each.pull_request_review_id ?? 0),
+            settled: dismissed.has(each.pull_request_review_id ?? 0) || resolved.has(each.in_reply_to_id ?? each.id),
             thread: `inline:${each.in_reply_to_id ?? each.id}`,
             place: {
               path: each.path,
@@ -65,14 +103,18 @@ export function githubDiscussions({ rest }: Octokit, at: { owner: string; repo: 
     },
 
     async selves() {
-      const [self] = await rest.users.getAuthenticated().then(({ data }) => [data.login], unlessForbidden);
-      return [self ?? "github-actions[bot]"];
+      const self = await rest.users.getAuthenticated().catch(unlessHidden);
+      return [self?.data.login ?? "github-actions[bot]"];
     },
 
     async canWrite(username) {
-      const asked = rest.repos.getCollaboratorPermissionLevel({ ...at, username }).catch(unlessNotFound);
-      const [permission] = await asked.then((answer) => [answer?.data.permission], unlessForbidden);
-      return permission === "admin" || permission === "write";
+      if (fork && (await hasWriteAccess(fork, username))) return true;
+      const known = await hasWriteAccess(at, username);
+      if (known !== undefined || !fork) return known ?? false;
+      // Only those who can push upstream may ask about others. Anyone may ask who can be assigned.
+      return (
+        (await rest.issues.checkUserCanBeAssigned({ ...at, assignee: username }).catch(unlessHidden)) !== undefined
+      );
     },
 
     async comment(number, body) {
@@ -112,33 +154,5 @@ export function githubDiscussions({ rest }: Octokit, at: { owner: string; repo: 
         body,
       });
     },
-
-    async ciFailures(ref) {
-      const [statuses, runs] = await Promise.all([
-        all(async (query) => (await rest.repos.getCombinedStatusForRef({ ...at, ref, ...query })).data.statuses).catch(
-          unlessForbidden,
-        ),
-        all(async (query) => (await rest.checks.listForRef({ ...at, ref, ...query })).data.check_runs).catch(
-          unlessForbidden,
-        ),
-      ]);
-      return [
-        ...statuses.flatMap(({ state, context, target_url, description }): CiFailure[] =>
-          state === "failure" || state === "error"
-            ? [{ name: context, url: target_url ?? "", detail: description ?? "" }]
-            : [],
-        ),
-        ...runs.flatMap(({ conclusion, name, html_url, output }): CiFailure[] => {
-          const detail = clip([output.title, output.summary, output.text].filter(Boolean).join("\n"), 8000);
-          return FAILED_RUNS.includes(conclusion ?? "") ? [{ name, url: html_url ?? "", detail }] : [];
-        }),
-      ];
-    },
   };
-}
-
-/** A fine-grained token, or an app's, is not allowed to ask everything. */
-function unlessForbidden(error: unknown): never[] {
-  if (statusOf(error) === 403 && rateLimitWait(error) === undefined) return [];
-  throw error;
 }

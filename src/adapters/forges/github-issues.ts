@@ -1,9 +1,22 @@
 import type { Octokit } from "@octokit/rest";
+import { imageUrlsIn } from "../../domain/issue-images.js";
+import type { Fetch } from "../host/company-fetch.js";
 import { type Issues, unlessNotFound } from "./forge.js";
-import { all, commentOf } from "./github-discussion.js";
+import { commentOf } from "./github-discussion.js";
+import { all } from "./github-requests.js";
 import { hasLabels, issueSchema, toIssues } from "./issue-schema.js";
 
-export function githubIssues({ rest }: Octokit, at: { owner: string; repo: string }): Issues {
+/** On GitHub's own site. With any other path an issue's author could have the token read a private repository. */
+const ATTACHMENT = /^\/(?:user-attachments\/assets|[\w.-]+\/[\w.-]+\/assets\/\d+|storage\/user\/\d+\/files)\/[\w.-]+$/;
+/** Their addresses are public or signed, and are not given the token. */
+const IMAGE_SITES = ["https://user-images.githubusercontent.com", "https://private-user-images.githubusercontent.com"];
+
+export function githubIssues(
+  { rest }: Octokit,
+  at: { owner: string; repo: string },
+  token: string,
+  fetch: Fetch,
+): Issues {
   return {
     async issue(issue_number) {
       const found = await rest.issues.get({ ...at, issue_number }).catch(unlessNotFound);
@@ -23,6 +36,19 @@ export function githubIssues({ rest }: Octokit, at: { owner: string; repo: strin
           ? { label: each.label.name, by: each.actor?.login ?? "", at: each.created_at }
           : [],
       );
+    },
+
+    async issueImages(issue_number) {
+      // The HTML has signed addresses. A fine-grained token cannot fetch those that the Markdown has.
+      const { data } = await rest.issues.get({ ...at, issue_number, mediaType: { format: "full" } });
+      const site = new URL(data.html_url);
+      return imageUrlsIn(data.body_html ?? data.body ?? "", site.href).map((url) => {
+        const isAttachment = url.origin === site.origin && ATTACHMENT.test(url.pathname);
+        const isStored = [...IMAGE_SITES, `${site.protocol}//media.${site.host}`].includes(url.origin);
+        const headers: Record<string, string> = isAttachment ? { authorization: `token ${token}` } : {};
+        const open = () => fetch(url.href, { headers, cache: "no-store" });
+        return { url, isInText: true, open: isAttachment || isStored ? open : undefined };
+      });
     },
 
     async issueComments(issue_number) {

@@ -1,12 +1,20 @@
 import { Octokit } from "@octokit/rest";
+import { nameOf } from "../../domain/run/plan.js";
 import { type ForgeFactory, unlessNotFound } from "./forge.js";
+import { githubCi } from "./github-ci.js";
 import { githubDiscussions } from "./github-discussion.js";
 import { githubIssues } from "./github-issues.js";
+import { githubPushObstacle } from "./github-rules.js";
 import { pullRequestSchema, toPullRequest } from "./pull-request-schema.js";
+
+export const WORKFLOW_SCOPE_FIX =
+  'Run "gh auth refresh --scopes workflow", or give the token that scope or the permission to write Workflows';
 
 const silent = () => {};
 
-export const github: ForgeFactory = ({ apiUrl, owner, repo }, token, fetch) => {
+export const github: ForgeFactory = (ref, token, fetch) => {
+  const { apiUrl, owner, repo, fork } = ref;
+  const origin = fork ?? { owner, repo };
   const octokit = new Octokit({
     auth: token,
     baseUrl: apiUrl,
@@ -16,19 +24,43 @@ export const github: ForgeFactory = ({ apiUrl, owner, repo }, token, fetch) => {
   });
   const { rest } = octokit;
   return {
-    ...githubDiscussions(octokit, { owner, repo }),
-    ...githubIssues(octokit, { owner, repo }),
+    ...githubDiscussions(octokit, ref),
+    ...githubIssues(octokit, { owner, repo }, token, fetch),
+    ci: (sha) => githubCi({ octokit, at: { owner, repo }, fetch }, sha),
+    pushObstacle: (push) => githubPushObstacle(octokit, origin, push),
+    parent: async () => (await rest.repos.get({ owner, repo })).data.parent?.full_name,
 
     async obstacle() {
       const { data } = await rest.repos.get({ owner, repo });
-      if (data.archived) return "the repository is archived";
+      const pushedTo = fork ? (await rest.repos.get(fork)).data : data;
+      if (data.archived || pushedTo.archived) return `the ${data.archived ? "repository" : "fork"} is archived`;
+      if (fork && (data.source ?? data).id !== (pushedTo.source ?? pushedTo).id)
+        return `origin, ${nameOf(fork)}, is not a fork of it`;
       // An app's installation token has no user, so `permissions` says nothing about it.
-      return data.permissions?.push === false && !token.startsWith("ghs_") ? "the token cannot push to it" : undefined;
+      const mayPush = pushedTo.permissions?.push !== false || token.startsWith("ghs_");
+      return mayPush ? undefined : `the token cannot push to ${fork ? nameOf(fork) : "it"}`;
+    },
+
+    async pathObstacle(paths) {
+      const path = paths.find((each) => each.startsWith(".github/workflows/"));
+      if (!path) return undefined;
+      // Only a classic token's scopes, or gh's, are told.
+      const scopes = (await rest.repos.get(origin)).headers["x-oauth-scopes"];
+      if (scopes === undefined)
+        return `It changes ${path}, which GitHub takes only from a token that may write Workflows, and it does not say whether this one may`;
+      if (scopes.split(/, */).includes("workflow")) return undefined;
+      return `It changes ${path}, and the token lacks the workflow scope, so GitHub will refuse the push. ${WORKFLOW_SCOPE_FIX}`;
     },
 
     async findPullRequest(branch) {
       // Without the owner before it, `head` is ignored and every PR is listed.
-      const { data } = await rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "all", per_page: 100 });
+      const { data } = await rest.pulls.list({
+        owner,
+        repo,
+        head: `${origin.owner}:${branch}`,
+        state: "all",
+        per_page: 100,
+      });
       const found = data.filter((pr) => pr.head.ref === branch).map((pr) => toPullRequest(pullRequestSchema.parse(pr)));
       return found.find(({ state }) => state !== "closed") ?? found[0];
     },
@@ -42,18 +74,23 @@ export const github: ForgeFactory = ({ apiUrl, owner, repo }, token, fetch) => {
           head: { branch: pr.head.ref, sha: pr.head.sha },
           base: { branch: pr.base.ref, sha: pr.base.sha },
           // A fork that has been deleted has no repository.
-          fork: pr.head.repo?.id !== pr.base.repo.id,
+          fork: fork
+            ? pr.head.repo?.full_name.toLowerCase() !== nameOf(fork).toLowerCase()
+            : pr.head.repo?.id !== pr.base.repo.id,
           mustBeUpToDate: async () => pr.mergeable_state === "behind",
         }
       );
     },
 
-    async branchHead(branch) {
-      return (await rest.git.getRef({ owner, repo, ref: `heads/${branch}` }).catch(unlessNotFound))?.data.object.sha;
+    async branchHead(branch, side) {
+      const at = side === "head" ? origin : { owner, repo };
+      return (await rest.git.getRef({ ...at, ref: `heads/${branch}` }).catch(unlessNotFound))?.data.object.sha;
     },
 
     async createPullRequest(pr) {
-      return toPullRequest(pullRequestSchema.parse((await rest.pulls.create({ owner, repo, ...pr })).data));
+      // `head_repo` tells two repositories of one owner apart.
+      const from = fork && { head: `${fork.owner}:${pr.head}`, ...(fork.owner === owner && { head_repo: fork.repo }) };
+      return toPullRequest(pullRequestSchema.parse((await rest.pulls.create({ owner, repo, ...pr, ...from })).data));
     },
 
     async setBody(number, body) {

@@ -2,13 +2,14 @@ import { createHash } from "node:crypto";
 import type { Dispatcher } from "undici";
 import type { Environment } from "../../domain/environment.js";
 import { redact, secretsIn } from "../../domain/secrets.js";
-import { companyFetch, type Fetch } from "../host/company-fetch.js";
+import { cancellationSignal } from "../host/cancellation.js";
+import { companyFetch, type Fetch, type FetchOptions } from "../host/company-fetch.js";
 
 const REQUEST_TIMEOUT_MS = 30_000;
 const CACHE_BYTES = 32 * 1024 * 1024;
 
 /** Questions that a token may not be allowed to ask. A refusal has no ETag and counts, so it is believed for a while. */
-const OPTIONAL = /\/(?:status|check-runs|permission|user)(?:\?|$)/;
+const OPTIONAL = /\/(?:status|check-runs|actions\/runs|permission|user|assignees\/[^/]+)(?:\?|$)/;
 const REFUSAL_MS = 3600_000;
 
 interface Remembered {
@@ -24,7 +25,7 @@ interface Remembered {
  */
 export class ForgeHttp {
   private readonly cache = new Map<string, Remembered>();
-  private readonly proxies = new Map<string, Dispatcher>();
+  private readonly dispatchers = new Map<string, Dispatcher>();
   private bytes = 0;
 
   /** For one environment: through its company's proxy, and with none of its credentials in a body. */
@@ -32,16 +33,16 @@ export class ForgeHttp {
     const secrets = [token, ...secretsIn(env)];
     return (url, init = {}) => {
       const body = typeof init.body === "string" ? redact(init.body, secrets) : init.body;
-      return this.cached(url, { ...init, body }, companyFetch(env, this.proxies));
+      return this.cached(url, { ...init, body }, companyFetch(env, this.dispatchers));
     };
   }
 
-  private async cached(url: string, init: RequestInit, send: Fetch): Promise<Response> {
+  private async cached(url: string, init: FetchOptions, send: Fetch): Promise<Response> {
     const headers = new Headers(init.headers);
     const key = createHash("sha256")
-      .update(`${headers.get("authorization")} ${url}`)
+      .update(`${headers.get("authorization")} ${headers.get("accept")} ${url}`)
       .digest("hex");
-    const reads = (init.method ?? "GET") === "GET";
+    const reads = (init.method ?? "GET") === "GET" && init.cache !== "no-store";
     const known = reads ? this.cache.get(key) : undefined;
     if (known?.status === 200) headers.set("if-none-match", known.headers.get("etag") ?? "");
     else if (known && Date.now() - known.at < REFUSAL_MS) return new Response(known.body, known);
@@ -49,7 +50,7 @@ export class ForgeHttp {
     const response = await send(url, {
       ...init,
       headers: [...headers],
-      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
+      signal: AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), cancellationSignal() ?? []].flat()),
     });
     const { status } = response;
     const refused = (status === 403 || status === 404) && OPTIONAL.test(url);

@@ -68,18 +68,25 @@ export class Checkout {
     return (await this.git.with({}, ["user.useConfigOnly=true"]).ask(["var", "GIT_COMMITTER_IDENT"])) !== undefined;
   }
 
+  /** The address in a run's commits. */
+  async email(): Promise<string> {
+    const git = this.git.with({}, (await this.hasIdentity()) ? [] : FALLBACK_IDENTITY);
+    return /<(.*)>/.exec(await git.line(["var", "GIT_COMMITTER_IDENT"]))?.[1] ?? "";
+  }
+
+  async signsCommits(): Promise<boolean> {
+    return (await this.git.ask(["config", "--type=bool", "commit.gpgSign"])) === "true";
+  }
+
   /** Makes a commit in another object store, with the identity and the signature that a commit here would have. */
   async commitInto(objects: string, commit: NewCommit): Promise<string> {
-    const [signs, identified] = await Promise.all([
-      this.git.ask(["config", "--type=bool", "commit.gpgSign"]),
-      this.hasIdentity(),
-    ]);
+    const [signs, identified] = await Promise.all([this.signsCommits(), this.hasIdentity()]);
     return this.git
       .with({ GIT_OBJECT_DIRECTORY: objects }, identified ? [] : FALLBACK_IDENTITY)
       .line(
         [
           "commit-tree",
-          ...(signs === "true" ? ["-S"] : []),
+          ...(signs ? ["-S"] : []),
           "-p",
           commit.parent,
           ...(commit.merging ? ["-p", commit.merging] : []),

@@ -49,8 +49,8 @@ export class CheckpointRemote {
     const sha = await git.line(["commit-tree", "-p", head, tree], `Checkpoint of run ${checkpoint.plan.runId}\n`);
     const lease = `--force-with-lease=${this.ref}:${over ?? ""}`;
     try {
-      if (checkpoint.plan.lfs) await git.run(["lfs", "push", this.remote, head]);
-      await git.run(["push", "--progress", ...PLAIN_PUSH, lease, this.remote, `${sha}:${this.ref}`]);
+      if (checkpoint.plan.lfs) await git.runRemote(["lfs", "push", this.remote, head]);
+      await git.runRemote(["push", "--progress", ...PLAIN_PUSH, lease, this.remote, `${sha}:${this.ref}`]);
       return sha;
     } catch (error) {
       if (/stale info|cannot lock ref/.test(messageOf(error))) return undefined;
@@ -59,7 +59,7 @@ export class CheckpointRemote {
   }
 
   private reach(args: string[]): Promise<string> {
-    return this.git.run(args).catch((error: unknown) => {
+    return this.git.runRemote(args).catch((error: unknown) => {
       throw this.unreachable(error);
     });
   }

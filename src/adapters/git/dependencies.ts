@@ -13,7 +13,7 @@ export async function cloneBare(checkout: Checkout, url: string, target: string,
   await removeTree(target);
   // As for a submodule, git then refuses local paths and helper programs unless the operator's config allows them.
   const git = (origin ?? checkout).git.with({ GIT_PROTOCOL_FROM_USER: "0" });
-  await git.run(["clone", "--bare", "--progress", "--template=", "--", url, target]);
+  await git.runRemote(["clone", "--bare", "--progress", "--template=", "--", url, target]);
 }
 
 /** Copies git dependencies under `folder`, so that no credential has to enter a sandbox. Gives what went wrong. */

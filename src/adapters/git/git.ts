@@ -1,5 +1,8 @@
+import { execa } from "execa";
 import { type SimpleGit, simpleGit } from "simple-git";
 import { messageOf } from "../../domain/errors.js";
+import { cancellationSignal } from "../host/cancellation.js";
+import { killGroup } from "../host/processes.js";
 
 export type GitEnv = Record<string, string>;
 
@@ -39,6 +42,34 @@ export class Git {
     }
   }
 
+  /**
+   * The same, for a command that talks to a remote. It is ended by a cancel and by a long silence, and so is its ssh or
+   * HTTP helper. simple-git would signal git alone, and then wait for the helper.
+   */
+  async runRemote(args: string[], input = ""): Promise<string> {
+    const signal = cancellationSignal();
+    signal?.throwIfAborted();
+    const config = [...SAFE_CONFIG, ...this.config].flatMap((setting) => ["-c", setting]);
+    // Outside a step it stays in the terminal's group, where Ctrl-C reaches it and ssh can ask for a passphrase.
+    const detached = signal !== undefined;
+    const options = { cwd: this.cwd, env: this.fullEnv(), extendEnv: false, input, detached, reject: false };
+    const git = execa("git", [...config, ...args], options);
+    function end(): void {
+      if (detached && git.pid) killGroup(git.pid);
+      else git.kill();
+      for (const stream of [git.stdout, git.stderr]) stream.destroy();
+    }
+    const silence = setTimeout(end, SILENCE_MS);
+    for (const stream of [git.stdout, git.stderr]) stream.on("data", () => silence.refresh());
+    signal?.addEventListener("abort", end);
+    const { failed, isTerminated, stdout, stderr, shortMessage } = await git;
+    clearTimeout(silence);
+    signal?.removeEventListener("abort", end);
+    if (!failed) return stdout;
+    signal?.throwIfAborted();
+    throw new Error(withoutNoise(isTerminated ? "the remote stopped answering" : stderr || (shortMessage ?? "")));
+  }
+
   async line(args: string[], input?: string): Promise<string> {
     return (await this.run(args, input)).trim();
   }
@@ -62,8 +93,12 @@ export class Git {
     return this.client().binaryCatFile(["blob", id]);
   }
 
+  private fullEnv(): GitEnv {
+    return { ...this.env, LC_ALL: "C", GIT_TERMINAL_PROMPT: "0" };
+  }
+
   private client(input?: string): SimpleGit {
-    const env = { ...this.env, LC_ALL: "C", GIT_TERMINAL_PROMPT: "0" };
+    const env = this.fullEnv();
     return (
       simpleGit({
         baseDir: this.cwd,

@@ -15,6 +15,8 @@ export class Origin {
     /** As configured, then as git rewrites it, then where git pushes. */
     readonly urls: readonly string[],
     readonly git: Git,
+    private readonly remote = "origin",
+    private readonly upstreamRemote?: string,
   ) {}
 
   static async of({ git }: Checkout): Promise<Origin | undefined> {
@@ -34,28 +36,50 @@ export class Origin {
     const config = sites
       .filter((site) => auth.serves(site.hostname))
       .flatMap(({ origin }) => [`credential.${origin}.helper=`, `credential.${origin}.helper=${helper}`]);
-    return new Origin(this.urls, this.git.with({ STORY_FORGE_TOKEN: auth.token }, config));
+    return new Origin(
+      this.urls,
+      this.git.with({ STORY_FORGE_TOKEN: auth.token }, config),
+      this.remote,
+      this.upstreamRemote,
+    );
   }
 
-  /** Fetches the named branch, or origin's default one, and lists origin's branches. */
+  /** The same, as a fork of the repository at this remote or URL. */
+  forkOf(upstream: string): Origin {
+    return new Origin(this.urls, this.git, this.remote, upstream);
+  }
+
+  /** Where bases and pull requests are: itself, unless it is a fork. It is only fetched from. */
+  get upstream(): Origin {
+    return this.upstreamRemote ? new Origin(this.urls, this.git, this.upstreamRemote) : this;
+  }
+
+  /** Whether a push uses the forge's token, and not an ssh key. */
+  async pushesOverHttp(): Promise<boolean> {
+    return /^https?:/.test((await this.git.ask(["remote", "get-url", "--push", this.remote])) ?? "");
+  }
+
+  async listBranches(): Promise<{ branches: Set<string>; head: string | undefined }> {
+    const listing = await this.reach(["ls-remote", "--symref", this.remote, "HEAD", "refs/heads/*"]);
+    const names = [...listing.matchAll(/^[0-9a-f]+\trefs\/heads\/(.+)$/gm)].flatMap((match) => match[1] ?? []);
+    return { branches: new Set(names), head: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing)?.[1] };
+  }
+
+  /** Fetches the named branch, or the default one, and lists the branches. */
   async fetchBase(named: string | null): Promise<{ branch: string; sha: string; branches: Set<string> }> {
-    const listing = await this.reach(["ls-remote", "--symref", "origin", "HEAD", "refs/heads/*"]);
-    const branches = new Set(
-      [...listing.matchAll(/^[0-9a-f]+\trefs\/heads\/(.+)$/gm)].flatMap((match) => match[1] ?? []),
-    );
-    const head = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing)?.[1];
+    const { branches, head } = await this.listBranches();
     // A bare repo's HEAD often names a branch that was never pushed.
     const guesses = named ? [named] : [head, "main", "master", ...(branches.size === 1 ? branches : [])];
     const branch = guesses.find((guess) => guess && branches.has(guess));
     if (!branch) {
       throw new InputError(
         named
-          ? `origin has no branch "${named}". Check --branch.`
-          : "origin has no default branch. Push one, or name the base with --branch.",
+          ? `${this.name} has no branch "${named}". Check --branch.`
+          : `${this.name} has no default branch. Push one, or name the base with --branch.`,
       );
     }
-    const tracking = `refs/remotes/origin/${branch}`;
-    await this.reach(["fetch", ...PLAIN_FETCH, "origin", `+refs/heads/${branch}:${tracking}`]);
+    const tracking = this.isUrl ? `refs/story-develop-upstream/${branch}` : `refs/remotes/${this.remote}/${branch}`;
+    await this.reach(["fetch", ...PLAIN_FETCH, this.remote, `+refs/heads/${branch}:${tracking}`]);
     return { branch, sha: await this.git.line(["rev-parse", tracking]), branches };
   }
 
@@ -67,13 +91,13 @@ export class Origin {
   /** Fetches what one of origin's refs points to, and makes no ref for it. Undefined if there is no such ref. */
   async fetchCommit(ref: string): Promise<string | undefined> {
     const sha = await this.commitAt(ref);
-    if (sha) await this.reach(["fetch", ...PLAIN_FETCH, "origin", ref]);
+    if (sha) await this.reach(["fetch", ...PLAIN_FETCH, this.remote, ref]);
     // The ref may have been rewritten in between.
     return !sha || (await this.git.ask(["cat-file", "-t", sha])) ? sha : this.fetchCommit(ref);
   }
 
   private async commitAt(ref: string): Promise<string | undefined> {
-    const lines = (await this.reach(["ls-remote", "origin", ref])).split("\n");
+    const lines = (await this.reach(["ls-remote", this.remote, ref])).split("\n");
     return lines.find((line) => line.endsWith(`\t${ref}`))?.split("\t")[0];
   }
 
@@ -85,12 +109,12 @@ export class Origin {
     const ref = `refs/heads/${branch}`;
     try {
       if (lfs) await this.pushLfs(to);
-      await this.git.run([
+      await this.git.runRemote([
         "push",
         "--progress",
         ...PLAIN_PUSH,
         `--force-with-lease=${ref}:${from}`,
-        "origin",
+        this.remote,
         `${to}:${ref}`,
       ]);
       return true;
@@ -109,20 +133,24 @@ export class Origin {
     const missing = objects.match(/(?<=^\?)[0-9a-f]+$/gm) ?? [];
     if (missing.length === 0) return;
     const git = this.git.with({}, ["fetch.negotiationAlgorithm=noop"]);
-    await git.run(
-      ["fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-filter", "--stdin", "origin"],
+    await git.runRemote(
+      ["fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-filter", "--stdin", this.remote],
       missing.join("\n"),
     );
   }
 
   async fetchLfs(sha: string): Promise<void> {
-    await this.reach(["lfs", "fetch", "--include=", "--exclude=", "origin", sha]);
+    await this.reach(["lfs", "fetch", "--include=", "--exclude=", this.remote, sha]).catch((error: unknown) => {
+      // A fork may not have the files of the upstream's latest commits.
+      if (!this.upstreamRemote) throw error;
+      return this.upstream.fetchLfs(sha);
+    });
   }
 
   /** Asks to push and sends nothing. */
   async checkPush(sha: string, branch: string, withoutPushing: string): Promise<void> {
     try {
-      await this.git.run(["push", "--dry-run", ...PLAIN_PUSH, "origin", `${sha}:refs/heads/${branch}`]);
+      await this.git.runRemote(["push", "--dry-run", ...PLAIN_PUSH, this.remote, `${sha}:refs/heads/${branch}`]);
     } catch (error) {
       // The branch has moved, which origin tells only to those who may push.
       if (/\[rejected\]/.test(messageOf(error))) return;
@@ -135,17 +163,26 @@ export class Origin {
   /** Never forced. Pushing what origin already has succeeds, so a push whose reply was lost is safe to repeat. */
   async push(sha: string, branch: string, { lfs }: { lfs: boolean }): Promise<void> {
     if (lfs) await this.pushLfs(sha);
-    await this.git.run(["push", "--progress", ...PLAIN_PUSH, "origin", `${sha}:refs/heads/${branch}`]);
+    await this.git.runRemote(["push", "--progress", ...PLAIN_PUSH, this.remote, `${sha}:refs/heads/${branch}`]);
+  }
+
+  private get isUrl(): boolean {
+    return this.remote.includes(":");
+  }
+
+  /** A URL may hold a password. */
+  private get name(): string {
+    return this.isUrl ? "the upstream" : this.remote;
   }
 
   private async pushLfs(sha: string): Promise<void> {
-    await this.git.with({}, ["lfs.locksverify=false"]).run(["lfs", "push", "origin", sha]);
+    await this.git.with({}, ["lfs.locksverify=false"]).runRemote(["lfs", "push", this.remote, sha]);
   }
 
   private async reach(args: string[]): Promise<string> {
     try {
       // Another run, or the operator, may be fetching into the same checkout.
-      return await pRetry(() => this.git.run(args), {
+      return await pRetry(() => this.git.runRemote(args), {
         retries: 8,
         minTimeout: 100,
         maxTimeout: 2000,
@@ -157,7 +194,7 @@ export class Origin {
       });
     } catch (error) {
       throw new UnreachableError(
-        `Cannot fetch from origin: ${messageOf(error)}. Check that "git fetch origin" works without a prompt, and the forge's token.`,
+        `Cannot fetch from ${this.name}: ${messageOf(error)}. Check that "git fetch ${this.isUrl ? "URL" : this.remote}" works without a prompt, and the forge's token.`,
       );
     }
   }

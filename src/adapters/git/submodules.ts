@@ -42,8 +42,10 @@ export async function exportSubmodules(
       const name = join(prefix, path);
       const url = await findUrl(git, trusted, path, parentUrl);
       const submodule = await open(name, url);
-      if (!(await submodule.commitOf(id))) await submodule.git.ask(["fetch", "--quiet", "origin"]);
-      if (!(await submodule.commitOf(id))) await submodule.git.ask(["fetch", "--quiet", "origin", id]);
+      if (!(await submodule.commitOf(id)))
+        await submodule.git.runRemote(["fetch", "--progress", "origin"]).catch(() => {});
+      if (!(await submodule.commitOf(id)))
+        await submodule.git.runRemote(["fetch", "--progress", "origin", id]).catch(() => {});
       if (!(await submodule.commitOf(id)))
         throw new InputError(`The submodule ${name} lacks commit ${id.slice(0, 12)}, which the base pins. ${fix}`);
       await mkdir(join(target, name), { recursive: true });

@@ -28,7 +28,7 @@ export function isDiskFull(error: unknown): boolean {
 export function diskFull(path: string): InputError {
   return new InputError(
     `The disk is full, or has under ${ROOM_TO_WORK / MB} MB free, at ${path}. No finished work is lost. ` +
-      'Free some space ("story-develop prune" deletes finished runs), then run the same command or resume.',
+      'Free some space ("story-develop prune" deletes finished runs). The run can then go on from here.',
   );
 }
 

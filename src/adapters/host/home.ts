@@ -58,6 +58,11 @@ export class Home {
     return join(this.path, "schedules");
   }
 
+  /** A file for each model that has lately answered to a credential. */
+  get models(): string {
+    return join(this.path, "models");
+  }
+
   /** Dependencies installed from base commits. */
   get dependencies(): string {
     return join(this.path, "dependencies");

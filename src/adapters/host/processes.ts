@@ -57,6 +57,16 @@ export async function terminate(id: ProcessId, graceMs: number): Promise<void> {
   }
 }
 
+/** Asks the process group of a detached child to end, if it has not. */
+export function killGroup(pid: number): void {
+  try {
+    process.kill(-pid, "SIGTERM");
+  } catch (error) {
+    // macOS answers EPERM for a group that holds only a zombie.
+    if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") throw error;
+  }
+}
+
 interface Detached {
   env: Record<string, string>;
   /** Its output is appended to this file. */

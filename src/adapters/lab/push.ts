@@ -40,7 +40,7 @@ export async function pushHead(queue: ForgeRef, folder: string, branch: string, 
   const foreign = new InputError(
     `The origin of ${checkout.path} is not ${queue.owner}/${queue.repo}. Push from a clone of that.`,
   );
-  const { origin, ref } = await reachForge(checkout, env).catch(() => Promise.reject(foreign));
+  const { origin, ref } = await reachForge(checkout, env, { onlyOrigin: true }).catch(() => Promise.reject(foreign));
   const [name, wanted] = [ref, queue].map(({ apiUrl, owner, repo }) => `${apiUrl} ${owner}/${repo}`.toLowerCase());
   if (name !== wanted) throw foreign;
   const commit = await checkout.commitOf("HEAD");

@@ -1,26 +1,24 @@
-import { mkdir, mkdtemp, realpath } from "node:fs/promises";
+import { realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { TOOLS } from "../../domain/agents.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError, messageOf } from "../../domain/errors.js";
-import type { SandboxChoice } from "../../domain/run/plan.js";
+import { DEFAULT_IMAGE, type SandboxChoice, UNBUILT } from "../../domain/run/sandbox-choice.js";
 import type { Settings } from "../../domain/settings/table.js";
-import { hostPrograms } from "../engines/index.js";
+import { hostPrograms } from "../engines/programs.js";
 import { packageFile } from "../host/package.js";
 import { findProgram } from "../host/programs.js";
-import { removeTree } from "../host/trees.js";
+import { bwrapWorks, INSTALL_BWRAP } from "./bwrap/availability.js";
 import { killBwraps } from "./bwrap/launch.js";
 import { hostToolchain } from "./bwrap/toolchain.js";
 import { type DockerEngine, findDockerEngine } from "./docker/engine.js";
-import { DEFAULT_IMAGE } from "./docker/image.js";
-import { launch } from "./launch.js";
-import { type DockerSandbox, INSIDE, LENT, type Sandbox } from "./sandbox.js";
+import { probeSandbox } from "./probe.js";
+import { type DockerSandbox, LENT, type Sandbox } from "./sandbox.js";
 
-const INSTALL_BWRAP = "install bubblewrap (Linux only; the package is named bubblewrap)";
-
-/** Docker when an engine answers, else bubblewrap. A configured image means Docker or an error. A devcontainer's is used if it works. */
+/**
+ * Docker when an engine answers, else bubblewrap. While the default image has yet to be built, a bubblewrap that works is
+ * preferred. A configured image means Docker or an error. A devcontainer's is used if it works.
+ */
 export async function chooseSandbox(
   { sandbox, image }: Pick<Settings, "sandbox" | "image">,
   env: Environment,
@@ -60,11 +58,9 @@ export async function chooseSandbox(
   const wanted = image ?? DEFAULT_IMAGE;
   const imageId = await engine.imageId(wanted);
   if (imageId) return { kind: "docker", image: wanted, imageId };
-  const fix =
-    wanted === DEFAULT_IMAGE
-      ? `Build it with "story-develop build-image"${hasBwrap ? ", or use --sandbox bwrap" : ""}`
-      : `Run "docker pull ${wanted}", or build it`;
-  throw new InputError(`The Docker image ${wanted} is not on this host. ${fix}.`);
+  if (wanted !== DEFAULT_IMAGE)
+    throw new InputError(`The Docker image ${wanted} is not on this host. Run "docker pull ${wanted}", or build it.`);
+  return !sandbox && !image && (await bwrapWorks(env)) ? { kind: "bwrap" } : UNBUILT;
 }
 
 /** The image has no agent CLI, so it is lent the host's. Those run in it only if the host is Linux too. */
@@ -140,50 +136,4 @@ export async function removeSandboxes(choice: SandboxChoice, env: Environment, p
       await container.remove({ force: true }).catch(() => container.wait({ condition: "removed" }));
     }),
   );
-}
-
-/** Proves, before anything is paid for, that the sandbox starts and that each of these programs runs in it. Gives their versions. */
-export async function probeSandbox(
-  sandbox: Sandbox,
-  programs: string[],
-  scratchParent: string,
-  namePrefix = "story-develop-",
-): Promise<Record<string, string>> {
-  const scratch = await mkdtemp(join(scratchParent, "probe-"));
-  const hint =
-    sandbox.kind === "bwrap"
-      ? "Install it on the host and put it on PATH."
-      : 'Use an image that has it; "story-develop build-image" builds one.';
-  try {
-    const workspace = join(scratch, "workspace");
-    await mkdir(workspace);
-    const script =
-      'set -f; for name; do said=$(HOME=/tmp "$name" --version 2>/dev/null) && echo "$name:" $said & done; wait; echo ready';
-    const probe = await launch(sandbox, {
-      name: namePrefix + scratch.slice(-12),
-      systemDir: join(scratch, "system"),
-      mounts: [{ source: workspace, target: INSIDE.workspace, writable: false }],
-      argv: ["/bin/sh", "-c", script, "probe", ...programs],
-    });
-    const [output, errors] = await Promise.all([text(probe.stdout), text(probe.stderr), probe.exited]);
-    probe.stdin.destroy();
-    const lines = output.split("\n").filter(Boolean);
-    if (lines.pop() !== "ready") throw new Error(errors.trim());
-    const versions = Object.fromEntries(
-      lines.map((line) => [line.split(":")[0], /\d+(?:\.\d+)+/.exec(line)?.[0] ?? "unknown"]),
-    );
-    const missing = programs.filter((name) => !(name in versions));
-    if (missing.length > 0)
-      throw new InputError(`${missing.sort().join(" and ")} cannot run in the ${sandbox.kind} sandbox. ${hint}`);
-    return versions;
-  } catch (error) {
-    if (error instanceof InputError) throw error;
-    const fix =
-      sandbox.kind === "bwrap"
-        ? "Allow user namespaces for bwrap, or use --sandbox docker."
-        : "Check the image, and that the engine can mount the state directory.";
-    throw new InputError(`The ${sandbox.kind} sandbox does not start: ${messageOf(error)}. ${fix}`);
-  } finally {
-    await removeTree(scratch);
-  }
 }

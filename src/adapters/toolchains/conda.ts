@@ -1,8 +1,6 @@
 import { basename, join } from "node:path";
 import { execa } from "execa";
-import { z } from "zod";
 import { basicEnvironment, type Environment, proxyEnvironment } from "../../domain/environment.js";
-import { jsonIn } from "../../domain/mapping.js";
 import { pickVersion, type Requirement } from "../../domain/toolchains/requirement.js";
 import type { Installation } from "../../domain/toolchains/toolchain.js";
 import type { ToolchainName } from "../../domain/toolchains/tools.js";
@@ -31,33 +29,23 @@ const PACKAGES: Partial<Record<ToolchainName, CondaPackage>> = {
   make: { name: "make" },
 };
 
-const builds = z.array(z.object({ version: z.string() }));
-/** micromamba's answer, or conda's. */
-const searchSchema = z.union([
-  z.object({ result: z.object({ pkgs: builds }) }).transform(({ result }) => result.pkgs),
-  z.record(z.string(), builds).transform((byName) => Object.values(byName).flat()),
-]);
+export const CONDA_HOST = "conda.anaconda.org";
+export const CONDA_FORGE = ["--override-channels", "--channel", "conda-forge"];
 
-export interface CondaOrder {
-  /** Holds a folder for each version. */
-  store: string;
-  env: Environment;
-  signal: AbortSignal;
-  onInstall(version: string): Promise<void>;
+/** micromamba, or a program like it, on the host or in a sandbox. */
+export interface Conda {
+  /** Gives the JSON that lists a package's builds, or at least its `"version"` fields. */
+  search(name: string): Promise<string>;
+  create(folder: string, args: string[]): Promise<void>;
 }
 
-/** Installs a version from conda-forge, for Linux, as every sandbox is. Undefined if it has no such tool; throws why it could not. */
-export async function installFromConda(
-  requirement: Requirement,
-  { store, env, signal, onInstall }: CondaOrder,
-): Promise<Installation | undefined> {
-  const known = PACKAGES[requirement.tool];
-  if (!known) return undefined;
+/** It installs for Linux, as every sandbox is. Undefined if the host has none. */
+export async function hostConda(store: string, env: Environment, signal: AbortSignal): Promise<Conda | undefined> {
   const programs = await Promise.all(["micromamba", "mamba", "conda"].map((name) => findProgram(name, env)));
   const program = programs.find(Boolean);
-  if (!program) throw new Error("micromamba, which would install it from conda-forge, is not on PATH");
-  const conda = (command: string, args: string[]) =>
-    execa(program, [command, "--override-channels", "--channel", "conda-forge", ...args], {
+  if (!program) return undefined;
+  const run = (command: string, args: string[]) =>
+    execa(program, [command, ...CONDA_FORGE, ...args], {
       env: {
         ...basicEnvironment(env),
         ...proxyEnvironment(env),
@@ -70,18 +58,35 @@ export async function installFromConda(
     }).catch((error: { stderr?: string; shortMessage: string }) => {
       throw new Error(`${basename(program)} ${command} failed: ${error.stderr?.trim() || error.shortMessage}`);
     });
+  return {
+    search: async (name) => (await run("search", ["--json", name])).stdout,
+    create: async (folder, args) => void (await run("create", ["--prefix", folder, ...args])),
+  };
+}
 
-  const listed = searchSchema.safeParse(jsonIn((await conda("search", ["--json", known.name])).stdout)).data ?? [];
-  const version = pickVersion(
-    listed.map((each) => each.version),
-    requirement,
-  );
+export interface CondaOrder {
+  /** Holds a folder for each version. */
+  store: string;
+  conda: Conda | undefined;
+  onInstall(version: string): Promise<void>;
+}
+
+/** Installs a version from conda-forge. Undefined if it has no such tool; throws why it could not. */
+export async function installFromConda(
+  requirement: Requirement,
+  { store, conda, onInstall }: CondaOrder,
+): Promise<Installation | undefined> {
+  const known = PACKAGES[requirement.tool];
+  if (!known) return undefined;
+  if (!conda) throw new Error("micromamba, which would install it from conda-forge, is not on PATH");
+  const listed = (await conda.search(known.name)).match(/(?<="version": *")[^"]+/g) ?? [];
+  const version = pickVersion(listed, requirement);
   if (!version) throw new Error("conda-forge has no such version");
   const folder = join(store, `${requirement.tool}-${version}`);
   await installOnce(folder, async () => {
     await onInstall(version);
     const alone = known.withoutDependencies ? ["--no-deps"] : [];
-    await conda("create", ["--yes", "--quiet", "--prefix", folder, ...alone, `${known.name}==${version}`]);
+    await conda.create(folder, ["--yes", "--quiet", ...alone, `${known.name}==${version}`]);
   });
   return { bin: join(folder, "bin"), home: join(folder, known.home ?? ""), from: "conda-forge", mount: folder };
 }

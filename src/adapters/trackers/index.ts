@@ -30,7 +30,7 @@ export async function withTracker<T>(
   const tracker =
     ref.kind === "lithos"
       ? new LithosTracker(ref)
-      : new IssueTracker(ref, (await reachForge(new Checkout(repo, env), env, http)).forge);
+      : new IssueTracker(ref, (await reachForge(new Checkout(repo, env), env, { http, url: ref.url })).forge);
   try {
     return await use(tracker);
   } finally {

@@ -67,7 +67,13 @@ async function deliver(name: string, options: DeliverOptions, flags: DeliverFlag
   let gates: GateReport | undefined;
   const manner: Manner = {
     refused: EXIT.refused,
-    report: (run) => ({ ...deliveryReportOf(run), ...gates, ...(converged && { converge: converged }) }),
+    report: (run) => ({
+      // result.json says whether the story was approved. This says whether the command did what was asked.
+      ...(run.phase === "delivered" && { status: "succeeded", error: null, escalation: undefined }),
+      ...deliveryReportOf(run),
+      ...gates,
+      ...(converged && { converge: converged }),
+    }),
     exitCodeOf(run) {
       const { pushed, push_uncertain } = deliveryReportOf(run);
       if (gates?.gate_complete === false) return EXIT.partial;

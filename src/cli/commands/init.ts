@@ -32,7 +32,7 @@ async function ask(question: string, suggestion: string): Promise<string> {
   );
 }
 
-function describe({ repo, ecosystems, checks, forge, logged_in, written, todo }: InitReport): string[] {
+function describe({ repo, ecosystems, checks, forge, sandbox, logged_in, written, todo }: InitReport): string[] {
   const listed = (name: string, values: string[], none: string) =>
     (values.length > 0 ? values : [none]).map((value, index) => [index === 0 ? name : "", value]);
   return [
@@ -40,8 +40,9 @@ function describe({ repo, ecosystems, checks, forge, logged_in, written, todo }:
       ["repo", `${repo}${ecosystems.length > 0 ? ` (${ecosystems.join(", ")})` : ""}`],
       ...listed("checks", checks, "none, so the reviewers alone judge a change"),
       ["forge", forge ?? "none, so a run ends with a local branch"],
+      ["sandbox", sandbox ?? "none works"],
       ["logged in", logged_in.join(", ") || "neither claude nor codex"],
-      ...listed("wrote", written, "nothing; the config is there already"),
+      ...listed("wrote", written, "nothing; no config is needed"),
     ]),
     ...todo.map((line) => `\nTo do: ${line}`),
     "\nNext:",

@@ -1,13 +1,16 @@
-import { readFile } from "node:fs/promises";
-import { ENGINES, hostPrograms, modelAccess } from "../../adapters/engines/index.js";
+import { accountOf, freshAccess } from "../../adapters/engines/access.js";
+import { ENGINES } from "../../adapters/engines/index.js";
+import type { ModelAccess } from "../../adapters/engines/logins/login.js";
+import { PINNED, pinnedVersion } from "../../adapters/engines/pinned.js";
+import { hostPrograms } from "../../adapters/engines/programs.js";
 import { ForgeHttp } from "../../adapters/forges/http.js";
 import type { Home } from "../../adapters/host/home.js";
-import { packageFile } from "../../adapters/host/package.js";
-import { chooseSandbox, openSandbox, probeSandbox } from "../../adapters/sandboxes/choose.js";
-import { findDockerEngine } from "../../adapters/sandboxes/docker/engine.js";
-import { TOOLS, type Tool } from "../../domain/agents.js";
+import { chooseSandbox, openSandbox } from "../../adapters/sandboxes/choose.js";
+import { probeSandbox } from "../../adapters/sandboxes/probe.js";
+import { type Agent, DEFAULT_MODEL, TOOLS, type Tool } from "../../domain/agents.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError, messageOf } from "../../domain/errors.js";
+import { describeSandbox, isUnbuilt } from "../../domain/run/sandbox-choice.js";
 import type { Settings } from "../../domain/settings/table.js";
 import { type Examination, type Outcome, skipped, warn } from "./examine.js";
 
@@ -18,6 +21,7 @@ interface Patient {
   devcontainerImage: string | undefined;
   /** Those that some role is on. */
   used: readonly Tool[];
+  agents: readonly Agent[];
 }
 
 /** The sandbox, its image, and the agent CLIs in it. False if no check could run there. */
@@ -25,11 +29,11 @@ export async function examineSandbox(
   examination: Examination,
   { home, env, settings, devcontainerImage, used }: Patient,
 ): Promise<boolean> {
-  const hasDocker = settings.sandbox !== "bwrap" && (await findDockerEngine(env).then(Boolean, () => false));
+  const choice = await examination.attempt("sandbox", () => chooseSandbox(settings, env, devcontainerImage));
+  const hasDocker = choice?.kind === "docker";
   if (hasDocker) examination.note("sandbox", "Docker answers");
-  const choice = await examination.attempt(hasDocker ? "image" : "sandbox", () =>
-    chooseSandbox(settings, env, devcontainerImage),
-  );
+  const unbuilt = choice !== undefined && isUnbuilt(choice);
+  if (unbuilt) examination.note("image", warn(`${describeSandbox(choice)}. "story-develop build-image" does it now.`));
   async function versionOf(program: string): Promise<string> {
     const programs = await hostPrograms(TOOLS, env);
     const sandbox = choice && (await openSandbox(choice, { env, programs, hidden: [home.path] }));
@@ -38,22 +42,22 @@ export async function examineSandbox(
   }
   const starts =
     choice !== undefined &&
+    !unbuilt &&
     (await examination.check(hasDocker ? "image" : "sandbox", async () => {
       const node = await versionOf("node");
       return `${choice.kind === "docker" ? choice.image : "bubblewrap"} starts, with Node ${node}`;
     }));
   if (starts && !hasDocker) examination.note("image", skipped("bubblewrap uses this host's tools"));
 
-  const { dependencies } = JSON.parse(await readFile(packageFile("package.json"), "utf8"));
   for (const tool of TOOLS) {
     await examination.check(tool, async () => {
       if (!starts) return skipped("it needs the sandbox");
-      const { npmPackage } = ENGINES[tool];
+      const { npmPackage } = PINNED[tool];
       const version = await versionOf(tool).catch((error: unknown) => {
         if (used.includes(tool)) throw error;
       });
       if (!used.includes(tool)) return skipped(`${version ?? "not installed"}; no role is on it`);
-      const pinned = dependencies[npmPackage];
+      const pinned = await pinnedVersion(tool);
       const fix = hasDocker ? "story-develop build-image" : `npm install --global ${npmPackage}@${pinned}`;
       return version === pinned
         ? pinned
@@ -63,11 +67,12 @@ export async function examineSandbox(
   return starts;
 }
 
-/** A key is tried on a request that costs nothing. A login or a token is only read. */
-export async function examineCredentials(tool: Tool, { env, used }: Patient): Promise<Outcome> {
+/** A key is tried on a request that costs nothing. A stale login is renewed. */
+export async function examineCredentials(tool: Tool, { env, used, agents }: Patient): Promise<Outcome> {
   if (!used.includes(tool)) return skipped("no role is on it");
-  const { baseUrl, headers, variable, isLogin } = await modelAccess(tool, env);
-  if (isLogin) return "its login, which can expire during a long run; a key or a long-lived token cannot";
+  const access = await freshAccess(tool, env);
+  if (access.login) return examineLogin(tool, access, env, agents);
+  const { baseUrl, headers, variable } = access;
   if (!variable.endsWith("_API_KEY")) return `${variable} is set`;
   const url = baseUrl.replace(/\/+$/, "") + ENGINES[tool].freeRequest;
   const { host } = new URL(url);
@@ -83,4 +88,23 @@ export async function examineCredentials(tool: Tool, { env, used }: Patient): Pr
   await response.body?.cancel();
   if (response.status === 401) throw new InputError(`${host} refuses the key. Set a valid one.`);
   return response.ok ? `${host} accepts the key` : `a key is set, and ${host} does not say whether it is valid`;
+}
+
+async function examineLogin(
+  tool: Tool,
+  access: ModelAccess,
+  env: Environment,
+  agents: readonly Agent[],
+): Promise<Outcome> {
+  if ((access.login?.expiresAt ?? Infinity) <= Date.now())
+    throw new InputError(
+      `Its login has expired, and ${tool} could not renew it. Check the network, or log in to ${tool} again.`,
+    );
+  const { models } = await accountOf(tool, access, env);
+  const named = agents.filter((agent) => agent.tool === tool && agent.model !== DEFAULT_MODEL);
+  const unknown = models && named.find(({ model }) => !models.includes(model));
+  if (!unknown) return `its login, which ${tool} renews when a run needs it`;
+  throw new InputError(
+    `Its login has no model ${unknown.model}, which ${unknown.role} is set to. Name none for the default, or one of ${models.join(", ")}.`,
+  );
 }

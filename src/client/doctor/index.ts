@@ -1,14 +1,18 @@
+import { checkPush } from "../../adapters/check-push.js";
 import { checkForge } from "../../adapters/forges/index.js";
 import { Checkout } from "../../adapters/git/checkout.js";
 import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../../adapters/host/config.js";
-import { reachForge, reachRemote, UNKNOWN_FORGE } from "../../adapters/remote.js";
+import { forkNotice, reachForge, reachRemote, UNKNOWN_FORGE } from "../../adapters/remote.js";
 import { withLithos } from "../../adapters/trackers/lithos/client.js";
 import { TOOLS } from "../../domain/agents.js";
 import { watchesIssues } from "../../domain/dispatch/config.js";
+import { storyOfText } from "../../domain/dispatch/task.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError, messageOf } from "../../domain/errors.js";
 import { NOT_IN_PROJECT } from "../../domain/gate/settle-checks.js";
-import { toolsOf } from "../../domain/run/plan.js";
+import { branchOf, runIdOf } from "../../domain/identity.js";
+import { commitMessage } from "../../domain/pr/text.js";
+import { agentsOf, nameOf, toolsOf } from "../../domain/run/plan.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import { resolveTeam } from "../../domain/settings/team.js";
 import { plural } from "../../domain/text.js";
@@ -64,6 +68,7 @@ export async function doctor(courier: Courier, options: DoctorOptions): Promise<
     env,
     settings,
     devcontainerImage: project?.detected.devcontainer?.image,
+    agents: team ? agentsOf(team) : [],
     used: team ? toolsOf(team) : settings.onlyTool ? [settings.onlyTool] : TOOLS,
   };
 
@@ -108,12 +113,31 @@ async function examineTemporal({ backend, home }: Courier): Promise<Outcome> {
 }
 
 async function examineForge({ checkout, resolved, explanation }: Survey, env: Environment): Promise<Outcome> {
-  const { origin, ref, forge } = await reachRemote(checkout, env, resolved.settings);
+  const { settings } = resolved;
+  const remote = await reachRemote(checkout, env, settings);
+  const { origin, ref, forge } = remote;
   if (!origin || (ref && !forge)) return skipped("a run ends with a local branch");
   if (!ref || !forge) return warn(UNKNOWN_FORGE);
   await checkForge(ref, forge);
-  await origin.checkPush(explanation.base.sha, "story-develop-doctor", "--no-pr");
-  return `${ref.kind}: the token can push to ${ref.owner}/${ref.repo}`;
+  const example = {
+    story: storyOfText("An example", "", "doctor"),
+    settings,
+    taskId: "doctor",
+    runId: runIdOf("doctor", 1),
+  };
+  await checkPush(
+    checkout,
+    { origin, forge },
+    {
+      branch: branchOf(settings.branchPrefix ?? "", example.story.title, example.runId),
+      sha: explanation.base.sha,
+      message: commitMessage(example, 1),
+      otherwise: "--no-pr",
+    },
+  );
+  const fork = await forkNotice(checkout, remote, env);
+  if (fork) return warn(fork);
+  return `${ref.kind}: the token can push to ${nameOf(ref.fork ?? ref)}${ref.fork ? `; PRs go to ${nameOf(ref)}` : ""}`;
 }
 
 async function examineTracker({ lithos, projects, routes, path }: TrackerConfig, env: Environment): Promise<Outcome> {
@@ -128,7 +152,7 @@ async function examineTracker({ lithos, projects, routes, path }: TrackerConfig,
     try {
       const checkout = await Checkout.find(project.repo, env);
       if (!watchesIssues(project, lithos !== null) && !project.lab_agent) continue;
-      const { forge } = await reachForge(checkout, env);
+      const { forge } = await reachForge(checkout, env, { onlyOrigin: true });
       seen.push(
         `${slug} has ${plural((await forge.issuesLabelled(routes[0]?.match.tags ?? [])).length, "labelled issue")}`,
       );

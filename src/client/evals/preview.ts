@@ -1,7 +1,7 @@
 import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { modelAccess } from "../../adapters/engines/index.js";
+import { modelAccess } from "../../adapters/engines/access.js";
 import { loadCases } from "../../adapters/evals/cases.js";
 import { buildCases } from "../../adapters/evals/create.js";
 import { EvalDir } from "../../adapters/evals/eval-dir.js";

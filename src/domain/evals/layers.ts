@@ -1,5 +1,4 @@
-import type { Agent } from "../agents.js";
-import { InputError } from "../errors.js";
+import { type Agent, DEFAULT_MODEL } from "../agents.js";
 import { CHECK_NAMES } from "../gate/checks.js";
 import { type Layer, resolveSettings } from "../settings/resolve.js";
 import { type Case, GATE_KEYS, LANGUAGE_ENV } from "./case.js";
@@ -40,10 +39,6 @@ export function layersFor({ layers, reviewers, profile }: EvalRequest, spec: Cas
 
 export function judgeAgentOf({ judge, layers }: Pick<EvalRequest, "judge" | "layers">): Agent | null {
   if (!judge) return null;
-  const model = judge.model ?? resolveSettings(layers).settings.models[judge.tool];
-  if (!model)
-    throw new InputError(
-      `No model is set for the judge. Pass --judge-model MODEL or --model ${judge.tool}=MODEL; or --no-judge.`,
-    );
+  const model = judge.model ?? resolveSettings(layers).settings.models[judge.tool] ?? DEFAULT_MODEL;
   return { role: JUDGE, tool: judge.tool, model, effort: null };
 }

@@ -27,6 +27,8 @@ export const jobRequestSchema = z.object({
   kind: z.enum(JOB_KINDS),
   source: z.enum(SOURCES),
   target: targetSchema,
+  /** The address of a watched PR. It tells which of a fork's remotes has that number. */
+  watchedUrl: z.string().optional(),
   /** In place of the PR's base, or of the default branch. */
   base: z.string().nullable(),
   /** In place of the PR's own text. */

@@ -1,4 +1,5 @@
 import type { Severity } from "../agents.js";
+import { modelOf } from "../agents.js";
 import { isGreen } from "../gate/checks.js";
 import { describeResult } from "../gate/result.js";
 import type { CriterionEntry } from "../handoff/parse.js";
@@ -66,7 +67,7 @@ export function reviewersOf(run: RunRecord): ReportedReviewer[] {
     return {
       name: reviewer.role,
       tool: (last ?? reviewer).tool,
-      model: (last ?? reviewer).model,
+      model: modelOf(last ?? reviewer),
       status: handoff?.status ?? (last?.outcome.kind === "invalid" ? "invalid" : "not-run"),
       summary: handoff?.summary ?? "",
       findings: findingsOf(run, (finding) => finding.reviewer === reviewer.role),

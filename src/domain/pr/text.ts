@@ -1,3 +1,4 @@
+import { modelOf } from "../agents.js";
 import { withAddendum } from "../brief.js";
 import { fairShares } from "../fair-share.js";
 import { describeCommand } from "../gate/checks.js";
@@ -40,7 +41,11 @@ export function prTitle({ story, branch }: Plan): string {
   return inertLine(story.title, MAX_TITLE) || branch;
 }
 
-export function commitMessage(plan: Plan, round: number, suffix?: string): string {
+export function commitMessage(
+  plan: Pick<Plan, "story" | "settings" | "runId" | "taskId">,
+  round: number,
+  suffix?: string,
+): string {
   const values: Record<string, string> = {
     round: String(round),
     title: suffix ?? inertLine(plan.story.title, MAX_TITLE),
@@ -139,12 +144,12 @@ function reviewParts(run: RunRecord): Part[] {
     "## Review",
     ...run.plan.panel.flatMap((reviewer): Part[] => {
       // It may have been a fallback that reviewed.
-      const { role, tool, model } =
-        turnsOf(run, reviewer.role).findLast(({ outcome }) => outcome.kind === "done") ?? reviewer;
+      const agent = turnsOf(run, reviewer.role).findLast(({ outcome }) => outcome.kind === "done") ?? reviewer;
+      const { role, tool } = agent;
       const { round, handoff } = latestReview(run, role);
       const verdict = handoff ? `${handoff.status} in round ${round}` : "did not review";
       return [
-        `**${role}** (${tool}, \`${inertLine(model, 80)}\`): ${verdict}`,
+        `**${role}** (${tool}, \`${inertLine(modelOf(agent), 80)}\`): ${verdict}`,
         ...(handoff?.summary ? [{ quote: handoff.summary }] : []),
       ];
     }),

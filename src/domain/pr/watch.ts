@@ -96,6 +96,8 @@ export interface Seen {
   base: string;
   openClaims: number;
   ciFailed: boolean;
+  /** Why CI may have failed unseen. */
+  ciUnknown: string | null;
   approved: boolean;
   mustBeUpToDate: boolean;
 }
@@ -140,8 +142,8 @@ export function afterPoll(before: Watch, seen: Seen, settings: Settings, now: nu
   if (trouble) return { ...watch, state: "gate_failed", detail: `There is ${TROUBLES[trouble]}.` };
   return {
     ...watch,
-    state: gate?.behind ? "behind" : seen.approved ? "ready_to_merge" : "awaiting_review",
-    detail: "",
+    state: gate?.behind ? "behind" : seen.approved && !seen.ciUnknown ? "ready_to_merge" : "awaiting_review",
+    detail: seen.ciUnknown ? `CI is unknown: ${seen.ciUnknown}.` : "",
   };
 }
 

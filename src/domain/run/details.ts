@@ -1,4 +1,4 @@
-import { CODER } from "../agents.js";
+import { CODER, modelOf } from "../agents.js";
 import { isGreen } from "../gate/checks.js";
 import { describeResult } from "../gate/result.js";
 import type { CriterionEntry } from "../handoff/parse.js";
@@ -80,7 +80,12 @@ export function detailsOf(run: RunRecord): RunDetails {
     findings: findingsOf(run),
     criteria: criteriaOf(run),
     proof: proof ? { text: describeResult(proof), passed: proof.outcome === "passed", tests: proof.tests } : null,
-    costs: stepsOf(run, "turn").map(({ round, role, model, costUsd }) => ({ round, role, model, usd: costUsd })),
+    costs: stepsOf(run, "turn").map((turn) => ({
+      round: turn.round,
+      role: turn.role,
+      model: modelOf(turn),
+      usd: turn.costUsd,
+    })),
   };
 }
 

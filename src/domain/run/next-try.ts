@@ -85,7 +85,7 @@ function afterFailure(run: RunRecord, who: string, recent: Turn[], last: Turn, n
   const delay = delays[recent.filter(({ outcome }) => "failure" in outcome && outcome.failure === failure).length - 1];
   if (delay === undefined) {
     const cause = clip(oneLine(message), 400).replace(/\.$/, "");
-    const summary = `${who} (${last.tool}) failed with ${failure}: ${cause}. ${action.replace("TOOL", last.tool)}`;
+    const summary = `${who} (${last.tool}) failed with ${failure}: ${cause}. ${action.replaceAll("TOOL", last.tool)}`;
     return { kind: "give up", ending: { status, role: last.role, failure, summary } };
   }
   const until = Date.parse(last.at) + delay * 1000 * run.plan.settings.retryDelayScale;

@@ -10,6 +10,7 @@ import { layerSchema } from "../settings/resolve.js";
 import { settingsSchema } from "../settings/table.js";
 import { storySchema } from "../story.js";
 import { requirementSchema } from "../toolchains/requirement.js";
+import { sandboxChoiceSchema } from "./sandbox-choice.js";
 import type { Terms } from "./steps.js";
 
 /** The version of everything in a run directory. */
@@ -37,25 +38,19 @@ export const requestSchema = z.object({
 });
 export type StoryRequest = z.infer<typeof requestSchema>;
 
-const sandboxChoiceSchema = z.discriminatedUnion("kind", [
-  z.object({
-    kind: z.literal("docker"),
-    image: z.string(),
-    imageId: z.string(),
-    /** The image is the project's own, and is lent the host's Node and agent CLIs. */
-    devcontainer: z.boolean().optional(),
-  }),
-  z.object({ kind: z.literal("bwrap") }),
-]);
-export type SandboxChoice = z.infer<typeof sandboxChoiceSchema>;
-
 const forgeRefSchema = z.object({
   kind: z.enum(["github", "gitea"]),
   apiUrl: z.string(),
   owner: z.string(),
   repo: z.string(),
+  /** `origin`, where that is a fork: branches are pushed there, and their PRs are opened here. */
+  fork: z.object({ owner: z.string(), repo: z.string() }).optional(),
 });
 export type ForgeRef = z.infer<typeof forgeRefSchema>;
+
+export function nameOf({ owner, repo }: Pick<ForgeRef, "owner" | "repo">): string {
+  return `${owner}/${repo}`;
+}
 
 /** The rules of a run, fixed before its first turn. Nothing an agent writes changes them. */
 export const planSchema = z.object({

@@ -7,8 +7,9 @@ import { TRIAGE } from "../pr/triage.js";
 import { clip, formatUsd, oneLine, plural } from "../text.js";
 import { judge, skipsReview } from "../verdict.js";
 import { nextTry } from "./next-try.js";
-import { awaitsBrief, type Plan, startOf } from "./plan.js";
+import { awaitsBrief, nameOf, type Plan, startOf } from "./plan.js";
 import { blockedHosts, gateAt, handoffOf, isPaused, lastRound, phaseOf, type RunRecord, stepsOf } from "./record.js";
+import { describeSandbox } from "./sandbox-choice.js";
 import type { Step, StepOf } from "./steps.js";
 
 export interface Stage {
@@ -64,8 +65,11 @@ export function describePlan(plan: Plan): string[] {
     plan.job
       ? `change    ${plan.job.headRef} at ${plan.job.head.slice(0, 8)}, against ${plan.base.branch} at ${plan.base.sha.slice(0, 8)}`
       : `branch    ${plan.branch}, from ${plan.lab?.from?.branch ?? plan.base.branch} at ${startOf(plan).slice(0, 8)}`,
+    ...(plan.forge?.fork && !plan.job
+      ? [`upstream  ${nameOf(plan.forge)} has the base and gets the PR; the branch goes to ${nameOf(plan.forge.fork)}`]
+      : []),
     `settings  ${plan.settingsSource}`,
-    `sandbox   ${plan.sandbox.kind === "docker" ? `docker, image ${plan.sandbox.image}` : "bwrap (bubblewrap)"}`,
+    `sandbox   ${describeSandbox(plan.sandbox)}`,
     `network   ${describeNetwork(plan)}`,
     ...(plan.coder ? [`coder     ${agent(plan.coder)}`] : []),
     `panel     ${plan.panel.map((reviewer) => `${reviewer.role} (${agent(reviewer)})`).join(", ") || "none"}`,
@@ -94,6 +98,12 @@ export function describeStep(step: Step): string[] {
   const blocked = "blocked" in step && step.blocked?.length ? [describeBlocked(step.blocked)] : [];
   const notes = ("notices" in step ? step.notices : blocked).map((notice) => `note: ${notice}`);
   switch (step.kind) {
+    case "probe":
+      return [
+        step.answeredBy
+          ? `model: ${step.tool} answers with ${step.answeredBy}`
+          : `model: a test request to ${step.tool} ${step.model} failed, ${step.failure}: ${clip(step.message ?? "", 160)}`,
+      ];
     case "turn": {
       const cost = step.costUsd === null ? "cost unknown" : formatUsd(step.costUsd);
       return [

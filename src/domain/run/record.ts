@@ -112,7 +112,7 @@ export interface Cost {
 
 export function costOf(run: RunRecord): Cost {
   const turns = stepsOf(run, "turn");
-  const usd = turns.reduce((sum, turn) => sum + (turn.costUsd ?? 0), 0);
+  const usd = [...stepsOf(run, "probe"), ...turns].reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0);
   return { usd: Math.round(usd * 1e6) / 1e6, unknownTurns: turns.filter((turn) => turn.costUsd === null).length };
 }
 
@@ -192,6 +192,8 @@ const ORDER = [
 function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
   function rank(step: Step): number[] {
     switch (step.kind) {
+      case "probe":
+        return [-1, step.epoch, step.try];
       case "turn": {
         const seat = plan.panel.findIndex(({ role }) => role === step.role);
         return [step.round, ORDER.indexOf(seat === -1 ? `${step.role} turn` : "turn"), seat, step.try];

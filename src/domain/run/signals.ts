@@ -9,6 +9,7 @@ import { clip, formatUsd, normaliseLines, plural } from "../text.js";
 import { overCeiling } from "../verdict.js";
 import { type Decision, MAX_GUIDANCE, type Signal, type SignalName, VERDICTS } from "./endings.js";
 import { unheardBy } from "./guidance.js";
+import { agentWithUnknownModel } from "./probes.js";
 import {
   costOf,
   currentStop,
@@ -19,7 +20,6 @@ import {
   phaseOf,
   type RunRecord,
   stepsOf,
-  turnsOf,
   withheldOf,
 } from "./record.js";
 import type { Step, StepOf, Terms } from "./steps.js";
@@ -213,7 +213,7 @@ function termsOf(run: RunRecord, stop: Stop | undefined, argument: SignalArgumen
   const granted =
     afterVerdict && !run.plan.trial ? Math.max(run.plan.settings.maxRounds, round + ROUNDS_PER_RESUME) : undefined;
   const maxRounds = total ?? (rounds === undefined ? granted : round + rounds);
-  const refused = stop?.failure === "unknown_model" ? turnsOf(run, stop.role ?? CODER).at(-1) : undefined;
+  const refused = agentWithUnknownModel(run);
   const swaps = TOOLS.flatMap((tool) =>
     models?.[tool] ? { tool, from: refused?.tool === tool ? refused.model : null, to: models[tool] } : [],
   );

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { CODER } from "../agents.js";
+import { CODER, modelOf } from "../agents.js";
 import { JOB_KINDS } from "../pr/job.js";
 import { DEVELOP_STATUSES } from "./endings.js";
 import { RUN_FORMAT } from "./plan.js";
@@ -96,11 +96,12 @@ export function stateOf(run: RunRecord, worktree: string, now?: number): Standin
       rationale,
       coder_response: response?.text ?? null,
     })),
+    coder_model: plan.coder && modelOf(turnsOf(run, CODER).at(-1) ?? plan.coder),
     coder_session: sessionOf(CODER),
     reviewers: Object.fromEntries(
       plan.panel.map((reviewer) => {
-        const { role, tool, model } = turnsOf(run, reviewer.role).at(-1) ?? reviewer;
-        return [role, { tool, model, session: sessionOf(role) }];
+        const agent = turnsOf(run, reviewer.role).at(-1) ?? reviewer;
+        return [agent.role, { tool: agent.tool, model: modelOf(agent), session: sessionOf(agent.role) }];
       }),
     ),
     checkpoint: {

@@ -27,6 +27,8 @@ const turn = z.object({
   epoch: z.int(),
   tool: z.enum(TOOLS),
   model: z.string(),
+  /** The model that the CLI took that name for. */
+  answeredBy: z.string().optional(),
   /** How many pieces of the operator's guidance there were when it began. */
   heard: z.int(),
   /** The wait for a usage limit that came before it. */
@@ -50,6 +52,22 @@ const turn = z.object({
       resetsAt: z.string().optional(),
     }),
   ]),
+});
+
+/** A tiny request that tried an agent's model and credential before the first turn. */
+const probe = z.object({
+  kind: z.literal("probe"),
+  at: z.string(),
+  /** The first of the roles that have this tool and model. */
+  role: z.string(),
+  tool: z.enum(TOOLS),
+  model: z.string(),
+  epoch: z.int(),
+  try: z.int(),
+  costUsd: z.number().nullable(),
+  answeredBy: z.string().optional(),
+  failure: z.enum(FAILURE_CLASSES).optional(),
+  message: z.string().optional(),
 });
 
 const commit = z.object({
@@ -187,6 +205,7 @@ const order = z.object({
 });
 
 export const stepSchema = z.discriminatedUnion("kind", [
+  probe,
   turn,
   triage,
   brief,
@@ -208,6 +227,10 @@ export function turnName({ round, role, try: attempt }: { round: number; role: s
   return `round_${padded(round)}_turn_${role}_try_${padded(attempt)}`;
 }
 
+export function probeName(key: Pick<StepOf<"probe">, "role" | "tool" | "epoch" | "try">): string {
+  return `probe_${key.role}_${key.tool}_${padded(key.epoch)}_try_${padded(key.try)}`;
+}
+
 export function checkName({ round, name }: { round: number; name: string }): string {
   return `round_${padded(round)}_check_${name}`;
 }
@@ -215,6 +238,8 @@ export function checkName({ round, name }: { round: number; name: string }): str
 /** A step's file name. It depends on nothing but the step's place in the run, so a repeated step finds its result. */
 export function stepName(step: Step): string {
   switch (step.kind) {
+    case "probe":
+      return probeName(step);
     case "turn":
       return turnName(step);
     case "check":
@@ -237,6 +262,7 @@ export function stepName(step: Step): string {
  * check is read back from its job at no cost. That does not hold for a step that later ones have built on.
  */
 export function canBeRedone(fileName: string, others: readonly Step[]): boolean {
+  if (fileName.startsWith("probe_")) return true;
   const [, kind, digits = "0", inRound] = /^([a-z]+)_(\d+)(?:_([a-z]+))?/.exec(fileName) ?? [];
   const number = Number(digits);
   if (kind === "round") {

@@ -1,4 +1,4 @@
-import { type Agent, CODER, type Reviewer, type Tool } from "../agents.js";
+import { type Agent, CODER, DEFAULT_MODEL, type Reviewer, type Tool } from "../agents.js";
 import { InputError } from "../errors.js";
 import { PERSONAS, PROFILES } from "../profiles.js";
 import type { Layer, Resolved } from "./resolve.js";
@@ -9,20 +9,17 @@ export interface Team {
   panel: Reviewer[];
 }
 
-/** Gives every role its tool, model and effort. No role may fall back to a CLI's built-in model. */
+/** Gives every role its tool, model and effort. */
 export function resolveTeam(
   settings: Settings,
   origins: Resolved["origins"] = {},
   { hasCoder = true, hasPanel = true } = {},
 ): Team {
-  const unset = new Map<Tool, string[]>();
-
   function place(role: string, own: Tool, ownModel: string | null | undefined, shared?: string | null) {
     const tool = settings.onlyTool ?? own;
     // A model named for one vendor means nothing to the other.
     const model = (tool === own ? ownModel : null) ?? shared ?? settings.models[tool];
-    if (!model) unset.set(tool, [...(unset.get(tool) ?? []), role]);
-    return { role, tool, model: model ?? "" };
+    return { role, tool, model: model ?? DEFAULT_MODEL };
   }
 
   const coder = hasCoder
@@ -42,13 +39,12 @@ export function resolveTeam(
     chain.delete(seat.tool);
     return {
       ...seat,
-      fallbacks: [...chain].map((tool) => ({ tool, model: place(`the fallback of ${name}`, tool, null).model })),
+      fallbacks: [...chain].map((tool) => ({ tool, model: place(name, tool, null).model })),
       effort: entry?.effort ?? persona?.effort ?? settings.reviewerEffort,
       threshold: entry?.block_threshold ?? persona?.threshold ?? settings.blockThreshold,
       focus: entry?.system_prompt ?? null,
     };
   });
-  if (unset.size > 0) throw unsetModels(unset);
   return { coder, panel };
 }
 
@@ -57,14 +53,5 @@ function unknownReviewer(name: string, settings: Settings, layer: Layer | undefi
   const known = new Set([...PERSONAS.keys(), ...settings.reviewerPool.map((entry) => entry.name)]);
   return new InputError(
     `${where} is no reviewer "${name}". Choose from ${[...known].join(", ")}, or define it in develop_reviewers.`,
-  );
-}
-
-function unsetModels(unset: Map<Tool, string[]>): InputError {
-  const who = [...unset].map(([tool, roles]) => `${tool} (${roles.join(", ")})`).join(" or ");
-  const flags = [...unset.keys()].map((tool) => `--model ${tool}=MODEL`).join(" ");
-  return new InputError(
-    `No model is set for ${who}. Pass ${flags}, or set [story_develop.default_models] in the host config. ` +
-      "With one vendor's account, add --only-tool.",
   );
 }

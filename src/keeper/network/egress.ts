@@ -30,6 +30,8 @@ function lazily<T>(make: () => Promise<T>): () => Promise<T> {
 export class Egress {
   /** The hosts that were refused. */
   readonly blocked = new Set<string>();
+  /** The model of the first request that succeeded. */
+  answeredBy: string | undefined;
   private readonly local: Target[];
 
   constructor(private readonly job: Pick<Job, "network" | "secrets">) {
@@ -73,7 +75,11 @@ export class Egress {
 
   private readonly model = lazily<Server | undefined>(async () => {
     const { model } = this.job.network;
-    return model && (await import("./model-broker.js")).modelBroker(model, await this.upstream(), this.job.secrets);
+    if (!model) return undefined;
+    const { modelBroker } = await import("./model-broker.js");
+    return modelBroker(model, await this.upstream(), this.job.secrets, (name) => {
+      this.answeredBy ??= name;
+    });
   });
 
   private readonly identity = lazily<Identity | undefined>(async () => {

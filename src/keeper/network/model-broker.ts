@@ -1,15 +1,27 @@
-import type { Server } from "node:http";
+import type { IncomingMessage, Server } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ModelAccess } from "../../adapters/engines/engine.js";
+import type { ModelAccess } from "../../adapters/engines/logins/login.js";
+import { requestHeaders } from "../../adapters/engines/request-headers.js";
 import { messageOf } from "../../domain/errors.js";
+import { isMapping, jsonIn } from "../../domain/mapping.js";
 import type { ModelRoute } from "../job.js";
-import { refuse, serverFor, type Upstream } from "./upstream.js";
+import { type Forwarding, refuse, serverFor, type Upstream } from "./upstream.js";
 
 /** The host's CLI may be halfway through rewriting its login. */
 const REWRITE_MS = 200;
+/** Above both vendors' own limits. A request is kept whole, to be sent again after a login's renewal. */
+const MAX_REQUEST_BYTES = 64 * 1024 * 1024;
 
-/** Serves a CLI's requests for its model, with the real credential in place of the stand-in. */
-export function modelBroker(route: ModelRoute, upstream: Upstream, secrets: readonly string[]): Server {
+/**
+ * Serves a CLI's requests for its model, with the real credential in place of the stand-in. `onAnswer` is told the model
+ * of each request that succeeds.
+ */
+export function modelBroker(
+  route: ModelRoute,
+  upstream: Upstream,
+  secrets: readonly string[],
+  onAnswer: (model: string) => void,
+): Server {
   return serverFor(async (request, response) => {
     const { authorization, "x-api-key": key } = request.headers;
     if (key !== route.standIn && authorization !== `Bearer ${route.standIn}`)
@@ -17,22 +29,65 @@ export function modelBroker(route: ModelRoute, upstream: Upstream, secrets: read
     const { pathname, searchParams } = new URL(request.url ?? "", "http://model");
     if (!route.requests.includes(`${request.method} ${pathname}`))
       return refuse(response, 404, `A sandbox may ask its model's vendor only for ${route.requests.join(", ")}.`);
+    const body = await readBody(request);
+    if (!body) return refuse(response, 413, `A request is limited to ${MAX_REQUEST_BYTES / 1024 ** 2} MB.`);
+    const model = modelIn(body);
+
+    function forwardingWith(access: ModelAccess): Forwarding {
+      const url = new URL(route.region?.baseUrl ?? access.baseUrl);
+      url.pathname = url.pathname.replace(/\/+$/, "") + pathname;
+      for (const [name, value] of searchParams) if (!url.searchParams.has(name)) url.searchParams.set(name, value);
+      const headers = {
+        authorization: undefined,
+        "x-api-key": undefined,
+        ...requestHeaders(route.tool, { userAgent: request.headers["user-agent"], model, access }),
+        ...route.region?.headers,
+        ...access.headers,
+      };
+      return { url, headers, body, secrets: [...secrets, ...access.secrets] };
+    }
 
     const access = await currentAccess(route).catch(messageOf);
     if (typeof access === "string") return refuse(response, 401, access);
-    const url = new URL(access.baseUrl);
-    url.pathname = url.pathname.replace(/\/+$/, "") + pathname;
-    for (const [name, value] of searchParams) if (!url.searchParams.has(name)) url.searchParams.set(name, value);
-    await upstream.forward(request, response, {
-      url,
-      headers: { authorization: undefined, "x-api-key": undefined, ...access.headers },
-      secrets: [...secrets, ...access.secrets],
+    const status = await upstream.forward(request, response, {
+      ...forwardingWith(access),
+      async afterUnauthorized() {
+        const renewed = await renewedAccess(route, access);
+        return renewed && forwardingWith(renewed);
+      },
     });
+    if (status === 200 && model) onAnswer(model);
   });
+}
+
+/** Undefined for one that is too large. */
+async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of request) {
+    length += chunk.length;
+    if (length <= MAX_REQUEST_BYTES) chunks.push(chunk);
+  }
+  return length <= MAX_REQUEST_BYTES ? Buffer.concat(chunks) : undefined;
+}
+
+/** The agent can send requests of its own, so only what looks like a model's name is taken. */
+function modelIn(body: Buffer): string | undefined {
+  const fields = jsonIn(body.toString());
+  const model = isMapping(fields) ? fields.model : undefined;
+  return typeof model === "string" && /^[\w.:/@[\]-]{1,100}$/.test(model) ? model : undefined;
 }
 
 async function currentAccess({ tool, access, rereadIn }: ModelRoute): Promise<ModelAccess> {
   if (!rereadIn) return access;
-  const { modelAccess } = await import("../../adapters/engines/index.js");
-  return modelAccess(tool, rereadIn).catch(() => sleep(REWRITE_MS).then(() => modelAccess(tool, rereadIn)));
+  const { freshAccess } = await import("../../adapters/engines/access.js");
+  return freshAccess(tool, rereadIn).catch(() => sleep(REWRITE_MS).then(() => freshAccess(tool, rereadIn)));
+}
+
+/** A token can be refused before its time: the owner's CLI has replaced it, or the host's clock is wrong. */
+async function renewedAccess({ tool, rereadIn }: ModelRoute, refused: ModelAccess): Promise<ModelAccess | undefined> {
+  if (!rereadIn) return undefined;
+  const { renewLogin } = await import("../../adapters/engines/access.js");
+  const access = await renewLogin(tool, refused, rereadIn).catch(() => refused);
+  return access.secrets[0] === refused.secrets[0] ? undefined : access;
 }

@@ -24,6 +24,10 @@ export interface Forwarding {
   /** Replace the request's own. One that is undefined is only removed. */
   headers: Record<string, string | undefined>;
   secrets: readonly string[];
+  /** The request's body, if that has been read already. */
+  body?: Buffer;
+  /** What to send in its place if the answer is 401. Undefined passes the 401 back. */
+  afterUnauthorized?(): Promise<Forwarding | undefined>;
   /** How to reach where a redirect leads. Undefined passes the redirect back. */
   mayFollow?(to: URL): Promise<Pick<http.RequestOptions, "lookup"> | undefined>;
 }
@@ -37,8 +41,12 @@ export class Upstream {
 
   constructor(private readonly network: Pick<Network, "proxy" | "certificates">) {}
 
-  /** Both bodies are streamed. A redirect is never followed with the credential. */
-  async forward(request: http.IncomingMessage, response: http.ServerResponse, forwarding: Forwarding): Promise<void> {
+  /** Streams the answer back, and gives its status. A redirect is never followed with the credential. */
+  async forward(
+    request: http.IncomingMessage,
+    response: http.ServerResponse,
+    forwarding: Forwarding,
+  ): Promise<number | undefined> {
     const headers = without(
       { ...without(request.headers, REROUTING), ...forwarding.headers, "accept-encoding": "gzip" },
       OF_ONE_HOP,
@@ -47,7 +55,13 @@ export class Upstream {
     if (request.headers["transfer-encoding"]) headers["transfer-encoding"] = "chunked";
     let { url } = forwarding;
     try {
-      let answer = await this.send(url, { method: request.method, headers }, request, response);
+      const body = forwarding.body ? Readable.from([forwarding.body]) : request;
+      let answer = await this.send(url, { method: request.method, headers }, body, response);
+      const again = answer.statusCode === 401 && (await forwarding.afterUnauthorized?.());
+      if (again) {
+        answer.resume();
+        return await this.forward(request, response, again);
+      }
       const isRead = request.method === "GET" || request.method === "HEAD";
       for (let hops = 0; isRead && hops < MAX_REDIRECTS; hops++) {
         const next = redirectOf(answer, url);
@@ -68,9 +82,11 @@ export class Upstream {
         );
       }
       passBack(answer, response, forwarding.secrets);
+      return answer.statusCode;
     } catch (error) {
       if (response.headersSent) response.destroy();
       else refuse(response, 502, redact(unreachable(url, error), forwarding.secrets));
+      return undefined;
     }
   }
 

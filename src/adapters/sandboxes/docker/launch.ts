@@ -5,6 +5,7 @@ import { PassThrough } from "node:stream";
 import { promisify } from "node:util";
 import { identityMounts, sandboxUser } from "../identity.js";
 import { type DockerSandbox, INSIDE, type Launch, LENT, type Mount, type SandboxProcess } from "../sandbox.js";
+import { attach } from "./attach.js";
 import { dockerClient } from "./client.js";
 
 const MB = 1024 ** 2;
@@ -74,7 +75,7 @@ export async function launchDocker(
   });
 
   try {
-    const stream = await container.attach({ stream: true, hijack: true, stdin: true, stdout: true, stderr: true });
+    const stream = await attach(sandbox.endpoint, container.id);
     const [stdout, stderr] = [new PassThrough(), new PassThrough()];
     docker.modem.demuxStream(stream, stdout, stderr);
     stream.on("error", () => {});

@@ -27,7 +27,7 @@ export function issueQueue({ project, repo, routes, sightings }: Watched, env: E
     name: `the issues of ${project}`,
 
     async offers() {
-      const reached = await reachForge(new Checkout(repo, env), env, http);
+      const reached = await reachForge(new Checkout(repo, env), env, { http, onlyOrigin: true });
       forge = reached.forge;
       const found: typeof listed = new Map();
       const offers: Offer[] = [];

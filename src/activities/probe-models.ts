@@ -1,0 +1,95 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { freshAccess } from "../adapters/engines/access.js";
+import { PROBE_INSTRUCTIONS } from "../adapters/engines/engine.js";
+import { requirePrices } from "../adapters/engines/prices.js";
+import { removeTree } from "../adapters/host/trees.js";
+import { jobFiles } from "../adapters/run-store/job-files.js";
+import { ProvenModel } from "../adapters/run-store/proven-models.js";
+import { INSIDE } from "../adapters/sandboxes/sandbox.js";
+import type { Agent } from "../domain/agents.js";
+import { agentsToProbe, nextProbe, probesOf } from "../domain/run/probes.js";
+import { epochOf, type RunRecord } from "../domain/run/record.js";
+import { probeName, type StepOf } from "../domain/run/steps.js";
+import { clip, oneLine } from "../domain/text.js";
+import { allSettled } from "./all-settled.js";
+import { runEnded } from "./endings.js";
+import type { Workplace } from "./host.js";
+import { agentCommand } from "./model-job.js";
+import { runSandboxed } from "./sandboxed.js";
+import { readTry } from "./turn-result.js";
+
+const PROMPT = "Reply with the one word: OK";
+const TIMEOUT_SECONDS = 90;
+const LOG_BYTES = 1024 * 1024;
+
+/** Before a run's first turn: ends the run if any role's model or credential is refused. */
+export async function probeModels(place: Workplace, run: RunRecord): Promise<void> {
+  await allSettled(agentsToProbe(run).map((agent) => probeModel(place, agent)));
+}
+
+export async function provenModelOf({ host, env }: Workplace, agent: Agent): Promise<ProvenModel> {
+  return new ProvenModel(host.home, agent, await freshAccess(agent.tool, env));
+}
+
+async function probeModel(place: Workplace, agent: Agent): Promise<void> {
+  const { host, dir } = place;
+  const proven = await provenModelOf(place, agent);
+  for (;;) {
+    const run = await dir.read();
+    const next = nextProbe(run, agent);
+    if (next.kind === "give up") throw runEnded(next.ending);
+    const answeredBy = await proven.recall();
+    // The price of a CLI's default can be looked up only now.
+    if (answeredBy) return requirePrices([{ ...agent, model: answeredBy }], run.plan.settings);
+    if (next.kind === "done") return;
+    await sleep(Math.max(0, next.at - Date.now()), undefined, { signal: host.cancellation() });
+    // Of many stories that start together, one asks.
+    await host.locks.hold(proven.file, async () => {
+      if (await proven.recall()) return;
+      const probe = await sendProbe(place, run, agent);
+      await host.record(dir, probe);
+      if (probe.answeredBy) await proven.remember(probe.answeredBy);
+    });
+  }
+}
+
+/** It goes the way that a turn will: from the CLI, in the sandbox, through the broker. */
+async function sendProbe(place: Workplace, run: RunRecord, agent: Agent): Promise<StepOf<"probe">> {
+  const { role, tool, model } = agent;
+  const key = { role, tool, epoch: epochOf(run), try: probesOf(run, agent).length + 1 };
+  const jobDir = place.dir.job(probeName(key));
+  const scratch = join(jobDir, "scratch");
+  const exit = await runSandboxed(place, probeName(key), async () => {
+    const mounts = [
+      { source: join(scratch, "home"), target: INSIDE.home, writable: true },
+      { source: join(scratch, "workspace"), target: INSIDE.workspace, writable: false },
+    ];
+    for (const { source } of mounts) await mkdir(source, { recursive: true });
+    await writeFile(join(scratch, "workspace", PROBE_INSTRUCTIONS), PROMPT);
+    await writeFile(jobFiles(jobDir).input, PROMPT);
+    const options = { budgetUsd: null, sessionId: null, images: [], isProbe: true };
+    const command = await agentCommand({ ...agent, effort: "low" }, place.env, options);
+    return { ...command, mounts, timeoutSeconds: TIMEOUT_SECONDS, logBytes: LOG_BYTES };
+  });
+  await removeTree(scratch);
+  const attempt = { agent, session: null };
+  const { report, failed } = await readTry({
+    jobDir,
+    attempt,
+    exit,
+    settings: run.plan.settings,
+    secrets: place.secrets,
+  });
+  return {
+    kind: "probe",
+    at: exit.at,
+    ...key,
+    model,
+    costUsd: report.costUsd,
+    ...(failed && !report.active
+      ? { failure: failed.failure, message: clip(oneLine(failed.message), 400) }
+      : { answeredBy: exit.answeredBy ?? model }),
+  };
+}
