@@ -3,6 +3,7 @@ import { join } from "node:path";
 import Docker from "dockerode";
 import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
 import { buildImage } from "../../src/adapters/sandboxes/docker/image.js";
+import { dockerProxy } from "../support/docker-proxy.js";
 import { startGitea } from "../support/gitea.js";
 import { lacks } from "../support/programs.js";
 import { approving, findings, handoff, write } from "../support/script.js";
@@ -89,7 +90,6 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
   });
 
   test.each([
-    [[], /ralph-sandbox:latest is not on this host. Build it with "story-develop build-image"/],
     [["--image", "acme/dev:1"], /acme\/dev:1 is not on this host. Run "docker pull acme\/dev:1"/],
     [["--image", "story-test-bare"], /claude and codex cannot run in the docker sandbox/],
   ])("refuses an image that is missing or unfit: %j", async (args, message) => {
@@ -97,6 +97,30 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
     const { exitCode, stderr } = await world.run(world.story(), world.repo(), args);
     expect([exitCode, world.model.turns.length]).toEqual([20, 0]);
     expect(stderr).toMatch(message);
+  });
+
+  test("uses bubblewrap while the default image is not built", async () => {
+    world.script(approving());
+    const { json, stderr } = await world.run(world.story(), world.repo());
+    expect([json.develop_status, stderr], stderr).toEqual(["approved", expect.stringContaining("sandbox   bwrap")]);
+  });
+
+  test("builds the default image first, with progress, if Docker is to be used", async () => {
+    // The Dockerfile's base images cannot be pulled in a test, so this engine answers a build with a tag.
+    const engine = await dockerProxy(world.folder("engine"), inject("dockerHost"), async (response) => {
+      await docker.getImage("story-test").tag({ repo: "ralph-sandbox", tag: "latest" });
+      response.end(`${JSON.stringify({ stream: "Step 1/21 : FROM golang:1-bookworm AS go\n" })}\n`);
+    });
+    try {
+      world.script(approving());
+      const env = { DOCKER_HOST: engine.host };
+      const { json, stderr } = await world.run(world.story(), world.repo(), ["--sandbox", "docker"], { env });
+      expect(json.develop_status, stderr).toBe("approved");
+      expect(stderr).toMatch(/sandbox +docker, image ralph-sandbox:latest/);
+      expect([engine.builds, new Set(engine.attachBodies)]).toEqual([1, new Set([0])]);
+    } finally {
+      await Promise.all([engine.close(), docker.getImage("ralph-sandbox:latest").remove()]);
+    }
   });
 
   test("builds an image, and reports a build that fails", async () => {

@@ -31,7 +31,10 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("an issue", () =
     "on %s is started by a writer's label, answered by a writer's comment, and developed once",
     (name, { expect }) =>
       withIssues(name, async ({ world, repo, ours, status }) => {
-        const told = configure(world, `[projects.demo]\nrepo = "${repo.checkout}"`);
+        const told = configure(
+          world,
+          `[projects.gone]\nrepo = "/no/such/repo"\n[projects.demo]\nrepo = "${repo.checkout}"`,
+        );
         world.script(({ role, round }) =>
           role === "coder" ? `touch file-${round}\n${coderDone()}` : round === 1 ? findings({}) : lgtm(),
         );
@@ -41,6 +44,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("an issue", () =
         await repo.say(number, "maintainer", "/story abandon");
         const daemon = await startDaemon(world, [...ONE_REVIEWER, "--max-rounds", "1"]);
         try {
+          await daemon.logged({ msg: /projects.gone.repo.*The other projects are served/ });
           await daemon.logged({ event: "skipped", msg: /not put on by someone with write access/ });
           await repo.label(number, "maintainer", TRIGGER);
           expect(await status(number, /has stopped \(`max_rounds`\)/)).toContain("`/story resume <answer>`");

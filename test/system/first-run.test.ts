@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
@@ -43,9 +43,9 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
     const story = world.story();
     const dry = await world.cli(["run", story, "--repo", repo, "--dry-run", "--max-cost-usd", "9"], codexOnly);
     expect(dry.stdout, dry.stderr).toMatch(
-      /base +main at.*pull request on acme.*5 rounds, at most \$9.*security +codex +gpt.*test +required +detected +npm/s,
+      /base +main at.*pull request on acme.*5 rounds, at most \$9.*security +codex +default.*test +required +detected +npm/s,
     );
-    expect([dry.exitCode, existsSync(world.env.STORY_DEVELOP_HOME)]).toEqual([0, false]);
+    expect([dry.exitCode, existsSync(join(world.env.STORY_DEVELOP_HOME, "service/service.json"))]).toEqual([0, false]);
     const refused = await world.run(
       story,
       repo,
@@ -118,12 +118,12 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
     const [repo, asked] = [world.repo({ "app.c": "" }), []];
     const client = new StoryClient({ env: world.env });
     await client.init({ repo, ask: async (question) => (asked.push(question) === 1 ? 'grep -q "x: #" a' : "") });
-    expect(asked).toEqual([expect.stringContaining("No test command"), expect.stringContaining("model is codex")]);
-    expect(readFileSync(hostFile, "utf8").replace(/codex = .*\n/, "")).toBe(own);
+    expect(asked).toEqual([expect.stringContaining("No test command")]);
+    expect(readFileSync(hostFile, "utf8")).toBe(own);
     const { checks, panel, problems } = await client.explain({ repo });
     expect([checks.find(({ name }) => name === "test").commands, panel.map(({ model }) => model), problems]).toEqual([
       ['grep -q "x: #" a'],
-      ["gpt-5.5", "sonnet"],
+      ["default", "sonnet"],
       [],
     ]);
   });
@@ -172,7 +172,6 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
     const doctor = await world.json(["doctor", "--repo", repo], { env });
     await vendor.close();
     const fixes = {
-      models: /--model claude=MODEL/,
       "claude credentials": /refuses the key/,
       "codex credentials": /codex login/,
       forge: /cannot push.*GITHUB_TOKEN/,
@@ -188,6 +187,22 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
     expect(statuses(doctor)["check sast"]).toBe("warn");
     const noEngine = await world.json(["doctor", "--repo", world.root, "--sandbox", "docker"]);
     expect(statuses(noEngine)).toMatchObject({ repo: "fail", sandbox: "fail", checks: "skipped" });
+  });
+
+  test("init and doctor try bubblewrap, and name the fix for Ubuntu's AppArmor rule", async () => {
+    const tools = world.folder("tools");
+    // What bwrap prints on Ubuntu 24.04 as it is installed.
+    writeFiles(tools, { bwrap: "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2\nexit 1\n" });
+    chmodSync(join(tools, "bwrap"), 0o755);
+    const [repo, env] = [world.repo(NODE), { PATH: `${tools}:${world.env.PATH}` }];
+    const fix = expect.stringMatching(/Permission denied.*AppArmor.*apparmor_parser -r/s);
+    expect((await world.json(["init", "--repo", repo], { env })).json).toMatchObject({ sandbox: null, todo: [fix] });
+    expect(detailOf(await world.json(["doctor", "--repo", repo], { env }), "sandbox")).toEqual(fix);
+  });
+
+  test("a command is also found under develop", async () => {
+    const [plain, prefixed] = await Promise.all([world.json(["list"]), world.json(["develop", "list"])]);
+    expect([prefixed.exitCode, prefixed.json]).toEqual([0, plain.json]);
   });
 
   test.skipIf(lacks("script"))("doctor has colour on a terminal, unless NO_COLOR is set", async () => {

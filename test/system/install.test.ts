@@ -1,4 +1,4 @@
-import { copyFileSync, cpSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
@@ -31,7 +31,13 @@ test.skipIf(lacks("bwrap", "temporal", "gitea"))(
       });
     try {
       // Packing the checkout itself would rebuild what the other tests are running.
-      for (const name of [...readJson(ROOT, "package.json").files, "package.json", "LICENSE", "scripts"])
+      for (const name of [
+        ...readJson(ROOT, "package.json").files,
+        "package.json",
+        "LICENSE",
+        "scripts",
+        "node_modules/ini",
+      ])
         cpSync(join(ROOT, name), join(source, name), { recursive: true });
       mkdirSync(empty);
       await execa("npm", ["pack", "--pack-destination", empty], { cwd: source });
@@ -80,6 +86,30 @@ test.skipIf(lacks("bwrap", "temporal", "gitea"))(
     }
   },
 );
+
+test.skipIf(lacks("bwrap", "temporal"))("npm installs it globally from a git URL", async () => {
+  const world = await createWorld();
+  try {
+    const [source, prefix] = ["source", "prefix"].map((name) => join(world.root, name));
+    const { stdout: tracked } = await execa("git", ["ls-files", "-co", "--exclude-standard", ":!test"], { cwd: ROOT });
+    for (const name of tracked.split("\n").filter((each) => existsSync(join(ROOT, each))))
+      cpSync(join(ROOT, name), join(source, name));
+    world.git(source, "init");
+    world.commit(source, {});
+    const env = { npm_config_prefix: prefix, npm_config_prefer_offline: "true" };
+    await execa("npm", ["install", "--global", `git+file://${source}`], { cwd: world.root, env });
+    rmSync(source, { recursive: true });
+
+    for (const name of ["claude", "codex"]) rmSync(join(world.bin, name));
+    world.script(approving());
+    const args = ["run", world.story(), "--repo", world.repo(), "--json"];
+    const options = { env: world.env, extendEnv: false, reject: false };
+    const { stdout, stderr } = await execa(join(prefix, "bin/story-develop"), args, options);
+    expect(JSON.parse(stdout).develop_status, stderr).toBe("approved");
+  } finally {
+    await world.close();
+  }
+});
 
 test("the Temporal SDK is pinned, since a worker refuses a workflow bundle of any other version", () => {
   const { version } = readJson(ROOT, "node_modules/@temporalio/worker/package.json");

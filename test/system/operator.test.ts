@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startGitHub } from "../support/github.js";
-import { eventually } from "../support/http.js";
+import { eventually, serve } from "../support/http.js";
 import {
   historyOf,
   hold,
@@ -115,7 +115,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("the operator", () => {
       body: JSON.stringify({ head: branch, base: "main", title: "By hand", body: "My own words." }),
     });
     expect(await preview()).toMatchObject({ push: "already pushed", pr: "adopt" });
-    expect(await world.json(["deliver", run_id])).toMatchObject({ exitCode: 0, json: { adopted: true } });
+    expect(await world.json(["deliver", run_id])).toMatchObject({
+      exitCode: 0,
+      json: { adopted: true, status: "succeeded", error: null, develop_status: "max_rounds" },
+    });
     expect(pulls).toMatchObject([
       { body: expect.stringMatching(/^My own words[\s\S]*Not approved[\s\S]*Open findings \(1\)/) },
     ]);
@@ -274,6 +277,21 @@ describe.skipIf(lacks("bwrap", "temporal"))("the operator", () => {
     rmSync(join(runs, task), { recursive: true });
     world.script(approving());
     expect((await run()).exitCode).toBe(0);
+  });
+
+  test("cancels a story whose fetch hangs, and its git is ended", async () => {
+    const connections = new Set();
+    const origin = await serve((_request, response) => {
+      connections.add(response);
+      response.on("close", () => connections.delete(response));
+    });
+    const repo = world.repo();
+    world.git(repo, "remote", "add", "origin", `${origin.url}/hung.git`);
+    const { json } = await world.run(world.story(), repo, ["--detach"]);
+    await eventually(() => connections.size > 0, "the fetch");
+    expect((await world.json(["cancel", json.task_id])).exitCode).toBe(0);
+    await eventually(() => connections.size === 0, "the fetch to end");
+    await origin.close();
   });
 
   test("lists and prunes with the service down, and a pruned story still costs nothing to run again", async () => {

@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, test } from "vitest";
+import { addJob } from "../support/github-actions.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { eventually } from "../support/http.js";
 import { historyOf, ONE_REVIEWER, prompted } from "../support/operator.js";
@@ -39,6 +40,19 @@ async function watching(name, settings, scenario) {
     await Promise.all([world.close(), forge.close()]);
   }
 }
+
+/** In the form in which GitHub serves a job's log. */
+const ACTIONS_LOG = [
+  "##[group]Run npm test",
+  "\x1b[36;1mnpm test\x1b[0m",
+  "##[endgroup]",
+  "\x1b[31mFAIL\x1b[39m greets",
+  "expected 'a' to be 'hello'",
+  "##[error]Process completed with exit code 1.",
+  "Post job cleanup.",
+]
+  .map((line, index) => `${index === 0 ? "\uFEFF" : ""}2026-10-13T00:18:14.076021${index}Z ${line}\r\n`)
+  .join("");
 
 const fixedClaim = coderDone("Done.", [{ finding_id: "external/f-001", status: "fixed", coder_response: "As asked." }]);
 const asCoder =
@@ -120,6 +134,41 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("the watcher", (
         },
       ),
   );
+
+  test.for([
+    ["a classic token", "dummy-github-token", true],
+    ["a fine-grained token", "dummy-fine-grained-token", false],
+  ])("gives the coder a failed Actions job's log, with %s", ([, GITHUB_TOKEN, seesAnnotations], { expect }) =>
+    watching("GitHub", "develop_test_command: 'true'\n", async ({ world, forge, repo, settled }) => {
+      const { number, sha } = await repo.pr("feature", { "a.txt": "a\n" });
+      const annotations = [{ annotation_level: "failure", path: "a.txt", start_line: 1, message: "Not a greeting" }];
+      addJob(repo.repo, { sha, name: "test (20.x)", log: ACTIONS_LOG, annotations });
+      world.script(asCoder(`touch fixed\n${coderDone()}`));
+      await world.cli(["watch", String(number), "--repo", repo.checkout, ...ONE_REVIEWER], { env: { GITHUB_TOKEN } });
+      await eventually(() => repo.show("feature", "fixed") === "", "the fix");
+      const { prompt } = world.model.turns[0];
+      expect(prompt).toContain("FAIL greets\nexpected 'a' to be 'hello'\n##[error]Process completed with exit code 1.");
+      expect(prompt).not.toContain("Post job cleanup");
+      expect(prompt.includes("failure at a.txt:1: Not a greeting")).toBe(seesAnnotations);
+
+      addJob(repo.repo, { sha: repo.head("feature"), name: "test (20.x)", conclusion: "success" });
+      await repo.review(number, "maintainer", "", true);
+      await settled("feature", "ready_to_merge");
+      expect(forge.violations).toEqual([]);
+    }),
+  );
+
+  test("does not call a PR ready to merge if the token cannot see its CI", ({ expect }) =>
+    watching("GitHub", "develop_test_command: 'true'\n", async ({ world, forge, repo, settled }) => {
+      const { number, sha } = await repo.pr("feature", { "a.txt": "a\n" });
+      addJob(repo.repo, { sha, name: "test", log: ACTIONS_LOG });
+      await repo.review(number, "maintainer", "", true);
+      const env = { GITHUB_TOKEN: "dummy-narrow-token" };
+      await world.cli(["watch", String(number), "--repo", repo.checkout], { env });
+      await settled("feature");
+      await eventually(async () => /CI is unknown.*read access to Actions/.test((await world.cli(["watch"])).stdout));
+      expect([(await world.json(["watch"])).json[0].state, forge.violations]).toEqual(["awaiting_review", []]);
+    }));
 
   test("fixes a red merge and a failed CI within its budget, then asks, and updates a branch only when that is required", ({
     expect,

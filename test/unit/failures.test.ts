@@ -100,6 +100,11 @@ test.each([
   [{ code: 127, message: "claude did not start" }, "oom_or_spawn"],
   [{ message: "You've hit your limit (HTTP 401)" }, "usage_limited"],
   [{ message: "You've hit your monthly spend limit" }, "spending_cap"],
+  [
+    { message: "You've hit your monthly spend limit · your session limit resets 2:40pm (Asia/Jakarta)" },
+    "usage_limited",
+  ],
+  [{ message: "Your workspace is out of credits. Add credits to continue." }, "no_credit"],
   [{ end: "sandbox_failed", message: "ENOSPC: no space left on device, write" }, "disk_full"],
   [{ end: "lost" }, "cut_off"],
   [{ end: "silent", slept: true }, "host_slept"],

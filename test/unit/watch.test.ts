@@ -31,6 +31,7 @@ const after = (watch, outcome) => afterJob(watch, outcome, DEFAULTS, 0);
 test.each([
   ["awaiting_review", gated(), {}, {}],
   ["ready_to_merge", gated(), { approved: true }, {}],
+  ["awaiting_review", gated(), { approved: true, ciUnknown: "the token may not read checks" }, {}],
   ["merge-gate gate push", gated(), { base: "moved" }, {}],
   ["merge-gate gate", gated(), { base: "moved" }, { updateBranch: "when-required" }],
   ["merge-gate gate push", gated(), { base: "moved", mustBeUpToDate: true }, { updateBranch: "when-required" }],
