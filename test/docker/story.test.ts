@@ -123,6 +123,20 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
     }
   });
 
+  test.skipIf(lacks("micromamba"))("the default image installs a declared version that the host cannot", async () => {
+    await docker.getImage("story-test").tag({ repo: "ralph-sandbox", tag: "latest" });
+    try {
+      world.script(approving());
+      const flags = ["--review-profile", "minimal", "--test-command", "node --version | grep ^v22"];
+      const env = { SSL_CERT_FILE: process.env.SSL_CERT_FILE };
+      const { json, stderr } = await world.run(world.story(), world.repo({ ".nvmrc": "22\n" }), flags, { env });
+      expect(json.develop_status, stderr).toBe("approved");
+      expect(stderr).toMatch(/installing node 22.* from conda-forge.*sandbox +docker/s);
+    } finally {
+      await docker.getImage("ralph-sandbox:latest").remove();
+    }
+  });
+
   test("builds an image, and reports a build that fails", async () => {
     const [good, bad] = [world.folder("image"), world.folder("image")];
     writeFiles(good, { Dockerfile: "FROM story-test-bare\nENV BUILT=yes\n" });

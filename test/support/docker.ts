@@ -20,7 +20,7 @@ import { findProgram, prefixOf, ROOT } from "./programs.js";
 import { scratchFolder } from "./world.js";
 
 const TOOLS =
-  "bash sh env cat ls mkdir dirname rm mv cp ln touch chmod id sleep head tail grep sed tr wc yes uname readlink git".split(
+  "bash sh env cat ls mkdir dirname rm mv cp ln touch chmod id sleep head tail grep sed sort tr wc yes uname readlink git".split(
     " ",
   );
 
@@ -102,6 +102,8 @@ async function importImage(docker, root, repo, withAgents) {
   symlinkSync("/bin", join(root, "usr/bin"));
   if (withAgents) {
     addProgram(claude, "claude");
+    add("/etc/ssl/certs/ca-certificates.crt");
+    if (findProgram("micromamba")) addProgram(findProgram("micromamba"), "micromamba");
     for (const name of ["codex", `codex-${platform}`])
       add(join(ROOT, "node_modules/@openai", name), `/opt/node_modules/@openai/${name}`);
     add(dirname(dirname(realpathSync(findProgram("npm")))), "/opt/npm");

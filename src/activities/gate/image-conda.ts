@@ -26,7 +26,10 @@ export function imageConda(place: Workplace): Conda {
 
   return {
     // The whole answer is longer than a log may be.
-    search: (name) => run(`${micromamba("search", ["--json", name])} > found && grep '"version"' found | sort -u`),
+    search(name) {
+      const search = `${micromamba("search", ["--json", name])} > found`;
+      return run(`if ${search}; then grep '"version"' found | sort -u; else tail found; false; fi`);
+    },
     async create(folder, args) {
       // micromamba takes a folder that exists only if it looks like an environment.
       await mkdir(join(folder, "conda-meta"), { recursive: true });
