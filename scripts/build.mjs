@@ -1,4 +1,4 @@
-// Compiles src/ to dist/, then bundles what has to start quickly: the workflows, the command, the keeper and the page.
+// Compiles src/ to dist/, then bundles what has to start quickly: the workflows, the command, the keeper, the service and the page.
 import { execFileSync } from "node:child_process";
 import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
@@ -76,6 +76,7 @@ const [workflows] = await Promise.all([
     plugins: [ZOD_LOCALES],
   }),
   bundle("keeper", { plugins: [SSH_AND_GRPC, ZOD_LOCALES] }),
+  bundle("service", { plugins: [SSH_AND_GRPC, ZOD_LOCALES] }),
   build({
     entryPoints: ["main.tsx", "style.css", "index.html"].map((name) => path(`src/ui/page/${name}`)),
     outdir: path("dist/bundled/page"),

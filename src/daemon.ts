@@ -1,11 +1,10 @@
 import { watch } from "node:fs";
-import { join } from "node:path";
 import { Context } from "@temporalio/activity";
 import { DefaultLogger, type NativeConnection, Runtime, Worker } from "@temporalio/worker";
 import { Mutex } from "async-mutex";
 import { destination, type Logger, pino } from "pino";
 import { Dispatcher } from "./activities/dispatch/dispatcher.js";
-import { takeLock } from "./adapters/host/lock.js";
+import { type Lock, takeLock } from "./adapters/host/lock.js";
 import { readMemory, removeMirror } from "./adapters/run-store/mirror-file.js";
 import { followEvents } from "./adapters/trackers/lithos/events.js";
 import { ElsewhereError } from "./client/backend.js";
@@ -16,6 +15,7 @@ import { codeOf, InputError, messageOf } from "./domain/errors.js";
 import { redact, secretsIn } from "./domain/secrets.js";
 import { runningEndpoint } from "./service/embedded.js";
 import { externalTemporal } from "./service/external.js";
+import { keepUpHost } from "./upkeep.js";
 import { connect, createWorkers } from "./worker.js";
 import { type DaemonActivities, taskQueue } from "./workflows/contract.js";
 
@@ -46,13 +46,13 @@ export async function runDaemon(options: DaemonOptions): Promise<void> {
   const courier = new Courier(env, (message) => log.info({ event: "notice" }, message));
   const { home } = courier;
   await home.create();
-  const release = await takeLock(join(home.service, "daemon.lock"), LOCK_WAIT_MS).catch((error: unknown) => {
+  const lock = await takeLock(home.daemonLock, LOCK_WAIT_MS).catch((error: unknown) => {
     throw codeOf(error) === "ELOCKED" ? new InputError(`Another daemon is running on ${home.path}.`) : error;
   });
   try {
-    await new Daemon(courier, setup, log).run();
+    await new Daemon(courier, setup, log, lock).run();
   } finally {
-    await Promise.all([release(), courier.backend.close()]);
+    await Promise.all([lock.release(), courier.backend.close()]);
   }
 }
 
@@ -67,6 +67,7 @@ class Daemon {
     private readonly courier: Courier,
     private readonly setup: DaemonSetup,
     private readonly log: Logger,
+    private readonly lock: Lock,
   ) {}
 
   async run(): Promise<void> {
@@ -101,6 +102,8 @@ class Daemon {
       await this.ownWorker(connection, namespace, host, dispatcher),
       ...(external ? await createWorkers(connection, { home, namespace, env, config: setup.config.worker }) : []),
     ];
+    const stopped = new AbortController();
+    if (external) void keepUpHost({ home, ...external, env, config: setup.config.worker }, stopped.signal);
     const changes = watch(home.mirrors, () => this.wake()).on("error", () => {});
     const unfollow =
       setup.config.lithos &&
@@ -129,6 +132,7 @@ class Daemon {
     } finally {
       this.stop("an error");
       clearInterval(health);
+      stopped.abort();
       changes.close();
       unfollow?.();
       await Promise.allSettled([dispatcher.close(), this.sending.waitForUnlock(), connection.close()]);
@@ -145,6 +149,7 @@ class Daemon {
     const passing = new Mutex();
     const activities: DaemonActivities = {
       dispatchPass: async () => {
+        if (!this.keepsLock()) throw new Error("Another daemon has taken over.");
         const context = Context.current();
         const heartbeat = setInterval(() => context.heartbeat(), 1000);
         const detail = await passing
@@ -172,6 +177,7 @@ class Daemon {
 
   /** Restarts an embedded service that has crashed, and a workflow that has been lost. `address` is the embedded server's. */
   private async checkHealth(dispatcher: Dispatcher, address: string | undefined): Promise<void> {
+    if (!this.keepsLock()) return;
     const { backend, home } = this.courier;
     const health = await backend.health();
     if (health === "stopped") return this.stop("story-develop stop");
@@ -186,6 +192,13 @@ class Daemon {
     this.lastPassAt = Date.now();
     dispatcher.touch();
     this.wake();
+  }
+
+  /** A daemon that was suspended may find that another has been started in its place. */
+  private keepsLock(): boolean {
+    if (this.lock.isHeld()) return true;
+    this.stop("a lost lock", new InputError(`Another daemon has taken over ${this.courier.home.path}.`));
+    return false;
   }
 
   private wake(): void {

@@ -5,26 +5,26 @@ import { createActivities } from "./activities/index.js";
 import type { Home } from "./adapters/host/home.js";
 import { packageFile } from "./adapters/host/package.js";
 import { listRuns } from "./client/run-index.js";
-import type { WorkerConfig } from "./domain/dispatch/config.js";
 import type { Environment } from "./domain/environment.js";
 import { InputError, messageOf } from "./domain/errors.js";
+import { keepUpHost, type WorkerOptions, watchSupervisor } from "./upkeep.js";
 import { type Lane, taskQueue } from "./workflows/contract.js";
 
-export interface WorkerOptions {
-  home: Home;
-  connection: NativeConnectionOptions;
-  namespace: string;
-  /** The environment of every run. Without one, each run uses what its command left in the state directory. */
-  env?: Environment;
-  config: WorkerConfig;
-}
-
 /** Serves this host's queues until SIGINT or SIGTERM. Running turns carry on, and the next worker adopts them. */
-export async function runWorker({ connection: address, ...options }: WorkerOptions): Promise<void> {
+export async function runWorker(options: WorkerOptions): Promise<void> {
   Runtime.install({ logger: new DefaultLogger("INFO") });
-  const connection = await connect(address);
-  await Promise.all((await createWorkers(connection, options)).map((worker) => worker.run()));
-  await connection.close();
+  const stopped = new AbortController();
+  // Only the embedded worker has no environment of its own.
+  if (!options.env) void watchSupervisor(options.home, stopped.signal);
+  try {
+    const connection = await connect(options.connection);
+    const workers = await createWorkers(connection, options);
+    void keepUpHost(options, stopped.signal);
+    await Promise.all(workers.map((worker) => worker.run()));
+    await connection.close();
+  } finally {
+    stopped.abort();
+  }
 }
 
 export async function createWorkers(

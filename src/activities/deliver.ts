@@ -1,4 +1,3 @@
-import { ApplicationFailure, Context } from "@temporalio/activity";
 import { ensurePullRequest } from "../adapters/forges/ensure-pull-request.js";
 import { Checkout } from "../adapters/git/checkout.js";
 import { reachRemote } from "../adapters/remote.js";
@@ -8,38 +7,54 @@ import { movedTo } from "../domain/fleet/checkpoint.js";
 import { isLabTurn } from "../domain/lab/assignment.js";
 import { prBody, prTitle } from "../domain/pr/text.js";
 import type { DevelopStatus } from "../domain/run/endings.js";
-import { headAt, isDelivered, type RunRecord, stepsOf, withheldOf } from "../domain/run/record.js";
+import { headAt, isDelivered, isPaused, type RunRecord, stepsOf, withheldOf } from "../domain/run/record.js";
 import { redact } from "../domain/secrets.js";
-import { clip } from "../domain/text.js";
-import type { DeliveryFailure, RunRef } from "../workflows/contract.js";
+import { clip, oneLine, plural } from "../domain/text.js";
+import type { DeliveryFailure, DeliveryRetry, RunRef } from "../workflows/contract.js";
 import { saveCheckpoint } from "./fleet/checkpoint.js";
 import type { Host, Workplace } from "./host.js";
 import { pushLabRun } from "./lab/push.js";
 import { publishJob } from "./pr/publish.js";
 import { forgeTrouble, pushTrouble, type Shipped, type Stuck } from "./shipping.js";
+import { beginWait, endWait } from "./waits.js";
 
-/** Seconds before each retry, while the forge does not answer. */
-const DELAYS = [2, 10, 30];
+/** Seconds before each retry, while the forge does not answer. These are always made. */
+const FIRST_DELAYS = [2, 10, 30];
+const LONGEST_DELAY = 300;
 
 /** Pushes the branch and opens or adopts its PR. Without a forge, the branch in the operator's repo is the delivery. */
-export async function deliverRun(host: Host, ref: RunRef, status: DevelopStatus): Promise<DeliveryFailure | null> {
+export async function deliverRun(
+  host: Host,
+  ref: RunRef,
+  status: DevelopStatus,
+  retries = 0,
+): Promise<DeliveryFailure | DeliveryRetry | null> {
   const place = await host.workplace(ref);
-  const run = await place.dir.read();
+  const { dir, env } = place;
+  const run = await dir.read();
   if (isDelivered(run)) return null;
   const outcome = (await obstacle(place, run)) ?? (await (run.plan.job ? publishJob : ship)(place, run, status));
   if ("pr" in outcome) {
+    await endWait(host, dir, "forge");
     const number = stepsOf(run, "stop").length + 1;
-    await host.record(place.dir, { kind: "delivery", at: new Date().toISOString(), number, ...outcome });
+    await host.record(dir, { kind: "delivery", at: new Date().toISOString(), number, ...outcome });
     return null;
   }
-  const message = clip(redact(outcome.reason, place.secrets), 2000);
-  const delay = outcome.passing ? DELAYS[Context.current().info.attempt - 1] : undefined;
+  const reason = clip(redact(outcome.reason, place.secrets), 2000);
   const { pushed, raced, passing: unanswered } = outcome;
-  if (delay === undefined) return { deliveryError: `Delivery failed: ${message}`, pushed, raced, unanswered };
-  throw ApplicationFailure.create({
-    message,
-    nextRetryDelay: Math.ceil(delay * 1000 * run.plan.settings.retryDelayScale),
-  });
+  const { deliveryWaitHours, retryDelayScale } = run.plan.settings;
+  const delay = unanswered && !isPaused(run) ? nextDelay(retries, deliveryWaitHours) : undefined;
+  if (delay === undefined) return { deliveryError: `Delivery failed: ${reason}`, pushed, raced, unanswered };
+  const message = `${oneLine(reason).replace(/\.$/, "")}. Delivery is tried again for up to ${plural(deliveryWaitHours, "hour")}.`;
+  if (retries > 0) await beginWait(host, dir, env, { reason: "forge", message });
+  return { retryInMs: Math.ceil(delay * 1000 * retryDelayScale) };
+}
+
+/** In seconds. Undefined once the delays add up to the wait. */
+function nextDelay(retries: number, waitHours: number): number | undefined {
+  const delayBefore = (retry: number) => FIRST_DELAYS[retry] ?? Math.min(30 * (retry - 1), LONGEST_DELAY);
+  const waited = Array.from({ length: retries }, (_, retry) => delayBefore(retry)).reduce((sum, each) => sum + each, 0);
+  return retries < FIRST_DELAYS.length || waited < waitHours * 3600 ? delayBefore(retries) : undefined;
 }
 
 /** A run that keeps checkpoints pushes nothing until its remote has said that the story is still this host's. */

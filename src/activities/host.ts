@@ -14,6 +14,7 @@ import type { Environment } from "../domain/environment.js";
 import type { Plan } from "../domain/run/plan.js";
 import type { Step } from "../domain/run/steps.js";
 import type { Toolchain } from "../domain/toolchains/toolchain.js";
+import { HostLedger } from "../spend/ledger.js";
 import type { RunRef } from "../workflows/contract.js";
 import { KeyedLock } from "./keyed-lock.js";
 import { RecentlyUsed } from "./recently-used.js";
@@ -49,6 +50,7 @@ export interface Workplace {
 export class Host {
   readonly locks = new KeyedLock();
   readonly forgeHttp = new ForgeHttp();
+  readonly ledger: HostLedger;
   /** Enough for every run that one host works on at a time. */
   private readonly dirs = new RecentlyUsed<RunDir>(200);
   /** Few, because a large repo's list of files takes megabytes. */
@@ -60,7 +62,9 @@ export class Host {
     readonly observer?: Observer,
     /** For work outside Temporal: what cancels it. */
     readonly signal?: AbortSignal,
-  ) {}
+  ) {
+    this.ledger = new HostLedger(home.spend);
+  }
 
   /** Aborts when the step that is at work should stop waiting. */
   cancellation(): AbortSignal {

@@ -1,7 +1,7 @@
 import { ApplicationFailure, CancelledFailure, Context } from "@temporalio/activity";
 import { rateLimitWait } from "../adapters/forges/http.js";
 import { withCancellation } from "../adapters/host/cancellation.js";
-import { diskFull, isDiskFull, releaseReserve } from "../adapters/host/disk.js";
+import { diskFull, isDiskFull } from "../adapters/host/disk.js";
 import { knownSecrets } from "../adapters/known-secrets.js";
 import { InputError, messageOf } from "../domain/errors.js";
 import { redact } from "../domain/secrets.js";
@@ -10,6 +10,7 @@ import type { RunRef, TaskRef } from "../workflows/contract.js";
 import { briefTurn } from "./brief.js";
 import { coderTurn } from "./coder.js";
 import { deliverRun } from "./deliver.js";
+import { withRoomOnDisk } from "./disk-space.js";
 import { endMirror, syncMirror } from "./dispatch/mirror.js";
 import { beginScheduled, finishEval, nextSamples } from "./evals/evaluation.js";
 import { cancelSample, closeSample, openSample } from "./evals/sample.js";
@@ -33,7 +34,7 @@ export function createActivities(host: Host) {
   /** Counted here, because Temporal's attempts include lost workers and a turn's retries. */
   const errors = new Map<string, number>();
 
-  /** `patient` is for a step that a run cannot stop without: on a full disk it waits for room. */
+  /** `patient` is for a step that a run cannot stop without: on a full disk it never gives up. */
   function activity<Ref extends TaskRef | RunRef, Args extends unknown[], Result>(
     step: (host: Host, ref: Ref, ...args: Args) => Promise<Result>,
     { patient = false } = {},
@@ -51,7 +52,10 @@ export function createActivities(host: Host) {
       try {
         // A retry can begin while the attempt before it is still at work.
         const result = await host.locks.hold(key, () =>
-          withCancellation(cancel.signal, () => step(host, ref, ...args)),
+          withCancellation(cancel.signal, () => {
+            const attempt = () => step(host, ref, ...args);
+            return isRunRef(ref) ? withRoomOnDisk(host, ref, attempt, { pausable: !patient }) : attempt();
+          }),
         );
         errors.delete(key);
         return result;
@@ -69,7 +73,7 @@ export function createActivities(host: Host) {
             message: "The forge's rate limit is spent.",
             nextRetryDelay,
           });
-        if (isDiskFull(error)) throw await outOfRoom(ref, error, patient);
+        if (isDiskFull(error)) throw outOfRoom(ref, error, patient);
         const count = (errors.get(key) ?? 0) + 1;
         const nonRetryable = error instanceof InputError || count >= ATTEMPTS;
         if (nonRetryable) errors.delete(key);
@@ -84,8 +88,7 @@ export function createActivities(host: Host) {
     };
   }
 
-  async function outOfRoom(ref: TaskRef | RunRef, error: unknown, patient: boolean): Promise<ApplicationFailure> {
-    if ("runId" in ref) await releaseReserve(host.runDir(ref).path);
+  function outOfRoom(ref: TaskRef, error: unknown, patient: boolean): ApplicationFailure {
     const cause = error instanceof InputError ? "" : ` (${clip(messageOf(error), 300)})`;
     const message = diskFull(ref.taskDir).message + cause;
     return ApplicationFailure.create({ type: "disk_full", message, nonRetryable: !patient, nextRetryDelay: "5s" });
@@ -120,6 +123,10 @@ export function createActivities(host: Host) {
     cancelSample: activity(cancelSample),
     finishEval: activity(finishEval, { patient: true }),
   };
+}
+
+function isRunRef(ref: TaskRef): ref is RunRef {
+  return "runId" in ref;
 }
 
 export type Activities = ReturnType<typeof createActivities>;

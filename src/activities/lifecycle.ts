@@ -20,11 +20,13 @@ import {
 import { effectOf } from "../domain/run/signals.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
 import { judge, type Verdict } from "../domain/verdict.js";
+import { notifyOfStop } from "../notifiers/run-notices.js";
 import type { DeliveryFailure, JobRef, RunCursor, RunRef, TaskRef } from "../workflows/contract.js";
 import { withEditedBrief } from "./dispatch/edited-brief.js";
 import { unlessPaused } from "./endings.js";
 import { tryCheckpoint, unlessMoved } from "./fleet/checkpoint.js";
 import type { Host } from "./host.js";
+import { readUnfinishedTurns } from "./metering.js";
 import { endSandboxes } from "./sandboxed.js";
 
 export function cursorOf(task: TaskRef, run: RunRecord): RunCursor {
@@ -75,18 +77,23 @@ export async function recordStop(
 ): Promise<RunCursor> {
   const dir = host.runDir(ref);
   const run = await dir.read();
+  const env = await host.credentials.environmentOf(ref.taskId).catch(() => process.env);
   // A pause may have been lifted since a step gave way to it. A late repeat must not touch a run that has been resumed.
   const lifted = ending.pausedAt !== undefined && !isPaused(run);
   if (!lifted && stepsOf(run, "stop").length < number) {
     await releaseReserve(dir.path);
-    await endSandboxes(dir, run.plan, await host.credentials.environmentOf(ref.taskId).catch(() => process.env));
+    await endSandboxes(dir, run.plan, env);
     await removeTree(dir.file("trees"));
     const at = new Date().toISOString();
-    await host.record(dir, { kind: "stop", at, number, round: lastRound(run), ...ending, ...undelivered });
+    const unfinishedTurns = readUnfinishedTurns(dir, run);
+    const round = lastRound(run);
+    await host.record(dir, { kind: "stop", at, number, round, unfinishedTurns, ...ending, ...undelivered });
     await tryCheckpoint(host, ref);
   }
   host.release(dir);
-  return cursorOf(ref, await dir.read());
+  const stopped = await dir.read();
+  await notifyOfStop(host.home, stopped, env);
+  return cursorOf(ref, stopped);
 }
 
 /** Applies a signal to the run as it stands now. One that does not fit changes nothing, and the reason is returned. */

@@ -4,15 +4,20 @@ import type { TurnOptions } from "../adapters/engines/engine.js";
 import { ENGINES } from "../adapters/engines/index.js";
 import { MODEL_PORT } from "../adapters/sandboxes/sandbox.js";
 import { type Agent, DEFAULT_MODEL } from "../domain/agents.js";
-import { type Environment, runEnvironment } from "../domain/environment.js";
+import { runEnvironment } from "../domain/environment.js";
+import type { Workplace } from "./host.js";
+import { meterOptionsFor } from "./metering.js";
 import type { JobOrder } from "./sandboxed.js";
 
 /** The part of a job that starts an agent's CLI, and leads it to its model through the broker. */
 export async function agentCommand(
-  { tool, model, effort }: Agent,
-  env: Environment,
+  place: Workplace,
+  job: string,
+  agent: Agent,
   options: Omit<TurnOptions, "model" | "effort" | "broker">,
 ): Promise<Pick<JobOrder, "argv" | "env" | "model">> {
+  const { env } = place;
+  const { tool, model, effort } = agent;
   const access = await freshAccess(tool, env);
   const account = await accountOf(tool, access, env);
   const standIn = `stand-in-${randomUUID()}`;
@@ -30,6 +35,7 @@ export async function agentCommand(
       access,
       standIn,
       requests: ENGINES[tool].requests,
+      meter: await meterOptionsFor(place, job, agent, access.login !== undefined),
       region: account.route,
       rereadIn: access.login && runEnvironment(env),
     },

@@ -1,12 +1,14 @@
 import { CancelledFailure, Context } from "@temporalio/activity";
 import type { PullRequest } from "../adapters/forges/forge.js";
 import { throwIfCancelled } from "../adapters/host/cancellation.js";
+import { isDiskFull } from "../adapters/host/disk.js";
 import { withoutSecrets } from "../adapters/known-secrets.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError, messageOf, UnreachableError } from "../domain/errors.js";
 import { movedTo } from "../domain/fleet/checkpoint.js";
 import { phaseOf } from "../domain/run/record.js";
+import { notifyOfStop } from "../notifiers/run-notices.js";
 import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
 import { createRun, furnish } from "./create-run.js";
 import { currentRequest, spendLabel } from "./dispatch/tracked-request.js";
@@ -52,13 +54,15 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
     }
     const run = await createRun({ host, taskDir, env }, plan, fill);
     await spendLabel(taskDir);
+    await notifyOfStop(host.home, run, env);
     return cursorOf(task, run);
   } catch (error) {
     throwIfCancelled();
     if (!(error instanceof InputError) && (!task.mirrored || error instanceof CancelledFailure)) throw error;
     const message = await withoutSecrets(messageOf(error), env);
     const tries = (refused?.tries ?? 0) + 1;
-    const passing = (error instanceof UnreachableError || !(error instanceof InputError)) && tries < PASSING_TRIES;
+    const mayPass = error instanceof UnreachableError || !(error instanceof InputError) || isDiskFull(error);
+    const passing = mayPass && tries < PASSING_TRIES;
     // Nobody may be watching, so its tracker is told, unless the trouble is of a kind that passes.
     if (task.mirrored) await taskDir.writeRefusal({ message, at: new Date().toISOString(), passing, tries });
     if (!passing) await spendLabel(taskDir);

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { freshAccess } from "../adapters/engines/access.js";
 import { PROBE_INSTRUCTIONS } from "../adapters/engines/engine.js";
-import { requirePrices } from "../adapters/engines/prices.js";
 import { removeTree } from "../adapters/host/trees.js";
 import { jobFiles } from "../adapters/run-store/job-files.js";
 import { ProvenModel } from "../adapters/run-store/proven-models.js";
@@ -16,6 +15,7 @@ import { clip, oneLine } from "../domain/text.js";
 import { allSettled } from "./all-settled.js";
 import { runEnded } from "./endings.js";
 import type { Workplace } from "./host.js";
+import { readJobUsage } from "./metering.js";
 import { agentCommand } from "./model-job.js";
 import { runSandboxed } from "./sandboxed.js";
 import { readTry } from "./turn-result.js";
@@ -40,10 +40,7 @@ async function probeModel(place: Workplace, agent: Agent): Promise<void> {
     const run = await dir.read();
     const next = nextProbe(run, agent);
     if (next.kind === "give up") throw runEnded(next.ending);
-    const answeredBy = await proven.recall();
-    // The price of a CLI's default can be looked up only now.
-    if (answeredBy) return requirePrices([{ ...agent, model: answeredBy }], run.plan.settings);
-    if (next.kind === "done") return;
+    if (next.kind === "done" || (await proven.recall())) return;
     await sleep(Math.max(0, next.at - Date.now()), undefined, { signal: host.cancellation() });
     // Of many stories that start together, one asks.
     await host.locks.hold(proven.file, async () => {
@@ -69,15 +66,14 @@ async function sendProbe(place: Workplace, run: RunRecord, agent: Agent): Promis
     for (const { source } of mounts) await mkdir(source, { recursive: true });
     await writeFile(join(scratch, "workspace", PROBE_INSTRUCTIONS), PROMPT);
     await writeFile(jobFiles(jobDir).input, PROMPT);
-    const options = { budgetUsd: null, sessionId: null, images: [], isProbe: true };
-    const command = await agentCommand({ ...agent, effort: "low" }, place.env, options);
+    const options = { sessionId: null, images: [], isProbe: true };
+    const command = await agentCommand(place, probeName(key), { ...agent, effort: "low" }, options);
     return { ...command, mounts, timeoutSeconds: TIMEOUT_SECONDS, logBytes: LOG_BYTES };
   });
   await removeTree(scratch);
-  const attempt = { agent, session: null };
   const { report, failed } = await readTry({
     jobDir,
-    attempt,
+    tool,
     exit,
     settings: run.plan.settings,
     secrets: place.secrets,
@@ -87,7 +83,7 @@ async function sendProbe(place: Workplace, run: RunRecord, agent: Agent): Promis
     at: exit.at,
     ...key,
     model,
-    costUsd: report.costUsd,
+    ...readJobUsage(place.dir, probeName(key)),
     ...(failed && !report.active
       ? { failure: failed.failure, message: clip(oneLine(failed.message), 400) }
       : { answeredBy: exit.answeredBy ?? model }),

@@ -1,18 +1,19 @@
 import { modelAccess } from "../adapters/engines/access.js";
-import { requirePrices } from "../adapters/engines/prices.js";
 import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../adapters/git/base-commit.js";
 import type { Checkout } from "../adapters/git/checkout.js";
 import { CommitFiles } from "../adapters/git/commit-files.js";
 import { readNeeds } from "../adapters/registries/index.js";
 import { chooseSandbox } from "../adapters/sandboxes/choose.js";
+import type { Tool } from "../domain/agents.js";
 import type { Environment } from "../domain/environment.js";
 import { type DraftGate, draftGate, requireJudge, requireTests } from "../domain/gate/check-set.js";
 import { detect } from "../domain/gate/ecosystems/index.js";
 import { settleChecks, UNTRIED } from "../domain/gate/settle-checks.js";
 import { settingsDigest } from "../domain/identity.js";
 import type { JobKind } from "../domain/pr/job.js";
-import { agentsOf, type Plan, RUN_FORMAT, toolsOf } from "../domain/run/plan.js";
-import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
+import { type Plan, RUN_FORMAT, toolsOf } from "../domain/run/plan.js";
+import { findHostFile, type Layer } from "../domain/settings/layer.js";
+import { findStoryCommands, resolveSettings } from "../domain/settings/resolve.js";
 import { resolveTeam } from "../domain/settings/team.js";
 
 /** The part of a plan that does not depend on what the run is about. */
@@ -62,8 +63,8 @@ export async function readRules(
   const { checks } = settleChecks(gate.checks, UNTRIED);
   if (kind === "story" || kind === "plugin") requireTests(gate, checks);
   if (judges) requireJudge({ ...team, checks });
-  requirePrices(agentsOf(team), settings);
-  for (const tool of toolsOf(team)) await modelAccess(tool, env);
+  const subscriptions: Tool[] = [];
+  for (const tool of toolsOf(team)) if ((await modelAccess(tool, env)).login) subscriptions.push(tool);
 
   const notices = [...resolved.notices, ...gate.notices];
   if (judges && checks.every(({ source }) => source === "built-in"))
@@ -88,6 +89,9 @@ export async function readRules(
     settingsSource: [...layers.filter((layer) => layer.kind === "project"), project]
       .map(({ source }) => source)
       .join(", then "),
+    hostFile: findHostFile(layers),
+    storyCommands: findStoryCommands(resolved),
+    subscriptions,
     requestDigest: settingsDigest(layers),
     ...team,
     tools: gate.tools,

@@ -117,7 +117,7 @@ export async function runSandboxed(place: Workplace, name: string, prepare: () =
         ...order.env,
       },
       homeFiles: sources.homeFiles,
-      limits: { memoryMb: settings.memoryLimitMb, processes: settings.processLimit },
+      limits: { memoryMb: settings.memoryLimitMb, processes: settings.processLimit, diskMb: settings.diskLimitMb },
       network: {
         ...{ open, allow: [...allow, ...hosts], registries: sources.registries },
         ...{ proxy: proxyEnvironment(env), certificates, ...(model && { model }) },

@@ -16,12 +16,16 @@ export interface Stuck {
   raced?: boolean;
 }
 
+/** What waiting does not mend. */
+const REFUSED =
+  /rejected|denied|\b40[134]\b|Authentication|does not descend|not found|not appear to be a git repository|Host key verification|could not read Username/i;
+
 export function pushTrouble(error: unknown): Stuck {
   throwIfCancelled();
   const said = messageOf(error);
   if (rateLimitWait(error) !== undefined || (isDiskFull(error) && !/remote:/.test(said))) throw error;
   const fix = /refusing to allow .* workflow/.test(said) ? `. ${WORKFLOW_SCOPE_FIX}, then deliver.` : "";
-  const passing = !/rejected|denied|\b40[13]\b|Authentication|does not descend/i.test(said);
+  const passing = !REFUSED.test(said);
   return {
     reason: `${passing ? "origin could not be reached" : "the push was refused"}: ${said}${fix}`,
     pushed: false,

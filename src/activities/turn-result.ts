@@ -1,13 +1,11 @@
 import { ENGINES } from "../adapters/engines/index.js";
-import { priceOf } from "../adapters/engines/prices.js";
 import { engineEvents, reportTurn, type TurnReport } from "../adapters/engines/report.js";
 import { isShortOfRoom } from "../adapters/host/disk.js";
 import { readTail } from "../adapters/host/files.js";
 import { jobFiles } from "../adapters/run-store/job-files.js";
-import { modelOf } from "../domain/agents.js";
+import type { Tool } from "../domain/agents.js";
 import { classify } from "../domain/failures.js";
 import { plausibleReset, resetTimeIn } from "../domain/reset-time.js";
-import type { Try } from "../domain/run/next-try.js";
 import type { StepOf } from "../domain/run/steps.js";
 import { redact } from "../domain/secrets.js";
 import type { Settings } from "../domain/settings/table.js";
@@ -16,27 +14,27 @@ import type { JobExit } from "../keeper/job.js";
 
 export type Failed = Extract<StepOf<"turn">["outcome"], { kind: "failed" }>;
 
+const AT_CEILING = {
+  run: { failure: "over_budget", message: "the run reached its cost ceiling" },
+  host: { failure: "host_ceiling", message: "the host reached its ceiling for 24 hours" },
+} as const;
+
 export interface EndedTry {
   jobDir: string;
-  attempt: Pick<Try, "agent" | "session">;
+  tool: Tool;
   exit: JobExit;
-  settings: Pick<Settings, "prices" | "env">;
+  settings: Pick<Settings, "env">;
   secrets: string[];
 }
 
-/** What an ended try's output says: its session and cost and, unless it finished, why it failed. */
+/** What an ended try's output says: its session and, unless it finished, why it failed. */
 export async function readTry(ended: EndedTry): Promise<{ report: TurnReport; failed: Failed | undefined }> {
-  const { agent, session } = ended.attempt;
-  const model = modelOf({ model: agent.model, answeredBy: ended.exit.answeredBy });
-  const report = await reportTurn(
-    engineEvents(ENGINES[agent.tool], jobFiles(ended.jobDir).stdout),
-    (tokens) => priceOf(model, tokens, ended.settings.prices[model]),
-    session?.tokens ?? null,
-  );
+  const report = await reportTurn(engineEvents(ENGINES[ended.tool], jobFiles(ended.jobDir).stdout));
   return { report, failed: report.finished ? undefined : await failureOf(ended, report) };
 }
 
 async function failureOf({ jobDir, exit, settings, secrets }: EndedTry, report: TurnReport): Promise<Failed> {
+  if (exit.refusedBy) return { kind: "failed", ...AT_CEILING[exit.refusedBy] };
   // A CLI that has given its reason is believed, however it went away afterwards.
   const end = report.failure !== null && exit.end !== "exited" ? "hung" : exit.end;
   const said = report.failure || (await accountOf(exit, jobDir));
@@ -47,7 +45,7 @@ async function failureOf({ jobDir, exit, settings, secrets }: EndedTry, report: 
   const code = end === "hung" ? null : exit.code;
   const failure = classify({ end, code, message, abrupt, slept: exit.slept, resets: reset !== null });
   if (failure !== "usage_limited")
-    return { kind: "failed", failure: (await isShortOfRoom(jobDir)) ? "disk_full" : failure, message };
+    return { kind: "failed", failure: exit.diskFull || (await isShortOfRoom(jobDir)) ? "disk_full" : failure, message };
   return { kind: "failed", failure, message, ...(reset !== null && { resetsAt: new Date(reset).toISOString() }) };
 }
 

@@ -1,5 +1,5 @@
 import { cp, mkdir, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { ApplicationFailure } from "@temporalio/activity";
 import { ENGINES } from "../adapters/engines/index.js";
 import { exists, readJsonIfWhole, toJson } from "../adapters/host/files.js";
@@ -11,7 +11,7 @@ import { handoffFileName } from "../adapters/run-store/run-dir.js";
 import { scrubFolders } from "../adapters/run-store/scrub.js";
 import { INSIDE, type Mount } from "../adapters/sandboxes/sandbox.js";
 import { masked } from "../adapters/secrets.js";
-import { endsSession } from "../domain/failures.js";
+import { endsSession, type FailureClass } from "../domain/failures.js";
 import { nextTry, type Try, tryOf, trySchema } from "../domain/run/next-try.js";
 import { isRefusal } from "../domain/run/probes.js";
 import { costOf, type RunRecord, turnsOf } from "../domain/run/record.js";
@@ -22,6 +22,7 @@ import type { TurnStanding } from "../workflows/contract.js";
 import { runEnded } from "./endings.js";
 import { layerOf } from "./gate/dependencies.js";
 import type { Workplace } from "./host.js";
+import { readJobUsage, waitForHostCeiling } from "./metering.js";
 import { agentCommand } from "./model-job.js";
 import { probeModels, provenModelOf } from "./probe-models.js";
 import { render } from "./prompts/render.js";
@@ -47,6 +48,7 @@ export interface Role {
   accept(run: RunRecord, written: WrittenHandoff, attempt: Try): Promise<Exclude<Outcome, Failed>>;
 }
 
+const CUT_SHORT_BY_LIMIT: readonly FailureClass[] = ["usage_limited", "host_ceiling"];
 const LOG_BYTES = 256 * 1024 * 1024;
 
 /** Takes a role's turn in a round, through any correction. Every wait is left to Temporal. */
@@ -67,10 +69,13 @@ export async function takeTurn(place: Workplace, round: number, role: Role): Pro
         const message = `The try failed with ${next.failure}, and will be retried.`;
         throw ApplicationFailure.create({ type: next.failure, message, nextRetryDelay: Math.ceil(next.until - now) });
       }
-      case "try":
+      case "try": {
+        const wait = started ? null : await waitForHostCeiling(place, run);
+        if (wait) return { costUsd: costOf(run).usd, wait };
         if (!started && turnsOf(run, role.name).every(({ epoch }) => epoch !== next.epoch))
           await probeModels(place, run);
         await place.host.record(place.dir, await tryTurn(place, run, round, role, next));
+      }
     }
   }
 }
@@ -95,7 +100,7 @@ async function tryTurn(
   const exit = await runSandboxed(place, turnName(key), () => prepareJob(place, run, round, role, attempt, jobDir));
 
   const { secrets } = place;
-  const { report, failed } = await readTry({ jobDir, attempt, exit, settings: run.plan.settings, secrets });
+  const { report, failed } = await readTry({ jobDir, tool: agent.tool, exit, settings: run.plan.settings, secrets });
   // The next story is to find that out before it pays for anything.
   if (isRefusal(failed?.failure))
     await provenModelOf(place, agent).then(
@@ -108,8 +113,8 @@ async function tryTurn(
   const transcripts = join(place.dir.agentHome(agent.role), ENGINES[agent.tool].stateFolder);
   await scrubFolders([join(jobDir, "handoff"), ...(exit.redacted ? [transcripts] : [])], secrets);
 
-  // A turn that died after writing a valid handoff has done its work, unless a usage limit cut that work short.
-  const worthJudging = !failed || ("text" in written && failed.failure !== "usage_limited");
+  // A turn that died after writing a valid handoff has done its work, unless a limit cut that work short.
+  const worthJudging = !failed || ("text" in written && !CUT_SHORT_BY_LIMIT.includes(failed.failure));
   const judged = worthJudging ? await role.accept(run, written, attempt) : failed;
   const outcome = failed && !(judged.kind === "done" && judged.handoff?.status) ? failed : judged;
   if (outcome.kind === "done" && "text" in written) await place.dir.writeHandoff(round, agent.role, written.text);
@@ -117,6 +122,7 @@ async function tryTurn(
   // A session in which the model never answered holds only a prompt, and the next try would send that again.
   const session = (report.active && report.sessionId) || attempt.session?.id;
   const sessionId = session && !(failed && endsSession(failed.failure)) ? session : null;
+  const usage = readJobUsage(place.dir, turnName(key));
   return {
     kind: "turn",
     at: exit.at,
@@ -129,8 +135,8 @@ async function tryTurn(
     waited,
     seconds: exit.seconds,
     sessionId,
-    sessionTokens: sessionId ? report.sessionTokens : null,
-    costUsd: report.costUsd,
+    // A turn that version 0.1.0 started had no meter.
+    ...(report.active && !(await exists(place.dir.usageFile)) ? { costUsd: null } : usage),
     ...(exit.blocked.length > 0 && { blocked: exit.blocked }),
     outcome,
   };
@@ -148,8 +154,7 @@ async function prepareJob(
   // A session keeps the images that it was started with.
   const stored = await readImages(place.dir);
   const images = attempt.session ? [] : stored;
-  const command = await agentCommand(agent, place.env, {
-    budgetUsd: attempt.budgetUsd,
+  const command = await agentCommand(place, basename(jobDir), agent, {
     sessionId: attempt.session?.id ?? null,
     images: images.map(({ name }) => `${INSIDE.context}/${IMAGES}/${name}`),
   });

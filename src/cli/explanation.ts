@@ -1,12 +1,12 @@
 import type { Explanation, RunPreview } from "../client/index.js";
-import { formatSeconds } from "../domain/run/progress.js";
+import { describeCeilings, formatSeconds } from "../domain/run/progress.js";
 import { describeSandbox } from "../domain/run/sandbox-choice.js";
-import { clip, formatUsd, oneLine } from "../domain/text.js";
+import { clip, oneLine } from "../domain/text.js";
 import { table } from "./table.js";
 
 export function describeSettings(explanation: Explanation): string[] {
   const show = (value: unknown) =>
-    value === null ? "unset" : clip(oneLine(typeof value === "string" ? value : JSON.stringify(value)), 60);
+    value === null ? "none" : clip(oneLine(typeof value === "string" ? value : JSON.stringify(value)), 60);
   const rows = Object.entries(explanation.settings).map(([key, { value, layer, source }]) => [
     key,
     show(value),
@@ -17,7 +17,6 @@ export function describeSettings(explanation: Explanation): string[] {
 
 export function describePreview(preview: RunPreview): string[] {
   const { title, criteria, base, repo, sandbox, network, pr_on, limits } = preview;
-  const ceiling = limits.max_cost_usd === null ? "no ceiling on cost" : `at most ${formatUsd(limits.max_cost_usd)}`;
   const [coder, reviewer, check] = [limits.coder_timeout, limits.reviewer_timeout, limits.test_timeout].map(
     formatSeconds,
   );
@@ -29,9 +28,10 @@ export function describePreview(preview: RunPreview): string[] {
       ["ends with", pr_on ? `a pull request on ${pr_on}` : "a local branch"],
       ["sandbox", sandbox?.kind === "docker" ? describeSandbox(sandbox) : (sandbox?.kind ?? "none")],
       ["network", network],
+      ["spend", describeCeilings({ maxCostUsd: limits.max_cost_usd, maxDailyCostUsd: limits.max_daily_cost_usd })],
       [
         "limits",
-        `${limits.max_rounds} rounds, ${ceiling}; ${coder} for the coder, ${reviewer} for a reviewer, ${check} for a check`,
+        `${limits.max_rounds} rounds; ${coder} for the coder, ${reviewer} for a reviewer, ${check} for a check`,
       ],
     ]),
     ...describeJudges(preview),

@@ -24,6 +24,8 @@ import { addRedevelop } from "./commands/redevelop.js";
 import { addResume } from "./commands/resume.js";
 import { addReview } from "./commands/review.js";
 import { addRun } from "./commands/run.js";
+import { addService } from "./commands/service.js";
+import { addSpend } from "./commands/spend.js";
 import { addSteer } from "./commands/steer.js";
 import { addStop } from "./commands/stop.js";
 import { addUi } from "./commands/ui.js";
@@ -39,7 +41,7 @@ const GROUPS = {
   "When it has stopped:": [addResume, addDeliver, addRedevelop, addAbandon],
   "Pull requests:": [addReview, addConverge, addMergeGate, addConvergePush, addWatch],
   "Benchmarks and the lab loop:": [addEval, addLab],
-  "The host:": [addConfig, addPrune, addWorker, addStop, addBuildImage],
+  "The host:": [addConfig, addSpend, addPrune, addService, addWorker, addStop, addBuildImage],
 };
 
 // Commands import the client when they run, so that --help loads none of it.

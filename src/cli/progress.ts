@@ -1,9 +1,9 @@
 import { createLogUpdate } from "log-update";
 import type { RunSnapshot } from "../client/index.js";
 import { describePlan, describeStep, formatSeconds, stageOf } from "../domain/run/progress.js";
-import { costOf, formatCost } from "../domain/run/record.js";
+import { costOf } from "../domain/run/record.js";
 import { stepName } from "../domain/run/steps.js";
-import { printable } from "../domain/text.js";
+import { formatCost, printable } from "../domain/text.js";
 
 /** Prints each finished step once. Below them a terminal keeps a live status line; anything else gets a line per stage. */
 export class Progress {

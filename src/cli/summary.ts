@@ -5,18 +5,9 @@ import { choicesOf } from "../domain/run/choices.js";
 import { unheardBy } from "../domain/run/guidance.js";
 import { agentWithUnknownModel } from "../domain/run/probes.js";
 import { blockedLines, describeSkipped, stageOf } from "../domain/run/progress.js";
-import {
-  costOf,
-  currentStop,
-  deliveryOf,
-  formatCost,
-  isPaused,
-  lastRound,
-  type RunRecord,
-  stepsOf,
-} from "../domain/run/record.js";
+import { costOf, currentStop, deliveryOf, isPaused, lastRound, type RunRecord, stepsOf } from "../domain/run/record.js";
 import type { StepOf } from "../domain/run/steps.js";
-import { plural } from "../domain/text.js";
+import { formatCost, plural } from "../domain/text.js";
 import { describeJob } from "./job-summary.js";
 import { table } from "./table.js";
 

@@ -47,7 +47,7 @@ export interface Errand {
 }
 
 /** More restarts than this within the window are a service that cannot stay up. */
-const RESTARTS = { most: 10, windowMs: 60_000 };
+const RESTARTS = { most: 30, windowMs: 60_000 };
 
 /** Temporal as a client sees it: an external server, or the embedded one, started when first needed. */
 export class Backend {
@@ -162,7 +162,7 @@ export class Backend {
     this.restarts = [...this.restarts.filter((at) => at > Date.now() - RESTARTS.windowMs), Date.now()];
     if (this.restarts.length > RESTARTS.most)
       throw new Error(`The embedded service keeps failing. See the logs in ${this.home.service}.`);
-    this.notify("The embedded service is down. Restarting it.");
+    this.notify("The embedded service is down, and is being restarted.");
   }
 
   /** `onListening` is called once the server is known to be able to start. */

@@ -12,7 +12,7 @@ import { ActivityFeed } from "./activity.js";
 import { Backend, type Errand, type Subject } from "./backend.js";
 import { StoryHandle } from "./handle.js";
 import { takeUp } from "./mirroring.js";
-import { checkPrices, type Order, orderFor, rehearse, UNPAUSE } from "./orders.js";
+import { type Order, orderFor, rehearse, UNPAUSE } from "./orders.js";
 import type { RunSnapshot } from "./report.js";
 import { namedVariables, passedBy } from "./request.js";
 
@@ -42,8 +42,7 @@ export class Courier {
 
   /** Throws, and sends nothing, if the run would ignore it. */
   async order(run: RunSnapshot, order: Order, how: Errand = {}): Promise<StoryHandle> {
-    const after = rehearse(run, order);
-    if (order.name === "resume") await checkPrices(after);
+    rehearse(run, order);
     return this.send(taskDirOf(run), run, { order, ...how });
   }
 

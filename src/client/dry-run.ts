@@ -38,6 +38,7 @@ export interface RunPreview extends Omit<Explanation, "settings"> {
   limits: {
     max_rounds: number;
     max_cost_usd: number | null;
+    max_daily_cost_usd: number | null;
     coder_timeout: number;
     reviewer_timeout: number;
     test_timeout: number;
@@ -104,6 +105,7 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
     },
     limits: {
       ...{ max_rounds: settings.maxRounds, max_cost_usd: settings.maxCostUsd, coder_timeout: settings.coderTimeout },
+      max_daily_cost_usd: settings.maxDailyCostUsd,
       ...{ reviewer_timeout: settings.reviewerTimeout, test_timeout: settings.checkTimeout },
     },
   };

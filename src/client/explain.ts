@@ -10,8 +10,8 @@ import { describeCommand, type SkippedCheck } from "../domain/gate/checks.js";
 import { type Detected, detect } from "../domain/gate/ecosystems/index.js";
 import { settleChecks, UNTRIED } from "../domain/gate/settle-checks.js";
 import { isMapping } from "../domain/mapping.js";
-import { agentsOf } from "../domain/run/plan.js";
-import { type Layer, type Resolved, resolveSettings } from "../domain/settings/resolve.js";
+import type { Layer } from "../domain/settings/layer.js";
+import { type Resolved, resolveSettings } from "../domain/settings/resolve.js";
 import { type LayerKind, SETTING_ROWS } from "../domain/settings/table.js";
 import { resolveTeam, type Team } from "../domain/settings/team.js";
 import { describeRequirement } from "../domain/toolchains/requirement.js";
@@ -73,10 +73,6 @@ export async function survey({ story, ...options }: ExplainOptions, env: Environ
   const likely = await problems.during(() => settleChecks(gate.checks, UNTRIED));
   if (likely) await problems.during(() => requireTests(gate, likely.checks));
   if (likely && team) await problems.during(() => requireJudge({ ...team, checks: likely.checks }));
-  if (team && resolved.settings.maxCostUsd !== null) {
-    const { requirePrices } = await import("../adapters/engines/prices.js");
-    await problems.during(() => requirePrices(agentsOf(team), resolved.settings));
-  }
   await problems.during(() => usesLfs(files, checkout, env));
   const checks = gate.checks
     .filter(({ source, needs }) => source !== "detected" || needs.length > 0)

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { diskFull, freeBytes } from "../adapters/host/disk.js";
+import { freeBytes } from "../adapters/host/disk.js";
 import { exists } from "../adapters/host/files.js";
 import { ProgressReader } from "../adapters/run-store/preparation-log.js";
-import type { RunDir } from "../adapters/run-store/run-dir.js";
+import { RunDir } from "../adapters/run-store/run-dir.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { InputError, UnreachableError } from "../domain/errors.js";
 import { DeclinedError } from "../domain/pr/job.js";
@@ -12,6 +12,7 @@ import type { JobRef } from "../workflows/contract.js";
 import type { ActivityFeed, AgentActivity } from "./activity.js";
 import type { Backend, Errand, Subject } from "./backend.js";
 import { untilMirrored } from "./mirroring.js";
+import { isAccepted } from "./orders.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
 import type { Closed } from "./temporal.js";
 
@@ -44,15 +45,16 @@ interface Live {
 const POLL_MS = 100;
 const RESENDS = 3;
 const POLLS_PER_HEALTH_CHECK = 10;
-/** With less than this for so many health checks, not even a stop can be recorded. */
-const FULL = { bytes: 512 * 1024, checks: 15 };
+/** With less than this, a run may not even be able to record that it waits. */
+const FULL_BYTES = 512 * 1024;
 
 /** A story that a command has started, attached to or replayed. Progress is read from its run directory. */
 export class StoryHandle {
   private readonly sentAt = new Date().toISOString();
   private readonly preparation = new ProgressReader(this.sentAt);
   private dir: RunDir | undefined;
-  private checksWhileFull = 0;
+  private isAccepted = false;
+  private hasToldOfFullDisk = false;
   private resent = 0;
 
   constructor(
@@ -129,6 +131,7 @@ export class StoryHandle {
       for (let poll = 1; ; poll++) {
         const closed = closing.check();
         const run = await this.read(live);
+        await this.requireAccepted(live);
         for (const line of onPreparing ? await this.preparation.read(live.task.taskDir) : []) onPreparing?.(line);
         const activity = run && onActivity && this.dir ? await live.feed.read(this.dir, run.record) : [];
         for (const each of activity) onActivity?.(each);
@@ -138,8 +141,7 @@ export class StoryHandle {
         const stale = typeof closed === "object" && "failure" in closed && live.task.ask && this.isUntouched(run);
         if (closed && !missed) return settled(live, closed, stale ? undefined : run);
         if (run && reached(run)) return run;
-        if (poll % POLLS_PER_HEALTH_CHECK === 0) {
-          await this.requireRoom(live);
+        if (poll % POLLS_PER_HEALTH_CHECK === 0 && (await this.hasRoom(live))) {
           if (missed && ++this.resent > RESENDS) throw new Error(`The workflow did not act: ${causeOf(closed)}.`);
           if ((await live.backend.needsRestart()) || missed) {
             closing.forget();
@@ -164,13 +166,23 @@ export class StoryHandle {
     return run?.dir === this.before?.dir && run?.record.steps.length === this.before?.record.steps.length;
   }
 
-  private async requireRoom({ backend, task }: Live): Promise<void> {
+  /** A signal has no reply, and two people can answer one stop at the same moment. */
+  private async requireAccepted({ errand: { order } }: Live): Promise<void> {
+    const { before } = this;
+    if (this.isAccepted || !before || typeof order?.argument.when !== "number") return;
+    // The run may have been deleted since.
+    const now = await snapshotOf(new RunDir(before.dir)).catch(() => undefined);
+    this.isAccepted = !now || isAccepted(before, order, now);
+  }
+
+  private async hasRoom({ backend, task, notify }: Live): Promise<boolean> {
     for (const path of [backend.home.path, task.taskDir]) {
-      if ((await freeBytes(path)) >= FULL.bytes) continue;
-      if (++this.checksWhileFull < FULL.checks) return;
-      throw new Error(diskFull(path).message);
+      if ((await freeBytes(path)) >= FULL_BYTES) continue;
+      if (!this.hasToldOfFullDisk) notify(`The disk is full at ${path}. The run goes on by itself once there is room.`);
+      this.hasToldOfFullDisk = true;
+      return false;
     }
-    this.checksWhileFull = 0;
+    return true;
   }
 
   private async read({ task, replacesRun }: Live): Promise<RunSnapshot | undefined> {

@@ -13,6 +13,8 @@ export type { DevelopStatus, SignalName } from "../domain/run/endings.js";
 export type { StoryResult } from "../domain/run/result.js";
 export type { SignalArgument } from "../domain/run/signals.js";
 export type { Settings } from "../domain/settings/table.js";
+export type { SpendOptions } from "../spend/read-report.js";
+export type { SpendReport, SpendRow } from "../spend/report.js";
 export type { AgentActivity } from "./activity.js";
 export { ServiceStoppedError } from "./backend.js";
 export { type BriefOptions, type BriefReport, briefReportOf } from "./brief.js";

@@ -21,7 +21,8 @@ import { detect, ecosystemsIn } from "../domain/gate/ecosystems/index.js";
 import { settleChecks, UNTRIED } from "../domain/gate/settle-checks.js";
 import { nameOf } from "../domain/run/plan.js";
 import { describeSandbox, isUnbuilt } from "../domain/run/sandbox-choice.js";
-import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
+import type { Layer } from "../domain/settings/layer.js";
+import { resolveSettings } from "../domain/settings/resolve.js";
 import type { Settings } from "../domain/settings/table.js";
 import { oneLine } from "../domain/text.js";
 import { Problems } from "./problems.js";
@@ -43,6 +44,8 @@ export interface InitReport {
   /** The sandbox that a run would get. Null if none works. */
   sandbox: string | null;
   logged_in: Tool[];
+  /** Whether the system starts the embedded service after a reboot. Null where it cannot be asked to. */
+  service_installed: boolean | null;
   /** The files that it made or added to. Nothing that was in one is changed. */
   written: string[];
   /** What is left for the operator to do. */
@@ -72,6 +75,7 @@ export async function init(options: InitOptions, env: Environment): Promise<Init
     forge: null,
     sandbox: null,
     logged_in: [],
+    service_installed: null,
     written: [],
     todo: [],
   };
@@ -80,6 +84,7 @@ export async function init(options: InitOptions, env: Environment): Promise<Init
   const context = { env, checkout: new Checkout(repo, env), host, report, ask };
   await initProject(context);
   await initHost(context, options);
+  await offerService(context, options);
   return report;
 }
 
@@ -142,6 +147,23 @@ async function initHost({ env, host, report }: InitContext, { settings: given = 
     );
   await replaceFile(host.source, text);
   report.written.push(host.source);
+}
+
+/** It is installed only on a person's word, since it changes what their machine does at every start. */
+async function offerService({ env, report }: InitContext, { ask }: InitOptions): Promise<void> {
+  const service = new (await import("../service/login-service.js")).LoginService(env);
+  if (!(await service.isAvailable())) return;
+  report.service_installed = (await service.status()).installed;
+  const question = "Start the service after a reboot, so that open runs go on by themselves?";
+  if (report.service_installed || !ask || !/^(?:y|$)/i.test((await ask(question, "yes")).trim())) return;
+  try {
+    const { file, todo } = await service.install();
+    report.service_installed = true;
+    report.written.push(file);
+    report.todo.push(...todo);
+  } catch (error) {
+    report.todo.push(messageOf(error));
+  }
 }
 
 /** Gives the tools that have no credentials at all. One whose login has to be mended is still the operator's to use. */

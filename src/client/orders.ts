@@ -7,12 +7,13 @@ import { CODER, DEFAULT_MODEL, type Tool } from "../domain/agents.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
 import type { SignalName } from "../domain/run/endings.js";
-import { agentsOf, type StoryRequest } from "../domain/run/plan.js";
+import type { StoryRequest } from "../domain/run/plan.js";
 import { agentWithUnknownModel } from "../domain/run/probes.js";
-import { currentStop, type RunRecord, recordOf } from "../domain/run/record.js";
+import { currentStop, epochOf, type RunRecord, recordOf, stepsOf } from "../domain/run/record.js";
 import { isUnbuilt } from "../domain/run/sandbox-choice.js";
 import { effectOf, isDeliveredInPart, type SignalArgument } from "../domain/run/signals.js";
 import { resolveSettings } from "../domain/settings/resolve.js";
+import { overCeiling } from "../domain/verdict.js";
 import type { RunSnapshot } from "./report.js";
 
 // The signals that commands send. Each names the run and the stop it answers, so that it cannot answer a later one.
@@ -29,7 +30,8 @@ export interface ResumeOptions {
   rounds?: number | undefined;
   /** The limits over the whole run. */
   maxRounds?: number | undefined;
-  maxCostUsd?: number | undefined;
+  /** Null is no ceiling. */
+  maxCostUsd?: number | null | undefined;
   /** Replaces the model that was refused or, if none was, every model on that tool. */
   models?: Partial<Record<Tool, string>> | undefined;
   /** False ends with a local branch. */
@@ -59,6 +61,8 @@ export class RefusedError extends InputError {
   constructor(
     message: string,
     readonly run: RunSnapshot,
+    /** The same, without what to type at a command line. */
+    readonly reason = message,
   ) {
     super(message);
   }
@@ -80,7 +84,14 @@ export function resumeArgument(options: ResumeOptions): SignalArgument {
   const said = [options.answer ?? [], description === undefined ? [] : `The story now reads:\n\n${description}`].flat();
   return {
     ...{ answer: said.length > 0 ? said.join("\n\n") : undefined, rounds, models, allow_hosts: options.allowHosts },
-    ...{ max_rounds: maxRounds, max_cost_usd: maxCostUsd, open_pr: openPr, base, image, addendum },
+    ...{
+      max_rounds: maxRounds,
+      max_cost_usd: maxCostUsd === null ? "none" : maxCostUsd,
+      open_pr: openPr,
+      base,
+      image,
+      addendum,
+    },
   };
 }
 
@@ -128,22 +139,35 @@ async function requireBase(run: RunSnapshot, base: string | undefined, env: Envi
 export function rehearse(run: RunSnapshot, order: Order): RunRecord {
   const { plan, steps } = run.record;
   const effect = effectOf(run.record, { id: "", ...order }, new Date().toISOString());
-  if ("ignored" in effect) {
-    const next = !run.result
-      ? order.name !== "resume" &&
-        order.name !== "steer" &&
-        `Wait for it to stop, or run: story-develop cancel ${plan.runId}`
-      : run.phase !== "waiting" && !plan.job && `To develop the story again: story-develop redevelop ${plan.taskId}`;
-    throw new RefusedError([`Cannot ${order.name} ${plan.runId}. ${effect.ignored}`, next || []].flat().join(" "), run);
-  }
-  return recordOf(plan, [...steps, ...effect.steps]);
+  if ("steps" in effect) return recordOf(plan, [...steps, ...effect.steps]);
+  const message = [`Cannot ${order.name} ${plan.runId}.`, effect.ignored, adviseAfterRefusal(run, order) ?? []];
+  throw new RefusedError(message.flat().join(" "), run, effect.ignored);
 }
 
-/** A new ceiling or a new model must leave every turn with a price. */
-export async function checkPrices({ plan }: RunRecord): Promise<void> {
-  if (plan.settings.maxCostUsd === null) return;
-  // The price table is large, and few commands need it.
-  (await import("../adapters/engines/prices.js")).requirePrices(agentsOf(plan), plan.settings);
+function adviseAfterRefusal({ record, result, phase }: RunSnapshot, { name }: Order): string | undefined {
+  const { runId, taskId, job } = record.plan;
+  if (!result)
+    return name === "resume" || name === "steer"
+      ? undefined
+      : `Wait for it to stop, or run: story-develop cancel ${runId}`;
+  if (phase !== "waiting") return job ? undefined : `To develop the story again: story-develop redevelop ${taskId}`;
+  return name === "resume" && overCeiling(record) ? "Give one with --max-cost-usd." : undefined;
+}
+
+/**
+ * Whether the stop that an order answers has been decided. Throws if somebody else's answer came first, since the
+ * workflow then ignores this one. An answer that says the same counts as this one.
+ */
+export function isAccepted(before: RunSnapshot, order: Order, now: RunSnapshot): boolean {
+  const epoch = epochOf(before.record);
+  const decision = stepsOf(now.record, "decision")[epoch];
+  if (!decision) return false;
+  const said = (run: RunRecord) =>
+    stepsOf(run, "order").flatMap((step) => (step.epoch === epoch ? JSON.stringify([step.text, step.terms]) : []));
+  const isHeard = said(rehearse(before, order)).every((words) => said(now.record).includes(words));
+  if (decision.choice === order.name && isHeard) return true;
+  const reason = `Another answer, ${decision.choice}, reached the run first, so this one was not taken.`;
+  throw new RefusedError(`Cannot ${order.name} ${before.record.plan.runId}. ${reason}`, now, reason);
 }
 
 /** What the same `run` command does about a run: nothing, if it has stopped on a verdict or is over. */

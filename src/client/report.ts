@@ -44,6 +44,8 @@ export interface RunReport extends Partial<StoryResult> {
   run_dir: string | null;
   cost_usd: number;
   turns_of_unknown_cost: number;
+  cost_is_estimate: boolean;
+  cost_is_list_price_equivalent: boolean;
   /** What its sandboxes asked for and were refused. */
   blocked_hosts: string[];
 }
@@ -58,6 +60,8 @@ export function reportOf(taskId: string, run: RunSnapshot | undefined): RunRepor
     run_dir: run?.dir ?? null,
     cost_usd: cost?.usd ?? 0,
     turns_of_unknown_cost: cost?.unknownTurns ?? 0,
+    cost_is_estimate: cost?.estimated ?? false,
+    cost_is_list_price_equivalent: cost?.subscription ?? false,
     blocked_hosts: run ? blockedHosts(run.record) : [],
   };
 }

@@ -4,8 +4,9 @@ import { readStoryFile } from "../adapters/trackers/file.js";
 import type { Environment } from "../domain/environment.js";
 import { isMapping } from "../domain/mapping.js";
 import { requestSchema, type StoryRequest } from "../domain/run/plan.js";
-import { type Layer, resolveSettings } from "../domain/settings/resolve.js";
-import { SETTING_ROWS, type Settings } from "../domain/settings/table.js";
+import type { Layer } from "../domain/settings/layer.js";
+import { resolveSettings } from "../domain/settings/resolve.js";
+import { SETTING_ROWS, SETTINGS, type Settings } from "../domain/settings/table.js";
 import { withCriteria } from "../domain/story.js";
 import { type ReadStory, readSource, type SourceOptions, type StorySource } from "./source.js";
 
@@ -99,5 +100,7 @@ export function flagsLayer(settings: Partial<Settings> = {}): Layer {
   const given = SETTING_ROWS.flatMap(([name, { flags }]) =>
     flags && settings[name] !== undefined ? [[flags, settings[name]]] : [],
   );
+  // In a layer, null is a value that was not given.
+  if (settings.maxCostUsd === null) given.push([SETTINGS.maxCostUsd.flags ?? "", "none"]);
   return { kind: "flags", source: "the command line", values: Object.fromEntries(given) };
 }

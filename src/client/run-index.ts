@@ -1,5 +1,6 @@
 import { realpath } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { z } from "zod";
 import { readJsonIfWhole, unlessMissing } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
 import type { RunDir } from "../adapters/run-store/run-dir.js";
@@ -34,7 +35,8 @@ export async function listRuns(home: Home, notify: (message: string) => void): P
   const runs: ListedRun[] = [];
   const host = (await home.storedHostName()) ?? "";
   async function add(dir: RunDir): Promise<void> {
-    const stored = await readJsonIfWhole(dir.file("state.json"), standingSchema);
+    // One that an earlier version wrote lacks some fields.
+    const stored = standingSchema.safeParse(await readJsonIfWhole(dir.file("state.json"), z.unknown())).data;
     // What a working run is doing can change with no step to record it.
     const { format_version, status, ...standing } = stored?.status
       ? stored

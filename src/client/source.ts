@@ -15,7 +15,7 @@ import { taskLayer } from "../domain/dispatch/task.js";
 import type { Environment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
 import { issueTaskIdOf, taskIdOf } from "../domain/identity.js";
-import type { Layer } from "../domain/settings/resolve.js";
+import type { Layer } from "../domain/settings/layer.js";
 import { parseStory, type Story } from "../domain/story.js";
 
 /** A story file, the story's text, a Lithos task's id, or the address of an issue on GitHub or Gitea. */

@@ -11,6 +11,8 @@ import { requireSameStory, settingsDigest } from "../domain/identity.js";
 import { CANCELLED } from "../domain/run/endings.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
 import { stopService } from "../service/embedded.js";
+import type { SpendOptions } from "../spend/read-report.js";
+import type { SpendReport } from "../spend/report.js";
 import type { AgentActivity } from "./activity.js";
 import { type Backend, ServiceStoppedError, type Subject } from "./backend.js";
 import { type BriefOptions, reviewBrief } from "./brief.js";
@@ -25,7 +27,6 @@ import { FleetClient } from "./fleet.js";
 import type { StoryHandle } from "./handle.js";
 import { type InitOptions, type InitReport, init } from "./init.js";
 import {
-  checkPrices,
   continuation,
   type DeliverOptions,
   deliverOrder,
@@ -106,8 +107,7 @@ export class StoryClient {
     if (!before || before.phase === "superseded") return this.courier.start(taskDir, before, request);
     const { runId, requestDigest } = before.record.plan;
     // A run's rules are fixed, so what this command asks for differently is kept for `redevelop`.
-    const wanted = withEarlierFlags(request, await taskDir.readRequest().catch(() => request));
-    await taskDir.writeRequest(wanted);
+    const wanted = await taskDir.changeRequest((earlier) => withEarlierFlags(request, earlier), request);
     requireSameStory(before.record.plan, wanted.story);
     const order = continuation(before, wanted);
     if (settingsDigest(wanted.layers) !== requestDigest && !order?.argument.models) {
@@ -116,7 +116,7 @@ export class StoryClient {
       );
     }
     if (!order) return this.courier.replay(before);
-    if (before.result) await checkPrices(rehearse(before, order));
+    if (before.result) rehearse(before, order);
     return this.courier.send(taskDir, before, { order, attaching: !before.result });
   }
 
@@ -277,6 +277,11 @@ export class StoryClient {
     return [...runs.filter(({ workflow_id, run_id }) => !moved.has(`${workflow_id} ${run_id}`)), ...others]
       .sort((a, b) => b.updated_at.localeCompare(a.updated_at))
       .map((run) => ({ ...run, watch: (run.kind === "story" && watches.get(run.pr_url ?? "")) || null }));
+  }
+
+  /** What this host has spent, by day, repository, story, role and model. */
+  async spend(options: SpendOptions = {}): Promise<SpendReport> {
+    return (await import("../spend/read-report.js")).readSpendReport(this.home, this.env, options);
   }
 
   prune(options: PruneOptions = {}): Promise<PrunedRun[]> {

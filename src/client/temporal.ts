@@ -236,6 +236,12 @@ export class Workflows {
     await this.call(() => this.client.schedule.getHandle(id).delete()).catch(unlessNoSchedule);
   }
 
+  async namespaceId(): Promise<string> {
+    const { namespace } = this.client.options;
+    const found = await this.call(() => this.client.workflowService.describeNamespace({ namespace }));
+    return found.namespaceInfo?.id ?? "";
+  }
+
   async hasWorker(host: string): Promise<boolean> {
     const { namespace } = this.client.options;
     const request = { namespace, taskQueue: { name: taskQueue(host, "control") }, taskQueueType: 1 };

@@ -44,6 +44,11 @@ export function basicEnvironment(env: Environment): Record<string, string> {
   return pick(env, [BASIC]);
 }
 
+/** What the embedded service needs to start itself again. None is a credential. */
+export function serviceEnvironment(env: Environment): Record<string, string> {
+  return pick(env, [BASIC, /^DOCKER_(?:HOST|CONTEXT|CONFIG)$/]);
+}
+
 /** The part of a command's environment that its run needs, credentials included. */
 export function runEnvironment(env: Environment): Record<string, string> {
   return pick(env, [BASIC, ...FOR_RUNS]);

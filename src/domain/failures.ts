@@ -17,6 +17,7 @@ export const FAILURE_CLASSES = [
   "cut_off",
   "host_slept",
   "over_budget",
+  "host_ceiling",
 ] as const;
 export type FailureClass = (typeof FAILURE_CLASSES)[number];
 
@@ -39,7 +40,7 @@ function onHost(delays: readonly number[], fix: string): Reaction {
 export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction> = {
   auth_failed: onHost([20], "Fix the key or log in again"),
   transient_infra: onHost([30, 120], "Check the network and the provider's status"),
-  oom_or_spawn: onHost([10], "Check the sandbox, develop_memory_limit_mb and the host's free memory"),
+  oom_or_spawn: onHost([10], "Check the sandbox, its limits and the host's free memory"),
   timeout: { delays: [], status: "failed", action: "Resume to give it another turn." },
   agent_error: { delays: [], status: "failed", action: "Read the turn's log in jobs/, then resume." },
   no_credit: onHost([], "Add credit to the account, or use another key"),
@@ -49,7 +50,8 @@ export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction>
     status: "infra_failed",
     action: "Resume with --model TOOL=MODEL or --model TOOL=default, or correct the model in the settings.",
   },
-  disk_full: onHost([], "Free some disk space"),
+  // The next try waits for room.
+  disk_full: onHost(times(5, 0), "Free some disk space"),
   context_full: {
     delays: times(2, 0),
     status: "failed",
@@ -59,12 +61,14 @@ export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction>
   cut_off: onHost(times(10, 0), "Find what kills processes on this host"),
   // A closed laptop wakes for a moment again and again, often with no network.
   host_slept: onHost(times(100, 10), "Keep the host awake"),
-  // A turn is given a share of what the ceiling leaves. The ceiling itself is tested before each retry.
+  // The ceiling is tested before each retry, and may have been raised since the try began.
   over_budget: {
     delays: times(5, 0),
     status: "cost_exceeded",
     action: "What is left of the ceiling does not cover it.",
   },
+  // The next try waits until the host may spend again.
+  host_ceiling: onHost(times(100, 0), "Raise max_daily_cost_usd in the host's TOML"),
 };
 
 /** After these, the next try starts a new session. */
@@ -76,7 +80,6 @@ export const DISK_FULL = /\bE(?:NOSPC|DQUOT)\b|no space left on device|dis[kc] q
 
 /** First match wins. A plain 429 can say "not your usage limit", so a limit is known by its full wording. */
 const WORDINGS: readonly (readonly [FailureClass, RegExp])[] = [
-  ["over_budget", /Reached maximum budget/],
   ["disk_full", DISK_FULL],
   ["spending_cap", /spend(?:ing)? (?:cap|limit)|specified API usage limits|billing hard limit/i],
   ["no_credit", /\bout of (?:credits|extra usage|usage)\b|workspace credit limit/i],

@@ -56,7 +56,7 @@ export function projectFile({ detected, testCommand }: ProjectChoices): string {
       : ["# To declare a check, or replace a detected one:", "# develop_check_commands:", "#   test: make test"],
     [
       "# develop_review_profile: thorough  # Five reviewers, in place of two.",
-      "# develop_max_cost_usd: 30  # A run stops at this spend, and asks you.",
+      "# develop_max_cost_usd: 30  # A run stops at this spend, in place of $100, and asks you.",
       "# develop_network_allow: [example.com]  # Hosts that agents and checks need, beside package registries.",
     ],
   ];

@@ -3,7 +3,7 @@ import { digest } from "./digest.js";
 import { InputError } from "./errors.js";
 import { describeTarget, type JobKind, type Target } from "./pr/job.js";
 import type { ForgeRef, Plan } from "./run/plan.js";
-import type { Layer } from "./settings/resolve.js";
+import type { Layer } from "./settings/layer.js";
 import type { Story } from "./story.js";
 
 export function slug(text: string, limit: number): string {

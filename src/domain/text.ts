@@ -1,48 +1,7 @@
-import { InputError } from "./errors.js";
-
-/** Reads a text file as editors save it: UTF-8, UTF-16 or Windows-1252, with or without a BOM, any line ending. */
-export function decodeText(bytes: Uint8Array, source: string): string {
-  const text = decodeIfText(bytes);
-  if (text === undefined) throw new InputError(`${source} is not a text file. Save it as UTF-8.`);
-  return text;
-}
-
-export function decodeIfText(bytes: Uint8Array): string | undefined {
-  const text = decode(bytes);
-  return text.includes("\0") ? undefined : normaliseLines(text);
-}
-
 export function normaliseLines(text: string): string {
   return text
     .replace(/^\uFEFF+/, "")
     .replace(/(\r+)(\n?)/g, (_, returns: string, feed: string) => feed || "\n".repeat(returns.length));
-}
-
-// Node 20 decodes "windows-1252" as Latin-1, which loses the quotes and dashes that live in 0x80-0x9F.
-const WINDOWS_1252 = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8DŽ\x8F\x90‘’“”•–—˜™š›œ\x9DžŸ";
-
-function decode(bytes: Uint8Array): string {
-  const wide = utf16Order(bytes);
-  if (wide) return new TextDecoder(wide).decode(bytes);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    // One damaged byte in a UTF-8 file must not garble every other accent in it.
-    const lossy = new TextDecoder().decode(bytes);
-    if (/[\x80-\uFFFC]/.test(lossy)) return lossy;
-    return Array.from(bytes, (byte) => WINDOWS_1252[byte - 0x80] ?? String.fromCharCode(byte)).join("");
-  }
-}
-
-function utf16Order(bytes: Uint8Array): "utf-16le" | "utf-16be" | undefined {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf-16le";
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return "utf-16be";
-  // Without a BOM, Latin text shows as a zero in every second byte.
-  const head = bytes.subarray(0, 512);
-  const zeros = (parity: number) => head.filter((byte, index) => index % 2 === parity && byte === 0).length;
-  if (zeros(1) > head.length / 4 && zeros(0) === 0) return "utf-16le";
-  if (zeros(0) > head.length / 4 && zeros(1) === 0) return "utf-16be";
-  return undefined;
 }
 
 /** Cuts text to `limit` UTF-16 units, ellipsis included, never inside a surrogate pair. */
@@ -87,6 +46,19 @@ export function withoutFolders(text: string): string {
 
 export function formatUsd(usd: number): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+}
+
+interface CostFigure {
+  usd: number;
+  unknownTurns?: number;
+  estimated: boolean;
+  subscription: boolean;
+}
+
+export function formatCost({ usd, unknownTurns = 0, estimated, subscription }: CostFigure): string {
+  const labels = [estimated ? "estimate" : [], subscription ? "list-price equivalent" : []].flat().join(", ");
+  const known = formatUsd(usd) + (labels && ` (${labels})`);
+  return unknownTurns === 0 ? known : `${known} + ${plural(unknownTurns, "turn")} of unknown cost`;
 }
 
 export function ago(time: string): string {

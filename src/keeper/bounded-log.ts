@@ -5,6 +5,7 @@ const TAIL_BYTES = 1024 * 1024;
 
 /** A log that keeps the start and the end of any amount of output, in constant memory, and no known secret. */
 export class BoundedLog {
+  bytesSeen = 0;
   private readonly fd: number;
   private readonly tail: Buffer[] = [];
   private tailBytes = 0;
@@ -19,6 +20,7 @@ export class BoundedLog {
   }
 
   write(chunk: Buffer): void {
+    this.bytesSeen += chunk.length;
     this.keep(this.redactor.pass(chunk));
   }
 

@@ -5,6 +5,7 @@ import type { Tool } from "../domain/agents.js";
 import type { Environment } from "../domain/environment.js";
 import type { Allowlist } from "../domain/network/allowlist.js";
 import type { Service } from "../domain/settings/shapes.js";
+import type { Ceiling, MeterOptions } from "../spend/meter.js";
 
 /** One sandboxed process: an agent's turn, or a check. It reaches the keeper on stdin, since it holds secrets. */
 export interface Job {
@@ -28,7 +29,7 @@ export interface Job {
   /** Keep this much of the start of its output. The end is always kept too. */
   logBytes: number;
   network: Network;
-  limits: Limits;
+  limits: Limits & { diskMb: number };
   /** Settings for its tools, by their paths under HOME. One that is there already is kept. */
   homeFiles?: Record<string, string>;
   /** Kept out of its logs, and of what the brokers pass back. */
@@ -53,6 +54,7 @@ export interface ModelRoute {
   standIn: string;
   /** The requests that a CLI needs. A credential can often do more, such as make another. */
   requests: readonly string[];
+  meter: MeterOptions;
   /** For an account that is bound to one. */
   region?: Account["route"];
   /** For a login: the environment in which to read it again, and to renew it. */
@@ -77,4 +79,8 @@ export interface JobExit {
   redacted: boolean;
   /** The model of its first request that succeeded. */
   answeredBy?: string;
+  /** The ceiling for which its broker refused a request. */
+  refusedBy?: Ceiling;
+  /** The disk was full when it ended. */
+  diskFull?: boolean;
 }

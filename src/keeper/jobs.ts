@@ -20,6 +20,8 @@ const exitSchema = z.object({
   blocked: z.array(z.string()).default([]),
   redacted: z.boolean().default(false),
   answeredBy: z.string().optional(),
+  refusedBy: z.enum(["run", "host"]).optional(),
+  diskFull: z.boolean().optional(),
 });
 
 /** The folder is watched, so this only bounds how long a dead keeper goes unnoticed. */

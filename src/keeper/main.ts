@@ -6,6 +6,7 @@ import { readFileSync } from "node:fs";
 import { copyFile, mkdir, rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { json } from "node:stream/consumers";
+import { isShortOfRoom } from "../adapters/host/disk.js";
 import { toJson, writeOnce } from "../adapters/host/files.js";
 import { packageFile } from "../adapters/host/package.js";
 import { identify } from "../adapters/host/processes.js";
@@ -16,12 +17,14 @@ import { messageOf } from "../domain/errors.js";
 import { KILLED } from "../domain/failures.js";
 import { AwakeClock } from "./awake-clock.js";
 import { BoundedLog } from "./bounded-log.js";
+import { DiskLimit } from "./disk-limit.js";
 import type { Job, JobExit } from "./job.js";
 import { Egress } from "./network/egress.js";
 import { Redactor } from "./redactor.js";
 import { serveRelay } from "./relay-server.js";
 import type { Vigil } from "./vigil.js";
 
+const MAX_OUTPUT_BYTES = 1024 ** 3;
 const VIGIL_AFTER_SECONDS = 3;
 /** For an engine that has stopped answering. A sandbox that it does start later ends, having no keeper. */
 const [START_SECONDS, KILL_SECONDS] = [300, 60];
@@ -65,6 +68,11 @@ async function mind(): Promise<End> {
   const launching = launch(job.sandbox, { name, systemDir: files.system, mounts, argv, limits });
   const sandbox = await within(START_SECONDS, launching);
   if (!sandbox) return end("sandbox_failed", null, `the sandbox had not started after ${START_SECONDS} s`);
+  const writable = mounts.flatMap(({ source, writable }) => (writable ? source : []));
+  const disk = await DiskLimit.start(writable, limits.diskMb);
+  const overOutput = clock.until(() =>
+    stdout.bytesSeen + stderr.bytesSeen > MAX_OUTPUT_BYTES ? "it printed more than 1 GB" : undefined,
+  );
   let complaint = "";
   sandbox.stderr.on("data", (chunk: Buffer) => {
     complaint = (complaint + chunk.toString()).slice(-2000);
@@ -89,7 +97,7 @@ async function mind(): Promise<End> {
       ),
       clock.until((seconds) => (seconds >= job.timeoutSeconds ? "timed_out" : undefined)).then(end),
       watched,
-      sandbox.overLimit.then((what) => {
+      Promise.race([sandbox.overLimit, disk.exceeded(), overOutput]).then((what) => {
         stderr.write(Buffer.from(`\nThe sandbox was ended: ${what}.\n`));
         return end("exited", KILLED);
       }),
@@ -97,6 +105,8 @@ async function mind(): Promise<End> {
     ]);
   } finally {
     await within(KILL_SECONDS, sandbox.kill());
+    await egress.close();
+    await disk.reclaim();
     for (const log of [stdout, stderr]) log.close();
   }
 }
@@ -110,6 +120,8 @@ if (await writeOnce(files.owner, toJson(await identify(process.pid)))) {
     blocked: [...egress.blocked],
     redacted: redactors.some(({ found }) => found),
     answeredBy: egress.answeredBy,
+    refusedBy: egress.meter?.refusedBy,
+    diskFull: await isShortOfRoom(job.dir),
   };
   await writeOnce(files.exit, toJson({ ...ended, ...times, ...seen } satisfies JobExit));
 }

@@ -11,21 +11,33 @@ const processSchema = z.object({ pid: z.int(), started: z.string() });
 const recordSchema = z.object({
   port: z.int(),
   uiPort: z.int(),
-  server: processSchema.optional(),
-  worker: processSchema
+  supervisor: processSchema
     .extend({ build: z.object({ version: z.string(), builtAt: z.number() }), node: z.string(), entry: z.string() })
     .optional(),
+  server: processSchema.optional(),
+  worker: processSchema.optional(),
+  /** What an earlier supervisor, or version 0.1.0, may have left running. */
+  leftovers: z.array(processSchema).optional(),
+  /** How often in a row the server has not started, and what it last said. */
+  failure: z.object({ count: z.int(), message: z.string() }).optional(),
+  /** When a damaged database was last set aside, in epoch milliseconds. */
+  damagedAt: z.number().optional(),
 });
 
 /** The embedded service as it was last started. After `stop` only the ports are left, for the next start to reuse. */
 export type ServiceRecord = z.infer<typeof recordSchema>;
 
-export function readRecord(home: Home): Promise<ServiceRecord | undefined> {
-  return readJsonIfWhole(join(home.service, "service.json"), recordSchema);
+export function recordFile(home: Home): string {
+  return join(home.service, "service.json");
 }
 
+export function readRecord(home: Home): Promise<ServiceRecord | undefined> {
+  return readJsonIfWhole(recordFile(home), recordSchema);
+}
+
+/** While there is a supervisor, only it does this. */
 export function writeRecord(home: Home, record: ServiceRecord): Promise<void> {
-  return replaceFile(join(home.service, "service.json"), toJson(record));
+  return replaceFile(recordFile(home), toJson(record));
 }
 
 /** Commands running at once start and stop the service one at a time. */

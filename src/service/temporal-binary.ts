@@ -16,24 +16,39 @@ const DOWNLOAD_SITE = "https://temporal.download";
 const INSTALL_MS = 10 * 60 * 1000;
 
 /** Puts the binary somewhere under a scratch folder, and says where. */
-type Source = { name: string; fetch(scratch: string): Promise<string> };
+type Source = { name: string; platform: NodeJS.Platform; fetch(scratch: string): Promise<string> };
 
 /** The `temporal` binary: from PATH, else the cache, else conda-forge, else Temporal's own download. */
 export async function temporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
   const onPath = await findProgram("temporal", env);
   if (onPath) return onPath;
+  return fetchOnce(`temporal-${VERSION}`, [...(await condaForge(env)), download(env, process.platform)], env, notify);
+}
+
+/** The same for a container. */
+export function linuxTemporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
+  if (process.platform === "linux") return temporalBinary(env, notify);
+  return fetchOnce(`linux-temporal-${VERSION}`, [download(env, "linux")], env, notify);
+}
+
+async function fetchOnce(
+  name: string,
+  sources: Source[],
+  env: Environment,
+  notify: (message: string) => void,
+): Promise<string> {
   const cache = xdgFolder("CACHE", env);
-  const cached = join(cache, `temporal-${VERSION}`);
+  const cached = join(cache, name);
   if (await exists(cached)) return cached;
 
   await mkdir(cache, { recursive: true });
   const failures: string[] = [];
-  for (const source of [...(await condaForge(env)), download(env)]) {
+  for (const source of sources) {
     notify(`Fetching Temporal ${VERSION} from ${source.name}. This happens once.`);
     const scratch = await mkdtemp(join(cache, "fetch-"));
     try {
       const binary = await source.fetch(scratch);
-      await execa(binary, ["--version"]);
+      if (source.platform === process.platform) await execa(binary, ["--version"]);
       await rename(binary, cached);
       return cached;
     } catch (error) {
@@ -67,14 +82,15 @@ async function condaForge(env: Environment): Promise<Source[]> {
     // It is linked statically, so it works away from its prefix.
     return join(prefix, "bin/temporal");
   }
-  return [{ name: "conda-forge", fetch }];
+  return [{ name: "conda-forge", platform: process.platform, fetch }];
 }
 
-function download(env: Environment): Source {
+function download(env: Environment, platform: NodeJS.Platform): Source {
   const site = env.STORY_DEVELOP_TEMPORAL_DOWNLOAD || DOWNLOAD_SITE;
-  const url = `${site}/cli/archive/v${VERSION}?platform=${process.platform}&arch=${process.arch === "x64" ? "amd64" : process.arch}`;
+  const url = `${site}/cli/archive/v${VERSION}?platform=${platform}&arch=${process.arch === "x64" ? "amd64" : process.arch}`;
   return {
     name: new URL(site).host,
+    platform,
     async fetch(scratch) {
       const response = await companyFetch(env)(url, { signal: AbortSignal.timeout(INSTALL_MS) });
       if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);

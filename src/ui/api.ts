@@ -1,10 +1,10 @@
-import type { AgentActivity, ChangedPatch, ListedRun, WatchReport } from "../client/index.js";
+import type { AgentActivity, ChangedPatch, ListedRun, SpendReport, SpendRow, WatchReport } from "../client/index.js";
 import type { Asking, RunDetails } from "../domain/run/details.js";
 import type { SignalName } from "../domain/run/endings.js";
 
 // What the server and its page say to each other.
 
-export type { Asking, ChangedPatch, RunDetails };
+export type { Asking, ChangedPatch, RunDetails, SpendReport, SpendRow };
 export type Row = ListedRun & { watch?: WatchReport | null };
 
 export interface Listing {
@@ -18,6 +18,8 @@ export interface RunPage {
   asking: Asking | null;
   details: (RunDetails & { story: string; head: string; activity: AgentActivity[]; blocked: string[] }) | null;
   temporal: string | null;
+  /** The id of the run that has taken its place. */
+  successor: string | null;
   /** It has work to do, and the service is down. */
   isHalted: boolean;
 }

@@ -1,4 +1,6 @@
+import { dirname } from "node:path";
 import { z } from "zod";
+import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { detailsOf, InputError, type RemoteRun, type RunSnapshot, type StoryClient } from "../client/index.js";
 import { choicesAt } from "../domain/run/choices.js";
 import { askingOf } from "../domain/run/details.js";
@@ -42,7 +44,7 @@ export async function pageFor(client: StoryClient, name: RunName): Promise<RunPa
   const found = await find(client, name);
   const temporal = (await client.whereIs("record" in found ? found.workflowId : found.workflow_id))?.webUi ?? null;
   if (!("record" in found))
-    return { run: found, asking: remoteAsking(found), details: null, temporal, isHalted: false };
+    return { run: found, asking: remoteAsking(found), details: null, temporal, successor: null, isHalted: false };
   const { record } = found;
   const { format_version, status, ...standing } = standingSchema.parse(stateOf(record, "", Date.now()));
   const details = detailsOf(record);
@@ -62,7 +64,15 @@ export async function pageFor(client: StoryClient, name: RunName): Promise<RunPa
       blocked: blockedHosts(record),
     },
     temporal,
+    successor: found.phase === "superseded" ? await findSuccessor(found) : null,
   };
+}
+
+async function findSuccessor({ dir, record }: RunSnapshot): Promise<string | null> {
+  const taskDir = new TaskDir(dirname(dir));
+  const plans = await Promise.all((await taskDir.runIds()).map((runId) => taskDir.run(runId).readPlan()));
+  const later = plans.filter(({ ordinal }) => ordinal > record.plan.ordinal);
+  return later.sort((a, b) => a.ordinal - b.ordinal)[0]?.runId ?? null;
 }
 
 export async function obey(
@@ -81,8 +91,10 @@ export async function obey(
   }
   const run = `${runName.task}/${runName.run}`;
   if (name === "steer") await client.steer(run, text ?? "");
-  else if (name === "resume") await client.resume(run, { answer, maxCostUsd });
-  // A new run can still be refused, and then there would be no page to say so.
-  else if (name === "redevelop") await (await client.redevelop(run)).started();
-  else await client[name](run);
+  else if (name === "cancel") await client.cancel(run);
+  else {
+    const handle = await (name === "resume" ? client.resume(run, { answer, maxCostUsd }) : client[name](run));
+    // Another answer may come first, and a new run can still be refused. Later there would be no page to say so.
+    await handle.started();
+  }
 }

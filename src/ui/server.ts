@@ -9,7 +9,7 @@ import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import { timingSafeEqual } from "hono/utils/buffer";
 import { packageFile } from "../adapters/host/package.js";
-import { InputError, StoryClient } from "../client/index.js";
+import { InputError, RefusedError, StoryClient } from "../client/index.js";
 import type { Environment } from "../domain/environment.js";
 import { messageOf } from "../domain/errors.js";
 import type { Listing } from "./api.js";
@@ -62,13 +62,21 @@ function routes(token: string, env: Environment): Hono {
         onError: (c) => c.json({ error: `A request may be ${MAX_BODY_BYTES / 1024} KB.` }, 413),
       }),
     )
-    .onError((error, c) => c.json({ error: messageOf(error) }, error instanceof InputError ? 400 : 500));
+    .onError((error, c) =>
+      c.json(
+        { error: error instanceof RefusedError ? error.reason : messageOf(error) },
+        error instanceof InputError ? 400 : 500,
+      ),
+    );
 
   app.get("/", async (c) => c.html((await asset("index.html")).replaceAll("TOKEN", token)));
   for (const [name, type] of Object.entries(ASSETS))
     app.get(`/${name}`, async (c) => c.body(await asset(name), 200, { "content-type": `${type}; charset=utf-8` }));
   app.get("/api/runs", async (c) =>
     c.json(await withClient(async (client, notices): Promise<Listing> => ({ runs: await client.list(), notices }))),
+  );
+  app.get("/api/spend", async (c) =>
+    c.json(await withClient((client) => client.spend({ since: c.req.query("since") }))),
   );
   app.get("/api/runs/:task/:run", async (c) => c.json(await withClient((client) => pageFor(client, c.req.param()))));
   app.get("/api/runs/:task/:run/asking", async (c) =>

@@ -124,10 +124,10 @@ export interface RunCursor {
   deliveryError: string | null;
 }
 
-/** A turn is over, unless it has to wait for a usage limit and be asked for again. */
+/** A turn is over, unless it has to wait for a usage limit or the host's ceiling, and be asked for again. */
 export interface TurnStanding {
   costUsd: number;
-  wait: { ms: number; until: string } | null;
+  wait: { ms: number; until: string; reason?: "host_ceiling" } | null;
 }
 
 export interface DeliveryFailure {
@@ -135,6 +135,11 @@ export interface DeliveryFailure {
   pushed: boolean;
   raced?: boolean | undefined;
   unanswered?: boolean | undefined;
+}
+
+/** The forge does not answer, and is worth waiting for. */
+export interface DeliveryRetry {
+  retryInMs: number;
 }
 
 /** The story could not start. The message names the fix. */

@@ -87,12 +87,18 @@ export async function work(stretch: Stretch): Promise<RunCursor> {
   return stepsOn(run.host, "control", `stop: ${ending.status}`).recordStop(run, stops + 1, ending, undelivered);
 }
 
-function deliver({ run, board, job }: Stretch, { status }: Ending): Promise<DeliveryFailure | null> {
+/** A forge that is down is waited for on a timer, which the signals `resume` and `pause` cut short. */
+async function deliver({ run, board, job, operator }: Stretch, { status }: Ending): Promise<DeliveryFailure | null> {
   const what = job ? "publish the outcome" : "push and open the PR";
   board.show({ status: "delivering", doing: `The last step: ${what}.` });
-  return stepsOn(run.host, "remote", what)
-    .deliverRun(run, status)
-    .catch((error: unknown) => ({ deliveryError: `Delivery failed: ${causeOf(error)}`, pushed: false }));
+  for (let retries = 0; ; retries++) {
+    const signals = operator.signalsTaken;
+    const outcome = await stepsOn(run.host, "remote", what)
+      .deliverRun(run, status, retries)
+      .catch((error: unknown) => ({ deliveryError: `Delivery failed: ${causeOf(error)}`, pushed: false }));
+    if (!outcome || !("retryInMs" in outcome)) return outcome;
+    await operator.sleep(outcome.retryInMs, "until the forge is tried again", signals);
+  }
 }
 
 function endingOf(error: unknown): Ending {

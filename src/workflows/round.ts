@@ -87,8 +87,11 @@ async function throughLimits(
     const { costUsd, wait } = await turn();
     board.spent(costUsd);
     if (!wait) return;
-    const summary = `${role} waits for a usage limit until ${wait.until}`;
-    board.show({ status: "usage_limited", doing: `The ${summary}. The signal \`resume\` tries at once.` });
+    const summary = `${role} waits for ${wait.reason ? "the host's ceiling" : "a usage limit"} until ${wait.until}`;
+    board.show({
+      status: wait.reason ?? "usage_limited",
+      doing: `The ${summary}. The signal \`resume\` tries at once.`,
+    });
     await operator.sleep(wait.ms, `round ${round}: ${summary}`, signals);
   }
 }

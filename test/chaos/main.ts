@@ -8,7 +8,7 @@ import { chaos } from "./chaos.js";
 const { values } = parseArgs({
   options: {
     seed: { type: "string", default: "1" },
-    kills: { type: "string", default: "100" },
+    kills: { type: "string", default: "300" },
     sandbox: { type: "string" },
   },
 });
@@ -34,18 +34,17 @@ const tally = (kills, key) => {
 
 const lanes = await Promise.allSettled(
   sandboxes.map(async (sandbox, index) => {
-    const { stories, reruns, kills } = await chaos({
+    const { stories, kills, tokens } = await chaos({
       ...{ gitea, dockerHost: sandbox === "docker" ? dockerHost : undefined, patient: true },
       ...{ seed: Number(values.seed) * 2 + index, kills: Math.ceil(values.kills / sandboxes.length) },
-      log: ({ target, stage }) => console.error(`${sandbox}: killed ${target} during ${stage}`),
+      log: ({ target }) => console.error(`${sandbox}: killed the ${target}`),
     });
     const seconds = kills.map((kill) => kill.seconds).sort((a, b) => a - b);
     return [
       `${sandbox}: ${kills.length} kills in ${stories} stories, each with one PR, the right tree, no finished turn repeated and nothing left running`,
       `  killed: ${tally(kills, "target")}`,
-      `  during: ${tally(kills, "stage")}`,
-      `  standstill after a kill: median ${seconds[seconds.length >> 1].toFixed(1)} s, longest ${seconds.at(-1).toFixed(1)} s`,
-      `  stopped as infra_failed, and continued by the same command: ${reruns}`,
+      `  until the service was up and a story had moved: median ${seconds[seconds.length >> 1].toFixed(1)} s, longest ${seconds.at(-1).toFixed(1)} s`,
+      `  output tokens: ${tokens.served} served, ${tokens.counted} counted`,
     ].join("\n");
   }),
 );

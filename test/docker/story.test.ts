@@ -2,13 +2,17 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import Docker from "dockerode";
 import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
+import { Home } from "../../src/adapters/host/home.js";
+import { startDetached } from "../../src/adapters/host/processes.js";
 import { buildImage } from "../../src/adapters/sandboxes/docker/image.js";
+import { writeRecord } from "../../src/service/record.js";
 import { dockerProxy } from "../support/docker-proxy.js";
 import { startGitea } from "../support/gitea.js";
-import { lacks } from "../support/programs.js";
+import { hold } from "../support/operator.js";
+import { findProgram, lacks, ROOT } from "../support/programs.js";
 import { approving, findings, handoff, write } from "../support/script.js";
 import { expectStoryToReachPr } from "../support/story-to-pr.js";
-import { createWorld, writeFiles } from "../support/world.js";
+import { createWorld, readJson, writeFiles } from "../support/world.js";
 
 describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", () => {
   let world;
@@ -135,6 +139,39 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
     } finally {
       await docker.getImage("ralph-sandbox:latest").remove();
     }
+  });
+
+  test("the embedded Temporal runs in a container on a host that has no bubblewrap, and is restarted there", async () => {
+    await world.cli(["stop"]);
+    const state = world.env.STORY_DEVELOP_HOME;
+    const sandbox = { kind: "docker", endpoint: inject("dockerHost"), rootless: false, image: "story-test-bare" };
+    const isolation = {
+      kind: "docker",
+      sandbox: { ...sandbox, env: { USER: "story-develop", HOME: "/tmp" } },
+      temporal: findProgram("temporal"),
+    };
+    // A command would choose bubblewrap here, so the supervisor is started as a command would start it.
+    await new Home(state).create();
+    const id = await startDetached(process.execPath, [join(ROOT, "dist/bundled/service/main.js"), state], {
+      env: world.env,
+      log: join(state, "service/supervisor.log"),
+      input: JSON.stringify(isolation),
+    });
+    const installation = { build: readJson(ROOT, "dist/build.json"), node: process.execPath };
+    const supervisor = { ...id, ...installation, entry: join(ROOT, "bin/story-develop.js") };
+    await writeRecord(new Home(state), { port: 0, uiPort: 0, supervisor });
+
+    const { release, reached } = hold(world, approving());
+    const run = world.run(world.story(), world.repo(), ["--image", "story-test"]);
+    await reached();
+    const servers = () => docker.listContainers({ filters: { name: ["story-develop-temporal"] } });
+    const [server] = await servers();
+    expect(server.HostConfig.NetworkMode).toBe("none");
+    await docker.getContainer(server.Id).kill();
+    release();
+    expect([(await run).exitCode, world.service().supervisor.pid]).toEqual([0, id.pid]);
+    await world.cli(["stop"]);
+    expect(await servers()).toEqual([]);
   });
 
   test("builds an image, and reports a build that fails", async () => {

@@ -46,7 +46,7 @@ async function tryProject(project) {
   const good = await develop(repo, project.title, project.change);
   assert.equal(good.json.develop_status, "approved", good.stderr);
   assert.ok(good.tests.passed > 1, good.stderr);
-  assert.equal(readJson(good.json.run_dir, "steps/round_01_check_proof.json").outcome, "passed", good.stderr);
+  assert.match(readJson(good.json.run_dir, "steps/round_01_check_proof.json").note, /fails? on the base/, good.stderr);
   const bad = await develop(repo, "Tidy up", project.breakage);
   assert.equal(bad.json.develop_status, "max_rounds", bad.stderr);
   assert.ok(bad.tests.failing.length > 0, bad.stderr);

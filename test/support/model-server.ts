@@ -35,8 +35,9 @@ const anthropic = {
   },
   events({ model }, command, tokens) {
     const usage = {
-      input_tokens: tokens.input - tokens.cached,
+      input_tokens: tokens.input - tokens.cached - tokens.written,
       cache_read_input_tokens: tokens.cached,
+      cache_creation_input_tokens: tokens.written,
       output_tokens: 0,
     };
     const [block, delta] = command
@@ -64,6 +65,7 @@ const anthropic = {
       { type: "message_stop" },
     ];
   },
+  whole: ([{ message }, ...events]) => ({ ...message, usage: { ...message.usage, ...events.at(-2).usage } }),
 };
 
 const openai = {
@@ -122,7 +124,7 @@ const openai = {
         : done;
     const usage = {
       input_tokens: tokens.input,
-      input_tokens_details: { cached_tokens: tokens.cached },
+      input_tokens_details: { cached_tokens: tokens.cached, cache_write_tokens: tokens.written },
       output_tokens: tokens.output,
       total_tokens: tokens.input + tokens.output,
     };
@@ -133,6 +135,7 @@ const openai = {
       { type: "response.completed", response: { ...response, usage } },
     ];
   },
+  whole: (events) => events.at(-1).response,
 };
 
 export async function startModelServer(script = undefined) {
@@ -141,8 +144,11 @@ export async function startModelServer(script = undefined) {
     /** Every prompt received, with `output` once the CLI has run the command. */
     turns: [],
     probes: [],
-    /** None by default, so that a cost does not depend on what the host remembers. */
-    probeUsage: { input: 0, cached: 0, output: 0 },
+    usage: USAGE,
+    /** Next to none by default, so that a cost hardly depends on what the host remembers. */
+    probeUsage: { input: 1, cached: 1, output: 0 },
+    /** The tokens of every answer so far, under the names of `spend --json`. */
+    served: { input: 0, cache_read: 0, cache_write: 0, output: 0 },
     refuses: undefined,
   };
   const server = await serve(async (request, response, raw) => {
@@ -170,12 +176,13 @@ export async function startModelServer(script = undefined) {
       reply = typeof turn?.next === "function" ? await turn.next() : turn?.next;
     }
     if (reply?.status) return sendJson(response, reply.status, { type: "error", error: reply.error }, reply.headers);
-    const events = vendor.events(
-      body,
-      reply,
-      isProbe ? model.probeUsage : USAGE,
-      /^Process running with session ID (\d+)/m.exec(output)?.[1],
-    );
+    const tokens = { written: 0, ...(isProbe ? model.probeUsage : model.usage) };
+    model.served.input += tokens.input - tokens.cached - tokens.written;
+    model.served.cache_read += tokens.cached;
+    model.served.cache_write += tokens.written;
+    model.served.output += tokens.output;
+    const events = vendor.events(body, reply, tokens, /^Process running with session ID (\d+)/m.exec(output)?.[1]);
+    if (!body.stream) return sendJson(response, 200, vendor.whole(events));
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(""));
   });

@@ -18,6 +18,9 @@ const PROGRAMS = {
   dockerd: { debian: ["docker.io"], linuxOnly: true, rootOnly: true },
   // For a small disk that a test can fill.
   mount: { linuxOnly: true, rootOnly: true },
+  // For copying programs to where a second user can run them.
+  install: { linuxOnly: true, rootOnly: true },
+  lsof: { conda: "lsof" },
   // One environment, so that its Python has pytest and coverage.
   ruff: { conda: "ruff pytest coverage mypy bandit uv poetry", ownOnly: true },
   go: { conda: "go-nocgo", ownOnly: true },

@@ -43,9 +43,9 @@ export function sandboxContract(open) {
       env: {},
       timeoutSeconds: 120,
       logBytes: 16 * 1024 * 1024,
-      limits: { memoryMb: 2048, processes: 1000 },
       secrets: [],
       ...overrides,
+      limits: { memoryMb: 2048, processes: 1000, diskMb: 1000, ...overrides.limits },
       network: { ...CLOSED, ...overrides.network },
     };
     const log = (name) => readFileSync(join(dir, `${name}.log`), "utf8");
@@ -180,14 +180,37 @@ export function sandboxContract(open) {
 
   test("is ended when it uses more memory than it may", async () => {
     const code = "globalThis.held = Buffer.alloc(600e6, 1); setTimeout(() => {}, 60_000)";
-    const { code: exitCode } = await nodeJob(code, { limits: { memoryMb: 200, processes: 1000 } }).run();
+    const { code: exitCode } = await nodeJob(code, { limits: { memoryMb: 200 } }).run();
     expect(exitCode).toBe(137);
   });
 
   test("cannot keep more processes than it may", async () => {
     const many = "i=0; while [ $i -lt 150 ]; do sleep 30 & i=$((i+1)); done; wait; echo all ran";
-    const { stdout, code } = await job(many, { limits: { memoryMb: 2048, processes: 64 } }).run();
+    const { stdout, code } = await job(many, { limits: { processes: 64 } }).run();
     expect([stdout, code > 0]).toEqual(["", true]);
+  });
+
+  test("is ended when it keeps on forking", async () => {
+    const code = `setInterval(() => require("child_process").spawn("sleep", ["600"]).on("error", () => {}), 5)`;
+    const ended = await nodeJob(code, { limits: { processes: 64 } }).run();
+    expect(ended).toMatchObject({ code: 137, stderr: expect.stringContaining("more than 64 processes") });
+  });
+
+  test("is ended when it writes more than it may, and loses the large files but not its edits", async () => {
+    const filling = job("echo edit > kept; mkdir a; while :; do yes | head -c 5000000 >> a/large; sleep 0.05; done", {
+      limits: { diskMb: 40 },
+    });
+    expect(await filling.run()).toMatchObject({
+      code: 137,
+      stderr: expect.stringContaining("more than 40 MB to disk"),
+    });
+    expect(["kept", "a/large"].map((name) => existsSync(join(filling.workspace, name)))).toEqual([true, false]);
+  });
+
+  test("is ended when it prints without end", async () => {
+    const { code, stdout, stderr } = await job("yes", { logBytes: 1000, timeoutSeconds: 600 }).run();
+    expect([code, stderr]).toEqual([137, expect.stringContaining("printed more than 1 GB")]);
+    expect(stdout.length).toBeLessThan(4 * 1024 ** 2);
   });
 
   test.each(["127.0.0.1", "localhost"])("is refused the host's loopback by the proxy, as %s", async (host) => {

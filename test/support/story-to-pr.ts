@@ -72,8 +72,18 @@ export async function expectStoryToReachPr(world, gitea, args, sandbox) {
   expect(readFileSync(join(json.run_dir, "conversation.md"), "utf8")).toMatch(
     /## Round 1[\s\S]*AC-2 is not met[\s\S]*## Round 2[\s\S]*approved/,
   );
-  const { develop_status, branch, workflow_id, run_dir, cost_usd, turns_of_unknown_cost, blocked_hosts, ...result } =
-    json;
+  const {
+    develop_status,
+    branch,
+    workflow_id,
+    run_dir,
+    cost_usd,
+    turns_of_unknown_cost,
+    cost_is_estimate,
+    cost_is_list_price_equivalent,
+    blocked_hosts,
+    ...result
+  } = json;
   expect([readJson(dirname(run_dir), "result.json"), blocked_hosts]).toEqual([result, []]);
   expect(existsSync(join(world.env.STORY_DEVELOP_HOME, "credentials", `${json.task_id}.json`))).toBe(false);
   return { json, pr };

@@ -16,7 +16,7 @@ import { execa } from "execa";
 import { startModelServer } from "./model-server.js";
 import { findProgram, ROOT } from "./programs.js";
 
-export const MODELS = { claude: "claude-sonnet-5-6", codex: "gpt-5.5" };
+export const MODELS = { claude: "claude-opus-5", codex: "gpt-5.5" };
 export const KEYS = { ANTHROPIC_API_KEY: "dummy-anthropic-key", OPENAI_API_KEY: "dummy-openai-key" };
 export const STORY =
   "# Add a greeting\n\nThe repo needs a greeting.\n\n## Acceptance criteria\n\n- greeting.txt says hello\n";
@@ -62,7 +62,7 @@ export async function createWorld({
   symlinkSync(join(ROOT, "node_modules/@openai/codex/bin/codex.js"), join(bin, "codex"));
   writeFiles(home, {
     ".gitconfig": "[user]\n\tname = Operator\n\temail = operator@example.com\n[init]\n\tdefaultBranch = main\n",
-    ".config/story-develop/config.toml": `[story_develop]\nretry_delay_scale = ${patient ? 1 : 0.001}\nred_base = "${redBase}"\n\n[story_develop.default_models]\nclaude = "${MODELS.claude}"\ncodex = "${MODELS.codex}"\n\n[github_watcher]\n${watcher}\n`,
+    ".config/story-develop/config.toml": `[story_develop]\nretry_delay_scale = ${patient ? 1 : 0.001}\ndelivery_wait_hours = ${patient ? 24 : 0}\nred_base = "${redBase}"\n\n[story_develop.default_models]\nclaude = "${MODELS.claude}"\ncodex = "${MODELS.codex}"\n\n[github_watcher]\n${watcher}\n`,
   });
 
   const model = await startModelServer();

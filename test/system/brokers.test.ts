@@ -24,8 +24,9 @@ describe.skipIf(lacks("bwrap", "temporal"))("what is done for a sandbox outside 
   });
   afterAll(() => world.close());
 
+  /** It has no refresh token, so nothing tries to renew it. */
   function login(accessToken, expiresAt) {
-    const text = JSON.stringify({ claudeAiOauth: { accessToken, refreshToken: "Refresh-1", expiresAt } });
+    const text = JSON.stringify({ claudeAiOauth: { accessToken, expiresAt } });
     writeFiles(world.home, { ".claude/.credentials.json": text });
     return text;
   }
@@ -48,11 +49,15 @@ describe.skipIf(lacks("bwrap", "temporal"))("what is done for a sandbox outside 
     const env = { ...loggedIn.env, ANTHROPIC_BASE_URL: gateway.url };
     const { json, stderr } = await world.run(world.story(), world.repo(), ALONE, { env });
     await gateway.close();
-    expect([json.develop_status, keys], stderr).toEqual(["approved", ["Bearer Access-1", "Bearer Access-2"]]);
+    // The first is the test request.
+    expect([json.develop_status, keys], stderr).toEqual([
+      "approved",
+      ["Bearer Access-1", "Bearer Access-1", "Bearer Access-2"],
+    ]);
     expect(readFileSync(join(world.home, ".claude/.credentials.json"), "utf8")).toBe(renewed);
   });
 
-  test("a login that expires during a turn stops the run with the long-lived alternative", async () => {
+  test("a login that expires for good during a turn stops the run with the long-lived alternative", async () => {
     login("Access-1", Date.now() + 3600_000);
     world.script(() => login("Access-1", 1) && "true");
     const { json, stderr } = await world.run(world.story(), world.repo(), ALONE, loggedIn);

@@ -1,12 +1,21 @@
 // What can befall a host. Each test has a world of its own, and they run side by side since they mostly wait.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { test as base, describe } from "vitest";
 import { startGitHub } from "../support/github.js";
 import { eventually, serve } from "../support/http.js";
-import { hold, keepersOf, killWorker, latch, ONE_REVIEWER, prompted, triesOf } from "../support/operator.js";
+import {
+  hold,
+  keepersOf,
+  killWorker,
+  latch,
+  ONE_REVIEWER,
+  prompted,
+  triesOf,
+  untilState,
+} from "../support/operator.js";
 import { processesWith, signalAll, withDescendants } from "../support/processes.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone, findings, lgtm } from "../support/script.js";
@@ -26,8 +35,8 @@ const test = base.extend({
 });
 
 async function everythingOf(world, runDir) {
-  const { server, worker } = world.service();
-  return withDescendants([server, worker, ...(await keepersOf(runDir))].map(({ pid }) => pid));
+  const { supervisor } = world.service();
+  return withDescendants([supervisor, ...(await keepersOf(runDir))].map(({ pid }) => pid));
 }
 
 function loseDatabase(world) {
@@ -158,8 +167,27 @@ describe.skipIf(lacks("bwrap", "temporal")).concurrent("a run", () => {
     expect([prompted(world), world.pulls.length]).toEqual([[], 1]);
   });
 
+  test("whose forge is down at delivery waits for it, and opens one PR", async ({ world, expect }) => {
+    const origin = world.git(world.checkout, "remote", "get-url", "origin");
+    let attempts = 0;
+    const down = await serve((_, response) => response.writeHead(503).end(String(attempts++)));
+    world.script((turn) => {
+      world.git(world.checkout, "remote", "set-url", "origin", origin.replace(world.github.url, down.url));
+      return approving()(turn);
+    });
+    const config = join(world.home, ".config/story-develop/config.toml");
+    writeFileSync(config, readFileSync(config, "utf8").replace("delivery_wait_hours = 0", ""));
+    const run = world.again();
+    await eventually(() => attempts > 12, "many tries");
+    world.git(world.checkout, "remote", "set-url", "origin", origin);
+    const { exitCode, stderr } = await run;
+    await down.close();
+    expect([exitCode, world.pulls.length], stderr).toEqual([0, 1]);
+    expect(stderr).toMatch(/waiting: origin could not be reached.*tried again for up to 24 hours/);
+  });
+
   test.skipIf(lacks("mount"))(
-    "whose disk fills mid-turn says so, and goes on when there is room",
+    "whose disk fills mid-turn says so, and goes on by itself when there is room",
     async ({ world, expect }) => {
       const disk = world.env.STORY_DEVELOP_HOME;
       mkdirSync(disk);
@@ -170,22 +198,16 @@ describe.skipIf(lacks("bwrap", "temporal")).concurrent("a run", () => {
           if (turn.role !== "coder") return lgtm();
           return turn.nth === 1 ? { command: "echo kept > early", next: () => released } : coderDone();
         });
-        const first = world.again();
+        const { json } = await world.again(["--detach"]);
         await eventually(() => world.model.turns[0]?.output, "the edit");
         expect(() => writeFileSync(join(disk, "filler"), Buffer.alloc(100 * 1024 ** 2))).toThrow(/ENOSPC/);
         release();
-        expect(await first).toMatchObject({
-          exitCode: 1,
-          json: {
-            status: "failed",
-            error: { category: "environment", message: expect.stringMatching(/disk is full|disk_full/) },
-          },
-        });
+        await untilState(json.run_dir, ({ stage }) => stage.includes("waits for disk space"));
 
         rmSync(join(disk, "filler"));
-        const { exitCode, json, stderr } = await world.again();
-        expect([exitCode, world.pulls.length], stderr).toEqual([0, 1]);
-        expect([world.git(world.checkout, "show", `${json.branch}:early`), json.rounds]).toEqual(["kept", 1]);
+        const { rounds } = await untilState(json.run_dir, ({ phase }) => phase === "delivered");
+        expect([world.git(world.checkout, "show", `${json.branch}:early`), rounds]).toEqual(["kept", 1]);
+        expect(world.pulls.length).toBe(1);
       } finally {
         await world.cli(["stop"]);
         execFileSync("umount", ["--lazy", disk]);

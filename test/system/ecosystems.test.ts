@@ -81,7 +81,9 @@ describe.skipIf(lacks("bwrap", "temporal"))("detected checks", () => {
     expect(run.show("src/greet.js")).toBe('export const greet = () => "hello";');
     expect(run.changed).toEqual(["src/greet.js", "test/greet.test.js"]);
     expect(run.stderr).toMatch(/round 2: check lint passed, with only findings that the base/);
-    expect(run.stderr).toContain("round 2: check proof passed: the new and changed tests fail on the base's source");
+    expect(run.stderr).toMatch(
+      /round 2: check proof (?:passed: in the changed test files, these fail|.*no test in the changed files was seen)/,
+    );
     expect(world.model.turns[1].prompt).toMatch(
       /gate\/lint-001 \(major, open, blocks approval\)[\s\S]*gate\/lint-002 \(major, open, does not block\)/,
     );

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { serve } from "../support/http.js";
 import { findProgram, lacks } from "../support/programs.js";
 import { approving, coderDone, criteriaMap, handoff, lgtm, write } from "../support/script.js";
-import { createWorld, readJson, writeFiles } from "../support/world.js";
+import { createWorld, readJson, STORY, writeFiles } from "../support/world.js";
 
 describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
   let world;
@@ -212,10 +212,13 @@ describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
   const REVIEWED = { develop_default_reviewers: ["security"], develop_test_command: "node --test" };
 
   test.each([
-    ['assert.equal(require("./greet").greet(), "hello")', "the new and changed tests fail on the base's source"],
+    [
+      'assert.equal(require("./greet").greet(), "hello")',
+      "in the changed test files, these fail on the base's source: greet.test.js > greets",
+    ],
     [
       'assert.ok(require("./greet").greet())',
-      "the new and changed tests also pass on the base's source, so they prove nothing about this change",
+      "the test command also passes on the base's source with the changed test files, so they prove nothing about this change",
     ],
   ])("the reviewers and the PR's criteria map are told what %s proves", async (assertion, proof) => {
     world.script(approving({ coder: withTest(assertion), evidence: "greet.js:1", test: "greet.test.js::greets" }));
@@ -223,8 +226,26 @@ describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
     expect([json.develop_status, json.rounds]).toEqual(["approved", 1]);
     expect(world.model.turns[1].prompt).toContain(proof);
     expect(readFileSync(json.artifacts.pr_text, "utf8")).toContain(
-      `AC-1: greeting.txt says hello\n    security: met\n      evidence: greet.js:1\n      test: greet.test.js::greets\n      proof: ${proof}`,
+      `AC-1: greeting.txt says hello\n    security: met\n      evidence: greet.js:1\n      test: greet.test.js::greets\n      proof: not judged by itself; ${proof}`,
     );
+  });
+
+  test("proof claims nothing when the runner stopped before it reached the new tests", async () => {
+    world.script(approving({ coder: `${withTest("assert.ok(true)")}\ntouch needed` }));
+    const settings = { ...REVIEWED, develop_test_command: "test -e needed && node --test" };
+    const { json } = await run(repoWith(settings, TESTED));
+    expect(readJson(json.run_dir, "steps/round_01_check_proof.json")).toMatchObject({
+      outcome: "n_a",
+      note: "the test command fails on the base's source, and no test in the changed files was seen to fail",
+    });
+  });
+
+  test("a story's frontmatter cannot turn the secrets check off", async () => {
+    world.script(approving({ coder: `echo ghp_${"a1B2c3D4e".repeat(4)} > token` }));
+    const story = world.story(`---\ndevelop_check_states: { secrets: off }\n---\n${STORY}`);
+    const { json, stderr } = await world.run(story, repoWith(REVIEWED, TESTED), ["--max-rounds", "1"]);
+    expect([json.develop_status, json.commits]).toEqual(["max_rounds", []]);
+    expect(stderr).toMatch(/secrets in .* has no effect: a story cannot loosen that.*check secrets failed/s);
   });
 
   test("reviewers are shown what the checks wrote under the artifacts path, and no link or committed file", async () => {

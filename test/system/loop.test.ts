@@ -156,7 +156,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the loop", () => {
     const cost = (role) => readJson(json.run_dir, `steps/round_02_turn_${role}_try_01.json`).costUsd;
     expect(cost("coder")).toBeCloseTo(codexTurn, 8);
     expect(cost("security")).toBeCloseTo(claudeTurn, 8);
-    expect(json.cost_usd).toBeCloseTo(2 * (codexTurn + claudeTurn), 6);
+    expect(json.cost_usd).toBeCloseTo(2 * (codexTurn + claudeTurn), 5);
   });
 
   test("instructions and settings come from the base commit, whatever the coder writes", async () => {

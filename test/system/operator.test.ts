@@ -287,10 +287,12 @@ describe.skipIf(lacks("bwrap", "temporal"))("the operator", () => {
     });
     const repo = world.repo();
     world.git(repo, "remote", "add", "origin", `${origin.url}/hung.git`);
-    const { json } = await world.run(world.story(), repo, ["--detach"]);
+    const story = world.story();
+    const run = world.run(story, repo);
     await eventually(() => connections.size > 0, "the fetch");
-    expect((await world.json(["cancel", json.task_id])).exitCode).toBe(0);
+    expect((await world.json(["cancel", story])).exitCode).toBe(0);
     await eventually(() => connections.size === 0, "the fetch to end");
+    expect((await run).exitCode).toBe(1);
     await origin.close();
   });
 

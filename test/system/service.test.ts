@@ -30,9 +30,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
     const { release } = holdCoder();
     const runs = [1, 2].map(() => world.run(world.story(), world.repo(), ONE_REVIEWER));
     await eventually(() => world.model.turns.length === 2, "both coders");
-    const { server, worker, uiPort } = world.service();
-    expect(processesWith(join(world.env.STORY_DEVELOP_HOME, "service/temporal.db"))).toEqual([String(server.pid)]);
-    for (const { pid } of [server, worker])
+    const { supervisor, server, worker, uiPort } = world.service();
+    const servers = processesWith(join(world.env.STORY_DEVELOP_HOME, "service/temporal.db")).map(Number);
+    expect(servers.toSorted()).toEqual(withDescendants([server.pid]).toSorted());
+    for (const { pid } of [supervisor, server, worker])
       expect(readFileSync(`/proc/${pid}/environ`, "utf8")).not.toContain("dummy-");
     expect((await fetch(`http://127.0.0.1:${uiPort}/`)).status).toBe(200);
     release();
@@ -64,13 +65,13 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
     ["has lost its Node", { node: "/gone/node" }, false],
     ["has been uninstalled", { entry: "/gone/story-develop.js" }, false],
     ["is newer, and installed elsewhere", { build: { version: "99.0.0", builtAt: 0 }, entry: process.execPath }, true],
-  ])("keeps the server, and decides on a worker that %s", async (_, differences, isKept) => {
+  ])("keeps the port, and decides on a service that %s", async (_, differences, isKept) => {
     const before = world.service();
     const record = join(world.env.STORY_DEVELOP_HOME, "service/service.json");
-    writeFileSync(record, JSON.stringify({ ...before, worker: { ...before.worker, ...differences } }));
+    writeFileSync(record, JSON.stringify({ ...before, supervisor: { ...before.supervisor, ...differences } }));
     world.script(approving());
     expect((await world.run(world.story(), world.repo(), ONE_REVIEWER)).exitCode).toBe(0);
-    expect([await isRunning(before.worker), world.service().server]).toEqual([isKept, before.server]);
+    expect([await isRunning(before.worker), world.service().port]).toEqual([isKept, before.port]);
   });
 
   test("the package's exports drive a story, and refuse bad input with an InputError", async () => {

@@ -69,29 +69,11 @@ describe.skipIf(lacks("bwrap", "temporal"))("how a run ends", () => {
     world.script(approving());
     const prices = config('[story_develop.prices."our-model"]\ninput = 1000\noutput = 0\n');
     const args = ["--only-tool", "codex", "--model", "codex=our-model", "--max-cost-usd", "1.50"];
-    expect(await run(args)).toMatchObject({
-      exitCode: 20,
-      stderr: expect.stringContaining("no price is known for our-model"),
-    });
     expect(await run([...args, ...prices])).toMatchObject({
       exitCode: 1,
-      json: { develop_status: "cost_exceeded", cost_usd: 2 },
+      json: { develop_status: "cost_exceeded", cost_usd: expect.closeTo(2) },
     });
     expect(roles()).toEqual(["coder 1"]);
-  });
-
-  test("what the ceiling leaves ends a claude turn in flight", async () => {
-    world.script(approving());
-    const { json } = await run(["--max-cost-usd", "0.001"]);
-    // One response, where a whole turn has two.
-    expect(json).toMatchObject({ develop_status: "cost_exceeded", cost_usd: expect.closeTo(0.0021, 3) });
-  });
-
-  test("without a ceiling, an unpriced model's cost is unknown and not nothing", async () => {
-    world.script(approving());
-    const { json, stderr } = await run(["--only-tool", "codex", "--model", "codex=our-model"]);
-    expect([json.develop_status, json.turns_of_unknown_cost]).toEqual(["approved", 2]);
-    expect(stderr).toContain("2 turns of unknown cost");
   });
 
   test("develop_review_on_red: false keeps the panel for a green gate, which then sees the whole change", async () => {

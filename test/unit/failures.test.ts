@@ -27,9 +27,9 @@ async function failureIn(tool, recording, exit = {}) {
   const end = recording.stillRunning ? { end: "silent", code: null } : { end: "exited", code };
   const { failed } = await readTry({
     jobDir,
-    attempt: { agent: { tool, model: "gpt-5.5" }, session: null },
+    tool,
     exit: { ...end, at: NOW, seconds: 1, slept: false, message: "", ...exit },
-    settings: { prices: {}, env: {} },
+    settings: { env: {} },
     secrets: ["dummy-key"],
   });
   return failed;
@@ -42,12 +42,11 @@ const EXPECTED = {
     transient_infra:
       "429-long-retry-after 429-rate-limit 429-rate-limit-oauth 429-usage-limit-apikey 500 500-default-retries 529-overloaded conn-refused conn-refused-default-retries no-response stream-cut stream-eof stream-stall",
     oom_or_spawn: "root-bypass-refused sigint sigkill sigterm",
-    agent_error: "max-turns structured-invalid",
+    agent_error: "budget-exceeded max-turns structured-invalid",
     no_credit: "out-of-credit",
     unknown_model: "unknown-model",
     context_full: "context-too-long",
     session_lost: "resume-missing session-id-in-use",
-    over_budget: "budget-exceeded",
     none: "stream-cut-recovers usage-warning",
   },
   codex: {
@@ -101,7 +100,7 @@ test.each([
   [{ message: "You've hit your limit (HTTP 401)" }, "usage_limited"],
   [{ message: "You've hit your monthly spend limit" }, "spending_cap"],
   [
-    { message: "You've hit your monthly spend limit · your session limit resets 2:40pm (Asia/Jakarta)" },
+    { message: "You've hit your monthly spend limit · your session limit resets 2:40pm (Asia/Jakarta)", resets: true },
     "usage_limited",
   ],
   [{ message: "Your workspace is out of credits. Add credits to continue." }, "no_credit"],

@@ -223,14 +223,14 @@ describe("gate findings", () => {
   });
 });
 
-test("the ceiling is tested before each turn, and what remains is shared among the reviewers", () => {
+test("the ceiling is tested before each turn", () => {
   const next = (ceiling, role, ...steps) =>
     nextTry(record(plan({ develop_max_cost_usd: ceiling }), steps), role, 1, T0);
   expect([
     next(5, "coder"),
     next(5, "security", turn(1, "coder", LGTM)),
     next(1, "security", turn(1, "coder", LGTM)),
-  ]).toMatchObject([{ budgetUsd: 5 }, { budgetUsd: 2 }, { kind: "give up", ending: { status: "cost_exceeded" } }]);
+  ]).toMatchObject([{ kind: "try" }, { kind: "try" }, { kind: "give up", ending: { status: "cost_exceeded" } }]);
 });
 
 test("no sequence of handoffs and gate results approves with a blocking finding or a required check not green", () => {

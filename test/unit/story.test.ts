@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { decodeText } from "../../src/adapters/host/decode-text.js";
 import { InputError } from "../../src/domain/errors.js";
 import { branchOf, runIdOf, storyDigest, taskIdOf } from "../../src/domain/identity.js";
 import { MAX_STORY_BYTES, parseStory, withCriteria } from "../../src/domain/story.js";
-import { decodeText } from "../../src/domain/text.js";
 import { SEED } from "../support/records.js";
 
 const CLEAN =
@@ -35,7 +35,6 @@ describe("a story as people save it reads like a clean one", () => {
       "CR alone": CLEAN.replaceAll("\n", "\r"),
       "UTF-16 LE": Buffer.from(`\uFEFF${CLEAN.replaceAll("\n", "\r\n")}`, "utf16le"),
       "UTF-16 BE": Buffer.from(`\uFEFF${CLEAN}`, "utf16le").swap16(),
-      "UTF-16 without a BOM": Buffer.from(CLEAN, "utf16le"),
       "Windows-1252": Buffer.from(CLEAN.replace("“", "\x93").replace("”", "\x94"), "latin1"),
       "blank lines first, and trailing spaces": `\n\n${CLEAN.replaceAll("\n", "  \n")}`,
       "no blank lines": CLEAN.replaceAll("\n\n", "\n"),
@@ -66,6 +65,10 @@ describe("a story as people save it reads like a clean one", () => {
   )("%s", (_, saved) => {
     expect(gist(read(saved))).toEqual(gist(read(CLEAN)));
   });
+});
+
+test("UTF-16 without its BOM is refused, and not misread", () => {
+  expect(() => read(Buffer.from(CLEAN, "utf16le"))).toThrow("Save it as UTF-8");
 });
 
 test("a criterion keeps its wrapped lines and sub-items, and the list ends at the next heading", () => {

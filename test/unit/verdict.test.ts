@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { stageOf } from "../../src/domain/run/progress.js";
-import { costOf, formatCost, phaseOf } from "../../src/domain/run/record.js";
+import { costOf, phaseOf } from "../../src/domain/run/record.js";
 import { resultOf } from "../../src/domain/run/result.js";
 import { stateOf } from "../../src/domain/run/state.js";
+import { formatCost } from "../../src/domain/text.js";
 import { judge } from "../../src/domain/verdict.js";
 import {
   check,

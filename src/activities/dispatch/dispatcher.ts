@@ -43,7 +43,7 @@ export class Dispatcher {
       })
       .map((queue) => new Feed(queue, Math.min(pollMs / 2, FORGE_REST_MS), context));
     this.feeds = [...(this.lithos ? [new Feed(lithosQueue(this.lithos, routes), 0, context)] : []), ...forges];
-    this.herald = new Herald(log, { command: notifications.on_needs_human, env, remember: () => this.remember() });
+    this.herald = new Herald(log, { home: context.home, config: notifications, env, remember: () => this.remember() });
     this.intake = new Intake(context, this.lithos);
   }
 

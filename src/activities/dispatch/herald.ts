@@ -1,10 +1,12 @@
-import { execa } from "execa";
 import type { Logger } from "pino";
+import { exists } from "../../adapters/host/files.js";
+import type { Home } from "../../adapters/host/home.js";
+import type { DispatchConfig } from "../../domain/dispatch/config.js";
 import type { Memory } from "../../domain/dispatch/memory.js";
 import type { Mirror, Question } from "../../domain/dispatch/mirror.js";
 import type { Environment } from "../../domain/environment.js";
-
-const COMMAND_MS = 60_000;
+import { notify } from "../../notifiers/notify.js";
+import { noticeFile } from "../../notifiers/run-notices.js";
 
 /** Tells the log what becomes of each story, and `on_needs_human` of each question. */
 export class Herald {
@@ -13,7 +15,12 @@ export class Herald {
 
   constructor(
     private readonly log: Logger,
-    private readonly hook: { command: string | undefined; env: Environment; remember(): Promise<void> },
+    private readonly hook: {
+      home: Home;
+      config: DispatchConfig["notifications"];
+      env: Environment;
+      remember(): Promise<void>;
+    },
   ) {}
 
   /** `notified` is updated when a command has ended, so one that a kill cuts short is run again. */
@@ -50,29 +57,30 @@ export class Herald {
     { key, reason, summary, actions }: Question,
     notified: Memory["notified"],
   ): Promise<void> {
-    const { command, env, remember } = this.hook;
+    const { home, config, env, remember } = this.hook;
     const { taskId, tracker, gates, title, project, route, runId, pr } = mirror;
-    if (!command || this.telling.has(key)) return;
+    if (this.telling.has(key)) return;
     this.telling.add(key);
-    const input = JSON.stringify({
-      ...{ gate_id: gates.human, story_id: taskId, story_title: title, project, route, reason, summary, run_id: runId },
-      ...{ github_ref: pr?.url ?? (tracker.kind === "lithos" ? null : tracker.url), actions },
-    });
-    const options = {
-      input: `${input}\n`,
-      env,
-      extendEnv: false,
-      timeout: COMMAND_MS,
-      reject: false,
-      stdout: "ignore",
-    } as const;
-    const { failed, shortMessage, stderr } = await execa("/bin/sh", ["-c", command], options);
+    const notice = {
+      gate_id: gates.human,
+      story_id: taskId,
+      story_title: title,
+      project,
+      route,
+      reason,
+      summary,
+      run_id: runId,
+      github_ref: pr?.url ?? (tracker.kind === "lithos" ? null : tracker.url),
+      actions,
+    };
+    // The worker tells of a run that stops while there is no daemon.
+    const wasTold = await exists(noticeFile(home, key));
+    const cause = wasTold ? undefined : await notify(notice, config, env);
     notified[taskId] = key;
     await remember().catch(() => {});
-    // The message would quote the command, which may hold a webhook's secret.
-    const cause = `${shortMessage?.split(":")[0]}. ${stderr?.slice(-500)}`;
-    if (failed) this.log.warn({ event: "notify_failed", task_id: taskId, cause }, "on_needs_human failed");
-    else this.log.info({ event: "notified", task_id: taskId, reason }, "on_needs_human was run");
+    if (cause) this.log.warn({ event: "notify_failed", task_id: taskId, cause }, "on_needs_human failed");
+    else if (config.on_needs_human && !wasTold)
+      this.log.info({ event: "notified", task_id: taskId, reason }, "on_needs_human was run");
     this.telling.delete(key);
   }
 }

@@ -20,7 +20,7 @@ import type { Environment } from "../../domain/environment.js";
 import { InputError, messageOf, UnreachableError } from "../../domain/errors.js";
 import { requestSchema, type StoryRequest } from "../../domain/run/plan.js";
 import { redact, secretsIn } from "../../domain/secrets.js";
-import type { Layer } from "../../domain/settings/resolve.js";
+import type { Layer } from "../../domain/settings/layer.js";
 import { clip, oneLine } from "../../domain/text.js";
 
 export interface DaemonContext {

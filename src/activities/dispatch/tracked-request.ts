@@ -6,7 +6,7 @@ import { withSource } from "../../adapters/trackers/index.js";
 import { taskLayer } from "../../domain/dispatch/task.js";
 import type { Environment } from "../../domain/environment.js";
 import type { StoryRequest } from "../../domain/run/plan.js";
-import type { Layer } from "../../domain/settings/resolve.js";
+import type { Layer } from "../../domain/settings/layer.js";
 import { withCriteria } from "../../domain/story.js";
 import type { Host } from "../host.js";
 

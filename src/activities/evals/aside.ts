@@ -1,5 +1,4 @@
 import { modelAccess } from "../../adapters/engines/access.js";
-import { requirePrices } from "../../adapters/engines/prices.js";
 import { exists } from "../../adapters/host/files.js";
 import { RunDir } from "../../adapters/run-store/run-dir.js";
 import { chooseSandbox } from "../../adapters/sandboxes/choose.js";
@@ -8,16 +7,16 @@ import type { Agent } from "../../domain/agents.js";
 import { judgeAgentOf, layersFor } from "../../domain/evals/layers.js";
 import { type Plan, planSchema, RUN_FORMAT } from "../../domain/run/plan.js";
 import { DEFAULT_IMAGE, isUnbuilt } from "../../domain/run/sandbox-choice.js";
+import { findHostFile } from "../../domain/settings/layer.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Workplace } from "../host.js";
 import { type Evaluating, PATIENT, type Trial } from "./trial.js";
 
-/** Throws unless the judge has a key and, under a ceiling, a price. */
+/** Throws unless the judge has a key. */
 export async function judgeOf({ plan, env }: Evaluating): Promise<Agent | null> {
   const agent = judgeAgentOf(plan);
   if (!agent) return null;
   await modelAccess(agent.tool, env);
-  requirePrices([agent], { ...resolveSettings(plan.layers).settings, maxCostUsd: plan.limits.maxCostUsd });
   return agent;
 }
 
@@ -38,7 +37,7 @@ export async function asideOf(trial: Trial, agent: Agent | null): Promise<Workpl
     ...{ format: RUN_FORMAT, taskId: "aside", runId: "aside", ordinal: 1, startedAt: new Date().toISOString() },
     ...{ story: planned.story, repo: trial.dir.workFor(planned.id), base: { branch: "", sha: "" }, branch: "" },
     ...{ lfs: false, submodules: [], instructions: [], prTemplate: null, settingsSource: "", requestDigest: "" },
-    ...{ settings: { ...settings, ...PATIENT, maxCostUsd: null }, sandbox },
+    ...{ settings: { ...settings, ...PATIENT }, sandbox, hostFile: findHostFile(evaluation.layers) },
     ...{
       coder: agent,
       panel: [],

@@ -1,5 +1,4 @@
 import { basename, join } from "node:path";
-import { requirePrices } from "../../adapters/engines/prices.js";
 import { forEachCase, loadCases } from "../../adapters/evals/cases.js";
 import { createEval, digestOf, evalIdOf } from "../../adapters/evals/create.js";
 import { EvalDir, ReportDir } from "../../adapters/evals/eval-dir.js";
@@ -13,7 +12,6 @@ import { CONTROLS, unitsOf } from "../../domain/evals/plan.js";
 import { reportOf } from "../../domain/evals/report.js";
 import { spendingOf } from "../../domain/evals/sample.js";
 import { evalTaskIdOf } from "../../domain/identity.js";
-import { agentsOf } from "../../domain/run/plan.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import { formatUsd } from "../../domain/text.js";
 import type { EvalBatch, EvalEnd, Refusal, TaskRef } from "../../workflows/contract.js";
@@ -67,8 +65,7 @@ async function checkRules(context: Evaluating): Promise<undefined> {
           (planned) => unitsOf({ ...plan, k: 1, cases: [planned] }).find(({ variant }) => variant !== CONTROLS) ?? [],
         );
   await forEachCase(firsts, async (unit) => {
-    const { plan: run } = await planTrial(trialOf(context, unit), plan.limits.maxCostUsd);
-    requirePrices(agentsOf(run), run.settings);
+    await planTrial(trialOf(context, unit), plan.limits.maxCostUsd);
   });
   return undefined;
 }

@@ -10,6 +10,7 @@ import { crashOf, findingsOf, halts, type Sample, spendingOf } from "../../domai
 import type { Ending } from "../../domain/run/endings.js";
 import { commitsOf, costOf, currentStop, headAt, type RunRecord, stepsOf } from "../../domain/run/record.js";
 import { redact, secretsIn } from "../../domain/secrets.js";
+import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { RunCursor, SampleEnd, SampleRef, TurnStanding } from "../../workflows/contract.js";
 import { createRun } from "../create-run.js";
 import type { Host } from "../host.js";
@@ -32,9 +33,8 @@ export async function openSample(host: Host, ref: SampleRef): Promise<RunCursor 
   if (current) {
     const [cursor, stop] = [cursorOf(task, current), currentStop(current)];
     if (!stop || !halts(current, stop)) return cursor;
-    // A ceiling cannot be taken off a run, so the highest stands for none.
-    const ceiling =
-      ref.leftUsd === null ? current.plan.settings.maxCostUsd && 1_000_000 : costOf(current).usd + ref.leftUsd;
+    const allowedUsd = ref.leftUsd ?? resolveSettings(plan.layers).settings.maxCostUsd;
+    const ceiling = allowedUsd === null ? "none" : costOf(current).usd + allowedUsd;
     const argument = { when: stop.number, max_cost_usd: ceiling };
     return (await takeSignal(host, cursor.run, { id: `eval-${stop.number}`, name: "resume", argument })).cursor;
   }

@@ -54,7 +54,7 @@ export async function trialAt(host: Host, ref: SampleRef): Promise<Trial> {
 /** The plan that `review` or `converge` would make for the case's change. Only where the change comes from differs. */
 export async function planTrial(
   { dir, env, plan: evaluation, planned, variant, taskDir }: Trial,
-  maxCostUsd: number | null,
+  leftUsd: number | null,
 ): Promise<Planned> {
   const { id, spec, story, changes } = planned;
   const { base = "", head = "", fork = "" } = changes[variant] ?? {};
@@ -88,5 +88,7 @@ export async function planTrial(
     ...jobOf(plan),
     ...(claims.length > 0 && { source: "comments" as const, intake: false, claims, reviewFrom: head }),
   };
+  // An eval with no ceiling leaves each sample that of a story.
+  const maxCostUsd = leftUsd ?? plan.settings.maxCostUsd;
   return { gate, plan: { ...plan, job, trial: spec.kind, settings: { ...plan.settings, ...PATIENT, maxCostUsd } } };
 }

@@ -58,7 +58,7 @@ async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved>
     requestSchema.parse({ ...request, repo, tracker, storyPath: null, layers: [...request.layers, hostLayer] }),
   );
   if (found && (found.checkpoint.host !== ref.host || (await taskDir.currentRunId()) !== found.checkpoint.plan.runId)) {
-    const plan = await planHere(found.checkpoint.plan, repo, settings, env);
+    const plan = await planHere({ ...found.checkpoint.plan, hostFile: hostLayer.source }, repo, settings, env);
     const head = headAt(recordOf(plan, found.checkpoint.steps));
     if (plan.lfs) await remote.fetchLfs(head);
     await createRun({ host, taskDir, env }, plan, async (place) => {
@@ -113,8 +113,8 @@ async function planHere(plan: Plan, repo: string, own: Settings, env: Environmen
   if (nameOf(remote.ref) !== nameOf(plan.forge))
     throw new InputError(`The run is of ${nameOf(plan.forge)}, and the origin of ${repo} is ${nameOf(remote.ref)}.`);
   await findBase(checkout, remote, plan.base.branch);
-  const { passEnv, registryTokens, checkpointRemote, sandbox } = own;
-  const settings = { ...plan.settings, passEnv, registryTokens, checkpointRemote, sandbox };
+  const { passEnv, registryTokens, checkpointRemote, sandbox, maxDailyCostUsd } = own;
+  const settings = { ...plan.settings, passEnv, registryTokens, checkpointRemote, sandbox, maxDailyCostUsd };
   const devcontainerImage =
     plan.sandbox.kind === "docker" && plan.sandbox.devcontainer ? plan.sandbox.image : undefined;
   return { ...plan, repo, forge: remote.ref, settings, sandbox: await chooseSandbox(settings, env, devcontainerImage) };

@@ -124,6 +124,7 @@ async function runCommand(
 ): Promise<FinishedCommand> {
   const { dir, plan } = place;
   const files = jobFiles(dir.job(job));
+  const isSetByStory = plan.storyCommands.some((line) => command.line.includes(line));
   const exit = await runSandboxed(place, job, async () => {
     const context = join(dir.job(job), "context");
     const changed = batch.changed?.join("\n") ?? "";
@@ -161,10 +162,10 @@ async function runCommand(
       services: batch.services ? plan.settings.services : [],
       timeoutSeconds: batch.timeoutSeconds ?? plan.settings.checkTimeout,
       logBytes: LOG_BYTES,
-      hosts: [...hostsForCommand(command.line), ...(batch.hosts ?? [])],
+      hosts: [...(isSetByStory ? [] : hostsForCommand(command.line)), ...(batch.hosts ?? [])],
     };
   });
-  const starved = exit.code !== 0 && (await isShortOfRoom(dir.path));
+  const starved = exit.code !== 0 && (exit.diskFull || (await isShortOfRoom(dir.path)));
   // A check that is killed again has probably used too much memory, and that is its result.
   const killed = exit.code === KILLED && (await writeOnce(`${dir.job(job)}.killed`, ""));
   if (starved || killed || (exit.end !== "exited" && exit.end !== "timed_out")) {

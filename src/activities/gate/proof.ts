@@ -1,9 +1,13 @@
-import { failureSignature } from "../../domain/gate/result.js";
-import { isTestFile } from "../../domain/gate/test-files.js";
+import type { CommitFiles } from "../../adapters/git/commit-files.js";
+import { isTestFile, testCasesIn } from "../../domain/gate/test-files.js";
+import { declaredName } from "../../domain/gate/tests/compare.js";
+import { indexTests, type TestResult } from "../../domain/gate/tests/test-result.js";
 import { checkName } from "../../domain/run/steps.js";
+import { redact } from "../../domain/secrets.js";
+import { clip } from "../../domain/text.js";
 import { allSettled } from "../all-settled.js";
 import { batchFor, type Found, runOnBase, type Subject } from "./command-check.js";
-import { runBatch } from "./commands.js";
+import { type BatchResult, runBatch } from "./commands.js";
 
 /** Runs the change's tests on the base's source. Tests that pass there too say nothing about the change. */
 export async function proofCheck(subject: Subject): Promise<Found> {
@@ -32,19 +36,38 @@ export async function proofCheck(subject: Subject): Promise<Found> {
     return {
       ...found,
       outcome: "failed",
-      note: "the new and changed tests also pass on the base's source, so they prove nothing about this change",
+      note: "the test command also passes on the base's source with the changed test files, so they prove nothing about this change",
     };
   }
   if (!outcomes.has("failed"))
     return { ...found, outcome: "errored", note: "the tests could not be run on the base's source", tail: result.tail };
-  if (base?.runs.every(({ outcome }) => outcome === "passed"))
-    return { ...found, outcome: "passed", note: "the new and changed tests fail on the base's source" };
-  if (!base || failureSignature(base.output) === failureSignature(result.output)) {
-    return { ...found, outcome: "n_a", note: "the base's tests fail in the same way with or without the new ones" };
+  const failing = (await findNewFailures(result, base, head, tests)).map((id) => redact(id, place.secrets));
+  if (failing.length === 0) {
+    // The runner may have stopped at another test, or before any.
+    const note = "the test command fails on the base's source, and no test in the changed files was seen to fail";
+    return { ...found, outcome: "n_a", note, tail: result.tail };
   }
-  return {
-    ...found,
-    outcome: "passed",
-    note: "the new and changed tests add failures to those that the base already has",
-  };
+  const note = `in the changed test files, these fail on the base's source: ${clip(failing.join("; "), 300)}`;
+  return { ...found, outcome: "passed", note };
+}
+
+/** The tests of these files that the runner reported as failed, and that did not fail on the base as it was. */
+async function findNewFailures(
+  result: BatchResult,
+  base: BatchResult | undefined,
+  head: CommitFiles,
+  files: readonly string[],
+): Promise<string[]> {
+  const declared = new Set<string>();
+  for (const path of files) for (const { name } of testCasesIn(path, (await head.text(path)) ?? "")) declared.add(name);
+  // A runner names a file from the folder that it ran in. Some name only a package or a class.
+  const isInFiles = (test: TestResult) =>
+    isTestFile(test.file)
+      ? files.some((path) => path === test.file || path.endsWith(`/${test.file}`))
+      : declared.has(declaredName(test));
+  const testsOf = (batch: BatchResult | undefined) => indexTests(batch?.runs.flatMap(({ tests = [] }) => tests) ?? []);
+  const before = testsOf(base);
+  return [...testsOf(result)].flatMap(([id, test]) =>
+    test.status === "failed" && isInFiles(test) && before.get(id)?.status !== "failed" ? id : [],
+  );
 }

@@ -22,6 +22,7 @@ import { redact, secretsIn } from "../../domain/secrets.js";
 import { resolveSettings } from "../../domain/settings/resolve.js";
 import type { Settings } from "../../domain/settings/table.js";
 import { clip } from "../../domain/text.js";
+import { notifyOfWatch } from "../../notifiers/run-notices.js";
 import type { JobRef, RunRef, TaskOutcome, TaskRef, WatchMove } from "../../workflows/contract.js";
 import type { Host } from "../host.js";
 
@@ -67,6 +68,7 @@ export async function pollPr(host: Host, ref: TaskRef, resume: boolean | string)
   // A command may have given it other settings during the look, which is then taken again.
   if (!isAsStored(watch) && !(await changeWatch(host.home, ref.taskId, (now) => (isAsStored(now) ? watch : undefined))))
     return pollPr(host, ref, resume);
+  await notifyOfWatch(host.home, ref.taskId, watch, env);
   const { state, detail, running } = watch;
   const ms = Math.ceil(Math.max(waitMs ?? 0, settingsOf(watch).pollSeconds * 1000));
   if (state === "merged" || state === "closed") return { move: "end", state, detail };

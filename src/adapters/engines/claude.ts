@@ -41,24 +41,20 @@ const eventSchema = z.discriminatedUnion("type", [
     api_error_status: z.number().nullish(),
     api_error: z.string().nullish(),
     terminal_reason: z.string().nullish(),
-    // `total_cost_usd` runs on over a resumed session; this covers one result.
-    model_usage_since_last_result: z.record(z.string(), z.object({ costUSD: z.number().nonnegative() })).optional(),
   }),
 ]);
 
 export const claude: Engine = {
-  reportsCost: true,
   requests: ["POST /v1/messages", "POST /v1/messages/count_tokens"],
   freeRequest: "/v1/models",
   stateFolder: ".claude",
 
-  command({ model, effort, budgetUsd, sessionId, images, isProbe, broker }) {
+  command({ model, effort, sessionId, images, isProbe, broker }) {
     return {
       argv: [
         ...["claude", "-p", "--output-format", "stream-json", "--verbose"],
         ...(model ? ["--model", model] : []),
         ...(effort ? ["--effort", effort] : []),
-        ...(budgetUsd === null ? [] : ["--max-budget-usd", Math.max(budgetUsd, 1e-6).toFixed(6)]),
         // The tree's hooks, MCP servers and settings are the agent's own work, and must not configure it.
         ...["--safe-mode", "--setting-sources", "", "--strict-mcp-config"],
         // The sandbox is the boundary.
@@ -109,15 +105,11 @@ export const claude: Engine = {
       case "rate_limit_event":
         return [{ type: "limit", resetsAt: event.rate_limit_info.resetsAt * 1000 }];
       case "result": {
-        const usage = event.model_usage_since_last_result;
-        const cost: EngineEvent[] = usage
-          ? [{ type: "cost", usd: Object.values(usage).reduce((sum, { costUSD }) => sum + costUSD, 0) }]
-          : [];
         // Its codes outlast its wordings.
         const code = [event.api_error, event.terminal_reason].find((each) => /^usage_limit|^aborted/.test(each ?? ""));
         const remark = code ?? (event.api_error_status && `HTTP ${event.api_error_status}`);
         const message = [event.result, ...event.errors, remark && `(${remark})`].filter(Boolean).join(" ");
-        return [...cost, event.is_error ? { type: "failed", message } : { type: "finished" }];
+        return [event.is_error ? { type: "failed", message } : { type: "finished" }];
       }
     }
   },

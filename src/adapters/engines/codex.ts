@@ -9,7 +9,6 @@ const PROBE_CONFIG = [
   ...["shell_tool", "view_image", "goals", "sleep_tool", "multi_agent"].map((feature) => `features.${feature}=false`),
 ];
 
-const count = z.number().nonnegative();
 const itemSchema = z.object({
   id: z.string().default(""),
   type: z.string(),
@@ -23,10 +22,7 @@ const eventSchema = z.discriminatedUnion("type", [
     type: z.literal(["item.started", "item.completed"]),
     item: itemSchema,
   }),
-  z.object({
-    type: z.literal("turn.completed"),
-    usage: z.object({ input_tokens: count, cached_input_tokens: count.default(0), output_tokens: count }).optional(),
-  }),
+  z.object({ type: z.literal("turn.completed") }),
   z.object({ type: z.literal("turn.failed"), error: z.object({ message: z.string() }) }),
 ]);
 
@@ -34,7 +30,6 @@ const eventSchema = z.discriminatedUnion("type", [
 const WITHOUT_MAX = /^(?:o\d|gpt-4|gpt-5(?:\.[0-5])?(?![.\d]))/;
 
 export const codex: Engine = {
-  reportsCost: false,
   requests: ["POST /responses", "POST /responses/compact", "GET /models"],
   freeRequest: "/models",
   stateFolder: ".codex",
@@ -94,11 +89,8 @@ export const codex: Engine = {
       case "item.started":
       case "item.completed":
         return eventsOfItem(event.item, event.type === "item.started");
-      case "turn.completed": {
-        if (!event.usage) return [{ type: "finished" }];
-        const { input_tokens: input, cached_input_tokens: cachedInput, output_tokens: output } = event.usage;
-        return [{ type: "tokens", total: { input, cachedInput, output } }, { type: "finished" }];
-      }
+      case "turn.completed":
+        return [{ type: "finished" }];
       case "turn.failed":
         return [{ type: "failed", message: event.error.message }];
     }

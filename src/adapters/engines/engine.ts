@@ -1,5 +1,4 @@
 import type { Effort } from "../../domain/agents.js";
-import type { Tokens } from "../../domain/run/steps.js";
 
 /** A probe's workspace has this file, to take the place of the CLI's long system prompt. */
 export const PROBE_INSTRUCTIONS = "instructions.md";
@@ -8,8 +7,6 @@ export interface TurnOptions {
   /** Null leaves it to the CLI. */
   model: string | null;
   effort: Effort | null;
-  /** The most that the turn may spend, for an engine that can be told. */
-  budgetUsd: number | null;
   /** The session to continue. */
   sessionId: string | null;
   /** The paths, in the sandbox, of the images that go with the prompt. */
@@ -33,16 +30,11 @@ export type EngineEvent =
   | { type: "tool"; id: string; running: boolean }
   /** When a usage limit that has been hit resets, in epoch milliseconds. */
   | { type: "limit"; resetsAt: number }
-  | { type: "cost"; usd: number }
-  /** The session's running total. */
-  | { type: "tokens"; total: Tokens }
   | { type: "finished" }
   | { type: "failed"; message: string };
 
 /** An agent CLI. It takes its prompt on stdin and prints one JSON event a line. */
 export interface Engine {
-  /** An engine that reports only tokens needs a price for its model. */
-  reportsCost: boolean;
   /** What the CLI asks of its model's address, each as a method and a path. */
   requests: readonly string[];
   /** A path at its model's address that any valid key may GET for nothing. */

@@ -1,5 +1,4 @@
 import { createReadStream } from "node:fs";
-import type { Tokens } from "../../domain/run/steps.js";
 import { exists } from "../host/files.js";
 import type { Engine, EngineEvent } from "./engine.js";
 import { EventReader } from "./event-reader.js";
@@ -11,8 +10,6 @@ export interface TurnReport {
   finished: boolean;
   failure: string | null;
   resetsAt: number | null;
-  sessionTokens: Tokens | null;
-  costUsd: number | null;
 }
 
 export async function* engineEvents(engine: Engine, log: string): AsyncGenerator<EngineEvent> {
@@ -22,20 +19,13 @@ export async function* engineEvents(engine: Engine, log: string): AsyncGenerator
   yield* reader.endLine();
 }
 
-/** Folds a turn's events. `before` is the session's token total when the turn began. */
-export async function reportTurn(
-  events: AsyncIterable<EngineEvent>,
-  price: (tokens: Tokens) => number | null,
-  before: Tokens | null,
-): Promise<TurnReport> {
+export async function reportTurn(events: AsyncIterable<EngineEvent>): Promise<TurnReport> {
   const report: TurnReport = {
     sessionId: null,
     active: false,
     finished: false,
     failure: null,
     resetsAt: null,
-    sessionTokens: before,
-    costUsd: null,
   };
   for await (const event of events) {
     switch (event.type) {
@@ -50,14 +40,6 @@ export async function reportTurn(
       case "limit":
         report.resetsAt = event.resetsAt;
         break;
-      case "cost":
-        if (event.usd > 0) report.costUsd = (report.costUsd ?? 0) + event.usd;
-        break;
-      case "tokens":
-        // A gateway that reports no usage leaves the total where it was, and that is not a free turn.
-        report.sessionTokens = event.total;
-        report.costUsd = event.total.input === (before?.input ?? 0) ? null : price(since(before, event.total));
-        break;
       case "finished":
       case "failed":
         report.finished = event.type === "finished";
@@ -65,12 +47,5 @@ export async function reportTurn(
         break;
     }
   }
-  // A turn that was refused before the model said anything cost nothing.
-  return !report.active && report.failure !== null ? { ...report, costUsd: report.costUsd ?? 0 } : report;
-}
-
-function since(before: Tokens | null, total: Tokens): Tokens {
-  if (!before || total.input < before.input) return total;
-  const added = (key: keyof Tokens) => Math.max(0, total[key] - before[key]);
-  return { input: added("input"), cachedInput: added("cachedInput"), output: added("output") };
+  return report;
 }

@@ -4,10 +4,10 @@ import { basicEnvironment, type Environment } from "../../domain/environment.js"
 import { InputError, messageOf } from "../../domain/errors.js";
 import { BUGGY, KNOWN_BAD, KNOWN_GOOD, type LoadedCase, type PlannedCase, SAMPLE } from "../../domain/evals/plan.js";
 import { rangeOf } from "../../domain/evals/score.js";
-import { decodeText } from "../../domain/text.js";
 import { Checkout } from "../git/checkout.js";
 import { CommitFiles } from "../git/commit-files.js";
 import { Git } from "../git/git.js";
+import { decodeText } from "../host/decode-text.js";
 import { emptyFolder } from "../host/trees.js";
 
 /** Nothing in a commit's name, time or message tells a defect from its twin. */

@@ -3,7 +3,7 @@ import { parseYamlMapping } from "../../domain/documents.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError } from "../../domain/errors.js";
 import type { Plan } from "../../domain/run/plan.js";
-import type { Layer } from "../../domain/settings/resolve.js";
+import type { Layer } from "../../domain/settings/layer.js";
 import { MAX_CONFIG_BYTES } from "../host/config.js";
 import { exists } from "../host/files.js";
 import { findProgram } from "../host/programs.js";

@@ -58,6 +58,14 @@ export class CheckpointRemote {
     }
   }
 
+  /** Deletes the checkpoint, unless another has taken its place. */
+  async delete(sha: string): Promise<void> {
+    const lease = `--force-with-lease=${this.ref}:${sha}`;
+    await this.git.runRemote(["push", ...PLAIN_PUSH, lease, this.remote, `:${this.ref}`]).catch((error: unknown) => {
+      if (!/stale info/.test(messageOf(error))) throw this.unreachable(error);
+    });
+  }
+
   private reach(args: string[]): Promise<string> {
     return this.git.runRemote(args).catch((error: unknown) => {
       throw this.unreachable(error);

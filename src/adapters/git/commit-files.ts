@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Tree } from "../../domain/gate/tree.js";
-import { decodeIfText } from "../../domain/text.js";
+import { decodeIfText } from "../host/decode-text.js";
 import type { Git } from "./git.js";
 
 export interface TreeEntry {

@@ -31,6 +31,6 @@ export function companyFetch(env: Environment, dispatchers = new Map<string, Dis
         ? new undici.ProxyAgent({ uri: proxy, proxyTunnel: false, requestTls: tls, proxyTls: tls })
         : new undici.Agent({ connect: tls }));
     dispatchers.set(key, dispatcher);
-    return (undici.fetch as unknown as Fetch)(url, { ...init, dispatcher } as unknown as RequestInit);
+    return (undici.fetch as unknown as Fetch)(url, { ...init, dispatcher } as unknown as FetchOptions);
   };
 }

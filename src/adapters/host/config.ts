@@ -4,7 +4,8 @@ import { parseTomlMapping } from "../../domain/documents.js";
 import type { Environment } from "../../domain/environment.js";
 import { InputError } from "../../domain/errors.js";
 import { isMapping, type Mapping } from "../../domain/mapping.js";
-import type { Layer } from "../../domain/settings/resolve.js";
+import type { Layer } from "../../domain/settings/layer.js";
+import { resolveSettings } from "../../domain/settings/resolve.js";
 import { SETTING_ROWS } from "../../domain/settings/table.js";
 import { exists } from "./files.js";
 import { Home, userHome, xdgFolder } from "./home.js";
@@ -66,6 +67,20 @@ export async function readTrackerConfig(
 export async function readWorkerConfig(env: Environment): Promise<WorkerConfig> {
   const { path, values } = await readHostFile(undefined, env);
   return dispatchConfigOf({ worker: values.worker }, path).worker;
+}
+
+/** The ceiling on the host's spend, as the file has it now. */
+export async function readHostCeiling(named: string | undefined, env: Environment): Promise<number | null> {
+  return resolveSettings([await readHostConfig(named, env)]).settings.maxDailyCostUsd;
+}
+
+/** Its `[notifications]` table alone. A run's file may never have existed. */
+export async function readNotificationConfig(
+  file: string | null,
+  env: Environment,
+): Promise<DispatchConfig["notifications"]> {
+  const { path, values } = await readHostFile(file && (await exists(file)) ? file : undefined, env);
+  return dispatchConfigOf({ notifications: values.notifications }, path).notifications;
 }
 
 /** Its settings. */

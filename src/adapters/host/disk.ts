@@ -7,7 +7,7 @@ import { exists } from "./files.js";
 
 const MB = 1024 * 1024;
 /** With less than this, an agent's edits or a check's by-products are likely to be cut short. */
-const ROOM_TO_WORK = 16 * MB;
+export const ROOM_TO_WORK = 16 * MB;
 /** Enough for a stop's reports, and for Temporal's record of it. */
 const RESERVE = 4 * MB;
 

@@ -3,6 +3,7 @@ import { link, mkdir, open, readdir, readFile, rm, stat } from "node:fs/promises
 import { dirname, join } from "node:path";
 import type { z } from "zod";
 import { codeOf, messageOf } from "../../domain/errors.js";
+import { requireLocksHeld } from "./held-locks.js";
 
 /** The promise's value, or undefined if it failed because a file is not there. */
 export async function unlessMissing<T>(promise: Promise<T>): Promise<T | undefined> {
@@ -63,6 +64,7 @@ export async function writeOnce(path: string, text: string): Promise<boolean> {
     } finally {
       await file.close();
     }
+    requireLocksHeld();
     await link(draft, path);
     return true;
   } catch (error) {

@@ -63,6 +63,20 @@ export class Home {
     return join(this.path, "models");
   }
 
+  /** Every request to a model, in a file for each day. */
+  get spend(): string {
+    return join(this.path, "spend");
+  }
+
+  /** A file for each thing that the operator has been told of. */
+  get notices(): string {
+    return join(this.path, "notices");
+  }
+
+  get daemonLock(): string {
+    return join(this.service, "daemon.lock");
+  }
+
   /** Dependencies installed from base commits. */
   get dependencies(): string {
     return join(this.path, "dependencies");

@@ -1,26 +1,55 @@
-import { lock } from "proper-lockfile";
+import { statSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { check, lock } from "proper-lockfile";
+import { whileHolding } from "./held-locks.js";
 
-/** The lock of a killed process goes stale after this long. */
+/** The lock of a killed process goes stale after this long. So does that of one which is suspended. */
 const STALE_MS = 5000;
 
-/** Takes a lock among processes, and gives the function that releases it. Throws ELOCKED after `waitMs`. */
-export async function takeLock(path: string, waitMs: number): Promise<() => Promise<void>> {
-  const retries = { retries: waitMs / 100, minTimeout: 100, factor: 1 };
+export interface Lock {
+  path: string;
+  /** False once another process has taken it for stale. */
+  isHeld(): boolean;
+  release(): Promise<void>;
+}
+
+/** Takes a lock among processes. Throws ELOCKED after `waitMs`. */
+export async function takeLock(path: string, waitMs: number): Promise<Lock> {
+  let isCompromised = false;
   const release = await lock(path, {
     lockfilePath: path,
     realpath: false,
     stale: STALE_MS,
-    retries,
-    onCompromised: () => {},
+    retries: { retries: waitMs / 100, minTimeout: 100, factor: 1 },
+    onCompromised() {
+      isCompromised = true;
+    },
   });
-  return () => release().catch(() => {});
+  // The library notices only at its next refresh, and a process that has just woken would write before that. While the
+  // folder is open, its inode cannot be given to the next holder's.
+  const folder = await open(path);
+  const { ino } = await folder.stat({ bigint: true });
+  const isHeld = () => !isCompromised && statSync(path, { bigint: true, throwIfNoEntry: false })?.ino === ino;
+  return {
+    path,
+    isHeld,
+    async release() {
+      if (isHeld()) await release().catch(() => {});
+      await folder.close();
+    },
+  };
 }
 
-export async function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
-  const release = await takeLock(path, 150_000);
+/** If the lock is lost meanwhile, the next file that `work` writes throws instead. */
+export async function withLock<T>(path: string, work: () => Promise<T>, waitMs = 150_000): Promise<T> {
+  const taken = await takeLock(path, waitMs);
   try {
-    return await work();
+    return await whileHolding(taken, work);
   } finally {
-    await release();
+    await taken.release();
   }
+}
+
+export function isLocked(path: string): Promise<boolean> {
+  return check(path, { lockfilePath: path, realpath: false, stale: STALE_MS });
 }

@@ -68,7 +68,7 @@ export function killGroup(pid: number): void {
 }
 
 interface Detached {
-  env: Record<string, string>;
+  env: NodeJS.ProcessEnv;
   /** Its output is appended to this file. */
   log: string;
   input?: string;

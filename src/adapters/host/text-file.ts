@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { codeOf, InputError, messageOf } from "../../domain/errors.js";
-import { decodeText } from "../../domain/text.js";
+import { decodeText } from "./decode-text.js";
 
 const CAUSES: Record<string, string> = {
   ENOENT: "there is no such file. Check the path",

@@ -3,7 +3,7 @@ import type { z } from "zod";
 import type { Environment } from "../../domain/environment.js";
 import type { Needs } from "../../domain/network/needs.js";
 import { percentDecoded } from "../../domain/secrets.js";
-import { decodeIfText } from "../../domain/text.js";
+import { decodeIfText } from "../host/decode-text.js";
 
 /** An address that packages come from. */
 export interface Registry {

@@ -2,7 +2,7 @@ import { constants } from "node:fs";
 import { open } from "node:fs/promises";
 import { codeOf } from "../../domain/errors.js";
 import { MAX_HANDOFF_BYTES } from "../../domain/handoff/parse.js";
-import { decodeText } from "../../domain/text.js";
+import { decodeText } from "../host/decode-text.js";
 
 export type WrittenHandoff = { text: string } | { problem: string };
 

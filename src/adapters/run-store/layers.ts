@@ -1,11 +1,10 @@
-import { lstat, mkdir, readdir, realpath, rename, stat, utimes } from "node:fs/promises";
+import { lstat, mkdir, realpath, rename, stat, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { z } from "zod";
 import { readJsonIfWhole, toJson, unlessMissing, writeOnce } from "../host/files.js";
 import { emptyFolder, removeTree } from "../host/trees.js";
 
-const UNUSED_MS = 30 * 24 * 3600 * 1000;
 /** Package managers' downloads. What was installed from them is in the tree. */
 const DOWNLOADS = [".npm", ".cache/pip", ".cache/uv", ".cache/pypoetry", ".cache/yarn"];
 
@@ -25,7 +24,7 @@ export class DependencyLayer {
     return entries && new DependencyLayer(path, entries);
   }
 
-  /** Moves the entries of a tree, and a HOME, into a new layer. Layers beside it that have long gone unused are deleted. */
+  /** Moves the entries of a tree, and a HOME, into a new layer. */
   static async capture(
     path: string,
     from: { tree: string; home: string },
@@ -43,10 +42,6 @@ export class DependencyLayer {
     // Unlike a rename, `mv` crosses file systems. The list goes last, and marks the layer as whole.
     await execa("mv", [draft, path]);
     await writeOnce(join(path, "entries.json"), toJson(entries));
-    for (const name of await readdir(dirname(path))) {
-      const other = join(dirname(path), name);
-      if (Date.now() - ((await unlessMissing(stat(other)))?.mtimeMs ?? Date.now()) > UNUSED_MS) await removeTree(other);
-    }
     return new DependencyLayer(path, entries);
   }
 

@@ -41,6 +41,11 @@ export class RunDir {
     return { worktree: this.file("worktree"), conversation: this.file("conversation.md"), prText: this.file("pr.md") };
   }
 
+  /** Every request that its agents have made to a model. */
+  get usageFile(): string {
+    return this.file("usage.jsonl");
+  }
+
   /** A role's HOME, which holds its session from turn to turn. */
   agentHome(role: string): string {
     return this.file("agents", role === CODER ? CODER : `review-${role}`);

@@ -55,7 +55,7 @@ export class TaskDir {
   }
 
   async writeRequest(request: StoryRequest): Promise<void> {
-    await replaceFile(join(this.path, "request.json"), toJson(request));
+    await this.changeRequest(() => request, request);
   }
 
   async readRequest(): Promise<StoryRequest> {
@@ -64,11 +64,18 @@ export class TaskDir {
     return request;
   }
 
-  /** Changes the request as it is now. The daemon and the story's workflow may both be doing so. */
-  changeRequest(change: (request: StoryRequest) => StoryRequest | Promise<StoryRequest>): Promise<StoryRequest> {
+  /**
+   * Changes the request as it is now. A command, the daemon and the story's workflow may all be doing so.
+   * `otherwise` stands in for one that is missing.
+   */
+  async changeRequest(
+    change: (request: StoryRequest) => StoryRequest | Promise<StoryRequest>,
+    otherwise?: StoryRequest,
+  ): Promise<StoryRequest> {
+    await mkdir(this.path, { recursive: true });
     return withLock(join(this.path, "request.lock"), async () => {
-      const request = await change(await this.readRequest());
-      await this.writeRequest(request);
+      const request = await change(await (otherwise ? this.readRequest().catch(() => otherwise) : this.readRequest()));
+      await replaceFile(join(this.path, "request.json"), toJson(request));
       return request;
     });
   }
@@ -100,8 +107,9 @@ export class TaskDir {
     return readJsonIfWhole(join(this.path, "custody.json"), custodySchema);
   }
 
-  async writeCustody(custody: Custody): Promise<void> {
-    await replaceFile(join(this.path, "custody.json"), toJson(custody));
+  async writeCustody(custody: Custody | null): Promise<void> {
+    const path = join(this.path, "custody.json");
+    await (custody ? replaceFile(path, toJson(custody)) : rm(path, { force: true }));
   }
 
   /** Keeps the mirror of a story that has come from another host, until its workflow is here too. */
@@ -146,6 +154,11 @@ export class TaskDir {
       if ((await has("state.json")) || (await has("steps"))) ids.push(basename(name, PRUNED));
     }
     return ids;
+  }
+
+  /** Whether a run has been begun, and is neither prepared nor refused. */
+  async isPreparing(): Promise<boolean> {
+    return (await this.runFolders()).length > (await this.runIds()).length;
   }
 
   async currentRunId(): Promise<string | undefined> {

@@ -35,6 +35,15 @@ export interface Limits {
   processes: number;
 }
 
+/** The kernel refuses forks a little above the limit, so that going over it can be seen and the sandbox ended. */
+export function kernelProcessLimit({ processes }: Limits): number {
+  return processes + 32;
+}
+
+export function describeTooManyProcesses({ processes }: Limits): string {
+  return `it ran more than ${processes} processes and threads (develop_process_limit)`;
+}
+
 export interface Launch {
   /** Unique among this host's sandboxes. */
   name: string;

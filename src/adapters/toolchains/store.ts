@@ -1,7 +1,8 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { exists } from "../host/files.js";
-import { takeLock } from "../host/lock.js";
+import { withLock } from "../host/lock.js";
+import { replaceFile } from "../host/replace-file.js";
 import { removeTree } from "../host/trees.js";
 
 export const INSTALL_MS = 30 * 60 * 1000;
@@ -10,13 +11,14 @@ export const INSTALL_MS = 30 * 60 * 1000;
 export async function installOnce(folder: string, install: () => Promise<void>): Promise<void> {
   const marker = `${folder}.installed`;
   await mkdir(dirname(folder), { recursive: true });
-  const release = await takeLock(`${folder}.lock`, INSTALL_MS);
-  try {
-    if ((await exists(marker)) && (await exists(folder))) return;
-    await removeTree(folder);
-    await install();
-    await writeFile(marker, "");
-  } finally {
-    await release();
+  async function installUnlessThere(): Promise<void> {
+    if (!(await exists(marker)) || !(await exists(folder))) {
+      await rm(marker, { force: true });
+      await removeTree(folder);
+      await install();
+    }
+    // Its time tells when the tool was last used.
+    await replaceFile(marker, "");
   }
+  await withLock(`${folder}.lock`, installUnlessThere, INSTALL_MS);
 }

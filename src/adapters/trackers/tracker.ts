@@ -3,7 +3,7 @@ import type { Mirror } from "../../domain/dispatch/mirror.js";
 import type { TrackerRef } from "../../domain/dispatch/ref.js";
 import type { Situation } from "../../domain/dispatch/situation.js";
 import type { RunRecord } from "../../domain/run/record.js";
-import type { Layer } from "../../domain/settings/resolve.js";
+import type { Layer } from "../../domain/settings/layer.js";
 import type { Story } from "../../domain/story.js";
 
 export interface Fetched {

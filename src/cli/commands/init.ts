@@ -26,13 +26,14 @@ export function addInit(program: Command): void {
 async function ask(question: string, suggestion: string): Promise<string> {
   const terminal = (await import("node:readline/promises")).createInterface(process.stdin, process.stderr);
   terminal.on("SIGINT", () => process.kill(process.pid, "SIGINT"));
-  const ended = new Promise<string>((resolve) => terminal.on("close", () => resolve("")));
-  return Promise.race([terminal.question(`${question} [${suggestion}] `).catch(() => ""), ended]).finally(() =>
+  const ended = new Promise<string>((resolve) => terminal.on("close", () => resolve("none")));
+  return Promise.race([terminal.question(`${question} [${suggestion}] `).catch(() => "none"), ended]).finally(() =>
     terminal.close(),
   );
 }
 
-function describe({ repo, ecosystems, checks, forge, sandbox, logged_in, written, todo }: InitReport): string[] {
+function describe(report: InitReport): string[] {
+  const { repo, ecosystems, checks, forge, sandbox, logged_in, service_installed, written, todo } = report;
   const listed = (name: string, values: string[], none: string) =>
     (values.length > 0 ? values : [none]).map((value, index) => [index === 0 ? name : "", value]);
   return [
@@ -48,5 +49,8 @@ function describe({ repo, ecosystems, checks, forge, sandbox, logged_in, written
     "\nNext:",
     "  story-develop doctor                  # tries the sandbox, the credentials and the checks",
     "  story-develop run story.md --dry-run  # shows what a story would get",
+    ...(service_installed === false
+      ? ["  story-develop service install         # has open runs go on after a reboot"]
+      : []),
   ];
 }

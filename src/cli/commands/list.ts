@@ -27,15 +27,17 @@ export function addList(program: Command): void {
 type Row = ListedRun & { watch: WatchReport | null };
 
 function rowOf(run: Row): string[] {
-  const cost = `$${run.cost_usd.toFixed(2)}${run.turns_of_unknown_cost > 0 ? "+" : ""}`;
+  const cost = `${run.cost_is_estimate ? "~" : ""}$${run.cost_usd.toFixed(2)}${run.turns_of_unknown_cost > 0 ? "+" : ""}`;
   const title = clip(oneLine(run.title), 40);
   return [run.run_id, run.task_id, title, String(run.round), stateOf(run), cost, ago(run.updated_at), run.pr_url ?? ""];
 }
 
-function stateOf({ kind, phase, stage, develop_status: status, resume_after, watch }: Row): string {
+function stateOf(run: Row): string {
+  const { kind, phase, stage, resume_after, watch } = run;
+  const status = run.cancelled ? "cancelled" : run.develop_status;
   if (stage) return stage;
   if (resume_after) return `${status} until ${resume_after}`;
-  if (phase === "waiting" && kind !== "story") return `stopped as ${status}`;
+  if (phase === "waiting" && !run.needs_you) return `stopped as ${status}`;
   if (phase === "waiting") return status === "approved" ? "approved, not delivered" : `${status}, needs you`;
   if (phase !== "delivered") return phase;
   if (kind === "brief-review") return "reviewed";

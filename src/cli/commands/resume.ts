@@ -29,7 +29,7 @@ export function addResume(program: Command): void {
     .option("--answer <TEXT>", "your answer to the dispute or the question, for the coder and the reviewers")
     .option("--rounds <N>", "this many more rounds; after a verdict it gets two")
     .option("--max-rounds <N>", "a new limit on the rounds of the whole run")
-    .option("--max-cost-usd <USD>", "a new ceiling on the cost of the whole run")
+    .option("--max-cost-usd <USD>", "a new ceiling on the cost of the whole run, or none")
     .addOption(new Option("--max-cost <USD>").hideHelp())
     .option("--model <TOOL=MODEL>", "another model on that tool (repeatable)", collectPairs("TOOL=MODEL"))
     .option("--description <TEXT>", "the story as it should now be read; the agents get it as they would an answer")

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { decodeText } from "../../adapters/host/decode-text.js";
 import type { LabClient } from "../../client/lab-client.js";
 import { InputError } from "../../domain/errors.js";
-import { decodeText } from "../../domain/text.js";
 import { say } from "../output.js";
 import { example } from "../output-flags.js";
 

@@ -5,7 +5,7 @@ import { TaskDir } from "../../adapters/run-store/task-dir.js";
 import { storyOfText } from "../../domain/dispatch/task.js";
 import type { BaseReport } from "../../domain/gate/base-report.js";
 import { requestSchema } from "../../domain/run/plan.js";
-import type { Layer } from "../../domain/settings/resolve.js";
+import type { Layer } from "../../domain/settings/layer.js";
 import type { Refusal } from "../../workflows/contract.js";
 import { type BaseCheckOptions, readBaseReport } from "../base-report.js";
 import type { Courier } from "../courier.js";

@@ -8,7 +8,8 @@ import type { Environment } from "../../domain/environment.js";
 import { InputError } from "../../domain/errors.js";
 import { CASE_KINDS, type CaseKind } from "../../domain/evals/case.js";
 import { EVAL_FORMAT, type EvalKind, type EvalRequest, type Limits } from "../../domain/evals/plan.js";
-import { type Layer, parseOrSay, resolveSettings } from "../../domain/settings/resolve.js";
+import type { Layer } from "../../domain/settings/layer.js";
+import { parseOrSay, resolveSettings } from "../../domain/settings/resolve.js";
 import { atMost, choice, count, positive } from "../../domain/settings/values.js";
 import { flagsLayer, type SettingsOptions } from "../request.js";
 

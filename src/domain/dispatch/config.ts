@@ -4,7 +4,7 @@ import { InputError } from "../errors.js";
 import { isMapping, type Mapping } from "../mapping.js";
 import { parseOrSay } from "../settings/resolve.js";
 import { SETTING_ROWS } from "../settings/table.js";
-import { choice, count, listOf, matching, text, yesNo } from "../settings/values.js";
+import { atMost, choice, count, listOf, matching, text, yesNo } from "../settings/values.js";
 import { DEFAULT_ROUTE } from "./ref.js";
 
 // The host TOML's tables for trackers, the daemon and the worker. Keys that only lithos-loom has are ignored.
@@ -47,16 +47,21 @@ const worker = table({
   max_turns: count(1, 1000).default(16),
   max_checks: count(1, 1000).default(8),
   max_setups: count(1, 1000).default(4),
+  /** How long a finished run keeps its work tree, and a cache that nothing uses is kept. */
+  keep_finished_hours: atMost(24 * 3650).default(24),
+  keep_caches_days: atMost(3650).default(14),
   metrics: matching(/^(?:[\w.-]+|\[[\da-f:]+\]):\d{1,5}$/i, "an address and a port, such as 127.0.0.1:9464").optional(),
 });
 export type WorkerConfig = z.infer<typeof worker>;
+
+const notifications = table({ on_needs_human: text.optional(), desktop_toast: yesNo.default(true) });
 
 const configSchema = z.object({
   orchestrator,
   worker: worker.prefault({}),
   projects: z.record(z.string(), project, { error: "a table for each project" }).default({}),
   routes: z.array(route, { error: "a list of [[routes]] tables" }).default([]),
-  notifications: table({ on_needs_human: text.optional() }).prefault({}),
+  notifications: notifications.prefault({}),
 });
 export type DispatchConfig = z.infer<typeof configSchema>;
 
@@ -76,7 +81,7 @@ export function dispatchConfigOf(values: Mapping, source: string): DispatchConfi
   refuseNearMisses(values, configSchema.shape, "", source);
   refuseNearMisses(values.orchestrator, orchestrator.unwrap().shape, "orchestrator.", source);
   refuseNearMisses(values.worker, worker.shape, "worker.", source);
-  refuseNearMisses(values.notifications, { on_needs_human: text }, "notifications.", source);
+  refuseNearMisses(values.notifications, notifications.shape, "notifications.", source);
   for (const [slug, own] of Object.entries(isMapping(values.projects) ? values.projects : {})) {
     refuseNearMisses(own, project.shape, `projects.${slug}.`, source);
     const setting = Object.keys(own ?? {}).find((key) => PROJECT_KEYS.has(key) || PROJECT_KEYS.has(`develop_${key}`));

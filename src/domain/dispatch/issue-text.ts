@@ -3,8 +3,8 @@ import { inertBlock, inertLine } from "../pr/inert.js";
 import { choicesOf } from "../run/choices.js";
 import { DECISIONS, type Decision } from "../run/endings.js";
 import { stageOf } from "../run/progress.js";
-import { costOf, currentStop, formatCost, lastRound } from "../run/record.js";
-import { normaliseLines, plural, withoutFolders } from "../text.js";
+import { costOf, currentStop, lastRound } from "../run/record.js";
+import { formatCost, normaliseLines, plural, withoutFolders } from "../text.js";
 import { disagreementsOf } from "./disagreements.js";
 import type { Situation } from "./situation.js";
 

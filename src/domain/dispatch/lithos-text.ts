@@ -1,9 +1,9 @@
 import { framed } from "../brief.js";
 import { digest } from "../digest.js";
 import type { Mapping } from "../mapping.js";
-import { costOf, currentStop, deliveryOf, formatCost, lastRound, type RunRecord, stepsOf } from "../run/record.js";
+import { costOf, currentStop, deliveryOf, lastRound, type RunRecord, stepsOf } from "../run/record.js";
 import { findingsBySeverity, testGateVerdict } from "../run/result.js";
-import { fence, plural } from "../text.js";
+import { fence, formatCost, plural } from "../text.js";
 import { disagreementsOf } from "./disagreements.js";
 import type { Question } from "./mirror.js";
 import { keyOf, type Situation } from "./situation.js";

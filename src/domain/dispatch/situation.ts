@@ -99,7 +99,7 @@ export function situationOf(mirror: Mirror, { run: latest, refusal, watch }: Fac
 }
 
 /** In the words of result.json's `escalation`. */
-function watchReason(reason: string): string {
+export function watchReason(reason: string): string {
   return { update_refused: "conflict_unresolved", cancelled: "failed" }[reason] ?? reason;
 }
 
@@ -108,7 +108,7 @@ export function keyOf(run: RunRecord, { number, at }: StepOf<"stop">): string {
   return `${run.plan.runId}-${number}-${Date.parse(at).toString(36)}`;
 }
 
-function questionAt(run: RunRecord, stop: StepOf<"stop">): Question {
+export function questionAt(run: RunRecord, stop: StepOf<"stop">): Question {
   const judged = VERDICTS.includes(stop.status) || (stop.status === "failed" && stop.role !== undefined);
   const flags = {
     cost_exceeded: " --max-cost-usd USD",

@@ -1,6 +1,7 @@
 import { type Agent, DEFAULT_MODEL } from "../agents.js";
 import { CHECK_NAMES } from "../gate/checks.js";
-import { type Layer, resolveSettings } from "../settings/resolve.js";
+import type { Layer } from "../settings/layer.js";
+import { resolveSettings } from "../settings/resolve.js";
 import { type Case, GATE_KEYS, LANGUAGE_ENV } from "./case.js";
 import { JUDGE } from "./matching.js";
 import type { EvalRequest } from "./plan.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { TOOLS } from "../agents.js";
-import { layerSchema } from "../settings/resolve.js";
+import { layerSchema } from "../settings/layer.js";
 import { storySchema } from "../story.js";
 import { CASE_KINDS, caseSchema } from "./case.js";
 

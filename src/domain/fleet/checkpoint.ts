@@ -28,7 +28,7 @@ export function portableSteps(run: RunRecord): Step[] {
   return run.steps.flatMap((step): Step[] => {
     if (step.kind !== "turn") return [step];
     const isLost = step.role === CODER && step.outcome.kind !== "failed" && !committed.has(step.round);
-    return isLost ? [] : [{ ...step, sessionId: null, sessionTokens: null }];
+    return isLost ? [] : [{ ...step, sessionId: null }];
   });
 }
 

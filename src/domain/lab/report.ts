@@ -9,7 +9,6 @@ import {
   costOf,
   currentStop,
   deliveryOf,
-  formatCost,
   gateAt,
   headAt,
   lastGateRound,
@@ -17,7 +16,7 @@ import {
   phaseOf,
   type RunRecord,
 } from "../run/record.js";
-import { plural, printable, withoutFolders } from "../text.js";
+import { formatCost, plural, printable, withoutFolders } from "../text.js";
 import { isLabTurn } from "./assignment.js";
 import { type Form, fieldOf, isFailure, TAGS } from "./forms.js";
 import { actionOf } from "./outcome.js";

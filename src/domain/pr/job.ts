@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { InputError } from "../errors.js";
-import { layerSchema } from "../settings/resolve.js";
+import { layerSchema } from "../settings/layer.js";
 import { storySchema } from "../story.js";
 
 // A job is a run on a change that exists already: a PR, a range or a branch.
@@ -40,6 +40,13 @@ export const jobRequestSchema = z.object({
   expect: z.object({ repo: z.string().nullable(), head: z.string().nullable(), base: z.string().nullable() }),
 });
 export type JobRequest = z.infer<typeof jobRequestSchema>;
+
+/** The start of the name of each request that a PR's watcher makes. */
+export const WATCHER_ASK = "watch-";
+
+export function isAskedByWatcher(ask: string): boolean {
+  return ask.startsWith(WATCHER_ASK);
+}
 
 /** Something written on a PR. */
 export interface Comment {

@@ -12,7 +12,6 @@ import type { DevelopStatus } from "../run/endings.js";
 import type { Plan } from "../run/plan.js";
 import {
   costOf,
-  formatCost,
   gateAt,
   handoffOf,
   headAt,
@@ -25,7 +24,7 @@ import {
   turnsOf,
 } from "../run/record.js";
 import type { Story } from "../story.js";
-import { clip, oneLine, plural } from "../text.js";
+import { clip, formatCost, oneLine, plural } from "../text.js";
 import { inertBlock, inertLine, MARKER } from "./inert.js";
 
 /** GitHub's limit, kept on every forge. */
@@ -119,7 +118,7 @@ function criteriaText(run: RunRecord): string {
     if (cited.length === 0) return "no test";
     if (!proof) return "not run on the base";
     return cited.some(({ path }) => proof.tests.includes(path))
-      ? proof.note
+      ? `not judged by itself; ${proof.note}`
       : "an existing test, which this change does not touch";
   }
   const lines = (role: string, entry: CriterionEntry) => [

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { layerSchema } from "../settings/resolve.js";
+import { layerSchema } from "../settings/layer.js";
 import { type Settings, settingsSchema } from "../settings/table.js";
 import { storySchema } from "../story.js";
-import { SOURCES, type Source } from "./job.js";
+import { SOURCES, type Source, WATCHER_ASK } from "./job.js";
 import type { ConvergeOutcome, MergeGateOutcome } from "./outcome.js";
 
 /** lithos-loom's, by precedence, and then the ways in which watching ends. */
@@ -116,7 +116,14 @@ export function afterPoll(before: Watch, seen: Seen, settings: Settings, now: nu
     ...watch,
     state: source === "conflicts" ? "resolving_conflict" : "reconciling",
     detail: kind === "merge-gate" ? "running merge-gate" : `working on ${TROUBLES[source]}`,
-    running: { kind, source, push, head: seen.head, base: seen.base, ask: `watch-${now}-${watch.dispatches + 1}` },
+    running: {
+      kind,
+      source,
+      push,
+      head: seen.head,
+      base: seen.base,
+      ask: `${WATCHER_ASK}${now}-${watch.dispatches + 1}`,
+    },
     dispatches: watch.dispatches + 1,
     spent: watch.spent + (kind === "converge" ? 1 : 0),
   });

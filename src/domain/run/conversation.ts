@@ -1,8 +1,8 @@
 import { withAddendum } from "../brief.js";
 import { describeResult } from "../gate/result.js";
-import { fence } from "../text.js";
+import { fence, formatCost } from "../text.js";
 import { blockedLines, describeStep } from "./progress.js";
-import { costOf, currentStop, formatCost, lastRound, type RunRecord, stepsOf } from "./record.js";
+import { costOf, currentStop, lastRound, type RunRecord, stepsOf } from "./record.js";
 import type { Step } from "./steps.js";
 
 /** conversation.md: the story, then each round's handoffs and checks, then how the run stopped. */

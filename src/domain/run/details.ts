@@ -4,9 +4,11 @@ import { describeResult } from "../gate/result.js";
 import type { CriterionEntry } from "../handoff/parse.js";
 import { blockingFindings, type Finding, isOpen, qualify } from "../ledger.js";
 import { choicesOf } from "./choices.js";
-import type { Decision } from "./endings.js";
+import { CANCELLED, type Decision } from "./endings.js";
 import { describeStep } from "./progress.js";
 import {
+  type Cost,
+  costOf,
   currentStop,
   handoffOf,
   lastGateRound,
@@ -66,6 +68,7 @@ export interface RunDetails {
   criteria: CriterionProof[];
   /** What the `proof` check made of the change's tests. */
   proof: { text: string; passed: boolean; tests: string[] } | null;
+  total: Cost;
   /** Null stands for a cost that is not known. */
   costs: { round: number; role: string; model: string; usd: number | null }[];
 }
@@ -80,6 +83,7 @@ export function detailsOf(run: RunRecord): RunDetails {
     findings: findingsOf(run),
     criteria: criteriaOf(run),
     proof: proof ? { text: describeResult(proof), passed: proof.outcome === "passed", tests: proof.tests } : null,
+    total: costOf(run),
     costs: stepsOf(run, "turn").map((turn) => ({
       round: turn.round,
       role: turn.role,
@@ -142,12 +146,14 @@ function aboutStep(step: Step): Partial<Pick<Moment, "text" | "tone" | "more">> 
       };
     case "stop":
       return {
-        text: `${step.status}: ${step.summary}`,
+        text: step.summary === CANCELLED ? step.summary : `${step.status}: ${step.summary}`,
         tone: step.status === "approved" ? "good" : "bad",
         more: step.deliveryError ?? "",
       };
     case "decision":
       return step.automatic ? {} : { text: `you chose ${step.choice}` };
+    case "wait":
+      return step.reason ? { tone: "bad" } : {};
     case "order":
       return { more: step.text ?? "" };
     default:

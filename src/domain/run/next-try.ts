@@ -10,8 +10,8 @@ import { overCeiling } from "../verdict.js";
 import type { Ending } from "./endings.js";
 import { guidanceOf } from "./guidance.js";
 import { seatsOf } from "./plan.js";
-import { costOf, epochOf, handoffOf, pauseOf, type RunRecord, turnsOf } from "./record.js";
-import { type Span, type StepOf, spanSchema, tokensSchema } from "./steps.js";
+import { epochOf, pauseOf, type RunRecord, turnsOf } from "./record.js";
+import { type Span, type StepOf, spanSchema } from "./steps.js";
 import { interruption, isLimited, pauseBudgetLeft, reliefFrom } from "./usage-limits.js";
 
 /** One process of a turn, as it is to be started. It is stored with its job, for whichever worker sees it end. */
@@ -20,9 +20,7 @@ export const trySchema = z.object({
   number: z.int(),
   epoch: z.int(),
   agent: agentSchema,
-  /** Its share of what the cost ceiling leaves. */
-  budgetUsd: z.number().nullable(),
-  session: z.object({ id: z.string(), tokens: tokensSchema.nullable() }).nullable(),
+  session: z.object({ id: z.string() }).nullable(),
   /** What was wrong with the handoff that this try corrects. */
   problems: z.array(z.string()),
   /** The failure that cut off the try before. */
@@ -108,19 +106,12 @@ export function tryOf(run: RunRecord, role: string, round: number, relief?: { se
     number: tries.length + 1,
     epoch: epochOf(run),
     agent,
-    budgetUsd: budgetOf(run, role, round),
-    session: session?.sessionId ? { id: session.sessionId, tokens: session.sessionTokens } : null,
+    session: session?.sessionId ? { id: session.sessionId } : null,
     problems: invalid?.tool === agent.tool && invalid.outcome.kind === "invalid" ? invalid.outcome.problems : [],
     after: last?.kind === "failed" ? last.failure : null,
     heard: guidanceOf(run).length,
     waited: relief?.waited ?? null,
   };
-}
-
-function budgetOf(run: RunRecord, role: string, round: number): number | null {
-  const { settings, panel } = run.plan;
-  const sharing = isReviewer(run, role) ? panel.filter((reviewer) => !handoffOf(run, reviewer.role, round)).length : 1;
-  return settings.maxCostUsd === null ? null : (settings.maxCostUsd - costOf(run).usd) / sharing;
 }
 
 function isReviewer({ plan }: RunRecord, role: string): boolean {

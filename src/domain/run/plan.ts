@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { type Agent, agentSchema, reviewerSchema, type Tool } from "../agents.js";
+import { type Agent, agentSchema, reviewerSchema, TOOLS, type Tool } from "../agents.js";
 import { briefSchema } from "../brief.js";
 import { trackerRefSchema } from "../dispatch/ref.js";
 import { checkSchema, commandSchema, skippedCheckSchema } from "../gate/checks.js";
 import { assignmentSchema } from "../lab/assignment.js";
 import { NO_NEEDS, needsSchema } from "../network/needs.js";
 import { jobSchema } from "../pr/job.js";
-import { layerSchema } from "../settings/resolve.js";
+import { layerSchema } from "../settings/layer.js";
 import { settingsSchema } from "../settings/table.js";
 import { storySchema } from "../story.js";
 import { requirementSchema } from "../toolchains/requirement.js";
@@ -70,6 +70,12 @@ export const planSchema = z.object({
   prTemplate: z.string().nullable(),
   settings: settingsSchema,
   settingsSource: z.string(),
+  /** The host's TOML. Its ceiling and its notifications are read as they are now. */
+  hostFile: z.string().nullable().default(null),
+  /** The commands that the story set. They open no host. */
+  storyCommands: z.array(z.string()).default([]),
+  /** The tools that a subscription's login pays for. */
+  subscriptions: z.array(z.enum(TOOLS)).default([]),
   /** Of the request's settings, to tell when a later command asks for others. */
   requestDigest: z.string(),
   /** What makes it a run on a PR, a range or a branch. Null for a story's. */

@@ -8,9 +8,19 @@ import { clip, formatUsd, oneLine, plural } from "../text.js";
 import { judge, skipsReview } from "../verdict.js";
 import { nextTry } from "./next-try.js";
 import { awaitsBrief, nameOf, type Plan, startOf } from "./plan.js";
-import { blockedHosts, gateAt, handoffOf, isPaused, lastRound, phaseOf, type RunRecord, stepsOf } from "./record.js";
+import {
+  blockedHosts,
+  currentWait,
+  gateAt,
+  handoffOf,
+  isPaused,
+  lastRound,
+  phaseOf,
+  type RunRecord,
+  stepsOf,
+} from "./record.js";
 import { describeSandbox } from "./sandbox-choice.js";
-import type { Step, StepOf } from "./steps.js";
+import type { Step, StepOf, WaitReason } from "./steps.js";
 
 export interface Stage {
   round: number;
@@ -26,8 +36,16 @@ export function stageOf(run: RunRecord, now = Date.now()): Stage {
     const next = nextTry(run, role, at.round, now);
     return next.kind === "wait" ? `${role} waits for a usage limit until ${formatTime(next.until)}` : [];
   });
-  return { ...at, stage: [at.stage, ...waits, ...(isPaused(run) ? ["pausing"] : [])].join("; ") };
+  const reason = currentWait(run)?.reason;
+  const remarks = [...waits, ...(reason ? [WAITS[reason]] : []), ...(isPaused(run) ? ["pausing"] : [])];
+  return { ...at, stage: [at.stage, ...remarks].join("; ") };
 }
+
+const WAITS: Record<WaitReason, string> = {
+  host_ceiling: "waits at the host's cost ceiling",
+  disk_full: "waits for disk space",
+  forge: "waits for the forge",
+};
 
 function plainStageOf(run: RunRecord): Stage {
   const round = Math.max(1, lastRound(run));
@@ -52,7 +70,7 @@ function plainStageOf(run: RunRecord): Stage {
   return hostAt(status === "approved" ? "delivering" : "stopping");
 }
 
-function formatTime(time: number): string {
+export function formatTime(time: number): string {
   return `${new Date(time).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 }
 
@@ -71,6 +89,7 @@ export function describePlan(plan: Plan): string[] {
     `settings  ${plan.settingsSource}`,
     `sandbox   ${describeSandbox(plan.sandbox)}`,
     `network   ${describeNetwork(plan)}`,
+    `spend     ${describeCeilings(plan.settings, plan.subscriptions)}`,
     ...(plan.coder ? [`coder     ${agent(plan.coder)}`] : []),
     `panel     ${plan.panel.map((reviewer) => `${reviewer.role} (${agent(reviewer)})`).join(", ") || "none"}`,
     ...plan.setup.commands.map((command) => `setup     ${oneLine(describeCommand(command))}`),
@@ -78,6 +97,15 @@ export function describePlan(plan: Plan): string[] {
     ...describeSkipped(plan).map((line) => `          ${line}`),
     ...plan.notices.map((notice) => `note: ${notice}`),
   ];
+}
+
+export function describeCeilings(
+  { maxCostUsd, maxDailyCostUsd }: Pick<Plan["settings"], "maxCostUsd" | "maxDailyCostUsd">,
+  subscriptions: readonly string[] = [],
+): string {
+  const upTo = (usd: number | null) => (usd === null ? "no ceiling" : `up to ${formatUsd(usd)}`);
+  const note = subscriptions.length > 0 ? `; list-price equivalents for your ${subscriptions.join(" and ")} login` : "";
+  return `${upTo(maxCostUsd)} for this run, and ${upTo(maxDailyCostUsd)} for this host in any 24 hours${note}`;
 }
 
 /** The profile's checks that are not run, a line each. */
@@ -105,7 +133,8 @@ export function describeStep(step: Step): string[] {
           : `model: a test request to ${step.tool} ${step.model} failed, ${step.failure}: ${clip(step.message ?? "", 160)}`,
       ];
     case "turn": {
-      const cost = step.costUsd === null ? "cost unknown" : formatUsd(step.costUsd);
+      const cost =
+        step.costUsd === null ? "cost unknown" : formatUsd(step.costUsd) + (step.estimated ? " estimated" : "");
       return [
         `round ${step.round}: ${step.role} ${describeOutcome(step)} (${formatSeconds(step.seconds)}, ${cost})`,
         ...notes,
@@ -140,6 +169,8 @@ export function describeStep(step: Step): string[] {
       return describeOrder(step);
     case "decision":
       return step.automatic ? ["re-dispatched after a usage limit"] : [];
+    case "wait":
+      return [step.reason ? `waiting: ${step.message}` : "the wait is over"];
     case "stop":
       return [];
   }
@@ -150,6 +181,7 @@ function describeOrder({ signal, text, terms }: StepOf<"order">): string[] {
     text && `${signal === "steer" ? "guidance" : "answer"}: ${clip(oneLine(text), 160)}`,
     terms.maxRounds && `up to ${plural(terms.maxRounds, "round")}`,
     terms.maxCostUsd && `a ceiling of ${formatUsd(terms.maxCostUsd)}`,
+    terms.maxCostUsd === null && "no ceiling",
     terms.openPr === false && "no PR",
     terms.prGate === false && "no PR gate",
     terms.addendum !== undefined && "the brief is approved",

@@ -4,10 +4,9 @@ import { applyCheck } from "../gate/ledger.js";
 import type { Handoff } from "../handoff/parse.js";
 import { applyResponses, applyReview, type Ledger, withoutQuestions } from "../ledger.js";
 import { MAX_BLOCKED } from "../network/allowlist.js";
-import { formatUsd, plural } from "../text.js";
 import type { Ending } from "./endings.js";
 import { amended, type Plan, startOf } from "./plan.js";
-import type { Step, StepOf } from "./steps.js";
+import { type Step, type StepOf, stepName } from "./steps.js";
 
 /** What happened in a run so far: its plan, as the operator has amended it, and its steps in order. */
 export interface RunRecord {
@@ -106,19 +105,43 @@ export function lastTurnBefore(run: RunRecord, role: string, round = Infinity): 
 
 export interface Cost {
   usd: number;
-  /** Turns whose cost is not known. They are not in `usd`. */
+  /** Turns of version 0.1.0 whose cost is not known. They are not in `usd`. */
   unknownTurns: number;
+  estimated: boolean;
+  subscription: boolean;
+}
+
+function paidSteps(run: RunRecord): StepOf<"probe" | "turn">[] {
+  return [...stepsOf(run, "probe"), ...stepsOf(run, "turn")];
+}
+
+/** The jobs whose cost is in a step. */
+export function recordedJobs(run: RunRecord): string[] {
+  return paidSteps(run).map(stepName);
+}
+
+export function stepsCostOf(run: RunRecord): number {
+  return paidSteps(run).reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0);
 }
 
 export function costOf(run: RunRecord): Cost {
-  const turns = stepsOf(run, "turn");
-  const usd = [...stepsOf(run, "probe"), ...turns].reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0);
-  return { usd: Math.round(usd * 1e6) / 1e6, unknownTurns: turns.filter((turn) => turn.costUsd === null).length };
+  const steps = paidSteps(run);
+  const unfinished = stepsOf(run, "stop").at(-1)?.unfinishedTurns ?? [];
+  const usd = unfinished
+    .filter(({ job }) => !recordedJobs(run).includes(job))
+    .reduce((sum, { costUsd }) => sum + costUsd, stepsCostOf(run));
+  return {
+    usd: Math.round(usd * 1e9) / 1e9,
+    unknownTurns: stepsOf(run, "turn").filter((turn) => turn.costUsd === null).length,
+    estimated: steps.some(({ estimated }) => estimated),
+    subscription: steps.some(({ subscription }) => subscription),
+  };
 }
 
-export function formatCost({ usd, unknownTurns }: Cost): string {
-  if (unknownTurns === 0) return formatUsd(usd);
-  return `${formatUsd(usd)} + ${plural(unknownTurns, "turn")} of unknown cost`;
+/** What a working run is waiting for, outside itself. */
+export function currentWait(run: RunRecord): StepOf<"wait"> | undefined {
+  const last = stepsOf(run, "wait").at(-1);
+  return last?.reason && last.epoch === epochOf(run) && !currentStop(run) ? last : undefined;
 }
 
 /**
@@ -214,6 +237,8 @@ function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
         return [Number.MAX_SAFE_INTEGER, step.number, ["delivery", "stop", "decision"].indexOf(step.kind)];
       case "order":
         return [Number.MAX_SAFE_INTEGER, step.epoch + 1, -1, step.number];
+      case "wait":
+        return [Number.MAX_SAFE_INTEGER, step.epoch + 1, -2, step.number];
     }
   }
   return steps

@@ -2,9 +2,9 @@ import { z } from "zod";
 import { CODER, TOOLS } from "../agents.js";
 import { MAX_ADDENDUM } from "../brief.js";
 import { isMapping } from "../mapping.js";
-import { allowlist, branchName, model } from "../settings/shapes.js";
+import { allowlist, branchName, ceiling, model } from "../settings/shapes.js";
 import { SETTINGS } from "../settings/table.js";
-import { count, mapOf, positive, text, yesNo } from "../settings/values.js";
+import { count, mapOf, text, yesNo } from "../settings/values.js";
 import { clip, formatUsd, normaliseLines, plural } from "../text.js";
 import { overCeiling } from "../verdict.js";
 import { type Decision, MAX_GUIDANCE, type Signal, type SignalName, VERDICTS } from "./endings.js";
@@ -13,6 +13,7 @@ import { agentWithUnknownModel } from "./probes.js";
 import {
   costOf,
   currentStop,
+  currentWait,
   deliveryOf,
   epochOf,
   isPaused,
@@ -44,7 +45,7 @@ const resume = delivery.extend({
   answer: words.optional(),
   rounds: count(1, 500).optional(),
   max_rounds: SETTINGS.maxRounds.schema.optional(),
-  max_cost_usd: positive(1_000_000).optional(),
+  max_cost_usd: ceiling.transform((usd) => usd ?? ("none" as const)).optional(),
   models: mapOf(TOOLS, model).optional(),
   allow_hosts: allowlist.optional(),
   /** In place of a brief review's draft. It may be empty. */
@@ -189,22 +190,25 @@ function isUnheard(run: RunRecord, words: string): boolean {
   return unheardBy(run, CODER).some((earlier) => earlier.text === words);
 }
 
-/** Whether a working run is pausing, or waiting for a usage limit. */
+/** Whether a working run is pausing, or waiting for a usage limit, its host or its forge. */
 function isHeldUp(run: RunRecord): boolean {
   const latest = new Map(stepsOf(run, "turn").map((turn) => [turn.role, turn]));
-  return isPaused(run) || [...latest.values()].some(isLimited);
+  return isPaused(run) || currentWait(run) !== undefined || [...latest.values()].some(isLimited);
 }
 
 /** What a resume changes in the run's rules, or why it cannot go on. */
 function termsOf(run: RunRecord, stop: Stop | undefined, argument: SignalArgument): Terms | string {
-  const { rounds, max_rounds: total, max_cost_usd: maxCostUsd, open_pr: openPr, models, base, image } = argument;
+  const { rounds, max_rounds: total, open_pr: openPr, models, base, image } = argument;
+  const maxCostUsd = argument.max_cost_usd === "none" ? null : argument.max_cost_usd;
   const [round, spent] = [lastRound(run), costOf(run).usd];
   const afterVerdict = stop !== undefined && VERDICTS.includes(stop.status);
   if (rounds !== undefined && total !== undefined) return "Give more rounds or a total, and not both.";
   if (total !== undefined && total < round + (afterVerdict ? 1 : 0))
     return `The run has had ${plural(round, "round")}, so a limit of ${total} leaves none.`;
-  if (maxCostUsd === undefined ? stop?.status === "cost_exceeded" && overCeiling(run) : maxCostUsd <= spent)
-    return `The run has spent ${formatUsd(spent)}, and needs a ceiling above that: give --max-cost-usd, or max_cost_usd in the signal.`;
+  if (
+    maxCostUsd === undefined ? stop?.status === "cost_exceeded" && overCeiling(run) : (maxCostUsd ?? Infinity) <= spent
+  )
+    return `The run has spent ${formatUsd(spent)}, and needs a ceiling above that.`;
   if (base !== undefined && run.plan.job) return "A PR's run keeps its base.";
   if (image !== undefined && run.plan.sandbox.kind !== "docker") return "It runs under bubblewrap, which has no image.";
   const held = stop?.status === "held_for_brief_review";

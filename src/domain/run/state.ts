@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { CODER, modelOf } from "../agents.js";
 import { JOB_KINDS } from "../pr/job.js";
-import { DEVELOP_STATUSES } from "./endings.js";
+import { needsPerson } from "./choices.js";
+import { CANCELLED, DEVELOP_STATUSES } from "./endings.js";
 import { RUN_FORMAT } from "./plan.js";
 import { stageOf } from "./progress.js";
 import {
@@ -38,6 +39,11 @@ export const standingSchema = z.object({
   active_agents: z.array(z.string()),
   cost_usd: z.number(),
   turns_of_unknown_cost: z.int(),
+  cost_is_estimate: z.boolean(),
+  cost_is_list_price_equivalent: z.boolean(),
+  /** It stands still until a person decides. */
+  needs_you: z.boolean(),
+  cancelled: z.boolean(),
   pr_url: z.string().nullable(),
   resume_after: z.string().nullable(),
   updated_at: z.string(),
@@ -82,6 +88,10 @@ export function stateOf(run: RunRecord, worktree: string, now?: number): Standin
     pause_budget_remaining_s: Math.max(0, Math.round(pauseBudgetLeft(run) / 1000)),
     cost_usd: cost.usd,
     turns_of_unknown_cost: cost.unknownTurns,
+    cost_is_estimate: cost.estimated,
+    cost_is_list_price_equivalent: cost.subscription,
+    needs_you: needsPerson(run),
+    cancelled: stop?.summary === CANCELLED,
     pr_url: (plan.job ?? deliveryOf(run))?.pr?.url ?? null,
     sandbox: plan.sandbox,
     blocked_hosts: blockedHosts(run),

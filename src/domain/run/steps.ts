@@ -9,14 +9,29 @@ import { DECISIONS, DEVELOP_STATUSES, SIGNALS } from "./endings.js";
 
 // The immutable result of each step of a run. Everything else known about a run is a fold over these.
 
-export const tokensSchema = z.object({ input: z.number(), cachedInput: z.number(), output: z.number() });
-export type Tokens = z.infer<typeof tokensSchema>;
+/** `input` leaves out what was read from the cache or written to it. */
+export const tokensSchema = z.object({
+  input: z.number(),
+  cacheRead: z.number(),
+  cacheWrite: z.number(),
+  output: z.number(),
+});
+
+/** What a job's broker counted. Version 0.1.0 recorded only the cost, and null where the CLI had not reported one. */
+const spentSchema = z.object({
+  costUsd: z.number().nullable(),
+  tokens: tokensSchema.optional(),
+  estimated: z.boolean().optional(),
+  /** A login paid, so the cost is a list-price equivalent. */
+  subscription: z.boolean().optional(),
+});
+export type Spent = z.infer<typeof spentSchema>;
 
 /** In epoch milliseconds. */
 export const spanSchema = z.object({ from: z.number(), to: z.number() });
 export type Span = z.infer<typeof spanSchema>;
 
-const turn = z.object({
+const turn = spentSchema.extend({
   kind: z.literal("turn"),
   /** When its process ended. */
   at: z.string(),
@@ -36,10 +51,6 @@ const turn = z.object({
   seconds: z.number(),
   /** The session that the role's next turn continues, if there is one. */
   sessionId: z.string().nullable(),
-  /** The session's running total, for an engine that reports only that. */
-  sessionTokens: tokensSchema.nullable(),
-  /** Null when the engine reported no usage, or the model has no known price. */
-  costUsd: z.number().nullable(),
   /** The hosts that it asked for and was refused. */
   blocked: z.array(z.string()).optional(),
   outcome: z.discriminatedUnion("kind", [
@@ -55,7 +66,7 @@ const turn = z.object({
 });
 
 /** A tiny request that tried an agent's model and credential before the first turn. */
-const probe = z.object({
+const probe = spentSchema.extend({
   kind: z.literal("probe"),
   at: z.string(),
   /** The first of the roles that have this tool and model. */
@@ -64,7 +75,6 @@ const probe = z.object({
   model: z.string(),
   epoch: z.int(),
   try: z.int(),
-  costUsd: z.number().nullable(),
   answeredBy: z.string().optional(),
   failure: z.enum(FAILURE_CLASSES).optional(),
   message: z.string().optional(),
@@ -161,6 +171,21 @@ const stop = z.object({
   raced: z.boolean().optional(),
   /** The forge did not answer, so what was last sent may have arrived. */
   unanswered: z.boolean().optional(),
+  /** The turns that were ended for it. Each gets its step if the run goes on. */
+  unfinishedTurns: z.array(z.object({ job: z.string(), costUsd: z.number() })).optional(),
+});
+
+const WAIT_REASONS = ["host_ceiling", "disk_full", "forge"] as const;
+export type WaitReason = (typeof WAIT_REASONS)[number];
+
+/** The run has begun to wait for something outside it or, with no reason, has stopped waiting. */
+const wait = z.object({
+  kind: z.literal("wait"),
+  at: z.string(),
+  number: z.int(),
+  epoch: z.int(),
+  reason: z.enum(WAIT_REASONS).nullable(),
+  message: z.string(),
 });
 
 const decision = z.object({
@@ -176,7 +201,7 @@ const decision = z.object({
 /** The rules of a run that its operator can change along the way. */
 const termsSchema = z.object({
   maxRounds: z.int().optional(),
-  maxCostUsd: z.number().optional(),
+  maxCostUsd: z.number().nullable().optional(),
   openPr: z.boolean().optional(),
   networkAllow: z.array(z.string()).optional(),
   /** False leaves its PR unwatched and, on a tracker, without a PR gate. */
@@ -215,6 +240,7 @@ export const stepSchema = z.discriminatedUnion("kind", [
   stop,
   decision,
   order,
+  wait,
 ]);
 export type Step = z.infer<typeof stepSchema>;
 export type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
@@ -253,6 +279,7 @@ export function stepName(step: Step): string {
     case "stop":
     case "decision":
     case "order":
+    case "wait":
       return `${step.kind}_${padded(step.number)}`;
   }
 }
@@ -262,7 +289,7 @@ export function stepName(step: Step): string {
  * check is read back from its job at no cost. That does not hold for a step that later ones have built on.
  */
 export function canBeRedone(fileName: string, others: readonly Step[]): boolean {
-  if (fileName.startsWith("probe_")) return true;
+  if (/^(?:probe|wait)_/.test(fileName)) return true;
   const [, kind, digits = "0", inRound] = /^([a-z]+)_(\d+)(?:_([a-z]+))?/.exec(fileName) ?? [];
   const number = Number(digits);
   if (kind === "round") {
@@ -274,6 +301,6 @@ export function canBeRedone(fileName: string, others: readonly Step[]): boolean 
   }
   // A stop has the number of the decision that answers it, and of the delivery before it.
   const laterFrom = (step: Step) => (kind === "stop" && step.kind === "decision" ? number : number + 1);
-  const sameSeries = (step: Step) => (step.kind === "order") === (kind === "order");
+  const sameSeries = (step: Step) => step.kind !== "wait" && (step.kind === "order") === (kind === "order");
   return !others.some((step) => "number" in step && sameSeries(step) && step.number >= laterFrom(step));
 }

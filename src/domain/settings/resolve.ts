@@ -1,17 +1,11 @@
 import { closest, distance } from "fastest-levenshtein";
-import { z } from "zod";
+import type { z } from "zod";
 import { InputError } from "../errors.js";
 import { isMapping, type Mapping } from "../mapping.js";
 import { clip } from "../text.js";
+import { applyGuards, type Given } from "./guards.js";
+import type { Layer } from "./layer.js";
 import { LAYER_KINDS, SETTING_ROWS, SETTINGS, type Setting, type SettingName, type Settings } from "./table.js";
-
-export const layerSchema = z.object({
-  kind: z.enum(LAYER_KINDS),
-  /** Where the values were read, as a message would name it. */
-  source: z.string(),
-  values: z.record(z.string(), z.unknown()),
-});
-export type Layer = z.infer<typeof layerSchema>;
 
 export interface Resolved {
   settings: Settings;
@@ -32,12 +26,16 @@ export function resolveSettings(given: readonly Layer[]): Resolved {
   const settings: Mapping = {};
   const origins: Resolved["origins"] = {};
   for (const [name, row] of SETTING_ROWS) {
-    const found = layers.flatMap((layer) =>
-      read(layer, name === "profile" && lenient ? { ...row, schema: strongest } : row),
+    const guarded = applyGuards(
+      name,
+      layers.flatMap((layer) => read(layer, name === "profile" && lenient ? { ...row, schema: strongest } : row)),
     );
+    notices.push(...guarded.notices);
+    const found = guarded.given;
     const values = found.map(({ value }) => value);
     if (row.shape === "map") settings[name] = Object.assign({}, ...values.toReversed());
-    else settings[name] = row.shape === "union" ? [...new Set(values.flat())] : (values[0] ?? row.default);
+    else if (row.shape === "union") settings[name] = [...new Set(values.flat())];
+    else settings[name] = values.length > 0 ? values[0] : row.default;
     for (const { layer, value } of found) {
       if (row.shape === "map" && isMapping(value))
         for (const key of Object.keys(value)) origins[`${name}.${key}`] ??= layer;
@@ -47,7 +45,17 @@ export function resolveSettings(given: readonly Layer[]): Resolved {
   return { settings: settings as Settings, origins, notices };
 }
 
-function read(layer: Layer, row: Setting<unknown>): { layer: Layer; value: unknown }[] {
+/** The commands that the story has set, and not its project or the operator. */
+export function findStoryCommands({ settings, origins }: Resolved): string[] {
+  const { setupCommand, testCommand, parityCommand, regenerateCommand, checkCommands } = settings;
+  const commands = [
+    ...Object.entries({ setupCommand, testCommand, parityCommand, regenerateCommand }),
+    ...Object.entries(checkCommands).map(([check, line]) => [`checkCommands.${check}`, line]),
+  ];
+  return commands.flatMap(([name, line]) => (line && origins[name as SettingName]?.kind === "task" ? line : []));
+}
+
+function read(layer: Layer, row: Setting<unknown>): Given[] {
   const key = row[layer.kind];
   const raw = key === undefined ? undefined : lookUp(layer.values, key.split("."));
   if (key === undefined || raw === undefined || raw === null) return [];

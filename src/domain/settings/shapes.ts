@@ -112,10 +112,18 @@ export const services = z.preprocess(
   z.array(service, { error: "a mapping from each service's name to its command and ready" }),
 );
 
+/** In dollars. `none` is read as null. */
+export const ceiling: z.ZodType<number | null> = z.union(
+  [z.null(), choice(["none"]).transform(() => null), positive(1_000_000)],
+  {
+    error: "a number above 0 and at most 1000000, or none",
+  },
+);
+
 const rate = z.number({ error: "a number" }).nonnegative({ error: "0 or more" });
 const price = z.strictObject(
-  { input: rate, cached_input: rate.optional(), output: rate },
-  { error: "a table of input, cached_input and output" },
+  { input: rate, cached_input: rate.optional(), cache_write: rate.optional(), output: rate },
+  { error: "a table of input, cached_input, cache_write and output" },
 );
 export type Price = z.infer<typeof price>;
 export const prices = z.record(z.string(), price, { error: "a table for each model" });

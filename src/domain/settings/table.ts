@@ -7,6 +7,7 @@ import {
   allowlist,
   branchName,
   branchPrefix,
+  ceiling,
   checkState,
   commitMessage,
   effort,
@@ -218,7 +219,7 @@ export const SETTINGS = {
     mapOf(CHECK_NAMES, checkState),
     {},
     {
-      ...perRepo("check_states"),
+      ...everywhere("check_states"),
       flags: "--check-state",
       argument: "NAME=STATE",
       shape: "map",
@@ -291,7 +292,7 @@ export const SETTINGS = {
     help: "the Docker image; setting one requires Docker",
   }),
   network: setting(choice(["allowlist", "open"]), "allowlist", {
-    ...notPerStory("network"),
+    ...everywhere("network"),
     flags: "--network",
     argument: "MODE",
     help: "allowlist, or open for every public host",
@@ -317,12 +318,16 @@ export const SETTINGS = {
     help: "the git remote to which each round's commit and record are pushed",
   }),
   memoryLimitMb: setting(count(64, 4_194_304), 8192, {
-    ...notPerStory("memory_limit_mb"),
+    ...everywhere("memory_limit_mb"),
     help: "the most memory that one sandbox may use",
   }),
   processLimit: setting(count(64, 4_000_000), 4096, {
-    ...notPerStory("process_limit"),
+    ...everywhere("process_limit"),
     help: "the most processes and threads in one sandbox",
+  }),
+  diskLimitMb: setting(count(16, 100_000_000), 20_480, {
+    ...everywhere("disk_limit_mb"),
+    help: "the most that one sandbox may write to disk",
   }),
   secretFixtures: setting(listOf(generatedPath), [], {
     project: "develop_secret_fixtures",
@@ -335,11 +340,15 @@ export const SETTINGS = {
     argument: "N",
     help: "rounds before the run stops",
   }),
-  maxCostUsd: optional(positive(1_000_000), {
+  maxCostUsd: setting(ceiling, 100, {
     ...everywhere("max_cost_usd"),
     flags: "--max-cost-usd",
     argument: "USD",
-    help: "the ceiling on all agents' spend together",
+    help: "the ceiling on all agents' spend together, or none; 100 unless set",
+  }),
+  maxDailyCostUsd: setting(ceiling, 500, {
+    host: "story_develop.max_daily_cost_usd",
+    help: "the ceiling on all that this host spends in any 24 hours, or none",
   }),
   prices: setting(
     prices,
@@ -347,7 +356,7 @@ export const SETTINGS = {
     {
       host: "story_develop.prices",
       shape: "map",
-      help: "dollars for a million tokens of a codex model, in place of the price table's",
+      help: "dollars for a million tokens of a model, in place of the price table's",
     },
   ),
   setupTimeout: setting(seconds, 1800, { ...everywhere("setup_timeout"), help: "the longest setup command" }),
@@ -386,6 +395,10 @@ export const SETTINGS = {
     flags: "--pause-poll-minutes",
     argument: "MINUTES",
     help: "between tries at a usage limit that names no reset time",
+  }),
+  deliveryWaitHours: setting(atMost(24 * 7), 24, {
+    host: "story_develop.delivery_wait_hours",
+    help: "how long a delivery waits for a forge or a network that is down",
   }),
   retryDelayScale: setting(positive(100), 1, {
     host: "story_develop.retry_delay_scale",

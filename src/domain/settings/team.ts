@@ -1,7 +1,8 @@
 import { type Agent, CODER, DEFAULT_MODEL, type Reviewer, type Tool } from "../agents.js";
 import { InputError } from "../errors.js";
 import { PERSONAS, PROFILES } from "../profiles.js";
-import type { Layer, Resolved } from "./resolve.js";
+import type { Layer } from "./layer.js";
+import type { Resolved } from "./resolve.js";
 import { SETTINGS, type Settings } from "./table.js";
 
 export interface Team {

@@ -1,6 +1,7 @@
 import type { Server } from "node:http";
 import { connect } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { isBrokered } from "../../adapters/registries/registry.js";
 import { MODEL_PORT, PROXY_PORT } from "../../adapters/sandboxes/sandbox.js";
 import {
@@ -12,10 +13,13 @@ import {
   targetOfUrl,
 } from "../../domain/network/allowlist.js";
 import { redact } from "../../domain/secrets.js";
+import type { Meter } from "../../spend/meter.js";
 import type { Job } from "../job.js";
 import type { Identity } from "./authority.js";
 import type { RegistryBroker } from "./registry-broker.js";
 import type { Upstream } from "./upstream.js";
+
+const LAST_ANSWERS_MS = 3000;
 
 /** Makes its value when that is first asked for. Most checks use no network, and loading it takes longer than a sandbox's start. */
 function lazily<T>(make: () => Promise<T>): () => Promise<T> {
@@ -32,6 +36,8 @@ export class Egress {
   readonly blocked = new Set<string>();
   /** The model of the first request that succeeded. */
   answeredBy: string | undefined;
+  /** A turn has one, once its broker has loaded. */
+  meter: Meter | undefined;
   private readonly local: Target[];
 
   constructor(private readonly job: Pick<Job, "network" | "secrets">) {
@@ -63,6 +69,13 @@ export class Egress {
     pipeline(service, socket, () => {});
   }
 
+  /** For a sandbox that has ended. An answer that is still arriving is given a moment to report its usage. */
+  async close(): Promise<void> {
+    const deadline = Date.now() + LAST_ANSWERS_MS;
+    while (this.meter?.answersInFlight && Date.now() < deadline) await sleep(50);
+    this.meter?.close();
+  }
+
   private async mirror(target: Target | undefined): Promise<Server | undefined> {
     const registries = target && (await this.registries());
     const origin = target && registries?.originAt(target);
@@ -76,8 +89,12 @@ export class Egress {
   private readonly model = lazily<Server | undefined>(async () => {
     const { model } = this.job.network;
     if (!model) return undefined;
-    const { modelBroker } = await import("./model-broker.js");
-    return modelBroker(model, await this.upstream(), this.job.secrets, (name) => {
+    const [{ modelBroker }, { Meter }] = await Promise.all([
+      import("./model-broker.js"),
+      import("../../spend/meter.js"),
+    ]);
+    this.meter = new Meter(model.meter);
+    return modelBroker(model, this.meter, await this.upstream(), this.job.secrets, (name) => {
       this.answeredBy ??= name;
     });
   });

@@ -1,9 +1,11 @@
-import type { IncomingMessage, Server } from "node:http";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Semaphore } from "async-mutex";
 import type { ModelAccess } from "../../adapters/engines/logins/login.js";
 import { requestHeaders } from "../../adapters/engines/request-headers.js";
 import { messageOf } from "../../domain/errors.js";
-import { isMapping, jsonIn } from "../../domain/mapping.js";
+import { isMapping, jsonIn, type Mapping } from "../../domain/mapping.js";
+import type { Meter } from "../../spend/meter.js";
 import type { ModelRoute } from "../job.js";
 import { type Forwarding, refuse, serverFor, type Upstream } from "./upstream.js";
 
@@ -11,18 +13,24 @@ import { type Forwarding, refuse, serverFor, type Upstream } from "./upstream.js
 const REWRITE_MS = 200;
 /** Above both vendors' own limits. A request is kept whole, to be sent again after a login's renewal. */
 const MAX_REQUEST_BYTES = 64 * 1024 * 1024;
+/** Of one turn. It bounds how far a ceiling can be overshot, and more wait for a slot. */
+const MAX_IN_FLIGHT = 16;
 
 /**
- * Serves a CLI's requests for its model, with the real credential in place of the stand-in. `onAnswer` is told the model
- * of each request that succeeds.
+ * Serves a CLI's requests for its model, with the real credential in place of the stand-in, and meters them. `onAnswer` is
+ * told the model of each request that succeeds.
  */
 export function modelBroker(
   route: ModelRoute,
+  meter: Meter,
   upstream: Upstream,
   secrets: readonly string[],
   onAnswer: (model: string) => void,
 ): Server {
-  return serverFor(async (request, response) => {
+  const slots = new Semaphore(MAX_IN_FLIGHT);
+  return serverFor((request, response) => slots.runExclusive(() => serve(request, response)));
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { authorization, "x-api-key": key } = request.headers;
     if (key !== route.standIn && authorization !== `Bearer ${route.standIn}`)
       return refuse(response, 401, "That is not this turn's key.");
@@ -31,7 +39,14 @@ export function modelBroker(
       return refuse(response, 404, `A sandbox may ask its model's vendor only for ${route.requests.join(", ")}.`);
     const body = await readBody(request);
     if (!body) return refuse(response, 413, `A request is limited to ${MAX_REQUEST_BYTES / 1024 ** 2} MB.`);
-    const model = modelIn(body);
+    const parsed = jsonIn(body.toString());
+    const fields = isMapping(parsed) ? parsed : {};
+    const model = modelIn(fields);
+    const isPaid = request.method === "POST" && !pathname.endsWith("/count_tokens");
+    const objection = isPaid && objectTo(fields, meter);
+    if (objection) return refuse(response, 400, objection);
+    const metered = { model: model ?? "unknown", bytes: body.length, streams: fields.stream === true };
+    const observe = isPaid ? () => meter.count(metered) : undefined;
 
     function forwardingWith(access: ModelAccess): Forwarding {
       const url = new URL(route.region?.baseUrl ?? access.baseUrl);
@@ -44,7 +59,7 @@ export function modelBroker(
         ...route.region?.headers,
         ...access.headers,
       };
-      return { url, headers, body, secrets: [...secrets, ...access.secrets] };
+      return { url, headers, body, observe, secrets: [...secrets, ...access.secrets] };
     }
 
     const access = await currentAccess(route).catch(messageOf);
@@ -57,7 +72,19 @@ export function modelBroker(
       },
     });
     if (status === 200 && model) onAnswer(model);
-  });
+  }
+}
+
+/** Why a request that costs money is not sent. Neither CLI retries after a 400. */
+function objectTo(fields: Mapping, meter: Meter): string | undefined {
+  // The answer to the first has no usage, and the second has a price that no list gives.
+  if (fields.background || fields.speed === "fast") return "A background or fast request cannot be metered.";
+  try {
+    const ceiling = meter.admit();
+    return ceiling && `The ${ceiling} has reached its cost ceiling.`;
+  } catch (error) {
+    return `The spend cannot be recorded: ${messageOf(error)}`;
+  }
 }
 
 /** Undefined for one that is too large. */
@@ -72,9 +99,7 @@ async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
 }
 
 /** The agent can send requests of its own, so only what looks like a model's name is taken. */
-function modelIn(body: Buffer): string | undefined {
-  const fields = jsonIn(body.toString());
-  const model = isMapping(fields) ? fields.model : undefined;
+function modelIn({ model }: Mapping): string | undefined {
   return typeof model === "string" && /^[\w.:/@[\]-]{1,100}$/.test(model) ? model : undefined;
 }
 

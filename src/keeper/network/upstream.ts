@@ -7,6 +7,7 @@ import { companyProxyFor } from "../../adapters/host/company-proxy.js";
 import { codeOf, messageOf } from "../../domain/errors.js";
 import { targetOfUrl } from "../../domain/network/allowlist.js";
 import { redact, redactAll } from "../../domain/secrets.js";
+import type { AnswerObserver } from "../../spend/meter.js";
 import type { Network } from "../job.js";
 import { Redactor } from "../redactor.js";
 
@@ -28,6 +29,8 @@ export interface Forwarding {
   body?: Buffer;
   /** What to send in its place if the answer is 401. Undefined passes the 401 back. */
   afterUnauthorized?(): Promise<Forwarding | undefined>;
+  /** Is shown a successful answer, to its end even if the client has gone: it is paid for either way. */
+  observe?: (() => AnswerObserver) | undefined;
   /** How to reach where a redirect leads. Undefined passes the redirect back. */
   mayFollow?(to: URL): Promise<Pick<http.RequestOptions, "lookup"> | undefined>;
 }
@@ -56,7 +59,12 @@ export class Upstream {
     let { url } = forwarding;
     try {
       const body = forwarding.body ? Readable.from([forwarding.body]) : request;
-      let answer = await this.send(url, { method: request.method, headers }, body, response);
+      let answer = await this.send(
+        url,
+        { method: request.method, headers },
+        body,
+        forwarding.observe ? undefined : response,
+      );
       const again = answer.statusCode === 401 && (await forwarding.afterUnauthorized?.());
       if (again) {
         answer.resume();
@@ -81,7 +89,7 @@ export class Upstream {
           response,
         );
       }
-      passBack(answer, response, forwarding.secrets);
+      await passBack(answer, response, forwarding);
       return answer.statusCode;
     } catch (error) {
       if (response.headersSent) response.destroy();
@@ -90,11 +98,12 @@ export class Upstream {
     }
   }
 
+  /** The request is given up if `client` goes away. */
   private async send(
     url: URL,
     options: http.RequestOptions,
     body: Readable,
-    client: http.ServerResponse,
+    client: http.ServerResponse | undefined,
   ): Promise<http.IncomingMessage> {
     const secure = url.protocol === "https:";
     const outgoing = (secure ? https : http).request(url, {
@@ -102,7 +111,7 @@ export class Upstream {
       agent: await this.agentFor(url),
       ...this.trust(secure),
     });
-    client.on("close", () => client.writableFinished || outgoing.destroy());
+    client?.on("close", () => client.writableFinished || outgoing.destroy());
     body.pipe(outgoing);
     return new Promise((resolve, reject) => outgoing.on("response", resolve).on("error", reject));
   }
@@ -138,7 +147,11 @@ function redirectOf({ statusCode = 0, headers: { location } }: http.IncomingMess
   return url && /^https?:$/.test(url.protocol) ? url : undefined;
 }
 
-function passBack(answer: http.IncomingMessage, response: http.ServerResponse, secrets: readonly string[]): void {
+async function passBack(
+  answer: http.IncomingMessage,
+  response: http.ServerResponse,
+  { secrets, observe }: Forwarding,
+): Promise<void> {
   const { "content-encoding": encoding = "identity", ...rest } = answer.headers;
   const { statusCode: status = 502 } = answer;
   if (status < 200 || !/^(?:gzip|identity)$/i.test(encoding)) {
@@ -153,7 +166,20 @@ function passBack(answer: http.IncomingMessage, response: http.ServerResponse, s
   });
   response.writeHead(status, redactAll(without(without(rest, OF_ONE_HOP), NOT_PASSED_BACK), secrets));
   response.flushHeaders();
-  pipeline([answer, ...(/gzip/i.test(encoding) ? [createGunzip()] : []), redacting, response], () => {});
+  const body = /gzip/i.test(encoding) ? pipeline(answer, createGunzip(), () => {}) : answer;
+  const observer = status < 300 ? observe?.() : undefined;
+  if (!observer) return void pipeline(body, redacting, response, () => {});
+  pipeline(redacting, response, () => {});
+  try {
+    // A model's answer is small, so it is read as fast as it comes, whatever the client does.
+    for await (const chunk of body) {
+      observer.read(chunk);
+      if (!redacting.destroyed) redacting.write(chunk);
+    }
+  } finally {
+    observer.end();
+  }
+  redacting.end();
 }
 
 function without(headers: http.OutgoingHttpHeaders, names: RegExp): http.OutgoingHttpHeaders {

@@ -2,7 +2,9 @@ import type { JSX } from "preact";
 import { useId, useState } from "preact/hooks";
 import { messageOf } from "../../domain/errors.js";
 import { MAX_GUIDANCE } from "../../domain/run/endings.js";
+import { formatUsd, oneLine } from "../../domain/text.js";
 import type { Asking, Command, RunPage } from "../api.js";
+import { type Draft, saveDraft, useDrafts } from "./drafts.js";
 import { Prose, Trouble } from "./parts.js";
 import { pathOf, send } from "./server.js";
 
@@ -24,9 +26,24 @@ const WORDS: Record<Command["name"], { label: string; sent: string; warning?: st
   cancel: { label: "Cancel the run", sent: "Cancelled", warning: "End its turns and checks now? It can be resumed." },
 };
 
+/** The question names the run, since the list may have moved under the pointer. */
+function isConfirmed(name: Command["name"], run: Props["run"]): boolean {
+  const isUnapproved = name === "deliver" && run.develop_status !== "approved";
+  const warning = isUnapproved ? "This work has not been approved. Deliver it anyway?" : WORDS[name].warning;
+  return !warning || confirm(`${oneLine(run.title)}\n\n${warning}`);
+}
+
+/** Throws unless the text is an amount above what the run has spent. */
+function parseCeiling(text: string, { cost_usd }: Props["run"]): number {
+  const usd = /^\$?\d*\.?\d+$/.test(text.trim()) ? Number(text.replace("$", "")) : Number.NaN;
+  if (usd > cost_usd) return usd;
+  throw new Error(`The new ceiling must be a number above the ${formatUsd(cost_usd)} that the run has spent.`);
+}
+
 /** A stopped run's question, and the ways to answer it. */
 export function Decision({ run, asking, onSent }: Props & { asking: Asking }): JSX.Element {
-  const [ceiling, setCeiling] = useState(Math.ceil(run.cost_usd * 1.5));
+  // Kept as it was typed: a number would lose the point of "2." on its way back into the field.
+  const [ceiling, setCeiling] = useState(String(Math.ceil(run.cost_usd * 1.5)));
   const needsCeiling = run.develop_status === "cost_exceeded";
   return (
     <>
@@ -47,11 +64,10 @@ export function Decision({ run, asking, onSent }: Props & { asking: Asking }): J
         <label class="inline">
           New ceiling, in dollars
           <input
-            type="number"
-            min="0"
-            step="any"
+            type="text"
+            inputMode="decimal"
             value={ceiling}
-            onInput={({ currentTarget }) => setCeiling(currentTarget.valueAsNumber)}
+            onInput={({ currentTarget }) => setCeiling(currentTarget.value)}
           />
         </label>
       )}
@@ -60,44 +76,49 @@ export function Decision({ run, asking, onSent }: Props & { asking: Asking }): J
         prompt={
           asking.choices.includes("resume") ? "Your answer, for the coder and the reviewers (optional)" : undefined
         }
-        terms={{
+        termsFor={(name) => ({
           ...(asking.stop > 0 && { stop: asking.stop }),
-          ...(needsCeiling && ceiling > 0 && { maxCostUsd: ceiling }),
-        }}
+          ...(needsCeiling && name === "resume" && { maxCostUsd: parseCeiling(ceiling, run) }),
+        })}
       />
     </>
   );
 }
 
 export function Steering(props: Props): JSX.Element {
-  return <Orders {...props} names={["steer", "cancel"]} prompt="Guidance for the next turns" terms={{}} />;
+  return <Orders {...props} names={["steer", "cancel"]} prompt="Guidance for the next turns" termsFor={() => ({})} />;
 }
 
 interface OrdersProps extends Props {
   names: Command["name"][];
   prompt: string | undefined;
-  terms: Omit<Command, "name" | "text">;
+  termsFor(name: Command["name"]): Omit<Command, "name" | "text">;
 }
 
-function Orders({ run, onSent, names, prompt, terms }: OrdersProps): JSX.Element {
-  const [text, setText] = useState("");
+function Orders({ run, onSent, names, prompt, termsFor }: OrdersProps): JSX.Element {
+  const draft = useDrafts()[run.task_id];
+  const text = draft?.text ?? "";
+  const keep = (typed: string, refusal?: string) =>
+    saveDraft(run.task_id, { text: typed, title: run.title, path: pathOf(run), refusal });
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<string>();
   const id = useId();
   const takesText = names.find((name) => name === "resume" || name === "steer");
 
   async function give(name: Command["name"] | undefined): Promise<void> {
-    if (!name || busy || (WORDS[name].warning && !confirm(WORDS[name].warning))) return;
+    if (!name || busy || !isConfirmed(name, run)) return;
     setBusy(true);
     setError(undefined);
     try {
-      const notices = await send(pathOf(run), { name, ...terms, ...(name === takesText && { text }) });
-      setText("");
+      const notices = await send(pathOf(run), { name, ...termsFor(name), ...(name === takesText && { text }) });
+      if (name === takesText) saveDraft(run.task_id, undefined);
       // It stays, where a confirmation fades.
       if (notices.length > 0) setError(notices.join(" "));
       onSent(`${WORDS[name].sent}: ${run.title}`);
     } catch (failure) {
-      setError(messageOf(failure));
+      // This box may be gone by now.
+      if (name === takesText && text) keep(text, messageOf(failure));
+      else setError(messageOf(failure));
     }
     setBusy(false);
   }
@@ -108,8 +129,12 @@ function Orders({ run, onSent, names, prompt, terms }: OrdersProps): JSX.Element
         <>
           <label for={id}>{prompt}</label>
           <textarea
-            {...{ id, rows: 2, maxLength: MAX_GUIDANCE, value: text }}
-            onInput={({ currentTarget }) => setText(currentTarget.value)}
+            id={id}
+            rows={2}
+            maxLength={MAX_GUIDANCE}
+            value={text}
+            readOnly={busy}
+            onInput={({ currentTarget }) => keep(currentTarget.value)}
             onKeyDown={({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && give(takesText)}
           />
         </>
@@ -128,7 +153,27 @@ function Orders({ run, onSent, names, prompt, terms }: OrdersProps): JSX.Element
           </button>
         ))}
       </div>
-      <Trouble text={error} />
+      <Trouble text={error ?? (prompt && draft?.refusal)} />
     </div>
+  );
+}
+
+/** A draft whose run has no box to show it in. */
+export function Unsent({ taskId, draft }: { taskId: string; draft: Draft }): JSX.Element {
+  return (
+    <section class="card" aria-label="Not sent">
+      <h2>
+        Not sent to <a href={`#${draft.path}`}>{oneLine(draft.title)}</a>
+      </h2>
+      <Trouble text={draft.refusal} />
+      <div class="orders">
+        <textarea aria-label="What you typed" readOnly value={draft.text} />
+      </div>
+      <div class="buttons">
+        <button type="button" onClick={() => saveDraft(taskId, undefined)}>
+          Discard
+        </button>
+      </div>
+    </section>
   );
 }

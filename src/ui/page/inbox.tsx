@@ -1,17 +1,17 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { oneLine } from "../../domain/text.js";
 import type { Asking, Listing, Row } from "../api.js";
-import { Decision } from "./controls.js";
+import { Decision, Unsent } from "./controls.js";
+import { useDrafts } from "./drafts.js";
 import { Facts, Outside, Prose, Some, State, Trouble } from "./parts.js";
 import { pathOf, useServer } from "./server.js";
 
 type Group = "waiting" | "live" | "delivered" | "earlier";
 
-function groupOf({ stage, resume_after, phase, kind, watch }: Row): Group {
+function groupOf({ stage, resume_after, phase, kind, watch, needs_you }: Row): Group {
   if (stage || resume_after) return "live";
-  if ((phase === "waiting" && kind !== "brief-review") || (phase === "delivered" && watch?.state === "needs_human"))
-    return "waiting";
+  if (needs_you || (phase === "delivered" && watch?.state === "needs_human")) return "waiting";
   return phase === "delivered" && kind === "story" ? "delivered" : "earlier";
 }
 
@@ -20,6 +20,8 @@ const TITLES = { live: "Running", delivered: "Delivered", earlier: "Other runs" 
 export function Inbox({ say }: { say(text: string): void }): JSX.Element {
   const { data, error, refresh } = useServer<Listing>("runs", { everyMs: 2000 });
   const [filter, setFilter] = useState("");
+  const drafts = useDrafts();
+  const places = useRef(new Map<string, number>()).current;
   const count = data?.runs.filter((run) => groupOf(run) === "waiting").length;
   useEffect(() => {
     document.title = count ? `(${count}) story-develop` : "story-develop";
@@ -30,7 +32,15 @@ export function Inbox({ say }: { say(text: string): void }): JSX.Element {
   const fits = (run: Row) =>
     words.every((word) => [run.title, run.repo, run.run_id, run.task_id, run.host].join().toLowerCase().includes(word));
   const inGroup = (group: Group) => data.runs.filter((run) => groupOf(run) === group && fits(run));
-  const waiting = inGroup("waiting");
+  // A card that arrives goes last, so that it pushes no other card's buttons under the pointer.
+  const placeKey = (run: Row) => `${pathOf(run)} ${run.updated_at}`;
+  const allWaiting = data.runs.filter((run) => groupOf(run) === "waiting");
+  for (const run of allWaiting) if (!places.has(placeKey(run))) places.set(placeKey(run), places.size);
+  const waiting = allWaiting
+    .filter(fits)
+    .sort((a, b) => (places.get(placeKey(a)) ?? 0) - (places.get(placeKey(b)) ?? 0));
+  const hasBox = (taskId: string) =>
+    allWaiting.some((run) => run.task_id === taskId && run.needs_you && run.develop_status !== "approved");
   function onSent(said: string): void {
     say(said);
     refresh();
@@ -50,11 +60,6 @@ export function Inbox({ say }: { say(text: string): void }): JSX.Element {
         />
       </div>
       <Trouble text={error} />
-      {data.notices.slice(0, 10).map((notice) => (
-        <p key={notice} class="notice">
-          {oneLine(notice)}
-        </p>
-      ))}
       {waiting.length === 0 && (
         <p class="empty">
           {data.runs.length === 0
@@ -67,6 +72,14 @@ export function Inbox({ say }: { say(text: string): void }): JSX.Element {
       <Some items={waiting} step={10}>
         {(shown) => shown.map((run) => <Card key={pathOf(run)} run={run} onSent={onSent} />)}
       </Some>
+      {Object.entries(drafts).map(
+        ([taskId, draft]) => !hasBox(taskId) && <Unsent key={taskId} taskId={taskId} draft={draft} />,
+      )}
+      {data.notices.slice(0, 10).map((notice) => (
+        <p key={notice} class="notice">
+          {oneLine(notice)}
+        </p>
+      ))}
       {(["live", "delivered", "earlier"] as const).map((group) => (
         <Rows key={group} title={TITLES[group]} runs={inGroup(group)} />
       ))}

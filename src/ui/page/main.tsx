@@ -3,6 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { oneLine } from "../../domain/text.js";
 import { Inbox } from "./inbox.js";
 import { Run } from "./run.js";
+import { Spend } from "./spend.js";
 
 const SAID_MS = 6000;
 
@@ -11,12 +12,13 @@ function App(): JSX.Element {
   const [said, setSaid] = useState("");
   const main = useRef<HTMLElement>(null);
   const [, path, tab = ""] = /^#(runs\/[\w%.:-]+\/[\w-]+)(?:\/(\w+))?$/.exec(hash) ?? [];
+  const isSpend = hash === "#spend";
   useEffect(() => addEventListener("hashchange", () => setHash(location.hash)), []);
   useEffect(() => {
     // The link that had the focus is gone.
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
-  }, [path]);
+  }, [path, isSpend]);
   useEffect(() => {
     const timer = setTimeout(() => setSaid(""), SAID_MS);
     return () => clearTimeout(timer);
@@ -24,10 +26,11 @@ function App(): JSX.Element {
   return (
     <>
       <header class="top">
-        <a href="#inbox">{path ? "← Inbox" : "story-develop"}</a>
+        <a href="#inbox">{path || isSpend ? "← Inbox" : "story-develop"}</a>
+        <a href="#spend">Spend</a>
       </header>
       <main ref={main} tabIndex={-1}>
-        {path ? <Run key={path} path={path} tab={tab} say={setSaid} /> : <Inbox say={setSaid} />}
+        {path ? <Run key={path} path={path} tab={tab} say={setSaid} /> : isSpend ? <Spend /> : <Inbox say={setSaid} />}
       </main>
       <output class="said">{oneLine(said)}</output>
     </>

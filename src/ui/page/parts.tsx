@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
-import { ago, formatUsd, printable } from "../../domain/text.js";
+import { useEffect, useState } from "preact/hooks";
+import { ago, formatCost, printable } from "../../domain/text.js";
 import type { Row } from "../api.js";
 
 export type Tone = "good" | "bad" | "warn" | "live" | "plain";
@@ -22,6 +22,7 @@ export function State({ run }: { run: Omit<Row, "run_dir" | "workflow_id"> }): J
   const { phase, stage, develop_status: status, resume_after, watch, kind } = run;
   if (stage) return <Badge tone="live">{stage.replace(/ \(.*?\)/, "")}</Badge>;
   if (resume_after) return <Badge tone="live">goes on {new Date(resume_after).toLocaleString()}</Badge>;
+  if (phase === "waiting" && run.cancelled) return <Badge tone="plain">cancelled</Badge>;
   if (phase === "waiting")
     return <Badge tone={status?.endsWith("failed") ? "bad" : "warn"}>{STOPS[status ?? ""] ?? status}</Badge>;
   if (phase !== "delivered") return <Badge tone="plain">{phase}</Badge>;
@@ -41,13 +42,30 @@ export function Facts({ run }: { run: Omit<Row, "run_dir" | "workflow_id"> }): J
       {run.kind !== "story" && <span>{run.kind}</span>}
       <span>round {run.round}</span>
       <span>
-        {formatUsd(run.cost_usd)}
+        {formatCost({
+          usd: run.cost_usd,
+          estimated: run.cost_is_estimate,
+          subscription: run.cost_is_list_price_equivalent,
+        })}
         {run.turns_of_unknown_cost > 0 && "+"}
       </span>
-      <time dateTime={run.updated_at} title={new Date(run.updated_at).toLocaleString()}>
-        {ago(run.updated_at)}
-      </time>
+      <Age time={run.updated_at} />
     </span>
+  );
+}
+
+const AGE_TICK_MS = 15_000;
+
+function Age({ time }: { time: string }): JSX.Element {
+  const [, setNow] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), AGE_TICK_MS);
+    return () => clearInterval(timer);
+  }, []);
+  return (
+    <time dateTime={time} title={new Date(time).toLocaleString()}>
+      {ago(time)}
+    </time>
   );
 }
 

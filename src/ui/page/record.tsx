@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Moment } from "../../domain/run/details.js";
-import { formatUsd, oneLine, printable } from "../../domain/text.js";
+import { formatCost, formatUsd, oneLine, printable } from "../../domain/text.js";
 import type { RunDetails } from "../api.js";
 import { Badge, Prose } from "./parts.js";
 
@@ -75,9 +75,6 @@ export function Criteria({
                   <Badge tone={verdict === "met" ? "good" : "warn"}>{verdict ?? "no verdict"}</Badge>{" "}
                   <span class="muted">in round {round}</span>
                   <Prose text={`Evidence: ${evidence}\nTest: ${test}`} />
-                  {proof?.passed && proof.tests.includes(test.split("::")[0] ?? "") && (
-                    <Badge tone="good">the proof ran its file</Badge>
-                  )}
                 </dd>
               </div>
             ))}
@@ -96,8 +93,18 @@ export function Criteria({
   );
 }
 
-export function Costs({ costs }: Pick<RunDetails, "costs">): JSX.Element {
-  if (costs.length === 0) return <p class="empty">No turn has finished yet.</p>;
+export function Costs({ costs, total }: Pick<RunDetails, "costs" | "total">): JSX.Element {
+  return (
+    <>
+      <p>
+        <strong>In all: {formatCost(total)}</strong>
+      </p>
+      {costs.length === 0 ? <p class="empty">No turn has finished yet.</p> : <CostTable costs={costs} />}
+    </>
+  );
+}
+
+function CostTable({ costs }: Pick<RunDetails, "costs">): JSX.Element {
   const [rounds, roles] = [distinct(costs.map(({ round }) => round)), distinct(costs.map(({ role }) => role))];
   function sum(role?: string, round?: number): string {
     const turns = costs.filter((turn) => (role ?? turn.role) === turn.role && (round ?? turn.round) === turn.round);

@@ -3,12 +3,13 @@ import { useEffect } from "preact/hooks";
 import { describeBlocked } from "../../domain/network/allowlist.js";
 import { oneLine } from "../../domain/text.js";
 import type { RunPage } from "../api.js";
-import { Decision, Steering } from "./controls.js";
+import { Decision, Steering, Unsent } from "./controls.js";
 import { Diff } from "./diff.js";
+import { useDrafts } from "./drafts.js";
 import { Findings } from "./findings.js";
 import { Facts, Outside, State, Trouble } from "./parts.js";
 import { Costs, Criteria, Timeline } from "./record.js";
-import { useServer } from "./server.js";
+import { pathOf, useServer } from "./server.js";
 
 type Details = NonNullable<RunPage["details"]>;
 
@@ -22,13 +23,15 @@ const TABS: Record<string, (details: Details, path: string) => JSX.Element> = {
 
 export function Run({ path, tab: named, say }: { path: string; tab: string; say(text: string): void }): JSX.Element {
   const { data, error, refresh } = useServer<RunPage>(path, { everyMs: 1500 });
+  const drafts = useDrafts();
   const title = data && oneLine(data.run.title);
   useEffect(() => {
     document.title = title ?? "story-develop";
   }, [title]);
   if (!data) return error ? <Trouble text={error} /> : <p class="empty">Loading…</p>;
 
-  const { run, asking, details, temporal, isHalted } = data;
+  const { run, asking, details, temporal, successor, isHalted } = data;
+  const draft = drafts[run.task_id];
   const tab = Object.hasOwn(TABS, named) ? named : "timeline";
   function onSent(said: string): void {
     say(said);
@@ -47,6 +50,11 @@ export function Run({ path, tab: named, say }: { path: string; tab: string; say(
         <Outside url={temporal}>Temporal</Outside>
       </p>
       <Trouble text={error} />
+      {successor && (
+        <p class="notice">
+          This story was developed again, in <a href={`#${pathOf({ ...run, run_id: successor })}`}>run {successor}</a>.
+        </p>
+      )}
       {isHalted && (
         <p class="notice">
           The service is down, so this run is not moving. To start it: <code>story-develop resume {run.run_id}</code>
@@ -64,6 +72,7 @@ export function Run({ path, tab: named, say }: { path: string; tab: string; say(
           <Steering run={run} onSent={onSent} />
         </section>
       )}
+      {draft && !run.stage && !asking?.choices.includes("resume") && <Unsent taskId={run.task_id} draft={draft} />}
       {details ? (
         <>
           <nav class="tabs" aria-label="Its record">

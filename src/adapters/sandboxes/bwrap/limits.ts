@@ -2,7 +2,7 @@ import { readdir, readFile, readlink, statfs } from "node:fs/promises";
 import { release } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { exists } from "../../host/files.js";
-import type { Limits } from "../sandbox.js";
+import { describeTooManyProcesses, kernelProcessLimit, type Limits } from "../sandbox.js";
 
 // bubblewrap has no cgroup, so what a sandbox uses is measured from outside.
 
@@ -11,11 +11,11 @@ const EVERY_MS = 1000;
 const IN_MEMORY = ["tmp", "var/tmp", "dev"];
 
 /** The words that make a fork fail at the limit, for any user but root. Before Linux 5.14 the host's processes would count too. */
-export async function underProcessLimit({ processes }: Limits): Promise<string[]> {
+export async function underProcessLimit(limits: Limits): Promise<string[]> {
   const [major = 0, minor = 0] = release().split(".").map(Number);
   if (major * 100 + minor < 514 || !(await exists(PRLIMIT))) return [];
   const hard = Number(/^Max processes +\S+ +(\d+)/m.exec(await readFile("/proc/self/limits", "utf8"))?.[1] ?? Infinity);
-  return [PRLIMIT, `--nproc=${Math.min(processes, hard)}`, "--"];
+  return [PRLIMIT, `--nproc=${Math.min(kernelProcessLimit(limits), hard)}`, "--"];
 }
 
 /** Resolves, saying which, once the sandbox whose first process this is has gone over a limit. */
@@ -32,13 +32,14 @@ export async function watchUsage(pid: number, limits: Limits, exited: Promise<un
   return new Promise(() => {});
 }
 
-async function excessOf(root: string, { memoryMb, processes }: Limits): Promise<string | undefined> {
+async function excessOf(root: string, limits: Limits): Promise<string | undefined> {
+  const { memoryMb, processes } = limits;
   // Until the sandbox has its own root, this one is the host's.
   if (!(await exists(`${root}/story/system`)) || (await readlink(`${root}/proc/self`).catch(() => "")))
     return undefined;
   const pids = (await readdir(`${root}/proc`)).filter((name) => /^\d+$/.test(name));
   const read = (pid: string, file: string) => readFile(`${root}/proc/${pid}/${file}`, "utf8").catch(() => "");
-  const tooMany = `it ran more than ${processes} processes and threads (develop_process_limit)`;
+  const tooMany = describeTooManyProcesses(limits);
   if (pids.length > processes) return tooMany;
   const statuses: string[] = [];
   for (const pid of pids) statuses.push(await read(pid, "status"));

@@ -2,15 +2,28 @@ import { execFile } from "node:child_process";
 import { mkdir, rm, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { PassThrough } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
+import type { Container } from "dockerode";
 import { identityMounts, sandboxUser } from "../identity.js";
-import { type DockerSandbox, INSIDE, type Launch, LENT, type Mount, type SandboxProcess } from "../sandbox.js";
+import {
+  type DockerSandbox,
+  describeTooManyProcesses,
+  INSIDE,
+  kernelProcessLimit,
+  type Launch,
+  LENT,
+  type Limits,
+  type Mount,
+  type SandboxProcess,
+} from "../sandbox.js";
 import { attach } from "./attach.js";
 import { dockerClient } from "./client.js";
 
 const MB = 1024 ** 2;
 /** Docker's 64 MB crashes browsers under test. */
 const SHM_BYTES = 1024 * MB;
+const STATS_MS = 3000;
 const SCRATCH = "rw,exec,nosuid,mode=1777";
 
 export async function launchDocker(
@@ -59,7 +72,11 @@ export async function launchDocker(
       CapDrop: ["ALL"],
       SecurityOpt: ["no-new-privileges"],
       Init: true,
-      ...(limits && { Memory: limits.memoryMb * MB, MemorySwap: limits.memoryMb * MB, PidsLimit: limits.processes }),
+      ...(limits && {
+        Memory: limits.memoryMb * MB,
+        MemorySwap: limits.memoryMb * MB,
+        PidsLimit: kernelProcessLimit(limits),
+      }),
       AutoRemove: true,
       ShmSize: SHM_BYTES,
       Tmpfs: { "/tmp": SCRATCH, "/var/tmp": SCRATCH },
@@ -90,7 +107,7 @@ export async function launchDocker(
       stdout,
       stderr,
       exited,
-      overLimit: new Promise(() => {}),
+      overLimit: limits ? watchProcesses(container, limits, exited) : new Promise(() => {}),
       async kill() {
         // The engine removes it afterwards, which takes longer.
         await container.kill().catch(() => remove(container.id));
@@ -101,6 +118,16 @@ export async function launchDocker(
     await remove(container.id);
     throw error;
   }
+}
+
+/** Resolves, saying so, once a container has too many processes. The kernel only refuses it more, for as long as it tries. */
+async function watchProcesses(container: Container, limits: Limits, exited: Promise<unknown>): Promise<string> {
+  const hasExited = exited.then(() => true);
+  while (!(await Promise.race([hasExited, sleep(STATS_MS, false, { ref: false })]))) {
+    const stats = await container.stats({ stream: false, "one-shot": true }).catch(() => undefined);
+    if ((stats?.pids_stats?.current ?? 0) > limits.processes) return describeTooManyProcesses(limits);
+  }
+  return new Promise(() => {});
 }
 
 async function lendPrograms({ lent }: DockerSandbox, systemDir: string): Promise<Mount[]> {

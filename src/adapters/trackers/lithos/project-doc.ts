@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { settingsIn } from "../../../domain/dispatch/task.js";
 import type { Mapping } from "../../../domain/mapping.js";
-import type { Layer } from "../../../domain/settings/resolve.js";
+import type { Layer } from "../../../domain/settings/layer.js";
 import { type Lithos, unless } from "./client.js";
 
 const custom = z.record(z.string(), z.unknown()).default({});

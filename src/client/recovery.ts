@@ -1,0 +1,82 @@
+import { basename, join } from "node:path";
+import { z } from "zod";
+import { readJsonIfWhole, toJson } from "../adapters/host/files.js";
+import type { Home } from "../adapters/host/home.js";
+import { replaceFile } from "../adapters/host/replace-file.js";
+import { allMirrors } from "../adapters/run-store/mirror-file.js";
+import { TaskDir } from "../adapters/run-store/task-dir.js";
+import { allWatches } from "../adapters/run-store/watch-file.js";
+import { isOver } from "../domain/pr/watch.js";
+import { CANCELLED } from "../domain/run/endings.js";
+import { currentStop, phaseOf, type RunRecord } from "../domain/run/record.js";
+import { redispatchAt } from "../domain/run/usage-limits.js";
+import { mirrorRefOf, type TaskRef } from "../workflows/contract.js";
+import type { Label, Workflows } from "./temporal.js";
+
+interface OpenWorkflow {
+  task: TaskRef;
+  label: Label;
+}
+
+/**
+ * Starts this host's open workflows again from the state directory, if Temporal has lost its database. Gives how many.
+ * A workflow that is merely unknown may have been terminated on purpose, so a loss is told by the namespace's id, which
+ * is new with each database. `server` names the server among those that this host has used.
+ */
+export async function recoverWorkflows(home: Home, workflows: Workflows, server: string): Promise<number> {
+  const file = join(home.path, "namespaces.json");
+  const known = (await readJsonIfWhole(file, z.record(z.string(), z.string()))) ?? {};
+  const id = await workflows.namespaceId();
+  if (known[server] === id) return 0;
+  let started = 0;
+  for (const { task, label } of known[server] ? await findOpenWorkflows(home) : []) {
+    // The embedded worker is left a workflow's credentials for as long as that is open.
+    if (server === EMBEDDED && !(await home.readCredentials(task.taskId))) continue;
+    if (!(await workflows.describe(task.taskId)) && !(await workflows.start(task, label))) started++;
+  }
+  await replaceFile(file, toJson({ ...known, [server]: id }));
+  return started;
+}
+
+export const EMBEDDED = "embedded";
+
+async function findOpenWorkflows(home: Home): Promise<OpenWorkflow[]> {
+  const host = await home.hostName();
+  const mirrors = await allMirrors(home);
+  const open: OpenWorkflow[] = [];
+  for (const taskDir of await TaskDir.all(home)) {
+    const taskId = basename(taskDir.path);
+    const mirrored = mirrors.some((mirror) => mirror.taskId === taskId) || undefined;
+    // One run that cannot be read must not keep the others down.
+    const label = await labelIfOpen(taskDir).catch(() => undefined);
+    if (label) open.push({ task: { taskId, taskDir: taskDir.path, host, mirrored }, label });
+  }
+  for (const [taskId, { state, number, repo }] of await allWatches(home)) {
+    const label: Label = { type: "watch", title: `Watches #${number}`, repo };
+    if (!isOver(state)) open.push({ task: { taskId, taskDir: home.watches, host }, label });
+  }
+  for (const { taskId, taskDir, title, repo, tracker, project, route } of mirrors) {
+    const label: Label = { type: "mirror", title, repo, source: { tracker, project, route } };
+    open.push({ task: mirrorRefOf({ taskId, taskDir, host }), label });
+  }
+  return open;
+}
+
+async function labelIfOpen(taskDir: TaskDir): Promise<Label | undefined> {
+  const run = await (await taskDir.currentRun())?.read();
+  if (run && isOpen(run)) {
+    const { job, story, repo } = run.plan;
+    return job
+      ? { type: "pr", title: `${job.kind} of ${job.headRef}`, repo }
+      : { type: "story", title: story.title, repo };
+  }
+  if (!(await taskDir.isPreparing())) return undefined;
+  const { story, repo } = await taskDir.readRequest();
+  return { type: "story", title: story.title, repo };
+}
+
+function isOpen(run: RunRecord): boolean {
+  const stop = currentStop(run);
+  if (!stop || redispatchAt(run)) return true;
+  return phaseOf(run) === "waiting" && run.plan.mode === "story" && !run.plan.job && stop.summary !== CANCELLED;
+}

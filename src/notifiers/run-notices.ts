@@ -1,0 +1,97 @@
+import { appendFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { readNotificationConfig } from "../adapters/host/config.js";
+import { writeOnce } from "../adapters/host/files.js";
+import type { Home } from "../adapters/host/home.js";
+import { isLocked } from "../adapters/host/lock.js";
+import { allMirrors, readMirror } from "../adapters/run-store/mirror-file.js";
+import { questionAt, watchReason } from "../domain/dispatch/situation.js";
+import type { Environment } from "../domain/environment.js";
+import { messageOf } from "../domain/errors.js";
+import type { Watch } from "../domain/pr/watch.js";
+import { needsPerson } from "../domain/run/choices.js";
+import { CANCELLED } from "../domain/run/endings.js";
+import { currentStop, type RunRecord } from "../domain/run/record.js";
+import type { WaitReason } from "../domain/run/steps.js";
+import { findHostFile } from "../domain/settings/layer.js";
+import { type Notice, notify } from "./notify.js";
+
+const HOUR_MS = 3600 * 1000;
+
+/** Tells the operator that a run has stopped for them, unless they stopped it themselves. */
+export async function notifyOfStop(home: Home, run: RunRecord, env: Environment): Promise<void> {
+  const stop = currentStop(run);
+  if (!stop || !needsPerson(run) || stop.pausedAt || stop.summary === CANCELLED) return;
+  // The daemon tells of its own stories, once their tracker has a gate to answer.
+  if ((await readMirror(home, run.plan.taskId)) && (await isLocked(home.daemonLock))) return;
+  const { key, reason, summary, actions } = questionAt(run, stop);
+  await notifyOnce(home, key, { ...describeRun(run), reason, summary, actions }, run.plan.hostFile, env);
+}
+
+/** Many runs wait for the same thing, so the operator is told of it once in an hour. */
+export async function notifyOfWait(
+  home: Home,
+  run: RunRecord,
+  { reason, message }: { reason: WaitReason; message: string },
+  env: Environment,
+): Promise<void> {
+  const key = `${reason}-${Math.floor(Date.now() / HOUR_MS)}`;
+  await notifyOnce(home, key, { ...describeRun(run), reason, summary: message, actions: [] }, run.plan.hostFile, env);
+}
+
+/** Tells the operator that a PR's watcher has given up. */
+export async function notifyOfWatch(home: Home, watchId: string, watch: Watch, env: Environment): Promise<void> {
+  const { needsHuman, repo, number, url, story, layers } = watch;
+  if (!needsHuman) return;
+  if ((await isLocked(home.daemonLock)) && (await allMirrors(home)).some(({ pr }) => pr?.url === url)) return;
+  const notice = {
+    gate_id: null,
+    story_id: watchId,
+    story_title: story?.title ?? url,
+    project: basename(repo),
+    route: null,
+    reason: watchReason(needsHuman.reason),
+    summary: needsHuman.detail,
+    run_id: null,
+    github_ref: url,
+    actions: [`story-develop watch ${number} --repo ${repo}`],
+  };
+  await notifyOnce(home, `${watchId}-${needsHuman.id}`, notice, findHostFile(layers), env);
+}
+
+/** This file exists once a worker has told the operator of the question with that key. */
+export function noticeFile(home: Home, key: string): string {
+  return join(home.notices, encodeURIComponent(key));
+}
+
+function describeRun({ plan }: RunRecord): Omit<Notice, "reason" | "summary" | "actions"> {
+  return {
+    gate_id: null,
+    story_id: plan.taskId,
+    story_title: plan.story.title,
+    project: basename(plan.repo),
+    route: null,
+    run_id: plan.runId,
+    github_ref: plan.job?.pr?.url ?? null,
+  };
+}
+
+/** The command is not waited for, since it may answer the stop. Whatever goes wrong is logged, and stops no run. */
+async function notifyOnce(
+  home: Home,
+  key: string,
+  notice: Notice,
+  hostFile: string | null,
+  env: Environment,
+): Promise<void> {
+  async function logFailure(cause: string | undefined): Promise<void> {
+    const line = `${new Date().toISOString()} ${notice.story_id}: ${cause}\n`;
+    if (cause) await appendFile(join(home.service, "notify.log"), line).catch(() => {});
+  }
+  // On a full disk it is better to tell twice than never.
+  if (!(await writeOnce(noticeFile(home, key), "").catch(() => true))) return;
+  void readNotificationConfig(hostFile, env)
+    .then((config) => notify(notice, config, env))
+    .catch(messageOf)
+    .then(logFailure);
+}

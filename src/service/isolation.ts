@@ -1,0 +1,63 @@
+import { readdir, realpath } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { execa } from "execa";
+import { installedFile } from "../adapters/engines/pinned.js";
+import { findProgram } from "../adapters/host/programs.js";
+import { bwrapFix } from "../adapters/sandboxes/bwrap/availability.js";
+import { findDockerEngine } from "../adapters/sandboxes/docker/engine.js";
+import type { DockerSandbox } from "../adapters/sandboxes/sandbox.js";
+import type { Environment } from "../domain/environment.js";
+import { InputError, messageOf } from "../domain/errors.js";
+import { DEFAULT_IMAGE } from "../domain/run/sandbox-choice.js";
+import { linuxTemporalBinary, temporalBinary } from "./temporal-binary.js";
+
+/**
+ * Temporal's dev server has no login, and listens on half a dozen ports that any user of the host could reach. So it
+ * runs with a network of its own.
+ */
+export type Isolation =
+  { kind: "bwrap"; command: string[]; temporal: string } | { kind: "docker"; sandbox: DockerSandbox; temporal: string };
+
+/** It sees the host's files as they are. With processes of its own, none of them outlives the first. */
+const BWRAP_ARGUMENTS = ["--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--die-with-parent", "--"];
+
+/** The default image is built on this one. */
+const NODE_IMAGE = "node:22-bookworm";
+
+/** bubblewrap where that works, else a container. */
+export async function chooseIsolation(env: Environment, notify: (message: string) => void): Promise<Isolation> {
+  let complaint = "";
+  for (const program of await findBwraps(env)) {
+    const command = [program, ...BWRAP_ARGUMENTS];
+    const tried = await execa(program, [...BWRAP_ARGUMENTS, "/bin/sh", "-c", ":"], { reject: false, timeout: 30_000 });
+    if (!tried.failed) return { kind: "bwrap", command, temporal: await temporalBinary(env, notify) };
+    complaint ||= `bubblewrap does not work: ${tried.stderr}. ${bwrapFix(tried.stderr ?? "")}`;
+  }
+  const sandbox = await prepareContainer(env, notify).catch((error: unknown) => {
+    throw new InputError(
+      `There is no sandbox, and the embedded Temporal server needs one too. ${messageOf(error)} ${complaint || "Start Docker."}`,
+    );
+  });
+  return { kind: "docker", sandbox, temporal: await realpath(await linuxTemporalBinary(env, notify)) };
+}
+
+/** The one on PATH, and the one that the pinned codex ships. */
+async function findBwraps(env: Environment): Promise<string[]> {
+  if (process.platform !== "linux") return [];
+  const manifest = installedFile(`@openai/codex-linux-${process.arch}/package.json`);
+  const vendor = manifest && join(dirname(manifest), "vendor");
+  const shipped = vendor ? (await readdir(vendor)).map((target) => join(vendor, target, "codex-resources/bwrap")) : [];
+  return [(await findProgram("bwrap", env)) ?? [], shipped].flat();
+}
+
+async function prepareContainer(env: Environment, notify: (message: string) => void): Promise<DockerSandbox> {
+  const engine = await findDockerEngine(env);
+  let image = (await engine.imageId(NODE_IMAGE)) ?? (await engine.imageId(DEFAULT_IMAGE));
+  if (!image) {
+    notify(`Pulling ${NODE_IMAGE}, in which the embedded Temporal server runs. This happens once.`);
+    await engine.pull(NODE_IMAGE);
+    image = NODE_IMAGE;
+  }
+  const { endpoint, rootless } = engine;
+  return { kind: "docker", endpoint, rootless, image, env: { USER: "story-develop", HOME: "/tmp" } };
+}

@@ -1,0 +1,183 @@
+import { rm } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { execa } from "execa";
+import { XMLBuilder } from "fast-xml-parser";
+import { exists } from "../adapters/host/files.js";
+import { Home, userHome, xdgFolder } from "../adapters/host/home.js";
+import { packageFile } from "../adapters/host/package.js";
+import { findProgram } from "../adapters/host/programs.js";
+import { replaceFile } from "../adapters/host/replace-file.js";
+import { digest } from "../domain/digest.js";
+import { type Environment, serviceEnvironment } from "../domain/environment.js";
+import { InputError } from "../domain/errors.js";
+import { externalTemporal } from "./external.js";
+
+// Has the system run "story-develop service run" for this user: a systemd user unit, or a launchd agent.
+
+export interface LoginServiceStatus {
+  manager: "systemd" | "launchd";
+  name: string;
+  file: string;
+  installed: boolean;
+  /** Whether the manager has it running. */
+  active: boolean;
+  /** What is left for the operator to do. */
+  todo: string[];
+}
+
+export interface ServiceDefinition {
+  name: string;
+  argv: string[];
+  env: Record<string, string>;
+}
+
+interface Manager {
+  name: LoginServiceStatus["manager"];
+  program: string;
+  fileFor(name: string, env: Environment): string;
+  render(service: ServiceDefinition): string;
+  /** Each of these is a list of calls of its program. */
+  start(name: string, file: string): string[][];
+  stop(name: string): string[][];
+  isActive(name: string): string[];
+}
+
+const LAUNCHD_DOMAIN = `gui/${process.getuid?.()}`;
+
+export const MANAGERS = {
+  systemd: {
+    name: "systemd",
+    program: "systemctl",
+    fileFor: (name, env) => join(dirname(xdgFolder("CONFIG", env)), "systemd/user", `${name}.service`),
+    render: renderUnit,
+    start: (name) => [["daemon-reload"], ["enable", name], ["restart", name]].map((args) => ["--user", ...args]),
+    stop: (name) => [["--user", "disable", "--now", name]],
+    isActive: (name) => ["--user", "is-active", name],
+  },
+  launchd: {
+    name: "launchd",
+    program: "launchctl",
+    fileFor: (name, env) => join(userHome(env), "Library/LaunchAgents", `${name}.plist`),
+    render: renderPlist,
+    start: (_, file) => [["bootstrap", LAUNCHD_DOMAIN, file]],
+    stop: (name) => [["bootout", `${LAUNCHD_DOMAIN}/${name}`]],
+    isActive: (name) => ["print", `${LAUNCHD_DOMAIN}/${name}`],
+  },
+} satisfies Record<string, Manager>;
+
+export class LoginService {
+  private readonly manager: Manager = process.platform === "darwin" ? MANAGERS.launchd : MANAGERS.systemd;
+  private readonly home: Home;
+  private readonly name: string;
+  private readonly file: string;
+
+  constructor(private readonly env: Environment) {
+    this.home = Home.of(env);
+    const isDefaultHome = this.home.path === resolve(xdgFolder("STATE", env));
+    this.name = isDefaultHome ? "story-develop-service" : `story-develop-service-${digest([this.home.path], 8)}`;
+    this.file = this.manager.fileFor(this.name, env);
+  }
+
+  /** Whether `install` has something to work with. */
+  async isAvailable(): Promise<boolean> {
+    return !externalTemporal(this.env) && (await findProgram(this.manager.program, this.env)) !== undefined;
+  }
+
+  /** It is safe to repeat, and has to be after Node or story-develop has moved. */
+  async install(): Promise<LoginServiceStatus> {
+    const { env, home, manager, name, file } = this;
+    if (externalTemporal(env))
+      throw new InputError(
+        'An external Temporal server is configured, so there is no embedded service. Have your system run "story-develop worker" or "daemon", with its credentials.',
+      );
+    await this.tryEach(manager.stop(name));
+    const variables = {
+      ...serviceEnvironment(env),
+      ...(env.STORY_DEVELOP_CONFIG && { STORY_DEVELOP_CONFIG: resolve(env.STORY_DEVELOP_CONFIG) }),
+      STORY_DEVELOP_HOME: home.path,
+    };
+    const argv = [process.execPath, packageFile("bin/story-develop.js"), "service", "run"];
+    await replaceFile(file, manager.render({ name, argv, env: variables }));
+    for (const args of manager.start(name, file)) {
+      const { failed, said } = await this.call(manager.program, args);
+      if (failed)
+        throw new InputError(
+          `${file} is written, and "${manager.program} ${args.join(" ")}" failed: ${said}. Without ${manager.name}, have "story-develop service run" started at boot some other way.`,
+        );
+    }
+    // Otherwise a user's units start at their first login, and end at their last logout.
+    const lingers = manager.name !== "systemd" || !(await this.call("loginctl", ["enable-linger"])).failed;
+    const todo = lingers
+      ? []
+      : ['To have it start at boot, before you log in, run: sudo loginctl enable-linger "$USER"'];
+    return { ...(await this.status()), todo };
+  }
+
+  /** Runs go on, and nothing starts them after a reboot. */
+  async uninstall(): Promise<LoginServiceStatus> {
+    await this.tryEach(this.manager.stop(this.name));
+    await rm(this.file, { force: true });
+    return this.status();
+  }
+
+  async status(): Promise<LoginServiceStatus> {
+    const { manager, name, file } = this;
+    const installed = await exists(file);
+    const active = installed && !(await this.call(manager.program, manager.isActive(name))).failed;
+    const todo = installed && !active ? ["It is not running. To set it up again: story-develop service install"] : [];
+    return { manager: manager.name, name, file, installed, active, todo };
+  }
+
+  private async tryEach(calls: string[][]): Promise<void> {
+    for (const args of calls) await this.call(this.manager.program, args);
+  }
+
+  private async call(name: string, args: string[]): Promise<{ failed: boolean; said: string }> {
+    const program = await findProgram(name, this.env);
+    if (!program) return { failed: true, said: `${name} is not on PATH` };
+    const options = { env: this.env, extendEnv: false, reject: false, stdin: "ignore", timeout: 60_000 } as const;
+    const { failed, stderr, shortMessage } = await execa(program, args, options);
+    return { failed, said: stderr?.trim() || (shortMessage ?? "") };
+  }
+}
+
+function renderUnit({ argv, env }: ServiceDefinition): string {
+  // systemd reads C's escapes in quotes, and expands % everywhere and $ in a command.
+  const quote = (word: string) => JSON.stringify(word).replaceAll("%", "%%");
+  return `[Unit]
+Description=story-develop's embedded service
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart=${argv.map((word) => quote(word).replaceAll("$", () => "$$")).join(" ")}
+${Object.entries(env)
+  .map(([name, value]) => `Environment=${quote(`${name}=${value}`)}`)
+  .join("\n")}
+Restart=always
+RestartSec=10
+# Turns in progress outlive it.
+KillMode=process
+
+[Install]
+WantedBy=default.target
+`;
+}
+
+function renderPlist({ name, argv, env }: ServiceDefinition): string {
+  const text = (tag: string, value: string) => ({ [tag]: [{ "#text": value }] });
+  const dict = (entries: Record<string, object>) => ({
+    dict: Object.entries(entries).flatMap(([key, value]) => [text("key", key), value]),
+  });
+  const agent = dict({
+    Label: text("string", name),
+    ProgramArguments: { array: argv.map((word) => text("string", word)) },
+    EnvironmentVariables: dict(
+      Object.fromEntries(Object.entries(env).map(([variable, value]) => [variable, text("string", value)])),
+    ),
+    RunAtLoad: { true: [] },
+    KeepAlive: { true: [] },
+    AbandonProcessGroup: { true: [] },
+  });
+  const body = new XMLBuilder({ preserveOrder: true, format: true, suppressEmptyNode: true }).build([agent]);
+  return `<?xml version="1.0" encoding="UTF-8"?>\n<plist version="1.0">${body}\n</plist>\n`;
+}

@@ -1,0 +1,144 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { appendFile, copyFile, mkdir } from "node:fs/promises";
+import { type ClientHttp2Session, type ClientHttp2Stream, connect } from "node:http2";
+import type { Socket } from "node:net";
+import { join } from "node:path";
+import { Duplex } from "node:stream";
+import type { Home } from "../adapters/host/home.js";
+import { packageFile } from "../adapters/host/package.js";
+import { launch } from "../adapters/sandboxes/launch.js";
+import { INSIDE, type SandboxProcess } from "../adapters/sandboxes/sandbox.js";
+import { digest } from "../domain/digest.js";
+import { basicEnvironment } from "../domain/environment.js";
+import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
+import type { Isolation } from "./isolation.js";
+
+export const DATABASE = "temporal.db";
+const BRIDGE = packageFile("dist/service/bridge.mjs");
+const MALFORMED = /database disk image is malformed|file is not a database/i;
+
+export interface Ports {
+  port: number;
+  uiPort: number;
+}
+
+type ServerProcess = Omit<SandboxProcess, "overLimit"> & { pid: number };
+
+/** Temporal's dev server, in a network of its own. It has the same port numbers in there as its proxies have outside. */
+export class TemporalServer {
+  /** The end of what it has logged. */
+  log = "";
+  /** It found its database damaged, and was ended for that. */
+  isDamaged = false;
+  private readonly session: ClientHttp2Session;
+
+  private constructor(
+    readonly process: ServerProcess,
+    logFile: string,
+  ) {
+    const pipes = Duplex.from({ readable: process.stdout, writable: process.stdin }).on("error", () => {});
+    this.session = connect("http://bridge", {
+      createConnection: () => pipes,
+      settings: { initialWindowSize: 1 << 20 },
+      maxSessionMemory: 100,
+    });
+    this.session.on("connect", () => this.session.setLocalWindowSize(1 << 24));
+    for (const event of ["error", "close"]) this.session.on(event, () => void process.kill());
+    void process.exited.then(() => this.session.destroy());
+    process.stderr.on("data", (chunk: Buffer) => {
+      appendFile(logFile, chunk).catch(() => {});
+      this.log = (this.log + chunk.toString()).slice(-1000);
+      if (!MALFORMED.test(chunk.toString())) return;
+      this.isDamaged = true;
+      void process.kill();
+    });
+  }
+
+  static async start(home: Home, isolation: Isolation, ports: Ports): Promise<TemporalServer> {
+    const started =
+      isolation.kind === "bwrap"
+        ? await startUnderBwrap(home, isolation, ports)
+        : await startInContainer(home, isolation, ports);
+    return new TemporalServer(started, join(home.service, "temporal.log"));
+  }
+
+  /** Resolves when the server listens on a port. False if it ended first. */
+  async listensOn(port: number): Promise<boolean> {
+    const stream = this.open(port);
+    if (!stream) return false;
+    const answered = await new Promise<boolean>((resolve) =>
+      stream.on("response", () => resolve(true)).on("close", () => resolve(false)),
+    );
+    stream.close();
+    return answered;
+  }
+
+  forward(socket: Socket, port: number): void {
+    const stream = this.open(port);
+    if (!stream) return void socket.destroy();
+    socket.on("close", () => stream.close());
+    stream.on("close", () => socket.destroySoon());
+    socket.pipe(stream).pipe(socket);
+  }
+
+  private open(port: number): ClientHttp2Stream | undefined {
+    if (this.session.closed || this.session.destroyed) return undefined;
+    return this.session.request({ ":method": "CONNECT", ":authority": `temporal:${port}` }).on("error", () => {});
+  }
+}
+
+function serverArguments(folder: string, { port, uiPort }: Ports): string[] {
+  return [
+    ...["server", "start-dev", "--ip", "127.0.0.1", "--port", String(port), "--ui-port", String(uiPort)],
+    ...["--db-filename", join(folder, DATABASE), "--log-level", "error"],
+    ...["--disable-config-file", "--disable-config-env"],
+    ...Object.values(SEARCH_ATTRIBUTES).flatMap(({ name, type }) => [
+      "--search-attribute",
+      `${name}=${type[0]}${type.slice(1).toLowerCase()}`,
+    ]),
+  ];
+}
+
+async function startUnderBwrap(
+  home: Home,
+  { command: [bwrap = "", ...args], temporal }: Extract<Isolation, { kind: "bwrap" }>,
+  ports: Ports,
+): Promise<ServerProcess> {
+  const inside = [process.execPath, BRIDGE, temporal, ...serverArguments(home.service, ports)];
+  // The server does not start for a user id that has no name, unless USER gives it one.
+  const child = spawn(bwrap, [...args, ...inside], {
+    env: { USER: "story-develop", ...basicEnvironment(process.env) },
+  });
+  // Its pipes close when all that is inside has ended.
+  const exited = new Promise<number>((resolve) => child.on("close", (code) => resolve(code ?? 1)));
+  await once(child, "spawn");
+  const { pid = 0, stdin, stdout, stderr } = child;
+  async function kill(): Promise<void> {
+    child.kill("SIGKILL");
+    await exited;
+  }
+  return { pid, stdin, stdout, stderr, exited, kill };
+}
+
+/** A container has no process on the host, so this one stands for it. */
+async function startInContainer(
+  home: Home,
+  { sandbox, temporal }: Extract<Isolation, { kind: "docker" }>,
+  ports: Ports,
+): Promise<ServerProcess> {
+  const systemDir = join(home.path, "temporal-container");
+  await mkdir(systemDir, { recursive: true });
+  // Docker Desktop cannot mount a global install.
+  await copyFile(BRIDGE, join(systemDir, "bridge.mjs"));
+  const container = await launch(sandbox, {
+    name: `story-develop-temporal-${digest([home.path], 8)}`,
+    systemDir,
+    mounts: [
+      { source: home.service, target: INSIDE.workspace, writable: true },
+      { source: temporal, target: "/story/temporal", writable: false },
+    ],
+    argv: ["node", `${INSIDE.system}/bridge.mjs`, "/story/temporal", ...serverArguments(INSIDE.workspace, ports)],
+  });
+  return { ...container, pid: process.pid };
+}
