@@ -1,16 +1,19 @@
 import { basename, join } from "node:path";
 import { z } from "zod";
+import { EvalDir } from "../adapters/evals/eval-dir.js";
 import { readJsonIfWhole, toJson } from "../adapters/host/files.js";
 import type { Home } from "../adapters/host/home.js";
 import { replaceFile } from "../adapters/host/replace-file.js";
 import { allMirrors } from "../adapters/run-store/mirror-file.js";
 import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { allWatches } from "../adapters/run-store/watch-file.js";
+import { evalTaskIdOf } from "../domain/identity.js";
 import { isOver } from "../domain/pr/watch.js";
 import { CANCELLED } from "../domain/run/endings.js";
 import { currentStop, phaseOf, type RunRecord } from "../domain/run/record.js";
 import { redispatchAt } from "../domain/run/usage-limits.js";
 import { mirrorRefOf, type TaskRef } from "../workflows/contract.js";
+import { recreateSchedules } from "./evals/schedules.js";
 import type { Label, Workflows } from "./temporal.js";
 
 interface OpenWorkflow {
@@ -34,6 +37,7 @@ export async function recoverWorkflows(home: Home, workflows: Workflows, server:
     if (server === EMBEDDED && !(await home.readCredentials(task.taskId))) continue;
     if (!(await workflows.describe(task.taskId)) && !(await workflows.start(task, label))) started++;
   }
+  if (known[server]) await recreateSchedules(home, workflows);
   await replaceFile(file, toJson({ ...known, [server]: id }));
   return started;
 }
@@ -58,6 +62,13 @@ async function findOpenWorkflows(home: Home): Promise<OpenWorkflow[]> {
   for (const { taskId, taskDir, title, repo, tracker, project, route } of mirrors) {
     const label: Label = { type: "mirror", title, repo, source: { tracker, project, route } };
     open.push({ task: mirrorRefOf({ taskId, taskDir, host }), label });
+  }
+  for (const dir of await EvalDir.uncollected(home)) {
+    const id = basename(dir.path);
+    const task = { taskId: evalTaskIdOf(id), taskDir: dir.path, host };
+    // Only its credentials tell an eval that was at work from one that had been paused.
+    if (await home.readCredentials(task.taskId))
+      open.push({ task, label: { type: "evaluation", title: `Eval ${id}`, repo: "evals" } });
   }
   return open;
 }

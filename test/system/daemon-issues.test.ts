@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, test } from "vitest";
 import { configure, inHand, startDaemon } from "../support/daemon.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
@@ -81,6 +82,22 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("an issue", () =
         } finally {
           await daemon.end("SIGKILL");
         }
+      }),
+  );
+
+  test.for(["GitHub", "Gitea"])(
+    "on %s is not taken up if its author has edited it between its label and the daemon's first look",
+    (name, { expect }) =>
+      withIssues(name, async ({ world, repo }) => {
+        const { number } = await repo.openIssue("stranger", "Add a greeting", BODY);
+        await repo.label(number, "maintainer", TRIGGER);
+        // A forge's times are to the second.
+        await sleep(2100);
+        for (const text of ["Something else.", "Something else altogether."]) await repo.editIssue(number, text);
+        const daemon = await startDaemon(world, ["--repo", repo.checkout]);
+        await daemon.logged({ event: "skipped", msg: /its text may have changed since/ });
+        await daemon.end("SIGKILL");
+        expect(inHand(world)).toEqual([]);
       }),
   );
 

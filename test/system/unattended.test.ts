@@ -55,7 +55,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
     expect([prompted(world), world.service().port]).toEqual([["coder 1", "security 1"], port]);
   });
 
-  test("a working run, a human gate and a PR's watcher go on after the database is destroyed", async () => {
+  test("a working run, a human gate, a PR's watcher and a schedule go on after the database is destroyed", async () => {
     const repo = await hostedRepo(world, forge);
     world.script(approving());
     await world.run(world.story(), repo.checkout, ONE_REVIEWER);
@@ -64,6 +64,8 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
     const { release, reached } = hold(world, approving());
     const working = (await world.run(world.story(), world.repo(), [...ONE_REVIEWER, "--detach"])).json;
     await reached();
+
+    await world.cli(["eval", "schedule", "create", "weekly", "review", "--every", "1w"]);
 
     const service = join(world.env.STORY_DEVELOP_HOME, "service");
     for (const name of readdirSync(service)) if (name.startsWith("temporal.db")) rmSync(join(service, name));
@@ -76,6 +78,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
     await repo.merge(1);
     await eventually(async () => (await world.json(["watch"])).json[0].state === "merged", "the watcher");
     expect(prompted(world)).toEqual(["coder 1", "security 1"]);
+    expect((await world.json(["eval", "schedule", "list"])).json).toMatchObject([{ next: expect.any(String) }]);
     expect((await world.json(["spend"])).json.merged_prs.length).toBe(1);
   });
 

@@ -257,3 +257,11 @@ test("a repo with no project has no check to miss", async () => {
     notices: [],
   });
 });
+
+test.each([
+  ["./lint.sh", "#!/usr/bin/env bash\nset -e\neslint .\nstylelint .\n", true],
+  ["sh -e lint.sh", "eslint . && stylelint .\n", true],
+  ["./lint.sh", "#!/bin/sh\nset -e\nFILES=src\nexec eslint \\\n  $FILES\n", false],
+])("%s is looked into: %j", async (line, script, chained) => {
+  expect(await chainsTools(treeOf({ "lint.sh": script }), { dir: "", line })).toBe(chained);
+});

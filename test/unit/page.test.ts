@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { linesOfPatch } from "../../src/domain/patch-lines.js";
 import { placeOf } from "../../src/domain/place.js";
+import { needsPerson } from "../../src/domain/run/choices.js";
 import { detailsOf } from "../../src/domain/run/details.js";
 import { plan, record, review, round, stop } from "../support/records.js";
 
@@ -58,4 +59,10 @@ describe("a run's page", () => {
       choices: ["resume", "deliver", "redevelop", "abandon"],
     });
   });
+});
+
+test("a stopped converge needs a person only if a person started it", () => {
+  const stopped = record(plan(), round(1), stop(1, "max_rounds"));
+  const askedBy = (ask) => needsPerson({ ...stopped, plan: { ...stopped.plan, job: { ask } } });
+  expect([needsPerson(stopped), askedBy("4f1c9ab0"), askedBy("watch-1-1")]).toEqual([true, true, false]);
 });

@@ -18,7 +18,10 @@ const historySchema = z.object({
 });
 export type ScheduleHistory = z.infer<typeof historySchema>;
 
-/** What a schedule runs, and what came of it. When it fires is Temporal's to keep. */
+const timesSchema = z.union([z.object({ everyMs: z.number() }), z.object({ cron: z.string(), timezone: z.string() })]);
+export type Times = z.infer<typeof timesSchema>;
+
+/** What a schedule runs and when, and what came of it. */
 export class ScheduleDir {
   constructor(readonly path: string) {}
 
@@ -31,6 +34,15 @@ export class ScheduleDir {
 
   writeRequest(request: EvalRequest): Promise<void> {
     return replaceFile(join(this.path, "request.json"), toJson(request));
+  }
+
+  /** Version 0.1.0 left that to Temporal. */
+  readTimes(): Promise<Times | undefined> {
+    return readJsonIfWhole(join(this.path, "times.json"), timesSchema);
+  }
+
+  writeTimes(times: Times): Promise<void> {
+    return replaceFile(join(this.path, "times.json"), toJson(times));
   }
 
   readHistory(): Promise<ScheduleHistory | undefined> {

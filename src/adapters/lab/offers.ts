@@ -1,3 +1,4 @@
+import { isUpdatedAfter } from "../../domain/dispatch/memory.js";
 import type { Environment } from "../../domain/environment.js";
 import { labTaskIdOf } from "../../domain/identity.js";
 import { LAB_ROUTE } from "../../domain/lab/assignment.js";
@@ -72,10 +73,15 @@ export function labQueue({ project, repo, agent, notify }: Watched, env: Environ
         // An issue template can put labels on in its author's name, whoever that is.
         const by = lastAdded(thread, /^(?:state:ready$|agent:)/)?.by ?? thread.author;
         const refusal = refusalOf(thread, agent, ["ready"])?.message;
-        return (
-          refusal ??
-          ((await board.repo.canWrite(by)) ? undefined : "it was not made ready by someone with write access")
+        if (refusal) return refusal;
+        if (!(await board.repo.canWrite(by))) return "it was not made ready by someone with write access";
+        if (await board.repo.canWrite(thread.author)) return undefined;
+        const byWriters = [...thread.labellings, ...thread.comments.filter(({ trusted }) => trusted)].map(
+          ({ at }) => at,
         );
+        return isUpdatedAfter(thread.updatedAt, byWriters)
+          ? "its text may have changed since it was made ready"
+          : undefined;
       }),
   };
 }

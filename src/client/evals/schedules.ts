@@ -1,13 +1,16 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { ScheduleDir, type ScheduleHistory } from "../../adapters/evals/schedule-dir.js";
+import { ScheduleDir, type ScheduleHistory, type Times } from "../../adapters/evals/schedule-dir.js";
 import { exists, unlessMissing } from "../../adapters/host/files.js";
+import type { Home } from "../../adapters/host/home.js";
 import { removeTree } from "../../adapters/host/trees.js";
 import { InputError } from "../../domain/errors.js";
 import type { EvalRequest } from "../../domain/evals/plan.js";
 import { externalTemporal } from "../../service/external.js";
+import type { TaskRef } from "../../workflows/contract.js";
 import type { Courier } from "../courier.js";
 import { passedBy } from "../request.js";
+import type { Workflows } from "../temporal.js";
 
 /** One of the two. `every` is such as `30m`, `12h` or `7d`, and `cron` is in this host's time zone. */
 export interface When {
@@ -31,7 +34,7 @@ export interface EvalSchedule {
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3600_000, d: 86_400_000, w: 604_800_000 };
 
-export function timesOf({ every, cron }: When): { everyMs: number } | { cron: string; timezone: string } {
+export function timesOf({ every, cron }: When): Times {
   if ((every === undefined) === (cron === undefined))
     throw new InputError("Say when it fires, with either --every or --cron.");
   if (cron !== undefined) return { cron, timezone: Intl.DateTimeFormat().resolvedOptions().timeZone };
@@ -59,6 +62,7 @@ export class Schedules {
       throw error;
     });
     if (!created) throw taken;
+    await dir.writeTimes(times);
     if (when.now) await workflows.triggerSchedule(id);
     return this.describe(name);
   }
@@ -104,8 +108,20 @@ export class Schedules {
   private async named(name: string) {
     if (!/^[A-Za-z0-9][\w-]{0,59}$/.test(name))
       throw new InputError("A schedule's name is up to 60 letters, digits, hyphens and underscores.");
-    const { home } = this.courier;
-    const [host, dir] = [await home.hostName(), new ScheduleDir(join(home.schedules, name))];
-    return { dir, id: `story-develop.${host}.${name}`, task: { taskId: `schedule-${name}`, taskDir: dir.path, host } };
+    return locateSchedule(this.courier.home, name);
+  }
+}
+
+async function locateSchedule(home: Home, name: string): Promise<{ dir: ScheduleDir; id: string; task: TaskRef }> {
+  const [host, dir] = [await home.hostName(), new ScheduleDir(join(home.schedules, name))];
+  return { dir, id: `story-develop.${host}.${name}`, task: { taskId: `schedule-${name}`, taskDir: dir.path, host } };
+}
+
+/** For a Temporal server that has lost them. */
+export async function recreateSchedules(home: Home, workflows: Workflows): Promise<void> {
+  for (const name of (await unlessMissing(readdir(home.schedules))) ?? []) {
+    const { dir, id, task } = await locateSchedule(home, name);
+    const times = await dir.readTimes();
+    if (times) await workflows.createSchedule(id, task, times);
   }
 }

@@ -3,7 +3,13 @@ import { digest } from "../digest.js";
 import { capsInForceSchema } from "./config.js";
 
 /** A label vouches for an issue's text as it was, so a change to that is noted. */
-const sightingSchema = z.object({ text: z.string(), editedAt: z.string().nullable(), goneAt: z.number().optional() });
+const sightingSchema = z.object({
+  text: z.string(),
+  editedAt: z.string().nullable(),
+  /** When the issue had last changed in any way, as of the first look. Its text may have. */
+  firstUpdatedAt: z.string().optional(),
+  goneAt: z.number().optional(),
+});
 export type Sighting = z.infer<typeof sightingSchema>;
 
 const FORGET_MS = 365 * 24 * 3600_000;
@@ -25,9 +31,18 @@ export function sight(
   }
   for (const issue of listed) {
     const before = sightings[issue.number];
-    if (before?.text !== textOf(issue))
-      sightings[issue.number] = { text: textOf(issue), editedAt: before ? issue.updatedAt : null };
+    const text = textOf(issue);
+    if (!before) sightings[issue.number] = { text, editedAt: null, firstUpdatedAt: issue.updatedAt };
+    else if (before.text !== text) sightings[issue.number] = { text, editedAt: issue.updatedAt };
   }
+}
+
+/** A forge stamps an event and its issue a moment apart. */
+const SAME_CHANGE_MS = 1000;
+
+/** Whether an issue has changed since a writer last touched it. Forges do not list an edit among an issue's events. */
+export function isUpdatedAfter(updatedAt: string, writersEvents: readonly number[]): boolean {
+  return Date.parse(updatedAt) > Math.max(...writersEvents) + SAME_CHANGE_MS;
 }
 
 /** What the daemon keeps from one start to the next. A story that is told to go on reads its caps here. */

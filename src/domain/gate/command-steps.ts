@@ -86,7 +86,8 @@ function linesOfTarget(makefile: string, target: string, runner: string): string
   ];
 }
 
-const PREPARES = /^(?:cd|export|source|\.|set|echo|mkdir|rm|true|tee|cat|npm|pnpm|yarn|uv|pip3?|poetry)$/;
+const PREPARES =
+  /^(?:cd|export|source|\.|set|echo|mkdir|rm|true|exit|fi|done|esac|tee|cat|npm|pnpm|yarn|uv|pip3?|poetry)$/;
 
 /** The programs that a command ends up running, in order, each as its words. Those that only prepare are left out. */
 export async function programsIn(
@@ -98,13 +99,31 @@ export async function programsIn(
   // What follows a pipe or `||` reads or rescues the tool before it.
   for (const step of depth > 5 ? [] : await stepsIn(tree, { dir, line: line.replace(/\|[^&;\n]*/g, "") })) {
     if (step.kind === "program") {
-      if (!PREPARES.test(step.words[0] ?? "")) programs.push(step.words);
+      const script = await readShellScript(tree, step);
+      if (script) programs.push(...(await programsIn(tree, { dir: step.dir, line: script }, depth + 1)));
+      else if (!PREPARES.test(step.words[0] ?? "")) programs.push(step.words);
       continue;
     }
     const lines = step.kind === "script" ? await readScript(tree, step) : (await readTarget(tree, step))?.lines;
     programs.push(...(await programsIn(tree, { dir: step.dir, line: lines?.join("\n") ?? "" }, depth + 1)));
   }
   return programs;
+}
+
+/** The commands of the repository's shell script that a step runs, if it runs one. */
+async function readShellScript(
+  tree: Tree,
+  { dir, words }: { dir: string; words: string[] },
+): Promise<string | undefined> {
+  const isGivenToShell = /^(?:ba|z)?sh$/.test(words[0] ?? "");
+  const name = (isGivenToShell ? words.slice(1).find((word) => !word.startsWith("-")) : words[0]) ?? "";
+  const path = within(dir, name.replace(/^\.\//, ""));
+  // Maven's and Gradle's wrappers are scripts too.
+  const text = tree.has(path) && !TEST_RUNNER.test(name) ? await tree.text(path) : undefined;
+  if (!text || !(isGivenToShell || /^#!.*\b(?:ba|z)?sh\b/.test(text))) return undefined;
+  return codeLines(text.replaceAll("\\\n", " "))
+    .filter((line) => !/^\w+=\S*$/.test(line))
+    .join("\n");
 }
 
 async function readScript(tree: Tree, { dir, name }: { dir: string; name: string }): Promise<string[]> {

@@ -1,5 +1,5 @@
 import type { DispatchConfig } from "../../../domain/dispatch/config.js";
-import { type Sighting, sight, textOf } from "../../../domain/dispatch/memory.js";
+import { isUpdatedAfter, type Sighting, sight, textOf } from "../../../domain/dispatch/memory.js";
 import type { Environment } from "../../../domain/environment.js";
 import { issueTaskIdOf } from "../../../domain/identity.js";
 import { markedWith } from "../../../domain/pr/claims.js";
@@ -61,7 +61,8 @@ export function issueQueue({ project, repo, routes, sightings }: Watched, env: E
     async objection({ taskId }) {
       const { issue, labels = [] } = listed.get(taskId) ?? {};
       if (!issue) return "it is no longer listed";
-      const status = await statusAmong(forge, await forge.issueComments(issue.number));
+      const comments = await forge.issueComments(issue.number);
+      const status = await statusAmong(forge, comments);
       if (status && markedWith(status, "status") === "done") return "its story is done";
 
       // An issue template can put a label on in its author's name, whoever that is.
@@ -73,13 +74,22 @@ export function issueQueue({ project, repo, routes, sightings }: Watched, env: E
       const labelledAt = Math.max(...latest.map((event) => Date.parse(event?.at ?? "")));
       if (status && labelledAt <= Date.parse(status.updatedAt))
         return "it has been taken up since its label was put on";
-      const editedAt = sightings[issue.number]?.editedAt;
+      const { editedAt, firstUpdatedAt } = sightings[issue.number] ?? {};
       // The listing can be some seconds old.
       const isEdited =
         (editedAt && labelledAt < Date.parse(editedAt)) ||
         textOf((await forge.issue(issue.number)) ?? issue) !== textOf(issue);
       if (isEdited && !(await forge.canWrite(issue.author))) return "its text has changed since its label was put on";
-      return undefined;
+      if (!firstUpdatedAt || !isUpdatedAfter(firstUpdatedAt, [labelledAt]) || (await forge.canWrite(issue.author)))
+        return undefined;
+
+      const touches = [...events, ...comments.map(({ author, updatedAt }) => ({ by: author, at: updatedAt }))];
+      const byWriters = [labelledAt];
+      for (const { by, at } of touches)
+        if (Date.parse(at) > labelledAt && (await forge.canWrite(by))) byWriters.push(Date.parse(at));
+      return isUpdatedAfter(firstUpdatedAt, byWriters)
+        ? "its text may have changed since its label was put on"
+        : undefined;
     },
   };
 }
