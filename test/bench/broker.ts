@@ -8,6 +8,7 @@ import { openSandbox } from "../../src/adapters/sandboxes/choose.js";
 import { MODEL_PORT } from "../../src/keeper/job.js";
 import { ensureJob } from "../../src/keeper/jobs.js";
 import { serve } from "../support/http.js";
+import { meterIn } from "../support/meter.js";
 import { createWorld, writeFiles } from "../support/world.js";
 
 const client = (port) => `(async () => {
@@ -21,7 +22,12 @@ const client = (port) => `(async () => {
   console.log("median", sorted[250].toFixed(1), "ms, 95th percentile", sorted[475].toFixed(1), "ms");
 })()`;
 
-const model = await serve((_, response) => response.end("y".repeat(5000)));
+const ANSWER = {
+  model: "claude-opus-5",
+  content: "y".repeat(5000),
+  usage: { input_tokens: 25_000, output_tokens: 1000 },
+};
+const model = await serve((_, response) => response.end(JSON.stringify(ANSWER)));
 const world = await createWorld({ env: { ANTHROPIC_BASE_URL: model.url } });
 writeFiles(world.home, { ".claude/.credentials.json": JSON.stringify({ claudeAiOauth: { accessToken: "Access-1" } }) });
 const direct = await promisify(execFile)(process.execPath, ["-e", client(model.port)]);
@@ -41,10 +47,10 @@ for (const [label, env] of [
     sandbox: await openSandbox({ kind: "bwrap" }, { env, programs: {}, hidden: [] }),
     mounts: [{ source: join(dir, "workspace"), target: "/workspace", writable: true }],
     ...{ argv: ["node", "-e", client(MODEL_PORT)], env: {}, timeoutSeconds: 120, logBytes: 1000 },
-    ...{ limits: { memoryMb: 8192, processes: 4096 }, secrets: access.secrets },
+    ...{ limits: { memoryMb: 8192, processes: 4096, diskMb: 1000 }, secrets: access.secrets },
     network: {
       ...{ open: false, allow: [], registries: [], proxy: {}, certificates: [] },
-      model: { ...route, ...(access.login && { rereadIn: env }) },
+      model: { ...route, meter: meterIn(dir), ...(access.login && { rereadIn: env }) },
     },
   };
   await ensureJob(dir, async () => job, new AbortController().signal);

@@ -72,7 +72,7 @@ export default async function setup(project) {
   return teardown;
 }
 
-async function importImage(docker, root, repo, withAgents) {
+export async function importImage(docker, root, repo, withAgents) {
   function add(source, target = source) {
     mkdirSync(dirname(join(root, target)), { recursive: true });
     if (!existsSync(join(root, target)))

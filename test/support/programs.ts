@@ -16,6 +16,7 @@ const PROGRAMS = {
   gitea: { conda: "gitea" },
   "git-lfs": { debian: ["git-lfs"], conda: "git-lfs" },
   dockerd: { debian: ["docker.io"], linuxOnly: true, rootOnly: true },
+  podman: { conda: "podman", ownOnly: true, linuxOnly: true, rootOnly: true },
   // For a small disk that a test can fill.
   mount: { linuxOnly: true, rootOnly: true },
   // For copying programs to where a second user can run them.

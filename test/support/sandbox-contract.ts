@@ -6,6 +6,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { MODEL_PORT, PROXY_PORT } from "../../src/adapters/sandboxes/sandbox.js";
 import { cancelJob, ensureJob } from "../../src/keeper/jobs.js";
 import { eventually, serve } from "./http.js";
+import { meterIn } from "./meter.js";
 import { processesWith } from "./processes.js";
 import { readJson, scratchFolder } from "./world.js";
 
@@ -144,6 +145,7 @@ export function sandboxContract(open) {
   const modelAt = (baseUrl) => ({
     tool: "claude",
     standIn: "stand-in",
+    meter: meterIn(root),
     requests: ["POST /v1"],
     access: { baseUrl, headers: { "x-api-key": "Real-key-1" }, secrets: ["Real-key-1"] },
   });
