@@ -26,7 +26,12 @@ export async function checkBaseHere(
   try {
     const taskDir = await TaskDir.ensure(home, request.taskId);
     await taskDir.writeRequest(request);
-    const credentials = { environmentOf: async () => env, copy: async () => {}, forget: async () => {} };
+    const credentials = {
+      areLeftByCommands: false,
+      environmentOf: async () => env,
+      copy: async () => {},
+      forget: async () => {},
+    };
     const host = new Host(home, credentials, undefined, options.signal ?? new AbortController().signal);
     const task = { taskId: request.taskId, taskDir: taskDir.path, host: "" };
     return await readBaseReport(taskDir, checkBase(host, task, agentTools), options);

@@ -81,11 +81,12 @@ export async function connect(options: NativeConnectionOptions): Promise<NativeC
 }
 
 function ownCredentials(env: Environment): Credentials {
-  return { environmentOf: async () => env, copy: async () => {}, forget: async () => {} };
+  return { areLeftByCommands: false, environmentOf: async () => env, copy: async () => {}, forget: async () => {} };
 }
 
 function leftCredentials(home: Home): Credentials {
   return {
+    areLeftByCommands: true,
     async environmentOf(taskId) {
       const env = await home.readCredentials(taskId);
       if (!env)

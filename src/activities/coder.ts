@@ -1,5 +1,6 @@
 import { filesWithMarkers } from "../adapters/git/merge.js";
 import { isDiskFull } from "../adapters/host/disk.js";
+import { exists } from "../adapters/host/files.js";
 import { removeTree } from "../adapters/host/trees.js";
 import { CODER } from "../domain/agents.js";
 import { messageOf } from "../domain/errors.js";
@@ -13,7 +14,8 @@ import type { RunRef, TurnStanding } from "../workflows/contract.js";
 import { commitTree } from "./commit.js";
 import { runEnded } from "./endings.js";
 import { tryCheckpoint, unlessMoved } from "./fleet/checkpoint.js";
-import type { Host } from "./host.js";
+import { installForCoder } from "./gate/preflight.js";
+import type { Host, Workplace } from "./host.js";
 import { judgeOutcome, labBriefing, leakInTree } from "./lab/turn.js";
 import { coderBriefing } from "./prompts/coder.js";
 import { workspaceMounts } from "./sandboxed.js";
@@ -23,6 +25,7 @@ import { takeTurn } from "./turn.js";
 export async function coderTurn(host: Host, ref: RunRef, round: number): Promise<TurnStanding> {
   const place = await host.workplace(ref);
   const { dir, plan, repo } = place;
+  await restoreIfCleanedUp(place);
   const standing = await takeTurn(place, round, {
     name: CODER,
     timeoutSeconds: plan.settings.coderTimeout,
@@ -79,6 +82,16 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
     throw runEnded(NO_CHANGE);
   }
   return standing;
+}
+
+/** A run that had ended with a local branch can be set going again, by a delivery that fails. */
+async function restoreIfCleanedUp(place: Workplace): Promise<void> {
+  const { dir, repo } = place;
+  if (!(await exists(dir.worktreeDeleted))) return;
+  const head = headAt(await dir.read());
+  await repo.restoreWorktree(head);
+  await installForCoder(place, head);
+  await removeTree(dir.worktreeDeleted);
 }
 
 function describeIgnored(paths: readonly string[]): string {

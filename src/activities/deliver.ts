@@ -10,17 +10,20 @@ import type { DevelopStatus } from "../domain/run/endings.js";
 import { headAt, isDelivered, isPaused, type RunRecord, stepsOf, withheldOf } from "../domain/run/record.js";
 import { redact } from "../domain/secrets.js";
 import { clip, oneLine, plural } from "../domain/text.js";
+import { notifyOfWait } from "../notifiers/run-notices.js";
 import type { DeliveryFailure, DeliveryRetry, RunRef } from "../workflows/contract.js";
 import { saveCheckpoint } from "./fleet/checkpoint.js";
 import type { Host, Workplace } from "./host.js";
 import { pushLabRun } from "./lab/push.js";
 import { publishJob } from "./pr/publish.js";
-import { forgeTrouble, pushTrouble, type Shipped, type Stuck } from "./shipping.js";
+import { forgeTrouble, mayPass, pushTrouble, type Shipped, type Stuck } from "./shipping.js";
 import { beginWait, endWait } from "./waits.js";
 
 /** Seconds before each retry, while the forge does not answer. These are always made. */
 const FIRST_DELAYS = [2, 10, 30];
 const LONGEST_DELAY = 300;
+/** A quarter of an hour. */
+const RETRIES_BEFORE_NOTICE = 9;
 
 /** Pushes the branch and opens or adopts its PR. Without a forge, the branch in the operator's repo is the delivery. */
 export async function deliverRun(
@@ -46,7 +49,9 @@ export async function deliverRun(
   const delay = unanswered && !isPaused(run) ? nextDelay(retries, deliveryWaitHours) : undefined;
   if (delay === undefined) return { deliveryError: `Delivery failed: ${reason}`, pushed, raced, unanswered };
   const message = `${oneLine(reason).replace(/\.$/, "")}. Delivery is tried again for up to ${plural(deliveryWaitHours, "hour")}.`;
-  if (retries > 0) await beginWait(host, dir, env, { reason: "forge", message });
+  const wait = { reason: "forge" as const, message };
+  if (retries > 0) await beginWait(host, dir, wait);
+  if (retries === RETRIES_BEFORE_NOTICE) await notifyOfWait(host.home, run, wait, env);
   return { retryInMs: Math.ceil(delay * 1000 * retryDelayScale) };
 }
 
@@ -64,7 +69,7 @@ async function obstacle({ host, dir, env }: Workplace, run: RunRecord): Promise<
   if (withheld) return stuck(`the last commit adds ${withheld}. Resume the run to have that taken out.`);
   return saveCheckpoint(host, dir, env).then(
     (owner) => (owner ? stuck(movedTo(owner)) : undefined),
-    (error: unknown) => stuck(messageOf(error), true),
+    (error: unknown) => stuck(messageOf(error), mayPass(messageOf(error))),
   );
 }
 

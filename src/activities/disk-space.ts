@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Context } from "@temporalio/activity";
 import { freeBytes, isDiskFull, ROOM_TO_WORK, releaseReserve } from "../adapters/host/disk.js";
+import { notifyOfWait } from "../notifiers/run-notices.js";
 import type { RunRef } from "../workflows/contract.js";
 import { unlessPaused } from "./endings.js";
 import type { Host } from "./host.js";
@@ -19,6 +21,8 @@ export async function withRoomOnDisk<T>(
   step: () => Promise<T>,
   { pausable }: { pausable: boolean },
 ): Promise<T> {
+  // A worker may have been killed while it waited.
+  if (Context.current().info.attempt > 1) await endWait(host, host.runDir(ref), "disk_full").catch(() => {});
   for (let retryMs = RETRY_MS.first; ; retryMs = Math.min(2 * retryMs, RETRY_MS.longest)) {
     try {
       return await step();
@@ -40,12 +44,14 @@ async function waitForRoom(
     `The disk is full at ${dir.path}. No work is lost, and the run goes on by itself once there is room. ` +
     '"story-develop prune" deletes finished runs.';
   const env = await host.credentials.environmentOf(ref.taskId).catch(() => process.env);
+  const wait = { reason: "disk_full" as const, message };
+  await notifyOfWait(host.home, await dir.read(), wait, env);
   const free = async () => Math.min(await freeBytes(dir.path), await freeBytes(host.home.path));
   const freeAtFirst = await free();
   const hasRoom = (bytes: number) => bytes >= (Date.now() < retryAt ? freeAtFirst : 0) + ROOM_TO_WORK;
   do {
     // Even that may not fit yet.
-    await beginWait(host, dir, env, { reason: "disk_full", message }).catch(() => {});
+    await beginWait(host, dir, wait).catch(() => {});
     await sleep(POLL_MS, undefined, { signal: host.cancellation() });
     if (pausable) unlessPaused(await dir.read());
   } while (!hasRoom(await free()));

@@ -21,6 +21,8 @@ import { RecentlyUsed } from "./recently-used.js";
 
 /** Where a story's environment comes from: the command that started it, or the worker's own. */
 export interface Credentials {
+  /** They are the embedded worker's, which loses a story's when its workflow closes. */
+  areLeftByCommands: boolean;
   environmentOf(taskId: string): Promise<Environment>;
   copy(fromTaskId: string, toTaskId: string): Promise<void>;
   forget(taskId: string): Promise<void>;

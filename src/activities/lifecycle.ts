@@ -22,6 +22,7 @@ import { redispatchAt } from "../domain/run/usage-limits.js";
 import { judge, type Verdict } from "../domain/verdict.js";
 import { notifyOfStop } from "../notifiers/run-notices.js";
 import type { DeliveryFailure, JobRef, RunCursor, RunRef, TaskRef } from "../workflows/contract.js";
+import { deleteCheckpoint } from "./cleanup.js";
 import { withEditedBrief } from "./dispatch/edited-brief.js";
 import { unlessPaused } from "./endings.js";
 import { tryCheckpoint, unlessMoved } from "./fleet/checkpoint.js";
@@ -134,6 +135,12 @@ export async function recordCancel(host: Host, task: TaskRef): Promise<void> {
 }
 
 export async function closeTask(host: Host, { taskId, taskDir, ask }: JobRef): Promise<void> {
+  // No other host can take an embedded service's story, and later there would be no token to delete its checkpoint with.
+  if (host.credentials.areLeftByCommands)
+    await host.credentials
+      .environmentOf(taskId)
+      .then((env) => deleteCheckpoint(host.home, new TaskDir(taskDir), env))
+      .catch(() => {});
   await host.credentials.forget(taskId);
   if (ask) await new TaskDir(taskDir).removeJobRequest(ask);
 }

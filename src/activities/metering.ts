@@ -5,11 +5,12 @@ import { formatTime } from "../domain/run/progress.js";
 import { currentWait, type RunRecord, recordedJobs, stepsCostOf } from "../domain/run/record.js";
 import type { StepOf } from "../domain/run/steps.js";
 import { formatUsd } from "../domain/text.js";
+import { notifyOfWait } from "../notifiers/run-notices.js";
 import { checkHostCeiling } from "../spend/host-ceiling.js";
 import { UsageFile } from "../spend/ledger.js";
 import type { MeterOptions } from "../spend/meter.js";
 import { identifyRun } from "../spend/spender.js";
-import { sumUsage, sumUsd } from "../spend/usage.js";
+import { sumUsage, sumUsd, withoutRequestsInFlight } from "../spend/usage.js";
 import type { TurnStanding } from "../workflows/contract.js";
 import type { Workplace } from "./host.js";
 import { beginWait, endWait } from "./waits.js";
@@ -49,6 +50,13 @@ export function readUnfinishedTurns(dir: RunDir, run: RunRecord): StepOf<"stop">
   return jobs.map((job) => ({ job, costUsd: sumUsd(records.filter((record) => record.job === job)) }));
 }
 
+/** What a run has spent, with the turns that are still at work. */
+export function readLiveCost(dir: RunDir, run: RunRecord): number {
+  const recorded = recordedJobs(run);
+  const records = withoutRequestsInFlight(new UsageFile(dir.usageFile).read(), Date.now());
+  return stepsCostOf(run) + sumUsd(records.filter(({ job }) => !recorded.includes(job)));
+}
+
 /** How long a turn has to wait before the host's ceiling is looked at again. Null if it may start. */
 export async function waitForHostCeiling(place: Workplace, run: RunRecord): Promise<TurnStanding["wait"]> {
   const { host, dir, env, plan } = place;
@@ -59,7 +67,8 @@ export async function waitForHostCeiling(place: Workplace, run: RunRecord): Prom
   const message =
     `This host has spent ${formatUsd(reached.spentUsd)} in 24 hours, and its ceiling is ${formatUsd(ceilingUsd ?? 0)}. ` +
     `The run goes on by itself at ${formatTime(reached.until)}, or sooner if you raise max_daily_cost_usd in the host's TOML.`;
-  await beginWait(host, dir, env, { reason: "host_ceiling", message });
+  const wait = { reason: "host_ceiling" as const, message };
+  if (await beginWait(host, dir, wait)) await notifyOfWait(host.home, run, wait, env);
   // Every look adds to the workflow's history, so they become fewer as the wait goes on.
   const waitedMs = now - Date.parse(currentWait(run)?.at ?? new Date(now).toISOString());
   const ms = Math.min(reached.until - now, Math.max(plan.settings.pollSeconds * 1000, waitedMs / 10));

@@ -20,12 +20,19 @@ export interface Stuck {
 const REFUSED =
   /rejected|denied|\b40[134]\b|Authentication|does not descend|not found|not appear to be a git repository|Host key verification|could not read Username/i;
 
+const SERVER_ERROR = /Internal Server Error|error: 5\d\d|HTTP 5\d\d/i;
+
+/** Whether a push that git has failed with these words is worth trying again. */
+export function mayPass(said: string): boolean {
+  return SERVER_ERROR.test(said) || !REFUSED.test(said);
+}
+
 export function pushTrouble(error: unknown): Stuck {
   throwIfCancelled();
   const said = messageOf(error);
   if (rateLimitWait(error) !== undefined || (isDiskFull(error) && !/remote:/.test(said))) throw error;
   const fix = /refusing to allow .* workflow/.test(said) ? `. ${WORKFLOW_SCOPE_FIX}, then deliver.` : "";
-  const passing = !REFUSED.test(said);
+  const passing = mayPass(said);
   return {
     reason: `${passing ? "origin could not be reached" : "the push was refused"}: ${said}${fix}`,
     pushed: false,

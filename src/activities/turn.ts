@@ -18,11 +18,12 @@ import { costOf, type RunRecord, turnsOf } from "../domain/run/record.js";
 import { type StepOf, turnName } from "../domain/run/steps.js";
 import { redact } from "../domain/secrets.js";
 import type { Service } from "../domain/settings/shapes.js";
+import { checkCeiling } from "../domain/verdict.js";
 import type { TurnStanding } from "../workflows/contract.js";
 import { runEnded } from "./endings.js";
 import { layerOf } from "./gate/dependencies.js";
 import type { Workplace } from "./host.js";
-import { readJobUsage, waitForHostCeiling } from "./metering.js";
+import { readJobUsage, readLiveCost, waitForHostCeiling } from "./metering.js";
 import { agentCommand } from "./model-job.js";
 import { probeModels, provenModelOf } from "./probe-models.js";
 import { render } from "./prompts/render.js";
@@ -70,6 +71,8 @@ export async function takeTurn(place: Workplace, round: number, role: Role): Pro
         throw ApplicationFailure.create({ type: next.failure, message, nextRetryDelay: Math.ceil(next.until - now) });
       }
       case "try": {
+        const atCeiling = !started && checkCeiling(run, readLiveCost(place.dir, run));
+        if (atCeiling) throw runEnded(atCeiling);
         const wait = started ? null : await waitForHostCeiling(place, run);
         if (wait) return { costUsd: costOf(run).usd, wait };
         if (!started && turnsOf(run, role.name).every(({ epoch }) => epoch !== next.epoch))

@@ -1,20 +1,11 @@
 import type { RunDir } from "../adapters/run-store/run-dir.js";
-import type { Environment } from "../domain/environment.js";
 import { currentWait, epochOf, stepsOf } from "../domain/run/record.js";
 import type { WaitReason } from "../domain/run/steps.js";
-import { notifyOfWait } from "../notifiers/run-notices.js";
 import type { Host } from "./host.js";
 
-/** Records that a run is waiting for its host or its forge, unless it is known to be, and tells the operator. */
-export async function beginWait(
-  host: Host,
-  dir: RunDir,
-  env: Environment,
-  wait: { reason: WaitReason; message: string },
-): Promise<void> {
-  const isNew = await changeWait(host, dir, (current) => (current === wait.reason ? undefined : wait));
-  // Nobody can do anything about a forge that is down.
-  if (isNew && wait.reason !== "forge") await notifyOfWait(host.home, await dir.read(), wait, env);
+/** Records that a run is waiting for its host or its forge. False if it was known to be. */
+export function beginWait(host: Host, dir: RunDir, wait: { reason: WaitReason; message: string }): Promise<boolean> {
+  return changeWait(host, dir, (current) => (current === wait.reason ? undefined : wait));
 }
 
 export async function endWait(host: Host, dir: RunDir, reason: WaitReason): Promise<void> {

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { Home } from "../adapters/host/home.js";
+import { withoutSecrets } from "../adapters/known-secrets.js";
 import { readMirror } from "../adapters/run-store/mirror-file.js";
 import { repairReports } from "../adapters/run-store/reports.js";
 import { RunDir } from "../adapters/run-store/run-dir.js";
@@ -65,7 +66,9 @@ export class Courier {
   }
 
   async send(taskDir: TaskDir, before: RunSnapshot | undefined, sending: Sending): Promise<StoryHandle> {
-    const { subject = subjectOf(before?.record.plan as Plan), replacesRun = false, ask, ...errand } = sending;
+    const { subject = subjectOf(before?.record.plan as Plan), replacesRun = false, ask, ...given } = sending;
+    // The handle looks for the order as the run will record it.
+    const errand = { ...given, order: given.order && (await withoutSecrets(given.order, this.env)) };
     const taskId = basename(taskDir.path);
     const request = subject.workflow === "story" ? await taskDir.readRequest().catch(() => undefined) : undefined;
     const mirrored = request?.tracker ? true : undefined;

@@ -53,19 +53,24 @@ export class FleetClient {
     argument: SignalArgument = {},
   ): Promise<RemoteRun> {
     const before = await this.current(taskId);
-    const { run, heard = 0 } = before.standing ?? {};
+    const { run } = before.standing ?? {};
     if (before.type === "mirror") throw new InputError(`${taskId} has no run yet on ${host}.`);
     // A cancelled workflow has not seen its last stop.
     const when =
       name === "pause" || name === "steer" || !before.open ? undefined : isStopped(before) ? run?.stops : "working";
     const order = { name, argument: await withoutSecrets({ run_id: run?.runId, when, ...argument }, this.courier.env) };
+    const requestId = crypto.randomUUID();
     const workflows = await this.courier.backend.reach();
-    await workflows.start(before.task, { ...before, type: before.type === "pr" ? "pr" : "story" }, order);
+    await workflows.start(
+      before.task,
+      { ...before, type: before.type === "pr" ? "pr" : "story" },
+      { ...order, requestId },
+    );
     for (const deadline = Date.now() + ANSWER_MS; Date.now() < deadline; await sleep(POLL_MS / 5)) {
       const now = await this.current(taskId);
-      const { heard: count = 0, ignored } = now.standing ?? {};
-      if (now.open && count <= (now.startedAt === before.startedAt ? heard : 0)) continue;
-      if (ignored) throw new InputError(`Cannot ${name} ${run?.runId ?? taskId}. ${ignored.reason}`);
+      const reply = now.standing?.replies?.find((each) => each.requestId === requestId);
+      if (now.open && !reply) continue;
+      if (reply?.ignored) throw new InputError(`Cannot ${name} ${run?.runId ?? taskId}. ${reply.ignored}`);
       return remoteRunOf(now);
     }
     throw new Error(

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { Checkout } from "../adapters/git/checkout.js";
 import { reachRemote } from "../adapters/remote.js";
 import { RunDir } from "../adapters/run-store/run-dir.js";
@@ -162,9 +163,13 @@ export function isAccepted(before: RunSnapshot, order: Order, now: RunSnapshot):
   const epoch = epochOf(before.record);
   const decision = stepsOf(now.record, "decision")[epoch];
   if (!decision) return false;
-  const said = (run: RunRecord) =>
-    stepsOf(run, "order").flatMap((step) => (step.epoch === epoch ? JSON.stringify([step.text, step.terms]) : []));
-  const isHeard = said(rehearse(before, order)).every((words) => said(now.record).includes(words));
+  // As it is stored, without what is undefined.
+  const said = (run: RunRecord): unknown[] =>
+    stepsOf(run, "order")
+      .filter((step) => step.epoch === epoch)
+      .map(({ text, terms }) => JSON.parse(JSON.stringify({ text, terms })));
+  const heard = said(now.record);
+  const isHeard = said(rehearse(before, order)).every((words) => heard.some((each) => isDeepStrictEqual(each, words)));
   if (decision.choice === order.name && isHeard) return true;
   const reason = `Another answer, ${decision.choice}, reached the run first, so this one was not taken.`;
   throw new RefusedError(`Cannot ${order.name} ${before.record.plan.runId}. ${reason}`, now, reason);

@@ -32,12 +32,14 @@ export async function recoverWorkflows(home: Home, workflows: Workflows, server:
   const id = await workflows.namespaceId();
   if (known[server] === id) return 0;
   let started = 0;
-  for (const { task, label } of known[server] ? await findOpenWorkflows(home) : []) {
+  // An external server that is new to this host has lost nothing: the runs may be open on another.
+  const isLost = server === EMBEDDED || server in known;
+  for (const { task, label } of isLost ? await findOpenWorkflows(home) : []) {
     // The embedded worker is left a workflow's credentials for as long as that is open.
     if (server === EMBEDDED && !(await home.readCredentials(task.taskId))) continue;
     if (!(await workflows.describe(task.taskId)) && !(await workflows.start(task, label))) started++;
   }
-  if (known[server]) await recreateSchedules(home, workflows);
+  if (isLost) await recreateSchedules(home, workflows);
   await replaceFile(file, toJson({ ...known, [server]: id }));
   return started;
 }

@@ -88,7 +88,7 @@ export class Workflows {
   async start(
     task: TaskRef,
     { type, title, repo, source, replaces }: Label,
-    order?: { name: string; argument: object },
+    order?: { name: string; argument: object; requestId?: string },
   ): Promise<boolean> {
     const attempt = async (searchable: boolean) => {
       const options = {
@@ -107,7 +107,7 @@ export class Workflows {
         args: [task],
         ...(replaces && { workflowIdConflictPolicy: "TERMINATE_EXISTING" as const }),
       };
-      const signal = order && { signal: order.name, signalArgs: [order.argument] };
+      const signal = order && { signal: order.name, signalArgs: [order.argument, order.requestId ?? []].flat() };
       const { workflow } = this.client;
       if (signal) return this.call(() => workflow.signalWithStart(type, { ...options, ...signal })).then(() => true);
       try {

@@ -217,8 +217,11 @@ const churning: StopRule = (run, round) => {
 
 /** Also tested before each turn. */
 export function overCeiling(run: RunRecord): Ending | undefined {
+  return checkCeiling(run, costOf(run).usd);
+}
+
+export function checkCeiling(run: RunRecord, usd: number): Ending | undefined {
   const { maxCostUsd } = run.plan.settings;
-  const { usd } = costOf(run);
   return maxCostUsd !== null && usd >= maxCostUsd
     ? { status: "cost_exceeded", summary: `Spent ${formatUsd(usd)} of a ceiling of ${formatUsd(maxCostUsd)}.` }
     : undefined;

@@ -6,13 +6,14 @@ import { freeBytes, ROOM_TO_WORK } from "../adapters/host/disk.js";
 const MB = 1024 * 1024;
 const POLL_MS = 200;
 const FULL_MS = 10_000;
+const LARGE_BYTES = 5 * MB;
+const TRANSCRIPT = /\/agents\/[^/]+\/\.(?:claude\/projects|codex)\//;
 const BLOCK_BYTES = 512;
 
 interface WrittenFile {
   path: string;
   bytes: number;
-  /** It was there before, and only its name, its mode or its times have changed. */
-  isOld: boolean;
+  isNew: boolean;
 }
 
 /** Bounds what one sandbox writes to the folders that it shares with the host. Neither kind of sandbox has a quota. */
@@ -54,16 +55,11 @@ export class DiskLimit {
     }
   }
 
-  /** For a sandbox that was ended at its limit: deletes the largest files that it wrote. Its edits are small, and stay. */
+  /** For a sandbox that was ended at its limit: deletes the large files that it made. Its edits and its session stay. */
   async reclaim(): Promise<void> {
     if (!this.isExceeded) return;
-    const files = (await this.writtenFiles()).filter(({ isOld }) => !isOld).sort((a, b) => b.bytes - a.bytes);
-    let left = sumBytes(files);
-    for (const { path, bytes } of files) {
-      if (left <= this.limitBytes / 10) return;
-      await rm(path, { force: true }).catch(() => {});
-      left -= bytes;
-    }
+    for (const { path, bytes, isNew } of await this.writtenFiles())
+      if (isNew && bytes >= LARGE_BYTES && !TRANSCRIPT.test(path)) await rm(path, { force: true }).catch(() => {});
   }
 
   /** No link is followed. */
@@ -76,8 +72,8 @@ export class DiskLimit {
         const found = await lstat(path).catch(() => undefined);
         if (found?.isDirectory()) folders.push(path);
         else if (found && found.ctimeMs >= this.startedAt) {
-          const isOld = Math.max(found.mtimeMs, found.birthtimeMs) < this.startedAt;
-          files.push({ path, bytes: found.blocks * BLOCK_BYTES, isOld });
+          const isNew = (found.birthtimeMs || found.mtimeMs) >= this.startedAt;
+          files.push({ path, bytes: found.blocks * BLOCK_BYTES, isNew });
         }
       }
     }

@@ -11,7 +11,7 @@ import { messageOf } from "../domain/errors.js";
 import type { Watch } from "../domain/pr/watch.js";
 import { needsPerson } from "../domain/run/choices.js";
 import { CANCELLED } from "../domain/run/endings.js";
-import { currentStop, type RunRecord } from "../domain/run/record.js";
+import { currentStop, isPaused, type RunRecord } from "../domain/run/record.js";
 import type { WaitReason } from "../domain/run/steps.js";
 import { findHostFile } from "../domain/settings/layer.js";
 import { type Notice, notify } from "./notify.js";
@@ -21,7 +21,7 @@ const HOUR_MS = 3600 * 1000;
 /** Tells the operator that a run has stopped for them, unless they stopped it themselves. */
 export async function notifyOfStop(home: Home, run: RunRecord, env: Environment): Promise<void> {
   const stop = currentStop(run);
-  if (!stop || !needsPerson(run) || stop.pausedAt || stop.summary === CANCELLED) return;
+  if (!stop || !needsPerson(run) || isPaused(run) || stop.summary === CANCELLED) return;
   // The daemon tells of its own stories, once their tracker has a gate to answer.
   if ((await readMirror(home, run.plan.taskId)) && (await isLocked(home.daemonLock))) return;
   const { key, reason, summary, actions } = questionAt(run, stop);

@@ -9,8 +9,8 @@ import { packageFile } from "../adapters/host/package.js";
 import { isRunning, startDetached, terminate } from "../adapters/host/processes.js";
 import { type Environment, serviceEnvironment } from "../domain/environment.js";
 import { InputError } from "../domain/errors.js";
-import type { Isolation } from "./isolation.js";
-import { readRecord, type ServiceRecord, underLock, writeRecord } from "./record.js";
+import { chooseIsolation, type Isolation } from "./isolation.js";
+import { readRecord, type ServiceRecord, STOP_SIGNAL, underLock, writeRecord } from "./record.js";
 
 // The embedded service as a command sees it: a supervisor, which keeps a Temporal server and a worker running.
 
@@ -49,11 +49,11 @@ export async function ensureService(
   // A worker could only say so in its log.
   if (!(await isRunning(before?.worker))) await readWorkerConfig(env);
   // Outside the lock, since a first download can take minutes.
-  const prepared = (await needsSupervisor(before)) ? await prepareIsolation(env, notify) : undefined;
+  const prepared = (await needsSupervisor(before)) ? await chooseIsolation(env, notify) : undefined;
   for (let attempt = 0; attempt < START_ATTEMPTS; attempt++) {
     await underLock(home, async () => {
       if (!(await needsSupervisor(await readRecord(home)))) return;
-      await startSupervisor(home, env, prepared ?? (await prepareIsolation(env, notify)));
+      await startSupervisor(home, env, prepared ?? (await chooseIsolation(env, notify)));
     });
     const record = await untilStarted(home);
     if (!record) continue;
@@ -71,20 +71,17 @@ export async function reviveService(home: Home, env: Environment): Promise<void>
     return record?.supervisor !== undefined && !(await isRunning(record.supervisor));
   };
   if (!(await isKilled())) return;
-  const isolation = await prepareIsolation(env, () => {});
+  const isolation = await chooseIsolation(env, () => {});
   await underLock(home, async () => (await isKilled()) && startSupervisor(home, env, isolation));
-}
-
-async function prepareIsolation(env: Environment, notify: (message: string) => void): Promise<Isolation> {
-  return (await import("./isolation.js")).chooseIsolation(env, notify);
 }
 
 /** A worker starts every job from its own installation, which may since have been replaced or removed. */
 async function needsSupervisor(record: ServiceRecord | undefined): Promise<boolean> {
   const supervisor = record?.supervisor;
   if (!supervisor || !(await isRunning(supervisor))) return true;
-  // The operator may have put right what kept the server from starting.
+  // This command's environment may not have what keeps the server or the worker from starting.
   if ((record.failure?.count ?? 0) >= START_ATTEMPTS) return true;
+  if ((record.workerFailures ?? 0) >= START_ATTEMPTS && !(await isRunning(record.worker))) return true;
   const build = currentBuild();
   const isReplaced = supervisor.entry === ENTRY && supervisor.build.builtAt !== build.builtAt;
   const isRemoved = !(await exists(supervisor.node)) || !(await exists(supervisor.entry));
@@ -94,7 +91,7 @@ async function needsSupervisor(record: ServiceRecord | undefined): Promise<boole
 /** The new supervisor ends the server and the worker that the record still names. */
 async function startSupervisor(home: Home, env: Environment, isolation: Isolation): Promise<void> {
   const outgoing = (await readRecord(home))?.supervisor;
-  if (outgoing) await terminate(outgoing, STOP_GRACE_MS);
+  if (outgoing) await terminate(outgoing, STOP_GRACE_MS, STOP_SIGNAL);
   const { port = 0, uiPort = 0, server, worker, leftovers = [] } = (await readRecord(home)) ?? {};
   const id = await startDetached(process.execPath, [packageFile("dist/bundled/service/main.js"), home.path], {
     env: {
@@ -143,7 +140,7 @@ export async function stopService(home: Home): Promise<boolean> {
     let stopped = false;
     for (const id of [record.supervisor, record.worker, record.server, ...(record.leftovers ?? [])]) {
       stopped ||= await isRunning(id);
-      if (id) await terminate(id, STOP_GRACE_MS);
+      if (id) await terminate(id, STOP_GRACE_MS, id === record.supervisor ? STOP_SIGNAL : undefined);
     }
     const { port, uiPort } = (await readRecord(home)) ?? record;
     await writeRecord(home, { port, uiPort });

@@ -29,6 +29,8 @@ export interface ServiceDefinition {
   name: string;
   argv: string[];
   env: Record<string, string>;
+  /** For a manager that keeps no log of its own. */
+  log: string;
 }
 
 interface Manager {
@@ -97,7 +99,8 @@ export class LoginService {
       STORY_DEVELOP_HOME: home.path,
     };
     const argv = [process.execPath, packageFile("bin/story-develop.js"), "service", "run"];
-    await replaceFile(file, manager.render({ name, argv, env: variables }));
+    await home.create();
+    await replaceFile(file, manager.render({ name, argv, env: variables, log: join(home.service, "launchd.log") }));
     for (const args of manager.start(name, file)) {
       const { failed, said } = await this.call(manager.program, args);
       if (failed)
@@ -123,7 +126,8 @@ export class LoginService {
   async status(): Promise<LoginServiceStatus> {
     const { manager, name, file } = this;
     const installed = await exists(file);
-    const active = installed && !(await this.call(manager.program, manager.isActive(name))).failed;
+    const state = installed ? await this.call(manager.program, manager.isActive(name)) : undefined;
+    const active = /^active$|^\s*state = running$/m.test(state?.stdout ?? "");
     const todo = installed && !active ? ["It is not running. To set it up again: story-develop service install"] : [];
     return { manager: manager.name, name, file, installed, active, todo };
   }
@@ -132,12 +136,12 @@ export class LoginService {
     for (const args of calls) await this.call(this.manager.program, args);
   }
 
-  private async call(name: string, args: string[]): Promise<{ failed: boolean; said: string }> {
+  private async call(name: string, args: string[]): Promise<{ failed: boolean; said: string; stdout?: string }> {
     const program = await findProgram(name, this.env);
     if (!program) return { failed: true, said: `${name} is not on PATH` };
     const options = { env: this.env, extendEnv: false, reject: false, stdin: "ignore", timeout: 60_000 } as const;
-    const { failed, stderr, shortMessage } = await execa(program, args, options);
-    return { failed, said: stderr?.trim() || (shortMessage ?? "") };
+    const { failed, stdout, stderr, shortMessage } = await execa(program, args, options);
+    return { failed, stdout, said: stderr?.trim() || (shortMessage ?? "") };
   }
 }
 
@@ -163,7 +167,7 @@ WantedBy=default.target
 `;
 }
 
-function renderPlist({ name, argv, env }: ServiceDefinition): string {
+function renderPlist({ name, argv, env, log }: ServiceDefinition): string {
   const text = (tag: string, value: string) => ({ [tag]: [{ "#text": value }] });
   const dict = (entries: Record<string, object>) => ({
     dict: Object.entries(entries).flatMap(([key, value]) => [text("key", key), value]),
@@ -174,6 +178,9 @@ function renderPlist({ name, argv, env }: ServiceDefinition): string {
     EnvironmentVariables: dict(
       Object.fromEntries(Object.entries(env).map(([variable, value]) => [variable, text("string", value)])),
     ),
+    StandardErrorPath: text("string", log),
+    // Otherwise the processor and the disk are rationed, for the turns and checks too.
+    ProcessType: text("string", "Interactive"),
     RunAtLoad: { true: [] },
     KeepAlive: { true: [] },
     AbandonProcessGroup: { true: [] },

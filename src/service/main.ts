@@ -4,7 +4,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Home } from "../adapters/host/home.js";
 import type { Isolation } from "./isolation.js";
-import { readRecord } from "./record.js";
+import { readRecord, STOP_SIGNAL } from "./record.js";
 import { Supervisor } from "./supervisor.js";
 
 const RECORD_MS = 10_000;
@@ -17,7 +17,7 @@ for (const deadline = Date.now() + RECORD_MS; Date.now() < deadline; await sleep
   const record = await readRecord(home);
   if (record?.supervisor?.pid !== process.pid) continue;
   const supervisor = new Supervisor(home, isolation, record);
-  process.on("SIGTERM", () => supervisor.stop());
+  process.on(STOP_SIGNAL, () => supervisor.stop());
   await supervisor.run();
   break;
 }

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { promisify } from "node:util";
+import pRetry from "p-retry";
 
 /** The kernel lists its sockets in pieces, and can skip one while others come and go. */
 const LOOKUPS = 3;
@@ -19,7 +20,12 @@ export async function listenForOwner(preferred: number, onConnection: (socket: S
     else socket.destroy();
   });
   try {
-    await once(server.listen(preferred, "127.0.0.1"), "listening");
+    // A server that has just been killed may hold the port for a moment more.
+    await pRetry(() => once(server.listen(preferred, "127.0.0.1"), "listening"), {
+      retries: 5,
+      minTimeout: 100,
+      factor: 1,
+    });
     return (server.address() as AddressInfo).port;
   } catch (error) {
     if (preferred === 0) throw error;

@@ -20,12 +20,17 @@ const recordSchema = z.object({
   leftovers: z.array(processSchema).optional(),
   /** How often in a row the server has not started, and what it last said. */
   failure: z.object({ count: z.int(), message: z.string() }).optional(),
+  /** How often in a row the worker has ended soon after its start. */
+  workerFailures: z.int().optional(),
   /** When a damaged database was last set aside, in epoch milliseconds. */
   damagedAt: z.number().optional(),
 });
 
 /** The embedded service as it was last started. After `stop` only the ports are left, for the next start to reuse. */
 export type ServiceRecord = z.infer<typeof recordSchema>;
+
+/** Has a supervisor end the whole service. After any other signal its worker starts another supervisor. */
+export const STOP_SIGNAL = "SIGUSR2";
 
 export function recordFile(home: Home): string {
   return join(home.service, "service.json");

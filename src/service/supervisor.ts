@@ -12,6 +12,7 @@ import { readRecord, recordFile, type ServiceRecord, writeRecord } from "./recor
 import { DATABASE, type Ports, TemporalServer } from "./temporal-server.js";
 
 const POLL_MS = 250;
+const DELETION_MS = 3000;
 const START_MS = 60_000;
 const WORKER_GRACE_MS = 10_000;
 /** What a server says at its start about a database that was being made when it was killed. */
@@ -19,7 +20,7 @@ const HALF_MADE = /malformed|not a database|no such table|already exists/i;
 
 /** The wait before a restart doubles for as long as a process keeps ending soon after its start. */
 class Backoff {
-  private delayMs = 0;
+  failures = 0;
   private startedAt = 0;
 
   get isDue(): boolean {
@@ -28,8 +29,12 @@ class Backoff {
 
   started(): void {
     const livedLong = Date.now() - this.startedAt > this.delayMs + 5000;
-    this.delayMs = livedLong ? POLL_MS : Math.min(2 * this.delayMs, 30_000);
+    this.failures = livedLong ? 0 : this.failures + 1;
     this.startedAt = Date.now();
+  }
+
+  private get delayMs(): number {
+    return Math.min(POLL_MS * 2 ** this.failures, 30_000);
   }
 }
 
@@ -78,7 +83,12 @@ export class Supervisor {
 
   /** Also writes the record again, if a full disk has kept it from being written. */
   private async isInCharge(): Promise<boolean> {
-    if (!(await exists(recordFile(this.home)))) return false;
+    if (!(await exists(recordFile(this.home)))) {
+      // Either the whole state directory is being deleted, or only the service's folder, to be rid of its database.
+      await sleep(DELETION_MS);
+      if (!(await exists(this.home.runs))) return false;
+      await this.server?.process.kill();
+    }
     const stored = await readRecord(this.home);
     if (stored && stored.supervisor?.pid !== process.pid) return false;
     if (stored?.worker?.pid !== this.record.worker?.pid || stored?.server?.pid !== this.record.server?.pid)
@@ -111,7 +121,8 @@ export class Supervisor {
     this.workerBackoff.started();
     const args = [this.record.supervisor?.entry ?? "", "worker", "--embedded", `127.0.0.1:${this.record.port}`];
     const log = join(this.home.service, "worker.log");
-    await this.update({ worker: await startDetached(process.execPath, args, { env: process.env, log }) });
+    const worker = await startDetached(process.execPath, args, { env: process.env, log });
+    await this.update({ worker, workerFailures: this.workerBackoff.failures });
   }
 
   private recordFailure(message: string): Promise<void> {

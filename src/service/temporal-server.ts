@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFile, copyFile, mkdir } from "node:fs/promises";
-import { type ClientHttp2Session, type ClientHttp2Stream, connect } from "node:http2";
+import { type ClientHttp2Session, type ClientHttp2Stream, connect, constants } from "node:http2";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { Duplex } from "node:stream";
@@ -70,14 +70,15 @@ export class TemporalServer {
     const answered = await new Promise<boolean>((resolve) =>
       stream.on("response", () => resolve(true)).on("close", () => resolve(false)),
     );
-    stream.close();
+    stream.close(constants.NGHTTP2_CANCEL);
     return answered;
   }
 
   forward(socket: Socket, port: number): void {
     const stream = this.open(port);
     if (!stream) return void socket.destroy();
-    socket.on("close", () => stream.close());
+    // Without a cancel it would wait for ever for its unread data to be read.
+    socket.on("close", () => stream.close(constants.NGHTTP2_CANCEL));
     stream.on("close", () => socket.destroySoon());
     socket.pipe(stream).pipe(socket);
   }

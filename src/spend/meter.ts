@@ -25,6 +25,8 @@ export interface AnswerObserver {
   read(chunk: Buffer): void;
   /** The answer is over, whole or not. */
   end(): void;
+  /** The vendor has refused the request, or never got it. Does nothing after `end`. */
+  cancel(): void;
 }
 
 export class Meter {
@@ -56,12 +58,12 @@ export class Meter {
     return this.refusedBy;
   }
 
-  /** Counts a request that the vendor has begun to answer. It is recorded at once, in case this process is killed. */
+  /** Counts a request that the vendor is at work on. It is recorded at once, in case this process is killed. */
   count(request: ModelRequest): AnswerObserver {
     const identity = { id: randomUUID(), at: new Date().toISOString(), model: request.model };
     const reader = new UsageReader(this.options.spender.tool, request, () => record(reader.isComplete));
-    const record = (finished: boolean) => {
-      this.unwritten.set(identity.id, { ...this.options.spender, ...identity, ...this.measure(reader), finished });
+    const record = (finished: boolean, measured = this.measure(reader)) => {
+      this.unwritten.set(identity.id, { ...this.options.spender, ...identity, ...measured, finished });
       try {
         this.write();
       } catch {
@@ -74,6 +76,9 @@ export class Meter {
         if (!this.answers.delete(answer)) return;
         reader.end();
         if (!reader.isComplete) record(true);
+      },
+      cancel: () => {
+        if (this.answers.delete(answer)) record(true, { ...this.measure(reader), usd: 0, estimated: false });
       },
     };
     this.answers.add(answer);

@@ -11,7 +11,10 @@ export interface PricedRequest {
   serviceTier?: string | undefined;
 }
 
-/** The price of one request: by the operator's own rates, else the list's, else those of the vendor's dearest model. */
+/**
+ * The price of one request: by the operator's own rates, else the list's. A model that the list lacks is estimated as its
+ * last listed point release, since each CLI's default is often that new, or else as its vendor's dearest model.
+ */
 export function priceRequest(
   { vendor, models, usage, serviceTier }: PricedRequest,
   ownPrices: Readonly<Record<string, Price>>,
@@ -25,9 +28,21 @@ export function priceRequest(
     const listed = calcPrice(usage, name, options) ?? calcPrice(usage, name);
     if (listed) return { usd: listed.total_price, estimated: false };
   }
+  for (const name of models.flatMap(findEarlierReleases)) {
+    const listed = calcPrice(usage, name, options);
+    if (listed) return { usd: listed.total_price, estimated: true };
+  }
   const all = findProvider({ providerId: vendor })?.models ?? [];
   const prices = all.map(({ id }) => calcPrice(usage, id, options)?.total_price ?? 0);
   return { usd: Math.max(...prices), estimated: true };
+}
+
+/** Newest first: gpt-6.1-sol and gpt-6-sol for gpt-6.2-sol, claude-opus-5-5 and so on for claude-opus-5-6. */
+function findEarlierReleases(model: string): string[] {
+  const parts = /^(gpt-\d+)(\.)(\d\d?)(-[a-z]+)?$/.exec(model) ?? /^(claude-[a-z]+-\d+)(-)(\d\d?)$/.exec(model);
+  const [, major, separator, minor = "0", tier = ""] = parts ?? [];
+  const points = Array.from({ length: Number(minor) }, (_, point) => (point === 0 ? "" : `${separator}${point}`));
+  return points.reverse().map((point) => `${major}${point}${tier}`);
 }
 
 function priceAtRates(usage: Usage, rates: Price): number {

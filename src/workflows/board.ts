@@ -6,8 +6,11 @@ import {
   workflowInfo,
 } from "@temporalio/workflow";
 import { codeSpan } from "../domain/code-span.js";
+import type { Signal } from "../domain/run/endings.js";
 import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
 import type { Memo, RunCursor, Shown, TaskRef } from "./contract.js";
+
+const KEPT_REPLIES = 8;
 
 /** What Temporal's Web UI shows of a story: its live details, and its search attributes. Other machines read its memo. */
 export class Board {
@@ -79,9 +82,14 @@ export class Board {
   }
 
   /** A signal has been dealt with. The run is as that has left it. */
-  heard(name: string, reason: string | null, cursor?: RunCursor | null): void {
+  heard(
+    { name, requestId }: Pick<Signal, "name" | "requestId">,
+    reason: string | null,
+    cursor?: RunCursor | null,
+  ): void {
     const signals = { heard: this.shown.heard + 1, ignored: reason === null ? null : { name, reason } };
-    this.show({ ...signals, ...(cursor && { run: runOf(cursor) }) });
+    const replies = [...(this.shown.replies ?? []), ...(requestId ? [{ requestId, ignored: reason }] : [])];
+    this.show({ ...signals, replies: replies.slice(-KEPT_REPLIES), ...(cursor && { run: runOf(cursor) }) });
   }
 
   showRun(cursor: RunCursor): void {

@@ -58,6 +58,8 @@ export interface Shown {
   /** How many signals it has dealt with, and why it ignored the last, if it did. */
   heard: number;
   ignored: { name: string; reason: string } | null;
+  /** What became of the last few signals whose senders gave them a request id: null, or why each was ignored. */
+  replies?: { requestId: string; ignored: string | null }[] | undefined;
   at: number;
 }
 

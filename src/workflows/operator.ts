@@ -16,10 +16,11 @@ export class Operator {
 
   constructor(private readonly board: Board) {
     for (const name of SIGNALS) {
-      setHandler(defineSignal<[unknown]>(name), (argument) => {
+      setHandler(defineSignal<[unknown, unknown]>(name), (argument, second) => {
+        const requestId = typeof second === "string" ? second.slice(0, 40) : undefined;
         if (this.inbox.length < INBOX && isFlat(argument, 2) && (JSON.stringify(argument)?.length ?? 0) <= ARGUMENT)
-          this.inbox.push({ id: uuid4(), name, argument, at: Date.now() });
-        else this.ignore(name, "It is too large, or one of too many.");
+          this.inbox.push({ id: uuid4(), name, argument, requestId, at: Date.now() });
+        else this.ignore({ name, requestId }, "It is too large, or one of too many.");
       });
     }
   }
@@ -77,8 +78,8 @@ export class Operator {
     const summary = signal.automatic ? "re-dispatch" : `the operator sent ${signal.name}`;
     try {
       const { cursor, ignored } = await stepsOn(run.host, "control", summary).takeSignal(run, signal);
-      if (ignored) this.ignore(signal.name, ignored);
-      else this.board.heard(signal.name, null, cursor);
+      if (ignored) this.ignore(signal, ignored);
+      else this.board.heard(signal, null, cursor);
       return cursor;
     } finally {
       this.inbox.shift();
@@ -86,9 +87,9 @@ export class Operator {
     }
   }
 
-  private ignore(name: string, reason: string): void {
-    log.info("signal ignored", { name, reason });
-    this.board.heard(name, reason);
+  private ignore(signal: Pick<Signal, "name" | "requestId">, reason: string): void {
+    log.info("signal ignored", { name: signal.name, reason });
+    this.board.heard(signal, reason);
   }
 }
 

@@ -16,7 +16,7 @@ import { execa } from "execa";
 import { startModelServer } from "./model-server.js";
 import { findProgram, ROOT } from "./programs.js";
 
-export const MODELS = { claude: "claude-opus-5", codex: "gpt-5.5" };
+export const MODELS = { claude: "claude-sonnet-5-5", codex: "gpt-5.5" };
 export const KEYS = { ANTHROPIC_API_KEY: "dummy-anthropic-key", OPENAI_API_KEY: "dummy-openai-key" };
 export const STORY =
   "# Add a greeting\n\nThe repo needs a greeting.\n\n## Acceptance criteria\n\n- greeting.txt says hello\n";

@@ -411,10 +411,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
     );
   });
 
-  test("names every bad case, and a model with no price, before anything is spent; and validate an unsound case", async ({
-    world,
-    expect,
-  }) => {
+  test("names every bad case before anything is spent; and validate an unsound case", async ({ world, expect }) => {
     const cases = world.folder("cases");
     reviewCase(cases, "stale", { files: { "head.patch": patchOf("limit.txt", 6, 11) } });
     reviewCase(cases, "elsewhere", { edit: (toml) => toml.replace('file = "limit.txt"', 'file = "gone.txt"') });
@@ -434,10 +431,6 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
       [["--case", "unsound", "-k", "0"], /-k in the command line is "0"/],
       [["--case", "unsound", "--report-dir", cases], /is not empty/],
       [["--case", "unsound", "--reviewer", "securty"], /no reviewer "securty"/],
-      [
-        ["--case", "unsound", "--only-tool", "codex", "--reviewer-model", "unpriced", "--max-cost-usd", "5"],
-        /unpriced/,
-      ],
     ])
       expect(await evaluate(world, "review", cases, ...args)).toMatchObject({
         exitCode: 20,

@@ -75,7 +75,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("with no key and no model named", ()
     vendors.workspace = { workspace_backend_origin: "https://us.chatgpt.com", account_routing_override: "us" };
     world.model.probeUsage = { input: 100, cached: 0, output: 1 };
     const { json, stderr } = await run();
-    world.model.probeUsage = { input: 0, cached: 0, output: 0 };
+    world.model.probeUsage = { input: 1, cached: 1, output: 0 };
     expect(json.develop_status, stderr).toBe("approved");
     const state = readJson(json.run_dir, "state.json");
     expect([state.coder_model, state.reviewers.correctness.model]).toEqual(["claude-opus-5-6", "gpt-6-sol"]);
@@ -98,6 +98,8 @@ describe.skipIf(lacks("bwrap", "temporal"))("with no key and no model named", ()
     ]);
     const costs = stepsIn(json.run_dir).flatMap(({ kind, costUsd }) => (/probe|turn/.test(kind) ? costUsd : []));
     expect([costs.filter((cost) => cost > 0).length, json.turns_of_unknown_cost]).toEqual([5, 0]);
+    // No default model is taken for its vendor's dearest.
+    expect(json.cost_usd).toBeLessThan(0.03);
     expect(json.cost_usd).toBeCloseTo(
       costs.reduce((sum, cost) => sum + cost),
       5,

@@ -6,11 +6,11 @@ import { eventually } from "../support/http.js";
 import { keepersOf, latch, ONE_REVIEWER, triesOf, untilState } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone } from "../support/script.js";
-import { createWorld } from "../support/world.js";
+import { createWorld, KEYS } from "../support/world.js";
 
 /** About 20 cents a request on both models. */
 const USAGE = { input: 30_000, cached: 4000, written: 2000, output: 2000 };
-const ALONE = ["--review-profile", "minimal", "--test-command", "true"];
+const ALONE = ["--review-profile", "minimal", "--test-command", "true", "--model", "claude=claude-opus-5"];
 
 describe.skipIf(lacks("bwrap", "temporal"))("spend", () => {
   let world;
@@ -39,7 +39,14 @@ describe.skipIf(lacks("bwrap", "temporal"))("spend", () => {
 
       const { session } = world.model.turns[0];
       world.script(() => coderDone());
-      const resumed = await world.json(["resume", json.run_id, "--max-cost-usd", "none"]);
+      const resumed = await world.json([
+        "resume",
+        json.run_id,
+        "--max-cost-usd",
+        "none",
+        "--answer",
+        `Use ${KEYS.OPENAI_API_KEY}.`,
+      ]);
       expect([resumed.json.develop_status, world.model.turns[0].session], resumed.stderr).toEqual([
         "approved",
         session,

@@ -36,7 +36,7 @@ describe.skipIf(lacks("bwrap", "temporal", "chromium"))("on the page", () => {
   }
 
   test("a ceiling is the number that was typed, and the totals fit a phone", async () => {
-    world.model.usage = { input: 100_000, cached: 0, output: 0 };
+    world.model.usage = { input: 200_000, cached: 0, output: 0 };
     const run = await stoppedRun("Spend", ["--reviewer", "correctness,architecture", "--max-cost-usd", "1.2"]);
     const { page, problems } = await openPage(browser, `${pageOf(run)}/cost`, PHONE);
     const field = page.getByLabel("New ceiling");
@@ -51,12 +51,13 @@ describe.skipIf(lacks("bwrap", "temporal", "chromium"))("on the page", () => {
     await field.fill("");
     await field.pressSequentially("9.5");
     for (const key of ["Backspace", "8"]) await field.press(key);
+    await page.reload();
     await press(page, "Resume");
     expect((await eventually(() => orders(run)[0])).terms.maxCostUsd).toBe(9.8);
 
     await page.getByRole("link", { name: "Spend" }).click();
     const byModel = page.getByRole("region", { name: "By model" });
-    expect(await byModel.innerText()).toMatch(/claude-opus-5\s+\$\d\.\d\d/);
+    expect(await byModel.innerText()).toMatch(/claude-sonnet-5-5\s+\$\d\.\d\d/);
     expect(await page.getByRole("region", { name: "By story" }).innerText()).toMatch(/Spend\s+\$\d/);
     expect([await page.evaluate(() => document.documentElement.scrollWidth), problems]).toEqual([360, []]);
   });

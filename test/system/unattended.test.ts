@@ -35,9 +35,9 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
     chmodSync(join(world.bin, name), 0o755);
   }
 
-  async function killAndAwait(part, pids = [world.service()[part].pid]) {
+  async function killAndAwait(part, how = "SIGKILL") {
     const before = world.service()[part];
-    signalAll(pids, "SIGKILL");
+    signalAll([before.pid], how);
     await eventually(async () => {
       const now = world.service();
       return now[part].pid !== before.pid && (await isRunning(now.server)) && isRunning(now.worker);
@@ -50,6 +50,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
     await reached();
     const { port } = world.service();
     for (const part of ["worker", "server", "supervisor"]) await killAndAwait(part);
+    await killAndAwait("supervisor", "SIGTERM");
     release();
     await delivered(json);
     expect([prompted(world), world.service().port]).toEqual([["coder 1", "security 1"], port]);
@@ -154,7 +155,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
 
   test("init offers a systemd unit, whose command has a run go on after a reboot", async () => {
     const calls = join(world.root, "calls");
-    for (const name of ["systemctl", "loginctl"]) program(name, `echo ${name} "$@" >> ${calls}`);
+    for (const name of ["systemctl", "loginctl"]) program(name, `echo ${name} "$@" >> ${calls}; echo active`);
     expect((await world.cli(["init", "--repo", world.repo()])).stdout).toContain("story-develop service install");
     const { json: status } = await world.json(["service", "install"]);
     expect(status).toMatchObject({ manager: "systemd", installed: true, active: true, todo: [] });
@@ -182,6 +183,9 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
   test("finished runs lose their work trees and checkpoints, and keep their records and unpublished edits", async () => {
     const checkpoints = world.folder("checkpoints");
     world.git(world.root, "init", "--bare", checkpoints);
+    // A ref that could not be deleted when its story closed is left to the clean-up.
+    const hook = join(checkpoints, "hooks/update");
+    writeFileSync(hook, '#!/bin/sh\ncase "$3" in 00000000*) exit 1;; esac\n', { mode: 0o755 });
     const file = join(world.home, ".config/story-develop/config.toml");
     writeFileSync(
       file,
@@ -202,6 +206,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
     const layers = () => namesIn(caches).flatMap((name) => namesIn(join(caches, name)));
     expect([refs().length, layers().length]).toEqual([3, 1]);
 
+    rmSync(hook);
     configure("[worker]\nkeep_finished_hours = 0\nkeep_caches_days = 0");
     await killAndAwait("worker");
     await eventually(() => layers().length === 0, "the clean-up");
@@ -212,6 +217,18 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
       true,
     ]);
     expect((await world.cli(["dump", finished.run_id])).stdout).toContain("Implemented.");
-    expect((await world.json(["deliver", finished.run_id])).json.pr_number).toBe(1);
+    await world.cli(["abandon", waiting.run_id]);
+    expect(refs()).toEqual([""]);
+
+    // A delivery that is refused sets it going again, with its files.
+    const env = { GITHUB_TOKEN: "wrong" };
+    expect((await world.json(["deliver", finished.run_id], { env })).json.complete).toBe(false);
+    world.script(approving({ coder: "touch later" }));
+    await signal(world, finished.workflow_id, "steer", "--input", '"Add a file."');
+    await signal(world, finished.workflow_id, "resume", "--input", '{"open_pr": false}');
+    await untilState(finished.run_dir, ({ rounds, phase }) => rounds === 2 && phase === "delivered");
+    expect(world.git(repo.checkout, "diff", "--name-status", `main..${finished.branch}`)).toBe(
+      "A\tgreeting.txt\nA\tlater",
+    );
   });
 });

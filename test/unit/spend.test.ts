@@ -96,6 +96,16 @@ describe("a request", () => {
     expect(meterFor("codex", { prices }).answer("constructor", codexEnd()).estimated).toBe(true);
   });
 
+  test.each([
+    ["codex", "gpt-6.3-astra", "gpt-6-astra"],
+    ["codex", "gpt-6.2-sol", "gpt-6.1-sol"],
+    ["claude", "claude-opus-5-6", "claude-opus-5-5"],
+  ])("by %s to %s, which is newer than the list, is estimated as %s", (tool, model, earlier) => {
+    const [{ answer }, body] = [meterFor(tool), JSON.stringify({ usage: CODEX_USAGE })];
+    const { usd } = answer(earlier, body, { streams: false });
+    expect(answer(model, body, { streams: false })).toMatchObject({ usd, estimated: true });
+  });
+
   test("that is cut short, or whose gateway reports nothing, is estimated and not free", () => {
     const cutShort = meterFor("claude").answer("opus", stream(CLAUDE_START, CLAUDE_TEXT));
     expect(cutShort).toMatchObject({ tokens: { ...TOKENS, output: 1 }, estimated: true, finished: true });

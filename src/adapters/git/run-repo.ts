@@ -117,6 +117,12 @@ export class RunRepo {
     await this.fill(this.worktree, start);
   }
 
+  /** Checks the coder's files out afresh. */
+  async restoreWorktree(sha: string): Promise<void> {
+    await rm(join(this.gitDir, "index"), { force: true });
+    await this.fill(this.worktree, sha);
+  }
+
   /** Gives what went wrong. */
   fetchGitDependencies(urls: readonly string[]): Promise<string[]> {
     return fetchGitDependencies(this.checkout, urls, this.gitDependencies, this.env);

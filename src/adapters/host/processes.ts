@@ -43,16 +43,19 @@ export async function isRunning(id: ProcessId | undefined): Promise<boolean> {
   return id !== undefined && (await identify(id.pid))?.started === id.started;
 }
 
+/** A killed process takes a moment to give up its memory and its ports. */
+const EXIT_MS = 5000;
+
 /** Asks a process to end, and kills it if it has not within the grace period. */
-export async function terminate(id: ProcessId, graceMs: number): Promise<void> {
-  for (const signal of ["SIGTERM", "SIGKILL"]) {
+export async function terminate(id: ProcessId, graceMs: number, request = "SIGTERM"): Promise<void> {
+  for (const signal of [request, "SIGKILL"]) {
     if (!(await isRunning(id))) return;
     try {
       process.kill(id.pid, signal);
     } catch (error) {
       if (codeOf(error) !== "ESRCH") throw error;
     }
-    const deadline = Date.now() + graceMs;
+    const deadline = Date.now() + (signal === "SIGKILL" ? EXIT_MS : graceMs);
     while (Date.now() < deadline && (await isRunning(id))) await sleep(25);
   }
 }

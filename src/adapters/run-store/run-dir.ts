@@ -41,6 +41,11 @@ export class RunDir {
     return { worktree: this.file("worktree"), conversation: this.file("conversation.md"), prText: this.file("pr.md") };
   }
 
+  /** This file marks a finished run whose work tree has been cleaned up. */
+  get worktreeDeleted(): string {
+    return this.file("worktree.deleted");
+  }
+
   /** Every request that its agents have made to a model. */
   get usageFile(): string {
     return this.file("usage.jsonl");

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { messageOf } from "../../domain/errors.js";
 import { answerAs, say } from "../output.js";
 import { example } from "../output-flags.js";
 import { table } from "../table.js";
@@ -54,6 +53,7 @@ async function keepRunning(): Promise<void> {
   await ensureService(home, process.env, say);
   for (;;) {
     await sleep(LOOK_MS);
-    await reviveService(home, process.env).catch((error: unknown) => say(messageOf(error)));
+    // An error ends the command. The system starts it again, from whatever is installed by then.
+    await reviveService(home, process.env);
   }
 }

@@ -10,7 +10,8 @@ import { CASE_KINDS, type CaseKind } from "../../domain/evals/case.js";
 import { EVAL_FORMAT, type EvalKind, type EvalRequest, type Limits } from "../../domain/evals/plan.js";
 import type { Layer } from "../../domain/settings/layer.js";
 import { parseOrSay, resolveSettings } from "../../domain/settings/resolve.js";
-import { atMost, choice, count, positive } from "../../domain/settings/values.js";
+import { ceiling } from "../../domain/settings/shapes.js";
+import { atMost, choice, count } from "../../domain/settings/values.js";
 import { flagsLayer, type SettingsOptions } from "../request.js";
 
 export interface LimitOptions {
@@ -57,7 +58,7 @@ export function flagged<T>(flag: string, schema: z.ZodType<T>, value: unknown, f
 export function limitsOf(options: LimitOptions, otherwise = DEFAULT_LIMITS): Limits {
   return {
     concurrency: flagged("--concurrency", count(1, 64), options.concurrency, otherwise.concurrency),
-    maxCostUsd: flagged("--max-cost-usd", positive(1_000_000).nullable(), options.maxCostUsd, otherwise.maxCostUsd),
+    maxCostUsd: flagged("--max-cost-usd", ceiling, options.maxCostUsd, otherwise.maxCostUsd),
     bar: flagged("--bar", atMost(1), options.bar, otherwise.bar),
     maxKnownGoodBlockRate: flagged(
       "--max-known-good-block-rate",

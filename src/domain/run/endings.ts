@@ -56,6 +56,8 @@ export interface Signal {
   id: string;
   name: SignalName;
   argument?: unknown;
+  /** The signal's second argument, by which a sender on another machine finds what became of it. */
+  requestId?: string | undefined;
   /** When it came, in epoch milliseconds. */
   at?: number | undefined;
   /** The workflow's own, at `resumeAfter`. */

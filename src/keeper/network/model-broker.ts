@@ -5,7 +5,7 @@ import type { ModelAccess } from "../../adapters/engines/logins/login.js";
 import { requestHeaders } from "../../adapters/engines/request-headers.js";
 import { messageOf } from "../../domain/errors.js";
 import { isMapping, jsonIn, type Mapping } from "../../domain/mapping.js";
-import type { Meter } from "../../spend/meter.js";
+import type { AnswerObserver, Meter } from "../../spend/meter.js";
 import type { ModelRoute } from "../job.js";
 import { type Forwarding, refuse, serverFor, type Upstream } from "./upstream.js";
 
@@ -46,7 +46,11 @@ export function modelBroker(
     const objection = isPaid && objectTo(fields, meter);
     if (objection) return refuse(response, 400, objection);
     const metered = { model: model ?? "unknown", bytes: body.length, streams: fields.stream === true };
-    const observe = isPaid ? () => meter.count(metered) : undefined;
+    let observer: AnswerObserver | undefined;
+    function observe(): AnswerObserver {
+      observer ??= meter.count(metered);
+      return observer;
+    }
 
     function forwardingWith(access: ModelAccess): Forwarding {
       const url = new URL(route.region?.baseUrl ?? access.baseUrl);
@@ -59,11 +63,13 @@ export function modelBroker(
         ...route.region?.headers,
         ...access.headers,
       };
-      return { url, headers, body, observe, secrets: [...secrets, ...access.secrets] };
+      return { url, headers, body, observe: isPaid ? observe : undefined, secrets: [...secrets, ...access.secrets] };
     }
 
     const access = await currentAccess(route).catch(messageOf);
     if (typeof access === "string") return refuse(response, 401, access);
+    // An answer that is not streamed begins only when all the work is done, and the turn may have ended by then.
+    if (isPaid && !metered.streams) observe();
     const status = await upstream.forward(request, response, {
       ...forwardingWith(access),
       async afterUnauthorized() {
@@ -71,6 +77,7 @@ export function modelBroker(
         return renewed && forwardingWith(renewed);
       },
     });
+    observer?.cancel();
     if (status === 200 && model) onAnswer(model);
   }
 }

@@ -4,7 +4,7 @@ import { messageOf } from "../../domain/errors.js";
 import { MAX_GUIDANCE } from "../../domain/run/endings.js";
 import { formatUsd, oneLine } from "../../domain/text.js";
 import type { Asking, Command, RunPage } from "../api.js";
-import { type Draft, saveDraft, useDrafts } from "./drafts.js";
+import { type Draft, saveDraft, useDrafts, useKeptText } from "./drafts.js";
 import { Prose, Trouble } from "./parts.js";
 import { pathOf, send } from "./server.js";
 
@@ -43,7 +43,10 @@ function parseCeiling(text: string, { cost_usd }: Props["run"]): number {
 /** A stopped run's question, and the ways to answer it. */
 export function Decision({ run, asking, onSent }: Props & { asking: Asking }): JSX.Element {
   // Kept as it was typed: a number would lose the point of "2." on its way back into the field.
-  const [ceiling, setCeiling] = useState(String(Math.ceil(run.cost_usd * 1.5)));
+  const [ceiling, setCeiling] = useKeptText(
+    `ceiling ${pathOf(run)} ${asking.stop}`,
+    String(Math.ceil(run.cost_usd * 1.5)),
+  );
   const needsCeiling = run.develop_status === "cost_exceeded";
   return (
     <>

@@ -33,3 +33,13 @@ export function useDrafts(): typeof drafts {
   }, []);
   return drafts;
 }
+
+/** A field's text, which is still there when the field is shown again. */
+export function useKeptText(key: string, suggestion: string): [string, (text: string) => void] {
+  const [text, setText] = useState(sessionStorage.getItem(key) ?? suggestion);
+  function keep(typed: string): void {
+    setText(typed);
+    sessionStorage.setItem(key, typed);
+  }
+  return [text, keep];
+}
