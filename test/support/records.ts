@@ -94,7 +94,6 @@ export const turn = (round, role, outcome, overrides = {}) => ({
     waited: null,
     seconds: 1,
     sessionId: `${role}-session`,
-    sessionTokens: null,
     costUsd: 1,
   },
   outcome: typeof outcome === "string" ? { kind: "done", handoff: parseHandoff(outcome).handoff } : outcome,

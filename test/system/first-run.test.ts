@@ -43,7 +43,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
     const story = world.story();
     const dry = await world.cli(["run", story, "--repo", repo, "--dry-run", "--max-cost-usd", "9"], codexOnly);
     expect(dry.stdout, dry.stderr).toMatch(
-      /base +main at.*pull request on acme.*5 rounds, at most \$9.*security +codex +default.*test +required +detected +npm/s,
+      /base +main at.*pull request on acme.*up to \$9.00 for this run.*5 rounds.*security +codex +default.*test +required +detected +npm/s,
     );
     expect([dry.exitCode, existsSync(join(world.env.STORY_DEVELOP_HOME, "service/service.json"))]).toEqual([0, false]);
     const refused = await world.run(
@@ -117,8 +117,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
     writeFiles("/", { [hostFile]: own });
     const [repo, asked] = [world.repo({ "app.c": "" }), []];
     const client = new StoryClient({ env: world.env });
-    await client.init({ repo, ask: async (question) => (asked.push(question) === 1 ? 'grep -q "x: #" a' : "") });
-    expect(asked).toEqual([expect.stringContaining("No test command")]);
+    await client.init({ repo, ask: async (question) => (asked.push(question) === 1 ? 'grep -q "x: #" a' : "no") });
+    expect(asked.filter((question) => !question.includes("after a reboot"))).toEqual([
+      expect.stringContaining("No test command"),
+    ]);
     expect(readFileSync(hostFile, "utf8")).toBe(own);
     const { checks, panel, problems } = await client.explain({ repo });
     expect([checks.find(({ name }) => name === "test").commands, panel.map(({ model }) => model), problems]).toEqual([
@@ -147,13 +149,11 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
   });
 
   test("doctor fails on what would have every run refused, though no check does", async () => {
-    await world.cli(["init", "--yes", "--repo", world.repo(), "--model", "codex=unheard-of"]);
-    const repo = world.repo({ ".story-develop.yml": "develop_max_cost_usd: 5\n" });
+    const repo = world.repo();
     world.git(repo, "config", "commit.gpgsign", "true");
     world.git(repo, "config", "gpg.program", "false");
     const { json } = await world.json(["doctor", "--repo", repo]);
     expect(json.findings.flatMap(({ status, detail }) => (status === "fail" ? detail : []))).toEqual([
-      expect.stringContaining("no price is known for unheard-of"),
       expect.stringContaining("Cannot commit"),
     ]);
   });

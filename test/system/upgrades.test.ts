@@ -114,6 +114,7 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
     const repo = world.repo({ ".story-develop.yml": stored(".story-develop.yml") });
     const { json } = await world.json(["config", "--repo", repo]);
     await world.close();
-    expect(values(json)).toMatchObject(values(readJson(folder, "config/resolved.json")));
+    const newDefaults = { develop_max_cost_usd: 100 };
+    expect(values(json)).toMatchObject({ ...values(readJson(folder, "config/resolved.json")), ...newDefaults });
   });
 });

@@ -51,6 +51,8 @@ const turn = spentSchema.extend({
   seconds: z.number(),
   /** The session that the role's next turn continues, if there is one. */
   sessionId: z.string().nullable(),
+  /** Only in turns that version 0.1.0 recorded: the session's running total, as codex reported it. */
+  sessionTokens: z.object({ input: z.number(), cachedInput: z.number(), output: z.number() }).nullish(),
   /** The hosts that it asked for and was refused. */
   blocked: z.array(z.string()).optional(),
   outcome: z.discriminatedUnion("kind", [
