@@ -32,7 +32,7 @@ export async function checkBaseHere(
       copy: async () => {},
       forget: async () => {},
     };
-    const host = new Host(home, credentials, undefined, options.signal ?? new AbortController().signal);
+    const host = new Host(home, credentials, { signal: options.signal ?? new AbortController().signal });
     const task = { taskId: request.taskId, taskDir: taskDir.path, host: "" };
     return await readBaseReport(taskDir, checkBase(host, task, agentTools), options);
   } finally {

@@ -7,6 +7,7 @@ import { packageFile } from "./adapters/host/package.js";
 import { listRuns } from "./client/run-index.js";
 import type { Environment } from "./domain/environment.js";
 import { InputError, messageOf } from "./domain/errors.js";
+import type { JobRunner } from "./keeper/jobs.js";
 import { keepUpHost, type WorkerOptions, watchSupervisor } from "./upkeep.js";
 import { type Lane, taskQueue } from "./workflows/contract.js";
 
@@ -30,13 +31,15 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
 export async function createWorkers(
   connection: NativeConnection,
   { home, namespace, env, config }: Omit<WorkerOptions, "connection">,
+  jobs?: JobRunner,
 ): Promise<Worker[]> {
   // The state directory keeps others out. Inside it, a container's user has to be able to read what is mounted.
   process.umask(0o022);
   await home.create();
   const hostName = await home.hostName();
   const observer = config.metrics === undefined ? undefined : await observe(config.metrics, home);
-  const activities = createActivities(new Host(home, env ? ownCredentials(env) : leftCredentials(home), observer));
+  const credentials = env ? ownCredentials(env) : leftCredentials(home);
+  const activities = createActivities(new Host(home, credentials, { jobs, observer }));
   const slots: Record<Lane, number> = {
     ...{ control: 32, remote: 16 },
     ...{ setup: config.max_setups, turns: config.max_turns, checks: config.max_checks },

@@ -14,6 +14,7 @@ import type { Environment } from "../domain/environment.js";
 import type { Plan } from "../domain/run/plan.js";
 import type { Step } from "../domain/run/steps.js";
 import type { Toolchain } from "../domain/toolchains/toolchain.js";
+import { detachedJobs, type JobRunner } from "../keeper/jobs.js";
 import { HostLedger } from "../spend/ledger.js";
 import type { RunRef } from "../workflows/contract.js";
 import { KeyedLock } from "./keyed-lock.js";
@@ -32,6 +33,13 @@ export interface Credentials {
 export interface Observer {
   began(activity: { type: string; queue: string; attempt: number; waitedMs: number }): void;
   recorded(step: Step): void;
+}
+
+export interface HostOptions {
+  jobs?: JobRunner | undefined;
+  observer?: Observer | undefined;
+  /** For work outside Temporal: what cancels it. */
+  signal?: AbortSignal;
 }
 
 /** What a step needs to work on a run. */
@@ -53,6 +61,9 @@ export class Host {
   readonly locks = new KeyedLock();
   readonly forgeHttp = new ForgeHttp();
   readonly ledger: HostLedger;
+  readonly jobs: JobRunner;
+  readonly observer: Observer | undefined;
+  readonly signal: AbortSignal | undefined;
   /** Enough for every run that one host works on at a time. */
   private readonly dirs = new RecentlyUsed<RunDir>(200);
   /** Few, because a large repo's list of files takes megabytes. */
@@ -61,10 +72,11 @@ export class Host {
   constructor(
     readonly home: Home,
     readonly credentials: Credentials,
-    readonly observer?: Observer,
-    /** For work outside Temporal: what cancels it. */
-    readonly signal?: AbortSignal,
+    { jobs = detachedJobs, observer, signal }: HostOptions = {},
   ) {
+    this.jobs = jobs;
+    this.observer = observer;
+    this.signal = signal;
     this.ledger = new HostLedger(home.spend);
   }
 

@@ -16,7 +16,7 @@ import type { Allowlist } from "../domain/network/allowlist.js";
 import { type Plan, toolsOf } from "../domain/run/plan.js";
 import { installationsIn, toolchainVariables } from "../domain/toolchains/toolchain.js";
 import type { Job, JobExit, ModelRoute } from "../keeper/job.js";
-import { cancelJob, cancelJobs, ensureJob } from "../keeper/jobs.js";
+import { cancelJobs } from "../keeper/jobs.js";
 import type { Workplace } from "./host.js";
 
 export async function sandboxFor(
@@ -126,12 +126,12 @@ export async function runSandboxed(place: Workplace, name: string, prepare: () =
     };
   }
   try {
-    const exit = await ensureJob(dir, job, place.host.cancellation());
+    const exit = await place.host.jobs.ensureJob(dir, job, place.host.cancellation());
     // No other agent starts while this one might still be writing.
     if (exit.end === "lost") await removeSandboxes(place.plan.sandbox, place.env, `${container}$`);
     return exit;
   } catch (error) {
-    if (place.host.isCancelled()) await cancelJob(dir);
+    if (place.host.isCancelled()) await place.host.jobs.cancelJob(dir);
     throw error;
   }
 }

@@ -4,6 +4,7 @@ import { stageOf } from "../domain/run/progress.js";
 import { costOf, stepsOf } from "../domain/run/record.js";
 import { stepName } from "../domain/run/steps.js";
 import { onInterrupt } from "./interrupt.js";
+import { invocation, setExitCode } from "./invocation.js";
 import { answer, answerJson } from "./output.js";
 import { Progress } from "./progress.js";
 import { summarise } from "./summary.js";
@@ -26,7 +27,7 @@ export async function showRun(client: StoryClient, name: string, flags: AttachFl
     return conclude(client, run, flags, (await client.activity(run)).slice(-RECENT));
   }
   const signal = onInterrupt();
-  const progress = new Progress(flags.json ? process.stderr : process.stdout);
+  const progress = new Progress(flags.json ? invocation().stderr : invocation().stdout);
   const viewer = flags.stream ? streamer(client) : flags.wait ? {} : narrator(progress);
   try {
     const handle = await client.attach(name);
@@ -34,10 +35,10 @@ export async function showRun(client: StoryClient, name: string, flags: AttachFl
     const run = await handle.stopped({ ...viewer, signal }).finally(() => progress.finish());
     if (flags.stream) emit("outcome", { ...reportOf(handle.taskId, run), phase: run.phase });
     else await conclude(client, run, flags, []);
-    if (flags.wait) process.exitCode = run.result?.exit_code;
+    if (flags.wait) setExitCode(run.result?.exit_code);
   } catch (error) {
     if (!signal.aborted) throw error;
-    process.exitCode = EXIT.interrupted;
+    setExitCode(EXIT.interrupted);
   }
 }
 
@@ -78,5 +79,5 @@ function stateOf({ record, phase, result }: RunSnapshot) {
 }
 
 function emit(event: "state" | "handoff" | "outcome", fields: object): void {
-  process.stdout.write(`${JSON.stringify({ event, ...fields })}\n`);
+  invocation().stdout.write(`${JSON.stringify({ event, ...fields })}\n`);
 }

@@ -2,6 +2,7 @@ import type { FleetClient, RemoteRun } from "../client/index.js";
 import { InputError } from "../domain/errors.js";
 import { EXIT } from "../domain/run/endings.js";
 import { onInterrupt } from "./interrupt.js";
+import { setExitCode } from "./invocation.js";
 import { answerAs, say } from "./output.js";
 import { refusingWith, withClient } from "./run-command.js";
 
@@ -38,7 +39,7 @@ export async function elsewhere(
       if (flags.jsonOut)
         await (await import("../adapters/host/replace-file.js")).replaceFile(flags.jsonOut, JSON.stringify(run));
       if (hopesFor && !flags.detach && !run.stage && run.phase !== hopesFor)
-        process.exitCode = run.develop_status === "interrupted" ? EXIT.interrupted : EXIT.failed;
+        setExitCode(run.develop_status === "interrupted" ? EXIT.interrupted : EXIT.failed);
     }),
   );
   return !isLocal;
@@ -50,7 +51,7 @@ async function untilStopped(fleet: FleetClient, run: RemoteRun): Promise<RemoteR
     stage && say(`${host} | round ${round} | ${summary ?? stage}`);
   return fleet.stopped(run, { onChange, signal }).catch((error: unknown) => {
     if (!signal.aborted) throw error;
-    process.exitCode = EXIT.interrupted;
+    setExitCode(EXIT.interrupted);
     return run;
   });
 }

@@ -1,6 +1,7 @@
 import { InputError, messageOf } from "../domain/errors.js";
 import { DISK_FULL } from "../domain/failures.js";
 import { EXIT } from "../domain/run/endings.js";
+import { setExitCode } from "./invocation.js";
 import { answerJson, say } from "./output.js";
 
 /** What a command says and exits with when it cannot do its job. `refused` is its code for bad input. */
@@ -22,5 +23,5 @@ export function reportFailure(
   const { message, exitCode } = failureOf(error, refused);
   say(`error: ${message}`);
   if (json) answerJson({ exit_code: exitCode, error: { message } });
-  process.exitCode = exitCode;
+  setExitCode(exitCode);
 }

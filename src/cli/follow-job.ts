@@ -3,6 +3,7 @@ import { replaceFile } from "../adapters/host/replace-file.js";
 import { type JobHandle, type JobKind, type JobReport, StoryClient } from "../client/index.js";
 import { EXIT } from "../domain/run/endings.js";
 import { onInterrupt } from "./interrupt.js";
+import { invocation, setExitCode } from "./invocation.js";
 import type { JobFlags } from "./job-flags.js";
 import { answer, answerJson } from "./output.js";
 import { Progress } from "./progress.js";
@@ -14,7 +15,7 @@ export async function followJob<Kind extends JobKind>(
   describe: (report: JobReport<Kind>) => string[],
 ): Promise<JobReport<Kind> | undefined> {
   const progress = new Progress();
-  const client = new StoryClient({ onNotice: (message) => progress.note(message) });
+  const client = new StoryClient({ env: invocation().env, onNotice: (message) => progress.note(message) });
   const signal = onInterrupt();
   let job: JobHandle<Kind> | undefined;
   try {
@@ -27,14 +28,14 @@ export async function followJob<Kind extends JobKind>(
       flags.json || flags.stdoutTaken || failedToStart ? progress.note(line) : answer(line);
     if (flags.json) answerJson(report);
     if (flags.jsonOut) await replaceFile(flags.jsonOut, toJson(report));
-    process.exitCode = report.exit_code;
+    setExitCode(report.exit_code);
     return report;
   } catch (error) {
     if (!signal.aborted) throw error;
     await job?.pause();
     progress.note("Pausing. A turn or a check in progress finishes and is kept. The same command goes on from there.");
     if (flags.json) answerJson({ status: "interrupted", exit_code: EXIT.interrupted });
-    process.exitCode = EXIT.interrupted;
+    setExitCode(EXIT.interrupted);
     return undefined;
   } finally {
     await client.close();

@@ -14,6 +14,7 @@ import { EXIT } from "../domain/run/endings.js";
 import { refusalOf, type StoryResult } from "../domain/run/result.js";
 import { failureOf } from "./failure.js";
 import { onInterrupt } from "./interrupt.js";
+import { invocation, setExitCode } from "./invocation.js";
 import { answer, answerJson } from "./output.js";
 import type { OutputFlags } from "./output-flags.js";
 import { Progress } from "./progress.js";
@@ -46,7 +47,7 @@ export async function follow(
   act: (client: StoryClient) => Promise<StoryHandle>,
 ): Promise<void> {
   const progress = new Progress();
-  const client = new StoryClient({ onNotice: (message) => progress.note(message) });
+  const client = new StoryClient({ env: invocation().env, onNotice: (message) => progress.note(message) });
   const signal = onInterrupt(manner.plugin ? ["SIGINT", "SIGTERM"] : undefined);
   let handle: StoryHandle | undefined;
   let latest: RunSnapshot | undefined;
@@ -69,7 +70,7 @@ export async function follow(
       );
     const result = { ...refusalOf(knownTask() ?? "", ""), status: "interrupted" as const, error: null };
     await emit({ ...result, exit_code: EXIT.interrupted }, latest, manner.pauses && { develop_status: "interrupted" });
-    process.exitCode = EXIT.interrupted;
+    setExitCode(EXIT.interrupted);
   }
 
   try {
@@ -93,7 +94,7 @@ export async function follow(
     more?.forEach(print);
     const exitCode = run?.result ? (manner.exitCodeOf?.(run) ?? run.result.exit_code) : EXIT.succeeded;
     await emit(run?.result, run, run?.result ? { exit_code: exitCode } : {});
-    process.exitCode = exitCode;
+    setExitCode(exitCode);
   } catch (error) {
     if (signal.aborted) return await windUp();
     // To a runner, 20 means that it must never try again.
@@ -101,7 +102,7 @@ export async function follow(
     const refused = passing ? EXIT.failed : error instanceof NotAStoryError ? NOT_A_STORY : manner.refused;
     const { message, exitCode } = failureOf(error, refused);
     progress.note(exitCode === EXIT.interrupted ? message : `error: ${message}`);
-    process.exitCode = exitCode;
+    setExitCode(exitCode);
     const run = error instanceof RefusedError ? error.run : error instanceof InputError ? undefined : latest;
     await emit(unfinished(knownTask() ?? run?.record.plan.taskId ?? "", error, message, exitCode), run);
   } finally {

@@ -1,10 +1,11 @@
 import { findDockerEngine } from "../adapters/sandboxes/docker/engine.js";
 import { buildImage, ensureDefaultImage } from "../adapters/sandboxes/docker/image.js";
 import { DEFAULT_IMAGE } from "../domain/run/sandbox-choice.js";
+import { invocation } from "./invocation.js";
 import { say } from "./output.js";
 
 export async function build({ tag = DEFAULT_IMAGE }: { tag?: string }): Promise<void> {
-  const { endpoint } = await findDockerEngine(process.env);
+  const { endpoint } = await findDockerEngine(invocation().env);
   say(`Building ${tag}. The first build takes several minutes.`);
   await buildImage(endpoint, tag, {
     log(text) {
@@ -15,5 +16,5 @@ export async function build({ tag = DEFAULT_IMAGE }: { tag?: string }): Promise<
 }
 
 export async function buildDefaultImageIfMissing(): Promise<void> {
-  if (await findDockerEngine(process.env).catch(() => undefined)) await ensureDefaultImage(process.env, say);
+  if (await findDockerEngine(invocation().env).catch(() => undefined)) await ensureDefaultImage(invocation().env, say);
 }

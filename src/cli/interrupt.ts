@@ -1,4 +1,5 @@
 import { EXIT } from "../domain/run/endings.js";
+import { invocation } from "./invocation.js";
 
 /** npm passes Ctrl-C on to a command that the terminal has already told. */
 const ECHO_MS = 1000;
@@ -8,10 +9,10 @@ export function onInterrupt(signals: readonly NodeJS.Signals[] = ["SIGINT"]): Ab
   const interrupt = new AbortController();
   let first: number | undefined;
   for (const signal of signals)
-    process.on(signal, () => {
+    invocation().on(signal, () => {
       first ??= Date.now();
       interrupt.abort();
-      if (Date.now() - first > ECHO_MS) process.exit(EXIT.interrupted);
+      if (Date.now() - first > ECHO_MS) invocation().exit(EXIT.interrupted);
     });
   return interrupt.signal;
 }

@@ -2,12 +2,13 @@ import { toJson } from "../adapters/host/files.js";
 import { replaceFile } from "../adapters/host/replace-file.js";
 import { type PluginOptions, reportOf, StoryClient } from "../client/index.js";
 import { follow, type Manner } from "./follow.js";
+import { invocation } from "./invocation.js";
 import { answer, answerJson, say } from "./output.js";
 import type { OutputFlags } from "./output-flags.js";
 
 /** `run --task-json`: one call by a runner, which reads the result file and the exit code. */
 export async function runAsPlugin(options: PluginOptions, flags: OutputFlags): Promise<void> {
-  const client = new StoryClient({ onNotice: say });
+  const client = new StoryClient({ env: invocation().env, onNotice: say });
   try {
     const call = await client.plugin(options);
     const replayed = await call.replay();

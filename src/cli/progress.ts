@@ -4,6 +4,7 @@ import { describePlan, describeStep, formatSeconds, stageOf } from "../domain/ru
 import { costOf } from "../domain/run/record.js";
 import { stepName } from "../domain/run/steps.js";
 import { formatCost, printable } from "../domain/text.js";
+import { invocation } from "./invocation.js";
 
 /** Prints each finished step once. Below them a terminal keeps a live status line; anything else gets a line per stage. */
 export class Progress {
@@ -12,8 +13,8 @@ export class Progress {
   private readonly shown = new Set<string>();
   private lastStage = "";
 
-  constructor(private readonly out: NodeJS.WriteStream = process.stderr) {
-    this.live = out.isTTY && process.env.TERM !== "dumb" ? createLogUpdate(out) : undefined;
+  constructor(private readonly out: NodeJS.WriteStream = invocation().stderr) {
+    this.live = out.isTTY && invocation().env.TERM !== "dumb" ? createLogUpdate(out) : undefined;
   }
 
   note(line: string): void {

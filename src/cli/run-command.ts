@@ -3,6 +3,7 @@ import { type Command, Option } from "commander";
 import type { StoryClient } from "../client/index.js";
 import { InputError } from "../domain/errors.js";
 import { reportFailure } from "./failure.js";
+import { invocation } from "./invocation.js";
 import { say } from "./output.js";
 
 interface Manner {
@@ -66,7 +67,7 @@ export function addFormatFlags(command: Command): Command {
 }
 
 export async function withClient(use: (client: StoryClient) => Promise<void>): Promise<void> {
-  const client = new (await import("../client/index.js")).StoryClient({ onNotice: say });
+  const client = new (await import("../client/index.js")).StoryClient({ env: invocation().env, onNotice: say });
   try {
     await use(client);
   } finally {

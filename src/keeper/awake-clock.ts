@@ -10,10 +10,7 @@ export class AwakeClock {
   wokeAt: number | undefined;
   private counted = 0;
   private last = Date.now();
-
-  constructor() {
-    setInterval(() => this.seconds, TICK_MS).unref();
-  }
+  private readonly timers = [setInterval(() => this.seconds, TICK_MS).unref()];
 
   get seconds(): number {
     const now = Date.now();
@@ -33,6 +30,12 @@ export class AwakeClock {
         clearInterval(timer);
         resolve(value);
       }, TICK_MS);
+      this.timers.push(timer);
     });
+  }
+
+  /** Whatever is still being waited for never resolves. */
+  stop(): void {
+    for (const timer of this.timers) clearInterval(timer);
   }
 }

@@ -19,6 +19,7 @@ interface WrittenFile {
 /** Bounds what one sandbox writes to the folders that it shares with the host. Neither kind of sandbox has a quota. */
 export class DiskLimit {
   private isExceeded = false;
+  private isClosed = false;
 
   private constructor(
     private readonly folders: readonly string[],
@@ -41,6 +42,7 @@ export class DiskLimit {
     let mostFree = this.freeAtStart;
     for (;;) {
       await sleep(POLL_MS, undefined, { ref: false });
+      if (this.isClosed) return new Promise(() => {});
       const free = await leastFree(this.folders);
       // The walk misses a file that has been deleted and is still open. Ending the sandbox frees that too.
       if (free >= ROOM_TO_WORK) lastHadRoom = Date.now();
@@ -55,8 +57,9 @@ export class DiskLimit {
     }
   }
 
-  /** For a sandbox that was ended at its limit: deletes the large files that it made. Its edits and its session stay. */
-  async reclaim(): Promise<void> {
+  /** Stops watching. If the sandbox was ended at its limit, deletes the large files that it made. Its edits and its session stay. */
+  async close(): Promise<void> {
+    this.isClosed = true;
     if (!this.isExceeded) return;
     for (const { path, bytes, isNew } of await this.writtenFiles())
       if (isNew && bytes >= LARGE_BYTES && !TRANSCRIPT.test(path)) await rm(path, { force: true }).catch(() => {});

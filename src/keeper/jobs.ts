@@ -24,6 +24,15 @@ const exitSchema = z.object({
   diskFull: z.boolean().optional(),
 });
 
+/** How a worker runs its turns and checks. */
+export interface JobRunner {
+  ensureJob: typeof ensureJob;
+  cancelJob: typeof cancelJob;
+}
+
+/** Each job has a process of its own, which outlives the worker. */
+export const detachedJobs: JobRunner = { ensureJob, cancelJob };
+
 /** The folder is watched, so this only bounds how long a dead keeper goes unnoticed. */
 const POLL_MS = 1000;
 const CANCEL_GRACE_MS = 10_000;

@@ -21,7 +21,7 @@ export function configure(world, toml) {
 }
 
 export async function startDaemon(world, args = [], options = {}) {
-  const child = world.cli(["daemon", ...args], options);
+  const child = world.spawn(["daemon", ...args], options);
   let output = "";
   child.stdout.on("data", (chunk) => {
     output += chunk;

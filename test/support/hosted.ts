@@ -1,6 +1,7 @@
 // A repository on either forge, and what people do to its pull requests.
 import { setTimeout as sleep } from "node:timers/promises";
 import { startGitea } from "./gitea.js";
+import { startGiteaValidator } from "./gitea-validator.js";
 import { startGitHub } from "./github.js";
 import { tick } from "./github-discussion.js";
 import { labelIssue, openIssue } from "./github-issues.js";
@@ -66,6 +67,7 @@ export const FORGES = {
 
   async Gitea() {
     const gitea = await startGitea();
+    const validator = await startGiteaValidator(gitea.url);
     const tokens = {};
     for (const login of ["maintainer", "stranger"]) {
       await gitea.addUser(login);
@@ -81,7 +83,7 @@ export const FORGES = {
       return {
         ...{
           pushUrl: repo.pushUrl,
-          ref: { kind: "gitea", apiUrl: `${gitea.url}/api/v1`, owner: "operator", repo: repo.name },
+          ref: { kind: "gitea", apiUrl: `${validator.url}/api/v1`, owner: "operator", repo: repo.name },
         },
         async open(head, body, { fork = false } = {}) {
           if (fork) await as("stranger", "POST", `${path}/forks`, {});
@@ -159,7 +161,14 @@ export const FORGES = {
         merge: (number) => gitea.merge(repo, number),
       };
     }
-    return { ...gitea, violations: [], host };
+    return {
+      ...gitea,
+      host,
+      /** Only what goes to a repository's `ref`, with these variables, is validated. */
+      validatedEnv: { ...gitea.env, GITEA_URL: validator.url },
+      violations: validator.violations,
+      close: () => Promise.all([validator.close(), gitea.close()]),
+    };
   },
 };
 

@@ -1,12 +1,11 @@
 // A lab queue on the real Gitea: its users, and what its issues look like from outside.
 
 import { request } from "node:http";
-import { join } from "node:path";
-import { execa } from "execa";
 import { LabClient } from "../../src/client/lab-client.js";
 import { startGitea } from "./gitea.js";
 import { serve } from "./http.js";
-import { ROOT } from "./programs.js";
+import { runInProcess } from "./in-process/cli.js";
+import { runAsChild } from "./world.js";
 
 /** It is put together here, so that no file holds one. */
 export const LEAKED = ["ghp", "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8cF0iLaB3d"].join("_");
@@ -51,9 +50,9 @@ export async function startLab() {
         const ids = names.map((each) => known.find((label) => label.name === each).id);
         return (await api("POST", "/issues", { title, body, labels: ids })).number;
       },
-      /** The real command, as that user and with nothing else in its environment. */
+      /** The command, as that user and with nothing else in its environment. */
       cli: (user, args, { env = {}, ...options } = {}) =>
-        execa(process.execPath, [join(ROOT, "bin/story-develop.js"), "lab", ...args.map(String), "--repo", name], {
+        (options.cwd ? runAsChild : runInProcess)(["lab", ...args.map(String), "--repo", name], {
           env: {
             PATH: "/usr/bin:/bin",
             HOME: "/nonexistent",
@@ -61,7 +60,7 @@ export async function startLab() {
             ...(user !== "operator" && { LAB_AGENT: user }),
             ...env,
           },
-          ...{ extendEnv: false, reject: false, ...options },
+          ...options,
         }),
       clone(world) {
         const folder = world.folder("clone");

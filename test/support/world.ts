@@ -34,6 +34,14 @@ export function writeFiles(folder, files) {
   }
 }
 
+/** The built command in a process of its own, with only the given environment. */
+export const runAsChild = (args, options) =>
+  execa(process.execPath, [join(ROOT, "bin/story-develop.js"), ...args], {
+    extendEnv: false,
+    reject: false,
+    ...options,
+  });
+
 export const readJson = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
 
 /**
@@ -103,18 +111,12 @@ export async function createWorld({
   }
 
   /** Starts the real command. Awaiting it gives its exit code and output. */
-  const cli = (args, { env: more = {}, ...options } = {}) =>
-    execa(process.execPath, [join(ROOT, "bin/story-develop.js"), ...args], {
-      cwd: root,
-      env: { ...env, ...more },
-      extendEnv: false,
-      reject: false,
-      ...options,
-    });
+  const spawn = (args, { env: more = {}, ...options } = {}) =>
+    runAsChild(args, { cwd: root, env: { ...env, ...more }, ...options });
 
   /** A command with `--json`, and what it printed, parsed. */
   async function json(args, options = {}) {
-    const { exitCode, stdout, stderr } = await cli([...args, "--json"], options);
+    const { exitCode, stdout, stderr } = await world.cli([...args, "--json"], options);
     return { exitCode, stderr, json: stdout ? JSON.parse(stdout) : undefined };
   }
 
@@ -125,17 +127,19 @@ export async function createWorld({
     model.probes.length = 0;
   }
 
-  return {
-    ...{ root, home, bin, env, model, folder, git, commit, repo, story, cli, json, script },
+  const world = {
+    ...{ root, home, bin, env, model, folder, git, commit, repo, story, spawn, json, script },
+    cli: spawn,
     run: (storyFile, repoPath, args = [], options = {}) =>
       json(["run", storyFile, "--repo", repoPath, ...args], options),
     service: () => readJson(env.STORY_DEVELOP_HOME, "service/service.json"),
     async close({ keep = false } = {}) {
-      await cli(["stop"]);
+      await world.cli(["stop"]);
       await model.close();
       if (!keep) rmSync(root, { recursive: true, force: true, maxRetries: 3 });
     },
   };
+  return world;
 }
 
 export const withNpm = (world) => symlinkSync(realpathSync(findProgram("npm")), join(world.bin, "npm"));

@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { createWorld } from "../support/in-process/world.js";
 import { lacks } from "../support/programs.js";
 import { approving } from "../support/script.js";
-import { createWorld, STORY, writeFiles } from "../support/world.js";
+import { STORY, writeFiles } from "../support/world.js";
 
 describe.skipIf(lacks("bwrap", "temporal"))("bad input", () => {
   let world;
@@ -36,6 +37,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("bad input", () => {
   }
 
   test("what a command brings with it is refused without starting the service", async () => {
+    world.useFullStack();
     const story = world.story();
     for (const [args, message] of [
       [[story, "--repo", "/no/such/repo"], /no repo at \/no\/such\/repo.*--repo/],

@@ -2,10 +2,11 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { serve } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { ONE_REVIEWER, prompted } from "../support/operator.js";
 import { hostToolchains, lacks } from "../support/programs.js";
 import { approving, coderDone, findings, lgtm, write } from "../support/script.js";
-import { createWorld, readJson } from "../support/world.js";
+import { readJson } from "../support/world.js";
 
 const json = JSON.stringify;
 const GATE_ONLY = ["--review-profile", "minimal"];

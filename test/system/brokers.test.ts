@@ -8,18 +8,19 @@ import { pipeline } from "node:stream";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { identityFor } from "../../src/keeper/network/authority.js";
 import { serve } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { LEAKED } from "../support/lab.js";
 import { historyOf, triesOf } from "../support/operator.js";
 import { findProgram, lacks, ROOT } from "../support/programs.js";
 import { approving, write } from "../support/script.js";
-import { createWorld, withNpm, writeFiles } from "../support/world.js";
+import { withNpm, writeFiles } from "../support/world.js";
 
 const ALONE = ["--review-profile", "minimal", "--check-command", "lint=true"];
 
 describe.skipIf(lacks("bwrap", "temporal"))("what is done for a sandbox outside it", () => {
   let world;
   beforeAll(async () => {
-    world = await createWorld();
+    world = await createWorld({ realAgents: true });
     withNpm(world);
   });
   afterAll(() => world.close());

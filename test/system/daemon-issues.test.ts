@@ -3,11 +3,11 @@ import { describe, test } from "vitest";
 import { configure, inHand, startDaemon } from "../support/daemon.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { eventually } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { TRIGGER } from "../support/lithos.js";
 import { ONE_REVIEWER, prompted } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone, findings, lgtm } from "../support/script.js";
-import { createWorld } from "../support/world.js";
 
 const BODY = "---\ndevelop_max_rounds: 9\n---\nPlease. Closes #7\r\n\r\n### Acceptance criteria\r\n- [ ] It greets\r\n";
 

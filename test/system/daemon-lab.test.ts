@@ -1,11 +1,11 @@
 import { afterAll, test as base, beforeAll, describe } from "vitest";
 import { configure, inHand, startDaemon } from "../support/daemon.js";
 import { eventually } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { LEAKED, startLab } from "../support/lab.js";
 import { ONE_REVIEWER, prompted } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone, findings, handoff, write } from "../support/script.js";
-import { createWorld } from "../support/world.js";
 
 const heads = (comments) => comments.map((body) => body.split("\n")[0]);
 let lab;
@@ -77,7 +77,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("the daemon as a
 
     await eventually(() => timmy.world.model.turns.length === 1, "timmy's turn");
     await first.end("SIGKILL");
-    process.kill(timmy.world.service().worker.pid, "SIGKILL");
+    await timmy.world.restartWorker();
     research.release();
     await timmy.start();
     const comments = (await reaches(number, "review", 8)).slice(1);

@@ -6,11 +6,12 @@ import { configure, inHand, startDaemon } from "../support/daemon.js";
 import { FAULTS } from "../support/faults.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { eventually } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { startLithos, TRIGGER } from "../support/lithos.js";
-import { hold, keepersOf, killWorker, namesIn, prompted, signal, temporal, untilState } from "../support/operator.js";
+import { hold, keepersOf, namesIn, prompted, signal, temporal, untilState } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone, findings, handoff, lgtm } from "../support/script.js";
-import { createWorld, writeFiles } from "../support/world.js";
+import { writeFiles } from "../support/world.js";
 
 const ROUTE = `[[routes]]
 name = "develop"
@@ -73,7 +74,7 @@ describe.skipIf(lacks("bwrap", "temporal")).concurrent("the daemon", () => {
     let daemon = await host.start();
     async function whileDead(act) {
       await daemon.end("SIGKILL");
-      process.kill(world.service().worker.pid, "SIGKILL");
+      await world.restartWorker();
       const acted = await act();
       daemon = await host.start();
       return acted;
@@ -345,7 +346,7 @@ describe.skipIf(lacks("bwrap", "temporal")).concurrent("the daemon", () => {
     const { run_dir } = await host.runOf(id);
     expect([await first.end(), (await keepersOf(run_dir)).length]).toEqual([0, 1]);
     await host.start();
-    await killWorker(world);
+    await world.restartWorker();
     const [{ expires_at }] = lithos.claimsOf(id);
     await eventually(() => lithos.claimsOf(id)[0].expires_at > expires_at, "a renewal");
 

@@ -5,10 +5,11 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startGitea } from "../support/gitea.js";
 import { startGitHub } from "../support/github.js";
 import { eventually, lossyProxy } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { lacks } from "../support/programs.js";
 import { approving, findings, write } from "../support/script.js";
 import { expectStoryToReachPr } from "../support/story-to-pr.js";
-import { createWorld, STORY, writeFiles } from "../support/world.js";
+import { STORY, writeFiles } from "../support/world.js";
 
 const ONE_REVIEWER = ["--reviewer", "security"];
 
@@ -26,6 +27,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "git-lfs"))("delivering a st
   });
 
   test("a story reaches a Gitea PR under bubblewrap with both real CLIs, and no secret is stored", async () => {
+    world.useFullStack();
     const { json } = await expectStoryToReachPr(world, gitea, [], "bwrap");
     const history = execFileSync(
       join(world.bin, "temporal"),

@@ -5,9 +5,10 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { execaSync } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { createWorld } from "../support/in-process/world.js";
 import { findProgram, lacks, ROOT } from "../support/programs.js";
 import { coderDone, write } from "../support/script.js";
-import { createWorld, readJson } from "../support/world.js";
+import { readJson } from "../support/world.js";
 
 describe.skipIf(lacks("bwrap", "temporal"))("detected checks", () => {
   let world;

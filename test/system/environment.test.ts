@@ -4,10 +4,11 @@ import { join } from "node:path";
 import { execaSync } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startGitea } from "../support/gitea.js";
+import { createWorld } from "../support/in-process/world.js";
 import { prompted } from "../support/operator.js";
 import { hostToolchains, lacks } from "../support/programs.js";
 import { coderDone, write } from "../support/script.js";
-import { createWorld, writeFiles } from "../support/world.js";
+import { writeFiles } from "../support/world.js";
 
 const json = JSON.stringify;
 

@@ -4,10 +4,11 @@ import { test as base, describe } from "vitest";
 import { CATCH, catching, isBuggy, patchOf, reviewCase, reviewing } from "../support/evals.js";
 import { FAULTS, SUBSCRIPTION } from "../support/faults.js";
 import { eventually } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { hold, killWorker, prompted, temporal } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { coderDone, findings, handoff, lgtm, write } from "../support/script.js";
-import { createWorld, readJson, writeFiles } from "../support/world.js";
+import { readJson, writeFiles } from "../support/world.js";
 
 const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
@@ -105,6 +106,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("an eval", () => {
     world,
     expect,
   }) => {
+    world.useFullStack();
     const cases = reviewCase(world.folder("cases"), "too-many");
     const script = catching();
     const turns = hold(

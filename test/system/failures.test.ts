@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { FAULTS, never, SUBSCRIPTION } from "../support/faults.js";
 import { eventually } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import {
   historyOf,
   keepersOf,
@@ -16,7 +17,7 @@ import {
 } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone, findings, lgtm, write } from "../support/script.js";
-import { createWorld, MODELS, writeFiles } from "../support/world.js";
+import { MODELS, writeFiles } from "../support/world.js";
 
 const NO_PANEL = ["--review-profile", "minimal", "--test-command", "true"];
 const HOUR = 3600_000;
@@ -24,7 +25,7 @@ const GREETING = write({ "greeting.txt": "hello\n" });
 
 let world;
 beforeAll(async () => {
-  world = await createWorld();
+  world = await createWorld({ realAgents: true });
 });
 afterAll(() => world.close());
 
@@ -131,6 +132,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a failed turn", () => {
   });
 
   test("that overruns its deadline is ended by its keeper alone, with no worker up", async () => {
+    world.useFullStack();
     world.script(() => "sleep 600");
     const run = command([...NO_PANEL, "--coder-timeout", "4"]);
     const { run_dir } = (await run("--detach")).json;
@@ -166,6 +168,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a usage limit", () => {
     );
 
   test("is waited out on a timer that outlasts the service, and the handoff of the turn that it cut short is not used", async () => {
+    world.useFullStack();
     let reset;
     world.script((turn) => {
       if (turn.nth > 1) return Object.assign(turn, { at: Date.now() }) && coderDone();

@@ -5,10 +5,11 @@ import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest"
 import { StoryClient } from "../../src/client/index.js";
 import { startGitHub } from "../support/github.js";
 import { freePort, sendJson, serve } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { namesIn } from "../support/operator.js";
 import { lacks, ROOT } from "../support/programs.js";
 import { approving } from "../support/script.js";
-import { createWorld, withNpm, writeFiles } from "../support/world.js";
+import { withNpm, writeFiles } from "../support/world.js";
 
 const NODE = { "package.json": JSON.stringify({ scripts: { test: "node index.js" } }), "index.js": "" };
 
@@ -29,6 +30,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
   const detailOf = ({ json }, wanted) => json.findings.find(({ name }) => name === wanted).detail;
 
   test("works after init with one vendor's account, and a dry run before it starts nothing", async () => {
+    world.useFullStack();
     const [repo, codexOnly] = [world.repo(NODE), { env: { ANTHROPIC_API_KEY: undefined } }];
     github.host(world, repo);
     const { json } = await world.json(["init", "--yes", "--repo", repo], codexOnly);

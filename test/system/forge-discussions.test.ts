@@ -19,7 +19,7 @@ describe.skipIf(lacks("gitea")).each([
     server = await FORGES[name]();
     world = await createWorld({ env: server.env });
     repo = await hostedRepo(world, server);
-    ({ forge } = await openForge(repo.ref, server.env));
+    ({ forge } = await openForge(repo.ref, server.validatedEnv ?? server.env));
   });
   afterAll(async () => {
     await Promise.all([world.close(), server.close()]);
@@ -111,7 +111,7 @@ describe.skipIf(lacks("gitea")).each([
 
   test("a token that is not an admin's still tells who can write, and who it is", async () => {
     const token = await server.tokenFor("maintainer", ["write:repository", "write:issue", "read:user"]);
-    const { forge: theirs } = await openForge(repo.ref, { ...server.env, GITEA_TOKEN: token });
+    const { forge: theirs } = await openForge(repo.ref, { ...server.validatedEnv, GITEA_TOKEN: token });
     expect(await Promise.all(["operator", "maintainer", "stranger"].map(theirs.canWrite))).toEqual([true, true, false]);
     expect([await theirs.selves(), await forge.selves()]).toEqual([["maintainer"], ["gitea-actions"]]);
   });

@@ -3,10 +3,10 @@ import { crc32, deflateSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { serve } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { ONE_REVIEWER } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { approving, write } from "../support/script.js";
-import { createWorld } from "../support/world.js";
 
 /** One grey pixel. */
 function png() {

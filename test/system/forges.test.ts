@@ -3,6 +3,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { ensurePullRequest } from "../../src/adapters/forges/ensure-pull-request.js";
 import { checkForge, openForge } from "../../src/adapters/forges/index.js";
 import { startGitea } from "../support/gitea.js";
+import { startGiteaValidator } from "../support/gitea-validator.js";
 import { startGitHub } from "../support/github.js";
 import { lossyProxy } from "../support/http.js";
 import { lacks } from "../support/programs.js";
@@ -27,6 +28,7 @@ async function onGitHub(world) {
 
 async function onGitea(world) {
   const gitea = await startGitea();
+  const validator = await startGiteaValidator(gitea.url);
   const local = world.repo();
   const repo = await gitea.host(world, local);
   for (const [login, permission] of [
@@ -41,7 +43,9 @@ async function onGitea(world) {
     ...gitea,
     local,
     pushUrl: repo.pushUrl,
-    violations: [],
+    url: validator.url,
+    violations: validator.violations,
+    close: () => Promise.all([validator.close(), gitea.close()]),
     readOnlyToken: await gitea.tokenFor("reader", ["write:repository"]),
     ref: (url) => ({ kind: "gitea", apiUrl: `${url}/api/v1`, owner: "operator", repo: repo.name }),
     envFor: (url, token) => ({ GITEA_URL: url, GITEA_TOKEN: token }),
@@ -93,6 +97,14 @@ for (const [name, start, skip] of [
         ...overrides,
       };
     }
+
+    test("a request with a parameter that the forge does not document is noticed", async () => {
+      const { apiUrl, owner, repo } = site.ref(site.url);
+      await fetch(`${apiUrl}/repos/${owner}/${repo}/pulls?colour=red`, {
+        headers: { authorization: `token ${site.token}` },
+      });
+      expect(site.violations.splice(0)).toEqual([expect.stringContaining("unknown parameter colour")]);
+    });
 
     test("opens a PR straight after the push, and only once", async () => {
       const wanted = pushed();

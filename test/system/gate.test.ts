@@ -2,9 +2,10 @@ import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { serve } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { findProgram, lacks } from "../support/programs.js";
 import { approving, coderDone, criteriaMap, handoff, lgtm, write } from "../support/script.js";
-import { createWorld, readJson, STORY, writeFiles } from "../support/world.js";
+import { readJson, STORY, writeFiles } from "../support/world.js";
 
 describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
   let world;
@@ -282,6 +283,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
   });
 
   test("a check that prints 1 GB leaves the worker's memory flat", async () => {
+    world.useFullStack();
     const resident = (field) =>
       Number(
         new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${world.service().worker.pid}/status`, "utf8"))[1],

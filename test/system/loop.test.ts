@@ -3,10 +3,11 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { MAX_STORY_BYTES } from "../../src/domain/story.js";
+import { createWorld } from "../support/in-process/world.js";
 import { USAGE } from "../support/model-server.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone, findings, handoff, lgtm, write } from "../support/script.js";
-import { createWorld, readJson, STORY, writeFiles } from "../support/world.js";
+import { readJson, STORY, writeFiles } from "../support/world.js";
 
 describe.skipIf(lacks("bwrap", "temporal"))("the loop", () => {
   let world;
@@ -123,6 +124,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the loop", () => {
   });
 
   test("each role gets its tool, model and effort, its turn's variables, and a cost for each turn", async () => {
+    world.useRealAgents();
     const whoAmI = 'echo "$STORY_ROLE/$STORY_ROUND/$PWD"';
     world.script((turn) =>
       turn.role === "security" && turn.round === 1
@@ -277,6 +279,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the loop", () => {
   });
 
   test("the CLIs' logins serve as credentials, and their refresh tokens stay on the host", async () => {
+    world.useRealAgents();
     const logins = world.folder("logins");
     writeFiles(logins, {
       "claude/.credentials.json": JSON.stringify({

@@ -5,6 +5,7 @@ import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startGitHub } from "../support/github.js";
 import { eventually, serve } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import {
   historyOf,
   hold,
@@ -20,7 +21,7 @@ import {
 } from "../support/operator.js";
 import { lacks, ROOT } from "../support/programs.js";
 import { approving, coderDone, findings, lgtm } from "../support/script.js";
-import { createWorld, KEYS, readJson } from "../support/world.js";
+import { KEYS, readJson } from "../support/world.js";
 
 const ONE_ROUND = [...ONE_REVIEWER, "--max-rounds", "1"];
 const objecting = ({ role, round }) =>
@@ -297,6 +298,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the operator", () => {
   });
 
   test("lists and prunes with the service down, and a pruned story still costs nothing to run again", async () => {
+    world.useFullStack();
     world.script(objecting);
     const [waiting, twice] = [hosted(ONE_ROUND), hosted([...ONE_ROUND, "--no-pr"])];
     const [kept, first] = (await Promise.all([waiting.run(), twice.run()])).map(({ json }) => json);

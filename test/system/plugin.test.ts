@@ -7,11 +7,12 @@ import { inHand } from "../support/daemon.js";
 import { FAULTS, SUBSCRIPTION } from "../support/faults.js";
 import { startGitHub } from "../support/github.js";
 import { eventually } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { startLithos } from "../support/lithos.js";
 import { hold, ONE_REVIEWER, prompted, temporal, untilState } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone, handoff } from "../support/script.js";
-import { createWorld, readJson, writeFiles } from "../support/world.js";
+import { readJson, writeFiles } from "../support/world.js";
 
 const QUICK = ["--review-profile", "minimal", "--test-command", "test -e greeting.txt", "--max-rounds", "1"];
 let world;
@@ -86,6 +87,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a runner's call", () => {
   });
 
   test("that is ended by SIGTERM or SIGKILL loses no paid turn to the next", async () => {
+    world.useFullStack();
     const { task, start, ending, call } = runner();
     const first = hold(world, () => `touch other\n${coderDone()}`);
     const running = start();

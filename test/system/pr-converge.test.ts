@@ -3,10 +3,10 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { FORGES, hostedRepo } from "../support/hosted.js";
+import { createWorld } from "../support/in-process/world.js";
 import { hold, ONE_REVIEWER, prompted } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { coderDone, findings, handoff, lgtm, write } from "../support/script.js";
-import { createWorld } from "../support/world.js";
 
 let github;
 let world;
@@ -31,6 +31,7 @@ const fixing = ({ role, round }) =>
 
 describe.skipIf(lacks("bwrap", "temporal"))("converge", () => {
   test("reviews, fixes and fast-forwards the PR, through a killed worker, and leaves a clean PR alone", async () => {
+    world.useFullStack();
     const repo = await hostedRepo(world, github);
     const { number, sha } = await repo.pr("feature", { "a.txt": "wrong\n" });
     const { release, reached } = hold(world, fixing);
@@ -103,6 +104,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("converge", () => {
   });
 
   test("that is exhausted pushes nothing, until converge-push is told to, which survives a killed worker", async () => {
+    world.useFullStack();
     const repo = await hostedRepo(world, github);
     const { number, sha } = await repo.pr("feature", { "a.txt": "wrong\n" });
     world.script((turn) =>
@@ -271,6 +273,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("deliver --converge", () => {
 
 describe.skipIf(lacks("bwrap", "temporal"))("merge-gate", () => {
   test("needs no model, runs the base's current checks on the merge, and pushes it only when green and behind, through a killed worker", async () => {
+    world.useFullStack();
     const repo = await hostedRepo(world, github, { ".story-develop.yml": "develop_test_command: 'true'\n" });
     const { number, sha } = await repo.pr("feature", { "a.txt": "a\n" });
     const env = { ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined, XDG_CONFIG_HOME: world.folder("none") };

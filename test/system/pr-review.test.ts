@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { FORGES, hostedRepo } from "../support/hosted.js";
+import { createWorld } from "../support/in-process/world.js";
 import { hold, killWorker, ONE_REVIEWER, prompted } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { sarifProblems } from "../support/sarif.js";
 import { findings, lgtm } from "../support/script.js";
-import { createWorld, writeFiles } from "../support/world.js";
+import { writeFiles } from "../support/world.js";
 
 describe.skipIf(lacks("bwrap", "temporal", "gitea"))("review", () => {
   const forges = {};
@@ -20,6 +21,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("review", () => {
   });
 
   test("of a range runs every check and reviewer once, through a killed worker and under the base's rules, commits nothing, and reports for people and for CI", async () => {
+    world.useFullStack();
     const repo = world.repo({
       ".story-develop.yml":
         "develop_check_commands: { format: 'sed -i s/hi/HI/ a.txt', test: 'echo it broke; false' }\ndevelop_parity_command: 'true'\n",

@@ -5,10 +5,11 @@ import { describe, test } from "vitest";
 import { addJob } from "../support/github-actions.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { eventually } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { historyOf, ONE_REVIEWER, prompted } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone, handoff, lgtm, write } from "../support/script.js";
-import { createWorld, readJson } from "../support/world.js";
+import { readJson } from "../support/world.js";
 
 async function watching(name, settings, scenario) {
   const forge = await FORGES[name]();
@@ -94,10 +95,8 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("the watcher", (
           expect(world.model.turns.filter(({ request }) => request.includes("backdoor"))).toEqual([]);
 
           world.script(asCoder(`${write({ "greeting.txt": "hi, world\n" })}\n${coderDone()}`));
-          process.kill(world.service().worker.pid, "SIGKILL");
+          await world.restartWorker();
           const conflicting = repo.push("main", { "greeting.txt": "hi\n" });
-          // Any command that needs the service restarts its worker.
-          await world.cli(["merge-gate", "99", "--repo", repo.checkout]);
           expect(await settled(branch)).toMatchObject({ spent: 2 });
           expect([contains(conflicting), repo.show(branch, "greeting.txt"), prompted(world)]).toEqual([
             true,

@@ -4,9 +4,10 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, realpathSync, rmSync, s
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { createWorld } from "../support/in-process/world.js";
 import { lacks, ROOT } from "../support/programs.js";
 import { approving, write } from "../support/script.js";
-import { createWorld, writeFiles } from "../support/world.js";
+import { writeFiles } from "../support/world.js";
 
 describe.skipIf(lacks("bwrap", "temporal"))("a run on a real repository", () => {
   let world;

@@ -3,10 +3,11 @@ import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { eventually } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { keepersOf, latch, ONE_REVIEWER, triesOf, untilState } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone } from "../support/script.js";
-import { createWorld, KEYS } from "../support/world.js";
+import { KEYS } from "../support/world.js";
 
 /** About 20 cents a request on both models. */
 const USAGE = { input: 30_000, cached: 4000, written: 2000, output: 2000 };
@@ -16,7 +17,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("spend", () => {
   let world;
   let configFile;
   beforeEach(async () => {
-    world = await createWorld({ watcher: "enabled = false\npoll_interval_seconds = 1" });
+    world = await createWorld({ realAgents: true, watcher: "enabled = false\npoll_interval_seconds = 1" });
     world.model.usage = USAGE;
     configFile = join(world.home, ".config/story-develop/config.toml");
   });
@@ -56,6 +57,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("spend", () => {
   );
 
   test("killed and cancelled turns count, and so do the requests that an agent makes itself", async () => {
+    world.useFullStack();
     const ownRequest = `node -e 'fetch("http://127.0.0.1:28129/v1/messages", {
       method: "POST",
       headers: { "x-api-key": process.env.ANTHROPIC_API_KEY },

@@ -3,11 +3,12 @@ import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { openPage, startBrowser, startUi } from "../support/browser.js";
 import { FAULTS } from "../support/faults.js";
 import { eventually } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { hold, ONE_REVIEWER, stepsIn, untilState } from "../support/operator.js";
 import { signalAll } from "../support/processes.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone, findings, handoff } from "../support/script.js";
-import { createWorld, STORY } from "../support/world.js";
+import { STORY } from "../support/world.js";
 
 const PHONE = { viewport: { width: 360, height: 700 } };
 const objecting = ({ role, round }) =>
@@ -63,6 +64,7 @@ describe.skipIf(lacks("bwrap", "temporal", "chromium"))("on the page", () => {
   });
 
   test("of two answers to one question, the second is refused and its text kept", async () => {
+    world.useFullStack();
     const run = await stoppedRun();
     const tabs = await Promise.all([1, 2].map(async () => (await openPage(browser, ui.url)).page));
     for (const [index, page] of tabs.entries()) await page.getByLabel("Your answer").fill(`Answer ${index}.`);

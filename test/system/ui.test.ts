@@ -4,11 +4,12 @@ import { ASKING_STORY, asking, QUESTION } from "../support/asking-story.js";
 import { openPage, startBrowser, startUi } from "../support/browser.js";
 import { startGitea } from "../support/gitea.js";
 import { eventually } from "../support/http.js";
+import { createWorld } from "../support/in-process/world.js";
 import { multiplyRun } from "../support/many-runs.js";
 import { ONE_REVIEWER, stepsIn } from "../support/operator.js";
 import { lacks } from "../support/programs.js";
 import { coderDone, findings } from "../support/script.js";
-import { createWorld, STORY } from "../support/world.js";
+import { STORY } from "../support/world.js";
 
 const MARKUP = "<img src=x onerror=document.write(1)><b>bold</b>";
 
@@ -86,6 +87,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "chromium"))("the page", () 
   });
 
   test("shows a turn as it goes, on a phone, and steers, cancels and abandons its run", async () => {
+    world.useFullStack();
     world.script(() => "echo looking-around; sleep 600");
     const { json } = await world.run(world.story(), world.repo(), [...ONE_REVIEWER, "--detach"]);
     const { page, problems } = await openPage(browser, ui.url, { viewport: { width: 360, height: 700 } });

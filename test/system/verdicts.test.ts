@@ -1,8 +1,9 @@
 // Each verdict, reached by the workflow; and the settings that lead to them.
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { createWorld } from "../support/in-process/world.js";
 import { lacks } from "../support/programs.js";
 import { approving, coderDone, findings, lgtm } from "../support/script.js";
-import { createWorld, STORY, writeFiles } from "../support/world.js";
+import { STORY, writeFiles } from "../support/world.js";
 
 describe.skipIf(lacks("bwrap", "temporal"))("how a run ends", () => {
   let world;

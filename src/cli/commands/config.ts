@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { InputError } from "../../domain/errors.js";
 import { reportFailure } from "../failure.js";
+import { invocation } from "../invocation.js";
 import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
 import { addSettingFlags, settingsFrom } from "../setting-flags.js";
@@ -15,7 +16,7 @@ export function addConfig(program: Command): void {
   example(addSettingFlags(command), "story-develop config story.md --repo ~/code/app");
   command.action(async (story: string | undefined, flags: { repo?: string; config?: string; json?: boolean }) => {
     const { StoryClient } = await import("../../client/index.js");
-    const explanation = await new StoryClient().explain({
+    const explanation = await new StoryClient({ env: invocation().env }).explain({
       story,
       repo: flags.repo,
       config: flags.config,

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import type { PushPreview } from "../../client/index.js";
 import { plural } from "../../domain/text.js";
+import { setExitCode } from "../invocation.js";
 import { answer, answerJson } from "../output.js";
 import { example } from "../output-flags.js";
 import { addFormatFlags, type FormatFlags, refusingWith, withClient, withConfigFlag } from "../run-command.js";
@@ -37,7 +38,7 @@ export function addConvergePush(program: Command): void {
         if (flags.json) answerJson(report);
         else answer([...describe(preview), failed?.message ?? conclusion(report, flags.yes)].join("\n"));
         const unsure = failed && (failed.pushed || failed.push_uncertain);
-        process.exitCode = unsure ? EXIT.unsure : verdict === "refused" ? EXIT.refused : EXIT.done;
+        setExitCode(unsure ? EXIT.unsure : verdict === "refused" ? EXIT.refused : EXIT.done);
       }),
     ),
   );

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { invocation } from "../invocation.js";
 import { example } from "../output-flags.js";
 import { addSettingFlags, settingsFrom } from "../setting-flags.js";
 
@@ -21,6 +22,10 @@ export function addDaemon(program: Command): void {
       import("../route-flags.js"),
     ]);
     const own = await settingsFrom(command);
-    await runDaemon({ ...flags, env: process.env, settingsOf: async (route) => [own, await settingsOfRoute(route)] });
+    await runDaemon({
+      ...flags,
+      env: invocation().env,
+      settingsOf: async (route) => [own, await settingsOfRoute(route)],
+    });
   });
 }

@@ -3,6 +3,7 @@ import type { DeliverOptions, DeliveryPreview, GateReport, JobReport, Settings }
 import { InputError } from "../../domain/errors.js";
 import { elsewhere } from "../elsewhere.js";
 import type { Manner } from "../follow.js";
+import { setExitCode } from "../invocation.js";
 import { answer, answerJson } from "../output.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
 import { refusingWith, runCommand, runNamedBy, withClient } from "../run-command.js";
@@ -52,7 +53,7 @@ function preview(name: string, options: DeliverOptions, flags: DeliverFlags): Pr
       const preview = await client.previewDelivery(name, options);
       if (flags.json) answerJson(preview);
       else answer(describe(preview));
-      if (preview.push === "refused") process.exitCode = EXIT.refused;
+      if (preview.push === "refused") setExitCode(EXIT.refused);
     }),
   );
 }

@@ -4,6 +4,7 @@ import type { Diagnosis } from "../../client/index.js";
 import { EXIT } from "../../domain/run/endings.js";
 import { plural, printable } from "../../domain/text.js";
 import { onInterrupt } from "../interrupt.js";
+import { invocation, setExitCode } from "../invocation.js";
 import { answerAs, say } from "../output.js";
 import { example } from "../output-flags.js";
 import { withClient } from "../run-command.js";
@@ -36,13 +37,13 @@ export function addDoctor(program: Command): void {
         "",
         failed === 0 ? "Ready for a story." : `${plural(failed, "thing")} to fix.`,
       ]);
-      if (failed > 0) process.exitCode = signal.aborted ? EXIT.interrupted : EXIT.failed;
+      if (failed > 0) setExitCode(signal.aborted ? EXIT.interrupted : EXIT.failed);
     }),
   );
 }
 
 function onFound({ status, name, detail }: Diagnosis): void {
-  const { stdout } = process;
+  const { stdout } = invocation();
   const word = status.padEnd(STATUS_WIDTH);
   // `hasColors` knows of NO_COLOR.
   const shown = stdout.isTTY && stdout.hasColors() ? styleText(COLOURS[status], word) : word;

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { InitReport } from "../../client/index.js";
+import { invocation } from "../invocation.js";
 import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
 import { withClient } from "../run-command.js";
@@ -16,7 +17,7 @@ export function addInit(program: Command): void {
   example(addSettingFlags(command, settingsOtherThan("models", "onlyTool", "sandbox")), "story-develop init --yes");
   command.action((flags: { repo?: string; config?: string; yes?: boolean; json?: boolean }) =>
     withClient(async (client) => {
-      const asks = !flags.yes && process.stdin.isTTY;
+      const asks = !flags.yes && invocation().stdin.isTTY;
       const report = await client.init({ ...flags, settings: await settingsFrom(command), ...(asks && { ask }) });
       answerAs(flags, report, describe(report));
     }),
@@ -24,7 +25,7 @@ export function addInit(program: Command): void {
 }
 
 async function ask(question: string, suggestion: string): Promise<string> {
-  const terminal = (await import("node:readline/promises")).createInterface(process.stdin, process.stderr);
+  const terminal = (await import("node:readline/promises")).createInterface(invocation().stdin, invocation().stderr);
   terminal.on("SIGINT", () => process.kill(process.pid, "SIGINT"));
   const ended = new Promise<string>((resolve) => terminal.on("close", () => resolve("none")));
   return Promise.race([terminal.question(`${question} [${suggestion}] `).catch(() => "none"), ended]).finally(() =>

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { PrunedRun } from "../../client/index.js";
 import { EXIT } from "../../domain/run/endings.js";
 import { plural } from "../../domain/text.js";
+import { setExitCode } from "../invocation.js";
 import { answer, answerJson } from "../output.js";
 import { example } from "../output-flags.js";
 import { addFormatFlags, type FormatFlags, withClient, withConfigFlag } from "../run-command.js";
@@ -19,7 +20,7 @@ export function addPrune(program: Command): void {
         const rows = await client.prune({ run, dryRun });
         if (json) answerJson(rows);
         else answer(describe(rows, dryRun ? "would delete" : "deleted").join("\n"));
-        if (rows.some(({ error }) => error)) process.exitCode = EXIT.failed;
+        if (rows.some(({ error }) => error)) setExitCode(EXIT.failed);
       }),
   );
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
+import { invocation } from "../invocation.js";
 import { answerAs, say } from "../output.js";
 import { example } from "../output-flags.js";
 import { table } from "../table.js";
@@ -31,8 +32,8 @@ async function manage(verb: keyof typeof VERBS, flags: { json?: boolean }): Prom
     import("../../service/embedded.js"),
     import("../../adapters/host/home.js"),
   ]);
-  const status = await new LoginService(process.env)[verb]();
-  const running = (await serviceHealth(Home.of(process.env))) === "running";
+  const status = await new LoginService(invocation().env)[verb]();
+  const running = (await serviceHealth(Home.of(invocation().env))) === "running";
   const atBoot = status.installed ? `${status.manager} starts it, from ${status.file}` : "nothing starts it";
   answerAs(flags, { ...status, running }, [
     ...table([
@@ -49,11 +50,11 @@ async function keepRunning(): Promise<void> {
     import("../../service/embedded.js"),
     import("../../adapters/host/home.js"),
   ]);
-  const home = Home.of(process.env);
-  await ensureService(home, process.env, say);
+  const home = Home.of(invocation().env);
+  await ensureService(home, invocation().env, say);
   for (;;) {
     await sleep(LOOK_MS);
     // An error ends the command. The system starts it again, from whatever is installed by then.
-    await reviveService(home, process.env);
+    await reviveService(home, invocation().env);
   }
 }

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { invocation } from "../invocation.js";
 import { answer, answerJson } from "../output.js";
 import { example } from "../output-flags.js";
 
@@ -9,7 +10,7 @@ export function addStop(program: Command): void {
     .option("--json", "print the outcome as JSON");
   example(command, "story-develop stop").action(async ({ json }: { json?: boolean }) => {
     const { StoryClient } = await import("../../client/index.js");
-    const stopped = await new StoryClient().stopService();
+    const stopped = await new StoryClient({ env: invocation().env }).stopService();
     if (json) answerJson({ stopped });
     else
       answer(

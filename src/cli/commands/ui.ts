@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { type Command, InvalidArgumentError } from "commander";
 import { onInterrupt } from "../interrupt.js";
+import { invocation } from "../invocation.js";
 import { answerAs, say } from "../output.js";
 import { example } from "../output-flags.js";
 
@@ -12,7 +13,7 @@ export function addUi(program: Command): void {
     .option("--json", "print its address as JSON");
   example(command, "story-develop ui --port 8400").action(async (flags: { port: number; json?: boolean }) => {
     const stopped = once(onInterrupt(["SIGINT", "SIGTERM"]), "abort");
-    const { url, close } = await (await import("../../ui/server.js")).serveUi(flags.port, process.env);
+    const { url, close } = await (await import("../../ui/server.js")).serveUi(flags.port, invocation().env);
     answerAs(flags, { url }, [url]);
     say("Open that address; whoever has it can answer your runs. Ctrl-C ends the page, and no run.");
     await stopped;

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { InputError } from "../../domain/errors.js";
+import { invocation } from "../invocation.js";
 import { say } from "../output.js";
 import { example } from "../output-flags.js";
 
@@ -17,7 +18,7 @@ export function addWorker(program: Command): void {
         import("../../service/external.js"),
         import("../../worker.js"),
       ]);
-      const env = { ...process.env, ...(named && { STORY_DEVELOP_CONFIG: named }) };
+      const env = { ...invocation().env, ...(named && { STORY_DEVELOP_CONFIG: named }) };
       const home = Home.of(env);
       const config = await readWorkerConfig(env);
       if (embedded) return runWorker({ home, connection: { address: embedded }, namespace: "default", config });

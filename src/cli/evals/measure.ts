@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import type { CaseKind } from "../../domain/evals/case.js";
 import { EXIT } from "../../domain/run/endings.js";
 import { plural } from "../../domain/text.js";
+import { setExitCode } from "../invocation.js";
 import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
 import { withClient } from "../run-command.js";
@@ -27,7 +28,7 @@ export function addMeasures(evals: Command): void {
             const preview = await evals.preview(kind, options);
             const { cases, cases_dir, samples, agents, problems } = preview;
             const sum = `${plural(cases.length, "case")} of ${cases_dir} would take ${plural(samples, "sample")}.`;
-            if (problems.length > 0) process.exitCode = EXIT.badInput;
+            if (problems.length > 0) setExitCode(EXIT.badInput);
             return answerAs(flags, preview, [
               ...cases,
               sum,
@@ -43,7 +44,7 @@ export function addMeasures(evals: Command): void {
           }
           const report = await evals.run(kind, { ...options, ...following() });
           answerAs(flags, report, (await import("./display.js")).describeReport(report));
-          process.exitCode = report.exit_code;
+          setExitCode(report.exit_code);
         }),
     );
   }
@@ -66,7 +67,7 @@ export function addValidate(evals: Command): void {
           ...problems.map((problem) => `      ${problem}`),
         ]);
         answerAs(flags, validation, lines);
-        process.exitCode = validation.exit_code;
+        setExitCode(validation.exit_code);
       }),
   );
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { RescoreOptions } from "../../client/index.js";
+import { setExitCode } from "../invocation.js";
 import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
 import { withClient } from "../run-command.js";
@@ -41,7 +42,7 @@ export function addCompare(evals: Command): void {
       withClient(async ({ evals }) => {
         const comparison = await evals.compare(before, after, flags);
         answerAs(flags, comparison, (await import("./display.js")).describeComparison(comparison));
-        process.exitCode = comparison.dropped || comparison.pooled.length === 0 ? 1 : 0;
+        setExitCode(comparison.dropped || comparison.pooled.length === 0 ? 1 : 0);
       }),
   );
 }

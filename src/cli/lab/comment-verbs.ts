@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Post } from "../../domain/lab/posts.js";
 import { EXIT } from "../../domain/run/endings.js";
+import { setExitCode } from "../invocation.js";
 import { answerAs, say } from "../output.js";
 import { headline } from "./display.js";
 import {
@@ -32,7 +33,7 @@ function posting(command: Command, what: string, postOf: (text: string, flags: P
     if (issue.outcome === "repeated") say("note: That had been posted already.");
     if (issue.outcome === "stopped") {
       say(`error: #${number} keeps being handed back and forth, so it has been blocked for a human, with your text.`);
-      process.exitCode = EXIT.failed;
+      setExitCode(EXIT.failed);
     }
   });
 }

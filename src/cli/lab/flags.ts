@@ -1,7 +1,8 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { decodeText } from "../../adapters/host/decode-text.js";
 import type { LabClient } from "../../client/lab-client.js";
 import { InputError } from "../../domain/errors.js";
+import { invocation } from "../invocation.js";
 import { say } from "../output.js";
 import { example } from "../output-flags.js";
 
@@ -22,8 +23,8 @@ export function verb(lab: Command, name: string, description: string, shown: str
   const command = lab
     .command(name)
     .description(description)
-    .addOption(new Option("--repo <OWNER/NAME>", "the queue, on the server that GITEA_URL names").env("LAB_REPO"))
-    .addOption(new Option("--agent <NAME>", "who is acting").env("LAB_AGENT").argParser(once))
+    .option("--repo <OWNER/NAME>", "the queue, on the server that GITEA_URL names (or set LAB_REPO)")
+    .option("--agent <NAME>", "who is acting (or set LAB_AGENT)", once)
     .option("--json", "print the answer as JSON");
   return example(command, `story-develop lab ${name} ${shown}`.trimEnd());
 }
@@ -60,15 +61,17 @@ export async function textOf(words: readonly string[], { file }: TextFlags): Pro
   if (file !== undefined && words.length > 0) throw new InputError("Give the text or --file, and not both.");
   if (source !== "-") return (await import("../../adapters/host/text-file.js")).readTextFile(source, MAX_TEXT_BYTES);
   let bytes = Buffer.alloc(0);
-  for await (const chunk of process.stdin) {
+  for await (const chunk of invocation().stdin) {
     bytes = Buffer.concat([bytes, chunk]);
     if (bytes.length > MAX_TEXT_BYTES) throw new InputError(`stdin is over the limit of ${MAX_TEXT_BYTES / 1024} KB.`);
   }
   return decodeText(bytes, "stdin");
 }
 
-export async function labClient({ repo, agent }: LabFlags): Promise<LabClient> {
+export async function labClient(flags: LabFlags): Promise<LabClient> {
+  const { env } = invocation();
+  const { repo = env.LAB_REPO, agent = env.LAB_AGENT } = flags;
   if (!repo) throw new InputError("Name the queue, with --repo OWNER/NAME or LAB_REPO.");
   const { LabClient } = await import("../../client/lab-client.js");
-  return new LabClient({ repo, agent, notify: (message) => say(`note: ${message}`) });
+  return new LabClient({ repo, agent, env, notify: (message) => say(`note: ${message}`) });
 }

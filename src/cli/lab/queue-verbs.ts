@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { InputError } from "../../domain/errors.js";
 import { KINDS, type Kind, PRIORITIES, type Priority } from "../../domain/lab/labels.js";
+import { invocation } from "../invocation.js";
 import { answerAs, say } from "../output.js";
 import { bearings, conversation, headline } from "./display.js";
 import {
@@ -40,7 +41,13 @@ export function addNext(lab: Command): void {
     "--repo acme/lab --agent timmy",
   ).action(async (flags: LabFlags) => {
     const issue = await (await labClient(flags)).next();
-    answerAs(flags, issue, issue ? [headline(issue), ...bearings(issue)] : [`Nothing is ready for ${flags.agent}.`]);
+    answerAs(
+      flags,
+      issue,
+      issue
+        ? [headline(issue), ...bearings(issue)]
+        : [`Nothing is ready for ${flags.agent ?? invocation().env.LAB_AGENT}.`],
+    );
   });
 }
 

@@ -1,0 +1,83 @@
+import { Command, CommanderError } from "commander";
+import { currentBuild } from "../adapters/host/build.js";
+import { EXIT } from "../domain/run/endings.js";
+import { addAbandon } from "./commands/abandon.js";
+import { addAttach } from "./commands/attach.js";
+import { addBriefReview } from "./commands/brief-review.js";
+import { addBuildImage } from "./commands/build-image.js";
+import { addCancel } from "./commands/cancel.js";
+import { addConfig } from "./commands/config.js";
+import { addConverge } from "./commands/converge.js";
+import { addConvergePush } from "./commands/converge-push.js";
+import { addDaemon } from "./commands/daemon.js";
+import { addDeliver } from "./commands/deliver.js";
+import { addDoctor } from "./commands/doctor.js";
+import { addDump } from "./commands/dump.js";
+import { addEval } from "./commands/eval.js";
+import { addInit } from "./commands/init.js";
+import { addLab } from "./commands/lab.js";
+import { addList } from "./commands/list.js";
+import { addMergeGate } from "./commands/merge-gate.js";
+import { addPause } from "./commands/pause.js";
+import { addPrune } from "./commands/prune.js";
+import { addRedevelop } from "./commands/redevelop.js";
+import { addResume } from "./commands/resume.js";
+import { addReview } from "./commands/review.js";
+import { addRun } from "./commands/run.js";
+import { addService } from "./commands/service.js";
+import { addSpend } from "./commands/spend.js";
+import { addSteer } from "./commands/steer.js";
+import { addStop } from "./commands/stop.js";
+import { addUi } from "./commands/ui.js";
+import { addWatch } from "./commands/watch.js";
+import { addWorker } from "./commands/worker.js";
+import { reportFailure } from "./failure.js";
+import { invocation, setExitCode } from "./invocation.js";
+import { example } from "./output-flags.js";
+
+const GROUPS = {
+  "First steps:": [addInit, addDoctor],
+  "Develop and watch:": [addRun, addUi, addDaemon, addBriefReview, addList, addAttach, addDump],
+  "While a run works:": [addSteer, addPause, addCancel],
+  "When it has stopped:": [addResume, addDeliver, addRedevelop, addAbandon],
+  "Pull requests:": [addReview, addConverge, addMergeGate, addConvergePush, addWatch],
+  "Benchmarks and the lab loop:": [addEval, addLab],
+  "The host:": [addConfig, addSpend, addPrune, addService, addWorker, addStop, addBuildImage],
+};
+
+/** Runs one command line, and sets the exit code. */
+export async function runProgram(args: readonly string[]): Promise<void> {
+  const program = createProgram();
+  let json = false;
+  program.hook("preAction", (_, command) => {
+    json = command.opts().json === true;
+  });
+  try {
+    // lithos-loom has these commands under "develop".
+    await program.parseAsync(args[0] === "develop" ? args.slice(1) : args, { from: "user" });
+  } catch (error) {
+    if (error instanceof CommanderError) setExitCode(error.exitCode === 0 ? 0 : EXIT.badInput);
+    else reportFailure(error, { json });
+  }
+}
+
+/** Commands import the client when they run, so that --help loads none of it. */
+function createProgram(): Command {
+  const { stdout, stderr } = invocation();
+  const program = new Command("story-develop")
+    .description("Turns a story into a reviewed branch and an open pull request, unattended.")
+    .version(currentBuild().version)
+    .configureOutput({ writeOut: (text) => stdout.write(text), writeErr: (text) => stderr.write(text) })
+    .exitOverride();
+  for (const [heading, commands] of Object.entries(GROUPS)) {
+    program.commandsGroup(heading);
+    for (const add of commands) add(program);
+  }
+  return example(
+    program,
+    "story-develop init",
+    "story-develop doctor",
+    "story-develop run story.md",
+    "story-develop ui",
+  );
+}
