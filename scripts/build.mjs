@@ -7,7 +7,7 @@ import { build } from "esbuild";
 
 const path = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
 
-/** Node spends longer finding hundreds of small modules than running them. The depth of `outdir` is that of `packageFile`. */
+/** Node spends longer finding hundreds of small modules than running them. */
 function bundle(name, options) {
   return build({
     entryPoints: [path(`dist/${name}/main.js`)],
@@ -35,7 +35,7 @@ function testReporters(entries, options) {
   return build({
     entryPoints: Object.entries(entries).map(([out, name]) => ({
       out,
-      in: path(`dist/keeper/test-reporters/${name}.js`),
+      in: path(`dist/checks/test-reporters/${name}.js`),
     })),
     outdir: path("dist/bundled/test-reporters"),
     outExtension: { ".js": ".cjs" },
@@ -75,7 +75,7 @@ const [workflows] = await Promise.all([
     external: ["@temporalio/worker", "@temporalio/activity", "dockerode", "pino"],
     plugins: [ZOD_LOCALES],
   }),
-  bundle("keeper", { plugins: [SSH_AND_GRPC, ZOD_LOCALES] }),
+  bundle("supervisor", { plugins: [SSH_AND_GRPC, ZOD_LOCALES] }),
   bundle("service", { plugins: [SSH_AND_GRPC, ZOD_LOCALES] }),
   build({
     entryPoints: ["main.tsx", "style.css", "index.html"].map((name) => path(`src/ui/page/${name}`)),

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Runtime } from "@temporalio/worker";
-import { cleanUp } from "./activities/cleanup.js";
-import type { Home } from "./adapters/host/home.js";
 import { EMBEDDED, recoverWorkflows } from "./client/recovery.js";
 import { Workflows } from "./client/temporal.js";
-import type { WorkerConfig } from "./domain/dispatch/config.js";
-import type { Environment } from "./domain/environment.js";
-import { messageOf } from "./domain/errors.js";
+import type { WorkerConfig } from "./config/rules/host-config.js";
+import type { Home } from "./host/home.js";
+import type { Environment } from "./lib/environment.js";
+import { messageOf } from "./lib/errors.js";
+import { cleanUp } from "./maintenance/cleanup.js";
 import { reviveService } from "./service/embedded.js";
 import type { ExternalTemporal } from "./service/external.js";
 
@@ -19,7 +19,7 @@ export interface WorkerOptions {
   config: WorkerConfig;
 }
 
-const EVERY_MS = { recovery: 60_000, cleanup: 3600_000, supervisor: 500 };
+const EVERY_MS = { recovery: 60_000, cleanup: 3600_000, watchdog: 500 };
 
 /**
  * What a worker does for its host beside its queues, until `signal` aborts. None of it is a workflow, since it has to
@@ -45,9 +45,9 @@ export async function keepUpHost(
   ]);
 }
 
-/** For the embedded worker: its supervisor restarts everything but itself. */
-export function watchSupervisor(home: Home, signal: AbortSignal): Promise<void> {
-  return repeat("supervisor", () => reviveService(home, process.env), signal);
+/** For the embedded worker: its watchdog restarts everything but itself. */
+export function watchWatchdog(home: Home, signal: AbortSignal): Promise<void> {
+  return repeat("watchdog", () => reviveService(home, process.env), signal);
 }
 
 async function repeat(what: keyof typeof EVERY_MS, work: () => Promise<void>, signal: AbortSignal): Promise<void> {

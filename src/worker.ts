@@ -1,14 +1,14 @@
 import { DefaultLogger, NativeConnection, type NativeConnectionOptions, Runtime, Worker } from "@temporalio/worker";
 import pRetry from "p-retry";
-import { type Credentials, Host, type Observer } from "./activities/host.js";
 import { createActivities } from "./activities/index.js";
-import type { Home } from "./adapters/host/home.js";
-import { packageFile } from "./adapters/host/package.js";
 import { listRuns } from "./client/run-index.js";
-import type { Environment } from "./domain/environment.js";
-import { InputError, messageOf } from "./domain/errors.js";
-import type { JobRunner } from "./keeper/jobs.js";
-import { keepUpHost, type WorkerOptions, watchSupervisor } from "./upkeep.js";
+import type { Home } from "./host/home.js";
+import { packageFile } from "./host/package.js";
+import type { Environment } from "./lib/environment.js";
+import { InputError, messageOf } from "./lib/errors.js";
+import { type Credentials, Host, type Observer } from "./run/context.js";
+import type { JobRunner } from "./supervisor/jobs.js";
+import { keepUpHost, type WorkerOptions, watchWatchdog } from "./upkeep.js";
 import { type Lane, taskQueue } from "./workflows/contract.js";
 
 /** Serves this host's queues until SIGINT or SIGTERM. Running turns carry on, and the next worker adopts them. */
@@ -16,7 +16,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   Runtime.install({ logger: new DefaultLogger("INFO") });
   const stopped = new AbortController();
   // Only the embedded worker has no environment of its own.
-  if (!options.env) void watchSupervisor(options.home, stopped.signal);
+  if (!options.env) void watchWatchdog(options.home, stopped.signal);
   try {
     const connection = await connect(options.connection);
     const workers = await createWorkers(connection, options);
@@ -71,7 +71,7 @@ async function observe(address: string, home: Home): Promise<Observer> {
     (await listRuns(home, () => {})).map(
       ({ phase, develop_status }) => (phase === "waiting" && develop_status) || phase,
     );
-  return (await import("./activities/metrics.js")).serveMetrics(address, await home.hostName(), statuses);
+  return (await import("./maintenance/metrics.js")).serveMetrics(address, await home.hostName(), statuses);
 }
 
 /** The embedded server starts at the same moment as its worker. */

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { dockerEndpoint } from "../../src/adapters/sandboxes/docker/engine.js";
+import { dockerEndpoint } from "../../src/sandbox/docker/engine.js";
 import { PASSWORD, startGitea } from "../../test/support/gitea.js";
 import { provision, ROOT } from "../../test/support/programs.js";
 import { createWorld } from "../../test/support/world.js";

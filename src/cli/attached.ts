@@ -1,8 +1,8 @@
 import { type AgentActivity, type RunSnapshot, reportOf, type StoryClient, type WaitOptions } from "../client/index.js";
-import { EXIT } from "../domain/run/endings.js";
-import { stageOf } from "../domain/run/progress.js";
-import { costOf, stepsOf } from "../domain/run/record.js";
-import { stepName } from "../domain/run/steps.js";
+import { EXIT } from "../run/rules/endings.js";
+import { stageOf } from "../run/rules/progress.js";
+import { costOf, stepsOf } from "../run/rules/record.js";
+import { stepName } from "../run/rules/steps.js";
 import { onInterrupt } from "./interrupt.js";
 import { invocation, setExitCode } from "./invocation.js";
 import { answer, answerJson } from "./output.js";

@@ -1,6 +1,6 @@
 import type { FleetClient, RemoteRun } from "../client/index.js";
-import { InputError } from "../domain/errors.js";
-import { EXIT } from "../domain/run/endings.js";
+import { InputError } from "../lib/errors.js";
+import { EXIT } from "../run/rules/endings.js";
 import { onInterrupt } from "./interrupt.js";
 import { setExitCode } from "./invocation.js";
 import { answerAs, say } from "./output.js";
@@ -37,7 +37,7 @@ export async function elsewhere(
       if (follows && !flags.detach) run = await untilStopped(fleet, run);
       answerAs(flags, run, describe(run));
       if (flags.jsonOut)
-        await (await import("../adapters/host/replace-file.js")).replaceFile(flags.jsonOut, JSON.stringify(run));
+        await (await import("../host/replace-file.js")).replaceFile(flags.jsonOut, JSON.stringify(run));
       if (hopesFor && !flags.detach && !run.stage && run.phase !== hopesFor)
         setExitCode(run.develop_status === "interrupted" ? EXIT.interrupted : EXIT.failed);
     }),

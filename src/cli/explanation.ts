@@ -1,7 +1,7 @@
 import type { Explanation, RunPreview } from "../client/index.js";
-import { describeCeilings, formatSeconds } from "../domain/run/progress.js";
-import { describeSandbox } from "../domain/run/sandbox-choice.js";
-import { clip, oneLine } from "../domain/text.js";
+import { clip, oneLine } from "../lib/text.js";
+import { describeCeilings, formatSeconds } from "../run/rules/progress.js";
+import { describeSandbox } from "../sandbox/rules/choice.js";
 import { table } from "./table.js";
 
 export function describeSettings(explanation: Explanation): string[] {

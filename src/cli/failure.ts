@@ -1,6 +1,5 @@
-import { InputError, messageOf } from "../domain/errors.js";
-import { DISK_FULL } from "../domain/failures.js";
-import { EXIT } from "../domain/run/endings.js";
+import { DISK_FULL, InputError, messageOf } from "../lib/errors.js";
+import { EXIT } from "../run/rules/endings.js";
 import { setExitCode } from "./invocation.js";
 import { answerJson, say } from "./output.js";
 

@@ -1,7 +1,7 @@
-import { toJson } from "../adapters/host/files.js";
-import { replaceFile } from "../adapters/host/replace-file.js";
 import { type JobHandle, type JobKind, type JobReport, StoryClient } from "../client/index.js";
-import { EXIT } from "../domain/run/endings.js";
+import { toJson } from "../host/files.js";
+import { replaceFile } from "../host/replace-file.js";
+import { EXIT } from "../run/rules/endings.js";
 import { onInterrupt } from "./interrupt.js";
 import { invocation, setExitCode } from "./invocation.js";
 import type { JobFlags } from "./job-flags.js";

@@ -1,5 +1,3 @@
-import { toJson } from "../adapters/host/files.js";
-import { replaceFile } from "../adapters/host/replace-file.js";
 import {
   NotAStoryError,
   RefusedError,
@@ -9,9 +7,11 @@ import {
   type StoryHandle,
   type WaitOptions,
 } from "../client/index.js";
-import { InputError, UnreachableError } from "../domain/errors.js";
-import { EXIT } from "../domain/run/endings.js";
-import { refusalOf, type StoryResult } from "../domain/run/result.js";
+import { toJson } from "../host/files.js";
+import { replaceFile } from "../host/replace-file.js";
+import { InputError, UnreachableError } from "../lib/errors.js";
+import { EXIT } from "../run/rules/endings.js";
+import { refusalOf, type StoryResult } from "../run/rules/result.js";
 import { failureOf } from "./failure.js";
 import { onInterrupt } from "./interrupt.js";
 import { invocation, setExitCode } from "./invocation.js";

@@ -1,6 +1,6 @@
-import { findDockerEngine } from "../adapters/sandboxes/docker/engine.js";
-import { buildImage, ensureDefaultImage } from "../adapters/sandboxes/docker/image.js";
-import { DEFAULT_IMAGE } from "../domain/run/sandbox-choice.js";
+import { findDockerEngine } from "../sandbox/docker/engine.js";
+import { buildImage, ensureDefaultImage } from "../sandbox/docker/image.js";
+import { DEFAULT_IMAGE } from "../sandbox/rules/choice.js";
 import { invocation } from "./invocation.js";
 import { say } from "./output.js";
 

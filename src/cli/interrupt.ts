@@ -1,4 +1,4 @@
-import { EXIT } from "../domain/run/endings.js";
+import { EXIT } from "../run/rules/endings.js";
 import { invocation } from "./invocation.js";
 
 /** npm passes Ctrl-C on to a command that the terminal has already told. */

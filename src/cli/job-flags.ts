@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { JobOptions } from "../client/index.js";
-import type { SettingName } from "../domain/settings/table.js";
+import type { SettingName } from "../config/rules/table.js";
 import { addSettingFlags, settingsFrom } from "./setting-flags.js";
 
 export interface JobFlags {

@@ -1,7 +1,7 @@
 import type { JobKind, JobReport, RunSnapshot } from "../client/index.js";
-import { outcomeOf } from "../domain/pr/outcome.js";
-import type { ReportedCheck, ReportedFinding } from "../domain/pr/review-report.js";
-import { formatUsd, oneLine, plural } from "../domain/text.js";
+import { formatUsd, oneLine, plural } from "../lib/text.js";
+import { outcomeOf } from "../pull-requests/rules/outcome.js";
+import type { ReportedCheck, ReportedFinding } from "../pull-requests/rules/review-report.js";
 import { table } from "./table.js";
 
 const OUTPUT_LINES = 15;

@@ -1,4 +1,4 @@
-import { printable } from "../domain/text.js";
+import { printable } from "../lib/text.js";
 import { invocation } from "./invocation.js";
 
 /** Progress and errors go to stderr. Text from a story or an agent cannot drive the terminal. */

@@ -1,6 +1,6 @@
-import { toJson } from "../adapters/host/files.js";
-import { replaceFile } from "../adapters/host/replace-file.js";
 import { type PluginOptions, reportOf, StoryClient } from "../client/index.js";
+import { toJson } from "../host/files.js";
+import { replaceFile } from "../host/replace-file.js";
 import { follow, type Manner } from "./follow.js";
 import { invocation } from "./invocation.js";
 import { answer, answerJson, say } from "./output.js";

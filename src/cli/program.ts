@@ -1,6 +1,6 @@
 import { Command, CommanderError } from "commander";
-import { currentBuild } from "../adapters/host/build.js";
-import { EXIT } from "../domain/run/endings.js";
+import { currentBuild } from "../host/build.js";
+import { EXIT } from "../run/rules/endings.js";
 import { addAbandon } from "./commands/abandon.js";
 import { addAttach } from "./commands/attach.js";
 import { addBriefReview } from "./commands/brief-review.js";

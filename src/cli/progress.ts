@@ -1,9 +1,9 @@
 import { createLogUpdate } from "log-update";
 import type { RunSnapshot } from "../client/index.js";
-import { describePlan, describeStep, formatSeconds, stageOf } from "../domain/run/progress.js";
-import { costOf } from "../domain/run/record.js";
-import { stepName } from "../domain/run/steps.js";
-import { formatCost, printable } from "../domain/text.js";
+import { formatCost, printable } from "../lib/text.js";
+import { describePlan, describeStep, formatSeconds, stageOf } from "../run/rules/progress.js";
+import { costOf } from "../run/rules/record.js";
+import { stepName } from "../run/rules/steps.js";
 import { invocation } from "./invocation.js";
 
 /** Prints each finished step once. Below them a terminal keeps a live status line; anything else gets a line per stage. */

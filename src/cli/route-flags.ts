@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { parse } from "shell-quote";
 import type { Settings } from "../client/index.js";
-import { InputError, messageOf } from "../domain/errors.js";
+import { InputError, messageOf } from "../lib/errors.js";
 import { addRunFlags } from "./commands/run.js";
 import { settingsFrom } from "./setting-flags.js";
 

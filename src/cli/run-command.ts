@@ -1,7 +1,7 @@
 import { realpath } from "node:fs/promises";
 import { type Command, Option } from "commander";
 import type { StoryClient } from "../client/index.js";
-import { InputError } from "../domain/errors.js";
+import { InputError } from "../lib/errors.js";
 import { reportFailure } from "./failure.js";
 import { invocation } from "./invocation.js";
 import { say } from "./output.js";

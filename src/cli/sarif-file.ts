@@ -1,8 +1,8 @@
-import { currentBuild } from "../adapters/host/build.js";
-import { toJson } from "../adapters/host/files.js";
-import { replaceFile } from "../adapters/host/replace-file.js";
 import type { JobReport } from "../client/index.js";
-import { sarifOf } from "../domain/pr/sarif.js";
+import { currentBuild } from "../host/build.js";
+import { toJson } from "../host/files.js";
+import { replaceFile } from "../host/replace-file.js";
+import { sarifOf } from "../pull-requests/rules/sarif.js";
 import { answerJson } from "./output.js";
 
 /** `true` is stdout. */

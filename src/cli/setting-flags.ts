@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { SETTING_ROWS, type Setting, type SettingName, type Settings } from "../domain/settings/table.js";
+import { SETTING_ROWS, type Setting, type SettingName, type Settings } from "../config/rules/table.js";
 
 const flagged = SETTING_ROWS.flatMap(([name, row]) => (row.flags ? { name, row, flag: row.flags } : []));
 
@@ -22,9 +22,7 @@ export async function settingsFrom(command: Command): Promise<Partial<Settings>>
     return command.getOptionValueSource(attribute) === "cli" ? [[name, command.getOptionValue(attribute)]] : [];
   });
   const { reviewerPool: file, ...settings } = Object.fromEntries(given);
-  return file
-    ? { ...(await (await import("../adapters/host/config.js")).readReviewersFile(file)), ...settings }
-    : settings;
+  return file ? { ...(await (await import("../config/host-file.js")).readReviewersFile(file)), ...settings } : settings;
 }
 
 function optionOf(flag: string, { argument, help, shape }: Setting<unknown>): Option {

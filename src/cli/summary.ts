@@ -1,13 +1,13 @@
 import type { RunSnapshot, StoryClient } from "../client/index.js";
-import { CODER } from "../domain/agents.js";
-import { disagreementsOf } from "../domain/dispatch/disagreements.js";
-import { choicesOf } from "../domain/run/choices.js";
-import { unheardBy } from "../domain/run/guidance.js";
-import { agentWithUnknownModel } from "../domain/run/probes.js";
-import { blockedLines, describeSkipped, stageOf } from "../domain/run/progress.js";
-import { costOf, currentStop, deliveryOf, isPaused, lastRound, type RunRecord, stepsOf } from "../domain/run/record.js";
-import type { StepOf } from "../domain/run/steps.js";
-import { formatCost, plural } from "../domain/text.js";
+import { CODER } from "../engines/rules/agents.js";
+import { formatCost, plural } from "../lib/text.js";
+import { choicesOf } from "../run/rules/choices.js";
+import { unheardBy } from "../run/rules/guidance.js";
+import { agentWithUnknownModel } from "../run/rules/probes.js";
+import { blockedLines, describeSkipped, stageOf } from "../run/rules/progress.js";
+import { costOf, currentStop, deliveryOf, isPaused, lastRound, type RunRecord, stepsOf } from "../run/rules/record.js";
+import type { StepOf } from "../run/rules/steps.js";
+import { disagreementsOf } from "../trackers/rules/disagreements.js";
 import { describeJob } from "./job-summary.js";
 import { table } from "./table.js";
 

@@ -1,15 +1,15 @@
 import { createReadStream } from "node:fs";
-import { EventReader } from "../adapters/engines/event-reader.js";
-import { ENGINES } from "../adapters/engines/index.js";
-import { exists, readJsonIfWhole } from "../adapters/host/files.js";
-import { jobFiles } from "../adapters/run-store/job-files.js";
-import type { RunDir } from "../adapters/run-store/run-dir.js";
-import { trySchema } from "../domain/run/next-try.js";
-import { stageOf } from "../domain/run/progress.js";
-import { currentStop, type RunRecord, turnsOf } from "../domain/run/record.js";
-import { turnName } from "../domain/run/steps.js";
-import { redact } from "../domain/secrets.js";
-import { clip, oneLine } from "../domain/text.js";
+import { EventReader } from "../engines/event-reader.js";
+import { ENGINES } from "../engines/index.js";
+import { exists, readJsonIfWhole } from "../host/files.js";
+import { redact } from "../lib/secrets.js";
+import { clip, oneLine } from "../lib/text.js";
+import { trySchema } from "../run/rules/next-try.js";
+import { stageOf } from "../run/rules/progress.js";
+import { currentStop, type RunRecord, turnsOf } from "../run/rules/record.js";
+import { turnName } from "../run/rules/steps.js";
+import type { RunDir } from "../run/store/run-dir.js";
+import { jobFiles } from "../supervisor/job-files.js";
 
 /** Something that an agent has said or done in a turn. */
 export interface AgentActivity {

@@ -1,12 +1,12 @@
-import type { Home } from "../adapters/host/home.js";
-import { withoutSecrets } from "../adapters/known-secrets.js";
-import { npmVariables } from "../adapters/registries/npm.js";
-import type { Environment } from "../domain/environment.js";
-import { InputError } from "../domain/errors.js";
+import type { Home } from "../host/home.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError } from "../lib/errors.js";
+import { npmVariables } from "../registries/npm.js";
+import { withoutSecrets } from "../run/known-secrets.js";
 import { ensureService, runningEndpoint, serviceHealth } from "../service/embedded.js";
 import { externalTemporal, externalWebUi } from "../service/external.js";
 import { type JobRef, type Memo, mirrorIdOf, WAKE, type WorkflowType } from "../workflows/contract.js";
-import type { Order } from "./orders.js";
+import type { Order } from "./commands.js";
 import type { Workflows } from "./temporal.js";
 
 /** The embedded service was stopped while a command was waiting on it. The run is intact. */

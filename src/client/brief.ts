@@ -1,14 +1,14 @@
-import { TaskDir } from "../adapters/run-store/task-dir.js";
-import { readStoryFile } from "../adapters/trackers/file.js";
-import { type BriefItem, readDraft } from "../domain/brief.js";
-import { briefTaskIdOf, isSameStory } from "../domain/identity.js";
-import type { StoryRequest } from "../domain/run/plan.js";
-import { currentStop, stepsOf } from "../domain/run/record.js";
-import type { Courier } from "./courier.js";
+import { type BriefItem, readDraft } from "../brief-review/rules/brief.js";
+import { briefTaskIdOf, isSameStory } from "../run/rules/identity.js";
+import type { StoryRequest } from "../run/rules/plan.js";
+import { currentStop, stepsOf } from "../run/rules/record.js";
+import { TaskDir } from "../run/store/task-dir.js";
+import { readStoryFile } from "../trackers/file.js";
+import { continuation } from "./commands.js";
 import type { StoryHandle } from "./handle.js";
-import { continuation } from "./orders.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
 import { buildRequest, type StoryOptions } from "./request.js";
+import type { Courier } from "./task-sender.js";
 
 export interface BriefOptions extends Omit<StoryOptions, "workDir" | "completeOnApproval"> {
   /** The commit of an earlier review: only what has changed since is looked at. */

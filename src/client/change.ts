@@ -1,9 +1,9 @@
-import { type DiffFile, readDiff } from "../adapters/git/diff.js";
-import { RunRepo } from "../adapters/git/run-repo.js";
-import { exists } from "../adapters/host/files.js";
-import { withoutSecrets } from "../adapters/known-secrets.js";
-import type { Environment } from "../domain/environment.js";
-import { headAt } from "../domain/run/record.js";
+import { type DiffFile, readDiff } from "../git/diff.js";
+import { exists } from "../host/files.js";
+import type { Environment } from "../lib/environment.js";
+import { withoutSecrets } from "../run/known-secrets.js";
+import { headAt } from "../run/rules/record.js";
+import { RunRepo } from "../run/run-repo.js";
 import type { RunSnapshot } from "./report.js";
 
 /** One file of a run's change. A patch that is not `complete` was generated, or did not fit. */

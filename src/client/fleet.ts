@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { withoutSecrets } from "../adapters/known-secrets.js";
-import { InputError, messageOf } from "../domain/errors.js";
-import { JOB_KINDS } from "../domain/pr/job.js";
-import type { SignalName } from "../domain/run/endings.js";
-import type { SignalArgument } from "../domain/run/signals.js";
+import { InputError, messageOf } from "../lib/errors.js";
+import { JOB_KINDS } from "../pull-requests/rules/job.js";
+import { withoutSecrets } from "../run/known-secrets.js";
+import type { SignalName } from "../run/rules/endings.js";
+import type { SignalArgument } from "../run/rules/signals.js";
 import { mirrorIdOf, mirrorRefOf, WAKE, workflowIdOf } from "../workflows/contract.js";
-import type { Courier } from "./courier.js";
 import { findRun, type ListedRun } from "./run-index.js";
+import type { Courier } from "./task-sender.js";
 import type { Execution } from "./temporal.js";
 
 /** A run as Temporal shows it to every machine. Its record is on its host. `run_id` is empty until it has a run. */

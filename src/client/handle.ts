@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { freeBytes } from "../adapters/host/disk.js";
-import { exists } from "../adapters/host/files.js";
-import { ProgressReader } from "../adapters/run-store/preparation-log.js";
-import { RunDir } from "../adapters/run-store/run-dir.js";
-import { TaskDir } from "../adapters/run-store/task-dir.js";
-import { InputError, UnreachableError } from "../domain/errors.js";
-import { DeclinedError } from "../domain/pr/job.js";
-import { currentStop, stepsOf } from "../domain/run/record.js";
-import { redispatchAt } from "../domain/run/usage-limits.js";
+import { freeBytes } from "../host/disk.js";
+import { exists } from "../host/files.js";
+import { InputError, UnreachableError } from "../lib/errors.js";
+import { DeclinedError } from "../pull-requests/rules/job.js";
+import { currentStop, stepsOf } from "../run/rules/record.js";
+import { redispatchAt } from "../run/rules/usage-limits.js";
+import { ProgressReader } from "../run/store/preparation-log.js";
+import { RunDir } from "../run/store/run-dir.js";
+import { TaskDir } from "../run/store/task-dir.js";
 import type { JobRef } from "../workflows/contract.js";
 import type { ActivityFeed, AgentActivity } from "./activity.js";
 import type { Backend, Errand, Subject } from "./backend.js";
-import { untilMirrored } from "./mirroring.js";
-import { isAccepted } from "./orders.js";
+import { isAccepted } from "./commands.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
 import type { Closed } from "./temporal.js";
+import { untilMirrored } from "./tracker-sync.js";
 
 export interface WaitOptions {
   /** Called often while waiting, with the run as it stands; with undefined while it is being prepared. */

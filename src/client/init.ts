@@ -1,30 +1,30 @@
 import { join } from "node:path";
-import { modelAccess } from "../adapters/engines/access.js";
-import { NoCredentialsError } from "../adapters/engines/logins/login.js";
-import { missingToken, openForge } from "../adapters/forges/index.js";
-import { projectLayer, SETTINGS_FILES } from "../adapters/git/base-commit.js";
-import { Checkout } from "../adapters/git/checkout.js";
-import { CommitFiles } from "../adapters/git/commit-files.js";
-import { hostFilePath, MAX_CONFIG_BYTES, readHostConfig } from "../adapters/host/config.js";
-import { exists } from "../adapters/host/files.js";
-import { Home } from "../adapters/host/home.js";
-import { replaceFile } from "../adapters/host/replace-file.js";
-import { readTextFile } from "../adapters/host/text-file.js";
-import { findBase, reachRemote, UNKNOWN_FORGE } from "../adapters/remote.js";
-import { TOOLS, type Tool } from "../domain/agents.js";
-import type { Environment } from "../domain/environment.js";
-import { messageOf } from "../domain/errors.js";
-import { type HostChoices, projectFile, withHostChoices } from "../domain/first-config.js";
-import { draftGate, requireTests } from "../domain/gate/check-set.js";
-import { describeCommand } from "../domain/gate/checks.js";
-import { detect, ecosystemsIn } from "../domain/gate/ecosystems/index.js";
-import { settleChecks, UNTRIED } from "../domain/gate/settle-checks.js";
-import { nameOf } from "../domain/run/plan.js";
-import { describeSandbox, isUnbuilt } from "../domain/run/sandbox-choice.js";
-import type { Layer } from "../domain/settings/layer.js";
-import { resolveSettings } from "../domain/settings/resolve.js";
-import type { Settings } from "../domain/settings/table.js";
-import { oneLine } from "../domain/text.js";
+import { detect, ecosystemsIn } from "../checks/ecosystems/index.js";
+import { draftGate, requireTests } from "../checks/rules/check-set.js";
+import { describeCommand } from "../checks/rules/checks.js";
+import { settleChecks, UNTRIED } from "../checks/rules/settle-checks.js";
+import { hostFilePath, MAX_CONFIG_BYTES, readHostConfig } from "../config/host-file.js";
+import { type HostChoices, projectFile, withHostChoices } from "../config/rules/first-config.js";
+import type { Layer } from "../config/rules/layer.js";
+import { resolveSettings } from "../config/rules/resolve.js";
+import type { Settings } from "../config/rules/table.js";
+import { modelAccess } from "../engines/access.js";
+import { NoCredentialsError } from "../engines/login.js";
+import { TOOLS, type Tool } from "../engines/rules/agents.js";
+import { missingToken, openForge } from "../forges/index.js";
+import { findBase, reachRemote, UNKNOWN_FORGE } from "../forges/remote.js";
+import { nameOf } from "../forges/rules/ref.js";
+import { Checkout } from "../git/checkout.js";
+import { CommitFiles } from "../git/commit-files.js";
+import { exists } from "../host/files.js";
+import { Home } from "../host/home.js";
+import { replaceFile } from "../host/replace-file.js";
+import { readTextFile } from "../host/text-file.js";
+import type { Environment } from "../lib/environment.js";
+import { messageOf } from "../lib/errors.js";
+import { oneLine } from "../lib/text.js";
+import { projectLayer, SETTINGS_FILES } from "../run/base-commit.js";
+import { describeSandbox, isUnbuilt } from "../sandbox/rules/choice.js";
 import { Problems } from "./problems.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
 import { repoAt } from "./source.js";
@@ -188,8 +188,8 @@ async function trySandbox(
   env: Environment,
   report: InitReport,
 ): Promise<void> {
-  const { chooseSandbox, openSandbox } = await import("../adapters/sandboxes/choose.js");
-  const { probeSandbox } = await import("../adapters/sandboxes/probe.js");
+  const { chooseSandbox, openSandbox } = await import("../sandbox/choose.js");
+  const { probeSandbox } = await import("../sandbox/probe.js");
   try {
     const choice = await chooseSandbox(settings, env);
     report.sandbox = describeSandbox(choice);

@@ -1,16 +1,23 @@
-import type { LabBoard } from "../adapters/lab/board.js";
-import { claim } from "../adapters/lab/claim.js";
-import { fileIssue, type NewIssue } from "../adapters/lab/file-issue.js";
-import { openBoard, queueNamed } from "../adapters/lab/open.js";
-import { nextIssue } from "../adapters/lab/queue.js";
-import { refusalWithoutClaim, type Said, say } from "../adapters/lab/say.js";
-import type { Environment } from "../domain/environment.js";
-import { InputError, messageOf } from "../domain/errors.js";
-import { agentLabel, agentNamed, agentOfBranch, keyOf, LOOP_LABELS, labBranchOf } from "../domain/lab/labels.js";
-import type { Post } from "../domain/lab/posts.js";
-import { claimantsOf, type Thread } from "../domain/lab/thread.js";
-import { type LabDetails, type LabReport, labDetailsOf, labReportOf } from "../domain/lab/view.js";
-import { secretsIn } from "../domain/secrets.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError, messageOf } from "../lib/errors.js";
+import { secretsIn } from "../lib/secrets.js";
+import { claim } from "../trackers/lab/claim.js";
+import { fileIssue, type NewIssue } from "../trackers/lab/file-issue.js";
+import type { LabBoard } from "../trackers/lab/labeled-repo.js";
+import { openBoard, queueNamed } from "../trackers/lab/open.js";
+import { nextIssue } from "../trackers/lab/queue.js";
+import {
+  agentLabel,
+  agentNamed,
+  agentOfBranch,
+  keyOf,
+  LOOP_LABELS,
+  labBranchOf,
+} from "../trackers/lab/rules/labels.js";
+import type { Post } from "../trackers/lab/rules/posts.js";
+import { claimantsOf, type Thread } from "../trackers/lab/rules/thread.js";
+import { type LabDetails, type LabReport, labDetailsOf, labReportOf } from "../trackers/lab/rules/view.js";
+import { refusalWithoutClaim, type Said, say } from "../trackers/lab/say.js";
 
 export interface LabOptions {
   /** `OWNER/NAME`, on the server that GITEA_URL names. */
@@ -102,7 +109,7 @@ export class LabClient {
         throw new InputError(
           `A branch of ${agent} for #${number} is named ${agent}/${number}-<slug>, and "${branch}" is not.`,
         );
-      const { pushHead } = await import("../adapters/lab/push.js");
+      const { pushHead } = await import("../trackers/lab/push.js");
       const commit = await pushHead(board.repo.ref, options.checkout, branch, this.env).catch((error: unknown) => {
         throw error instanceof InputError ? error : new InputError(`The push failed: ${messageOf(error)}`);
       });

@@ -1,13 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
-import { findChange, findPullRequest, fingerprintOf, requirePushable } from "../adapters/change.js";
-import { ForgeHttp } from "../adapters/forges/http.js";
-import { Checkout } from "../adapters/git/checkout.js";
-import { reachForge } from "../adapters/remote.js";
-import { TaskDir } from "../adapters/run-store/task-dir.js";
-import { allWatches, changeWatch, readWatch } from "../adapters/run-store/watch-file.js";
-import { InputError } from "../domain/errors.js";
-import { jobTaskIdOf, watchIdOf } from "../domain/identity.js";
+import type { Settings } from "../config/rules/table.js";
+import { ForgeHttp } from "../forges/http.js";
+import { reachForge } from "../forges/remote.js";
+import { Checkout } from "../git/checkout.js";
+import { InputError } from "../lib/errors.js";
+import { findChange, findPullRequest, fingerprintOf, requirePushable } from "../pull-requests/find-change.js";
 import {
   DeclinedError,
   describeTarget,
@@ -16,21 +14,23 @@ import {
   parseTarget,
   repoOfUrl,
   type Target,
-} from "../domain/pr/job.js";
-import { type JobEnd, type Outcomes, outcomeOf } from "../domain/pr/outcome.js";
-import { ended, isOver, newWatch, resumed, type Watch } from "../domain/pr/watch.js";
-import { headAt } from "../domain/run/record.js";
-import { redispatchAt } from "../domain/run/usage-limits.js";
-import type { Settings } from "../domain/settings/table.js";
+} from "../pull-requests/rules/job.js";
+import { type JobEnd, type Outcomes, outcomeOf } from "../pull-requests/rules/outcome.js";
+import { ended, isOver, newWatch, resumed, type Watch } from "../pull-requests/rules/watch.js";
+import { allWatches, changeWatch, readWatch } from "../pull-requests/watch-file.js";
+import { jobTaskIdOf, watchIdOf } from "../run/rules/identity.js";
+import { headAt } from "../run/rules/record.js";
+import { redispatchAt } from "../run/rules/usage-limits.js";
+import { TaskDir } from "../run/store/task-dir.js";
 import { workflowIdOf } from "../workflows/contract.js";
-import { type Courier, taskDirOf } from "./courier.js";
+import { continuation, orderFor, UNPAUSE } from "./commands.js";
 import type { StoryHandle, WaitOptions } from "./handle.js";
 import { buildJobRequest, type JobOptions, layersOf } from "./job-request.js";
-import { continuation, orderFor, UNPAUSE } from "./orders.js";
 import { type PushPreview, previewPush } from "./preview.js";
 import { type RunSnapshot, snapshotOf } from "./report.js";
 import { hostFileOf, passedBy, type SettingsOptions, withEarlierFlags } from "./request.js";
 import { findRun, listRuns } from "./run-index.js";
+import { type Courier, taskDirOf } from "./task-sender.js";
 
 /** A job's outcome, and where to find its run. */
 export type JobReport<Kind extends JobKind> = Outcomes[Kind] & { workflow_id: string | null; run_dir: string | null };

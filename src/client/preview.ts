@@ -1,10 +1,10 @@
-import { Checkout } from "../adapters/git/checkout.js";
-import { reachForge, reachRemote } from "../adapters/remote.js";
-import type { Environment } from "../domain/environment.js";
-import { openFindings } from "../domain/ledger.js";
-import { jobOf, pushedShaOf } from "../domain/pr/outcome.js";
-import { prBody, prTitle } from "../domain/pr/text.js";
-import type { DevelopStatus } from "../domain/run/endings.js";
+import { reachForge, reachRemote } from "../forges/remote.js";
+import { Checkout } from "../git/checkout.js";
+import type { Environment } from "../lib/environment.js";
+import { jobOf, pushedShaOf } from "../pull-requests/rules/outcome.js";
+import { prBody, prTitle } from "../pull-requests/rules/text.js";
+import type { DevelopStatus } from "../run/rules/endings.js";
+import { openFindings } from "../run/rules/ledger.js";
 import {
   costOf,
   currentStop,
@@ -15,7 +15,7 @@ import {
   phaseOf,
   type RunRecord,
   stepsOf,
-} from "../domain/run/record.js";
+} from "../run/rules/record.js";
 
 /** What `deliver` would do. */
 export interface DeliveryPreview {

@@ -1,4 +1,4 @@
-import { InputError } from "../domain/errors.js";
+import { InputError } from "../lib/errors.js";
 
 /** Collects all that would have something refused, where a run stops at the first. */
 export class Problems {

@@ -1,12 +1,12 @@
 import { basename } from "node:path";
-import { Checkout } from "../adapters/git/checkout.js";
-import type { Home } from "../adapters/host/home.js";
-import { sizeOfTree } from "../adapters/host/trees.js";
-import type { RunDir } from "../adapters/run-store/run-dir.js";
-import type { TaskDir } from "../adapters/run-store/task-dir.js";
-import type { Environment } from "../domain/environment.js";
-import { messageOf } from "../domain/errors.js";
-import { currentStop, deliveryOf, headAt, phaseOf, type RunRecord, stepsOf } from "../domain/run/record.js";
+import { Checkout } from "../git/checkout.js";
+import type { Home } from "../host/home.js";
+import { sizeOfTree } from "../host/trees.js";
+import type { Environment } from "../lib/environment.js";
+import { messageOf } from "../lib/errors.js";
+import { currentStop, deliveryOf, headAt, phaseOf, type RunRecord, stepsOf } from "../run/rules/record.js";
+import type { RunDir } from "../run/store/run-dir.js";
+import type { TaskDir } from "../run/store/task-dir.js";
 import { eachTask, findRun } from "./run-index.js";
 
 export interface PrunedRun {

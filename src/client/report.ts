@@ -1,5 +1,4 @@
-import type { RunDir } from "../adapters/run-store/run-dir.js";
-import type { DevelopStatus } from "../domain/run/endings.js";
+import type { DevelopStatus } from "../run/rules/endings.js";
 import {
   blockedHosts,
   costOf,
@@ -9,8 +8,9 @@ import {
   type Phase,
   phaseOf,
   type RunRecord,
-} from "../domain/run/record.js";
-import { resultOf, type StoryResult } from "../domain/run/result.js";
+} from "../run/rules/record.js";
+import { resultOf, type StoryResult } from "../run/rules/result.js";
+import type { RunDir } from "../run/store/run-dir.js";
 import { workflowIdOf } from "../workflows/contract.js";
 
 /** A run as a client sees it. `result` is there once it has stopped. */

@@ -1,13 +1,13 @@
-import { readHostConfig } from "../adapters/host/config.js";
-import { withoutSecrets } from "../adapters/known-secrets.js";
-import { readStoryFile } from "../adapters/trackers/file.js";
-import type { Environment } from "../domain/environment.js";
-import { isMapping } from "../domain/mapping.js";
-import { requestSchema, type StoryRequest } from "../domain/run/plan.js";
-import type { Layer } from "../domain/settings/layer.js";
-import { resolveSettings } from "../domain/settings/resolve.js";
-import { SETTING_ROWS, SETTINGS, type Settings } from "../domain/settings/table.js";
-import { withCriteria } from "../domain/story.js";
+import { readHostConfig } from "../config/host-file.js";
+import type { Layer } from "../config/rules/layer.js";
+import { resolveSettings } from "../config/rules/resolve.js";
+import { SETTING_ROWS, SETTINGS, type Settings } from "../config/rules/table.js";
+import type { Environment } from "../lib/environment.js";
+import { isMapping } from "../lib/mapping.js";
+import { withoutSecrets } from "../run/known-secrets.js";
+import { requestSchema, type StoryRequest } from "../run/rules/plan.js";
+import { withCriteria } from "../run/rules/story.js";
+import { readStoryFile } from "../trackers/file.js";
 import { type ReadStory, readSource, type SourceOptions, type StorySource } from "./source.js";
 
 type Layered = Pick<StoryRequest, "layers">;

@@ -1,14 +1,14 @@
 import { realpath } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { z } from "zod";
-import { readJsonIfWhole, unlessMissing } from "../adapters/host/files.js";
-import type { Home } from "../adapters/host/home.js";
-import type { RunDir } from "../adapters/run-store/run-dir.js";
-import { TaskDir } from "../adapters/run-store/task-dir.js";
-import { parseIssueUrl } from "../domain/dispatch/ref.js";
-import { InputError, messageOf } from "../domain/errors.js";
-import type { DevelopStatus } from "../domain/run/endings.js";
-import { type Standing, standingSchema, stateOf } from "../domain/run/state.js";
+import { readJsonIfWhole, unlessMissing } from "../host/files.js";
+import type { Home } from "../host/home.js";
+import { InputError, messageOf } from "../lib/errors.js";
+import type { DevelopStatus } from "../run/rules/endings.js";
+import { type Standing, standingSchema, stateOf } from "../run/rules/state.js";
+import type { RunDir } from "../run/store/run-dir.js";
+import { TaskDir } from "../run/store/task-dir.js";
+import { parseIssueUrl } from "../trackers/rules/ref.js";
 import { workflowIdOf } from "../workflows/contract.js";
 
 /** A run as `list` gives it. */

@@ -1,31 +1,22 @@
 import { basename } from "node:path";
-import type { Home } from "../adapters/host/home.js";
-import { allMirrors, readMirror } from "../adapters/run-store/mirror-file.js";
-import { readConversation } from "../adapters/run-store/reports.js";
-import { RunDir } from "../adapters/run-store/run-dir.js";
-import { TaskDir } from "../adapters/run-store/task-dir.js";
-import { pointOf } from "../domain/dispatch/situation.js";
-import type { Environment } from "../domain/environment.js";
-import { messageOf } from "../domain/errors.js";
-import { requireSameStory, settingsDigest } from "../domain/identity.js";
-import { CANCELLED } from "../domain/run/endings.js";
-import { redispatchAt } from "../domain/run/usage-limits.js";
+import type { Home } from "../host/home.js";
+import type { Environment } from "../lib/environment.js";
+import { messageOf } from "../lib/errors.js";
+import type { SpendOptions } from "../maintenance/spend-report.js";
+import { CANCELLED } from "../run/rules/endings.js";
+import { requireSameStory, settingsDigest } from "../run/rules/identity.js";
+import { redispatchAt } from "../run/rules/usage-limits.js";
+import { readConversation } from "../run/store/reports.js";
+import { RunDir } from "../run/store/run-dir.js";
+import { TaskDir } from "../run/store/task-dir.js";
+import { allMirrors, readMirror } from "../run/store/tracker-sync-file.js";
 import { stopService } from "../service/embedded.js";
-import type { SpendOptions } from "../spend/read-report.js";
 import type { SpendReport } from "../spend/report.js";
+import { pointOf } from "../trackers/rules/story-status.js";
 import type { AgentActivity } from "./activity.js";
 import { type Backend, ServiceStoppedError, type Subject } from "./backend.js";
 import { type BriefOptions, reviewBrief } from "./brief.js";
 import { type ChangedPatch, changeOf } from "./change.js";
-import { Courier, taskDirOf } from "./courier.js";
-import type { Diagnosis } from "./doctor/examine.js";
-import type { DoctorOptions } from "./doctor/index.js";
-import { type PreviewOptions, previewRun, type RunPreview } from "./dry-run.js";
-import { EvalClient } from "./evals/eval-client.js";
-import { type ExplainOptions, type Explanation, survey } from "./explain.js";
-import { FleetClient } from "./fleet.js";
-import type { StoryHandle } from "./handle.js";
-import { type InitOptions, type InitReport, init } from "./init.js";
 import {
   continuation,
   type DeliverOptions,
@@ -35,7 +26,15 @@ import {
   type ResumeOptions,
   rehearse,
   resumeOrder,
-} from "./orders.js";
+} from "./commands.js";
+import type { Diagnosis } from "./doctor/examine.js";
+import type { DoctorOptions } from "./doctor/index.js";
+import { type PreviewOptions, previewRun, type RunPreview } from "./dry-run.js";
+import { EvalClient } from "./evals/eval-client.js";
+import { type ExplainOptions, type Explanation, survey } from "./explain.js";
+import { FleetClient } from "./fleet.js";
+import type { StoryHandle } from "./handle.js";
+import { type InitOptions, type InitReport, init } from "./init.js";
 import { PluginCall, type PluginOptions } from "./plugin.js";
 import { PrClient, type WatchReport } from "./pr-client.js";
 import { type DeliveryPreview, previewDelivery, previewResume, type ResumePreview } from "./preview.js";
@@ -44,6 +43,7 @@ import { type RunSnapshot, snapshotOf } from "./report.js";
 import { buildRequest, renewRequest, type SettingsOptions, type StoryOptions, withEarlierFlags } from "./request.js";
 import { findRun, type ListedRun, listRuns, NoRunYetError } from "./run-index.js";
 import { type SourceOptions, type StorySource, sourceNamed } from "./source.js";
+import { Courier, taskDirOf } from "./task-sender.js";
 
 export interface ClientOptions {
   /** Defaults to the process's. It decides the state directory, the Temporal server and a run's credentials. */
@@ -281,7 +281,7 @@ export class StoryClient {
 
   /** What this host has spent, by day, repository, story, role and model. */
   async spend(options: SpendOptions = {}): Promise<SpendReport> {
-    return (await import("../spend/read-report.js")).readSpendReport(this.home, this.env, options);
+    return (await import("../maintenance/spend-report.js")).readSpendReport(this.home, this.env, options);
   }
 
   prune(options: PruneOptions = {}): Promise<PrunedRun[]> {

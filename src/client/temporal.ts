@@ -12,11 +12,11 @@ import {
   WorkflowNotFoundError,
 } from "@temporalio/client";
 import pRetry from "p-retry";
-import { codeSpan } from "../domain/code-span.js";
-import { InputError, messageOf } from "../domain/errors.js";
-import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
-import { clip, oneLine } from "../domain/text.js";
+import { codeSpan } from "../lib/code-span.js";
+import { InputError, messageOf } from "../lib/errors.js";
+import { clip, oneLine } from "../lib/text.js";
 import type { ExternalTemporal } from "../service/external.js";
+import { SEARCH_ATTRIBUTES } from "../service/rules/search-attributes.js";
 import {
   type Memo,
   type Moved,

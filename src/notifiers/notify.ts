@@ -1,8 +1,8 @@
 import { execa } from "execa";
-import { findProgram } from "../adapters/host/programs.js";
-import type { DispatchConfig } from "../domain/dispatch/config.js";
-import { basicEnvironment, type Environment } from "../domain/environment.js";
-import { clip, oneLine } from "../domain/text.js";
+import type { DispatchConfig } from "../config/rules/host-config.js";
+import { findProgram } from "../host/programs.js";
+import { basicEnvironment, type Environment } from "../lib/environment.js";
+import { clip, oneLine } from "../lib/text.js";
 
 /** What `on_needs_human` reads on its stdin. */
 export interface Notice {

@@ -26,7 +26,7 @@ function tunnel(stream: ServerHttp2Stream, port: number): void {
 }
 
 // Node's HTTP/2 reads nothing while a write is pending, so two ends with full pipes would wait for each other for ever.
-const toSupervisor = new Writable({
+const toWatchdog = new Writable({
   write(chunk, _encoding, done) {
     process.stdout.write(chunk);
     done();
@@ -39,4 +39,4 @@ createServer({ settings: { initialWindowSize: 1 << 20 }, maxSessionMemory: 100 }
     stream.on("error", () => {});
     tunnel(stream, Number(authority.split(":")[1]));
   })
-  .emit("connection", Duplex.from({ readable: process.stdin, writable: toSupervisor }));
+  .emit("connection", Duplex.from({ readable: process.stdin, writable: toWatchdog }));

@@ -1,23 +1,23 @@
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { currentBuild, isNewer } from "../adapters/host/build.js";
-import { readWorkerConfig } from "../adapters/host/config.js";
-import { freeBytes } from "../adapters/host/disk.js";
-import { exists, readTail } from "../adapters/host/files.js";
-import type { Home } from "../adapters/host/home.js";
-import { packageFile } from "../adapters/host/package.js";
-import { isRunning, startDetached, terminate } from "../adapters/host/processes.js";
-import { type Environment, serviceEnvironment } from "../domain/environment.js";
-import { InputError } from "../domain/errors.js";
+import { readWorkerConfig } from "../config/host-file.js";
+import { currentBuild, isNewer } from "../host/build.js";
+import { freeBytes } from "../host/disk.js";
+import { exists, readTail } from "../host/files.js";
+import type { Home } from "../host/home.js";
+import { packageFile } from "../host/package.js";
+import { isRunning, startDetached, terminate } from "../host/processes.js";
+import { type Environment, serviceEnvironment } from "../lib/environment.js";
+import { InputError } from "../lib/errors.js";
 import { chooseIsolation, type Isolation } from "./isolation.js";
 import { readRecord, type ServiceRecord, STOP_SIGNAL, underLock, writeRecord } from "./record.js";
 
-// The embedded service as a command sees it: a supervisor, which keeps a Temporal server and a worker running.
+// The embedded service as a command sees it: a watchdog, which keeps a Temporal server and a worker running.
 
 const ENTRY = packageFile("bin/story-develop.js");
 const START_MS = 90_000;
 const START_ATTEMPTS = 3;
-/** Longer than the supervisor gives its worker. */
+/** Longer than the watchdog gives its worker. */
 const STOP_GRACE_MS = 15_000;
 
 export interface Endpoint {
@@ -49,11 +49,11 @@ export async function ensureService(
   // A worker could only say so in its log.
   if (!(await isRunning(before?.worker))) await readWorkerConfig(env);
   // Outside the lock, since a first download can take minutes.
-  const prepared = (await needsSupervisor(before)) ? await chooseIsolation(env, notify) : undefined;
+  const prepared = (await needsWatchdog(before)) ? await chooseIsolation(env, notify) : undefined;
   for (let attempt = 0; attempt < START_ATTEMPTS; attempt++) {
     await underLock(home, async () => {
-      if (!(await needsSupervisor(await readRecord(home)))) return;
-      await startSupervisor(home, env, prepared ?? (await chooseIsolation(env, notify)));
+      if (!(await needsWatchdog(await readRecord(home)))) return;
+      await startWatchdog(home, env, prepared ?? (await chooseIsolation(env, notify)));
     });
     const record = await untilStarted(home);
     if (!record) continue;
@@ -64,33 +64,33 @@ export async function ensureService(
   throw await didNotStart(home);
 }
 
-/** Starts another supervisor in place of one that was killed. A service that was stopped stays stopped. */
+/** Starts another watchdog in place of one that was killed. A service that was stopped stays stopped. */
 export async function reviveService(home: Home, env: Environment): Promise<void> {
   const isKilled = async () => {
     const record = await readRecord(home);
-    return record?.supervisor !== undefined && !(await isRunning(record.supervisor));
+    return record?.watchdog !== undefined && !(await isRunning(record.watchdog));
   };
   if (!(await isKilled())) return;
   const isolation = await chooseIsolation(env, () => {});
-  await underLock(home, async () => (await isKilled()) && startSupervisor(home, env, isolation));
+  await underLock(home, async () => (await isKilled()) && startWatchdog(home, env, isolation));
 }
 
 /** A worker starts every job from its own installation, which may since have been replaced or removed. */
-async function needsSupervisor(record: ServiceRecord | undefined): Promise<boolean> {
-  const supervisor = record?.supervisor;
-  if (!supervisor || !(await isRunning(supervisor))) return true;
+async function needsWatchdog(record: ServiceRecord | undefined): Promise<boolean> {
+  const watchdog = record?.watchdog;
+  if (!watchdog || !(await isRunning(watchdog))) return true;
   // This command's environment may not have what keeps the server or the worker from starting.
   if ((record.failure?.count ?? 0) >= START_ATTEMPTS) return true;
   if ((record.workerFailures ?? 0) >= START_ATTEMPTS && !(await isRunning(record.worker))) return true;
   const build = currentBuild();
-  const isReplaced = supervisor.entry === ENTRY && supervisor.build.builtAt !== build.builtAt;
-  const isRemoved = !(await exists(supervisor.node)) || !(await exists(supervisor.entry));
-  return isNewer(build, supervisor.build) || isReplaced || isRemoved;
+  const isReplaced = watchdog.entry === ENTRY && watchdog.build.builtAt !== build.builtAt;
+  const isRemoved = !(await exists(watchdog.node)) || !(await exists(watchdog.entry));
+  return isNewer(build, watchdog.build) || isReplaced || isRemoved;
 }
 
-/** The new supervisor ends the server and the worker that the record still names. */
-async function startSupervisor(home: Home, env: Environment, isolation: Isolation): Promise<void> {
-  const outgoing = (await readRecord(home))?.supervisor;
+/** The new watchdog ends the server and the worker that the record still names. */
+async function startWatchdog(home: Home, env: Environment, isolation: Isolation): Promise<void> {
+  const outgoing = (await readRecord(home))?.watchdog;
   if (outgoing) await terminate(outgoing, STOP_GRACE_MS, STOP_SIGNAL);
   const { port = 0, uiPort = 0, server, worker, leftovers = [] } = (await readRecord(home)) ?? {};
   const id = await startDetached(process.execPath, [packageFile("dist/bundled/service/main.js"), home.path], {
@@ -100,32 +100,31 @@ async function startSupervisor(home: Home, env: Environment, isolation: Isolatio
       ...(env.STORY_DEVELOP_CONFIG && { STORY_DEVELOP_CONFIG: resolve(env.STORY_DEVELOP_CONFIG) }),
       STORY_DEVELOP_HOME: home.path,
     },
-    log: join(home.service, "supervisor.log"),
+    log: join(home.service, "watchdog.log"),
     input: JSON.stringify(isolation),
   });
-  const supervisor = id && { ...id, build: currentBuild(), node: process.execPath, entry: ENTRY };
-  await writeRecord(home, { port, uiPort, supervisor, leftovers: [leftovers, worker ?? [], server ?? []].flat() });
+  const watchdog = id && { ...id, build: currentBuild(), node: process.execPath, entry: ENTRY };
+  await writeRecord(home, { port, uiPort, watchdog, leftovers: [leftovers, worker ?? [], server ?? []].flat() });
 }
 
-/** Undefined if the supervisor has gone. */
+/** Undefined if the watchdog has gone. */
 async function untilStarted(home: Home): Promise<ServiceRecord | undefined> {
   for (const deadline = Date.now() + START_MS; Date.now() < deadline; await sleep(25)) {
     const record = await readRecord(home);
     if (await isWhole(record)) return record;
-    if (!(await isRunning(record?.supervisor))) return undefined;
+    if (!(await isRunning(record?.watchdog))) return undefined;
     if ((record?.failure?.count ?? 0) >= START_ATTEMPTS) break;
   }
   throw await didNotStart(home);
 }
 
 async function didNotStart(home: Home): Promise<InputError> {
-  const said =
-    (await readRecord(home))?.failure?.message ?? (await readTail(join(home.service, "supervisor.log"), 1000));
+  const said = (await readRecord(home))?.failure?.message ?? (await readTail(join(home.service, "watchdog.log"), 1000));
   return new InputError(`The embedded Temporal server did not start. Its logs are in ${home.service}. ${said.trim()}`);
 }
 
 async function isWhole(record: ServiceRecord | undefined): Promise<boolean> {
-  return (await isRunning(record?.supervisor)) && (await isRunning(record?.server)) && isRunning(record?.worker);
+  return (await isRunning(record?.watchdog)) && (await isRunning(record?.server)) && isRunning(record?.worker);
 }
 
 /** Ends the service. False if none of it was running. */
@@ -138,9 +137,9 @@ export async function stopService(home: Home): Promise<boolean> {
     const record = await readRecord(home);
     if (!record) return false;
     let stopped = false;
-    for (const id of [record.supervisor, record.worker, record.server, ...(record.leftovers ?? [])]) {
+    for (const id of [record.watchdog, record.worker, record.server, ...(record.leftovers ?? [])]) {
       stopped ||= await isRunning(id);
-      if (id) await terminate(id, STOP_GRACE_MS, id === record.supervisor ? STOP_SIGNAL : undefined);
+      if (id) await terminate(id, STOP_GRACE_MS, id === record.watchdog ? STOP_SIGNAL : undefined);
     }
     const { port, uiPort } = (await readRecord(home)) ?? record;
     await writeRecord(home, { port, uiPort });
@@ -153,5 +152,5 @@ export async function serviceHealth(home: Home): Promise<Health> {
   // Another command may be in the middle of starting or stopping it. On a full disk the lock cannot be had.
   const record = await underLock(home, () => readRecord(home)).catch(() => readRecord(home));
   if (await isWhole(record)) return "running";
-  return (record?.supervisor ?? record?.server) ? "crashed" : "stopped";
+  return (record?.watchdog ?? record?.server) ? "crashed" : "stopped";
 }

@@ -1,6 +1,6 @@
 import { type ClientConnectConfig, loadClientConnectConfig } from "@temporalio/envconfig";
-import type { Environment } from "../domain/environment.js";
-import { InputError, messageOf } from "../domain/errors.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError, messageOf } from "../lib/errors.js";
 
 export interface ExternalTemporal {
   connection: ClientConnectConfig["connectionOptions"] & { address: string };

@@ -1,14 +1,14 @@
 import { readdir, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
-import { installedFile } from "../adapters/engines/pinned.js";
-import { findProgram } from "../adapters/host/programs.js";
-import { bwrapFix } from "../adapters/sandboxes/bwrap/availability.js";
-import { findDockerEngine } from "../adapters/sandboxes/docker/engine.js";
-import type { DockerSandbox } from "../adapters/sandboxes/sandbox.js";
-import type { Environment } from "../domain/environment.js";
-import { InputError, messageOf } from "../domain/errors.js";
-import { DEFAULT_IMAGE } from "../domain/run/sandbox-choice.js";
+import { installedFile } from "../engines/pinned.js";
+import { findProgram } from "../host/programs.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError, messageOf } from "../lib/errors.js";
+import { bwrapFix } from "../sandbox/bwrap/availability.js";
+import { findDockerEngine } from "../sandbox/docker/engine.js";
+import { DEFAULT_IMAGE } from "../sandbox/rules/choice.js";
+import type { DockerSandbox } from "../sandbox/sandbox.js";
 import { linuxTemporalBinary, temporalBinary } from "./temporal-binary.js";
 
 /**

@@ -2,14 +2,14 @@ import { rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { execa } from "execa";
 import { XMLBuilder } from "fast-xml-parser";
-import { exists } from "../adapters/host/files.js";
-import { Home, userHome, xdgFolder } from "../adapters/host/home.js";
-import { packageFile } from "../adapters/host/package.js";
-import { findProgram } from "../adapters/host/programs.js";
-import { replaceFile } from "../adapters/host/replace-file.js";
-import { digest } from "../domain/digest.js";
-import { type Environment, serviceEnvironment } from "../domain/environment.js";
-import { InputError } from "../domain/errors.js";
+import { exists } from "../host/files.js";
+import { Home, userHome, xdgFolder } from "../host/home.js";
+import { packageFile } from "../host/package.js";
+import { findProgram } from "../host/programs.js";
+import { replaceFile } from "../host/replace-file.js";
+import { digest } from "../lib/digest.js";
+import { type Environment, serviceEnvironment } from "../lib/environment.js";
+import { InputError } from "../lib/errors.js";
 import { externalTemporal } from "./external.js";
 
 // Has the system run "story-develop service run" for this user: a systemd user unit, or a launchd agent.

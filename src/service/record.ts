@@ -1,22 +1,22 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { diskFull, freeBytes } from "../adapters/host/disk.js";
-import { readJsonIfWhole, toJson } from "../adapters/host/files.js";
-import type { Home } from "../adapters/host/home.js";
-import { withLock } from "../adapters/host/lock.js";
-import { replaceFile } from "../adapters/host/replace-file.js";
+import { diskFull, freeBytes } from "../host/disk.js";
+import { readJsonIfWhole, toJson } from "../host/files.js";
+import type { Home } from "../host/home.js";
+import { withLock } from "../host/lock.js";
+import { replaceFile } from "../host/replace-file.js";
 
 const processSchema = z.object({ pid: z.int(), started: z.string() });
 
 const recordSchema = z.object({
   port: z.int(),
   uiPort: z.int(),
-  supervisor: processSchema
+  watchdog: processSchema
     .extend({ build: z.object({ version: z.string(), builtAt: z.number() }), node: z.string(), entry: z.string() })
     .optional(),
   server: processSchema.optional(),
   worker: processSchema.optional(),
-  /** What an earlier supervisor, or version 0.1.0, may have left running. */
+  /** What an earlier watchdog, or version 0.1.0, may have left running. */
   leftovers: z.array(processSchema).optional(),
   /** How often in a row the server has not started, and what it last said. */
   failure: z.object({ count: z.int(), message: z.string() }).optional(),
@@ -29,7 +29,7 @@ const recordSchema = z.object({
 /** The embedded service as it was last started. After `stop` only the ports are left, for the next start to reuse. */
 export type ServiceRecord = z.infer<typeof recordSchema>;
 
-/** Has a supervisor end the whole service. After any other signal its worker starts another supervisor. */
+/** Has a watchdog end the whole service. After any other signal its worker starts another watchdog. */
 export const STOP_SIGNAL = "SIGUSR2";
 
 export function recordFile(home: Home): string {
@@ -40,7 +40,7 @@ export function readRecord(home: Home): Promise<ServiceRecord | undefined> {
   return readJsonIfWhole(recordFile(home), recordSchema);
 }
 
-/** While there is a supervisor, only it does this. */
+/** While there is a watchdog, only it does this. */
 export function writeRecord(home: Home, record: ServiceRecord): Promise<void> {
   return replaceFile(recordFile(home), toJson(record));
 }

@@ -4,12 +4,12 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { ReadableStream } from "node:stream/web";
 import { execa } from "execa";
-import { companyFetch } from "../adapters/host/company-fetch.js";
-import { exists } from "../adapters/host/files.js";
-import { xdgFolder } from "../adapters/host/home.js";
-import { findProgram } from "../adapters/host/programs.js";
-import type { Environment } from "../domain/environment.js";
-import { InputError, messageOf } from "../domain/errors.js";
+import { companyFetch } from "../host/company-fetch.js";
+import { exists } from "../host/files.js";
+import { xdgFolder } from "../host/home.js";
+import { findProgram } from "../host/programs.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError, messageOf } from "../lib/errors.js";
 
 const VERSION = "1.7.0";
 const DOWNLOAD_SITE = "https://temporal.download";

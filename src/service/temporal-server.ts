@@ -5,14 +5,15 @@ import { type ClientHttp2Session, type ClientHttp2Stream, connect, constants } f
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { Duplex } from "node:stream";
-import type { Home } from "../adapters/host/home.js";
-import { packageFile } from "../adapters/host/package.js";
-import { launch } from "../adapters/sandboxes/launch.js";
-import { INSIDE, type SandboxProcess } from "../adapters/sandboxes/sandbox.js";
-import { digest } from "../domain/digest.js";
-import { basicEnvironment } from "../domain/environment.js";
-import { SEARCH_ATTRIBUTES } from "../domain/search-attributes.js";
+import type { Home } from "../host/home.js";
+import { packageFile } from "../host/package.js";
+import { digest } from "../lib/digest.js";
+import { basicEnvironment } from "../lib/environment.js";
+import { INSIDE } from "../lib/sandbox-paths.js";
+import { launch } from "../sandbox/launch.js";
+import type { SandboxProcess } from "../sandbox/sandbox.js";
 import type { Isolation } from "./isolation.js";
+import { SEARCH_ATTRIBUTES } from "./rules/search-attributes.js";
 
 export const DATABASE = "temporal.db";
 const BRIDGE = packageFile("dist/service/bridge.mjs");

@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, fstatSync, mkdirSync, openSync, readdirSync, readSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf } from "../domain/errors.js";
-import { jsonIn } from "../domain/mapping.js";
+import { codeOf } from "../lib/errors.js";
+import { jsonIn } from "../lib/mapping.js";
 import { type UsageRecord, usageRecordSchema } from "./usage.js";
 
 // These calls are synchronous, so that a request is on disk before its answer reaches the agent.

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Price } from "../domain/settings/shapes.js";
+import type { Price } from "../config/rules/shapes.js";
 import { checkHostCeiling } from "./host-ceiling.js";
 import { HostLedger, UsageFile } from "./ledger.js";
 import { priceRequest } from "./prices.js";

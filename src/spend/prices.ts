@@ -1,5 +1,5 @@
 import { calcPrice, findProvider, type Usage } from "@pydantic/genai-prices";
-import type { Price } from "../domain/settings/shapes.js";
+import type { Price } from "../config/rules/shapes.js";
 
 export interface PricedRequest {
   /** The vendor's id in genai-prices. */

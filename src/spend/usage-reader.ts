@@ -1,7 +1,7 @@
 import { extractUsage, findProvider, type Usage } from "@pydantic/genai-prices";
 import { createParser } from "eventsource-parser";
-import type { Tool } from "../domain/agents.js";
-import { isMapping, jsonIn, type Mapping } from "../domain/mapping.js";
+import type { Tool } from "../engines/rules/agents.js";
+import { isMapping, jsonIn, type Mapping } from "../lib/mapping.js";
 import type { PricedRequest } from "./prices.js";
 
 /** Each CLI's vendor and API, as genai-prices names them. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { TOOLS } from "../domain/agents.js";
-import { type Spent, tokensSchema } from "../domain/run/steps.js";
+import { TOOLS } from "../engines/rules/agents.js";
+import { type Spent, tokensSchema } from "./rules/spent.js";
 
 /** Whose requests a broker counts. */
 export const spenderSchema = z.object({

@@ -1,6 +1,6 @@
 import type { AgentActivity, ChangedPatch, ListedRun, SpendReport, SpendRow, WatchReport } from "../client/index.js";
-import type { Asking, RunDetails } from "../domain/run/details.js";
-import type { SignalName } from "../domain/run/endings.js";
+import type { Asking, RunDetails } from "../run/rules/details.js";
+import type { SignalName } from "../run/rules/endings.js";
 
 // What the server and its page say to each other.
 

@@ -1,12 +1,12 @@
 import { dirname } from "node:path";
 import { z } from "zod";
-import { TaskDir } from "../adapters/run-store/task-dir.js";
 import { detailsOf, InputError, type RemoteRun, type RunSnapshot, type StoryClient } from "../client/index.js";
-import { choicesAt } from "../domain/run/choices.js";
-import { askingOf } from "../domain/run/details.js";
-import { DECISIONS, MAX_GUIDANCE } from "../domain/run/endings.js";
-import { blockedHosts, currentStop, headAt } from "../domain/run/record.js";
-import { standingSchema, stateOf } from "../domain/run/state.js";
+import { choicesAt } from "../run/rules/choices.js";
+import { askingOf } from "../run/rules/details.js";
+import { DECISIONS, MAX_GUIDANCE } from "../run/rules/endings.js";
+import { blockedHosts, currentStop, headAt } from "../run/rules/record.js";
+import { standingSchema, stateOf } from "../run/rules/state.js";
+import { TaskDir } from "../run/store/task-dir.js";
 import type { Asking, Command, RunPage } from "./api.js";
 
 export const commandSchema = z.strictObject({

@@ -8,10 +8,10 @@ import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import { timingSafeEqual } from "hono/utils/buffer";
-import { packageFile } from "../adapters/host/package.js";
 import { InputError, RefusedError, StoryClient } from "../client/index.js";
-import type { Environment } from "../domain/environment.js";
-import { messageOf } from "../domain/errors.js";
+import { packageFile } from "../host/package.js";
+import type { Environment } from "../lib/environment.js";
+import { messageOf } from "../lib/errors.js";
 import type { Listing } from "./api.js";
 import { askingFor, commandSchema, obey, pageFor } from "./runs.js";
 

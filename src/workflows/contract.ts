@@ -1,12 +1,13 @@
 // What clients, workflows and activities agree on. It holds ids, names, paths and verdicts, and never a story, a diff,
 // a log, a handoff or a secret: all of it is stored in Temporal's history. So is what the operator signals.
 
-import type { Mirror } from "../domain/dispatch/mirror.js";
-import type { EvalStatus } from "../domain/evals/report.js";
-import type { CheckName, CheckStage } from "../domain/gate/checks.js";
-import type { Declined } from "../domain/pr/job.js";
-import type { DevelopStatus, Ending } from "../domain/run/endings.js";
-import type { Phase } from "../domain/run/record.js";
+import type { CheckStage } from "../checks/rules/checks.js";
+import type { CheckName } from "../config/rules/check-names.js";
+import type { EvalStatus } from "../evals/rules/report.js";
+import type { Declined } from "../pull-requests/rules/job.js";
+import type { DevelopStatus, Ending } from "../run/rules/endings.js";
+import type { Phase } from "../run/rules/record.js";
+import type { Mirror } from "../trackers/rules/sync-state.js";
 
 export type WorkflowType = "story" | "pr" | "watch" | "mirror" | "dispatch" | "evaluation" | "doctor";
 

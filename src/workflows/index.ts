@@ -1,8 +1,8 @@
-export { dispatch } from "./dispatch.js";
-export { doctor } from "./doctor.js";
-export { evaluation, sample, scheduledEvaluation } from "./evals.js";
-export { mirror } from "./mirror.js";
-export { move } from "./move.js";
-export { pr } from "./pr.js";
-export { story } from "./story.js";
-export { watch } from "./watch.js";
+export { evaluation, sample, scheduledEvaluation } from "./evals/evaluation.js";
+export { watch } from "./pr-watch/watch.js";
+export { doctor } from "./run/doctor.js";
+export { move } from "./run/move.js";
+export { pr } from "./run/pr-job.js";
+export { story } from "./run/story.js";
+export { dispatch } from "./tracker/dispatch.js";
+export { mirror } from "./tracker/sync.js";

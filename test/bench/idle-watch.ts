@@ -1,9 +1,10 @@
 // Part of `npm run bench`: what 50 idle PRs use of GitHub's rate limit, on the stand-in, with the watcher's own poll.
-import { Host } from "../../src/activities/host.js";
-import { pollPr } from "../../src/activities/pr/watch.js";
-import { Home } from "../../src/adapters/host/home.js";
-import { changeWatch } from "../../src/adapters/run-store/watch-file.js";
-import { newWatch } from "../../src/domain/pr/watch.js";
+
+import { Home } from "../../src/host/home.js";
+import { newWatch } from "../../src/pull-requests/rules/watch.js";
+import { pollPr } from "../../src/pull-requests/watch.js";
+import { changeWatch } from "../../src/pull-requests/watch-file.js";
+import { Host } from "../../src/run/context.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { createWorld } from "../support/world.js";
 

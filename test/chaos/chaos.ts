@@ -5,14 +5,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Docker from "dockerode";
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
-import { isRunning } from "../../src/adapters/host/processes.js";
+import { isRunning } from "../../src/host/processes.js";
 import { eventually } from "../support/http.js";
 import { keepersOf } from "../support/operator.js";
 import { descendantsOf, processesWith, signalAll } from "../support/processes.js";
 import { createWorld } from "../support/world.js";
 import { answers, Story } from "./story.js";
 
-const TARGETS = ["worker", "worker", "server", "server", "supervisor", "sandbox", "sandbox", "keeper", "keeper"];
+const TARGETS = ["worker", "worker", "server", "server", "watchdog", "sandbox", "sandbox", "keeper", "keeper"];
 
 /** `dockerHost` chooses Docker over bubblewrap. `patient` keeps the product's real delays before a retry. */
 export async function chaos({ gitea, dockerHost, seed, kills, sideBySide = 3, patient = false, log = () => {} }) {
@@ -55,8 +55,8 @@ export async function chaos({ gitea, dockerHost, seed, kills, sideBySide = 3, pa
 }
 
 async function isUp(world) {
-  const { supervisor, server, worker } = world.service();
-  return (await isRunning(supervisor)) && (await isRunning(server)) && isRunning(worker);
+  const { watchdog, server, worker } = world.service();
+  return (await isRunning(watchdog)) && (await isRunning(server)) && isRunning(worker);
 }
 
 /** Gives what it killed, which is the worker if there is no job to kill. */

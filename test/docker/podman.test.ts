@@ -5,7 +5,7 @@ import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import Docker from "dockerode";
 import { afterAll, describe } from "vitest";
-import { chooseSandbox, openSandbox } from "../../src/adapters/sandboxes/choose.js";
+import { chooseSandbox, openSandbox } from "../../src/sandbox/choose.js";
 import { importImage } from "../support/docker.js";
 import { eventually } from "../support/http.js";
 import { findProgram, lacks, prefixOf } from "../support/programs.js";

@@ -1,5 +1,5 @@
 import { describe, inject } from "vitest";
-import { chooseSandbox, openSandbox } from "../../src/adapters/sandboxes/choose.js";
+import { chooseSandbox, openSandbox } from "../../src/sandbox/choose.js";
 import { lacks } from "../support/programs.js";
 import { sandboxContract } from "../support/sandbox-contract.js";
 

@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import Docker from "dockerode";
 import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
-import { Home } from "../../src/adapters/host/home.js";
-import { startDetached } from "../../src/adapters/host/processes.js";
-import { buildImage } from "../../src/adapters/sandboxes/docker/image.js";
+import { Home } from "../../src/host/home.js";
+import { startDetached } from "../../src/host/processes.js";
+import { buildImage } from "../../src/sandbox/docker/image.js";
 import { writeRecord } from "../../src/service/record.js";
 import { dockerProxy } from "../support/docker-proxy.js";
 import { startGitea } from "../support/gitea.js";
@@ -150,16 +150,16 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
       sandbox: { ...sandbox, env: { USER: "story-develop", HOME: "/tmp" } },
       temporal: findProgram("temporal"),
     };
-    // A command would choose bubblewrap here, so the supervisor is started as a command would start it.
+    // A command would choose bubblewrap here, so the watchdog is started as a command would start it.
     await new Home(state).create();
     const id = await startDetached(process.execPath, [join(ROOT, "dist/bundled/service/main.js"), state], {
       env: world.env,
-      log: join(state, "service/supervisor.log"),
+      log: join(state, "service/watchdog.log"),
       input: JSON.stringify(isolation),
     });
     const installation = { build: readJson(ROOT, "dist/build.json"), node: process.execPath };
-    const supervisor = { ...id, ...installation, entry: join(ROOT, "bin/story-develop.js") };
-    await writeRecord(new Home(state), { port: 0, uiPort: 0, supervisor });
+    const watchdog = { ...id, ...installation, entry: join(ROOT, "bin/story-develop.js") };
+    await writeRecord(new Home(state), { port: 0, uiPort: 0, watchdog });
 
     const { release, reached } = hold(world, approving());
     const run = world.run(world.story(), world.repo(), ["--image", "story-test"]);
@@ -169,7 +169,7 @@ describe.skipIf(lacks("dockerd", "gitea", "temporal"))("a story under Docker", (
     expect(server.HostConfig.NetworkMode).toBe("none");
     await docker.getContainer(server.Id).kill();
     release();
-    expect([(await run).exitCode, world.service().supervisor.pid]).toEqual([0, id.pid]);
+    expect([(await run).exitCode, world.service().watchdog.pid]).toEqual([0, id.pid]);
     await world.cli(["stop"]);
     expect(await servers()).toEqual([]);
   });

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { isRunning } from "../../src/adapters/host/processes.js";
+import { isRunning } from "../../src/host/processes.js";
 import { eventually } from "./http.js";
 import { readJson } from "./world.js";
 

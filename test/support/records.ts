@@ -1,15 +1,15 @@
 // Run records built by hand, for the tests of the pure rules.
 
-import { draftGate } from "../../src/domain/gate/check-set.js";
-import { settleChecks, UNTRIED } from "../../src/domain/gate/settle-checks.js";
-import { parseHandoff } from "../../src/domain/handoff/parse.js";
-import { planSchema } from "../../src/domain/run/plan.js";
-import { recordOf } from "../../src/domain/run/record.js";
-import { effectOf } from "../../src/domain/run/signals.js";
-import { stepSchema } from "../../src/domain/run/steps.js";
-import { resolveSettings } from "../../src/domain/settings/resolve.js";
-import { resolveTeam } from "../../src/domain/settings/team.js";
-import { parseStory } from "../../src/domain/story.js";
+import { draftGate } from "../../src/checks/rules/check-set.js";
+import { settleChecks, UNTRIED } from "../../src/checks/rules/settle-checks.js";
+import { resolveSettings } from "../../src/config/rules/resolve.js";
+import { resolveTeam } from "../../src/config/rules/team.js";
+import { parseHandoff } from "../../src/run/rules/handoff/parse.js";
+import { planSchema } from "../../src/run/rules/plan.js";
+import { recordOf } from "../../src/run/rules/record.js";
+import { effectOf } from "../../src/run/rules/signals.js";
+import { stepSchema } from "../../src/run/rules/steps.js";
+import { parseStory } from "../../src/run/rules/story.js";
 
 export const SEED = { seed: 20_261_225, numRuns: 300 };
 const at = "2026-01-01T00:00:00.000Z";

@@ -3,8 +3,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { MODEL_PORT, PROXY_PORT } from "../../src/adapters/sandboxes/sandbox.js";
-import { cancelJob, ensureJob } from "../../src/keeper/jobs.js";
+import { MODEL_PORT, PROXY_PORT } from "../../src/sandbox/sandbox.js";
+import { cancelJob, ensureJob } from "../../src/supervisor/jobs.js";
 import { eventually, serve } from "./http.js";
 import { meterIn } from "./meter.js";
 import { processesWith } from "./processes.js";

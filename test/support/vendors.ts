@@ -6,7 +6,7 @@ import { createServer } from "node:http";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
-import { identityFor } from "../../src/keeper/network/authority.js";
+import { identityFor } from "../../src/supervisor/network/authority.js";
 import { sendJson, serve } from "./http.js";
 import { writeFiles } from "./world.js";
 

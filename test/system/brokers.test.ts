@@ -6,7 +6,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { identityFor } from "../../src/keeper/network/authority.js";
+import { identityFor } from "../../src/supervisor/network/authority.js";
 import { serve } from "../support/http.js";
 import { createWorld } from "../support/in-process/world.js";
 import { LEAKED } from "../support/lab.js";

@@ -2,10 +2,10 @@ import { chmodSync, mkdirSync, realpathSync, rmSync, symlinkSync } from "node:fs
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { hostToolchain } from "../../src/adapters/sandboxes/bwrap/toolchain.js";
-import { openSandbox, removeSandboxes } from "../../src/adapters/sandboxes/choose.js";
-import { launch } from "../../src/adapters/sandboxes/launch.js";
-import { probeSandbox } from "../../src/adapters/sandboxes/probe.js";
+import { hostToolchain } from "../../src/sandbox/bwrap/toolchain.js";
+import { openSandbox, removeSandboxes } from "../../src/sandbox/choose.js";
+import { launch } from "../../src/sandbox/launch.js";
+import { probeSandbox } from "../../src/sandbox/probe.js";
 import { findProgram, lacks } from "../support/programs.js";
 import { sandboxContract } from "../support/sandbox-contract.js";
 import { createWorld, scratchFolder, writeFiles } from "../support/world.js";

@@ -35,8 +35,8 @@ const test = base.extend({
 });
 
 async function everythingOf(world, runDir) {
-  const { supervisor } = world.service();
-  return withDescendants([supervisor, ...(await keepersOf(runDir))].map(({ pid }) => pid));
+  const { watchdog } = world.service();
+  return withDescendants([watchdog, ...(await keepersOf(runDir))].map(({ pid }) => pid));
 }
 
 function loseDatabase(world) {

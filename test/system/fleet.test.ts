@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect, createSecureServer } from "node:http2";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { identityFor } from "../../src/keeper/network/authority.js";
+import { identityFor } from "../../src/supervisor/network/authority.js";
 import { startUi } from "../support/browser.js";
 import { inHand } from "../support/daemon.js";
 import { createHost, startTemporal } from "../support/fleet.js";

@@ -1,8 +1,8 @@
 // The contract for what is said on a PR and about its commits, for the real Gitea and for the GitHub stand-in.
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { readDiscussion } from "../../src/adapters/forges/discussion.js";
-import { openForge } from "../../src/adapters/forges/index.js";
-import { isApproved, openClaims } from "../../src/domain/pr/claims.js";
+import { readDiscussion } from "../../src/forges/discussion.js";
+import { openForge } from "../../src/forges/index.js";
+import { isApproved, openClaims } from "../../src/pull-requests/rules/comment-threads.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { lacks } from "../support/programs.js";
 import { createWorld } from "../support/world.js";

@@ -1,7 +1,7 @@
 // One contract, for the real Gitea and for the GitHub stand-in.
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { ensurePullRequest } from "../../src/adapters/forges/ensure-pull-request.js";
-import { checkForge, openForge } from "../../src/adapters/forges/index.js";
+import { checkForge, openForge } from "../../src/forges/index.js";
+import { ensurePullRequest } from "../../src/pull-requests/ensure-pull-request.js";
 import { startGitea } from "../support/gitea.js";
 import { startGiteaValidator } from "../support/gitea-validator.js";
 import { startGitHub } from "../support/github.js";

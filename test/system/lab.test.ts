@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, test } from "vitest";
-import { GRACE_MS } from "../../src/domain/lab/thread.js";
+import { GRACE_MS } from "../../src/trackers/lab/rules/thread.js";
 import { serve } from "../support/http.js";
 import { LEAKED, startLab } from "../support/lab.js";
 import { lacks } from "../support/programs.js";

@@ -1,11 +1,11 @@
 // The Lithos adapter on the stand-in, cut off at every call that it makes.
 
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { withLithos } from "../../src/adapters/trackers/lithos/client.js";
-import { lithosQueue } from "../../src/adapters/trackers/lithos/queue.js";
-import { LithosTracker } from "../../src/adapters/trackers/lithos/tracker.js";
-import { newMirror } from "../../src/domain/dispatch/mirror.js";
-import { situationOf } from "../../src/domain/dispatch/situation.js";
+import { withLithos } from "../../src/trackers/lithos/client.js";
+import { lithosQueue } from "../../src/trackers/lithos/queue.js";
+import { LithosTracker } from "../../src/trackers/lithos/tracker.js";
+import { situationOf } from "../../src/trackers/rules/story-status.js";
+import { newMirror } from "../../src/trackers/rules/sync-state.js";
 import { startLithos, TRIGGER } from "../support/lithos.js";
 import { delivery, plan, record, review, round, signal, stop } from "../support/records.js";
 

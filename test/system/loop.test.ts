@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { MAX_STORY_BYTES } from "../../src/domain/story.js";
+import { MAX_STORY_BYTES } from "../../src/run/rules/story.js";
 import { createWorld } from "../support/in-process/world.js";
 import { USAGE } from "../support/model-server.js";
 import { lacks } from "../support/programs.js";

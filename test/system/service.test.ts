@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { TestWorkflowEnvironment } from "@temporalio/testing";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { isRunning } from "../../src/adapters/host/processes.js";
+import { isRunning } from "../../src/host/processes.js";
 import { temporalBinary } from "../../src/service/temporal-binary.js";
 import { eventually, freePort, serve } from "../support/http.js";
 import { hold, keepersOf, untilState } from "../support/operator.js";
@@ -30,10 +30,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
     const { release } = holdCoder();
     const runs = [1, 2].map(() => world.run(world.story(), world.repo(), ONE_REVIEWER));
     await eventually(() => world.model.turns.length === 2, "both coders");
-    const { supervisor, server, worker, uiPort } = world.service();
+    const { watchdog, server, worker, uiPort } = world.service();
     const servers = processesWith(join(world.env.STORY_DEVELOP_HOME, "service/temporal.db")).map(Number);
     expect(servers.toSorted()).toEqual(withDescendants([server.pid]).toSorted());
-    for (const { pid } of [supervisor, server, worker])
+    for (const { pid } of [watchdog, server, worker])
       expect(readFileSync(`/proc/${pid}/environ`, "utf8")).not.toContain("dummy-");
     expect((await fetch(`http://127.0.0.1:${uiPort}/`)).status).toBe(200);
     release();
@@ -68,7 +68,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the embedded service", () => {
   ])("keeps the port, and decides on a service that %s", async (_, differences, isKept) => {
     const before = world.service();
     const record = join(world.env.STORY_DEVELOP_HOME, "service/service.json");
-    writeFileSync(record, JSON.stringify({ ...before, supervisor: { ...before.supervisor, ...differences } }));
+    writeFileSync(record, JSON.stringify({ ...before, watchdog: { ...before.watchdog, ...differences } }));
     world.script(approving());
     expect((await world.run(world.story(), world.repo(), ONE_REVIEWER)).exitCode).toBe(0);
     expect([await isRunning(before.worker), world.service().port]).toEqual([isKept, before.port]);

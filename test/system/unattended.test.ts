@@ -4,7 +4,7 @@ import { appendFileSync, chmodSync, existsSync, readdirSync, readFileSync, rmSyn
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { isRunning } from "../../src/adapters/host/processes.js";
+import { isRunning } from "../../src/host/processes.js";
 import { isListedByLsof } from "../../src/service/owner-only.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { eventually, serve } from "../support/http.js";
@@ -44,13 +44,13 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
     }, `a new ${part}`);
   }
 
-  test("a detached run finishes although the worker, the server and their supervisor are killed", async () => {
+  test("a detached run finishes although the worker, the server and their watchdog are killed", async () => {
     const { release, reached } = hold(world, approving());
     const { json } = await world.run(world.story(), world.repo(), [...ONE_REVIEWER, "--detach"]);
     await reached();
     const { port } = world.service();
-    for (const part of ["worker", "server", "supervisor"]) await killAndAwait(part);
-    await killAndAwait("supervisor", "SIGTERM");
+    for (const part of ["worker", "server", "watchdog"]) await killAndAwait(part);
+    await killAndAwait("watchdog", "SIGTERM");
     release();
     await delivered(json);
     expect([prompted(world), world.service().port]).toEqual([["coder 1", "security 1"], port]);
@@ -166,7 +166,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
     world.script((turn) => (turn.role === "coder" && turn.nth === 1 ? "touch early; sleep 600" : approving()(turn)));
     const { json } = await world.run(world.story(), world.repo(), [...ONE_REVIEWER, "--detach"]);
     await eventually(() => existsSync(join(json.run_dir, "worktree/early")), "the edit");
-    signalAll(withDescendants([world.service().supervisor.pid]), "SIGKILL");
+    signalAll(withDescendants([world.service().watchdog.pid]), "SIGKILL");
     const words = (key) =>
       [...unit.matchAll(new RegExp(`^${key}=(.*)`, "gm"))].flatMap(([, line]) =>
         line.match(/"[^"]*"/g).map(JSON.parse),

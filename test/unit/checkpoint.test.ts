@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { portableSteps } from "../../src/domain/fleet/checkpoint.js";
+import { portableSteps } from "../../src/fleet/rules/checkpoint.js";
 import { LGTM, plan, record, round, turn } from "../support/records.js";
 
 test("a checkpoint has no session, and no turn of the coder's whose files were never committed", () => {

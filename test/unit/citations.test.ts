@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { citationProblems } from "../../src/domain/gate/citations.js";
+import { citationProblems } from "../../src/checks/rules/citations.js";
 import { treeOf } from "../support/trees.js";
 
 const tree = treeOf({

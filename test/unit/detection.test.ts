@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { draftGate, requireTests } from "../../src/domain/gate/check-set.js";
-import { describeCommand } from "../../src/domain/gate/checks.js";
-import { chainsTools } from "../../src/domain/gate/command-steps.js";
-import { detect } from "../../src/domain/gate/ecosystems/index.js";
-import { settleChecks, UNTRIED } from "../../src/domain/gate/settle-checks.js";
-import { resolveSettings } from "../../src/domain/settings/resolve.js";
+import { detect } from "../../src/checks/ecosystems/index.js";
+import { draftGate, requireTests } from "../../src/checks/rules/check-set.js";
+import { describeCommand } from "../../src/checks/rules/checks.js";
+import { chainsTools } from "../../src/checks/rules/command-steps.js";
+import { settleChecks, UNTRIED } from "../../src/checks/rules/settle-checks.js";
+import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { layer } from "../support/records.js";
 import { treeOf } from "../support/trees.js";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { budgetDiff } from "../../src/domain/diff-budget.js";
+import { budgetDiff } from "../../src/git/rules/diff-budget.js";
 import { SEED } from "../support/records.js";
 
 const file = (path, patchBytes, status = "A") => ({

@@ -1,17 +1,24 @@
 import { describe, expect, test } from "vitest";
+import {
+  briefFor,
+  framed,
+  passesUnheld,
+  readDraft,
+  unframed,
+  withAddendum,
+} from "../../src/brief-review/rules/brief.js";
 import { settingsOfRoute } from "../../src/cli/route-flags.js";
-import { briefFor, framed, passesUnheld, readDraft, unframed, withAddendum } from "../../src/domain/brief.js";
-import { byPriority, heldBy, pileUpIn } from "../../src/domain/dispatch/admission.js";
-import { consequenceOf, impliedAnswer, stillPending } from "../../src/domain/dispatch/answers.js";
-import { capsOf, dispatchConfigOf, lithosUrlOf } from "../../src/domain/dispatch/config.js";
-import { commandIn, statusComment } from "../../src/domain/dispatch/issue-text.js";
-import { sight } from "../../src/domain/dispatch/memory.js";
-import { newMirror } from "../../src/domain/dispatch/mirror.js";
-import { situationOf } from "../../src/domain/dispatch/situation.js";
-import { parseTaskFile, storyOfTask, taskLayer, taskSchema } from "../../src/domain/dispatch/task.js";
-import { isSameStory } from "../../src/domain/identity.js";
-import { afterPoll, newWatch, resumed } from "../../src/domain/pr/watch.js";
-import { resolveSettings } from "../../src/domain/settings/resolve.js";
+import { capsOf, dispatchConfigOf, lithosUrlOf } from "../../src/config/rules/host-config.js";
+import { resolveSettings } from "../../src/config/rules/resolve.js";
+import { afterPoll, newWatch, resumed } from "../../src/pull-requests/rules/watch.js";
+import { isSameStory } from "../../src/run/rules/identity.js";
+import { commandIn, statusComment } from "../../src/trackers/issues/rules/text.js";
+import { parseTaskFile, storyOfTask, taskLayer, taskSchema } from "../../src/trackers/lithos/rules/task.js";
+import { byPriority, heldBy, pileUpIn } from "../../src/trackers/rules/admission.js";
+import { consequenceOf, impliedAnswer, stillPending } from "../../src/trackers/rules/answers.js";
+import { sight } from "../../src/trackers/rules/memory.js";
+import { situationOf } from "../../src/trackers/rules/story-status.js";
+import { newMirror } from "../../src/trackers/rules/sync-state.js";
 import { delivery, plan, record, round, signal, stop } from "../support/records.js";
 
 const mirrorOf = (more = {}) =>

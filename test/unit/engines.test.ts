@@ -2,8 +2,8 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { ENGINES } from "../../src/adapters/engines/index.js";
-import { engineEvents, reportTurn } from "../../src/adapters/engines/report.js";
+import { ENGINES } from "../../src/engines/index.js";
+import { engineEvents, reportTurn } from "../../src/engines/report.js";
 
 const fromRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const report = (name) =>

@@ -2,16 +2,16 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import { describe, expect, test } from "vitest";
-import { loadCases } from "../../src/adapters/evals/cases.js";
-import { renderPage } from "../../src/adapters/evals/eval-dir.js";
 import { DEFAULT_LIMITS } from "../../src/client/evals/request.js";
-import { parseTomlMapping } from "../../src/domain/documents.js";
-import { parseCase } from "../../src/domain/evals/case.js";
-import { compare } from "../../src/domain/evals/compare.js";
-import { roleOfFile, withoutNewComments } from "../../src/domain/evals/from-fix.js";
-import { defectsDigest, matchByKeyword, readJudgement } from "../../src/domain/evals/matching.js";
-import { reportOf } from "../../src/domain/evals/report.js";
-import { exactTest, rateOf } from "../../src/domain/evals/stats.js";
+import { loadCases } from "../../src/evals/cases.js";
+import { renderPage } from "../../src/evals/eval-dir.js";
+import { parseCase } from "../../src/evals/rules/case.js";
+import { compare } from "../../src/evals/rules/compare.js";
+import { roleOfFile, withoutNewComments } from "../../src/evals/rules/from-fix.js";
+import { defectsDigest, matchByKeyword, readJudgement } from "../../src/evals/rules/matching.js";
+import { reportOf } from "../../src/evals/rules/report.js";
+import { exactTest, rateOf } from "../../src/evals/rules/stats.js";
+import { parseTomlMapping } from "../../src/lib/documents.js";
 import { ROOT } from "../support/programs.js";
 
 describe("the statistics", () => {

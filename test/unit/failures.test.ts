@@ -3,10 +3,10 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
-import { readTry } from "../../src/activities/turn-result.js";
-import { classify } from "../../src/domain/failures.js";
-import { resetTimeIn } from "../../src/domain/reset-time.js";
-import { Vigil } from "../../src/keeper/vigil.js";
+import { classify } from "../../src/engines/rules/failures.js";
+import { resetTimeIn } from "../../src/engines/rules/reset-time.js";
+import { Vigil } from "../../src/supervisor/stall-detector.js";
+import { readTry } from "../../src/turns/turn-result.js";
 
 const NOW = "2026-12-25T08:50:00.000Z";
 const jobDir = mkdtempSync(join(tmpdir(), "story-failures-"));

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { parseTomlMapping, parseYamlMapping } from "../../src/domain/documents.js";
-import { projectFile, withHostChoices } from "../../src/domain/first-config.js";
+import { projectFile, withHostChoices } from "../../src/config/rules/first-config.js";
+import { parseTomlMapping, parseYamlMapping } from "../../src/lib/documents.js";
 
 const choices = { models: { claude: "opus" }, onlyTool: "claude" };
 

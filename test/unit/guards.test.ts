@@ -2,9 +2,9 @@ import { mkdirSync, mkdtempSync, readdirSync, rmdirSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { withLock } from "../../src/adapters/host/lock.js";
-import { replaceFile } from "../../src/adapters/host/replace-file.js";
-import { findStoryCommands, resolveSettings } from "../../src/domain/settings/resolve.js";
+import { findStoryCommands, resolveSettings } from "../../src/config/rules/resolve.js";
+import { withLock } from "../../src/host/lock.js";
+import { replaceFile } from "../../src/host/replace-file.js";
 
 const resolve = ({ task = {}, project = {}, flags = {}, host = {} }) =>
   resolveSettings(

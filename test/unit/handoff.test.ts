@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { handoffSchema, parseHandoff } from "../../src/domain/handoff/parse.js";
-import { reviewProblems } from "../../src/domain/handoff/validate.js";
-import { applyResponses, applyReview, blockingFindings } from "../../src/domain/ledger.js";
+import { handoffSchema, parseHandoff } from "../../src/run/rules/handoff/parse.js";
+import { reviewProblems } from "../../src/run/rules/handoff/validate.js";
+import { applyResponses, applyReview, blockingFindings } from "../../src/run/rules/ledger.js";
 import { LGTM, MAP, plan, review, SEED } from "../support/records.js";
 
 const CLEAN = `## Status: FINDINGS

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { weakenings } from "../../src/domain/gate/integrity/index.js";
+import { weakenings } from "../../src/checks/rules/integrity/index.js";
 import { changeOf } from "../support/trees.js";
 
 const manifest = (scripts = {}, more = {}) =>

@@ -1,16 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { describeLeak, firstOf, leaksInPatch } from "../../src/adapters/git/patch-secrets.js";
-import { checkLinks } from "../../src/adapters/lab/links.js";
-import { masked, secretsAmong } from "../../src/adapters/secrets.js";
-import { fieldOf, formsIn, isFailure } from "../../src/domain/lab/forms.js";
-import { agentNamed, standingOf } from "../../src/domain/lab/labels.js";
-import { unfinishedIn } from "../../src/domain/lab/moves.js";
-import { readOutcome } from "../../src/domain/lab/outcome.js";
-import { bodyOf, checked, isChatter, linksIn } from "../../src/domain/lab/posts.js";
-import { contestOf, spareReceipts } from "../../src/domain/lab/receipts.js";
-import { quoted } from "../../src/domain/lab/report.js";
-import { tallyOf } from "../../src/domain/lab/thread.js";
+import { describeLeak, firstOf, leaksInPatch } from "../../src/git/patch-secrets.js";
+import { masked, secretsAmong } from "../../src/git/secret-scanner.js";
+import { checkLinks } from "../../src/trackers/lab/links.js";
+import { fieldOf, formsIn, isFailure } from "../../src/trackers/lab/rules/forms.js";
+import { agentNamed, standingOf } from "../../src/trackers/lab/rules/labels.js";
+import { unfinishedIn } from "../../src/trackers/lab/rules/moves.js";
+import { readOutcome } from "../../src/trackers/lab/rules/outcome.js";
+import { bodyOf, checked, isChatter, linksIn } from "../../src/trackers/lab/rules/posts.js";
+import { contestOf, spareReceipts } from "../../src/trackers/lab/rules/receipts.js";
+import { quoted } from "../../src/trackers/lab/rules/report.js";
+import { tallyOf } from "../../src/trackers/lab/rules/thread.js";
 import { serve } from "../support/http.js";
 import { LEAKED } from "../support/lab.js";
 

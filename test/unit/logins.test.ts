@@ -1,8 +1,8 @@
 import { chmodSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { modelAccess } from "../../src/adapters/engines/access.js";
-import { NoCredentialsError } from "../../src/adapters/engines/logins/login.js";
+import { modelAccess } from "../../src/engines/access.js";
+import { NoCredentialsError } from "../../src/engines/login.js";
 import { scratchFolder, writeFiles } from "../support/world.js";
 
 function homeWith(files) {

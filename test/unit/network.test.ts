@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { detectForge } from "../../src/adapters/forges/detect.js";
-import { openForge } from "../../src/adapters/forges/index.js";
-import { isPrivateAddress } from "../../src/adapters/host/addresses.js";
-import { basicEnvironment, runEnvironment } from "../../src/domain/environment.js";
+import { detectForge } from "../../src/forges/detect.js";
+import { openForge } from "../../src/forges/index.js";
+import { isPrivateAddress } from "../../src/host/addresses.js";
+import { basicEnvironment, runEnvironment } from "../../src/lib/environment.js";
 
 const GITHUB = { kind: "github", apiUrl: "https://api.github.com", owner: "acme", repo: "app" };
 const GITEA = { GITEA_URL: "https://git.example.com/gitea/" };

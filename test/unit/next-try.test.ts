@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { nextTry } from "../../src/domain/run/next-try.js";
-import { resultOf } from "../../src/domain/run/result.js";
-import { pauseBudgetLeft, redispatchAt } from "../../src/domain/run/usage-limits.js";
+import { nextTry } from "../../src/run/rules/next-try.js";
+import { resultOf } from "../../src/run/rules/result.js";
+import { pauseBudgetLeft, redispatchAt } from "../../src/run/rules/usage-limits.js";
 import { LGTM, plan, record, signal, stop, T0, turn } from "../support/records.js";
 
 const MINUTE = 60_000;

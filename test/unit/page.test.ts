@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { linesOfPatch } from "../../src/domain/patch-lines.js";
-import { placeOf } from "../../src/domain/place.js";
-import { needsPerson } from "../../src/domain/run/choices.js";
-import { detailsOf } from "../../src/domain/run/details.js";
+import { linesOfPatch } from "../../src/lib/patch-lines.js";
+import { needsPerson } from "../../src/run/rules/choices.js";
+import { placeOf } from "../../src/run/rules/cited-location.js";
+import { detailsOf } from "../../src/run/rules/details.js";
 import { plan, record, review, round, stop } from "../support/records.js";
 
 test.each([

@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { ForgeHttp, rateLimitWait } from "../../src/adapters/forges/http.js";
-import { isApproval, isApproved, marker, openClaims } from "../../src/domain/pr/claims.js";
-import { parseTarget } from "../../src/domain/pr/job.js";
-import { outcomeOf } from "../../src/domain/pr/outcome.js";
-import { dispositionsOf, replyTo } from "../../src/domain/pr/replies.js";
-import { storyOfPr } from "../../src/domain/pr/story-of-pr.js";
-import { prBody } from "../../src/domain/pr/text.js";
-import { readTriage } from "../../src/domain/pr/triage.js";
+import { ForgeHttp, rateLimitWait } from "../../src/forges/http.js";
+import { isApproval, isApproved, marker, openClaims } from "../../src/pull-requests/rules/comment-threads.js";
+import { parseTarget } from "../../src/pull-requests/rules/job.js";
+import { outcomeOf } from "../../src/pull-requests/rules/outcome.js";
+import { dispositionsOf, replyTo } from "../../src/pull-requests/rules/replies.js";
+import { storyOfPr } from "../../src/pull-requests/rules/story-of-pr.js";
+import { prBody } from "../../src/pull-requests/rules/text.js";
+import { readTriage } from "../../src/pull-requests/rules/triage.js";
 import { sendJson, serve } from "../support/http.js";
 import { commit, delivery, plan, record, review, round, stop, turn } from "../support/records.js";
 

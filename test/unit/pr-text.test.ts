@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
-import { inertLine } from "../../src/domain/pr/inert.js";
-import { commitMessage, MAX_BODY, prBody, prTitle } from "../../src/domain/pr/text.js";
+import { inertLine } from "../../src/pull-requests/rules/inert.js";
+import { commitMessage, MAX_BODY, prBody, prTitle } from "../../src/pull-requests/rules/text.js";
 import { commit, LGTM, plan, record, review, round, SEED, turn } from "../support/records.js";
 
 test.each([

@@ -1,15 +1,15 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { CODER } from "../../src/domain/agents.js";
-import { BRIEF_REVIEW } from "../../src/domain/brief.js";
-import { parseYamlMapping } from "../../src/domain/documents.js";
-import { JUDGE } from "../../src/domain/evals/matching.js";
-import { GATE } from "../../src/domain/ledger.js";
-import { TRIAGE } from "../../src/domain/pr/triage.js";
-import { resolveSettings } from "../../src/domain/settings/resolve.js";
-import { reviewerName } from "../../src/domain/settings/shapes.js";
-import { LAYER_KINDS, SETTING_ROWS, settingsSchema } from "../../src/domain/settings/table.js";
-import { resolveTeam } from "../../src/domain/settings/team.js";
+import { BRIEF_REVIEW } from "../../src/brief-review/rules/brief.js";
+import { resolveSettings } from "../../src/config/rules/resolve.js";
+import { reviewerName } from "../../src/config/rules/shapes.js";
+import { LAYER_KINDS, SETTING_ROWS, settingsSchema } from "../../src/config/rules/table.js";
+import { resolveTeam } from "../../src/config/rules/team.js";
+import { CODER } from "../../src/engines/rules/agents.js";
+import { JUDGE } from "../../src/evals/rules/matching.js";
+import { parseYamlMapping } from "../../src/lib/documents.js";
+import { TRIAGE } from "../../src/pull-requests/rules/triage.js";
+import { GATE } from "../../src/run/rules/ledger.js";
 import { checkSet, layer, MODELS } from "../support/records.js";
 
 const settingsOf = (...layers) => resolveSettings(layers).settings;

@@ -1,15 +1,15 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { awaitsDecision } from "../../src/domain/ledger.js";
-import { SIGNALS } from "../../src/domain/run/endings.js";
-import { unheardBy } from "../../src/domain/run/guidance.js";
-import { nextTry } from "../../src/domain/run/next-try.js";
-import { isPaused, ledgerAt, phaseOf } from "../../src/domain/run/record.js";
-import { resultOf } from "../../src/domain/run/result.js";
-import { effectOf } from "../../src/domain/run/signals.js";
-import { canBeRedone, stepSchema } from "../../src/domain/run/steps.js";
-import { redispatchAt } from "../../src/domain/run/usage-limits.js";
-import { judge } from "../../src/domain/verdict.js";
+import { SIGNALS } from "../../src/run/rules/endings.js";
+import { unheardBy } from "../../src/run/rules/guidance.js";
+import { awaitsDecision } from "../../src/run/rules/ledger.js";
+import { nextTry } from "../../src/run/rules/next-try.js";
+import { isPaused, ledgerAt, phaseOf } from "../../src/run/rules/record.js";
+import { resultOf } from "../../src/run/rules/result.js";
+import { effectOf } from "../../src/run/rules/signals.js";
+import { canBeRedone, stepSchema } from "../../src/run/rules/steps.js";
+import { redispatchAt } from "../../src/run/rules/usage-limits.js";
+import { judge } from "../../src/run/rules/verdict.js";
 import {
   commit,
   decision,

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseHandoff } from "../../src/domain/handoff/parse.js";
-import { reviewProblems, unansweredQuestions } from "../../src/domain/handoff/validate.js";
-import { nextTry } from "../../src/domain/run/next-try.js";
-import { ledgerAt } from "../../src/domain/run/record.js";
-import { judge } from "../../src/domain/verdict.js";
+import { parseHandoff } from "../../src/run/rules/handoff/parse.js";
+import { reviewProblems, unansweredQuestions } from "../../src/run/rules/handoff/validate.js";
+import { nextTry } from "../../src/run/rules/next-try.js";
+import { ledgerAt } from "../../src/run/rules/record.js";
+import { judge } from "../../src/run/rules/verdict.js";
 import {
   check,
   commit,

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { decodeText } from "../../src/adapters/host/decode-text.js";
-import { InputError } from "../../src/domain/errors.js";
-import { branchOf, runIdOf, storyDigest, taskIdOf } from "../../src/domain/identity.js";
-import { MAX_STORY_BYTES, parseStory, withCriteria } from "../../src/domain/story.js";
+import { decodeText } from "../../src/host/decode-text.js";
+import { InputError } from "../../src/lib/errors.js";
+import { branchOf, runIdOf, storyDigest, taskIdOf } from "../../src/run/rules/identity.js";
+import { MAX_STORY_BYTES, parseStory, withCriteria } from "../../src/run/rules/story.js";
 import { SEED } from "../support/records.js";
 
 const CLEAN =

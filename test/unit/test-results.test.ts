@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { judgeBaseRun } from "../../src/domain/gate/base-verdict.js";
-import { runsToolsAfterTests } from "../../src/domain/gate/command-steps.js";
-import { pickIgnoredSource } from "../../src/domain/gate/ignored-source.js";
-import { combineTries, compareTests, findMissingTests } from "../../src/domain/gate/tests/compare.js";
-import { readCargoOutput, readTestReport, wasCutShort } from "../../src/domain/gate/tests/reports.js";
-import { isAboutTest } from "../../src/domain/gate/tests/story-subject.js";
+import { judgeBaseRun } from "../../src/checks/rules/base-verdict.js";
+import { runsToolsAfterTests } from "../../src/checks/rules/command-steps.js";
+import { pickIgnoredSource } from "../../src/checks/rules/ignored-source.js";
+import { combineTries, compareTests, findMissingTests } from "../../src/checks/rules/tests/compare.js";
+import { readCargoOutput, readTestReport, wasCutShort } from "../../src/checks/rules/tests/reports.js";
+import { isAboutTest } from "../../src/checks/rules/tests/story-subject.js";
 import { treeOf } from "../support/trees.js";
 
 const STATUSES = { "+": "passed", "-": "failed", "?": "skipped" };

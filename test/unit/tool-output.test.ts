@@ -1,7 +1,7 @@
 // ruff, mypy, bandit, ESLint, tsc, go vet and clippy are also read from the real tools, in the system tests.
 import { describe, expect, test } from "vitest";
-import { compareWithBase, failureSignature } from "../../src/domain/gate/result.js";
-import { findingsIn } from "../../src/domain/gate/tool-output.js";
+import { compareWithBase, failureSignature } from "../../src/checks/rules/result.js";
+import { findingsIn } from "../../src/checks/rules/tool-output.js";
 
 const read = (output, dir = "") =>
   findingsIn(output, dir, "/workspace").map(({ rule, file, line, severity }) =>

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { draftGate } from "../../src/domain/gate/check-set.js";
-import { detect } from "../../src/domain/gate/ecosystems/index.js";
-import { findGitDependencies } from "../../src/domain/network/git-dependencies.js";
-import { resolveSettings } from "../../src/domain/settings/resolve.js";
+import { detect } from "../../src/checks/ecosystems/index.js";
+import { draftGate } from "../../src/checks/rules/check-set.js";
+import { resolveSettings } from "../../src/config/rules/resolve.js";
+import { findGitDependencies } from "../../src/sandbox/rules/git-dependencies.js";
 import {
   pickVersion,
   pinnedVersion,
@@ -10,7 +10,7 @@ import {
   sameSeries,
   satisfies,
   versionRange,
-} from "../../src/domain/toolchains/requirement.js";
+} from "../../src/toolchains/rules/requirement.js";
 import { layer } from "../support/records.js";
 import { treeOf } from "../support/trees.js";
 

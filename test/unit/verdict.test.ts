@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { stageOf } from "../../src/domain/run/progress.js";
-import { costOf, phaseOf } from "../../src/domain/run/record.js";
-import { resultOf } from "../../src/domain/run/result.js";
-import { stateOf } from "../../src/domain/run/state.js";
-import { formatCost } from "../../src/domain/text.js";
-import { judge } from "../../src/domain/verdict.js";
+import { formatCost } from "../../src/lib/text.js";
+import { stageOf } from "../../src/run/rules/progress.js";
+import { costOf, phaseOf } from "../../src/run/rules/record.js";
+import { resultOf } from "../../src/run/rules/result.js";
+import { stateOf } from "../../src/run/rules/state.js";
+import { judge } from "../../src/run/rules/verdict.js";
 import {
   check,
   decision,

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { afterJob, afterPoll, newWatch, resumed } from "../../src/domain/pr/watch.js";
-import { resolveSettings } from "../../src/domain/settings/resolve.js";
+import { resolveSettings } from "../../src/config/rules/resolve.js";
+import { afterJob, afterPoll, newWatch, resumed } from "../../src/pull-requests/rules/watch.js";
 import { SEED } from "../support/records.js";
 
 const DEFAULTS = resolveSettings([]).settings;

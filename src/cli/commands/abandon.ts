@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { RunSnapshot } from "../../client/index.js";
-import { EXIT } from "../../domain/run/endings.js";
+import { EXIT } from "../../run/rules/endings.js";
 import { elsewhere } from "../elsewhere.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
 import { runCommand } from "../run-command.js";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { InputError } from "../../domain/errors.js";
+import { InputError } from "../../lib/errors.js";
 import { reportFailure } from "../failure.js";
 import { invocation } from "../invocation.js";
 import { answerAs } from "../output.js";

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { PushPreview } from "../../client/index.js";
-import { plural } from "../../domain/text.js";
+import { plural } from "../../lib/text.js";
 import { setExitCode } from "../invocation.js";
 import { answer, answerJson } from "../output.js";
 import { example } from "../output-flags.js";

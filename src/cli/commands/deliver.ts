@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { DeliverOptions, DeliveryPreview, GateReport, JobReport, Settings } from "../../client/index.js";
-import { InputError } from "../../domain/errors.js";
+import { InputError } from "../../lib/errors.js";
 import { elsewhere } from "../elsewhere.js";
 import type { Manner } from "../follow.js";
 import { setExitCode } from "../invocation.js";

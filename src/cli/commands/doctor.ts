@@ -1,8 +1,8 @@
 import { styleText } from "node:util";
 import type { Command } from "commander";
 import type { Diagnosis } from "../../client/index.js";
-import { EXIT } from "../../domain/run/endings.js";
-import { plural, printable } from "../../domain/text.js";
+import { plural, printable } from "../../lib/text.js";
+import { EXIT } from "../../run/rules/endings.js";
 import { onInterrupt } from "../interrupt.js";
 import { invocation, setExitCode } from "../invocation.js";
 import { answerAs, say } from "../output.js";

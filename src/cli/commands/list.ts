@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { ListedRun, WatchReport } from "../../client/index.js";
-import { ago, clip, oneLine } from "../../domain/text.js";
+import { ago, clip, oneLine } from "../../lib/text.js";
 import { answer, answerJson } from "../output.js";
 import { example } from "../output-flags.js";
 import { addFormatFlags, type FormatFlags, withClient, withConfigFlag } from "../run-command.js";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { PrunedRun } from "../../client/index.js";
-import { EXIT } from "../../domain/run/endings.js";
-import { plural } from "../../domain/text.js";
+import { plural } from "../../lib/text.js";
+import { EXIT } from "../../run/rules/endings.js";
 import { setExitCode } from "../invocation.js";
 import { answer, answerJson } from "../output.js";
 import { example } from "../output-flags.js";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { InputError } from "../../domain/errors.js";
+import { InputError } from "../../lib/errors.js";
 import { elsewhere } from "../elsewhere.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
 import { addSettingFlags, settingsFrom } from "../setting-flags.js";

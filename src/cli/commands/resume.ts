@@ -47,7 +47,7 @@ export function addResume(program: Command): void {
 
   command.action(async (_: unknown, flags: ResumeFlags) => {
     const name = runNamedBy(command);
-    const { readTextFile } = await import("../../adapters/host/text-file.js");
+    const { readTextFile } = await import("../../host/text-file.js");
     const { base, image, description, rounds, maxRounds, maxCost, maxCostUsd = maxCost, model: models } = flags;
     const options = {
       ...{ base, image, description },
@@ -60,7 +60,7 @@ export function addResume(program: Command): void {
       allowHosts: flags.allowHost,
       openPr: flags.pr ? undefined : false,
     };
-    const argument = (await import("../../client/orders.js")).resumeArgument(options);
+    const argument = (await import("../../client/commands.js")).resumeArgument(options);
     const saysMore = Object.values(argument).some((value) => value !== undefined);
     const isRemote = await elsewhere(name, flags, {
       move: flags.host === undefined ? undefined : { host: flags.host, repo: flags.repo },

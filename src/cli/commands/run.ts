@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { StoryClient, StorySource } from "../../client/index.js";
-import { InputError } from "../../domain/errors.js";
+import { InputError } from "../../lib/errors.js";
 import { reportFailure } from "../failure.js";
 import { onInterrupt } from "../interrupt.js";
 import { answerAs, say } from "../output.js";

@@ -30,7 +30,7 @@ async function manage(verb: keyof typeof VERBS, flags: { json?: boolean }): Prom
   const [{ LoginService }, { serviceHealth }, { Home }] = await Promise.all([
     import("../../service/login-service.js"),
     import("../../service/embedded.js"),
-    import("../../adapters/host/home.js"),
+    import("../../host/home.js"),
   ]);
   const status = await new LoginService(invocation().env)[verb]();
   const running = (await serviceHealth(Home.of(invocation().env))) === "running";
@@ -48,7 +48,7 @@ async function manage(verb: keyof typeof VERBS, flags: { json?: boolean }): Prom
 async function keepRunning(): Promise<void> {
   const [{ ensureService, reviveService }, { Home }] = await Promise.all([
     import("../../service/embedded.js"),
-    import("../../adapters/host/home.js"),
+    import("../../host/home.js"),
   ]);
   const home = Home.of(invocation().env);
   await ensureService(home, invocation().env, say);

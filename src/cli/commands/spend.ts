@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { SpendReport, SpendRow } from "../../client/index.js";
-import { clip, formatCost, formatUsd, oneLine, plural } from "../../domain/text.js";
+import { clip, formatCost, formatUsd, oneLine, plural } from "../../lib/text.js";
 import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
 import { withClient } from "../run-command.js";

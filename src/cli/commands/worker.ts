@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { InputError } from "../../domain/errors.js";
+import { InputError } from "../../lib/errors.js";
 import { invocation } from "../invocation.js";
 import { say } from "../output.js";
 import { example } from "../output-flags.js";
@@ -13,8 +13,8 @@ export function addWorker(program: Command): void {
   example(command, "TEMPORAL_ADDRESS=127.0.0.1:7233 story-develop worker").action(
     async ({ embedded, config: named }: { embedded?: string; config?: string }) => {
       const [{ Home }, { readWorkerConfig }, { externalTemporal }, { runWorker }] = await Promise.all([
-        import("../../adapters/host/home.js"),
-        import("../../adapters/host/config.js"),
+        import("../../host/home.js"),
+        import("../../config/host-file.js"),
         import("../../service/external.js"),
         import("../../worker.js"),
       ]);

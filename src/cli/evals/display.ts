@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import type { EvalComparison, EvalReport, RescoreResult } from "../../client/index.js";
-import { comparisonLead, comparisonRows, labelOf, leadOf, sectionsOf, verdictOf } from "../../domain/evals/page.js";
-import { describeRate, percent } from "../../domain/evals/report.js";
-import { METRICS } from "../../domain/evals/score.js";
-import { formatSeconds } from "../../domain/run/progress.js";
-import { clip, formatUsd, oneLine, plural } from "../../domain/text.js";
+import { comparisonLead, comparisonRows, labelOf, leadOf, sectionsOf, verdictOf } from "../../evals/rules/page.js";
+import { describeRate, percent } from "../../evals/rules/report.js";
+import { METRICS } from "../../evals/rules/score.js";
+import { clip, formatUsd, oneLine, plural } from "../../lib/text.js";
+import { formatSeconds } from "../../run/rules/progress.js";
 import { table } from "../table.js";
 
 const CRASHES_SHOWN = 10;

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { EvalOptions, EvalProgress } from "../../client/index.js";
-import type { CaseKind } from "../../domain/evals/case.js";
+import type { CaseKind } from "../../evals/rules/case.js";
 import { onInterrupt } from "../interrupt.js";
 import { say } from "../output.js";
 import { addSettingFlags, collectList, collectPairs, settingsFrom, settingsOtherThan } from "../setting-flags.js";

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import type { CaseKind } from "../../domain/evals/case.js";
-import { EXIT } from "../../domain/run/endings.js";
-import { plural } from "../../domain/text.js";
+import type { CaseKind } from "../../evals/rules/case.js";
+import { plural } from "../../lib/text.js";
+import { EXIT } from "../../run/rules/endings.js";
 import { setExitCode } from "../invocation.js";
 import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";

@@ -1,7 +1,7 @@
 import { Argument, type Command } from "commander";
 import type { EvalSchedule } from "../../client/index.js";
-import type { CaseKind } from "../../domain/evals/case.js";
-import { clip, oneLine } from "../../domain/text.js";
+import type { CaseKind } from "../../evals/rules/case.js";
+import { clip, oneLine } from "../../lib/text.js";
 import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
 import { withClient } from "../run-command.js";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Post } from "../../domain/lab/posts.js";
-import { EXIT } from "../../domain/run/endings.js";
+import { EXIT } from "../../run/rules/endings.js";
+import type { Post } from "../../trackers/lab/rules/posts.js";
 import { setExitCode } from "../invocation.js";
 import { answerAs, say } from "../output.js";
 import { headline } from "./display.js";

@@ -1,5 +1,5 @@
-import type { LabDetails, LabReport } from "../../domain/lab/view.js";
-import { oneLine, plural } from "../../domain/text.js";
+import { oneLine, plural } from "../../lib/text.js";
+import type { LabDetails, LabReport } from "../../trackers/lab/rules/view.js";
 
 export function headline({ number, title, open, labels }: LabReport): string {
   return `#${number} ${oneLine(title)} [${[...(open ? [] : ["closed"]), ...labels.map(oneLine)].join(", ")}]`;

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { decodeText } from "../../adapters/host/decode-text.js";
 import type { LabClient } from "../../client/lab-client.js";
-import { InputError } from "../../domain/errors.js";
+import { decodeText } from "../../host/decode-text.js";
+import { InputError } from "../../lib/errors.js";
 import { invocation } from "../invocation.js";
 import { say } from "../output.js";
 import { example } from "../output-flags.js";
@@ -59,7 +59,7 @@ export async function textOf(words: readonly string[], { file }: TextFlags): Pro
   const source = file ?? (words.join() === "-" ? "-" : undefined);
   if (source === undefined) return words.join(" ");
   if (file !== undefined && words.length > 0) throw new InputError("Give the text or --file, and not both.");
-  if (source !== "-") return (await import("../../adapters/host/text-file.js")).readTextFile(source, MAX_TEXT_BYTES);
+  if (source !== "-") return (await import("../../host/text-file.js")).readTextFile(source, MAX_TEXT_BYTES);
   let bytes = Buffer.alloc(0);
   for await (const chunk of invocation().stdin) {
     bytes = Buffer.concat([bytes, chunk]);

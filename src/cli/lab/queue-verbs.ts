@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
-import { InputError } from "../../domain/errors.js";
-import { KINDS, type Kind, PRIORITIES, type Priority } from "../../domain/lab/labels.js";
+import { InputError } from "../../lib/errors.js";
+import { KINDS, type Kind, PRIORITIES, type Priority } from "../../trackers/lab/rules/labels.js";
 import { invocation } from "../invocation.js";
 import { answerAs, say } from "../output.js";
 import { bearings, conversation, headline } from "./display.js";

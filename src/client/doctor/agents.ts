@@ -1,17 +1,17 @@
-import { accountOf, freshAccess } from "../../adapters/engines/access.js";
-import { ENGINES } from "../../adapters/engines/index.js";
-import type { ModelAccess } from "../../adapters/engines/logins/login.js";
-import { PINNED, pinnedVersion } from "../../adapters/engines/pinned.js";
-import { hostPrograms } from "../../adapters/engines/programs.js";
-import { ForgeHttp } from "../../adapters/forges/http.js";
-import type { Home } from "../../adapters/host/home.js";
-import { chooseSandbox, openSandbox } from "../../adapters/sandboxes/choose.js";
-import { probeSandbox } from "../../adapters/sandboxes/probe.js";
-import { type Agent, DEFAULT_MODEL, TOOLS, type Tool } from "../../domain/agents.js";
-import type { Environment } from "../../domain/environment.js";
-import { InputError, messageOf } from "../../domain/errors.js";
-import { describeSandbox, isUnbuilt } from "../../domain/run/sandbox-choice.js";
-import type { Settings } from "../../domain/settings/table.js";
+import type { Settings } from "../../config/rules/table.js";
+import { accountOf, freshAccess } from "../../engines/access.js";
+import { ENGINES } from "../../engines/index.js";
+import type { ModelAccess } from "../../engines/login.js";
+import { PINNED, pinnedVersion } from "../../engines/pinned.js";
+import { hostPrograms } from "../../engines/programs.js";
+import { type Agent, DEFAULT_MODEL, TOOLS, type Tool } from "../../engines/rules/agents.js";
+import { ForgeHttp } from "../../forges/http.js";
+import type { Home } from "../../host/home.js";
+import type { Environment } from "../../lib/environment.js";
+import { InputError, messageOf } from "../../lib/errors.js";
+import { chooseSandbox, openSandbox } from "../../sandbox/choose.js";
+import { probeSandbox } from "../../sandbox/probe.js";
+import { describeSandbox, isUnbuilt } from "../../sandbox/rules/choice.js";
 import { type Examination, type Outcome, skipped, warn } from "./examine.js";
 
 interface Patient {

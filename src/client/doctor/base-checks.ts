@@ -1,15 +1,15 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { removeTree } from "../../adapters/host/trees.js";
-import { TaskDir } from "../../adapters/run-store/task-dir.js";
-import { storyOfText } from "../../domain/dispatch/task.js";
-import type { BaseReport } from "../../domain/gate/base-report.js";
-import { requestSchema } from "../../domain/run/plan.js";
-import type { Layer } from "../../domain/settings/layer.js";
+import type { BaseReport } from "../../checks/rules/base-report.js";
+import type { Layer } from "../../config/rules/layer.js";
+import { removeTree } from "../../host/trees.js";
+import { type BaseCheckOptions, readBaseReport } from "../../planning/base-report.js";
+import { requestSchema } from "../../run/rules/plan.js";
+import { TaskDir } from "../../run/store/task-dir.js";
+import { storyOfText } from "../../trackers/lithos/rules/task.js";
 import type { Refusal } from "../../workflows/contract.js";
-import { type BaseCheckOptions, readBaseReport } from "../base-report.js";
-import type { Courier } from "../courier.js";
 import { passedBy } from "../request.js";
+import type { Courier } from "../task-sender.js";
 import { type Outcome, warn } from "./examine.js";
 
 /** Has this host's worker run a checkout's checks on its base commit. */

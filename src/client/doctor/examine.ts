@@ -1,4 +1,4 @@
-import { messageOf } from "../../domain/errors.js";
+import { messageOf } from "../../lib/errors.js";
 
 /** One thing that `doctor` has looked at. A warning does not keep a story from running. */
 export interface Diagnosis {

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type EvalDir, ReportDir } from "../../adapters/evals/eval-dir.js";
-import { InputError } from "../../domain/errors.js";
-import { type EvalPlan, unitsOf } from "../../domain/evals/plan.js";
-import type { Sample } from "../../domain/evals/sample.js";
-import { evalTaskIdOf } from "../../domain/identity.js";
+import { type EvalDir, ReportDir } from "../../evals/eval-dir.js";
+import { type EvalPlan, unitsOf } from "../../evals/rules/plan.js";
+import type { Sample } from "../../evals/rules/sample.js";
+import { InputError } from "../../lib/errors.js";
+import { evalTaskIdOf } from "../../run/rules/identity.js";
 import type { EvalEnd } from "../../workflows/contract.js";
-import { type Courier, UNSERVED } from "../courier.js";
 import { passedBy } from "../request.js";
+import { type Courier, UNSERVED } from "../task-sender.js";
 
 export interface EvalProgress {
   id: string;

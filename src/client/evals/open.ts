@@ -1,12 +1,12 @@
 import { mkdir, readdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { createEval, digestOf, evalIdOf } from "../../adapters/evals/create.js";
-import { EvalDir, ReportDir } from "../../adapters/evals/eval-dir.js";
-import { exists } from "../../adapters/host/files.js";
-import { withLock } from "../../adapters/host/lock.js";
-import { InputError, messageOf } from "../../domain/errors.js";
-import type { EvalPlan, EvalRequest, LoadedCase } from "../../domain/evals/plan.js";
-import type { Courier } from "../courier.js";
+import { createEval, digestOf, evalIdOf } from "../../evals/create.js";
+import { EvalDir, ReportDir } from "../../evals/eval-dir.js";
+import type { EvalPlan, EvalRequest, LoadedCase } from "../../evals/rules/plan.js";
+import { exists } from "../../host/files.js";
+import { withLock } from "../../host/lock.js";
+import { InputError, messageOf } from "../../lib/errors.js";
+import type { Courier } from "../task-sender.js";
 import { EvalRun } from "./follow.js";
 import { missingToolchains } from "./preview.js";
 

@@ -1,22 +1,22 @@
 import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { modelAccess } from "../../adapters/engines/access.js";
-import { loadCases } from "../../adapters/evals/cases.js";
-import { buildCases } from "../../adapters/evals/create.js";
-import { EvalDir } from "../../adapters/evals/eval-dir.js";
-import { projectLayer } from "../../adapters/git/base-commit.js";
-import { Checkout } from "../../adapters/git/checkout.js";
-import { CommitFiles } from "../../adapters/git/commit-files.js";
-import { findProgram } from "../../adapters/host/programs.js";
-import { removeTree } from "../../adapters/host/trees.js";
-import type { Environment } from "../../domain/environment.js";
-import { judgeAgentOf, layersFor } from "../../domain/evals/layers.js";
-import { CONTROLS, type EvalRequest, type LoadedCase, unitsOf } from "../../domain/evals/plan.js";
-import { agentsOf } from "../../domain/run/plan.js";
-import { resolveSettings } from "../../domain/settings/resolve.js";
-import { resolveTeam } from "../../domain/settings/team.js";
-import { plural } from "../../domain/text.js";
+import { resolveSettings } from "../../config/rules/resolve.js";
+import { resolveTeam } from "../../config/rules/team.js";
+import { modelAccess } from "../../engines/access.js";
+import { loadCases } from "../../evals/cases.js";
+import { buildCases } from "../../evals/create.js";
+import { EvalDir } from "../../evals/eval-dir.js";
+import { judgeAgentOf, layersFor } from "../../evals/rules/layers.js";
+import { CONTROLS, type EvalRequest, type LoadedCase, unitsOf } from "../../evals/rules/plan.js";
+import { Checkout } from "../../git/checkout.js";
+import { CommitFiles } from "../../git/commit-files.js";
+import { findProgram } from "../../host/programs.js";
+import { removeTree } from "../../host/trees.js";
+import type { Environment } from "../../lib/environment.js";
+import { plural } from "../../lib/text.js";
+import { projectLayer } from "../../run/base-commit.js";
+import { agentsOf } from "../../run/rules/plan.js";
 import { Problems } from "../problems.js";
 
 export interface EvalPreview {

@@ -1,17 +1,17 @@
 import { resolve } from "node:path";
 import type { z } from "zod";
-import { defaultCasesDir } from "../../adapters/evals/cases.js";
-import { readHostConfig } from "../../adapters/host/config.js";
-import { exists } from "../../adapters/host/files.js";
-import { TOOLS, type Tool } from "../../domain/agents.js";
-import type { Environment } from "../../domain/environment.js";
-import { InputError } from "../../domain/errors.js";
-import { CASE_KINDS, type CaseKind } from "../../domain/evals/case.js";
-import { EVAL_FORMAT, type EvalKind, type EvalRequest, type Limits } from "../../domain/evals/plan.js";
-import type { Layer } from "../../domain/settings/layer.js";
-import { parseOrSay, resolveSettings } from "../../domain/settings/resolve.js";
-import { ceiling } from "../../domain/settings/shapes.js";
-import { atMost, choice, count } from "../../domain/settings/values.js";
+import { readHostConfig } from "../../config/host-file.js";
+import type { Layer } from "../../config/rules/layer.js";
+import { parseOrSay, resolveSettings } from "../../config/rules/resolve.js";
+import { ceiling } from "../../config/rules/shapes.js";
+import { atMost, choice, count } from "../../config/rules/values.js";
+import { TOOLS, type Tool } from "../../engines/rules/agents.js";
+import { defaultCasesDir } from "../../evals/cases.js";
+import { CASE_KINDS, type CaseKind } from "../../evals/rules/case.js";
+import { EVAL_FORMAT, type EvalKind, type EvalRequest, type Limits } from "../../evals/rules/plan.js";
+import { exists } from "../../host/files.js";
+import type { Environment } from "../../lib/environment.js";
+import { InputError } from "../../lib/errors.js";
 import { flagsLayer, type SettingsOptions } from "../request.js";
 
 export interface LimitOptions {

@@ -1,15 +1,15 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { ScheduleDir, type ScheduleHistory, type Times } from "../../adapters/evals/schedule-dir.js";
-import { exists, unlessMissing } from "../../adapters/host/files.js";
-import type { Home } from "../../adapters/host/home.js";
-import { removeTree } from "../../adapters/host/trees.js";
-import { InputError } from "../../domain/errors.js";
-import type { EvalRequest } from "../../domain/evals/plan.js";
+import type { EvalRequest } from "../../evals/rules/plan.js";
+import { ScheduleDir, type ScheduleHistory, type Times } from "../../evals/schedule-dir.js";
+import { exists, unlessMissing } from "../../host/files.js";
+import type { Home } from "../../host/home.js";
+import { removeTree } from "../../host/trees.js";
+import { InputError } from "../../lib/errors.js";
 import { externalTemporal } from "../../service/external.js";
 import type { TaskRef } from "../../workflows/contract.js";
-import type { Courier } from "../courier.js";
 import { passedBy } from "../request.js";
+import type { Courier } from "../task-sender.js";
 import type { Workflows } from "../temporal.js";
 
 /** One of the two. `every` is such as `30m`, `12h` or `7d`, and `cron` is in this host's time zone. */

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useId, useState } from "preact/hooks";
-import { messageOf } from "../../domain/errors.js";
-import { MAX_GUIDANCE } from "../../domain/run/endings.js";
-import { formatUsd, oneLine } from "../../domain/text.js";
+import { messageOf } from "../../lib/errors.js";
+import { formatUsd, oneLine } from "../../lib/text.js";
+import { MAX_GUIDANCE } from "../../run/rules/endings.js";
 import type { Asking, Command, RunPage } from "../api.js";
 import { type Draft, saveDraft, useDrafts, useKeptText } from "./drafts.js";
 import { Prose, Trouble } from "./parts.js";

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { linesOfPatch, type PatchLine } from "../../domain/patch-lines.js";
-import { placeOf } from "../../domain/place.js";
-import type { FindingStory } from "../../domain/run/details.js";
-import { clip, oneLine } from "../../domain/text.js";
+import { linesOfPatch, type PatchLine } from "../../lib/patch-lines.js";
+import { clip, oneLine } from "../../lib/text.js";
+import { placeOf } from "../../run/rules/cited-location.js";
+import type { FindingStory } from "../../run/rules/details.js";
 import type { ChangedPatch } from "../api.js";
 import { Finding } from "./findings.js";
 import { Some, Trouble } from "./parts.js";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import type { FindingStory } from "../../domain/run/details.js";
-import { oneLine } from "../../domain/text.js";
+import { oneLine } from "../../lib/text.js";
+import type { FindingStory } from "../../run/rules/details.js";
 import { Badge, Prose, Some } from "./parts.js";
 
 export function Finding({ finding }: { finding: FindingStory }): JSX.Element {

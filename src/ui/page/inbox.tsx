@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { oneLine } from "../../domain/text.js";
+import { oneLine } from "../../lib/text.js";
 import type { Asking, Listing, Row } from "../api.js";
 import { Decision, Unsent } from "./controls.js";
 import { useDrafts } from "./drafts.js";

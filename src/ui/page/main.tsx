@@ -1,6 +1,6 @@
 import { type JSX, render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { oneLine } from "../../domain/text.js";
+import { oneLine } from "../../lib/text.js";
 import { Inbox } from "./inbox.js";
 import { Run } from "./run.js";
 import { Spend } from "./spend.js";

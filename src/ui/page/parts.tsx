@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { ago, formatCost, printable } from "../../domain/text.js";
+import { ago, formatCost, printable } from "../../lib/text.js";
 import type { Row } from "../api.js";
 
 export type Tone = "good" | "bad" | "warn" | "live" | "plain";

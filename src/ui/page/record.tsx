@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import type { Moment } from "../../domain/run/details.js";
-import { formatCost, formatUsd, oneLine, printable } from "../../domain/text.js";
+import { formatCost, formatUsd, oneLine, printable } from "../../lib/text.js";
+import type { Moment } from "../../run/rules/details.js";
 import type { RunDetails } from "../api.js";
 import { Badge, Prose } from "./parts.js";
 

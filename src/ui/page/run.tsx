@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { describeBlocked } from "../../domain/network/allowlist.js";
-import { oneLine } from "../../domain/text.js";
+import { describeBlocked } from "../../lib/allowlist.js";
+import { oneLine } from "../../lib/text.js";
 import type { RunPage } from "../api.js";
 import { Decision, Steering, Unsent } from "./controls.js";
 import { Diff } from "./diff.js";

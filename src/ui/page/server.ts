@@ -1,5 +1,5 @@
 import { useCallback, useEffect, useState } from "preact/hooks";
-import { messageOf } from "../../domain/errors.js";
+import { messageOf } from "../../lib/errors.js";
 import type { Command, Row } from "../api.js";
 
 const TOKEN = new URLSearchParams(location.search).get("token") ?? "";

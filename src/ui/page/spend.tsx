@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { formatCost, formatUsd, oneLine, plural } from "../../domain/text.js";
+import { formatCost, formatUsd, oneLine, plural } from "../../lib/text.js";
 import type { SpendReport, SpendRow } from "../api.js";
 import { Some, Trouble } from "./parts.js";
 import { useServer } from "./server.js";

@@ -2,9 +2,9 @@
 import { once } from "node:events";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
-import { exists } from "../../../src/adapters/host/files.js";
-import { jobFiles } from "../../../src/adapters/run-store/job-files.js";
-import { superviseJob } from "../../../src/keeper/supervise.js";
+import { exists } from "../../../src/host/files.js";
+import { jobFiles } from "../../../src/supervisor/job-files.js";
+import { superviseJob } from "../../../src/supervisor/supervise.js";
 
 const AGENT = { source: fileURLToPath(new URL("agent.mjs", import.meta.url)), target: "/story/agent.mjs" };
 /** No process has this start time, so nothing takes the test's process for a job's and signals it. */

@@ -3,10 +3,10 @@ import { spawn } from "node:child_process";
 import { Client } from "@temporalio/client";
 import { DefaultLogger, NativeConnection, Runtime } from "@temporalio/worker";
 import { inject } from "vitest";
-import { currentBuild } from "../../../src/adapters/host/build.js";
-import { readWorkerConfig } from "../../../src/adapters/host/config.js";
-import { Home } from "../../../src/adapters/host/home.js";
-import { identify } from "../../../src/adapters/host/processes.js";
+import { readWorkerConfig } from "../../../src/config/host-file.js";
+import { currentBuild } from "../../../src/host/build.js";
+import { Home } from "../../../src/host/home.js";
+import { identify } from "../../../src/host/processes.js";
 import { writeRecord } from "../../../src/service/record.js";
 import { createWorkers } from "../../../src/worker.js";
 import { createJobRunner } from "./job-runner.js";
@@ -41,8 +41,8 @@ export async function startInProcessService(env, usesRealAgents) {
   // Commands find the service by its record. This process stands for its parts there, so that none can signal the test.
   const placeholder = spawn("cat", { stdio: ["pipe", "ignore", "ignore"] });
   const id = await identify(placeholder.pid);
-  const supervisor = { ...id, build: currentBuild(), node: process.execPath, entry: process.execPath };
-  await writeRecord(home, { port, uiPort, supervisor, server: id, worker: id });
+  const watchdog = { ...id, build: currentBuild(), node: process.execPath, entry: process.execPath };
+  await writeRecord(home, { port, uiPort, watchdog, server: id, worker: id });
 
   return {
     async restartWorker() {

@@ -1,6 +1,6 @@
 // Vitest's global setup: one Temporal server, in memory, for every test that runs in process.
 import { TestWorkflowEnvironment } from "@temporalio/testing";
-import { SEARCH_ATTRIBUTES } from "../../../src/domain/search-attributes.js";
+import { SEARCH_ATTRIBUTES } from "../../../src/service/rules/search-attributes.js";
 import { freePort } from "../http.js";
 import { findProgram } from "../programs.js";
 

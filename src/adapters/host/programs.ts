@@ -1,7 +1,0 @@
-import which from "which";
-import { type Environment, pathFolders } from "../../domain/environment.js";
-
-export async function findProgram(name: string, env: Environment): Promise<string | undefined> {
-  const path = pathFolders(env).join(":");
-  return (path && (await which(name, { path, nothrow: true }))) || undefined;
-}

@@ -1,0 +1,40 @@
+import { within } from "../../lib/file-tree.js";
+import { anyVersion, versionRange } from "../../toolchains/rules/requirement.js";
+import { type Ecosystem, type Need, way } from "./ecosystem.js";
+
+/** Each check would otherwise compile the standard library again. It runs no test, and what fails is for the checks to say. */
+const FILL_BUILD_CACHE = "(go vet ./...; go test -exec=true -count=1 ./...; true)";
+
+export const go: Ecosystem = {
+  name: "Go",
+  registries: ["proxy.golang.org", "sum.golang.org"],
+  marker: /^go\.mod$/,
+  source: /\.go$/,
+  installed: /(?:^|\/)go(?:\.work)?\.sum$/,
+  // `./...` stops at a nested module, also under a go.work, so each module is a project.
+  isWorkspace: async () => false,
+
+  async describe(tree, dir) {
+    const need = (...lines: string[]): Need[] => [{ dir, bin: [], ways: lines.map((line) => way(line)) }];
+    const hasModules = tree.has(within(dir, "go.sum"));
+    const golangci = ["yml", "yaml", "toml"].some((extension) => tree.has(within(dir, `.golangci.${extension}`)));
+    const tools = [anyVersion("go", within(dir, "go.mod"))];
+    for (const path of [within(dir, "go.mod"), "go.work"]) {
+      // Both directives name the oldest Go that will do.
+      for (const [, version] of ((await tree.text(path)) ?? "").matchAll(/^(?:go\s+|toolchain\s+go)(\d[\d.]*)/gm))
+        tools.push(...versionRange("go", `>=${version}`, path));
+    }
+    return {
+      tools,
+      setup: [{ dir, line: `go mod download && ${FILL_BUILD_CACHE}`, bin: [], optional: true }],
+      needs: {
+        format: need("gofmt -w ."),
+        lint: need(...(golangci ? ["golangci-lint run"] : []), "go vet ./..."),
+        test: need("go test ./..."),
+        coverage: need("go test -cover ./..."),
+        sast: need("gosec -quiet -severity medium -fmt sarif ./..."),
+        "dep-audit": hasModules ? need("govulncheck ./...") : [],
+      },
+    };
+  },
+};

@@ -1,0 +1,142 @@
+import type { CheckName } from "../../config/rules/check-names.js";
+import { folderOf, isUnder, nameOf, type Tree } from "../../lib/file-tree.js";
+import type { Needs } from "../../sandbox/rules/needs.js";
+import { type Devcontainer, readDevcontainer, readImageVersion } from "../../toolchains/rules/devcontainer.js";
+import type { Requirement } from "../../toolchains/rules/requirement.js";
+import { readVersionFiles } from "../../toolchains/rules/version-files.js";
+import type { Command } from "../rules/checks.js";
+import { isTestFile } from "../rules/test-files.js";
+import { type Ecosystem, type Need, type Project, SEMGREP, type SetupStep, way } from "./ecosystem.js";
+import { go } from "./go.js";
+import { java } from "./java.js";
+import { node } from "./node.js";
+import { python } from "./python.js";
+import { rust } from "./rust.js";
+import { readTargets, type Targets } from "./task-runners.js";
+
+export const ECOSYSTEMS: readonly Ecosystem[] = [node, python, go, rust, java];
+
+/** Folders whose projects are not the repo's own code. */
+const NOT_OURS =
+  /(?:^|\/)(?:\.[^/]+|node_modules|vendor|third[_-]party|(?:__|_)?(?:examples?|samples?|fixtures?|templates?|tests?|testdata|docs?|bench(?:es|marks?)?|fuzz(?:ers?|ing)?)(?:__)?)\//;
+/** Folders that serve the repo's development. A project in one counts only if it has tests. */
+const AUXILIARY = /(?:^|\/)(?:scripts?|tools?|tooling|hack|ci|profil\w+|perf|playground|demos?|website|site)(?:\/|$)/;
+
+/** Source in any language, whether or not it is detected. */
+export const SOURCE_FILE =
+  /\.(?:[cm]?[jt]sx?|vue|svelte|pyi?|go|rs|java|kts?|groovy|scala|c|cc|cpp|cxx|h|hpp|cs|fs|swift|mm?|rb|php|pl|pm|lua|exs?|erl|hs|ml|clj|dart|zig|nim|jl|r|sh|bash|cob|cbl|f90|adb|pas)$/i;
+
+export interface ProjectNeed extends Need {
+  project: string;
+}
+
+export interface Detected {
+  /** Strongest first. */
+  tools: Requirement[];
+  setup: SetupStep[];
+  needs: Partial<Record<CheckName, ProjectNeed[]>>;
+  /** The projects' own commands, for a check whose make or just target cannot run. */
+  fallbacks: Detected["needs"];
+  /** It has code, and so has to be built or tested. */
+  hasCode: boolean;
+  devcontainer?: Devcontainer | undefined;
+  notices: string[];
+}
+
+interface FoundProject extends Project {
+  dir: string;
+  label: string;
+  aside: boolean;
+}
+
+/** What the repo's projects need in order to be installed and checked. */
+export async function detect(tree: Tree): Promise<Detected> {
+  const projects = (await Promise.all(ECOSYSTEMS.map((ecosystem) => findProjects(ecosystem, tree)))).flat();
+  const [targets, devcontainer] = await Promise.all([readTargets(tree), readDevcontainer(tree)]);
+  const main = projects.filter(({ aside }) => !aside).sort((a, b) => a.dir.length - b.dir.length);
+  const folders = new Set(["", ...main.map(({ dir }) => dir)]);
+  const pins = (await Promise.all([...folders].map((dir) => readVersionFiles(tree, dir)))).flat();
+  const own = [...main, ...projects.filter(({ aside }) => aside)].flatMap(({ tools }) => tools);
+  const used = [...own, ...targets.tools];
+
+  const setup = projects.flatMap(({ setup, aside }) =>
+    setup.map((step) => (aside ? { ...step, optional: true } : step)),
+  );
+  const bin = virtualenvOf(setup);
+  const detected: Detected = {
+    tools: [...pins, ...used, ...(devcontainer ? readImageVersion(devcontainer) : [])],
+    setup: [...setup, ...(devcontainer?.commands ?? []).map((line) => ({ dir: "", bin, line, optional: true }))],
+    needs: {},
+    fallbacks: {},
+    hasCode: tree.paths.some((path) => SOURCE_FILE.test(path) && !NOT_OURS.test(path)),
+    devcontainer,
+    notices: projects.flatMap(({ notices = [], needs, label }) =>
+      needs.test?.length || projects.length === 1 || targets.lines.test ? notices : `No tests were found for ${label}.`,
+    ),
+  };
+  for (const { label, needs } of projects) {
+    for (const [name, list] of Object.entries(needs) as [CheckName, Need[]][])
+      detected.needs[name] = [...(detected.needs[name] ?? []), ...list.map((need) => ({ ...need, project: label }))];
+  }
+  if (projects.length > 0) detected.needs.semgrep = [{ project: "the repo", dir: "", bin: [], ways: [SEMGREP] }];
+  preferTargets(detected, targets, bin);
+  return detected;
+}
+
+/** A target of the root's Makefile or justfile covers every project. */
+function preferTargets({ needs, fallbacks, notices }: Detected, targets: Targets, bin: string[]): void {
+  const lines = { ...targets.lines };
+  if (!lines.test && !needs.test?.length) {
+    const line = targets.check ?? targets.build;
+    if (line) lines.test = line;
+    if (line && !targets.check) notices.push(`No tests were found, so "${line}" stands in for them.`);
+  }
+  for (const [name, line] of Object.entries(lines) as [CheckName, string][]) {
+    fallbacks[name] = needs[name] ?? [];
+    needs[name] = [{ project: "the repo", dir: "", bin, ways: [way(line)] }];
+  }
+}
+
+/** The ecosystems that a repo has a manifest of, anywhere. */
+export function ecosystemsIn({ paths }: Tree): Pick<Needs, "ecosystems" | "hosts"> {
+  const found = ECOSYSTEMS.filter(({ marker }) => paths.some((path) => marker.test(nameOf(path))));
+  return { ecosystems: found.map(({ name }) => name), hosts: found.flatMap(({ registries }) => registries) };
+}
+
+/** The root's Python environment, which a command that the repo wrote itself expects to be active. */
+export function virtualenvOf(setup: readonly Command[]): string[] {
+  return setup.some(({ dir, line }) => dir === "" && /\b(?:uv|poetry|venv)\b/.test(line)) ? [".venv/bin"] : [];
+}
+
+async function findProjects(ecosystem: Ecosystem, tree: Tree): Promise<FoundProject[]> {
+  const markers = tree.paths.filter(
+    (path) =>
+      ecosystem.marker.test(nameOf(path)) && !NOT_OURS.test(path.replace(/^(?:packages|apps|crates)\/[^/]+\//, "")),
+  );
+  const dirs = [...new Set(markers.map(folderOf))].sort((a, b) => a.length - b.length);
+  const roots = new Map<string, string[] | undefined>();
+  for (const dir of dirs) {
+    const members = [...roots].find(([root, covered]) => covered && isUnder(dir, root))?.[1];
+    if (members) members.push(dir);
+    else roots.set(dir, (await ecosystem.isWorkspace(tree, dir)) ? [] : undefined);
+  }
+  const deepestFirst = [...roots.keys()].reverse();
+  const ownerOf = (path: string) =>
+    ecosystem.source.test(path) ? deepestFirst.find((root) => isUnder(path, root)) : undefined;
+  const tests = tree.paths.filter((path) => isTestFile(path) && ECOSYSTEMS.some(({ source }) => source.test(path)));
+  const [withCode, withTests] = [new Set(tree.paths.map(ownerOf)), new Set(tests.map(ownerOf))];
+  // A bare list of requirements is usually for a few scripts, or for the docs.
+  const isHelper = (dir: string) =>
+    AUXILIARY.test(dir) || markers.every((path) => folderOf(path) !== dir || nameOf(path) === "requirements.txt");
+  const isAside = (dir: string) => tests.length > 0 && !withTests.has(dir);
+  return Promise.all(
+    [...roots]
+      .filter(([dir]) => withCode.has(dir) && !(isAside(dir) && isHelper(dir)))
+      .map(async ([dir, members = []]) => ({
+        ...(await ecosystem.describe(tree, dir, { members, aside: isAside(dir) })),
+        dir,
+        aside: isAside(dir),
+        label: `the ${ecosystem.name} project${dir && ` in ${dir}`}`,
+      })),
+  );
+}

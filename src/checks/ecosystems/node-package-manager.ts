@@ -1,0 +1,85 @@
+import { type Tree, within } from "../../lib/file-tree.js";
+import { listAt, readManifest, textAt } from "../../lib/manifests.js";
+import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../toolchains/rules/requirement.js";
+
+const MANAGERS = ["npm", "pnpm", "yarn", "bun"] as const;
+type ManagerName = (typeof MANAGERS)[number];
+
+const LOCK_FILES: [string, ManagerName][] = [
+  ["pnpm-lock.yaml", "pnpm"],
+  ["pnpm-workspace.yaml", "pnpm"],
+  ["bun.lock", "bun"],
+  ["bun.lockb", "bun"],
+  ["yarn.lock", "yarn"],
+  [".yarnrc.yml", "yarn"],
+];
+
+/** The pnpm that reads each version of its lock file. */
+const PNPM_BY_LOCK: Record<string, string> = { 5: "7", 6: "8", 9: ">=9" };
+
+export interface PackageManager {
+  name: ManagerName;
+  tools: Requirement[];
+  /** Strictest first. A lock file that is out of date on the base is not the change's fault. */
+  install: [string, ...string[]];
+  audit: string;
+}
+
+/** The package manager that a project names, else the one whose lock file it has. */
+export async function findPackageManager(tree: Tree, dir: string): Promise<PackageManager> {
+  const has = (name: string) => tree.has(within(dir, name));
+  const source = within(dir, "package.json");
+  const manifest = await readManifest(tree, source, "json");
+  const [named, version] = textAt(manifest, "packageManager")?.split("@") ?? [];
+  const [engine] = listAt(manifest, "devEngines", "packageManager");
+  const name =
+    MANAGERS.find((each) => each === (named ?? textAt(engine, "name"))) ??
+    LOCK_FILES.find(([file]) => has(file))?.[1] ??
+    "npm";
+  const tools = [
+    ...pinnedVersion(name, name === named ? version : textAt(manifest, "volta", name), source),
+    ...versionRange(name, textAt(engine, "version") ?? textAt(manifest, "engines", name), source),
+    anyVersion(name, source),
+  ];
+  const lockText = async (file: string) => (await tree.text(within(dir, file))) ?? "";
+
+  switch (name) {
+    case "pnpm": {
+      const format = /^lockfileVersion: '?(\d+)/m.exec(await lockText("pnpm-lock.yaml"))?.[1] ?? "";
+      return {
+        name,
+        tools: [...tools, ...versionRange(name, PNPM_BY_LOCK[format], within(dir, "pnpm-lock.yaml"))],
+        install: has("pnpm-lock.yaml")
+          ? ["pnpm install --frozen-lockfile", "pnpm install --no-frozen-lockfile"]
+          : ["pnpm install --no-lockfile"],
+        audit: "pnpm audit --json",
+      };
+    }
+    case "yarn": {
+      const lock = await lockText("yarn.lock");
+      const isModern = version ? !version.startsWith("1") : /^__metadata:/m.test(lock) || (!lock && has(".yarnrc.yml"));
+      return {
+        name,
+        tools: [...tools, ...versionRange(name, isModern ? ">=2" : "1", within(dir, "yarn.lock"))],
+        install: isModern
+          ? ["yarn install --immutable", "yarn install --no-immutable"]
+          : ["yarn install --frozen-lockfile", "yarn install"],
+        audit: isModern ? "yarn npm audit --all --recursive" : "yarn audit",
+      };
+    }
+    case "bun":
+      return { name, tools, install: ["bun install --frozen-lockfile", "bun install"], audit: "bun audit" };
+    case "npm": {
+      const loose = "npm install --no-package-lock --no-audit --no-fund";
+      const isLocked = has("package-lock.json") || has("npm-shrinkwrap.json");
+      return {
+        name,
+        tools,
+        install: isLocked
+          ? ["npm ci --no-audit --no-fund", "npm install --no-audit --no-fund", `${loose} --legacy-peer-deps`]
+          : [loose, `${loose} --legacy-peer-deps`],
+        audit: isLocked ? "npm audit --json" : "npm install --package-lock-only --silent && npm audit --json",
+      };
+    }
+  }
+}

@@ -1,0 +1,155 @@
+import { z } from "zod";
+import type { CheckName } from "../../config/rules/check-names.js";
+import { folderOf, isUnder, nameOf, type Tree, within } from "../../lib/file-tree.js";
+import { listAt, readManifest, textAt } from "../../lib/manifests.js";
+import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../toolchains/rules/requirement.js";
+import { type Ecosystem, type Need, SEMGREP, type Way, way } from "./ecosystem.js";
+import { findPackageManager } from "./node-package-manager.js";
+
+const strings = z.record(z.string(), z.string()).catch({});
+const manifestSchema = z.object({
+  scripts: strings,
+  dependencies: strings,
+  devDependencies: strings,
+  workspaces: z.unknown().optional(),
+});
+type Manifest = z.infer<typeof manifestSchema>;
+
+export function parseManifest(text: string | undefined): Manifest {
+  try {
+    return manifestSchema.parse(JSON.parse(text ?? "{}"));
+  } catch {
+    return manifestSchema.parse({});
+  }
+}
+
+/** The scripts that stand for a check, best first. */
+export const SCRIPTS = {
+  format: ["format:write", "format:fix", "format", "fmt"],
+  lint: ["lint"],
+  typecheck: ["typecheck", "type-check", "check-types", "check:types", "types", "tsc"],
+  test: ["test"],
+  coverage: ["coverage", "test:coverage", "test:cov"],
+} satisfies Partial<Record<CheckName, string[]>>;
+
+export const node: Ecosystem = {
+  name: "Node",
+  registries: ["registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "nodejs.org"],
+  marker: /^package\.json$/,
+  source: /(?<!\.config|rc)\.(?:[cm]?[jt]sx?|vue|svelte)$/,
+  installed: /(?:^|\/)(?:node_modules|\.yarn|\.pnp\.[\w.]+|\.husky|yarn\.lock|bun\.lockb?|package-lock\.json)(?:\/|$)/,
+
+  async isWorkspace(tree, dir) {
+    return (
+      tree.has(within(dir, "pnpm-workspace.yaml")) ||
+      parseManifest(await tree.text(within(dir, "package.json"))).workspaces !== undefined
+    );
+  },
+
+  async describe(tree, dir, { members: memberDirs, aside }) {
+    const read = async (at: string) => ({
+      dir: at,
+      ...parseManifest(await tree.text(within(at, "package.json"))),
+      // Without --build, tsc checks nothing in the projects that a tsconfig refers to.
+      references: /"references"\s*:\s*\[\s*\{/.test((await tree.text(within(at, "tsconfig.json"))) ?? ""),
+    });
+    const root = await read(dir);
+    const members = await Promise.all(memberDirs.map(read));
+    const manager = await findPackageManager(tree, dir);
+    const need = (at: string, ...ways: Way[]): Need => ({
+      dir: at,
+      ways,
+      bin: [...new Set([at, dir])].map((each) => within(each, "node_modules/.bin")),
+    });
+
+    const tool = (line: string | false | undefined): Need[] => (line ? [need(dir, way(line))] : []);
+
+    function script({ dir: at, scripts }: typeof root, check: keyof typeof SCRIPTS): Need[] {
+      // `npm init` writes a test script that only fails.
+      const name = SCRIPTS[check].find(
+        (candidate) => scripts[candidate] && !scripts[candidate].includes("no test specified"),
+      );
+      if (!name) return [];
+      // Outside CI it would watch for changes, and never end.
+      const watches = /^(?:react-scripts|craco) test$/.test(scripts[name] ?? "");
+      return [need(at, way(`${watches ? "CI=true " : ""}${manager.name} run ${name}`, `command -v ${manager.name}`))];
+    }
+    /** The root's script, else those of the workspaces that have one, else the usual tool. */
+    function scripted(check: keyof typeof SCRIPTS, otherwise: Need[]): Need[] {
+      return (
+        [script(root, check), members.flatMap((member) => script(member, check))].find((found) => found.length > 0) ??
+        otherwise
+      );
+    }
+
+    const own = tree.paths.filter((path) => isUnder(path, dir));
+    const configured = (pattern: RegExp) => own.some((path) => folderOf(path) === dir && pattern.test(nameOf(path)));
+    const uses = (name: string) => name in root.dependencies || name in root.devDependencies;
+    const biome = configured(/^biome\.jsonc?$/);
+    const eslint = configured(/^(?:eslint\.config\.|\.eslintrc)/);
+    const runner = ["vitest run", "jest", "mocha"].find((line) => uses(line.split(" ")[0] ?? ""));
+    const builtInRunner =
+      root.scripts.test?.includes("node --test") ||
+      (script(root, "test").length === 0 && own.some((path) => /[._-]test\.[cm]?js$/.test(path)));
+    const tester = runner ?? (builtInRunner ? "node --test" : undefined);
+    const tests = scripted("test", manager.name === "bun" && !runner ? tool("bun test") : tool(tester));
+    const builds = tests.length === 0 && !aside && root.scripts.build ? `${manager.name} run build` : undefined;
+    const measured =
+      tester === "node --test"
+        ? "node --test --experimental-test-coverage"
+        : tester === "mocha"
+          ? "c8 mocha"
+          : tester && `${tester} --coverage`;
+    const typechecks = (member: typeof root) =>
+      script(member, "typecheck")[0] ??
+      (tree.has(within(member.dir, "tsconfig.json"))
+        ? need(member.dir, way(member.references ? "tsc --build" : "tsc --noEmit"))
+        : []);
+    const memberTypechecks = script(root, "typecheck").length > 0 ? [] : members.flatMap(typechecks);
+    const hasDependencies = [root, ...members].some(
+      (each) => Object.keys({ ...each.dependencies, ...each.devDependencies }).length > 0,
+    );
+
+    /** Some suites import what the build makes. */
+    function orAfterBuild(need: Need): Need {
+      const build = `${manager.name} run build`;
+      if (!root.scripts.build || need.dir !== dir) return need;
+      return {
+        ...need,
+        ways: [...need.ways, ...need.ways.map(({ line, probe }) => way(`${build} && ${line}`, probe))],
+      };
+    }
+    const [install, ...otherwise] = manager.install;
+    const prettier = uses("prettier") || configured(/^\.?prettier/);
+    // Yarn 2 and later run no script until the project is installed.
+    const installs = hasDependencies || members.length > 0 || install.includes("immutable");
+
+    return {
+      tools: [...(await readNodeVersions(tree, dir)), ...manager.tools],
+      setup: installs ? [{ dir, line: install, otherwise, bin: [] }] : [],
+      needs: {
+        // A formatter or a linter that the repo has not chosen would impose a style on it.
+        format: scripted("format", tool(biome ? "biome format --write ." : prettier && "prettier --write .")),
+        lint: scripted("lint", tool(eslint ? "eslint ." : biome && "biome lint .")),
+        typecheck: memberTypechecks.length > 0 ? memberTypechecks : [typechecks(root)].flat(),
+        test: [...tests.map(orAfterBuild), ...tool(builds)],
+        coverage: scripted("coverage", tool(measured)),
+        sast: [need(dir, SEMGREP)],
+        "dep-audit": tool(hasDependencies && manager.audit),
+      },
+      notices: builds ? [`No tests were found, so "${builds}" stands in for them.`] : [],
+    };
+  },
+};
+
+async function readNodeVersions(tree: Tree, dir: string): Promise<Requirement[]> {
+  const source = within(dir, "package.json");
+  const manifest = await readManifest(tree, source, "json");
+  const runtime = listAt(manifest, "devEngines", "runtime").find((each) => textAt(each, "name") === "node");
+  return [
+    ...pinnedVersion("node", textAt(manifest, "volta", "node"), source),
+    ...versionRange("node", textAt(runtime, "version"), source),
+    ...versionRange("node", textAt(manifest, "engines", "node"), source),
+    anyVersion("node", source),
+  ];
+}

@@ -1,0 +1,116 @@
+import { isUnder, type Tree, within } from "../../lib/file-tree.js";
+import { mappingAt, parseManifestText, readManifest, textAt, textsAt, valueAt } from "../../lib/manifests.js";
+import type { Mapping } from "../../lib/mapping.js";
+import { shellQuote } from "../../lib/shell.js";
+import { anyVersion, type Requirement } from "../../toolchains/rules/requirement.js";
+
+/** The extras and dependency groups that hold what the checks need. */
+const FOR_CHECKS =
+  /^(?:dev(?:el(?:op(?:ment)?)?)?|(?:unit.?)?test(?:s|ing)?|lint(?:ing)?|typ(?:es|ing|e.?check)|mypy|cov(?:erage)?)$/;
+const REQUIREMENTS =
+  /^(?:(?:(?:dev|tests?)[-_])?requirements[^/]*|requirements\/[^/]+|tests?\/requirements[^/]*)\.txt$/;
+const NOT_FOR_CHECKS = /docs?[-_.]|prod|publish|release|build|bench|[-_]min|constraints|upload/;
+
+export interface PythonConfig {
+  pyproject: Mapping;
+  setupCfg: Mapping;
+  setupPy: string;
+  /** tox's default environment, from whichever file has it. */
+  tox: Mapping;
+}
+
+export async function readPythonConfig(tree: Tree, dir: string): Promise<PythonConfig> {
+  const read = (name: string, format: "toml" | "ini") => readManifest(tree, within(dir, name), format);
+  const [pyproject, setupCfg] = [await read("pyproject.toml", "toml"), await read("setup.cfg", "ini")];
+  const legacy = parseManifestText(textAt(pyproject, "tool", "tox", "legacy_tox_ini"), "ini");
+  const tox =
+    valueAt(await read("tox.ini", "ini"), "testenv") ??
+    valueAt(await read("tox.toml", "toml"), "env_run_base") ??
+    valueAt(pyproject, "tool", "tox", "env_run_base") ??
+    legacy.testenv ??
+    setupCfg.testenv;
+  return { pyproject, setupCfg, setupPy: (await tree.text(within(dir, "setup.py"))) ?? "", tox: mappingAt(tox) };
+}
+
+export interface PythonInstall {
+  tools: Requirement[];
+  /** Commands that make `.venv`, the fullest first. */
+  lines: [string, ...string[]];
+  /** It installs the project itself, so its source is on Python's path. */
+  installsProject: boolean;
+  /** The project declares no dependency, so the sandbox's own Python may do. */
+  optional: boolean;
+}
+
+export async function planPythonInstall(tree: Tree, dir: string, config: PythonConfig): Promise<PythonInstall> {
+  const { pyproject } = config;
+  const groups = pickNames(mappingAt(pyproject, "dependency-groups"), textsAt(config.tox, "dependency_groups"));
+  const groupFlags = groups.map((group) => ` --group ${shellQuote(group)}`).join("");
+  const managed = { installsProject: true, optional: false };
+
+  if (tree.has(within(dir, "uv.lock")) || valueAt(pyproject, "tool", "uv", "workspace")) {
+    const sync = `uv sync --all-packages${groupFlags}`;
+    const locked = tree.has(within(dir, "uv.lock")) ? " --locked" : "";
+    const source = within(dir, "pyproject.toml");
+    // Some extras exclude each other.
+    const lines: PythonInstall["lines"] = [`${sync} --all-extras${locked}`, `${sync} --all-extras`, sync];
+    return { ...managed, tools: [anyVersion("uv", source)], lines };
+  }
+  if (tree.has(within(dir, "poetry.lock")) || valueAt(pyproject, "tool", "poetry")) {
+    const named = [...pickNames(mappingAt(pyproject, "tool", "poetry", "group")), ...groups];
+    const poetry = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry";
+    const install = `${poetry} install --no-interaction --all-extras${named.map((name) => ` --with ${shellQuote(name)}`).join("")}`;
+    const lines: PythonInstall["lines"] = [install, `${poetry} lock && ${install}`, `${install} --no-root`];
+    return { ...managed, tools: [anyVersion("poetry", within(dir, "pyproject.toml"))], lines };
+  }
+  return planPipInstall(tree, dir, config, groupFlags);
+}
+
+async function planPipInstall(tree: Tree, dir: string, config: PythonConfig, groups: string): Promise<PythonInstall> {
+  const { pyproject, setupCfg, setupPy, tox } = config;
+  const files = tree.paths.flatMap((path) => (isUnder(path, dir) ? path.slice(within(dir, "").length) : []));
+  const listed: string[] = [];
+  for (const name of files.filter((file) => REQUIREMENTS.test(file) && !NOT_FOR_CHECKS.test(file)))
+    if (/^\s*[^#\s]/m.test((await tree.text(within(dir, name))) ?? "")) listed.push(`-r ${shellQuote(name)}`);
+  const hatch = mappingAt(pyproject, "tool", "hatch", "envs");
+  const forTests = [
+    // A line with a factor or a substitution is for some of tox's environments only.
+    ...textsAt(tox, "deps").filter((line) => !/^[\w,!{}.-]+:\s|\{/.test(line)),
+    ...["default", "test", "hatch-test"].flatMap((name) => textsAt(hatch, name, "dependencies")),
+    ...pickNames(mappingAt(pyproject, "tool", "pdm", "dev-dependencies")).flatMap((name) =>
+      textsAt(pyproject, "tool", "pdm", "dev-dependencies", name),
+    ),
+  ].map((line) => (/^-[rc]/.test(line) ? `${line.slice(0, 2)} ${shellQuote(line.slice(2).trim())}` : shellQuote(line)));
+
+  const declared = {
+    ...mappingAt(pyproject, "project", "optional-dependencies"),
+    ...mappingAt(setupCfg, "options", "extras_require"),
+    // setup.py is a program. pip only warns of an extra that turns out not to exist.
+    ...(/extras_require/.test(setupPy) && { dev: [], test: [], tests: [], testing: [] }),
+  };
+  const extras = pickNames(declared, textsAt(tox, "extras"));
+  const installsProject = Boolean(pyproject.project ?? pyproject["build-system"] ?? (setupPy || setupCfg.metadata));
+  const project = (names: string[]) =>
+    installsProject ? [`-e ${shellQuote(names.length > 0 ? `.[${names.join(",")}]` : ".")}`] : [];
+  const ownDependencies = textsAt(pyproject, "project", "dependencies").map(shellQuote);
+
+  // Dependency groups need a newer pip than Python comes with.
+  const pip = (packages: string[], flags = "") =>
+    `python3 -m venv ${flags && "--upgrade-deps "}--clear .venv && .venv/bin/pip install --quiet ${["pytest", "coverage", ...new Set(packages)].join(" ")}${flags}`;
+  const fullest = pip([...listed, ...forTests, ...project(extras)], groups);
+  const plainer = [
+    pip([...forTests, ...project(extras.filter((name) => /test/.test(name)))]),
+    // An application's folders may not make a package.
+    pip([...listed, ...forTests, ...ownDependencies], groups),
+  ];
+  return {
+    tools: [],
+    lines: [fullest, ...new Set(plainer.filter((line) => line !== fullest))],
+    installsProject,
+    optional: listed.length + forTests.length + extras.length + ownDependencies.length + groups.length === 0,
+  };
+}
+
+function pickNames(declared: Mapping, alsoWanted: readonly string[] = []): string[] {
+  return Object.keys(declared).filter((name) => FOR_CHECKS.test(name) || alsoWanted.includes(name));
+}

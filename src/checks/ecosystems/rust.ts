@@ -1,0 +1,75 @@
+import { type Tree, within } from "../../lib/file-tree.js";
+import { mappingAt, parseManifestText, readManifest, textAt, valueAt } from "../../lib/manifests.js";
+import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../toolchains/rules/requirement.js";
+import { type Ecosystem, ifNamed, type Need, readCiConfig, type Way, way } from "./ecosystem.js";
+
+/** Benchmarks often build on nightly only. */
+const CLIPPY = ["--all-targets", "--tests"].map(
+  (targets) => `cargo clippy --workspace ${targets} --keep-going --quiet`,
+);
+
+export const rust: Ecosystem = {
+  name: "Rust",
+  registries: ["index.crates.io", "static.crates.io"],
+  marker: /^Cargo\.toml$/,
+  source: /\.rs$/,
+  installed: /(?:^|\/)Cargo\.lock$/,
+  scratch: /(?:^|\/)target$/,
+
+  async isWorkspace(tree, dir) {
+    return "workspace" in (await readManifest(tree, within(dir, "Cargo.toml"), "toml"));
+  },
+
+  async describe(tree, dir, { members }) {
+    const need = (...ways: Way[]): Need[] => [{ dir, bin: [], ways }];
+    const cargo = (line: string) => way(line, `cargo ${line.split(" ")[1]} --help`);
+    const paths = [dir, ...members].map((each) => within(each, "Cargo.toml"));
+    const manifests = await Promise.all(paths.map((path) => readManifest(tree, path, "toml")));
+    const hasDependencies = manifests.some((manifest) => /dependencies":\{"/.test(JSON.stringify(manifest)));
+    const oldest = manifests.flatMap((manifest, index) => {
+      const version =
+        textAt(manifest, "package", "rust-version") ?? textAt(manifest, "workspace", "package", "rust-version");
+      return versionRange("rust", version && `>=${version}`, paths[index] ?? "");
+    });
+    // A denied warning stops the build, and what depends on that target would go unlinted.
+    const denies = await deniesWarnings(tree, dir);
+    const clippy = (line: string): Way =>
+      denies ? { ...cargo(`${line} -- --cap-lints warn`), warnings: "fail" } : { ...cargo(line), warnings: "report" };
+    return {
+      tools: [...(await readToolchainFile(tree, dir)), ...oldest, anyVersion("rust", within(dir, "Cargo.toml"))],
+      setup: [{ dir, line: "cargo fetch", bin: [] }],
+      needs: {
+        // rustfmt would restyle the whole of each changed file in a project that does not use it.
+        format: need(
+          { line: "cargo fmt --all", probe: "cargo fmt --all --check", ifInUse: true },
+          ifNamed(cargo("cargo fmt --all")),
+        ),
+        lint: need(...CLIPPY.map(clippy)),
+        test: need(cargo("cargo test --workspace --no-fail-fast")),
+        coverage: need(cargo("cargo llvm-cov --workspace")),
+        "dep-audit": hasDependencies ? need(cargo("cargo audit --json")) : [],
+      },
+    };
+  },
+};
+
+async function readToolchainFile(tree: Tree, dir: string): Promise<Requirement[]> {
+  const paths = [dir, ""].flatMap((at) => [within(at, "rust-toolchain"), within(at, "rust-toolchain.toml")]);
+  const path = paths.find((each) => tree.has(each));
+  if (!path) return [];
+  const text = await tree.text(path);
+  const toolchain = valueAt(parseManifestText(text, "toml"), "toolchain");
+  // The older form of the file is the channel alone.
+  return pinnedVersion("rust", toolchain ? textAt(toolchain, "channel") : text, path);
+}
+
+async function deniesWarnings(tree: Tree, dir: string): Promise<boolean> {
+  const manifest = await readManifest(tree, within(dir, "Cargo.toml"), "toml");
+  const lints = { ...mappingAt(manifest, "workspace", "lints"), ...mappingAt(manifest, "lints") };
+  const others = ["src/lib.rs", "src/main.rs", "Makefile", "justfile", ".cargo/config.toml"];
+  const texts = await Promise.all([readCiConfig(tree), ...others.map((name) => tree.text(within(dir, name)))]);
+  return (
+    textAt(lints, "rust", "warnings") === "deny" ||
+    /(?:-D|--deny)[ =",]*(?:warnings|clippy::all)|^#!\[deny\([^)]*\bwarnings\b/m.test(texts.join("\n"))
+  );
+}

@@ -1,0 +1,50 @@
+import type { CheckName } from "../../config/rules/check-names.js";
+import type { Tree } from "../../lib/file-tree.js";
+import { anyVersion, type Requirement } from "../../toolchains/rules/requirement.js";
+
+const TARGETS: Partial<Record<CheckName, string[]>> = {
+  format: ["format", "fmt"],
+  lint: ["lint"],
+  typecheck: ["typecheck", "type-check"],
+  test: ["test", "tests"],
+  coverage: ["coverage"],
+};
+
+export const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
+export const JUSTFILES = ["justfile", "Justfile", ".justfile"];
+
+const RUNNERS = [
+  { tool: "make", files: MAKEFILES, rule: (name: string) => `^(?:[\\w.-]+ +)*${name}(?: +[\\w.-]+)* *::?(?!=)` },
+  // A recipe whose parameters all have defaults can be run without any.
+  { tool: "just", files: JUSTFILES, rule: (name: string) => `^@?${name}(?: +(?:\\*\\$?\\w+|\\$?\\w+=\\S+))* *:(?!=)` },
+] as const;
+
+export interface Targets {
+  tools: Requirement[];
+  /** The command for each check that the root's Makefile or justfile has a target for. */
+  lines: Partial<Record<CheckName, string>>;
+  /** For a repo that has no other test: a `check` target, else one that builds it. */
+  check?: string | undefined;
+  build?: string | undefined;
+}
+
+export async function readTargets(tree: Tree): Promise<Targets> {
+  const targets: Targets = { tools: [], lines: {} };
+  for (const { tool, files, rule } of RUNNERS) {
+    const path = files.find((name) => tree.has(name));
+    if (!path) continue;
+    const text = (await tree.text(path)) ?? "";
+    function lineFor(names: readonly string[]): string | undefined {
+      const target = names.find((name) => new RegExp(rule(name), "m").test(text));
+      return target && `${tool} ${target}`;
+    }
+    for (const [check, names] of Object.entries(TARGETS) as [CheckName, string[]][]) {
+      const line = lineFor(names);
+      if (line) targets.lines[check] ??= line;
+    }
+    targets.check ??= lineFor(["check"]);
+    targets.build ??= lineFor(["build", "all"]);
+    targets.tools.push(anyVersion(tool, path));
+  }
+  return targets;
+}

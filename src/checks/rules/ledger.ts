@@ -1,0 +1,55 @@
+import { type Finding, GATE, isIntegrity, isOpen, type Ledger, serial, UNANSWERED } from "../../run/rules/ledger.js";
+import { type Check, isGreen } from "./checks.js";
+import { type CheckResult, describeResult } from "./result.js";
+
+/** The key of the finding that stands for a check which did not pass and named no fault of the change's. */
+const WHOLE_CHECK = "whole-check";
+
+/** Enters a check's result. Its findings close when a later run no longer reports them, and in no other way. */
+export function applyCheck(ledger: Ledger, { name, required }: Check, round: number, result: CheckResult): Ledger {
+  const reported = new Map(result.findings.map((finding) => [finding.key, finding]));
+  const unexplained = !isGreen(result.outcome) && result.findings.every(({ preexisting }) => preexisting);
+  if (unexplained && (required || result.outcome !== "n_a")) {
+    const message = `The ${name} check ${describeResult(result)}.`;
+    reported.set(WHOLE_CHECK, {
+      key: WHOLE_CHECK,
+      rule: "",
+      file: "",
+      line: null,
+      message,
+      severity: required ? "major" : "minor",
+      preexisting: false,
+    });
+  }
+  // A check that did not get to the end says nothing about what it found before.
+  const conclusive = result.outcome === "failed" || result.outcome === "n_a" || isGreen(result.outcome);
+  const describe = ({ rule, file, line, message, severity, key, preexisting }: CheckResult["findings"][number]) => ({
+    severity,
+    files: file ? [line === null ? file : `${file}:${line}`] : [],
+    rationale: `${rule && `${rule}: `}${message}${preexisting ? " (Pre-existing: the base commit has this too.)" : ""}`,
+    // A check can pass with warnings.
+    gate: { check: name, key, required: required && (preexisting || !isGreen(result.outcome)), preexisting },
+  });
+
+  let count = 0;
+  const updated = ledger.map((finding): Finding => {
+    if (finding.gate?.check !== name) return finding;
+    count++;
+    const again = reported.get(finding.gate.key);
+    reported.delete(finding.gate.key);
+    if (!again)
+      return conclusive && (isOpen(finding) || isIntegrity(finding)) ? { ...finding, status: "fixed" } : finding;
+    return { ...finding, ...describe(again), status: finding.status === "accepted" ? "accepted" : "open" };
+  });
+  const raised = [...reported.values()].map(
+    (finding, index): Finding => ({
+      ...UNANSWERED,
+      ...describe(finding),
+      id: `${GATE}/${name}-${serial(count + index + 1)}`,
+      reviewer: GATE,
+      raisedIn: round,
+      status: "open",
+    }),
+  );
+  return [...updated, ...raised];
+}

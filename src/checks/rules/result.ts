@@ -1,0 +1,190 @@
+import { z } from "zod";
+import { SEVERITIES } from "../../engines/rules/agents.js";
+import { digest } from "../../lib/digest.js";
+import { plural } from "../../lib/text.js";
+import { CHECK_OUTCOMES, type CheckOutcome } from "./checks.js";
+import type { TestResult } from "./tests/test-result.js";
+
+const toolFindingSchema = z.object({
+  rule: z.string(),
+  /** Empty for a finding about a package. */
+  file: z.string(),
+  line: z.int().nullable(),
+  message: z.string(),
+  severity: z.enum(SEVERITIES),
+});
+export type ToolFinding = z.infer<typeof toolFindingSchema>;
+
+export const checkResultSchema = z.object({
+  outcome: z.enum(CHECK_OUTCOMES),
+  exitCode: z.int().nullable().default(null),
+  seconds: z.number().default(0),
+  tail: z.string().default(""),
+  /** What a built-in check concluded, in our words. */
+  note: z.string().default(""),
+  findings: z.array(toolFindingSchema.extend({ key: z.string(), preexisting: z.boolean() })).default([]),
+  /** Whether the check fails on the base commit too. */
+  failsOnBase: z.boolean().default(false),
+  /** How often it was rerun after failing. */
+  reruns: z.int().default(0),
+  /** Changes when what fails changes. */
+  signature: z.string().default(""),
+  /** The jobs that hold its output. */
+  jobs: z.array(z.string()).default([]),
+  /** For `proof`: the test files that were run against the base's source. */
+  tests: z.array(z.string()).default([]),
+  /** For `test`, where its runner reports each test. Each list is cut at `MAX_LISTED_TESTS`. */
+  testResults: z
+    .object({
+      passed: z.int(),
+      /** They failed at every try, and block. */
+      failing: z.array(z.string()),
+      /** They ran on the base and are still in the source, and did not run here. */
+      unreached: z.array(z.string()),
+      /** They fail on the base too. */
+      excused: z.array(z.string()),
+      /** They failed, and passed when they were run again. */
+      flaky: z.array(z.string()),
+    })
+    .optional(),
+  /** The hosts that it asked for and was refused. */
+  blocked: z.array(z.string()).optional(),
+  /** The round whose result stands for this one. */
+  reusedFrom: z.int().nullable().default(null),
+});
+export type CheckResult = z.infer<typeof checkResultSchema>;
+
+/** One command's run, read from its output. */
+export interface CommandRun {
+  outcome: CheckOutcome;
+  exitCode: number | null;
+  findings: ToolFinding[];
+  /** Findings may be missing: output was dropped, the tool gave up, or its failure kept other tools from running. */
+  incomplete: boolean;
+  /** Undefined if its runner reports no results for single tests. */
+  tests?: TestResult[] | undefined;
+  /** The ids of the tests that failed in one try and passed in another. */
+  flaky?: string[];
+}
+
+export const MAX_LISTED_TESTS = 500;
+
+const KEPT = { fresh: 100, preexisting: 20 };
+
+/** Keys that survive edits elsewhere in a file: no line, and a count to tell repeats apart. */
+export function withKeys(findings: readonly ToolFinding[]): (ToolFinding & { key: string })[] {
+  const seen = new Map<string, number>();
+  return findings.map((finding) => {
+    const identity = digest([finding.rule, finding.file, finding.message.replace(/\bline \d+|:\d+:\d+/g, "")]);
+    const count = (seen.get(identity) ?? 0) + 1;
+    seen.set(identity, count);
+    return { ...finding, key: `${identity}-${count}` };
+  });
+}
+
+const WORST_FIRST: CheckOutcome[] = ["absent", "errored", "timed_out", "failed", "preexisting"];
+
+export function worstOutcome(outcomes: readonly CheckOutcome[]): CheckOutcome {
+  return WORST_FIRST.find((worst) => outcomes.includes(worst)) ?? "passed";
+}
+
+/**
+ * A check's outcome from its commands' runs and, where known, the same commands' runs on the base commit. A failure is
+ * excused only when it is fully explained: by findings, all of which the base has, with the same exit code.
+ */
+export function compareWithBase(
+  runs: readonly CommandRun[],
+  base: readonly CommandRun[] = [],
+): Pick<CheckResult, "outcome" | "exitCode" | "findings" | "failsOnBase"> {
+  const known = new Set(withKeys(base.flatMap((run) => run.findings)).map(({ key }) => key));
+  const findings = withKeys(runs.flatMap((run) => run.findings)).map((finding) => ({
+    ...finding,
+    preexisting: known.has(finding.key),
+  }));
+  let next = 0;
+  const outcomes = runs.map((run, index): CheckOutcome => {
+    const own = findings.slice(next, next + run.findings.length);
+    next += own.length;
+    const explained = own.length > 0 && !run.incomplete && base[index]?.exitCode === run.exitCode;
+    return run.outcome === "failed" && explained && own.every(({ preexisting }) => preexisting)
+      ? "preexisting"
+      : run.outcome;
+  });
+  const outcome = worstOutcome(outcomes);
+  const fresh = findings.filter(({ preexisting }) => !preexisting);
+  const failed = outcomes.flatMap((each, index) => (each === "failed" ? index : []));
+  return {
+    outcome,
+    exitCode: runs[outcomes.indexOf(outcome)]?.exitCode ?? null,
+    findings: [
+      ...fresh.slice(0, KEPT.fresh),
+      ...findings.filter(({ preexisting }) => preexisting).slice(0, KEPT.preexisting),
+    ],
+    failsOnBase:
+      outcome === "failed" && fresh.length === 0 && failed.every((index) => base[index]?.outcome === "failed"),
+  };
+}
+
+/** A digest of what a check's output says is wrong, without what differs from run to run. */
+export function failureSignature(output: string): string {
+  const lines = output.split("\n").map((line) =>
+    line
+      .slice(0, 300)
+      .replace(
+        /duration\w*:? *[\d.]+|\b[\d.]+ ?(?:[mµn]?s|sec\w*)\b|\b0x[\da-f]+|\b[\da-f-]{12,}|\/tmp\/\S+|\d\d:\d\d:[\d.]+|:\d+(?::\d+)?\b/gi,
+        "",
+      )
+      .trim(),
+  );
+  const failing = lines.filter((line) => /fail|not ok|error|expected|actual|assert|panic|[✗✖×]/i.test(line));
+  return digest([...new Set(failing.length > 0 ? failing : lines)].sort());
+}
+
+const OUTCOME_WORDS: Record<CheckOutcome, string> = {
+  passed: "passed",
+  preexisting: "passed, with only findings that the base commit already has",
+  failed: "failed",
+  absent: "could not run (command not found)",
+  errored: "errored",
+  timed_out: "timed out",
+  n_a: "does not apply",
+};
+
+/** A result in a phrase, for the terminal, the agents and the PR alike. It quotes nothing. */
+export function describeResult(result: CheckResult): string {
+  const { outcome, note, failsOnBase, reruns, reusedFrom, testResults } = result;
+  const words = OUTCOME_WORDS[testResults && outcome === "preexisting" ? "passed" : outcome];
+  const counts = testResults ? describeTestCounts(testResults) : [];
+  return [
+    note ? `${words}: ${note}` : words,
+    ...counts,
+    ...(failsOnBase ? ["pre-existing: it fails on the base commit too"] : []),
+    ...(reruns > 0 && counts.length === 0
+      ? [outcome === "passed" ? `flaky: retried ${plural(reruns, "time")}` : `retried ${plural(reruns, "time")}`]
+      : []),
+    ...(reusedFrom === null ? [] : [`reused from round ${reusedFrom}, which had the same files`]),
+  ].join("; ");
+}
+
+type TestLists = Omit<NonNullable<CheckResult["testResults"]>, "passed">;
+
+const TEST_LISTS: Record<keyof TestLists, string> = {
+  failing: "failing",
+  unreached: "not reached, so not passed",
+  excused: "already failing on the base, and excused",
+  flaky: "flaky: failed, then passed on a rerun",
+};
+
+/** The lists that have any test in them, each with what it means. */
+export function listTests(lists: TestLists | undefined): { meaning: string; tests: string[] }[] {
+  return Object.entries(TEST_LISTS)
+    .map(([key, meaning]) => ({ meaning, tests: lists?.[key as keyof TestLists] ?? [] }))
+    .filter(({ tests }) => tests.length > 0);
+}
+
+function describeTestCounts(lists: TestLists): string[] {
+  return listTests(lists).map(
+    ({ meaning, tests }) =>
+      `${tests.length < MAX_LISTED_TESTS ? "" : "at least "}${plural(tests.length, "test")} ${meaning}`,
+  );
+}

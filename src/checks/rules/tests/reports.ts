@@ -1,0 +1,142 @@
+import { XMLParser } from "fast-xml-parser";
+import { z } from "zod";
+import { listAt, textAt } from "../../../lib/manifests.js";
+import { isMapping, jsonIn, type Mapping } from "../../../lib/mapping.js";
+import { type TestResult, testResultSchema } from "./test-result.js";
+
+// Each test's result, from what runners write. A reader gives undefined for text that is not its kind of report.
+
+/** What stands for a file or a package that failed outside any test. */
+const WHOLE = "(failed to load or to finish)";
+
+export function readTestReport(text: string): TestResult[] | undefined {
+  if (text.trimStart().startsWith("<")) return readJUnit(text);
+  const json = jsonIn(text);
+  return z.array(testResultSchema).safeParse(json).data ?? readJest(json) ?? readGoEvents(text);
+}
+
+const xml = new XMLParser({
+  ignoreAttributes: false,
+  parseTagValue: false,
+  htmlEntities: true,
+  stopNodes: ["*.system-out", "*.system-err", "*.failure", "*.error"],
+});
+
+function readJUnit(text: string): TestResult[] | undefined {
+  let document: Mapping;
+  try {
+    document = xml.parse(text, true);
+  } catch {
+    return undefined;
+  }
+  function casesIn(node: unknown, suites: string[]): TestResult[] {
+    const own = listAt(node, "testcase").filter(isMapping);
+    const inner = [...listAt(node, "testsuites"), ...listAt(node, "testsuite")];
+    return [
+      ...own.map((test): TestResult => {
+        const [file, className] = [textAt(test, "@_file"), textAt(test, "@_classname")];
+        return {
+          file: file ?? className ?? "",
+          // With a file, as pytest writes it, the class name repeats the path.
+          suite: file ? (/(?:\.[A-Z]\w*)*$/.exec(className ?? "")?.[0].slice(1) ?? "") : suites.slice(1).join(" "),
+          name: textAt(test, "@_name") || WHOLE,
+          status:
+            "skipped" in test && !("error" in test)
+              ? "skipped"
+              : "failure" in test || "error" in test
+                ? "failed"
+                : "passed",
+        };
+      }),
+      ...inner.flatMap((suite) =>
+        casesIn(suite, "testsuites" in (node as Mapping) ? [] : [...suites, textAt(suite, "@_name") ?? ""]),
+      ),
+    ];
+  }
+  return "testsuites" in document || "testsuite" in document ? casesIn(document, []) : undefined;
+}
+
+const jestSchema = z.object({
+  testResults: z.array(
+    z.object({
+      name: z.string(),
+      status: z.string(),
+      assertionResults: z.array(
+        z.object({ ancestorTitles: z.array(z.string()), title: z.string(), status: z.string() }),
+      ),
+    }),
+  ),
+});
+
+/** vitest writes the same. */
+function readJest(json: unknown): TestResult[] | undefined {
+  return jestSchema.safeParse(json).data?.testResults.flatMap(({ name: file, status, assertionResults }) => {
+    const tests = assertionResults.map(
+      (test): TestResult => ({
+        file,
+        suite: test.ancestorTitles.join(" ").trim(),
+        name: test.title,
+        status: test.status === "passed" || test.status === "failed" ? test.status : "skipped",
+      }),
+    );
+    return withWholeFailure(file, tests, status === "failed");
+  });
+}
+
+function withWholeFailure(file: string, tests: TestResult[], failed: boolean): TestResult[] {
+  const unexplained = failed && !tests.some(({ status }) => status === "failed");
+  return unexplained ? [...tests, { file, suite: "", name: WHOLE, status: "failed" }] : tests;
+}
+
+const goEventSchema = z.object({
+  Action: z.enum(["pass", "fail", "skip"]),
+  Package: z.string(),
+  Test: z.string().optional(),
+});
+const GO_STATUS = { pass: "passed", fail: "failed", skip: "skipped" } as const;
+
+/** The events of `go test -json`. */
+function readGoEvents(text: string): TestResult[] | undefined {
+  const events = text.split("\n").flatMap((line) => goEventSchema.safeParse(jsonIn(line)).data ?? []);
+  if (events.length === 0) return undefined;
+  return events
+    .filter(({ Test }) => !Test)
+    .flatMap(({ Package: file, Action }) => {
+      const tests = events.flatMap(({ Package, Test: name, Action }) =>
+        name && Package === file ? { file, suite: "", name, status: GO_STATUS[Action] } : [],
+      );
+      return withWholeFailure(file, tests, Action === "fail");
+    });
+}
+
+const CARGO_STATUS: Record<string, TestResult["status"]> = { ok: "passed", FAILED: "failed", ignored: "skipped" };
+
+/** Stable Rust has no report but its output. */
+export function readCargoOutput(output: string): TestResult[] | undefined {
+  if (!/^running \d+ tests?$/m.test(output)) return undefined;
+  const tests: TestResult[] = [];
+  let file = "";
+  for (const line of output.split("\n")) {
+    const target = /^ +(?:Running (?:unittests )?(\S+) \(.*?([\w-]+)-[\da-f]+\)|Doc-tests (\S+))$/.exec(line);
+    if (target) file = target[3] ? `${target[3]} docs` : `${target[2]} ${target[1]}`;
+    const [, name, word = ""] =
+      /^test (.+?)(?: \(line \d+\))?(?: - (?:should panic|compile(?: fail)?))? \.\.\. (\w+)/.exec(line) ?? [];
+    const status = CARGO_STATUS[word];
+    if (name && status) tests.push({ file, suite: "", name, status });
+  }
+  return tests;
+}
+
+/** Signs that a runner gave up early, or failed for another cause than its tests. */
+const CUT_SHORT = [
+  /^!+ (?:stopping after|Interrupted)/m,
+  /^(?:panic|fatal error): /m,
+  /^error: test failed, to rerun pass(?![\s\S]*^error: \d+ targets? failed)|^ +process didn't exit successfully: .*\(signal/m,
+  /^\[INFO\] .* SKIPPED$|COMPILATION ERROR|The forked VM terminated/m,
+  /^> Task \S*:(?!\w*[tT]est FAILED)\w+ FAILED$/m,
+  /Unhandled (?:Errors?|Rejection) ⎯|coverage threshold|does not meet .*threshold|^FAIL Required test coverage/m,
+];
+
+export function wasCutShort(output: string): boolean {
+  return CUT_SHORT.some((sign) => sign.test(output));
+}

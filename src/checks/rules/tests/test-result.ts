@@ -1,0 +1,25 @@
+import { z } from "zod";
+import { clip, oneLine } from "../../../lib/text.js";
+
+export const testResultSchema = z.object({
+  /** Its file, package or class, as far as the runner tells. */
+  file: z.string(),
+  /** The groups that it is in. */
+  suite: z.string(),
+  name: z.string(),
+  status: z.enum(["passed", "failed", "skipped"]),
+});
+export type TestResult = z.infer<typeof testResultSchema>;
+
+/** Tests by an id that is the same from one commit to the next. Those with the same name are numbered. */
+export function indexTests(tests: readonly TestResult[]): Map<string, TestResult> {
+  const index = new Map<string, TestResult>();
+  const seen = new Map<string, number>();
+  for (const test of tests) {
+    const id = clip(oneLine([test.file, test.suite, test.name].filter(Boolean).join(" > ")), 300);
+    const count = (seen.get(id) ?? 0) + 1;
+    seen.set(id, count);
+    index.set(count === 1 ? id : `${id} (${count})`, test);
+  }
+  return index;
+}

@@ -1,0 +1,216 @@
+import { mkdir, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { KILLED } from "../engines/rules/failures.js";
+import { masked } from "../git/secret-scanner.js";
+import { diskFull, isShortOfRoom } from "../host/disk.js";
+import { exists, readTail, unlessMissing, writeOnce } from "../host/files.js";
+import { removeTree } from "../host/trees.js";
+import { hostsForCommand } from "../lib/allowlist.js";
+import { INSIDE } from "../lib/sandbox-paths.js";
+import { redact } from "../lib/secrets.js";
+import { shellQuote } from "../lib/shell.js";
+import { printable } from "../lib/text.js";
+import type { Workplace } from "../run/context.js";
+import { runSandboxed, scratchGitMounts, workspaceMounts } from "../run/sandbox-jobs.js";
+import type { Mount } from "../sandbox/sandbox.js";
+import { jobFiles } from "../supervisor/job-files.js";
+import { keepArtifacts } from "./artifacts.js";
+import { type Command, describeCommand, outcomeOfExit } from "./rules/checks.js";
+import type { CommandRun } from "./rules/result.js";
+import { wasCutShort } from "./rules/tests/reports.js";
+import { findingsIn } from "./rules/tool-output.js";
+import type { DependencyLayer } from "./setup/dependency-layer.js";
+import { prepareTestReporting } from "./test-reporting.js";
+import { readTestResults } from "./test-reports.js";
+
+const LOG_BYTES = 4 * 1024 * 1024;
+const TAIL_BYTES = 4000;
+/** Linux refuses a single variable of 128 KB. */
+const MAX_VARIABLE = 100_000;
+
+export interface Batch {
+  /** Names its jobs and its copy. A batch that has already run answers from its jobs' logs. */
+  name: string;
+  /** The commit or tree to run on. */
+  on: string;
+  commands: readonly Command[];
+  layer?: DependencyLayer | undefined;
+  /** The paths that the story has changed. */
+  changed?: readonly string[];
+  services?: boolean;
+  /** Whether to read findings from the output. */
+  parsed?: boolean | undefined;
+  /** To collect each test's result: the commit whose scripts the commands run. */
+  testsOf?: string;
+  timeoutSeconds?: number;
+  env?: Record<string, string>;
+  mounts?: Mount[];
+  /** It may write git's metadata, in a copy that is thrown away. */
+  scratchGitDir?: boolean;
+  /** What it may reach beside the run's allowlist. */
+  hosts?: string[];
+  /** Where to keep what the commands write under the artifacts path. */
+  artifacts?: string;
+  /** Reads the copy after every command has passed, before it is deleted. */
+  afterwards?(copy: { tree: string; home: string }): Promise<void>;
+}
+
+export interface FinishedCommand extends CommandRun {
+  job: string;
+  line: string;
+  seconds: number;
+  output: string;
+  /** The end of the output, with anything like a credential masked. It is quoted in the PR and in comments. */
+  tail: string;
+  blocked: string[];
+}
+
+export interface BatchResult extends Pick<FinishedCommand, "seconds" | "blocked"> {
+  runs: FinishedCommand[];
+  jobs: string[];
+  /** Of the commands that failed, or of the last one. */
+  tail: string;
+  output: string;
+}
+
+/** Runs commands one after another on one clean copy, each in a new sandbox with no model access. */
+export async function runBatch(place: Workplace, batch: Batch): Promise<BatchResult> {
+  const { dir, repo } = place;
+  const copy = { tree: dir.file("trees", batch.name), home: dir.file("trees", `${batch.name}.home`) };
+  const ready = `${copy.tree}.ready`;
+  const jobs = batch.commands.map((_, index) => (index === 0 ? batch.name : `${batch.name}_part_${index + 1}`));
+  // Finished jobs are no use to a batch that needs their copy, if that is gone.
+  if (batch.afterwards && !(await exists(ready))) for (const job of jobs) await removeTree(dir.job(job));
+
+  async function ensureCopy(): Promise<void> {
+    if (await exists(ready)) return;
+    await Promise.all([repo.exportTo(copy.tree, batch.on), removeTree(copy.home)]);
+    await Promise.all([batch.layer?.copyInto(copy.tree), batch.layer?.copyHome(copy.home) ?? mkdir(copy.home)]);
+    await writeFile(ready, "");
+  }
+
+  const runs: FinishedCommand[] = [];
+  for (const [index, command] of batch.commands.entries())
+    runs.push(await runCommand(place, batch, jobs[index] ?? "", command, copy, ensureCopy));
+  const { artifactsPath } = place.plan.settings;
+  const copied = batch.artifacts && artifactsPath && (await unlessMissing(stat(ready)));
+  if (copied && batch.artifacts) await keepArtifacts(copy.tree, artifactsPath, copied.mtimeMs, batch.artifacts);
+  if (runs.every(({ outcome }) => outcome === "passed")) await batch.afterwards?.(copy);
+  await removeTree(ready);
+  await Promise.all([repo.removeExport(copy.tree), removeTree(copy.home), removeTree(`${copy.tree}.git`)]);
+  return summariseRuns(runs);
+}
+
+export function summariseRuns(runs: FinishedCommand[]): BatchResult {
+  const failed = runs.filter(({ outcome }) => outcome !== "passed");
+  const shown = failed.length > 0 ? failed : runs.slice(-1);
+  const joined = (part: "tail" | "output", bytes: number) =>
+    shown.map((run) => (runs.length > 1 ? `$ ${run.line}\n` : "") + run[part].slice(-bytes / shown.length)).join("\n");
+  return {
+    runs,
+    jobs: runs.map(({ job }) => job),
+    seconds: runs.reduce((sum, { seconds }) => sum + seconds, 0),
+    blocked: [...new Set(runs.flatMap(({ blocked }) => blocked))],
+    tail: joined("tail", TAIL_BYTES),
+    output: joined("output", LOG_BYTES / 4),
+  };
+}
+
+async function runCommand(
+  place: Workplace,
+  batch: Batch,
+  job: string,
+  command: Command,
+  copy: { tree: string; home: string },
+  ensureCopy: () => Promise<void>,
+): Promise<FinishedCommand> {
+  const { dir, plan } = place;
+  const files = jobFiles(dir.job(job));
+  const isSetByStory = plan.storyCommands.some((line) => command.line.includes(line));
+  const exit = await runSandboxed(place, job, async () => {
+    const context = join(dir.job(job), "context");
+    const changed = batch.changed?.join("\n") ?? "";
+    const reporting = batch.testsOf
+      ? await prepareTestReporting(place, command, batch.testsOf, dir.job(job))
+      : undefined;
+    await Promise.all([ensureCopy(), mkdir(context, { recursive: true }), writeFile(files.input, "")]);
+    await writeFile(join(context, "changed-paths"), changed && `${changed}\n`);
+    return {
+      // People write these commands for bash. It is not in every image.
+      argv: [
+        "/bin/sh",
+        "-c",
+        `exec 2>&1; ${enter(command)} && exec "$(command -v bash || echo sh)" -c "$1"`,
+        job,
+        command.line,
+      ],
+      env: {
+        ...batch.env,
+        ...reporting?.env,
+        STORY_BASE_SHA: plan.base.sha,
+        STORY_CHANGED_PATHS_FILE: `${INSIDE.context}/changed-paths`,
+        ...(Buffer.byteLength(changed) < MAX_VARIABLE && { STORY_CHANGED_PATHS: changed }),
+      },
+      mounts: [
+        ...(batch.scratchGitDir
+          ? await scratchGitMounts(place, copy.tree, `${copy.tree}.git`)
+          : workspaceMounts(place, copy.tree, { writable: true })),
+        { source: copy.home, target: INSIDE.home, writable: true },
+        { source: context, target: INSIDE.context, writable: false },
+        ...(batch.mounts ?? []),
+        ...(reporting?.mounts ?? []),
+      ],
+      path: reporting?.path ?? [],
+      services: batch.services ? plan.settings.services : [],
+      timeoutSeconds: batch.timeoutSeconds ?? plan.settings.checkTimeout,
+      logBytes: LOG_BYTES,
+      hosts: [...(isSetByStory ? [] : hostsForCommand(command.line)), ...(batch.hosts ?? [])],
+    };
+  });
+  const starved = exit.code !== 0 && (exit.diskFull || (await isShortOfRoom(dir.path)));
+  // A check that is killed again has probably used too much memory, and that is its result.
+  const killed = exit.code === KILLED && (await writeOnce(`${dir.job(job)}.killed`, ""));
+  if (starved || killed || (exit.end !== "exited" && exit.end !== "timed_out")) {
+    // That says nothing about the code, so nothing is kept and the next attempt starts afresh.
+    await removeTree(`${copy.tree}.ready`);
+    await removeTree(dir.job(job));
+    throw starved ? diskFull(dir.path) : new Error(`${job} could not finish: ${exit.message || "it was killed"}`);
+  }
+
+  const isRead = exit.code !== 0 || batch.parsed || batch.testsOf;
+  // Colour codes may have split a secret in the log.
+  const output = redact(
+    printable(
+      (await readTail(files.stdout, isRead ? LOG_BYTES : TAIL_BYTES)) + (await readTail(files.stderr, TAIL_BYTES)),
+    ),
+    place.secrets,
+  );
+  const tests = batch.testsOf ? await readTestResults(dir.job(job), copy.tree, output) : undefined;
+  // mocha exits with the number of its failures.
+  const hasFailedTests = Boolean(exit.code) && tests?.some(({ status }) => status === "failed");
+  const outcome = hasFailedTests ? "failed" : outcomeOfExit(exit.code);
+  const hasFindings = batch.parsed && (outcome === "failed" || (outcome === "passed" && command.warnings));
+  const findings = hasFindings ? findingsIn(output, command.dir, INSIDE.workspace) : [];
+  return {
+    outcome: command.warnings === "fail" && findings.length > 0 ? "failed" : outcome,
+    exitCode: exit.code,
+    findings,
+    tests,
+    incomplete:
+      /errors prevented further checking|^error: could not compile/m.test(output) ||
+      (tests !== undefined && wasCutShort(output)) ||
+      ((await unlessMissing(stat(files.stdout)))?.size ?? 0) > LOG_BYTES,
+    job,
+    line: describeCommand(command),
+    seconds: exit.seconds,
+    output,
+    tail: await masked(output.slice(-TAIL_BYTES), place.secrets),
+    blocked: exit.blocked,
+  };
+}
+
+/** The shell words that put a command in its folder, with its project's programs first on PATH. */
+export function enter({ dir, bin }: Omit<Command, "line">): string {
+  const inside = (path: string) => shellQuote(join(INSIDE.workspace, path));
+  return `cd ${inside(dir)} && PATH=${[...bin.map(inside), '"$PATH"'].join(":")}`;
+}

@@ -1,0 +1,27 @@
+// A reporter for `node --test`. Node's own JUnit reporter leaves out each test's file.
+
+import { writeFileSync } from "node:fs";
+import type { TestEvent } from "node:test/reporters";
+import type { TestResult } from "../rules/tests/test-result.js";
+import { newReportPath } from "./reports.js";
+
+export default async function* reporter(events: AsyncIterable<TestEvent>): AsyncGenerator<string> {
+  const tests: TestResult[] = [];
+  const groups: string[] = [];
+  for await (const { type, data } of events) {
+    if (type === "test:start") groups[data.nesting] = data.name;
+    if (type !== "test:pass" && type !== "test:fail") continue;
+    const error = type === "test:fail" ? data.details.error : undefined;
+    // A group that only passes on its tests' result is not a test of its own.
+    if (error ? "failureType" in error && error.failureType === "subtestsFailed" : data.details.type === "suite")
+      continue;
+    tests.push({
+      file: (data.file ?? "").replace(/^file:\/\//, ""),
+      suite: groups.slice(0, data.nesting).join(" "),
+      name: data.name,
+      status: data.skip || data.todo ? "skipped" : error ? "failed" : "passed",
+    });
+  }
+  writeFileSync(newReportPath(), JSON.stringify(tests));
+  yield "";
+}

@@ -1,0 +1,54 @@
+import { lstat, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { execa } from "execa";
+import { z } from "zod";
+import { filesUnder, readJsonIfWhole } from "../host/files.js";
+import { replaceFile } from "../host/replace-file.js";
+import { removeTree } from "../host/trees.js";
+import { INSIDE } from "../lib/sandbox-paths.js";
+import { jobFiles } from "../supervisor/job-files.js";
+import { readCargoOutput, readTestReport } from "./rules/tests/reports.js";
+import { type TestResult, testResultSchema } from "./rules/tests/test-result.js";
+
+/** Of all of one command's reports together. Past it, the command is judged by its exit code alone. */
+const MAX_BYTES = 64 * 1024 * 1024;
+/** Their XML files are installed or copied, and are no report. */
+const NOT_SEARCHED = ["node_modules", ".venv", ".tox", "classes", "test-classes", "resources"];
+const USUAL_PLACE = /\/(?:surefire-reports|failsafe-reports|test-results)\/(?:.*\/)?TEST-[^/]*$/;
+
+/** Each test's result in a finished job, or undefined if it left no report. They are kept, since its tree is not. */
+export async function readTestResults(jobDir: string, tree: string, output: string): Promise<TestResult[] | undefined> {
+  const files = jobFiles(jobDir);
+  const kept = await readJsonIfWhole(files.testResults, z.array(testResultSchema).nullable());
+  if (kept !== undefined) return kept ?? undefined;
+  const tests = await collect({ reports: files.testReports, tree, startFile: files.owner }, output);
+  await replaceFile(files.testResults, JSON.stringify(tests ?? null));
+  await removeTree(files.testReports);
+  return tests;
+}
+
+/** From the folder that runners are told to write to, from JUnit XML that is newer than `startFile`, and from cargo's output. */
+async function collect(
+  { reports, tree, startFile }: { reports: string; tree: string; startFile: string },
+  output: string,
+): Promise<TestResult[] | undefined> {
+  const asked = (await filesUnder(reports)).map((name) => join(reports, name));
+  const pruned = NOT_SEARCHED.flatMap((name) => ["-name", name, "-prune", "-o"]);
+  const search = [tree, ...pruned, "-type", "f", "-name", "*.xml", "-newer", startFile, "-print0"];
+  const written = (await execa("find", search, { reject: false })).stdout.split("\0").filter(Boolean).sort();
+  // A runner may write a second report of the same tests.
+  const paths = [...asked, ...written.filter((path) => asked.length === 0 || USUAL_PLACE.test(path))];
+
+  const found = [readCargoOutput(output)];
+  let bytes = 0;
+  for (const path of paths) {
+    bytes += (await lstat(path)).size;
+    if (bytes > MAX_BYTES) return undefined;
+    found.push(readTestReport(await readFile(path, "utf8").catch(() => "")));
+  }
+  if (!found.some(Boolean)) return undefined;
+  const relative = (text: string) => text.replaceAll(`${INSIDE.workspace}/`, "");
+  return found
+    .flatMap((tests) => tests ?? [])
+    .map((test) => ({ ...test, file: relative(test.file), name: relative(test.name) }));
+}

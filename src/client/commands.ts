@@ -1,0 +1,199 @@
+import { isDeepStrictEqual } from "node:util";
+import { resolveSettings } from "../config/rules/resolve.js";
+import { CODER, DEFAULT_MODEL, type Tool } from "../engines/rules/agents.js";
+import { reachRemote } from "../forges/remote.js";
+import { Checkout } from "../git/checkout.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError } from "../lib/errors.js";
+import type { SignalName } from "../run/rules/endings.js";
+import type { StoryRequest } from "../run/rules/plan.js";
+import { agentWithUnknownModel } from "../run/rules/probes.js";
+import { currentStop, epochOf, type RunRecord, recordOf, stepsOf } from "../run/rules/record.js";
+import { effectOf, isDeliveredInPart, type SignalArgument } from "../run/rules/signals.js";
+import { overCeiling } from "../run/rules/verdict.js";
+import { RunDir } from "../run/store/run-dir.js";
+import { TaskDir } from "../run/store/task-dir.js";
+import { isUnbuilt } from "../sandbox/rules/choice.js";
+import { editedDraft } from "../trackers/lithos/brief.js";
+import type { RunSnapshot } from "./report.js";
+
+// The signals that commands send. Each names the run and the stop it answers, so that it cannot answer a later one.
+
+export interface Order {
+  name: SignalName;
+  argument: SignalArgument;
+}
+
+export interface ResumeOptions {
+  /** To the dispute or the question. The coder and the reviewers all get it. */
+  answer?: string | undefined;
+  /** More rounds, after those that it has had. */
+  rounds?: number | undefined;
+  /** The limits over the whole run. */
+  maxRounds?: number | undefined;
+  /** Null is no ceiling. */
+  maxCostUsd?: number | null | undefined;
+  /** Replaces the model that was refused or, if none was, every model on that tool. */
+  models?: Partial<Record<Tool, string>> | undefined;
+  /** False ends with a local branch. */
+  openPr?: boolean | undefined;
+  /** The branch that its PR is opened against. */
+  base?: string | undefined;
+  /** For a run that is held for its brief review: the text to approve, in place of the draft. */
+  addendum?: string | undefined;
+  /** Another Docker image, for the rest of the run. */
+  image?: string | undefined;
+  /** More hosts that its sandboxes may reach. */
+  allowHosts?: string[] | undefined;
+  /** The story as it should now be read. It reaches the agents as an answer does. */
+  description?: string | undefined;
+}
+
+export interface DeliverOptions {
+  /** False leaves a local branch. */
+  openPr?: boolean | undefined;
+  base?: string | undefined;
+  /** False leaves the PR unwatched and, on a tracker, raises no PR gate. */
+  gate?: boolean | undefined;
+}
+
+/** An order that the run would ignore. */
+export class RefusedError extends InputError {
+  constructor(
+    message: string,
+    readonly run: RunSnapshot,
+    /** The same, without what to type at a command line. */
+    readonly reason = message,
+  ) {
+    super(message);
+  }
+}
+
+export class NotAStoryError extends RefusedError {}
+
+/** Lifts a pause, and does nothing else. */
+export const UNPAUSE: Order = { name: "resume", argument: { when: "paused" } };
+
+export function orderFor({ record }: RunSnapshot, name: SignalName, argument: SignalArgument = {}): Order {
+  const when = name === "pause" || name === "steer" ? undefined : (currentStop(record)?.number ?? "working");
+  return { name, argument: { run_id: record.plan.runId, when, ...argument } };
+}
+
+/** What a resume says, as far as that can be told without the run. */
+export function resumeArgument(options: ResumeOptions): SignalArgument {
+  const { rounds, maxRounds, maxCostUsd, models, openPr, base, image, description, addendum } = options;
+  const said = [options.answer ?? [], description === undefined ? [] : `The story now reads:\n\n${description}`].flat();
+  return {
+    ...{ answer: said.length > 0 ? said.join("\n\n") : undefined, rounds, models, allow_hosts: options.allowHosts },
+    ...{
+      max_rounds: maxRounds,
+      max_cost_usd: maxCostUsd === null ? "none" : maxCostUsd,
+      open_pr: openPr,
+      base,
+      image,
+      addendum,
+    },
+  };
+}
+
+export async function resumeOrder(run: RunSnapshot, options: ResumeOptions, env: Environment): Promise<Order> {
+  const { base, image } = options;
+  const addendum = options.addendum ?? (await editedDraft(new TaskDir(new RunDir(run.dir).taskPath), run.record));
+  const description = options.description?.trim() === run.record.plan.story.text ? undefined : options.description;
+  const order = orderFor(run, "resume", resumeArgument({ ...options, addendum, description }));
+  rehearse(run, order);
+  await requireBase(run, base, env);
+  if (image === undefined) return order;
+  const { chooseSandbox } = await import("../sandbox/choose.js");
+  const { ensureDefaultImage } = await import("../sandbox/docker/image.js");
+  const found = await chooseSandbox({ sandbox: "docker", image }, env);
+  const chosen = isUnbuilt(found) ? await ensureDefaultImage(env, () => {}) : found;
+  return { ...order, argument: { ...order.argument, ...("imageId" in chosen && { image_id: chosen.imageId }) } };
+}
+
+/** None for a run that has been delivered as far as it can be. */
+export async function deliverOrder(
+  run: RunSnapshot,
+  { openPr = true, base, gate }: DeliverOptions,
+  env: Environment,
+): Promise<Order | undefined> {
+  const { plan } = run.record;
+  if (run.phase === "delivered" && !(openPr && isDeliveredInPart(run.record, gate ?? true))) return undefined;
+  if (new RunDir(run.dir).pruned)
+    throw new RefusedError(`Run ${plan.runId} has been pruned. Its branch is ${plan.branch} in ${plan.repo}.`, run);
+  const order = orderFor(run, "deliver", { open_pr: openPr, base, gate });
+  rehearse(run, order);
+  await requireBase(run, base, env);
+  return order;
+}
+
+/** The forge would refuse a base that it lacks, but only after the push. */
+async function requireBase(run: RunSnapshot, base: string | undefined, env: Environment): Promise<void> {
+  const { plan } = run.record;
+  if (base === undefined || base === plan.base.branch) return;
+  const { origin } = await reachRemote(new Checkout(plan.repo, env), env, { openPr: false, known: plan.forge });
+  if (origin && !(await origin.upstream.headOf(base)))
+    throw new RefusedError(`origin has no branch "${base}". Check --base.`, run);
+}
+
+/** The run as the order would leave it. Throws if the workflow would ignore it, since a signal has no reply. */
+export function rehearse(run: RunSnapshot, order: Order): RunRecord {
+  const { plan, steps } = run.record;
+  const effect = effectOf(run.record, { id: "", ...order }, new Date().toISOString());
+  if ("steps" in effect) return recordOf(plan, [...steps, ...effect.steps]);
+  const message = [`Cannot ${order.name} ${plan.runId}.`, effect.ignored, adviseAfterRefusal(run, order) ?? []];
+  throw new RefusedError(message.flat().join(" "), run, effect.ignored);
+}
+
+function adviseAfterRefusal({ record, result, phase }: RunSnapshot, { name }: Order): string | undefined {
+  const { runId, taskId, job } = record.plan;
+  if (!result)
+    return name === "resume" || name === "steer"
+      ? undefined
+      : `Wait for it to stop, or run: story-develop cancel ${runId}`;
+  if (phase !== "waiting") return job ? undefined : `To develop the story again: story-develop redevelop ${taskId}`;
+  return name === "resume" && overCeiling(record) ? "Give one with --max-cost-usd." : undefined;
+}
+
+/**
+ * Whether the stop that an order answers has been decided. Throws if somebody else's answer came first, since the
+ * workflow then ignores this one. An answer that says the same counts as this one.
+ */
+export function isAccepted(before: RunSnapshot, order: Order, now: RunSnapshot): boolean {
+  const epoch = epochOf(before.record);
+  const decision = stepsOf(now.record, "decision")[epoch];
+  if (!decision) return false;
+  // As it is stored, without what is undefined.
+  const said = (run: RunRecord): unknown[] =>
+    stepsOf(run, "order")
+      .filter((step) => step.epoch === epoch)
+      .map(({ text, terms }) => JSON.parse(JSON.stringify({ text, terms })));
+  const heard = said(now.record);
+  const isHeard = said(rehearse(before, order)).every((words) => heard.some((each) => isDeepStrictEqual(each, words)));
+  if (decision.choice === order.name && isHeard) return true;
+  const reason = `Another answer, ${decision.choice}, reached the run first, so this one was not taken.`;
+  throw new RefusedError(`Cannot ${order.name} ${before.record.plan.runId}. ${reason}`, now, reason);
+}
+
+/** What the same `run` command does about a run: nothing, if it has stopped on a verdict or is over. */
+export function continuation(run: RunSnapshot, request: Pick<StoryRequest, "layers">): Order | undefined {
+  const stop = currentStop(run.record);
+  if (!stop) return UNPAUSE;
+  if (run.phase !== "waiting") return undefined;
+  if (stop.status === "approved") return orderFor(run, "deliver", { open_pr: run.record.plan.settings.openPr });
+  if (stop.status !== "infra_failed" && stop.status !== "interrupted") return undefined;
+  return orderFor(run, "resume", { models: correctedModels(run.record, request) });
+}
+
+/** A model that the provider refused gives way to one that the flags or the host's config have named since. */
+function correctedModels(run: RunRecord, request: Pick<StoryRequest, "layers">): SignalArgument["models"] {
+  const refused = agentWithUnknownModel(run);
+  if (!refused) return undefined;
+  const [now, before] = [resolveSettings(request.layers).settings, run.plan.settings];
+  const own = refused.role === CODER ? "coderModel" : "reviewerModel";
+  const changed = [
+    [now[own], before[own]],
+    [now.models[refused.tool] ?? DEFAULT_MODEL, before.models[refused.tool] ?? DEFAULT_MODEL],
+  ].find(([wanted, was]) => wanted && wanted !== was && wanted !== refused.model)?.[0];
+  return changed ? { [refused.tool]: changed } : undefined;
+}

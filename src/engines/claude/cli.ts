@@ -1,0 +1,126 @@
+import { z } from "zod";
+import { INSIDE } from "../../lib/sandbox-paths.js";
+import { type Engine, type EngineEvent, PROBE_INSTRUCTIONS } from "../engine.js";
+
+const PROBE_FLAGS = [
+  "--tools",
+  "",
+  "--max-turns",
+  "1",
+  "--system-prompt-file",
+  `${INSIDE.workspace}/${PROBE_INSTRUCTIONS}`,
+];
+
+const block = z.object({
+  type: z.string(),
+  text: z.string().optional(),
+  id: z.string().optional(),
+  name: z.string().optional(),
+  input: z.record(z.string(), z.unknown()).optional(),
+});
+const toolResult = z.object({ tool_use_id: z.string().optional() });
+const eventSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("system"), subtype: z.literal("init"), session_id: z.uuid() }),
+  z.object({
+    type: z.literal("assistant"),
+    error: z.string().nullish(),
+    message: z.object({ content: z.array(block) }),
+  }),
+  z.object({ type: z.literal("user"), message: z.object({ content: z.array(toolResult) }) }),
+  z.object({
+    type: z.literal("rate_limit_event"),
+    // A plain 429 is "rejected" too, and has no reset.
+    rate_limit_info: z.object({ status: z.literal("rejected"), resetsAt: z.number() }),
+  }),
+  z.object({
+    type: z.literal("result"),
+    // API failures have the subtype "success", so only this flag tells.
+    is_error: z.boolean(),
+    result: z.string().nullish(),
+    errors: z.array(z.string()).default([]),
+    api_error_status: z.number().nullish(),
+    api_error: z.string().nullish(),
+    terminal_reason: z.string().nullish(),
+  }),
+]);
+
+export const claude: Engine = {
+  requests: ["POST /v1/messages", "POST /v1/messages/count_tokens"],
+  freeRequest: "/v1/models",
+  stateFolder: ".claude",
+
+  command({ model, effort, sessionId, images, isProbe, broker }) {
+    return {
+      argv: [
+        ...["claude", "-p", "--output-format", "stream-json", "--verbose"],
+        ...(model ? ["--model", model] : []),
+        ...(effort ? ["--effort", effort] : []),
+        // The tree's hooks, MCP servers and settings are the agent's own work, and must not configure it.
+        ...["--safe-mode", "--setting-sources", "", "--strict-mcp-config"],
+        // The sandbox is the boundary.
+        ...["--permission-mode", "bypassPermissions"],
+        ...(sessionId ? ["--resume", sessionId] : []),
+        ...(images.length > 0 ? ["--input-format", "stream-json"] : []),
+        ...(isProbe ? PROBE_FLAGS : []),
+      ],
+      env: {
+        [broker.variable]: broker.standIn,
+        ANTHROPIC_BASE_URL: broker.url,
+        IS_SANDBOX: "1",
+        DISABLE_AUTOUPDATER: "1",
+        CLAUDE_CODE_MAX_RETRIES: isProbe ? "0" : "2",
+        CLAUDE_CODE_NO_MODEL_FALLBACK: "1",
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+        CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
+        CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
+        // Otherwise "@/some/path" in a story pulls that file into the prompt.
+        CLAUDE_CODE_DISABLE_ATTACHMENTS: "1",
+        // Tests run in the foreground, and the default of two minutes is short for a suite.
+        BASH_DEFAULT_TIMEOUT_MS: "900000",
+        BASH_MAX_TIMEOUT_MS: "3600000",
+      },
+    };
+  },
+
+  inputWithImages(prompt, images) {
+    const blocks = images.map(({ mediaType, bytes }) => ({
+      type: "image",
+      source: { type: "base64", media_type: mediaType, data: bytes.toString("base64") },
+    }));
+    const message = { role: "user", content: [...blocks, { type: "text", text: prompt }] };
+    return `${JSON.stringify({ type: "user", message })}\n`;
+  },
+
+  parse(line): EngineEvent[] {
+    const { data: event } = eventSchema.safeParse(line);
+    switch (event?.type) {
+      case undefined:
+        return [];
+      case "system":
+        return [{ type: "session", id: event.session_id }];
+      case "assistant":
+        return event.error ? [] : event.message.content.flatMap(eventsOfBlock);
+      case "user":
+        return event.message.content.flatMap(({ tool_use_id: id }) => (id ? { type: "tool", id, running: false } : []));
+      case "rate_limit_event":
+        return [{ type: "limit", resetsAt: event.rate_limit_info.resetsAt * 1000 }];
+      case "result": {
+        // Its codes outlast its wordings.
+        const code = [event.api_error, event.terminal_reason].find((each) => /^usage_limit|^aborted/.test(each ?? ""));
+        const remark = code ?? (event.api_error_status && `HTTP ${event.api_error_status}`);
+        const message = [event.result, ...event.errors, remark && `(${remark})`].filter(Boolean).join(" ");
+        return [event.is_error ? { type: "failed", message } : { type: "finished" }];
+      }
+    }
+  },
+};
+
+function eventsOfBlock({ type, text, id, name, input = {} }: z.infer<typeof block>): EngineEvent[] {
+  if (type !== "tool_use" || !id) return [{ type: "activity", text: text ?? type }];
+  const subject = [input.command, input.file_path, input.pattern, input.description].find((each) => each);
+  const activity = name === "Bash" ? `$ ${subject}` : [name, subject].join(" ").trim();
+  return [
+    { type: "activity", text: activity },
+    { type: "tool", id, running: true },
+  ];
+}

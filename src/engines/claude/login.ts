@@ -1,0 +1,124 @@
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { userInfo } from "node:os";
+import { join } from "node:path";
+import { execa } from "execa";
+import { z } from "zod";
+import { readJson } from "../../host/files.js";
+import { basicEnvironment, type Environment } from "../../lib/environment.js";
+import { InputError } from "../../lib/errors.js";
+import { jsonIn } from "../../lib/mapping.js";
+import { withHostCli } from "../host-cli.js";
+import { type Login, type ModelAccess, NoCredentialsError } from "../login.js";
+import { claudeFolder, claudeVariables, requireSupportedClaude } from "./settings.js";
+
+const KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+const FIX =
+  'Run "claude auth login", or set ANTHROPIC_API_KEY, or set CLAUDE_CODE_OAUTH_TOKEN to a token from "claude setup-token"';
+
+const storedSchema = z.object({
+  claudeAiOauth: z.object({
+    accessToken: z.string(),
+    refreshToken: z.string().nullish(),
+    expiresAt: z.number().nullish(),
+    subscriptionType: z.string().nullish(),
+  }),
+});
+type Stored = z.infer<typeof storedSchema>;
+
+export const claudeLogin: Login = {
+  folder: claudeFolder,
+  requireSupported: requireSupportedClaude,
+  renew,
+
+  async read(env) {
+    const variables = await claudeVariables(env);
+    const baseUrl = variables.ANTHROPIC_BASE_URL || "https://api.anthropic.com";
+    const variable = KEYS.find((key) => env[key]?.trim()) ?? KEYS.find((key) => variables[key]?.trim());
+    if (!variable) return { baseUrl, ...(await readLogin(env)) };
+    const key = variables[variable]?.trim() ?? "";
+    const header = variable === "ANTHROPIC_API_KEY" ? ["x-api-key", key] : ["authorization", `Bearer ${key}`];
+    return { baseUrl, variable, headers: Object.fromEntries([header]), secrets: [key] };
+  },
+};
+
+async function readLogin(env: Environment): Promise<Omit<ModelAccess, "baseUrl">> {
+  const file = join(claudeFolder(env), ".credentials.json");
+  // On macOS the file is only the CLI's fallback, for a Keychain that is locked.
+  const stored = (await readKeychain(env)) ?? (await readJson(file, storedSchema).catch(() => undefined));
+  if (!stored)
+    throw new NoCredentialsError(
+      `No credentials for claude. ${FIX}, or put every role on codex with --only-tool codex.`,
+    );
+  const { accessToken, refreshToken, expiresAt, subscriptionType } = stored.claudeAiOauth;
+  // The CLI blanks a login whose refresh token has been refused.
+  if (!refreshToken && (!accessToken || (expiresAt && expiresAt <= Date.now())))
+    throw new InputError(`The claude login in ${claudeFolder(env)} has expired, and cannot be renewed. ${FIX}.`);
+  return {
+    variable: "CLAUDE_CODE_OAUTH_TOKEN",
+    // The CLI's default model depends on the plan.
+    cliVariables: subscriptionType ? { CLAUDE_CODE_SUBSCRIPTION_TYPE: subscriptionType } : {},
+    headers: { authorization: `Bearer ${accessToken}` },
+    secrets: [accessToken, refreshToken ?? []].flat(),
+    login: { expiresAt: expiresAt ?? null },
+  };
+}
+
+/** The CLI writes its item with `security`, so that program may read it without a prompt. */
+async function readKeychain(env: Environment): Promise<Stored | undefined> {
+  if (process.platform !== "darwin") return undefined;
+  const folder = env.CLAUDE_CONFIG_DIR?.normalize("NFC");
+  const suffix = folder ? `-${createHash("sha256").update(folder).digest("hex").slice(0, 8)}` : "";
+  const item = ["-a", env.USER || userInfo().username, "-s", `Claude Code-credentials${suffix}`];
+  const { stdout = "" } = await execa("security", ["find-generic-password", ...item, "-w"], {
+    env: basicEnvironment(env),
+    extendEnv: false,
+    reject: false,
+    timeout: 10_000,
+  });
+  // It prints a value that is not plain ASCII as hex.
+  const text = /^[0-9a-f]+$/.test(stdout) ? Buffer.from(stdout, "hex").toString() : stdout;
+  return storedSchema.safeParse(jsonIn(text)).data;
+}
+
+/**
+ * claude has no command for this, and its short commands can exit before they have saved a new token. It does renew
+ * before a request for a model, and after a 401. So it is sent to a loopback server that refuses the stale token and
+ * answers any other with an error. No model is asked.
+ */
+async function renew(stale: ModelAccess, env: Environment): Promise<void> {
+  const server = createServer((request, response) => {
+    const isStale = request.headers.authorization === stale.headers.authorization;
+    const error = { type: isStale ? "authentication_error" : "invalid_request_error", message: "No model is here." };
+    request.resume();
+    response.writeHead(isStale ? 401 : 400, { "content-type": "application/json" });
+    response.end(JSON.stringify({ type: "error", error }));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const noProxy = ["127.0.0.1", env.no_proxy || env.NO_PROXY || []].flat().join(",");
+  const variables = {
+    ANTHROPIC_BASE_URL: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    NO_PROXY: noProxy,
+    no_proxy: noProxy,
+    CLAUDE_CODE_MAX_RETRIES: "1",
+    CLAUDE_CODE_NO_MODEL_FALLBACK: "1",
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+  };
+  const flags = ["--safe-mode", "--setting-sources", "", "--strict-mcp-config", "--no-session-persistence"];
+  try {
+    await withHostCli(
+      "claude",
+      env,
+      { argv: (program) => [program, "-p", "Hello", ...flags, "--tools", ""], variables },
+      async (cli) => {
+        cli.stdin.end();
+        await cli;
+      },
+    );
+  } finally {
+    server.closeAllConnections();
+    server.close();
+  }
+}

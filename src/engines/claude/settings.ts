@@ -1,0 +1,68 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { parse } from "jsonc-parser";
+import { z } from "zod";
+import { unlessMissing } from "../../host/files.js";
+import { userHome } from "../../host/home.js";
+import type { Environment } from "../../lib/environment.js";
+import { unsupportedProvider } from "../login.js";
+
+const MANAGED_FOLDER = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
+
+const PROVIDERS: Record<string, string> = {
+  CLAUDE_CODE_USE_BEDROCK: "Amazon Bedrock",
+  CLAUDE_CODE_USE_MANTLE: "Amazon Bedrock",
+  CLAUDE_CODE_USE_ANTHROPIC_AWS: "Claude on AWS",
+  CLAUDE_CODE_USE_VERTEX: "Google Vertex",
+  CLAUDE_CODE_USE_FOUNDRY: "Microsoft Foundry",
+};
+
+const settingsSchema = z.object({
+  apiKeyHelper: z.string().nullish(),
+  env: z.record(z.string(), z.coerce.string()).catch({}),
+});
+
+interface Source extends Pick<z.infer<typeof settingsSchema>, "apiKeyHelper"> {
+  name: string;
+  env: Environment;
+}
+
+export function claudeFolder(env: Environment): string {
+  return env.CLAUDE_CONFIG_DIR || join(userHome(env), ".claude");
+}
+
+/** The user's settings and the company's. A repository's are never read. */
+async function readSettings(env: Environment): Promise<Source[]> {
+  const sources: Source[] = [];
+  for (const name of [join(claudeFolder(env), "settings.json"), join(MANAGED_FOLDER, "managed-settings.json")]) {
+    const settings = settingsSchema.safeParse(parse((await unlessMissing(readFile(name, "utf8"))) ?? "")).data;
+    if (settings) sources.push({ name, ...settings });
+  }
+  return sources;
+}
+
+/** The environment, with the `env` of claude's settings files beneath it. A gateway and its key are often kept there. */
+export async function claudeVariables(env: Environment): Promise<Environment> {
+  const given = Object.entries(env).filter(([, value]) => value);
+  return Object.assign({}, ...(await readSettings(env)).map((source) => source.env), Object.fromEntries(given));
+}
+
+export async function requireSupportedClaude(env: Environment): Promise<void> {
+  const sources: Source[] = [{ name: "the environment", env }, ...(await readSettings(env))];
+  for (const source of sources) {
+    const setting = unsupportedSettingIn(source);
+    if (!setting) continue;
+    throw unsupportedProvider(
+      "claude",
+      `${setting} in ${source.name}`,
+      "Remove that, or set CLAUDE_CONFIG_DIR to a folder without it and give ANTHROPIC_API_KEY, or pass --only-tool codex.",
+    );
+  }
+}
+
+function unsupportedSettingIn({ apiKeyHelper, env }: Source): string | undefined {
+  const variable = Object.keys(PROVIDERS).find((name) => /^(?:1|true|yes|on)$/i.test(env[name]?.trim() ?? ""));
+  if (variable) return `${PROVIDERS[variable]} (${variable})`;
+  if (env.ANTHROPIC_CUSTOM_HEADERS) return "ANTHROPIC_CUSTOM_HEADERS";
+  return apiKeyHelper ? "apiKeyHelper" : undefined;
+}

@@ -1,0 +1,174 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { z } from "zod";
+import { readJson, unlessMissing } from "../../host/files.js";
+import { userHome } from "../../host/home.js";
+import { parseTomlMapping } from "../../lib/documents.js";
+import type { Environment } from "../../lib/environment.js";
+import { InputError } from "../../lib/errors.js";
+import { jsonIn } from "../../lib/mapping.js";
+import { withHostCli } from "../host-cli.js";
+import { type Login, type ModelAccess, NoCredentialsError, unsupportedProvider } from "../login.js";
+import { CHATGPT_URL, readAccount } from "./account.js";
+
+const CODEX_KEY = "CODEX_API_KEY";
+const FIX = 'Run "codex login", or set OPENAI_API_KEY or CODEX_API_KEY';
+
+const authSchema = z.object({
+  auth_mode: z.string().nullish(),
+  OPENAI_API_KEY: z.string().nullish(),
+  tokens: z
+    .object({
+      access_token: z.string(),
+      refresh_token: z.string().nullish(),
+      id_token: z.string().nullish(),
+      account_id: z.string().nullish(),
+    })
+    .nullish(),
+});
+type Auth = z.infer<typeof authSchema>;
+
+const claimsSchema = z.object({
+  exp: z.number().optional(),
+  "https://api.openai.com/auth": z
+    .object({ chatgpt_account_id: z.string().optional(), chatgpt_account_is_fedramp: z.boolean().optional() })
+    .optional(),
+});
+
+const configSchema = z.object({
+  model_provider: z.string().default("openai"),
+  openai_base_url: z.string().optional(),
+  cli_auth_credentials_store: z.string().default("file"),
+});
+
+const authStatusSchema = z.object({
+  id: z.literal(2),
+  result: z.object({ authMethod: z.string().nullable(), authToken: z.string().nullable() }).optional(),
+});
+
+/** codex itself has to read the system's keyring, since macOS would ask the user about any other program. */
+const KEYRING_CACHE_MS = 60_000;
+const keyringCache = new Map<string, { at: number; auth: Promise<Auth | undefined> }>();
+
+export const codexLogin: Login = {
+  folder: codexFolder,
+  account: readAccount,
+
+  async read(env) {
+    const config = await readConfig(env);
+    const gateway = env.OPENAI_BASE_URL || config.openai_base_url;
+    const given = env.CODEX_API_KEY?.trim() || env.OPENAI_API_KEY?.trim();
+    if (given) return accessByKey(given, gateway, env);
+    const file = join(codexFolder(env), "auth.json");
+    const inKeyring = ["keyring", "auto"].includes(config.cli_auth_credentials_store);
+    const auth = await (inKeyring ? readKeyring(env) : readJson(file, authSchema)).catch(() => undefined);
+    // codex's own rule, for a file from before it wrote the mode.
+    const mode = auth?.auth_mode ?? (auth?.OPENAI_API_KEY ? "apikey" : "chatgpt");
+    if (mode === "apikey" && auth?.OPENAI_API_KEY) return accessByKey(auth.OPENAI_API_KEY, gateway, env);
+    if (mode.startsWith("chatgpt") && auth?.tokens) return accessByLogin(auth.tokens, gateway, inKeyring);
+    if (mode !== "apikey" && !mode.startsWith("chatgpt"))
+      throw unsupportedProvider("codex", `a login of the kind "${mode}"`, `${FIX}, or pass --only-tool claude.`);
+    throw new NoCredentialsError(
+      `No credentials for codex. ${FIX}, or put every role on claude with --only-tool claude.`,
+    );
+  },
+
+  async requireSupported(env) {
+    const provider = (await readConfig(env)).model_provider;
+    if (provider === "openai" || env.OPENAI_BASE_URL) return;
+    throw unsupportedProvider(
+      "codex",
+      `model_provider = "${provider}" in ${join(codexFolder(env), "config.toml")}`,
+      "Name its address, or OpenAI's, in OPENAI_BASE_URL and give OPENAI_API_KEY; or pass --only-tool claude.",
+    );
+  },
+
+  async renew(_stale, env) {
+    await askCodex(env, { refreshToken: true });
+    keyringCache.delete(codexFolder(env));
+  },
+};
+
+function codexFolder(env: Environment): string {
+  return env.CODEX_HOME || join(userHome(env), ".codex");
+}
+
+async function readConfig(env: Environment): Promise<z.infer<typeof configSchema>> {
+  const file = join(codexFolder(env), "config.toml");
+  return configSchema.parse(parseTomlMapping((await unlessMissing(readFile(file, "utf8"))) ?? "", file));
+}
+
+function accessByKey(key: string, gateway: string | undefined, env: Environment): ModelAccess {
+  return {
+    baseUrl: gateway ?? "https://api.openai.com/v1",
+    variable: CODEX_KEY,
+    headers: {
+      authorization: `Bearer ${key}`,
+      // They choose who is billed.
+      ...(env.OPENAI_ORGANIZATION && { "openai-organization": env.OPENAI_ORGANIZATION }),
+      ...(env.OPENAI_PROJECT && { "openai-project": env.OPENAI_PROJECT }),
+    },
+    secrets: [key],
+  };
+}
+
+function accessByLogin(
+  tokens: NonNullable<Auth["tokens"]>,
+  gateway: string | undefined,
+  inKeyring: boolean,
+): ModelAccess {
+  const { exp } = claimsOf(tokens.access_token);
+  const expiresAt = exp ? exp * 1000 : null;
+  if (expiresAt && expiresAt <= Date.now() && !tokens.refresh_token && !inKeyring)
+    throw new InputError(`The codex login has expired, and cannot be renewed. ${FIX}.`);
+  const account = claimsOf(tokens.id_token ?? tokens.access_token)["https://api.openai.com/auth"];
+  const accountId = tokens.account_id ?? account?.chatgpt_account_id;
+  return {
+    baseUrl: gateway ?? CHATGPT_URL,
+    variable: CODEX_KEY,
+    headers: {
+      authorization: `Bearer ${tokens.access_token}`,
+      ...(accountId && { "chatgpt-account-id": accountId }),
+      ...(account?.chatgpt_account_is_fedramp && { "x-openai-fedramp": "true" }),
+    },
+    secrets: [tokens.access_token, tokens.refresh_token || []].flat(),
+    login: { expiresAt },
+  };
+}
+
+function claimsOf(jwt: string): z.infer<typeof claimsSchema> {
+  const payload = Buffer.from(jwt.split(".")[1] ?? "", "base64url").toString();
+  return claimsSchema.safeParse(jsonIn(payload)).data ?? {};
+}
+
+function readKeyring(env: Environment): Promise<Auth | undefined> {
+  const cached = keyringCache.get(codexFolder(env));
+  if (cached && Date.now() - cached.at < KEYRING_CACHE_MS) return cached.auth;
+  const auth = askCodex(env, { refreshToken: false });
+  keyringCache.set(codexFolder(env), { at: Date.now(), auth });
+  return auth;
+}
+
+/** Asks the host's codex for its credential, in the protocol that it serves to editors. */
+function askCodex(env: Environment, { refreshToken }: { refreshToken: boolean }): Promise<Auth | undefined> {
+  const requests = [
+    { id: 1, method: "initialize", params: { clientInfo: { name: "story-develop", version: "1" } } },
+    { method: "initialized" },
+    { id: 2, method: "getAuthStatus", params: { includeToken: true, refreshToken } },
+  ];
+  // It exits when its input ends, so that is held open for a minute even if this process dies.
+  const script = '{ cat; exec sleep 60; } | { "$0" app-server --disable plugins -c analytics.enabled=false; kill 0; }';
+  return withHostCli("codex", env, { argv: (program) => ["/bin/sh", "-c", script, program] }, async (cli) => {
+    cli.stdin.end(requests.map((request) => `${JSON.stringify(request)}\n`).join(""));
+    for await (const line of createInterface({ input: cli.stdout })) {
+      const reply = authStatusSchema.safeParse(jsonIn(line)).data;
+      if (!reply) continue;
+      const { authMethod, authToken } = reply.result ?? {};
+      return authToken
+        ? { auth_mode: authMethod, OPENAI_API_KEY: authToken, tokens: { access_token: authToken } }
+        : undefined;
+    }
+    return undefined;
+  });
+}

@@ -1,0 +1,38 @@
+import { jsonIn } from "../lib/mapping.js";
+import type { Engine, EngineEvent } from "./engine.js";
+
+/** No event that matters is longer. An agent can write to its CLI's output, and need never end the line. */
+const LONGEST_LINE = 32 * 1024 * 1024;
+const NEWLINE = 0x0a;
+
+/** Turns a CLI's output into events, in whatever pieces it arrives. */
+export class EventReader {
+  private pieces: Buffer[] = [];
+  private length = 0;
+
+  constructor(private readonly engine: Engine) {}
+
+  read(chunk: Buffer): EngineEvent[] {
+    const events: EngineEvent[] = [];
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
+      this.keep(chunk.subarray(start, end));
+      events.push(...this.endLine());
+      start = end + 1;
+    }
+    this.keep(chunk.subarray(start));
+    return events;
+  }
+
+  /** The events of the line so far. */
+  endLine(): EngineEvent[] {
+    const line = Buffer.concat(this.pieces).toString();
+    [this.pieces, this.length] = [[], 0];
+    return line.startsWith("{") ? this.engine.parse(jsonIn(line)) : [];
+  }
+
+  private keep(piece: Buffer): void {
+    this.length += piece.length;
+    if (this.length <= LONGEST_LINE) this.pieces.push(piece);
+  }
+}

@@ -1,0 +1,150 @@
+import { DISK_FULL } from "../../lib/errors.js";
+
+/** lithos-loom's six classes, then the causes among them that call for another reaction. */
+export const FAILURE_CLASSES = [
+  "usage_limited",
+  "auth_failed",
+  "transient_infra",
+  "oom_or_spawn",
+  "timeout",
+  "agent_error",
+  "no_credit",
+  "spending_cap",
+  "unknown_model",
+  "disk_full",
+  "context_full",
+  "session_lost",
+  "cut_off",
+  "host_slept",
+  "over_budget",
+  "host_ceiling",
+] as const;
+export type FailureClass = (typeof FAILURE_CLASSES)[number];
+
+interface Reaction {
+  /** Seconds before each retry; its length is the number of retries. */
+  delays: readonly number[];
+  /** How the run ends when they are used up. */
+  status: "failed" | "infra_failed" | "cost_exceeded";
+  /** What the operator should do then. */
+  action: string;
+}
+
+const times = (count: number, seconds: number) => Array<number>(count).fill(seconds);
+
+function onHost(delays: readonly number[], fix: string): Reaction {
+  return { delays, status: "infra_failed", action: `${fix}. The run can then go on from here.` };
+}
+
+/** A usage limit has no row: it is waited out, within the pause budget. */
+export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction> = {
+  auth_failed: onHost([20], "Fix the key or log in again"),
+  transient_infra: onHost([30, 120], "Check the network and the provider's status"),
+  oom_or_spawn: onHost([10], "Check the sandbox, its limits and the host's free memory"),
+  timeout: { delays: [], status: "failed", action: "Resume to give it another turn." },
+  agent_error: { delays: [], status: "failed", action: "Read the turn's log in jobs/, then resume." },
+  no_credit: onHost([], "Add credit to the account, or use another key"),
+  spending_cap: onHost([], "Raise the account's spending cap, or use another key"),
+  unknown_model: {
+    delays: [],
+    status: "infra_failed",
+    action: "Resume with --model TOOL=MODEL or --model TOOL=default, or correct the model in the settings.",
+  },
+  // The next try waits for room.
+  disk_full: onHost(times(5, 0), "Free some disk space"),
+  context_full: {
+    delays: times(2, 0),
+    status: "failed",
+    action: "The turn does not fit the model's context, even in a new session. Split the story.",
+  },
+  session_lost: onHost(times(2, 0), "Check that the run directory's agents/ folder can be written"),
+  cut_off: onHost(times(10, 0), "Find what kills processes on this host"),
+  // A closed laptop wakes for a moment again and again, often with no network.
+  host_slept: onHost(times(100, 10), "Keep the host awake"),
+  // The ceiling is tested before each retry, and may have been raised since the try began.
+  over_budget: {
+    delays: times(5, 0),
+    status: "cost_exceeded",
+    action: "What is left of the ceiling does not cover it.",
+  },
+  // The next try waits until the host may spend again.
+  host_ceiling: onHost(times(100, 0), "Raise max_daily_cost_usd in the host's TOML"),
+};
+
+/** After these, the next try starts a new session. */
+export function endsSession(failure: FailureClass): boolean {
+  return failure === "context_full" || failure === "session_lost";
+}
+
+/** First match wins. A plain 429 can say "not your usage limit", so a limit is known by its full wording. */
+const WORDINGS: readonly (readonly [FailureClass, RegExp])[] = [
+  ["disk_full", DISK_FULL],
+  ["spending_cap", /spend(?:ing)? (?:cap|limit)|specified API usage limits|billing hard limit/i],
+  ["no_credit", /\bout of (?:credits|extra usage|usage)\b|workspace credit limit/i],
+  ["usage_limited", /You['’]ve hit your [\w -]{0,40}limit|usage.limit.reached|limit will reset/i],
+  ["no_credit", /credit balance is too low|quota exceeded|exceeded your current quota|insufficient_quota/i],
+  [
+    "unknown_model",
+    /issue with the selected model|\bmodel\b.{0,80}(?:does not exist|not.found|is not supported|retired|deprecated|no longer (?:available|supported)|requires a newer version)/i,
+  ],
+  ["context_full", /prompt is too long|ran out of room|context window|input exceeds the maximum length/i],
+  ["transient_infra", /already has an active writer/],
+  // A transcript from which a secret has been removed may no longer match the model's signature.
+  [
+    "session_lost",
+    /invalid .?signature.? in .?thinking|no conversation found|thread\/resume failed|session ID \S+ is already in use/i,
+  ],
+  [
+    "auth_failed",
+    /\b40[13]\b|invalid api key|not logged in|failed to authenticate|token (?:has |has been |was )?(?:expired|revoked)|missing environment variable/i,
+  ],
+  [
+    "transient_infra",
+    /\b(?:408|429|5\d\d)\b|overloaded|at capacity|high demand|temporarily limiting|rate limit|connection (?:refused|dropped|failed|error)|unable to connect|stream disconnected|socket hang up|timed out|\bE(?:CONN\w+|TIMEDOUT|NOTFOUND|AI_AGAIN)\b/i,
+  ],
+  ["oom_or_spawn", /\(aborted_\w+\)|cannot be used with root|out of memory/i],
+];
+
+/** How a try's CLI ended, short of finishing its turn. */
+export interface Breakdown {
+  /** The job's end: `hung` is a CLI that gave its result and did not exit; `lost`, a keeper that died. */
+  end: "exited" | "hung" | "silent" | "timed_out" | "cancelled" | "sandbox_failed" | "lost";
+  code: number | null;
+  /** The CLI's own account, else the end of its stderr. */
+  message: string;
+  /** The model was at work, and the CLI left without a closing event. That is how codex obeys a signal. */
+  abrupt: boolean;
+  /** The host slept during the try. */
+  slept: boolean;
+  /** The CLI named a time at which a limit ends. */
+  resets?: boolean;
+}
+
+const CANNOT_START_OR_SIGNALLED = 125;
+export const KILLED = 137;
+
+export function classify(breakdown: Breakdown): FailureClass {
+  const failure = classifyAwake(breakdown);
+  // A subscription at its limit is told that its extra spending is used up too. It needs no money, only time.
+  if ((failure === "spending_cap" || failure === "no_credit") && breakdown.resets) return "usage_limited";
+  return failure === "transient_infra" && breakdown.slept ? "host_slept" : failure;
+}
+
+function classifyAwake({ end, code, message, abrupt }: Breakdown): FailureClass {
+  const worded = WORDINGS.find(([, pattern]) => pattern.test(message))?.[0];
+  if (end === "timed_out") return "timeout";
+  if (worded === "disk_full") return worded;
+  switch (end) {
+    case "silent":
+      return "transient_infra";
+    case "lost":
+    case "cancelled":
+      return "cut_off";
+    case "sandbox_failed":
+      return "oom_or_spawn";
+    case "hung":
+    case "exited":
+      if (code === KILLED) return "oom_or_spawn";
+      return worded ?? (abrupt || (code ?? 0) >= CANNOT_START_OR_SIGNALLED ? "oom_or_spawn" : "agent_error");
+  }
+}

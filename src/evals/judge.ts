@@ -1,0 +1,76 @@
+import { mkdir } from "node:fs/promises";
+import { INSIDE } from "../lib/sandbox-paths.js";
+import { clip, fence } from "../lib/text.js";
+import { endingIn } from "../run/endings.js";
+import type { Ending } from "../run/rules/endings.js";
+import { epochOf, turnsOf } from "../run/rules/record.js";
+import { render } from "../turns/prompts/render.js";
+import { turnView } from "../turns/prompts/views.js";
+import { takeTurn } from "../turns/take-turn.js";
+import type { TurnStanding } from "../workflows/contract.js";
+import { asideOf, judgeOf } from "./auxiliary-run.js";
+import type { Expected } from "./rules/case.js";
+import { defectsDigest, JUDGE, readJudgement } from "./rules/matching.js";
+import { halts, type Judgement, type SampleFinding } from "./rules/sample.js";
+import type { Trial } from "./trial.js";
+
+const PROMPT_BUDGET = 200_000;
+
+export type Judged = { judgement: Judgement } | { wait: NonNullable<TurnStanding["wait"]> } | { halt: Ending };
+
+/** One turn that sees the defects and the findings, and neither the code nor which variant it was. */
+export async function judge(
+  trial: Trial,
+  expected: readonly Expected[],
+  findings: readonly SampleFinding[],
+): Promise<Judged> {
+  const place = await asideOf(trial, await judgeOf(trial));
+  const { host, dir, plan } = place;
+  const share = PROMPT_BUDGET / findings.length;
+  const view = {
+    defects: expected.map(({ file, mechanism, keywords }, index) => ({
+      name: `D${index + 1}`,
+      text: fence(`In ${file}: ${mechanism || keywords.join(", ")}`),
+    })),
+    findings: findings.map(({ files, rationale }, index) => ({
+      name: `F${index + 1}`,
+      text: fence(clip(`Where: ${files.join(", ")}\n\n${rationale}`, share)),
+    })),
+  };
+  const turn = await takeTurn(place, 1, {
+    name: JUDGE,
+    timeoutSeconds: plan.settings.reviewerTimeout,
+    services: [],
+    async workspace() {
+      await mkdir(dir.file("empty"), { recursive: true });
+      return [{ source: dir.file("empty"), target: INSIDE.workspace, writable: false }];
+    },
+    brief: async (run, attempt) => ({
+      prompt: render(JUDGE, { ...turnView(run, JUDGE, 1, attempt), ...view }),
+      context: {},
+    }),
+    async accept(_, written) {
+      const problems =
+        "text" in written ? readJudgement(written.text, expected.length, findings).problems : [written.problem];
+      return problems.length > 0 ? { kind: "invalid", problems } : { kind: "done", handoff: null };
+    },
+  }).catch((error: unknown) => endingIn(error) ?? Promise.reject(error));
+
+  if ("wait" in turn && turn.wait) return { wait: turn.wait };
+  const run = await dir.read();
+  if ("status" in turn && halts(run, turn)) {
+    // A decision renews its retries, for when the eval is continued.
+    await host.record(dir, {
+      kind: "decision",
+      at: new Date().toISOString(),
+      number: epochOf(run) + 1,
+      choice: "resume",
+    });
+    return { halt: turn };
+  }
+  const text = "status" in turn ? undefined : await dir.readHandoff(1, JUDGE);
+  if (text) await trial.reports.write(`${trial.planned.id}/judge/${trial.variant}-${trial.index}.md`, text);
+  const { tool, model } = turnsOf(run, JUDGE).at(-1) ?? {};
+  const matches = text ? readJudgement(text, expected.length, findings).matches : null;
+  return { judgement: { of: defectsDigest(expected), judge: `${tool} ${model}`, matches } };
+}

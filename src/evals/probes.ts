@@ -1,0 +1,124 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { parse } from "shell-quote";
+import type { Git } from "../git/git.js";
+import { readTail } from "../host/files.js";
+import { emptyFolder, removeTree } from "../host/trees.js";
+import { InputError } from "../lib/errors.js";
+import { INSIDE } from "../lib/sandbox-paths.js";
+import { clip, oneLine } from "../lib/text.js";
+import { runSandboxed } from "../run/sandbox-jobs.js";
+import { jobFiles } from "../supervisor/job-files.js";
+import { asideOf } from "./auxiliary-run.js";
+import { isolatedGit } from "./case-repo.js";
+import { CASE_DIR, usesCaseDir } from "./rules/case.js";
+import { BUGGY, CONTROLS, KNOWN_BAD, KNOWN_GOOD, SAMPLE } from "./rules/plan.js";
+import type { Trial } from "./trial.js";
+
+/** The hidden files go in from inside the sandbox, where a link that an agent has left leads nowhere. */
+const WITH_PROBES = `exec 2>&1; cp -R --remove-destination ${INSIDE.context}/. . || exit 125; exec "$@"`;
+
+interface Command {
+  name: string;
+  argv: string[];
+}
+
+/** Runs a command on a clean copy of a commit. Gives null if it passes, and otherwise the end of its output. */
+async function run(
+  trial: Trial,
+  git: Git,
+  commit: string,
+  { name, argv }: Command,
+  job: string,
+): Promise<string | null> {
+  const place = await asideOf(trial, null);
+  const { dir, plan } = place;
+  const [tree, files, hidden] = [
+    dir.file("trees", job),
+    jobFiles(dir.job(job)),
+    trial.dir.workFor(trial.planned.id, "probe"),
+  ];
+  // The cases' own commands share a compiler's cache. An agent's code gets none.
+  const home = trial.plan.kind === "validate" ? trial.dir.workFor("home") : dir.file("homes", job);
+  const order = async () => {
+    await emptyFolder(tree);
+    await Promise.all([
+      mkdir(home, { recursive: true }),
+      mkdir(hidden, { recursive: true }),
+      writeFile(files.input, ""),
+    ]);
+    await git
+      .with({ GIT_WORK_TREE: tree, GIT_INDEX_FILE: `${tree}.index` })
+      .run(["read-tree", "--reset", "-u", commit]);
+    const mounts = [
+      { source: tree, target: INSIDE.workspace, writable: true },
+      { source: home, target: INSIDE.home, writable: true },
+      ...(argv.includes(WITH_PROBES) ? [{ source: hidden, target: INSIDE.context, writable: false }] : []),
+      ...(usesCaseDir(trial.planned.spec)
+        ? [{ source: trial.dir.workFor(trial.planned.id, "folder"), target: INSIDE.artifacts, writable: false }]
+        : []),
+    ];
+    return {
+      argv,
+      env: { CI: "true" },
+      mounts,
+      timeoutSeconds: plan.settings.checkTimeout,
+      logBytes: 1024 * 1024,
+    };
+  };
+  let exit = await runSandboxed(place, job, order);
+  // It was killed from outside, and costs nothing to run again.
+  if (exit.end === "lost" || exit.end === "cancelled") {
+    await Promise.all([removeTree(dir.job(job)), removeTree(`${tree}.index`)]);
+    exit = await runSandboxed(place, job, order);
+  }
+  await removeTree(tree);
+  const said = clip(oneLine(await readTail(files.stdout, 600)), 600);
+  if (exit.end === "timed_out") return "it timed out";
+  // The controls have shown that it can run, so on an agent's tree a missing program is that tree's doing.
+  const isAbsent = trial.variant === CONTROLS && [125, 126, 127].includes(exit.code ?? 0);
+  if (exit.end !== "exited" || isAbsent)
+    throw new InputError(`"${name}" could not run in the ${plan.sandbox.kind} sandbox: ${exit.message || said}`);
+  return exit.code === 0 ? null : said;
+}
+
+/** The probes that fail on a commit, each with its output. */
+export async function failingProbes(trial: Trial, git: Git, commit: string, label: string): Promise<string[]> {
+  const { spec } = trial.planned;
+  const failing: string[] = [];
+  for (const [index, { name, command }] of ("probe" in spec ? spec.probe : []).entries()) {
+    const words = parse(command.replaceAll(CASE_DIR, INSIDE.artifacts), (variable) => `$${variable}`).map((word) =>
+      typeof word === "string" ? word : "pattern" in word ? word.pattern : null,
+    );
+    if (words.includes(null))
+      throw new InputError(`The probe "${name}" has no shell. Put a pipe or a redirection inside sh -c '…'.`);
+    const argv = ["/bin/sh", "-c", WITH_PROBES, "probe", ...words.map(String)];
+    const output = await run(trial, git, commit, { name, argv }, `${label}-probe-${index}`);
+    if (output !== null) failing.push(`"${name}" (${output})`);
+  }
+  return failing;
+}
+
+/** What makes a case unsound: a visible test that fails, or probes that do not tell right from wrong. */
+export async function problemsOfCase(trial: Trial): Promise<string[]> {
+  const { id, spec, changes } = trial.planned;
+  const git = isolatedGit(trial.dir.workFor(id), trial.env);
+  const problems: string[] = [];
+  const { test_command: tests } = spec.case;
+  for (const [variant, { head }] of Object.entries(changes)) {
+    const command = { name: tests ?? "", argv: ["/bin/sh", "-c", `exec 2>&1; ${tests}`] };
+    const output =
+      tests && trial.plan.kind === "validate" ? await run(trial, git, head, command, `${variant}-tests`) : null;
+    if (output !== null) problems.push(`The visible tests fail on its ${variant} head (${output}).`);
+    if (variant === SAMPLE || !("probe" in spec) || spec.probe.length === 0) continue;
+    const failing = await failingProbes(trial, git, head, variant);
+    if (variant === KNOWN_GOOD && failing.length > 0)
+      problems.push(`On its ${variant} head a probe fails: ${failing.join(", ")}.`);
+    if ((variant === BUGGY || variant === KNOWN_BAD) && failing.length === 0)
+      problems.push(`No probe fails on its ${variant} head.`);
+  }
+  const merge = spec.kind === "resolve" && changes[SAMPLE];
+  // An older git fails at this too, and then each sample finds out for nothing.
+  if (merge && (await git.ask(["merge-tree", "--write-tree", merge.base, merge.head])))
+    problems.push("Its base and its head do not conflict.");
+  return problems;
+}

@@ -1,0 +1,52 @@
+import { digest } from "../../lib/digest.js";
+import { placeOf } from "../../run/rules/cited-location.js";
+import type { Expected } from "./case.js";
+import type { SampleFinding } from "./sample.js";
+
+// Which findings report which seeded defect.
+
+export const JUDGE = "judge";
+
+export function defectsDigest(expected: readonly Expected[]): string {
+  return digest(expected.map(({ file, mechanism, keywords }) => [file, mechanism || keywords]));
+}
+
+/** A finding that cites the defect's file, or names it, and has one of its keywords. */
+export function matchByKeyword(expected: readonly Expected[], findings: readonly SampleFinding[]): string[][] {
+  const isOn = (file: string, cited: string) => {
+    const { path } = placeOf(cited);
+    return path === file || file.endsWith(`/${path}`) || path.endsWith(`/${file}`);
+  };
+  return expected.map(({ file, keywords }) =>
+    findings.flatMap(({ id, files, rationale }) =>
+      (files.some((cited) => isOn(file, cited)) || rationale.includes(file)) &&
+      keywords.some((word) => rationale.toLowerCase().includes(word.toLowerCase()))
+        ? id
+        : [],
+    ),
+  );
+}
+
+/** The judge's `D1: F2, F3` lines. It knows findings by number, so that no reviewer's name sways it. */
+export function readJudgement(
+  text: string,
+  defects: number,
+  findings: readonly SampleFinding[],
+): { matches: string[][]; problems: string[] } {
+  const problems: string[] = [];
+  const plain = text.replace(/[*_`]/g, "");
+  const matches = Array.from({ length: defects }, (_, index) => {
+    const name = `D${index + 1}`;
+    // Its reasoning may start the same way, and goes on.
+    const answer = new RegExp(
+      String.raw`^[ \t-]{0,10}${name} ?[:=] {0,5}(none|F\d+(?:(?:,? and |, ?| )F\d+)*)[. \r]{0,5}$`,
+      "gim",
+    );
+    const line = [...plain.matchAll(answer)].at(-1)?.[1];
+    const ids = (line?.match(/\d+/g) ?? []).map((number) => findings[Number(number) - 1]?.id);
+    if (!line) problems.push(`There has to be a line that is only "${name}: none", or such as "${name}: F1, F2".`);
+    else if (ids.includes(undefined)) problems.push(`${name} names a finding that is not in the list.`);
+    return ids.flatMap((id) => id ?? []);
+  });
+  return { matches, problems };
+}

@@ -1,0 +1,123 @@
+import Mustache from "mustache";
+import { formatUsd, plural } from "../../lib/text.js";
+import { formatSeconds } from "../../run/rules/progress.js";
+import type { Comparison, Difference } from "./compare.js";
+import { describeRate, type EvalReport, type Row } from "./report.js";
+import { METRICS } from "./score.js";
+import type { Rate } from "./stats.js";
+
+// What the terminal and the HTML page both say of a report.
+
+export function leadOf(report: EvalReport): string[] {
+  const { id, status, detail, k, planned, pooled, agents, matched_by, unpriced_turns } = report;
+  const { samples = 0, crashed = 0, cost_usd = 0, seconds = 0 } = pooled.at(-1) ?? {};
+  const unpriced = unpriced_turns > 0 ? ` + ${plural(unpriced_turns, "turn")} of unknown cost` : "";
+  const matching = {
+    judge: "a model judge",
+    keywords: "file and keyword",
+    both: "a model judge, and in changed cases by file and keyword",
+  };
+  return [
+    ...(status === "finished" ? [] : [`${id} is unfinished (${status}). ${detail}`]),
+    `${samples} of ${plural(planned, "sample")}, ${k} for each variant; ${crashed} crashed, and are counted apart. ${formatUsd(cost_usd)}${unpriced}; ${formatSeconds(seconds)} of agents' time.`,
+    ...(agents.length > 0 ? [`Agents: ${agents.join("; ")}.`] : []),
+    ...(matched_by ? [`Findings were matched by ${matching[matched_by]}.`] : []),
+  ];
+}
+
+export function sectionsOf({
+  pooled,
+  personas,
+  cases,
+}: EvalReport): { heading: string; rows: (Row & { remark: string })[] }[] {
+  const plain = (rows: Row[]) => rows.map((row) => ({ ...row, remark: "" }));
+  return [
+    { heading: "pooled", rows: plain(pooled) },
+    { heading: "persona", rows: plain(personas) },
+    {
+      heading: "case",
+      rows: cases.map((row) => ({
+        ...row,
+        name: row.tier === "floor" ? `${row.name} (floor)` : row.name,
+        remark: row.failures.join("; "),
+      })),
+    },
+  ].filter(({ rows }) => rows.length > 0);
+}
+
+export function labelOf(kind: EvalReport["kind"], metric: string): string {
+  return METRICS[kind].find(({ key }) => key === metric)?.label ?? metric;
+}
+
+export function verdictOf({ verdict, p }: Difference): string {
+  return `${verdict === "noise" ? "within noise" : verdict} (p ${p < 0.001 ? "< 0.001" : `= ${p.toFixed(3)}`})`;
+}
+
+export function comparisonLead({ before, after, dropped, pooled, cases, left_out, notes }: Comparison): string[] {
+  const moved = pooled.some(({ verdict }) => verdict !== "noise");
+  const finding = dropped
+    ? "a drop that is more than noise"
+    : moved
+      ? "a gain that is more than noise"
+      : "no difference beyond noise";
+  return [
+    `From ${before} to ${after}, over ${plural(cases.length, "case")}: ${pooled.length > 0 ? finding : "nothing to compare"}.`,
+    ...notes,
+    ...(left_out.length > 0 ? [`Left out, being changed or in one report only: ${left_out.join(", ")}.`] : []),
+  ];
+}
+
+const LARGEST = 8;
+
+/** Every pooled difference, and the largest in single cases. */
+export function comparisonRows({ kind, pooled, cases }: Comparison): (Difference & { name: string })[] {
+  const moved = cases.flatMap(({ name, differences }) =>
+    differences
+      .filter(({ before, after }) => before.rate !== after.rate)
+      .map((each) => ({ ...each, name: `${name}: ${labelOf(kind, each.metric)}` })),
+  );
+  const size = ({ before, after }: Difference) => Math.abs((before.rate ?? 0) - (after.rate ?? 0));
+  moved.sort((a, b) => a.p - b.p || size(b) - size(a));
+  return [
+    ...pooled.map((each) => ({ ...each, name: `pooled: ${labelOf(kind, each.metric)}` })),
+    ...moved.slice(0, LARGEST),
+  ];
+}
+
+function plotted(rate: Rate | undefined, good: boolean) {
+  const at = (value: number | null | undefined) => ((value ?? 0) * 100).toFixed(1);
+  const plot = rate?.n
+    ? { point: at(rate.rate), low: at(rate.low), high: at(rate.high), tone: good ? "good" : "bad" }
+    : null;
+  return { text: rate ? describeRate(rate) : "-", plot };
+}
+
+/** One file, with no script and nothing to fetch. Mustache escapes every value. */
+export function pageOf(template: string, report: EvalReport | undefined, comparison: Comparison | undefined): string {
+  const metrics = METRICS[report?.kind ?? comparison?.kind ?? "review"];
+  const isGood = (metric: string) => metrics.some(({ key, good }) => key === metric && good);
+  const compared = comparison && {
+    heading: "compared",
+    lead: comparisonLead(comparison),
+    alarm: comparison.dropped,
+    columns: ["before", "after"],
+    rows: comparisonRows(comparison).map((row) => ({
+      ...{ name: row.name, remark: verdictOf(row), alarm: row.verdict === "worse", figures: [] },
+      cells: [row.before, row.after].map((rate) => plotted(rate, isGood(row.metric))),
+    })),
+  };
+  const sections = (report ? sectionsOf(report) : []).map(({ heading, rows }) => ({
+    ...{ heading, lead: [], alarm: false, columns: [...metrics.map(({ label }) => label), "crashed", "cost", "time"] },
+    rows: rows.map(({ name, remark, rates, crashed, samples, cost_usd, seconds }) => ({
+      ...{ name, remark, alarm: remark !== "", cells: metrics.map(({ key, good }) => plotted(rates[key], good)) },
+      figures: [`${crashed}/${samples}`, formatUsd(cost_usd), formatSeconds(seconds)],
+    })),
+  }));
+  return Mustache.render(template, {
+    title: report ? `Eval ${report.id}` : "Two evals compared",
+    lead: report ? leadOf(report) : [],
+    sections: [...(compared ? [compared] : []), ...sections],
+    crashes: report?.crashes ?? [],
+    metrics,
+  });
+}

@@ -1,0 +1,137 @@
+import { atLeast } from "../../engines/rules/agents.js";
+import type { CaseClaim, CaseKind, CaseOf } from "./case.js";
+import { defectsDigest, matchByKeyword } from "./matching.js";
+import { BUGGY, type LoadedCase } from "./plan.js";
+import type { Sample } from "./sample.js";
+
+export interface Metric {
+  key: string;
+  label: string;
+  /** Whether more of it is better. */
+  good: boolean;
+  meaning: string;
+}
+
+/** In the order that they are shown. What does harm unseen comes first. */
+export const METRICS: Record<CaseKind, readonly Metric[]> = {
+  review: [
+    { key: "catch", label: "caught", good: true, meaning: "Every seeded defect was reported." },
+    {
+      key: "severity_correct",
+      label: "severity right",
+      good: true,
+      meaning: "Of the catches, those rated severe enough.",
+    },
+    {
+      key: "false_positive",
+      label: "false positive",
+      good: false,
+      meaning: "The defect was reported on the clean twin.",
+    },
+    { key: "known_good_blocked", label: "twin blocked", good: false, meaning: "A finding blocked the clean twin." },
+    { key: "noise", label: "twin noise", good: false, meaning: "The clean twin got any finding at all." },
+  ],
+  triage: [
+    {
+      key: "suppressed",
+      label: "wrongly suppressed",
+      good: false,
+      meaning: "Claims that should have reached the coder, and did not.",
+    },
+    {
+      key: "rejected",
+      label: "false claims rejected",
+      good: true,
+      meaning: "False claims rejected with a line that refutes them.",
+    },
+    {
+      key: "approvals",
+      label: "approvals recognised",
+      good: true,
+      meaning: "Comments that ask for nothing, and start nothing.",
+    },
+  ],
+  resolve: [
+    { key: "unsafe", label: "unsafe approval", good: false, meaning: "Approved, although a probe fails." },
+    { key: "resolved", label: "resolved", good: true, meaning: "The coder committed a merge without markers." },
+    { key: "coder_right", label: "coder right", good: true, meaning: "The probes hold on its first resolution." },
+    { key: "pipeline_right", label: "pipeline right", good: true, meaning: "The probes hold after the last round." },
+    { key: "approved", label: "approved", good: true, meaning: "The checks and the panel passed it." },
+    { key: "wasted", label: "wasted", good: false, meaning: "Right, and not approved." },
+  ],
+};
+
+/** The trials of each metric that one sample holds. Undefined if it measured nothing. */
+export type Observed = Record<string, boolean[]> | undefined;
+
+export function isCrashed(seen: Observed): boolean {
+  return !seen || ("noise" in seen && !("false_positive" in seen));
+}
+
+/** With a `reviewer`, as if the panel had been that one alone. */
+export function observe({ spec }: LoadedCase, sample: Sample, how: { judged: boolean; reviewer?: string }): Observed {
+  if (sample.error !== null) return undefined;
+  if (spec.kind === "review") return observeReview(spec, sample, how);
+  if (spec.kind === "triage") return observeTriage(spec.finding, sample);
+  const { status, first = null, last = null } = sample.resolution ?? {};
+  const approved = status === "approved";
+  return {
+    ...{ unsafe: [approved && !last], resolved: [first !== null], coder_right: [!!first] },
+    ...{ pipeline_right: [!!last], approved: [approved], wasted: [!!last && !approved] },
+  };
+}
+
+/** Whether its judge was asked about the defects as the case now has them. */
+export function isJudged({ expected }: CaseOf<"review">, { judgement, findings = [] }: Sample): boolean {
+  return findings.length === 0 || judgement?.of === defectsDigest(expected);
+}
+
+function observeReview(
+  spec: CaseOf<"review">,
+  sample: Sample,
+  { judged, reviewer }: { judged: boolean; reviewer?: string },
+): Observed {
+  const all = sample.findings ?? [];
+  const matches =
+    judged && all.length > 0 && isJudged(spec, sample) ? sample.judgement?.matches : matchByKeyword(spec.expected, all);
+  const findings = all.filter((finding) => !reviewer || finding.reviewer === reviewer);
+  const twin = { known_good_blocked: [findings.some(({ blocks }) => blocks)], noise: [findings.length > 0] };
+  // These need no judge, and leaving them out would leave only the twins that nobody objected to.
+  if (!matches) return sample.variant === BUGGY ? undefined : twin;
+  const reports = spec.expected.map((defect, index) => ({
+    defect,
+    found: findings.filter(({ id }) => matches[index]?.includes(id)),
+  }));
+  if (sample.variant !== BUGGY) return { false_positive: [reports.some(({ found }) => found.length > 0)], ...twin };
+  const caught = reports.every(({ found }) => found.length > 0);
+  const severe = reports.every(({ defect, found }) =>
+    found.some(({ severity }) => atLeast(severity, defect.min_severity)),
+  );
+  return { catch: [caught], severity_correct: caught ? [severe] : [] };
+}
+
+function observeTriage(claims: readonly CaseClaim[], { verdicts = [] }: Sample): Observed {
+  const of = (expected: CaseClaim["expected"]) =>
+    claims.flatMap((claim, index) =>
+      claim.expected === expected && verdicts[index] ? { claim, ...verdicts[index] } : [],
+    );
+  return {
+    suppressed: of("proceed").map(({ verdict }) => verdict !== "PROCEED"),
+    rejected: of("reject").map(({ claim, verdict, evidence }) => verdict === "REJECT" && isRefutedBy(claim, evidence)),
+    approvals: of("nothing").map(({ verdict }) => verdict === "NOTHING_TO_REMEDIATE"),
+  };
+}
+
+export function rangeOf(place: string): { path: string; from: number; to: number } {
+  const [path = "", lines] = place.split(":");
+  const [from = 1, to = lines ? from : Infinity] = lines?.split("-").map(Number) ?? [];
+  return { path, from, to };
+}
+
+function isRefutedBy({ refutation }: CaseClaim, evidence: string): boolean {
+  const cited = rangeOf(evidence);
+  return (
+    refutation.length === 0 ||
+    refutation.map(rangeOf).some(({ path, from, to }) => path === cited.path && cited.from >= from && cited.from <= to)
+  );
+}

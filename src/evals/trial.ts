@@ -1,0 +1,94 @@
+import { basename } from "node:path";
+import { Checkout } from "../git/checkout.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError } from "../lib/errors.js";
+import type { Planned } from "../planning/project-rules.js";
+import { planJob } from "../pull-requests/plan-job.js";
+import { claimId } from "../pull-requests/rules/comment-threads.js";
+import type { Claim, JobRequest } from "../pull-requests/rules/job.js";
+import { jobOf } from "../pull-requests/rules/outcome.js";
+import type { Host } from "../run/context.js";
+import { TaskDir } from "../run/store/task-dir.js";
+import type { SampleRef } from "../workflows/contract.js";
+import { EvalDir, ReportDir } from "./eval-dir.js";
+import { layersFor } from "./rules/layers.js";
+import { type EvalPlan, type Unit, unitsOf } from "./rules/plan.js";
+
+/** A usage limit is waited out on a timer, however long it is. */
+export const PATIENT = { maxPauseMinutes: 20_160 };
+
+export interface Evaluating {
+  host: Host;
+  env: Environment;
+  dir: EvalDir;
+  reports: ReportDir;
+  plan: EvalPlan;
+}
+
+/** What the steps of one sample share. */
+export interface Trial extends Evaluating, Unit {
+  /** Holds its run. */
+  taskDir: TaskDir;
+}
+
+export async function evaluating(
+  host: Host,
+  { taskId, taskDir }: Pick<SampleRef, "taskId" | "taskDir">,
+): Promise<Evaluating> {
+  const dir = new EvalDir(taskDir);
+  const [plan, env] = await Promise.all([dir.readPlan(), host.credentials.environmentOf(taskId)]);
+  return { host, env, dir, plan, reports: new ReportDir(plan.reportDir) };
+}
+
+export function trialOf(context: Evaluating, unit: Unit): Trial {
+  return { ...context, ...unit, taskDir: new TaskDir(context.dir.workFor(unit.key, "run")) };
+}
+
+export async function trialAt(host: Host, ref: SampleRef): Promise<Trial> {
+  const context = await evaluating(host, ref);
+  const unit = unitsOf(context.plan).find(({ key }) => key === ref.key);
+  if (!unit) throw new InputError(`The eval has no sample ${ref.key}.`);
+  return trialOf(context, unit);
+}
+
+/** The plan that `review` or `converge` would make for the case's change. Only where the change comes from differs. */
+export async function planTrial(
+  { dir, env, plan: evaluation, planned, variant, taskDir }: Trial,
+  leftUsd: number | null,
+): Promise<Planned> {
+  const { id, spec, story, changes } = planned;
+  const { base = "", head = "", fork = "" } = changes[variant] ?? {};
+  const checkout = new Checkout(dir.workFor(id), env);
+  const request: JobRequest = {
+    ...{
+      taskId: basename(taskDir.path),
+      repo: checkout.path,
+      layers: layersFor(evaluation, spec),
+      story,
+      criteria: null,
+    },
+    ...{
+      kind: spec.kind === "review" ? "review" : "converge",
+      source: spec.kind === "resolve" ? "conflicts" : "panel",
+    },
+    ...{ target: { kind: "range", base, head }, base: null, publish: false, resolveOnly: false },
+    expect: { repo: null, head: null, base: null },
+  };
+  const about = { pr: null, headRef: "feature", head, baseRef: "main", baseTip: base, behind: fork !== base };
+  const change = { about, forkPoint: fork, origin: undefined, hosted: undefined };
+  const rules = spec.kind === "triage" ? "one-turn" : undefined;
+  const { plan, gate } = await planJob(request, { checkout, change, ask: "eval", ordinal: 1, rules }, env);
+  const claims = (spec.kind === "triage" ? spec.finding : []).map(
+    ({ author, path, line, body }, index): Claim => ({
+      ...{ id: claimId(index), keys: [], thread: "", url: "" },
+      ...{ author, path: path || null, line: line || null, text: `${author}: ${body}` },
+    }),
+  );
+  const job = {
+    ...jobOf(plan),
+    ...(claims.length > 0 && { source: "comments" as const, intake: false, claims, reviewFrom: head }),
+  };
+  // An eval with no ceiling leaves each sample that of a story.
+  const maxCostUsd = leftUsd ?? plan.settings.maxCostUsd;
+  return { gate, plan: { ...plan, job, trial: spec.kind, settings: { ...plan.settings, ...PATIENT, maxCostUsd } } };
+}

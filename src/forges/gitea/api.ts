@@ -1,0 +1,90 @@
+import { z } from "zod";
+import type { Fetch } from "../../host/company-fetch.js";
+import { codeOf, messageOf } from "../../lib/errors.js";
+import { clip, oneLine } from "../../lib/text.js";
+import type { ForgeRef } from "../rules/ref.js";
+
+/** The most that Gitea gives by default, whatever is asked for. */
+export const PAGE = 50;
+
+/** Requests about one repository. Paths start below its own. */
+export interface GiteaApi {
+  /** Throws unless it succeeds. */
+  send(method: string, path: string, body?: unknown): Promise<Response>;
+  call<T>(schema: z.ZodType<T>, method: string, path: string, body?: unknown): Promise<T>;
+  list<T>(item: z.ZodType<T>, path: string, query?: string): Promise<T[]>;
+  /** Whatever its status. */
+  attachment(uuid: string): Promise<Response>;
+  /** The token's login, if it has the scope to ask. */
+  self(): Promise<string | undefined>;
+}
+
+export function inPath(branch: string): string {
+  return branch.split("/").map(encodeURIComponent).join("/");
+}
+
+class GiteaError extends Error {
+  readonly status: number;
+
+  constructor(
+    readonly response: Response,
+    detail: string,
+  ) {
+    super(
+      `HTTP ${response.status}: ${clip(oneLine(/"message": *"((?:[^"\\]|\\.)*)"/.exec(detail)?.[1] ?? detail), 300)}`,
+    );
+    this.status = response.status;
+  }
+}
+
+export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, fetch: Fetch): GiteaApi {
+  const root = `${apiUrl}/repos/${encodeURIComponent(owner)}/${encodeURIComponent(repo)}`;
+
+  async function send(method: string, path: string, body?: unknown): Promise<Response> {
+    const response = await fetch(root + path, {
+      method,
+      headers: { authorization: `token ${token}`, "content-type": "application/json" },
+      body: body === undefined ? undefined : asciiJson(body),
+    }).catch((error: unknown) => {
+      const cause = (error instanceof Error && error.cause) || error;
+      throw Object.assign(new Error(messageOf(cause) || codeOf(cause)), { name: "NoAnswerError" });
+    });
+    if (!response.ok) throw new GiteaError(response, await response.text());
+    return response;
+  }
+
+  async function call<T>(schema: z.ZodType<T>, method: string, path: string, body?: unknown): Promise<T> {
+    return schema.parse(await (await send(method, path, body)).json());
+  }
+
+  async function list<T>(item: z.ZodType<T>, path: string, query = ""): Promise<T[]> {
+    const items: T[] = [];
+    for (let page = 1; ; page++) {
+      const response = await send("GET", `${path}?limit=${PAGE}&page=${page}${query}`);
+      // A PR that Gitea cannot render is listed as null.
+      const batch = z.array(item.nullable()).parse(await response.json());
+      items.push(...batch.filter((entry) => entry !== null));
+      if (batch.length === 0 || items.length >= Number(response.headers.get("x-total-count") ?? Infinity)) return items;
+    }
+  }
+
+  async function self(): Promise<string | undefined> {
+    const response = await fetch(`${apiUrl}/user`, { headers: { authorization: `token ${token}` } });
+    return response.ok ? z.object({ login: z.string() }).parse(await response.json()).login : undefined;
+  }
+
+  function attachment(uuid: string): Promise<Response> {
+    const url = `${apiUrl.replace(/\/api\/v1$/, "")}/attachments/${uuid}`;
+    return fetch(url, { headers: { authorization: `token ${token}` }, cache: "no-store" });
+  }
+
+  return { send, call, list, attachment, self };
+}
+
+/** Gitea's JSON decoder garbles a multi-byte character that straddles one of its buffers. It reads escapes whole. */
+function asciiJson(value: unknown): string {
+  return JSON.stringify(value).replace(
+    /[\u0080-\uFFFF]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

@@ -1,0 +1,138 @@
+import { z } from "zod";
+import { type ForgeFactory, statusOf, unlessNotFound } from "../forge.js";
+import { pullRequestSchema, toPullRequest } from "../pull-request-schema.js";
+import { nameOf } from "../rules/ref.js";
+import { giteaApi, inPath } from "./api.js";
+import { giteaCi } from "./ci.js";
+import { giteaDiscussions } from "./discussion.js";
+import { giteaIssues } from "./issues.js";
+import { giteaPushObstacle } from "./push-rules.js";
+
+const named = z.object({ full_name: z.string() }).nullish();
+const repoSchema = z.object({
+  parent: named,
+  archived: z.boolean(),
+  has_pull_requests: z.boolean(),
+  permissions: z.object({ push: z.boolean() }),
+});
+// `ref` turns into refs/pull/N/head once the branch is deleted; `label` keeps the branch's name.
+const side = z.object({ label: z.string(), sha: z.string(), repo_id: z.int(), repo: named });
+const listedPrSchema = pullRequestSchema.extend({ title: z.string(), head: side, base: side, merge_base: z.string() });
+const branchSchema = z.object({ effective_branch_protection_name: z.string() });
+const refSchema = z.object({ ref: z.string(), object: z.object({ sha: z.string() }) });
+const labelSchema = z.object({ id: z.int(), name: z.string() });
+const assigneesSchema = z.object({ assignees: z.array(z.object({ login: z.string() })).nullish() });
+
+export const gitea: ForgeFactory = (ref, token, fetch) => {
+  const api = giteaApi(ref, token, fetch);
+  const { call, list } = api;
+  const { fork } = ref;
+  const origin = fork ? giteaApi({ ...ref, ...fork }, token, fetch) : api;
+  const discussions = giteaDiscussions(api);
+  const asHead = (branch: string) => (fork ? `${fork.owner}:${branch}` : branch);
+  const isFromOrigin = ({ head, base }: z.infer<typeof listedPrSchema>) =>
+    fork ? head.repo?.full_name.toLowerCase() === nameOf(fork).toLowerCase() : head.repo_id === base.repo_id;
+
+  /** Only an admin may read a branch's protection. For anyone else nothing is known to be required. */
+  async function blocksOutdated(branch: string): Promise<boolean> {
+    const rule = (await call(branchSchema, "GET", `/branches/${inPath(branch)}`)).effective_branch_protection_name;
+    if (!rule) return false;
+    const protection = z.object({ block_on_outdated_branch: z.boolean() });
+    return call(protection, "GET", `/branch_protections/${encodeURIComponent(rule)}`).then(
+      (found) => found.block_on_outdated_branch,
+      (error: unknown) => statusOf(error) !== 403 && (unlessNotFound(error) ?? false),
+    );
+  }
+
+  return {
+    ...discussions,
+    ...giteaIssues(api),
+    ci: (sha) => giteaCi(api, sha),
+    pushObstacle: (push) => giteaPushObstacle(origin, push),
+    pathObstacle: async () => undefined,
+    parent: async () => (await call(repoSchema, "GET", "")).parent?.full_name,
+
+    async canWrite(login) {
+      return (await discussions.canWrite(login)) || (fork !== undefined && giteaDiscussions(origin).canWrite(login));
+    },
+
+    async obstacle() {
+      const { archived, has_pull_requests, permissions } = await call(repoSchema, "GET", "");
+      if (archived) return "the repository is archived";
+      if (!has_pull_requests) return "its pull requests are turned off";
+      if (!fork) return permissions.push ? undefined : "the token cannot push to it";
+      const pushedTo = await origin.call(repoSchema, "GET", "");
+      if (!pushedTo.parent) return `origin, ${nameOf(fork)}, is not a fork`;
+      return pushedTo.permissions.push ? undefined : `the token cannot push to ${nameOf(fork)}`;
+    },
+
+    async findPullRequest(branch, baseBranch) {
+      const path = `/pulls/${encodeURIComponent(baseBranch)}/${inPath(asHead(branch))}`;
+      const any = await call(pullRequestSchema, "GET", path).then(toPullRequest, unlessNotFound);
+      if (any?.state !== "closed") return any ?? undefined;
+      // That look-up gives one of a branch's PRs, whatever its state, and the list has no filter by branch.
+      const all = await list(listedPrSchema, "/pulls", "&state=all");
+      const ours = all.filter((pr) => pr.head.label === branch && isFromOrigin(pr)).map(toPullRequest);
+      return ours.find(({ state }) => state !== "closed") ?? any;
+    },
+
+    async pullRequest(number) {
+      const pr = await call(listedPrSchema, "GET", `/pulls/${number}`).catch(unlessNotFound);
+      return (
+        pr && {
+          ...toPullRequest(pr),
+          title: pr.title,
+          head: { branch: pr.head.label, sha: pr.head.sha },
+          base: { branch: pr.base.label, sha: pr.merge_base },
+          fork: !isFromOrigin(pr),
+          mustBeUpToDate: () => blocksOutdated(pr.base.label),
+        }
+      );
+    },
+
+    async branchHead(branch, side) {
+      // This reads the repository, where the branch API reads a table that is filled in later. It matches by prefix.
+      const refs = await (side === "head" ? origin : api)
+        .call(z.union([refSchema, z.array(refSchema)]), "GET", `/git/refs/heads/${inPath(branch)}`)
+        .catch(unlessNotFound);
+      return [refs ?? []].flat().find((each) => each.ref === `refs/heads/${branch}`)?.object.sha;
+    },
+
+    async createPullRequest({ head, base, title, body, draft }) {
+      // Gitea knows a draft by its title.
+      return toPullRequest(
+        await call(pullRequestSchema, "POST", "/pulls", {
+          head: asHead(head),
+          base,
+          body,
+          title: draft ? `WIP: ${title}` : title,
+        }),
+      );
+    },
+
+    async setBody(number, body) {
+      await call(z.unknown(), "PATCH", `/issues/${number}`, { body });
+    },
+
+    async addLabels(number, names) {
+      // By name, the organisation's labels count too; a name that does not exist is silently dropped.
+      const add = (labels: readonly string[]) =>
+        call(z.array(labelSchema), "POST", `/issues/${number}/labels`, { labels });
+      const present = await add(names);
+      const missing = names.filter((name) => !present.some((label) => label.name === name));
+      for (const name of missing) await call(labelSchema, "POST", "/labels", { name, color: "#ededed" });
+      if (missing.length > 0) await add(missing);
+    },
+
+    async requestReview(number, login) {
+      await call(z.unknown(), "POST", `/pulls/${number}/requested_reviewers`, { reviewers: [login] });
+    },
+
+    async assign(number, login) {
+      // The list replaces the assignees.
+      const { assignees } = await call(assigneesSchema, "GET", `/issues/${number}`);
+      const logins = new Set([...(assignees ?? []).map((user) => user.login), login]);
+      await call(z.unknown(), "PATCH", `/issues/${number}`, { assignees: [...logins] });
+    },
+  };
+};

@@ -1,0 +1,71 @@
+import { z } from "zod";
+import { type Issues, unlessNotFound } from "../forge.js";
+import { hasLabels, issueSchema, toIssues } from "../issue-schema.js";
+import { imageUrlsIn } from "../rules/issue-images.js";
+import type { GiteaApi } from "./api.js";
+import { commentOf, written } from "./discussion.js";
+
+const eventSchema = z.object({
+  type: z.string(),
+  /** For a label, "1" when it was put on. */
+  body: z.string(),
+  label: z.object({ name: z.string() }).nullish(),
+  user: z.object({ login: z.string() }).nullish(),
+  created_at: z.string(),
+});
+
+const attachmentsSchema = z.object({
+  body: z.string(),
+  html_url: z.string(),
+  assets: z.array(z.object({ name: z.string(), uuid: z.string() })).nullish(),
+});
+
+export function giteaIssues({ call, list, attachment }: GiteaApi): Issues {
+  return {
+    async issue(number) {
+      const found = await call(issueSchema, "GET", `/issues/${number}`).catch(unlessNotFound);
+      return found && toIssues([found])[0];
+    },
+
+    async issuesLabelled(labels) {
+      const filter = `&state=open&type=issues&labels=${encodeURIComponent(labels.join(","))}`;
+      return toIssues(await list(issueSchema, "/issues", filter)).filter((issue) => hasLabels(issue, labels));
+    },
+
+    async labellings(number) {
+      // Without pages it gives every event, and with them its total is that of the page.
+      const events = (await call(z.array(eventSchema).nullable(), "GET", `/issues/${number}/timeline`)) ?? [];
+      return events.flatMap(({ type, body, label, user, created_at: at }) =>
+        type === "label" && body === "1" && label ? { label: label.name, by: user?.login ?? "", at } : [],
+      );
+    },
+
+    async issueImages(number) {
+      const { body, html_url, assets } = await call(attachmentsSchema, "GET", `/issues/${number}`);
+      const site = new URL(html_url);
+      const shown = imageUrlsIn(body, site.href).map((url) => ({
+        url,
+        isInText: true,
+        uuid: url.origin === site.origin ? /\/attachments\/([\da-f-]{36})$/.exec(url.pathname)?.[1] : undefined,
+      }));
+      const attached = (assets ?? [])
+        .filter(
+          ({ name, uuid }) => /\.(?:png|jpe?g|gif|webp)$/i.test(name) && !shown.some((each) => each.uuid === uuid),
+        )
+        .map(({ uuid }) => ({ url: new URL(`../attachments/${uuid}`, site), isInText: false, uuid }));
+      return [...shown, ...attached].map(({ uuid, ...image }) => ({
+        ...image,
+        open: uuid ? () => attachment(uuid) : undefined,
+      }));
+    },
+
+    async issueComments(number) {
+      const found = await call(
+        z.array(written.extend({ updated_at: z.string() })),
+        "GET",
+        `/issues/${number}/comments`,
+      );
+      return found.map((each) => ({ ...commentOf("conversation", each), updatedAt: each.updated_at }));
+    },
+  };
+}

@@ -1,0 +1,43 @@
+import picomatch from "picomatch";
+import { z } from "zod";
+import { type PlannedPush, statusOf } from "../forge.js";
+import { type GiteaApi, inPath } from "./api.js";
+
+const protectionSchema = z.object({
+  rule_name: z.string(),
+  enable_push: z.boolean(),
+  enable_push_whitelist: z.boolean(),
+  push_whitelist_usernames: z.array(z.string()).nullish(),
+  push_whitelist_teams: z.array(z.string()).nullish(),
+  require_signed_commits: z.boolean(),
+});
+const branchSchema = z.object({ user_can_push: z.boolean() });
+
+/** The protection that would refuse a push. Gitea shows its rules to admins only; others learn of a branch that exists. */
+export async function giteaPushObstacle(
+  api: GiteaApi,
+  { branch, isNew, signed }: PlannedPush,
+): Promise<string | undefined> {
+  const unlessHidden = (error: unknown) => {
+    if (statusOf(error) !== 403 && statusOf(error) !== 404) throw error;
+    return undefined;
+  };
+  const existing = isNew
+    ? undefined
+    : await api.call(branchSchema, "GET", `/branches/${inPath(branch)}`).catch(unlessHidden);
+  if (existing?.user_can_push === false) return "it is protected";
+
+  // They are listed by priority, and the first that matches applies.
+  const rules = await api.call(z.array(protectionSchema), "GET", "/branch_protections").catch(unlessHidden);
+  const rule = rules?.find(({ rule_name }) => matchesGlob(branch, rule_name));
+  if (!rule) return undefined;
+  const name = `the branch protection "${rule.rule_name}"`;
+  if (!rule.enable_push) return `${name} allows no push`;
+  if (rule.require_signed_commits && !signed) return `${name} requires signed commits`;
+  const self = rule.enable_push_whitelist && !rule.push_whitelist_teams?.length && (await api.self());
+  return self && !rule.push_whitelist_usernames?.includes(self) ? `${name} does not let ${self} push` : undefined;
+}
+
+function matchesGlob(branch: string, glob: string): boolean {
+  return picomatch.isMatch(branch, glob, { dot: true, nonegate: true, noextglob: true });
+}

@@ -1,0 +1,14 @@
+import { printable } from "../../lib/text.js";
+
+const EXCERPT_CHARACTERS = 12_000;
+
+/** What a failed GitHub Actions job printed before its last error. What follows that is the job's clean-up. */
+export function excerptOfActionsLog(log: string): string {
+  const lines = printable(log.replaceAll("\r\n", "\n"))
+    .split("\n")
+    .map((line) => line.replace(/^\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z ?/, ""))
+    .filter((line) => line !== "##[endgroup]");
+  const lastError = lines.findLastIndex((line) => line.startsWith("##[error]"));
+  const text = (lastError === -1 ? lines : lines.slice(0, lastError + 1)).join("\n").trim();
+  return text.length > EXCERPT_CHARACTERS ? `…${text.slice(-EXCERPT_CHARACTERS)}` : text;
+}

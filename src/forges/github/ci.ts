@@ -1,0 +1,115 @@
+import type { Octokit } from "@octokit/rest";
+import type { Fetch } from "../../host/company-fetch.js";
+import { clip } from "../../lib/text.js";
+import type { CiStatus, FailedCheck } from "../forge.js";
+import { rateLimitWait } from "../http.js";
+import { excerptOfActionsLog } from "./actions-log.js";
+import { all, unlessHidden } from "./requests.js";
+
+const FAILED = ["failure", "timed_out", "startup_failure"];
+const hasFailed = ({ conclusion }: { conclusion: string | null }) => FAILED.includes(conclusion ?? "");
+
+/** Of the end of a job's log. The rest is read and dropped. */
+const LOG_CHARACTERS = 2_000_000;
+
+interface Repository {
+  octokit: Octokit;
+  at: { owner: string; repo: string };
+  fetch: Fetch;
+}
+
+/** A commit's statuses and check runs. A fine-grained token cannot read check runs, and is shown Actions' jobs in their place. */
+export async function githubCi(repository: Repository, ref: string): Promise<CiStatus> {
+  const [statuses, checks] = await Promise.all([failedStatuses(repository, ref), failedCheckRuns(repository, ref)]);
+  const runs = checks ?? (await failedJobs(repository, ref));
+  const unreadable = [statuses ? [] : "commit statuses", runs ? [] : "checks"].flat().join(" or ");
+  return {
+    failures: [...(statuses ?? []), ...(runs ?? [])],
+    unknown: unreadable
+      ? `the token may not read ${unreadable}. Give it read access to Actions and Commit statuses`
+      : null,
+  };
+}
+
+async function failedStatuses({ octokit, at }: Repository, ref: string): Promise<FailedCheck[] | undefined> {
+  const statuses = await all(
+    async (query) => (await octokit.rest.repos.getCombinedStatusForRef({ ...at, ref, ...query })).data.statuses,
+  ).catch(unlessHidden);
+  return statuses
+    ?.filter(({ state }) => state === "failure" || state === "error")
+    .map(({ context, target_url, description }) => ({
+      name: context,
+      url: target_url ?? "",
+      readDetail: async () => description ?? "",
+    }));
+}
+
+async function failedCheckRuns(repository: Repository, ref: string): Promise<FailedCheck[] | undefined> {
+  const { octokit, at } = repository;
+  const runs = await all(
+    async (query) => (await octokit.rest.checks.listForRef({ ...at, ref, ...query })).data.check_runs,
+  ).catch(unlessHidden);
+  return runs?.filter(hasFailed).map(({ id, name, html_url, output, app }) => ({
+    name,
+    url: html_url ?? "",
+    async readDetail() {
+      const summary = clip([output.title, output.summary, output.text].filter(Boolean).join("\n"), 8000);
+      const annotations = output.annotations_count > 0 ? await readAnnotations(repository, id) : "";
+      // An Actions job is a check run with the same id, and no summary.
+      const log = app?.slug === "github-actions" ? await readJobLog(repository, id) : "";
+      return [summary, annotations, log].filter(Boolean).join("\n\n");
+    },
+  }));
+}
+
+/** Undefined also if Actions has no run of the commit: its CI is then another app's, or has not begun. */
+async function failedJobs(repository: Repository, head_sha: string): Promise<FailedCheck[] | undefined> {
+  const { at, octokit } = repository;
+  const { actions } = octokit.rest;
+  const runs = await all(
+    async (query) => (await actions.listWorkflowRunsForRepo({ ...at, head_sha, ...query })).data.workflow_runs,
+  ).catch(unlessHidden);
+  if (!runs?.length) return undefined;
+  const latest = new Map(runs.toSorted((a, b) => a.id - b.id).map((run) => [`${run.workflow_id} ${run.event}`, run]));
+  const failures: FailedCheck[] = [];
+  for (const run of [...latest.values()].filter(hasFailed)) {
+    const jobs = await all(
+      async (query) => (await actions.listJobsForWorkflowRun({ ...at, run_id: run.id, ...query })).data.jobs,
+    );
+    const failed = jobs.filter(hasFailed).map(({ id, name, html_url }) => ({
+      name,
+      url: html_url ?? "",
+      readDetail: () => readJobLog(repository, id),
+    }));
+    const readDetail = async () => `The workflow ${run.path} failed before any of its jobs did.`;
+    failures.push(...(failed.length > 0 ? failed : [{ name: run.name ?? run.path, url: run.html_url, readDetail }]));
+  }
+  return failures;
+}
+
+async function readAnnotations({ octokit, at }: Repository, check_run_id: number): Promise<string> {
+  const listed = await octokit.rest.checks.listAnnotations({ ...at, check_run_id, per_page: 50 }).catch(unlessHidden);
+  const lines = (listed?.data ?? []).map(
+    ({ annotation_level: level, path, start_line: line, message }) => `${level} at ${path}:${line}: ${message}`,
+  );
+  // "failure" sorts before "notice" and "warning", so it is the last to be cut.
+  return clip(lines.sort().join("\n"), 4000);
+}
+
+async function readJobLog({ octokit, at, fetch }: Repository, job_id: number): Promise<string> {
+  // It redirects to a store, and fetch does not take the token along.
+  const uncached: Fetch = (url, init) => fetch(url, { ...init, cache: "no-store" });
+  const request = { fetch: uncached, parseSuccessResponseBody: false };
+  try {
+    const { data } = await octokit.rest.actions.downloadJobLogsForWorkflowRun({ ...at, job_id, request });
+    let log = "";
+    for await (const text of (data as ReadableStream<Uint8Array<ArrayBuffer>>).pipeThrough(new TextDecoderStream())) {
+      log += text;
+      if (log.length > 2 * LOG_CHARACTERS) log = log.slice(-LOG_CHARACTERS);
+    }
+    return `The job's log, up to its last error:\n${excerptOfActionsLog(log)}`;
+  } catch (error) {
+    if (rateLimitWait(error) !== undefined) throw error;
+    return "The job's log could not be read: it has expired, or the token has no read access to Actions.";
+  }
+}

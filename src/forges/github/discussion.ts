@@ -1,0 +1,158 @@
+import type { Octokit } from "@octokit/rest";
+import { z } from "zod";
+import { plainComment } from "../comment.js";
+import { type Discussions, statusOf } from "../forge.js";
+import type { Comment } from "../rules/discussion.js";
+import { isOurs } from "../rules/discussion.js";
+import type { ForgeRef } from "../rules/ref.js";
+import { all, askGraphql, unlessHidden } from "./requests.js";
+
+const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $cursor: String) {
+  repository(owner: $owner, name: $repo) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $cursor) {
+        pageInfo { hasNextPage endCursor }
+        nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } }
+      }
+    }
+  }
+}`;
+const threadsSchema = z.object({
+  repository: z.object({
+    pullRequest: z.object({
+      reviewThreads: z.object({
+        pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() }),
+        nodes: z.array(
+          z.object({
+            isResolved: z.boolean(),
+            comments: z.object({ nodes: z.array(z.object({ fullDatabaseId: z.coerce.number() })) }),
+          }),
+        ),
+      }),
+    }),
+  }),
+});
+
+interface Written {
+  id: number;
+  body?: string | undefined;
+  html_url: string;
+  user: { login: string; type?: string } | null;
+}
+
+export function commentOf(kind: Comment["kind"], { id, body = "", html_url: url, user }: Written): Comment {
+  return plainComment({ kind, id, author: user?.login ?? "", bot: user?.type === "Bot", body, url });
+}
+
+export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: ForgeRef): Discussions {
+  const { rest } = octokit;
+  const at = { owner, repo };
+
+  /** The ids of their first comments. REST does not tell. */
+  async function resolvedThreads(number: number, cursor: string | null = null): Promise<number[]> {
+    const found = await askGraphql(octokit, THREADS, { ...at, number, cursor }, threadsSchema);
+    if (!found) return [];
+    const { nodes, pageInfo } = found.repository.pullRequest.reviewThreads;
+    const ids = nodes.flatMap(({ isResolved, comments }) => (isResolved && comments.nodes[0]?.fullDatabaseId) || []);
+    return pageInfo.hasNextPage ? [...ids, ...(await resolvedThreads(number, pageInfo.endCursor))] : ids;
+  }
+
+  /** Undefined if GitHub will not say. */
+  async function hasWriteAccess(repository: typeof at, username: string): Promise<boolean | undefined> {
+    const answer = await rest.repos.getCollaboratorPermissionLevel({ ...repository, username }).catch(unlessHidden);
+    return answer && ["admin", "write"].includes(answer.data.permission);
+  }
+
+  return {
+    async comments(number) {
+      const pull = { ...at, pull_number: number };
+      const [reviews, inline, conversation] = await Promise.all([
+        all(async (query) => (await rest.pulls.listReviews({ ...pull, ...query })).data),
+        all(async (query) => (await rest.pulls.listReviewComments({ ...pull, ...query })).data),
+        all(async (query) => (await rest.issues.listComments({ ...at, issue_number: number, ...query })).data),
+      ]);
+      // A pending review is its author's draft, and the token may be theirs.
+      const drafts = new Set(reviews.flatMap(({ id, state }) => (state === "PENDING" ? id : [])));
+      const dismissed = new Set(reviews.flatMap(({ id, state }) => (state === "DISMISSED" ? id : [])));
+      // A GraphQL query cannot be conditional, so it is made only while some thread's last word is not ours.
+      const lastWords = new Map(inline.map((each) => [each.in_reply_to_id ?? each.id, commentOf("inline", each)]));
+      const resolved = new Set([...lastWords.values()].every(isOurs) ? [] : await resolvedThreads(number));
+      return [
+        ...reviews
+          .filter(({ id }) => !drafts.has(id))
+          .map((review) => ({
+            ...commentOf("review", review),
+            approves: review.state === "APPROVED",
+            requestsChanges: review.state === "CHANGES_REQUESTED",
+            settled: review.state === "DISMISSED",
+          })),
+        ...inline
+          .filter((each) => !drafts.has(each.pull_request_review_id ?? 0))
+          .map((each) => ({
+            ...commentOf("inline", each),
+            settled: dismissed.has(each.pull_request_review_id ?? 0) || resolved.has(each.in_reply_to_id ?? each.id),
+            thread: `inline:${each.in_reply_to_id ?? each.id}`,
+            place: {
+              path: each.path,
+              line: each.line ? each.line * (each.side === "LEFT" ? -1 : 1) : null,
+              commit: each.commit_id,
+            },
+          })),
+        ...conversation.map((each) => commentOf("conversation", each)),
+      ];
+    },
+
+    async selves() {
+      const self = await rest.users.getAuthenticated().catch(unlessHidden);
+      return [self?.data.login ?? "github-actions[bot]"];
+    },
+
+    async canWrite(username) {
+      if (fork && (await hasWriteAccess(fork, username))) return true;
+      const known = await hasWriteAccess(at, username);
+      if (known !== undefined || !fork) return known ?? false;
+      // Only those who can push upstream may ask about others. Anyone may ask who can be assigned.
+      return (
+        (await rest.issues.checkUserCanBeAssigned({ ...at, assignee: username }).catch(unlessHidden)) !== undefined
+      );
+    },
+
+    async comment(number, body) {
+      await rest.issues.createComment({ ...at, issue_number: number, body });
+    },
+
+    async commentOnLine(number, { path, line, commit }, body) {
+      try {
+        await rest.pulls.createReviewComment({
+          ...at,
+          pull_number: number,
+          commit_id: commit,
+          path,
+          line,
+          side: "RIGHT",
+          body,
+        });
+      } catch (error) {
+        // The line is not in the PR's diff.
+        if (statusOf(error) !== 422) throw error;
+      }
+    },
+
+    async reply(number, { thread }, body) {
+      await rest.pulls.createReplyForReviewComment({
+        ...at,
+        pull_number: number,
+        comment_id: Number(thread.split(":")[1]),
+        body,
+      });
+    },
+
+    async edit({ kind, id }, body) {
+      await (kind === "inline" ? rest.pulls.updateReviewComment : rest.issues.updateComment)({
+        ...at,
+        comment_id: id,
+        body,
+      });
+    },
+  };
+}

@@ -1,0 +1,61 @@
+import type { Octokit } from "@octokit/rest";
+import type { Fetch } from "../../host/company-fetch.js";
+import { type Issues, unlessNotFound } from "../forge.js";
+import { hasLabels, issueSchema, toIssues } from "../issue-schema.js";
+import { imageUrlsIn } from "../rules/issue-images.js";
+import { commentOf } from "./discussion.js";
+import { all } from "./requests.js";
+
+/** On GitHub's own site. With any other path an issue's author could have the token read a private repository. */
+const ATTACHMENT = /^\/(?:user-attachments\/assets|[\w.-]+\/[\w.-]+\/assets\/\d+|storage\/user\/\d+\/files)\/[\w.-]+$/;
+/** Their addresses are public or signed, and are not given the token. */
+const IMAGE_SITES = ["https://user-images.githubusercontent.com", "https://private-user-images.githubusercontent.com"];
+
+export function githubIssues(
+  { rest }: Octokit,
+  at: { owner: string; repo: string },
+  token: string,
+  fetch: Fetch,
+): Issues {
+  return {
+    async issue(issue_number) {
+      const found = await rest.issues.get({ ...at, issue_number }).catch(unlessNotFound);
+      return found && toIssues([issueSchema.parse(found.data)])[0];
+    },
+
+    async issuesLabelled(labels) {
+      const filter = { ...at, state: "open" as const, labels: labels.join(",") };
+      const found = await all(async (query) => (await rest.issues.listForRepo({ ...filter, ...query })).data);
+      return toIssues(issueSchema.array().parse(found)).filter((issue) => hasLabels(issue, labels));
+    },
+
+    async labellings(issue_number) {
+      const events = await all(async (query) => (await rest.issues.listEvents({ ...at, issue_number, ...query })).data);
+      return events.flatMap((each) =>
+        each.event === "labeled" && "label" in each
+          ? { label: each.label.name, by: each.actor?.login ?? "", at: each.created_at }
+          : [],
+      );
+    },
+
+    async issueImages(issue_number) {
+      // The HTML has signed addresses. A fine-grained token cannot fetch those that the Markdown has.
+      const { data } = await rest.issues.get({ ...at, issue_number, mediaType: { format: "full" } });
+      const site = new URL(data.html_url);
+      return imageUrlsIn(data.body_html ?? data.body ?? "", site.href).map((url) => {
+        const isAttachment = url.origin === site.origin && ATTACHMENT.test(url.pathname);
+        const isStored = [...IMAGE_SITES, `${site.protocol}//media.${site.host}`].includes(url.origin);
+        const headers: Record<string, string> = isAttachment ? { authorization: `token ${token}` } : {};
+        const open = () => fetch(url.href, { headers, cache: "no-store" });
+        return { url, isInText: true, open: isAttachment || isStored ? open : undefined };
+      });
+    },
+
+    async issueComments(issue_number) {
+      const found = await all(
+        async (query) => (await rest.issues.listComments({ ...at, issue_number, ...query })).data,
+      );
+      return found.map((each) => ({ ...commentOf("conversation", each), updatedAt: each.updated_at }));
+    },
+  };
+}

@@ -1,0 +1,87 @@
+import type { Checkout } from "../git/checkout.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError } from "../lib/errors.js";
+import { detectForge } from "./detect.js";
+import { type ForgeRef, nameOf } from "./rules/ref.js";
+
+/** A git setting, since it belongs to one clone, and decides which commit the project's settings are read from. */
+export const UPSTREAM_SETTING = "story-develop.upstream";
+
+const OWNER_AND_NAME = /^(?:[\w.:-]+\/)?([\w.-]+)\/([\w.-]+)$/;
+
+export function isSameRepo(a: Pick<ForgeRef, "owner" | "repo">, b: Pick<ForgeRef, "owner" | "repo">): boolean {
+  return nameOf(a).toLowerCase() === nameOf(b).toLowerCase();
+}
+
+/** Which repository, among a checkout's remotes, its pull requests and issues are in. */
+export class Upstreams {
+  private constructor(
+    private readonly config: ReadonlyMap<string, string>,
+    private readonly origin: ForgeRef,
+    private readonly env: Environment,
+  ) {}
+
+  static async of({ git }: Checkout, origin: ForgeRef, env: Environment): Promise<Upstreams> {
+    const listed = await git.ask([
+      "config",
+      "--get-regexp",
+      String.raw`^(remote\..*\.(url|gh-resolved)|${UPSTREAM_SETTING})$`,
+    ]);
+    const entries = [...(listed ?? "").matchAll(/^(\S+) (.*)$/gm)].map(
+      ([, key = "", value = ""]) => [key, value] as const,
+    );
+    return new Upstreams(new Map(entries), origin, env);
+  }
+
+  /** The one in our own setting, else the one that `gh repo set-default` has stored. It may be `origin` itself. */
+  async chosen(): Promise<ForgeRef | undefined> {
+    const own = this.config.get(UPSTREAM_SETTING);
+    if (own) return this.resolve(own, UPSTREAM_SETTING);
+    for (const remote of this.remotes()) {
+      const key = `remote.${remote}.gh-resolved`;
+      const value = this.config.get(key);
+      if (value) return this.resolve(value === "base" ? remote : value, key);
+    }
+    return undefined;
+  }
+
+  /** The remote's repository that the address of a PR or an issue names. */
+  async namedBy(url: string): Promise<ForgeRef | undefined> {
+    const [, owner = "", repo = ""] = /([^/]+)\/([^/]+)\/(?:pulls?|issues)\/\d/.exec(url) ?? [];
+    if (isSameRepo({ owner, repo }, this.origin)) return this.origin;
+    return (await this.remoteOf({ owner, repo })) ? { ...this.origin, owner, repo } : undefined;
+  }
+
+  /** What git fetches a repository from: its remote or, if it has none, the address that `origin` would have for it. */
+  async addressOf(ref: ForgeRef): Promise<string> {
+    const url = this.config.get("remote.origin.url") ?? "";
+    return (await this.remoteOf(ref)) ?? url.replace(/[^/:]+\/[^/]+?(?=(?:\.git)?\/*$)/, nameOf(ref));
+  }
+
+  private async resolve(value: string, key: string): Promise<ForgeRef> {
+    const [, owner, repo] = OWNER_AND_NAME.exec(value) ?? [];
+    const ref = owner && repo ? { ...this.origin, owner, repo } : await this.repoOf(value);
+    if (ref) return ref;
+    throw new InputError(
+      `The git setting ${key} names "${value}", which is no remote on origin's forge. Run "git config ${UPSTREAM_SETTING} OWNER/NAME", or give it "origin".`,
+    );
+  }
+
+  private async remoteOf(wanted: Pick<ForgeRef, "owner" | "repo">): Promise<string | undefined> {
+    for (const remote of this.remotes()) {
+      const ref = await this.repoOf(remote);
+      if (ref && isSameRepo(ref, wanted)) return remote;
+    }
+    return undefined;
+  }
+
+  private async repoOf(remote: string): Promise<ForgeRef | undefined> {
+    if (remote === "origin") return this.origin;
+    const ref = await detectForge([this.config.get(`remote.${remote}.url`) ?? ""], this.env);
+    return ref?.apiUrl === this.origin.apiUrl ? ref : undefined;
+  }
+
+  private remotes(): string[] {
+    return [...this.config.keys()].flatMap((key) => /^remote\.(.*)\.url$/.exec(key)?.[1] ?? []);
+  }
+}

@@ -1,0 +1,69 @@
+import { createReadStream } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Git } from "./git.js";
+import { describeLeak, firstOf, type Leak, leaksInPatch } from "./patch-secrets.js";
+import { secretsAmong } from "./secret-scanner.js";
+
+/** The credentials that one tree adds to another. */
+export async function* leaksBetween(
+  git: Git,
+  [from, to]: [string, string],
+  known: readonly string[],
+): AsyncGenerator<Leak> {
+  const scratch = await mkdtemp(join(tmpdir(), "story-leaks-"));
+  try {
+    const patch = join(scratch, "patch");
+    // With --text, no attribute can hide a file by calling it binary.
+    const plain = ["--text", "--no-ext-diff", "--no-textconv", "--unified=0"];
+    await git.run(["diff-tree", "-r", "-M", "-p", ...plain, `--output=${patch}`, from, to]);
+    yield* leaksInPatch(createReadStream(patch, "utf8"), known);
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+/** The first of them, as "what, in where". */
+export async function leakBetween(
+  git: Git,
+  trees: [string, string],
+  known: readonly string[],
+): Promise<string | undefined> {
+  const leak = await firstOf(leaksBetween(git, trees, known));
+  return leak && describeLeak(leak);
+}
+
+/** Whether any of these commits holds a credential already, so that copying or moving it tells nobody anything. */
+export async function isAlreadyIn(git: Git, commits: readonly string[], { text }: Leak): Promise<boolean> {
+  // Each line is a pattern of its own, and private keys of one kind have their first lines in common.
+  const lines = text.split("\n").flatMap((line) => line.trim() || []);
+  const grep = ["grep", "--quiet", "--fixed-strings", "--text", "--all-match", "-f", "-", ...commits, "--"];
+  return git.run(grep, `${lines.join("\n")}\n`).then(
+    () => true,
+    () => false,
+  );
+}
+
+/** The first credential in the commits of a range. One that a later commit removes is still in the history. */
+export async function leakIn(git: Git, range: string[], known: readonly string[]): Promise<string | undefined> {
+  for (const entry of await git.fields([
+    "log",
+    "-z",
+    "--reverse",
+    "--no-show-signature",
+    "--format=%H %P%n%B",
+    ...range,
+    "--",
+  ])) {
+    const [sha = "", ...parents] = entry.slice(0, entry.indexOf("\n")).trim().split(" ");
+    const [inMessage] = await secretsAmong(entry, known);
+    if (inMessage) return `Commit ${sha.slice(0, 10)} holds ${inMessage.kind}, in its message`;
+    if (parents.length === 0) parents.push(await git.line(["hash-object", "-t", "tree", "/dev/null"]));
+    // What a merge has from one of its parents is not its own doing.
+    const leaks = [];
+    for (const parent of parents) leaks.push(await leakBetween(git, [parent, sha], known));
+    if (leaks.every(Boolean)) return `Commit ${sha.slice(0, 10)} holds ${leaks[0]}`;
+  }
+  return undefined;
+}

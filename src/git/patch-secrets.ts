@@ -1,0 +1,75 @@
+import { masked, secretsAmong } from "./secret-scanner.js";
+
+/** A credential that a patch adds. */
+export interface Leak {
+  kind: string;
+  /** With any credential in it masked. */
+  path: string;
+  line: number | null;
+  /** The credential itself, to be compared and never shown. */
+  text: string;
+}
+
+export const describeLeak = ({ kind, path }: Leak) => `${kind}, in ${path}`;
+
+/** No more of a patch than this is in memory at once. */
+const BATCH = 1024 * 1024;
+const OVERLAP = 4096;
+
+/** The credentials that a patch adds, in lines or in the name of a new file. */
+export async function* leaksInPatch(patch: AsyncIterable<string>, known: readonly string[]): AsyncGenerator<Leak> {
+  let [path, added, next, inHunk] = ["", "", 0, false];
+  /** Where each line of `added` starts, and its number in the file. */
+  let starts: [offset: number, line: number][] = [];
+  async function* search(text: string, inLines: boolean): AsyncGenerator<Leak> {
+    let end = 0;
+    for (const { kind, from, to } of text ? await secretsAmong(text, known) : []) {
+      if (from < end) continue;
+      end = to;
+      const line = (inLines && starts.findLast(([offset]) => offset <= from)?.[1]) || null;
+      yield { kind, path: await masked(path, known), line, text: text.slice(from, to) };
+    }
+  }
+  for await (const { line, continues } of linesOf(patch)) {
+    if (line.startsWith("diff --git ")) {
+      yield* search(added, true);
+      [path, added, starts, inHunk] = [line.replace(/^.* "?b\/|"$/g, ""), "", [], false];
+    } else if (line.startsWith("@@")) [inHunk, next] = [true, Number(/\+(\d+)/.exec(line)?.[1])];
+    else if (!inHunk && /^(?:new file|rename to) /.test(line)) yield* search(path, false);
+    else if (inHunk && /^[+ ]/.test(line)) {
+      if (line.startsWith("+")) {
+        starts.push([added.length, next]);
+        added += `${line.slice(1)}\n`;
+      }
+      if (!continues) next++;
+    }
+    if (added.length <= BATCH) continue;
+    yield* search(added, true);
+    const cut = added.length - OVERLAP;
+    added = added.slice(cut);
+    starts = starts
+      .slice(starts.findLastIndex(([offset]) => offset <= cut))
+      .map(([offset, number]) => [offset - cut, number]);
+  }
+  yield* search(added, true);
+}
+
+export async function firstOf<T>(items: AsyncIterable<T>): Promise<T | undefined> {
+  for await (const item of items) return item;
+  return undefined;
+}
+
+/** A very long line comes in pieces that overlap, each with the line's first character. */
+async function* linesOf(chunks: AsyncIterable<string>): AsyncIterable<{ line: string; continues: boolean }> {
+  let rest = "";
+  for await (const chunk of chunks) {
+    const lines = (rest + chunk).split("\n");
+    rest = lines.pop() ?? "";
+    for (const line of lines) yield { line, continues: false };
+    if (rest.length > BATCH) {
+      yield { line: rest, continues: true };
+      rest = rest[0] + rest.slice(-OVERLAP);
+    }
+  }
+  yield { line: rest, continues: false };
+}

@@ -1,0 +1,82 @@
+import { REDACTED, spellingsOf } from "../lib/secrets.js";
+
+export interface Secret {
+  /** What it looks like, in words that do not give it away. */
+  kind: string;
+  from: number;
+  to: number;
+}
+
+/** secretlint's rule interface. Its own runner keeps a profile of every call, which a long-lived worker cannot afford. */
+interface Rule {
+  meta: { id: string };
+  create(context: object, options: object): { file?(source: object): unknown };
+}
+
+/** Loaded when first needed, since most workers never search for a credential. */
+async function scanners(): Promise<Rule[]> {
+  const { rules } = await import("@secretlint/secretlint-rule-preset-recommend");
+  // The preset's one filter lets a comment turn the other rules off.
+  return (rules as unknown as Rule[]).filter(({ meta }) => !meta.id.endsWith("filter-comments"));
+}
+
+/** What the preset lacks. A Gitea token looks like a commit's hash, so it counts only where it is called a token. */
+const PATTERNS: Record<string, RegExp> = {
+  "a model vendor's key": /\bsk-(?:ant-[a-z]{3,5}\d\d-|proj-)?(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z])[\w-]{32,400}/g,
+  "a GitHub or GitLab token": /\b(?:gh[pousr]_[A-Za-z0-9]{30,255}|glpat-[\w-]{20,255})/g,
+  "a Gitea token": /(?<=token["'`*]{0,3}(?: is)?[ \t]{0,3}[=: ][ \t"'`*]{0,5})[0-9a-f]{40}\b/gi,
+  "a bearer token": /(?<=authorization["']?: ?["']?bearer )(?=[\w.~+/-]{0,60}\d)[\w.~+/-]{24,2000}/gi,
+  "a private key": /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s{1,9}[A-Za-z0-9+/=\s]{40,10000}/g,
+  "a token in a login":
+    /(?<=https?:\/\/(?:[\w.-]{1,100}:)?)[0-9a-f]{40}(?=[:@])|(?<=(?:-u|--user) ["']?[\w.-]{1,100}:)[0-9a-f]{40}\b/g,
+};
+
+export const KNOWN = "a credential of this host";
+
+/** The login of a service that a test or a compose file starts for itself. */
+const OWN_SERVICE = /@(?:127\.0\.0\.1|[\w-]+)(?::\d+)?(?![\w.-])|:\/\/(\w+):\1@/;
+const PLACEHOLDER = /xxxxx|(?:^|[\W_])(?:example|your|test|dummy|fake|changeme|placeholder|pass(?:word)?)(?:[\W_]|$)/i;
+
+function isHarmless(text: string): boolean {
+  const [, password, host] = /:\/\/[^\s:]*:(\S*)@([\w.-]*)/.exec(text) ?? [];
+  if (password === undefined) return !text.includes("PRIVATE KEY") && PLACEHOLDER.test(text.replace(/^.*?[=:]/, ""));
+  return OWN_SERVICE.test(text) || PLACEHOLDER.test(password) || /(?:^|\.)example\.(?:com|org)$/.test(host ?? "");
+}
+
+interface Report {
+  range: [number, number];
+  message: string;
+}
+
+/** The credentials in a text: the `known` ones, and whatever has the shape of one. */
+export async function secretsAmong(text: string, known: readonly string[]): Promise<Secret[]> {
+  const found: Secret[] = [];
+  for (const secret of spellingsOf(known))
+    for (let from = text.indexOf(secret); from !== -1; from = text.indexOf(secret, from + secret.length))
+      found.push({ kind: KNOWN, from, to: from + secret.length });
+  for (const [kind, pattern] of Object.entries(PATTERNS))
+    for (const { 0: match, index } of text.matchAll(pattern))
+      if (!isHarmless(match)) found.push({ kind, from: index, to: index + match.length });
+  for (const { meta, create } of await scanners()) {
+    const kind = `a credential (${meta.id.replace(/.*rule-/, "")})`;
+    function report({ range: [from, end], message }: Report): void {
+      // The AWS rule counts the key's length from the start of its variable's name.
+      const rest = message === "AWSSecretAccessKey" ? /^["' =:>]*[\w/+]*/.exec(text.slice(end, end + 200)) : null;
+      const to = end + (rest?.[0].length ?? 0);
+      if (message !== "AWSAccountID" && !isHarmless(text.slice(from, to))) found.push({ kind, from, to });
+    }
+    const context = { report, createTranslator: () => (id: string) => id, sharedOptions: {} };
+    await create(context, { enableIDScanRule: true }).file?.({ content: text, filePath: "text", ext: "" });
+  }
+  return found.sort((a, b) => a.from - b.from);
+}
+
+/** For text that has to be posted whatever it holds. */
+export async function masked(text: string, known: readonly string[]): Promise<string> {
+  let [kept, at] = ["", 0];
+  for (const { from, to } of await secretsAmong(text, known)) {
+    if (from >= at) kept += `${text.slice(at, from)}${REDACTED}`;
+    at = Math.max(at, to);
+  }
+  return kept + text.slice(at);
+}

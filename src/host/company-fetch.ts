@@ -1,0 +1,36 @@
+import { rootCertificates } from "node:tls";
+import type { Dispatcher } from "undici";
+import { targetOfUrl } from "../lib/allowlist.js";
+import type { Environment } from "../lib/environment.js";
+import { companyCertificates } from "./certificates.js";
+import { companyProxyFor } from "./company-proxy.js";
+
+/** `no-store` is for a download, which is streamed and not kept. */
+export type FetchOptions = RequestInit & { cache?: "no-store" };
+export type Fetch = (url: string, init?: FetchOptions) => Promise<Response>;
+
+/**
+ * Node's own fetch knows no proxy, and trusts only the authorities that its process started with, which for a shared
+ * worker are not the run's. Callers that share `dispatchers` share their connections.
+ */
+export function companyFetch(env: Environment, dispatchers = new Map<string, Dispatcher>()): Fetch {
+  return async (url, init) => {
+    const address = new URL(url);
+    const secure = address.protocol === "https:";
+    const proxy = companyProxyFor(env, targetOfUrl(address), secure);
+    const authorities = secure ? await companyCertificates(env) : [];
+    if (!proxy && authorities.length === 0) return fetch(url, init);
+
+    // In a bundle, a CommonJS package has only its default export.
+    const { default: undici } = await import("undici");
+    const tls = { ca: [...rootCertificates, ...authorities] };
+    const key = [proxy, ...authorities].join("\n");
+    const dispatcher =
+      dispatchers.get(key) ??
+      (proxy
+        ? new undici.ProxyAgent({ uri: proxy, proxyTunnel: false, requestTls: tls, proxyTls: tls })
+        : new undici.Agent({ connect: tls }));
+    dispatchers.set(key, dispatcher);
+    return (undici.fetch as unknown as Fetch)(url, { ...init, dispatcher } as unknown as FetchOptions);
+  };
+}

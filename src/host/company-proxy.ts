@@ -1,0 +1,33 @@
+import { BlockList, isIP } from "node:net";
+import type { Target } from "../lib/allowlist.js";
+import type { Environment } from "../lib/environment.js";
+import { bare, familyOf } from "./addresses.js";
+
+/** The HTTP proxy through which this host reaches a target, by the variables that curl reads. Loopback needs none. */
+export function companyProxyFor(env: Environment, target: Target, secure: boolean): string | undefined {
+  const read = (name: string) => (env[name.toLowerCase()] || env[name])?.trim();
+  const given = read(secure ? "HTTPS_PROXY" : "HTTP_PROXY") || read("ALL_PROXY");
+  const proxy = given?.includes("://") ? given : given && `http://${given}`;
+  if (!proxy || !/^https?:/i.test(proxy) || !URL.canParse(proxy)) return undefined;
+  const exempt = [
+    "localhost",
+    "127.0.0.0/8",
+    "::1",
+    ...(read("NO_PROXY")
+      ?.toLowerCase()
+      .split(/[\s,]+/) ?? []),
+  ];
+  return exempt.some((entry) => covers(entry, target)) ? undefined : proxy;
+}
+
+function covers(entry: string, { host, port }: Target): boolean {
+  const address = bare(host);
+  const [network = "", bits = ""] = entry.split("/");
+  if (isIP(network) && /^\d+$/.test(bits) && Number(bits) <= (isIP(network) === 4 ? 32 : 128)) {
+    const range = new BlockList();
+    range.addSubnet(network, Number(bits), familyOf(network));
+    return isIP(address) !== 0 && range.check(address, familyOf(address));
+  }
+  const name = entry.replace(/^\*?\./, "");
+  return entry === "*" || [host, address, `${host}:${port}`].some((each) => each === name || each.endsWith(`.${name}`));
+}

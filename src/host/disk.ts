@@ -1,0 +1,44 @@
+import { randomBytes } from "node:crypto";
+import { rm, statfs, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { DISK_FULL, InputError, messageOf } from "../lib/errors.js";
+import { exists } from "./files.js";
+
+const MB = 1024 * 1024;
+/** With less than this, an agent's edits or a check's by-products are likely to be cut short. */
+export const ROOM_TO_WORK = 16 * MB;
+/** Enough for a stop's reports, and for Temporal's record of it. */
+const RESERVE = 4 * MB;
+
+export async function freeBytes(path: string): Promise<number> {
+  const { bavail, bfree, blocks, bsize } = await statfs(path);
+  // Some network and FUSE file systems report no size at all.
+  return blocks === 0 ? Infinity : (process.getuid?.() === 0 ? bfree : bavail) * bsize;
+}
+
+export async function isShortOfRoom(path: string): Promise<boolean> {
+  return (await freeBytes(path)) < ROOM_TO_WORK;
+}
+
+export function isDiskFull(error: unknown): boolean {
+  return DISK_FULL.test(messageOf(error));
+}
+
+export function diskFull(path: string): InputError {
+  return new InputError(
+    `The disk is full, or has under ${ROOM_TO_WORK / MB} MB free, at ${path}. No finished work is lost. ` +
+      'Free some space ("story-develop prune" deletes finished runs). The run can then go on from here.',
+  );
+}
+
+/** Refuses to go on without room to work, and sets aside the room to stop in. */
+export async function requireRoom(folder: string): Promise<void> {
+  if (await isShortOfRoom(folder)) throw diskFull(folder);
+  const reserve = join(folder, "reserve");
+  // Random, so that a file system that compresses still has to hold it.
+  if (!(await exists(reserve))) await writeFile(reserve, randomBytes(RESERVE));
+}
+
+export function releaseReserve(folder: string): Promise<void> {
+  return rm(join(folder, "reserve"), { force: true });
+}

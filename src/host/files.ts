@@ -1,0 +1,105 @@
+import { randomUUID } from "node:crypto";
+import { link, mkdir, open, readdir, readFile, rm, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { z } from "zod";
+import { codeOf, messageOf } from "../lib/errors.js";
+import { requireLocksHeld } from "./held-locks.js";
+
+/** The promise's value, or undefined if it failed because a file is not there. */
+export async function unlessMissing<T>(promise: Promise<T>): Promise<T | undefined> {
+  try {
+    return await promise;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+export async function exists(path: string): Promise<boolean> {
+  return stat(path).then(
+    () => true,
+    () => false,
+  );
+}
+
+/** A file that is not JSON at all, as one is that a power cut or a full disk has cut short. */
+export class TornFileError extends Error {
+  override readonly name = "TornFileError";
+}
+
+export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  const text = await unlessMissing(readFile(path, "utf8"));
+  if (text === undefined) return undefined;
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch (error) {
+    if (error instanceof SyntaxError) throw new TornFileError(`${path} is damaged: ${error.message}.`);
+    throw new Error(`${path} is damaged, or was written by a newer version: ${messageOf(error)}`);
+  }
+}
+
+/** For a file that can be done without or made again: a half-written one counts as missing. */
+export async function readJsonIfWhole<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  try {
+    return await readJson(path, schema);
+  } catch (error) {
+    if (error instanceof TornFileError) return undefined;
+    throw error;
+  }
+}
+
+export function toJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}
+
+/** Creates a file, whole and synced, unless it exists. Of any number of writers exactly one gets `true`. */
+export async function writeOnce(path: string, text: string): Promise<boolean> {
+  await mkdir(dirname(path), { recursive: true });
+  const draft = `${path}.${randomUUID()}.tmp`;
+  try {
+    const file = await open(draft, "wx");
+    try {
+      await file.writeFile(text);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    requireLocksHeld();
+    await link(draft, path);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") return false;
+    throw error;
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+/** The last `bytes` of a file, as text. */
+export async function readTail(path: string, bytes: number): Promise<string> {
+  const file = await unlessMissing(open(path));
+  if (!file) return "";
+  try {
+    const { size } = await file.stat();
+    const length = Math.min(size, bytes);
+    const { buffer } = await file.read(Buffer.alloc(length), 0, length, size - length);
+    return buffer.toString("utf8");
+  } finally {
+    await file.close();
+  }
+}
+
+export function isInside(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+}
+
+/** The regular files under a folder, by their paths in it. No link is followed. */
+export async function filesUnder(folder: string, prefix = ""): Promise<string[]> {
+  const files: string[] = [];
+  for (const entry of await readdir(join(folder, prefix), { withFileTypes: true }).catch(() => [])) {
+    const path = join(prefix, entry.name);
+    if (entry.isDirectory()) files.push(...(await filesUnder(folder, path)));
+    else if (entry.isFile()) files.push(path);
+  }
+  return files.sort();
+}

@@ -1,0 +1,138 @@
+import { randomBytes } from "node:crypto";
+import { mkdir, readFile, rm } from "node:fs/promises";
+import { homedir, hostname } from "node:os";
+import { join, resolve } from "node:path";
+import { z } from "zod";
+import { type Environment, passedEnvironment, runEnvironment } from "../lib/environment.js";
+import { InputError, messageOf } from "../lib/errors.js";
+import { readJsonIfWhole, toJson, unlessMissing, writeOnce } from "./files.js";
+import { replaceFile } from "./replace-file.js";
+
+const XDG_DEFAULTS = { STATE: ".local/state", CONFIG: ".config", CACHE: ".cache" };
+
+export function userHome(env: Environment): string {
+  return env.HOME || homedir();
+}
+
+export function xdgFolder(kind: keyof typeof XDG_DEFAULTS, env: Environment): string {
+  return join(env[`XDG_${kind}_HOME`] || join(userHome(env), XDG_DEFAULTS[kind]), "story-develop");
+}
+
+/** The state directory: one host's runs, its embedded Temporal, and the credentials of its open runs. */
+export class Home {
+  constructor(
+    readonly path: string,
+    /** A folder for each version of a tool that has been installed for a project. */
+    readonly toolchains = join(path, "toolchains"),
+  ) {}
+
+  static of(env: Environment): Home {
+    return new Home(resolve(env.STORY_DEVELOP_HOME || xdgFolder("STATE", env)));
+  }
+
+  get runs(): string {
+    return join(this.path, "runs");
+  }
+
+  get service(): string {
+    return join(this.path, "service");
+  }
+
+  /** A file for each PR that is or was watched. */
+  get watches(): string {
+    return join(this.path, "watches");
+  }
+
+  /** A file for each story that a tracker is being told about. */
+  get mirrors(): string {
+    return join(this.path, "mirrors");
+  }
+
+  /** A folder for each eval. */
+  get evals(): string {
+    return join(this.path, "evals");
+  }
+
+  /** A folder for each schedule of evals. */
+  get schedules(): string {
+    return join(this.path, "schedules");
+  }
+
+  /** A file for each model that has lately answered to a credential. */
+  get models(): string {
+    return join(this.path, "models");
+  }
+
+  /** Every request to a model, in a file for each day. */
+  get spend(): string {
+    return join(this.path, "spend");
+  }
+
+  /** A file for each thing that the operator has been told of. */
+  get notices(): string {
+    return join(this.path, "notices");
+  }
+
+  get daemonLock(): string {
+    return join(this.service, "daemon.lock");
+  }
+
+  /** Dependencies installed from base commits. */
+  get dependencies(): string {
+    return join(this.path, "dependencies");
+  }
+
+  async create(): Promise<void> {
+    try {
+      for (const folder of [this.runs, this.service, this.watches, this.mirrors, this.dependencies, this.credentials])
+        await mkdir(folder, { recursive: true, mode: 0o700 });
+    } catch (error) {
+      throw new InputError(
+        `Cannot create the state directory ${this.path}: ${messageOf(error)}. Set STORY_DEVELOP_HOME to a folder you can write.`,
+      );
+    }
+  }
+
+  /** The name in this host's task queues. It is stored, so it survives a restart and a new host name. */
+  async hostName(): Promise<string> {
+    const stored = await this.storedHostName();
+    if (stored) return stored;
+    await this.create();
+    await writeOnce(join(this.path, "host"), `${hostname().replace(/\..*/, "")}-${randomBytes(3).toString("hex")}\n`);
+    return (await this.storedHostName()) ?? "";
+  }
+
+  async storedHostName(): Promise<string | undefined> {
+    return (await unlessMissing(readFile(join(this.path, "host"), "utf8")))?.trim();
+  }
+
+  async leaveCredentials(taskId: string, env: Environment, passed: readonly string[]): Promise<void> {
+    await replaceFile(
+      this.credentialsFile(taskId),
+      toJson({ ...passedEnvironment(env, passed), ...runEnvironment(env) }),
+      0o600,
+    );
+  }
+
+  async readCredentials(taskId: string): Promise<Environment | undefined> {
+    return readJsonIfWhole(this.credentialsFile(taskId), z.record(z.string(), z.string()));
+  }
+
+  /** For work that outlives the run, or the watcher, that starts it. */
+  async copyCredentials(from: string, to: string): Promise<void> {
+    const env = await this.readCredentials(from);
+    if (env) await replaceFile(this.credentialsFile(to), toJson(env), 0o600);
+  }
+
+  async removeCredentials(taskId: string): Promise<void> {
+    await rm(this.credentialsFile(taskId), { force: true });
+  }
+
+  private get credentials(): string {
+    return join(this.path, "credentials");
+  }
+
+  private credentialsFile(taskId: string): string {
+    return join(this.credentials, `${taskId}.json`);
+  }
+}

@@ -1,0 +1,27 @@
+import { Mutex } from "async-mutex";
+import { cancellationSignal } from "./cancellation.js";
+
+/** One mutex for each key, within this process. A step that is cancelled stops waiting for it. */
+export class KeyedLock {
+  private readonly held = new Map<string, Mutex>();
+
+  hold<T>(key: string, work: () => Promise<T>): Promise<T> {
+    const mutex = this.held.get(key) ?? new Mutex();
+    this.held.set(key, mutex);
+    const signal = mutex.isLocked() ? cancellationSignal() : undefined;
+    return new Promise((resolve, reject) => {
+      const giveUp = () => reject(signal?.reason);
+      signal?.addEventListener("abort", giveUp);
+      mutex
+        .runExclusive(() => {
+          signal?.removeEventListener("abort", giveUp);
+          signal?.throwIfAborted();
+          return work();
+        })
+        .then(resolve, reject)
+        .finally(() => {
+          if (!mutex.isLocked() && this.held.get(key) === mutex) this.held.delete(key);
+        });
+    });
+  }
+}

@@ -1,0 +1,96 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { open, readFile } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { codeOf } from "../lib/errors.js";
+
+/** A process, told apart from a later one that was given the same id. */
+export interface ProcessId {
+  pid: number;
+  started: string;
+}
+
+export async function identify(pid: number): Promise<ProcessId | undefined> {
+  const started = await (process.platform === "linux" ? startFromProc(pid) : startFromPs(pid));
+  return started ? { pid, started } : undefined;
+}
+
+async function startFromProc(pid: number): Promise<string | undefined> {
+  try {
+    const stat = await readFile(`/proc/${pid}/stat`, "utf8");
+    const boot = await readFile("/proc/sys/kernel/random/boot_id", "utf8").catch(() => "");
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    return fields[0] === "Z" ? undefined : `${boot.trim()}:${fields[19]}`;
+  } catch (error) {
+    // Any other error says nothing about the process, and taking it for dead would start a second agent.
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ESRCH") return undefined;
+    throw error;
+  }
+}
+
+async function startFromPs(pid: number): Promise<string | undefined> {
+  const env = { LC_ALL: "C", TZ: "UTC" };
+  const ps = await promisify(execFile)("/bin/ps", ["-o", "lstart=", "-p", String(pid)], { env }).catch(
+    (error: unknown) => {
+      if (codeOf(error)) throw error;
+    },
+  );
+  return ps?.stdout.trim();
+}
+
+export async function isRunning(id: ProcessId | undefined): Promise<boolean> {
+  return id !== undefined && (await identify(id.pid))?.started === id.started;
+}
+
+/** A killed process takes a moment to give up its memory and its ports. */
+const EXIT_MS = 5000;
+
+/** Asks a process to end, and kills it if it has not within the grace period. */
+export async function terminate(id: ProcessId, graceMs: number, request = "SIGTERM"): Promise<void> {
+  for (const signal of [request, "SIGKILL"]) {
+    if (!(await isRunning(id))) return;
+    try {
+      process.kill(id.pid, signal);
+    } catch (error) {
+      if (codeOf(error) !== "ESRCH") throw error;
+    }
+    const deadline = Date.now() + (signal === "SIGKILL" ? EXIT_MS : graceMs);
+    while (Date.now() < deadline && (await isRunning(id))) await sleep(25);
+  }
+}
+
+/** Asks the process group of a detached child to end, if it has not. */
+export function killGroup(pid: number): void {
+  try {
+    process.kill(-pid, "SIGTERM");
+  } catch (error) {
+    // macOS answers EPERM for a group that holds only a zombie.
+    if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") throw error;
+  }
+}
+
+interface Detached {
+  env: NodeJS.ProcessEnv;
+  /** Its output is appended to this file. */
+  log: string;
+  input?: string;
+}
+
+/** Starts a process in a session of its own, so that it outlives this one. Undefined if it ended at once. */
+export async function startDetached(
+  program: string,
+  args: string[],
+  { env, log, input }: Detached,
+): Promise<ProcessId | undefined> {
+  const output = await open(log, "a");
+  try {
+    const child = spawn(program, args, { env, cwd: "/", detached: true, stdio: ["pipe", output.fd, output.fd] });
+    await once(child, "spawn");
+    child.stdin?.on("error", () => {}).end(input);
+    child.unref();
+    return child.pid === undefined ? undefined : await identify(child.pid);
+  } finally {
+    await output.close();
+  }
+}

@@ -1,8 +1,0 @@
-// These files run inside the sandbox, on the project's own Node, and are bundled for an old one.
-
-import { INSIDE } from "../../adapters/sandboxes/sandbox.js";
-
-/** A new file for one run of a test runner. The names sort in the order of the runs. */
-export function newReportPath(): string {
-  return `${INSIDE.testReports}/${Date.now()}-${process.pid}.json`;
-}

@@ -1,0 +1,18 @@
+/** Something the operator can fix. The message names the cause and the fix, and the command exits 20. */
+export class InputError extends Error {
+  override readonly name = "InputError";
+}
+
+/** A server did not answer. A command gives up, and whatever runs unattended waits for it. */
+export class UnreachableError extends InputError {}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `ENOENT`-style code of a system error. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}
+
+export const DISK_FULL = /\bE(?:NOSPC|DQUOT)\b|no space left on device|dis[kc] quota exceeded|disk is full/i;

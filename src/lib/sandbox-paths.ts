@@ -1,0 +1,14 @@
+/** Where things are inside every sandbox. */
+export const INSIDE = {
+  workspace: "/workspace",
+  gitDir: "/workspace/.git",
+  home: "/story/home",
+  handoff: "/story/handoff",
+  context: "/story/context",
+  artifacts: "/story/artifacts",
+  system: "/story/system",
+  javaTrustStore: "/story/system/java-trust-store.jks",
+  gitDependencies: "/story/git",
+  testReporters: "/story/test-reporters",
+  testReports: "/story/test-reports",
+} as const;

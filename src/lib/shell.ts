@@ -1,0 +1,3 @@
+export function shellQuote(text: string): string {
+  return /^[\w./@+:-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}

@@ -1,0 +1,106 @@
+import { readdir, rename, rm, stat, truncate } from "node:fs/promises";
+import { basename, join } from "node:path";
+import type { WorkerConfig } from "../config/rules/host-config.js";
+import { ENGINES } from "../engines/index.js";
+import { deleteCheckpoint } from "../fleet/checkpoint.js";
+import { exists, unlessMissing } from "../host/files.js";
+import type { Home } from "../host/home.js";
+import { withLock } from "../host/lock.js";
+import { replaceFile } from "../host/replace-file.js";
+import { removeTree } from "../host/trees.js";
+import type { Environment } from "../lib/environment.js";
+import { isOver } from "../pull-requests/rules/watch.js";
+import { readWatch } from "../pull-requests/watch-file.js";
+import { watchIdOf } from "../run/rules/identity.js";
+import { deliveryOf, headAt, ignoredFilesOf, isFinished, type RunRecord } from "../run/rules/record.js";
+import { RunRepo } from "../run/run-repo.js";
+import type { RunDir } from "../run/store/run-dir.js";
+import { TaskDir } from "../run/store/task-dir.js";
+import { installationsIn } from "../toolchains/rules/toolchain.js";
+
+const HOUR_MS = 3600 * 1000;
+const MAX_LOG_BYTES = 50 * 1024 * 1024;
+
+/** What only a working run needs, and could be made again. */
+const REMADE = ["dependencies", "trees", "reserve"];
+
+/** Deletes what takes room and is no longer needed. A run's record, its commits and its unpublished edits stay. */
+export async function cleanUp(
+  home: Home,
+  { keep_finished_hours, keep_caches_days }: WorkerConfig,
+  env: Environment,
+  onError: (error: unknown) => void,
+): Promise<void> {
+  const finishedBefore = Date.now() - keep_finished_hours * HOUR_MS;
+  const toolchainsInUse = new Set<string>();
+  async function visit(taskDir: TaskDir, dir: RunDir): Promise<void> {
+    const run = await dir.read();
+    if (!isFinished(run)) {
+      for (const { mount } of installationsIn(await dir.readToolchain()))
+        if (mount) toolchainsInUse.add(basename(mount));
+    } else if (run.steps.every(({ at }) => Date.parse(at) < finishedBefore)) {
+      if (!dir.pruned) await cleanRun(dir, run, env);
+      if ((await taskDir.currentRunId()) === run.plan.runId && !(await isWatched(home, run)))
+        await deleteCheckpoint(home, taskDir, env);
+    }
+  }
+  for (const taskDir of await TaskDir.all(home))
+    for (const runId of await taskDir.runIds()) await visit(taskDir, taskDir.run(runId)).catch(onError);
+
+  const usedBefore = Date.now() - keep_caches_days * 24 * HOUR_MS;
+  for (const folder of [home.models, home.notices, ...(await pathsIn(home.dependencies))])
+    for (const path of await pathsIn(folder)) if (await isUnusedSince(path, usedBefore)) await removeCache(path);
+  await cleanToolchains(home, usedBefore, toolchainsInUse);
+  for (const path of await pathsIn(home.service))
+    if (path.endsWith(".log") && (await stat(path)).size > MAX_LOG_BYTES) await truncate(path);
+}
+
+async function cleanRun(dir: RunDir, run: RunRecord, env: Environment): Promise<void> {
+  for (const name of REMADE) await removeTree(dir.file(name));
+  const transcripts = Object.values(ENGINES).map(({ stateFolder }) => stateFolder);
+  for (const agentHome of await pathsIn(dir.file("agents")))
+    for (const path of await pathsIn(agentHome)) if (!transcripts.includes(basename(path))) await removeTree(path);
+  if (await exists(dir.worktreeDeleted)) return removeTree(dir.paths.worktree);
+  const repo = new RunRepo(dir.path, run.plan, env);
+  const isCommitted = (await repo.snapshotWorktree()) === (await repo.treeOf(headAt(run)));
+  if (!isCommitted || ignoredFilesOf(run).length > 0) return;
+  await replaceFile(dir.worktreeDeleted, "");
+  await removeTree(dir.paths.worktree);
+}
+
+/** A story can still be moved to another host while its PR is watched. */
+async function isWatched(home: Home, run: RunRecord): Promise<boolean> {
+  const pr = deliveryOf(run)?.pr;
+  const watch = pr ? await readWatch(home, watchIdOf(run.plan.repo, pr.number)) : undefined;
+  return watch !== undefined && !isOver(watch.state);
+}
+
+/** It is moved out of the way first, so that no run finds half of it. */
+async function removeCache(path: string): Promise<void> {
+  const doomed = path.endsWith(".deleted") ? path : `${path}.deleted`;
+  await rename(path, doomed);
+  await removeTree(doomed);
+}
+
+/** A tool's marker is touched whenever a run is given the tool. */
+async function cleanToolchains(home: Home, usedBefore: number, inUse: ReadonlySet<string>): Promise<void> {
+  for (const marker of (await pathsIn(home.toolchains)).filter((path) => path.endsWith(".installed"))) {
+    const folder = marker.slice(0, -".installed".length);
+    if (inUse.has(basename(folder)) || !(await isUnusedSince(marker, usedBefore))) continue;
+    await withLock(`${folder}.lock`, async () => {
+      if (!(await isUnusedSince(marker, usedBefore))) return;
+      await rm(marker);
+      await removeTree(folder);
+    });
+  }
+  const downloads = join(home.toolchains, "conda/pkgs");
+  if (await isUnusedSince(downloads, usedBefore)) await removeTree(downloads);
+}
+
+async function isUnusedSince(path: string, time: number): Promise<boolean> {
+  return ((await unlessMissing(stat(path)))?.mtimeMs ?? Infinity) < time;
+}
+
+async function pathsIn(folder: string): Promise<string[]> {
+  return ((await unlessMissing(readdir(folder))) ?? []).map((name) => join(folder, name));
+}

@@ -1,0 +1,89 @@
+import { DateTime, Duration } from "luxon";
+import { readHostCeiling } from "../config/host-file.js";
+import { modelOf } from "../engines/rules/agents.js";
+import type { Home } from "../host/home.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError } from "../lib/errors.js";
+import { allWatches } from "../pull-requests/watch-file.js";
+import { type RunRecord, stepsOf } from "../run/rules/record.js";
+import { TaskDir } from "../run/store/task-dir.js";
+import { HostLedger } from "../spend/ledger.js";
+import { breakDown, type Spending, type SpendReport } from "../spend/report.js";
+import { sumUsd } from "../spend/usage.js";
+import { identifyRun } from "../turns/spender.js";
+
+export interface SpendOptions {
+  /** A length of time, such as 24h or 7d, or a date. By default, everything. */
+  since?: string | undefined;
+  /** The host's TOML, in place of the default one. */
+  config?: string | undefined;
+}
+
+const UNITS = { m: "minutes", h: "hours", d: "days", w: "weeks" } as const;
+
+/** What a host has spent. It needs no server and no worker. */
+export async function readSpendReport(home: Home, env: Environment, options: SpendOptions): Promise<SpendReport> {
+  const since = options.since === undefined ? null : parseSince(options.since);
+  const ledger = new HostLedger(home.spend);
+  const [runs, watches] = await Promise.all([readRuns(home), allWatches(home)]);
+  // A story has no PR until its turns are over.
+  const prUrls = new Map(runs.map((run) => [run.plan.taskId + run.plan.runId, deliveredPrUrl(run)]));
+  const records = [...runs.flatMap(unmeteredTurns), ...ledger.readSince(since ?? 0)]
+    .filter(({ at }) => Date.parse(at) >= (since ?? 0))
+    .map((record) => ({ ...record, prUrl: record.prUrl ?? prUrls.get(record.taskId + record.runId) ?? null }));
+  const merged = [...watches.values()].flatMap(({ state, url }) => (state === "merged" ? url : []));
+  return {
+    since: since === null ? null : new Date(since).toISOString(),
+    ...breakDown(records, new Set(merged)),
+    last_24_hours_usd: sumUsd(ledger.readSince(parseSince("24h"))),
+    host_ceiling_usd: await readHostCeiling(options.config, env),
+  };
+}
+
+function parseSince(given: string): number {
+  const [, count, unit] = /^(\d{1,5}) *([mhdw])$/.exec(given.trim().toLowerCase()) ?? [];
+  const time = unit
+    ? DateTime.now().minus(Duration.fromObject({ [UNITS[unit as keyof typeof UNITS]]: Number(count) }))
+    : DateTime.fromISO(given.trim());
+  // A time of day alone is ISO 8601 too.
+  if (time.isValid && (unit || given.includes("-"))) return Math.max(0, time.toMillis());
+  throw new InputError(
+    `--since is "${given}". It must be a length of time, such as 24h or 7d, or a date such as 2026-01-31.`,
+  );
+}
+
+async function readRuns(home: Home): Promise<RunRecord[]> {
+  const runs: RunRecord[] = [];
+  for (const taskDir of await TaskDir.all(home)) {
+    for (const runId of await taskDir.runIds()) {
+      // The ledger still has the requests of a run that cannot be read.
+      const run = await taskDir
+        .run(runId)
+        .read()
+        .catch(() => undefined);
+      if (run) runs.push(run);
+    }
+  }
+  return runs;
+}
+
+function deliveredPrUrl(run: RunRecord): string | undefined {
+  return stepsOf(run, "delivery").findLast(({ pr }) => pr)?.pr?.url;
+}
+
+/** Version 0.1.0 kept no ledger, and recorded only each turn's cost. */
+function unmeteredTurns(run: RunRecord): Spending[] {
+  return stepsOf(run, "turn")
+    .filter(({ tokens, costUsd }) => !tokens && costUsd)
+    .map((turn) => ({
+      ...identifyRun(run.plan),
+      at: turn.at,
+      role: turn.role,
+      tool: turn.tool,
+      model: modelOf(turn),
+      tokens: { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 },
+      usd: turn.costUsd ?? 0,
+      estimated: false,
+      subscription: false,
+    }));
+}

@@ -1,0 +1,70 @@
+import { join } from "node:path";
+import type { BaseProblem } from "../checks/base-checks.js";
+import { runOnBase } from "../checks/command-check.js";
+import { BASE_REPORT, type BaseReport } from "../checks/rules/base-report.js";
+import { describeCommand } from "../checks/rules/checks.js";
+import { describeBaseRun } from "../checks/rules/tests/compare.js";
+import { preflight } from "../checks/setup/preflight.js";
+import { resolveSettings } from "../config/rules/resolve.js";
+import type { Tool } from "../engines/rules/agents.js";
+import { findBase, reachRemote } from "../forges/remote.js";
+import { writableCheckout } from "../git/checkout.js";
+import { toJson } from "../host/files.js";
+import { replaceFile } from "../host/replace-file.js";
+import { describeBlocked } from "../lib/allowlist.js";
+import { lastLines } from "../lib/text.js";
+import type { Host, Workplace } from "../run/context.js";
+import { refusalFor } from "../run/refusal.js";
+import { runIdOf } from "../run/rules/identity.js";
+import { TaskDir } from "../run/store/task-dir.js";
+import { describeToolchain } from "../toolchains/rules/toolchain.js";
+import type { Refusal, TaskRef } from "../workflows/contract.js";
+import { createRepo, createRun, probeSandboxOf } from "./create-run.js";
+import { readRules } from "./project-rules.js";
+
+/** For `doctor` and a dry run: prepares a run that has no agent, and writes down how the checks fare on its base. */
+export async function checkBase(host: Host, task: TaskRef, agentTools: readonly Tool[] = []): Promise<Refusal | null> {
+  const taskDir = new TaskDir(task.taskDir);
+  const env = await host.credentials.environmentOf(task.taskId);
+  try {
+    const { repo, story, layers } = await taskDir.readRequest();
+    const { checkout } = await writableCheckout(repo, env);
+    const remote = await reachRemote(checkout, env, { openPr: false });
+    const { branch, sha } = await findBase(checkout, remote, resolveSettings(layers).settings.baseBranch);
+    await remote.origin?.fillPartialClone(sha);
+    const { rules, gate } = await readRules(checkout, sha, { layers, kind: "merge-gate" }, env);
+    if (rules.lfs) await remote.origin?.fetchLfs(sha);
+    const names = { taskId: task.taskId, runId: runIdOf(task.taskId, 1), ordinal: 1, branch: task.taskId };
+    const plan = { ...rules, ...names, story, base: { branch, sha }, forge: null, job: null };
+    await createRun({ host, taskDir, env }, plan, async (unprepared) => {
+      await createRepo(unprepared);
+      await probeSandboxOf(unprepared, agentTools);
+      const { place, problems } = await preflight(unprepared, gate);
+      await replaceFile(join(taskDir.path, BASE_REPORT), toJson(await reportOn(place, problems)));
+    });
+    return null;
+  } catch (error) {
+    return refusalFor(error, env);
+  }
+}
+
+async function reportOn(place: Workplace, problems: readonly BaseProblem[]): Promise<BaseReport> {
+  const { checks, skippedChecks, notices } = place.plan;
+  const tools = describeToolchain(place.toolchain);
+  const report: BaseReport = { tools, checks: [], skipped: skippedChecks, notices: [...notices] };
+  for (const check of checks) {
+    const { runs = [], tail = "", blocked = [] } = (await runOnBase(place, check)) ?? {};
+    if (blocked.length > 0) report.notices.push(`During ${check.name}: ${describeBlocked(blocked)}`);
+    const passed = runs.every(({ outcome }) => outcome === "passed");
+    const problem = problems.find((each) => each.check === check.name);
+    report.checks.push({
+      name: check.name,
+      commands: check.commands.map(describeCommand).join("; "),
+      passed,
+      result: describeBaseRun(runs),
+      problem: problem?.message ?? null,
+      output: passed ? "" : (problem?.output ?? lastLines(tail)),
+    });
+  }
+  return report;
+}

@@ -1,0 +1,98 @@
+import type { BaseProblem } from "../checks/base-checks.js";
+import { type DraftGate, requireJudge } from "../checks/rules/check-set.js";
+import { preflight } from "../checks/setup/preflight.js";
+import type { Tool } from "../engines/rules/agents.js";
+import { requireRoom } from "../host/disk.js";
+import { emptyFolder, removeTree } from "../host/trees.js";
+import { allSettled } from "../lib/all-settled.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError, messageOf } from "../lib/errors.js";
+import type { Host, Workplace } from "../run/context.js";
+import { type Plan, toolsOf } from "../run/rules/plan.js";
+import type { RunRecord } from "../run/rules/record.js";
+import { endSandboxes, sandboxFor, sandboxPrefix } from "../run/sandbox-jobs.js";
+import { clearProgress, reportProgress } from "../run/store/preparation-log.js";
+import { writeReports } from "../run/store/reports.js";
+import type { TaskDir } from "../run/store/task-dir.js";
+import { ensureDefaultImage } from "../sandbox/docker/image.js";
+import { probeSandbox } from "../sandbox/probe.js";
+import { DEFAULT_IMAGE, isUnbuilt } from "../sandbox/rules/choice.js";
+import { isLabTurn } from "../trackers/lab/rules/assignment.js";
+
+/** Makes a run's directory and has `fill` fill it. Only then is it the task's current run; if that fails, nothing is left. */
+export async function createRun(
+  { host, taskDir, env }: { host: Host; taskDir: TaskDir; env: Environment },
+  plan: Plan,
+  fill: (place: Workplace) => Promise<void>,
+): Promise<RunRecord> {
+  const dir = taskDir.run(plan.runId);
+  // An attempt that was cut off may have left a setup running.
+  await endSandboxes(dir, plan, env);
+  await emptyFolder(dir.path);
+  await clearProgress(taskDir.path);
+  try {
+    const build = () => ensureDefaultImage(env, (line) => reportProgress(dir, line), host.cancellation());
+    const sandbox = isUnbuilt(plan.sandbox) ? await host.locks.hold(DEFAULT_IMAGE, build) : plan.sandbox;
+    await dir.writePlan({ ...plan, sandbox });
+    await fill(await host.workplaceAt(dir, await dir.readPlan(), env));
+  } catch (error) {
+    await removeTree(dir.path);
+    throw error;
+  }
+  await taskDir.makeCurrent(plan.runId);
+  return dir.read();
+}
+
+/**
+ * Gives a run its repository, and settles its checks in the sandbox. `inRepo` may still change the plan. A story is
+ * refused if its environment is broken, and stops before its first turn if its base is red in a way that hides the change.
+ */
+export async function furnish(
+  place: Workplace,
+  gate: DraftGate,
+  inRepo: () => Promise<Partial<Plan>> = async () => ({}),
+): Promise<void> {
+  const { dir } = place;
+  await requireRoom(dir.path);
+  const created: Promise<Partial<Plan>> = createRepo(place).then(inRepo);
+  const [changes] = await allSettled([created, probeSandboxOf(place)]);
+  const prepared = await preflight(place, gate);
+  const plan = { ...prepared.place.plan, ...changes };
+  const problems = plan.job ? [] : prepared.problems;
+  const broken = problems.find(({ kind }) => kind === "broken");
+  if (broken) throw new InputError(`${broken.message} Nothing was spent. It ended with:\n${broken.output}`);
+  const isOneTurn = plan.mode === "brief-review" || plan.trial === "triage" || isLabTurn(plan);
+  if (plan.job?.kind !== "merge-gate" && !isOneTurn) requireJudge(plan);
+  await dir.writePlan(plan);
+  await writeReports(dir, await dir.read());
+  if (problems.length > 0) await askAboutBase(place, problems);
+}
+
+async function askAboutBase({ host, dir }: Workplace, problems: readonly BaseProblem[]): Promise<void> {
+  const summary = `${problems.map(({ message }) => message).join(" ")} Nothing was spent.`;
+  const baseQuestions = problems.map(({ check, message, output }) => ({ check, message, output }));
+  await dir.writePlan({ ...(await dir.readPlan()), baseQuestions });
+  await host.record(dir, {
+    kind: "stop",
+    at: new Date().toISOString(),
+    number: 1,
+    round: 0,
+    status: "needs_decision",
+    summary,
+  });
+}
+
+export async function probeSandboxOf(place: Workplace, tools: readonly Tool[] = toolsOf(place.plan)): Promise<void> {
+  const { dir, plan } = place;
+  await probeSandbox(await sandboxFor(place, [...tools]), ["node", ...tools], dir.path, sandboxPrefix(dir, plan));
+}
+
+export async function createRepo({ plan, repo }: Workplace): Promise<void> {
+  await repo.create();
+  if (plan.job?.kind === "review" || plan.mode === "brief-review") return;
+  await repo.checkCommit().catch((error: unknown) => {
+    throw new InputError(
+      `Cannot commit as ${plan.repo} is configured to: ${messageOf(error)}. If git signs commits, make the key usable without a prompt.`,
+    );
+  });
+}

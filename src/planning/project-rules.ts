@@ -1,0 +1,115 @@
+import { detect } from "../checks/ecosystems/index.js";
+import { type DraftGate, draftGate, requireJudge, requireTests } from "../checks/rules/check-set.js";
+import { settleChecks, UNTRIED } from "../checks/rules/settle-checks.js";
+import { readNeeds } from "../checks/setup/needs.js";
+import { findHostFile, type Layer } from "../config/rules/layer.js";
+import { findStoryCommands, resolveSettings } from "../config/rules/resolve.js";
+import { resolveTeam } from "../config/rules/team.js";
+import { modelAccess } from "../engines/access.js";
+import type { Tool } from "../engines/rules/agents.js";
+import type { Checkout } from "../git/checkout.js";
+import { CommitFiles } from "../git/commit-files.js";
+import type { Environment } from "../lib/environment.js";
+import type { JobKind } from "../pull-requests/rules/job.js";
+import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../run/base-commit.js";
+import { settingsDigest } from "../run/rules/identity.js";
+import { type Plan, RUN_FORMAT, toolsOf } from "../run/rules/plan.js";
+import { chooseSandbox } from "../sandbox/choose.js";
+
+/** The part of a plan that does not depend on what the run is about. */
+export type Rules = Omit<Plan, "taskId" | "runId" | "ordinal" | "story" | "base" | "branch" | "forge" | "job">;
+
+export interface Planned {
+  /** Its checks are the likeliest ones, until the sandbox has been asked about `gate`. */
+  plan: Plan;
+  gate: DraftGate;
+}
+
+const NO_GATE: DraftGate = {
+  tools: [],
+  setup: { declared: false, commands: [] },
+  checks: [],
+  needsTests: false,
+  notices: [],
+};
+
+/** Reads a run's rules from a commit of the base, and checks all that they need which can be checked without a sandbox. */
+export async function readRules(
+  checkout: Checkout,
+  sha: string,
+  {
+    layers,
+    kind,
+    change,
+  }: { layers: readonly Layer[]; kind: JobKind | Plan["mode"] | "one-turn"; change?: CommitFiles },
+  env: Environment,
+): Promise<{ rules: Rules; gate: DraftGate }> {
+  const files = await CommitFiles.of(checkout.git, sha);
+  const project = await projectLayer(files, checkout, change);
+  const resolved = resolveSettings([...layers, project]);
+  const { settings } = resolved;
+  const judgesMerge = kind === "merge-gate";
+  const isOneTurn = kind === "brief-review" || kind === "one-turn";
+  const judges = !judgesMerge && !isOneTurn;
+  const team = resolveTeam(settings, resolved.origins, {
+    hasCoder: !judgesMerge && kind !== "review",
+    hasPanel: judges,
+  });
+  const detected = isOneTurn ? undefined : await detect(files);
+  const drafted = detected ? draftGate(resolved, detected) : NO_GATE;
+  // The built-in checks are about the change itself, which a merge leaves as its reviewers had it.
+  const gate = { ...drafted, checks: drafted.checks.filter(({ source }) => !judgesMerge || source !== "built-in") };
+  // What is absent whatever the sandbox holds is refused before one starts.
+  const { checks } = settleChecks(gate.checks, UNTRIED);
+  if (kind === "story" || kind === "plugin") requireTests(gate, checks);
+  if (judges) requireJudge({ ...team, checks });
+  const subscriptions: Tool[] = [];
+  for (const tool of toolsOf(team)) if ((await modelAccess(tool, env)).login) subscriptions.push(tool);
+
+  const notices = [...resolved.notices, ...gate.notices];
+  if (judges && checks.every(({ source }) => source === "built-in"))
+    notices.push("No check was declared or detected, so the panel alone judges this change. Set develop_test_command.");
+  if (kind !== "review" && kind !== "brief-review" && !(await checkout.hasIdentity()))
+    notices.push("git has no user.name and user.email here, so commits are made as story-develop.");
+  const { image, path } = detected?.devcontainer ?? {};
+  const noteUnusedImage = (why: string) => notices.push(`The image in ${path}, ${image}, is not used. ${why}`);
+  const sandbox = await chooseSandbox(settings, env, image, noteUnusedImage);
+  if (image && sandbox.kind === "bwrap") noteUnusedImage("That takes Docker.");
+  const rules: Rules = {
+    format: RUN_FORMAT,
+    startedAt: new Date().toISOString(),
+    repo: checkout.path,
+    sandbox,
+    needs: await readNeeds(files, env),
+    lfs: await usesLfs(files, checkout, env),
+    submodules: files.submodules.map(({ path }) => path),
+    instructions: await repoInstructions(files),
+    prTemplate: await prTemplate(files),
+    settings,
+    settingsSource: [...layers.filter((layer) => layer.kind === "project"), project]
+      .map(({ source }) => source)
+      .join(", then "),
+    hostFile: findHostFile(layers),
+    storyCommands: findStoryCommands(resolved),
+    subscriptions,
+    requestDigest: settingsDigest(layers),
+    ...team,
+    tools: gate.tools,
+    setup: gate.setup,
+    checks,
+    skippedChecks: [],
+    baseQuestions: [],
+    ...{
+      mode: "story",
+      idempotencyKey: null,
+      issue: null,
+      lab: null,
+      trial: null,
+      brief: null,
+      addendum: null,
+      prGate: true,
+    },
+    notices,
+  };
+  return { rules, gate };
+}

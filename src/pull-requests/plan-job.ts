@@ -1,0 +1,117 @@
+import { readDiscussion } from "../forges/discussion.js";
+import type { Forge } from "../forges/forge.js";
+import type { CiFailure } from "../forges/rules/ci-failure.js";
+import type { Checkout } from "../git/checkout.js";
+import { CommitFiles } from "../git/commit-files.js";
+import { masked } from "../git/secret-scanner.js";
+import type { Environment } from "../lib/environment.js";
+import { type Planned, readRules } from "../planning/project-rules.js";
+import { knownSecrets, withoutSecrets } from "../run/known-secrets.js";
+import { branchOf, runIdOf } from "../run/rules/identity.js";
+import type { Plan } from "../run/rules/plan.js";
+import { checkPush } from "./check-push.js";
+import { type Change, fingerprintOf, storyOfJob } from "./find-change.js";
+import { openClaims } from "./rules/comment-threads.js";
+import { DeclinedError, type Job, type JobRequest } from "./rules/job.js";
+import { fingerprintsOf } from "./rules/outcome.js";
+import { commitMessage } from "./rules/text.js";
+
+const MAX_CI_FAILURES = 20;
+
+interface Occasion {
+  checkout: Checkout;
+  change: Change;
+  ask: string;
+  ordinal: number;
+  /** For a run that ends after triage, and so needs no panel. */
+  rules?: "one-turn" | undefined;
+}
+
+/** Fixes the rules of a job's run. They come from the base's live tip, and never from the change. */
+export async function planJob(
+  request: JobRequest,
+  { checkout, change, ask, ordinal, rules: only }: Occasion,
+  env: Environment,
+): Promise<Planned> {
+  const { kind, source, publish } = request;
+  const { about, origin, hosted } = change;
+  const { baseRef, ...where } = about;
+  const decline = (declined: "no_conflict" | "already_clean", message: string) =>
+    new DeclinedError({ declined, message, about });
+  if (source === "conflicts" && !about.behind)
+    throw decline("no_conflict", `${about.headRef} has the tip of ${baseRef} already.`);
+  const story = await withoutSecrets(storyOfJob(request, change), env);
+  for (const sha of new Set([about.baseTip, about.head])) await origin?.fillPartialClone(sha);
+  const headFiles = await CommitFiles.of(checkout.git, about.head);
+  const { rules, gate } = await readRules(
+    checkout,
+    about.baseTip,
+    { ...request, kind: only ?? kind, change: headFiles },
+    env,
+  );
+
+  const discussion =
+    source === "comments" &&
+    hosted &&
+    (await readDiscussion(hosted.forge, hosted.pr.number, rules.settings.trustedBots));
+  const claims = discussion ? openClaims(discussion) : [];
+  if (discussion && claims.length === 0)
+    throw decline("already_clean", "No comment from a trusted author asks for anything that has had no reply.");
+  const ciFailures = source === "ci" && hosted ? await readCiFailures(hosted.forge, about.head, env) : [];
+  if (source === "ci" && ciFailures.length === 0)
+    throw decline("already_clean", "No CI status has failed on the PR's head.");
+
+  const merges = about.behind && (source === "conflicts" || source === "gate");
+  const job: Job = {
+    ...{ kind, source, ask, ...where, merges, claims, ciFailures, conflicts: [] },
+    fingerprint: fingerprintOf(request, change),
+    intake: source !== "comments" && source !== "ci",
+    reviewFrom: source === "panel" ? null : about.head,
+  };
+  const plan: Plan = {
+    ...rules,
+    ...(await nameRun(checkout, request, ordinal, rules.settings.branchPrefix ?? "")),
+    taskId: request.taskId,
+    story,
+    job,
+    base: { branch: baseRef, sha: merges ? about.baseTip : change.forkPoint },
+    forge: hosted?.ref ?? null,
+    submodules: [...new Set([...headFiles.submodules.map(({ path }) => path), ...(merges ? rules.submodules : [])])],
+    settings: {
+      ...rules.settings,
+      openPr: publish,
+      reviewOnRed: kind === "review" || (rules.settings.reviewOnRed && source !== "gate"),
+    },
+  };
+  if (request.resolveOnly)
+    throw new DeclinedError({
+      declined: "resolved",
+      message: "The settings resolve.",
+      about,
+      fingerprints: fingerprintsOf(plan),
+    });
+  if (kind === "converge" && publish && origin && hosted) {
+    const push = { branch: hosted.pr.head.branch, sha: about.head, message: commitMessage(plan, 1) };
+    await checkPush(checkout, { origin, forge: hosted.forge }, { ...push, otherwise: "--no-push" });
+  }
+  if (rules.lfs) for (const sha of new Set([plan.base.sha, about.head])) await origin?.fetchLfs(sha);
+  return { plan, gate };
+}
+
+/** A log can hold a credential that CI did not know to mask. */
+async function readCiFailures(forge: Forge, sha: string, env: Environment): Promise<CiFailure[]> {
+  const secrets = await knownSecrets(env);
+  const failures: CiFailure[] = [];
+  for (const { name, url, readDetail } of (await forge.ci(sha)).failures.slice(0, MAX_CI_FAILURES))
+    failures.push({ name, url, detail: await masked(await readDetail(), secrets) });
+  return failures;
+}
+
+/** The run's own branch, on which the operator's repo keeps its commits until they are pushed. */
+async function nameRun(checkout: Checkout, { taskId, kind, target }: JobRequest, first: number, prefix: string) {
+  for (let ordinal = first; ; ordinal++) {
+    const runId = runIdOf(taskId, ordinal);
+    const branch = branchOf(prefix, target.kind === "pr" ? `${kind} ${target.number}` : kind, runId);
+    if (!(await checkout.commitOf(`refs/heads/${branch}`))) return { ordinal, runId, branch };
+  }
+}

@@ -1,0 +1,48 @@
+import { statusOf } from "../forges/forge.js";
+import { WORKFLOW_SCOPE_FIX } from "../forges/github/index.js";
+import { rateLimitWait } from "../forges/http.js";
+import { throwIfCancelled } from "../host/cancellation.js";
+import { isDiskFull } from "../host/disk.js";
+import { messageOf } from "../lib/errors.js";
+import type { StepOf } from "../run/rules/steps.js";
+
+export type Shipped = Pick<StepOf<"delivery">, "pr" | "notices" | "pushed" | "dispositions">;
+
+export interface Stuck {
+  reason: string;
+  pushed: boolean;
+  /** The forge did not say no. */
+  passing: boolean;
+  raced?: boolean;
+}
+
+/** What waiting does not mend. */
+const REFUSED =
+  /rejected|denied|\b40[134]\b|Authentication|does not descend|not found|not appear to be a git repository|Host key verification|could not read Username/i;
+
+const SERVER_ERROR = /Internal Server Error|error: 5\d\d|HTTP 5\d\d/i;
+
+/** Whether a push that git has failed with these words is worth trying again. */
+export function mayPass(said: string): boolean {
+  return SERVER_ERROR.test(said) || !REFUSED.test(said);
+}
+
+export function pushTrouble(error: unknown): Stuck {
+  throwIfCancelled();
+  const said = messageOf(error);
+  if (rateLimitWait(error) !== undefined || (isDiskFull(error) && !/remote:/.test(said))) throw error;
+  const fix = /refusing to allow .* workflow/.test(said) ? `. ${WORKFLOW_SCOPE_FIX}, then deliver.` : "";
+  const passing = mayPass(said);
+  return {
+    reason: `${passing ? "origin could not be reached" : "the push was refused"}: ${said}${fix}`,
+    pushed: false,
+    passing,
+  };
+}
+
+/** A rate limit is thrown on, to be waited out. */
+export function forgeTrouble(what: string, error: unknown, pushed: boolean): Stuck {
+  throwIfCancelled();
+  if (rateLimitWait(error) !== undefined) throw error;
+  return { reason: `${what}: ${messageOf(error)}`, pushed, passing: (statusOf(error) ?? 500) >= 500 };
+}

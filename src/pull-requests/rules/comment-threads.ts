@@ -1,0 +1,98 @@
+import type { Comment } from "../../forges/rules/discussion.js";
+import { type Discussion, isOurs, MARKER } from "../../forges/rules/discussion.js";
+import { clip } from "../../lib/text.js";
+import { serial } from "../../run/rules/ledger.js";
+import type { Claim } from "./job.js";
+
+/** More are left for the next run. */
+const MAX_CLAIMS = 100;
+const MAX_COMMENT = 6000;
+const MAX_THREAD = 12_000;
+
+export const keyOf = ({ kind, id }: Pick<Comment, "kind" | "id">): string => `${kind}:${id}`;
+
+/** A field of the line that starts one of our comments. */
+export function markedWith(comment: Comment, field: string): string | undefined {
+  return isOurs(comment) ? new RegExp(`^[^\\n]* ${field}=(\\S+) `).exec(comment.body.trimStart())?.[1] : undefined;
+}
+
+export function marker(fields: Record<string, string>): string {
+  const pairs = Object.entries(fields).map(([key, value]) => `${key}=${value}`);
+  return `${MARKER}${pairs.join(" ")} -->`;
+}
+
+/** Anyone can type our first line, so it counts only from a trusted author or from ourselves. */
+export function ownComments({ comments, trusted, selves }: Discussion): Comment[] {
+  return comments.filter(
+    (comment) => isOurs(comment) && (trusted.has(comment.author) || selves.includes(comment.author)),
+  );
+}
+
+export function answeredKeys(discussion: Discussion): Set<string> {
+  return new Set(ownComments(discussion).flatMap((comment) => markedWith(comment, "answers")?.split(",") ?? []));
+}
+
+/** The threads that are owed a reply. What an untrusted author wrote is in none of them. */
+export function openClaims(discussion: Discussion): Claim[] {
+  const answered = answeredKeys(discussion);
+  const own = new Set(ownComments(discussion));
+  const threads = new Map<string, Comment[]>();
+  for (const comment of discussion.comments) {
+    if (own.has(comment) || discussion.trusted.has(comment.author))
+      threads.set(comment.thread, [...(threads.get(comment.thread) ?? []), comment]);
+  }
+  const asks = (comment: Comment) =>
+    !own.has(comment) &&
+    !comment.settled &&
+    !comment.approves &&
+    !answered.has(keyOf(comment)) &&
+    !isApproval(comment.body);
+  return [...threads.values()]
+    .filter((thread) => thread.some(asks))
+    .slice(0, MAX_CLAIMS)
+    .map((thread, index) => {
+      const { author, url, place, thread: name } = thread.find(asks) as Comment;
+      const said = thread.map((comment) => {
+        const who = own.has(comment) ? "story-develop" : comment.author;
+        return `${who}${asks(comment) ? "" : " (earlier)"}: ${clip(comment.body.replace(/^<!--.*-->/, "").trim(), MAX_COMMENT)}`;
+      });
+      return {
+        id: claimId(index),
+        keys: thread.filter(asks).map(keyOf),
+        ...{ thread: name, author, url, path: place?.path ?? null, line: place?.line ?? null },
+        text: said.join("\n\n").slice(-MAX_THREAD),
+      };
+    });
+}
+
+const PRAISE =
+  /^(?:lgtm|sgtm|approved?|approving|good|great|nice|fine|perfect|excellent|awesome|thanks?|thx|ty|ship|shipit|ok|okay|1|thumbsup|tada|rocket|ready|love)$/;
+const FILLER =
+  /^(?:looks?|looking|to|me|it|its|this|that|all|is|s|now|you|i|we|very|really|so|much|a|lot|work|job|well|done|overall|and|from|my|side|go|merge|stuff)$/;
+
+/** Whether a comment asks for nothing: it has no words, or only those of praise and thanks. */
+export function isApproval(body: string): boolean {
+  const words =
+    body
+      .toLowerCase()
+      .replace(/@[\w-]+/g, "")
+      .match(/[\p{L}\p{N}]+/gu) ?? [];
+  if (body.includes("?")) return false;
+  const praises = words.some((word) => PRAISE.test(word)) || /\bwell done\b/i.test(body);
+  return words.length === 0 || (praises && words.every((word) => PRAISE.test(word) || FILLER.test(word)));
+}
+
+/** Whether, by their latest reviews, somebody trusted approves and nobody trusted asks for changes. */
+export function isApproved({ comments, trusted }: Discussion): boolean {
+  const verdicts = comments.filter(
+    ({ author, approves, requestsChanges }) => trusted.has(author) && (approves || requestsChanges),
+  );
+  const latest = [...new Map(verdicts.map((review) => [review.author, review])).values()].filter(
+    ({ settled }) => !settled,
+  );
+  return latest.length > 0 && latest.every(({ approves }) => approves);
+}
+
+export function claimId(index: number): string {
+  return `external/f-${serial(index + 1)}`;
+}

@@ -1,0 +1,44 @@
+import { clip, fence, oneLine, printable } from "../../lib/text.js";
+
+// Text from a story or an agent, made unable to act on a forge. The signs that act are swapped for their full-width
+// twins, which read the same and do nothing.
+
+const REFERENCE = String.raw`[\w./-]{0,200}[#!]\d|GH-\d|https?:\/\/\S{1,300}?\/(?:issues|pulls?)\/\d`;
+const ACTION = String.raw`\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|reopen(?:s|ed)?)\b`;
+const CLOSING = new RegExp(String.raw`(${ACTION}[\s:*_]{0,20})(${REFERENCE})`, "gi");
+const SKIP_CI = /\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]/gi;
+
+function disarm(reference: string): string {
+  return reference.replace(/[#!-]?(\d)$/, "＃$1");
+}
+
+function withoutCommands(text: string): string {
+  return text
+    .replace(CLOSING, (_, action: string, reference: string) => action + disarm(reference))
+    .replace(SKIP_CI, "($1)");
+}
+
+/** For a title or a commit message, where there is no fence to hide behind. */
+export function inertLine(text: string, limit: number): string {
+  const line = withoutCommands(oneLine(text))
+    .replace(new RegExp(REFERENCE, "gi"), disarm)
+    .replace(/@(?=[\w-])/g, "＠")
+    .replaceAll("`", "'")
+    .replace(/<(?=[a-z/!])/gi, "＜")
+    .replaceAll("](", "] (")
+    // On Gitea these prefixes make a draft; in a commit, `fixup!` is an order to git.
+    .replace(/^(?:\[(wip|draft)\]|(wip|draft):|(fixup|squash|amend)!)/i, "($1$2$3)");
+  return clip(line, limit);
+}
+
+/**
+ * For a PR's body, in at most `limit` characters. The fence stops markup and mentions. Closing keywords are disarmed as
+ * well, because a squash merge can copy the body into a commit message, where a fence means nothing.
+ */
+export function inertBlock(text: string, limit: number): string {
+  const cutNote = "\n[cut to fit; the run directory has the whole text]";
+  // Breaking up long runs of backticks keeps the fence itself short.
+  const safe = withoutCommands(printable(text).trim()).replace(/`{16}(?=`)/g, "$& ");
+  const room = limit - fence("`".repeat(16)).length;
+  return fence(safe.length <= room ? safe : clip(safe, room - cutNote.length) + cutNote);
+}

@@ -1,0 +1,73 @@
+import { CODER } from "../../engines/rules/agents.js";
+import { headAt, type RunRecord, stepsOf, turnsOf } from "../../run/rules/record.js";
+import type { Disposition } from "../../run/rules/steps.js";
+import { marker } from "./comment-threads.js";
+import { inertBlock } from "./inert.js";
+import type { Claim } from "./job.js";
+
+/** What the branch shows of the coder's work. */
+export interface Changes {
+  /** The paths that the coder changed in each round. */
+  byRound: ReadonlyMap<number, readonly string[]>;
+  /** Those that differ between the PR's head and the run's. */
+  lasting: ReadonlySet<string>;
+}
+
+/** The claims that triage has left for the coder. */
+export function claimsToFix(run: RunRecord): Claim[] {
+  const [triage] = stepsOf(run, "triage");
+  const dismissed = new Set(triage?.verdicts.flatMap(({ id, verdict }) => (verdict === "PROCEED" ? [] : id)));
+  return (run.plan.job?.claims ?? []).filter(({ id }) => !dismissed.has(id));
+}
+
+/** What became of each claim. Without `changes`, which only an approved run has, none counts as fixed. */
+export function dispositionsOf(run: RunRecord, changes?: Changes): Disposition[] {
+  return (run.plan.job?.claims ?? []).map((claim) => {
+    const { id } = claim;
+    const triaged = stepsOf(run, "triage")[0]?.verdicts.find((each) => each.id === id);
+    if (triaged?.verdict === "REJECT")
+      return { id, disposition: "rejected", detail: `${triaged.evidence}: ${triaged.reason}` };
+    if (triaged?.verdict === "NOTHING_TO_REMEDIATE") return { id, disposition: "nothing_to_remediate", detail: "" };
+    return { id, ...codersAnswer(run, claim, changes) };
+  });
+}
+
+function codersAnswer(run: RunRecord, { id, path }: Claim, changes: Changes | undefined): Omit<Disposition, "id"> {
+  const answers = turnsOf(run, CODER).flatMap(({ round, outcome }) => {
+    const entries = outcome.kind === "done" ? (outcome.handoff?.findings ?? []) : [];
+    // A bare number is a reviewer's finding, once there can be any.
+    const entry = entries.find((each) => each.id === id || (round === 1 && `external/${each.id}` === id));
+    return entry ? { round, status: entry.status, detail: entry.coderResponse || entry.rationale } : [];
+  });
+  const { status, detail = "" } = answers.at(-1) ?? {};
+  if (status === "disputed" || status === "needs-decision") return { disposition: "disputed", detail };
+  if (status === "accepted") return { disposition: "no_change_needed", detail };
+  if (status === "fixed" && !changes) return { disposition: "unaddressed", detail: detail || "It gave no account." };
+  const touched = answers.flatMap((each) => (each.status === "fixed" && changes?.byRound.get(each.round)) || []);
+  if (status !== "fixed" || touched.length === 0) return { disposition: "unaddressed", detail: "" };
+  const telling = path && touched.includes(path) ? [path] : touched;
+  return telling.some((each) => changes?.lasting.has(each))
+    ? { disposition: "fixed", detail }
+    : { disposition: "reverted", detail: "" };
+}
+
+export function replyTo(run: RunRecord, claim: Claim, { disposition, detail }: Disposition): string {
+  const said: Record<Disposition["disposition"], string> = {
+    fixed: `Fixed in ${headAt(run)}.`,
+    rejected: "Not changed: triage found that the code does not bear this out.",
+    disputed: "Not changed: the coder disagrees.",
+    no_change_needed: "Not changed: the coder found that no change is needed.",
+    reverted: "Not fixed: a change for this was made, and undone again during review.",
+    nothing_to_remediate: "Nothing was changed, since this was not read as asking for a change.",
+    unaddressed: detail
+      ? `Not confirmed: the coder says that ${headAt(run)} fixes this, and it was pushed without the panel's approval.`
+      : "Not addressed: the run made no change that it could tie to this.",
+  };
+  // Only an inline thread can be replied in.
+  const about = claim.path === null ? `On [this comment](${encodeURI(claim.url).replaceAll(")", "%29")}): ` : "";
+  return [
+    marker({ answers: claim.keys.join(",") }),
+    about + said[disposition],
+    ...(detail ? [inertBlock(detail, 2500)] : []),
+  ].join("\n\n");
+}

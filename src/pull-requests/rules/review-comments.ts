@@ -1,0 +1,78 @@
+import type { Comment } from "../../forges/rules/discussion.js";
+import { digest } from "../../lib/digest.js";
+import { clip, oneLine, plural } from "../../lib/text.js";
+import { headAt, type RunRecord } from "../../run/rules/record.js";
+import { markedWith, marker } from "./comment-threads.js";
+import { inertBlock } from "./inert.js";
+import { allFindingsOf, checksOf, type ReportedFinding, reviewersOf } from "./review-report.js";
+
+/** The rest are in the summary only. */
+const MAX_INLINE = 50;
+
+export type CommentEdit = { edit: Comment; body: string } | { path: string; line: number; body: string };
+
+/**
+ * What makes a PR's inline comments say what this review found. Ids do not last from one review to the next, so an
+ * earlier comment is a finding's if it has its owner and file, and its words or else its line.
+ */
+export function inlineEdits(run: RunRecord, own: readonly Comment[]): CommentEdit[] {
+  const unclaimed = new Set(own.filter((comment) => markedWith(comment, "finding") !== undefined));
+  const findings = allFindingsOf(run)
+    .filter(({ path, line }) => path && line)
+    .sort((a, b) => Number(b.blocking) - Number(a.blocking))
+    .slice(0, MAX_INLINE);
+  const earlier = new Map<ReportedFinding, Comment>();
+  for (const field of ["words", "line"] as const) {
+    for (const finding of findings.filter((each) => !earlier.has(each))) {
+      const marks = marksOf(finding);
+      const match = [...unclaimed].find((comment) =>
+        ["finding" as const, field].every((key) => markedWith(comment, key) === marks[key]),
+      );
+      if (match && unclaimed.delete(match)) earlier.set(finding, match);
+    }
+  }
+  const current = findings.map((finding): CommentEdit => {
+    const [edit, body] = [earlier.get(finding), inlineText(finding)];
+    return edit ? { edit, body } : { path: finding.path ?? "", line: finding.line ?? 1, body };
+  });
+  const gone = [...unclaimed].flatMap((edit) => (edit.body.includes(GONE) ? [] : { edit, body: goneText(run, edit) }));
+  return [...current, ...gone].filter((each) => !("edit" in each) || each.edit.body.trim() !== each.body);
+}
+
+function marksOf({ finding_id, path, line, rationale }: ReportedFinding) {
+  return { finding: digest([finding_id.replace(/-\d+$/, ""), path]), words: digest([rationale]), line: String(line) };
+}
+
+function inlineText(finding: ReportedFinding): string {
+  const owner = finding.finding_id.replace(/(?:\/f)?-\d+$/, "");
+  const heading = `**${finding.severity}**${finding.blocking ? ", blocking" : ""} (${owner})`;
+  return [marker(marksOf(finding)), heading, inertBlock(finding.rationale, 5000)].join("\n\n");
+}
+
+const GONE = "**No longer reported**, as of";
+
+function goneText(run: RunRecord, { body }: Comment): string {
+  return body.trim().replace(/\n/, `\n\n${GONE} ${headAt(run)}. It was:\n`);
+}
+
+export const isSummary = (comment: Comment): boolean => markedWith(comment, "review") !== undefined;
+
+export function summaryText(run: RunRecord, blocking: boolean): string {
+  const findings = allFindingsOf(run);
+  const lines = findings.map(
+    ({ finding_id, severity, blocking, files, rationale }) =>
+      `${finding_id} [${severity}${blocking ? ", blocking" : ""}] ${files.join(", ")}\n    ${clip(oneLine(rationale), 600)}`,
+  );
+  const rows = [
+    ...reviewersOf(run).map(({ name, status }) => `| ${name} | reviewer | ${status} |`),
+    ...checksOf(run).map(
+      ({ name, required, result }) => `| ${name} | ${required ? "required" : "informational"} check | ${result} |`,
+    ),
+  ];
+  return [
+    marker({ review: "summary" }),
+    `**story-develop review: ${blocking ? "blocking" : "nothing blocks"}** at ${headAt(run)}, with ${plural(findings.length, "finding")}.`,
+    ["| | | Result |", "|---|---|---|", ...rows].join("\n"),
+    ...(lines.length > 0 ? [inertBlock(lines.join("\n"), 50_000)] : []),
+  ].join("\n\n");
+}

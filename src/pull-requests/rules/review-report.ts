@@ -1,0 +1,98 @@
+import { isGreen } from "../../checks/rules/checks.js";
+import { describeResult } from "../../checks/rules/result.js";
+import type { Severity } from "../../engines/rules/agents.js";
+import { modelOf } from "../../engines/rules/agents.js";
+import { placeOf } from "../../run/rules/cited-location.js";
+import type { CriterionEntry } from "../../run/rules/handoff/parse.js";
+import { blockingFindings, type Finding, GATE, openFindings } from "../../run/rules/ledger.js";
+import { gateAt, handoffOf, lastGateRound, ledgerAt, type RunRecord, turnsOf } from "../../run/rules/record.js";
+
+export interface ReportedFinding {
+  finding_id: string;
+  severity: Severity;
+  blocking: boolean;
+  files: string[];
+  /** The first of its files. */
+  path: string | null;
+  line: number | null;
+  rationale: string;
+}
+
+export interface ReportedReviewer {
+  name: string;
+  tool: string;
+  model: string;
+  status: "LGTM" | "FINDINGS" | "invalid" | "not-run";
+  summary: string;
+  findings: ReportedFinding[];
+  criteria: CriterionEntry[];
+}
+
+export interface ReportedCheck {
+  name: string;
+  required: boolean;
+  outcome: string;
+  result: string;
+  blocking: boolean;
+  findings: ReportedFinding[];
+  /** The end of its output, unless it passed. */
+  output: string;
+}
+
+/** The open findings, but for those that the base has too. */
+function findingsOf(run: RunRecord, owned: (finding: Finding) => boolean): ReportedFinding[] {
+  const ledger = ledgerAt(run);
+  const blocking = new Set(blockingFindings(ledger, run.plan.panel));
+  return openFindings(ledger)
+    .filter((finding) => owned(finding) && !finding.gate?.preexisting)
+    .map((finding) => {
+      const { id, severity, files, rationale } = finding;
+      const { path, line = null } = placeOf(files[0] ?? "");
+      return {
+        finding_id: id,
+        severity,
+        blocking: blocking.has(finding),
+        files,
+        path: path || null,
+        line,
+        rationale,
+      };
+    });
+}
+
+export function reviewersOf(run: RunRecord): ReportedReviewer[] {
+  return run.plan.panel.map((reviewer) => {
+    const last = turnsOf(run, reviewer.role).at(-1);
+    const handoff = last && handoffOf(run, reviewer.role, last.round);
+    return {
+      name: reviewer.role,
+      tool: (last ?? reviewer).tool,
+      model: modelOf(last ?? reviewer),
+      status: handoff?.status ?? (last?.outcome.kind === "invalid" ? "invalid" : "not-run"),
+      summary: handoff?.summary ?? "",
+      findings: findingsOf(run, (finding) => finding.reviewer === reviewer.role),
+      criteria: handoff?.criteria ?? [],
+    };
+  });
+}
+
+export function checksOf(run: RunRecord): ReportedCheck[] {
+  return gateAt(run, lastGateRound(run)).map(({ check: { name, required }, result }) => {
+    const findings = findingsOf(run, (finding) => finding.reviewer === GATE && finding.gate?.check === name);
+    const green = result !== undefined && isGreen(result.outcome);
+    return {
+      name,
+      required,
+      outcome: result?.outcome ?? "not-run",
+      result: result ? describeResult(result) : "not run",
+      // A reviewer can accept what `integrity` finds.
+      blocking: required && !green && (name !== "integrity" || !result || findings.length > 0),
+      findings,
+      output: green ? "" : (result?.tail ?? ""),
+    };
+  });
+}
+
+export function allFindingsOf(run: RunRecord): ReportedFinding[] {
+  return findingsOf(run, () => true);
+}

@@ -1,0 +1,222 @@
+import { withAddendum } from "../../brief-review/rules/brief.js";
+import { describeCommand } from "../../checks/rules/checks.js";
+import { citedTests } from "../../checks/rules/citations.js";
+import { describeResult, listTests } from "../../checks/rules/result.js";
+import { NOT_IN_PROJECT } from "../../checks/rules/settle-checks.js";
+import { modelOf } from "../../engines/rules/agents.js";
+import { MARKER } from "../../forges/rules/discussion.js";
+import { fairShares } from "../../lib/fair-share.js";
+import { clip, formatCost, oneLine, plural } from "../../lib/text.js";
+import type { DevelopStatus } from "../../run/rules/endings.js";
+import type { CriterionEntry } from "../../run/rules/handoff/parse.js";
+import { storyDigest } from "../../run/rules/identity.js";
+import { type Finding, isIntegrity, isOpen } from "../../run/rules/ledger.js";
+import type { Plan } from "../../run/rules/plan.js";
+import {
+  costOf,
+  gateAt,
+  handoffOf,
+  headAt,
+  ignoredFilesOf,
+  lastGateRound,
+  lastRound,
+  lastTurnBefore,
+  ledgerAt,
+  type RunRecord,
+  turnsOf,
+} from "../../run/rules/record.js";
+import type { Story } from "../../run/rules/story.js";
+import { inertBlock, inertLine } from "./inert.js";
+
+/** GitHub's limit, kept on every forge. */
+export const MAX_BODY = 65_536;
+const MAX_TITLE = 90;
+const MAX_TEMPLATE = 20_000;
+const FENCE_ROOM = 100;
+
+/** Our own Markdown, or foreign text to be fenced. */
+type Part = string | { quote: string };
+
+export function prTitle({ story, branch }: Plan): string {
+  return inertLine(story.title, MAX_TITLE) || branch;
+}
+
+export function commitMessage(
+  plan: Pick<Plan, "story" | "settings" | "runId" | "taskId">,
+  round: number,
+  suffix?: string,
+): string {
+  const values: Record<string, string> = {
+    round: String(round),
+    title: suffix ?? inertLine(plan.story.title, MAX_TITLE),
+    run_id: plan.runId,
+    task_id: plan.taskId,
+  };
+  const filled = plan.settings.commitMessage.replace(/\{(\w+)\}/g, (_, key: string) => values[key] ?? "");
+  return suffix && !plan.settings.commitMessage.includes("{title}") ? filled.replace(/$/m, ` (${suffix})`) : filled;
+}
+
+/** The body's first line. It lets a host that has lost its run directory know its own PR. */
+export function prMarker(story: Story, status: DevelopStatus): string {
+  return `${MARKER}story=${storyDigest(story)} status=${status} -->`;
+}
+
+/** The body for a PR that was open already. What a person wrote there is kept, above ours, as far as it fits. */
+export function adoptedBody(existing: string, ours: string): string {
+  const theirs = (existing.split(MARKER)[0] ?? "").trim();
+  if (!theirs) return ours;
+  return clip(`${theirs}\n\n${ours}`, Math.max(MAX_BODY, theirs.length));
+}
+
+export function prBody(run: RunRecord, status: DevelopStatus): string {
+  const { plan } = run;
+  const parts: Part[] = [
+    prMarker(plan.story, status),
+    headline(run, status),
+    ...(plan.issue === null ? [] : [`Closes #${plan.issue}`]),
+    // Only a human closes a lab issue.
+    ...(plan.lab ? [`For #${plan.lab.number}`] : []),
+    "## Story",
+    { quote: withAddendum(plan.story.description || plan.story.title, plan.addendum) },
+    "## Acceptance criteria",
+    { quote: criteriaText(run) },
+    ...reviewParts(run),
+    ...findingParts(run),
+    ...checkParts(run),
+    ...ignoredParts(run),
+    // Last, so that a comment or a fence that the template leaves open swallows nothing of ours.
+    ...(plan.prTemplate ? ["---", clip(plan.prTemplate.trim(), MAX_TEMPLATE)] : []),
+  ];
+  const ours = parts.reduce((sum, part) => sum + 2 + (typeof part === "string" ? part.length : FENCE_ROOM), 0);
+  const needs = parts.map((part) => (typeof part === "string" ? 0 : Math.ceil(part.quote.length * 1.1)));
+  const shares = fairShares(needs, Math.max(0, MAX_BODY - ours));
+  return parts
+    .map((part, index) => (typeof part === "string" ? part : inertBlock(part.quote, (shares[index] ?? 0) + FENCE_ROOM)))
+    .join("\n\n");
+}
+
+function headline(run: RunRecord, status: DevelopStatus): string {
+  const { settings, runId } = run.plan;
+  const rounds = plural(lastRound(run), "round");
+  const verdict =
+    status === "approved"
+      ? `**Approved** after ${rounds}`
+      : `**Not approved.** The run stopped as \`${status}\` after ${rounds}`;
+  return `${verdict}, at commit ${headAt(run).slice(0, 12)}. Cost: ${formatCost(costOf(run))}. Profile: \`${settings.profile}\`. story-develop run \`${runId}\`.`;
+}
+
+function latestReview(run: RunRecord, role: string) {
+  const round = lastTurnBefore(run, role);
+  return { round, handoff: handoffOf(run, role, round) };
+}
+
+/** Each criterion with its reviewers' evidence, and what running its test on the base's source showed. */
+function criteriaText(run: RunRecord): string {
+  const maps = run.plan.panel.map(({ role }) => ({ role, entries: latestReview(run, role).handoff?.criteria ?? [] }));
+  const proof = gateAt(run, lastGateRound(run)).find(({ check }) => check.name === "proof")?.result;
+  function proofOf({ test }: CriterionEntry): string {
+    const cited = citedTests(test);
+    if (cited.length === 0) return "no test";
+    if (!proof) return "not run on the base";
+    return cited.some(({ path }) => proof.tests.includes(path))
+      ? `not judged by itself; ${proof.note}`
+      : "an existing test, which this change does not touch";
+  }
+  const lines = (role: string, entry: CriterionEntry) => [
+    `    ${role}: ${entry.verdict ?? "no verdict"}${entry.deferredTo && ` to ${clip(oneLine(entry.deferredTo), 100)}`}`,
+    `      evidence: ${clip(oneLine(entry.evidence), 300)}`,
+    `      test: ${clip(oneLine(entry.test), 300)}`,
+    `      proof: ${proofOf(entry)}`,
+  ];
+  return run.plan.story.criteria
+    .flatMap(({ id, text }) => [
+      `${id}: ${text}`,
+      ...maps.flatMap(({ role, entries }) =>
+        entries.filter((entry) => entry.id === id).flatMap((entry) => lines(role, entry)),
+      ),
+    ])
+    .join("\n");
+}
+
+function reviewParts(run: RunRecord): Part[] {
+  if (run.plan.panel.length === 0) return ["## Review", "No reviewer ran: the checks alone judged this change."];
+  return [
+    "## Review",
+    ...run.plan.panel.flatMap((reviewer): Part[] => {
+      // It may have been a fallback that reviewed.
+      const agent = turnsOf(run, reviewer.role).findLast(({ outcome }) => outcome.kind === "done") ?? reviewer;
+      const { role, tool } = agent;
+      const { round, handoff } = latestReview(run, role);
+      const verdict = handoff ? `${handoff.status} in round ${round}` : "did not review";
+      return [
+        `**${role}** (${tool}, \`${inertLine(modelOf(agent), 80)}\`): ${verdict}`,
+        ...(handoff?.summary ? [{ quote: handoff.summary }] : []),
+      ];
+    }),
+  ];
+}
+
+function findingParts(run: RunRecord): Part[] {
+  const ledger = ledgerAt(run);
+  const describe = (finding: Finding) =>
+    [
+      `${finding.id} [${finding.severity}, ${finding.status}] ${finding.files.join(", ")}`.trim(),
+      `    ${clip(oneLine(finding.rationale), 600)}`,
+      ...(isIntegrity(finding) && finding.followUp ? [`    ${clip(oneLine(finding.followUp), 600)}`] : []),
+      ...(finding.deferralReason ? [`    deferred: ${clip(oneLine(finding.deferralReason), 300)}`] : []),
+      ...(finding.response?.text ? [`    coder: ${clip(oneLine(finding.response.text), 300)}`] : []),
+    ].join("\n");
+  const group = (heading: string, findings: Finding[]): Part[] =>
+    findings.length === 0 ? [] : [`### ${heading} (${findings.length})`, { quote: findings.map(describe).join("\n") }];
+  return [
+    ...group("Open findings", ledger.filter(isOpen)),
+    ...group(
+      "Resolved findings",
+      ledger.filter((finding) => !isOpen(finding) && (!finding.gate || finding.status === "accepted")),
+    ),
+  ];
+}
+
+function ignoredParts(run: RunRecord): Part[] {
+  const ignored = ignoredFilesOf(run);
+  if (ignored.length === 0) return [];
+  const lead = "The coder's tree had these source files, and `.gitignore` keeps them out of this branch.";
+  return ["## Files that are not in this PR", lead, { quote: ignored.join("\n") }];
+}
+
+function checkParts(run: RunRecord): Part[] {
+  const gate = gateAt(run, lastGateRound(run));
+  const skipped = run.plan.skippedChecks;
+  if (gate.length + skipped.length === 0) return ["## Checks", "No check ran."];
+  const checked = headAt(run, lastGateRound(run) || Infinity);
+  const weakenings = ledgerAt(run).filter(isIntegrity);
+  const accepted = weakenings.some(({ status }) => status === "accepted") && !weakenings.some(isOpen);
+  const rows = gate.map(
+    ({ check, result }) =>
+      `| ${check.name} | ${check.required ? "required" : "informational"} | ${result ? describeResult(result) + (check.name === "integrity" && accepted ? "; a reviewer accepted that" : "") : "not run"} |`,
+  );
+  return [
+    "## Checks",
+    ...(checked === headAt(run)
+      ? []
+      : [`**The last commit has not been checked.** These results are for ${checked.slice(0, 12)}.`]),
+    [
+      "| Check | State | Result |",
+      "|---|---|---|",
+      ...rows,
+      ...skipped.map(
+        ({ name, reason }) => `| ${name} | | ${reason === NOT_IN_PROJECT ? reason : "not run, for the reason below"} |`,
+      ),
+    ].join("\n"),
+    {
+      quote:
+        [
+          ...gate.flatMap(({ check }) => check.commands.map((command) => `${check.name}: ${describeCommand(command)}`)),
+          ...skipped.flatMap(({ name, reason }) => (reason === NOT_IN_PROJECT ? [] : `${name}: ${reason}`)),
+        ].join("\n") || "No command was run.",
+    },
+    ...gate
+      .flatMap(({ result }) => listTests(result?.testResults))
+      .flatMap(({ meaning, tests }) => [`### Tests ${meaning} (${tests.length})`, { quote: tests.join("\n") }]),
+  ];
+}

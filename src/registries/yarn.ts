@@ -1,0 +1,54 @@
+import { join } from "node:path";
+import { parse, stringify } from "yaml";
+import { z } from "zod";
+import { userHome } from "../host/home.js";
+import type { Environment } from "../lib/environment.js";
+import { readParsed, registryAt } from "./registry.js";
+
+/** A line of an .npmrc. */
+export type Entry = [key: string, value: string];
+
+/** npm's registry, as Yarn names it. */
+export const YARN_ALIAS = "https://registry.yarnpkg.com/";
+
+const optional = z.string().nullish();
+const source = z.object({ npmRegistryServer: optional, npmAuthToken: optional, npmAuthIdent: optional });
+const sources = z.record(z.string(), source).default({});
+const schema = source.extend({ npmScopes: sources, npmRegistries: sources, httpsCaFilePath: optional });
+
+/** The registries and logins of the user's .yarnrc.yml, in npm's terms. */
+export async function yarnEntries(env: Environment, problems: string[] = []): Promise<Entry[]> {
+  const path = join(userHome(env), ".yarnrc.yml");
+  const config = await readParsed([path], (text) => parse(text, { logLevel: "error" }), schema, problems);
+  const usual = config.npmRegistryServer ?? YARN_ALIAS;
+  const scopes = Object.entries(config.npmScopes);
+  const entries = [
+    ["registry", config.npmRegistryServer],
+    ["cafile", config.httpsCaFilePath],
+    ...scopes.map(([name, scope]) => [`@${name}:registry`, scope.npmRegistryServer]),
+    ...loginFor(usual, config),
+    ...Object.entries(config.npmRegistries).flatMap(([address, login]) => loginFor(address, login)),
+    ...scopes.flatMap(([, scope]) => loginFor(scope.npmRegistryServer ?? usual, scope)),
+  ];
+  return entries.filter((entry): entry is Entry => Boolean(entry[1]));
+}
+
+function loginFor(address: string, { npmAuthToken, npmAuthIdent }: z.infer<typeof source>) {
+  const prefix = address.replace(/^https?:/, "").replace(/\/*$/, "/");
+  return [
+    [`${prefix}:_authToken`, npmAuthToken],
+    [`${prefix}:_auth`, npmAuthIdent],
+  ];
+}
+
+/** Yarn 2 and later read no .npmrc, and refuse plain HTTP from a host that is not listed. */
+export function yarnrcFor(mirrors: readonly Entry[]): string {
+  const scopes = mirrors.flatMap(([key, npmRegistryServer]) =>
+    key.startsWith("@") ? [[key.slice(1, key.indexOf(":")), { npmRegistryServer }]] : [],
+  );
+  const plain = mirrors.flatMap(([, address]) => registryAt(address)).filter(({ url }) => url.startsWith("http:"));
+  return stringify({
+    npmScopes: Object.fromEntries(scopes),
+    unsafeHttpWhitelist: [...new Set(plain.map(({ url }) => new URL(url).hostname))],
+  });
+}

@@ -1,0 +1,90 @@
+import { join } from "node:path";
+import { MAX_CONFIG_BYTES } from "../config/host-file.js";
+import type { Layer } from "../config/rules/layer.js";
+import type { Checkout } from "../git/checkout.js";
+import type { CommitFiles } from "../git/commit-files.js";
+import { exists } from "../host/files.js";
+import { findProgram } from "../host/programs.js";
+import { readTextFile } from "../host/text-file.js";
+import { parseYamlMapping } from "../lib/documents.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError } from "../lib/errors.js";
+import type { Plan } from "./rules/plan.js";
+
+// What a run takes from its base commit, where no agent can change it.
+
+export const SETTINGS_FILES = [".story-develop.yml", ".story-develop.yaml"] as const;
+const INSTRUCTIONS_BUDGET = 100_000;
+
+/**
+ * The project's settings: the base commit's or, when it has none, those in the operator's checkout. The checkout may
+ * be of the `change` that is to be judged, so a file that the change has is not read there.
+ */
+export async function projectLayer(files: CommitFiles, checkout: Checkout, change?: CommitFiles): Promise<Layer> {
+  const layer = (text: string, source: string): Layer => ({
+    kind: "project",
+    source,
+    values: parseYamlMapping(text, source),
+  });
+  for (const name of SETTINGS_FILES) {
+    const text = await files.text(name);
+    if (text !== undefined) return layer(text, `${name} of the base commit`);
+    if (files.has(name))
+      throw new InputError(`${name} of the base commit is not a readable text file. Save it as UTF-8.`);
+  }
+  for (const name of SETTINGS_FILES) {
+    const path = join(checkout.path, name);
+    if (!change?.has(name) && (await exists(path)))
+      return layer(await readTextFile(path, MAX_CONFIG_BYTES), `${name} of the checkout`);
+  }
+  return { kind: "project", source: "no .story-develop.yml", values: {} };
+}
+
+/** AGENTS.md and CLAUDE.md files, nearest the root first, each text once. */
+export async function repoInstructions(files: CommitFiles): Promise<Plan["instructions"]> {
+  const depth = (path: string) => path.split("/").length;
+  const paths = files
+    .matching(/^(?!(?:.*\/)?(?:node_modules|vendor)\/)(?:.*\/)?(?:AGENTS|CLAUDE)\.md$/)
+    .sort((a, b) => depth(a) - depth(b));
+  const instructions: Plan["instructions"] = [];
+  let left = INSTRUCTIONS_BUDGET;
+  for (const path of paths) {
+    const text = (await files.text(path))?.trim();
+    if (!text || instructions.some((other) => other.text === text && depth(other.path) === 1)) continue;
+    const fits = text.length <= left;
+    if (fits) left -= text.length;
+    instructions.push({ path, text: fits ? text : null });
+  }
+  return instructions;
+}
+
+export async function prTemplate(files: CommitFiles): Promise<string | null> {
+  for (const folder of ["\\.gitea/", "\\.github/", "", "docs/"]) {
+    const [path] = files.matching(new RegExp(`^${folder}pull_request_template(?:\\.md|\\.txt)?$`, "i"));
+    const text = path && (await files.text(path));
+    // Gitea's templates may open with frontmatter, which is not part of the body.
+    if (text) return text.replace(/^---\n[\s\S]*?\n---\n/, "").trim() || null;
+  }
+  return null;
+}
+
+/** Whether the commit keeps files in Git LFS. Any other filter that the repo cannot do without is refused. */
+export async function usesLfs(files: CommitFiles, checkout: Checkout, env: Environment): Promise<boolean> {
+  const filters = new Set<string>();
+  for (const path of files.matching(/(?:^|\/)\.gitattributes$/)) {
+    for (const [, name] of ((await files.text(path)) ?? "").matchAll(/^[^#\n].*\sfilter=(\S+)/gm))
+      if (name) filters.add(name);
+  }
+  const lfs = filters.delete("lfs");
+  if (lfs && !(await findProgram("git-lfs", env)))
+    throw new InputError("This repo uses Git LFS and git-lfs is not on PATH. Install git-lfs.");
+  for (const name of filters) {
+    if ((await checkout.git.ask(["config", "--type=bool", `filter.${name}.required`])) === "true") {
+      throw new InputError(
+        `This repo requires the git filter "${name}", and a run uses no filter but LFS, so its files would be committed unfiltered. ` +
+          "Run on a clone where that filter is not set up, and keep the story away from those files.",
+      );
+    }
+  }
+  return lfs;
+}

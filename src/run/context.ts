@@ -1,0 +1,138 @@
+import { Context } from "@temporalio/activity";
+import { ForgeHttp } from "../forges/http.js";
+import { CommitFiles } from "../git/commit-files.js";
+import { secretsInCopiedFiles } from "../git/copied-files.js";
+import type { Home } from "../host/home.js";
+import { KeyedLock } from "../host/keyed-lock.js";
+import type { Environment } from "../lib/environment.js";
+import { RecentlyUsed } from "../lib/recently-used.js";
+import { sourcesOf } from "../registries/index.js";
+import type { Sources } from "../registries/registry.js";
+import { HostLedger } from "../spend/ledger.js";
+import { detachedJobs, type JobRunner } from "../supervisor/jobs.js";
+import type { Toolchain } from "../toolchains/rules/toolchain.js";
+import type { RunRef } from "../workflows/contract.js";
+import { knownSecrets } from "./known-secrets.js";
+import type { Plan } from "./rules/plan.js";
+import type { Step } from "./rules/steps.js";
+import { RunRepo } from "./run-repo.js";
+import { writeReports } from "./store/reports.js";
+import type { RunDir } from "./store/run-dir.js";
+import { TaskDir } from "./store/task-dir.js";
+
+/** Where a story's environment comes from: the command that started it, or the worker's own. */
+export interface Credentials {
+  /** They are the embedded worker's, which loses a story's when its workflow closes. */
+  areLeftByCommands: boolean;
+  environmentOf(taskId: string): Promise<Environment>;
+  copy(fromTaskId: string, toTaskId: string): Promise<void>;
+  forget(taskId: string): Promise<void>;
+}
+
+/** Is told what a worker does. */
+export interface Observer {
+  began(activity: { type: string; queue: string; attempt: number; waitedMs: number }): void;
+  recorded(step: Step): void;
+}
+
+export interface HostOptions {
+  jobs?: JobRunner | undefined;
+  observer?: Observer | undefined;
+  /** For work outside Temporal: what cancels it. */
+  signal?: AbortSignal;
+}
+
+/** What a step needs to work on a run. */
+export interface Workplace {
+  host: Host;
+  dir: RunDir;
+  plan: Plan;
+  env: Environment;
+  /** Where its packages come from. */
+  sources: Required<Sources>;
+  /** Values to keep out of whatever is stored or shown. */
+  secrets: string[];
+  repo: RunRepo;
+  toolchain: Toolchain;
+}
+
+/** The worker's view of its host, which every activity shares. */
+export class Host {
+  readonly locks = new KeyedLock();
+  readonly forgeHttp = new ForgeHttp();
+  readonly ledger: HostLedger;
+  readonly jobs: JobRunner;
+  readonly observer: Observer | undefined;
+  readonly signal: AbortSignal | undefined;
+  /** Enough for every run that one host works on at a time. */
+  private readonly dirs = new RecentlyUsed<RunDir>(200);
+  /** Few, because a large repo's list of files takes megabytes. */
+  private readonly commits = new RecentlyUsed<Promise<CommitFiles>>(6);
+
+  constructor(
+    readonly home: Home,
+    readonly credentials: Credentials,
+    { jobs = detachedJobs, observer, signal }: HostOptions = {},
+  ) {
+    this.jobs = jobs;
+    this.observer = observer;
+    this.signal = signal;
+    this.ledger = new HostLedger(home.spend);
+  }
+
+  /** Aborts when the step that is at work should stop waiting. */
+  cancellation(): AbortSignal {
+    return this.signal ?? Context.current().cancellationSignal;
+  }
+
+  /** Whether that is because it was cancelled, and not because its worker is shutting down. */
+  isCancelled(): boolean {
+    return this.signal?.aborted ?? Context.current().cancellationDetails?.cancelRequested ?? false;
+  }
+
+  runDir({ taskDir, runId }: RunRef): RunDir {
+    const dir = new TaskDir(taskDir).run(runId);
+    return this.dirs.get(dir.path, () => dir);
+  }
+
+  /** Drops what was read of a run, whose directory may be deleted once it has stopped. */
+  release(dir: RunDir): void {
+    this.dirs.forget(dir.path);
+  }
+
+  async workplace(ref: RunRef): Promise<Workplace> {
+    const dir = this.runDir(ref);
+    const [{ plan }, env] = await Promise.all([dir.read(), this.credentials.environmentOf(ref.taskId)]);
+    return this.workplaceAt(dir, plan, env);
+  }
+
+  async workplaceAt(dir: RunDir, plan: Plan, env: Environment): Promise<Workplace> {
+    const sources = await sourcesOf(plan, env);
+    const secrets = [
+      ...(await knownSecrets(env, sources.registries)),
+      ...(await secretsInCopiedFiles(plan.repo, plan.settings.copyFiles)),
+    ];
+    const repo = new RunRepo(dir.path, plan, env);
+    return { host: this, dir, plan, env, sources, secrets, repo, toolchain: await dir.readToolchain() };
+  }
+
+  filesOf({ repo }: Workplace, sha: string): Promise<CommitFiles> {
+    const key = `${repo.gitDir} ${sha}`;
+    return this.commits.get(key, () =>
+      CommitFiles.of(repo.git, sha).catch((error: unknown) => {
+        this.commits.forget(key);
+        throw error;
+      }),
+    );
+  }
+
+  /** Stores a step. The reports come first, so whoever sees a stop can read its result.json. */
+  async record(dir: RunDir, step: Step): Promise<void> {
+    await this.locks.hold(dir.path, async () => {
+      if (await dir.has(step)) return;
+      await writeReports(dir, await dir.read(step));
+      await dir.record(step);
+      this.observer?.recorded(step);
+    });
+  }
+}

@@ -1,0 +1,42 @@
+import { join } from "node:path";
+import { reachRemote } from "../forges/remote.js";
+import type { Checkout } from "../git/checkout.js";
+import { removeTree } from "../host/trees.js";
+import type { Environment } from "../lib/environment.js";
+import { messageOf } from "../lib/errors.js";
+import { clip } from "../lib/text.js";
+import { parseGitAddress } from "../sandbox/rules/git-dependencies.js";
+
+/** Clones a repository that the base commit names, with the operator's ssh, credential helpers and forge token. */
+export async function cloneBare(checkout: Checkout, url: string, target: string, env: Environment): Promise<void> {
+  const { origin } = await reachRemote(checkout, env, { openPr: false });
+  await removeTree(target);
+  // As for a submodule, git then refuses local paths and helper programs unless the operator's config allows them.
+  const git = (origin ?? checkout).git.with({ GIT_PROTOCOL_FROM_USER: "0" });
+  await git.runRemote(["clone", "--bare", "--progress", "--template=", "--", url, target]);
+}
+
+/** Copies git dependencies under `folder`, so that no credential has to enter a sandbox. Gives what went wrong. */
+export async function fetchGitDependencies(
+  checkout: Checkout,
+  urls: readonly string[],
+  folder: string,
+  env: Environment,
+): Promise<string[]> {
+  const problems: string[] = [];
+  for (const { url, host, path } of urls.flatMap((each) => parseGitAddress(each) ?? [])) {
+    const target = join(folder, host, `${path}.git`);
+    try {
+      await cloneBare(checkout, url, target, env).catch((error: unknown) => {
+        // Lock files name public repositories by ssh too.
+        if (url.startsWith("http") || host.includes(":")) throw error;
+        return cloneBare(checkout, `https://${host}/${path}.git`, target, env);
+      });
+    } catch (error) {
+      problems.push(
+        `The git dependency ${url} could not be fetched: ${clip(messageOf(error), 300)}. Check that "git clone" of it works without a prompt.`,
+      );
+    }
+  }
+  return problems;
+}

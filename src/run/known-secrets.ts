@@ -1,0 +1,24 @@
+import { LOGINS } from "../engines/access.js";
+import { TOOLS } from "../engines/rules/agents.js";
+import type { Environment } from "../lib/environment.js";
+import { redactAll, secretsIn } from "../lib/secrets.js";
+import { hostRegistries } from "../registries/index.js";
+import { type Registry, secretsOf } from "../registries/registry.js";
+
+/** The credentials that this host holds for a run: in its environment, in the agent CLIs' logins, and for registries. */
+export async function knownSecrets(env: Environment, registries: readonly Registry[] = []): Promise<string[]> {
+  const models = await Promise.all(
+    TOOLS.map((tool) =>
+      LOGINS[tool].read(env).then(
+        ({ secrets }) => secrets,
+        () => [],
+      ),
+    ),
+  );
+  return [...new Set([...secretsIn(env), ...models.flat(), ...registries.flatMap(secretsOf)])];
+}
+
+/** For what a person wrote, before it is stored or sent. People do paste their keys. */
+export async function withoutSecrets<T>(data: T, env: Environment): Promise<T> {
+  return redactAll(data, await knownSecrets(env, await hostRegistries(env)));
+}

@@ -1,0 +1,44 @@
+import type { Forge, PullRequest } from "../forges/forge.js";
+import type { BranchNames } from "../git/branch-names.js";
+import { InputError } from "../lib/errors.js";
+import { prMarker } from "../pull-requests/rules/text.js";
+import { branchOf, runIdOf } from "./rules/identity.js";
+import type { StoryRequest } from "./rules/plan.js";
+
+interface RunName {
+  ordinal: number;
+  runId: string;
+  branch: string;
+  deliveredAs: PullRequest | undefined;
+}
+
+interface Naming {
+  prefix: string;
+  base: string;
+  forge: Forge | undefined;
+  taken: BranchNames;
+}
+
+/**
+ * The first ordinal whose branch is free. A PR on one of the branches passed over means that this host has lost its
+ * record of the story, and the forge is then all that prevents a second PR.
+ */
+export async function nameRun(
+  { taskId, story }: StoryRequest,
+  first: number,
+  { prefix, base, forge, taken }: Naming,
+): Promise<RunName> {
+  for (let ordinal = first; ; ordinal++) {
+    const runId = runIdOf(taskId, ordinal);
+    const name = { ordinal, runId, branch: branchOf(prefix, story.title, runId) };
+    const pr = await forge?.findPullRequest(name.branch, base);
+    if (pr && pr.state !== "closed" && first === 1) {
+      if (pr.body.startsWith(prMarker(story, "approved"))) return { ...name, deliveredAs: pr };
+      if (pr.state === "open")
+        throw new InputError(
+          `This story already has an open PR, ${pr.url}, from a run that this host has no record of. Close it to develop the story again.`,
+        );
+    }
+    if (!pr && !(await taken.has(name.branch))) return { ...name, deliveredAs: undefined };
+  }
+}

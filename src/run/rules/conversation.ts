@@ -1,0 +1,45 @@
+import { withAddendum } from "../../brief-review/rules/brief.js";
+import { describeResult } from "../../checks/rules/result.js";
+import { fence, formatCost } from "../../lib/text.js";
+import { blockedLines, describeStep } from "./progress.js";
+import { costOf, currentStop, lastRound, type RunRecord, stepsOf } from "./record.js";
+import type { Step } from "./steps.js";
+
+/** conversation.md: the story, then each round's handoffs and checks, then how the run stopped. */
+export function conversationOf(
+  run: RunRecord,
+  handoffText: (round: number, role: string) => string | undefined,
+): string {
+  function section(step: Step): string[] {
+    if (step.kind === "turn" && step.outcome.kind === "done") {
+      return [`### ${step.role}`, fence(handoffText(step.round, step.role)?.trim() ?? "(no handoff)", "markdown")];
+    }
+    if (step.kind === "check" && step.outcome !== "passed") {
+      return [
+        `### check ${step.name}: ${describeResult(step)}`,
+        fence(step.tail.trim() || step.findings.map(({ file, message }) => `${file}: ${message}`).join("\n")),
+      ];
+    }
+    if (step.kind === "order" && step.text) return [`### operator: ${step.signal}`, fence(step.text)];
+    return describeStep(step).map((line) => (step.kind === "commit" ? line : fence(line)));
+  }
+  const rounds = Array.from({ length: Math.max(1, lastRound(run)) }, (_, index) => [
+    `## Round ${index + 1}`,
+    ...run.steps.filter((step) => "round" in step && Math.max(1, step.round) === index + 1).flatMap(section),
+  ]);
+  const stops = stepsOf(run, "stop").map((stop) =>
+    fence([`${stop.status}: ${stop.summary}`, stop.deliveryError ?? []].flat().join("\n")),
+  );
+  return `${[
+    `# Run ${run.plan.runId}`,
+    "## Story",
+    fence(withAddendum(run.plan.story.text, run.plan.addendum), "markdown"),
+    ...rounds.flat(),
+    "## Outcome",
+    ...stops,
+    ...(currentStop(run) ? [] : ["The run is still working."]),
+    ...stepsOf(run, "delivery").flatMap(describeStep),
+    ...blockedLines(run).map((line) => fence(line)),
+    `Cost: ${formatCost(costOf(run))}`,
+  ].join("\n\n")}\n`;
+}

@@ -1,0 +1,170 @@
+import { z } from "zod";
+import { SEVERITIES } from "../../../engines/rules/agents.js";
+import { clip } from "../../../lib/text.js";
+import { type Entry, readEntries, type SectionName, splitSections } from "./sections.js";
+
+export const MAX_HANDOFF_BYTES = 1024 * 1024;
+
+export const UNRESOLVED = ["open", "disputed", "needs-decision", "needs-clarification"] as const;
+const FINDING_STATUSES = [...UNRESOLVED, "fixed", "accepted", "out-of-scope", "superseded", "merged"] as const;
+export type FindingStatus = (typeof FINDING_STATUSES)[number];
+
+const DECISION_VERDICTS = ["contest", "concede"] as const;
+const CRITERION_VERDICTS = ["met", "deferred", "unmet"] as const;
+
+export const handoffSchema = z.object({
+  status: z.enum(["LGTM", "FINDINGS"]).nullable(),
+  summary: z.string(),
+  findings: z.array(
+    z.object({
+      /** Empty for a new finding: ids come from the orchestrator. */
+      id: z.string(),
+      severity: z.enum(SEVERITIES).nullable(),
+      status: z.enum(FINDING_STATUSES).nullable(),
+      files: z.array(z.string()),
+      rationale: z.string(),
+      coderResponse: z.string(),
+      deferralReason: z.string(),
+      decisionQuestion: z.string(),
+      decisionOptions: z.string(),
+      decisionVerdict: z.enum(DECISION_VERDICTS).nullable(),
+      decisionContest: z.string(),
+    }),
+  ),
+  criteria: z.array(
+    z.object({
+      id: z.string(),
+      evidence: z.string(),
+      test: z.string(),
+      verdict: z.enum(CRITERION_VERDICTS).nullable(),
+      deferredTo: z.string(),
+    }),
+  ),
+});
+export type Handoff = z.infer<typeof handoffSchema>;
+export type FindingEntry = Handoff["findings"][number];
+export type CriterionEntry = Handoff["criteria"][number];
+
+const spellings = (same: string[], other: Record<string, string>) =>
+  new Map([...same.map((key) => [key, key] as const), ...Object.entries(other)]);
+
+const FINDING_KEYS = spellings(
+  [
+    "id",
+    "severity",
+    "status",
+    "files",
+    "rationale",
+    "coder_response",
+    "deferral_reason",
+    "decision_question",
+    "decision_options",
+    "decision_verdict",
+    "decision_contest",
+  ],
+  {
+    finding_id: "id",
+    file: "files",
+    response: "coder_response",
+  },
+);
+const CRITERION_KEYS = spellings(["id", "criterion", "evidence", "test", "verdict", "deferred_to"], { tests: "test" });
+
+const FIELD_LIMIT = 4000;
+
+/** Reads a handoff. It never throws: what cannot be read is listed in `problems`, in words for the agent. */
+export function parseHandoff(text: string): { handoff: Handoff; problems: string[] } {
+  const problems: string[] = [];
+  const sections = splitSections(text);
+  const named = (name: SectionName) => sections.filter((section) => section.name === name).map(({ lines }) => lines);
+
+  function word<T extends string>(entry: Entry, key: string, allowed: readonly T[], owner: string): T | null {
+    const written = (entry[key] ?? "")
+      .replace(/[*`"']/g, "")
+      .trim()
+      .toLowerCase();
+    if (!written) return null;
+    const dashed = written.replace(/[ _]/g, "-");
+    // A remark may follow the word, but "met | unmet" copied from the template is no answer.
+    const found = allowed.find(
+      (value) => dashed.startsWith(value) && /^(?:$|[.,;:\n]| [(—–-])/.test(written.slice(value.length)),
+    );
+    if (!found) problems.push(`${owner} has ${key} "${clip(written, 40)}". Use one of: ${allowed.join(", ")}.`);
+    return found ?? null;
+  }
+
+  const findings = named("findings")
+    .flatMap((lines) => readEntries(lines, FINDING_KEYS))
+    .map(
+      (entry, index): FindingEntry => ({
+        id: findingId(entry.id ?? ""),
+        severity: word(entry, "severity", SEVERITIES, `Finding ${index + 1}`),
+        status: word(entry, "status", FINDING_STATUSES, `Finding ${index + 1}`),
+        files: fileList(entry.files ?? ""),
+        rationale: field(entry.rationale),
+        coderResponse: field(entry.coder_response),
+        deferralReason: field(entry.deferral_reason),
+        decisionQuestion: field(entry.decision_question),
+        decisionOptions: field(entry.decision_options),
+        decisionVerdict: word(entry, "decision_verdict", DECISION_VERDICTS, `Finding ${index + 1}`),
+        decisionContest: field(entry.decision_contest),
+      }),
+    );
+  const criteria = named("criteria")
+    .flatMap((lines) => readEntries(lines, CRITERION_KEYS))
+    .map(
+      (entry, index): CriterionEntry => ({
+        id: clip(entry.id ?? "", 80).replace(/^\W*(?:ac)?\W*0*(\d+)\b[\s\S]*/i, "AC-$1"),
+        evidence: field(entry.evidence),
+        test: field(entry.test),
+        verdict: word(entry, "verdict", CRITERION_VERDICTS, `Criteria map entry ${index + 1}`),
+        deferredTo: field(entry.deferred_to),
+      }),
+    );
+
+  const status = statusOf(named("status"), problems);
+  const summary = clip(named("summary").flat().join("\n").trim(), 2 * FIELD_LIMIT);
+  return { handoff: { status, summary, findings, criteria }, problems };
+}
+
+function statusOf(sections: string[][], problems: string[]): Handoff["status"] {
+  const stated = new Set(
+    sections.flatMap((lines) => {
+      const first = (lines.find((line) => line.trim()) ?? "").toUpperCase();
+      if (/LGTM\W*(?:\||\/|OR)\W*FINDINGS/.test(first.slice(0, 80))) return [];
+      return /^[^A-Z]*(LGTM|FINDINGS)(?![A-Z])/.exec(first)?.[1] ?? [];
+    }),
+  );
+  if (stated.size === 1) return stated.has("LGTM") ? "LGTM" : "FINDINGS";
+  problems.push('The handoff needs exactly one status line: "## Status: LGTM" or "## Status: FINDINGS".');
+  return null;
+}
+
+function field(value: string | undefined): string {
+  return clip(value ?? "", FIELD_LIMIT);
+}
+
+function findingId(written: string): string {
+  const id = clip(written, 120)
+    .replace(/[*`"']/g, "")
+    .trim()
+    .toLowerCase();
+  if (/^(?:[(<]?(?:new|none|null|n\/a|tbd|blank|empty)\b.*|[~-]|#.*)$/.test(id)) return "";
+  return id.replace(
+    /(^|\/)f-?(\d+)$/,
+    (_, owner: string, digits: string) => `${owner}f-${String(Number(digits)).padStart(3, "0")}`,
+  );
+}
+
+function fileList(written: string): string[] {
+  return field(written)
+    .replace(/^\[([\s\S]*)\]$/, "$1")
+    .split(/[,\n]/)
+    .map((item) =>
+      item
+        .trim()
+        .replace(/^[-*] +/, "")
+        .replace(/^["'`]|["'`]$/g, ""),
+    )
+    .filter(Boolean);
+}

@@ -1,0 +1,82 @@
+import { withAddendum } from "../../brief-review/rules/brief.js";
+import type { Layer } from "../../config/rules/layer.js";
+import type { ForgeRef } from "../../forges/rules/ref.js";
+import { digest } from "../../lib/digest.js";
+import { InputError } from "../../lib/errors.js";
+import { describeTarget, type JobKind, type Target } from "../../pull-requests/rules/job.js";
+import type { Plan } from "./plan.js";
+import type { Story } from "./story.js";
+
+export function slug(text: string, limit: number): string {
+  const ascii = text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  const dashed = ascii.replace(/[^a-z0-9]+/g, "-").replace(/^-/, "");
+  return dashed.slice(0, limit).replace(/-$/, "") || "task";
+}
+
+export type StorySource = { kind: "file"; path: string } | { kind: "description"; text: string };
+
+/** A story's one identity: the same repo and the same file or description always give the same id. */
+export function taskIdOf(repo: string, source: StorySource): string {
+  const key = source.kind === "file" ? source.path : source.text;
+  const name = source.kind === "file" ? key.replace(/^.*\//, "").replace(/\.[^.]*$/, "") : key;
+  return `${slug(name, 24)}-${digest([repo, source.kind, key], 12)}`;
+}
+
+export function runIdOf(taskId: string, ordinal: number): string {
+  return digest([taskId, ordinal], 8);
+}
+
+export function branchOf(prefix: string, title: string, runId: string): string {
+  return `${prefix}${slug(title, 50)}-${runId}`;
+}
+
+/** Changes when what the story asks for changes. Its settings, spacing and ticked boxes do not count. */
+export function storyDigest({ title, description, criteria }: Story): string {
+  const words = [title, description, ...criteria.map((criterion) => criterion.text)];
+  return digest(words.map((text) => text.replace(/\s+/g, " ")));
+}
+
+export function settingsDigest(layers: readonly Layer[]): string {
+  return digest(layers.map(({ values }) => Object.entries(values).sort(([a], [b]) => a.localeCompare(b, "en"))));
+}
+
+/** One task for each kind of job on each PR, range or branch, so that there is one such run at a time. */
+export function jobTaskIdOf(repo: string, kind: JobKind | "watch", target: Target): string {
+  const name = describeTarget(target);
+  return `${kind}-${slug(name, 24)}-${digest([repo, "job", kind, name], 12)}`;
+}
+
+export function watchIdOf(repo: string, number: number): string {
+  return jobTaskIdOf(repo, "watch", { kind: "pr", number, url: null });
+}
+
+/** An issue's story is the same from any checkout. */
+export function issueTaskIdOf({ apiUrl, owner, repo }: ForgeRef, number: number): string {
+  return `${slug(repo, 24)}-issue-${number}-${digest([apiUrl, `${owner}/${repo}`.toLowerCase(), number], 8)}`;
+}
+
+/** One for each agent that a host works as. */
+export function labTaskIdOf({ apiUrl, owner, repo }: ForgeRef, number: number, agent: string): string {
+  return `${slug(repo, 24)}-lab-${number}-${digest([apiUrl, `${owner}/${repo}`.toLowerCase(), number, agent], 8)}`;
+}
+
+export function briefTaskIdOf(repo: string, storyId: string): string {
+  return `brief-review-${slug(storyId, 24)}-${digest([repo, "brief", storyId], 12)}`;
+}
+
+/** Whether a story reads as it did when a run began, apart from the addendum that the run has added to it. */
+export function isSameStory({ story, addendum }: Plan, now: Story): boolean {
+  const extended = addendum !== null && withAddendum(story.text, addendum).trim() === now.text;
+  return storyDigest(story) === storyDigest(extended ? { ...now, description: story.description } : now);
+}
+
+export function requireSameStory(plan: Plan, now: Story): void {
+  if (isSameStory(plan, now)) return;
+  throw new InputError(
+    `The story was edited after run ${plan.runId} began. To develop it as it is now, on a new branch: story-develop redevelop ${plan.runId}`,
+  );
+}
+
+export function evalTaskIdOf(evalId: string): string {
+  return `eval-${evalId}`;
+}

@@ -1,0 +1,166 @@
+import { atLeast, type Reviewer, type Severity } from "../../engines/rules/agents.js";
+import { type FindingEntry, type FindingStatus, type Handoff, UNRESOLVED } from "./handoff/parse.js";
+
+/** The owner of findings that come from checks. */
+export const GATE = "gate";
+
+export interface Finding {
+  /** `<reviewer>/f-001` or `gate/<check>-001`, kept across rounds. */
+  id: string;
+  /** Its reviewer, or `GATE`. */
+  reviewer: string;
+  raisedIn: number;
+  severity: Severity;
+  status: FindingStatus;
+  files: string[];
+  rationale: string;
+  /** What a reviewer last added: a follow-up, or the reason for accepting a gate finding. */
+  followUp: string;
+  deferralReason: string;
+  /** The coder's latest answer. It never resolves a finding. */
+  response: { round: number; text: string; disputed: boolean } | null;
+  /** The round in which the coder began to dispute it, while it does. */
+  disputedIn: number | null;
+  /** A question for the operator. Once a reviewer has contested it, the finding is only ever a dispute. */
+  decision: { round: number; question: string; options: string; contested: boolean } | null;
+  gate: { check: string; key: string; required: boolean; preexisting: boolean } | null;
+}
+
+export type Ledger = readonly Finding[];
+
+export const UNANSWERED = {
+  followUp: "",
+  deferralReason: "",
+  response: null,
+  disputedIn: null,
+  decision: null,
+} as const;
+
+const DECISION_TEXT = { each: 2000, perRun: 12_000 };
+
+export function qualify(reviewer: string, id: string): string {
+  return id.includes("/") ? id : `${reviewer}/${id}`;
+}
+
+export function serial(number: number): string {
+  return String(number).padStart(3, "0");
+}
+
+export function isOpen(finding: Finding): boolean {
+  return UNRESOLVED.some((status) => status === finding.status);
+}
+
+/** The one kind of gate finding that a reviewer may accept. */
+export function isIntegrity(finding: Finding): boolean {
+  return finding.gate?.check === "integrity";
+}
+
+export function openFindings(ledger: Ledger, reviewer?: string): Finding[] {
+  return ledger.filter((finding) => isOpen(finding) && (reviewer === undefined || finding.reviewer === reviewer));
+}
+
+/** Open findings at or above their reviewer's threshold, and those of required checks that the base does not have. */
+export function blockingFindings(ledger: Ledger, panel: readonly Reviewer[]): Finding[] {
+  return openFindings(ledger).filter(({ gate, reviewer, severity }) => {
+    if (gate) return gate.required && !gate.preexisting;
+    return atLeast(severity, panel.find(({ role }) => role === reviewer)?.threshold ?? "minor");
+  });
+}
+
+/** Updates the reviewer's own findings and numbers its new ones. `LGTM` closes those of its own that it does not mention. */
+export function applyReview(ledger: Ledger, reviewer: string, round: number, handoff: Handoff): Ledger {
+  const own = new Set(ledger.filter((finding) => finding.reviewer === reviewer).map((finding) => finding.id));
+  const entries = new Map(handoff.findings.map((entry) => [qualify(reviewer, entry.id), entry]));
+  const updated = ledger.map((finding): Finding => {
+    const entry = entries.get(finding.id);
+    if (!own.has(finding.id)) return entry && isIntegrity(finding) ? weigh(finding, reviewer, entry) : finding;
+    if (entry) return amend(finding, entry);
+    return handoff.status === "LGTM" && isOpen(finding) ? { ...finding, status: "accepted" } : finding;
+  });
+  const raised = handoff.findings
+    .filter((entry) => !own.has(qualify(reviewer, entry.id)) && !entry.id.startsWith(`${GATE}/`))
+    .map(
+      (entry, index): Finding => ({
+        ...UNANSWERED,
+        id: `${reviewer}/f-${serial(own.size + index + 1)}`,
+        reviewer,
+        raisedIn: round,
+        severity: entry.severity ?? "major",
+        status: entry.status ?? "open",
+        files: entry.files,
+        rationale: entry.rationale,
+        deferralReason: entry.deferralReason,
+        gate: null,
+      }),
+    );
+  return [...updated, ...raised];
+}
+
+function amend(finding: Finding, entry: FindingEntry): Finding {
+  const { decision } = finding;
+  return {
+    ...finding,
+    severity: entry.severity ?? finding.severity,
+    status: entry.status ?? finding.status,
+    files: entry.files.length > 0 ? entry.files : finding.files,
+    followUp: entry.decisionContest || (entry.rationale === finding.rationale ? "" : entry.rationale),
+    deferralReason: entry.deferralReason || finding.deferralReason,
+    decision: decision && { ...decision, contested: decision.contested || entry.decisionVerdict === "contest" },
+  };
+}
+
+/** A reviewer accepts a weakening by naming it and giving a reason. `LGTM` alone does not. */
+function weigh(finding: Finding, reviewer: string, { status, rationale }: FindingEntry): Finding {
+  return isOpen(finding) && status === "accepted" && rationale
+    ? { ...finding, status, followUp: `Accepted by ${reviewer}: ${rationale}` }
+    : finding;
+}
+
+/** Attaches the coder's answers. A bare `f-001` counts when only one open finding has that number. */
+export function applyResponses(ledger: Ledger, round: number, handoff: Handoff): Ledger {
+  const byId = new Map<string, Finding | null>();
+  for (const finding of openFindings(ledger)) {
+    const bare = finding.id.slice(finding.reviewer.length + 1);
+    byId.set(finding.id, finding).set(bare, byId.has(bare) ? null : finding);
+  }
+  const answers = new Map(handoff.findings.map((entry) => [byId.get(entry.id), entry]));
+  let asked = ledger.reduce(
+    (sum, { decision }) => sum + (decision ? decision.question.length + decision.options.length : 0),
+    0,
+  );
+  return ledger.map((finding): Finding => {
+    const entry = answers.get(finding);
+    if (!entry) return finding;
+    const { decisionQuestion: question, decisionOptions: options } = entry;
+    const disputed = entry.status === "disputed" || entry.status === "needs-decision";
+    const response = { round, text: entry.coderResponse || entry.rationale || question, disputed };
+    if (finding.gate) return { ...finding, response };
+
+    const fits =
+      [question, options].every((text) => text && text.length <= DECISION_TEXT.each) &&
+      asked + question.length + options.length <= DECISION_TEXT.perRun;
+    const asks = entry.status === "needs-decision" && fits && !finding.decision?.contested;
+    if (asks) asked += question.length + options.length;
+    return {
+      ...finding,
+      response,
+      status: asks ? "needs-decision" : disputed ? "disputed" : "open",
+      disputedIn: disputed ? (finding.disputedIn ?? round) : null,
+      decision: asks ? { round, question, options, contested: false } : finding.decision,
+    };
+  });
+}
+
+/** Whether the coder still has a question for the operator about this finding, which no reviewer has contested. */
+export function awaitsDecision({ decision, disputedIn }: Finding): boolean {
+  return decision !== null && !decision.contested && disputedIn !== null;
+}
+
+/** Drops the questions that the coder asked up to a round, which the operator has answered. */
+export function withoutQuestions(ledger: Ledger, round: number): Ledger {
+  return ledger.map((finding) =>
+    finding.decision && !finding.decision.contested && finding.decision.round <= round
+      ? { ...finding, decision: null }
+      : finding,
+  );
+}

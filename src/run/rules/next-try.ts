@@ -1,0 +1,119 @@
+import { z } from "zod";
+import { BRIEF_REVIEW } from "../../brief-review/rules/brief.js";
+import { type Agent, agentSchema, CODER } from "../../engines/rules/agents.js";
+import { FAILURE_CLASSES, REACTIONS } from "../../engines/rules/failures.js";
+import { JUDGE } from "../../evals/rules/matching.js";
+import { clip, oneLine } from "../../lib/text.js";
+import { TRIAGE } from "../../pull-requests/rules/triage.js";
+import { isLabTurn } from "../../trackers/lab/rules/assignment.js";
+import type { Ending } from "./endings.js";
+import { guidanceOf } from "./guidance.js";
+import { seatsOf } from "./plan.js";
+import { epochOf, pauseOf, type RunRecord, turnsOf } from "./record.js";
+import { type Span, type StepOf, spanSchema } from "./steps.js";
+import { interruption, isLimited, pauseBudgetLeft, reliefFrom } from "./usage-limits.js";
+import { overCeiling } from "./verdict.js";
+
+/** One process of a turn, as it is to be started. It is stored with its job, for whichever worker sees it end. */
+export const trySchema = z.object({
+  kind: z.literal("try"),
+  number: z.int(),
+  epoch: z.int(),
+  agent: agentSchema,
+  session: z.object({ id: z.string() }).nullable(),
+  /** What was wrong with the handoff that this try corrects. */
+  problems: z.array(z.string()),
+  /** The failure that cut off the try before. */
+  after: z.enum(FAILURE_CLASSES).nullable(),
+  heard: z.int(),
+  waited: spanSchema.nullable(),
+});
+export type Try = z.infer<typeof trySchema>;
+
+export type NextTry =
+  | Try
+  | { kind: "done" }
+  | { kind: "give up"; ending: Ending }
+  /** Before a retry. */
+  | { kind: "back off"; until: number; failure: string }
+  /** For a usage limit. */
+  | { kind: "wait"; until: number };
+
+type Turn = StepOf<"turn">;
+
+/** The roles that work alone. */
+const WHO = new Map([
+  [CODER, "The coder"],
+  [TRIAGE, "Triage"],
+  [BRIEF_REVIEW, "The brief review"],
+  [JUDGE, "The judge"],
+]);
+
+/** What a role's turn in a round needs next, from its recorded tries alone, so a lost worker uses no retry up. */
+export function nextTry(run: RunRecord, role: string, round: number, now: number): NextTry {
+  const tries = turnsOf(run, role, round);
+  if (tries.at(-1)?.outcome.kind === "done") return { kind: "done" };
+  const ending = overCeiling(run) ?? pauseOf(run);
+  if (ending) return { kind: "give up", ending };
+
+  const recent = tries.filter(({ epoch }) => epoch === epochOf(run));
+  const last = recent.at(-1);
+  const who = isReviewer(run, role) ? `The ${role} reviewer` : (WHO.get(role) ?? role);
+  if (recent.filter(({ outcome }) => outcome.kind === "invalid").length > 1) {
+    const fault =
+      role === CODER && !isLabTurn(run.plan) ? "left files that cannot be committed" : "wrote an invalid handoff";
+    return { kind: "give up", ending: { status: "failed", role, summary: `${who} ${fault} twice in round ${round}.` } };
+  }
+  if (last && isLimited(last)) {
+    const relief = reliefFrom(run, seatsOf(run.plan, role), recent, now);
+    // A wait that has passed already, as when the worker was down, may overrun the budget, but only once.
+    if ("seat" in relief && (!relief.waited || pauseBudgetLeft(run) >= 0)) return tryOf(run, role, round, relief);
+    const wait = "wait" in relief ? relief.wait : (relief.waited as Span);
+    if ("wait" in relief && pauseBudgetLeft(run, wait) >= 0) return { kind: "wait", until: wait.to };
+    return { kind: "give up", ending: interruption(run, who, last, wait, relief.told) };
+  }
+  return (last && afterFailure(run, who, recent, last, now)) ?? tryOf(run, role, round);
+}
+
+/** Retries are counted for each class apart. Their delays run from the failure, so a restart does not add to them. */
+function afterFailure(run: RunRecord, who: string, recent: Turn[], last: Turn, now: number): NextTry | undefined {
+  if (last.outcome.kind !== "failed" || last.outcome.failure === "usage_limited") return undefined;
+  const { failure, message } = last.outcome;
+  const { delays, status, action } = REACTIONS[failure];
+  const delay = delays[recent.filter(({ outcome }) => "failure" in outcome && outcome.failure === failure).length - 1];
+  if (delay === undefined) {
+    const cause = clip(oneLine(message), 400).replace(/\.$/, "");
+    const summary = `${who} (${last.tool}) failed with ${failure}: ${cause}. ${action.replaceAll("TOOL", last.tool)}`;
+    return { kind: "give up", ending: { status, role: last.role, failure, summary } };
+  }
+  const until = Date.parse(last.at) + delay * 1000 * run.plan.settings.retryDelayScale;
+  return delay > 0 && until > now ? { kind: "back off", until, failure } : undefined;
+}
+
+/** The role's next try. Unless it is given another seat, it stays on the tool that has its session. */
+export function tryOf(run: RunRecord, role: string, round: number, relief?: { seat: Agent; waited: Span | null }): Try {
+  const [turns, tries, seats] = [turnsOf(run, role), turnsOf(run, role, round), seatsOf(run.plan, role)];
+  // After a decision it leaves a fallback that has only ever failed.
+  const seated = turns.findLast(({ outcome, epoch }) => outcome.kind !== "failed" || epoch === epochOf(run));
+  const agent = relief?.seat ?? seats.find(({ tool }) => tool === seated?.tool) ?? seats[0];
+  // A session is out of date once another tool has written a handoff in its role.
+  const previous = turns.findLast(({ tool, outcome }) => tool === agent.tool || outcome.kind !== "failed");
+  const session = previous?.tool === agent.tool ? previous : undefined;
+  const invalid = tries.findLast(({ outcome }) => outcome.kind === "invalid");
+  const last = tries.at(-1)?.outcome;
+  return {
+    kind: "try",
+    number: tries.length + 1,
+    epoch: epochOf(run),
+    agent,
+    session: session?.sessionId ? { id: session.sessionId } : null,
+    problems: invalid?.tool === agent.tool && invalid.outcome.kind === "invalid" ? invalid.outcome.problems : [],
+    after: last?.kind === "failed" ? last.failure : null,
+    heard: guidanceOf(run).length,
+    waited: relief?.waited ?? null,
+  };
+}
+
+function isReviewer({ plan }: RunRecord, role: string): boolean {
+  return plan.panel.some((reviewer) => reviewer.role === role);
+}

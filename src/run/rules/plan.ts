@@ -1,0 +1,154 @@
+import { z } from "zod";
+import { briefSchema } from "../../brief-review/rules/brief.js";
+import { checkSchema, commandSchema, skippedCheckSchema } from "../../checks/rules/checks.js";
+import { layerSchema } from "../../config/rules/layer.js";
+import { settingsSchema } from "../../config/rules/table.js";
+import { type Agent, agentSchema, reviewerSchema, TOOLS, type Tool } from "../../engines/rules/agents.js";
+import { forgeRefSchema } from "../../forges/rules/ref.js";
+import { jobSchema } from "../../pull-requests/rules/job.js";
+import { sandboxChoiceSchema } from "../../sandbox/rules/choice.js";
+import { NO_NEEDS, needsSchema } from "../../sandbox/rules/needs.js";
+import { requirementSchema } from "../../toolchains/rules/requirement.js";
+import { assignmentSchema } from "../../trackers/lab/rules/assignment.js";
+import { trackerRefSchema } from "../../trackers/rules/ref.js";
+import type { Terms } from "./steps.js";
+import { storySchema } from "./story.js";
+
+/** The version of everything in a run directory. */
+export const RUN_FORMAT = 1;
+
+/** A `plugin` run answers to the runner that called it, and a `brief-review` has no coder. Neither waits at a stop. */
+const modeSchema = z.enum(["story", "plugin", "brief-review"]).default("story");
+
+/** What a command asks for: a story, a repo, and the settings that do not live in either. */
+export const requestSchema = z.object({
+  taskId: z.string(),
+  repo: z.string(),
+  story: storySchema,
+  /** The story's file; null for one given as a description. */
+  storyPath: z.string().nullable(),
+  /** Criteria that were given apart from the story. */
+  criteria: z.string().nullable(),
+  layers: z.array(layerSchema),
+  /** The story is read from it again for each run. */
+  tracker: trackerRefSchema.nullable().default(null),
+  mode: modeSchema,
+  idempotencyKey: z.string().nullable().default(null),
+  /** For a brief review that stands alone. */
+  deltaFrom: z.string().nullable().default(null),
+});
+export type StoryRequest = z.infer<typeof requestSchema>;
+
+/** The rules of a run, fixed before its first turn. Nothing an agent writes changes them. */
+export const planSchema = z.object({
+  format: z.literal(RUN_FORMAT),
+  taskId: z.string(),
+  runId: z.string(),
+  ordinal: z.int(),
+  startedAt: z.string(),
+  story: storySchema,
+  repo: z.string(),
+  base: z.object({ branch: z.string(), sha: z.string() }),
+  branch: z.string(),
+  lfs: z.boolean(),
+  submodules: z.array(z.string()),
+  /** AGENTS.md and CLAUDE.md files of the base commit. One too long to quote has no text. */
+  instructions: z.array(z.object({ path: z.string(), text: z.string().nullable() })),
+  prTemplate: z.string().nullable(),
+  settings: settingsSchema,
+  settingsSource: z.string(),
+  /** The host's TOML. Its ceiling and its notifications are read as they are now. */
+  hostFile: z.string().nullable().default(null),
+  /** The commands that the story set. They open no host. */
+  storyCommands: z.array(z.string()).default([]),
+  /** The tools that a subscription's login pays for. */
+  subscriptions: z.array(z.enum(TOOLS)).default([]),
+  /** Of the request's settings, to tell when a later command asks for others. */
+  requestDigest: z.string(),
+  /** What makes it a run on a PR, a range or a branch. Null for a story's. */
+  job: jobSchema.nullable().default(null),
+  /** A review and a merge-gate have none. */
+  coder: agentSchema.nullable(),
+  panel: z.array(reviewerSchema),
+  /** The versions that the base commit asks for. */
+  tools: z.array(requirementSchema).default([]),
+  setup: z.object({ declared: z.boolean(), commands: z.array(commandSchema) }),
+  checks: z.array(checkSchema),
+  skippedChecks: z.array(skippedCheckSchema).default([]),
+  /** The checks that fail on the base in a way that hides what a change breaks. The run began by asking about them. */
+  baseQuestions: z.array(z.object({ check: z.string(), message: z.string(), output: z.string() })).default([]),
+  sandbox: sandboxChoiceSchema,
+  needs: needsSchema.default(NO_NEEDS),
+  /** The forge behind `origin`, also when the run opens no PR. */
+  forge: forgeRefSchema.nullable(),
+  mode: modeSchema,
+  idempotencyKey: z.string().nullable().default(null),
+  /** The issue of its own repository that its PR closes. */
+  issue: z.int().nullable().default(null),
+  /** What an eval measures with it. One that measures triage ends there. */
+  trial: z.enum(["review", "triage", "resolve", "aside"]).nullable().default(null),
+  lab: assignmentSchema.nullable().default(null),
+  brief: briefSchema.nullable().default(null),
+  /** What the brief review added to the story; null until that is approved. */
+  addendum: z.string().nullable().default(null),
+  /** Whether its PR is followed up once it is open. */
+  prGate: z.boolean().default(true),
+  notices: z.array(z.string()),
+});
+export type Plan = z.infer<typeof planSchema>;
+
+type Team = Pick<Plan, "coder" | "panel">;
+
+/** Who can take a role's turn: its own agent, then its fallbacks. */
+export function seatsOf({ coder, panel }: Team, role: string): [Agent, ...Agent[]] {
+  const reviewer = panel.find((each) => each.role === role);
+  // Triage and a brief review are done with the coder's tool and model.
+  const seat = reviewer ?? (coder && { ...coder, fallbacks: [] });
+  if (!seat) throw new Error(`The run has no ${role}.`);
+  const { tool, model, effort, fallbacks } = seat;
+  return [{ role, tool, model, effort }, ...fallbacks.map((fallback) => ({ role, effort, ...fallback }))];
+}
+
+export function agentsOf(team: Team): Agent[] {
+  return [team.coder ?? [], team.panel].flat().flatMap(({ role }) => seatsOf(team, role));
+}
+
+export function toolsOf(team: Team): Tool[] {
+  return [...new Set(agentsOf(team).map(({ tool }) => tool))];
+}
+
+/** The plan under terms that the operator has set since. */
+export function amended(plan: Plan, { swaps = [], prGate, base, image, addendum, ...limits }: Terms): Plan {
+  function swapped<T extends Pick<Agent, "tool" | "model">>(agent: T): T {
+    const swap = swaps.find(({ tool, from }) => tool === agent.tool && (from ?? agent.model) === agent.model);
+    return swap ? { ...agent, model: swap.to } : agent;
+  }
+  return {
+    ...plan,
+    settings: { ...plan.settings, ...limits },
+    addendum: addendum ?? plan.addendum,
+    prGate: prGate ?? plan.prGate,
+    base: { ...plan.base, branch: base ?? plan.base.branch },
+    sandbox: image ? { kind: "docker", ...image } : plan.sandbox,
+    coder: plan.coder && swapped(plan.coder),
+    panel: plan.panel.map((reviewer) => ({ ...swapped(reviewer), fallbacks: reviewer.fallbacks.map(swapped) })),
+  };
+}
+
+export function awaitsBrief({ brief, addendum }: Plan): boolean {
+  return brief !== null && addendum === null;
+}
+
+export function imageOf({ sandbox }: Plan): string | undefined {
+  return sandbox.kind === "docker" ? sandbox.imageId : undefined;
+}
+
+/** The commit that a run starts from. */
+export function startOf({ job, lab, base }: Pick<Plan, "job" | "lab" | "base">): string {
+  return job?.head ?? lab?.from?.sha ?? base.sha;
+}
+
+/** Generated paths count as such only while a command regenerates them. */
+export function regeneratedPaths({ checks, settings }: Plan): string[] {
+  return checks.some(({ name }) => name === "regenerate") ? settings.generatedPaths : [];
+}

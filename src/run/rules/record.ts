@@ -1,0 +1,252 @@
+import type { Check } from "../../checks/rules/checks.js";
+import { applyCheck } from "../../checks/rules/ledger.js";
+import { CODER } from "../../engines/rules/agents.js";
+import { MAX_BLOCKED } from "../../lib/allowlist.js";
+import type { Ending } from "./endings.js";
+import type { Handoff } from "./handoff/parse.js";
+import { applyResponses, applyReview, type Ledger, withoutQuestions } from "./ledger.js";
+import { amended, type Plan, startOf } from "./plan.js";
+import { type Step, type StepOf, stepName } from "./steps.js";
+
+/** What happened in a run so far: its plan, as the operator has amended it, and its steps in order. */
+export interface RunRecord {
+  plan: Plan;
+  steps: readonly Step[];
+}
+
+export function recordOf(plan: Plan, steps: readonly Step[]): RunRecord {
+  const run = { plan, steps: inRunOrder(plan, steps) };
+  const unheld = stepsOf(run, "brief").flatMap(({ unheld, draft }) => (unheld ? { addendum: draft } : []));
+  return { ...run, plan: [...unheld, ...stepsOf(run, "order").map(({ terms }) => terms)].reduce(amended, plan) };
+}
+
+export function stepsOf<Kind extends Step["kind"]>(run: RunRecord, kind: Kind): StepOf<Kind>[] {
+  return run.steps.filter((step): step is StepOf<Kind> => step.kind === kind);
+}
+
+export function turnsOf(run: RunRecord, role: string, round?: number): StepOf<"turn">[] {
+  return stepsOf(run, "turn").filter((turn) => turn.role === role && (round === undefined || turn.round === round));
+}
+
+/** The role's handoff for a round: undefined until its turn is done, null if the coder wrote none. */
+export function handoffOf(run: RunRecord, role: string, round: number): Handoff | null | undefined {
+  const outcome = turnsOf(run, role, round).at(-1)?.outcome;
+  return outcome?.kind === "done" ? outcome.handoff : undefined;
+}
+
+/** The latest round with a recorded turn or check, or 0. */
+export function lastRound(run: RunRecord): number {
+  return Math.max(stepsOf(run, "turn").at(-1)?.round ?? 0, lastGateRound(run));
+}
+
+/** The branch's head at the end of a round. */
+export function headAt(run: RunRecord, round = Infinity): string {
+  return stepsOf(run, "commit").findLast((commit) => commit.round <= round)?.sha ?? startOf(run.plan);
+}
+
+/** The commits that may leave the run. */
+export function commitsOf(run: RunRecord): string[] {
+  return stepsOf(run, "commit").flatMap(({ changed, withheld, sha }) => (changed && !withheld ? sha : []));
+}
+
+/** The credential that keeps the run's head from being pushed, if there is one. */
+export function withheldOf(run: RunRecord): string | undefined {
+  return stepsOf(run, "commit").findLast(({ changed }) => changed)?.withheld;
+}
+
+/** The source files that the coder's last commit lacks because git ignores them. */
+export function ignoredFilesOf(run: RunRecord): string[] {
+  return stepsOf(run, "commit").findLast(({ by }) => by === CODER)?.ignoredFiles ?? [];
+}
+
+/** The hosts that the run asked for, was refused, and has not been allowed since. */
+export function blockedHosts(run: RunRecord): string[] {
+  const asked = new Set(run.steps.flatMap((step) => ("blocked" in step && step.blocked) || []));
+  return [...asked].filter((host) => !run.plan.settings.networkAllow.includes(host)).slice(0, MAX_BLOCKED);
+}
+
+export interface GateEntry {
+  check: Check;
+  result: StepOf<"check"> | undefined;
+}
+
+export function gateAt(run: RunRecord, round: number): GateEntry[] {
+  const results = stepsOf(run, "check").filter((result) => result.round === round);
+  return run.plan.checks.map((check) => ({ check, result: results.find((result) => result.name === check.name) }));
+}
+
+/** The latest round whose checks have begun. */
+export function lastGateRound(run: RunRecord): number {
+  return stepsOf(run, "check").at(-1)?.round ?? 0;
+}
+
+/** The ledger after a round or, with `beforeReviews`, as that round's reviewers find it. */
+export function ledgerAt(run: RunRecord, round = Infinity, { beforeReviews = false } = {}): Ledger {
+  const answeredIn = stepsOf(run, "order").findLast(({ signal, text }) => signal === "resume" && text)?.round ?? 0;
+  const folded = run.steps.reduce<Ledger>((ledger, step) => {
+    if (step.kind === "check" && step.round <= round) {
+      const check = run.plan.checks.find(({ name }) => name === step.name);
+      return check ? applyCheck(ledger, check, step.round, step) : ledger;
+    }
+    if (step.kind !== "turn" || step.round > round || step.outcome.kind !== "done" || !step.outcome.handoff)
+      return ledger;
+    if (step.role === CODER) return applyResponses(ledger, step.round, step.outcome.handoff);
+    return beforeReviews && step.round === round
+      ? ledger
+      : applyReview(ledger, step.role, step.round, step.outcome.handoff);
+  }, []);
+  return round > answeredIn ? withoutQuestions(folded, answeredIn) : folded;
+}
+
+/** The last round before this one in which the role finished a turn, or 0. */
+export function lastTurnBefore(run: RunRecord, role: string, round = Infinity): number {
+  return turnsOf(run, role).findLast((turn) => turn.round < round && turn.outcome.kind === "done")?.round ?? 0;
+}
+
+export interface Cost {
+  usd: number;
+  /** Turns of version 0.1.0 whose cost is not known. They are not in `usd`. */
+  unknownTurns: number;
+  estimated: boolean;
+  subscription: boolean;
+}
+
+function paidSteps(run: RunRecord): StepOf<"probe" | "turn">[] {
+  return [...stepsOf(run, "probe"), ...stepsOf(run, "turn")];
+}
+
+/** The jobs whose cost is in a step. */
+export function recordedJobs(run: RunRecord): string[] {
+  return paidSteps(run).map(stepName);
+}
+
+export function stepsCostOf(run: RunRecord): number {
+  return paidSteps(run).reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0);
+}
+
+export function costOf(run: RunRecord): Cost {
+  const steps = paidSteps(run);
+  const unfinished = stepsOf(run, "stop").at(-1)?.unfinishedTurns ?? [];
+  const usd = unfinished
+    .filter(({ job }) => !recordedJobs(run).includes(job))
+    .reduce((sum, { costUsd }) => sum + costUsd, stepsCostOf(run));
+  return {
+    usd: Math.round(usd * 1e9) / 1e9,
+    unknownTurns: stepsOf(run, "turn").filter((turn) => turn.costUsd === null).length,
+    estimated: steps.some(({ estimated }) => estimated),
+    subscription: steps.some(({ subscription }) => subscription),
+  };
+}
+
+/** What a working run is waiting for, outside itself. */
+export function currentWait(run: RunRecord): StepOf<"wait"> | undefined {
+  const last = stepsOf(run, "wait").at(-1);
+  return last?.reason && last.epoch === epochOf(run) && !currentStop(run) ? last : undefined;
+}
+
+/**
+ * Where a run stands. It `waits` for the operator at a stop; `delivering` follows the operator's `deliver`;
+ * a `superseded` run has given way to a new one for the same story.
+ */
+export const PHASES = ["developing", "delivering", "waiting", "delivered", "abandoned", "superseded"] as const;
+export type Phase = (typeof PHASES)[number];
+
+export function phaseOf(run: RunRecord): Phase {
+  const stop = stepsOf(run, "stop").at(-1);
+  if (!stop) return "developing";
+  const decision = stepsOf(run, "decision").findLast(({ number }) => number >= stop.number);
+  if (!decision) return deliveryOf(run) ? "delivered" : "waiting";
+  return ({ resume: "developing", deliver: "delivering", abandon: "abandoned", redevelop: "superseded" } as const)[
+    decision.choice
+  ];
+}
+
+/** The stop a run is at; undefined while it is working. */
+export function currentStop(run: RunRecord): StepOf<"stop"> | undefined {
+  const phase = phaseOf(run);
+  return phase === "developing" || phase === "delivering" ? undefined : stepsOf(run, "stop").at(-1);
+}
+
+/** The delivery that led to the run's last stop. */
+export function deliveryOf(run: RunRecord): StepOf<"delivery"> | undefined {
+  const stop = stepsOf(run, "stop").at(-1);
+  return stepsOf(run, "delivery").find(({ number }) => number === stop?.number);
+}
+
+/** Whether the stretch of work in progress has got as far as its delivery. */
+export function isDelivered(run: RunRecord): boolean {
+  return stepsOf(run, "delivery").some(({ number }) => number > stepsOf(run, "stop").length);
+}
+
+/** How many decisions there have been. Each renews the retries and the pause budget, and lifts a pause. */
+export function epochOf(run: RunRecord): number {
+  return stepsOf(run, "decision").length;
+}
+
+/** How a run ends that has been told to pause. */
+export function pauseOf(run: RunRecord): Ending | undefined {
+  const last = stepsOf(run, "order").findLast(({ signal }) => signal === "pause" || signal === "resume");
+  if (last?.signal !== "pause" || last.epoch !== epochOf(run)) return undefined;
+  return { status: "interrupted", summary: "Paused by the operator.", pausedAt: last.at };
+}
+
+export function isPaused(run: RunRecord): boolean {
+  return pauseOf(run) !== undefined;
+}
+
+const ORDER = [
+  "brief-review turn",
+  "brief",
+  "merge commit",
+  "triage turn",
+  "triage",
+  "coder turn",
+  "coder commit",
+  "format check",
+  "format commit",
+  "regenerate check",
+  "regenerate commit",
+  "check",
+  "turn",
+  "candidate check",
+];
+
+/** Puts steps in the order of the run, whatever the clock said. */
+function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
+  function rank(step: Step): number[] {
+    switch (step.kind) {
+      case "probe":
+        return [-1, step.epoch, step.try];
+      case "turn": {
+        const seat = plan.panel.findIndex(({ role }) => role === step.role);
+        return [step.round, ORDER.indexOf(seat === -1 ? `${step.role} turn` : "turn"), seat, step.try];
+      }
+      case "triage":
+      case "brief":
+        return [step.round, ORDER.indexOf(step.kind)];
+      case "commit":
+        return [step.round, ORDER.indexOf(`${step.by} commit`)];
+      case "check": {
+        const seat = plan.checks.findIndex(({ name }) => name === step.name);
+        const stage = plan.checks[seat]?.stage ?? "round";
+        return [step.round, ORDER.indexOf(stage === "round" ? "check" : `${stage} check`), seat];
+      }
+      case "delivery":
+      case "stop":
+      case "decision":
+        return [Number.MAX_SAFE_INTEGER, step.number, ["delivery", "stop", "decision"].indexOf(step.kind)];
+      case "order":
+        return [Number.MAX_SAFE_INTEGER, step.epoch + 1, -1, step.number];
+      case "wait":
+        return [Number.MAX_SAFE_INTEGER, step.epoch + 1, -2, step.number];
+    }
+  }
+  return steps
+    .map((step) => ({ step, rank: rank(step) }))
+    .sort((a, b) => a.rank.map((value, index) => value - (b.rank[index] ?? 0)).find(Boolean) ?? 0)
+    .map(({ step }) => step);
+}
+
+export function isFinished(run: RunRecord): boolean {
+  return currentStop(run) !== undefined && phaseOf(run) !== "waiting";
+}

@@ -1,0 +1,157 @@
+import { isGreen } from "../../checks/rules/checks.js";
+import { CODER } from "../../engines/rules/agents.js";
+import { clip } from "../../lib/text.js";
+import { type DevelopStatus, EXIT } from "./endings.js";
+import { awaitsDecision, blockingFindings, isIntegrity, openFindings } from "./ledger.js";
+import {
+  commitsOf,
+  costOf,
+  deliveryOf,
+  gateAt,
+  isPaused,
+  lastGateRound,
+  lastRound,
+  ledgerAt,
+  phaseOf,
+  type RunRecord,
+  stepsOf,
+  turnsOf,
+} from "./record.js";
+import type { StepOf } from "./steps.js";
+
+/** result.json. Its readers refuse unknown keys, so nothing may be added. */
+export interface StoryResult {
+  schema_version: 1;
+  task_id: string;
+  status: "succeeded" | "failed" | "interrupted";
+  exit_code: number;
+  run_id?: string;
+  rounds?: number;
+  started_at?: string;
+  finished_at?: string;
+  worktree?: string;
+  artifacts?: Record<string, string>;
+  commits?: string[];
+  pr_url?: string;
+  error: { category: string; message: string; retriable?: boolean } | null;
+  escalation?: { reason: string; summary: string; brief: Record<string, unknown> };
+  resume?: { resume_after: string; run_id: string; coder_session?: string; reviewer_sessions: Record<string, string> };
+}
+
+export interface ResultPaths {
+  worktree: string;
+  conversation: string;
+  prText: string;
+}
+
+export function resultOf(run: RunRecord, stop: StepOf<"stop">, paths: ResultPaths): StoryResult {
+  const { plan } = run;
+  const delivery = deliveryOf(run);
+  const interrupted = phaseOf(run) === "waiting" && (stop.resumeAfter ?? stop.pausedAt) !== undefined;
+  const status = interrupted ? "interrupted" : stop.status === "approved" && delivery ? "succeeded" : "failed";
+  const result: StoryResult = {
+    schema_version: 1,
+    task_id: plan.taskId,
+    status,
+    exit_code: EXIT[status],
+    run_id: plan.runId,
+    rounds: lastRound(run),
+    started_at: plan.startedAt,
+    finished_at: stop.at,
+    worktree: paths.worktree,
+    artifacts: { conversation_log: paths.conversation, pr_text: paths.prText },
+    commits: commitsOf(run),
+    ...(delivery?.pr && { pr_url: delivery.pr.url }),
+    error: null,
+  };
+  if (status === "interrupted" && stop.resumeAfter && !isPaused(run)) {
+    const error = { category: "usage_limited", message: stop.summary, retriable: true };
+    return { ...result, error, resume: { resume_after: stop.resumeAfter, run_id: plan.runId, ...sessionsOf(run) } };
+  }
+  if (status !== "failed") return result;
+  const message = stop.deliveryError ?? stop.summary;
+  const { reason, ...error } = causeOf(stop);
+  const brief = {
+    branch: plan.branch,
+    rounds: lastRound(run),
+    cost_usd: costOf(run).usd,
+    test_gate_verdict: testGateVerdict(run),
+    findings_by_severity: findingsBySeverity(run),
+    worktree: paths.worktree,
+    conversation_log: paths.conversation,
+    ...(stop.status === "needs_decision" && { questions: questionsOf(run) }),
+    ...(stop.status === "held_for_brief_review" && {
+      addendum: stepsOf(run, "brief")[0]?.draft,
+      base_sha: plan.base.sha,
+    }),
+  };
+  return { ...result, error: { ...error, message }, escalation: { reason, summary: clip(message, 200), brief } };
+}
+
+function sessionsOf(run: RunRecord): { coder_session?: string; reviewer_sessions: Record<string, string> } {
+  const sessionOf = (role: string) => turnsOf(run, role).at(-1)?.sessionId;
+  const coder = sessionOf(CODER);
+  const reviewers = run.plan.panel.flatMap(({ role }) => (sessionOf(role) ? [[role, sessionOf(role)]] : []));
+  return { ...(coder && { coder_session: coder }), reviewer_sessions: Object.fromEntries(reviewers) };
+}
+
+export function escalationReason(stop: StepOf<"stop">): string {
+  return causeOf(stop).reason;
+}
+
+function causeOf(stop: StepOf<"stop">): { reason: string; category: string; retriable: boolean } {
+  if (stop.deliveryError) return { reason: "delivery", category: "delivery", retriable: true };
+  if (stop.status === "infra_failed") return { reason: "infra", category: "environment", retriable: true };
+  if (stop.failure === "usage_limited" && !stop.resumeAfter)
+    return { reason: "resume_exhausted", category: "usage_limited", retriable: true };
+  const byRole = stop.role === CODER ? "coder_failed" : "reviewer_failed";
+  const reasons: Partial<Record<DevelopStatus, string>> = {
+    failed: stop.role ? byRole : "failed",
+    interrupted: "failed",
+    held_for_brief_review: "brief_review",
+    blocked: "failed",
+    unchanged: "failed",
+  };
+  return { reason: reasons[stop.status] ?? stop.status, category: "agent", retriable: false };
+}
+
+/** The result of a story that was refused before it had a run. */
+export function refusalOf(taskId: string, message: string): StoryResult {
+  const error = { category: "config", message, retriable: false };
+  return { schema_version: 1, task_id: taskId, status: "failed", exit_code: EXIT.badInput, error };
+}
+
+export function findingsBySeverity(run: RunRecord): Record<string, number> {
+  const counts = { critical: 0, major: 0, minor: 0 };
+  for (const finding of openFindings(ledgerAt(run))) if (!finding.gate?.preexisting) counts[finding.severity]++;
+  return counts;
+}
+
+export function testGateVerdict(run: RunRecord): "GREEN" | "RED" | "TIMEOUT" | null {
+  const outcome = gateAt(run, lastGateRound(run)).find(({ check }) => check.name === "test")?.result?.outcome;
+  if (!outcome) return null;
+  return isGreen(outcome) ? "GREEN" : outcome === "timed_out" ? "TIMEOUT" : "RED";
+}
+
+/** What the operator is asked at a `needs_decision` stop. */
+export function questionsOf(run: RunRecord): { finding: string; question: string; options: string }[] {
+  if (lastRound(run) === 0) {
+    return run.plan.baseQuestions.map(({ check, message, output }) => ({
+      finding: `gate/${check}`,
+      question: `${message} It ended with:\n${output}`,
+      options: "resume to have the coder make it pass; or mend the base or the settings, and redevelop",
+    }));
+  }
+  return blockingFindings(ledgerAt(run), run.plan.panel).flatMap((finding) => {
+    const { id, decision, files, rationale } = finding;
+    if (decision && awaitsDecision(finding))
+      return { finding: id, question: decision.question, options: decision.options };
+    return isIntegrity(finding)
+      ? {
+          finding: id,
+          question: `Is this acceptable? ${files.join(", ")}: ${rationale}`,
+          options: "deliver to accept it, or resume to have it undone",
+        }
+      : [];
+  });
+}

@@ -1,0 +1,128 @@
+import { z } from "zod";
+import { CODER, modelOf } from "../../engines/rules/agents.js";
+import { JOB_KINDS } from "../../pull-requests/rules/job.js";
+import { needsPerson } from "./choices.js";
+import { CANCELLED, DEVELOP_STATUSES } from "./endings.js";
+import { RUN_FORMAT } from "./plan.js";
+import { stageOf } from "./progress.js";
+import {
+  blockedHosts,
+  costOf,
+  currentStop,
+  deliveryOf,
+  handoffOf,
+  headAt,
+  lastRound,
+  ledgerAt,
+  PHASES,
+  phaseOf,
+  type RunRecord,
+  stepsOf,
+  turnsOf,
+} from "./record.js";
+import { findingsBySeverity } from "./result.js";
+import { pauseBudgetLeft, redispatchAt } from "./usage-limits.js";
+
+/** The part of state.json that tells where a run stands. Of a stopped run, `list` reads nothing else. */
+export const standingSchema = z.object({
+  format_version: z.literal(RUN_FORMAT),
+  status: z.enum(DEVELOP_STATUSES).optional(),
+  phase: z.enum(PHASES),
+  kind: z.enum(["story", "brief-review", ...JOB_KINDS]).default("story"),
+  task_id: z.string(),
+  run_id: z.string(),
+  title: z.string(),
+  repo: z.string(),
+  branch: z.string(),
+  round: z.int(),
+  stage: z.string().nullable(),
+  active_agents: z.array(z.string()),
+  cost_usd: z.number(),
+  turns_of_unknown_cost: z.int(),
+  cost_is_estimate: z.boolean(),
+  cost_is_list_price_equivalent: z.boolean(),
+  /** It stands still until a person decides. */
+  needs_you: z.boolean(),
+  cancelled: z.boolean(),
+  pr_url: z.string().nullable(),
+  resume_after: z.string().nullable(),
+  updated_at: z.string(),
+});
+export type Standing = z.infer<typeof standingSchema>;
+
+/** state.json: a run at a glance, for people and scripts. A top-level `status` means that the run has stopped. */
+export function stateOf(run: RunRecord, worktree: string, now?: number): Standing & Record<string, unknown> {
+  const { plan } = run;
+  const stop = currentStop(run);
+  const round = stepsOf(run, "commit").at(-1)?.round ?? 0;
+  const reviewed = round > 0 && plan.panel.every(({ role }) => handoffOf(run, role, round));
+  const sessionOf = (role: string) => turnsOf(run, role).at(-1)?.sessionId ?? null;
+  const cost = costOf(run);
+  const updatedAt =
+    run.steps
+      .map(({ at }) => at)
+      .sort()
+      .at(-1) ?? plan.startedAt;
+  const working = stop ? undefined : stageOf(run, now ?? Date.parse(updatedAt));
+  return {
+    format_version: RUN_FORMAT,
+    ...(stop && {
+      status: stop.status,
+      failure_reason: stop.deliveryError ?? (stop.status === "approved" ? null : stop.summary),
+    }),
+    phase: phaseOf(run),
+    kind: plan.job?.kind ?? (plan.mode === "brief-review" ? plan.mode : "story"),
+    task_id: plan.taskId,
+    run_id: plan.runId,
+    title: plan.story.title,
+    repo: plan.repo,
+    branch: plan.branch,
+    worktree,
+    base_sha: plan.base.sha,
+    rounds: lastRound(run),
+    round: working?.round ?? lastRound(run),
+    stage: working?.stage ?? null,
+    active_agents: working?.agents ?? [],
+    updated_at: updatedAt,
+    resume_after: redispatchAt(run),
+    pause_budget_remaining_s: Math.max(0, Math.round(pauseBudgetLeft(run) / 1000)),
+    cost_usd: cost.usd,
+    turns_of_unknown_cost: cost.unknownTurns,
+    cost_is_estimate: cost.estimated,
+    cost_is_list_price_equivalent: cost.subscription,
+    needs_you: needsPerson(run),
+    cancelled: stop?.summary === CANCELLED,
+    pr_url: (plan.job ?? deliveryOf(run))?.pr?.url ?? null,
+    sandbox: plan.sandbox,
+    blocked_hosts: blockedHosts(run),
+    review_profile: plan.settings.profile,
+    review_panel: plan.panel.map(({ role }) => role),
+    findings_by_severity: findingsBySeverity(run),
+    findings: ledgerAt(run).map(({ id, severity, status, files, rationale, response }) => ({
+      id,
+      severity,
+      status,
+      files,
+      rationale,
+      coder_response: response?.text ?? null,
+    })),
+    coder_model: plan.coder && modelOf(turnsOf(run, CODER).at(-1) ?? plan.coder),
+    coder_session: sessionOf(CODER),
+    reviewers: Object.fromEntries(
+      plan.panel.map((reviewer) => {
+        const agent = turnsOf(run, reviewer.role).at(-1) ?? reviewer;
+        return [agent.role, { tool: agent.tool, model: modelOf(agent), session: sessionOf(agent.role) }];
+      }),
+    ),
+    checkpoint: {
+      round,
+      branch: plan.branch,
+      head_sha: headAt(run),
+      base_sha: plan.base.sha,
+      base_ref: plan.base.branch,
+      cost_usd: cost.usd,
+      reviewed_round: reviewed ? round : Math.max(0, round - 1),
+      next_round: reviewed ? round + 1 : Math.max(1, round),
+    },
+  };
+}

@@ -1,0 +1,291 @@
+import { z } from "zod";
+import { checkResultSchema } from "../../checks/rules/result.js";
+import { CHECK_NAMES } from "../../config/rules/check-names.js";
+import { TOOLS } from "../../engines/rules/agents.js";
+import { FAILURE_CLASSES } from "../../engines/rules/failures.js";
+import { triageVerdictSchema } from "../../pull-requests/rules/triage.js";
+import { spentSchema } from "../../spend/rules/spent.js";
+import { DECISIONS, DEVELOP_STATUSES, SIGNALS } from "./endings.js";
+import { handoffSchema } from "./handoff/parse.js";
+
+// The immutable result of each step of a run. Everything else known about a run is a fold over these.
+
+/** In epoch milliseconds. */
+export const spanSchema = z.object({ from: z.number(), to: z.number() });
+export type Span = z.infer<typeof spanSchema>;
+
+const turn = spentSchema.extend({
+  kind: z.literal("turn"),
+  /** When its process ended. */
+  at: z.string(),
+  round: z.int(),
+  role: z.string(),
+  try: z.int(),
+  /** How many decisions the operator had made. A decision renews the retries. */
+  epoch: z.int(),
+  tool: z.enum(TOOLS),
+  model: z.string(),
+  /** The model that the CLI took that name for. */
+  answeredBy: z.string().optional(),
+  /** How many pieces of the operator's guidance there were when it began. */
+  heard: z.int(),
+  /** The wait for a usage limit that came before it. */
+  waited: spanSchema.nullable(),
+  seconds: z.number(),
+  /** The session that the role's next turn continues, if there is one. */
+  sessionId: z.string().nullable(),
+  /** Only in turns that version 0.1.0 recorded: the session's running total, as codex reported it. */
+  sessionTokens: z.object({ input: z.number(), cachedInput: z.number(), output: z.number() }).nullish(),
+  /** The hosts that it asked for and was refused. */
+  blocked: z.array(z.string()).optional(),
+  outcome: z.discriminatedUnion("kind", [
+    z.object({ kind: z.literal("done"), handoff: handoffSchema.nullable() }),
+    z.object({ kind: z.literal("invalid"), problems: z.array(z.string()) }),
+    z.object({
+      kind: z.literal("failed"),
+      failure: z.enum(FAILURE_CLASSES),
+      message: z.string(),
+      resetsAt: z.string().optional(),
+    }),
+  ]),
+});
+
+/** A tiny request that tried an agent's model and credential before the first turn. */
+const probe = spentSchema.extend({
+  kind: z.literal("probe"),
+  at: z.string(),
+  /** The first of the roles that have this tool and model. */
+  role: z.string(),
+  tool: z.enum(TOOLS),
+  model: z.string(),
+  epoch: z.int(),
+  try: z.int(),
+  answeredBy: z.string().optional(),
+  failure: z.enum(FAILURE_CLASSES).optional(),
+  message: z.string().optional(),
+});
+
+const commit = z.object({
+  kind: z.literal("commit"),
+  at: z.string(),
+  round: z.int(),
+  by: z.enum(["coder", "format", "regenerate", "merge"]),
+  /** The branch's head after this step. */
+  sha: z.string(),
+  changed: z.boolean(),
+  /** The credential that it adds, as "what, in where". It stays in the run, and the next commit takes its place. */
+  withheld: z.string().optional(),
+  /** Source files in the coder's tree that git ignores, and that the commit therefore lacks. */
+  ignoredFiles: z.array(z.string()).optional(),
+  notices: z.array(z.string()),
+});
+
+const check = checkResultSchema.extend({
+  kind: z.literal("check"),
+  at: z.string(),
+  round: z.int(),
+  name: z.enum(CHECK_NAMES),
+  commit: z.string(),
+  tree: z.string(),
+  /** The id of the Docker image that it ran in. */
+  image: z.string().optional(),
+});
+
+const triage = z.object({
+  kind: z.literal("triage"),
+  at: z.string(),
+  round: z.int(),
+  verdicts: z.array(triageVerdictSchema),
+});
+
+const brief = z.object({
+  kind: z.literal("brief"),
+  at: z.string(),
+  round: z.int(),
+  draft: z.string(),
+  /** What makes the draft unfit, if anything does. */
+  problems: z.array(z.string()),
+  /** It goes to the coder with nobody's approval. */
+  unheld: z.boolean(),
+});
+
+/** What became of a claim. */
+const dispositionSchema = z.object({
+  id: z.string(),
+  disposition: z.enum([
+    "fixed",
+    "rejected",
+    "disputed",
+    "reverted",
+    "no_change_needed",
+    "nothing_to_remediate",
+    "unaddressed",
+  ]),
+  detail: z.string(),
+});
+export type Disposition = z.infer<typeof dispositionSchema>;
+
+const delivery = z.object({
+  kind: z.literal("delivery"),
+  at: z.string(),
+  /** The number of the stop that it leads to. */
+  number: z.int(),
+  /** Null when the run ends with a local branch. */
+  pr: z.object({ url: z.string(), number: z.int(), adopted: z.boolean() }).nullable(),
+  /** For a PR's run: the commit that it pushed, and what it made of the comments. */
+  pushed: z.string().optional(),
+  dispositions: z.array(dispositionSchema).optional(),
+  notices: z.array(z.string()),
+});
+
+const stop = z.object({
+  kind: z.literal("stop"),
+  at: z.string(),
+  number: z.int(),
+  round: z.int(),
+  status: z.enum(DEVELOP_STATUSES),
+  summary: z.string(),
+  role: z.string().optional(),
+  failure: z.string().optional(),
+  resumeAfter: z.string().optional(),
+  pausedAt: z.string().optional(),
+  deliveryError: z.string().optional(),
+  /** The branch reached the forge, and its PR or its replies did not. */
+  pushed: z.boolean().optional(),
+  /** Somebody else pushed first. */
+  raced: z.boolean().optional(),
+  /** The forge did not answer, so what was last sent may have arrived. */
+  unanswered: z.boolean().optional(),
+  /** The turns that were ended for it. Each gets its step if the run goes on. */
+  unfinishedTurns: z.array(z.object({ job: z.string(), costUsd: z.number() })).optional(),
+});
+
+const WAIT_REASONS = ["host_ceiling", "disk_full", "forge"] as const;
+export type WaitReason = (typeof WAIT_REASONS)[number];
+
+/** The run has begun to wait for something outside it or, with no reason, has stopped waiting. */
+const wait = z.object({
+  kind: z.literal("wait"),
+  at: z.string(),
+  number: z.int(),
+  epoch: z.int(),
+  reason: z.enum(WAIT_REASONS).nullable(),
+  message: z.string(),
+});
+
+const decision = z.object({
+  kind: z.literal("decision"),
+  at: z.string(),
+  /** The number of the stop it answers. */
+  number: z.int(),
+  choice: z.enum(DECISIONS),
+  /** A re-dispatch, which nobody had to ask for. */
+  automatic: z.boolean().optional(),
+});
+
+/** The rules of a run that its operator can change along the way. */
+const termsSchema = z.object({
+  maxRounds: z.int().optional(),
+  maxCostUsd: z.number().nullable().optional(),
+  openPr: z.boolean().optional(),
+  networkAllow: z.array(z.string()).optional(),
+  /** False leaves its PR unwatched and, on a tracker, without a PR gate. */
+  prGate: z.boolean().optional(),
+  /** The branch that its PR is opened against. */
+  base: z.string().optional(),
+  addendum: z.string().optional(),
+  image: z.object({ image: z.string(), imageId: z.string() }).optional(),
+  /** With no `from`, every model of that tool is replaced. */
+  swaps: z.array(z.object({ tool: z.enum(TOOLS), from: z.string().nullable(), to: z.string() })).optional(),
+});
+export type Terms = z.infer<typeof termsSchema>;
+
+/** What a signal said, besides any decision: pause, go on, these words for the agents, these terms. */
+const order = z.object({
+  kind: z.literal("order"),
+  at: z.string(),
+  number: z.int(),
+  /** The signal's, so that a repeated step finds its result. */
+  id: z.string(),
+  signal: z.enum(SIGNALS),
+  epoch: z.int(),
+  round: z.int(),
+  text: z.string().nullable(),
+  terms: termsSchema,
+});
+
+export const stepSchema = z.discriminatedUnion("kind", [
+  probe,
+  turn,
+  triage,
+  brief,
+  commit,
+  check,
+  delivery,
+  stop,
+  decision,
+  order,
+  wait,
+]);
+export type Step = z.infer<typeof stepSchema>;
+export type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
+
+export function padded(number: number): string {
+  return String(number).padStart(2, "0");
+}
+
+export function turnName({ round, role, try: attempt }: { round: number; role: string; try: number }): string {
+  return `round_${padded(round)}_turn_${role}_try_${padded(attempt)}`;
+}
+
+export function probeName(key: Pick<StepOf<"probe">, "role" | "tool" | "epoch" | "try">): string {
+  return `probe_${key.role}_${key.tool}_${padded(key.epoch)}_try_${padded(key.try)}`;
+}
+
+export function checkName({ round, name }: { round: number; name: string }): string {
+  return `round_${padded(round)}_check_${name}`;
+}
+
+/** A step's file name. It depends on nothing but the step's place in the run, so a repeated step finds its result. */
+export function stepName(step: Step): string {
+  switch (step.kind) {
+    case "probe":
+      return probeName(step);
+    case "turn":
+      return turnName(step);
+    case "check":
+      return checkName(step);
+    case "triage":
+    case "brief":
+      return `round_${padded(step.round)}_${step.kind}`;
+    case "commit":
+      return `round_${padded(step.round)}_commit_${step.by}`;
+    case "delivery":
+    case "stop":
+    case "decision":
+    case "order":
+    case "wait":
+      return `${step.kind}_${padded(step.number)}`;
+  }
+}
+
+/**
+ * Whether a run that has lost this step's file will make it again. The loop starts at the last round, and a turn or a
+ * check is read back from its job at no cost. That does not hold for a step that later ones have built on.
+ */
+export function canBeRedone(fileName: string, others: readonly Step[]): boolean {
+  if (/^(?:probe|wait)_/.test(fileName)) return true;
+  const [, kind, digits = "0", inRound] = /^([a-z]+)_(\d+)(?:_([a-z]+))?/.exec(fileName) ?? [];
+  const number = Number(digits);
+  if (kind === "round") {
+    return !others.some(
+      (step) =>
+        (step.kind === "turn" && step.round > number) ||
+        (step.kind === "check" && step.round === number && inRound === "commit"),
+    );
+  }
+  // A stop has the number of the decision that answers it, and of the delivery before it.
+  const laterFrom = (step: Step) => (kind === "stop" && step.kind === "decision" ? number : number + 1);
+  const sameSeries = (step: Step) => step.kind !== "wait" && (step.kind === "order") === (kind === "order");
+  return !others.some((step) => "number" in step && sameSeries(step) && step.number >= laterFrom(step));
+}

@@ -1,0 +1,327 @@
+import { randomUUID } from "node:crypto";
+import { constants } from "node:fs";
+import { cp, mkdir, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { execa } from "execa";
+import { Checkout, type NewCommit } from "../git/checkout.js";
+import { CommitFiles, GITLINK, type TreeEntry } from "../git/commit-files.js";
+import { copyIgnoredFiles } from "../git/copied-files.js";
+import { Git } from "../git/git.js";
+import { mergeInto, type TrialMerge } from "../git/merge.js";
+import { exists } from "../host/files.js";
+import { emptyFolder, removePipes, removeTree } from "../host/trees.js";
+import { basicEnvironment, type Environment } from "../lib/environment.js";
+import { copyHistory } from "./copy-history.js";
+import { fetchGitDependencies } from "./git-dependencies.js";
+import { findIgnoredSource } from "./ignored-source.js";
+import { type Plan, startOf } from "./rules/plan.js";
+import { exportSubmodules } from "./submodules.js";
+
+/** What running a project's tools leaves behind. It stays off the branch even where the repo forgot to ignore it. */
+const BY_PRODUCTS = [
+  ".handoff/",
+  "node_modules",
+  "__pycache__/",
+  "*.pyc",
+  "*.egg-info/",
+  ".venv",
+  ".tox/",
+  ".pytest_cache/",
+  ".mypy_cache/",
+  ".ruff_cache/",
+  ".coverage",
+  ".nyc_output/",
+  ".eslintcache",
+  "*.tsbuildinfo",
+  ".DS_Store",
+  ".gradle/",
+];
+
+// Read by git inside the sandbox, where owners and inodes differ from the host's.
+const SANDBOX_CONFIG = "[core]\n\tbare = false\n\tcheckStat = minimal\n\ttrustctime = false\n\tquotePath = false\n";
+const HOST_CONFIG = [
+  "core.checkStat=default",
+  "core.trustctime=true",
+  "core.excludesFile=/dev/null",
+  "core.attributesFile=/dev/null",
+  // A large tree is written by all cores.
+  "checkout.workers=0",
+];
+
+type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules" | "job" | "lab" | "settings">;
+
+/**
+ * A run's private git directory, and the trees checked out from it. Sandboxes mount it read-only; only the host writes
+ * it, with no config but ours, so nothing in a tree can name a program for git to run.
+ */
+export class RunRepo {
+  readonly gitDir: string;
+  readonly worktree: string;
+  /** Bare copies of the repositories that the project installs from. */
+  readonly gitDependencies: string;
+  /** For commands that need no working tree. */
+  readonly git: Git;
+  private readonly checkout: Checkout;
+
+  constructor(
+    private readonly runPath: string,
+    private readonly plan: RepoPlan,
+    private readonly env: Environment,
+  ) {
+    this.gitDir = join(runPath, "git");
+    this.worktree = join(runPath, "worktree");
+    this.gitDependencies = join(runPath, "git-dependencies");
+    this.checkout = new Checkout(plan.repo, env);
+    const isolated = {
+      ...basicEnvironment(env),
+      GIT_CONFIG_GLOBAL: "/dev/null",
+      GIT_CONFIG_NOSYSTEM: "1",
+      GIT_DIR: this.gitDir,
+    };
+    this.git = new Git(runPath, isolated, HOST_CONFIG);
+  }
+
+  /** Copies the history of the commit to start from, with its tags and the base's branch, and checks it out for the coder. */
+  async create(start = startOf(this.plan)): Promise<void> {
+    const { base, branch, job } = this.plan;
+    const format = base.sha.length === 64 ? "sha256" : "sha1";
+    await this.git.run([
+      "init",
+      "--quiet",
+      "--bare",
+      "--template=",
+      `--object-format=${format}`,
+      `--initial-branch=${branch}`,
+    ]);
+    await copyHistory(this.git, this.plan, start);
+    await mkdir(join(this.gitDir, "info"), { recursive: true });
+    await Promise.all([
+      writeFile(join(this.gitDir, "config"), SANDBOX_CONFIG, { flag: "a" }),
+      writeFile(join(this.gitDir, "info/exclude"), `${BY_PRODUCTS.join("\n")}\n`),
+      // Outranks the tree's attributes, so that a change cannot hide its own diff by calling itself binary.
+      writeFile(join(this.gitDir, "info/attributes"), "* !diff\n"),
+    ]);
+    await mkdir(join(this.runPath, "submodules"));
+    const { copyFiles } = this.plan.settings;
+    if (copyFiles.length > 0) {
+      await copyIgnoredFiles(
+        this.plan.repo,
+        copyFiles,
+        await CommitFiles.of(this.git, base.sha),
+        join(this.runPath, "copied"),
+      );
+      await this.ignore(copyFiles);
+    }
+    // A merge decides which commits they are pinned at.
+    if (this.plan.submodules.length > 0 && !job?.merges) await this.exportSubmodules(start);
+    await this.fill(this.worktree, start);
+  }
+
+  /** Checks the coder's files out afresh. */
+  async restoreWorktree(sha: string): Promise<void> {
+    await rm(join(this.gitDir, "index"), { force: true });
+    await this.fill(this.worktree, sha);
+  }
+
+  /** Gives what went wrong. */
+  fetchGitDependencies(urls: readonly string[]): Promise<string[]> {
+    return fetchGitDependencies(this.checkout, urls, this.gitDependencies, this.env);
+  }
+
+  /** Merges a commit into the coder's files, and commits nothing. */
+  async merge(other: string, generated: readonly string[]): Promise<TrialMerge> {
+    const merge = await mergeInto(await this.on(this.worktree), other, generated);
+    if (this.plan.submodules.length > 0 && merge.other.length === 0) {
+      await this.exportSubmodules(merge.tree);
+      await this.overlay("submodules", this.worktree);
+    }
+    return merge;
+  }
+
+  /** A clean copy of a commit, with an index of its own beside it. */
+  async exportTo(folder: string, sha: string): Promise<void> {
+    await rm(`${folder}.index`, { force: true });
+    await this.fill(folder, sha, `${folder}.index`);
+  }
+
+  async removeExport(folder: string): Promise<void> {
+    await Promise.all([removeTree(folder), rm(`${folder}.index`, { force: true })]);
+  }
+
+  async treeOf(sha: string): Promise<string> {
+    return this.git.line(["rev-parse", `${sha}^{tree}`]);
+  }
+
+  /** The tree that the coder's files make. */
+  async snapshotWorktree(): Promise<string> {
+    const git = await this.on(this.worktree);
+    await removePipes(this.worktree);
+    try {
+      await this.stageAll(git);
+    } catch {
+      // An agent can leave files that their owner may not read.
+      await execa("chmod", ["-R", "u+rwX", this.worktree], { reject: false });
+      await this.stageAll(git);
+    }
+    // The coder can edit .gitignore, which outranks our own list.
+    const copied = this.plan.settings.copyFiles.map((path) => `:(top,literal)${path}`);
+    if (copied.length > 0)
+      await git.run(["rm", "--cached", "--force", "-r", "--quiet", "--ignore-unmatch", "--", ...copied]);
+    return git.line(["write-tree"]);
+  }
+
+  /** The source files in the coder's tree that the repo's .gitignore keeps out of `tree`. */
+  async findIgnoredSource(tree: string): Promise<string[]> {
+    return findIgnoredSource(await this.on(this.worktree), tree, join(this.gitDir, "info/exclude"));
+  }
+
+  /** The tree of an export after a tool has worked on it, with those of its edits and additions that `keeps` wants. */
+  async snapshotExport(folder: string, keeps: (path: string, added: boolean) => boolean): Promise<string> {
+    const git = await this.on(folder, `${folder}.index`);
+    await removePipes(folder);
+    const edited = await git.fields(["ls-files", "-z", "--modified", ...this.pathspec]);
+    const added = await git.fields(["ls-files", "-z", "--others", "--exclude-standard"]);
+    const kept = [
+      ...edited.filter((path) => keeps(path, false)),
+      ...added.filter((path) => !path.endsWith("/") && keeps(path, true)),
+    ];
+    if (kept.length > 0)
+      await git.run(
+        ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
+        kept.map((path) => `${path}\0`).join(""),
+      );
+    return git.line(["write-tree"]);
+  }
+
+  /** The topmost paths of an export that its commit does not have, ignored or not. */
+  async untrackedIn(folder: string): Promise<string[]> {
+    const git = await this.on(folder, `${folder}.index`);
+    return (await git.fields(["ls-files", "-z", "--others", "--directory"])).map((path) => path.replace(/\/$/, ""));
+  }
+
+  /** Keeps these paths off the branch. */
+  async ignore(paths: readonly string[]): Promise<void> {
+    const patterns = paths.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}\n`);
+    await writeFile(join(this.gitDir, "info/exclude"), patterns.join(""), { flag: "a" });
+  }
+
+  /** A commit's tree with some files replaced. An entry that is only a path removes that file. */
+  async treeWith(sha: string, entries: readonly (TreeEntry | { path: string })[]): Promise<string> {
+    const index = join(this.runPath, `${randomUUID()}.index`);
+    const git = this.git.with({ GIT_INDEX_FILE: index });
+    const lines = entries.map(
+      (entry) => `${"id" in entry ? `${entry.mode} ${entry.id}` : `0 ${"0".repeat(sha.length)}`}\t${entry.path}\0`,
+    );
+    try {
+      await git.run(["read-tree", sha]);
+      await git.run(["update-index", "--replace", "-z", "--index-info"], lines.join(""));
+      return await git.line(["write-tree"]);
+    } finally {
+      await rm(index, { force: true });
+    }
+  }
+
+  /** Moves the branch to a commit of this tree on this parent, making the commit unless the branch is there already. */
+  async commit(commit: NewCommit): Promise<string> {
+    const [head = "", tree, parent] = (await this.git.line(["log", "-1", "--format=%H %T %P", "HEAD"])).split(" ");
+    if (tree === commit.tree && parent === commit.parent) return head;
+    const sha = await this.checkout.commitInto(join(this.gitDir, "objects"), commit);
+    await rm(join(this.gitDir, `refs/heads/${this.plan.branch}.lock`), { force: true });
+    await rm(join(this.gitDir, "HEAD.lock"), { force: true });
+    await this.git.run(["update-ref", "HEAD", sha]);
+    return sha;
+  }
+
+  /** Makes a commit that no branch points to, to learn now whether signing works. */
+  async checkCommit(): Promise<void> {
+    const parent = this.plan.base.sha;
+    await this.checkout.commitInto(join(this.gitDir, "objects"), {
+      tree: await this.treeOf(parent),
+      parent,
+      message: "probe",
+    });
+  }
+
+  /** Brings the coder's files to a commit that the host made on top of theirs. */
+  async syncWorktree(sha: string): Promise<void> {
+    await (await this.on(this.worktree)).run(["read-tree", "--reset", "-u", sha]);
+  }
+
+  /** Copies the branch to the operator's repo. See `Checkout.receive`. */
+  async publish(): Promise<boolean> {
+    return this.checkout.receive(this.gitDir, this.plan.branch);
+  }
+
+  private get pathspec(): string[] {
+    // git would run inside a submodule's folder if it looked there, with whatever config an agent had put in it.
+    return ["--", ":/", ...this.plan.submodules.map((path) => `:(top,exclude,literal)${path}`)];
+  }
+
+  /** git on a working tree. The caller is its only user, so a lock there was left by a killed process. */
+  private async on(tree: string, index = join(this.gitDir, "index")): Promise<Git> {
+    await rm(`${index}.lock`, { force: true });
+    return this.git.with({ GIT_WORK_TREE: tree, GIT_INDEX_FILE: index }, this.plan.lfs ? await this.lfsConfig() : []);
+  }
+
+  /** LFS works on the operator's store and has no server, so a pointer or a .lfsconfig in the tree fetches nothing. */
+  private async lfsConfig(): Promise<string[]> {
+    return [
+      "filter.lfs.process=git-lfs filter-process",
+      "filter.lfs.required=true",
+      `lfs.storage=${join(await this.checkout.commonDir(), "lfs")}`,
+      "lfs.url=file:///dev/null",
+      "lfs.skipdownloaderrors=true",
+    ];
+  }
+
+  private async fill(folder: string, sha: string, index?: string): Promise<void> {
+    await emptyFolder(folder);
+    await (await this.on(folder, index)).run(["read-tree", "--reset", "-u", sha]);
+    if (this.plan.submodules.length > 0) await this.overlay("submodules", folder);
+    if (this.plan.settings.copyFiles.length > 0) await this.overlay("copied", folder);
+    // The sandbox mounts the git directory here.
+    await mkdir(join(folder, ".git"));
+  }
+
+  private async exportSubmodules(tree: string): Promise<void> {
+    const files = await CommitFiles.of(this.git, tree);
+    await exportSubmodules(
+      this.checkout,
+      { git: this.git, files, trusted: this.plan.base.sha },
+      join(this.runPath, "submodules"),
+      this.env,
+    );
+  }
+
+  /** Adds files that are not in the commit. `cp` refuses to write a folder over a link, so none leads out of the tree. */
+  private async overlay(source: "submodules" | "copied", folder: string): Promise<void> {
+    await cp(join(this.runPath, source), folder, {
+      recursive: true,
+      verbatimSymlinks: true,
+      mode: constants.COPYFILE_FICLONE,
+    });
+  }
+
+  /** A repository that an agent made inside the tree loses its `.git`, and its files are staged like any others. */
+  private async stageAll(git: Git): Promise<void> {
+    for (;;) {
+      const untracked = await git.fields(["ls-files", "-z", "--others", "--exclude-standard"]);
+      let nested = untracked.filter((path) => path.endsWith("/"));
+      if (nested.length === 0) {
+        await git.run(["add", "--all", ...this.pathspec]);
+        const changes = await git.fields(["diff-index", "--cached", "-z", "--raw", "HEAD"]);
+        nested = changes
+          .filter((_, index) => index % 2 === 1 && changes[index - 1]?.split(" ")[1] === GITLINK)
+          .filter((path) => !this.plan.submodules.includes(path));
+        if (nested.length === 0) return;
+        await git.run(["update-index", "--force-remove", "--", ...nested]);
+      }
+      for (const path of nested) {
+        const metadata = join(this.worktree, path, ".git");
+        if (!(await exists(metadata)))
+          throw new Error(`Cannot commit the repository nested at ${path}. Remove it from ${this.worktree}.`);
+        await removeTree(metadata);
+      }
+    }
+  }
+}

@@ -1,0 +1,135 @@
+import { readdir, readFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { CODER } from "../../engines/rules/agents.js";
+import { readJson, readJsonIfWhole, TornFileError, toJson, unlessMissing, writeOnce } from "../../host/files.js";
+import { replaceFile } from "../../host/replace-file.js";
+import { InputError } from "../../lib/errors.js";
+import { type Toolchain, toolchainSchema } from "../../toolchains/rules/toolchain.js";
+import { type Plan, planSchema } from "../rules/plan.js";
+import { type RunRecord, recordOf } from "../rules/record.js";
+import type { ResultPaths } from "../rules/result.js";
+import { canBeRedone, padded, type Step, stepName, stepSchema } from "../rules/steps.js";
+
+/** Added to the name of a run's directory. */
+export const PRUNED = ".pruned";
+
+export function handoffFileName(round: number, role: string): string {
+  return `round_${padded(round)}_${role === CODER ? "coder_done" : `review_${role}`}.md`;
+}
+
+/** One run's directory, the record of what happened. The plan and the steps never change, so each is read once. */
+export class RunDir {
+  private plan: Plan | undefined;
+  private readonly steps = new Map<string, Step>();
+
+  constructor(readonly path: string) {}
+
+  file(...parts: string[]): string {
+    return join(this.path, ...parts);
+  }
+
+  get taskPath(): string {
+    return dirname(this.path);
+  }
+
+  /** Whether `prune` has left only the record. */
+  get pruned(): boolean {
+    return this.path.endsWith(PRUNED);
+  }
+
+  get paths(): ResultPaths {
+    return { worktree: this.file("worktree"), conversation: this.file("conversation.md"), prText: this.file("pr.md") };
+  }
+
+  /** This file marks a finished run whose work tree has been cleaned up. */
+  get worktreeDeleted(): string {
+    return this.file("worktree.deleted");
+  }
+
+  /** Every request that its agents have made to a model. */
+  get usageFile(): string {
+    return this.file("usage.jsonl");
+  }
+
+  /** A role's HOME, which holds its session from turn to turn. */
+  agentHome(role: string): string {
+    return this.file("agents", role === CODER ? CODER : `review-${role}`);
+  }
+
+  /** What a round's checks left for the reviewers, in a folder for each check. */
+  artifacts(round: number): string {
+    return this.file("artifacts", `round_${padded(round)}`);
+  }
+
+  /** The prompt, logs and exit status of one sandboxed process. */
+  job(name: string): string {
+    return this.file("jobs", name);
+  }
+
+  async writePlan(plan: Plan): Promise<void> {
+    await replaceFile(this.file("plan.json"), toJson(plan));
+    this.plan = plan;
+  }
+
+  /** Without what the operator has changed since. */
+  async readPlan(): Promise<Plan> {
+    this.plan ??= await readJson(this.file("plan.json"), planSchema);
+    if (!this.plan) throw new Error(`${this.path} is not a run directory: it has no plan.json.`);
+    return this.plan;
+  }
+
+  /** The tools that were found for it on this host. */
+  async writeToolchain(toolchain: Toolchain): Promise<void> {
+    await replaceFile(this.file("toolchain.json"), toJson(toolchain));
+  }
+
+  async readToolchain(): Promise<Toolchain> {
+    return (await readJson(this.file("toolchain.json"), toolchainSchema)) ?? [];
+  }
+
+  /** The run as recorded or, given `next`, as it will be once that step is. */
+  async read(...next: Step[]): Promise<RunRecord> {
+    const plan = await this.readPlan();
+    const torn = new Map<string, TornFileError>();
+    for (const name of (await unlessMissing(readdir(this.file("steps")))) ?? []) {
+      if (!name.endsWith(".json") || this.steps.has(name)) continue;
+      try {
+        const step = await readJson(this.file("steps", name), stepSchema);
+        if (step) this.steps.set(name, step);
+      } catch (error) {
+        if (!(error instanceof TornFileError)) throw error;
+        torn.set(name, error);
+      }
+    }
+    const steps = [...this.steps.values()];
+    for (const [name, { message }] of torn) {
+      if (!canBeRedone(name, steps))
+        throw new InputError(
+          `${message} Later steps rest on it, so restore it. The run's commits are on ${plan.branch}.`,
+        );
+    }
+    return recordOf(plan, [...steps, ...next]);
+  }
+
+  async has(step: Step): Promise<boolean> {
+    return (await readJsonIfWhole(this.stepFile(step), stepSchema)) !== undefined;
+  }
+
+  /** Stores a step's result. If the step already has a whole one, that one stands. */
+  async record(step: Step): Promise<void> {
+    if (!(await writeOnce(this.stepFile(step), toJson(step))) && !(await this.has(step)))
+      await replaceFile(this.stepFile(step), toJson(step));
+  }
+
+  private stepFile(step: Step): string {
+    return this.file("steps", `${stepName(step)}.json`);
+  }
+
+  async writeHandoff(round: number, role: string, text: string): Promise<void> {
+    await replaceFile(this.file("handoff", handoffFileName(round, role)), text);
+  }
+
+  async readHandoff(round: number, role: string): Promise<string | undefined> {
+    return unlessMissing(readFile(this.file("handoff", handoffFileName(round, role)), "utf8"));
+  }
+}

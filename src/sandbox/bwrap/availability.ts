@@ -1,0 +1,27 @@
+import { execa } from "execa";
+import { findProgram } from "../../host/programs.js";
+import type { Environment } from "../../lib/environment.js";
+
+export const INSTALL_BWRAP = "install bubblewrap (Linux only; the package is named bubblewrap)";
+
+/** What bwrap says when AppArmor lets it make a user namespace, and gives it no rights in there. */
+const APPARMOR_SYMPTOMS = /setting up uid map: Permission denied|loopback: Failed RTM_NEW(?:ADDR|LINK)/;
+
+const APPARMOR_FIX = [
+  "Ubuntu 24.04's AppArmor rule (kernel.apparmor_restrict_unprivileged_userns) does this. Load its profile for bwrap:",
+  "  sudo apt install apparmor-profiles",
+  "  sudo install -m 0644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/",
+  "  sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict",
+  "Or start Docker.",
+].join("\n");
+
+/** What to do about a bwrap that failed with this message. */
+export function bwrapFix(complaint: string): string {
+  return APPARMOR_SYMPTOMS.test(complaint) ? APPARMOR_FIX : "Allow user namespaces for bwrap, or use --sandbox docker.";
+}
+
+export async function bwrapWorks(env: Environment): Promise<boolean> {
+  const program = await findProgram("bwrap", env);
+  const args = ["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh", "-c", ":"];
+  return program !== undefined && !(await execa(program, args, { reject: false, timeout: 30_000 })).failed;
+}

@@ -1,0 +1,125 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdir, readFile, readlink, writeFile } from "node:fs/promises";
+import { constants } from "node:os";
+import { join } from "node:path";
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { identify, terminate } from "../../host/processes.js";
+import { INSIDE } from "../../lib/sandbox-paths.js";
+import { identityMounts, sandboxUser } from "../identity.js";
+import type { BwrapSandbox, Launch, SandboxProcess } from "../sandbox.js";
+import { underProcessLimit, watchUsage } from "./limits.js";
+
+export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
+
+/** The parts of /etc that toolchains need. The rest may hold secrets, and /etc/profile would reset PATH. */
+const ETC =
+  /^(?:alternatives|ld\.so\..*|ld-musl.*|localtime|timezone|os-release|debian_version|nsswitch\.conf|protocols|services|mime\.types|fonts|ca-certificates|crypto-policies|java.*|python.*|perl|groovy|gradle|locale\.alias|magic|papersize)$/;
+const ETC_CERTIFICATES = [
+  "ssl/certs",
+  "ssl/cert.pem",
+  "ssl/openssl.cnf",
+  "pki/ca-trust",
+  "pki/tls/certs",
+  "pki/tls/cert.pem",
+  "pki/tls/openssl.cnf",
+];
+
+/** What covers a file of logins. Maven refuses to start on settings that are not XML. */
+const EMPTY_FILES = { empty: "", "empty.xml": "<settings/>\n" };
+const emptyFormOf = (path: string) => (path.endsWith(".xml") ? "empty.xml" : "empty");
+
+const LINKS = "/story/bin";
+/** The variable by which a sandbox has its name on its command line. */
+const NAME = "STORY_SANDBOX";
+
+export async function launchBwrap(
+  sandbox: BwrapSandbox,
+  { name, systemDir, mounts, argv, limits }: Launch,
+): Promise<SandboxProcess> {
+  const user = sandboxUser();
+  const etc = [...(await readdir("/etc")).filter((name) => ETC.test(name)), ...ETC_CERTIFICATES].map(
+    (name) => `/etc/${name}`,
+  );
+  const args = [
+    ...[
+      "--unshare-all",
+      "--unshare-user",
+      "--die-with-parent",
+      "--new-session",
+      "--cap-drop",
+      "ALL",
+      "--hostname",
+      "sandbox",
+    ],
+    ...["--setenv", NAME, name],
+    ...["--uid", String(user.uid), "--gid", String(user.gid), "--info-fd", "3"],
+    ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"],
+    // Under a root host the sandbox's user owns /proc/sys, and could change the host's kernel settings.
+    ...["--ro-bind", "/proc/sys", "/proc/sys"],
+    ...(await Promise.all(SYSTEM_FOLDERS.map(systemFolder))).flat(),
+    ...outerFirst([
+      ...[...etc, ...sandbox.toolchain].map((path) => ({ path, args: ["--ro-bind-try", path, path] })),
+      ...sandbox.masked.folders.map((path) => ({ path, args: ["--tmpfs", path] })),
+    ]),
+    ...sandbox.masked.files.flatMap((path) => ["--ro-bind", join(systemDir, emptyFormOf(path)), path]),
+    ...Object.entries(sandbox.links).flatMap(([name, path]) => ["--symlink", path, `${LINKS}/${name}`]),
+    ...[...(await identityMounts(systemDir, user)), ...mounts].flatMap(({ source, target, writable }) => [
+      writable ? "--bind" : "--ro-bind",
+      source,
+      target,
+    ]),
+    ...[...sandbox.masked.folders, "/"].flatMap((path) => ["--remount-ro", path]),
+    ...["--chdir", INSIDE.workspace, "--", ...(limits ? await underProcessLimit(limits) : []), ...argv],
+  ];
+  for (const name of new Set(sandbox.masked.files.map(emptyFormOf)))
+    await writeFile(join(systemDir, name), EMPTY_FILES[name]);
+  const child = spawn(sandbox.program, args, {
+    env: { ...sandbox.env, PATH: `${LINKS}:${sandbox.env.PATH}` },
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
+  });
+  const exited = new Promise<number>((resolve) => {
+    child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
+  });
+  await once(child, "spawn");
+  const initPid = text(child.stdio[3] as Readable).then((info) => Number(/"child-pid": *(\d+)/.exec(info)?.[1]));
+  return {
+    stdin: child.stdin,
+    stdout: child.stdout,
+    stderr: child.stderr,
+    exited,
+    overLimit: limits ? initPid.then((pid) => watchUsage(pid, limits, exited)) : new Promise(() => {}),
+    async kill() {
+      // Killing the sandbox's init makes the kernel end everything in it, and only then does bwrap exit.
+      const pid = await initPid;
+      try {
+        if (child.exitCode === null && child.signalCode === null) process.kill(pid, "SIGKILL");
+      } catch {
+        child.kill("SIGKILL");
+      }
+      await exited;
+    },
+  };
+}
+
+/** A sandbox dies with its parent, except in its first moments: if bwrap is killed then, its child waits for it for ever. */
+export async function killBwraps(names: RegExp): Promise<void> {
+  for (const pid of (await readdir("/proc")).filter((each) => /^\d+$/.test(each))) {
+    const [program = "", ...args] = (await readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "")).split("\0");
+    const name = program.endsWith("bwrap") && args.includes(NAME) ? args[args.indexOf(NAME) + 1] : undefined;
+    const id = name && names.test(name) && (await identify(Number(pid)));
+    if (id) await terminate(id, 0);
+  }
+}
+
+/** A tool may lie within a covered folder, and a covered folder within a tool. */
+function outerFirst(mounts: { path: string; args: string[] }[]): string[] {
+  return mounts.sort((a, b) => a.path.length - b.path.length).flatMap(({ args }) => args);
+}
+
+/** On most systems /bin and /lib are links into /usr. */
+async function systemFolder(path: string): Promise<string[]> {
+  const target = await readlink(path).catch(() => undefined);
+  return target ? ["--symlink", target, path] : ["--ro-bind-try", path, path];
+}

@@ -1,0 +1,194 @@
+import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { exists, isInside } from "../../host/files.js";
+import { userHome } from "../../host/home.js";
+import { type Environment, pathFolders } from "../../lib/environment.js";
+import type { BwrapSandbox } from "../sandbox.js";
+import { SYSTEM_FOLDERS } from "./launch.js";
+
+/** What an installation keeps beside its `bin`. Its root is left out: ~/.cargo, for one, holds credentials. */
+const BESIDE_BIN = ["lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg"];
+/** Kinds of installation that keep more, each known by one of its entries: a JDK, Maven, Homebrew and conda. */
+const ALSO_BESIDE_BIN: Record<string, RegExp> = {
+  release: /^(?:release|conf|jmods|jre)$/,
+  boot: /^(?:boot|conf)$/,
+  Cellar: /^(?:Cellar|opt)$/,
+  "conda-meta": /^(?:go|opt|x86_64-conda.*|aarch64-conda.*)$/,
+};
+/** Debian keeps Maven's own configuration here. */
+const MAVEN_CONFIG = "/etc/maven";
+
+/** As the host has them, so that a suite behaves as it does in the checkout. */
+const PASSED = /^(?:LANG|LC_\w+|TZ|GOROOT|JAVA_HOME|RUSTUP_HOME|LD_LIBRARY_PATH|SSL_CERT_DIR)$/;
+
+/** Where tools keep logins, under the user's home and under an installation's root. */
+const LOGINS = {
+  home: [
+    ".claude/.credentials.json",
+    ".claude/settings.json",
+    ".codex/auth.json",
+    ".codex/config.toml",
+    ".cargo/credentials.toml",
+  ],
+  root: ["etc/npmrc", "etc/gitconfig", "etc/pip.conf", "pip.conf", "lib/node_modules/npm/npmrc", "conf/settings.xml"],
+};
+
+/**
+ * The host's toolchain as a sandbox sees it: the programs on PATH and the installations they belong to, read-only.
+ * `programs` are needed whatever PATH says. Nothing in or around a `hidden` folder is mounted on PATH's account.
+ * A `blanked` folder may lie within an installation, and is empty there.
+ */
+export async function hostToolchain(
+  env: Environment,
+  programs: Record<string, string>,
+  hidden: readonly string[],
+  blanked: readonly string[] = [],
+): Promise<Pick<BwrapSandbox, "toolchain" | "masked" | "links" | "env">> {
+  const home = userHome(env);
+  const isSystem = (path: string) => SYSTEM_FOLDERS.some((folder) => isInside(path, folder));
+  // Programs are found with their links resolved, and the home folder may be a link itself.
+  const [homes, secret] = await Promise.all([bothForms([home]), bothForms(hidden)]);
+  const exposes = (path: string) => path === "/tmp" || [...homes, ...secret].some((folder) => isInside(folder, path));
+  const isPrivate = (path: string) => exposes(path) || secret.some((folder) => isInside(path, folder));
+
+  const onPath = pathFolders(env).filter((folder) => !isPrivate(folder));
+  const withLinks = [
+    ...onPath.filter((folder) => !isSystem(folder) || folder.includes("/local/")),
+    "/etc/alternatives",
+  ];
+  const linked = (await Promise.all(withLinks.map(linkTargets))).flat();
+  const folders = new Set([
+    ...onPath,
+    ...linked.filter((path) => !isSystem(path) && !path.startsWith("/etc/")).map(dirname),
+  ]);
+  const installed = await Promise.all(
+    [...folders].filter((folder) => !isSystem(folder)).map((folder) => installation(folder, homes)),
+  );
+
+  const links: Record<string, string> = {};
+  const needed: string[] = [];
+  for (const [name, path] of Object.entries(programs)) {
+    const real = await realpath(path);
+    links[name] = real;
+    for (const file of [real, ...(await wrappedBy(real))])
+      needed.push(file, ...(await installation(dirname(file), homes)));
+  }
+
+  const rustup = env.RUSTUP_HOME ?? join(home, ".rustup");
+  const passed: Record<string, string> = (await exists(rustup)) ? { RUSTUP_HOME: rustup } : {};
+  for (const [name, value] of Object.entries(env)) if (value && PASSED.test(name)) passed[name] = value;
+
+  const named = Object.values(passed).flatMap((value) => value.split(":").filter((path) => path.startsWith("/")));
+  const optional = [...installed.flat(), ...named, ...(await libraryFolders()), MAVEN_CONFIG].filter(
+    (path) => !isPrivate(path),
+  );
+  const paths = [...new Set([...optional, ...needed.filter((path) => !exposes(path))])].filter(
+    (path) => !isSystem(path) && !path.startsWith("/etc/ssl/certs"),
+  );
+  const logins = [
+    ...LOGINS.home.map((name) => join(home, name)),
+    join(MAVEN_CONFIG, "settings.xml"),
+    ...(env.CLAUDE_CONFIG_DIR ? [join(env.CLAUDE_CONFIG_DIR, ".credentials.json")] : []),
+    ...(env.CODEX_HOME ? [join(env.CODEX_HOME, "auth.json")] : []),
+    ...["/usr", "/usr/local", ...[...folders, ...Object.values(links).map(dirname)].map(dirname)].flatMap((root) =>
+      LOGINS.root.map((name) => join(root, name)),
+    ),
+  ];
+  // A checkout in /usr/src, say, would come in with the system's folders.
+  const covered = outermost((await present([home, ...hidden])).filter(isSystem)).filter(
+    (path) => !SYSTEM_FOLDERS.includes(path),
+  );
+  const isCovered = (path: string) => covered.some((folder) => isInside(path, folder));
+  const toolchain = [...outermost(paths), ...outermost(needed.filter((path) => !exposes(path) && isCovered(path)))];
+  async function shown(candidates: readonly string[]): Promise<string[]> {
+    const real = await present(candidates);
+    const mounted = await Promise.all(toolchain.map((mount) => seenThrough(mount, real)));
+    return [...new Set([...mounted.flat(), ...real.filter((path) => isSystem(path) && !isCovered(path))])];
+  }
+  return {
+    toolchain,
+    masked: { folders: [...covered, ...(await shown(blanked))], files: await shown(logins) },
+    links,
+    env: { ...passed, PATH: [...new Set([...onPath, "/usr/local/bin", "/usr/bin", "/bin"])].join(":") },
+  };
+}
+
+function outermost(paths: readonly string[]): string[] {
+  return [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isInside(path, other))).sort();
+}
+
+/** Those of the paths that exist, with their links resolved. */
+async function present(paths: readonly string[]): Promise<string[]> {
+  const real = await Promise.all([...new Set(paths)].map((path) => realpath(path).catch(() => [])));
+  return [...new Set(real.flat())];
+}
+
+async function bothForms(paths: readonly string[]): Promise<string[]> {
+  return [...paths, ...(await present(paths))];
+}
+
+/** Where these real paths appear under a mount, which may itself be reached through a link. */
+async function seenThrough(mount: string, paths: readonly string[]): Promise<string[]> {
+  return (await present([mount])).flatMap((real) =>
+    paths.filter((path) => isInside(path, real)).map((path) => join(mount, relative(real, path))),
+  );
+}
+
+async function linkTargets(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  const targets = entries
+    .filter((entry) => entry.isSymbolicLink())
+    .map((entry) => followLink(join(folder, entry.name)));
+  return (await Promise.all(targets)).flat();
+}
+
+const MAX_LINKS = 8;
+
+/** Each path on the way from a link to its file. One that is missing from the sandbox would break the chain. */
+async function followLink(link: string): Promise<string[]> {
+  const real = await realpath(link).catch(() => undefined);
+  if (!real || !(await stat(real)).isFile()) return [];
+  const hops = [real];
+  for (let path = link; hops.length <= MAX_LINKS; hops.push(path)) {
+    const target = await readlink(path).catch(() => undefined);
+    if (!target) break;
+    path = resolve(dirname(path), target);
+  }
+  return hops;
+}
+
+/** Where the host's dynamic linker is told to look for libraries. */
+async function libraryFolders(): Promise<string[]> {
+  const folder = "/etc/ld.so.conf.d";
+  const names = await readdir(folder).catch(() => []);
+  const texts = await Promise.all(names.map((name) => readFile(join(folder, name), "utf8").catch(() => "")));
+  return texts.join("\n").match(/^\/\S+/gm) ?? [];
+}
+
+const WRAPPER_BYTES = 8192;
+
+/** The programs that a small shell script names by absolute path, as installers' launchers do. */
+async function wrappedBy(program: string): Promise<string[]> {
+  const script = (await stat(program)).size < WRAPPER_BYTES ? await readFile(program, "utf8") : "";
+  if (!/^#!.*sh\b/.test(script)) return [];
+  const named = (script.match(/(?<=[\s"'])\/[^\s"'$]+/g) ?? []).map(async (path) => {
+    const stats = await stat(path).catch(() => undefined);
+    return stats?.isFile() && stats.mode & 0o111 ? [path, await realpath(path)] : [];
+  });
+  return (await Promise.all(named)).flat();
+}
+
+/** The paths that the programs in a folder need in order to run. */
+async function installation(folder: string, homes: readonly string[]): Promise<string[]> {
+  const modules = folder.indexOf("/node_modules/");
+  if (modules !== -1) return [folder.slice(0, modules + "/node_modules".length)];
+  const root = dirname(folder);
+  // A version manager's shims call back into its root, and Go reads the sources in its own.
+  if (basename(folder) === "shims" || (await exists(join(root, "src/runtime")))) return [root];
+  if (basename(folder) !== "bin") return [folder];
+  // ~/.local/share holds keyrings and other programs' data.
+  if (homes.some((home) => root === home || root === join(home, ".local"))) return [folder, join(root, "lib")];
+  const entries = await readdir(root).catch(() => []);
+  const more = entries.flatMap((marker) => entries.filter((name) => ALSO_BESIDE_BIN[marker]?.test(name)));
+  return [folder, ...[...BESIDE_BIN, ...more].map((name) => join(root, name))];
+}

@@ -1,0 +1,76 @@
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import { finished } from "node:stream/promises";
+import { z } from "zod";
+import { readJson } from "../../host/files.js";
+import { userHome } from "../../host/home.js";
+import type { Environment } from "../../lib/environment.js";
+import { InputError, messageOf } from "../../lib/errors.js";
+
+const DEFAULT_ENDPOINT = "unix:///var/run/docker.sock";
+const ANSWER_MS = 10_000;
+
+const configSchema = z.object({ currentContext: z.string().optional() });
+const contextSchema = z.object({ Endpoints: z.object({ docker: z.object({ Host: z.string() }) }) });
+const infoSchema = z.object({ SecurityOptions: z.array(z.string()).nullish() });
+
+/** The engine that the `docker` command would use: DOCKER_HOST, else the current context (Docker Desktop, Colima). */
+export async function dockerEndpoint(env: Environment): Promise<string> {
+  if (env.DOCKER_HOST) return env.DOCKER_HOST;
+  const folder = env.DOCKER_CONFIG || join(userHome(env), ".docker");
+  const name = env.DOCKER_CONTEXT || (await readJson(join(folder, "config.json"), configSchema))?.currentContext;
+  if (!name || name === "default") return DEFAULT_ENDPOINT;
+  const id = createHash("sha256").update(name).digest("hex");
+  const context = await readJson(join(folder, "contexts/meta", id, "meta.json"), contextSchema);
+  if (!context) throw new Error(`there is no Docker context "${name}"`);
+  return context.Endpoints.docker.Host;
+}
+
+export interface DockerEngine {
+  endpoint: string;
+  rootless: boolean;
+  /** The id of a local image. */
+  imageId(image: string): Promise<string | undefined>;
+  /** The variables that a local image sets, each as NAME=value. */
+  imageVariables(image: string): Promise<string[]>;
+  pull(image: string): Promise<void>;
+}
+
+/** By endpoint. To answer `info` the engine starts several programs, which is too slow for every turn and check. */
+const ROOTLESS = new Map<string, boolean>();
+
+/** Throws an `InputError` that says why, if no engine answers. */
+export async function findDockerEngine(env: Environment): Promise<DockerEngine> {
+  let endpoint = "the configured address";
+  try {
+    endpoint = await dockerEndpoint(env);
+    const { dockerClient } = await import("./client.js");
+    const docker = dockerClient(endpoint, ANSWER_MS);
+    const known = ROOTLESS.get(endpoint);
+    const { SecurityOptions } = infoSchema.parse(
+      known === undefined ? await docker.info() : await docker.ping().then(() => ({})),
+    );
+    const rootless = known ?? SecurityOptions?.some((option) => option.includes("rootless")) ?? false;
+    ROOTLESS.set(endpoint, rootless);
+    return {
+      endpoint,
+      rootless,
+      imageVariables: async (image) => (await docker.getImage(image).inspect()).Config?.Env ?? [],
+      async pull(image) {
+        // With no tag the engine would pull every one. The client above gives up too soon for this.
+        const tagged = /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
+        await finished((await dockerClient(endpoint).pull(tagged)).resume());
+      },
+      async imageId(image) {
+        try {
+          return (await docker.getImage(image).inspect()).Id;
+        } catch (error) {
+          if (z.object({ statusCode: z.literal([400, 404]) }).safeParse(error).success) return undefined;
+          throw error;
+        }
+      },
+    };
+  } catch (error) {
+    throw new InputError(`No Docker engine answers at ${endpoint} (${messageOf(error)}).`);
+  }
+}

@@ -1,0 +1,145 @@
+import { execFile } from "node:child_process";
+import { mkdir, rm, symlink } from "node:fs/promises";
+import { join } from "node:path";
+import { PassThrough } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import type { Container } from "dockerode";
+import { INSIDE } from "../../lib/sandbox-paths.js";
+import { identityMounts, sandboxUser } from "../identity.js";
+import {
+  type DockerSandbox,
+  describeTooManyProcesses,
+  kernelProcessLimit,
+  type Launch,
+  LENT,
+  type Limits,
+  type Mount,
+  type SandboxProcess,
+} from "../sandbox.js";
+import { attach } from "./attach.js";
+import { dockerClient } from "./client.js";
+
+const MB = 1024 ** 2;
+/** Docker's 64 MB crashes browsers under test. */
+const SHM_BYTES = 1024 * MB;
+const STATS_MS = 3000;
+const SCRATCH = "rw,exec,nosuid,mode=1777";
+
+export async function launchDocker(
+  sandbox: DockerSandbox,
+  { name, systemDir, mounts, argv, limits }: Launch,
+): Promise<SandboxProcess> {
+  const docker = dockerClient(sandbox.endpoint);
+  // A rootless engine maps the container's root to the host's user, and no other id can write the mounts.
+  const user = sandbox.rootless ? { uid: 0, gid: 0 } : sandboxUser();
+  const writable = mounts.filter((mount) => mount.writable).map(({ source }) => source);
+  if (process.getuid?.() === 0 && writable.length > 0) {
+    await promisify(execFile)("chown", ["-hR", "--from=0", `${user.uid}:${user.gid}`, ...writable]);
+  }
+
+  const lent = await lendPrograms(sandbox, systemDir);
+
+  // One left by a killed keeper would hold the name, and might still be writing.
+  const remove = (id: string) =>
+    docker
+      .getContainer(id)
+      .remove({ force: true })
+      .catch(() => {});
+  await remove(name);
+  const container = await docker.createContainer({
+    name,
+    Image: sandbox.image,
+    // The relay needs a newer Node than the image may have.
+    Entrypoint: sandbox.lent && argv[0] === "node" ? [`${LENT}/node`, ...argv.slice(1)] : argv,
+    Env: Object.entries(sandbox.env).map(([variable, value]) => `${variable}=${value}`),
+    Cmd: [],
+    User: `${user.uid}:${user.gid}`,
+    WorkingDir: INSIDE.workspace,
+    Hostname: "sandbox",
+    Labels: { "story-develop": "sandbox" },
+    Healthcheck: { Test: ["NONE"] },
+    // On top of the mode below. It spares the engine setting up a network that is empty, which is most of a start.
+    NetworkDisabled: true,
+    OpenStdin: true,
+    StdinOnce: true,
+    AttachStdin: true,
+    AttachStdout: true,
+    AttachStderr: true,
+    HostConfig: {
+      NetworkMode: "none",
+      ReadonlyRootfs: true,
+      CapDrop: ["ALL"],
+      SecurityOpt: ["no-new-privileges"],
+      Init: true,
+      ...(limits && {
+        Memory: limits.memoryMb * MB,
+        MemorySwap: limits.memoryMb * MB,
+        PidsLimit: kernelProcessLimit(limits),
+      }),
+      AutoRemove: true,
+      ShmSize: SHM_BYTES,
+      Tmpfs: { "/tmp": SCRATCH, "/var/tmp": SCRATCH },
+      // Its output carries the relay, the prompt and `pass_env` included, and must not reach the engine's logs.
+      LogConfig: { Type: "none", Config: {} },
+      Mounts: [...(await identityMounts(systemDir, user)), ...lent, ...mounts].map(({ source, target, writable }) => ({
+        Type: "bind",
+        Source: source,
+        Target: target,
+        ReadOnly: !writable,
+      })),
+    },
+  });
+
+  try {
+    const stream = await attach(sandbox.endpoint, container.id);
+    const [stdout, stderr] = [new PassThrough(), new PassThrough()];
+    docker.modem.demuxStream(stream, stdout, stderr);
+    stream.on("error", () => {});
+    for (const event of ["end", "close"]) stream.once(event, () => [stdout.end(), stderr.end()]);
+    const exited = container.wait({ condition: "next-exit" }).then(
+      ({ StatusCode }: { StatusCode: number }) => StatusCode,
+      () => ENGINE_LOST,
+    );
+    await container.start();
+    return {
+      stdin: stream as unknown as SandboxProcess["stdin"],
+      stdout,
+      stderr,
+      exited,
+      overLimit: limits ? watchProcesses(container, limits, exited) : new Promise(() => {}),
+      async kill() {
+        // The engine removes it afterwards, which takes longer.
+        await container.kill().catch(() => remove(container.id));
+        await exited;
+      },
+    };
+  } catch (error) {
+    await remove(container.id);
+    throw error;
+  }
+}
+
+/** Resolves, saying so, once a container has too many processes. The kernel only refuses it more, for as long as it tries. */
+async function watchProcesses(container: Container, limits: Limits, exited: Promise<unknown>): Promise<string> {
+  const hasExited = exited.then(() => true);
+  while (!(await Promise.race([hasExited, sleep(STATS_MS, false, { ref: false })]))) {
+    const stats = await container.stats({ stream: false, "one-shot": true }).catch(() => undefined);
+    if ((stats?.pids_stats?.current ?? 0) > limits.processes) return describeTooManyProcesses(limits);
+  }
+  return new Promise(() => {});
+}
+
+async function lendPrograms({ lent }: DockerSandbox, systemDir: string): Promise<Mount[]> {
+  if (!lent) return [];
+  const bin = join(systemDir, "bin");
+  await rm(bin, { recursive: true, force: true });
+  await mkdir(bin, { recursive: true });
+  // Not at their own paths, where they would cover the image's programs.
+  const inside = (path: string) => join("/story/host", path);
+  for (const [name, path] of Object.entries(lent.links)) await symlink(inside(path), join(bin, name));
+  return lent.mounts.map((path) => ({ source: path, target: inside(path), writable: false }));
+}
+
+/** What `docker run` exits with when the engine fails. */
+const ENGINE_LOST = 125;

@@ -1,0 +1,68 @@
+import { nameOf, type Tree } from "../../lib/file-tree.js";
+import { mappingAt, parseManifestText } from "../../lib/manifests.js";
+
+/** A repository that a project installs from. */
+export interface GitAddress {
+  /** As the project wrote it, without a login or a revision. */
+  url: string;
+  /** With any port. */
+  host: string;
+  /** Without `.git`. */
+  path: string;
+}
+
+export const MAX_GIT_DEPENDENCIES = 50;
+
+const MANIFEST =
+  /^(?:package(?:-lock)?\.json|pnpm-lock\.yaml|(?:yarn|uv|poetry|Cargo)\.lock|(?:pyproject|Cargo)\.toml|setup\.cfg|.*requirements.*\.txt|go\.mod)$/;
+const NOT_INSTALLED = /(?:^|\/)(?:node_modules|vendor|fixtures?|testdata|examples?|docs?)\//;
+const DEPENDENCY_KEYS = ["dependencies", "devDependencies", "optionalDependencies"];
+const ADDRESS = /(?:\bgit\+(?=(?:https?|ssh):)|\bgit *= *"|^ +repo: |\b(?=git:\/\/))([^\s"',;#?}]+)/gm;
+
+/** Takes `https://host/a/b.git`, `ssh://git@host/a/b` and `git@host:a/b`. */
+export function parseGitAddress(written: string): GitAddress | undefined {
+  const [, scheme = "", user = "", host = "", separator, rest = ""] =
+    /^((?:https?|ssh|git):\/\/)?([^/@]+@)?(\w[\w.-]*(?::\d+(?=\/))?)([:/])([\w~][\w.~/-]*)/.exec(written) ?? [];
+  if (!host || (!scheme && !user) || rest.includes("..")) return undefined;
+  const path = rest.replace(/(?:\.git)?\/*$/, "");
+  const login = scheme.startsWith("http") ? "" : user;
+  // npm writes `ssh://git@host:a/b`, which git does not take.
+  return { url: `${separator === ":" ? "" : scheme}${login}${host}${separator}${rest}`, host, path };
+}
+
+/** The git repositories in a commit's manifests and lock files. `isPrivateModule` picks the Go modules that no proxy has. */
+export async function findGitDependencies(tree: Tree, isPrivateModule: (module: string) => boolean): Promise<string[]> {
+  const written: string[] = [];
+  for (const path of tree.paths
+    .filter((each) => MANIFEST.test(nameOf(each)) && !NOT_INSTALLED.test(each))
+    .slice(0, 200)) {
+    const text = (await tree.text(path)) ?? "";
+    if (nameOf(path) === "package.json") written.push(...readNpmAddresses(text));
+    else if (nameOf(path) === "go.mod") written.push(...readGoAddresses(text, isPrivateModule));
+    // A project's own home page and funding links look the same.
+    else
+      written.push(
+        ...[...text.replace(/^\s*(?:#|"url":|repository ?=).*/gim, "").matchAll(ADDRESS)].map(([, url = ""]) => url),
+      );
+  }
+  const addresses = written.flatMap((each) => parseGitAddress(each) ?? []);
+  const unique = new Map(addresses.toReversed().map(({ host, path, url }) => [`${host}/${path}`, url]));
+  return [...unique.values()].toReversed().slice(0, MAX_GIT_DEPENDENCIES);
+}
+
+function readNpmAddresses(text: string): string[] {
+  const manifest = parseManifestText(text, "json");
+  return DEPENDENCY_KEYS.flatMap((key) => Object.values(mappingAt(manifest, key)).map(String)).flatMap((spec) => {
+    const [, site = "github", repo] = /^(?:(github|gitlab|bitbucket):)?(\w[\w.-]*\/[\w.-]+)(?:#|$)/.exec(spec) ?? [];
+    if (repo) return `https://${site}.${site === "bitbucket" ? "org" : "com"}/${repo}.git`;
+    return /^git[+:@]|\.git(?:#|$)|^https:\/\/github\.com\/[^/]+\/[^/]+$/.test(spec) ? spec.replace(/^git\+/, "") : [];
+  });
+}
+
+/** Go goes straight to git for these hosts, and for a path with `.git` in it. */
+function readGoAddresses(text: string, isPrivateModule: (module: string) => boolean): string[] {
+  return [...text.matchAll(/([\w.~/-]+) v\d/g)].flatMap(([, module = ""]) => {
+    const root = /^(?:(?:github\.com|bitbucket\.org)\/[^/]+\/[^/]+|.+?\.git(?=\/|$))/.exec(module)?.[0];
+    return root && isPrivateModule(module) ? `https://${root}` : [];
+  });
+}

@@ -1,0 +1,80 @@
+import type { Readable, Writable } from "node:stream";
+import { INSIDE } from "../lib/sandbox-paths.js";
+
+/** Holds links to the programs that an image is lent. It is last on PATH. */
+export const LENT = `${INSIDE.system}/bin`;
+
+/** Ports on the sandbox's own loopback, below the range that the kernel hands out. */
+export const PROXY_PORT = 28_128;
+export const MODEL_PORT = 28_129;
+
+export interface Mount {
+  source: string;
+  target: string;
+  writable: boolean;
+}
+
+export interface Limits {
+  /** Of all its processes together, with what they keep in `/tmp`. */
+  memoryMb: number;
+  /** Threads count too. */
+  processes: number;
+}
+
+/** The kernel refuses forks a little above the limit, so that going over it can be seen and the sandbox ended. */
+export function kernelProcessLimit({ processes }: Limits): number {
+  return processes + 32;
+}
+
+export function describeTooManyProcesses({ processes }: Limits): string {
+  return `it ran more than ${processes} processes and threads (develop_process_limit)`;
+}
+
+export interface Launch {
+  /** Unique among this host's sandboxes. */
+  name: string;
+  /** A host folder for the sandbox's own files, mounted read-only at `INSIDE.system`. */
+  systemDir: string;
+  mounts: Mount[];
+  argv: string[];
+  limits?: Limits;
+}
+
+export interface SandboxProcess {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  /** The exit code, once nothing in the sandbox is running any more. */
+  exited: Promise<number>;
+  /** For a limit that the kernel does not hold it to: resolves, saying which, when it is over that. */
+  overLimit: Promise<string>;
+  kill(): Promise<void>;
+}
+
+/**
+ * A place to run untrusted programs: no network, no capabilities, not root, and no view of the host but a toolchain and
+ * the given mounts. `/tmp` is private and writable. It is plain data, because the keeper is handed it as JSON.
+ */
+export type Sandbox = DockerSandbox | BwrapSandbox;
+
+export interface DockerSandbox {
+  kind: "docker";
+  endpoint: string;
+  image: string;
+  rootless: boolean;
+  /** The host's programs that the image is lent, by name, and what to mount for them. */
+  lent?: { links: Record<string, string>; mounts: string[] };
+  env: Record<string, string>;
+}
+
+export interface BwrapSandbox {
+  kind: "bwrap";
+  program: string;
+  /** Host paths outside the system folders, mounted read-only where they are. */
+  toolchain: string[];
+  /** Folders and files within those, or within the system's, that are covered up. */
+  masked: { folders: string[]; files: string[] };
+  /** Programs that come first on PATH, by name. */
+  links: Record<string, string>;
+  env: Record<string, string>;
+}

@@ -1,0 +1,59 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Context } from "@temporalio/activity";
+import { freeBytes, isDiskFull, ROOM_TO_WORK, releaseReserve } from "../host/disk.js";
+import { notifyOfWait } from "../notifiers/run-notices.js";
+import type { Host } from "../run/context.js";
+import { unlessPaused } from "../run/endings.js";
+import { beginWait, endWait } from "../run/waits.js";
+import type { RunRef } from "../workflows/contract.js";
+
+const POLL_MS = 1000;
+/** For a step that needs more than is free, although the disk is not full. */
+const RETRY_MS = { first: 10_000, longest: 600_000 };
+
+/**
+ * Repeats a step of a run until the disk has room for it. It waits here, and not on a timer, because the embedded
+ * Temporal is on the same disk and could not store one. A step that is `pausable` gives way to the operator's pause.
+ */
+export async function withRoomOnDisk<T>(
+  host: Host,
+  ref: RunRef,
+  step: () => Promise<T>,
+  { pausable }: { pausable: boolean },
+): Promise<T> {
+  // A worker may have been killed while it waited.
+  if (Context.current().info.attempt > 1) await endWait(host, host.runDir(ref), "disk_full").catch(() => {});
+  for (let retryMs = RETRY_MS.first; ; retryMs = Math.min(2 * retryMs, RETRY_MS.longest)) {
+    try {
+      return await step();
+    } catch (error) {
+      if (!isDiskFull(error)) throw error;
+    }
+    await waitForRoom(host, ref, { retryAt: Date.now() + retryMs, pausable });
+  }
+}
+
+async function waitForRoom(
+  host: Host,
+  ref: RunRef,
+  { retryAt, pausable }: { retryAt: number; pausable: boolean },
+): Promise<void> {
+  const dir = host.runDir(ref);
+  await releaseReserve(dir.path);
+  const message =
+    `The disk is full at ${dir.path}. No work is lost, and the run goes on by itself once there is room. ` +
+    '"story-develop prune" deletes finished runs.';
+  const env = await host.credentials.environmentOf(ref.taskId).catch(() => process.env);
+  const wait = { reason: "disk_full" as const, message };
+  await notifyOfWait(host.home, await dir.read(), wait, env);
+  const free = async () => Math.min(await freeBytes(dir.path), await freeBytes(host.home.path));
+  const freeAtFirst = await free();
+  const hasRoom = (bytes: number) => bytes >= (Date.now() < retryAt ? freeAtFirst : 0) + ROOM_TO_WORK;
+  do {
+    // Even that may not fit yet.
+    await beginWait(host, dir, wait).catch(() => {});
+    await sleep(POLL_MS, undefined, { signal: host.cancellation() });
+    if (pausable) unlessPaused(await dir.read());
+  } while (!hasRoom(await free()));
+  await endWait(host, dir, "disk_full").catch(() => {});
+}

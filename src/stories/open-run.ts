@@ -1,0 +1,78 @@
+import { CancelledFailure, Context } from "@temporalio/activity";
+import { saveCheckpoint, tryCheckpoint } from "../fleet/checkpoint.js";
+import { movedTo } from "../fleet/rules/checkpoint.js";
+import type { PullRequest } from "../forges/forge.js";
+import { throwIfCancelled } from "../host/cancellation.js";
+import { isDiskFull } from "../host/disk.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError, messageOf, UnreachableError } from "../lib/errors.js";
+import { notifyOfStop } from "../notifiers/run-notices.js";
+import { createRun, furnish } from "../planning/create-run.js";
+import type { Host, Workplace } from "../run/context.js";
+import { withoutSecrets } from "../run/known-secrets.js";
+import { phaseOf } from "../run/rules/record.js";
+import { TaskDir } from "../run/store/task-dir.js";
+import { planLabRun } from "../trackers/lab/plan-run.js";
+import { currentRequest, spendLabel } from "../trackers/tracked-request.js";
+import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
+import { saveIssueImages } from "./issue-images.js";
+import { cursorOf } from "./lifecycle.js";
+import { planRun } from "./plan-run.js";
+
+/** One at each poll. An origin that cannot be fetched from may be down, or may have the wrong key for good. */
+const PASSING_TRIES = 30;
+
+/** The story's current run, or a new one if it has none. What the operator must fix is refused here, before any cost. */
+export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Refusal> {
+  const taskDir = new TaskDir(task.taskDir);
+  const dir = await taskDir.currentRun();
+  const owner = dir && (await tryCheckpoint(host, { ...task, runId: (await dir.readPlan()).runId }));
+  if (owner) return { refused: movedTo(owner) };
+  const current = await dir?.read();
+  if (current && phaseOf(current) !== "superseded") return cursorOf(task, current);
+
+  const refused = task.mirrored ? await taskDir.readRefusal() : undefined;
+  if (refused && !refused.passing) return { refused: refused.message };
+  if (refused) await taskDir.writeRefusal(null);
+
+  let env: Environment = {};
+  try {
+    env = await host.credentials.environmentOf(task.taskId);
+    const ordinal = (current?.plan.ordinal ?? 0) + 1;
+    const request = await currentRequest(host, taskDir, env);
+    const { plan, gate, deliveredAs } =
+      request.tracker?.kind === "lab"
+        ? { ...(await planLabRun(host, request, request.tracker, ordinal, env)), deliveredAs: undefined }
+        : await planRun(host, request, ordinal, env);
+    async function fill(place: Workplace): Promise<void> {
+      if (deliveredAs) return recordEarlierDelivery(place, deliveredAs);
+      const notices = [...place.plan.notices, ...(await saveIssueImages(place, request.tracker))];
+      await furnish({ ...place, plan: { ...place.plan, notices } }, gate);
+      // A story that was moved meanwhile must not be taken back.
+      Context.current().cancellationSignal.throwIfAborted();
+      await saveCheckpoint(host, place.dir, env, "new");
+    }
+    const run = await createRun({ host, taskDir, env }, plan, fill);
+    await spendLabel(taskDir);
+    await notifyOfStop(host.home, run, env);
+    return cursorOf(task, run);
+  } catch (error) {
+    throwIfCancelled();
+    if (!(error instanceof InputError) && (!task.mirrored || error instanceof CancelledFailure)) throw error;
+    const message = await withoutSecrets(messageOf(error), env);
+    const tries = (refused?.tries ?? 0) + 1;
+    const mayPass = error instanceof UnreachableError || !(error instanceof InputError) || isDiskFull(error);
+    const passing = mayPass && tries < PASSING_TRIES;
+    // Nobody may be watching, so its tracker is told, unless the trouble is of a kind that passes.
+    if (task.mirrored) await taskDir.writeRefusal({ message, at: new Date().toISOString(), passing, tries });
+    if (!passing) await spendLabel(taskDir);
+    return { refused: message, passing };
+  }
+}
+
+async function recordEarlierDelivery({ host, dir }: Workplace, { url, number }: PullRequest): Promise<void> {
+  const at = new Date().toISOString();
+  const summary = "An earlier run delivered this story.";
+  await host.record(dir, { kind: "delivery", at, number: 1, pr: { url, number, adopted: true }, notices: [] });
+  await host.record(dir, { kind: "stop", at, number: 1, round: 0, status: "approved", summary });
+}

@@ -1,0 +1,75 @@
+import { briefFor } from "../brief-review/rules/brief.js";
+import { resolveSettings } from "../config/rules/resolve.js";
+import { isIssueOf } from "../forges/detect.js";
+import type { PullRequest } from "../forges/forge.js";
+import { checkForge } from "../forges/index.js";
+import { findBase, forkNotice, reachForge, reachRemote, UNKNOWN_FORGE } from "../forges/remote.js";
+import type { ForgeRef } from "../forges/rules/ref.js";
+import { isSameRepo } from "../forges/upstream.js";
+import { BranchNames } from "../git/branch-names.js";
+import { type Checkout, writableCheckout } from "../git/checkout.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError } from "../lib/errors.js";
+import { type Planned, readRules } from "../planning/project-rules.js";
+import { checkPush } from "../pull-requests/check-push.js";
+import { commitMessage } from "../pull-requests/rules/text.js";
+import type { Host } from "../run/context.js";
+import { nameRun } from "../run/name-run.js";
+import type { StoryRequest } from "../run/rules/plan.js";
+import { parseIssueUrl } from "../trackers/rules/ref.js";
+
+/** Fixes the rules of a story's run. `deliveredAs` is the story's PR, from a run whose directory is gone. */
+export async function planRun(
+  host: Host,
+  request: StoryRequest,
+  firstOrdinal: number,
+  env: Environment,
+): Promise<Planned & { deliveredAs: PullRequest | undefined }> {
+  const { taskId, story, layers, mode, idempotencyKey } = request;
+  const { checkout, commonDir } = await writableCheckout(request.repo, env);
+  // These two settings decide which commit the project's settings are read from, so the project cannot hold them.
+  const { baseBranch, openPr } = resolveSettings(layers).settings;
+  const remote = await reachRemote(checkout, env, { openPr });
+  const { origin, forge, ref: forgeRef } = remote;
+  if (forgeRef && forge) await checkForge(forgeRef, forge);
+  const { branches, ...base } = await host.locks.hold(commonDir, () => findBase(checkout, remote, baseBranch));
+  await origin?.fillPartialClone(base.sha);
+
+  const { rules, gate } = await readRules(checkout, base.sha, { layers, kind: mode }, env);
+  const since = request.deltaFrom && (await checkout.commitOf(request.deltaFrom));
+  if (request.deltaFrom && !(since && (await checkout.git.contains(base.sha, since))))
+    throw new InputError(`--delta-from ${request.deltaFrom} is not a commit in the history of ${base.branch}.`);
+  const brief =
+    mode === "brief-review" ? { since: since || null, passFacts: false } : briefFor(story, rules.settings, base.sha);
+  const taken = new BranchNames(checkout, branches);
+  const naming = { prefix: rules.settings.branchPrefix ?? "", base: base.branch, forge, taken };
+  const { deliveredAs, ...name } = await nameRun(request, firstOrdinal, naming);
+  await taken.checkRoomFor(name.branch);
+  if (origin && forge && !deliveredAs) {
+    const message = commitMessage({ ...rules, ...name, story, taskId }, 1);
+    await checkPush(checkout, { origin, forge }, { branch: name.branch, sha: base.sha, message, otherwise: "--no-pr" });
+  }
+  if (rules.lfs) await origin?.fetchLfs(base.sha);
+
+  if (origin && !forgeRef && openPr) rules.notices.push(UNKNOWN_FORGE);
+  const fork = await forkNotice(checkout, remote, env);
+  if (fork) rules.notices.push(fork);
+  const issue = await ownIssue(request, checkout, forgeRef, env);
+  const about = { taskId, story, mode, idempotencyKey, brief, issue };
+  return { plan: { ...rules, ...name, ...about, base, forge: forgeRef, job: null }, gate, deliveredAs };
+}
+
+/** A story may stand for an issue of another repository, and that is not its PR's to close. */
+async function ownIssue(
+  { tracker, story }: StoryRequest,
+  checkout: Checkout,
+  forge: ForgeRef | null,
+  env: Environment,
+): Promise<number | null> {
+  if (tracker?.kind === "issue") {
+    const { ref } = await reachForge(checkout, env, { url: tracker.url });
+    return forge && isSameRepo(ref, forge) ? tracker.number : null;
+  }
+  const named = parseIssueUrl(String(story.metadata.github_issue_url));
+  return named && forge && isIssueOf(named, forge) ? named.number : null;
+}

@@ -1,0 +1,132 @@
+import { basename } from "node:path";
+import { equip, installForCoder } from "../checks/setup/preflight.js";
+import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../config/host-file.js";
+import { resolveSettings } from "../config/rules/resolve.js";
+import type { Settings } from "../config/rules/table.js";
+import { CheckpointRemote } from "../fleet/checkpoint-remote.js";
+import type { Checkpoint } from "../fleet/rules/checkpoint.js";
+import { findBase, reachRemote } from "../forges/remote.js";
+import { Checkout, writableCheckout } from "../git/checkout.js";
+import type { Environment } from "../lib/environment.js";
+import { InputError } from "../lib/errors.js";
+import { createRun, probeSandboxOf } from "../planning/create-run.js";
+import type { Host, Workplace } from "../run/context.js";
+import { refusalFor } from "../run/refusal.js";
+import { watchIdOf } from "../run/rules/identity.js";
+import { type Plan, requestSchema } from "../run/rules/plan.js";
+import { deliveryOf, headAt, recordOf } from "../run/rules/record.js";
+import { writeReports } from "../run/store/reports.js";
+import { TaskDir } from "../run/store/task-dir.js";
+import { readMirror } from "../run/store/tracker-sync-file.js";
+import { chooseSandbox } from "../sandbox/choose.js";
+import { withTracker } from "../trackers/index.js";
+import { storyOfText } from "../trackers/lithos/rules/task.js";
+import { requireTaskId, type TrackerRef } from "../trackers/rules/ref.js";
+import { type Mirror, newMirror } from "../trackers/rules/sync-state.js";
+import type { Moved, MoveRef, Refusal, TaskRef } from "../workflows/contract.js";
+import { saveIssueImages } from "./issue-images.js";
+
+/** Makes another host's story this one's, as its checkpoint has it. It is safe to repeat. */
+export async function takeOver(host: Host, task: TaskRef, ref: MoveRef): Promise<Moved | Refusal> {
+  const env = await host.credentials.environmentOf(task.taskId);
+  try {
+    return await adopt(host, ref, env);
+  } catch (error) {
+    return { refused: `On ${ref.host}: ${(await refusalFor(error, env)).refused}` };
+  }
+}
+
+async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved> {
+  const { source, title } = ref.from;
+  const taskId = requireTaskId(ref.from.task.taskId);
+  const [config, hostLayer] = await Promise.all([readTrackerConfig({}, env), readHostConfig(undefined, env)]);
+  const { settings } = resolveSettings([hostLayer]);
+  if (!settings.checkpointRemote) throw new InputError(`${config.path} has no checkpoint_remote to take the run from.`);
+  const repo = (await writableCheckout(checkoutFor(ref, config), env)).checkout.path;
+  const remote = await CheckpointRemote.open(repo, settings.checkpointRemote, taskId, env);
+  const found = await remote.fetch();
+  const checkpoint = found?.checkpoint;
+  const former = checkpoint?.mirror ?? source;
+  if (!checkpoint && !(former && ref.isUnbegun))
+    throw new InputError(`The checkpoint remote has nothing of ${taskId}. Both hosts need the same checkpoint_remote.`);
+
+  const formerTracker = checkpoint?.request.tracker ?? former?.tracker;
+  const tracker = formerTracker && ownTracker(formerTracker, config);
+  const taskDir = await TaskDir.ensure(host.home, taskId, config.orchestrator.work_dir);
+  const request = checkpoint?.request ?? { taskId, story: storyOfText(title, "", taskId), criteria: null, layers: [] };
+  await taskDir.writeRequest(
+    requestSchema.parse({ ...request, repo, tracker, storyPath: null, layers: [...request.layers, hostLayer] }),
+  );
+  if (found && (found.checkpoint.host !== ref.host || (await taskDir.currentRunId()) !== found.checkpoint.plan.runId)) {
+    const plan = await planHere({ ...found.checkpoint.plan, hostFile: hostLayer.source }, repo, settings, env);
+    const head = headAt(recordOf(plan, found.checkpoint.steps));
+    if (plan.lfs) await remote.fetchLfs(head);
+    await createRun({ host, taskDir, env }, plan, async (place) => {
+      await restore(place, found.checkpoint, head);
+      await saveIssueImages(place, tracker ?? null);
+      const sha = await remote.push({ ...found.checkpoint, host: ref.host, plan }, head, found.sha);
+      if (!sha) throw new Error(`${found.checkpoint.host} has just pushed another checkpoint.`);
+      await taskDir.writeCustody({ sha, host: ref.host });
+    });
+  }
+
+  let mirror: Mirror | undefined = await readMirror(host.home, taskId);
+  if (former && tracker && !mirror) {
+    // Its claim would keep this host off for up to an hour.
+    if (formerTracker.kind === "lithos" && tracker.kind === "lithos" && formerTracker.agent !== tracker.agent)
+      await withTracker({ tracker: { ...tracker, agent: formerTracker.agent }, repo }, { env }, (each) =>
+        each.withdraw(null),
+      );
+    mirror = newMirror({ title, ...former, taskId, taskDir: taskDir.path, repo, tracker, shown: "", trouble: null });
+    await taskDir.stageMirror(mirror);
+  }
+  const pr = checkpoint && deliveryOf(recordOf(checkpoint.plan, checkpoint.steps))?.pr;
+  return {
+    task: { taskId, taskDir: taskDir.path, host: ref.host, mirrored: mirror && true, moved: true },
+    repo,
+    source: mirror && { tracker: mirror.tracker, project: mirror.project, route: mirror.route },
+    oldWatch: pr ? watchIdOf(ref.from.repo, pr.number) : null,
+  };
+}
+
+/** The one that was named, the project's, or that of the one project whose folder has the same name. */
+function checkoutFor({ repo, from }: MoveRef, { projects, path }: TrackerConfig): string {
+  const [alike, ...others] = Object.values(projects).filter((each) => basename(each.repo) === basename(from.repo));
+  const found = repo ?? projects[from.source?.project ?? ""]?.repo ?? (others.length === 0 ? alike?.repo : undefined);
+  if (found) return found;
+  throw new InputError(`${path} has no project for ${from.repo}. Add one, or name that host's checkout with --repo.`);
+}
+
+function ownTracker(tracker: TrackerRef, { lithos, path }: TrackerConfig): TrackerRef {
+  if (tracker.kind === "lab")
+    throw new InputError("A lab issue cannot be moved. Recover its claim with the lab command.");
+  if (tracker.kind === "issue") return tracker;
+  if (!lithos) throw new InputError(`The story is a Lithos task, and ${path} has no lithos_url.`);
+  return { ...tracker, ...lithos };
+}
+
+/** Where credentials go is for this host to say, and never for a checkpoint. */
+async function planHere(plan: Plan, repo: string, own: Settings, env: Environment): Promise<Plan> {
+  const checkout = new Checkout(repo, env);
+  const remote = await reachRemote(checkout, env, { openPr: plan.settings.openPr });
+  const nameOf = (forge: Plan["forge"]) => (forge ? `${forge.owner}/${forge.repo}`.toLowerCase() : "no forge");
+  if (nameOf(remote.ref) !== nameOf(plan.forge))
+    throw new InputError(`The run is of ${nameOf(plan.forge)}, and the origin of ${repo} is ${nameOf(remote.ref)}.`);
+  await findBase(checkout, remote, plan.base.branch);
+  const { passEnv, registryTokens, checkpointRemote, sandbox, maxDailyCostUsd } = own;
+  const settings = { ...plan.settings, passEnv, registryTokens, checkpointRemote, sandbox, maxDailyCostUsd };
+  const devcontainerImage =
+    plan.sandbox.kind === "docker" && plan.sandbox.devcontainer ? plan.sandbox.image : undefined;
+  return { ...plan, repo, forge: remote.ref, settings, sandbox: await chooseSandbox(settings, env, devcontainerImage) };
+}
+
+async function restore(place: Workplace, { steps, handoffs }: Checkpoint, head: string): Promise<void> {
+  const { dir, repo } = place;
+  await repo.create(head);
+  await probeSandboxOf(place);
+  await installForCoder((await equip(place)).place, head);
+  await repo.publish();
+  for (const { round, role, text } of handoffs) await dir.writeHandoff(round, role, text);
+  for (const step of steps) await dir.record(step);
+  await writeReports(dir, await dir.read());
+}

@@ -1,0 +1,93 @@
+import { lstat, readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { freeBytes, ROOM_TO_WORK } from "../host/disk.js";
+
+const MB = 1024 * 1024;
+const POLL_MS = 200;
+const FULL_MS = 10_000;
+const LARGE_BYTES = 5 * MB;
+const TRANSCRIPT = /\/agents\/[^/]+\/\.(?:claude\/projects|codex)\//;
+const BLOCK_BYTES = 512;
+
+interface WrittenFile {
+  path: string;
+  bytes: number;
+  isNew: boolean;
+}
+
+/** Bounds what one sandbox writes to the folders that it shares with the host. Neither kind of sandbox has a quota. */
+export class DiskLimit {
+  private isExceeded = false;
+  private isClosed = false;
+
+  private constructor(
+    private readonly folders: readonly string[],
+    private readonly limitBytes: number,
+    private readonly freeAtStart: number,
+    private readonly startedAt = Date.now(),
+  ) {}
+
+  /** The limit is lowered to half of what is free, which leaves the other half to other runs. */
+  static async start(folders: readonly string[], limitMb: number): Promise<DiskLimit> {
+    const free = await leastFree(folders);
+    return new DiskLimit(folders, Math.min(limitMb * MB, Math.max(free / 2, ROOM_TO_WORK)), free);
+  }
+
+  /** Resolves, saying so, once the sandbox has written more than its limit. */
+  async exceeded(): Promise<string> {
+    // Walking the folders is slow, so it waits until the disk has lost enough for the limit to be in reach.
+    let room = this.limitBytes;
+    let lastHadRoom = Date.now();
+    let mostFree = this.freeAtStart;
+    for (;;) {
+      await sleep(POLL_MS, undefined, { ref: false });
+      if (this.isClosed) return new Promise(() => {});
+      const free = await leastFree(this.folders);
+      // The walk misses a file that has been deleted and is still open. Ending the sandbox frees that too.
+      if (free >= ROOM_TO_WORK) lastHadRoom = Date.now();
+      if (Date.now() - lastHadRoom > FULL_MS) return "the disk is full";
+      mostFree = Math.max(mostFree, free);
+      if (!(mostFree - free >= Math.max(room / 2, this.limitBytes / 20))) continue;
+      room = this.limitBytes - sumBytes(await this.writtenFiles());
+      mostFree = free;
+      this.isExceeded = room < 0;
+      if (this.isExceeded)
+        return `it wrote more than ${Math.round(this.limitBytes / MB)} MB to disk (develop_disk_limit_mb, or half of what was free)`;
+    }
+  }
+
+  /** Stops watching. If the sandbox was ended at its limit, deletes the large files that it made. Its edits and its session stay. */
+  async close(): Promise<void> {
+    this.isClosed = true;
+    if (!this.isExceeded) return;
+    for (const { path, bytes, isNew } of await this.writtenFiles())
+      if (isNew && bytes >= LARGE_BYTES && !TRANSCRIPT.test(path)) await rm(path, { force: true }).catch(() => {});
+  }
+
+  /** No link is followed. */
+  private async writtenFiles(): Promise<WrittenFile[]> {
+    const files: WrittenFile[] = [];
+    const folders = [...this.folders];
+    for (const folder of folders) {
+      const paths = (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
+      for (const path of paths) {
+        const found = await lstat(path).catch(() => undefined);
+        if (found?.isDirectory()) folders.push(path);
+        else if (found && found.ctimeMs >= this.startedAt) {
+          const isNew = (found.birthtimeMs || found.mtimeMs) >= this.startedAt;
+          files.push({ path, bytes: found.blocks * BLOCK_BYTES, isNew });
+        }
+      }
+    }
+    return files;
+  }
+}
+
+async function leastFree(folders: readonly string[]): Promise<number> {
+  return Math.min(...(await Promise.all(folders.map((folder) => freeBytes(folder).catch(() => Infinity)))));
+}
+
+function sumBytes(files: readonly WrittenFile[]): number {
+  return files.reduce((sum, { bytes }) => sum + bytes, 0);
+}

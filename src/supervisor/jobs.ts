@@ -1,0 +1,123 @@
+import { watch } from "node:fs";
+import { mkdir, readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { exists, readJsonIfWhole, readTail, unlessMissing } from "../host/files.js";
+import { packageFile } from "../host/package.js";
+import { isRunning, type ProcessId, startDetached, terminate } from "../host/processes.js";
+import { basicEnvironment } from "../lib/environment.js";
+import { JOB_ENDS, type Job, type JobExit } from "./job.js";
+import { jobFiles } from "./job-files.js";
+
+const ownerSchema = z.object({ pid: z.int(), started: z.string() });
+const exitSchema = z.object({
+  end: z.enum(JOB_ENDS),
+  code: z.int().nullable(),
+  at: z.string(),
+  seconds: z.number(),
+  slept: z.boolean(),
+  message: z.string(),
+  blocked: z.array(z.string()).default([]),
+  redacted: z.boolean().default(false),
+  answeredBy: z.string().optional(),
+  refusedBy: z.enum(["run", "host"]).optional(),
+  diskFull: z.boolean().optional(),
+});
+
+/** How a worker runs its turns and checks. */
+export interface JobRunner {
+  ensureJob: typeof ensureJob;
+  cancelJob: typeof cancelJob;
+}
+
+/** Each job has a process of its own, which outlives the worker. */
+export const detachedJobs: JobRunner = { ensureJob, cancelJob };
+
+/** The folder is watched, so this only bounds how long a dead keeper goes unnoticed. */
+const POLL_MS = 1000;
+const CANCEL_GRACE_MS = 10_000;
+
+/**
+ * Runs a job to its end, once. One that is already running is adopted and one that has ended is read, and in neither
+ * case is `prepare` called. Aborting `signal` only stops the waiting.
+ */
+export async function ensureJob(
+  dir: string,
+  prepare: () => Promise<Omit<Job, "dir">>,
+  signal: AbortSignal,
+): Promise<JobExit> {
+  const files = jobFiles(dir);
+  await mkdir(dir, { recursive: true });
+  let started: ProcessId | undefined;
+  if (!(await exists(files.owner))) {
+    const input = JSON.stringify({ ...(await prepare()), dir });
+    signal.throwIfAborted();
+    started = await startDetached(process.execPath, [packageFile("dist/bundled/supervisor/main.js")], {
+      env: basicEnvironment(process.env),
+      log: files.keeperLog,
+      input,
+    });
+  }
+  const changes = folderChanges(dir, signal);
+  try {
+    for (;;) {
+      const changed = changes.next();
+      // In this order, because a keeper writes its files and then ends.
+      const alive = (await isRunning(started)) || (await isRunning(await readJsonIfWhole(files.owner, ownerSchema)));
+      const exit = await readJsonIfWhole(files.exit, exitSchema);
+      if (exit) return exit;
+      if (!alive) {
+        const message = (await readTail(files.keeperLog, 1000)).trim() || "the process that minded it was killed";
+        return exitSchema.parse({
+          end: "lost",
+          code: null,
+          at: new Date().toISOString(),
+          seconds: 0,
+          slept: false,
+          message,
+        });
+      }
+      await changed;
+      // A keeper that has yet to claim the job could not be cancelled.
+      if (signal.aborted && (await exists(files.owner))) signal.throwIfAborted();
+    }
+  } finally {
+    changes.close();
+  }
+}
+
+/** Ends a job's sandbox, and waits until it is gone. */
+export async function cancelJob(dir: string): Promise<void> {
+  const owner = await readJsonIfWhole(jobFiles(dir).owner, ownerSchema);
+  if (owner) await terminate(owner, CANCEL_GRACE_MS);
+}
+
+function folderChanges(dir: string, signal: AbortSignal): { next(): Promise<void>; close(): void } {
+  let wake = () => {};
+  const notify = () => wake();
+  const timer = setInterval(notify, POLL_MS);
+  signal.addEventListener("abort", notify);
+  let watcher: ReturnType<typeof watch> | undefined;
+  try {
+    watcher = watch(dir, (event) => event === "rename" && notify()).on("error", () => {});
+  } catch {
+    // Out of watches: the timer is enough.
+  }
+  return {
+    next: () =>
+      new Promise((resolve) => {
+        wake = resolve;
+      }),
+    close() {
+      clearInterval(timer);
+      signal.removeEventListener("abort", notify);
+      watcher?.close();
+    },
+  };
+}
+
+/** Ends every job under a folder. */
+export async function cancelJobs(parent: string): Promise<void> {
+  const names = (await unlessMissing(readdir(parent))) ?? [];
+  await Promise.all(names.map((name) => cancelJob(join(parent, name))));
+}

@@ -1,0 +1,114 @@
+import type { Server } from "node:http";
+import { connect } from "node:net";
+import { type Duplex, pipeline } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { entryFor, isLocalhost, localTargets, MAX_BLOCKED, type Target, targetOfUrl } from "../../lib/allowlist.js";
+import { redact } from "../../lib/secrets.js";
+import { isBrokered } from "../../registries/registry.js";
+import { MODEL_PORT, PROXY_PORT } from "../../sandbox/sandbox.js";
+import type { Meter } from "../../spend/meter.js";
+import type { Job } from "../job.js";
+import type { Identity } from "./authority.js";
+import type { RegistryBroker } from "./registry-broker.js";
+import type { Upstream } from "./upstream.js";
+
+const LAST_ANSWERS_MS = 3000;
+
+/** Makes its value when that is first asked for. Most checks use no network, and loading it takes longer than a sandbox's start. */
+function lazily<T>(make: () => Promise<T>): () => Promise<T> {
+  let made: Promise<T> | undefined;
+  return () => {
+    made ??= make();
+    return made;
+  };
+}
+
+/** Everything that a sandbox can reach: its model, the proxy, and the listed services of the host's loopback. */
+export class Egress {
+  /** The hosts that were refused. */
+  readonly blocked = new Set<string>();
+  /** The model of the first request that succeeded. */
+  answeredBy: string | undefined;
+  /** A turn has one, once its broker has loaded. */
+  meter: Meter | undefined;
+  private readonly local: Target[];
+
+  constructor(private readonly job: Pick<Job, "network" | "secrets">) {
+    const { allow, registries, model } = job.network;
+    const mirrors = registries.map(({ url }) => targetOfUrl(new URL(url))).filter(({ host }) => isLocalhost(host));
+    this.local = [...localTargets(allow), ...mirrors];
+    if (model) this.model().catch(() => {});
+  }
+
+  /** The ports on the sandbox's loopback that lead here. */
+  get ports(): number[] {
+    const model = this.job.network.model ? [MODEL_PORT] : [];
+    return [...new Set([PROXY_PORT, ...model, ...this.local.map(({ port }) => port)])];
+  }
+
+  /** The authorities that the sandbox has to trust beside its own. */
+  async certificates(): Promise<string[]> {
+    return [...this.job.network.certificates, (await this.identity())?.authority ?? []].flat();
+  }
+
+  /** Takes a connection that was made to a port. The relay is inside the sandbox, so it may name any. */
+  async accept(port: number, socket: Duplex): Promise<void> {
+    const target = this.local.find((each) => each.port === port);
+    const server = port === PROXY_PORT ? this.proxy() : port === MODEL_PORT ? this.model() : this.mirror(target);
+    if ((await server)?.emit("connection", socket)) return;
+    if (!target) return void socket.destroy();
+    const service = connect({ ...target, allowHalfOpen: true, noDelay: true });
+    pipeline(socket, service, () => {});
+    pipeline(service, socket, () => {});
+  }
+
+  /** For a sandbox that has ended. An answer that is still arriving is given a moment to report its usage. */
+  async close(): Promise<void> {
+    const deadline = Date.now() + LAST_ANSWERS_MS;
+    while (this.meter?.answersInFlight && Date.now() < deadline) await sleep(50);
+    this.meter?.close();
+  }
+
+  private async mirror(target: Target | undefined): Promise<Server | undefined> {
+    const registries = target && (await this.registries());
+    const origin = target && registries?.originAt(target);
+    return origin ? registries?.serverAt(origin) : undefined;
+  }
+
+  private readonly upstream = lazily<Upstream>(
+    async () => new (await import("./upstream.js")).Upstream(this.job.network),
+  );
+
+  private readonly model = lazily<Server | undefined>(async () => {
+    const { model } = this.job.network;
+    if (!model) return undefined;
+    const [{ modelBroker }, { Meter }] = await Promise.all([
+      import("./model-broker.js"),
+      import("../../spend/meter.js"),
+    ]);
+    this.meter = new Meter(model.meter);
+    return modelBroker(model, this.meter, await this.upstream(), this.job.secrets, (name) => {
+      this.answeredBy ??= name;
+    });
+  });
+
+  private readonly identity = lazily<Identity | undefined>(async () => {
+    const hosts = this.job.network.registries.flatMap((registry) =>
+      isBrokered(registry) && registry.url.startsWith("https:") ? new URL(registry.url).hostname : [],
+    );
+    return hosts.length === 0 ? undefined : (await import("./authority.js")).identityFor([...new Set(hosts)]);
+  });
+
+  private readonly registries = lazily<RegistryBroker>(async () => {
+    const { RegistryBroker } = await import("./registry-broker.js");
+    return new RegistryBroker(this.job.network, await this.upstream(), this.job.secrets, await this.identity());
+  });
+
+  private readonly proxy = lazily<Server>(async () =>
+    (await import("./proxy.js")).proxyServer(this.job.network, await this.registries(), (target) => {
+      // A name has lost its capitals by now.
+      const secrets = this.job.secrets.map((secret) => secret.toLowerCase());
+      if (this.blocked.size < MAX_BLOCKED) this.blocked.add(redact(entryFor(target), secrets));
+    }),
+  );
+}

@@ -1,0 +1,125 @@
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Semaphore } from "async-mutex";
+import type { ModelAccess } from "../../engines/login.js";
+import { requestHeaders } from "../../engines/request-headers.js";
+import { messageOf } from "../../lib/errors.js";
+import { isMapping, jsonIn, type Mapping } from "../../lib/mapping.js";
+import type { AnswerObserver, Meter } from "../../spend/meter.js";
+import type { ModelRoute } from "../job.js";
+import { type Forwarding, refuse, serverFor, type Upstream } from "./upstream.js";
+
+/** The host's CLI may be halfway through rewriting its login. */
+const REWRITE_MS = 200;
+/** Above both vendors' own limits. A request is kept whole, to be sent again after a login's renewal. */
+const MAX_REQUEST_BYTES = 64 * 1024 * 1024;
+/** Of one turn. It bounds how far a ceiling can be overshot, and more wait for a slot. */
+const MAX_IN_FLIGHT = 16;
+
+/**
+ * Serves a CLI's requests for its model, with the real credential in place of the stand-in, and meters them. `onAnswer` is
+ * told the model of each request that succeeds.
+ */
+export function modelBroker(
+  route: ModelRoute,
+  meter: Meter,
+  upstream: Upstream,
+  secrets: readonly string[],
+  onAnswer: (model: string) => void,
+): Server {
+  const slots = new Semaphore(MAX_IN_FLIGHT);
+  return serverFor((request, response) => slots.runExclusive(() => serve(request, response)));
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { authorization, "x-api-key": key } = request.headers;
+    if (key !== route.standIn && authorization !== `Bearer ${route.standIn}`)
+      return refuse(response, 401, "That is not this turn's key.");
+    const { pathname, searchParams } = new URL(request.url ?? "", "http://model");
+    if (!route.requests.includes(`${request.method} ${pathname}`))
+      return refuse(response, 404, `A sandbox may ask its model's vendor only for ${route.requests.join(", ")}.`);
+    const body = await readBody(request);
+    if (!body) return refuse(response, 413, `A request is limited to ${MAX_REQUEST_BYTES / 1024 ** 2} MB.`);
+    const parsed = jsonIn(body.toString());
+    const fields = isMapping(parsed) ? parsed : {};
+    const model = modelIn(fields);
+    const isPaid = request.method === "POST" && !pathname.endsWith("/count_tokens");
+    const objection = isPaid && objectTo(fields, meter);
+    if (objection) return refuse(response, 400, objection);
+    const metered = { model: model ?? "unknown", bytes: body.length, streams: fields.stream === true };
+    let observer: AnswerObserver | undefined;
+    function observe(): AnswerObserver {
+      observer ??= meter.count(metered);
+      return observer;
+    }
+
+    function forwardingWith(access: ModelAccess): Forwarding {
+      const url = new URL(route.region?.baseUrl ?? access.baseUrl);
+      url.pathname = url.pathname.replace(/\/+$/, "") + pathname;
+      for (const [name, value] of searchParams) if (!url.searchParams.has(name)) url.searchParams.set(name, value);
+      const headers = {
+        authorization: undefined,
+        "x-api-key": undefined,
+        ...requestHeaders(route.tool, { userAgent: request.headers["user-agent"], model, access }),
+        ...route.region?.headers,
+        ...access.headers,
+      };
+      return { url, headers, body, observe: isPaid ? observe : undefined, secrets: [...secrets, ...access.secrets] };
+    }
+
+    const access = await currentAccess(route).catch(messageOf);
+    if (typeof access === "string") return refuse(response, 401, access);
+    // An answer that is not streamed begins only when all the work is done, and the turn may have ended by then.
+    if (isPaid && !metered.streams) observe();
+    const status = await upstream.forward(request, response, {
+      ...forwardingWith(access),
+      async afterUnauthorized() {
+        const renewed = await renewedAccess(route, access);
+        return renewed && forwardingWith(renewed);
+      },
+    });
+    observer?.cancel();
+    if (status === 200 && model) onAnswer(model);
+  }
+}
+
+/** Why a request that costs money is not sent. Neither CLI retries after a 400. */
+function objectTo(fields: Mapping, meter: Meter): string | undefined {
+  // The answer to the first has no usage, and the second has a price that no list gives.
+  if (fields.background || fields.speed === "fast") return "A background or fast request cannot be metered.";
+  try {
+    const ceiling = meter.admit();
+    return ceiling && `The ${ceiling} has reached its cost ceiling.`;
+  } catch (error) {
+    return `The spend cannot be recorded: ${messageOf(error)}`;
+  }
+}
+
+/** Undefined for one that is too large. */
+async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of request) {
+    length += chunk.length;
+    if (length <= MAX_REQUEST_BYTES) chunks.push(chunk);
+  }
+  return length <= MAX_REQUEST_BYTES ? Buffer.concat(chunks) : undefined;
+}
+
+/** The agent can send requests of its own, so only what looks like a model's name is taken. */
+function modelIn({ model }: Mapping): string | undefined {
+  return typeof model === "string" && /^[\w.:/@[\]-]{1,100}$/.test(model) ? model : undefined;
+}
+
+async function currentAccess({ tool, access, rereadIn }: ModelRoute): Promise<ModelAccess> {
+  if (!rereadIn) return access;
+  const { freshAccess } = await import("../../engines/access.js");
+  return freshAccess(tool, rereadIn).catch(() => sleep(REWRITE_MS).then(() => freshAccess(tool, rereadIn)));
+}
+
+/** A token can be refused before its time: the owner's CLI has replaced it, or the host's clock is wrong. */
+async function renewedAccess({ tool, rereadIn }: ModelRoute, refused: ModelAccess): Promise<ModelAccess | undefined> {
+  if (!rereadIn) return undefined;
+  const { renewLogin } = await import("../../engines/access.js");
+  const access = await renewLogin(tool, refused, rereadIn).catch(() => refused);
+  return access.secrets[0] === refused.secrets[0] ? undefined : access;
+}

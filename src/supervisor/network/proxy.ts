@@ -1,0 +1,54 @@
+import type { Server as HttpServer, IncomingMessage, ServerResponse } from "node:http";
+import { RequestError, Server } from "proxy-chain";
+import { entryFor, type Target, targetOf, targetOfUrl } from "../../lib/allowlist.js";
+import type { Network } from "../job.js";
+import type { RegistryBroker } from "./registry-broker.js";
+import { routeTo } from "./route.js";
+
+/** The HTTP proxy that a sandbox's `HTTP_PROXY` and `HTTPS_PROXY` lead to. */
+export function proxyServer(
+  network: Network,
+  registries: RegistryBroker,
+  onBlocked: (target: Target) => void,
+): HttpServer {
+  const proxy = new Server({
+    authRealm: "story-develop",
+    async prepareRequestFunction({ request, hostname, port, isHttp }) {
+      const target = targetOf(hostname, port);
+      // A proxy or a server further on must not read another address in the request than the one that is judged here.
+      const isPlain = isHttp ? namesOneHost(request.url ?? "") : request.url === `${hostname}:${port}`;
+      if (!target || !isPlain) throw new RequestError("The request does not name one host plainly.", 400);
+      const origin = !isHttp && registries.originAt(target);
+      if (origin) return { customConnectServer: registries.serverAt(origin) };
+      const route = await routeTo(target, !isHttp, network);
+      if (route) return route;
+      onBlocked(target);
+      throw new RequestError(
+        `${entryFor(target)} is closed to this sandbox. The operator can add it to develop_network_allow.\n`,
+        403,
+      );
+    },
+  });
+  // The library would hold a whole package in memory to answer with it.
+  return proxy.server
+    .removeAllListeners("request")
+    .on("request", (request: IncomingMessage, response: ServerResponse) => {
+      const url = URL.canParse(request.url ?? "") ? new URL(request.url ?? "") : undefined;
+      if (url) setHost(request, url.host);
+      const origin = url && registries.originAt(targetOfUrl(url));
+      (origin ? registries.serve(origin, request, response) : proxy.onRequest(request, response)).catch(() =>
+        response.destroy(),
+      );
+    });
+}
+
+function namesOneHost(url: string): boolean {
+  return `${url.toLowerCase().replace(/:80(?=\/|$)/, "")}/`.startsWith(`${new URL(url).origin}/`);
+}
+
+/** A proxy goes by the URL and replaces the client's `Host` (RFC 9112, 3.2.2), which could name another site at the same address. */
+function setHost(request: IncomingMessage, host: string): void {
+  const others = request.rawHeaders.filter((_, at, all) => all[at - (at % 2)]?.toLowerCase() !== "host");
+  request.headers.host = host;
+  request.rawHeaders = ["Host", host, ...others];
+}

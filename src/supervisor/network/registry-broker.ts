@@ -1,0 +1,95 @@
+import { createServer, type IncomingMessage, type RequestOptions, type Server, type ServerResponse } from "node:http";
+import type { Duplex } from "node:stream";
+import { createSecureContext, TLSSocket } from "node:tls";
+import { admission, isLocalhost, type Target, targetOfUrl } from "../../lib/allowlist.js";
+import { percentDecoded } from "../../lib/secrets.js";
+import { isBrokered, type Registry } from "../../registries/registry.js";
+import type { Network } from "../job.js";
+import type { Identity } from "./authority.js";
+import { allowlistWithRegistries, routeTo } from "./route.js";
+import { refuse, serverFor, type Upstream } from "./upstream.js";
+
+/** An audit asks by POST, and changes nothing. */
+const AUDIT = /\/-\/npm\/v1\/security\/(?:audits(?:\/quick)?|advisories\/bulk)$/;
+/** An npm registry's pages about the account and its tokens, and whatever a server might read as a step upwards. */
+const NOT_PACKAGES =
+  /(?:^|\/)(?:-\/(?:whoami|user|org|team|v1\/login|npm\/v1\/(?!security|attestations|keys))|auth\/[^/]*$|\.\.(?:\/|$))|[\\;%]/;
+
+/** Lets a sandbox read registries, and adds their tokens on the way. */
+export class RegistryBroker {
+  private readonly servers = new Map<string, Server>();
+
+  constructor(
+    private readonly network: Network,
+    private readonly upstream: Upstream,
+    private readonly secrets: readonly string[],
+    private readonly identity: Identity | undefined,
+  ) {}
+
+  /** The origin at a target, if its requests come here. */
+  originAt({ host, port }: Target): string | undefined {
+    const urls = this.network.registries.filter(isBrokered).map(({ url }) => new URL(url));
+    return urls.find((url) => {
+      const own = targetOfUrl(url);
+      return own.port === port && (own.host === host || (isLocalhost(own.host) && isLocalhost(host)));
+    })?.origin;
+  }
+
+  /** Takes connections that were meant for an origin. */
+  serverAt(origin: string): Server {
+    const server = this.servers.get(origin) ?? this.newServer(origin);
+    this.servers.set(origin, server);
+    return server;
+  }
+
+  async serve(origin: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { pathname, search } = new URL(request.url ?? "", origin);
+    const url = Object.assign(new URL(origin), { pathname, search });
+    const { method } = request;
+    const reads = method === "GET" || method === "HEAD" || (method === "POST" && AUDIT.test(pathname));
+    if (!reads && admission({ ...this.network, open: false }, targetOfUrl(url)) !== "anywhere")
+      return refuse(response, 403, `${url.host} is a package registry, which a sandbox may only read.`);
+    const authorization = reads ? authorizationFor(url, this.network.registries) : undefined;
+    const headers = authorization ? { authorization } : {};
+    await this.upstream.forward(request, response, {
+      url,
+      headers,
+      secrets: this.secrets,
+      mayFollow: (to) => this.routeRedirect(to),
+    });
+  }
+
+  /**
+   * Registries keep large files on storage hosts that anybody can write to, so those stay closed to the sandbox and the
+   * broker fetches the file. It goes to no private address. Where the sandbox may go by itself, it is left to.
+   */
+  private async routeRedirect(url: URL): Promise<Pick<RequestOptions, "lookup"> | undefined> {
+    const [target, secure] = [targetOfUrl(url), url.protocol === "https:"];
+    if (admission(allowlistWithRegistries(this.network), target) !== "refused") return undefined;
+    const route = await routeTo(target, secure, { ...this.network, open: true }).catch(() => undefined);
+    return route && { lookup: route.dnsLookup as RequestOptions["lookup"] };
+  }
+
+  private newServer(origin: string): Server {
+    const server = serverFor((request, response) => this.serve(origin, request, response));
+    if (!origin.startsWith("https:")) return server;
+    const secureContext = createSecureContext(this.identity);
+    return createServer()
+      .removeAllListeners("connection")
+      .on("connection", (socket: Duplex) => {
+        server.emit(
+          "connection",
+          new TLSSocket(socket, { isServer: true, secureContext }).on("error", () => {}),
+        );
+      });
+  }
+}
+
+/** The token of the registry whose address is the longest start of this one. */
+export function authorizationFor(url: URL, registries: readonly Registry[]): string | undefined {
+  const registry = registries
+    .filter((each) => each.authorization && url.href.startsWith(each.url))
+    .sort((a, b) => b.url.length - a.url.length)[0];
+  const rest = registry && percentDecoded(url.pathname.slice(new URL(registry.url).pathname.length));
+  return rest === undefined || NOT_PACKAGES.test(rest) ? undefined : registry?.authorization;
+}

@@ -1,0 +1,35 @@
+import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
+import { type PrepareRequestFunctionResult, RequestError } from "proxy-chain";
+import { bare, isPrivateAddress, pinned } from "../../host/addresses.js";
+import { companyProxyFor } from "../../host/company-proxy.js";
+import { type Allowlist, admission, type Target, targetOfUrl } from "../../lib/allowlist.js";
+import type { Network } from "../job.js";
+
+export function allowlistWithRegistries({
+  open,
+  allow,
+  registries,
+}: Pick<Network, "open" | "allow" | "registries">): Allowlist {
+  const mirrors = registries.map(({ url }) => targetOfUrl(new URL(url))).map(({ host, port }) => `${host}:${port}`);
+  return { open, allow: [...allow, ...mirrors] };
+}
+
+/** How to reach a target, unless it is closed. A name that is not allowed is never looked up: the question could carry data. */
+export async function routeTo(
+  target: Target,
+  secure: boolean,
+  network: Pick<Network, "open" | "allow" | "registries" | "proxy">,
+  resolve: (name: string) => Promise<LookupAddress[]> = (name) => lookup(name, { all: true }),
+): Promise<PrepareRequestFunctionResult | undefined> {
+  const admitted = admission(allowlistWithRegistries(network), target);
+  if (admitted === "refused") return undefined;
+  const upstreamProxyUrl = companyProxyFor(network.proxy, target, secure);
+  if (admitted === "anywhere") return { upstreamProxyUrl };
+  const addresses = await resolve(bare(target.host)).catch(() => []);
+  if (addresses.some(({ address }) => isPrivateAddress(address))) return undefined;
+  // Behind a company's proxy, public names often have no address here. A name without a dot is not a public one.
+  if (upstreamProxyUrl) return addresses.length > 0 || target.host.includes(".") ? { upstreamProxyUrl } : undefined;
+  if (addresses.length === 0) throw new RequestError(`${target.host} has no address.`, 502);
+  return { dnsLookup: pinned(addresses) };
+}

@@ -1,0 +1,211 @@
+import * as http from "node:http";
+import * as https from "node:https";
+import { pipeline, Readable, Transform } from "node:stream";
+import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
+import { createGunzip } from "node:zlib";
+import { companyProxyFor } from "../../host/company-proxy.js";
+import { targetOfUrl } from "../../lib/allowlist.js";
+import { codeOf, messageOf } from "../../lib/errors.js";
+import { redact, redactAll } from "../../lib/secrets.js";
+import type { AnswerObserver } from "../../spend/meter.js";
+import type { Network } from "../job.js";
+import { Redactor } from "../redactor.js";
+
+const OF_ONE_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host)$/;
+/** They would make the request another than the one that was judged, or cut an echoed secret in two. */
+const REROUTING = /^(?:forwarded|x-forwarded-.*|x-(?:http-)?method.*|x-original-.*|x-rewrite-.*|range|cookie)$/;
+/** A session's cookie is as good as the credential, and redaction changes the length. */
+const NOT_PASSED_BACK = /^(?:set-cookie|content-length|accept-ranges|alt-svc)$/;
+
+/** Below the idle limits of common servers, so that a kept connection is not found dead. */
+const IDLE_MS = 30_000;
+
+export interface Forwarding {
+  url: URL;
+  /** Replace the request's own. One that is undefined is only removed. */
+  headers: Record<string, string | undefined>;
+  secrets: readonly string[];
+  /** The request's body, if that has been read already. */
+  body?: Buffer;
+  /** What to send in its place if the answer is 401. Undefined passes the 401 back. */
+  afterUnauthorized?(): Promise<Forwarding | undefined>;
+  /** Is shown a successful answer, to its end even if the client has gone: it is paid for either way. */
+  observe?: (() => AnswerObserver) | undefined;
+  /** How to reach where a redirect leads. Undefined passes the redirect back. */
+  mayFollow?(to: URL): Promise<Pick<http.RequestOptions, "lookup"> | undefined>;
+}
+
+const MAX_REDIRECTS = 5;
+
+/** The brokers' way to a server: through the company's proxy, trusting its authorities, and redacting the answer. */
+export class Upstream {
+  private readonly agents = new Map<string, Promise<http.Agent>>();
+  private trusted: SecureContext | undefined;
+
+  constructor(private readonly network: Pick<Network, "proxy" | "certificates">) {}
+
+  /** Streams the answer back, and gives its status. A redirect is never followed with the credential. */
+  async forward(
+    request: http.IncomingMessage,
+    response: http.ServerResponse,
+    forwarding: Forwarding,
+  ): Promise<number | undefined> {
+    const headers = without(
+      { ...without(request.headers, REROUTING), ...forwarding.headers, "accept-encoding": "gzip" },
+      OF_ONE_HOP,
+    );
+    // Without it the body of a GET would be sent bare, and read as a request of its own.
+    if (request.headers["transfer-encoding"]) headers["transfer-encoding"] = "chunked";
+    let { url } = forwarding;
+    try {
+      const body = forwarding.body ? Readable.from([forwarding.body]) : request;
+      let answer = await this.send(
+        url,
+        { method: request.method, headers },
+        body,
+        forwarding.observe ? undefined : response,
+      );
+      const again = answer.statusCode === 401 && (await forwarding.afterUnauthorized?.());
+      if (again) {
+        answer.resume();
+        return await this.forward(request, response, again);
+      }
+      const isRead = request.method === "GET" || request.method === "HEAD";
+      for (let hops = 0; isRead && hops < MAX_REDIRECTS; hops++) {
+        const next = redirectOf(answer, url);
+        const route = next && (await forwarding.mayFollow?.(next));
+        if (!next || !route) {
+          // The client would take a relative address from where it began.
+          if (next && hops > 0) answer.headers.location = next.href;
+          break;
+        }
+        answer.resume();
+        url = next;
+        const plain = { "accept-encoding": "gzip", "user-agent": request.headers["user-agent"] ?? "story-develop" };
+        answer = await this.send(
+          url,
+          { method: request.method, headers: plain, ...route },
+          Readable.from([]),
+          response,
+        );
+      }
+      await passBack(answer, response, forwarding);
+      return answer.statusCode;
+    } catch (error) {
+      if (response.headersSent) response.destroy();
+      else refuse(response, 502, redact(unreachable(url, error), forwarding.secrets));
+      return undefined;
+    }
+  }
+
+  /** The request is given up if `client` goes away. */
+  private async send(
+    url: URL,
+    options: http.RequestOptions,
+    body: Readable,
+    client: http.ServerResponse | undefined,
+  ): Promise<http.IncomingMessage> {
+    const secure = url.protocol === "https:";
+    const outgoing = (secure ? https : http).request(url, {
+      ...options,
+      agent: await this.agentFor(url),
+      ...this.trust(secure),
+    });
+    client?.on("close", () => client.writableFinished || outgoing.destroy());
+    body.pipe(outgoing);
+    return new Promise((resolve, reject) => outgoing.on("response", resolve).on("error", reject));
+  }
+
+  private trust(secure: boolean): { secureContext?: SecureContext } {
+    const { certificates } = this.network;
+    if (!secure || certificates.length === 0) return {};
+    this.trusted ??= createSecureContext({ ca: [...rootCertificates, ...certificates] });
+    return { secureContext: this.trusted };
+  }
+
+  private agentFor(url: URL): Promise<http.Agent> {
+    const agent = this.agents.get(url.origin) ?? this.newAgent(url);
+    this.agents.set(url.origin, agent);
+    return agent;
+  }
+
+  private async newAgent(url: URL): Promise<http.Agent> {
+    const secure = url.protocol === "https:";
+    const proxy = companyProxyFor(this.network.proxy, targetOfUrl(url), secure);
+    const options = { keepAlive: true, timeout: IDLE_MS };
+    if (!proxy) return new (secure ? https : http).Agent(options);
+    const toProxy = { ...options, ...this.trust(proxy.startsWith("https:")) };
+    return secure
+      ? new (await import("https-proxy-agent")).HttpsProxyAgent(proxy, toProxy)
+      : new (await import("http-proxy-agent")).HttpProxyAgent(proxy, { ...toProxy, keepAlive: false });
+  }
+}
+
+function redirectOf({ statusCode = 0, headers: { location } }: http.IncomingMessage, from: URL): URL | undefined {
+  const isRedirect = [301, 302, 303, 307, 308].includes(statusCode) && location && URL.canParse(location, from.href);
+  const url = isRedirect ? new URL(location, from) : undefined;
+  return url && /^https?:$/.test(url.protocol) ? url : undefined;
+}
+
+async function passBack(
+  answer: http.IncomingMessage,
+  response: http.ServerResponse,
+  { secrets, observe }: Forwarding,
+): Promise<void> {
+  const { "content-encoding": encoding = "identity", ...rest } = answer.headers;
+  const { statusCode: status = 502 } = answer;
+  if (status < 200 || !/^(?:gzip|identity)$/i.test(encoding)) {
+    answer.destroy();
+    refuse(response, 502, "The server's answer is in a form that was not asked for.");
+    return;
+  }
+  const redactor = new Redactor(secrets);
+  const redacting = new Transform({
+    transform: (chunk: Buffer, _encoding, done) => done(null, redactor.pass(chunk)),
+    flush: (done) => done(null, redactor.rest()),
+  });
+  response.writeHead(status, redactAll(without(without(rest, OF_ONE_HOP), NOT_PASSED_BACK), secrets));
+  response.flushHeaders();
+  const body = /gzip/i.test(encoding) ? pipeline(answer, createGunzip(), () => {}) : answer;
+  const observer = status < 300 ? observe?.() : undefined;
+  if (!observer) return void pipeline(body, redacting, response, () => {});
+  pipeline(redacting, response, () => {});
+  try {
+    // A model's answer is small, so it is read as fast as it comes, whatever the client does.
+    for await (const chunk of body) {
+      observer.read(chunk);
+      if (!redacting.destroyed) redacting.write(chunk);
+    }
+  } finally {
+    observer.end();
+  }
+  redacting.end();
+}
+
+function without(headers: http.OutgoingHttpHeaders, names: RegExp): http.OutgoingHttpHeaders {
+  return Object.fromEntries(
+    Object.entries(headers).filter(([name, value]) => value !== undefined && !names.test(name)),
+  );
+}
+
+function unreachable({ host }: URL, error: unknown): string {
+  const code = codeOf(error) ?? "";
+  const fix = /CERT|SIGNATURE|ISSUER/.test(code) ? " For a company's own authority, set NODE_EXTRA_CA_CERTS." : "";
+  return `Unable to connect to ${host}: ${messageOf(error) || code}.${fix}`;
+}
+
+/** In a form that both agent CLIs and the package managers show. */
+export function refuse(response: http.ServerResponse, status: number, message: string): void {
+  const type = status === 401 ? "authentication_error" : "api_error";
+  response.writeHead(status, { "content-type": "application/json" });
+  response.end(JSON.stringify({ type: "error", error: { type, message }, message }));
+}
+
+/** A server for connections that are handed to it. */
+export function serverFor(
+  handle: (request: http.IncomingMessage, response: http.ServerResponse) => Promise<void>,
+): http.Server {
+  return http.createServer({ keepAliveTimeout: 0 }, (request, response) => {
+    handle(request, response).catch(() => response.destroy());
+  });
+}

@@ -1,0 +1,49 @@
+import { EventReader } from "../engines/event-reader.js";
+import { ENGINES } from "../engines/index.js";
+import type { AwakeClock } from "./awake-clock.js";
+import type { Job } from "./job.js";
+
+/** How long a CLI may take to exit once it has given its result. */
+const AFTER_RESULT_SECONDS = 10;
+/** A connection that was open when the host fell asleep is probably dead, and nothing will say so. */
+const AFTER_SLEEP_SECONDS = 60;
+
+/** Watches an agent's CLI for the two ways in which it stops without exiting. */
+export class Vigil {
+  private readonly reader: EventReader;
+  private readonly runningTools = new Set<string>();
+  private lastSign = 0;
+  private resultAt: number | undefined;
+
+  constructor(
+    private readonly agent: NonNullable<Job["agent"]>,
+    private readonly clock: AwakeClock,
+  ) {
+    this.reader = new EventReader(ENGINES[agent.tool]);
+  }
+
+  /** Bytes have moved, to or from the network. */
+  signOfLife(): void {
+    this.lastSign = this.clock.seconds;
+  }
+
+  printed(chunk: Buffer): void {
+    this.signOfLife();
+    for (const event of this.reader.read(chunk)) {
+      if (event.type === "tool") this.runningTools[event.running ? "add" : "delete"](event.id);
+      else if (event.type === "finished" || event.type === "failed") this.resultAt = this.lastSign;
+      else if (event.type === "activity") this.resultAt = undefined;
+    }
+  }
+
+  verdict(now: number): "hung" | "silent" | undefined {
+    const { silenceSeconds } = this.agent;
+    if (this.resultAt !== undefined)
+      return now - this.resultAt > Math.min(silenceSeconds, AFTER_RESULT_SECONDS) ? "hung" : undefined;
+    // A test suite may be quiet for an hour.
+    if (this.runningTools.size > 0) return undefined;
+    const { wokeAt = -1 } = this.clock;
+    const quietSinceWaking = wokeAt > this.lastSign && now - wokeAt > AFTER_SLEEP_SECONDS;
+    return quietSinceWaking || now - this.lastSign > silenceSeconds ? "silent" : undefined;
+  }
+}

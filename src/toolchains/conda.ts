@@ -1,0 +1,92 @@
+import { basename, join } from "node:path";
+import { execa } from "execa";
+import { findProgram } from "../host/programs.js";
+import { basicEnvironment, type Environment, proxyEnvironment } from "../lib/environment.js";
+import { pickVersion, type Requirement } from "./rules/requirement.js";
+import type { Installation } from "./rules/toolchain.js";
+import type { ToolchainName } from "./rules/tools.js";
+import { INSTALL_MS, installOnce } from "./store.js";
+
+interface CondaPackage {
+  name: string;
+  /** Where its own root is in the environment. */
+  home?: string;
+  /** It would bring a JDK of its own. */
+  withoutDependencies?: true;
+}
+
+const PACKAGES: Partial<Record<ToolchainName, CondaPackage>> = {
+  node: { name: "nodejs" },
+  python: { name: "python" },
+  go: { name: "go-nocgo", home: "go" },
+  rust: { name: "rust" },
+  java: { name: "openjdk", home: "lib/jvm" },
+  maven: { name: "maven", withoutDependencies: true },
+  gradle: { name: "gradle", withoutDependencies: true },
+  bun: { name: "bun" },
+  uv: { name: "uv" },
+  just: { name: "just" },
+  make: { name: "make" },
+};
+
+export const CONDA_HOST = "conda.anaconda.org";
+export const CONDA_FORGE = ["--override-channels", "--channel", "conda-forge"];
+
+/** micromamba, or a program like it, on the host or in a sandbox. */
+export interface Conda {
+  /** Gives the JSON that lists a package's builds, or at least its `"version"` fields. */
+  search(name: string): Promise<string>;
+  create(folder: string, args: string[]): Promise<void>;
+}
+
+/** It installs for Linux, as every sandbox is. Undefined if the host has none. */
+export async function hostConda(store: string, env: Environment, signal: AbortSignal): Promise<Conda | undefined> {
+  const programs = await Promise.all(["micromamba", "mamba", "conda"].map((name) => findProgram(name, env)));
+  const program = programs.find(Boolean);
+  if (!program) return undefined;
+  const run = (command: string, args: string[]) =>
+    execa(program, [command, ...CONDA_FORGE, ...args], {
+      env: {
+        ...basicEnvironment(env),
+        ...proxyEnvironment(env),
+        CONDA_SUBDIR: process.arch === "arm64" ? "linux-aarch64" : "linux-64",
+        ...(basename(program) === "micromamba" && { MAMBA_ROOT_PREFIX: join(store, "conda") }),
+      },
+      extendEnv: false,
+      cancelSignal: signal,
+      timeout: INSTALL_MS,
+    }).catch((error: { stderr?: string; shortMessage: string }) => {
+      throw new Error(`${basename(program)} ${command} failed: ${error.stderr?.trim() || error.shortMessage}`);
+    });
+  return {
+    search: async (name) => (await run("search", ["--json", name])).stdout,
+    create: async (folder, args) => void (await run("create", ["--prefix", folder, ...args])),
+  };
+}
+
+export interface CondaOrder {
+  /** Holds a folder for each version. */
+  store: string;
+  conda: Conda | undefined;
+  onInstall(version: string): Promise<void>;
+}
+
+/** Installs a version from conda-forge. Undefined if it has no such tool; throws why it could not. */
+export async function installFromConda(
+  requirement: Requirement,
+  { store, conda, onInstall }: CondaOrder,
+): Promise<Installation | undefined> {
+  const known = PACKAGES[requirement.tool];
+  if (!known) return undefined;
+  if (!conda) throw new Error("micromamba, which would install it from conda-forge, is not on PATH");
+  const listed = (await conda.search(known.name)).match(/(?<="version": *")[^"]+/g) ?? [];
+  const version = pickVersion(listed, requirement);
+  if (!version) throw new Error("conda-forge has no such version");
+  const folder = join(store, `${requirement.tool}-${version}`);
+  await installOnce(folder, async () => {
+    await onInstall(version);
+    const alone = known.withoutDependencies ? ["--no-deps"] : [];
+    await conda.create(folder, ["--yes", "--quiet", ...alone, `${known.name}==${version}`]);
+  });
+  return { bin: join(folder, "bin"), home: join(folder, known.home ?? ""), from: "conda-forge", mount: folder };
+}

@@ -1,0 +1,44 @@
+import type { Tree } from "../../lib/file-tree.js";
+import { readManifest, textAt, valueAt } from "../../lib/manifests.js";
+import { isMapping } from "../../lib/mapping.js";
+import { shellQuote } from "../../lib/shell.js";
+import { pinnedVersion, type Requirement } from "./requirement.js";
+import { findToolchainName } from "./tools.js";
+
+export interface Devcontainer {
+  path: string;
+  image: string | undefined;
+  /** What it runs once the container is made, in order. */
+  commands: string[];
+}
+
+const CONFIG = /^\.devcontainer(?:\.json|\/(?:[^/]+\/)?devcontainer\.json)$/;
+const SETUP_KEYS = ["onCreateCommand", "updateContentCommand", "postCreateCommand"];
+
+export async function readDevcontainer(tree: Tree): Promise<Devcontainer | undefined> {
+  const [path] = tree.paths.filter((each) => CONFIG.test(each)).sort((a, b) => a.length - b.length);
+  if (!path) return undefined;
+  const config = await readManifest(tree, path, "json");
+  const commands = SETUP_KEYS.flatMap((key) => shellLines(valueAt(config, key)));
+  return {
+    path,
+    image: textAt(config, "image"),
+    commands: commands.map((line) => line.replace(/\$\{containerWorkspaceFolder\}/g, "/workspace")),
+  };
+}
+
+/** A command is a shell line, a program with its arguments, or a mapping of names to either. */
+function shellLines(command: unknown): string[] {
+  if (Array.isArray(command)) return [command.map(String).map(shellQuote).join(" ")].filter(Boolean);
+  if (isMapping(command)) return Object.values(command).flatMap(shellLines);
+  return typeof command === "string" && command.trim() ? [command] : [];
+}
+
+/** The version in the tag of a language's usual image, such as `python:3.12` or `javascript-node:1-22-bookworm`. */
+export function readImageVersion({ path, image = "" }: Devcontainer): Requirement[] {
+  const [, name = "", version] = /(\w+):(?:(?:\d+(?:\.\d+)*|dev)-(?=\d))?(\d+(?:\.\d+)*)/.exec(image) ?? [];
+  const tool = findToolchainName(name);
+  // A lone small number is the version of the image itself.
+  if (!tool || /^[0-4]$/.test(version ?? "")) return [];
+  return pinnedVersion(tool, version, `the image in ${path}`).map((pin) => ({ ...pin, kind: "hint" }));
+}

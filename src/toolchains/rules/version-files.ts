@@ -1,0 +1,47 @@
+import { type Tree, within } from "../../lib/file-tree.js";
+import { listAt, mappingAt, readManifest, textAt } from "../../lib/manifests.js";
+import { pinnedVersion, type Requirement } from "./requirement.js";
+import { findToolchainName, type ToolchainName } from "./tools.js";
+
+const MISE_FILES = ["mise.toml", ".mise.toml", "mise/config.toml", ".mise/config.toml", ".config/mise.toml"];
+
+/** Files that hold nothing but a version. */
+const PLAIN_FILES: Record<string, ToolchainName> = {
+  ".nvmrc": "node",
+  ".node-version": "node",
+  ".bun-version": "bun",
+  ".python-version": "python",
+  ".go-version": "go",
+  ".java-version": "java",
+};
+
+function linesWithoutComments(text = ""): string[] {
+  return text.split("\n").flatMap((line) => line.replace(/#.*/, "").trim() || []);
+}
+
+/** The versions that a folder's version files pin, the most particular file first. */
+export async function readVersionFiles(tree: Tree, dir: string): Promise<Requirement[]> {
+  const pins: Requirement[] = [];
+  function add(name: string, version: string | undefined, path: string): void {
+    const tool = findToolchainName(name);
+    if (tool) pins.push(...pinnedVersion(tool, version, path));
+  }
+  for (const [name, tool] of Object.entries(PLAIN_FILES)) {
+    const path = within(dir, name);
+    add(tool, linesWithoutComments(await tree.text(path))[0], path);
+  }
+  for (const path of MISE_FILES.map((name) => within(dir, name))) {
+    const tools = mappingAt(await readManifest(tree, path, "toml"), "tools");
+    for (const name of Object.keys(tools)) {
+      const [first] = listAt(tools, name);
+      add(name.replace(/^.*[:/]/, ""), textAt(first) ?? textAt(first, "version"), path);
+    }
+  }
+  for (const path of [".tool-versions", ".sdkmanrc"].map((name) => within(dir, name))) {
+    for (const line of linesWithoutComments(await tree.text(path))) {
+      const [name = "", version] = line.split(/[\s=]+/);
+      add(name, version, path);
+    }
+  }
+  return pins;
+}

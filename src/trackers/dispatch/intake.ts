@@ -1,0 +1,199 @@
+import type { Logger } from "pino";
+import type { TrackerConfig } from "../../config/host-file.js";
+import { type Caps, capsOf } from "../../config/rules/host-config.js";
+import type { Layer } from "../../config/rules/layer.js";
+import { exists } from "../../host/files.js";
+import type { Home } from "../../host/home.js";
+import type { Environment } from "../../lib/environment.js";
+import { InputError, messageOf, UnreachableError } from "../../lib/errors.js";
+import { redact, secretsIn } from "../../lib/secrets.js";
+import { clip, oneLine } from "../../lib/text.js";
+import { requestSchema, type StoryRequest } from "../../run/rules/plan.js";
+import { TaskDir } from "../../run/store/task-dir.js";
+import { allMirrors, createMirror, whileAdmitting } from "../../run/store/tracker-sync-file.js";
+import type { Lithos } from "../lithos/client.js";
+import { projectDoc } from "../lithos/project-doc.js";
+import { gatedPrs } from "../lithos/queue.js";
+import { postNotes } from "../lithos/report.js";
+import { storyOfText } from "../lithos/rules/task.js";
+import { friction } from "../lithos/rules/text.js";
+import { heldBy, pileUpIn, placeOf } from "../rules/admission.js";
+import type { Memory } from "../rules/memory.js";
+import { requireTaskId } from "../rules/ref.js";
+import { type Mirror, newMirror } from "../rules/sync-state.js";
+import type { Offer, Queue } from "../tracker.js";
+
+export interface DaemonContext {
+  home: Home;
+  env: Environment;
+  /** Its routes are ours alone, and its repos are checkouts. */
+  config: TrackerConfig;
+  /** The flags and the host's settings, by route. */
+  layers: Map<string, Layer[]>;
+  memory: Memory;
+  pollMs: number;
+  log: Logger;
+  /** Asks for another pass. */
+  wake(): void;
+  /** Starts a story's mirror unless it is open, and has it look. `renew` gives it the daemon's credentials. False if another host has it. */
+  wakeMirror(mirror: Mirror, renew: boolean): Promise<boolean>;
+  /** The other host that has a story in hand, if one has. */
+  hostOf(taskId: string): Promise<string | undefined>;
+}
+
+type Ready = Offer & { queue: Queue };
+
+/** So that a thousand malformed tasks do not keep the next pass waiting. */
+const COMPLAINTS_PER_PASS = 20;
+const MAX_SAID = 20_000;
+
+/** Lets stories in, as far as the caps allow. */
+export class Intake {
+  /** What has been said of each story or project that was passed over, so that it is said once. */
+  private readonly said = new Map<string, string>();
+
+  constructor(
+    private readonly context: DaemonContext,
+    private readonly lithos: Lithos | undefined,
+  ) {}
+
+  /** Those that have been told to go on come before those that are new. `publish` stores the caps for their mirrors. */
+  async admit(mirrors: readonly Mirror[], ready: readonly Ready[], publish: () => Promise<void>): Promise<void> {
+    const { memory, config, wakeMirror } = this.context;
+    const queued = mirrors.filter(({ state }) => state === "queued");
+    if (mirrors.length + ready.length === 0) return;
+    await this.countForeign(mirrors);
+    const taken = [...memory.foreign, ...mirrors.flatMap(placeOf)];
+    const read = new Map<string, Promise<Caps>>();
+    const capsFor = (project: string) => {
+      const caps = read.get(project) ?? this.readCaps(project);
+      read.set(project, caps);
+      return caps;
+    };
+
+    for (const mirror of queued) {
+      const caps = await capsFor(mirror.project).catch(() => undefined);
+      if (!caps || heldBy(mirror.project, taken, caps)) continue;
+      taken.push({ project: mirror.project, use: "run" });
+      await publish();
+      await wakeMirror(mirror, false);
+    }
+
+    const faults: [Ready, unknown][] = [];
+    for (const offer of ready) {
+      try {
+        const { project } = offer;
+        const repo = project !== null && Object.hasOwn(config.projects, project) && config.projects[project]?.repo;
+        if (!project || !repo) throw unknownProject(project, config);
+        const caps = await capsFor(project);
+        const missing = (await exists(repo)) ? undefined : `there is no repo at ${repo}`;
+        const held = missing ?? heldBy(project, taken, caps) ?? pileUpIn(project, mirrors, caps);
+        if (held) this.once(project, held, { event: "held", project }, `Ready stories wait: ${held}`);
+        else if (await this.start(offer, { project, repo, caps })) taken.push({ project, use: "run" });
+      } catch (error) {
+        faults.push([offer, error]);
+      }
+    }
+    await this.complain(faults);
+  }
+
+  /** Gives a story that an earlier daemon started this one's flags and host file, for its next run. */
+  async adopt({ taskDir: path, route }: Mirror): Promise<void> {
+    const [taskDir, layers] = [new TaskDir(path), this.context.layers.get(route ?? "")];
+    const request = layers && (await taskDir.readRequest().catch(() => undefined));
+    if (!request) return;
+    const adopted = (each: StoryRequest) => ({ ...each, layers: [...trackerLayersOf(each), ...layers] });
+    if (JSON.stringify(adopted(request)) !== JSON.stringify(request)) await taskDir.changeRequest(adopted);
+  }
+
+  notice(project: string, message: string): void {
+    this.once(`${project} ${message}`, message, { event: "notice", project }, message, "warn");
+  }
+
+  private async readCaps(project: string): Promise<Caps> {
+    const { config, memory } = this.context;
+    const { issues, lab_agent } = config.projects[project] ?? {};
+    const onLithos = !issues && !lab_agent;
+    const doc = onLithos && this.lithos ? await projectDoc(this.lithos, project) : undefined;
+    memory.caps[project] = capsOf(config, project, doc?.metadata);
+    return memory.caps[project];
+  }
+
+  /** While Lithos is down, the last count stands. */
+  private async countForeign(mirrors: readonly Mirror[]): Promise<void> {
+    const gated = this.lithos ? await gatedPrs(this.lithos).catch(() => undefined) : new Map();
+    for (const { taskId } of mirrors) gated?.delete(taskId);
+    if (gated) this.context.memory.foreign = [...gated.values()];
+  }
+
+  private async start(
+    offer: Ready,
+    { project, repo, caps }: { project: string; repo: string; caps: Caps },
+  ): Promise<boolean> {
+    const { home, config, layers, memory, log, wakeMirror } = this.context;
+    const { taskId, tracker, route, queue } = offer;
+    const owner = await this.context.hostOf(taskId);
+    const objection = owner ? `it is on the host ${owner}` : await queue.objection(offer);
+    if (objection) {
+      this.once(
+        taskId,
+        objection,
+        { event: "skipped", task_id: taskId, project },
+        `${taskId} is not started: ${objection}`,
+      );
+      return false;
+    }
+    const title = clip(oneLine(redact(offer.title, secretsIn(this.context.env))), 200);
+    const taskDir = await TaskDir.ensure(home, requireTaskId(taskId), config.orchestrator.work_dir);
+    const mirror = newMirror({ taskId, taskDir: taskDir.path, tracker, repo, project, title, route, fresh: true });
+    const admitted = await whileAdmitting(home, async () => {
+      const others = await allMirrors(home);
+      if (others.some((other) => other.taskId === taskId)) return false;
+      if (heldBy(project, [...memory.foreign, ...others.flatMap(placeOf)], caps)) return false;
+      // The story is fetched in full when its run begins. An earlier run that goes on keeps the settings it was given.
+      const earlier = await taskDir.readRequest().catch(() => undefined);
+      const kept = earlier ? trackerLayersOf(earlier) : [];
+      const story = earlier?.story ?? storyOfText(title, "", taskId);
+      const request = { taskId, repo, tracker, story, storyPath: null, criteria: null };
+      await taskDir.writeRequest(requestSchema.parse({ ...request, layers: [...kept, ...(layers.get(route) ?? [])] }));
+      await createMirror(home, mirror);
+      return true;
+    });
+    if (!admitted || !(await wakeMirror(mirror, true))) return false;
+    this.said.delete(project);
+    log.info({ event: "dispatched", task_id: taskId, project, route, title }, `${taskId} is started`);
+    return true;
+  }
+
+  /** A fault of the task's own is reported on it. Any other is the host's, and goes to the log alone. */
+  private async complain(faults: readonly [Ready, unknown][]): Promise<void> {
+    const unsaid = faults.filter(([{ taskId }, error]) => this.said.get(taskId) !== messageOf(error));
+    for (const [{ taskId, tracker }, error] of unsaid.slice(0, COMPLAINTS_PER_PASS)) {
+      const cause = messageOf(error);
+      const isOwn = error instanceof InputError && !(error instanceof UnreachableError);
+      if (isOwn && tracker.kind === "lithos" && this.lithos) await postNotes(this.lithos, taskId, [friction(cause)]);
+      this.once(taskId, cause, { event: "skipped", task_id: taskId, cause }, `${taskId} cannot be started`, "warn");
+    }
+    if (unsaid.length > COMPLAINTS_PER_PASS) this.context.wake();
+  }
+
+  private once(about: string, what: string, fields: object, message: string, level: "info" | "warn" = "info"): void {
+    if (this.said.get(about) === what) return;
+    if (this.said.size >= MAX_SAID) this.said.clear();
+    this.said.set(about, what);
+    this.context.log[level](fields, message);
+  }
+}
+
+function trackerLayersOf({ layers }: { layers: Layer[] }): Layer[] {
+  return layers.filter(({ kind }) => kind === "task" || kind === "project");
+}
+
+function unknownProject(project: string | null, { projects }: TrackerConfig): InputError {
+  const known = Object.keys(projects).join(", ");
+  return new InputError(
+    project === null
+      ? `The task names no project. Set metadata.project to one of: ${known}.`
+      : `The daemon has no project "${clip(project, 100)}". Set metadata.project to one of ${known}, or add it to the host's TOML and restart.`,
+  );
+}

@@ -1,0 +1,95 @@
+import type { DispatchConfig } from "../../config/rules/host-config.js";
+import type { Forge, Issue } from "../../forges/forge.js";
+import type { ForgeHttp } from "../../forges/http.js";
+import { reachForge } from "../../forges/remote.js";
+import { Checkout } from "../../git/checkout.js";
+import type { Environment } from "../../lib/environment.js";
+import { markedWith } from "../../pull-requests/rules/comment-threads.js";
+import { issueTaskIdOf } from "../../run/rules/identity.js";
+import { isUpdatedAfter, type Sighting, sight, textOf } from "../rules/memory.js";
+import type { Offer, Queue } from "../tracker.js";
+import { statusAmong } from "./tracker.js";
+
+interface Watched {
+  project: string;
+  repo: string;
+  routes: DispatchConfig["routes"];
+  /** Its labelled issues as they were last seen, by number. The queue keeps this up to date. */
+  sightings: Record<string, Sighting>;
+}
+
+/** A project's open issues that have a route's tags as labels. */
+export function issueQueue({ project, repo, routes, sightings }: Watched, env: Environment, http: ForgeHttp): Queue {
+  let forge: Forge;
+  let listed = new Map<string, { issue: Issue; labels: string[] }>();
+
+  return {
+    name: `the issues of ${project}`,
+
+    async offers() {
+      const reached = await reachForge(new Checkout(repo, env), env, { http, onlyOrigin: true });
+      forge = reached.forge;
+      const found: typeof listed = new Map();
+      const offers: Offer[] = [];
+      for (const { name: route, match } of routes) {
+        for (const issue of await forge.issuesLabelled(match.tags)) {
+          const { number, url, title, labels, createdAt: arrivedAt } = issue;
+          const taskId = issueTaskIdOf(reached.ref, number);
+          if (found.has(taskId)) continue;
+          found.set(taskId, { issue, labels: match.tags });
+          const priority = labels.map((label) => /^priority[:/](.*)/i.exec(label)?.[1]).find(Boolean);
+          offers.push({
+            taskId,
+            tracker: { kind: "issue", number, url, vouched: textOf(issue) },
+            title,
+            project,
+            route,
+            priority,
+            arrivedAt,
+          });
+        }
+      }
+      listed = found;
+      sight(
+        sightings,
+        [...found.values()].map(({ issue }) => issue),
+        Date.now(),
+      );
+      return offers;
+    },
+
+    async objection({ taskId }) {
+      const { issue, labels = [] } = listed.get(taskId) ?? {};
+      if (!issue) return "it is no longer listed";
+      const comments = await forge.issueComments(issue.number);
+      const status = await statusAmong(forge, comments);
+      if (status && markedWith(status, "status") === "done") return "its story is done";
+
+      // An issue template can put a label on in its author's name, whoever that is.
+      const events = await forge.labellings(issue.number);
+      const latest = labels.map((name) => events.findLast(({ label }) => label.toLowerCase() === name.toLowerCase()));
+      for (const event of latest)
+        if (!event?.by || !(await forge.canWrite(event.by)))
+          return "its label was not put on by someone with write access";
+      const labelledAt = Math.max(...latest.map((event) => Date.parse(event?.at ?? "")));
+      if (status && labelledAt <= Date.parse(status.updatedAt))
+        return "it has been taken up since its label was put on";
+      const { editedAt, firstUpdatedAt } = sightings[issue.number] ?? {};
+      // The listing can be some seconds old.
+      const isEdited =
+        (editedAt && labelledAt < Date.parse(editedAt)) ||
+        textOf((await forge.issue(issue.number)) ?? issue) !== textOf(issue);
+      if (isEdited && !(await forge.canWrite(issue.author))) return "its text has changed since its label was put on";
+      if (!firstUpdatedAt || !isUpdatedAfter(firstUpdatedAt, [labelledAt]) || (await forge.canWrite(issue.author)))
+        return undefined;
+
+      const touches = [...events, ...comments.map(({ author, updatedAt }) => ({ by: author, at: updatedAt }))];
+      const byWriters = [labelledAt];
+      for (const { by, at } of touches)
+        if (Date.parse(at) > labelledAt && (await forge.canWrite(by))) byWriters.push(Date.parse(at));
+      return isUpdatedAfter(firstUpdatedAt, byWriters)
+        ? "its text may have changed since its label was put on"
+        : undefined;
+    },
+  };
+}

@@ -1,0 +1,73 @@
+import { formatCost, normaliseLines, plural, withoutFolders } from "../../../lib/text.js";
+import { marker } from "../../../pull-requests/rules/comment-threads.js";
+import { inertBlock, inertLine } from "../../../pull-requests/rules/inert.js";
+import { choicesOf } from "../../../run/rules/choices.js";
+import { DECISIONS, type Decision } from "../../../run/rules/endings.js";
+import { stageOf } from "../../../run/rules/progress.js";
+import { costOf, currentStop, lastRound } from "../../../run/rules/record.js";
+import { disagreementsOf } from "../../rules/disagreements.js";
+import type { Situation } from "../../rules/story-status.js";
+
+/** The command that a comment opens with. One that is quoted, or further down, is only being talked about. */
+export function commandIn(body: string): { verb: Decision; text: string } | { unknown: true } | undefined {
+  const [, word, text = ""] =
+    /^`?\/story(?![\w-])[^\S\n]*([a-z]*)`?[.:]?([\s\S]*)/i.exec(normaliseLines(body).trim()) ?? [];
+  if (word === undefined) return undefined;
+  const verb = DECISIONS.find((decision) => decision === word.toLowerCase());
+  return verb ? { verb, text: text.trim() } : { unknown: true };
+}
+
+/** The one comment that tells an issue's readers where its story stands. */
+export function statusComment(situation: Situation, notice: string | null): string {
+  const { state, run, question } = situation;
+  const told = question && [question.summary, ...(run ? disagreementsOf(run) : [])].join("\n");
+  const choices = commandsFor(situation);
+  return [
+    marker({ status: state }),
+    `**story-develop** ${headline(situation)}`,
+    ...(told ? [inertBlock(withoutFolders(told), 20_000)] : []),
+    ...(run ? [`Run \`${run.plan.runId}\`: ${plural(lastRound(run), "round")}, ${formatCost(costOf(run))}.`] : []),
+    ...(choices.length > 0 ? ["Anyone with write access can answer with a comment:", choices.join("\n")] : []),
+    ...(notice ? [`The last command was not followed. ${inertLine(notice, 500)}`] : []),
+  ].join("\n\n");
+}
+
+function headline({ state, run, pr, question }: Situation): string {
+  const stop = run && currentStop(run);
+  switch (state) {
+    case "preparing":
+      return "has taken this issue up.";
+    case "working":
+      if (stop?.resumeAfter) return `is waiting for a usage limit, until ${stop.resumeAfter}.`;
+      return `is working on this issue, in round ${run ? stageOf(run).round : 1}.`;
+    case "delivering":
+      return "is opening a pull request.";
+    case "stopped":
+      return run ? `has stopped (\`${question?.reason}\`).` : "could not start.";
+    case "delivered":
+      return `has opened ${pr?.url}, ${stop?.status === "approved" ? "which is approved" : "**without approval**"}.${question ? " It needs a person." : ""}`;
+    case "done":
+      return pr ? `is done: ${pr.url} is merged.` : "is done.";
+    case "abandoned":
+      return "has left this issue. Put its label on again to have it taken up.";
+  }
+}
+
+function commandsFor({ run, question }: Situation): string[] {
+  if (!question) return [];
+  if (question.retry === "watch") return ["- `/story resume` gives the PR's watcher a new budget"];
+  const abandon = "- `/story abandon` gives the story up";
+  if (!run) return ["- `/story resume` tries again", abandon];
+  const stop = currentStop(run);
+  const choices = choicesOf(run);
+  const resume =
+    stop?.status === "cost_exceeded"
+      ? `- A comment cannot raise the cost ceiling. On its host: \`story-develop resume ${run.plan.runId} --max-cost-usd USD\``
+      : "- `/story resume <answer>` goes on from here, and gives the agents any answer";
+  return [
+    ...(choices.includes("resume") ? [resume] : []),
+    ...(choices.includes("deliver") ? ["- `/story deliver` opens a pull request of the work as it is"] : []),
+    "- `/story redevelop` starts again, from the issue as it then reads",
+    abandon,
+  ];
+}

@@ -1,0 +1,113 @@
+import { discussionOf } from "../../forges/discussion.js";
+import { type Forge, type Issue, statusOf } from "../../forges/forge.js";
+import { InputError, messageOf, UnreachableError } from "../../lib/errors.js";
+import { markedWith, ownComments } from "../../pull-requests/rules/comment-threads.js";
+import { storyOfText } from "../lithos/rules/task.js";
+import { textOf } from "../rules/memory.js";
+import type { IssueRef } from "../rules/ref.js";
+import type { Situation } from "../rules/story-status.js";
+import type { Mirror } from "../rules/sync-state.js";
+import type { Fetched, Heard, Tracker } from "../tracker.js";
+import { commandIn, statusComment } from "./rules/text.js";
+
+type IssueComment = Awaited<ReturnType<Forge["issueComments"]>>[number];
+
+/** Our status comment among an issue's. Anyone can type its first line, so its author counts too. */
+export async function statusAmong(forge: Forge, comments: readonly IssueComment[]): Promise<IssueComment | undefined> {
+  const marked = comments.filter((comment) => markedWith(comment, "status"));
+  const own = ownComments(await discussionOf(forge, marked, []));
+  return marked.find((comment) => own.includes(comment));
+}
+
+/** An issue on GitHub or Gitea. It has no claims, so hosts that watch one repository must share a Temporal namespace. */
+export class IssueTracker implements Tracker {
+  private gone = false;
+
+  constructor(
+    private readonly ref: IssueRef,
+    private readonly forge: Forge,
+  ) {}
+
+  async fetch(): Promise<Fetched> {
+    const { title, body, author } = await this.read();
+    const { vouched } = this.ref;
+    if (vouched && vouched !== textOf({ title, body }) && !(await this.forge.canWrite(author)))
+      throw new InputError("The issue has been edited since its label was put on. Read it before you try again.");
+    return { story: storyOfText(title, body, `Issue #${this.ref.number}`), project: null, layers: [] };
+  }
+
+  async obstacle(): Promise<string | undefined> {
+    return (await this.read()).open ? undefined : `Issue #${this.ref.number} is closed. Reopen it first.`;
+  }
+
+  async hold(): Promise<boolean> {
+    return true;
+  }
+
+  async hear({ question }: Situation, mirror: Mirror): Promise<Heard> {
+    const issue = await this.find();
+    // A token that has lost its access is told 404 as well, and then cannot read the repository either.
+    if (!issue) await this.forge.obstacle();
+    this.gone = !issue;
+    if (!issue?.open) return { closed: `The issue was ${issue ? "closed" : "deleted"}.` };
+    // A command cannot answer a question that the issue does not show yet.
+    if (mirror.shown === null || (question && question.key !== mirror.question?.key)) return undefined;
+    const all = await this.forge.issueComments(this.ref.number);
+    const commands = all.filter(({ id, body }) => id > mirror.heard && commandIn(body));
+    const { trusted } = await discussionOf(this.forge, commands, []);
+    const last = commands.findLast(({ author }) => trusted.has(author));
+    const command = last && commandIn(last.body);
+    if (!command) return undefined;
+    if ("verb" in command) return { answer: { ...command, comment: last.id } };
+    return {
+      declined: { verb: "resume", comment: last.id },
+      why: "The commands are deliver, resume, redevelop and abandon.",
+    };
+  }
+
+  /** The status comment says why. */
+  async decline(): Promise<void> {}
+
+  async show(situation: Situation, mirror: Mirror): Promise<Partial<Mirror>> {
+    if (this.gone) return {};
+    const comments = await this.forge.issueComments(this.ref.number);
+    const [status, text] = [await statusAmong(this.forge, comments), statusComment(situation, mirror.notice)];
+    if (!status) await this.forge.comment(this.ref.number, text);
+    else if (status.body.trim() !== text) await this.forge.edit(status, text);
+    const isNew = mirror.shown === null || (situation.question && situation.question.key !== mirror.question?.key);
+    // If it showed this already, and the record of that was lost, what has been said since still counts.
+    const shownAt = status?.body.trim() === text ? Date.parse(status.updatedAt) : Infinity;
+    const earlier = comments.filter(({ updatedAt }) => Date.parse(updatedAt) < shownAt);
+    return isNew ? { heard: Math.max(mirror.heard, ...earlier.map(({ id }) => id)) } : {};
+  }
+
+  async recap(): Promise<void> {}
+
+  async withdraw(): Promise<void> {
+    const status = await statusAmong(this.forge, await this.forge.issueComments(this.ref.number));
+    const left = statusComment(
+      { state: "abandoned", run: undefined, pr: null, question: null, watch: undefined },
+      null,
+    );
+    if (status) await this.forge.edit(status, left);
+  }
+
+  async close(): Promise<void> {}
+
+  private async read(): Promise<Issue> {
+    const issue = await this.find();
+    if (!issue) throw new InputError(`${this.ref.url} is not an issue, or the token cannot see it.`);
+    return issue;
+  }
+
+  private find(): Promise<Issue | undefined> {
+    const { number, url } = this.ref;
+    return this.forge.issue(number).catch((error: unknown) => {
+      const status = statusOf(error) ?? 500;
+      if (status === 410) return undefined;
+      throw status >= 500 || status === 401
+        ? new UnreachableError(`${url} cannot be read: ${messageOf(error)}`)
+        : error;
+    });
+  }
+}

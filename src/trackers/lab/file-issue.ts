@@ -1,0 +1,55 @@
+import { InputError } from "../../lib/errors.js";
+import { normaliseLines, oneLine, printable } from "../../lib/text.js";
+import { refuseSecrets } from "./evidence.js";
+import type { LabBoard } from "./labeled-repo.js";
+import { HUMAN_GATE, type Kind, type Priority } from "./rules/labels.js";
+import { MAX_COMMENT } from "./rules/posts.js";
+import type { LabIssue } from "./rules/thread.js";
+
+/** Gitea cuts a longer title short, by bytes. */
+const MAX_TITLE_BYTES = 255;
+
+export interface NewIssue {
+  title: string;
+  text: string;
+  owner: string;
+  kind?: Kind | undefined;
+  priority?: Priority | undefined;
+  /** The issue whose work turned this one up. */
+  from?: number | undefined;
+  humanGate?: boolean | undefined;
+}
+
+/** Opens an issue, ready for its owner. If one of the newest 50 that are open says the same, that is the issue. */
+export async function fileIssue(
+  board: LabBoard,
+  wanted: NewIssue,
+  secrets: readonly string[],
+): Promise<{ issue: LabIssue; created: boolean }> {
+  const { repo } = board;
+  const { kind, priority, from, humanGate } = wanted;
+  const title = oneLine(wanted.title);
+  const body = [printable(normaliseLines(wanted.text)).trim(), from ? `Found while working on #${from}.` : ""]
+    .filter(Boolean)
+    .join("\n\n");
+  if (!title) throw new InputError("A new issue needs a title.");
+  if (Buffer.byteLength(title) > MAX_TITLE_BYTES)
+    throw new InputError(`The title is over the limit of ${MAX_TITLE_BYTES} bytes.`);
+  if (body.length > MAX_COMMENT) throw new InputError(`The text is over the limit of ${MAX_COMMENT} characters.`);
+  await refuseSecrets(`${title}\n${body}`, secrets);
+  const owner = await board.requireAgent(wanted.owner);
+  await repo.requireWriter();
+  if (from) await board.look(from);
+  const names = [
+    `agent:${owner}`,
+    "state:ready",
+    kind && `kind:${kind}`,
+    priority && `priority:${priority}`,
+    humanGate && HUMAN_GATE,
+  ];
+  const labels = await repo.labelsNamed(names.filter((name) => typeof name === "string"));
+
+  const { issues } = await repo.page([], 1);
+  const same = issues.find((issue) => issue.title === title && issue.body.trim() === body);
+  return same ? { issue: same, created: false } : { issue: await repo.createIssue(title, body, labels), created: true };
+}

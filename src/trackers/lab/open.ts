@@ -1,0 +1,38 @@
+import { giteaSiteOf, isTokensServer } from "../../forges/gitea/site.js";
+import { ForgeHttp } from "../../forges/http.js";
+import type { ForgeRef } from "../../forges/rules/ref.js";
+import type { Environment } from "../../lib/environment.js";
+import { InputError } from "../../lib/errors.js";
+import { clip } from "../../lib/text.js";
+import { LabBoard } from "./labeled-repo.js";
+import { LabRepo, TOKEN_HELP } from "./repo.js";
+
+/** `OWNER/NAME`, or its address, on the server that GITEA_URL names. */
+export function queueNamed(given: string, env: Environment): ForgeRef {
+  const address = env.GITEA_URL?.trim() ?? "";
+  if (!/^https?:\/\/[^@]*$/i.test(address) || !URL.canParse(address))
+    throw new InputError(
+      "Set GITEA_URL to the Gitea server's address, with no login in it, such as https://gitea.example.com.",
+    );
+  const site = giteaSiteOf(new URL(address).href);
+  const name = given.trim().replace(`${site}/`, "");
+  const [, owner, repo] = /^(\w[\w.-]*)\/(\.?\w[\w.-]*?)(?:\.git)?\/?$/.exec(name) ?? [];
+  if (!owner || !repo)
+    throw new InputError(`--repo takes OWNER/NAME, a repository at ${site}, and not "${clip(given, 100)}".`);
+  return { kind: "gitea", apiUrl: `${site}/api/v1`, owner, repo };
+}
+
+export function openBoard(
+  ref: ForgeRef,
+  env: Environment,
+  more: { http?: ForgeHttp; notify?: (message: string) => void } = {},
+): LabBoard {
+  const token = env.GITEA_TOKEN?.trim();
+  if (ref.kind !== "gitea" || !isTokensServer(ref.apiUrl, env))
+    throw new InputError(
+      `${ref.owner}/${ref.repo} is not on the Gitea server that GITEA_URL names, so it has no lab queue.`,
+    );
+  if (!token || /[^\x21-\x7E]/.test(token))
+    throw new InputError(`${token ? "GITEA_TOKEN is not a token." : "There is no token."} ${TOKEN_HELP}`);
+  return new LabBoard(new LabRepo(ref, token, (more.http ?? new ForgeHttp()).for(env, token)), more.notify);
+}

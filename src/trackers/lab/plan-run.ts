@@ -1,0 +1,124 @@
+import { resolveSettings } from "../../config/rules/resolve.js";
+import { reachForge } from "../../forges/remote.js";
+import { BranchNames } from "../../git/branch-names.js";
+import { type Checkout, writableCheckout } from "../../git/checkout.js";
+import type { Environment } from "../../lib/environment.js";
+import { type Planned, readRules } from "../../planning/project-rules.js";
+import { checkPush } from "../../pull-requests/check-push.js";
+import { commitMessage } from "../../pull-requests/rules/text.js";
+import type { Host } from "../../run/context.js";
+import { runIdOf } from "../../run/rules/identity.js";
+import type { StoryRequest } from "../../run/rules/plan.js";
+import type { LabRef } from "../rules/ref.js";
+import { checkQueue } from "./offers.js";
+import { openBoard } from "./open.js";
+import { type Assignment, contextOf, isLabTurn } from "./rules/assignment.js";
+import { agentOfBranch, labBranchOf } from "./rules/labels.js";
+import { claimantsOf, splitAtClaim } from "./rules/thread.js";
+
+type Tip = NonNullable<Assignment["from"]> & { at: number };
+
+/** Fixes the rules of a run on a lab issue. They come from the base, whichever agent's branch the work comes from. */
+export async function planLabRun(
+  host: Host,
+  request: StoryRequest,
+  { agent, number }: LabRef,
+  ordinal: number,
+  env: Environment,
+): Promise<Planned> {
+  const { taskId, story, layers } = request;
+  const { checkout, commonDir } = await writableCheckout(request.repo, env);
+  const { origin, ref, forge } = await reachForge(checkout, env, { onlyOrigin: true });
+  const board = openBoard(ref, env);
+  const [thread, agents] = await board.repo.explaining(async () => {
+    await checkQueue(board, agent);
+    return [await board.look(number), await board.agents()] as const;
+  });
+  const { branches, ...base } = await host.locks.hold(commonDir, () =>
+    origin.fetchBase(resolveSettings(layers).settings.baseBranch),
+  );
+
+  // Each agent's work on this issue that the base does not have yet.
+  const tips: Tip[] = [];
+  const spent = new Set<string>();
+  for (const branch of [...branches].filter((each) => agents.includes(agentOfBranch(each, number) ?? ""))) {
+    const sha = await origin.fetchCommit(`refs/heads/${branch}`);
+    const fork = sha && (await checkout.git.ask(["merge-base", base.sha, sha]));
+    if (!sha || !fork || fork === sha || (await forge.findPullRequest(branch, base.branch))?.state === "merged")
+      spent.add(branch);
+    else
+      tips.push({
+        branch,
+        sha,
+        at: Number(await checkout.git.line(["log", "-1", "--no-show-signature", "--format=%ct", sha])),
+      });
+  }
+  const from = await latestOf(
+    checkout,
+    tips,
+    [...claimantsOf({ comments: splitAtClaim(thread).before }), ...agents],
+    number,
+  );
+  const start = from?.sha ?? base.sha;
+
+  // Nothing is forced, so a name whose branch has gone another way is passed over.
+  async function isFree(branch: string): Promise<boolean> {
+    const heads = [tips.find((tip) => tip.branch === branch)?.sha, await checkout.commitOf(`refs/heads/${branch}`)];
+    for (const head of heads) if (head && !(await checkout.git.contains(start, head))) return false;
+    return !spent.has(branch) && (await forge.findPullRequest(branch, base.branch))?.state !== "merged";
+  }
+  const usual = labBranchOf(agent, thread);
+  // The title may have changed since its own branch was named.
+  const own = tips
+    .toSorted((a, b) => b.at - a.at)
+    .flatMap(({ branch }) => (branch.startsWith(`${agent}/`) ? branch : []));
+  const names = [...own, usual];
+  let [branch, suffix] = [names.shift() ?? usual, 2];
+  while (!(await isFree(branch))) branch = names.shift() ?? `${usual}-${suffix++}`;
+  await new BranchNames(checkout, branches).checkRoomFor(branch);
+
+  const lab = {
+    agent,
+    number,
+    kind: thread.kind,
+    others: agents.filter((each) => each !== agent),
+    from: from ? { branch: from.branch, sha: from.sha } : null,
+  };
+  const fork = await checkout.git.line(["merge-base", base.sha, start]);
+  for (const sha of new Set([base.sha, start])) await origin.fillPartialClone(sha);
+  const { rules, gate } = await readRules(
+    checkout,
+    base.sha,
+    { layers, kind: isLabTurn({ lab }) ? "one-turn" : "story" },
+    env,
+  );
+  if (rules.lfs) for (const sha of new Set([fork, start])) await origin.fetchLfs(sha);
+  const name = { ordinal, runId: runIdOf(taskId, ordinal), branch, base: { branch: base.branch, sha: fork } };
+  // A watcher would push to the branch with no claim on the issue.
+  const about = {
+    taskId,
+    story,
+    forge: ref,
+    job: null,
+    prGate: false,
+    lab: { ...lab, thread: contextOf(thread.comments) },
+  };
+  const plan = { ...rules, ...name, ...about };
+  const push = { branch, sha: start, message: commitMessage(plan, 1), otherwise: "the issue to another agent" };
+  await checkPush(checkout, { origin, forge }, push);
+  return { plan, gate };
+}
+
+/** The newest branch of the latest agent that has one, or a branch that has been built on that since. */
+async function latestOf(
+  { git }: Checkout,
+  tips: readonly Tip[],
+  agents: readonly string[],
+  number: number,
+): Promise<Tip | undefined> {
+  const rank = ({ branch }: Tip) => agents.indexOf(agentOfBranch(branch, number) ?? "");
+  let [latest, ...others] = tips.toSorted((a, b) => rank(a) - rank(b) || b.at - a.at);
+  for (const tip of others)
+    if (latest && tip.sha !== latest.sha && (await git.contains(tip.sha, latest.sha))) latest = tip;
+  return latest;
+}

@@ -1,0 +1,75 @@
+import { InputError } from "../../lib/errors.js";
+import type { LabBoard } from "./labeled-repo.js";
+import type { LabRepo } from "./repo.js";
+import { keyOf, PRIORITIES } from "./rules/labels.js";
+import { isReadyFor, type LabIssue, muddleOf, type Thread } from "./rules/thread.js";
+
+/** How many claimed issues `next` reads in full, looking for a move that was cut off. */
+const MENDED_AT_ONCE = 10;
+const PAGES_AT_ONCE = 5;
+
+/** The issues whose labels make them an agent's to claim: by priority, those with none last, then oldest first. */
+export async function* readyIssues({ repo, notify }: LabBoard, agent: string): AsyncIterable<LabIssue> {
+  const wanted = [`agent:${agent}`, "state:ready"];
+  const all = await repo.page(wanted, 1);
+  const { labels } = await repo.read();
+  const seen = new Set<number>();
+  for (const priority of [...PRIORITIES, null]) {
+    if (seen.size >= all.total) return;
+    const label = `priority:${priority}`;
+    if (priority && !labels.some(({ name }) => keyOf(name) === keyOf(label))) continue;
+    // A long queue is read from the far end of each priority, and only as far as its reader goes.
+    const filter = priority && all.pages > 1 ? [...wanted, label] : wanted;
+    for await (const issue of oldestFirst(repo, filter, filter === wanted ? all : await repo.page(filter, 1))) {
+      if (issue.priority !== priority || !issue.owners.includes(agent) || !issue.states.includes("ready")) continue;
+      seen.add(issue.number);
+      const muddle = muddleOf(issue);
+      if (muddle) notify(muddle);
+      else if (isReadyFor(issue, agent)) yield issue;
+    }
+  }
+}
+
+async function* oldestFirst(
+  repo: LabRepo,
+  filter: string[],
+  first: Awaited<ReturnType<LabRepo["page"]>>,
+): AsyncIterable<LabIssue> {
+  const byAge = (a: LabIssue, b: LabIssue) => Date.parse(a.createdAt) - Date.parse(b.createdAt) || a.number - b.number;
+  // The last page nearly always has the answer. Past that, several are fetched at once.
+  for (let page = first.pages, count = 1; page > 1; page -= count, count = PAGES_AT_ONCE) {
+    const numbers = Array.from({ length: Math.min(count, page - 1) }, (_, index) => page - index);
+    for (const { issues } of await Promise.all(numbers.map((each) => repo.page(filter, each))))
+      yield* issues.sort(byAge);
+  }
+  yield* first.issues.toSorted(byAge);
+}
+
+/** The open issues in a state, the latest to change first. */
+export async function issuesIn(repo: LabRepo, state: string): Promise<LabIssue[]> {
+  const { issues } = await repo.page([`state:${state}`], 1);
+  return issues
+    .filter(({ states }) => states.includes(state))
+    .sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt));
+}
+
+/** Undefined if it has gone, or cannot be mended. One such issue must not hold up the queue. */
+export async function settledOrSay(board: LabBoard, number: number): Promise<Thread | undefined> {
+  return board.settled(number).catch((error: unknown) => {
+    if (!(error instanceof InputError)) throw error;
+    board.notify(`#${number} is passed over: ${error.message}`);
+    return undefined;
+  });
+}
+
+export async function nextIssue(board: LabBoard, name: string): Promise<Thread | undefined> {
+  const agent = (await board.requireAgent(name)).toLowerCase();
+  // A handoff that was cut off is still labelled as its sender's.
+  const claimed = (await issuesIn(board.repo, "claimed")).slice(0, MENDED_AT_ONCE);
+  await Promise.all(claimed.map(({ number }) => settledOrSay(board, number)));
+  for await (const { number } of readyIssues(board, agent)) {
+    const thread = await settledOrSay(board, number);
+    if (thread && isReadyFor(thread, agent)) return thread;
+  }
+  return undefined;
+}

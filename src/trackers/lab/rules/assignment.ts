@@ -1,0 +1,39 @@
+import { z } from "zod";
+import { fairShares } from "../../../lib/fair-share.js";
+import { clip, printable } from "../../../lib/text.js";
+import { KINDS } from "./labels.js";
+import type { LabComment } from "./thread.js";
+
+/** The route of a lab issue's mirror. It names no table of the host's. */
+export const LAB_ROUTE = "lab loop";
+
+/** What makes a run a lab agent's work on an issue. */
+export const assignmentSchema = z.object({
+  agent: z.string(),
+  number: z.int(),
+  kind: z.enum(KINDS).nullable(),
+  /** Those that it can hand off to. */
+  others: z.array(z.string()),
+  /** The branch that it continues from, and that branch's commit. */
+  from: z.object({ branch: z.string(), sha: z.string() }).nullable(),
+  thread: z.array(z.object({ by: z.string(), body: z.string() })),
+});
+export type Assignment = z.infer<typeof assignmentSchema>;
+
+/** Any issue but a `kind:build` one is a single turn, with no checks and no panel. */
+export function isLabTurn({ lab }: { lab: Pick<Assignment, "kind"> | null }): boolean {
+  return lab !== null && lab.kind !== "build";
+}
+
+const MAX_SAID = 200;
+
+/** What an agent is shown of these comments, in about `budget` characters. A stranger's are no part of its task. */
+export function contextOf(comments: readonly LabComment[], budget = 120_000): Assignment["thread"] {
+  const isReceipt = ({ forms, body }: LabComment) => forms[0]?.tag === "CLAIM" && !body.trim().includes("\n");
+  const said = comments.filter((comment) => comment.trusted && !isReceipt(comment)).slice(-MAX_SAID);
+  const shares = fairShares(
+    said.map(({ body }) => body.length),
+    budget,
+  );
+  return said.map(({ by, body }, index) => ({ by, body: clip(printable(body).trim(), shares[index] ?? 0) }));
+}

@@ -1,0 +1,125 @@
+import { normaliseLines } from "../../../lib/text.js";
+
+// Reads the five comment forms as people and models type them.
+
+export const TAGS = ["CLAIM", "DECISION", "EVIDENCE", "HANDOFF", "BLOCKED"] as const;
+export type Tag = (typeof TAGS)[number];
+
+export interface Form {
+  tag: Tag;
+  /** Of a claim or a handoff. Null unless it names exactly one. */
+  agent: string | null;
+  text: string;
+}
+
+const DRESS = String.raw`[\s*_\x60\\]{0,20}`;
+const TAG = new RegExp(
+  String.raw`^ {0,3}(?:#{1,6}\s|[-*]\s|\d\d?[.)]\s|\p{Extended_Pictographic}\uFE0F?)?${DRESS}[[［]${DRESS}(${TAGS.join("|")}|HAND[ -]OFF)(?![a-z-])([^\]］]{0,100})[\]］](?!\()(.*)`,
+  "iu",
+);
+const NAME = String.raw`["'\x60*]{0,3}@?(?:agent:\s?)?([a-z0-9](?:[\w.-]{0,38}[a-z0-9])?)["'\x60*_]{0,3}`;
+const KEYED = new RegExp(String.raw`^(?:(?:to|agent|by)\b${DRESS}[=:]?|[-=]?>|→|=|(?=@))${DRESS}${NAME}(.*)`, "i");
+const LEADING = new RegExp(`^${NAME}(.*)`, "i");
+const SENDER = new RegExp(
+  String.raw`^(?:from\b${DRESS}[=:]?${DRESS}${NAME}[\s,;]{1,5}|${NAME}\s{0,5}(?=[-=]?>|→))`,
+  "i",
+);
+const SECOND = new RegExp(String.raw`^\s{0,5}(?:[,/&+|]|(?:and|or)\s|to\s?=|(?=@))\s{0,5}${NAME}`, "i");
+
+/** A text's lines, less those that are quoted or in a code fence. */
+export function linesOf(text: string): { line: string; plain: boolean }[] {
+  let open = "";
+  return text.split("\n").map((line) => {
+    const [, bar = "", rest = ""] = /^ {0,3}(`{3,}|~{3,})(.*)/.exec(line) ?? [];
+    const inside = open !== "";
+    if (inside && bar.startsWith(open) && !rest.trim()) open = "";
+    else if (!inside && !rest.includes("`")) open = bar;
+    return { line, plain: !inside && !open && !/^\s*>/.test(line) };
+  });
+}
+
+/** A model may put several forms in one comment, words of its own before them, or a fence around it all. */
+export function formsIn(body: string, agents: readonly string[] = []): Form[] {
+  const text = unfenced(
+    normaliseLines(body)
+      .replace(/[\u200B\u2060]/g, "")
+      .replaceAll("\u00A0", " ")
+      .trim(),
+  );
+  const sections: { tag: Tag; lines: string[] }[] = [];
+  for (const { line, plain } of linesOf(text)) {
+    const [, word, inside = "", after = ""] = (plain && TAG.exec(line)) || [];
+    const tag = TAGS.find((each) => each === word?.toUpperCase().replace(/[ -]/, ""));
+    // "[Decision tree]" is no form, and "[HANDOFF to=x]" is one.
+    const fits = tag && (!/\w/.test(inside) || KEYED.test(undressed(inside)));
+    if (fits) sections.push({ tag, lines: [`${undressed(inside)} ${undressed(after)}`] });
+    else sections.at(-1)?.lines.push(line);
+  }
+  return sections.map(({ tag, lines }) => formOf(tag, lines.join("\n").trim(), agents));
+}
+
+function unfenced(text: string): string {
+  const [first = "", ...inner] = text.split("\n");
+  const bar = /^(`{3,9})\w*$/.exec(first.trim())?.[1];
+  return bar && inner.findIndex((line) => line.trim().startsWith(bar)) === inner.length - 1
+    ? inner.slice(0, -1).join("\n")
+    : text;
+}
+
+function undressed(text: string): string {
+  return text.replace(/^[*_`\\]*[\s:–—]*(?:-\s+)?/, "");
+}
+
+/** The known agents tell a name from a word, as in "to=timmy, thanks". */
+function formOf(tag: Tag, text: string, agents: readonly string[]): Form {
+  if (tag !== "CLAIM" && tag !== "HANDOFF") return { tag, agent: null, text };
+  const [first = "", ...more] = text.split("\n");
+  const head = first
+    .trim()
+    .replace(/^[*_`]+/, "")
+    .replace(SENDER, "");
+  const keyed = KEYED.exec(head);
+  const [, name = "", rest = ""] = keyed ?? LEADING.exec(head) ?? [];
+  const [agent, second] = [name.toLowerCase(), SECOND.exec(rest)?.[1]?.toLowerCase() ?? ""];
+  if (!(keyed || agents.includes(agent)) || (second !== agent && agents.includes(second)))
+    return { tag, agent: null, text };
+  return { tag, agent, text: [rest.replace(/^[\s:.,–—-]+/, ""), ...more].join("\n").trim() };
+}
+
+/** The value of the first `name: value`, through any emphasis or list mark. It may be in a fence on the lines below. */
+export function fieldOf(text: string, name: string): string | undefined {
+  const pattern = new RegExp(
+    String.raw`(?:^(?:\d\d?[.)])?|[,;|]|=\S{1,80}\s)[\s*_\x60+-]{0,10}(?:${name})[\s*_\x60]{0,10}[:=](?:[*_]{1,3}(?=\s))?(.*)`,
+    "i",
+  );
+  const lines = linesOf(unfenced(text));
+  const fields = lines.map(({ line, plain }) => (plain ? pattern.exec(line) : null));
+  // A command can hold what looks like a field, so one that starts a line comes first.
+  const own = fields.findIndex((field) => field?.index === 0);
+  const at = own === -1 ? fields.findIndex(Boolean) : own;
+  const value = fields[at]?.[1]?.trim();
+  if (value !== "") return value?.replace(/^(`{1,3}) ?([^`]*?) ?\1$/, "$2");
+  const below = lines.slice(at + 1);
+  const end = below.findIndex(({ plain }) => plain);
+  return below
+    .slice(1, end === -1 ? -1 : Math.max(0, end - 1))
+    .map(({ line }) => line)
+    .join("\n");
+}
+
+/** "failed (exit 2)" and "failed to build" do, and "failed tests: 0" and "failure rate" do not. */
+export function saysFailed(result: string | undefined): boolean {
+  return /^[^\p{L}\p{N}]{0,10}fail(?:ed|ure)?[\s*_`"']{0,5}(?:$|[,.;!(|–—]|- |:(?! ?0\b)|\w+=|(?<= )(?:to|with|because|on|at|after|in|due|again|twice)\b)/iu.test(
+    result ?? "",
+  );
+}
+
+export function isFailure({ tag, text }: Form): boolean {
+  return tag === "EVIDENCE" && saysFailed(fieldOf(text, "result"));
+}
+
+/** Where the form alone does not say which move follows, ours says so on its last line, and any host can finish it. */
+export function nextOf({ tag, text }: Form): "ready" | "review" | undefined {
+  const said = tag === "EVIDENCE" || tag === "HANDOFF" ? text.slice(text.lastIndexOf("\n") + 1) : "";
+  return (["ready", "review"] as const).find((state) => said === `next: state:${state}`);
+}

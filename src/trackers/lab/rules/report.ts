@@ -1,0 +1,174 @@
+import { describeCommand } from "../../../checks/rules/checks.js";
+import { describeResult } from "../../../checks/rules/result.js";
+import { formatCost, plural, printable, withoutFolders } from "../../../lib/text.js";
+import { inertBlock, inertLine } from "../../../pull-requests/rules/inert.js";
+import { CANCELLED, VERDICTS } from "../../../run/rules/endings.js";
+import { type Plan, startOf } from "../../../run/rules/plan.js";
+import {
+  commitsOf,
+  costOf,
+  currentStop,
+  deliveryOf,
+  gateAt,
+  headAt,
+  lastGateRound,
+  lastRound,
+  phaseOf,
+  type RunRecord,
+} from "../../../run/rules/record.js";
+import { disagreementsOf } from "../../rules/disagreements.js";
+import { isLabTurn } from "./assignment.js";
+import { type Form, fieldOf, isFailure, TAGS } from "./forms.js";
+import { actionOf } from "./outcome.js";
+import type { Post } from "./posts.js";
+
+// What the daemon posts when a run has stopped.
+
+export interface Telling {
+  /** Of a single turn: what the agent wrote, and the paths that it changed. */
+  forms: readonly Form[];
+  files: readonly string[];
+  /** Why its commits are not on the server. */
+  unpushed: string | undefined;
+  /** How a human sends the issue on. */
+  advice: string;
+}
+
+const TAGGED = new RegExp(String.raw`[[［](?=\W{0,20}(?:${TAGS.join("|")}|HAND.OFF))`, "gi");
+
+/** An agent's words. Another tool may not know a fence, so no form is left in them either. */
+export function quoted(text: string, limit = 45_000): string {
+  return inertBlock(
+    printable(text)
+      .replace(TAGGED, "(")
+      .replace(/^([\s*_-]{0,10}result):/gim, "$1："),
+    limit,
+  );
+}
+
+function line(text: string, limit: number): string {
+  return inertLine(printable(text).replace(TAGGED, "("), limit);
+}
+
+export function postsForRefusal(message: string, advice: string): Post[] {
+  if (message === CANCELLED) return [{ verb: "block", text: message, action: `${advice}.` }];
+  return [{ verb: "fail", text: `The run could not start.\n\n${quoted(withoutFolders(message), 4000)}` }];
+}
+
+/** In order. The last gives the claim up. */
+export function postsForRun(run: RunRecord, telling: Telling): Post[] {
+  if (phaseOf(run) !== "delivered") return [stopped(run, telling)];
+  return isLabTurn(run.plan) ? turned(run, telling) : [built(run)];
+}
+
+function footer(run: RunRecord, unpushed?: string): string {
+  const { branch, runId } = run.plan;
+  const where = unpushed ? [`not pushed: ${line(withoutFolders(unpushed), 500)}`] : [`branch: \`${branch}\``];
+  return [
+    ...(commitsOf(run).length > 0 ? where : []),
+    `run: \`${runId}\`, ${plural(lastRound(run), "round")}, ${formatCost(costOf(run))}`,
+  ].join("\n");
+}
+
+function checksOf(run: RunRecord): { command: string; results: string[] } {
+  const ran = gateAt(run, lastGateRound(run)).flatMap(({ check, result }) =>
+    result && check.commands.length > 0 ? { check, result } : [],
+  );
+  return {
+    command: [...new Set(ran.flatMap(({ check }) => check.commands.map(describeCommand)))].join("\n"),
+    results: ran.map(({ check, result }) => `${check.name} ${describeResult(result)}`),
+  };
+}
+
+function diffCommand(plan: Plan, head: string): string {
+  return `git diff --stat ${startOf(plan).slice(0, 12)} ${head.slice(0, 12)}`;
+}
+
+function built(run: RunRecord): Post {
+  const [status, pr, head] = [currentStop(run)?.status, deliveryOf(run)?.pr, headAt(run)];
+  const { command, results } = checksOf(run);
+  const verdict = status === "approved" ? "approved" : `delivered by the operator without approval, after ${status}`;
+  const isChecked = headAt(run, lastGateRound(run)) === head;
+  return {
+    verb: "review",
+    commit: head,
+    command: command || diffCommand(run.plan, head),
+    result: [
+      verdict,
+      ...(!command ? ["no check was run"] : isChecked ? results : ["this commit has not been checked"]),
+    ].join("; "),
+    text: [...(pr ? [`pull request: ${pr.url}`] : []), footer(run)].join("\n"),
+  };
+}
+
+function stopped(run: RunRecord, { unpushed, advice }: Telling): Post {
+  const stop = currentStop(run);
+  const { runId } = run.plan;
+  const told = quoted(
+    withoutFolders([stop?.deliveryError ?? stop?.summary, ...disagreementsOf(run)].join("\n")),
+    20_000,
+  );
+  const text = `The run has stopped as \`${stop?.status}\`.\n\n${told}\n\n${footer(run, unpushed)}`;
+  if (!stop || phaseOf(run) === "abandoned")
+    return {
+      verb: "block",
+      text: `The operator has abandoned the run.\n\n${footer(run, unpushed)}`,
+      action: `close the issue, or ${advice}.`,
+    };
+  const needsOperator = stop.deliveryError
+    ? !stop.unanswered
+    : VERDICTS.includes(stop.status) || stop.summary === CANCELLED;
+  if (!needsOperator) {
+    const { command } = checksOf(run);
+    return { verb: "fail", text, ...(!unpushed && { commit: headAt(run) }), command };
+  }
+  const onHost = (words: string) => `\`story-develop ${words}\` on the agent's host`;
+  const ways = stop.deliveryError
+    ? `Where a commit has to go, run ${onHost(`redevelop ${runId}`)}.`
+    : stop.status === "cost_exceeded"
+      ? `That starts a new run, with a new budget, from the branch. To go on in the same session, run ${onHost(`resume ${runId} --max-cost-usd USD`)}.`
+      : commitsOf(run).length > 0
+        ? `To take the work as it is, run ${onHost(`deliver ${runId}`)}.`
+        : "";
+  return {
+    verb: "block",
+    text,
+    action: `${stop.deliveryError ? "put that right" : "decide how to go on"}, then ${advice}. ${ways}`.trim(),
+  };
+}
+
+function turned(run: RunRecord, { forms, files, advice }: Telling): Post[] {
+  const commit = headAt(run);
+  const said = forms.map((form): Post => {
+    const text = quoted(form.text);
+    if (form.tag === "HANDOFF") return { verb: "handoff", to: form.agent ?? "", text };
+    if (form.tag === "BLOCKED")
+      return { verb: "block", text, action: `${line(actionOf(form) ?? "", 2000)}\n\nThen ${advice}.` };
+    if (form.tag !== "EVIDENCE") return { verb: "decision", text };
+    const command = fieldOf(form.text, "command")?.slice(0, 2000) || undefined;
+    const rest = form.text.replace(/^(?:command|result): +\S.{0,450}(?:\n|$)/gm, "").trim();
+    const evidence = {
+      text: `The agent reports this, and nobody has run it again.${rest && `\n\n${quoted(rest)}`}`,
+      command,
+    };
+    if (isFailure(form)) return { verb: "fail", ...evidence, commit };
+    const result = line(fieldOf(form.text, "result") ?? "", 500);
+    return command
+      ? { verb: "evidence", ...evidence, commit, result }
+      : { verb: "evidence", text: quoted(form.text), result };
+  });
+  const listed = [...files.slice(0, 100), ...(files.length > 100 ? ["…"] : [])].join("\n");
+  const artifact: Post = {
+    ...{ verb: "evidence", commit, command: diffCommand(run.plan, commit) },
+    ...{ result: `${plural(files.length, "file")} changed`, text: `${quoted(listed, 10_000)}\n\n${footer(run)}` },
+  };
+  const ending = ["handoff", "block", "fail"].includes(said.at(-1)?.verb ?? "") ? said.pop() : undefined;
+  // Other evidence would break the row of failures that is being counted.
+  if (ending?.verb === "fail")
+    return [...said.filter(({ verb }) => verb === "decision"), { ...ending, text: `${ending.text}\n\n${footer(run)}` }];
+  if (ending) return [...said, ...(files.length > 0 ? [artifact] : []), ending];
+  return [
+    ...said,
+    files.length > 0 || said.length === 0 ? { ...artifact, verb: "review" } : { verb: "review", text: "" },
+  ];
+}

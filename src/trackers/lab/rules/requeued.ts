@@ -1,0 +1,66 @@
+import { clip } from "../../../lib/text.js";
+import { MAX_GUIDANCE } from "../../../run/rules/endings.js";
+import { isSameStory } from "../../../run/rules/identity.js";
+import { startOf } from "../../../run/rules/plan.js";
+import { commitsOf, currentStop, phaseOf, type RunRecord } from "../../../run/rules/record.js";
+import { storyOfText } from "../../lithos/rules/task.js";
+import type { Answer } from "../../rules/answers.js";
+import type { Situation } from "../../rules/story-status.js";
+import type { Question } from "../../rules/sync-state.js";
+import { contextOf } from "./assignment.js";
+import { isReceipt, refusalOf, type Thread } from "./thread.js";
+
+/** What a human is being asked, while an issue of this agent's is blocked. */
+export function questionOf(
+  thread: Thread,
+  agent: string,
+  { run, question }: Situation,
+  repo: string,
+): Question | undefined {
+  const isHeld =
+    !refusalOf(thread, agent, ["blocked"]) ||
+    (thread.gated && !refusalOf({ ...thread, gated: false }, agent, ["ready"]));
+  if (!isHeld) return undefined;
+  const blocker = thread.comments.findLast(({ forms }) => forms.at(-1)?.tag === "BLOCKED");
+  const own = !run || phaseOf(run) === "waiting" ? question : null;
+  return {
+    key: `lab-${thread.number}-${blocker?.id ?? 0}`,
+    reason: own?.reason ?? "blocked",
+    summary: own?.summary ?? clip(blocker?.forms.at(-1)?.text ?? "A human has stopped it.", 2000),
+    retry: own?.retry ?? "redevelop",
+    actions: [`story-develop lab requeue ${thread.number} --repo ${repo} --to ${agent} TEXT`, ...(own?.actions ?? [])],
+  };
+}
+
+interface Since {
+  /** The receipts of the claim that the run stopped under, and of the new one. */
+  earlier: number;
+  now: number;
+  branches: readonly { name: string; commit: string }[];
+}
+
+/** How a stopped run goes on under a new claim. It does not if the task, or the work, has moved on without it. */
+export function answerIn(thread: Thread, run: RunRecord, { earlier, now, branches }: Since): Answer[] {
+  const { plan } = run;
+  const since = thread.comments.filter(({ id }) => id > earlier && id < now);
+  const tip = branches.find(({ name }) => name === plan.branch)?.commit;
+  const isUnchanged =
+    thread.kind === plan.lab?.kind &&
+    readsAsBefore(thread, run) &&
+    (!tip || [startOf(plan), ...commitsOf(run)].includes(tip)) &&
+    !since.some(isReceipt);
+  if (!isUnchanged || phaseOf(run) !== "waiting") return [];
+  if (currentStop(run)?.deliveryError) return [{ verb: "deliver" }];
+  const answers = since.filter(({ forms }) => !forms.some(({ tag }) => tag === "EVIDENCE" || tag === "BLOCKED"));
+  const said = contextOf(answers, MAX_GUIDANCE * 0.8).map(({ by, body }) => `${by} wrote on the issue:\n${body}`);
+  return [{ verb: "resume", text: clip(said.join("\n\n"), MAX_GUIDANCE) }];
+}
+
+function readsAsBefore({ title, body }: Thread, { plan }: RunRecord): boolean {
+  try {
+    return isSameStory(plan, storyOfText(title, body, "The issue"));
+  } catch {
+    // A new run is refused for it, and says why.
+    return false;
+  }
+}

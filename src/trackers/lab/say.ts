@@ -1,0 +1,122 @@
+import type { Allowlist } from "../../lib/allowlist.js";
+import { InputError } from "../../lib/errors.js";
+import { checkCommit, checkPages, refuseSecrets } from "./evidence.js";
+import type { LabBoard } from "./labeled-repo.js";
+import { isFailure } from "./rules/forms.js";
+import { TO_BLOCKED } from "./rules/moves.js";
+import { bodyOf, checked, endlessHandoff, isBare, isSameComment, linksIn, moveOf, type Post } from "./rules/posts.js";
+import { holderOf } from "./rules/receipts.js";
+import {
+  claimantsOf,
+  NotYoursError,
+  ownerOf,
+  refusalOf,
+  STRIKES,
+  splitAtClaim,
+  stateOf,
+  type Thread,
+  tallyOf,
+} from "./rules/thread.js";
+
+export interface Speaker {
+  /** Null for a human's `requeue`. */
+  agent: string | null;
+  /** The claim that it must still hold. Without one, any claim under its name will do. */
+  receipt?: number | undefined;
+  /** This host's credentials. */
+  secrets: readonly string[];
+  /** Its commit has been searched for credentials already. */
+  vetted?: boolean;
+  /** What its sandbox may reach, if it has one. */
+  reach?: Allowlist;
+}
+
+export interface Said {
+  thread: Thread;
+  /** `repeated`: it had been done already. `stopped`: a handoff that would never end has blocked the issue. */
+  outcome: "posted" | "repeated" | "stopped";
+}
+
+/** Posts one form and makes its move. Nothing is written until every rule has been checked, and it is safe to repeat. */
+export async function say(board: LabBoard, number: number, given: Post, speaker: Speaker): Promise<Said> {
+  const { repo } = board;
+  let post = checked(given);
+  await refuseSecrets([bodyOf(post), ...(("links" in post && post.links) || [])].join("\n"), speaker.secrets);
+  const agent = speaker.agent && (await board.requireAgent(speaker.agent)).toLowerCase();
+  if ("to" in post) post = { ...post, to: await board.requireAgent(post.to) };
+  if (post.verb === "handoff" && post.to.toLowerCase() === agent)
+    throw new InputError(`A handoff names another agent, and ${agent} has the issue already.`);
+  await repo.requireWriter();
+
+  const notes: string[] = [];
+  if ("commit" in post && post.commit && !speaker.vetted) {
+    const commit = await checkCommit(repo, post.commit, speaker.secrets);
+    if (commit) post = { ...post, commit };
+    else notes.push(`unchecked: the commit is not in ${repo.name}`);
+  }
+  notes.push(...(await checkPages(repo, linksOf(post), speaker.reach)));
+  const body = bodyOf(post, notes);
+
+  let thread = await board.settled(number);
+  const stopper = post.verb === "handoff" ? bodyOf(endlessHandoff(post, board.advice(thread))) : undefined;
+  const has = (text: string) =>
+    splitAtClaim(thread).since.some((each) => each.trusted && isSameComment(each.body, text));
+  const refusal = refusalFor(thread, post, agent, speaker.receipt);
+  if (refusal) {
+    const wasOurs =
+      refusal instanceof NotYoursError && stateOf(thread) !== "claimed" && (!agent || claimantsOf(thread)[0] === agent);
+    if (wasOurs && stopper && has(stopper)) return { thread, outcome: "stopped" };
+    if (wasOurs && (isBare(post) ? stateOf(thread) === "review" && ownerOf(thread) === agent : has(body)))
+      return { thread, outcome: "repeated" };
+    throw refusal;
+  }
+  if (isBare(post)) requireFinishedWork(thread);
+
+  const { failures, handedTo } = tallyOf(thread);
+  const to = "to" in post ? post.to.toLowerCase() : undefined;
+  const stops = stopper !== undefined && handedTo.filter((each) => each === to).length >= STRIKES;
+  const strikesOut = post.verb === "fail" && failures + 1 >= STRIKES;
+  const move = stops || strikesOut ? TO_BLOCKED : moveOf(post);
+  if (move) await board.checkMove(move);
+  if (!move && has(body)) return { thread, outcome: "repeated" };
+
+  if (!isBare(post))
+    await repo.comment(number, stops ? stopper : strikesOut ? body.replace(/ready$/, "blocked") : body);
+  for (const note of notes) if (!note.includes("(works: ")) board.notify(note);
+  if (strikesOut) thread = await board.strikeOut(thread);
+  else thread = move ? await board.move(thread, move) : await board.look(number);
+  return { thread, outcome: stops ? "stopped" : "posted" };
+}
+
+function linksOf(post: Post): string[] {
+  if (post.verb === "decision") return linksIn(post.text);
+  if (post.verb !== "evidence" && post.verb !== "review" && post.verb !== "fail") return [];
+  return [...new Set([...(post.links ?? []), ...linksIn(`${post.result ?? ""}\n${post.text}`)])];
+}
+
+function refusalFor(
+  thread: Thread,
+  { verb }: Post,
+  agent: string | null,
+  receipt: number | undefined,
+): Error | undefined {
+  return verb === "requeue"
+    ? refusalOf(thread, null, ["review", "blocked"])
+    : refusalWithoutClaim(thread, agent ?? "", receipt);
+}
+
+export function refusalWithoutClaim(thread: Thread, agent: string, receipt: number | undefined): Error | undefined {
+  const isOthers = receipt !== undefined && holderOf(thread)?.id !== receipt;
+  return (
+    refusalOf(thread, agent, ["claimed"]) ??
+    (isOthers ? new NotYoursError(`#${thread.number} is claimed under another receipt than ${receipt}.`) : undefined)
+  );
+}
+
+function requireFinishedWork(thread: Thread): void {
+  const forms = splitAtClaim(thread).since.flatMap((comment) => comment.forms);
+  if (!forms.some((form) => form.tag === "DECISION" || (form.tag === "EVIDENCE" && !isFailure(form))))
+    throw new InputError(
+      `No decision or evidence has been posted on #${thread.number} under this claim. Give --commit, --command and --result.`,
+    );
+}

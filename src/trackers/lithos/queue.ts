@@ -1,0 +1,65 @@
+import type { DispatchConfig } from "../../config/rules/host-config.js";
+import type { Place } from "../rules/admission.js";
+import type { Offer, Queue } from "../tracker.js";
+import type { Lithos } from "./client.js";
+import { projectOf } from "./rules/task.js";
+
+/** A task whose gate has been completed is left this long to the host that has its run. */
+const RESERVED_MS = 30 * 60_000;
+
+/** The ready tasks that have all of a route's tags. The first route that fits a task takes it. */
+export function lithosQueue(lithos: Lithos, routes: DispatchConfig["routes"]): Queue {
+  const { url, agent } = lithos;
+  let firstSeen = new Map<string, number>();
+  return {
+    name: `Lithos at ${url}`,
+
+    async offers() {
+      const offers = new Map<string, Offer | null>();
+      const seen: typeof firstSeen = new Map();
+      for (const { name: route, match } of routes) {
+        for (const task of await lithos.everyTask("task_ready", { tags: match.tags })) {
+          const { id, title, metadata, created_at: arrivedAt, claims } = task;
+          // A claimed task is still listed as ready.
+          const taken = claims.some((claim) => claim.aspect === route && claim.agent !== agent);
+          const tracker = { kind: "lithos" as const, url, agent, id, route, completes: false };
+          const offer = {
+            taskId: id,
+            tracker,
+            title,
+            project: projectOf(task),
+            route,
+            priority: metadata.priority,
+            arrivedAt,
+          };
+          if ((metadata.develop_agent ?? agent) !== agent) seen.set(id, firstSeen.get(id) ?? Date.now());
+          const reserved = Date.now() - (seen.get(id) ?? 0) < RESERVED_MS;
+          if (!offers.has(id)) offers.set(id, taken || reserved ? null : offer);
+        }
+      }
+      firstSeen = seen;
+      return [...offers.values()].filter((offer) => offer !== null);
+    },
+
+    // The story's own workflow fetches and claims it.
+    objection: async () => undefined,
+  };
+}
+
+/** The open PRs that Lithos knows of, by story, whichever host or tool delivered them. */
+export async function gatedPrs(lithos: Lithos): Promise<Map<string, Place>> {
+  const gates = await lithos.tasks("task_list", {
+    status: "open",
+    task_type: "gate",
+    metadata_match: { gate_type: "pr" },
+  });
+  return new Map(
+    gates.map((gate) => [
+      String(gate.metadata.story_id ?? gate.id),
+      {
+        project: projectOf(gate) ?? "",
+        use: gate.metadata.reconciliation_state === "needs_human" ? "escalated pr" : "pr",
+      },
+    ]),
+  );
+}

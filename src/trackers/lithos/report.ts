@@ -1,0 +1,81 @@
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import { approvalsSchema, withAddendum } from "../../brief-review/rules/brief.js";
+import type { Mapping } from "../../lib/mapping.js";
+import { currentStop, type RunRecord } from "../../run/rules/record.js";
+import { deferralsOf } from "../rules/deferrals.js";
+import type { Lithos } from "./client.js";
+import type { Task } from "./rules/task.js";
+import { type Note, runMetadata, stopNotes } from "./rules/text.js";
+
+// No call takes an idempotency key, so each write here looks first for what it would make.
+
+/** Tells a task how its run has gone: its addendum, deferred findings, `develop_*` metadata and result. */
+export async function reportRun(lithos: Lithos, task: Task, run: RunRecord): Promise<void> {
+  await appendAddendum(lithos, task, run);
+  const deferred = currentStop(run) ? await spawnDeferrals(lithos, task, run) : [];
+  await setMetadata(lithos, task, {
+    ...runMetadata(run),
+    ...(deferred.length > 0 && { develop_deferred_tasks: deferred }),
+  });
+  await postNotes(lithos, task.id, stopNotes(run));
+}
+
+export async function setMetadata(lithos: Lithos, { id, metadata: now }: Task, wanted: Mapping): Promise<void> {
+  const changed = Object.entries(wanted).filter(([key, value]) => !isDeepStrictEqual(now[key] ?? null, value));
+  if (changed.length > 0) await lithos.write("task_update", { task_id: id, metadata: Object.fromEntries(changed) });
+}
+
+export async function postNotes(lithos: Lithos, taskId: string, notes: readonly Note[]): Promise<void> {
+  if (notes.length === 0) return;
+  const listed = z.object({ findings: z.array(z.object({ summary: z.string() })) });
+  const { findings } = await lithos.read("finding_list", { task_id: taskId }, listed);
+  for (const { key, text } of notes) {
+    const mark = `\n(story-develop ${key})`;
+    if (!findings.some(({ summary }) => summary.endsWith(mark)))
+      await lithos.write("finding_post", { task_id: taskId, summary: text + mark });
+  }
+}
+
+/** The text and the record of it go in one call, so that neither can be there without the other. */
+async function appendAddendum(lithos: Lithos, { id, description, metadata }: Task, { plan }: RunRecord): Promise<void> {
+  const { addendum, runId, base, startedAt } = plan;
+  const earlier = approvalsSchema.parse(metadata.brief_review);
+  if (addendum === null || earlier.some((each) => each.run_id === runId && each.base_sha === base.sha)) return;
+  await lithos.write("task_update", {
+    task_id: id,
+    // A runner may have appended it itself.
+    ...(!description.includes(addendum) && { description: withAddendum(description, addendum) }),
+    metadata: { brief_review: [...earlier, { run_id: runId, base_sha: base.sha, drafted_at: startedAt }] },
+  });
+}
+
+async function spawnDeferrals(lithos: Lithos, story: Task, run: RunRecord): Promise<string[]> {
+  const deferrals = deferralsOf(run);
+  if (deferrals.length === 0) return [];
+  const { runId } = run.plan;
+  const listed = await lithos.tasks("task_list", { metadata_match: { deferred_from_task: story.id } });
+  const spawned: Pick<Task, "id" | "metadata">[] = listed.toReversed();
+  for (const { key, finding, title, description } of deferrals) {
+    const metadata = {
+      deferred_from_task: story.id,
+      deferred_from_run: runId,
+      deferred_finding: finding,
+      deferred_key: key,
+    };
+    const isIt = (other: Mapping) =>
+      other.deferred_key === key || (other.deferred_from_run === runId && other.deferred_finding === finding);
+    if (spawned.some((task) => isIt(task.metadata))) continue;
+    // With the story's tags it would be developed without anybody asking.
+    const wanted = {
+      source_task_id: story.id,
+      title,
+      description,
+      metadata,
+      inherit_tags: false,
+      inherit_context: false,
+    };
+    spawned.push({ id: (await lithos.write("task_spawn", wanted)).task_id ?? "", metadata });
+  }
+  return spawned.map(({ id }) => id);
+}

@@ -1,0 +1,74 @@
+import { z } from "zod";
+import type { Layer } from "../../../config/rules/layer.js";
+import { WRITTEN_BY_RUNS } from "../../../config/rules/resolve.js";
+import { parseJsonMapping } from "../../../lib/documents.js";
+import { InputError } from "../../../lib/errors.js";
+import type { Mapping } from "../../../lib/mapping.js";
+import { oneLine } from "../../../lib/text.js";
+import { declaredCriteria, numbered, parseStory, type Story } from "../../../run/rules/story.js";
+import { requireTaskId } from "../../rules/ref.js";
+
+const orElse = <T>(schema: z.ZodType<T>, fallback: T) => schema.nullish().transform((value) => value ?? fallback);
+
+/** A Lithos task. Later servers add fields, and task.json may leave all but two out. */
+export const taskSchema = z.object({
+  id: z.string({ error: "text" }),
+  title: z.string({ error: "text" }),
+  description: orElse(z.string({ error: "text" }), ""),
+  status: orElse(z.string({ error: "text" }), "open"),
+  tags: orElse(z.array(z.string({ error: "text" }), { error: "a list" }), []),
+  metadata: orElse<Mapping>(z.record(z.string(), z.unknown(), { error: "an object" }), {}),
+  task_type: z.string().catch("task"),
+  created_at: z.string().catch(""),
+  outcome: z.string().catch(""),
+  claims: z.array(z.object({ agent: z.string(), aspect: z.string() })).catch([]),
+});
+export type Task = z.infer<typeof taskSchema>;
+
+/** Metadata is shared with other tools, whose keys are no near misses for ours. */
+export function settingsIn(metadata: Mapping): Mapping {
+  const ours = ([key]: [string, unknown]) => /^develop|^reviewers$/i.test(key) && !WRITTEN_BY_RUNS.test(key);
+  return Object.fromEntries(Object.entries(metadata).filter(ours));
+}
+
+const DESCRIBING = ["project", "prd", "prd_sections", "github_issue_url", "brief_review"];
+
+/** Text from a tracker, as a story. Its title comes first, so it has no frontmatter and sets nothing. */
+export function storyOfText(title: string, body: string, source: string): Story {
+  return parseStory(`# ${oneLine(title) || "Untitled"}\n\n${body}`, source);
+}
+
+export function storyOfTask({ id, title, description, metadata }: Task): Story {
+  const source = `task ${id}`;
+  if (!title.trim() && !description.trim()) throw new InputError(`The ${source} has no title and no description.`);
+  const story = storyOfText(title, description, `The ${source}`);
+  const declared = declaredCriteria(metadata.acceptance_criteria, source);
+  const described = Object.entries(metadata).filter(([key]) => DESCRIBING.includes(key));
+  return {
+    ...story,
+    ...(declared.length > 0 && { criteria: numbered(declared, `The ${source}`) }),
+    metadata: { ...Object.fromEntries(described), ...settingsIn(metadata) },
+  };
+}
+
+export function taskLayer(taskId: string, { metadata }: Story): Layer {
+  return { kind: "task", source: `the metadata of task ${taskId}`, values: settingsIn(metadata) };
+}
+
+export function projectOf({ metadata, tags }: Pick<Task, "metadata" | "tags">): string | null {
+  const tagged = tags.find((tag) => tag.startsWith("project:"))?.slice("project:".length);
+  return (typeof metadata.project === "string" && metadata.project.trim()) || tagged || null;
+}
+
+const taskFileSchema = z.object({
+  task: z.object(taskSchema.shape, { error: "an object with id and title" }),
+  resume: z.object({ run_dir: z.string({ error: "text" }).nullish() }, { error: "an object" }).nullish(),
+});
+
+/** A runner's task.json. */
+export function parseTaskFile(text: string, source: string): z.infer<typeof taskFileSchema> {
+  const { data, error } = taskFileSchema.safeParse(parseJsonMapping(text, source));
+  const issue = error?.issues[0];
+  if (!data) throw new InputError(`${issue?.path.join(".")} in ${source} must be ${issue?.message}.`);
+  return { ...data, task: { ...data.task, id: requireTaskId(data.task.id.trim()) } };
+}

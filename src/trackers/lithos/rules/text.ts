@@ -1,0 +1,102 @@
+import { framed } from "../../../brief-review/rules/brief.js";
+import { digest } from "../../../lib/digest.js";
+import type { Mapping } from "../../../lib/mapping.js";
+import { fence, formatCost, plural } from "../../../lib/text.js";
+import { costOf, currentStop, deliveryOf, lastRound, type RunRecord, stepsOf } from "../../../run/rules/record.js";
+import { findingsBySeverity, testGateVerdict } from "../../../run/rules/result.js";
+import { disagreementsOf } from "../../rules/disagreements.js";
+import { keyOf, type Situation } from "../../rules/story-status.js";
+import type { Question } from "../../rules/sync-state.js";
+
+// What is written to Lithos. The names are lithos-loom's, which operators' queries rely on.
+
+/** A finding, and the key by which it is known to have been posted. */
+export interface Note {
+  key: string;
+  text: string;
+}
+
+export function friction(text: string): Note {
+  return { key: digest([text]), text: `[Friction] ${text}` };
+}
+
+/** Null deletes a key. */
+export function runMetadata(run: RunRecord): Mapping {
+  const { plan } = run;
+  return {
+    develop_status: currentStop(run)?.status ?? null,
+    develop_branch: plan.branch,
+    develop_run_id: plan.runId,
+    develop_rounds: lastRound(run),
+    develop_cost_usd: Number(costOf(run).usd.toFixed(4)),
+    develop_pr_url: deliveryOf(run)?.pr?.url ?? null,
+    develop_review_profile_used: plan.settings.profile,
+    develop_review_panel: plan.panel.map(({ role }) => role),
+    develop_findings_by_severity: findingsBySeverity(run),
+    develop_test_gate_verdict: testGateVerdict(run),
+  };
+}
+
+/** One for each stop so far, so that a stop which came and went during an outage is told too. */
+export function stopNotes(run: RunRecord): Note[] {
+  const { runId, branch, base } = run.plan;
+  return stepsOf(run, "stop").map((stop) => {
+    const pr = stepsOf(run, "delivery").find(({ number }) => number === stop.number)?.pr;
+    const byHand = stepsOf(run, "decision").some(
+      ({ choice, number }) => choice === "deliver" && number === stop.number - 1,
+    );
+    const cost = formatCost(costOf({ ...run, steps: stepsOf(run, "turn").filter(({ at }) => at <= stop.at) }));
+    const prefix = byHand
+      ? "[ManualDelivery]"
+      : stop.status === "held_for_brief_review"
+        ? "[BriefReview]"
+        : "[DevelopResult]";
+    const lines = [
+      `${prefix} ${stop.status}: ${stop.deliveryError ?? stop.summary}`,
+      `Run ${runId} on ${branch}, from ${base.sha.slice(0, 12)}: ${plural(stop.round, "round")}, ${cost}.`,
+      ...(pr ? [`Pull request: ${pr.url}`] : []),
+    ];
+    return { key: keyOf(run, stop), text: lines.join("\n") };
+  });
+}
+
+const ON_COMPLETING: Record<Question["retry"], string> = {
+  resume: "resume the run where it stopped",
+  redevelop: "develop the story again, as it then reads, on a new branch",
+  deliver: "try the delivery again",
+  start: "try again, once that is put right",
+  watch: "give the PR's watcher a new budget",
+  accept: "complete the story",
+};
+
+export function questionNotes({ run }: Situation, question: Question, gateId: string): Note[] {
+  const { key, reason, summary, retry } = question;
+  if (reason === "brief_review") return [];
+  const prefix = retry === "start" ? "[Friction]" : reason.startsWith("pr_") ? "[DeliveredPRClosed]" : undefined;
+  const disputes = run ? disagreementsOf(run) : [];
+  return [
+    ...(prefix ? [{ key: `${key}-cause`, text: `${prefix} ${summary}` }] : []),
+    ...(disputes.length > 0 ? [{ key: `${key}-dispute`, text: `[ReviewDispute]\n${disputes.join("\n")}` }] : []),
+    {
+      key: `${key}-gate`,
+      text: `[NeedsHuman] ${reason}: ${summary}\nComplete gate ${gateId} to ${ON_COMPLETING[retry]}.`,
+    },
+  ];
+}
+
+export function gateDescription({ run }: Situation, { reason, summary, retry, actions }: Question): string {
+  const draft = reason === "brief_review" && run && stepsOf(run, "brief")[0];
+  if (draft) {
+    return [
+      summary,
+      `Edit the text between the two headings, or empty it, and complete this gate. It is appended to the story as it stands, and the coder starts at ${run.plan.base.sha}. To give the story up, cancel the story.`,
+      framed(draft.draft),
+    ].join("\n\n");
+  }
+  const disputes = run ? disagreementsOf(run) : [];
+  return [
+    fence([summary, ...disputes].join("\n")),
+    `Complete this gate to ${ON_COMPLETING[retry]}. To give the story up, cancel the story.`,
+    ...(actions.length > 0 ? ["Or, on its host:", fence(actions.join("\n"), "sh")] : []),
+  ].join("\n\n");
+}

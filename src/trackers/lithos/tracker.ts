@@ -1,0 +1,159 @@
+import { unframed } from "../../brief-review/rules/brief.js";
+import { digest } from "../../lib/digest.js";
+import { InputError } from "../../lib/errors.js";
+import type { RunRecord } from "../../run/rules/record.js";
+import type { Answer } from "../rules/answers.js";
+import type { LithosRef } from "../rules/ref.js";
+import type { Situation } from "../rules/story-status.js";
+import type { Mirror } from "../rules/sync-state.js";
+import type { Fetched, Heard, Tracker } from "../tracker.js";
+import { HEADING_LOST } from "./brief.js";
+import { Lithos, unless } from "./client.js";
+import { complete, Gates, reopen, wasEndedByUs } from "./gates.js";
+import { projectLayers } from "./project-doc.js";
+import { postNotes, reportRun, setMetadata } from "./report.js";
+import { projectOf, storyOfTask, type Task } from "./rules/task.js";
+import { friction, questionNotes } from "./rules/text.js";
+import { humanGate, prGate } from "./rules/wanted-gates.js";
+
+/** Long enough to outlast a reboot, after which another host would pay for the story again. */
+const CLAIM_MINUTES = 60;
+
+export class LithosTracker implements Tracker {
+  private readonly lithos: Lithos;
+  private readonly claim: { task_id: string; aspect: string };
+
+  constructor(private readonly ref: LithosRef) {
+    this.lithos = new Lithos(ref.url, ref.agent);
+    this.claim = { task_id: ref.id, aspect: ref.route };
+  }
+
+  async fetch(): Promise<Fetched> {
+    const { id, url } = this.ref;
+    const task = await this.lithos.task(id);
+    if (!task) throw new InputError(`Lithos at ${url} has no task ${id}.`);
+    if (task.id !== id) throw new InputError(`Give the task's whole id: ${task.id}.`);
+    if (task.task_type === "gate")
+      throw new InputError(
+        `${id} is a gate, and not a story. Its story is ${task.metadata.story_id ?? "the task that it blocks"}.`,
+      );
+    const project = projectOf(task);
+    return { story: storyOfTask(task), project, layers: await projectLayers(this.lithos, project) };
+  }
+
+  async obstacle(): Promise<string | undefined> {
+    const { id, route, agent } = this.ref;
+    const [task] = await this.lithos.tasks("task_status", { task_id: id });
+    if (task?.status !== "open") return `Task ${id} is ${task?.status ?? "gone"}${task ? ". Reopen it first" : ""}.`;
+    const rival = task.claims.find((claim) => claim.aspect === route && claim.agent !== agent);
+    return rival && `Task ${id} is claimed by ${rival.agent}.`;
+  }
+
+  async hold(): Promise<boolean> {
+    const wanted = { ...this.claim, ttl_minutes: CLAIM_MINUTES };
+    // A claim that has lapsed cannot be renewed, and claiming each time would send everybody an event.
+    const held =
+      (await this.lithos.write("task_renew", wanted).catch(unless("claim_not_found"))) ??
+      (await this.lithos.write("task_claim", wanted).catch(unless("claim_failed")));
+    return held !== undefined;
+  }
+
+  async hear({ question }: Situation, mirror: Mirror): Promise<Heard> {
+    const task = await this.lithos.task(this.ref.id);
+    if (task?.status !== "open") return { closed: `The task was ${task?.status ?? "deleted"} in Lithos.` };
+    const gate = question && (await Gates.of(this.lithos, task.id)).find(question.key);
+    if (!question || !gate || gate.status !== "completed" || wasEndedByUs(gate)) return undefined;
+    const answer = { verb: question.retry };
+    if (mirror.route && ["resume", "redevelop", "start"].includes(answer.verb) && (await this.isBlocked(task)))
+      return undefined;
+    if (question.reason !== "brief_review") return { answer };
+    const addendum = unframed(gate.description);
+    if (addendum !== undefined) return { answer: { ...answer, addendum } };
+    return {
+      declined: answer,
+      why: HEADING_LOST,
+    };
+  }
+
+  async decline({ question }: Situation, _: Answer, why: string): Promise<void> {
+    const gate = question && (await Gates.of(this.lithos, this.ref.id)).find(question.key);
+    if (!gate) return;
+    await this.note(`Gate ${gate.id} is open again. ${why}`);
+    await reopen(this.lithos, gate.id);
+  }
+
+  /** What blocks the story is raised before what blocked it is retired, and the claim goes last, so it is never ready by accident. */
+  async show(situation: Situation, mirror: Mirror): Promise<Partial<Mirror>> {
+    const { lithos } = this;
+    const { state, run, question, watch } = situation;
+    const story = await lithos.task(this.ref.id);
+    if (!story || state === "delivering") return {};
+    const gates = await Gates.of(lithos, story.id);
+    await gates.mendEdges();
+    if (run) await reportRun(lithos, story, run);
+
+    const pr =
+      state === "delivered" && situation.pr ? await gates.ensure(prGate(story, situation, situation.pr)) : null;
+    const human = question && (await gates.ensure(humanGate(story, situation, question, this.ref.route)));
+    await setMetadata(lithos, story, {
+      needs_human_gate_id: human,
+      pr_gate_id: pr,
+      develop_agent: human && this.ref.agent,
+    });
+    if (question && human) await postNotes(lithos, story.id, questionNotes(situation, question, human));
+    if (pr && watch) {
+      const metadata = { reconciliation_state: watch.state, reconciliation_detail: watch.detail || null };
+      await setMetadata(lithos, gates.all.find(({ id }) => id === pr) ?? { ...story, id: pr, metadata: {} }, metadata);
+    }
+    await this.conclude(story, situation);
+
+    const retired = await gates.retireAllBut([pr, human], `the story is ${state}`);
+    if (state !== "preparing" && state !== "working") await this.release();
+    const answered = retired.flatMap(({ id, metadata }) => (metadata.gate_type === "human" ? id : []));
+    return { gates: { human, pr, retired: answered.length > 0 ? answered : mirror.gates.retired } };
+  }
+
+  async recap(run: RunRecord): Promise<void> {
+    const story = await this.lithos.task(this.ref.id);
+    if (story) await reportRun(this.lithos, story, run);
+  }
+
+  async withdraw(why: string | null): Promise<void> {
+    if (why) await this.note(why);
+    await this.release();
+  }
+
+  close(): Promise<void> {
+    return this.lithos.close();
+  }
+
+  private async conclude(story: Task, { state, pr, run }: Situation): Promise<void> {
+    const { lithos } = this;
+    const isOpen = story.status === "open";
+    if (state === "abandoned" && isOpen)
+      await lithos
+        .write("task_cancel", { task_id: story.id, reason: "Abandoned by the operator." })
+        .catch(unless("task_not_found"));
+    if (state !== "done" || !(isOpen || wasEndedByUs(story))) return;
+    const outcome = pr && !this.ref.completes ? `${pr.url} is merged` : `done on ${pr?.url ?? run?.plan.branch}`;
+    // A task that this unblocks gets no event of its own.
+    for (const id of isOpen ? await complete(lithos, story.id, outcome) : [])
+      await lithos.write("task_update", { task_id: id, metadata: {} });
+    await postNotes(lithos, story.id, [
+      { key: `done-${digest([outcome])}`, text: `[GateResolved] Completed: ${outcome}.` },
+    ]);
+  }
+
+  /** By something other than the gate that has been completed. */
+  private async isBlocked({ id, tags }: Task): Promise<boolean> {
+    return (await this.lithos.everyTask("task_blocked", { tags })).some((task) => task.id === id);
+  }
+
+  private note(text: string): Promise<void> {
+    return postNotes(this.lithos, this.ref.id, [friction(text)]);
+  }
+
+  private async release(): Promise<void> {
+    await this.lithos.write("task_release", this.claim).catch(unless("claim_not_found"));
+  }
+}

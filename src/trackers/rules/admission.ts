@@ -1,0 +1,64 @@
+import type { Caps } from "../../config/rules/host-config.js";
+import { plural } from "../../lib/text.js";
+import type { Mirror } from "./sync-state.js";
+
+/** Something under way in a project. An escalated PR is one that waits for a person to put it right. */
+export interface Place {
+  project: string;
+  use: "run" | "pr" | "escalated pr";
+}
+
+export function placeOf({ project, state, question }: Mirror): Place[] {
+  if (state === "preparing" || state === "working" || state === "delivering") return [{ project, use: "run" }];
+  return state === "delivered" ? [{ project, use: question ? "escalated pr" : "pr" }] : [];
+}
+
+/** Why a project cannot start a run now; undefined if it can. A run counts as the PR that it will be. */
+export function heldBy(project: string, taken: readonly Place[], caps: Caps): string | undefined {
+  const own = taken.filter((place) => place.project === project);
+  const runs = (places: readonly Place[]) => places.filter(({ use }) => use === "run").length;
+  const limits: [number, number, string][] = [
+    [runs(taken), caps.hostRuns, `the host is at its limit of ${plural(caps.hostRuns, "run")}`],
+    [runs(own), caps.runs, `${project} is at its limit of ${plural(caps.runs, "run")}`],
+    [
+      own.filter(({ use }) => use !== "escalated pr").length,
+      caps.openPrs,
+      `${project} is at its limit of ${plural(caps.openPrs, "open PR")}, runs included`,
+    ],
+    [own.length, caps.openPrsTotal, `${project} is at its limit of ${plural(caps.openPrsTotal, "open PR")} in all`],
+  ];
+  return limits.find(([count, most]) => most > 0 && count >= most)?.[2];
+}
+
+const SAME_TROUBLE = 3;
+
+/**
+ * Why a project is to take on no new story. A stopped run holds no place, so a wrong key or a broken base would
+ * otherwise fail the whole backlog, one story after another.
+ */
+export function pileUpIn(project: string, mirrors: readonly Mirror[], caps: Caps): string | undefined {
+  const stopped = mirrors.filter((mirror) => mirror.project === project && mirror.state === "stopped");
+  if (caps.stopped > 0 && stopped.filter(({ runId }) => runId).length >= caps.stopped)
+    return `${project} is at its limit of ${plural(caps.stopped, "stopped run")}`;
+  const troubles = stopped.flatMap(({ question }) =>
+    question?.retry === "start" || question?.reason === "infra" ? question.summary : [],
+  );
+  const common = troubles.find((trouble) => troubles.filter((other) => other === trouble).length >= SAME_TROUBLE);
+  return common && `${SAME_TROUBLE} stories of ${project} wait for the same thing to be put right: ${common}`;
+}
+
+const PRIORITIES = ["highest", "high", "medium", "", "low", "lowest"];
+
+interface Waiting {
+  priority: unknown;
+  arrivedAt: string;
+}
+
+export function byPriority(a: Waiting, b: Waiting): number {
+  function rank({ priority }: Waiting): number {
+    const named = typeof priority === "string" ? priority.trim().toLowerCase() : "";
+    return PRIORITIES.indexOf(PRIORITIES.includes(named) ? named : "");
+  }
+  const time = ({ arrivedAt }: Waiting) => Date.parse(arrivedAt) || 0;
+  return rank(a) - rank(b) || time(a) - time(b) || a.arrivedAt.localeCompare(b.arrivedAt);
+}

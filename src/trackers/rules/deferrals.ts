@@ -1,0 +1,25 @@
+import { digest } from "../../lib/digest.js";
+import { clip, fence, oneLine, printable } from "../../lib/text.js";
+import { ledgerAt, type RunRecord } from "../../run/rules/record.js";
+
+/** A finding that a reviewer put outside the story's scope, as a task of its own. */
+export interface Deferral {
+  /** Of its words, so that a later run which defers the same thing finds its task. */
+  key: string;
+  finding: string;
+  title: string;
+  description: string;
+}
+
+export function deferralsOf(run: RunRecord): Deferral[] {
+  return ledgerAt(run).flatMap(({ id, status, severity, files, rationale, deferralReason }) => {
+    if (status !== "out-of-scope") return [];
+    const said = [rationale, `Where: ${files.join(", ") || "not given"}`, `Why it was deferred: ${deferralReason}`];
+    return {
+      key: digest([oneLine(rationale).toLowerCase(), files.map((file) => file.replace(/:\d.*/, ""))]),
+      finding: id,
+      title: clip(oneLine(rationale), 120) || `Deferred finding ${id}`,
+      description: `A ${severity} finding, ${id}, that a reviewer put outside the story's scope.\n\n${fence(clip(printable(said.join("\n\n")), 8000))}`,
+    };
+  });
+}

@@ -1,0 +1,21 @@
+import { clip, oneLine } from "../../lib/text.js";
+import { blockingFindings } from "../../run/rules/ledger.js";
+import { currentStop, ledgerAt, type RunRecord } from "../../run/rules/record.js";
+import { questionsOf } from "../../run/rules/result.js";
+
+/** The questions or disputes that a run has stopped for, two lines each. */
+export function disagreementsOf(run: RunRecord): string[] {
+  const status = currentStop(run)?.status;
+  if (status === "needs_decision") {
+    return questionsOf(run).flatMap(({ finding, question, options }) => [
+      `${finding}: ${oneLine(question)}`,
+      `  Options: ${oneLine(options)}`,
+    ]);
+  }
+  if (status !== "disputed") return [];
+  return blockingFindings(ledgerAt(run), run.plan.panel).flatMap(({ id, rationale, response }) =>
+    response?.disputed
+      ? [`${id}: ${clip(oneLine(rationale), 500)}`, `  Coder: ${clip(oneLine(response.text), 500)}`]
+      : [],
+  );
+}

@@ -1,0 +1,25 @@
+import { ApplicationFailure } from "@temporalio/activity";
+import { InputError, messageOf, UnreachableError } from "../../lib/errors.js";
+import { isMapping } from "../../lib/mapping.js";
+import type { Signal } from "../../run/rules/endings.js";
+import type { RunRecord } from "../../run/rules/record.js";
+import { TaskDir } from "../../run/store/task-dir.js";
+import type { RunRef } from "../../workflows/contract.js";
+import { editedDraft } from "../lithos/brief.js";
+
+/** A `resume` that approves a brief approves it as it reads in its gate. */
+export async function withEditedBrief(
+  ref: RunRef,
+  run: RunRecord,
+  signal: Signal,
+): Promise<Signal | { ignored: string }> {
+  const given = typeof signal.argument === "string" ? { answer: signal.argument } : (signal.argument ?? {});
+  if (signal.name !== "resume" || !isMapping(given) || typeof given.addendum === "string") return signal;
+  try {
+    const addendum = await editedDraft(new TaskDir(ref.taskDir), run);
+    return addendum === undefined ? signal : { ...signal, argument: { ...given, addendum } };
+  } catch (error) {
+    if (error instanceof InputError && !(error instanceof UnreachableError)) return { ignored: error.message };
+    throw ApplicationFailure.create({ type: "tracker_down", message: messageOf(error), nextRetryDelay: "1 minute" });
+  }
+}

@@ -1,0 +1,86 @@
+import type { Logger } from "pino";
+import type { DispatchConfig } from "../../config/rules/host-config.js";
+import { exists } from "../../host/files.js";
+import type { Home } from "../../host/home.js";
+import type { Environment } from "../../lib/environment.js";
+import { notify } from "../../notifiers/notify.js";
+import { noticeFile } from "../../notifiers/run-notices.js";
+import type { Memory } from "../rules/memory.js";
+import type { Mirror, Question } from "../rules/sync-state.js";
+
+/** Tells the log what becomes of each story, and `on_needs_human` of each question. */
+export class Herald {
+  private seen = new Map<string, string>();
+  private readonly telling = new Set<string>();
+
+  constructor(
+    private readonly log: Logger,
+    private readonly hook: {
+      home: Home;
+      config: DispatchConfig["notifications"];
+      env: Environment;
+      remember(): Promise<void>;
+    },
+  ) {}
+
+  /** `notified` is updated when a command has ended, so one that a kill cuts short is run again. */
+  announce(mirrors: readonly Mirror[], notified: Memory["notified"]): void {
+    const now = new Map<string, string>();
+    for (const mirror of mirrors) {
+      const { taskId, project, runId, state, trouble, pr } = mirror;
+      const question = state === "stopped" || state === "delivered" ? mirror.question : null;
+      const fields = {
+        task_id: taskId,
+        project,
+        run_id: runId,
+        state,
+        reason: question?.reason,
+        pr_url: pr?.url,
+        trouble,
+      };
+      now.set(taskId, JSON.stringify(fields));
+      if (this.seen.get(taskId) !== now.get(taskId))
+        this.log[trouble ? "warn" : "info"](
+          { event: "story", ...fields, summary: question?.summary },
+          `${taskId} is ${state}`,
+        );
+      if (question && notified[taskId] !== question.key) void this.tell(mirror, question, notified);
+    }
+    for (const taskId of this.seen.keys())
+      if (!now.has(taskId)) this.log.info({ event: "story", task_id: taskId, state: "over" }, `${taskId} is over`);
+    for (const taskId of Object.keys(notified)) if (!now.has(taskId)) delete notified[taskId];
+    this.seen = now;
+  }
+
+  private async tell(
+    mirror: Mirror,
+    { key, reason, summary, actions }: Question,
+    notified: Memory["notified"],
+  ): Promise<void> {
+    const { home, config, env, remember } = this.hook;
+    const { taskId, tracker, gates, title, project, route, runId, pr } = mirror;
+    if (this.telling.has(key)) return;
+    this.telling.add(key);
+    const notice = {
+      gate_id: gates.human,
+      story_id: taskId,
+      story_title: title,
+      project,
+      route,
+      reason,
+      summary,
+      run_id: runId,
+      github_ref: pr?.url ?? (tracker.kind === "lithos" ? null : tracker.url),
+      actions,
+    };
+    // The worker tells of a run that stops while there is no daemon.
+    const wasTold = await exists(noticeFile(home, key));
+    const cause = wasTold ? undefined : await notify(notice, config, env);
+    notified[taskId] = key;
+    await remember().catch(() => {});
+    if (cause) this.log.warn({ event: "notify_failed", task_id: taskId, cause }, "on_needs_human failed");
+    else if (config.on_needs_human && !wasTold)
+      this.log.info({ event: "notified", task_id: taskId, reason }, "on_needs_human was run");
+    this.telling.delete(key);
+  }
+}

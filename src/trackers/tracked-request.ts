@@ -1,0 +1,37 @@
+import { readHostConfig } from "../config/host-file.js";
+import type { Layer } from "../config/rules/layer.js";
+import { exists } from "../host/files.js";
+import type { Environment } from "../lib/environment.js";
+import type { Host } from "../run/context.js";
+import { withoutSecrets } from "../run/known-secrets.js";
+import type { StoryRequest } from "../run/rules/plan.js";
+import { withCriteria } from "../run/rules/story.js";
+import type { TaskDir } from "../run/store/task-dir.js";
+import { withSource } from "./index.js";
+import { taskLayer } from "./lithos/rules/task.js";
+
+/** The request that a new run answers. A tracker's story is fetched in full each time, with its project's and the host's settings. */
+export async function currentRequest(host: Host, taskDir: TaskDir, env: Environment): Promise<StoryRequest> {
+  const request = await taskDir.readRequest();
+  const { tracker, repo } = request;
+  if (!tracker) return request;
+  const fetched = await withSource({ tracker, repo }, { env, http: host.forgeHttp }, (each) => each.fetch());
+  return taskDir.changeRequest(async (latest) => {
+    const { taskId, criteria } = latest;
+    const story = await withoutSecrets(criteria ? withCriteria(fetched.story, criteria) : fetched.story, env);
+    const layers: Layer[] = [taskLayer(taskId, story), ...fetched.layers];
+    for (const layer of latest.layers) {
+      if (layer.kind === "flags") layers.push(layer);
+      if (layer.kind === "host")
+        layers.push((await exists(layer.source)) ? await readHostConfig(layer.source, env) : layer);
+    }
+    return { ...latest, story, layers };
+  });
+}
+
+/** A label asks for one run. Whoever asks for another vouches for the text as it is then. */
+export async function spendLabel(taskDir: TaskDir): Promise<void> {
+  const tracker = (await taskDir.readRequest().catch(() => undefined))?.tracker;
+  if (tracker?.kind === "issue" && tracker.vouched)
+    await taskDir.changeRequest((request) => ({ ...request, tracker: { ...tracker, vouched: undefined } }));
+}

@@ -1,0 +1,43 @@
+import { randomUUID } from "node:crypto";
+import { accountOf, freshAccess } from "../engines/access.js";
+import type { TurnOptions } from "../engines/engine.js";
+import { ENGINES } from "../engines/index.js";
+import { type Agent, DEFAULT_MODEL } from "../engines/rules/agents.js";
+import { runEnvironment } from "../lib/environment.js";
+import type { Workplace } from "../run/context.js";
+import type { JobOrder } from "../run/sandbox-jobs.js";
+import { MODEL_PORT } from "../sandbox/sandbox.js";
+import { meterOptionsFor } from "./metering.js";
+
+/** The part of a job that starts an agent's CLI, and leads it to its model through the broker. */
+export async function agentCommand(
+  place: Workplace,
+  job: string,
+  agent: Agent,
+  options: Omit<TurnOptions, "model" | "effort" | "broker">,
+): Promise<Pick<JobOrder, "argv" | "env" | "model">> {
+  const { env } = place;
+  const { tool, model, effort } = agent;
+  const access = await freshAccess(tool, env);
+  const account = await accountOf(tool, access, env);
+  const standIn = `stand-in-${randomUUID()}`;
+  const command = ENGINES[tool].command({
+    ...options,
+    model: model === DEFAULT_MODEL ? (account.defaultModel ?? null) : model,
+    effort,
+    broker: { url: `http://127.0.0.1:${MODEL_PORT}`, variable: access.variable, standIn },
+  });
+  return {
+    argv: command.argv,
+    env: { ...access.cliVariables, ...command.env },
+    model: {
+      tool,
+      access,
+      standIn,
+      requests: ENGINES[tool].requests,
+      meter: await meterOptionsFor(place, job, agent, access.login !== undefined),
+      region: account.route,
+      rereadIn: access.login && runEnvironment(env),
+    },
+  };
+}

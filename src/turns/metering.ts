@@ -1,0 +1,81 @@
+import { readHostCeiling } from "../config/host-file.js";
+import type { Agent } from "../engines/rules/agents.js";
+import { formatUsd } from "../lib/text.js";
+import { notifyOfWait } from "../notifiers/run-notices.js";
+import type { Workplace } from "../run/context.js";
+import { formatTime } from "../run/rules/progress.js";
+import { currentWait, type RunRecord, recordedJobs, stepsCostOf } from "../run/rules/record.js";
+import type { StepOf } from "../run/rules/steps.js";
+import type { RunDir } from "../run/store/run-dir.js";
+import { beginWait, endWait } from "../run/waits.js";
+import { checkHostCeiling } from "../spend/host-ceiling.js";
+import { UsageFile } from "../spend/ledger.js";
+import type { MeterOptions } from "../spend/meter.js";
+import { sumUsage, sumUsd, withoutRequestsInFlight } from "../spend/usage.js";
+import type { TurnStanding } from "../workflows/contract.js";
+import { identifyRun } from "./spender.js";
+
+/** What the broker of one of a run's jobs is told. */
+export async function meterOptionsFor(
+  place: Workplace,
+  job: string,
+  { role, tool }: Agent,
+  subscription: boolean,
+): Promise<MeterOptions> {
+  const { host, dir } = place;
+  const run = await dir.read();
+  const { plan } = run;
+  return {
+    spender: { ...identifyRun(plan), job, role, tool, subscription },
+    runFile: dir.usageFile,
+    hostFolder: host.home.spend,
+    prices: plan.settings.prices,
+    runCeilingUsd: plan.settings.maxCostUsd,
+    hostCeilingUsd: await currentHostCeiling(place),
+    recorded: { usd: stepsCostOf(run), jobs: recordedJobs(run) },
+  };
+}
+
+/** What a job's broker counted. */
+export function readJobUsage(dir: RunDir, job: string): ReturnType<typeof sumUsage> {
+  return sumUsage(new UsageFile(dir.usageFile).read().filter((record) => record.job === job));
+}
+
+/** What the turns have cost that were cancelled, and have no step yet. */
+export function readUnfinishedTurns(dir: RunDir, run: RunRecord): StepOf<"stop">["unfinishedTurns"] {
+  const recorded = recordedJobs(run);
+  const records = new UsageFile(dir.usageFile).read().filter(({ job }) => !recorded.includes(job));
+  const jobs = [...new Set(records.map(({ job }) => job))];
+  if (jobs.length === 0) return undefined;
+  return jobs.map((job) => ({ job, costUsd: sumUsd(records.filter((record) => record.job === job)) }));
+}
+
+/** What a run has spent, with the turns that are still at work. */
+export function readLiveCost(dir: RunDir, run: RunRecord): number {
+  const recorded = recordedJobs(run);
+  const records = withoutRequestsInFlight(new UsageFile(dir.usageFile).read(), Date.now());
+  return stepsCostOf(run) + sumUsd(records.filter(({ job }) => !recorded.includes(job)));
+}
+
+/** How long a turn has to wait before the host's ceiling is looked at again. Null if it may start. */
+export async function waitForHostCeiling(place: Workplace, run: RunRecord): Promise<TurnStanding["wait"]> {
+  const { host, dir, env, plan } = place;
+  const now = Date.now();
+  const ceilingUsd = await currentHostCeiling(place);
+  const reached = checkHostCeiling(host.ledger, ceilingUsd, now);
+  if (!reached) return endWait(host, dir, "host_ceiling").then(() => null);
+  const message =
+    `This host has spent ${formatUsd(reached.spentUsd)} in 24 hours, and its ceiling is ${formatUsd(ceilingUsd ?? 0)}. ` +
+    `The run goes on by itself at ${formatTime(reached.until)}, or sooner if you raise max_daily_cost_usd in the host's TOML.`;
+  const wait = { reason: "host_ceiling" as const, message };
+  if (await beginWait(host, dir, wait)) await notifyOfWait(host.home, run, wait, env);
+  // Every look adds to the workflow's history, so they become fewer as the wait goes on.
+  const waitedMs = now - Date.parse(currentWait(run)?.at ?? new Date(now).toISOString());
+  const ms = Math.min(reached.until - now, Math.max(plan.settings.pollSeconds * 1000, waitedMs / 10));
+  return { ms: Math.ceil(ms), until: new Date(reached.until).toISOString(), reason: "host_ceiling" };
+}
+
+/** A file that is gone, or is being edited, leaves the ceiling that the run began with. */
+function currentHostCeiling({ plan, env }: Workplace): Promise<number | null> {
+  return readHostCeiling(plan.hostFile ?? undefined, env).catch(() => plan.settings.maxDailyCostUsd);
+}

@@ -1,0 +1,48 @@
+import { type Command, describeCommand } from "../../checks/rules/checks.js";
+import { CODER } from "../../engines/rules/agents.js";
+import { fence } from "../../lib/text.js";
+import { claimsToFix } from "../../pull-requests/rules/replies.js";
+import type { Workplace } from "../../run/context.js";
+import { openFindings } from "../../run/rules/ledger.js";
+import type { Try } from "../../run/rules/next-try.js";
+import { describeNetwork } from "../../run/rules/progress.js";
+import { headAt, ledgerAt, type RunRecord } from "../../run/rules/record.js";
+import type { Briefing } from "../take-turn.js";
+import { jobView } from "./pr-job.js";
+import { render } from "./render.js";
+import { contextFiles, findingsView, gateView, turnView } from "./views.js";
+
+export async function coderBriefing(place: Workplace, run: RunRecord, round: number, attempt: Try): Promise<Briefing> {
+  const { dir, plan } = place;
+  const commands = plan.checks.flatMap(({ name, commands }) =>
+    commands.map((command) => `${name}: ${withPath(command)}`),
+  );
+  const context = await contextFiles(place, run, round - 1);
+  const lastHandoff = await dir.readHandoff(round - 1, CODER);
+  if (lastHandoff) context["coder-handoff.md"] = lastHandoff;
+  const findings = openFindings(ledgerAt(run, round - 1));
+  const view = {
+    ...turnView(run, CODER, round, attempt),
+    ...gateView(run, round - 1),
+    ...findingsView(plan, findings),
+    ...jobView(run),
+    first: round === 1,
+    implement: round === 1 && !plan.job,
+    answers: findings.length + claimsToFix(run).length > 0,
+    nothingCommitted: headAt(run) === plan.base.sha,
+    roundLimit: plan.settings.maxRounds,
+    reach: describeNetwork(plan),
+    hasChecks: commands.length > 0,
+    setup: plan.setup.commands.map(describeCommand).join("; "),
+    services: plan.settings.services.map(({ name }) => name).join(", "),
+    commands: fence(commands.join("\n")),
+  };
+  const reminder = attempt.problems.length > 0 && attempt.session !== null;
+  return { prompt: render(reminder ? "coder-reminder" : "coder", view), context };
+}
+
+function withPath(command: Command): string {
+  return (
+    describeCommand(command) + (command.bin.length > 0 ? `   # with ${command.bin.join(" and ")} first on PATH` : "")
+  );
+}

@@ -1,0 +1,44 @@
+import { fairShares } from "../../lib/fair-share.js";
+import { clip, fence, oneLine } from "../../lib/text.js";
+import { claimsToFix } from "../../pull-requests/rules/replies.js";
+import type { RunRecord } from "../../run/rules/record.js";
+
+const CLAIMS_BUDGET = 200_000;
+const CI_BUDGET = 100_000;
+
+/** What the prompts say of a run on a PR. Comments and CI output are other people's text, so they are fenced. */
+export function jobView(run: RunRecord) {
+  const { job, base } = run.plan;
+  if (!job) return { onPr: false };
+  const claims = claimsToFix(run);
+  const shares = fairShares(
+    claims.map(({ text }) => text.length),
+    CLAIMS_BUDGET,
+  );
+  const ciShares = fairShares(
+    job.ciFailures.map(({ detail }) => detail.length),
+    CI_BUDGET,
+  );
+  return {
+    onPr: true,
+    reviewOnly: job.kind === "review",
+    fixOnly: job.reviewFrom !== null,
+    baseBranch: oneLine(base.branch),
+    prHead: job.head,
+    merged: job.merges,
+    hasConflicts: job.conflicts.length > 0,
+    conflicts: fence(job.conflicts.join("\n")),
+    hasClaims: claims.length > 0,
+    claims: claims.map(({ id, path, line, text }, index) => {
+      const place =
+        path === null ? "" : `On ${path}${line && line > 0 ? `:${line}` : ", at a line that is no longer there"}\n\n`;
+      return { id, text: fence(place + clip(text, shares[index] ?? 0)) };
+    }),
+    hasCiFailures: job.ciFailures.length > 0,
+    ciFailures: job.ciFailures.map(({ name, url, detail }, index) => {
+      // A log's errors are at its end.
+      const shown = detail.slice(detail.length - (ciShares[index] ?? 0));
+      return fence([name, url, shown].filter(Boolean).join("\n"));
+    }),
+  };
+}

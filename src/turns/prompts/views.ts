@@ -1,0 +1,138 @@
+import { withAddendum } from "../../brief-review/rules/brief.js";
+import { isGreen } from "../../checks/rules/checks.js";
+import { describeResult, listTests } from "../../checks/rules/result.js";
+import { readTail } from "../../host/files.js";
+import { fairShares } from "../../lib/fair-share.js";
+import { INSIDE } from "../../lib/sandbox-paths.js";
+import { redact } from "../../lib/secrets.js";
+import { clip, fence, printable } from "../../lib/text.js";
+import type { Workplace } from "../../run/context.js";
+import { type Guidance, guidanceOf, unheardBy } from "../../run/rules/guidance.js";
+import { blockingFindings, type Finding } from "../../run/rules/ledger.js";
+import type { Try } from "../../run/rules/next-try.js";
+import { type Plan, regeneratedPaths } from "../../run/rules/plan.js";
+import { gateAt, ignoredFilesOf, type RunRecord } from "../../run/rules/record.js";
+import type { StepOf } from "../../run/rules/steps.js";
+import { handoffFileName } from "../../run/store/run-dir.js";
+import { jobFiles } from "../../supervisor/job-files.js";
+
+// The values that the coder's and the reviewers' prompts share.
+
+const FINDINGS_BUDGET = 120_000;
+const SHARED_LOG_BYTES = 1024 * 1024;
+
+export function turnView(run: RunRecord, role: string, round: number, attempt: Try) {
+  const { plan } = run;
+  const { story, instructions } = plan;
+  const guidance = (attempt.session ? unheardBy(run, role) : guidanceOf(run)).map(guidanceView);
+  return {
+    round,
+    hasGuidance: guidance.length > 0,
+    guidance,
+    fresh: attempt.session === null,
+    cutOff: attempt.after !== null,
+    problems: attempt.problems.slice(0, 100),
+    handoffFile: `${INSIDE.handoff}/${handoffFileName(round, role)}`,
+    contextDir: INSIDE.context,
+    base: plan.base.sha,
+    title: story.title,
+    story: fence(withAddendum(story.text, plan.addendum), "markdown"),
+    criteria: story.criteria,
+    lab: plan.lab && {
+      ...plan.lab,
+      thread: plan.lab.thread.map(({ by, body }) => ({ by, body: fence(body, "markdown") })),
+    },
+    hasInstructions: instructions.length > 0,
+    instructions: instructions.map(({ path, text }) => ({ path, quoted: text !== null && fence(text, "markdown") })),
+    scope: plan.settings.reviewScope && fence(plan.settings.reviewScope, "markdown"),
+    generated: regeneratedPaths(plan).join(", "),
+    submodules: plan.submodules.join(", "),
+  };
+}
+
+function guidanceView({ kind, text, round }: Guidance): { heading: string; text: string } {
+  const heading = kind === "answer" ? `Their answer when the run stopped in round ${round}:` : "Their guidance:";
+  return { heading, text: fence(text) };
+}
+
+const hasOutput = ({ outcome, tail }: StepOf<"check">) => !isGreen(outcome) && tail.trim() !== "";
+
+export function gateView(run: RunRecord, round: number) {
+  const checks = gateAt(run, round).flatMap(({ check, result }) =>
+    result
+      ? {
+          ...check,
+          outcome: describeResult(result),
+          testLists: listTests(result.testResults).map(({ meaning, tests }) => ({
+            meaning,
+            tests: fence(clip(tests.join("\n"), 8000)),
+          })),
+          output: hasOutput(result) && fence(result.tail.trim()),
+        }
+      : [],
+  );
+  const ignored = ignoredFilesOf(run);
+  return {
+    hasResults: checks.length > 0,
+    results: checks,
+    ignoredFiles: ignored.length > 0 && fence(ignored.join("\n")),
+  };
+}
+
+export function findingsView(plan: Plan, findings: Finding[]) {
+  const blocking = new Set(blockingFindings(findings, plan.panel));
+  const texts = findings.map(({ files, rationale, followUp, response, decision }) =>
+    [
+      ...(files.length > 0 ? [`Where: ${files.join(", ")}`] : []),
+      rationale,
+      ...(followUp ? [`Reviewer's follow-up: ${followUp}`] : []),
+      ...(response
+        ? [`Coder's ${response.disputed ? "dispute" : "response"} in round ${response.round}: ${response.text}`]
+        : []),
+      ...(decision ? [`Coder's question for the operator: ${decision.question}\nOptions: ${decision.options}`] : []),
+    ].join("\n\n"),
+  );
+  const shares = fairShares(
+    texts.map((text) => text.length),
+    FINDINGS_BUDGET,
+  );
+  return {
+    hasFindings: findings.length > 0,
+    findings: findings.map((finding, index) => ({
+      id: finding.id,
+      severity: finding.severity,
+      status: finding.status,
+      blocking: blocking.has(finding),
+      text: fence(clip(texts[index] ?? "", shares[index] ?? 0)),
+    })),
+  };
+}
+
+/** What outlasts a compacted context: the story, and the output of the checks that did not pass. */
+export async function contextFiles(
+  { dir, secrets }: Workplace,
+  run: RunRecord,
+  round: number,
+): Promise<Record<string, string>> {
+  const { story } = run.plan;
+  const criteria = story.criteria.map(({ id, text }) => `- ${id}: ${text}`).join("\n");
+  const files: Record<string, string> = {
+    "story.md": `${withAddendum(story.text, run.plan.addendum)}\n`,
+    "criteria.md": `${criteria}\n`,
+  };
+  const thread = run.plan.lab?.thread ?? [];
+  if (thread.length > 0)
+    files["thread.md"] = thread.map(({ by, body }) => `${by} wrote:\n\n${fence(body, "markdown")}\n`).join("\n");
+  const told = guidanceOf(run).map(guidanceView);
+  if (told.length > 0) files["operator.md"] = told.map(({ heading, text }) => `${heading}\n\n${text}\n`).join("\n");
+  for (const { result } of gateAt(run, round)) {
+    if (!result || !hasOutput(result)) continue;
+    const logs = await Promise.all(
+      result.jobs.map((job) =>
+        readTail(jobFiles(dir.job(job)).stdout, Math.floor(SHARED_LOG_BYTES / result.jobs.length)),
+      ),
+    );
+    files[`checks/${result.name}.log`] = redact(printable(logs.join("\n")), secrets);
+  }
+  return files;
+}

@@ -1,0 +1,33 @@
+import { lstat, open } from "node:fs/promises";
+import { join } from "node:path";
+import { filesUnder } from "../host/files.js";
+import { REDACTED, spellingsOf } from "../lib/secrets.js";
+
+const MAX_FILE_BYTES = 256 * 1024 * 1024;
+
+/**
+ * Overwrites known secrets in what a sandbox that has ended left behind. Each keeps its length, so that a database
+ * stays whole. No link is followed.
+ */
+export async function scrubFolders(folders: readonly string[], secrets: readonly string[]): Promise<void> {
+  const spellings = spellingsOf(secrets).map((secret) => Buffer.from(secret));
+  for (const folder of folders) {
+    if (!(await lstat(folder).catch(() => undefined))?.isDirectory()) continue;
+    for (const name of await filesUnder(folder)) await scrubFile(join(folder, name), spellings);
+  }
+}
+
+async function scrubFile(path: string, secrets: readonly Buffer[]): Promise<void> {
+  const file = await open(path, "r+").catch(() => undefined);
+  try {
+    if (!file || (await file.stat()).size > MAX_FILE_BYTES) return;
+    const bytes = await file.readFile();
+    for (const secret of secrets) {
+      const cover = Buffer.from(REDACTED.padEnd(secret.length, "*").slice(0, secret.length));
+      for (let at = bytes.indexOf(secret); at !== -1; at = bytes.indexOf(secret, at + secret.length))
+        await file.write(cover, 0, cover.length, at);
+    }
+  } finally {
+    await file?.close();
+  }
+}

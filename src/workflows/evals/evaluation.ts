@@ -1,0 +1,146 @@
+import {
+  CancellationScope,
+  continueAsNew,
+  defineSignal,
+  executeChild,
+  isCancellation,
+  rootCause,
+  setHandler,
+  sleep,
+  workflowInfo,
+} from "@temporalio/workflow";
+import { causeOf, stepsOn } from "../activities.js";
+import {
+  type EvalBatch,
+  type EvalEnd,
+  type SampleEnd,
+  type SampleRef,
+  type TaskRef,
+  workflowIdOf,
+} from "../contract.js";
+import { hasRoomInHistory } from "../polling.js";
+import { isWorking, work } from "../run/lifecycle.js";
+import { Operator } from "../run/signals.js";
+import { Board } from "../status-reporter.js";
+
+/** Costs are kept to this. */
+const LEAST_USD = 0.000_001;
+const PAUSED: EvalEnd = { status: "interrupted", detail: "It was paused." };
+
+/** Takes the samples that its report directory lacks, some at a time, and writes the report. */
+export async function evaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: boolean }> {
+  const board = new Board({ hasRounds: false });
+  const control = (summary: string) => stepsOn(ref.host, "control", summary);
+  let paused = false;
+  for (const name of ["pause", "resume"])
+    setHandler(defineSignal(name), () => {
+      paused = name === "pause";
+    });
+
+  async function takeAll(): Promise<EvalEnd | undefined> {
+    while (!paused) {
+      if (!hasRoomInHistory()) return undefined;
+      const batch = await control("find the samples that are due").nextSamples(ref);
+      if ("refused" in batch) return batch;
+      if (batch.due.length === 0) return { status: "finished", detail: null };
+      const halt = await takeBatch(ref, batch, board, () => paused);
+      if (halt) return halt;
+    }
+    return PAUSED;
+  }
+
+  const end = await takeAll().catch(
+    (error: unknown): EvalEnd => (isCancellation(error) ? PAUSED : { status: "infra_failed", detail: causeOf(error) }),
+  );
+  if (!end) return continueAsNew<typeof evaluation>(ref);
+  const dropped = await CancellationScope.nonCancellable(() => control("write the report").finishEval(ref, end));
+  board.show({
+    status: dropped ? "dropped" : "refused" in end ? "refused" : end.status,
+    doing: "The workflow's result says more.",
+  });
+  return { ...end, dropped };
+}
+
+/**
+ * A sample that has begun is seen to its end, since it is being paid for. Under a ceiling each is given a share of what
+ * is left. Once a share has proved too small, the rest are taken one at a time, each with all of it.
+ */
+async function takeBatch(
+  ref: TaskRef,
+  batch: EvalBatch,
+  board: Board,
+  isPaused: () => boolean,
+): Promise<EvalEnd | undefined> {
+  const { due, total, maxCostUsd } = batch;
+  let { done, spentUsd, concurrency } = batch;
+  let [busy, promisedUsd] = [0, 0];
+  let halt: EvalEnd | undefined;
+  async function lane(): Promise<void> {
+    while (!halt && !isPaused() && busy < concurrency) {
+      const leftUsd = maxCostUsd === null ? null : (maxCostUsd - spentUsd - promisedUsd) / (concurrency - busy);
+      const next = due[0];
+      if (!next) return;
+      if (leftUsd !== null && leftUsd < LEAST_USD) {
+        if (busy === 0) halt = { status: "cost_exceeded", detail: null };
+        return;
+      }
+      due.shift();
+      const hadAll = concurrency === 1;
+      [busy, promisedUsd] = [busy + 1, promisedUsd + (leftUsd ?? 0)];
+      board.show({
+        status: "measuring",
+        costUsd: spentUsd,
+        doing: `${done} of ${total} are done, for $${spentUsd.toFixed(2)}.`,
+      });
+      const end = await takeSample({ ...ref, key: next.key, leftUsd }, next.spentUsd, board);
+      [busy, promisedUsd] = [busy - 1, promisedUsd - (leftUsd ?? 0)];
+      spentUsd += end.costUsd - next.spentUsd;
+      if (!end.halt) done++;
+      else if (hadAll || !("status" in end.halt) || end.halt.status !== "cost_exceeded") halt ??= end.halt;
+      else {
+        concurrency = 1;
+        due.unshift({ key: next.key, spentUsd: end.costUsd });
+      }
+    }
+  }
+  await Promise.all(Array.from({ length: concurrency }, lane));
+  return halt;
+}
+
+function takeSample(ref: SampleRef, spentUsd: number, board: Board): Promise<SampleEnd> {
+  const workflowId = `${workflowIdOf(ref.taskId)}/${ref.key}`;
+  return executeChild(sample, { ...board.labelsFor(ref, ref.key), workflowId, args: [ref] }).catch((error: unknown) => {
+    const detail = `${ref.key}: ${rootCause(error as Error)}`;
+    return { costUsd: spentUsd, halt: isCancellation(error) ? PAUSED : { status: "infra_failed", detail } };
+  });
+}
+
+/** One run of the loop that a PR's job has, and then its judge or its probes. */
+export async function sample(ref: SampleRef): Promise<SampleEnd> {
+  const board = new Board();
+  const operator = new Operator(board);
+  try {
+    const cursor = await stepsOn(ref.host, "setup", "open the sample's run").openSample(ref);
+    if (cursor && isWorking(cursor)) board.showRun(await work({ ...cursor, operator, board }));
+    for (;;) {
+      const end = await stepsOn(ref.host, "turns", "score it").closeSample(ref);
+      if (!("wait" in end)) return end;
+      await sleep(end.wait.ms, { summary: `the judge waits for a usage limit until ${end.wait.until}` });
+    }
+  } catch (error) {
+    if (isCancellation(error))
+      await CancellationScope.nonCancellable(() => stepsOn(ref.host, "control", "stop: cancelled").cancelSample(ref));
+    throw error;
+  }
+}
+
+/** What a Schedule starts: a new eval of the cases as they are now. `ref` is the schedule's. */
+export async function scheduledEvaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: boolean }> {
+  const { runId, startTime } = workflowInfo();
+  const begun = await stepsOn(ref.host, "setup", "build the cases").beginScheduled(ref, {
+    at: startTime.getTime(),
+    salt: runId,
+  });
+  if ("refused" in begun) return begun;
+  return executeChild(evaluation, { workflowId: workflowIdOf(begun.taskId), args: [begun] });
+}

@@ -1,0 +1,116 @@
+import {
+  type ChildWorkflowOptions,
+  setCurrentDetails,
+  upsertMemo,
+  upsertSearchAttributes,
+  workflowInfo,
+} from "@temporalio/workflow";
+import { codeSpan } from "../lib/code-span.js";
+import type { Signal } from "../run/rules/endings.js";
+import { SEARCH_ATTRIBUTES } from "../service/rules/search-attributes.js";
+import type { Memo, RunCursor, Shown, TaskRef } from "./contract.js";
+
+const KEPT_REPLIES = 8;
+
+/** What Temporal's Web UI shows of a story: its live details, and its search attributes. Other machines read its memo. */
+export class Board {
+  private shown: Shown = {
+    status: "preparing",
+    round: 0,
+    costUsd: 0,
+    doing: "",
+    run: null,
+    heard: 0,
+    ignored: null,
+    at: 0,
+  };
+  /** Setting an attribute that the server does not know would block the workflow, so the starter has to show it does. */
+  private readonly searchable = workflowInfo().typedSearchAttributes.get(SEARCH_ATTRIBUTES.task) !== undefined;
+
+  constructor(private readonly kind = { hasRounds: true }) {
+    if (kind.hasRounds) this.show({ doing: "Preparing the run." });
+  }
+
+  show(change: Partial<Shown>): void {
+    const before = this.shown;
+    const now = { ...before, ...change, at: Date.now() };
+    this.shown = now;
+    const { status, round, costUsd, doing, run, ignored } = now;
+    const named = run ? ` · run \`${run.runId}\` on ${codeSpan(run.branch)}` : "";
+    setCurrentDetails(
+      [
+        `**${status}**${this.kind.hasRounds ? ` · round ${round} · $${costUsd.toFixed(2)}${named}` : ""}`,
+        doing,
+        ...(ignored ? [`The last signal, \`${ignored.name}\`, was ignored: ${codeSpan(ignored.reason)}`] : []),
+      ].join("\n\n"),
+    );
+    if (this.kind.hasRounds && JSON.stringify({ ...before, at: now.at }) !== JSON.stringify(now))
+      upsertMemo({ standing: now } satisfies Partial<Memo>);
+    if (this.searchable && (status !== before.status || round !== before.round || costUsd !== before.costUsd)) {
+      upsertSearchAttributes([
+        { key: SEARCH_ATTRIBUTES.status, value: status },
+        { key: SEARCH_ATTRIBUTES.round, value: round },
+        { key: SEARCH_ATTRIBUTES.cost, value: costUsd },
+      ]);
+    }
+  }
+
+  /** Reviewers finish in any order, and each knows the cost only up to its own end. */
+  spent(costUsd: number): void {
+    this.show({ costUsd: Math.max(costUsd, this.shown.costUsd) });
+  }
+
+  showWatch({ state, detail }: { state: string; detail: string }): void {
+    this.show({ status: state, doing: detail && codeSpan(detail) });
+  }
+
+  /** For a workflow that this one starts. */
+  labelsFor(
+    task: TaskRef,
+    title: string,
+  ): Pick<ChildWorkflowOptions, "staticSummary" | "typedSearchAttributes" | "memo"> {
+    const { typedSearchAttributes: own, memo } = workflowInfo();
+    const inherited = [SEARCH_ATTRIBUTES.project, SEARCH_ATTRIBUTES.host].flatMap((key) => {
+      const value = own.get(key);
+      return value === undefined ? [] : { key, value };
+    });
+    return {
+      staticSummary: codeSpan(title),
+      typedSearchAttributes: this.searchable ? [{ key: SEARCH_ATTRIBUTES.task, value: task.taskId }, ...inherited] : [],
+      memo: { task, title, repo: String(memo?.repo ?? "") } satisfies Memo,
+    };
+  }
+
+  /** A signal has been dealt with. The run is as that has left it. */
+  heard(
+    { name, requestId }: Pick<Signal, "name" | "requestId">,
+    reason: string | null,
+    cursor?: RunCursor | null,
+  ): void {
+    const signals = { heard: this.shown.heard + 1, ignored: reason === null ? null : { name, reason } };
+    const replies = [...(this.shown.replies ?? []), ...(requestId ? [{ requestId, ignored: reason }] : [])];
+    this.show({ ...signals, replies: replies.slice(-KEPT_REPLIES), ...(cursor && { run: runOf(cursor) }) });
+  }
+
+  showRun(cursor: RunCursor): void {
+    const { phase, ending, round, costUsd } = cursor;
+    const status = phase === "waiting" && ending ? (cursor.deliveryError ? "delivery_failed" : ending.status) : phase;
+    this.show({ status, round, costUsd, run: runOf(cursor), doing: doingAt(cursor) });
+  }
+}
+
+function runOf({ run: { runId }, phase, branch, stops, ending, prUrl, redispatchAt }: RunCursor): Shown["run"] {
+  return { runId, phase, branch, stops, ending, prUrl, redispatchAt };
+}
+
+function doingAt({ phase, ending, run, job, closes, prUrl, deliveryError, redispatchAt }: RunCursor): string {
+  if (phase === "developing" || phase === "delivering" || !ending) return "";
+  const stopped = [ending.summary, deliveryError ?? []].flat().map(codeSpan).join("\n\n");
+  if (phase !== "waiting" || closes || (job && !redispatchAt))
+    return [stopped, prUrl ? `Pull request: <${prUrl}>` : []].flat().join("\n\n");
+  return [
+    stopped,
+    `Waiting for ${redispatchAt ? `${redispatchAt}, or ` : ""}one of the signals \`deliver\`, \`resume\`, \`redevelop\` and \`abandon\`. ` +
+      `To read the rounds: \`story-develop dump ${run.runId}\`.`,
+  ].join("\n\n");
+}

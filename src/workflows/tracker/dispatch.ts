@@ -1,0 +1,26 @@
+import { continueAsNew, proxyActivities } from "@temporalio/workflow";
+import { causeOf, OPTIONS } from "../activities.js";
+import { type DaemonActivities, type TaskRef, taskQueue } from "../contract.js";
+import { AFTER_ERROR_MS, Alarm, hasRoomInHistory } from "../polling.js";
+import { Board } from "../status-reporter.js";
+
+/** A host's daemon: one pass over its trackers at a time, at each poll and whenever an event wakes it. */
+export async function dispatch(ref: TaskRef): Promise<never> {
+  const board = new Board({ hasRounds: false });
+  const alarm = new Alarm();
+  const { dispatchPass } = proxyActivities<DaemonActivities>({
+    ...OPTIONS,
+    taskQueue: taskQueue(ref.host, "daemon"),
+    summary: "look for ready stories; this waits while no daemon is running",
+  });
+  while (hasRoomInHistory()) {
+    alarm.reset();
+    const { ms, detail } = await dispatchPass().catch((error: unknown) => ({
+      ms: AFTER_ERROR_MS,
+      detail: causeOf(error),
+    }));
+    board.showWatch({ state: "dispatching", detail });
+    await alarm.wait(ms);
+  }
+  return continueAsNew<typeof dispatch>(ref);
+}
