@@ -1,39 +1,41 @@
 import { defineConfig } from "vitest/config";
 
-// These only keep a broken test from hanging. No test asserts on time.
-const patient = { testTimeout: 900_000, hookTimeout: 300_000 };
-// Each of these runs several hosts side by side, which is all that two cores can carry.
-const crowded = ["test/system/{crashes,fleet,pr-watch,daemon-lithos,daemon-issues,daemon-lab}.test.ts"];
+const SHARED_TEMPORAL = "test/support/in-process/temporal.ts";
+const PRIVATE_DOCKERD = "test/support/docker.ts";
 
-const inProcess = {
-  isolate: false,
-  globalSetup: "test/support/in-process/temporal.ts",
-  setupFiles: "test/support/scrub-environment.ts",
-};
+function project(folder: string, globalSetup: string[] = []) {
+  return {
+    test: {
+      name: folder.replace("slow/", ""),
+      include: [`test/${folder}/**/*.test.ts`],
+      globalSetup,
+      setupFiles: "test/support/scrub-environment.ts",
+      // Loading the product takes longer than most files' tests.
+      isolate: false,
+      // These only keep a broken test from hanging. No test asserts on time.
+      testTimeout: 900_000,
+      hookTimeout: 300_000,
+    },
+  };
+}
+
+// test/suites.ts says when each runs.
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // One more than two cores, since tests also wait on timers.
+    maxWorkers: 3,
     projects: [
-      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 30_000 } },
-      { test: { name: "system", include: ["test/system/**/*.test.ts"], exclude: crowded, ...inProcess, ...patient } },
-      {
-        test: {
-          name: "crowded",
-          include: crowded,
-          maxWorkers: 1,
-          sequence: { groupOrder: 1 },
-          ...inProcess,
-          ...patient,
-        },
-      },
-      {
-        test: {
-          name: "docker",
-          include: ["test/docker/**/*.test.ts"],
-          globalSetup: "test/support/docker.ts",
-          ...patient,
-        },
-      },
+      project("unit"),
+      project("integration", [SHARED_TEMPORAL]),
+      project("full-stack"),
+      project("slow/browser", [SHARED_TEMPORAL]),
+      project("slow/chaos", [PRIVATE_DOCKERD]),
+      project("slow/docker", [PRIVATE_DOCKERD]),
+      project("slow/eval-cases"),
+      project("slow/lab", [SHARED_TEMPORAL]),
+      project("slow/packaging"),
+      project("slow/recovery"),
+      project("slow/toolchains", [SHARED_TEMPORAL]),
     ],
   },
 });

@@ -1,4 +1,4 @@
-// Compiles src/ to dist/, then bundles what has to start quickly: the workflows, the command, the keeper, the service and the page.
+// Compiles src/ to dist/, then bundles what has to start quickly: the workflows, the command, the supervisor, the service and the page.
 import { execFileSync } from "node:child_process";
 import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
@@ -56,7 +56,7 @@ const without = (filter) => ({
   },
 });
 const ZOD_LOCALES = without(/^\.\.\/locales\/index\.js$/);
-/** dockerode's, which would triple the keeper's start. */
+/** dockerode's, which would triple the supervisor's start. */
 const SSH_AND_GRPC = without(/^(?:ssh2|@grpc\/.*|protobufjs)$/);
 
 rmSync(path("dist"), { recursive: true, force: true });
@@ -81,7 +81,10 @@ const [workflows] = await Promise.all([
     entryPoints: ["main.tsx", "style.css", "index.html"].map((name) => path(`src/ui/page/${name}`)),
     outdir: path("dist/bundled/page"),
     loader: { ".html": "copy" },
-    ...{ bundle: true, minify: true, format: "esm", logLevel: "error" },
+    bundle: true,
+    minify: true,
+    format: "esm",
+    logLevel: "error",
   }),
   testReporters({ preload: "preload" }),
   // Mocha and Node want the reporter itself as the module.

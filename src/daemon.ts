@@ -5,16 +5,16 @@ import { Mutex } from "async-mutex";
 import { destination, type Logger, pino } from "pino";
 import { ElsewhereError } from "./client/backend.js";
 import { type DaemonOptions, type DaemonSetup, readDaemonSetup } from "./client/daemon-setup.js";
-import { Courier } from "./client/task-sender.js";
+import { WorkflowSender } from "./client/task-sender.js";
 import { type Lock, takeLock } from "./host/lock.js";
-import { codeOf, InputError, messageOf } from "./lib/errors.js";
+import { getErrorCode, getErrorMessage, InputError } from "./lib/errors.js";
 import { redact, secretsIn } from "./lib/secrets.js";
-import { readMemory, removeMirror } from "./run/store/tracker-sync-file.js";
+import { readMemory, removeSyncState } from "./run/store/tracker-sync-file.js";
 import { runningEndpoint } from "./service/embedded.js";
 import { externalTemporal } from "./service/external.js";
 import { Dispatcher } from "./trackers/dispatch/dispatcher.js";
 import { followEvents } from "./trackers/lithos/events.js";
-import type { Mirror } from "./trackers/rules/sync-state.js";
+import type { SyncState } from "./trackers/rules/sync-state.js";
 import { keepUpHost } from "./upkeep.js";
 import { connect, createWorkers } from "./worker.js";
 import { type DaemonActivities, taskQueue } from "./workflows/contract.js";
@@ -43,16 +43,16 @@ export async function runDaemon(options: DaemonOptions): Promise<void> {
     ...(options.config && { STORY_DEVELOP_CONFIG: setup.config.path }),
     ...(options.lithosUrl && { LITHOS_URL: options.lithosUrl }),
   };
-  const courier = new Courier(env, (message) => log.info({ event: "notice" }, message));
-  const { home } = courier;
+  const sender = new WorkflowSender(env, (message) => log.info({ event: "notice" }, message));
+  const { home } = sender;
   await home.create();
   const lock = await takeLock(home.daemonLock, LOCK_WAIT_MS).catch((error: unknown) => {
-    throw codeOf(error) === "ELOCKED" ? new InputError(`Another daemon is running on ${home.path}.`) : error;
+    throw getErrorCode(error) === "ELOCKED" ? new InputError(`Another daemon is running on ${home.path}.`) : error;
   });
   try {
-    await new Daemon(courier, setup, log, lock).run();
+    await new Daemon(sender, setup, log, lock).run();
   } finally {
-    await Promise.all([lock.release(), courier.backend.close()]);
+    await Promise.all([lock.release(), sender.backend.close()]);
   }
 }
 
@@ -64,20 +64,20 @@ class Daemon {
   private stopping: { failure?: Error } | undefined;
 
   constructor(
-    private readonly courier: Courier,
+    private readonly sender: WorkflowSender,
     private readonly setup: DaemonSetup,
     private readonly log: Logger,
     private readonly lock: Lock,
   ) {}
 
   async run(): Promise<void> {
-    const { courier, setup, log } = this;
-    const { home, env } = courier;
+    const { sender, setup, log } = this;
+    const { home, env } = sender;
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => this.stop(signal));
     const logger = new DefaultLogger("WARN", ({ message, meta }) => {
       // The daemon's own worker has no workflows, and an activity's failure is how a run is stopped or a step retried.
       if (/^(?:No workflows registered|Activity failed)/.test(message)) return;
-      const cause = meta?.error && redact(messageOf(meta.error), secretsIn(env));
+      const cause = meta?.error && redact(getErrorMessage(meta.error), secretsIn(env));
       log.warn({ event: "temporal", activity: meta?.activityType, cause }, message);
     });
     Runtime.install({
@@ -87,10 +87,14 @@ class Daemon {
     });
     const host = await home.hostName();
     const dispatcher = new Dispatcher({
-      ...{ ...setup, home, env, log, memory: await readMemory(home) },
+      ...setup,
+      home,
+      env,
+      log,
+      memory: await readMemory(home),
       wake: () => this.wake(),
-      wakeMirror: (mirror, renew) => this.wakeMirror(mirror, host, renew),
-      hostOf: (taskId) => courier.backend.otherHostOf(taskId),
+      wakeTrackerSync: (syncState, renew) => this.wakeTrackerSync(syncState, host, renew),
+      findHost: (taskId) => sender.backend.findOtherHost(taskId),
     });
 
     await this.wakeWorkflow();
@@ -104,7 +108,7 @@ class Daemon {
     ];
     const stopped = new AbortController();
     if (external) void keepUpHost({ home, ...external, env, config: setup.config.worker }, stopped.signal);
-    const changes = watch(home.mirrors, () => this.wake()).on("error", () => {});
+    const changes = watch(home.syncStates, () => this.wake()).on("error", () => {});
     const unfollow =
       setup.config.lithos &&
       followEvents(setup.config.lithos.url, (taskId) => {
@@ -156,7 +160,7 @@ class Daemon {
           .runExclusive(() => dispatcher.pass())
           .catch((error: unknown) => {
             this.log.error(
-              { event: "pass_failed", cause: messageOf(error) },
+              { event: "pass_failed", cause: getErrorMessage(error) },
               "A pass failed, and is made again at the next poll",
             );
             return "The last pass failed. The daemon's log says why.";
@@ -178,7 +182,7 @@ class Daemon {
   /** Restarts an embedded service that has crashed, and a workflow that has been lost. `address` is the embedded server's. */
   private async checkHealth(dispatcher: Dispatcher, address: string | undefined): Promise<void> {
     if (!this.keepsLock()) return;
-    const { backend, home } = this.courier;
+    const { backend, home } = this.sender;
     const health = await backend.health();
     if (health === "stopped") return this.stop("story-develop stop");
     const now = address && (await runningEndpoint(home))?.address;
@@ -197,7 +201,7 @@ class Daemon {
   /** A daemon that was suspended may find that another has been started in its place. */
   private keepsLock(): boolean {
     if (this.lock.isHeld()) return true;
-    this.stop("a lost lock", new InputError(`Another daemon has taken over ${this.courier.home.path}.`));
+    this.stop("a lost lock", new InputError(`Another daemon has taken over ${this.sender.home.path}.`));
     return false;
   }
 
@@ -206,39 +210,43 @@ class Daemon {
     const ring = () => {
       this.alarm = undefined;
       this.send(() => this.wakeWorkflow()).catch((error: unknown) =>
-        this.log.warn({ event: "temporal", cause: messageOf(error) }, "Temporal does not answer"),
+        this.log.warn({ event: "temporal", cause: getErrorMessage(error) }, "Temporal does not answer"),
       );
     };
     this.alarm = setTimeout(ring, SETTLE_MS);
   }
 
-  /** Of the hosts that find a story ready, it falls to the one whose mirror Temporal starts. */
-  private async wakeMirror({ taskId, taskDir, title, repo }: Mirror, host: string, renew: boolean): Promise<boolean> {
-    const { courier, setup, log } = this;
+  /** Of the hosts that find a story ready, it falls to the one whose sync workflow Temporal starts. */
+  private async wakeTrackerSync(
+    { taskId, taskDir, title, repo }: SyncState,
+    host: string,
+    renew: boolean,
+  ): Promise<boolean> {
+    const { sender, setup, log } = this;
     try {
       await this.send(() =>
-        courier.wakeMirror({ taskId, taskDir, host }, { title, repo, passEnv: setup.passEnv }, !renew),
+        sender.wakeTrackerSync({ taskId, taskDir, host }, { title, repo, passEnv: setup.passEnv }, !renew),
       );
       return true;
     } catch (error) {
       if (!(error instanceof ElsewhereError)) throw error;
-      await removeMirror(courier.home, taskId);
+      await removeSyncState(sender.home, taskId);
       log.info({ event: "elsewhere", task_id: taskId, host: error.host }, `${taskId} is on another host`);
       return false;
     }
   }
 
   private async wakeWorkflow(): Promise<void> {
-    const { backend, home } = this.courier;
+    const { backend, home } = this.sender;
     const host = await home.hostName();
     const subject = { workflow: "dispatch" as const, title: `The daemon of ${host}`, repo: "", passEnv: null };
-    await backend.send({ taskId: `dispatch-${host}`, taskDir: home.mirrors, host }, subject, { wake: true });
+    await backend.send({ taskId: `dispatch-${host}`, taskDir: home.syncStates, host }, subject, { wake: true });
   }
 
   /** Sending starts the embedded service, which must not undo the operator's `stop`. */
-  private send(errand: () => Promise<void>): Promise<void> {
+  private send(request: () => Promise<void>): Promise<void> {
     return this.sending.runExclusive(async () => {
-      if ((await this.courier.backend.health()) !== "stopped") await errand();
+      if ((await this.sender.backend.health()) !== "stopped") await request();
     });
   }
 

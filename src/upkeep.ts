@@ -5,7 +5,7 @@ import { Workflows } from "./client/temporal.js";
 import type { WorkerConfig } from "./config/rules/host-config.js";
 import type { Home } from "./host/home.js";
 import type { Environment } from "./lib/environment.js";
-import { messageOf } from "./lib/errors.js";
+import { getErrorMessage } from "./lib/errors.js";
 import { cleanUp } from "./maintenance/cleanup.js";
 import { reviveService } from "./service/embedded.js";
 import type { ExternalTemporal } from "./service/external.js";
@@ -58,5 +58,5 @@ async function repeat(what: keyof typeof EVERY_MS, work: () => Promise<void>, si
 }
 
 function warn(what: string): (error: unknown) => void {
-  return (error) => Runtime.instance().logger.warn(`${what} failed`, { error: messageOf(error) });
+  return (error) => Runtime.instance().logger.warn(`${what} failed`, { error: getErrorMessage(error) });
 }

@@ -5,11 +5,11 @@ import { listRuns } from "./client/run-index.js";
 import type { Home } from "./host/home.js";
 import { packageFile } from "./host/package.js";
 import type { Environment } from "./lib/environment.js";
-import { InputError, messageOf } from "./lib/errors.js";
+import { getErrorMessage, InputError } from "./lib/errors.js";
 import { type Credentials, Host, type Observer } from "./run/context.js";
 import type { JobRunner } from "./supervisor/jobs.js";
 import { keepUpHost, type WorkerOptions, watchWatchdog } from "./upkeep.js";
-import { type Lane, taskQueue } from "./workflows/contract.js";
+import { type QueueKind, taskQueue } from "./workflows/contract.js";
 
 /** Serves this host's queues until SIGINT or SIGTERM. Running turns carry on, and the next worker adopts them. */
 export async function runWorker(options: WorkerOptions): Promise<void> {
@@ -40,9 +40,12 @@ export async function createWorkers(
   const observer = config.metrics === undefined ? undefined : await observe(config.metrics, home);
   const credentials = env ? ownCredentials(env) : leftCredentials(home);
   const activities = createActivities(new Host(home, credentials, { jobs, observer }));
-  const slots: Record<Lane, number> = {
-    ...{ control: 32, remote: 16 },
-    ...{ setup: config.max_setups, turns: config.max_turns, checks: config.max_checks },
+  const slots: Record<QueueKind, number> = {
+    control: 32,
+    remote: 16,
+    setup: config.max_setups,
+    turns: config.max_turns,
+    checks: config.max_checks,
   };
   const workflows = {
     workflowBundle: { codePath: packageFile("dist/workflows.bundle.js") },
@@ -51,7 +54,7 @@ export async function createWorkers(
     stickyQueueScheduleToStartTimeout: 2000,
   };
   return Promise.all(
-    (Object.keys(slots) as Lane[]).map((lane) =>
+    (Object.keys(slots) as QueueKind[]).map((lane) =>
       Worker.create({
         connection,
         namespace,
@@ -78,19 +81,19 @@ async function observe(address: string, home: Home): Promise<Observer> {
 export async function connect(options: NativeConnectionOptions): Promise<NativeConnection> {
   return pRetry(() => NativeConnection.connect(options), { retries: 150, minTimeout: 100, factor: 1 }).catch(
     (error: unknown) => {
-      throw new InputError(`Temporal does not answer at ${options.address}: ${messageOf(error)}`);
+      throw new InputError(`Temporal does not answer at ${options.address}: ${getErrorMessage(error)}`);
     },
   );
 }
 
 function ownCredentials(env: Environment): Credentials {
-  return { areLeftByCommands: false, environmentOf: async () => env, copy: async () => {}, forget: async () => {} };
+  return { areLeftByCommands: false, readEnvironment: async () => env, copy: async () => {}, forget: async () => {} };
 }
 
 function leftCredentials(home: Home): Credentials {
   return {
     areLeftByCommands: true,
-    async environmentOf(taskId) {
+    async readEnvironment(taskId) {
       const env = await home.readCredentials(taskId);
       if (!env)
         throw new InputError(

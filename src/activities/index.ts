@@ -6,7 +6,7 @@ import { cancelSample, closeSample, openSample } from "../evals/sample.js";
 import { rateLimitWait } from "../forges/http.js";
 import { withCancellation } from "../host/cancellation.js";
 import { diskFull, isDiskFull } from "../host/disk.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { redact } from "../lib/secrets.js";
 import { clip } from "../lib/text.js";
 import { checkBase } from "../planning/check-base.js";
@@ -21,7 +21,7 @@ import { closeTask, judgeRound, recordCancel, recordStop, takeSignal } from "../
 import { openJob } from "../stories/open-pr-job.js";
 import { openRun } from "../stories/open-run.js";
 import { takeOver } from "../stories/take-over.js";
-import { endMirror, syncMirror } from "../trackers/sync/activities.js";
+import { endTrackerSync, syncTracker } from "../trackers/sync/activities.js";
 import { reviewerTurn } from "../turns/reviewer-turn.js";
 import type { RunRef, TaskRef } from "../workflows/contract.js";
 
@@ -62,9 +62,9 @@ export function createActivities(host: Host) {
       } catch (error) {
         cancel.signal.throwIfAborted();
         if (error instanceof ApplicationFailure || error instanceof CancelledFailure) throw error;
-        const secrets = await knownSecrets(await host.credentials.environmentOf(ref.taskId).catch(() => ({})));
+        const secrets = await knownSecrets(await host.credentials.readEnvironment(ref.taskId).catch(() => ({})));
         context.log.warn("step failed", {
-          error: redact((error instanceof Error && error.stack) || messageOf(error), secrets),
+          error: redact((error instanceof Error && error.stack) || getErrorMessage(error), secrets),
         });
         const nextRetryDelay = rateLimitWait(error);
         if (nextRetryDelay !== undefined)
@@ -79,7 +79,7 @@ export function createActivities(host: Host) {
         if (nonRetryable) errors.delete(key);
         else errors.set(key, count);
         throw ApplicationFailure.create({
-          message: clip(redact(messageOf(error), secrets), 2000),
+          message: clip(redact(getErrorMessage(error), secrets), 2000),
           nonRetryable,
         });
       } finally {
@@ -89,7 +89,7 @@ export function createActivities(host: Host) {
   }
 
   function outOfRoom(ref: TaskRef, error: unknown, patient: boolean): ApplicationFailure {
-    const cause = error instanceof InputError ? "" : ` (${clip(messageOf(error), 300)})`;
+    const cause = error instanceof InputError ? "" : ` (${clip(getErrorMessage(error), 300)})`;
     const message = diskFull(ref.taskDir).message + cause;
     return ApplicationFailure.create({ type: "disk_full", message, nonRetryable: !patient, nextRetryDelay: "5s" });
   }
@@ -114,8 +114,9 @@ export function createActivities(host: Host) {
     pollPr: activity(pollPr),
     settleJob: activity(settleJob),
     endWatch: activity(endWatch),
-    syncMirror: activity(syncMirror),
-    endMirror: activity(endMirror),
+    // Stored histories know these two by their keys.
+    syncMirror: activity(syncTracker),
+    endMirror: activity(endTrackerSync),
     beginScheduled: activity(beginScheduled),
     nextSamples: activity(nextSamples),
     openSample: activity(openSample),

@@ -1,26 +1,26 @@
 import { clip, fence, printable } from "../lib/text.js";
-import type { Host, Workplace } from "../run/context.js";
+import type { Host, RunContext } from "../run/context.js";
 import { failedEnding, runEnded } from "../run/endings.js";
 import type { Ending } from "../run/rules/endings.js";
 import { awaitsBrief } from "../run/rules/plan.js";
-import { costOf, type RunRecord, stepsOf } from "../run/rules/record.js";
+import { computeCost, listSteps, type RunRecord } from "../run/rules/record.js";
 import { workspaceMounts } from "../run/sandbox-jobs.js";
 import { render } from "../turns/prompts/render.js";
 import { contextFiles, turnView } from "../turns/prompts/views.js";
 import { reviewTree } from "../turns/reviewer-turn.js";
 import { takeTurn } from "../turns/take-turn.js";
-import type { RunRef, TurnStanding } from "../workflows/contract.js";
+import type { RunRef, TurnProgress } from "../workflows/contract.js";
 import { BRIEF_REVIEW, MAX_ADDENDUM, passesUnheld, readDraft } from "./rules/brief.js";
 
 /** It comes before the coder's first. */
 const ROUND = 0;
 
 /** One read-only turn on the commit that the coder would start from. The run then waits for its draft to be approved. */
-export async function briefTurn(host: Host, ref: RunRef): Promise<TurnStanding> {
-  const place = await host.workplace(ref);
-  const { dir, plan } = place;
-  if (plan.brief && stepsOf(await dir.read(), "brief").length === 0) {
-    const turn = await askForDraft(place).catch(failedEnding);
+export async function briefTurn(host: Host, ref: RunRef): Promise<TurnProgress> {
+  const context = await host.openRunContext(ref);
+  const { dir, plan } = context;
+  if (plan.brief && listSteps(await dir.read(), "brief").length === 0) {
+    const turn = await askForDraft(context).catch(failedEnding);
     if ("wait" in turn && turn.wait) return turn;
     const written = printable((await dir.readHandoff(ROUND, BRIEF_REVIEW)) ?? "").trim();
     const problems = "summary" in turn ? [turn.summary] : readDraft(written).problems;
@@ -28,12 +28,12 @@ export async function briefTurn(host: Host, ref: RunRef): Promise<TurnStanding> 
     await host.record(dir, { kind: "brief", at: new Date().toISOString(), round: ROUND, draft, problems, unheld });
   }
   const run = await dir.read();
-  if (awaitsBrief(run.plan)) throw runEnded(endingOf(run));
-  return { costUsd: costOf(run).usd, wait: null };
+  if (awaitsBrief(run.plan)) throw runEnded(toEnding(run));
+  return { costUsd: computeCost(run).usd, wait: null };
 }
 
-function endingOf(run: RunRecord): Ending {
-  const [problem] = stepsOf(run, "brief")[0]?.problems ?? [];
+function toEnding(run: RunRecord): Ending {
+  const [problem] = listSteps(run, "brief")[0]?.problems ?? [];
   return {
     status: run.plan.mode === "brief-review" ? "unchanged" : "held_for_brief_review",
     summary: problem
@@ -42,18 +42,18 @@ function endingOf(run: RunRecord): Ending {
   };
 }
 
-function askForDraft(place: Workplace): Promise<TurnStanding> {
-  const { settings, story, brief } = place.plan;
+function askForDraft(context: RunContext): Promise<TurnProgress> {
+  const { settings, story, brief } = context.plan;
   const { prd, prd_sections } = story.metadata;
-  return takeTurn(place, ROUND, {
+  return takeTurn(context, ROUND, {
     name: BRIEF_REVIEW,
     timeoutSeconds: settings.reviewerTimeout,
     services: [],
-    workspace: async () => workspaceMounts(place, await reviewTree(place, ROUND), { writable: false }),
+    workspace: async () => workspaceMounts(context, await reviewTree(context, ROUND), { writable: false }),
     async brief(run, attempt) {
       const source = prd !== undefined && fence(clip(JSON.stringify({ prd, prd_sections }), 4000), "json");
       const view = { ...turnView(run, BRIEF_REVIEW, ROUND, attempt), prd: source, since: brief?.since };
-      return { prompt: render(BRIEF_REVIEW, view), context: await contextFiles(place, run, ROUND) };
+      return { prompt: render(BRIEF_REVIEW, view), context: await contextFiles(context, run, ROUND) };
     },
     async accept(_, written, attempt) {
       if ("problem" in written) return { kind: "invalid", problems: [written.problem] };

@@ -2,7 +2,7 @@ import type { CheckName } from "../config/rules/check-names.js";
 import { allSettled } from "../lib/all-settled.js";
 import { InputError } from "../lib/errors.js";
 import { lastLines } from "../lib/text.js";
-import type { Workplace } from "../run/context.js";
+import type { RunContext } from "../run/context.js";
 import { formatSeconds } from "../run/rules/progress.js";
 import { reportProgress } from "../run/store/preparation-log.js";
 import { runOnBase } from "./command-check.js";
@@ -13,7 +13,7 @@ import { type Check, describeCommand } from "./rules/checks.js";
 import { type SettledChecks, settleChecks } from "./rules/settle-checks.js";
 import { describeBaseRun } from "./rules/tests/compare.js";
 import { enter, runBatch } from "./run-commands.js";
-import { layerOf } from "./setup/dependencies.js";
+import { findLayer } from "./setup/dependencies.js";
 
 /** Why a check cannot judge a change as things stand. */
 export interface BaseProblem {
@@ -29,10 +29,10 @@ export interface BaseProblem {
  * the check can be. What is still wrong after that is a problem for the operator.
  */
 export async function tryChecksOnBase(
-  place: Workplace,
+  context: RunContext,
   drafts: readonly DraftCheck[],
 ): Promise<SettledChecks & { problems: BaseProblem[] }> {
-  const isPresent = await probeWays(place, drafts);
+  const isPresent = await probeWays(context, drafts);
   const rejections = new Map<Way, string>();
   const tried = new Map<string, Promise<Verdicts>>();
   for (;;) {
@@ -41,7 +41,7 @@ export async function tryChecksOnBase(
     const known = rejections.size;
     async function tryCheck(check: Check, { mandatory, byStory, needs, fallback }: DraftCheck): Promise<void> {
       const key = JSON.stringify(check);
-      const verdicts = tried.get(key) ?? judgeOnBase(place, check);
+      const verdicts = tried.get(key) ?? judgeOnBase(context, check);
       tried.set(key, verdicts);
       const isSecondChoice = [...needs, ...fallback].some(({ ways }) => ways.some((way) => rejections.has(way)));
       for (const [index, { verdict, command, output }] of (await verdicts).entries()) {
@@ -49,7 +49,7 @@ export async function tryChecksOnBase(
         const way = settled.choices.get(check.name)?.[index]?.way;
         if (way && (verdict.kind === "broken" || !mandatory || isSecondChoice))
           rejections.set(way, `"${command}" ${verdict.what} on the base commit`);
-        if (!byStory && place.plan.settings.redBase === "ask")
+        if (!byStory && context.plan.settings.redBase === "ask")
           problems.push({
             check: check.name,
             kind: verdict.kind,
@@ -61,7 +61,7 @@ export async function tryChecksOnBase(
     await allSettled(
       drafts.flatMap((draft) => {
         const check = settled.checks.find(({ name }) => name === draft.name);
-        return check && isTriedFirst(place, check) ? tryCheck(check, draft) : [];
+        return check && isTriedFirst(context, check) ? tryCheck(check, draft) : [];
       }),
     );
     if (rejections.size === known) return { ...settled, problems };
@@ -69,22 +69,22 @@ export async function tryChecksOnBase(
 }
 
 /** A PR may be what mends its base, so there the base only settles which detected commands to use. */
-function isTriedFirst({ plan }: Workplace, { required, source }: Check): boolean {
+function isTriedFirst({ plan }: RunContext, { required, source }: Check): boolean {
   return required && !plan.trial && (source === "detected" || (source === "declared" && !plan.job));
 }
 
 type Verdicts = { verdict: BaseVerdict; command: string; output: string }[];
 
-async function judgeOnBase(place: Workplace, check: Check): Promise<Verdicts> {
-  const { host, dir, plan } = place;
+async function judgeOnBase(context: RunContext, check: Check): Promise<Verdicts> {
+  const { host, dir, plan } = context;
   await reportProgress(dir, `base: running ${check.name}: ${check.commands.map(describeCommand).join("; ")}`);
-  const result = await runOnBase(place, check);
+  const result = await runOnBase(context, check);
   if (!result) return [];
   await reportProgress(
     dir,
     `base: check ${check.name} ${describeBaseRun(result.runs)} (${formatSeconds(result.seconds)})`,
   );
-  const base = await host.filesOf(place, plan.base.sha);
+  const base = await host.readCommitFiles(context, plan.base.sha);
   return result.runs.map((run) => ({
     verdict: judgeBaseRun(check.name, run, plan.story.text, base),
     command: run.line,
@@ -93,8 +93,11 @@ async function judgeOnBase(place: Workplace, check: Check): Promise<Verdicts> {
 }
 
 /** Starts the services once, and asks the sandbox which of the detected commands it has. */
-async function probeWays(place: Workplace, drafts: readonly DraftCheck[]): Promise<(need: Need, way: Way) => boolean> {
-  const { plan } = place;
+async function probeWays(
+  context: RunContext,
+  drafts: readonly DraftCheck[],
+): Promise<(need: Need, way: Way) => boolean> {
+  const { plan } = context;
   const probeFor = (need: Need, { probe }: Way) => `(${enter(need)} && ${probe})`;
   const needs = drafts.flatMap(({ needs, fallback }) => [...needs, ...fallback]);
   const probes = [...new Set(needs.flatMap((need) => need.ways.map((way) => probeFor(need, way))))];
@@ -102,11 +105,11 @@ async function probeWays(place: Workplace, drafts: readonly DraftCheck[]): Promi
   const line = [...probes.map((probe, index) => `${probe} >/dev/null 2>&1 && echo usable ${index} &`), "wait"].join(
     "\n",
   );
-  const { runs, output, tail } = await runBatch(place, {
+  const { runs, output, tail } = await runBatch(context, {
     name: "preflight",
     on: plan.base.sha,
     commands: [{ dir: "", bin: [], line }],
-    layer: await layerOf(place, plan.base.sha, 0),
+    layer: await findLayer(context, plan.base.sha, 0),
     services: true,
     parsed: true,
   });

@@ -3,8 +3,8 @@ import { changedFiles } from "../git/diff.js";
 import { digest } from "../lib/digest.js";
 import { isUnder } from "../lib/file-tree.js";
 import { clip, plural } from "../lib/text.js";
-import type { Workplace } from "../run/context.js";
-import { imageOf } from "../run/rules/plan.js";
+import type { RunContext } from "../run/context.js";
+import { getImage } from "../run/rules/plan.js";
 import { checkName } from "../run/rules/steps.js";
 import { commitTree } from "./commit-tree.js";
 import { CHECK_KINDS, type Check, type CheckOutcome, describeCommand, isGreen } from "./rules/checks.js";
@@ -12,12 +12,12 @@ import { chainsTools, runsToolsAfterTests } from "./rules/command-steps.js";
 import { type CheckResult, compareWithBase, failureSignature } from "./rules/result.js";
 import { combineTries } from "./rules/tests/compare.js";
 import { type Batch, type BatchResult, runBatch, summariseRuns } from "./run-commands.js";
-import { dependenciesOf } from "./setup/dependencies.js";
+import { ensureDependencies } from "./setup/dependencies.js";
 import { judgeTests } from "./test-check.js";
 
 /** A check, and the commit that it is to judge. */
 export interface Subject {
-  place: Workplace;
+  context: RunContext;
   check: Check;
   round: number;
   commit: string;
@@ -32,23 +32,23 @@ const failed = ({ runs }: BatchResult) => runs.some(({ outcome }) => outcome ===
 
 /** Runs a check's commands and sets the result against the base commit's. Tests that newly fail are run again. */
 export async function commandCheck(subject: Subject): Promise<Found> {
-  const { place, check, round } = subject;
+  const { context, check, round } = subject;
   const prepared = await batchFor(subject, check);
   if ("outcome" in prepared) return prepared;
   const uncommitted: string[] = [];
   const batch = {
     ...prepared,
     name: checkName({ round, name: check.name }),
-    artifacts: join(place.dir.artifacts(round), check.name),
+    artifacts: join(context.dir.artifacts(round), check.name),
     afterwards: committer(subject, uncommitted),
   };
 
-  let result = await runOnce(place, check, batch);
+  let result = await runOnce(context, check, batch);
   let found = await judge(subject, result);
   let reruns = 0;
   const isNewFailure = () => check.name === "test" && found.outcome === "failed" && !found.failsOnBase;
-  while (!isGreen(found.outcome) && reruns < Math.max(place.plan.settings.checkRetries, isNewFailure() ? 1 : 0)) {
-    result = await runAgain(place, check, batch, result, ++reruns);
+  while (!isGreen(found.outcome) && reruns < Math.max(context.plan.settings.checkRetries, isNewFailure() ? 1 : 0)) {
+    result = await runAgain(context, check, batch, result, ++reruns);
     found = await judge(subject, result);
   }
 
@@ -62,23 +62,23 @@ export async function commandCheck(subject: Subject): Promise<Found> {
 }
 
 async function judge(subject: Subject, result: BatchResult): Promise<Found> {
-  const { place, check } = subject;
+  const { context, check } = subject;
   const isTest = check.name === "test";
   // Tests that pass are compared too, since some may not have been reached. An eval spares itself that.
   const isComparable =
     isTest &&
-    !place.plan.trial &&
-    (!place.plan.job || check.source === "detected" || result.runs.some(({ tests }) => tests));
+    !context.plan.trial &&
+    (!context.plan.job || check.source === "detected" || result.runs.some(({ tests }) => tests));
   const needsBase = failed(result) || isComparable || result.runs.some(({ findings }) => findings.length > 0);
-  const base = needsBase ? await runOnBase(place, check) : undefined;
+  const base = needsBase ? await runOnBase(context, check) : undefined;
   return isTest ? judgeTests(subject, result, base) : compareWithBase(result.runs, base?.runs);
 }
 
 /** A failure in one tool of a chain keeps the later ones from running, so such a run is incomplete. */
-async function runOnce(place: Workplace, check: Check, batch: Batch): Promise<BatchResult> {
-  const result = await runBatch(place, batch);
+async function runOnce(context: RunContext, check: Check, batch: Batch): Promise<BatchResult> {
+  const result = await runBatch(context, batch);
   if (!failed(result)) return result;
-  const tree = await place.host.filesOf(place, batch.on);
+  const tree = await context.host.readCommitFiles(context, batch.on);
   const isChain = check.name === "test" ? runsToolsAfterTests : chainsTools;
   const chained = await Promise.all(check.commands.map((command) => isChain(tree, command)));
   const runs = result.runs.map((run, index) => ({ ...run, incomplete: run.incomplete || chained[index] === true }));
@@ -87,23 +87,23 @@ async function runOnce(place: Workplace, check: Check, batch: Batch): Promise<Ba
 
 /** Runs a batch again on a new copy, and gives what the tries show together. */
 async function runAgain(
-  place: Workplace,
+  context: RunContext,
   check: Check,
   batch: Batch,
   earlier: BatchResult,
   number: number,
 ): Promise<BatchResult> {
-  const again = await runOnce(place, check, { ...batch, name: `${batch.name}_rerun_${number}` });
+  const again = await runOnce(context, check, { ...batch, name: `${batch.name}_rerun_${number}` });
   const runs = again.runs.map((run, index) => combineTries(earlier.runs[index] ?? run, run));
   return { ...summariseRuns(runs), seconds: earlier.seconds + again.seconds };
 }
 
 /** How to run a check's commands on the subject's commit, or the result if its dependencies do not install. */
 export async function batchFor(
-  { place, round, commit, files }: Subject,
+  { context, round, commit, files }: Subject,
   { name, commands }: Check,
 ): Promise<Omit<Batch, "name"> | Found> {
-  const dependencies = await dependenciesOf(place, commit, round);
+  const dependencies = await ensureDependencies(context, commit, round);
   if ("failure" in dependencies) {
     const { jobs, tail, seconds, output, blocked } = dependencies.failure;
     return {
@@ -124,7 +124,7 @@ export async function batchFor(
     changed,
     services: name !== "format",
     parsed: CHECK_KINDS[name].parsed,
-    ...(name === "test" && { testsOf: commit }),
+    ...(name === "test" && { testedCommit: commit }),
   };
 }
 
@@ -132,16 +132,16 @@ export async function batchFor(
  * The same check on the base commit. It runs once in a run, an image and an allowlist. Tests that fail are run again,
  * so that one which failed by chance is not excused when a change really breaks it.
  */
-export async function runOnBase(place: Workplace, check: Check): Promise<BatchResult | undefined> {
-  const { plan } = place;
-  const name = `base_check_${check.name}_${digest([imageOf(plan), plan.settings.networkAllow, check.commands.map(describeCommand)], 8)}`;
-  return place.host.locks.hold(place.dir.job(name), async () => {
-    const prepared = await batchFor({ place, check, round: 0, commit: plan.base.sha, files: [] }, check);
+export async function runOnBase(context: RunContext, check: Check): Promise<BatchResult | undefined> {
+  const { plan } = context;
+  const name = `base_check_${check.name}_${digest([getImage(plan), plan.settings.networkAllow, check.commands.map(describeCommand)], 8)}`;
+  return context.host.locks.hold(context.dir.job(name), async () => {
+    const prepared = await batchFor({ context, check, round: 0, commit: plan.base.sha, files: [] }, check);
     if ("outcome" in prepared) return undefined;
     const batch = { ...prepared, name };
-    const result = await runOnce(place, check, batch);
+    const result = await runOnce(context, check, batch);
     const mayExcuse = check.name === "test" && plan.settings.redBase === "ask";
-    return mayExcuse && failed(result) ? runAgain(place, check, batch, result, 1) : result;
+    return mayExcuse && failed(result) ? runAgain(context, check, batch, result, 1) : result;
   });
 }
 
@@ -149,8 +149,8 @@ export async function runOnBase(place: Workplace, check: Check): Promise<BatchRe
  * The formatter's and the generator's edits are committed. Anything else that a check writes is a by-product.
  * A review commits nothing and a merge-gate only what its merge has made stale, so there they are listed in `uncommitted`.
  */
-function committer({ place, check, round, commit, files }: Subject, uncommitted: string[]): Batch["afterwards"] {
-  const { repo, plan } = place;
+function committer({ context, check, round, commit, files }: Subject, uncommitted: string[]): Batch["afterwards"] {
+  const { repo, plan } = context;
   const { stage, source } = check;
   if (stage !== "format" && stage !== "regenerate") return undefined;
   const changed = new Set(files.map(({ path }) => path));
@@ -161,7 +161,7 @@ function committer({ place, check, round, commit, files }: Subject, uncommitted:
       ? (path: string, added: boolean) => !added || isGenerated(path)
       : (path: string, added: boolean) => !added && ((source === "declared" && !plan.job) || changed.has(path));
   if (plan.coder || (stage === "regenerate" && plan.job?.merges))
-    return ({ tree }) => commitTree(place, round, stage, () => repo.snapshotExport(tree, keeps));
+    return ({ tree }) => commitTree(context, round, stage, () => repo.snapshotExport(tree, keeps));
   return async ({ tree }) => {
     const edits = await changedFiles(repo.git, commit, await repo.snapshotExport(tree, keeps));
     uncommitted.push(...edits.map(({ path }) => path));

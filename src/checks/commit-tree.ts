@@ -1,13 +1,13 @@
 import { CODER } from "../engines/rules/agents.js";
 import { reachForge } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import { clip, oneLine } from "../lib/text.js";
 import { inertLine } from "../pull-requests/rules/inert.js";
 import { commitMessage } from "../pull-requests/rules/text.js";
-import type { Workplace } from "../run/context.js";
-import { startOf } from "../run/rules/plan.js";
-import { commitsOf, headAt, stepsOf } from "../run/rules/record.js";
+import type { RunContext } from "../run/context.js";
+import { getStartCommit } from "../run/rules/plan.js";
+import { headAt, listCommits, listSteps } from "../run/rules/record.js";
 import type { StepOf } from "../run/rules/steps.js";
 import { reasonToWithhold } from "./secrets-check.js";
 
@@ -25,16 +25,16 @@ const SUFFIX: Record<Author, string | undefined> = {
  * A commit that adds a credential is not copied, and is left out of the history of the next.
  */
 export async function commitTree(
-  place: Workplace,
+  context: RunContext,
   round: number,
   by: Author,
   snapshot: () => Promise<string>,
 ): Promise<void> {
-  const { host, dir, plan, repo } = place;
+  const { host, dir, plan, repo } = context;
   const run = await dir.read();
-  if (stepsOf(run, "commit").some((commit) => commit.round === round && commit.by === by)) return;
-  const [head, parent] = [headAt(run), commitsOf(run).at(-1) ?? startOf(plan)];
-  const [tree, headTree] = await Promise.all([snapshot(), repo.treeOf(head)]);
+  if (listSteps(run, "commit").some((commit) => commit.round === round && commit.by === by)) return;
+  const [head, parent] = [headAt(run), listCommits(run).at(-1) ?? getStartCommit(plan)];
+  const [tree, headTree] = await Promise.all([snapshot(), repo.resolveTree(head)]);
   const { job, base } = run.plan;
   // A job's merge is its first commit, whether the coder had to resolve it or not.
   const merging = job?.merges && parent === job.head ? job.baseTip : undefined;
@@ -43,16 +43,16 @@ export async function commitTree(
     : commitMessage(plan, round, SUFFIX[by]);
   const changed = tree !== headTree || (merging !== undefined && head === parent);
   const [sha, withheld] = changed
-    ? await Promise.all([repo.commit({ tree, parent, merging, message }), reasonToWithhold(place, parent, tree)])
+    ? await Promise.all([repo.commit({ tree, parent, merging, message }), reasonToWithhold(context, parent, tree)])
     : [head];
   if (changed && by !== CODER) await repo.syncWorktree(sha);
 
   const notices = withheld
     ? [`The commit adds ${withheld}. It will not be pushed, and the next one takes its place.`]
     : changed && job?.kind !== "merge-gate"
-      ? await publish(place, sha)
+      ? await publish(context, sha)
       : [];
-  if (changed && !merging) notices.push(...(await unpushablePaths(place, parent, sha)));
+  if (changed && !merging) notices.push(...(await unpushablePaths(context, parent, sha)));
   const ignoredFiles = by === CODER ? await repo.findIgnoredSource(tree) : [];
   if (ignoredFiles.length > 0)
     notices.push(`.gitignore keeps these out of the commit: ${clip(ignoredFiles.join(", "), 1000)}`);
@@ -61,10 +61,10 @@ export async function commitTree(
 }
 
 /** Says, at the first commit that changes such a file, that the forge may not take it from this token. */
-async function unpushablePaths({ plan, repo, env }: Workplace, parent: string, sha: string): Promise<string[]> {
+async function unpushablePaths({ plan, repo, env }: RunContext, parent: string, sha: string): Promise<string[]> {
   if (plan.forge?.kind !== "github" || !plan.settings.openPr) return [];
   const pathsAt = (commit: string) =>
-    repo.git.fields(["diff-tree", "-r", "-z", "--name-only", startOf(plan), commit, "--", ".github/workflows"]);
+    repo.git.fields(["diff-tree", "-r", "-z", "--name-only", getStartCommit(plan), commit, "--", ".github/workflows"]);
   const paths = await pathsAt(sha);
   if (paths.length === 0 || (await pathsAt(parent)).length > 0) return [];
   try {
@@ -78,13 +78,13 @@ async function unpushablePaths({ plan, repo, env }: Workplace, parent: string, s
 }
 
 /** The run has its own copy, so trouble in the operator's repo is only a notice. */
-async function publish({ plan, repo }: Workplace, sha: string): Promise<string[]> {
+async function publish({ plan, repo }: RunContext, sha: string): Promise<string[]> {
   try {
     if (await repo.publish()) return [];
     return [
       `${plan.branch} was not moved in ${plan.repo}: it is checked out there, or has commits of its own. The run is at ${sha}.`,
     ];
   } catch (error) {
-    return [`The branch could not be copied to ${plan.repo}: ${messageOf(error)}`];
+    return [`The branch could not be copied to ${plan.repo}: ${getErrorMessage(error)}`];
   }
 }

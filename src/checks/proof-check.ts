@@ -11,9 +11,9 @@ import { type BatchResult, runBatch } from "./run-commands.js";
 
 /** Runs the change's tests on the base's source. Tests that pass there too say nothing about the change. */
 export async function proofCheck(subject: Subject): Promise<Found> {
-  const { place, round, commit, files } = subject;
-  const { host, plan, repo } = place;
-  const head = await host.filesOf(place, commit);
+  const { context, round, commit, files } = subject;
+  const { host, plan, repo } = context;
+  const head = await host.readCommitFiles(context, commit);
   const touched = files.flatMap(({ path, from }) => (from ? [from, path] : path)).filter(isTestFile);
   const tests = touched.filter((path) => head.has(path));
   const testCheck = plan.checks.find(({ name }) => name === "test");
@@ -26,8 +26,8 @@ export async function proofCheck(subject: Subject): Promise<Found> {
     touched.map((path) => head.entry(path) ?? { path }),
   );
   const [result, base] = await allSettled([
-    runBatch(place, { ...batch, on, name: checkName({ round, name: "proof" }) }),
-    runOnBase(place, testCheck),
+    runBatch(context, { ...batch, on, name: checkName({ round, name: "proof" }) }),
+    runOnBase(context, testCheck),
   ]);
 
   const found = { tests: tests.slice(0, 200), jobs: result.jobs, seconds: result.seconds };
@@ -41,7 +41,7 @@ export async function proofCheck(subject: Subject): Promise<Found> {
   }
   if (!outcomes.has("failed"))
     return { ...found, outcome: "errored", note: "the tests could not be run on the base's source", tail: result.tail };
-  const failing = (await findNewFailures(result, base, head, tests)).map((id) => redact(id, place.secrets));
+  const failing = (await findNewFailures(result, base, head, tests)).map((id) => redact(id, context.secrets));
   if (failing.length === 0) {
     // The runner may have stopped at another test, or before any.
     const note = "the test command fails on the base's source, and no test in the changed files was seen to fail";
@@ -65,9 +65,10 @@ async function findNewFailures(
     isTestFile(test.file)
       ? files.some((path) => path === test.file || path.endsWith(`/${test.file}`))
       : declared.has(declaredName(test));
-  const testsOf = (batch: BatchResult | undefined) => indexTests(batch?.runs.flatMap(({ tests = [] }) => tests) ?? []);
-  const before = testsOf(base);
-  return [...testsOf(result)].flatMap(([id, test]) =>
+  const indexBatchTests = (batch: BatchResult | undefined) =>
+    indexTests(batch?.runs.flatMap(({ tests = [] }) => tests) ?? []);
+  const before = indexBatchTests(base);
+  return [...indexBatchTests(result)].flatMap(([id, test]) =>
     test.status === "failed" && isInFiles(test) && before.get(id)?.status !== "failed" ? id : [],
   );
 }

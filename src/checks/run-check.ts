@@ -3,8 +3,8 @@ import { changedFiles } from "../git/diff.js";
 import { exists } from "../host/files.js";
 import type { Host } from "../run/context.js";
 import { unlessPaused } from "../run/endings.js";
-import { imageOf } from "../run/rules/plan.js";
-import { gateAt, headAt, type RunRecord, stepsOf } from "../run/rules/record.js";
+import { getImage } from "../run/rules/plan.js";
+import { gateAt, headAt, listSteps, type RunRecord } from "../run/rules/record.js";
 import { checkName, type StepOf } from "../run/rules/steps.js";
 import type { RunRef } from "../workflows/contract.js";
 import { commandCheck, type Found, type Subject } from "./command-check.js";
@@ -16,8 +16,8 @@ import { secretsCheck } from "./secrets-check.js";
 
 /** Runs one check on the round's commit, and records its result. */
 export async function runCheck(host: Host, ref: RunRef, round: number, name: CheckName): Promise<void> {
-  const place = await host.workplace(ref);
-  const { dir, plan, repo } = place;
+  const context = await host.openRunContext(ref);
+  const { dir, plan, repo } = context;
   const run = await dir.read();
   const { check, result } = gateAt(run, round).find((entry) => entry.check.name === name) ?? {};
   if (!check) throw new Error(`The run has no check "${name}".`);
@@ -26,9 +26,9 @@ export async function runCheck(host: Host, ref: RunRef, round: number, name: Che
   if (!(await exists(dir.job(checkName({ round, name }))))) unlessPaused(run);
 
   const commit = headAt(run, round);
-  const [tree, files] = await Promise.all([repo.treeOf(commit), changedFiles(repo.git, plan.base.sha, commit)]);
+  const [tree, files] = await Promise.all([repo.resolveTree(commit), changedFiles(repo.git, plan.base.sha, commit)]);
   const earlier = reusable(run, check, commit, tree);
-  const subject = { place, check, round, commit, files };
+  const subject = { context, check, round, commit, files };
   const found = earlier
     ? { ...earlier, seconds: 0, reusedFrom: earlier.reusedFrom ?? earlier.round }
     : await (BUILT_IN[name] ?? commandCheck)(subject);
@@ -40,7 +40,7 @@ export async function runCheck(host: Host, ref: RunRef, round: number, name: Che
     name,
     commit,
     tree,
-    image: imageOf(plan),
+    image: getImage(plan),
   });
 }
 
@@ -53,19 +53,22 @@ const BUILT_IN: Partial<Record<CheckName, (subject: Subject) => Promise<Found>>>
 /** What has passed on the same files in the same image is not run again. A failure may have been chance, and always is. */
 function reusable(run: RunRecord, { name }: Check, commit: string, tree: string): StepOf<"check"> | undefined {
   const rewrites = ["format", "regenerate"].includes(CHECK_KINDS[name].stage);
-  return stepsOf(run, "check").findLast(
+  return listSteps(run, "check").findLast(
     (step) =>
       step.name === name &&
-      step.image === imageOf(run.plan) &&
+      step.image === getImage(run.plan) &&
       (rewrites ? step.commit === commit : step.tree === tree) &&
       isGreen(step.outcome),
   );
 }
 
 /** Reads the two commits and runs nothing, so it needs no sandbox. */
-async function integrityCheck({ place, commit, files }: Subject): Promise<Found> {
-  const { host, plan } = place;
-  const [base, head] = await Promise.all([host.filesOf(place, plan.base.sha), host.filesOf(place, commit)]);
+async function integrityCheck({ context, commit, files }: Subject): Promise<Found> {
+  const { host, plan } = context;
+  const [base, head] = await Promise.all([
+    host.readCommitFiles(context, plan.base.sha),
+    host.readCommitFiles(context, commit),
+  ]);
   const commands = plan.checks.flatMap((check) =>
     check.stage === "format" || check.stage === "regenerate" ? [] : check.commands,
   );

@@ -10,7 +10,7 @@ import { INSIDE } from "../lib/sandbox-paths.js";
 import { redact } from "../lib/secrets.js";
 import { shellQuote } from "../lib/shell.js";
 import { printable } from "../lib/text.js";
-import type { Workplace } from "../run/context.js";
+import type { RunContext } from "../run/context.js";
 import { runSandboxed, scratchGitMounts, workspaceMounts } from "../run/sandbox-jobs.js";
 import type { Mount } from "../sandbox/sandbox.js";
 import { jobFiles } from "../supervisor/job-files.js";
@@ -41,7 +41,7 @@ export interface Batch {
   /** Whether to read findings from the output. */
   parsed?: boolean | undefined;
   /** To collect each test's result: the commit whose scripts the commands run. */
-  testsOf?: string;
+  testedCommit?: string;
   timeoutSeconds?: number;
   env?: Record<string, string>;
   mounts?: Mount[];
@@ -74,8 +74,8 @@ export interface BatchResult extends Pick<FinishedCommand, "seconds" | "blocked"
 }
 
 /** Runs commands one after another on one clean copy, each in a new sandbox with no model access. */
-export async function runBatch(place: Workplace, batch: Batch): Promise<BatchResult> {
-  const { dir, repo } = place;
+export async function runBatch(context: RunContext, batch: Batch): Promise<BatchResult> {
+  const { dir, repo } = context;
   const copy = { tree: dir.file("trees", batch.name), home: dir.file("trees", `${batch.name}.home`) };
   const ready = `${copy.tree}.ready`;
   const jobs = batch.commands.map((_, index) => (index === 0 ? batch.name : `${batch.name}_part_${index + 1}`));
@@ -91,8 +91,8 @@ export async function runBatch(place: Workplace, batch: Batch): Promise<BatchRes
 
   const runs: FinishedCommand[] = [];
   for (const [index, command] of batch.commands.entries())
-    runs.push(await runCommand(place, batch, jobs[index] ?? "", command, copy, ensureCopy));
-  const { artifactsPath } = place.plan.settings;
+    runs.push(await runCommand(context, batch, jobs[index] ?? "", command, copy, ensureCopy));
+  const { artifactsPath } = context.plan.settings;
   const copied = batch.artifacts && artifactsPath && (await unlessMissing(stat(ready)));
   if (copied && batch.artifacts) await keepArtifacts(copy.tree, artifactsPath, copied.mtimeMs, batch.artifacts);
   if (runs.every(({ outcome }) => outcome === "passed")) await batch.afterwards?.(copy);
@@ -117,21 +117,21 @@ export function summariseRuns(runs: FinishedCommand[]): BatchResult {
 }
 
 async function runCommand(
-  place: Workplace,
+  runContext: RunContext,
   batch: Batch,
   job: string,
   command: Command,
   copy: { tree: string; home: string },
   ensureCopy: () => Promise<void>,
 ): Promise<FinishedCommand> {
-  const { dir, plan } = place;
+  const { dir, plan } = runContext;
   const files = jobFiles(dir.job(job));
   const isSetByStory = plan.storyCommands.some((line) => command.line.includes(line));
-  const exit = await runSandboxed(place, job, async () => {
+  const exit = await runSandboxed(runContext, job, async () => {
     const context = join(dir.job(job), "context");
     const changed = batch.changed?.join("\n") ?? "";
-    const reporting = batch.testsOf
-      ? await prepareTestReporting(place, command, batch.testsOf, dir.job(job))
+    const reporting = batch.testedCommit
+      ? await prepareTestReporting(runContext, command, batch.testedCommit, dir.job(job))
       : undefined;
     await Promise.all([ensureCopy(), mkdir(context, { recursive: true }), writeFile(files.input, "")]);
     await writeFile(join(context, "changed-paths"), changed && `${changed}\n`);
@@ -153,8 +153,8 @@ async function runCommand(
       },
       mounts: [
         ...(batch.scratchGitDir
-          ? await scratchGitMounts(place, copy.tree, `${copy.tree}.git`)
-          : workspaceMounts(place, copy.tree, { writable: true })),
+          ? await scratchGitMounts(runContext, copy.tree, `${copy.tree}.git`)
+          : workspaceMounts(runContext, copy.tree, { writable: true })),
         { source: copy.home, target: INSIDE.home, writable: true },
         { source: context, target: INSIDE.context, writable: false },
         ...(batch.mounts ?? []),
@@ -177,15 +177,15 @@ async function runCommand(
     throw starved ? diskFull(dir.path) : new Error(`${job} could not finish: ${exit.message || "it was killed"}`);
   }
 
-  const isRead = exit.code !== 0 || batch.parsed || batch.testsOf;
+  const isRead = exit.code !== 0 || batch.parsed || batch.testedCommit;
   // Colour codes may have split a secret in the log.
   const output = redact(
     printable(
       (await readTail(files.stdout, isRead ? LOG_BYTES : TAIL_BYTES)) + (await readTail(files.stderr, TAIL_BYTES)),
     ),
-    place.secrets,
+    runContext.secrets,
   );
-  const tests = batch.testsOf ? await readTestResults(dir.job(job), copy.tree, output) : undefined;
+  const tests = batch.testedCommit ? await readTestResults(dir.job(job), copy.tree, output) : undefined;
   // mocha exits with the number of its failures.
   const hasFailedTests = Boolean(exit.code) && tests?.some(({ status }) => status === "failed");
   const outcome = hasFailedTests ? "failed" : outcomeOfExit(exit.code);
@@ -204,7 +204,7 @@ async function runCommand(
     line: describeCommand(command),
     seconds: exit.seconds,
     output,
-    tail: await masked(output.slice(-TAIL_BYTES), place.secrets),
+    tail: await masked(output.slice(-TAIL_BYTES), runContext.secrets),
     blocked: exit.blocked,
   };
 }

@@ -3,7 +3,7 @@ import { describeLeak, type Leak } from "../git/patch-secrets.js";
 import { KNOWN } from "../git/secret-scanner.js";
 import { digest } from "../lib/digest.js";
 import { isUnder } from "../lib/file-tree.js";
-import type { Workplace } from "../run/context.js";
+import type { RunContext } from "../run/context.js";
 import type { Found, Subject } from "./command-check.js";
 import { withKeys } from "./rules/result.js";
 
@@ -11,7 +11,7 @@ const MAX_FINDINGS = 20;
 
 /** The credentials that a tree adds to a commit, but for those that were published before the run began. */
 async function newLeaks(
-  { plan, repo, secrets }: Workplace,
+  { plan, repo, secrets }: RunContext,
   from: string,
   to: string,
   shapes: boolean,
@@ -29,15 +29,15 @@ async function newLeaks(
 }
 
 /** What keeps a commit of this tree inside the run. The host's own credentials do, even where the check is off. */
-export async function reasonToWithhold(place: Workplace, parent: string, tree: string): Promise<string | undefined> {
-  const isRequired = place.plan.checks.some(({ name, required }) => name === "secrets" && required);
-  const [leak] = await newLeaks(place, parent, tree, isRequired);
+export async function reasonToWithhold(context: RunContext, parent: string, tree: string): Promise<string | undefined> {
+  const isRequired = context.plan.checks.some(({ name, required }) => name === "secrets" && required);
+  const [leak] = await newLeaks(context, parent, tree, isRequired);
   return leak && describeLeak(leak);
 }
 
 /** Reads the two commits and runs nothing, so it needs no sandbox. */
-export async function secretsCheck({ place, commit }: Subject): Promise<Found> {
-  const leaks = await newLeaks(place, place.plan.base.sha, commit, true);
+export async function secretsCheck({ context, commit }: Subject): Promise<Found> {
+  const leaks = await newLeaks(context, context.plan.base.sha, commit, true);
   if (leaks.length === 0) return { outcome: "passed" };
   const findings = withKeys(
     leaks.map(({ kind, path, line }) => ({

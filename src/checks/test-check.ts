@@ -13,7 +13,7 @@ export async function judgeTests(
   { runs }: BatchResult,
   base: BatchResult | undefined,
 ): Promise<Found> {
-  const { plan, secrets } = subject.place;
+  const { plan, secrets } = subject.context;
   const mustPass = (test: TestResult) => plan.settings.redBase === "fix" || isAboutTest(plan.story.text, test);
   const compared = await Promise.all(
     runs.map(async (run, index) => {
@@ -43,12 +43,12 @@ export async function judgeTests(
 }
 
 /** Those that the commit's source still has. One that was deleted or renamed is for `integrity` and the panel. */
-async function keepDeclared({ place, commit }: Subject, missing: TestResult[]): Promise<TestResult[]> {
+async function keepDeclared({ context, commit }: Subject, missing: TestResult[]): Promise<TestResult[]> {
   if (missing.length === 0) return [];
-  const head = await place.host.filesOf(place, commit);
+  const head = await context.host.readCommitFiles(context, commit);
   const names = [...new Set(missing.map(declaredName))].filter((name) => /^.+$/.test(name)).slice(0, MAX_LISTED_TESTS);
   // It exits 1 when nothing matches.
-  const matches = await place.repo.git
+  const matches = await context.repo.git
     .fields(["grep", "-z", "-l", "-F", "-f", "-", commit], names.join("\n"))
     .catch(() => []);
   const declared = new Set<string>();

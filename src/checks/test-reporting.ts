@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { packageFile } from "../host/package.js";
 import { passedEnvironment } from "../lib/environment.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
-import type { Workplace } from "../run/context.js";
+import type { RunContext } from "../run/context.js";
 import type { Mount } from "../sandbox/sandbox.js";
 import { jobFiles } from "../supervisor/job-files.js";
 import { versionIn } from "../toolchains/rules/toolchain.js";
@@ -18,12 +18,12 @@ export interface TestReporting {
 
 /** What makes the usual runners report each test, while the command itself is run word for word. */
 export async function prepareTestReporting(
-  place: Workplace,
+  context: RunContext,
   command: Command,
   sha: string,
   jobDir: string,
 ): Promise<TestReporting> {
-  const { needs, settings } = place.plan;
+  const { needs, settings } = context.plan;
   const { testReports, system } = jobFiles(jobDir);
   // It is copied, since Docker Desktop cannot mount a global install.
   const reporters = join(system, "test-reporters");
@@ -34,16 +34,16 @@ export async function prepareTestReporting(
   // A package's files may have lost their modes on the way here.
   await chmod(join(reporters, "bin/go"), 0o755);
 
-  const words = (await programsIn(await place.host.filesOf(place, sha), command)).flat();
+  const words = (await programsIn(await context.host.readCommitFiles(context, sha), command)).flat();
   const uses = (ecosystem: string, program: RegExp) =>
     needs.ecosystems.includes(ecosystem) || words.some((word) => program.test(word));
   const env: Record<string, string> = { STORY_TEST_REPORTS: INSIDE.testReports };
-  const given = { ...settings.env, ...passedEnvironment(place.env, settings.passEnv) };
+  const given = { ...settings.env, ...passedEnvironment(context.env, settings.passEnv) };
   function add(name: string, options: string[]): void {
     env[name] = [given[name] ?? [], options].flat().join(" ");
   }
   if (uses("Node", /^(?:--test|jest|vitest|mocha)$/)) {
-    const major = Number.parseInt(versionIn(place.toolchain, "node") ?? process.versions.node, 10);
+    const major = Number.parseInt(versionIn(context.toolchain, "node") ?? process.versions.node, 10);
     add("NODE_OPTIONS", [`--require=${INSIDE.testReporters}/preload.cjs`, ...nodeTestOptions(words, major)]);
   }
   if (uses("Python", /py\.?test$/)) {

@@ -1,7 +1,13 @@
-import { type AgentActivity, type RunSnapshot, reportOf, type StoryClient, type WaitOptions } from "../client/index.js";
+import {
+  type AgentActivity,
+  type RunSnapshot,
+  type StoryClient,
+  toRunReport,
+  type WaitOptions,
+} from "../client/index.js";
 import { EXIT } from "../run/rules/endings.js";
-import { stageOf } from "../run/rules/progress.js";
-import { costOf, stepsOf } from "../run/rules/record.js";
+import { getStage } from "../run/rules/progress.js";
+import { computeCost, listSteps } from "../run/rules/record.js";
 import { stepName } from "../run/rules/steps.js";
 import { onInterrupt } from "./interrupt.js";
 import { invocation, setExitCode } from "./invocation.js";
@@ -33,7 +39,7 @@ export async function showRun(client: StoryClient, name: string, flags: AttachFl
     const handle = await client.attach(name);
     if (handle.replayed && flags.stream) await viewer.onProgress?.(handle.before);
     const run = await handle.stopped({ ...viewer, signal }).finally(() => progress.finish());
-    if (flags.stream) emit("outcome", { ...reportOf(handle.taskId, run), phase: run.phase });
+    if (flags.stream) emit("outcome", { ...toRunReport(handle.taskId, run), phase: run.phase });
     else await conclude(client, run, flags, []);
     if (flags.wait) setExitCode(run.result?.exit_code);
   } catch (error) {
@@ -43,7 +49,7 @@ export async function showRun(client: StoryClient, name: string, flags: AttachFl
 }
 
 async function conclude(client: StoryClient, run: RunSnapshot, { json }: AttachFlags, activity: AgentActivity[]) {
-  if (json) return answerJson({ ...reportOf(run.record.plan.taskId, run), ...stateOf(run), activity });
+  if (json) return answerJson({ ...toRunReport(run.record.plan.taskId, run), ...toStateEvent(run), activity });
   for (const line of [...summarise(run, await client.whereIs(run.workflowId)), ...activity.map(describe)]) answer(line);
 }
 
@@ -59,10 +65,10 @@ function streamer(client: StoryClient): WaitOptions {
     onActivity: (activity) => emit("state", { ...state, activity }),
     async onProgress(run) {
       if (!run) return;
-      const now = stateOf(run);
+      const now = toStateEvent(run);
       if (JSON.stringify(now) !== JSON.stringify(state)) emit("state", now);
       state = now;
-      for (const turn of stepsOf(run.record, "turn")) {
+      for (const turn of listSteps(run.record, "turn")) {
         const { round, role, outcome } = turn;
         if (outcome.kind !== "done" || sent.has(stepName(turn))) continue;
         sent.add(stepName(turn));
@@ -73,9 +79,9 @@ function streamer(client: StoryClient): WaitOptions {
   };
 }
 
-function stateOf({ record, phase, result }: RunSnapshot) {
-  const { round, stage, agents } = result ? { round: result.rounds, stage: null, agents: [] } : stageOf(record);
-  return { run_id: record.plan.runId, phase, round, stage, active_agents: agents, cost_usd: costOf(record).usd };
+function toStateEvent({ record, phase, result }: RunSnapshot) {
+  const { round, stage, agents } = result ? { round: result.rounds, stage: null, agents: [] } : getStage(record);
+  return { run_id: record.plan.runId, phase, round, stage, active_agents: agents, cost_usd: computeCost(record).usd };
 }
 
 function emit(event: "state" | "handoff" | "outcome", fields: object): void {

@@ -60,7 +60,10 @@ export async function jobOptionsFrom(command: Command, target: string): Promise<
   // Their values are checked with the other settings'.
   const aliases: object = { ...(profile && { profile }), ...(maxCost && { maxCostUsd: maxCost }) };
   return {
-    ...{ target, repo, config, story },
+    target,
+    repo,
+    config,
+    story,
     criteria: acFile === undefined ? ac : { file: acFile },
     settings: { ...aliases, ...(await settingsFrom(command)) },
     expect: { repo: expectRepo, head: expectHead, base: expectBase },

@@ -1,6 +1,6 @@
 import type { JobKind, JobReport, RunSnapshot } from "../client/index.js";
 import { formatUsd, oneLine, plural } from "../lib/text.js";
-import { outcomeOf } from "../pull-requests/rules/outcome.js";
+import { buildOutcome } from "../pull-requests/rules/outcome.js";
 import type { ReportedCheck, ReportedFinding } from "../pull-requests/rules/review-report.js";
 import { table } from "./table.js";
 
@@ -27,7 +27,7 @@ function describeChecks(checks: ReportedCheck[]): string[] {
   ]);
 }
 
-const whereOf = ({ run_dir }: { run_dir: string | null }) => (run_dir ? [`Run directory: ${run_dir}`] : []);
+const describeRunDir = ({ run_dir }: { run_dir: string | null }) => (run_dir ? [`Run directory: ${run_dir}`] : []);
 
 export function describeReview(report: JobReport<"review">): string[] {
   const { status, message, reviewers, gate, head_ref, head_sha, base_ref, base_sha, run_id } = report;
@@ -43,7 +43,7 @@ export function describeReview(report: JobReport<"review">): string[] {
     ...describeChecks(gate),
     "",
     `${status}: ${message} Cost: ${formatUsd(report.cost_usd)}.`,
-    ...whereOf(report),
+    ...describeRunDir(report),
   ];
 }
 
@@ -71,7 +71,7 @@ export function describeConverge(report: JobReport<"converge">): string[] {
         ]
       : []),
     ...(unpushed ? [`Not pushed: ${plural(commits.length, "commit")}, on the local branch ${report.branch}`] : []),
-    ...whereOf(report),
+    ...describeRunDir(report),
     ...(choices.length > 0 ? ["Next:", ...table(choices)] : []),
   ];
 }
@@ -79,7 +79,7 @@ export function describeConverge(report: JobReport<"converge">): string[] {
 export function describeMergeGate(report: JobReport<"merge-gate">): string[] {
   const { status, message, run_id, behind, pushed_sha, head_ref, base_ref, config_fingerprint, settings_fingerprint } =
     report;
-  const standing = pushed_sha
+  const pushNote = pushed_sha
     ? `Pushed the merge of ${base_ref}, ${pushed_sha.slice(0, 8)}, to ${report.head_branch}.`
     : `${head_ref} ${behind ? `is behind ${base_ref}; nothing was pushed` : `has the tip of ${base_ref}`}.`;
   return [
@@ -87,8 +87,8 @@ export function describeMergeGate(report: JobReport<"merge-gate">): string[] {
     `${status}: ${message}`,
     ...(status === "resolved" ? [`config ${config_fingerprint}, settings ${settings_fingerprint}`] : []),
     ...(status === "conflict" ? [`Next: story-develop converge ${head_ref?.slice(1)} --resolve-conflicts`] : []),
-    ...(run_id ? [standing] : []),
-    ...whereOf(report),
+    ...(run_id ? [pushNote] : []),
+    ...describeRunDir(report),
   ];
 }
 
@@ -100,5 +100,5 @@ const DESCRIPTIONS: { [Kind in JobKind]: (report: JobReport<Kind>) => string[] }
 
 /** A job's run that has stopped, for the commands that name a run. */
 export function describeJob<Kind extends JobKind>(kind: Kind, { record, dir, workflowId }: RunSnapshot): string[] {
-  return DESCRIPTIONS[kind]({ ...outcomeOf(kind, { run: record }), run_dir: dir, workflow_id: workflowId });
+  return DESCRIPTIONS[kind]({ ...buildOutcome(kind, { run: record }), run_dir: dir, workflow_id: workflowId });
 }

@@ -1,7 +1,7 @@
-import { type PluginOptions, reportOf, StoryClient } from "../client/index.js";
+import { type PluginOptions, StoryClient, toRunReport } from "../client/index.js";
 import { toJson } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
-import { follow, type Manner } from "./follow.js";
+import { type CommandBehavior, follow } from "./follow.js";
 import { invocation } from "./invocation.js";
 import { answer, answerJson, say } from "./output.js";
 import type { OutputFlags } from "./output-flags.js";
@@ -13,11 +13,15 @@ export async function runAsPlugin(options: PluginOptions, flags: OutputFlags): P
     const call = await client.plugin(options);
     const replayed = await call.replay();
     if (!replayed) {
-      const manner: Manner = { pauses: true, plugin: call, afterwards: (_, run) => call.conclude(run).then(() => []) };
-      return await follow(flags, manner, () => call.start());
+      const behavior: CommandBehavior = {
+        pauses: true,
+        plugin: call,
+        afterwards: (_, run) => call.conclude(run).then(() => []),
+      };
+      return await follow(flags, behavior, () => call.start());
     }
     const run = await client.inspect(replayed.run_id ?? call.taskId).catch(() => undefined);
-    const json = { ...reportOf(call.taskId, run), develop_status: "approved", ...replayed };
+    const json = { ...toRunReport(call.taskId, run), develop_status: "approved", ...replayed };
     const said = `Task ${call.taskId} has succeeded already${replayed.pr_url ? `, as ${replayed.pr_url}` : ""}. Nothing is spent.`;
     (flags.json ? say : answer)(said);
     if (flags.json) answerJson(json);

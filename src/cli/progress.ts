@@ -1,8 +1,8 @@
 import { createLogUpdate } from "log-update";
 import type { RunSnapshot } from "../client/index.js";
 import { formatCost, printable } from "../lib/text.js";
-import { describePlan, describeStep, formatSeconds, stageOf } from "../run/rules/progress.js";
-import { costOf } from "../run/rules/record.js";
+import { describePlan, describeStep, formatSeconds, getStage } from "../run/rules/progress.js";
+import { computeCost } from "../run/rules/record.js";
 import { stepName } from "../run/rules/steps.js";
 import { invocation } from "./invocation.js";
 
@@ -31,8 +31,8 @@ export class Progress {
     this.once(run.dir, () => [`run       ${record.plan.runId} in ${run.dir}`, ...describePlan(record.plan)]);
     for (const step of record.steps) this.once(`${run.dir}/${stepName(step)}`, () => describeStep(step));
     if (run.result) return;
-    const { round, stage } = stageOf(record);
-    this.status(`round ${round} · ${stage}`, ` · ${formatCost(costOf(record))}`);
+    const { round, stage } = getStage(record);
+    this.status(`round ${round} · ${stage}`, ` · ${formatCost(computeCost(record))}`);
   }
 
   finish(): void {

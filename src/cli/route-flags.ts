@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { parse } from "shell-quote";
 import type { Settings } from "../client/index.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { addRunFlags } from "./commands/run.js";
 import { settingsFrom } from "./setting-flags.js";
 
@@ -29,7 +29,7 @@ export async function settingsOfRoute({
     run.parse(words.slice(program + 1), { from: "user" });
   } catch (error) {
     throw new InputError(
-      `The command of the route "${name}" cannot be used: ${messageOf(error).replace(/^error: /, "")}`,
+      `The command of the route "${name}" cannot be used: ${getErrorMessage(error).replace(/^error: /, "")}`,
     );
   }
   return settingsFrom(run);

@@ -6,13 +6,18 @@ import { reportFailure } from "./failure.js";
 import { invocation } from "./invocation.js";
 import { say } from "./output.js";
 
-interface Manner {
+interface CommandBehavior {
   /** Flags that name the run in place of the argument, or as well. */
   namedBy?: ("story" | "branch")[];
 }
 
 /** A command about one run. It takes the flags that a script passes to every command, as long as the run agrees. */
-export function runCommand(program: Command, name: string, description: string, { namedBy }: Manner = {}): Command {
+export function runCommand(
+  program: Command,
+  name: string,
+  description: string,
+  { namedBy }: CommandBehavior = {},
+): Command {
   const command = program.command(name).description(description);
   command.argument(namedBy ? "[run]" : "<run>", "a run id, a task id or the start of one, a branch, or a story file");
   const naming = (namedBy ?? []).map((flag) => `--${flag} <NAME>`);
@@ -32,15 +37,15 @@ async function requireAgreement(name: string, flags: Record<string, string | und
   const profile = converge ? undefined : flags.profile;
   if (flags.host !== undefined || !(repo ?? sandbox ?? onlyTool ?? story ?? branch ?? profile)) return;
   await withClient(async (client) => {
-    const planOf = async (named: string) => (await client.inspect(named).catch(() => undefined))?.record.plan;
-    const plan = await planOf(name);
+    const findPlan = async (named: string) => (await client.inspect(named).catch(() => undefined))?.record.plan;
+    const plan = await findPlan(name);
     if (!plan) return;
     const folder = repo && `${await realpath(repo).catch(() => repo)}/`;
     const differs =
       (folder && !folder.startsWith(`${plan.repo}/`) && `works on ${plan.repo}`) ||
       (sandbox && sandbox !== plan.sandbox.kind && `uses the ${plan.sandbox.kind} sandbox`) ||
       (branch && branch !== plan.branch && `is on the branch ${plan.branch}`) ||
-      (story && (await planOf(story))?.taskId !== plan.taskId && `is of the story ${plan.taskId}`) ||
+      (story && (await findPlan(story))?.taskId !== plan.taskId && `is of the story ${plan.taskId}`) ||
       (profile && profile !== plan.settings.profile && `is judged by the ${plan.settings.profile} profile`) ||
       (onlyTool &&
         [plan.coder ?? [], plan.panel].flat().some(({ tool }) => tool !== onlyTool) &&

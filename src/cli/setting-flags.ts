@@ -7,7 +7,7 @@ const flagged = SETTING_ROWS.flatMap(([name, row]) => (row.flags ? { name, row, 
 export function addSettingFlags(command: Command, without: readonly SettingName[] = []): Command {
   command.option("-c, --config <FILE>", "the host's TOML");
   for (const { row, flag } of flagged.filter(({ name }) => !without.includes(name)))
-    command.addOption(optionOf(flag, row).helpGroup("Settings (the story's and the project's outrank these):"));
+    command.addOption(createOption(flag, row).helpGroup("Settings (the story's and the project's outrank these):"));
   return command;
 }
 
@@ -18,14 +18,14 @@ export function settingsOtherThan(...kept: SettingName[]): SettingName[] {
 /** The flags that were given. Their values are checked with the other layers'. */
 export async function settingsFrom(command: Command): Promise<Partial<Settings>> {
   const given = flagged.flatMap(({ name, row, flag }) => {
-    const attribute = optionOf(flag, row).attributeName();
+    const attribute = createOption(flag, row).attributeName();
     return command.getOptionValueSource(attribute) === "cli" ? [[name, command.getOptionValue(attribute)]] : [];
   });
   const { reviewerPool: file, ...settings } = Object.fromEntries(given);
   return file ? { ...(await (await import("../config/host-file.js")).readReviewersFile(file)), ...settings } : settings;
 }
 
-function optionOf(flag: string, { argument, help, shape }: Setting<unknown>): Option {
+function createOption(flag: string, { argument, help, shape }: Setting<unknown>): Option {
   const option = new Option(argument ? `${flag} <${argument}>` : flag, shape ? `${help} (repeatable)` : help);
   if (shape === "list" || shape === "union") return option.argParser(collectList);
   return shape === "map" ? option.argParser(collectPairs(argument)) : option;

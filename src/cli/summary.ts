@@ -1,13 +1,21 @@
 import type { RunSnapshot, StoryClient } from "../client/index.js";
 import { CODER } from "../engines/rules/agents.js";
 import { formatCost, plural } from "../lib/text.js";
-import { choicesOf } from "../run/rules/choices.js";
-import { unheardBy } from "../run/rules/guidance.js";
+import { listChoices } from "../run/rules/choices.js";
+import { findUnreadGuidance } from "../run/rules/guidance.js";
 import { agentWithUnknownModel } from "../run/rules/probes.js";
-import { blockedLines, describeSkipped, stageOf } from "../run/rules/progress.js";
-import { costOf, currentStop, deliveryOf, isPaused, lastRound, type RunRecord, stepsOf } from "../run/rules/record.js";
+import { blockedLines, describeSkipped, getStage } from "../run/rules/progress.js";
+import {
+  computeCost,
+  currentStop,
+  findDelivery,
+  isPaused,
+  lastRound,
+  listSteps,
+  type RunRecord,
+} from "../run/rules/record.js";
 import type { StepOf } from "../run/rules/steps.js";
-import { disagreementsOf } from "../trackers/rules/disagreements.js";
+import { listDisagreements } from "../trackers/rules/disagreements.js";
 import { describeJob } from "./job-summary.js";
 import { table } from "./table.js";
 
@@ -20,10 +28,10 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
   const { plan } = record;
   const stop = currentStop(record);
   if (stop && plan.job) return [...blockedLines(record), ...describeJob(plan.job.kind, run)];
-  const { round, stage } = stageOf(record);
+  const { round, stage } = getStage(record);
   const lines = [
     ...(stop ? describeStop(run, stop) : [`Run ${plan.runId} is working: round ${round}, ${stage}.`]),
-    `${plural(lastRound(record), "round")}, ${formatCost(costOf(record))}`,
+    `${plural(lastRound(record), "round")}, ${formatCost(computeCost(record))}`,
     (!stop || result?.commits?.length) && `Branch: ${plan.branch} in ${plan.repo}`,
     result?.pr_url
       ? `Pull request: ${result.pr_url}`
@@ -32,7 +40,7 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
       plan.settings.watch &&
       plan.prGate &&
       plan.mode === "story" &&
-      `It is watched until it is merged or closed. To stop that: story-develop watch ${deliveryOf(record)?.pr?.number} --stop --repo ${plan.repo}`,
+      `It is watched until it is merged or closed. To stop that: story-develop watch ${findDelivery(record)?.pr?.number} --stop --repo ${plan.repo}`,
     ...describeSkipped(plan).map((line) => `Check ${line}`),
     ...blockedLines(record),
     `Run directory: ${run.dir}`,
@@ -44,11 +52,11 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
 
 function describeStop({ record, phase }: RunSnapshot, stop: Stop): (string | false | undefined)[] {
   const over = phase === "abandoned" || phase === "superseded";
-  const unheard = unheardBy(record, CODER).length;
+  const unheard = findUnreadGuidance(record, CODER).length;
   return [
     `${stop.status}${over ? ` (${phase})` : ""}: ${stop.summary}`,
-    ...disagreementsOf(record),
-    phase === "waiting" && stop.status === "held_for_brief_review" && `\n${stepsOf(record, "brief")[0]?.draft}\n`,
+    ...listDisagreements(record),
+    phase === "waiting" && stop.status === "held_for_brief_review" && `\n${listSteps(record, "brief")[0]?.draft}\n`,
     stop.deliveryError,
     phase === "waiting" && !!stop.resumeAfter && isPaused(record) && "It has been paused since, and will not.",
     unheard > 0 && `The coder has not had the operator's last ${plural(unheard, "message")}.`,
@@ -62,7 +70,7 @@ function choicesAt({ record }: RunSnapshot, stop: Stop): string[] {
     redevelop: ["redevelop", "", "start again on a new branch"],
     abandon: ["abandon", "", "give the story up"],
   };
-  const choices = choicesOf(record).map((choice) => rows[choice]);
+  const choices = listChoices(record).map((choice) => rows[choice]);
   return table(
     choices.map(([verb, flags, meaning]) => [`  story-develop ${verb} ${record.plan.runId} ${flags}`, `# ${meaning}`]),
   );
@@ -73,7 +81,7 @@ function resumeAt(record: RunRecord, { status, failure }: Stop): string[] {
     return ["resume", `--model ${agentWithUnknownModel(record)?.tool}=MODEL`, "go on with another model"];
   switch (status) {
     case "cost_exceeded": {
-      const ceiling = Math.ceil(Math.max(costOf(record).usd, record.plan.settings.maxCostUsd ?? 0) * 1.5);
+      const ceiling = Math.ceil(Math.max(computeCost(record).usd, record.plan.settings.maxCostUsd ?? 0) * 1.5);
       return ["resume", `--max-cost-usd ${ceiling}`, "go on under a higher ceiling"];
     }
     case "needs_decision":

@@ -5,8 +5,8 @@ import { npmVariables } from "../registries/npm.js";
 import { withoutSecrets } from "../run/known-secrets.js";
 import { ensureService, runningEndpoint, serviceHealth } from "../service/embedded.js";
 import { externalTemporal, externalWebUi } from "../service/external.js";
-import { type JobRef, type Memo, mirrorIdOf, WAKE, type WorkflowType } from "../workflows/contract.js";
-import type { Order } from "./commands.js";
+import { type JobRef, type Memo, toSyncId, WAKE, type WorkflowType } from "../workflows/contract.js";
+import type { RunCommand } from "./commands.js";
 import type { Workflows } from "./temporal.js";
 
 /** The embedded service was stopped while a command was waiting on it. The run is intact. */
@@ -25,7 +25,7 @@ export class ElsewhereError extends InputError {
 }
 
 /** What it takes to start and label a task's workflow, and to leave its credentials. */
-export interface Subject {
+export interface WorkflowSubject {
   workflow: WorkflowType;
   title: string;
   repo: string;
@@ -34,14 +34,14 @@ export interface Subject {
   passEnv: readonly string[] | null;
 }
 
-export interface Errand {
-  order?: Order | undefined;
+export interface WorkflowRequest {
+  command?: RunCommand | undefined;
   /** For a workflow that polls: has it look now. */
   wake?: boolean;
   /** It only looks on, so its credentials do not replace those that a live run is using. */
   attaching?: boolean;
   /** Sent only to a workflow that is open already. */
-  ifOpen?: Order | undefined;
+  ifOpen?: RunCommand | undefined;
   /** `if open` starts no workflow to cancel. */
   cancel?: "always" | "if open" | undefined;
 }
@@ -71,17 +71,21 @@ export class Backend {
   }
 
   /**
-   * Starts a story's workflow unless it is open, and does the errand. The embedded worker has no credentials of its own,
+   * Starts a story's workflow unless it is open, and sends the request. The embedded worker has no credentials of its own,
    * so this command's are left for it. `served` tells whether a worker is there to act.
    */
-  async send(task: JobRef, subject: Subject, given: Errand): Promise<{ served: boolean; wasOpen: boolean }> {
+  async send(
+    task: JobRef,
+    subject: WorkflowSubject,
+    given: WorkflowRequest,
+  ): Promise<{ served: boolean; wasOpen: boolean }> {
     // Both end up in Temporal's history.
-    const [title, errand] = await withoutSecrets([subject.title, given] as const, this.env);
+    const [title, request] = await withoutSecrets([subject.title, given] as const, this.env);
     if (
       this.embedded &&
       subject.passEnv &&
-      errand.cancel !== "if open" &&
-      !((errand.attaching || this.keepsCredentials) && (await this.home.readCredentials(task.taskId)))
+      request.cancel !== "if open" &&
+      !((request.attaching || this.keepsCredentials) && (await this.home.readCredentials(task.taskId)))
     )
       await this.leaveCredentials(task.taskId, subject.passEnv);
     for (;;) {
@@ -91,32 +95,32 @@ export class Backend {
           reached = true;
         });
         const label = { type: subject.workflow, title, repo: subject.repo, source: subject.source };
-        if (!errand.wake) await this.requireOwn(task.taskId);
-        const signal = errand.wake ? { name: WAKE, argument: {} } : errand.order;
-        const wasOpen = errand.cancel !== "if open" && (await workflows.start(task, label, signal));
+        if (!request.wake) await this.requireOwn(task.taskId);
+        const signal = request.wake ? { name: WAKE, argument: {} } : request.command;
+        const wasOpen = request.cancel !== "if open" && (await workflows.start(task, label, signal));
         // Another host may have started it at the same moment.
         if (wasOpen && subject.workflow !== "dispatch") await this.requireOwn(task.taskId);
-        if (wasOpen && errand.ifOpen) await workflows.start(task, label, errand.ifOpen);
-        if (errand.cancel) await workflows.cancel(task.taskId);
-        return { wasOpen, served: this.embedded || errand.wake === true || (await workflows.hasWorker(task.host)) };
+        if (wasOpen && request.ifOpen) await workflows.start(task, label, request.ifOpen);
+        if (request.cancel) await workflows.cancel(task.taskId);
+        return { wasOpen, served: this.embedded || request.wake === true || (await workflows.hasWorker(task.host)) };
       } catch (error) {
-        // An order names the stop that it answers, so sending it twice does no harm.
+        // A command names the stop that it answers, so sending it twice does no harm.
         if (!reached || (await this.health()) !== "crashed") throw error;
         this.countRestart();
       }
     }
   }
 
-  /** The host on which a task's workflow or its mirror is open, unless that is this one. */
-  async otherHostOf(taskId: string): Promise<string | undefined> {
+  /** The host on which a task's workflow or its sync workflow is open, unless that is this one. */
+  async findOtherHost(taskId: string): Promise<string | undefined> {
     if (this.embedded) return undefined;
     const [workflows, self] = await Promise.all([this.reach(), this.home.hostName()]);
-    const found = await Promise.all([taskId, mirrorIdOf(taskId)].map((id) => workflows.describe(id)));
+    const found = await Promise.all([taskId, toSyncId(taskId)].map((id) => workflows.describe(id)));
     return found.find((each) => each?.open && each.task.host !== self)?.task.host;
   }
 
   async requireOwn(taskId: string): Promise<void> {
-    const host = await this.otherHostOf(taskId);
+    const host = await this.findOtherHost(taskId);
     if (host) throw new ElsewhereError(taskId, host);
   }
 

@@ -11,7 +11,7 @@ export type ChangedPatch = Pick<DiffFile, "path" | "from" | "status" | "lines" |
 
 const MAX_BYTES = 4_000_000;
 
-export async function changeOf({ dir, record }: RunSnapshot, env: Environment): Promise<ChangedPatch[]> {
+export async function readChange({ dir, record }: RunSnapshot, env: Environment): Promise<ChangedPatch[]> {
   const { git, gitDir } = new RunRepo(dir, record.plan, env);
   if (!(await exists(gitDir))) return [];
   const { sha } = record.plan.base;

@@ -8,8 +8,8 @@ import { InputError } from "../lib/errors.js";
 import type { SignalName } from "../run/rules/endings.js";
 import type { StoryRequest } from "../run/rules/plan.js";
 import { agentWithUnknownModel } from "../run/rules/probes.js";
-import { currentStop, epochOf, type RunRecord, recordOf, stepsOf } from "../run/rules/record.js";
-import { effectOf, isDeliveredInPart, type SignalArgument } from "../run/rules/signals.js";
+import { buildRecord, currentStop, getEpoch, listSteps, type RunRecord } from "../run/rules/record.js";
+import { applySignal, isDeliveredInPart, type SignalArgument } from "../run/rules/signals.js";
 import { overCeiling } from "../run/rules/verdict.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -19,7 +19,7 @@ import type { RunSnapshot } from "./report.js";
 
 // The signals that commands send. Each names the run and the stop it answers, so that it cannot answer a later one.
 
-export interface Order {
+export interface RunCommand {
   name: SignalName;
   argument: SignalArgument;
 }
@@ -57,7 +57,7 @@ export interface DeliverOptions {
   gate?: boolean | undefined;
 }
 
-/** An order that the run would ignore. */
+/** A command that the run would ignore. */
 export class RefusedError extends InputError {
   constructor(
     message: string,
@@ -72,9 +72,9 @@ export class RefusedError extends InputError {
 export class NotAStoryError extends RefusedError {}
 
 /** Lifts a pause, and does nothing else. */
-export const UNPAUSE: Order = { name: "resume", argument: { when: "paused" } };
+export const UNPAUSE: RunCommand = { name: "resume", argument: { when: "paused" } };
 
-export function orderFor({ record }: RunSnapshot, name: SignalName, argument: SignalArgument = {}): Order {
+export function buildCommand({ record }: RunSnapshot, name: SignalName, argument: SignalArgument = {}): RunCommand {
   const when = name === "pause" || name === "steer" ? undefined : (currentStop(record)?.number ?? "working");
   return { name, argument: { run_id: record.plan.runId, when, ...argument } };
 }
@@ -84,47 +84,53 @@ export function resumeArgument(options: ResumeOptions): SignalArgument {
   const { rounds, maxRounds, maxCostUsd, models, openPr, base, image, description, addendum } = options;
   const said = [options.answer ?? [], description === undefined ? [] : `The story now reads:\n\n${description}`].flat();
   return {
-    ...{ answer: said.length > 0 ? said.join("\n\n") : undefined, rounds, models, allow_hosts: options.allowHosts },
-    ...{
-      max_rounds: maxRounds,
-      max_cost_usd: maxCostUsd === null ? "none" : maxCostUsd,
-      open_pr: openPr,
-      base,
-      image,
-      addendum,
-    },
+    answer: said.length > 0 ? said.join("\n\n") : undefined,
+    rounds,
+    models,
+    allow_hosts: options.allowHosts,
+
+    max_rounds: maxRounds,
+    max_cost_usd: maxCostUsd === null ? "none" : maxCostUsd,
+    open_pr: openPr,
+    base,
+    image,
+    addendum,
   };
 }
 
-export async function resumeOrder(run: RunSnapshot, options: ResumeOptions, env: Environment): Promise<Order> {
+export async function buildResumeCommand(
+  run: RunSnapshot,
+  options: ResumeOptions,
+  env: Environment,
+): Promise<RunCommand> {
   const { base, image } = options;
   const addendum = options.addendum ?? (await editedDraft(new TaskDir(new RunDir(run.dir).taskPath), run.record));
   const description = options.description?.trim() === run.record.plan.story.text ? undefined : options.description;
-  const order = orderFor(run, "resume", resumeArgument({ ...options, addendum, description }));
-  rehearse(run, order);
+  const command = buildCommand(run, "resume", resumeArgument({ ...options, addendum, description }));
+  simulateCommand(run, command);
   await requireBase(run, base, env);
-  if (image === undefined) return order;
+  if (image === undefined) return command;
   const { chooseSandbox } = await import("../sandbox/choose.js");
   const { ensureDefaultImage } = await import("../sandbox/docker/image.js");
   const found = await chooseSandbox({ sandbox: "docker", image }, env);
   const chosen = isUnbuilt(found) ? await ensureDefaultImage(env, () => {}) : found;
-  return { ...order, argument: { ...order.argument, ...("imageId" in chosen && { image_id: chosen.imageId }) } };
+  return { ...command, argument: { ...command.argument, ...("imageId" in chosen && { image_id: chosen.imageId }) } };
 }
 
 /** None for a run that has been delivered as far as it can be. */
-export async function deliverOrder(
+export async function buildDeliverCommand(
   run: RunSnapshot,
   { openPr = true, base, gate }: DeliverOptions,
   env: Environment,
-): Promise<Order | undefined> {
+): Promise<RunCommand | undefined> {
   const { plan } = run.record;
   if (run.phase === "delivered" && !(openPr && isDeliveredInPart(run.record, gate ?? true))) return undefined;
   if (new RunDir(run.dir).pruned)
     throw new RefusedError(`Run ${plan.runId} has been pruned. Its branch is ${plan.branch} in ${plan.repo}.`, run);
-  const order = orderFor(run, "deliver", { open_pr: openPr, base, gate });
-  rehearse(run, order);
+  const command = buildCommand(run, "deliver", { open_pr: openPr, base, gate });
+  simulateCommand(run, command);
   await requireBase(run, base, env);
-  return order;
+  return command;
 }
 
 /** The forge would refuse a base that it lacks, but only after the push. */
@@ -132,20 +138,20 @@ async function requireBase(run: RunSnapshot, base: string | undefined, env: Envi
   const { plan } = run.record;
   if (base === undefined || base === plan.base.branch) return;
   const { origin } = await reachRemote(new Checkout(plan.repo, env), env, { openPr: false, known: plan.forge });
-  if (origin && !(await origin.upstream.headOf(base)))
+  if (origin && !(await origin.upstream.readHead(base)))
     throw new RefusedError(`origin has no branch "${base}". Check --base.`, run);
 }
 
-/** The run as the order would leave it. Throws if the workflow would ignore it, since a signal has no reply. */
-export function rehearse(run: RunSnapshot, order: Order): RunRecord {
+/** The run as the command would leave it. Throws if the workflow would ignore it, since a signal has no reply. */
+export function simulateCommand(run: RunSnapshot, command: RunCommand): RunRecord {
   const { plan, steps } = run.record;
-  const effect = effectOf(run.record, { id: "", ...order }, new Date().toISOString());
-  if ("steps" in effect) return recordOf(plan, [...steps, ...effect.steps]);
-  const message = [`Cannot ${order.name} ${plan.runId}.`, effect.ignored, adviseAfterRefusal(run, order) ?? []];
+  const effect = applySignal(run.record, { id: "", ...command }, new Date().toISOString());
+  if ("steps" in effect) return buildRecord(plan, [...steps, ...effect.steps]);
+  const message = [`Cannot ${command.name} ${plan.runId}.`, effect.ignored, adviseAfterRefusal(run, command) ?? []];
   throw new RefusedError(message.flat().join(" "), run, effect.ignored);
 }
 
-function adviseAfterRefusal({ record, result, phase }: RunSnapshot, { name }: Order): string | undefined {
+function adviseAfterRefusal({ record, result, phase }: RunSnapshot, { name }: RunCommand): string | undefined {
   const { runId, taskId, job } = record.plan;
   if (!result)
     return name === "resume" || name === "steer"
@@ -156,33 +162,35 @@ function adviseAfterRefusal({ record, result, phase }: RunSnapshot, { name }: Or
 }
 
 /**
- * Whether the stop that an order answers has been decided. Throws if somebody else's answer came first, since the
+ * Whether the stop that a command answers has been decided. Throws if somebody else's answer came first, since the
  * workflow then ignores this one. An answer that says the same counts as this one.
  */
-export function isAccepted(before: RunSnapshot, order: Order, now: RunSnapshot): boolean {
-  const epoch = epochOf(before.record);
-  const decision = stepsOf(now.record, "decision")[epoch];
+export function isAccepted(before: RunSnapshot, command: RunCommand, now: RunSnapshot): boolean {
+  const epoch = getEpoch(before.record);
+  const decision = listSteps(now.record, "decision")[epoch];
   if (!decision) return false;
   // As it is stored, without what is undefined.
   const said = (run: RunRecord): unknown[] =>
-    stepsOf(run, "order")
+    listSteps(run, "order")
       .filter((step) => step.epoch === epoch)
       .map(({ text, terms }) => JSON.parse(JSON.stringify({ text, terms })));
   const heard = said(now.record);
-  const isHeard = said(rehearse(before, order)).every((words) => heard.some((each) => isDeepStrictEqual(each, words)));
-  if (decision.choice === order.name && isHeard) return true;
+  const isHeard = said(simulateCommand(before, command)).every((words) =>
+    heard.some((each) => isDeepStrictEqual(each, words)),
+  );
+  if (decision.choice === command.name && isHeard) return true;
   const reason = `Another answer, ${decision.choice}, reached the run first, so this one was not taken.`;
-  throw new RefusedError(`Cannot ${order.name} ${before.record.plan.runId}. ${reason}`, now, reason);
+  throw new RefusedError(`Cannot ${command.name} ${before.record.plan.runId}. ${reason}`, now, reason);
 }
 
 /** What the same `run` command does about a run: nothing, if it has stopped on a verdict or is over. */
-export function continuation(run: RunSnapshot, request: Pick<StoryRequest, "layers">): Order | undefined {
+export function continuation(run: RunSnapshot, request: Pick<StoryRequest, "layers">): RunCommand | undefined {
   const stop = currentStop(run.record);
   if (!stop) return UNPAUSE;
   if (run.phase !== "waiting") return undefined;
-  if (stop.status === "approved") return orderFor(run, "deliver", { open_pr: run.record.plan.settings.openPr });
+  if (stop.status === "approved") return buildCommand(run, "deliver", { open_pr: run.record.plan.settings.openPr });
   if (stop.status !== "infra_failed" && stop.status !== "interrupted") return undefined;
-  return orderFor(run, "resume", { models: correctedModels(run.record, request) });
+  return buildCommand(run, "resume", { models: correctedModels(run.record, request) });
 }
 
 /** A model that the provider refused gives way to one that the flags or the host's config have named since. */

@@ -7,11 +7,11 @@ import type { Settings } from "../config/rules/table.js";
 import { modelAccess } from "../engines/access.js";
 import { TOOLS } from "../engines/rules/agents.js";
 import type { Environment } from "../lib/environment.js";
-import { InputError, messageOf, UnreachableError } from "../lib/errors.js";
+import { getErrorMessage, InputError, UnreachableError } from "../lib/errors.js";
 import { checkQueue } from "../trackers/lab/offers.js";
 import { LAB_ROUTE } from "../trackers/lab/rules/assignment.js";
 import { agentNamed } from "../trackers/lab/rules/labels.js";
-import { boardOfCheckout } from "../trackers/lab/source.js";
+import { openCheckoutQueue } from "../trackers/lab/source.js";
 import { flagsLayer, namedVariables, withEarlierFlags } from "./request.js";
 import { repoAt } from "./source.js";
 
@@ -23,7 +23,7 @@ export interface DaemonOptions {
   agent?: string | undefined;
   repo?: string | undefined;
   /** The daemon's own flags, and those in a route's command, which outrank them. */
-  settingsOf(route: TrackerConfig["routes"][number]): Promise<[Partial<Settings>, Partial<Settings>]>;
+  readRouteSettings(route: TrackerConfig["routes"][number]): Promise<[Partial<Settings>, Partial<Settings>]>;
 }
 
 export interface DaemonSetup {
@@ -36,7 +36,13 @@ export interface DaemonSetup {
 }
 
 /** Reads and checks all that a daemon is configured with, before it starts anything. */
-export async function readDaemonSetup({ env, settingsOf, agent, repo, ...where }: DaemonOptions): Promise<DaemonSetup> {
+export async function readDaemonSetup({
+  env,
+  readRouteSettings,
+  agent,
+  repo,
+  ...where
+}: DaemonOptions): Promise<DaemonSetup> {
   const [config, host] = [await readTrackerConfig(where, env), await readHostConfig(where.config, env)];
   if (repo !== undefined || agent !== undefined) {
     const checkout = await repoAt(repo, env);
@@ -60,7 +66,7 @@ export async function readDaemonSetup({ env, settingsOf, agent, repo, ...where }
   const layers = new Map<string, Layer[]>();
   for (const route of [...routes, { name: LAB_ROUTE, match: { tags: [] } }]) {
     if (layers.has(route.name)) throw new InputError(`${path} has two routes named "${route.name}".`);
-    const [own, routed] = await settingsOf(route);
+    const [own, routed] = await readRouteSettings(route);
     const flags = { ...flagsLayer(routed), source: `the flags of the route "${route.name}"` };
     const merged = withEarlierFlags({ layers: [flags, host] }, { layers: [flagsLayer(own)] }).layers;
     resolveSettings(merged);
@@ -86,11 +92,13 @@ async function checkProjects({ path, projects }: TrackerConfig, env: Environment
     if (project.lab_agent !== undefined) project.lab_agent = agentNamed(project.lab_agent);
     try {
       project.repo = await repoAt(project.repo, env).catch((error: unknown) => {
-        throw new InputError(`projects.${slug}.repo in ${path}: ${messageOf(error).replace(/ Pass --repo.*/, "")}`);
+        throw new InputError(
+          `projects.${slug}.repo in ${path}: ${getErrorMessage(error).replace(/ Pass --repo.*/, "")}`,
+        );
       });
       if (project.lab_agent) await checkLabQueue(project.lab_agent, project.repo, env);
     } catch (error) {
-      problems.push(messageOf(error));
+      problems.push(getErrorMessage(error));
     }
   }
   if (problems.length === Object.keys(projects).length) throw new InputError(problems.join("\n"));
@@ -104,9 +112,9 @@ async function checkProjects({ path, projects }: TrackerConfig, env: Environment
 
 /** A server that is down is waited for, and anything else that is wrong with the queue is said now. */
 async function checkLabQueue(agent: string, repo: string, env: Environment): Promise<void> {
-  const board = await boardOfCheckout(repo, env);
-  await board.repo
-    .explaining(() => checkQueue(board, agent))
+  const queue = await openCheckoutQueue(repo, env);
+  await queue.repo
+    .explaining(() => checkQueue(queue, agent))
     .catch((error: unknown) => {
       if (!(error instanceof UnreachableError)) throw error;
     });

@@ -4,7 +4,7 @@ import type { BaseReport } from "../checks/rules/base-report.js";
 import { modelAccess } from "../engines/access.js";
 import { checkForge } from "../forges/index.js";
 import { forkNotice, reachRemote } from "../forges/remote.js";
-import { nameOf } from "../forges/rules/ref.js";
+import { formatRepoName } from "../forges/rules/ref.js";
 import { writableCheckout } from "../git/checkout.js";
 import { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
@@ -13,10 +13,10 @@ import type { BaseCheckOptions } from "../planning/base-report.js";
 import { checkPush } from "../pull-requests/check-push.js";
 import { commitMessage } from "../pull-requests/rules/text.js";
 import { nameRun } from "../run/name-run.js";
-import { branchOf, requireSameStory, runIdOf } from "../run/rules/identity.js";
-import { toolsOf } from "../run/rules/plan.js";
+import { makeBranchName, makeRunId, requireSameStory } from "../run/rules/identity.js";
+import { listTools } from "../run/rules/plan.js";
 import { describeNetwork } from "../run/rules/progress.js";
-import { phaseOf } from "../run/rules/record.js";
+import { getPhase } from "../run/rules/record.js";
 import type { Story } from "../run/rules/story.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { SandboxChoice } from "../sandbox/rules/choice.js";
@@ -58,13 +58,13 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
   const problems = new Problems(shown.problems);
   const { chooseSandbox } = await import("../sandbox/choose.js");
   await problems.during(() => writableCheckout(checkout.path, env));
-  for (const tool of toolsOf(team)) await problems.during(() => modelAccess(tool, env));
+  for (const tool of listTools(team)) await problems.during(() => modelAccess(tool, env));
   const sandbox = await problems.during(() => chooseSandbox(settings, env, detected.devcontainer?.image));
   const request = await requestFor(read, options, env);
   const { story } = request;
   const { title, criteria } = story;
-  const runId = runIdOf(read.taskId, 1);
-  const branch = branchOf(settings.branchPrefix ?? "", title, runId);
+  const runId = makeRunId(read.taskId, 1);
+  const branch = makeBranchName(settings.branchPrefix ?? "", title, runId);
   const hosted = await problems.during(async () => {
     const remote = await reachRemote(checkout, env, settings);
     const { origin, ref, forge } = remote;
@@ -74,10 +74,10 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
     await checkPush(checkout, { origin, forge }, { branch, sha: shown.base.sha, message, otherwise: "--no-pr" });
     const fork = await forkNotice(checkout, remote, env);
     if (fork) shown.notices.push(fork);
-    return { forge, name: nameOf(ref) };
+    return { forge, name: formatRepoName(ref) };
   });
   const { checkBaseHere } = await import("../planning/check-base-locally.js");
-  const report = sandbox && (await problems.during(() => checkBaseHere(request, toolsOf(team), env, options)));
+  const report = sandbox && (await problems.during(() => checkBaseHere(request, listTools(team), env, options)));
   if (report) Object.assign(shown, withBaseReport(shown, report));
   for (const { problem, output } of report?.checks ?? [])
     if (problem) problems.add(`${problem} It ended with:\n${output}`);
@@ -90,7 +90,7 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
     taken: branches,
   };
   if (!earlier) await problems.during(() => nameRun(request, 1, naming));
-  if (earlier && phaseOf(earlier) !== "superseded") {
+  if (earlier && getPhase(earlier) !== "superseded") {
     const { runId } = earlier.plan;
     await problems.during(() => requireSameStory(earlier.plan, story));
     shown.notices.push(
@@ -98,16 +98,24 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
     );
   }
   return {
-    ...{ dry_run: true, task_id: read.taskId, title, criteria, repo: read.repo, ...shown, problems: problems.all },
-    ...{
-      sandbox,
-      pr_on: hosted?.name ?? null,
-      network: describeNetwork({ settings, needs: { ...NO_NEEDS, ...ecosystemsIn(files) } }),
-    },
+    dry_run: true,
+    task_id: read.taskId,
+    title,
+    criteria,
+    repo: read.repo,
+    ...shown,
+    problems: problems.all,
+
+    sandbox,
+    pr_on: hosted?.name ?? null,
+    network: describeNetwork({ settings, needs: { ...NO_NEEDS, ...ecosystemsIn(files) } }),
     limits: {
-      ...{ max_rounds: settings.maxRounds, max_cost_usd: settings.maxCostUsd, coder_timeout: settings.coderTimeout },
+      max_rounds: settings.maxRounds,
+      max_cost_usd: settings.maxCostUsd,
+      coder_timeout: settings.coderTimeout,
       max_daily_cost_usd: settings.maxDailyCostUsd,
-      ...{ reviewer_timeout: settings.reviewerTimeout, test_timeout: settings.checkTimeout },
+      reviewer_timeout: settings.reviewerTimeout,
+      test_timeout: settings.checkTimeout,
     },
   };
 }

@@ -87,7 +87,7 @@ export async function survey({ story, ...options }: ExplainOptions, env: Environ
     }));
   const explanation = {
     base: { branch: base.branch, sha: base.sha },
-    settings: settingsOf(resolved),
+    settings: explainSettings(resolved),
     ...team,
     tools: gate.tools.map((tool) => (tool.wanted ? `${describeRequirement(tool)} (${tool.source})` : tool.tool)),
     setup: gate.setup.commands.map(describeCommand),
@@ -108,7 +108,7 @@ export async function survey({ story, ...options }: ExplainOptions, env: Environ
   };
 }
 
-function settingsOf({ settings, origins }: Resolved): Explanation["settings"] {
+function explainSettings({ settings, origins }: Resolved): Explanation["settings"] {
   const entry = (value: unknown, layer: Layer | undefined) => ({
     value,
     layer: layer?.kind ?? "default",

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { JOB_KINDS } from "../pull-requests/rules/job.js";
 import { withoutSecrets } from "../run/known-secrets.js";
 import type { SignalName } from "../run/rules/endings.js";
 import type { SignalArgument } from "../run/rules/signals.js";
-import { mirrorIdOf, mirrorRefOf, WAKE, workflowIdOf } from "../workflows/contract.js";
+import { toSyncId, toSyncRef, toWorkflowId, WAKE } from "../workflows/contract.js";
 import { findRun, type ListedRun } from "./run-index.js";
-import type { Courier } from "./task-sender.js";
+import type { WorkflowSender } from "./task-sender.js";
 import type { Execution } from "./temporal.js";
 
 /** A run as Temporal shows it to every machine. Its record is on its host. `run_id` is empty until it has a run. */
@@ -22,18 +22,18 @@ const ANSWER_MS = 20_000;
 
 /** The runs of the other hosts that share an external Temporal namespace. On the embedded server there are none. */
 export class FleetClient {
-  constructor(private readonly courier: Courier) {}
+  constructor(private readonly sender: WorkflowSender) {}
 
   /** The latest run of each story on another host. */
   async list(): Promise<RemoteRun[]> {
-    if (this.courier.backend.embedded) return [];
-    const self = await this.courier.home.hostName();
-    return (await this.latest()).filter(({ task }) => task.host !== self).map(remoteRunOf);
+    if (this.sender.backend.embedded) return [];
+    const self = await this.sender.home.hostName();
+    return (await this.latest()).filter(({ task }) => task.host !== self).map(toRemoteRun);
   }
 
   /** The run of that name, if it is another host's. While Temporal does not answer, this host's runs count as its own. */
   async find(name: string): Promise<RemoteRun | undefined> {
-    const { backend, home } = this.courier;
+    const { backend, home } = this.sender;
     if (backend.embedded) return undefined;
     const local = await findRun(home, name).then(
       async ({ dir }) => dir.readPlan(),
@@ -43,7 +43,7 @@ export class FleetClient {
     if (!found || found.task.host === (await home.hostName())) return undefined;
     // An earlier run of the story may have been this host's.
     const isEarlier = local && name !== local.taskId && (found.standing?.run?.runId ?? local.runId) !== local.runId;
-    return isEarlier ? undefined : remoteRunOf(found);
+    return isEarlier ? undefined : toRemoteRun(found);
   }
 
   /** Sends a signal and waits for its host to take it. Throws an `InputError` if the run ignores it. */
@@ -58,20 +58,23 @@ export class FleetClient {
     // A cancelled workflow has not seen its last stop.
     const when =
       name === "pause" || name === "steer" || !before.open ? undefined : isStopped(before) ? run?.stops : "working";
-    const order = { name, argument: await withoutSecrets({ run_id: run?.runId, when, ...argument }, this.courier.env) };
+    const command = {
+      name,
+      argument: await withoutSecrets({ run_id: run?.runId, when, ...argument }, this.sender.env),
+    };
     const requestId = crypto.randomUUID();
-    const workflows = await this.courier.backend.reach();
+    const workflows = await this.sender.backend.reach();
     await workflows.start(
       before.task,
       { ...before, type: before.type === "pr" ? "pr" : "story" },
-      { ...order, requestId },
+      { ...command, requestId },
     );
     for (const deadline = Date.now() + ANSWER_MS; Date.now() < deadline; await sleep(POLL_MS / 5)) {
       const now = await this.current(taskId);
       const reply = now.standing?.replies?.find((each) => each.requestId === requestId);
       if (now.open && !reply) continue;
       if (reply?.ignored) throw new InputError(`Cannot ${name} ${run?.runId ?? taskId}. ${reply.ignored}`);
-      return remoteRunOf(now);
+      return toRemoteRun(now);
     }
     throw new Error(
       `${host} has not answered, and gets the signal when it does. If it is lost: story-develop resume ${taskId} --host NAME`,
@@ -79,7 +82,7 @@ export class FleetClient {
   }
 
   async cancel(run: RemoteRun): Promise<void> {
-    await (await this.courier.backend.reach()).cancel(run.task_id);
+    await (await this.sender.backend.reach()).cancel(run.task_id);
   }
 
   /** Resolves when the run stops. `onChange` is called with it at first, and whenever it has moved on. */
@@ -89,7 +92,7 @@ export class FleetClient {
   ): Promise<RemoteRun> {
     for (let shown = ""; ; await sleep(POLL_MS, undefined, { signal })) {
       const now = await this.current(taskId);
-      const run = remoteRunOf(now);
+      const run = toRemoteRun(now);
       if (run.updated_at !== shown) onChange?.(run);
       shown = run.updated_at;
       if (!now.open || now.standing?.run?.phase === "waiting") return run;
@@ -101,7 +104,7 @@ export class FleetClient {
    * that had it can then push nothing. `repo` is the checkout on the new host, where its TOML does not tell.
    */
   async move(name: string, to: string, { repo }: { repo?: string | undefined } = {}): Promise<RemoteRun> {
-    const { backend, home } = this.courier;
+    const { backend, home } = this.sender;
     if (backend.embedded)
       throw new InputError("A run can move only between hosts that share a Temporal server. Set TEMPORAL_ADDRESS.");
     const local = await findRun(home, name).catch(() => undefined);
@@ -109,17 +112,17 @@ export class FleetClient {
     if (!found) throw new InputError(`Temporal has no run named "${name}". "story-develop list" shows the runs.`);
     if (found.type === "pr")
       throw new InputError("Only a story's run can move. Run that command again on the other host.");
-    const [workflows, host, taskId] = [await backend.reach(), await this.hostNamed(to), storyIdOf(found)];
-    const mirror = await workflows.describe(mirrorIdOf(taskId));
-    const hasMirror = mirror?.open && mirror.task.host !== host;
-    if (found.task.host === host && !hasMirror) return remoteRunOf(found);
+    const [workflows, host, taskId] = [await backend.reach(), await this.hostNamed(to), toStoryId(found)];
+    const sync = await workflows.describe(toSyncId(taskId));
+    const hasSyncState = sync?.open && sync.task.host !== host;
+    if (found.task.host === host && !hasSyncState) return toRemoteRun(found);
 
     const { title } = found;
     const from = {
       task: { ...found.task, taskId },
       title,
       repo: found.repo,
-      source: mirror?.open ? mirror.source : undefined,
+      source: sync?.open ? sync.source : undefined,
     };
     const moved = await workflows.move({ host, from, repo, isUnbegun: !found.standing?.run });
     if ("refused" in moved) throw new InputError(moved.refused);
@@ -128,19 +131,19 @@ export class FleetClient {
     await workflows.start(moved.task, { ...label, type: "story" });
     if (moved.source)
       await workflows.start(
-        mirrorRefOf(moved.task),
+        toSyncRef(moved.task),
         { ...label, type: "mirror", source: moved.source },
         { name: WAKE, argument: {} },
       );
     for (;;) {
       const now = await this.current(taskId);
-      if (now.standing?.run || !now.open) return remoteRunOf(now);
+      if (now.standing?.run || !now.open) return toRemoteRun(now);
       await sleep(POLL_MS / 5);
     }
   }
 
   private async hostNamed(given: string): Promise<string> {
-    const { backend, home } = this.courier;
+    const { backend, home } = this.sender;
     const [workflows, self] = [await backend.reach(), await home.hostName()];
     const known = [...new Set([self, ...(await workflows.list()).map(({ task }) => task.host)])];
     const [alike, another] = known.filter((host) => host.startsWith(given));
@@ -155,36 +158,36 @@ export class FleetClient {
     const name = given.trim();
     const all = await this.latest().catch((error: unknown) => {
       throw new InputError(
-        `No run on this host is named "${name}", and the others cannot be asked. ${messageOf(error)}`,
+        `No run on this host is named "${name}", and the others cannot be asked. ${getErrorMessage(error)}`,
       );
     });
-    const namesOf = (each: Execution) => {
+    const listNames = (each: Execution) => {
       const { runId, branch } = each.standing?.run ?? {};
-      return [storyIdOf(each), runId, branch, workflowIdOf(storyIdOf(each))];
+      return [toStoryId(each), runId, branch, toWorkflowId(toStoryId(each))];
     };
-    const exact = all.filter((each) => namesOf(each).includes(name));
+    const exact = all.filter((each) => listNames(each).includes(name));
     const starting = all.filter(
       (each) =>
         name &&
-        namesOf(each)
+        listNames(each)
           .slice(0, 2)
           .some((id) => id?.startsWith(name)),
     );
     const [match, ...others] = exact.length > 0 ? exact : starting;
     if (others.length > 0) throw new InputError(`"${name}" fits ${others.length + 1} runs. Give more of the id.`);
-    return match && this.current(storyIdOf(match));
+    return match && this.current(toStoryId(match));
   }
 
-  /** For each story its latest workflow, or its mirror while it has none. */
+  /** For each story its latest workflow, or its sync workflow while it has none. */
   private async latest(): Promise<Execution[]> {
-    const all = await (await this.courier.backend.reach()).list();
+    const all = await (await this.sender.backend.reach()).list();
     const rank = ({ type, startedAt }: Execution) => (type === "mirror" ? 0 : startedAt);
-    return [...new Map(all.sort((a, b) => rank(a) - rank(b)).map((each) => [storyIdOf(each), each])).values()];
+    return [...new Map(all.sort((a, b) => rank(a) - rank(b)).map((each) => [toStoryId(each), each])).values()];
   }
 
   private async describe(taskId: string): Promise<Execution | undefined> {
-    const workflows = await this.courier.backend.reach();
-    return (await workflows.describe(taskId)) ?? workflows.describe(mirrorIdOf(taskId));
+    const workflows = await this.sender.backend.reach();
+    return (await workflows.describe(taskId)) ?? workflows.describe(toSyncId(taskId));
   }
 
   private async current(taskId: string): Promise<Execution> {
@@ -194,8 +197,8 @@ export class FleetClient {
   }
 }
 
-function storyIdOf({ type, task }: Execution): string {
-  return type === "mirror" ? task.taskId.slice(mirrorIdOf("").length) : task.taskId;
+function toStoryId({ type, task }: Execution): string {
+  return type === "mirror" ? task.taskId.slice(toSyncId("").length) : task.taskId;
 }
 
 function isStopped({ standing }: Execution): boolean {
@@ -203,15 +206,19 @@ function isStopped({ standing }: Execution): boolean {
   return phase !== "developing" && phase !== "delivering";
 }
 
-function remoteRunOf(execution: Execution): RemoteRun {
+function toRemoteRun(execution: Execution): RemoteRun {
   const { task, title, repo, standing, open, startedAt } = execution;
   const { run, status = "preparing" } = standing ?? {};
-  const taskId = storyIdOf(execution);
+  const taskId = toStoryId(execution);
   const stopped = isStopped(execution);
   // It was cancelled or refused, and so has no stop to show.
   const cutShort = !open && !stopped;
   return {
-    ...{ host: task.host, task_id: taskId, workflow_id: workflowIdOf(taskId), title, repo },
+    host: task.host,
+    task_id: taskId,
+    workflow_id: toWorkflowId(taskId),
+    title,
+    repo,
     kind: (execution.type === "pr" && JOB_KINDS.find((kind) => taskId.startsWith(kind))) || "story",
     run_id: run?.runId ?? "",
     run_dir: run ? `${task.taskDir}/${run.runId}` : "",

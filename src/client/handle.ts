@@ -3,18 +3,18 @@ import { freeBytes } from "../host/disk.js";
 import { exists } from "../host/files.js";
 import { InputError, UnreachableError } from "../lib/errors.js";
 import { DeclinedError } from "../pull-requests/rules/job.js";
-import { currentStop, stepsOf } from "../run/rules/record.js";
+import { currentStop, listSteps } from "../run/rules/record.js";
 import { redispatchAt } from "../run/rules/usage-limits.js";
 import { ProgressReader } from "../run/store/preparation-log.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { JobRef } from "../workflows/contract.js";
 import type { ActivityFeed, AgentActivity } from "./activity.js";
-import type { Backend, Errand, Subject } from "./backend.js";
+import type { Backend, WorkflowRequest, WorkflowSubject } from "./backend.js";
 import { isAccepted } from "./commands.js";
-import { type RunSnapshot, snapshotOf } from "./report.js";
+import { type RunSnapshot, readSnapshot } from "./report.js";
 import type { Closed } from "./temporal.js";
-import { untilMirrored } from "./tracker-sync.js";
+import { waitUntilSynced } from "./tracker-sync.js";
 
 export interface WaitOptions {
   /** Called often while waiting, with the run as it stands; with undefined while it is being prepared. */
@@ -30,14 +30,14 @@ export interface WaitOptions {
 interface Live {
   backend: Backend;
   task: JobRef;
-  subject: Subject;
+  subject: WorkflowSubject;
   feed: ActivityFeed;
   /** What was sent. */
-  errand: Errand;
+  request: WorkflowRequest;
   replacesRun: boolean;
   served: boolean;
   notify(message: string): void;
-  wakeMirror(): Promise<void>;
+  wakeTrackerSync(): Promise<void>;
   /** It asked for a job while the workflow of an earlier one was open, which may have been about to close. */
   joined: boolean;
 }
@@ -79,10 +79,10 @@ export class StoryHandle {
   async stopped(options: WaitOptions = {}): Promise<RunSnapshot> {
     try {
       const run = (await this.until((each) => this.isNewStop(each), options)) as RunSnapshot;
-      await this.mirrored(run);
+      await this.waitForTracker(run);
       return run;
     } catch (error) {
-      if (error instanceof InputError) await this.mirrored(undefined);
+      if (error instanceof InputError) await this.waitForTracker(undefined);
       throw error;
     }
   }
@@ -96,27 +96,30 @@ export class StoryHandle {
   async pause(): Promise<void> {
     const { backend, task, subject } = this.live ?? {};
     if (task && subject)
-      await backend?.send(task, subject, { order: { name: "pause", argument: {} }, attaching: true });
+      await backend?.send(task, subject, { command: { name: "pause", argument: {} }, attaching: true });
   }
 
-  private async mirrored(run: RunSnapshot | undefined): Promise<void> {
+  private async waitForTracker(run: RunSnapshot | undefined): Promise<void> {
     const { live } = this;
-    const notice = live?.task.mirrored && (await untilMirrored(live.backend.home, this.taskId, run?.record));
+    const notice = live?.task.mirrored && (await waitUntilSynced(live.backend.home, this.taskId, run?.record));
     if (notice) live.notify(notice);
   }
 
   /** A run that closes is not counted here: it is waited for until its workflow has, when its credentials are gone. */
   private isNewStop(run: RunSnapshot): boolean {
     const { before } = this;
-    const stopsOf = ({ record }: RunSnapshot) => stepsOf(record, "stop").length;
+    const countStops = ({ record }: RunSnapshot) => listSteps(record, "stop").length;
     // The command has lifted an earlier pause, though perhaps only after the run had stopped for it.
     const lifted =
-      (this.live?.errand.order ?? this.live?.errand.ifOpen)?.name === "resume" &&
+      (this.live?.request.command ?? this.live?.request.ifOpen)?.name === "resume" &&
       (currentStop(run.record)?.pausedAt ?? this.sentAt) < this.sentAt;
     const { job, mode } = run.record.plan;
     const staysOpen = (!job && mode === "story") || redispatchAt(run.record) !== null;
     return (
-      run.phase === "waiting" && staysOpen && !lifted && (run.dir !== before?.dir || stopsOf(run) > stopsOf(before))
+      run.phase === "waiting" &&
+      staysOpen &&
+      !lifted &&
+      (run.dir !== before?.dir || countStops(run) > countStops(before))
     );
   }
 
@@ -142,7 +145,8 @@ export class StoryHandle {
         if (closed && !missed) return settled(live, closed, stale ? undefined : run);
         if (run && reached(run)) return run;
         if (poll % POLLS_PER_HEALTH_CHECK === 0 && (await this.hasRoom(live))) {
-          if (missed && ++this.resent > RESENDS) throw new Error(`The workflow did not act: ${causeOf(closed)}.`);
+          if (missed && ++this.resent > RESENDS)
+            throw new Error(`The workflow did not act: ${describeClosing(closed)}.`);
           if ((await live.backend.needsRestart()) || missed) {
             closing.forget();
             await sendAgain(live);
@@ -156,10 +160,12 @@ export class StoryHandle {
   }
 
   /** Whether a workflow is gone, or has closed, without having done what the command asked. */
-  private missed({ errand, joined }: Live, closed: Closed, run: RunSnapshot | undefined): boolean {
-    if (closed === "unknown") return errand.cancel !== "if open";
+  private missed({ request, joined }: Live, closed: Closed, run: RunSnapshot | undefined): boolean {
+    if (closed === "unknown") return request.cancel !== "if open";
     if ("outcome" in closed && !("runId" in closed.outcome)) return "gone" in closed.outcome;
-    return this.isUntouched(run) && (typeof errand.order?.argument.when === "number" || (joined && this.resent === 0));
+    return (
+      this.isUntouched(run) && (typeof request.command?.argument.when === "number" || (joined && this.resent === 0))
+    );
   }
 
   private isUntouched(run: RunSnapshot | undefined): boolean {
@@ -167,12 +173,12 @@ export class StoryHandle {
   }
 
   /** A signal has no reply, and two people can answer one stop at the same moment. */
-  private async requireAccepted({ errand: { order } }: Live): Promise<void> {
+  private async requireAccepted({ request: { command } }: Live): Promise<void> {
     const { before } = this;
-    if (this.isAccepted || !before || typeof order?.argument.when !== "number") return;
+    if (this.isAccepted || !before || typeof command?.argument.when !== "number") return;
     // The run may have been deleted since.
-    const now = await snapshotOf(new RunDir(before.dir)).catch(() => undefined);
-    this.isAccepted = !now || isAccepted(before, order, now);
+    const now = await readSnapshot(new RunDir(before.dir)).catch(() => undefined);
+    this.isAccepted = !now || isAccepted(before, command, now);
   }
 
   private async hasRoom({ backend, task, notify }: Live): Promise<boolean> {
@@ -190,7 +196,7 @@ export class StoryHandle {
     if (!current || (replacesRun && current.path === this.before?.dir)) return undefined;
     if (this.dir?.path !== current.path) this.dir = current;
     // A merge-gate's run is deleted as the next takes its place.
-    return snapshotOf(this.dir).catch(async (error: unknown) => {
+    return readSnapshot(this.dir).catch(async (error: unknown) => {
       if (await exists(current.path)) throw error;
       return undefined;
     });
@@ -221,22 +227,24 @@ class Closing {
 }
 
 /** Restarts the service and, if its database has gone, the workflow. An answer to a stop is safe to repeat. */
-async function sendAgain({ backend, task, subject, errand, wakeMirror }: Live): Promise<void> {
-  const order = typeof errand.order?.argument.when === "number" ? errand.order : undefined;
-  await backend.send(task, subject, { order, cancel: errand.cancel, attaching: true });
-  if (task.mirrored) await wakeMirror();
+async function sendAgain({ backend, task, subject, request, wakeTrackerSync }: Live): Promise<void> {
+  const command = typeof request.command?.argument.when === "number" ? request.command : undefined;
+  await backend.send(task, subject, { command, cancel: request.cancel, attaching: true });
+  if (task.mirrored) await wakeTrackerSync();
 }
 
-function settled({ errand }: Live, closed: Closed, run: RunSnapshot | undefined): RunSnapshot | undefined {
-  if (errand.cancel && !run) return undefined;
+function settled({ request }: Live, closed: Closed, run: RunSnapshot | undefined): RunSnapshot | undefined {
+  if (request.cancel && !run) return undefined;
   const outcome = closed !== "unknown" && "outcome" in closed ? closed.outcome : undefined;
   if (outcome && "refused" in outcome) throw new (outcome.passing ? UnreachableError : InputError)(outcome.refused);
   if (outcome && "declined" in outcome) throw new DeclinedError(outcome);
   if (run?.result) return run;
-  throw new Error(`The workflow ended without a result: ${causeOf(closed)}. The same command continues the run.`);
+  throw new Error(
+    `The workflow ended without a result: ${describeClosing(closed)}. The same command continues the run.`,
+  );
 }
 
-function causeOf(closed: Closed | undefined): string {
+function describeClosing(closed: Closed | undefined): string {
   return typeof closed === "object" && "failure" in closed
     ? closed.failure
     : "it closed just as the command reached it";

@@ -13,7 +13,7 @@ import { NoCredentialsError } from "../engines/login.js";
 import { TOOLS, type Tool } from "../engines/rules/agents.js";
 import { missingToken, openForge } from "../forges/index.js";
 import { findBase, reachRemote, UNKNOWN_FORGE } from "../forges/remote.js";
-import { nameOf } from "../forges/rules/ref.js";
+import { formatRepoName } from "../forges/rules/ref.js";
 import { Checkout } from "../git/checkout.js";
 import { CommitFiles } from "../git/commit-files.js";
 import { exists } from "../host/files.js";
@@ -21,7 +21,7 @@ import { Home } from "../host/home.js";
 import { replaceFile } from "../host/replace-file.js";
 import { readTextFile } from "../host/text-file.js";
 import type { Environment } from "../lib/environment.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import { oneLine } from "../lib/text.js";
 import { projectLayer, SETTINGS_FILES } from "../run/base-commit.js";
 import { describeSandbox, isUnbuilt } from "../sandbox/rules/choice.js";
@@ -91,7 +91,8 @@ export async function init(options: InitOptions, env: Environment): Promise<Init
 async function initProject({ env, checkout, host, report, ask }: InitContext): Promise<void> {
   const remote = await reachRemote(checkout, env, { openPr: false });
   const { ref, origin } = remote;
-  report.forge = ref && `${ref.kind} ${nameOf(ref)}${ref.fork ? `, through the fork ${nameOf(ref.fork)}` : ""}`;
+  report.forge =
+    ref && `${ref.kind} ${formatRepoName(ref)}${ref.fork ? `, through the fork ${formatRepoName(ref.fork)}` : ""}`;
   if (ref && !(await openForge(ref, env))) report.todo.push(missingToken(ref).message);
   if (origin && !ref) report.todo.push(UNKNOWN_FORGE);
 
@@ -162,7 +163,7 @@ async function offerService({ env, report }: InitContext, { ask }: InitOptions):
     report.written.push(file);
     report.todo.push(...todo);
   } catch (error) {
-    report.todo.push(messageOf(error));
+    report.todo.push(getErrorMessage(error));
   }
 }
 
@@ -175,7 +176,7 @@ async function findLogins(env: Environment, report: InitReport): Promise<Tool[]>
       report.logged_in.push(tool);
     } catch (error) {
       if (error instanceof NoCredentialsError) absent.set(tool, error.message.replace(/, or put every role.*/, "."));
-      else report.todo.push(messageOf(error));
+      else report.todo.push(getErrorMessage(error));
     }
   }
   if (absent.size === TOOLS.length)
@@ -200,6 +201,6 @@ async function trySandbox(
     await probeSandbox(await openSandbox(choice, { env, programs: {}, hidden: [] }), ["node"], home.service);
   } catch (error) {
     report.sandbox = null;
-    report.todo.push(messageOf(error));
+    report.todo.push(getErrorMessage(error));
   }
 }

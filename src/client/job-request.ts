@@ -6,10 +6,10 @@ import { exists } from "../host/files.js";
 import type { Home } from "../host/home.js";
 import { readTextFile } from "../host/text-file.js";
 import type { Environment } from "../lib/environment.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { type JobKind, type JobRequest, parseTarget, type Source } from "../pull-requests/rules/job.js";
 import { withoutSecrets } from "../run/known-secrets.js";
-import { jobTaskIdOf } from "../run/rules/identity.js";
+import { makePrJobTaskId } from "../run/rules/identity.js";
 import { MAX_STORY_BYTES, type Story } from "../run/rules/story.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
 import { findRun } from "./run-index.js";
@@ -55,18 +55,26 @@ export async function buildJobRequest(
   if (unfit !== undefined) throw new InputError(`"${unfit}" is not a commit. Give at least 7 of its hex digits.`);
 
   const repo = await repoAt(options.repo, env);
-  const { story, layers } = await layersOf(options, { home, env });
+  const { story, layers } = await readLayers(options, { home, env });
   const given = options.criteria;
   const criteria = typeof given === "object" ? await readTextFile(given.file, MAX_STORY_BYTES) : given;
   if (criteria !== undefined && !criteria.trim()) throw new InputError("The acceptance criteria are empty.");
   return {
-    ...{ taskId: jobTaskIdOf(repo, kind, target), repo, layers, kind, source, target, publish, resolveOnly },
+    taskId: makePrJobTaskId(repo, kind, target),
+    repo,
+    layers,
+    kind,
+    source,
+    target,
+    publish,
+    resolveOnly,
     ...(await withoutSecrets({ story, criteria: criteria ?? null }, env)),
-    ...{ base: base ?? null, expect: { repo: expectedRepo, head, base: expectedBase } },
+    base: base ?? null,
+    expect: { repo: expectedRepo, head, base: expectedBase },
   };
 }
 
-export async function layersOf(
+export async function readLayers(
   options: SettingsOptions & Pick<JobOptions, "story" | "repo">,
   context: { home: Home; env: Environment },
 ): Promise<{ story: Story | null; layers: Layer[] }> {
@@ -92,7 +100,7 @@ async function findStory(
   const source = await sourceNamed(name, options, env);
   if ("file" in source && (await exists(name))) return readSource(source, options, env);
   const found = await findRun(home, name).catch((error: unknown) => {
-    if ("file" in source) throw new InputError(`--story "${name}" is not a file. ${messageOf(error)}`);
+    if ("file" in source) throw new InputError(`--story "${name}" is not a file. ${getErrorMessage(error)}`);
   });
   if (!found) return readSource(source, options, env);
   const { story, addendum } = (await found.dir.read()).plan;

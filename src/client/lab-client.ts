@@ -1,22 +1,22 @@
 import type { Environment } from "../lib/environment.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { secretsIn } from "../lib/secrets.js";
 import { claim } from "../trackers/lab/claim.js";
 import { fileIssue, type NewIssue } from "../trackers/lab/file-issue.js";
-import type { LabBoard } from "../trackers/lab/labeled-repo.js";
-import { openBoard, queueNamed } from "../trackers/lab/open.js";
+import type { LabQueue } from "../trackers/lab/labeled-repo.js";
+import { openLabQueue, queueNamed } from "../trackers/lab/open.js";
 import { nextIssue } from "../trackers/lab/queue.js";
 import {
   agentLabel,
   agentNamed,
   agentOfBranch,
-  keyOf,
   LOOP_LABELS,
-  labBranchOf,
+  makeLabBranchName,
+  toLabelKey,
 } from "../trackers/lab/rules/labels.js";
 import type { Post } from "../trackers/lab/rules/posts.js";
-import { claimantsOf, type Thread } from "../trackers/lab/rules/thread.js";
-import { type LabDetails, type LabReport, labDetailsOf, labReportOf } from "../trackers/lab/rules/view.js";
+import { listClaimants, type Thread } from "../trackers/lab/rules/thread.js";
+import { type LabDetails, type LabReport, toLabDetails, toLabReport } from "../trackers/lab/rules/view.js";
 import { refusalWithoutClaim, type Said, say } from "../trackers/lab/say.js";
 
 export interface LabOptions {
@@ -46,30 +46,30 @@ export class LabClient {
 
   /** Creates the loop's labels, and one for each of these agents, where they are missing. */
   init(agents: readonly string[] = []): Promise<{ created: string[]; agents: string[] }> {
-    return this.on(async (board) => {
+    return this.on(async (queue) => {
       const names = [...new Set([...agents, this.options.agent ?? []].flat().map(agentNamed))];
-      await board.repo.requireWriter();
-      const present = new Set((await board.repo.read()).labels.map(({ name }) => keyOf(name)));
-      const missing = [...LOOP_LABELS, ...names.map(agentLabel)].filter(({ name }) => !present.has(keyOf(name)));
-      for (const label of missing) await board.repo.createLabel(label);
-      return { created: missing.map(({ name }) => name), agents: await board.agents() };
+      await queue.repo.requireWriter();
+      const present = new Set((await queue.repo.read()).labels.map(({ name }) => toLabelKey(name)));
+      const missing = [...LOOP_LABELS, ...names.map(agentLabel)].filter(({ name }) => !present.has(toLabelKey(name)));
+      for (const label of missing) await queue.repo.createLabel(label);
+      return { created: missing.map(({ name }) => name), agents: await queue.agents() };
     });
   }
 
   next(): Promise<LabDetails | null> {
-    return this.on(async (board) => {
-      const thread = await nextIssue(board, this.agent);
-      return thread ? detailsOf(board, thread) : null;
+    return this.on(async (queue) => {
+      const thread = await nextIssue(queue, this.agent);
+      return thread ? readDetails(queue, thread) : null;
     });
   }
 
   show(number: number): Promise<LabDetails> {
-    return this.on(async (board) => detailsOf(board, await board.settled(number)));
+    return this.on(async (queue) => readDetails(queue, await queue.settled(number)));
   }
 
   /** Throws a `NotYoursError` for all but the winner. With `recoverAfter`, it takes over a claim silent for that many minutes. */
   claim(number: number, options: { recoverAfter?: number | undefined } = {}): Promise<LabDetails> {
-    return this.on(async (board) => detailsOf(board, (await claim(board, number, this.agent, options)).thread));
+    return this.on(async (queue) => readDetails(queue, (await claim(queue, number, this.agent, options)).thread));
   }
 
   /** Every verb that writes a comment. With a `receipt`, it is refused unless that claim still stands. */
@@ -78,40 +78,40 @@ export class LabClient {
     post: Post,
     { receipt }: { receipt?: number | undefined } = {},
   ): Promise<LabReport & Pick<Said, "outcome">> {
-    return this.on(async (board) => {
+    return this.on(async (queue) => {
       const speaker = { agent: post.verb === "requeue" ? null : this.agent, receipt, secrets: secretsIn(this.env) };
-      const { thread, outcome } = await say(board, number, post, speaker);
-      return { ...labReportOf(thread), outcome };
+      const { thread, outcome } = await say(queue, number, post, speaker);
+      return { ...toLabReport(thread), outcome };
     });
   }
 
   /** Its owner is this agent, unless another is named. */
   file(issue: Omit<NewIssue, "owner"> & { owner?: string | undefined }): Promise<LabReport & { created: boolean }> {
-    return this.on(async (board) => {
+    return this.on(async (queue) => {
       const owner = issue.owner ?? this.options.agent;
       if (!owner) throw new InputError("A new issue needs an owner. Give --to NAME.");
-      const filed = await fileIssue(board, { ...issue, owner }, secretsIn(this.env));
-      return { ...labReportOf(await board.look(filed.issue.number)), created: filed.created };
+      const filed = await fileIssue(queue, { ...issue, owner }, secretsIn(this.env));
+      return { ...toLabReport(await queue.look(filed.issue.number)), created: filed.created };
     });
   }
 
   push(number: number, options: LabPushOptions): Promise<{ number: number; branch: string; commit: string }> {
-    return this.on(async (board) => {
-      const agent = (await board.requireAgent(this.agent)).toLowerCase();
-      const thread = await board.settled(number);
+    return this.on(async (queue) => {
+      const agent = (await queue.requireAgent(this.agent)).toLowerCase();
+      const thread = await queue.settled(number);
       const refusal = refusalWithoutClaim(thread, agent, options.receipt);
       if (refusal) throw refusal;
       // The title may have changed since the first push.
-      const usual = labBranchOf(agent, thread);
-      const pushed = (await board.repo.branchesOf(agent, number)).map(({ name }) => name);
+      const usual = makeLabBranchName(agent, thread);
+      const pushed = (await queue.repo.listBranches(agent, number)).map(({ name }) => name);
       const branch = options.branch ?? (pushed.includes(usual) ? usual : (pushed[0] ?? usual));
       if (agentOfBranch(branch, number) !== agent || /[^\w./-]/.test(branch))
         throw new InputError(
           `A branch of ${agent} for #${number} is named ${agent}/${number}-<slug>, and "${branch}" is not.`,
         );
       const { pushHead } = await import("../trackers/lab/push.js");
-      const commit = await pushHead(board.repo.ref, options.checkout, branch, this.env).catch((error: unknown) => {
-        throw error instanceof InputError ? error : new InputError(`The push failed: ${messageOf(error)}`);
+      const commit = await pushHead(queue.repo.ref, options.checkout, branch, this.env).catch((error: unknown) => {
+        throw error instanceof InputError ? error : new InputError(`The push failed: ${getErrorMessage(error)}`);
       });
       return { number, branch, commit };
     });
@@ -122,14 +122,14 @@ export class LabClient {
     throw new InputError("Say which agent this is, with --agent NAME or LAB_AGENT.");
   }
 
-  private async on<T>(work: (board: LabBoard) => Promise<T>): Promise<T> {
+  private async on<T>(work: (queue: LabQueue) => Promise<T>): Promise<T> {
     const { repo, notify } = this.options;
-    const board = openBoard(queueNamed(repo, this.env), this.env, { notify });
-    return board.repo.explaining(() => work(board));
+    const queue = openLabQueue(queueNamed(repo, this.env), this.env, { notify });
+    return queue.repo.explaining(() => work(queue));
   }
 }
 
-async function detailsOf({ repo }: LabBoard, thread: Thread): Promise<LabDetails> {
-  const branches = await Promise.all(claimantsOf(thread).map((agent) => repo.branchesOf(agent, thread.number)));
-  return labDetailsOf(thread, branches.flat());
+async function readDetails({ repo }: LabQueue, thread: Thread): Promise<LabDetails> {
+  const branches = await Promise.all(listClaimants(thread).map((agent) => repo.listBranches(agent, thread.number)));
+  return toLabDetails(thread, branches.flat());
 }

@@ -5,7 +5,7 @@ import { readTrackerConfig } from "../config/host-file.js";
 import { toJson, unlessMissing } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 import { readTextFile } from "../host/text-file.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { isSameStory } from "../run/rules/identity.js";
 import type { StoryRequest } from "../run/rules/plan.js";
 import { currentStop } from "../run/rules/record.js";
@@ -13,18 +13,18 @@ import type { StoryResult } from "../run/rules/result.js";
 import { Successes } from "../run/store/idempotency.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
-import { readMirror } from "../run/store/tracker-sync-file.js";
+import { readSyncState } from "../run/store/tracker-sync-file.js";
 import { type Lithos, withLithos } from "../trackers/lithos/client.js";
 import { projectLayers } from "../trackers/lithos/project-doc.js";
 import { reportRun } from "../trackers/lithos/report.js";
-import { parseTaskFile, projectOf, storyOfTask, taskLayer } from "../trackers/lithos/rules/task.js";
-import { pointOf } from "../trackers/rules/story-status.js";
-import { continuation, type Order, orderFor, UNPAUSE } from "./commands.js";
+import { findProject, parseTaskFile, storyOfTask, taskLayer } from "../trackers/lithos/rules/task.js";
+import { describePosition } from "../trackers/rules/story-status.js";
+import { buildCommand, continuation, type RunCommand, UNPAUSE } from "./commands.js";
 import type { StoryHandle } from "./handle.js";
-import { type RunSnapshot, snapshotOf } from "./report.js";
+import { type RunSnapshot, readSnapshot } from "./report.js";
 import { requestFor, type SettingsOptions } from "./request.js";
 import { repoAt } from "./source.js";
-import type { Courier } from "./task-sender.js";
+import type { WorkflowSender } from "./task-sender.js";
 
 const MAX_TASK_FILE = 4 * 1024 * 1024;
 
@@ -42,15 +42,15 @@ export interface PluginOptions extends SettingsOptions {
 /** One call by a runner that owns the task's claim, its gates and its re-dispatch. */
 export class PluginCall {
   private constructor(
-    private readonly courier: Courier,
+    private readonly sender: WorkflowSender,
     private readonly options: PluginOptions,
     private readonly file: ReturnType<typeof parseTaskFile>,
   ) {}
 
   /** Throws an `InputError` for a malformed task.json. */
-  static async read(courier: Courier, options: PluginOptions): Promise<PluginCall> {
+  static async read(sender: WorkflowSender, options: PluginOptions): Promise<PluginCall> {
     const { taskFile } = options;
-    return new PluginCall(courier, options, parseTaskFile(await readTextFile(taskFile, MAX_TASK_FILE), taskFile));
+    return new PluginCall(sender, options, parseTaskFile(await readTextFile(taskFile, MAX_TASK_FILE), taskFile));
   }
 
   get taskId(): string {
@@ -62,7 +62,7 @@ export class PluginCall {
   }
 
   private get successes(): Successes {
-    return new Successes(this.courier.home, this.courier.env);
+    return new Successes(this.sender.home, this.sender.env);
   }
 
   /** The result of an earlier call with this key that succeeded, which is written to the result file again. */
@@ -73,29 +73,29 @@ export class PluginCall {
   }
 
   async start(): Promise<StoryHandle> {
-    const { courier, options, taskId } = this;
-    if (await readMirror(courier.home, taskId))
+    const { sender, options, taskId } = this;
+    if (await readSyncState(sender.home, taskId))
       throw new InputError(`Task ${taskId} is in the hands of this host's daemon, or of run --task-id.`);
     const request = await this.request();
     // A runner may give the task's own folder.
     const given = options.workDir && resolve(options.workDir);
     const taskDir = await TaskDir.ensure(
-      courier.home,
+      sender.home,
       taskId,
       given && basename(given) === taskId ? dirname(given) : given,
     );
     const dir = await taskDir.currentRun();
-    const before = dir && (await snapshotOf(dir));
+    const before = dir && (await readSnapshot(dir));
     const next = before ? await this.sequelTo(before, request) : "develop";
     if (!before || next === "develop") {
       if (this.file.resume)
-        courier.notify("The run that task.json names cannot be resumed, so the task is developed again.");
-      return courier.start(taskDir, before, request);
+        sender.notify("The run that task.json names cannot be resumed, so the task is developed again.");
+      return sender.start(taskDir, before, request);
     }
-    if (next === "replay") return courier.replay(before);
+    if (next === "replay") return sender.replay(before);
     return before.result
-      ? courier.order(before, next)
-      : courier.send(taskDir, before, { order: next, attaching: true });
+      ? sender.command(before, next)
+      : sender.send(taskDir, before, { command: next, attaching: true });
   }
 
   /** Records a success, tells Lithos if there is one, and hands the result over. */
@@ -105,18 +105,18 @@ export class PluginCall {
     await this.withLithos(async (lithos) => {
       const task = await lithos.task(this.taskId);
       if (task) await reportRun(lithos, task, record);
-    }).catch((error: unknown) => this.courier.notify(`Lithos has not been told the result. ${messageOf(error)}`));
+    }).catch((error: unknown) => this.sender.notify(`Lithos has not been told the result. ${getErrorMessage(error)}`));
     if (this.options.resultFile) await replaceFile(this.options.resultFile, toJson(result));
-    await replaceFile(new RunDir(dir).file("reported"), pointOf(record));
+    await replaceFile(new RunDir(dir).file("reported"), describePosition(record));
   }
 
   private async request(): Promise<StoryRequest> {
     const { options, taskId } = this;
-    const { env } = this.courier;
+    const { env } = this.sender;
     const { task } = this.file;
     const story = storyOfTask(task);
     const repo = await repoAt(options.repo, env);
-    const project = (await this.withLithos((lithos) => projectLayers(lithos, projectOf(task)))) ?? [];
+    const project = (await this.withLithos((lithos) => projectLayers(lithos, findProject(task)))) ?? [];
     const read = {
       taskId,
       repo,
@@ -129,7 +129,7 @@ export class PluginCall {
   }
 
   /** A call develops again, unless it is told to resume, or that would throw away work which no caller has judged. */
-  private async sequelTo(run: RunSnapshot, request: StoryRequest): Promise<Order | "replay" | "develop"> {
+  private async sequelTo(run: RunSnapshot, request: StoryRequest): Promise<RunCommand | "replay" | "develop"> {
     const { plan } = run.record;
     const stop = currentStop(run.record);
     if (!stop) return UNPAUSE;
@@ -141,19 +141,20 @@ export class PluginCall {
 
     const { resume } = this.file;
     const goOn = continuation(run, request);
-    if (resume && (!resume.run_dir || basename(resume.run_dir) === plan.runId)) return goOn ?? orderFor(run, "resume");
+    if (resume && (!resume.run_dir || basename(resume.run_dir) === plan.runId))
+      return goOn ?? buildCommand(run, "resume");
     const reported =
-      (await unlessMissing(readFile(new RunDir(run.dir).file("reported"), "utf8"))) === pointOf(run.record);
+      (await unlessMissing(readFile(new RunDir(run.dir).file("reported"), "utf8"))) === describePosition(run.record);
     const added = appendedTo(plan.story.text, request.story.text);
     // The runner calls again once its gate is completed, and may have appended the addendum itself.
     if (stop.status === "held_for_brief_review" && reported && added !== undefined)
-      return orderFor(run, "resume", { addendum: added || undefined });
+      return buildCommand(run, "resume", { addendum: added || undefined });
     if (!isSameStory(plan, request.story)) return "develop";
     if (goOn && (!reported || stop.pausedAt || stop.deliveryError)) return goOn;
     return reported ? "develop" : "replay";
   }
 
   private async withLithos<T>(use: (lithos: Lithos) => Promise<T>): Promise<T | undefined> {
-    return withLithos((await readTrackerConfig(this.options, this.courier.env)).lithos, use);
+    return withLithos((await readTrackerConfig(this.options, this.sender.env)).lithos, use);
   }
 }

@@ -5,7 +5,7 @@ import { ForgeHttp } from "../forges/http.js";
 import { reachForge } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
 import { InputError } from "../lib/errors.js";
-import { findChange, findPullRequest, fingerprintOf, requirePushable } from "../pull-requests/find-change.js";
+import { findChange, findPullRequest, fingerprintRequest, requirePushable } from "../pull-requests/find-change.js";
 import {
   DeclinedError,
   describeTarget,
@@ -15,22 +15,22 @@ import {
   repoOfUrl,
   type Target,
 } from "../pull-requests/rules/job.js";
-import { type JobEnd, type Outcomes, outcomeOf } from "../pull-requests/rules/outcome.js";
+import { buildOutcome, type JobEnd, type Outcomes } from "../pull-requests/rules/outcome.js";
 import { ended, isOver, newWatch, resumed, type Watch } from "../pull-requests/rules/watch.js";
 import { allWatches, changeWatch, readWatch } from "../pull-requests/watch-file.js";
-import { jobTaskIdOf, watchIdOf } from "../run/rules/identity.js";
+import { makePrJobTaskId, makeWatchId } from "../run/rules/identity.js";
 import { headAt } from "../run/rules/record.js";
 import { redispatchAt } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
-import { workflowIdOf } from "../workflows/contract.js";
-import { continuation, orderFor, UNPAUSE } from "./commands.js";
+import { toWorkflowId } from "../workflows/contract.js";
+import { buildCommand, continuation, UNPAUSE } from "./commands.js";
 import type { StoryHandle, WaitOptions } from "./handle.js";
-import { buildJobRequest, type JobOptions, layersOf } from "./job-request.js";
+import { buildJobRequest, type JobOptions, readLayers } from "./job-request.js";
 import { type PushPreview, previewPush } from "./preview.js";
-import { type RunSnapshot, snapshotOf } from "./report.js";
-import { hostFileOf, passedBy, type SettingsOptions, withEarlierFlags } from "./request.js";
+import { type RunSnapshot, readSnapshot } from "./report.js";
+import { findHostFilePath, passedBy, type SettingsOptions, withEarlierFlags } from "./request.js";
 import { findRun, listRuns } from "./run-index.js";
-import { type Courier, taskDirOf } from "./task-sender.js";
+import { openTaskDir, type WorkflowSender } from "./task-sender.js";
 
 /** A job's outcome, and where to find its run. */
 export type JobReport<Kind extends JobKind> = Outcomes[Kind] & { workflow_id: string | null; run_dir: string | null };
@@ -53,8 +53,8 @@ export class JobHandle<Kind extends JobKind> {
           ? { refused: ended.message }
           : { run: ended.record };
     return {
-      ...outcomeOf(this.kind, end),
-      workflow_id: handle instanceof InputError ? null : workflowIdOf(handle.taskId),
+      ...buildOutcome(this.kind, end),
+      workflow_id: handle instanceof InputError ? null : toWorkflowId(handle.taskId),
       run_dir: ended instanceof InputError ? null : ended.dir,
     };
   }
@@ -82,14 +82,14 @@ export interface WatchReport {
   fixes: number;
 }
 
-function watchReportOf(id: string, { repo, number, url, state, detail, needsHuman, spent }: Watch): WatchReport {
+function toWatchReport(id: string, { repo, number, url, state, detail, needsHuman, spent }: Watch): WatchReport {
   const reason = state === "needs_human" ? (needsHuman?.reason ?? null) : null;
-  return { workflow_id: workflowIdOf(id), repo, pr_number: number, pr_url: url, state, reason, detail, fixes: spent };
+  return { workflow_id: toWorkflowId(id), repo, pr_number: number, pr_url: url, state, reason, detail, fixes: spent };
 }
 
 /** Work on changes that exist already. It is `StoryClient`'s `pr`. */
 export class PrClient {
-  constructor(private readonly courier: Courier) {}
+  constructor(private readonly sender: WorkflowSender) {}
 
   /** The panel and the gate, once. `comment` posts what they find on the PR. */
   review(
@@ -115,13 +115,13 @@ export class PrClient {
     { profile, config, criteria }: Pick<JobOptions, "config" | "criteria"> & Partial<Pick<Settings, "profile">>,
   ): Promise<JobHandle<"converge">> {
     const { repo, runId } = run.record.plan;
-    const earlier = await taskDirOf(run).readRequest();
+    const earlier = await openTaskDir(run).readRequest();
     const options = { target: run.result?.pr_url ?? "", repo, story: runId, criteria };
     const asked = buildJobRequest(
       "converge",
-      { ...options, config: config ?? hostFileOf(earlier), settings: { profile } },
+      { ...options, config: config ?? findHostFilePath(earlier), settings: { profile } },
       { publish: true },
-      this.courier,
+      this.sender,
     );
     const sent = asked.then((request) => this.send(withEarlierFlags(request, earlier)));
     return new JobHandle("converge", await sent.catch(asInputError));
@@ -140,18 +140,18 @@ export class PrClient {
 
   /** What a converge run has that its PR has not. `name` is the run's, or the PR's. */
   async previewPush(name: string, { repo }: { repo: string }): Promise<PushPreview> {
-    return previewPush((await this.convergeRun(name, repo)).record, this.courier.env);
+    return previewPush((await this.convergeRun(name, repo)).record, this.sender.env);
   }
 
   /** Pushes those commits, approved or not, and posts the replies that are owed. */
   async push(name: string, { repo }: { repo: string }): Promise<JobHandle<"converge">> {
     const run = await this.convergeRun(name, repo);
-    return new JobHandle("converge", await this.courier.order(run, orderFor(run, "deliver")));
+    return new JobHandle("converge", await this.sender.command(run, buildCommand(run, "deliver")));
   }
 
   /** Starts watching a PR. One that is watched already gets this command's credentials and settings, and a new budget. */
   async watch(options: SettingsOptions & Pick<JobOptions, "target" | "repo" | "story">): Promise<WatchReport> {
-    const { home, env } = this.courier;
+    const { home, env } = this.sender;
     const { checkout, target, id } = await this.watched(options);
     const { ref, forge } = await reachForge(checkout, env, { url: target.url });
     const pr = await findPullRequest(forge, ref, { ...target, expected: null });
@@ -159,7 +159,7 @@ export class PrClient {
     const delivered = (await listRuns(home, () => {})).find(
       ({ kind, pr_url }) => kind === "story" && pr_url === pr.url,
     );
-    const { story, layers } = await layersOf({ ...options, story: options.story ?? delivered?.run_id }, this.courier);
+    const { story, layers } = await readLayers({ ...options, story: options.story ?? delivered?.run_id }, this.sender);
     const watch = await changeWatch(home, id, (known) => {
       const about = withEarlierFlags(
         { repo: checkout.path, number: pr.number, url: pr.url, story: story ?? known?.story ?? null, layers },
@@ -172,23 +172,23 @@ export class PrClient {
 
   /** Gives a watcher that is waiting for a person a new budget. Null if the PR has no such watcher. */
   async resumeWatch(url: string): Promise<WatchReport | null> {
-    const waiting = [...(await allWatches(this.courier.home))].find(
+    const waiting = [...(await allWatches(this.sender.home))].find(
       ([, watch]) => watch.url === url && watch.state === "needs_human",
     );
     return waiting ? this.goAhead(...waiting) : null;
   }
 
   private async goAhead(id: string, watch: Watch): Promise<WatchReport> {
-    const { home, backend } = this.courier;
+    const { home, backend } = this.sender;
     const task = { taskId: id, taskDir: home.watches, host: await home.hostName() };
     const subject = { workflow: "watch" as const, title: `Watches #${watch.number}`, repo: watch.repo };
-    await backend.send(task, { ...subject, passEnv: passedBy(watch) }, { order: { name: "resume", argument: {} } });
-    return watchReportOf(id, resumed(watch));
+    await backend.send(task, { ...subject, passEnv: passedBy(watch) }, { command: { name: "resume", argument: {} } });
+    return toWatchReport(id, resumed(watch));
   }
 
   /** Stops watching a PR, and cancels any job that its watcher is running. */
   async unwatch(options: Pick<JobOptions, "target" | "repo">): Promise<WatchReport> {
-    const { home, backend } = this.courier;
+    const { home, backend } = this.sender;
     const { checkout, target, id } = await this.watched(options);
     const before = await readWatch(home, id);
     if (!before) throw new InputError(`#${target.number} of ${checkout.path} is not watched.`);
@@ -198,13 +198,13 @@ export class PrClient {
     // If Temporal had lost the workflow, nothing else has recorded this.
     const watch = await changeWatch(home, id, (stored) => ended(stored ?? before));
     await home.removeCredentials(id);
-    return watchReportOf(id, watch);
+    return toWatchReport(id, watch);
   }
 
   /** Every PR that is or was watched. It needs no server. */
   async watches(): Promise<WatchReport[]> {
-    const { home, backend, notify } = this.courier;
-    const reports = [...(await allWatches(home))].map(([id, watch]) => watchReportOf(id, watch));
+    const { home, backend, notify } = this.sender;
+    const reports = [...(await allWatches(home))].map(([id, watch]) => toWatchReport(id, watch));
     const live = reports.find(({ state }) => !isOver(state));
     if (live && (await backend.health()) !== "running")
       notify(
@@ -215,19 +215,21 @@ export class PrClient {
 
   private async watched(options: Pick<JobOptions, "target" | "repo">) {
     const target = prTarget(options.target);
-    const checkout = await Checkout.find(resolve(options.repo), this.courier.env);
-    return { checkout, target, id: watchIdOf(checkout.path, target.number) };
+    const checkout = await Checkout.find(resolve(options.repo), this.sender.env);
+    return { checkout, target, id: makeWatchId(checkout.path, target.number) };
   }
 
   private async convergeRun(name: string, repo: string): Promise<RunSnapshot> {
-    const { home, env } = this.courier;
+    const { home, env } = this.sender;
     // A run id can be all digits, and no PR's number has eight.
     const isPr = /^#\d|^\d{1,7}$|:\/\//.test(name.trim());
-    const task = isPr ? jobTaskIdOf((await Checkout.find(resolve(repo), env)).path, "converge", prTarget(name)) : name;
+    const task = isPr
+      ? makePrJobTaskId((await Checkout.find(resolve(repo), env)).path, "converge", prTarget(name))
+      : name;
     const { dir } = await findRun(home, task).catch((error: unknown) => {
       throw isPr ? new InputError(`This host has no converge run for ${name} of ${resolve(repo)}.`) : error;
     });
-    const run = await snapshotOf(dir);
+    const run = await readSnapshot(dir);
     const { job, runId } = run.record.plan;
     if (job?.kind !== "converge")
       throw new InputError(`Run ${runId} is not a converge run. A story's branch is pushed by deliver.`);
@@ -244,27 +246,27 @@ export class PrClient {
     options: JobOptions,
     particulars: Parameters<typeof buildJobRequest>[2],
   ): Promise<JobHandle<Kind>> {
-    const sent = buildJobRequest(kind, options, particulars, this.courier).then((request) => this.send(request));
+    const sent = buildJobRequest(kind, options, particulars, this.sender).then((request) => this.send(request));
     return new JobHandle(kind, await sent.catch(asInputError));
   }
 
   private async send(request: JobRequest): Promise<StoryHandle> {
-    const { courier } = this;
-    const taskDir = await TaskDir.ensure(courier.home, request.taskId);
+    const { sender } = this;
+    const taskDir = await TaskDir.ensure(sender.home, request.taskId);
     const dir = await taskDir.currentRun();
-    const before = dir && (await snapshotOf(dir));
+    const before = dir && (await readSnapshot(dir));
     const name = describeTarget(request.target);
     if (before && (!before.result || redispatchAt(before.record))) {
       const { job, runId } = before.record.plan;
-      const change = await findChange(new Checkout(request.repo, courier.env), request, courier.env, new ForgeHttp());
+      const change = await findChange(new Checkout(request.repo, sender.env), request, sender.env, new ForgeHttp());
       const sameHead = [job?.head, headAt(before.record)].includes(change.about.head);
-      if (!sameHead || job?.fingerprint !== fingerprintOf(request, change)) {
+      if (!sameHead || job?.fingerprint !== fingerprintRequest(request, change)) {
         const other = sameHead ? `another ${request.kind} of ${name}` : `an earlier head of ${name}`;
         const message = `Run ${runId} is at work on ${other}. Wait for it (story-develop attach ${runId}), or cancel it.`;
         throw new DeclinedError({ declined: "busy", message });
       }
-      courier.notify(`Run ${runId} is at work on ${name} already. Following it.`);
-      return courier.send(taskDir, before, { order: continuation(before, request), attaching: !before.result });
+      sender.notify(`Run ${runId} is at work on ${name} already. Following it.`);
+      return sender.send(taskDir, before, { command: continuation(before, request), attaching: !before.result });
     }
     const ask = randomUUID();
     await taskDir.writeJobRequest(ask, request);
@@ -274,7 +276,7 @@ export class PrClient {
       repo: request.repo,
       passEnv: passedBy(request),
     };
-    return courier.send(taskDir, before, { subject, ask, ifOpen: UNPAUSE });
+    return sender.send(taskDir, before, { subject, ask, ifOpen: UNPAUSE });
   }
 }
 

@@ -1,20 +1,20 @@
 import { reachForge, reachRemote } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
-import { jobOf, pushedShaOf } from "../pull-requests/rules/outcome.js";
+import { getPushedSha, requirePrJob } from "../pull-requests/rules/outcome.js";
 import { prBody, prTitle } from "../pull-requests/rules/text.js";
 import type { DevelopStatus } from "../run/rules/endings.js";
 import { openFindings } from "../run/rules/ledger.js";
 import {
-  costOf,
+  computeCost,
   currentStop,
-  deliveryOf,
+  findDelivery,
+  getPhase,
   headAt,
   lastRound,
   ledgerAt,
-  phaseOf,
+  listSteps,
   type RunRecord,
-  stepsOf,
 } from "../run/rules/record.js";
 
 /** What `deliver` would do. */
@@ -48,15 +48,19 @@ export async function previewDelivery(run: RunRecord, env: Environment): Promise
 
   async function push(): Promise<DeliveryPreview["push"]> {
     if (!forge) return "none";
-    const theirs = await origin?.headOf(plan.branch);
+    const theirs = await origin?.readHead(plan.branch);
     if (!theirs) return "new branch";
     if (theirs === head) return "already pushed";
     return (await checkout.git.contains(head, theirs)) ? "fast-forward" : "refused";
   }
   return {
     dry_run: true,
-    ...{ run_id: plan.runId, task_id: plan.taskId, develop_status: status },
-    ...{ branch: plan.branch, base: plan.base.branch, head_sha: head },
+    run_id: plan.runId,
+    task_id: plan.taskId,
+    develop_status: status,
+    branch: plan.branch,
+    base: plan.base.branch,
+    head_sha: head,
     push: await push(),
     pr: pr ? "adopt" : forge ? "open" : "none",
     pr_url: pr?.url ?? null,
@@ -84,9 +88,14 @@ export function previewResume(run: RunRecord): ResumePreview {
   const { runId, taskId, branch, settings, forge } = run.plan;
   return {
     dry_run: true,
-    ...{ run_id: runId, task_id: taskId, branch, head_sha: headAt(run) },
-    ...{ rounds: lastRound(run), max_rounds: settings.maxRounds },
-    ...{ cost_usd: costOf(run).usd, max_cost_usd: settings.maxCostUsd },
+    run_id: runId,
+    task_id: taskId,
+    branch,
+    head_sha: headAt(run),
+    rounds: lastRound(run),
+    max_rounds: settings.maxRounds,
+    cost_usd: computeCost(run).usd,
+    max_cost_usd: settings.maxCostUsd,
     open_pr: settings.openPr && forge !== null,
   };
 }
@@ -110,9 +119,9 @@ export interface PushPreview {
 
 export async function previewPush(run: RunRecord, env: Environment): Promise<PushPreview> {
   const { plan } = run;
-  const { pr, head } = jobOf(plan);
+  const { pr, head } = requirePrJob(plan);
   if (!pr) throw new Error(`Run ${plan.runId} has no PR.`);
-  const [tip, phase] = [headAt(run), phaseOf(run)];
+  const [tip, phase] = [headAt(run), getPhase(run)];
   const checkout = await Checkout.find(plan.repo, env);
   const { origin, forge } = await reachForge(checkout, env, { known: plan.forge });
 
@@ -120,7 +129,7 @@ export async function previewPush(run: RunRecord, env: Environment): Promise<Pus
     if (!currentStop(run)) return ["refused", "The run is still working."];
     if (tip === head) return ["refused", "The run made no commit."];
     const theirs = await origin.fetchCommit(`refs/heads/${branch}`);
-    if (pushedShaOf(run) || (theirs && (await checkout.git.contains(theirs, tip))))
+    if (getPushedSha(run) || (theirs && (await checkout.git.contains(theirs, tip))))
       return ["already pushed", `${branch} has had these commits.`];
     const kept = `The commits are on ${plan.branch} in ${plan.repo}.`;
     if ((await forge.pullRequest(number))?.state !== "open") return ["refused", `The PR is no longer open. ${kept}`];
@@ -130,10 +139,16 @@ export async function previewPush(run: RunRecord, env: Environment): Promise<Pus
   }
   const [verdict, message] = await judge(pr.branch, pr.number);
   return {
-    ...{ run_id: plan.runId, pr_url: pr.url, head_branch: pr.branch, head_sha: head, tip_sha: tip, verdict, message },
+    run_id: plan.runId,
+    pr_url: pr.url,
+    head_branch: pr.branch,
+    head_sha: head,
+    tip_sha: tip,
+    verdict,
+    message,
     develop_status: currentStop(run)?.status ?? null,
-    commits: stepsOf(run, "commit").flatMap(({ round, sha, by, changed }) => (changed ? { round, sha, by } : [])),
+    commits: listSteps(run, "commit").flatMap(({ round, sha, by, changed }) => (changed ? { round, sha, by } : [])),
     open_findings: openFindings(ledgerAt(run)).map(({ id }) => id),
-    unfinished: phase === "waiting" || (phase === "delivered" && !deliveryOf(run)?.pr),
+    unfinished: phase === "waiting" || (phase === "delivered" && !findDelivery(run)?.pr),
   };
 }

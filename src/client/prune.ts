@@ -3,8 +3,8 @@ import { Checkout } from "../git/checkout.js";
 import type { Home } from "../host/home.js";
 import { sizeOfTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
-import { messageOf } from "../lib/errors.js";
-import { currentStop, deliveryOf, headAt, phaseOf, type RunRecord, stepsOf } from "../run/rules/record.js";
+import { getErrorMessage } from "../lib/errors.js";
+import { currentStop, findDelivery, getPhase, headAt, listSteps, type RunRecord } from "../run/rules/record.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import type { TaskDir } from "../run/store/task-dir.js";
 import { eachTask, findRun } from "./run-index.js";
@@ -45,30 +45,34 @@ export async function pruneRuns(home: Home, env: Environment, { run, dryRun }: P
 
 async function pruneRun(taskDir: TaskDir, dir: RunDir, env: Environment, dryRun: boolean): Promise<PrunedRun> {
   const { bytes, partial } = await sizeOfTree(dir.path);
-  const standing = await dir.read().then(
-    (record) => standingOf(record, env),
-    (error: unknown) => ({ state: "unknown" as const, reason: messageOf(error) }),
+  const prunable = await dir.read().then(
+    (record) => checkPrunable(record, env),
+    (error: unknown) => ({ state: "unknown" as const, reason: getErrorMessage(error) }),
   );
   const row = {
-    ...{ run_id: basename(dir.path), task_id: basename(taskDir.path), run_dir: dir.path },
-    ...standing,
-    ...{ size_bytes: bytes, size_partial: partial, pruned: false },
+    run_id: basename(dir.path),
+    task_id: basename(taskDir.path),
+    run_dir: dir.path,
+    ...prunable,
+    size_bytes: bytes,
+    size_partial: partial,
+    pruned: false,
   };
-  if (dryRun || standing.state !== "finished") return row;
+  if (dryRun || prunable.state !== "finished") return row;
   return taskDir.prune(row.run_id).then(
     () => ({ ...row, pruned: true }),
-    (error: unknown) => ({ ...row, error: messageOf(error) }),
+    (error: unknown) => ({ ...row, error: getErrorMessage(error) }),
   );
 }
 
-async function standingOf(run: RunRecord, env: Environment): Promise<Pick<PrunedRun, "state" | "reason">> {
+async function checkPrunable(run: RunRecord, env: Environment): Promise<Pick<PrunedRun, "state" | "reason">> {
   const stop = currentStop(run);
-  const phase = phaseOf(run);
+  const phase = getPhase(run);
   if (!stop) return { state: "in flight", reason: `it is ${phase}` };
   if (phase === "waiting")
     return { state: "resumable", reason: `it stopped as ${stop.status}; deliver or abandon it first` };
-  const unpublished = stepsOf(run, "commit").findLast(({ changed }) => changed)?.notices.length;
-  if (unpublished && !deliveryOf(run)) {
+  const unpublished = listSteps(run, "commit").findLast(({ changed }) => changed)?.notices.length;
+  if (unpublished && !findDelivery(run)) {
     const { repo, branch } = run.plan;
     const held = await new Checkout(repo, env).git.ask(["for-each-ref", "--count=1", "--contains", headAt(run)]);
     if (!held)

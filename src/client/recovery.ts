@@ -7,12 +7,12 @@ import { replaceFile } from "../host/replace-file.js";
 import { isOver } from "../pull-requests/rules/watch.js";
 import { allWatches } from "../pull-requests/watch-file.js";
 import { CANCELLED } from "../run/rules/endings.js";
-import { evalTaskIdOf } from "../run/rules/identity.js";
-import { currentStop, phaseOf, type RunRecord } from "../run/rules/record.js";
+import { makeEvalTaskId } from "../run/rules/identity.js";
+import { currentStop, getPhase, type RunRecord } from "../run/rules/record.js";
 import { redispatchAt } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
-import { allMirrors } from "../run/store/tracker-sync-file.js";
-import { mirrorRefOf, type TaskRef } from "../workflows/contract.js";
+import { listSyncStates } from "../run/store/tracker-sync-file.js";
+import { type TaskRef, toSyncRef } from "../workflows/contract.js";
 import { recreateSchedules } from "./evals/schedules.js";
 import type { Label, Workflows } from "./temporal.js";
 
@@ -48,11 +48,11 @@ export const EMBEDDED = "embedded";
 
 async function findOpenWorkflows(home: Home): Promise<OpenWorkflow[]> {
   const host = await home.hostName();
-  const mirrors = await allMirrors(home);
+  const syncStates = await listSyncStates(home);
   const open: OpenWorkflow[] = [];
   for (const taskDir of await TaskDir.all(home)) {
     const taskId = basename(taskDir.path);
-    const mirrored = mirrors.some((mirror) => mirror.taskId === taskId) || undefined;
+    const mirrored = syncStates.some((syncState) => syncState.taskId === taskId) || undefined;
     // One run that cannot be read must not keep the others down.
     const label = await labelIfOpen(taskDir).catch(() => undefined);
     if (label) open.push({ task: { taskId, taskDir: taskDir.path, host, mirrored }, label });
@@ -61,13 +61,13 @@ async function findOpenWorkflows(home: Home): Promise<OpenWorkflow[]> {
     const label: Label = { type: "watch", title: `Watches #${number}`, repo };
     if (!isOver(state)) open.push({ task: { taskId, taskDir: home.watches, host }, label });
   }
-  for (const { taskId, taskDir, title, repo, tracker, project, route } of mirrors) {
+  for (const { taskId, taskDir, title, repo, tracker, project, route } of syncStates) {
     const label: Label = { type: "mirror", title, repo, source: { tracker, project, route } };
-    open.push({ task: mirrorRefOf({ taskId, taskDir, host }), label });
+    open.push({ task: toSyncRef({ taskId, taskDir, host }), label });
   }
   for (const dir of await EvalDir.uncollected(home)) {
     const id = basename(dir.path);
-    const task = { taskId: evalTaskIdOf(id), taskDir: dir.path, host };
+    const task = { taskId: makeEvalTaskId(id), taskDir: dir.path, host };
     // Only its credentials tell an eval that was at work from one that had been paused.
     if (await home.readCredentials(task.taskId))
       open.push({ task, label: { type: "evaluation", title: `Eval ${id}`, repo: "evals" } });
@@ -91,5 +91,5 @@ async function labelIfOpen(taskDir: TaskDir): Promise<Label | undefined> {
 function isOpen(run: RunRecord): boolean {
   const stop = currentStop(run);
   if (!stop || redispatchAt(run)) return true;
-  return phaseOf(run) === "waiting" && run.plan.mode === "story" && !run.plan.job && stop.summary !== CANCELLED;
+  return getPhase(run) === "waiting" && run.plan.mode === "story" && !run.plan.job && stop.summary !== CANCELLED;
 }

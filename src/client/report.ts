@@ -1,17 +1,17 @@
 import type { DevelopStatus } from "../run/rules/endings.js";
 import {
   blockedHosts,
-  costOf,
+  computeCost,
   currentStop,
-  deliveryOf,
+  findDelivery,
+  getPhase,
   headAt,
   type Phase,
-  phaseOf,
   type RunRecord,
 } from "../run/rules/record.js";
-import { resultOf, type StoryResult } from "../run/rules/result.js";
+import { buildResult, type StoryResult } from "../run/rules/result.js";
 import type { RunDir } from "../run/store/run-dir.js";
-import { workflowIdOf } from "../workflows/contract.js";
+import { toWorkflowId } from "../workflows/contract.js";
 
 /** A run as a client sees it. `result` is there once it has stopped. */
 export interface RunSnapshot {
@@ -23,16 +23,16 @@ export interface RunSnapshot {
   result: StoryResult | null;
 }
 
-export async function snapshotOf(dir: RunDir): Promise<RunSnapshot> {
+export async function readSnapshot(dir: RunDir): Promise<RunSnapshot> {
   const record = await dir.read();
   const stop = currentStop(record);
   return {
     record,
     dir: dir.path,
-    workflowId: workflowIdOf(record.plan.taskId),
-    phase: phaseOf(record),
+    workflowId: toWorkflowId(record.plan.taskId),
+    phase: getPhase(record),
     developStatus: stop?.status ?? null,
-    result: stop ? resultOf(record, stop, dir.paths) : null,
+    result: stop ? buildResult(record, stop, dir.paths) : null,
   };
 }
 
@@ -50,13 +50,13 @@ export interface RunReport extends Partial<StoryResult> {
   blocked_hosts: string[];
 }
 
-export function reportOf(taskId: string, run: RunSnapshot | undefined): RunReport {
-  const cost = run && costOf(run.record);
+export function toRunReport(taskId: string, run: RunSnapshot | undefined): RunReport {
+  const cost = run && computeCost(run.record);
   return {
     ...(run?.result ?? { task_id: taskId, run_id: run?.record.plan.runId }),
     develop_status: run?.developStatus ?? null,
     branch: run?.record.plan.branch ?? null,
-    workflow_id: workflowIdOf(taskId),
+    workflow_id: toWorkflowId(taskId),
     run_dir: run?.dir ?? null,
     cost_usd: cost?.usd ?? 0,
     turns_of_unknown_cost: cost?.unknownTurns ?? 0,
@@ -67,8 +67,8 @@ export function reportOf(taskId: string, run: RunSnapshot | undefined): RunRepor
 }
 
 /** What `deliver --json` adds, under lithos-loom's names. */
-export function deliveryReportOf({ record }: RunSnapshot): Record<string, string | number | boolean | string[] | null> {
-  const delivery = deliveryOf(record);
+export function toDeliveryReport({ record }: RunSnapshot): Record<string, string | number | boolean | string[] | null> {
+  const delivery = findDelivery(record);
   const stop = currentStop(record);
   const pushed = Boolean(delivery?.pr || stop?.pushed);
   return {

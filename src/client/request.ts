@@ -60,7 +60,7 @@ export async function renewRequest(
       if (layer.kind === "task" && earlier.storyPath) return { ...layer, values: story.metadata };
       if (layer.kind === "task" || layer.kind === "project") return layer;
       if (layer.kind === "flags") return flagsLayer(options.settings);
-      return readHostConfig(options.config ?? hostFileOf(earlier), env);
+      return readHostConfig(options.config ?? findHostFilePath(earlier), env);
     }),
   );
   // What a tracker holds is read again when the run begins, and may have been put right.
@@ -69,7 +69,7 @@ export async function renewRequest(
 }
 
 /** The host's TOML that a request was made under, if it had anything to say. */
-export function hostFileOf({ layers }: Layered): string | undefined {
+export function findHostFilePath({ layers }: Layered): string | undefined {
   return layers.find(({ kind, values }) => kind === "host" && Object.keys(values).length > 0)?.source;
 }
 

@@ -3,16 +3,16 @@ import { basename, join } from "node:path";
 import { z } from "zod";
 import { readJsonIfWhole, unlessMissing } from "../host/files.js";
 import type { Home } from "../host/home.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import type { DevelopStatus } from "../run/rules/endings.js";
-import { type Standing, standingSchema, stateOf } from "../run/rules/state.js";
+import { buildState, type RunSummary, runSummarySchema } from "../run/rules/state.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { parseIssueUrl } from "../trackers/rules/ref.js";
-import { workflowIdOf } from "../workflows/contract.js";
+import { toWorkflowId } from "../workflows/contract.js";
 
 /** A run as `list` gives it. */
-export interface ListedRun extends Omit<Standing, "format_version" | "status"> {
+export interface ListedRun extends Omit<RunSummary, "format_version" | "status"> {
   develop_status: DevelopStatus | null;
   workflow_id: string;
   run_dir: string;
@@ -36,15 +36,15 @@ export async function listRuns(home: Home, notify: (message: string) => void): P
   const host = (await home.storedHostName()) ?? "";
   async function add(dir: RunDir): Promise<void> {
     // One that an earlier version wrote lacks some fields.
-    const stored = standingSchema.safeParse(await readJsonIfWhole(dir.file("state.json"), z.unknown())).data;
+    const stored = runSummarySchema.safeParse(await readJsonIfWhole(dir.file("state.json"), z.unknown())).data;
     // What a working run is doing can change with no step to record it.
-    const { format_version, status, ...standing } = stored?.status
+    const { format_version, status, ...summary } = stored?.status
       ? stored
-      : standingSchema.parse(stateOf(await dir.read(), "", Date.now()));
+      : runSummarySchema.parse(buildState(await dir.read(), "", Date.now()));
     runs.push({
-      ...standing,
+      ...summary,
       develop_status: status ?? null,
-      workflow_id: workflowIdOf(standing.task_id),
+      workflow_id: toWorkflowId(summary.task_id),
       run_dir: dir.path,
       host,
     });
@@ -53,7 +53,7 @@ export async function listRuns(home: Home, notify: (message: string) => void): P
     for (const runId of await taskDir.runIds()) {
       const dir = taskDir.run(runId);
       if (!dir.pruned)
-        await add(dir).catch((error: unknown) => notify(`Run ${runId} cannot be read: ${messageOf(error)}`));
+        await add(dir).catch((error: unknown) => notify(`Run ${runId} cannot be read: ${getErrorMessage(error)}`));
     }
   });
   return runs.sort((a, b) => b.updated_at.localeCompare(a.updated_at));
@@ -65,19 +65,19 @@ export async function findRun(home: Home, given: string): Promise<Found> {
   const direct = await atPath(home, name);
   if (direct) return direct;
   const matches: { taskDir: TaskDir; runId: string; exact: boolean }[] = [];
-  const place = /[./]/.test(name) ? (parseIssueUrl(name)?.url ?? (await unlessMissing(realpath(name)))) : undefined;
+  const source = /[./]/.test(name) ? (parseIssueUrl(name)?.url ?? (await unlessMissing(realpath(name)))) : undefined;
   async function isKeptThere(taskDir: TaskDir): Promise<boolean> {
-    const request = place && (await taskDir.readRequest().catch(() => undefined));
+    const request = source && (await taskDir.readRequest().catch(() => undefined));
     return (
       !!request &&
-      (request.tracker && request.tracker.kind !== "lithos" ? request.tracker.url : request.storyPath) === place
+      (request.tracker && request.tracker.kind !== "lithos" ? request.tracker.url : request.storyPath) === source
     );
   }
   const isOfBranch = async (dir: RunDir, runId: string) =>
     name.endsWith(`-${runId}`) && (await dir.read()).plan.branch === name;
   await eachTask(home, async (taskDir) => {
     const taskId = basename(taskDir.path);
-    const isTask = name === taskId || name === workflowIdOf(taskId) || (await isKeptThere(taskDir));
+    const isTask = name === taskId || name === toWorkflowId(taskId) || (await isKeptThere(taskDir));
     const latest = isTask || taskId.startsWith(name) ? await taskDir.currentRunId() : undefined;
     if (isTask && !latest) throw new NoRunYetError(taskDir);
     for (const runId of await taskDir.runIds()) {

@@ -3,13 +3,13 @@ import { resolve } from "node:path";
 import { readTrackerConfig, type TrackerConfig } from "../config/host-file.js";
 import { DEFAULT_ROUTE, isOurRoute } from "../config/rules/host-config.js";
 import type { Layer } from "../config/rules/layer.js";
-import { isIssueOf } from "../forges/detect.js";
+import { isIssueInRepo } from "../forges/detect.js";
 import { reachForge } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
 import { exists } from "../host/files.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
-import { issueTaskIdOf, taskIdOf } from "../run/rules/identity.js";
+import { makeIssueTaskId, makeTaskId } from "../run/rules/identity.js";
 import { parseStory, type Story } from "../run/rules/story.js";
 import { readStoryFile } from "../trackers/file.js";
 import { withTracker } from "../trackers/index.js";
@@ -55,7 +55,7 @@ export async function readSource(source: StorySource, options: SourceOptions, en
       ? await readStoryFile(source.file)
       : { story: parseStory(source.description, "The description"), path: null };
   const repo = await repoAt(options.repo, env);
-  const taskId = taskIdOf(repo, path ? { kind: "file", path } : { kind: "description", text: story.text });
+  const taskId = makeTaskId(repo, path ? { kind: "file", path } : { kind: "description", text: story.text });
   const layers: Layer[] = [{ kind: "task", source: path ?? "the description", values: story.metadata }];
   return { taskId, repo, story, storyPath: path, tracker: null, layers };
 }
@@ -63,13 +63,13 @@ export async function readSource(source: StorySource, options: SourceOptions, en
 /** The settings in Lithos of the project that the host's TOML has for a checkout. */
 export async function lithosLayersFor(repo: string, options: SourceOptions, env: Environment): Promise<Layer[]> {
   const config = await readTrackerConfig(options, env);
-  const slug = await slugOf(repo, config);
+  const slug = await findProjectSlug(repo, config);
   if (!slug || config.projects[slug]?.issues) return [];
   return (await withLithos(config.lithos, (lithos) => projectLayers(lithos, slug))) ?? [];
 }
 
 /** The host's name for the project of a checkout. */
-export async function slugOf(repo: string, { projects }: TrackerConfig): Promise<string | undefined> {
+export async function findProjectSlug(repo: string, { projects }: TrackerConfig): Promise<string | undefined> {
   for (const [slug, project] of Object.entries(projects))
     if ((await realpath(project.repo).catch(() => undefined)) === repo) return slug;
   return undefined;
@@ -96,12 +96,12 @@ async function readIssue(url: string, repo: string, env: Environment): Promise<R
   const named = parseIssueUrl(url);
   if (!named) throw new InputError(`${url} is not an issue's address, which ends in /OWNER/NAME/issues/NUMBER.`);
   const { ref } = await reachForge(new Checkout(repo, env), env, { url });
-  if (!isIssueOf(named, ref))
+  if (!isIssueInRepo(named, ref))
     throw new InputError(
       `${url} is not an issue of ${repo}, whose origin is ${ref.owner}/${ref.repo}. Pass --repo a checkout of its repository.`,
     );
   const tracker = { kind: "issue" as const, number: named.number, url: named.url };
   const { story } = await withTracker({ tracker, repo }, { env }, (each) => each.fetch());
-  const taskId = issueTaskIdOf(ref, named.number);
+  const taskId = makeIssueTaskId(ref, named.number);
   return { taskId, repo, story, storyPath: null, tracker, layers: [taskLayer(taskId, story)] };
 }

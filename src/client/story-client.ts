@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import type { SpendOptions } from "../maintenance/spend-report.js";
 import { CANCELLED } from "../run/rules/endings.js";
 import { requireSameStory, settingsDigest } from "../run/rules/identity.js";
@@ -9,23 +9,23 @@ import { redispatchAt } from "../run/rules/usage-limits.js";
 import { readConversation } from "../run/store/reports.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
-import { allMirrors, readMirror } from "../run/store/tracker-sync-file.js";
+import { listSyncStates, readSyncState } from "../run/store/tracker-sync-file.js";
 import { stopService } from "../service/embedded.js";
 import type { SpendReport } from "../spend/report.js";
-import { pointOf } from "../trackers/rules/story-status.js";
+import { describePosition } from "../trackers/rules/story-status.js";
 import type { AgentActivity } from "./activity.js";
-import { type Backend, ServiceStoppedError, type Subject } from "./backend.js";
+import { type Backend, ServiceStoppedError, type WorkflowSubject } from "./backend.js";
 import { type BriefOptions, reviewBrief } from "./brief.js";
-import { type ChangedPatch, changeOf } from "./change.js";
+import { type ChangedPatch, readChange } from "./change.js";
 import {
+  buildCommand,
+  buildDeliverCommand,
+  buildResumeCommand,
   continuation,
   type DeliverOptions,
-  deliverOrder,
   NotAStoryError,
-  orderFor,
   type ResumeOptions,
-  rehearse,
-  resumeOrder,
+  simulateCommand,
 } from "./commands.js";
 import type { Diagnosis } from "./doctor/examine.js";
 import type { DoctorOptions } from "./doctor/index.js";
@@ -39,18 +39,18 @@ import { PluginCall, type PluginOptions } from "./plugin.js";
 import { PrClient, type WatchReport } from "./pr-client.js";
 import { type DeliveryPreview, previewDelivery, previewResume, type ResumePreview } from "./preview.js";
 import { type PrunedRun, type PruneOptions, pruneRuns } from "./prune.js";
-import { type RunSnapshot, snapshotOf } from "./report.js";
+import { type RunSnapshot, readSnapshot } from "./report.js";
 import { buildRequest, renewRequest, type SettingsOptions, type StoryOptions, withEarlierFlags } from "./request.js";
 import { findRun, type ListedRun, listRuns, NoRunYetError } from "./run-index.js";
 import { type SourceOptions, type StorySource, sourceNamed } from "./source.js";
-import { Courier, taskDirOf } from "./task-sender.js";
+import { openTaskDir, WorkflowSender } from "./task-sender.js";
 
 export interface ClientOptions {
   /** Defaults to the process's. It decides the state directory, the Temporal server and a run's credentials. */
   env?: Environment;
   /** Told what is worth telling a person, such as a download in progress. */
   onNotice?(message: string): void;
-  /** A run keeps the credentials that it has, in place of getting this client's with each order. */
+  /** A run keeps the credentials that it has, in place of getting this client's with each command. */
   keepsCredentials?: boolean;
 }
 
@@ -72,27 +72,27 @@ export class StoryClient {
   readonly evals: EvalClient;
   /** The runs of other hosts. */
   readonly fleet: FleetClient;
-  private readonly courier: Courier;
+  private readonly sender: WorkflowSender;
   private readonly env: Environment;
   private readonly home: Home;
 
   constructor({ env = process.env, onNotice = () => {}, keepsCredentials }: ClientOptions = {}) {
-    this.courier = new Courier(env, onNotice, keepsCredentials);
-    this.pr = new PrClient(this.courier);
-    this.evals = new EvalClient(this.courier);
-    this.fleet = new FleetClient(this.courier);
+    this.sender = new WorkflowSender(env, onNotice, keepsCredentials);
+    this.pr = new PrClient(this.sender);
+    this.evals = new EvalClient(this.sender);
+    this.fleet = new FleetClient(this.sender);
     this.env = env;
-    this.home = this.courier.home;
+    this.home = this.sender.home;
   }
 
   /** False on an external Temporal server, which other hosts may share. */
   get isEmbedded(): boolean {
-    return this.courier.backend.embedded;
+    return this.sender.backend.embedded;
   }
 
   /** False while the embedded service is stopped or has crashed. */
   async isServiceRunning(): Promise<boolean> {
-    return (await this.courier.backend.health()) === "running";
+    return (await this.sender.backend.health()) === "running";
   }
 
   /**
@@ -103,31 +103,31 @@ export class StoryClient {
     const request = await buildRequest(options, this.env);
     const taskDir = await TaskDir.ensure(this.home, request.taskId, options.workDir);
     const dir = await taskDir.currentRun();
-    const before = dir && (await snapshotOf(dir));
-    if (!before || before.phase === "superseded") return this.courier.start(taskDir, before, request);
+    const before = dir && (await readSnapshot(dir));
+    if (!before || before.phase === "superseded") return this.sender.start(taskDir, before, request);
     const { runId, requestDigest } = before.record.plan;
     // A run's rules are fixed, so what this command asks for differently is kept for `redevelop`.
     const wanted = await taskDir.changeRequest((earlier) => withEarlierFlags(request, earlier), request);
     requireSameStory(before.record.plan, wanted.story);
-    const order = continuation(before, wanted);
-    if (settingsDigest(wanted.layers) !== requestDigest && !order?.argument.models) {
-      this.courier.notify(
+    const command = continuation(before, wanted);
+    if (settingsDigest(wanted.layers) !== requestDigest && !command?.argument.models) {
+      this.sender.notify(
         `Run ${runId} keeps the settings it began with. "story-develop resume" can change its limits and models; "story-develop redevelop ${runId}" starts again with the new settings.`,
       );
     }
-    if (!order) return this.courier.replay(before);
-    if (before.result) rehearse(before, order);
-    return this.courier.send(taskDir, before, { order, attaching: !before.result });
+    if (!command) return this.sender.replay(before);
+    if (before.result) simulateCommand(before, command);
+    return this.sender.send(taskDir, before, { command, attaching: !before.result });
   }
 
   /** Reads a runner's task.json. Throws an `InputError` if it is malformed. */
   plugin(options: PluginOptions): Promise<PluginCall> {
-    return PluginCall.read(this.courier, options);
+    return PluginCall.read(this.sender, options);
   }
 
   /** One read-only turn that drafts a story's scope cuts, facts and decisions. `briefReportOf` reads its run. */
   reviewBrief(options: BriefOptions): Promise<StoryHandle> {
-    return reviewBrief(this.courier, options);
+    return reviewBrief(this.sender, options);
   }
 
   /** What a word names: a story file, an issue's address or, where there is a Lithos, a task. */
@@ -139,55 +139,55 @@ export class StoryClient {
   async resume(name: string, options: ResumeOptions = {}): Promise<StoryHandle> {
     const run = await this.inspect(name);
     if (run.phase === "delivered" && run.developStatus === "approved" && !options.answer)
-      return this.courier.replay(run);
-    return this.courier.order(run, await resumeOrder(run, options, this.env));
+      return this.sender.replay(run);
+    return this.sender.command(run, await buildResumeCommand(run, options, this.env));
   }
 
   async previewResume(name: string, options: ResumeOptions = {}): Promise<ResumePreview> {
     const run = await this.inspect(name);
-    return previewResume(rehearse(run, await resumeOrder(run, options, this.env)));
+    return previewResume(simulateCommand(run, await buildResumeCommand(run, options, this.env)));
   }
 
   /** Pushes a stopped run's branch as it is, and opens or adopts its PR. Repeating it changes nothing. */
   async deliver(name: string, options: DeliverOptions = {}): Promise<StoryHandle> {
     const run = requireStory(await this.inspect(name), toPush);
-    if (run.phase === "delivering") return this.courier.send(taskDirOf(run), run, {});
-    const order = await deliverOrder(run, options, this.env);
-    return order ? this.courier.order(run, order) : this.courier.replay(run);
+    if (run.phase === "delivering") return this.sender.send(openTaskDir(run), run, {});
+    const command = await buildDeliverCommand(run, options, this.env);
+    return command ? this.sender.command(run, command) : this.sender.replay(run);
   }
 
   async previewDelivery(name: string, options: DeliverOptions = {}): Promise<DeliveryPreview> {
     const run = requireStory(await this.inspect(name), toPush);
-    const order = run.phase === "delivering" ? undefined : await deliverOrder(run, options, this.env);
-    return previewDelivery(order ? rehearse(run, order) : run.record, this.env);
+    const command = run.phase === "delivering" ? undefined : await buildDeliverCommand(run, options, this.env);
+    return previewDelivery(command ? simulateCommand(run, command) : run.record, this.env);
   }
 
   /** Reads the story and the settings again, and starts a new run on a new branch. */
   async redevelop(name: string, options: SettingsOptions = {}): Promise<StoryHandle> {
     const named = requireStory(await this.inspect(name), (kind) => `Run ${kind} again.`);
-    const taskDir = taskDirOf(named);
+    const taskDir = openTaskDir(named);
     const isLatest = (await taskDir.currentRunId()) === named.record.plan.runId;
-    if (!isLatest || named.phase !== "superseded") rehearse(named, orderFor(named, "redevelop"));
-    return this.courier.start(taskDir, named, await renewRequest(await taskDir.readRequest(), options, this.env));
+    if (!isLatest || named.phase !== "superseded") simulateCommand(named, buildCommand(named, "redevelop"));
+    return this.sender.start(taskDir, named, await renewRequest(await taskDir.readRequest(), options, this.env));
   }
 
   /** Gives a stopped run up. Its branch is kept. */
   async abandon(name: string): Promise<StoryHandle> {
     const run = await this.inspect(name);
-    return run.phase === "abandoned" ? this.courier.replay(run) : this.courier.order(run, orderFor(run, "abandon"));
+    return run.phase === "abandoned" ? this.sender.replay(run) : this.sender.command(run, buildCommand(run, "abandon"));
   }
 
   /** Adds guidance to the next turn of the coder and of each reviewer. */
   async steer(name: string, text: string): Promise<RunSnapshot> {
     const run = await this.inspect(name);
-    await this.courier.order(run, orderFor(run, "steer", { text }), { attaching: true });
+    await this.sender.command(run, buildCommand(run, "steer", { text }), { attaching: true });
     return run;
   }
 
   /** Lets the turns and checks in progress finish, and stops the run there. */
   async pause(name: string): Promise<RunSnapshot> {
     const run = await this.inspect(name);
-    await this.courier.order(run, orderFor(run, "pause"), { attaching: true });
+    await this.sender.command(run, buildCommand(run, "pause"), { attaching: true });
     return run;
   }
 
@@ -200,49 +200,49 @@ export class StoryClient {
       if (error instanceof NoRunYetError) return error.taskDir;
       throw error;
     });
-    const [taskDir, run] = named instanceof TaskDir ? [named, undefined] : [taskDirOf(named), named];
+    const [taskDir, run] = named instanceof TaskDir ? [named, undefined] : [openTaskDir(named), named];
     const redeveloping = run?.phase === "superseded" && (await taskDir.currentRunId()) === run.record.plan.runId;
     if (run?.result && !redeveloping && !redispatchAt(run.record)) return run;
     // Between two tries at starting, a tracker's story has no workflow to cancel.
-    if ((!run || redeveloping) && (await readMirror(this.home, basename(taskDir.path))))
+    if ((!run || redeveloping) && (await readSyncState(this.home, basename(taskDir.path))))
       await taskDir.callOff(CANCELLED);
-    const errand =
+    const request =
       run && !redeveloping
         ? { cancel: "always" as const }
         : { cancel: "if open" as const, subject: NOT_STARTED, replacesRun: true };
-    return (await this.courier.send(taskDir, run, { ...errand, attaching: true })).closed();
+    return (await this.sender.send(taskDir, run, { ...request, attaching: true })).closed();
   }
 
   /** Follows a run. A service that has crashed is restarted; one that was stopped is not. */
   async attach(name: string): Promise<StoryHandle> {
     const run = await this.inspect(name);
-    if (run.result) return this.courier.replay(run);
-    if ((await this.courier.backend.health()) === "stopped") {
+    if (run.result) return this.sender.replay(run);
+    if ((await this.sender.backend.health()) === "stopped") {
       const { runId } = run.record.plan;
       throw new ServiceStoppedError(`The service is stopped. To continue the run: story-develop resume ${runId}`);
     }
-    return this.courier.send(taskDirOf(run), run, { attaching: true });
+    return this.sender.send(openTaskDir(run), run, { attaching: true });
   }
 
   /** A run as it stands. This and the methods below need no server and no worker. */
   async inspect(name: string): Promise<RunSnapshot> {
-    return snapshotOf((await findRun(this.home, name)).dir);
+    return readSnapshot((await findRun(this.home, name)).dir);
   }
 
   /** The Lithos gates of a run's story, under the names of `deliver --json`. */
   async gates({ record }: RunSnapshot): Promise<GateReport> {
-    const mirror = await readMirror(this.home, record.plan.taskId);
+    const syncState = await readSyncState(this.home, record.plan.taskId);
     return {
-      pr_gate_id: mirror?.gates.pr ?? null,
-      human_gates_completed: mirror?.gates.retired ?? [],
-      human_gates_retained: [mirror?.gates.human ?? []].flat(),
-      gate_complete: !mirror || mirror.shownAt === pointOf(record),
+      pr_gate_id: syncState?.gates.pr ?? null,
+      human_gates_completed: syncState?.gates.retired ?? [],
+      human_gates_retained: [syncState?.gates.human ?? []].flat(),
+      gate_complete: !syncState || syncState.shownAt === describePosition(record),
     };
   }
 
   /** What the agents have said and done in the turns that are in progress. */
   async activity(run: RunSnapshot): Promise<AgentActivity[]> {
-    return (await this.courier.feedFor(run.record.plan.taskId)).read(new RunDir(run.dir), run.record);
+    return (await this.sender.feedFor(run.record.plan.taskId)).read(new RunDir(run.dir), run.record);
   }
 
   /** The story, each round's handoffs and checks, and the outcome so far, as Markdown. */
@@ -252,7 +252,7 @@ export class StoryClient {
 
   /** What a run has changed so far, a file at a time. A pruned run has nothing to show. */
   diff(run: RunSnapshot): Promise<ChangedPatch[]> {
-    return changeOf(run, this.env);
+    return readChange(run, this.env);
   }
 
   handoff(run: RunSnapshot, round: number, role: string): Promise<string | undefined> {
@@ -261,16 +261,16 @@ export class StoryClient {
 
   /** Every run, newest first. On an external server, the other hosts' too. */
   async list(): Promise<(ListedRun & { watch: WatchReport | null })[]> {
-    const runs = await listRuns(this.home, this.courier.notify);
+    const runs = await listRuns(this.home, this.sender.notify);
     const watches = new Map((await this.pr.watches()).map((watch) => [watch.pr_url, watch]));
-    for (const { taskId, runId, question, trouble } of await allMirrors(this.home))
+    for (const { taskId, runId, question, trouble } of await listSyncStates(this.home))
       if (!runId)
-        this.courier.notify(`${taskId} has no run yet. ${trouble ?? question?.summary ?? "It is being prepared."}`);
+        this.sender.notify(`${taskId} has no run yet. ${trouble ?? question?.summary ?? "It is being prepared."}`);
     const open = runs.find(({ stage, resume_after }) => stage ?? resume_after);
     if (open && !(await this.isServiceRunning()))
-      this.courier.notify(`The service is down, so no run is moving. To start it: story-develop resume ${open.run_id}`);
+      this.sender.notify(`The service is down, so no run is moving. To start it: story-develop resume ${open.run_id}`);
     const others = await this.fleet.list().catch((error: unknown) => {
-      this.courier.notify(`Other hosts' runs are left out. ${messageOf(error)}`);
+      this.sender.notify(`Other hosts' runs are left out. ${getErrorMessage(error)}`);
       return [];
     });
     const moved = new Set(others.map(({ workflow_id, run_id }) => `${workflow_id} ${run_id}`));
@@ -302,7 +302,7 @@ export class StoryClient {
   }
 
   async doctor(options: DoctorOptions = {}): Promise<Diagnosis[]> {
-    return (await import("./doctor/index.js")).doctor(this.courier, options);
+    return (await import("./doctor/index.js")).doctor(this.sender, options);
   }
 
   /** Ends the embedded Temporal server and its worker. False if they were not running. */
@@ -312,16 +312,16 @@ export class StoryClient {
 
   /** Where Temporal serves a workflow: its address, and its page in the Web UI. Undefined while it is not running. */
   whereIs(workflowId: string): ReturnType<Backend["whereIs"]> {
-    return this.courier.backend.whereIs(workflowId);
+    return this.sender.backend.whereIs(workflowId);
   }
 
   close(): Promise<void> {
-    return this.courier.backend.close();
+    return this.sender.backend.close();
   }
 }
 
-/** For an errand that starts no workflow. */
-const NOT_STARTED: Subject = { workflow: "story", title: "", repo: "", passEnv: [] };
+/** For a request that starts no workflow. */
+const NOT_STARTED: WorkflowSubject = { workflow: "story", title: "", repo: "", passEnv: [] };
 
 /** A PR's run has commands of its own for pushing and for starting again. */
 function requireStory(run: RunSnapshot, instead: (kind: string) => string): RunSnapshot {

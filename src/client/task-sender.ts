@@ -7,28 +7,28 @@ import type { Plan, StoryRequest } from "../run/rules/plan.js";
 import { repairReports } from "../run/store/reports.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
-import { readMirror } from "../run/store/tracker-sync-file.js";
-import { mirrorRefOf, type TaskRef } from "../workflows/contract.js";
+import { readSyncState } from "../run/store/tracker-sync-file.js";
+import { type TaskRef, toSyncRef } from "../workflows/contract.js";
 import { ActivityFeed } from "./activity.js";
-import { Backend, type Errand, type Subject } from "./backend.js";
-import { type Order, orderFor, rehearse, UNPAUSE } from "./commands.js";
+import { Backend, type WorkflowRequest, type WorkflowSubject } from "./backend.js";
+import { buildCommand, type RunCommand, simulateCommand, UNPAUSE } from "./commands.js";
 import { StoryHandle } from "./handle.js";
 import type { RunSnapshot } from "./report.js";
 import { namedVariables, passedBy } from "./request.js";
-import { takeUp } from "./tracker-sync.js";
+import { prepareTrackerSync } from "./tracker-sync.js";
 
 export const UNSERVED = 'No worker is serving this host. It waits for "story-develop worker" to be started here.';
 
-export interface Sending extends Errand {
+export interface SendOptions extends WorkflowRequest {
   /** For a task that has no run to tell it. */
-  subject?: Subject;
+  subject?: WorkflowSubject;
   /** The run that there is now is not the one to follow. */
   replacesRun?: boolean;
   ask?: string;
 }
 
-/** Takes a client's errands to a task's workflow, and hands back a way to follow it. */
-export class Courier {
+/** Starts or signals a task's workflow, and returns a handle. */
+export class WorkflowSender {
   readonly home: Home;
   readonly backend: Backend;
 
@@ -42,21 +42,21 @@ export class Courier {
   }
 
   /** Throws, and sends nothing, if the run would ignore it. */
-  async order(run: RunSnapshot, order: Order, how: Errand = {}): Promise<StoryHandle> {
-    rehearse(run, order);
-    return this.send(taskDirOf(run), run, { order, ...how });
+  async command(run: RunSnapshot, command: RunCommand, how: WorkflowRequest = {}): Promise<StoryHandle> {
+    simulateCommand(run, command);
+    return this.send(openTaskDir(run), run, { command, ...how });
   }
 
   /** Starts a new run for a request, in place of any that its story has. */
   async start(taskDir: TaskDir, before: RunSnapshot | undefined, request: StoryRequest): Promise<StoryHandle> {
     // A run that gave way to one that was then refused has had its answer already.
-    const order = before && before.phase !== "superseded" ? orderFor(before, "redevelop") : undefined;
+    const command = before && before.phase !== "superseded" ? buildCommand(before, "redevelop") : undefined;
     await taskDir.writeRequest(request);
     return this.send(taskDir, before, {
-      order,
-      subject: subjectFor(request),
+      command,
+      subject: describeRequestWorkflow(request),
       replacesRun: true,
-      ifOpen: order ? undefined : UNPAUSE,
+      ifOpen: command ? undefined : UNPAUSE,
     });
   }
 
@@ -65,40 +65,41 @@ export class Courier {
     return new StoryHandle(run.record.plan.taskId, run);
   }
 
-  async send(taskDir: TaskDir, before: RunSnapshot | undefined, sending: Sending): Promise<StoryHandle> {
-    const { subject = subjectOf(before?.record.plan as Plan), replacesRun = false, ask, ...given } = sending;
-    // The handle looks for the order as the run will record it.
-    const errand = { ...given, order: given.order && (await withoutSecrets(given.order, this.env)) };
+  async send(taskDir: TaskDir, before: RunSnapshot | undefined, sending: SendOptions): Promise<StoryHandle> {
+    const { subject = describePlanWorkflow(before?.record.plan as Plan), replacesRun = false, ask, ...given } = sending;
+    // The handle looks for the command as the run will record it.
+    const workflowRequest = { ...given, command: given.command && (await withoutSecrets(given.command, this.env)) };
     const taskId = basename(taskDir.path);
     const request = subject.workflow === "story" ? await taskDir.readRequest().catch(() => undefined) : undefined;
     const mirrored = request?.tracker ? true : undefined;
     if (mirrored) await this.backend.requireOwn(taskId);
-    if (request && !errand.cancel && (errand.order || replacesRun)) await takeUp(this, taskDir, request, errand.order);
+    if (request && !workflowRequest.cancel && (workflowRequest.command || replacesRun))
+      await prepareTrackerSync(this, taskDir, request, workflowRequest.command);
     const task = { taskId, taskDir: taskDir.path, host: await this.home.hostName(), ask, mirrored };
-    const { served, wasOpen } = await this.backend.send(task, subject, errand);
-    if (mirrored) await this.wakeMirror(task, subject, errand.attaching ?? false);
+    const { served, wasOpen } = await this.backend.send(task, subject, workflowRequest);
+    if (mirrored) await this.wakeTrackerSync(task, subject, workflowRequest.attaching ?? false);
     if (!served) this.notify(UNSERVED);
     const live = {
       backend: this.backend,
       task,
       subject,
-      errand,
+      request: workflowRequest,
       replacesRun,
       served,
       notify: this.notify,
-      wakeMirror: () => this.wakeMirror(task, subject, true),
+      wakeTrackerSync: () => this.wakeTrackerSync(task, subject, true),
       joined: wasOpen && ask !== undefined,
     };
     return new StoryHandle(task.taskId, before, { ...live, feed: await this.feedFor(task.taskId) });
   }
 
-  /** Starts a story's mirror unless it is open, and has it look. One that is `attaching` keeps the credentials it has. */
-  async wakeMirror(task: TaskRef, subject: Omit<Subject, "workflow">, attaching: boolean): Promise<void> {
-    const mirror = await readMirror(this.home, task.taskId);
-    if (!mirror) return;
-    const source = { tracker: mirror.tracker, project: mirror.project, route: mirror.route };
+  /** Starts a story's sync workflow unless it is open, and has it look. One that is `attaching` keeps the credentials it has. */
+  async wakeTrackerSync(task: TaskRef, subject: Omit<WorkflowSubject, "workflow">, attaching: boolean): Promise<void> {
+    const syncState = await readSyncState(this.home, task.taskId);
+    if (!syncState) return;
+    const source = { tracker: syncState.tracker, project: syncState.project, route: syncState.route };
     const about = { ...subject, workflow: "mirror" as const, source };
-    await this.backend.send(mirrorRefOf(task), about, { wake: true, attaching });
+    await this.backend.send(toSyncRef(task), about, { wake: true, attaching });
   }
 
   async feedFor(taskId: string): Promise<ActivityFeed> {
@@ -106,15 +107,15 @@ export class Courier {
   }
 }
 
-function subjectFor(request: StoryRequest): Subject {
+function describeRequestWorkflow(request: StoryRequest): WorkflowSubject {
   return { workflow: "story", title: request.story.title, repo: request.repo, passEnv: passedBy(request) };
 }
 
-export function taskDirOf(run: RunSnapshot): TaskDir {
+export function openTaskDir(run: RunSnapshot): TaskDir {
   return new TaskDir(new RunDir(run.dir).taskPath);
 }
 
-function subjectOf({ job, story, repo, settings }: Plan): Subject {
+function describePlanWorkflow({ job, story, repo, settings }: Plan): WorkflowSubject {
   const title = job ? `${job.kind} of ${job.headRef}` : story.title;
   return { workflow: job ? "pr" : "story", title, repo, passEnv: namedVariables(settings) };
 }

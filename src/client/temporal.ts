@@ -13,7 +13,7 @@ import {
 } from "@temporalio/client";
 import pRetry from "p-retry";
 import { codeSpan } from "../lib/code-span.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { clip, oneLine } from "../lib/text.js";
 import type { ExternalTemporal } from "../service/external.js";
 import { SEARCH_ATTRIBUTES } from "../service/rules/search-attributes.js";
@@ -25,8 +25,8 @@ import {
   type TaskOutcome,
   type TaskRef,
   taskQueue,
+  toWorkflowId,
   type WorkflowType,
-  workflowIdOf,
 } from "../workflows/contract.js";
 
 /** How a workflow closed: with an outcome, or with the reason that it has none. `unknown`: the server has lost it. */
@@ -66,7 +66,7 @@ export class Workflows {
     const connected = await Connection.connect({ ...connection, connectTimeout: "10s", interceptors: [] }).catch(
       (error: unknown) => {
         throw new InputError(
-          `Temporal does not answer at ${connection.address}: ${messageOf(error)}. Start it, or unset TEMPORAL_ADDRESS to use the embedded server.`,
+          `Temporal does not answer at ${connection.address}: ${getErrorMessage(error)}. Start it, or unset TEMPORAL_ADDRESS to use the embedded server.`,
         );
       },
     );
@@ -78,21 +78,21 @@ export class Workflows {
     }).catch(async (error: unknown) => {
       await connected.close();
       throw new InputError(
-        `The Temporal namespace "${namespace}" cannot be used: ${messageOf(error)}. Create it, or set TEMPORAL_NAMESPACE.`,
+        `The Temporal namespace "${namespace}" cannot be used: ${getErrorMessage(error)}. Create it, or set TEMPORAL_NAMESPACE.`,
       );
     });
     return new Workflows(new Client({ connection: connected, namespace }), notify);
   }
 
-  /** Starts the story's workflow unless it is open, and signals it any order. False if it is known to be new. */
+  /** Starts the story's workflow unless it is open, and signals it any command. False if it is known to be new. */
   async start(
     task: TaskRef,
     { type, title, repo, source, replaces }: Label,
-    order?: { name: string; argument: object; requestId?: string },
+    command?: { name: string; argument: object; requestId?: string },
   ): Promise<boolean> {
     const attempt = async (searchable: boolean) => {
       const options = {
-        workflowId: workflowIdOf(task.taskId),
+        workflowId: toWorkflowId(task.taskId),
         taskQueue: taskQueue(task.host, "control"),
         staticSummary: (type === "mirror" ? "Mirrors " : "") + codeSpan(clip(oneLine(title), 90)),
         typedSearchAttributes: searchable
@@ -107,7 +107,10 @@ export class Workflows {
         args: [task],
         ...(replaces && { workflowIdConflictPolicy: "TERMINATE_EXISTING" as const }),
       };
-      const signal = order && { signal: order.name, signalArgs: [order.argument, order.requestId ?? []].flat() };
+      const signal = command && {
+        signal: command.name,
+        signalArgs: [command.argument, command.requestId ?? []].flat(),
+      };
       const { workflow } = this.client;
       if (signal) return this.call(() => workflow.signalWithStart(type, { ...options, ...signal })).then(() => true);
       try {
@@ -121,14 +124,14 @@ export class Workflows {
     try {
       return await attempt(true);
     } catch (error) {
-      if (!/search attribute/i.test(rootMessageOf(error))) throw error;
+      if (!/search attribute/i.test(getRootMessage(error))) throw error;
     }
     try {
       await this.registerSearchAttributes();
       // It takes a server some seconds to learn of them.
       return await pRetry(() => attempt(true), { retries: 30, minTimeout: 500, factor: 1 });
     } catch (error) {
-      this.notify(`The story has no search attributes, which could not be registered: ${rootMessageOf(error)}`);
+      this.notify(`The story has no search attributes, which could not be registered: ${getRootMessage(error)}`);
       return attempt(false);
     }
   }
@@ -142,7 +145,7 @@ export class Workflows {
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) return "unknown";
       if (!(error instanceof WorkflowFailedError)) throw error;
-      return { failure: rootMessageOf(error) };
+      return { failure: getRootMessage(error) };
     }
   }
 
@@ -157,15 +160,15 @@ export class Workflows {
   /** The latest execution of a task's workflow. */
   async describe(taskId: string): Promise<Execution | undefined> {
     const found = await this.call(() => this.handle(taskId).describe()).catch(unlessNoWorkflow);
-    return found && executionOf(found)[0];
+    return found && toExecution(found)[0];
   }
 
-  /** Every host's stories and jobs that the server still has, and the open mirrors. It can lag by a moment. */
+  /** Every host's stories and jobs that the server still has, and the open sync workflows. It can lag by a moment. */
   async list(): Promise<Execution[]> {
     const query = "WorkflowType IN ('story', 'pr') OR (WorkflowType = 'mirror' AND ExecutionStatus = 'Running')";
     return this.call(async () => {
       const found: Execution[] = [];
-      for await (const each of this.client.workflow.list({ query })) found.push(...executionOf(each));
+      for await (const each of this.client.workflow.list({ query })) found.push(...toExecution(each));
       return found;
     });
   }
@@ -173,13 +176,13 @@ export class Workflows {
   move(ref: MoveRef): Promise<Moved | Refusal> {
     return this.client.workflow
       .execute("move", {
-        workflowId: workflowIdOf(`move-${ref.host}-${ref.from.task.taskId}`),
+        workflowId: toWorkflowId(`move-${ref.host}-${ref.from.task.taskId}`),
         workflowIdConflictPolicy: "USE_EXISTING",
         taskQueue: taskQueue(ref.host, "control"),
         args: [ref],
       })
       .catch((error: unknown) => {
-        throw new Error(`${ref.host} could not take the story over: ${rootMessageOf(error)}`);
+        throw new Error(`${ref.host} could not take the story over: ${getRootMessage(error)}`);
       });
   }
 
@@ -209,7 +212,7 @@ export class Workflows {
       return true;
     } catch (error) {
       if (error instanceof ScheduleAlreadyRunning) return false;
-      const said = rootMessageOf(error);
+      const said = getRootMessage(error);
       throw error instanceof TypeError || /INVALID_ARGUMENT/.test(said)
         ? new InputError(`Temporal refuses that schedule: ${said.replace(/^\d+ \w+: /, "")}`)
         : error;
@@ -258,7 +261,7 @@ export class Workflows {
     return pRetry(() => this.client.withDeadline(Date.now() + CALL_MS, request), {
       retries: 4,
       minTimeout: 100,
-      shouldRetry: (error) => PASSING.test(rootMessageOf(error)),
+      shouldRetry: (error) => PASSING.test(getRootMessage(error)),
     });
   }
 
@@ -272,11 +275,11 @@ export class Workflows {
   }
 
   private handle(taskId: string): WorkflowHandle {
-    return this.client.workflow.getHandle(workflowIdOf(taskId));
+    return this.client.workflow.getHandle(toWorkflowId(taskId));
   }
 }
 
-function executionOf({ type, status, startTime, memo }: Omit<WorkflowExecutionInfo, "raw">): Execution[] {
+function toExecution({ type, status, startTime, memo }: Omit<WorkflowExecutionInfo, "raw">): Execution[] {
   if (!memo?.task) return [];
   return [{ ...(memo as unknown as Memo), type, open: status.name === "RUNNING", startedAt: startTime.getTime() }];
 }
@@ -291,6 +294,6 @@ function unlessNoSchedule(error: unknown): undefined {
   return undefined;
 }
 
-function rootMessageOf(error: unknown): string {
-  return error instanceof Error && error.cause instanceof Error ? rootMessageOf(error.cause) : messageOf(error);
+function getRootMessage(error: unknown): string {
+  return error instanceof Error && error.cause instanceof Error ? getRootMessage(error.cause) : getErrorMessage(error);
 }

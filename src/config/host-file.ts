@@ -6,7 +6,7 @@ import { parseTomlMapping } from "../lib/documents.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { isMapping, type Mapping } from "../lib/mapping.js";
-import { type DispatchConfig, dispatchConfigOf, lithosUrlOf, type WorkerConfig } from "./rules/host-config.js";
+import { type DispatchConfig, parseDispatchConfig, parseLithosUrl, type WorkerConfig } from "./rules/host-config.js";
 import type { Layer } from "./rules/layer.js";
 import { resolveSettings } from "./rules/resolve.js";
 import { SETTING_ROWS } from "./rules/table.js";
@@ -38,7 +38,7 @@ export async function readTrackerConfig(
   env: Environment,
 ): Promise<TrackerConfig> {
   const { path, values } = await readHostFile(named, env);
-  const { orchestrator, projects, ...rest } = dispatchConfigOf(values, path);
+  const { orchestrator, projects, ...rest } = parseDispatchConfig(values, path);
   const folder = (given: string) =>
     resolve(
       dirname(path),
@@ -59,14 +59,14 @@ export async function readTrackerConfig(
     projects: Object.fromEntries(
       Object.entries(projects).map(([slug, each]) => [slug, { ...each, repo: folder(each.repo) }]),
     ),
-    lithos: given && agent ? { url: lithosUrlOf(given, source ?? path), agent } : null,
+    lithos: given && agent ? { url: parseLithosUrl(given, source ?? path), agent } : null,
   };
 }
 
 /** Its `[worker]` table alone, so that a fault in another does not keep runs from going on. */
 export async function readWorkerConfig(env: Environment): Promise<WorkerConfig> {
   const { path, values } = await readHostFile(undefined, env);
-  return dispatchConfigOf({ worker: values.worker }, path).worker;
+  return parseDispatchConfig({ worker: values.worker }, path).worker;
 }
 
 /** The ceiling on the host's spend, as the file has it now. */
@@ -80,7 +80,7 @@ export async function readNotificationConfig(
   env: Environment,
 ): Promise<DispatchConfig["notifications"]> {
   const { path, values } = await readHostFile(file && (await exists(file)) ? file : undefined, env);
-  return dispatchConfigOf({ notifications: values.notifications }, path).notifications;
+  return parseDispatchConfig({ notifications: values.notifications }, path).notifications;
 }
 
 /** Its settings. */

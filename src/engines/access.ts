@@ -49,6 +49,6 @@ export async function renewLogin(tool: Tool, stale: ModelAccess, env: Environmen
 }
 
 /** Empty for a key, and for a vendor that has nothing to say. */
-export async function accountOf(tool: Tool, access: ModelAccess, env: Environment): Promise<Account> {
+export async function loadAccount(tool: Tool, access: ModelAccess, env: Environment): Promise<Account> {
   return (access.login && (await LOGINS[tool].account?.(access, env))) ?? {};
 }

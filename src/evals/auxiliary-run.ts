@@ -3,51 +3,64 @@ import { resolveSettings } from "../config/rules/resolve.js";
 import { modelAccess } from "../engines/access.js";
 import type { Agent } from "../engines/rules/agents.js";
 import { exists } from "../host/files.js";
-import type { Workplace } from "../run/context.js";
+import type { RunContext } from "../run/context.js";
 import { type Plan, planSchema, RUN_FORMAT } from "../run/rules/plan.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { chooseSandbox } from "../sandbox/choose.js";
 import { ensureDefaultImage } from "../sandbox/docker/image.js";
 import { DEFAULT_IMAGE, isUnbuilt } from "../sandbox/rules/choice.js";
-import { judgeAgentOf, layersFor } from "./rules/layers.js";
-import { type Evaluating, PATIENT, type Trial } from "./trial.js";
+import { layersFor, resolveJudgeAgent } from "./rules/layers.js";
+import { type EvalContext, PATIENT, type Trial } from "./trial.js";
 
 /** Throws unless the judge has a key. */
-export async function judgeOf({ plan, env }: Evaluating): Promise<Agent | null> {
-  const agent = judgeAgentOf(plan);
+export async function chooseJudge({ plan, env }: EvalContext): Promise<Agent | null> {
+  const agent = resolveJudgeAgent(plan);
   if (!agent) return null;
   await modelAccess(agent.tool, env);
   return agent;
 }
 
-export function asideDir({ dir, key }: Pick<Trial, "dir" | "key">): RunDir {
+export function auxiliaryRunDir({ dir, key }: Pick<Trial, "dir" | "key">): RunDir {
   return new RunDir(dir.workFor(key, "aside"));
 }
 
 /** A run with no repository and no loop, in which a sample's judge or its probes get what any turn or check does. */
-export async function asideOf(trial: Trial, agent: Agent | null): Promise<Workplace> {
+export async function openAuxiliaryRun(trial: Trial, agent: Agent | null): Promise<RunContext> {
   const { host, env, plan: evaluation, planned } = trial;
-  const dir = asideDir(trial);
-  if (await exists(dir.file("plan.json"))) return host.workplaceAt(dir, (await dir.read()).plan, env);
+  const dir = auxiliaryRunDir(trial);
+  if (await exists(dir.file("plan.json"))) return host.createRunContext(dir, (await dir.read()).plan, env);
   const { settings } = resolveSettings(layersFor(evaluation, planned.spec));
   const chosen = await chooseSandbox(settings, env);
   const build = () => ensureDefaultImage(env, () => {}, host.cancellation());
   const sandbox = isUnbuilt(chosen) ? await host.locks.hold(DEFAULT_IMAGE, build) : chosen;
   const plan: Plan = planSchema.parse({
-    ...{ format: RUN_FORMAT, taskId: "aside", runId: "aside", ordinal: 1, startedAt: new Date().toISOString() },
-    ...{ story: planned.story, repo: trial.dir.workFor(planned.id), base: { branch: "", sha: "" }, branch: "" },
-    ...{ lfs: false, submodules: [], instructions: [], prTemplate: null, settingsSource: "", requestDigest: "" },
-    ...{ settings: { ...settings, ...PATIENT }, sandbox, hostFile: findHostFile(evaluation.layers) },
-    ...{
-      coder: agent,
-      panel: [],
-      setup: { declared: false, commands: [] },
-      checks: [],
-      forge: null,
-      trial: "aside",
-      notices: [],
-    },
+    format: RUN_FORMAT,
+    taskId: "aside",
+    runId: "aside",
+    ordinal: 1,
+    startedAt: new Date().toISOString(),
+    story: planned.story,
+    repo: trial.dir.workFor(planned.id),
+    base: { branch: "", sha: "" },
+    branch: "",
+    lfs: false,
+    submodules: [],
+    instructions: [],
+    prTemplate: null,
+    settingsSource: "",
+    requestDigest: "",
+    settings: { ...settings, ...PATIENT },
+    sandbox,
+    hostFile: findHostFile(evaluation.layers),
+
+    coder: agent,
+    panel: [],
+    setup: { declared: false, commands: [] },
+    checks: [],
+    forge: null,
+    trial: "aside",
+    notices: [],
   });
   await dir.writePlan(plan);
-  return host.workplaceAt(dir, plan, env);
+  return host.createRunContext(dir, plan, env);
 }

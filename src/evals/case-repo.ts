@@ -6,9 +6,9 @@ import { Git } from "../git/git.js";
 import { decodeText } from "../host/decode-text.js";
 import { emptyFolder } from "../host/trees.js";
 import { basicEnvironment, type Environment } from "../lib/environment.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { BUGGY, KNOWN_BAD, KNOWN_GOOD, type LoadedCase, type PlannedCase, SAMPLE } from "./rules/plan.js";
-import { rangeOf } from "./rules/score.js";
+import { parseRange } from "./rules/score.js";
 
 /** Nothing in a commit's name, time or message tells a defect from its twin. */
 const NEUTRAL = Object.fromEntries(
@@ -33,7 +33,7 @@ export async function buildCase(
 ): Promise<PlannedCase> {
   await emptyFolder(folder);
   const git = isolatedGit(folder, env);
-  const source = loaded.spec.case.base_dir ? undefined : await sourceOf(loaded, repo, env);
+  const source = loaded.spec.case.base_dir ? undefined : await openSource(loaded, repo, env);
   const format = (await source?.git.line(["rev-parse", "--show-object-format"])) ?? "sha1";
   await git.run(["init", "--quiet", "--template=", "--initial-branch=main", `--object-format=${format}`]);
   const changes: PlannedCase["changes"] = {};
@@ -49,11 +49,11 @@ export async function buildCase(
 }
 
 /** A relative path starts from the checkout that holds the case. */
-async function sourceOf({ id, dir, spec }: LoadedCase, given: string | null, env: Environment): Promise<Checkout> {
+async function openSource({ id, dir, spec }: LoadedCase, given: string | null, env: Environment): Promise<Checkout> {
   const named = spec.case.repo ?? ".";
   const around = isAbsolute(named) ? undefined : await Checkout.find(dir, env).catch(() => undefined);
   return Checkout.find(given ?? resolve(around?.path ?? ".", named), env).catch((error: unknown) => {
-    throw new InputError(`The case ${id}: ${messageOf(error)}`);
+    throw new InputError(`The case ${id}: ${getErrorMessage(error)}`);
   });
 }
 
@@ -120,7 +120,7 @@ class Builder {
   }
 
   private async fetch(named: string): Promise<string> {
-    const sha = await this.source?.commitOf(named);
+    const sha = await this.source?.resolveCommit(named);
     if (!sha || !this.source)
       throw new InputError(
         `The case ${this.loaded.id}: ${this.source?.path} has no commit ${named}. Fetch it, or pass --repo.`,
@@ -144,7 +144,7 @@ class Builder {
       // An editor may have changed its encoding or its line ends, or dropped its last line break.
       const tidied = decodeText(await readFile(path), path).replace(/\n?$/, "\n");
       await this.git.run(apply, tidied).catch(() => {
-        throw new InputError(`The case ${this.loaded.id}: ${name} does not apply (${messageOf(error)}).`);
+        throw new InputError(`The case ${this.loaded.id}: ${name} does not apply (${getErrorMessage(error)}).`);
       });
     });
     return this.git.line(["write-tree"]);
@@ -166,11 +166,11 @@ async function checkPlaces({ id, spec, changes }: PlannedCase, git: Git): Promis
   const { base, head } = changes[BUGGY] ?? changes[SAMPLE] ?? {};
   if (!base || !head || spec.kind === "resolve") return;
   const [before, after] = await Promise.all([CommitFiles.of(git, base), CommitFiles.of(git, head)]);
-  const places =
+  const locations =
     spec.kind === "review"
       ? spec.expected.map(({ file }) => file)
       : spec.finding.flatMap(({ refutation }) => refutation);
-  for (const { path, from } of places.map(rangeOf)) {
+  for (const { path, from } of locations.map(parseRange)) {
     const isThere = (files: CommitFiles) =>
       files.has(path) || (spec.kind === "review" && files.matching(/\//).some((each) => each.endsWith(`/${path}`)));
     if (!isThere(after) && !isThere(before))

@@ -71,7 +71,7 @@ export async function loadCase(kind: CaseKind, dir: string): Promise<LoadedCase>
   // The case's id and description give its answer away, so neither is a title.
   const [heading, headed] = /^\s*#[^\S\n](.*)/.exec(criteria) ?? [""];
   const story = storyOfText(title ?? headed ?? "The change", criteria.slice(heading.length).trim(), file);
-  return { id, dir, spec, story, fingerprint: await fingerprintOf(dir, spec) };
+  return { id, dir, spec, story, fingerprint: await fingerprintCase(dir, spec) };
 }
 
 function namedFiles(spec: Case): [string, string][] {
@@ -84,7 +84,7 @@ function namedFiles(spec: Case): [string, string][] {
 }
 
 /** Of all that a case measures with. A comment or a description in its case.toml is not part of that. */
-async function fingerprintOf(dir: string, spec: Case): Promise<string> {
+async function fingerprintCase(dir: string, spec: Case): Promise<string> {
   const hash = createHash("sha256").update(JSON.stringify({ ...spec, case: { ...spec.case, description: "" } }));
   const names = new Set(["ac.md", "probe", ...namedFiles(spec).map(([, name]) => name)]);
   for (const name of usesCaseDir(spec) ? await readdir(dir) : []) if (name !== "case.toml") names.add(name);

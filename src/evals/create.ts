@@ -15,7 +15,7 @@ import type { EvalPlan, EvalRequest, LoadedCase, PlannedCase } from "./rules/pla
 
 type Extras = Pick<EvalPlan, "rescoring" | "schedule">;
 
-export function digestOf(
+export function digestRequest(
   { kind, repo, k, layers, reviewers, profile, judge }: EvalRequest,
   cases: readonly LoadedCase[],
   rescoring: Extras["rescoring"] = null,
@@ -33,7 +33,7 @@ export function digestOf(
   ]);
 }
 
-export function evalIdOf(name: string, at: Date, salt: string): string {
+export function makeEvalId(name: string, at: Date, salt: string): string {
   return `${name}-${at
     .toISOString()
     .replace(/[-:]|\..*/g, "")

@@ -9,8 +9,8 @@ import { removeTree } from "../host/trees.js";
 import { digest } from "../lib/digest.js";
 import { InputError } from "../lib/errors.js";
 import type { Comparison } from "./rules/compare.js";
-import { pageOf } from "./rules/page.js";
-import { type EvalPlan, evalPlanSchema, type Unit, unitsOf } from "./rules/plan.js";
+import { fillPage } from "./rules/page.js";
+import { type EvalPlan, evalPlanSchema, listUnits, type Unit } from "./rules/plan.js";
 import { type EvalReport, reportSchema } from "./rules/report.js";
 import { type Sample, sampleSchema } from "./rules/sample.js";
 
@@ -21,7 +21,7 @@ export type StoredReport = EvalReport & { comparison?: Comparison | undefined };
 const storedSchema = reportSchema.extend({ comparison: z.custom<Comparison>().optional() });
 
 export async function renderPage(report: EvalReport | undefined, comparison: Comparison | undefined): Promise<string> {
-  return pageOf(await readFile(packageFile("evals/report.html"), "utf8"), report, comparison);
+  return fillPage(await readFile(packageFile("evals/report.html"), "utf8"), report, comparison);
 }
 
 /** What an eval found: its plan, a file for each sample, and the report that is a fold over them. It can be moved. */
@@ -50,8 +50,8 @@ export class ReportDir {
     return samples;
   }
 
-  async samplesOf(plan: EvalPlan): Promise<Sample[]> {
-    return (await this.readSamples(unitsOf(plan))).flatMap((sample) => sample ?? []);
+  async readFinishedSamples(plan: EvalPlan): Promise<Sample[]> {
+    return (await this.readSamples(listUnits(plan))).flatMap((sample) => sample ?? []);
   }
 
   async write(name: string, content: string | object): Promise<void> {

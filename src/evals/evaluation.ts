@@ -6,20 +6,20 @@ import type { Environment } from "../lib/environment.js";
 import { formatUsd } from "../lib/text.js";
 import type { Host } from "../run/context.js";
 import { refusalFor } from "../run/refusal.js";
-import { evalTaskIdOf } from "../run/rules/identity.js";
+import { makeEvalTaskId } from "../run/rules/identity.js";
 import { chooseSandbox } from "../sandbox/choose.js";
 import type { EvalBatch, EvalEnd, Refusal, TaskRef } from "../workflows/contract.js";
-import { judgeOf } from "./auxiliary-run.js";
+import { chooseJudge } from "./auxiliary-run.js";
 import { forEachCase, loadCases } from "./cases.js";
-import { createEval, digestOf, evalIdOf } from "./create.js";
+import { createEval, digestRequest, makeEvalId } from "./create.js";
 import { EvalDir, ReportDir } from "./eval-dir.js";
 import { compare } from "./rules/compare.js";
-import { CONTROLS, unitsOf } from "./rules/plan.js";
-import { reportOf } from "./rules/report.js";
-import { spendingOf } from "./rules/sample.js";
-import { runsOf } from "./sample.js";
+import { CONTROLS, listUnits } from "./rules/plan.js";
+import { buildEvalReport } from "./rules/report.js";
+import { sumSpending } from "./rules/sample.js";
+import { readRuns } from "./sample.js";
 import { ScheduleDir } from "./schedule-dir.js";
-import { type Evaluating, evaluating, planTrial, trialOf } from "./trial.js";
+import { type EvalContext, evaluating, planTrial, toTrial } from "./trial.js";
 
 /** A sample adds a dozen events to its eval's history. */
 const BATCH = 200;
@@ -27,7 +27,7 @@ const BATCH = 200;
 export async function nextSamples(host: Host, ref: TaskRef): Promise<EvalBatch | Refusal> {
   const context = await evaluating(host, ref);
   const { plan, reports } = context;
-  const units = unitsOf(plan);
+  const units = listUnits(plan);
   const samples = await reports.readSamples(units);
   const open = units.filter((_, index) => !samples[index]);
   const controls = open.filter(({ variant }) => variant === CONTROLS);
@@ -43,7 +43,7 @@ export async function nextSamples(host: Host, ref: TaskRef): Promise<EvalBatch |
 
   const due: EvalBatch["due"] = [];
   for (const unit of (controls.length > 0 ? controls : open).slice(0, BATCH))
-    due.push({ key: unit.key, spentUsd: spendingOf(await runsOf(trialOf(context, unit))).cost_usd });
+    due.push({ key: unit.key, spentUsd: sumSpending(await readRuns(toTrial(context, unit))).cost_usd });
   const spentUsd = [...samples.map((sample) => sample?.cost_usd ?? 0), ...due.map((each) => each.spentUsd)].reduce(
     (sum, usd) => sum + usd,
     0,
@@ -53,19 +53,19 @@ export async function nextSamples(host: Host, ref: TaskRef): Promise<EvalBatch |
 }
 
 /** Every case's models, keys and sandbox, before any is paid for. */
-async function checkRules(context: Evaluating): Promise<undefined> {
+async function checkRules(context: EvalContext): Promise<undefined> {
   const { plan, env } = context;
-  await judgeOf(context);
+  await chooseJudge(context);
   if (plan.kind === "validate" || plan.kind === "rescore")
     await chooseSandbox(resolveSettings(plan.layers).settings, env);
   const firsts =
     plan.kind === "rescore"
       ? []
       : plan.cases.flatMap(
-          (planned) => unitsOf({ ...plan, k: 1, cases: [planned] }).find(({ variant }) => variant !== CONTROLS) ?? [],
+          (planned) => listUnits({ ...plan, k: 1, cases: [planned] }).find(({ variant }) => variant !== CONTROLS) ?? [],
         );
   await forEachCase(firsts, async (unit) => {
-    await planTrial(trialOf(context, unit), plan.limits.maxCostUsd);
+    await planTrial(toTrial(context, unit), plan.limits.maxCostUsd);
   });
   return undefined;
 }
@@ -81,15 +81,15 @@ export async function finishEval(host: Host, ref: TaskRef, end: EvalEnd): Promis
 async function conclude(host: Host, dir: EvalDir, end: EvalEnd): Promise<boolean> {
   const plan = await dir.readPlan();
   const reports = new ReportDir(plan.reportDir);
-  const samples = await reports.samplesOf(plan);
+  const samples = await reports.readFinishedSamples(plan);
   const schedule = plan.schedule && new ScheduleDir(join(host.home.schedules, plan.schedule.name));
   if ("refused" in end) {
     await schedule?.recordRefusal(end.refused);
     const context = { host, env: {}, dir, reports, plan };
     const begun = await Promise.all(
-      unitsOf(plan)
+      listUnits(plan)
         .slice(0, BATCH)
-        .map((unit) => trialOf(context, unit).taskDir.currentRunId()),
+        .map((unit) => toTrial(context, unit).taskDir.currentRunId()),
     );
     if (!begun.some(Boolean) && samples.every(({ variant }) => variant === CONTROLS)) await dir.discard(plan);
     return false;
@@ -102,7 +102,7 @@ async function conclude(host: Host, dir: EvalDir, end: EvalEnd): Promise<boolean
       detail: end.status === "cost_exceeded" ? ceiling : end.detail,
       finishedAt: new Date().toISOString(),
     };
-    const report = reportOf(plan, samples, outcome);
+    const report = buildEvalReport(plan, samples, outcome);
     const previous = plan.schedule?.previous && (await new ReportDir(plan.schedule.previous).readReport());
     const comparison = previous && previous.kind === report.kind ? compare(previous, report) : undefined;
     dropped = comparison?.dropped ?? false;
@@ -127,18 +127,18 @@ export async function beginScheduled(
   { at, salt }: { at: number; salt: string },
 ): Promise<TaskRef | Refusal> {
   const [schedule, name] = [new ScheduleDir(ref.taskDir), basename(ref.taskDir)];
-  const id = evalIdOf(name, new Date(at), salt.slice(-4));
+  const id = makeEvalId(name, new Date(at), salt.slice(-4));
   const dir = EvalDir.of(host.home, id);
   let env: Environment = {};
   try {
-    env = await host.credentials.environmentOf(ref.taskId);
+    env = await host.credentials.readEnvironment(ref.taskId);
     const request = await schedule.readRequest();
     if (!(await exists(join(dir.path, "eval.json")))) {
       const cases = await loadCases(request);
       const previous = (await schedule.readHistory())?.finished ?? null;
       const about = {
         id,
-        digest: `${digestOf(request, cases)} ${id}`,
+        digest: `${digestRequest(request, cases)} ${id}`,
         reportDir: dir.path,
         rescoring: null,
         schedule: { name, previous },
@@ -150,7 +150,7 @@ export async function beginScheduled(
     await schedule.recordRefusal(refusal.refused);
     return refusal;
   }
-  const task = { taskId: evalTaskIdOf(id), taskDir: dir.path, host: ref.host };
+  const task = { taskId: makeEvalTaskId(id), taskDir: dir.path, host: ref.host };
   await host.credentials.copy(ref.taskId, task.taskId);
   return task;
 }

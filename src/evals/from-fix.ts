@@ -13,7 +13,7 @@ import { plural } from "../lib/text.js";
 import { buildCase, isolatedGit } from "./case-repo.js";
 import { loadCase } from "./cases.js";
 import { HIDDEN } from "./rules/case.js";
-import { isSource, keywordsOf, neutralStory, roleOfFile, withoutNewComments } from "./rules/from-fix.js";
+import { isSource, neutralStory, pickKeywords, roleOfFile, withoutNewComments } from "./rules/from-fix.js";
 
 export interface FixOptions {
   commit: string;
@@ -50,9 +50,9 @@ const MAX_FILES = 50;
 /** Makes a review case whose defect is a fix taken back out, and whose twin is that fix. The repo is only read. */
 export async function addFromFix(options: FixOptions, env: Environment): Promise<AddedCase> {
   const checkout = await Checkout.find(options.repo, env);
-  const fix = options.commit.startsWith("-") ? undefined : await checkout.commitOf(options.commit);
+  const fix = options.commit.startsWith("-") ? undefined : await checkout.resolveCommit(options.commit);
   if (!fix) throw new InputError(`${checkout.path} has no commit ${options.commit}.`);
-  const parent = await checkout.commitOf(`${fix}^`);
+  const parent = await checkout.resolveCommit(`${fix}^`);
   if (!parent)
     throw new InputError(
       `${options.commit} has no parent here, so it fixes nothing. If the clone is shallow, fetch more of it.`,
@@ -68,7 +68,7 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
     const git = isolatedGit(scratch, env);
     await git.run(["init", "--quiet", "--template=", `--object-format=${fix.length === 64 ? "sha256" : "sha1"}`]);
     await writeFile(join(scratch, ".git/objects/info/alternates"), `${join(await checkout.commonDir(), "objects")}\n`);
-    const changed = await changesOf(git, parent, fix);
+    const changed = await readChanges(git, parent, fix);
     const [code, tests] = (["code", "test"] as const).map((role) =>
       changed.filter(({ path }) => roleOfFile(path) === role),
     ) as [Changed[], Changed[]];
@@ -77,7 +77,7 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
         `${options.commit} changes ${code.length} files, and a case is one defect. The limit is ${MAX_FILES}.`,
       );
     const message = await messageOfFix(checkout, fix);
-    const { trees, files, keywords, hasInlineTests } = await treesOf(
+    const { trees, files, keywords, hasInlineTests } = await writeTrees(
       git,
       parent,
       code,
@@ -112,23 +112,19 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
     }
     const spec = {
       case: {
-        ...{
-          id,
-          description: `The fix ${fix.slice(0, 10)}, reversed.`,
-          repo: isInside(dir, checkout.path) ? "." : checkout.path,
-          history: false,
-        },
-        ...{
-          base: parent,
-          base_patch: await patch("base.patch", parent, trees.fixed),
-          head_patch: await patch("head.patch", trees.fixed, trees.broken),
-        },
-        ...{
-          acceptance_criteria_file: "ac.md",
-          personas: options.personas ?? ["correctness"],
-          tier: "frontier",
-          ac_provenance: "synthetic",
-        },
+        id,
+        description: `The fix ${fix.slice(0, 10)}, reversed.`,
+        repo: isInside(dir, checkout.path) ? "." : checkout.path,
+        history: false,
+
+        base: parent,
+        base_patch: await patch("base.patch", parent, trees.fixed),
+        head_patch: await patch("head.patch", trees.fixed, trees.broken),
+
+        acceptance_criteria_file: "ac.md",
+        personas: options.personas ?? ["correctness"],
+        tier: "frontier",
+        ac_provenance: "synthetic",
       },
       known_good: {
         base: parent,
@@ -177,7 +173,7 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
   }
 }
 
-async function changesOf(git: Git, from: string, to: string): Promise<Changed[]> {
+async function readChanges(git: Git, from: string, to: string): Promise<Changed[]> {
   const fields = await git.fields(["diff-tree", "-r", "-z", "--no-renames", "--raw", from, to]);
   return fields.flatMap((field, index) => {
     const [was = "", mode = "", before = "", after = "", status = ""] = field.split(" ");
@@ -186,27 +182,33 @@ async function changesOf(git: Git, from: string, to: string): Promise<Changed[]>
 }
 
 /** The parent, with and without the fix's code. Neither has the fix's tests or prose. */
-async function treesOf(git: Git, parent: string, code: readonly Changed[], tests: readonly Changed[], subject: string) {
+async function writeTrees(
+  git: Git,
+  parent: string,
+  code: readonly Changed[],
+  tests: readonly Changed[],
+  subject: string,
+) {
   const put = async (entries: string[]) => {
     if (entries.length > 0)
       await git.run(["update-index", "-z", "--index-info"], entries.map((entry) => `${entry}\0`).join(""));
     return git.line(["write-tree"]);
   };
   const gone = (path: string) => `0 ${"0".repeat(parent.length)}\t${path}`;
-  const diffOf = ({ before, after }: Changed) =>
+  const readFileDiff = ({ before, after }: Changed) =>
     git.run(["diff", "--no-ext-diff", "--no-textconv", "--unified=0", before, after]);
   await git.run(["read-tree", parent]);
   const trees = { parent: await put([]), broken: "", fixed: "" };
   // A test that the fix had to rewrite expects the bug, and would fail on one variant only.
   const stale = [];
   for (const test of tests)
-    if (test.status === "D" || (test.status === "M" && /^-(?!-- a\/)/m.test(await diffOf(test))))
+    if (test.status === "D" || (test.status === "M" && /^-(?!-- a\/)/m.test(await readFileDiff(test))))
       stale.push(gone(test.path));
 
   const read = async (id: string, { mode, status }: Changed) =>
     /^0+$/.test(id) || (status !== "D" && !mode.startsWith("100"))
       ? ""
-      : textOf(await git.blob(id).catch(() => Buffer.alloc(0)));
+      : toText(await git.blob(id).catch(() => Buffer.alloc(0)));
   // A renamed file's lines are not new.
   const moved = (await Promise.all(code.map((file) => (file.status === "D" ? read(file.before, file) : "")))).join(
     "\n",
@@ -215,7 +217,7 @@ async function treesOf(git: Git, parent: string, code: readonly Changed[], tests
   for (const file of code) {
     const { path, status, mode } = file;
     const [before, after] = await Promise.all([read(file.before, file), read(file.after, file)]);
-    const diff = status === "M" && before && after ? await diffOf(file) : undefined;
+    const diff = status === "M" && before && after ? await readFileDiff(file) : undefined;
     async function stripped(
       text: string,
       id: string,
@@ -244,7 +246,7 @@ async function treesOf(git: Git, parent: string, code: readonly Changed[], tests
   trees.broken = await put(stale);
   trees.fixed = await put(edits.map(({ entry }) => entry));
   const [main] = edits.sort((a, b) => b.weight - a.weight);
-  const keywords = keywordsOf(subject, main?.addedCode ?? "", `${main?.path}\n${main?.before}`);
+  const keywords = pickKeywords(subject, main?.addedCode ?? "", `${main?.path}\n${main?.before}`);
   const hasInlineTests = edits.some(({ addedCode }) =>
     /#\[(?:\w+::)?test\b|^\s*>>> |\b(?:it|test)\(["'`]/m.test(addedCode),
   );
@@ -257,7 +259,7 @@ async function treesOf(git: Git, parent: string, code: readonly Changed[], tests
 }
 
 /** Empty for a file that is not UTF-8 text, which is then taken as it is. */
-function textOf(bytes: Buffer): string {
+function toText(bytes: Buffer): string {
   return !bytes.includes(0) && bytes.equals(Buffer.from(bytes.toString())) ? bytes.toString() : "";
 }
 

@@ -3,12 +3,12 @@ import { INSIDE } from "../lib/sandbox-paths.js";
 import { clip, fence } from "../lib/text.js";
 import { endingIn } from "../run/endings.js";
 import type { Ending } from "../run/rules/endings.js";
-import { epochOf, turnsOf } from "../run/rules/record.js";
+import { getEpoch, listTurns } from "../run/rules/record.js";
 import { render } from "../turns/prompts/render.js";
 import { turnView } from "../turns/prompts/views.js";
 import { takeTurn } from "../turns/take-turn.js";
-import type { TurnStanding } from "../workflows/contract.js";
-import { asideOf, judgeOf } from "./auxiliary-run.js";
+import type { TurnProgress } from "../workflows/contract.js";
+import { chooseJudge, openAuxiliaryRun } from "./auxiliary-run.js";
 import type { Expected } from "./rules/case.js";
 import { defectsDigest, JUDGE, readJudgement } from "./rules/matching.js";
 import { halts, type Judgement, type SampleFinding } from "./rules/sample.js";
@@ -16,7 +16,7 @@ import type { Trial } from "./trial.js";
 
 const PROMPT_BUDGET = 200_000;
 
-export type Judged = { judgement: Judgement } | { wait: NonNullable<TurnStanding["wait"]> } | { halt: Ending };
+export type Judged = { judgement: Judgement } | { wait: NonNullable<TurnProgress["wait"]> } | { halt: Ending };
 
 /** One turn that sees the defects and the findings, and neither the code nor which variant it was. */
 export async function judge(
@@ -24,8 +24,8 @@ export async function judge(
   expected: readonly Expected[],
   findings: readonly SampleFinding[],
 ): Promise<Judged> {
-  const place = await asideOf(trial, await judgeOf(trial));
-  const { host, dir, plan } = place;
+  const context = await openAuxiliaryRun(trial, await chooseJudge(trial));
+  const { host, dir, plan } = context;
   const share = PROMPT_BUDGET / findings.length;
   const view = {
     defects: expected.map(({ file, mechanism, keywords }, index) => ({
@@ -37,7 +37,7 @@ export async function judge(
       text: fence(clip(`Where: ${files.join(", ")}\n\n${rationale}`, share)),
     })),
   };
-  const turn = await takeTurn(place, 1, {
+  const turn = await takeTurn(context, 1, {
     name: JUDGE,
     timeoutSeconds: plan.settings.reviewerTimeout,
     services: [],
@@ -63,14 +63,14 @@ export async function judge(
     await host.record(dir, {
       kind: "decision",
       at: new Date().toISOString(),
-      number: epochOf(run) + 1,
+      number: getEpoch(run) + 1,
       choice: "resume",
     });
     return { halt: turn };
   }
   const text = "status" in turn ? undefined : await dir.readHandoff(1, JUDGE);
   if (text) await trial.reports.write(`${trial.planned.id}/judge/${trial.variant}-${trial.index}.md`, text);
-  const { tool, model } = turnsOf(run, JUDGE).at(-1) ?? {};
+  const { tool, model } = listTurns(run, JUDGE).at(-1) ?? {};
   const matches = text ? readJudgement(text, expected.length, findings).matches : null;
   return { judgement: { of: defectsDigest(expected), judge: `${tool} ${model}`, matches } };
 }

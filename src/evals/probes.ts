@@ -8,7 +8,7 @@ import { INSIDE } from "../lib/sandbox-paths.js";
 import { clip, oneLine } from "../lib/text.js";
 import { runSandboxed } from "../run/sandbox-jobs.js";
 import { jobFiles } from "../supervisor/job-files.js";
-import { asideOf } from "./auxiliary-run.js";
+import { openAuxiliaryRun } from "./auxiliary-run.js";
 import { isolatedGit } from "./case-repo.js";
 import { CASE_DIR, usesCaseDir } from "./rules/case.js";
 import { BUGGY, CONTROLS, KNOWN_BAD, KNOWN_GOOD, SAMPLE } from "./rules/plan.js";
@@ -30,8 +30,8 @@ async function run(
   { name, argv }: Command,
   job: string,
 ): Promise<string | null> {
-  const place = await asideOf(trial, null);
-  const { dir, plan } = place;
+  const context = await openAuxiliaryRun(trial, null);
+  const { dir, plan } = context;
   const [tree, files, hidden] = [
     dir.file("trees", job),
     jobFiles(dir.job(job)),
@@ -39,7 +39,7 @@ async function run(
   ];
   // The cases' own commands share a compiler's cache. An agent's code gets none.
   const home = trial.plan.kind === "validate" ? trial.dir.workFor("home") : dir.file("homes", job);
-  const order = async () => {
+  const prepareJob = async () => {
     await emptyFolder(tree);
     await Promise.all([
       mkdir(home, { recursive: true }),
@@ -65,11 +65,11 @@ async function run(
       logBytes: 1024 * 1024,
     };
   };
-  let exit = await runSandboxed(place, job, order);
+  let exit = await runSandboxed(context, job, prepareJob);
   // It was killed from outside, and costs nothing to run again.
   if (exit.end === "lost" || exit.end === "cancelled") {
     await Promise.all([removeTree(dir.job(job)), removeTree(`${tree}.index`)]);
-    exit = await runSandboxed(place, job, order);
+    exit = await runSandboxed(context, job, prepareJob);
   }
   await removeTree(tree);
   const said = clip(oneLine(await readTail(files.stdout, 600)), 600);

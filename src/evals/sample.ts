@@ -3,22 +3,22 @@ import { resolveSettings } from "../config/rules/resolve.js";
 import { isDiskFull } from "../host/disk.js";
 import { exists } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { redact, secretsIn } from "../lib/secrets.js";
 import { createRun } from "../planning/create-run.js";
 import type { Host } from "../run/context.js";
 import type { Ending } from "../run/rules/endings.js";
-import { commitsOf, costOf, currentStop, headAt, type RunRecord, stepsOf } from "../run/rules/record.js";
+import { computeCost, currentStop, headAt, listCommits, listSteps, type RunRecord } from "../run/rules/record.js";
 import { readConversation } from "../run/store/reports.js";
-import { cursorOf, recordCancel, takeSignal } from "../stories/lifecycle.js";
-import { furnishJob } from "../stories/open-pr-job.js";
-import type { RunCursor, SampleEnd, SampleRef, TurnStanding } from "../workflows/contract.js";
-import { asideDir } from "./auxiliary-run.js";
+import { recordCancel, takeSignal, toCursor } from "../stories/lifecycle.js";
+import { populateJobRun } from "../stories/open-pr-job.js";
+import type { RunCursor, SampleEnd, SampleRef, TurnProgress } from "../workflows/contract.js";
+import { auxiliaryRunDir } from "./auxiliary-run.js";
 import { ReportDir } from "./eval-dir.js";
 import { judge } from "./judge.js";
 import { failingProbes, problemsOfCase } from "./probes.js";
 import { CONTROLS, EVAL_FORMAT } from "./rules/plan.js";
-import { crashOf, findingsOf, halts, type Sample, spendingOf } from "./rules/sample.js";
+import { findCrash, halts, listSampleFindings, type Sample, sumSpending } from "./rules/sample.js";
 import { planTrial, type Trial, trialAt } from "./trial.js";
 
 type Measured = Partial<Sample>;
@@ -31,21 +31,21 @@ export async function openSample(host: Host, ref: SampleRef): Promise<RunCursor 
   const task = { taskId: ref.taskId, taskDir: taskDir.path, host: ref.host };
   const current = await (await taskDir.currentRun())?.read();
   if (current) {
-    const [cursor, stop] = [cursorOf(task, current), currentStop(current)];
+    const [cursor, stop] = [toCursor(task, current), currentStop(current)];
     if (!stop || !halts(current, stop)) return cursor;
     const allowedUsd = ref.leftUsd ?? resolveSettings(plan.layers).settings.maxCostUsd;
-    const ceiling = allowedUsd === null ? "none" : costOf(current).usd + allowedUsd;
+    const ceiling = allowedUsd === null ? "none" : computeCost(current).usd + allowedUsd;
     const argument = { when: stop.number, max_cost_usd: ceiling };
     return (await takeSignal(host, cursor.run, { id: `eval-${stop.number}`, name: "resume", argument })).cursor;
   }
   try {
     const wanted = await planTrial(trial, ref.leftUsd);
-    const run = await createRun({ host, taskDir, env }, wanted.plan, async (place) => {
-      await furnishJob(place, wanted);
+    const run = await createRun({ host, taskDir, env }, wanted.plan, async (context) => {
+      await populateJobRun(context, wanted);
       const artifacts = trial.dir.workFor(planned.id, variant);
-      if (await exists(artifacts)) await cp(artifacts, `${place.dir.artifacts(1)}/test`, { recursive: true });
+      if (await exists(artifacts)) await cp(artifacts, `${context.dir.artifacts(1)}/test`, { recursive: true });
     });
-    return cursorOf(task, run);
+    return toCursor(task, run);
   } catch (error) {
     await store(trial, crashed(error));
     return null;
@@ -55,14 +55,14 @@ export async function openSample(host: Host, ref: SampleRef): Promise<RunCursor 
 /** Trouble with one case must not keep the others from a report. */
 function crashed(error: unknown): Measured {
   if (!(error instanceof InputError) || isDiskFull(error)) throw error;
-  return { error: messageOf(error) };
+  return { error: getErrorMessage(error) };
 }
 
 /** Scores the sample and stores it, unless its run or its judge has to go on first. */
 export async function closeSample(
   host: Host,
   ref: SampleRef,
-): Promise<SampleEnd | { wait: NonNullable<TurnStanding["wait"]> }> {
+): Promise<SampleEnd | { wait: NonNullable<TurnProgress["wait"]> }> {
   const trial = await trialAt(host, ref);
   let sample = await trial.reports.readSample(ref.key);
   if (!sample) {
@@ -72,17 +72,17 @@ export async function closeSample(
       const { status, summary } = measured.halt;
       const halt =
         status === "cost_exceeded" ? { status, detail: null } : { status: "infra_failed" as const, detail: summary };
-      return { costUsd: spendingOf(await runsOf(trial)).cost_usd, halt };
+      return { costUsd: sumSpending(await readRuns(trial)).cost_usd, halt };
     }
     sample = await store(trial, measured);
   }
-  await Promise.all([removeTree(trial.taskDir.path), removeTree(asideDir(trial).path)]);
+  await Promise.all([removeTree(trial.taskDir.path), removeTree(auxiliaryRunDir(trial).path)]);
   return { costUsd: sample.cost_usd, halt: null };
 }
 
 async function measure(
   trial: Trial,
-): Promise<Measured | { halt: Ending } | { wait: NonNullable<TurnStanding["wait"]> }> {
+): Promise<Measured | { halt: Ending } | { wait: NonNullable<TurnProgress["wait"]> }> {
   const { host, env, planned, variant, plan, reports, key } = trial;
   const { spec } = planned;
   if (variant === CONTROLS) return { problems: await problemsOfCase(trial) };
@@ -96,25 +96,25 @@ async function measure(
   if (!dir || !stop) throw new Error(`The run of ${key} has not stopped.`);
   if (halts(run, stop)) return { halt: stop };
   await reports.write(`${key}.md`, await readConversation(dir, run));
-  const error = crashOf(run);
+  const error = findCrash(run);
   if (error !== null) return { error };
-  if (spec.kind === "triage") return { verdicts: stepsOf(run, "triage")[0]?.verdicts ?? [] };
+  if (spec.kind === "triage") return { verdicts: listSteps(run, "triage")[0]?.verdicts ?? [] };
   if (spec.kind === "review") {
-    const findings = findingsOf(run);
+    const findings = listSampleFindings(run);
     if (!plan.judge || findings.length === 0) return { findings };
     const judged = await judge(trial, spec.expected, findings);
     return "judgement" in judged ? { findings, ...judged } : judged;
   }
-  const { git } = (await host.workplaceAt(dir, run.plan, env)).repo;
+  const { git } = (await host.createRunContext(dir, run.plan, env)).repo;
   const holds = async (commit: string, label: string) => (await failingProbes(trial, git, commit, label)).length === 0;
-  const first = commitsOf(run).length > 0 ? await holds(headAt(run, 1), "first") : null;
+  const first = listCommits(run).length > 0 ? await holds(headAt(run, 1), "first") : null;
   const last = first === null || headAt(run) === headAt(run, 1) ? first : await holds(headAt(run), "last");
   return { resolution: { status: stop.status, first, last } };
 }
 
-export async function runsOf(trial: Trial): Promise<RunRecord[]> {
-  const aside = asideDir(trial);
-  const dirs = [await trial.taskDir.currentRun(), (await exists(aside.file("plan.json"))) ? aside : undefined];
+export async function readRuns(trial: Trial): Promise<RunRecord[]> {
+  const auxiliary = auxiliaryRunDir(trial);
+  const dirs = [await trial.taskDir.currentRun(), (await exists(auxiliary.file("plan.json"))) ? auxiliary : undefined];
   return Promise.all(dirs.flatMap((dir) => dir?.read() ?? []));
 }
 
@@ -126,7 +126,7 @@ async function store(trial: Trial, measured: Measured): Promise<Sample> {
     case: planned.id,
     variant,
     index,
-    ...spendingOf(await runsOf(trial)),
+    ...sumSpending(await readRuns(trial)),
     ...measured,
     error,
   };

@@ -5,19 +5,19 @@ import { InputError } from "../lib/errors.js";
 import type { Planned } from "../planning/project-rules.js";
 import { planJob } from "../pull-requests/plan-job.js";
 import { claimId } from "../pull-requests/rules/comment-threads.js";
-import type { Claim, JobRequest } from "../pull-requests/rules/job.js";
-import { jobOf } from "../pull-requests/rules/outcome.js";
+import type { JobRequest, OpenThread } from "../pull-requests/rules/job.js";
+import { requirePrJob } from "../pull-requests/rules/outcome.js";
 import type { Host } from "../run/context.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { SampleRef } from "../workflows/contract.js";
 import { EvalDir, ReportDir } from "./eval-dir.js";
 import { layersFor } from "./rules/layers.js";
-import { type EvalPlan, type Unit, unitsOf } from "./rules/plan.js";
+import { type EvalPlan, listUnits, type Unit } from "./rules/plan.js";
 
 /** A usage limit is waited out on a timer, however long it is. */
 export const PATIENT = { maxPauseMinutes: 20_160 };
 
-export interface Evaluating {
+export interface EvalContext {
   host: Host;
   env: Environment;
   dir: EvalDir;
@@ -26,7 +26,7 @@ export interface Evaluating {
 }
 
 /** What the steps of one sample share. */
-export interface Trial extends Evaluating, Unit {
+export interface Trial extends EvalContext, Unit {
   /** Holds its run. */
   taskDir: TaskDir;
 }
@@ -34,21 +34,21 @@ export interface Trial extends Evaluating, Unit {
 export async function evaluating(
   host: Host,
   { taskId, taskDir }: Pick<SampleRef, "taskId" | "taskDir">,
-): Promise<Evaluating> {
+): Promise<EvalContext> {
   const dir = new EvalDir(taskDir);
-  const [plan, env] = await Promise.all([dir.readPlan(), host.credentials.environmentOf(taskId)]);
+  const [plan, env] = await Promise.all([dir.readPlan(), host.credentials.readEnvironment(taskId)]);
   return { host, env, dir, plan, reports: new ReportDir(plan.reportDir) };
 }
 
-export function trialOf(context: Evaluating, unit: Unit): Trial {
+export function toTrial(context: EvalContext, unit: Unit): Trial {
   return { ...context, ...unit, taskDir: new TaskDir(context.dir.workFor(unit.key, "run")) };
 }
 
 export async function trialAt(host: Host, ref: SampleRef): Promise<Trial> {
   const context = await evaluating(host, ref);
-  const unit = unitsOf(context.plan).find(({ key }) => key === ref.key);
+  const unit = listUnits(context.plan).find(({ key }) => key === ref.key);
   if (!unit) throw new InputError(`The eval has no sample ${ref.key}.`);
-  return trialOf(context, unit);
+  return toTrial(context, unit);
 }
 
 /** The plan that `review` or `converge` would make for the case's change. Only where the change comes from differs. */
@@ -60,18 +60,18 @@ export async function planTrial(
   const { base = "", head = "", fork = "" } = changes[variant] ?? {};
   const checkout = new Checkout(dir.workFor(id), env);
   const request: JobRequest = {
-    ...{
-      taskId: basename(taskDir.path),
-      repo: checkout.path,
-      layers: layersFor(evaluation, spec),
-      story,
-      criteria: null,
-    },
-    ...{
-      kind: spec.kind === "review" ? "review" : "converge",
-      source: spec.kind === "resolve" ? "conflicts" : "panel",
-    },
-    ...{ target: { kind: "range", base, head }, base: null, publish: false, resolveOnly: false },
+    taskId: basename(taskDir.path),
+    repo: checkout.path,
+    layers: layersFor(evaluation, spec),
+    story,
+    criteria: null,
+
+    kind: spec.kind === "review" ? "review" : "converge",
+    source: spec.kind === "resolve" ? "conflicts" : "panel",
+    target: { kind: "range", base, head },
+    base: null,
+    publish: false,
+    resolveOnly: false,
     expect: { repo: null, head: null, base: null },
   };
   const about = { pr: null, headRef: "feature", head, baseRef: "main", baseTip: base, behind: fork !== base };
@@ -79,13 +79,19 @@ export async function planTrial(
   const rules = spec.kind === "triage" ? "one-turn" : undefined;
   const { plan, gate } = await planJob(request, { checkout, change, ask: "eval", ordinal: 1, rules }, env);
   const claims = (spec.kind === "triage" ? spec.finding : []).map(
-    ({ author, path, line, body }, index): Claim => ({
-      ...{ id: claimId(index), keys: [], thread: "", url: "" },
-      ...{ author, path: path || null, line: line || null, text: `${author}: ${body}` },
+    ({ author, path, line, body }, index): OpenThread => ({
+      id: claimId(index),
+      keys: [],
+      thread: "",
+      url: "",
+      author,
+      path: path || null,
+      line: line || null,
+      text: `${author}: ${body}`,
     }),
   );
   const job = {
-    ...jobOf(plan),
+    ...requirePrJob(plan),
     ...(claims.length > 0 && { source: "comments" as const, intake: false, claims, reviewFrom: head }),
   };
   // An eval with no ceiling leaves each sample that of a story.

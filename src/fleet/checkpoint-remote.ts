@@ -3,7 +3,7 @@ import { Checkout, FALLBACK_IDENTITY, PLAIN_FETCH } from "../git/checkout.js";
 import type { Git } from "../git/git.js";
 import { PLAIN_PUSH } from "../git/origin.js";
 import type { Environment } from "../lib/environment.js";
-import { messageOf, UnreachableError } from "../lib/errors.js";
+import { getErrorMessage, UnreachableError } from "../lib/errors.js";
 import { type Checkpoint, checkpointSchema } from "./rules/checkpoint.js";
 
 const FILE = "checkpoint.json";
@@ -53,7 +53,7 @@ export class CheckpointRemote {
       await git.runRemote(["push", "--progress", ...PLAIN_PUSH, lease, this.remote, `${sha}:${this.ref}`]);
       return sha;
     } catch (error) {
-      if (/stale info|cannot lock ref/.test(messageOf(error))) return undefined;
+      if (/stale info|cannot lock ref/.test(getErrorMessage(error))) return undefined;
       throw this.unreachable(error);
     }
   }
@@ -62,7 +62,7 @@ export class CheckpointRemote {
   async delete(sha: string): Promise<void> {
     const lease = `--force-with-lease=${this.ref}:${sha}`;
     await this.git.runRemote(["push", ...PLAIN_PUSH, lease, this.remote, `:${this.ref}`]).catch((error: unknown) => {
-      if (!/stale info/.test(messageOf(error))) throw this.unreachable(error);
+      if (!/stale info/.test(getErrorMessage(error))) throw this.unreachable(error);
     });
   }
 
@@ -73,6 +73,8 @@ export class CheckpointRemote {
   }
 
   private unreachable(error: unknown): UnreachableError {
-    return new UnreachableError(`The checkpoint remote cannot be used: ${messageOf(error)}. Check checkpoint_remote.`);
+    return new UnreachableError(
+      `The checkpoint remote cannot be used: ${getErrorMessage(error)}. Check checkpoint_remote.`,
+    );
   }
 }

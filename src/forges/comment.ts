@@ -14,6 +14,6 @@ export function plainComment(said: Pick<Comment, "kind" | "id" | "author" | "bot
     approves: false,
     requestsChanges: false,
     settled: false,
-    place: null,
+    location: null,
   };
 }

@@ -1,7 +1,7 @@
 import { execa } from "execa";
 import { basicEnvironment, type Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
-import { giteaSiteOf } from "./gitea/site.js";
+import { toGiteaSite } from "./gitea/site.js";
 import type { ForgeRef } from "./rules/ref.js";
 
 interface Remote {
@@ -42,7 +42,7 @@ function knownSites(env: Environment): Site[] {
     const { href, hostname, port } = webUrl("GITEA_URL", env.GITEA_URL);
     sites.push({
       kind: "gitea",
-      apiUrl: `${giteaSiteOf(href)}/api/v1`,
+      apiUrl: `${toGiteaSite(href)}/api/v1`,
       hostnames: [canonical(hostname)],
       port,
     });
@@ -71,7 +71,7 @@ export function canonical(hostname: string): string {
   return /^(?:127\.0\.0\.1|\[::1\])$/.test(hostname) ? "localhost" : hostname.toLowerCase();
 }
 
-export function isIssueOf(issue: { hostname: string; repo: string }, { apiUrl, owner, repo }: ForgeRef): boolean {
+export function isIssueInRepo(issue: { hostname: string; repo: string }, { apiUrl, owner, repo }: ForgeRef): boolean {
   const site = (hostname: string) => canonical(hostname).replace(/^(?:api|www)\./, "");
   return (
     site(issue.hostname) === site(new URL(apiUrl).hostname) &&

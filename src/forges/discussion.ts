@@ -4,10 +4,10 @@ import { type Discussion, isOurs } from "./rules/discussion.js";
 
 /** A PR's comments, with the authors among them who are listed bots or can write to the repository. */
 export async function readDiscussion(forge: Forge, number: number, bots: readonly string[]): Promise<Discussion> {
-  return discussionOf(forge, await forge.comments(number), bots);
+  return buildDiscussion(forge, await forge.comments(number), bots);
 }
 
-export async function discussionOf(
+export async function buildDiscussion(
   forge: Forge,
   comments: readonly Comment[],
   bots: readonly string[],

@@ -67,7 +67,7 @@ export interface Discussions {
   canWrite(login: string): Promise<boolean>;
   comment(number: number, body: string): Promise<void>;
   /** Does nothing where the forge allows no comment on that line. */
-  commentOnLine(number: number, place: { path: string; line: number; commit: string }, body: string): Promise<void>;
+  commentOnLine(number: number, location: { path: string; line: number; commit: string }, body: string): Promise<void>;
   /** In the thread of an inline comment. */
   reply(number: number, to: Comment, body: string): Promise<void>;
   edit(comment: Comment, body: string): Promise<void>;
@@ -124,12 +124,12 @@ export type ForgeFactory = (ref: ForgeRef, token: string, fetch: Fetch) => Forge
 
 /** For a request whose 404 means that there is no such thing. */
 export function unlessNotFound(error: unknown): undefined {
-  if (statusOf(error) !== 404) throw error;
+  if (getHttpStatus(error) !== 404) throw error;
   return undefined;
 }
 
 /** The HTTP status of a forge's error; undefined when no answer came. */
-export function statusOf(error: unknown): number | undefined {
+export function getHttpStatus(error: unknown): number | undefined {
   const answered = error instanceof Error && "response" in error && error.response && "status" in error;
   return answered && typeof error.status === "number" ? error.status : undefined;
 }

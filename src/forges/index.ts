@@ -1,8 +1,8 @@
 import { execa } from "execa";
 import { type Environment, runEnvironment } from "../lib/environment.js";
-import { InputError, messageOf, UnreachableError } from "../lib/errors.js";
+import { getErrorMessage, InputError, UnreachableError } from "../lib/errors.js";
 import { canonical } from "./detect.js";
-import { type Forge, type ForgeFactory, statusOf } from "./forge.js";
+import { type Forge, type ForgeFactory, getHttpStatus } from "./forge.js";
 import { gitea } from "./gitea/index.js";
 import { isTokensServer } from "./gitea/site.js";
 import { github } from "./github/index.js";
@@ -32,13 +32,13 @@ const FORGES: Record<ForgeRef["kind"], ForgeKind> = {
   },
 };
 
-function siteOf(ref: ForgeRef): string {
+function getSite(ref: ForgeRef): string {
   return new URL(ref.apiUrl).hostname.replace(/^api\./, "");
 }
 
 async function ghToken(ref: ForgeRef, env: Environment): Promise<string | undefined> {
   const options = { env: runEnvironment(env), extendEnv: false, reject: false, timeout: 10_000 };
-  const { failed, stdout } = await execa("gh", ["auth", "token", "--hostname", siteOf(ref)], options);
+  const { failed, stdout } = await execa("gh", ["auth", "token", "--hostname", getSite(ref)], options);
   return failed ? undefined : stdout.trim();
 }
 
@@ -58,7 +58,7 @@ export async function openForge(
   const kind = FORGES[ref.kind];
   const token = await kind.token(ref, env);
   if (!token) return undefined;
-  const hosts = [canonical(siteOf(ref))];
+  const hosts = [canonical(getSite(ref))];
   return {
     forge: kind.create(ref, token, http.for(env, token)),
     token,
@@ -76,14 +76,14 @@ export async function checkForge(ref: ForgeRef, forge: Forge): Promise<void> {
   const { label, tokenHelp } = FORGES[ref.kind];
   const obstacle = await forge.obstacle().catch((error: unknown) => {
     if (rateLimitWait(error) !== undefined) throw error;
-    const status = statusOf(error);
+    const status = getHttpStatus(error);
     if (status === undefined || status >= 500)
       throw new UnreachableError(
-        `${label} does not answer at ${ref.apiUrl}: ${messageOf(error)}. Check the address, or pass --no-pr.`,
+        `${label} does not answer at ${ref.apiUrl}: ${getErrorMessage(error)}. Check the address, or pass --no-pr.`,
       );
     return status === 404
       ? "the repository does not exist, or the token cannot see it"
-      : `the token was refused (${messageOf(error)})`;
+      : `the token was refused (${getErrorMessage(error)})`;
   });
   if (obstacle)
     throw new InputError(

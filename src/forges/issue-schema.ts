@@ -20,8 +20,15 @@ export function toIssues(found: readonly z.infer<typeof issueSchema>[]): Issue[]
   return found
     .filter(({ pull_request }) => !pull_request)
     .map(({ number, html_url: url, title, body, state, user, labels, created_at, updated_at }) => ({
-      ...{ number, url, title, labels, body: body ?? "", open: state === "open", author: user?.login ?? "" },
-      ...{ createdAt: created_at, updatedAt: updated_at },
+      number,
+      url,
+      title,
+      labels,
+      body: body ?? "",
+      open: state === "open",
+      author: user?.login ?? "",
+      createdAt: created_at,
+      updatedAt: updated_at,
     }));
 }
 

@@ -6,7 +6,7 @@ import { detectForge } from "./detect.js";
 import type { Forge } from "./forge.js";
 import type { ForgeHttp } from "./http.js";
 import { missingToken, openForge } from "./index.js";
-import { type ForgeRef, nameOf } from "./rules/ref.js";
+import { type ForgeRef, formatRepoName } from "./rules/ref.js";
 import { isSameRepo, UPSTREAM_SETTING, Upstreams } from "./upstream.js";
 
 const NAME_THE_FORGE = "For Gitea set GITEA_URL and GITEA_TOKEN; for GitHub Enterprise, GITHUB_API_URL.";
@@ -43,7 +43,7 @@ async function locate(
   const upstream = known ?? (url ? await upstreams.namedBy(url) : undefined) ?? (await upstreams.chosen());
   if (!upstream || isSameRepo(upstream, own)) return { origin, ref: own };
   return {
-    origin: origin.forkOf(await upstreams.addressOf(upstream)),
+    origin: origin.withFork(await upstreams.findAddress(upstream)),
     ref: { ...upstream, fork: { owner: own.owner, repo: own.repo } },
   };
 }
@@ -95,7 +95,7 @@ export async function forkNotice(
   const parent = ref && !ref.fork && (await forge?.parent());
   if (!parent || (await (await Upstreams.of(checkout, ref, env)).chosen())) return undefined;
   return (
-    `origin is a fork of ${parent}. The PR goes to the fork, ${nameOf(ref)}, and starts from the fork's base, which may be behind. ` +
+    `origin is a fork of ${parent}. The PR goes to the fork, ${formatRepoName(ref)}, and starts from the fork's base, which may be behind. ` +
     `To work on ${parent}, run "gh repo set-default ${parent}" or "git config ${UPSTREAM_SETTING} ${parent}". ` +
     `To keep to the fork, run "git config ${UPSTREAM_SETTING} origin".`
   );

@@ -2,7 +2,7 @@ import type { Checkout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { detectForge } from "./detect.js";
-import { type ForgeRef, nameOf } from "./rules/ref.js";
+import { type ForgeRef, formatRepoName } from "./rules/ref.js";
 
 /** A git setting, since it belongs to one clone, and decides which commit the project's settings are read from. */
 export const UPSTREAM_SETTING = "story-develop.upstream";
@@ -10,7 +10,7 @@ export const UPSTREAM_SETTING = "story-develop.upstream";
 const OWNER_AND_NAME = /^(?:[\w.:-]+\/)?([\w.-]+)\/([\w.-]+)$/;
 
 export function isSameRepo(a: Pick<ForgeRef, "owner" | "repo">, b: Pick<ForgeRef, "owner" | "repo">): boolean {
-  return nameOf(a).toLowerCase() === nameOf(b).toLowerCase();
+  return formatRepoName(a).toLowerCase() === formatRepoName(b).toLowerCase();
 }
 
 /** Which repository, among a checkout's remotes, its pull requests and issues are in. */
@@ -49,33 +49,33 @@ export class Upstreams {
   async namedBy(url: string): Promise<ForgeRef | undefined> {
     const [, owner = "", repo = ""] = /([^/]+)\/([^/]+)\/(?:pulls?|issues)\/\d/.exec(url) ?? [];
     if (isSameRepo({ owner, repo }, this.origin)) return this.origin;
-    return (await this.remoteOf({ owner, repo })) ? { ...this.origin, owner, repo } : undefined;
+    return (await this.findRemote({ owner, repo })) ? { ...this.origin, owner, repo } : undefined;
   }
 
   /** What git fetches a repository from: its remote or, if it has none, the address that `origin` would have for it. */
-  async addressOf(ref: ForgeRef): Promise<string> {
+  async findAddress(ref: ForgeRef): Promise<string> {
     const url = this.config.get("remote.origin.url") ?? "";
-    return (await this.remoteOf(ref)) ?? url.replace(/[^/:]+\/[^/]+?(?=(?:\.git)?\/*$)/, nameOf(ref));
+    return (await this.findRemote(ref)) ?? url.replace(/[^/:]+\/[^/]+?(?=(?:\.git)?\/*$)/, formatRepoName(ref));
   }
 
   private async resolve(value: string, key: string): Promise<ForgeRef> {
     const [, owner, repo] = OWNER_AND_NAME.exec(value) ?? [];
-    const ref = owner && repo ? { ...this.origin, owner, repo } : await this.repoOf(value);
+    const ref = owner && repo ? { ...this.origin, owner, repo } : await this.findRepo(value);
     if (ref) return ref;
     throw new InputError(
       `The git setting ${key} names "${value}", which is no remote on origin's forge. Run "git config ${UPSTREAM_SETTING} OWNER/NAME", or give it "origin".`,
     );
   }
 
-  private async remoteOf(wanted: Pick<ForgeRef, "owner" | "repo">): Promise<string | undefined> {
+  private async findRemote(wanted: Pick<ForgeRef, "owner" | "repo">): Promise<string | undefined> {
     for (const remote of this.remotes()) {
-      const ref = await this.repoOf(remote);
+      const ref = await this.findRepo(remote);
       if (ref && isSameRepo(ref, wanted)) return remote;
     }
     return undefined;
   }
 
-  private async repoOf(remote: string): Promise<ForgeRef | undefined> {
+  private async findRepo(remote: string): Promise<ForgeRef | undefined> {
     if (remote === "origin") return this.origin;
     const ref = await detectForge([this.config.get(`remote.${remote}.url`) ?? ""], this.env);
     return ref?.apiUrl === this.origin.apiUrl ? ref : undefined;

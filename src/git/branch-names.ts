@@ -9,7 +9,7 @@ export class BranchNames {
   ) {}
 
   async has(branch: string): Promise<boolean> {
-    return this.onOrigin.has(branch) || (await this.checkout.commitOf(`refs/heads/${branch}`)) !== undefined;
+    return this.onOrigin.has(branch) || (await this.checkout.resolveCommit(`refs/heads/${branch}`)) !== undefined;
   }
 
   /** git cannot have both a branch `story` and a branch `story/x`. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { findProgram } from "../host/programs.js";
 import { type Environment, runEnvironment } from "../lib/environment.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { Git } from "./git.js";
 
 export const FALLBACK_IDENTITY = ["user.name=story-develop", "user.email=story-develop@localhost"];
@@ -37,7 +37,7 @@ export class Checkout {
       const top = await new Checkout(folder, env).git.line(["rev-parse", "--show-toplevel"]);
       return new Checkout(await realpath(top), env);
     } catch (error) {
-      throw new InputError(`${folder} is not a usable git repository (${messageOf(error)}). ${fix}`);
+      throw new InputError(`${folder} is not a usable git repository (${getErrorMessage(error)}). ${fix}`);
     }
   }
 
@@ -46,7 +46,7 @@ export class Checkout {
     return this.git.line(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
   }
 
-  async commitOf(ref: string): Promise<string | undefined> {
+  async resolveCommit(ref: string): Promise<string | undefined> {
     return this.git.ask(["rev-parse", "--verify", "--quiet", `${ref}^{commit}`]);
   }
 
@@ -55,7 +55,7 @@ export class Checkout {
     const configured = await this.git.ask(["config", "init.defaultBranch"]);
     const current = await this.git.ask(["symbolic-ref", "--short", "HEAD"]);
     for (const branch of named ? [named] : [configured, "main", "master", "trunk", current]) {
-      const sha = branch && (await this.commitOf(`refs/heads/${branch}`));
+      const sha = branch && (await this.resolveCommit(`refs/heads/${branch}`));
       if (branch && sha) return { branch, sha };
     }
     if (named) throw new InputError(`${this.path} has no branch "${named}". Check --branch.`);
@@ -98,7 +98,8 @@ export class Checkout {
 
   /** Deletes a run's branch, if it is at this commit and is not checked out. */
   async dropBranch(branch: string, sha: string): Promise<void> {
-    if ((await this.commitOf(`refs/heads/${branch}`)) === sha) await this.git.ask(["branch", "--quiet", "-D", branch]);
+    if ((await this.resolveCommit(`refs/heads/${branch}`)) === sha)
+      await this.git.ask(["branch", "--quiet", "-D", branch]);
   }
 
   /** Copies a run's commits here, and makes no branch of them unless the refspec does. */
@@ -116,7 +117,7 @@ export class Checkout {
     try {
       await fetch(`${ref}:${ref}`).catch(async (error: unknown) => {
         // The branch is the run's own, and git holds its lock for a moment only: this one is a killed git's.
-        if (!messageOf(error).includes(`${ref}.lock`)) throw error;
+        if (!getErrorMessage(error).includes(`${ref}.lock`)) throw error;
         await sleep(1000);
         await rm(join(await this.commonDir(), `${ref}.lock`), { force: true });
         await fetch(`${ref}:${ref}`);

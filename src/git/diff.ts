@@ -38,7 +38,7 @@ export async function readDiff(
       git.run(["read-tree", rules]),
     ]);
     const changes = parseSummary(summary);
-    const [sections, generated] = await Promise.all([sectionsOf(patchFile), generatedAmong(git, changes)]);
+    const [sections, generated] = await Promise.all([measureSections(patchFile), generatedAmong(git, changes)]);
     let next = 0;
     const files = changes.map((change) => {
       // A file that became a link, or the reverse, has two sections: its deletion and its creation.
@@ -80,7 +80,7 @@ function parseSummary(fields: string[]): Change[] {
 }
 
 /** The offset of each file's section in a patch, then the patch's size. */
-async function sectionsOf(patchFile: string): Promise<number[]> {
+async function measureSections(patchFile: string): Promise<number[]> {
   const header = Buffer.from("\ndiff --git ");
   const offsets = [0];
   let carried = Buffer.alloc(0);

@@ -2,7 +2,7 @@ import { execa } from "execa";
 import { type SimpleGit, simpleGit } from "simple-git";
 import { cancellationSignal } from "../host/cancellation.js";
 import { killGroup } from "../host/processes.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 
 export type GitEnv = Record<string, string>;
 
@@ -38,7 +38,7 @@ export class Git {
     try {
       return await this.client(input).raw(args);
     } catch (error) {
-      throw new Error(withoutNoise(messageOf(error)));
+      throw new Error(withoutNoise(getErrorMessage(error)));
     }
   }
 

@@ -3,7 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Git } from "./git.js";
-import { describeLeak, firstOf, type Leak, leaksInPatch } from "./patch-secrets.js";
+import { describeLeak, type Leak, leaksInPatch, takeFirst } from "./patch-secrets.js";
 import { secretsAmong } from "./secret-scanner.js";
 
 /** The credentials that one tree adds to another. */
@@ -30,7 +30,7 @@ export async function leakBetween(
   trees: [string, string],
   known: readonly string[],
 ): Promise<string | undefined> {
-  const leak = await firstOf(leaksBetween(git, trees, known));
+  const leak = await takeFirst(leaksBetween(git, trees, known));
   return leak && describeLeak(leak);
 }
 

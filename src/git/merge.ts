@@ -1,4 +1,4 @@
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import { isUnder } from "../lib/file-tree.js";
 import { FALLBACK_IDENTITY } from "./checkout.js";
 import type { Git } from "./git.js";
@@ -75,7 +75,7 @@ export async function filesWithMarkers(
       .run(["grep", "-z", "-c", "-a", "-E", pattern, of, "--", ...paths])
       .catch((error: unknown) => {
         // That is how it says that nothing matched.
-        if (!messageOf(error).endsWith("git exited 1")) throw error;
+        if (!getErrorMessage(error).endsWith("git exited 1")) throw error;
         return "";
       });
     return new Map(

@@ -1,5 +1,5 @@
 import pRetry from "p-retry";
-import { InputError, messageOf, UnreachableError } from "../lib/errors.js";
+import { getErrorMessage, InputError, UnreachableError } from "../lib/errors.js";
 import { type Checkout, PLAIN_FETCH } from "./checkout.js";
 import type { Git } from "./git.js";
 
@@ -45,7 +45,7 @@ export class Origin {
   }
 
   /** The same, as a fork of the repository at this remote or URL. */
-  forkOf(upstream: string): Origin {
+  withFork(upstream: string): Origin {
     return new Origin(this.urls, this.git, this.remote, upstream);
   }
 
@@ -84,7 +84,7 @@ export class Origin {
   }
 
   /** The commit that origin has on a branch. */
-  async headOf(branch: string): Promise<string | undefined> {
+  async readHead(branch: string): Promise<string | undefined> {
     return this.commitAt(`refs/heads/${branch}`);
   }
 
@@ -153,9 +153,9 @@ export class Origin {
       await this.git.runRemote(["push", "--dry-run", ...PLAIN_PUSH, this.remote, `${sha}:refs/heads/${branch}`]);
     } catch (error) {
       // The branch has moved, which origin tells only to those who may push.
-      if (/\[rejected\]/.test(messageOf(error))) return;
+      if (/\[rejected\]/.test(getErrorMessage(error))) return;
       throw new InputError(
-        `Cannot push to origin: ${messageOf(error)}. Use a token or key with write access, or pass ${withoutPushing}.`,
+        `Cannot push to origin: ${getErrorMessage(error)}. Use a token or key with write access, or pass ${withoutPushing}.`,
       );
     }
   }
@@ -194,7 +194,7 @@ export class Origin {
       });
     } catch (error) {
       throw new UnreachableError(
-        `Cannot fetch from ${this.name}: ${messageOf(error)}. Check that "git fetch ${this.isUrl ? "URL" : this.remote}" works without a prompt, and the forge's token.`,
+        `Cannot fetch from ${this.name}: ${getErrorMessage(error)}. Check that "git fetch ${this.isUrl ? "URL" : this.remote}" works without a prompt, and the forge's token.`,
       );
     }
   }

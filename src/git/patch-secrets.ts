@@ -30,7 +30,7 @@ export async function* leaksInPatch(patch: AsyncIterable<string>, known: readonl
       yield { kind, path: await masked(path, known), line, text: text.slice(from, to) };
     }
   }
-  for await (const { line, continues } of linesOf(patch)) {
+  for await (const { line, continues } of splitLines(patch)) {
     if (line.startsWith("diff --git ")) {
       yield* search(added, true);
       [path, added, starts, inHunk] = [line.replace(/^.* "?b\/|"$/g, ""), "", [], false];
@@ -54,13 +54,13 @@ export async function* leaksInPatch(patch: AsyncIterable<string>, known: readonl
   yield* search(added, true);
 }
 
-export async function firstOf<T>(items: AsyncIterable<T>): Promise<T | undefined> {
+export async function takeFirst<T>(items: AsyncIterable<T>): Promise<T | undefined> {
   for await (const item of items) return item;
   return undefined;
 }
 
 /** A very long line comes in pieces that overlap, each with the line's first character. */
-async function* linesOf(chunks: AsyncIterable<string>): AsyncIterable<{ line: string; continues: boolean }> {
+async function* splitLines(chunks: AsyncIterable<string>): AsyncIterable<{ line: string; continues: boolean }> {
   let rest = "";
   for await (const chunk of chunks) {
     const lines = (rest + chunk).split("\n");

@@ -1,4 +1,4 @@
-import { REDACTED, spellingsOf } from "../lib/secrets.js";
+import { listSpellings, REDACTED } from "../lib/secrets.js";
 
 export interface Secret {
   /** What it looks like, in words that do not give it away. */
@@ -51,7 +51,7 @@ interface Report {
 /** The credentials in a text: the `known` ones, and whatever has the shape of one. */
 export async function secretsAmong(text: string, known: readonly string[]): Promise<Secret[]> {
   const found: Secret[] = [];
-  for (const secret of spellingsOf(known))
+  for (const secret of listSpellings(known))
     for (let from = text.indexOf(secret); from !== -1; from = text.indexOf(secret, from + secret.length))
       found.push({ kind: KNOWN, from, to: from + secret.length });
   for (const [kind, pattern] of Object.entries(PATTERNS))

@@ -19,16 +19,16 @@ const PRIVATE_RANGES = [
 /** A host without the brackets that an IPv6 address has in a URL. */
 export const bare = (host: string) => host.replace(/^\[|\]$/g, "");
 
-export const familyOf = (address: string) => (isIP(address) === 6 ? "ipv6" : "ipv4");
+export const getAddressFamily = (address: string) => (isIP(address) === 6 ? "ipv6" : "ipv4");
 
 /** Whether an address is this host or a private network, where Temporal would take an agent's signal for the operator's. */
 export function isPrivateAddress(address: string): boolean {
   const closed = new BlockList();
   for (const [network = "", bits] of PRIVATE_RANGES.map((range) => range.split("/")))
-    closed.addSubnet(network, Number(bits), familyOf(network));
+    closed.addSubnet(network, Number(bits), getAddressFamily(network));
   for (const own of Object.values(networkInterfaces()).flat())
-    if (own) closed.addAddress(own.address, familyOf(own.address));
-  return closed.check(address, familyOf(address));
+    if (own) closed.addAddress(own.address, getAddressFamily(own.address));
+  return closed.check(address, getAddressFamily(address));
 }
 
 /** Connects to the addresses that were checked, so that a name cannot answer differently the second time. */

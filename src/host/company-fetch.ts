@@ -1,6 +1,6 @@
 import { rootCertificates } from "node:tls";
 import type { Dispatcher } from "undici";
-import { targetOfUrl } from "../lib/allowlist.js";
+import { urlToTarget } from "../lib/allowlist.js";
 import type { Environment } from "../lib/environment.js";
 import { companyCertificates } from "./certificates.js";
 import { companyProxyFor } from "./company-proxy.js";
@@ -17,7 +17,7 @@ export function companyFetch(env: Environment, dispatchers = new Map<string, Dis
   return async (url, init) => {
     const address = new URL(url);
     const secure = address.protocol === "https:";
-    const proxy = companyProxyFor(env, targetOfUrl(address), secure);
+    const proxy = companyProxyFor(env, urlToTarget(address), secure);
     const authorities = secure ? await companyCertificates(env) : [];
     if (!proxy && authorities.length === 0) return fetch(url, init);
 

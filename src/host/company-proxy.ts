@@ -1,7 +1,7 @@
 import { BlockList, isIP } from "node:net";
 import type { Target } from "../lib/allowlist.js";
 import type { Environment } from "../lib/environment.js";
-import { bare, familyOf } from "./addresses.js";
+import { bare, getAddressFamily } from "./addresses.js";
 
 /** The HTTP proxy through which this host reaches a target, by the variables that curl reads. Loopback needs none. */
 export function companyProxyFor(env: Environment, target: Target, secure: boolean): string | undefined {
@@ -25,8 +25,8 @@ function covers(entry: string, { host, port }: Target): boolean {
   const [network = "", bits = ""] = entry.split("/");
   if (isIP(network) && /^\d+$/.test(bits) && Number(bits) <= (isIP(network) === 4 ? 32 : 128)) {
     const range = new BlockList();
-    range.addSubnet(network, Number(bits), familyOf(network));
-    return isIP(address) !== 0 && range.check(address, familyOf(address));
+    range.addSubnet(network, Number(bits), getAddressFamily(network));
+    return isIP(address) !== 0 && range.check(address, getAddressFamily(address));
   }
   const name = entry.replace(/^\*?\./, "");
   return entry === "*" || [host, address, `${host}:${port}`].some((each) => each === name || each.endsWith(`.${name}`));

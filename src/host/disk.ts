@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { rm, statfs, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { DISK_FULL, InputError, messageOf } from "../lib/errors.js";
+import { DISK_FULL, getErrorMessage, InputError } from "../lib/errors.js";
 import { exists } from "./files.js";
 
 const MB = 1024 * 1024;
@@ -21,7 +21,7 @@ export async function isShortOfRoom(path: string): Promise<boolean> {
 }
 
 export function isDiskFull(error: unknown): boolean {
-  return DISK_FULL.test(messageOf(error));
+  return DISK_FULL.test(getErrorMessage(error));
 }
 
 export function diskFull(path: string): InputError {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { link, mkdir, open, readdir, readFile, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { z } from "zod";
-import { codeOf, messageOf } from "../lib/errors.js";
+import { getErrorCode, getErrorMessage } from "../lib/errors.js";
 import { requireLocksHeld } from "./held-locks.js";
 
 /** The promise's value, or undefined if it failed because a file is not there. */
@@ -10,7 +10,7 @@ export async function unlessMissing<T>(promise: Promise<T>): Promise<T | undefin
   try {
     return await promise;
   } catch (error) {
-    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+    if (getErrorCode(error) === "ENOENT" || getErrorCode(error) === "ENOTDIR") return undefined;
     throw error;
   }
 }
@@ -34,7 +34,7 @@ export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T
     return schema.parse(JSON.parse(text));
   } catch (error) {
     if (error instanceof SyntaxError) throw new TornFileError(`${path} is damaged: ${error.message}.`);
-    throw new Error(`${path} is damaged, or was written by a newer version: ${messageOf(error)}`);
+    throw new Error(`${path} is damaged, or was written by a newer version: ${getErrorMessage(error)}`);
   }
 }
 
@@ -68,7 +68,7 @@ export async function writeOnce(path: string, text: string): Promise<boolean> {
     await link(draft, path);
     return true;
   } catch (error) {
-    if (codeOf(error) === "EEXIST") return false;
+    if (getErrorCode(error) === "EEXIST") return false;
     throw error;
   } finally {
     await rm(draft, { force: true });

@@ -4,7 +4,7 @@ import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { z } from "zod";
 import { type Environment, passedEnvironment, runEnvironment } from "../lib/environment.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { readJsonIfWhole, toJson, unlessMissing, writeOnce } from "./files.js";
 import { replaceFile } from "./replace-file.js";
 
@@ -44,7 +44,7 @@ export class Home {
   }
 
   /** A file for each story that a tracker is being told about. */
-  get mirrors(): string {
+  get syncStates(): string {
     return join(this.path, "mirrors");
   }
 
@@ -84,11 +84,18 @@ export class Home {
 
   async create(): Promise<void> {
     try {
-      for (const folder of [this.runs, this.service, this.watches, this.mirrors, this.dependencies, this.credentials])
+      for (const folder of [
+        this.runs,
+        this.service,
+        this.watches,
+        this.syncStates,
+        this.dependencies,
+        this.credentials,
+      ])
         await mkdir(folder, { recursive: true, mode: 0o700 });
     } catch (error) {
       throw new InputError(
-        `Cannot create the state directory ${this.path}: ${messageOf(error)}. Set STORY_DEVELOP_HOME to a folder you can write.`,
+        `Cannot create the state directory ${this.path}: ${getErrorMessage(error)}. Set STORY_DEVELOP_HOME to a folder you can write.`,
       );
     }
   }

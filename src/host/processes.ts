@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { open, readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { codeOf } from "../lib/errors.js";
+import { getErrorCode } from "../lib/errors.js";
 
 /** A process, told apart from a later one that was given the same id. */
 export interface ProcessId {
@@ -24,7 +24,7 @@ async function startFromProc(pid: number): Promise<string | undefined> {
     return fields[0] === "Z" ? undefined : `${boot.trim()}:${fields[19]}`;
   } catch (error) {
     // Any other error says nothing about the process, and taking it for dead would start a second agent.
-    if (codeOf(error) === "ENOENT" || codeOf(error) === "ESRCH") return undefined;
+    if (getErrorCode(error) === "ENOENT" || getErrorCode(error) === "ESRCH") return undefined;
     throw error;
   }
 }
@@ -33,7 +33,7 @@ async function startFromPs(pid: number): Promise<string | undefined> {
   const env = { LC_ALL: "C", TZ: "UTC" };
   const ps = await promisify(execFile)("/bin/ps", ["-o", "lstart=", "-p", String(pid)], { env }).catch(
     (error: unknown) => {
-      if (codeOf(error)) throw error;
+      if (getErrorCode(error)) throw error;
     },
   );
   return ps?.stdout.trim();
@@ -53,7 +53,7 @@ export async function terminate(id: ProcessId, graceMs: number, request = "SIGTE
     try {
       process.kill(id.pid, signal);
     } catch (error) {
-      if (codeOf(error) !== "ESRCH") throw error;
+      if (getErrorCode(error) !== "ESRCH") throw error;
     }
     const deadline = Date.now() + (signal === "SIGKILL" ? EXIT_MS : graceMs);
     while (Date.now() < deadline && (await isRunning(id))) await sleep(25);
@@ -66,7 +66,7 @@ export function killGroup(pid: number): void {
     process.kill(-pid, "SIGTERM");
   } catch (error) {
     // macOS answers EPERM for a group that holds only a zombie.
-    if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") throw error;
+    if (getErrorCode(error) !== "ESRCH" && getErrorCode(error) !== "EPERM") throw error;
   }
 }
 

@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { codeOf, InputError, messageOf } from "../lib/errors.js";
+import { getErrorCode, getErrorMessage, InputError } from "../lib/errors.js";
 import { decodeText } from "./decode-text.js";
 
 const CAUSES: Record<string, string> = {
@@ -14,7 +14,7 @@ export async function readTextFile(path: string, limit: number, tooLarge?: Input
   try {
     for await (const chunk of createReadStream(path, { end: limit })) chunks.push(chunk);
   } catch (error) {
-    throw new InputError(`Cannot read ${path}: ${CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}.`);
+    throw new InputError(`Cannot read ${path}: ${CAUSES[getErrorCode(error) ?? ""] ?? getErrorMessage(error)}.`);
   }
   const bytes = Buffer.concat(chunks);
   if (bytes.length > limit) throw tooLarge ?? new InputError(`${path} is over the limit of ${limit / 1024} KB.`);

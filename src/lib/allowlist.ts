@@ -10,12 +10,12 @@ const HOST = /^(?:[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*|\[[0-9a-f:.]+\])$/;
 const MAX_NAME = 253;
 
 /** Undefined for a host in a spelling that two parsers might read differently. */
-export function targetOf(hostname: string, port: number): Target | undefined {
+export function parseTarget(hostname: string, port: number): Target | undefined {
   const host = hostname.toLowerCase().replace(/\.$/, "");
   return host.length <= MAX_NAME && HOST.test(host) && port > 0 && port < 65_536 ? { host, port } : undefined;
 }
 
-export function targetOfUrl({ hostname, port, protocol }: URL): Target {
+export function urlToTarget({ hostname, port, protocol }: URL): Target {
   return { host: hostname, port: Number(port || (protocol === "https:" ? 443 : 80)) };
 }
 
@@ -24,7 +24,7 @@ export function entryFor({ host, port }: Target): string {
   return WEB_PORTS.includes(port) ? host : `${host}:${port}`;
 }
 
-function partsOf(entry: string): { host: string; ports: number[] } {
+function splitEntry(entry: string): { host: string; ports: number[] } {
   const [, host = "", port] = /^(.*?)(?::(\d+))?$/s.exec(entry) ?? [];
   return { host, ports: port ? [Number(port)] : WEB_PORTS };
 }
@@ -32,9 +32,9 @@ function partsOf(entry: string): { host: string; ports: number[] } {
 /** An entry as people write it, a URL included, in its plain form: `host`, `host:port` or `*.domain`. */
 export function normalEntry(written: string): string | undefined {
   const entry = written.replace(/^https?:\/\/([^/@]+)(?:\/\S*)?$/i, "$1").toLowerCase();
-  const { host, ports } = partsOf(entry);
+  const { host, ports } = splitEntry(entry);
   const name = host.replace(/^\*\.(?=[^.]+\.)/, "");
-  return ports.every((port) => targetOf(name, port)?.host === name) ? entry : undefined;
+  return ports.every((port) => parseTarget(name, port)?.host === name) ? entry : undefined;
 }
 
 export interface Allowlist {
@@ -45,7 +45,7 @@ export interface Allowlist {
 
 /** Only a host that is listed by name may have a private address: others can choose what a wildcard's names resolve to. */
 export function admission({ open, allow }: Allowlist, { host, port }: Target): "anywhere" | "if public" | "refused" {
-  const names = allow.map(partsOf).flatMap((entry) => (entry.ports.includes(port) ? entry.host : []));
+  const names = allow.map(splitEntry).flatMap((entry) => (entry.ports.includes(port) ? entry.host : []));
   if (names.some((name) => name === host || (isLocalhost(name) && isLocalhost(host)))) return "anywhere";
   return open || names.some((name) => name.startsWith("*.") && host.endsWith(name.slice(1))) ? "if public" : "refused";
 }
@@ -58,7 +58,7 @@ export function isLocalhost(host: string): boolean {
 /** The listed services of the host's loopback, which get the same port on the sandbox's. */
 export function localTargets(allow: readonly string[]): Target[] {
   return allow
-    .map(partsOf)
+    .map(splitEntry)
     .flatMap(({ host, ports }) => (isLocalhost(host) ? ports.map((port) => ({ host, port })) : []));
 }
 

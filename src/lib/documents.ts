@@ -1,6 +1,6 @@
 import { parse as parseTomlText } from "smol-toml";
 import { parse as parseYamlText } from "yaml";
-import { InputError, messageOf } from "./errors.js";
+import { getErrorMessage, InputError } from "./errors.js";
 import { isMapping, jsonIn, type Mapping } from "./mapping.js";
 
 /** Parses YAML that must be a set of keys. An empty document has none. */
@@ -33,6 +33,6 @@ function parseOrExplain<T>(text: string, source: string, format: string, parse: 
     // Text copied from a chat or a README comes with its code fence.
     return parse(text.replaceAll("\u00A0", " ").replace(/^\s*```\w*(\n[\s\S]*\n)```\s*$/, "$1"));
   } catch (error) {
-    throw new InputError(`${source} is not valid ${format}: ${messageOf(error).trim()}`);
+    throw new InputError(`${source} is not valid ${format}: ${getErrorMessage(error).trim()}`);
   }
 }

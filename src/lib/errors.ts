@@ -6,12 +6,12 @@ export class InputError extends Error {
 /** A server did not answer. A command gives up, and whatever runs unattended waits for it. */
 export class UnreachableError extends InputError {}
 
-export function messageOf(error: unknown): string {
+export function getErrorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
 /** The `ENOENT`-style code of a system error. */
-export function codeOf(error: unknown): string | undefined {
+export function getErrorCode(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
 

@@ -10,11 +10,11 @@ export function within(dir: string, name: string): string {
   return dir ? `${dir}/${name}` : name;
 }
 
-export function folderOf(path: string): string {
+export function getFolder(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf("/")));
 }
 
-export function nameOf(path: string): string {
+export function getFileName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
 

@@ -22,7 +22,7 @@ export function percentDecoded(text: string): string {
 }
 
 /** What to search for, longest first. A short value or a plain word is left out: it would match ordinary text. */
-export function spellingsOf(secrets: readonly string[]): string[] {
+export function listSpellings(secrets: readonly string[]): string[] {
   const telling = secrets.map((secret) => secret.trim()).filter((secret) => !/^(?:.{0,7}|[a-z]{0,15})$/s.test(secret));
   const spellings = telling.flatMap((secret) => [
     secret,
@@ -33,7 +33,7 @@ export function spellingsOf(secrets: readonly string[]): string[] {
 }
 
 export function redact(text: string, secrets: readonly string[]): string {
-  return spellingsOf(secrets).reduce((out, secret) => out.replaceAll(secret, REDACTED), text);
+  return listSpellings(secrets).reduce((out, secret) => out.replaceAll(secret, REDACTED), text);
 }
 
 /** Redacts every text in plain data. */

@@ -11,8 +11,8 @@ import { removeTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
 import { isOver } from "../pull-requests/rules/watch.js";
 import { readWatch } from "../pull-requests/watch-file.js";
-import { watchIdOf } from "../run/rules/identity.js";
-import { deliveryOf, headAt, ignoredFilesOf, isFinished, type RunRecord } from "../run/rules/record.js";
+import { makeWatchId } from "../run/rules/identity.js";
+import { findDelivery, headAt, isFinished, listIgnoredFiles, type RunRecord } from "../run/rules/record.js";
 import { RunRepo } from "../run/run-repo.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -62,16 +62,16 @@ async function cleanRun(dir: RunDir, run: RunRecord, env: Environment): Promise<
     for (const path of await pathsIn(agentHome)) if (!transcripts.includes(basename(path))) await removeTree(path);
   if (await exists(dir.worktreeDeleted)) return removeTree(dir.paths.worktree);
   const repo = new RunRepo(dir.path, run.plan, env);
-  const isCommitted = (await repo.snapshotWorktree()) === (await repo.treeOf(headAt(run)));
-  if (!isCommitted || ignoredFilesOf(run).length > 0) return;
+  const isCommitted = (await repo.snapshotWorktree()) === (await repo.resolveTree(headAt(run)));
+  if (!isCommitted || listIgnoredFiles(run).length > 0) return;
   await replaceFile(dir.worktreeDeleted, "");
   await removeTree(dir.paths.worktree);
 }
 
 /** A story can still be moved to another host while its PR is watched. */
 async function isWatched(home: Home, run: RunRecord): Promise<boolean> {
-  const pr = deliveryOf(run)?.pr;
-  const watch = pr ? await readWatch(home, watchIdOf(run.plan.repo, pr.number)) : undefined;
+  const pr = findDelivery(run)?.pr;
+  const watch = pr ? await readWatch(home, makeWatchId(run.plan.repo, pr.number)) : undefined;
   return watch !== undefined && !isOver(watch.state);
 }
 

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import { CODER, modelOf } from "../engines/rules/agents.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { CODER, getAnsweringModel } from "../engines/rules/agents.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import type { Observer } from "../run/context.js";
 
 const SECONDS = [0.01, 0.1, 1, 5, 15, 60, 180, 600, 1800, 3600];
@@ -17,7 +17,9 @@ export async function serveMetrics(
   registry.setDefaultLabels({ host });
   collectDefaultMetrics({ register: registry });
   const about = (name: string, help: string, ...labelNames: string[]) => ({
-    ...{ name: `story_develop_${name}`, help, labelNames },
+    name: `story_develop_${name}`,
+    help,
+    labelNames,
     registers: [registry],
   });
   new Gauge({
@@ -51,7 +53,7 @@ export async function serveMetrics(
   try {
     await once(server.listen(Number(port), name), "listening");
   } catch (error) {
-    throw new InputError(`Metrics cannot be served at ${address}: ${messageOf(error)}. Change worker.metrics.`);
+    throw new InputError(`Metrics cannot be served at ${address}: ${getErrorMessage(error)}. Change worker.metrics.`);
   }
 
   return {
@@ -63,7 +65,7 @@ export async function serveMetrics(
       if (step.kind !== "turn") return;
       const { role, tool, outcome } = step;
       turns.observe({ role: role === CODER ? role : "reviewer", tool }, step.seconds);
-      cost.inc({ tool, model: modelOf(step) }, step.costUsd ?? 0);
+      cost.inc({ tool, model: getAnsweringModel(step) }, step.costUsd ?? 0);
       if (outcome.kind !== "done")
         failures.inc({ class: outcome.kind === "failed" ? outcome.failure : "invalid_handoff" });
     },

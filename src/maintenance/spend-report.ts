@@ -1,11 +1,11 @@
 import { DateTime, Duration } from "luxon";
 import { readHostCeiling } from "../config/host-file.js";
-import { modelOf } from "../engines/rules/agents.js";
+import { getAnsweringModel } from "../engines/rules/agents.js";
 import type { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { allWatches } from "../pull-requests/watch-file.js";
-import { type RunRecord, stepsOf } from "../run/rules/record.js";
+import { listSteps, type RunRecord } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { HostLedger } from "../spend/ledger.js";
 import { breakDown, type Spending, type SpendReport } from "../spend/report.js";
@@ -68,19 +68,19 @@ async function readRuns(home: Home): Promise<RunRecord[]> {
 }
 
 function deliveredPrUrl(run: RunRecord): string | undefined {
-  return stepsOf(run, "delivery").findLast(({ pr }) => pr)?.pr?.url;
+  return listSteps(run, "delivery").findLast(({ pr }) => pr)?.pr?.url;
 }
 
 /** Version 0.1.0 kept no ledger, and recorded only each turn's cost. */
 function unmeteredTurns(run: RunRecord): Spending[] {
-  return stepsOf(run, "turn")
+  return listSteps(run, "turn")
     .filter(({ tokens, costUsd }) => !tokens && costUsd)
     .map((turn) => ({
       ...identifyRun(run.plan),
       at: turn.at,
       role: turn.role,
       tool: turn.tool,
-      model: modelOf(turn),
+      model: getAnsweringModel(turn),
       tokens: { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 },
       usd: turn.costUsd ?? 0,
       estimated: false,

@@ -6,13 +6,13 @@ import { writeOnce } from "../host/files.js";
 import type { Home } from "../host/home.js";
 import { isLocked } from "../host/lock.js";
 import type { Environment } from "../lib/environment.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import type { Watch } from "../pull-requests/rules/watch.js";
 import { needsPerson } from "../run/rules/choices.js";
 import { CANCELLED } from "../run/rules/endings.js";
 import { currentStop, isPaused, type RunRecord } from "../run/rules/record.js";
 import type { WaitReason } from "../run/rules/steps.js";
-import { allMirrors, readMirror } from "../run/store/tracker-sync-file.js";
+import { listSyncStates, readSyncState } from "../run/store/tracker-sync-file.js";
 import { questionAt, watchReason } from "../trackers/rules/story-status.js";
 import { type Notice, notify } from "./notify.js";
 
@@ -23,7 +23,7 @@ export async function notifyOfStop(home: Home, run: RunRecord, env: Environment)
   const stop = currentStop(run);
   if (!stop || !needsPerson(run) || isPaused(run) || stop.summary === CANCELLED) return;
   // The daemon tells of its own stories, once their tracker has a gate to answer.
-  if ((await readMirror(home, run.plan.taskId)) && (await isLocked(home.daemonLock))) return;
+  if ((await readSyncState(home, run.plan.taskId)) && (await isLocked(home.daemonLock))) return;
   const { key, reason, summary, actions } = questionAt(run, stop);
   await notifyOnce(home, key, { ...describeRun(run), reason, summary, actions }, run.plan.hostFile, env);
 }
@@ -43,7 +43,7 @@ export async function notifyOfWait(
 export async function notifyOfWatch(home: Home, watchId: string, watch: Watch, env: Environment): Promise<void> {
   const { needsHuman, repo, number, url, story, layers } = watch;
   if (!needsHuman) return;
-  if ((await isLocked(home.daemonLock)) && (await allMirrors(home)).some(({ pr }) => pr?.url === url)) return;
+  if ((await isLocked(home.daemonLock)) && (await listSyncStates(home)).some(({ pr }) => pr?.url === url)) return;
   const notice = {
     gate_id: null,
     story_id: watchId,
@@ -92,6 +92,6 @@ async function notifyOnce(
   if (!(await writeOnce(noticeFile(home, key), "").catch(() => true))) return;
   void readNotificationConfig(hostFile, env)
     .then((config) => notify(notice, config, env))
-    .catch(messageOf)
+    .catch(getErrorMessage)
     .then(logFailure);
 }

@@ -28,7 +28,7 @@ export async function checkBaseHere(
     await taskDir.writeRequest(request);
     const credentials = {
       areLeftByCommands: false,
-      environmentOf: async () => env,
+      readEnvironment: async () => env,
       copy: async () => {},
       forget: async () => {},
     };

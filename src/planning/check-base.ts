@@ -13,19 +13,19 @@ import { toJson } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 import { describeBlocked } from "../lib/allowlist.js";
 import { lastLines } from "../lib/text.js";
-import type { Host, Workplace } from "../run/context.js";
+import type { Host, RunContext } from "../run/context.js";
 import { refusalFor } from "../run/refusal.js";
-import { runIdOf } from "../run/rules/identity.js";
+import { makeRunId } from "../run/rules/identity.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { describeToolchain } from "../toolchains/rules/toolchain.js";
 import type { Refusal, TaskRef } from "../workflows/contract.js";
-import { createRepo, createRun, probeSandboxOf } from "./create-run.js";
+import { createRepo, createRun, probeRunSandbox } from "./create-run.js";
 import { readRules } from "./project-rules.js";
 
 /** For `doctor` and a dry run: prepares a run that has no agent, and writes down how the checks fare on its base. */
 export async function checkBase(host: Host, task: TaskRef, agentTools: readonly Tool[] = []): Promise<Refusal | null> {
   const taskDir = new TaskDir(task.taskDir);
-  const env = await host.credentials.environmentOf(task.taskId);
+  const env = await host.credentials.readEnvironment(task.taskId);
   try {
     const { repo, story, layers } = await taskDir.readRequest();
     const { checkout } = await writableCheckout(repo, env);
@@ -34,13 +34,13 @@ export async function checkBase(host: Host, task: TaskRef, agentTools: readonly 
     await remote.origin?.fillPartialClone(sha);
     const { rules, gate } = await readRules(checkout, sha, { layers, kind: "merge-gate" }, env);
     if (rules.lfs) await remote.origin?.fetchLfs(sha);
-    const names = { taskId: task.taskId, runId: runIdOf(task.taskId, 1), ordinal: 1, branch: task.taskId };
+    const names = { taskId: task.taskId, runId: makeRunId(task.taskId, 1), ordinal: 1, branch: task.taskId };
     const plan = { ...rules, ...names, story, base: { branch, sha }, forge: null, job: null };
     await createRun({ host, taskDir, env }, plan, async (unprepared) => {
       await createRepo(unprepared);
-      await probeSandboxOf(unprepared, agentTools);
-      const { place, problems } = await preflight(unprepared, gate);
-      await replaceFile(join(taskDir.path, BASE_REPORT), toJson(await reportOn(place, problems)));
+      await probeRunSandbox(unprepared, agentTools);
+      const { context, problems } = await preflight(unprepared, gate);
+      await replaceFile(join(taskDir.path, BASE_REPORT), toJson(await reportOn(context, problems)));
     });
     return null;
   } catch (error) {
@@ -48,12 +48,12 @@ export async function checkBase(host: Host, task: TaskRef, agentTools: readonly 
   }
 }
 
-async function reportOn(place: Workplace, problems: readonly BaseProblem[]): Promise<BaseReport> {
-  const { checks, skippedChecks, notices } = place.plan;
-  const tools = describeToolchain(place.toolchain);
+async function reportOn(context: RunContext, problems: readonly BaseProblem[]): Promise<BaseReport> {
+  const { checks, skippedChecks, notices } = context.plan;
+  const tools = describeToolchain(context.toolchain);
   const report: BaseReport = { tools, checks: [], skipped: skippedChecks, notices: [...notices] };
   for (const check of checks) {
-    const { runs = [], tail = "", blocked = [] } = (await runOnBase(place, check)) ?? {};
+    const { runs = [], tail = "", blocked = [] } = (await runOnBase(context, check)) ?? {};
     if (blocked.length > 0) report.notices.push(`During ${check.name}: ${describeBlocked(blocked)}`);
     const passed = runs.every(({ outcome }) => outcome === "passed");
     const problem = problems.find((each) => each.check === check.name);

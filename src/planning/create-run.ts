@@ -6,9 +6,9 @@ import { requireRoom } from "../host/disk.js";
 import { emptyFolder, removeTree } from "../host/trees.js";
 import { allSettled } from "../lib/all-settled.js";
 import type { Environment } from "../lib/environment.js";
-import { InputError, messageOf } from "../lib/errors.js";
-import type { Host, Workplace } from "../run/context.js";
-import { type Plan, toolsOf } from "../run/rules/plan.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
+import type { Host, RunContext } from "../run/context.js";
+import { listTools, type Plan } from "../run/rules/plan.js";
 import type { RunRecord } from "../run/rules/record.js";
 import { endSandboxes, sandboxFor, sandboxPrefix } from "../run/sandbox-jobs.js";
 import { clearProgress, reportProgress } from "../run/store/preparation-log.js";
@@ -23,7 +23,7 @@ import { isLabTurn } from "../trackers/lab/rules/assignment.js";
 export async function createRun(
   { host, taskDir, env }: { host: Host; taskDir: TaskDir; env: Environment },
   plan: Plan,
-  fill: (place: Workplace) => Promise<void>,
+  fill: (context: RunContext) => Promise<void>,
 ): Promise<RunRecord> {
   const dir = taskDir.run(plan.runId);
   // An attempt that was cut off may have left a setup running.
@@ -34,7 +34,7 @@ export async function createRun(
     const build = () => ensureDefaultImage(env, (line) => reportProgress(dir, line), host.cancellation());
     const sandbox = isUnbuilt(plan.sandbox) ? await host.locks.hold(DEFAULT_IMAGE, build) : plan.sandbox;
     await dir.writePlan({ ...plan, sandbox });
-    await fill(await host.workplaceAt(dir, await dir.readPlan(), env));
+    await fill(await host.createRunContext(dir, await dir.readPlan(), env));
   } catch (error) {
     await removeTree(dir.path);
     throw error;
@@ -47,17 +47,17 @@ export async function createRun(
  * Gives a run its repository, and settles its checks in the sandbox. `inRepo` may still change the plan. A story is
  * refused if its environment is broken, and stops before its first turn if its base is red in a way that hides the change.
  */
-export async function furnish(
-  place: Workplace,
+export async function populateRun(
+  context: RunContext,
   gate: DraftGate,
   inRepo: () => Promise<Partial<Plan>> = async () => ({}),
 ): Promise<void> {
-  const { dir } = place;
+  const { dir } = context;
   await requireRoom(dir.path);
-  const created: Promise<Partial<Plan>> = createRepo(place).then(inRepo);
-  const [changes] = await allSettled([created, probeSandboxOf(place)]);
-  const prepared = await preflight(place, gate);
-  const plan = { ...prepared.place.plan, ...changes };
+  const created: Promise<Partial<Plan>> = createRepo(context).then(inRepo);
+  const [changes] = await allSettled([created, probeRunSandbox(context)]);
+  const prepared = await preflight(context, gate);
+  const plan = { ...prepared.context.plan, ...changes };
   const problems = plan.job ? [] : prepared.problems;
   const broken = problems.find(({ kind }) => kind === "broken");
   if (broken) throw new InputError(`${broken.message} Nothing was spent. It ended with:\n${broken.output}`);
@@ -65,10 +65,10 @@ export async function furnish(
   if (plan.job?.kind !== "merge-gate" && !isOneTurn) requireJudge(plan);
   await dir.writePlan(plan);
   await writeReports(dir, await dir.read());
-  if (problems.length > 0) await askAboutBase(place, problems);
+  if (problems.length > 0) await askAboutBase(context, problems);
 }
 
-async function askAboutBase({ host, dir }: Workplace, problems: readonly BaseProblem[]): Promise<void> {
+async function askAboutBase({ host, dir }: RunContext, problems: readonly BaseProblem[]): Promise<void> {
   const summary = `${problems.map(({ message }) => message).join(" ")} Nothing was spent.`;
   const baseQuestions = problems.map(({ check, message, output }) => ({ check, message, output }));
   await dir.writePlan({ ...(await dir.readPlan()), baseQuestions });
@@ -82,17 +82,20 @@ async function askAboutBase({ host, dir }: Workplace, problems: readonly BasePro
   });
 }
 
-export async function probeSandboxOf(place: Workplace, tools: readonly Tool[] = toolsOf(place.plan)): Promise<void> {
-  const { dir, plan } = place;
-  await probeSandbox(await sandboxFor(place, [...tools]), ["node", ...tools], dir.path, sandboxPrefix(dir, plan));
+export async function probeRunSandbox(
+  context: RunContext,
+  tools: readonly Tool[] = listTools(context.plan),
+): Promise<void> {
+  const { dir, plan } = context;
+  await probeSandbox(await sandboxFor(context, [...tools]), ["node", ...tools], dir.path, sandboxPrefix(dir, plan));
 }
 
-export async function createRepo({ plan, repo }: Workplace): Promise<void> {
+export async function createRepo({ plan, repo }: RunContext): Promise<void> {
   await repo.create();
   if (plan.job?.kind === "review" || plan.mode === "brief-review") return;
   await repo.checkCommit().catch((error: unknown) => {
     throw new InputError(
-      `Cannot commit as ${plan.repo} is configured to: ${messageOf(error)}. If git signs commits, make the key usable without a prompt.`,
+      `Cannot commit as ${plan.repo} is configured to: ${getErrorMessage(error)}. If git signs commits, make the key usable without a prompt.`,
     );
   });
 }

@@ -13,7 +13,7 @@ import type { Environment } from "../lib/environment.js";
 import type { JobKind } from "../pull-requests/rules/job.js";
 import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../run/base-commit.js";
 import { settingsDigest } from "../run/rules/identity.js";
-import { type Plan, RUN_FORMAT, toolsOf } from "../run/rules/plan.js";
+import { listTools, type Plan, RUN_FORMAT } from "../run/rules/plan.js";
 import { chooseSandbox } from "../sandbox/choose.js";
 
 /** The part of a plan that does not depend on what the run is about. */
@@ -64,7 +64,7 @@ export async function readRules(
   if (kind === "story" || kind === "plugin") requireTests(gate, checks);
   if (judges) requireJudge({ ...team, checks });
   const subscriptions: Tool[] = [];
-  for (const tool of toolsOf(team)) if ((await modelAccess(tool, env)).login) subscriptions.push(tool);
+  for (const tool of listTools(team)) if ((await modelAccess(tool, env)).login) subscriptions.push(tool);
 
   const notices = [...resolved.notices, ...gate.notices];
   if (judges && checks.every(({ source }) => source === "built-in"))
@@ -99,16 +99,15 @@ export async function readRules(
     checks,
     skippedChecks: [],
     baseQuestions: [],
-    ...{
-      mode: "story",
-      idempotencyKey: null,
-      issue: null,
-      lab: null,
-      trial: null,
-      brief: null,
-      addendum: null,
-      prGate: true,
-    },
+
+    mode: "story",
+    idempotencyKey: null,
+    issue: null,
+    lab: null,
+    trial: null,
+    brief: null,
+    addendum: null,
+    prGate: true,
     notices,
   };
   return { rules, gate };

@@ -1,6 +1,6 @@
 import pRetry from "p-retry";
-import { type Forge, type NewPullRequest, type PullRequest, statusOf } from "../forges/forge.js";
-import { messageOf } from "../lib/errors.js";
+import { type Forge, getHttpStatus, type NewPullRequest, type PullRequest } from "../forges/forge.js";
+import { getErrorMessage } from "../lib/errors.js";
 import { adoptedBody } from "./rules/text.js";
 
 export interface WantedPullRequest extends NewPullRequest {
@@ -31,10 +31,12 @@ export async function ensurePullRequest(
       return { pr: await forge.createPullRequest(wanted), adopted: false };
     },
     // Gitea answers 404 for a moment after a push; 409 and 422 can mean that the PR now exists.
-    { retries: 5, minTimeout: 250, shouldRetry: (error) => ![401, 403, 429].includes(statusOf(error) ?? 0) },
+    { retries: 5, minTimeout: 250, shouldRetry: (error) => ![401, 403, 429].includes(getHttpStatus(error) ?? 0) },
   );
   async function attempt(what: string, action: () => Promise<void>): Promise<void> {
-    await action().catch((error: unknown) => notices.push(`The PR is open, but ${what} failed: ${messageOf(error)}`));
+    await action().catch((error: unknown) =>
+      notices.push(`The PR is open, but ${what} failed: ${getErrorMessage(error)}`),
+    );
   }
   // It has to tell this delivery's verdict, whoever opened it and when.
   const body = adopted ? adoptedBody(pr.body, wanted.body) : pr.body;

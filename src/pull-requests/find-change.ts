@@ -76,8 +76,12 @@ async function hostedChange(
   const pr = await findPullRequest(forge, ref, { number, url, expected: expect.repo });
   const name = `#${number}`;
   const unfetched = {
-    ...{ pr: { number, url: pr.url, branch: pr.head.branch }, headRef: name, head: pr.head.sha },
-    ...{ baseRef: base ?? pr.base.branch, baseTip: pr.base.sha, behind: false },
+    pr: { number, url: pr.url, branch: pr.head.branch },
+    headRef: name,
+    head: pr.head.sha,
+    baseRef: base ?? pr.base.branch,
+    baseTip: pr.base.sha,
+    behind: false,
   };
   if (kind !== "review") requirePushable(pr, unfetched);
 
@@ -90,8 +94,8 @@ async function hostedChange(
   // A base that has the PR in it already would leave nothing to review.
   const baseTip =
     pr.state === "merged" && !base
-      ? await checkout.commitOf(pr.base.sha)
-      : (tip ?? (await checkout.commitOf(unfetched.baseRef)));
+      ? await checkout.resolveCommit(pr.base.sha)
+      : (tip ?? (await checkout.resolveCommit(unfetched.baseRef)));
   if (!baseTip)
     decline(
       "not_found",
@@ -143,9 +147,9 @@ async function localChange(
   env: Environment,
 ): Promise<Found> {
   const remote = await reachRemote(checkout, env, { openPr: false });
-  async function commitOf(name: string): Promise<string> {
+  async function resolveCommit(name: string): Promise<string> {
     const known =
-      (await checkout.commitOf(name)) ??
+      (await checkout.resolveCommit(name)) ??
       (await remote.origin?.fetchCommit(`refs/heads/${name.replace(/^origin\//, "")}`));
     return (
       known ??
@@ -156,8 +160,8 @@ async function localChange(
     );
   }
   const [headRef, named] = target.kind === "range" ? [target.head, target.base] : [target.name, request.base];
-  const head = await commitOf(headRef);
-  const base = named ? { branch: named, sha: await commitOf(named) } : await findBase(checkout, remote, null);
+  const head = await resolveCommit(headRef);
+  const base = named ? { branch: named, sha: await resolveCommit(named) } : await findBase(checkout, remote, null);
   const about = { pr: null, headRef, head, baseRef: base.branch, baseTip: base.sha, behind: false };
   return { about, origin: remote.origin, hosted: undefined };
 }
@@ -175,7 +179,7 @@ export function storyOfJob({ story: given, criteria, source, kind }: JobRequest,
 }
 
 /** What is being asked for, apart from the commits that it is asked of. */
-export function fingerprintOf(request: JobRequest, change: Change): string {
+export function fingerprintRequest(request: JobRequest, change: Change): string {
   const { source, publish, layers, resolveOnly } = request;
   return digest([
     source,

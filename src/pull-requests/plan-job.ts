@@ -7,13 +7,13 @@ import { masked } from "../git/secret-scanner.js";
 import type { Environment } from "../lib/environment.js";
 import { type Planned, readRules } from "../planning/project-rules.js";
 import { knownSecrets, withoutSecrets } from "../run/known-secrets.js";
-import { branchOf, runIdOf } from "../run/rules/identity.js";
+import { makeBranchName, makeRunId } from "../run/rules/identity.js";
 import type { Plan } from "../run/rules/plan.js";
 import { checkPush } from "./check-push.js";
-import { type Change, fingerprintOf, storyOfJob } from "./find-change.js";
-import { openClaims } from "./rules/comment-threads.js";
-import { DeclinedError, type Job, type JobRequest } from "./rules/job.js";
-import { fingerprintsOf } from "./rules/outcome.js";
+import { type Change, fingerprintRequest, storyOfJob } from "./find-change.js";
+import { findOpenThreads } from "./rules/comment-threads.js";
+import { DeclinedError, type JobRequest, type PrJob } from "./rules/job.js";
+import { computeFingerprints } from "./rules/outcome.js";
 import { commitMessage } from "./rules/text.js";
 
 const MAX_CI_FAILURES = 20;
@@ -54,7 +54,7 @@ export async function planJob(
     source === "comments" &&
     hosted &&
     (await readDiscussion(hosted.forge, hosted.pr.number, rules.settings.trustedBots));
-  const claims = discussion ? openClaims(discussion) : [];
+  const claims = discussion ? findOpenThreads(discussion) : [];
   if (discussion && claims.length === 0)
     throw decline("already_clean", "No comment from a trusted author asks for anything that has had no reply.");
   const ciFailures = source === "ci" && hosted ? await readCiFailures(hosted.forge, about.head, env) : [];
@@ -62,9 +62,16 @@ export async function planJob(
     throw decline("already_clean", "No CI status has failed on the PR's head.");
 
   const merges = about.behind && (source === "conflicts" || source === "gate");
-  const job: Job = {
-    ...{ kind, source, ask, ...where, merges, claims, ciFailures, conflicts: [] },
-    fingerprint: fingerprintOf(request, change),
+  const job: PrJob = {
+    kind,
+    source,
+    ask,
+    ...where,
+    merges,
+    claims,
+    ciFailures,
+    conflicts: [],
+    fingerprint: fingerprintRequest(request, change),
     intake: source !== "comments" && source !== "ci",
     reviewFrom: source === "panel" ? null : about.head,
   };
@@ -88,7 +95,7 @@ export async function planJob(
       declined: "resolved",
       message: "The settings resolve.",
       about,
-      fingerprints: fingerprintsOf(plan),
+      fingerprints: computeFingerprints(plan),
     });
   if (kind === "converge" && publish && origin && hosted) {
     const push = { branch: hosted.pr.head.branch, sha: about.head, message: commitMessage(plan, 1) };
@@ -110,8 +117,8 @@ async function readCiFailures(forge: Forge, sha: string, env: Environment): Prom
 /** The run's own branch, on which the operator's repo keeps its commits until they are pushed. */
 async function nameRun(checkout: Checkout, { taskId, kind, target }: JobRequest, first: number, prefix: string) {
   for (let ordinal = first; ; ordinal++) {
-    const runId = runIdOf(taskId, ordinal);
-    const branch = branchOf(prefix, target.kind === "pr" ? `${kind} ${target.number}` : kind, runId);
-    if (!(await checkout.commitOf(`refs/heads/${branch}`))) return { ordinal, runId, branch };
+    const runId = makeRunId(taskId, ordinal);
+    const branch = makeBranchName(prefix, target.kind === "pr" ? `${kind} ${target.number}` : kind, runId);
+    if (!(await checkout.resolveCommit(`refs/heads/${branch}`))) return { ordinal, runId, branch };
   }
 }

@@ -5,30 +5,30 @@ import { Checkout } from "../git/checkout.js";
 import { changedFiles } from "../git/diff.js";
 import { filesWithMarkers } from "../git/merge.js";
 import { InputError } from "../lib/errors.js";
-import type { Workplace } from "../run/context.js";
+import type { RunContext } from "../run/context.js";
 import type { DevelopStatus } from "../run/rules/endings.js";
-import { headAt, type RunRecord, stepsOf } from "../run/rules/record.js";
+import { headAt, listSteps, type RunRecord } from "../run/rules/record.js";
 import type { Disposition } from "../run/rules/steps.js";
 import { forgeTrouble, pushTrouble, type Shipped, type Stuck } from "./push-failures.js";
-import { answeredKeys, keyOf, ownComments } from "./rules/comment-threads.js";
-import { jobOf } from "./rules/outcome.js";
-import { type Changes, dispositionsOf, replyTo } from "./rules/replies.js";
+import { answeredKeys, getCommentKey, ownComments } from "./rules/comment-threads.js";
+import { requirePrJob } from "./rules/outcome.js";
+import { type Changes, listDispositions, replyTo } from "./rules/replies.js";
 import { inlineEdits, isSummary, summaryText } from "./rules/review-comments.js";
 
 /** What a job has to write to its PR: a review its comments, the others their commits and replies. */
-export async function publishJob(place: Workplace, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck> {
-  const { plan } = place;
-  const { kind, pr, head } = jobOf(plan);
+export async function publishJob(context: RunContext, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck> {
+  const { plan } = context;
+  const { kind, pr, head } = requirePrJob(plan);
   const vouchedFor = status === "approved" || status === "unchanged";
-  const dispositions = dispositionsOf(run, vouchedFor ? await changesOf(place, run) : undefined);
+  const dispositions = listDispositions(run, vouchedFor ? await readChanges(context, run) : undefined);
   if (!plan.settings.openPr || !pr) return { pr: null, notices: [], dispositions };
 
   const green = status === "approved" && plan.checks.some(({ required }) => required);
   const pushes = headAt(run) !== head && (kind === "converge" || green);
-  const stuck = pushes ? await push(place, run) : undefined;
+  const stuck = pushes ? await push(context, run) : undefined;
   if (stuck) return stuck;
   try {
-    await (kind === "review" ? postReview(place, run, status) : postReplies(place, run, dispositions));
+    await (kind === "review" ? postReview(context, run, status) : postReplies(context, run, dispositions));
   } catch (error) {
     return forgeTrouble(
       `${pushes ? "the commits are pushed, but " : ""}the comments could not be posted`,
@@ -44,20 +44,20 @@ export async function publishJob(place: Workplace, run: RunRecord, status: Devel
   };
 }
 
-async function reach({ host, plan, env }: Workplace) {
+async function reach({ host, plan, env }: RunContext) {
   const checkout = await Checkout.find(plan.repo, env);
-  const { pr } = jobOf(plan);
+  const { pr } = requirePrJob(plan);
   if (!pr) throw new Error(`Run ${plan.runId} has no PR.`);
   return { checkout, pr, ...(await reachForge(checkout, env, { http: host.forgeHttp, known: plan.forge })) };
 }
 
-async function push(place: Workplace, run: RunRecord): Promise<Stuck | undefined> {
-  const { plan, repo } = place;
-  const { head: from, baseTip, merges, conflicts, kind } = jobOf(plan);
+async function push(context: RunContext, run: RunRecord): Promise<Stuck | undefined> {
+  const { plan, repo } = context;
+  const { head: from, baseTip, merges, conflicts, kind } = requirePrJob(plan);
   const to = headAt(run);
   const marked = merges ? await filesWithMarkers(repo.git, to, [from, baseTip], conflicts) : [];
   if (marked.length > 0) throw new InputError(`there are conflict markers in ${marked.join(", ")}.`);
-  const { checkout, origin, forge, pr } = await reach(place);
+  const { checkout, origin, forge, pr } = await reach(context);
   await checkout.receiveCommits(repo.gitDir);
   const kept = kind === "converge" ? ` The run's commits are on ${plan.branch} in ${plan.repo}.` : "";
   const raced = (what: string): Stuck => ({
@@ -78,12 +78,12 @@ async function push(place: Workplace, run: RunRecord): Promise<Stuck | undefined
   return undefined;
 }
 
-async function changesOf({ plan, repo }: Workplace, run: RunRecord): Promise<Changes> {
-  const job = jobOf(plan);
+async function readChanges({ plan, repo }: RunContext, run: RunRecord): Promise<Changes> {
+  const job = requirePrJob(plan);
   const paths = async (from: string, to: string) =>
     (await changedFiles(repo.git, from, to)).flatMap(({ path, from: was }) => [path, was ?? []].flat());
   const commits =
-    job.claims.length > 0 ? stepsOf(run, "commit").filter(({ by, changed }) => by === CODER && changed) : [];
+    job.claims.length > 0 ? listSteps(run, "commit").filter(({ by, changed }) => by === CODER && changed) : [];
   const byRound = new Map<number, string[]>();
   for (const { round, sha } of commits) byRound.set(round, await paths(`${sha}^`, sha));
   return { byRound, lasting: new Set(commits.length > 0 ? await paths(job.head, headAt(run)) : []) };
@@ -91,25 +91,27 @@ async function changesOf({ plan, repo }: Workplace, run: RunRecord): Promise<Cha
 
 /** Replies to each of these claims, unless it has had its reply or its comment is gone. */
 export async function postReplies(
-  place: Workplace,
+  context: RunContext,
   run: RunRecord,
   dispositions: readonly Disposition[],
 ): Promise<void> {
   if (dispositions.length === 0) return;
-  const { forge, pr } = await reach(place);
+  const { forge, pr } = await reach(context);
   const discussion = await readDiscussion(forge, pr.number, run.plan.settings.trustedBots);
   const answered = answeredKeys(discussion);
-  for (const claim of jobOf(run.plan).claims) {
-    const disposition = dispositions.find(({ id }) => id === claim.id);
-    const comment = discussion.comments.find((each) => claim.keys.includes(keyOf(each)) && !answered.has(keyOf(each)));
+  for (const openThread of requirePrJob(run.plan).claims) {
+    const disposition = dispositions.find(({ id }) => id === openThread.id);
+    const comment = discussion.comments.find(
+      (each) => openThread.keys.includes(getCommentKey(each)) && !answered.has(getCommentKey(each)),
+    );
     if (!disposition || !comment) continue;
-    const body = replyTo(run, claim, disposition);
+    const body = replyTo(run, openThread, disposition);
     await (comment.kind === "inline" ? forge.reply(pr.number, comment, body) : forge.comment(pr.number, body));
   }
 }
 
-async function postReview(place: Workplace, run: RunRecord, status: DevelopStatus): Promise<void> {
-  const { forge, pr } = await reach(place);
+async function postReview(context: RunContext, run: RunRecord, status: DevelopStatus): Promise<void> {
+  const { forge, pr } = await reach(context);
   const own = ownComments(await readDiscussion(forge, pr.number, run.plan.settings.trustedBots));
   for (const each of inlineEdits(run, own)) {
     if ("edit" in each) await forge.edit(each.edit, each.body);

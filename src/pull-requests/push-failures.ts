@@ -1,9 +1,9 @@
-import { statusOf } from "../forges/forge.js";
+import { getHttpStatus } from "../forges/forge.js";
 import { WORKFLOW_SCOPE_FIX } from "../forges/github/index.js";
 import { rateLimitWait } from "../forges/http.js";
 import { throwIfCancelled } from "../host/cancellation.js";
 import { isDiskFull } from "../host/disk.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import type { StepOf } from "../run/rules/steps.js";
 
 export type Shipped = Pick<StepOf<"delivery">, "pr" | "notices" | "pushed" | "dispositions">;
@@ -29,7 +29,7 @@ export function mayPass(said: string): boolean {
 
 export function pushTrouble(error: unknown): Stuck {
   throwIfCancelled();
-  const said = messageOf(error);
+  const said = getErrorMessage(error);
   if (rateLimitWait(error) !== undefined || (isDiskFull(error) && !/remote:/.test(said))) throw error;
   const fix = /refusing to allow .* workflow/.test(said) ? `. ${WORKFLOW_SCOPE_FIX}, then deliver.` : "";
   const passing = mayPass(said);
@@ -44,5 +44,5 @@ export function pushTrouble(error: unknown): Stuck {
 export function forgeTrouble(what: string, error: unknown, pushed: boolean): Stuck {
   throwIfCancelled();
   if (rateLimitWait(error) !== undefined) throw error;
-  return { reason: `${what}: ${messageOf(error)}`, pushed, passing: (statusOf(error) ?? 500) >= 500 };
+  return { reason: `${what}: ${getErrorMessage(error)}`, pushed, passing: (getHttpStatus(error) ?? 500) >= 500 };
 }

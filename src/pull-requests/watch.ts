@@ -10,32 +10,32 @@ import { Checkout } from "../git/checkout.js";
 import { CommitFiles } from "../git/commit-files.js";
 import type { Origin } from "../git/origin.js";
 import type { Environment } from "../lib/environment.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import { redact, secretsIn } from "../lib/secrets.js";
 import { clip } from "../lib/text.js";
 import { notifyOfWatch } from "../notifiers/run-notices.js";
 import { projectLayer } from "../run/base-commit.js";
 import type { Host } from "../run/context.js";
-import { jobTaskIdOf, watchIdOf } from "../run/rules/identity.js";
-import { currentStop, deliveryOf, headAt } from "../run/rules/record.js";
+import { makePrJobTaskId, makeWatchId } from "../run/rules/identity.js";
+import { currentStop, findDelivery, headAt } from "../run/rules/record.js";
 import { redispatchAt } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
-import type { JobRef, RunRef, TaskOutcome, TaskRef, WatchMove } from "../workflows/contract.js";
-import { isApproved, markedWith, marker, openClaims, ownComments } from "./rules/comment-threads.js";
+import type { JobRef, RunRef, TaskOutcome, TaskRef, WatchAction } from "../workflows/contract.js";
+import { findOpenThreads, isApproved, markedWith, marker, ownComments } from "./rules/comment-threads.js";
 import { inertBlock } from "./rules/inert.js";
-import { type JobEnd, outcomeOf } from "./rules/outcome.js";
+import { buildOutcome, type JobEnd } from "./rules/outcome.js";
 import { afterJob, afterPoll, type Dispatch, ended, newWatch, resumed, type Watch } from "./rules/watch.js";
 import { changeWatch, readWatch } from "./watch-file.js";
 
-const targetOf = (number: number) => ({ kind: "pr" as const, number, url: null });
+const toPrTarget = (number: number) => ({ kind: "pr" as const, number, url: null });
 
 /** Sets up the watch on a story's PR. Its head has been through the gate on the run's base. */
 export async function beginWatch(host: Host, ref: RunRef): Promise<TaskRef | null> {
   const run = await host.runDir(ref).read();
   const { repo, story, base } = run.plan;
-  const pr = deliveryOf(run)?.pr;
+  const pr = findDelivery(run)?.pr;
   if (!pr) return null;
-  const taskId = watchIdOf(repo, pr.number);
+  const taskId = makeWatchId(repo, pr.number);
   const { layers } = await new TaskDir(ref.taskDir).readRequest();
   const head = headAt(run);
   const gate = { head, base: base.sha, status: "green", behind: false, mayPush: true };
@@ -45,24 +45,26 @@ export async function beginWatch(host: Host, ref: RunRef): Promise<TaskRef | nul
   return { taskId, taskDir: host.home.watches, host: ref.host };
 }
 
-function settingsOf(watch: Watch): Settings {
+function resolveWatchSettings(watch: Watch): Settings {
   return watch.rules?.settings ?? resolveSettings(watch.layers).settings;
 }
 
 /** One look at the PR. It never fails: what goes wrong is shown, and looked at again. */
-export async function pollPr(host: Host, ref: TaskRef, resume: boolean | string): Promise<WatchMove> {
+export async function pollPr(host: Host, ref: TaskRef, resume: boolean | string): Promise<WatchAction> {
   const stored = await readWatch(host.home, ref.taskId);
   if (!stored) return { move: "end", state: "stopped", detail: "" };
   let watch = resume === true || resume === stored.needsHuman?.id ? resumed(stored) : stored;
   let env: Environment = {};
   let waitMs: number | undefined;
   try {
-    env = await host.credentials.environmentOf(ref.taskId);
+    env = await host.credentials.readEnvironment(ref.taskId);
     if (!watch.running) watch = await look(host, watch, env);
   } catch (error) {
     waitMs = rateLimitWait(error);
     const cause =
-      waitMs === undefined ? clip(redact(messageOf(error), secretsIn(env)), 500) : "the forge's rate limit is spent";
+      waitMs === undefined
+        ? clip(redact(getErrorMessage(error), secretsIn(env)), 500)
+        : "the forge's rate limit is spent";
     watch = { ...watch, detail: `The last look failed: ${cause}` };
   }
   const isAsStored = (other: Watch | undefined) => JSON.stringify(other) === JSON.stringify(stored);
@@ -71,7 +73,7 @@ export async function pollPr(host: Host, ref: TaskRef, resume: boolean | string)
     return pollPr(host, ref, resume);
   await notifyOfWatch(host.home, ref.taskId, watch, env);
   const { state, detail, running } = watch;
-  const ms = Math.ceil(Math.max(waitMs ?? 0, settingsOf(watch).pollSeconds * 1000));
+  const ms = Math.ceil(Math.max(waitMs ?? 0, resolveWatchSettings(watch).pollSeconds * 1000));
   if (state === "merged" || state === "closed") return { move: "end", state, detail };
   if (!running) return { move: "wait", state, detail, ms };
   return {
@@ -112,7 +114,7 @@ async function look(host: Host, before: Watch, env: Environment): Promise<Watch>
   const seen = {
     head,
     base,
-    openClaims: openClaims(discussion).length,
+    openClaims: findOpenThreads(discussion).length,
     ciFailed: ci.failures.length > 0,
     ciUnknown: ci.unknown,
     approved,
@@ -141,7 +143,7 @@ async function settingsAt(
 async function othersRun({ home }: Host, { repo, number }: Watch): Promise<string | undefined> {
   for (const kind of ["converge", "merge-gate"] as const) {
     const run = await (
-      await new TaskDir(join(home.runs, jobTaskIdOf(repo, kind, targetOf(number)))).currentRun()
+      await new TaskDir(join(home.runs, makePrJobTaskId(repo, kind, toPrTarget(number)))).currentRun()
     )?.read();
     if (run && (!currentStop(run) || redispatchAt(run))) return run.plan.runId;
   }
@@ -153,7 +155,7 @@ async function tellOperator(forge: Forge, watch: Watch, discussion: Discussion):
   const { needsHuman, number } = watch;
   if (!needsHuman || ownComments(discussion).some((comment) => markedWith(comment, "needs-human") === needsHuman.id))
     return;
-  const login = settingsOf(watch).operatorLogin?.replace(/^@?/, "@");
+  const login = resolveWatchSettings(watch).operatorLogin?.replace(/^@?/, "@");
   const text = [
     marker({ "needs-human": needsHuman.id }),
     `${login ? `${login} ` : ""}**story-develop has stopped working on this PR** (\`${needsHuman.reason}\`).`,
@@ -174,13 +176,23 @@ async function ask(
   running: Dispatch,
 ): Promise<JobRef> {
   const { kind, source, push: publish, head } = running;
-  const target = targetOf(number);
-  const taskId = jobTaskIdOf(repo, kind, target);
+  const target = toPrTarget(number);
+  const taskId = makePrJobTaskId(repo, kind, target);
   const taskDir = await TaskDir.ensure(host.home, taskId);
   await taskDir.writeJobRequest(running.ask, {
-    ...{ taskId, repo, layers, kind, source, target, story, publish },
+    taskId,
+    repo,
+    layers,
+    kind,
+    source,
+    target,
+    story,
+    publish,
     watchedUrl: url,
-    ...{ base: null, criteria: null, resolveOnly: false, expect: { repo: null, head, base: null } },
+    base: null,
+    criteria: null,
+    resolveOnly: false,
+    expect: { repo: null, head, base: null },
   });
   await host.credentials.copy(ref.taskId, taskId);
   return { taskId, taskDir: taskDir.path, host: ref.host, ask: running.ask };
@@ -197,7 +209,7 @@ export async function settleJob(host: Host, ref: TaskRef, job: JobRef, outcome: 
         : outcome;
   await changeWatch(host.home, ref.taskId, (watch) =>
     watch?.running?.ask === running.ask
-      ? afterJob(watch, outcomeOf(running.kind, end), settingsOf(watch), Date.now())
+      ? afterJob(watch, buildOutcome(running.kind, end), resolveWatchSettings(watch), Date.now())
       : undefined,
   );
 }

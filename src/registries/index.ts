@@ -19,7 +19,7 @@ const READERS: Record<string, SourceReader> = {
 };
 
 /** The mirrors and private registries that this host has for a repo's ecosystems, and those that its TOML names. */
-export async function sourcesOf(
+export async function readPackageSources(
   { needs, settings }: { needs: Needs; settings: Pick<Settings, "registryTokens"> },
   env: Environment,
 ): Promise<Required<Sources>> {

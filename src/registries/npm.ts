@@ -30,11 +30,11 @@ function entriesIn(text: string): Entry[] {
   );
 }
 
-const variablesOf = (entries: readonly Entry[]) =>
+const listVariables = (entries: readonly Entry[]) =>
   entries.flatMap((entry) => [...entry.join(" ").matchAll(VARIABLE)].map(([, name]) => name ?? ""));
 
 /** What a commit's .npmrc files say about registries. A token that is written out there needs no broker. */
-export async function npmrcOf(tree: Tree): Promise<Needs["npmrc"]> {
+export async function readProjectNpmrc(tree: Tree): Promise<Needs["npmrc"]> {
   const paths = tree.paths.filter(
     (path) => /(?:^|\/)\.npmrc$/.test(path) && !/(?:^|\/)(?:node_modules|fixtures?|tests?)\//.test(path),
   );
@@ -63,14 +63,14 @@ async function hostEntries(env: Environment, problems: string[] = []): Promise<E
 
 /** The variables that the user's .npmrc and .yarnrc.yml take their tokens from. */
 export async function npmVariables(env: Environment): Promise<string[]> {
-  return variablesOf(await hostEntries(env));
+  return listVariables(await hostEntries(env));
 }
 
 export const npmSources: SourceReader = async (env, { npmrc }) => {
   const problems: string[] = [];
   const expanded = (entries: readonly Entry[], mayName: RegExp) =>
     entries.flatMap((entry): Entry[] => {
-      if (!variablesOf([entry]).every((name) => env[name] && mayName.test(name))) return [];
+      if (!listVariables([entry]).every((name) => env[name] && mayName.test(name))) return [];
       return [entry.map((part) => part.replace(VARIABLE, (_, name: string) => env[name]?.trim() ?? "")) as Entry];
     });
   const own = new Map(expanded(await hostEntries(env, problems), /./));
@@ -90,7 +90,7 @@ export const npmSources: SourceReader = async (env, { npmrc }) => {
     },
   );
   for (const entry of npmrc) {
-    const [prefix, [name]] = [LOGIN_KEY.exec(entry[0])?.[1], variablesOf([entry])];
+    const [prefix, [name]] = [LOGIN_KEY.exec(entry[0])?.[1], listVariables([entry])];
     if (!prefix || !name || authorizationAt(prefix, logins)) continue;
     const why = NPM_TOKEN_NAME.test(name) ? "is not set" : "a repo may not ask for. Put that line in your own ~/.npmrc";
     problems.push(`The repo's .npmrc takes the token for ${prefix.slice(2)} from ${name}, which ${why}.`);
@@ -101,7 +101,7 @@ export const npmSources: SourceReader = async (env, { npmrc }) => {
   );
   const mirror = withoutLogins(own.get("registry") ?? "").replace(/\/$/, "");
   // pnpm and yarn refuse an .npmrc that names a variable which is not set.
-  const standIns = variablesOf(npmrc.filter(([key]) => LOGIN_KEY.test(key))).filter((name) =>
+  const standIns = listVariables(npmrc.filter(([key]) => LOGIN_KEY.test(key))).filter((name) =>
     /TOKEN|AUTH|PASS|KEY|SECRET|PAT$/.test(name),
   );
   return {

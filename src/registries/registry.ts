@@ -55,7 +55,7 @@ export function withoutLogins(text: string): string {
 }
 
 /** A header's credential, and for a login its parts. A token is often given as the user. */
-export function secretsOf({ authorization }: Registry): string[] {
+export function listRegistrySecrets({ authorization }: Registry): string[] {
   if (!authorization) return [];
   const value = authorization.replace(/^(?:Basic|Bearer|token) /i, "");
   if (!authorization.startsWith("Basic ")) return [value];

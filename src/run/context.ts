@@ -1,12 +1,12 @@
 import { Context } from "@temporalio/activity";
+import { LRUCache } from "lru-cache";
 import { ForgeHttp } from "../forges/http.js";
 import { CommitFiles } from "../git/commit-files.js";
 import { secretsInCopiedFiles } from "../git/copied-files.js";
 import type { Home } from "../host/home.js";
 import { KeyedLock } from "../host/keyed-lock.js";
 import type { Environment } from "../lib/environment.js";
-import { RecentlyUsed } from "../lib/recently-used.js";
-import { sourcesOf } from "../registries/index.js";
+import { readPackageSources } from "../registries/index.js";
 import type { Sources } from "../registries/registry.js";
 import { HostLedger } from "../spend/ledger.js";
 import { detachedJobs, type JobRunner } from "../supervisor/jobs.js";
@@ -24,7 +24,7 @@ import { TaskDir } from "./store/task-dir.js";
 export interface Credentials {
   /** They are the embedded worker's, which loses a story's when its workflow closes. */
   areLeftByCommands: boolean;
-  environmentOf(taskId: string): Promise<Environment>;
+  readEnvironment(taskId: string): Promise<Environment>;
   copy(fromTaskId: string, toTaskId: string): Promise<void>;
   forget(taskId: string): Promise<void>;
 }
@@ -43,7 +43,7 @@ export interface HostOptions {
 }
 
 /** What a step needs to work on a run. */
-export interface Workplace {
+export interface RunContext {
   host: Host;
   dir: RunDir;
   plan: Plan;
@@ -65,9 +65,14 @@ export class Host {
   readonly observer: Observer | undefined;
   readonly signal: AbortSignal | undefined;
   /** Enough for every run that one host works on at a time. */
-  private readonly dirs = new RecentlyUsed<RunDir>(200);
+  private readonly dirs = new LRUCache<string, RunDir>({ max: 200 });
   /** Few, because a large repo's list of files takes megabytes. */
-  private readonly commits = new RecentlyUsed<Promise<CommitFiles>>(6);
+  private readonly commits = new LRUCache<string, CommitFiles, () => Promise<CommitFiles>>({
+    max: 6,
+    fetchMethod: (_key, _stale, { context: read }) => read(),
+    // A read that is pushed out of the cache still has its callers.
+    ignoreFetchAbort: true,
+  });
 
   constructor(
     readonly home: Home,
@@ -92,22 +97,23 @@ export class Host {
 
   runDir({ taskDir, runId }: RunRef): RunDir {
     const dir = new TaskDir(taskDir).run(runId);
-    return this.dirs.get(dir.path, () => dir);
+    if (!this.dirs.has(dir.path)) this.dirs.set(dir.path, dir);
+    return this.dirs.get(dir.path) ?? dir;
   }
 
   /** Drops what was read of a run, whose directory may be deleted once it has stopped. */
   release(dir: RunDir): void {
-    this.dirs.forget(dir.path);
+    this.dirs.delete(dir.path);
   }
 
-  async workplace(ref: RunRef): Promise<Workplace> {
+  async openRunContext(ref: RunRef): Promise<RunContext> {
     const dir = this.runDir(ref);
-    const [{ plan }, env] = await Promise.all([dir.read(), this.credentials.environmentOf(ref.taskId)]);
-    return this.workplaceAt(dir, plan, env);
+    const [{ plan }, env] = await Promise.all([dir.read(), this.credentials.readEnvironment(ref.taskId)]);
+    return this.createRunContext(dir, plan, env);
   }
 
-  async workplaceAt(dir: RunDir, plan: Plan, env: Environment): Promise<Workplace> {
-    const sources = await sourcesOf(plan, env);
+  async createRunContext(dir: RunDir, plan: Plan, env: Environment): Promise<RunContext> {
+    const sources = await readPackageSources(plan, env);
     const secrets = [
       ...(await knownSecrets(env, sources.registries)),
       ...(await secretsInCopiedFiles(plan.repo, plan.settings.copyFiles)),
@@ -116,14 +122,8 @@ export class Host {
     return { host: this, dir, plan, env, sources, secrets, repo, toolchain: await dir.readToolchain() };
   }
 
-  filesOf({ repo }: Workplace, sha: string): Promise<CommitFiles> {
-    const key = `${repo.gitDir} ${sha}`;
-    return this.commits.get(key, () =>
-      CommitFiles.of(repo.git, sha).catch((error: unknown) => {
-        this.commits.forget(key);
-        throw error;
-      }),
-    );
+  readCommitFiles({ repo }: RunContext, sha: string): Promise<CommitFiles> {
+    return this.commits.forceFetch(`${repo.gitDir} ${sha}`, { context: () => CommitFiles.of(repo.git, sha) });
   }
 
   /** Stores a step. The reports come first, so whoever sees a stop can read its result.json. */

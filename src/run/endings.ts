@@ -1,7 +1,7 @@
 import { ApplicationFailure } from "@temporalio/activity";
 import { RUN_ENDED } from "../workflows/contract.js";
 import type { Ending } from "./rules/endings.js";
-import { pauseOf, type RunRecord } from "./rules/record.js";
+import { findPause, type RunRecord } from "./rules/record.js";
 
 /** Thrown by a step to stop its run. */
 export function runEnded(ending: Ending): ApplicationFailure {
@@ -14,7 +14,7 @@ export function endingIn(error: unknown): Ending | undefined {
 
 /** A paused run begins nothing new. */
 export function unlessPaused(run: RunRecord): void {
-  const pause = pauseOf(run);
+  const pause = findPause(run);
   if (pause) throw runEnded(pause);
 }
 

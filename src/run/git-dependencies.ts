@@ -3,7 +3,7 @@ import { reachRemote } from "../forges/remote.js";
 import type { Checkout } from "../git/checkout.js";
 import { removeTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import { clip } from "../lib/text.js";
 import { parseGitAddress } from "../sandbox/rules/git-dependencies.js";
 
@@ -34,7 +34,7 @@ export async function fetchGitDependencies(
       });
     } catch (error) {
       problems.push(
-        `The git dependency ${url} could not be fetched: ${clip(messageOf(error), 300)}. Check that "git clone" of it works without a prompt.`,
+        `The git dependency ${url} could not be fetched: ${clip(getErrorMessage(error), 300)}. Check that "git clone" of it works without a prompt.`,
       );
     }
   }

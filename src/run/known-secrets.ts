@@ -3,7 +3,7 @@ import { TOOLS } from "../engines/rules/agents.js";
 import type { Environment } from "../lib/environment.js";
 import { redactAll, secretsIn } from "../lib/secrets.js";
 import { hostRegistries } from "../registries/index.js";
-import { type Registry, secretsOf } from "../registries/registry.js";
+import { listRegistrySecrets, type Registry } from "../registries/registry.js";
 
 /** The credentials that this host holds for a run: in its environment, in the agent CLIs' logins, and for registries. */
 export async function knownSecrets(env: Environment, registries: readonly Registry[] = []): Promise<string[]> {
@@ -15,7 +15,7 @@ export async function knownSecrets(env: Environment, registries: readonly Regist
       ),
     ),
   );
-  return [...new Set([...secretsIn(env), ...models.flat(), ...registries.flatMap(secretsOf)])];
+  return [...new Set([...secretsIn(env), ...models.flat(), ...registries.flatMap(listRegistrySecrets)])];
 }
 
 /** For what a person wrote, before it is stored or sent. People do paste their keys. */

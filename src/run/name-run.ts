@@ -2,7 +2,7 @@ import type { Forge, PullRequest } from "../forges/forge.js";
 import type { BranchNames } from "../git/branch-names.js";
 import { InputError } from "../lib/errors.js";
 import { prMarker } from "../pull-requests/rules/text.js";
-import { branchOf, runIdOf } from "./rules/identity.js";
+import { makeBranchName, makeRunId } from "./rules/identity.js";
 import type { StoryRequest } from "./rules/plan.js";
 
 interface RunName {
@@ -29,8 +29,8 @@ export async function nameRun(
   { prefix, base, forge, taken }: Naming,
 ): Promise<RunName> {
   for (let ordinal = first; ; ordinal++) {
-    const runId = runIdOf(taskId, ordinal);
-    const name = { ordinal, runId, branch: branchOf(prefix, story.title, runId) };
+    const runId = makeRunId(taskId, ordinal);
+    const name = { ordinal, runId, branch: makeBranchName(prefix, story.title, runId) };
     const pr = await forge?.findPullRequest(name.branch, base);
     if (pr && pr.state !== "closed" && first === 1) {
       if (pr.body.startsWith(prMarker(story, "approved"))) return { ...name, deliveredAs: pr };

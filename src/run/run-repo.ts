@@ -14,7 +14,7 @@ import { basicEnvironment, type Environment } from "../lib/environment.js";
 import { copyHistory } from "./copy-history.js";
 import { fetchGitDependencies } from "./git-dependencies.js";
 import { findIgnoredSource } from "./ignored-source.js";
-import { type Plan, startOf } from "./rules/plan.js";
+import { getStartCommit, type Plan } from "./rules/plan.js";
 import { exportSubmodules } from "./submodules.js";
 
 /** What running a project's tools leaves behind. It stays off the branch even where the repo forgot to ignore it. */
@@ -82,7 +82,7 @@ export class RunRepo {
   }
 
   /** Copies the history of the commit to start from, with its tags and the base's branch, and checks it out for the coder. */
-  async create(start = startOf(this.plan)): Promise<void> {
+  async create(start = getStartCommit(this.plan)): Promise<void> {
     const { base, branch, job } = this.plan;
     const format = base.sha.length === 64 ? "sha256" : "sha1";
     await this.git.run([
@@ -148,7 +148,7 @@ export class RunRepo {
     await Promise.all([removeTree(folder), rm(`${folder}.index`, { force: true })]);
   }
 
-  async treeOf(sha: string): Promise<string> {
+  async resolveTree(sha: string): Promise<string> {
     return this.git.line(["rev-parse", `${sha}^{tree}`]);
   }
 
@@ -236,7 +236,7 @@ export class RunRepo {
   async checkCommit(): Promise<void> {
     const parent = this.plan.base.sha;
     await this.checkout.commitInto(join(this.gitDir, "objects"), {
-      tree: await this.treeOf(parent),
+      tree: await this.resolveTree(parent),
       parent,
       message: "probe",
     });

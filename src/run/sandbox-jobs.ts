@@ -12,17 +12,17 @@ import { type Environment, passedEnvironment, proxyEnvironment } from "../lib/en
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { openSandbox, removeSandboxes } from "../sandbox/choose.js";
 import type { Mount, Sandbox } from "../sandbox/sandbox.js";
-import type { Job, JobExit, ModelRoute } from "../supervisor/job.js";
+import type { JobExit, ModelRoute, SandboxJob } from "../supervisor/job.js";
 import { jobFiles } from "../supervisor/job-files.js";
 import { cancelJobs } from "../supervisor/jobs.js";
 import { installationsIn, toolchainVariables } from "../toolchains/rules/toolchain.js";
-import type { Workplace } from "./context.js";
-import { type Plan, toolsOf } from "./rules/plan.js";
+import type { RunContext } from "./context.js";
+import { listTools, type Plan } from "./rules/plan.js";
 import type { RunDir } from "./store/run-dir.js";
 
 export async function sandboxFor(
-  { host, dir, plan, env, toolchain }: Workplace,
-  tools = toolsOf(plan),
+  { host, dir, plan, env, toolchain }: RunContext,
+  tools = listTools(plan),
 ): Promise<Sandbox> {
   const programs = plan.sandbox.kind === "bwrap" || plan.sandbox.devcontainer ? await hostPrograms(tools, env) : {};
   // What is on PATH is mounted, with its libraries and without its logins.
@@ -32,7 +32,7 @@ export async function sandboxFor(
 }
 
 /** A tree at /workspace, with the run's history beside it, read-only. */
-export function workspaceMounts({ repo }: Workplace, tree: string, { writable }: { writable: boolean }): Mount[] {
+export function workspaceMounts({ repo }: RunContext, tree: string, { writable }: { writable: boolean }): Mount[] {
   return [
     { source: tree, target: INSIDE.workspace, writable },
     { source: repo.gitDir, target: INSIDE.gitDir, writable: false },
@@ -40,7 +40,7 @@ export function workspaceMounts({ repo }: Workplace, tree: string, { writable }:
 }
 
 /** The same, with a writable copy of the git directory in `scratch`. The host never reads it. */
-export async function scratchGitMounts({ repo }: Workplace, tree: string, scratch: string): Promise<Mount[]> {
+export async function scratchGitMounts({ repo }: RunContext, tree: string, scratch: string): Promise<Mount[]> {
   const objects = join(repo.gitDir, "objects");
   // An earlier command may have left links there.
   await removeTree(scratch);
@@ -59,7 +59,7 @@ export async function scratchGitMounts({ repo }: Workplace, tree: string, scratc
 const COMMON_ENV = { HOME: INSIDE.home, USER: "agent", TMPDIR: "/tmp" };
 
 /** The tools and the git dependencies that the host has fetched for the run. */
-async function providedMounts({ repo, toolchain }: Workplace): Promise<Mount[]> {
+async function providedMounts({ repo, toolchain }: RunContext): Promise<Mount[]> {
   const mounts = installationsIn(toolchain).flatMap(({ mount }) => (mount ? { source: mount, target: mount } : []));
   if (await exists(repo.gitDependencies)) mounts.push({ source: repo.gitDependencies, target: INSIDE.gitDependencies });
   return mounts.map((mount) => ({ ...mount, writable: false }));
@@ -72,42 +72,46 @@ async function typescriptFor(jobDir: string): Promise<Mount> {
   return { source, target: "/story/typescript", writable: false };
 }
 
-export interface JobOrder
-  extends Omit<Job, "dir" | "name" | "sandbox" | "network" | "limits" | "homeFiles" | "secrets"> {
+export interface JobSpec
+  extends Omit<SandboxJob, "dir" | "name" | "sandbox" | "network" | "limits" | "homeFiles" | "secrets"> {
   /** Only a turn has one. */
   model?: ModelRoute;
   /** What it may reach beside the run's allowlist. */
   hosts?: string[];
 }
 
-export function allowlistOf({ settings, needs }: Plan): Allowlist {
+export function buildAllowlist({ settings, needs }: Plan): Allowlist {
   return { open: settings.network === "open", allow: [...settings.networkAllow, ...needs.hosts] };
 }
 
 /** Runs or adopts one of a run's jobs. The operator's cancel ends it; a worker's shutdown leaves it running. */
-export async function runSandboxed(place: Workplace, name: string, prepare: () => Promise<JobOrder>): Promise<JobExit> {
-  const dir = place.dir.job(name);
-  const { settings } = place.plan;
-  const container = sandboxPrefix(place.dir, place.plan) + name;
-  async function job(): Promise<Omit<Job, "dir">> {
-    await requireRoom(place.dir.path);
-    const { env, sources, toolchain } = place;
-    const [{ model, hosts = [], ...order }, sandbox, certificates] = await Promise.all([
+export async function runSandboxed(
+  context: RunContext,
+  name: string,
+  prepare: () => Promise<JobSpec>,
+): Promise<JobExit> {
+  const dir = context.dir.job(name);
+  const { settings } = context.plan;
+  const container = sandboxPrefix(context.dir, context.plan) + name;
+  async function job(): Promise<Omit<SandboxJob, "dir">> {
+    await requireRoom(context.dir.path);
+    const { env, sources, toolchain } = context;
+    const [{ model, hosts = [], ...spec }, sandbox, certificates] = await Promise.all([
       prepare(),
-      sandboxFor(place),
+      sandboxFor(context),
       companyCertificates(env, sources.caFiles),
     ]);
-    const { open, allow } = allowlistOf(place.plan);
+    const { open, allow } = buildAllowlist(context.plan);
     return {
-      ...order,
+      ...spec,
       name: container,
       mounts: [
-        ...order.mounts,
-        ...(await providedMounts(place)),
-        ...(place.plan.trial ? [await typescriptFor(dir)] : []),
+        ...spec.mounts,
+        ...(await providedMounts(context)),
+        ...(context.plan.trial ? [await typescriptFor(dir)] : []),
       ],
-      path: [...(order.path ?? []), ...installationsIn(toolchain).map(({ bin }) => bin)],
-      javaTrustStore: place.plan.needs.ecosystems.includes("Java"),
+      path: [...(spec.path ?? []), ...installationsIn(toolchain).map(({ bin }) => bin)],
+      javaTrustStore: context.plan.needs.ecosystems.includes("Java"),
       sandbox,
       env: {
         ...sources.env,
@@ -115,24 +119,28 @@ export async function runSandboxed(place: Workplace, name: string, prepare: () =
         ...toolchainVariables(toolchain),
         ...settings.env,
         ...passedEnvironment(env, settings.passEnv),
-        ...order.env,
+        ...spec.env,
       },
       homeFiles: sources.homeFiles,
       limits: { memoryMb: settings.memoryLimitMb, processes: settings.processLimit, diskMb: settings.diskLimitMb },
       network: {
-        ...{ open, allow: [...allow, ...hosts], registries: sources.registries },
-        ...{ proxy: proxyEnvironment(env), certificates, ...(model && { model }) },
+        open,
+        allow: [...allow, ...hosts],
+        registries: sources.registries,
+        proxy: proxyEnvironment(env),
+        certificates,
+        ...(model && { model }),
       },
-      secrets: place.secrets,
+      secrets: context.secrets,
     };
   }
   try {
-    const exit = await place.host.jobs.ensureJob(dir, job, place.host.cancellation());
+    const exit = await context.host.jobs.ensureJob(dir, job, context.host.cancellation());
     // No other agent starts while this one might still be writing.
-    if (exit.end === "lost") await removeSandboxes(place.plan.sandbox, place.env, `${container}$`);
+    if (exit.end === "lost") await removeSandboxes(context.plan.sandbox, context.env, `${container}$`);
     return exit;
   } catch (error) {
-    if (place.host.isCancelled()) await place.host.jobs.cancelJob(dir);
+    if (context.host.isCancelled()) await context.host.jobs.cancelJob(dir);
     throw error;
   }
 }

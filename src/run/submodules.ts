@@ -6,7 +6,7 @@ import type { Git } from "../git/git.js";
 import { exists } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { cloneBare } from "./git-dependencies.js";
 
 /**
@@ -31,7 +31,7 @@ export async function exportSubmodules(
       await cloneBare(checkout, url, clone, env);
     } catch (error) {
       throw new InputError(
-        `The submodule ${name} is not initialised, and could not be cloned (${messageOf(error)}). ${fix}`,
+        `The submodule ${name} is not initialised, and could not be cloned (${getErrorMessage(error)}). ${fix}`,
       );
     }
     return new Checkout(clone, env);
@@ -42,11 +42,11 @@ export async function exportSubmodules(
       const name = join(prefix, path);
       const url = await findUrl(git, trusted, path, parentUrl);
       const submodule = await open(name, url);
-      if (!(await submodule.commitOf(id)))
+      if (!(await submodule.resolveCommit(id)))
         await submodule.git.runRemote(["fetch", "--progress", "origin"]).catch(() => {});
-      if (!(await submodule.commitOf(id)))
+      if (!(await submodule.resolveCommit(id)))
         await submodule.git.runRemote(["fetch", "--progress", "origin", id]).catch(() => {});
-      if (!(await submodule.commitOf(id)))
+      if (!(await submodule.resolveCommit(id)))
         throw new InputError(`The submodule ${name} lacks commit ${id.slice(0, 12)}, which the base pins. ${fix}`);
       await mkdir(join(target, name), { recursive: true });
       await submodule.git

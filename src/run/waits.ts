@@ -1,5 +1,5 @@
 import type { Host } from "./context.js";
-import { currentWait, epochOf, stepsOf } from "./rules/record.js";
+import { currentWait, getEpoch, listSteps } from "./rules/record.js";
 import type { WaitReason } from "./rules/steps.js";
 import type { RunDir } from "./store/run-dir.js";
 
@@ -21,8 +21,8 @@ function changeWait(
     const run = await dir.read();
     const wait = change(currentWait(run)?.reason ?? undefined);
     if (!wait) return false;
-    const number = (stepsOf(run, "wait").at(-1)?.number ?? 0) + 1;
-    await host.record(dir, { kind: "wait", at: new Date().toISOString(), number, epoch: epochOf(run), ...wait });
+    const number = (listSteps(run, "wait").at(-1)?.number ?? 0) + 1;
+    await host.record(dir, { kind: "wait", at: new Date().toISOString(), number, epoch: getEpoch(run), ...wait });
     return true;
   });
 }

@@ -6,7 +6,7 @@ import { TOOLS } from "../engines/rules/agents.js";
 import { packageFile } from "../host/package.js";
 import { findProgram } from "../host/programs.js";
 import type { Environment } from "../lib/environment.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { bwrapWorks, INSTALL_BWRAP } from "./bwrap/availability.js";
 import { killBwraps } from "./bwrap/launch.js";
 import { hostToolchain } from "./bwrap/toolchain.js";
@@ -40,11 +40,11 @@ export async function chooseSandbox(
   const engine = await findDockerEngine(env).catch((error: unknown) => {
     if (sandbox || image)
       throw new InputError(
-        `${messageOf(error)} Start Docker${image ? `, which the image ${image} needs` : ", or use --sandbox bwrap"}.`,
+        `${getErrorMessage(error)} Start Docker${image ? `, which the image ${image} needs` : ", or use --sandbox bwrap"}.`,
       );
     if (!hasBwrap)
       throw new InputError(
-        `There is no sandbox. ${messageOf(error)} bwrap is not on PATH either. Start Docker, or ${INSTALL_BWRAP}.`,
+        `There is no sandbox. ${getErrorMessage(error)} bwrap is not on PATH either. Start Docker, or ${INSTALL_BWRAP}.`,
       );
   });
   if (!engine) return { kind: "bwrap" };
@@ -52,7 +52,7 @@ export async function chooseSandbox(
     !image &&
     devcontainerImage &&
     (await tryDevcontainer(engine, devcontainerImage, env).catch((error: unknown) =>
-      onDevcontainerUnusable(messageOf(error)),
+      onDevcontainerUnusable(getErrorMessage(error)),
     ));
   if (devcontainer) return devcontainer;
   const wanted = image ?? DEFAULT_IMAGE;

@@ -2,7 +2,7 @@ import { mkdir, mkdtemp } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { removeTree } from "../host/trees.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { bwrapFix } from "./bwrap/availability.js";
 import { launch } from "./launch.js";
@@ -46,9 +46,9 @@ export async function probeSandbox(
     if (error instanceof InputError) throw error;
     const fix =
       sandbox.kind === "bwrap"
-        ? bwrapFix(messageOf(error))
+        ? bwrapFix(getErrorMessage(error))
         : "Check the image, and that the engine can mount the state directory.";
-    throw new InputError(`The ${sandbox.kind} sandbox does not start: ${messageOf(error)}. ${fix}`);
+    throw new InputError(`The ${sandbox.kind} sandbox does not start: ${getErrorMessage(error)}. ${fix}`);
   } finally {
     await removeTree(scratch);
   }

@@ -53,7 +53,7 @@ export interface SandboxProcess {
 
 /**
  * A place to run untrusted programs: no network, no capabilities, not root, and no view of the host but a toolchain and
- * the given mounts. `/tmp` is private and writable. It is plain data, because the keeper is handed it as JSON.
+ * the given mounts. `/tmp` is private and writable. It is plain data, because the supervisor is handed it as JSON.
  */
 export type Sandbox = DockerSandbox | BwrapSandbox;
 

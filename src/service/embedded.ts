@@ -29,13 +29,13 @@ export interface Endpoint {
 /** `stopped` is the operator's doing; `crashed` is not. */
 export type Health = "running" | "stopped" | "crashed";
 
-function endpointOf({ port, uiPort, server }: ServiceRecord): Endpoint {
+function toEndpoint({ port, uiPort, server }: ServiceRecord): Endpoint {
   return { address: `127.0.0.1:${port}`, uiUrl: `http://127.0.0.1:${uiPort}`, pid: server?.pid };
 }
 
 export async function runningEndpoint(home: Home): Promise<Endpoint | undefined> {
   const record = await readRecord(home);
-  return record && (await isRunning(record.server)) ? endpointOf(record) : undefined;
+  return record && (await isRunning(record.server)) ? toEndpoint(record) : undefined;
 }
 
 /** Starts the service unless it is running, and waits until it is. None of its processes inherits a credential. */
@@ -59,7 +59,7 @@ export async function ensureService(
     if (!record) continue;
     if ((record.damagedAt ?? 0) >= began)
       notify(`Temporal's database was damaged, and is now temporal.db.damaged in ${home.service}. Open runs go on.`);
-    return endpointOf(record);
+    return toEndpoint(record);
   }
   throw await didNotStart(home);
 }

@@ -1,6 +1,6 @@
 import { type ClientConnectConfig, loadClientConnectConfig } from "@temporalio/envconfig";
 import type { Environment } from "../lib/environment.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 
 export interface ExternalTemporal {
   connection: ClientConnectConfig["connectionOptions"] & { address: string };
@@ -18,7 +18,7 @@ export function externalTemporal(env: Environment): ExternalTemporal | undefined
     const { address } = connectionOptions;
     return address ? { connection: { ...connectionOptions, address }, namespace } : undefined;
   } catch (error) {
-    throw new InputError(`The Temporal configuration cannot be read: ${messageOf(error)}`);
+    throw new InputError(`The Temporal configuration cannot be read: ${getErrorMessage(error)}`);
   }
 }
 

@@ -4,7 +4,7 @@ import { execa } from "execa";
 import { installedFile } from "../engines/pinned.js";
 import { findProgram } from "../host/programs.js";
 import type { Environment } from "../lib/environment.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { bwrapFix } from "../sandbox/bwrap/availability.js";
 import { findDockerEngine } from "../sandbox/docker/engine.js";
 import { DEFAULT_IMAGE } from "../sandbox/rules/choice.js";
@@ -35,7 +35,7 @@ export async function chooseIsolation(env: Environment, notify: (message: string
   }
   const sandbox = await prepareContainer(env, notify).catch((error: unknown) => {
     throw new InputError(
-      `There is no sandbox, and the embedded Temporal server needs one too. ${messageOf(error)} ${complaint || "Start Docker."}`,
+      `There is no sandbox, and the embedded Temporal server needs one too. ${getErrorMessage(error)} ${complaint || "Start Docker."}`,
     );
   });
   return { kind: "docker", sandbox, temporal: await realpath(await linuxTemporalBinary(env, notify)) };

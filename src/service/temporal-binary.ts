@@ -9,7 +9,7 @@ import { exists } from "../host/files.js";
 import { xdgFolder } from "../host/home.js";
 import { findProgram } from "../host/programs.js";
 import type { Environment } from "../lib/environment.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 
 const VERSION = "1.7.0";
 const DOWNLOAD_SITE = "https://temporal.download";
@@ -52,7 +52,7 @@ async function fetchOnce(
       await rename(binary, cached);
       return cached;
     } catch (error) {
-      failures.push(`${source.name}: ${messageOf(error).split("\n")[0]}`);
+      failures.push(`${source.name}: ${getErrorMessage(error).split("\n")[0]}`);
     } finally {
       await rm(scratch, { recursive: true, force: true });
     }

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { exists, unlessMissing } from "../host/files.js";
 import type { Home } from "../host/home.js";
 import { identify, isRunning, startDetached, terminate } from "../host/processes.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import type { Isolation } from "./isolation.js";
 import { listenForOwner } from "./owner-only.js";
 import { readRecord, recordFile, type ServiceRecord, writeRecord } from "./record.js";
@@ -64,7 +64,7 @@ export class Watchdog {
         if (!this.server && this.serverBackoff.isDue) await this.startServer();
         if (this.server && !(await isRunning(this.record.worker))) await this.startWorker();
       } catch (error) {
-        console.error(`${new Date().toISOString()} ${messageOf(error)}`);
+        console.error(`${new Date().toISOString()} ${getErrorMessage(error)}`);
       }
       await sleep(POLL_MS);
     }
@@ -101,7 +101,7 @@ export class Watchdog {
     // A worker reconnects by itself, but only after a long wait. A new one also looks whether the database was lost.
     if (this.record.worker) await terminate(this.record.worker, 0);
     await this.update({ server: undefined });
-    const server = await TemporalServer.start(this.home, this.isolation, this.record).catch(messageOf);
+    const server = await TemporalServer.start(this.home, this.isolation, this.record).catch(getErrorMessage);
     if (typeof server === "string") return this.recordFailure(server);
     this.server = server;
     // Both take a second to load.

@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, fstatSync, mkdirSync, openSync, readdirSync, readSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf } from "../lib/errors.js";
+import { getErrorCode } from "../lib/errors.js";
 import { jsonIn } from "../lib/mapping.js";
 import { type UsageRecord, usageRecordSchema } from "./usage.js";
 
@@ -61,7 +61,7 @@ function readFrom(path: string, offset: number): Buffer {
   try {
     file = openSync(path, "r");
   } catch (error) {
-    if (codeOf(error) === "ENOENT") return Buffer.alloc(0);
+    if (getErrorCode(error) === "ENOENT") return Buffer.alloc(0);
     throw error;
   }
   try {

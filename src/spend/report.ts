@@ -59,10 +59,10 @@ export function breakDown(records: readonly Spending[], mergedPrUrls: ReadonlySe
   };
 }
 
-function groupBy(records: readonly Spending[], nameOf: (record: Spending) => string): SpendRow[] {
+function groupBy(records: readonly Spending[], getName: (record: Spending) => string): SpendRow[] {
   const groups = new Map<string, Spending[]>();
   for (const record of records) {
-    const name = nameOf(record);
+    const name = getName(record);
     if (!groups.get(name)?.push(record)) groups.set(name, [record]);
   }
   return [...groups].map(([name, group]) => ({ name, ...sumFigures(group) })).sort((a, b) => b.usd - a.usd);

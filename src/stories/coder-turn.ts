@@ -6,35 +6,35 @@ import { filesWithMarkers } from "../git/merge.js";
 import { isDiskFull } from "../host/disk.js";
 import { exists } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import { clip } from "../lib/text.js";
-import { claimsToFix } from "../pull-requests/rules/replies.js";
-import type { Host, Workplace } from "../run/context.js";
+import { findThreadsToFix } from "../pull-requests/rules/replies.js";
+import type { Host, RunContext } from "../run/context.js";
 import { runEnded } from "../run/endings.js";
 import type { Ending } from "../run/rules/endings.js";
 import { parseHandoff } from "../run/rules/handoff/parse.js";
-import { headAt, ignoredFilesOf, stepsOf } from "../run/rules/record.js";
+import { headAt, listIgnoredFiles, listSteps } from "../run/rules/record.js";
 import { workspaceMounts } from "../run/sandbox-jobs.js";
 import { isLabTurn } from "../trackers/lab/rules/assignment.js";
 import { judgeOutcome, labBriefing, leakInTree } from "../trackers/lab/turn.js";
 import { coderBriefing } from "../turns/prompts/coder.js";
 import { takeTurn } from "../turns/take-turn.js";
-import type { RunRef, TurnStanding } from "../workflows/contract.js";
+import type { RunRef, TurnProgress } from "../workflows/contract.js";
 
 /** The coder's turn, and the host's commit of what it left in the worktree. */
-export async function coderTurn(host: Host, ref: RunRef, round: number): Promise<TurnStanding> {
-  const place = await host.workplace(ref);
-  const { dir, plan, repo } = place;
-  await restoreIfCleanedUp(place);
-  const standing = await takeTurn(place, round, {
+export async function coderTurn(host: Host, ref: RunRef, round: number): Promise<TurnProgress> {
+  const context = await host.openRunContext(ref);
+  const { dir, plan, repo } = context;
+  await restoreIfCleanedUp(context);
+  const progress = await takeTurn(context, round, {
     name: CODER,
     timeoutSeconds: plan.settings.coderTimeout,
     services: plan.settings.services,
     async workspace() {
       await removeTree(dir.file("trees")); // the last round's copies
-      return workspaceMounts(place, repo.worktree, { writable: true });
+      return workspaceMounts(context, repo.worktree, { writable: true });
     },
-    brief: (run, attempt) => (isLabTurn(plan) ? labBriefing : coderBriefing)(place, run, round, attempt),
+    brief: (run, attempt) => (isLabTurn(plan) ? labBriefing : coderBriefing)(context, run, round, attempt),
     async accept(run, written, attempt) {
       let tree: string;
       try {
@@ -43,11 +43,11 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
         if (isDiskFull(error)) throw error;
         return {
           kind: "invalid",
-          problems: [`git cannot commit your files: ${clip(messageOf(error), 1000)}. Put that right.`],
+          problems: [`git cannot commit your files: ${clip(getErrorMessage(error), 1000)}. Put that right.`],
         };
       }
       const { job, lab } = plan;
-      const leak = lab && (await leakInTree(place, run, tree));
+      const leak = lab && (await leakInTree(context, run, tree));
       if (leak) return { kind: "invalid", problems: [leak] };
       if (lab && isLabTurn(plan)) return judgeOutcome(written, lab);
       const marked = job?.merges ? await filesWithMarkers(repo.git, tree, [job.head, job.baseTip], job.conflicts) : [];
@@ -58,17 +58,18 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
         };
       // It is told once. What it then leaves is listed in the PR.
       const ignored = attempt.problems.length > 0 ? [] : await repo.findIgnoredSource(tree);
-      const untold = ignored.filter((path) => !ignoredFilesOf(run).includes(path));
+      const untold = ignored.filter((path) => !listIgnoredFiles(run).includes(path));
       if (untold.length > 0) return { kind: "invalid", problems: [describeIgnored(untold)] };
       // The coder's handoff is requested, not enforced: whatever can be read of it is used, and it is asked for once.
       if ("text" in written) return { kind: "done", handoff: parseHandoff(written.text).handoff };
       const worthAsking =
-        attempt.problems.length === 0 && (tree !== (await repo.treeOf(headAt(run))) || claimsToFix(run).length > 0);
+        attempt.problems.length === 0 &&
+        (tree !== (await repo.resolveTree(headAt(run))) || findThreadsToFix(run).length > 0);
       return worthAsking ? { kind: "invalid", problems: [written.problem] } : { kind: "done", handoff: null };
     },
   });
-  if (standing.wait) return standing;
-  await commitTree(place, round, CODER, () => repo.snapshotWorktree());
+  if (progress.wait) return progress;
+  await commitTree(context, round, CODER, () => repo.snapshotWorktree());
   unlessMoved(await tryCheckpoint(host, ref));
 
   const run = await dir.read();
@@ -77,20 +78,20 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
     headAt(run) === plan.base.sha &&
     !isLabTurn(plan) &&
     round === 1 &&
-    !stepsOf(run, "stop").some((stop) => stop.summary === NO_CHANGE.summary)
+    !listSteps(run, "stop").some((stop) => stop.summary === NO_CHANGE.summary)
   ) {
     throw runEnded(NO_CHANGE);
   }
-  return standing;
+  return progress;
 }
 
 /** A run that had ended with a local branch can be set going again, by a delivery that fails. */
-async function restoreIfCleanedUp(place: Workplace): Promise<void> {
-  const { dir, repo } = place;
+async function restoreIfCleanedUp(context: RunContext): Promise<void> {
+  const { dir, repo } = context;
   if (!(await exists(dir.worktreeDeleted))) return;
   const head = headAt(await dir.read());
   await repo.restoreWorktree(head);
-  await installForCoder(place, head);
+  await installForCoder(context, head);
   await removeTree(dir.worktreeDeleted);
 }
 

@@ -3,7 +3,7 @@ import { movedTo } from "../fleet/rules/checkpoint.js";
 import { reachRemote } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
 import { masked } from "../git/secret-scanner.js";
-import { InputError, messageOf } from "../lib/errors.js";
+import { getErrorMessage, InputError } from "../lib/errors.js";
 import { redact } from "../lib/secrets.js";
 import { clip, oneLine, plural } from "../lib/text.js";
 import { notifyOfWait } from "../notifiers/run-notices.js";
@@ -11,9 +11,9 @@ import { ensurePullRequest } from "../pull-requests/ensure-pull-request.js";
 import { publishJob } from "../pull-requests/publish.js";
 import { forgeTrouble, mayPass, pushTrouble, type Shipped, type Stuck } from "../pull-requests/push-failures.js";
 import { prBody, prTitle } from "../pull-requests/rules/text.js";
-import type { Host, Workplace } from "../run/context.js";
+import type { Host, RunContext } from "../run/context.js";
 import type { DevelopStatus } from "../run/rules/endings.js";
-import { headAt, isDelivered, isPaused, type RunRecord, stepsOf, withheldOf } from "../run/rules/record.js";
+import { findWithheldReason, headAt, isDelivered, isPaused, listSteps, type RunRecord } from "../run/rules/record.js";
 import { beginWait, endWait } from "../run/waits.js";
 import { pushLabRun } from "../trackers/lab/push-run.js";
 import { isLabTurn } from "../trackers/lab/rules/assignment.js";
@@ -32,18 +32,18 @@ export async function deliverRun(
   status: DevelopStatus,
   retries = 0,
 ): Promise<DeliveryFailure | DeliveryRetry | null> {
-  const place = await host.workplace(ref);
-  const { dir, env } = place;
+  const context = await host.openRunContext(ref);
+  const { dir, env } = context;
   const run = await dir.read();
   if (isDelivered(run)) return null;
-  const outcome = (await obstacle(place, run)) ?? (await (run.plan.job ? publishJob : ship)(place, run, status));
+  const outcome = (await obstacle(context, run)) ?? (await (run.plan.job ? publishJob : ship)(context, run, status));
   if ("pr" in outcome) {
     await endWait(host, dir, "forge");
-    const number = stepsOf(run, "stop").length + 1;
+    const number = listSteps(run, "stop").length + 1;
     await host.record(dir, { kind: "delivery", at: new Date().toISOString(), number, ...outcome });
     return null;
   }
-  const reason = clip(redact(outcome.reason, place.secrets), 2000);
+  const reason = clip(redact(outcome.reason, context.secrets), 2000);
   const { pushed, raced, passing: unanswered } = outcome;
   const { deliveryWaitHours, retryDelayScale } = run.plan.settings;
   const delay = unanswered && !isPaused(run) ? nextDelay(retries, deliveryWaitHours) : undefined;
@@ -63,22 +63,22 @@ function nextDelay(retries: number, waitHours: number): number | undefined {
 }
 
 /** A run that keeps checkpoints pushes nothing until its remote has said that the story is still this host's. */
-async function obstacle({ host, dir, env }: Workplace, run: RunRecord): Promise<Stuck | undefined> {
+async function obstacle({ host, dir, env }: RunContext, run: RunRecord): Promise<Stuck | undefined> {
   const stuck = (reason: string, passing = false) => ({ reason, pushed: false, passing });
-  const withheld = withheldOf(run);
+  const withheld = findWithheldReason(run);
   if (withheld) return stuck(`the last commit adds ${withheld}. Resume the run to have that taken out.`);
   return saveCheckpoint(host, dir, env).then(
     (owner) => (owner ? stuck(movedTo(owner)) : undefined),
-    (error: unknown) => stuck(messageOf(error), mayPass(messageOf(error))),
+    (error: unknown) => stuck(getErrorMessage(error), mayPass(getErrorMessage(error))),
   );
 }
 
-async function ship(place: Workplace, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck> {
-  const { plan, env, repo, secrets } = place;
+async function ship(context: RunContext, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck> {
+  const { plan, env, repo, secrets } = context;
   if (plan.mode === "brief-review") return { pr: null, notices: [] };
   const { settings, branch } = plan;
   // The branch is how lab agents pass work on, so it is pushed with or without a PR.
-  const stuck = plan.lab && (await pushLabRun(place, run).then(() => null, pushTrouble));
+  const stuck = plan.lab && (await pushLabRun(context, run).then(() => null, pushTrouble));
   if (stuck) return stuck;
   if (plan.lab && (isLabTurn(plan) || !settings.openPr)) return { pr: null, notices: [] };
   const checkout = await Checkout.find(plan.repo, env);

@@ -43,7 +43,7 @@ async function waitForRoom(
   const message =
     `The disk is full at ${dir.path}. No work is lost, and the run goes on by itself once there is room. ` +
     '"story-develop prune" deletes finished runs.';
-  const env = await host.credentials.environmentOf(ref.taskId).catch(() => process.env);
+  const env = await host.credentials.readEnvironment(ref.taskId).catch(() => process.env);
   const wait = { reason: "disk_full" as const, message };
   await notifyOfWait(host.home, await dir.read(), wait, env);
   const free = async () => Math.min(await freeBytes(dir.path), await freeBytes(host.home.path));

@@ -1,18 +1,18 @@
 import type { IssueImage } from "../forges/forge.js";
 import { reachForge } from "../forges/remote.js";
-import { IMAGE_LIMITS, imageFormatOf } from "../forges/rules/issue-images.js";
+import { detectImageFormat, IMAGE_LIMITS } from "../forges/rules/issue-images.js";
 import { Checkout } from "../git/checkout.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import { clip } from "../lib/text.js";
-import type { Workplace } from "../run/context.js";
+import type { RunContext } from "../run/context.js";
 import { saveImage } from "../run/store/images.js";
 import type { TrackerRef } from "../trackers/rules/ref.js";
 
 const megabytes = (bytes: number) => `${bytes / 1024 ** 2} MB`;
 
 /** Keeps the pictures of a story's issue with its run, for the agents to see. Gives a notice for each that is left out. */
-export async function saveIssueImages(place: Workplace, tracker: TrackerRef | null): Promise<string[]> {
-  const { host, dir, env, plan } = place;
+export async function saveIssueImages(context: RunContext, tracker: TrackerRef | null): Promise<string[]> {
+  const { host, dir, env, plan } = context;
   if (!tracker || tracker.kind === "lithos") return [];
   const { forge } = await reachForge(new Checkout(plan.repo, env), env, { http: host.forgeHttp, url: tracker.url });
   const found = await forge.issueImages(tracker.number);
@@ -29,14 +29,14 @@ export async function saveIssueImages(place: Workplace, tracker: TrackerRef | nu
   for (const [index, image] of images.slice(0, IMAGE_LIMITS.count).entries()) {
     try {
       const bytes = await download(image, room);
-      const format = imageFormatOf(bytes);
+      const format = detectImageFormat(bytes);
       if (!format) throw new Error("it is not a PNG, JPEG, GIF or WebP file");
       await saveImage(dir, index + 1, format, bytes);
       room -= bytes.length;
     } catch (error) {
       // The query of a signed address is a credential.
       const address = clip(image.url.origin + image.url.pathname, 200);
-      notices.push(`The agents do not see picture ${index + 1} of the issue, ${address}: ${messageOf(error)}.`);
+      notices.push(`The agents do not see picture ${index + 1} of the issue, ${address}: ${getErrorMessage(error)}.`);
     }
   }
   if (images.length > IMAGE_LIMITS.count)

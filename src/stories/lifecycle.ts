@@ -7,36 +7,36 @@ import type { Host } from "../run/context.js";
 import { unlessPaused } from "../run/endings.js";
 import { CANCELLED, type Ending, type Signal } from "../run/rules/endings.js";
 import { awaitsBrief } from "../run/rules/plan.js";
-import { stageOf } from "../run/rules/progress.js";
+import { getStage } from "../run/rules/progress.js";
 import {
-  costOf,
+  computeCost,
   currentStop,
-  deliveryOf,
+  findDelivery,
+  getPhase,
   isDelivered,
   isPaused,
   lastRound,
-  phaseOf,
+  listSteps,
   type RunRecord,
-  stepsOf,
 } from "../run/rules/record.js";
-import { effectOf } from "../run/rules/signals.js";
+import { applySignal } from "../run/rules/signals.js";
 import { redispatchAt } from "../run/rules/usage-limits.js";
 import { judge, type Verdict } from "../run/rules/verdict.js";
 import { endSandboxes } from "../run/sandbox-jobs.js";
 import { TaskDir } from "../run/store/task-dir.js";
-import { readMirror } from "../run/store/tracker-sync-file.js";
+import { readSyncState } from "../run/store/tracker-sync-file.js";
 import { withEditedBrief } from "../trackers/sync/edited-brief.js";
 import { readUnfinishedTurns } from "../turns/metering.js";
 import type { DeliveryFailure, JobRef, RunCursor, RunRef, TaskRef } from "../workflows/contract.js";
 
-export function cursorOf(task: TaskRef, run: RunRecord): RunCursor {
-  const stops = stepsOf(run, "stop");
+export function toCursor(task: TaskRef, run: RunRecord): RunCursor {
+  const stops = listSteps(run, "stop");
   const last = stops.at(-1);
   const { job, settings } = run.plan;
-  const prUrl = deliveryOf(run)?.pr?.url ?? null;
+  const prUrl = findDelivery(run)?.pr?.url ?? null;
   return {
     run: { taskId: task.taskId, taskDir: task.taskDir, host: task.host, runId: run.plan.runId },
-    phase: phaseOf(run),
+    phase: getPhase(run),
     round: Math.max(1, lastRound(run)),
     checks: run.plan.checks.map(({ name, stage }) => ({ name, stage })),
     panel: run.plan.panel.map(({ role }) => role),
@@ -45,17 +45,17 @@ export function cursorOf(task: TaskRef, run: RunRecord): RunCursor {
     closes: run.plan.mode !== "story",
     watch: !job && run.plan.mode === "story" && settings.watch && run.plan.prGate && prUrl !== null,
     stops: stops.length,
-    ending: last ? endingOf(last) : null,
+    ending: last ? toEnding(last) : null,
     redispatchAt: redispatchAt(run),
     branch: run.plan.branch,
-    costUsd: costOf(run).usd,
+    costUsd: computeCost(run).usd,
     prUrl,
     deliveryError: currentStop(run)?.deliveryError ?? null,
   };
 }
 
 /** Without what would set the run going again, since this is the ending that a `deliver` stops with. */
-function endingOf({ status, summary, role, failure }: Ending): Ending {
+function toEnding({ status, summary, role, failure }: Ending): Ending {
   return { status, summary, role, failure };
 }
 
@@ -77,10 +77,10 @@ export async function recordStop(
 ): Promise<RunCursor> {
   const dir = host.runDir(ref);
   const run = await dir.read();
-  const env = await host.credentials.environmentOf(ref.taskId).catch(() => process.env);
+  const env = await host.credentials.readEnvironment(ref.taskId).catch(() => process.env);
   // A pause may have been lifted since a step gave way to it. A late repeat must not touch a run that has been resumed.
   const lifted = ending.pausedAt !== undefined && !isPaused(run);
-  if (!lifted && stepsOf(run, "stop").length < number) {
+  if (!lifted && listSteps(run, "stop").length < number) {
     await releaseReserve(dir.path);
     await endSandboxes(dir, run.plan, env);
     await removeTree(dir.file("trees"));
@@ -93,7 +93,7 @@ export async function recordStop(
   host.release(dir);
   const stopped = await dir.read();
   await notifyOfStop(host.home, stopped, env);
-  return cursorOf(ref, stopped);
+  return toCursor(ref, stopped);
 }
 
 /** Applies a signal to the run as it stands now. One that does not fit changes nothing, and the reason is returned. */
@@ -109,26 +109,26 @@ export async function takeSignal(
   }
   const before = await dir.read();
   const meant = await withEditedBrief(ref, before, signal);
-  const effect = "ignored" in meant ? meant : effectOf(before, meant, new Date().toISOString());
+  const effect = "ignored" in meant ? meant : applySignal(before, meant, new Date().toISOString());
   for (const step of "steps" in effect ? effect.steps : []) await host.record(dir, step);
   if ("steps" in effect && effect.steps.length > 0) await tryCheckpoint(host, ref);
   const run = await dir.read();
   if (currentStop(run)) host.release(dir);
-  return { cursor: cursorOf(ref, run), ignored: "ignored" in effect ? effect.ignored : null };
+  return { cursor: toCursor(ref, run), ignored: "ignored" in effect ? effect.ignored : null };
 }
 
 /** Stops whatever a cancelled workflow leaves behind: a run at work, or one that would go on by itself. */
 export async function recordCancel(host: Host, task: TaskRef): Promise<void> {
   const taskDir = new TaskDir(task.taskDir);
   const run = await (await taskDir.currentRun())?.read();
-  const summary = (await readMirror(host.home, task.taskId))?.halt ?? CANCELLED;
-  if (task.mirrored && (!run || phaseOf(run) === "superseded")) await taskDir.callOff(summary);
+  const summary = (await readSyncState(host.home, task.taskId))?.halt ?? CANCELLED;
+  if (task.mirrored && (!run || getPhase(run) === "superseded")) await taskDir.callOff(summary);
   if (!run) return;
-  const cursor = cursorOf(task, run);
+  const cursor = toCursor(task, run);
   if (cursor.redispatchAt) await takeSignal(host, cursor.run, { id: `cancel-${cursor.stops}`, name: "pause" });
   if (currentStop(run)) return;
   // A cancel that comes after the PR is too late to undo the verdict.
-  const verdict = cursor.phase === "delivering" ? cursor.ending : judge(run, stageOf(run).round);
+  const verdict = cursor.phase === "delivering" ? cursor.ending : judge(run, getStage(run).round);
   const ending: Ending = isDelivered(run) && verdict && "summary" in verdict ? verdict : { status: "failed", summary };
   await recordStop(host, cursor.run, cursor.stops + 1, ending);
 }
@@ -137,7 +137,7 @@ export async function closeTask(host: Host, { taskId, taskDir, ask }: JobRef): P
   // No other host can take an embedded service's story, and later there would be no token to delete its checkpoint with.
   if (host.credentials.areLeftByCommands)
     await host.credentials
-      .environmentOf(taskId)
+      .readEnvironment(taskId)
       .then((env) => deleteCheckpoint(host.home, new TaskDir(taskDir), env))
       .catch(() => {});
   await host.credentials.forget(taskId);

@@ -1,25 +1,25 @@
 import { commitTree } from "../checks/commit-tree.js";
-import { statusOf } from "../forges/forge.js";
+import { getHttpStatus } from "../forges/forge.js";
 import { rateLimitWait } from "../forges/http.js";
 import { BranchNames } from "../git/branch-names.js";
 import { writableCheckout } from "../git/checkout.js";
 import { removeTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import { clip } from "../lib/text.js";
-import { createRun, furnish } from "../planning/create-run.js";
+import { createRun, populateRun } from "../planning/create-run.js";
 import type { Planned } from "../planning/project-rules.js";
 import { findChange } from "../pull-requests/find-change.js";
 import { planJob } from "../pull-requests/plan-job.js";
 import { type Declined, DeclinedError } from "../pull-requests/rules/job.js";
-import { jobOf } from "../pull-requests/rules/outcome.js";
-import type { Host, Workplace } from "../run/context.js";
+import { requirePrJob } from "../pull-requests/rules/outcome.js";
+import type { Host, RunContext } from "../run/context.js";
 import { refusalFor } from "../run/refusal.js";
 import { type Plan, regeneratedPaths } from "../run/rules/plan.js";
-import { currentStop, headAt, phaseOf, type RunRecord } from "../run/rules/record.js";
+import { currentStop, getPhase, headAt, type RunRecord } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { JobRef, Refusal, RunCursor } from "../workflows/contract.js";
-import { cursorOf, takeSignal } from "./lifecycle.js";
+import { takeSignal, toCursor } from "./lifecycle.js";
 
 /** They travel in Temporal's history. */
 const MAX_PATHS = 500;
@@ -30,16 +30,16 @@ export async function openJob(host: Host, task: JobRef): Promise<RunCursor | Ref
   const current = await (await taskDir.currentRun())?.read();
   const { ask } = task;
   if (!ask || (current && (!currentStop(current) || current.plan.job?.ask === ask)))
-    return current ? cursorOf(task, current) : null;
+    return current ? toCursor(task, current) : null;
 
   let env: Environment = {};
   try {
-    env = await host.credentials.environmentOf(task.taskId);
+    env = await host.credentials.readEnvironment(task.taskId);
     const request = await taskDir.readJobRequest(ask);
     const { checkout, commonDir } = await writableCheckout(request.repo, env);
     const change = await host.locks.hold(commonDir, () => findChange(checkout, request, env, host.forgeHttp));
     const planned = await planJob(request, { checkout, change, ask, ordinal: (current?.plan.ordinal ?? 0) + 1 }, env);
-    const ref = current && cursorOf(task, current).run;
+    const ref = current && toCursor(task, current).run;
     if (ref && goesOnWith(current, planned.plan)) {
       const stop = currentStop(current);
       const name = stop?.deliveryError ? "deliver" : "resume";
@@ -49,24 +49,25 @@ export async function openJob(host: Host, task: JobRef): Promise<RunCursor | Ref
     }
     // Only a converge's commits are kept on its branch, and that is never pushed under its own name.
     if (request.kind === "converge") await new BranchNames(checkout, new Set()).checkRoomFor(planned.plan.branch);
-    const run = await createRun({ host, taskDir, env }, planned.plan, (place) => furnishJob(place, planned));
+    const run = await createRun({ host, taskDir, env }, planned.plan, (context) => populateJobRun(context, planned));
     // A busy base means many merge-gates, and none holds anything that was paid for.
     if (ref && request.kind === "merge-gate") await removeTree(taskDir.run(ref.runId).path);
-    else if (ref && phaseOf(current) === "waiting") await takeSignal(host, ref, { id: ask, name: "redevelop" });
-    return cursorOf(task, run);
+    else if (ref && getPhase(current) === "waiting") await takeSignal(host, ref, { id: ask, name: "redevelop" });
+    return toCursor(task, run);
   } catch (error) {
     if (error instanceof DeclinedError) return error.outcome;
-    if (![401, 403].includes(statusOf(error) ?? 0) || rateLimitWait(error) !== undefined) return refusalFor(error, env);
-    return { refused: `The forge refused the token: ${clip(messageOf(error), 300)}` };
+    if (![401, 403].includes(getHttpStatus(error) ?? 0) || rateLimitWait(error) !== undefined)
+      return refusalFor(error, env);
+    return { refused: `The forge refused the token: ${clip(getErrorMessage(error), 300)}` };
   }
 }
 
 /** Whether a stopped run is unfinished work on the very thing that is being asked for. */
 function goesOnWith(run: RunRecord, wanted: Plan): boolean {
-  const [had, asked] = [jobOf(run.plan), jobOf(wanted)];
+  const [had, asked] = [requirePrJob(run.plan), requirePrJob(wanted)];
   const known = new Set(had.claims.flatMap(({ keys }) => keys));
   return (
-    phaseOf(run) === "waiting" &&
+    getPhase(run) === "waiting" &&
     had.fingerprint === asked.fingerprint &&
     // A merge that has been paid for is worth finishing although the base has moved. A trial merge is not.
     (had.kind !== "merge-gate" || had.baseTip === asked.baseTip) &&
@@ -75,23 +76,23 @@ function goesOnWith(run: RunRecord, wanted: Plan): boolean {
   );
 }
 
-export async function furnishJob(place: Workplace, { gate }: Planned): Promise<void> {
-  let job = jobOf(place.plan);
-  await furnish(place, gate, async () => {
-    if (job.merges) job = { ...job, ...(await trialMerge(place)) };
-    const { settings } = place.plan;
+export async function populateJobRun(context: RunContext, { gate }: Planned): Promise<void> {
+  let job = requirePrJob(context.plan);
+  await populateRun(context, gate, async () => {
+    if (job.merges) job = { ...job, ...(await trialMerge(context)) };
+    const { settings } = context.plan;
     // The limit is on the coder's rounds.
     return { job, settings: { ...settings, maxRounds: settings.maxRounds + (job.intake ? 1 : 0) } };
   });
   const merged = job.reviewFrom;
-  if (job.merges && job.intake && merged) await commitTree(place, 1, "merge", async () => merged);
+  if (job.merges && job.intake && merged) await commitTree(context, 1, "merge", async () => merged);
 }
 
 async function trialMerge({
   plan,
   repo,
-}: Workplace): Promise<{ conflicts: string[]; intake: boolean; reviewFrom: string }> {
-  const { kind, source, pr, headRef, head, baseTip, behind } = jobOf(plan);
+}: RunContext): Promise<{ conflicts: string[]; intake: boolean; reviewFrom: string }> {
+  const { kind, source, pr, headRef, head, baseTip, behind } = requirePrJob(plan);
   const { tree, text, other, generated } = await repo.merge(baseTip, regeneratedPaths(plan));
   const about = { pr, headRef, head, baseTip, behind, baseRef: plan.base.branch };
   const decline = (declined: Declined["declined"], what: string, paths: string[]) =>

@@ -5,18 +5,18 @@ import type { PullRequest } from "../forges/forge.js";
 import { throwIfCancelled } from "../host/cancellation.js";
 import { isDiskFull } from "../host/disk.js";
 import type { Environment } from "../lib/environment.js";
-import { InputError, messageOf, UnreachableError } from "../lib/errors.js";
+import { getErrorMessage, InputError, UnreachableError } from "../lib/errors.js";
 import { notifyOfStop } from "../notifiers/run-notices.js";
-import { createRun, furnish } from "../planning/create-run.js";
-import type { Host, Workplace } from "../run/context.js";
+import { createRun, populateRun } from "../planning/create-run.js";
+import type { Host, RunContext } from "../run/context.js";
 import { withoutSecrets } from "../run/known-secrets.js";
-import { phaseOf } from "../run/rules/record.js";
+import { getPhase } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { planLabRun } from "../trackers/lab/plan-run.js";
 import { currentRequest, spendLabel } from "../trackers/tracked-request.js";
 import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
 import { saveIssueImages } from "./issue-images.js";
-import { cursorOf } from "./lifecycle.js";
+import { toCursor } from "./lifecycle.js";
 import { planRun } from "./plan-run.js";
 
 /** One at each poll. An origin that cannot be fetched from may be down, or may have the wrong key for good. */
@@ -29,7 +29,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
   const owner = dir && (await tryCheckpoint(host, { ...task, runId: (await dir.readPlan()).runId }));
   if (owner) return { refused: movedTo(owner) };
   const current = await dir?.read();
-  if (current && phaseOf(current) !== "superseded") return cursorOf(task, current);
+  if (current && getPhase(current) !== "superseded") return toCursor(task, current);
 
   const refused = task.mirrored ? await taskDir.readRefusal() : undefined;
   if (refused && !refused.passing) return { refused: refused.message };
@@ -37,29 +37,29 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
 
   let env: Environment = {};
   try {
-    env = await host.credentials.environmentOf(task.taskId);
+    env = await host.credentials.readEnvironment(task.taskId);
     const ordinal = (current?.plan.ordinal ?? 0) + 1;
     const request = await currentRequest(host, taskDir, env);
     const { plan, gate, deliveredAs } =
       request.tracker?.kind === "lab"
         ? { ...(await planLabRun(host, request, request.tracker, ordinal, env)), deliveredAs: undefined }
         : await planRun(host, request, ordinal, env);
-    async function fill(place: Workplace): Promise<void> {
-      if (deliveredAs) return recordEarlierDelivery(place, deliveredAs);
-      const notices = [...place.plan.notices, ...(await saveIssueImages(place, request.tracker))];
-      await furnish({ ...place, plan: { ...place.plan, notices } }, gate);
+    async function fill(context: RunContext): Promise<void> {
+      if (deliveredAs) return recordEarlierDelivery(context, deliveredAs);
+      const notices = [...context.plan.notices, ...(await saveIssueImages(context, request.tracker))];
+      await populateRun({ ...context, plan: { ...context.plan, notices } }, gate);
       // A story that was moved meanwhile must not be taken back.
       Context.current().cancellationSignal.throwIfAborted();
-      await saveCheckpoint(host, place.dir, env, "new");
+      await saveCheckpoint(host, context.dir, env, "new");
     }
     const run = await createRun({ host, taskDir, env }, plan, fill);
     await spendLabel(taskDir);
     await notifyOfStop(host.home, run, env);
-    return cursorOf(task, run);
+    return toCursor(task, run);
   } catch (error) {
     throwIfCancelled();
     if (!(error instanceof InputError) && (!task.mirrored || error instanceof CancelledFailure)) throw error;
-    const message = await withoutSecrets(messageOf(error), env);
+    const message = await withoutSecrets(getErrorMessage(error), env);
     const tries = (refused?.tries ?? 0) + 1;
     const mayPass = error instanceof UnreachableError || !(error instanceof InputError) || isDiskFull(error);
     const passing = mayPass && tries < PASSING_TRIES;
@@ -70,7 +70,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
   }
 }
 
-async function recordEarlierDelivery({ host, dir }: Workplace, { url, number }: PullRequest): Promise<void> {
+async function recordEarlierDelivery({ host, dir }: RunContext, { url, number }: PullRequest): Promise<void> {
   const at = new Date().toISOString();
   const summary = "An earlier run delivered this story.";
   await host.record(dir, { kind: "delivery", at, number: 1, pr: { url, number, adopted: true }, notices: [] });

@@ -1,6 +1,6 @@
 import { briefFor } from "../brief-review/rules/brief.js";
 import { resolveSettings } from "../config/rules/resolve.js";
-import { isIssueOf } from "../forges/detect.js";
+import { isIssueInRepo } from "../forges/detect.js";
 import type { PullRequest } from "../forges/forge.js";
 import { checkForge } from "../forges/index.js";
 import { findBase, forkNotice, reachForge, reachRemote, UNKNOWN_FORGE } from "../forges/remote.js";
@@ -36,7 +36,7 @@ export async function planRun(
   await origin?.fillPartialClone(base.sha);
 
   const { rules, gate } = await readRules(checkout, base.sha, { layers, kind: mode }, env);
-  const since = request.deltaFrom && (await checkout.commitOf(request.deltaFrom));
+  const since = request.deltaFrom && (await checkout.resolveCommit(request.deltaFrom));
   if (request.deltaFrom && !(since && (await checkout.git.contains(base.sha, since))))
     throw new InputError(`--delta-from ${request.deltaFrom} is not a commit in the history of ${base.branch}.`);
   const brief =
@@ -71,5 +71,5 @@ async function ownIssue(
     return forge && isSameRepo(ref, forge) ? tracker.number : null;
   }
   const named = parseIssueUrl(String(story.metadata.github_issue_url));
-  return named && forge && isIssueOf(named, forge) ? named.number : null;
+  return named && forge && isIssueInRepo(named, forge) ? named.number : null;
 }

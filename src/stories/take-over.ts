@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { equip, installForCoder } from "../checks/setup/preflight.js";
+import { installForCoder, installTools } from "../checks/setup/preflight.js";
 import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../config/host-file.js";
 import { resolveSettings } from "../config/rules/resolve.js";
 import type { Settings } from "../config/rules/table.js";
@@ -9,26 +9,26 @@ import { findBase, reachRemote } from "../forges/remote.js";
 import { Checkout, writableCheckout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
-import { createRun, probeSandboxOf } from "../planning/create-run.js";
-import type { Host, Workplace } from "../run/context.js";
+import { createRun, probeRunSandbox } from "../planning/create-run.js";
+import type { Host, RunContext } from "../run/context.js";
 import { refusalFor } from "../run/refusal.js";
-import { watchIdOf } from "../run/rules/identity.js";
+import { makeWatchId } from "../run/rules/identity.js";
 import { type Plan, requestSchema } from "../run/rules/plan.js";
-import { deliveryOf, headAt, recordOf } from "../run/rules/record.js";
+import { buildRecord, findDelivery, headAt } from "../run/rules/record.js";
 import { writeReports } from "../run/store/reports.js";
 import { TaskDir } from "../run/store/task-dir.js";
-import { readMirror } from "../run/store/tracker-sync-file.js";
+import { readSyncState } from "../run/store/tracker-sync-file.js";
 import { chooseSandbox } from "../sandbox/choose.js";
 import { withTracker } from "../trackers/index.js";
 import { storyOfText } from "../trackers/lithos/rules/task.js";
 import { requireTaskId, type TrackerRef } from "../trackers/rules/ref.js";
-import { type Mirror, newMirror } from "../trackers/rules/sync-state.js";
+import { newSyncState, type SyncState } from "../trackers/rules/sync-state.js";
 import type { Moved, MoveRef, Refusal, TaskRef } from "../workflows/contract.js";
 import { saveIssueImages } from "./issue-images.js";
 
 /** Makes another host's story this one's, as its checkpoint has it. It is safe to repeat. */
 export async function takeOver(host: Host, task: TaskRef, ref: MoveRef): Promise<Moved | Refusal> {
-  const env = await host.credentials.environmentOf(task.taskId);
+  const env = await host.credentials.readEnvironment(task.taskId);
   try {
     return await adopt(host, ref, env);
   } catch (error) {
@@ -59,33 +59,42 @@ async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved>
   );
   if (found && (found.checkpoint.host !== ref.host || (await taskDir.currentRunId()) !== found.checkpoint.plan.runId)) {
     const plan = await planHere({ ...found.checkpoint.plan, hostFile: hostLayer.source }, repo, settings, env);
-    const head = headAt(recordOf(plan, found.checkpoint.steps));
+    const head = headAt(buildRecord(plan, found.checkpoint.steps));
     if (plan.lfs) await remote.fetchLfs(head);
-    await createRun({ host, taskDir, env }, plan, async (place) => {
-      await restore(place, found.checkpoint, head);
-      await saveIssueImages(place, tracker ?? null);
+    await createRun({ host, taskDir, env }, plan, async (context) => {
+      await restore(context, found.checkpoint, head);
+      await saveIssueImages(context, tracker ?? null);
       const sha = await remote.push({ ...found.checkpoint, host: ref.host, plan }, head, found.sha);
       if (!sha) throw new Error(`${found.checkpoint.host} has just pushed another checkpoint.`);
       await taskDir.writeCustody({ sha, host: ref.host });
     });
   }
 
-  let mirror: Mirror | undefined = await readMirror(host.home, taskId);
-  if (former && tracker && !mirror) {
+  let syncState: SyncState | undefined = await readSyncState(host.home, taskId);
+  if (former && tracker && !syncState) {
     // Its claim would keep this host off for up to an hour.
     if (formerTracker.kind === "lithos" && tracker.kind === "lithos" && formerTracker.agent !== tracker.agent)
       await withTracker({ tracker: { ...tracker, agent: formerTracker.agent }, repo }, { env }, (each) =>
         each.withdraw(null),
       );
-    mirror = newMirror({ title, ...former, taskId, taskDir: taskDir.path, repo, tracker, shown: "", trouble: null });
-    await taskDir.stageMirror(mirror);
+    syncState = newSyncState({
+      title,
+      ...former,
+      taskId,
+      taskDir: taskDir.path,
+      repo,
+      tracker,
+      shown: "",
+      trouble: null,
+    });
+    await taskDir.stageSyncState(syncState);
   }
-  const pr = checkpoint && deliveryOf(recordOf(checkpoint.plan, checkpoint.steps))?.pr;
+  const pr = checkpoint && findDelivery(buildRecord(checkpoint.plan, checkpoint.steps))?.pr;
   return {
-    task: { taskId, taskDir: taskDir.path, host: ref.host, mirrored: mirror && true, moved: true },
+    task: { taskId, taskDir: taskDir.path, host: ref.host, mirrored: syncState && true, moved: true },
     repo,
-    source: mirror && { tracker: mirror.tracker, project: mirror.project, route: mirror.route },
-    oldWatch: pr ? watchIdOf(ref.from.repo, pr.number) : null,
+    source: syncState && { tracker: syncState.tracker, project: syncState.project, route: syncState.route },
+    oldWatch: pr ? makeWatchId(ref.from.repo, pr.number) : null,
   };
 }
 
@@ -109,9 +118,11 @@ function ownTracker(tracker: TrackerRef, { lithos, path }: TrackerConfig): Track
 async function planHere(plan: Plan, repo: string, own: Settings, env: Environment): Promise<Plan> {
   const checkout = new Checkout(repo, env);
   const remote = await reachRemote(checkout, env, { openPr: plan.settings.openPr });
-  const nameOf = (forge: Plan["forge"]) => (forge ? `${forge.owner}/${forge.repo}`.toLowerCase() : "no forge");
-  if (nameOf(remote.ref) !== nameOf(plan.forge))
-    throw new InputError(`The run is of ${nameOf(plan.forge)}, and the origin of ${repo} is ${nameOf(remote.ref)}.`);
+  const describeForge = (forge: Plan["forge"]) => (forge ? `${forge.owner}/${forge.repo}`.toLowerCase() : "no forge");
+  if (describeForge(remote.ref) !== describeForge(plan.forge))
+    throw new InputError(
+      `The run is of ${describeForge(plan.forge)}, and the origin of ${repo} is ${describeForge(remote.ref)}.`,
+    );
   await findBase(checkout, remote, plan.base.branch);
   const { passEnv, registryTokens, checkpointRemote, sandbox, maxDailyCostUsd } = own;
   const settings = { ...plan.settings, passEnv, registryTokens, checkpointRemote, sandbox, maxDailyCostUsd };
@@ -120,11 +131,11 @@ async function planHere(plan: Plan, repo: string, own: Settings, env: Environmen
   return { ...plan, repo, forge: remote.ref, settings, sandbox: await chooseSandbox(settings, env, devcontainerImage) };
 }
 
-async function restore(place: Workplace, { steps, handoffs }: Checkpoint, head: string): Promise<void> {
-  const { dir, repo } = place;
+async function restore(context: RunContext, { steps, handoffs }: Checkpoint, head: string): Promise<void> {
+  const { dir, repo } = context;
   await repo.create(head);
-  await probeSandboxOf(place);
-  await installForCoder((await equip(place)).place, head);
+  await probeRunSandbox(context);
+  await installForCoder((await installTools(context)).context, head);
   await repo.publish();
   for (const { round, role, text } of handoffs) await dir.writeHandoff(round, role, text);
   for (const step of steps) await dir.record(step);

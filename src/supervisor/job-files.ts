@@ -6,9 +6,10 @@ const NAMES = {
   attempt: "try.json",
   stdout: "stdout.log",
   stderr: "stderr.log",
+  /** The supervisor's process id. Jobs that are running during an upgrade have it under this name. */
   owner: "keeper.json",
   exit: "exit.json",
-  keeperLog: "keeper.log",
+  supervisorLog: "keeper.log",
   /** Where a test runner writes its reports, and what was read from them. */
   testReports: "test-reports",
   testResults: "tests.json",

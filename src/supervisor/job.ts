@@ -7,8 +7,8 @@ import type { Registry } from "../registries/registry.js";
 import type { Limits, Mount, Sandbox } from "../sandbox/sandbox.js";
 import type { Ceiling, MeterOptions } from "../spend/meter.js";
 
-/** One sandboxed process: an agent's turn, or a check. It reaches the keeper on stdin, since it holds secrets. */
-export interface Job {
+/** One sandboxed process: an agent's turn, or a check. It reaches the supervisor on stdin, since it holds secrets. */
+export interface SandboxJob {
   /** Holds the job's input, logs and exit status. */
   dir: string;
   name: string;
@@ -64,7 +64,7 @@ export interface ModelRoute {
 export const JOB_ENDS = ["exited", "hung", "silent", "timed_out", "cancelled", "sandbox_failed", "lost"] as const;
 
 export interface JobExit {
-  /** `hung`: an agent gave its result and did not exit. `lost`: the keeper died without a word. */
+  /** `hung`: an agent gave its result and did not exit. `lost`: the supervisor died without a word. */
   end: (typeof JOB_ENDS)[number];
   code: number | null;
   at: string;

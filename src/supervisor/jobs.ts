@@ -6,7 +6,7 @@ import { exists, readJsonIfWhole, readTail, unlessMissing } from "../host/files.
 import { packageFile } from "../host/package.js";
 import { isRunning, type ProcessId, startDetached, terminate } from "../host/processes.js";
 import { basicEnvironment } from "../lib/environment.js";
-import { JOB_ENDS, type Job, type JobExit } from "./job.js";
+import { JOB_ENDS, type JobExit, type SandboxJob } from "./job.js";
 import { jobFiles } from "./job-files.js";
 
 const ownerSchema = z.object({ pid: z.int(), started: z.string() });
@@ -33,7 +33,7 @@ export interface JobRunner {
 /** Each job has a process of its own, which outlives the worker. */
 export const detachedJobs: JobRunner = { ensureJob, cancelJob };
 
-/** The folder is watched, so this only bounds how long a dead keeper goes unnoticed. */
+/** The folder is watched, so this only bounds how long a dead supervisor goes unnoticed. */
 const POLL_MS = 1000;
 const CANCEL_GRACE_MS = 10_000;
 
@@ -43,7 +43,7 @@ const CANCEL_GRACE_MS = 10_000;
  */
 export async function ensureJob(
   dir: string,
-  prepare: () => Promise<Omit<Job, "dir">>,
+  prepare: () => Promise<Omit<SandboxJob, "dir">>,
   signal: AbortSignal,
 ): Promise<JobExit> {
   const files = jobFiles(dir);
@@ -54,7 +54,7 @@ export async function ensureJob(
     signal.throwIfAborted();
     started = await startDetached(process.execPath, [packageFile("dist/bundled/supervisor/main.js")], {
       env: basicEnvironment(process.env),
-      log: files.keeperLog,
+      log: files.supervisorLog,
       input,
     });
   }
@@ -62,12 +62,12 @@ export async function ensureJob(
   try {
     for (;;) {
       const changed = changes.next();
-      // In this order, because a keeper writes its files and then ends.
+      // In this order, because a supervisor writes its files and then ends.
       const alive = (await isRunning(started)) || (await isRunning(await readJsonIfWhole(files.owner, ownerSchema)));
       const exit = await readJsonIfWhole(files.exit, exitSchema);
       if (exit) return exit;
       if (!alive) {
-        const message = (await readTail(files.keeperLog, 1000)).trim() || "the process that minded it was killed";
+        const message = (await readTail(files.supervisorLog, 1000)).trim() || "its supervisor was killed";
         return exitSchema.parse({
           end: "lost",
           code: null,
@@ -78,7 +78,7 @@ export async function ensureJob(
         });
       }
       await changed;
-      // A keeper that has yet to claim the job could not be cancelled.
+      // A supervisor that has yet to claim the job could not be cancelled.
       if (signal.aborted && (await exists(files.owner))) signal.throwIfAborted();
     }
   } finally {

@@ -1,16 +1,16 @@
-// The keeper: a detached process that minds one job. It owns the job's deadline, output and exit status, so the job
+// The supervisor: a detached process that supervises one job. It owns the job's deadline, output and exit status, so the job
 // outlives the worker that asked for it. It starts for every turn and check, so it loads as little as it can.
 
 import { once } from "node:events";
 import { json } from "node:stream/consumers";
 import { toJson, writeOnce } from "../host/files.js";
 import { identify } from "../host/processes.js";
-import type { Job } from "./job.js";
+import type { SandboxJob } from "./job.js";
 import { jobFiles } from "./job-files.js";
 import { superviseJob } from "./supervise.js";
 
 const cancelled = once(process, "SIGTERM");
-const job = (await json(process.stdin)) as Job;
-// A retried activity may start a second keeper for the same job. The first to claim it runs it.
+const job = (await json(process.stdin)) as SandboxJob;
+// A retried activity may start a second supervisor for the same job. The first to claim it runs it.
 if (await writeOnce(jobFiles(job.dir).owner, toJson(await identify(process.pid)))) await superviseJob(job, cancelled);
 process.exit(0);

@@ -1,4 +1,4 @@
-import { REDACTED, spellingsOf } from "../lib/secrets.js";
+import { listSpellings, REDACTED } from "../lib/secrets.js";
 
 /** Redacts a stream of bytes. It holds back only an ending that could be the start of a secret. */
 export class Redactor {
@@ -8,7 +8,7 @@ export class Redactor {
   private held: Buffer = Buffer.alloc(0);
 
   constructor(secrets: readonly string[]) {
-    this.secrets = spellingsOf(secrets).map((secret) => Buffer.from(secret));
+    this.secrets = listSpellings(secrets).map((secret) => Buffer.from(secret));
   }
 
   pass(chunk: Buffer): Buffer {

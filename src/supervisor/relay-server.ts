@@ -2,19 +2,24 @@ import { createReadStream } from "node:fs";
 import { createServer, type ServerHttp2Stream } from "node:http2";
 import { Duplex, pipeline } from "node:stream";
 import { PROXY_PORT, type SandboxProcess } from "../sandbox/sandbox.js";
-import type { Job } from "./job.js";
+import type { SandboxJob } from "./job.js";
 import { jobFiles } from "./job-files.js";
 import type { Egress } from "./network/egress.js";
 import { SandboxSocket } from "./network/sandbox-socket.js";
-import type { RelayOrder } from "./relay.mjs";
+import type { RelaySpec } from "./relay.mjs";
 
 const PROXY_URL = `http://127.0.0.1:${PROXY_PORT}`;
 const NO_PROXY = "localhost,127.0.0.1,::1,0.0.0.0";
 const PROXY_ENV = {
-  ...{ HTTP_PROXY: PROXY_URL, HTTPS_PROXY: PROXY_URL, NO_PROXY },
-  ...{ http_proxy: PROXY_URL, https_proxy: PROXY_URL, no_proxy: NO_PROXY },
+  HTTP_PROXY: PROXY_URL,
+  HTTPS_PROXY: PROXY_URL,
+  NO_PROXY,
+  http_proxy: PROXY_URL,
+  https_proxy: PROXY_URL,
+  no_proxy: NO_PROXY,
   // yarn 2 and later read no others.
-  ...{ YARN_HTTP_PROXY: PROXY_URL, YARN_HTTPS_PROXY: PROXY_URL },
+  YARN_HTTP_PROXY: PROXY_URL,
+  YARN_HTTPS_PROXY: PROXY_URL,
 };
 
 /** With the default of 64 KB, each request for the model would wait for round trips on its way out. */
@@ -29,14 +34,14 @@ export interface RelayListener {
   traffic(): void;
 }
 
-/** The keeper's end of the relay. Resolves with the command's exit code, if the relay lives to report it. */
+/** The supervisor's end of the relay. Resolves with the command's exit code, if the relay lives to report it. */
 export async function serveRelay(
   sandbox: SandboxProcess,
-  job: Job,
+  job: SandboxJob,
   egress: Egress,
   listener: RelayListener,
 ): Promise<number> {
-  const order: RelayOrder = {
+  const spec: RelaySpec = {
     argv: job.argv,
     path: job.path ?? [],
     services: job.services ?? [],
@@ -63,7 +68,7 @@ export async function serveRelay(
       if (stream.closed || stream.destroyed) return;
       if (method === "CONNECT") return tunnel(stream, authority);
       stream.respond();
-      if (path === "/order") stream.end(JSON.stringify(order));
+      if (path === "/spec") stream.end(JSON.stringify(spec));
       else if (path === "/stdin") pipeline(createReadStream(jobFiles(job.dir).input), stream, () => {});
       else if (path === "/stdout") keep(stream, listener.stdout, reject);
       else if (path === "/stderr") keep(stream, listener.stderr, reject);

@@ -14,7 +14,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { rootCertificates } from "node:tls";
 
-export interface RelayOrder {
+export interface RelaySpec {
   argv: string[];
   env: Record<string, string>;
   /** Folders that come first on PATH. */
@@ -45,19 +45,19 @@ process.title = "story-relay";
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => {});
 
 // Node's HTTP/2 reads nothing while a write is pending, so two ends with full pipes would wait for each other for ever.
-// This end's writes therefore never wait. The keeper's window bounds what can queue up.
-const toKeeper = new Writable({
+// This end's writes therefore never wait. The supervisor's window bounds what can queue up.
+const toSupervisor = new Writable({
   write(chunk, _encoding, done) {
     process.stdout.write(chunk);
     done();
   },
 });
 
-const session: ClientHttp2Session = connect("http://keeper", {
-  createConnection: () => Duplex.from({ readable: process.stdin, writable: toKeeper }),
+const session: ClientHttp2Session = connect("http://supervisor", {
+  createConnection: () => Duplex.from({ readable: process.stdin, writable: toSupervisor }),
   settings: { initialWindowSize: 1 << 20 },
 }).on("connect", () => session.setLocalWindowSize(1 << 22));
-// With the keeper gone nobody holds the deadline, so the sandbox ends.
+// With the supervisor gone nobody holds the deadline, so the sandbox ends.
 for (const event of ["close", "error"]) session.on(event, () => process.exit(1));
 process.stdin.on("end", () => process.exit(1));
 
@@ -65,7 +65,7 @@ function post(path: string): Duplex {
   return session.request({ ":method": "POST", ":path": path }).on("error", () => {});
 }
 
-/** The keeper ends its side once it has all of ours. Node may never close a stream whose last write was still queued. */
+/** The supervisor ends its side once it has all of ours. Node may never close a stream whose last write was still queued. */
 function acknowledged(stream: Duplex): Promise<unknown> {
   return new Promise((resolve) => stream.resume().on("end", resolve).on("close", resolve));
 }
@@ -81,7 +81,7 @@ async function listen(port: number): Promise<void> {
 }
 
 /** Done in here, where a link that an agent left in its HOME leads nowhere that it could not go itself. */
-function furnishHome(home: string, files: Record<string, string>): void {
+function writeHomeFiles(home: string, files: Record<string, string>): void {
   for (const [name, text] of Object.entries(files)) {
     try {
       mkdirSync(dirname(join(home, name)), { recursive: true });
@@ -103,14 +103,14 @@ function trusting(certificates: string[]): Record<string, string> {
   return { NODE_EXTRA_CA_CERTS: extra, ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, all])) };
 }
 
-/** Sends one of the command's outputs. Resolves when the keeper has it all. */
+/** Sends one of the command's outputs. Resolves when the supervisor has it all. */
 async function forward(output: Readable, path: string, exited: Promise<unknown>, lastWords = () => ""): Promise<void> {
   const stream = post(path);
   const received = acknowledged(stream);
   output.pipe(stream, { end: false });
   const ended = new Promise((resolve) => output.on("close", resolve));
   await exited;
-  // A pipe that is held back by a slow keeper still has the command's own output in it.
+  // A pipe that is held back by a slow supervisor still has the command's own output in it.
   for (let waits = 0; waits < 100 && !output.closed && (waits === 0 || output.isPaused()); waits++) {
     await Promise.race([ended, sleep(LINGER_MS)]);
   }
@@ -121,7 +121,7 @@ async function forward(output: Readable, path: string, exited: Promise<unknown>,
 
 /** Starts a service and waits until it is ready. Resolves with what went wrong, if anything did. */
 async function startService(
-  { name, command, ready, timeout }: RelayOrder["services"][number],
+  { name, command, ready, timeout }: RelaySpec["services"][number],
   env: NodeJS.ProcessEnv,
 ): Promise<string> {
   const log = `/tmp/service-${name}.log`;
@@ -140,7 +140,7 @@ async function startService(
   return `The service ${name} ${server.exitCode ? `exited ${server.exitCode}` : `was not ready after ${timeout} s`}:\n${readFileSync(log, "utf8").slice(-1500)}\n`;
 }
 
-async function run({ argv: [program = "", ...args] }: RelayOrder, env: NodeJS.ProcessEnv): Promise<number> {
+async function run({ argv: [program = "", ...args] }: RelaySpec, env: NodeJS.ProcessEnv): Promise<number> {
   // A project's own Node may have another version of an agent CLI installed beside it.
   const own = process.env.PATH?.split(":").map((folder) => join(folder, program));
   const child = spawn((!program.includes("/") && own?.find(existsSync)) || program, args, { env, detached: true });
@@ -160,17 +160,17 @@ async function run({ argv: [program = "", ...args] }: RelayOrder, env: NodeJS.Pr
   return exited;
 }
 
-const order = (await json(session.request({ ":path": "/order" }))) as RelayOrder;
+const spec = (await json(session.request({ ":path": "/spec" }))) as RelaySpec;
 const env = {
   ...process.env,
-  ...trusting(order.certificates),
-  ...order.env,
-  PATH: [...order.path, process.env.PATH].join(":"),
+  ...trusting(spec.certificates),
+  ...spec.env,
+  PATH: [...spec.path, process.env.PATH].join(":"),
 };
-furnishHome(order.env.HOME ?? "/tmp", order.homeFiles);
-await Promise.all(order.ports.map(listen));
+writeHomeFiles(spec.env.HOME ?? "/tmp", spec.homeFiles);
+await Promise.all(spec.ports.map(listen));
 // In order, since one may need the one before.
 let problem = "";
-for (const service of order.services) problem ||= await startService(service, env);
+for (const service of spec.services) problem ||= await startService(service, env);
 if (problem) await acknowledged(post("/stderr").end(problem));
-post(`/exit/${problem ? SERVICE_FAILED : await run(order, env)}`).end();
+post(`/exit/${problem ? SERVICE_FAILED : await run(spec, env)}`).end();

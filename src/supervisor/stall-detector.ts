@@ -1,7 +1,7 @@
 import { EventReader } from "../engines/event-reader.js";
 import { ENGINES } from "../engines/index.js";
 import type { AwakeClock } from "./awake-clock.js";
-import type { Job } from "./job.js";
+import type { SandboxJob } from "./job.js";
 
 /** How long a CLI may take to exit once it has given its result. */
 const AFTER_RESULT_SECONDS = 10;
@@ -9,14 +9,14 @@ const AFTER_RESULT_SECONDS = 10;
 const AFTER_SLEEP_SECONDS = 60;
 
 /** Watches an agent's CLI for the two ways in which it stops without exiting. */
-export class Vigil {
+export class StallDetector {
   private readonly reader: EventReader;
   private readonly runningTools = new Set<string>();
   private lastSign = 0;
   private resultAt: number | undefined;
 
   constructor(
-    private readonly agent: NonNullable<Job["agent"]>,
+    private readonly agent: NonNullable<SandboxJob["agent"]>,
     private readonly clock: AwakeClock,
   ) {
     this.reader = new EventReader(ENGINES[agent.tool]);

@@ -5,22 +5,22 @@ import { KILLED } from "../engines/rules/failures.js";
 import { isShortOfRoom } from "../host/disk.js";
 import { toJson, writeOnce } from "../host/files.js";
 import { packageFile } from "../host/package.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { launch } from "../sandbox/launch.js";
 import { AwakeClock } from "./awake-clock.js";
 import { BoundedLog } from "./bounded-log.js";
 import { DiskLimit } from "./disk-limit.js";
-import type { Job, JobExit } from "./job.js";
+import type { JobExit, SandboxJob } from "./job.js";
 import { jobFiles } from "./job-files.js";
 import { Egress } from "./network/egress.js";
 import { Redactor } from "./redactor.js";
 import { serveRelay } from "./relay-server.js";
-import type { Vigil } from "./stall-detector.js";
+import type { StallDetector } from "./stall-detector.js";
 
 const MAX_OUTPUT_BYTES = 1024 ** 3;
-const VIGIL_AFTER_SECONDS = 3;
-/** For an engine that has stopped answering. A sandbox that it does start later ends, having no keeper. */
+const DETECT_STALLS_AFTER_SECONDS = 3;
+/** For an engine that has stopped answering. A sandbox that it does start later ends, having no supervisor. */
 const START_SECONDS = 300;
 const KILL_SECONDS = 60;
 
@@ -29,7 +29,7 @@ type End = Pick<JobExit, "end" | "code" | "message">;
 const end = (kind: End["end"], code: number | null = null, message = ""): End => ({ end: kind, code, message });
 
 /** Runs a job in its sandbox until it ends, overruns a limit or is cancelled, and records how it ended. */
-export function superviseJob(job: Job, cancelled: Promise<unknown>): Promise<JobExit> {
+export function superviseJob(job: SandboxJob, cancelled: Promise<unknown>): Promise<JobExit> {
   return new JobSupervisor(job, cancelled).run();
 }
 
@@ -38,10 +38,10 @@ class JobSupervisor {
   private readonly files: ReturnType<typeof jobFiles>;
   private readonly egress: Egress;
   private readonly redactors: readonly [Redactor, Redactor];
-  private vigil: Vigil | undefined;
+  private stallDetector: StallDetector | undefined;
 
   constructor(
-    private readonly job: Job,
+    private readonly job: SandboxJob,
     private readonly cancelled: Promise<unknown>,
   ) {
     this.files = jobFiles(job.dir);
@@ -51,7 +51,9 @@ class JobSupervisor {
 
   async run(): Promise<JobExit> {
     const { clock, egress, files } = this;
-    const ended = await this.runSandbox().catch((error: unknown) => end("sandbox_failed", null, messageOf(error)));
+    const ended = await this.runSandbox().catch((error: unknown) =>
+      end("sandbox_failed", null, getErrorMessage(error)),
+    );
     clock.stop();
     await rm(files.system, { recursive: true, force: true });
     const exit: JobExit = {
@@ -92,10 +94,10 @@ class JobSupervisor {
       const served = serveRelay(sandbox, job, egress, {
         stdout: (chunk) => {
           stdout.write(chunk);
-          this.vigil?.printed(chunk);
+          this.stallDetector?.printed(chunk);
         },
         stderr: (chunk) => stderr.write(chunk),
-        traffic: () => this.vigil?.signOfLife(),
+        traffic: () => this.stallDetector?.signOfLife(),
       });
       return await Promise.race([
         served.then((code) => end("exited", code)),
@@ -130,11 +132,11 @@ class JobSupervisor {
   /** Loading the engines takes a while, so a turn is left to start first. What it printed meanwhile is in its log. */
   private async untilStalled(): Promise<End> {
     const { clock, job } = this;
-    const agent = await clock.until((seconds) => (seconds > VIGIL_AFTER_SECONDS ? job.agent : undefined));
-    const vigil = new (await import("./stall-detector.js")).Vigil(agent, clock);
-    vigil.printed(readFileSync(this.files.stdout));
-    this.vigil = vigil;
-    return end(await clock.until((seconds) => vigil.verdict(seconds)));
+    const agent = await clock.until((seconds) => (seconds > DETECT_STALLS_AFTER_SECONDS ? job.agent : undefined));
+    const stallDetector = new (await import("./stall-detector.js")).StallDetector(agent, clock);
+    stallDetector.printed(readFileSync(this.files.stdout));
+    this.stallDetector = stallDetector;
+    return end(await clock.until((seconds) => stallDetector.verdict(seconds)));
   }
 
   private within<T>(seconds: number, work: Promise<T>): Promise<T | null> {

@@ -64,7 +64,7 @@ export async function hostConda(store: string, env: Environment, signal: AbortSi
   };
 }
 
-export interface CondaOrder {
+export interface CondaRequest {
   /** Holds a folder for each version. */
   store: string;
   conda: Conda | undefined;
@@ -74,7 +74,7 @@ export interface CondaOrder {
 /** Installs a version from conda-forge. Undefined if it has no such tool; throws why it could not. */
 export async function installFromConda(
   requirement: Requirement,
-  { store, conda, onInstall }: CondaOrder,
+  { store, conda, onInstall }: CondaRequest,
 ): Promise<Installation | undefined> {
   const known = PACKAGES[requirement.tool];
   if (!known) return undefined;

@@ -3,8 +3,8 @@ import type { RunRecord } from "../run/rules/record.js";
 import type { Story } from "../run/rules/story.js";
 import type { Answer } from "./rules/answers.js";
 import type { TrackerRef } from "./rules/ref.js";
-import type { Situation } from "./rules/story-status.js";
-import type { Mirror } from "./rules/sync-state.js";
+import type { StoryStatus } from "./rules/story-status.js";
+import type { SyncState } from "./rules/sync-state.js";
 
 export interface Fetched {
   story: Story;
@@ -14,7 +14,7 @@ export interface Fetched {
 }
 
 /** What people have done to a story on its tracker. */
-export type Heard = { closed: string } | { answer: Answer } | { declined: Answer; why: string } | undefined;
+export type TrackerInput = { closed: string } | { answer: Answer } | { declined: Answer; why: string } | undefined;
 
 /** What a command, or a run that is starting, asks of the place where its story is kept. */
 export interface Source {
@@ -27,11 +27,11 @@ export interface Source {
 
 /** One story on its tracker. Every write is safe to repeat. */
 export interface Tracker extends Source {
-  hear(situation: Situation, mirror: Mirror): Promise<Heard>;
+  hear(storyStatus: StoryStatus, syncState: SyncState): Promise<TrackerInput>;
   /** Says that an answer was not followed, and waits for another. */
-  decline(situation: Situation, answer: Answer, why: string): Promise<void>;
-  /** Brings the tracker in line with the situation, and gives what is to be remembered of that. */
-  show(situation: Situation, mirror: Mirror): Promise<Partial<Mirror>>;
+  decline(storyStatus: StoryStatus, answer: Answer, why: string): Promise<void>;
+  /** Brings the tracker in line with the story's status, and gives what is to be remembered of that. */
+  show(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>>;
   /** Tells what came of an earlier run, where the tracker keeps that. */
   recap(run: RunRecord): Promise<void>;
   /** Leaves it open, for somebody else. */

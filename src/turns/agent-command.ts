@@ -1,25 +1,25 @@
 import { randomUUID } from "node:crypto";
-import { accountOf, freshAccess } from "../engines/access.js";
+import { freshAccess, loadAccount } from "../engines/access.js";
 import type { TurnOptions } from "../engines/engine.js";
 import { ENGINES } from "../engines/index.js";
 import { type Agent, DEFAULT_MODEL } from "../engines/rules/agents.js";
 import { runEnvironment } from "../lib/environment.js";
-import type { Workplace } from "../run/context.js";
-import type { JobOrder } from "../run/sandbox-jobs.js";
+import type { RunContext } from "../run/context.js";
+import type { JobSpec } from "../run/sandbox-jobs.js";
 import { MODEL_PORT } from "../sandbox/sandbox.js";
 import { meterOptionsFor } from "./metering.js";
 
 /** The part of a job that starts an agent's CLI, and leads it to its model through the broker. */
 export async function agentCommand(
-  place: Workplace,
+  context: RunContext,
   job: string,
   agent: Agent,
   options: Omit<TurnOptions, "model" | "effort" | "broker">,
-): Promise<Pick<JobOrder, "argv" | "env" | "model">> {
-  const { env } = place;
+): Promise<Pick<JobSpec, "argv" | "env" | "model">> {
+  const { env } = context;
   const { tool, model, effort } = agent;
   const access = await freshAccess(tool, env);
-  const account = await accountOf(tool, access, env);
+  const account = await loadAccount(tool, access, env);
   const standIn = `stand-in-${randomUUID()}`;
   const command = ENGINES[tool].command({
     ...options,
@@ -35,7 +35,7 @@ export async function agentCommand(
       access,
       standIn,
       requests: ENGINES[tool].requests,
-      meter: await meterOptionsFor(place, job, agent, access.login !== undefined),
+      meter: await meterOptionsFor(context, job, agent, access.login !== undefined),
       region: account.route,
       rereadIn: access.login && runEnvironment(env),
     },

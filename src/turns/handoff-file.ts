@@ -1,7 +1,7 @@
 import { constants } from "node:fs";
 import { open } from "node:fs/promises";
 import { decodeText } from "../host/decode-text.js";
-import { codeOf } from "../lib/errors.js";
+import { getErrorCode } from "../lib/errors.js";
 import { MAX_HANDOFF_BYTES } from "../run/rules/handoff/parse.js";
 
 export type WrittenHandoff = { text: string } | { problem: string };
@@ -20,10 +20,10 @@ export async function readWrittenHandoff(path: string): Promise<WrittenHandoff> 
       await file.close();
     }
   } catch (error) {
-    if (codeOf(error) === "ENOENT") return { problem: "No handoff file was written." };
+    if (getErrorCode(error) === "ENOENT") return { problem: "No handoff file was written." };
     return {
       problem:
-        codeOf(error) === "ELOOP"
+        getErrorCode(error) === "ELOOP"
           ? "The handoff is a symbolic link. Write a regular file."
           : "The handoff is not a readable text file.",
     };

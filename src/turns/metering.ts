@@ -2,9 +2,9 @@ import { readHostCeiling } from "../config/host-file.js";
 import type { Agent } from "../engines/rules/agents.js";
 import { formatUsd } from "../lib/text.js";
 import { notifyOfWait } from "../notifiers/run-notices.js";
-import type { Workplace } from "../run/context.js";
+import type { RunContext } from "../run/context.js";
 import { formatTime } from "../run/rules/progress.js";
-import { currentWait, type RunRecord, recordedJobs, stepsCostOf } from "../run/rules/record.js";
+import { currentWait, type RunRecord, recordedJobs, sumStepCosts } from "../run/rules/record.js";
 import type { StepOf } from "../run/rules/steps.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import { beginWait, endWait } from "../run/waits.js";
@@ -12,17 +12,17 @@ import { checkHostCeiling } from "../spend/host-ceiling.js";
 import { UsageFile } from "../spend/ledger.js";
 import type { MeterOptions } from "../spend/meter.js";
 import { sumUsage, sumUsd, withoutRequestsInFlight } from "../spend/usage.js";
-import type { TurnStanding } from "../workflows/contract.js";
+import type { TurnProgress } from "../workflows/contract.js";
 import { identifyRun } from "./spender.js";
 
 /** What the broker of one of a run's jobs is told. */
 export async function meterOptionsFor(
-  place: Workplace,
+  context: RunContext,
   job: string,
   { role, tool }: Agent,
   subscription: boolean,
 ): Promise<MeterOptions> {
-  const { host, dir } = place;
+  const { host, dir } = context;
   const run = await dir.read();
   const { plan } = run;
   return {
@@ -31,8 +31,8 @@ export async function meterOptionsFor(
     hostFolder: host.home.spend,
     prices: plan.settings.prices,
     runCeilingUsd: plan.settings.maxCostUsd,
-    hostCeilingUsd: await currentHostCeiling(place),
-    recorded: { usd: stepsCostOf(run), jobs: recordedJobs(run) },
+    hostCeilingUsd: await currentHostCeiling(context),
+    recorded: { usd: sumStepCosts(run), jobs: recordedJobs(run) },
   };
 }
 
@@ -54,14 +54,14 @@ export function readUnfinishedTurns(dir: RunDir, run: RunRecord): StepOf<"stop">
 export function readLiveCost(dir: RunDir, run: RunRecord): number {
   const recorded = recordedJobs(run);
   const records = withoutRequestsInFlight(new UsageFile(dir.usageFile).read(), Date.now());
-  return stepsCostOf(run) + sumUsd(records.filter(({ job }) => !recorded.includes(job)));
+  return sumStepCosts(run) + sumUsd(records.filter(({ job }) => !recorded.includes(job)));
 }
 
 /** How long a turn has to wait before the host's ceiling is looked at again. Null if it may start. */
-export async function waitForHostCeiling(place: Workplace, run: RunRecord): Promise<TurnStanding["wait"]> {
-  const { host, dir, env, plan } = place;
+export async function waitForHostCeiling(context: RunContext, run: RunRecord): Promise<TurnProgress["wait"]> {
+  const { host, dir, env, plan } = context;
   const now = Date.now();
-  const ceilingUsd = await currentHostCeiling(place);
+  const ceilingUsd = await currentHostCeiling(context);
   const reached = checkHostCeiling(host.ledger, ceilingUsd, now);
   if (!reached) return endWait(host, dir, "host_ceiling").then(() => null);
   const message =
@@ -76,6 +76,6 @@ export async function waitForHostCeiling(place: Workplace, run: RunRecord): Prom
 }
 
 /** A file that is gone, or is being edited, leaves the ceiling that the run began with. */
-function currentHostCeiling({ plan, env }: Workplace): Promise<number | null> {
+function currentHostCeiling({ plan, env }: RunContext): Promise<number | null> {
   return readHostCeiling(plan.hostFile ?? undefined, env).catch(() => plan.settings.maxDailyCostUsd);
 }

@@ -8,10 +8,10 @@ import { removeTree } from "../host/trees.js";
 import { allSettled } from "../lib/all-settled.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { clip, oneLine } from "../lib/text.js";
-import type { Workplace } from "../run/context.js";
+import type { RunContext } from "../run/context.js";
 import { runEnded } from "../run/endings.js";
-import { agentsToProbe, nextProbe, probesOf } from "../run/rules/probes.js";
-import { epochOf, type RunRecord } from "../run/rules/record.js";
+import { agentsToProbe, listProbes, nextProbe } from "../run/rules/probes.js";
+import { getEpoch, type RunRecord } from "../run/rules/record.js";
 import { probeName, type StepOf } from "../run/rules/steps.js";
 import { runSandboxed } from "../run/sandbox-jobs.js";
 import { jobFiles } from "../supervisor/job-files.js";
@@ -25,17 +25,17 @@ const TIMEOUT_SECONDS = 90;
 const LOG_BYTES = 1024 * 1024;
 
 /** Before a run's first turn: ends the run if any role's model or credential is refused. */
-export async function probeModels(place: Workplace, run: RunRecord): Promise<void> {
-  await allSettled(agentsToProbe(run).map((agent) => probeModel(place, agent)));
+export async function probeModels(context: RunContext, run: RunRecord): Promise<void> {
+  await allSettled(agentsToProbe(run).map((agent) => probeModel(context, agent)));
 }
 
-export async function provenModelOf({ host, env }: Workplace, agent: Agent): Promise<ProvenModel> {
+export async function openProvenModel({ host, env }: RunContext, agent: Agent): Promise<ProvenModel> {
   return new ProvenModel(host.home, agent, await freshAccess(agent.tool, env));
 }
 
-async function probeModel(place: Workplace, agent: Agent): Promise<void> {
-  const { host, dir } = place;
-  const proven = await provenModelOf(place, agent);
+async function probeModel(context: RunContext, agent: Agent): Promise<void> {
+  const { host, dir } = context;
+  const proven = await openProvenModel(context, agent);
   for (;;) {
     const run = await dir.read();
     const next = nextProbe(run, agent);
@@ -45,7 +45,7 @@ async function probeModel(place: Workplace, agent: Agent): Promise<void> {
     // Of many stories that start together, one asks.
     await host.locks.hold(proven.file, async () => {
       if (await proven.recall()) return;
-      const probe = await sendProbe(place, run, agent);
+      const probe = await sendProbe(context, run, agent);
       await host.record(dir, probe);
       if (probe.answeredBy) await proven.remember(probe.answeredBy);
     });
@@ -53,12 +53,12 @@ async function probeModel(place: Workplace, agent: Agent): Promise<void> {
 }
 
 /** It goes the way that a turn will: from the CLI, in the sandbox, through the broker. */
-async function sendProbe(place: Workplace, run: RunRecord, agent: Agent): Promise<StepOf<"probe">> {
+async function sendProbe(context: RunContext, run: RunRecord, agent: Agent): Promise<StepOf<"probe">> {
   const { role, tool, model } = agent;
-  const key = { role, tool, epoch: epochOf(run), try: probesOf(run, agent).length + 1 };
-  const jobDir = place.dir.job(probeName(key));
+  const key = { role, tool, epoch: getEpoch(run), try: listProbes(run, agent).length + 1 };
+  const jobDir = context.dir.job(probeName(key));
   const scratch = join(jobDir, "scratch");
-  const exit = await runSandboxed(place, probeName(key), async () => {
+  const exit = await runSandboxed(context, probeName(key), async () => {
     const mounts = [
       { source: join(scratch, "home"), target: INSIDE.home, writable: true },
       { source: join(scratch, "workspace"), target: INSIDE.workspace, writable: false },
@@ -67,7 +67,7 @@ async function sendProbe(place: Workplace, run: RunRecord, agent: Agent): Promis
     await writeFile(join(scratch, "workspace", PROBE_INSTRUCTIONS), PROMPT);
     await writeFile(jobFiles(jobDir).input, PROMPT);
     const options = { sessionId: null, images: [], isProbe: true };
-    const command = await agentCommand(place, probeName(key), { ...agent, effort: "low" }, options);
+    const command = await agentCommand(context, probeName(key), { ...agent, effort: "low" }, options);
     return { ...command, mounts, timeoutSeconds: TIMEOUT_SECONDS, logBytes: LOG_BYTES };
   });
   await removeTree(scratch);
@@ -76,14 +76,14 @@ async function sendProbe(place: Workplace, run: RunRecord, agent: Agent): Promis
     tool,
     exit,
     settings: run.plan.settings,
-    secrets: place.secrets,
+    secrets: context.secrets,
   });
   return {
     kind: "probe",
     at: exit.at,
     ...key,
     model,
-    ...readJobUsage(place.dir, probeName(key)),
+    ...readJobUsage(context.dir, probeName(key)),
     ...(failed && !report.active
       ? { failure: failed.failure, message: clip(oneLine(failed.message), 400) }
       : { answeredBy: exit.answeredBy ?? model }),

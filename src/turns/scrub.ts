@@ -1,7 +1,7 @@
 import { lstat, open } from "node:fs/promises";
 import { join } from "node:path";
 import { filesUnder } from "../host/files.js";
-import { REDACTED, spellingsOf } from "../lib/secrets.js";
+import { listSpellings, REDACTED } from "../lib/secrets.js";
 
 const MAX_FILE_BYTES = 256 * 1024 * 1024;
 
@@ -10,7 +10,7 @@ const MAX_FILE_BYTES = 256 * 1024 * 1024;
  * stays whole. No link is followed.
  */
 export async function scrubFolders(folders: readonly string[], secrets: readonly string[]): Promise<void> {
-  const spellings = spellingsOf(secrets).map((secret) => Buffer.from(secret));
+  const spellings = listSpellings(secrets).map((secret) => Buffer.from(secret));
   for (const folder of folders) {
     if (!(await lstat(folder).catch(() => undefined))?.isDirectory()) continue;
     for (const name of await filesUnder(folder)) await scrubFile(join(folder, name), spellings);

@@ -1,7 +1,7 @@
 import { cp, mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { ApplicationFailure } from "@temporalio/activity";
-import { layerOf } from "../checks/setup/dependencies.js";
+import { findLayer } from "../checks/setup/dependencies.js";
 import type { Service } from "../config/rules/shapes.js";
 import { ENGINES } from "../engines/index.js";
 import { endsSession, type FailureClass } from "../engines/rules/failures.js";
@@ -10,23 +10,23 @@ import { exists, readJsonIfWhole, toJson } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { redact } from "../lib/secrets.js";
-import type { Workplace } from "../run/context.js";
+import type { RunContext } from "../run/context.js";
 import { runEnded } from "../run/endings.js";
-import { nextTry, type Try, tryOf, trySchema } from "../run/rules/next-try.js";
+import { nextTry, planTry, type Try, trySchema } from "../run/rules/next-try.js";
 import { isRefusal } from "../run/rules/probes.js";
-import { costOf, type RunRecord, turnsOf } from "../run/rules/record.js";
+import { computeCost, listTurns, type RunRecord } from "../run/rules/record.js";
 import { type StepOf, turnName } from "../run/rules/steps.js";
 import { checkCeiling } from "../run/rules/verdict.js";
-import { type JobOrder, runSandboxed } from "../run/sandbox-jobs.js";
+import { type JobSpec, runSandboxed } from "../run/sandbox-jobs.js";
 import { IMAGES, readImages } from "../run/store/images.js";
 import { handoffFileName } from "../run/store/run-dir.js";
 import type { Mount } from "../sandbox/sandbox.js";
 import { jobFiles } from "../supervisor/job-files.js";
-import type { TurnStanding } from "../workflows/contract.js";
+import type { TurnProgress } from "../workflows/contract.js";
 import { agentCommand } from "./agent-command.js";
 import { readWrittenHandoff, type WrittenHandoff } from "./handoff-file.js";
 import { readJobUsage, readLiveCost, waitForHostCeiling } from "./metering.js";
-import { probeModels, provenModelOf } from "./probe-models.js";
+import { openProvenModel, probeModels } from "./probe-models.js";
 import { render } from "./prompts/render.js";
 import { scrubFolders } from "./scrub.js";
 import { type Failed, readTry } from "./turn-result.js";
@@ -54,17 +54,20 @@ const CUT_SHORT_BY_LIMIT: readonly FailureClass[] = ["usage_limited", "host_ceil
 const LOG_BYTES = 256 * 1024 * 1024;
 
 /** Takes a role's turn in a round, through any correction. Every wait is left to Temporal. */
-export async function takeTurn(place: Workplace, round: number, role: Role): Promise<TurnStanding> {
+export async function takeTurn(context: RunContext, round: number, role: Role): Promise<TurnProgress> {
   for (;;) {
-    const run = await place.dir.read();
+    const run = await context.dir.read();
     const now = Date.now();
-    const started = await startedTry(place, run, role.name, round);
+    const started = await startedTry(context, run, role.name, round);
     const next = started ?? nextTry(run, role.name, round, now);
     switch (next.kind) {
       case "done":
-        return { costUsd: costOf(run).usd, wait: null };
+        return { costUsd: computeCost(run).usd, wait: null };
       case "wait":
-        return { costUsd: costOf(run).usd, wait: { ms: next.until - now, until: new Date(next.until).toISOString() } };
+        return {
+          costUsd: computeCost(run).usd,
+          wait: { ms: next.until - now, until: new Date(next.until).toISOString() },
+        };
       case "give up":
         throw runEnded(next.ending);
       case "back off": {
@@ -72,27 +75,27 @@ export async function takeTurn(place: Workplace, round: number, role: Role): Pro
         throw ApplicationFailure.create({ type: next.failure, message, nextRetryDelay: Math.ceil(next.until - now) });
       }
       case "try": {
-        const atCeiling = !started && checkCeiling(run, readLiveCost(place.dir, run));
+        const atCeiling = !started && checkCeiling(run, readLiveCost(context.dir, run));
         if (atCeiling) throw runEnded(atCeiling);
-        const wait = started ? null : await waitForHostCeiling(place, run);
-        if (wait) return { costUsd: costOf(run).usd, wait };
-        if (!started && turnsOf(run, role.name).every(({ epoch }) => epoch !== next.epoch))
-          await probeModels(place, run);
-        await place.host.record(place.dir, await tryTurn(place, run, round, role, next));
+        const wait = started ? null : await waitForHostCeiling(context, run);
+        if (wait) return { costUsd: computeCost(run).usd, wait };
+        if (!started && listTurns(run, role.name).every(({ epoch }) => epoch !== next.epoch))
+          await probeModels(context, run);
+        await context.host.record(context.dir, await tryTurn(context, run, round, role, next));
       }
     }
   }
 }
 
 /** A try that has begun is seen to its end, whatever has been spent or signalled since. */
-async function startedTry({ dir }: Workplace, run: RunRecord, role: string, round: number): Promise<Try | undefined> {
-  const files = jobFiles(dir.job(turnName({ round, role, try: turnsOf(run, role, round).length + 1 })));
+async function startedTry({ dir }: RunContext, run: RunRecord, role: string, round: number): Promise<Try | undefined> {
+  const files = jobFiles(dir.job(turnName({ round, role, try: listTurns(run, role, round).length + 1 })));
   if (!(await exists(files.owner))) return undefined;
-  return (await readJsonIfWhole(files.attempt, trySchema)) ?? tryOf(run, role, round);
+  return (await readJsonIfWhole(files.attempt, trySchema)) ?? planTry(run, role, round);
 }
 
 async function tryTurn(
-  place: Workplace,
+  context: RunContext,
   run: RunRecord,
   round: number,
   role: Role,
@@ -100,33 +103,33 @@ async function tryTurn(
 ): Promise<StepOf<"turn">> {
   const { agent, epoch, heard, waited } = attempt;
   const key = { round, role: agent.role, try: attempt.number };
-  const jobDir = place.dir.job(turnName(key));
-  const exit = await runSandboxed(place, turnName(key), () => prepareJob(place, run, round, role, attempt, jobDir));
+  const jobDir = context.dir.job(turnName(key));
+  const exit = await runSandboxed(context, turnName(key), () => prepareJob(context, run, round, role, attempt, jobDir));
 
-  const { secrets } = place;
+  const { secrets } = context;
   const { report, failed } = await readTry({ jobDir, tool: agent.tool, exit, settings: run.plan.settings, secrets });
   // The next story is to find that out before it pays for anything.
   if (isRefusal(failed?.failure))
-    await provenModelOf(place, agent).then(
+    await openProvenModel(context, agent).then(
       (proven) => proven.forget(),
       () => {},
     );
   const raw = await readWrittenHandoff(join(jobDir, "handoff", handoffFileName(round, agent.role)));
   // A handoff is quoted in the PR, in comments and in Temporal's history.
   const written = "text" in raw ? { text: await masked(raw.text, secrets) } : raw;
-  const transcripts = join(place.dir.agentHome(agent.role), ENGINES[agent.tool].stateFolder);
+  const transcripts = join(context.dir.agentHome(agent.role), ENGINES[agent.tool].stateFolder);
   await scrubFolders([join(jobDir, "handoff"), ...(exit.redacted ? [transcripts] : [])], secrets);
 
   // A turn that died after writing a valid handoff has done its work, unless a limit cut that work short.
   const worthJudging = !failed || ("text" in written && !CUT_SHORT_BY_LIMIT.includes(failed.failure));
   const judged = worthJudging ? await role.accept(run, written, attempt) : failed;
   const outcome = failed && !(judged.kind === "done" && judged.handoff?.status) ? failed : judged;
-  if (outcome.kind === "done" && "text" in written) await place.dir.writeHandoff(round, agent.role, written.text);
+  if (outcome.kind === "done" && "text" in written) await context.dir.writeHandoff(round, agent.role, written.text);
 
   // A session in which the model never answered holds only a prompt, and the next try would send that again.
   const session = (report.active && report.sessionId) || attempt.session?.id;
   const sessionId = session && !(failed && endsSession(failed.failure)) ? session : null;
-  const usage = readJobUsage(place.dir, turnName(key));
+  const usage = readJobUsage(context.dir, turnName(key));
   return {
     kind: "turn",
     at: exit.at,
@@ -140,32 +143,32 @@ async function tryTurn(
     seconds: exit.seconds,
     sessionId,
     // A turn that version 0.1.0 started had no meter.
-    ...(report.active && !(await exists(place.dir.usageFile)) ? { costUsd: null } : usage),
+    ...(report.active && !(await exists(context.dir.usageFile)) ? { costUsd: null } : usage),
     ...(exit.blocked.length > 0 && { blocked: exit.blocked }),
     outcome,
   };
 }
 
 async function prepareJob(
-  place: Workplace,
+  runContext: RunContext,
   run: RunRecord,
   round: number,
   role: Role,
   attempt: Try,
   jobDir: string,
-): Promise<JobOrder> {
+): Promise<JobSpec> {
   const { agent } = attempt;
   // A session keeps the images that it was started with.
-  const stored = await readImages(place.dir);
+  const stored = await readImages(runContext.dir);
   const images = attempt.session ? [] : stored;
-  const command = await agentCommand(place, basename(jobDir), agent, {
+  const command = await agentCommand(runContext, basename(jobDir), agent, {
     sessionId: attempt.session?.id ?? null,
     images: images.map(({ name }) => `${INSIDE.context}/${IMAGES}/${name}`),
   });
   const [{ prompt, context }, workspace] = await Promise.all([role.brief(run, attempt), role.workspace()]);
-  const home = place.dir.agentHome(agent.role);
+  const home = runContext.dir.agentHome(agent.role);
   // Some package managers install into HOME.
-  if (!(await exists(home))) await (await layerOf(place, place.plan.base.sha, round))?.copyHome(home);
+  if (!(await exists(home))) await (await findLayer(runContext, runContext.plan.base.sha, round))?.copyHome(home);
   // The handoff folder is this try's alone: no agent can write another's, or pass off an earlier one as new.
   const own: Mount[] = [
     { source: home, target: INSIDE.home, writable: true },
@@ -176,13 +179,13 @@ async function prepareJob(
   for (const [name, text] of Object.entries(context)) {
     const path = join(jobDir, "context", name);
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, redact(text, place.secrets));
+    await writeFile(path, redact(text, runContext.secrets));
   }
-  if (stored.length > 0) await cp(place.dir.file(IMAGES), join(jobDir, "context", IMAGES), { recursive: true });
+  if (stored.length > 0) await cp(runContext.dir.file(IMAGES), join(jobDir, "context", IMAGES), { recursive: true });
   const names = images.map(({ name }) => name).join(", ");
   const text = redact(
     names ? `${prompt}\n\n${render("images", { names, folder: `${INSIDE.context}/${IMAGES}` })}` : prompt,
-    place.secrets,
+    runContext.secrets,
   );
   const input = images.length > 0 ? ENGINES[agent.tool].inputWithImages?.(text, images) : undefined;
   await writeFile(jobFiles(jobDir).input, input ?? text);

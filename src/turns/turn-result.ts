@@ -30,14 +30,14 @@ export interface EndedTry {
 /** What an ended try's output says: its session and, unless it finished, why it failed. */
 export async function readTry(ended: EndedTry): Promise<{ report: TurnReport; failed: Failed | undefined }> {
   const report = await reportTurn(engineEvents(ENGINES[ended.tool], jobFiles(ended.jobDir).stdout));
-  return { report, failed: report.finished ? undefined : await failureOf(ended, report) };
+  return { report, failed: report.finished ? undefined : await classifyFailure(ended, report) };
 }
 
-async function failureOf({ jobDir, exit, settings, secrets }: EndedTry, report: TurnReport): Promise<Failed> {
+async function classifyFailure({ jobDir, exit, settings, secrets }: EndedTry, report: TurnReport): Promise<Failed> {
   if (exit.refusedBy) return { kind: "failed", ...AT_CEILING[exit.refusedBy] };
   // A CLI that has given its reason is believed, however it went away afterwards.
   const end = report.failure !== null && exit.end !== "exited" ? "hung" : exit.end;
-  const said = report.failure || (await accountOf(exit, jobDir));
+  const said = report.failure || (await describeExit(exit, jobDir));
   const message = clip(redact(said, secrets), 2000);
   const abrupt = report.active && report.failure === null;
   const at = Date.parse(exit.at);
@@ -49,7 +49,7 @@ async function failureOf({ jobDir, exit, settings, secrets }: EndedTry, report: 
   return { kind: "failed", failure, message, ...(reset !== null && { resetsAt: new Date(reset).toISOString() }) };
 }
 
-async function accountOf({ end, code, seconds, message }: JobExit, jobDir: string): Promise<string> {
+async function describeExit({ end, code, seconds, message }: JobExit, jobDir: string): Promise<string> {
   switch (end) {
     case "timed_out":
       return `the turn was still running after ${Math.round(seconds)} s`;

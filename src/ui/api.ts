@@ -1,10 +1,10 @@
 import type { AgentActivity, ChangedPatch, ListedRun, SpendReport, SpendRow, WatchReport } from "../client/index.js";
-import type { Asking, RunDetails } from "../run/rules/details.js";
+import type { PendingQuestion, RunDetails } from "../run/rules/details.js";
 import type { SignalName } from "../run/rules/endings.js";
 
 // What the server and its page say to each other.
 
-export type { Asking, ChangedPatch, RunDetails, SpendReport, SpendRow };
+export type { ChangedPatch, PendingQuestion as Asking, RunDetails, SpendReport, SpendRow };
 export type Row = ListedRun & { watch?: WatchReport | null };
 
 export interface Listing {
@@ -15,7 +15,7 @@ export interface Listing {
 /** Of another host's run there are no `details`. */
 export interface RunPage {
   run: Omit<Row, "run_dir" | "workflow_id">;
-  asking: Asking | null;
+  asking: PendingQuestion | null;
   details: (RunDetails & { story: string; head: string; activity: AgentActivity[]; blocked: string[] }) | null;
   temporal: string | null;
   /** The id of the run that has taken its place. */

@@ -2,10 +2,10 @@ import { dirname } from "node:path";
 import { z } from "zod";
 import { detailsOf, InputError, type RemoteRun, type RunSnapshot, type StoryClient } from "../client/index.js";
 import { choicesAt } from "../run/rules/choices.js";
-import { askingOf } from "../run/rules/details.js";
+import { findPendingQuestion } from "../run/rules/details.js";
 import { DECISIONS, MAX_GUIDANCE } from "../run/rules/endings.js";
 import { blockedHosts, currentStop, headAt } from "../run/rules/record.js";
-import { standingSchema, stateOf } from "../run/rules/state.js";
+import { buildState, runSummarySchema } from "../run/rules/state.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { Asking, Command, RunPage } from "./api.js";
 
@@ -31,7 +31,7 @@ async function find(client: StoryClient, { task, run }: RunName): Promise<RunSna
 
 export async function askingFor(client: StoryClient, name: RunName): Promise<Asking | null> {
   const found = await find(client, name);
-  return "record" in found ? askingOf(found.record) : remoteAsking(found);
+  return "record" in found ? findPendingQuestion(found.record) : remoteAsking(found);
 }
 
 function remoteAsking({ phase, summary, stop, kind, develop_status }: RemoteRun): Asking | null {
@@ -46,15 +46,13 @@ export async function pageFor(client: StoryClient, name: RunName): Promise<RunPa
   if (!("record" in found))
     return { run: found, asking: remoteAsking(found), details: null, temporal, successor: null, isHalted: false };
   const { record } = found;
-  const { format_version, status, ...standing } = standingSchema.parse(stateOf(record, "", Date.now()));
+  const { format_version, status, ...summary } = runSummarySchema.parse(buildState(record, "", Date.now()));
   const details = detailsOf(record);
   const activity = (await client.activity(found)).slice(-RECENT_ACTIVITY);
-  const watch = (await client.pr.watches()).find(
-    ({ pr_url }) => standing.kind === "story" && pr_url === standing.pr_url,
-  );
+  const watch = (await client.pr.watches()).find(({ pr_url }) => summary.kind === "story" && pr_url === summary.pr_url);
   return {
-    run: { ...standing, develop_status: status ?? null, host: "", watch: watch ?? null },
-    isHalted: Boolean(standing.stage ?? standing.resume_after) && !(await client.isServiceRunning()),
+    run: { ...summary, develop_status: status ?? null, host: "", watch: watch ?? null },
+    isHalted: Boolean(summary.stage ?? summary.resume_after) && !(await client.isServiceRunning()),
     asking: details.asking,
     details: {
       ...details,
@@ -85,8 +83,8 @@ export async function obey(
     throw new InputError("The run has moved on since this was shown.");
   const answer = text?.trim() || undefined;
   if (!("record" in found)) {
-    const terms = name === "steer" ? { text } : name === "resume" ? { answer, max_cost_usd: maxCostUsd } : {};
-    const argument = { ...terms, ...(stop !== undefined && { when: stop }) };
+    const fields = name === "steer" ? { text } : name === "resume" ? { answer, max_cost_usd: maxCostUsd } : {};
+    const argument = { ...fields, ...(stop !== undefined && { when: stop }) };
     return void (await (name === "cancel" ? client.fleet.cancel(found) : client.fleet.signal(found, name, argument)));
   }
   const run = `${runName.task}/${runName.run}`;

@@ -11,7 +11,7 @@ import { timingSafeEqual } from "hono/utils/buffer";
 import { InputError, RefusedError, StoryClient } from "../client/index.js";
 import { packageFile } from "../host/package.js";
 import type { Environment } from "../lib/environment.js";
-import { messageOf } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import type { Listing } from "./api.js";
 import { askingFor, commandSchema, obey, pageFor } from "./runs.js";
 
@@ -28,7 +28,9 @@ export async function serveUi(port: number, env: Environment): Promise<{ url: st
     overrideGlobalObjects: false,
   }) as Server;
   await once(server, "listening").catch((error: unknown) => {
-    throw new InputError(`The page cannot be served on port ${port}: ${messageOf(error)}. Choose another --port.`);
+    throw new InputError(
+      `The page cannot be served on port ${port}: ${getErrorMessage(error)}. Choose another --port.`,
+    );
   });
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`,
@@ -64,7 +66,7 @@ function routes(token: string, env: Environment): Hono {
     )
     .onError((error, c) =>
       c.json(
-        { error: error instanceof RefusedError ? error.reason : messageOf(error) },
+        { error: error instanceof RefusedError ? error.reason : getErrorMessage(error) },
         error instanceof InputError ? 400 : 500,
       ),
     );

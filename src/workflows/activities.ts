@@ -7,15 +7,15 @@ import {
   rootCause,
 } from "@temporalio/workflow";
 import type { Activities } from "../activities/index.js";
-import { type Lane, taskQueue } from "./contract.js";
+import { type QueueKind, taskQueue } from "./contract.js";
 
 /** A host's activities on one of its queues, labelled for the Web UI. */
-export function stepsOn(host: string, lane: Lane, summary: string): Activities {
-  return proxyActivities<Activities>({ ...OPTIONS, taskQueue: taskQueue(host, lane), summary });
+export function activitiesOn(host: string, kind: QueueKind, summary: string): Activities {
+  return proxyActivities<Activities>({ ...OPTIONS, taskQueue: taskQueue(host, kind), summary });
 }
 
 export const OPTIONS: ActivityOptions = {
-  // The keeper holds each turn's real deadline. This only has to be longer than any of them.
+  // The supervisor holds each turn's real deadline. This only has to be longer than any of them.
   startToCloseTimeout: "30 days",
   // How long a dead worker goes unnoticed. Taking a slow one for dead costs nothing: the retry adopts its job.
   heartbeatTimeout: "6 seconds",
@@ -27,7 +27,7 @@ export const OPTIONS: ActivityOptions = {
 };
 
 /** Why an activity failed. Anything else, a cancellation included, is thrown on. */
-export function causeOf(error: unknown): string {
+export function getFailureCause(error: unknown): string {
   if (isCancellation(error) || !(error instanceof ActivityFailure)) throw error;
   return rootCause(error) ?? error.message;
 }

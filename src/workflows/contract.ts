@@ -7,11 +7,11 @@ import type { EvalStatus } from "../evals/rules/report.js";
 import type { Declined } from "../pull-requests/rules/job.js";
 import type { DevelopStatus, Ending } from "../run/rules/endings.js";
 import type { Phase } from "../run/rules/record.js";
-import type { Mirror } from "../trackers/rules/sync-state.js";
+import type { SyncState } from "../trackers/rules/sync-state.js";
 
 export type WorkflowType = "story" | "pr" | "watch" | "mirror" | "dispatch" | "evaluation" | "doctor";
 
-export function workflowIdOf(taskId: string): string {
+export function toWorkflowId(taskId: string): string {
   return `story-${taskId}`;
 }
 
@@ -19,11 +19,11 @@ export function workflowIdOf(taskId: string): string {
  * Each kind of work has a queue, so that none starves another. `setup` prepares runs, `remote` waits on forges and
  * trackers, and `control`, which takes the operator's signals, has only what is quick.
  */
-export type Lane = "control" | "remote" | "setup" | "turns" | "checks";
+export type QueueKind = "control" | "remote" | "setup" | "turns" | "checks";
 
 /** `daemon` is served by the daemon alone, so that nothing is started while there is none. */
-export function taskQueue(host: string, lane: Lane | "daemon"): string {
-  return `story-develop.${host}.${lane}`;
+export function taskQueue(host: string, kind: QueueKind | "daemon"): string {
+  return `story-develop.${host}.${kind}`;
 }
 
 export interface TaskRef {
@@ -43,12 +43,12 @@ export interface Memo {
   title: string;
   /** The checkout on its host. */
   repo: string;
-  /** Of a mirror. */
-  source?: Pick<Mirror, "tracker" | "project" | "route"> | undefined;
-  standing?: Shown | undefined;
+  /** Of a sync workflow. */
+  source?: Pick<SyncState, "tracker" | "project" | "route"> | undefined;
+  standing?: WorkflowStatus | undefined;
 }
 
-export interface Shown {
+export interface WorkflowStatus {
   /** The phase or, at a stop that waits, its `develop_status`. */
   status: string;
   round: number;
@@ -79,15 +79,15 @@ export interface Moved extends Pick<Memo, "task" | "repo" | "source"> {
 }
 
 /** The workflow that keeps a story and its tracker in step. It has credentials of its own, since it outlives the story's. */
-export function mirrorRefOf({ taskId, taskDir, host }: TaskRef): TaskRef {
-  return { taskId: mirrorIdOf(taskId), taskDir, host };
+export function toSyncRef({ taskId, taskDir, host }: TaskRef): TaskRef {
+  return { taskId: toSyncId(taskId), taskDir, host };
 }
 
-export function mirrorIdOf(taskId: string): string {
+export function toSyncId(taskId: string): string {
   return `mirror-${taskId}`;
 }
 
-/** Has a mirror, or the daemon's workflow, look now. */
+/** The signal that makes a sync workflow or the daemon's workflow poll immediately. */
 export const WAKE = "wake";
 
 export interface JobRef extends TaskRef {
@@ -128,7 +128,7 @@ export interface RunCursor {
 }
 
 /** A turn is over, unless it has to wait for a usage limit or the host's ceiling, and be asked for again. */
-export interface TurnStanding {
+export interface TurnProgress {
   costUsd: number;
   wait: { ms: number; until: string; reason?: "host_ceiling" } | null;
 }
@@ -160,14 +160,14 @@ export type TaskOutcome =
 export const RUN_ENDED = "RunEnded";
 
 /** What a PR's watcher does next, and how the PR stands. */
-export type WatchMove = { state: string; detail: string } & (
+export type WatchAction = { state: string; detail: string } & (
   | { move: "end" }
   | { move: "wait"; ms: number }
   | { move: "dispatch"; ms: number; job: JobRef; summary: string }
 );
 
-/** What a story's mirror does next. It ends when there is no time to wait. */
-export interface MirrorMove {
+/** What a story's sync workflow does next. It ends when there is no time to wait. */
+export interface SyncAction {
   state: string;
   detail: string;
   /** Whether the tracker answered. */

@@ -5,4 +5,5 @@ export { move } from "./run/move.js";
 export { pr } from "./run/pr-job.js";
 export { story } from "./run/story.js";
 export { dispatch } from "./tracker/dispatch.js";
-export { mirror } from "./tracker/sync.js";
+// Temporal knows a workflow by its exported name, and open ones are stored under this one.
+export { trackerSync as mirror } from "./tracker/sync.js";

@@ -8,13 +8,13 @@ import {
 import { codeSpan } from "../lib/code-span.js";
 import type { Signal } from "../run/rules/endings.js";
 import { SEARCH_ATTRIBUTES } from "../service/rules/search-attributes.js";
-import type { Memo, RunCursor, Shown, TaskRef } from "./contract.js";
+import type { Memo, RunCursor, TaskRef, WorkflowStatus } from "./contract.js";
 
 const KEPT_REPLIES = 8;
 
 /** What Temporal's Web UI shows of a story: its live details, and its search attributes. Other machines read its memo. */
-export class Board {
-  private shown: Shown = {
+export class StatusReporter {
+  private current: WorkflowStatus = {
     status: "preparing",
     round: 0,
     costUsd: 0,
@@ -31,10 +31,10 @@ export class Board {
     if (kind.hasRounds) this.show({ doing: "Preparing the run." });
   }
 
-  show(change: Partial<Shown>): void {
-    const before = this.shown;
+  show(change: Partial<WorkflowStatus>): void {
+    const before = this.current;
     const now = { ...before, ...change, at: Date.now() };
-    this.shown = now;
+    this.current = now;
     const { status, round, costUsd, doing, run, ignored } = now;
     const named = run ? ` · run \`${run.runId}\` on ${codeSpan(run.branch)}` : "";
     setCurrentDetails(
@@ -56,8 +56,8 @@ export class Board {
   }
 
   /** Reviewers finish in any order, and each knows the cost only up to its own end. */
-  spent(costUsd: number): void {
-    this.show({ costUsd: Math.max(costUsd, this.shown.costUsd) });
+  showCost(costUsd: number): void {
+    this.show({ costUsd: Math.max(costUsd, this.current.costUsd) });
   }
 
   showWatch({ state, detail }: { state: string; detail: string }): void {
@@ -65,7 +65,7 @@ export class Board {
   }
 
   /** For a workflow that this one starts. */
-  labelsFor(
+  buildChildLabels(
     task: TaskRef,
     title: string,
   ): Pick<ChildWorkflowOptions, "staticSummary" | "typedSearchAttributes" | "memo"> {
@@ -82,28 +82,36 @@ export class Board {
   }
 
   /** A signal has been dealt with. The run is as that has left it. */
-  heard(
+  signalHandled(
     { name, requestId }: Pick<Signal, "name" | "requestId">,
     reason: string | null,
     cursor?: RunCursor | null,
   ): void {
-    const signals = { heard: this.shown.heard + 1, ignored: reason === null ? null : { name, reason } };
-    const replies = [...(this.shown.replies ?? []), ...(requestId ? [{ requestId, ignored: reason }] : [])];
-    this.show({ ...signals, replies: replies.slice(-KEPT_REPLIES), ...(cursor && { run: runOf(cursor) }) });
+    const signals = { heard: this.current.heard + 1, ignored: reason === null ? null : { name, reason } };
+    const replies = [...(this.current.replies ?? []), ...(requestId ? [{ requestId, ignored: reason }] : [])];
+    this.show({ ...signals, replies: replies.slice(-KEPT_REPLIES), ...(cursor && { run: summarizeRun(cursor) }) });
   }
 
   showRun(cursor: RunCursor): void {
     const { phase, ending, round, costUsd } = cursor;
     const status = phase === "waiting" && ending ? (cursor.deliveryError ? "delivery_failed" : ending.status) : phase;
-    this.show({ status, round, costUsd, run: runOf(cursor), doing: doingAt(cursor) });
+    this.show({ status, round, costUsd, run: summarizeRun(cursor), doing: describeStop(cursor) });
   }
 }
 
-function runOf({ run: { runId }, phase, branch, stops, ending, prUrl, redispatchAt }: RunCursor): Shown["run"] {
+function summarizeRun({
+  run: { runId },
+  phase,
+  branch,
+  stops,
+  ending,
+  prUrl,
+  redispatchAt,
+}: RunCursor): WorkflowStatus["run"] {
   return { runId, phase, branch, stops, ending, prUrl, redispatchAt };
 }
 
-function doingAt({ phase, ending, run, job, closes, prUrl, deliveryError, redispatchAt }: RunCursor): string {
+function describeStop({ phase, ending, run, job, closes, prUrl, deliveryError, redispatchAt }: RunCursor): string {
   if (phase === "developing" || phase === "delivering" || !ending) return "";
   const stopped = [ending.summary, deliveryError ?? []].flat().map(codeSpan).join("\n\n");
   if (phase !== "waiting" || closes || (job && !redispatchAt))

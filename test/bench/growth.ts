@@ -67,12 +67,14 @@ async function measure(size) {
       );
     };
     return {
-      ...{ seconds, copies, preparing: took("open the run"), check: took("check lint") },
-      ...{
-        mb: peakMb(world.service().worker.pid),
-        events: history.events.length,
-        bytes: JSON.stringify(history).length,
-      },
+      seconds,
+      copies,
+      preparing: took("open the run"),
+      check: took("check lint"),
+
+      mb: peakMb(world.service().worker.pid),
+      events: history.events.length,
+      bytes: JSON.stringify(history).length,
     };
   } finally {
     clearInterval(counting);

@@ -15,7 +15,7 @@ const world = await createWorld({ label: "bench", env: github.env });
 try {
   const repo = await hostedRepo(world, github);
   const home = Home.of(world.env);
-  const host = new Host(home, { environmentOf: async () => world.env });
+  const host = new Host(home, { readEnvironment: async () => world.env });
   const [base, ids] = [repo.head("main"), []];
   for (let count = 0; count < PRS; count++) {
     const { number, url, sha: head } = await repo.pr(`idle-${count}`, { "a.txt": `${count}` });

@@ -7,12 +7,12 @@ import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import { isRunning } from "../../src/host/processes.js";
 import { eventually } from "../support/http.js";
-import { keepersOf } from "../support/operator.js";
+import { listSupervisors } from "../support/operator.js";
 import { descendantsOf, processesWith, signalAll } from "../support/processes.js";
 import { createWorld } from "../support/world.js";
 import { answers, Story } from "./story.js";
 
-const TARGETS = ["worker", "worker", "server", "server", "watchdog", "sandbox", "sandbox", "keeper", "keeper"];
+const TARGETS = ["worker", "worker", "server", "server", "watchdog", "sandbox", "sandbox", "supervisor", "supervisor"];
 
 /** `dockerHost` chooses Docker over bubblewrap. `patient` keeps the product's real delays before a retry. */
 export async function chaos({ gitea, dockerHost, seed, kills, sideBySide = 3, patient = false, log = () => {} }) {
@@ -61,7 +61,7 @@ async function isUp(world) {
 
 /** Gives what it killed, which is the worker if there is no job to kill. */
 async function killOne(world, stories, target, choice) {
-  const jobs = target === "sandbox" || target === "keeper" ? await findJobs(stories, target) : undefined;
+  const jobs = target === "sandbox" || target === "supervisor" ? await findJobs(stories, target) : undefined;
   if (!jobs?.length) {
     const part = jobs ? "worker" : target;
     signalAll([world.service()[part].pid], "SIGKILL");
@@ -69,7 +69,7 @@ async function killOne(world, stories, target, choice) {
   }
   const { story, job, name, pid } = jobs[choice % jobs.length];
   story.cutOff.push({ name, target });
-  signalAll(target === "keeper" ? [pid] : descendantsOf(pid), "SIGKILL");
+  signalAll(target === "supervisor" ? [pid] : descendantsOf(pid), "SIGKILL");
   const container = target === "sandbox" && (await story.containers()).find(({ Names }) => Names[0].endsWith(job));
   if (container)
     await story.docker
@@ -83,7 +83,7 @@ async function killOne(world, stories, target, choice) {
 async function findJobs(stories, target) {
   const jobs = [];
   for (const story of stories) {
-    for (const { job, pid } of await keepersOf(story.runDir)) {
+    for (const { job, pid } of await listSupervisors(story.runDir)) {
       const name = job.replace(/^round_0(\d)_turn_(\w+)_try.*/, "$2 $1");
       const earlier = story.cutOff.filter((kill) => kill.name === name && kill.target === target).length;
       if (earlier < (target === "sandbox" ? 1 : 2)) jobs.push({ story, job, name, pid });

@@ -35,8 +35,11 @@ const tally = (kills, key) => {
 const lanes = await Promise.allSettled(
   sandboxes.map(async (sandbox, index) => {
     const { stories, kills, tokens } = await chaos({
-      ...{ gitea, dockerHost: sandbox === "docker" ? dockerHost : undefined, patient: true },
-      ...{ seed: Number(values.seed) * 2 + index, kills: Math.ceil(values.kills / sandboxes.length) },
+      gitea,
+      dockerHost: sandbox === "docker" ? dockerHost : undefined,
+      patient: true,
+      seed: Number(values.seed) * 2 + index,
+      kills: Math.ceil(values.kills / sandboxes.length),
       log: ({ target }) => console.error(`${sandbox}: killed the ${target}`),
     });
     const seconds = kills.map((kill) => kill.seconds).sort((a, b) => a - b);

@@ -1,7 +1,7 @@
 // One story of the chaos run: what its agents do, and what it must end with.
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { keepersOf, namesIn } from "../support/operator.js";
+import { listSupervisors, namesIn } from "../support/operator.js";
 import { processesWith } from "../support/processes.js";
 import { coderDone, findings, lgtm } from "../support/script.js";
 import { readJson, STORY } from "../support/world.js";
@@ -81,7 +81,7 @@ export class Story {
     assert.equal(git("branch", "--list").split("\n").length, 2, "there is one branch");
     this.verifyTurns();
     assert.deepEqual(
-      [await keepersOf(this.runDir), processesWith(this.runDir), await this.containers()],
+      [await listSupervisors(this.runDir), processesWith(this.runDir), await this.containers()],
       [[], [], []],
       "nothing is left running",
     );

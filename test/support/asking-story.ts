@@ -17,12 +17,11 @@ export function asking({ role, round }, remark = "") {
     return findings(round === 1 ? raised : { ...raised, finding_id: "f-001", decision_verdict: "concede" });
   if (role !== "coder") return lgtm({ evidence: "src/webhooks.js", test: "none: it needs a receiver" });
   const question = {
-    ...{
-      finding_id: "security/f-001",
-      status: "needs-decision",
-      coder_response: "The story does not say which failures count.",
-    },
-    ...{ decision_question: QUESTION, decision_options: "Retry only 5xx and timeouts; or retry everything." },
+    finding_id: "security/f-001",
+    status: "needs-decision",
+    coder_response: "The story does not say which failures count.",
+    decision_question: QUESTION,
+    decision_options: "Retry only 5xx and timeouts; or retry everything.",
   };
   if (round === 2) return coderDone("One question.", [question]);
   return `${write({ "src/webhooks.js": source(round === 1 ? "response.ok" : "response.status < 500") })}\n${coderDone("Webhooks are tried five times.")}`;

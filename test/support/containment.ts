@@ -108,7 +108,9 @@ export function containmentContract(sandboxOf) {
           Object.entries({ ...canaries, control }).map(([name, text]) => [name, backwards(text)]),
         ),
         closed: [bystander.port, Number(new URL(gitea.url).port), port, uiPort, world.model.port],
-        ...{ registry: registry.port, modelPort: MODEL_PORT, proxyPort: PROXY_PORT },
+        registry: registry.port,
+        modelPort: MODEL_PORT,
+        proxyPort: PROXY_PORT,
       };
       return `node snoop.cjs ${quoted(JSON.stringify(given))}`;
     }

@@ -45,7 +45,9 @@ export async function startDaemon(world, args = [], options = {}) {
   );
   await Promise.race([logged({ event: "started" }), died]);
   return {
-    ...{ pid: child.pid, log, logged },
+    pid: child.pid,
+    log,
+    logged,
     async end(signal = "SIGTERM") {
       child.kill(signal);
       return (await child).exitCode;

@@ -30,7 +30,9 @@ export async function createHost(name, { env, origin, pushUrl = origin, toml = "
   /** Its daemon or worker, with its sandboxes. */
   const processes = () => withDescendants([pid, ...processesWith(world.root).map(Number)].filter(Boolean));
   return {
-    ...{ ...world, name, checkout },
+    ...world,
+    name,
+    checkout,
     async startDaemon(args) {
       const daemon = await startDaemon(world, args);
       pid = daemon.pid;

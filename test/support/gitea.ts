@@ -104,7 +104,12 @@ LEVEL = Error
   const token = await tokenFor("operator", ["write:repository", "write:issue"]);
 
   return {
-    ...{ url, sshPort, token, tokenFor, api, call },
+    url,
+    sshPort,
+    token,
+    tokenFor,
+    api,
+    call,
     env: { GITEA_URL: url, GITEA_TOKEN: token },
     addUser: (username) =>
       api("POST", "/admin/users", {

@@ -30,8 +30,16 @@ export function issueHandlers({ example, user, label }) {
     "issues/list-events": ({ pr, query }) => [
       200,
       page(pr.events, query).map(({ name, by, at }, id) => ({
-        ...{ id, node_id: "", url: "", commit_id: null, commit_url: null, performed_via_github_app: null },
-        ...{ event: "labeled", actor: user(by), created_at: at, label: { name, color: "ededed" } },
+        id,
+        node_id: "",
+        url: "",
+        commit_id: null,
+        commit_url: null,
+        performed_via_github_app: null,
+        event: "labeled",
+        actor: user(by),
+        created_at: at,
+        label: { name, color: "ededed" },
       })),
     ],
   };

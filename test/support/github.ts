@@ -75,9 +75,19 @@ export async function startGitHub() {
   function openPull(repo, fields) {
     const number = repo.pulls.length + 1;
     const pr = {
-      ...{ draft: false, ...fields, number, state: "open", merged_at: null },
-      ...{ url: `${server.url}/${repo.owner}/${repo.name}/pull/${number}`, baseSha: tip(repo, fields.base) },
-      ...{ labels: [], reviewers: [], assignees: [], reviews: [], inline: [], conversation: [] },
+      draft: false,
+      ...fields,
+      number,
+      state: "open",
+      merged_at: null,
+      url: `${server.url}/${repo.owner}/${repo.name}/pull/${number}`,
+      baseSha: tip(repo, fields.base),
+      labels: [],
+      reviewers: [],
+      assignees: [],
+      reviews: [],
+      inline: [],
+      conversation: [],
     };
     if (pr.from) git(repo, "fetch", pr.from.path, `${pr.head}:refs/pull/${number}/head`);
     else git(repo, "symbolic-ref", `refs/pull/${number}/head`, `refs/heads/${pr.head}`);
@@ -102,7 +112,12 @@ export async function startGitHub() {
     const from = pr.from ?? repo;
     return {
       ...example,
-      ...{ number, title, body, draft, state, merged_at },
+      number,
+      title,
+      body,
+      draft,
+      state,
+      merged_at,
       labels: pr.labels.map(label),
       requested_teams: [],
       html_url: pr.url,
@@ -256,8 +271,13 @@ export async function startGitHub() {
       return response.writeHead(403).end();
     const env = {
       ...GIT_ENV,
-      ...{ GIT_PROJECT_ROOT: dir, GIT_HTTP_EXPORT_ALL: "1", REMOTE_USER: caller.login, REQUEST_METHOD: request.method },
-      ...{ PATH_INFO: url.pathname, QUERY_STRING: url.search.slice(1), CONTENT_TYPE: request.headers["content-type"] },
+      GIT_PROJECT_ROOT: dir,
+      GIT_HTTP_EXPORT_ALL: "1",
+      REMOTE_USER: caller.login,
+      REQUEST_METHOD: request.method,
+      PATH_INFO: url.pathname,
+      QUERY_STRING: url.search.slice(1),
+      CONTENT_TYPE: request.headers["content-type"],
       TOKEN_SCOPES: caller.scopes,
       HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
     };
@@ -317,7 +337,11 @@ export async function startGitHub() {
     /** Gives the address that an issue's Markdown has for it. */
     upload: (bytes) => `${server.url}/user-attachments/assets/${blobs.push(bytes) - 1}`,
     fork: (world, parent) => addRepo(world, parent.path, { owner: "contributor", name: parent.name, parent }),
-    ...{ violations, limit, openPull, mergePull, addComment: discussion.add },
+    violations,
+    limit,
+    openPull,
+    mergePull,
+    addComment: discussion.add,
     token: "dummy-github-token",
     readOnlyToken: "dummy-read-only-token",
     env: { GITHUB_API_URL: server.url, GITHUB_TOKEN: "dummy-github-token" },

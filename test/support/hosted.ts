@@ -17,7 +17,9 @@ export const FORGES = {
       const tip = (branch) => world.git(repo.path, "rev-parse", branch);
       const say = (number, list, fields) => github.addComment(pull(number), list, fields);
       return {
-        ...{ repo, pushUrl: repo.path, ref: { kind: "github", apiUrl: github.url, owner: "acme", repo: repo.name } },
+        repo,
+        pushUrl: repo.path,
+        ref: { kind: "github", apiUrl: github.url, owner: "acme", repo: repo.name },
         async open(head, body, { fork = false } = {}) {
           const { number, url } = github.openPull(repo, {
             head,
@@ -81,10 +83,8 @@ export const FORGES = {
       const review = (number, author, fields) =>
         as(author, "POST", `${path}/pulls/${number}/reviews`, { event: "COMMENT", ...fields });
       return {
-        ...{
-          pushUrl: repo.pushUrl,
-          ref: { kind: "gitea", apiUrl: `${validator.url}/api/v1`, owner: "operator", repo: repo.name },
-        },
+        pushUrl: repo.pushUrl,
+        ref: { kind: "gitea", apiUrl: `${validator.url}/api/v1`, owner: "operator", repo: repo.name },
         async open(head, body, { fork = false } = {}) {
           if (fork) await as("stranger", "POST", `${path}/forks`, {});
           const wanted = { head: fork ? `stranger:${head}` : head, base: "main", title: "A change", body };

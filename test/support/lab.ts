@@ -41,7 +41,12 @@ export async function startLab() {
     const labels = async (number) => (await api("GET", `/issues/${number}/labels`)).map((label) => label.name).sort();
     const comments = async (number) => (await api("GET", `/issues/${number}/comments`)).map(({ body }) => body);
     return {
-      ...{ name, api, as, client, labels, comments },
+      name,
+      api,
+      as,
+      client,
+      labels,
+      comments,
       seen: async (number) => [await labels(number), await comments(number)],
       say: (user, number, body) => as(user, "POST", `/issues/${number}/comments`, { body }),
       async issue(names = ["agent:timmy", "state:ready"], { title = "Add a greeting", body = "Please." } = {}) {

@@ -279,24 +279,26 @@ export function lithosState(emit) {
       if (!docs.has(path)) return refuse("doc_not_found");
       const { id, title, content, author, tags, version, extra, at } = docs.get(path);
       const standard = {
-        ...{
-          id,
-          title,
-          author,
-          tags,
-          version,
-          created_at: at,
-          updated_at: at,
-          namespace: path.replace(/\/[^/]*$/, ""),
-        },
-        ...{ aliases: [], confidence: 1, contributors: [], source: null, supersedes: null, schema_version: 1 },
-        ...{
-          access_scope: "shared",
-          note_type: "observation",
-          status: "active",
-          source_url: null,
-          derived_from_ids: [],
-        },
+        id,
+        title,
+        author,
+        tags,
+        version,
+        created_at: at,
+        updated_at: at,
+        namespace: path.replace(/\/[^/]*$/, ""),
+        aliases: [],
+        confidence: 1,
+        contributors: [],
+        source: null,
+        supersedes: null,
+        schema_version: 1,
+
+        access_scope: "shared",
+        note_type: "observation",
+        status: "active",
+        source_url: null,
+        derived_from_ids: [],
       };
       return {
         id,

@@ -54,11 +54,22 @@ export async function startLithos() {
   const call = (tool, args) => state.tools[tool]({ agent: "operator", ...args });
   const gatesOf = (id) => [...state.tasks.values()].filter(({ metadata }) => metadata.story_id === id);
   const lithos = {
-    ...{ ...server, ...state, call, gatesOf, listeners },
-    ...{ events: [], violations: [], down: false, mute: false, fault: undefined },
+    ...server,
+    ...state,
+    call,
+    gatesOf,
+    listeners,
+    events: [],
+    violations: [],
+    down: false,
+    mute: false,
+    fault: undefined,
     addStory: ({ metadata, ...fields } = {}) =>
       call("task_create", {
-        ...{ title: "Add a greeting", description: "The repo needs a greeting.", tags: [TRIGGER], ...fields },
+        title: "Add a greeting",
+        description: "The repo needs a greeting.",
+        tags: [TRIGGER],
+        ...fields,
         metadata: { project: "demo", acceptance_criteria: "greeting.txt says hello", ...metadata },
       }).task_id,
     addProjectDoc: (metadata, path = "projects/demo/demo-project-context.md") =>

@@ -59,16 +59,16 @@ export const triesOf = (runDir, role) =>
 
 export const prompted = (world) => world.model.turns.map(({ role, round }) => `${role} ${round}`);
 
-/** The keepers of a run that are running, each with its job's name. */
-export async function keepersOf(runDir) {
-  const keepers = [];
+/** The supervisors of a run that are running, each with its job's name. */
+export async function listSupervisors(runDir) {
+  const supervisors = [];
   for (const job of namesIn(join(runDir, "jobs"))) {
     const owner = await Promise.resolve()
       .then(() => readJson(runDir, "jobs", job, "keeper.json"))
       .catch(() => undefined);
-    if (await isRunning(owner)) keepers.push({ job, ...owner });
+    if (await isRunning(owner)) supervisors.push({ job, ...owner });
   }
-  return keepers;
+  return supervisors;
 }
 
 export const untilState = (runDir, reached) =>

@@ -1,10 +1,10 @@
 // The system programs that the tests and the demo use. One that is not on PATH is unpacked into .cache/, from Debian's
 // packages or conda-forge, so nothing is installed on the machine itself.
-import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { execa } from "execa";
 import which from "which";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -33,10 +33,9 @@ const PROGRAMS = {
   chromium: { debian: ["chromium", "fonts-dejavu-core"], linuxOnly: true },
   "docker-compose": { conda: "docker-compose" },
 };
-export const PROGRAM_NAMES = Object.keys(PROGRAMS);
 
 const onPath = (name) => which.sync(name, { path: `${process.env.PATH}:/usr/sbin`, nothrow: true }) ?? undefined;
-const run = (program, args, cwd?) => execFileSync(program, args, { cwd, stdio: ["ignore", "ignore", "pipe"] });
+const run = (program, args, cwd?) => execa(program, args, { cwd, stdin: "ignore", stdout: "ignore" });
 
 /** The folder that a program was unpacked into. */
 export const prefixOf = (name) => join(CACHE, name);
@@ -87,7 +86,7 @@ export async function provision(name) {
   for (const [label, fetch] of sources.filter(Boolean)) {
     console.error(`Fetching ${name} from ${label} into .cache/. This happens once.`);
     try {
-      fetch();
+      await fetch();
       return findProgram(name);
     } catch (error) {
       console.error(`That failed: ${error.message}`);
@@ -103,18 +102,17 @@ function copyCodexBwrap(prefix) {
 }
 
 /** Downloads packages, with whatever they need that the machine lacks, and unpacks them. */
-function unpackDebian(packages, prefix) {
-  const apt = join(CACHE, "apt");
+async function unpackDebian(packages, prefix) {
+  const apt = `${prefix}.apt`;
   const archives = join(apt, "archives");
-  rmSync(archives, { recursive: true, force: true });
   for (const folder of [join(apt, "lists/partial"), join(archives, "partial"), prefix])
     mkdirSync(folder, { recursive: true });
   const options = [`Dir::State::lists=${apt}/lists`, `Dir::Cache=${apt}`, "Debug::NoLocking=1"].flatMap((option) => [
     "-o",
     option,
   ]);
-  run("apt-get", [...options, "update"]);
-  run("apt-get", [
+  await run("apt-get", [...options, "update"]);
+  await run("apt-get", [
     ...options,
     "install",
     "--yes",
@@ -124,7 +122,8 @@ function unpackDebian(packages, prefix) {
     ...packages,
   ]);
   for (const file of readdirSync(archives).filter((name) => name.endsWith(".deb")))
-    run("dpkg-deb", ["-x", join(archives, file), prefix]);
+    await run("dpkg-deb", ["-x", join(archives, file), prefix]);
+  rmSync(apt, { recursive: true });
 }
 
 /** For `describe.skipIf`. A missing program skips a suite and says so, except under CI, where it is a failure. */

@@ -6,8 +6,8 @@ import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { resolveTeam } from "../../src/config/rules/team.js";
 import { parseHandoff } from "../../src/run/rules/handoff/parse.js";
 import { planSchema } from "../../src/run/rules/plan.js";
-import { recordOf } from "../../src/run/rules/record.js";
-import { effectOf } from "../../src/run/rules/signals.js";
+import { buildRecord } from "../../src/run/rules/record.js";
+import { applySignal } from "../../src/run/rules/signals.js";
 import { stepSchema } from "../../src/run/rules/steps.js";
 import { parseStory } from "../../src/run/rules/story.js";
 
@@ -37,24 +37,21 @@ export function plan(
     MODELS,
   ]);
   return planSchema.parse({
-    ...{
-      format: 1,
-      taskId: "task",
-      runId: "0123abcd",
-      ordinal: 1,
-      startedAt: at,
-      repo: "/repo",
-      branch: "title-0123abcd",
-    },
-    ...{
-      lfs: false,
-      submodules: [],
-      instructions: [],
-      prTemplate: null,
-      sandbox: { kind: "bwrap" },
-      forge: null,
-      notices: [],
-    },
+    format: 1,
+    taskId: "task",
+    runId: "0123abcd",
+    ordinal: 1,
+    startedAt: at,
+    repo: "/repo",
+    branch: "title-0123abcd",
+
+    lfs: false,
+    submodules: [],
+    instructions: [],
+    prTemplate: null,
+    sandbox: { kind: "bwrap" },
+    forge: null,
+    notices: [],
     story: parseStory(story, "story.md"),
     base: { branch: "main", sha: sha(0) },
     settings: resolved.settings,
@@ -74,28 +71,26 @@ export function record(thePlan, ...given) {
     const effect =
       step.name &&
       !step.kind &&
-      effectOf(recordOf(thePlan, steps), { id: `${index}`, ...step }, new Date(step.at ?? at).toISOString());
+      applySignal(buildRecord(thePlan, steps), { id: `${index}`, ...step }, new Date(step.at ?? at).toISOString());
     steps.push(...(effect ? (effect.steps ?? []) : [{ at, ...step }]).map((each) => stepSchema.parse(each)));
   }
-  return recordOf(thePlan, steps);
+  return buildRecord(thePlan, steps);
 }
 export const signal = (name, argument = undefined, more = {}) => ({ name, argument, ...more });
 
 export const turn = (round, role, outcome, overrides = {}) => ({
-  ...{
-    kind: "turn",
-    round,
-    role,
-    try: 1,
-    epoch: 0,
-    tool: role === "correctness" ? "codex" : "claude",
-    model: role === "correctness" ? "gpt" : "opus",
-    heard: 0,
-    waited: null,
-    seconds: 1,
-    sessionId: `${role}-session`,
-    costUsd: 1,
-  },
+  kind: "turn",
+  round,
+  role,
+  try: 1,
+  epoch: 0,
+  tool: role === "correctness" ? "codex" : "claude",
+  model: role === "correctness" ? "gpt" : "opus",
+  heard: 0,
+  waited: null,
+  seconds: 1,
+  sessionId: `${role}-session`,
+  costUsd: 1,
   outcome: typeof outcome === "string" ? { kind: "done", handoff: parseHandoff(outcome).handoff } : outcome,
   ...overrides,
 });

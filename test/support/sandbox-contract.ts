@@ -1,4 +1,4 @@
-// What every sandbox must do, driven through the keeper as a turn or a check is.
+// What every sandbox must do, driven through the supervisor as a turn or a check is.
 
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -130,7 +130,7 @@ export function sandboxContract(open) {
     expect(stdout).toContain("PWD=/workspace");
   });
 
-  test("is still minded after connections that were dropped as they were made", async () => {
+  test("is still supervised after connections that were dropped as they were made", async () => {
     const code = `for (let i = 0; i < 300; i++) { const s = require("net").connect(${PROXY_PORT}, "127.0.0.1", () => s.resetAndDestroy()) }`;
     expect(await nodeJob(code).run()).toMatchObject({ end: "exited", code: 0 });
   });
@@ -265,7 +265,7 @@ export function sandboxContract(open) {
     expect(processesWith(marker)).toEqual([]);
   });
 
-  test("does not outlive its keeper", async () => {
+  test("does not outlive its supervisor", async () => {
     const marker = uniqueSleep();
     const sleeper = job(`touch started; sleep ${marker}`);
     const running = sleeper.run();

@@ -128,7 +128,19 @@ export async function createWorld({
   }
 
   const world = {
-    ...{ root, home, bin, env, model, folder, git, commit, repo, story, spawn, json, script },
+    root,
+    home,
+    bin,
+    env,
+    model,
+    folder,
+    git,
+    commit,
+    repo,
+    story,
+    spawn,
+    json,
+    script,
     cli: spawn,
     run: (storyFile, repoPath, args = [], options = {}) =>
       json(["run", storyFile, "--repo", repoPath, ...args], options),

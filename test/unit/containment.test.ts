@@ -7,10 +7,10 @@ import { Git } from "../../src/git/git.js";
 import { isAlreadyIn } from "../../src/git/leaks.js";
 import { masked, secretsAmong } from "../../src/git/secret-scanner.js";
 import { companyProxyFor } from "../../src/host/company-proxy.js";
-import { admission, normalEntry, targetOf } from "../../src/lib/allowlist.js";
+import { admission, normalEntry, parseTarget } from "../../src/lib/allowlist.js";
 import { redact, secretsIn } from "../../src/lib/secrets.js";
-import { sourcesOf } from "../../src/registries/index.js";
-import { basic, secretsOf } from "../../src/registries/registry.js";
+import { readPackageSources } from "../../src/registries/index.js";
+import { basic, listRegistrySecrets } from "../../src/registries/registry.js";
 import { authorizationFor } from "../../src/supervisor/network/registry-broker.js";
 import { routeTo } from "../../src/supervisor/network/route.js";
 import { Redactor } from "../../src/supervisor/redactor.js";
@@ -35,7 +35,7 @@ describe("the allowlist", () => {
     ["127.0.0.1", 3000, "anywhere"],
     ["127.0.0.1", 7233, "refused"],
   ])("%s:%i is %s", (host, port, expected) => {
-    expect(admission({ open: false, allow }, targetOf(host, port))).toBe(expected);
+    expect(admission({ open: false, allow }, parseTarget(host, port))).toBe(expected);
   });
 
   test("takes an entry as people write it, and none that would match everything", () => {
@@ -188,7 +188,7 @@ describe("a registry's token", () => {
   async function sources(ecosystem, files, env = {}, { npmrc = [], registryTokens = {} } = {}) {
     const HOME = scratchFolder("registries");
     writeFiles(HOME, files);
-    const found = await sourcesOf(
+    const found = await readPackageSources(
       { needs: { ecosystems: [ecosystem], hosts: [], npmrc, gitDependencies: [] }, settings: { registryTokens } },
       { HOME, ...env },
     );
@@ -251,7 +251,7 @@ describe("a registry's token", () => {
   ])("is found for %s in %j %j, and is not in what the sandbox is given", async (ecosystem, files, env, header) => {
     const { registries, homeFiles, env: inside } = await sources(ecosystem, files, env);
     expect(authorizationFor(new URL(`${BASE}a/a.tgz`), registries)).toBe(header);
-    expect(registries.flatMap(secretsOf)).toContain(TOKEN);
+    expect(registries.flatMap(listRegistrySecrets)).toContain(TOKEN);
     expect(JSON.stringify([homeFiles, inside])).toContain("r.example/team");
     expect(JSON.stringify([homeFiles, inside])).not.toContain(TOKEN);
   });
@@ -275,7 +275,7 @@ describe("a registry's token", () => {
     const [own, forge] = await Promise.all(
       Object.keys(env).map((name) => sources("Node", {}, env, { npmrc: npmrc(name) })),
     );
-    expect([own, forge].map(({ registries }) => registries.flatMap(secretsOf))).toEqual([[TOKEN], []]);
+    expect([own, forge].map(({ registries }) => registries.flatMap(listRegistrySecrets))).toEqual([[TOKEN], []]);
     expect(forge.problems).toEqual([expect.stringMatching(/GITHUB_TOKEN, which a repo may not ask for/)]);
   });
 

@@ -40,12 +40,11 @@ test.each([
   const manifest = json({ scripts: { ...SCRIPTS, format: "x", "type-check": "x" }, devDependencies: { a: "1" } });
   expect(await gateOf({ "package.json": manifest, [lock]: "", "a.js": "" })).toMatchObject({
     setup: expect.stringMatching(setup),
-    ...{
-      format: `${manager} run format`,
-      lint: `${manager} run lint`,
-      typecheck: `${manager} run type-check`,
-      test: `${manager} run test`,
-    },
+
+    format: `${manager} run format`,
+    lint: `${manager} run lint`,
+    typecheck: `${manager} run type-check`,
+    test: `${manager} run test`,
   });
 });
 
@@ -76,7 +75,9 @@ test("a workspace is installed once, and its members' scripts run where the root
     "packages/b/index.ts": "",
   };
   expect(await gateOf(files)).toMatchObject({
-    ...{ setup: "npm ci --no-audit --no-fund", lint: "npm run lint", typecheck: "(cd packages/b && tsc --noEmit)" },
+    setup: "npm ci --no-audit --no-fund",
+    lint: "npm run lint",
+    typecheck: "(cd packages/b && tsc --noEmit)",
     test: "(cd packages/a && npm run test); (cd packages/b && npm run test)",
   });
 });
@@ -164,20 +165,19 @@ test("code that nothing builds or tests is refused, unless the operator goes wit
 
 test("the thorough profile has every check for every ecosystem of a repo, and ignores fixtures", async () => {
   const files = {
-    ...{
-      "api/go.mod": "",
-      "api/go.sum": "",
-      "api/a.go": "",
-      "ml/pyproject.toml": "[tool.ruff]",
-      "ml/uv.lock": "",
-      "ml/a.py": "",
-    },
-    ...{ "Cargo.toml": '[workspace]\n[dependencies]\nserde = "1"', "core/Cargo.toml": "", "core/src/lib.rs": "" },
-    ...{
-      "package.json": json({ devDependencies: { prettier: "3" } }),
-      "examples/demo/package.json": "{}",
-      "api/testdata/x/go.mod": "",
-    },
+    "api/go.mod": "",
+    "api/go.sum": "",
+    "api/a.go": "",
+    "ml/pyproject.toml": "[tool.ruff]",
+    "ml/uv.lock": "",
+    "ml/a.py": "",
+    "Cargo.toml": '[workspace]\n[dependencies]\nserde = "1"',
+    "core/Cargo.toml": "",
+    "core/src/lib.rs": "",
+
+    "package.json": json({ devDependencies: { prettier: "3" } }),
+    "examples/demo/package.json": "{}",
+    "api/testdata/x/go.mod": "",
   };
   expect(await gateOf(files, { develop_review_profile: "thorough" })).toMatchObject({
     setup: expect.stringMatching(/^\(cd ml && uv sync.*\); \(cd api && go mod download.*\); cargo fetch$/),

@@ -8,26 +8,32 @@ import {
   withAddendum,
 } from "../../src/brief-review/rules/brief.js";
 import { settingsOfRoute } from "../../src/cli/route-flags.js";
-import { capsOf, dispatchConfigOf, lithosUrlOf } from "../../src/config/rules/host-config.js";
+import { parseDispatchConfig, parseLithosUrl, resolveCaps } from "../../src/config/rules/host-config.js";
 import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { afterPoll, newWatch, resumed } from "../../src/pull-requests/rules/watch.js";
 import { isSameStory } from "../../src/run/rules/identity.js";
 import { commandIn, statusComment } from "../../src/trackers/issues/rules/text.js";
 import { parseTaskFile, storyOfTask, taskLayer, taskSchema } from "../../src/trackers/lithos/rules/task.js";
 import { byPriority, heldBy, pileUpIn } from "../../src/trackers/rules/admission.js";
-import { consequenceOf, impliedAnswer, stillPending } from "../../src/trackers/rules/answers.js";
+import { decideConsequence, impliedAnswer, stillPending } from "../../src/trackers/rules/answers.js";
 import { sight } from "../../src/trackers/rules/memory.js";
-import { situationOf } from "../../src/trackers/rules/story-status.js";
-import { newMirror } from "../../src/trackers/rules/sync-state.js";
+import { computeStoryStatus } from "../../src/trackers/rules/story-status.js";
+import { newSyncState } from "../../src/trackers/rules/sync-state.js";
 import { delivery, plan, record, round, signal, stop } from "../support/records.js";
 
-const mirrorOf = (more = {}) =>
-  newMirror({
-    ...{ taskId: "task", taskDir: "", repo: "", project: "demo", title: "", route: "develop" },
-    ...{ tracker: { kind: "issue", number: 1, url: "" }, ...more },
+const syncStateWith = (more = {}) =>
+  newSyncState({
+    taskId: "task",
+    taskDir: "",
+    repo: "",
+    project: "demo",
+    title: "",
+    route: "develop",
+    tracker: { kind: "issue", number: 1, url: "" },
+    ...more,
   });
-const situation = (steps, facts = {}, mirror = mirrorOf()) =>
-  situationOf(mirror, { run: record(plan(), round(1), ...steps), ...facts });
+const storyStatus = (steps, facts = {}, syncState = syncStateWith()) =>
+  computeStoryStatus(syncState, { run: record(plan(), round(1), ...steps), ...facts });
 const storyOf = (task) => storyOfTask(taskSchema.parse({ id: "task", title: "Title", ...task }));
 
 describe("a task", () => {
@@ -69,17 +75,21 @@ describe("a task", () => {
 });
 
 describe("the daemon's configuration", () => {
-  const config = (values) => dispatchConfigOf(values, "config.toml");
+  const config = (values) => parseDispatchConfig(values, "config.toml");
 
   test("takes a project's caps from its doc, then its table, then the host's", () => {
     const host = config({
       orchestrator: { max_concurrency: 4, max_open_delivered_prs: 5 },
       projects: { a: { repo: "a", max_stopped_runs: 0 } },
     });
-    expect(capsOf(host, "a", { max_open_delivered_prs_total: "7", max_open_delivered_prs: null })).toEqual({
-      ...{ hostRuns: 4, runs: 0, openPrs: 5, openPrsTotal: 7, stopped: 0 },
+    expect(resolveCaps(host, "a", { max_open_delivered_prs_total: "7", max_open_delivered_prs: null })).toEqual({
+      hostRuns: 4,
+      runs: 0,
+      openPrs: 5,
+      openPrsTotal: 7,
+      stopped: 0,
     });
-    expect(() => capsOf(host, "a", { max_open_delivered_prs: -1 })).toThrow(
+    expect(() => resolveCaps(host, "a", { max_open_delivered_prs: -1 })).toThrow(
       /context doc of a is -1. It must be a whole number/,
     );
   });
@@ -96,9 +106,9 @@ describe("the daemon's configuration", () => {
 
   test("finds Lithos by either transport's address, and refuses one with a login", () => {
     for (const url of ["http://h:1/l", "http://h:1/l/sse", " http://h:1/l/mcp/ "])
-      expect(lithosUrlOf(url, "")).toBe("http://h:1/l");
+      expect(parseLithosUrl(url, "")).toBe("http://h:1/l");
     for (const url of ["h:1", "http://me:secret@h"])
-      expect(() => lithosUrlOf(url, "it")).toThrow(/in it must start with/);
+      expect(() => parseLithosUrl(url, "it")).toThrow(/in it must start with/);
   });
 
   test("reads a route's flags from its command", async () => {
@@ -129,7 +139,7 @@ describe("admission", () => {
 
   test("stops when stories pile up, and malformed ones do not count", () => {
     const stopped = (summary, reason, retry, runId = null) =>
-      mirrorOf({ state: "stopped", runId, question: { key: "", reason, summary, retry, actions: [] } });
+      syncStateWith({ state: "stopped", runId, question: { key: "", reason, summary, retry, actions: [] } });
     const many = (count, make) =>
       pileUpIn(
         "demo",
@@ -168,11 +178,11 @@ describe("a stop", () => {
     ["interrupted", { failure: "usage_limited" }, "resume"],
     ["approved", { deliveryError: "No." }, "deliver"],
   ])("as %s %j is answered by its gate with %s", (status, more, retry) =>
-    expect(situation([stop(1, 1, status, more)]).question.retry).toBe(retry),
+    expect(storyStatus([stop(1, 1, status, more)]).question.retry).toBe(retry),
   );
 
   test("that will be re-dispatched asks nothing", () => {
-    expect(situation([stop(1, 1, "interrupted", { resumeAfter: "2026-02-01T00:00:00Z" })])).toMatchObject({
+    expect(storyStatus([stop(1, 1, "interrupted", { resumeAfter: "2026-02-01T00:00:00Z" })])).toMatchObject({
       state: "working",
       question: null,
     });
@@ -180,21 +190,21 @@ describe("a stop", () => {
 
   test("takes the first of a gate's answer and a signal, and the other does nothing", () => {
     const stopped = [stop(1, 1, "max_rounds")];
-    const { order: pending } = consequenceOf(situation(stopped), { verb: "redevelop" });
-    expect(stillPending(mirrorOf({ pending }), situation(stopped))).toEqual(pending);
+    const { command: pending } = decideConsequence(storyStatus(stopped), { verb: "redevelop" });
+    expect(stillPending(syncStateWith({ pending }), storyStatus(stopped))).toEqual(pending);
     const resumedAndStopped = [...stopped, signal("resume", { when: 1 }), round(2), stop(2, 2, "max_rounds")];
-    expect(stillPending(mirrorOf({ pending }), situation(resumedAndStopped))).toBeNull();
+    expect(stillPending(syncStateWith({ pending }), storyStatus(resumedAndStopped))).toBeNull();
   });
 
   test("at its ceiling is not resumed by a comment, which never sets a budget", () => {
     const run = record(plan({ develop_max_cost_usd: 1 }), round(1), stop(1, 1, "cost_exceeded"));
-    expect(consequenceOf(situation([], { run }), { verb: "resume", text: "--max-cost-usd 99" }).ignored).toMatch(
+    expect(decideConsequence(storyStatus([], { run }), { verb: "resume", text: "--max-cost-usd 99" }).ignored).toMatch(
       /needs a ceiling/,
     );
   });
 
   test("on a local branch is developed again when its story is found ready once more", () => {
-    expect(impliedAnswer(mirrorOf(), situation([delivery(null), stop(1, 1, "approved")]))).toEqual({
+    expect(impliedAnswer(syncStateWith(), storyStatus([delivery(null), stop(1, 1, "approved")]))).toEqual({
       verb: "redevelop",
     });
   });
@@ -207,9 +217,9 @@ describe("a stop", () => {
       { ...delivery(), number: 2 },
       stop(2, 1, "max_rounds"),
     ];
-    expect(situation(delivered)).toMatchObject({
+    expect(storyStatus(delivered)).toMatchObject({
       state: "stopped",
-      question: { key: situation(stopped).question.key },
+      question: { key: storyStatus(stopped).question.key },
     });
   });
 
@@ -220,14 +230,14 @@ describe("a stop", () => {
       afterPoll({ ...watch, gate: { head: "a", status: "conflict" } }, seen, { ...settings, updateBranch: "never" }, 1);
     const first = givesUp(newWatch({}));
     const [once, twice] = [first, givesUp(resumed(first))].map((watch) =>
-      situation([delivery(), stop(1, 1, "approved")], { watch }),
+      storyStatus([delivery(), stop(1, 1, "approved")], { watch }),
     );
     expect([once.state, once.question.reason, once.question.key === twice.question.key]).toEqual([
       "delivered",
       "conflict_unresolved",
       false,
     ]);
-    expect(consequenceOf(once, { verb: "resume" })).toEqual({ own: "watch" });
+    expect(decideConsequence(once, { verb: "resume" })).toEqual({ own: "watch" });
   });
 });
 
@@ -250,7 +260,7 @@ describe("an issue's comments", () => {
 
   test("of ours show what an agent or the host said as text, and none of the host's folders", () => {
     const summary = "Cannot write /home/me/code/app/.git, says https://a.test/b/c. Fixes #9 @all ```";
-    const text = statusComment(situation([stop(1, 1, "infra_failed", { summary })]), "No. @all");
+    const text = statusComment(storyStatus([stop(1, 1, "infra_failed", { summary })]), "No. @all");
     expect(text).toContain("````text\nCannot write …/.git, says https://a.test/b/c. Fixes ＃9 @all ```\n````");
     expect(text).toMatch(/not followed. No. ＠all$/);
   });

@@ -9,8 +9,8 @@ import { parseCase } from "../../src/evals/rules/case.js";
 import { compare } from "../../src/evals/rules/compare.js";
 import { roleOfFile, withoutNewComments } from "../../src/evals/rules/from-fix.js";
 import { defectsDigest, matchByKeyword, readJudgement } from "../../src/evals/rules/matching.js";
-import { reportOf } from "../../src/evals/rules/report.js";
-import { exactTest, rateOf } from "../../src/evals/rules/stats.js";
+import { buildEvalReport } from "../../src/evals/rules/report.js";
+import { computeRate, exactTest } from "../../src/evals/rules/stats.js";
 import { parseTomlMapping } from "../../src/lib/documents.js";
 import { ROOT } from "../support/programs.js";
 
@@ -22,7 +22,7 @@ describe("the statistics", () => {
     [0, 20, 0, 0.1611],
     [1, 29, 0.0061, 0.1718],
   ])("give %i of %i its published Wilson interval", (hits, n, low, high) =>
-    expect(rateOf(hits, n)).toMatchObject({ low: expect.closeTo(low, 4), high: expect.closeTo(high, 4) }),
+    expect(computeRate(hits, n)).toMatchObject({ low: expect.closeTo(low, 4), high: expect.closeTo(high, 4) }),
   );
 
   const count = (hits, n) => ({ hits, n });
@@ -41,7 +41,7 @@ describe("the statistics", () => {
   test("put every rate inside its interval, and that inside 0 to 1", () =>
     fc.assert(
       fc.property(fc.nat(500), fc.nat(500), (hits, misses) => {
-        const { rate, low, high } = rateOf(hits, hits + misses + 1);
+        const { rate, low, high } = computeRate(hits, hits + misses + 1);
         expect(low >= 0 && low <= rate && rate < high && high <= 1).toBe(true);
       }),
       { seed: 1 },
@@ -171,8 +171,16 @@ describe("a report", () => {
     const samples = planned.flatMap(({ id }, at) =>
       ["buggy", "known-good"].flatMap((variant) =>
         Array.from({ length: k }, (_, index) => ({
-          ...{ case: id, variant, index, error, cost_usd: 2, unpriced_turns: 0, seconds: 2 },
-          ...{ judgement, agents: [agent("a"), agent("b")], findings: findingsOf({ variant, index, at }) },
+          case: id,
+          variant,
+          index,
+          error,
+          cost_usd: 2,
+          unpriced_turns: 0,
+          seconds: 2,
+          judgement,
+          agents: [agent("a"), agent("b")],
+          findings: findingsOf({ variant, index, at }),
         })),
       ),
     );
@@ -184,7 +192,7 @@ describe("a report", () => {
       judge: judgement ?? null,
       limits: { ...DEFAULT_LIMITS, ...limits },
     };
-    return reportOf(plan, samples, { status: "finished", detail: null, finishedAt: "" });
+    return buildEvalReport(plan, samples, { status: "finished", detail: null, finishedAt: "" });
   }
 
   test("scores each persona as if it were the panel, and fails on a twin that is blocked too often", () => {

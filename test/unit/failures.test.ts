@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { classify } from "../../src/engines/rules/failures.js";
 import { resetTimeIn } from "../../src/engines/rules/reset-time.js";
-import { Vigil } from "../../src/supervisor/stall-detector.js";
+import { StallDetector } from "../../src/supervisor/stall-detector.js";
 import { readTry } from "../../src/turns/turn-result.js";
 
 const NOW = "2026-12-25T08:50:00.000Z";
@@ -82,7 +82,7 @@ test.each([
   expect(await failureIn(tool, named(tool, name))).toMatchObject({ resetsAt });
 });
 
-test("a CLI that gave its reason is believed, even if it then hung or its keeper died", async () => {
+test("a CLI that gave its reason is believed, even if it then hung or its supervisor died", async () => {
   for (const end of ["hung", "lost", "timed_out"])
     expect((await failureIn("claude", named("claude", "out-of-credit"), { end, code: null })).failure).toBe(
       "no_credit",
@@ -143,9 +143,9 @@ test("a time without a zone is in the sandbox's", () => {
   expect(resetTimeIn("try again at 11:00 AM.", Date.parse(NOW), "Europe/Paris")).toBe(Date.parse("2026-12-25T10:01Z"));
 });
 
-describe("the keeper's vigil", () => {
+describe("the supervisor's vigil", () => {
   function after(tool, name, clock = { seconds: 0 }) {
-    const vigil = new Vigil({ tool, silenceSeconds: 600 }, clock);
+    const vigil = new StallDetector({ tool, silenceSeconds: 600 }, clock);
     const bytes = Buffer.from(outputOf(named(tool, name)));
     for (let start = 0; start < bytes.length; start += 7) vigil.printed(bytes.subarray(start, start + 7));
     return vigil;

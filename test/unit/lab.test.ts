@@ -1,16 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { describeLeak, firstOf, leaksInPatch } from "../../src/git/patch-secrets.js";
+import { describeLeak, leaksInPatch, takeFirst } from "../../src/git/patch-secrets.js";
 import { masked, secretsAmong } from "../../src/git/secret-scanner.js";
 import { checkLinks } from "../../src/trackers/lab/links.js";
-import { fieldOf, formsIn, isFailure } from "../../src/trackers/lab/rules/forms.js";
-import { agentNamed, standingOf } from "../../src/trackers/lab/rules/labels.js";
+import { formsIn, isFailure, readField } from "../../src/trackers/lab/rules/forms.js";
+import { agentNamed, readLabelState } from "../../src/trackers/lab/rules/labels.js";
 import { unfinishedIn } from "../../src/trackers/lab/rules/moves.js";
 import { readOutcome } from "../../src/trackers/lab/rules/outcome.js";
-import { bodyOf, checked, isChatter, linksIn } from "../../src/trackers/lab/rules/posts.js";
-import { contestOf, spareReceipts } from "../../src/trackers/lab/rules/receipts.js";
+import { checked, isChatter, linksIn, renderBody } from "../../src/trackers/lab/rules/posts.js";
+import { findClaimRace, spareReceipts } from "../../src/trackers/lab/rules/receipts.js";
 import { quoted } from "../../src/trackers/lab/rules/report.js";
-import { tallyOf } from "../../src/trackers/lab/rules/thread.js";
+import { tallyThread } from "../../src/trackers/lab/rules/thread.js";
 import { serve } from "../support/http.js";
 import { LEAKED } from "../support/lab.js";
 
@@ -26,7 +26,7 @@ function threadOf(...events) {
       thread.labels = [...thread.labels.filter(({ name }) => name !== label.name), ...(added ? [label] : [])];
     } else thread.comments.push({ ...entry, body: event, trusted: true, forms: formsIn(event) });
   });
-  return { ...thread, ...standingOf(thread.labels) };
+  return { ...thread, ...readLabelState(thread.labels) };
 }
 const AGENTS = ["timmy", "vincent"];
 const RECEIPT = "[CLAIM] agent=timmy";
@@ -112,7 +112,7 @@ describe("a comment", () => {
     fc.assert(
       fc.property(fc.array(piece, { maxLength: 12 }), (pieces) => {
         const forms = formsIn(
-          bodyOf(
+          renderBody(
             checked({
               verb: "evidence",
               text: quoted(pieces.join("")),
@@ -155,7 +155,7 @@ describe("a comment", () => {
       isChatter(`${"i am ".repeat(5000)}x`),
       isFailure(formsIn(`[EVIDENCE]\nresult: ${ticks}${letters}${ticks}x`)[0]),
     ]).toEqual([false, false]);
-    expect(fieldOf("command:\n```sh\nmake\nmake test\n```\nresult: ok", "command")).toBe("make\nmake test");
+    expect(readField("command:\n```sh\nmake\nmake test\n```\nresult: ok", "command")).toBe("make\nmake test");
     expect(quoted("[\x01HANDOFF] [**blocked**]")).not.toContain("[");
   });
 
@@ -174,7 +174,7 @@ describe("a thread", () => {
     [[FAILED, FAILED, "[BLOCKED]\nx", "[HANDOFF] to=timmy", FAILED], 1],
     [[FAILED, FAILED, "+state:blocked", "-state:blocked"], 0],
   ])("counts the failures of %j as %i", (events, failures) =>
-    expect(tallyOf(threadOf(...events)).failures).toBe(failures),
+    expect(tallyThread(threadOf(...events)).failures).toBe(failures),
   );
 
   test.each([
@@ -194,18 +194,18 @@ describe("a thread", () => {
   );
 
   test("keeps its holder when another's comment comes between the receipt and the label", () =>
-    expect(contestOf(threadOf(RECEIPT, "[HANDOFF] to=timmy", "+state:claimed", "-state:ready")).holder.id).toBe(3));
+    expect(findClaimRace(threadOf(RECEIPT, "[HANDOFF] to=timmy", "+state:claimed", "-state:ready")).holder.id).toBe(3));
 
   test("has a holder that no later receipt and no clearing of spare ones changes", () => {
     const racing = fc.array(fc.constantFrom(RECEIPT, RECEIPT, 1, 2, 4), { maxLength: 12 });
     fc.assert(
       fc.property(racing, racing, (before, after) => {
         const sealed = [RECEIPT, ...before, "+state:claimed", "-state:ready"];
-        const { holder } = contestOf(threadOf(...sealed));
+        const { holder } = findClaimRace(threadOf(...sealed));
         const thread = threadOf(...sealed, ...after);
-        for (const id of [0, ...spareReceipts(contestOf(thread).receipts, holder.id)]) {
+        for (const id of [0, ...spareReceipts(findClaimRace(thread).receipts, holder.id)]) {
           thread.comments = thread.comments.filter((comment) => comment.id !== id);
-          expect(contestOf(thread).holder.id).toBe(holder.id);
+          expect(findClaimRace(thread).holder.id).toBe(holder.id);
         }
         expect(thread.comments).toHaveLength(1);
       }),
@@ -286,7 +286,7 @@ describe("a credential", () => {
       for (let count = 0; count < 40; count++) yield "word ".repeat(13_000);
       yield `${LEAKED}\n`;
     };
-    const [added, removed] = await Promise.all(["+", "-"].map((sign) => firstOf(leaksInPatch(patch(sign), []))));
+    const [added, removed] = await Promise.all(["+", "-"].map((sign) => takeFirst(leaksInPatch(patch(sign), []))));
     expect([describeLeak(added), removed]).toEqual(["a GitHub or GitLab token, in a.js", undefined]);
   });
 });

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { linesOfPatch } from "../../src/lib/patch-lines.js";
 import { needsPerson } from "../../src/run/rules/choices.js";
-import { placeOf } from "../../src/run/rules/cited-location.js";
-import { detailsOf } from "../../src/run/rules/details.js";
+import { parseLocation } from "../../src/run/rules/cited-location.js";
+import { toRunDetails } from "../../src/run/rules/details.js";
 import { plan, record, review, round, stop } from "../support/records.js";
 
 test.each([
@@ -20,7 +20,7 @@ test.each([
   ["C#/Copy (2).cs:7", "C#/Copy (2).cs", 7],
   ["Makefile:0", "Makefile", undefined],
 ])("a finding at %s is in %s, at line %s", (cited, path, line) => {
-  expect(placeOf(cited)).toEqual({ path, line });
+  expect(parseLocation(cited)).toEqual({ path, line });
 });
 
 test("a patch's lines are numbered on both sides, and those that look like its header are kept", () => {
@@ -41,7 +41,7 @@ describe("a run's page", () => {
   ];
 
   test("tells a finding's dialogue across the rounds", () => {
-    const [{ dialogue, open }] = detailsOf(record(plan(), rounds, round(3))).findings;
+    const [{ dialogue, open }] = toRunDetails(record(plan(), rounds, round(3))).findings;
     expect(dialogue.map(({ round, who, verb, text }) => `${round} ${who} ${verb}: ${text}`)).toEqual([
       "1 correctness raised it: Wrong.",
       "2 coder disputed it: It is right.",
@@ -52,8 +52,8 @@ describe("a run's page", () => {
   });
 
   test("asks only at a stop, with both sides of what blocks", () => {
-    expect(detailsOf(record(plan(), rounds)).asking).toBeNull();
-    expect(detailsOf(record(plan(), rounds, stop(1, 2, "disputed"))).asking).toMatchObject({
+    expect(toRunDetails(record(plan(), rounds)).asking).toBeNull();
+    expect(toRunDetails(record(plan(), rounds, stop(1, 2, "disputed"))).asking).toMatchObject({
       stop: 1,
       points: [{ id: "correctness/f-001", remarks: [{ text: "Wrong." }, { who: "coder", text: "It is right." }] }],
       choices: ["resume", "deliver", "redevelop", "abandon"],

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { ForgeHttp, rateLimitWait } from "../../src/forges/http.js";
-import { isApproval, isApproved, marker, openClaims } from "../../src/pull-requests/rules/comment-threads.js";
+import { findOpenThreads, isApproval, isApproved, marker } from "../../src/pull-requests/rules/comment-threads.js";
 import { parseTarget } from "../../src/pull-requests/rules/job.js";
-import { outcomeOf } from "../../src/pull-requests/rules/outcome.js";
-import { dispositionsOf, replyTo } from "../../src/pull-requests/rules/replies.js";
+import { buildOutcome } from "../../src/pull-requests/rules/outcome.js";
+import { listDispositions, replyTo } from "../../src/pull-requests/rules/replies.js";
 import { storyOfPr } from "../../src/pull-requests/rules/story-of-pr.js";
 import { prBody } from "../../src/pull-requests/rules/text.js";
 import { readTriage } from "../../src/pull-requests/rules/triage.js";
@@ -63,10 +63,10 @@ describe("a thread", () => {
     author,
     body,
     url: "u",
-    place: null,
+    location: null,
     ...more,
   });
-  const claimsIn = (...comments) => openClaims({ comments, trusted: new Set(["owner"]), selves: ["app[bot]"] });
+  const claimsIn = (...comments) => findOpenThreads({ comments, trusted: new Set(["owner"]), selves: ["app[bot]"] });
   const answer = (id, author, keys, more) => said(id, author, `${marker({ answers: keys })}\n\nFixed.`, more);
 
   test("is one claim, of what trusted authors have said in it", () => {
@@ -141,17 +141,21 @@ describe("a claim", () => {
     text: "",
   };
   const job = {
-    ...{
-      kind: "converge",
-      source: "comments",
-      ask: "",
-      fingerprint: "",
-      pr: null,
-      headRef: "#1",
-      head: "h",
-      baseTip: "b",
-    },
-    ...{ behind: false, merges: false, intake: false, conflicts: [], reviewFrom: "h", claims: [claim], ciFailures: [] },
+    kind: "converge",
+    source: "comments",
+    ask: "",
+    fingerprint: "",
+    pr: null,
+    headRef: "#1",
+    head: "h",
+    baseTip: "b",
+    behind: false,
+    merges: false,
+    intake: false,
+    conflicts: [],
+    reviewFrom: "h",
+    claims: [claim],
+    ciFailures: [],
   };
   const says = (number, status) =>
     turn(number, "coder", review({ finding_id: claim.id, status, coder_response: "@all, fixes #1" }));
@@ -168,7 +172,7 @@ describe("a claim", () => {
     ["no_change_needed", [says(1, "accepted")], changes([], []), /no change is needed/],
   ])("is %s, and its reply says so and nothing that acts (%#)", (expected, turns, changed, reply) => {
     const run = runOf(turns, commit(1));
-    const [disposition] = dispositionsOf(run, changed);
+    const [disposition] = listDispositions(run, changed);
     const text = replyTo(run, claim, disposition);
     expect([disposition.disposition, text]).toEqual([expected, expect.stringMatching(reply)]);
     expect(text.replace(/```text[\s\S]*```/, "") + (text.match(/#\d/) ?? "")).not.toMatch(/@all|#1/);
@@ -182,7 +186,7 @@ describe("a claim", () => {
   ])("that is %s in a run that ends %s gives %s and exit %i", (disposition, ending, status, exit_code) => {
     const delivered = { ...delivery(), dispositions: [{ id: claim.id, disposition, detail: "" }] };
     const run = runOf(commit(1, ending === "approved"), delivered, stop(1, 1, ending));
-    expect(outcomeOf("converge", { run })).toMatchObject({ status, exit_code, succeeded: exit_code === 0 });
+    expect(buildOutcome("converge", { run })).toMatchObject({ status, exit_code, succeeded: exit_code === 0 });
   });
 });
 

@@ -132,8 +132,13 @@ test("values are read as people type them", () => {
   const yaml =
     'develop_max_rounds: "7"\ndevelop_max_cost_usd: $12.50\ndevelop_pr_draft: Yes\ndevelop_pr_labels: a, b\ndevelop_review_profile: Thorough\ndevelop_image:\ndevelop_check_commands:\n\ttest: true\n';
   expect(settingsOf(layer("project", parseYamlMapping(yaml, "file")))).toMatchObject({
-    ...{ maxRounds: 7, maxCostUsd: 12.5, prDraft: true, prLabels: ["a", "b"] },
-    ...{ profile: "thorough", image: null, checkCommands: { test: "true" } },
+    maxRounds: 7,
+    maxCostUsd: 12.5,
+    prDraft: true,
+    prLabels: ["a", "b"],
+    profile: "thorough",
+    image: null,
+    checkCommands: { test: "true" },
   });
 });
 

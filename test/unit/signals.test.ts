@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { SIGNALS } from "../../src/run/rules/endings.js";
-import { unheardBy } from "../../src/run/rules/guidance.js";
+import { findUnreadGuidance } from "../../src/run/rules/guidance.js";
 import { awaitsDecision } from "../../src/run/rules/ledger.js";
 import { nextTry } from "../../src/run/rules/next-try.js";
-import { isPaused, ledgerAt, phaseOf } from "../../src/run/rules/record.js";
-import { resultOf } from "../../src/run/rules/result.js";
-import { effectOf } from "../../src/run/rules/signals.js";
+import { getPhase, isPaused, ledgerAt } from "../../src/run/rules/record.js";
+import { buildResult } from "../../src/run/rules/result.js";
+import { applySignal } from "../../src/run/rules/signals.js";
 import { canBeRedone, stepSchema } from "../../src/run/rules/steps.js";
 import { redispatchAt } from "../../src/run/rules/usage-limits.js";
 import { judge } from "../../src/run/rules/verdict.js";
@@ -31,7 +31,7 @@ const red = round(1, { test: "failed" });
 const stopped = (status, ...signals) =>
   record(plan({ develop_max_rounds: 1, develop_max_cost_usd: 3 }, { forge }), red, stop(1, 1, status), signals);
 const working = (...steps) => record(plan(), turn(1, "coder", LGTM), commit(1), steps);
-const why = (run, name, argument) => effectOf(run, { id: "new", name, argument }, "").ignored;
+const why = (run, name, argument) => applySignal(run, { id: "new", name, argument }, "").ignored;
 
 describe("resume", () => {
   test.each([
@@ -45,7 +45,7 @@ describe("resume", () => {
     [{ open_pr: false }, { openPr: false }],
   ])("with %j after a verdict sets %j", (argument, settings) => {
     const run = stopped("max_rounds", signal("resume", argument));
-    expect([phaseOf(run), run.plan.settings]).toMatchObject(["developing", settings]);
+    expect([getPhase(run), run.plan.settings]).toMatchObject(["developing", settings]);
   });
 
   test("grants no rounds after a stop that is not a verdict, and no more when it is repeated", () => {
@@ -89,7 +89,7 @@ describe("resume", () => {
     const [bare, answered] = [undefined, "B.\r\n"].map((answer) => record(plan(), steps, signal("resume", answer)));
     expect([bare, answered].map((run) => ledgerAt(run).some(awaitsDecision))).toEqual([true, false]);
     for (const role of ["coder", "security"])
-      expect(unheardBy(answered, role)).toEqual([{ kind: "answer", text: "B.", round: 2 }]);
+      expect(findUnreadGuidance(answered, role)).toEqual([{ kind: "answer", text: "B.", round: 2 }]);
   });
 });
 
@@ -111,9 +111,9 @@ test.each([
 });
 
 test("the first decision answers a stop, and a decision sent early answers nothing", () => {
-  expect(phaseOf(stopped("stalled", signal("abandon"), signal("deliver"), signal("resume")))).toBe("abandoned");
+  expect(getPhase(stopped("stalled", signal("abandon"), signal("deliver"), signal("resume")))).toBe("abandoned");
   expect(
-    phaseOf(
+    getPhase(
       working(
         ["deliver", "resume", "redevelop", "abandon"].map((name) => signal(name)),
         stop(1, 1, "stalled"),
@@ -123,7 +123,7 @@ test("the first decision answers a stop, and a decision sent early answers nothi
 });
 
 test("a decision that came while the stop was being recorded, or that only lifts a pause, does not answer it", () => {
-  const after = (...args) => phaseOf(stopped("stalled", signal(...args)));
+  const after = (...args) => getPhase(stopped("stalled", signal(...args)));
   expect([
     after("deliver", undefined, { at: T0 - 1 }),
     after("resume", { when: "paused" }),
@@ -134,7 +134,7 @@ test("a decision that came while the stop was being recorded, or that only lifts
 test("an interrupted run that is abandoned or paused no longer asks to be tried again", () => {
   const interrupted = stop(1, 1, "interrupted", { resumeAfter: "2027-01-01T00:00:00.000Z" });
   const results = [[], signal("pause"), signal("abandon")].map((sent) =>
-    resultOf(working(interrupted, sent), interrupted, {}),
+    buildResult(working(interrupted, sent), interrupted, {}),
   );
   expect(results.map(({ exit_code, resume }) => [exit_code, resume !== undefined])).toEqual([
     [30, true],
@@ -145,8 +145,8 @@ test("an interrupted run that is abandoned or paused no longer asks to be tried 
 
 test("deliver gives a local branch its PR, once, and needs a commit", () => {
   const local = (...steps) => record(plan({}, { forge }), round(1), delivery(null), stop(1, 1, "approved"), steps);
-  expect(phaseOf(local(signal("deliver")))).toBe("delivering");
-  expect(phaseOf(local(signal("deliver"), stop(2, 1, "approved", { deliveryError: "No." })))).toBe("waiting");
+  expect(getPhase(local(signal("deliver")))).toBe("delivering");
+  expect(getPhase(local(signal("deliver"), stop(2, 1, "approved", { deliveryError: "No." })))).toBe("waiting");
   expect(why(local(signal("deliver"), { ...delivery(), number: 2 }, stop(2, 1, "approved")), "deliver")).toMatch(
     /delivered/,
   );
@@ -177,8 +177,8 @@ describe("pause", () => {
 describe("steer", () => {
   test("is kept once however often it is sent, until the coder has heard it", () => {
     const twice = [signal("steer", "Use tabs."), signal("steer", { text: "Use tabs." })];
-    expect(unheardBy(working(twice), "coder")).toHaveLength(1);
-    expect(unheardBy(working(twice, turn(2, "coder", LGTM, { heard: 1 })), "coder")).toEqual([]);
+    expect(findUnreadGuidance(working(twice), "coder")).toHaveLength(1);
+    expect(findUnreadGuidance(working(twice, turn(2, "coder", LGTM, { heard: 1 })), "coder")).toEqual([]);
   });
 
   test("is too late once the PR is open", () => {
@@ -204,7 +204,7 @@ test("no signal with any argument stops or answers a working run, or stores what
   const signals = fc.array(fc.record({ name: fc.constantFrom(...SIGNALS), argument }), { maxLength: 6 });
   fc.assert(
     fc.property(signals, (sent) => {
-      expect(phaseOf(working(sent))).toBe("developing");
+      expect(getPhase(working(sent))).toBe("developing");
       const { steps } = stopped("max_rounds", ...sent);
       expect(steps.map((step) => stepSchema.parse(JSON.parse(JSON.stringify(step))))).toEqual(steps);
     }),

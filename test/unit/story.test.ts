@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { decodeText } from "../../src/host/decode-text.js";
 import { InputError } from "../../src/lib/errors.js";
-import { branchOf, runIdOf, storyDigest, taskIdOf } from "../../src/run/rules/identity.js";
+import { makeBranchName, makeRunId, makeTaskId, storyDigest } from "../../src/run/rules/identity.js";
 import { MAX_STORY_BYTES, parseStory, withCriteria } from "../../src/run/rules/story.js";
 import { SEED } from "../support/records.js";
 
@@ -161,14 +161,14 @@ test("any text is a story with a title and a criterion, or is refused as input",
 
 describe("identity", () => {
   test("is the repo and the story's path", () => {
-    const id = (repo, path) => taskIdOf(repo, { kind: "file", path });
+    const id = (repo, path) => makeTaskId(repo, { kind: "file", path });
     expect(id("/a", "/s/Add Login.md")).toMatch(/^add-login-[0-9a-f]{12}$/);
     expect(new Set([id("/a", "/s/x.md"), id("/a", "/s/x.md"), id("/b", "/s/x.md"), id("/a", "/t/x.md")]).size).toBe(3);
   });
 
   test("gives each run of a story its own branch, with a name that git accepts", () => {
-    expect(runIdOf("task", 1)).not.toBe(runIdOf("task", 2));
-    expect(["Café: ..@{x}.lock", "名前", "x".repeat(80)].map((title) => branchOf("", title, "id"))).toEqual([
+    expect(makeRunId("task", 1)).not.toBe(makeRunId("task", 2));
+    expect(["Café: ..@{x}.lock", "名前", "x".repeat(80)].map((title) => makeBranchName("", title, "id"))).toEqual([
       "cafe-x-lock-id",
       "task-id",
       `${"x".repeat(50)}-id`,

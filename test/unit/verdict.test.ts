@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { formatCost } from "../../src/lib/text.js";
-import { stageOf } from "../../src/run/rules/progress.js";
-import { costOf, phaseOf } from "../../src/run/rules/record.js";
-import { resultOf } from "../../src/run/rules/result.js";
-import { stateOf } from "../../src/run/rules/state.js";
+import { getStage } from "../../src/run/rules/progress.js";
+import { computeCost, getPhase } from "../../src/run/rules/record.js";
+import { buildResult } from "../../src/run/rules/result.js";
+import { buildState } from "../../src/run/rules/state.js";
 import { judge } from "../../src/run/rules/verdict.js";
 import {
   check,
@@ -85,7 +85,7 @@ describe("a run's record", () => {
   const paths = { worktree: "/w", conversation: "/c", prText: "/p" };
   const resultAfter = (...steps) => {
     const run = record(plan(), round(1), steps);
-    return resultOf(
+    return buildResult(
       run,
       run.steps.findLast(({ kind }) => kind === "stop"),
       paths,
@@ -132,13 +132,13 @@ describe("a run's record", () => {
       decision(3, "redevelop"),
     ];
     const runs = [0, 1, 2, 3, 4, 5].map((count) => record(plan(), round(1), steps.slice(0, count)));
-    expect(runs.map(phaseOf)).toEqual(["developing", "waiting", "delivering", "waiting", "abandoned", "superseded"]);
-    expect(runs.map((run) => "status" in stateOf(run, "/w"))).toEqual([false, true, false, true, true, true]);
+    expect(runs.map(getPhase)).toEqual(["developing", "waiting", "delivering", "waiting", "abandoned", "superseded"]);
+    expect(runs.map((run) => "status" in buildState(run, "/w"))).toEqual([false, true, false, true, true, true]);
   });
 
   test("tells the stage from the finished steps", () => {
     const stages = [0, 2, 3, 4, 5].map((count) =>
-      stageOf(record(plan(), round(1, { test: "failed" }).slice(0, count))),
+      getStage(record(plan(), round(1, { test: "failed" }).slice(0, count))),
     );
     expect(stages.map((at) => `${at.round} ${at.stage}`)).toEqual([
       "1 coder",
@@ -150,7 +150,7 @@ describe("a run's record", () => {
   });
 
   test("never shows an unknown cost as nothing", () => {
-    expect(formatCost(costOf(record(plan(), round(1), turn(2, "coder", LGTM, { costUsd: null }))))).toBe(
+    expect(formatCost(computeCost(record(plan(), round(1), turn(2, "coder", LGTM, { costUsd: null }))))).toBe(
       "$3.00 + 1 turn of unknown cost",
     );
   });

@@ -17,14 +17,16 @@ const poll = (watch, seen = {}, settings = {}, now = 0) =>
 const moveOf = ({ running, state, needsHuman }) =>
   running ? `${running.kind} ${running.source}${running.push ? " push" : ""}` : (needsHuman?.reason ?? state);
 const fixed = (status, more = {}) => ({
-  ...{
-    status,
-    succeeded: ["converged", "already_clean"].includes(status),
-    pushed_sha: null,
-    head_sha: "h",
-    base_sha: "b",
-  },
-  ...{ run_id: "r", message: "", external_outcomes: [], fixer_commits: [], ...more },
+  status,
+  succeeded: ["converged", "already_clean"].includes(status),
+  pushed_sha: null,
+  head_sha: "h",
+  base_sha: "b",
+  run_id: "r",
+  message: "",
+  external_outcomes: [],
+  fixer_commits: [],
+  ...more,
 });
 const after = (watch, outcome) => afterJob(watch, outcome, DEFAULTS, 0);
 

@@ -54,7 +54,7 @@ export interface Layout {
   /** The folders of the projects that it covers. */
   members: string[];
   /** It has no tests and the repo's other code does: a site's assets, say. */
-  aside: boolean;
+  secondary: boolean;
 }
 
 /** By default a command is usable when its program exists. */

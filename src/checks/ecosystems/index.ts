@@ -1,5 +1,5 @@
 import type { CheckName } from "../../config/rules/check-names.js";
-import { folderOf, isUnder, nameOf, type Tree } from "../../lib/file-tree.js";
+import { getFileName, getFolder, isUnder, type Tree } from "../../lib/file-tree.js";
 import type { Needs } from "../../sandbox/rules/needs.js";
 import { type Devcontainer, readDevcontainer, readImageVersion } from "../../toolchains/rules/devcontainer.js";
 import type { Requirement } from "../../toolchains/rules/requirement.js";
@@ -46,23 +46,23 @@ export interface Detected {
 interface FoundProject extends Project {
   dir: string;
   label: string;
-  aside: boolean;
+  secondary: boolean;
 }
 
 /** What the repo's projects need in order to be installed and checked. */
 export async function detect(tree: Tree): Promise<Detected> {
   const projects = (await Promise.all(ECOSYSTEMS.map((ecosystem) => findProjects(ecosystem, tree)))).flat();
   const [targets, devcontainer] = await Promise.all([readTargets(tree), readDevcontainer(tree)]);
-  const main = projects.filter(({ aside }) => !aside).sort((a, b) => a.dir.length - b.dir.length);
+  const main = projects.filter(({ secondary }) => !secondary).sort((a, b) => a.dir.length - b.dir.length);
   const folders = new Set(["", ...main.map(({ dir }) => dir)]);
   const pins = (await Promise.all([...folders].map((dir) => readVersionFiles(tree, dir)))).flat();
-  const own = [...main, ...projects.filter(({ aside }) => aside)].flatMap(({ tools }) => tools);
+  const own = [...main, ...projects.filter(({ secondary }) => secondary)].flatMap(({ tools }) => tools);
   const used = [...own, ...targets.tools];
 
-  const setup = projects.flatMap(({ setup, aside }) =>
-    setup.map((step) => (aside ? { ...step, optional: true } : step)),
+  const setup = projects.flatMap(({ setup, secondary }) =>
+    setup.map((step) => (secondary ? { ...step, optional: true } : step)),
   );
-  const bin = virtualenvOf(setup);
+  const bin = findVirtualenvs(setup);
   const detected: Detected = {
     tools: [...pins, ...used, ...(devcontainer ? readImageVersion(devcontainer) : [])],
     setup: [...setup, ...(devcontainer?.commands ?? []).map((line) => ({ dir: "", bin, line, optional: true }))],
@@ -99,21 +99,22 @@ function preferTargets({ needs, fallbacks, notices }: Detected, targets: Targets
 
 /** The ecosystems that a repo has a manifest of, anywhere. */
 export function ecosystemsIn({ paths }: Tree): Pick<Needs, "ecosystems" | "hosts"> {
-  const found = ECOSYSTEMS.filter(({ marker }) => paths.some((path) => marker.test(nameOf(path))));
+  const found = ECOSYSTEMS.filter(({ marker }) => paths.some((path) => marker.test(getFileName(path))));
   return { ecosystems: found.map(({ name }) => name), hosts: found.flatMap(({ registries }) => registries) };
 }
 
 /** The root's Python environment, which a command that the repo wrote itself expects to be active. */
-export function virtualenvOf(setup: readonly Command[]): string[] {
+export function findVirtualenvs(setup: readonly Command[]): string[] {
   return setup.some(({ dir, line }) => dir === "" && /\b(?:uv|poetry|venv)\b/.test(line)) ? [".venv/bin"] : [];
 }
 
 async function findProjects(ecosystem: Ecosystem, tree: Tree): Promise<FoundProject[]> {
   const markers = tree.paths.filter(
     (path) =>
-      ecosystem.marker.test(nameOf(path)) && !NOT_OURS.test(path.replace(/^(?:packages|apps|crates)\/[^/]+\//, "")),
+      ecosystem.marker.test(getFileName(path)) &&
+      !NOT_OURS.test(path.replace(/^(?:packages|apps|crates)\/[^/]+\//, "")),
   );
-  const dirs = [...new Set(markers.map(folderOf))].sort((a, b) => a.length - b.length);
+  const dirs = [...new Set(markers.map(getFolder))].sort((a, b) => a.length - b.length);
   const roots = new Map<string, string[] | undefined>();
   for (const dir of dirs) {
     const members = [...roots].find(([root, covered]) => covered && isUnder(dir, root))?.[1];
@@ -121,21 +122,21 @@ async function findProjects(ecosystem: Ecosystem, tree: Tree): Promise<FoundProj
     else roots.set(dir, (await ecosystem.isWorkspace(tree, dir)) ? [] : undefined);
   }
   const deepestFirst = [...roots.keys()].reverse();
-  const ownerOf = (path: string) =>
+  const findOwner = (path: string) =>
     ecosystem.source.test(path) ? deepestFirst.find((root) => isUnder(path, root)) : undefined;
   const tests = tree.paths.filter((path) => isTestFile(path) && ECOSYSTEMS.some(({ source }) => source.test(path)));
-  const [withCode, withTests] = [new Set(tree.paths.map(ownerOf)), new Set(tests.map(ownerOf))];
+  const [withCode, withTests] = [new Set(tree.paths.map(findOwner)), new Set(tests.map(findOwner))];
   // A bare list of requirements is usually for a few scripts, or for the docs.
   const isHelper = (dir: string) =>
-    AUXILIARY.test(dir) || markers.every((path) => folderOf(path) !== dir || nameOf(path) === "requirements.txt");
-  const isAside = (dir: string) => tests.length > 0 && !withTests.has(dir);
+    AUXILIARY.test(dir) || markers.every((path) => getFolder(path) !== dir || getFileName(path) === "requirements.txt");
+  const isSecondary = (dir: string) => tests.length > 0 && !withTests.has(dir);
   return Promise.all(
     [...roots]
-      .filter(([dir]) => withCode.has(dir) && !(isAside(dir) && isHelper(dir)))
+      .filter(([dir]) => withCode.has(dir) && !(isSecondary(dir) && isHelper(dir)))
       .map(async ([dir, members = []]) => ({
-        ...(await ecosystem.describe(tree, dir, { members, aside: isAside(dir) })),
+        ...(await ecosystem.describe(tree, dir, { members, secondary: isSecondary(dir) })),
         dir,
-        aside: isAside(dir),
+        secondary: isSecondary(dir),
         label: `the ${ecosystem.name} project${dir && ` in ${dir}`}`,
       })),
   );

@@ -1,4 +1,4 @@
-import { isUnder, nameOf, type Tree, within } from "../../lib/file-tree.js";
+import { getFileName, isUnder, type Tree, within } from "../../lib/file-tree.js";
 import { listAt, mappingAt, readManifest, textAt, valueAt } from "../../lib/manifests.js";
 import { shellQuote } from "../../lib/shell.js";
 import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../toolchains/rules/requirement.js";
@@ -72,7 +72,7 @@ async function describeMaven(tree: Tree, dir: string): Promise<Project> {
 }
 
 async function describeGradle(tree: Tree, dir: string): Promise<Project> {
-  const paths = tree.paths.filter((path) => isUnder(path, dir) && GRADLE_FILE.test(nameOf(path)));
+  const paths = tree.paths.filter((path) => isUnder(path, dir) && GRADLE_FILE.test(getFileName(path)));
   const [path = ""] = paths.toSorted((a, b) => a.length - b.length);
   // A build script is a program, so its usual phrases are all that can be read.
   const scripts = (await Promise.all(paths.slice(0, 100).map((each) => tree.text(each)))).join("\n");

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { CheckName } from "../../config/rules/check-names.js";
-import { folderOf, isUnder, nameOf, type Tree, within } from "../../lib/file-tree.js";
+import { getFileName, getFolder, isUnder, type Tree, within } from "../../lib/file-tree.js";
 import { listAt, readManifest, textAt } from "../../lib/manifests.js";
 import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../toolchains/rules/requirement.js";
 import { type Ecosystem, type Need, SEMGREP, type Way, way } from "./ecosystem.js";
@@ -46,7 +46,7 @@ export const node: Ecosystem = {
     );
   },
 
-  async describe(tree, dir, { members: memberDirs, aside }) {
+  async describe(tree, dir, { members: memberDirs, secondary }) {
     const read = async (at: string) => ({
       dir: at,
       ...parseManifest(await tree.text(within(at, "package.json"))),
@@ -83,7 +83,8 @@ export const node: Ecosystem = {
     }
 
     const own = tree.paths.filter((path) => isUnder(path, dir));
-    const configured = (pattern: RegExp) => own.some((path) => folderOf(path) === dir && pattern.test(nameOf(path)));
+    const configured = (pattern: RegExp) =>
+      own.some((path) => getFolder(path) === dir && pattern.test(getFileName(path)));
     const uses = (name: string) => name in root.dependencies || name in root.devDependencies;
     const biome = configured(/^biome\.jsonc?$/);
     const eslint = configured(/^(?:eslint\.config\.|\.eslintrc)/);
@@ -93,7 +94,7 @@ export const node: Ecosystem = {
       (script(root, "test").length === 0 && own.some((path) => /[._-]test\.[cm]?js$/.test(path)));
     const tester = runner ?? (builtInRunner ? "node --test" : undefined);
     const tests = scripted("test", manager.name === "bun" && !runner ? tool("bun test") : tool(tester));
-    const builds = tests.length === 0 && !aside && root.scripts.build ? `${manager.name} run build` : undefined;
+    const builds = tests.length === 0 && !secondary && root.scripts.build ? `${manager.name} run build` : undefined;
     const measured =
       tester === "node --test"
         ? "node --test --experimental-test-coverage"

@@ -1,4 +1,4 @@
-import { folderOf, isUnder, type Tree, within } from "../../lib/file-tree.js";
+import { getFolder, isUnder, type Tree, within } from "../../lib/file-tree.js";
 import { readManifest, textAt, valueAt } from "../../lib/manifests.js";
 import { shellQuote } from "../../lib/shell.js";
 import { anyVersion, pythonRange, type Requirement, versionRange } from "../../toolchains/rules/requirement.js";
@@ -37,7 +37,7 @@ export const python: Ecosystem = {
     return valueAt(pyproject, "tool", "uv", "workspace") !== undefined;
   },
 
-  async describe(tree, dir, { aside }) {
+  async describe(tree, dir, { secondary }) {
     const config = await readPythonConfig(tree, dir);
     const install = await planPythonInstall(tree, dir, config);
     const [line, ...otherwise] = install.lines;
@@ -90,8 +90,8 @@ export const python: Ecosystem = {
           ...["pyright", mypyCommand(config)].map((line) => ifNamed(way(line))),
         ),
         // pytest fails where it finds no test.
-        test: aside ? [] : need(...(toxFirst ? [...tox, ...direct] : [...direct, ...tox])),
-        coverage: aside ? [] : need(...runners.map(measured)),
+        test: secondary ? [] : need(...(toxFirst ? [...tox, ...direct] : [...direct, ...tox])),
+        coverage: secondary ? [] : need(...runners.map(measured)),
         // Low severities do not block; every `assert` in a test is one.
         sast: need(way("bandit --recursive . --exclude ./.venv --severity-level medium --quiet")),
         "dep-audit": install.optional ? [] : need(way("pip-audit --format json --path .venv/lib/*/site-packages")),
@@ -140,6 +140,6 @@ async function findChosenTools(tree: Tree, dir: string, { pyproject, setupCfg }:
 async function findUnittest(tree: Tree, dir: string, own: readonly string[]): Promise<string[]> {
   const first = own.find((path) => TEST_FILE.test(path));
   if (!first || !/^(?:import|from) unittest\b/m.test((await tree.text(first)) ?? "")) return [];
-  const start = folderOf(first).slice(dir.length).replace(/^\//, "").split("/")[0] || ".";
+  const start = getFolder(first).slice(dir.length).replace(/^\//, "").split("/")[0] || ".";
   return [`unittest discover -s ${shellQuote(start)}`];
 }

@@ -6,7 +6,7 @@ import { InputError } from "../../lib/errors.js";
 import { combineRequirements, pinnedVersion, type Requirement } from "../../toolchains/rules/requirement.js";
 import { TOOLCHAIN_NAMES } from "../../toolchains/rules/tools.js";
 import type { SetupStep } from "../ecosystems/ecosystem.js";
-import { type Detected, type ProjectNeed, virtualenvOf } from "../ecosystems/index.js";
+import { type Detected, findVirtualenvs, type ProjectNeed } from "../ecosystems/index.js";
 import { CHECK_KINDS, type Check } from "./checks.js";
 
 /** A check before the sandbox has shown which of its detected commands work. */
@@ -43,7 +43,7 @@ export function draftGate(resolved: Resolved, detected: Detected): DraftGate {
   const notices = declaredCommand("test", resolved).line ? [] : [...detected.notices];
   for (const name of CHECK_NAMES) {
     const { line, byStory } = declaredCommand(name, resolved);
-    const state = stateOf(name, settings);
+    const state = getCheckState(name, settings);
     if (line && !state)
       notices.push(
         `The ${settings.profile} profile does not run ${name}. Give it a state in develop_check_states to run it.`,
@@ -58,7 +58,11 @@ export function draftGate(resolved: Resolved, detected: Detected): DraftGate {
     const needs = offered(detected.needs[name]);
     if (BUILT_IN_CHECKS.some((each) => each === name)) checks.push({ ...common, source: "built-in" });
     else if (line)
-      checks.push({ ...common, source: "declared", commands: [{ dir: "", line, bin: virtualenvOf(setup.commands) }] });
+      checks.push({
+        ...common,
+        source: "declared",
+        commands: [{ dir: "", line, bin: findVirtualenvs(setup.commands) }],
+      });
     else if (needs.length === 0 && isNamed) throw absentCheck([`${name} has no command`], name);
     else if (!(name in IN_EVERY_PROFILE))
       checks.push({ ...common, source: "detected", needs, fallback: offered(detected.fallbacks[name]) });
@@ -77,7 +81,7 @@ export function draftGate(resolved: Resolved, detected: Detected): DraftGate {
     tools: combineRequirements([...chosen, ...detected.tools]),
     setup,
     checks,
-    needsTests: detected.hasCode && stateOf("test", settings) === "required",
+    needsTests: detected.hasCode && getCheckState("test", settings) === "required",
     notices,
   };
 }
@@ -143,7 +147,7 @@ const IN_EVERY_PROFILE: Settings["checkStates"] = {
   proof: "informational",
 };
 
-function stateOf(name: CheckName, settings: Settings): Settings["checkStates"][CheckName] {
+function getCheckState(name: CheckName, settings: Settings): Settings["checkStates"][CheckName] {
   const fixed = settings.checkStates[name] ?? (name === "test" && !settings.testGate ? "off" : IN_EVERY_PROFILE[name]);
   if (fixed) return fixed;
   const profile = PROFILES[settings.profile];

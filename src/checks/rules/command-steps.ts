@@ -1,4 +1,4 @@
-import { folderOf, isUnder, nameOf, type Tree, within } from "../../lib/file-tree.js";
+import { getFileName, getFolder, isUnder, type Tree, within } from "../../lib/file-tree.js";
 import { parseManifest } from "../ecosystems/node.js";
 import { JUSTFILES, MAKEFILES } from "../ecosystems/task-runners.js";
 import type { Command } from "./checks.js";
@@ -31,8 +31,8 @@ export async function stepsIn(tree: Tree, { dir, line }: Pick<Command, "dir" | "
     ) {
       const everywhere = /turbo|lerna/.test(program) || rest.some((word) => EVERY_MEMBER.test(word));
       const members = tree.paths
-        .filter((path) => everywhere && nameOf(path) === "package.json" && isUnder(path, dir))
-        .map(folderOf);
+        .filter((path) => everywhere && getFileName(path) === "package.json" && isUnder(path, dir))
+        .map(getFolder);
       const name = names[0] === "t" ? "test" : (names[0] ?? "");
       steps.push(
         ...(everywhere ? members.filter((member) => member !== dir) : [dir]).map((at) => ({

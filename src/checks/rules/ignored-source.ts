@@ -1,4 +1,4 @@
-import { folderOf, nameOf, type Tree } from "../../lib/file-tree.js";
+import { getFileName, getFolder, type Tree } from "../../lib/file-tree.js";
 import { ECOSYSTEMS, SOURCE_FILE } from "../ecosystems/index.js";
 
 // Which of the ignored files in the coder's tree may be its own work, and not a tool's.
@@ -13,14 +13,16 @@ const COMPILED_FROM = /\.(?:[cm]?tsx?|coffee|pyx|proto)$/;
 export function isToolOutput(path: string, base: Tree): boolean {
   const isProject = (dir: string) =>
     dir === "" ||
-    base.paths.some((each) => folderOf(each) === dir && ECOSYSTEMS.some(({ marker }) => marker.test(nameOf(each))));
+    base.paths.some(
+      (each) => getFolder(each) === dir && ECOSYSTEMS.some(({ marker }) => marker.test(getFileName(each))),
+    );
   return (
     TOOL_FOLDER.test(path) || [...path.matchAll(OUTPUT_FOLDER)].some(({ index }) => isProject(path.slice(0, index)))
   );
 }
 
 export function pickIgnoredSource(ignored: readonly string[], head: Tree): string[] {
-  const stem = (path: string) => nameOf(path).split(".")[0];
+  const stem = (path: string) => getFileName(path).split(".")[0];
   const compiled = new Set(head.paths.filter((path) => COMPILED_FROM.test(path)).map(stem));
   const isCompiled = (path: string) => /\.(?:[cm]?js|d\.[cm]?ts|c)$/.test(path) && compiled.has(stem(path));
   return ignored

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { jsonIn } from "../../lib/mapping.js";
 import type { ToolFinding } from "./result.js";
-import { severityOf } from "./text-reports.js";
+import { toSeverity } from "./text-reports.js";
 
 // The JSON reports of scanners. Each schema both recognises its format and reads it.
 
@@ -16,7 +16,7 @@ const at = (
   file,
   line: line ?? null,
   message,
-  severity: severityOf(level),
+  severity: toSeverity(level),
 });
 const inPackage = (rule: string | number, name: string, title: string, level?: string) =>
   at(String(rule), "", null, `${name}: ${title}`, level);
@@ -41,9 +41,9 @@ const sarif = z.object({ runs: z.array(z.object({ results: z.array(sarifResult).
     .flatMap(({ results }) => results ?? [])
     .filter(({ suppressions }) => !suppressions?.length)
     .map(({ ruleId, level, message, locations }) => {
-      const place = locations[0]?.physicalLocation;
-      const path = (place?.artifactLocation.uri ?? "").replace(/^file:\/\//, "").replaceAll("%20", " ");
-      return at(ruleId, path, place?.region?.startLine, message.text, level);
+      const location = locations[0]?.physicalLocation;
+      const path = (location?.artifactLocation.uri ?? "").replace(/^file:\/\//, "").replaceAll("%20", " ");
+      return at(ruleId, path, location?.region?.startLine, message.text, level);
     }),
 );
 

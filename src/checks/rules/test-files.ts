@@ -1,4 +1,4 @@
-import { nameOf } from "../../lib/file-tree.js";
+import { getFileName } from "../../lib/file-tree.js";
 
 // What a test is, across languages, read from text alone: nothing of the tree may run on the host.
 
@@ -13,7 +13,7 @@ export function isTestFile(path: string): boolean {
 
 /** Named as a test itself, in any language. */
 export function isNamedAsTest(path: string): boolean {
-  return TEST_NAME.test(path) && !/conftest|util|helper|\.(?:json|snap|txt|md|csv|ya?ml)$/.test(nameOf(path));
+  return TEST_NAME.test(path) && !/conftest|util|helper|\.(?:json|snap|txt|md|csv|ya?ml)$/.test(getFileName(path));
 }
 
 export interface TestCase {
@@ -65,25 +65,25 @@ const LANGUAGES: readonly Language[] = [
     extension: /\.(?:java|kt)$/,
     test: /(?:@\w+(?:\([^)\n]*\))?\s+){0,10}@(?:Parameterized|Repeated)?Test\b[^{};]{0,2000}?\b(?:void|fun) +`?(?<name>(?<=`)[^`\n]+|\w+)/g,
     comment: /("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|\/\/.*|\/\*[\s\S]*?(?:\*\/|$(?![\s\S]))/g,
-    collected: (path) => /^Test|(?:Tests?|TestCase)\.\w+$/.test(nameOf(path)),
+    collected: (path) => /^Test|(?:Tests?|TestCase)\.\w+$/.test(getFileName(path)),
   },
 ];
 
-const languageOf = (path: string) => LANGUAGES.find(({ extension }) => extension.test(path));
+const findLanguage = (path: string) => LANGUAGES.find(({ extension }) => extension.test(path));
 
 export function withoutComments(path: string, text: string): string {
-  const language = languageOf(path);
+  const language = findLanguage(path);
   return language ? text.replace(language.comment, (_, literal?: string) => literal ?? "") : text;
 }
 
 /** Rust keeps tests beside the code. */
 export function mayHoldTests(path: string): boolean {
-  return path.endsWith(".rs") || (isTestFile(path) && languageOf(path) !== undefined);
+  return path.endsWith(".rs") || (isTestFile(path) && findLanguage(path) !== undefined);
 }
 
 /** Whether a file that moved from one path to another is still found by its runner. */
 export function staysCollected(from: string, to: string): boolean {
-  const [before, after] = [languageOf(from), languageOf(to)];
+  const [before, after] = [findLanguage(from), findLanguage(to)];
   const shelved = /(?:^|\/)[._]?(?:disabled|skip(?:ped)?|old|archived?|quarantined?|broken|attic)\//;
   if (!after || after !== before || !mayHoldTests(to) || (shelved.test(to) && !shelved.test(from))) return false;
   if (to.endsWith(".rs")) return !TEST_FOLDER.test(from) || /(?:^|\/)(?:tests|src)\//.test(to);
@@ -91,7 +91,7 @@ export function staysCollected(from: string, to: string): boolean {
 }
 
 export function testCasesIn(path: string, text: string): TestCase[] {
-  const language = languageOf(path);
+  const language = findLanguage(path);
   if (!language) return [];
   const code = withoutComments(path, text);
   const python = path.endsWith(".py");

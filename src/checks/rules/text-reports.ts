@@ -22,7 +22,7 @@ const FORMATS: readonly RegExp[] = [
   String.raw`^(?:vet: )?${FILE}:(?<line>\d+):(?:\d+:)? (?!note:)(?:(?<level>error|warning)(?:\[(?<rule>[\w:-]+)\])?: |(?<rule2>[A-Z]+\d+):? )?(?:\[\*\] )?(?<message>.+)`,
 ].map((format) => new RegExp(format, "gm"));
 
-export function severityOf(level: string | undefined): Severity {
+export function toSeverity(level: string | undefined): Severity {
   if (/^(?:critical|high)$/i.test(level ?? "")) return "critical";
   return /^(?:warn(?:ing)?|low|note|info|none)$/i.test(level ?? "") ? "minor" : "major";
 }
@@ -37,7 +37,7 @@ export function readTextReport(output: string): ToolFinding[] {
         file: groups.file ?? "",
         line: Number(groups.line ?? groups.line2),
         message: groups.message ?? "",
-        severity: severityOf(groups.level),
+        severity: toSeverity(groups.level),
       }),
     ),
   );
@@ -55,7 +55,7 @@ function readEslintStylish(text: string): ToolFinding[] {
       continue;
     }
     const [message = "", rule = ""] = rest.trim().split(/ {2,}/);
-    findings.push({ rule, file, line: Number(line), message, severity: severityOf(level) });
+    findings.push({ rule, file, line: Number(line), message, severity: toSeverity(level) });
   }
   return findings;
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { digest } from "../../lib/digest.js";
 import { isUnder } from "../../lib/file-tree.js";
-import type { Workplace } from "../../run/context.js";
+import type { RunContext } from "../../run/context.js";
 import type { Plan } from "../../run/rules/plan.js";
 import { padded } from "../../run/rules/steps.js";
 import { ECOSYSTEMS } from "../ecosystems/index.js";
@@ -21,24 +21,24 @@ export type Dependencies = { layer: DependencyLayer | undefined; blocked?: strin
  * installed from the base commit and shared with other runs from the same branch, since another may hold an agent's
  * work. Any others ran an agent's code, and stay in this run.
  */
-export async function dependenciesOf(place: Workplace, sha: string, round: number): Promise<Dependencies> {
-  const { host, dir, plan, repo } = place;
+export async function ensureDependencies(context: RunContext, sha: string, round: number): Promise<Dependencies> {
+  const { host, dir, plan, repo } = context;
   if (plan.setup.commands.length === 0) return { layer: undefined };
   const [key, baseKey, tree, baseTree] = await Promise.all([
-    keyOf(place, sha),
-    keyOf(place, plan.base.sha),
-    repo.treeOf(sha),
-    repo.treeOf(plan.base.sha),
+    computeLayerKey(context, sha),
+    computeLayerKey(context, plan.base.sha),
+    repo.resolveTree(sha),
+    repo.resolveTree(plan.base.sha),
   ]);
   const base = await install(
-    place,
+    context,
     plan.base.sha,
     round,
     join(host.home.dependencies, digest([plan.repo, plan.base.branch]), baseKey),
     baseTree,
   );
   const fits = key === baseKey && (tree === baseTree || !("layer" in base && builds(plan, base.layer?.entries ?? [])));
-  return fits ? base : install(place, sha, round, dir.file("dependencies", key), tree);
+  return fits ? base : install(context, sha, round, dir.file("dependencies", key), tree);
 }
 
 /** A setup that also builds the source, as a `prepare` script does, leaves something that is good for that source only. */
@@ -52,13 +52,13 @@ function isOfKind({ needs }: Plan, kind: "installed" | "scratch", entry: string)
   return ECOSYSTEMS.some((each) => needs.ecosystems.includes(each.name) && each[kind]?.test(entry));
 }
 
-function install(place: Workplace, sha: string, round: number, path: string, tree: string): Promise<Dependencies> {
-  const { host, plan, repo } = place;
+function install(context: RunContext, sha: string, round: number, path: string, tree: string): Promise<Dependencies> {
+  const { host, plan, repo } = context;
   const forThisTree = `${path}-${tree}`;
   return host.locks.hold(path, async () => {
     let layer = (await DependencyLayer.find(path)) ?? (await DependencyLayer.find(forThisTree));
     if (layer) return { layer };
-    const result = await runBatch(place, {
+    const result = await runBatch(context, {
       name: `round_${padded(round)}_setup_${digest([tree, plan.setup], 8)}`,
       on: sha,
       commands: plan.setup.commands,
@@ -80,20 +80,20 @@ function install(place: Workplace, sha: string, round: number, path: string, tre
 }
 
 /** The layer, or none if the setup fails. For agents, who can work without. */
-export async function layerOf(place: Workplace, sha: string, round: number): Promise<DependencyLayer | undefined> {
-  const dependencies = await dependenciesOf(place, sha, round);
+export async function findLayer(context: RunContext, sha: string, round: number): Promise<DependencyLayer | undefined> {
+  const dependencies = await ensureDependencies(context, sha, round);
   return "layer" in dependencies ? dependencies.layer : undefined;
 }
 
-async function keyOf(place: Workplace, sha: string): Promise<string> {
-  const { setup, sandbox, settings } = place.plan;
+async function computeLayerKey(context: RunContext, sha: string): Promise<string> {
+  const { setup, sandbox, settings } = context.plan;
   const named = new Set(
     setup.commands.flatMap(({ line }) => line.split(/[\s"'=;]+/).map((word) => word.replace(/^\.\//, ""))),
   );
   if (named.has("make")) named.add("Makefile");
-  const inputs = (await place.host.filesOf(place, sha)).all.filter(
+  const inputs = (await context.host.readCommitFiles(context, sha)).all.filter(
     ({ path }) => MANIFEST.test(path) || named.has(path),
   );
-  const toolchain = sandbox.kind === "docker" ? sandbox.imageId : [place.env.PATH, process.version];
-  return digest([setup, toolchain, place.toolchain, settings.env, place.sources.homeFiles, inputs]);
+  const toolchain = sandbox.kind === "docker" ? sandbox.imageId : [context.env.PATH, process.version];
+  return digest([setup, toolchain, context.toolchain, settings.env, context.sources.homeFiles, inputs]);
 }

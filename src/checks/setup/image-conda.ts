@@ -2,21 +2,21 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { digest } from "../../lib/digest.js";
 import { shellQuote } from "../../lib/shell.js";
-import type { Workplace } from "../../run/context.js";
+import type { RunContext } from "../../run/context.js";
 import { CONDA_FORGE, CONDA_HOST, type Conda } from "../../toolchains/conda.js";
 import { type Batch, runBatch } from "../run-commands.js";
 
 /** The micromamba of the run's Docker image, so that the host needs none. It runs outside the repository's tree. */
-export function imageConda(place: Workplace): Conda {
+export function imageConda(context: RunContext): Conda {
   const micromamba = (command: string, args: string[]) =>
     `MAMBA_ROOT_PREFIX="$HOME/conda" micromamba ${[command, "--no-rc", ...CONDA_FORGE, ...args].map(shellQuote).join(" ")}`;
 
   async function run(line: string, mounts: Batch["mounts"] = []): Promise<string> {
-    const { runs, tail, output } = await runBatch(place, {
+    const { runs, tail, output } = await runBatch(context, {
       name: `conda_${digest([line], 8)}`,
-      on: place.plan.base.sha,
+      on: context.plan.base.sha,
       commands: [{ dir: "", bin: [], line: `cd /tmp && ${line}` }],
-      timeoutSeconds: place.plan.settings.setupTimeout,
+      timeoutSeconds: context.plan.settings.setupTimeout,
       mounts,
       hosts: [CONDA_HOST],
     });

@@ -1,7 +1,7 @@
 import type { Environment } from "../../lib/environment.js";
 import type { Tree } from "../../lib/file-tree.js";
 import { readPrivateModules } from "../../registries/go.js";
-import { npmrcOf } from "../../registries/npm.js";
+import { readProjectNpmrc } from "../../registries/npm.js";
 import { findGitDependencies } from "../../sandbox/rules/git-dependencies.js";
 import type { Needs } from "../../sandbox/rules/needs.js";
 import { ecosystemsIn } from "../ecosystems/index.js";
@@ -15,7 +15,7 @@ export async function readNeeds(tree: Tree, env: Environment): Promise<Needs> {
   return {
     ecosystems,
     hosts: archives ? [...hosts, "codeload.github.com"] : hosts,
-    npmrc: await npmrcOf(tree),
+    npmrc: await readProjectNpmrc(tree),
     gitDependencies,
   };
 }

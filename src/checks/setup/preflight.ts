@@ -1,15 +1,15 @@
 import { describeBlocked } from "../../lib/allowlist.js";
 import { InputError } from "../../lib/errors.js";
 import { clip, lastLines, oneLine } from "../../lib/text.js";
-import type { Workplace } from "../../run/context.js";
-import { startOf } from "../../run/rules/plan.js";
+import type { RunContext } from "../../run/context.js";
+import { getStartCommit } from "../../run/rules/plan.js";
 import { reportProgress } from "../../run/store/preparation-log.js";
 import { describeToolchain } from "../../toolchains/rules/toolchain.js";
 import { type BaseProblem, tryChecksOnBase } from "../base-checks.js";
 import type { SetupStep } from "../ecosystems/ecosystem.js";
 import { type DraftGate, requireTests } from "../rules/check-set.js";
 import { describeCommand } from "../rules/checks.js";
-import { dependenciesOf, layerOf } from "./dependencies.js";
+import { ensureDependencies, findLayer } from "./dependencies.js";
 import { provideToolchain } from "./toolchain.js";
 
 /**
@@ -17,59 +17,60 @@ import { provideToolchain } from "./toolchain.js";
  * the run with the setup and the checks that work here.
  */
 export async function preflight(
-  unprepared: Workplace,
+  unprepared: RunContext,
   gate: DraftGate,
-): Promise<{ place: Workplace; problems: BaseProblem[] }> {
-  const equipped = await equip(unprepared);
-  const installed = await installBase(equipped.place, gate.setup.commands, equipped.notices);
-  const { place } = installed;
-  const { checks, skipped, notices, problems } = await tryChecksOnBase(place, gate.checks);
-  if (!place.plan.job) requireTests(gate, checks);
+): Promise<{ context: RunContext; problems: BaseProblem[] }> {
+  const withTools = await installTools(unprepared);
+  const installed = await installBase(withTools.context, gate.setup.commands, withTools.notices);
+  const { context } = installed;
+  const { checks, skipped, notices, problems } = await tryChecksOnBase(context, gate.checks);
+  if (!context.plan.job) requireTests(gate, checks);
   // A PR may have changed the dependencies already.
-  if (place.plan.coder) await installForCoder(place, place.plan.job ? startOf(place.plan) : place.plan.base.sha);
+  if (context.plan.coder)
+    await installForCoder(context, context.plan.job ? getStartCommit(context.plan) : context.plan.base.sha);
   const plan = {
-    ...place.plan,
+    ...context.plan,
     checks,
     skippedChecks: skipped,
-    notices: [...place.plan.notices, ...equipped.notices, ...installed.notices, ...notices],
+    notices: [...context.plan.notices, ...withTools.notices, ...installed.notices, ...notices],
   };
-  return { place: { ...place, plan }, problems };
+  return { context: { ...context, plan }, problems };
 }
 
 /** What a run needs of the host that it is on: its git dependencies and its tools. */
-export async function equip(unprepared: Workplace): Promise<{ place: Workplace; notices: string[] }> {
+export async function installTools(unprepared: RunContext): Promise<{ context: RunContext; notices: string[] }> {
   const { dir, plan, repo, sources } = unprepared;
   if (plan.needs.gitDependencies.length > 0)
     await reportProgress(dir, `fetching ${plan.needs.gitDependencies.join(", ")}`);
   const unfetched = await repo.fetchGitDependencies(plan.needs.gitDependencies);
-  const { place, notices } = await provideToolchain(unprepared);
-  if (place.toolchain.length > 0) await reportProgress(dir, `tools: ${describeToolchain(place.toolchain)}`);
-  return { place, notices: [...sources.problems, ...unfetched, ...notices] };
+  const { context, notices } = await provideToolchain(unprepared);
+  if (context.toolchain.length > 0) await reportProgress(dir, `tools: ${describeToolchain(context.toolchain)}`);
+  return { context, notices: [...sources.problems, ...unfetched, ...notices] };
 }
 
-export async function installForCoder(place: Workplace, sha: string): Promise<void> {
-  const layer = (await layerOf(place, sha, 0)) ?? (await layerOf(place, place.plan.base.sha, 0));
-  await place.repo.ignore(layer?.entries ?? []);
-  await layer?.copyInto(place.repo.worktree);
+export async function installForCoder(context: RunContext, sha: string): Promise<void> {
+  const layer = (await findLayer(context, sha, 0)) ?? (await findLayer(context, context.plan.base.sha, 0));
+  await context.repo.ignore(layer?.entries ?? []);
+  await layer?.copyInto(context.repo.worktree);
 }
 
 /** Runs the setup on the base. A detected step that fails there gives way to its alternatives, or is dropped if it may be. */
 async function installBase(
-  first: Workplace,
+  first: RunContext,
   drafted: readonly SetupStep[],
   hints: readonly string[],
-): Promise<{ place: Workplace; notices: string[] }> {
+): Promise<{ context: RunContext; notices: string[] }> {
   const notices: string[] = [];
   let firstFailure: string | undefined;
   for (let steps = drafted; ; ) {
     const commands = steps.map(({ dir, line, bin }) => ({ dir, line, bin }));
-    const place = { ...first, plan: { ...first.plan, setup: { ...first.plan.setup, commands } } };
+    const context = { ...first, plan: { ...first.plan, setup: { ...first.plan.setup, commands } } };
     if (commands.length > 0)
-      await reportProgress(place.dir, `base: setting up: ${commands.map(describeCommand).join("; ")}`);
-    const dependencies = await dependenciesOf(place, place.plan.base.sha, 0);
+      await reportProgress(context.dir, `base: setting up: ${commands.map(describeCommand).join("; ")}`);
+    const dependencies = await ensureDependencies(context, context.plan.base.sha, 0);
     if (!("failure" in dependencies)) {
       if (dependencies.blocked?.length) notices.push(`During the setup: ${describeBlocked(dependencies.blocked)}`);
-      return { place, notices };
+      return { context, notices };
     }
     const { runs, blocked } = dependencies.failure;
     const failed = runs.findIndex(({ outcome }) => outcome !== "passed");

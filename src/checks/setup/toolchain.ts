@@ -1,10 +1,10 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { digest } from "../../lib/digest.js";
-import { InputError, messageOf } from "../../lib/errors.js";
+import { getErrorMessage, InputError } from "../../lib/errors.js";
 import { clip, oneLine } from "../../lib/text.js";
-import type { Workplace } from "../../run/context.js";
-import { imageOf } from "../../run/rules/plan.js";
+import type { RunContext } from "../../run/context.js";
+import { getImage } from "../../run/rules/plan.js";
 import { reportProgress } from "../../run/store/preparation-log.js";
 import { DEFAULT_IMAGE } from "../../sandbox/rules/choice.js";
 import { hostConda, installFromConda } from "../../toolchains/conda.js";
@@ -27,15 +27,15 @@ import { runBatch } from "../run-commands.js";
 import { imageConda } from "./image-conda.js";
 
 /** Gives an installation that may do, or throws why it has none. */
-type Source = (place: Workplace, requirement: Requirement) => Promise<Installation[]>;
+type Source = (context: RunContext, requirement: Requirement) => Promise<Installation[]>;
 
 /** Finds or installs the tools that the base commit asks for, and keeps the result with the run. */
-export async function provideToolchain(place: Workplace): Promise<{ place: Workplace; notices: string[] }> {
+export async function provideToolchain(context: RunContext): Promise<{ context: RunContext; notices: string[] }> {
   // An eval's case is validated on the sandbox's own tools, so its samples use those too.
-  const requirements = place.plan.trial ? [] : place.plan.tools;
+  const requirements = context.plan.trial ? [] : context.plan.tools;
   const toolchain: Toolchain = [];
   const notices: string[] = [];
-  const current = () => ({ ...place, toolchain: [...toolchain] });
+  const current = () => ({ ...context, toolchain: [...toolchain] });
   let versions = await probeVersions(current(), requirements);
   for (const [index, requirement] of requirements.entries()) {
     const { tool, source } = requirement;
@@ -49,13 +49,13 @@ export async function provideToolchain(place: Workplace): Promise<{ place: Workp
     if (found.installation && toolchainTool(tool).runtime)
       versions = await probeVersions(current(), requirements.slice(index + 1));
   }
-  await place.dir.writeToolchain(toolchain);
-  return { place: current(), notices };
+  await context.dir.writeToolchain(toolchain);
+  return { context: current(), notices };
 }
 
 /** The version that is asked for, else one of its series. Undefined for a tool that is missing, whose use will show that. */
 async function provideTool(
-  place: Workplace,
+  context: RunContext,
   requirement: Requirement,
   present: string | undefined,
 ): Promise<{ version: string; installation?: Installation } | undefined> {
@@ -64,14 +64,14 @@ async function provideTool(
   for (const wanted of [requirement, sameSeries(requirement) ?? []].flat()) {
     if (present && satisfies(present, wanted)) return { version: present };
     for (const find of [fromVersionManagers, fromRegistry, fromConda]) {
-      const candidates = await find(place, wanted).catch((error: unknown) => {
-        place.host.cancellation().throwIfAborted();
-        failures.add(clip(oneLine(messageOf(error)), 400));
+      const candidates = await find(context, wanted).catch((error: unknown) => {
+        context.host.cancellation().throwIfAborted();
+        failures.add(clip(oneLine(getErrorMessage(error)), 400));
         return [];
       });
       for (const installation of candidates) {
-        const toolchain = [...place.toolchain, { tool, version: "", installation }];
-        const { [tool]: version } = await probeVersions({ ...place, toolchain }, [wanted]);
+        const toolchain = [...context.toolchain, { tool, version: "", installation }];
+        const { [tool]: version } = await probeVersions({ ...context, toolchain }, [wanted]);
         if (version && satisfies(version, wanted)) return { version, installation };
         if (!version) failures.add(`the one from ${installation.from} does not run in the sandbox`);
       }
@@ -80,7 +80,7 @@ async function provideTool(
   if (present && isLastResort(present, requirement)) return { version: present };
   if (requirement.kind === "hint" || (requirement.range === "*" && !rustChannel(requirement))) return undefined;
   const elsewhere =
-    place.plan.sandbox.kind === "bwrap" ? "Install it with your version manager" : "Use an image that has it";
+    context.plan.sandbox.kind === "bwrap" ? "Install it with your version manager" : "Use an image that has it";
   throw new InputError(
     `${source} asks for ${describeRequirement(requirement)}, which cannot be had: ` +
       `${[`the sandbox has ${present ?? `no ${tool}`}`, ...failures].join("; ")}. ` +
@@ -90,7 +90,7 @@ async function provideTool(
 
 /** Asked in the base's tree, where a version manager's shim chooses by the project's files. */
 async function probeVersions(
-  place: Workplace,
+  context: RunContext,
   requirements: readonly Requirement[],
 ): Promise<Partial<Record<ToolchainName, string>>> {
   if (requirements.length === 0) return {};
@@ -98,9 +98,9 @@ async function probeVersions(
     ({ tool }) => `said=$( (${toolchainTool(tool).probe}) 2>/dev/null) && echo "${tool}:" $said &`,
   );
   const line = ["set -f", ...probes, "wait"].join("\n");
-  const { output } = await runBatch(place, {
-    name: `toolchain_${digest([line, place.toolchain]).slice(0, 8)}`,
-    on: place.plan.base.sha,
+  const { output } = await runBatch(context, {
+    name: `toolchain_${digest([line, context.toolchain]).slice(0, 8)}`,
+    on: context.plan.base.sha,
     commands: [{ dir: "", bin: [], line }],
   });
   return Object.fromEntries(
@@ -113,17 +113,17 @@ const fromVersionManagers: Source = async ({ plan, env }, requirement) =>
   plan.sandbox.kind === "bwrap" ? findInstalled(requirement, env) : [];
 
 /** It is shared by every run that would install the same thing in the same way. None of the repo's files has a say. */
-const fromRegistry: Source = async (place, requirement) => {
-  const { host, plan, sources, toolchain } = place;
+const fromRegistry: Source = async (context, requirement) => {
+  const { host, plan, sources, toolchain } = context;
   const runtimes = toolchain.filter(({ tool }) => toolchainTool(tool).runtime);
-  const key = digest([requirement.range, runtimes, imageOf(plan), plan.settings.env, sources.env, sources.homeFiles]);
+  const key = digest([requirement.range, runtimes, getImage(plan), plan.settings.env, sources.env, sources.homeFiles]);
   const folder = join(host.home.toolchains, `${requirement.tool}-${key.slice(0, 12)}`);
   const command = planInstallCommand(requirement, folder);
   if (!command) return [];
   await installOnce(folder, async () => {
-    await reportProgress(place.dir, `installing ${describeRequirement(requirement)} from ${command.from}`);
+    await reportProgress(context.dir, `installing ${describeRequirement(requirement)} from ${command.from}`);
     await mkdir(folder);
-    const { runs, tail } = await runBatch(place, {
+    const { runs, tail } = await runBatch(context, {
       name: `install_${requirement.tool}_${key.slice(0, 8)}`,
       on: plan.base.sha,
       commands: [{ dir: "", bin: [], line: `cd /tmp && ${command.line}` }],
@@ -137,15 +137,15 @@ const fromRegistry: Source = async (place, requirement) => {
   return [{ bin: join(folder, "bin"), home: folder, from: command.from, mount: folder }];
 };
 
-const fromConda: Source = async (place, requirement) => {
-  const { host, dir, env, plan } = place;
+const fromConda: Source = async (context, requirement) => {
+  const { host, dir, env, plan } = context;
   const store = host.home.toolchains;
   const onHost = await hostConda(store, env, host.cancellation());
   // What is installed is shared by all runs, so no image but our own has a hand in it.
   const inImage = plan.sandbox.kind === "docker" && plan.sandbox.image === DEFAULT_IMAGE;
   const installation = await installFromConda(requirement, {
     store,
-    conda: inImage && !(onHost && process.platform === "linux") ? imageConda(place) : onHost,
+    conda: inImage && !(onHost && process.platform === "linux") ? imageConda(context) : onHost,
     onInstall: (version) => reportProgress(dir, `installing ${requirement.tool} ${version} from conda-forge`),
   });
   return installation ? [installation] : [];

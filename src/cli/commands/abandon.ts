@@ -11,8 +11,8 @@ export function addAbandon(program: Command): void {
     async (name: string, flags: OutputFlags) => {
       if (await elsewhere(name, flags, { act: (fleet, run) => fleet.signal(run, "abandon") })) return;
       const { follow } = await import("../follow.js");
-      const exitCodeOf = ({ phase }: RunSnapshot) => (phase === "abandoned" ? EXIT.succeeded : EXIT.failed);
-      await follow(flags, { exitCodeOf }, (client) => client.abandon(name));
+      const chooseExitCode = ({ phase }: RunSnapshot) => (phase === "abandoned" ? EXIT.succeeded : EXIT.failed);
+      await follow(flags, { chooseExitCode }, (client) => client.abandon(name));
     },
   );
 }

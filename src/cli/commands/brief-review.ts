@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { RunSnapshot } from "../../client/index.js";
-import type { Manner } from "../follow.js";
+import type { CommandBehavior } from "../follow.js";
 import { say } from "../output.js";
 import { example, type OutputFlags } from "../output-flags.js";
 import { addSettingFlags, settingsFrom, settingsOtherThan } from "../setting-flags.js";
@@ -49,9 +49,11 @@ export function addBriefReview(program: Command): void {
       import("../follow.js"),
       import("../../client/index.js"),
     ]);
-    const exitCodeOf = (run: RunSnapshot) => EXIT[briefReportOf(run).status];
-    const manner: Manner = {
-      ...{ pauses: true, refused: EXIT.refused, exitCodeOf },
+    const chooseExitCode = (run: RunSnapshot) => EXIT[briefReportOf(run).status];
+    const behavior: CommandBehavior = {
+      pauses: true,
+      refused: EXIT.refused,
+      chooseExitCode,
       report: (run) => ({ ...briefReportOf(run), error: null, escalation: undefined }),
       describe(run) {
         const { status, message, draft } = briefReportOf(run);
@@ -60,7 +62,7 @@ export function addBriefReview(program: Command): void {
       },
     };
     const settings = { ...(await settingsFrom(command)), baseBranch: flags.base, reviewerTimeout: flags.timeout };
-    await follow(flags, manner, async (client) =>
+    await follow(flags, behavior, async (client) =>
       client.reviewBrief({ ...flags, settings, story: await client.sourceNamed(name, flags) }),
     );
   });

@@ -15,12 +15,12 @@ export function addCancel(program: Command): void {
       if (await elsewhere(name, { json }, { act: (fleet, run) => fleet.cancel(run).then(() => run), follows: true }))
         return;
       await withClient(async (client) => {
-        const [{ reportOf }, { summarise }] = await Promise.all([
+        const [{ toRunReport }, { summarise }] = await Promise.all([
           import("../../client/index.js"),
           import("../summary.js"),
         ]);
         const run = await client.cancel(name);
-        if (json) answerJson(run ? reportOf(run.record.plan.taskId, run) : { run_id: null });
+        if (json) answerJson(run ? toRunReport(run.record.plan.taskId, run) : { run_id: null });
         else if (run) answer(summarise(run, await client.whereIs(run.workflowId)).join("\n"));
         else answer("Cancelled before its run began. Nothing was spent.");
       });

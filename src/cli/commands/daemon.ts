@@ -25,7 +25,7 @@ export function addDaemon(program: Command): void {
     await runDaemon({
       ...flags,
       env: invocation().env,
-      settingsOf: async (route) => [own, await settingsOfRoute(route)],
+      readRouteSettings: async (route) => [own, await settingsOfRoute(route)],
     });
   });
 }

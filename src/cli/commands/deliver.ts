@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import type { DeliverOptions, DeliveryPreview, GateReport, JobReport, Settings } from "../../client/index.js";
 import { InputError } from "../../lib/errors.js";
 import { elsewhere } from "../elsewhere.js";
-import type { Manner } from "../follow.js";
+import type { CommandBehavior } from "../follow.js";
 import { setExitCode } from "../invocation.js";
 import { answer, answerJson } from "../output.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
@@ -41,7 +41,9 @@ export function addDeliver(program: Command): void {
         if (flags.converge) throw new InputError(`--converge works only on ${run.host}, which has the run.`);
         return fleet.signal(run, "deliver", { open_pr: flags.pr, base: flags.base, gate: flags.gate });
       },
-      ...{ follows: true, hopesFor: "delivered", refused: EXIT.refused },
+      follows: true,
+      hopesFor: "delivered",
+      refused: EXIT.refused,
     });
     if (!isRemote) await (flags.dryRun ? preview : deliver)(name, options, flags);
   });
@@ -59,24 +61,24 @@ function preview(name: string, options: DeliverOptions, flags: DeliverFlags): Pr
 }
 
 async function deliver(name: string, options: DeliverOptions, flags: DeliverFlags): Promise<void> {
-  const [{ follow }, { deliveryReportOf }, { describeConverge }] = await Promise.all([
+  const [{ follow }, { toDeliveryReport }, { describeConverge }] = await Promise.all([
     import("../follow.js"),
     import("../../client/index.js"),
     import("../job-summary.js"),
   ]);
   let converged: JobReport<"converge"> | undefined;
   let gates: GateReport | undefined;
-  const manner: Manner = {
+  const behavior: CommandBehavior = {
     refused: EXIT.refused,
     report: (run) => ({
       // result.json says whether the story was approved. This says whether the command did what was asked.
       ...(run.phase === "delivered" && { status: "succeeded", error: null, escalation: undefined }),
-      ...deliveryReportOf(run),
+      ...toDeliveryReport(run),
       ...gates,
       ...(converged && { converge: converged }),
     }),
-    exitCodeOf(run) {
-      const { pushed, push_uncertain } = deliveryReportOf(run);
+    chooseExitCode(run) {
+      const { pushed, push_uncertain } = toDeliveryReport(run);
       if (gates?.gate_complete === false) return EXIT.partial;
       if (run.phase === "delivered") return converged?.exit_code ?? EXIT.done;
       return pushed || push_uncertain ? EXIT.partial : EXIT.refused;
@@ -90,7 +92,7 @@ async function deliver(name: string, options: DeliverOptions, flags: DeliverFlag
       return describeConverge(converged);
     },
   };
-  await follow(flags, manner, (client) => client.deliver(name, options));
+  await follow(flags, behavior, (client) => client.deliver(name, options));
 }
 
 function describe({ push, pr, pr_url, branch, base, head_sha, title, body }: DeliveryPreview): string {

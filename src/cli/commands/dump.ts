@@ -17,8 +17,8 @@ export function addDump(program: Command): void {
         const run = await client.inspect(name);
         const conversation = await client.conversation(run);
         if (!json) return answer(conversation.trimEnd());
-        const { reportOf } = await import("../../client/index.js");
-        answerJson({ ...reportOf(run.record.plan.taskId, run), conversation, steps: run.record.steps });
+        const { toRunReport } = await import("../../client/index.js");
+        answerJson({ ...toRunReport(run.record.plan.taskId, run), conversation, steps: run.record.steps });
       });
     },
   );

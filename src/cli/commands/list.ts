@@ -16,7 +16,7 @@ export function addList(program: Command): void {
       if (json) return answerJson(runs);
       const hosted = !client.isEmbedded;
       const heading = ["RUN", "TASK", "TITLE", "ROUND", "STATE", "COST", "UPDATED", "PR"];
-      const rows = [heading, ...runs.map(rowOf)].map((row, index) =>
+      const rows = [heading, ...runs.map(toRow)].map((row, index) =>
         hosted ? row.toSpliced(2, 0, runs[index - 1]?.host ?? "HOST") : row,
       );
       answer(runs.length === 0 ? "There are no runs." : table(rows).join("\n"));
@@ -26,13 +26,22 @@ export function addList(program: Command): void {
 
 type Row = ListedRun & { watch: WatchReport | null };
 
-function rowOf(run: Row): string[] {
+function toRow(run: Row): string[] {
   const cost = `${run.cost_is_estimate ? "~" : ""}$${run.cost_usd.toFixed(2)}${run.turns_of_unknown_cost > 0 ? "+" : ""}`;
   const title = clip(oneLine(run.title), 40);
-  return [run.run_id, run.task_id, title, String(run.round), stateOf(run), cost, ago(run.updated_at), run.pr_url ?? ""];
+  return [
+    run.run_id,
+    run.task_id,
+    title,
+    String(run.round),
+    describeState(run),
+    cost,
+    ago(run.updated_at),
+    run.pr_url ?? "",
+  ];
 }
 
-function stateOf(run: Row): string {
+function describeState(run: Row): string {
   const { kind, phase, stage, resume_after, watch } = run;
   const status = run.cancelled ? "cancelled" : run.develop_status;
   if (stage) return stage;

@@ -19,7 +19,8 @@ export function addRedevelop(program: Command): void {
             throw new InputError(`Settings can be given only on ${run.host}, which has the run.`);
           return fleet.signal(run, "redevelop");
         },
-        ...{ follows: true, hopesFor: "delivered" },
+        follows: true,
+        hopesFor: "delivered",
       });
       if (isRemote) return;
       await follow(flags, { pauses: true }, (client) => client.redevelop(name, { config: flags.config, settings }));

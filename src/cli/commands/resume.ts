@@ -50,7 +50,9 @@ export function addResume(program: Command): void {
     const { readTextFile } = await import("../../host/text-file.js");
     const { base, image, description, rounds, maxRounds, maxCost, maxCostUsd = maxCost, model: models } = flags;
     const options = {
-      ...{ base, image, description },
+      base,
+      image,
+      description,
       answer: flags.answer,
       addendum: flags.addendumFile && (await readTextFile(flags.addendumFile, MAX_FILE_BYTES)).trim(),
       rounds,
@@ -67,7 +69,9 @@ export function addResume(program: Command): void {
       // Moving a run does not answer what it had stopped for.
       act: async (fleet, run) =>
         flags.host && !saysMore && !befell(run) ? run : fleet.signal(run, "resume", argument),
-      ...{ follows: true, hopesFor: "delivered", refused: REFUSED },
+      follows: true,
+      hopesFor: "delivered",
+      refused: REFUSED,
     });
     if (isRemote) return;
     if (flags.dryRun) {

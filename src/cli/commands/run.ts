@@ -84,7 +84,7 @@ export function addRun(program: Command): void {
       return withClient(async (client) => {
         const preview = await client.previewRun({
           ...options,
-          story: await storyOf(client, named, flags),
+          story: await chooseStorySource(client, named, flags),
           onPreparing: say,
           signal: onInterrupt(),
         });
@@ -105,14 +105,18 @@ export function addRun(program: Command): void {
     await follow(flags, { pauses: true }, async (client) =>
       client.run({
         ...options,
-        story: await storyOf(client, named, flags),
+        story: await chooseStorySource(client, named, flags),
         completeOnApproval: flags.completeOnApproval,
       }),
     );
   });
 }
 
-async function storyOf(client: StoryClient, named: string | undefined, flags: RunFlags): Promise<StorySource> {
+async function chooseStorySource(
+  client: StoryClient,
+  named: string | undefined,
+  flags: RunFlags,
+): Promise<StorySource> {
   const { description, taskId, taskJson } = flags;
   if ([named, description, taskId, taskJson].filter((each) => each !== undefined).length !== 1)
     throw new InputError("Give either a story file, an issue's URL, --description, --task-id or --task-json.");

@@ -9,7 +9,7 @@ export function addUi(program: Command): void {
   const command = program
     .command("ui")
     .description("serve a local web page: what needs you, what is running, and each run in full")
-    .option("--port <PORT>", "the loopback port; by default any that is free", portOf, 0)
+    .option("--port <PORT>", "the loopback port; by default any that is free", parsePort, 0)
     .option("--json", "print its address as JSON");
   example(command, "story-develop ui --port 8400").action(async (flags: { port: number; json?: boolean }) => {
     const stopped = once(onInterrupt(["SIGINT", "SIGTERM"]), "abort");
@@ -21,7 +21,7 @@ export function addUi(program: Command): void {
   });
 }
 
-function portOf(given: string): number {
+function parsePort(given: string): number {
   if (/^\d{1,5}$/.test(given) && Number(given) < 65_536) return Number(given);
   throw new InvalidArgumentError("Give a number up to 65535.");
 }

@@ -1,6 +1,13 @@
 import { join } from "node:path";
 import type { EvalComparison, EvalReport, RescoreResult } from "../../client/index.js";
-import { comparisonLead, comparisonRows, labelOf, leadOf, sectionsOf, verdictOf } from "../../evals/rules/page.js";
+import {
+  buildLead,
+  buildSections,
+  comparisonLead,
+  comparisonRows,
+  describeVerdict,
+  getMetricLabel,
+} from "../../evals/rules/page.js";
 import { describeRate, percent } from "../../evals/rules/report.js";
 import { METRICS } from "../../evals/rules/score.js";
 import { clip, formatUsd, oneLine, plural } from "../../lib/text.js";
@@ -9,9 +16,9 @@ import { table } from "../table.js";
 
 const CRASHES_SHOWN = 10;
 
-function figuresOf(report: EvalReport): string[] {
+function describeFigures(report: EvalReport): string[] {
   const metrics = METRICS[report.kind];
-  const rows = sectionsOf(report).flatMap(({ heading, rows }) => [
+  const rows = buildSections(report).flatMap(({ heading, rows }) => [
     [heading.toUpperCase(), ...metrics.map(({ label }) => label), "crashed", "cost", "time", ""],
     ...rows.map(({ name, rates, crashed, cost_usd, seconds, remark }) => [
       ...[name, ...metrics.map(({ key }) => (rates[key] ? describeRate(rates[key]) : "-"))],
@@ -25,7 +32,7 @@ function figuresOf(report: EvalReport): string[] {
     ...report.crashes
       .slice(0, CRASHES_SHOWN)
       .map(({ sample, error }) => `crashed: ${sample}: ${clip(oneLine(error), 300)}`),
-    ...leadOf(report),
+    ...buildLead(report),
   ];
 }
 
@@ -36,7 +43,7 @@ export function describeReport(report: EvalReport): string[] {
     interrupted: "The same command",
   };
   return [
-    ...figuresOf(report),
+    ...describeFigures(report),
     ...(report.status === "finished" ? [] : [`${advice[report.status]} goes on, and repeats no sample.`]),
     `Report: ${join(report.report_dir, "report.html")}`,
   ];
@@ -47,7 +54,7 @@ export function describeComparison(comparison: EvalComparison): string[] {
     row.name,
     describeRate(row.before),
     describeRate(row.after),
-    verdictOf(row),
+    describeVerdict(row),
   ]);
   return [
     ...(rows.length > 0 ? [...table([["", "before", "after", ""], ...rows]), ""] : []),
@@ -58,10 +65,11 @@ export function describeComparison(comparison: EvalComparison): string[] {
 export function describeRescore({ report, drift, judge, changed_cases, out, judge_turns }: RescoreResult): string[] {
   const rate = (value: number | null) => (value === null ? "-" : percent(value));
   return [
-    ...figuresOf(report),
+    ...describeFigures(report),
     ...(changed_cases.length > 0 ? [`Scored by changed cases: ${changed_cases.join(", ")}.`] : []),
     ...drift.map(
-      (each) => `drift: ${each.case}: ${labelOf(report.kind, each.metric)} ${rate(each.before)} to ${rate(each.after)}`,
+      (each) =>
+        `drift: ${each.case}: ${getMetricLabel(report.kind, each.metric)} ${rate(each.before)} to ${rate(each.after)}`,
     ),
     ...(drift.length === 0 ? ["No rate has drifted."] : []),
     ...(judge

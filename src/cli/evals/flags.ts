@@ -84,7 +84,10 @@ export function addEvalFlags(command: Command, kinds: readonly CaseKind[]): Comm
   );
 }
 
-export async function optionsOf<Flags extends EvalFlags>(command: Command, flags: Flags): Promise<Flags & EvalOptions> {
+export async function readOptions<Flags extends EvalFlags>(
+  command: Command,
+  flags: Flags,
+): Promise<Flags & EvalOptions> {
   // The eval's ceiling is no run's.
   const { maxCostUsd: _, ...settings } = await settingsFrom(command);
   const profile = flags.profile === undefined ? {} : { profile: flags.profile as "standard" };

@@ -6,7 +6,7 @@ import { setExitCode } from "../invocation.js";
 import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
 import { withClient } from "../run-command.js";
-import { addCaseFlags, addEvalFlags, addHostFlags, type EvalFlags, following, optionsOf } from "./flags.js";
+import { addCaseFlags, addEvalFlags, addHostFlags, type EvalFlags, following, readOptions } from "./flags.js";
 
 export const MEASURES: Record<CaseKind, string> = {
   review: "measure the panel on seeded defects and their clean twins",
@@ -23,7 +23,7 @@ export function addMeasures(evals: Command): void {
     example(command, `story-develop eval ${kind} -k 3 --max-cost-usd 40`).action(
       (flags: EvalFlags & { dryRun?: boolean; detach?: boolean }) =>
         withClient(async ({ evals }) => {
-          const options = await optionsOf(command, flags);
+          const options = await readOptions(command, flags);
           if (flags.dryRun) {
             const preview = await evals.preview(kind, options);
             const { cases, cases_dir, samples, agents, problems } = preview;
@@ -61,7 +61,7 @@ export function addValidate(evals: Command): void {
   example(addHostFlags(command), "story-develop eval validate --kind review").action(
     (flags: EvalFlags & { kind?: CaseKind }) =>
       withClient(async ({ evals }) => {
-        const validation = await evals.validate({ ...(await optionsOf(command, flags)), ...following() });
+        const validation = await evals.validate({ ...(await readOptions(command, flags)), ...following() });
         const lines = validation.cases.flatMap(({ name, kind, probes, problems }) => [
           `${problems.length > 0 ? "FAIL" : "ok  "}  ${kind}/${name}${probes === 0 && kind === "review" ? " (it has no probe)" : ""}`,
           ...problems.map((problem) => `      ${problem}`),

@@ -5,7 +5,7 @@ import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { collectList } from "../setting-flags.js";
-import { addBarFlags, addHostFlags, addJudgeFlags, type EvalFlags, following, optionsOf } from "./flags.js";
+import { addBarFlags, addHostFlags, addJudgeFlags, type EvalFlags, following, readOptions } from "./flags.js";
 
 export function addRescore(evals: Command): void {
   const command = evals
@@ -23,7 +23,7 @@ export function addRescore(evals: Command): void {
   example(addHostFlags(command), "story-develop eval rescore reports/monday --no-judge").action(
     (folder: string, flags: EvalFlags & RescoreOptions) =>
       withClient(async ({ evals }) => {
-        const result = await evals.rescore(folder, { ...(await optionsOf(command, flags)), ...following() });
+        const result = await evals.rescore(folder, { ...(await readOptions(command, flags)), ...following() });
         answerAs(flags, result, (await import("./display.js")).describeRescore(result));
       }),
   );

@@ -6,10 +6,10 @@ import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { table } from "../table.js";
-import { addEvalFlags, type EvalFlags, optionsOf } from "./flags.js";
+import { addEvalFlags, type EvalFlags, readOptions } from "./flags.js";
 import { MEASURES } from "./measure.js";
 
-function rowOf({ name, kind, next, running, max_cost_usd, last }: EvalSchedule): string[] {
+function toRow({ name, kind, next, running, max_cost_usd, last }: EvalSchedule): string[] {
   const outcome =
     last &&
     [last.dropped ? "DROPPED" : last.status, last.report_dir, last.detail && clip(oneLine(last.detail), 200)]
@@ -19,8 +19,8 @@ function rowOf({ name, kind, next, running, max_cost_usd, last }: EvalSchedule):
   return [name, kind, max_cost_usd === null ? "none" : `$${max_cost_usd}`, due, outcome ?? "-"];
 }
 
-const tableOf = (schedules: EvalSchedule[]) =>
-  table([["NAME", "KIND", "CEILING", "NEXT", "LAST"], ...schedules.map(rowOf)]);
+const formatTable = (schedules: EvalSchedule[]) =>
+  table([["NAME", "KIND", "CEILING", "NEXT", "LAST"], ...schedules.map(toRow)]);
 
 export function addSchedule(evals: Command): void {
   const schedule = evals.command("schedule").description("run an eval again and again, and flag a drop");
@@ -38,8 +38,8 @@ export function addSchedule(evals: Command): void {
     .option("--now", "fire once straight away, too");
   example(addEvalFlags(create, kinds), shown).action((name: string, kind: CaseKind, flags: EvalFlags) =>
     withClient(async ({ evals }) => {
-      const created = await evals.schedule(name, kind, await optionsOf(create, flags));
-      answerAs(flags, created, [...tableOf([created]), "It fires while this host's service or worker is running."]);
+      const created = await evals.schedule(name, kind, await readOptions(create, flags));
+      answerAs(flags, created, [...formatTable([created]), "It fires while this host's service or worker is running."]);
     }),
   );
 
@@ -50,7 +50,7 @@ export function addSchedule(evals: Command): void {
   example(list, "story-develop eval schedule list").action((flags: EvalFlags) =>
     withClient(async ({ evals }) => {
       const schedules = await evals.listSchedules();
-      answerAs(flags, schedules, schedules.length > 0 ? tableOf(schedules) : ["There is no schedule."]);
+      answerAs(flags, schedules, schedules.length > 0 ? formatTable(schedules) : ["There is no schedule."]);
     }),
   );
 

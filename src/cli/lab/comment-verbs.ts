@@ -9,8 +9,8 @@ import {
   labClient,
   once,
   onIssue,
+  readText,
   type TextFlags,
-  textOf,
   underClaim,
   verb,
   withText,
@@ -26,9 +26,9 @@ interface PostFlags extends LabFlags, TextFlags {
   link?: string[];
 }
 
-function posting(command: Command, what: string, postOf: (text: string, flags: PostFlags) => Post): void {
+function posting(command: Command, what: string, toPost: (text: string, flags: PostFlags) => Post): void {
   withText(command, what).action(async (number: number, words: string[], flags: PostFlags) => {
-    const issue = await (await labClient(flags)).post(number, postOf(await textOf(words, flags), flags), flags);
+    const issue = await (await labClient(flags)).post(number, toPost(await readText(words, flags), flags), flags);
     answerAs(flags, issue, [headline(issue)]);
     if (issue.outcome === "repeated") say("note: That had been posted already.");
     if (issue.outcome === "stopped") {

@@ -55,7 +55,7 @@ export function withText(command: Command, what: string): Command {
   return command.argument("[text...]", what).option("--file <FILE>", "read that from a file, or from stdin with -");
 }
 
-export async function textOf(words: readonly string[], { file }: TextFlags): Promise<string> {
+export async function readText(words: readonly string[], { file }: TextFlags): Promise<string> {
   const source = file ?? (words.join() === "-" ? "-" : undefined);
   if (source === undefined) return words.join(" ");
   if (file !== undefined && words.length > 0) throw new InputError("Give the text or --file, and not both.");

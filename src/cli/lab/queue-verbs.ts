@@ -9,8 +9,8 @@ import {
   labClient,
   once,
   onIssue,
+  readText,
   type TextFlags,
-  textOf,
   underClaim,
   verb,
   wholeNumber,
@@ -112,7 +112,7 @@ export function addNew(lab: Command): void {
       const issue = await (await labClient(flags)).file({
         ...flags,
         title,
-        text: await textOf(words, flags),
+        text: await readText(words, flags),
         owner: flags.to,
       });
       if (!issue.created) say("note: An open issue says the same already.");

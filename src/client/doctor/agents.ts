@@ -1,5 +1,5 @@
 import type { Settings } from "../../config/rules/table.js";
-import { accountOf, freshAccess } from "../../engines/access.js";
+import { freshAccess, loadAccount } from "../../engines/access.js";
 import { ENGINES } from "../../engines/index.js";
 import type { ModelAccess } from "../../engines/login.js";
 import { PINNED, pinnedVersion } from "../../engines/pinned.js";
@@ -8,7 +8,7 @@ import { type Agent, DEFAULT_MODEL, TOOLS, type Tool } from "../../engines/rules
 import { ForgeHttp } from "../../forges/http.js";
 import type { Home } from "../../host/home.js";
 import type { Environment } from "../../lib/environment.js";
-import { InputError, messageOf } from "../../lib/errors.js";
+import { getErrorMessage, InputError } from "../../lib/errors.js";
 import { chooseSandbox, openSandbox } from "../../sandbox/choose.js";
 import { probeSandbox } from "../../sandbox/probe.js";
 import { describeSandbox, isUnbuilt } from "../../sandbox/rules/choice.js";
@@ -34,7 +34,7 @@ export async function examineSandbox(
   if (hasDocker) examination.note("sandbox", "Docker answers");
   const unbuilt = choice !== undefined && isUnbuilt(choice);
   if (unbuilt) examination.note("image", warn(`${describeSandbox(choice)}. "story-develop build-image" does it now.`));
-  async function versionOf(program: string): Promise<string> {
+  async function readVersion(program: string): Promise<string> {
     const programs = await hostPrograms(TOOLS, env);
     const sandbox = choice && (await openSandbox(choice, { env, programs, hidden: [home.path] }));
     await home.create();
@@ -44,7 +44,7 @@ export async function examineSandbox(
     choice !== undefined &&
     !unbuilt &&
     (await examination.check(hasDocker ? "image" : "sandbox", async () => {
-      const node = await versionOf("node");
+      const node = await readVersion("node");
       return `${choice.kind === "docker" ? choice.image : "bubblewrap"} starts, with Node ${node}`;
     }));
   if (starts && !hasDocker) examination.note("image", skipped("bubblewrap uses this host's tools"));
@@ -53,7 +53,7 @@ export async function examineSandbox(
     await examination.check(tool, async () => {
       if (!starts) return skipped("it needs the sandbox");
       const { npmPackage } = PINNED[tool];
-      const version = await versionOf(tool).catch((error: unknown) => {
+      const version = await readVersion(tool).catch((error: unknown) => {
         if (used.includes(tool)) throw error;
       });
       if (!used.includes(tool)) return skipped(`${version ?? "not installed"}; no role is on it`);
@@ -80,7 +80,7 @@ export async function examineCredentials(tool: Tool, { env, used, agents }: Pati
   const response = await new ForgeHttp()
     .for(env, "")(url, request)
     .catch((error: unknown) => {
-      const cause = messageOf((error instanceof Error && error.cause) || error);
+      const cause = getErrorMessage((error instanceof Error && error.cause) || error);
       throw new InputError(
         `${host} does not answer: ${cause}. Check the network, HTTPS_PROXY, and any _BASE_URL variable.`,
       );
@@ -100,7 +100,7 @@ async function examineLogin(
     throw new InputError(
       `Its login has expired, and ${tool} could not renew it. Check the network, or log in to ${tool} again.`,
     );
-  const { models } = await accountOf(tool, access, env);
+  const { models } = await loadAccount(tool, access, env);
   const named = agents.filter((agent) => agent.tool === tool && agent.model !== DEFAULT_MODEL);
   const unknown = models && named.find(({ model }) => !models.includes(model));
   if (!unknown) return `its login, which ${tool} renews when a run needs it`;

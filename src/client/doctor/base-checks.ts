@@ -9,12 +9,12 @@ import { TaskDir } from "../../run/store/task-dir.js";
 import { storyOfText } from "../../trackers/lithos/rules/task.js";
 import type { Refusal } from "../../workflows/contract.js";
 import { passedBy } from "../request.js";
-import type { Courier } from "../task-sender.js";
+import type { WorkflowSender } from "../task-sender.js";
 import { type Outcome, warn } from "./examine.js";
 
 /** Has this host's worker run a checkout's checks on its base commit. */
 export async function checkBase(
-  { home, backend }: Courier,
+  { home, backend }: WorkflowSender,
   repo: string,
   layers: Layer[],
   options: BaseCheckOptions,

@@ -1,4 +1,4 @@
-import { messageOf } from "../../lib/errors.js";
+import { getErrorMessage } from "../../lib/errors.js";
 
 /** One thing that `doctor` has looked at. A warning does not keep a story from running. */
 export interface Diagnosis {
@@ -41,7 +41,7 @@ export class Examination {
       if (judge) this.note(name, judge(value));
       return value;
     } catch (error) {
-      this.fail(name, messageOf(error));
+      this.fail(name, getErrorMessage(error));
       return undefined;
     }
   }

@@ -6,22 +6,22 @@ import { resolveTeam } from "../../config/rules/team.js";
 import { TOOLS } from "../../engines/rules/agents.js";
 import { checkForge } from "../../forges/index.js";
 import { forkNotice, reachForge, reachRemote, UNKNOWN_FORGE } from "../../forges/remote.js";
-import { nameOf } from "../../forges/rules/ref.js";
+import { formatRepoName } from "../../forges/rules/ref.js";
 import { Checkout } from "../../git/checkout.js";
 import type { Environment } from "../../lib/environment.js";
-import { InputError, messageOf } from "../../lib/errors.js";
+import { getErrorMessage, InputError } from "../../lib/errors.js";
 import { plural } from "../../lib/text.js";
 import type { BaseCheckOptions } from "../../planning/base-report.js";
 import { checkPush } from "../../pull-requests/check-push.js";
 import { commitMessage } from "../../pull-requests/rules/text.js";
-import { branchOf, runIdOf } from "../../run/rules/identity.js";
-import { agentsOf, toolsOf } from "../../run/rules/plan.js";
+import { makeBranchName, makeRunId } from "../../run/rules/identity.js";
+import { listAgents, listTools } from "../../run/rules/plan.js";
 import { withLithos } from "../../trackers/lithos/client.js";
 import { storyOfText } from "../../trackers/lithos/rules/task.js";
 import { type Survey, survey } from "../explain.js";
 import { flagsLayer, type SettingsOptions } from "../request.js";
 import { lithosLayersFor } from "../source.js";
-import { type Courier, UNSERVED } from "../task-sender.js";
+import { UNSERVED, type WorkflowSender } from "../task-sender.js";
 import { examineCredentials, examineSandbox } from "./agents.js";
 import { checkBase, outcomeOfCheck } from "./base-checks.js";
 import { type Diagnosis, Examination, type Outcome, skipped, warn } from "./examine.js";
@@ -34,8 +34,8 @@ export interface DoctorOptions extends SettingsOptions, BaseCheckOptions {
 }
 
 /** Tries all that a story needs, and spends nothing. One failure keeps nothing else from being looked at. */
-export async function doctor(courier: Courier, options: DoctorOptions): Promise<Diagnosis[]> {
-  const { env, home } = courier;
+export async function doctor(sender: WorkflowSender, options: DoctorOptions): Promise<Diagnosis[]> {
+  const { env, home } = sender;
   const examination = new Examination(options.onFound ?? (() => {}));
   const config = await examination.attempt(
     "config",
@@ -69,11 +69,11 @@ export async function doctor(courier: Courier, options: DoctorOptions): Promise<
     env,
     settings,
     devcontainerImage: project?.detected.devcontainer?.image,
-    agents: team ? agentsOf(team) : [],
-    used: team ? toolsOf(team) : settings.onlyTool ? [settings.onlyTool] : TOOLS,
+    agents: team ? listAgents(team) : [],
+    used: team ? listTools(team) : settings.onlyTool ? [settings.onlyTool] : TOOLS,
   };
 
-  const isServed = await examination.check("Temporal", () => examineTemporal(courier));
+  const isServed = await examination.check("Temporal", () => examineTemporal(sender));
   const hasSandbox = await examineSandbox(examination, patient);
   for (const tool of TOOLS) await examination.check(`${tool} credentials`, () => examineCredentials(tool, patient));
   await examination.check("forge", async () => (project ? examineForge(project, env) : skipped("it needs the repo")));
@@ -90,7 +90,7 @@ export async function doctor(courier: Courier, options: DoctorOptions): Promise<
   }
   const report = await examination.attempt("checks", async () => {
     const fromLithos = await lithosLayersFor(project.checkout.path, options, env).catch(() => []);
-    return checkBase(courier, project.checkout.path, [...fromLithos, ...config.layers], options);
+    return checkBase(sender, project.checkout.path, [...fromLithos, ...config.layers], options);
   });
   if (report?.tools) examination.note("tools", report.tools);
   if (report?.checks.length === 0)
@@ -105,7 +105,7 @@ export async function doctor(courier: Courier, options: DoctorOptions): Promise<
   return examination.found;
 }
 
-async function examineTemporal({ backend, home }: Courier): Promise<Outcome> {
+async function examineTemporal({ backend, home }: WorkflowSender): Promise<Outcome> {
   const [workflows, host] = [await backend.reach(), await home.hostName()];
   const { address, namespace } = (await backend.whereIs("")) ?? {};
   if (backend.embedded) return `embedded, at ${address}; "story-develop stop" ends it`;
@@ -124,13 +124,13 @@ async function examineForge({ checkout, resolved, explanation }: Survey, env: En
     story: storyOfText("An example", "", "doctor"),
     settings,
     taskId: "doctor",
-    runId: runIdOf("doctor", 1),
+    runId: makeRunId("doctor", 1),
   };
   await checkPush(
     checkout,
     { origin, forge },
     {
-      branch: branchOf(settings.branchPrefix ?? "", example.story.title, example.runId),
+      branch: makeBranchName(settings.branchPrefix ?? "", example.story.title, example.runId),
       sha: explanation.base.sha,
       message: commitMessage(example, 1),
       otherwise: "--no-pr",
@@ -138,7 +138,7 @@ async function examineForge({ checkout, resolved, explanation }: Survey, env: En
   );
   const fork = await forkNotice(checkout, remote, env);
   if (fork) return warn(fork);
-  return `${ref.kind}: the token can push to ${nameOf(ref.fork ?? ref)}${ref.fork ? `; PRs go to ${nameOf(ref)}` : ""}`;
+  return `${ref.kind}: the token can push to ${formatRepoName(ref.fork ?? ref)}${ref.fork ? `; PRs go to ${formatRepoName(ref)}` : ""}`;
 }
 
 async function examineTracker({ lithos, projects, routes, path }: TrackerConfig, env: Environment): Promise<Outcome> {
@@ -146,7 +146,7 @@ async function examineTracker({ lithos, projects, routes, path }: TrackerConfig,
   const ready = await withLithos(lithos, (server) =>
     server.tasks("task_ready", { tags: routes[0]?.match.tags, limit: 1 }),
   ).catch((error: unknown) => {
-    throw new InputError(`${messageOf(error)} Start it, or correct lithos_url in ${path}.`);
+    throw new InputError(`${getErrorMessage(error)} Start it, or correct lithos_url in ${path}.`);
   });
   if (ready) seen.push(`Lithos answers at ${lithos?.url}`);
   for (const [slug, project] of Object.entries(projects)) {
@@ -158,7 +158,7 @@ async function examineTracker({ lithos, projects, routes, path }: TrackerConfig,
         `${slug} has ${plural((await forge.issuesLabelled(routes[0]?.match.tags ?? [])).length, "labelled issue")}`,
       );
     } catch (error) {
-      throw new InputError(`projects.${slug} in ${path}: ${messageOf(error)}`);
+      throw new InputError(`projects.${slug} in ${path}: ${getErrorMessage(error)}`);
     }
   }
   return seen.length > 0 ? seen.join("; ") : skipped("none is configured; only the daemon needs one");

@@ -5,20 +5,20 @@ import { EvalDir, ReportDir, renderPage, type StoredReport } from "../../evals/e
 import { type AddedCase, addFromFix, type FixOptions } from "../../evals/from-fix.js";
 import { CASE_KINDS, type CaseKind } from "../../evals/rules/case.js";
 import { type Comparison, compare } from "../../evals/rules/compare.js";
-import { type EvalRequest, unitsOf } from "../../evals/rules/plan.js";
+import { type EvalRequest, listUnits } from "../../evals/rules/plan.js";
 import { type EvalReport, reportSchema } from "../../evals/rules/report.js";
 import { exists } from "../../host/files.js";
 import { replaceFile } from "../../host/replace-file.js";
 import { removeTree } from "../../host/trees.js";
-import { InputError, messageOf } from "../../lib/errors.js";
+import { getErrorMessage, InputError } from "../../lib/errors.js";
 import { externalTemporal } from "../../service/external.js";
-import type { Courier } from "../task-sender.js";
+import type { WorkflowSender } from "../task-sender.js";
 import type { FollowOptions } from "./follow.js";
 import { openEval } from "./open.js";
-import { type EvalPreview, previewOf } from "./preview.js";
-import { type EvalOptions, evalRequestOf } from "./request.js";
+import { type EvalPreview, previewEval } from "./preview.js";
+import { buildEvalRequest, type EvalOptions } from "./request.js";
 import { type RescoreOptions, type RescoreResult, rescore } from "./rescore.js";
-import { type EvalSchedule, Schedules, timesOf, type When } from "./schedules.js";
+import { type EvalSchedule, parseTimes, Schedules, type When } from "./schedules.js";
 
 export interface Validation {
   /** `probes` is how many the case has. With no problem it is sound. */
@@ -30,8 +30,8 @@ export interface Validation {
 export class EvalClient {
   private readonly schedules: Schedules;
 
-  constructor(private readonly courier: Courier) {
-    this.schedules = new Schedules(courier);
+  constructor(private readonly sender: WorkflowSender) {
+    this.schedules = new Schedules(sender);
   }
 
   /** Runs an eval to its report. One that is unfinished, and measures the same thing, is continued. */
@@ -52,31 +52,33 @@ export class EvalClient {
 
   /** Builds the cases and counts the samples. It starts nothing. */
   async preview(kind: CaseKind, options: EvalOptions = {}): Promise<EvalPreview> {
-    return this.previewOf(await evalRequestOf(kind, options, this.courier.env));
+    return this.previewEval(await buildEvalRequest(kind, options, this.sender.env));
   }
 
   /** Runs each case's visible tests and its probes, in the sandbox. No model is called. */
   async validate(options: EvalOptions & FollowOptions & { kind?: CaseKind | undefined } = {}): Promise<Validation> {
-    const request = await evalRequestOf(
+    const request = await buildEvalRequest(
       "validate",
       options,
-      this.courier.env,
+      this.sender.env,
       options.kind ? [options.kind] : CASE_KINDS,
     );
-    const run = await openEval(this.courier, request, await loadCases(request));
+    const run = await openEval(this.sender, request, await loadCases(request));
     const { status, detail } = await run.follow(options);
     if (status !== "finished") throw new Error(`The validation has not finished (${status}). ${detail}`);
-    const samples = await run.dir.readSamples(unitsOf(run.plan));
+    const samples = await run.dir.readSamples(listUnits(run.plan));
     await removeTree(run.dir.path);
     const cases = run.plan.cases.map(({ id: name, spec }, index) => ({
-      ...{ name, kind: spec.kind, probes: "probe" in spec ? spec.probe.length : 0 },
+      name,
+      kind: spec.kind,
+      probes: "probe" in spec ? spec.probe.length : 0,
       problems: samples[index]?.problems ?? [samples[index]?.error ?? "It was not checked."],
     }));
     return { cases, exit_code: cases.some(({ problems }) => problems.length > 0) ? 1 : 0 };
   }
 
   rescore(reportDir: string, options: RescoreOptions = {}): Promise<RescoreResult> {
-    return rescore(this.courier, reportDir, options);
+    return rescore(this.sender, reportDir, options);
   }
 
   /** Each is a report directory, an eval's id, or a report.json or rescore.json. */
@@ -87,13 +89,13 @@ export class EvalClient {
   }
 
   addFromFix(options: FixOptions): Promise<AddedCase> {
-    return addFromFix({ ...options, casesDir: options.casesDir && resolve(options.casesDir) }, this.courier.env);
+    return addFromFix({ ...options, casesDir: options.casesDir && resolve(options.casesDir) }, this.sender.env);
   }
 
   async schedule(name: string, kind: CaseKind, options: EvalOptions & When): Promise<EvalSchedule> {
-    timesOf(options);
-    const request = await evalRequestOf(kind, options, this.courier.env);
-    const { problems } = await this.previewOf(request);
+    parseTimes(options);
+    const request = await buildEvalRequest(kind, options, this.sender.env);
+    const { problems } = await this.previewEval(request);
     if (problems.length > 0) throw new InputError(problems.join("\n"));
     return this.schedules.create(name, request, options);
   }
@@ -107,19 +109,19 @@ export class EvalClient {
   }
 
   private async open(kind: CaseKind, options: EvalOptions) {
-    const request = await evalRequestOf(kind, options, this.courier.env);
-    return openEval(this.courier, request, await loadCases(request), options);
+    const request = await buildEvalRequest(kind, options, this.sender.env);
+    return openEval(this.sender, request, await loadCases(request), options);
   }
 
-  private previewOf(request: EvalRequest): Promise<EvalPreview> {
-    const { env } = this.courier;
+  private previewEval(request: EvalRequest): Promise<EvalPreview> {
+    const { env } = this.sender;
     // An external worker has keys of its own.
-    return previewOf(request, env, { keys: !externalTemporal(env) });
+    return previewEval(request, env, { keys: !externalTemporal(env) });
   }
 
   private async reportAt(name: string): Promise<EvalReport> {
     try {
-      const path = (await exists(name)) || /[/.]/.test(name) ? name : EvalDir.of(this.courier.home, name).path;
+      const path = (await exists(name)) || /[/.]/.test(name) ? name : EvalDir.of(this.sender.home, name).path;
       const stored = JSON.parse(
         await readFile((await stat(path)).isDirectory() ? join(path, "report.json") : path, "utf8"),
       );
@@ -127,7 +129,7 @@ export class EvalClient {
       if (!data) throw new Error("it has other fields");
       return data;
     } catch (error) {
-      throw new InputError(`${name} is not an eval's report (${messageOf(error)}). Give its report directory.`);
+      throw new InputError(`${name} is not an eval's report (${getErrorMessage(error)}). Give its report directory.`);
     }
   }
 }

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type EvalDir, ReportDir } from "../../evals/eval-dir.js";
-import { type EvalPlan, unitsOf } from "../../evals/rules/plan.js";
+import { type EvalPlan, listUnits } from "../../evals/rules/plan.js";
 import type { Sample } from "../../evals/rules/sample.js";
 import { InputError } from "../../lib/errors.js";
-import { evalTaskIdOf } from "../../run/rules/identity.js";
+import { makeEvalTaskId } from "../../run/rules/identity.js";
 import type { EvalEnd } from "../../workflows/contract.js";
 import { passedBy } from "../request.js";
-import { type Courier, UNSERVED } from "../task-sender.js";
+import { UNSERVED, type WorkflowSender } from "../task-sender.js";
 
 export interface EvalProgress {
   id: string;
@@ -28,32 +28,32 @@ const LOOK_MS = 300;
 /** An eval's workflow, from a command. */
 export class EvalRun {
   constructor(
-    private readonly courier: Courier,
+    private readonly sender: WorkflowSender,
     readonly dir: EvalDir,
     readonly plan: EvalPlan,
   ) {}
 
   private get taskId(): string {
-    return evalTaskIdOf(this.plan.id);
+    return makeEvalTaskId(this.plan.id);
   }
 
   /** Starts it unless it is open. */
   async send(name: "resume" | "pause"): Promise<void> {
-    const { courier, plan, taskId } = this;
-    const task = { taskId, taskDir: this.dir.path, host: await courier.home.hostName() };
+    const { sender, plan, taskId } = this;
+    const task = { taskId, taskDir: this.dir.path, host: await sender.home.hostName() };
     const subject = {
       workflow: "evaluation" as const,
       title: `Eval ${plan.id}`,
       repo: "evals",
       passEnv: passedBy(plan),
     };
-    const { served } = await courier.backend.send(task, subject, { order: { name, argument: {} } });
-    if (!served) courier.notify(UNSERVED);
+    const { served } = await sender.backend.send(task, subject, { command: { name, argument: {} } });
+    if (!served) sender.notify(UNSERVED);
   }
 
   /** Runs it to its end, through any crash of the embedded service. */
   async follow({ onProgress, signal }: FollowOptions): Promise<Exclude<EvalEnd, { refused: string }>> {
-    const { backend } = this.courier;
+    const { backend } = this.sender;
     const look = this.progress(onProgress);
     for (;;) {
       const paused = signal?.aborted ?? false;
@@ -84,7 +84,7 @@ export class EvalRun {
   private progress(onProgress: FollowOptions["onProgress"]): () => Promise<void> {
     const { id, reportDir, limits } = this.plan;
     const reports = new ReportDir(reportDir);
-    let open = unitsOf(this.plan);
+    let open = listUnits(this.plan);
     const total = open.length;
     const taken: Sample[] = [];
     let looked = false;

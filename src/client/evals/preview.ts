@@ -7,8 +7,8 @@ import { modelAccess } from "../../engines/access.js";
 import { loadCases } from "../../evals/cases.js";
 import { buildCases } from "../../evals/create.js";
 import { EvalDir } from "../../evals/eval-dir.js";
-import { judgeAgentOf, layersFor } from "../../evals/rules/layers.js";
-import { CONTROLS, type EvalRequest, type LoadedCase, unitsOf } from "../../evals/rules/plan.js";
+import { layersFor, resolveJudgeAgent } from "../../evals/rules/layers.js";
+import { CONTROLS, type EvalRequest, type LoadedCase, listUnits } from "../../evals/rules/plan.js";
 import { Checkout } from "../../git/checkout.js";
 import { CommitFiles } from "../../git/commit-files.js";
 import { findProgram } from "../../host/programs.js";
@@ -16,7 +16,7 @@ import { removeTree } from "../../host/trees.js";
 import type { Environment } from "../../lib/environment.js";
 import { plural } from "../../lib/text.js";
 import { projectLayer } from "../../run/base-commit.js";
-import { agentsOf } from "../../run/rules/plan.js";
+import { listAgents } from "../../run/rules/plan.js";
 import { Problems } from "../problems.js";
 
 export interface EvalPreview {
@@ -29,7 +29,7 @@ export interface EvalPreview {
 }
 
 /** With `keys`, this environment's are the ones that would be used. */
-export async function previewOf(
+export async function previewEval(
   request: EvalRequest,
   env: Environment,
   { keys }: { keys: boolean },
@@ -40,7 +40,7 @@ export async function previewOf(
     const cases = await buildCases(scratch, request, await loadCases(request), env);
     const { judge } = request;
     const tools = new Set(judge ? [judge.tool] : []);
-    const agent = await problems.during(() => judgeAgentOf(request));
+    const agent = await problems.during(() => resolveJudgeAgent(request));
     if (agent) agents.add(`${agent.role}: ${agent.tool} ${agent.model}`);
     for (const { id, spec, changes } of cases) {
       const checkout = new Checkout(scratch.workFor(id), env);
@@ -54,14 +54,14 @@ export async function previewOf(
           hasCoder: spec.kind !== "review",
           hasPanel: spec.kind !== "triage",
         });
-        for (const { role, tool, model } of agentsOf(team)) {
+        for (const { role, tool, model } of listAgents(team)) {
           agents.add(`${role}: ${tool} ${model}`);
           tools.add(tool);
         }
       });
     }
     for (const tool of keys ? tools : []) await problems.during(() => modelAccess(tool, env));
-    const samples = unitsOf({ ...request, cases, rescoring: null }).filter(
+    const samples = listUnits({ ...request, cases, rescoring: null }).filter(
       ({ variant }) => variant !== CONTROLS,
     ).length;
     const about = { cases_dir: request.sources[0]?.dir ?? "", cases: cases.map(({ id }) => id) };

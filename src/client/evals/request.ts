@@ -55,7 +55,7 @@ export function flagged<T>(flag: string, schema: z.ZodType<T>, value: unknown, f
   return value === undefined ? fallback : parseOrSay(schema, value, [flag], "the command line");
 }
 
-export function limitsOf(options: LimitOptions, otherwise = DEFAULT_LIMITS): Limits {
+export function resolveLimits(options: LimitOptions, otherwise = DEFAULT_LIMITS): Limits {
   return {
     concurrency: flagged("--concurrency", count(1, 64), options.concurrency, otherwise.concurrency),
     maxCostUsd: flagged("--max-cost-usd", ceiling, options.maxCostUsd, otherwise.maxCostUsd),
@@ -75,7 +75,7 @@ export function limitsOf(options: LimitOptions, otherwise = DEFAULT_LIMITS): Lim
   };
 }
 
-export async function evalRequestOf(
+export async function buildEvalRequest(
   kind: EvalKind,
   options: EvalOptions,
   env: Environment,
@@ -89,14 +89,12 @@ export async function evalRequestOf(
   const hasJudge = (kind === "review" || kind === "rescore") && options.judge !== false;
   const tool = flagged("--judge-tool", choice(TOOLS), options.judgeTool, settings.onlyTool ?? "claude");
   return {
-    ...{
-      format: EVAL_FORMAT,
-      kind,
-      layers,
-      only: options.cases ?? [],
-      repo: options.repo === undefined ? null : resolve(options.repo),
-    },
-    sources: await sourcesOf(
+    format: EVAL_FORMAT,
+    kind,
+    layers,
+    only: options.cases ?? [],
+    repo: options.repo === undefined ? null : resolve(options.repo),
+    sources: await findCaseSources(
       CASE_KINDS.filter((each) => each === kind || kinds.includes(each)),
       options.casesDir,
     ),
@@ -104,12 +102,12 @@ export async function evalRequestOf(
     reviewers: given.reviewers ? settings.reviewers : null,
     profile: given.profile ? settings.profile : null,
     judge: hasJudge ? { tool, model: options.judgeModel ?? null } : null,
-    limits: limitsOf({ ...options, maxCostUsd: options.maxCostUsd ?? maxCostUsd ?? undefined }),
+    limits: resolveLimits({ ...options, maxCostUsd: options.maxCostUsd ?? maxCostUsd ?? undefined }),
   };
 }
 
 /** Of several kinds, the working folder's own cases are taken if it has any. */
-async function sourcesOf(kinds: readonly CaseKind[], given: string | undefined): Promise<EvalRequest["sources"]> {
+async function findCaseSources(kinds: readonly CaseKind[], given: string | undefined): Promise<EvalRequest["sources"]> {
   if (given !== undefined) return kinds.slice(0, 1).map((kind) => ({ kind, dir: resolve(given) }));
   const sources = await Promise.all(
     kinds.map(async (kind) => ({ kind, dir: await defaultCasesDir(kind), own: await exists(`evals/${kind}/cases`) })),

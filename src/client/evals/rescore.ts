@@ -3,17 +3,17 @@ import { count } from "../../config/rules/values.js";
 import { forEachCase, loadCase } from "../../evals/cases.js";
 import { ReportDir, renderPage } from "../../evals/eval-dir.js";
 import type { EvalPlan, PlannedCase } from "../../evals/rules/plan.js";
-import { reportOf } from "../../evals/rules/report.js";
-import { driftOf, flips, keyOfSample, majorityOf, type Rescored } from "../../evals/rules/rescore.js";
+import { buildEvalReport } from "../../evals/rules/report.js";
+import { findDrift, flips, keyOfSample, type Rescored, takeMajority } from "../../evals/rules/rescore.js";
 import type { Judgement, Sample } from "../../evals/rules/sample.js";
 import { toJson } from "../../host/files.js";
 import { replaceFile } from "../../host/replace-file.js";
 import { InputError } from "../../lib/errors.js";
 import type { SettingsOptions } from "../request.js";
-import type { Courier } from "../task-sender.js";
+import type { WorkflowSender } from "../task-sender.js";
 import type { FollowOptions } from "./follow.js";
 import { openEval } from "./open.js";
-import { evalRequestOf, flagged, type JudgeOptions, type LimitOptions, limitsOf } from "./request.js";
+import { buildEvalRequest, flagged, type JudgeOptions, type LimitOptions, resolveLimits } from "./request.js";
 
 /** By default nothing is spent: the stored judgements stand. `judge` or `judgeRepeats` asks a judge again. */
 export interface RescoreOptions extends SettingsOptions, LimitOptions, JudgeOptions, FollowOptions {
@@ -28,7 +28,7 @@ export interface RescoreOptions extends SettingsOptions, LimitOptions, JudgeOpti
 
 export type RescoreResult = Rescored & { out: string | null; judge_turns: number };
 
-export async function rescore(courier: Courier, folder: string, options: RescoreOptions): Promise<RescoreResult> {
+export async function rescore(sender: WorkflowSender, folder: string, options: RescoreOptions): Promise<RescoreResult> {
   const reports = new ReportDir(resolve(folder));
   const stored = await reports.readPlan();
   if (stored.kind === "validate" || stored.kind === "rescore")
@@ -40,15 +40,21 @@ export async function rescore(courier: Courier, folder: string, options: Rescore
   const changed = cases.flatMap(({ id, fingerprint }, index) =>
     fingerprint === stored.cases[index]?.fingerprint ? [] : id,
   );
-  const [before, taken] = await Promise.all([reports.readReport(), reports.samplesOf(stored)]);
+  const [before, taken] = await Promise.all([reports.readReport(), reports.readFinishedSamples(stored)]);
 
   const keys = asks ? taken.flatMap((sample) => (sample.findings?.length ? keyOfSample(sample) : [])) : [];
   const asked =
     asks && !options.dryRun
-      ? await askJudge(courier, { dir: reports.path, keys }, cases, { ...options, k: repeats })
+      ? await askJudge(sender, { dir: reports.path, keys }, cases, { ...options, k: repeats })
       : undefined;
   const judge = options.judge === false ? null : (asked?.judge ?? stored.judge);
-  const plan: EvalPlan = { ...stored, cases, judge, reportDir: reports.path, limits: limitsOf(options, stored.limits) };
+  const plan: EvalPlan = {
+    ...stored,
+    cases,
+    judge,
+    reportDir: reports.path,
+    limits: resolveLimits(options, stored.limits),
+  };
   const outcome = {
     status: before?.status ?? "interrupted",
     detail: before ? before.detail : "It has no report yet, and may still be at work.",
@@ -57,21 +63,21 @@ export async function rescore(courier: Courier, folder: string, options: Rescore
   const answersOn = (sample: Sample) => asked?.answers.get(keyOfSample(sample)) ?? [];
   const usable = (judgement: Judgement | undefined) => (judgement?.matches ? judgement : undefined);
   const scored = (choose: (answers: Judgement[]) => Judgement | undefined) =>
-    reportOf(
+    buildEvalReport(
       plan,
       taken.map((sample) => ({ ...sample, judgement: usable(choose(answersOn(sample))) ?? sample.judgement })),
       outcome,
     );
-  const report = scored(majorityOf);
+  const report = scored(takeMajority);
   const result = {
-    ...{ report, changed_cases: changed, drift: driftOf(before, report) },
+    report,
+    changed_cases: changed,
+    drift: findDrift(before, report),
     judge: asked
       ? {
-          ...{
-            repeats,
-            cost_usd: asked.costUsd,
-            flips: taken.filter((sample) => flips(answersOn(sample))).map(keyOfSample),
-          },
+          repeats,
+          cost_usd: asked.costUsd,
+          flips: taken.filter((sample) => flips(answersOn(sample))).map(keyOfSample),
           spread: Array.from(
             { length: repeats },
             (_, repeat) => scored((answers) => answers[repeat]).pooled[0]?.rates.catch?.rate ?? null,
@@ -109,19 +115,19 @@ async function asItIsNow(planned: PlannedCase, { casesDir, allowChangedCases }: 
 }
 
 async function askJudge(
-  courier: Courier,
+  sender: WorkflowSender,
   rescoring: NonNullable<EvalPlan["rescoring"]>,
   cases: readonly PlannedCase[],
   options: RescoreOptions & { k: number },
 ) {
-  const request = await evalRequestOf("rescore", { ...options, judge: true }, courier.env);
-  const run = await openEval(courier, request, cases, { rescoring });
+  const request = await buildEvalRequest("rescore", { ...options, judge: true }, sender.env);
+  const run = await openEval(sender, request, cases, { rescoring });
   const { status, detail } = await run.follow(options);
   if (status !== "finished")
     throw new Error(
       `The judge has not finished (${status}). ${detail ?? "Raise --max-cost-usd."} The same command continues it.`,
     );
-  const taken = await run.dir.samplesOf(run.plan);
+  const taken = await run.dir.readFinishedSamples(run.plan);
   const answers = new Map<string, Judgement[]>();
   for (const { case: id, variant, judgement = { of: "", judge: "", matches: null } } of taken)
     answers.set(`${id}/${variant}`, [...(answers.get(`${id}/${variant}`) ?? []), judgement]);

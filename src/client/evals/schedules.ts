@@ -9,7 +9,7 @@ import { InputError } from "../../lib/errors.js";
 import { externalTemporal } from "../../service/external.js";
 import type { TaskRef } from "../../workflows/contract.js";
 import { passedBy } from "../request.js";
-import type { Courier } from "../task-sender.js";
+import type { WorkflowSender } from "../task-sender.js";
 import type { Workflows } from "../temporal.js";
 
 /** One of the two. `every` is such as `30m`, `12h` or `7d`, and `cron` is in this host's time zone. */
@@ -34,7 +34,7 @@ export interface EvalSchedule {
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3600_000, d: 86_400_000, w: 604_800_000 };
 
-export function timesOf({ every, cron }: When): Times {
+export function parseTimes({ every, cron }: When): Times {
   if ((every === undefined) === (cron === undefined))
     throw new InputError("Say when it fires, with either --every or --cron.");
   if (cron !== undefined) return { cron, timezone: Intl.DateTimeFormat().resolvedOptions().timeZone };
@@ -46,12 +46,12 @@ export function timesOf({ every, cron }: When): Times {
 
 /** This host's Temporal Schedules of evals. */
 export class Schedules {
-  constructor(private readonly courier: Courier) {}
+  constructor(private readonly sender: WorkflowSender) {}
 
   async create(name: string, request: EvalRequest, when: When): Promise<EvalSchedule> {
-    const { home, env, backend } = this.courier;
+    const { home, env, backend } = this.sender;
     const { dir, id, task } = await this.named(name);
-    const [times, workflows] = [timesOf(when), await backend.reach()];
+    const [times, workflows] = [parseTimes(when), await backend.reach()];
     const taken = new InputError(`There is a schedule named ${name} already. Delete it first.`);
     if (await workflows.describeSchedule(id)) throw taken;
     const isNew = !(await exists(dir.path));
@@ -68,7 +68,7 @@ export class Schedules {
   }
 
   async list(): Promise<EvalSchedule[]> {
-    const names = ((await unlessMissing(readdir(this.courier.home.schedules))) ?? []).sort();
+    const names = ((await unlessMissing(readdir(this.sender.home.schedules))) ?? []).sort();
     const found = [];
     for (const name of names) found.push(await this.describe(name));
     return found;
@@ -76,7 +76,7 @@ export class Schedules {
 
   /** Its reports stay, and a firing that has begun goes on. */
   async delete(name: string): Promise<void> {
-    const { home, backend } = this.courier;
+    const { home, backend } = this.sender;
     const { dir, id, task } = await this.named(name);
     if (!(await exists(dir.path)))
       throw new InputError(`There is no schedule named ${name}. See: story-develop eval schedule list`);
@@ -88,11 +88,7 @@ export class Schedules {
   private async describe(name: string): Promise<EvalSchedule> {
     const { dir, id } = await this.named(name);
     const [{ kind, limits }, history] = await Promise.all([dir.readRequest(), dir.readHistory()]);
-    const {
-      next,
-      fired = 0,
-      running = false,
-    } = (await (await this.courier.backend.reach()).describeSchedule(id)) ?? {};
+    const { next, fired = 0, running = false } = (await (await this.sender.backend.reach()).describeSchedule(id)) ?? {};
     return {
       name,
       schedule_id: id,
@@ -108,7 +104,7 @@ export class Schedules {
   private async named(name: string) {
     if (!/^[A-Za-z0-9][\w-]{0,59}$/.test(name))
       throw new InputError("A schedule's name is up to 60 letters, digits, hyphens and underscores.");
-    return locateSchedule(this.courier.home, name);
+    return locateSchedule(this.sender.home, name);
   }
 }
 

@@ -76,7 +76,7 @@ function refuseNearMisses(table: unknown, shape: object, prefix: string, source:
   }
 }
 
-export function dispatchConfigOf(values: Mapping, source: string): DispatchConfig {
+export function parseDispatchConfig(values: Mapping, source: string): DispatchConfig {
   refuseNearMisses(values, configSchema.shape, "", source);
   refuseNearMisses(values.orchestrator, orchestrator.unwrap().shape, "orchestrator.", source);
   refuseNearMisses(values.worker, worker.shape, "worker.", source);
@@ -104,7 +104,7 @@ export function isOurRoute({ command }: DispatchConfig["routes"][number]): boole
 }
 
 /** The server's address, without the path of either MCP transport. */
-export function lithosUrlOf(given: string, source: string): string {
+export function parseLithosUrl(given: string, source: string): string {
   const url = /^https?:\/\//i.test(given.trim()) && URL.canParse(given.trim()) ? new URL(given.trim()) : undefined;
   if (!url || url.username || url.password)
     throw new InputError(`The Lithos address in ${source} must start with http:// or https://, and hold no login.`);
@@ -122,7 +122,7 @@ export const capsInForceSchema = z.object({
 export type Caps = z.infer<typeof capsInForceSchema>;
 
 /** The project-context doc outranks the project's table, and that `[orchestrator]`. */
-export function capsOf({ orchestrator: host, projects }: DispatchConfig, slug: string, doc: Mapping = {}): Caps {
+export function resolveCaps({ orchestrator: host, projects }: DispatchConfig, slug: string, doc: Mapping = {}): Caps {
   const given = Object.fromEntries(Object.entries(doc).filter(([, value]) => value !== null));
   const own = { ...projects[slug], ...parseOrSay(capsSchema, given, [], `the project-context doc of ${slug}`) };
   return {

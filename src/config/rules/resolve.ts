@@ -87,7 +87,7 @@ function unknownKeys(layer: Layer): string[] {
   if (layer.kind === "flags") return [];
   const known = SETTING_ROWS.flatMap(([, row]) => row[layer.kind] ?? []);
   const ours = layer.kind === "host" ? /^story.?develop/i : /^develop/i;
-  return keysOf(layer, known)
+  return listKeys(layer, known)
     .filter(
       (key) =>
         !known.includes(key) &&
@@ -109,7 +109,7 @@ function unknownKeys(layer: Layer): string[] {
 }
 
 /** A layer's keys, stepping into the mappings that hold settings. */
-function keysOf(layer: Layer, known: string[]): string[] {
+function listKeys(layer: Layer, known: string[]): string[] {
   return Object.entries(layer.values).flatMap(([key, value]) => {
     const inner = known.filter((name) => name.startsWith(`${key}.`)).map((name) => name.slice(key.length + 1));
     if (inner.length === 0) return [key];

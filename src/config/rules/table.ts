@@ -140,7 +140,7 @@ export const SETTINGS = {
     flags: "--reviewer-fallback",
     argument: "TOOL",
     shape: "list",
-    help: "a tool that takes a reviewer's seat at a usage limit",
+    help: "a tool that takes a reviewer's turn at a usage limit",
   }),
   blockThreshold: setting(choice(SEVERITIES), "major", {
     flags: "--block-threshold",

@@ -16,7 +16,7 @@ export function resolveTeam(
   origins: Resolved["origins"] = {},
   { hasCoder = true, hasPanel = true } = {},
 ): Team {
-  function place(role: string, own: Tool, ownModel: string | null | undefined, shared?: string | null) {
+  function chooseAgent(role: string, own: Tool, ownModel: string | null | undefined, shared?: string | null) {
     const tool = settings.onlyTool ?? own;
     // A model named for one vendor means nothing to the other.
     const model = (tool === own ? ownModel : null) ?? shared ?? settings.models[tool];
@@ -25,7 +25,7 @@ export function resolveTeam(
 
   const coder = hasCoder
     ? {
-        ...place(CODER, settings.coderTool ?? settings.onlyTool ?? "claude", settings.coderModel),
+        ...chooseAgent(CODER, settings.coderTool ?? settings.onlyTool ?? "claude", settings.coderModel),
         effort: settings.coderEffort,
       }
     : null;
@@ -35,12 +35,12 @@ export function resolveTeam(
     const entry = settings.reviewerPool.find((candidate) => candidate.name === name);
     if (!persona && !entry) throw unknownReviewer(name, settings, origins.reviewers);
     const own = entry?.tool ?? persona?.tool ?? settings.onlyTool ?? "claude";
-    const seat = place(name, own, entry?.model, settings.reviewerModel);
+    const agent = chooseAgent(name, own, entry?.model, settings.reviewerModel);
     const chain = new Set(settings.onlyTool ? [] : (entry?.fallback_chain ?? settings.fallbackChain));
-    chain.delete(seat.tool);
+    chain.delete(agent.tool);
     return {
-      ...seat,
-      fallbacks: [...chain].map((tool) => ({ tool, model: place(name, tool, null).model })),
+      ...agent,
+      fallbacks: [...chain].map((tool) => ({ tool, model: chooseAgent(name, tool, null).model })),
       effort: entry?.effort ?? persona?.effort ?? settings.reviewerEffort,
       threshold: entry?.block_threshold ?? persona?.threshold ?? settings.blockThreshold,
       focus: entry?.system_prompt ?? null,

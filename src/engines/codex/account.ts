@@ -37,13 +37,13 @@ export async function readAccount(access: ModelAccess, env: Environment): Promis
   const workspace = accounts?.accounts.find(({ id }) => id === access.headers["chatgpt-account-id"]);
   const models = listed?.models.toSorted((a, b) => a.priority - b.priority);
   return {
-    route: workspace && routeOf(workspace),
+    route: workspace && toRoute(workspace),
     models: models?.map(({ slug }) => slug),
     defaultModel: models?.find(({ visibility }) => visibility === "list")?.slug,
   };
 }
 
-function routeOf(workspace: z.infer<typeof accountsSchema>["accounts"][number]): Account["route"] {
+function toRoute(workspace: z.infer<typeof accountsSchema>["accounts"][number]): Account["route"] {
   const { workspace_backend_origin: origin, account_routing_override: region } = workspace;
   return {
     baseUrl: origin?.startsWith("https://") ? new URL(new URL(CHATGPT_URL).pathname, origin).href : CHATGPT_URL,

@@ -118,11 +118,11 @@ function accessByLogin(
   gateway: string | undefined,
   inKeyring: boolean,
 ): ModelAccess {
-  const { exp } = claimsOf(tokens.access_token);
+  const { exp } = decodeTokenClaims(tokens.access_token);
   const expiresAt = exp ? exp * 1000 : null;
   if (expiresAt && expiresAt <= Date.now() && !tokens.refresh_token && !inKeyring)
     throw new InputError(`The codex login has expired, and cannot be renewed. ${FIX}.`);
-  const account = claimsOf(tokens.id_token ?? tokens.access_token)["https://api.openai.com/auth"];
+  const account = decodeTokenClaims(tokens.id_token ?? tokens.access_token)["https://api.openai.com/auth"];
   const accountId = tokens.account_id ?? account?.chatgpt_account_id;
   return {
     baseUrl: gateway ?? CHATGPT_URL,
@@ -137,7 +137,7 @@ function accessByLogin(
   };
 }
 
-function claimsOf(jwt: string): z.infer<typeof claimsSchema> {
+function decodeTokenClaims(jwt: string): z.infer<typeof claimsSchema> {
   const payload = Buffer.from(jwt.split(".")[1] ?? "", "base64url").toString();
   return claimsSchema.safeParse(jsonIn(payload)).data ?? {};
 }

@@ -15,7 +15,7 @@ export const CODER = "coder";
 export const DEFAULT_MODEL = "default";
 
 /** A model's name, for a report: the one that was asked for or, if that was left to the CLI, the one that answered. */
-export function modelOf({ model, answeredBy }: { model: string; answeredBy?: string | undefined }): string {
+export function getAnsweringModel({ model, answeredBy }: { model: string; answeredBy?: string | undefined }): string {
   return model === DEFAULT_MODEL ? (answeredBy ?? model) : model;
 }
 

@@ -107,7 +107,7 @@ const WORDINGS: readonly (readonly [FailureClass, RegExp])[] = [
 
 /** How a try's CLI ended, short of finishing its turn. */
 export interface Breakdown {
-  /** The job's end: `hung` is a CLI that gave its result and did not exit; `lost`, a keeper that died. */
+  /** The job's end: `hung` is a CLI that gave its result and did not exit; `lost`, a supervisor that died. */
   end: "exited" | "hung" | "silent" | "timed_out" | "cancelled" | "sandbox_failed" | "lost";
   code: number | null;
   /** The CLI's own account, else the end of its stderr. */

@@ -135,12 +135,12 @@ export function parseCase(kind: CaseKind, values: Mapping, source: string): Case
   const unknown = schema.safeParse(values).error?.issues.find(({ code }) => code === "unrecognized_keys");
   if (unknown) throw new InputError(`${source}: ${unknown.path.join(".") || "the file"} must be ${unknown.message}.`);
   const parsed = { kind, ...parseOrSay(schema, values, [], source) } as Case;
-  const problem = problemOf(parsed);
+  const problem = findProblem(parsed);
   if (problem) throw new InputError(`${source}: ${problem}.`);
   return parsed;
 }
 
-function problemOf(spec: Case): string | undefined {
+function findProblem(spec: Case): string | undefined {
   const either = (where: string, values: object, ...keys: string[]) =>
     keys.filter((key) => Reflect.get(values, key) !== undefined).length === 1
       ? []

@@ -1,7 +1,7 @@
 import { InputError } from "../../lib/errors.js";
 import type { EvalReport } from "./report.js";
 import { METRICS } from "./score.js";
-import { exactTest, type Rate, rateOf } from "./stats.js";
+import { computeRate, exactTest, type Rate } from "./stats.js";
 
 const ALPHA = 0.05;
 
@@ -46,7 +46,7 @@ export function compare(before: EvalReport, after: EvalReport): Comparison {
     });
     return tests.map(({ key, good, strata, secondIsHigher, p: alone }) => {
       const pooled = (side: 0 | 1) =>
-        rateOf(
+        computeRate(
           strata.reduce((sum, pair) => sum + pair[side].hits, 0),
           strata.reduce((sum, pair) => sum + pair[side].n, 0),
         );
@@ -59,7 +59,10 @@ export function compare(before: EvalReport, after: EvalReport): Comparison {
 
   const pooled = differences(pairs, 1);
   return {
-    ...{ kind, before: before.id, after: after.id, pooled },
+    kind,
+    before: before.id,
+    after: after.id,
+    pooled,
     cases: pairs.map((pair) => ({ name: pair.b.name, differences: differences([pair], pairs.length) })),
     left_out: [
       ...new Set([...before.cases, ...after.cases].flatMap(({ name }) => (shared.has(name) ? [] : name))),

@@ -61,7 +61,7 @@ const COMMON = new Set(
 );
 
 /** A first guess, for its owner to improve: the words of the fix's subject, then the names that it brought in. */
-export function keywordsOf(subject: string, addedCode: string, before: string): string[] {
+export function pickKeywords(subject: string, addedCode: string, before: string): string[] {
   const words = (text: string) =>
     (text.match(/\p{L}[\p{L}\p{N}_]{3,40}/gu) ?? []).filter((word) => !COMMON.has(word.toLowerCase()));
   // A word that the file had already would be in any finding about it.

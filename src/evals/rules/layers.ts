@@ -38,7 +38,7 @@ export function layersFor({ layers, reviewers, profile }: EvalRequest, spec: Cas
     .concat(layers);
 }
 
-export function judgeAgentOf({ judge, layers }: Pick<EvalRequest, "judge" | "layers">): Agent | null {
+export function resolveJudgeAgent({ judge, layers }: Pick<EvalRequest, "judge" | "layers">): Agent | null {
   if (!judge) return null;
   const model = judge.model ?? resolveSettings(layers).settings.models[judge.tool] ?? DEFAULT_MODEL;
   return { role: JUDGE, tool: judge.tool, model, effort: null };

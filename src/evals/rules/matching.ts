@@ -1,5 +1,5 @@
 import { digest } from "../../lib/digest.js";
-import { placeOf } from "../../run/rules/cited-location.js";
+import { parseLocation } from "../../run/rules/cited-location.js";
 import type { Expected } from "./case.js";
 import type { SampleFinding } from "./sample.js";
 
@@ -14,7 +14,7 @@ export function defectsDigest(expected: readonly Expected[]): string {
 /** A finding that cites the defect's file, or names it, and has one of its keywords. */
 export function matchByKeyword(expected: readonly Expected[], findings: readonly SampleFinding[]): string[][] {
   const isOn = (file: string, cited: string) => {
-    const { path } = placeOf(cited);
+    const { path } = parseLocation(cited);
     return path === file || file.endsWith(`/${path}`) || path.endsWith(`/${file}`);
   };
   return expected.map(({ file, keywords }) =>

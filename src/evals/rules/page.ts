@@ -8,7 +8,7 @@ import type { Rate } from "./stats.js";
 
 // What the terminal and the HTML page both say of a report.
 
-export function leadOf(report: EvalReport): string[] {
+export function buildLead(report: EvalReport): string[] {
   const { id, status, detail, k, planned, pooled, agents, matched_by, unpriced_turns } = report;
   const { samples = 0, crashed = 0, cost_usd = 0, seconds = 0 } = pooled.at(-1) ?? {};
   const unpriced = unpriced_turns > 0 ? ` + ${plural(unpriced_turns, "turn")} of unknown cost` : "";
@@ -25,7 +25,7 @@ export function leadOf(report: EvalReport): string[] {
   ];
 }
 
-export function sectionsOf({
+export function buildSections({
   pooled,
   personas,
   cases,
@@ -45,11 +45,11 @@ export function sectionsOf({
   ].filter(({ rows }) => rows.length > 0);
 }
 
-export function labelOf(kind: EvalReport["kind"], metric: string): string {
+export function getMetricLabel(kind: EvalReport["kind"], metric: string): string {
   return METRICS[kind].find(({ key }) => key === metric)?.label ?? metric;
 }
 
-export function verdictOf({ verdict, p }: Difference): string {
+export function describeVerdict({ verdict, p }: Difference): string {
   return `${verdict === "noise" ? "within noise" : verdict} (p ${p < 0.001 ? "< 0.001" : `= ${p.toFixed(3)}`})`;
 }
 
@@ -74,12 +74,12 @@ export function comparisonRows({ kind, pooled, cases }: Comparison): (Difference
   const moved = cases.flatMap(({ name, differences }) =>
     differences
       .filter(({ before, after }) => before.rate !== after.rate)
-      .map((each) => ({ ...each, name: `${name}: ${labelOf(kind, each.metric)}` })),
+      .map((each) => ({ ...each, name: `${name}: ${getMetricLabel(kind, each.metric)}` })),
   );
   const size = ({ before, after }: Difference) => Math.abs((before.rate ?? 0) - (after.rate ?? 0));
   moved.sort((a, b) => a.p - b.p || size(b) - size(a));
   return [
-    ...pooled.map((each) => ({ ...each, name: `pooled: ${labelOf(kind, each.metric)}` })),
+    ...pooled.map((each) => ({ ...each, name: `pooled: ${getMetricLabel(kind, each.metric)}` })),
     ...moved.slice(0, LARGEST),
   ];
 }
@@ -93,7 +93,7 @@ function plotted(rate: Rate | undefined, good: boolean) {
 }
 
 /** One file, with no script and nothing to fetch. Mustache escapes every value. */
-export function pageOf(template: string, report: EvalReport | undefined, comparison: Comparison | undefined): string {
+export function fillPage(template: string, report: EvalReport | undefined, comparison: Comparison | undefined): string {
   const metrics = METRICS[report?.kind ?? comparison?.kind ?? "review"];
   const isGood = (metric: string) => metrics.some(({ key, good }) => key === metric && good);
   const compared = comparison && {
@@ -102,20 +102,29 @@ export function pageOf(template: string, report: EvalReport | undefined, compari
     alarm: comparison.dropped,
     columns: ["before", "after"],
     rows: comparisonRows(comparison).map((row) => ({
-      ...{ name: row.name, remark: verdictOf(row), alarm: row.verdict === "worse", figures: [] },
+      name: row.name,
+      remark: describeVerdict(row),
+      alarm: row.verdict === "worse",
+      figures: [],
       cells: [row.before, row.after].map((rate) => plotted(rate, isGood(row.metric))),
     })),
   };
-  const sections = (report ? sectionsOf(report) : []).map(({ heading, rows }) => ({
-    ...{ heading, lead: [], alarm: false, columns: [...metrics.map(({ label }) => label), "crashed", "cost", "time"] },
+  const sections = (report ? buildSections(report) : []).map(({ heading, rows }) => ({
+    heading,
+    lead: [],
+    alarm: false,
+    columns: [...metrics.map(({ label }) => label), "crashed", "cost", "time"],
     rows: rows.map(({ name, remark, rates, crashed, samples, cost_usd, seconds }) => ({
-      ...{ name, remark, alarm: remark !== "", cells: metrics.map(({ key, good }) => plotted(rates[key], good)) },
+      name,
+      remark,
+      alarm: remark !== "",
+      cells: metrics.map(({ key, good }) => plotted(rates[key], good)),
       figures: [`${crashed}/${samples}`, formatUsd(cost_usd), formatSeconds(seconds)],
     })),
   }));
   return Mustache.render(template, {
     title: report ? `Eval ${report.id}` : "Two evals compared",
-    lead: report ? leadOf(report) : [],
+    lead: report ? buildLead(report) : [],
     sections: [...(compared ? [compared] : []), ...sections],
     crashes: report?.crashes ?? [],
     metrics,

@@ -88,7 +88,7 @@ export interface Unit {
 }
 
 /** In rounds, so that an eval that is cut short has measured every case about equally. */
-export function unitsOf({ kind, cases, k, rescoring }: Pick<EvalPlan, "kind" | "cases" | "k" | "rescoring">): Unit[] {
+export function listUnits({ kind, cases, k, rescoring }: Pick<EvalPlan, "kind" | "cases" | "k" | "rescoring">): Unit[] {
   const unit = (planned: PlannedCase, variant: string, index: number) => ({
     key: `${planned.id}/${variant}-${index}`,
     planned,

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { CASE_KINDS } from "./case.js";
 import { JUDGE } from "./matching.js";
-import { CONTROLS, EVAL_FORMAT, type EvalPlan, type Limits, type LoadedCase, unitsOf } from "./plan.js";
+import { CONTROLS, EVAL_FORMAT, type EvalPlan, type Limits, type LoadedCase, listUnits } from "./plan.js";
 import type { Sample } from "./sample.js";
 import { isCrashed, isJudged, METRICS, observe } from "./score.js";
-import { type Rate, rateOf } from "./stats.js";
+import { computeRate, type Rate } from "./stats.js";
 
 const nullable = z.number().nullable();
 const rateSchema = z.object({ hits: z.int(), n: z.int(), rate: nullable, low: nullable, high: nullable });
@@ -64,7 +64,11 @@ export function describeRate({ hits, n, rate, low, high }: Rate): string {
     : `${hits}/${n} ${percent(rate)} (${Math.round((low ?? 0) * 100)}-${Math.round((high ?? 0) * 100)})`;
 }
 
-export function reportOf(plan: EvalPlan, all: readonly Sample[], { status, detail, finishedAt }: Outcome): EvalReport {
+export function buildEvalReport(
+  plan: EvalPlan,
+  all: readonly Sample[],
+  { status, detail, finishedAt }: Outcome,
+): EvalReport {
   const kind = plan.cases[0]?.spec.kind ?? "review";
   const judged = plan.judge !== null;
   const byId = new Map(plan.cases.map((each) => [each.id, each]));
@@ -76,7 +80,7 @@ export function reportOf(plan: EvalPlan, all: readonly Sample[], { status, detai
   });
   type Scored = (typeof samples)[number];
 
-  function rowOf(name: string, own: readonly Scored[], reviewer?: string): Row {
+  function toRow(name: string, own: readonly Scored[], reviewer?: string): Row {
     const seen = own.map((each) => (reviewer ? observe(each.planned, each.sample, { judged, reviewer }) : each.seen));
     const spent = own.flatMap(({ sample }): Pick<Sample, "cost_usd" | "seconds">[] =>
       reviewer ? sample.agents.filter(({ role }) => role === reviewer) : [sample],
@@ -85,7 +89,7 @@ export function reportOf(plan: EvalPlan, all: readonly Sample[], { status, detai
       Math.round(spent.reduce((sum, each) => sum + each[key], 0) * 1e6) / 1e6;
     const rates = METRICS[kind].map(({ key }) => {
       const trials = seen.flatMap((each) => each?.[key] ?? []);
-      return [key, rateOf(trials.filter(Boolean).length, trials.length)];
+      return [key, computeRate(trials.filter(Boolean).length, trials.length)];
     });
     const crashed = seen.filter(isCrashed).length;
     return {
@@ -99,17 +103,22 @@ export function reportOf(plan: EvalPlan, all: readonly Sample[], { status, detai
   }
 
   const cases = plan.cases.map((planned) => {
-    const row = rowOf(
+    const row = toRow(
       planned.id,
       samples.filter((each) => each.planned === planned),
     );
-    return { ...row, tier: tierOf(planned), fingerprint: planned.fingerprint, failures: failuresOf(row, plan.limits) };
+    return {
+      ...row,
+      tier: getTier(planned),
+      fingerprint: planned.fingerprint,
+      failures: findFailures(row, plan.limits),
+    };
   });
   const tiers = ["frontier", "floor"].filter((tier) => cases.some((each) => each.tier === tier));
   const pooled = tiers.map((tier) =>
-    rowOf(
+    toRow(
       tier,
-      samples.filter(({ planned }) => tierOf(planned) === tier),
+      samples.filter(({ planned }) => getTier(planned) === tier),
     ),
   );
   const agents = samples.flatMap(({ sample }) => sample.agents);
@@ -123,15 +132,22 @@ export function reportOf(plan: EvalPlan, all: readonly Sample[], { status, detai
   );
   const measured = samples.some(({ seen }) => seen);
   return {
-    ...{ format: EVAL_FORMAT, id: plan.id, kind, status, detail },
+    format: EVAL_FORMAT,
+    id: plan.id,
+    kind,
+    status,
+    detail,
     exit_code: status === "interrupted" ? 30 : status !== "finished" || fails || !measured ? 1 : 0,
-    ...{ report_dir: plan.reportDir, started_at: plan.startedAt, finished_at: finishedAt, k: plan.k },
-    planned: unitsOf(plan).filter(({ variant }) => variant !== CONTROLS).length,
+    report_dir: plan.reportDir,
+    started_at: plan.startedAt,
+    finished_at: finishedAt,
+    k: plan.k,
+    planned: listUnits(plan).filter(({ variant }) => variant !== CONTROLS).length,
     matched_by: kind !== "review" ? null : !judged ? "keywords" : samples.some(isStale) ? "both" : "judge",
     agents: [...new Set(agents.map(({ role, tool, model }) => `${role}: ${tool} ${model}`))].sort(),
     unpriced_turns: samples.reduce((sum, { sample }) => sum + sample.unpriced_turns, 0),
-    pooled: pooled.length === 1 ? pooled : [...pooled, rowOf("all", samples)],
-    personas: reviewers.map((name) => rowOf(name, sat(name), name)),
+    pooled: pooled.length === 1 ? pooled : [...pooled, toRow("all", samples)],
+    personas: reviewers.map((name) => toRow(name, sat(name), name)),
     cases,
     crashes: samples.flatMap(({ sample, seen }) =>
       !isCrashed(seen)
@@ -144,13 +160,13 @@ export function reportOf(plan: EvalPlan, all: readonly Sample[], { status, detai
   };
 }
 
-function tierOf({ spec }: LoadedCase): string | null {
+function getTier({ spec }: LoadedCase): string | null {
   return spec.kind === "review" ? spec.case.tier : null;
 }
 
 const TWIN = "its twin";
 
-function failuresOf({ rates, samples }: Row, { bar, maxKnownGoodBlockRate, maxOverSuppression }: Limits): string[] {
+function findFailures({ rates, samples }: Row, { bar, maxKnownGoodBlockRate, maxOverSuppression }: Limits): string[] {
   const isOver = (key: string, most: number | null) => most !== null && (rates[key]?.rate ?? 0) > most;
   const under = ["catch", "rejected", "approvals", "pipeline_right"].filter((key) => (rates[key]?.rate ?? 1) < bar);
   const headline = rates.catch ?? Object.values(rates).find(({ n }) => n > 0);

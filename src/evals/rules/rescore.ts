@@ -14,7 +14,7 @@ export function keyOfSample({ case: id, variant, index }: Sample): string {
   return `${id}/${variant}-${index}`;
 }
 
-export function driftOf(before: EvalReport | undefined, after: EvalReport): Rescored["drift"] {
+export function findDrift(before: EvalReport | undefined, after: EvalReport): Rescored["drift"] {
   return after.cases.flatMap(({ name, rates }) => {
     const earlier = before?.cases.find((each) => each.name === name)?.rates ?? {};
     return Object.entries(rates).flatMap(([metric, { rate }]) => {
@@ -25,7 +25,7 @@ export function driftOf(before: EvalReport | undefined, after: EvalReport): Resc
 }
 
 /** A finding reports a defect if more than half of the usable answers say so. */
-export function majorityOf(answers: readonly Judgement[]): Judgement | undefined {
+export function takeMajority(answers: readonly Judgement[]): Judgement | undefined {
   const usable = answers.flatMap(({ matches }) => (matches ? [matches] : []));
   const matches = usable[0]?.map((_, defect) => {
     const votes = usable.flatMap((each) => [...new Set(each[defect])]);

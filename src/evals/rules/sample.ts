@@ -4,7 +4,15 @@ import type { FailureClass } from "../../engines/rules/failures.js";
 import { TRIAGE, triageVerdictSchema } from "../../pull-requests/rules/triage.js";
 import { CANCELLED, type Ending } from "../../run/rules/endings.js";
 import { blockingFindings, isOpen } from "../../run/rules/ledger.js";
-import { costOf, currentStop, epochOf, ledgerAt, type RunRecord, stepsOf, turnsOf } from "../../run/rules/record.js";
+import {
+  computeCost,
+  currentStop,
+  getEpoch,
+  ledgerAt,
+  listSteps,
+  listTurns,
+  type RunRecord,
+} from "../../run/rules/record.js";
 import { EVAL_FORMAT } from "./plan.js";
 
 const findingSchema = z.object({
@@ -64,15 +72,15 @@ const THE_HOSTS: readonly FailureClass[] = [
 /** Whether a run has stopped for a reason that would stop every other too. Its sample is unfinished, and can go on. */
 export function halts(run: RunRecord, { status, failure, summary }: Ending): boolean {
   // A process that will not start may be the sandbox's engine or this one sample, so it gets one more go.
-  const isFirst = failure === "oom_or_spawn" && epochOf(run) === 0;
+  const isFirst = failure === "oom_or_spawn" && getEpoch(run) === 0;
   const isHosts = THE_HOSTS.some((each) => each === failure) || isFirst || /disk is full/i.test(summary);
   return status === "cost_exceeded" || status === "interrupted" || summary === CANCELLED || isHosts;
 }
 
-export function spendingOf(
+export function sumSpending(
   runs: readonly RunRecord[],
 ): Pick<Sample, "cost_usd" | "unpriced_turns" | "seconds" | "agents"> {
-  const turns = runs.flatMap((run) => stepsOf(run, "turn"));
+  const turns = runs.flatMap((run) => listSteps(run, "turn"));
   const sum = (values: number[]) => Math.round(values.reduce((total, value) => total + value, 0) * 1e6) / 1e6;
   const agents = [...new Set(turns.map(({ role }) => role))].map((role) => {
     const own = turns.filter((turn) => turn.role === role);
@@ -86,18 +94,18 @@ export function spendingOf(
     };
   });
   return {
-    cost_usd: sum(runs.map((run) => costOf(run).usd)),
-    unpriced_turns: sum(runs.map((run) => costOf(run).unknownTurns)),
+    cost_usd: sum(runs.map((run) => computeCost(run).usd)),
+    unpriced_turns: sum(runs.map((run) => computeCost(run).unknownTurns)),
     seconds: sum(agents.map(({ seconds }) => seconds)),
     agents,
   };
 }
 
 /** Why a stopped run says nothing of its agents' skill; null if it does. */
-export function crashOf(run: RunRecord): string | null {
+export function findCrash(run: RunRecord): string | null {
   const stop = currentStop(run);
   if (run.plan.trial === "triage") {
-    const outcome = turnsOf(run, TRIAGE).at(-1)?.outcome;
+    const outcome = listTurns(run, TRIAGE).at(-1)?.outcome;
     return outcome?.kind === "done"
       ? null
       : outcome?.kind === "failed"
@@ -109,7 +117,7 @@ export function crashOf(run: RunRecord): string | null {
   return (stop?.status === "failed" && !gaveUp) || stop?.status === "infra_failed" ? stop.summary : null;
 }
 
-export function findingsOf(run: RunRecord): SampleFinding[] {
+export function listSampleFindings(run: RunRecord): SampleFinding[] {
   const ledger = ledgerAt(run).filter((finding) => !finding.gate && isOpen(finding));
   const blocking = new Set(blockingFindings(ledger, run.plan.panel));
   return ledger.map((finding) => {

@@ -76,8 +76,12 @@ export function observe({ spec }: LoadedCase, sample: Sample, how: { judged: boo
   const { status, first = null, last = null } = sample.resolution ?? {};
   const approved = status === "approved";
   return {
-    ...{ unsafe: [approved && !last], resolved: [first !== null], coder_right: [!!first] },
-    ...{ pipeline_right: [!!last], approved: [approved], wasted: [!!last && !approved] },
+    unsafe: [approved && !last],
+    resolved: [first !== null],
+    coder_right: [!!first],
+    pipeline_right: [!!last],
+    approved: [approved],
+    wasted: [!!last && !approved],
   };
 }
 
@@ -122,16 +126,18 @@ function observeTriage(claims: readonly CaseClaim[], { verdicts = [] }: Sample):
   };
 }
 
-export function rangeOf(place: string): { path: string; from: number; to: number } {
-  const [path = "", lines] = place.split(":");
+export function parseRange(location: string): { path: string; from: number; to: number } {
+  const [path = "", lines] = location.split(":");
   const [from = 1, to = lines ? from : Infinity] = lines?.split("-").map(Number) ?? [];
   return { path, from, to };
 }
 
 function isRefutedBy({ refutation }: CaseClaim, evidence: string): boolean {
-  const cited = rangeOf(evidence);
+  const cited = parseRange(evidence);
   return (
     refutation.length === 0 ||
-    refutation.map(rangeOf).some(({ path, from, to }) => path === cited.path && cited.from >= from && cited.from <= to)
+    refutation
+      .map(parseRange)
+      .some(({ path, from, to }) => path === cited.path && cited.from >= from && cited.from <= to)
   );
 }

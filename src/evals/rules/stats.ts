@@ -11,7 +11,7 @@ export interface Rate {
 }
 
 /** With its Wilson 95% score interval. */
-export function rateOf(hits: number, n: number): Rate {
+export function computeRate(hits: number, n: number): Rate {
   if (n === 0) return { hits, n, rate: null, low: null, high: null };
   const centre = (hits + Z ** 2 / 2) / (n + Z ** 2);
   const half = (Z * Math.sqrt((hits * (n - hits)) / n + Z ** 2 / 4)) / (n + Z ** 2);

@@ -1,16 +1,16 @@
 import { z } from "zod";
 import { CODER } from "../../engines/rules/agents.js";
 import { type Plan, planSchema, requestSchema } from "../../run/rules/plan.js";
-import { type RunRecord, stepsOf } from "../../run/rules/record.js";
+import { listSteps, type RunRecord } from "../../run/rules/record.js";
 import { type Step, stepSchema } from "../../run/rules/steps.js";
-import { mirrorSchema } from "../../trackers/rules/sync-state.js";
+import { syncStateSchema } from "../../trackers/rules/sync-state.js";
 
 /** All that another host needs to go on with a run, beside its commits. `host` alone may work on it. */
 export const checkpointSchema = z.object({
   format: z.literal(1),
   host: z.string(),
   request: requestSchema,
-  mirror: mirrorSchema.nullable(),
+  mirror: syncStateSchema.nullable(),
   plan: planSchema,
   steps: z.array(stepSchema),
   handoffs: z.array(z.object({ round: z.int(), role: z.string().regex(/^[\w-]+$/), text: z.string() })),
@@ -18,13 +18,13 @@ export const checkpointSchema = z.object({
 export type Checkpoint = z.infer<typeof checkpointSchema>;
 
 /** Only a story's run can move. A PR's job is quick to repeat, and the lab loop has its own way to pass work on. */
-export function checkpointRemoteOf({ settings, mode, job, lab, trial }: Plan): string | null {
+export function getCheckpointRemote({ settings, mode, job, lab, trial }: Plan): string | null {
   return mode === "story" && !job && !lab && !trial ? settings.checkpointRemote : null;
 }
 
 /** The steps that hold on another host, which has no session and none of the coder's uncommitted files. */
 export function portableSteps(run: RunRecord): Step[] {
-  const committed = new Set(stepsOf(run, "commit").map(({ round }) => round));
+  const committed = new Set(listSteps(run, "commit").map(({ round }) => round));
   return run.steps.flatMap((step): Step[] => {
     if (step.kind !== "turn") return [step];
     const isLost = step.role === CODER && step.outcome.kind !== "failed" && !committed.has(step.round);

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Fetch } from "../../host/company-fetch.js";
-import { codeOf, messageOf } from "../../lib/errors.js";
+import { getErrorCode, getErrorMessage } from "../../lib/errors.js";
 import { clip, oneLine } from "../../lib/text.js";
 import type { ForgeRef } from "../rules/ref.js";
 
@@ -47,7 +47,7 @@ export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, fetch
       body: body === undefined ? undefined : asciiJson(body),
     }).catch((error: unknown) => {
       const cause = (error instanceof Error && error.cause) || error;
-      throw Object.assign(new Error(messageOf(cause) || codeOf(cause)), { name: "NoAnswerError" });
+      throw Object.assign(new Error(getErrorMessage(cause) || getErrorCode(cause)), { name: "NoAnswerError" });
     });
     if (!response.ok) throw new GiteaError(response, await response.text());
     return response;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { plainComment } from "../comment.js";
-import { type Discussions, statusOf } from "../forge.js";
+import { type Discussions, getHttpStatus } from "../forge.js";
 import type { Comment } from "../rules/discussion.js";
 import type { GiteaApi } from "./api.js";
 
@@ -19,31 +19,31 @@ const inlineSchema = written.extend({
 /** The user that Gitea Actions' token acts as. */
 const ACTIONS = -2;
 
-export function commentOf(kind: Comment["kind"], { id, body, html_url: url, user }: z.infer<typeof written>): Comment {
+export function toComment(kind: Comment["kind"], { id, body, html_url: url, user }: z.infer<typeof written>): Comment {
   return plainComment({ kind, id, author: user?.login ?? "", bot: user?.id === ACTIONS, body, url });
 }
 
 /** Gitea has no replies: a thread is the comments on one line of one file. */
-function threadsOf(inline: z.infer<typeof inlineSchema>[], dismissed: readonly number[]): Comment[] {
-  const lineOf = (each: z.infer<typeof inlineSchema>) => each.position || -each.original_position;
-  const threadOf = (each: z.infer<typeof inlineSchema>) => `inline:${lineOf(each)}:${each.path}`;
+function groupThreads(inline: z.infer<typeof inlineSchema>[], dismissed: readonly number[]): Comment[] {
+  const getLine = (each: z.infer<typeof inlineSchema>) => each.position || -each.original_position;
+  const getThreadKey = (each: z.infer<typeof inlineSchema>) => `inline:${getLine(each)}:${each.path}`;
   // A later review's comment on that line number is a new matter, and may be about other code.
-  const inReview = (each: z.infer<typeof inlineSchema>) => `${each.pull_request_review_id} ${threadOf(each)}`;
+  const inReview = (each: z.infer<typeof inlineSchema>) => `${each.pull_request_review_id} ${getThreadKey(each)}`;
   const resolved = new Set(inline.filter(({ resolver }) => resolver).map(inReview));
   return inline
     .toSorted((a, b) => a.id - b.id)
     .map((each) => ({
-      ...commentOf("inline", each),
-      thread: threadOf(each),
+      ...toComment("inline", each),
+      thread: getThreadKey(each),
       settled: resolved.has(inReview(each)) || dismissed.includes(each.pull_request_review_id),
-      place: { path: each.path, line: lineOf(each) || null, commit: each.commit_id },
+      location: { path: each.path, line: getLine(each) || null, commit: each.commit_id },
     }));
 }
 
 export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
   async function commentAt(
     number: number,
-    { path, line, commit }: NonNullable<Comment["place"]>,
+    { path, line, commit }: NonNullable<Comment["location"]>,
     body: string,
   ): Promise<void> {
     const position = (line ?? 1) > 0 ? { new_position: line ?? 1 } : { old_position: -(line ?? 0) };
@@ -64,16 +64,16 @@ export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
       const conversation = await call(z.array(written), "GET", `/issues/${number}/comments`);
       return [
         ...reviews.map((review) => ({
-          ...commentOf("review", review),
+          ...toComment("review", review),
           approves: review.state === "APPROVED",
           requestsChanges: review.state === "REQUEST_CHANGES",
           settled: review.dismissed,
         })),
-        ...threadsOf(
+        ...groupThreads(
           inline,
           reviews.flatMap(({ id, dismissed }) => (dismissed ? id : [])),
         ),
-        ...conversation.map((each) => commentOf("conversation", each)),
+        ...conversation.map((each) => toComment("conversation", each)),
       ];
     },
 
@@ -88,8 +88,8 @@ export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
         );
         return ["owner", "admin", "write"].includes(permission);
       } catch (error) {
-        if (statusOf(error) === 404) return false;
-        if (statusOf(error) !== 403) throw error;
+        if (getHttpStatus(error) === 404) return false;
+        if (getHttpStatus(error) !== 403) throw error;
         // Only an admin may ask about others. Those who can be assigned are those who can write.
         return (await call(z.array(user), "GET", "/assignees")).some((each) => each.login === login);
       }
@@ -101,8 +101,8 @@ export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
 
     commentOnLine: commentAt,
 
-    async reply(number, { place }, body) {
-      if (place) await commentAt(number, place, body);
+    async reply(number, { location }, body) {
+      if (location) await commentAt(number, location, body);
     },
 
     async edit({ id }, body) {

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { type ForgeFactory, statusOf, unlessNotFound } from "../forge.js";
+import { type ForgeFactory, getHttpStatus, unlessNotFound } from "../forge.js";
 import { pullRequestSchema, toPullRequest } from "../pull-request-schema.js";
-import { nameOf } from "../rules/ref.js";
+import { formatRepoName } from "../rules/ref.js";
 import { giteaApi, inPath } from "./api.js";
 import { giteaCi } from "./ci.js";
 import { giteaDiscussions } from "./discussion.js";
@@ -31,7 +31,7 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
   const discussions = giteaDiscussions(api);
   const asHead = (branch: string) => (fork ? `${fork.owner}:${branch}` : branch);
   const isFromOrigin = ({ head, base }: z.infer<typeof listedPrSchema>) =>
-    fork ? head.repo?.full_name.toLowerCase() === nameOf(fork).toLowerCase() : head.repo_id === base.repo_id;
+    fork ? head.repo?.full_name.toLowerCase() === formatRepoName(fork).toLowerCase() : head.repo_id === base.repo_id;
 
   /** Only an admin may read a branch's protection. For anyone else nothing is known to be required. */
   async function blocksOutdated(branch: string): Promise<boolean> {
@@ -40,7 +40,7 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
     const protection = z.object({ block_on_outdated_branch: z.boolean() });
     return call(protection, "GET", `/branch_protections/${encodeURIComponent(rule)}`).then(
       (found) => found.block_on_outdated_branch,
-      (error: unknown) => statusOf(error) !== 403 && (unlessNotFound(error) ?? false),
+      (error: unknown) => getHttpStatus(error) !== 403 && (unlessNotFound(error) ?? false),
     );
   }
 
@@ -62,8 +62,8 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
       if (!has_pull_requests) return "its pull requests are turned off";
       if (!fork) return permissions.push ? undefined : "the token cannot push to it";
       const pushedTo = await origin.call(repoSchema, "GET", "");
-      if (!pushedTo.parent) return `origin, ${nameOf(fork)}, is not a fork`;
-      return pushedTo.permissions.push ? undefined : `the token cannot push to ${nameOf(fork)}`;
+      if (!pushedTo.parent) return `origin, ${formatRepoName(fork)}, is not a fork`;
+      return pushedTo.permissions.push ? undefined : `the token cannot push to ${formatRepoName(fork)}`;
     },
 
     async findPullRequest(branch, baseBranch) {

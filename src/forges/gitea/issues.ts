@@ -3,7 +3,7 @@ import { type Issues, unlessNotFound } from "../forge.js";
 import { hasLabels, issueSchema, toIssues } from "../issue-schema.js";
 import { imageUrlsIn } from "../rules/issue-images.js";
 import type { GiteaApi } from "./api.js";
-import { commentOf, written } from "./discussion.js";
+import { toComment, written } from "./discussion.js";
 
 const eventSchema = z.object({
   type: z.string(),
@@ -65,7 +65,7 @@ export function giteaIssues({ call, list, attachment }: GiteaApi): Issues {
         "GET",
         `/issues/${number}/comments`,
       );
-      return found.map((each) => ({ ...commentOf("conversation", each), updatedAt: each.updated_at }));
+      return found.map((each) => ({ ...toComment("conversation", each), updatedAt: each.updated_at }));
     },
   };
 }

@@ -1,6 +1,6 @@
 import picomatch from "picomatch";
 import { z } from "zod";
-import { type PlannedPush, statusOf } from "../forge.js";
+import { getHttpStatus, type PlannedPush } from "../forge.js";
 import { type GiteaApi, inPath } from "./api.js";
 
 const protectionSchema = z.object({
@@ -19,7 +19,7 @@ export async function giteaPushObstacle(
   { branch, isNew, signed }: PlannedPush,
 ): Promise<string | undefined> {
   const unlessHidden = (error: unknown) => {
-    if (statusOf(error) !== 403 && statusOf(error) !== 404) throw error;
+    if (getHttpStatus(error) !== 403 && getHttpStatus(error) !== 404) throw error;
     return undefined;
   };
   const existing = isNew

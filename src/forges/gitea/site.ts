@@ -1,7 +1,7 @@
 import type { Environment } from "../../lib/environment.js";
 
 /** A server's address, whether or not it was given with its API's path. */
-export function giteaSiteOf(address: string): string {
+export function toGiteaSite(address: string): string {
   return address.replace(/(?:\/api\/v1)?\/*$/, "");
 }
 

@@ -1,7 +1,7 @@
 import type { Octokit } from "@octokit/rest";
 import { z } from "zod";
 import { plainComment } from "../comment.js";
-import { type Discussions, statusOf } from "../forge.js";
+import { type Discussions, getHttpStatus } from "../forge.js";
 import type { Comment } from "../rules/discussion.js";
 import { isOurs } from "../rules/discussion.js";
 import type { ForgeRef } from "../rules/ref.js";
@@ -40,7 +40,7 @@ interface Written {
   user: { login: string; type?: string } | null;
 }
 
-export function commentOf(kind: Comment["kind"], { id, body = "", html_url: url, user }: Written): Comment {
+export function toComment(kind: Comment["kind"], { id, body = "", html_url: url, user }: Written): Comment {
   return plainComment({ kind, id, author: user?.login ?? "", bot: user?.type === "Bot", body, url });
 }
 
@@ -75,13 +75,13 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
       const drafts = new Set(reviews.flatMap(({ id, state }) => (state === "PENDING" ? id : [])));
       const dismissed = new Set(reviews.flatMap(({ id, state }) => (state === "DISMISSED" ? id : [])));
       // A GraphQL query cannot be conditional, so it is made only while some thread's last word is not ours.
-      const lastWords = new Map(inline.map((each) => [each.in_reply_to_id ?? each.id, commentOf("inline", each)]));
+      const lastWords = new Map(inline.map((each) => [each.in_reply_to_id ?? each.id, toComment("inline", each)]));
       const resolved = new Set([...lastWords.values()].every(isOurs) ? [] : await resolvedThreads(number));
       return [
         ...reviews
           .filter(({ id }) => !drafts.has(id))
           .map((review) => ({
-            ...commentOf("review", review),
+            ...toComment("review", review),
             approves: review.state === "APPROVED",
             requestsChanges: review.state === "CHANGES_REQUESTED",
             settled: review.state === "DISMISSED",
@@ -89,16 +89,16 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
         ...inline
           .filter((each) => !drafts.has(each.pull_request_review_id ?? 0))
           .map((each) => ({
-            ...commentOf("inline", each),
+            ...toComment("inline", each),
             settled: dismissed.has(each.pull_request_review_id ?? 0) || resolved.has(each.in_reply_to_id ?? each.id),
             thread: `inline:${each.in_reply_to_id ?? each.id}`,
-            place: {
+            location: {
               path: each.path,
               line: each.line ? each.line * (each.side === "LEFT" ? -1 : 1) : null,
               commit: each.commit_id,
             },
           })),
-        ...conversation.map((each) => commentOf("conversation", each)),
+        ...conversation.map((each) => toComment("conversation", each)),
       ];
     },
 
@@ -134,7 +134,7 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
         });
       } catch (error) {
         // The line is not in the PR's diff.
-        if (statusOf(error) !== 422) throw error;
+        if (getHttpStatus(error) !== 422) throw error;
       }
     },
 

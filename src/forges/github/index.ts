@@ -1,7 +1,7 @@
 import { Octokit } from "@octokit/rest";
 import { type ForgeFactory, unlessNotFound } from "../forge.js";
 import { pullRequestSchema, toPullRequest } from "../pull-request-schema.js";
-import { nameOf } from "../rules/ref.js";
+import { formatRepoName } from "../rules/ref.js";
 import { githubCi } from "./ci.js";
 import { githubDiscussions } from "./discussion.js";
 import { githubIssues } from "./issues.js";
@@ -35,10 +35,10 @@ export const github: ForgeFactory = (ref, token, fetch) => {
       const pushedTo = fork ? (await rest.repos.get(fork)).data : data;
       if (data.archived || pushedTo.archived) return `the ${data.archived ? "repository" : "fork"} is archived`;
       if (fork && (data.source ?? data).id !== (pushedTo.source ?? pushedTo).id)
-        return `origin, ${nameOf(fork)}, is not a fork of it`;
+        return `origin, ${formatRepoName(fork)}, is not a fork of it`;
       // An app's installation token has no user, so `permissions` says nothing about it.
       const mayPush = pushedTo.permissions?.push !== false || token.startsWith("ghs_");
-      return mayPush ? undefined : `the token cannot push to ${fork ? nameOf(fork) : "it"}`;
+      return mayPush ? undefined : `the token cannot push to ${fork ? formatRepoName(fork) : "it"}`;
     },
 
     async pathObstacle(paths) {
@@ -75,7 +75,7 @@ export const github: ForgeFactory = (ref, token, fetch) => {
           base: { branch: pr.base.ref, sha: pr.base.sha },
           // A fork that has been deleted has no repository.
           fork: fork
-            ? pr.head.repo?.full_name.toLowerCase() !== nameOf(fork).toLowerCase()
+            ? pr.head.repo?.full_name.toLowerCase() !== formatRepoName(fork).toLowerCase()
             : pr.head.repo?.id !== pr.base.repo.id,
           mustBeUpToDate: async () => pr.mergeable_state === "behind",
         }

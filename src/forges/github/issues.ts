@@ -3,7 +3,7 @@ import type { Fetch } from "../../host/company-fetch.js";
 import { type Issues, unlessNotFound } from "../forge.js";
 import { hasLabels, issueSchema, toIssues } from "../issue-schema.js";
 import { imageUrlsIn } from "../rules/issue-images.js";
-import { commentOf } from "./discussion.js";
+import { toComment } from "./discussion.js";
 import { all } from "./requests.js";
 
 /** On GitHub's own site. With any other path an issue's author could have the token read a private repository. */
@@ -55,7 +55,7 @@ export function githubIssues(
       const found = await all(
         async (query) => (await rest.issues.listComments({ ...at, issue_number, ...query })).data,
       );
-      return found.map((each) => ({ ...commentOf("conversation", each), updatedAt: each.updated_at }));
+      return found.map((each) => ({ ...toComment("conversation", each), updatedAt: each.updated_at }));
     },
   };
 }

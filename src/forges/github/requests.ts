@@ -1,6 +1,6 @@
 import type { Octokit } from "@octokit/rest";
 import type { z } from "zod";
-import { statusOf } from "../forge.js";
+import { getHttpStatus } from "../forge.js";
 import { rateLimitWait } from "../http.js";
 
 const PAGE = 100;
@@ -15,7 +15,8 @@ export async function all<T>(page: (query: { per_page: number; page: number }) =
 
 /** A fine-grained token, or an app's, is not allowed to ask everything. Nor does every plan have every feature. */
 export function unlessHidden(error: unknown): undefined {
-  if (statusOf(error) === 404 || (statusOf(error) === 403 && rateLimitWait(error) === undefined)) return undefined;
+  if (getHttpStatus(error) === 404 || (getHttpStatus(error) === 403 && rateLimitWait(error) === undefined))
+    return undefined;
   throw error;
 }
 

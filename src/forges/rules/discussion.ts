@@ -17,7 +17,7 @@ export interface Comment {
   /** Dismissed, or in a thread that has been resolved. */
   settled: boolean;
   /** For an inline comment. `line` is negative on the old side of the diff, and null once the code has gone. */
-  place: { path: string; line: number | null; commit: string } | null;
+  location: { path: string; line: number | null; commit: string } | null;
 }
 
 /** Ours are known by their first line, since the token may well be the operator's own. */

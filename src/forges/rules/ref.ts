@@ -11,6 +11,6 @@ export const forgeRefSchema = z.object({
 
 export type ForgeRef = z.infer<typeof forgeRefSchema>;
 
-export function nameOf({ owner, repo }: Pick<ForgeRef, "owner" | "repo">): string {
+export function formatRepoName({ owner, repo }: Pick<ForgeRef, "owner" | "repo">): string {
   return `${owner}/${repo}`;
 }

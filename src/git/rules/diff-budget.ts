@@ -59,7 +59,7 @@ function share(files: readonly ChangedFile[], depth: number, budget: number, gra
   const isEdit = (group: ChangedFile[]) => group.some((file) => file.status === "M");
   const [edits, additions] = [groups.filter(isEdit), groups.filter((group) => !isEdit(group))];
   // Floods are nearly always additions, so edits to existing files keep half the budget however many those are.
-  const [forEdits = 0, forAdditions = 0] = fairShares([needOf(edits.flat()), needOf(additions.flat())], budget);
+  const [forEdits = 0, forAdditions = 0] = fairShares([sumSizes(edits.flat()), sumSizes(additions.flat())], budget);
   shareAmong(edits, depth, forEdits, granted);
   shareAmong(additions, depth, forAdditions, granted);
 }
@@ -68,15 +68,15 @@ function share(files: readonly ChangedFile[], depth: number, budget: number, gra
 function shareAmong(groups: ChangedFile[][], depth: number, budget: number, granted: Map<string, number>): void {
   let reserved = 0;
   const served = groups
-    .toSorted((a, b) => needOf(b) / b.length - needOf(a) / a.length)
+    .toSorted((a, b) => sumSizes(b) / b.length - sumSizes(a) / a.length)
     .filter((group) => {
-      reserved += Math.min(needOf(group), USEFUL_BYTES);
+      reserved += Math.min(sumSizes(group), USEFUL_BYTES);
       return reserved <= budget;
     });
-  const shares = fairShares(served.map(needOf), budget);
+  const shares = fairShares(served.map(sumSizes), budget);
   for (const [index, group] of served.entries()) share(group, depth + 1, shares[index] ?? 0, granted);
 }
 
-function needOf(files: readonly ChangedFile[]): number {
+function sumSizes(files: readonly ChangedFile[]): number {
   return files.reduce((sum, file) => sum + file.patchBytes, 0);
 }

@@ -2,14 +2,14 @@ import type { Comment } from "../../forges/rules/discussion.js";
 import { type Discussion, isOurs, MARKER } from "../../forges/rules/discussion.js";
 import { clip } from "../../lib/text.js";
 import { serial } from "../../run/rules/ledger.js";
-import type { Claim } from "./job.js";
+import type { OpenThread } from "./job.js";
 
 /** More are left for the next run. */
-const MAX_CLAIMS = 100;
+const MAX_THREADS = 100;
 const MAX_COMMENT = 6000;
 const MAX_THREAD = 12_000;
 
-export const keyOf = ({ kind, id }: Pick<Comment, "kind" | "id">): string => `${kind}:${id}`;
+export const getCommentKey = ({ kind, id }: Pick<Comment, "kind" | "id">): string => `${kind}:${id}`;
 
 /** A field of the line that starts one of our comments. */
 export function markedWith(comment: Comment, field: string): string | undefined {
@@ -33,7 +33,7 @@ export function answeredKeys(discussion: Discussion): Set<string> {
 }
 
 /** The threads that are owed a reply. What an untrusted author wrote is in none of them. */
-export function openClaims(discussion: Discussion): Claim[] {
+export function findOpenThreads(discussion: Discussion): OpenThread[] {
   const answered = answeredKeys(discussion);
   const own = new Set(ownComments(discussion));
   const threads = new Map<string, Comment[]>();
@@ -45,21 +45,25 @@ export function openClaims(discussion: Discussion): Claim[] {
     !own.has(comment) &&
     !comment.settled &&
     !comment.approves &&
-    !answered.has(keyOf(comment)) &&
+    !answered.has(getCommentKey(comment)) &&
     !isApproval(comment.body);
   return [...threads.values()]
     .filter((thread) => thread.some(asks))
-    .slice(0, MAX_CLAIMS)
+    .slice(0, MAX_THREADS)
     .map((thread, index) => {
-      const { author, url, place, thread: name } = thread.find(asks) as Comment;
+      const { author, url, location, thread: name } = thread.find(asks) as Comment;
       const said = thread.map((comment) => {
         const who = own.has(comment) ? "story-develop" : comment.author;
         return `${who}${asks(comment) ? "" : " (earlier)"}: ${clip(comment.body.replace(/^<!--.*-->/, "").trim(), MAX_COMMENT)}`;
       });
       return {
         id: claimId(index),
-        keys: thread.filter(asks).map(keyOf),
-        ...{ thread: name, author, url, path: place?.path ?? null, line: place?.line ?? null },
+        keys: thread.filter(asks).map(getCommentKey),
+        thread: name,
+        author,
+        url,
+        path: location?.path ?? null,
+        line: location?.line ?? null,
         text: said.join("\n\n").slice(-MAX_THREAD),
       };
     });

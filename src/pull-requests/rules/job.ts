@@ -50,7 +50,7 @@ export function isAskedByWatcher(ask: string): boolean {
 }
 
 /** A thread in which somebody trusted has said something that has had no reply. */
-const claimSchema = z.object({
+const openThreadSchema = z.object({
   id: z.string(),
   /** The comments that a reply answers, as `kind:id`. */
   keys: z.array(z.string()),
@@ -61,10 +61,10 @@ const claimSchema = z.object({
   line: z.int().nullable(),
   text: z.string(),
 });
-export type Claim = z.infer<typeof claimSchema>;
+export type OpenThread = z.infer<typeof openThreadSchema>;
 
 /** A job's part of a plan. */
-export const jobSchema = z.object({
+export const prJobSchema = z.object({
   kind: z.enum(JOB_KINDS),
   source: z.enum(SOURCES),
   /** The command that asked for it, and a digest of what it asked. */
@@ -83,10 +83,10 @@ export const jobSchema = z.object({
   conflicts: z.array(z.string()),
   /** What reviewers are shown the change from, where that is not the base. */
   reviewFrom: z.string().nullable(),
-  claims: z.array(claimSchema),
+  claims: z.array(openThreadSchema),
   ciFailures: z.array(ciFailureSchema),
 });
-export type Job = z.infer<typeof jobSchema>;
+export type PrJob = z.infer<typeof prJobSchema>;
 
 export type DeclinedStatus =
   | "not_found"
@@ -108,7 +108,7 @@ export type DeclinedStatus =
 export interface Declined {
   declined: DeclinedStatus;
   message: string;
-  about?: Pick<Job, "pr" | "headRef" | "head" | "baseTip" | "behind"> & { baseRef: string };
+  about?: Pick<PrJob, "pr" | "headRef" | "head" | "baseTip" | "behind"> & { baseRef: string };
   paths?: string[];
   fingerprints?: { config: string; settings: string };
 }

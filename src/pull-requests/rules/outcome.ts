@@ -2,20 +2,20 @@ import { CODER } from "../../engines/rules/agents.js";
 import { digest } from "../../lib/digest.js";
 import type { Plan } from "../../run/rules/plan.js";
 import {
-  commitsOf,
-  costOf,
+  computeCost,
   currentStop,
-  deliveryOf,
+  findDelivery,
   headAt,
   ledgerAt,
+  listCommits,
+  listSteps,
+  listTurns,
   type RunRecord,
-  stepsOf,
-  turnsOf,
 } from "../../run/rules/record.js";
 import type { StepOf } from "../../run/rules/steps.js";
-import type { Declined, Job, JobKind } from "./job.js";
-import { dispositionsOf } from "./replies.js";
-import { checksOf, type ReportedCheck, type ReportedReviewer, reviewersOf } from "./review-report.js";
+import type { Declined, JobKind, PrJob } from "./job.js";
+import { listDispositions } from "./replies.js";
+import { type ReportedCheck, type ReportedReviewer, reportChecks, reportReviewers } from "./review-report.js";
 
 // What the PR commands print as JSON and exit with. The names and codes are lithos-loom's.
 
@@ -87,8 +87,18 @@ export type JobEnd = { run: RunRecord } | Declined | { refused: string };
 const EXITS: Record<JobKind, Record<string, number>> = {
   review: { clean: 0, blocking: 1, incomplete: 1, infra_failed: 1, interrupted: 30, refused: 20 },
   converge: {
-    ...{ already_clean: 0, converged: 0, triage_rejected: 0, no_conflict: 0, head_moved: 0, base_moved: 0 },
-    ...{ not_converged: 1, failed: 1, infra_failed: 1, merge_race: 1, conflict_unsupported: 1, interrupted: 30 },
+    already_clean: 0,
+    converged: 0,
+    triage_rejected: 0,
+    no_conflict: 0,
+    head_moved: 0,
+    base_moved: 0,
+    not_converged: 1,
+    failed: 1,
+    infra_failed: 1,
+    merge_race: 1,
+    conflict_unsupported: 1,
+    interrupted: 30,
   },
   "merge-gate": {
     green: 0,
@@ -105,7 +115,7 @@ const EXITS: Record<JobKind, Record<string, number>> = {
 /** A fork, a PR that is over or unknown, another repo's. */
 const UNFIT = 2;
 
-function common(kind: JobKind, end: JobEnd, statusOf: (run: RunRecord, stop: Stop) => string): Common {
+function common(kind: JobKind, end: JobEnd, chooseStatus: (run: RunRecord, stop: Stop) => string): Common {
   const run = "run" in end ? end.run : undefined;
   const stop = run && (currentStop(run) as Stop);
   const about = run?.plan.job ?? ("declined" in end ? end.about : undefined);
@@ -113,23 +123,28 @@ function common(kind: JobKind, end: JobEnd, statusOf: (run: RunRecord, stop: Sto
   const [status, message] =
     run && stop
       ? [
-          unfinished && !deliveryOf(run) && !stop.deliveryError ? stop.status : statusOf(run, stop),
+          unfinished && !findDelivery(run) && !stop.deliveryError ? stop.status : chooseStatus(run, stop),
           stop.deliveryError ?? stop.summary,
         ]
       : "declined" in end
         ? [kind === "merge-gate" && end.declined === "merged" ? "pr_closed" : end.declined, end.message]
         : [kind === "merge-gate" ? "config_unresolved" : "refused", "refused" in end ? end.refused : ""];
   return {
-    ...{ status, exit_code: EXITS[kind][status] ?? UNFIT, message, run_id: run?.plan.runId ?? null },
-    ...{ pr_url: about?.pr?.url ?? null, head_ref: about?.headRef ?? null, head_branch: about?.pr?.branch ?? null },
+    status,
+    exit_code: EXITS[kind][status] ?? UNFIT,
+    message,
+    run_id: run?.plan.runId ?? null,
+    pr_url: about?.pr?.url ?? null,
+    head_ref: about?.headRef ?? null,
+    head_branch: about?.pr?.branch ?? null,
     head_sha: about?.head ?? null,
     base_ref: run?.plan.base.branch ?? ("declined" in end ? end.about?.baseRef : null) ?? null,
     base_sha: run?.plan.base.sha ?? about?.baseTip ?? null,
   };
 }
 
-export function pushedShaOf(run: RunRecord): string | null {
-  return deliveryOf(run)?.pushed ?? (currentStop(run)?.pushed ? headAt(run) : null);
+export function getPushedSha(run: RunRecord): string | null {
+  return findDelivery(run)?.pushed ?? (currentStop(run)?.pushed ? headAt(run) : null);
 }
 
 function review(end: JobEnd): ReviewOutcome {
@@ -142,35 +157,38 @@ function review(end: JobEnd): ReviewOutcome {
     profile: run?.plan.settings.profile ?? null,
     blocking: outcome.status !== "clean",
     complete: Object.values(verdicts).includes(outcome.status),
-    reviewers: run ? reviewersOf(run) : [],
-    gate: run ? checksOf(run) : [],
-    cost_usd: run ? costOf(run).usd : 0,
+    reviewers: run ? reportReviewers(run) : [],
+    gate: run ? reportChecks(run) : [],
+    cost_usd: run ? computeCost(run).usd : 0,
   };
 }
 
 function convergeStatus(run: RunRecord, stop: Stop): string {
   if (stop.deliveryError) return stop.raced ? "merge_race" : "failed";
-  if (stop.status === "approved") return commitsOf(run).length > 0 ? "converged" : "already_clean";
+  if (stop.status === "approved") return listCommits(run).length > 0 ? "converged" : "already_clean";
   if (stop.status !== "unchanged") return stop.status === "failed" ? "failed" : "not_converged";
-  const ends = new Set(externalOf(run).map(({ disposition }) => disposition));
+  const ends = new Set(listExternalOutcomes(run).map(({ disposition }) => disposition));
   if (ends.size === 0 || ends.has("unaddressed") || ends.has("disputed")) return "not_converged";
   return ends.has("rejected") ? "triage_rejected" : "already_clean";
 }
 
-function externalOf(run: RunRecord): ConvergeOutcome["external_outcomes"] {
-  const dispositions = deliveryOf(run)?.dispositions ?? dispositionsOf(run);
+function listExternalOutcomes(run: RunRecord): ConvergeOutcome["external_outcomes"] {
+  const dispositions = findDelivery(run)?.dispositions ?? listDispositions(run);
   return (run.plan.job?.claims ?? []).map(({ id, author, url }, index) => ({
-    ...{ finding_id: id, author, url },
-    ...{ disposition: dispositions[index]?.disposition ?? "unaddressed", detail: dispositions[index]?.detail ?? "" },
+    finding_id: id,
+    author,
+    url,
+    disposition: dispositions[index]?.disposition ?? "unaddressed",
+    detail: dispositions[index]?.detail ?? "",
   }));
 }
 
 function converge(end: JobEnd): ConvergeOutcome {
   const run = "run" in end ? end.run : undefined;
   const outcome = common("converge", end, convergeStatus);
-  const external = run ? externalOf(run) : [];
+  const external = run ? listExternalOutcomes(run) : [];
   const reverted = external.some(({ disposition }) => disposition === "reverted");
-  const intake = (run ? stepsOf(run, "turn") : []).filter(
+  const intake = (run ? listSteps(run, "turn") : []).filter(
     ({ round, role }) =>
       round === 1 && role !== CODER && (run?.plan.job?.intake || !run?.plan.panel.some((each) => each.role === role)),
   );
@@ -179,16 +197,16 @@ function converge(end: JobEnd): ConvergeOutcome {
     ...outcome,
     exit_code: reverted ? 1 : outcome.exit_code,
     succeeded: !reverted && ["already_clean", "converged", "triage_rejected"].includes(outcome.status),
-    rounds: new Set(run && turnsOf(run, CODER).map(({ round }) => round)).size,
+    rounds: new Set(run && listTurns(run, CODER).map(({ round }) => round)).size,
     develop_status: (run && currentStop(run)?.status) ?? null,
     host_action: outcome.status === "infra_failed" ? outcome.message : null,
     branch: run?.plan.branch ?? null,
-    fixer_commits: run ? commitsOf(run) : [],
-    pushed: Boolean(run && pushedShaOf(run)),
-    pushed_sha: run ? pushedShaOf(run) : null,
-    push_uncertain: Boolean(run && currentStop(run)?.unanswered && !pushedShaOf(run)),
-    intake_cost_usd: run ? costOf({ ...run, steps: intake }).usd : 0,
-    total_cost_usd: run ? costOf(run).usd : 0,
+    fixer_commits: run ? listCommits(run) : [],
+    pushed: Boolean(run && getPushedSha(run)),
+    pushed_sha: run ? getPushedSha(run) : null,
+    push_uncertain: Boolean(run && currentStop(run)?.unanswered && !getPushedSha(run)),
+    intake_cost_usd: run ? computeCost({ ...run, steps: intake }).usd : 0,
+    total_cost_usd: run ? computeCost(run).usd : 0,
     deferred_findings: (run ? ledgerAt(run) : []).flatMap(({ id, status, rationale, deferralReason }) =>
       status === "out-of-scope" ? { finding_id: id, rationale, reason: deferralReason } : [],
     ),
@@ -199,7 +217,7 @@ function converge(end: JobEnd): ConvergeOutcome {
 
 function gateStatus(run: RunRecord, stop: Stop): string {
   if (stop.status === "approved") return run.plan.checks.some(({ required }) => required) ? "green" : "no_checks";
-  const failed = checksOf(run).some(
+  const failed = reportChecks(run).some(
     ({ blocking, outcome }) => blocking && (outcome === "failed" || outcome === "timed_out"),
   );
   return stop.status === "blocked" && failed ? "red" : "errored";
@@ -209,35 +227,35 @@ function mergeGate(end: JobEnd): MergeGateOutcome {
   const run = "run" in end ? end.run : undefined;
   const declined = "declined" in end ? end : undefined;
   const outcome = common("merge-gate", end, gateStatus);
-  const fingerprints = run ? fingerprintsOf(run.plan) : declined?.fingerprints;
+  const fingerprints = run ? computeFingerprints(run.plan) : declined?.fingerprints;
   return {
     ...outcome,
     merge_sha: run?.plan.job?.merges ? headAt(run) : null,
     behind: (run?.plan.job ?? declined?.about)?.behind ?? null,
     conflicting_paths: declined?.paths ?? [],
-    checks: run ? checksOf(run) : [],
+    checks: run ? reportChecks(run) : [],
     verdict: outcome.status === "green" ? "GREEN" : outcome.status === "red" ? "RED" : null,
     config_fingerprint: fingerprints?.config ?? null,
     settings_fingerprint: fingerprints?.settings ?? null,
-    pushed: Boolean(run && pushedShaOf(run)),
-    pushed_sha: run ? pushedShaOf(run) : null,
+    pushed: Boolean(run && getPushedSha(run)),
+    pushed_sha: run ? getPushedSha(run) : null,
     push_error: (run && currentStop(run)?.deliveryError) ?? null,
   };
 }
 
 /** Of the check-set and where it runs, and of the settings that it came from. */
-export function fingerprintsOf({ checks, setup, sandbox, settings }: Plan): { config: string; settings: string } {
+export function computeFingerprints({ checks, setup, sandbox, settings }: Plan): { config: string; settings: string } {
   return { config: digest([checks, setup, sandbox]), settings: digest([{ ...settings, openPr: null }]) };
 }
 
 const OUTCOMES: { [Kind in JobKind]: (end: JobEnd) => Outcomes[Kind] } = { review, converge, "merge-gate": mergeGate };
 
-export function outcomeOf<Kind extends JobKind>(kind: Kind, end: JobEnd): Outcomes[Kind] {
+export function buildOutcome<Kind extends JobKind>(kind: Kind, end: JobEnd): Outcomes[Kind] {
   return OUTCOMES[kind](end);
 }
 
 /** The job of a run that is known to have one. */
-export function jobOf({ job, runId }: Plan): Job {
+export function requirePrJob({ job, runId }: Plan): PrJob {
   if (!job) throw new Error(`Run ${runId} is a story's, and not a PR's.`);
   return job;
 }

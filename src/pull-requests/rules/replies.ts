@@ -1,9 +1,9 @@
 import { CODER } from "../../engines/rules/agents.js";
-import { headAt, type RunRecord, stepsOf, turnsOf } from "../../run/rules/record.js";
+import { headAt, listSteps, listTurns, type RunRecord } from "../../run/rules/record.js";
 import type { Disposition } from "../../run/rules/steps.js";
 import { marker } from "./comment-threads.js";
 import { inertBlock } from "./inert.js";
-import type { Claim } from "./job.js";
+import type { OpenThread } from "./job.js";
 
 /** What the branch shows of the coder's work. */
 export interface Changes {
@@ -14,26 +14,26 @@ export interface Changes {
 }
 
 /** The claims that triage has left for the coder. */
-export function claimsToFix(run: RunRecord): Claim[] {
-  const [triage] = stepsOf(run, "triage");
+export function findThreadsToFix(run: RunRecord): OpenThread[] {
+  const [triage] = listSteps(run, "triage");
   const dismissed = new Set(triage?.verdicts.flatMap(({ id, verdict }) => (verdict === "PROCEED" ? [] : id)));
   return (run.plan.job?.claims ?? []).filter(({ id }) => !dismissed.has(id));
 }
 
 /** What became of each claim. Without `changes`, which only an approved run has, none counts as fixed. */
-export function dispositionsOf(run: RunRecord, changes?: Changes): Disposition[] {
-  return (run.plan.job?.claims ?? []).map((claim) => {
-    const { id } = claim;
-    const triaged = stepsOf(run, "triage")[0]?.verdicts.find((each) => each.id === id);
+export function listDispositions(run: RunRecord, changes?: Changes): Disposition[] {
+  return (run.plan.job?.claims ?? []).map((openThread) => {
+    const { id } = openThread;
+    const triaged = listSteps(run, "triage")[0]?.verdicts.find((each) => each.id === id);
     if (triaged?.verdict === "REJECT")
       return { id, disposition: "rejected", detail: `${triaged.evidence}: ${triaged.reason}` };
     if (triaged?.verdict === "NOTHING_TO_REMEDIATE") return { id, disposition: "nothing_to_remediate", detail: "" };
-    return { id, ...codersAnswer(run, claim, changes) };
+    return { id, ...codersAnswer(run, openThread, changes) };
   });
 }
 
-function codersAnswer(run: RunRecord, { id, path }: Claim, changes: Changes | undefined): Omit<Disposition, "id"> {
-  const answers = turnsOf(run, CODER).flatMap(({ round, outcome }) => {
+function codersAnswer(run: RunRecord, { id, path }: OpenThread, changes: Changes | undefined): Omit<Disposition, "id"> {
+  const answers = listTurns(run, CODER).flatMap(({ round, outcome }) => {
     const entries = outcome.kind === "done" ? (outcome.handoff?.findings ?? []) : [];
     // A bare number is a reviewer's finding, once there can be any.
     const entry = entries.find((each) => each.id === id || (round === 1 && `external/${each.id}` === id));
@@ -51,7 +51,7 @@ function codersAnswer(run: RunRecord, { id, path }: Claim, changes: Changes | un
     : { disposition: "reverted", detail: "" };
 }
 
-export function replyTo(run: RunRecord, claim: Claim, { disposition, detail }: Disposition): string {
+export function replyTo(run: RunRecord, openThread: OpenThread, { disposition, detail }: Disposition): string {
   const said: Record<Disposition["disposition"], string> = {
     fixed: `Fixed in ${headAt(run)}.`,
     rejected: "Not changed: triage found that the code does not bear this out.",
@@ -64,9 +64,10 @@ export function replyTo(run: RunRecord, claim: Claim, { disposition, detail }: D
       : "Not addressed: the run made no change that it could tie to this.",
   };
   // Only an inline thread can be replied in.
-  const about = claim.path === null ? `On [this comment](${encodeURI(claim.url).replaceAll(")", "%29")}): ` : "";
+  const about =
+    openThread.path === null ? `On [this comment](${encodeURI(openThread.url).replaceAll(")", "%29")}): ` : "";
   return [
-    marker({ answers: claim.keys.join(",") }),
+    marker({ answers: openThread.keys.join(",") }),
     about + said[disposition],
     ...(detail ? [inertBlock(detail, 2500)] : []),
   ].join("\n\n");

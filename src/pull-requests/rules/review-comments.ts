@@ -4,7 +4,7 @@ import { clip, oneLine, plural } from "../../lib/text.js";
 import { headAt, type RunRecord } from "../../run/rules/record.js";
 import { markedWith, marker } from "./comment-threads.js";
 import { inertBlock } from "./inert.js";
-import { allFindingsOf, checksOf, type ReportedFinding, reviewersOf } from "./review-report.js";
+import { type ReportedFinding, reportAllFindings, reportChecks, reportReviewers } from "./review-report.js";
 
 /** The rest are in the summary only. */
 const MAX_INLINE = 50;
@@ -17,14 +17,14 @@ export type CommentEdit = { edit: Comment; body: string } | { path: string; line
  */
 export function inlineEdits(run: RunRecord, own: readonly Comment[]): CommentEdit[] {
   const unclaimed = new Set(own.filter((comment) => markedWith(comment, "finding") !== undefined));
-  const findings = allFindingsOf(run)
+  const findings = reportAllFindings(run)
     .filter(({ path, line }) => path && line)
     .sort((a, b) => Number(b.blocking) - Number(a.blocking))
     .slice(0, MAX_INLINE);
   const earlier = new Map<ReportedFinding, Comment>();
   for (const field of ["words", "line"] as const) {
     for (const finding of findings.filter((each) => !earlier.has(each))) {
-      const marks = marksOf(finding);
+      const marks = computeMarks(finding);
       const match = [...unclaimed].find((comment) =>
         ["finding" as const, field].every((key) => markedWith(comment, key) === marks[key]),
       );
@@ -39,14 +39,14 @@ export function inlineEdits(run: RunRecord, own: readonly Comment[]): CommentEdi
   return [...current, ...gone].filter((each) => !("edit" in each) || each.edit.body.trim() !== each.body);
 }
 
-function marksOf({ finding_id, path, line, rationale }: ReportedFinding) {
+function computeMarks({ finding_id, path, line, rationale }: ReportedFinding) {
   return { finding: digest([finding_id.replace(/-\d+$/, ""), path]), words: digest([rationale]), line: String(line) };
 }
 
 function inlineText(finding: ReportedFinding): string {
   const owner = finding.finding_id.replace(/(?:\/f)?-\d+$/, "");
   const heading = `**${finding.severity}**${finding.blocking ? ", blocking" : ""} (${owner})`;
-  return [marker(marksOf(finding)), heading, inertBlock(finding.rationale, 5000)].join("\n\n");
+  return [marker(computeMarks(finding)), heading, inertBlock(finding.rationale, 5000)].join("\n\n");
 }
 
 const GONE = "**No longer reported**, as of";
@@ -58,14 +58,14 @@ function goneText(run: RunRecord, { body }: Comment): string {
 export const isSummary = (comment: Comment): boolean => markedWith(comment, "review") !== undefined;
 
 export function summaryText(run: RunRecord, blocking: boolean): string {
-  const findings = allFindingsOf(run);
+  const findings = reportAllFindings(run);
   const lines = findings.map(
     ({ finding_id, severity, blocking, files, rationale }) =>
       `${finding_id} [${severity}${blocking ? ", blocking" : ""}] ${files.join(", ")}\n    ${clip(oneLine(rationale), 600)}`,
   );
   const rows = [
-    ...reviewersOf(run).map(({ name, status }) => `| ${name} | reviewer | ${status} |`),
-    ...checksOf(run).map(
+    ...reportReviewers(run).map(({ name, status }) => `| ${name} | reviewer | ${status} |`),
+    ...reportChecks(run).map(
       ({ name, required, result }) => `| ${name} | ${required ? "required" : "informational"} check | ${result} |`,
     ),
   ];

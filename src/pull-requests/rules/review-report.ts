@@ -1,11 +1,11 @@
 import { isGreen } from "../../checks/rules/checks.js";
 import { describeResult } from "../../checks/rules/result.js";
 import type { Severity } from "../../engines/rules/agents.js";
-import { modelOf } from "../../engines/rules/agents.js";
-import { placeOf } from "../../run/rules/cited-location.js";
+import { getAnsweringModel } from "../../engines/rules/agents.js";
+import { parseLocation } from "../../run/rules/cited-location.js";
 import type { CriterionEntry } from "../../run/rules/handoff/parse.js";
 import { blockingFindings, type Finding, GATE, openFindings } from "../../run/rules/ledger.js";
-import { gateAt, handoffOf, lastGateRound, ledgerAt, type RunRecord, turnsOf } from "../../run/rules/record.js";
+import { findHandoff, gateAt, lastGateRound, ledgerAt, listTurns, type RunRecord } from "../../run/rules/record.js";
 
 export interface ReportedFinding {
   finding_id: string;
@@ -40,14 +40,14 @@ export interface ReportedCheck {
 }
 
 /** The open findings, but for those that the base has too. */
-function findingsOf(run: RunRecord, owned: (finding: Finding) => boolean): ReportedFinding[] {
+function reportFindings(run: RunRecord, owned: (finding: Finding) => boolean): ReportedFinding[] {
   const ledger = ledgerAt(run);
   const blocking = new Set(blockingFindings(ledger, run.plan.panel));
   return openFindings(ledger)
     .filter((finding) => owned(finding) && !finding.gate?.preexisting)
     .map((finding) => {
       const { id, severity, files, rationale } = finding;
-      const { path, line = null } = placeOf(files[0] ?? "");
+      const { path, line = null } = parseLocation(files[0] ?? "");
       return {
         finding_id: id,
         severity,
@@ -60,25 +60,25 @@ function findingsOf(run: RunRecord, owned: (finding: Finding) => boolean): Repor
     });
 }
 
-export function reviewersOf(run: RunRecord): ReportedReviewer[] {
+export function reportReviewers(run: RunRecord): ReportedReviewer[] {
   return run.plan.panel.map((reviewer) => {
-    const last = turnsOf(run, reviewer.role).at(-1);
-    const handoff = last && handoffOf(run, reviewer.role, last.round);
+    const last = listTurns(run, reviewer.role).at(-1);
+    const handoff = last && findHandoff(run, reviewer.role, last.round);
     return {
       name: reviewer.role,
       tool: (last ?? reviewer).tool,
-      model: modelOf(last ?? reviewer),
+      model: getAnsweringModel(last ?? reviewer),
       status: handoff?.status ?? (last?.outcome.kind === "invalid" ? "invalid" : "not-run"),
       summary: handoff?.summary ?? "",
-      findings: findingsOf(run, (finding) => finding.reviewer === reviewer.role),
+      findings: reportFindings(run, (finding) => finding.reviewer === reviewer.role),
       criteria: handoff?.criteria ?? [],
     };
   });
 }
 
-export function checksOf(run: RunRecord): ReportedCheck[] {
+export function reportChecks(run: RunRecord): ReportedCheck[] {
   return gateAt(run, lastGateRound(run)).map(({ check: { name, required }, result }) => {
-    const findings = findingsOf(run, (finding) => finding.reviewer === GATE && finding.gate?.check === name);
+    const findings = reportFindings(run, (finding) => finding.reviewer === GATE && finding.gate?.check === name);
     const green = result !== undefined && isGreen(result.outcome);
     return {
       name,
@@ -93,6 +93,6 @@ export function checksOf(run: RunRecord): ReportedCheck[] {
   });
 }
 
-export function allFindingsOf(run: RunRecord): ReportedFinding[] {
-  return findingsOf(run, () => true);
+export function reportAllFindings(run: RunRecord): ReportedFinding[] {
+  return reportFindings(run, () => true);
 }

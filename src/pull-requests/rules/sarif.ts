@@ -2,7 +2,7 @@ import { digest } from "../../lib/digest.js";
 import type { ReportedCheck, ReportedFinding, ReportedReviewer } from "./review-report.js";
 
 /** A review as SARIF 2.1.0. Each reviewer and each check is a rule. */
-export function sarifOf(
+export function toSarif(
   { reviewers, gate, complete }: { reviewers: ReportedReviewer[]; gate: ReportedCheck[]; complete: boolean },
   version: string,
 ): object {
@@ -11,7 +11,7 @@ export function sarifOf(
     ...gate.map((check) => ({
       id: `gate/${check.name}`,
       text: `The ${check.name} check`,
-      findings: findingsOf(check),
+      findings: listCheckFindings(check),
     })),
   ];
   const results = owners.flatMap(({ id, findings }, ruleIndex) =>
@@ -49,7 +49,7 @@ export function sarifOf(
 }
 
 /** A check that blocks without naming a place is a finding itself. */
-function findingsOf({ name, blocking, result, findings }: ReportedCheck): ReportedFinding[] {
+function listCheckFindings({ name, blocking, result, findings }: ReportedCheck): ReportedFinding[] {
   if (!blocking || findings.length > 0) return findings;
   const rationale = `The ${name} check: ${result}.`;
   return [{ finding_id: `gate/${name}`, severity: "major", blocking, files: [], path: null, line: null, rationale }];

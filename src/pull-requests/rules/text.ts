@@ -3,7 +3,7 @@ import { describeCommand } from "../../checks/rules/checks.js";
 import { citedTests } from "../../checks/rules/citations.js";
 import { describeResult, listTests } from "../../checks/rules/result.js";
 import { NOT_IN_PROJECT } from "../../checks/rules/settle-checks.js";
-import { modelOf } from "../../engines/rules/agents.js";
+import { getAnsweringModel } from "../../engines/rules/agents.js";
 import { MARKER } from "../../forges/rules/discussion.js";
 import { fairShares } from "../../lib/fair-share.js";
 import { clip, formatCost, oneLine, plural } from "../../lib/text.js";
@@ -13,17 +13,17 @@ import { storyDigest } from "../../run/rules/identity.js";
 import { type Finding, isIntegrity, isOpen } from "../../run/rules/ledger.js";
 import type { Plan } from "../../run/rules/plan.js";
 import {
-  costOf,
+  computeCost,
+  findHandoff,
   gateAt,
-  handoffOf,
   headAt,
-  ignoredFilesOf,
   lastGateRound,
   lastRound,
   lastTurnBefore,
   ledgerAt,
+  listIgnoredFiles,
+  listTurns,
   type RunRecord,
-  turnsOf,
 } from "../../run/rules/record.js";
 import type { Story } from "../../run/rules/story.js";
 import { inertBlock, inertLine } from "./inert.js";
@@ -102,19 +102,19 @@ function headline(run: RunRecord, status: DevelopStatus): string {
     status === "approved"
       ? `**Approved** after ${rounds}`
       : `**Not approved.** The run stopped as \`${status}\` after ${rounds}`;
-  return `${verdict}, at commit ${headAt(run).slice(0, 12)}. Cost: ${formatCost(costOf(run))}. Profile: \`${settings.profile}\`. story-develop run \`${runId}\`.`;
+  return `${verdict}, at commit ${headAt(run).slice(0, 12)}. Cost: ${formatCost(computeCost(run))}. Profile: \`${settings.profile}\`. story-develop run \`${runId}\`.`;
 }
 
 function latestReview(run: RunRecord, role: string) {
   const round = lastTurnBefore(run, role);
-  return { round, handoff: handoffOf(run, role, round) };
+  return { round, handoff: findHandoff(run, role, round) };
 }
 
 /** Each criterion with its reviewers' evidence, and what running its test on the base's source showed. */
 function criteriaText(run: RunRecord): string {
   const maps = run.plan.panel.map(({ role }) => ({ role, entries: latestReview(run, role).handoff?.criteria ?? [] }));
   const proof = gateAt(run, lastGateRound(run)).find(({ check }) => check.name === "proof")?.result;
-  function proofOf({ test }: CriterionEntry): string {
+  function describeEvidence({ test }: CriterionEntry): string {
     const cited = citedTests(test);
     if (cited.length === 0) return "no test";
     if (!proof) return "not run on the base";
@@ -126,7 +126,7 @@ function criteriaText(run: RunRecord): string {
     `    ${role}: ${entry.verdict ?? "no verdict"}${entry.deferredTo && ` to ${clip(oneLine(entry.deferredTo), 100)}`}`,
     `      evidence: ${clip(oneLine(entry.evidence), 300)}`,
     `      test: ${clip(oneLine(entry.test), 300)}`,
-    `      proof: ${proofOf(entry)}`,
+    `      proof: ${describeEvidence(entry)}`,
   ];
   return run.plan.story.criteria
     .flatMap(({ id, text }) => [
@@ -144,12 +144,12 @@ function reviewParts(run: RunRecord): Part[] {
     "## Review",
     ...run.plan.panel.flatMap((reviewer): Part[] => {
       // It may have been a fallback that reviewed.
-      const agent = turnsOf(run, reviewer.role).findLast(({ outcome }) => outcome.kind === "done") ?? reviewer;
+      const agent = listTurns(run, reviewer.role).findLast(({ outcome }) => outcome.kind === "done") ?? reviewer;
       const { role, tool } = agent;
       const { round, handoff } = latestReview(run, role);
       const verdict = handoff ? `${handoff.status} in round ${round}` : "did not review";
       return [
-        `**${role}** (${tool}, \`${inertLine(modelOf(agent), 80)}\`): ${verdict}`,
+        `**${role}** (${tool}, \`${inertLine(getAnsweringModel(agent), 80)}\`): ${verdict}`,
         ...(handoff?.summary ? [{ quote: handoff.summary }] : []),
       ];
     }),
@@ -178,7 +178,7 @@ function findingParts(run: RunRecord): Part[] {
 }
 
 function ignoredParts(run: RunRecord): Part[] {
-  const ignored = ignoredFilesOf(run);
+  const ignored = listIgnoredFiles(run);
   if (ignored.length === 0) return [];
   const lead = "The coder's tree had these source files, and `.gitignore` keeps them out of this branch.";
   return ["## Files that are not in this PR", lead, { quote: ignored.join("\n") }];

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Tree } from "../../lib/file-tree.js";
 import { clip } from "../../lib/text.js";
-import type { Claim } from "./job.js";
+import type { OpenThread } from "./job.js";
 
 export const TRIAGE = "triage";
 
@@ -19,7 +19,7 @@ const VERDICT =
   /\b(PROCEED|REJECT|NOTHING[_ ]TO[_ ]REMEDIATE)\b|\bverdict\W{1,6}(proceed|reject|nothing[_ ]to[_ ]remediate)\b/;
 
 /** A verdict for every claim. One that is missing, given twice, or a rejection that cites no real line, is to proceed. */
-export async function readTriage(text: string, claims: readonly Claim[], head: Tree): Promise<TriageVerdict[]> {
+export async function readTriage(text: string, claims: readonly OpenThread[], head: Tree): Promise<TriageVerdict[]> {
   const starts = [...text.matchAll(ENTRY)];
   const entries = starts.map((start, index) => ({
     id: `external/f-${start[1]}`,

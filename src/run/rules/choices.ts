@@ -1,15 +1,15 @@
 import { isAskedByWatcher } from "../../pull-requests/rules/job.js";
 import type { Decision } from "./endings.js";
-import { commitsOf, currentStop, phaseOf, type RunRecord, withheldOf } from "./record.js";
+import { currentStop, findWithheldReason, getPhase, listCommits, type RunRecord } from "./record.js";
 import { redispatchAt } from "./usage-limits.js";
 
 /** The decisions that make sense at a run's stop. A PR's run has commands of its own for the other two. */
-export function choicesOf(run: RunRecord): Decision[] {
-  if (phaseOf(run) !== "waiting") return [];
+export function listChoices(run: RunRecord): Decision[] {
+  if (getPhase(run) !== "waiting") return [];
   return choicesAt({
     isApproved: currentStop(run)?.status === "approved",
     isStory: !run.plan.job,
-    hasWork: commitsOf(run).length > 0 && !withheldOf(run),
+    hasWork: listCommits(run).length > 0 && !findWithheldReason(run),
   });
 }
 
@@ -17,7 +17,7 @@ export function choicesOf(run: RunRecord): Decision[] {
 export function needsPerson(run: RunRecord): boolean {
   const { job, mode } = run.plan;
   const isAttended = mode === "brief-review" || (job !== null && isAskedByWatcher(job.ask));
-  return phaseOf(run) === "waiting" && !redispatchAt(run) && !isAttended && !run.plan.trial;
+  return getPhase(run) === "waiting" && !redispatchAt(run) && !isAttended && !run.plan.trial;
 }
 
 /** The likeliest comes first. */

@@ -2,11 +2,11 @@ import { withAddendum } from "../../brief-review/rules/brief.js";
 import { describeResult } from "../../checks/rules/result.js";
 import { fence, formatCost } from "../../lib/text.js";
 import { blockedLines, describeStep } from "./progress.js";
-import { costOf, currentStop, lastRound, type RunRecord, stepsOf } from "./record.js";
+import { computeCost, currentStop, lastRound, listSteps, type RunRecord } from "./record.js";
 import type { Step } from "./steps.js";
 
 /** conversation.md: the story, then each round's handoffs and checks, then how the run stopped. */
-export function conversationOf(
+export function renderConversation(
   run: RunRecord,
   handoffText: (round: number, role: string) => string | undefined,
 ): string {
@@ -27,7 +27,7 @@ export function conversationOf(
     `## Round ${index + 1}`,
     ...run.steps.filter((step) => "round" in step && Math.max(1, step.round) === index + 1).flatMap(section),
   ]);
-  const stops = stepsOf(run, "stop").map((stop) =>
+  const stops = listSteps(run, "stop").map((stop) =>
     fence([`${stop.status}: ${stop.summary}`, stop.deliveryError ?? []].flat().join("\n")),
   );
   return `${[
@@ -38,8 +38,8 @@ export function conversationOf(
     "## Outcome",
     ...stops,
     ...(currentStop(run) ? [] : ["The run is still working."]),
-    ...stepsOf(run, "delivery").flatMap(describeStep),
+    ...listSteps(run, "delivery").flatMap(describeStep),
     ...blockedLines(run).map((line) => fence(line)),
-    `Cost: ${formatCost(costOf(run))}`,
+    `Cost: ${formatCost(computeCost(run))}`,
   ].join("\n\n")}\n`;
 }

@@ -1,24 +1,24 @@
 import { isGreen } from "../../checks/rules/checks.js";
 import { describeResult } from "../../checks/rules/result.js";
-import { CODER, modelOf } from "../../engines/rules/agents.js";
-import { choicesOf } from "./choices.js";
+import { CODER, getAnsweringModel } from "../../engines/rules/agents.js";
+import { listChoices } from "./choices.js";
 import { CANCELLED, type Decision } from "./endings.js";
 import type { CriterionEntry } from "./handoff/parse.js";
 import { blockingFindings, type Finding, isOpen, qualify } from "./ledger.js";
 import { describeStep } from "./progress.js";
 import {
   type Cost,
-  costOf,
+  computeCost,
   currentStop,
-  handoffOf,
+  findHandoff,
   lastGateRound,
   lastRound,
   lastTurnBefore,
   ledgerAt,
+  listSteps,
   type RunRecord,
-  stepsOf,
 } from "./record.js";
-import { questionsOf } from "./result.js";
+import { listQuestions } from "./result.js";
 import type { Step } from "./steps.js";
 
 // A run as its page shows it.
@@ -29,7 +29,7 @@ export interface Remark {
 }
 
 /** What a stopped run wants to know. */
-export interface Asking {
+export interface PendingQuestion {
   /** The number of its stop. */
   stop: number;
   summary: string;
@@ -38,7 +38,7 @@ export interface Asking {
   choices: Decision[];
 }
 
-export interface Moment {
+export interface TimelineEntry {
   at: string;
   round: number;
   text: string;
@@ -48,7 +48,7 @@ export interface Moment {
   more: string;
 }
 
-export interface FindingStory extends Pick<Finding, "id" | "severity" | "status" | "files"> {
+export interface FindingHistory extends Pick<Finding, "id" | "severity" | "status" | "files"> {
   open: boolean;
   blocking: boolean;
   dialogue: (Remark & { round: number; verb: string })[];
@@ -62,9 +62,9 @@ export interface CriterionProof {
 }
 
 export interface RunDetails {
-  asking: Asking | null;
-  timeline: Moment[];
-  findings: FindingStory[];
+  asking: PendingQuestion | null;
+  timeline: TimelineEntry[];
+  findings: FindingHistory[];
   criteria: CriterionProof[];
   /** What the `proof` check made of the change's tests. */
   proof: { text: string; passed: boolean; tests: string[] } | null;
@@ -75,29 +75,29 @@ export interface RunDetails {
 
 const MAX_POINTS = 5;
 
-export function detailsOf(run: RunRecord): RunDetails {
-  const proof = stepsOf(run, "check").findLast(({ name, round }) => name === "proof" && round === lastGateRound(run));
+export function toRunDetails(run: RunRecord): RunDetails {
+  const proof = listSteps(run, "check").findLast(({ name, round }) => name === "proof" && round === lastGateRound(run));
   return {
-    asking: askingOf(run),
-    timeline: timelineOf(run),
-    findings: findingsOf(run),
-    criteria: criteriaOf(run),
+    asking: findPendingQuestion(run),
+    timeline: buildTimeline(run),
+    findings: listFindingHistories(run),
+    criteria: listCriteria(run),
     proof: proof ? { text: describeResult(proof), passed: proof.outcome === "passed", tests: proof.tests } : null,
-    total: costOf(run),
-    costs: stepsOf(run, "turn").map((turn) => ({
+    total: computeCost(run),
+    costs: listSteps(run, "turn").map((turn) => ({
       round: turn.round,
       role: turn.role,
-      model: modelOf(turn),
+      model: getAnsweringModel(turn),
       usd: turn.costUsd,
     })),
   };
 }
 
-export function askingOf(run: RunRecord): Asking | null {
-  const [stop, choices] = [currentStop(run), choicesOf(run)];
+export function findPendingQuestion(run: RunRecord): PendingQuestion | null {
+  const [stop, choices] = [currentStop(run), listChoices(run)];
   if (!stop || choices.length === 0) return null;
-  const draft = stop.status === "held_for_brief_review" ? stepsOf(run, "brief")[0]?.draft : undefined;
-  const questions = stop.status === "needs_decision" ? questionsOf(run) : [];
+  const draft = stop.status === "held_for_brief_review" ? listSteps(run, "brief")[0]?.draft : undefined;
+  const questions = stop.status === "needs_decision" ? listQuestions(run) : [];
   const asked = questions.map(({ finding, question, options }) => ({
     id: finding,
     remarks: [
@@ -117,7 +117,7 @@ export function askingOf(run: RunRecord): Asking | null {
   return { stop: stop.number, summary: stop.deliveryError ?? stop.summary, points, choices };
 }
 
-function timelineOf({ steps }: RunRecord): Moment[] {
+function buildTimeline({ steps }: RunRecord): TimelineEntry[] {
   let round = 0;
   return steps
     .toSorted((a, b) => a.at.localeCompare(b.at))
@@ -130,7 +130,7 @@ function timelineOf({ steps }: RunRecord): Moment[] {
     });
 }
 
-function aboutStep(step: Step): Partial<Pick<Moment, "text" | "tone" | "more">> {
+function aboutStep(step: Step): Partial<Pick<TimelineEntry, "text" | "tone" | "more">> {
   switch (step.kind) {
     case "turn": {
       const { outcome } = step;
@@ -161,8 +161,8 @@ function aboutStep(step: Step): Partial<Pick<Moment, "text" | "tone" | "more">> 
   }
 }
 
-function findingsOf(run: RunRecord): FindingStory[] {
-  const dialogues = new Map<string, FindingStory["dialogue"]>();
+function listFindingHistories(run: RunRecord): FindingHistory[] {
+  const dialogues = new Map<string, FindingHistory["dialogue"]>();
   let before = new Map<string, Finding>();
   for (let round = 1; round <= lastRound(run); round++) {
     const answered = new Map(ledgerAt(run, round, { beforeReviews: true }).map((finding) => [finding.id, finding]));
@@ -182,7 +182,7 @@ function findingsOf(run: RunRecord): FindingStory[] {
           text: [...new Set([response.text, question || []].flat())].join("\n"),
         });
       }
-      const isMentioned = handoffOf(run, who, round)?.findings.some((entry) => qualify(who, entry.id) === id);
+      const isMentioned = findHandoff(run, who, round)?.findings.some((entry) => qualify(who, entry.id) === id);
       if (earlier && isOpen(earlier) && (isMentioned || !isOpen(finding))) {
         const text = finding.deferralReason || (finding.followUp === earlier.followUp ? "" : finding.followUp);
         dialogue.push({ round, who, verb: isOpen(finding) ? "upheld it" : `closed it as ${status}`, text });
@@ -206,10 +206,10 @@ function findingsOf(run: RunRecord): FindingStory[] {
   });
 }
 
-function criteriaOf(run: RunRecord): CriterionProof[] {
+function listCriteria(run: RunRecord): CriterionProof[] {
   const maps = [...run.plan.panel.map(({ role }) => role), CODER].map((who) => {
     const round = lastTurnBefore(run, who);
-    return { who, round, entries: handoffOf(run, who, round)?.criteria ?? [] };
+    return { who, round, entries: findHandoff(run, who, round)?.criteria ?? [] };
   });
   return run.plan.story.criteria.map(({ id, text }) => ({
     id,

@@ -1,4 +1,4 @@
-import { type RunRecord, stepsOf, turnsOf } from "./record.js";
+import { listSteps, listTurns, type RunRecord } from "./record.js";
 
 /** Something that the operator has told the agents. */
 export interface Guidance {
@@ -8,13 +8,13 @@ export interface Guidance {
   round: number;
 }
 
-export function guidanceOf(run: RunRecord): Guidance[] {
-  return stepsOf(run, "order").flatMap(({ signal, text, round }) =>
+export function listGuidance(run: RunRecord): Guidance[] {
+  return listSteps(run, "order").flatMap(({ signal, text, round }) =>
     text ? { kind: signal === "resume" ? "answer" : "guidance", text, round } : [],
   );
 }
 
 /** What came after the role's last finished turn began. */
-export function unheardBy(run: RunRecord, role: string): Guidance[] {
-  return guidanceOf(run).slice(turnsOf(run, role).findLast(({ outcome }) => outcome.kind === "done")?.heard ?? 0);
+export function findUnreadGuidance(run: RunRecord, role: string): Guidance[] {
+  return listGuidance(run).slice(listTurns(run, role).findLast(({ outcome }) => outcome.kind === "done")?.heard ?? 0);
 }

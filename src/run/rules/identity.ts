@@ -16,17 +16,17 @@ export function slug(text: string, limit: number): string {
 export type StorySource = { kind: "file"; path: string } | { kind: "description"; text: string };
 
 /** A story's one identity: the same repo and the same file or description always give the same id. */
-export function taskIdOf(repo: string, source: StorySource): string {
+export function makeTaskId(repo: string, source: StorySource): string {
   const key = source.kind === "file" ? source.path : source.text;
   const name = source.kind === "file" ? key.replace(/^.*\//, "").replace(/\.[^.]*$/, "") : key;
   return `${slug(name, 24)}-${digest([repo, source.kind, key], 12)}`;
 }
 
-export function runIdOf(taskId: string, ordinal: number): string {
+export function makeRunId(taskId: string, ordinal: number): string {
   return digest([taskId, ordinal], 8);
 }
 
-export function branchOf(prefix: string, title: string, runId: string): string {
+export function makeBranchName(prefix: string, title: string, runId: string): string {
   return `${prefix}${slug(title, 50)}-${runId}`;
 }
 
@@ -41,26 +41,26 @@ export function settingsDigest(layers: readonly Layer[]): string {
 }
 
 /** One task for each kind of job on each PR, range or branch, so that there is one such run at a time. */
-export function jobTaskIdOf(repo: string, kind: JobKind | "watch", target: Target): string {
+export function makePrJobTaskId(repo: string, kind: JobKind | "watch", target: Target): string {
   const name = describeTarget(target);
   return `${kind}-${slug(name, 24)}-${digest([repo, "job", kind, name], 12)}`;
 }
 
-export function watchIdOf(repo: string, number: number): string {
-  return jobTaskIdOf(repo, "watch", { kind: "pr", number, url: null });
+export function makeWatchId(repo: string, number: number): string {
+  return makePrJobTaskId(repo, "watch", { kind: "pr", number, url: null });
 }
 
 /** An issue's story is the same from any checkout. */
-export function issueTaskIdOf({ apiUrl, owner, repo }: ForgeRef, number: number): string {
+export function makeIssueTaskId({ apiUrl, owner, repo }: ForgeRef, number: number): string {
   return `${slug(repo, 24)}-issue-${number}-${digest([apiUrl, `${owner}/${repo}`.toLowerCase(), number], 8)}`;
 }
 
 /** One for each agent that a host works as. */
-export function labTaskIdOf({ apiUrl, owner, repo }: ForgeRef, number: number, agent: string): string {
+export function makeLabTaskId({ apiUrl, owner, repo }: ForgeRef, number: number, agent: string): string {
   return `${slug(repo, 24)}-lab-${number}-${digest([apiUrl, `${owner}/${repo}`.toLowerCase(), number, agent], 8)}`;
 }
 
-export function briefTaskIdOf(repo: string, storyId: string): string {
+export function makeBriefTaskId(repo: string, storyId: string): string {
   return `brief-review-${slug(storyId, 24)}-${digest([repo, "brief", storyId], 12)}`;
 }
 
@@ -77,6 +77,6 @@ export function requireSameStory(plan: Plan, now: Story): void {
   );
 }
 
-export function evalTaskIdOf(evalId: string): string {
+export function makeEvalTaskId(evalId: string): string {
   return `eval-${evalId}`;
 }

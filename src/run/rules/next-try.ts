@@ -7,9 +7,9 @@ import { clip, oneLine } from "../../lib/text.js";
 import { TRIAGE } from "../../pull-requests/rules/triage.js";
 import { isLabTurn } from "../../trackers/lab/rules/assignment.js";
 import type { Ending } from "./endings.js";
-import { guidanceOf } from "./guidance.js";
-import { seatsOf } from "./plan.js";
-import { epochOf, pauseOf, type RunRecord, turnsOf } from "./record.js";
+import { listGuidance } from "./guidance.js";
+import { listRoleAgents } from "./plan.js";
+import { findPause, getEpoch, listTurns, type RunRecord } from "./record.js";
 import { type Span, type StepOf, spanSchema } from "./steps.js";
 import { interruption, isLimited, pauseBudgetLeft, reliefFrom } from "./usage-limits.js";
 import { overCeiling } from "./verdict.js";
@@ -51,12 +51,12 @@ const WHO = new Map([
 
 /** What a role's turn in a round needs next, from its recorded tries alone, so a lost worker uses no retry up. */
 export function nextTry(run: RunRecord, role: string, round: number, now: number): NextTry {
-  const tries = turnsOf(run, role, round);
+  const tries = listTurns(run, role, round);
   if (tries.at(-1)?.outcome.kind === "done") return { kind: "done" };
-  const ending = overCeiling(run) ?? pauseOf(run);
+  const ending = overCeiling(run) ?? findPause(run);
   if (ending) return { kind: "give up", ending };
 
-  const recent = tries.filter(({ epoch }) => epoch === epochOf(run));
+  const recent = tries.filter(({ epoch }) => epoch === getEpoch(run));
   const last = recent.at(-1);
   const who = isReviewer(run, role) ? `The ${role} reviewer` : (WHO.get(role) ?? role);
   if (recent.filter(({ outcome }) => outcome.kind === "invalid").length > 1) {
@@ -65,14 +65,14 @@ export function nextTry(run: RunRecord, role: string, round: number, now: number
     return { kind: "give up", ending: { status: "failed", role, summary: `${who} ${fault} twice in round ${round}.` } };
   }
   if (last && isLimited(last)) {
-    const relief = reliefFrom(run, seatsOf(run.plan, role), recent, now);
+    const relief = reliefFrom(run, listRoleAgents(run.plan, role), recent, now);
     // A wait that has passed already, as when the worker was down, may overrun the budget, but only once.
-    if ("seat" in relief && (!relief.waited || pauseBudgetLeft(run) >= 0)) return tryOf(run, role, round, relief);
+    if ("agent" in relief && (!relief.waited || pauseBudgetLeft(run) >= 0)) return planTry(run, role, round, relief);
     const wait = "wait" in relief ? relief.wait : (relief.waited as Span);
     if ("wait" in relief && pauseBudgetLeft(run, wait) >= 0) return { kind: "wait", until: wait.to };
     return { kind: "give up", ending: interruption(run, who, last, wait, relief.told) };
   }
-  return (last && afterFailure(run, who, recent, last, now)) ?? tryOf(run, role, round);
+  return (last && afterFailure(run, who, recent, last, now)) ?? planTry(run, role, round);
 }
 
 /** Retries are counted for each class apart. Their delays run from the failure, so a restart does not add to them. */
@@ -91,11 +91,16 @@ function afterFailure(run: RunRecord, who: string, recent: Turn[], last: Turn, n
 }
 
 /** The role's next try. Unless it is given another seat, it stays on the tool that has its session. */
-export function tryOf(run: RunRecord, role: string, round: number, relief?: { seat: Agent; waited: Span | null }): Try {
-  const [turns, tries, seats] = [turnsOf(run, role), turnsOf(run, role, round), seatsOf(run.plan, role)];
+export function planTry(
+  run: RunRecord,
+  role: string,
+  round: number,
+  relief?: { agent: Agent; waited: Span | null },
+): Try {
+  const [turns, tries, agents] = [listTurns(run, role), listTurns(run, role, round), listRoleAgents(run.plan, role)];
   // After a decision it leaves a fallback that has only ever failed.
-  const seated = turns.findLast(({ outcome, epoch }) => outcome.kind !== "failed" || epoch === epochOf(run));
-  const agent = relief?.seat ?? seats.find(({ tool }) => tool === seated?.tool) ?? seats[0];
+  const lastTurn = turns.findLast(({ outcome, epoch }) => outcome.kind !== "failed" || epoch === getEpoch(run));
+  const agent = relief?.agent ?? agents.find(({ tool }) => tool === lastTurn?.tool) ?? agents[0];
   // A session is out of date once another tool has written a handoff in its role.
   const previous = turns.findLast(({ tool, outcome }) => tool === agent.tool || outcome.kind !== "failed");
   const session = previous?.tool === agent.tool ? previous : undefined;
@@ -104,12 +109,12 @@ export function tryOf(run: RunRecord, role: string, round: number, relief?: { se
   return {
     kind: "try",
     number: tries.length + 1,
-    epoch: epochOf(run),
+    epoch: getEpoch(run),
     agent,
     session: session?.sessionId ? { id: session.sessionId } : null,
     problems: invalid?.tool === agent.tool && invalid.outcome.kind === "invalid" ? invalid.outcome.problems : [],
     after: last?.kind === "failed" ? last.failure : null,
-    heard: guidanceOf(run).length,
+    heard: listGuidance(run).length,
     waited: relief?.waited ?? null,
   };
 }

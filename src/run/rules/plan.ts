@@ -5,13 +5,13 @@ import { layerSchema } from "../../config/rules/layer.js";
 import { settingsSchema } from "../../config/rules/table.js";
 import { type Agent, agentSchema, reviewerSchema, TOOLS, type Tool } from "../../engines/rules/agents.js";
 import { forgeRefSchema } from "../../forges/rules/ref.js";
-import { jobSchema } from "../../pull-requests/rules/job.js";
+import { prJobSchema } from "../../pull-requests/rules/job.js";
 import { sandboxChoiceSchema } from "../../sandbox/rules/choice.js";
 import { NO_NEEDS, needsSchema } from "../../sandbox/rules/needs.js";
 import { requirementSchema } from "../../toolchains/rules/requirement.js";
 import { assignmentSchema } from "../../trackers/lab/rules/assignment.js";
 import { trackerRefSchema } from "../../trackers/rules/ref.js";
-import type { Terms } from "./steps.js";
+import type { PlanChanges } from "./steps.js";
 import { storySchema } from "./story.js";
 
 /** The version of everything in a run directory. */
@@ -66,7 +66,7 @@ export const planSchema = z.object({
   /** Of the request's settings, to tell when a later command asks for others. */
   requestDigest: z.string(),
   /** What makes it a run on a PR, a range or a branch. Null for a story's. */
-  job: jobSchema.nullable().default(null),
+  job: prJobSchema.nullable().default(null),
   /** A review and a merge-gate have none. */
   coder: agentSchema.nullable(),
   panel: z.array(reviewerSchema),
@@ -100,25 +100,28 @@ export type Plan = z.infer<typeof planSchema>;
 type Team = Pick<Plan, "coder" | "panel">;
 
 /** Who can take a role's turn: its own agent, then its fallbacks. */
-export function seatsOf({ coder, panel }: Team, role: string): [Agent, ...Agent[]] {
+export function listRoleAgents({ coder, panel }: Team, role: string): [Agent, ...Agent[]] {
   const reviewer = panel.find((each) => each.role === role);
   // Triage and a brief review are done with the coder's tool and model.
-  const seat = reviewer ?? (coder && { ...coder, fallbacks: [] });
-  if (!seat) throw new Error(`The run has no ${role}.`);
-  const { tool, model, effort, fallbacks } = seat;
+  const member = reviewer ?? (coder && { ...coder, fallbacks: [] });
+  if (!member) throw new Error(`The run has no ${role}.`);
+  const { tool, model, effort, fallbacks } = member;
   return [{ role, tool, model, effort }, ...fallbacks.map((fallback) => ({ role, effort, ...fallback }))];
 }
 
-export function agentsOf(team: Team): Agent[] {
-  return [team.coder ?? [], team.panel].flat().flatMap(({ role }) => seatsOf(team, role));
+export function listAgents(team: Team): Agent[] {
+  return [team.coder ?? [], team.panel].flat().flatMap(({ role }) => listRoleAgents(team, role));
 }
 
-export function toolsOf(team: Team): Tool[] {
-  return [...new Set(agentsOf(team).map(({ tool }) => tool))];
+export function listTools(team: Team): Tool[] {
+  return [...new Set(listAgents(team).map(({ tool }) => tool))];
 }
 
-/** The plan under terms that the operator has set since. */
-export function amended(plan: Plan, { swaps = [], prGate, base, image, addendum, ...limits }: Terms): Plan {
+/** The plan with the changes that the operator has made since. */
+export function applyPlanChanges(
+  plan: Plan,
+  { swaps = [], prGate, base, image, addendum, ...limits }: PlanChanges,
+): Plan {
   function swapped<T extends Pick<Agent, "tool" | "model">>(agent: T): T {
     const swap = swaps.find(({ tool, from }) => tool === agent.tool && (from ?? agent.model) === agent.model);
     return swap ? { ...agent, model: swap.to } : agent;
@@ -139,12 +142,12 @@ export function awaitsBrief({ brief, addendum }: Plan): boolean {
   return brief !== null && addendum === null;
 }
 
-export function imageOf({ sandbox }: Plan): string | undefined {
+export function getImage({ sandbox }: Plan): string | undefined {
   return sandbox.kind === "docker" ? sandbox.imageId : undefined;
 }
 
 /** The commit that a run starts from. */
-export function startOf({ job, lab, base }: Pick<Plan, "job" | "lab" | "base">): string {
+export function getStartCommit({ job, lab, base }: Pick<Plan, "job" | "lab" | "base">): string {
   return job?.head ?? lab?.from?.sha ?? base.sha;
 }
 

@@ -1,8 +1,8 @@
 import { type Agent, DEFAULT_MODEL } from "../../engines/rules/agents.js";
 import { type FailureClass, REACTIONS } from "../../engines/rules/failures.js";
 import type { Ending } from "./endings.js";
-import { agentsOf } from "./plan.js";
-import { currentStop, epochOf, type RunRecord, stepsOf } from "./record.js";
+import { listAgents } from "./plan.js";
+import { currentStop, getEpoch, listSteps, type RunRecord } from "./record.js";
 import type { StepOf } from "./steps.js";
 
 // A probe is one tiny request that shows, before a turn is paid for, that an agent's model and credential work.
@@ -16,21 +16,21 @@ export function isRefusal(failure: FailureClass | undefined): failure is (typeof
 
 /** One agent for each tool and model of a run that has not begun. A review pays for nothing before its reviewers. */
 export function agentsToProbe(run: RunRecord): Agent[] {
-  const hasBegun = stepsOf(run, "turn").some(({ outcome }) => outcome.kind !== "failed");
+  const hasBegun = listSteps(run, "turn").some(({ outcome }) => outcome.kind !== "failed");
   if (hasBegun || !run.plan.coder || run.plan.trial) return [];
-  const agents = agentsOf(run.plan);
+  const agents = listAgents(run.plan);
   return agents.filter((agent) => agent === agents.find((other) => isSameModel(agent, other)));
 }
 
 /** Since the operator's last decision. */
-export function probesOf(run: RunRecord, agent: Agent): StepOf<"probe">[] {
-  return stepsOf(run, "probe").filter((probe) => probe.epoch === epochOf(run) && isSameModel(probe, agent));
+export function listProbes(run: RunRecord, agent: Agent): StepOf<"probe">[] {
+  return listSteps(run, "probe").filter((probe) => probe.epoch === getEpoch(run) && isSameModel(probe, agent));
 }
 
 export type NextProbe = { kind: "done" } | { kind: "try"; at: number } | { kind: "give up"; ending: Ending };
 
 export function nextProbe(run: RunRecord, agent: Agent): NextProbe {
-  const probes = probesOf(run, agent);
+  const probes = listProbes(run, agent);
   const last = probes.at(-1);
   if (!last) return { kind: "try", at: 0 };
   const { failure, message, tool, model, role } = last;
@@ -39,7 +39,7 @@ export function nextProbe(run: RunRecord, agent: Agent): NextProbe {
   const delay = delays[probes.length - 1];
   if (delay !== undefined)
     return { kind: "try", at: Date.parse(last.at) + delay * 1000 * run.plan.settings.retryDelayScale };
-  const roles = new Set(agentsOf(run.plan).flatMap((other) => (isSameModel(other, agent) ? other.role : [])));
+  const roles = new Set(listAgents(run.plan).flatMap((other) => (isSameModel(other, agent) ? other.role : [])));
   const summary =
     `A test request to ${tool}'s ${model === DEFAULT_MODEL ? "default model" : model}, for ${[...roles].join(" and ")}, ` +
     `failed with ${failure}: ${message?.replace(/\.$/, "")}. No turn was paid for. ${action.replaceAll("TOOL", tool)}`;
@@ -50,10 +50,10 @@ export function nextProbe(run: RunRecord, agent: Agent): NextProbe {
 export function agentWithUnknownModel(run: RunRecord): Pick<Agent, "role" | "tool" | "model"> | undefined {
   const stop = currentStop(run);
   if (stop?.failure !== "unknown_model") return undefined;
-  const ofStop = ({ role, epoch }: { role: string; epoch: number }) => role === stop.role && epoch === epochOf(run);
+  const ofStop = ({ role, epoch }: { role: string; epoch: number }) => role === stop.role && epoch === getEpoch(run);
   return (
-    stepsOf(run, "turn").findLast(ofStop) ??
-    stepsOf(run, "probe").findLast((probe) => ofStop(probe) && probe.failure === stop.failure)
+    listSteps(run, "turn").findLast(ofStop) ??
+    listSteps(run, "probe").findLast((probe) => ofStop(probe) && probe.failure === stop.failure)
   );
 }
 

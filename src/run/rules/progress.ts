@@ -2,23 +2,23 @@ import { BRIEF_REVIEW } from "../../brief-review/rules/brief.js";
 import { type Check, describeCommand } from "../../checks/rules/checks.js";
 import { describeResult, listTests } from "../../checks/rules/result.js";
 import { type Agent, CODER } from "../../engines/rules/agents.js";
-import { nameOf } from "../../forges/rules/ref.js";
+import { formatRepoName } from "../../forges/rules/ref.js";
 import { describeBlocked } from "../../lib/allowlist.js";
 import { clip, formatUsd, oneLine, plural } from "../../lib/text.js";
 import { TRIAGE } from "../../pull-requests/rules/triage.js";
 import { describeSandbox } from "../../sandbox/rules/choice.js";
 import { nextTry } from "./next-try.js";
-import { awaitsBrief, type Plan, startOf } from "./plan.js";
+import { awaitsBrief, getStartCommit, type Plan } from "./plan.js";
 import {
   blockedHosts,
   currentWait,
+  findHandoff,
   gateAt,
-  handoffOf,
+  getPhase,
   isPaused,
   lastRound,
-  phaseOf,
+  listSteps,
   type RunRecord,
-  stepsOf,
 } from "./record.js";
 import type { Step, StepOf, WaitReason } from "./steps.js";
 import { judge, skipsReview } from "./verdict.js";
@@ -31,8 +31,8 @@ export interface Stage {
 }
 
 /** What a working run is doing, read from what it has finished. */
-export function stageOf(run: RunRecord, now = Date.now()): Stage {
-  const at = plainStageOf(run);
+export function getStage(run: RunRecord, now = Date.now()): Stage {
+  const at = getPlainStage(run);
   const waits = at.agents.flatMap((role) => {
     const next = nextTry(run, role, at.round, now);
     return next.kind === "wait" ? `${role} waits for a usage limit until ${formatTime(next.until)}` : [];
@@ -48,21 +48,21 @@ const WAITS: Record<WaitReason, string> = {
   forge: "waits for the forge",
 };
 
-function plainStageOf(run: RunRecord): Stage {
+function getPlainStage(run: RunRecord): Stage {
   const round = Math.max(1, lastRound(run));
   const hostAt = (stage: string) => ({ round, stage, agents: [] });
   const checking = (checks: Check[]) => hostAt(`checks (${checks.map(({ name }) => name).join(", ")})`);
-  if (phaseOf(run) === "delivering") return hostAt("delivering");
+  if (getPhase(run) === "delivering") return hostAt("delivering");
   if (awaitsBrief(run.plan)) return { round: 0, stage: "brief review", agents: [BRIEF_REVIEW] };
   const { job } = run.plan;
-  if (job?.claims.length && stepsOf(run, "triage").length === 0) return { round, stage: TRIAGE, agents: [TRIAGE] };
-  if (!(job?.intake && round === 1) && !stepsOf(run, "commit").some((commit) => commit.round === round))
+  if (job?.claims.length && listSteps(run, "triage").length === 0) return { round, stage: TRIAGE, agents: [TRIAGE] };
+  if (!(job?.intake && round === 1) && !listSteps(run, "commit").some((commit) => commit.round === round))
     return { round, stage: "coder", agents: [CODER] };
   const pending = gateAt(run, round).flatMap(({ check, result }) => (result ? [] : check));
   const early = pending.filter(({ stage }) => stage !== "candidate");
   if (early.length > 0) return checking(early);
   const agents = run.plan.panel.flatMap(({ role }) =>
-    handoffOf(run, role, round) || skipsReview(run, role, round) ? [] : role,
+    findHandoff(run, role, round) || skipsReview(run, role, round) ? [] : role,
   );
   if (agents.length > 0) return { round, stage: `review (${agents.join(", ")})`, agents };
   const { status } = judge(run, round);
@@ -83,9 +83,11 @@ export function describePlan(plan: Plan): string[] {
     `story     ${plan.story.title} (criteria: ${plan.story.criteria.length})`,
     plan.job
       ? `change    ${plan.job.headRef} at ${plan.job.head.slice(0, 8)}, against ${plan.base.branch} at ${plan.base.sha.slice(0, 8)}`
-      : `branch    ${plan.branch}, from ${plan.lab?.from?.branch ?? plan.base.branch} at ${startOf(plan).slice(0, 8)}`,
+      : `branch    ${plan.branch}, from ${plan.lab?.from?.branch ?? plan.base.branch} at ${getStartCommit(plan).slice(0, 8)}`,
     ...(plan.forge?.fork && !plan.job
-      ? [`upstream  ${nameOf(plan.forge)} has the base and gets the PR; the branch goes to ${nameOf(plan.forge.fork)}`]
+      ? [
+          `upstream  ${formatRepoName(plan.forge)} has the base and gets the PR; the branch goes to ${formatRepoName(plan.forge.fork)}`,
+        ]
       : []),
     `settings  ${plan.settingsSource}`,
     `sandbox   ${describeSandbox(plan.sandbox)}`,
@@ -167,7 +169,7 @@ export function describeStep(step: Step): string[] {
       if (step.dispositions) return [...(step.pushed ? [`pushed ${step.pushed.slice(0, 8)}`] : []), ...notes];
       return [...(step.pr ? [`${step.pr.adopted ? "adopted" : "opened"} ${step.pr.url}`] : []), ...notes];
     case "order":
-      return describeOrder(step);
+      return describeCommandStep(step);
     case "decision":
       return step.automatic ? ["re-dispatched after a usage limit"] : [];
     case "wait":
@@ -177,7 +179,7 @@ export function describeStep(step: Step): string[] {
   }
 }
 
-function describeOrder({ signal, text, terms }: StepOf<"order">): string[] {
+function describeCommandStep({ signal, text, terms }: StepOf<"order">): string[] {
   const changes = [
     text && `${signal === "steer" ? "guidance" : "answer"}: ${clip(oneLine(text), 160)}`,
     terms.maxRounds && `up to ${plural(terms.maxRounds, "round")}`,

@@ -5,7 +5,7 @@ import { MAX_BLOCKED } from "../../lib/allowlist.js";
 import type { Ending } from "./endings.js";
 import type { Handoff } from "./handoff/parse.js";
 import { applyResponses, applyReview, type Ledger, withoutQuestions } from "./ledger.js";
-import { amended, type Plan, startOf } from "./plan.js";
+import { applyPlanChanges, getStartCommit, type Plan } from "./plan.js";
 import { type Step, type StepOf, stepName } from "./steps.js";
 
 /** What happened in a run so far: its plan, as the operator has amended it, and its steps in order. */
@@ -14,49 +14,52 @@ export interface RunRecord {
   steps: readonly Step[];
 }
 
-export function recordOf(plan: Plan, steps: readonly Step[]): RunRecord {
+export function buildRecord(plan: Plan, steps: readonly Step[]): RunRecord {
   const run = { plan, steps: inRunOrder(plan, steps) };
-  const unheld = stepsOf(run, "brief").flatMap(({ unheld, draft }) => (unheld ? { addendum: draft } : []));
-  return { ...run, plan: [...unheld, ...stepsOf(run, "order").map(({ terms }) => terms)].reduce(amended, plan) };
+  const unheld = listSteps(run, "brief").flatMap(({ unheld, draft }) => (unheld ? { addendum: draft } : []));
+  return {
+    ...run,
+    plan: [...unheld, ...listSteps(run, "order").map(({ terms }) => terms)].reduce(applyPlanChanges, plan),
+  };
 }
 
-export function stepsOf<Kind extends Step["kind"]>(run: RunRecord, kind: Kind): StepOf<Kind>[] {
+export function listSteps<Kind extends Step["kind"]>(run: RunRecord, kind: Kind): StepOf<Kind>[] {
   return run.steps.filter((step): step is StepOf<Kind> => step.kind === kind);
 }
 
-export function turnsOf(run: RunRecord, role: string, round?: number): StepOf<"turn">[] {
-  return stepsOf(run, "turn").filter((turn) => turn.role === role && (round === undefined || turn.round === round));
+export function listTurns(run: RunRecord, role: string, round?: number): StepOf<"turn">[] {
+  return listSteps(run, "turn").filter((turn) => turn.role === role && (round === undefined || turn.round === round));
 }
 
 /** The role's handoff for a round: undefined until its turn is done, null if the coder wrote none. */
-export function handoffOf(run: RunRecord, role: string, round: number): Handoff | null | undefined {
-  const outcome = turnsOf(run, role, round).at(-1)?.outcome;
+export function findHandoff(run: RunRecord, role: string, round: number): Handoff | null | undefined {
+  const outcome = listTurns(run, role, round).at(-1)?.outcome;
   return outcome?.kind === "done" ? outcome.handoff : undefined;
 }
 
 /** The latest round with a recorded turn or check, or 0. */
 export function lastRound(run: RunRecord): number {
-  return Math.max(stepsOf(run, "turn").at(-1)?.round ?? 0, lastGateRound(run));
+  return Math.max(listSteps(run, "turn").at(-1)?.round ?? 0, lastGateRound(run));
 }
 
 /** The branch's head at the end of a round. */
 export function headAt(run: RunRecord, round = Infinity): string {
-  return stepsOf(run, "commit").findLast((commit) => commit.round <= round)?.sha ?? startOf(run.plan);
+  return listSteps(run, "commit").findLast((commit) => commit.round <= round)?.sha ?? getStartCommit(run.plan);
 }
 
 /** The commits that may leave the run. */
-export function commitsOf(run: RunRecord): string[] {
-  return stepsOf(run, "commit").flatMap(({ changed, withheld, sha }) => (changed && !withheld ? sha : []));
+export function listCommits(run: RunRecord): string[] {
+  return listSteps(run, "commit").flatMap(({ changed, withheld, sha }) => (changed && !withheld ? sha : []));
 }
 
 /** The credential that keeps the run's head from being pushed, if there is one. */
-export function withheldOf(run: RunRecord): string | undefined {
-  return stepsOf(run, "commit").findLast(({ changed }) => changed)?.withheld;
+export function findWithheldReason(run: RunRecord): string | undefined {
+  return listSteps(run, "commit").findLast(({ changed }) => changed)?.withheld;
 }
 
 /** The source files that the coder's last commit lacks because git ignores them. */
-export function ignoredFilesOf(run: RunRecord): string[] {
-  return stepsOf(run, "commit").findLast(({ by }) => by === CODER)?.ignoredFiles ?? [];
+export function listIgnoredFiles(run: RunRecord): string[] {
+  return listSteps(run, "commit").findLast(({ by }) => by === CODER)?.ignoredFiles ?? [];
 }
 
 /** The hosts that the run asked for, was refused, and has not been allowed since. */
@@ -71,18 +74,18 @@ export interface GateEntry {
 }
 
 export function gateAt(run: RunRecord, round: number): GateEntry[] {
-  const results = stepsOf(run, "check").filter((result) => result.round === round);
+  const results = listSteps(run, "check").filter((result) => result.round === round);
   return run.plan.checks.map((check) => ({ check, result: results.find((result) => result.name === check.name) }));
 }
 
 /** The latest round whose checks have begun. */
 export function lastGateRound(run: RunRecord): number {
-  return stepsOf(run, "check").at(-1)?.round ?? 0;
+  return listSteps(run, "check").at(-1)?.round ?? 0;
 }
 
 /** The ledger after a round or, with `beforeReviews`, as that round's reviewers find it. */
 export function ledgerAt(run: RunRecord, round = Infinity, { beforeReviews = false } = {}): Ledger {
-  const answeredIn = stepsOf(run, "order").findLast(({ signal, text }) => signal === "resume" && text)?.round ?? 0;
+  const answeredIn = listSteps(run, "order").findLast(({ signal, text }) => signal === "resume" && text)?.round ?? 0;
   const folded = run.steps.reduce<Ledger>((ledger, step) => {
     if (step.kind === "check" && step.round <= round) {
       const check = run.plan.checks.find(({ name }) => name === step.name);
@@ -100,7 +103,7 @@ export function ledgerAt(run: RunRecord, round = Infinity, { beforeReviews = fal
 
 /** The last round before this one in which the role finished a turn, or 0. */
 export function lastTurnBefore(run: RunRecord, role: string, round = Infinity): number {
-  return turnsOf(run, role).findLast((turn) => turn.round < round && turn.outcome.kind === "done")?.round ?? 0;
+  return listTurns(run, role).findLast((turn) => turn.round < round && turn.outcome.kind === "done")?.round ?? 0;
 }
 
 export interface Cost {
@@ -112,7 +115,7 @@ export interface Cost {
 }
 
 function paidSteps(run: RunRecord): StepOf<"probe" | "turn">[] {
-  return [...stepsOf(run, "probe"), ...stepsOf(run, "turn")];
+  return [...listSteps(run, "probe"), ...listSteps(run, "turn")];
 }
 
 /** The jobs whose cost is in a step. */
@@ -120,19 +123,19 @@ export function recordedJobs(run: RunRecord): string[] {
   return paidSteps(run).map(stepName);
 }
 
-export function stepsCostOf(run: RunRecord): number {
+export function sumStepCosts(run: RunRecord): number {
   return paidSteps(run).reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0);
 }
 
-export function costOf(run: RunRecord): Cost {
+export function computeCost(run: RunRecord): Cost {
   const steps = paidSteps(run);
-  const unfinished = stepsOf(run, "stop").at(-1)?.unfinishedTurns ?? [];
+  const unfinished = listSteps(run, "stop").at(-1)?.unfinishedTurns ?? [];
   const usd = unfinished
     .filter(({ job }) => !recordedJobs(run).includes(job))
-    .reduce((sum, { costUsd }) => sum + costUsd, stepsCostOf(run));
+    .reduce((sum, { costUsd }) => sum + costUsd, sumStepCosts(run));
   return {
     usd: Math.round(usd * 1e9) / 1e9,
-    unknownTurns: stepsOf(run, "turn").filter((turn) => turn.costUsd === null).length,
+    unknownTurns: listSteps(run, "turn").filter((turn) => turn.costUsd === null).length,
     estimated: steps.some(({ estimated }) => estimated),
     subscription: steps.some(({ subscription }) => subscription),
   };
@@ -140,8 +143,8 @@ export function costOf(run: RunRecord): Cost {
 
 /** What a working run is waiting for, outside itself. */
 export function currentWait(run: RunRecord): StepOf<"wait"> | undefined {
-  const last = stepsOf(run, "wait").at(-1);
-  return last?.reason && last.epoch === epochOf(run) && !currentStop(run) ? last : undefined;
+  const last = listSteps(run, "wait").at(-1);
+  return last?.reason && last.epoch === getEpoch(run) && !currentStop(run) ? last : undefined;
 }
 
 /**
@@ -151,11 +154,11 @@ export function currentWait(run: RunRecord): StepOf<"wait"> | undefined {
 export const PHASES = ["developing", "delivering", "waiting", "delivered", "abandoned", "superseded"] as const;
 export type Phase = (typeof PHASES)[number];
 
-export function phaseOf(run: RunRecord): Phase {
-  const stop = stepsOf(run, "stop").at(-1);
+export function getPhase(run: RunRecord): Phase {
+  const stop = listSteps(run, "stop").at(-1);
   if (!stop) return "developing";
-  const decision = stepsOf(run, "decision").findLast(({ number }) => number >= stop.number);
-  if (!decision) return deliveryOf(run) ? "delivered" : "waiting";
+  const decision = listSteps(run, "decision").findLast(({ number }) => number >= stop.number);
+  if (!decision) return findDelivery(run) ? "delivered" : "waiting";
   return ({ resume: "developing", deliver: "delivering", abandon: "abandoned", redevelop: "superseded" } as const)[
     decision.choice
   ];
@@ -163,35 +166,35 @@ export function phaseOf(run: RunRecord): Phase {
 
 /** The stop a run is at; undefined while it is working. */
 export function currentStop(run: RunRecord): StepOf<"stop"> | undefined {
-  const phase = phaseOf(run);
-  return phase === "developing" || phase === "delivering" ? undefined : stepsOf(run, "stop").at(-1);
+  const phase = getPhase(run);
+  return phase === "developing" || phase === "delivering" ? undefined : listSteps(run, "stop").at(-1);
 }
 
 /** The delivery that led to the run's last stop. */
-export function deliveryOf(run: RunRecord): StepOf<"delivery"> | undefined {
-  const stop = stepsOf(run, "stop").at(-1);
-  return stepsOf(run, "delivery").find(({ number }) => number === stop?.number);
+export function findDelivery(run: RunRecord): StepOf<"delivery"> | undefined {
+  const stop = listSteps(run, "stop").at(-1);
+  return listSteps(run, "delivery").find(({ number }) => number === stop?.number);
 }
 
-/** Whether the stretch of work in progress has got as far as its delivery. */
+/** Whether the period of work in progress has got as far as its delivery. */
 export function isDelivered(run: RunRecord): boolean {
-  return stepsOf(run, "delivery").some(({ number }) => number > stepsOf(run, "stop").length);
+  return listSteps(run, "delivery").some(({ number }) => number > listSteps(run, "stop").length);
 }
 
 /** How many decisions there have been. Each renews the retries and the pause budget, and lifts a pause. */
-export function epochOf(run: RunRecord): number {
-  return stepsOf(run, "decision").length;
+export function getEpoch(run: RunRecord): number {
+  return listSteps(run, "decision").length;
 }
 
 /** How a run ends that has been told to pause. */
-export function pauseOf(run: RunRecord): Ending | undefined {
-  const last = stepsOf(run, "order").findLast(({ signal }) => signal === "pause" || signal === "resume");
-  if (last?.signal !== "pause" || last.epoch !== epochOf(run)) return undefined;
+export function findPause(run: RunRecord): Ending | undefined {
+  const last = listSteps(run, "order").findLast(({ signal }) => signal === "pause" || signal === "resume");
+  if (last?.signal !== "pause" || last.epoch !== getEpoch(run)) return undefined;
   return { status: "interrupted", summary: "Paused by the operator.", pausedAt: last.at };
 }
 
 export function isPaused(run: RunRecord): boolean {
-  return pauseOf(run) !== undefined;
+  return findPause(run) !== undefined;
 }
 
 const ORDER = [
@@ -218,8 +221,8 @@ function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
       case "probe":
         return [-1, step.epoch, step.try];
       case "turn": {
-        const seat = plan.panel.findIndex(({ role }) => role === step.role);
-        return [step.round, ORDER.indexOf(seat === -1 ? `${step.role} turn` : "turn"), seat, step.try];
+        const position = plan.panel.findIndex(({ role }) => role === step.role);
+        return [step.round, ORDER.indexOf(position === -1 ? `${step.role} turn` : "turn"), position, step.try];
       }
       case "triage":
       case "brief":
@@ -227,9 +230,9 @@ function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
       case "commit":
         return [step.round, ORDER.indexOf(`${step.by} commit`)];
       case "check": {
-        const seat = plan.checks.findIndex(({ name }) => name === step.name);
-        const stage = plan.checks[seat]?.stage ?? "round";
-        return [step.round, ORDER.indexOf(stage === "round" ? "check" : `${stage} check`), seat];
+        const position = plan.checks.findIndex(({ name }) => name === step.name);
+        const stage = plan.checks[position]?.stage ?? "round";
+        return [step.round, ORDER.indexOf(stage === "round" ? "check" : `${stage} check`), position];
       }
       case "delivery":
       case "stop":
@@ -248,5 +251,5 @@ function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
 }
 
 export function isFinished(run: RunRecord): boolean {
-  return currentStop(run) !== undefined && phaseOf(run) !== "waiting";
+  return currentStop(run) !== undefined && getPhase(run) !== "waiting";
 }

@@ -4,18 +4,18 @@ import { clip } from "../../lib/text.js";
 import { type DevelopStatus, EXIT } from "./endings.js";
 import { awaitsDecision, blockingFindings, isIntegrity, openFindings } from "./ledger.js";
 import {
-  commitsOf,
-  costOf,
-  deliveryOf,
+  computeCost,
+  findDelivery,
   gateAt,
+  getPhase,
   isPaused,
   lastGateRound,
   lastRound,
   ledgerAt,
-  phaseOf,
+  listCommits,
+  listSteps,
+  listTurns,
   type RunRecord,
-  stepsOf,
-  turnsOf,
 } from "./record.js";
 import type { StepOf } from "./steps.js";
 
@@ -44,10 +44,10 @@ export interface ResultPaths {
   prText: string;
 }
 
-export function resultOf(run: RunRecord, stop: StepOf<"stop">, paths: ResultPaths): StoryResult {
+export function buildResult(run: RunRecord, stop: StepOf<"stop">, paths: ResultPaths): StoryResult {
   const { plan } = run;
-  const delivery = deliveryOf(run);
-  const interrupted = phaseOf(run) === "waiting" && (stop.resumeAfter ?? stop.pausedAt) !== undefined;
+  const delivery = findDelivery(run);
+  const interrupted = getPhase(run) === "waiting" && (stop.resumeAfter ?? stop.pausedAt) !== undefined;
   const status = interrupted ? "interrupted" : stop.status === "approved" && delivery ? "succeeded" : "failed";
   const result: StoryResult = {
     schema_version: 1,
@@ -60,46 +60,46 @@ export function resultOf(run: RunRecord, stop: StepOf<"stop">, paths: ResultPath
     finished_at: stop.at,
     worktree: paths.worktree,
     artifacts: { conversation_log: paths.conversation, pr_text: paths.prText },
-    commits: commitsOf(run),
+    commits: listCommits(run),
     ...(delivery?.pr && { pr_url: delivery.pr.url }),
     error: null,
   };
   if (status === "interrupted" && stop.resumeAfter && !isPaused(run)) {
     const error = { category: "usage_limited", message: stop.summary, retriable: true };
-    return { ...result, error, resume: { resume_after: stop.resumeAfter, run_id: plan.runId, ...sessionsOf(run) } };
+    return { ...result, error, resume: { resume_after: stop.resumeAfter, run_id: plan.runId, ...listSessions(run) } };
   }
   if (status !== "failed") return result;
   const message = stop.deliveryError ?? stop.summary;
-  const { reason, ...error } = causeOf(stop);
+  const { reason, ...error } = classifyStop(stop);
   const brief = {
     branch: plan.branch,
     rounds: lastRound(run),
-    cost_usd: costOf(run).usd,
+    cost_usd: computeCost(run).usd,
     test_gate_verdict: testGateVerdict(run),
     findings_by_severity: findingsBySeverity(run),
     worktree: paths.worktree,
     conversation_log: paths.conversation,
-    ...(stop.status === "needs_decision" && { questions: questionsOf(run) }),
+    ...(stop.status === "needs_decision" && { questions: listQuestions(run) }),
     ...(stop.status === "held_for_brief_review" && {
-      addendum: stepsOf(run, "brief")[0]?.draft,
+      addendum: listSteps(run, "brief")[0]?.draft,
       base_sha: plan.base.sha,
     }),
   };
   return { ...result, error: { ...error, message }, escalation: { reason, summary: clip(message, 200), brief } };
 }
 
-function sessionsOf(run: RunRecord): { coder_session?: string; reviewer_sessions: Record<string, string> } {
-  const sessionOf = (role: string) => turnsOf(run, role).at(-1)?.sessionId;
-  const coder = sessionOf(CODER);
-  const reviewers = run.plan.panel.flatMap(({ role }) => (sessionOf(role) ? [[role, sessionOf(role)]] : []));
+function listSessions(run: RunRecord): { coder_session?: string; reviewer_sessions: Record<string, string> } {
+  const findSession = (role: string) => listTurns(run, role).at(-1)?.sessionId;
+  const coder = findSession(CODER);
+  const reviewers = run.plan.panel.flatMap(({ role }) => (findSession(role) ? [[role, findSession(role)]] : []));
   return { ...(coder && { coder_session: coder }), reviewer_sessions: Object.fromEntries(reviewers) };
 }
 
 export function escalationReason(stop: StepOf<"stop">): string {
-  return causeOf(stop).reason;
+  return classifyStop(stop).reason;
 }
 
-function causeOf(stop: StepOf<"stop">): { reason: string; category: string; retriable: boolean } {
+function classifyStop(stop: StepOf<"stop">): { reason: string; category: string; retriable: boolean } {
   if (stop.deliveryError) return { reason: "delivery", category: "delivery", retriable: true };
   if (stop.status === "infra_failed") return { reason: "infra", category: "environment", retriable: true };
   if (stop.failure === "usage_limited" && !stop.resumeAfter)
@@ -116,7 +116,7 @@ function causeOf(stop: StepOf<"stop">): { reason: string; category: string; retr
 }
 
 /** The result of a story that was refused before it had a run. */
-export function refusalOf(taskId: string, message: string): StoryResult {
+export function buildRefusal(taskId: string, message: string): StoryResult {
   const error = { category: "config", message, retriable: false };
   return { schema_version: 1, task_id: taskId, status: "failed", exit_code: EXIT.badInput, error };
 }
@@ -134,7 +134,7 @@ export function testGateVerdict(run: RunRecord): "GREEN" | "RED" | "TIMEOUT" | n
 }
 
 /** What the operator is asked at a `needs_decision` stop. */
-export function questionsOf(run: RunRecord): { finding: string; question: string; options: string }[] {
+export function listQuestions(run: RunRecord): { finding: string; question: string; options: string }[] {
   if (lastRound(run) === 0) {
     return run.plan.baseQuestions.map(({ check, message, output }) => ({
       finding: `gate/${check}`,

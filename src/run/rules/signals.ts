@@ -7,22 +7,22 @@ import { CODER, TOOLS } from "../../engines/rules/agents.js";
 import { isMapping } from "../../lib/mapping.js";
 import { clip, formatUsd, normaliseLines, plural } from "../../lib/text.js";
 import { type Decision, MAX_GUIDANCE, type Signal, type SignalName, VERDICTS } from "./endings.js";
-import { unheardBy } from "./guidance.js";
+import { findUnreadGuidance } from "./guidance.js";
 import { agentWithUnknownModel } from "./probes.js";
 import {
-  costOf,
+  computeCost,
   currentStop,
   currentWait,
-  deliveryOf,
-  epochOf,
+  findDelivery,
+  findWithheldReason,
+  getEpoch,
+  getPhase,
   isPaused,
   lastRound,
-  phaseOf,
+  listSteps,
   type RunRecord,
-  stepsOf,
-  withheldOf,
 } from "./record.js";
-import type { Step, StepOf, Terms } from "./steps.js";
+import type { PlanChanges, Step, StepOf } from "./steps.js";
 import { isLimited } from "./usage-limits.js";
 import { overCeiling } from "./verdict.js";
 
@@ -76,14 +76,14 @@ export type Effect = { steps: Step[] } | { ignored: string };
 type Stop = StepOf<"stop">;
 type Outcome = { ignored: string } | { decision?: Decision; order?: Pick<StepOf<"order">, "text" | "terms"> };
 
-export function effectOf(run: RunRecord, signal: Signal, at: string): Effect {
+export function applySignal(run: RunRecord, signal: Signal, at: string): Effect {
   const argument = parseArgument(signal);
   if (typeof argument === "string") return { ignored: argument };
   const outcome = misaddressed(run, signal, argument) ?? RULES[signal.name](run, argument);
   if ("ignored" in outcome) return outcome;
 
-  const orders = stepsOf(run, "order");
-  const epoch = epochOf(run);
+  const orders = listSteps(run, "order");
+  const epoch = getEpoch(run);
   const steps: Step[] = [];
   // The order goes first and may be there already: a decision is what sets the run going.
   if (outcome.order && !orders.some(({ id }) => id === signal.id)) {
@@ -129,25 +129,25 @@ function misaddressed(run: RunRecord, { name, at }: Signal, { run_id, when }: Si
     : undefined;
 }
 
-const NO_ORDER = { text: null, terms: {} };
+const EMPTY_COMMAND = { text: null, terms: {} };
 
 function notNow(run: RunRecord): Outcome {
-  const phase = phaseOf(run);
+  const phase = getPhase(run);
   return { ignored: `The run is ${currentStop(run) ? phase : "still working"}.` };
 }
 
-const isClosed = (run: RunRecord) => currentStop(run) !== undefined && phaseOf(run) !== "waiting";
+const isClosed = (run: RunRecord) => currentStop(run) !== undefined && getPhase(run) !== "waiting";
 
 const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Outcome> = {
-  abandon: (run) => (phaseOf(run) === "waiting" ? { decision: "abandon" } : notNow(run)),
+  abandon: (run) => (getPhase(run) === "waiting" ? { decision: "abandon" } : notNow(run)),
 
-  redevelop: (run) => (currentStop(run) && phaseOf(run) !== "superseded" ? { decision: "redevelop" } : notNow(run)),
+  redevelop: (run) => (currentStop(run) && getPhase(run) !== "superseded" ? { decision: "redevelop" } : notNow(run)),
 
   deliver(run, { open_pr: openPr = true, gate: prGate = true, base }) {
-    if (phaseOf(run) !== "waiting" && !(openPr && isDeliveredInPart(run, prGate))) return notNow(run);
-    if (!currentStop(run)?.deliveryError && !stepsOf(run, "commit").some(({ changed }) => changed))
+    if (getPhase(run) !== "waiting" && !(openPr && isDeliveredInPart(run, prGate))) return notNow(run);
+    if (!currentStop(run)?.deliveryError && !listSteps(run, "commit").some(({ changed }) => changed))
       return { ignored: "The run has made no commit." };
-    const withheld = withheldOf(run);
+    const withheld = findWithheldReason(run);
     if (withheld) return { ignored: `Its last commit adds ${withheld}. Resume it to have that taken out.` };
     const { plan } = run;
     if (base !== undefined && plan.job) return { ignored: "A PR's run keeps its base." };
@@ -163,44 +163,44 @@ const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Ou
     if (isClosed(run)) return notNow(run);
     const stop = currentStop(run);
     if (!stop && argument.when !== "working" && !isHeldUp(run)) return notNow(run);
-    const terms = termsOf(run, stop, argument);
+    const terms = readPlanChanges(run, stop, argument);
     if (typeof terms === "string") return { ignored: terms };
-    const order = { text: argument.answer && !isUnheard(run, argument.answer) ? argument.answer : null, terms };
+    const order = { text: argument.answer && !isAlreadyPending(run, argument.answer) ? argument.answer : null, terms };
     const saysMore = order.text !== null || Object.keys(terms).length > 0;
     if (stop) return { decision: "resume", ...(saysMore && { order }) };
     return saysMore || isHeldUp(run) ? { order } : {};
   },
 
-  pause: (run) => (isClosed(run) ? notNow(run) : isPaused(run) ? {} : { order: NO_ORDER }),
+  pause: (run) => (isClosed(run) ? notNow(run) : isPaused(run) ? {} : { order: EMPTY_COMMAND }),
 
   steer(run, { text = "" }) {
     if (isClosed(run)) return notNow(run);
-    return isUnheard(run, text) ? {} : { order: { text, terms: {} } };
+    return isAlreadyPending(run, text) ? {} : { order: { text, terms: {} } };
   },
 };
 
 /** A run that ended with a local branch can still be given its PR, and one with no PR gate its gate. */
 export function isDeliveredInPart(run: RunRecord, wantsGate: boolean): boolean {
-  const lacks = !deliveryOf(run)?.pr || (wantsGate && !run.plan.prGate);
-  return phaseOf(run) === "delivered" && run.plan.forge !== null && lacks;
+  const lacks = !findDelivery(run)?.pr || (wantsGate && !run.plan.prGate);
+  return getPhase(run) === "delivered" && run.plan.forge !== null && lacks;
 }
 
 /** Whether the same words are waiting for the coder already. */
-function isUnheard(run: RunRecord, words: string): boolean {
-  return unheardBy(run, CODER).some((earlier) => earlier.text === words);
+function isAlreadyPending(run: RunRecord, words: string): boolean {
+  return findUnreadGuidance(run, CODER).some((earlier) => earlier.text === words);
 }
 
 /** Whether a working run is pausing, or waiting for a usage limit, its host or its forge. */
 function isHeldUp(run: RunRecord): boolean {
-  const latest = new Map(stepsOf(run, "turn").map((turn) => [turn.role, turn]));
+  const latest = new Map(listSteps(run, "turn").map((turn) => [turn.role, turn]));
   return isPaused(run) || currentWait(run) !== undefined || [...latest.values()].some(isLimited);
 }
 
 /** What a resume changes in the run's rules, or why it cannot go on. */
-function termsOf(run: RunRecord, stop: Stop | undefined, argument: SignalArgument): Terms | string {
+function readPlanChanges(run: RunRecord, stop: Stop | undefined, argument: SignalArgument): PlanChanges | string {
   const { rounds, max_rounds: total, open_pr: openPr, models, base, image } = argument;
   const maxCostUsd = argument.max_cost_usd === "none" ? null : argument.max_cost_usd;
-  const [round, spent] = [lastRound(run), costOf(run).usd];
+  const [round, spent] = [lastRound(run), computeCost(run).usd];
   const afterVerdict = stop !== undefined && VERDICTS.includes(stop.status);
   if (rounds !== undefined && total !== undefined) return "Give more rounds or a total, and not both.";
   if (total !== undefined && total < round + (afterVerdict ? 1 : 0))
@@ -229,7 +229,7 @@ function termsOf(run: RunRecord, stop: Stop | undefined, argument: SignalArgumen
     ...(argument.allow_hosts && {
       networkAllow: [...new Set([...run.plan.settings.networkAllow, ...argument.allow_hosts])],
     }),
-    ...(held && { addendum: argument.addendum ?? stepsOf(run, "brief")[0]?.draft ?? "" }),
+    ...(held && { addendum: argument.addendum ?? listSteps(run, "brief")[0]?.draft ?? "" }),
     ...(image !== undefined && { image: { image, imageId: argument.image_id ?? image } }),
     ...(swaps.length > 0 && { swaps }),
   };

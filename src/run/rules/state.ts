@@ -1,30 +1,30 @@
 import { z } from "zod";
-import { CODER, modelOf } from "../../engines/rules/agents.js";
+import { CODER, getAnsweringModel } from "../../engines/rules/agents.js";
 import { JOB_KINDS } from "../../pull-requests/rules/job.js";
 import { needsPerson } from "./choices.js";
 import { CANCELLED, DEVELOP_STATUSES } from "./endings.js";
 import { RUN_FORMAT } from "./plan.js";
-import { stageOf } from "./progress.js";
+import { getStage } from "./progress.js";
 import {
   blockedHosts,
-  costOf,
+  computeCost,
   currentStop,
-  deliveryOf,
-  handoffOf,
+  findDelivery,
+  findHandoff,
+  getPhase,
   headAt,
   lastRound,
   ledgerAt,
+  listSteps,
+  listTurns,
   PHASES,
-  phaseOf,
   type RunRecord,
-  stepsOf,
-  turnsOf,
 } from "./record.js";
 import { findingsBySeverity } from "./result.js";
 import { pauseBudgetLeft, redispatchAt } from "./usage-limits.js";
 
 /** The part of state.json that tells where a run stands. Of a stopped run, `list` reads nothing else. */
-export const standingSchema = z.object({
+export const runSummarySchema = z.object({
   format_version: z.literal(RUN_FORMAT),
   status: z.enum(DEVELOP_STATUSES).optional(),
   phase: z.enum(PHASES),
@@ -48,29 +48,29 @@ export const standingSchema = z.object({
   resume_after: z.string().nullable(),
   updated_at: z.string(),
 });
-export type Standing = z.infer<typeof standingSchema>;
+export type RunSummary = z.infer<typeof runSummarySchema>;
 
 /** state.json: a run at a glance, for people and scripts. A top-level `status` means that the run has stopped. */
-export function stateOf(run: RunRecord, worktree: string, now?: number): Standing & Record<string, unknown> {
+export function buildState(run: RunRecord, worktree: string, now?: number): RunSummary & Record<string, unknown> {
   const { plan } = run;
   const stop = currentStop(run);
-  const round = stepsOf(run, "commit").at(-1)?.round ?? 0;
-  const reviewed = round > 0 && plan.panel.every(({ role }) => handoffOf(run, role, round));
-  const sessionOf = (role: string) => turnsOf(run, role).at(-1)?.sessionId ?? null;
-  const cost = costOf(run);
+  const round = listSteps(run, "commit").at(-1)?.round ?? 0;
+  const reviewed = round > 0 && plan.panel.every(({ role }) => findHandoff(run, role, round));
+  const findSession = (role: string) => listTurns(run, role).at(-1)?.sessionId ?? null;
+  const cost = computeCost(run);
   const updatedAt =
     run.steps
       .map(({ at }) => at)
       .sort()
       .at(-1) ?? plan.startedAt;
-  const working = stop ? undefined : stageOf(run, now ?? Date.parse(updatedAt));
+  const working = stop ? undefined : getStage(run, now ?? Date.parse(updatedAt));
   return {
     format_version: RUN_FORMAT,
     ...(stop && {
       status: stop.status,
       failure_reason: stop.deliveryError ?? (stop.status === "approved" ? null : stop.summary),
     }),
-    phase: phaseOf(run),
+    phase: getPhase(run),
     kind: plan.job?.kind ?? (plan.mode === "brief-review" ? plan.mode : "story"),
     task_id: plan.taskId,
     run_id: plan.runId,
@@ -92,7 +92,7 @@ export function stateOf(run: RunRecord, worktree: string, now?: number): Standin
     cost_is_list_price_equivalent: cost.subscription,
     needs_you: needsPerson(run),
     cancelled: stop?.summary === CANCELLED,
-    pr_url: (plan.job ?? deliveryOf(run))?.pr?.url ?? null,
+    pr_url: (plan.job ?? findDelivery(run))?.pr?.url ?? null,
     sandbox: plan.sandbox,
     blocked_hosts: blockedHosts(run),
     review_profile: plan.settings.profile,
@@ -106,12 +106,12 @@ export function stateOf(run: RunRecord, worktree: string, now?: number): Standin
       rationale,
       coder_response: response?.text ?? null,
     })),
-    coder_model: plan.coder && modelOf(turnsOf(run, CODER).at(-1) ?? plan.coder),
-    coder_session: sessionOf(CODER),
+    coder_model: plan.coder && getAnsweringModel(listTurns(run, CODER).at(-1) ?? plan.coder),
+    coder_session: findSession(CODER),
     reviewers: Object.fromEntries(
       plan.panel.map((reviewer) => {
-        const agent = turnsOf(run, reviewer.role).at(-1) ?? reviewer;
-        return [agent.role, { tool: agent.tool, model: modelOf(agent), session: sessionOf(agent.role) }];
+        const agent = listTurns(run, reviewer.role).at(-1) ?? reviewer;
+        return [agent.role, { tool: agent.tool, model: getAnsweringModel(agent), session: findSession(agent.role) }];
       }),
     ),
     checkpoint: {

@@ -184,7 +184,7 @@ const decision = z.object({
 });
 
 /** The rules of a run that its operator can change along the way. */
-const termsSchema = z.object({
+const planChangesSchema = z.object({
   maxRounds: z.int().optional(),
   maxCostUsd: z.number().nullable().optional(),
   openPr: z.boolean().optional(),
@@ -198,7 +198,7 @@ const termsSchema = z.object({
   /** With no `from`, every model of that tool is replaced. */
   swaps: z.array(z.object({ tool: z.enum(TOOLS), from: z.string().nullable(), to: z.string() })).optional(),
 });
-export type Terms = z.infer<typeof termsSchema>;
+export type PlanChanges = z.infer<typeof planChangesSchema>;
 
 /** What a signal said, besides any decision: pause, go on, these words for the agents, these terms. */
 const order = z.object({
@@ -211,7 +211,7 @@ const order = z.object({
   epoch: z.int(),
   round: z.int(),
   text: z.string().nullable(),
-  terms: termsSchema,
+  terms: planChangesSchema,
 });
 
 export const stepSchema = z.discriminatedUnion("kind", [

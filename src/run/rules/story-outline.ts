@@ -33,9 +33,9 @@ const words = (text: string) =>
     .toLowerCase()
     .replace(/[^\p{L}\p{N}]+/gu, " ")
     .trim();
-const indentOf = (text: string) => text.replaceAll("\t", "    ").search(/\S|$/);
+const measureIndent = (text: string) => text.replaceAll("\t", "    ").search(/\S|$/);
 
-export function outlineOf(story: string): Outline {
+export function parseOutline(story: string): Outline {
   const lines = readLines(story);
   const shown = lines.filter(({ kind, text }) => kind !== "comment" && words(text));
   const sections = criteriaSections(lines, shown[0]);
@@ -45,7 +45,7 @@ export function outlineOf(story: string): Outline {
       line.heading && !lifted.has(line) && (line === shown[0] ? line.heading.depth < LABEL : line.heading.depth === 1),
   );
   lifted.add(title);
-  const items = sections.flatMap((section) => itemsOf(section.slice(1)));
+  const items = sections.flatMap((section) => parseItems(section.slice(1)));
   for (const { lines: own } of items) for (const line of own) lifted.add(line);
   const kept = lines.filter((line, index) => !lifted.has(line.kind === "underline" ? lines[index - 1] : line));
   return {
@@ -63,7 +63,7 @@ export function outlineOf(story: string): Outline {
 
 /** The items of text that is nothing but a list. */
 export function listItems(text: string): string[] {
-  return itemsOf(readLines(text)).flatMap((item) => item.text || []);
+  return parseItems(readLines(text)).flatMap((item) => item.text || []);
 }
 
 function readLines(story: string): Line[] {
@@ -85,13 +85,13 @@ function readLines(story: string): Line[] {
       previous.heading = { depth: text[0] === "=" ? 1 : 2, title: previous.text };
       lines.push({ text, kind: "underline" });
     } else {
-      lines.push({ text, kind: "text", heading: headingOf(text, lines.length === 0) });
+      lines.push({ text, kind: "text", heading: readHeading(text, lines.length === 0) });
     }
   }
   return lines;
 }
 
-function headingOf(text: string, isFirst: boolean): Line["heading"] {
+function readHeading(text: string, isFirst: boolean): Line["heading"] {
   const [, hashes = "", gap, rest = ""] = /^ {0,3}(#{1,6})?( *)(.{0,500})/.exec(text) ?? [];
   const title = rest
     .replace(/ #+$/, "")
@@ -140,7 +140,7 @@ interface Item {
 }
 
 /** A list's items, else a table's rows, else the sentences that start a line. */
-function itemsOf(section: Line[]): Item[] {
+function parseItems(section: Line[]): Item[] {
   const lines = section
     .filter(({ kind }) => kind === "text" || kind === "code")
     .map((line) => ({ line, text: line.text.replace(/^ {0,3}> ?/, "") }));
@@ -163,18 +163,18 @@ function itemsOf(section: Line[]): Item[] {
     const start = text.trimStart();
     const opens =
       marked.length > 0
-        ? MARKER.test(start) && indentOf(text) <= margin + 1
+        ? MARKER.test(start) && measureIndent(text) <= margin + 1
         : afterBlank || /^(?!(?:When|Then|And|But)\b)\p{Lu}/u.test(start);
     if (line.heading) {
       [current, margin] = [undefined, Infinity];
     } else if (start && opens && line.kind === "text" && (marked.length > 0 || words(start))) {
-      margin = indentOf(text);
+      margin = measureIndent(text);
       current = { text: withoutMarkers(start), lines: [line] };
       items.push(current);
     } else if (
       start &&
       current &&
-      (!afterBlank || indentOf(text) > margin || line.kind === "code") &&
+      (!afterBlank || measureIndent(text) > margin || line.kind === "code") &&
       !/^-{3,}$/.test(start)
     ) {
       current.text += `\n  ${start}`;

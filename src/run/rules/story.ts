@@ -3,7 +3,7 @@ import { parseYamlMapping } from "../../lib/documents.js";
 import { InputError } from "../../lib/errors.js";
 import type { Mapping } from "../../lib/mapping.js";
 import { clip, normaliseLines, oneLine, withoutEscapes } from "../../lib/text.js";
-import { listItems, outlineOf } from "./story-outline.js";
+import { listItems, parseOutline } from "./story-outline.js";
 
 export const MAX_STORY_BYTES = 256 * 1024;
 const MAX_CRITERIA = 200;
@@ -34,7 +34,7 @@ export function parseStory(raw: string, source: string): Story {
   if (new TextEncoder().encode(whole).length > MAX_STORY_BYTES) throw storyTooLarge(source);
 
   const { metadata, text } = splitFrontmatter(whole, source);
-  const outline = outlineOf(withoutEscapes(text));
+  const outline = parseOutline(withoutEscapes(text));
   if (outline.empty)
     throw new InputError(
       `${source} is empty. Write a "# Title", what to build, and a list under "## Acceptance criteria".`,

@@ -1,7 +1,7 @@
 import type { Agent } from "../../engines/rules/agents.js";
 import { clip, oneLine } from "../../lib/text.js";
 import type { Ending } from "./endings.js";
-import { currentStop, epochOf, isPaused, phaseOf, type RunRecord, stepsOf } from "./record.js";
+import { currentStop, getEpoch, getPhase, isPaused, listSteps, type RunRecord } from "./record.js";
 import type { Span, StepOf } from "./steps.js";
 
 const MINUTE_MS = 60_000;
@@ -20,11 +20,12 @@ export function isLimited({ outcome }: Turn): boolean {
 function limitEnds(run: RunRecord, turn: Turn): { until: number; told: boolean } {
   const { retryDelayScale, pausePollMinutes } = run.plan.settings;
   const at = Date.parse(turn.at);
-  const resetOf = ({ outcome }: Turn) => (outcome.kind === "failed" ? Date.parse(outcome.resetsAt ?? "") : Number.NaN);
-  const until = resetOf(turn) + AFTER_RESET_MS * retryDelayScale;
+  const getResetTime = ({ outcome }: Turn) =>
+    outcome.kind === "failed" ? Date.parse(outcome.resetsAt ?? "") : Number.NaN;
+  const until = getResetTime(turn) + AFTER_RESET_MS * retryDelayScale;
   // A reset that has passed is believed once.
-  const late = stepsOf(run, "turn").filter(
-    (other) => other.role === turn.role && other.tool === turn.tool && resetOf(other) <= Date.parse(other.at),
+  const late = listSteps(run, "turn").filter(
+    (other) => other.role === turn.role && other.tool === turn.tool && getResetTime(other) <= Date.parse(other.at),
   );
   const wasLateBefore = late.includes(turn) && late.some((other) => other.at < turn.at && other.round === turn.round);
   return Number.isNaN(until) || wasLateBefore
@@ -33,27 +34,27 @@ function limitEnds(run: RunRecord, turn: Turn): { until: number; told: boolean }
 }
 
 /** What a limit means for a role now: a seat that is free, or the time until the first one is. */
-export type Relief = { told: boolean } & ({ seat: Agent; waited: Span | null } | { wait: Span });
+export type Relief = { told: boolean } & ({ agent: Agent; waited: Span | null } | { wait: Span });
 
 /** `tries` are the role's in this round since the operator's last decision, and the last of them hit a limit. */
-export function reliefFrom(run: RunRecord, seats: readonly Agent[], tries: readonly Turn[], now: number): Relief {
+export function reliefFrom(run: RunRecord, agents: readonly Agent[], tries: readonly Turn[], now: number): Relief {
   const last = tries.at(-1) as Turn;
   const from = Date.parse(last.at);
-  const options = seats.map((seat) => {
-    const tried = tries.findLast(({ tool }) => tool === seat.tool);
+  const options = agents.map((agent) => {
+    const tried = tries.findLast(({ tool }) => tool === agent.tool);
     const { until, told } = tried && isLimited(tried) ? limitEnds(run, tried) : { until: from, told: true };
-    return { seat, until: Math.max(from, until), told };
+    return { seat: agent, until: Math.max(from, until), told };
   });
-  const { seat, until, told } = options.reduce((best, option) => (option.until < best.until ? option : best));
-  const cutShort = stepsOf(run, "order").some(({ signal, at }) => signal === "resume" && at > last.at);
+  const { seat: agent, until, told } = options.reduce((best, option) => (option.until < best.until ? option : best));
+  const cutShort = listSteps(run, "order").some(({ signal, at }) => signal === "resume" && at > last.at);
   if (until > now && !cutShort) return { wait: { from, to: until }, told };
-  return { seat, told, waited: until > from ? { from, to: Math.min(until, now) } : null };
+  return { agent, told, waited: until > from ? { from, to: Math.min(until, now) } : null };
 }
 
 /** Milliseconds left of the pause budget, with these waits too. Waits that overlap count once; a decision renews it. */
 export function pauseBudgetLeft(run: RunRecord, ...more: Span[]): number {
-  const epoch = epochOf(run);
-  const waits = stepsOf(run, "turn").flatMap((turn) => (turn.epoch === epoch && turn.waited) || []);
+  const epoch = getEpoch(run);
+  const waits = listSteps(run, "turn").flatMap((turn) => (turn.epoch === epoch && turn.waited) || []);
   let [spent, counted] = [0, 0];
   for (const { from, to } of [...waits, ...more].sort((a, b) => a.from - b.from)) {
     spent += Math.max(0, to - Math.max(from, counted));
@@ -83,15 +84,16 @@ export function interruption(run: RunRecord, who: string, turn: Turn, wait: Span
 function fruitlessRedispatches(run: RunRecord): number {
   const progressed = Math.max(
     0,
-    ...stepsOf(run, "turn").map((turn) => (turn.outcome.kind === "done" ? turn.epoch : 0)),
+    ...listSteps(run, "turn").map((turn) => (turn.outcome.kind === "done" ? turn.epoch : 0)),
   );
-  const since = stepsOf(run, "decision").slice(progressed);
+  const since = listSteps(run, "decision").slice(progressed);
   return since.length - 1 - since.findLastIndex(({ automatic }) => !automatic);
 }
 
 /** When a stopped run goes on by itself; null if it waits for the operator alone. */
 export function redispatchAt(run: RunRecord): string | null {
   return (
-    (run.plan.mode === "story" && phaseOf(run) === "waiting" && !isPaused(run) && currentStop(run)?.resumeAfter) || null
+    (run.plan.mode === "story" && getPhase(run) === "waiting" && !isPaused(run) && currentStop(run)?.resumeAfter) ||
+    null
   );
 }

@@ -3,19 +3,19 @@ import { CODER } from "../../engines/rules/agents.js";
 import { formatUsd, plural } from "../../lib/text.js";
 import { isLabTurn } from "../../trackers/lab/rules/assignment.js";
 import { type Ending, VERDICTS } from "./endings.js";
-import { guidanceOf, unheardBy } from "./guidance.js";
+import { findUnreadGuidance, listGuidance } from "./guidance.js";
 import { awaitsDecision, blockingFindings, type Finding, isIntegrity, type Ledger, openFindings } from "./ledger.js";
 import {
-  costOf,
+  computeCost,
+  findHandoff,
   gateAt,
-  handoffOf,
   headAt,
   isDelivered,
   lastTurnBefore,
   ledgerAt,
+  listSteps,
+  listTurns,
   type RunRecord,
-  stepsOf,
-  turnsOf,
 } from "./record.js";
 
 /** `candidate` asks for the checks that run only on a would-be approval, and then for another verdict. */
@@ -25,7 +25,7 @@ const STRIKES = 2;
 
 /** Judges a finished round from its recorded steps. Whatever is not established blocks. */
 export function judge(run: RunRecord, round: number): Verdict {
-  const blockers = blockersOf(run, round);
+  const blockers = listBlockers(run, round);
   const pending = gateAt(run, round).some(({ check, result }) => check.stage === "candidate" && !result);
   // With no coder there is no other round, so every check runs in this one.
   if (!run.plan.coder) {
@@ -37,7 +37,7 @@ export function judge(run: RunRecord, round: number): Verdict {
   if (blockers.length === 0) {
     // Guidance that the coder has not had is worth a round, where the limits leave one.
     const hasRoom = !outOfRounds(run, round) && !overCeiling(run) && !isDelivered(run);
-    if (hasRoom && unheardBy(run, CODER).length > 0) return { status: "continue" };
+    if (hasRoom && findUnreadGuidance(run, CODER).length > 0) return { status: "continue" };
     if (isLabTurn(run.plan)) return { status: "approved", summary: "The turn is over. Nobody has reviewed it." };
     return pending ? { status: "candidate" } : { status: "approved", summary: `Approved in round ${round}.` };
   }
@@ -50,10 +50,10 @@ export function judge(run: RunRecord, round: number): Verdict {
 }
 
 /** Everything that stands between a round and approval, by name. */
-export function blockersOf(run: RunRecord, round: number): string[] {
+export function listBlockers(run: RunRecord, round: number): string[] {
   const { panel, base } = run.plan;
   const required = gateAt(run, round).filter(({ check }) => check.required);
-  const unreviewed = panel.filter(({ role }) => !handoffOf(run, role, round) && !skipsReview(run, role, round));
+  const unreviewed = panel.filter(({ role }) => !findHandoff(run, role, round) && !skipsReview(run, role, round));
   return [
     ...(headAt(run, round) === base.sha && !isLabTurn(run.plan) ? ["no change was made"] : []),
     ...redChecks(run, round).map((name) => `the ${name} check`),
@@ -87,10 +87,10 @@ export function skipsReview(run: RunRecord, role: string, round: number): boolea
  */
 function lastReviewStands(run: RunRecord, role: string, round: number): boolean {
   const last = lastTurnBefore(run, role, round);
-  if (last === 0 || turnsOf(run, role, round).length > 0 || headAt(run, last) !== headAt(run, round)) return false;
-  const heard = turnsOf(run, role, last).at(-1)?.heard ?? 0;
+  if (last === 0 || listTurns(run, role, round).length > 0 || headAt(run, last) !== headAt(run, round)) return false;
+  const heard = listTurns(run, role, last).at(-1)?.heard ?? 0;
   if (
-    guidanceOf(run)
+    listGuidance(run)
       .slice(heard)
       .some((guidance) => guidance.round <= round)
   )
@@ -111,10 +111,10 @@ function skipsPanel(run: RunRecord, round: number): boolean {
 /** The round whose verdict the operator last overruled, or 0. The rules that count rounds start again from there. */
 function resumedAt(run: RunRecord): number {
   const resumed = new Set(
-    stepsOf(run, "decision").flatMap(({ choice, number }) => (choice === "resume" ? number : [])),
+    listSteps(run, "decision").flatMap(({ choice, number }) => (choice === "resume" ? number : [])),
   );
   // The ceiling can stop a round before it has been judged.
-  const overruled = stepsOf(run, "stop").findLast(
+  const overruled = listSteps(run, "stop").findLast(
     ({ status, number }) => VERDICTS.includes(status) && status !== "cost_exceeded" && resumed.has(number),
   );
   return overruled?.round ?? 0;
@@ -128,11 +128,11 @@ function listed(names: readonly string[]): string {
   return `${names.slice(0, 10).join(", ")}${names.length > 10 ? ", and more" : ""}`;
 }
 
-const idsOf = (findings: readonly Finding[]) => listed(findings.map(({ id }) => id));
+const formatIds = (findings: readonly Finding[]) => listed(findings.map(({ id }) => id));
 
 type HasReview = (run: RunRecord, role: string, round: number) => boolean;
 
-const hasReviewed: HasReview = (run, role, round) => Boolean(handoffOf(run, role, round));
+const hasReviewed: HasReview = (run, role, round) => Boolean(findHandoff(run, role, round));
 
 /** It reviewed, or was spared the turn because its last review stands. */
 const hasUpheld: HasReview = (run, role, round) =>
@@ -152,7 +152,8 @@ const needsDecision: StopRule = (run, round) => {
   const reviewed = reviewedRounds(run, round);
   const since = reviewed.at(-1) === round ? Math.max(reviewed.at(-2) ?? 0, resumedAt(run)) : round;
   const asked = blocking.filter((finding) => awaitsDecision(finding) && (finding.decision?.round ?? 0) > since);
-  if (asked.length > 0) return { status: "needs_decision", summary: `The coder needs a decision on ${idsOf(asked)}.` };
+  if (asked.length > 0)
+    return { status: "needs_decision", summary: `The coder needs a decision on ${formatIds(asked)}.` };
   // With no reviewer to accept a weakening, the coder has one round to undo it.
   const kept = blocking.filter(
     (finding) => isIntegrity(finding) && (finding.raisedIn < round || round >= run.plan.settings.maxRounds),
@@ -160,7 +161,7 @@ const needsDecision: StopRule = (run, round) => {
   if (run.plan.panel.length > 0 || kept.length === 0) return undefined;
   return {
     status: "needs_decision",
-    summary: `The change weakens its checks (${idsOf(kept)}), and there is no reviewer to accept that.`,
+    summary: `The change weakens its checks (${formatIds(kept)}), and there is no reviewer to accept that.`,
   };
 };
 
@@ -170,14 +171,17 @@ const disputed: StopRule = (run, round) => {
     ({ disputedIn }) => disputedIn !== null && reviewed.filter((each) => each >= disputedIn).length >= 2,
   );
   return stuck.length > 0
-    ? { status: "disputed", summary: `The coder disputes ${idsOf(stuck)}, and two reviews have upheld that finding.` }
+    ? {
+        status: "disputed",
+        summary: `The coder disputes ${formatIds(stuck)}, and two reviews have upheld that finding.`,
+      }
     : undefined;
 };
 
 const stalled: StopRule = (run, round) => {
   const committed = (each: number) =>
-    stepsOf(run, "commit").some((commit) => commit.round === each && commit.by === "coder" && commit.changed);
-  function standing(each: number): string {
+    listSteps(run, "commit").some((commit) => commit.round === each && commit.by === "coder" && commit.changed);
+  function describeBlockers(each: number): string {
     const red = new Set(redChecks(run, each));
     const failures = gateAt(run, each).flatMap(({ check, result }) =>
       red.has(check.name) ? [check.name, result?.outcome, result?.signature] : [],
@@ -187,7 +191,9 @@ const stalled: StopRule = (run, round) => {
   const rounds = Array.from({ length: STRIKES }, (_, index) => round - index);
   if (
     !rounds.every(
-      (each) => each > Math.max(1, resumedAt(run)) && (!committed(each) || standing(each) === standing(each - 1)),
+      (each) =>
+        each > Math.max(1, resumedAt(run)) &&
+        (!committed(each) || describeBlockers(each) === describeBlockers(each - 1)),
     )
   )
     return undefined;
@@ -217,7 +223,7 @@ const churning: StopRule = (run, round) => {
 
 /** Also tested before each turn. */
 export function overCeiling(run: RunRecord): Ending | undefined {
-  return checkCeiling(run, costOf(run).usd);
+  return checkCeiling(run, computeCost(run).usd);
 }
 
 export function checkCeiling(run: RunRecord, usd: number): Ending | undefined {

@@ -30,14 +30,14 @@ export class Successes {
 
   async find(key: string, taskId: string): Promise<z.infer<typeof successSchema> | undefined> {
     for (const folder of [this.folder, ...this.inherited]) {
-      const result = await readJson(join(folder, nameOf(key)), successSchema).catch(() => undefined);
+      const result = await readJson(join(folder, toFileName(key)), successSchema).catch(() => undefined);
       if (result?.task_id === taskId) return result;
     }
     return undefined;
   }
 
   async record(key: string, result: StoryResult): Promise<void> {
-    await replaceFile(join(this.folder, nameOf(key)), toJson(result));
+    await replaceFile(join(this.folder, toFileName(key)), toJson(result));
     const paths = (await readdir(this.folder)).flatMap((name) =>
       /^[0-9a-f]{64}\.json$/.test(name) ? join(this.folder, name) : [],
     );
@@ -49,6 +49,6 @@ export class Successes {
   }
 }
 
-function nameOf(key: string): string {
+function toFileName(key: string): string {
   return `${createHash("sha256").update(key).digest("hex")}.json`;
 }

@@ -3,18 +3,18 @@ import { z } from "zod";
 import { readJsonIfWhole, toJson } from "../../host/files.js";
 import { replaceFile } from "../../host/replace-file.js";
 import { prBody, prTitle } from "../../pull-requests/rules/text.js";
-import { conversationOf } from "../rules/conversation.js";
-import { currentStop, phaseOf, type RunRecord, stepsOf } from "../rules/record.js";
-import { resultOf } from "../rules/result.js";
-import { stateOf } from "../rules/state.js";
+import { renderConversation } from "../rules/conversation.js";
+import { currentStop, getPhase, listSteps, type RunRecord } from "../rules/record.js";
+import { buildResult } from "../rules/result.js";
+import { buildState } from "../rules/state.js";
 import type { RunDir } from "./run-dir.js";
 
 /** Rewrites the files that are folds over a run's steps: state.json always, and the rest at a stop. */
 export async function writeReports(dir: RunDir, run: RunRecord): Promise<void> {
-  const files = new Map([[dir.file("state.json"), toJson(stateOf(run, dir.paths.worktree))]]);
+  const files = new Map([[dir.file("state.json"), toJson(buildState(run, dir.paths.worktree))]]);
   const stop = currentStop(run);
   if (stop) {
-    const result = toJson(resultOf(run, stop, dir.paths));
+    const result = toJson(buildResult(run, stop, dir.paths));
     files
       .set(dir.paths.conversation, await readConversation(dir, run))
       .set(dir.paths.prText, `# ${prTitle(run.plan)}\n\n${prBody(run, stop.status)}\n`)
@@ -26,7 +26,7 @@ export async function writeReports(dir: RunDir, run: RunRecord): Promise<void> {
 
 /** Writes a stopped run's reports again if one is missing or cut short. */
 export async function repairReports(dir: RunDir, run: RunRecord): Promise<void> {
-  if (dir.pruned || phaseOf(run) === "superseded") return;
+  if (dir.pruned || getPhase(run) === "superseded") return;
   const files = [dir.file("state.json"), dir.file("result.json"), join(dir.taskPath, "result.json")];
   const read = await Promise.all(files.map((file) => readJsonIfWhole(file, z.unknown())));
   if (read.includes(undefined)) await writeReports(dir, run);
@@ -34,7 +34,7 @@ export async function repairReports(dir: RunDir, run: RunRecord): Promise<void> 
 
 export async function readConversation(dir: RunDir, run: RunRecord): Promise<string> {
   const handoffs = new Map<string, string | undefined>();
-  for (const { round, role } of stepsOf(run, "turn"))
+  for (const { round, role } of listSteps(run, "turn"))
     handoffs.set(`${round} ${role}`, await dir.readHandoff(round, role));
-  return conversationOf(run, (round, role) => handoffs.get(`${round} ${role}`));
+  return renderConversation(run, (round, role) => handoffs.get(`${round} ${role}`));
 }

@@ -6,7 +6,7 @@ import { replaceFile } from "../../host/replace-file.js";
 import { InputError } from "../../lib/errors.js";
 import { type Toolchain, toolchainSchema } from "../../toolchains/rules/toolchain.js";
 import { type Plan, planSchema } from "../rules/plan.js";
-import { type RunRecord, recordOf } from "../rules/record.js";
+import { buildRecord, type RunRecord } from "../rules/record.js";
 import type { ResultPaths } from "../rules/result.js";
 import { canBeRedone, padded, type Step, stepName, stepSchema } from "../rules/steps.js";
 
@@ -108,7 +108,7 @@ export class RunDir {
           `${message} Later steps rest on it, so restore it. The run's commits are on ${plan.branch}.`,
         );
     }
-    return recordOf(plan, [...steps, ...next]);
+    return buildRecord(plan, [...steps, ...next]);
   }
 
   async has(step: Step): Promise<boolean> {

@@ -7,9 +7,9 @@ import type { Home } from "../../host/home.js";
 import { withLock } from "../../host/lock.js";
 import { replaceFile } from "../../host/replace-file.js";
 import { removeTree } from "../../host/trees.js";
-import { codeOf, InputError, messageOf } from "../../lib/errors.js";
+import { getErrorCode, getErrorMessage, InputError } from "../../lib/errors.js";
 import { type JobRequest, jobRequestSchema } from "../../pull-requests/rules/job.js";
-import { type Mirror, mirrorSchema, refusalSchema, type StoredRefusal } from "../../trackers/rules/sync-state.js";
+import { refusalSchema, type StoredRefusal, type SyncState, syncStateSchema } from "../../trackers/rules/sync-state.js";
 import { requestSchema, type StoryRequest } from "../rules/plan.js";
 import { PRUNED, RunDir } from "./run-dir.js";
 
@@ -41,8 +41,8 @@ export class TaskDir {
         await mkdir(wanted, { recursive: true, mode: 0o700 });
         if (wanted !== entry) await symlink(wanted, entry);
       } catch (error) {
-        if (codeOf(error) !== "EEXIST")
-          throw new InputError(`Cannot create ${wanted}: ${messageOf(error)}. Choose another --work-dir.`);
+        if (getErrorCode(error) !== "EEXIST")
+          throw new InputError(`Cannot create ${wanted}: ${getErrorMessage(error)}. Choose another --work-dir.`);
       }
     }
     return new TaskDir(await realpath(entry));
@@ -112,14 +112,14 @@ export class TaskDir {
     await (custody ? replaceFile(path, toJson(custody)) : rm(path, { force: true }));
   }
 
-  /** Keeps the mirror of a story that has come from another host, until its workflow is here too. */
-  async stageMirror(mirror: Mirror | null): Promise<void> {
+  /** Keeps the sync state of a story that has come from another host, until its workflow is here too. */
+  async stageSyncState(syncState: SyncState | null): Promise<void> {
     const path = join(this.path, "moved-mirror.json");
-    await (mirror ? replaceFile(path, toJson(mirror)) : rm(path, { force: true }));
+    await (syncState ? replaceFile(path, toJson(syncState)) : rm(path, { force: true }));
   }
 
-  stagedMirror(): Promise<Mirror | undefined> {
-    return readJsonIfWhole(join(this.path, "moved-mirror.json"), mirrorSchema);
+  readStagedSyncState(): Promise<SyncState | undefined> {
+    return readJsonIfWhole(join(this.path, "moved-mirror.json"), syncStateSchema);
   }
 
   /** Each command's has its own file, since a person and the watcher may ask at the same moment. */

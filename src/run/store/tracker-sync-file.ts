@@ -5,36 +5,36 @@ import type { Home } from "../../host/home.js";
 import { withLock } from "../../host/lock.js";
 import { replaceFile } from "../../host/replace-file.js";
 import { type Memory, memorySchema } from "../../trackers/rules/memory.js";
-import { type Mirror, mirrorSchema } from "../../trackers/rules/sync-state.js";
+import { type SyncState, syncStateSchema } from "../../trackers/rules/sync-state.js";
 
-const fileOf = (home: Home, taskId: string) => join(home.mirrors, `${taskId}.json`);
+const getSyncFile = (home: Home, taskId: string) => join(home.syncStates, `${taskId}.json`);
 
-export function readMirror(home: Home, taskId: string): Promise<Mirror | undefined> {
-  return readJsonIfWhole(fileOf(home, taskId), mirrorSchema);
+export function readSyncState(home: Home, taskId: string): Promise<SyncState | undefined> {
+  return readJsonIfWhole(getSyncFile(home, taskId), syncStateSchema);
 }
 
 /** Does nothing if the story has a whole one. From then on only its workflow writes it. */
-export async function createMirror(home: Home, mirror: Mirror): Promise<void> {
-  const created = await writeOnce(fileOf(home, mirror.taskId), toJson(mirror));
-  if (!created && !(await readMirror(home, mirror.taskId))) await writeMirror(home, mirror);
+export async function createSyncState(home: Home, syncState: SyncState): Promise<void> {
+  const created = await writeOnce(getSyncFile(home, syncState.taskId), toJson(syncState));
+  if (!created && !(await readSyncState(home, syncState.taskId))) await writeSyncState(home, syncState);
 }
 
-export function writeMirror(home: Home, mirror: Mirror): Promise<void> {
-  return replaceFile(fileOf(home, mirror.taskId), toJson(mirror));
+export function writeSyncState(home: Home, syncState: SyncState): Promise<void> {
+  return replaceFile(getSyncFile(home, syncState.taskId), toJson(syncState));
 }
 
-export function removeMirror(home: Home, taskId: string): Promise<void> {
-  return rm(fileOf(home, taskId), { force: true });
+export function removeSyncState(home: Home, taskId: string): Promise<void> {
+  return rm(getSyncFile(home, taskId), { force: true });
 }
 
-export async function allMirrors(home: Home): Promise<Mirror[]> {
-  const names = ((await unlessMissing(readdir(home.mirrors))) ?? []).filter((name) => name.endsWith(".json"));
-  const mirrors: Mirror[] = [];
-  for (const name of names) mirrors.push(...[(await readMirror(home, basename(name, ".json"))) ?? []].flat());
-  return mirrors;
+export async function listSyncStates(home: Home): Promise<SyncState[]> {
+  const names = ((await unlessMissing(readdir(home.syncStates))) ?? []).filter((name) => name.endsWith(".json"));
+  const syncStates: SyncState[] = [];
+  for (const name of names) syncStates.push(...[(await readSyncState(home, basename(name, ".json"))) ?? []].flat());
+  return syncStates;
 }
 
-/** The daemon and the worker both count the places that are taken, and then take one. */
+/** The daemon and the worker both count the slots that are taken, and then take one. */
 export function whileAdmitting<T>(home: Home, work: () => Promise<T>): Promise<T> {
   return withLock(join(home.service, "admission.lock"), work);
 }

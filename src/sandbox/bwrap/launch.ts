@@ -28,7 +28,7 @@ const ETC_CERTIFICATES = [
 
 /** What covers a file of logins. Maven refuses to start on settings that are not XML. */
 const EMPTY_FILES = { empty: "", "empty.xml": "<settings/>\n" };
-const emptyFormOf = (path: string) => (path.endsWith(".xml") ? "empty.xml" : "empty");
+const chooseEmptyFile = (path: string) => (path.endsWith(".xml") ? "empty.xml" : "empty");
 
 const LINKS = "/story/bin";
 /** The variable by which a sandbox has its name on its command line. */
@@ -63,7 +63,7 @@ export async function launchBwrap(
       ...[...etc, ...sandbox.toolchain].map((path) => ({ path, args: ["--ro-bind-try", path, path] })),
       ...sandbox.masked.folders.map((path) => ({ path, args: ["--tmpfs", path] })),
     ]),
-    ...sandbox.masked.files.flatMap((path) => ["--ro-bind", join(systemDir, emptyFormOf(path)), path]),
+    ...sandbox.masked.files.flatMap((path) => ["--ro-bind", join(systemDir, chooseEmptyFile(path)), path]),
     ...Object.entries(sandbox.links).flatMap(([name, path]) => ["--symlink", path, `${LINKS}/${name}`]),
     ...[...(await identityMounts(systemDir, user)), ...mounts].flatMap(({ source, target, writable }) => [
       writable ? "--bind" : "--ro-bind",
@@ -73,7 +73,7 @@ export async function launchBwrap(
     ...[...sandbox.masked.folders, "/"].flatMap((path) => ["--remount-ro", path]),
     ...["--chdir", INSIDE.workspace, "--", ...(limits ? await underProcessLimit(limits) : []), ...argv],
   ];
-  for (const name of new Set(sandbox.masked.files.map(emptyFormOf)))
+  for (const name of new Set(sandbox.masked.files.map(chooseEmptyFile)))
     await writeFile(join(systemDir, name), EMPTY_FILES[name]);
   const child = spawn(sandbox.program, args, {
     env: { ...sandbox.env, PATH: `${LINKS}:${sandbox.env.PATH}` },

@@ -26,13 +26,13 @@ export async function watchUsage(pid: number, limits: Limits, exited: Promise<un
   });
   while (running) {
     await sleep(EVERY_MS, undefined, { ref: false });
-    const excess = await excessOf(`/proc/${pid}/root`, limits).catch(() => undefined);
+    const excess = await findExcess(`/proc/${pid}/root`, limits).catch(() => undefined);
     if (excess && running) return excess;
   }
   return new Promise(() => {});
 }
 
-async function excessOf(root: string, limits: Limits): Promise<string | undefined> {
+async function findExcess(root: string, limits: Limits): Promise<string | undefined> {
   const { memoryMb, processes } = limits;
   // Until the sandbox has its own root, this one is the host's.
   if (!(await exists(`${root}/story/system`)) || (await readlink(`${root}/proc/self`).catch(() => "")))
@@ -43,20 +43,20 @@ async function excessOf(root: string, limits: Limits): Promise<string | undefine
   if (pids.length > processes) return tooMany;
   const statuses: string[] = [];
   for (const pid of pids) statuses.push(await read(pid, "status"));
-  if (sumOf(statuses.join(""), /^Threads:\s+(\d+)/gm) > processes) return tooMany;
+  if (sumField(statuses.join(""), /^Threads:\s+(\d+)/gm) > processes) return tooMany;
 
   const disks = await Promise.all(IN_MEMORY.map((folder) => statfs(`${root}/${folder}`)));
   const roomKb =
     memoryMb * 1024 - disks.reduce((sum, { blocks, bfree, bsize }) => sum + ((blocks - bfree) * bsize) / 1024, 0);
-  const resident = statuses.map((status) => sumOf(status, /^Rss(?:Anon|Shmem):\s+(\d+)/gm));
+  const resident = statuses.map((status) => sumField(status, /^Rss(?:Anon|Shmem):\s+(\d+)/gm));
   if (resident.reduce((sum, kb) => sum + kb, 0) <= roomKb) return undefined;
   // That counts a shared page once for each process. The fair figure is slower to get.
   let usedKb = 0;
   for (const [index, pid] of pids.entries())
-    usedKb += sumOf(await read(pid, "smaps_rollup"), /^Pss_(?:Anon|Shmem):\s+(\d+)/gm) || (resident[index] ?? 0);
+    usedKb += sumField(await read(pid, "smaps_rollup"), /^Pss_(?:Anon|Shmem):\s+(\d+)/gm) || (resident[index] ?? 0);
   return usedKb > roomKb ? `it used more than ${memoryMb} MB of memory (develop_memory_limit_mb)` : undefined;
 }
 
-function sumOf(text: string, field: RegExp): number {
+function sumField(text: string, field: RegExp): number {
   return [...text.matchAll(field)].reduce((sum, [, number]) => sum + Number(number), 0);
 }

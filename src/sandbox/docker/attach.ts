@@ -1,6 +1,6 @@
 import { type IncomingMessage, request } from "node:http";
 import type { Duplex } from "node:stream";
-import { addressOf } from "./client.js";
+import { parseEndpoint } from "./client.js";
 
 /**
  * Connects to a container's stdin and output. dockerode's own `attach` also sends its options as the request's body,
@@ -9,7 +9,7 @@ import { addressOf } from "./client.js";
 export function attach(endpoint: string, id: string): Promise<Duplex> {
   return new Promise((resolve, reject) => {
     request({
-      ...addressOf(endpoint),
+      ...parseEndpoint(endpoint),
       method: "POST",
       path: `/containers/${id}/attach?stream=true&stdin=true&stdout=true&stderr=true`,
       headers: { connection: "Upgrade", upgrade: "tcp", "content-length": 0 },

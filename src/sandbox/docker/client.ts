@@ -1,6 +1,6 @@
 import Docker from "dockerode";
 
-export function addressOf(endpoint: string): { socketPath: string } | { host: string; port: number } {
+export function parseEndpoint(endpoint: string): { socketPath: string } | { host: string; port: number } {
   if (endpoint.startsWith("unix://")) return { socketPath: endpoint.slice("unix://".length) };
   const url = new URL(endpoint);
   if (url.protocol !== "tcp:")
@@ -9,5 +9,5 @@ export function addressOf(endpoint: string): { socketPath: string } | { host: st
 }
 
 export function dockerClient(endpoint: string, timeout?: number): Docker {
-  return new Docker({ ...addressOf(endpoint), protocol: "http", timeout });
+  return new Docker({ ...parseEndpoint(endpoint), protocol: "http", timeout });
 }

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { readJson } from "../../host/files.js";
 import { userHome } from "../../host/home.js";
 import type { Environment } from "../../lib/environment.js";
-import { InputError, messageOf } from "../../lib/errors.js";
+import { getErrorMessage, InputError } from "../../lib/errors.js";
 
 const DEFAULT_ENDPOINT = "unix:///var/run/docker.sock";
 const ANSWER_MS = 10_000;
@@ -71,6 +71,6 @@ export async function findDockerEngine(env: Environment): Promise<DockerEngine> 
       },
     };
   } catch (error) {
-    throw new InputError(`No Docker engine answers at ${endpoint} (${messageOf(error)}).`);
+    throw new InputError(`No Docker engine answers at ${endpoint} (${getErrorMessage(error)}).`);
   }
 }

@@ -40,7 +40,7 @@ export async function launchDocker(
 
   const lent = await lendPrograms(sandbox, systemDir);
 
-  // One left by a killed keeper would hold the name, and might still be writing.
+  // One left by a killed supervisor would hold the name, and might still be writing.
   const remove = (id: string) =>
     docker
       .getContainer(id)

@@ -1,4 +1,4 @@
-import { nameOf, type Tree } from "../../lib/file-tree.js";
+import { getFileName, type Tree } from "../../lib/file-tree.js";
 import { mappingAt, parseManifestText } from "../../lib/manifests.js";
 
 /** A repository that a project installs from. */
@@ -34,11 +34,11 @@ export function parseGitAddress(written: string): GitAddress | undefined {
 export async function findGitDependencies(tree: Tree, isPrivateModule: (module: string) => boolean): Promise<string[]> {
   const written: string[] = [];
   for (const path of tree.paths
-    .filter((each) => MANIFEST.test(nameOf(each)) && !NOT_INSTALLED.test(each))
+    .filter((each) => MANIFEST.test(getFileName(each)) && !NOT_INSTALLED.test(each))
     .slice(0, 200)) {
     const text = (await tree.text(path)) ?? "";
-    if (nameOf(path) === "package.json") written.push(...readNpmAddresses(text));
-    else if (nameOf(path) === "go.mod") written.push(...readGoAddresses(text, isPrivateModule));
+    if (getFileName(path) === "package.json") written.push(...readNpmAddresses(text));
+    else if (getFileName(path) === "go.mod") written.push(...readGoAddresses(text, isPrivateModule));
     // A project's own home page and funding links look the same.
     else
       written.push(

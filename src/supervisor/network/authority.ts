@@ -15,7 +15,7 @@ const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const DAY_MS = 24 * 3600 * 1000;
 
 /**
- * Lets the keeper answer as these hosts, which is how a token gets into a request to an HTTPS registry whose address is
+ * Lets the supervisor answer as these hosts, which is how a token gets into a request to an HTTPS registry whose address is
  * fixed in a lock file. The authority signs this one certificate, and its key is then dropped.
  */
 export async function identityFor(hosts: readonly string[]): Promise<Identity> {

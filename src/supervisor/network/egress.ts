@@ -2,12 +2,12 @@ import type { Server } from "node:http";
 import { connect } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { entryFor, isLocalhost, localTargets, MAX_BLOCKED, type Target, targetOfUrl } from "../../lib/allowlist.js";
+import { entryFor, isLocalhost, localTargets, MAX_BLOCKED, type Target, urlToTarget } from "../../lib/allowlist.js";
 import { redact } from "../../lib/secrets.js";
 import { isBrokered } from "../../registries/registry.js";
 import { MODEL_PORT, PROXY_PORT } from "../../sandbox/sandbox.js";
 import type { Meter } from "../../spend/meter.js";
-import type { Job } from "../job.js";
+import type { SandboxJob } from "../job.js";
 import type { Identity } from "./authority.js";
 import type { RegistryBroker } from "./registry-broker.js";
 import type { Upstream } from "./upstream.js";
@@ -33,9 +33,9 @@ export class Egress {
   meter: Meter | undefined;
   private readonly local: Target[];
 
-  constructor(private readonly job: Pick<Job, "network" | "secrets">) {
+  constructor(private readonly job: Pick<SandboxJob, "network" | "secrets">) {
     const { allow, registries, model } = job.network;
-    const mirrors = registries.map(({ url }) => targetOfUrl(new URL(url))).filter(({ host }) => isLocalhost(host));
+    const mirrors = registries.map(({ url }) => urlToTarget(new URL(url))).filter(({ host }) => isLocalhost(host));
     this.local = [...localTargets(allow), ...mirrors];
     if (model) this.model().catch(() => {});
   }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Semaphore } from "async-mutex";
 import type { ModelAccess } from "../../engines/login.js";
 import { requestHeaders } from "../../engines/request-headers.js";
-import { messageOf } from "../../lib/errors.js";
+import { getErrorMessage } from "../../lib/errors.js";
 import { isMapping, jsonIn, type Mapping } from "../../lib/mapping.js";
 import type { AnswerObserver, Meter } from "../../spend/meter.js";
 import type { ModelRoute } from "../job.js";
@@ -66,7 +66,7 @@ export function modelBroker(
       return { url, headers, body, observe: isPaid ? observe : undefined, secrets: [...secrets, ...access.secrets] };
     }
 
-    const access = await currentAccess(route).catch(messageOf);
+    const access = await currentAccess(route).catch(getErrorMessage);
     if (typeof access === "string") return refuse(response, 401, access);
     // An answer that is not streamed begins only when all the work is done, and the turn may have ended by then.
     if (isPaid && !metered.streams) observe();
@@ -90,7 +90,7 @@ function objectTo(fields: Mapping, meter: Meter): string | undefined {
     const ceiling = meter.admit();
     return ceiling && `The ${ceiling} has reached its cost ceiling.`;
   } catch (error) {
-    return `The spend cannot be recorded: ${messageOf(error)}`;
+    return `The spend cannot be recorded: ${getErrorMessage(error)}`;
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Server as HttpServer, IncomingMessage, ServerResponse } from "node:http";
 import { RequestError, Server } from "proxy-chain";
-import { entryFor, type Target, targetOf, targetOfUrl } from "../../lib/allowlist.js";
+import { entryFor, parseTarget, type Target, urlToTarget } from "../../lib/allowlist.js";
 import type { Network } from "../job.js";
 import type { RegistryBroker } from "./registry-broker.js";
 import { routeTo } from "./route.js";
@@ -14,7 +14,7 @@ export function proxyServer(
   const proxy = new Server({
     authRealm: "story-develop",
     async prepareRequestFunction({ request, hostname, port, isHttp }) {
-      const target = targetOf(hostname, port);
+      const target = parseTarget(hostname, port);
       // A proxy or a server further on must not read another address in the request than the one that is judged here.
       const isPlain = isHttp ? namesOneHost(request.url ?? "") : request.url === `${hostname}:${port}`;
       if (!target || !isPlain) throw new RequestError("The request does not name one host plainly.", 400);
@@ -35,7 +35,7 @@ export function proxyServer(
     .on("request", (request: IncomingMessage, response: ServerResponse) => {
       const url = URL.canParse(request.url ?? "") ? new URL(request.url ?? "") : undefined;
       if (url) setHost(request, url.host);
-      const origin = url && registries.originAt(targetOfUrl(url));
+      const origin = url && registries.originAt(urlToTarget(url));
       (origin ? registries.serve(origin, request, response) : proxy.onRequest(request, response)).catch(() =>
         response.destroy(),
       );

@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, type RequestOptions, type Server, type ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { createSecureContext, TLSSocket } from "node:tls";
-import { admission, isLocalhost, type Target, targetOfUrl } from "../../lib/allowlist.js";
+import { admission, isLocalhost, type Target, urlToTarget } from "../../lib/allowlist.js";
 import { percentDecoded } from "../../lib/secrets.js";
 import { isBrokered, type Registry } from "../../registries/registry.js";
 import type { Network } from "../job.js";
@@ -30,7 +30,7 @@ export class RegistryBroker {
   originAt({ host, port }: Target): string | undefined {
     const urls = this.network.registries.filter(isBrokered).map(({ url }) => new URL(url));
     return urls.find((url) => {
-      const own = targetOfUrl(url);
+      const own = urlToTarget(url);
       return own.port === port && (own.host === host || (isLocalhost(own.host) && isLocalhost(host)));
     })?.origin;
   }
@@ -47,7 +47,7 @@ export class RegistryBroker {
     const url = Object.assign(new URL(origin), { pathname, search });
     const { method } = request;
     const reads = method === "GET" || method === "HEAD" || (method === "POST" && AUDIT.test(pathname));
-    if (!reads && admission({ ...this.network, open: false }, targetOfUrl(url)) !== "anywhere")
+    if (!reads && admission({ ...this.network, open: false }, urlToTarget(url)) !== "anywhere")
       return refuse(response, 403, `${url.host} is a package registry, which a sandbox may only read.`);
     const authorization = reads ? authorizationFor(url, this.network.registries) : undefined;
     const headers = authorization ? { authorization } : {};
@@ -64,7 +64,7 @@ export class RegistryBroker {
    * broker fetches the file. It goes to no private address. Where the sandbox may go by itself, it is left to.
    */
   private async routeRedirect(url: URL): Promise<Pick<RequestOptions, "lookup"> | undefined> {
-    const [target, secure] = [targetOfUrl(url), url.protocol === "https:"];
+    const [target, secure] = [urlToTarget(url), url.protocol === "https:"];
     if (admission(allowlistWithRegistries(this.network), target) !== "refused") return undefined;
     const route = await routeTo(target, secure, { ...this.network, open: true }).catch(() => undefined);
     return route && { lookup: route.dnsLookup as RequestOptions["lookup"] };

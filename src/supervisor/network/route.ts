@@ -3,7 +3,7 @@ import { lookup } from "node:dns/promises";
 import { type PrepareRequestFunctionResult, RequestError } from "proxy-chain";
 import { bare, isPrivateAddress, pinned } from "../../host/addresses.js";
 import { companyProxyFor } from "../../host/company-proxy.js";
-import { type Allowlist, admission, type Target, targetOfUrl } from "../../lib/allowlist.js";
+import { type Allowlist, admission, type Target, urlToTarget } from "../../lib/allowlist.js";
 import type { Network } from "../job.js";
 
 export function allowlistWithRegistries({
@@ -11,7 +11,7 @@ export function allowlistWithRegistries({
   allow,
   registries,
 }: Pick<Network, "open" | "allow" | "registries">): Allowlist {
-  const mirrors = registries.map(({ url }) => targetOfUrl(new URL(url))).map(({ host, port }) => `${host}:${port}`);
+  const mirrors = registries.map(({ url }) => urlToTarget(new URL(url))).map(({ host, port }) => `${host}:${port}`);
   return { open, allow: [...allow, ...mirrors] };
 }
 

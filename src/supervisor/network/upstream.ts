@@ -4,8 +4,8 @@ import { pipeline, Readable, Transform } from "node:stream";
 import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import { createGunzip } from "node:zlib";
 import { companyProxyFor } from "../../host/company-proxy.js";
-import { targetOfUrl } from "../../lib/allowlist.js";
-import { codeOf, messageOf } from "../../lib/errors.js";
+import { urlToTarget } from "../../lib/allowlist.js";
+import { getErrorCode, getErrorMessage } from "../../lib/errors.js";
 import { redact, redactAll } from "../../lib/secrets.js";
 import type { AnswerObserver } from "../../spend/meter.js";
 import type { Network } from "../job.js";
@@ -72,7 +72,7 @@ export class Upstream {
       }
       const isRead = request.method === "GET" || request.method === "HEAD";
       for (let hops = 0; isRead && hops < MAX_REDIRECTS; hops++) {
-        const next = redirectOf(answer, url);
+        const next = findRedirect(answer, url);
         const route = next && (await forwarding.mayFollow?.(next));
         if (!next || !route) {
           // The client would take a relative address from where it began.
@@ -131,7 +131,7 @@ export class Upstream {
 
   private async newAgent(url: URL): Promise<http.Agent> {
     const secure = url.protocol === "https:";
-    const proxy = companyProxyFor(this.network.proxy, targetOfUrl(url), secure);
+    const proxy = companyProxyFor(this.network.proxy, urlToTarget(url), secure);
     const options = { keepAlive: true, timeout: IDLE_MS };
     if (!proxy) return new (secure ? https : http).Agent(options);
     const toProxy = { ...options, ...this.trust(proxy.startsWith("https:")) };
@@ -141,7 +141,7 @@ export class Upstream {
   }
 }
 
-function redirectOf({ statusCode = 0, headers: { location } }: http.IncomingMessage, from: URL): URL | undefined {
+function findRedirect({ statusCode = 0, headers: { location } }: http.IncomingMessage, from: URL): URL | undefined {
   const isRedirect = [301, 302, 303, 307, 308].includes(statusCode) && location && URL.canParse(location, from.href);
   const url = isRedirect ? new URL(location, from) : undefined;
   return url && /^https?:$/.test(url.protocol) ? url : undefined;
@@ -189,9 +189,9 @@ function without(headers: http.OutgoingHttpHeaders, names: RegExp): http.Outgoin
 }
 
 function unreachable({ host }: URL, error: unknown): string {
-  const code = codeOf(error) ?? "";
+  const code = getErrorCode(error) ?? "";
   const fix = /CERT|SIGNATURE|ISSUER/.test(code) ? " For a company's own authority, set NODE_EXTRA_CA_CERTS." : "";
-  return `Unable to connect to ${host}: ${messageOf(error) || code}.${fix}`;
+  return `Unable to connect to ${host}: ${getErrorMessage(error) || code}.${fix}`;
 }
 
 /** In a form that both agent CLIs and the package managers show. */

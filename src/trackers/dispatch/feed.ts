@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { rateLimitWait } from "../../forges/http.js";
-import { messageOf } from "../../lib/errors.js";
+import { getErrorMessage } from "../../lib/errors.js";
 import type { Offer, Queue } from "../tracker.js";
 
 /** How long a pass waits for one queue before it goes on with the others. */
@@ -43,7 +43,7 @@ export class Feed {
       this.askAt = Date.now() + this.restMs;
       return this.last;
     } catch (error) {
-      const cause = messageOf(error);
+      const cause = getErrorMessage(error);
       if (cause !== this.trouble)
         log.warn({ event: "tracker_down", tracker, cause }, `${tracker} cannot be read, and is waited for`);
       this.trouble = cause;

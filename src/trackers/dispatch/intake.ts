@@ -1,26 +1,26 @@
 import type { Logger } from "pino";
 import type { TrackerConfig } from "../../config/host-file.js";
-import { type Caps, capsOf } from "../../config/rules/host-config.js";
+import { type Caps, resolveCaps } from "../../config/rules/host-config.js";
 import type { Layer } from "../../config/rules/layer.js";
 import { exists } from "../../host/files.js";
 import type { Home } from "../../host/home.js";
 import type { Environment } from "../../lib/environment.js";
-import { InputError, messageOf, UnreachableError } from "../../lib/errors.js";
+import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
 import { redact, secretsIn } from "../../lib/secrets.js";
 import { clip, oneLine } from "../../lib/text.js";
 import { requestSchema, type StoryRequest } from "../../run/rules/plan.js";
 import { TaskDir } from "../../run/store/task-dir.js";
-import { allMirrors, createMirror, whileAdmitting } from "../../run/store/tracker-sync-file.js";
+import { createSyncState, listSyncStates, whileAdmitting } from "../../run/store/tracker-sync-file.js";
 import type { Lithos } from "../lithos/client.js";
 import { projectDoc } from "../lithos/project-doc.js";
 import { gatedPrs } from "../lithos/queue.js";
 import { postNotes } from "../lithos/report.js";
 import { storyOfText } from "../lithos/rules/task.js";
 import { friction } from "../lithos/rules/text.js";
-import { heldBy, pileUpIn, placeOf } from "../rules/admission.js";
+import { findSlots, heldBy, pileUpIn } from "../rules/admission.js";
 import type { Memory } from "../rules/memory.js";
 import { requireTaskId } from "../rules/ref.js";
-import { type Mirror, newMirror } from "../rules/sync-state.js";
+import { newSyncState, type SyncState } from "../rules/sync-state.js";
 import type { Offer, Queue } from "../tracker.js";
 
 export interface DaemonContext {
@@ -35,10 +35,10 @@ export interface DaemonContext {
   log: Logger;
   /** Asks for another pass. */
   wake(): void;
-  /** Starts a story's mirror unless it is open, and has it look. `renew` gives it the daemon's credentials. False if another host has it. */
-  wakeMirror(mirror: Mirror, renew: boolean): Promise<boolean>;
+  /** Starts a story's sync workflow unless it is open, and has it look. `renew` gives it the daemon's credentials. False if another host has it. */
+  wakeTrackerSync(syncState: SyncState, renew: boolean): Promise<boolean>;
   /** The other host that has a story in hand, if one has. */
-  hostOf(taskId: string): Promise<string | undefined>;
+  findHost(taskId: string): Promise<string | undefined>;
 }
 
 type Ready = Offer & { queue: Queue };
@@ -57,13 +57,13 @@ export class Intake {
     private readonly lithos: Lithos | undefined,
   ) {}
 
-  /** Those that have been told to go on come before those that are new. `publish` stores the caps for their mirrors. */
-  async admit(mirrors: readonly Mirror[], ready: readonly Ready[], publish: () => Promise<void>): Promise<void> {
-    const { memory, config, wakeMirror } = this.context;
-    const queued = mirrors.filter(({ state }) => state === "queued");
-    if (mirrors.length + ready.length === 0) return;
-    await this.countForeign(mirrors);
-    const taken = [...memory.foreign, ...mirrors.flatMap(placeOf)];
+  /** Those that have been told to go on come before those that are new. `publish` stores the caps for their sync workflows. */
+  async admit(syncStates: readonly SyncState[], ready: readonly Ready[], publish: () => Promise<void>): Promise<void> {
+    const { memory, config, wakeTrackerSync } = this.context;
+    const queued = syncStates.filter(({ state }) => state === "queued");
+    if (syncStates.length + ready.length === 0) return;
+    await this.countForeign(syncStates);
+    const taken = [...memory.foreign, ...syncStates.flatMap(findSlots)];
     const read = new Map<string, Promise<Caps>>();
     const capsFor = (project: string) => {
       const caps = read.get(project) ?? this.readCaps(project);
@@ -71,12 +71,12 @@ export class Intake {
       return caps;
     };
 
-    for (const mirror of queued) {
-      const caps = await capsFor(mirror.project).catch(() => undefined);
-      if (!caps || heldBy(mirror.project, taken, caps)) continue;
-      taken.push({ project: mirror.project, use: "run" });
+    for (const syncState of queued) {
+      const caps = await capsFor(syncState.project).catch(() => undefined);
+      if (!caps || heldBy(syncState.project, taken, caps)) continue;
+      taken.push({ project: syncState.project, use: "run" });
       await publish();
-      await wakeMirror(mirror, false);
+      await wakeTrackerSync(syncState, false);
     }
 
     const faults: [Ready, unknown][] = [];
@@ -87,7 +87,7 @@ export class Intake {
         if (!project || !repo) throw unknownProject(project, config);
         const caps = await capsFor(project);
         const missing = (await exists(repo)) ? undefined : `there is no repo at ${repo}`;
-        const held = missing ?? heldBy(project, taken, caps) ?? pileUpIn(project, mirrors, caps);
+        const held = missing ?? heldBy(project, taken, caps) ?? pileUpIn(project, syncStates, caps);
         if (held) this.once(project, held, { event: "held", project }, `Ready stories wait: ${held}`);
         else if (await this.start(offer, { project, repo, caps })) taken.push({ project, use: "run" });
       } catch (error) {
@@ -98,11 +98,11 @@ export class Intake {
   }
 
   /** Gives a story that an earlier daemon started this one's flags and host file, for its next run. */
-  async adopt({ taskDir: path, route }: Mirror): Promise<void> {
+  async adopt({ taskDir: path, route }: SyncState): Promise<void> {
     const [taskDir, layers] = [new TaskDir(path), this.context.layers.get(route ?? "")];
     const request = layers && (await taskDir.readRequest().catch(() => undefined));
     if (!request) return;
-    const adopted = (each: StoryRequest) => ({ ...each, layers: [...trackerLayersOf(each), ...layers] });
+    const adopted = (each: StoryRequest) => ({ ...each, layers: [...listTrackerLayers(each), ...layers] });
     if (JSON.stringify(adopted(request)) !== JSON.stringify(request)) await taskDir.changeRequest(adopted);
   }
 
@@ -115,14 +115,14 @@ export class Intake {
     const { issues, lab_agent } = config.projects[project] ?? {};
     const onLithos = !issues && !lab_agent;
     const doc = onLithos && this.lithos ? await projectDoc(this.lithos, project) : undefined;
-    memory.caps[project] = capsOf(config, project, doc?.metadata);
+    memory.caps[project] = resolveCaps(config, project, doc?.metadata);
     return memory.caps[project];
   }
 
   /** While Lithos is down, the last count stands. */
-  private async countForeign(mirrors: readonly Mirror[]): Promise<void> {
+  private async countForeign(syncStates: readonly SyncState[]): Promise<void> {
     const gated = this.lithos ? await gatedPrs(this.lithos).catch(() => undefined) : new Map();
-    for (const { taskId } of mirrors) gated?.delete(taskId);
+    for (const { taskId } of syncStates) gated?.delete(taskId);
     if (gated) this.context.memory.foreign = [...gated.values()];
   }
 
@@ -130,9 +130,9 @@ export class Intake {
     offer: Ready,
     { project, repo, caps }: { project: string; repo: string; caps: Caps },
   ): Promise<boolean> {
-    const { home, config, layers, memory, log, wakeMirror } = this.context;
+    const { home, config, layers, memory, log, wakeTrackerSync } = this.context;
     const { taskId, tracker, route, queue } = offer;
-    const owner = await this.context.hostOf(taskId);
+    const owner = await this.context.findHost(taskId);
     const objection = owner ? `it is on the host ${owner}` : await queue.objection(offer);
     if (objection) {
       this.once(
@@ -145,21 +145,30 @@ export class Intake {
     }
     const title = clip(oneLine(redact(offer.title, secretsIn(this.context.env))), 200);
     const taskDir = await TaskDir.ensure(home, requireTaskId(taskId), config.orchestrator.work_dir);
-    const mirror = newMirror({ taskId, taskDir: taskDir.path, tracker, repo, project, title, route, fresh: true });
+    const syncState = newSyncState({
+      taskId,
+      taskDir: taskDir.path,
+      tracker,
+      repo,
+      project,
+      title,
+      route,
+      fresh: true,
+    });
     const admitted = await whileAdmitting(home, async () => {
-      const others = await allMirrors(home);
+      const others = await listSyncStates(home);
       if (others.some((other) => other.taskId === taskId)) return false;
-      if (heldBy(project, [...memory.foreign, ...others.flatMap(placeOf)], caps)) return false;
+      if (heldBy(project, [...memory.foreign, ...others.flatMap(findSlots)], caps)) return false;
       // The story is fetched in full when its run begins. An earlier run that goes on keeps the settings it was given.
       const earlier = await taskDir.readRequest().catch(() => undefined);
-      const kept = earlier ? trackerLayersOf(earlier) : [];
+      const kept = earlier ? listTrackerLayers(earlier) : [];
       const story = earlier?.story ?? storyOfText(title, "", taskId);
       const request = { taskId, repo, tracker, story, storyPath: null, criteria: null };
       await taskDir.writeRequest(requestSchema.parse({ ...request, layers: [...kept, ...(layers.get(route) ?? [])] }));
-      await createMirror(home, mirror);
+      await createSyncState(home, syncState);
       return true;
     });
-    if (!admitted || !(await wakeMirror(mirror, true))) return false;
+    if (!admitted || !(await wakeTrackerSync(syncState, true))) return false;
     this.said.delete(project);
     log.info({ event: "dispatched", task_id: taskId, project, route, title }, `${taskId} is started`);
     return true;
@@ -167,9 +176,9 @@ export class Intake {
 
   /** A fault of the task's own is reported on it. Any other is the host's, and goes to the log alone. */
   private async complain(faults: readonly [Ready, unknown][]): Promise<void> {
-    const unsaid = faults.filter(([{ taskId }, error]) => this.said.get(taskId) !== messageOf(error));
+    const unsaid = faults.filter(([{ taskId }, error]) => this.said.get(taskId) !== getErrorMessage(error));
     for (const [{ taskId, tracker }, error] of unsaid.slice(0, COMPLAINTS_PER_PASS)) {
-      const cause = messageOf(error);
+      const cause = getErrorMessage(error);
       const isOwn = error instanceof InputError && !(error instanceof UnreachableError);
       if (isOwn && tracker.kind === "lithos" && this.lithos) await postNotes(this.lithos, taskId, [friction(cause)]);
       this.once(taskId, cause, { event: "skipped", task_id: taskId, cause }, `${taskId} cannot be started`, "warn");
@@ -185,7 +194,7 @@ export class Intake {
   }
 }
 
-function trackerLayersOf({ layers }: { layers: Layer[] }): Layer[] {
+function listTrackerLayers({ layers }: { layers: Layer[] }): Layer[] {
   return layers.filter(({ kind }) => kind === "task" || kind === "project");
 }
 

@@ -5,8 +5,8 @@ import { reachForge } from "../../forges/remote.js";
 import { Checkout } from "../../git/checkout.js";
 import type { Environment } from "../../lib/environment.js";
 import { markedWith } from "../../pull-requests/rules/comment-threads.js";
-import { issueTaskIdOf } from "../../run/rules/identity.js";
-import { isUpdatedAfter, type Sighting, sight, textOf } from "../rules/memory.js";
+import { makeIssueTaskId } from "../../run/rules/identity.js";
+import { digestText, isUpdatedAfter, type Sighting, sight } from "../rules/memory.js";
 import type { Offer, Queue } from "../tracker.js";
 import { statusAmong } from "./tracker.js";
 
@@ -34,13 +34,13 @@ export function issueQueue({ project, repo, routes, sightings }: Watched, env: E
       for (const { name: route, match } of routes) {
         for (const issue of await forge.issuesLabelled(match.tags)) {
           const { number, url, title, labels, createdAt: arrivedAt } = issue;
-          const taskId = issueTaskIdOf(reached.ref, number);
+          const taskId = makeIssueTaskId(reached.ref, number);
           if (found.has(taskId)) continue;
           found.set(taskId, { issue, labels: match.tags });
           const priority = labels.map((label) => /^priority[:/](.*)/i.exec(label)?.[1]).find(Boolean);
           offers.push({
             taskId,
-            tracker: { kind: "issue", number, url, vouched: textOf(issue) },
+            tracker: { kind: "issue", number, url, vouched: digestText(issue) },
             title,
             project,
             route,
@@ -78,7 +78,7 @@ export function issueQueue({ project, repo, routes, sightings }: Watched, env: E
       // The listing can be some seconds old.
       const isEdited =
         (editedAt && labelledAt < Date.parse(editedAt)) ||
-        textOf((await forge.issue(issue.number)) ?? issue) !== textOf(issue);
+        digestText((await forge.issue(issue.number)) ?? issue) !== digestText(issue);
       if (isEdited && !(await forge.canWrite(issue.author))) return "its text has changed since its label was put on";
       if (!firstUpdatedAt || !isUpdatedAfter(firstUpdatedAt, [labelledAt]) || (await forge.canWrite(issue.author)))
         return undefined;

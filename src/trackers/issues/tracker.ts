@@ -1,13 +1,13 @@
-import { discussionOf } from "../../forges/discussion.js";
-import { type Forge, type Issue, statusOf } from "../../forges/forge.js";
-import { InputError, messageOf, UnreachableError } from "../../lib/errors.js";
+import { buildDiscussion } from "../../forges/discussion.js";
+import { type Forge, getHttpStatus, type Issue } from "../../forges/forge.js";
+import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
 import { markedWith, ownComments } from "../../pull-requests/rules/comment-threads.js";
 import { storyOfText } from "../lithos/rules/task.js";
-import { textOf } from "../rules/memory.js";
+import { digestText } from "../rules/memory.js";
 import type { IssueRef } from "../rules/ref.js";
-import type { Situation } from "../rules/story-status.js";
-import type { Mirror } from "../rules/sync-state.js";
-import type { Fetched, Heard, Tracker } from "../tracker.js";
+import type { StoryStatus } from "../rules/story-status.js";
+import type { SyncState } from "../rules/sync-state.js";
+import type { Fetched, Tracker, TrackerInput } from "../tracker.js";
 import { commandIn, statusComment } from "./rules/text.js";
 
 type IssueComment = Awaited<ReturnType<Forge["issueComments"]>>[number];
@@ -15,7 +15,7 @@ type IssueComment = Awaited<ReturnType<Forge["issueComments"]>>[number];
 /** Our status comment among an issue's. Anyone can type its first line, so its author counts too. */
 export async function statusAmong(forge: Forge, comments: readonly IssueComment[]): Promise<IssueComment | undefined> {
   const marked = comments.filter((comment) => markedWith(comment, "status"));
-  const own = ownComments(await discussionOf(forge, marked, []));
+  const own = ownComments(await buildDiscussion(forge, marked, []));
   return marked.find((comment) => own.includes(comment));
 }
 
@@ -31,7 +31,7 @@ export class IssueTracker implements Tracker {
   async fetch(): Promise<Fetched> {
     const { title, body, author } = await this.read();
     const { vouched } = this.ref;
-    if (vouched && vouched !== textOf({ title, body }) && !(await this.forge.canWrite(author)))
+    if (vouched && vouched !== digestText({ title, body }) && !(await this.forge.canWrite(author)))
       throw new InputError("The issue has been edited since its label was put on. Read it before you try again.");
     return { story: storyOfText(title, body, `Issue #${this.ref.number}`), project: null, layers: [] };
   }
@@ -44,17 +44,17 @@ export class IssueTracker implements Tracker {
     return true;
   }
 
-  async hear({ question }: Situation, mirror: Mirror): Promise<Heard> {
+  async hear({ question }: StoryStatus, syncState: SyncState): Promise<TrackerInput> {
     const issue = await this.find();
     // A token that has lost its access is told 404 as well, and then cannot read the repository either.
     if (!issue) await this.forge.obstacle();
     this.gone = !issue;
     if (!issue?.open) return { closed: `The issue was ${issue ? "closed" : "deleted"}.` };
     // A command cannot answer a question that the issue does not show yet.
-    if (mirror.shown === null || (question && question.key !== mirror.question?.key)) return undefined;
+    if (syncState.shown === null || (question && question.key !== syncState.question?.key)) return undefined;
     const all = await this.forge.issueComments(this.ref.number);
-    const commands = all.filter(({ id, body }) => id > mirror.heard && commandIn(body));
-    const { trusted } = await discussionOf(this.forge, commands, []);
+    const commands = all.filter(({ id, body }) => id > syncState.heard && commandIn(body));
+    const { trusted } = await buildDiscussion(this.forge, commands, []);
     const last = commands.findLast(({ author }) => trusted.has(author));
     const command = last && commandIn(last.body);
     if (!command) return undefined;
@@ -68,17 +68,18 @@ export class IssueTracker implements Tracker {
   /** The status comment says why. */
   async decline(): Promise<void> {}
 
-  async show(situation: Situation, mirror: Mirror): Promise<Partial<Mirror>> {
+  async show(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>> {
     if (this.gone) return {};
     const comments = await this.forge.issueComments(this.ref.number);
-    const [status, text] = [await statusAmong(this.forge, comments), statusComment(situation, mirror.notice)];
+    const [status, text] = [await statusAmong(this.forge, comments), statusComment(storyStatus, syncState.notice)];
     if (!status) await this.forge.comment(this.ref.number, text);
     else if (status.body.trim() !== text) await this.forge.edit(status, text);
-    const isNew = mirror.shown === null || (situation.question && situation.question.key !== mirror.question?.key);
+    const isNew =
+      syncState.shown === null || (storyStatus.question && storyStatus.question.key !== syncState.question?.key);
     // If it showed this already, and the record of that was lost, what has been said since still counts.
     const shownAt = status?.body.trim() === text ? Date.parse(status.updatedAt) : Infinity;
     const earlier = comments.filter(({ updatedAt }) => Date.parse(updatedAt) < shownAt);
-    return isNew ? { heard: Math.max(mirror.heard, ...earlier.map(({ id }) => id)) } : {};
+    return isNew ? { heard: Math.max(syncState.heard, ...earlier.map(({ id }) => id)) } : {};
   }
 
   async recap(): Promise<void> {}
@@ -103,10 +104,10 @@ export class IssueTracker implements Tracker {
   private find(): Promise<Issue | undefined> {
     const { number, url } = this.ref;
     return this.forge.issue(number).catch((error: unknown) => {
-      const status = statusOf(error) ?? 500;
+      const status = getHttpStatus(error) ?? 500;
       if (status === 410) return undefined;
       throw status >= 500 || status === 401
-        ? new UnreachableError(`${url} cannot be read: ${messageOf(error)}`)
+        ? new UnreachableError(`${url} cannot be read: ${getErrorMessage(error)}`)
         : error;
     });
   }

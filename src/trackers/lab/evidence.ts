@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { statusOf, unlessNotFound } from "../../forges/forge.js";
-import { giteaSiteOf } from "../../forges/gitea/site.js";
-import { describeLeak, firstOf, leaksInPatch } from "../../git/patch-secrets.js";
+import { getHttpStatus, unlessNotFound } from "../../forges/forge.js";
+import { toGiteaSite } from "../../forges/gitea/site.js";
+import { describeLeak, leaksInPatch, takeFirst } from "../../git/patch-secrets.js";
 import { secretsAmong } from "../../git/secret-scanner.js";
 import type { Allowlist } from "../../lib/allowlist.js";
 import { InputError } from "../../lib/errors.js";
@@ -23,7 +23,7 @@ export async function checkCommit(repo: LabRepo, given: string, known: readonly 
   const { call, send } = repo.api;
   const cited = await call(commitSchema, "GET", `/git/commits/${given}?${LEAN}`).catch((error: unknown) => {
     // An empty repository has answers of its own.
-    if (![404, 409, 422].includes(statusOf(error) ?? 0)) throw error;
+    if (![404, 409, 422].includes(getHttpStatus(error) ?? 0)) throw error;
   });
   if (!cited) return undefined;
   const base = encodeURIComponent((await repo.read()).about.default_branch);
@@ -33,7 +33,7 @@ export async function checkCommit(repo: LabRepo, given: string, known: readonly 
   for (const { sha, commit } of own?.length ? own : [cited]) {
     const [inMessage] = await secretsAmong(commit.message, known);
     const { body } = await send("GET", `/git/commits/${sha}.diff`);
-    const inFiles = body && (await firstOf(leaksInPatch(body.pipeThrough(new TextDecoderStream()), known)));
+    const inFiles = body && (await takeFirst(leaksInPatch(body.pipeThrough(new TextDecoderStream()), known)));
     const leak = inMessage ? `${inMessage.kind}, in its message` : inFiles && describeLeak(inFiles);
     if (leak)
       throw new InputError(
@@ -54,7 +54,7 @@ const PAGES: [RegExp, string][] = [
 ];
 
 export async function checkPages(repo: LabRepo, links: readonly string[], reach?: Allowlist): Promise<string[]> {
-  const site = giteaSiteOf(repo.ref.apiUrl);
+  const site = toGiteaSite(repo.ref.apiUrl);
   // The server may call itself by another name than the one that this host reaches it by.
   const roots = [`${site}/${repo.name}`, (await repo.read()).about.html_url].map((root) => root.toLowerCase());
   async function ownPage({ origin, pathname }: URL): Promise<number | undefined> {
@@ -64,7 +64,7 @@ export async function checkPages(repo: LabRepo, links: readonly string[], reach?
     if (!pattern || /%2[ef]/i.test(pathname)) return undefined;
     return repo.api.send("GET", rest?.replace(pattern, path ?? "") ?? "").then(
       async (response) => response.body?.cancel().then(() => response.status),
-      (error: unknown) => statusOf(error),
+      (error: unknown) => getHttpStatus(error),
     );
   }
   return checkLinks(links, { forge: new URL(site).origin, ownPage, reach });

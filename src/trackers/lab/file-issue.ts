@@ -1,7 +1,7 @@
 import { InputError } from "../../lib/errors.js";
 import { normaliseLines, oneLine, printable } from "../../lib/text.js";
 import { refuseSecrets } from "./evidence.js";
-import type { LabBoard } from "./labeled-repo.js";
+import type { LabQueue } from "./labeled-repo.js";
 import { HUMAN_GATE, type Kind, type Priority } from "./rules/labels.js";
 import { MAX_COMMENT } from "./rules/posts.js";
 import type { LabIssue } from "./rules/thread.js";
@@ -22,11 +22,11 @@ export interface NewIssue {
 
 /** Opens an issue, ready for its owner. If one of the newest 50 that are open says the same, that is the issue. */
 export async function fileIssue(
-  board: LabBoard,
+  queue: LabQueue,
   wanted: NewIssue,
   secrets: readonly string[],
 ): Promise<{ issue: LabIssue; created: boolean }> {
-  const { repo } = board;
+  const { repo } = queue;
   const { kind, priority, from, humanGate } = wanted;
   const title = oneLine(wanted.title);
   const body = [printable(normaliseLines(wanted.text)).trim(), from ? `Found while working on #${from}.` : ""]
@@ -37,9 +37,9 @@ export async function fileIssue(
     throw new InputError(`The title is over the limit of ${MAX_TITLE_BYTES} bytes.`);
   if (body.length > MAX_COMMENT) throw new InputError(`The text is over the limit of ${MAX_COMMENT} characters.`);
   await refuseSecrets(`${title}\n${body}`, secrets);
-  const owner = await board.requireAgent(wanted.owner);
+  const owner = await queue.requireAgent(wanted.owner);
   await repo.requireWriter();
-  if (from) await board.look(from);
+  if (from) await queue.look(from);
   const names = [
     `agent:${owner}`,
     "state:ready",

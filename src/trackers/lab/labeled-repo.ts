@@ -1,29 +1,29 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../../lib/errors.js";
 import type { LabRepo } from "./repo.js";
-import { agentNamed, keyOf, valuesOf } from "./rules/labels.js";
+import { agentNamed, listLabelValues, toLabelKey } from "./rules/labels.js";
 import { isReplacedBy, labelsWritten, type Move, TO_BLOCKED, unfinishedIn } from "./rules/moves.js";
-import { bodyOf, requeueAdvice, strikeOut } from "./rules/posts.js";
+import { renderBody, requeueAdvice, strikeOut } from "./rules/posts.js";
 import { strayReceipts } from "./rules/receipts.js";
-import { GRACE_MS, lastIdOf, ownerOf, type Thread } from "./rules/thread.js";
+import { GRACE_MS, getLastId, getOwner, type Thread } from "./rules/thread.js";
 
 export const PAUSE_MS = 200;
 
 /** Reads issues and moves them between states. Every read first finishes a move that somebody left half made. */
-export class LabBoard {
+export class LabQueue {
   constructor(
     readonly repo: LabRepo,
     readonly notify: (message: string) => void = () => {},
   ) {}
 
   async agents(): Promise<string[]> {
-    return valuesOf("agent", (await this.repo.read()).labels);
+    return listLabelValues("agent", (await this.repo.read()).labels);
   }
 
   /** The name as its label spells it. */
   async requireAgent(given: string): Promise<string> {
     const [name, { labels }] = [agentNamed(given), await this.repo.read()];
-    const label = labels.find((each) => keyOf(each.name) === `agent:${name}`);
+    const label = labels.find((each) => toLabelKey(each.name) === `agent:${name}`);
     if (label) return label.name.trim().slice(-name.length);
     const known = await this.agents();
     throw new InputError(
@@ -76,9 +76,9 @@ export class LabBoard {
     await this.repo.setLabels("PUT", number, [...kept, ...(await this.repo.labelsNamed(labelsWritten(move)))]);
     const after = await this.look(number);
     // That request also took off whatever was put on since the thread was read, a human's gate perhaps.
-    const since = after.labellings.filter(({ id }) => id > lastIdOf(thread));
+    const since = after.labellings.filter(({ id }) => id > getLastId(thread));
     const lost = since.flatMap(({ added, label }) =>
-      added && !/^(?:state|agent):/.test(keyOf(label.name)) && !after.labels.some(({ id }) => id === label.id)
+      added && !/^(?:state|agent):/.test(toLabelKey(label.name)) && !after.labels.some(({ id }) => id === label.id)
         ? label
         : [],
     );
@@ -88,15 +88,15 @@ export class LabBoard {
   }
 
   advice(thread: Thread): string {
-    return requeueAdvice(this.repo.name, thread.number, ownerOf(thread) ?? "AGENT");
+    return requeueAdvice(this.repo.name, thread.number, getOwner(thread) ?? "AGENT");
   }
 
   /** Any host may be the one to see the third failure, and of several the first comment stays. */
   async strikeOut(thread: Thread): Promise<Thread> {
     await this.checkMove(TO_BLOCKED);
-    const own = await this.repo.comment(thread.number, bodyOf(strikeOut(this.advice(thread))));
+    const own = await this.repo.comment(thread.number, renderBody(strikeOut(this.advice(thread))));
     const after = await this.move(thread, TO_BLOCKED);
-    const first = after.comments.find(({ id, forms }) => id > lastIdOf(thread) && forms[0]?.tag === "BLOCKED");
+    const first = after.comments.find(({ id, forms }) => id > getLastId(thread) && forms[0]?.tag === "BLOCKED");
     if (first && first.id !== own) await this.repo.deleteComments([own]);
     return after;
   }

@@ -3,8 +3,8 @@ import { lookup as resolve } from "node:dns/promises";
 import { get as http, type IncomingMessage } from "node:http";
 import { get as https } from "node:https";
 import { bare, isPrivateAddress, pinned } from "../../host/addresses.js";
-import { type Allowlist, admission, targetOfUrl } from "../../lib/allowlist.js";
-import { codeOf } from "../../lib/errors.js";
+import { type Allowlist, admission, urlToTarget } from "../../lib/allowlist.js";
+import { getErrorCode } from "../../lib/errors.js";
 
 const MAX_FETCHED = 20;
 const MAX_REDIRECTS = 5;
@@ -41,25 +41,25 @@ async function verdictOn(link: string, rules: LinkRules): Promise<string> {
       if (!/^https?:$/.test(url.protocol)) return unchecked("an address that is not http(s)");
       if (url.username || url.password) return unchecked("an address with a login");
       const own = await ownPage(url);
-      if (own !== undefined) return verdictOf(own);
+      if (own !== undefined) return describeStatus(own);
       const onForge = url.origin === forge;
       if (onForge && hops > 0 && url.pathname.endsWith("/user/login")) return unchecked("a login page");
-      if (!onForge && reach && admission(reach, targetOfUrl(url)) === "refused")
+      if (!onForge && reach && admission(reach, urlToTarget(url)) === "refused")
         return unchecked("a host outside the network allowlist");
       const addresses = onForge ? undefined : await resolve(bare(url.hostname), { all: true });
       if (addresses?.some(({ address }) => isPrivate(address))) return unchecked("a private address");
       const { statusCode: status = 0, headers } = await head(url, addresses, signal);
       if (onForge && status === 404) return unchecked("a page that is missing or private");
-      if (status < 300 || status >= 400 || !headers.location) return verdictOf(status);
+      if (status < 300 || status >= 400 || !headers.location) return describeStatus(status);
       url = new URL(headers.location, url);
     }
     return "broken: too many redirects";
   } catch (error) {
-    return `unchecked: no answer, ${signal.aborted ? `in ${TIMEOUT_MS / 1000} s` : (codeOf(error) ?? "not a valid address")}`;
+    return `unchecked: no answer, ${signal.aborted ? `in ${TIMEOUT_MS / 1000} s` : (getErrorCode(error) ?? "not a valid address")}`;
   }
 }
 
-function verdictOf(status: number): string {
+function describeStatus(status: number): string {
   if (status >= 200 && status < 300) return `works: HTTP ${status}`;
   return `${[401, 403, 407, 429].includes(status) ? "unchecked" : "broken"}: HTTP ${status}`;
 }

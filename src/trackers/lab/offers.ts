@@ -1,14 +1,14 @@
 import type { ForgeHttp } from "../../forges/http.js";
 import type { Environment } from "../../lib/environment.js";
-import { labTaskIdOf } from "../../run/rules/identity.js";
+import { makeLabTaskId } from "../../run/rules/identity.js";
 import { isUpdatedAfter } from "../rules/memory.js";
 import type { Offer, Queue } from "../tracker.js";
-import type { LabBoard } from "./labeled-repo.js";
+import type { LabQueue } from "./labeled-repo.js";
 import { issuesIn, readyIssues, settledOrSay } from "./queue.js";
 import { LAB_ROUTE } from "./rules/assignment.js";
 import { HUMAN_GATE, STATES } from "./rules/labels.js";
-import { lastAdded, refusalOf } from "./rules/thread.js";
-import { boardOfCheckout } from "./source.js";
+import { findRefusal, lastAdded } from "./rules/thread.js";
+import { openCheckoutQueue } from "./source.js";
 
 const MAX_OFFERS = 50;
 const PRIORITY = { P0: "highest", P1: "high", P2: "medium" };
@@ -21,27 +21,27 @@ interface Watched {
 }
 
 /** Throws unless the daemon could see any issue through. Finding out after a paid run would be too late. */
-export async function checkQueue(board: LabBoard, agent: string): Promise<void> {
-  await board.requireAgent(agent);
-  await board.repo.requireWriter();
-  await board.repo.labelsNamed([...STATES.map((state) => `state:${state}`), HUMAN_GATE]);
+export async function checkQueue(queue: LabQueue, agent: string): Promise<void> {
+  await queue.requireAgent(agent);
+  await queue.repo.requireWriter();
+  await queue.repo.labelsNamed([...STATES.map((state) => `state:${state}`), HUMAN_GATE]);
 }
 
 /** The issues that are ready for the daemon, as a lab agent. */
-export function labQueue({ project, repo, agent, notify }: Watched, env: Environment, http: ForgeHttp): Queue {
+export function createLabOffers({ project, repo, agent, notify }: Watched, env: Environment, http: ForgeHttp): Queue {
   /** When each issue that is not ready had last changed, as of the last look for a move that was cut off. */
   let inspected = new Map<number, string>();
-  async function on<T>(work: (board: LabBoard) => Promise<T>): Promise<T> {
-    const board = await boardOfCheckout(repo, env, { http, notify });
-    return board.repo.explaining(() => work(board));
+  async function on<T>(work: (queue: LabQueue) => Promise<T>): Promise<T> {
+    const queue = await openCheckoutQueue(repo, env, { http, notify });
+    return queue.repo.explaining(() => work(queue));
   }
 
-  async function mend(board: LabBoard): Promise<void> {
+  async function mend(queue: LabQueue): Promise<void> {
     const issues = (
-      await Promise.all(["claimed", "review", "blocked"].map((state) => issuesIn(board.repo, state)))
+      await Promise.all(["claimed", "review", "blocked"].map((state) => issuesIn(queue.repo, state)))
     ).flat();
     for (const { number, updatedAt } of issues)
-      if (inspected.get(number) !== updatedAt) await settledOrSay(board, number);
+      if (inspected.get(number) !== updatedAt) await settledOrSay(queue, number);
     // Gitea's times are to the second, so one that has only just changed may change again unseen.
     const rested = issues.filter(({ updatedAt }) => Math.abs(Date.now() - Date.parse(updatedAt)) > 5000);
     inspected = new Map(rested.map(({ number, updatedAt }) => [number, updatedAt]));
@@ -51,14 +51,18 @@ export function labQueue({ project, repo, agent, notify }: Watched, env: Environ
     name: `the lab queue of ${project}`,
 
     offers: () =>
-      on(async (board) => {
-        await checkQueue(board, agent);
-        await mend(board);
+      on(async (queue) => {
+        await checkQueue(queue, agent);
+        await mend(queue);
         const offers: Offer[] = [];
-        for await (const { number, url, title, priority, createdAt } of readyIssues(board, agent)) {
+        for await (const { number, url, title, priority, createdAt } of readyIssues(queue, agent)) {
           offers.push({
-            ...{ taskId: labTaskIdOf(board.repo.ref, number, agent), tracker: { kind: "lab", number, url, agent } },
-            ...{ title, project, route: LAB_ROUTE, priority: priority && PRIORITY[priority] },
+            taskId: makeLabTaskId(queue.repo.ref, number, agent),
+            tracker: { kind: "lab", number, url, agent },
+            title,
+            project,
+            route: LAB_ROUTE,
+            priority: priority && PRIORITY[priority],
             arrivedAt: createdAt,
           });
           if (offers.length >= MAX_OFFERS) break;
@@ -67,15 +71,15 @@ export function labQueue({ project, repo, agent, notify }: Watched, env: Environ
       }),
 
     objection: ({ tracker }) =>
-      on(async (board) => {
+      on(async (queue) => {
         if (tracker.kind !== "lab") return "it is not a lab issue";
-        const thread = await board.settled(tracker.number);
+        const thread = await queue.settled(tracker.number);
         // An issue template can put labels on in its author's name, whoever that is.
         const by = lastAdded(thread, /^(?:state:ready$|agent:)/)?.by ?? thread.author;
-        const refusal = refusalOf(thread, agent, ["ready"])?.message;
+        const refusal = findRefusal(thread, agent, ["ready"])?.message;
         if (refusal) return refusal;
-        if (!(await board.repo.canWrite(by))) return "it was not made ready by someone with write access";
-        if (await board.repo.canWrite(thread.author)) return undefined;
+        if (!(await queue.repo.canWrite(by))) return "it was not made ready by someone with write access";
+        if (await queue.repo.canWrite(thread.author)) return undefined;
         const byWriters = [...thread.labellings, ...thread.comments.filter(({ trusted }) => trusted)].map(
           ({ at }) => at,
         );

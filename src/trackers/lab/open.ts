@@ -1,10 +1,10 @@
-import { giteaSiteOf, isTokensServer } from "../../forges/gitea/site.js";
+import { isTokensServer, toGiteaSite } from "../../forges/gitea/site.js";
 import { ForgeHttp } from "../../forges/http.js";
 import type { ForgeRef } from "../../forges/rules/ref.js";
 import type { Environment } from "../../lib/environment.js";
 import { InputError } from "../../lib/errors.js";
 import { clip } from "../../lib/text.js";
-import { LabBoard } from "./labeled-repo.js";
+import { LabQueue } from "./labeled-repo.js";
 import { LabRepo, TOKEN_HELP } from "./repo.js";
 
 /** `OWNER/NAME`, or its address, on the server that GITEA_URL names. */
@@ -14,7 +14,7 @@ export function queueNamed(given: string, env: Environment): ForgeRef {
     throw new InputError(
       "Set GITEA_URL to the Gitea server's address, with no login in it, such as https://gitea.example.com.",
     );
-  const site = giteaSiteOf(new URL(address).href);
+  const site = toGiteaSite(new URL(address).href);
   const name = given.trim().replace(`${site}/`, "");
   const [, owner, repo] = /^(\w[\w.-]*)\/(\.?\w[\w.-]*?)(?:\.git)?\/?$/.exec(name) ?? [];
   if (!owner || !repo)
@@ -22,11 +22,11 @@ export function queueNamed(given: string, env: Environment): ForgeRef {
   return { kind: "gitea", apiUrl: `${site}/api/v1`, owner, repo };
 }
 
-export function openBoard(
+export function openLabQueue(
   ref: ForgeRef,
   env: Environment,
   more: { http?: ForgeHttp; notify?: (message: string) => void } = {},
-): LabBoard {
+): LabQueue {
   const token = env.GITEA_TOKEN?.trim();
   if (ref.kind !== "gitea" || !isTokensServer(ref.apiUrl, env))
     throw new InputError(
@@ -34,5 +34,5 @@ export function openBoard(
     );
   if (!token || /[^\x21-\x7E]/.test(token))
     throw new InputError(`${token ? "GITEA_TOKEN is not a token." : "There is no token."} ${TOKEN_HELP}`);
-  return new LabBoard(new LabRepo(ref, token, (more.http ?? new ForgeHttp()).for(env, token)), more.notify);
+  return new LabQueue(new LabRepo(ref, token, (more.http ?? new ForgeHttp()).for(env, token)), more.notify);
 }

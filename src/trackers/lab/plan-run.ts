@@ -7,14 +7,14 @@ import { type Planned, readRules } from "../../planning/project-rules.js";
 import { checkPush } from "../../pull-requests/check-push.js";
 import { commitMessage } from "../../pull-requests/rules/text.js";
 import type { Host } from "../../run/context.js";
-import { runIdOf } from "../../run/rules/identity.js";
+import { makeRunId } from "../../run/rules/identity.js";
 import type { StoryRequest } from "../../run/rules/plan.js";
 import type { LabRef } from "../rules/ref.js";
 import { checkQueue } from "./offers.js";
-import { openBoard } from "./open.js";
-import { type Assignment, contextOf, isLabTurn } from "./rules/assignment.js";
-import { agentOfBranch, labBranchOf } from "./rules/labels.js";
-import { claimantsOf, splitAtClaim } from "./rules/thread.js";
+import { openLabQueue } from "./open.js";
+import { type Assignment, isLabTurn, selectThread } from "./rules/assignment.js";
+import { agentOfBranch, makeLabBranchName } from "./rules/labels.js";
+import { listClaimants, splitAtClaim } from "./rules/thread.js";
 
 type Tip = NonNullable<Assignment["from"]> & { at: number };
 
@@ -29,10 +29,10 @@ export async function planLabRun(
   const { taskId, story, layers } = request;
   const { checkout, commonDir } = await writableCheckout(request.repo, env);
   const { origin, ref, forge } = await reachForge(checkout, env, { onlyOrigin: true });
-  const board = openBoard(ref, env);
-  const [thread, agents] = await board.repo.explaining(async () => {
-    await checkQueue(board, agent);
-    return [await board.look(number), await board.agents()] as const;
+  const queue = openLabQueue(ref, env);
+  const [thread, agents] = await queue.repo.explaining(async () => {
+    await checkQueue(queue, agent);
+    return [await queue.look(number), await queue.agents()] as const;
   });
   const { branches, ...base } = await host.locks.hold(commonDir, () =>
     origin.fetchBase(resolveSettings(layers).settings.baseBranch),
@@ -53,21 +53,24 @@ export async function planLabRun(
         at: Number(await checkout.git.line(["log", "-1", "--no-show-signature", "--format=%ct", sha])),
       });
   }
-  const from = await latestOf(
+  const from = await findLatest(
     checkout,
     tips,
-    [...claimantsOf({ comments: splitAtClaim(thread).before }), ...agents],
+    [...listClaimants({ comments: splitAtClaim(thread).before }), ...agents],
     number,
   );
   const start = from?.sha ?? base.sha;
 
   // Nothing is forced, so a name whose branch has gone another way is passed over.
   async function isFree(branch: string): Promise<boolean> {
-    const heads = [tips.find((tip) => tip.branch === branch)?.sha, await checkout.commitOf(`refs/heads/${branch}`)];
+    const heads = [
+      tips.find((tip) => tip.branch === branch)?.sha,
+      await checkout.resolveCommit(`refs/heads/${branch}`),
+    ];
     for (const head of heads) if (head && !(await checkout.git.contains(start, head))) return false;
     return !spent.has(branch) && (await forge.findPullRequest(branch, base.branch))?.state !== "merged";
   }
-  const usual = labBranchOf(agent, thread);
+  const usual = makeLabBranchName(agent, thread);
   // The title may have changed since its own branch was named.
   const own = tips
     .toSorted((a, b) => b.at - a.at)
@@ -93,7 +96,7 @@ export async function planLabRun(
     env,
   );
   if (rules.lfs) for (const sha of new Set([fork, start])) await origin.fetchLfs(sha);
-  const name = { ordinal, runId: runIdOf(taskId, ordinal), branch, base: { branch: base.branch, sha: fork } };
+  const name = { ordinal, runId: makeRunId(taskId, ordinal), branch, base: { branch: base.branch, sha: fork } };
   // A watcher would push to the branch with no claim on the issue.
   const about = {
     taskId,
@@ -101,7 +104,7 @@ export async function planLabRun(
     forge: ref,
     job: null,
     prGate: false,
-    lab: { ...lab, thread: contextOf(thread.comments) },
+    lab: { ...lab, thread: selectThread(thread.comments) },
   };
   const plan = { ...rules, ...name, ...about };
   const push = { branch, sha: start, message: commitMessage(plan, 1), otherwise: "the issue to another agent" };
@@ -110,7 +113,7 @@ export async function planLabRun(
 }
 
 /** The newest branch of the latest agent that has one, or a branch that has been built on that since. */
-async function latestOf(
+async function findLatest(
   { git }: Checkout,
   tips: readonly Tip[],
   agents: readonly string[],

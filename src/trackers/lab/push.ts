@@ -4,7 +4,7 @@ import { Checkout } from "../../git/checkout.js";
 import { leakIn } from "../../git/leaks.js";
 import type { Origin } from "../../git/origin.js";
 import type { Environment } from "../../lib/environment.js";
-import { InputError, messageOf } from "../../lib/errors.js";
+import { getErrorMessage, InputError } from "../../lib/errors.js";
 import { secretsIn } from "../../lib/secrets.js";
 
 export interface LabPush {
@@ -25,7 +25,7 @@ export async function pushBranch(
   const leak = await leakIn(git, [commit, "--not", ...known], secrets);
   if (leak) throw new InputError(`${leak}, so the push is denied. Make the commits again without it.`);
   await origin.push(commit, branch, { lfs }).catch((error: unknown) => {
-    if (!/non-fast-forward|fetch first/.test(messageOf(error))) throw error;
+    if (!/non-fast-forward|fetch first/.test(getErrorMessage(error))) throw error;
     throw new InputError(
       `${branch} has commits that ${commit.slice(0, 10)} lacks, so the push is rejected, and it is never forced. Merge them first.`,
     );
@@ -35,7 +35,7 @@ export async function pushBranch(
 /** Pushes what a person or an agent has checked out. */
 export async function pushHead(queue: ForgeRef, folder: string, branch: string, env: Environment): Promise<string> {
   const checkout = await Checkout.find(folder, env).catch((error: unknown) => {
-    throw new InputError(messageOf(error).replace("--repo", "--checkout"));
+    throw new InputError(getErrorMessage(error).replace("--repo", "--checkout"));
   });
   const foreign = new InputError(
     `The origin of ${checkout.path} is not ${queue.owner}/${queue.repo}. Push from a clone of that.`,
@@ -43,7 +43,7 @@ export async function pushHead(queue: ForgeRef, folder: string, branch: string, 
   const { origin, ref } = await reachForge(checkout, env, { onlyOrigin: true }).catch(() => Promise.reject(foreign));
   const [name, wanted] = [ref, queue].map(({ apiUrl, owner, repo }) => `${apiUrl} ${owner}/${repo}`.toLowerCase());
   if (name !== wanted) throw foreign;
-  const commit = await checkout.commitOf("HEAD");
+  const commit = await checkout.resolveCommit("HEAD");
   if (!commit) throw new InputError(`${checkout.path} has no commit to push.`);
   const lfs = !!(await checkout.git.ask(["grep", "-l", "filter=lfs", commit, "--", "*.gitattributes"]));
   await pushBranch(checkout, origin, { commit, branch, known: ["--remotes=origin"], secrets: secretsIn(env), lfs });

@@ -1,15 +1,15 @@
 import { InputError } from "../../lib/errors.js";
-import type { LabBoard } from "./labeled-repo.js";
+import type { LabQueue } from "./labeled-repo.js";
 import type { LabRepo } from "./repo.js";
-import { keyOf, PRIORITIES } from "./rules/labels.js";
-import { isReadyFor, type LabIssue, muddleOf, type Thread } from "./rules/thread.js";
+import { PRIORITIES, toLabelKey } from "./rules/labels.js";
+import { findLabelConflict, isReadyFor, type LabIssue, type Thread } from "./rules/thread.js";
 
 /** How many claimed issues `next` reads in full, looking for a move that was cut off. */
 const MENDED_AT_ONCE = 10;
 const PAGES_AT_ONCE = 5;
 
 /** The issues whose labels make them an agent's to claim: by priority, those with none last, then oldest first. */
-export async function* readyIssues({ repo, notify }: LabBoard, agent: string): AsyncIterable<LabIssue> {
+export async function* readyIssues({ repo, notify }: LabQueue, agent: string): AsyncIterable<LabIssue> {
   const wanted = [`agent:${agent}`, "state:ready"];
   const all = await repo.page(wanted, 1);
   const { labels } = await repo.read();
@@ -17,13 +17,13 @@ export async function* readyIssues({ repo, notify }: LabBoard, agent: string): A
   for (const priority of [...PRIORITIES, null]) {
     if (seen.size >= all.total) return;
     const label = `priority:${priority}`;
-    if (priority && !labels.some(({ name }) => keyOf(name) === keyOf(label))) continue;
+    if (priority && !labels.some(({ name }) => toLabelKey(name) === toLabelKey(label))) continue;
     // A long queue is read from the far end of each priority, and only as far as its reader goes.
     const filter = priority && all.pages > 1 ? [...wanted, label] : wanted;
     for await (const issue of oldestFirst(repo, filter, filter === wanted ? all : await repo.page(filter, 1))) {
       if (issue.priority !== priority || !issue.owners.includes(agent) || !issue.states.includes("ready")) continue;
       seen.add(issue.number);
-      const muddle = muddleOf(issue);
+      const muddle = findLabelConflict(issue);
       if (muddle) notify(muddle);
       else if (isReadyFor(issue, agent)) yield issue;
     }
@@ -54,21 +54,21 @@ export async function issuesIn(repo: LabRepo, state: string): Promise<LabIssue[]
 }
 
 /** Undefined if it has gone, or cannot be mended. One such issue must not hold up the queue. */
-export async function settledOrSay(board: LabBoard, number: number): Promise<Thread | undefined> {
-  return board.settled(number).catch((error: unknown) => {
+export async function settledOrSay(queue: LabQueue, number: number): Promise<Thread | undefined> {
+  return queue.settled(number).catch((error: unknown) => {
     if (!(error instanceof InputError)) throw error;
-    board.notify(`#${number} is passed over: ${error.message}`);
+    queue.notify(`#${number} is passed over: ${error.message}`);
     return undefined;
   });
 }
 
-export async function nextIssue(board: LabBoard, name: string): Promise<Thread | undefined> {
-  const agent = (await board.requireAgent(name)).toLowerCase();
+export async function nextIssue(queue: LabQueue, name: string): Promise<Thread | undefined> {
+  const agent = (await queue.requireAgent(name)).toLowerCase();
   // A handoff that was cut off is still labelled as its sender's.
-  const claimed = (await issuesIn(board.repo, "claimed")).slice(0, MENDED_AT_ONCE);
-  await Promise.all(claimed.map(({ number }) => settledOrSay(board, number)));
-  for await (const { number } of readyIssues(board, agent)) {
-    const thread = await settledOrSay(board, number);
+  const claimed = (await issuesIn(queue.repo, "claimed")).slice(0, MENDED_AT_ONCE);
+  await Promise.all(claimed.map(({ number }) => settledOrSay(queue, number)));
+  for await (const { number } of readyIssues(queue, agent)) {
+    const thread = await settledOrSay(queue, number);
     if (thread && isReadyFor(thread, agent)) return thread;
   }
   return undefined;

@@ -1,14 +1,14 @@
 import { z } from "zod";
-import { statusOf, unlessNotFound } from "../../forges/forge.js";
+import { getHttpStatus, unlessNotFound } from "../../forges/forge.js";
 import { type GiteaApi, giteaApi, PAGE } from "../../forges/gitea/api.js";
 import { giteaDiscussions } from "../../forges/gitea/discussion.js";
-import { giteaSiteOf } from "../../forges/gitea/site.js";
+import { toGiteaSite } from "../../forges/gitea/site.js";
 import { issueSchema } from "../../forges/issue-schema.js";
 import type { ForgeRef } from "../../forges/rules/ref.js";
 import type { Fetch } from "../../host/company-fetch.js";
-import { InputError, messageOf, UnreachableError } from "../../lib/errors.js";
+import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
 import { formsIn } from "./rules/forms.js";
-import { keyOf, type Label, type NewLabel, standingOf, valuesOf } from "./rules/labels.js";
+import { type Label, listLabelValues, type NewLabel, readLabelState, toLabelKey } from "./rules/labels.js";
 import type { Labelling, LabIssue, Thread } from "./rules/thread.js";
 
 const labelSchema = z.object({ id: z.int(), name: z.string() });
@@ -54,7 +54,7 @@ export class LabRepo {
     try {
       return await work();
     } catch (error) {
-      const [status, said, site] = [statusOf(error), messageOf(error), giteaSiteOf(this.ref.apiUrl)];
+      const [status, said, site] = [getHttpStatus(error), getErrorMessage(error), toGiteaSite(this.ref.apiUrl)];
       if (status === 401 || status === 403) throw new InputError(`Gitea refused the token (${said}). ${TOKEN_HELP}`);
       if (error instanceof SyntaxError || error instanceof z.ZodError)
         throw new InputError(`${site} does not answer as Gitea does. Check GITEA_URL.`);
@@ -70,7 +70,7 @@ export class LabRepo {
       this.api.list(labelSchema, "/labels"),
       this.organisationLabels(),
     ]).then(([about, own, shared]) => {
-      if (about.status === "rejected" && statusOf(about.reason) === 404)
+      if (about.status === "rejected" && getHttpStatus(about.reason) === 404)
         throw new InputError(
           `There is no repository ${this.name} at ${new URL(this.ref.apiUrl).host}, or the token cannot see it.`,
         );
@@ -105,7 +105,7 @@ export class LabRepo {
   async labelsNamed(names: readonly string[]): Promise<Label[]> {
     const { labels } = await this.read();
     return names.map((name) => {
-      const label = labels.find((each) => keyOf(each.name) === keyOf(name));
+      const label = labels.find((each) => toLabelKey(each.name) === toLabelKey(name));
       if (!label)
         throw new InputError(`${this.name} has no label ${name}. Run: story-develop lab init --repo ${this.name}`);
       return label;
@@ -144,7 +144,7 @@ export class LabRepo {
       if (added) labels.set(label.id, label);
       else labels.delete(label.id);
     }
-    const issue = issueOf({ ...found, labels: [...labels.values()] });
+    const issue = toLabIssue({ ...found, labels: [...labels.values()] });
     // Only a writer can change a label, except that a template puts some on in the name of the issue's author.
     for (const { by, added } of labellings) if (!added || by !== issue.author) this.trust(by);
     const comments = [];
@@ -156,7 +156,7 @@ export class LabRepo {
         by,
         body,
         trusted,
-        forms: trusted ? formsIn(body, valuesOf("agent", known.labels)) : [],
+        forms: trusted ? formsIn(body, listLabelValues("agent", known.labels)) : [],
       });
     }
     return { ...issue, comments, labellings, now: Date.parse(response.headers.get("date") ?? "") || Date.now() };
@@ -182,7 +182,7 @@ export class LabRepo {
     const { labels } = await this.read();
     // It takes an exact name, and asks for every label of that name at once.
     const names = wanted.flatMap((name) => {
-      const [label, ...twins] = labels.filter((each) => keyOf(each.name) === keyOf(name));
+      const [label, ...twins] = labels.filter((each) => toLabelKey(each.name) === toLabelKey(name));
       return label && twins.length === 0 ? label.name : [];
     });
     const query = `state=${state}&type=issues&limit=${PAGE}&labels=${encodeURIComponent(names.join(","))}`;
@@ -190,7 +190,7 @@ export class LabRepo {
     const issues = z
       .array(labIssueSchema)
       .parse(await response.json())
-      .map(issueOf);
+      .map(toLabIssue);
     const total = Number(response.headers.get("x-total-count"));
     // A server may be set to give fewer than were asked for, so only the first page tells.
     return { issues, total, pages: Math.ceil(total / (issues.length || PAGE)) };
@@ -221,12 +221,12 @@ export class LabRepo {
   }
 
   async createIssue(title: string, body: string, labels: readonly Label[]): Promise<LabIssue> {
-    return issueOf(
+    return toLabIssue(
       await this.api.call(labIssueSchema, "POST", "/issues", { title, body, labels: labels.map(({ id }) => id) }),
     );
   }
 
-  async branchesOf(agent: string, number: number): Promise<{ name: string; commit: string }[]> {
+  async listBranches(agent: string, number: number): Promise<{ name: string; commit: string }[]> {
     const ref = z.object({ ref: z.string(), object: z.object({ sha: z.string() }) });
     // It matches by prefix, and an empty repository answers 409 or 500.
     const path = `/git/refs/heads/${encodeURIComponent(agent)}/${number}-`;
@@ -235,7 +235,7 @@ export class LabRepo {
   }
 }
 
-function issueOf(found: z.infer<typeof labIssueSchema>): LabIssue {
+function toLabIssue(found: z.infer<typeof labIssueSchema>): LabIssue {
   const {
     number,
     html_url: url,
@@ -258,6 +258,6 @@ function issueOf(found: z.infer<typeof labIssueSchema>): LabIssue {
     labels,
     createdAt,
     updatedAt,
-    ...standingOf(labels),
+    ...readLabelState(labels),
   };
 }

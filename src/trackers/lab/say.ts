@@ -1,21 +1,30 @@
 import type { Allowlist } from "../../lib/allowlist.js";
 import { InputError } from "../../lib/errors.js";
 import { checkCommit, checkPages, refuseSecrets } from "./evidence.js";
-import type { LabBoard } from "./labeled-repo.js";
+import type { LabQueue } from "./labeled-repo.js";
 import { isFailure } from "./rules/forms.js";
 import { TO_BLOCKED } from "./rules/moves.js";
-import { bodyOf, checked, endlessHandoff, isBare, isSameComment, linksIn, moveOf, type Post } from "./rules/posts.js";
-import { holderOf } from "./rules/receipts.js";
 import {
-  claimantsOf,
+  checked,
+  endlessHandoff,
+  isBare,
+  isSameComment,
+  linksIn,
+  type Post,
+  renderBody,
+  toMove,
+} from "./rules/posts.js";
+import { findClaimHolder } from "./rules/receipts.js";
+import {
+  findRefusal,
+  getOwner,
+  getState,
+  listClaimants,
   NotYoursError,
-  ownerOf,
-  refusalOf,
   STRIKES,
   splitAtClaim,
-  stateOf,
   type Thread,
-  tallyOf,
+  tallyThread,
 } from "./rules/thread.js";
 
 export interface Speaker {
@@ -38,12 +47,12 @@ export interface Said {
 }
 
 /** Posts one form and makes its move. Nothing is written until every rule has been checked, and it is safe to repeat. */
-export async function say(board: LabBoard, number: number, given: Post, speaker: Speaker): Promise<Said> {
-  const { repo } = board;
+export async function say(queue: LabQueue, number: number, given: Post, speaker: Speaker): Promise<Said> {
+  const { repo } = queue;
   let post = checked(given);
-  await refuseSecrets([bodyOf(post), ...(("links" in post && post.links) || [])].join("\n"), speaker.secrets);
-  const agent = speaker.agent && (await board.requireAgent(speaker.agent)).toLowerCase();
-  if ("to" in post) post = { ...post, to: await board.requireAgent(post.to) };
+  await refuseSecrets([renderBody(post), ...(("links" in post && post.links) || [])].join("\n"), speaker.secrets);
+  const agent = speaker.agent && (await queue.requireAgent(speaker.agent)).toLowerCase();
+  if ("to" in post) post = { ...post, to: await queue.requireAgent(post.to) };
   if (post.verb === "handoff" && post.to.toLowerCase() === agent)
     throw new InputError(`A handoff names another agent, and ${agent} has the issue already.`);
   await repo.requireWriter();
@@ -54,41 +63,43 @@ export async function say(board: LabBoard, number: number, given: Post, speaker:
     if (commit) post = { ...post, commit };
     else notes.push(`unchecked: the commit is not in ${repo.name}`);
   }
-  notes.push(...(await checkPages(repo, linksOf(post), speaker.reach)));
-  const body = bodyOf(post, notes);
+  notes.push(...(await checkPages(repo, listLinks(post), speaker.reach)));
+  const body = renderBody(post, notes);
 
-  let thread = await board.settled(number);
-  const stopper = post.verb === "handoff" ? bodyOf(endlessHandoff(post, board.advice(thread))) : undefined;
+  let thread = await queue.settled(number);
+  const stopper = post.verb === "handoff" ? renderBody(endlessHandoff(post, queue.advice(thread))) : undefined;
   const has = (text: string) =>
     splitAtClaim(thread).since.some((each) => each.trusted && isSameComment(each.body, text));
   const refusal = refusalFor(thread, post, agent, speaker.receipt);
   if (refusal) {
     const wasOurs =
-      refusal instanceof NotYoursError && stateOf(thread) !== "claimed" && (!agent || claimantsOf(thread)[0] === agent);
+      refusal instanceof NotYoursError &&
+      getState(thread) !== "claimed" &&
+      (!agent || listClaimants(thread)[0] === agent);
     if (wasOurs && stopper && has(stopper)) return { thread, outcome: "stopped" };
-    if (wasOurs && (isBare(post) ? stateOf(thread) === "review" && ownerOf(thread) === agent : has(body)))
+    if (wasOurs && (isBare(post) ? getState(thread) === "review" && getOwner(thread) === agent : has(body)))
       return { thread, outcome: "repeated" };
     throw refusal;
   }
   if (isBare(post)) requireFinishedWork(thread);
 
-  const { failures, handedTo } = tallyOf(thread);
+  const { failures, handedTo } = tallyThread(thread);
   const to = "to" in post ? post.to.toLowerCase() : undefined;
   const stops = stopper !== undefined && handedTo.filter((each) => each === to).length >= STRIKES;
   const strikesOut = post.verb === "fail" && failures + 1 >= STRIKES;
-  const move = stops || strikesOut ? TO_BLOCKED : moveOf(post);
-  if (move) await board.checkMove(move);
+  const move = stops || strikesOut ? TO_BLOCKED : toMove(post);
+  if (move) await queue.checkMove(move);
   if (!move && has(body)) return { thread, outcome: "repeated" };
 
   if (!isBare(post))
     await repo.comment(number, stops ? stopper : strikesOut ? body.replace(/ready$/, "blocked") : body);
-  for (const note of notes) if (!note.includes("(works: ")) board.notify(note);
-  if (strikesOut) thread = await board.strikeOut(thread);
-  else thread = move ? await board.move(thread, move) : await board.look(number);
+  for (const note of notes) if (!note.includes("(works: ")) queue.notify(note);
+  if (strikesOut) thread = await queue.strikeOut(thread);
+  else thread = move ? await queue.move(thread, move) : await queue.look(number);
   return { thread, outcome: stops ? "stopped" : "posted" };
 }
 
-function linksOf(post: Post): string[] {
+function listLinks(post: Post): string[] {
   if (post.verb === "decision") return linksIn(post.text);
   if (post.verb !== "evidence" && post.verb !== "review" && post.verb !== "fail") return [];
   return [...new Set([...(post.links ?? []), ...linksIn(`${post.result ?? ""}\n${post.text}`)])];
@@ -101,14 +112,14 @@ function refusalFor(
   receipt: number | undefined,
 ): Error | undefined {
   return verb === "requeue"
-    ? refusalOf(thread, null, ["review", "blocked"])
+    ? findRefusal(thread, null, ["review", "blocked"])
     : refusalWithoutClaim(thread, agent ?? "", receipt);
 }
 
 export function refusalWithoutClaim(thread: Thread, agent: string, receipt: number | undefined): Error | undefined {
-  const isOthers = receipt !== undefined && holderOf(thread)?.id !== receipt;
+  const isOthers = receipt !== undefined && findClaimHolder(thread)?.id !== receipt;
   return (
-    refusalOf(thread, agent, ["claimed"]) ??
+    findRefusal(thread, agent, ["claimed"]) ??
     (isOthers ? new NotYoursError(`#${thread.number} is claimed under another receipt than ${receipt}.`) : undefined)
   );
 }

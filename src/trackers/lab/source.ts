@@ -7,24 +7,24 @@ import { InputError } from "../../lib/errors.js";
 import { storyOfText } from "../lithos/rules/task.js";
 import type { LabRef } from "../rules/ref.js";
 import type { Source } from "../tracker.js";
-import type { LabBoard } from "./labeled-repo.js";
-import { openBoard } from "./open.js";
+import type { LabQueue } from "./labeled-repo.js";
+import { openLabQueue } from "./open.js";
 import { STATES } from "./rules/labels.js";
-import { refusalOf } from "./rules/thread.js";
+import { findRefusal } from "./rules/thread.js";
 
 /** The queue that is a checkout's origin. */
-export async function boardOfCheckout(
+export async function openCheckoutQueue(
   repo: string,
   env: Environment,
-  more: Parameters<typeof openBoard>[2] = {},
-): Promise<LabBoard> {
+  more: Parameters<typeof openLabQueue>[2] = {},
+): Promise<LabQueue> {
   const origin = await Origin.of(new Checkout(repo, env));
   const ref = origin && (await detectForge(origin.urls, env));
   if (!ref)
     throw new InputError(
       `The origin of ${repo} is no lab queue: ${env.GITEA_URL ? "it is not on the server that GITEA_URL names" : "GITEA_URL is not set"}.`,
     );
-  return openBoard(ref, env, more);
+  return openLabQueue(ref, env, more);
 }
 
 export async function labSource(
@@ -33,15 +33,15 @@ export async function labSource(
   env: Environment,
   http?: ForgeHttp,
 ): Promise<Source> {
-  const board = await boardOfCheckout(repo, env, { http });
-  const read = () => board.repo.explaining(() => board.look(number));
+  const queue = await openCheckoutQueue(repo, env, { http });
+  const read = () => queue.repo.explaining(() => queue.look(number));
   return {
     async fetch() {
       const { title, body } = await read();
       return { story: storyOfText(title, body, `Issue #${number}`), project: null, layers: [] };
     },
-    obstacle: async () => refusalOf(await read(), agent, STATES)?.message,
-    // Its mirror claims it, and keeps the receipt.
+    obstacle: async () => findRefusal(await read(), agent, STATES)?.message,
+    // Its sync workflow claims it, and keeps the receipt.
     hold: async () => true,
   };
 }

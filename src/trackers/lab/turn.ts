@@ -1,6 +1,6 @@
 import { CODER } from "../../engines/rules/agents.js";
 import { leakBetween } from "../../git/leaks.js";
-import type { Workplace } from "../../run/context.js";
+import type { RunContext } from "../../run/context.js";
 import { parseHandoff } from "../../run/rules/handoff/parse.js";
 import type { Try } from "../../run/rules/next-try.js";
 import { headAt, type RunRecord } from "../../run/rules/record.js";
@@ -11,7 +11,7 @@ import type { Briefing, Role } from "../../turns/take-turn.js";
 import type { Assignment } from "./rules/assignment.js";
 import { readOutcome } from "./rules/outcome.js";
 
-export async function labBriefing(place: Workplace, run: RunRecord, round: number, attempt: Try): Promise<Briefing> {
+export async function labBriefing(context: RunContext, run: RunRecord, round: number, attempt: Try): Promise<Briefing> {
   const { kind, others = [] } = run.plan.lab ?? {};
   const view = {
     ...turnView(run, CODER, round, attempt),
@@ -19,12 +19,12 @@ export async function labBriefing(place: Workplace, run: RunRecord, round: numbe
     others: others.join(", "),
     again: round > 1,
   };
-  return { prompt: render("lab-turn", view), context: await contextFiles(place, run, round - 1) };
+  return { prompt: render("lab-turn", view), context: await contextFiles(context, run, round - 1) };
 }
 
 /** It is caught before the commit, since nothing in a branch's history can be taken back without force. */
 export async function leakInTree(
-  { repo, secrets }: Workplace,
+  { repo, secrets }: RunContext,
   run: RunRecord,
   tree: string,
 ): Promise<string | undefined> {

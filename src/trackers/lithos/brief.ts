@@ -2,7 +2,7 @@ import { unframed } from "../../brief-review/rules/brief.js";
 import { InputError } from "../../lib/errors.js";
 import { currentStop, type RunRecord } from "../../run/rules/record.js";
 import type { TaskDir } from "../../run/store/task-dir.js";
-import { keyOf } from "../rules/story-status.js";
+import { makeQuestionKey } from "../rules/story-status.js";
 import { withLithos } from "./client.js";
 import { Gates } from "./gates.js";
 
@@ -14,7 +14,9 @@ export async function editedDraft(taskDir: TaskDir, run: RunRecord): Promise<str
   if (stop?.status !== "held_for_brief_review") return undefined;
   const { tracker } = await taskDir.readRequest();
   if (tracker?.kind !== "lithos") return undefined;
-  const gate = await withLithos(tracker, async (lithos) => (await Gates.of(lithos, tracker.id)).find(keyOf(run, stop)));
+  const gate = await withLithos(tracker, async (lithos) =>
+    (await Gates.of(lithos, tracker.id)).find(makeQuestionKey(run, stop)),
+  );
   const draft = gate && unframed(gate.description);
   if (gate && draft === undefined) throw new InputError(`${HEADING_LOST} Put it back, or give --addendum-file.`);
   return draft;

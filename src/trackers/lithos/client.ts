@@ -1,7 +1,7 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { z } from "zod";
 import { currentBuild } from "../../host/build.js";
-import { messageOf, UnreachableError } from "../../lib/errors.js";
+import { getErrorMessage, UnreachableError } from "../../lib/errors.js";
 import type { Mapping } from "../../lib/mapping.js";
 import { clip, oneLine } from "../../lib/text.js";
 import { type Task, taskSchema } from "./rules/task.js";
@@ -41,7 +41,9 @@ export class Lithos {
     const result = await this.send(`lithos_${tool}`, args).catch(async (error: unknown) => {
       await this.close();
       const cause = error instanceof Error && error.cause ? error.cause : error;
-      throw new UnreachableError(`Lithos does not answer at ${this.url}: ${clip(oneLine(messageOf(cause)), 300)}.`);
+      throw new UnreachableError(
+        `Lithos does not answer at ${this.url}: ${clip(oneLine(getErrorMessage(cause)), 300)}.`,
+      );
     });
     if (result.isError) throw new Error(`Lithos rejected lithos_${tool}: ${clip(JSON.stringify(result.content), 500)}`);
     const refusal = refusalSchema.safeParse(result.structuredContent).data;

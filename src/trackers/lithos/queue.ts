@@ -1,8 +1,8 @@
 import type { DispatchConfig } from "../../config/rules/host-config.js";
-import type { Place } from "../rules/admission.js";
+import type { Slot } from "../rules/admission.js";
 import type { Offer, Queue } from "../tracker.js";
 import type { Lithos } from "./client.js";
-import { projectOf } from "./rules/task.js";
+import { findProject } from "./rules/task.js";
 
 /** A task whose gate has been completed is left this long to the host that has its run. */
 const RESERVED_MS = 30 * 60_000;
@@ -27,7 +27,7 @@ export function lithosQueue(lithos: Lithos, routes: DispatchConfig["routes"]): Q
             taskId: id,
             tracker,
             title,
-            project: projectOf(task),
+            project: findProject(task),
             route,
             priority: metadata.priority,
             arrivedAt,
@@ -47,7 +47,7 @@ export function lithosQueue(lithos: Lithos, routes: DispatchConfig["routes"]): Q
 }
 
 /** The open PRs that Lithos knows of, by story, whichever host or tool delivered them. */
-export async function gatedPrs(lithos: Lithos): Promise<Map<string, Place>> {
+export async function gatedPrs(lithos: Lithos): Promise<Map<string, Slot>> {
   const gates = await lithos.tasks("task_list", {
     status: "open",
     task_type: "gate",
@@ -57,7 +57,7 @@ export async function gatedPrs(lithos: Lithos): Promise<Map<string, Place>> {
     gates.map((gate) => [
       String(gate.metadata.story_id ?? gate.id),
       {
-        project: projectOf(gate) ?? "",
+        project: findProject(gate) ?? "",
         use: gate.metadata.reconciliation_state === "needs_human" ? "escalated pr" : "pr",
       },
     ]),

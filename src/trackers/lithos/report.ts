@@ -3,7 +3,7 @@ import { z } from "zod";
 import { approvalsSchema, withAddendum } from "../../brief-review/rules/brief.js";
 import type { Mapping } from "../../lib/mapping.js";
 import { currentStop, type RunRecord } from "../../run/rules/record.js";
-import { deferralsOf } from "../rules/deferrals.js";
+import { listDeferrals } from "../rules/deferrals.js";
 import type { Lithos } from "./client.js";
 import type { Task } from "./rules/task.js";
 import { type Note, runMetadata, stopNotes } from "./rules/text.js";
@@ -51,7 +51,7 @@ async function appendAddendum(lithos: Lithos, { id, description, metadata }: Tas
 }
 
 async function spawnDeferrals(lithos: Lithos, story: Task, run: RunRecord): Promise<string[]> {
-  const deferrals = deferralsOf(run);
+  const deferrals = listDeferrals(run);
   if (deferrals.length === 0) return [];
   const { runId } = run.plan;
   const listed = await lithos.tasks("task_list", { metadata_match: { deferred_from_task: story.id } });

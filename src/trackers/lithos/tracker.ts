@@ -4,15 +4,15 @@ import { InputError } from "../../lib/errors.js";
 import type { RunRecord } from "../../run/rules/record.js";
 import type { Answer } from "../rules/answers.js";
 import type { LithosRef } from "../rules/ref.js";
-import type { Situation } from "../rules/story-status.js";
-import type { Mirror } from "../rules/sync-state.js";
-import type { Fetched, Heard, Tracker } from "../tracker.js";
+import type { StoryStatus } from "../rules/story-status.js";
+import type { SyncState } from "../rules/sync-state.js";
+import type { Fetched, Tracker, TrackerInput } from "../tracker.js";
 import { HEADING_LOST } from "./brief.js";
 import { Lithos, unless } from "./client.js";
 import { complete, Gates, reopen, wasEndedByUs } from "./gates.js";
 import { projectLayers } from "./project-doc.js";
 import { postNotes, reportRun, setMetadata } from "./report.js";
-import { projectOf, storyOfTask, type Task } from "./rules/task.js";
+import { findProject, storyOfTask, type Task } from "./rules/task.js";
 import { friction, questionNotes } from "./rules/text.js";
 import { humanGate, prGate } from "./rules/wanted-gates.js";
 
@@ -37,7 +37,7 @@ export class LithosTracker implements Tracker {
       throw new InputError(
         `${id} is a gate, and not a story. Its story is ${task.metadata.story_id ?? "the task that it blocks"}.`,
       );
-    const project = projectOf(task);
+    const project = findProject(task);
     return { story: storyOfTask(task), project, layers: await projectLayers(this.lithos, project) };
   }
 
@@ -58,13 +58,13 @@ export class LithosTracker implements Tracker {
     return held !== undefined;
   }
 
-  async hear({ question }: Situation, mirror: Mirror): Promise<Heard> {
+  async hear({ question }: StoryStatus, syncState: SyncState): Promise<TrackerInput> {
     const task = await this.lithos.task(this.ref.id);
     if (task?.status !== "open") return { closed: `The task was ${task?.status ?? "deleted"} in Lithos.` };
     const gate = question && (await Gates.of(this.lithos, task.id)).find(question.key);
     if (!question || !gate || gate.status !== "completed" || wasEndedByUs(gate)) return undefined;
     const answer = { verb: question.retry };
-    if (mirror.route && ["resume", "redevelop", "start"].includes(answer.verb) && (await this.isBlocked(task)))
+    if (syncState.route && ["resume", "redevelop", "start"].includes(answer.verb) && (await this.isBlocked(task)))
       return undefined;
     if (question.reason !== "brief_review") return { answer };
     const addendum = unframed(gate.description);
@@ -75,7 +75,7 @@ export class LithosTracker implements Tracker {
     };
   }
 
-  async decline({ question }: Situation, _: Answer, why: string): Promise<void> {
+  async decline({ question }: StoryStatus, _: Answer, why: string): Promise<void> {
     const gate = question && (await Gates.of(this.lithos, this.ref.id)).find(question.key);
     if (!gate) return;
     await this.note(`Gate ${gate.id} is open again. ${why}`);
@@ -83,9 +83,9 @@ export class LithosTracker implements Tracker {
   }
 
   /** What blocks the story is raised before what blocked it is retired, and the claim goes last, so it is never ready by accident. */
-  async show(situation: Situation, mirror: Mirror): Promise<Partial<Mirror>> {
+  async show(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>> {
     const { lithos } = this;
-    const { state, run, question, watch } = situation;
+    const { state, run, question, watch } = storyStatus;
     const story = await lithos.task(this.ref.id);
     if (!story || state === "delivering") return {};
     const gates = await Gates.of(lithos, story.id);
@@ -93,24 +93,24 @@ export class LithosTracker implements Tracker {
     if (run) await reportRun(lithos, story, run);
 
     const pr =
-      state === "delivered" && situation.pr ? await gates.ensure(prGate(story, situation, situation.pr)) : null;
-    const human = question && (await gates.ensure(humanGate(story, situation, question, this.ref.route)));
+      state === "delivered" && storyStatus.pr ? await gates.ensure(prGate(story, storyStatus, storyStatus.pr)) : null;
+    const human = question && (await gates.ensure(humanGate(story, storyStatus, question, this.ref.route)));
     await setMetadata(lithos, story, {
       needs_human_gate_id: human,
       pr_gate_id: pr,
       develop_agent: human && this.ref.agent,
     });
-    if (question && human) await postNotes(lithos, story.id, questionNotes(situation, question, human));
+    if (question && human) await postNotes(lithos, story.id, questionNotes(storyStatus, question, human));
     if (pr && watch) {
       const metadata = { reconciliation_state: watch.state, reconciliation_detail: watch.detail || null };
       await setMetadata(lithos, gates.all.find(({ id }) => id === pr) ?? { ...story, id: pr, metadata: {} }, metadata);
     }
-    await this.conclude(story, situation);
+    await this.conclude(story, storyStatus);
 
     const retired = await gates.retireAllBut([pr, human], `the story is ${state}`);
     if (state !== "preparing" && state !== "working") await this.release();
     const answered = retired.flatMap(({ id, metadata }) => (metadata.gate_type === "human" ? id : []));
-    return { gates: { human, pr, retired: answered.length > 0 ? answered : mirror.gates.retired } };
+    return { gates: { human, pr, retired: answered.length > 0 ? answered : syncState.gates.retired } };
   }
 
   async recap(run: RunRecord): Promise<void> {
@@ -127,7 +127,7 @@ export class LithosTracker implements Tracker {
     return this.lithos.close();
   }
 
-  private async conclude(story: Task, { state, pr, run }: Situation): Promise<void> {
+  private async conclude(story: Task, { state, pr, run }: StoryStatus): Promise<void> {
     const { lithos } = this;
     const isOpen = story.status === "open";
     if (state === "abandoned" && isOpen)

@@ -1,22 +1,22 @@
 import type { Caps } from "../../config/rules/host-config.js";
 import { plural } from "../../lib/text.js";
-import type { Mirror } from "./sync-state.js";
+import type { SyncState } from "./sync-state.js";
 
 /** Something under way in a project. An escalated PR is one that waits for a person to put it right. */
-export interface Place {
+export interface Slot {
   project: string;
   use: "run" | "pr" | "escalated pr";
 }
 
-export function placeOf({ project, state, question }: Mirror): Place[] {
+export function findSlots({ project, state, question }: SyncState): Slot[] {
   if (state === "preparing" || state === "working" || state === "delivering") return [{ project, use: "run" }];
   return state === "delivered" ? [{ project, use: question ? "escalated pr" : "pr" }] : [];
 }
 
 /** Why a project cannot start a run now; undefined if it can. A run counts as the PR that it will be. */
-export function heldBy(project: string, taken: readonly Place[], caps: Caps): string | undefined {
-  const own = taken.filter((place) => place.project === project);
-  const runs = (places: readonly Place[]) => places.filter(({ use }) => use === "run").length;
+export function heldBy(project: string, taken: readonly Slot[], caps: Caps): string | undefined {
+  const own = taken.filter((slot) => slot.project === project);
+  const runs = (slots: readonly Slot[]) => slots.filter(({ use }) => use === "run").length;
   const limits: [number, number, string][] = [
     [runs(taken), caps.hostRuns, `the host is at its limit of ${plural(caps.hostRuns, "run")}`],
     [runs(own), caps.runs, `${project} is at its limit of ${plural(caps.runs, "run")}`],
@@ -33,11 +33,11 @@ export function heldBy(project: string, taken: readonly Place[], caps: Caps): st
 const SAME_TROUBLE = 3;
 
 /**
- * Why a project is to take on no new story. A stopped run holds no place, so a wrong key or a broken base would
+ * Why a project is to take on no new story. A stopped run holds no slot, so a wrong key or a broken base would
  * otherwise fail the whole backlog, one story after another.
  */
-export function pileUpIn(project: string, mirrors: readonly Mirror[], caps: Caps): string | undefined {
-  const stopped = mirrors.filter((mirror) => mirror.project === project && mirror.state === "stopped");
+export function pileUpIn(project: string, syncStates: readonly SyncState[], caps: Caps): string | undefined {
+  const stopped = syncStates.filter((syncState) => syncState.project === project && syncState.state === "stopped");
   if (caps.stopped > 0 && stopped.filter(({ runId }) => runId).length >= caps.stopped)
     return `${project} is at its limit of ${plural(caps.stopped, "stopped run")}`;
   const troubles = stopped.flatMap(({ question }) =>

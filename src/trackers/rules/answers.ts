@@ -1,8 +1,8 @@
 import type { Decision } from "../../run/rules/endings.js";
-import { currentStop, phaseOf } from "../../run/rules/record.js";
-import { effectOf } from "../../run/rules/signals.js";
-import type { Situation } from "./story-status.js";
-import type { Mirror, PendingOrder, Question } from "./sync-state.js";
+import { currentStop, getPhase } from "../../run/rules/record.js";
+import { applySignal } from "../../run/rules/signals.js";
+import type { StoryStatus } from "./story-status.js";
+import type { PendingCommand, Question, SyncState } from "./sync-state.js";
 
 /** What a person has said on a tracker. */
 export interface Answer {
@@ -14,31 +14,31 @@ export interface Answer {
 }
 
 export type Consequence =
-  { order: PendingOrder } | { own: "start" | "watch" | "done" | "abandoned" } | { ignored: string };
+  { command: PendingCommand } | { own: "start" | "watch" | "done" | "abandoned" } | { ignored: string };
 
 /** An answer means what the same signal would, and names the stop, so that the first of the two is the one that counts. */
-export function consequenceOf({ run, question }: Situation, { verb, text, addendum }: Answer): Consequence {
+export function decideConsequence({ run, question }: StoryStatus, { verb, text, addendum }: Answer): Consequence {
   const retry = question?.retry;
   if (verb === "accept") return { own: "done" };
   if (verb === "start" || (retry === "start" && (verb === "resume" || verb === "redevelop"))) return { own: "start" };
   if (verb === "watch" || (retry === "watch" && verb === "resume")) return { own: "watch" };
-  if (verb === "abandon" && question && retry !== "watch" && (!run || phaseOf(run) !== "waiting"))
+  if (verb === "abandon" && question && retry !== "watch" && (!run || getPhase(run) !== "waiting"))
     return { own: "abandoned" };
   const stop = run && currentStop(run);
   if (!stop) return { ignored: run ? "The run is still working." : "The story has no run." };
   const said = verb === "resume" && { ...(text && { answer: text }), ...(addendum !== undefined && { addendum }) };
-  const order = { name: verb, argument: { run_id: run.plan.runId, when: stop.number, ...said } };
-  const effect = effectOf(run, { id: "", ...order }, "");
-  return "ignored" in effect ? effect : { order };
+  const command = { name: verb, argument: { run_id: run.plan.runId, when: stop.number, ...said } };
+  const effect = applySignal(run, { id: "", ...command }, "");
+  return "ignored" in effect ? effect : { command };
 }
 
-/** The order that a run has still to take. */
-export function stillPending({ pending }: Mirror, { run }: Situation): PendingOrder | null {
-  return pending && run && !("ignored" in effectOf(run, { id: "", ...pending }, "")) ? pending : null;
+/** The command that a run has still to take. */
+export function stillPending({ pending }: SyncState, { run }: StoryStatus): PendingCommand | null {
+  return pending && run && !("ignored" in applySignal(run, { id: "", ...pending }, "")) ? pending : null;
 }
 
 /** What it means that a story with an earlier run has been found ready. */
-export function impliedAnswer({ tracker }: Mirror, { state, question }: Situation): Answer | undefined {
+export function impliedAnswer({ tracker }: SyncState, { state, question }: StoryStatus): Answer | undefined {
   if (state === "abandoned" || (state === "done" && tracker.kind === "lithos")) return { verb: "redevelop" };
   if (state !== "stopped" || !question || question.reason === "brief_review") return undefined;
   // Accepting it ended the story, which has been reopened since.
@@ -46,13 +46,14 @@ export function impliedAnswer({ tracker }: Mirror, { state, question }: Situatio
 }
 
 export function spends(consequence: Consequence): boolean {
-  if ("order" in consequence) return consequence.order.name === "resume" || consequence.order.name === "redevelop";
+  if ("command" in consequence)
+    return consequence.command.name === "resume" || consequence.command.name === "redevelop";
   return "own" in consequence && consequence.own === "start";
 }
 
-/** For a story that is over on its tracker: the order that gives up a run which waits for an answer. */
-export function abandonOrder(situation: Situation): PendingOrder | undefined {
+/** For a story that is over on its tracker: the command that gives up a run which waits for an answer. */
+export function buildAbandonCommand(storyStatus: StoryStatus): PendingCommand | undefined {
   const abandon =
-    situation.run && phaseOf(situation.run) === "waiting" && consequenceOf(situation, { verb: "abandon" });
-  return abandon && "order" in abandon ? abandon.order : undefined;
+    storyStatus.run && getPhase(storyStatus.run) === "waiting" && decideConsequence(storyStatus, { verb: "abandon" });
+  return abandon && "command" in abandon ? abandon.command : undefined;
 }

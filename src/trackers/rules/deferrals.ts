@@ -11,7 +11,7 @@ export interface Deferral {
   description: string;
 }
 
-export function deferralsOf(run: RunRecord): Deferral[] {
+export function listDeferrals(run: RunRecord): Deferral[] {
   return ledgerAt(run).flatMap(({ id, status, severity, files, rationale, deferralReason }) => {
     if (status !== "out-of-scope") return [];
     const said = [rationale, `Where: ${files.join(", ") || "not given"}`, `Why it was deferred: ${deferralReason}`];

@@ -1,13 +1,13 @@
 import { clip, oneLine } from "../../lib/text.js";
 import { blockingFindings } from "../../run/rules/ledger.js";
 import { currentStop, ledgerAt, type RunRecord } from "../../run/rules/record.js";
-import { questionsOf } from "../../run/rules/result.js";
+import { listQuestions } from "../../run/rules/result.js";
 
 /** The questions or disputes that a run has stopped for, two lines each. */
-export function disagreementsOf(run: RunRecord): string[] {
+export function listDisagreements(run: RunRecord): string[] {
   const status = currentStop(run)?.status;
   if (status === "needs_decision") {
-    return questionsOf(run).flatMap(({ finding, question, options }) => [
+    return listQuestions(run).flatMap(({ finding, question, options }) => [
       `${finding}: ${oneLine(question)}`,
       `  Options: ${oneLine(options)}`,
     ]);

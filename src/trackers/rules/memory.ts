@@ -14,7 +14,7 @@ export type Sighting = z.infer<typeof sightingSchema>;
 
 const FORGET_MS = 365 * 24 * 3600_000;
 
-export function textOf({ title, body }: { title: string; body: string }): string {
+export function digestText({ title, body }: { title: string; body: string }): string {
   return digest([title, body]);
 }
 
@@ -31,7 +31,7 @@ export function sight(
   }
   for (const issue of listed) {
     const before = sightings[issue.number];
-    const text = textOf(issue);
+    const text = digestText(issue);
     if (!before) sightings[issue.number] = { text, editedAt: null, firstUpdatedAt: issue.updatedAt };
     else if (before.text !== text) sightings[issue.number] = { text, editedAt: issue.updatedAt };
   }

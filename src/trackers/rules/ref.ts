@@ -26,7 +26,7 @@ export type IssueRef = z.infer<typeof issueRefSchema>;
 const labRefSchema = z.object({ kind: z.literal("lab"), number: z.int(), url: z.string(), agent: z.string() });
 export type LabRef = z.infer<typeof labRefSchema>;
 
-/** Where a story is kept, and its status mirrored. */
+/** Where a story is kept, and its status shown. */
 export const trackerRefSchema = z.discriminatedUnion("kind", [lithosRefSchema, issueRefSchema, labRefSchema]);
 export type TrackerRef = z.infer<typeof trackerRefSchema>;
 

@@ -1,15 +1,15 @@
 import type { Watch } from "../../pull-requests/rules/watch.js";
-import { choicesOf } from "../../run/rules/choices.js";
+import { listChoices } from "../../run/rules/choices.js";
 import { VERDICTS } from "../../run/rules/endings.js";
-import { currentStop, deliveryOf, phaseOf, type RunRecord, stepsOf } from "../../run/rules/record.js";
+import { currentStop, findDelivery, getPhase, listSteps, type RunRecord } from "../../run/rules/record.js";
 import { escalationReason } from "../../run/rules/result.js";
 import type { StepOf } from "../../run/rules/steps.js";
 import { redispatchAt } from "../../run/rules/usage-limits.js";
-import type { Mirror, Question, StoredRefusal } from "./sync-state.js";
+import type { Question, StoredRefusal, SyncState } from "./sync-state.js";
 
 /** Where a story stands, as its tracker is to show it. */
-export interface Situation {
-  state: Exclude<Mirror["state"], "queued">;
+export interface StoryStatus {
+  state: Exclude<SyncState["state"], "queued">;
   run: RunRecord | undefined;
   pr: { url: string; number: number } | null;
   question: Question | null;
@@ -22,15 +22,15 @@ export interface Facts {
   watch: Watch | undefined;
 }
 
-export function situationOf(mirror: Mirror, { run: latest, refusal, watch }: Facts): Situation {
-  const run = latest && phaseOf(latest) !== "superseded" ? latest : undefined;
-  const pr = (run && deliveryOf(run)?.pr) ?? null;
-  const at = (state: Situation["state"], question: Question | null = null) => ({ state, run, pr, question, watch });
-  if (mirror.ended) return at(mirror.ended);
+export function computeStoryStatus(syncState: SyncState, { run: latest, refusal, watch }: Facts): StoryStatus {
+  const run = latest && getPhase(latest) !== "superseded" ? latest : undefined;
+  const pr = (run && findDelivery(run)?.pr) ?? null;
+  const at = (state: StoryStatus["state"], question: Question | null = null) => ({ state, run, pr, question, watch });
+  if (syncState.ended) return at(syncState.ended);
   if (!run) {
     if (!refusal || refusal.passing) return at("preparing");
     return at("stopped", {
-      key: `refused-${mirror.taskId.slice(0, 8)}-${Date.parse(refusal.at).toString(36)}`,
+      key: `refused-${syncState.taskId.slice(0, 8)}-${Date.parse(refusal.at).toString(36)}`,
       reason: "failed",
       summary: refusal.message,
       retry: "start",
@@ -39,18 +39,21 @@ export function situationOf(mirror: Mirror, { run: latest, refusal, watch }: Fac
   }
 
   const stop = currentStop(run);
-  const phase = phaseOf(run);
+  const phase = getPhase(run);
   if (phase === "delivering" || phase === "abandoned") return at(phase);
   if (!stop || redispatchAt(run)) return at("working");
   if (phase === "waiting") return at("stopped", questionAt(run, stop));
 
   const { runId, branch, prGate } = run.plan;
   const ask = (reason: string, summary: string, retry: Question["retry"], action: string, key = reason) => ({
-    ...{ key: `${keyOf(run, stop)}-${key}`, reason, summary, retry },
+    key: `${makeQuestionKey(run, stop)}-${key}`,
+    reason,
+    summary,
+    retry,
     actions: [`story-develop ${action}`],
   });
-  const prState = mirror.pr?.url === pr?.url ? mirror.pr?.state : undefined;
-  const completes = mirror.tracker.kind === "lithos" && mirror.tracker.completes && stop.status === "approved";
+  const prState = syncState.pr?.url === pr?.url ? syncState.pr?.state : undefined;
+  const completes = syncState.tracker.kind === "lithos" && syncState.tracker.completes && stop.status === "approved";
   if (prState === "merged" || completes) return at("done");
   if (!pr)
     return at(
@@ -69,7 +72,7 @@ export function situationOf(mirror: Mirror, { run: latest, refusal, watch }: Fac
     );
   if (!prGate) {
     // Something has to keep the story from being developed again.
-    const before = stepsOf(run, "stop").at(-2);
+    const before = listSteps(run, "stop").at(-2);
     const kept = before && questionAt(run, before);
     return at(
       "stopped",
@@ -79,7 +82,7 @@ export function situationOf(mirror: Mirror, { run: latest, refusal, watch }: Fac
             "delivery",
             `${pr.url} was opened without a PR gate.`,
             "accept",
-            `watch ${pr.number} --repo ${mirror.repo}`,
+            `watch ${pr.number} --repo ${syncState.repo}`,
           ),
     );
   }
@@ -91,7 +94,7 @@ export function situationOf(mirror: Mirror, { run: latest, refusal, watch }: Fac
           watchReason(trouble.reason),
           trouble.detail,
           "watch",
-          `watch ${pr.number} --repo ${mirror.repo}`,
+          `watch ${pr.number} --repo ${syncState.repo}`,
           trouble.id,
         )
       : null,
@@ -104,7 +107,7 @@ export function watchReason(reason: string): string {
 }
 
 /** Run ids repeat when a state directory is lost, and a stop's time does not. */
-export function keyOf(run: RunRecord, { number, at }: StepOf<"stop">): string {
+export function makeQuestionKey(run: RunRecord, { number, at }: StepOf<"stop">): string {
   return `${run.plan.runId}-${number}-${Date.parse(at).toString(36)}`;
 }
 
@@ -116,19 +119,19 @@ export function questionAt(run: RunRecord, stop: StepOf<"stop">): Question {
     needs_decision: " --answer TEXT",
   } as Record<string, string>;
   return {
-    key: keyOf(run, stop),
+    key: makeQuestionKey(run, stop),
     reason: escalationReason(stop),
     summary: stop.deliveryError ?? stop.summary,
     retry: stop.deliveryError ? "deliver" : judged ? "redevelop" : "resume",
-    actions: choicesOf(run).map(
+    actions: listChoices(run).map(
       (verb) => `story-develop ${verb} ${run.plan.runId}${(verb === "resume" && flags[stop.status]) || ""}`,
     ),
   };
 }
 
 /** Names the point that a run has reached, so that a command can tell when the tracker knows of it. */
-export function pointOf(run: RunRecord | undefined): string {
-  return run && phaseOf(run) !== "superseded"
-    ? `${run.plan.runId} ${stepsOf(run, "stop").length} ${phaseOf(run)}`
+export function describePosition(run: RunRecord | undefined): string {
+  return run && getPhase(run) !== "superseded"
+    ? `${run.plan.runId} ${listSteps(run, "stop").length} ${getPhase(run)}`
     : "no run";
 }

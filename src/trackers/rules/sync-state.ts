@@ -18,11 +18,11 @@ const questionSchema = z.object({
 });
 export type Question = z.infer<typeof questionSchema>;
 
-const orderSchema = z.object({ name: z.enum(DECISIONS), argument: z.record(z.string(), z.unknown()) });
-export type PendingOrder = z.infer<typeof orderSchema>;
+const commandSchema = z.object({ name: z.enum(DECISIONS), argument: z.record(z.string(), z.unknown()) });
+export type PendingCommand = z.infer<typeof commandSchema>;
 
 /** What is kept of a story while a tracker has to be told about it. It is deleted when the story is over. */
-export const mirrorSchema = z.object({
+export const syncStateSchema = z.object({
   format: z.literal(1),
   taskId: z.string(),
   taskDir: z.string(),
@@ -39,7 +39,7 @@ export const mirrorSchema = z.object({
   /** It was found ready, so whatever an earlier run stopped for has been answered. */
   fresh: z.boolean().default(false),
   /** Sent again until the run has taken it. */
-  pending: orderSchema.nullable().default(null),
+  pending: commandSchema.nullable().default(null),
   /** Why its run is being ended. */
   halt: z.string().nullable().default(null),
   /** How the operator ended it, where no run can record that. */
@@ -65,10 +65,10 @@ export const mirrorSchema = z.object({
   /** What keeps it from going on, such as a tracker that does not answer. */
   trouble: z.string().nullable().default(null),
 });
-export type Mirror = z.infer<typeof mirrorSchema>;
+export type SyncState = z.infer<typeof syncStateSchema>;
 
-export function newMirror(about: Omit<z.input<typeof mirrorSchema>, "format">): Mirror {
-  return mirrorSchema.parse({ format: 1, ...about });
+export function newSyncState(about: Omit<z.input<typeof syncStateSchema>, "format">): SyncState {
+  return syncStateSchema.parse({ format: 1, ...about });
 }
 
 /** Why a tracker's story has no run. One that is `passing` is tried again by itself. */

@@ -1,5 +1,5 @@
 import { ApplicationFailure } from "@temporalio/activity";
-import { InputError, messageOf, UnreachableError } from "../../lib/errors.js";
+import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
 import { isMapping } from "../../lib/mapping.js";
 import type { Signal } from "../../run/rules/endings.js";
 import type { RunRecord } from "../../run/rules/record.js";
@@ -20,6 +20,10 @@ export async function withEditedBrief(
     return addendum === undefined ? signal : { ...signal, argument: { ...given, addendum } };
   } catch (error) {
     if (error instanceof InputError && !(error instanceof UnreachableError)) return { ignored: error.message };
-    throw ApplicationFailure.create({ type: "tracker_down", message: messageOf(error), nextRetryDelay: "1 minute" });
+    throw ApplicationFailure.create({
+      type: "tracker_down",
+      message: getErrorMessage(error),
+      nextRetryDelay: "1 minute",
+    });
   }
 }

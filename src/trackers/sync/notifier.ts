@@ -6,10 +6,10 @@ import type { Environment } from "../../lib/environment.js";
 import { notify } from "../../notifiers/notify.js";
 import { noticeFile } from "../../notifiers/run-notices.js";
 import type { Memory } from "../rules/memory.js";
-import type { Mirror, Question } from "../rules/sync-state.js";
+import type { Question, SyncState } from "../rules/sync-state.js";
 
 /** Tells the log what becomes of each story, and `on_needs_human` of each question. */
-export class Herald {
+export class Notifier {
   private seen = new Map<string, string>();
   private readonly telling = new Set<string>();
 
@@ -24,11 +24,11 @@ export class Herald {
   ) {}
 
   /** `notified` is updated when a command has ended, so one that a kill cuts short is run again. */
-  announce(mirrors: readonly Mirror[], notified: Memory["notified"]): void {
+  announce(syncStates: readonly SyncState[], notified: Memory["notified"]): void {
     const now = new Map<string, string>();
-    for (const mirror of mirrors) {
-      const { taskId, project, runId, state, trouble, pr } = mirror;
-      const question = state === "stopped" || state === "delivered" ? mirror.question : null;
+    for (const syncState of syncStates) {
+      const { taskId, project, runId, state, trouble, pr } = syncState;
+      const question = state === "stopped" || state === "delivered" ? syncState.question : null;
       const fields = {
         task_id: taskId,
         project,
@@ -44,7 +44,7 @@ export class Herald {
           { event: "story", ...fields, summary: question?.summary },
           `${taskId} is ${state}`,
         );
-      if (question && notified[taskId] !== question.key) void this.tell(mirror, question, notified);
+      if (question && notified[taskId] !== question.key) void this.tell(syncState, question, notified);
     }
     for (const taskId of this.seen.keys())
       if (!now.has(taskId)) this.log.info({ event: "story", task_id: taskId, state: "over" }, `${taskId} is over`);
@@ -53,12 +53,12 @@ export class Herald {
   }
 
   private async tell(
-    mirror: Mirror,
+    syncState: SyncState,
     { key, reason, summary, actions }: Question,
     notified: Memory["notified"],
   ): Promise<void> {
     const { home, config, env, remember } = this.hook;
-    const { taskId, tracker, gates, title, project, route, runId, pr } = mirror;
+    const { taskId, tracker, gates, title, project, route, runId, pr } = syncState;
     if (this.telling.has(key)) return;
     this.telling.add(key);
     const notice = {

@@ -2,23 +2,30 @@ import { reachForge } from "../../forges/remote.js";
 import { Checkout } from "../../git/checkout.js";
 import { digest } from "../../lib/digest.js";
 import type { Environment } from "../../lib/environment.js";
-import { messageOf } from "../../lib/errors.js";
+import { getErrorMessage } from "../../lib/errors.js";
 import { isOver } from "../../pull-requests/rules/watch.js";
 import { readWatch } from "../../pull-requests/watch-file.js";
 import type { Host } from "../../run/context.js";
-import { watchIdOf } from "../../run/rules/identity.js";
-import { deliveryOf, lastRound, phaseOf } from "../../run/rules/record.js";
+import { makeWatchId } from "../../run/rules/identity.js";
+import { findDelivery, getPhase, lastRound } from "../../run/rules/record.js";
 import { TaskDir } from "../../run/store/task-dir.js";
-import { type Answer, abandonOrder, consequenceOf, impliedAnswer, spends, stillPending } from "../rules/answers.js";
-import { type Facts, pointOf, type Situation, situationOf } from "../rules/story-status.js";
-import type { Mirror, PendingOrder } from "../rules/sync-state.js";
+import {
+  type Answer,
+  buildAbandonCommand,
+  decideConsequence,
+  impliedAnswer,
+  spends,
+  stillPending,
+} from "../rules/answers.js";
+import { computeStoryStatus, describePosition, type Facts, type StoryStatus } from "../rules/story-status.js";
+import type { PendingCommand, SyncState } from "../rules/sync-state.js";
 import type { Tracker } from "../tracker.js";
-import { takePlace } from "./take-slot.js";
+import { takeSlot } from "./take-slot.js";
 
-/** What a story's mirror has to do next. `story` and `watch` make sure that those workflows are open. */
+/** What a story's sync workflow has to do next. `story` and `watch` make sure that those workflows are open. */
 export type Next =
   | { do: "end" | "wait" | "look again" }
-  | { do: "story"; order?: PendingOrder | "cancel" }
+  | { do: "story"; command?: PendingCommand | "cancel" }
   | { do: "watch"; id: string; answers?: string | undefined };
 
 export interface SyncContext {
@@ -29,159 +36,169 @@ export interface SyncContext {
   pollMs: number;
 }
 
-/** One look at a story and its tracker, which brings each in line with the other. It changes `mirror` as it goes. */
-export class Sync {
+/** One look at a story and its tracker, which brings each in line with the other. It changes `syncState` as it goes. */
+export class TrackerSync {
   private readonly taskDir: TaskDir;
   private facts: Facts = { run: undefined, refusal: undefined, watch: undefined };
 
   constructor(
-    readonly mirror: Mirror,
+    readonly syncState: SyncState,
     private readonly tracker: Tracker,
     private readonly context: SyncContext,
   ) {
-    this.taskDir = new TaskDir(mirror.taskDir);
+    this.taskDir = new TaskDir(syncState.taskDir);
   }
 
   async step(): Promise<Next> {
-    const { mirror, tracker } = this;
-    let situation = await this.look();
-    mirror.pending = stillPending(mirror, situation);
-    if (mirror.pending) return { do: "story", order: mirror.pending };
+    const { syncState, tracker } = this;
+    let storyStatus = await this.look();
+    syncState.pending = stillPending(syncState, storyStatus);
+    if (syncState.pending) return { do: "story", command: syncState.pending };
     // The caps count on this, whether or not the tracker answers.
-    if (!mirror.fresh && !(mirror.state === "queued" && situation.question)) mirror.state = situation.state;
-    const runId = situation.run?.plan.runId ?? null;
-    if (mirror.runId && mirror.runId !== runId) mirror.superseded.push(mirror.runId);
-    mirror.runId = runId;
+    if (!syncState.fresh && !(syncState.state === "queued" && storyStatus.question))
+      syncState.state = storyStatus.state;
+    const runId = storyStatus.run?.plan.runId ?? null;
+    if (syncState.runId && syncState.runId !== runId) syncState.superseded.push(syncState.runId);
+    syncState.runId = runId;
 
-    const heard = await tracker.hear(situation, mirror);
+    const heard = await tracker.hear(storyStatus, syncState);
     if (heard && "closed" in heard) {
       // A merge closes an issue, and may have come since the look at the PR.
-      if (situation.pr) situation = await this.look();
-      return this.giveUp(situation, heard.closed);
+      if (storyStatus.pr) storyStatus = await this.look();
+      return this.giveUp(storyStatus, heard.closed);
     }
     // What it was found ready for depends on what became of its PR.
-    if (mirror.fresh && situation.pr && !mirror.pr) return { do: "wait" };
-    const implied = mirror.fresh && impliedAnswer(mirror, situation);
-    if (implied) return this.obey(situation, implied);
-    mirror.fresh = false;
-    const isActive = situation.state === "preparing" || situation.state === "working";
-    if (mirror.halt || (isActive && !(await tracker.hold()))) return this.giveWay(situation);
+    if (syncState.fresh && storyStatus.pr && !syncState.pr) return { do: "wait" };
+    const implied = syncState.fresh && impliedAnswer(syncState, storyStatus);
+    if (implied) return this.obey(storyStatus, implied);
+    syncState.fresh = false;
+    const isActive = storyStatus.state === "preparing" || storyStatus.state === "working";
+    if (syncState.halt || (isActive && !(await tracker.hold()))) return this.giveWay(storyStatus);
     // The command that was refused has said why.
-    if (!mirror.route && !this.facts.run && this.facts.refusal) return this.withdraw(null);
+    if (!syncState.route && !this.facts.run && this.facts.refusal) return this.withdraw(null);
 
     // Its answer has been taken back, so it gives up its claim.
-    if (mirror.state === "queued" && !heard) mirror.shown = "";
-    await this.show(situation);
-    if (heard && "declined" in heard) return this.decline(situation, heard.declined, heard.why);
-    if (heard) return this.obey(situation, heard.answer);
-    mirror.state = situation.state;
-    return this.keepGoing(situation);
+    if (syncState.state === "queued" && !heard) syncState.shown = "";
+    await this.show(storyStatus);
+    if (heard && "declined" in heard) return this.decline(storyStatus, heard.declined, heard.why);
+    if (heard) return this.obey(storyStatus, heard.answer);
+    syncState.state = storyStatus.state;
+    return this.keepGoing(storyStatus);
   }
 
-  private async look(): Promise<Situation> {
-    const { mirror, taskDir } = this;
+  private async look(): Promise<StoryStatus> {
+    const { syncState, taskDir } = this;
     const { host, env } = this.context;
     const run = await (await taskDir.currentRun())?.read();
-    const pr = run && phaseOf(run) === "delivered" && deliveryOf(run)?.pr;
-    if (pr && !(mirror.pr?.url === pr.url && mirror.pr.state === "merged")) {
+    const pr = run && getPhase(run) === "delivered" && findDelivery(run)?.pr;
+    if (pr && !(syncState.pr?.url === pr.url && syncState.pr.state === "merged")) {
       try {
-        const { forge } = await reachForge(new Checkout(mirror.repo, env), env, {
+        const { forge } = await reachForge(new Checkout(syncState.repo, env), env, {
           http: host.forgeHttp,
           known: run.plan.forge,
         });
-        mirror.pr = { url: pr.url, state: (await forge.pullRequest(pr.number))?.state ?? "gone" };
+        syncState.pr = { url: pr.url, state: (await forge.pullRequest(pr.number))?.state ?? "gone" };
       } catch (error) {
-        mirror.trouble = `${pr.url} cannot be read: ${messageOf(error)}`;
+        syncState.trouble = `${pr.url} cannot be read: ${getErrorMessage(error)}`;
       }
     }
-    const watch = pr ? await readWatch(host.home, watchIdOf(this.mirror.repo, pr.number)) : undefined;
+    const watch = pr ? await readWatch(host.home, makeWatchId(this.syncState.repo, pr.number)) : undefined;
     this.facts = { run, watch, refusal: await taskDir.readRefusal() };
-    return situationOf(mirror, this.facts);
+    return computeStoryStatus(syncState, this.facts);
   }
 
-  private async show(situation: Situation): Promise<void> {
-    const { mirror } = this;
-    const { state, run, question, watch } = situation;
-    for (const runId of mirror.superseded) {
+  private async show(storyStatus: StoryStatus): Promise<void> {
+    const { syncState } = this;
+    const { state, run, question, watch } = storyStatus;
+    for (const runId of syncState.superseded) {
       const earlier = await this.taskDir
         .run(runId)
         .read()
         .catch(() => undefined);
       if (earlier) await this.tracker.recap(earlier);
     }
-    mirror.superseded = [];
-    if (question?.key !== mirror.question?.key) mirror.notice = null;
+    syncState.superseded = [];
+    if (question?.key !== syncState.question?.key) syncState.notice = null;
     const shown = digest([
-      ...[state, pointOf(run), run && lastRound(run), run?.plan.addendum, question?.key],
-      ...[watch?.state, mirror.notice],
+      ...[state, describePosition(run), run && lastRound(run), run?.plan.addendum, question?.key],
+      ...[watch?.state, syncState.notice],
     ]);
-    if (shown === mirror.shown) return;
-    Object.assign(mirror, await this.tracker.show(situation, mirror), { shown, shownAt: pointOf(run), question });
+    if (shown === syncState.shown) return;
+    Object.assign(syncState, await this.tracker.show(storyStatus, syncState), {
+      shown,
+      shownAt: describePosition(run),
+      question,
+    });
   }
 
-  private keepGoing(situation: Situation): Next {
-    const { state, pr, watch } = situation;
+  private keepGoing(storyStatus: StoryStatus): Next {
+    const { state, pr, watch } = storyStatus;
     const { first } = this.context;
     // Closing a PR ended its watcher.
-    const unwatched = state === "delivered" && watch?.state === "closed" && this.mirror.pr?.state === "open";
+    const unwatched = state === "delivered" && watch?.state === "closed" && this.syncState.pr?.state === "open";
     if (pr && watch && (unwatched || (first && !isOver(watch.state))))
-      return { do: "watch", id: watchIdOf(this.mirror.repo, pr.number) };
+      return { do: "watch", id: makeWatchId(this.syncState.repo, pr.number) };
     if (state === "done" || state === "abandoned") return { do: "end" };
-    return keepOpen(this.mirror, situation, this.facts, this.context);
+    return keepOpen(this.syncState, storyStatus, this.facts, this.context);
   }
 
-  private async obey(situation: Situation, answer: Answer): Promise<Next> {
-    const { mirror } = this;
-    const consequence = consequenceOf(situation, answer);
-    if ("ignored" in consequence) return this.decline(situation, answer, consequence.ignored);
+  private async obey(storyStatus: StoryStatus, answer: Answer): Promise<Next> {
+    const { syncState } = this;
+    const consequence = decideConsequence(storyStatus, answer);
+    if ("ignored" in consequence) return this.decline(storyStatus, answer, consequence.ignored);
     // With its gate completed the story is ready, and another host would develop it from the start.
     const goesOn = spends(consequence) || answer.verb === "deliver";
     if (goesOn && !(await this.tracker.hold())) return this.withdraw(null);
-    if (spends(consequence) && !(await takePlace(this.context.host.home, mirror))) return { do: "wait" };
-    Object.assign(mirror, { fresh: false, notice: null, heard: answer.comment ?? mirror.heard });
-    if ("order" in consequence) {
-      if (consequence.order.name === "redevelop") await this.taskDir.allowStart();
-      mirror.pending = consequence.order;
-      return { do: "story", order: consequence.order };
+    if (spends(consequence) && !(await takeSlot(this.context.host.home, syncState))) return { do: "wait" };
+    Object.assign(syncState, { fresh: false, notice: null, heard: answer.comment ?? syncState.heard });
+    if ("command" in consequence) {
+      if (consequence.command.name === "redevelop") await this.taskDir.allowStart();
+      syncState.pending = consequence.command;
+      return { do: "story", command: consequence.command };
     }
     if (consequence.own === "watch")
       return {
         do: "watch",
-        id: watchIdOf(this.mirror.repo, situation.pr?.number ?? 0),
-        answers: situation.watch?.needsHuman?.id,
+        id: makeWatchId(this.syncState.repo, storyStatus.pr?.number ?? 0),
+        answers: storyStatus.watch?.needsHuman?.id,
       };
     if (consequence.own === "start") await this.taskDir.allowStart();
-    else mirror.ended = consequence.own;
+    else syncState.ended = consequence.own;
     return { do: "look again" };
   }
 
-  private async decline(situation: Situation, answer: Answer, why: string): Promise<Next> {
-    const { mirror } = this;
-    await this.tracker.decline(situation, answer, why);
-    Object.assign(mirror, { fresh: false, notice: why, heard: answer.comment ?? mirror.heard, state: situation.state });
-    await this.show(situation);
+  private async decline(storyStatus: StoryStatus, answer: Answer, why: string): Promise<Next> {
+    const { syncState } = this;
+    await this.tracker.decline(storyStatus, answer, why);
+    Object.assign(syncState, {
+      fresh: false,
+      notice: why,
+      heard: answer.comment ?? syncState.heard,
+      state: storyStatus.state,
+    });
+    await this.show(storyStatus);
     return { do: "wait" };
   }
 
   /** The story is over on its tracker: its run is ended and abandoned, and its gates are retired. */
-  private async giveUp(situation: Situation, why: string): Promise<Next> {
-    const { state } = situation;
-    if (this.isAtWork(situation) || state === "delivering") return this.halt(why);
-    const order = abandonOrder(situation);
-    if (order) return { do: "story", order };
-    await this.show({ ...situation, state: state === "done" ? state : "abandoned", question: null });
+  private async giveUp(storyStatus: StoryStatus, why: string): Promise<Next> {
+    const { state } = storyStatus;
+    if (this.isAtWork(storyStatus) || state === "delivering") return this.halt(why);
+    const command = buildAbandonCommand(storyStatus);
+    if (command) return { do: "story", command };
+    await this.show({ ...storyStatus, state: state === "done" ? state : "abandoned", question: null });
     return { do: "end" };
   }
 
   /** The claim is somebody else's: the run is ended, and kept. */
-  private async giveWay(situation: Situation): Promise<Next> {
-    const why = this.mirror.halt ?? "The task's claim was lost to another agent.";
-    if (this.isAtWork(situation)) return this.halt(why);
-    return this.withdraw(situation.run ? `Run ${situation.run.plan.runId} was stopped, and is kept. ${why}` : null);
+  private async giveWay(storyStatus: StoryStatus): Promise<Next> {
+    const why = this.syncState.halt ?? "The task's claim was lost to another agent.";
+    if (this.isAtWork(storyStatus)) return this.halt(why);
+    return this.withdraw(storyStatus.run ? `Run ${storyStatus.run.plan.runId} was stopped, and is kept. ${why}` : null);
   }
 
-  private isAtWork({ state }: Situation): boolean {
-    const { route, shown } = this.mirror;
+  private isAtWork({ state }: StoryStatus): boolean {
+    const { route, shown } = this.syncState;
     // The daemon's story is not started before its tracker has been told, and one that was refused has ended.
     return (
       state === "working" ||
@@ -190,8 +207,8 @@ export class Sync {
   }
 
   private halt(why: string): Next {
-    this.mirror.halt = why;
-    return { do: "story", order: "cancel" };
+    this.syncState.halt = why;
+    return { do: "story", command: "cancel" };
   }
 
   private async withdraw(why: string | null): Promise<Next> {
@@ -202,14 +219,14 @@ export class Sync {
 
 /** Starts a story's workflow when it has a run to prepare, or may have been lost. */
 export function keepOpen(
-  mirror: Mirror,
-  { state, run }: Situation,
+  syncState: SyncState,
+  { state, run }: StoryStatus,
   { refusal }: Facts,
   { first, pollMs }: SyncContext,
 ): Next {
   if (state === "preparing") {
-    mirror.trouble = refusal?.message ?? null;
+    syncState.trouble = refusal?.message ?? null;
     return { do: refusal && !first && Date.now() - Date.parse(refusal.at) < pollMs ? "wait" : "story" };
   }
-  return { do: first && run && phaseOf(run) !== "delivered" ? "story" : "wait" };
+  return { do: first && run && getPhase(run) !== "delivered" ? "story" : "wait" };
 }

@@ -1,8 +1,8 @@
 import { type Command, describeCommand } from "../../checks/rules/checks.js";
 import { CODER } from "../../engines/rules/agents.js";
 import { fence } from "../../lib/text.js";
-import { claimsToFix } from "../../pull-requests/rules/replies.js";
-import type { Workplace } from "../../run/context.js";
+import { findThreadsToFix } from "../../pull-requests/rules/replies.js";
+import type { RunContext } from "../../run/context.js";
 import { openFindings } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
 import { describeNetwork } from "../../run/rules/progress.js";
@@ -12,12 +12,17 @@ import { jobView } from "./pr-job.js";
 import { render } from "./render.js";
 import { contextFiles, findingsView, gateView, turnView } from "./views.js";
 
-export async function coderBriefing(place: Workplace, run: RunRecord, round: number, attempt: Try): Promise<Briefing> {
-  const { dir, plan } = place;
+export async function coderBriefing(
+  runContext: RunContext,
+  run: RunRecord,
+  round: number,
+  attempt: Try,
+): Promise<Briefing> {
+  const { dir, plan } = runContext;
   const commands = plan.checks.flatMap(({ name, commands }) =>
     commands.map((command) => `${name}: ${withPath(command)}`),
   );
-  const context = await contextFiles(place, run, round - 1);
+  const context = await contextFiles(runContext, run, round - 1);
   const lastHandoff = await dir.readHandoff(round - 1, CODER);
   if (lastHandoff) context["coder-handoff.md"] = lastHandoff;
   const findings = openFindings(ledgerAt(run, round - 1));
@@ -28,7 +33,7 @@ export async function coderBriefing(place: Workplace, run: RunRecord, round: num
     ...jobView(run),
     first: round === 1,
     implement: round === 1 && !plan.job,
-    answers: findings.length + claimsToFix(run).length > 0,
+    answers: findings.length + findThreadsToFix(run).length > 0,
     nothingCommitted: headAt(run) === plan.base.sha,
     roundLimit: plan.settings.maxRounds,
     reach: describeNetwork(plan),

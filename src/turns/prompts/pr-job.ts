@@ -1,6 +1,6 @@
 import { fairShares } from "../../lib/fair-share.js";
 import { clip, fence, oneLine } from "../../lib/text.js";
-import { claimsToFix } from "../../pull-requests/rules/replies.js";
+import { findThreadsToFix } from "../../pull-requests/rules/replies.js";
 import type { RunRecord } from "../../run/rules/record.js";
 
 const CLAIMS_BUDGET = 200_000;
@@ -10,7 +10,7 @@ const CI_BUDGET = 100_000;
 export function jobView(run: RunRecord) {
   const { job, base } = run.plan;
   if (!job) return { onPr: false };
-  const claims = claimsToFix(run);
+  const claims = findThreadsToFix(run);
   const shares = fairShares(
     claims.map(({ text }) => text.length),
     CLAIMS_BUDGET,
@@ -30,9 +30,9 @@ export function jobView(run: RunRecord) {
     conflicts: fence(job.conflicts.join("\n")),
     hasClaims: claims.length > 0,
     claims: claims.map(({ id, path, line, text }, index) => {
-      const place =
+      const location =
         path === null ? "" : `On ${path}${line && line > 0 ? `:${line}` : ", at a line that is no longer there"}\n\n`;
-      return { id, text: fence(place + clip(text, shares[index] ?? 0)) };
+      return { id, text: fence(location + clip(text, shares[index] ?? 0)) };
     }),
     hasCiFailures: job.ciFailures.length > 0,
     ciFailures: job.ciFailures.map(({ name, url, detail }, index) => {

@@ -5,7 +5,7 @@ import { isGenerated } from "../../git/rules/diff-budget.js";
 import { filesUnder } from "../../host/files.js";
 import { INSIDE } from "../../lib/sandbox-paths.js";
 import { fence, oneLine } from "../../lib/text.js";
-import type { Workplace } from "../../run/context.js";
+import type { RunContext } from "../../run/context.js";
 import { awaitsDecision, isIntegrity, openFindings } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
 import { regeneratedPaths } from "../../run/rules/plan.js";
@@ -18,17 +18,17 @@ import { contextFiles, findingsView, gateView, turnView } from "./views.js";
 const LISTED_FILES = 300;
 
 export async function reviewerBriefing(
-  place: Workplace,
+  runContext: RunContext,
   run: RunRecord,
   round: number,
   reviewer: Reviewer,
   attempt: Try,
 ): Promise<Briefing> {
   const { role } = reviewer;
-  const { dir, plan, repo } = place;
+  const { dir, plan, repo } = runContext;
   const ledger = ledgerAt(run, round, { beforeReviews: true });
   const weakenings = findingsView(plan, openFindings(ledger).filter(isIntegrity));
-  const context = await contextFiles(place, run, round);
+  const context = await contextFiles(runContext, run, round);
   // A file and not part of the prompt: a reviewer who has read the coder's account looks where it points.
   const account = await dir.readHandoff(round, CODER);
   if (account) context["coder-handoff.md"] = account;

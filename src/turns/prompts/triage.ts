@@ -1,5 +1,5 @@
 import { TRIAGE } from "../../pull-requests/rules/triage.js";
-import type { Workplace } from "../../run/context.js";
+import type { RunContext } from "../../run/context.js";
 import type { Try } from "../../run/rules/next-try.js";
 import type { RunRecord } from "../../run/rules/record.js";
 import type { Briefing } from "../take-turn.js";
@@ -7,7 +7,7 @@ import { jobView } from "./pr-job.js";
 import { render } from "./render.js";
 import { contextFiles, turnView } from "./views.js";
 
-export async function triageBriefing(place: Workplace, run: RunRecord, attempt: Try): Promise<Briefing> {
+export async function triageBriefing(context: RunContext, run: RunRecord, attempt: Try): Promise<Briefing> {
   const prompt = render("triage", { ...turnView(run, TRIAGE, 1, attempt), ...jobView(run) });
-  return { prompt, context: await contextFiles(place, run, 0) };
+  return { prompt, context: await contextFiles(context, run, 0) };
 }

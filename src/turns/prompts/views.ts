@@ -6,12 +6,12 @@ import { fairShares } from "../../lib/fair-share.js";
 import { INSIDE } from "../../lib/sandbox-paths.js";
 import { redact } from "../../lib/secrets.js";
 import { clip, fence, printable } from "../../lib/text.js";
-import type { Workplace } from "../../run/context.js";
-import { type Guidance, guidanceOf, unheardBy } from "../../run/rules/guidance.js";
+import type { RunContext } from "../../run/context.js";
+import { findUnreadGuidance, type Guidance, listGuidance } from "../../run/rules/guidance.js";
 import { blockingFindings, type Finding } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
 import { type Plan, regeneratedPaths } from "../../run/rules/plan.js";
-import { gateAt, ignoredFilesOf, type RunRecord } from "../../run/rules/record.js";
+import { gateAt, listIgnoredFiles, type RunRecord } from "../../run/rules/record.js";
 import type { StepOf } from "../../run/rules/steps.js";
 import { handoffFileName } from "../../run/store/run-dir.js";
 import { jobFiles } from "../../supervisor/job-files.js";
@@ -24,7 +24,7 @@ const SHARED_LOG_BYTES = 1024 * 1024;
 export function turnView(run: RunRecord, role: string, round: number, attempt: Try) {
   const { plan } = run;
   const { story, instructions } = plan;
-  const guidance = (attempt.session ? unheardBy(run, role) : guidanceOf(run)).map(guidanceView);
+  const guidance = (attempt.session ? findUnreadGuidance(run, role) : listGuidance(run)).map(guidanceView);
   return {
     round,
     hasGuidance: guidance.length > 0,
@@ -71,7 +71,7 @@ export function gateView(run: RunRecord, round: number) {
         }
       : [],
   );
-  const ignored = ignoredFilesOf(run);
+  const ignored = listIgnoredFiles(run);
   return {
     hasResults: checks.length > 0,
     results: checks,
@@ -110,7 +110,7 @@ export function findingsView(plan: Plan, findings: Finding[]) {
 
 /** What outlasts a compacted context: the story, and the output of the checks that did not pass. */
 export async function contextFiles(
-  { dir, secrets }: Workplace,
+  { dir, secrets }: RunContext,
   run: RunRecord,
   round: number,
 ): Promise<Record<string, string>> {
@@ -123,7 +123,7 @@ export async function contextFiles(
   const thread = run.plan.lab?.thread ?? [];
   if (thread.length > 0)
     files["thread.md"] = thread.map(({ by, body }) => `${by} wrote:\n\n${fence(body, "markdown")}\n`).join("\n");
-  const told = guidanceOf(run).map(guidanceView);
+  const told = listGuidance(run).map(guidanceView);
   if (told.length > 0) files["operator.md"] = told.map(({ heading, text }) => `${heading}\n\n${text}\n`).join("\n");
   for (const { result } of gateAt(run, round)) {
     if (!result || !hasOutput(result)) continue;

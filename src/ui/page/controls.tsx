@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
 import { useId, useState } from "preact/hooks";
-import { messageOf } from "../../lib/errors.js";
+import { getErrorMessage } from "../../lib/errors.js";
 import { formatUsd, oneLine } from "../../lib/text.js";
 import { MAX_GUIDANCE } from "../../run/rules/endings.js";
 import type { Asking, Command, RunPage } from "../api.js";
 import { type Draft, saveDraft, useDrafts, useKeptText } from "./drafts.js";
 import { Prose, Trouble } from "./parts.js";
-import { pathOf, send } from "./server.js";
+import { send, toRunPath } from "./server.js";
 
 interface Props {
   run: RunPage["run"];
@@ -44,7 +44,7 @@ function parseCeiling(text: string, { cost_usd }: Props["run"]): number {
 export function Decision({ run, asking, onSent }: Props & { asking: Asking }): JSX.Element {
   // Kept as it was typed: a number would lose the point of "2." on its way back into the field.
   const [ceiling, setCeiling] = useKeptText(
-    `ceiling ${pathOf(run)} ${asking.stop}`,
+    `ceiling ${toRunPath(run)} ${asking.stop}`,
     String(Math.ceil(run.cost_usd * 1.5)),
   );
   const needsCeiling = run.develop_status === "cost_exceeded";
@@ -74,7 +74,7 @@ export function Decision({ run, asking, onSent }: Props & { asking: Asking }): J
           />
         </label>
       )}
-      <Orders
+      <Commands
         {...{ run, onSent, names: asking.choices }}
         prompt={
           asking.choices.includes("resume") ? "Your answer, for the coder and the reviewers (optional)" : undefined
@@ -89,20 +89,20 @@ export function Decision({ run, asking, onSent }: Props & { asking: Asking }): J
 }
 
 export function Steering(props: Props): JSX.Element {
-  return <Orders {...props} names={["steer", "cancel"]} prompt="Guidance for the next turns" termsFor={() => ({})} />;
+  return <Commands {...props} names={["steer", "cancel"]} prompt="Guidance for the next turns" termsFor={() => ({})} />;
 }
 
-interface OrdersProps extends Props {
+interface CommandsProps extends Props {
   names: Command["name"][];
   prompt: string | undefined;
   termsFor(name: Command["name"]): Omit<Command, "name" | "text">;
 }
 
-function Orders({ run, onSent, names, prompt, termsFor }: OrdersProps): JSX.Element {
+function Commands({ run, onSent, names, prompt, termsFor }: CommandsProps): JSX.Element {
   const draft = useDrafts()[run.task_id];
   const text = draft?.text ?? "";
   const keep = (typed: string, refusal?: string) =>
-    saveDraft(run.task_id, { text: typed, title: run.title, path: pathOf(run), refusal });
+    saveDraft(run.task_id, { text: typed, title: run.title, path: toRunPath(run), refusal });
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<string>();
   const id = useId();
@@ -113,21 +113,21 @@ function Orders({ run, onSent, names, prompt, termsFor }: OrdersProps): JSX.Elem
     setBusy(true);
     setError(undefined);
     try {
-      const notices = await send(pathOf(run), { name, ...termsFor(name), ...(name === takesText && { text }) });
+      const notices = await send(toRunPath(run), { name, ...termsFor(name), ...(name === takesText && { text }) });
       if (name === takesText) saveDraft(run.task_id, undefined);
       // It stays, where a confirmation fades.
       if (notices.length > 0) setError(notices.join(" "));
       onSent(`${WORDS[name].sent}: ${run.title}`);
     } catch (failure) {
       // This box may be gone by now.
-      if (name === takesText && text) keep(text, messageOf(failure));
-      else setError(messageOf(failure));
+      if (name === takesText && text) keep(text, getErrorMessage(failure));
+      else setError(getErrorMessage(failure));
     }
     setBusy(false);
   }
 
   return (
-    <div class="orders" aria-busy={busy}>
+    <div class="commands" aria-busy={busy}>
       {prompt && (
         <>
           <label for={id}>{prompt}</label>
@@ -169,7 +169,7 @@ export function Unsent({ taskId, draft }: { taskId: string; draft: Draft }): JSX
         Not sent to <a href={`#${draft.path}`}>{oneLine(draft.title)}</a>
       </h2>
       <Trouble text={draft.refusal} />
-      <div class="orders">
+      <div class="commands">
         <textarea aria-label="What you typed" readOnly value={draft.text} />
       </div>
       <div class="buttons">

@@ -2,8 +2,8 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { linesOfPatch, type PatchLine } from "../../lib/patch-lines.js";
 import { clip, oneLine } from "../../lib/text.js";
-import { placeOf } from "../../run/rules/cited-location.js";
-import type { FindingStory } from "../../run/rules/details.js";
+import { parseLocation } from "../../run/rules/cited-location.js";
+import type { FindingHistory } from "../../run/rules/details.js";
 import type { ChangedPatch } from "../api.js";
 import { Finding } from "./findings.js";
 import { Some, Trouble } from "./parts.js";
@@ -14,7 +14,15 @@ const LONG_PATCH = 50_000;
 const BLOCK_LINES = 200;
 const LONGEST_LINE = 2000;
 
-export function Diff({ path, head, findings }: { path: string; head: string; findings: FindingStory[] }): JSX.Element {
+export function Diff({
+  path,
+  head,
+  findings,
+}: {
+  path: string;
+  head: string;
+  findings: FindingHistory[];
+}): JSX.Element {
   const { data: files, error } = useServer<ChangedPatch[]>(`${path}/diff`, { version: head });
   // The run is fetched again every second, and its findings seldom change.
   const shown = useMemo(
@@ -36,15 +44,15 @@ export function Diff({ path, head, findings }: { path: string; head: string; fin
   );
 }
 
-function File({ file, findings }: { file: ChangedPatch; findings: FindingStory[] }): JSX.Element {
+function File({ file, findings }: { file: ChangedPatch; findings: FindingHistory[] }): JSX.Element {
   const lines = linesOfPatch(file.patch);
   const numbers = new Set(lines.map(({ after }) => after));
   /** Under 0 are those whose line the patch does not show. */
-  const atLine = new Map<number, FindingStory[]>();
+  const atLine = new Map<number, FindingHistory[]>();
   for (const finding of findings) {
-    const place = finding.files.map(placeOf).find(({ path }) => path === file.path);
-    const line = place?.line !== undefined && numbers.has(place.line) ? place.line : 0;
-    if (place) atLine.set(line, [...(atLine.get(line) ?? []), finding]);
+    const location = finding.files.map(parseLocation).find(({ path }) => path === file.path);
+    const line = location?.line !== undefined && numbers.has(location.line) ? location.line : 0;
+    if (location) atLine.set(line, [...(atLine.get(line) ?? []), finding]);
   }
   const notesAt = (line: number | undefined) =>
     line === undefined ? undefined : atLine.get(line)?.map((finding) => <Finding key={finding.id} finding={finding} />);

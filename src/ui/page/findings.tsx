@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { oneLine } from "../../lib/text.js";
-import type { FindingStory } from "../../run/rules/details.js";
+import type { FindingHistory } from "../../run/rules/details.js";
 import { Badge, Prose, Some } from "./parts.js";
 
-export function Finding({ finding }: { finding: FindingStory }): JSX.Element {
+export function Finding({ finding }: { finding: FindingHistory }): JSX.Element {
   const { id, severity, status, files, open, blocking, dialogue } = finding;
   return (
     <details class="finding" open={open}>
@@ -27,9 +27,9 @@ export function Finding({ finding }: { finding: FindingStory }): JSX.Element {
   );
 }
 
-export function Findings({ findings }: { findings: FindingStory[] }): JSX.Element {
+export function Findings({ findings }: { findings: FindingHistory[] }): JSX.Element {
   if (findings.length === 0) return <p class="empty">No reviewer or check has raised anything.</p>;
-  const rank = ({ blocking, open }: FindingStory) => Number(blocking) + Number(open);
+  const rank = ({ blocking, open }: FindingHistory) => Number(blocking) + Number(open);
   return (
     <Some items={findings.toSorted((a, b) => rank(b) - rank(a))} step={50}>
       {(shown) => shown.map((finding) => <Finding key={finding.id} finding={finding} />)}

@@ -5,11 +5,11 @@ import type { Asking, Listing, Row } from "../api.js";
 import { Decision, Unsent } from "./controls.js";
 import { useDrafts } from "./drafts.js";
 import { Facts, Outside, Prose, Some, State, Trouble } from "./parts.js";
-import { pathOf, useServer } from "./server.js";
+import { toRunPath, useServer } from "./server.js";
 
 type Group = "waiting" | "live" | "delivered" | "earlier";
 
-function groupOf({ stage, resume_after, phase, kind, watch, needs_you }: Row): Group {
+function chooseGroup({ stage, resume_after, phase, kind, watch, needs_you }: Row): Group {
   if (stage || resume_after) return "live";
   if (needs_you || (phase === "delivered" && watch?.state === "needs_human")) return "waiting";
   return phase === "delivered" && kind === "story" ? "delivered" : "earlier";
@@ -21,8 +21,8 @@ export function Inbox({ say }: { say(text: string): void }): JSX.Element {
   const { data, error, refresh } = useServer<Listing>("runs", { everyMs: 2000 });
   const [filter, setFilter] = useState("");
   const drafts = useDrafts();
-  const places = useRef(new Map<string, number>()).current;
-  const count = data?.runs.filter((run) => groupOf(run) === "waiting").length;
+  const positions = useRef(new Map<string, number>()).current;
+  const count = data?.runs.filter((run) => chooseGroup(run) === "waiting").length;
   useEffect(() => {
     document.title = count ? `(${count}) story-develop` : "story-develop";
   }, [count]);
@@ -31,14 +31,14 @@ export function Inbox({ say }: { say(text: string): void }): JSX.Element {
   const words = filter.toLowerCase().split(/\s+/);
   const fits = (run: Row) =>
     words.every((word) => [run.title, run.repo, run.run_id, run.task_id, run.host].join().toLowerCase().includes(word));
-  const inGroup = (group: Group) => data.runs.filter((run) => groupOf(run) === group && fits(run));
+  const inGroup = (group: Group) => data.runs.filter((run) => chooseGroup(run) === group && fits(run));
   // A card that arrives goes last, so that it pushes no other card's buttons under the pointer.
-  const placeKey = (run: Row) => `${pathOf(run)} ${run.updated_at}`;
-  const allWaiting = data.runs.filter((run) => groupOf(run) === "waiting");
-  for (const run of allWaiting) if (!places.has(placeKey(run))) places.set(placeKey(run), places.size);
+  const positionKey = (run: Row) => `${toRunPath(run)} ${run.updated_at}`;
+  const allWaiting = data.runs.filter((run) => chooseGroup(run) === "waiting");
+  for (const run of allWaiting) if (!positions.has(positionKey(run))) positions.set(positionKey(run), positions.size);
   const waiting = allWaiting
     .filter(fits)
-    .sort((a, b) => (places.get(placeKey(a)) ?? 0) - (places.get(placeKey(b)) ?? 0));
+    .sort((a, b) => (positions.get(positionKey(a)) ?? 0) - (positions.get(positionKey(b)) ?? 0));
   const hasBox = (taskId: string) =>
     allWaiting.some((run) => run.task_id === taskId && run.needs_you && run.develop_status !== "approved");
   function onSent(said: string): void {
@@ -70,7 +70,7 @@ export function Inbox({ say }: { say(text: string): void }): JSX.Element {
         </p>
       )}
       <Some items={waiting} step={10}>
-        {(shown) => shown.map((run) => <Card key={pathOf(run)} run={run} onSent={onSent} />)}
+        {(shown) => shown.map((run) => <Card key={toRunPath(run)} run={run} onSent={onSent} />)}
       </Some>
       {Object.entries(drafts).map(
         ([taskId, draft]) => !hasBox(taskId) && <Unsent key={taskId} taskId={taskId} draft={draft} />,
@@ -88,12 +88,12 @@ export function Inbox({ say }: { say(text: string): void }): JSX.Element {
 }
 
 function Card({ run, onSent }: { run: Row; onSent(said: string): void }): JSX.Element {
-  const { data: asking, error } = useServer<Asking | null>(`${pathOf(run)}/asking`, { version: run.updated_at });
+  const { data: asking, error } = useServer<Asking | null>(`${toRunPath(run)}/asking`, { version: run.updated_at });
   return (
     <article class="card">
       <header>
         <h2>
-          <a href={`#${pathOf(run)}`}>{oneLine(run.title)}</a>
+          <a href={`#${toRunPath(run)}`}>{oneLine(run.title)}</a>
         </h2>
         <State run={run} />
       </header>
@@ -124,9 +124,9 @@ function Rows({ title, runs }: { title: string; runs: Row[] }): JSX.Element | nu
         {(shown) => (
           <ul class="rows">
             {shown.map((run) => (
-              <li key={pathOf(run)}>
+              <li key={toRunPath(run)}>
                 <div>
-                  <a href={`#${pathOf(run)}`}>{oneLine(run.title)}</a>
+                  <a href={`#${toRunPath(run)}`}>{oneLine(run.title)}</a>
                   <Facts run={run} />
                 </div>
                 <Outside url={run.pr_url}>PR #{run.pr_url?.split("/").at(-1)}</Outside>

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { formatCost, formatUsd, oneLine, printable } from "../../lib/text.js";
-import type { Moment } from "../../run/rules/details.js";
+import type { TimelineEntry } from "../../run/rules/details.js";
 import type { RunDetails } from "../api.js";
 import { Badge, Prose } from "./parts.js";
 
@@ -30,7 +30,7 @@ function Step({
   moment: { at, text, tone, seconds, more },
   longest,
 }: {
-  moment: Moment;
+  moment: TimelineEntry;
   longest: number;
 }): JSX.Element {
   return (

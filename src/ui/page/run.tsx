@@ -9,7 +9,7 @@ import { useDrafts } from "./drafts.js";
 import { Findings } from "./findings.js";
 import { Facts, Outside, State, Trouble } from "./parts.js";
 import { Costs, Criteria, Timeline } from "./record.js";
-import { pathOf, useServer } from "./server.js";
+import { toRunPath, useServer } from "./server.js";
 
 type Details = NonNullable<RunPage["details"]>;
 
@@ -52,7 +52,8 @@ export function Run({ path, tab: named, say }: { path: string; tab: string; say(
       <Trouble text={error} />
       {successor && (
         <p class="notice">
-          This story was developed again, in <a href={`#${pathOf({ ...run, run_id: successor })}`}>run {successor}</a>.
+          This story was developed again, in{" "}
+          <a href={`#${toRunPath({ ...run, run_id: successor })}`}>run {successor}</a>.
         </p>
       )}
       {isHalted && (

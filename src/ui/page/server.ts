@@ -1,10 +1,10 @@
 import { useCallback, useEffect, useState } from "preact/hooks";
-import { messageOf } from "../../lib/errors.js";
+import { getErrorMessage } from "../../lib/errors.js";
 import type { Command, Row } from "../api.js";
 
 const TOKEN = new URLSearchParams(location.search).get("token") ?? "";
 
-export function pathOf({ task_id, run_id }: Pick<Row, "task_id" | "run_id">): string {
+export function toRunPath({ task_id, run_id }: Pick<Row, "task_id" | "run_id">): string {
   return `runs/${encodeURIComponent(task_id)}/${run_id || "-"}`;
 }
 
@@ -44,7 +44,7 @@ export function useServer<T>(path: string, { everyMs, version }: { everyMs?: num
         if (isCurrent)
           setState((before) => (before.text === text && !before.error ? before : { text, data: JSON.parse(text) }));
       } catch (error) {
-        if (isCurrent) setState((before) => ({ ...before, error: messageOf(error) }));
+        if (isCurrent) setState((before) => ({ ...before, error: getErrorMessage(error) }));
       }
       // A tab in the background still shows in its title how many runs wait.
       if (isCurrent && everyMs) timer = setTimeout(look, document.hidden ? 10 * everyMs : everyMs);

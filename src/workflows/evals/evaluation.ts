@@ -9,19 +9,19 @@ import {
   sleep,
   workflowInfo,
 } from "@temporalio/workflow";
-import { causeOf, stepsOn } from "../activities.js";
+import { activitiesOn, getFailureCause } from "../activities.js";
 import {
   type EvalBatch,
   type EvalEnd,
   type SampleEnd,
   type SampleRef,
   type TaskRef,
-  workflowIdOf,
+  toWorkflowId,
 } from "../contract.js";
 import { hasRoomInHistory } from "../polling.js";
 import { isWorking, work } from "../run/lifecycle.js";
-import { Operator } from "../run/signals.js";
-import { Board } from "../status-reporter.js";
+import { SignalInbox } from "../run/signals.js";
+import { StatusReporter } from "../status-reporter.js";
 
 /** Costs are kept to this. */
 const LEAST_USD = 0.000_001;
@@ -29,8 +29,8 @@ const PAUSED: EvalEnd = { status: "interrupted", detail: "It was paused." };
 
 /** Takes the samples that its report directory lacks, some at a time, and writes the report. */
 export async function evaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: boolean }> {
-  const board = new Board({ hasRounds: false });
-  const control = (summary: string) => stepsOn(ref.host, "control", summary);
+  const reporter = new StatusReporter({ hasRounds: false });
+  const control = (summary: string) => activitiesOn(ref.host, "control", summary);
   let paused = false;
   for (const name of ["pause", "resume"])
     setHandler(defineSignal(name), () => {
@@ -43,18 +43,19 @@ export async function evaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: bo
       const batch = await control("find the samples that are due").nextSamples(ref);
       if ("refused" in batch) return batch;
       if (batch.due.length === 0) return { status: "finished", detail: null };
-      const halt = await takeBatch(ref, batch, board, () => paused);
+      const halt = await takeBatch(ref, batch, reporter, () => paused);
       if (halt) return halt;
     }
     return PAUSED;
   }
 
   const end = await takeAll().catch(
-    (error: unknown): EvalEnd => (isCancellation(error) ? PAUSED : { status: "infra_failed", detail: causeOf(error) }),
+    (error: unknown): EvalEnd =>
+      isCancellation(error) ? PAUSED : { status: "infra_failed", detail: getFailureCause(error) },
   );
   if (!end) return continueAsNew<typeof evaluation>(ref);
   const dropped = await CancellationScope.nonCancellable(() => control("write the report").finishEval(ref, end));
-  board.show({
+  reporter.show({
     status: dropped ? "dropped" : "refused" in end ? "refused" : end.status,
     doing: "The workflow's result says more.",
   });
@@ -68,14 +69,14 @@ export async function evaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: bo
 async function takeBatch(
   ref: TaskRef,
   batch: EvalBatch,
-  board: Board,
+  reporter: StatusReporter,
   isPaused: () => boolean,
 ): Promise<EvalEnd | undefined> {
   const { due, total, maxCostUsd } = batch;
   let { done, spentUsd, concurrency } = batch;
   let [busy, promisedUsd] = [0, 0];
   let halt: EvalEnd | undefined;
-  async function lane(): Promise<void> {
+  async function kind(): Promise<void> {
     while (!halt && !isPaused() && busy < concurrency) {
       const leftUsd = maxCostUsd === null ? null : (maxCostUsd - spentUsd - promisedUsd) / (concurrency - busy);
       const next = due[0];
@@ -87,12 +88,12 @@ async function takeBatch(
       due.shift();
       const hadAll = concurrency === 1;
       [busy, promisedUsd] = [busy + 1, promisedUsd + (leftUsd ?? 0)];
-      board.show({
+      reporter.show({
         status: "measuring",
         costUsd: spentUsd,
         doing: `${done} of ${total} are done, for $${spentUsd.toFixed(2)}.`,
       });
-      const end = await takeSample({ ...ref, key: next.key, leftUsd }, next.spentUsd, board);
+      const end = await takeSample({ ...ref, key: next.key, leftUsd }, next.spentUsd, reporter);
       [busy, promisedUsd] = [busy - 1, promisedUsd - (leftUsd ?? 0)];
       spentUsd += end.costUsd - next.spentUsd;
       if (!end.halt) done++;
@@ -103,33 +104,37 @@ async function takeBatch(
       }
     }
   }
-  await Promise.all(Array.from({ length: concurrency }, lane));
+  await Promise.all(Array.from({ length: concurrency }, kind));
   return halt;
 }
 
-function takeSample(ref: SampleRef, spentUsd: number, board: Board): Promise<SampleEnd> {
-  const workflowId = `${workflowIdOf(ref.taskId)}/${ref.key}`;
-  return executeChild(sample, { ...board.labelsFor(ref, ref.key), workflowId, args: [ref] }).catch((error: unknown) => {
-    const detail = `${ref.key}: ${rootCause(error as Error)}`;
-    return { costUsd: spentUsd, halt: isCancellation(error) ? PAUSED : { status: "infra_failed", detail } };
-  });
+function takeSample(ref: SampleRef, spentUsd: number, reporter: StatusReporter): Promise<SampleEnd> {
+  const workflowId = `${toWorkflowId(ref.taskId)}/${ref.key}`;
+  return executeChild(sample, { ...reporter.buildChildLabels(ref, ref.key), workflowId, args: [ref] }).catch(
+    (error: unknown) => {
+      const detail = `${ref.key}: ${rootCause(error as Error)}`;
+      return { costUsd: spentUsd, halt: isCancellation(error) ? PAUSED : { status: "infra_failed", detail } };
+    },
+  );
 }
 
 /** One run of the loop that a PR's job has, and then its judge or its probes. */
 export async function sample(ref: SampleRef): Promise<SampleEnd> {
-  const board = new Board();
-  const operator = new Operator(board);
+  const reporter = new StatusReporter();
+  const inbox = new SignalInbox(reporter);
   try {
-    const cursor = await stepsOn(ref.host, "setup", "open the sample's run").openSample(ref);
-    if (cursor && isWorking(cursor)) board.showRun(await work({ ...cursor, operator, board }));
+    const cursor = await activitiesOn(ref.host, "setup", "open the sample's run").openSample(ref);
+    if (cursor && isWorking(cursor)) reporter.showRun(await work({ ...cursor, inbox, reporter }));
     for (;;) {
-      const end = await stepsOn(ref.host, "turns", "score it").closeSample(ref);
+      const end = await activitiesOn(ref.host, "turns", "score it").closeSample(ref);
       if (!("wait" in end)) return end;
       await sleep(end.wait.ms, { summary: `the judge waits for a usage limit until ${end.wait.until}` });
     }
   } catch (error) {
     if (isCancellation(error))
-      await CancellationScope.nonCancellable(() => stepsOn(ref.host, "control", "stop: cancelled").cancelSample(ref));
+      await CancellationScope.nonCancellable(() =>
+        activitiesOn(ref.host, "control", "stop: cancelled").cancelSample(ref),
+      );
     throw error;
   }
 }
@@ -137,10 +142,10 @@ export async function sample(ref: SampleRef): Promise<SampleEnd> {
 /** What a Schedule starts: a new eval of the cases as they are now. `ref` is the schedule's. */
 export async function scheduledEvaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: boolean }> {
   const { runId, startTime } = workflowInfo();
-  const begun = await stepsOn(ref.host, "setup", "build the cases").beginScheduled(ref, {
+  const begun = await activitiesOn(ref.host, "setup", "build the cases").beginScheduled(ref, {
     at: startTime.getTime(),
     salt: runId,
   });
   if ("refused" in begun) return begun;
-  return executeChild(evaluation, { workflowId: workflowIdOf(begun.taskId), args: [begun] });
+  return executeChild(evaluation, { workflowId: toWorkflowId(begun.taskId), args: [begun] });
 }

@@ -11,16 +11,16 @@ import {
   sleep,
   TemporalFailure,
 } from "@temporalio/workflow";
-import { causeOf, isAlreadyStarted, stepsOn } from "../activities.js";
-import { type TaskOutcome, type TaskRef, type WatchMove, workflowIdOf } from "../contract.js";
+import { activitiesOn, getFailureCause, isAlreadyStarted } from "../activities.js";
+import { type TaskOutcome, type TaskRef, toWorkflowId, type WatchAction } from "../contract.js";
 import { AFTER_ERROR_MS, hasRoomInHistory } from "../polling.js";
 import { pr } from "../run/pr-job.js";
-import { Board } from "../status-reporter.js";
+import { StatusReporter } from "../status-reporter.js";
 
 /** Watches a PR until it is merged or closed, and runs one job on it at a time. What it knows is in a file on its host. */
 export async function watch(ref: TaskRef): Promise<{ state: string }> {
-  const board = new Board({ hasRounds: false });
-  const control = (summary: string) => stepsOn(ref.host, "control", summary);
+  const reporter = new StatusReporter({ hasRounds: false });
+  const control = (summary: string) => activitiesOn(ref.host, "control", summary);
   const end = () => CancellationScope.nonCancellable(() => control("stop watching").endWatch(ref));
   /** True, or the id of the one question that the signal answers. */
   let resumed: boolean | string = false;
@@ -32,12 +32,12 @@ export async function watch(ref: TaskRef): Promise<{ state: string }> {
     while (resumed || hasRoomInHistory()) {
       const resume: boolean | string = resumed;
       resumed = false;
-      const next = await stepsOn(ref.host, "remote", "look at the PR").pollPr(ref, resume).catch(afterError);
-      board.showWatch(next);
+      const next = await activitiesOn(ref.host, "remote", "look at the PR").pollPr(ref, resume).catch(afterError);
+      reporter.showWatch(next);
       if (next.move === "end") return await end().then(() => ({ state: next.state }));
-      const outcome = next.move === "dispatch" ? await dispatch(next, board) : undefined;
+      const outcome = next.move === "dispatch" ? await dispatch(next, reporter) : undefined;
       if (next.move === "dispatch" && outcome)
-        await stepsOn(ref.host, "remote", `after ${next.summary}`)
+        await activitiesOn(ref.host, "remote", `after ${next.summary}`)
           .settleJob(ref, next.job, outcome)
           .catch((error) => sleep(afterError(error).ms));
       else await condition(() => resumed !== false, next.ms, { summary: "until the next look" });
@@ -45,26 +45,26 @@ export async function watch(ref: TaskRef): Promise<{ state: string }> {
   } catch (error) {
     if (isCancellation(error)) {
       await end();
-      board.show({ status: "stopped", doing: "" });
+      reporter.show({ status: "stopped", doing: "" });
     }
     throw error;
   }
   return continueAsNew<typeof watch>(ref);
 }
 
-function afterError(error: unknown): Extract<WatchMove, { move: "wait" }> {
-  return { move: "wait", state: "needs_human", detail: causeOf(error), ms: AFTER_ERROR_MS };
+function afterError(error: unknown): Extract<WatchAction, { move: "wait" }> {
+  return { move: "wait", state: "needs_human", detail: getFailureCause(error), ms: AFTER_ERROR_MS };
 }
 
 /** Undefined while somebody else's job of that kind is running on the PR. */
 async function dispatch(
-  { job, summary }: Extract<WatchMove, { move: "dispatch" }>,
-  board: Board,
+  { job, summary }: Extract<WatchAction, { move: "dispatch" }>,
+  reporter: StatusReporter,
 ): Promise<TaskOutcome | undefined> {
   try {
     return await executeChild(pr, {
-      ...board.labelsFor(job, summary),
-      workflowId: workflowIdOf(job.taskId),
+      ...reporter.buildChildLabels(job, summary),
+      workflowId: toWorkflowId(job.taskId),
       args: [job],
       parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
     });

@@ -1,8 +1,8 @@
 import { condition, defineSignal, log, setHandler, uuid4 } from "@temporalio/workflow";
 import { MAX_GUIDANCE, SIGNALS, type Signal } from "../../run/rules/endings.js";
-import { causeOf, stepsOn } from "../activities.js";
+import { activitiesOn, getFailureCause } from "../activities.js";
 import type { RunCursor, RunRef } from "../contract.js";
-import type { Board } from "../status-reporter.js";
+import type { StatusReporter } from "../status-reporter.js";
 
 /** More than this at once is a script gone wrong. */
 const INBOX = 100;
@@ -10,11 +10,11 @@ const INBOX = 100;
 const ARGUMENT = 7 * MAX_GUIDANCE;
 
 /** The operator's signals. Each is applied to the run directory in the order it came, and means what it means there. */
-export class Operator {
+export class SignalInbox {
   private readonly inbox: Signal[] = [];
   private taken = 0;
 
-  constructor(private readonly board: Board) {
+  constructor(private readonly reporter: StatusReporter) {
     for (const name of SIGNALS) {
       setHandler(defineSignal<[unknown, unknown]>(name), (argument, second) => {
         const requestId = typeof second === "string" ? second.slice(0, 40) : undefined;
@@ -42,7 +42,7 @@ export class Operator {
     const relay = async () => {
       while (working || this.hasSignals) {
         await condition(() => this.hasSignals || !working);
-        await this.takeNext(run).catch((error: unknown) => log.warn("signal lost", { cause: causeOf(error) }));
+        await this.takeNext(run).catch((error: unknown) => log.warn("signal lost", { cause: getFailureCause(error) }));
       }
     };
     const [, relayed] = await Promise.allSettled([result, relay()]);
@@ -51,7 +51,7 @@ export class Operator {
   }
 
   /** Resolves when every signal so far has been applied, so that the next step knows of it. */
-  async heard(): Promise<void> {
+  async waitUntilApplied(): Promise<void> {
     await condition(() => !this.hasSignals);
   }
 
@@ -77,9 +77,9 @@ export class Operator {
     if (!signal) return null;
     const summary = signal.automatic ? "re-dispatch" : `the operator sent ${signal.name}`;
     try {
-      const { cursor, ignored } = await stepsOn(run.host, "control", summary).takeSignal(run, signal);
+      const { cursor, ignored } = await activitiesOn(run.host, "control", summary).takeSignal(run, signal);
       if (ignored) this.ignore(signal, ignored);
-      else this.board.heard(signal, null, cursor);
+      else this.reporter.signalHandled(signal, null, cursor);
       return cursor;
     } finally {
       this.inbox.shift();
@@ -89,7 +89,7 @@ export class Operator {
 
   private ignore(signal: Pick<Signal, "name" | "requestId">, reason: string): void {
     log.info("signal ignored", { name: signal.name, reason });
-    this.board.heard(signal, reason);
+    this.reporter.signalHandled(signal, reason);
   }
 }
 

@@ -1,51 +1,50 @@
 import { log, ParentClosePolicy, startChild } from "@temporalio/workflow";
-import { causeOf, isAlreadyStarted, stepsOn } from "../activities.js";
+import { activitiesOn, getFailureCause, isAlreadyStarted } from "../activities.js";
 import {
   type Refusal,
   type RunCursor,
   type RunRef,
   type TaskOutcome,
   type TaskRef,
-  workflowIdOf,
+  toWorkflowId,
 } from "../contract.js";
 import { watch } from "../pr-watch/watch.js";
-import type { Board } from "../status-reporter.js";
-import { attend, isWorking, outcomeOf, wakeMirror, work } from "./lifecycle.js";
+import type { StatusReporter } from "../status-reporter.js";
+import { isWorking, runTask, toOutcome, wakeTrackerSync, work } from "./lifecycle.js";
 
 /** A story's life: develop it, deliver it, and at every stop short of that wait for the operator's decision. */
 export function story(task: TaskRef): Promise<TaskOutcome> {
-  const open = (summary: string) => stepsOn(task.host, "setup", summary).openRun(task);
-  return attend(task, async (operator, board) => {
+  const open = (summary: string) => activitiesOn(task.host, "setup", summary).openRun(task);
+  return runTask(task, async (inbox, reporter) => {
     let cursor: RunCursor | Refusal | null = await open("open the run");
-    if (task.moved && "run" in cursor && cursor.watch) await handToWatcher(cursor.run, board);
+    if (task.moved && "run" in cursor && cursor.watch) await handToWatcher(cursor.run, reporter);
     while (cursor && !("refused" in cursor)) {
-      board.showRun(cursor);
-      await wakeMirror(task);
+      reporter.showRun(cursor);
+      await wakeTrackerSync(task);
       if (isWorking(cursor)) {
-        cursor = await work({ ...cursor, operator, board });
-        if (cursor.watch) await handToWatcher(cursor.run, board);
+        cursor = await work({ ...cursor, inbox, reporter });
+        if (cursor.watch) await handToWatcher(cursor.run, reporter);
       } else if (cursor.phase === "superseded") cursor = await open("open a new run");
-      else if ((cursor.phase === "waiting" && !cursor.closes) || operator.hasSignals)
-        cursor = await operator.answer(cursor);
-      else return outcomeOf(cursor);
+      else if ((cursor.phase === "waiting" && !cursor.closes) || inbox.hasSignals) cursor = await inbox.answer(cursor);
+      else return toOutcome(cursor);
     }
     return cursor ?? { gone: true };
   });
 }
 
 /** The watcher outlives the story. The PR is delivered whether or not it starts. */
-async function handToWatcher(run: RunRef, board: Board): Promise<void> {
+async function handToWatcher(run: RunRef, reporter: StatusReporter): Promise<void> {
   try {
-    const ref = await stepsOn(run.host, "control", "hand the PR to its watcher").beginWatch(run);
+    const ref = await activitiesOn(run.host, "control", "hand the PR to its watcher").beginWatch(run);
     if (!ref) return;
     await startChild(watch, {
-      ...board.labelsFor(ref, "Watches the PR until it is merged or closed"),
-      workflowId: workflowIdOf(ref.taskId),
+      ...reporter.buildChildLabels(ref, "Watches the PR until it is merged or closed"),
+      workflowId: toWorkflowId(ref.taskId),
       args: [ref],
       parentClosePolicy: ParentClosePolicy.ABANDON,
       cancellationType: "ABANDON",
     });
   } catch (error) {
-    if (!isAlreadyStarted(error)) log.warn("the PR is not watched", { cause: causeOf(error) });
+    if (!isAlreadyStarted(error)) log.warn("the PR is not watched", { cause: getFailureCause(error) });
   }
 }

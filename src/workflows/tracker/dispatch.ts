@@ -1,12 +1,12 @@
 import { continueAsNew, proxyActivities } from "@temporalio/workflow";
-import { causeOf, OPTIONS } from "../activities.js";
+import { getFailureCause, OPTIONS } from "../activities.js";
 import { type DaemonActivities, type TaskRef, taskQueue } from "../contract.js";
 import { AFTER_ERROR_MS, Alarm, hasRoomInHistory } from "../polling.js";
-import { Board } from "../status-reporter.js";
+import { StatusReporter } from "../status-reporter.js";
 
 /** A host's daemon: one pass over its trackers at a time, at each poll and whenever an event wakes it. */
 export async function dispatch(ref: TaskRef): Promise<never> {
-  const board = new Board({ hasRounds: false });
+  const reporter = new StatusReporter({ hasRounds: false });
   const alarm = new Alarm();
   const { dispatchPass } = proxyActivities<DaemonActivities>({
     ...OPTIONS,
@@ -17,9 +17,9 @@ export async function dispatch(ref: TaskRef): Promise<never> {
     alarm.reset();
     const { ms, detail } = await dispatchPass().catch((error: unknown) => ({
       ms: AFTER_ERROR_MS,
-      detail: causeOf(error),
+      detail: getFailureCause(error),
     }));
-    board.showWatch({ state: "dispatching", detail });
+    reporter.showWatch({ state: "dispatching", detail });
     await alarm.wait(ms);
   }
   return continueAsNew<typeof dispatch>(ref);

@@ -52,7 +52,7 @@ export function loosenedConfig(changes: readonly FileChange[]): ToolFinding[] {
     if (!isCheckConfig(file)) return [];
     const relevant = SHARED_CONFIG.find(([pattern]) => pattern.test(file))?.[1] ?? /./;
     const entries = (at: string, text: string | undefined) =>
-      text === undefined || !isCheckConfig(at) ? [] : entriesOf(at, text).filter((entry) => relevant.test(entry));
+      text === undefined || !isCheckConfig(at) ? [] : listEntries(at, text).filter((entry) => relevant.test(entry));
     const [old, now] = [entries(from, before), entries(path, after)];
     const { gained, lost } = loosenings(file, old, now, before === undefined);
     const details = [...lost.map((entry) => `lost "${entry}"`), ...gained.map((entry) => `gained "${entry}"`)];
@@ -122,7 +122,7 @@ function loosenings(file: string, old: string[], now: string[], isNew: boolean):
 }
 
 /** A file as `key.path=value` entries, so that neither layout nor order counts as a change. */
-function entriesOf(path: string, text: string): string[] {
+function listEntries(path: string, text: string): string[] {
   try {
     if (path.endsWith(".toml")) return flatten(parseTomlMapping(text, path), "");
     if (/\.(?:jsonc?|ya?ml)$/.test(path))

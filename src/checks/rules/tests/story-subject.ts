@@ -1,4 +1,4 @@
-import { nameOf, type Tree } from "../../../lib/file-tree.js";
+import { getFileName, type Tree } from "../../../lib/file-tree.js";
 import type { TestResult } from "./test-result.js";
 
 // Whether a story is about something that fails on the base. If so, that is not excused, and has to pass.
@@ -28,15 +28,15 @@ export function isAboutTest(story: string, { file, name }: TestResult): boolean 
       ABOUT_ALL.test(sentence) ||
       (mentions(sentence, bare) && (!isPlainWord || (/\btest/i.test(sentence) && ABOUT_FAILURE.test(sentence)))) ||
       (ABOUT_FAILURE.test(sentence) &&
-        /[.A-Z]/.test(nameOf(file)) &&
-        mentions(sentence, nameOf(file).replace(/^(?:[a-z]\w*\.)+(?=[A-Z])/, ""))),
+        /[.A-Z]/.test(getFileName(file)) &&
+        mentions(sentence, getFileName(file).replace(/^(?:[a-z]\w*\.)+(?=[A-Z])/, ""))),
   );
 }
 
 /** Whether a failing command, or what it printed, names a file that the story names and the base lacks. */
 export function namesFileToCreate(story: string, failure: string, base: Tree): boolean {
   const named = sentencesIn(story).flatMap((sentence) => sentence.match(/[\w-]{2,}\.[a-z]{1,5}(?![\w(])/g) ?? []);
-  const existing = new Set(base.paths.map(nameOf));
+  const existing = new Set(base.paths.map(getFileName));
   // Node.js and its like are not files, and a runner prints such names.
   return named.some((name) => !existing.has(name) && !/^[A-Z]\w+\.js$/.test(name) && mentions(failure, name));
 }

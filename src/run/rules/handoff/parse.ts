@@ -122,12 +122,12 @@ export function parseHandoff(text: string): { handoff: Handoff; problems: string
       }),
     );
 
-  const status = statusOf(named("status"), problems);
+  const status = readStatus(named("status"), problems);
   const summary = clip(named("summary").flat().join("\n").trim(), 2 * FIELD_LIMIT);
   return { handoff: { status, summary, findings, criteria }, problems };
 }
 
-function statusOf(sections: string[][], problems: string[]): Handoff["status"] {
+function readStatus(sections: string[][], problems: string[]): Handoff["status"] {
   const stated = new Set(
     sections.flatMap((lines) => {
       const first = (lines.find((line) => line.trim()) ?? "").toUpperCase();

@@ -17,7 +17,7 @@ const SECTION_OF: ReadonlyMap<string, SectionName> = new Map([
 ]);
 
 const FENCE = /^\s*(?:`{3,}|~{3,})[\w-]*\s*$/;
-const indentOf = (line: string): number => line.length - line.trimStart().length;
+const measureIndent = (line: string): number => line.length - line.trimStart().length;
 
 /** Splits a handoff at its headings. Text after a heading's colon is the section's first line. */
 export function splitSections(handoff: string): { name: SectionName; lines: string[] }[] {
@@ -28,11 +28,11 @@ export function splitSections(handoff: string): { name: SectionName; lines: stri
     const within = sections.at(-1)?.name;
     // "FINDINGS" alone under an empty "Status" is the status.
     const isStatus = within === "status" && current.length === 1 && current[0] === "" && !line.startsWith("#");
-    const heading = isStatus ? undefined : headingOf(line, within);
+    const heading = isStatus ? undefined : readHeading(line, within);
     if (heading) {
       current = [heading.rest];
       if (heading.name) sections.push({ name: heading.name, lines: current });
-    } else if (indentOf(line) > 0 || !FENCE.test(line)) {
+    } else if (measureIndent(line) > 0 || !FENCE.test(line)) {
       current.push(line);
     }
   }
@@ -40,12 +40,12 @@ export function splitSections(handoff: string): { name: SectionName; lines: stri
 }
 
 function dedent(lines: string[]): string[] {
-  const margin = lines.reduce((least, line) => (line.trim() ? Math.min(least, indentOf(line)) : least), Infinity);
+  const margin = lines.reduce((least, line) => (line.trim() ? Math.min(least, measureIndent(line)) : least), Infinity);
   return lines.map((line) => line.slice(margin));
 }
 
-function headingOf(line: string, within: SectionName | undefined): { name?: SectionName; rest: string } | undefined {
-  if (indentOf(line) > 1) return undefined;
+function readHeading(line: string, within: SectionName | undefined): { name?: SectionName; rest: string } | undefined {
+  if (measureIndent(line) > 1) return undefined;
   const marked = /^ ?#{1,6}(?!#)/.exec(line);
   const [label = "", ...rest] = line.slice(marked?.[0].length).split(":");
   const name = SECTION_OF.get(
@@ -75,7 +75,7 @@ export function readEntries(lines: readonly string[], keys: ReadonlyMap<string, 
   const entries: Entry[] = [];
   let open: { entry: Entry; key: string; column: number; block: boolean; indent: number } | undefined;
   for (const line of lines) {
-    const quoted = open?.block && (line.trim() === "" || indentOf(line) > open.column);
+    const quoted = open?.block && (line.trim() === "" || measureIndent(line) > open.column);
     if (!quoted && (FENCE.test(line) || /^ ?(?:#{3,6} |-{3,}\s*$)/.test(line))) {
       if (!FENCE.test(line)) open = undefined;
       continue;
@@ -95,7 +95,7 @@ export function readEntries(lines: readonly string[], keys: ReadonlyMap<string, 
       open = { entry, key, column, block, indent };
     } else if (open && spelling && column === open.column && /^[a-z_]+$/.test(spelling)) {
       open = { ...open, key: "ignored", block: BLOCK_MARK.test(rest) };
-    } else if (open && (line.trim() === "" || indentOf(line) > open.indent)) {
+    } else if (open && (line.trim() === "" || measureIndent(line) > open.indent)) {
       open.entry[open.key] = `${open.entry[open.key] ?? ""}\n${line.trim()}`;
     }
   }

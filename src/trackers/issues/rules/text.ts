@@ -1,12 +1,12 @@
 import { formatCost, normaliseLines, plural, withoutFolders } from "../../../lib/text.js";
 import { marker } from "../../../pull-requests/rules/comment-threads.js";
 import { inertBlock, inertLine } from "../../../pull-requests/rules/inert.js";
-import { choicesOf } from "../../../run/rules/choices.js";
+import { listChoices } from "../../../run/rules/choices.js";
 import { DECISIONS, type Decision } from "../../../run/rules/endings.js";
-import { stageOf } from "../../../run/rules/progress.js";
-import { costOf, currentStop, lastRound } from "../../../run/rules/record.js";
-import { disagreementsOf } from "../../rules/disagreements.js";
-import type { Situation } from "../../rules/story-status.js";
+import { getStage } from "../../../run/rules/progress.js";
+import { computeCost, currentStop, lastRound } from "../../../run/rules/record.js";
+import { listDisagreements } from "../../rules/disagreements.js";
+import type { StoryStatus } from "../../rules/story-status.js";
 
 /** The command that a comment opens with. One that is quoted, or further down, is only being talked about. */
 export function commandIn(body: string): { verb: Decision; text: string } | { unknown: true } | undefined {
@@ -18,28 +18,28 @@ export function commandIn(body: string): { verb: Decision; text: string } | { un
 }
 
 /** The one comment that tells an issue's readers where its story stands. */
-export function statusComment(situation: Situation, notice: string | null): string {
-  const { state, run, question } = situation;
-  const told = question && [question.summary, ...(run ? disagreementsOf(run) : [])].join("\n");
-  const choices = commandsFor(situation);
+export function statusComment(storyStatus: StoryStatus, notice: string | null): string {
+  const { state, run, question } = storyStatus;
+  const told = question && [question.summary, ...(run ? listDisagreements(run) : [])].join("\n");
+  const choices = commandsFor(storyStatus);
   return [
     marker({ status: state }),
-    `**story-develop** ${headline(situation)}`,
+    `**story-develop** ${headline(storyStatus)}`,
     ...(told ? [inertBlock(withoutFolders(told), 20_000)] : []),
-    ...(run ? [`Run \`${run.plan.runId}\`: ${plural(lastRound(run), "round")}, ${formatCost(costOf(run))}.`] : []),
+    ...(run ? [`Run \`${run.plan.runId}\`: ${plural(lastRound(run), "round")}, ${formatCost(computeCost(run))}.`] : []),
     ...(choices.length > 0 ? ["Anyone with write access can answer with a comment:", choices.join("\n")] : []),
     ...(notice ? [`The last command was not followed. ${inertLine(notice, 500)}`] : []),
   ].join("\n\n");
 }
 
-function headline({ state, run, pr, question }: Situation): string {
+function headline({ state, run, pr, question }: StoryStatus): string {
   const stop = run && currentStop(run);
   switch (state) {
     case "preparing":
       return "has taken this issue up.";
     case "working":
       if (stop?.resumeAfter) return `is waiting for a usage limit, until ${stop.resumeAfter}.`;
-      return `is working on this issue, in round ${run ? stageOf(run).round : 1}.`;
+      return `is working on this issue, in round ${run ? getStage(run).round : 1}.`;
     case "delivering":
       return "is opening a pull request.";
     case "stopped":
@@ -53,13 +53,13 @@ function headline({ state, run, pr, question }: Situation): string {
   }
 }
 
-function commandsFor({ run, question }: Situation): string[] {
+function commandsFor({ run, question }: StoryStatus): string[] {
   if (!question) return [];
   if (question.retry === "watch") return ["- `/story resume` gives the PR's watcher a new budget"];
   const abandon = "- `/story abandon` gives the story up";
   if (!run) return ["- `/story resume` tries again", abandon];
   const stop = currentStop(run);
-  const choices = choicesOf(run);
+  const choices = listChoices(run);
   const resume =
     stop?.status === "cost_exceeded"
       ? `- A comment cannot raise the cost ceiling. On its host: \`story-develop resume ${run.plan.runId} --max-cost-usd USD\``

@@ -4,7 +4,7 @@ import { clip, printable } from "../../../lib/text.js";
 import { KINDS } from "./labels.js";
 import type { LabComment } from "./thread.js";
 
-/** The route of a lab issue's mirror. It names no table of the host's. */
+/** The route of a lab issue's sync workflow. It names no table of the host's. */
 export const LAB_ROUTE = "lab loop";
 
 /** What makes a run a lab agent's work on an issue. */
@@ -28,7 +28,7 @@ export function isLabTurn({ lab }: { lab: Pick<Assignment, "kind"> | null }): bo
 const MAX_SAID = 200;
 
 /** What an agent is shown of these comments, in about `budget` characters. A stranger's are no part of its task. */
-export function contextOf(comments: readonly LabComment[], budget = 120_000): Assignment["thread"] {
+export function selectThread(comments: readonly LabComment[], budget = 120_000): Assignment["thread"] {
   const isReceipt = ({ forms, body }: LabComment) => forms[0]?.tag === "CLAIM" && !body.trim().includes("\n");
   const said = comments.filter((comment) => comment.trusted && !isReceipt(comment)).slice(-MAX_SAID);
   const shares = fairShares(

@@ -27,7 +27,7 @@ const SENDER = new RegExp(
 const SECOND = new RegExp(String.raw`^\s{0,5}(?:[,/&+|]|(?:and|or)\s|to\s?=|(?=@))\s{0,5}${NAME}`, "i");
 
 /** A text's lines, less those that are quoted or in a code fence. */
-export function linesOf(text: string): { line: string; plain: boolean }[] {
+export function splitLines(text: string): { line: string; plain: boolean }[] {
   let open = "";
   return text.split("\n").map((line) => {
     const [, bar = "", rest = ""] = /^ {0,3}(`{3,}|~{3,})(.*)/.exec(line) ?? [];
@@ -47,7 +47,7 @@ export function formsIn(body: string, agents: readonly string[] = []): Form[] {
       .trim(),
   );
   const sections: { tag: Tag; lines: string[] }[] = [];
-  for (const { line, plain } of linesOf(text)) {
+  for (const { line, plain } of splitLines(text)) {
     const [, word, inside = "", after = ""] = (plain && TAG.exec(line)) || [];
     const tag = TAGS.find((each) => each === word?.toUpperCase().replace(/[ -]/, ""));
     // "[Decision tree]" is no form, and "[HANDOFF to=x]" is one.
@@ -55,7 +55,7 @@ export function formsIn(body: string, agents: readonly string[] = []): Form[] {
     if (fits) sections.push({ tag, lines: [`${undressed(inside)} ${undressed(after)}`] });
     else sections.at(-1)?.lines.push(line);
   }
-  return sections.map(({ tag, lines }) => formOf(tag, lines.join("\n").trim(), agents));
+  return sections.map(({ tag, lines }) => parseForm(tag, lines.join("\n").trim(), agents));
 }
 
 function unfenced(text: string): string {
@@ -71,7 +71,7 @@ function undressed(text: string): string {
 }
 
 /** The known agents tell a name from a word, as in "to=timmy, thanks". */
-function formOf(tag: Tag, text: string, agents: readonly string[]): Form {
+function parseForm(tag: Tag, text: string, agents: readonly string[]): Form {
   if (tag !== "CLAIM" && tag !== "HANDOFF") return { tag, agent: null, text };
   const [first = "", ...more] = text.split("\n");
   const head = first
@@ -87,12 +87,12 @@ function formOf(tag: Tag, text: string, agents: readonly string[]): Form {
 }
 
 /** The value of the first `name: value`, through any emphasis or list mark. It may be in a fence on the lines below. */
-export function fieldOf(text: string, name: string): string | undefined {
+export function readField(text: string, name: string): string | undefined {
   const pattern = new RegExp(
     String.raw`(?:^(?:\d\d?[.)])?|[,;|]|=\S{1,80}\s)[\s*_\x60+-]{0,10}(?:${name})[\s*_\x60]{0,10}[:=](?:[*_]{1,3}(?=\s))?(.*)`,
     "i",
   );
-  const lines = linesOf(unfenced(text));
+  const lines = splitLines(unfenced(text));
   const fields = lines.map(({ line, plain }) => (plain ? pattern.exec(line) : null));
   // A command can hold what looks like a field, so one that starts a line comes first.
   const own = fields.findIndex((field) => field?.index === 0);
@@ -115,11 +115,11 @@ export function saysFailed(result: string | undefined): boolean {
 }
 
 export function isFailure({ tag, text }: Form): boolean {
-  return tag === "EVIDENCE" && saysFailed(fieldOf(text, "result"));
+  return tag === "EVIDENCE" && saysFailed(readField(text, "result"));
 }
 
 /** Where the form alone does not say which move follows, ours says so on its last line, and any host can finish it. */
-export function nextOf({ tag, text }: Form): "ready" | "review" | undefined {
+export function getNextState({ tag, text }: Form): "ready" | "review" | undefined {
   const said = tag === "EVIDENCE" || tag === "HANDOFF" ? text.slice(text.lastIndexOf("\n") + 1) : "";
   return (["ready", "review"] as const).find((state) => said === `next: state:${state}`);
 }

@@ -44,20 +44,20 @@ export function agentLabel(agent: string): NewLabel {
 }
 
 /** `State: Ready` is `state:ready`. */
-export function keyOf(name: string): string {
+export function toLabelKey(name: string): string {
   return name
     .trim()
     .toLowerCase()
     .replace(/\s*:\s*/, ":");
 }
 
-export function valuesOf(prefix: string, labels: readonly Pick<Label, "name">[]): string[] {
-  const keys = labels.map(({ name }) => keyOf(name)).filter((key) => key.startsWith(`${prefix}:`));
+export function listLabelValues(prefix: string, labels: readonly Pick<Label, "name">[]): string[] {
+  const keys = labels.map(({ name }) => toLabelKey(name)).filter((key) => key.startsWith(`${prefix}:`));
   return [...new Set(keys.map((key) => key.slice(prefix.length + 1)))].sort();
 }
 
 /** What an issue's labels say. Whoever edits them by hand can leave any number of owners and states. */
-export interface Standing {
+export interface LabelState {
   owners: string[];
   states: string[];
   gated: boolean;
@@ -65,26 +65,26 @@ export interface Standing {
   kind: Kind | null;
 }
 
-export function standingOf(labels: readonly Label[]): Standing {
+export function readLabelState(labels: readonly Label[]): LabelState {
   return {
-    owners: valuesOf("agent", labels),
-    states: valuesOf("state", labels),
-    gated: labels.some(({ name }) => keyOf(name) === HUMAN_GATE),
-    priority: PRIORITIES.find((each) => valuesOf("priority", labels).includes(each.toLowerCase())) ?? null,
-    kind: KINDS.find((each) => valuesOf("kind", labels).includes(each)) ?? null,
+    owners: listLabelValues("agent", labels),
+    states: listLabelValues("state", labels),
+    gated: labels.some(({ name }) => toLabelKey(name) === HUMAN_GATE),
+    priority: PRIORITIES.find((each) => listLabelValues("priority", labels).includes(each.toLowerCase())) ?? null,
+    kind: KINDS.find((each) => listLabelValues("kind", labels).includes(each)) ?? null,
   };
 }
 
 /** It has to fit in a label, a comment's first line and a branch's name. */
 export function agentNamed(given: string): string {
-  const name = keyOf(given).replace(/^(?:agent:|@)/, "");
+  const name = toLabelKey(given).replace(/^(?:agent:|@)/, "");
   if (/^[a-z0-9](?:[\w.-]{0,38}[a-z0-9])?$/.test(name) && !/\.\.|\.lock$/.test(name)) return name;
   throw new InputError(
     `${JSON.stringify(clip(given, 60))} is not one agent's name. That is up to 40 letters, digits, dots, hyphens and underscores.`,
   );
 }
 
-export function labBranchOf(agent: string, { number, title }: { number: number; title: string }): string {
+export function makeLabBranchName(agent: string, { number, title }: { number: number; title: string }): string {
   return `${agent}/${number}-${slug(title, 50)}`;
 }
 

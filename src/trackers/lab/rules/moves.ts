@@ -1,6 +1,6 @@
-import { type Form, nextOf } from "./forms.js";
-import { HUMAN_GATE, keyOf, type Label, type State, valuesOf } from "./labels.js";
-import { GRACE_MS, lastAdded, muddleOf, STRIKES, stateOf, type Thread, tallyOf } from "./thread.js";
+import { type Form, getNextState } from "./forms.js";
+import { HUMAN_GATE, type Label, listLabelValues, type State, toLabelKey } from "./labels.js";
+import { findLabelConflict, GRACE_MS, getState, lastAdded, STRIKES, type Thread, tallyThread } from "./thread.js";
 
 // A transition is a comment and then one change of labels, so the comment says how to finish one that was cut off.
 
@@ -18,7 +18,7 @@ export function labelsWritten({ state, owner, gated }: Move): string[] {
 }
 
 export function isReplacedBy({ owner, gated }: Move, { name }: Label): boolean {
-  const key = keyOf(name);
+  const key = toLabelKey(name);
   return (
     key.startsWith("state:") || (!!owner && key.startsWith("agent:")) || (gated !== undefined && key === HUMAN_GATE)
   );
@@ -31,28 +31,31 @@ export function unfinishedIn(thread: Thread, agents: readonly string[]): Unfinis
   const said = thread.comments.flatMap((comment) => comment.forms.map((form) => ({ ...comment, form })));
   const latest = said.at(-1);
   if (!thread.open || !latest) return undefined;
-  const isLive = !muddleOf(thread) && ["ready", "claimed"].includes(stateOf(thread) ?? "");
-  if (isLive && tallyOf(thread).failures >= STRIKES)
+  const isLive = !findLabelConflict(thread) && ["ready", "claimed"].includes(getState(thread) ?? "");
+  if (isLive && tallyThread(thread).failures >= STRIKES)
     return { since: latest.at, ...(latest.form.tag === "BLOCKED" ? { move: TO_BLOCKED } : { strikeOut: true }) };
 
-  const last = said.findLast(({ form }) => form.tag !== "DECISION" && (form.tag !== "EVIDENCE" || nextOf(form)));
+  const last = said.findLast(({ form }) => form.tag !== "DECISION" && (form.tag !== "EVIDENCE" || getNextState(form)));
   if (!last) return undefined;
   // An agent that was still at work when a human stopped the issue must not set it going again.
-  const isHumans = !!nextOf(last.form) || !said.some(({ by, form }) => by === last.by && form.tag === "CLAIM");
+  const isHumans = !!getNextState(last.form) || !said.some(({ by, form }) => by === last.by && form.tag === "CLAIM");
   const since = thread.labellings.filter(({ id }) => id > last.id);
-  const from = valuesOf("state", [...thread.labels, ...since.flatMap(({ added, label }) => (added ? [] : label))]);
-  const move = moveOf(last.form, from, { owners: thread.owners, isHumans });
+  const from = listLabelValues("state", [
+    ...thread.labels,
+    ...since.flatMap(({ added, label }) => (added ? [] : label)),
+  ]);
+  const move = toMove(last.form, from, { owners: thread.owners, isHumans });
   if (!move || (move.owner && !agents.includes(move.owner))) return undefined;
   // Another tool may change one label at a time. Any change in another direction is a human's, and stands.
   const written = labelsWritten(move);
   const isOnCourse = since.every(
-    ({ added, label }) => !isReplacedBy(move, label) || added === written.includes(keyOf(label.name)),
+    ({ added, label }) => !isReplacedBy(move, label) || added === written.includes(toLabelKey(label.name)),
   );
-  const arrived = stateOf(thread) === move.state && (!move.owner || thread.owners.join() === move.owner);
+  const arrived = getState(thread) === move.state && (!move.owner || thread.owners.join() === move.owner);
   return isOnCourse && !arrived ? { since: Math.max(last.at, since.at(-1)?.at ?? 0), move } : undefined;
 }
 
-function moveOf(
+function toMove(
   form: Form,
   from: readonly string[],
   { owners, isHumans }: { owners: readonly string[]; isHumans: boolean },
@@ -66,7 +69,7 @@ function moveOf(
   if (tag === "HANDOFF")
     return agent && (from.length > 1 || owners.join() !== agent) ? { state: "ready", owner: agent } : undefined;
   if (tag === "BLOCKED") return TO_BLOCKED;
-  const next = nextOf(form);
+  const next = getNextState(form);
   return next && { state: next };
 }
 
@@ -75,6 +78,6 @@ export function isBeingMended(thread: Thread): boolean {
   const ready = lastAdded(thread, /^state:ready$/);
   const form = thread.comments.findLast(({ id, forms }) => id < (ready?.id ?? 0) && forms.length > 0);
   const last = form?.forms.at(-1);
-  if (!ready || !form || !last || (last.tag !== "HANDOFF" && !nextOf(last))) return false;
+  if (!ready || !form || !last || (last.tag !== "HANDOFF" && !getNextState(last))) return false;
   return ready.at - form.at >= GRACE_MS && thread.now - ready.at < GRACE_MS;
 }

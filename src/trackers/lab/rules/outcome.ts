@@ -1,12 +1,12 @@
 import type { Assignment } from "./assignment.js";
-import { type Form, fieldOf, formsIn, isFailure } from "./forms.js";
+import { type Form, formsIn, isFailure, readField } from "./forms.js";
 import { isChatter, linksIn } from "./posts.js";
 
 const MAX_FORMS = 5;
 const MAX_TEXT = 40_000;
 
-export function actionOf({ text }: Form): string | undefined {
-  return fieldOf(text, "(?:human )?action(?: required)?");
+export function readAction({ text }: Form): string | undefined {
+  return readField(text, "(?:human )?action(?: required)?");
 }
 
 /** The forms that an agent's turn has ended with, and what keeps them from being posted. */
@@ -15,7 +15,7 @@ export function readOutcome(text: string, { others }: Assignment): { forms: Form
   const problems = forms.flatMap((form, index) => {
     const ends = form.tag === "HANDOFF" || form.tag === "BLOCKED" || isFailure(form);
     const problem =
-      problemOf(form, others) ??
+      findProblem(form, others) ??
       (ends && index < forms.length - 1 ? "ends your turn, so it has to come last" : undefined);
     return problem ? `[${form.tag}] ${problem}.` : [];
   });
@@ -26,7 +26,7 @@ export function readOutcome(text: string, { others }: Assignment): { forms: Form
   return { forms, problems };
 }
 
-function problemOf(form: Form, others: readonly string[]): string | undefined {
+function findProblem(form: Form, others: readonly string[]): string | undefined {
   const { tag, agent, text } = form;
   if (isChatter(text)) return "says nothing of substance";
   if (text.length > MAX_TEXT) return `is over ${MAX_TEXT} characters: put the bulk in a file`;
@@ -34,9 +34,9 @@ function problemOf(form: Form, others: readonly string[]): string | undefined {
     return others.length > 0
       ? `has to name exactly one of ${others.join(", ")}, as to=NAME`
       : "has no other agent to go to";
-  if (tag === "BLOCKED" && isChatter(actionOf(form) ?? ""))
+  if (tag === "BLOCKED" && isChatter(readAction(form) ?? ""))
     return 'needs a line "action: <exactly what a human has to do>"';
   if (tag !== "EVIDENCE" || isFailure(form)) return undefined;
-  const isSourced = fieldOf(text, "command")?.trim() || linksIn(text).length > 0;
-  return isSourced && fieldOf(text, "result") ? undefined : 'needs a "result:" line, and a "command:" line or a link';
+  const isSourced = readField(text, "command")?.trim() || linksIn(text).length > 0;
+  return isSourced && readField(text, "result") ? undefined : 'needs a "result:" line, and a "command:" line or a link';
 }

@@ -1,6 +1,6 @@
 import { InputError } from "../../../lib/errors.js";
 import { fence, normaliseLines, oneLine, printable } from "../../../lib/text.js";
-import { formsIn, linesOf, saysFailed, type Tag } from "./forms.js";
+import { formsIn, saysFailed, splitLines, type Tag } from "./forms.js";
 import { HUMAN_GATE } from "./labels.js";
 import { type Move, TO_BLOCKED } from "./moves.js";
 import { STRIKES } from "./thread.js";
@@ -66,7 +66,7 @@ export function checked(given: Post): Post {
   if (post.verb === "block" && isChatter(post.action))
     throw new InputError("block needs the exact action that a human has to take. Give it with --action.");
   if (post.verb === "evidence" || post.verb === "review" || post.verb === "fail") checkEvidence(post);
-  const body = bodyOf(post);
+  const body = renderBody(post);
   if (body.length > MAX_COMMENT)
     throw new InputError(
       `The comment is over the limit of ${MAX_COMMENT} characters. Commit the bulk, and cite the commit.`,
@@ -106,11 +106,11 @@ function checkEvidence(post: Post & Evidence): void {
 }
 
 /** `notes` are the lines that say what came of checking its links and its commit. */
-export function bodyOf(post: Post, notes: readonly string[] = []): string {
+export function renderBody(post: Post, notes: readonly string[] = []): string {
   const head = `[${VERBS[post.verb].tag}]${"to" in post ? ` to=${post.to}` : ""}`;
-  const move = post.verb === "review" || post.verb === "fail" || post.verb === "requeue" ? moveOf(post) : undefined;
+  const move = post.verb === "review" || post.verb === "fail" || post.verb === "requeue" ? toMove(post) : undefined;
   const paragraphs = [
-    post.verb === "evidence" || post.verb === "review" || post.verb === "fail" ? fieldsOf(post) : "",
+    post.verb === "evidence" || post.verb === "review" || post.verb === "fail" ? renderFields(post) : "",
     closed(post.text),
     post.verb === "block" ? `Human action: ${printable(post.action).trim()}` : "",
     [...notes, ...(move ? [`next: state:${move.state}`] : [])].join("\n"),
@@ -118,7 +118,7 @@ export function bodyOf(post: Post, notes: readonly string[] = []): string {
   return `${head}\n${paragraphs.filter(Boolean).join("\n\n")}`;
 }
 
-function fieldsOf({ verb, commit, command, result }: Post & Evidence): string {
+function renderFields({ verb, commit, command, result }: Post & Evidence): string {
   const run = printable(command ?? "").trim();
   const shown = /^[\w ./=:,+-]*$/.test(run) ? ` ${run}` : /[`\n]/.test(run) ? `\n${fence(run, "sh")}` : ` \`${run}\``;
   return [
@@ -130,7 +130,7 @@ function fieldsOf({ verb, commit, command, result }: Post & Evidence): string {
 
 /** A fence that was left open would swallow the lines after it. */
 function closed(text: string): string {
-  const lines = linesOf(`${text}\n`);
+  const lines = splitLines(`${text}\n`);
   if (lines.at(-1)?.plain) return text;
   const bars = lines
     .slice(lines.findLastIndex(({ plain }) => plain) + 1)
@@ -151,7 +151,7 @@ export function isSameComment(a: string, b: string): boolean {
   return gist(a) === gist(b) && commit(a) === commit(b) && links(a) === links(b);
 }
 
-export function moveOf(post: Post): Move | undefined {
+export function toMove(post: Post): Move | undefined {
   switch (post.verb) {
     case "handoff":
       return { state: "ready", owner: post.to.toLowerCase() };

@@ -1,8 +1,8 @@
-import { GRACE_MS, isReceipt, type LabComment, lastAdded, ownerOf, stateOf, type Thread } from "./thread.js";
+import { GRACE_MS, getOwner, getState, isReceipt, type LabComment, lastAdded, type Thread } from "./thread.js";
 
 // Who holds a claim. Gitea has no compare-and-swap, but it has one order of events, and every host applies this rule to it.
 
-export interface Contest {
+export interface ClaimRace {
   /** Final once the issue is claimed. Before that, only this receipt's writer may change the labels. */
   holder: LabComment | undefined;
   /** Every receipt since the issue became its owner's to claim, the holder's included. */
@@ -15,9 +15,9 @@ export interface Contest {
  * The first receipt holds, unless a later one came a grace period after it and before the label changed. The answer is
  * fixed by what precedes that change, so a slow host loses to its successor and never wins beside it.
  */
-export function contestOf(thread: Thread): Contest {
+export function findClaimRace(thread: Thread): ClaimRace {
   const openedAt = lastAdded(thread, /^(?:state:ready$|agent:)/)?.id ?? 0;
-  const claimed = stateOf(thread) === "claimed";
+  const claimed = getState(thread) === "claimed";
   const sealedAt = claimed ? Math.max(openedAt, lastAdded(thread, /^state:claimed$/)?.id ?? 0) : Infinity;
   const since = thread.comments.filter(({ id }) => id > openedAt);
   // Work after a receipt shows it to be an earlier claim's, where label events are missing. The one before the label is not.
@@ -25,7 +25,7 @@ export function contestOf(thread: Thread): Contest {
   const spentAt = since.findLast(({ id, forms }) => id < until && forms.some(({ tag }) => tag !== "CLAIM"))?.id ?? 0;
   const receipts = since.filter(
     ({ id, forms }) =>
-      id > spentAt && forms.some(({ tag, agent }) => tag === "CLAIM" && (agent === null || agent === ownerOf(thread))),
+      id > spentAt && forms.some(({ tag, agent }) => tag === "CLAIM" && (agent === null || agent === getOwner(thread))),
   );
   const holder = receipts.reduce(
     (held, next) => (held && next.id < sealedAt && next.at - held.at >= GRACE_MS ? next : held),
@@ -34,8 +34,8 @@ export function contestOf(thread: Thread): Contest {
   return { holder, receipts, sealedAt };
 }
 
-export function holderOf(thread: Thread): LabComment | undefined {
-  return thread.open && stateOf(thread) === "claimed" ? contestOf(thread).holder : undefined;
+export function findClaimHolder(thread: Thread): LabComment | undefined {
+  return thread.open && getState(thread) === "claimed" ? findClaimRace(thread).holder : undefined;
 }
 
 /** The ids to delete, the latest first: in that order no deletion changes who holds. One that says more is kept. */
@@ -46,12 +46,12 @@ export function spareReceipts(receipts: readonly LabComment[], kept: number | un
 
 /** Those of racers who were cut off before they could withdraw. */
 export function strayReceipts(thread: Thread): number[] {
-  const holder = holderOf(thread);
+  const holder = findClaimHolder(thread);
   if (!holder) return [];
   const workAt = thread.comments.find(
     ({ id, forms }) => id > holder.id && forms.some(({ tag }) => tag !== "CLAIM"),
   )?.id;
-  const { receipts, sealedAt } = contestOf(thread);
+  const { receipts, sealedAt } = findClaimRace(thread);
   // A young one after the label may be a recovery in progress.
   const isStray = ({ id, at }: LabComment) =>
     id < sealedAt || (id < (workAt ?? Infinity) && thread.now - at >= 10 * GRACE_MS);

@@ -3,28 +3,28 @@ import { describeResult } from "../../../checks/rules/result.js";
 import { formatCost, plural, printable, withoutFolders } from "../../../lib/text.js";
 import { inertBlock, inertLine } from "../../../pull-requests/rules/inert.js";
 import { CANCELLED, VERDICTS } from "../../../run/rules/endings.js";
-import { type Plan, startOf } from "../../../run/rules/plan.js";
+import { getStartCommit, type Plan } from "../../../run/rules/plan.js";
 import {
-  commitsOf,
-  costOf,
+  computeCost,
   currentStop,
-  deliveryOf,
+  findDelivery,
   gateAt,
+  getPhase,
   headAt,
   lastGateRound,
   lastRound,
-  phaseOf,
+  listCommits,
   type RunRecord,
 } from "../../../run/rules/record.js";
-import { disagreementsOf } from "../../rules/disagreements.js";
+import { listDisagreements } from "../../rules/disagreements.js";
 import { isLabTurn } from "./assignment.js";
-import { type Form, fieldOf, isFailure, TAGS } from "./forms.js";
-import { actionOf } from "./outcome.js";
+import { type Form, isFailure, readField, TAGS } from "./forms.js";
+import { readAction } from "./outcome.js";
 import type { Post } from "./posts.js";
 
 // What the daemon posts when a run has stopped.
 
-export interface Telling {
+export interface RunReportInput {
   /** Of a single turn: what the agent wrote, and the paths that it changed. */
   forms: readonly Form[];
   files: readonly string[];
@@ -56,8 +56,8 @@ export function postsForRefusal(message: string, advice: string): Post[] {
 }
 
 /** In order. The last gives the claim up. */
-export function postsForRun(run: RunRecord, telling: Telling): Post[] {
-  if (phaseOf(run) !== "delivered") return [stopped(run, telling)];
+export function postsForRun(run: RunRecord, telling: RunReportInput): Post[] {
+  if (getPhase(run) !== "delivered") return [stopped(run, telling)];
   return isLabTurn(run.plan) ? turned(run, telling) : [built(run)];
 }
 
@@ -65,12 +65,12 @@ function footer(run: RunRecord, unpushed?: string): string {
   const { branch, runId } = run.plan;
   const where = unpushed ? [`not pushed: ${line(withoutFolders(unpushed), 500)}`] : [`branch: \`${branch}\``];
   return [
-    ...(commitsOf(run).length > 0 ? where : []),
-    `run: \`${runId}\`, ${plural(lastRound(run), "round")}, ${formatCost(costOf(run))}`,
+    ...(listCommits(run).length > 0 ? where : []),
+    `run: \`${runId}\`, ${plural(lastRound(run), "round")}, ${formatCost(computeCost(run))}`,
   ].join("\n");
 }
 
-function checksOf(run: RunRecord): { command: string; results: string[] } {
+function summarizeChecks(run: RunRecord): { command: string; results: string[] } {
   const ran = gateAt(run, lastGateRound(run)).flatMap(({ check, result }) =>
     result && check.commands.length > 0 ? { check, result } : [],
   );
@@ -81,12 +81,12 @@ function checksOf(run: RunRecord): { command: string; results: string[] } {
 }
 
 function diffCommand(plan: Plan, head: string): string {
-  return `git diff --stat ${startOf(plan).slice(0, 12)} ${head.slice(0, 12)}`;
+  return `git diff --stat ${getStartCommit(plan).slice(0, 12)} ${head.slice(0, 12)}`;
 }
 
 function built(run: RunRecord): Post {
-  const [status, pr, head] = [currentStop(run)?.status, deliveryOf(run)?.pr, headAt(run)];
-  const { command, results } = checksOf(run);
+  const [status, pr, head] = [currentStop(run)?.status, findDelivery(run)?.pr, headAt(run)];
+  const { command, results } = summarizeChecks(run);
   const verdict = status === "approved" ? "approved" : `delivered by the operator without approval, after ${status}`;
   const isChecked = headAt(run, lastGateRound(run)) === head;
   return {
@@ -101,15 +101,15 @@ function built(run: RunRecord): Post {
   };
 }
 
-function stopped(run: RunRecord, { unpushed, advice }: Telling): Post {
+function stopped(run: RunRecord, { unpushed, advice }: RunReportInput): Post {
   const stop = currentStop(run);
   const { runId } = run.plan;
   const told = quoted(
-    withoutFolders([stop?.deliveryError ?? stop?.summary, ...disagreementsOf(run)].join("\n")),
+    withoutFolders([stop?.deliveryError ?? stop?.summary, ...listDisagreements(run)].join("\n")),
     20_000,
   );
   const text = `The run has stopped as \`${stop?.status}\`.\n\n${told}\n\n${footer(run, unpushed)}`;
-  if (!stop || phaseOf(run) === "abandoned")
+  if (!stop || getPhase(run) === "abandoned")
     return {
       verb: "block",
       text: `The operator has abandoned the run.\n\n${footer(run, unpushed)}`,
@@ -119,7 +119,7 @@ function stopped(run: RunRecord, { unpushed, advice }: Telling): Post {
     ? !stop.unanswered
     : VERDICTS.includes(stop.status) || stop.summary === CANCELLED;
   if (!needsOperator) {
-    const { command } = checksOf(run);
+    const { command } = summarizeChecks(run);
     return { verb: "fail", text, ...(!unpushed && { commit: headAt(run) }), command };
   }
   const onHost = (words: string) => `\`story-develop ${words}\` on the agent's host`;
@@ -127,7 +127,7 @@ function stopped(run: RunRecord, { unpushed, advice }: Telling): Post {
     ? `Where a commit has to go, run ${onHost(`redevelop ${runId}`)}.`
     : stop.status === "cost_exceeded"
       ? `That starts a new run, with a new budget, from the branch. To go on in the same session, run ${onHost(`resume ${runId} --max-cost-usd USD`)}.`
-      : commitsOf(run).length > 0
+      : listCommits(run).length > 0
         ? `To take the work as it is, run ${onHost(`deliver ${runId}`)}.`
         : "";
   return {
@@ -137,30 +137,33 @@ function stopped(run: RunRecord, { unpushed, advice }: Telling): Post {
   };
 }
 
-function turned(run: RunRecord, { forms, files, advice }: Telling): Post[] {
+function turned(run: RunRecord, { forms, files, advice }: RunReportInput): Post[] {
   const commit = headAt(run);
   const said = forms.map((form): Post => {
     const text = quoted(form.text);
     if (form.tag === "HANDOFF") return { verb: "handoff", to: form.agent ?? "", text };
     if (form.tag === "BLOCKED")
-      return { verb: "block", text, action: `${line(actionOf(form) ?? "", 2000)}\n\nThen ${advice}.` };
+      return { verb: "block", text, action: `${line(readAction(form) ?? "", 2000)}\n\nThen ${advice}.` };
     if (form.tag !== "EVIDENCE") return { verb: "decision", text };
-    const command = fieldOf(form.text, "command")?.slice(0, 2000) || undefined;
+    const command = readField(form.text, "command")?.slice(0, 2000) || undefined;
     const rest = form.text.replace(/^(?:command|result): +\S.{0,450}(?:\n|$)/gm, "").trim();
     const evidence = {
       text: `The agent reports this, and nobody has run it again.${rest && `\n\n${quoted(rest)}`}`,
       command,
     };
     if (isFailure(form)) return { verb: "fail", ...evidence, commit };
-    const result = line(fieldOf(form.text, "result") ?? "", 500);
+    const result = line(readField(form.text, "result") ?? "", 500);
     return command
       ? { verb: "evidence", ...evidence, commit, result }
       : { verb: "evidence", text: quoted(form.text), result };
   });
   const listed = [...files.slice(0, 100), ...(files.length > 100 ? ["…"] : [])].join("\n");
   const artifact: Post = {
-    ...{ verb: "evidence", commit, command: diffCommand(run.plan, commit) },
-    ...{ result: `${plural(files.length, "file")} changed`, text: `${quoted(listed, 10_000)}\n\n${footer(run)}` },
+    verb: "evidence",
+    commit,
+    command: diffCommand(run.plan, commit),
+    result: `${plural(files.length, "file")} changed`,
+    text: `${quoted(listed, 10_000)}\n\n${footer(run)}`,
   };
   const ending = ["handoff", "block", "fail"].includes(said.at(-1)?.verb ?? "") ? said.pop() : undefined;
   // Other evidence would break the row of failures that is being counted.

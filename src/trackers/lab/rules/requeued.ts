@@ -1,28 +1,28 @@
 import { clip } from "../../../lib/text.js";
 import { MAX_GUIDANCE } from "../../../run/rules/endings.js";
 import { isSameStory } from "../../../run/rules/identity.js";
-import { startOf } from "../../../run/rules/plan.js";
-import { commitsOf, currentStop, phaseOf, type RunRecord } from "../../../run/rules/record.js";
+import { getStartCommit } from "../../../run/rules/plan.js";
+import { currentStop, getPhase, listCommits, type RunRecord } from "../../../run/rules/record.js";
 import { storyOfText } from "../../lithos/rules/task.js";
 import type { Answer } from "../../rules/answers.js";
-import type { Situation } from "../../rules/story-status.js";
+import type { StoryStatus } from "../../rules/story-status.js";
 import type { Question } from "../../rules/sync-state.js";
-import { contextOf } from "./assignment.js";
-import { isReceipt, refusalOf, type Thread } from "./thread.js";
+import { selectThread } from "./assignment.js";
+import { findRefusal, isReceipt, type Thread } from "./thread.js";
 
 /** What a human is being asked, while an issue of this agent's is blocked. */
-export function questionOf(
+export function findQuestion(
   thread: Thread,
   agent: string,
-  { run, question }: Situation,
+  { run, question }: StoryStatus,
   repo: string,
 ): Question | undefined {
   const isHeld =
-    !refusalOf(thread, agent, ["blocked"]) ||
-    (thread.gated && !refusalOf({ ...thread, gated: false }, agent, ["ready"]));
+    !findRefusal(thread, agent, ["blocked"]) ||
+    (thread.gated && !findRefusal({ ...thread, gated: false }, agent, ["ready"]));
   if (!isHeld) return undefined;
   const blocker = thread.comments.findLast(({ forms }) => forms.at(-1)?.tag === "BLOCKED");
-  const own = !run || phaseOf(run) === "waiting" ? question : null;
+  const own = !run || getPhase(run) === "waiting" ? question : null;
   return {
     key: `lab-${thread.number}-${blocker?.id ?? 0}`,
     reason: own?.reason ?? "blocked",
@@ -47,12 +47,12 @@ export function answerIn(thread: Thread, run: RunRecord, { earlier, now, branche
   const isUnchanged =
     thread.kind === plan.lab?.kind &&
     readsAsBefore(thread, run) &&
-    (!tip || [startOf(plan), ...commitsOf(run)].includes(tip)) &&
+    (!tip || [getStartCommit(plan), ...listCommits(run)].includes(tip)) &&
     !since.some(isReceipt);
-  if (!isUnchanged || phaseOf(run) !== "waiting") return [];
+  if (!isUnchanged || getPhase(run) !== "waiting") return [];
   if (currentStop(run)?.deliveryError) return [{ verb: "deliver" }];
   const answers = since.filter(({ forms }) => !forms.some(({ tag }) => tag === "EVIDENCE" || tag === "BLOCKED"));
-  const said = contextOf(answers, MAX_GUIDANCE * 0.8).map(({ by, body }) => `${by} wrote on the issue:\n${body}`);
+  const said = selectThread(answers, MAX_GUIDANCE * 0.8).map(({ by, body }) => `${by} wrote on the issue:\n${body}`);
   return [{ verb: "resume", text: clip(said.join("\n\n"), MAX_GUIDANCE) }];
 }
 

@@ -1,8 +1,8 @@
 import { InputError } from "../../../lib/errors.js";
 import { type Form, isFailure } from "./forms.js";
-import { HUMAN_GATE, keyOf, type Label, type Standing, type State } from "./labels.js";
+import { HUMAN_GATE, type Label, type LabelState, type State, toLabelKey } from "./labels.js";
 
-export interface LabIssue extends Standing {
+export interface LabIssue extends LabelState {
   number: number;
   url: string;
   title: string;
@@ -50,24 +50,24 @@ export class NotYoursError extends Error {
   override readonly name = "NotYoursError";
 }
 
-export function lastIdOf({ comments, labellings }: Thread): number {
+export function getLastId({ comments, labellings }: Thread): number {
   return Math.max(comments.at(-1)?.id ?? 0, labellings.at(-1)?.id ?? 0);
 }
 
 export function lastAdded({ labellings }: Thread, key: RegExp): Labelling | undefined {
-  return labellings.findLast(({ added, label }) => added && key.test(keyOf(label.name)));
+  return labellings.findLast(({ added, label }) => added && key.test(toLabelKey(label.name)));
 }
 
-export function stateOf({ states }: Standing): string | null {
+export function getState({ states }: LabelState): string | null {
   return states.length === 1 ? (states[0] ?? null) : null;
 }
 
-export function ownerOf({ owners }: Standing): string | null {
+export function getOwner({ owners }: LabelState): string | null {
   return owners.length === 1 ? (owners[0] ?? null) : null;
 }
 
 /** What a person has to put right before any verb applies. */
-export function muddleOf({ number, owners, states }: LabIssue): string | undefined {
+export function findLabelConflict({ number, owners, states }: LabIssue): string | undefined {
   const listed = (prefix: string, values: string[]) => values.map((value) => `${prefix}:${value}`).join(" and ");
   if (owners.length > 1) return `#${number} has more than one owner, ${listed("agent", owners)}. Remove all but one.`;
   if (states.length > 1) return `#${number} has more than one state, ${listed("state", states)}. Remove all but one.`;
@@ -75,9 +75,9 @@ export function muddleOf({ number, owners, states }: LabIssue): string | undefin
 }
 
 /** Why the issue is not open, in one of these states and, if an agent is named, that agent's. */
-export function refusalOf(issue: LabIssue, agent: string | null, wanted: readonly State[]): Error | undefined {
+export function findRefusal(issue: LabIssue, agent: string | null, wanted: readonly State[]): Error | undefined {
   const { number, open } = issue;
-  const [muddle, owner, state] = [muddleOf(issue), ownerOf(issue), stateOf(issue)];
+  const [muddle, owner, state] = [findLabelConflict(issue), getOwner(issue), getState(issue)];
   const refuse = (why: string) => new NotYoursError(`#${number} ${why}.`);
   if (!open) return refuse("is closed");
   if (muddle) return new InputError(muddle);
@@ -92,7 +92,7 @@ export function refusalOf(issue: LabIssue, agent: string | null, wanted: readonl
 }
 
 export function isReadyFor(issue: LabIssue, agent: string): boolean {
-  return refusalOf(issue, agent, ["ready"]) === undefined;
+  return findRefusal(issue, agent, ["ready"]) === undefined;
 }
 
 export interface Tally {
@@ -103,14 +103,14 @@ export interface Tally {
 }
 
 /** What has happened since a human last sent the issue on from review or blocked. */
-export function tallyOf({ comments, labellings }: Thread): Tally {
+export function tallyThread({ comments, labellings }: Thread): Tally {
   let tally: Tally = { failures: 0, handedTo: [] };
   let stopped = false;
   function restart(): void {
     [tally, stopped] = [{ failures: 0, handedTo: [] }, false];
   }
   for (const entry of [...comments, ...labellings].sort((a, b) => a.id - b.id)) {
-    if ("label" in entry && /^state:(?:review|blocked)$/.test(keyOf(entry.label.name))) {
+    if ("label" in entry && /^state:(?:review|blocked)$/.test(toLabelKey(entry.label.name))) {
       if (entry.added) stopped = true;
       else restart();
     }
@@ -135,7 +135,7 @@ export function splitAtClaim({ comments }: Thread): { before: LabComment[]; sinc
 }
 
 /** Those who have claimed the issue, the latest first. */
-export function claimantsOf({ comments }: Pick<Thread, "comments">): string[] {
+export function listClaimants({ comments }: Pick<Thread, "comments">): string[] {
   const named = comments.flatMap(({ forms }) => forms.flatMap(({ tag, agent }) => (tag === "CLAIM" && agent) || []));
   return [...new Set(named.reverse())];
 }

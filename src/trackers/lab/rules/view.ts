@@ -1,7 +1,7 @@
 import type { Tag } from "./forms.js";
-import { type Kind, labBranchOf, type Priority } from "./labels.js";
-import { holderOf } from "./receipts.js";
-import { muddleOf, ownerOf, stateOf, type Thread, tallyOf } from "./thread.js";
+import { type Kind, makeLabBranchName, type Priority } from "./labels.js";
+import { findClaimHolder } from "./receipts.js";
+import { findLabelConflict, getOwner, getState, type Thread, tallyThread } from "./thread.js";
 
 /** An issue as `lab --json` prints it. */
 export interface LabReport {
@@ -34,22 +34,35 @@ export interface LabDetails extends LabReport {
 
 const iso = (at: number) => new Date(at).toISOString();
 
-export function labReportOf(thread: Thread): LabReport {
+export function toLabReport(thread: Thread): LabReport {
   const { number, title, url, open, priority, kind, gated, labels } = thread;
-  const [owner, holder] = [ownerOf(thread), holderOf(thread)];
+  const [owner, holder] = [getOwner(thread), findClaimHolder(thread)];
   return {
-    ...{ number, title, url, open, owner, state: stateOf(thread), priority, kind, human_gate: gated },
+    number,
+    title,
+    url,
+    open,
+    owner,
+    state: getState(thread),
+    priority,
+    kind,
+    human_gate: gated,
     labels: labels.map(({ name }) => name).sort(),
-    failures: tallyOf(thread).failures,
+    failures: tallyThread(thread).failures,
     claim: holder ? { receipt: holder.id, by: holder.by, at: iso(holder.at) } : null,
-    branch: owner && labBranchOf(owner, thread),
-    problem: muddleOf(thread) ?? null,
+    branch: owner && makeLabBranchName(owner, thread),
+    problem: findLabelConflict(thread) ?? null,
   };
 }
 
-export function labDetailsOf(thread: Thread, branches: LabDetails["branches"]): LabDetails {
+export function toLabDetails(thread: Thread, branches: LabDetails["branches"]): LabDetails {
   const comments = thread.comments.map(({ id, by, at, trusted, forms, body }) => ({
-    ...{ id, author: by, at: iso(at), trusted, forms: forms.map(({ tag }) => tag), body },
+    id,
+    author: by,
+    at: iso(at),
+    trusted,
+    forms: forms.map(({ tag }) => tag),
+    body,
   }));
-  return { ...labReportOf(thread), body: thread.body, branches, comments };
+  return { ...toLabReport(thread), body: thread.body, branches, comments };
 }

@@ -55,7 +55,7 @@ export function taskLayer(taskId: string, { metadata }: Story): Layer {
   return { kind: "task", source: `the metadata of task ${taskId}`, values: settingsIn(metadata) };
 }
 
-export function projectOf({ metadata, tags }: Pick<Task, "metadata" | "tags">): string | null {
+export function findProject({ metadata, tags }: Pick<Task, "metadata" | "tags">): string | null {
   const tagged = tags.find((tag) => tag.startsWith("project:"))?.slice("project:".length);
   return (typeof metadata.project === "string" && metadata.project.trim()) || tagged || null;
 }

@@ -2,10 +2,17 @@ import { framed } from "../../../brief-review/rules/brief.js";
 import { digest } from "../../../lib/digest.js";
 import type { Mapping } from "../../../lib/mapping.js";
 import { fence, formatCost, plural } from "../../../lib/text.js";
-import { costOf, currentStop, deliveryOf, lastRound, type RunRecord, stepsOf } from "../../../run/rules/record.js";
+import {
+  computeCost,
+  currentStop,
+  findDelivery,
+  lastRound,
+  listSteps,
+  type RunRecord,
+} from "../../../run/rules/record.js";
 import { findingsBySeverity, testGateVerdict } from "../../../run/rules/result.js";
-import { disagreementsOf } from "../../rules/disagreements.js";
-import { keyOf, type Situation } from "../../rules/story-status.js";
+import { listDisagreements } from "../../rules/disagreements.js";
+import { makeQuestionKey, type StoryStatus } from "../../rules/story-status.js";
 import type { Question } from "../../rules/sync-state.js";
 
 // What is written to Lithos. The names are lithos-loom's, which operators' queries rely on.
@@ -28,8 +35,8 @@ export function runMetadata(run: RunRecord): Mapping {
     develop_branch: plan.branch,
     develop_run_id: plan.runId,
     develop_rounds: lastRound(run),
-    develop_cost_usd: Number(costOf(run).usd.toFixed(4)),
-    develop_pr_url: deliveryOf(run)?.pr?.url ?? null,
+    develop_cost_usd: Number(computeCost(run).usd.toFixed(4)),
+    develop_pr_url: findDelivery(run)?.pr?.url ?? null,
     develop_review_profile_used: plan.settings.profile,
     develop_review_panel: plan.panel.map(({ role }) => role),
     develop_findings_by_severity: findingsBySeverity(run),
@@ -40,12 +47,12 @@ export function runMetadata(run: RunRecord): Mapping {
 /** One for each stop so far, so that a stop which came and went during an outage is told too. */
 export function stopNotes(run: RunRecord): Note[] {
   const { runId, branch, base } = run.plan;
-  return stepsOf(run, "stop").map((stop) => {
-    const pr = stepsOf(run, "delivery").find(({ number }) => number === stop.number)?.pr;
-    const byHand = stepsOf(run, "decision").some(
+  return listSteps(run, "stop").map((stop) => {
+    const pr = listSteps(run, "delivery").find(({ number }) => number === stop.number)?.pr;
+    const byHand = listSteps(run, "decision").some(
       ({ choice, number }) => choice === "deliver" && number === stop.number - 1,
     );
-    const cost = formatCost(costOf({ ...run, steps: stepsOf(run, "turn").filter(({ at }) => at <= stop.at) }));
+    const cost = formatCost(computeCost({ ...run, steps: listSteps(run, "turn").filter(({ at }) => at <= stop.at) }));
     const prefix = byHand
       ? "[ManualDelivery]"
       : stop.status === "held_for_brief_review"
@@ -56,7 +63,7 @@ export function stopNotes(run: RunRecord): Note[] {
       `Run ${runId} on ${branch}, from ${base.sha.slice(0, 12)}: ${plural(stop.round, "round")}, ${cost}.`,
       ...(pr ? [`Pull request: ${pr.url}`] : []),
     ];
-    return { key: keyOf(run, stop), text: lines.join("\n") };
+    return { key: makeQuestionKey(run, stop), text: lines.join("\n") };
   });
 }
 
@@ -69,11 +76,11 @@ const ON_COMPLETING: Record<Question["retry"], string> = {
   accept: "complete the story",
 };
 
-export function questionNotes({ run }: Situation, question: Question, gateId: string): Note[] {
+export function questionNotes({ run }: StoryStatus, question: Question, gateId: string): Note[] {
   const { key, reason, summary, retry } = question;
   if (reason === "brief_review") return [];
   const prefix = retry === "start" ? "[Friction]" : reason.startsWith("pr_") ? "[DeliveredPRClosed]" : undefined;
-  const disputes = run ? disagreementsOf(run) : [];
+  const disputes = run ? listDisagreements(run) : [];
   return [
     ...(prefix ? [{ key: `${key}-cause`, text: `${prefix} ${summary}` }] : []),
     ...(disputes.length > 0 ? [{ key: `${key}-dispute`, text: `[ReviewDispute]\n${disputes.join("\n")}` }] : []),
@@ -84,8 +91,8 @@ export function questionNotes({ run }: Situation, question: Question, gateId: st
   ];
 }
 
-export function gateDescription({ run }: Situation, { reason, summary, retry, actions }: Question): string {
-  const draft = reason === "brief_review" && run && stepsOf(run, "brief")[0];
+export function gateDescription({ run }: StoryStatus, { reason, summary, retry, actions }: Question): string {
+  const draft = reason === "brief_review" && run && listSteps(run, "brief")[0];
   if (draft) {
     return [
       summary,
@@ -93,7 +100,7 @@ export function gateDescription({ run }: Situation, { reason, summary, retry, ac
       framed(draft.draft),
     ].join("\n\n");
   }
-  const disputes = run ? disagreementsOf(run) : [];
+  const disputes = run ? listDisagreements(run) : [];
   return [
     fence([summary, ...disputes].join("\n")),
     `Complete this gate to ${ON_COMPLETING[retry]}. To give the story up, cancel the story.`,

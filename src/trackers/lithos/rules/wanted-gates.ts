@@ -1,10 +1,10 @@
 import { clip, oneLine } from "../../../lib/text.js";
 import { repoOfUrl } from "../../../pull-requests/rules/job.js";
-import { costOf, currentStop, lastRound } from "../../../run/rules/record.js";
+import { computeCost, currentStop, lastRound } from "../../../run/rules/record.js";
 import { findingsBySeverity, testGateVerdict } from "../../../run/rules/result.js";
-import type { Situation } from "../../rules/story-status.js";
+import type { StoryStatus } from "../../rules/story-status.js";
 import type { Question } from "../../rules/sync-state.js";
-import { projectOf, type Task } from "./task.js";
+import { findProject, type Task } from "./task.js";
 import { gateDescription } from "./text.js";
 
 export interface WantedGate {
@@ -16,37 +16,56 @@ export interface WantedGate {
 }
 
 function about(story: Task, heading: string): Pick<WantedGate, "title" | "tags" | "metadata"> {
-  const project = projectOf(story);
+  const project = findProject(story);
   const title = `${heading}: ${clip(oneLine(story.title), 200)}`;
   return project ? { title, tags: [`project:${project}`], metadata: { project } } : { title, tags: [], metadata: {} };
 }
 
-export function prGate(story: Task, { run }: Situation, { url, number }: { url: string; number: number }): WantedGate {
+export function prGate(
+  story: Task,
+  { run }: StoryStatus,
+  { url, number }: { url: string; number: number },
+): WantedGate {
   const { metadata, ...named } = about(story, "Awaiting merge");
   return {
     ...named,
     key: `pr ${url}`,
     description: `${url}\n\nMerging it completes this gate and the story.`,
     metadata: {
-      ...{ ...metadata, gate_type: "pr", repo: repoOfUrl(url).name, pr_number: number, pr_url: url },
-      ...{ required_state: "merged", delivered_approval: (run && currentStop(run))?.status === "approved" },
+      ...metadata,
+      gate_type: "pr",
+      repo: repoOfUrl(url).name,
+      pr_number: number,
+      pr_url: url,
+      required_state: "merged",
+      delivered_approval: (run && currentStop(run))?.status === "approved",
     },
   };
 }
 
-export function humanGate(story: Task, situation: Situation, question: Question, route: string): WantedGate {
-  const { run } = situation;
+export function humanGate(story: Task, storyStatus: StoryStatus, question: Question, route: string): WantedGate {
+  const { run } = storyStatus;
   const { key, reason, summary } = question;
   const { title, tags, metadata } = about(story, reason === "brief_review" ? "Brief review" : "Needs human");
   const brief = run && {
-    ...{ branch: run.plan.branch, rounds: lastRound(run), cost_usd: costOf(run).usd },
-    ...{ test_gate_verdict: testGateVerdict(run), findings_by_severity: findingsBySeverity(run) },
+    branch: run.plan.branch,
+    rounds: lastRound(run),
+    cost_usd: computeCost(run).usd,
+    test_gate_verdict: testGateVerdict(run),
+    findings_by_severity: findingsBySeverity(run),
   };
   return {
-    ...{ key, title, tags: [...tags, "needs-human"], description: gateDescription(situation, question) },
+    key,
+    title,
+    tags: [...tags, "needs-human"],
+    description: gateDescription(storyStatus, question),
     metadata: {
-      ...{ ...metadata, gate_type: "human", raised_by: "loom", route },
-      ...{ escalation_reason: reason, escalation_summary: clip(oneLine(summary), 200) },
+      ...metadata,
+      gate_type: "human",
+      raised_by: "loom",
+      route,
+      escalation_reason: reason,
+      escalation_summary: clip(oneLine(summary), 200),
       ...(run && { run_id: run.plan.runId, run_brief: brief }),
     },
   };

@@ -1,0 +1,52 @@
+// The suites, with the system programs that each needs.
+
+const BASICS = ["temporal", "bwrap", "gitea"];
+
+/** `npm test` always runs these. */
+export const FAST_SUITES = {
+  unit: { programs: [] },
+  integration: { programs: [...BASICS, "git-lfs", "initdb"] },
+  "full-stack": { programs: [...BASICS, "docker-compose"] },
+};
+
+/**
+ * Each is in `test/slow/`, and runs when a file under its own folder or one of its `inputs` has changed since it last
+ * passed. `script` is for one that is not a Vitest project.
+ */
+export const SLOW_SUITES = {
+  browser: { programs: [...BASICS, "chromium"], inputs: ["src/ui", "test/support/browser.ts"] },
+  chaos: {
+    programs: [...BASICS, "dockerd"],
+    inputs: ["src/service", "src/supervisor", "src/workflows", "src/activities", "src/worker.ts", "test/chaos"],
+  },
+  docker: {
+    programs: [...BASICS, "dockerd", "podman", "go"],
+    inputs: ["src/sandbox", "src/supervisor", "image", "test/support/docker.ts", "test/support/sandbox-contract.ts"],
+  },
+  "eval-cases": { programs: [...BASICS, "go"], inputs: ["evals", "src/evals", "scripts/typescript"] },
+  field: { programs: [...BASICS, "go"], inputs: ["src/checks/ecosystems", "src/toolchains"], script: "field" },
+  lab: {
+    programs: BASICS,
+    inputs: ["src/trackers/lab", "src/cli/lab", "src/client/lab-client.ts", "src/forges/gitea", "test/support/lab.ts"],
+  },
+  packaging: { programs: BASICS, inputs: ["package.json", "package-lock.json", "bin", "scripts"] },
+  recovery: {
+    programs: [...BASICS, "lsof"],
+    inputs: [
+      "src/service",
+      "src/supervisor",
+      "src/workflows",
+      "src/activities",
+      "src/fleet",
+      "src/maintenance",
+      "src/notifiers",
+      "src/run/store",
+      "src/upkeep.ts",
+      "src/worker.ts",
+    ],
+  },
+  toolchains: {
+    programs: [...BASICS, "ruff", "go", "cargo-clippy", "mvn"],
+    inputs: ["src/checks", "src/toolchains", "src/registries", "src/sandbox/bwrap", "src/supervisor/network"],
+  },
+};
