@@ -68,7 +68,8 @@ async function sendProbe(context: RunContext, run: RunRecord, agent: Agent): Pro
     await writeFile(jobFiles(jobDir).input, PROMPT);
     const options = { sessionId: null, images: [], isProbe: true };
     const command = await agentCommand(context, probeName(key), { ...agent, effort: "low" }, options);
-    return { ...command, mounts, timeoutSeconds: TIMEOUT_SECONDS, logBytes: LOG_BYTES };
+    const stallDetection = { tool, silenceSeconds: TIMEOUT_SECONDS };
+    return { ...command, mounts, agent: stallDetection, timeoutSeconds: TIMEOUT_SECONDS, logBytes: LOG_BYTES };
   });
   await removeTree(scratch);
   const { report, failed } = await readTry({

@@ -2,7 +2,7 @@
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { DefaultLogger, Runtime, Worker } from "@temporalio/worker";
+import { Worker } from "@temporalio/worker";
 import { describe, expect, test } from "vitest";
 import { StoryClient } from "../../src/client/index.js";
 import { checkpointSchema } from "../../src/fleet/rules/checkpoint.js";
@@ -12,12 +12,12 @@ import { buildResult } from "../../src/run/rules/result.js";
 import { buildState } from "../../src/run/rules/state.js";
 import { listSyncStates, readMemory } from "../../src/run/store/tracker-sync-file.js";
 import * as workflows from "../../src/workflows/index.js";
+import "../support/in-process/runtime.js";
 import { ROOT } from "../support/programs.js";
 import { checksum, RECORDED, RELEASED } from "../support/released.js";
 import { createWorld, readJson, writeFiles } from "../support/world.js";
 
 const replayer = { workflowBundle: { codePath: join(ROOT, "dist/workflows.bundle.js") } };
-Runtime.install({ logger: new DefaultLogger("ERROR") });
 
 test.each(Object.keys(RELEASED))("the fixtures of %s are as they were released", (version) => {
   expect(checksum(join(RECORDED, version))).toBe(RELEASED[version].checksum);

@@ -100,7 +100,9 @@ export async function programsIn(
   for (const step of depth > 5 ? [] : await stepsIn(tree, { dir, line: line.replace(/\|[^&;\n]*/g, "") })) {
     if (step.kind === "program") {
       const script = await readShellScript(tree, step);
-      if (script) programs.push(...(await programsIn(tree, { dir: step.dir, line: script }, depth + 1)));
+      const inScript = script ? await programsIn(tree, { dir: step.dir, line: script }, depth + 1) : [];
+      // A script that runs no other program can fail all the same.
+      if (inScript.length > 0) programs.push(...inScript);
       else if (!PREPARES.test(step.words[0] ?? "")) programs.push(step.words);
       continue;
     }

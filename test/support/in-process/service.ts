@@ -1,7 +1,7 @@
 // A state directory's service, made of the shared Temporal server and a worker in the test's own process.
 import { spawn } from "node:child_process";
 import { Client } from "@temporalio/client";
-import { DefaultLogger, NativeConnection, Runtime } from "@temporalio/worker";
+import { NativeConnection } from "@temporalio/worker";
 import { inject } from "vitest";
 import { readWorkerConfig } from "../../../src/config/host-file.js";
 import { currentBuild } from "../../../src/host/build.js";
@@ -10,22 +10,15 @@ import { identify } from "../../../src/host/processes.js";
 import { writeRecord } from "../../../src/service/record.js";
 import { createWorkers } from "../../../src/worker.js";
 import { createJobRunner } from "./job-runner.js";
+import "./runtime.js";
 
 let connecting;
-
-function connect(port) {
-  if (!connecting) {
-    const logger = new DefaultLogger(process.env.SHOW_WORKER_LOG ? "WARN" : "ERROR");
-    Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter: { core: "ERROR" } } } });
-    connecting = NativeConnection.connect({ address: `127.0.0.1:${port}` });
-  }
-  return connecting;
-}
 
 export async function startInProcessService(env, usesRealAgents) {
   const { port, uiPort } = inject("temporal");
   const home = Home.of(env);
-  const connection = await connect(port);
+  connecting ??= NativeConnection.connect({ address: `127.0.0.1:${port}` });
+  const connection = await connecting;
   const jobs = createJobRunner(usesRealAgents);
   const config = await readWorkerConfig(env);
   async function startWorker() {
