@@ -8,10 +8,10 @@ import { gateAt, headAt, listSteps, type RunRecord } from "../run/rules/record.j
 import { checkName, type StepOf } from "../run/rules/steps.js";
 import type { RunRef } from "../workflows/contract.js";
 import { commandCheck, type Found, type Subject } from "./command-check.js";
+import { integrityCheck } from "./integrity-check.js";
 import { proofCheck } from "./proof-check.js";
 import { CHECK_KINDS, type Check, isGreen } from "./rules/checks.js";
-import { weakenings } from "./rules/integrity/index.js";
-import { checkResultSchema, withKeys } from "./rules/result.js";
+import { checkResultSchema } from "./rules/result.js";
 import { secretsCheck } from "./secrets-check.js";
 
 /** Runs one check on the round's commit, and records its result. */
@@ -44,6 +44,7 @@ export async function runCheck(host: Host, ref: RunRef, round: number, name: Che
   });
 }
 
+/** The checks that have code of their own. Any other runs the project's command for it. */
 const BUILT_IN: Partial<Record<CheckName, (subject: Subject) => Promise<Found>>> = {
   proof: proofCheck,
   integrity: integrityCheck,
@@ -60,22 +61,4 @@ function reusable(run: RunRecord, { name }: Check, commit: string, tree: string)
       (rewrites ? step.commit === commit : step.tree === tree) &&
       isGreen(step.outcome),
   );
-}
-
-/** Reads the two commits and runs nothing, so it needs no sandbox. */
-async function integrityCheck({ context, commit, files }: Subject): Promise<Found> {
-  const { host, plan } = context;
-  const [base, head] = await Promise.all([
-    host.readCommitFiles(context, plan.base.sha),
-    host.readCommitFiles(context, commit),
-  ]);
-  const commands = plan.checks.flatMap((check) =>
-    check.stage === "format" || check.stage === "regenerate" ? [] : check.commands,
-  );
-  const findings = withKeys(await weakenings({ base, head, files }, commands)).map((finding) => ({
-    ...finding,
-    preexisting: false,
-  }));
-  if (findings.length === 0) return { outcome: "passed" };
-  return { outcome: "failed", note: "the change weakens how it is judged", findings };
 }

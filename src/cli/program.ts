@@ -62,7 +62,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
 }
 
 /** Commands import the client when they run, so that --help loads none of it. */
-function createProgram(): Command {
+export function createProgram(): Command {
   const { stdout, stderr } = invocation();
   const program = new Command("story-develop")
     .description("Turns a story into a reviewed branch and an open pull request, unattended.")

@@ -64,6 +64,7 @@ export class Host {
   readonly jobs: JobRunner;
   readonly observer: Observer | undefined;
   readonly signal: AbortSignal | undefined;
+  private readonly progress = new WeakMap<Context, () => string>();
   /** Enough for every run that one host works on at a time. */
   private readonly dirs = new LRUCache<string, RunDir>({ max: 200 });
   /** Few, because a large repo's list of files takes megabytes. */
@@ -93,6 +94,15 @@ export class Host {
   /** Whether that is because it was cancelled, and not because its worker is shutting down. */
   isCancelled(): boolean {
     return this.signal?.aborted ?? Context.current().cancellationDetails?.cancelRequested ?? false;
+  }
+
+  /** Gives the heartbeats of the step that is at work a way to say how far it has come. */
+  trackProgress(describe: () => string): void {
+    if (!this.signal) this.progress.set(Context.current(), describe);
+  }
+
+  readProgress(): string | undefined {
+    return this.progress.get(Context.current())?.();
   }
 
   runDir({ taskDir, runId }: RunRef): RunDir {

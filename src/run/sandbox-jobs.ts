@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { statSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hostPrograms } from "../engines/programs.js";
@@ -134,6 +135,7 @@ export async function runSandboxed(
       secrets: context.secrets,
     };
   }
+  context.host.trackProgress(() => `${name}: ${countOutputBytes(dir)} bytes of output`);
   try {
     const exit = await context.host.jobs.ensureJob(dir, job, context.host.cancellation());
     // No other agent starts while this one might still be writing.
@@ -143,6 +145,11 @@ export async function runSandboxed(
     if (context.host.isCancelled()) await context.host.jobs.cancelJob(dir);
     throw error;
   }
+}
+
+function countOutputBytes(jobDir: string): number {
+  const { stdout, stderr } = jobFiles(jobDir);
+  return [stdout, stderr].reduce((sum, log) => sum + (statSync(log, { throwIfNoEntry: false })?.size ?? 0), 0);
 }
 
 /** Run ids repeat across state directories, and those may share a Docker engine. */

@@ -1,6 +1,8 @@
 import {
   type ChildWorkflowOptions,
+  defineQuery,
   setCurrentDetails,
+  setHandler,
   upsertMemo,
   upsertSearchAttributes,
   workflowInfo,
@@ -12,7 +14,7 @@ import type { Memo, RunCursor, TaskRef, WorkflowStatus } from "./contract.js";
 
 const KEPT_REPLIES = 8;
 
-/** What Temporal's Web UI shows of a story: its live details, and its search attributes. Other machines read its memo. */
+/** What Temporal's Web UI shows of a story: its live details and its search attributes. The `status` query and the memo have the same. */
 export class StatusReporter {
   private current: WorkflowStatus = {
     status: "preparing",
@@ -28,6 +30,7 @@ export class StatusReporter {
   private readonly searchable = workflowInfo().typedSearchAttributes.get(SEARCH_ATTRIBUTES.task) !== undefined;
 
   constructor(private readonly kind = { hasRounds: true }) {
+    setHandler(defineQuery<WorkflowStatus>("status"), () => this.current);
     if (kind.hasRounds) this.show({ doing: "Preparing the run." });
   }
 

@@ -66,7 +66,8 @@ export async function listSupervisors(runDir) {
     const owner = await Promise.resolve()
       .then(() => readJson(runDir, "jobs", job, "keeper.json"))
       .catch(() => undefined);
-    if (await isRunning(owner)) supervisors.push({ job, ...owner });
+    const isInProcess = owner?.pid === process.pid && !existsSync(join(runDir, "jobs", job, "exit.json"));
+    if (isInProcess || (await isRunning(owner))) supervisors.push({ job, ...owner });
   }
   return supervisors;
 }

@@ -1,6 +1,6 @@
 import { continueAsNew, proxyActivities } from "@temporalio/workflow";
-import { getFailureCause, OPTIONS } from "../activities.js";
-import { type DaemonActivities, type TaskRef, taskQueue } from "../contract.js";
+import { buildActivityOptions, getFailureCause } from "../activities.js";
+import type { DaemonActivities, TaskRef } from "../contract.js";
 import { AFTER_ERROR_MS, Alarm, hasRoomInHistory } from "../polling.js";
 import { StatusReporter } from "../status-reporter.js";
 
@@ -8,11 +8,9 @@ import { StatusReporter } from "../status-reporter.js";
 export async function dispatch(ref: TaskRef): Promise<never> {
   const reporter = new StatusReporter({ hasRounds: false });
   const alarm = new Alarm();
-  const { dispatchPass } = proxyActivities<DaemonActivities>({
-    ...OPTIONS,
-    taskQueue: taskQueue(ref.host, "daemon"),
-    summary: "look for ready stories; this waits while no daemon is running",
-  });
+  const { dispatchPass } = proxyActivities<DaemonActivities>(
+    buildActivityOptions(ref.host, "daemon", "look for ready stories; this waits while no daemon is running"),
+  );
   while (hasRoomInHistory()) {
     alarm.reset();
     const { ms, detail } = await dispatchPass().catch((error: unknown) => ({
