@@ -2,11 +2,14 @@
 
 const BASICS = ["temporal", "bwrap", "gitea"];
 
+/** What every run goes through. */
+const CORE = ["src/run", "src/stories", "src/turns", "src/workflows", "src/activities", "test/support/in-process"];
+
 /** `npm test` always runs these. */
 export const FAST_SUITES = {
   unit: { programs: [] },
   integration: { programs: [...BASICS, "git-lfs", "initdb"] },
-  "full-stack": { programs: [...BASICS, "docker-compose"] },
+  "full-stack": { programs: BASICS },
 };
 
 /**
@@ -23,15 +26,18 @@ export const SLOW_SUITES = {
     programs: [...BASICS, "dockerd", "podman", "go"],
     inputs: ["src/sandbox", "src/supervisor", "image", "test/support/docker.ts", "test/support/sandbox-contract.ts"],
   },
+  engines: { programs: BASICS, inputs: [...CORE, "src/engines", "src/supervisor", "package-lock.json"] },
   "eval-cases": { programs: [...BASICS, "go"], inputs: ["evals", "src/evals", "scripts/typescript"] },
+  evals: { programs: BASICS, inputs: [...CORE, "src/evals", "src/client/evals", "src/cli/evals"] },
   field: { programs: [...BASICS, "go"], inputs: ["src/checks/ecosystems", "src/toolchains"], script: "field" },
   lab: {
     programs: BASICS,
     inputs: ["src/trackers/lab", "src/cli/lab", "src/client/lab-client.ts", "src/forges/gitea", "test/support/lab.ts"],
   },
   packaging: { programs: BASICS, inputs: ["package.json", "package-lock.json", "bin", "scripts"] },
+  "pr-watch": { programs: BASICS, inputs: [...CORE, "src/pull-requests", "src/forges"] },
   recovery: {
-    programs: [...BASICS, "lsof"],
+    programs: [...BASICS, "lsof", "docker-compose"],
     inputs: [
       "src/service",
       "src/supervisor",
@@ -49,4 +55,5 @@ export const SLOW_SUITES = {
     programs: [...BASICS, "ruff", "go", "cargo-clippy", "mvn"],
     inputs: ["src/checks", "src/toolchains", "src/registries", "src/sandbox/bwrap", "src/supervisor/network"],
   },
+  trackers: { programs: BASICS, inputs: [...CORE, "src/trackers", "src/brief-review", "src/client", "src/daemon.ts"] },
 };

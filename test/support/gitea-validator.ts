@@ -4,6 +4,15 @@ import { request as forward } from "node:http";
 import Ajv from "ajv";
 import { serve } from "./http.js";
 
+/** A branch's name, at the end of a path, may hold slashes. */
+function toPattern(path) {
+  const pattern = path
+    .replace(/\{(?:index|id)\}/g, "\\d+")
+    .replace(/\{(?:head|branch)\}$/, ".+")
+    .replace(/\{\w+\}/g, "[^/]+");
+  return new RegExp(`^/api/v1${pattern}$`);
+}
+
 export async function startGiteaValidator(url) {
   const spec = await (await fetch(`${url}/swagger.v1.json`)).json();
   const ajv = new Ajv({ strict: false, logger: false, validateSchema: false, validateFormats: false });
@@ -11,7 +20,7 @@ export async function startGiteaValidator(url) {
   const operations = Object.entries(spec.paths).flatMap(([path, methods]) =>
     Object.entries(methods).map(([method, { parameters = [] }]) => ({
       method: method.toUpperCase(),
-      pattern: new RegExp(`^/api/v1${path.replace(/\{(?:index|id)\}/g, "\\d+").replace(/\{\w+\}/g, "[^/]+")}$`),
+      pattern: toPattern(path),
       parameters,
     })),
   );

@@ -15,6 +15,8 @@ const REWRITE_MS = 200;
 const MAX_REQUEST_BYTES = 64 * 1024 * 1024;
 /** Of one turn. It bounds how far a ceiling can be overshot, and more wait for a slot. */
 const MAX_IN_FLIGHT = 16;
+/** For one request. The token that another turn has put in place of a refused one may have been refused since too. */
+const MAX_RENEWALS = 3;
 
 /**
  * Serves a CLI's requests for its model, with the real credential in place of the stand-in, and meters them. `onAnswer` is
@@ -52,7 +54,7 @@ export function modelBroker(
       return observer;
     }
 
-    function forwardingWith(access: ModelAccess): Forwarding {
+    function forwardingWith(access: ModelAccess, renewalsLeft: number): Forwarding {
       const url = new URL(route.region?.baseUrl ?? access.baseUrl);
       url.pathname = url.pathname.replace(/\/+$/, "") + pathname;
       for (const [name, value] of searchParams) if (!url.searchParams.has(name)) url.searchParams.set(name, value);
@@ -63,20 +65,24 @@ export function modelBroker(
         ...route.region?.headers,
         ...access.headers,
       };
-      return { url, headers, body, observe: isPaid ? observe : undefined, secrets: [...secrets, ...access.secrets] };
+      return {
+        url,
+        headers,
+        body,
+        observe: isPaid ? observe : undefined,
+        secrets: [...secrets, ...access.secrets],
+        async afterUnauthorized() {
+          const renewed = renewalsLeft > 0 ? await renewedAccess(route, access) : undefined;
+          return renewed && forwardingWith(renewed, renewalsLeft - 1);
+        },
+      };
     }
 
     const access = await currentAccess(route).catch(getErrorMessage);
     if (typeof access === "string") return refuse(response, 401, access);
     // An answer that is not streamed begins only when all the work is done, and the turn may have ended by then.
     if (isPaid && !metered.streams) observe();
-    const status = await upstream.forward(request, response, {
-      ...forwardingWith(access),
-      async afterUnauthorized() {
-        const renewed = await renewedAccess(route, access);
-        return renewed && forwardingWith(renewed);
-      },
-    });
+    const status = await upstream.forward(request, response, forwardingWith(access, MAX_RENEWALS));
     observer?.cancel();
     if (status === 200 && model) onAnswer(model);
   }

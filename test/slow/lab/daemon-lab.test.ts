@@ -48,7 +48,7 @@ function held(script) {
   return { release, script: async (turn) => released.then(() => script(turn)) };
 }
 
-describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("the daemon as a lab agent", () => {
+describe.skipIf(lacks("bwrap", "temporal", "gitea"))("the daemon as a lab agent", () => {
   beforeAll(async () => {
     lab = await startLab();
   });

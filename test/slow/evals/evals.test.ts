@@ -1,14 +1,14 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test as base, describe } from "vitest";
-import { CATCH, catching, isBuggy, patchOf, reviewCase, reviewing } from "../support/evals.js";
-import { FAULTS, SUBSCRIPTION } from "../support/faults.js";
-import { eventually } from "../support/http.js";
-import { createWorld } from "../support/in-process/world.js";
-import { hold, killWorker, prompted, temporal } from "../support/operator.js";
-import { lacks } from "../support/programs.js";
-import { coderDone, findings, handoff, lgtm, write } from "../support/script.js";
-import { readJson, writeFiles } from "../support/world.js";
+import { CATCH, catching, isBuggy, patchOf, reviewCase, reviewing } from "../../support/evals.js";
+import { FAULTS, SUBSCRIPTION } from "../../support/faults.js";
+import { eventually } from "../../support/http.js";
+import { createWorld } from "../../support/in-process/world.js";
+import { hold, killWorker, prompted, temporal } from "../../support/operator.js";
+import { lacks } from "../../support/programs.js";
+import { coderDone, findings, handoff, lgtm, write } from "../../support/script.js";
+import { readJson, writeFiles } from "../../support/world.js";
 
 const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, test } from "vitest";
-import { configure, inHand, startDaemon } from "../support/daemon.js";
-import { FORGES, hostedRepo } from "../support/hosted.js";
-import { eventually } from "../support/http.js";
-import { createWorld } from "../support/in-process/world.js";
-import { TRIGGER } from "../support/lithos.js";
-import { ONE_REVIEWER, prompted } from "../support/operator.js";
-import { lacks } from "../support/programs.js";
-import { approving, coderDone, findings, lgtm } from "../support/script.js";
+import { configure, inHand, startDaemon } from "../../support/daemon.js";
+import { FORGES, hostedRepo } from "../../support/hosted.js";
+import { eventually } from "../../support/http.js";
+import { createWorld } from "../../support/in-process/world.js";
+import { TRIGGER } from "../../support/lithos.js";
+import { ONE_REVIEWER, prompted } from "../../support/operator.js";
+import { lacks } from "../../support/programs.js";
+import { approving, coderDone, findings, lgtm } from "../../support/script.js";
 
 const BODY = "---\ndevelop_max_rounds: 9\n---\nPlease. Closes #7\r\n\r\n### Acceptance criteria\r\n- [ ] It greets\r\n";
 
@@ -27,7 +27,7 @@ async function withIssues(name, scenario) {
   }
 }
 
-describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("an issue", () => {
+describe.skipIf(lacks("bwrap", "temporal", "gitea"))("an issue", () => {
   test.for(Object.keys(FORGES))(
     "on %s is started by a writer's label, answered by a writer's comment, and developed once",
     (name, { expect }) =>

@@ -2,9 +2,9 @@
 import { chmodSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { FAULTS, never, SUBSCRIPTION } from "../support/faults.js";
-import { eventually } from "../support/http.js";
-import { createWorld } from "../support/in-process/world.js";
+import { FAULTS, never, SUBSCRIPTION } from "../../support/faults.js";
+import { eventually } from "../../support/http.js";
+import { createWorld } from "../../support/in-process/world.js";
 import {
   historyOf,
   listSupervisors,
@@ -14,10 +14,10 @@ import {
   stepsIn,
   triesOf,
   untilState,
-} from "../support/operator.js";
-import { lacks } from "../support/programs.js";
-import { approving, coderDone, findings, lgtm, write } from "../support/script.js";
-import { MODELS, writeFiles } from "../support/world.js";
+} from "../../support/operator.js";
+import { lacks } from "../../support/programs.js";
+import { approving, coderDone, findings, lgtm, write } from "../../support/script.js";
+import { MODELS, writeFiles } from "../../support/world.js";
 
 const NO_PANEL = ["--review-profile", "minimal", "--test-command", "true"];
 const HOUR = 3600_000;

@@ -5,14 +5,14 @@ import { join } from "node:path";
 import { TestWorkflowEnvironment } from "@temporalio/testing";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { isRunning } from "../../src/host/processes.js";
-import { temporalBinary } from "../../src/service/temporal-binary.js";
-import { eventually, freePort, serve } from "../support/http.js";
-import { hold, listSupervisors, untilState } from "../support/operator.js";
-import { processesWith, signalAll, withDescendants } from "../support/processes.js";
-import { findProgram, lacks, ROOT } from "../support/programs.js";
-import { approving } from "../support/script.js";
-import { createWorld, KEYS, writeFiles } from "../support/world.js";
+import { isRunning } from "../../../src/host/processes.js";
+import { temporalBinary } from "../../../src/service/temporal-binary.js";
+import { eventually, freePort, serve } from "../../support/http.js";
+import { hold, listSupervisors, untilState } from "../../support/operator.js";
+import { processesWith, signalAll, withDescendants } from "../../support/processes.js";
+import { findProgram, lacks, ROOT } from "../../support/programs.js";
+import { approving } from "../../support/script.js";
+import { createWorld, KEYS, writeFiles } from "../../support/world.js";
 
 const ONE_REVIEWER = ["--reviewer", "security"];
 

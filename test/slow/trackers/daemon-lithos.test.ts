@@ -2,16 +2,16 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test as base, describe } from "vitest";
-import { configure, inHand, startDaemon } from "../support/daemon.js";
-import { FAULTS } from "../support/faults.js";
-import { FORGES, hostedRepo } from "../support/hosted.js";
-import { eventually } from "../support/http.js";
-import { createWorld } from "../support/in-process/world.js";
-import { startLithos, TRIGGER } from "../support/lithos.js";
-import { hold, listSupervisors, namesIn, prompted, signal, temporal, untilState } from "../support/operator.js";
-import { lacks } from "../support/programs.js";
-import { approving, coderDone, findings, handoff, lgtm } from "../support/script.js";
-import { writeFiles } from "../support/world.js";
+import { configure, inHand, startDaemon } from "../../support/daemon.js";
+import { FAULTS } from "../../support/faults.js";
+import { FORGES, hostedRepo } from "../../support/hosted.js";
+import { eventually } from "../../support/http.js";
+import { createWorld } from "../../support/in-process/world.js";
+import { startLithos, TRIGGER } from "../../support/lithos.js";
+import { hold, listSupervisors, namesIn, prompted, signal, temporal, untilState } from "../../support/operator.js";
+import { lacks } from "../../support/programs.js";
+import { approving, coderDone, findings, handoff, lgtm } from "../../support/script.js";
+import { writeFiles } from "../../support/world.js";
 
 const ROUTE = `[[routes]]
 name = "develop"
@@ -55,7 +55,7 @@ const test = base.extend({
 const prefixes = (lithos, id) => lithos.findingsOf(id).map((text) => /^\[\w+\] ?\w*/.exec(text)[0]);
 const objecting = ({ role }) => (role === "coder" ? `touch file\n${coderDone()}` : findings({}));
 
-describe.skipIf(lacks("bwrap", "temporal")).concurrent("the daemon", () => {
+describe.skipIf(lacks("bwrap", "temporal"))("the daemon", () => {
   test("takes a task through brief review, a stop, an answer, delivery and merge, killed between each, to one of everything", async ({
     host,
     expect,

@@ -4,12 +4,12 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { createWorld } from "../support/in-process/world.js";
-import { stepsIn, triesOf } from "../support/operator.js";
-import { lacks } from "../support/programs.js";
-import { approving } from "../support/script.js";
-import { startVendors } from "../support/vendors.js";
-import { readJson, writeFiles } from "../support/world.js";
+import { createWorld } from "../../support/in-process/world.js";
+import { stepsIn, triesOf } from "../../support/operator.js";
+import { lacks } from "../../support/programs.js";
+import { approving } from "../../support/script.js";
+import { startVendors } from "../../support/vendors.js";
+import { readJson, writeFiles } from "../../support/world.js";
 
 describe.skipIf(lacks("bwrap", "temporal"))("with no key and no model named", () => {
   let world;

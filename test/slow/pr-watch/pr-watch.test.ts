@@ -2,14 +2,14 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, test } from "vitest";
-import { addJob } from "../support/github-actions.js";
-import { FORGES, hostedRepo } from "../support/hosted.js";
-import { eventually } from "../support/http.js";
-import { createWorld } from "../support/in-process/world.js";
-import { historyOf, ONE_REVIEWER, prompted } from "../support/operator.js";
-import { lacks } from "../support/programs.js";
-import { approving, coderDone, handoff, lgtm, write } from "../support/script.js";
-import { readJson } from "../support/world.js";
+import { addJob } from "../../support/github-actions.js";
+import { FORGES, hostedRepo } from "../../support/hosted.js";
+import { eventually } from "../../support/http.js";
+import { createWorld } from "../../support/in-process/world.js";
+import { historyOf, ONE_REVIEWER, prompted } from "../../support/operator.js";
+import { lacks } from "../../support/programs.js";
+import { approving, coderDone, handoff, lgtm, write } from "../../support/script.js";
+import { readJson } from "../../support/world.js";
 
 async function watching(name, settings, scenario) {
   const forge = await FORGES[name]();
@@ -61,7 +61,7 @@ const asCoder =
   ({ role }) =>
     ({ coder: command, triage: handoff("- id: external/f-001\n  verdict: PROCEED\n") })[role] ?? lgtm();
 
-describe.skipIf(lacks("bwrap", "temporal", "gitea")).concurrent("the watcher", () => {
+describe.skipIf(lacks("bwrap", "temporal", "gitea"))("the watcher", () => {
   test.for(Object.keys(FORGES))(
     "takes a PR on %s through a moved base, comments, a conflict and a person's push, to merged",
     (name, { expect }) =>

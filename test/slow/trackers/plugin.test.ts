@@ -3,16 +3,16 @@ import { randomUUID } from "node:crypto";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { inHand } from "../support/daemon.js";
-import { FAULTS, SUBSCRIPTION } from "../support/faults.js";
-import { startGitHub } from "../support/github.js";
-import { eventually } from "../support/http.js";
-import { createWorld } from "../support/in-process/world.js";
-import { startLithos } from "../support/lithos.js";
-import { hold, ONE_REVIEWER, prompted, temporal, untilState } from "../support/operator.js";
-import { lacks } from "../support/programs.js";
-import { approving, coderDone, handoff } from "../support/script.js";
-import { readJson, writeFiles } from "../support/world.js";
+import { inHand } from "../../support/daemon.js";
+import { FAULTS, SUBSCRIPTION } from "../../support/faults.js";
+import { startGitHub } from "../../support/github.js";
+import { eventually } from "../../support/http.js";
+import { createWorld } from "../../support/in-process/world.js";
+import { startLithos } from "../../support/lithos.js";
+import { hold, ONE_REVIEWER, prompted, temporal, untilState } from "../../support/operator.js";
+import { lacks } from "../../support/programs.js";
+import { approving, coderDone, handoff } from "../../support/script.js";
+import { readJson, writeFiles } from "../../support/world.js";
 
 const QUICK = ["--review-profile", "minimal", "--test-command", "test -e greeting.txt", "--max-rounds", "1"];
 let world;
@@ -57,6 +57,7 @@ function runner(task = { id: randomUUID(), title: "Add a greeting" }) {
 
 describe.skipIf(lacks("bwrap", "temporal"))("a runner's call", () => {
   test("closes its workflow at every stop, resumes only when told to, and replays a success", async () => {
+    world.useRealAgents();
     const { task, workDir, pulls, call } = runner();
     world.script(() => `touch other\n${coderDone()}`);
     const first = await call();
