@@ -20,7 +20,7 @@ export interface Claimed {
 
 const TO_CLAIMED = { state: "claimed" } as const;
 
-/** Claims an issue, or throws a `NotYoursError`. `domain/lab/receipts.ts` has the rule that picks one winner. */
+/** Claims an issue, or throws a `NotYoursError`. `rules/receipts.ts` has the rule that picks one winner. */
 export async function claim(
   queue: LabQueue,
   number: number,

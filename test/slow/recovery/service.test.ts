@@ -142,9 +142,12 @@ describe.skipIf(lacks("bwrap", "temporal"))("an external Temporal server", () =>
       const taskDir = join(env.STORY_DEVELOP_HOME, "runs", submitted.json.task_id);
       const runDir = await eventually(() => join(taskDir, readFileSync(join(taskDir, "current"), "utf8").trim()));
       await eventually(() => existsSync(join(runDir, "worktree/early")), "the edit");
+      // claude writes its transcript a moment after it has started a command. A session without one cannot be resumed.
+      await eventually(() => execFileSync("grep", ["-rl", "touch early", join(runDir, "agents")]), "the transcript");
       const supervisors = (await listSupervisors(runDir)).map(({ pid }) => pid);
       signalAll(withDescendants([worker.pid, ...supervisors, ...processesWith(dbFilename).map(Number)]), "SIGKILL");
       await temporal.teardown().catch(() => {});
+      await eventually(() => processesWith(dbFilename).length === 0, "the server to give up its port");
       temporal = await startServer();
       worker = world.cli(["worker"], { env });
       await untilState(runDir, ({ phase }) => phase === "delivered");
