@@ -36,7 +36,7 @@ export default defineConfig({
       project("slow/evals", [SHARED_TEMPORAL]),
       project("slow/lab", [SHARED_TEMPORAL]),
       project("slow/packaging"),
-      project("slow/pr-watch", [SHARED_TEMPORAL]),
+      project("slow/pull-requests", [SHARED_TEMPORAL]),
       project("slow/recovery"),
       project("slow/toolchains", [SHARED_TEMPORAL]),
       project("slow/trackers", [SHARED_TEMPORAL]),

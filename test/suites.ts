@@ -35,7 +35,7 @@ export const SLOW_SUITES = {
     inputs: ["src/trackers/lab", "src/cli/lab", "src/client/lab-client.ts", "src/forges/gitea", "test/support/lab.ts"],
   },
   packaging: { programs: BASICS, inputs: ["package.json", "package-lock.json", "bin", "scripts"] },
-  "pr-watch": { programs: BASICS, inputs: [...CORE, "src/pull-requests", "src/forges"] },
+  "pull-requests": { programs: BASICS, inputs: [...CORE, "src/pull-requests", "src/forges"] },
   recovery: {
     programs: [...BASICS, "lsof", "docker-compose"],
     inputs: [

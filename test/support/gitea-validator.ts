@@ -8,7 +8,7 @@ import { serve } from "./http.js";
 function toPattern(path) {
   const pattern = path
     .replace(/\{(?:index|id)\}/g, "\\d+")
-    .replace(/\{(?:head|branch)\}$/, ".+")
+    .replace(/\{(?:head|branch|ref)\}$/, ".+")
     .replace(/\{\w+\}/g, "[^/]+");
   return new RegExp(`^/api/v1${pattern}$`);
 }
@@ -17,7 +17,9 @@ export async function startGiteaValidator(url) {
   const spec = await (await fetch(`${url}/swagger.v1.json`)).json();
   const ajv = new Ajv({ strict: false, logger: false, validateSchema: false, validateFormats: false });
   ajv.addSchema({ definitions: spec.definitions }, "gitea");
-  const operations = Object.entries(spec.paths).flatMap(([path, methods]) =>
+  // `/pulls/{index}/reviews` has to be tried before `/pulls/{base}/{head}`.
+  const paths = Object.entries(spec.paths).sort(([a], [b]) => a.split("{").length - b.split("{").length);
+  const operations = paths.flatMap(([path, methods]) =>
     Object.entries(methods).map(([method, { parameters = [] }]) => ({
       method: method.toUpperCase(),
       pattern: toPattern(path),

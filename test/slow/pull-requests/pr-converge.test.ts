@@ -2,11 +2,11 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { FORGES, hostedRepo } from "../support/hosted.js";
-import { createWorld } from "../support/in-process/world.js";
-import { hold, ONE_REVIEWER, prompted } from "../support/operator.js";
-import { lacks } from "../support/programs.js";
-import { coderDone, findings, handoff, lgtm, write } from "../support/script.js";
+import { FORGES, hostedRepo } from "../../support/hosted.js";
+import { createWorld } from "../../support/in-process/world.js";
+import { hold, ONE_REVIEWER, prompted } from "../../support/operator.js";
+import { lacks } from "../../support/programs.js";
+import { coderDone, findings, handoff, lgtm, write } from "../../support/script.js";
 
 let github;
 let world;

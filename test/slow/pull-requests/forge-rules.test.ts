@@ -1,12 +1,12 @@
 // What a forge allows and where a PR goes: forks, push rules and token scopes. And the pictures in its issues.
 import { crc32, deflateSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { FORGES, hostedRepo } from "../support/hosted.js";
-import { serve } from "../support/http.js";
-import { createWorld } from "../support/in-process/world.js";
-import { ONE_REVIEWER } from "../support/operator.js";
-import { lacks } from "../support/programs.js";
-import { approving, write } from "../support/script.js";
+import { FORGES, hostedRepo } from "../../support/hosted.js";
+import { serve } from "../../support/http.js";
+import { createWorld } from "../../support/in-process/world.js";
+import { ONE_REVIEWER } from "../../support/operator.js";
+import { lacks } from "../../support/programs.js";
+import { approving, write } from "../../support/script.js";
 
 /** One grey pixel. */
 function png() {
