@@ -201,6 +201,8 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("the watcher", () => {
         await repo.say(number, "maintainer", "One more thing.");
         await eventually(async () => (await repo.conversation(number)).length === 2, "the call for help");
         expect((await repo.conversation(number))[1]).toMatch(/has stopped working on this PR.*remediation_exhausted/);
+        // The comment is posted before the state is stored.
+        await eventually(() => stored().state === "needs_human", "the state");
         expect([(await world.json(["watch"])).json, prompted(world)]).toMatchObject([
           [{ state: "needs_human", fixes: 2 }],
           [],
