@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { movedTo } from "../fleet/rules/checkpoint.js";
 import { freeBytes } from "../host/disk.js";
 import { exists } from "../host/files.js";
 import { InputError, UnreachableError } from "../lib/errors.js";
@@ -11,7 +12,7 @@ import { TaskDir } from "../run/store/task-dir.js";
 import type { JobRef } from "../workflows/contract.js";
 import type { ActivityFeed, AgentActivity } from "./activity.js";
 import type { Backend, WorkflowRequest, WorkflowSubject } from "./backend.js";
-import { isAccepted } from "./commands.js";
+import { isAccepted, RefusedError } from "./commands.js";
 import { type RunSnapshot, readSnapshot } from "./report.js";
 import type { Closed } from "./temporal.js";
 import { waitUntilSynced } from "./tracker-sync.js";
@@ -173,11 +174,14 @@ export class StoryHandle {
   }
 
   /** A signal has no reply, and two people can answer one stop at the same moment. */
-  private async requireAccepted({ request: { command } }: Live): Promise<void> {
+  private async requireAccepted({ task, request: { command } }: Live): Promise<void> {
     const { before } = this;
     if (this.isAccepted || !before || typeof command?.argument.when !== "number") return;
     // The run may have been deleted since.
     const now = await readSnapshot(new RunDir(before.dir)).catch(() => undefined);
+    // A host that finds its story gone abandons its own copy, which is nobody's answer.
+    const owner = (await new TaskDir(task.taskDir).readCustody())?.host ?? task.host;
+    if (now && owner !== task.host) throw new RefusedError(movedTo(owner), now);
     this.isAccepted = !now || isAccepted(before, command, now);
   }
 

@@ -65,6 +65,8 @@ describe.skipIf(lacks("bwrap", "temporal", "chromium"))("on the page", () => {
 
   test("of two answers to one question, the second is refused and its text kept", async () => {
     world.useFullStack();
+    await ui.close();
+    ui = await startUi(world);
     const run = await stoppedRun();
     const tabs = await Promise.all([1, 2].map(async () => (await openPage(browser, ui.url)).page));
     for (const [index, page] of tabs.entries()) await page.getByLabel("Your answer").fill(`Answer ${index}.`);
@@ -157,6 +159,8 @@ describe.skipIf(lacks("bwrap", "temporal", "chromium"))("on the page", () => {
   });
 
   test("another host's run is shown, and answered", async () => {
+    // The shared server has other tests' runs too.
+    world.useFullStack();
     const run = await stoppedRun();
     const env = { TEMPORAL_ADDRESS: `127.0.0.1:${world.service().port}`, STORY_DEVELOP_HOME: world.folder("state") };
     const elsewhere = await startUi({ cli: (args) => world.cli(args, { env }) });

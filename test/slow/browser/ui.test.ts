@@ -86,8 +86,10 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "chromium"))("the page", () 
     expect(problems).toEqual([]);
   });
 
-  test("shows a turn as it goes, on a phone, and steers, cancels and abandons its run", async () => {
+  test("shows a turn as it goes, on a phone, and steers, cancels and abandons its run", async ({ onTestFinished }) => {
     world.useFullStack();
+    const ui = await startUi(world);
+    onTestFinished(ui.close);
     world.script(() => "echo looking-around; sleep 600");
     const { json } = await world.run(world.story(), world.repo(), [...ONE_REVIEWER, "--detach"]);
     const { page, problems } = await openPage(browser, ui.url, { viewport: { width: 360, height: 700 } });

@@ -127,7 +127,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
         );
         expect([exitCode, stderr]).toEqual([1, expect.stringContaining("failed reaching server")]);
       }
-      const fetchUi = `fetch("http://127.0.0.1:${uiPort}/").then(() => console.log("in"), () => console.log("out"))`;
+      const fetchUi = `http.get("http://127.0.0.1:${uiPort}/", () => console.log("in")).on("error", () => console.log("out"))`;
       expect((await asNobody("node", "-e", fetchUi)).stdout).toBe("out");
       expect((await asNobody("node", "-e", `fs.readdirSync("${json.run_dir}")`)).stderr).toContain("EACCES");
       const networkOf = (pid) => execFileSync("readlink", [`/proc/${pid}/ns/net`], { encoding: "utf8" });
