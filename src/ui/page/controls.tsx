@@ -75,7 +75,9 @@ export function Decision({ run, asking, onSent }: Props & { asking: Asking }): J
         </label>
       )}
       <Commands
-        {...{ run, onSent, names: asking.choices }}
+        run={run}
+        onSent={onSent}
+        names={asking.choices}
         prompt={
           asking.choices.includes("resume") ? "Your answer, for the coder and the reviewers (optional)" : undefined
         }

@@ -15,7 +15,7 @@ type Details = NonNullable<RunPage["details"]>;
 
 const TABS: Record<string, (details: Details, path: string) => JSX.Element> = {
   timeline: (details) => <Timeline {...details} />,
-  diff: ({ head, findings }, path) => <Diff {...{ path, head, findings }} />,
+  diff: ({ head, findings }, path) => <Diff path={path} head={head} findings={findings} />,
   findings: (details) => <Findings {...details} />,
   criteria: (details) => <Criteria {...details} />,
   cost: (details) => <Costs {...details} />,
