@@ -1,7 +1,7 @@
 // npm test [-- SUITE…], and npm run test:all. With no names it runs the fast suites, and each slow one whose inputs have
 // changed since it last passed. test/slow/passed.json records that, and is committed, so that CI knows too.
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { execa } from "execa";
@@ -12,14 +12,16 @@ const SUITES = { ...FAST_SUITES, ...SLOW_SUITES };
 const PASSED_FILE = join(ROOT, "test/slow/passed.json");
 const readPassed = () => JSON.parse(readFileSync(PASSED_FILE, "utf8"));
 
-async function hashInputs(name) {
-  const inputs = [`test/slow/${name}`, ...SLOW_SUITES[name].inputs];
-  const missing = inputs.find((input) => !existsSync(join(ROOT, input)));
-  if (missing) throw new Error(`${missing}, an input of the ${name} suite, does not exist. Correct test/suites.ts.`);
-  const { stdout } = await execa("git", ["ls-files", "-z", "-co", "--exclude-standard", ...inputs], { cwd: ROOT });
+function listFiles(path) {
+  const stats = statSync(join(ROOT, path), { throwIfNoEntry: false });
+  if (!stats) throw new Error(`${path}, an input of a slow suite, does not exist. Correct test/suites.ts.`);
+  return stats.isDirectory() ? readdirSync(join(ROOT, path)).flatMap((name) => listFiles(`${path}/${name}`)) : [path];
+}
+
+function hashInputs(name) {
   const hash = createHash("sha256");
-  for (const path of stdout.split("\0").filter(Boolean).sort())
-    if (existsSync(join(ROOT, path))) hash.update(`${path}\0`).update(readFileSync(join(ROOT, path)));
+  for (const path of [`test/slow/${name}`, ...SLOW_SUITES[name].inputs].flatMap(listFiles).sort())
+    hash.update(`${path}\0`).update(readFileSync(join(ROOT, path)));
   return hash.digest("hex").slice(0, 16);
 }
 
@@ -33,8 +35,7 @@ const { values, positionals } = parseArgs({ options: { all: { type: "boolean" } 
 const unknown = positionals.find((name) => !SUITES[name]);
 if (unknown) throw new Error(`There is no suite "${unknown}". The suites are ${Object.keys(SUITES).join(", ")}.`);
 
-const hashes = {};
-for (const name of Object.keys(SLOW_SUITES)) hashes[name] = await hashInputs(name);
+const hashes = Object.fromEntries(Object.keys(SLOW_SUITES).map((name) => [name, hashInputs(name)]));
 const isDue = (name) => values.all || name in FAST_SUITES || readPassed()[name] !== hashes[name];
 const chosen = positionals.length > 0 ? positionals : Object.keys(SUITES).filter(isDue);
 const leftOut = Object.keys(SUITES).filter((name) => !chosen.includes(name));
