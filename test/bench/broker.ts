@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { modelAccess } from "../../src/engines/access.js";
 import { openSandbox } from "../../src/sandbox/choose.js";
-import { MODEL_PORT } from "../../src/supervisor/job.js";
+import { MODEL_PORT } from "../../src/sandbox/sandbox.js";
 import { ensureJob } from "../../src/supervisor/jobs.js";
 import { serve } from "../support/http.js";
 import { meterIn } from "../support/meter.js";
