@@ -2,6 +2,7 @@ import { clip, fence, printable } from "../lib/text.js";
 import type { Host, RunContext } from "../run/context.js";
 import { failedEnding, runEnded } from "../run/endings.js";
 import type { Ending } from "../run/rules/endings.js";
+import { getBehaviour } from "../run/rules/kinds/index.js";
 import { awaitsBrief } from "../run/rules/plan.js";
 import { computeCost, listSteps, type RunRecord } from "../run/rules/record.js";
 import { workspaceMounts } from "../run/sandbox-jobs.js";
@@ -10,7 +11,7 @@ import { contextFiles, turnView } from "../turns/prompts/views.js";
 import { reviewTree } from "../turns/reviewer-turn.js";
 import { takeTurn } from "../turns/take-turn.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
-import { BRIEF_REVIEW, MAX_ADDENDUM, passesUnheld, readDraft } from "./rules/brief.js";
+import { BRIEF_REVIEW, type Brief, MAX_ADDENDUM, passesUnheld, readDraft } from "./rules/brief.js";
 
 /** It comes before the coder's first. */
 const ROUND = 0;
@@ -19,12 +20,13 @@ const ROUND = 0;
 export async function briefTurn(host: Host, ref: RunRef): Promise<TurnProgress> {
   const context = await host.openRunContext(ref);
   const { dir, plan } = context;
-  if (plan.brief && listSteps(await dir.read(), "brief").length === 0) {
-    const turn = await askForDraft(context).catch(failedEnding);
+  const { brief } = getBehaviour(plan);
+  if (brief && listSteps(await dir.read(), "brief").length === 0) {
+    const turn = await askForDraft(context, brief).catch(failedEnding);
     if ("wait" in turn && turn.wait) return turn;
     const written = printable((await dir.readHandoff(ROUND, BRIEF_REVIEW)) ?? "").trim();
     const problems = "summary" in turn ? [turn.summary] : readDraft(written).problems;
-    const [draft, unheld] = [clip(written, MAX_ADDENDUM), passesUnheld(written, plan.brief)];
+    const [draft, unheld] = [clip(written, MAX_ADDENDUM), passesUnheld(written, brief)];
     await host.record(dir, { kind: "brief", at: new Date().toISOString(), round: ROUND, draft, problems, unheld });
   }
   const run = await dir.read();
@@ -35,15 +37,15 @@ export async function briefTurn(host: Host, ref: RunRef): Promise<TurnProgress> 
 function toEnding(run: RunRecord): Ending {
   const [problem] = listSteps(run, "brief")[0]?.problems ?? [];
   return {
-    status: run.plan.mode === "brief-review" ? "unchanged" : "held_for_brief_review",
+    status: getBehaviour(run.plan).endsAfter === "brief review" ? "unchanged" : "held_for_brief_review",
     summary: problem
       ? `The brief review gave no usable draft. ${problem}`
       : "The brief review has drafted an addendum.",
   };
 }
 
-function askForDraft(context: RunContext): Promise<TurnProgress> {
-  const { settings, story, brief } = context.plan;
+function askForDraft(context: RunContext, { since }: Brief): Promise<TurnProgress> {
+  const { settings, story } = context.plan;
   const { prd, prd_sections } = story.metadata;
   return takeTurn(context, ROUND, {
     name: BRIEF_REVIEW,
@@ -52,7 +54,7 @@ function askForDraft(context: RunContext): Promise<TurnProgress> {
     workspace: async () => workspaceMounts(context, await reviewTree(context, ROUND), { writable: false }),
     async brief(run, attempt) {
       const source = prd !== undefined && fence(clip(JSON.stringify({ prd, prd_sections }), 4000), "json");
-      const view = { ...turnView(run, BRIEF_REVIEW, ROUND, attempt), prd: source, since: brief?.since };
+      const view = { ...turnView(run, BRIEF_REVIEW, ROUND, attempt), prd: source, since };
       return { prompt: render(BRIEF_REVIEW, view), context: await contextFiles(context, run, ROUND) };
     },
     async accept(_, written, attempt) {

@@ -3,6 +3,7 @@ import { allSettled } from "../lib/all-settled.js";
 import { InputError } from "../lib/errors.js";
 import { lastLines } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
+import { getBehaviour } from "../run/rules/kinds/index.js";
 import { formatSeconds } from "../run/rules/progress.js";
 import { reportProgress } from "../run/store/preparation-log.js";
 import { runOnBase } from "./command-check.js";
@@ -70,7 +71,8 @@ export async function tryChecksOnBase(
 
 /** A PR may be what mends its base, so there the base only settles which detected commands to use. */
 function isTriedFirst({ plan }: RunContext, { required, source }: Check): boolean {
-  return required && !plan.trial && (source === "detected" || (source === "declared" && !plan.job));
+  const { triesChecksOnBase, prJob } = getBehaviour(plan);
+  return required && triesChecksOnBase && (source === "detected" || (source === "declared" && !prJob));
 }
 
 type Verdicts = { verdict: BaseVerdict; command: string; output: string }[];

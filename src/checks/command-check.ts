@@ -4,6 +4,7 @@ import { digest } from "../lib/digest.js";
 import { isUnder } from "../lib/file-tree.js";
 import { clip, plural } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
+import { getBehaviour } from "../run/rules/kinds/index.js";
 import { getImage } from "../run/rules/plan.js";
 import { checkName } from "../run/rules/steps.js";
 import { commitTree } from "./commit-tree.js";
@@ -67,8 +68,8 @@ async function judge(subject: Subject, result: BatchResult): Promise<Found> {
   // Tests that pass are compared too, since some may not have been reached. An eval spares itself that.
   const isComparable =
     isTest &&
-    !context.plan.trial &&
-    (!context.plan.job || check.source === "detected" || result.runs.some(({ tests }) => tests));
+    getBehaviour(context.plan).triesChecksOnBase &&
+    (!getBehaviour(context.plan).prJob || check.source === "detected" || result.runs.some(({ tests }) => tests));
   const needsBase = failed(result) || isComparable || result.runs.some(({ findings }) => findings.length > 0);
   const base = needsBase ? await runOnBase(context, check) : undefined;
   return isTest ? judgeTests(subject, result, base) : compareWithBase(result.runs, base?.runs);
@@ -159,8 +160,9 @@ function committer({ context, check, round, commit, files }: Subject, uncommitte
   const keeps =
     stage === "regenerate"
       ? (path: string, added: boolean) => !added || isGenerated(path)
-      : (path: string, added: boolean) => !added && ((source === "declared" && !plan.job) || changed.has(path));
-  if (plan.coder || (stage === "regenerate" && plan.job?.merges))
+      : (path: string, added: boolean) =>
+          !added && ((source === "declared" && !getBehaviour(plan).prJob) || changed.has(path));
+  if (plan.coder || (stage === "regenerate" && getBehaviour(plan).mergesCommit))
     return ({ tree }) => commitTree(context, round, stage, () => repo.snapshotExport(tree, keeps));
   return async ({ tree }) => {
     const edits = await changedFiles(repo.git, commit, await repo.snapshotExport(tree, keeps));

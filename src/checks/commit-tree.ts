@@ -6,7 +6,7 @@ import { clip, oneLine } from "../lib/text.js";
 import { inertLine } from "../pull-requests/rules/inert.js";
 import { commitMessage } from "../pull-requests/rules/text.js";
 import type { RunContext } from "../run/context.js";
-import { getStartCommit } from "../run/rules/plan.js";
+import { findPrJob, getStartCommit } from "../run/rules/plan.js";
 import { headAt, listCommits, listSteps } from "../run/rules/record.js";
 import type { StepOf } from "../run/rules/steps.js";
 import { reasonToWithhold } from "./secrets-check.js";
@@ -35,7 +35,8 @@ export async function commitTree(
   if (listSteps(run, "commit").some((commit) => commit.round === round && commit.by === by)) return;
   const [head, parent] = [headAt(run), listCommits(run).at(-1) ?? getStartCommit(plan)];
   const [tree, headTree] = await Promise.all([snapshot(), repo.resolveTree(head)]);
-  const { job, base } = run.plan;
+  const { base } = run.plan;
+  const job = findPrJob(run.plan);
   // A job's merge is its first commit, whether the coder had to resolve it or not.
   const merging = job?.merges && parent === job.head ? job.baseTip : undefined;
   const message = merging

@@ -4,6 +4,7 @@ import { KNOWN } from "../git/secret-scanner.js";
 import { digest } from "../lib/digest.js";
 import { isUnder } from "../lib/file-tree.js";
 import type { RunContext } from "../run/context.js";
+import { getBehaviour } from "../run/rules/kinds/index.js";
 import type { Found, Subject } from "./command-check.js";
 import { withKeys } from "./rules/result.js";
 
@@ -16,7 +17,7 @@ async function newLeaks(
   to: string,
   shapes: boolean,
 ): Promise<Leak[]> {
-  const published = [...new Set([from, plan.base.sha, ...(plan.job?.merges ? [plan.job.baseTip] : [])])];
+  const published = [...new Set([from, plan.base.sha, getBehaviour(plan).mergesCommit ?? plan.base.sha])];
   const seen = new Set<string>();
   const leaks: Leak[] = [];
   for await (const leak of leaksBetween(repo.git, [from, to], secrets)) {

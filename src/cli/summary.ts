@@ -3,6 +3,7 @@ import { CODER } from "../engines/rules/agents.js";
 import { formatCost, plural } from "../lib/text.js";
 import { listChoices } from "../run/rules/choices.js";
 import { findUnreadGuidance } from "../run/rules/guidance.js";
+import { findPrJob, isPrWatched } from "../run/rules/plan.js";
 import { agentWithUnknownModel } from "../run/rules/probes.js";
 import { blockedLines, describeSkipped, getStage } from "../run/rules/progress.js";
 import {
@@ -27,7 +28,8 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
   const { record, result, phase } = run;
   const { plan } = record;
   const stop = currentStop(record);
-  if (stop && plan.job) return [...blockedLines(record), ...describeJob(plan.job.kind, run)];
+  const prJob = findPrJob(plan);
+  if (stop && prJob) return [...blockedLines(record), ...describeJob(prJob.kind, run)];
   const { round, stage } = getStage(record);
   const lines = [
     ...(stop ? describeStop(run, stop) : [`Run ${plan.runId} is working: round ${round}, ${stage}.`]),
@@ -37,9 +39,7 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
       ? `Pull request: ${result.pr_url}`
       : phase === "delivered" && `PR text: ${result?.artifacts?.pr_text}`,
     result?.pr_url &&
-      plan.settings.watch &&
-      plan.prGate &&
-      plan.mode === "story" &&
+      isPrWatched(plan) &&
       `It is watched until it is merged or closed. To stop that: story-develop watch ${findDelivery(record)?.pr?.number} --stop --repo ${plan.repo}`,
     ...describeSkipped(plan).map((line) => `Check ${line}`),
     ...blockedLines(record),

@@ -7,6 +7,7 @@ import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import type { SignalName } from "../run/rules/endings.js";
 import type { StoryRequest } from "../run/rules/plan.js";
+import { findPrJob } from "../run/rules/plan.js";
 import { agentWithUnknownModel } from "../run/rules/probes.js";
 import { buildRecord, currentStop, getEpoch, listSteps, type RunRecord } from "../run/rules/record.js";
 import { applySignal, isDeliveredInPart, type SignalArgument } from "../run/rules/signals.js";
@@ -152,12 +153,13 @@ export function simulateCommand(run: RunSnapshot, command: RunCommand): RunRecor
 }
 
 function adviseAfterRefusal({ record, result, phase }: RunSnapshot, { name }: RunCommand): string | undefined {
-  const { runId, taskId, job } = record.plan;
+  const { runId, taskId } = record.plan;
   if (!result)
     return name === "resume" || name === "steer"
       ? undefined
       : `Wait for it to stop, or run: story-develop cancel ${runId}`;
-  if (phase !== "waiting") return job ? undefined : `To develop the story again: story-develop redevelop ${taskId}`;
+  if (phase !== "waiting")
+    return findPrJob(record.plan) ? undefined : `To develop the story again: story-develop redevelop ${taskId}`;
   return name === "resume" && overCeiling(record) ? "Give one with --max-cost-usd." : undefined;
 }
 

@@ -4,6 +4,7 @@ import { freeBytes } from "../host/disk.js";
 import { exists } from "../host/files.js";
 import { InputError, UnreachableError } from "../lib/errors.js";
 import { DeclinedError } from "../pull-requests/rules/job.js";
+import { getBehaviour } from "../run/rules/kinds/index.js";
 import { currentStop, listSteps } from "../run/rules/record.js";
 import { redispatchAt } from "../run/rules/usage-limits.js";
 import { ProgressReader } from "../run/store/preparation-log.js";
@@ -114,8 +115,7 @@ export class StoryHandle {
     const lifted =
       (this.live?.request.command ?? this.live?.request.ifOpen)?.name === "resume" &&
       (currentStop(run.record)?.pausedAt ?? this.sentAt) < this.sentAt;
-    const { job, mode } = run.record.plan;
-    const staysOpen = (!job && mode === "story") || redispatchAt(run.record) !== null;
+    const staysOpen = getBehaviour(run.record.plan).waitsAtStop || redispatchAt(run.record) !== null;
     return (
       run.phase === "waiting" &&
       staysOpen &&

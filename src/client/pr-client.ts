@@ -19,6 +19,7 @@ import { buildOutcome, type JobEnd, type Outcomes } from "../pull-requests/rules
 import { ended, isOver, newWatch, resumed, type Watch } from "../pull-requests/rules/watch.js";
 import { allWatches, changeWatch, readWatch } from "../pull-requests/watch-file.js";
 import { makePrJobTaskId, makeWatchId } from "../run/rules/identity.js";
+import { findPrJob } from "../run/rules/plan.js";
 import { headAt } from "../run/rules/record.js";
 import { redispatchAt } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -230,7 +231,8 @@ export class PrClient {
       throw isPr ? new InputError(`This host has no converge run for ${name} of ${resolve(repo)}.`) : error;
     });
     const run = await readSnapshot(dir);
-    const { job, runId } = run.record.plan;
+    const { runId } = run.record.plan;
+    const job = findPrJob(run.record.plan);
     if (job?.kind !== "converge")
       throw new InputError(`Run ${runId} is not a converge run. A story's branch is pushed by deliver.`);
     if (
@@ -257,7 +259,8 @@ export class PrClient {
     const before = dir && (await readSnapshot(dir));
     const name = describeTarget(request.target);
     if (before && (!before.result || redispatchAt(before.record))) {
-      const { job, runId } = before.record.plan;
+      const { runId } = before.record.plan;
+      const job = findPrJob(before.record.plan);
       const change = await findChange(new Checkout(request.repo, sender.env), request, sender.env, new ForgeHttp());
       const sameHead = [job?.head, headAt(before.record)].includes(change.about.head);
       if (!sameHead || job?.fingerprint !== fingerprintRequest(request, change)) {

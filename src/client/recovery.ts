@@ -8,6 +8,8 @@ import { isOver } from "../pull-requests/rules/watch.js";
 import { allWatches } from "../pull-requests/watch-file.js";
 import { CANCELLED } from "../run/rules/endings.js";
 import { makeEvalTaskId } from "../run/rules/identity.js";
+import { getBehaviour } from "../run/rules/kinds/index.js";
+import { findPrJob, getTitle } from "../run/rules/plan.js";
 import { currentStop, getPhase, type RunRecord } from "../run/rules/record.js";
 import { redispatchAt } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -77,12 +79,8 @@ async function findOpenWorkflows(home: Home): Promise<OpenWorkflow[]> {
 
 async function labelIfOpen(taskDir: TaskDir): Promise<Label | undefined> {
   const run = await (await taskDir.currentRun())?.read();
-  if (run && isOpen(run)) {
-    const { job, story, repo } = run.plan;
-    return job
-      ? { type: "pr", title: `${job.kind} of ${job.headRef}`, repo }
-      : { type: "story", title: story.title, repo };
-  }
+  if (run && isOpen(run))
+    return { type: findPrJob(run.plan) ? "pr" : "story", title: getTitle(run.plan), repo: run.plan.repo };
   if (!(await taskDir.isPreparing())) return undefined;
   const { story, repo } = await taskDir.readRequest();
   return { type: "story", title: story.title, repo };
@@ -91,5 +89,5 @@ async function labelIfOpen(taskDir: TaskDir): Promise<Label | undefined> {
 function isOpen(run: RunRecord): boolean {
   const stop = currentStop(run);
   if (!stop || redispatchAt(run)) return true;
-  return getPhase(run) === "waiting" && run.plan.mode === "story" && !run.plan.job && stop.summary !== CANCELLED;
+  return getPhase(run) === "waiting" && getBehaviour(run.plan).waitsAtStop && stop.summary !== CANCELLED;
 }

@@ -5,6 +5,7 @@ import { getErrorMessage } from "../lib/errors.js";
 import type { SpendOptions } from "../maintenance/spend-report.js";
 import { CANCELLED } from "../run/rules/endings.js";
 import { requireSameStory, settingsDigest } from "../run/rules/identity.js";
+import { findPrJob } from "../run/rules/plan.js";
 import { redispatchAt } from "../run/rules/usage-limits.js";
 import { readConversation } from "../run/store/reports.js";
 import { RunDir } from "../run/store/run-dir.js";
@@ -325,7 +326,8 @@ const NOT_STARTED: WorkflowSubject = { workflow: "story", title: "", repo: "", p
 
 /** A PR's run has commands of its own for pushing and for starting again. */
 function requireStory(run: RunSnapshot, instead: (kind: string) => string): RunSnapshot {
-  const { job, runId } = run.record.plan;
+  const { runId } = run.record.plan;
+  const job = findPrJob(run.record.plan);
   if (job)
     throw new NotAStoryError(
       `Run ${runId} is a ${job.kind} of ${job.headRef}, and not a story's. ${instead(job.kind)}`,

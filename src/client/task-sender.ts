@@ -4,6 +4,7 @@ import type { Environment } from "../lib/environment.js";
 import { secretsIn } from "../lib/secrets.js";
 import { withoutSecrets } from "../run/known-secrets.js";
 import type { Plan, StoryRequest } from "../run/rules/plan.js";
+import { findPrJob, getTitle } from "../run/rules/plan.js";
 import { repairReports } from "../run/store/reports.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -115,7 +116,7 @@ export function openTaskDir(run: RunSnapshot): TaskDir {
   return new TaskDir(new RunDir(run.dir).taskPath);
 }
 
-function describePlanWorkflow({ job, story, repo, settings }: Plan): WorkflowSubject {
-  const title = job ? `${job.kind} of ${job.headRef}` : story.title;
-  return { workflow: job ? "pr" : "story", title, repo, passEnv: namedVariables(settings) };
+function describePlanWorkflow(plan: Plan): WorkflowSubject {
+  const workflow = findPrJob(plan) ? "pr" : "story";
+  return { workflow, title: getTitle(plan), repo: plan.repo, passEnv: namedVariables(plan.settings) };
 }

@@ -4,7 +4,7 @@ import { modelAccess } from "../engines/access.js";
 import type { Agent } from "../engines/rules/agents.js";
 import { exists } from "../host/files.js";
 import type { RunContext } from "../run/context.js";
-import { type Plan, planSchema, RUN_FORMAT } from "../run/rules/plan.js";
+import { PLAN_FORMAT, type Plan, planSchema } from "../run/rules/plan.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { chooseSandbox } from "../sandbox/choose.js";
 import { ensureDefaultImage } from "../sandbox/docker/image.js";
@@ -34,7 +34,8 @@ export async function openAuxiliaryRun(trial: Trial, agent: Agent | null): Promi
   const build = () => ensureDefaultImage(env, () => {}, host.cancellation());
   const sandbox = isUnbuilt(chosen) ? await host.locks.hold(DEFAULT_IMAGE, build) : chosen;
   const plan: Plan = planSchema.parse({
-    format: RUN_FORMAT,
+    format: PLAN_FORMAT,
+    kind: { name: "eval-auxiliary" },
     taskId: "aside",
     runId: "aside",
     ordinal: 1,
@@ -58,7 +59,6 @@ export async function openAuxiliaryRun(trial: Trial, agent: Agent | null): Promi
     setup: { declared: false, commands: [] },
     checks: [],
     forge: null,
-    trial: "aside",
     notices: [],
   });
   await dir.writePlan(plan);

@@ -96,5 +96,6 @@ export async function planTrial(
   };
   // An eval with no ceiling leaves each sample that of a story.
   const maxCostUsd = leftUsd ?? plan.settings.maxCostUsd;
-  return { gate, plan: { ...plan, job, trial: spec.kind, settings: { ...plan.settings, ...PATIENT, maxCostUsd } } };
+  const kind = { name: "eval-sample" as const, job, measures: spec.kind };
+  return { gate, plan: { ...plan, kind, settings: { ...plan.settings, ...PATIENT, maxCostUsd } } };
 }

@@ -10,6 +10,7 @@ import { getErrorMessage } from "../lib/errors.js";
 import type { Watch } from "../pull-requests/rules/watch.js";
 import { needsPerson } from "../run/rules/choices.js";
 import { CANCELLED } from "../run/rules/endings.js";
+import { findPrJob } from "../run/rules/plan.js";
 import { currentStop, isPaused, type RunRecord } from "../run/rules/record.js";
 import type { WaitReason } from "../run/rules/steps.js";
 import { listSyncStates, readSyncState } from "../run/store/tracker-sync-file.js";
@@ -72,7 +73,7 @@ function describeRun({ plan }: RunRecord): Omit<Notice, "reason" | "summary" | "
     project: basename(plan.repo),
     route: null,
     run_id: plan.runId,
-    github_ref: plan.job?.pr?.url ?? null,
+    github_ref: findPrJob(plan)?.pr?.url ?? null,
   };
 }
 

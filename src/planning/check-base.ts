@@ -35,7 +35,8 @@ export async function checkBase(host: Host, task: TaskRef, agentTools: readonly 
     const { rules, gate } = await readRules(checkout, sha, { layers, kind: "merge-gate" }, env);
     if (rules.lfs) await remote.origin?.fetchLfs(sha);
     const names = { taskId: task.taskId, runId: makeRunId(task.taskId, 1), ordinal: 1, branch: task.taskId };
-    const plan = { ...rules, ...names, story, base: { branch, sha }, forge: null, job: null };
+    const kind = { name: "story" as const, brief: null };
+    const plan = { ...rules, ...names, kind, story, base: { branch, sha }, forge: null };
     await createRun({ host, taskDir, env }, plan, async (unprepared) => {
       await createRepo(unprepared);
       await probeRunSandbox(unprepared, agentTools);

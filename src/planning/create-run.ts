@@ -8,6 +8,7 @@ import { allSettled } from "../lib/all-settled.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
 import type { Host, RunContext } from "../run/context.js";
+import { getBehaviour } from "../run/rules/kinds/index.js";
 import { listTools, type Plan } from "../run/rules/plan.js";
 import type { RunRecord } from "../run/rules/record.js";
 import { endSandboxes, sandboxFor, sandboxPrefix } from "../run/sandbox-jobs.js";
@@ -17,7 +18,6 @@ import type { TaskDir } from "../run/store/task-dir.js";
 import { ensureDefaultImage } from "../sandbox/docker/image.js";
 import { probeSandbox } from "../sandbox/probe.js";
 import { DEFAULT_IMAGE, isUnbuilt } from "../sandbox/rules/choice.js";
-import { isLabTurn } from "../trackers/lab/rules/assignment.js";
 
 /** Makes a run's directory and has `fill` fill it. Only then is it the task's current run; if that fails, nothing is left. */
 export async function createRun(
@@ -58,11 +58,12 @@ export async function populateRun(
   const [changes] = await allSettled([created, probeRunSandbox(context)]);
   const prepared = await preflight(context, gate);
   const plan = { ...prepared.context.plan, ...changes };
-  const problems = plan.job ? [] : prepared.problems;
+  const { prJob, needsJudge } = getBehaviour(plan);
+  // A PR may be what mends its base.
+  const problems = prJob ? [] : prepared.problems;
   const broken = problems.find(({ kind }) => kind === "broken");
   if (broken) throw new InputError(`${broken.message} Nothing was spent. It ended with:\n${broken.output}`);
-  const isOneTurn = plan.mode === "brief-review" || plan.trial === "triage" || isLabTurn(plan);
-  if (plan.job?.kind !== "merge-gate" && !isOneTurn) requireJudge(plan);
+  if (needsJudge) requireJudge(plan);
   await dir.writePlan(plan);
   await writeReports(dir, await dir.read());
   if (problems.length > 0) await askAboutBase(context, problems);
@@ -92,7 +93,7 @@ export async function probeRunSandbox(
 
 export async function createRepo({ plan, repo }: RunContext): Promise<void> {
   await repo.create();
-  if (plan.job?.kind === "review" || plan.mode === "brief-review") return;
+  if (!getBehaviour(plan).makesCommits) return;
   await repo.checkCommit().catch((error: unknown) => {
     throw new InputError(
       `Cannot commit as ${plan.repo} is configured to: ${getErrorMessage(error)}. If git signs commits, make the key usable without a prompt.`,

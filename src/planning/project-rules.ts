@@ -13,11 +13,11 @@ import type { Environment } from "../lib/environment.js";
 import type { JobKind } from "../pull-requests/rules/job.js";
 import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../run/base-commit.js";
 import { settingsDigest } from "../run/rules/identity.js";
-import { listTools, type Plan, RUN_FORMAT } from "../run/rules/plan.js";
+import { listTools, PLAN_FORMAT, type Plan, type StoryRequest } from "../run/rules/plan.js";
 import { chooseSandbox } from "../sandbox/choose.js";
 
 /** The part of a plan that does not depend on what the run is about. */
-export type Rules = Omit<Plan, "taskId" | "runId" | "ordinal" | "story" | "base" | "branch" | "forge" | "job">;
+export type Rules = Omit<Plan, "taskId" | "runId" | "ordinal" | "story" | "base" | "branch" | "forge" | "kind">;
 
 export interface Planned {
   /** Its checks are the likeliest ones, until the sandbox has been asked about `gate`. */
@@ -41,7 +41,7 @@ export async function readRules(
     layers,
     kind,
     change,
-  }: { layers: readonly Layer[]; kind: JobKind | Plan["mode"] | "one-turn"; change?: CommitFiles },
+  }: { layers: readonly Layer[]; kind: JobKind | StoryRequest["mode"] | "one-turn"; change?: CommitFiles },
   env: Environment,
 ): Promise<{ rules: Rules; gate: DraftGate }> {
   const files = await CommitFiles.of(checkout.git, sha);
@@ -76,7 +76,7 @@ export async function readRules(
   const sandbox = await chooseSandbox(settings, env, image, noteUnusedImage);
   if (image && sandbox.kind === "bwrap") noteUnusedImage("That takes Docker.");
   const rules: Rules = {
-    format: RUN_FORMAT,
+    format: PLAN_FORMAT,
     startedAt: new Date().toISOString(),
     repo: checkout.path,
     sandbox,
@@ -99,13 +99,8 @@ export async function readRules(
     checks,
     skippedChecks: [],
     baseQuestions: [],
-
-    mode: "story",
     idempotencyKey: null,
     issue: null,
-    lab: null,
-    trial: null,
-    brief: null,
     addendum: null,
     prGate: true,
     notices,

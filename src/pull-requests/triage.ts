@@ -1,6 +1,7 @@
 import type { Host, RunContext } from "../run/context.js";
 import { failedEnding, runEnded } from "../run/endings.js";
 import type { Ending } from "../run/rules/endings.js";
+import { getBehaviour } from "../run/rules/kinds/index.js";
 import { computeCost, listSteps } from "../run/rules/record.js";
 import { workspaceMounts } from "../run/sandbox-jobs.js";
 import { triageBriefing } from "../turns/prompts/triage.js";
@@ -33,7 +34,8 @@ export async function triageTurn(host: Host, ref: RunRef): Promise<TurnProgress>
   const run = await dir.read();
   const left = new Set(findThreadsToFix(run).map(({ id }) => id));
   if (left.size === 0) throw runEnded(NOTHING_TO_FIX);
-  if (plan.trial === "triage") throw runEnded({ status: "unchanged", summary: "The comments are sorted." });
+  if (getBehaviour(plan).endsAfter === "triage")
+    throw runEnded({ status: "unchanged", summary: "The comments are sorted." });
   // These answers hold however the run ends. Any that cannot be posted now are posted with the rest.
   const settled = listDispositions(run).filter(({ id }) => !left.has(id));
   if (plan.settings.openPr) await postReplies(context, run, settled).catch(() => {});

@@ -14,6 +14,7 @@ import { basicEnvironment, type Environment } from "../lib/environment.js";
 import { copyHistory } from "./copy-history.js";
 import { fetchGitDependencies } from "./git-dependencies.js";
 import { findIgnoredSource } from "./ignored-source.js";
+import { getBehaviour } from "./rules/kinds/index.js";
 import { getStartCommit, type Plan } from "./rules/plan.js";
 import { exportSubmodules } from "./submodules.js";
 
@@ -48,7 +49,7 @@ const HOST_CONFIG = [
   "checkout.workers=0",
 ];
 
-type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules" | "job" | "lab" | "settings">;
+type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules" | "kind" | "settings">;
 
 /**
  * A run's private git directory, and the trees checked out from it. Sandboxes mount it read-only; only the host writes
@@ -83,7 +84,7 @@ export class RunRepo {
 
   /** Copies the history of the commit to start from, with its tags and the base's branch, and checks it out for the coder. */
   async create(start = getStartCommit(this.plan)): Promise<void> {
-    const { base, branch, job } = this.plan;
+    const { base, branch } = this.plan;
     const format = base.sha.length === 64 ? "sha256" : "sha1";
     await this.git.run([
       "init",
@@ -113,7 +114,7 @@ export class RunRepo {
       await this.ignore(copyFiles);
     }
     // A merge decides which commits they are pinned at.
-    if (this.plan.submodules.length > 0 && !job?.merges) await this.exportSubmodules(start);
+    if (this.plan.submodules.length > 0 && !getBehaviour(this.plan).mergesCommit) await this.exportSubmodules(start);
     await this.fill(this.worktree, start);
   }
 

@@ -18,6 +18,7 @@ import { jobFiles } from "../supervisor/job-files.js";
 import { cancelJobs } from "../supervisor/jobs.js";
 import { installationsIn, toolchainVariables } from "../toolchains/rules/toolchain.js";
 import type { RunContext } from "./context.js";
+import { getBehaviour } from "./rules/kinds/index.js";
 import { listTools, type Plan } from "./rules/plan.js";
 import type { RunDir } from "./store/run-dir.js";
 
@@ -109,7 +110,7 @@ export async function runSandboxed(
       mounts: [
         ...spec.mounts,
         ...(await providedMounts(context)),
-        ...(context.plan.trial ? [await typescriptFor(dir)] : []),
+        ...(getBehaviour(context.plan).usesEvalTools ? [await typescriptFor(dir)] : []),
       ],
       path: [...(spec.path ?? []), ...installationsIn(toolchain).map(({ bin }) => bin)],
       javaTrustStore: context.plan.needs.ecosystems.includes("Java"),

@@ -2,7 +2,6 @@ import { commitTree } from "../checks/commit-tree.js";
 import { installForCoder } from "../checks/setup/preflight.js";
 import { CODER } from "../engines/rules/agents.js";
 import { tryCheckpoint, unlessMoved } from "../fleet/checkpoint.js";
-import { filesWithMarkers } from "../git/merge.js";
 import { isDiskFull } from "../host/disk.js";
 import { exists } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
@@ -13,18 +12,18 @@ import type { Host, RunContext } from "../run/context.js";
 import { runEnded } from "../run/endings.js";
 import type { Ending } from "../run/rules/endings.js";
 import { parseHandoff } from "../run/rules/handoff/parse.js";
+import { getBehaviour } from "../run/rules/kinds/index.js";
 import { headAt, listIgnoredFiles, listSteps } from "../run/rules/record.js";
 import { workspaceMounts } from "../run/sandbox-jobs.js";
-import { isLabTurn } from "../trackers/lab/rules/assignment.js";
-import { judgeOutcome, labBriefing, leakInTree } from "../trackers/lab/turn.js";
-import { coderBriefing } from "../turns/prompts/coder.js";
 import { takeTurn } from "../turns/take-turn.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
+import { KIND_STEPS } from "./kind-steps.js";
 
 /** The coder's turn, and the host's commit of what it left in the worktree. */
 export async function coderTurn(host: Host, ref: RunRef, round: number): Promise<TurnProgress> {
   const context = await host.openRunContext(ref);
   const { dir, plan, repo } = context;
+  const steps = KIND_STEPS[plan.kind.name];
   await restoreIfCleanedUp(context);
   const progress = await takeTurn(context, round, {
     name: CODER,
@@ -34,7 +33,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
       await removeTree(dir.file("trees")); // the last round's copies
       return workspaceMounts(context, repo.worktree, { writable: true });
     },
-    brief: (run, attempt) => (isLabTurn(plan) ? labBriefing : coderBriefing)(context, run, round, attempt),
+    brief: (run, attempt) => steps.briefCoder(context, run, round, attempt),
     async accept(run, written, attempt) {
       let tree: string;
       try {
@@ -46,16 +45,8 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
           problems: [`git cannot commit your files: ${clip(getErrorMessage(error), 1000)}. Put that right.`],
         };
       }
-      const { job, lab } = plan;
-      const leak = lab && (await leakInTree(context, run, tree));
-      if (leak) return { kind: "invalid", problems: [leak] };
-      if (lab && isLabTurn(plan)) return judgeOutcome(written, lab);
-      const marked = job?.merges ? await filesWithMarkers(repo.git, tree, [job.head, job.baseTip], job.conflicts) : [];
-      if (marked.length > 0)
-        return {
-          kind: "invalid",
-          problems: [`There are still conflict markers in ${clip(marked.join(", "), 2000)}. Resolve them.`],
-        };
+      const judgement = await steps.judgeCoderTurn?.(context, run, tree, written);
+      if (judgement) return judgement;
       // It is told once. What it then leaves is listed in the PR.
       const ignored = attempt.problems.length > 0 ? [] : await repo.findIgnoredSource(tree);
       const untold = ignored.filter((path) => !listIgnoredFiles(run).includes(path));
@@ -73,15 +64,10 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
   unlessMoved(await tryCheckpoint(host, ref));
 
   const run = await dir.read();
-  if (plan.job && round === 1 && headAt(run) === plan.job.head) throw runEnded(NOTHING_FIXED);
-  if (
-    headAt(run) === plan.base.sha &&
-    !isLabTurn(plan) &&
-    round === 1 &&
-    !listSteps(run, "stop").some((stop) => stop.summary === NO_CHANGE.summary)
-  ) {
-    throw runEnded(NO_CHANGE);
-  }
+  const { prJob, isSingleTurn } = getBehaviour(plan);
+  if (round === 1 && headAt(run) === prJob?.head) throw runEnded(NOTHING_FIXED);
+  const hasStoppedForIt = listSteps(run, "stop").some((stop) => stop.summary === NO_CHANGE.summary);
+  if (round === 1 && headAt(run) === plan.base.sha && !isSingleTurn && !hasStoppedForIt) throw runEnded(NO_CHANGE);
   return progress;
 }
 

@@ -1,23 +1,16 @@
 import { saveCheckpoint } from "../fleet/checkpoint.js";
 import { movedTo } from "../fleet/rules/checkpoint.js";
-import { reachRemote } from "../forges/remote.js";
-import { Checkout } from "../git/checkout.js";
-import { masked } from "../git/secret-scanner.js";
-import { getErrorMessage, InputError } from "../lib/errors.js";
+import { getErrorMessage } from "../lib/errors.js";
 import { redact } from "../lib/secrets.js";
 import { clip, oneLine, plural } from "../lib/text.js";
 import { notifyOfWait } from "../notifiers/run-notices.js";
-import { ensurePullRequest } from "../pull-requests/ensure-pull-request.js";
-import { publishJob } from "../pull-requests/publish.js";
-import { forgeTrouble, mayPass, pushTrouble, type Shipped, type Stuck } from "../pull-requests/push-failures.js";
-import { prBody, prTitle } from "../pull-requests/rules/text.js";
+import { mayPass, type Stuck } from "../pull-requests/push-failures.js";
 import type { Host, RunContext } from "../run/context.js";
 import type { DevelopStatus } from "../run/rules/endings.js";
-import { findWithheldReason, headAt, isDelivered, isPaused, listSteps, type RunRecord } from "../run/rules/record.js";
+import { findWithheldReason, isDelivered, isPaused, listSteps, type RunRecord } from "../run/rules/record.js";
 import { beginWait, endWait } from "../run/waits.js";
-import { pushLabRun } from "../trackers/lab/push-run.js";
-import { isLabTurn } from "../trackers/lab/rules/assignment.js";
 import type { DeliveryFailure, DeliveryRetry, RunRef } from "../workflows/contract.js";
+import { KIND_STEPS } from "./kind-steps.js";
 
 /** Seconds before each retry, while the forge does not answer. These are always made. */
 const FIRST_DELAYS = [2, 10, 30];
@@ -25,7 +18,7 @@ const LONGEST_DELAY = 300;
 /** A quarter of an hour. */
 const RETRIES_BEFORE_NOTICE = 9;
 
-/** Pushes the branch and opens or adopts its PR. Without a forge, the branch in the operator's repo is the delivery. */
+/** Delivers a run in the way of its kind. While the forge does not answer, it says how long to wait before the next try. */
 export async function deliverRun(
   host: Host,
   ref: RunRef,
@@ -36,7 +29,8 @@ export async function deliverRun(
   const { dir, env } = context;
   const run = await dir.read();
   if (isDelivered(run)) return null;
-  const outcome = (await obstacle(context, run)) ?? (await (run.plan.job ? publishJob : ship)(context, run, status));
+  const outcome =
+    (await obstacle(context, run)) ?? (await KIND_STEPS[run.plan.kind.name].deliver(context, run, status));
   if ("pr" in outcome) {
     await endWait(host, dir, "forge");
     const number = listSteps(run, "stop").length + 1;
@@ -71,45 +65,4 @@ async function obstacle({ host, dir, env }: RunContext, run: RunRecord): Promise
     (owner) => (owner ? stuck(movedTo(owner)) : undefined),
     (error: unknown) => stuck(getErrorMessage(error), mayPass(getErrorMessage(error))),
   );
-}
-
-async function ship(context: RunContext, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck> {
-  const { plan, env, repo, secrets } = context;
-  if (plan.mode === "brief-review") return { pr: null, notices: [] };
-  const { settings, branch } = plan;
-  // The branch is how lab agents pass work on, so it is pushed with or without a PR.
-  const stuck = plan.lab && (await pushLabRun(context, run).then(() => null, pushTrouble));
-  if (stuck) return stuck;
-  if (plan.lab && (isLabTurn(plan) || !settings.openPr)) return { pr: null, notices: [] };
-  const checkout = await Checkout.find(plan.repo, env);
-  const published = await repo.publish();
-  const { origin, forge } = await reachRemote(checkout, env, { openPr: settings.openPr, known: plan.forge });
-  if (!forge) {
-    if (published) return { pr: null, notices: [] };
-    throw new InputError(
-      `${branch} cannot be moved in ${plan.repo}. Check out another branch there, or rename that one if you have committed to it.`,
-    );
-  }
-  if (!origin) throw new InputError(`${plan.repo} no longer has a remote named origin.`);
-
-  try {
-    if (!plan.lab) await origin.push(headAt(run), branch, plan);
-  } catch (error) {
-    return pushTrouble(error);
-  }
-  try {
-    const { pr, adopted, notices } = await ensurePullRequest(forge, {
-      head: branch,
-      base: plan.base.branch,
-      title: prTitle(plan),
-      body: await masked(prBody(run, status), secrets),
-      draft: settings.prDraft,
-      labels: settings.prLabels,
-      notify: settings.operatorLogin,
-      bots: settings.copilotReview && plan.forge?.kind === "github" ? ["copilot-pull-request-reviewer[bot]"] : [],
-    });
-    return { pr: { url: pr.url, number: pr.number, adopted }, notices };
-  } catch (error) {
-    return forgeTrouble("the branch is pushed, but its PR could not be opened", error, true);
-  }
 }

@@ -6,7 +6,8 @@ import { notifyOfStop } from "../notifiers/run-notices.js";
 import type { Host } from "../run/context.js";
 import { unlessPaused } from "../run/endings.js";
 import { CANCELLED, type Ending, type Signal } from "../run/rules/endings.js";
-import { awaitsBrief } from "../run/rules/plan.js";
+import { getBehaviour } from "../run/rules/kinds/index.js";
+import { awaitsBrief, isPrWatched } from "../run/rules/plan.js";
 import { getStage } from "../run/rules/progress.js";
 import {
   computeCost,
@@ -32,7 +33,7 @@ import type { DeliveryFailure, JobRef, RunCursor, RunRef, TaskRef } from "../wor
 export function toCursor(task: TaskRef, run: RunRecord): RunCursor {
   const stops = listSteps(run, "stop");
   const last = stops.at(-1);
-  const { job, settings } = run.plan;
+  const { prJob: job, redispatches } = getBehaviour(run.plan);
   const prUrl = findDelivery(run)?.pr?.url ?? null;
   return {
     run: { taskId: task.taskId, taskDir: task.taskDir, host: task.host, runId: run.plan.runId },
@@ -42,8 +43,8 @@ export function toCursor(task: TaskRef, run: RunRecord): RunCursor {
     panel: run.plan.panel.map(({ role }) => role),
     job: job && { triage: job.claims.length > 0, intake: job.intake },
     brief: awaitsBrief(run.plan),
-    closes: run.plan.mode !== "story",
-    watch: !job && run.plan.mode === "story" && settings.watch && run.plan.prGate && prUrl !== null,
+    closes: !redispatches,
+    watch: isPrWatched(run.plan) && prUrl !== null,
     stops: stops.length,
     ending: last ? toEnding(last) : null,
     redispatchAt: redispatchAt(run),

@@ -15,7 +15,7 @@ import { type Declined, DeclinedError } from "../pull-requests/rules/job.js";
 import { requirePrJob } from "../pull-requests/rules/outcome.js";
 import type { Host, RunContext } from "../run/context.js";
 import { refusalFor } from "../run/refusal.js";
-import { type Plan, regeneratedPaths } from "../run/rules/plan.js";
+import { findPrJob, type Plan, regeneratedPaths } from "../run/rules/plan.js";
 import { currentStop, getPhase, headAt, type RunRecord } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { JobRef, Refusal, RunCursor } from "../workflows/contract.js";
@@ -29,7 +29,7 @@ export async function openJob(host: Host, task: JobRef): Promise<RunCursor | Ref
   const taskDir = new TaskDir(task.taskDir);
   const current = await (await taskDir.currentRun())?.read();
   const { ask } = task;
-  if (!ask || (current && (!currentStop(current) || current.plan.job?.ask === ask)))
+  if (!ask || (current && (!currentStop(current) || findPrJob(current.plan)?.ask === ask)))
     return current ? toCursor(task, current) : null;
 
   let env: Environment = {};
@@ -80,9 +80,10 @@ export async function populateJobRun(context: RunContext, { gate }: Planned): Pr
   let job = requirePrJob(context.plan);
   await populateRun(context, gate, async () => {
     if (job.merges) job = { ...job, ...(await trialMerge(context)) };
-    const { settings } = context.plan;
+    const { kind, settings } = context.plan;
     // The limit is on the coder's rounds.
-    return { job, settings: { ...settings, maxRounds: settings.maxRounds + (job.intake ? 1 : 0) } };
+    const maxRounds = settings.maxRounds + (job.intake ? 1 : 0);
+    return { kind: "job" in kind ? { ...kind, job } : kind, settings: { ...settings, maxRounds } };
   });
   const merged = job.reviewFrom;
   if (job.merges && job.intake && merged) await commitTree(context, 1, "merge", async () => merged);

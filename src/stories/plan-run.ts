@@ -15,6 +15,7 @@ import { checkPush } from "../pull-requests/check-push.js";
 import { commitMessage } from "../pull-requests/rules/text.js";
 import type { Host } from "../run/context.js";
 import { nameRun } from "../run/name-run.js";
+import type { RunKind } from "../run/rules/kinds/index.js";
 import type { StoryRequest } from "../run/rules/plan.js";
 import { parseIssueUrl } from "../trackers/rules/ref.js";
 
@@ -39,8 +40,10 @@ export async function planRun(
   const since = request.deltaFrom && (await checkout.resolveCommit(request.deltaFrom));
   if (request.deltaFrom && !(since && (await checkout.git.contains(base.sha, since))))
     throw new InputError(`--delta-from ${request.deltaFrom} is not a commit in the history of ${base.branch}.`);
-  const brief =
-    mode === "brief-review" ? { since: since || null, passFacts: false } : briefFor(story, rules.settings, base.sha);
+  const kind: RunKind =
+    mode === "brief-review"
+      ? { name: mode, brief: { since: since || null, passFacts: false } }
+      : { name: mode, brief: briefFor(story, rules.settings, base.sha) };
   const taken = new BranchNames(checkout, branches);
   const naming = { prefix: rules.settings.branchPrefix ?? "", base: base.branch, forge, taken };
   const { deliveredAs, ...name } = await nameRun(request, firstOrdinal, naming);
@@ -55,8 +58,8 @@ export async function planRun(
   const fork = await forkNotice(checkout, remote, env);
   if (fork) rules.notices.push(fork);
   const issue = await ownIssue(request, checkout, forgeRef, env);
-  const about = { taskId, story, mode, idempotencyKey, brief, issue };
-  return { plan: { ...rules, ...name, ...about, base, forge: forgeRef, job: null }, gate, deliveredAs };
+  const about = { taskId, kind, story, idempotencyKey, issue };
+  return { plan: { ...rules, ...name, ...about, base, forge: forgeRef }, gate, deliveredAs };
 }
 
 /** A story may stand for an issue of another repository, and that is not its PR's to close. */

@@ -1,11 +1,13 @@
 import { clip, oneLine } from "../lib/text.js";
+import { getBehaviour } from "../run/rules/kinds/index.js";
 import type { Plan } from "../run/rules/plan.js";
+import { getTitle } from "../run/rules/plan.js";
 import type { Spender } from "../spend/usage.js";
 
-/** How a run is named in the ledger. Each sample of an eval has a repository of its own, so they are put under one name. */
+/** How a run is named in the spend ledger. */
 export function identifyRun(plan: Plan): Pick<Spender, "repo" | "taskId" | "runId" | "title" | "prUrl"> {
-  const { repo, taskId, runId, job, story } = plan;
-  if (plan.trial) return { repo: "evals", taskId: "evals", runId, title: "Evals", prUrl: null };
-  const title = clip(oneLine(job ? `${job.kind} of ${job.headRef}` : story.title), 100);
-  return { repo, taskId, runId, title, prUrl: job?.pr?.url ?? null };
+  const { repo, taskId, runId } = plan;
+  const { spendGroup, prJob } = getBehaviour(plan);
+  if (spendGroup) return { repo: spendGroup.id, taskId: spendGroup.id, runId, title: spendGroup.title, prUrl: null };
+  return { repo, taskId, runId, title: clip(oneLine(getTitle(plan)), 100), prUrl: prJob?.pr?.url ?? null };
 }

@@ -33,6 +33,9 @@ import { type Failed, readTry } from "./turn-result.js";
 
 type Outcome = StepOf<"turn">["outcome"];
 
+/** A turn whose process ran to its end is done, or is sent back with a list of problems. */
+export type TurnJudgement = Exclude<Outcome, Failed>;
+
 export interface Briefing {
   prompt: string;
   /** Files for the agent to read at will, by their path under `INSIDE.context`. */
@@ -47,7 +50,7 @@ export interface Role {
   workspace(): Promise<Mount[]>;
   brief(run: RunRecord, attempt: Try): Promise<Briefing>;
   /** Judges what the agent left as its handoff. */
-  accept(run: RunRecord, written: WrittenHandoff, attempt: Try): Promise<Exclude<Outcome, Failed>>;
+  accept(run: RunRecord, written: WrittenHandoff, attempt: Try): Promise<TurnJudgement>;
 }
 
 const CUT_SHORT_BY_LIMIT: readonly FailureClass[] = ["usage_limited", "host_ceiling"];

@@ -47,7 +47,7 @@ function story() {
   function at(steps, state?) {
     const about = { taskId: id, taskDir: "", tracker: ref, repo: "", project: "demo", title: "", route: "develop" };
     const syncState = newSyncState({ ...about, pr: state && { url: PR.url, state } });
-    const run = record(plan({}, { brief: { since: null, passFacts: false } }), ...steps);
+    const run = record(plan({}, { kind: { name: "story", brief: { since: null, passFacts: false } } }), ...steps);
     return [computeStoryStatus(syncState, { run, refusal: undefined, watch: undefined }), syncState];
   }
   return { id, tracker, at };

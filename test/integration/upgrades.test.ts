@@ -68,7 +68,8 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
 
   test("has a checkpoint, which is read as it was written", () => {
     const checkpoint = readJson(folder, "checkpoint.json");
-    expect(checkpointSchema.parse(checkpoint)).toMatchObject(checkpoint);
+    const { format, job, mode, trial, lab, brief, ...plan } = checkpoint.plan;
+    expect(checkpointSchema.parse(checkpoint)).toMatchObject({ ...checkpoint, plan });
   });
 
   test("has a watcher, which is read as it was written", async () => {

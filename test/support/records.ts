@@ -5,7 +5,7 @@ import { settleChecks, UNTRIED } from "../../src/checks/rules/settle-checks.js";
 import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { resolveTeam } from "../../src/config/rules/team.js";
 import { parseHandoff } from "../../src/run/rules/handoff/parse.js";
-import { planSchema } from "../../src/run/rules/plan.js";
+import { PLAN_FORMAT, planSchema } from "../../src/run/rules/plan.js";
 import { buildRecord } from "../../src/run/rules/record.js";
 import { applySignal } from "../../src/run/rules/signals.js";
 import { stepSchema } from "../../src/run/rules/steps.js";
@@ -37,7 +37,8 @@ export function plan(
     MODELS,
   ]);
   return planSchema.parse({
-    format: 1,
+    format: PLAN_FORMAT,
+    kind: { name: "story", brief: null },
     taskId: "task",
     runId: "0123abcd",
     ordinal: 1,

@@ -63,6 +63,7 @@ describe("a run's page", () => {
 
 test("a stopped converge needs a person only if a person started it", () => {
   const stopped = record(plan(), round(1), stop(1, 1, "max_rounds"));
-  const askedBy = (ask) => needsPerson({ ...stopped, plan: { ...stopped.plan, job: { ask } } });
+  const askedBy = (ask) =>
+    needsPerson({ ...stopped, plan: { ...stopped.plan, kind: { name: "pr-job", job: { ask } } } });
   expect([needsPerson(stopped), askedBy("4f1c9ab0"), askedBy("watch-1-1")]).toEqual([true, true, false]);
 });

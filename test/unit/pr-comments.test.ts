@@ -159,7 +159,7 @@ describe("a claim", () => {
   };
   const says = (number, status) =>
     turn(number, "coder", review({ finding_id: claim.id, status, coder_response: "@all, fixes #1" }));
-  const runOf = (...steps) => record(plan({}, { job }), steps);
+  const runOf = (...steps) => record(plan({}, { kind: { name: "pr-job", job } }), steps);
   const changes = (changed, lasting) => ({ byRound: new Map([[1, changed]]), lasting: new Set(lasting) });
 
   test.each([

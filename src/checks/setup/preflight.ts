@@ -2,7 +2,7 @@ import { describeBlocked } from "../../lib/allowlist.js";
 import { InputError } from "../../lib/errors.js";
 import { clip, lastLines, oneLine } from "../../lib/text.js";
 import type { RunContext } from "../../run/context.js";
-import { getStartCommit } from "../../run/rules/plan.js";
+import { findPrJob } from "../../run/rules/plan.js";
 import { reportProgress } from "../../run/store/preparation-log.js";
 import { describeToolchain } from "../../toolchains/rules/toolchain.js";
 import { type BaseProblem, tryChecksOnBase } from "../base-checks.js";
@@ -24,10 +24,10 @@ export async function preflight(
   const installed = await installBase(withTools.context, gate.setup.commands, withTools.notices);
   const { context } = installed;
   const { checks, skipped, notices, problems } = await tryChecksOnBase(context, gate.checks);
-  if (!context.plan.job) requireTests(gate, checks);
+  const prJob = findPrJob(context.plan);
+  if (!prJob) requireTests(gate, checks);
   // A PR may have changed the dependencies already.
-  if (context.plan.coder)
-    await installForCoder(context, context.plan.job ? getStartCommit(context.plan) : context.plan.base.sha);
+  if (context.plan.coder) await installForCoder(context, prJob?.head ?? context.plan.base.sha);
   const plan = {
     ...context.plan,
     checks,

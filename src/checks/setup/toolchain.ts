@@ -4,6 +4,7 @@ import { digest } from "../../lib/digest.js";
 import { getErrorMessage, InputError } from "../../lib/errors.js";
 import { clip, oneLine } from "../../lib/text.js";
 import type { RunContext } from "../../run/context.js";
+import { getBehaviour } from "../../run/rules/kinds/index.js";
 import { getImage } from "../../run/rules/plan.js";
 import { reportProgress } from "../../run/store/preparation-log.js";
 import { DEFAULT_IMAGE } from "../../sandbox/rules/choice.js";
@@ -32,7 +33,7 @@ type Source = (context: RunContext, requirement: Requirement) => Promise<Install
 /** Finds or installs the tools that the base commit asks for, and keeps the result with the run. */
 export async function provideToolchain(context: RunContext): Promise<{ context: RunContext; notices: string[] }> {
   // An eval's case is validated on the sandbox's own tools, so its samples use those too.
-  const requirements = context.plan.trial ? [] : context.plan.tools;
+  const requirements = getBehaviour(context.plan).usesEvalTools ? [] : context.plan.tools;
   const toolchain: Toolchain = [];
   const notices: string[] = [];
   const current = () => ({ ...context, toolchain: [...toolchain] });

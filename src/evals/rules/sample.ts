@@ -3,6 +3,7 @@ import { CODER, SEVERITIES } from "../../engines/rules/agents.js";
 import type { FailureClass } from "../../engines/rules/failures.js";
 import { TRIAGE, triageVerdictSchema } from "../../pull-requests/rules/triage.js";
 import { CANCELLED, type Ending } from "../../run/rules/endings.js";
+import { getBehaviour } from "../../run/rules/kinds/index.js";
 import { blockingFindings, isOpen } from "../../run/rules/ledger.js";
 import {
   computeCost,
@@ -104,7 +105,7 @@ export function sumSpending(
 /** Why a stopped run says nothing of its agents' skill; null if it does. */
 export function findCrash(run: RunRecord): string | null {
   const stop = currentStop(run);
-  if (run.plan.trial === "triage") {
+  if (getBehaviour(run.plan).endsAfter === "triage") {
     const outcome = listTurns(run, TRIAGE).at(-1)?.outcome;
     return outcome?.kind === "done"
       ? null

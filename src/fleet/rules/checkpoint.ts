@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { CODER } from "../../engines/rules/agents.js";
+import { getBehaviour } from "../../run/rules/kinds/index.js";
 import { type Plan, planSchema, requestSchema } from "../../run/rules/plan.js";
 import { listSteps, type RunRecord } from "../../run/rules/record.js";
 import { type Step, stepSchema } from "../../run/rules/steps.js";
@@ -17,9 +18,8 @@ export const checkpointSchema = z.object({
 });
 export type Checkpoint = z.infer<typeof checkpointSchema>;
 
-/** Only a story's run can move. A PR's job is quick to repeat, and the lab loop has its own way to pass work on. */
-export function getCheckpointRemote({ settings, mode, job, lab, trial }: Plan): string | null {
-  return mode === "story" && !job && !lab && !trial ? settings.checkpointRemote : null;
+export function getCheckpointRemote(plan: Plan): string | null {
+  return getBehaviour(plan).canMove ? plan.settings.checkpointRemote : null;
 }
 
 /** The steps that hold on another host, which has no session and none of the coder's uncommitted files. */

@@ -1,6 +1,7 @@
 import { CODER } from "../../engines/rules/agents.js";
 import { digest } from "../../lib/digest.js";
 import type { Plan } from "../../run/rules/plan.js";
+import { findPrJob } from "../../run/rules/plan.js";
 import {
   computeCost,
   currentStop,
@@ -118,7 +119,7 @@ const UNFIT = 2;
 function common(kind: JobKind, end: JobEnd, chooseStatus: (run: RunRecord, stop: Stop) => string): Common {
   const run = "run" in end ? end.run : undefined;
   const stop = run && (currentStop(run) as Stop);
-  const about = run?.plan.job ?? ("declined" in end ? end.about : undefined);
+  const about = findJob(run) ?? ("declined" in end ? end.about : undefined);
   const unfinished = stop?.status === "interrupted" || stop?.status === "infra_failed";
   const [status, message] =
     run && stop
@@ -174,7 +175,7 @@ function convergeStatus(run: RunRecord, stop: Stop): string {
 
 function listExternalOutcomes(run: RunRecord): ConvergeOutcome["external_outcomes"] {
   const dispositions = findDelivery(run)?.dispositions ?? listDispositions(run);
-  return (run.plan.job?.claims ?? []).map(({ id, author, url }, index) => ({
+  return (findPrJob(run.plan)?.claims ?? []).map(({ id, author, url }, index) => ({
     finding_id: id,
     author,
     url,
@@ -190,9 +191,9 @@ function converge(end: JobEnd): ConvergeOutcome {
   const reverted = external.some(({ disposition }) => disposition === "reverted");
   const intake = (run ? listSteps(run, "turn") : []).filter(
     ({ round, role }) =>
-      round === 1 && role !== CODER && (run?.plan.job?.intake || !run?.plan.panel.some((each) => each.role === role)),
+      round === 1 && role !== CODER && (findJob(run)?.intake || !run?.plan.panel.some((each) => each.role === role)),
   );
-  const paths = run?.plan.job?.conflicts ?? ("declined" in end ? end.paths : undefined) ?? [];
+  const paths = findJob(run)?.conflicts ?? ("declined" in end ? end.paths : undefined) ?? [];
   return {
     ...outcome,
     exit_code: reverted ? 1 : outcome.exit_code,
@@ -230,8 +231,8 @@ function mergeGate(end: JobEnd): MergeGateOutcome {
   const fingerprints = run ? computeFingerprints(run.plan) : declined?.fingerprints;
   return {
     ...outcome,
-    merge_sha: run?.plan.job?.merges ? headAt(run) : null,
-    behind: (run?.plan.job ?? declined?.about)?.behind ?? null,
+    merge_sha: run && findJob(run)?.merges ? headAt(run) : null,
+    behind: (findJob(run) ?? declined?.about)?.behind ?? null,
     conflicting_paths: declined?.paths ?? [],
     checks: run ? reportChecks(run) : [],
     verdict: outcome.status === "green" ? "GREEN" : outcome.status === "red" ? "RED" : null,
@@ -255,7 +256,12 @@ export function buildOutcome<Kind extends JobKind>(kind: Kind, end: JobEnd): Out
 }
 
 /** The job of a run that is known to have one. */
-export function requirePrJob({ job, runId }: Plan): PrJob {
-  if (!job) throw new Error(`Run ${runId} is a story's, and not a PR's.`);
+export function requirePrJob(plan: Plan): PrJob {
+  const job = findPrJob(plan);
+  if (!job) throw new Error(`Run ${plan.runId} is a story's, and not a PR's.`);
   return job;
+}
+
+function findJob(run: RunRecord | undefined): PrJob | null {
+  return run ? findPrJob(run.plan) : null;
 }

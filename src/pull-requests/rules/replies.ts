@@ -1,4 +1,5 @@
 import { CODER } from "../../engines/rules/agents.js";
+import { findPrJob } from "../../run/rules/plan.js";
 import { headAt, listSteps, listTurns, type RunRecord } from "../../run/rules/record.js";
 import type { Disposition } from "../../run/rules/steps.js";
 import { marker } from "./comment-threads.js";
@@ -17,12 +18,12 @@ export interface Changes {
 export function findThreadsToFix(run: RunRecord): OpenThread[] {
   const [triage] = listSteps(run, "triage");
   const dismissed = new Set(triage?.verdicts.flatMap(({ id, verdict }) => (verdict === "PROCEED" ? [] : id)));
-  return (run.plan.job?.claims ?? []).filter(({ id }) => !dismissed.has(id));
+  return (findPrJob(run.plan)?.claims ?? []).filter(({ id }) => !dismissed.has(id));
 }
 
 /** What became of each claim. Without `changes`, which only an approved run has, none counts as fixed. */
 export function listDispositions(run: RunRecord, changes?: Changes): Disposition[] {
-  return (run.plan.job?.claims ?? []).map((openThread) => {
+  return (findPrJob(run.plan)?.claims ?? []).map((openThread) => {
     const { id } = openThread;
     const triaged = listSteps(run, "triage")[0]?.verdicts.find((each) => each.id === id);
     if (triaged?.verdict === "REJECT")

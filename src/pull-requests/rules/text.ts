@@ -10,6 +10,7 @@ import { clip, formatCost, oneLine, plural } from "../../lib/text.js";
 import type { DevelopStatus } from "../../run/rules/endings.js";
 import type { CriterionEntry } from "../../run/rules/handoff/parse.js";
 import { storyDigest } from "../../run/rules/identity.js";
+import { getBehaviour } from "../../run/rules/kinds/index.js";
 import { type Finding, isIntegrity, isOpen } from "../../run/rules/ledger.js";
 import type { Plan } from "../../run/rules/plan.js";
 import {
@@ -70,12 +71,12 @@ export function adoptedBody(existing: string, ours: string): string {
 
 export function prBody(run: RunRecord, status: DevelopStatus): string {
   const { plan } = run;
+  const { relatedIssue } = getBehaviour(plan);
   const parts: Part[] = [
     prMarker(plan.story, status),
     headline(run, status),
     ...(plan.issue === null ? [] : [`Closes #${plan.issue}`]),
-    // Only a human closes a lab issue.
-    ...(plan.lab ? [`For #${plan.lab.number}`] : []),
+    ...(relatedIssue === null ? [] : [`For #${relatedIssue}`]),
     "## Story",
     { quote: withAddendum(plan.story.description || plan.story.title, plan.addendum) },
     "## Acceptance criteria",

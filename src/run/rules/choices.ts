@@ -1,5 +1,5 @@
-import { isAskedByWatcher } from "../../pull-requests/rules/job.js";
 import type { Decision } from "./endings.js";
+import { getBehaviour } from "./kinds/index.js";
 import { currentStop, findWithheldReason, getPhase, listCommits, type RunRecord } from "./record.js";
 import { redispatchAt } from "./usage-limits.js";
 
@@ -8,16 +8,14 @@ export function listChoices(run: RunRecord): Decision[] {
   if (getPhase(run) !== "waiting") return [];
   return choicesAt({
     isApproved: currentStop(run)?.status === "approved",
-    isStory: !run.plan.job,
+    isStory: !getBehaviour(run.plan).prJob,
     hasWork: listCommits(run).length > 0 && !findWithheldReason(run),
   });
 }
 
-/** Whether a run stands still until a person decides. A PR's watcher deals with the runs that it started. */
+/** Whether a run stands still until a person decides. */
 export function needsPerson(run: RunRecord): boolean {
-  const { job, mode } = run.plan;
-  const isAttended = mode === "brief-review" || (job !== null && isAskedByWatcher(job.ask));
-  return getPhase(run) === "waiting" && !redispatchAt(run) && !isAttended && !run.plan.trial;
+  return getPhase(run) === "waiting" && !redispatchAt(run) && getBehaviour(run.plan).stopNeedsPerson;
 }
 
 /** The likeliest comes first. */

@@ -5,9 +5,9 @@ import { FAILURE_CLASSES, REACTIONS } from "../../engines/rules/failures.js";
 import { JUDGE } from "../../evals/rules/matching.js";
 import { clip, oneLine } from "../../lib/text.js";
 import { TRIAGE } from "../../pull-requests/rules/triage.js";
-import { isLabTurn } from "../../trackers/lab/rules/assignment.js";
 import type { Ending } from "./endings.js";
 import { listGuidance } from "./guidance.js";
+import { getBehaviour } from "./kinds/index.js";
 import { listRoleAgents } from "./plan.js";
 import { findPause, getEpoch, listTurns, type RunRecord } from "./record.js";
 import { type Span, type StepOf, spanSchema } from "./steps.js";
@@ -61,7 +61,9 @@ export function nextTry(run: RunRecord, role: string, round: number, now: number
   const who = isReviewer(run, role) ? `The ${role} reviewer` : (WHO.get(role) ?? role);
   if (recent.filter(({ outcome }) => outcome.kind === "invalid").length > 1) {
     const fault =
-      role === CODER && !isLabTurn(run.plan) ? "left files that cannot be committed" : "wrote an invalid handoff";
+      role === CODER && !getBehaviour(run.plan).isSingleTurn
+        ? "left files that cannot be committed"
+        : "wrote an invalid handoff";
     return { kind: "give up", ending: { status: "failed", role, summary: `${who} ${fault} twice in round ${round}.` } };
   }
   if (last && isLimited(last)) {

@@ -1,24 +1,21 @@
 import { z } from "zod";
-import { briefSchema } from "../../brief-review/rules/brief.js";
 import { checkSchema, commandSchema, skippedCheckSchema } from "../../checks/rules/checks.js";
 import { layerSchema } from "../../config/rules/layer.js";
 import { settingsSchema } from "../../config/rules/table.js";
 import { type Agent, agentSchema, reviewerSchema, TOOLS, type Tool } from "../../engines/rules/agents.js";
 import { forgeRefSchema } from "../../forges/rules/ref.js";
-import { prJobSchema } from "../../pull-requests/rules/job.js";
+import type { PrJob } from "../../pull-requests/rules/job.js";
 import { sandboxChoiceSchema } from "../../sandbox/rules/choice.js";
 import { NO_NEEDS, needsSchema } from "../../sandbox/rules/needs.js";
 import { requirementSchema } from "../../toolchains/rules/requirement.js";
-import { assignmentSchema } from "../../trackers/lab/rules/assignment.js";
 import { trackerRefSchema } from "../../trackers/rules/ref.js";
+import { getBehaviour, runKindSchema } from "./kinds/index.js";
+import { migratePlan } from "./plan-migration.js";
 import type { PlanChanges } from "./steps.js";
 import { storySchema } from "./story.js";
 
-/** The version of everything in a run directory. */
-export const RUN_FORMAT = 1;
-
-/** A `plugin` run answers to the runner that called it, and a `brief-review` has no coder. Neither waits at a stop. */
-const modeSchema = z.enum(["story", "plugin", "brief-review"]).default("story");
+/** The version of plan.json. Earlier ones are converted as they are read. */
+export const PLAN_FORMAT = 2;
 
 /** What a command asks for: a story, a repo, and the settings that do not live in either. */
 export const requestSchema = z.object({
@@ -32,7 +29,8 @@ export const requestSchema = z.object({
   layers: z.array(layerSchema),
   /** The story is read from it again for each run. */
   tracker: trackerRefSchema.nullable().default(null),
-  mode: modeSchema,
+  /** The kind of run that it asks for. A lab issue's tracker plans its own kind. */
+  mode: z.enum(["story", "plugin", "brief-review"]).default("story"),
   idempotencyKey: z.string().nullable().default(null),
   /** For a brief review that stands alone. */
   deltaFrom: z.string().nullable().default(null),
@@ -40,8 +38,9 @@ export const requestSchema = z.object({
 export type StoryRequest = z.infer<typeof requestSchema>;
 
 /** The rules of a run, fixed before its first turn. Nothing an agent writes changes them. */
-export const planSchema = z.object({
-  format: z.literal(RUN_FORMAT),
+const currentPlanSchema = z.object({
+  format: z.literal(PLAN_FORMAT),
+  kind: runKindSchema,
   taskId: z.string(),
   runId: z.string(),
   ordinal: z.int(),
@@ -65,8 +64,6 @@ export const planSchema = z.object({
   subscriptions: z.array(z.enum(TOOLS)).default([]),
   /** Of the request's settings, to tell when a later command asks for others. */
   requestDigest: z.string(),
-  /** What makes it a run on a PR, a range or a branch. Null for a story's. */
-  job: prJobSchema.nullable().default(null),
   /** A review and a merge-gate have none. */
   coder: agentSchema.nullable(),
   panel: z.array(reviewerSchema),
@@ -81,20 +78,16 @@ export const planSchema = z.object({
   needs: needsSchema.default(NO_NEEDS),
   /** The forge behind `origin`, also when the run opens no PR. */
   forge: forgeRefSchema.nullable(),
-  mode: modeSchema,
   idempotencyKey: z.string().nullable().default(null),
   /** The issue of its own repository that its PR closes. */
   issue: z.int().nullable().default(null),
-  /** What an eval measures with it. One that measures triage ends there. */
-  trial: z.enum(["review", "triage", "resolve", "aside"]).nullable().default(null),
-  lab: assignmentSchema.nullable().default(null),
-  brief: briefSchema.nullable().default(null),
   /** What the brief review added to the story; null until that is approved. */
   addendum: z.string().nullable().default(null),
   /** Whether its PR is followed up once it is open. */
   prGate: z.boolean().default(true),
   notices: z.array(z.string()),
 });
+export const planSchema = z.preprocess(migratePlan, currentPlanSchema);
 export type Plan = z.infer<typeof planSchema>;
 
 type Team = Pick<Plan, "coder" | "panel">;
@@ -138,8 +131,8 @@ export function applyPlanChanges(
   };
 }
 
-export function awaitsBrief({ brief, addendum }: Plan): boolean {
-  return brief !== null && addendum === null;
+export function awaitsBrief(plan: Plan): boolean {
+  return getBehaviour(plan).brief !== null && plan.addendum === null;
 }
 
 export function getImage({ sandbox }: Plan): string | undefined {
@@ -147,8 +140,22 @@ export function getImage({ sandbox }: Plan): string | undefined {
 }
 
 /** The commit that a run starts from. */
-export function getStartCommit({ job, lab, base }: Pick<Plan, "job" | "lab" | "base">): string {
-  return job?.head ?? lab?.from?.sha ?? base.sha;
+export function getStartCommit(plan: Pick<Plan, "kind" | "base">): string {
+  return getBehaviour(plan).start?.sha ?? plan.base.sha;
+}
+
+/** The change that a run works on, if that existed before the run. */
+export function findPrJob(plan: Pick<Plan, "kind">): PrJob | null {
+  return getBehaviour(plan).prJob;
+}
+
+export function getTitle(plan: Plan): string {
+  return getBehaviour(plan).title ?? plan.story.title;
+}
+
+/** Whether the PR that a run opens is handed to a watcher. */
+export function isPrWatched(plan: Plan): boolean {
+  return getBehaviour(plan).waitsAtStop && plan.settings.watch && plan.prGate;
 }
 
 /** Generated paths count as such only while a command regenerates them. */

@@ -1,6 +1,7 @@
 import { type Agent, DEFAULT_MODEL } from "../../engines/rules/agents.js";
 import { type FailureClass, REACTIONS } from "../../engines/rules/failures.js";
 import type { Ending } from "./endings.js";
+import { getBehaviour } from "./kinds/index.js";
 import { listAgents } from "./plan.js";
 import { currentStop, getEpoch, listSteps, type RunRecord } from "./record.js";
 import type { StepOf } from "./steps.js";
@@ -17,7 +18,7 @@ export function isRefusal(failure: FailureClass | undefined): failure is (typeof
 /** One agent for each tool and model of a run that has not begun. A review pays for nothing before its reviewers. */
 export function agentsToProbe(run: RunRecord): Agent[] {
   const hasBegun = listSteps(run, "turn").some(({ outcome }) => outcome.kind !== "failed");
-  if (hasBegun || !run.plan.coder || run.plan.trial) return [];
+  if (hasBegun || !run.plan.coder || !getBehaviour(run.plan).probesModels) return [];
   const agents = listAgents(run.plan);
   return agents.filter((agent) => agent === agents.find((other) => isSameModel(agent, other)));
 }

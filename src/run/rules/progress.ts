@@ -7,6 +7,7 @@ import { describeBlocked } from "../../lib/allowlist.js";
 import { clip, formatUsd, oneLine, plural } from "../../lib/text.js";
 import { TRIAGE } from "../../pull-requests/rules/triage.js";
 import { describeSandbox } from "../../sandbox/rules/choice.js";
+import { getBehaviour } from "./kinds/index.js";
 import { nextTry } from "./next-try.js";
 import { awaitsBrief, getStartCommit, type Plan } from "./plan.js";
 import {
@@ -54,7 +55,7 @@ function getPlainStage(run: RunRecord): Stage {
   const checking = (checks: Check[]) => hostAt(`checks (${checks.map(({ name }) => name).join(", ")})`);
   if (getPhase(run) === "delivering") return hostAt("delivering");
   if (awaitsBrief(run.plan)) return { round: 0, stage: "brief review", agents: [BRIEF_REVIEW] };
-  const { job } = run.plan;
+  const job = getBehaviour(run.plan).prJob;
   if (job?.claims.length && listSteps(run, "triage").length === 0) return { round, stage: TRIAGE, agents: [TRIAGE] };
   if (!(job?.intake && round === 1) && !listSteps(run, "commit").some((commit) => commit.round === round))
     return { round, stage: "coder", agents: [CODER] };
@@ -77,14 +78,15 @@ export function formatTime(time: number): string {
 
 /** The rules a run was given, a line each. */
 export function describePlan(plan: Plan): string[] {
+  const { prJob, start } = getBehaviour(plan);
   const agent = ({ tool, model, effort }: Agent) => [tool, model, effort].filter(Boolean).join(" ");
   const checks = plan.checks.map(({ name, required }) => (required ? name : `${name} (informational)`));
   return [
     `story     ${plan.story.title} (criteria: ${plan.story.criteria.length})`,
-    plan.job
-      ? `change    ${plan.job.headRef} at ${plan.job.head.slice(0, 8)}, against ${plan.base.branch} at ${plan.base.sha.slice(0, 8)}`
-      : `branch    ${plan.branch}, from ${plan.lab?.from?.branch ?? plan.base.branch} at ${getStartCommit(plan).slice(0, 8)}`,
-    ...(plan.forge?.fork && !plan.job
+    prJob
+      ? `change    ${prJob.headRef} at ${prJob.head.slice(0, 8)}, against ${plan.base.branch} at ${plan.base.sha.slice(0, 8)}`
+      : `branch    ${plan.branch}, from ${start?.branch ?? plan.base.branch} at ${getStartCommit(plan).slice(0, 8)}`,
+    ...(plan.forge?.fork && !prJob
       ? [
           `upstream  ${formatRepoName(plan.forge)} has the base and gets the PR; the branch goes to ${formatRepoName(plan.forge.fork)}`,
         ]

@@ -8,6 +8,7 @@ import { isMapping } from "../../lib/mapping.js";
 import { clip, formatUsd, normaliseLines, plural } from "../../lib/text.js";
 import { type Decision, MAX_GUIDANCE, type Signal, type SignalName, VERDICTS } from "./endings.js";
 import { findUnreadGuidance } from "./guidance.js";
+import { getBehaviour } from "./kinds/index.js";
 import { agentWithUnknownModel } from "./probes.js";
 import {
   computeCost,
@@ -150,7 +151,7 @@ const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Ou
     const withheld = findWithheldReason(run);
     if (withheld) return { ignored: `Its last commit adds ${withheld}. Resume it to have that taken out.` };
     const { plan } = run;
-    if (base !== undefined && plan.job) return { ignored: "A PR's run keeps its base." };
+    if (base !== undefined && getBehaviour(plan).prJob) return { ignored: "A PR's run keeps its base." };
     const terms = {
       ...(openPr !== plan.settings.openPr && { openPr }),
       ...(prGate !== plan.prGate && { prGate }),
@@ -209,13 +210,15 @@ function readPlanChanges(run: RunRecord, stop: Stop | undefined, argument: Signa
     maxCostUsd === undefined ? stop?.status === "cost_exceeded" && overCeiling(run) : (maxCostUsd ?? Infinity) <= spent
   )
     return `The run has spent ${formatUsd(spent)}, and needs a ceiling above that.`;
-  if (base !== undefined && run.plan.job) return "A PR's run keeps its base.";
+  if (base !== undefined && getBehaviour(run.plan).prJob) return "A PR's run keeps its base.";
   if (image !== undefined && run.plan.sandbox.kind !== "docker") return "It runs under bubblewrap, which has no image.";
   const held = stop?.status === "held_for_brief_review";
   if (argument.addendum !== undefined && !held) return "It is not held for a brief review, so it takes no addendum.";
 
   const granted =
-    afterVerdict && !run.plan.trial ? Math.max(run.plan.settings.maxRounds, round + ROUNDS_PER_RESUME) : undefined;
+    afterVerdict && getBehaviour(run.plan).resumeAddsRounds
+      ? Math.max(run.plan.settings.maxRounds, round + ROUNDS_PER_RESUME)
+      : undefined;
   const maxRounds = total ?? (rounds === undefined ? granted : round + rounds);
   const refused = agentWithUnknownModel(run);
   const swaps = TOOLS.flatMap((tool) =>

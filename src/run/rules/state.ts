@@ -3,7 +3,7 @@ import { CODER, getAnsweringModel } from "../../engines/rules/agents.js";
 import { JOB_KINDS } from "../../pull-requests/rules/job.js";
 import { needsPerson } from "./choices.js";
 import { CANCELLED, DEVELOP_STATUSES } from "./endings.js";
-import { RUN_FORMAT } from "./plan.js";
+import { getBehaviour } from "./kinds/index.js";
 import { getStage } from "./progress.js";
 import {
   blockedHosts,
@@ -23,9 +23,11 @@ import {
 import { findingsBySeverity } from "./result.js";
 import { pauseBudgetLeft, redispatchAt } from "./usage-limits.js";
 
+const STATE_FORMAT = 1;
+
 /** The part of state.json that tells where a run stands. Of a stopped run, `list` reads nothing else. */
 export const runSummarySchema = z.object({
-  format_version: z.literal(RUN_FORMAT),
+  format_version: z.literal(STATE_FORMAT),
   status: z.enum(DEVELOP_STATUSES).optional(),
   phase: z.enum(PHASES),
   kind: z.enum(["story", "brief-review", ...JOB_KINDS]).default("story"),
@@ -53,6 +55,7 @@ export type RunSummary = z.infer<typeof runSummarySchema>;
 /** state.json: a run at a glance, for people and scripts. A top-level `status` means that the run has stopped. */
 export function buildState(run: RunRecord, worktree: string, now?: number): RunSummary & Record<string, unknown> {
   const { plan } = run;
+  const { label, prJob } = getBehaviour(plan);
   const stop = currentStop(run);
   const round = listSteps(run, "commit").at(-1)?.round ?? 0;
   const reviewed = round > 0 && plan.panel.every(({ role }) => findHandoff(run, role, round));
@@ -65,13 +68,13 @@ export function buildState(run: RunRecord, worktree: string, now?: number): RunS
       .at(-1) ?? plan.startedAt;
   const working = stop ? undefined : getStage(run, now ?? Date.parse(updatedAt));
   return {
-    format_version: RUN_FORMAT,
+    format_version: STATE_FORMAT,
     ...(stop && {
       status: stop.status,
       failure_reason: stop.deliveryError ?? (stop.status === "approved" ? null : stop.summary),
     }),
     phase: getPhase(run),
-    kind: plan.job?.kind ?? (plan.mode === "brief-review" ? plan.mode : "story"),
+    kind: label,
     task_id: plan.taskId,
     run_id: plan.runId,
     title: plan.story.title,
@@ -92,7 +95,7 @@ export function buildState(run: RunRecord, worktree: string, now?: number): RunS
     cost_is_list_price_equivalent: cost.subscription,
     needs_you: needsPerson(run),
     cancelled: stop?.summary === CANCELLED,
-    pr_url: (plan.job ?? findDelivery(run))?.pr?.url ?? null,
+    pr_url: (prJob ?? findDelivery(run))?.pr?.url ?? null,
     sandbox: plan.sandbox,
     blocked_hosts: blockedHosts(run),
     review_profile: plan.settings.profile,

@@ -1,6 +1,7 @@
 import type { Agent } from "../../engines/rules/agents.js";
 import { clip, oneLine } from "../../lib/text.js";
 import type { Ending } from "./endings.js";
+import { getBehaviour } from "./kinds/index.js";
 import { currentStop, getEpoch, getPhase, isPaused, listSteps, type RunRecord } from "./record.js";
 import type { Span, StepOf } from "./steps.js";
 
@@ -76,7 +77,7 @@ export function interruption(run: RunRecord, who: string, turn: Turn, wait: Span
   return {
     ...ending,
     resumeAfter,
-    summary: `${cause} The run ${run.plan.mode === "story" ? "goes on by itself" : "can go on"} at ${resumeAfter}.`,
+    summary: `${cause} The run ${getBehaviour(run.plan).redispatches ? "goes on by itself" : "can go on"} at ${resumeAfter}.`,
   };
 }
 
@@ -92,8 +93,6 @@ function fruitlessRedispatches(run: RunRecord): number {
 
 /** When a stopped run goes on by itself; null if it waits for the operator alone. */
 export function redispatchAt(run: RunRecord): string | null {
-  return (
-    (run.plan.mode === "story" && getPhase(run) === "waiting" && !isPaused(run) && currentStop(run)?.resumeAfter) ||
-    null
-  );
+  if (!getBehaviour(run.plan).redispatches || getPhase(run) !== "waiting" || isPaused(run)) return null;
+  return currentStop(run)?.resumeAfter ?? null;
 }

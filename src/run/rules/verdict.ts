@@ -1,9 +1,9 @@
 import { isGreen } from "../../checks/rules/checks.js";
 import { CODER } from "../../engines/rules/agents.js";
 import { formatUsd, plural } from "../../lib/text.js";
-import { isLabTurn } from "../../trackers/lab/rules/assignment.js";
 import { type Ending, VERDICTS } from "./endings.js";
 import { findUnreadGuidance, listGuidance } from "./guidance.js";
+import { getBehaviour } from "./kinds/index.js";
 import { awaitsDecision, blockingFindings, type Finding, isIntegrity, type Ledger, openFindings } from "./ledger.js";
 import {
   computeCost,
@@ -38,7 +38,8 @@ export function judge(run: RunRecord, round: number): Verdict {
     // Guidance that the coder has not had is worth a round, where the limits leave one.
     const hasRoom = !outOfRounds(run, round) && !overCeiling(run) && !isDelivered(run);
     if (hasRoom && findUnreadGuidance(run, CODER).length > 0) return { status: "continue" };
-    if (isLabTurn(run.plan)) return { status: "approved", summary: "The turn is over. Nobody has reviewed it." };
+    if (getBehaviour(run.plan).isSingleTurn)
+      return { status: "approved", summary: "The turn is over. Nobody has reviewed it." };
     return pending ? { status: "candidate" } : { status: "approved", summary: `Approved in round ${round}.` };
   }
   const rules = round > resumedAt(run) ? STOP_RULES : [overCeiling];
@@ -55,7 +56,7 @@ export function listBlockers(run: RunRecord, round: number): string[] {
   const required = gateAt(run, round).filter(({ check }) => check.required);
   const unreviewed = panel.filter(({ role }) => !findHandoff(run, role, round) && !skipsReview(run, role, round));
   return [
-    ...(headAt(run, round) === base.sha && !isLabTurn(run.plan) ? ["no change was made"] : []),
+    ...(headAt(run, round) === base.sha && !getBehaviour(run.plan).isSingleTurn ? ["no change was made"] : []),
     ...redChecks(run, round).map((name) => `the ${name} check`),
     ...required
       .filter(({ check, result }) => check.stage !== "candidate" && !result)
@@ -233,13 +234,13 @@ export function checkCeiling(run: RunRecord, usd: number): Ending | undefined {
     : undefined;
 }
 
-const outOfRounds: StopRule = (run, round) =>
-  round >= run.plan.settings.maxRounds
-    ? {
-        status: "max_rounds",
-        summary: `Not approved after ${run.plan.job?.intake ? `the first review and ${plural(round - 1, "round")}` : plural(round, "round")}.`,
-      }
-    : undefined;
+const outOfRounds: StopRule = (run, round) => {
+  if (round < run.plan.settings.maxRounds) return undefined;
+  const rounds = getBehaviour(run.plan).prJob?.intake
+    ? `the first review and ${plural(round - 1, "round")}`
+    : plural(round, "round");
+  return { status: "max_rounds", summary: `Not approved after ${rounds}.` };
+};
 
 /** The first that applies ends the run. */
 const STOP_RULES: readonly StopRule[] = [needsDecision, disputed, stalled, churning, overCeiling, outOfRounds];

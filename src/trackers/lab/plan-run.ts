@@ -12,7 +12,7 @@ import type { StoryRequest } from "../../run/rules/plan.js";
 import type { LabRef } from "../rules/ref.js";
 import { checkQueue } from "./offers.js";
 import { openLabQueue } from "./open.js";
-import { type Assignment, isLabTurn, selectThread } from "./rules/assignment.js";
+import { type Assignment, isSingleTurn, selectThread } from "./rules/assignment.js";
 import { agentOfBranch, makeLabBranchName } from "./rules/labels.js";
 import { listClaimants, splitAtClaim } from "./rules/thread.js";
 
@@ -92,7 +92,7 @@ export async function planLabRun(
   const { rules, gate } = await readRules(
     checkout,
     base.sha,
-    { layers, kind: isLabTurn({ lab }) ? "one-turn" : "story" },
+    { layers, kind: isSingleTurn(lab) ? "one-turn" : "story" },
     env,
   );
   if (rules.lfs) for (const sha of new Set([fork, start])) await origin.fetchLfs(sha);
@@ -102,9 +102,8 @@ export async function planLabRun(
     taskId,
     story,
     forge: ref,
-    job: null,
     prGate: false,
-    lab: { ...lab, thread: selectThread(thread.comments) },
+    kind: { name: "lab" as const, assignment: { ...lab, thread: selectThread(thread.comments) } },
   };
   const plan = { ...rules, ...name, ...about };
   const push = { branch, sha: start, message: commitMessage(plan, 1), otherwise: "the issue to another agent" };

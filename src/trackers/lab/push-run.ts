@@ -1,17 +1,34 @@
 import { reachForge } from "../../forges/remote.js";
 import { Checkout } from "../../git/checkout.js";
 import { InputError } from "../../lib/errors.js";
+import { deliverStory } from "../../pull-requests/deliver-story.js";
+import { pushTrouble, type Shipped, type Stuck } from "../../pull-requests/push-failures.js";
 import type { RunContext } from "../../run/context.js";
+import type { DevelopStatus } from "../../run/rules/endings.js";
+import { getBehaviour } from "../../run/rules/kinds/index.js";
 import { getStartCommit } from "../../run/rules/plan.js";
 import { findWithheldReason, headAt, listCommits, type RunRecord } from "../../run/rules/record.js";
 import { pushBranch } from "./push.js";
-import { isLabTurn } from "./rules/assignment.js";
+
+/** Lab agents pass work on through branches, so the branch is pushed whether or not it gets a PR. */
+export async function deliverLabRun(
+  context: RunContext,
+  run: RunRecord,
+  status: DevelopStatus,
+): Promise<Shipped | Stuck> {
+  const { plan } = context;
+  const stuck = await pushLabRun(context, run).then(() => null, pushTrouble);
+  if (stuck) return stuck;
+  if (getBehaviour(plan).isSingleTurn || !plan.settings.openPr) return { pr: null, notices: [] };
+  return deliverStory(context, run, status, { isPushed: true });
+}
 
 /** Puts a run's branch on the server. A single turn that has changed nothing needs no branch. */
 export async function pushLabRun({ plan, repo, env, secrets }: RunContext, run: RunRecord): Promise<void> {
   const withheld = findWithheldReason(run);
   if (withheld) throw new InputError(`The last commit adds ${withheld}, so the push is denied.`);
-  const opensPr = !isLabTurn(plan) && plan.lab?.from;
+  const { isSingleTurn, start } = getBehaviour(plan);
+  const opensPr = !isSingleTurn && start !== null;
   if (listCommits(run).length === 0 && !opensPr) return;
   const checkout = new Checkout(plan.repo, env);
   const { origin } = await reachForge(checkout, env, { onlyOrigin: true });

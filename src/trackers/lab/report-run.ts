@@ -6,6 +6,7 @@ import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.
 import { secretsIn } from "../../lib/secrets.js";
 import { inertLine } from "../../pull-requests/rules/inert.js";
 import type { Host, RunContext } from "../../run/context.js";
+import { findAssignment } from "../../run/rules/kinds/lab.js";
 import { getStartCommit } from "../../run/rules/plan.js";
 import { currentStop, getPhase, headAt, lastTurnBefore, type RunRecord } from "../../run/rules/record.js";
 import { buildAllowlist } from "../../run/sandbox-jobs.js";
@@ -15,7 +16,7 @@ import type { SyncState } from "../rules/sync-state.js";
 import { fileIssue } from "./file-issue.js";
 import type { LabQueue } from "./labeled-repo.js";
 import { pushLabRun } from "./push-run.js";
-import { isLabTurn } from "./rules/assignment.js";
+import { isSingleTurn } from "./rules/assignment.js";
 import { readOutcome } from "./rules/outcome.js";
 import type { Post } from "./rules/posts.js";
 import { postsForRefusal, postsForRun, quoted, type RunReportInput } from "./rules/report.js";
@@ -86,7 +87,7 @@ async function prepare(scene: Scene, run: RunRecord, advice: string): Promise<Po
     const title =
       text === deferral.description ? inertLine(deferral.title, 60) : `Deferred finding ${deferral.finding}`;
     // With no gate, an agent could give itself work that nobody has asked for.
-    const issue = { title, text, owner: plan.lab?.agent ?? "", from: thread.number, humanGate: true };
+    const issue = { title, text, owner: findAssignment(plan)?.agent ?? "", from: thread.number, humanGate: true };
     const { labels } = await queue.repo.read();
     await fileIssue(
       queue,
@@ -101,8 +102,9 @@ async function readTurn(
   { dir, repo, plan }: RunContext,
   run: RunRecord,
 ): Promise<Pick<RunReportInput, "forms" | "files">> {
-  if (!plan.lab || !isLabTurn(plan) || dir.pruned) return { forms: [], files: [] };
+  const assignment = findAssignment(plan);
+  if (!assignment || !isSingleTurn(assignment) || dir.pruned) return { forms: [], files: [] };
   const written = await dir.readHandoff(lastTurnBefore(run, CODER), CODER);
   const changed = await changedFiles(repo.git, getStartCommit(plan), headAt(run));
-  return { forms: readOutcome(written ?? "", plan.lab).forms, files: changed.map(({ path }) => path) };
+  return { forms: readOutcome(written ?? "", assignment).forms, files: changed.map(({ path }) => path) };
 }

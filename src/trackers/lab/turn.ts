@@ -2,43 +2,51 @@ import { CODER } from "../../engines/rules/agents.js";
 import { leakBetween } from "../../git/leaks.js";
 import type { RunContext } from "../../run/context.js";
 import { parseHandoff } from "../../run/rules/handoff/parse.js";
+import { findAssignment } from "../../run/rules/kinds/lab.js";
 import type { Try } from "../../run/rules/next-try.js";
 import { headAt, type RunRecord } from "../../run/rules/record.js";
 import type { WrittenHandoff } from "../../turns/handoff-file.js";
+import { coderBriefing } from "../../turns/prompts/coder.js";
 import { render } from "../../turns/prompts/render.js";
 import { contextFiles, turnView } from "../../turns/prompts/views.js";
-import type { Briefing, Role } from "../../turns/take-turn.js";
-import type { Assignment } from "./rules/assignment.js";
+import type { Briefing, TurnJudgement } from "../../turns/take-turn.js";
+import { isSingleTurn } from "./rules/assignment.js";
 import { readOutcome } from "./rules/outcome.js";
 
-export async function labBriefing(context: RunContext, run: RunRecord, round: number, attempt: Try): Promise<Briefing> {
-  const { kind, others = [] } = run.plan.lab ?? {};
+/** A `kind:build` issue gets the coder's usual prompt, and any other gets the prompt for a single turn. */
+export async function briefLabAgent(
+  context: RunContext,
+  run: RunRecord,
+  round: number,
+  attempt: Try,
+): Promise<Briefing> {
+  const assignment = findAssignment(run.plan);
+  if (!assignment || !isSingleTurn(assignment)) return coderBriefing(context, run, round, attempt);
   const view = {
     ...turnView(run, CODER, round, attempt),
-    [kind ?? "general"]: true,
-    others: others.join(", "),
+    [assignment.kind ?? "general"]: true,
+    others: assignment.others.join(", "),
     again: round > 1,
   };
   return { prompt: render("lab-turn", view), context: await contextFiles(context, run, round - 1) };
 }
 
-/** It is caught before the commit, since nothing in a branch's history can be taken back without force. */
-export async function leakInTree(
+export async function judgeLabTurn(
   { repo, secrets }: RunContext,
   run: RunRecord,
   tree: string,
-): Promise<string | undefined> {
+  written: WrittenHandoff,
+): Promise<TurnJudgement | undefined> {
+  // A credential has to be caught before the commit, since a lab branch is never force-pushed.
   const leak = await leakBetween(repo.git, [headAt(run), tree], secrets);
-  return (
-    leak &&
-    `Your files hold ${leak}, and cannot be committed with it. Take it out. A test can put a made-up one together as it runs.`
-  );
-}
-
-export function judgeOutcome(written: WrittenHandoff, lab: Assignment): Awaited<ReturnType<Role["accept"]>> {
-  const problems = "text" in written ? readOutcome(written.text, lab).problems : [written.problem];
-  // Having a handoff is what lets the work of a turn count when its process died afterwards.
-  return problems.length > 0
-    ? { kind: "invalid", problems }
-    : { kind: "done", handoff: parseHandoff("## Status: LGTM").handoff };
+  if (leak) {
+    const problem = `Your files hold ${leak}, and cannot be committed with it. Take it out. A test can put a made-up one together as it runs.`;
+    return { kind: "invalid", problems: [problem] };
+  }
+  const assignment = findAssignment(run.plan);
+  if (!assignment || !isSingleTurn(assignment)) return undefined;
+  const problems = "text" in written ? readOutcome(written.text, assignment).problems : [written.problem];
+  if (problems.length > 0) return { kind: "invalid", problems };
+  // A turn that has a handoff counts even if its process died afterwards.
+  return { kind: "done", handoff: parseHandoff("## Status: LGTM").handoff };
 }

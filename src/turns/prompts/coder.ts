@@ -5,6 +5,7 @@ import { findThreadsToFix } from "../../pull-requests/rules/replies.js";
 import type { RunContext } from "../../run/context.js";
 import { openFindings } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
+import { findPrJob } from "../../run/rules/plan.js";
 import { describeNetwork } from "../../run/rules/progress.js";
 import { headAt, ledgerAt, type RunRecord } from "../../run/rules/record.js";
 import type { Briefing } from "../take-turn.js";
@@ -32,7 +33,7 @@ export async function coderBriefing(
     ...findingsView(plan, findings),
     ...jobView(run),
     first: round === 1,
-    implement: round === 1 && !plan.job,
+    implement: round === 1 && !findPrJob(plan),
     answers: findings.length + findThreadsToFix(run).length > 0,
     nothingCommitted: headAt(run) === plan.base.sha,
     roundLimit: plan.settings.maxRounds,

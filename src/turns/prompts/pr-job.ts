@@ -1,6 +1,7 @@
 import { fairShares } from "../../lib/fair-share.js";
 import { clip, fence, oneLine } from "../../lib/text.js";
 import { findThreadsToFix } from "../../pull-requests/rules/replies.js";
+import { findPrJob } from "../../run/rules/plan.js";
 import type { RunRecord } from "../../run/rules/record.js";
 
 const CLAIMS_BUDGET = 200_000;
@@ -8,7 +9,7 @@ const CI_BUDGET = 100_000;
 
 /** What the prompts say of a run on a PR. Comments and CI output are other people's text, so they are fenced. */
 export function jobView(run: RunRecord) {
-  const { job, base } = run.plan;
+  const job = findPrJob(run.plan);
   if (!job) return { onPr: false };
   const claims = findThreadsToFix(run);
   const shares = fairShares(
@@ -23,7 +24,7 @@ export function jobView(run: RunRecord) {
     onPr: true,
     reviewOnly: job.kind === "review",
     fixOnly: job.reviewFrom !== null,
-    baseBranch: oneLine(base.branch),
+    baseBranch: oneLine(run.plan.base.branch),
     prHead: job.head,
     merged: job.merges,
     hasConflicts: job.conflicts.length > 0,

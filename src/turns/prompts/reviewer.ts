@@ -8,7 +8,7 @@ import { fence, oneLine } from "../../lib/text.js";
 import type { RunContext } from "../../run/context.js";
 import { awaitsDecision, isIntegrity, openFindings } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
-import { regeneratedPaths } from "../../run/rules/plan.js";
+import { findPrJob, regeneratedPaths } from "../../run/rules/plan.js";
 import { headAt, lastTurnBefore, ledgerAt, type RunRecord } from "../../run/rules/record.js";
 import type { Briefing } from "../take-turn.js";
 import { jobView } from "./pr-job.js";
@@ -48,7 +48,7 @@ export async function reviewerBriefing(
   const sinceLastReview = lastReview > 0 && attempt.session !== null;
   const ownReview = sinceLastReview ? undefined : await dir.readHandoff(lastReview, role);
   if (ownReview) context["last-review.md"] = ownReview;
-  const from = sinceLastReview ? headAt(run, lastReview) : (plan.job?.reviewFrom ?? plan.base.sha);
+  const from = sinceLastReview ? headAt(run, lastReview) : (findPrJob(plan)?.reviewFrom ?? plan.base.sha);
   const artifacts = (await filesUnder(dir.artifacts(round))).map((name) => oneLine(`${INSIDE.artifacts}/${name}`));
   const view = {
     ...common,

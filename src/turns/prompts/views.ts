@@ -8,6 +8,7 @@ import { redact } from "../../lib/secrets.js";
 import { clip, fence, printable } from "../../lib/text.js";
 import type { RunContext } from "../../run/context.js";
 import { findUnreadGuidance, type Guidance, listGuidance } from "../../run/rules/guidance.js";
+import { findAssignment } from "../../run/rules/kinds/lab.js";
 import { blockingFindings, type Finding } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
 import { type Plan, regeneratedPaths } from "../../run/rules/plan.js";
@@ -24,6 +25,7 @@ const SHARED_LOG_BYTES = 1024 * 1024;
 export function turnView(run: RunRecord, role: string, round: number, attempt: Try) {
   const { plan } = run;
   const { story, instructions } = plan;
+  const lab = findAssignment(plan);
   const guidance = (attempt.session ? findUnreadGuidance(run, role) : listGuidance(run)).map(guidanceView);
   return {
     round,
@@ -38,9 +40,9 @@ export function turnView(run: RunRecord, role: string, round: number, attempt: T
     title: story.title,
     story: fence(withAddendum(story.text, plan.addendum), "markdown"),
     criteria: story.criteria,
-    lab: plan.lab && {
-      ...plan.lab,
-      thread: plan.lab.thread.map(({ by, body }) => ({ by, body: fence(body, "markdown") })),
+    lab: lab && {
+      ...lab,
+      thread: lab.thread.map(({ by, body }) => ({ by, body: fence(body, "markdown") })),
     },
     hasInstructions: instructions.length > 0,
     instructions: instructions.map(({ path, text }) => ({ path, quoted: text !== null && fence(text, "markdown") })),
@@ -120,7 +122,7 @@ export async function contextFiles(
     "story.md": `${withAddendum(story.text, run.plan.addendum)}\n`,
     "criteria.md": `${criteria}\n`,
   };
-  const thread = run.plan.lab?.thread ?? [];
+  const thread = findAssignment(run.plan)?.thread ?? [];
   if (thread.length > 0)
     files["thread.md"] = thread.map(({ by, body }) => `${by} wrote:\n\n${fence(body, "markdown")}\n`).join("\n");
   const told = listGuidance(run).map(guidanceView);

@@ -21,8 +21,8 @@ export const assignmentSchema = z.object({
 export type Assignment = z.infer<typeof assignmentSchema>;
 
 /** Any issue but a `kind:build` one is a single turn, with no checks and no panel. */
-export function isLabTurn({ lab }: { lab: Pick<Assignment, "kind"> | null }): boolean {
-  return lab !== null && lab.kind !== "build";
+export function isSingleTurn({ kind }: Pick<Assignment, "kind">): boolean {
+  return kind !== "build";
 }
 
 const MAX_SAID = 200;

@@ -3,6 +3,7 @@ import { describeResult } from "../../../checks/rules/result.js";
 import { formatCost, plural, printable, withoutFolders } from "../../../lib/text.js";
 import { inertBlock, inertLine } from "../../../pull-requests/rules/inert.js";
 import { CANCELLED, VERDICTS } from "../../../run/rules/endings.js";
+import { getBehaviour } from "../../../run/rules/kinds/index.js";
 import { getStartCommit, type Plan } from "../../../run/rules/plan.js";
 import {
   computeCost,
@@ -17,7 +18,6 @@ import {
   type RunRecord,
 } from "../../../run/rules/record.js";
 import { listDisagreements } from "../../rules/disagreements.js";
-import { isLabTurn } from "./assignment.js";
 import { type Form, isFailure, readField, TAGS } from "./forms.js";
 import { readAction } from "./outcome.js";
 import type { Post } from "./posts.js";
@@ -58,7 +58,7 @@ export function postsForRefusal(message: string, advice: string): Post[] {
 /** In order. The last gives the claim up. */
 export function postsForRun(run: RunRecord, telling: RunReportInput): Post[] {
   if (getPhase(run) !== "delivered") return [stopped(run, telling)];
-  return isLabTurn(run.plan) ? turned(run, telling) : [built(run)];
+  return getBehaviour(run.plan).isSingleTurn ? turned(run, telling) : [built(run)];
 }
 
 function footer(run: RunRecord, unpushed?: string): string {

@@ -1,6 +1,7 @@
 import { clip } from "../../../lib/text.js";
 import { MAX_GUIDANCE } from "../../../run/rules/endings.js";
 import { isSameStory } from "../../../run/rules/identity.js";
+import { findAssignment } from "../../../run/rules/kinds/lab.js";
 import { getStartCommit } from "../../../run/rules/plan.js";
 import { currentStop, getPhase, listCommits, type RunRecord } from "../../../run/rules/record.js";
 import { storyOfText } from "../../lithos/rules/task.js";
@@ -45,7 +46,7 @@ export function answerIn(thread: Thread, run: RunRecord, { earlier, now, branche
   const since = thread.comments.filter(({ id }) => id > earlier && id < now);
   const tip = branches.find(({ name }) => name === plan.branch)?.commit;
   const isUnchanged =
-    thread.kind === plan.lab?.kind &&
+    thread.kind === findAssignment(plan)?.kind &&
     readsAsBefore(thread, run) &&
     (!tip || [getStartCommit(plan), ...listCommits(run)].includes(tip)) &&
     !since.some(isReceipt);
