@@ -13,7 +13,6 @@ import { readMemory, removeSyncState } from "./run/store/tracker-sync-file.js";
 import { runningEndpoint } from "./service/embedded.js";
 import { externalTemporal } from "./service/external.js";
 import { Dispatcher } from "./trackers/dispatch/dispatcher.js";
-import { followEvents } from "./trackers/lithos/events.js";
 import type { SyncState } from "./trackers/rules/sync-state.js";
 import { keepUpHost } from "./upkeep.js";
 import { connect, createWorkers } from "./worker.js";
@@ -109,12 +108,7 @@ class Daemon {
     const stopped = new AbortController();
     if (external) void keepUpHost({ home, ...external, env, config: setup.config.worker }, stopped.signal);
     const changes = watch(home.syncStates, () => this.wake()).on("error", () => {});
-    const unfollow =
-      setup.config.lithos &&
-      followEvents(setup.config.lithos.url, (taskId) => {
-        dispatcher.touch(taskId);
-        this.wake();
-      });
+    dispatcher.followEvents();
     const health = setInterval(
       () => this.checkHealth(dispatcher, external ? undefined : address).catch(() => {}),
       HEALTH_MS,
@@ -138,7 +132,6 @@ class Daemon {
       clearInterval(health);
       stopped.abort();
       changes.close();
-      unfollow?.();
       await Promise.allSettled([dispatcher.close(), this.sending.waitForUnlock(), connection.close()]);
     }
     if (this.stopping?.failure) throw this.stopping.failure;
@@ -152,22 +145,22 @@ class Daemon {
   ): Promise<Worker> {
     const passing = new Mutex();
     const activities: DaemonActivities = {
-      dispatchPass: async () => {
+      dispatchPass: async (promised = []) => {
         if (!this.keepsLock()) throw new Error("Another daemon has taken over.");
         const context = Context.current();
         const heartbeat = setInterval(() => context.heartbeat(), 1000);
-        const detail = await passing
-          .runExclusive(() => dispatcher.pass())
+        const outcome = await passing
+          .runExclusive(() => dispatcher.pass(promised))
           .catch((error: unknown) => {
             this.log.error(
               { event: "pass_failed", cause: getErrorMessage(error) },
               "A pass failed, and is made again at the next poll",
             );
-            return "The last pass failed. The daemon's log says why.";
+            return { admitted: promised, detail: "The last pass failed. The daemon's log says why." };
           });
         clearInterval(heartbeat);
         this.lastPassAt = Date.now();
-        return { ms: this.setup.pollMs, detail };
+        return { ms: this.setup.pollMs, ...outcome };
       },
     };
     return Worker.create({

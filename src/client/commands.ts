@@ -15,7 +15,7 @@ import { overCeiling } from "../run/rules/verdict.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { isUnbuilt } from "../sandbox/rules/choice.js";
-import { editedDraft } from "../trackers/lithos/brief.js";
+import { readEditedDraft } from "../trackers/edited-brief.js";
 import type { RunSnapshot } from "./report.js";
 
 // The signals that commands send. Each names the run and the stop it answers, so that it cannot answer a later one.
@@ -105,7 +105,7 @@ export async function buildResumeCommand(
   env: Environment,
 ): Promise<RunCommand> {
   const { base, image } = options;
-  const addendum = options.addendum ?? (await editedDraft(new TaskDir(new RunDir(run.dir).taskPath), run.record));
+  const addendum = options.addendum ?? (await readEditedDraft(new TaskDir(new RunDir(run.dir).taskPath), run.record));
   const description = options.description?.trim() === run.record.plan.story.text ? undefined : options.description;
   const command = buildCommand(run, "resume", resumeArgument({ ...options, addendum, description }));
   simulateCommand(run, command);

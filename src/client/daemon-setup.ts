@@ -9,11 +9,11 @@ import { TOOLS } from "../engines/rules/agents.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError, UnreachableError } from "../lib/errors.js";
 import { checkQueue } from "../trackers/lab/offers.js";
+import { openCheckoutQueue } from "../trackers/lab/open.js";
 import { LAB_ROUTE } from "../trackers/lab/rules/assignment.js";
 import { agentNamed } from "../trackers/lab/rules/labels.js";
-import { openCheckoutQueue } from "../trackers/lab/source.js";
+import { repoAt } from "../trackers/source.js";
 import { flagsLayer, namedVariables, withEarlierFlags } from "./request.js";
-import { repoAt } from "./source.js";
 
 export interface DaemonOptions {
   env: Environment;

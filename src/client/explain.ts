@@ -15,9 +15,11 @@ import type { Environment } from "../lib/environment.js";
 import { isMapping } from "../lib/mapping.js";
 import { projectLayer, usesLfs } from "../run/base-commit.js";
 import { describeRequirement } from "../toolchains/rules/requirement.js";
+import type { ReadStory, SourceOptions, StorySource } from "../trackers/source.js";
+import { repoAt } from "../trackers/source.js";
 import { Problems } from "./problems.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
-import { type ReadStory, readSource, repoAt, type SourceOptions, type StorySource, sourceNamed } from "./source.js";
+import { readSource, sourceNamed } from "./source.js";
 
 export interface ExplainOptions extends SettingsOptions, SourceOptions {
   /** A story, or a word that names one. */

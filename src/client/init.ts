@@ -25,9 +25,9 @@ import { getErrorMessage } from "../lib/errors.js";
 import { oneLine } from "../lib/text.js";
 import { projectLayer, SETTINGS_FILES } from "../run/base-commit.js";
 import { describeSandbox, isUnbuilt } from "../sandbox/rules/choice.js";
+import { repoAt } from "../trackers/source.js";
 import { Problems } from "./problems.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
-import { repoAt } from "./source.js";
 
 export interface InitOptions extends SettingsOptions {
   repo?: string | undefined;

@@ -11,9 +11,11 @@ import { type JobKind, type JobRequest, parseTarget, type Source } from "../pull
 import { withoutSecrets } from "../run/known-secrets.js";
 import { makePrJobTaskId } from "../run/rules/identity.js";
 import { MAX_STORY_BYTES, type Story } from "../run/rules/story.js";
+import type { SourceOptions } from "../trackers/source.js";
+import { repoAt } from "../trackers/source.js";
 import { flagsLayer, type SettingsOptions } from "./request.js";
 import { findRun } from "./run-index.js";
-import { lithosLayersFor, readSource, repoAt, type SourceOptions, sourceNamed } from "./source.js";
+import { readSource, readTrackerLayers, sourceNamed } from "./source.js";
 
 export interface JobOptions extends SettingsOptions {
   /** `142`, `#142` or a PR's address. A review also takes `base..head` or a branch. */
@@ -83,7 +85,7 @@ export async function readLayers(
   const hasProject = own.some(({ kind }) => kind === "project");
   const layers = [
     ...own,
-    ...(hasProject ? [] : await lithosLayersFor(await repoAt(options.repo, context.env), options, context.env)),
+    ...(hasProject ? [] : await readTrackerLayers(await repoAt(options.repo, context.env), options, context.env)),
     flagsLayer(options.settings),
     await readHostConfig(options.config, context.env),
   ];

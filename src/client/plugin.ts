@@ -4,8 +4,7 @@ import { appendedTo } from "../brief-review/rules/brief.js";
 import { readTrackerConfig } from "../config/host-file.js";
 import { toJson, unlessMissing } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
-import { readTextFile } from "../host/text-file.js";
-import { getErrorMessage, InputError } from "../lib/errors.js";
+import { InputError } from "../lib/errors.js";
 import { isSameStory } from "../run/rules/identity.js";
 import type { StoryRequest } from "../run/rules/plan.js";
 import { currentStop } from "../run/rules/record.js";
@@ -14,19 +13,14 @@ import { Successes } from "../run/store/idempotency.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { readSyncState } from "../run/store/tracker-sync-file.js";
-import { type Lithos, withLithos } from "../trackers/lithos/client.js";
-import { projectLayers } from "../trackers/lithos/project-doc.js";
-import { reportRun } from "../trackers/lithos/report.js";
-import { findProject, parseTaskFile, storyOfTask, taskLayer } from "../trackers/lithos/rules/task.js";
+import { readRunnerStory, readTaskFile, reportRunnerResult, type TaskFile } from "../trackers/lithos/runner.js";
 import { describePosition } from "../trackers/rules/story-status.js";
+import { repoAt } from "../trackers/source.js";
 import { buildCommand, continuation, type RunCommand, UNPAUSE } from "./commands.js";
 import type { StoryHandle } from "./handle.js";
 import { type RunSnapshot, readSnapshot } from "./report.js";
 import { requestFor, type SettingsOptions } from "./request.js";
-import { repoAt } from "./source.js";
 import type { WorkflowSender } from "./task-sender.js";
-
-const MAX_TASK_FILE = 4 * 1024 * 1024;
 
 export interface PluginOptions extends SettingsOptions {
   taskFile: string;
@@ -44,13 +38,12 @@ export class PluginCall {
   private constructor(
     private readonly sender: WorkflowSender,
     private readonly options: PluginOptions,
-    private readonly file: ReturnType<typeof parseTaskFile>,
+    private readonly file: TaskFile,
   ) {}
 
   /** Throws an `InputError` for a malformed task.json. */
   static async read(sender: WorkflowSender, options: PluginOptions): Promise<PluginCall> {
-    const { taskFile } = options;
-    return new PluginCall(sender, options, parseTaskFile(await readTextFile(taskFile, MAX_TASK_FILE), taskFile));
+    return new PluginCall(sender, options, await readTaskFile(options.taskFile));
   }
 
   get taskId(): string {
@@ -98,14 +91,12 @@ export class PluginCall {
       : sender.send(taskDir, before, { command: next, attaching: true });
   }
 
-  /** Records a success, tells Lithos if there is one, and hands the result over. */
+  /** Records a success, tells the task's tracker if the host has one, and hands the result over. */
   async conclude({ record, result, dir }: RunSnapshot): Promise<void> {
     if (!result) return;
     if (result.status === "succeeded") await this.successes.record(this.key, result);
-    await this.withLithos(async (lithos) => {
-      const task = await lithos.task(this.taskId);
-      if (task) await reportRun(lithos, task, record);
-    }).catch((error: unknown) => this.sender.notify(`Lithos has not been told the result. ${getErrorMessage(error)}`));
+    const notice = await reportRunnerResult(record, () => readTrackerConfig(this.options, this.sender.env));
+    if (notice) this.sender.notify(notice);
     if (this.options.resultFile) await replaceFile(this.options.resultFile, toJson(result));
     await replaceFile(new RunDir(dir).file("reported"), describePosition(record));
   }
@@ -113,18 +104,8 @@ export class PluginCall {
   private async request(): Promise<StoryRequest> {
     const { options, taskId } = this;
     const { env } = this.sender;
-    const { task } = this.file;
-    const story = storyOfTask(task);
-    const repo = await repoAt(options.repo, env);
-    const project = (await this.withLithos((lithos) => projectLayers(lithos, findProject(task)))) ?? [];
-    const read = {
-      taskId,
-      repo,
-      story,
-      storyPath: null,
-      tracker: null,
-      layers: [taskLayer(taskId, story), ...project],
-    };
+    const { story, layers } = await readRunnerStory(this.file, await readTrackerConfig(options, env));
+    const read = { taskId, repo: await repoAt(options.repo, env), story, storyPath: null, tracker: null, layers };
     return { ...(await requestFor(read, options, env)), mode: "plugin", idempotencyKey: this.key };
   }
 
@@ -152,9 +133,5 @@ export class PluginCall {
     if (!isSameStory(plan, request.story)) return "develop";
     if (goOn && (!reported || stop.pausedAt || stop.deliveryError)) return goOn;
     return reported ? "develop" : "replay";
-  }
-
-  private async withLithos<T>(use: (lithos: Lithos) => Promise<T>): Promise<T | undefined> {
-    return withLithos((await readTrackerConfig(this.options, this.sender.env)).lithos, use);
   }
 }

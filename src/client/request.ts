@@ -8,7 +8,8 @@ import { withoutSecrets } from "../run/known-secrets.js";
 import { requestSchema, type StoryRequest } from "../run/rules/plan.js";
 import { withCriteria } from "../run/rules/story.js";
 import { readStoryFile } from "../trackers/file.js";
-import { type ReadStory, readSource, type SourceOptions, type StorySource } from "./source.js";
+import type { ReadStory, SourceOptions, StorySource } from "../trackers/source.js";
+import { readSource } from "./source.js";
 
 type Layered = Pick<StoryRequest, "layers">;
 

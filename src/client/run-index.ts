@@ -8,7 +8,8 @@ import type { DevelopStatus } from "../run/rules/endings.js";
 import { buildState, type RunSummary, runSummarySchema } from "../run/rules/state.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
-import { parseIssueUrl } from "../trackers/rules/ref.js";
+import { parseIssueUrl } from "../trackers/issues/rules/ref.js";
+import { findIssue } from "../trackers/rules/ref.js";
 import { toWorkflowId } from "../workflows/contract.js";
 
 /** A run as `list` gives it. */
@@ -68,10 +69,7 @@ export async function findRun(home: Home, given: string): Promise<Found> {
   const source = /[./]/.test(name) ? (parseIssueUrl(name)?.url ?? (await unlessMissing(realpath(name)))) : undefined;
   async function isKeptThere(taskDir: TaskDir): Promise<boolean> {
     const request = source && (await taskDir.readRequest().catch(() => undefined));
-    return (
-      !!request &&
-      (request.tracker && request.tracker.kind !== "lithos" ? request.tracker.url : request.storyPath) === source
-    );
+    return !!request && (findIssue(request.tracker)?.url ?? request.storyPath) === source;
   }
   const isOfBranch = async (dir: RunDir, runId: string) =>
     name.endsWith(`-${runId}`) && (await dir.read()).plan.branch === name;

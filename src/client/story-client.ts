@@ -14,6 +14,7 @@ import { listSyncStates, readSyncState } from "../run/store/tracker-sync-file.js
 import { stopService } from "../service/embedded.js";
 import type { SpendReport } from "../spend/report.js";
 import { describePosition } from "../trackers/rules/story-status.js";
+import type { SourceOptions, StorySource } from "../trackers/source.js";
 import type { AgentActivity } from "./activity.js";
 import { type Backend, ServiceStoppedError, type WorkflowSubject } from "./backend.js";
 import { type BriefOptions, reviewBrief } from "./brief.js";
@@ -43,7 +44,7 @@ import { type PrunedRun, type PruneOptions, pruneRuns } from "./prune.js";
 import { type RunSnapshot, readSnapshot } from "./report.js";
 import { buildRequest, renewRequest, type SettingsOptions, type StoryOptions, withEarlierFlags } from "./request.js";
 import { findRun, type ListedRun, listRuns, NoRunYetError } from "./run-index.js";
-import { type SourceOptions, type StorySource, sourceNamed } from "./source.js";
+import { sourceNamed } from "./source.js";
 import { openTaskDir, WorkflowSender } from "./task-sender.js";
 
 export interface ClientOptions {

@@ -7,7 +7,7 @@ import type { StoryRequest } from "../run/rules/plan.js";
 import type { RunRecord } from "../run/rules/record.js";
 import type { TaskDir } from "../run/store/task-dir.js";
 import { createSyncState, readSyncState } from "../run/store/tracker-sync-file.js";
-import { withSource } from "../trackers/index.js";
+import { withTrackedStory } from "../trackers/index.js";
 import { describePosition } from "../trackers/rules/story-status.js";
 import { newSyncState } from "../trackers/rules/sync-state.js";
 import type { RunCommand } from "./commands.js";
@@ -26,10 +26,11 @@ export async function prepareTrackerSync(
   const { taskId, tracker, repo, story } = request;
   const name = command?.name;
   if (!tracker || name === "abandon" || name === "pause" || name === "steer") return;
-  await withSource({ tracker, repo }, { env }, async (each) => {
-    const obstacle = await each.obstacle();
+  await withTrackedStory(tracker, { repo, env }, async (tracked) => {
+    const obstacle = await tracked.findObstacle();
     if (obstacle) throw new InputError(obstacle);
-    if (name !== "deliver" && !(await each.hold())) throw new InputError(`Another agent has just claimed ${taskId}.`);
+    if (name !== "deliver" && !(await tracked.claim()))
+      throw new InputError(`Another agent has just claimed ${taskId}.`);
   }).catch((error: unknown) => {
     // The story's sync workflow waits that out.
     if (!(error instanceof UnreachableError)) throw error;

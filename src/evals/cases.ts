@@ -9,8 +9,7 @@ import { readTextFile } from "../host/text-file.js";
 import { parseTomlMapping } from "../lib/documents.js";
 import { InputError } from "../lib/errors.js";
 import { withoutEscapes } from "../lib/text.js";
-import { MAX_STORY_BYTES } from "../run/rules/story.js";
-import { storyOfText } from "../trackers/lithos/rules/task.js";
+import { MAX_STORY_BYTES, storyOfText } from "../run/rules/story.js";
 import { type Case, type CaseKind, parseCase, usesCaseDir } from "./rules/case.js";
 import type { EvalRequest, LoadedCase } from "./rules/plan.js";
 

@@ -7,21 +7,23 @@ import { clip } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
 import { saveImage } from "../run/store/images.js";
 import type { TrackerRef } from "../trackers/rules/ref.js";
+import { findIssue } from "../trackers/rules/ref.js";
 
 const megabytes = (bytes: number) => `${bytes / 1024 ** 2} MB`;
 
 /** Keeps the pictures of a story's issue with its run, for the agents to see. Gives a notice for each that is left out. */
 export async function saveIssueImages(context: RunContext, tracker: TrackerRef | null): Promise<string[]> {
   const { host, dir, env, plan } = context;
-  if (!tracker || tracker.kind === "lithos") return [];
-  const { forge } = await reachForge(new Checkout(plan.repo, env), env, { http: host.forgeHttp, url: tracker.url });
-  const found = await forge.issueImages(tracker.number);
+  const issue = findIssue(tracker);
+  if (!issue) return [];
+  const { forge } = await reachForge(new Checkout(plan.repo, env), env, { http: host.forgeHttp, url: issue.url });
+  const found = await forge.issueImages(issue.number);
   // A label vouches for the text as it was, and a stranger can attach more afterwards.
-  const isVouchedFor = tracker.kind === "issue" && tracker.vouched !== undefined;
+  const isVouchedFor = tracker?.kind === "issue" && tracker.vouched !== undefined;
   const takesAll =
     !isVouchedFor ||
     found.every(({ isInText }) => isInText) ||
-    (await forge.canWrite((await forge.issue(tracker.number))?.author ?? ""));
+    (await forge.canWrite((await forge.issue(issue.number))?.author ?? ""));
   const images = found.filter(({ isInText }) => isInText || takesAll);
 
   const notices: string[] = [];

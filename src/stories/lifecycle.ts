@@ -26,7 +26,7 @@ import { judge, type Verdict } from "../run/rules/verdict.js";
 import { endSandboxes } from "../run/sandbox-jobs.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { readSyncState } from "../run/store/tracker-sync-file.js";
-import { withEditedBrief } from "../trackers/sync/edited-brief.js";
+import { withEditedBrief } from "../trackers/sync/brief-signal.js";
 import { readUnfinishedTurns } from "../turns/metering.js";
 import type { DeliveryFailure, JobRef, RunCursor, RunRef, TaskRef } from "../workflows/contract.js";
 

@@ -12,7 +12,7 @@ import type { Host, RunContext } from "../run/context.js";
 import { withoutSecrets } from "../run/known-secrets.js";
 import { getPhase } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
-import { planLabRun } from "../trackers/lab/plan-run.js";
+import { getTracker } from "../trackers/index.js";
 import { currentRequest, spendLabel } from "../trackers/tracked-request.js";
 import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
 import { saveIssueImages } from "./issue-images.js";
@@ -40,10 +40,11 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
     env = await host.credentials.readEnvironment(task.taskId);
     const ordinal = (current?.plan.ordinal ?? 0) + 1;
     const request = await currentRequest(host, taskDir, env);
-    const { plan, gate, deliveredAs } =
-      request.tracker?.kind === "lab"
-        ? { ...(await planLabRun(host, request, request.tracker, ordinal, env)), deliveredAs: undefined }
-        : await planRun(host, request, ordinal, env);
+    const { tracker } = request;
+    const trackersPlan = tracker && (await getTracker(tracker).planRun?.(host, request, tracker, ordinal, env));
+    const { plan, gate, deliveredAs } = trackersPlan
+      ? { ...trackersPlan, deliveredAs: undefined }
+      : await planRun(host, request, ordinal, env);
     async function fill(context: RunContext): Promise<void> {
       if (deliveredAs) return recordEarlierDelivery(context, deliveredAs);
       const notices = [...context.plan.notices, ...(await saveIssueImages(context, request.tracker))];

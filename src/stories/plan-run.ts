@@ -17,7 +17,7 @@ import type { Host } from "../run/context.js";
 import { nameRun } from "../run/name-run.js";
 import type { RunKind } from "../run/rules/kinds/index.js";
 import type { StoryRequest } from "../run/rules/plan.js";
-import { parseIssueUrl } from "../trackers/rules/ref.js";
+import { parseIssueUrl } from "../trackers/issues/rules/ref.js";
 
 /** Fixes the rules of a story's run. `deliveredAs` is the story's PR, from a run whose directory is gone. */
 export async function planRun(

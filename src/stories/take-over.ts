@@ -15,13 +15,13 @@ import { refusalFor } from "../run/refusal.js";
 import { makeWatchId } from "../run/rules/identity.js";
 import { type Plan, requestSchema } from "../run/rules/plan.js";
 import { buildRecord, findDelivery, headAt } from "../run/rules/record.js";
+import { storyOfText } from "../run/rules/story.js";
 import { writeReports } from "../run/store/reports.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { readSyncState } from "../run/store/tracker-sync-file.js";
 import { chooseSandbox } from "../sandbox/choose.js";
-import { withTracker } from "../trackers/index.js";
-import { storyOfText } from "../trackers/lithos/rules/task.js";
-import { requireTaskId, type TrackerRef } from "../trackers/rules/ref.js";
+import { getTracker } from "../trackers/index.js";
+import { requireTaskId } from "../trackers/rules/ref.js";
 import { newSyncState, type SyncState } from "../trackers/rules/sync-state.js";
 import type { Moved, MoveRef, Refusal, TaskRef } from "../workflows/contract.js";
 import { saveIssueImages } from "./issue-images.js";
@@ -51,7 +51,7 @@ async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved>
     throw new InputError(`The checkpoint remote has nothing of ${taskId}. Both hosts need the same checkpoint_remote.`);
 
   const formerTracker = checkpoint?.request.tracker ?? former?.tracker;
-  const tracker = formerTracker && ownTracker(formerTracker, config);
+  const tracker = formerTracker && getTracker(formerTracker).adoptRef(formerTracker, config);
   const taskDir = await TaskDir.ensure(host.home, taskId, config.orchestrator.work_dir);
   const request = checkpoint?.request ?? { taskId, story: storyOfText(title, "", taskId), criteria: null, layers: [] };
   await taskDir.writeRequest(
@@ -72,11 +72,7 @@ async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved>
 
   let syncState: SyncState | undefined = await readSyncState(host.home, taskId);
   if (former && tracker && !syncState) {
-    // Its claim would keep this host off for up to an hour.
-    if (formerTracker.kind === "lithos" && tracker.kind === "lithos" && formerTracker.agent !== tracker.agent)
-      await withTracker({ tracker: { ...tracker, agent: formerTracker.agent }, repo }, { env }, (each) =>
-        each.withdraw(null),
-      );
+    await getTracker(tracker).releaseFormerClaim?.(formerTracker, tracker);
     syncState = newSyncState({
       title,
       ...former,
@@ -104,14 +100,6 @@ function checkoutFor({ repo, from }: MoveRef, { projects, path }: TrackerConfig)
   const found = repo ?? projects[from.source?.project ?? ""]?.repo ?? (others.length === 0 ? alike?.repo : undefined);
   if (found) return found;
   throw new InputError(`${path} has no project for ${from.repo}. Add one, or name that host's checkout with --repo.`);
-}
-
-function ownTracker(tracker: TrackerRef, { lithos, path }: TrackerConfig): TrackerRef {
-  if (tracker.kind === "lab")
-    throw new InputError("A lab issue cannot be moved. Recover its claim with the lab command.");
-  if (tracker.kind === "issue") return tracker;
-  if (!lithos) throw new InputError(`The story is a Lithos task, and ${path} has no lithos_url.`);
-  return { ...tracker, ...lithos };
 }
 
 /** Where credentials go is for this host to say, and never for a checkpoint. */

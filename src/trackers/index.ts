@@ -1,39 +1,34 @@
-import type { ForgeHttp } from "../forges/http.js";
-import { reachForge } from "../forges/remote.js";
-import { Checkout } from "../git/checkout.js";
-import type { Environment } from "../lib/environment.js";
-import { IssueTracker } from "./issues/tracker.js";
-import { labSource } from "./lab/source.js";
-import { LithosTracker } from "./lithos/tracker.js";
-import type { IssueRef, LithosRef, TrackerRef } from "./rules/ref.js";
-import type { Source, Tracker } from "./tracker.js";
+import { issues } from "./issues/index.js";
+import { lab } from "./lab/index.js";
+import { lithos } from "./lithos/index.js";
+import type { TrackerRef } from "./rules/ref.js";
+import type { TrackedStory, Tracker, TrackerAccess } from "./tracker.js";
 
-interface Access {
-  env: Environment;
-  http?: ForgeHttp;
+/** Every tracker, by the `kind` of its references. */
+export const TRACKERS: { [Kind in TrackerRef["kind"]]: Tracker<Extract<TrackerRef, { kind: Kind }>> } = {
+  lithos,
+  lab,
+  issue: issues,
+};
+
+export function listTrackers(): Tracker[] {
+  return Object.values(TRACKERS);
 }
 
-export async function withSource<T>(
-  { tracker, repo }: { tracker: TrackerRef; repo: string },
-  access: Access,
-  use: (source: Source) => Promise<T>,
-): Promise<T> {
-  if (tracker.kind !== "lab") return withTracker({ tracker, repo }, access, use);
-  return use(await labSource(tracker, repo, access.env, access.http));
+export function getTracker({ kind }: TrackerRef): Tracker {
+  return TRACKERS[kind];
 }
 
-export async function withTracker<T>(
-  { tracker: ref, repo }: { tracker: LithosRef | IssueRef; repo: string },
-  { env, http }: Access,
-  use: (tracker: Tracker) => Promise<T>,
+/** Opens a story on its tracker for the length of one call. */
+export async function withTrackedStory<T>(
+  ref: TrackerRef,
+  access: TrackerAccess,
+  use: (story: TrackedStory) => Promise<T>,
 ): Promise<T> {
-  const tracker =
-    ref.kind === "lithos"
-      ? new LithosTracker(ref)
-      : new IssueTracker(ref, (await reachForge(new Checkout(repo, env), env, { http, url: ref.url })).forge);
+  const story = await getTracker(ref).open(ref, access);
   try {
-    return await use(tracker);
+    return await use(story);
   } finally {
-    await tracker.close();
+    await story.close?.();
   }
 }

@@ -7,15 +7,15 @@ import { withoutSecrets } from "../run/known-secrets.js";
 import type { StoryRequest } from "../run/rules/plan.js";
 import { withCriteria } from "../run/rules/story.js";
 import type { TaskDir } from "../run/store/task-dir.js";
-import { withSource } from "./index.js";
-import { taskLayer } from "./lithos/rules/task.js";
+import { withTrackedStory } from "./index.js";
+import { taskLayer } from "./rules/task-settings.js";
 
 /** The request that a new run answers. A tracker's story is fetched in full each time, with its project's and the host's settings. */
 export async function currentRequest(host: Host, taskDir: TaskDir, env: Environment): Promise<StoryRequest> {
   const request = await taskDir.readRequest();
   const { tracker, repo } = request;
   if (!tracker) return request;
-  const fetched = await withSource({ tracker, repo }, { env, http: host.forgeHttp }, (each) => each.fetch());
+  const fetched = await withTrackedStory(tracker, { repo, env, http: host.forgeHttp }, (story) => story.fetch());
   return taskDir.changeRequest(async (latest) => {
     const { taskId, criteria } = latest;
     const story = await withoutSecrets(criteria ? withCriteria(fetched.story, criteria) : fetched.story, env);

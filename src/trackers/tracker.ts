@@ -1,42 +1,108 @@
+import type { TrackerConfig } from "../config/host-file.js";
 import type { Layer } from "../config/rules/layer.js";
-import type { RunRecord } from "../run/rules/record.js";
+import type { ForgeHttp } from "../forges/http.js";
+import type { Environment } from "../lib/environment.js";
+import type { Mapping } from "../lib/mapping.js";
+import type { Planned } from "../planning/project-rules.js";
+import type { Host } from "../run/context.js";
+import type { StoryRequest } from "../run/rules/plan.js";
 import type { Story } from "../run/rules/story.js";
-import type { Answer } from "./rules/answers.js";
+import type { Slot } from "./rules/admission.js";
+import type { Memory } from "./rules/memory.js";
 import type { TrackerRef } from "./rules/ref.js";
-import type { StoryStatus } from "./rules/story-status.js";
-import type { SyncState } from "./rules/sync-state.js";
+import type { PendingCommand, SyncState } from "./rules/sync-state.js";
+import type { ReadStory, SourceOptions, StorySource } from "./source.js";
+
+/** A place that stories come from. `Ref` is how it identifies one of them. */
+export interface Tracker<Ref extends TrackerRef = TrackerRef> {
+  open(ref: Ref, access: TrackerAccess): Promise<TrackedStory>;
+  /** Where the daemon finds its ready stories, for the projects in the host's TOML. */
+  createQueues(context: QueueContext): Queue[];
+  /** The reference that this host uses for a story that it takes over from another. Throws if the story cannot move. */
+  adoptRef(ref: Ref, config: TrackerConfig): Ref;
+
+  /** Gives up the claim that the other host had on a story which has moved here. */
+  releaseFormerClaim?(former: Ref, own: Ref): Promise<void>;
+  /** Reads the story that a command names. Undefined if it is not one of this tracker's. */
+  readStory?(source: StorySource, options: SourceOptions, env: Environment): Promise<ReadStory | undefined>;
+  /** The settings that it keeps for a project of the host's TOML. */
+  readProjectLayers?(project: string, config: TrackerConfig): Promise<Layer[]>;
+  /** A brief review's draft, as a person may have edited it in the tracker. Undefined if it is not there. */
+  readEditedBrief?(ref: Ref, questionKey: string): Promise<string | undefined>;
+  /** For a tracker whose stories do not get an ordinary run. */
+  planRun?(host: Host, request: StoryRequest, ref: Ref, ordinal: number, env: Environment): Promise<Planned>;
+}
+
+export interface TrackerAccess {
+  /** The story's checkout. */
+  repo: string;
+  env: Environment;
+  http?: ForgeHttp | undefined;
+}
+
+/** One story on its tracker. Every write is safe to repeat. */
+export interface TrackedStory {
+  fetch(): Promise<Fetched>;
+  /** Why this host cannot work on it, or undefined if it can. */
+  findObstacle(): Promise<string | undefined>;
+  /** Claims it, or renews the claim. False if somebody else has claimed it. */
+  claim(): Promise<boolean>;
+  /** One poll, which brings the tracker and the run in line with each other. It updates `syncState` as it goes. */
+  sync(syncState: SyncState, context: SyncContext): Promise<Next>;
+  close?(): Promise<void>;
+}
 
 export interface Fetched {
   story: Story;
-  /** The tracker's name for its project, and that project's settings. */
+  /** The tracker's name for the story's project, and that project's settings. */
   project: string | null;
   layers: Layer[];
 }
 
-/** What people have done to a story on its tracker. */
-export type TrackerInput = { closed: string } | { answer: Answer } | { declined: Answer; why: string } | undefined;
-
-/** What a command, or a run that is starting, asks of the place where its story is kept. */
-export interface Source {
-  fetch(): Promise<Fetched>;
-  /** Why this host cannot work on it; undefined if it can. */
-  obstacle(): Promise<string | undefined>;
-  /** Claims it, or renews the claim. False if that is somebody else's. */
-  hold(): Promise<boolean>;
+export interface SyncContext {
+  host: Host;
+  env: Environment;
+  /** The sync workflow has just begun, perhaps because Temporal has lost it and the story's other workflows. */
+  first: boolean;
+  /** The daemon has given the story a slot. */
+  isAdmitted: boolean;
+  pollMs: number;
 }
 
-/** One story on its tracker. Every write is safe to repeat. */
-export interface Tracker extends Source {
-  hear(storyStatus: StoryStatus, syncState: SyncState): Promise<TrackerInput>;
-  /** Says that an answer was not followed, and waits for another. */
-  decline(storyStatus: StoryStatus, answer: Answer, why: string): Promise<void>;
-  /** Brings the tracker in line with the story's status, and gives what is to be remembered of that. */
-  show(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>>;
-  /** Tells what came of an earlier run, where the tracker keeps that. */
-  recap(run: RunRecord): Promise<void>;
-  /** Leaves it open, for somebody else. */
-  withdraw(why: string | null): Promise<void>;
-  close(): Promise<void>;
+/** What a story's sync workflow has to do next. `story` and `watch` make sure that those workflows are open. */
+export type Next =
+  | { do: "end" | "wait" | "look again" }
+  | { do: "story"; command?: PendingCommand | "cancel" }
+  | { do: "watch"; id: string; answers?: string | undefined };
+
+export interface QueueContext {
+  config: TrackerConfig;
+  env: Environment;
+  http: ForgeHttp;
+  /** What the daemon keeps across restarts. A queue may update its own part. */
+  memory: Memory;
+  /** Logs a warning about a project, once. */
+  warn(project: string, message: string): void;
+}
+
+/** A list of ready stories, which the daemon polls. */
+export interface Queue {
+  name: string;
+  /** Its server limits requests, so it is not asked again at every event. */
+  isRateLimited: boolean;
+  offers(): Promise<Offer[]>;
+  /** A closer look at a story that is about to start. Gives the reason why it must not, if there is one. */
+  findObjection?(offer: Offer): Promise<string | undefined>;
+
+  /** Tells a story's author why it cannot be started. */
+  reportFault?(offer: Offer, cause: string): Promise<void>;
+  /** The caps that the tracker keeps for a project, under the keys of the host's TOML. */
+  readCaps?(project: string): Promise<Mapping | undefined>;
+  /** The open PRs that it knows of, by task id, whichever host or tool delivered them. */
+  listOpenPrs?(): Promise<Map<string, Slot>>;
+  /** Calls back with each task that changes, and with none when any may have. Gives the function that stops it. */
+  followEvents?(onChange: (taskId?: string) => void): () => void;
+  close?(): Promise<void>;
 }
 
 /** A story that is ready to be started. */
@@ -48,12 +114,4 @@ export interface Offer {
   route: string;
   priority: unknown;
   arrivedAt: string;
-}
-
-/** Where the daemon finds stories. */
-export interface Queue {
-  name: string;
-  offers(): Promise<Offer[]>;
-  /** A closer look at one that is about to start: why it must not, if so. */
-  objection(offer: Offer): Promise<string | undefined>;
 }

@@ -90,6 +90,9 @@ export function toSyncId(taskId: string): string {
 /** The signal that makes a sync workflow or the daemon's workflow poll immediately. */
 export const WAKE = "wake";
 
+/** The signal that tells a queued story's sync workflow that the daemon has a slot for it. */
+export const ADMIT = "admit";
+
 export interface JobRef extends TaskRef {
   /** Names the request that it is to answer. Without one, the workflow only opens the task's current run. */
   ask?: string | undefined;
@@ -208,7 +211,10 @@ export interface SampleEnd {
   halt: EvalEnd | null;
 }
 
-/** The daemon's one activity. It gives the time until the next poll. */
 export interface DaemonActivities {
-  dispatchPass(): Promise<{ ms: number; detail: string }>;
+  /**
+   * One pass over the trackers. `promised` and `admitted` are the queued stories that hold a slot, before and after it,
+   * and `ms` is the time until the next pass.
+   */
+  dispatchPass(promised?: string[]): Promise<{ ms: number; detail: string; admitted?: string[] }>;
 }

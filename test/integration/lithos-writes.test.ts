@@ -3,7 +3,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { withLithos } from "../../src/trackers/lithos/client.js";
 import { lithosQueue } from "../../src/trackers/lithos/queue.js";
-import { LithosTracker } from "../../src/trackers/lithos/tracker.js";
+import { LithosStory } from "../../src/trackers/lithos/story.js";
 import { computeStoryStatus } from "../../src/trackers/rules/story-status.js";
 import { newSyncState } from "../../src/trackers/rules/sync-state.js";
 import { startLithos, TRIGGER } from "../support/lithos.js";
@@ -43,7 +43,7 @@ const LIFE = [
 function story() {
   const id = lithos.addStory();
   const ref = { kind: "lithos", url: lithos.url, agent: "us", id, route: "develop", completes: false };
-  const tracker = new LithosTracker(ref);
+  const tracker = new LithosStory(ref);
   function at(steps, state?) {
     const about = { taskId: id, taskDir: "", tracker: ref, repo: "", project: "demo", title: "", route: "develop" };
     const syncState = newSyncState({ ...about, pr: state && { url: PR.url, state } });
@@ -69,12 +69,13 @@ async function live(cut = -1, fault = "") {
   const { id, tracker, at } = story();
   let calls = 0;
   let everReady = false;
-  await tracker.hold();
+  await tracker.claim();
   lithos.fault = ({ name }) => {
     everReady ||= lithos.isReady(lithos.tasks.get(id)) && lithos.claimsOf(id).length === 0;
     return !/_(?:get|list)$/.test(name) && calls++ === cut && fault;
   };
-  for (const stage of LIFE) await tracker.show(...at(...stage)).catch(() => tracker.show(...at(...stage)));
+  for (const stage of LIFE)
+    await tracker.writeStatus(...at(...stage)).catch(() => tracker.writeStatus(...at(...stage)));
   lithos.fault = undefined;
   await tracker.close();
   return { calls, everReady, ...everythingOf(id) };
@@ -97,7 +98,7 @@ describe("a story's writes to Lithos", () => {
 
   test("keep a stopped story for the host that has its run", async () => {
     const { id, tracker, at } = story();
-    await tracker.show(...at([STOPPED]));
+    await tracker.writeStatus(...at([STOPPED]));
     lithos.call("task_complete", { task_id: lithos.gatesOf(id)[0].id });
     const offeredTo = (agent) =>
       withLithos({ url: lithos.url, agent }, async (server) =>
@@ -111,24 +112,26 @@ describe("a story's writes to Lithos", () => {
 
   test("are told from a person's: only their completing a gate is an answer, and not while something else blocks", async () => {
     const { id, tracker, at } = story();
-    await tracker.show(...at([HELD]));
+    await tracker.writeStatus(...at([HELD]));
     const [brief] = lithos.gatesOf(id);
     lithos.call("task_complete", { task_id: brief.id });
     brief.description = brief.description.replace("A fact", "Another").replaceAll("\n", "\r\n");
-    expect(await tracker.hear(...at([HELD]))).toEqual({ answer: { verb: "resume", addendum: "- **F1. Another.**" } });
+    expect(await tracker.readInput(...at([HELD]))).toEqual({
+      answer: { verb: "resume", addendum: "- **F1. Another.**" },
+    });
     brief.description = "Fine by me.";
-    expect(await tracker.hear(...at([HELD]))).toMatchObject({ why: expect.stringContaining("headings") });
+    expect(await tracker.readInput(...at([HELD]))).toMatchObject({ why: expect.stringContaining("headings") });
 
-    await tracker.show(...at([STOPPED]));
+    await tracker.writeStatus(...at([STOPPED]));
     const gate = lithos.gatesOf(id)[1];
     lithos.call("task_cancel", { task_id: gate.id });
-    expect(await tracker.hear(...at([STOPPED]))).toBeUndefined();
-    await tracker.show(...at([DELIVERED], "open"));
-    expect([gate.status, await tracker.hear(...at([STOPPED]))]).toEqual(["completed", undefined]);
+    expect(await tracker.readInput(...at([STOPPED]))).toBeUndefined();
+    await tracker.writeStatus(...at([DELIVERED], "open"));
+    expect([gate.status, await tracker.readInput(...at([STOPPED]))]).toEqual(["completed", undefined]);
     gate.outcome = null;
-    expect(await tracker.hear(...at([STOPPED]))).toBeUndefined();
+    expect(await tracker.readInput(...at([STOPPED]))).toBeUndefined();
     lithos.call("task_complete", { task_id: lithos.gatesOf(id)[2].id });
-    expect(await tracker.hear(...at([STOPPED]))).toEqual({ answer: { verb: "redevelop" } });
+    expect(await tracker.readInput(...at([STOPPED]))).toEqual({ answer: { verb: "redevelop" } });
     await tracker.close();
   });
 });

@@ -1,4 +1,5 @@
 // Files that a command writes while one of the worker's steps is waiting for a tracker or a forge.
+
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test as base, expect } from "vitest";
@@ -9,8 +10,8 @@ import { pollPr } from "../../src/pull-requests/watch.js";
 import { changeWatch, readWatch } from "../../src/pull-requests/watch-file.js";
 import { Host } from "../../src/run/context.js";
 import { requestSchema } from "../../src/run/rules/plan.js";
+import { storyOfText } from "../../src/run/rules/story.js";
 import { TaskDir } from "../../src/run/store/task-dir.js";
-import { storyOfText } from "../../src/trackers/lithos/rules/task.js";
 import { currentRequest } from "../../src/trackers/tracked-request.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { startLithos } from "../support/lithos.js";

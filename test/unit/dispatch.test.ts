@@ -13,12 +13,13 @@ import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { afterPoll, newWatch, resumed } from "../../src/pull-requests/rules/watch.js";
 import { isSameStory } from "../../src/run/rules/identity.js";
 import { commandIn, statusComment } from "../../src/trackers/issues/rules/text.js";
-import { parseTaskFile, storyOfTask, taskLayer, taskSchema } from "../../src/trackers/lithos/rules/task.js";
+import { parseTaskFile, storyOfTask, taskSchema } from "../../src/trackers/lithos/rules/task.js";
 import { byPriority, heldBy, pileUpIn } from "../../src/trackers/rules/admission.js";
 import { decideConsequence, impliedAnswer, stillPending } from "../../src/trackers/rules/answers.js";
 import { sight } from "../../src/trackers/rules/memory.js";
 import { computeStoryStatus } from "../../src/trackers/rules/story-status.js";
 import { newSyncState } from "../../src/trackers/rules/sync-state.js";
+import { taskLayer } from "../../src/trackers/rules/task-settings.js";
 import { delivery, plan, record, round, signal, stop } from "../support/records.js";
 
 const syncStateWith = (more = {}) =>
@@ -204,7 +205,7 @@ describe("a stop", () => {
   });
 
   test("on a local branch is developed again when its story is found ready once more", () => {
-    expect(impliedAnswer(syncStateWith(), storyStatus([delivery(null), stop(1, 1, "approved")]))).toEqual({
+    expect(impliedAnswer(storyStatus([delivery(null), stop(1, 1, "approved")]), true)).toEqual({
       verb: "redevelop",
     });
   });

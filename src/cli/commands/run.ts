@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
-import type { StoryClient, StorySource } from "../../client/index.js";
+import type { StoryClient } from "../../client/index.js";
 import { InputError } from "../../lib/errors.js";
+import type { StorySource } from "../../trackers/source.js";
 import { reportFailure } from "../failure.js";
 import { onInterrupt } from "../interrupt.js";
 import { answerAs, say } from "../output.js";

@@ -16,11 +16,11 @@ import { checkPush } from "../../pull-requests/check-push.js";
 import { commitMessage } from "../../pull-requests/rules/text.js";
 import { makeBranchName, makeRunId } from "../../run/rules/identity.js";
 import { listAgents, listTools } from "../../run/rules/plan.js";
+import { storyOfText } from "../../run/rules/story.js";
 import { withLithos } from "../../trackers/lithos/client.js";
-import { storyOfText } from "../../trackers/lithos/rules/task.js";
 import { type Survey, survey } from "../explain.js";
 import { flagsLayer, type SettingsOptions } from "../request.js";
-import { lithosLayersFor } from "../source.js";
+import { readTrackerLayers } from "../source.js";
 import { UNSERVED, type WorkflowSender } from "../task-sender.js";
 import { examineCredentials, examineSandbox } from "./agents.js";
 import { checkBase, outcomeOfCheck } from "./base-checks.js";
@@ -89,8 +89,8 @@ export async function doctor(sender: WorkflowSender, options: DoctorOptions): Pr
     return examination.found;
   }
   const report = await examination.attempt("checks", async () => {
-    const fromLithos = await lithosLayersFor(project.checkout.path, options, env).catch(() => []);
-    return checkBase(sender, project.checkout.path, [...fromLithos, ...config.layers], options);
+    const fromTracker = await readTrackerLayers(project.checkout.path, options, env).catch(() => []);
+    return checkBase(sender, project.checkout.path, [...fromTracker, ...config.layers], options);
   });
   if (report?.tools) examination.note("tools", report.tools);
   if (report?.checks.length === 0)

@@ -1,7 +1,6 @@
 import { MARKER } from "../../forges/rules/discussion.js";
 import { normaliseLines } from "../../lib/text.js";
-import { type Story, withCriteria } from "../../run/rules/story.js";
-import { storyOfText } from "../../trackers/lithos/rules/task.js";
+import { type Story, storyOfText, withCriteria } from "../../run/rules/story.js";
 
 const readSection = (heading: string) => new RegExp(`^## ${heading}\\n\\n(\`{3,})text\\n([\\s\\S]*?)\\n\\1$`, "m");
 

@@ -85,3 +85,8 @@ export function declaredCriteria(value: unknown, source: string): string[] {
   if (!list.success) throw new InputError(`acceptance_criteria in ${source} must be text or a list of text.`);
   return list.data.map((item) => item.trim()).filter(Boolean);
 }
+
+/** Text from a tracker, as a story. Its title comes first, so it has no frontmatter and sets nothing. */
+export function storyOfText(title: string, body: string, source: string): Story {
+  return parseStory(`# ${oneLine(title) || "Untitled"}\n\n${body}`, source);
+}

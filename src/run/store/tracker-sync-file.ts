@@ -2,7 +2,6 @@ import { readdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { readJsonIfWhole, toJson, unlessMissing, writeOnce } from "../../host/files.js";
 import type { Home } from "../../host/home.js";
-import { withLock } from "../../host/lock.js";
 import { replaceFile } from "../../host/replace-file.js";
 import { type Memory, memorySchema } from "../../trackers/rules/memory.js";
 import { type SyncState, syncStateSchema } from "../../trackers/rules/sync-state.js";
@@ -32,11 +31,6 @@ export async function listSyncStates(home: Home): Promise<SyncState[]> {
   const syncStates: SyncState[] = [];
   for (const name of names) syncStates.push(...[(await readSyncState(home, basename(name, ".json"))) ?? []].flat());
   return syncStates;
-}
-
-/** The daemon and the worker both count the slots that are taken, and then take one. */
-export function whileAdmitting<T>(home: Home, work: () => Promise<T>): Promise<T> {
-  return withLock(join(home.service, "admission.lock"), work);
 }
 
 export async function readMemory(home: Home): Promise<Memory> {

@@ -1,59 +1,52 @@
-import { watchesIssues } from "../../config/rules/host-config.js";
 import { ForgeHttp } from "../../forges/http.js";
 import { listSyncStates, writeMemory } from "../../run/store/tracker-sync-file.js";
-import { issueQueue } from "../issues/queue.js";
-import { createLabOffers } from "../lab/offers.js";
-import { Lithos } from "../lithos/client.js";
-import { lithosQueue } from "../lithos/queue.js";
+import { listTrackers } from "../index.js";
 import { byPriority } from "../rules/admission.js";
 import type { SyncState } from "../rules/sync-state.js";
-import { Notifier } from "../sync/notifier.js";
+import type { Queue } from "../tracker.js";
+import { Announcer } from "./announcer.js";
 import { Feed } from "./feed.js";
 import { type DaemonContext, Intake } from "./intake.js";
 
-/** Lithos's events can come many times a second, and a forge counts its requests. */
-const FORGE_REST_MS = 10_000;
+/** One tracker's events can cause many passes a second, while another counts its requests. */
+const RATE_LIMITED_REST_MS = 10_000;
 const MAX_TOUCHED = 10_000;
 
 /** The daemon's work: each pass finds the ready stories, and starts those that the caps have room for. */
 export class Dispatcher {
-  private readonly lithos: Lithos | undefined;
+  private readonly queues: Queue[];
   private readonly feeds: Feed[];
-  private readonly notifier: Notifier;
+  private readonly announcer: Announcer;
   private readonly intake: Intake;
   /** The tasks that events have named since the last pass. */
   private touched: Set<string> | "all" = new Set();
   /** Each story's gates, as they were when its sync workflow was last woken. */
   private gates = new Map<string, string>();
   private stored = "";
+  private stopFollowing: (() => void)[] = [];
 
   constructor(private readonly context: DaemonContext) {
-    const { config, env, memory, log, pollMs } = context;
-    const { lithos, routes, projects, notifications } = config;
-    this.lithos = lithos ? new Lithos(lithos.url, lithos.agent) : undefined;
-    const http = new ForgeHttp();
-    const forges = Object.entries(projects)
-      .flatMap(([project, own]) => {
-        const { repo, lab_agent: agent } = own;
-        const notify = (message: string) => this.intake.notice(project, message);
-        const lab = agent ? [createLabOffers({ project, repo, agent, notify }, env, http)] : [];
-        if (!watchesIssues(own, lithos !== null)) return lab;
-        memory.sightings[project] ??= {};
-        return [...lab, issueQueue({ project, repo, routes, sightings: memory.sightings[project] }, env, http)];
-      })
-      .map((queue) => new Feed(queue, Math.min(pollMs / 2, FORGE_REST_MS), context));
-    this.feeds = [...(this.lithos ? [new Feed(lithosQueue(this.lithos, routes), 0, context)] : []), ...forges];
-    this.notifier = new Notifier(log, {
-      home: context.home,
-      config: notifications,
-      env,
-      remember: () => this.remember(),
-    });
-    this.intake = new Intake(context, this.lithos);
+    const { home, config, env, memory, log, pollMs } = context;
+    const warn = (project: string, message: string) => this.intake.notice(project, message);
+    const queueContext = { config, env, memory, warn, http: new ForgeHttp() };
+    this.queues = listTrackers().flatMap((tracker) => tracker.createQueues(queueContext));
+    const restMs = Math.min(pollMs / 2, RATE_LIMITED_REST_MS);
+    this.feeds = this.queues.map((queue) => new Feed(queue, queue.isRateLimited ? restMs : 0, context));
+    this.announcer = new Announcer(log, { home, config: config.notifications, env, remember: () => this.remember() });
+    this.intake = new Intake(context, this.queues);
   }
 
   get trackers(): string[] {
-    return this.feeds.map(({ queue }) => queue.name);
+    return this.queues.map(({ name }) => name);
+  }
+
+  /** Asks for a pass whenever a tracker reports a change, until `close`. */
+  followEvents(): void {
+    const onChange = (taskId?: string) => {
+      this.touch(taskId);
+      this.context.wake();
+    };
+    this.stopFollowing = this.queues.flatMap((queue) => queue.followEvents?.(onChange) ?? []);
   }
 
   /** Notes what an event was about. With no task, anything may have changed. */
@@ -62,24 +55,26 @@ export class Dispatcher {
     else this.touched.add(taskId);
   }
 
-  async pass(): Promise<string> {
+  /** Takes and gives the queued stories that have been promised a slot. */
+  async pass(promised: readonly string[]): Promise<{ admitted: string[]; detail: string }> {
     const { home, memory } = this.context;
     const syncStates = await listSyncStates(home);
     await this.wakeTouched(syncStates);
-    this.notifier.announce(syncStates, memory.notified);
+    this.announcer.announce(syncStates, memory.notified);
 
     const inHand = new Set(syncStates.map(({ taskId }) => taskId));
     const found = await Promise.all(
       this.feeds.map(async (feed) => (await feed.offers()).map((offer) => ({ ...offer, queue: feed.queue }))),
     );
     const ready = found.flat().filter(({ taskId }) => !inHand.has(taskId));
-    await this.intake.admit(syncStates, ready.sort(byPriority), () => this.remember());
+    const admitted = await this.intake.admit(syncStates, promised, ready.sort(byPriority));
     await this.remember();
-    return `in hand: ${syncStates.length}; ready: ${ready.length}`;
+    return { admitted, detail: `in hand: ${syncStates.length}; ready: ${ready.length}` };
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.lithos?.close(), this.remember()]);
+    for (const stop of this.stopFollowing) stop();
+    await Promise.all([...this.queues.map((queue) => queue.close?.()), this.remember()]);
   }
 
   /** A gate can be answered before its sync workflow has recorded it, so a new one counts as touched. So does a story at first sight. */

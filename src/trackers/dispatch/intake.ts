@@ -9,14 +9,9 @@ import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.
 import { redact, secretsIn } from "../../lib/secrets.js";
 import { clip, oneLine } from "../../lib/text.js";
 import { requestSchema, type StoryRequest } from "../../run/rules/plan.js";
+import { storyOfText } from "../../run/rules/story.js";
 import { TaskDir } from "../../run/store/task-dir.js";
-import { createSyncState, listSyncStates, whileAdmitting } from "../../run/store/tracker-sync-file.js";
-import type { Lithos } from "../lithos/client.js";
-import { projectDoc } from "../lithos/project-doc.js";
-import { gatedPrs } from "../lithos/queue.js";
-import { postNotes } from "../lithos/report.js";
-import { storyOfText } from "../lithos/rules/task.js";
-import { friction } from "../lithos/rules/text.js";
+import { createSyncState, readSyncState } from "../../run/store/tracker-sync-file.js";
 import { findSlots, heldBy, pileUpIn } from "../rules/admission.js";
 import type { Memory } from "../rules/memory.js";
 import { requireTaskId } from "../rules/ref.js";
@@ -54,16 +49,25 @@ export class Intake {
 
   constructor(
     private readonly context: DaemonContext,
-    private readonly lithos: Lithos | undefined,
+    private readonly queues: readonly Queue[],
   ) {}
 
-  /** Those that have been told to go on come before those that are new. `publish` stores the caps for their sync workflows. */
-  async admit(syncStates: readonly SyncState[], ready: readonly Ready[], publish: () => Promise<void>): Promise<void> {
+  /**
+   * Gives free slots to queued stories first, and then starts new ones. A queued story that was `promised` a slot in an
+   * earlier pass keeps it until it is working. Returns all the queued stories that have one now.
+   */
+  async admit(
+    syncStates: readonly SyncState[],
+    promised: readonly string[],
+    ready: readonly Ready[],
+  ): Promise<string[]> {
     const { memory, config, wakeTrackerSync } = this.context;
-    const queued = syncStates.filter(({ state }) => state === "queued");
-    if (syncStates.length + ready.length === 0) return;
+    if (syncStates.length + ready.length === 0) return [];
     await this.countForeign(syncStates);
+    const queued = syncStates.filter(({ state }) => state === "queued");
+    const admitted = queued.filter(({ taskId }) => promised.includes(taskId));
     const taken = [...memory.foreign, ...syncStates.flatMap(findSlots)];
+    for (const { project } of admitted) taken.push({ project, use: "run" });
     const read = new Map<string, Promise<Caps>>();
     const capsFor = (project: string) => {
       const caps = read.get(project) ?? this.readCaps(project);
@@ -71,11 +75,11 @@ export class Intake {
       return caps;
     };
 
-    for (const syncState of queued) {
+    for (const syncState of queued.filter((each) => !admitted.includes(each))) {
       const caps = await capsFor(syncState.project).catch(() => undefined);
       if (!caps || heldBy(syncState.project, taken, caps)) continue;
       taken.push({ project: syncState.project, use: "run" });
-      await publish();
+      admitted.push(syncState);
       await wakeTrackerSync(syncState, false);
     }
 
@@ -89,12 +93,13 @@ export class Intake {
         const missing = (await exists(repo)) ? undefined : `there is no repo at ${repo}`;
         const held = missing ?? heldBy(project, taken, caps) ?? pileUpIn(project, syncStates, caps);
         if (held) this.once(project, held, { event: "held", project }, `Ready stories wait: ${held}`);
-        else if (await this.start(offer, { project, repo, caps })) taken.push({ project, use: "run" });
+        else if (await this.start(offer, { project, repo })) taken.push({ project, use: "run" });
       } catch (error) {
         faults.push([offer, error]);
       }
     }
-    await this.complain(faults);
+    await this.reportFaults(faults);
+    return admitted.map(({ taskId }) => taskId);
   }
 
   /** Gives a story that an earlier daemon started this one's flags and host file, for its next run. */
@@ -112,28 +117,25 @@ export class Intake {
 
   private async readCaps(project: string): Promise<Caps> {
     const { config, memory } = this.context;
-    const { issues, lab_agent } = config.projects[project] ?? {};
-    const onLithos = !issues && !lab_agent;
-    const doc = onLithos && this.lithos ? await projectDoc(this.lithos, project) : undefined;
-    memory.caps[project] = resolveCaps(config, project, doc?.metadata);
+    const fromTrackers = await Promise.all(this.queues.map((queue) => queue.readCaps?.(project)));
+    memory.caps[project] = resolveCaps(config, project, fromTrackers.find(Boolean));
     return memory.caps[project];
   }
 
-  /** While Lithos is down, the last count stands. */
+  /** Counts the open PRs that are not this host's stories. While a tracker is down, the last count stands. */
   private async countForeign(syncStates: readonly SyncState[]): Promise<void> {
-    const gated = this.lithos ? await gatedPrs(this.lithos).catch(() => undefined) : new Map();
-    for (const { taskId } of syncStates) gated?.delete(taskId);
-    if (gated) this.context.memory.foreign = [...gated.values()];
+    const lists = await Promise.all(this.queues.map((queue) => queue.listOpenPrs?.())).catch(() => undefined);
+    if (!lists) return;
+    const open = new Map(lists.flatMap((list) => [...(list ?? [])]));
+    for (const { taskId } of syncStates) open.delete(taskId);
+    this.context.memory.foreign = [...open.values()];
   }
 
-  private async start(
-    offer: Ready,
-    { project, repo, caps }: { project: string; repo: string; caps: Caps },
-  ): Promise<boolean> {
-    const { home, config, layers, memory, log, wakeTrackerSync } = this.context;
+  private async start(offer: Ready, { project, repo }: { project: string; repo: string }): Promise<boolean> {
+    const { home, config, layers, log, wakeTrackerSync } = this.context;
     const { taskId, tracker, route, queue } = offer;
     const owner = await this.context.findHost(taskId);
-    const objection = owner ? `it is on the host ${owner}` : await queue.objection(offer);
+    const objection = owner ? `it is on the host ${owner}` : await queue.findObjection?.(offer);
     if (objection) {
       this.once(
         taskId,
@@ -155,32 +157,29 @@ export class Intake {
       route,
       fresh: true,
     });
-    const admitted = await whileAdmitting(home, async () => {
-      const others = await listSyncStates(home);
-      if (others.some((other) => other.taskId === taskId)) return false;
-      if (heldBy(project, [...memory.foreign, ...others.flatMap(findSlots)], caps)) return false;
-      // The story is fetched in full when its run begins. An earlier run that goes on keeps the settings it was given.
-      const earlier = await taskDir.readRequest().catch(() => undefined);
-      const kept = earlier ? listTrackerLayers(earlier) : [];
-      const story = earlier?.story ?? storyOfText(title, "", taskId);
-      const request = { taskId, repo, tracker, story, storyPath: null, criteria: null };
-      await taskDir.writeRequest(requestSchema.parse({ ...request, layers: [...kept, ...(layers.get(route) ?? [])] }));
-      await createSyncState(home, syncState);
-      return true;
-    });
-    if (!admitted || !(await wakeTrackerSync(syncState, true))) return false;
+    // A command may have started it since the pass began.
+    if (await readSyncState(home, taskId)) return false;
+    // The story is fetched in full when its run begins. An earlier run that goes on keeps the settings it was given.
+    const earlier = await taskDir.readRequest().catch(() => undefined);
+    const kept = earlier ? listTrackerLayers(earlier) : [];
+    const story = earlier?.story ?? storyOfText(title, "", taskId);
+    const request = { taskId, repo, tracker, story, storyPath: null, criteria: null };
+    await taskDir.writeRequest(requestSchema.parse({ ...request, layers: [...kept, ...(layers.get(route) ?? [])] }));
+    await createSyncState(home, syncState);
+    if (!(await wakeTrackerSync(syncState, true))) return false;
     this.said.delete(project);
     log.info({ event: "dispatched", task_id: taskId, project, route, title }, `${taskId} is started`);
     return true;
   }
 
   /** A fault of the task's own is reported on it. Any other is the host's, and goes to the log alone. */
-  private async complain(faults: readonly [Ready, unknown][]): Promise<void> {
+  private async reportFaults(faults: readonly [Ready, unknown][]): Promise<void> {
     const unsaid = faults.filter(([{ taskId }, error]) => this.said.get(taskId) !== getErrorMessage(error));
-    for (const [{ taskId, tracker }, error] of unsaid.slice(0, COMPLAINTS_PER_PASS)) {
+    for (const [offer, error] of unsaid.slice(0, COMPLAINTS_PER_PASS)) {
+      const { taskId, queue } = offer;
       const cause = getErrorMessage(error);
       const isOwn = error instanceof InputError && !(error instanceof UnreachableError);
-      if (isOwn && tracker.kind === "lithos" && this.lithos) await postNotes(this.lithos, taskId, [friction(cause)]);
+      if (isOwn) await queue.reportFault?.(offer, cause);
       this.once(taskId, cause, { event: "skipped", task_id: taskId, cause }, `${taskId} cannot be started`, "warn");
     }
     if (unsaid.length > COMPLAINTS_PER_PASS) this.context.wake();

@@ -8,7 +8,7 @@ import { markedWith } from "../../pull-requests/rules/comment-threads.js";
 import { makeIssueTaskId } from "../../run/rules/identity.js";
 import { digestText, isUpdatedAfter, type Sighting, sight } from "../rules/memory.js";
 import type { Offer, Queue } from "../tracker.js";
-import { statusAmong } from "./tracker.js";
+import { statusAmong } from "./story.js";
 
 interface Watched {
   project: string;
@@ -19,12 +19,17 @@ interface Watched {
 }
 
 /** A project's open issues that have a route's tags as labels. */
-export function issueQueue({ project, repo, routes, sightings }: Watched, env: Environment, http: ForgeHttp): Queue {
+export function createIssueQueue(
+  { project, repo, routes, sightings }: Watched,
+  env: Environment,
+  http: ForgeHttp,
+): Queue {
   let forge: Forge;
   let listed = new Map<string, { issue: Issue; labels: string[] }>();
 
   return {
     name: `the issues of ${project}`,
+    isRateLimited: true,
 
     async offers() {
       const reached = await reachForge(new Checkout(repo, env), env, { http, onlyOrigin: true });
@@ -58,7 +63,7 @@ export function issueQueue({ project, repo, routes, sightings }: Watched, env: E
       return offers;
     },
 
-    async objection({ taskId }) {
+    async findObjection({ taskId }) {
       const { issue, labels = [] } = listed.get(taskId) ?? {};
       if (!issue) return "it is no longer listed";
       const comments = await forge.issueComments(issue.number);

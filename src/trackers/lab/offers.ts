@@ -4,11 +4,11 @@ import { makeLabTaskId } from "../../run/rules/identity.js";
 import { isUpdatedAfter } from "../rules/memory.js";
 import type { Offer, Queue } from "../tracker.js";
 import type { LabQueue } from "./labeled-repo.js";
+import { openCheckoutQueue } from "./open.js";
 import { issuesIn, readyIssues, settledOrSay } from "./queue.js";
 import { LAB_ROUTE } from "./rules/assignment.js";
 import { HUMAN_GATE, STATES } from "./rules/labels.js";
 import { findRefusal, lastAdded } from "./rules/thread.js";
-import { openCheckoutQueue } from "./source.js";
 
 const MAX_OFFERS = 50;
 const PRIORITY = { P0: "highest", P1: "high", P2: "medium" };
@@ -49,6 +49,7 @@ export function createLabOffers({ project, repo, agent, notify }: Watched, env: 
 
   return {
     name: `the lab queue of ${project}`,
+    isRateLimited: true,
 
     offers: () =>
       on(async (queue) => {
@@ -70,7 +71,7 @@ export function createLabOffers({ project, repo, agent, notify }: Watched, env: 
         return offers;
       }),
 
-    objection: ({ tracker }) =>
+    findObjection: ({ tracker }) =>
       on(async (queue) => {
         if (tracker.kind !== "lab") return "it is not a lab issue";
         const thread = await queue.settled(tracker.number);

@@ -1,11 +1,19 @@
+import { detectForge } from "../../forges/detect.js";
 import { isTokensServer, toGiteaSite } from "../../forges/gitea/site.js";
 import { ForgeHttp } from "../../forges/http.js";
 import type { ForgeRef } from "../../forges/rules/ref.js";
+import { Checkout } from "../../git/checkout.js";
+import { Origin } from "../../git/origin.js";
 import type { Environment } from "../../lib/environment.js";
 import { InputError } from "../../lib/errors.js";
 import { clip } from "../../lib/text.js";
 import { LabQueue } from "./labeled-repo.js";
 import { LabRepo, TOKEN_HELP } from "./repo.js";
+
+interface QueueOptions {
+  http?: ForgeHttp | undefined;
+  notify?(message: string): void;
+}
 
 /** `OWNER/NAME`, or its address, on the server that GITEA_URL names. */
 export function queueNamed(given: string, env: Environment): ForgeRef {
@@ -22,11 +30,7 @@ export function queueNamed(given: string, env: Environment): ForgeRef {
   return { kind: "gitea", apiUrl: `${site}/api/v1`, owner, repo };
 }
 
-export function openLabQueue(
-  ref: ForgeRef,
-  env: Environment,
-  more: { http?: ForgeHttp; notify?: (message: string) => void } = {},
-): LabQueue {
+export function openLabQueue(ref: ForgeRef, env: Environment, more: QueueOptions = {}): LabQueue {
   const token = env.GITEA_TOKEN?.trim();
   if (ref.kind !== "gitea" || !isTokensServer(ref.apiUrl, env))
     throw new InputError(
@@ -35,4 +39,15 @@ export function openLabQueue(
   if (!token || /[^\x21-\x7E]/.test(token))
     throw new InputError(`${token ? "GITEA_TOKEN is not a token." : "There is no token."} ${TOKEN_HELP}`);
   return new LabQueue(new LabRepo(ref, token, (more.http ?? new ForgeHttp()).for(env, token)), more.notify);
+}
+
+/** The queue that is a checkout's origin. */
+export async function openCheckoutQueue(repo: string, env: Environment, more: QueueOptions = {}): Promise<LabQueue> {
+  const origin = await Origin.of(new Checkout(repo, env));
+  const ref = origin && (await detectForge(origin.urls, env));
+  if (!ref)
+    throw new InputError(
+      `The origin of ${repo} is no lab queue: ${env.GITEA_URL ? "it is not on the server that GITEA_URL names" : "GITEA_URL is not set"}.`,
+    );
+  return openLabQueue(ref, env, more);
 }

@@ -9,11 +9,11 @@ import { commitMessage } from "../../pull-requests/rules/text.js";
 import type { Host } from "../../run/context.js";
 import { makeRunId } from "../../run/rules/identity.js";
 import type { StoryRequest } from "../../run/rules/plan.js";
-import type { LabRef } from "../rules/ref.js";
 import { checkQueue } from "./offers.js";
 import { openLabQueue } from "./open.js";
 import { type Assignment, isSingleTurn, selectThread } from "./rules/assignment.js";
 import { agentOfBranch, makeLabBranchName } from "./rules/labels.js";
+import type { LabRef } from "./rules/ref.js";
 import { listClaimants, splitAtClaim } from "./rules/thread.js";
 
 type Tip = NonNullable<Assignment["from"]> & { at: number };

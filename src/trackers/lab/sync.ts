@@ -2,28 +2,27 @@ import { currentStop, getPhase } from "../../run/rules/record.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import { writeSyncState } from "../../run/store/tracker-sync-file.js";
 import { type Answer, buildAbandonCommand, decideConsequence, stillPending } from "../rules/answers.js";
-import type { LabRef } from "../rules/ref.js";
 import { computeStoryStatus, describePosition, type Facts, type StoryStatus } from "../rules/story-status.js";
 import type { SyncState } from "../rules/sync-state.js";
+import { keepOpen } from "../sync/keep-open.js";
 import { takeSlot } from "../sync/take-slot.js";
-import { keepOpen, type Next, type SyncContext } from "../sync/tracker-sync.js";
+import type { Next, SyncContext } from "../tracker.js";
 import { claim } from "./claim.js";
 import type { LabQueue } from "./labeled-repo.js";
 import { reportRunOnIssue } from "./report-run.js";
+import type { LabRef } from "./rules/ref.js";
 import { answerIn, findQuestion } from "./rules/requeued.js";
 import { findLabelConflict, findRefusal, isReadyFor, NotYoursError, type Thread } from "./rules/thread.js";
 import { refusalWithoutClaim, say } from "./say.js";
-import { openCheckoutQueue } from "./source.js";
 
 /** One look at a lab issue and its run. Each claim is for one period of work, and ends with the report of its stop. */
-export async function syncLab(syncState: SyncState, ref: LabRef, context: SyncContext): Promise<Next> {
+export async function syncLab(syncState: SyncState, ref: LabRef, queue: LabQueue, context: SyncContext): Promise<Next> {
   const taskDir = new TaskDir(syncState.taskDir);
   const facts = {
     run: await (await taskDir.currentRun())?.read(),
     refusal: await taskDir.readRefusal(),
     watch: undefined,
   };
-  const queue = await openCheckoutQueue(syncState.repo, context.env, { http: context.host.forgeHttp });
   return queue.repo.explaining(() => new LabSync(syncState, ref, queue, facts, context).step());
 }
 
@@ -110,7 +109,7 @@ class LabSync {
       if (!syncState.fresh && !storyStatus.run) syncState.trouble = storyStatus.question?.summary ?? null;
       // After a failure it rests for a poll, which leaves the issue to another host of this name.
       if (Date.now() - (syncState.told?.at ?? 0) < context.pollMs) return { do: "wait" };
-      if (!(await takeSlot(context.host.home, syncState))) return { do: "wait" };
+      if (!(await takeSlot(syncState, context))) return { do: "wait" };
       const claimed = await this.take();
       return claimed ? this.begin(claimed) : { do: "look again" };
     }

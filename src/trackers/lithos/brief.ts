@@ -1,22 +1,14 @@
 import { unframed } from "../../brief-review/rules/brief.js";
 import { InputError } from "../../lib/errors.js";
-import { currentStop, type RunRecord } from "../../run/rules/record.js";
-import type { TaskDir } from "../../run/store/task-dir.js";
-import { makeQuestionKey } from "../rules/story-status.js";
 import { withLithos } from "./client.js";
 import { Gates } from "./gates.js";
+import type { LithosRef } from "./rules/ref.js";
 
 export const HEADING_LOST = "The gate's description has lost one of the two headings that the addendum goes between.";
 
-/** A held run's draft as it reads in its gate, where the operator may have edited it. Undefined if it has no gate. */
-export async function editedDraft(taskDir: TaskDir, run: RunRecord): Promise<string | undefined> {
-  const stop = currentStop(run);
-  if (stop?.status !== "held_for_brief_review") return undefined;
-  const { tracker } = await taskDir.readRequest();
-  if (tracker?.kind !== "lithos") return undefined;
-  const gate = await withLithos(tracker, async (lithos) =>
-    (await Gates.of(lithos, tracker.id)).find(makeQuestionKey(run, stop)),
-  );
+/** A brief review's draft as it reads in its gate, where the operator may have edited it. Undefined if it has no gate. */
+export async function readEditedBrief(ref: LithosRef, questionKey: string): Promise<string | undefined> {
+  const gate = await withLithos(ref, async (lithos) => (await Gates.of(lithos, ref.id)).find(questionKey));
   const draft = gate && unframed(gate.description);
   if (gate && draft === undefined) throw new InputError(`${HEADING_LOST} Put it back, or give --addendum-file.`);
   return draft;

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Layer } from "../../config/rules/layer.js";
 import type { Mapping } from "../../lib/mapping.js";
+import { settingsIn } from "../rules/task-settings.js";
 import { type Lithos, unless } from "./client.js";
-import { settingsIn } from "./rules/task.js";
 
 const custom = z.record(z.string(), z.unknown()).default({});
 const docSchema = z.object({ metadata: z.object({ extra: custom }) });

@@ -2,17 +2,22 @@ import type { DispatchConfig } from "../../config/rules/host-config.js";
 import type { Slot } from "../rules/admission.js";
 import type { Offer, Queue } from "../tracker.js";
 import type { Lithos } from "./client.js";
+import { followEvents } from "./events.js";
+import { projectDoc } from "./project-doc.js";
+import { postNotes } from "./report.js";
 import { findProject } from "./rules/task.js";
+import { friction } from "./rules/text.js";
 
 /** A task whose gate has been completed is left this long to the host that has its run. */
 const RESERVED_MS = 30 * 60_000;
 
 /** The ready tasks that have all of a route's tags. The first route that fits a task takes it. */
-export function lithosQueue(lithos: Lithos, routes: DispatchConfig["routes"]): Queue {
+export function createLithosQueue(lithos: Lithos, { routes, projects }: DispatchConfig): Queue {
   const { url, agent } = lithos;
   let firstSeen = new Map<string, number>();
   return {
     name: `Lithos at ${url}`,
+    isRateLimited: false,
 
     async offers() {
       const offers = new Map<string, Offer | null>();
@@ -41,13 +46,19 @@ export function lithosQueue(lithos: Lithos, routes: DispatchConfig["routes"]): Q
       return [...offers.values()].filter((offer) => offer !== null);
     },
 
-    // The story's own workflow fetches and claims it.
-    objection: async () => undefined,
+    async readCaps(project) {
+      const { issues, lab_agent } = projects[project] ?? {};
+      return issues || lab_agent ? undefined : (await projectDoc(lithos, project))?.metadata;
+    },
+
+    reportFault: ({ taskId }, cause) => postNotes(lithos, taskId, [friction(cause)]),
+    listOpenPrs: () => listGatedPrs(lithos),
+    followEvents: (onChange) => followEvents(url, onChange),
+    close: () => lithos.close(),
   };
 }
 
-/** The open PRs that Lithos knows of, by story, whichever host or tool delivered them. */
-export async function gatedPrs(lithos: Lithos): Promise<Map<string, Slot>> {
+async function listGatedPrs(lithos: Lithos): Promise<Map<string, Slot>> {
   const gates = await lithos.tasks("task_list", {
     status: "open",
     task_type: "gate",

@@ -38,8 +38,8 @@ export function stillPending({ pending }: SyncState, { run }: StoryStatus): Pend
 }
 
 /** What it means that a story with an earlier run has been found ready. */
-export function impliedAnswer({ tracker }: SyncState, { state, question }: StoryStatus): Answer | undefined {
-  if (state === "abandoned" || (state === "done" && tracker.kind === "lithos")) return { verb: "redevelop" };
+export function impliedAnswer({ state, question }: StoryStatus, redevelopsWhenReopened: boolean): Answer | undefined {
+  if (state === "abandoned" || (state === "done" && redevelopsWhenReopened)) return { verb: "redevelop" };
   if (state !== "stopped" || !question || question.reason === "brief_review") return undefined;
   // Accepting it ended the story, which has been reopened since.
   return { verb: question.retry === "accept" ? "redevelop" : question.retry };

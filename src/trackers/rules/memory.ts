@@ -45,7 +45,7 @@ export function isUpdatedAfter(updatedAt: string, writersEvents: readonly number
   return Date.parse(updatedAt) > Math.max(...writersEvents) + SAME_CHANGE_MS;
 }
 
-/** What the daemon keeps from one start to the next. A story that is told to go on reads its caps here. */
+/** What the daemon keeps from one start to the next. Only the daemon writes it. */
 export const memorySchema = z.object({
   format: z.literal(1).default(1),
   caps: z.record(z.string(), capsInForceSchema).default({}),

@@ -1,41 +1,22 @@
 import { z } from "zod";
 import { InputError } from "../../lib/errors.js";
 import { clip } from "../../lib/text.js";
+import { issueRefSchema } from "../issues/rules/ref.js";
+import { labRefSchema } from "../lab/rules/ref.js";
+import { lithosRefSchema } from "../lithos/rules/ref.js";
 
-const lithosRefSchema = z.object({
-  kind: z.literal("lithos"),
-  url: z.string(),
-  agent: z.string(),
-  id: z.string(),
-  /** The claim's aspect. */
-  route: z.string(),
-  /** Approval completes the task, in place of a merge. */
-  completes: z.boolean(),
-});
-export type LithosRef = z.infer<typeof lithosRefSchema>;
-
-const issueRefSchema = z.object({
-  kind: z.literal("issue"),
-  number: z.int(),
-  url: z.string(),
-  /** A digest of the text that its label vouched for, until the run that the label asked for has begun. */
-  vouched: z.string().optional(),
-});
-export type IssueRef = z.infer<typeof issueRefSchema>;
-
-const labRefSchema = z.object({ kind: z.literal("lab"), number: z.int(), url: z.string(), agent: z.string() });
-export type LabRef = z.infer<typeof labRefSchema>;
-
-/** Where a story is kept, and its status shown. */
+/** Where a story is kept, and its status shown. The type checker asks for an entry in `TRACKERS` for each of these. */
 export const trackerRefSchema = z.discriminatedUnion("kind", [lithosRefSchema, issueRefSchema, labRefSchema]);
 export type TrackerRef = z.infer<typeof trackerRefSchema>;
 
-/** The issue that an address names, and its repository as `owner/name`. */
-export function parseIssueUrl(text: string): (IssueRef & { hostname: string; repo: string }) | undefined {
-  const url = /^https?:\/\//i.test(text.trim()) && URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
-  const [, repo, number] = /([^/]+\/[^/]+)\/issues\/(\d{1,9})\/?$/.exec(url?.pathname ?? "") ?? [];
-  if (!url || !repo) return undefined;
-  return { kind: "issue", number: Number(number), url: url.origin + url.pathname, hostname: url.hostname, repo };
+/** The story's own page, on a tracker whose stories are a forge's issues. */
+export function findIssue(ref: TrackerRef | null): { number: number; url: string } | undefined {
+  return ref && "number" in ref ? ref : undefined;
+}
+
+/** Whether approval ends the story, without waiting for its PR to be merged. */
+export function completesOnApproval(ref: TrackerRef): boolean {
+  return "completes" in ref && ref.completes;
 }
 
 /** A tracker's id names a folder and a workflow. */

@@ -5,6 +5,7 @@ import { currentStop, findDelivery, getPhase, listSteps, type RunRecord } from "
 import { escalationReason } from "../../run/rules/result.js";
 import type { StepOf } from "../../run/rules/steps.js";
 import { redispatchAt } from "../../run/rules/usage-limits.js";
+import { completesOnApproval } from "./ref.js";
 import type { Question, StoredRefusal, SyncState } from "./sync-state.js";
 
 /** Where a story stands, as its tracker is to show it. */
@@ -53,7 +54,7 @@ export function computeStoryStatus(syncState: SyncState, { run: latest, refusal,
     actions: [`story-develop ${action}`],
   });
   const prState = syncState.pr?.url === pr?.url ? syncState.pr?.state : undefined;
-  const completes = syncState.tracker.kind === "lithos" && syncState.tracker.completes && stop.status === "approved";
+  const completes = completesOnApproval(syncState.tracker) && stop.status === "approved";
   if (prState === "merged" || completes) return at("done");
   if (!pr)
     return at(

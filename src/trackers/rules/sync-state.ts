@@ -2,7 +2,7 @@ import { z } from "zod";
 import { DECISIONS } from "../../run/rules/endings.js";
 import { trackerRefSchema } from "./ref.js";
 
-/** `queued`: it has been told to go on, and its project has no room. `done`: merged, or accepted as it is. */
+/** `queued`: it has been told to go on, and waits for the daemon to admit it. `done`: merged, or accepted as it is. */
 const STATES = ["preparing", "working", "delivering", "stopped", "queued", "delivered", "done", "abandoned"] as const;
 
 /** What a person is being asked about a story. */

@@ -11,9 +11,8 @@ import type { Host } from "../../run/context.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import { readSyncState, removeSyncState, writeSyncState } from "../../run/store/tracker-sync-file.js";
 import type { SyncAction, TaskRef } from "../../workflows/contract.js";
-import { withTracker } from "../index.js";
-import { syncLab } from "../lab/sync.js";
-import { type Next, TrackerSync } from "./tracker-sync.js";
+import { withTrackedStory } from "../index.js";
+import type { Next } from "../tracker.js";
 
 /** A claim has to be renewed, however seldom the host polls. */
 const LONGEST_MS = 600_000;
@@ -21,7 +20,7 @@ const AFTER_COMMAND_MS = 2000;
 const AFTER_TROUBLE_MS = 15_000;
 
 /** One look at a tracker's story. It does not fail for the tracker's sake: what goes wrong is shown, and looked at again. */
-export async function syncTracker(host: Host, ref: TaskRef, first: boolean): Promise<SyncAction> {
+export async function syncTracker(host: Host, ref: TaskRef, first: boolean, isAdmitted = false): Promise<SyncAction> {
   const taskId = basename(ref.taskDir);
   const taskDir = new TaskDir(ref.taskDir);
   const staged = first && (await taskDir.readStagedSyncState());
@@ -36,13 +35,12 @@ export async function syncTracker(host: Host, ref: TaskRef, first: boolean): Pro
   let reached = true;
   try {
     env = await host.credentials.readEnvironment(ref.taskId);
-    const context = { host, env, first, pollMs };
+    const context = { host, env, first, isAdmitted, pollMs };
     const { tracker, repo } = syncState;
     if (await hasMoved(host, taskDir, env, first)) next = { do: "end" };
-    else if (tracker.kind === "lab") next = await syncLab(syncState, tracker, context);
     else
-      next = await withTracker({ tracker, repo }, { env, http: host.forgeHttp }, (each) =>
-        new TrackerSync(syncState, each, context).step(),
+      next = await withTrackedStory(tracker, { repo, env, http: host.forgeHttp }, (story) =>
+        story.sync(syncState, context),
       );
   } catch (error) {
     syncState.trouble = getErrorMessage(error);

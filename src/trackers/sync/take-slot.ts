@@ -1,17 +1,16 @@
-import type { Home } from "../../host/home.js";
-import { listSyncStates, readMemory, whileAdmitting, writeSyncState } from "../../run/store/tracker-sync-file.js";
-import { findSlots, heldBy } from "../rules/admission.js";
+import { readMemory } from "../../run/store/tracker-sync-file.js";
 import type { SyncState } from "../rules/sync-state.js";
+import type { SyncContext } from "../tracker.js";
 
-/** Takes a slot for a story's run, if its project has one. Otherwise the story is queued. */
-export function takeSlot(home: Home, syncState: SyncState): Promise<boolean> {
-  return whileAdmitting(home, async () => {
-    const { caps, foreign } = await readMemory(home);
-    const others = (await listSyncStates(home)).filter(({ taskId }) => taskId !== syncState.taskId);
-    const own = syncState.route && !syncState.fresh ? caps[syncState.project] : undefined;
-    const held = own && heldBy(syncState.project, [...foreign, ...others.flatMap(findSlots)], own);
-    syncState.state = held ? "queued" : "working";
-    if (!held) await writeSyncState(home, syncState);
-    return !held;
-  });
+/**
+ * Marks a story as working if it may go on now. Otherwise it is marked as queued, and the daemon's workflow admits it
+ * when there is room. A story that was started by hand needs no slot, and a fresh one got its slot as it was started.
+ */
+export async function takeSlot(syncState: SyncState, { host, isAdmitted }: SyncContext): Promise<boolean> {
+  const { route, fresh, project } = syncState;
+  // A story that was moved here may be on a host that has never had a daemon for its project.
+  const needsSlot = route !== null && !fresh && project in (await readMemory(host.home)).caps;
+  const mayGoOn = isAdmitted || !needsSlot;
+  syncState.state = mayGoOn ? "working" : "queued";
+  return mayGoOn;
 }

@@ -3,22 +3,13 @@ import {
   ApplicationFailure,
   CancellationScope,
   CancelledFailure,
-  getExternalWorkflowHandle,
   isCancellation,
 } from "@temporalio/workflow";
 import type { DevelopStatus, Ending } from "../../run/rules/endings.js";
 import { activitiesOn, getFailureCause } from "../activities.js";
-import {
-  type DeliveryFailure,
-  RUN_ENDED,
-  type RunCursor,
-  type TaskOutcome,
-  type TaskRef,
-  toSyncRef,
-  toWorkflowId,
-  WAKE,
-} from "../contract.js";
+import { type DeliveryFailure, RUN_ENDED, type RunCursor, type TaskOutcome, type TaskRef, WAKE } from "../contract.js";
 import { StatusReporter } from "../status-reporter.js";
+import { signalTrackerSync } from "../tracker/signal-sync.js";
 import { develop, type LoopContext } from "./loop.js";
 import { SignalInbox } from "./signals.js";
 
@@ -60,12 +51,7 @@ export async function runTask(
 
 /** It polls as well, so a signal that finds no sync workflow loses nothing. */
 export async function wakeTrackerSync(task: TaskRef): Promise<void> {
-  if (!task.mirrored) return;
-  await getExternalWorkflowHandle(toWorkflowId(toSyncRef(task).taskId))
-    .signal(WAKE)
-    .catch((error: unknown) => {
-      if (isCancellation(error)) throw error;
-    });
+  if (task.mirrored) await signalTrackerSync(task.taskId, WAKE);
 }
 
 export function isWorking({ phase }: RunCursor): boolean {

@@ -1,14 +1,16 @@
 import {
   CancellationScope,
   continueAsNew,
+  defineSignal,
   getExternalWorkflowHandle,
   isCancellation,
   log,
   ParentClosePolicy,
+  setHandler,
   startChild,
 } from "@temporalio/workflow";
 import { activitiesOn, getFailureCause, isAlreadyStarted } from "../activities.js";
-import { type SyncAction, type TaskRef, toWorkflowId } from "../contract.js";
+import { ADMIT, type SyncAction, type TaskRef, toWorkflowId } from "../contract.js";
 import { AFTER_ERROR_MS, Alarm, hasRoomInHistory } from "../polling.js";
 import { StatusReporter } from "../status-reporter.js";
 
@@ -21,10 +23,17 @@ export async function trackerSync(ref: TaskRef): Promise<{ state: string }> {
   const alarm = new Alarm();
   const control = (summary: string) => activitiesOn(ref.host, "control", summary);
   let first = true;
-  while (hasRoomInHistory()) {
+  let hasSlot = false;
+  setHandler(defineSignal(ADMIT), () => {
+    hasSlot = true;
+    alarm.hasRung = true;
+  });
+  while (hasSlot || hasRoomInHistory()) {
     alarm.reset();
+    const isAdmitted = hasSlot;
+    hasSlot = false;
     const next: SyncAction = await activitiesOn(ref.host, "remote", "look at the tracker")
-      .syncMirror(ref, first)
+      .syncMirror(ref, first, isAdmitted)
       .catch(afterError);
     first &&= !next.reached;
     reporter.showWatch(next);

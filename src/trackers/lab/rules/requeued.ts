@@ -4,7 +4,7 @@ import { isSameStory } from "../../../run/rules/identity.js";
 import { findAssignment } from "../../../run/rules/kinds/lab.js";
 import { getStartCommit } from "../../../run/rules/plan.js";
 import { currentStop, getPhase, listCommits, type RunRecord } from "../../../run/rules/record.js";
-import { storyOfText } from "../../lithos/rules/task.js";
+import { storyOfText } from "../../../run/rules/story.js";
 import type { Answer } from "../../rules/answers.js";
 import type { StoryStatus } from "../../rules/story-status.js";
 import type { Question } from "../../rules/sync-state.js";

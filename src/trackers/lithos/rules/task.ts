@@ -1,12 +1,10 @@
 import { z } from "zod";
-import type { Layer } from "../../../config/rules/layer.js";
-import { WRITTEN_BY_RUNS } from "../../../config/rules/resolve.js";
 import { parseJsonMapping } from "../../../lib/documents.js";
 import { InputError } from "../../../lib/errors.js";
 import type { Mapping } from "../../../lib/mapping.js";
-import { oneLine } from "../../../lib/text.js";
-import { declaredCriteria, numbered, parseStory, type Story } from "../../../run/rules/story.js";
+import { declaredCriteria, numbered, type Story, storyOfText } from "../../../run/rules/story.js";
 import { requireTaskId } from "../../rules/ref.js";
+import { settingsIn } from "../../rules/task-settings.js";
 
 const orElse = <T>(schema: z.ZodType<T>, fallback: T) => schema.nullish().transform((value) => value ?? fallback);
 
@@ -25,18 +23,7 @@ export const taskSchema = z.object({
 });
 export type Task = z.infer<typeof taskSchema>;
 
-/** Metadata is shared with other tools, whose keys are no near misses for ours. */
-export function settingsIn(metadata: Mapping): Mapping {
-  const ours = ([key]: [string, unknown]) => /^develop|^reviewers$/i.test(key) && !WRITTEN_BY_RUNS.test(key);
-  return Object.fromEntries(Object.entries(metadata).filter(ours));
-}
-
 const DESCRIBING = ["project", "prd", "prd_sections", "github_issue_url", "brief_review"];
-
-/** Text from a tracker, as a story. Its title comes first, so it has no frontmatter and sets nothing. */
-export function storyOfText(title: string, body: string, source: string): Story {
-  return parseStory(`# ${oneLine(title) || "Untitled"}\n\n${body}`, source);
-}
 
 export function storyOfTask({ id, title, description, metadata }: Task): Story {
   const source = `task ${id}`;
@@ -49,10 +36,6 @@ export function storyOfTask({ id, title, description, metadata }: Task): Story {
     ...(declared.length > 0 && { criteria: numbered(declared, `The ${source}`) }),
     metadata: { ...Object.fromEntries(described), ...settingsIn(metadata) },
   };
-}
-
-export function taskLayer(taskId: string, { metadata }: Story): Layer {
-  return { kind: "task", source: `the metadata of task ${taskId}`, values: settingsIn(metadata) };
 }
 
 export function findProject({ metadata, tags }: Pick<Task, "metadata" | "tags">): string | null {

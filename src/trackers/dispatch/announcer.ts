@@ -6,10 +6,11 @@ import type { Environment } from "../../lib/environment.js";
 import { notify } from "../../notifiers/notify.js";
 import { noticeFile } from "../../notifiers/run-notices.js";
 import type { Memory } from "../rules/memory.js";
+import { findIssue } from "../rules/ref.js";
 import type { Question, SyncState } from "../rules/sync-state.js";
 
 /** Tells the log what becomes of each story, and `on_needs_human` of each question. */
-export class Notifier {
+export class Announcer {
   private seen = new Map<string, string>();
   private readonly telling = new Set<string>();
 
@@ -70,7 +71,7 @@ export class Notifier {
       reason,
       summary,
       run_id: runId,
-      github_ref: pr?.url ?? (tracker.kind === "lithos" ? null : tracker.url),
+      github_ref: pr?.url ?? findIssue(tracker)?.url ?? null,
       actions,
     };
     // The worker tells of a run that stops while there is no daemon.

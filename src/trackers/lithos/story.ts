@@ -3,15 +3,16 @@ import { digest } from "../../lib/digest.js";
 import { InputError } from "../../lib/errors.js";
 import type { RunRecord } from "../../run/rules/record.js";
 import type { Answer } from "../rules/answers.js";
-import type { LithosRef } from "../rules/ref.js";
 import type { StoryStatus } from "../rules/story-status.js";
 import type { SyncState } from "../rules/sync-state.js";
-import type { Fetched, Tracker, TrackerInput } from "../tracker.js";
+import { StatusSync, type StatusTracker, type TrackerInput } from "../sync/status-sync.js";
+import type { Fetched, Next, SyncContext, TrackedStory } from "../tracker.js";
 import { HEADING_LOST } from "./brief.js";
 import { Lithos, unless } from "./client.js";
 import { complete, Gates, reopen, wasEndedByUs } from "./gates.js";
 import { projectLayers } from "./project-doc.js";
 import { postNotes, reportRun, setMetadata } from "./report.js";
+import type { LithosRef } from "./rules/ref.js";
 import { findProject, storyOfTask, type Task } from "./rules/task.js";
 import { friction, questionNotes } from "./rules/text.js";
 import { humanGate, prGate } from "./rules/wanted-gates.js";
@@ -19,13 +20,14 @@ import { humanGate, prGate } from "./rules/wanted-gates.js";
 /** Long enough to outlast a reboot, after which another host would pay for the story again. */
 const CLAIM_MINUTES = 60;
 
-export class LithosTracker implements Tracker {
+export class LithosStory implements TrackedStory, StatusTracker {
+  readonly redevelopsWhenReopened = true;
   private readonly lithos: Lithos;
-  private readonly claim: { task_id: string; aspect: string };
+  private readonly claimKey: { task_id: string; aspect: string };
 
   constructor(private readonly ref: LithosRef) {
     this.lithos = new Lithos(ref.url, ref.agent);
-    this.claim = { task_id: ref.id, aspect: ref.route };
+    this.claimKey = { task_id: ref.id, aspect: ref.route };
   }
 
   async fetch(): Promise<Fetched> {
@@ -41,7 +43,7 @@ export class LithosTracker implements Tracker {
     return { story: storyOfTask(task), project, layers: await projectLayers(this.lithos, project) };
   }
 
-  async obstacle(): Promise<string | undefined> {
+  async findObstacle(): Promise<string | undefined> {
     const { id, route, agent } = this.ref;
     const [task] = await this.lithos.tasks("task_status", { task_id: id });
     if (task?.status !== "open") return `Task ${id} is ${task?.status ?? "gone"}${task ? ". Reopen it first" : ""}.`;
@@ -49,8 +51,8 @@ export class LithosTracker implements Tracker {
     return rival && `Task ${id} is claimed by ${rival.agent}.`;
   }
 
-  async hold(): Promise<boolean> {
-    const wanted = { ...this.claim, ttl_minutes: CLAIM_MINUTES };
+  async claim(): Promise<boolean> {
+    const wanted = { ...this.claimKey, ttl_minutes: CLAIM_MINUTES };
     // A claim that has lapsed cannot be renewed, and claiming each time would send everybody an event.
     const held =
       (await this.lithos.write("task_renew", wanted).catch(unless("claim_not_found"))) ??
@@ -58,7 +60,11 @@ export class LithosTracker implements Tracker {
     return held !== undefined;
   }
 
-  async hear({ question }: StoryStatus, syncState: SyncState): Promise<TrackerInput> {
+  sync(syncState: SyncState, context: SyncContext): Promise<Next> {
+    return new StatusSync(syncState, this, context).step();
+  }
+
+  async readInput({ question }: StoryStatus, syncState: SyncState): Promise<TrackerInput> {
     const task = await this.lithos.task(this.ref.id);
     if (task?.status !== "open") return { closed: `The task was ${task?.status ?? "deleted"} in Lithos.` };
     const gate = question && (await Gates.of(this.lithos, task.id)).find(question.key);
@@ -83,7 +89,7 @@ export class LithosTracker implements Tracker {
   }
 
   /** What blocks the story is raised before what blocked it is retired, and the claim goes last, so it is never ready by accident. */
-  async show(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>> {
+  async writeStatus(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>> {
     const { lithos } = this;
     const { state, run, question, watch } = storyStatus;
     const story = await lithos.task(this.ref.id);
@@ -113,7 +119,7 @@ export class LithosTracker implements Tracker {
     return { gates: { human, pr, retired: answered.length > 0 ? answered : syncState.gates.retired } };
   }
 
-  async recap(run: RunRecord): Promise<void> {
+  async reportEarlierRun(run: RunRecord): Promise<void> {
     const story = await this.lithos.task(this.ref.id);
     if (story) await reportRun(this.lithos, story, run);
   }
@@ -154,6 +160,6 @@ export class LithosTracker implements Tracker {
   }
 
   private async release(): Promise<void> {
-    await this.lithos.write("task_release", this.claim).catch(unless("claim_not_found"));
+    await this.lithos.write("task_release", this.claimKey).catch(unless("claim_not_found"));
   }
 }

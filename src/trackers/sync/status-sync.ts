@@ -1,13 +1,11 @@
 import { reachForge } from "../../forges/remote.js";
 import { Checkout } from "../../git/checkout.js";
 import { digest } from "../../lib/digest.js";
-import type { Environment } from "../../lib/environment.js";
 import { getErrorMessage } from "../../lib/errors.js";
 import { isOver } from "../../pull-requests/rules/watch.js";
 import { readWatch } from "../../pull-requests/watch-file.js";
-import type { Host } from "../../run/context.js";
 import { makeWatchId } from "../../run/rules/identity.js";
-import { findDelivery, getPhase, lastRound } from "../../run/rules/record.js";
+import { findDelivery, getPhase, lastRound, type RunRecord } from "../../run/rules/record.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import {
   type Answer,
@@ -18,32 +16,37 @@ import {
   stillPending,
 } from "../rules/answers.js";
 import { computeStoryStatus, describePosition, type Facts, type StoryStatus } from "../rules/story-status.js";
-import type { PendingCommand, SyncState } from "../rules/sync-state.js";
-import type { Tracker } from "../tracker.js";
+import type { SyncState } from "../rules/sync-state.js";
+import type { Next, SyncContext, TrackedStory } from "../tracker.js";
+import { keepOpen } from "./keep-open.js";
 import { takeSlot } from "./take-slot.js";
 
-/** What a story's sync workflow has to do next. `story` and `watch` make sure that those workflows are open. */
-export type Next =
-  | { do: "end" | "wait" | "look again" }
-  | { do: "story"; command?: PendingCommand | "cancel" }
-  | { do: "watch"; id: string; answers?: string | undefined };
+/** What people have done to a story on its tracker. */
+export type TrackerInput = { closed: string } | { answer: Answer } | { declined: Answer; why: string } | undefined;
 
-export interface SyncContext {
-  host: Host;
-  env: Environment;
-  /** The workflow has just begun, perhaps because Temporal has lost it and the story's others. */
-  first: boolean;
-  pollMs: number;
+/** A story on a tracker that shows its status and takes people's answers. Every write is safe to repeat. */
+export interface StatusTracker extends Pick<TrackedStory, "claim"> {
+  /** Whether a finished story that is found ready again has been reopened, and is to be developed anew. */
+  redevelopsWhenReopened: boolean;
+  readInput(storyStatus: StoryStatus, syncState: SyncState): Promise<TrackerInput>;
+  /** Brings the tracker in line with the story's status, and gives what is to be remembered of that. */
+  writeStatus(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>>;
+  /** Leaves the story open, for somebody else. */
+  withdraw(why: string | null): Promise<void>;
+  /** Makes ready for another answer, after one was not followed. The reason is also in `syncState.notice`. */
+  decline?(storyStatus: StoryStatus, answer: Answer, why: string): Promise<void>;
+  /** Reports what came of a run that has given way to another. */
+  reportEarlierRun?(run: RunRecord): Promise<void>;
 }
 
-/** One look at a story and its tracker, which brings each in line with the other. It changes `syncState` as it goes. */
-export class TrackerSync {
+/** The usual way to sync a story: one poll that shows its status on the tracker and follows the answers given there. */
+export class StatusSync {
   private readonly taskDir: TaskDir;
   private facts: Facts = { run: undefined, refusal: undefined, watch: undefined };
 
   constructor(
     readonly syncState: SyncState,
-    private readonly tracker: Tracker,
+    private readonly tracker: StatusTracker,
     private readonly context: SyncContext,
   ) {
     this.taskDir = new TaskDir(syncState.taskDir);
@@ -51,7 +54,7 @@ export class TrackerSync {
 
   async step(): Promise<Next> {
     const { syncState, tracker } = this;
-    let storyStatus = await this.look();
+    let storyStatus = await this.readStatus();
     syncState.pending = stillPending(syncState, storyStatus);
     if (syncState.pending) return { do: "story", command: syncState.pending };
     // The caps count on this, whether or not the tracker answers.
@@ -61,32 +64,32 @@ export class TrackerSync {
     if (syncState.runId && syncState.runId !== runId) syncState.superseded.push(syncState.runId);
     syncState.runId = runId;
 
-    const heard = await tracker.hear(storyStatus, syncState);
-    if (heard && "closed" in heard) {
+    const input = await tracker.readInput(storyStatus, syncState);
+    if (input && "closed" in input) {
       // A merge closes an issue, and may have come since the look at the PR.
-      if (storyStatus.pr) storyStatus = await this.look();
-      return this.giveUp(storyStatus, heard.closed);
+      if (storyStatus.pr) storyStatus = await this.readStatus();
+      return this.giveUp(storyStatus, input.closed);
     }
     // What it was found ready for depends on what became of its PR.
     if (syncState.fresh && storyStatus.pr && !syncState.pr) return { do: "wait" };
-    const implied = syncState.fresh && impliedAnswer(syncState, storyStatus);
-    if (implied) return this.obey(storyStatus, implied);
+    const implied = syncState.fresh && impliedAnswer(storyStatus, tracker.redevelopsWhenReopened);
+    if (implied) return this.followAnswer(storyStatus, implied);
     syncState.fresh = false;
     const isActive = storyStatus.state === "preparing" || storyStatus.state === "working";
-    if (syncState.halt || (isActive && !(await tracker.hold()))) return this.giveWay(storyStatus);
+    if (syncState.halt || (isActive && !(await tracker.claim()))) return this.giveWay(storyStatus);
     // The command that was refused has said why.
     if (!syncState.route && !this.facts.run && this.facts.refusal) return this.withdraw(null);
 
     // Its answer has been taken back, so it gives up its claim.
-    if (syncState.state === "queued" && !heard) syncState.shown = "";
+    if (syncState.state === "queued" && !input) syncState.shown = "";
     await this.show(storyStatus);
-    if (heard && "declined" in heard) return this.decline(storyStatus, heard.declined, heard.why);
-    if (heard) return this.obey(storyStatus, heard.answer);
+    if (input && "declined" in input) return this.decline(storyStatus, input.declined, input.why);
+    if (input) return this.followAnswer(storyStatus, input.answer);
     syncState.state = storyStatus.state;
     return this.keepGoing(storyStatus);
   }
 
-  private async look(): Promise<StoryStatus> {
+  private async readStatus(): Promise<StoryStatus> {
     const { syncState, taskDir } = this;
     const { host, env } = this.context;
     const run = await (await taskDir.currentRun())?.read();
@@ -115,7 +118,7 @@ export class TrackerSync {
         .run(runId)
         .read()
         .catch(() => undefined);
-      if (earlier) await this.tracker.recap(earlier);
+      if (earlier) await this.tracker.reportEarlierRun?.(earlier);
     }
     syncState.superseded = [];
     if (question?.key !== syncState.question?.key) syncState.notice = null;
@@ -124,7 +127,7 @@ export class TrackerSync {
       ...[watch?.state, syncState.notice],
     ]);
     if (shown === syncState.shown) return;
-    Object.assign(syncState, await this.tracker.show(storyStatus, syncState), {
+    Object.assign(syncState, await this.tracker.writeStatus(storyStatus, syncState), {
       shown,
       shownAt: describePosition(run),
       question,
@@ -142,14 +145,14 @@ export class TrackerSync {
     return keepOpen(this.syncState, storyStatus, this.facts, this.context);
   }
 
-  private async obey(storyStatus: StoryStatus, answer: Answer): Promise<Next> {
+  private async followAnswer(storyStatus: StoryStatus, answer: Answer): Promise<Next> {
     const { syncState } = this;
     const consequence = decideConsequence(storyStatus, answer);
     if ("ignored" in consequence) return this.decline(storyStatus, answer, consequence.ignored);
     // With its gate completed the story is ready, and another host would develop it from the start.
     const goesOn = spends(consequence) || answer.verb === "deliver";
-    if (goesOn && !(await this.tracker.hold())) return this.withdraw(null);
-    if (spends(consequence) && !(await takeSlot(this.context.host.home, syncState))) return { do: "wait" };
+    if (goesOn && !(await this.tracker.claim())) return this.withdraw(null);
+    if (spends(consequence) && !(await takeSlot(syncState, this.context))) return { do: "wait" };
     Object.assign(syncState, { fresh: false, notice: null, heard: answer.comment ?? syncState.heard });
     if ("command" in consequence) {
       if (consequence.command.name === "redevelop") await this.taskDir.allowStart();
@@ -169,7 +172,7 @@ export class TrackerSync {
 
   private async decline(storyStatus: StoryStatus, answer: Answer, why: string): Promise<Next> {
     const { syncState } = this;
-    await this.tracker.decline(storyStatus, answer, why);
+    await this.tracker.decline?.(storyStatus, answer, why);
     Object.assign(syncState, {
       fresh: false,
       notice: why,
@@ -215,18 +218,4 @@ export class TrackerSync {
     await this.tracker.withdraw(why);
     return { do: "end" };
   }
-}
-
-/** Starts a story's workflow when it has a run to prepare, or may have been lost. */
-export function keepOpen(
-  syncState: SyncState,
-  { state, run }: StoryStatus,
-  { refusal }: Facts,
-  { first, pollMs }: SyncContext,
-): Next {
-  if (state === "preparing") {
-    syncState.trouble = refusal?.message ?? null;
-    return { do: refusal && !first && Date.now() - Date.parse(refusal.at) < pollMs ? "wait" : "story" };
-  }
-  return { do: first && run && getPhase(run) !== "delivered" ? "story" : "wait" };
 }

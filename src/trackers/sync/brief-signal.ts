@@ -5,7 +5,7 @@ import type { Signal } from "../../run/rules/endings.js";
 import type { RunRecord } from "../../run/rules/record.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import type { RunRef } from "../../workflows/contract.js";
-import { editedDraft } from "../lithos/brief.js";
+import { readEditedDraft } from "../edited-brief.js";
 
 /** A `resume` that approves a brief approves it as it reads in its gate. */
 export async function withEditedBrief(
@@ -16,7 +16,7 @@ export async function withEditedBrief(
   const given = typeof signal.argument === "string" ? { answer: signal.argument } : (signal.argument ?? {});
   if (signal.name !== "resume" || !isMapping(given) || typeof given.addendum === "string") return signal;
   try {
-    const addendum = await editedDraft(new TaskDir(ref.taskDir), run);
+    const addendum = await readEditedDraft(new TaskDir(ref.taskDir), run);
     return addendum === undefined ? signal : { ...signal, argument: { ...given, addendum } };
   } catch (error) {
     if (error instanceof InputError && !(error instanceof UnreachableError)) return { ignored: error.message };

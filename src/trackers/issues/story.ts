@@ -2,12 +2,13 @@ import { buildDiscussion } from "../../forges/discussion.js";
 import { type Forge, getHttpStatus, type Issue } from "../../forges/forge.js";
 import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
 import { markedWith, ownComments } from "../../pull-requests/rules/comment-threads.js";
-import { storyOfText } from "../lithos/rules/task.js";
+import { storyOfText } from "../../run/rules/story.js";
 import { digestText } from "../rules/memory.js";
-import type { IssueRef } from "../rules/ref.js";
 import type { StoryStatus } from "../rules/story-status.js";
 import type { SyncState } from "../rules/sync-state.js";
-import type { Fetched, Tracker, TrackerInput } from "../tracker.js";
+import { StatusSync, type StatusTracker, type TrackerInput } from "../sync/status-sync.js";
+import type { Fetched, Next, SyncContext, TrackedStory } from "../tracker.js";
+import type { IssueRef } from "./rules/ref.js";
 import { commandIn, statusComment } from "./rules/text.js";
 
 type IssueComment = Awaited<ReturnType<Forge["issueComments"]>>[number];
@@ -20,7 +21,8 @@ export async function statusAmong(forge: Forge, comments: readonly IssueComment[
 }
 
 /** An issue on GitHub or Gitea. It has no claims, so hosts that watch one repository must share a Temporal namespace. */
-export class IssueTracker implements Tracker {
+export class IssueStory implements TrackedStory, StatusTracker {
+  readonly redevelopsWhenReopened = false;
   private gone = false;
 
   constructor(
@@ -36,15 +38,19 @@ export class IssueTracker implements Tracker {
     return { story: storyOfText(title, body, `Issue #${this.ref.number}`), project: null, layers: [] };
   }
 
-  async obstacle(): Promise<string | undefined> {
+  async findObstacle(): Promise<string | undefined> {
     return (await this.read()).open ? undefined : `Issue #${this.ref.number} is closed. Reopen it first.`;
   }
 
-  async hold(): Promise<boolean> {
+  async claim(): Promise<boolean> {
     return true;
   }
 
-  async hear({ question }: StoryStatus, syncState: SyncState): Promise<TrackerInput> {
+  sync(syncState: SyncState, context: SyncContext): Promise<Next> {
+    return new StatusSync(syncState, this, context).step();
+  }
+
+  async readInput({ question }: StoryStatus, syncState: SyncState): Promise<TrackerInput> {
     const issue = await this.find();
     // A token that has lost its access is told 404 as well, and then cannot read the repository either.
     if (!issue) await this.forge.obstacle();
@@ -65,10 +71,7 @@ export class IssueTracker implements Tracker {
     };
   }
 
-  /** The status comment says why. */
-  async decline(): Promise<void> {}
-
-  async show(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>> {
+  async writeStatus(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>> {
     if (this.gone) return {};
     const comments = await this.forge.issueComments(this.ref.number);
     const [status, text] = [await statusAmong(this.forge, comments), statusComment(storyStatus, syncState.notice)];
@@ -82,8 +85,6 @@ export class IssueTracker implements Tracker {
     return isNew ? { heard: Math.max(syncState.heard, ...earlier.map(({ id }) => id)) } : {};
   }
 
-  async recap(): Promise<void> {}
-
   async withdraw(): Promise<void> {
     const status = await statusAmong(this.forge, await this.forge.issueComments(this.ref.number));
     const left = statusComment(
@@ -92,8 +93,6 @@ export class IssueTracker implements Tracker {
     );
     if (status) await this.forge.edit(status, left);
   }
-
-  async close(): Promise<void> {}
 
   private async read(): Promise<Issue> {
     const issue = await this.find();

@@ -1,0 +1,12 @@
+import { currentStop, type RunRecord } from "../run/rules/record.js";
+import type { TaskDir } from "../run/store/task-dir.js";
+import { getTracker } from "./index.js";
+import { makeQuestionKey } from "./rules/story-status.js";
+
+/** The draft of a run that is held for its brief review, as its tracker has it now. Undefined if the tracker has none. */
+export async function readEditedDraft(taskDir: TaskDir, run: RunRecord): Promise<string | undefined> {
+  const stop = currentStop(run);
+  if (stop?.status !== "held_for_brief_review") return undefined;
+  const { tracker } = await taskDir.readRequest();
+  return tracker ? getTracker(tracker).readEditedBrief?.(tracker, makeQuestionKey(run, stop)) : undefined;
+}

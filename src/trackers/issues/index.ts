@@ -1,0 +1,48 @@
+import { watchesIssues } from "../../config/rules/host-config.js";
+import { isIssueInRepo } from "../../forges/detect.js";
+import { reachForge } from "../../forges/remote.js";
+import { Checkout } from "../../git/checkout.js";
+import { InputError } from "../../lib/errors.js";
+import { makeIssueTaskId } from "../../run/rules/identity.js";
+import { taskLayer } from "../rules/task-settings.js";
+import { repoAt } from "../source.js";
+import type { Tracker } from "../tracker.js";
+import { createIssueQueue } from "./queue.js";
+import { type IssueRef, parseIssueUrl } from "./rules/ref.js";
+import { IssueStory } from "./story.js";
+
+/** The issues of a project's forge. */
+export const issues: Tracker<IssueRef> = {
+  async open(ref, { repo, env, http }) {
+    const { forge } = await reachForge(new Checkout(repo, env), env, { http, url: ref.url });
+    return new IssueStory(ref, forge);
+  },
+
+  createQueues({ config: { projects, routes, lithos }, memory, env, http }) {
+    return Object.entries(projects)
+      .filter(([, settings]) => watchesIssues(settings, lithos !== null))
+      .map(([project, { repo }]) => {
+        memory.sightings[project] ??= {};
+        return createIssueQueue({ project, repo, routes, sightings: memory.sightings[project] }, env, http);
+      });
+  },
+
+  adoptRef: (ref) => ref,
+
+  async readStory(source, options, env) {
+    if (!("issue" in source)) return undefined;
+    const url = source.issue;
+    const repo = await repoAt(options.repo, env);
+    const named = parseIssueUrl(url);
+    if (!named) throw new InputError(`${url} is not an issue's address, which ends in /OWNER/NAME/issues/NUMBER.`);
+    const { ref: forgeRef, forge } = await reachForge(new Checkout(repo, env), env, { url });
+    if (!isIssueInRepo(named, forgeRef))
+      throw new InputError(
+        `${url} is not an issue of ${repo}, whose origin is ${forgeRef.owner}/${forgeRef.repo}. Pass --repo a checkout of its repository.`,
+      );
+    const ref: IssueRef = { kind: "issue", number: named.number, url: named.url };
+    const { story } = await new IssueStory(ref, forge).fetch();
+    const taskId = makeIssueTaskId(forgeRef, named.number);
+    return { taskId, repo, story, storyPath: null, tracker: ref, layers: [taskLayer(taskId, story)] };
+  },
+};

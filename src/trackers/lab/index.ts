@@ -1,0 +1,38 @@
+import { InputError } from "../../lib/errors.js";
+import { storyOfText } from "../../run/rules/story.js";
+import type { Tracker } from "../tracker.js";
+import { createLabOffers } from "./offers.js";
+import { openCheckoutQueue } from "./open.js";
+import { STATES } from "./rules/labels.js";
+import type { LabRef } from "./rules/ref.js";
+import { findRefusal } from "./rules/thread.js";
+
+/** The lab loop: a queue of Gitea issues that agents pass to each other. What only a worker needs is loaded when it is used. */
+export const lab: Tracker<LabRef> = {
+  async open(ref, { repo, env, http }) {
+    const queue = await openCheckoutQueue(repo, env, { http });
+    const readThread = () => queue.repo.explaining(() => queue.look(ref.number));
+    return {
+      async fetch() {
+        const { title, body } = await readThread();
+        return { story: storyOfText(title, body, `Issue #${ref.number}`), project: null, layers: [] };
+      },
+      findObstacle: async () => findRefusal(await readThread(), ref.agent, STATES)?.message,
+      // The claim is made by `sync`, which has to keep its receipt.
+      claim: async () => true,
+      sync: async (syncState, context) => (await import("./sync.js")).syncLab(syncState, ref, queue, context),
+    };
+  },
+
+  createQueues({ config, env, http, warn }) {
+    return Object.entries(config.projects).flatMap(([project, { repo, lab_agent: agent }]) =>
+      agent ? createLabOffers({ project, repo, agent, notify: (message) => warn(project, message) }, env, http) : [],
+    );
+  },
+
+  adoptRef() {
+    throw new InputError("A lab issue cannot be moved. Recover its claim with the lab command.");
+  },
+
+  planRun: async (...args) => (await import("./plan-run.js")).planLabRun(...args),
+};

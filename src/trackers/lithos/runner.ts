@@ -1,0 +1,47 @@
+// What a call with `--task-json` needs of Lithos. The runner that makes the call owns the task's claim and its gates.
+
+import type { TrackerConfig } from "../../config/host-file.js";
+import type { Layer } from "../../config/rules/layer.js";
+import { readTextFile } from "../../host/text-file.js";
+import { getErrorMessage } from "../../lib/errors.js";
+import type { RunRecord } from "../../run/rules/record.js";
+import type { Story } from "../../run/rules/story.js";
+import { taskLayer } from "../rules/task-settings.js";
+import { withLithos } from "./client.js";
+import { projectLayers } from "./project-doc.js";
+import { reportRun } from "./report.js";
+import { findProject, parseTaskFile, storyOfTask } from "./rules/task.js";
+
+const MAX_TASK_FILE_BYTES = 4 * 1024 * 1024;
+
+export type TaskFile = ReturnType<typeof parseTaskFile>;
+
+export async function readTaskFile(path: string): Promise<TaskFile> {
+  return parseTaskFile(await readTextFile(path, MAX_TASK_FILE_BYTES), path);
+}
+
+/** The task's story and settings, with its project's if the host has a Lithos. */
+export async function readRunnerStory(
+  { task }: TaskFile,
+  config: TrackerConfig,
+): Promise<{ story: Story; layers: Layer[] }> {
+  const story = storyOfTask(task);
+  const project = (await withLithos(config.lithos, (lithos) => projectLayers(lithos, findProject(task)))) ?? [];
+  return { story, layers: [taskLayer(task.id, story), ...project] };
+}
+
+/** Posts a run's result on its task. Gives a notice for the operator if that fails. */
+export async function reportRunnerResult(
+  run: RunRecord,
+  readConfig: () => Promise<TrackerConfig>,
+): Promise<string | undefined> {
+  try {
+    await withLithos((await readConfig()).lithos, async (lithos) => {
+      const task = await lithos.task(run.plan.taskId);
+      if (task) await reportRun(lithos, task, run);
+    });
+    return undefined;
+  } catch (error) {
+    return `Lithos has not been told the result. ${getErrorMessage(error)}`;
+  }
+}
