@@ -3,8 +3,17 @@ import { runCheck } from "../checks/run-check.js";
 import { beginScheduled, finishEval, nextSamples } from "../evals/evaluation.js";
 import { cancelSample, closeSample, openSample } from "../evals/sample.js";
 import { checkBase } from "../planning/check-base.js";
+import { readWatchedPr } from "../pull-requests/read-watched-pr.js";
 import { triageTurn } from "../pull-requests/triage.js";
-import { beginWatch, endWatch, pollPr, settleJob } from "../pull-requests/watch.js";
+import {
+  beginWatch,
+  endWatch,
+  loadWatch,
+  readJobResult,
+  requestJob,
+  restartOldWatch,
+  saveWatch,
+} from "../pull-requests/watch.js";
 import type { Host } from "../run/context.js";
 import { coderTurn } from "../stories/coder-turn.js";
 import { deliverRun } from "../stories/deliver.js";
@@ -38,9 +47,15 @@ export function createActivities(host: Host) {
     takeSignal: wrapActivity(host, takeSignal, { patient: true }),
     closeTask: wrapActivity(host, closeTask),
     beginWatch: wrapActivity(host, beginWatch),
-    pollPr: wrapActivity(host, pollPr),
-    settleJob: wrapActivity(host, settleJob),
+    loadWatch: wrapActivity(host, loadWatch),
+    readWatchedPr: wrapActivity(host, readWatchedPr),
+    requestJob: wrapActivity(host, requestJob),
+    readJobResult: wrapActivity(host, readJobResult),
+    saveWatch: wrapActivity(host, saveWatch, { patient: true }),
     endWatch: wrapActivity(host, endWatch),
+    // A watcher that version 0.1.0 started may still ask for these two. See workflows/pr-watch/before-patch.ts.
+    pollPr: wrapActivity(host, restartOldWatch),
+    settleJob: async () => {},
     // Stored histories know these two by their keys.
     syncMirror: wrapActivity(host, syncTracker),
     endMirror: wrapActivity(host, endTrackerSync),

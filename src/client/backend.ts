@@ -7,7 +7,7 @@ import { ensureService, runningEndpoint, serviceHealth } from "../service/embedd
 import { externalTemporal, externalWebUi } from "../service/external.js";
 import { type JobRef, type Memo, toSyncId, WAKE, type WorkflowType } from "../workflows/contract.js";
 import type { RunCommand } from "./commands.js";
-import type { Workflows } from "./temporal.js";
+import type { Reply, Workflows } from "./temporal.js";
 
 /** The embedded service was stopped while a command was waiting on it. The run is intact. */
 export class ServiceStoppedError extends Error {
@@ -46,6 +46,14 @@ export interface WorkflowRequest {
   cancel?: "always" | "if open" | undefined;
 }
 
+export interface Sent {
+  /** Whether a worker is there to act. */
+  served: boolean;
+  /** False only if the workflow is known to be new. */
+  wasOpen: boolean;
+  reply: Reply;
+}
+
 /** More restarts than this within the window are a service that cannot stay up. */
 const RESTARTS = { most: 30, windowMs: 60_000 };
 
@@ -70,45 +78,58 @@ export class Backend {
     return this.connected?.workflows;
   }
 
-  /**
-   * Starts a story's workflow unless it is open, and sends the request. The embedded worker has no credentials of its own,
-   * so this command's are left for it. `served` tells whether a worker is there to act.
-   */
-  async send(
-    task: JobRef,
-    subject: WorkflowSubject,
-    given: WorkflowRequest,
-  ): Promise<{ served: boolean; wasOpen: boolean }> {
+  /** Starts a task's workflow unless it is open, and sends it the request. A service that crashes meanwhile is restarted. */
+  async send(task: JobRef, subject: WorkflowSubject, given: WorkflowRequest): Promise<Sent> {
     // Both end up in Temporal's history.
     const [title, request] = await withoutSecrets([subject.title, given] as const, this.env);
-    if (
-      this.embedded &&
-      subject.passEnv &&
-      request.cancel !== "if open" &&
-      !((request.attaching || this.keepsCredentials) && (await this.home.readCredentials(task.taskId)))
-    )
-      await this.leaveCredentials(task.taskId, subject.passEnv);
+    await this.provideCredentials(task, subject, request);
     for (;;) {
       let reached = false;
       try {
         const workflows = await this.connect(() => {
           reached = true;
         });
-        const label = { type: subject.workflow, title, repo: subject.repo, source: subject.source };
-        if (!request.wake) await this.requireOwn(task.taskId);
-        const signal = request.wake ? { name: WAKE, argument: {} } : request.command;
-        const wasOpen = request.cancel !== "if open" && (await workflows.start(task, label, signal));
-        // Another host may have started it at the same moment.
-        if (wasOpen && subject.workflow !== "dispatch") await this.requireOwn(task.taskId);
-        if (wasOpen && request.ifOpen) await workflows.start(task, label, request.ifOpen);
-        if (request.cancel) await workflows.cancel(task.taskId);
-        return { wasOpen, served: this.embedded || request.wake === true || (await workflows.hasWorker(task.host)) };
+        return await this.sendTo(workflows, task, { ...subject, title }, request);
       } catch (error) {
         // A command names the stop that it answers, so sending it twice does no harm.
         if (!reached || (await this.health()) !== "crashed") throw error;
         this.countRestart();
       }
     }
+  }
+
+  private async sendTo(
+    workflows: Workflows,
+    task: JobRef,
+    subject: WorkflowSubject,
+    request: WorkflowRequest,
+  ): Promise<Sent> {
+    const { command, ifOpen, cancel, wake } = request;
+    const label = { type: subject.workflow, title: subject.title, repo: subject.repo, source: subject.source };
+    if (!wake) await this.requireOwn(task.taskId);
+    const served = this.embedded || wake === true || (await workflows.hasWorker(task.host));
+    const sent: Sent = { served, wasOpen: true, reply: "no answer" };
+    const signal = wake ? { name: WAKE, argument: {} } : command;
+    if (command && served && !command.needsNoAnswer)
+      sent.reply = await workflows.command(task, label, command, () => this.provideCredentials(task, subject, request));
+    else if (signal) await workflows.signal(task, label, signal);
+    else sent.wasOpen = cancel !== "if open" && (await workflows.start(task, label));
+    // Another host may have started it at the same moment.
+    if (sent.wasOpen && subject.workflow !== "dispatch") await this.requireOwn(task.taskId);
+    if (sent.wasOpen && ifOpen) await workflows.signal(task, label, ifOpen);
+    if (cancel) await workflows.cancel(task.taskId);
+    return sent;
+  }
+
+  /** The embedded worker has no credentials of its own, so this command's are left for it. */
+  private async provideCredentials(
+    { taskId }: JobRef,
+    { passEnv }: WorkflowSubject,
+    request: WorkflowRequest,
+  ): Promise<void> {
+    if (!this.embedded || !passEnv || request.cancel === "if open") return;
+    const keepsExisting = request.attaching || this.keepsCredentials;
+    if (!keepsExisting || !(await this.home.readCredentials(taskId))) await this.leaveCredentials(taskId, passEnv);
   }
 
   /** The host on which a task's workflow or its sync workflow is open, unless that is this one. */

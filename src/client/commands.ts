@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { resolveSettings } from "../config/rules/resolve.js";
 import { CODER, DEFAULT_MODEL, type Tool } from "../engines/rules/agents.js";
+import { movedTo } from "../fleet/rules/checkpoint.js";
 import { reachRemote } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
@@ -16,13 +17,16 @@ import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { isUnbuilt } from "../sandbox/rules/choice.js";
 import { readEditedDraft } from "../trackers/edited-brief.js";
-import type { RunSnapshot } from "./report.js";
+import type { TaskRef } from "../workflows/contract.js";
+import { type RunSnapshot, readSnapshot } from "./report.js";
 
-// The signals that commands send. Each names the run and the stop it answers, so that it cannot answer a later one.
+// The commands that the client sends to a run's workflow. Each names the run and the stop it answers, so that it cannot answer a later one.
 
 export interface RunCommand {
   name: SignalName;
   argument: SignalArgument;
+  /** It is sent as a signal and not as an Update, since it may have to wait for as long as the run is being prepared. */
+  needsNoAnswer?: true;
 }
 
 export interface ResumeOptions {
@@ -73,7 +77,7 @@ export class RefusedError extends InputError {
 export class NotAStoryError extends RefusedError {}
 
 /** Lifts a pause, and does nothing else. */
-export const UNPAUSE: RunCommand = { name: "resume", argument: { when: "paused" } };
+export const UNPAUSE: RunCommand = { name: "resume", argument: { when: "paused" }, needsNoAnswer: true };
 
 export function buildCommand({ record }: RunSnapshot, name: SignalName, argument: SignalArgument = {}): RunCommand {
   const when = name === "pause" || name === "steer" ? undefined : (currentStop(record)?.number ?? "working");
@@ -143,7 +147,7 @@ async function requireBase(run: RunSnapshot, base: string | undefined, env: Envi
     throw new RefusedError(`origin has no branch "${base}". Check --base.`, run);
 }
 
-/** The run as the command would leave it. Throws if the workflow would ignore it, since a signal has no reply. */
+/** The run as the command would leave it. Throws if the workflow would ignore it, so that a refusal needs no server. */
 export function simulateCommand(run: RunSnapshot, command: RunCommand): RunRecord {
   const { plan, steps } = run.record;
   const effect = applySignal(run.record, { id: "", ...command }, new Date().toISOString());
@@ -163,11 +167,21 @@ function adviseAfterRefusal({ record, result, phase }: RunSnapshot, { name }: Ru
   return name === "resume" && overCeiling(record) ? "Give one with --max-cost-usd." : undefined;
 }
 
+export function answersStop(command: RunCommand | undefined): command is RunCommand {
+  return typeof command?.argument.when === "number";
+}
+
 /**
- * Whether the stop that a command answers has been decided. Throws if somebody else's answer came first, since the
- * workflow then ignores this one. An answer that says the same counts as this one.
+ * Whether the stop that a command answers has been decided as the command asks, by this command or by one that says the
+ * same. Throws if a different answer came first, or if the story has moved to another host.
  */
-export function isAccepted(before: RunSnapshot, command: RunCommand, now: RunSnapshot): boolean {
+export async function isAnswered(task: TaskRef, before: RunSnapshot, command: RunCommand): Promise<boolean> {
+  const now = await readSnapshot(new RunDir(before.dir)).catch(() => undefined);
+  // The run has been deleted since, so there is nothing left to answer.
+  if (!now) return true;
+  // A host that finds its story gone abandons its own copy, which is nobody's answer.
+  const owner = (await new TaskDir(task.taskDir).readCustody())?.host ?? task.host;
+  if (owner !== task.host) throw new RefusedError(movedTo(owner), now);
   const epoch = getEpoch(before.record);
   const decision = listSteps(now.record, "decision")[epoch];
   if (!decision) return false;

@@ -17,8 +17,6 @@ export interface RemoteRun extends ListedRun {
 }
 
 const POLL_MS = 500;
-/** A worker that is there answers a signal well within this. */
-const ANSWER_MS = 20_000;
 
 /** The runs of the other hosts that share an external Temporal namespace. On the embedded server there are none. */
 export class FleetClient {
@@ -46,7 +44,7 @@ export class FleetClient {
     return isEarlier ? undefined : toRemoteRun(found);
   }
 
-  /** Sends a signal and waits for its host to take it. Throws an `InputError` if the run ignores it. */
+  /** Sends a command and waits for its host to apply it. Throws an `InputError` if the run ignores it. */
   async signal(
     { task_id: taskId, host }: RemoteRun,
     name: SignalName,
@@ -62,20 +60,11 @@ export class FleetClient {
       name,
       argument: await withoutSecrets({ run_id: run?.runId, when, ...argument }, this.sender.env),
     };
-    const requestId = crypto.randomUUID();
-    const workflows = await this.sender.backend.reach();
-    await workflows.start(
-      before.task,
-      { ...before, type: before.type === "pr" ? "pr" : "story" },
-      { ...command, requestId },
-    );
-    for (const deadline = Date.now() + ANSWER_MS; Date.now() < deadline; await sleep(POLL_MS / 5)) {
-      const now = await this.current(taskId);
-      const reply = now.standing?.replies?.find((each) => each.requestId === requestId);
-      if (now.open && !reply) continue;
-      if (reply?.ignored) throw new InputError(`Cannot ${name} ${run?.runId ?? taskId}. ${reply.ignored}`);
-      return toRemoteRun(now);
-    }
+    const label = { ...before, type: before.type === "pr" ? "pr" : "story" } as const;
+    const reply = await (await this.sender.backend.reach()).command(before.task, label, command);
+    if (typeof reply === "object") throw new InputError(`Cannot ${name} ${run?.runId ?? taskId}. ${reply.ignored}`);
+    const now = await this.current(taskId);
+    if (reply === "applied" || !now.open) return toRemoteRun(now);
     throw new Error(
       `${host} has not answered, and gets the signal when it does. If it is lost: story-develop resume ${taskId} --host NAME`,
     );
@@ -130,7 +119,7 @@ export class FleetClient {
     if (moved.oldWatch) await workflows.terminate(moved.oldWatch, `The story has moved to ${host}.`);
     await workflows.start(moved.task, { ...label, type: "story" });
     if (moved.source)
-      await workflows.start(
+      await workflows.signal(
         toSyncRef(moved.task),
         { ...label, type: "mirror", source: moved.source },
         { name: WAKE, argument: {} },

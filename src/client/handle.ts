@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { movedTo } from "../fleet/rules/checkpoint.js";
 import { freeBytes } from "../host/disk.js";
 import { exists } from "../host/files.js";
 import { InputError, UnreachableError } from "../lib/errors.js";
@@ -8,12 +7,12 @@ import { getBehaviour } from "../run/rules/kinds/index.js";
 import { currentStop, listSteps } from "../run/rules/record.js";
 import { redispatchAt } from "../run/rules/usage-limits.js";
 import { ProgressReader } from "../run/store/preparation-log.js";
-import { RunDir } from "../run/store/run-dir.js";
+import type { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { JobRef } from "../workflows/contract.js";
 import type { ActivityFeed, AgentActivity } from "./activity.js";
 import type { Backend, WorkflowRequest, WorkflowSubject } from "./backend.js";
-import { isAccepted, RefusedError } from "./commands.js";
+import { isAnswered, type RunCommand } from "./commands.js";
 import { type RunSnapshot, readSnapshot } from "./report.js";
 import type { Closed } from "./temporal.js";
 import { waitUntilSynced } from "./tracker-sync.js";
@@ -36,6 +35,8 @@ interface Live {
   feed: ActivityFeed;
   /** What was sent. */
   request: WorkflowRequest;
+  /** An answer to a stop that no worker has confirmed yet. It is sent again if its workflow is lost. */
+  unconfirmed: RunCommand | undefined;
   replacesRun: boolean;
   served: boolean;
   notify(message: string): void;
@@ -55,7 +56,6 @@ export class StoryHandle {
   private readonly sentAt = new Date().toISOString();
   private readonly preparation = new ProgressReader(this.sentAt);
   private dir: RunDir | undefined;
-  private isAccepted = false;
   private hasToldOfFullDisk = false;
   private resent = 0;
 
@@ -98,7 +98,10 @@ export class StoryHandle {
   async pause(): Promise<void> {
     const { backend, task, subject } = this.live ?? {};
     if (task && subject)
-      await backend?.send(task, subject, { command: { name: "pause", argument: {} }, attaching: true });
+      await backend?.send(task, subject, {
+        command: { name: "pause", argument: {}, needsNoAnswer: true },
+        attaching: true,
+      });
   }
 
   private async waitForTracker(run: RunSnapshot | undefined): Promise<void> {
@@ -135,7 +138,8 @@ export class StoryHandle {
       for (let poll = 1; ; poll++) {
         const closed = closing.check();
         const run = await this.read(live);
-        await this.requireAccepted(live);
+        if (live.unconfirmed && this.before && (await isAnswered(live.task, this.before, live.unconfirmed)))
+          live.unconfirmed = undefined;
         for (const line of onPreparing ? await this.preparation.read(live.task.taskDir) : []) onPreparing?.(line);
         const activity = run && onActivity && this.dir ? await live.feed.read(this.dir, run.record) : [];
         for (const each of activity) onActivity?.(each);
@@ -161,28 +165,14 @@ export class StoryHandle {
   }
 
   /** Whether a workflow is gone, or has closed, without having done what the command asked. */
-  private missed({ request, joined }: Live, closed: Closed, run: RunSnapshot | undefined): boolean {
+  private missed({ request, unconfirmed, joined }: Live, closed: Closed, run: RunSnapshot | undefined): boolean {
     if (closed === "unknown") return request.cancel !== "if open";
     if ("outcome" in closed && !("runId" in closed.outcome)) return "gone" in closed.outcome;
-    return (
-      this.isUntouched(run) && (typeof request.command?.argument.when === "number" || (joined && this.resent === 0))
-    );
+    return this.isUntouched(run) && (unconfirmed !== undefined || (joined && this.resent === 0));
   }
 
   private isUntouched(run: RunSnapshot | undefined): boolean {
     return run?.dir === this.before?.dir && run?.record.steps.length === this.before?.record.steps.length;
-  }
-
-  /** A signal has no reply, and two people can answer one stop at the same moment. */
-  private async requireAccepted({ task, request: { command } }: Live): Promise<void> {
-    const { before } = this;
-    if (this.isAccepted || !before || typeof command?.argument.when !== "number") return;
-    // The run may have been deleted since.
-    const now = await readSnapshot(new RunDir(before.dir)).catch(() => undefined);
-    // A host that finds its story gone abandons its own copy, which is nobody's answer.
-    const owner = (await new TaskDir(task.taskDir).readCustody())?.host ?? task.host;
-    if (now && owner !== task.host) throw new RefusedError(movedTo(owner), now);
-    this.isAccepted = !now || isAccepted(before, command, now);
   }
 
   private async hasRoom({ backend, task, notify }: Live): Promise<boolean> {
@@ -231,9 +221,8 @@ class Closing {
 }
 
 /** Restarts the service and, if its database has gone, the workflow. An answer to a stop is safe to repeat. */
-async function sendAgain({ backend, task, subject, request, wakeTrackerSync }: Live): Promise<void> {
-  const command = typeof request.command?.argument.when === "number" ? request.command : undefined;
-  await backend.send(task, subject, { command, cancel: request.cancel, attaching: true });
+async function sendAgain({ backend, task, subject, request, unconfirmed, wakeTrackerSync }: Live): Promise<void> {
+  await backend.send(task, subject, { command: unconfirmed, cancel: request.cancel, attaching: true });
   if (task.mirrored) await wakeTrackerSync();
 }
 

@@ -16,8 +16,9 @@ import {
   type Target,
 } from "../pull-requests/rules/job.js";
 import { buildOutcome, type JobEnd, type Outcomes } from "../pull-requests/rules/outcome.js";
-import { ended, isOver, newWatch, resumed, type Watch } from "../pull-requests/rules/watch.js";
-import { allWatches, changeWatch, readWatch } from "../pull-requests/watch-file.js";
+import { isOver, type Watch } from "../pull-requests/rules/watch.js";
+import { afterGoAhead } from "../pull-requests/rules/watch-decisions.js";
+import { allWatches, readWatch, writeWatchRequest } from "../pull-requests/watch-file.js";
 import { makePrJobTaskId, makeWatchId } from "../run/rules/identity.js";
 import { findPrJob } from "../run/rules/plan.js";
 import { headAt } from "../run/rules/record.js";
@@ -161,14 +162,16 @@ export class PrClient {
       ({ kind, pr_url }) => kind === "story" && pr_url === pr.url,
     );
     const { story, layers } = await readLayers({ ...options, story: options.story ?? delivered?.run_id }, this.sender);
-    const watch = await changeWatch(home, id, (known) => {
-      const about = withEarlierFlags(
-        { repo: checkout.path, number: pr.number, url: pr.url, story: story ?? known?.story ?? null, layers },
-        known ?? { layers: [] },
-      );
-      return known?.url === pr.url ? { ...known, ...about, rules: null } : newWatch(about);
-    });
-    return this.goAhead(id, watch);
+    const known = await readWatch(home, id);
+    const request = {
+      repo: checkout.path,
+      number: pr.number,
+      url: pr.url,
+      story: story ?? known?.story ?? null,
+      layers,
+    };
+    await writeWatchRequest(home, id, withEarlierFlags({ ...request, gate: null }, known ?? { layers: [] }));
+    return this.goAhead(id, await this.requireWatch(id));
   }
 
   /** Gives a watcher that is waiting for a person a new budget. Null if the PR has no such watcher. */
@@ -184,7 +187,7 @@ export class PrClient {
     const task = { taskId: id, taskDir: home.watches, host: await home.hostName() };
     const subject = { workflow: "watch" as const, title: `Watches #${watch.number}`, repo: watch.repo };
     await backend.send(task, { ...subject, passEnv: passedBy(watch) }, { command: { name: "resume", argument: {} } });
-    return toWatchReport(id, resumed(watch));
+    return toWatchReport(id, { ...watch, ...afterGoAhead(watch) });
   }
 
   /** Stops watching a PR, and cancels any job that its watcher is running. */
@@ -194,12 +197,22 @@ export class PrClient {
     const before = await readWatch(home, id);
     if (!before) throw new InputError(`#${target.number} of ${checkout.path} is not watched.`);
     const task = { taskId: id, taskDir: home.watches, host: await home.hostName() };
-    await backend.send(task, { workflow: "watch", title: "", repo: before.repo, passEnv: [] }, { cancel: "if open" });
+    const subject = {
+      workflow: "watch" as const,
+      title: `Watches #${before.number}`,
+      repo: before.repo,
+      passEnv: null,
+    };
+    // Only the workflow records its end, so one that Temporal has lost is started in order to be cancelled.
+    await backend.send(task, subject, { cancel: isOver(before.state) ? "if open" : "always" });
     await backend.workflows?.closed(id, new AbortController().signal);
-    // If Temporal had lost the workflow, nothing else has recorded this.
-    const watch = await changeWatch(home, id, (stored) => ended(stored ?? before));
-    await home.removeCredentials(id);
-    return toWatchReport(id, watch);
+    return toWatchReport(id, await this.requireWatch(id));
+  }
+
+  private async requireWatch(id: string): Promise<Watch> {
+    const watch = await readWatch(this.sender.home, id);
+    if (!watch) throw new Error(`The files of ${id} are gone from ${this.sender.home.watches}.`);
+    return watch;
   }
 
   /** Every PR that is or was watched. It needs no server. */

@@ -12,7 +12,15 @@ import { readSyncState } from "../run/store/tracker-sync-file.js";
 import { type TaskRef, toSyncRef } from "../workflows/contract.js";
 import { ActivityFeed } from "./activity.js";
 import { Backend, type WorkflowRequest, type WorkflowSubject } from "./backend.js";
-import { buildCommand, type RunCommand, simulateCommand, UNPAUSE } from "./commands.js";
+import {
+  answersStop,
+  buildCommand,
+  isAnswered,
+  RefusedError,
+  type RunCommand,
+  simulateCommand,
+  UNPAUSE,
+} from "./commands.js";
 import { StoryHandle } from "./handle.js";
 import type { RunSnapshot } from "./report.js";
 import { namedVariables, passedBy } from "./request.js";
@@ -28,7 +36,7 @@ export interface SendOptions extends WorkflowRequest {
   ask?: string;
 }
 
-/** Starts or signals a task's workflow, and returns a handle. */
+/** Starts a task's workflow or sends it a command, and returns a handle. */
 export class WorkflowSender {
   readonly home: Home;
   readonly backend: Backend;
@@ -77,7 +85,9 @@ export class WorkflowSender {
     if (request && !workflowRequest.cancel && (workflowRequest.command || replacesRun))
       await prepareTrackerSync(this, taskDir, request, workflowRequest.command);
     const task = { taskId, taskDir: taskDir.path, host: await this.home.hostName(), ask, mirrored };
-    const { served, wasOpen } = await this.backend.send(task, subject, workflowRequest);
+    const { served, wasOpen, reply } = await this.backend.send(task, subject, workflowRequest);
+    const { command } = workflowRequest;
+    if (before && command && typeof reply === "object") await refuse(task, before, command, reply.ignored);
     if (mirrored) await this.wakeTrackerSync(task, subject, workflowRequest.attaching ?? false);
     if (!served) this.notify(UNSERVED);
     const live = {
@@ -85,6 +95,7 @@ export class WorkflowSender {
       task,
       subject,
       request: workflowRequest,
+      unconfirmed: reply === "no answer" && answersStop(command) ? command : undefined,
       replacesRun,
       served,
       notify: this.notify,
@@ -106,6 +117,12 @@ export class WorkflowSender {
   async feedFor(taskId: string): Promise<ActivityFeed> {
     return new ActivityFeed([...secretsIn(this.env), ...secretsIn((await this.home.readCredentials(taskId)) ?? {})]);
   }
+}
+
+/** Throws for a command that its workflow has ignored, unless somebody else has just given the same answer. */
+async function refuse(task: TaskRef, run: RunSnapshot, command: RunCommand, reason: string): Promise<void> {
+  if (answersStop(command) && (await isAnswered(task, run, command))) return;
+  throw new RefusedError(`Cannot ${command.name} ${run.record.plan.runId}. ${reason}`, run, reason);
 }
 
 function describeRequestWorkflow(request: StoryRequest): WorkflowSubject {

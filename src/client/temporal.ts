@@ -1,15 +1,20 @@
+import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { basename } from "node:path";
 import {
+  ApplicationFailure,
   Client,
   Connection,
   ScheduleAlreadyRunning,
   ScheduleNotFoundError,
+  WithStartWorkflowOperation,
   WorkflowExecutionAlreadyStartedError,
   type WorkflowExecutionInfo,
   WorkflowFailedError,
   type WorkflowHandle,
   WorkflowNotFoundError,
+  type WorkflowOptions,
+  WorkflowUpdateFailedError,
 } from "@temporalio/client";
 import pRetry from "p-retry";
 import { codeSpan } from "../lib/code-span.js";
@@ -18,6 +23,7 @@ import { clip, oneLine } from "../lib/text.js";
 import type { ExternalTemporal } from "../service/external.js";
 import { SEARCH_ATTRIBUTES } from "../service/rules/search-attributes.js";
 import {
+  COMMAND_FAILURES,
   type Memo,
   type Moved,
   type MoveRef,
@@ -31,6 +37,14 @@ import {
 
 /** How a workflow closed: with an outcome, or with the reason that it has none. `unknown`: the server has lost it. */
 export type Closed<Outcome = TaskOutcome> = { outcome: Outcome } | { failure: string } | "unknown";
+
+export interface Command {
+  name: string;
+  argument: object;
+}
+
+/** What came of a command. One that got no answer may still be applied. */
+export type Reply = "applied" | { ignored: string } | "no answer";
 
 export interface Label extends Pick<Memo, "title" | "repo" | "source"> {
   type: WorkflowType;
@@ -49,6 +63,7 @@ export interface Execution extends Memo {
 const INDEXED_AS = { KEYWORD: 2, INT: 3, DOUBLE: 4 } as const;
 
 const CALL_MS = 15_000;
+const UPDATE_TRIES = 3;
 const PASSING = /^\d+ (?:UNAVAILABLE|RESOURCE_EXHAUSTED|ABORTED|UNKNOWN|INTERNAL|DEADLINE_EXCEEDED)\b/;
 
 /** The story workflows on one Temporal server. Loading this module takes a while, so it is imported when needed. */
@@ -84,56 +99,49 @@ export class Workflows {
     return new Workflows(new Client({ connection: connected, namespace }), notify);
   }
 
-  /** Starts the story's workflow unless it is open, and signals it any command. False if it is known to be new. */
-  async start(
-    task: TaskRef,
-    { type, title, repo, source, replaces }: Label,
-    command?: { name: string; argument: object; requestId?: string },
-  ): Promise<boolean> {
-    const attempt = async (searchable: boolean) => {
-      const options = {
-        workflowId: toWorkflowId(task.taskId),
-        taskQueue: taskQueue(task.host, "control"),
-        staticSummary: (type === "mirror" ? "Mirrors " : "") + codeSpan(clip(oneLine(title), 90)),
-        typedSearchAttributes: searchable
-          ? [
-              { key: SEARCH_ATTRIBUTES.task, value: task.taskId },
-              { key: SEARCH_ATTRIBUTES.project, value: basename(repo) },
-              { key: SEARCH_ATTRIBUTES.host, value: task.host },
-              { key: SEARCH_ATTRIBUTES.status, value: "preparing" },
-            ]
-          : [],
-        memo: { task, title: clip(oneLine(title), 200), repo, ...(source && { source }) } satisfies Memo,
-        args: [task],
-        ...(replaces && { workflowIdConflictPolicy: "TERMINATE_EXISTING" as const }),
-      };
-      const signal = command && {
-        signal: command.name,
-        signalArgs: [command.argument, command.requestId ?? []].flat(),
-      };
-      const { workflow } = this.client;
-      if (signal) return this.call(() => workflow.signalWithStart(type, { ...options, ...signal })).then(() => true);
+  /** Starts a task's workflow unless it is open. Gives whether it was open. */
+  start(task: TaskRef, label: Label): Promise<boolean> {
+    return this.withStartOptions(task, label, async (options) => {
       try {
-        await this.call(() => workflow.start(type, options));
+        await this.call(() => this.client.workflow.start(label.type, options));
         return false;
       } catch (error) {
         if (error instanceof WorkflowExecutionAlreadyStartedError) return true;
         throw error;
       }
-    };
-    try {
-      return await attempt(true);
-    } catch (error) {
-      if (!/search attribute/i.test(getRootMessage(error))) throw error;
+    });
+  }
+
+  /** Signal-with-Start. Temporal keeps the signal until a worker takes it, and there is no answer. */
+  async signal(task: TaskRef, label: Label, { name, argument }: Command, requestId?: string): Promise<void> {
+    const signal = { signal: name, signalArgs: requestId ? [argument, requestId] : [argument] };
+    await this.withStartOptions(task, label, (options) =>
+      this.call(() => this.client.workflow.signalWithStart(label.type, { ...options, ...signal })),
+    );
+  }
+
+  /**
+   * Update-with-Start. An Update is lost unless a worker accepts it, so one that gets no answer is sent as a signal too.
+   * `beforeRetry` is called when a workflow that was closing has closed, and the command is about to start the next.
+   */
+  async command(task: TaskRef, label: Label, command: Command, beforeRetry = async () => {}): Promise<Reply> {
+    const updateId = randomUUID();
+    for (let tries = 0; tries < UPDATE_TRIES; tries++) {
+      try {
+        await this.update(task, label, command, updateId);
+        return "applied";
+      } catch (error) {
+        const failure = error instanceof WorkflowUpdateFailedError ? error.cause : undefined;
+        if (!(failure instanceof ApplicationFailure)) break;
+        if (failure.type === COMMAND_FAILURES.ignored) return { ignored: failure.message };
+        if (failure.type === COMMAND_FAILURES.closed) return "no answer";
+        if (failure.type !== COMMAND_FAILURES.closing) break;
+      }
+      await this.closed(task.taskId, AbortSignal.timeout(CALL_MS)).catch(() => {});
+      await beforeRetry();
     }
-    try {
-      await this.registerSearchAttributes();
-      // It takes a server some seconds to learn of them.
-      return await pRetry(() => attempt(true), { retries: 30, minTimeout: 500, factor: 1 });
-    } catch (error) {
-      this.notify(`The story has no search attributes, which could not be registered: ${getRootMessage(error)}`);
-      return attempt(false);
-    }
+    await this.signal(task, label, command, updateId);
+    return "no answer";
   }
 
   /** Resolves when the story's workflow closes. Rejects if the server goes away first. */
@@ -265,6 +273,46 @@ export class Workflows {
     });
   }
 
+  private update(task: TaskRef, label: Label, { name, argument }: Command, updateId: string): Promise<unknown> {
+    return this.withStartOptions(task, label, (options) => {
+      const startWorkflowOperation = new WithStartWorkflowOperation(label.type, {
+        ...options,
+        workflowIdConflictPolicy: "USE_EXISTING",
+      });
+      return this.client.withDeadline(Date.now() + CALL_MS, () =>
+        this.client.workflow.executeUpdateWithStart(name, { args: [argument], updateId, startWorkflowOperation }),
+      );
+    });
+  }
+
+  /** Makes a call that may start a workflow. The search attributes are registered if the server does not know them. */
+  private async withStartOptions<T>(
+    task: TaskRef,
+    label: Label,
+    start: (options: StartOptions) => Promise<T>,
+  ): Promise<T> {
+    const options = buildStartOptions(task, label);
+    try {
+      return await start(options);
+    } catch (error) {
+      if (!lacksSearchAttributes(error)) throw error;
+    }
+    try {
+      await this.registerSearchAttributes();
+      // It takes a server some seconds to learn of them.
+      return await pRetry(() => start(options), {
+        retries: 30,
+        minTimeout: 500,
+        factor: 1,
+        shouldRetry: lacksSearchAttributes,
+      });
+    } catch (error) {
+      if (error instanceof WorkflowUpdateFailedError) throw error;
+      this.notify(`The story has no search attributes, which could not be registered: ${getRootMessage(error)}`);
+      return start({ ...options, typedSearchAttributes: [] });
+    }
+  }
+
   private async registerSearchAttributes(): Promise<void> {
     const { namespace } = this.client.options;
     const { operatorService } = this.client.connection as Connection;
@@ -277,6 +325,29 @@ export class Workflows {
   private handle(taskId: string): WorkflowHandle {
     return this.client.workflow.getHandle(toWorkflowId(taskId));
   }
+}
+
+type StartOptions = WorkflowOptions & { args: [TaskRef] };
+
+function buildStartOptions(task: TaskRef, { type, title, repo, source, replaces }: Label): StartOptions {
+  return {
+    workflowId: toWorkflowId(task.taskId),
+    taskQueue: taskQueue(task.host, "control"),
+    staticSummary: (type === "mirror" ? "Mirrors " : "") + codeSpan(clip(oneLine(title), 90)),
+    typedSearchAttributes: [
+      { key: SEARCH_ATTRIBUTES.task, value: task.taskId },
+      { key: SEARCH_ATTRIBUTES.project, value: basename(repo) },
+      { key: SEARCH_ATTRIBUTES.host, value: task.host },
+      { key: SEARCH_ATTRIBUTES.status, value: "preparing" },
+    ],
+    memo: { task, title: clip(oneLine(title), 200), repo, ...(source && { source }) } satisfies Memo,
+    args: [task],
+    ...(replaces && { workflowIdConflictPolicy: "TERMINATE_EXISTING" }),
+  };
+}
+
+function lacksSearchAttributes(error: unknown): boolean {
+  return !(error instanceof WorkflowUpdateFailedError) && /search attribute/i.test(getRootMessage(error));
 }
 
 function toExecution({ type, status, startTime, memo }: Omit<WorkflowExecutionInfo, "raw">): Execution[] {

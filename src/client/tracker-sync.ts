@@ -10,7 +10,7 @@ import { createSyncState, readSyncState } from "../run/store/tracker-sync-file.j
 import { withTrackedStory } from "../trackers/index.js";
 import { describePosition } from "../trackers/rules/story-status.js";
 import { newSyncState } from "../trackers/rules/sync-state.js";
-import type { RunCommand } from "./commands.js";
+import { answersStop, type RunCommand } from "./commands.js";
 import { findHostFilePath } from "./request.js";
 import { findProjectSlug } from "./source.js";
 
@@ -38,7 +38,7 @@ export async function prepareTrackerSync(
   await taskDir.allowStart();
   const config = await readTrackerConfig({ config: findHostFilePath(request) }, env).catch(() => undefined);
   const project = (config && (await findProjectSlug(repo, config))) ?? repo;
-  const pending = name && typeof command.argument.when === "number" ? { name, argument: command.argument } : null;
+  const pending = name && answersStop(command) ? { name, argument: command.argument } : null;
   await createSyncState(
     home,
     newSyncState({ taskId, taskDir: taskDir.path, tracker, repo, project, title: story.title, route: null, pending }),

@@ -1,34 +1,43 @@
+// A watcher has two files, with one writer each: the request that a command makes, and the copy that its workflow saves.
+
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { readJsonIfWhole, toJson, unlessMissing } from "../host/files.js";
 import type { Home } from "../host/home.js";
-import { withLock } from "../host/lock.js";
 import { replaceFile } from "../host/replace-file.js";
-import { type Watch, watchSchema } from "./rules/watch.js";
+import { type Watch, type WatchRequest, watchRequestSchema, watchSchema } from "./rules/watch.js";
+import { newWatchState } from "./rules/watch-decisions.js";
 
-export function readWatch(home: Home, id: string): Promise<Watch | undefined> {
-  return readJsonIfWhole(join(home.watches, `${id}.json`), watchSchema);
+const getRequestFolder = (home: Home) => join(home.watches, "requests");
+
+export async function writeWatchRequest(home: Home, id: string, request: WatchRequest): Promise<void> {
+  await home.create();
+  await replaceFile(join(getRequestFolder(home), `${id}.json`), toJson(request));
 }
 
-/** Changes a watch as it is now, since its workflow and the `watch` command both write it. Undefined leaves it. */
-export async function changeWatch<Changed extends Watch | undefined>(
-  home: Home,
-  id: string,
-  change: (stored: Watch | undefined) => Changed,
-): Promise<Changed> {
-  await home.create();
-  return withLock(join(home.watches, `${id}.lock`), async () => {
-    const watch = change(await readWatch(home, id));
-    if (watch) await replaceFile(join(home.watches, `${id}.json`), toJson(watch));
-    return watch;
-  });
+export async function writeWatch(home: Home, id: string, watch: Watch): Promise<void> {
+  await replaceFile(join(home.watches, `${id}.json`), toJson(watch));
+}
+
+/** The latest request, with the state that was last saved for it. */
+export async function readWatch(home: Home, id: string): Promise<Watch | undefined> {
+  const [request, saved] = await Promise.all([
+    readJsonIfWhole(join(getRequestFolder(home), `${id}.json`), watchRequestSchema),
+    readJsonIfWhole(join(home.watches, `${id}.json`), watchSchema),
+  ]);
+  if (!request) return saved;
+  // In a fork, the same number can name a PR of either remote.
+  if (saved?.url !== request.url) return { format: 1, ...request, ...newWatchState(request) };
+  return { ...saved, layers: request.layers, story: request.story };
 }
 
 export async function allWatches(home: Home): Promise<Map<string, Watch>> {
+  const lists = await Promise.all([home.watches, getRequestFolder(home)].map((path) => unlessMissing(readdir(path))));
+  const names = lists.flatMap((list) => list ?? []).filter((name) => name.endsWith(".json"));
   const watches = new Map<string, Watch>();
-  for (const name of ((await unlessMissing(readdir(home.watches))) ?? []).filter((each) => each.endsWith(".json"))) {
-    const watch = await readWatch(home, basename(name, ".json"));
-    if (watch) watches.set(basename(name, ".json"), watch);
+  for (const id of new Set(names.map((name) => basename(name, ".json")))) {
+    const watch = await readWatch(home, id);
+    if (watch) watches.set(id, watch);
   }
   return watches;
 }

@@ -5,6 +5,7 @@ import type { CheckStage } from "../checks/rules/checks.js";
 import type { CheckName } from "../config/rules/check-names.js";
 import type { EvalStatus } from "../evals/rules/report.js";
 import type { Declined } from "../pull-requests/rules/job.js";
+import type { Seen, WatchSettings } from "../pull-requests/rules/watch-decisions.js";
 import type { DevelopStatus, Ending } from "../run/rules/endings.js";
 import type { Phase } from "../run/rules/record.js";
 import type { SyncState } from "../trackers/rules/sync-state.js";
@@ -59,8 +60,6 @@ export interface WorkflowStatus {
   /** How many signals it has dealt with, and why it ignored the last, if it did. */
   heard: number;
   ignored: { name: string; reason: string } | null;
-  /** What became of the last few signals whose senders gave them a request id: null, or why each was ignored. */
-  replies?: { requestId: string; ignored: string | null }[] | undefined;
   at: number;
 }
 
@@ -92,6 +91,16 @@ export const WAKE = "wake";
 
 /** The signal that tells a queued story's sync workflow that the daemon has a slot for it. */
 export const ADMIT = "admit";
+
+/** The types of the failures with which a workflow answers a command that was sent as an Update. */
+export const COMMAND_FAILURES = {
+  /** The command does not fit the run, and has changed nothing. The message says why. */
+  ignored: "CommandIgnored",
+  /** The workflow is about to close. The command can be sent again, to the next one. */
+  closing: "WorkflowClosing",
+  /** The workflow closed before the command's turn came. Its result says why. */
+  closed: "WorkflowClosed",
+} as const;
 
 export interface JobRef extends TaskRef {
   /** Names the request that it is to answer. Without one, the workflow only opens the task's current run. */
@@ -162,12 +171,13 @@ export type TaskOutcome =
 /** The type of an activity's failure whose first detail is the run's `Ending`. */
 export const RUN_ENDED = "RunEnded";
 
-/** What a PR's watcher does next, and how the PR stands. */
-export type WatchAction = { state: string; detail: string } & (
-  | { move: "end" }
-  | { move: "wait"; ms: number }
-  | { move: "dispatch"; ms: number; job: JobRef; summary: string }
-);
+/** What one look at a watched PR found. `waitMs` is the time until the next look. */
+export type PrReading =
+  | { kind: "open"; seen: Seen; settings: WatchSettings; waitMs: number }
+  /** A person's job on the PR is at work. */
+  | { kind: "busy"; runId: string; waitMs: number }
+  | { kind: "failed"; cause: string; waitMs: number }
+  | { kind: "over"; state: "merged" | "closed" | "stopped" };
 
 /** What a story's sync workflow does next. It ends when there is no time to wait. */
 export interface SyncAction {

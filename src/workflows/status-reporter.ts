@@ -8,11 +8,8 @@ import {
   workflowInfo,
 } from "@temporalio/workflow";
 import { codeSpan } from "../lib/code-span.js";
-import type { Signal } from "../run/rules/endings.js";
 import { SEARCH_ATTRIBUTES } from "../service/rules/search-attributes.js";
 import type { Memo, RunCursor, TaskRef, WorkflowStatus } from "./contract.js";
-
-const KEPT_REPLIES = 8;
 
 /** What Temporal's Web UI shows of a story: its live details and its search attributes. The `status` query and the memo have the same. */
 export class StatusReporter {
@@ -32,6 +29,10 @@ export class StatusReporter {
   constructor(private readonly kind = { hasRounds: true }) {
     setHandler(defineQuery<WorkflowStatus>("status"), () => this.current);
     if (kind.hasRounds) this.show({ doing: "Preparing the run." });
+  }
+
+  get status(): WorkflowStatus {
+    return this.current;
   }
 
   show(change: Partial<WorkflowStatus>): void {
@@ -84,15 +85,10 @@ export class StatusReporter {
     };
   }
 
-  /** A signal has been dealt with. The run is as that has left it. */
-  signalHandled(
-    { name, requestId }: Pick<Signal, "name" | "requestId">,
-    reason: string | null,
-    cursor?: RunCursor | null,
-  ): void {
-    const signals = { heard: this.current.heard + 1, ignored: reason === null ? null : { name, reason } };
-    const replies = [...(this.current.replies ?? []), ...(requestId ? [{ requestId, ignored: reason }] : [])];
-    this.show({ ...signals, replies: replies.slice(-KEPT_REPLIES), ...(cursor && { run: summarizeRun(cursor) }) });
+  /** A command has been dealt with. `reason` is why it was ignored, and `cursor` is the run as it left it. */
+  showCommand(name: string, reason: string | null, cursor?: RunCursor | null): void {
+    const ignored = reason === null ? null : { name, reason };
+    this.show({ heard: this.current.heard + 1, ignored, ...(cursor && { run: summarizeRun(cursor) }) });
   }
 
   showRun(cursor: RunCursor): void {

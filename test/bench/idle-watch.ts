@@ -1,9 +1,8 @@
 // Part of `npm run bench`: what 50 idle PRs use of GitHub's rate limit, on the stand-in, with the watcher's own poll.
 
 import { Home } from "../../src/host/home.js";
-import { newWatch } from "../../src/pull-requests/rules/watch.js";
-import { pollPr } from "../../src/pull-requests/watch.js";
-import { changeWatch } from "../../src/pull-requests/watch-file.js";
+import { readWatchedPr } from "../../src/pull-requests/read-watched-pr.js";
+import { writeWatchRequest } from "../../src/pull-requests/watch-file.js";
 import { Host } from "../../src/run/context.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { createWorld } from "../support/world.js";
@@ -21,16 +20,15 @@ try {
     const { number, url, sha: head } = await repo.pr(`idle-${count}`, { "a.txt": `${count}` });
     await repo.say(number, "maintainer", "LGTM");
     const gate = { head, base, status: "green", behind: false, mayPush: true };
-    const watch = { ...newWatch({ repo: repo.checkout, number, url, layers: [], story: null }), head, gate };
-    await changeWatch(home, `${number}`, () => watch);
+    await writeWatchRequest(home, `${number}`, { repo: repo.checkout, number, url, layers: [], story: null, gate });
     ids.push(`${number}`);
   }
   const counts = [];
   for (let poll = 0; poll < POLLS; poll++) {
     const before = github.limit.counted;
     for (const taskId of ids) {
-      const { move, detail } = await pollPr(host, { taskId }, false);
-      if (move !== "wait" || detail) throw new Error(`PR ${taskId} is not idle: ${move} ${detail}`);
+      const reading = await readWatchedPr(host, { taskId });
+      if (reading.seen?.openClaims !== 0) throw new Error(`PR ${taskId} is not idle: ${JSON.stringify(reading)}`);
     }
     counts.push(github.limit.counted - before);
   }

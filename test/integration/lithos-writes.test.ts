@@ -2,7 +2,7 @@
 
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { withLithos } from "../../src/trackers/lithos/client.js";
-import { lithosQueue } from "../../src/trackers/lithos/queue.js";
+import { createLithosQueue } from "../../src/trackers/lithos/queue.js";
 import { LithosStory } from "../../src/trackers/lithos/story.js";
 import { computeStoryStatus } from "../../src/trackers/rules/story-status.js";
 import { newSyncState } from "../../src/trackers/rules/sync-state.js";
@@ -102,7 +102,7 @@ describe("a story's writes to Lithos", () => {
     lithos.call("task_complete", { task_id: lithos.gatesOf(id)[0].id });
     const offeredTo = (agent) =>
       withLithos({ url: lithos.url, agent }, async (server) =>
-        (await lithosQueue(server, [{ name: "develop", match: { tags: [TRIGGER] } }]).offers()).some(
+        (await createLithosQueue(server, { routes: [{ name: "develop", match: { tags: [TRIGGER] } }] }).offers()).some(
           ({ taskId }) => taskId === id,
         ),
       );

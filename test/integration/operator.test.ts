@@ -3,6 +3,9 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { buildCommand } from "../../src/client/commands.js";
+import { StoryClient } from "../../src/client/index.js";
+import { WorkflowSender } from "../../src/client/task-sender.js";
 import { startGitHub } from "../support/github.js";
 import { eventually, serve } from "../support/http.js";
 import { createWorld } from "../support/in-process/world.js";
@@ -176,6 +179,51 @@ describe.skipIf(lacks("bwrap", "temporal"))("the operator", () => {
     expect(labelled.map(({ userMetadata }) => JSON.parse(atob(userMetadata.summary.data)))).toEqual(
       expect.arrayContaining(["`Add a greeting`", "round 2: review by security", "the operator sent resume"]),
     );
+  });
+
+  test("gets an answer to a command that is sent as an Update, and a refused one leaves no trace", async () => {
+    world.script(objecting);
+    const { run, pulls } = hosted(ONE_ROUND);
+    const { workflow_id: id, run_dir } = (await run()).json;
+    const update = (name, argument) =>
+      temporal(
+        world,
+        "workflow",
+        "update",
+        "execute",
+        "-w",
+        id,
+        "--name",
+        name,
+        "-i",
+        JSON.stringify(argument),
+        "-o",
+        "json",
+      );
+    const countEvents = async () =>
+      (await historyOf(world, id)).events.filter(({ eventType }) => /UPDATE/.test(eventType)).length;
+
+    await expect(update("steer", "x".repeat(20_001))).rejects.toThrow(/text must be at most 20000 characters/);
+    await expect(update("abandon", { when: 2 })).rejects.toThrow(/The run has moved on/);
+    expect(await countEvents()).toBe(4);
+    await expect(update("steer", { text: [[["deep"]]] })).rejects.toThrow(/too large/);
+    expect([await countEvents(), readJson(run_dir, "state.json").phase]).toEqual([4, "waiting"]);
+
+    expect(JSON.parse(await update("deliver", { when: 1 })).result.run.phase).toBe("delivering");
+    await untilState(run_dir, ({ phase }) => phase === "delivered");
+    expect(pulls).toHaveLength(1);
+  });
+
+  test("of two answers to one stop, the later is refused unless it says the same", async () => {
+    world.script(objecting);
+    const { run_id } = (await hosted(ONE_ROUND).run()).json;
+    const sender = new WorkflowSender(world.env, () => {});
+    const stopped = await new StoryClient({ env: world.env }).inspect(run_id);
+    const answer = (name) => sender.command(stopped, buildCommand(stopped, name));
+    await answer("abandon");
+    await expect(answer("resume")).rejects.toThrow(/Another answer, abandon, reached the run first/);
+    expect((await (await answer("abandon")).closed()).phase).toBe("abandoned");
+    await sender.backend.close();
   });
 
   test("watches a turn live and steers it, and guidance that comes late gets the coder a round", async () => {

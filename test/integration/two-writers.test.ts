@@ -5,26 +5,23 @@ import { join } from "node:path";
 import { test as base, expect } from "vitest";
 import { flagsLayer } from "../../src/client/request.js";
 import { Home } from "../../src/host/home.js";
-import { newWatch } from "../../src/pull-requests/rules/watch.js";
-import { pollPr } from "../../src/pull-requests/watch.js";
-import { changeWatch, readWatch } from "../../src/pull-requests/watch-file.js";
+import { loadWatch, saveWatch } from "../../src/pull-requests/watch.js";
+import { readWatch, writeWatchRequest } from "../../src/pull-requests/watch-file.js";
 import { Host } from "../../src/run/context.js";
 import { requestSchema } from "../../src/run/rules/plan.js";
 import { storyOfText } from "../../src/run/rules/story.js";
 import { TaskDir } from "../../src/run/store/task-dir.js";
 import { currentRequest } from "../../src/trackers/tracked-request.js";
-import { FORGES, hostedRepo } from "../support/hosted.js";
 import { startLithos } from "../support/lithos.js";
 import { createWorld } from "../support/world.js";
 
 const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
   async host({}, use) {
-    const [github, lithos] = await Promise.all([FORGES.GitHub(), startLithos()]);
-    const world = await createWorld({ env: github.env });
+    const [world, lithos] = await Promise.all([createWorld(), startLithos()]);
     const home = Home.of(world.env);
-    await use({ world, github, lithos, home, taskDir: await TaskDir.ensure(home, "task") });
-    await Promise.all([world.close(), github.close(), lithos.close()]);
+    await use({ world, lithos, home, taskDir: await TaskDir.ensure(home, "task") });
+    await Promise.all([world.close(), lithos.close()]);
   },
 });
 
@@ -64,22 +61,19 @@ test("a request keeps the flags that it is given while its story is fetched", as
   expect(await taskDir.readRequest()).toEqual(current);
 });
 
-test("a watch takes up the settings that it is given during a look at its PR", async ({ host }) => {
-  const { world, github, home } = host;
-  const repo = await hostedRepo(world, github);
-  const { number, url, sha } = await repo.pr("feature", { "a.txt": "a" });
-  const gate = { head: sha, base: repo.head("main"), status: "green", behind: false, mayPush: true };
-  const watch = { ...newWatch({ repo: repo.checkout, number, url, layers: [flags(1)], story: null }), gate };
-  await changeWatch(home, "watch", () => watch);
-  const readEnvironment = async () => {
-    await changeWatch(home, "watch", (stored) => ({ ...stored, layers: [flags(2)] }));
-    return world.env;
-  };
+test("a watcher's saved state and a command's new settings do not overwrite each other", async ({ host: { home } }) => {
+  const [worker, ref] = [new Host(home, {}), { taskId: "watch" }];
+  const request = { repo: "/repo", number: 1, url: "https://forge/pulls/1", story: null, gate: null };
+  await writeWatchRequest(home, "watch", { ...request, layers: [flags(1)] });
+  const state = await loadWatch(worker, ref);
+  await saveWatch(worker, ref, { ...state, spent: 1 });
+  await writeWatchRequest(home, "watch", { ...request, layers: [flags(2)] });
+  expect(await readWatch(home, "watch")).toMatchObject({ spent: 1, layers: [flags(2)] });
+  await saveWatch(worker, ref, { ...state, spent: 2 });
+  expect(await readWatch(home, "watch")).toMatchObject({ spent: 2, layers: [flags(2)] });
 
-  await pollPr(new Host(home, { readEnvironment: readEnvironment }), { taskId: "watch" }, false);
-  expect(await readWatch(home, "watch")).toMatchObject({
-    head: sha,
-    layers: [flags(2)],
-    rules: { settings: { maxRounds: 2 } },
-  });
+  const other = "https://upstream/pulls/1";
+  await writeWatchRequest(home, "watch", { ...request, url: other, layers: [] });
+  await saveWatch(worker, ref, { ...state, spent: 3 });
+  expect(await loadWatch(worker, ref)).toMatchObject({ url: other, spent: 0 });
 });

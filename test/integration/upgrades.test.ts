@@ -74,7 +74,9 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
 
   test("has a watcher, which is read as it was written", async () => {
     const [[id, watch]] = await allWatches(new Home(folder));
-    expect(watch).toMatchObject(readJson(folder, `watches/${id}.json`));
+    // `rules` was a cache of the base's settings.
+    const { rules, ...stored } = readJson(folder, `watches/${id}.json`);
+    expect(watch).toMatchObject(stored);
   });
 
   const listed = readJson(folder, "list.json").map(({ run_dir, host, ...run }) => run);

@@ -10,7 +10,7 @@ import {
 import { settingsOfRoute } from "../../src/cli/route-flags.js";
 import { parseDispatchConfig, parseLithosUrl, resolveCaps } from "../../src/config/rules/host-config.js";
 import { resolveSettings } from "../../src/config/rules/resolve.js";
-import { afterPoll, newWatch, resumed } from "../../src/pull-requests/rules/watch.js";
+import { afterGoAhead, afterPoll, newWatchState } from "../../src/pull-requests/rules/watch-decisions.js";
 import { isSameStory } from "../../src/run/rules/identity.js";
 import { commandIn, statusComment } from "../../src/trackers/issues/rules/text.js";
 import { parseTaskFile, storyOfTask, taskSchema } from "../../src/trackers/lithos/rules/task.js";
@@ -229,8 +229,8 @@ describe("a stop", () => {
     const seen = { head: "a", base: "b", openClaims: 0, ciFailed: false, approved: false, mustBeUpToDate: false };
     const givesUp = (watch) =>
       afterPoll({ ...watch, gate: { head: "a", status: "conflict" } }, seen, { ...settings, updateBranch: "never" }, 1);
-    const first = givesUp(newWatch({}));
-    const [once, twice] = [first, givesUp(resumed(first))].map((watch) =>
+    const first = givesUp(newWatchState({ gate: null }));
+    const [once, twice] = [first, givesUp(afterGoAhead(first))].map((watch) =>
       storyStatus([delivery(), stop(1, 1, "approved")], { watch }),
     );
     expect([once.state, once.question.reason, once.question.key === twice.question.key]).toEqual([

@@ -1,13 +1,14 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { resolveSettings } from "../../src/config/rules/resolve.js";
-import { afterJob, afterPoll, newWatch, resumed } from "../../src/pull-requests/rules/watch.js";
+import { toJobResult } from "../../src/pull-requests/rules/job-result.js";
+import { afterGoAhead, afterJob, afterPoll, newWatchState } from "../../src/pull-requests/rules/watch-decisions.js";
 import { SEED } from "../support/records.js";
 
 const DEFAULTS = resolveSettings([]).settings;
 const QUIET = { head: "h", base: "b", openClaims: 0, ciFailed: false, approved: false, mustBeUpToDate: false };
 const gated = (status = "green", more = {}) => ({
-  ...newWatch({ repo: "", number: 1, url: "", layers: [], story: null }),
+  ...newWatchState({ url: "", gate: null }),
   head: "h",
   gate: { head: "h", base: "b", status, behind: status !== "green", mayPush: false },
   ...more,
@@ -28,7 +29,7 @@ const fixed = (status, more = {}) => ({
   fixer_commits: [],
   ...more,
 });
-const after = (watch, outcome) => afterJob(watch, outcome, DEFAULTS, 0);
+const after = (watch, outcome) => afterJob(watch, toJobResult(outcome), 60_000, 0);
 
 test.each([
   ["awaiting_review", gated(), {}, {}],
@@ -85,7 +86,7 @@ test("a green merge whose push failed is tried again", () => {
 
 test("a conflict gets one attempt, until the operator says to go on", () => {
   const stuck = poll(after(poll(gated("conflict")), fixed("not_converged")), { base: "moved" });
-  expect([moveOf(stuck), moveOf(poll(resumed(stuck)))]).toEqual(["conflict_unresolved", "merge-gate gate push"]);
+  expect([moveOf(stuck), moveOf(poll(afterGoAhead(stuck)))]).toEqual(["conflict_unresolved", "merge-gate gate push"]);
 });
 
 test("whatever its jobs come to, a PR that no person pushes to gets a bounded number of paid runs", () => {

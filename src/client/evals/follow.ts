@@ -47,7 +47,9 @@ export class EvalRun {
       repo: "evals",
       passEnv: passedBy(plan),
     };
-    const { served } = await sender.backend.send(task, subject, { command: { name, argument: {} } });
+    const { served } = await sender.backend.send(task, subject, {
+      command: { name, argument: {}, needsNoAnswer: true },
+    });
     if (!served) sender.notify(UNSERVED);
   }
 

@@ -42,13 +42,6 @@ export const jobRequestSchema = z.object({
 });
 export type JobRequest = z.infer<typeof jobRequestSchema>;
 
-/** The start of the name of each request that a PR's watcher makes. */
-export const WATCHER_ASK = "watch-";
-
-export function isAskedByWatcher(ask: string): boolean {
-  return ask.startsWith(WATCHER_ASK);
-}
-
 /** A thread in which somebody trusted has said something that has had no reply. */
 const openThreadSchema = z.object({
   id: z.string(),

@@ -51,13 +51,11 @@ export type SignalName = (typeof SIGNALS)[number];
 /** In characters, for an answer and for guidance. */
 export const MAX_GUIDANCE = 20_000;
 
-/** A signal as a workflow got it. Anyone may have sent it, so its argument may be anything. */
+/** A command as a workflow got it, from a signal or an Update. Anyone may have sent it, so its argument may be anything. */
 export interface Signal {
   id: string;
   name: SignalName;
   argument?: unknown;
-  /** The signal's second argument, by which a sender on another machine finds what became of it. */
-  requestId?: string | undefined;
   /** When it came, in epoch milliseconds. */
   at?: number | undefined;
   /** The workflow's own, at `resumeAfter`. */

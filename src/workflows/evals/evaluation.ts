@@ -19,8 +19,8 @@ import {
   toWorkflowId,
 } from "../contract.js";
 import { hasRoomInHistory } from "../polling.js";
+import { CommandInbox } from "../run/inbox.js";
 import { isWorking, work } from "../run/lifecycle.js";
-import { SignalInbox } from "../run/signals.js";
 import { StatusReporter } from "../status-reporter.js";
 
 /** Costs are kept to this. */
@@ -121,7 +121,7 @@ function takeSample(ref: SampleRef, spentUsd: number, reporter: StatusReporter):
 /** One run of the loop that a PR's job has, and then its judge or its probes. */
 export async function sample(ref: SampleRef): Promise<SampleEnd> {
   const reporter = new StatusReporter();
-  const inbox = new SignalInbox(reporter);
+  const inbox = new CommandInbox(reporter);
   try {
     const cursor = await activitiesOn(ref.host, "setup", "open the sample's run").openSample(ref);
     if (cursor && isWorking(cursor)) reporter.showRun(await work({ ...cursor, inbox, reporter }));

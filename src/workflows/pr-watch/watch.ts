@@ -1,46 +1,37 @@
-import {
-  CancellationScope,
-  condition,
-  continueAsNew,
-  defineSignal,
-  executeChild,
-  isCancellation,
-  ParentClosePolicy,
-  rootCause,
-  setHandler,
-  sleep,
-  TemporalFailure,
-} from "@temporalio/workflow";
-import { activitiesOn, getFailureCause, isAlreadyStarted } from "../activities.js";
-import { type TaskOutcome, type TaskRef, toWorkflowId, type WatchAction } from "../contract.js";
+import { CancellationScope, continueAsNew, isCancellation, patched } from "@temporalio/workflow";
+import type { Dispatch, WatchState } from "../../pull-requests/rules/watch.js";
+import { afterGoAhead, afterJob, afterPoll } from "../../pull-requests/rules/watch-decisions.js";
+import { activitiesOn, getFailureCause } from "../activities.js";
+import type { PrReading, TaskRef } from "../contract.js";
 import { AFTER_ERROR_MS, hasRoomInHistory } from "../polling.js";
-import { pr } from "../run/pr-job.js";
 import { StatusReporter } from "../status-reporter.js";
+import { replayOldWatch } from "./before-patch.js";
+import { GoAhead } from "./go-ahead.js";
+import { runJob } from "./run-job.js";
 
-/** Watches a PR until it is merged or closed, and runs one job on it at a time. What it knows is in a file on its host. */
-export async function watch(ref: TaskRef): Promise<{ state: string }> {
+/** How long to wait for a job that somebody else has started on the PR. */
+const AFTER_BUSY_MS = 10_000;
+
+/**
+ * Watches a PR until it is merged or closed, and runs one job on it at a time. The workflow holds the watcher's state
+ * and carries it into each new history. It saves a copy at each change, for commands to read and for a lost database.
+ */
+export async function watch(ref: TaskRef, carried?: WatchState): Promise<{ state: string }> {
   const reporter = new StatusReporter({ hasRounds: false });
-  const control = (summary: string) => activitiesOn(ref.host, "control", summary);
-  const end = () => CancellationScope.nonCancellable(() => control("stop watching").endWatch(ref));
-  /** True, or the id of the one question that the signal answers. */
-  let resumed: boolean | string = false;
-  setHandler(defineSignal<[{ question?: unknown }?]>("resume"), (argument) => {
-    resumed = resumed === true || typeof argument?.question !== "string" || argument.question.slice(0, 100);
-  });
+  const goAhead = new GoAhead();
+  const watcher = new Watcher(ref, goAhead, reporter, carried);
+  function end(): Promise<void> {
+    goAhead.close();
+    return CancellationScope.nonCancellable(() => activitiesOn(ref.host, "control", "stop watching").endWatch(ref));
+  }
 
   try {
-    while (resumed || hasRoomInHistory()) {
-      const resume: boolean | string = resumed;
-      resumed = false;
-      const next = await activitiesOn(ref.host, "remote", "look at the PR").pollPr(ref, resume).catch(afterError);
-      reporter.showWatch(next);
-      if (next.move === "end") return await end().then(() => ({ state: next.state }));
-      const outcome = next.move === "dispatch" ? await dispatch(next, reporter) : undefined;
-      if (next.move === "dispatch" && outcome)
-        await activitiesOn(ref.host, "remote", `after ${next.summary}`)
-          .settleJob(ref, next.job, outcome)
-          .catch((error) => sleep(afterError(error).ms));
-      else await condition(() => resumed !== false, next.ms, { summary: "until the next look" });
+    const state = patched("watcher-holds-its-state")
+      ? await watcher.run()
+      : await replayOldWatch(ref, goAhead, reporter);
+    if (state) {
+      await end();
+      return { state };
     }
   } catch (error) {
     if (isCancellation(error)) {
@@ -49,31 +40,104 @@ export async function watch(ref: TaskRef): Promise<{ state: string }> {
     }
     throw error;
   }
-  return continueAsNew<typeof watch>(ref);
+  return continueAsNew<typeof watch>(ref, watcher.state);
 }
 
-function afterError(error: unknown): Extract<WatchAction, { move: "wait" }> {
-  return { move: "wait", state: "needs_human", detail: getFailureCause(error), ms: AFTER_ERROR_MS };
+class Watcher {
+  constructor(
+    private readonly ref: TaskRef,
+    private readonly goAhead: GoAhead,
+    private readonly reporter: StatusReporter,
+    public state: WatchState | undefined,
+  ) {}
+
+  /** Gives the final state when watching ends, and undefined when it is time for a new history. */
+  async run(): Promise<string | undefined> {
+    while (this.goAhead.isPending || hasRoomInHistory()) {
+      try {
+        const state = await this.applyGoAhead();
+        if (!state) return "stopped";
+        const final = state.running ? await this.runJob(state, state.running) : await this.poll(state);
+        if (final) return final;
+      } catch (error) {
+        this.reporter.showWatch({ state: "needs_human", detail: getFailureCause(error) });
+        // The saved copy is never behind, and loading it shows whether the watcher's files are still there.
+        this.state = undefined;
+        await this.goAhead.sleep(AFTER_ERROR_MS);
+      }
+    }
+    return undefined;
+  }
+
+  /** Gives the state to work from, or undefined if the watcher's files have been deleted. */
+  private async applyGoAhead(): Promise<WatchState | undefined> {
+    const goAhead = this.goAhead.take();
+    // A command that gives a go-ahead may have asked for another remote's PR of the same number.
+    if (!this.state || goAhead === true)
+      this.state = (await this.on("control", "load the state").loadWatch(this.ref)) ?? undefined;
+    const { state } = this;
+    if (state && (goAhead === true || goAhead === state.needsHuman?.id)) await this.change(afterGoAhead(state));
+    return this.state;
+  }
+
+  private async poll(before: WatchState): Promise<string | undefined> {
+    const reading = await this.on("remote", "look at the PR").readWatchedPr(this.ref);
+    // A command may have changed the settings during the look, so it is taken again.
+    if (this.goAhead.isPending) return undefined;
+    const state = afterReading(before, reading);
+    await this.change(state);
+    if (reading.kind === "over") return state.state;
+    // It is a look that tells the operator that the watcher has given up, so that one comes at once.
+    const hasGivenUp = state.needsHuman !== null && state.needsHuman.id !== before.needsHuman?.id;
+    if (!state.running && !hasGivenUp) await this.goAhead.sleep(reading.waitMs);
+    return undefined;
+  }
+
+  private async runJob(state: WatchState, dispatch: Dispatch): Promise<undefined> {
+    const { ref, reporter } = this;
+    const summary = `${dispatch.kind} of #${state.url.split("/").at(-1)}`;
+    reporter.showWatch(state);
+    const job = await this.on("control", `ask for a ${summary}`).requestJob(ref, dispatch);
+    const outcome = await runJob(job, summary, reporter);
+    if (!outcome) {
+      await this.goAhead.sleep(AFTER_BUSY_MS);
+      return;
+    }
+    const { result, pollMs } = await this.on("control", `after the ${summary}`).readJobResult(
+      ref,
+      dispatch.kind,
+      job,
+      outcome,
+    );
+    await this.change(afterJob(state, result, pollMs, Date.now()));
+  }
+
+  /** The copy is saved first, so that no job starts that a recovered watcher would not know of. */
+  private async change(state: WatchState): Promise<void> {
+    const isChanged = JSON.stringify(state) !== JSON.stringify(this.state);
+    if (isChanged) await this.on("control", `save the state: ${state.state}`).saveWatch(this.ref, state);
+    this.state = state;
+    this.reporter.showWatch(state);
+  }
+
+  private on(queue: "control" | "remote", summary: string) {
+    return activitiesOn(this.ref.host, queue, summary);
+  }
 }
 
-/** Undefined while somebody else's job of that kind is running on the PR. */
-async function dispatch(
-  { job, summary }: Extract<WatchAction, { move: "dispatch" }>,
-  reporter: StatusReporter,
-): Promise<TaskOutcome | undefined> {
-  try {
-    return await executeChild(pr, {
-      ...reporter.buildChildLabels(job, summary),
-      workflowId: toWorkflowId(job.taskId),
-      args: [job],
-      parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
-    });
-  } catch (error) {
-    if (isAlreadyStarted(error)) return undefined;
-    // The operator can cancel the job alone.
-    if (CancellationScope.current().consideredCancelled || !(error instanceof TemporalFailure)) throw error;
-    return isCancellation(error)
-      ? { declined: "cancelled", message: "The operator cancelled it." }
-      : { refused: rootCause(error) ?? error.message };
+function afterReading(state: WatchState, reading: PrReading): WatchState {
+  switch (reading.kind) {
+    case "open":
+      return afterPoll(state, reading.seen, reading.settings, Date.now());
+    case "busy":
+      return {
+        ...state,
+        state: "reconciling",
+        detail: `waiting for run ${reading.runId}, which somebody else started`,
+      };
+    case "failed":
+      return { ...state, detail: `The last look failed: ${reading.cause}` };
+    case "over":
+      return { ...state, state: reading.state, detail: "" };
   }
 }

@@ -10,8 +10,8 @@ import { activitiesOn, getFailureCause } from "../activities.js";
 import { type DeliveryFailure, RUN_ENDED, type RunCursor, type TaskOutcome, type TaskRef, WAKE } from "../contract.js";
 import { StatusReporter } from "../status-reporter.js";
 import { signalTrackerSync } from "../tracker/signal-sync.js";
+import { CommandInbox } from "./inbox.js";
 import { develop, type LoopContext } from "./loop.js";
-import { SignalInbox } from "./signals.js";
 
 // What a story's workflow and a PR job's have in common.
 
@@ -21,12 +21,13 @@ const CONCLUSIVE: readonly DevelopStatus[] = ["approved", "blocked", "unchanged"
 /** Runs a task's workflow. However that ends, a cancelled run is stopped and the task's credentials are forgotten. */
 export async function runTask(
   task: TaskRef,
-  body: (inbox: SignalInbox, reporter: StatusReporter) => Promise<TaskOutcome>,
+  body: (inbox: CommandInbox, reporter: StatusReporter) => Promise<TaskOutcome>,
 ): Promise<TaskOutcome> {
   const reporter = new StatusReporter();
+  const inbox = new CommandInbox(reporter);
   const control = (summary: string) => activitiesOn(task.host, "control", summary);
   try {
-    const outcome = await body(new SignalInbox(reporter), reporter);
+    const outcome = await body(inbox, reporter);
     // A try can fail by itself after a cancel, and one that fails for a passing cause would be made again.
     if ("refused" in outcome && outcome.passing && CancellationScope.current().consideredCancelled)
       throw new CancelledFailure("cancelled while it was starting");
@@ -36,12 +37,14 @@ export async function runTask(
       reporter.show({ status: outcome.declined, doing: "No run was needed. The workflow's result says why." });
     return outcome;
   } catch (error) {
+    inbox.close();
     if (isCancellation(error)) {
       await CancellationScope.nonCancellable(() => control("stop: cancelled").recordCancel(task));
       reporter.show({ status: "cancelled", doing: `To go on: \`story-develop resume ${task.taskId}\`.` });
     }
     throw error;
   } finally {
+    inbox.close();
     await CancellationScope.nonCancellable(async () => {
       await control("forget the credentials").closeTask(task);
       await wakeTrackerSync(task);
@@ -81,12 +84,12 @@ async function deliver(
   const what = job ? "publish the outcome" : "push and open the PR";
   reporter.show({ status: "delivering", doing: `The last step: ${what}.` });
   for (let retries = 0; ; retries++) {
-    const signals = inbox.signalsTaken;
+    const commands = inbox.commandsTaken;
     const outcome = await activitiesOn(run.host, "remote", what)
       .deliverRun(run, status, retries)
       .catch((error: unknown) => ({ deliveryError: `Delivery failed: ${getFailureCause(error)}`, pushed: false }));
     if (!outcome || !("retryInMs" in outcome)) return outcome;
-    await inbox.sleep(outcome.retryInMs, "until the forge is tried again", signals);
+    await inbox.sleep(outcome.retryInMs, "until the forge is tried again", commands);
   }
 }
 

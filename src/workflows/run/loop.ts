@@ -4,11 +4,11 @@ import type { Verdict } from "../../run/rules/verdict.js";
 import { activitiesOn } from "../activities.js";
 import type { RunCursor, TurnProgress } from "../contract.js";
 import type { StatusReporter } from "../status-reporter.js";
-import type { SignalInbox } from "./signals.js";
+import type { CommandInbox } from "./inbox.js";
 
 /** What the loop works with: the run, who may interrupt it, and where it is shown. */
 export interface LoopContext extends RunCursor {
-  inbox: SignalInbox;
+  inbox: CommandInbox;
   reporter: StatusReporter;
 }
 
@@ -84,7 +84,7 @@ async function takeTurnThroughLimits(
   for (;;) {
     await inbox.waitUntilApplied();
     reporter.show({ status: "developing", round, doing });
-    const signals = inbox.signalsTaken;
+    const commands = inbox.commandsTaken;
     const { costUsd, wait } = await turn();
     reporter.showCost(costUsd);
     if (!wait) return;
@@ -93,7 +93,7 @@ async function takeTurnThroughLimits(
       status: wait.reason ?? "usage_limited",
       doing: `The ${summary}. The signal \`resume\` tries at once.`,
     });
-    await inbox.sleep(wait.ms, `round ${round}: ${summary}`, signals);
+    await inbox.sleep(wait.ms, `round ${round}: ${summary}`, commands);
   }
 }
 

@@ -9,7 +9,7 @@ export function pr(task: JobRef): Promise<TaskOutcome> {
     while (cursor && "run" in cursor) {
       reporter.showRun(cursor);
       if (isWorking(cursor)) cursor = await work({ ...cursor, inbox, reporter });
-      else if (cursor.redispatchAt || inbox.hasSignals) cursor = await inbox.answer(cursor);
+      else if (cursor.redispatchAt || inbox.hasCommands) cursor = await inbox.answer(cursor);
       else return toOutcome(cursor);
     }
     return cursor ?? { gone: true };

@@ -25,7 +25,7 @@ export function story(task: TaskRef): Promise<TaskOutcome> {
         cursor = await work({ ...cursor, inbox, reporter });
         if (cursor.watch) await handToWatcher(cursor.run, reporter);
       } else if (cursor.phase === "superseded") cursor = await open("open a new run");
-      else if ((cursor.phase === "waiting" && !cursor.closes) || inbox.hasSignals) cursor = await inbox.answer(cursor);
+      else if ((cursor.phase === "waiting" && !cursor.closes) || inbox.hasCommands) cursor = await inbox.answer(cursor);
       else return toOutcome(cursor);
     }
     return cursor ?? { gone: true };

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { isAskedByWatcher, type PrJob, prJobSchema } from "../../../pull-requests/rules/job.js";
+import { type PrJob, prJobSchema } from "../../../pull-requests/rules/job.js";
+import { isAskedByWatcher } from "../../../pull-requests/rules/watch-decisions.js";
 import { type Behaviour, DEFAULT_BEHAVIOUR } from "./behaviour.js";
 
 /** A review, a converge or a merge-gate. */

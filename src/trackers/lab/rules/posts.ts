@@ -5,7 +5,7 @@ import { HUMAN_GATE } from "./labels.js";
 import { type Move, TO_BLOCKED } from "./moves.js";
 import { STRIKES } from "./thread.js";
 
-// What we write on an issue, in the exact forms of docs/lab.md.
+// What we write on an issue, in the exact forms of docs/reference/lab.md.
 
 export const MAX_COMMENT = 60_000;
 

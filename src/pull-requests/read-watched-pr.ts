@@ -1,0 +1,143 @@
+import { join } from "node:path";
+import { LRUCache } from "lru-cache";
+import { resolveSettings } from "../config/rules/resolve.js";
+import type { Settings } from "../config/rules/table.js";
+import { readDiscussion } from "../forges/discussion.js";
+import type { Forge, PullRequestDetails } from "../forges/forge.js";
+import { rateLimitWait } from "../forges/http.js";
+import { reachForge } from "../forges/remote.js";
+import type { Discussion } from "../forges/rules/discussion.js";
+import { Checkout } from "../git/checkout.js";
+import { CommitFiles } from "../git/commit-files.js";
+import type { Origin } from "../git/origin.js";
+import { digest } from "../lib/digest.js";
+import type { Environment } from "../lib/environment.js";
+import { getErrorMessage } from "../lib/errors.js";
+import { redact, secretsIn } from "../lib/secrets.js";
+import { clip } from "../lib/text.js";
+import { notifyOfWatch } from "../notifiers/run-notices.js";
+import { projectLayer } from "../run/base-commit.js";
+import type { Host } from "../run/context.js";
+import { makePrJobTaskId } from "../run/rules/identity.js";
+import { currentStop } from "../run/rules/record.js";
+import { redispatchAt } from "../run/rules/usage-limits.js";
+import { TaskDir } from "../run/store/task-dir.js";
+import type { PrReading, TaskRef } from "../workflows/contract.js";
+import { findOpenThreads, isApproved, markedWith, marker, ownComments } from "./rules/comment-threads.js";
+import { inertBlock } from "./rules/inert.js";
+import type { Watch } from "./rules/watch.js";
+import { readWatch } from "./watch-file.js";
+
+/** Reading a project's settings takes two fetches, and they change only with the base. */
+const settingsByBase = new LRUCache<string, Settings>({ max: 1000 });
+
+/** One look at a watched PR. It also tells the operator if the watcher has given up. A failure is reported, not thrown. */
+export async function readWatchedPr(host: Host, { taskId }: TaskRef): Promise<PrReading> {
+  const watch = await readWatch(host.home, taskId);
+  if (!watch) return { kind: "over", state: "stopped" };
+  let env: Environment = {};
+  try {
+    env = await host.credentials.readEnvironment(taskId);
+    await notifyOfWatch(host.home, taskId, watch, env);
+    return await readPr(host, watch, env);
+  } catch (error) {
+    const waitMs = rateLimitWait(error);
+    const cause =
+      waitMs === undefined
+        ? clip(redact(getErrorMessage(error), secretsIn(env)), 500)
+        : "the forge's rate limit is spent";
+    return { kind: "failed", cause, waitMs: Math.max(Math.ceil(waitMs ?? 0), getPollMs(watch)) };
+  }
+}
+
+/** The host sets it, so it is known without the project's settings. */
+export function getPollMs({ layers }: Watch): number {
+  return Math.ceil(resolveSettings(layers).settings.pollSeconds * 1000);
+}
+
+async function readPr(host: Host, watch: Watch, env: Environment): Promise<PrReading> {
+  const checkout = new Checkout(watch.repo, env);
+  const { origin, forge } = await reachForge(checkout, env, { http: host.forgeHttp, url: watch.url });
+  const pr = await forge.pullRequest(watch.number);
+  // GitHub also answers 404 to a token that has lost its access.
+  if (!pr) throw new Error("the PR is gone, or the token can no longer see it");
+  if (pr.state !== "open") return { kind: "over", state: pr.state };
+
+  const waitMs = getPollMs(watch);
+  const runId = await findOtherRun(host, watch);
+  if (runId) return { kind: "busy", runId, waitMs };
+
+  const [head, base] = await Promise.all([
+    forge.branchHead(pr.head.branch, "head"),
+    forge.branchHead(pr.base.branch, "base"),
+  ]);
+  if (!head || !base) throw new Error("the PR's branch or its base is gone");
+  const key = digest([watch.repo, watch.url, watch.layers, watch.resumes, base]);
+  const settings = settingsByBase.get(key) ?? (await readSettings(checkout, origin, watch, pr));
+  settingsByBase.set(key, settings);
+  const [discussion, ci, mustBeUpToDate] = await Promise.all([
+    readDiscussion(forge, pr.number, settings.trustedBots),
+    forge.ci(head),
+    settings.updateBranch === "when-required" && pr.mustBeUpToDate(),
+  ]);
+  await askForHelp(forge, watch, settings, discussion).catch(() => {});
+  const seen = {
+    head,
+    base,
+    openClaims: findOpenThreads(discussion).length,
+    ciFailed: ci.failures.length > 0,
+    ciUnknown: ci.unknown,
+    approved: isApproved(discussion),
+    mustBeUpToDate,
+  };
+  const { answerComments, fixFailures, mergeGate, remediationBudget, resolveConflicts, updateBranch } = settings;
+  return {
+    kind: "open",
+    seen,
+    settings: { answerComments, fixFailures, mergeGate, remediationBudget, resolveConflicts, updateBranch },
+    waitMs,
+  };
+}
+
+async function readSettings(
+  checkout: Checkout,
+  origin: Origin,
+  { layers }: Watch,
+  { base, head }: PullRequestDetails,
+): Promise<Settings> {
+  const filesOn = async (remote: Origin, branch: string) =>
+    CommitFiles.of(checkout.git, (await remote.fetchCommit(`refs/heads/${branch}`)) ?? "");
+  return resolveSettings([
+    ...layers,
+    await projectLayer(await filesOn(origin.upstream, base.branch), checkout, await filesOn(origin, head.branch)),
+  ]).settings;
+}
+
+/** A person's converge or merge-gate of this PR that is at work. A push of the watcher's would make it miss its lease. */
+async function findOtherRun({ home }: Host, { repo, number }: Watch): Promise<string | undefined> {
+  for (const kind of ["converge", "merge-gate"] as const) {
+    const run = await (
+      await new TaskDir(join(home.runs, makePrJobTaskId(repo, kind, { kind: "pr", number, url: null }))).currentRun()
+    )?.read();
+    if (run && (!currentStop(run) || redispatchAt(run))) return run.plan.runId;
+  }
+  return undefined;
+}
+
+/** One comment for each time that it gives up. If it cannot be posted, the next poll tries again. */
+async function askForHelp(forge: Forge, watch: Watch, settings: Settings, discussion: Discussion): Promise<void> {
+  const { needsHuman, number } = watch;
+  if (!needsHuman || ownComments(discussion).some((comment) => markedWith(comment, "needs-human") === needsHuman.id))
+    return;
+  const login = settings.operatorLogin?.replace(/^@?/, "@");
+  const text = [
+    marker({ "needs-human": needsHuman.id }),
+    `${login ? `${login} ` : ""}**story-develop has stopped working on this PR** (\`${needsHuman.reason}\`).`,
+    // What the host has to say names its folders, and is for the operator alone.
+    ...(needsHuman.reason === "infra"
+      ? ["`story-develop watch` on its host says why."]
+      : [inertBlock(needsHuman.detail, 3000)]),
+    `Push to the branch, or run \`story-develop watch ${number}\`, to give it a new budget.`,
+  ];
+  await forge.comment(number, text.join("\n\n"));
+}

@@ -1,0 +1,206 @@
+// The PR watcher's decisions. Its workflow runs them, so this file imports nothing but types.
+
+import type { Settings } from "../../config/rules/table.js";
+import type { Source } from "./job.js";
+import type { Dispatch, WatchRequest, WatchState } from "./watch.js";
+
+export type WatchSettings = Pick<
+  Settings,
+  "answerComments" | "fixFailures" | "mergeGate" | "remediationBudget" | "resolveConflicts" | "updateBranch"
+>;
+
+/** The start of the name of each request that a watcher makes for a job. */
+const WATCHER_ASK = "watch-";
+
+export function isAskedByWatcher(ask: string): boolean {
+  return ask.startsWith(WATCHER_ASK);
+}
+
+const FRESH_START = {
+  spent: 0,
+  forgiven: false,
+  setbacks: { converge: 0, "merge-gate": 0 },
+  retryAt: 0,
+  needsHuman: null,
+};
+const MAX_SETBACKS = 3;
+const POLLS_AFTER_SETBACK = 10;
+
+export function newWatchState({ url, gate }: Pick<WatchRequest, "url" | "gate">): WatchState {
+  return {
+    url,
+    state: "awaiting_review",
+    detail: "",
+    head: gate?.head ?? null,
+    gate,
+    running: null,
+    dispatches: 0,
+    resumes: 0,
+    ...FRESH_START,
+  };
+}
+
+/** The operator's go-ahead gives a new budget, and another try at whatever was given up. */
+export function afterGoAhead(watch: WatchState): WatchState {
+  // What was red may have been put right on the base.
+  const gate = watch.gate?.status === "green" ? watch.gate : null;
+  return {
+    ...watch,
+    ...FRESH_START,
+    gate,
+    resumes: watch.resumes + 1,
+    state: watch.running ? watch.state : "awaiting_review",
+    detail: "",
+  };
+}
+
+/** An open PR, at one poll. */
+export interface Seen {
+  head: string;
+  base: string;
+  openClaims: number;
+  ciFailed: boolean;
+  /** Why CI may have failed unseen. */
+  ciUnknown: string | null;
+  approved: boolean;
+  mustBeUpToDate: boolean;
+}
+
+/** The watch after a poll. If it has something `running` that it had not before, that is to be dispatched. */
+export function afterPoll(before: WatchState, seen: Seen, settings: WatchSettings, now: number): WatchState {
+  const pushedByHuman = before.head !== null && before.head !== seen.head;
+  const watch = { ...before, head: seen.head, ...(pushedByHuman && FRESH_START) };
+  if (watch.needsHuman) return { ...watch, state: "needs_human", detail: watch.needsHuman.detail };
+  if (now < watch.retryAt) return watch;
+
+  const gate = watch.gate?.head === seen.head ? watch.gate : undefined;
+  const mayUpdate =
+    settings.updateBranch === "always" || (settings.updateBranch === "when-required" && seen.mustBeUpToDate);
+  const start = (kind: Dispatch["kind"], source: Source, push: boolean): WatchState => ({
+    ...watch,
+    state: source === "conflicts" ? "resolving_conflict" : "reconciling",
+    detail: kind === "merge-gate" ? "running merge-gate" : `working on ${TROUBLES[source]}`,
+    running: {
+      kind,
+      source,
+      push,
+      head: seen.head,
+      base: seen.base,
+      ask: `${WATCHER_ASK}${now}-${watch.dispatches + 1}`,
+    },
+    dispatches: watch.dispatches + 1,
+    spent: watch.spent + (kind === "converge" ? 1 : 0),
+  });
+  const remediate = (source: Source): WatchState => {
+    if (settings.updateBranch === "never" && (source === "conflicts" || (source === "gate" && gate?.behind)))
+      return escalate(watch, "update_refused", `There is ${TROUBLES[source]}, and develop_update_branch is never.`);
+    if (watch.spent < settings.remediationBudget) return start("converge", source, true);
+    const detail = `There is ${TROUBLES[source]}, and the budget of ${settings.remediationBudget} fixes is spent.`;
+    return escalate(watch, "remediation_exhausted", detail);
+  };
+
+  const fixes = settings.remediationBudget > 0;
+  if (fixes && settings.answerComments && seen.openClaims > 0) return remediate("comments");
+  // These two hold however far a busy base has moved since: the fix merges its live tip.
+  if (fixes && settings.resolveConflicts && gate?.status === "conflict") return remediate("conflicts");
+  if (fixes && settings.fixFailures && gate?.status === "red") return remediate("gate");
+  const owesPush = gate?.status === "green" && gate.behind && mayUpdate && !gate.mayPush;
+  if (settings.mergeGate && (gate?.base !== seen.base || owesPush)) return start("merge-gate", "gate", mayUpdate);
+  if (fixes && settings.fixFailures && seen.ciFailed) return remediate("ci");
+
+  const trouble =
+    gate?.status === "conflict" ? "conflicts" : gate?.status === "red" ? "gate" : seen.ciFailed ? "ci" : undefined;
+  if (trouble) return { ...watch, state: "gate_failed", detail: `There is ${TROUBLES[trouble]}.` };
+  return {
+    ...watch,
+    state: gate?.behind ? "behind" : seen.approved && !seen.ciUnknown ? "ready_to_merge" : "awaiting_review",
+    detail: seen.ciUnknown ? `CI is unknown: ${seen.ciUnknown}.` : "",
+  };
+}
+
+const TROUBLES: Record<Source, string> = {
+  panel: "a finding",
+  comments: "a comment to answer",
+  conflicts: "a conflict with the base",
+  gate: "a check that fails when the base is merged",
+  ci: "a failed CI status",
+};
+
+function escalate(watch: WatchState, reason: string, detail: string): WatchState {
+  const needsHuman = { reason, detail, id: `${watch.head?.slice(0, 12)}-${watch.dispatches + watch.resumes}` };
+  return { ...watch, state: "needs_human", detail, needsHuman };
+}
+
+/** What the watcher needs to know of a job that has ended. */
+export interface JobResult {
+  status: string;
+  message: string;
+  runId: string | null;
+  head: string | null;
+  base: string | null;
+  pushed: string | null;
+  /** Of a merge-gate. */
+  isBehind: boolean;
+  pushFailed: boolean;
+  /** Of a converge. */
+  succeeded: boolean;
+  ranOutOfRounds: boolean;
+  hasCommits: boolean;
+  wasFixUndone: boolean;
+}
+
+const GATE_VERDICTS = ["green", "no_checks", "red", "conflict"];
+const FIX_VERDICTS = ["converged", "already_clean", "triage_rejected", "not_converged", "conflict_unsupported"];
+/** The PR or its base changed while the job was on its way. */
+const OVERTAKEN = ["merge_race", "head_moved", "base_moved", "no_conflict", "merged", "pr_closed"];
+
+/** The state once the job that was running has ended. */
+export function afterJob(before: WatchState, result: JobResult, pollMs: number, now: number): WatchState {
+  const { running } = before;
+  if (!running) return before;
+  const { status, pushed, head, base, message } = result;
+  const { kind } = running;
+  const watch: WatchState = { ...before, running: null, head: pushed ?? before.head, detail: "" };
+  const withSetbacks = (count: number): WatchState => ({ ...watch, setbacks: { ...watch.setbacks, [kind]: count } });
+
+  if (kind === "merge-gate" && head && base && GATE_VERDICTS.includes(status) && !result.pushFailed) {
+    const behind = !pushed && result.isBehind;
+    return { ...withSetbacks(0), gate: { head: pushed ?? head, base, status, behind, mayPush: running.push } };
+  }
+  if (kind === "converge" && FIX_VERDICTS.includes(status)) return afterFix(withSetbacks(0), running, result);
+  if (status === "cancelled") return escalate(watch, "cancelled", message);
+
+  // The PR changed under the job, or the host or the forge failed. Only a run that got to its end counts as paid for.
+  const refund =
+    kind === "converge" && (result.runId === null || status === "infra_failed" || status === "interrupted");
+  const overtaken = OVERTAKEN.includes(status);
+  const again = {
+    ...withSetbacks(watch.setbacks[kind] + 1),
+    spent: watch.spent - (refund ? 1 : 0),
+    gate: overtaken ? null : watch.gate,
+  };
+  if (again.setbacks[kind] >= MAX_SETBACKS)
+    return escalate(again, "infra", `${kind} came to nothing ${MAX_SETBACKS} times: ${message}`);
+  const wait = overtaken ? 0 : POLLS_AFTER_SETBACK * pollMs;
+  return { ...again, retryAt: now + wait, detail: `${kind} will be tried again: ${message}` };
+}
+
+function afterFix(watch: WatchState, { source }: Dispatch, result: JobResult): WatchState {
+  const { status, pushed, base, message, runId } = result;
+  const gated =
+    pushed && base ? { ...watch, gate: { head: pushed, base, status: "green", behind: false, mayPush: true } } : watch;
+  if (result.wasFixUndone)
+    return escalate(gated, "disputed", "A fix that a comment asked for was undone during review.");
+  if (result.succeeded) {
+    if (pushed) return gated;
+    // The merge-gate was wrong, or its check is flaky.
+    const unchanged = source === "gate" && watch.gate ? { ...watch, gate: { ...watch.gate, status: "green" } } : watch;
+    return watch.forgiven ? unchanged : { ...unchanged, forgiven: true, spent: watch.spent - 1 };
+  }
+  // Comments that are still unanswered bring the same run back for more rounds, while the budget lasts.
+  if (source === "comments" && result.ranOutOfRounds) return watch;
+  const reason =
+    source === "conflicts" ? "conflict_unresolved" : source === "comments" ? "disputed" : "remediation_exhausted";
+  const unpushed = result.hasCommits ? ` Its work is kept: story-develop converge-push ${runId}` : "";
+  return escalate(watch, reason, `The fix for ${TROUBLES[source]} ended as ${status}. ${message}${unpushed}`);
+}
