@@ -74,20 +74,20 @@ export const SETTINGS = {
       argument: "TOOL=MODEL",
       shape: "map",
       host: "story_develop.default_models",
-      help: "the model of every role on that tool",
+      help: "the model for every agent that runs on that CLI",
     },
   ),
   onlyTool: optional(tool, {
     flags: "--only-tool",
     argument: "TOOL",
     host: "story_develop.only_tool",
-    help: "put every role on one tool",
+    help: "run every agent on this one CLI",
   }),
   coderTool: optional(tool, {
     project: "develop_coder.tool",
     flags: "--coder",
     argument: "TOOL",
-    help: "the coder's tool; claude unless set",
+    help: "the CLI that the coder runs on; claude by default",
   }),
   coderModel: optional(model, {
     task: "develop_model",
@@ -101,7 +101,7 @@ export const SETTINGS = {
     project: "develop_coder.effort",
     flags: "--coder-effort",
     argument: "LEVEL",
-    help: "the coder's effort",
+    help: "the coder's reasoning effort",
   }),
 
   profile: setting(choice(PROFILE_NAMES), "standard", {
@@ -109,7 +109,7 @@ export const SETTINGS = {
     flags: "--review-profile",
     argument: "NAME",
     host: "story_develop.default_review_profile",
-    help: "the panel and the check-set",
+    help: "the profile, which chooses the reviewers and the checks",
   }),
   reviewers: optional(listOf(reviewerName), {
     task: "reviewers",
@@ -117,52 +117,55 @@ export const SETTINGS = {
     flags: "--reviewer",
     argument: "NAME",
     shape: "list",
-    help: "the panel, in place of the profile's",
+    help: "the reviewers to use instead of the profile's",
   }),
   reviewerPool: setting(z.array(poolEntry, { error: "a list" }), [], {
     project: "develop_reviewers",
     flags: "--develop-config",
     argument: "FILE",
-    help: "the project's own reviewers, and changes to the personas",
+    help: "defines your own reviewers, or changes the built-in ones",
   }),
   reviewerModel: optional(model, {
     flags: "--reviewer-model",
     argument: "MODEL",
-    help: "the model of reviewers that name none",
+    help: "the model for reviewers that have none of their own",
   }),
   reviewerEffort: optional(effort, {
     flags: "--reviewer-effort",
     argument: "LEVEL",
-    help: "the effort of reviewers that name none",
+    help: "the reasoning effort for reviewers that have none of their own",
   }),
   fallbackChain: setting(listOf(tool), [], {
     ...everywhere("fallback_chain"),
     flags: "--reviewer-fallback",
     argument: "TOOL",
     shape: "list",
-    help: "a tool that takes a reviewer's turn at a usage limit",
+    help: "another CLI for a reviewer to switch to when it hits a usage limit",
   }),
   blockThreshold: setting(choice(SEVERITIES), "major", {
     flags: "--block-threshold",
     argument: "SEVERITY",
-    help: "the threshold of reviewers that have none",
+    help: "the lowest severity that blocks, for reviewers that have no threshold of their own",
   }),
 
   reviewScope: optional(
     text.refine((scope) => scope.length <= 4000, { error: "at most 4000 characters" }),
-    { ...perRepo("review_scope"), help: "who and what is in scope; a defect outside it is minor at most" },
+    {
+      ...perRepo("review_scope"),
+      help: "tells reviewers which users and uses are in scope; a defect outside that scope is minor at most",
+    },
   ),
   reviewOnRed: setting(yesNo, true, {
     ...everywhere("review_on_red"),
-    help: "false skips the panel while a required check is red",
+    help: "whether the reviewers run in a round in which a required check fails",
   }),
   churnRounds: setting(count(0, 100), 3, {
     ...everywhere("review_churn_rounds"),
-    help: "re-reviews in a row that block only on new findings before the run stops; 0 is never",
+    help: "stop the run after this many re-reviews in a row block only on new findings; 0 turns this off",
   }),
   unknownProfile: setting(choice(["halt", "strongest"]), "halt", {
     host: "story_develop.unknown_profile",
-    help: "what a profile that does not exist means",
+    help: "what to do when the chosen profile does not exist: refuse the run (halt) or use thorough (strongest)",
   }),
 
   toolchains: setting(
@@ -173,7 +176,7 @@ export const SETTINGS = {
       flags: "--toolchain",
       argument: "TOOL=VERSION",
       shape: "map",
-      help: "a tool's version, in place of the one that the repo declares; any takes what the sandbox has",
+      help: 'the version of a tool to use instead of the declared one; "any" accepts the version in the sandbox',
     },
   ),
   copyFiles: setting(listOf(generatedPath), [], {
@@ -181,7 +184,7 @@ export const SETTINGS = {
     flags: "--copy-file",
     argument: "PATH",
     shape: "list",
-    help: "an ignored file or folder of the checkout that the tests need, such as .env",
+    help: "a git-ignored file or folder that the tests need, such as .env, to copy from your checkout",
   }),
   setupCommand: optional(
     z.preprocess((value) => (value === false ? "off" : value), text),
@@ -189,20 +192,20 @@ export const SETTINGS = {
       ...perRepo("setup_command"),
       flags: "--setup-command",
       argument: "COMMAND",
-      help: "installs the dependencies, in place of the detected command; or off",
+      help: 'the command that installs dependencies, instead of the detected one; "off" installs nothing',
     },
   ),
   testCommand: optional(text, {
     ...perRepo("test_command"),
     flags: "--test-command",
     argument: "COMMAND",
-    help: "the test check's command",
+    help: "the command that runs the tests",
   }),
   parityCommand: optional(text, {
     ...perRepo("parity_command"),
     flags: "--parity-command",
     argument: "COMMAND",
-    help: "the repo's aggregate check, run on a would-be approval",
+    help: "a command that runs all of the repository's own checks, once nothing else blocks approval",
   }),
   checkCommands: setting(
     mapOf(COMMAND_CHECKS, text),
@@ -212,7 +215,7 @@ export const SETTINGS = {
       flags: "--check-command",
       argument: "NAME=COMMAND",
       shape: "map",
-      help: "a check's command",
+      help: "the command for a check, instead of the detected one",
     },
   ),
   checkStates: setting(
@@ -223,43 +226,43 @@ export const SETTINGS = {
       flags: "--check-state",
       argument: "NAME=STATE",
       shape: "map",
-      help: "required, informational or off",
+      help: "makes a check required, informational or off",
     },
   ),
   testGate: setting(yesNo, true, {
     ...perRepo("test_gate"),
     flags: "--no-test-gate",
-    help: "false, or the flag, turns the test check off",
+    help: "set this to false, or pass the flag, to turn the test check off",
   }),
   redBase: setting(choice(["ask", "fix"]), "ask", {
     ...everywhere("red_base"),
     flags: "--red-base",
     argument: "MODE",
-    help: "ask, or fix: the story is to mend what fails on the base, so no failing test is excused",
+    help: "when a check already fails on the base: ask you first (ask), or have the coder fix it and excuse no test (fix)",
   }),
 
   checkRetries: setting(count(0, 10), 0, {
     ...everywhere("check_retries"),
-    help: "reruns of a check that did not pass; newly failing tests get one in any case",
+    help: "how many times to rerun a check that did not pass; newly failing tests are always rerun once",
   }),
   generatedPaths: setting(listOf(generatedPath), [], {
     ...perRepo("generated_paths"),
     flags: "--generated-path",
     argument: "PATH",
     shape: "list",
-    help: "a file or folder that is regenerated, and kept out of review",
+    help: "a generated file or folder, whose diff is not shown to reviewers",
   }),
   regenerateCommand: optional(text, {
     ...perRepo("regenerate_command"),
     flags: "--regenerate-command",
     argument: "COMMAND",
-    help: "writes the generated paths",
+    help: "the command that writes the generated paths",
   }),
   artifactsPath: optional(generatedPath, {
     ...perRepo("artifacts_path"),
     flags: "--artifacts-path",
     argument: "PATH",
-    help: "a folder in which checks leave screenshots and the like, for the reviewers to look at",
+    help: "a folder where checks leave files, such as screenshots, for the reviewers to look at",
   }),
   env: setting(
     z.record(
@@ -268,41 +271,41 @@ export const SETTINGS = {
       { error: `a mapping of ${VARIABLE_NAMES} to text` },
     ),
     {},
-    { ...perRepo("env"), shape: "map", help: "variables for the setup, the checks and the agents" },
+    { ...perRepo("env"), shape: "map", help: "environment variables for the setup, the checks and the agents" },
   ),
   passEnv: setting(listOf(variableName), [], {
     host: "story_develop.pass_env",
-    help: "variables passed on to them from the command's environment",
+    help: "the names of variables to copy from your environment to the setup, the checks and the agents",
   }),
   services: setting(services, [], {
     ...perRepo("services"),
-    help: "servers started afresh for each check and coder turn",
+    help: "servers, such as a database, to start in the sandbox for each check and each coder turn",
   }),
 
   sandbox: optional(choice(["docker", "bwrap"]), {
     flags: "--sandbox",
     argument: "KIND",
     host: "story_develop.sandbox",
-    help: "docker or bwrap; by default Docker when an engine answers",
+    help: "docker or bwrap; by default Docker if it is running and has the image, and otherwise bubblewrap",
   }),
   image: optional(text, {
     ...everywhere("image"),
     flags: "--image",
     argument: "IMAGE",
-    help: "the Docker image; setting one requires Docker",
+    help: "the Docker image for sandboxes; setting this makes Docker required",
   }),
   network: setting(choice(["allowlist", "open"]), "allowlist", {
     ...everywhere("network"),
     flags: "--network",
     argument: "MODE",
-    help: "allowlist, or open for every public host",
+    help: "what sandboxes may reach: only the allowed hosts (allowlist), or every public host (open)",
   }),
   networkAllow: setting(allowlist, [], {
     ...notPerStory("network_allow"),
     flags: "--allow-host",
     argument: "HOST",
     shape: "union",
-    help: "a host that sandboxes may reach: host, host:port or *.domain",
+    help: "an extra host that sandboxes may reach, written as host, host:port or *.domain",
   }),
   registryTokens: setting(
     registryTokens,
@@ -310,45 +313,45 @@ export const SETTINGS = {
     {
       host: "story_develop.registry_tokens",
       shape: "map",
-      help: "a registry's address, and the variable that holds its token",
+      help: "maps a package registry's address to the name of the variable that holds its token",
     },
   ),
   checkpointRemote: optional(matching(/^[^-\s]\S*$/, "a git remote's name, address or absolute path"), {
     host: "story_develop.checkpoint_remote",
-    help: "the git remote to which each round's commit and record are pushed",
+    help: "the git remote that receives checkpoints, so that a run can move to another host",
   }),
   memoryLimitMb: setting(count(64, 4_194_304), 8192, {
     ...everywhere("memory_limit_mb"),
-    help: "the most memory that one sandbox may use",
+    help: "the most memory that one sandbox may use, in MB",
   }),
   processLimit: setting(count(64, 4_000_000), 4096, {
     ...everywhere("process_limit"),
-    help: "the most processes and threads in one sandbox",
+    help: "the most processes and threads that one sandbox may have",
   }),
   diskLimitMb: setting(count(16, 100_000_000), 20_480, {
     ...everywhere("disk_limit_mb"),
-    help: "the most that one sandbox may write to disk",
+    help: "the most that one sandbox may write to disk, in MB",
   }),
   secretFixtures: setting(listOf(generatedPath), [], {
     project: "develop_secret_fixtures",
-    help: "files and folders that may hold made-up credentials",
+    help: "files and folders in which the secrets check allows made-up credentials",
   }),
 
   maxRounds: setting(count(1, 500), 5, {
     ...everywhere("max_rounds"),
     flags: "--max-rounds",
     argument: "N",
-    help: "rounds before the run stops",
+    help: "the number of rounds after which an unapproved run stops",
   }),
   maxCostUsd: setting(ceiling, 100, {
     ...everywhere("max_cost_usd"),
     flags: "--max-cost-usd",
     argument: "USD",
-    help: "the ceiling on all agents' spend together, or none; 100 unless set",
+    help: 'the cost ceiling for one run, in dollars, or "none"; 100 unless set',
   }),
   maxDailyCostUsd: setting(ceiling, 500, {
     host: "story_develop.max_daily_cost_usd",
-    help: "the ceiling on all that this host spends in any 24 hours, or none",
+    help: 'the cost ceiling for this host in any 24 hours, in dollars, or "none"',
   }),
   prices: setting(
     prices,
@@ -356,95 +359,101 @@ export const SETTINGS = {
     {
       host: "story_develop.prices",
       shape: "map",
-      help: "dollars for a million tokens of a model, in place of the price table's",
+      help: "your own prices for models, in dollars per million tokens",
     },
   ),
-  setupTimeout: setting(seconds, 1800, { ...everywhere("setup_timeout"), help: "the longest setup command" }),
+  setupTimeout: setting(seconds, 1800, {
+    ...everywhere("setup_timeout"),
+    help: "the time limit for a setup command, in seconds",
+  }),
   coderTimeout: setting(seconds, 3600, {
     ...everywhere("coder_timeout"),
     flags: "--coder-timeout",
     argument: "SECONDS",
-    help: "the longest coder turn",
+    help: "the time limit for a coder turn, in seconds",
   }),
   reviewerTimeout: setting(seconds, 3600, {
     ...everywhere("reviewer_timeout"),
     flags: "--reviewer-timeout",
     argument: "SECONDS",
-    help: "the longest reviewer turn",
+    help: "the time limit for a reviewer turn, in seconds",
   }),
   checkTimeout: setting(seconds, 900, {
     ...everywhere("test_timeout"),
     flags: "--test-timeout",
     argument: "SECONDS",
-    help: "the longest check",
+    help: "the time limit for each check, in seconds",
   }),
   silenceTimeout: setting(seconds, 600, {
     ...everywhere("silence_timeout"),
     flags: "--silence-timeout",
     argument: "SECONDS",
-    help: "the longest that an agent may print nothing, hear nothing from its model and run no command",
+    help: "end an agent that has had no output, network traffic or running command for this many seconds",
   }),
   maxPauseMinutes: setting(atMost(20_160), 120, {
     ...everywhere("max_pause_minutes"),
     flags: "--max-pause-minutes",
     argument: "MINUTES",
-    help: "the pause budget: how long usage limits are waited out before the run is interrupted",
+    help: "how many minutes a run may spend waiting for usage limits before it stops as interrupted",
   }),
   pausePollMinutes: setting(positive(1440), 5, {
     ...everywhere("pause_poll_minutes"),
     flags: "--pause-poll-minutes",
     argument: "MINUTES",
-    help: "between tries at a usage limit that names no reset time",
+    help: "the minutes between tries when a usage limit does not say when it resets",
   }),
   deliveryWaitHours: setting(atMost(24 * 7), 24, {
     host: "story_develop.delivery_wait_hours",
-    help: "how long a delivery waits for a forge or a network that is down",
+    help: "how many hours to keep trying to deliver while the forge or the network is down",
   }),
   retryDelayScale: setting(positive(100), 1, {
     host: "story_develop.retry_delay_scale",
-    help: "multiplies the fixed waits: before a retry, after a reset, and before a re-dispatch with no reset time",
+    help: "multiplies the fixed waits: before a retry, after a usage limit resets, and before an automatic resume when no reset time is known",
   }),
 
   briefReview: setting(yesNo, false, {
     ...perRepo("brief_review"),
-    help: "a story with `prd` metadata is held until its brief has been reviewed",
+    help: "begin a story that has `prd` in its metadata with a brief review, and wait for your approval",
   }),
   briefReviewAutoFacts: setting(yesNo, false, {
     ...perRepo("brief_review_auto_facts"),
-    help: "a draft of nothing but facts is appended without being held",
+    help: "accept a brief review without waiting for approval when it contains only facts",
   }),
   baseBranch: optional(branchName, {
     task: "develop_base_branch",
     flags: "--branch",
     argument: "NAME",
-    help: "the base branch, in place of the default one",
+    help: "the branch to start from, instead of the default branch",
   }),
   branchPrefix: optional(branchPrefix, {
     ...everywhere("branch_prefix"),
     flags: "--branch-prefix",
     argument: "PREFIX",
-    help: "put before the branch's name",
+    help: "a prefix for the name of the run's branch",
   }),
   commitMessage: setting(commitMessage, "story-develop r{round}: {title}", {
     ...everywhere("commit_message"),
     flags: "--commit-message",
     argument: "TEMPLATE",
-    help: "may use {round}, {title}, {run_id} and {task_id}",
+    help: "the template for commit messages; it may use {round}, {title}, {run_id} and {task_id}",
   }),
-  openPr: setting(yesNo, true, { flags: "--no-pr", help: "leave a local branch and the PR's text; push nothing" }),
+  openPr: setting(yesNo, true, {
+    flags: "--no-pr",
+    help: "push nothing, and finish with a local branch and the PR's text in a file",
+  }),
   prDraft: setting(yesNo, false, { ...everywhere("pr_draft"), flags: "--draft", help: "open the PR as a draft" }),
   prLabels: setting(listOf(text), [], {
     ...everywhere("pr_labels"),
     flags: "--label",
     argument: "NAME",
     shape: "list",
-    help: "a label for the PR",
+    help: "a label to put on the PR",
   }),
   operatorLogin: optional(matching(/^@?\w[\w.-]*$/, "a forge login"), {
     flags: "--notify-github-login",
     argument: "LOGIN",
     host: "story_develop.operator_github_login",
-    help: "asked to review the PR, or assigned if they are its author",
+    help: "the forge user to ask for a review of the PR; if they are its author, they are assigned instead",
   }),
   copilotReview: setting(yesNo, false, {
     ...perRepo("copilot_review"),
@@ -455,42 +464,42 @@ export const SETTINGS = {
   watch: setting(yesNo, true, {
     flags: "--no-watch",
     host: "github_watcher.enabled",
-    help: "false, or the flag, leaves a delivered PR unwatched",
+    help: "set this to false, or pass the flag, to leave delivered PRs unwatched",
   }),
   pollSeconds: setting(positive(86_400), 60, {
     host: "github_watcher.poll_interval_seconds",
-    help: "between looks at a PR, and at a tracker",
+    help: "the seconds between polls of a PR or a tracker",
   }),
   remediationBudget: setting(count(0, 100), 2, {
     host: "github_watcher.external_remediation_budget",
-    help: "paid fixes that the watcher may start on a PR before it asks you; 0 is none",
+    help: "how many paid fixes the watcher may start on a PR before it asks you; 0 allows none",
   }),
   trustedBots: setting(listOf(text), [], {
     host: "github_watcher.trusted_bots",
-    help: "logins whose comments count although they cannot write to the repo",
+    help: "accounts whose PR comments are trusted even though they cannot write to the repository",
   }),
   answerComments: setting(yesNo, true, {
     ...perRepo("external_review_converge"),
     host: "github_watcher.external_reviews_enabled",
-    help: "the watcher acts on comments",
+    help: "whether the watcher acts on PR comments",
   }),
   mergeGate: setting(yesNo, true, {
     ...perRepo("merge_gate"),
     host: "github_watcher.merge_gate_enabled",
-    help: "the watcher runs merge-gate when the PR or its base moves",
+    help: "whether the watcher runs merge-gate when the PR or its base gets new commits",
   }),
   resolveConflicts: setting(yesNo, true, {
     ...perRepo("conflict_resolve"),
     host: "github_watcher.conflict_resolve_enabled",
-    help: "the watcher has conflicts resolved",
+    help: "whether the watcher has the coder resolve merge conflicts",
   }),
   fixFailures: setting(yesNo, true, {
     ...everywhere("fix_failures"),
-    help: "the watcher starts a fix for a red merge-gate or a failed CI status",
+    help: "whether the watcher starts a fix when merge-gate or CI fails",
   }),
   updateBranch: setting(choice(["always", "when-required", "never"]), "always", {
     ...everywhere("update_branch"),
-    help: "when the watcher pushes a merge of the base: always, when-required or never",
+    help: "when the watcher pushes a merge of the base branch to the PR: always, when-required or never",
   }),
 };
 
