@@ -227,8 +227,8 @@ describe.skipIf(lacks("bwrap", "temporal"))("a first run", () => {
   });
 
   test("every command's help has an example, and the manual names each command and flag", async () => {
-    const manual = namesIn(join(ROOT, "docs"))
-      .flatMap((name) => (name.endsWith(".md") ? readFileSync(join(ROOT, "docs", name), "utf8") : []))
+    const manual = namesIn(join(ROOT, "docs/reference"))
+      .flatMap((name) => (name.endsWith(".md") ? readFileSync(join(ROOT, "docs/reference", name), "utf8") : []))
       .join("\n");
     const [unexplained, queue] = [[], [[]]];
     for (const words of queue) {

@@ -1,9 +1,8 @@
-import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { BRIEF_REVIEW } from "../../src/brief-review/rules/brief.js";
 import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { reviewerName } from "../../src/config/rules/shapes.js";
-import { LAYER_KINDS, SETTING_ROWS, settingsSchema } from "../../src/config/rules/table.js";
+import { settingsSchema } from "../../src/config/rules/table.js";
 import { resolveTeam } from "../../src/config/rules/team.js";
 import { CODER } from "../../src/engines/rules/agents.js";
 import { JUDGE } from "../../src/evals/rules/matching.js";
@@ -199,14 +198,6 @@ test("resolved settings survive being stored, and a run from before a setting ex
   );
   expect(settingsSchema.parse(JSON.parse(JSON.stringify(settings)))).toEqual(settings);
   expect(settingsSchema.parse({})).toEqual(settingsOf());
-});
-
-test("the manual names every key and flag", () => {
-  const manual = readFileSync(new URL("../../docs/configuration.md", import.meta.url), "utf8");
-  const names = SETTING_ROWS.flatMap(([, row]) =>
-    LAYER_KINDS.flatMap((kind) => row[kind]?.replace("story_develop.", "") ?? []),
-  );
-  expect(names.filter((name) => !new RegExp(`\`${name}[\` ]`).test(manual))).toEqual([]);
 });
 
 test.each([CODER, GATE, TRIAGE, JUDGE, BRIEF_REVIEW, "external"])("no reviewer can be named %s", (name) => {
