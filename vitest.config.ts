@@ -40,6 +40,7 @@ export default defineConfig({
       project("slow/recovery"),
       project("slow/toolchains", [SHARED_TEMPORAL]),
       project("slow/trackers", [SHARED_TEMPORAL]),
+      project("slow/upgrade"),
     ],
   },
 });

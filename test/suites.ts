@@ -56,4 +56,5 @@ export const SLOW_SUITES = {
     inputs: ["src/checks", "src/toolchains", "src/registries", "src/sandbox/bwrap", "src/supervisor/network"],
   },
   trackers: { programs: BASICS, inputs: [...CORE, "src/trackers", "src/brief-review", "src/client", "src/daemon.ts"] },
+  upgrade: { programs: BASICS, inputs: [...CORE, "src/service", "src/supervisor", "test/support/released.ts"] },
 };
