@@ -36,13 +36,13 @@ export interface WorkflowSubject {
 
 export interface WorkflowRequest {
   command?: RunCommand | undefined;
-  /** For a workflow that polls: has it look now. */
+  /** Makes a workflow that polls do so immediately. */
   wake?: boolean;
-  /** It only looks on, so its credentials do not replace those that a live run is using. */
+  /** The command only follows the run, so its credentials do not replace those that the run is using. */
   attaching?: boolean;
   /** Sent only to a workflow that is open already. */
   ifOpen?: RunCommand | undefined;
-  /** `if open` starts no workflow to cancel. */
+  /** `always` starts the workflow if need be, so that it records the cancellation. */
   cancel?: "always" | "if open" | undefined;
 }
 

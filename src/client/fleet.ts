@@ -29,7 +29,7 @@ export class FleetClient {
     return (await this.latest()).filter(({ task }) => task.host !== self).map(toRemoteRun);
   }
 
-  /** The run of that name, if it is another host's. While Temporal does not answer, this host's runs count as its own. */
+  /** The run of that name, if it belongs to another host. While Temporal does not answer, this host's runs count as its own. */
   async find(name: string): Promise<RemoteRun | undefined> {
     const { backend, home } = this.sender;
     if (backend.embedded) return undefined;
@@ -89,8 +89,8 @@ export class FleetClient {
   }
 
   /**
-   * Has a host go on with a story from its checkpoint. `here` is this one, and the start of a name will do. The host
-   * that had it can then push nothing. `repo` is the checkout on the new host, where its TOML does not tell.
+   * Moves a story to another host, which continues from its checkpoint. `to` is `here`, a host's name or the start of one.
+   * The old host can then push nothing. `repo` is the checkout on the new host, where its TOML does not tell.
    */
   async move(name: string, to: string, { repo }: { repo?: string | undefined } = {}): Promise<RemoteRun> {
     const { backend, home } = this.sender;

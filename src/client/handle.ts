@@ -28,6 +28,7 @@ export interface WaitOptions {
   signal?: AbortSignal;
 }
 
+/** What a handle needs to follow a workflow that a command has started or reached. */
 interface Live {
   backend: Backend;
   task: JobRef;
@@ -46,7 +47,7 @@ interface Live {
 }
 
 const POLL_MS = 100;
-const RESENDS = 3;
+const MAX_RESENDS = 3;
 const POLLS_PER_HEALTH_CHECK = 10;
 /** With less than this, a run may not even be able to record that it waits. */
 const FULL_BYTES = 512 * 1024;
@@ -110,7 +111,10 @@ export class StoryHandle {
     if (notice) live.notify(notice);
   }
 
-  /** A run that closes is not counted here: it is waited for until its workflow has, when its credentials are gone. */
+  /**
+   * Whether the run has stopped since the command, with its workflow left open. If the workflow closes at the stop, the
+   * handle waits for that instead, since only then are the run's credentials gone.
+   */
   private isNewStop(run: RunSnapshot): boolean {
     const { before } = this;
     const countStops = ({ record }: RunSnapshot) => listSteps(record, "stop").length;
@@ -127,45 +131,52 @@ export class StoryHandle {
     );
   }
 
-  private async until(
-    reached: (run: RunSnapshot) => boolean,
-    { onProgress, onPreparing, onActivity, signal }: WaitOptions,
-  ): Promise<RunSnapshot | undefined> {
-    const { live } = this;
-    if (!live) return this.before;
+  /** Polls the run directory until the run is `reached` or its workflow has closed. */
+  private async until(reached: (run: RunSnapshot) => boolean, options: WaitOptions): Promise<RunSnapshot | undefined> {
+    const { live, before } = this;
+    if (!live) return before;
     const closing = new Closing(live);
     try {
       for (let poll = 1; ; poll++) {
+        // The workflow is looked at first, so that the run is never older than the news that it has closed.
         const closed = closing.check();
         const run = await this.read(live);
-        if (live.unconfirmed && this.before && (await isAnswered(live.task, this.before, live.unconfirmed)))
+        if (live.unconfirmed && before && (await isAnswered(live.task, before, live.unconfirmed)))
           live.unconfirmed = undefined;
-        for (const line of onPreparing ? await this.preparation.read(live.task.taskDir) : []) onPreparing?.(line);
-        const activity = run && onActivity && this.dir ? await live.feed.read(this.dir, run.record) : [];
-        for (const each of activity) onActivity?.(each);
         // An earlier job's run is not this command's, unless it goes on.
-        await onProgress?.(live.task.ask && this.isUntouched(run) ? undefined : run);
-        const missed = closed !== undefined && this.missed(live, closed, run);
-        const stale = typeof closed === "object" && "failure" in closed && live.task.ask && this.isUntouched(run);
-        if (closed && !missed) return settled(live, closed, stale ? undefined : run);
+        const ownRun = live.task.ask && this.isUntouched(run) ? undefined : run;
+        await this.report(live, run, options);
+        await options.onProgress?.(ownRun);
+
+        const wasMissed = closed !== undefined && this.wasMissed(live, closed, run);
+        if (closed && !wasMissed) return toResult(live, closed, hasFailed(closed) ? ownRun : run);
         if (run && reached(run)) return run;
         if (poll % POLLS_PER_HEALTH_CHECK === 0 && (await this.hasRoom(live))) {
-          if (missed && ++this.resent > RESENDS)
+          if (wasMissed && ++this.resent > MAX_RESENDS)
             throw new Error(`The workflow did not act: ${describeClosing(closed)}.`);
-          if ((await live.backend.needsRestart()) || missed) {
+          if ((await live.backend.needsRestart()) || wasMissed) {
             closing.forget();
             await sendAgain(live);
           }
         }
-        await sleep(POLL_MS, undefined, { signal });
+        await sleep(POLL_MS, undefined, { signal: options.signal });
       }
     } finally {
       closing.forget();
     }
   }
 
+  private async report(
+    live: Live,
+    run: RunSnapshot | undefined,
+    { onPreparing, onActivity }: WaitOptions,
+  ): Promise<void> {
+    if (onPreparing) for (const line of await this.preparation.read(live.task.taskDir)) onPreparing(line);
+    if (onActivity && run && this.dir) for (const each of await live.feed.read(this.dir, run.record)) onActivity(each);
+  }
+
   /** Whether a workflow is gone, or has closed, without having done what the command asked. */
-  private missed({ request, unconfirmed, joined }: Live, closed: Closed, run: RunSnapshot | undefined): boolean {
+  private wasMissed({ request, unconfirmed, joined }: Live, closed: Closed, run: RunSnapshot | undefined): boolean {
     if (closed === "unknown") return request.cancel !== "if open";
     if ("outcome" in closed && !("runId" in closed.outcome)) return "gone" in closed.outcome;
     return this.isUntouched(run) && (unconfirmed !== undefined || (joined && this.resent === 0));
@@ -226,7 +237,7 @@ async function sendAgain({ backend, task, subject, request, unconfirmed, wakeTra
   if (task.mirrored) await wakeTrackerSync();
 }
 
-function settled({ request }: Live, closed: Closed, run: RunSnapshot | undefined): RunSnapshot | undefined {
+function toResult({ request }: Live, closed: Closed, run: RunSnapshot | undefined): RunSnapshot | undefined {
   if (request.cancel && !run) return undefined;
   const outcome = closed !== "unknown" && "outcome" in closed ? closed.outcome : undefined;
   if (outcome && "refused" in outcome) throw new (outcome.passing ? UnreachableError : InputError)(outcome.refused);
@@ -237,8 +248,10 @@ function settled({ request }: Live, closed: Closed, run: RunSnapshot | undefined
   );
 }
 
+function hasFailed(closed: Closed | undefined): closed is { failure: string } {
+  return typeof closed === "object" && "failure" in closed;
+}
+
 function describeClosing(closed: Closed | undefined): string {
-  return typeof closed === "object" && "failure" in closed
-    ? closed.failure
-    : "it closed just as the command reached it";
+  return hasFailed(closed) ? closed.failure : "it closed just as the command reached it";
 }

@@ -16,7 +16,8 @@ import { TaskDir } from "../run/store/task-dir.js";
 import { listSyncStates } from "../run/store/tracker-sync-file.js";
 import { type TaskRef, toSyncRef } from "../workflows/contract.js";
 import { recreateSchedules } from "./evals/schedules.js";
-import type { Label, Workflows } from "./temporal.js";
+import type { Label } from "./start-options.js";
+import type { Workflows } from "./temporal.js";
 
 interface OpenWorkflow {
   task: TaskRef;

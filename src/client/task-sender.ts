@@ -29,10 +29,11 @@ import { prepareTrackerSync } from "./tracker-sync.js";
 export const UNSERVED = 'No worker is serving this host. It waits for "story-develop worker" to be started here.';
 
 export interface SendOptions extends WorkflowRequest {
-  /** For a task that has no run to tell it. */
+  /** Needed for a task that has no run yet. Otherwise it is taken from the run's plan. */
   subject?: WorkflowSubject;
-  /** The run that there is now is not the one to follow. */
+  /** The handle is to follow a new run, and not the current one. */
   replacesRun?: boolean;
+  /** The id of the request that a PR job is to answer. */
   ask?: string;
 }
 
@@ -58,7 +59,7 @@ export class WorkflowSender {
 
   /** Starts a new run for a request, in place of any that its story has. */
   async start(taskDir: TaskDir, before: RunSnapshot | undefined, request: StoryRequest): Promise<StoryHandle> {
-    // A run that gave way to one that was then refused has had its answer already.
+    // A superseded run has been answered already. Its successor was refused.
     const command = before && before.phase !== "superseded" ? buildCommand(before, "redevelop") : undefined;
     await taskDir.writeRequest(request);
     return this.send(taskDir, before, {
@@ -105,7 +106,7 @@ export class WorkflowSender {
     return new StoryHandle(task.taskId, before, { ...live, feed: await this.feedFor(task.taskId) });
   }
 
-  /** Starts a story's sync workflow unless it is open, and has it look. One that is `attaching` keeps the credentials it has. */
+  /** Starts a story's sync workflow unless it is open, and makes it poll. With `attaching`, it keeps its credentials. */
   async wakeTrackerSync(task: TaskRef, subject: Omit<WorkflowSubject, "workflow">, attaching: boolean): Promise<void> {
     const syncState = await readSyncState(this.home, task.taskId);
     if (!syncState) return;

@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
-import { basename } from "node:path";
 import {
   ApplicationFailure,
   Client,
@@ -13,13 +12,10 @@ import {
   WorkflowFailedError,
   type WorkflowHandle,
   WorkflowNotFoundError,
-  type WorkflowOptions,
   WorkflowUpdateFailedError,
 } from "@temporalio/client";
 import pRetry from "p-retry";
-import { codeSpan } from "../lib/code-span.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
-import { clip, oneLine } from "../lib/text.js";
 import type { ExternalTemporal } from "../service/external.js";
 import { SEARCH_ATTRIBUTES } from "../service/rules/search-attributes.js";
 import {
@@ -32,8 +28,8 @@ import {
   type TaskRef,
   taskQueue,
   toWorkflowId,
-  type WorkflowType,
 } from "../workflows/contract.js";
+import { buildStartOptions, type Label, type StartOptions } from "./start-options.js";
 
 /** How a workflow closed: with an outcome, or with the reason that it has none. `unknown`: the server has lost it. */
 export type Closed<Outcome = TaskOutcome> = { outcome: Outcome } | { failure: string } | "unknown";
@@ -45,12 +41,6 @@ export interface Command {
 
 /** What came of a command. One that got no answer may still be applied. */
 export type Reply = "applied" | { ignored: string } | "no answer";
-
-export interface Label extends Pick<Memo, "title" | "repo" | "source"> {
-  type: WorkflowType;
-  /** One that is open under the same id is terminated. */
-  replaces?: boolean;
-}
 
 /** One execution of a workflow, as Temporal shows it to any machine. */
 export interface Execution extends Memo {
@@ -325,25 +315,6 @@ export class Workflows {
   private handle(taskId: string): WorkflowHandle {
     return this.client.workflow.getHandle(toWorkflowId(taskId));
   }
-}
-
-type StartOptions = WorkflowOptions & { args: [TaskRef] };
-
-function buildStartOptions(task: TaskRef, { type, title, repo, source, replaces }: Label): StartOptions {
-  return {
-    workflowId: toWorkflowId(task.taskId),
-    taskQueue: taskQueue(task.host, "control"),
-    staticSummary: (type === "mirror" ? "Mirrors " : "") + codeSpan(clip(oneLine(title), 90)),
-    typedSearchAttributes: [
-      { key: SEARCH_ATTRIBUTES.task, value: task.taskId },
-      { key: SEARCH_ATTRIBUTES.project, value: basename(repo) },
-      { key: SEARCH_ATTRIBUTES.host, value: task.host },
-      { key: SEARCH_ATTRIBUTES.status, value: "preparing" },
-    ],
-    memo: { task, title: clip(oneLine(title), 200), repo, ...(source && { source }) } satisfies Memo,
-    args: [task],
-    ...(replaces && { workflowIdConflictPolicy: "TERMINATE_EXISTING" }),
-  };
 }
 
 function lacksSearchAttributes(error: unknown): boolean {

@@ -16,7 +16,7 @@ import { findProjectSlug } from "./source.js";
 
 // What a command does for a story that has a tracker.
 
-/** Makes ready for a command that starts a run or answers a stop. It refuses a story that is closed, or somebody else's. */
+/** Claims a story before a command starts a run or answers a stop. It refuses one that is closed or claimed by another agent. */
 export async function prepareTrackerSync(
   { home, env }: { home: Home; env: Environment },
   taskDir: TaskDir,
@@ -32,7 +32,7 @@ export async function prepareTrackerSync(
     if (name !== "deliver" && !(await tracked.claim()))
       throw new InputError(`Another agent has just claimed ${taskId}.`);
   }).catch((error: unknown) => {
-    // The story's sync workflow waits that out.
+    // The story's sync workflow waits for a tracker that is down.
     if (!(error instanceof UnreachableError)) throw error;
   });
   await taskDir.allowStart();

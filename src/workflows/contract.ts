@@ -32,19 +32,19 @@ export interface TaskRef {
   /** The story's directory on its host. */
   taskDir: string;
   host: string;
-  /** A tracker is to be told what happens to it. */
+  /** The story has a tracker, and so a sync workflow. */
   mirrored?: boolean | undefined;
   /** It has just come from another host. */
   moved?: boolean | undefined;
 }
 
-/** What a workflow tells other machines about itself. `standing` is there once a worker has begun it. */
+/** What a workflow tells other machines about itself. `standing`, its status, is set once a worker has begun it. */
 export interface Memo {
   task: TaskRef;
   title: string;
   /** The checkout on its host. */
   repo: string;
-  /** Of a sync workflow. */
+  /** Only a sync workflow has this. */
   source?: Pick<SyncState, "tracker" | "project" | "route"> | undefined;
   standing?: WorkflowStatus | undefined;
 }
@@ -57,7 +57,7 @@ export interface WorkflowStatus {
   /** Markdown. */
   doing: string;
   run: (Pick<RunCursor, "phase" | "branch" | "stops" | "ending" | "prUrl" | "redispatchAt"> & { runId: string }) | null;
-  /** How many signals it has dealt with, and why it ignored the last, if it did. */
+  /** How many commands it has dealt with, and why it ignored the last, if it did. */
   heard: number;
   ignored: { name: string; reason: string } | null;
   at: number;
@@ -68,7 +68,7 @@ export interface MoveRef {
   host: string;
   from: Pick<Memo, "task" | "title" | "repo" | "source">;
   repo?: string | undefined;
-  /** It has no run, so nothing is lost if there is no checkpoint. */
+  /** The story has no run yet, so nothing is lost if there is no checkpoint. */
   isUnbegun: boolean;
 }
 
@@ -103,7 +103,7 @@ export const COMMAND_FAILURES = {
 } as const;
 
 export interface JobRef extends TaskRef {
-  /** Names the request that it is to answer. Without one, the workflow only opens the task's current run. */
+  /** The id of the request file that the job is to answer. Without one, the workflow only opens the task's current run. */
   ask?: string | undefined;
 }
 
@@ -160,7 +160,7 @@ export interface DeliveryRetry {
 /** The story could not start. The message names the fix. */
 export interface Refusal {
   refused: string;
-  /** A server did not answer. */
+  /** The cause may pass by itself, as when a server did not answer. */
   passing?: boolean;
 }
 
@@ -186,7 +186,7 @@ export interface SyncAction {
   /** Whether the tracker answered. */
   reached: boolean;
   ms: number | null;
-  /** A workflow that has to be open, and what to tell it. */
+  /** A workflow to start unless it is open. `order` is the command to send it. */
   errand: {
     workflow: "story" | "watch";
     task: TaskRef;
@@ -215,7 +215,7 @@ export interface EvalBatch {
   concurrency: number;
 }
 
-/** `halt` is trouble that every other sample would have too. */
+/** `halt` ends the eval, because every other sample would fail in the same way. */
 export interface SampleEnd {
   costUsd: number;
   halt: EvalEnd | null;
