@@ -11,9 +11,9 @@ import { contextFiles, turnView } from "../turns/prompts/views.js";
 import { reviewTree } from "../turns/reviewer-turn.js";
 import { takeTurn } from "../turns/take-turn.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
-import { BRIEF_REVIEW, type Brief, MAX_ADDENDUM, passesUnheld, readDraft } from "./rules/brief.js";
+import { BRIEF_REVIEW, type Brief, canSkipApproval, MAX_ADDENDUM, readDraft } from "./rules/brief.js";
 
-/** It comes before the coder's first. */
+/** The brief review comes before the coder's first round. */
 const ROUND = 0;
 
 /** One read-only turn on the commit that the coder would start from. The run then waits for its draft to be approved. */
@@ -26,7 +26,8 @@ export async function briefTurn(host: Host, ref: RunRef): Promise<TurnProgress> 
     if ("wait" in turn && turn.wait) return turn;
     const written = printable((await dir.readHandoff(ROUND, BRIEF_REVIEW)) ?? "").trim();
     const problems = "summary" in turn ? [turn.summary] : readDraft(written).problems;
-    const [draft, unheld] = [clip(written, MAX_ADDENDUM), passesUnheld(written, brief)];
+    const draft = clip(written, MAX_ADDENDUM);
+    const unheld = canSkipApproval(written, brief);
     await host.record(dir, { kind: "brief", at: new Date().toISOString(), round: ROUND, draft, problems, unheld });
   }
   const run = await dir.read();
@@ -59,7 +60,7 @@ function askForDraft(context: RunContext, { since }: Brief): Promise<TurnProgres
     },
     async accept(_, written, attempt) {
       if ("problem" in written) return { kind: "invalid", problems: [written.problem] };
-      // After its one correction, a person can still make something of whatever it has written.
+      // After one correction the draft is accepted as it is, because a person can still edit it.
       const { problems } = readDraft(written.text);
       return problems.length > 0 && attempt.problems.length === 0
         ? { kind: "invalid", problems }

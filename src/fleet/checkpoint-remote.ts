@@ -9,8 +9,9 @@ import { type Checkpoint, checkpointSchema } from "./rules/checkpoint.js";
 const FILE = "checkpoint.json";
 
 /**
- * A story's checkpoint on a git remote: one ref, to a commit that holds the record and has the run's head as its parent.
- * Each push names the commit that it replaces, so of two hosts that think the story theirs, one finds out.
+ * A story's checkpoint on a git remote. It is one ref, to a commit that holds the run's record and has the run's head
+ * as its parent. Each push uses a lease on the commit that it replaces, so if two hosts both think they own the story,
+ * one of them finds out.
  */
 export class CheckpointRemote {
   private constructor(
@@ -26,35 +27,38 @@ export class CheckpointRemote {
     return new CheckpointRemote((origin ?? checkout).git, remote, `refs/story-develop/${name}`);
   }
 
-  /** The checkpoint that is there now. Its commits are then in the checkout. */
+  /** Fetches the current checkpoint, and its commits into the checkout. */
   async fetch(): Promise<{ sha: string; checkpoint: Checkpoint } | undefined> {
-    const sha = (await this.reach(["ls-remote", this.remote, this.ref])).split("\t")[0];
+    const sha = (await this.runRemote(["ls-remote", this.remote, this.ref])).split("\t")[0];
     if (!sha) return undefined;
     const read = () => this.git.ask(["cat-file", "blob", `${sha}:${FILE}`]);
-    const text = (await read()) ?? (await this.reach(["fetch", ...PLAIN_FETCH, this.remote, this.ref]).then(read));
+    const text = (await read()) ?? (await this.runRemote(["fetch", ...PLAIN_FETCH, this.remote, this.ref]).then(read));
     if (text === undefined)
       throw new UnreachableError(`${this.ref} changed on ${this.remote} while it was being read.`);
     return { sha, checkpoint: checkpointSchema.parse(JSON.parse(text)) };
   }
 
   async fetchLfs(head: string): Promise<void> {
-    await this.reach(["lfs", "fetch", "--include=", "--exclude=", this.remote, head]);
+    await this.runRemote(["lfs", "fetch", "--include=", "--exclude=", this.remote, head]);
   }
 
-  /** Replaces the checkpoint `over`, or none. Gives the new one's commit, or undefined if the remote has another. */
-  async push(checkpoint: Checkpoint, head: string, over: string | undefined): Promise<string | undefined> {
+  /**
+   * Pushes a checkpoint in place of `expected`, which is undefined for the first. Returns the new commit, or undefined
+   * if the remote has a different checkpoint.
+   */
+  async push(checkpoint: Checkpoint, head: string, expected: string | undefined): Promise<string | undefined> {
     const git = this.git.with({}, [...FALLBACK_IDENTITY, "lfs.locksverify=false"]);
     const blob = await git.line(["hash-object", "-w", "--stdin"], JSON.stringify(checkpoint));
     const tree = await git.line(["mktree"], `100644 blob ${blob}\t${FILE}\n`);
     const sha = await git.line(["commit-tree", "-p", head, tree], `Checkpoint of run ${checkpoint.plan.runId}\n`);
-    const lease = `--force-with-lease=${this.ref}:${over ?? ""}`;
+    const lease = `--force-with-lease=${this.ref}:${expected ?? ""}`;
     try {
       if (checkpoint.plan.lfs) await git.runRemote(["lfs", "push", this.remote, head]);
       await git.runRemote(["push", "--progress", ...PLAIN_PUSH, lease, this.remote, `${sha}:${this.ref}`]);
       return sha;
     } catch (error) {
       if (/stale info|cannot lock ref/.test(getErrorMessage(error))) return undefined;
-      throw this.unreachable(error);
+      throw this.toUnreachableError(error);
     }
   }
 
@@ -62,17 +66,17 @@ export class CheckpointRemote {
   async delete(sha: string): Promise<void> {
     const lease = `--force-with-lease=${this.ref}:${sha}`;
     await this.git.runRemote(["push", ...PLAIN_PUSH, lease, this.remote, `:${this.ref}`]).catch((error: unknown) => {
-      if (!/stale info/.test(getErrorMessage(error))) throw this.unreachable(error);
+      if (!/stale info/.test(getErrorMessage(error))) throw this.toUnreachableError(error);
     });
   }
 
-  private reach(args: string[]): Promise<string> {
+  private runRemote(args: string[]): Promise<string> {
     return this.git.runRemote(args).catch((error: unknown) => {
-      throw this.unreachable(error);
+      throw this.toUnreachableError(error);
     });
   }
 
-  private unreachable(error: unknown): UnreachableError {
+  private toUnreachableError(error: unknown): UnreachableError {
     return new UnreachableError(
       `The checkpoint remote cannot be used: ${getErrorMessage(error)}. Check checkpoint_remote.`,
     );

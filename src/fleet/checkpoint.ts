@@ -6,16 +6,7 @@ import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, UnreachableError } from "../lib/errors.js";
 import type { Host } from "../run/context.js";
 import { runEnded } from "../run/endings.js";
-import {
-  currentStop,
-  findWithheldReason,
-  getEpoch,
-  getPhase,
-  headAt,
-  isFinished,
-  lastRound,
-  listSteps,
-} from "../run/rules/record.js";
+import { findWithheldReason, getEpoch, headAt, isFinished, lastRound, listSteps } from "../run/rules/record.js";
 import { endSandboxes } from "../run/sandbox-jobs.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -24,12 +15,12 @@ import type { RunRef } from "../workflows/contract.js";
 import { CheckpointRemote } from "./checkpoint-remote.js";
 import { type Checkpoint, getCheckpointRemote, movedTo, portableSteps } from "./rules/checkpoint.js";
 
-/** A remote that is slow holds no step up for longer. The push goes on. */
-const PATIENCE_MS = 10_000;
+/** The longest that a step waits for a slow remote. The push continues in the background. */
+const MAX_WAIT_MS = 10_000;
 
 /**
- * Pushes a run's checkpoint, if it keeps one, and throws if that fails. Gives the host that has taken the story over,
- * if one has; the run has then been given up here. A run that is `new` takes the place of whatever is there.
+ * Pushes a run's checkpoint, if it keeps one, and throws if that fails. If another host has taken the story over, it
+ * abandons the run here and returns that host's name. A `new` run replaces any existing checkpoint.
  */
 export async function saveCheckpoint(
   host: Host,
@@ -40,34 +31,40 @@ export async function saveCheckpoint(
   const plan = await dir.readPlan();
   const name = getCheckpointRemote(plan);
   if (!name) return undefined;
-  const [taskDir, self] = [new TaskDir(dir.taskPath), await host.home.hostName()];
+  const taskDir = new TaskDir(dir.taskPath);
+  const self = await host.home.hostName();
   return host.locks.hold(`checkpoint ${taskDir.path}`, async () => {
     let custody = await taskDir.readCustody();
     const remote = await CheckpointRemote.open(plan.repo, name, plan.taskId, env);
     const run = await dir.read();
     const head = headAt(run);
-    const sends = !findWithheldReason(run) && !dir.pruned;
+    const canPush = !findWithheldReason(run) && !dir.pruned;
     const checkout = new Checkout(plan.repo, env);
-    if (sends && !(await checkout.resolveCommit(head))) await checkout.receiveCommits(dir.file("git"));
+    if (canPush && !(await checkout.resolveCommit(head))) await checkout.receiveCommits(dir.file("git"));
     for (let tries = 0; tries < 3; tries++) {
       const isOurs = age === "new" || (custody?.host ?? self) === self;
-      const sha = sends && isOurs && (await remote.push(await buildCheckpoint(host, dir), head, custody?.sha));
-      if (sha) return taskDir.writeCustody({ sha, host: self }).then(() => undefined);
-      // A push of ours whose reply was lost looks the same at first.
+      if (canPush && isOurs) {
+        const sha = await remote.push(await buildCheckpoint(host, dir), head, custody?.sha);
+        if (sha) {
+          await taskDir.writeCustody({ sha, host: self });
+          return undefined;
+        }
+      }
+      // Find out who owns the checkpoint. It may be our own, from a push whose reply was lost.
       const found = await remote.fetch();
       custody = found && { sha: found.sha, host: found.checkpoint.host };
       if (custody && custody.host !== self && age === "old") {
         await taskDir.writeCustody(custody);
-        await giveUp(host, dir, env, custody.host);
+        await abandonMovedRun(host, dir, env, custody.host);
         return custody.host;
       }
-      if (!sends) return undefined;
+      if (!canPush) return undefined;
     }
     throw new UnreachableError("The checkpoint keeps changing on its remote.");
   });
 }
 
-/** The same for a step that can do without it: the next checkpoint makes up for one that fails. */
+/** Like `saveCheckpoint`, but a failure is only logged, because the next checkpoint makes up for it. */
 export async function tryCheckpoint(host: Host, ref: RunRef): Promise<string | undefined> {
   const dir = host.runDir(ref);
   if (!getCheckpointRemote(await dir.readPlan())) return undefined;
@@ -76,11 +73,11 @@ export async function tryCheckpoint(host: Host, ref: RunRef): Promise<string | u
     .readEnvironment(ref.taskId)
     .then((env) => saveCheckpoint(host, dir, env))
     .catch((error: unknown) => void log.warn("checkpoint failed", { error: getErrorMessage(error) }));
-  return Promise.race([saving, sleep(PATIENCE_MS, undefined, { ref: false })]);
+  return Promise.race([saving, sleep(MAX_WAIT_MS, undefined, { ref: false })]);
 }
 
-/** Ends a run whose story has moved. */
-export function unlessMoved(owner: string | undefined): void {
+/** Stops the run if another host has taken its story over. */
+export function throwIfMoved(owner: string | undefined): void {
   if (owner) throw runEnded({ status: "interrupted", summary: movedTo(owner) });
 }
 
@@ -89,7 +86,8 @@ async function buildCheckpoint(host: Host, dir: RunDir): Promise<Checkpoint> {
   const steps = portableSteps(run);
   const handoffs = [];
   for (const { round, role, outcome } of listSteps({ plan, steps }, "turn")) {
-    const text = outcome.kind === "done" && (await dir.readHandoff(round, role));
+    if (outcome.kind !== "done") continue;
+    const text = await dir.readHandoff(round, role);
     if (text) handoffs.push({ round, role, text });
   }
   return {
@@ -103,13 +101,14 @@ async function buildCheckpoint(host: Host, dir: RunDir): Promise<Checkpoint> {
   };
 }
 
-/** Its tracker is told nothing: the story is not over. */
-async function giveUp(host: Host, dir: RunDir, env: Environment, owner: string): Promise<void> {
+/** Abandons a run that another host has taken over. Its tracker is not told, because the story continues there. */
+async function abandonMovedRun(host: Host, dir: RunDir, env: Environment, owner: string): Promise<void> {
   const run = await dir.read();
   await removeSyncState(host.home, run.plan.taskId);
-  if (currentStop(run) && getPhase(run) !== "waiting") return;
+  if (isFinished(run)) return;
   await endSandboxes(dir, run.plan, env);
-  const [at, number] = [new Date().toISOString(), getEpoch(run) + 1];
+  const at = new Date().toISOString();
+  const number = getEpoch(run) + 1;
   const ending = { status: "interrupted" as const, summary: movedTo(owner) };
   await host.record(dir, { kind: "stop", at, number, round: lastRound(run), ...ending });
   await host.record(dir, { kind: "decision", at, number, choice: "abandon" });
@@ -118,9 +117,12 @@ async function giveUp(host: Host, dir: RunDir, env: Environment, owner: string):
 /** Deletes the checkpoint of a story whose latest run has finished on this host. */
 export async function deleteCheckpoint(home: Home, taskDir: TaskDir, env: Environment): Promise<void> {
   const custody = await taskDir.readCustody();
-  const run = custody?.host === (await home.hostName()) ? await (await taskDir.currentRun())?.read() : undefined;
-  const remote = run && isFinished(run) && getCheckpointRemote(run.plan);
-  if (!custody || !remote) return;
-  await (await CheckpointRemote.open(run.plan.repo, remote, run.plan.taskId, env)).delete(custody.sha);
+  if (custody?.host !== (await home.hostName())) return;
+  const run = await (await taskDir.currentRun())?.read();
+  if (!run || !isFinished(run)) return;
+  const name = getCheckpointRemote(run.plan);
+  if (!name) return;
+  const remote = await CheckpointRemote.open(run.plan.repo, name, run.plan.taskId, env);
+  await remote.delete(custody.sha);
   await taskDir.writeCustody(null);
 }

@@ -10,13 +10,16 @@ import type { Refusal } from "../workflows/contract.js";
 export interface BaseCheckOptions {
   /** Called with each step of the setup and of the checks on the base commit. */
   onPreparing?: ((line: string) => void) | undefined;
-  /** Ends them. */
+  /** Cancels the setup and the checks. */
   signal?: AbortSignal | undefined;
 }
 
 const POLL_MS = 100;
 
-/** Shows the progress of the checks on a base commit until `outcome` settles. A refusal is thrown. */
+/**
+ * Reports the progress of the checks on a base commit until `outcome` settles, then reads their report. Throws if they
+ * were refused.
+ */
 export async function readBaseReport(
   taskDir: TaskDir,
   outcome: Promise<Refusal | null>,
@@ -27,9 +30,12 @@ export async function readBaseReport(
   const settled = Promise.allSettled([outcome]).then(() => {
     isOver = true;
   });
-  for (let isLast = false; !isLast; await Promise.race([settled, sleep(POLL_MS)])) {
-    isLast = isOver;
+  for (;;) {
+    // Read once more after the checks are over, so that their last lines are not missed.
+    const isLastRead = isOver;
     for (const line of await progress.read(taskDir.path)) onPreparing?.(line);
+    if (isLastRead) break;
+    await Promise.race([settled, sleep(POLL_MS)]);
   }
   const refusal = await outcome;
   if (refusal) throw new InputError(refusal.refused);

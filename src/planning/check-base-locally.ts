@@ -1,4 +1,5 @@
-// Prepares a run in this process, with no Temporal and no agent, so that a dry run meets all that a run would.
+// Prepares a run in this process, with no Temporal and no agent, so that a dry run hits the same problems that a real
+// run would.
 
 import { mkdir, mkdtemp } from "node:fs/promises";
 import { join } from "node:path";
@@ -13,7 +14,10 @@ import { TaskDir } from "../run/store/task-dir.js";
 import { type BaseCheckOptions, readBaseReport } from "./base-report.js";
 import { checkBase } from "./check-base.js";
 
-/** It keeps nothing but the tools that it installs. Its dependencies are its own, since a worker may be using the shared ones. */
+/**
+ * Works in a temporary state directory and keeps only the tools that it installs. It installs its own dependencies,
+ * because a worker may be using the shared ones.
+ */
 export async function checkBaseHere(
   request: StoryRequest,
   agentTools: readonly Tool[],

@@ -22,7 +22,7 @@ import type { Refusal, TaskRef } from "../workflows/contract.js";
 import { createRepo, createRun, probeRunSandbox } from "./create-run.js";
 import { readRules } from "./project-rules.js";
 
-/** For `doctor` and a dry run: prepares a run that has no agent, and writes down how the checks fare on its base. */
+/** For `doctor` and a dry run: prepares a run with no agent, and writes a report of the checks' results on its base. */
 export async function checkBase(host: Host, task: TaskRef, agentTools: readonly Tool[] = []): Promise<Refusal | null> {
   const taskDir = new TaskDir(task.taskDir);
   const env = await host.credentials.readEnvironment(task.taskId);
@@ -41,7 +41,7 @@ export async function checkBase(host: Host, task: TaskRef, agentTools: readonly 
       await createRepo(unprepared);
       await probeRunSandbox(unprepared, agentTools);
       const { context, problems } = await preflight(unprepared, gate);
-      await replaceFile(join(taskDir.path, BASE_REPORT), toJson(await reportOn(context, problems)));
+      await replaceFile(join(taskDir.path, BASE_REPORT), toJson(await buildReport(context, problems)));
     });
     return null;
   } catch (error) {
@@ -49,7 +49,7 @@ export async function checkBase(host: Host, task: TaskRef, agentTools: readonly 
   }
 }
 
-async function reportOn(context: RunContext, problems: readonly BaseProblem[]): Promise<BaseReport> {
+async function buildReport(context: RunContext, problems: readonly BaseProblem[]): Promise<BaseReport> {
   const { checks, skippedChecks, notices } = context.plan;
   const tools = describeToolchain(context.toolchain);
   const report: BaseReport = { tools, checks: [], skipped: skippedChecks, notices: [...notices] };

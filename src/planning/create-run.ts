@@ -11,7 +11,7 @@ import type { Host, RunContext } from "../run/context.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
 import { listTools, type Plan } from "../run/rules/plan.js";
 import type { RunRecord } from "../run/rules/record.js";
-import { endSandboxes, sandboxFor, sandboxPrefix } from "../run/sandbox-jobs.js";
+import { endSandboxes, getSandboxPrefix, openRunSandbox } from "../run/sandbox-jobs.js";
 import { clearProgress, reportProgress } from "../run/store/preparation-log.js";
 import { writeReports } from "../run/store/reports.js";
 import type { TaskDir } from "../run/store/task-dir.js";
@@ -19,14 +19,17 @@ import { ensureDefaultImage } from "../sandbox/docker/image.js";
 import { probeSandbox } from "../sandbox/probe.js";
 import { DEFAULT_IMAGE, isUnbuilt } from "../sandbox/rules/choice.js";
 
-/** Makes a run's directory and has `fill` fill it. Only then is it the task's current run; if that fails, nothing is left. */
+/**
+ * Creates a run's directory and calls `fill` to populate it. The run becomes the task's current run only if that
+ * succeeds. Otherwise the directory is deleted.
+ */
 export async function createRun(
   { host, taskDir, env }: { host: Host; taskDir: TaskDir; env: Environment },
   plan: Plan,
   fill: (context: RunContext) => Promise<void>,
 ): Promise<RunRecord> {
   const dir = taskDir.run(plan.runId);
-  // An attempt that was cut off may have left a setup running.
+  // An interrupted attempt may have left a setup running.
   await endSandboxes(dir, plan, env);
   await emptyFolder(dir.path);
   await clearProgress(taskDir.path);
@@ -44,22 +47,23 @@ export async function createRun(
 }
 
 /**
- * Gives a run its repository, and settles its checks in the sandbox. `inRepo` may still change the plan. A story is
- * refused if its environment is broken, and stops before its first turn if its base is red in a way that hides the change.
+ * Creates a run's repository, and tries its checks in the sandbox. `amendPlan` runs once the repository exists. A story
+ * is refused if its environment is broken, and stops before its first turn if checks fail on the base in a way that
+ * would hide a regression.
  */
 export async function populateRun(
   context: RunContext,
   gate: DraftGate,
-  inRepo: () => Promise<Partial<Plan>> = async () => ({}),
+  amendPlan: () => Promise<Partial<Plan>> = async () => ({}),
 ): Promise<void> {
   const { dir } = context;
   await requireRoom(dir.path);
-  const created: Promise<Partial<Plan>> = createRepo(context).then(inRepo);
+  const created: Promise<Partial<Plan>> = createRepo(context).then(amendPlan);
   const [changes] = await allSettled([created, probeRunSandbox(context)]);
   const prepared = await preflight(context, gate);
   const plan = { ...prepared.context.plan, ...changes };
   const { prJob, needsJudge } = getBehaviour(plan);
-  // A PR may be what mends its base.
+  // A PR job ignores failures on the base, because the PR may be what fixes them.
   const problems = prJob ? [] : prepared.problems;
   const broken = problems.find(({ kind }) => kind === "broken");
   if (broken) throw new InputError(`${broken.message} Nothing was spent. It ended with:\n${broken.output}`);
@@ -88,7 +92,12 @@ export async function probeRunSandbox(
   tools: readonly Tool[] = listTools(context.plan),
 ): Promise<void> {
   const { dir, plan } = context;
-  await probeSandbox(await sandboxFor(context, [...tools]), ["node", ...tools], dir.path, sandboxPrefix(dir, plan));
+  await probeSandbox(
+    await openRunSandbox(context, [...tools]),
+    ["node", ...tools],
+    dir.path,
+    getSandboxPrefix(dir, plan),
+  );
 }
 
 export async function createRepo({ plan, repo }: RunContext): Promise<void> {

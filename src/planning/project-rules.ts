@@ -11,16 +11,16 @@ import type { Checkout } from "../git/checkout.js";
 import { CommitFiles } from "../git/commit-files.js";
 import type { Environment } from "../lib/environment.js";
 import type { JobKind } from "../pull-requests/rules/job.js";
-import { projectLayer, prTemplate, repoInstructions, usesLfs } from "../run/base-commit.js";
+import { projectLayer, prTemplate, readRepoInstructions, usesLfs } from "../run/base-commit.js";
 import { settingsDigest } from "../run/rules/identity.js";
 import { listTools, PLAN_FORMAT, type Plan, type StoryRequest } from "../run/rules/plan.js";
 import { chooseSandbox } from "../sandbox/choose.js";
 
 /** The part of a plan that does not depend on what the run is about. */
-export type Rules = Omit<Plan, "taskId" | "runId" | "ordinal" | "story" | "base" | "branch" | "forge" | "kind">;
+type Rules = Omit<Plan, "taskId" | "runId" | "ordinal" | "story" | "base" | "branch" | "forge" | "kind">;
 
 export interface Planned {
-  /** Its checks are the likeliest ones, until the sandbox has been asked about `gate`. */
+  /** Its checks are provisional until `gate` has been tried in the sandbox. */
   plan: Plan;
   gate: DraftGate;
 }
@@ -33,41 +33,45 @@ const NO_GATE: DraftGate = {
   notices: [],
 };
 
-/** Reads a run's rules from a commit of the base, and checks all that they need which can be checked without a sandbox. */
+interface RulesOptions {
+  layers: readonly Layer[];
+  kind: JobKind | StoryRequest["mode"] | "one-turn";
+  /** The files of the change under review, if it exists already. */
+  change?: CommitFiles;
+}
+
+/** Reads a run's rules from a commit of the base, and validates everything that can be validated without a sandbox. */
 export async function readRules(
   checkout: Checkout,
   sha: string,
-  {
-    layers,
-    kind,
-    change,
-  }: { layers: readonly Layer[]; kind: JobKind | StoryRequest["mode"] | "one-turn"; change?: CommitFiles },
+  { layers, kind, change }: RulesOptions,
   env: Environment,
 ): Promise<{ rules: Rules; gate: DraftGate }> {
   const files = await CommitFiles.of(checkout.git, sha);
   const project = await projectLayer(files, checkout, change);
   const resolved = resolveSettings([...layers, project]);
   const { settings } = resolved;
-  const judgesMerge = kind === "merge-gate";
+  const isMergeGate = kind === "merge-gate";
   const isOneTurn = kind === "brief-review" || kind === "one-turn";
-  const judges = !judgesMerge && !isOneTurn;
+  const isReviewed = !isMergeGate && !isOneTurn;
   const team = resolveTeam(settings, resolved.origins, {
-    hasCoder: !judgesMerge && kind !== "review",
-    hasPanel: judges,
+    hasCoder: !isMergeGate && kind !== "review",
+    hasPanel: isReviewed,
   });
   const detected = isOneTurn ? undefined : await detect(files);
   const drafted = detected ? draftGate(resolved, detected) : NO_GATE;
-  // The built-in checks are about the change itself, which a merge leaves as its reviewers had it.
-  const gate = { ...drafted, checks: drafted.checks.filter(({ source }) => !judgesMerge || source !== "built-in") };
-  // What is absent whatever the sandbox holds is refused before one starts.
+  // A merge-gate skips the built-in checks. They judge the change itself, which has been reviewed and which the merge
+  // does not alter.
+  const gate = { ...drafted, checks: drafted.checks.filter(({ source }) => !isMergeGate || source !== "built-in") };
+  // Refuse now, before a sandbox starts, if a needed check is missing whatever tools the sandbox has.
   const { checks } = settleChecks(gate.checks, UNTRIED);
   if (kind === "story" || kind === "plugin") requireTests(gate, checks);
-  if (judges) requireJudge({ ...team, checks });
+  if (isReviewed) requireJudge({ ...team, checks });
   const subscriptions: Tool[] = [];
   for (const tool of listTools(team)) if ((await modelAccess(tool, env)).login) subscriptions.push(tool);
 
   const notices = [...resolved.notices, ...gate.notices];
-  if (judges && checks.every(({ source }) => source === "built-in"))
+  if (isReviewed && checks.every(({ source }) => source === "built-in"))
     notices.push("No check was declared or detected, so the panel alone judges this change. Set develop_test_command.");
   if (kind !== "review" && kind !== "brief-review" && !(await checkout.hasIdentity()))
     notices.push("git has no user.name and user.email here, so commits are made as story-develop.");
@@ -83,7 +87,7 @@ export async function readRules(
     needs: await readNeeds(files, env),
     lfs: await usesLfs(files, checkout, env),
     submodules: files.submodules.map(({ path }) => path),
-    instructions: await repoInstructions(files),
+    instructions: await readRepoInstructions(files),
     prTemplate: await prTemplate(files),
     settings,
     settingsSource: [...layers.filter((layer) => layer.kind === "project"), project]

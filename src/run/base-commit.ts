@@ -11,48 +11,48 @@ import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import type { Plan } from "./rules/plan.js";
 
-// What a run takes from its base commit, where no agent can change it.
+// Reads settings and instructions from a run's base commit, where no agent can change them.
 
 export const SETTINGS_FILES = [".story-develop.yml", ".story-develop.yaml"] as const;
 const INSTRUCTIONS_BUDGET = 100_000;
 
 /**
- * The project's settings: the base commit's or, when it has none, those in the operator's checkout. The checkout may
- * be of the `change` that is to be judged, so a file that the change has is not read there.
+ * Reads the project's settings from the base commit or, if it has none, from the operator's checkout. The checkout may
+ * have the `change` under review checked out, so a settings file that is in the change is not read from there.
  */
 export async function projectLayer(files: CommitFiles, checkout: Checkout, change?: CommitFiles): Promise<Layer> {
-  const layer = (text: string, source: string): Layer => ({
+  const parseLayer = (text: string, source: string): Layer => ({
     kind: "project",
     source,
     values: parseYamlMapping(text, source),
   });
   for (const name of SETTINGS_FILES) {
     const text = await files.text(name);
-    if (text !== undefined) return layer(text, `${name} of the base commit`);
+    if (text !== undefined) return parseLayer(text, `${name} of the base commit`);
     if (files.has(name))
       throw new InputError(`${name} of the base commit is not a readable text file. Save it as UTF-8.`);
   }
   for (const name of SETTINGS_FILES) {
     const path = join(checkout.path, name);
     if (!change?.has(name) && (await exists(path)))
-      return layer(await readTextFile(path, MAX_CONFIG_BYTES), `${name} of the checkout`);
+      return parseLayer(await readTextFile(path, MAX_CONFIG_BYTES), `${name} of the checkout`);
   }
   return { kind: "project", source: "no .story-develop.yml", values: {} };
 }
 
-/** AGENTS.md and CLAUDE.md files, nearest the root first, each text once. */
-export async function repoInstructions(files: CommitFiles): Promise<Plan["instructions"]> {
-  const depth = (path: string) => path.split("/").length;
+/** Reads the AGENTS.md and CLAUDE.md files, nearest the root first. A copy of a root file is left out. */
+export async function readRepoInstructions(files: CommitFiles): Promise<Plan["instructions"]> {
+  const getDepth = (path: string) => path.split("/").length;
   const paths = files
     .matching(/^(?!(?:.*\/)?(?:node_modules|vendor)\/)(?:.*\/)?(?:AGENTS|CLAUDE)\.md$/)
-    .sort((a, b) => depth(a) - depth(b));
+    .sort((a, b) => getDepth(a) - getDepth(b));
   const instructions: Plan["instructions"] = [];
-  let left = INSTRUCTIONS_BUDGET;
+  let budgetLeft = INSTRUCTIONS_BUDGET;
   for (const path of paths) {
     const text = (await files.text(path))?.trim();
-    if (!text || instructions.some((other) => other.text === text && depth(other.path) === 1)) continue;
-    const fits = text.length <= left;
-    if (fits) left -= text.length;
+    if (!text || instructions.some((other) => other.text === text && getDepth(other.path) === 1)) continue;
+    const fits = text.length <= budgetLeft;
+    if (fits) budgetLeft -= text.length;
     instructions.push({ path, text: fits ? text : null });
   }
   return instructions;
@@ -68,7 +68,7 @@ export async function prTemplate(files: CommitFiles): Promise<string | null> {
   return null;
 }
 
-/** Whether the commit keeps files in Git LFS. Any other filter that the repo cannot do without is refused. */
+/** Whether the commit has files in Git LFS. Throws if the repo requires any other git filter. */
 export async function usesLfs(files: CommitFiles, checkout: Checkout, env: Environment): Promise<boolean> {
   const filters = new Set<string>();
   for (const path of files.matching(/(?:^|\/)\.gitattributes$/)) {

@@ -20,25 +20,30 @@ import { writeReports } from "./store/reports.js";
 import type { RunDir } from "./store/run-dir.js";
 import { TaskDir } from "./store/task-dir.js";
 
-/** Where a story's environment comes from: the command that started it, or the worker's own. */
+/**
+ * Provides a story's environment variables, which come from the command that started it or from the worker's process.
+ */
 export interface Credentials {
-  /** They are the embedded worker's, which loses a story's when its workflow closes. */
+  /**
+   * True for the embedded worker: a command stores each story's credentials, and they are deleted when its workflow
+   * closes.
+   */
   areLeftByCommands: boolean;
   readEnvironment(taskId: string): Promise<Environment>;
   copy(fromTaskId: string, toTaskId: string): Promise<void>;
   forget(taskId: string): Promise<void>;
 }
 
-/** Is told what a worker does. */
+/** Receives events from a worker. */
 export interface Observer {
   began(activity: { type: string; queue: string; attempt: number; waitedMs: number }): void;
   recorded(step: Step): void;
 }
 
-export interface HostOptions {
+interface HostOptions {
   jobs?: JobRunner | undefined;
   observer?: Observer | undefined;
-  /** For work outside Temporal: what cancels it. */
+  /** Cancels the work, when the host is used outside a Temporal activity. */
   signal?: AbortSignal;
 }
 
@@ -48,7 +53,7 @@ export interface RunContext {
   dir: RunDir;
   plan: Plan;
   env: Environment;
-  /** Where its packages come from. */
+  /** The registries that the run installs packages from. */
   sources: Required<Sources>;
   /** Values to keep out of whatever is stored or shown. */
   secrets: string[];
@@ -56,7 +61,7 @@ export interface RunContext {
   toolchain: Toolchain;
 }
 
-/** The worker's view of its host, which every activity shares. */
+/** The directories, caches and locks that all of a worker's activities share. */
 export class Host {
   readonly locks = new KeyedLock();
   readonly forgeHttp = new ForgeHttp();
@@ -67,11 +72,11 @@ export class Host {
   private readonly progress = new WeakMap<Context, () => string>();
   /** Enough for every run that one host works on at a time. */
   private readonly dirs = new LRUCache<string, RunDir>({ max: 200 });
-  /** Few, because a large repo's list of files takes megabytes. */
+  /** Kept small, because a large repo's list of files takes megabytes. */
   private readonly commits = new LRUCache<string, CommitFiles, () => Promise<CommitFiles>>({
     max: 6,
     fetchMethod: (_key, _stale, { context: read }) => read(),
-    // A read that is pushed out of the cache still has its callers.
+    // Callers may still be waiting for a read whose entry has been evicted.
     ignoreFetchAbort: true,
   });
 
@@ -86,17 +91,17 @@ export class Host {
     this.ledger = new HostLedger(home.spend);
   }
 
-  /** Aborts when the step that is at work should stop waiting. */
+  /** A signal that aborts when the current step is cancelled or its worker shuts down. */
   cancellation(): AbortSignal {
     return this.signal ?? Context.current().cancellationSignal;
   }
 
-  /** Whether that is because it was cancelled, and not because its worker is shutting down. */
+  /** Whether the current step was cancelled, as opposed to its worker shutting down. */
   isCancelled(): boolean {
     return this.signal?.aborted ?? Context.current().cancellationDetails?.cancelRequested ?? false;
   }
 
-  /** Gives the heartbeats of the step that is at work a way to say how far it has come. */
+  /** Sets the function that describes the current activity's progress in its heartbeats. */
   trackProgress(describe: () => string): void {
     if (!this.signal) this.progress.set(Context.current(), describe);
   }
@@ -111,7 +116,7 @@ export class Host {
     return this.dirs.get(dir.path) ?? dir;
   }
 
-  /** Drops what was read of a run, whose directory may be deleted once it has stopped. */
+  /** Drops a run from the cache, because its directory may be deleted once it has stopped. */
   release(dir: RunDir): void {
     this.dirs.delete(dir.path);
   }
@@ -136,7 +141,7 @@ export class Host {
     return this.commits.forceFetch(`${repo.gitDir} ${sha}`, { context: () => CommitFiles.of(repo.git, sha) });
   }
 
-  /** Stores a step. The reports come first, so whoever sees a stop can read its result.json. */
+  /** Stores a step. The reports are written first, so whoever sees a stop can also read its result.json. */
   async record(dir: RunDir, step: Step): Promise<void> {
     await this.locks.hold(dir.path, async () => {
       if (await dir.has(step)) return;

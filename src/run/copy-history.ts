@@ -2,19 +2,22 @@ import type { Git } from "../git/git.js";
 import { getBehaviour } from "./rules/kinds/index.js";
 import type { Plan } from "./rules/plan.js";
 
-/** Gives a new git directory what a checkout has of `start`: its history, the tags in that, and the base's branch. */
+/** Copies the history of `start`, its tags and the base branch from the operator's checkout to a new git directory. */
 export async function copyHistory(
   git: Git,
   plan: Pick<Plan, "repo" | "base" | "branch" | "kind">,
   start: string,
 ): Promise<void> {
   const { repo, base, branch } = plan;
-  const [local, remote] = [`refs/heads/${base.branch}`, `refs/remotes/origin/${base.branch}`];
+  const local = `refs/heads/${base.branch}`;
+  const remote = `refs/remotes/origin/${base.branch}`;
   // A review's base may be a bare revision, such as HEAD~3.
   const isBranch = base.branch !== "HEAD" && (await git.ask(["check-ref-format", local])) !== undefined;
   // git cannot have both `main` and `main/review`.
-  const hasRoom = !`${branch}/`.startsWith(`${base.branch}/`);
-  const baseRefs = isBranch ? [remote, ...(hasRoom ? [local] : [])] : [];
+  const namesCollide = `${branch}/`.startsWith(`${base.branch}/`);
+  const baseRefs: string[] = [];
+  if (isBranch) baseRefs.push(remote);
+  if (isBranch && !namesCollide) baseRefs.push(local);
   await git.run([
     "fetch",
     "--progress",

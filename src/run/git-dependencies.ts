@@ -11,12 +11,16 @@ import { parseGitAddress } from "../sandbox/rules/git-dependencies.js";
 export async function cloneBare(checkout: Checkout, url: string, target: string, env: Environment): Promise<void> {
   const { origin } = await reachRemote(checkout, env, { openPr: false });
   await removeTree(target);
-  // As for a submodule, git then refuses local paths and helper programs unless the operator's config allows them.
+  // With this, git refuses local paths and helper programs unless the operator's config allows them, as it does for a
+  // submodule.
   const git = (origin ?? checkout).git.with({ GIT_PROTOCOL_FROM_USER: "0" });
   await git.runRemote(["clone", "--bare", "--progress", "--template=", "--", url, target]);
 }
 
-/** Copies git dependencies under `folder`, so that no credential has to enter a sandbox. Gives what went wrong. */
+/**
+ * Clones git dependencies into `folder`, so that no credential has to enter a sandbox. Returns a message for each that
+ * failed.
+ */
 export async function fetchGitDependencies(
   checkout: Checkout,
   urls: readonly string[],
@@ -28,7 +32,7 @@ export async function fetchGitDependencies(
     const target = join(folder, host, `${path}.git`);
     try {
       await cloneBare(checkout, url, target, env).catch((error: unknown) => {
-        // Lock files name public repositories by ssh too.
+        // Lock files use ssh addresses for public repositories too, so try https when ssh fails.
         if (url.startsWith("http") || host.includes(":")) throw error;
         return cloneBare(checkout, `https://${host}/${path}.git`, target, env);
       });

@@ -4,13 +4,16 @@ import type { Git } from "../git/git.js";
 import { isUnder } from "../lib/file-tree.js";
 
 const BY_GITIGNORE = "--exclude-per-directory=.gitignore";
-/** They go on a command line. */
+/** A limit on the paths to search, because they are passed on a command line. */
 const MAX_SEARCHED = 1000;
 
-/** The source files of a working tree that its .gitignore keeps out of `tree`. What `ownExcludes` lists does not count. */
+/**
+ * Lists the source files in a working tree that its .gitignore keeps out of `tree`, except those that the file
+ * `ownExcludes` lists.
+ */
 export async function findIgnoredSource(git: Git, tree: string, ownExcludes: string): Promise<string[]> {
   const list = (...args: string[]) => git.fields(["ls-files", "-z", "--others", "--ignored", ...args]);
-  // Folders first, so that the likes of node_modules are never listed file by file.
+  // List folders first, so that a folder such as node_modules is never listed file by file.
   const topmost = await list("--directory", BY_GITIGNORE);
   if (topmost.length === 0) return [];
   const [ours, head] = await Promise.all([

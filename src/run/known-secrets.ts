@@ -18,7 +18,7 @@ export async function knownSecrets(env: Environment, registries: readonly Regist
   return [...new Set([...secretsIn(env), ...models.flat(), ...registries.flatMap(listRegistrySecrets)])];
 }
 
-/** For what a person wrote, before it is stored or sent. People do paste their keys. */
+/** Redacts known secrets from text that a person wrote, before it is stored or sent. People do paste their keys. */
 export async function withoutSecrets<T>(data: T, env: Environment): Promise<T> {
   return redactAll(data, await knownSecrets(env, await hostRegistries(env)));
 }

@@ -20,8 +20,8 @@ interface Naming {
 }
 
 /**
- * The first ordinal whose branch is free. A PR on one of the branches passed over means that this host has lost its
- * record of the story, and the forge is then all that prevents a second PR.
+ * Names a run with the first ordinal whose branch is free. If a skipped branch has a PR, this host has lost its record
+ * of the story, and only this check on the forge prevents a second PR.
  */
 export async function nameRun(
   { taskId, story }: StoryRequest,

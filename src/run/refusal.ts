@@ -4,7 +4,10 @@ import { InputError } from "../lib/errors.js";
 import type { Refusal } from "../workflows/contract.js";
 import { withoutSecrets } from "./known-secrets.js";
 
-/** What the operator has to fix, as a step's result, which Temporal stores. Any other error is thrown on. */
+/**
+ * Turns an `InputError` into an activity's result, without secrets because Temporal stores it. Any other error is
+ * rethrown.
+ */
 export async function refusalFor(error: unknown, env: Environment): Promise<Refusal> {
   throwIfCancelled();
   if (!(error instanceof InputError)) throw error;

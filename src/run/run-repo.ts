@@ -18,8 +18,8 @@ import { getBehaviour } from "./rules/kinds/index.js";
 import { getStartCommit, type Plan } from "./rules/plan.js";
 import { exportSubmodules } from "./submodules.js";
 
-/** What running a project's tools leaves behind. It stays off the branch even where the repo forgot to ignore it. */
-const BY_PRODUCTS = [
+/** Files that a project's tools leave behind. They are never committed, even if the repo does not ignore them. */
+const TOOL_OUTPUT = [
   ".handoff/",
   "node_modules",
   "__pycache__/",
@@ -45,15 +45,15 @@ const HOST_CONFIG = [
   "core.trustctime=true",
   "core.excludesFile=/dev/null",
   "core.attributesFile=/dev/null",
-  // A large tree is written by all cores.
+  // Use all cores to check out a large tree.
   "checkout.workers=0",
 ];
 
 type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules" | "kind" | "settings">;
 
 /**
- * A run's private git directory, and the trees checked out from it. Sandboxes mount it read-only; only the host writes
- * it, with no config but ours, so nothing in a tree can name a program for git to run.
+ * A run's private git directory, and the trees checked out from it. Sandboxes mount it read-only. Only the host writes
+ * to it, using only our git config, so no file in a tree can make git run a program.
  */
 export class RunRepo {
   readonly gitDir: string;
@@ -98,8 +98,8 @@ export class RunRepo {
     await mkdir(join(this.gitDir, "info"), { recursive: true });
     await Promise.all([
       writeFile(join(this.gitDir, "config"), SANDBOX_CONFIG, { flag: "a" }),
-      writeFile(join(this.gitDir, "info/exclude"), `${BY_PRODUCTS.join("\n")}\n`),
-      // Outranks the tree's attributes, so that a change cannot hide its own diff by calling itself binary.
+      writeFile(join(this.gitDir, "info/exclude"), `${TOOL_OUTPUT.join("\n")}\n`),
+      // This overrides the tree's .gitattributes, so that a change cannot hide its diff by marking files as binary.
       writeFile(join(this.gitDir, "info/attributes"), "* !diff\n"),
     ]);
     await mkdir(join(this.runPath, "submodules"));
@@ -113,25 +113,25 @@ export class RunRepo {
       );
       await this.ignore(copyFiles);
     }
-    // A merge decides which commits they are pinned at.
+    // A run that merges exports its submodules later, because the merge decides which commits they are pinned at.
     if (this.plan.submodules.length > 0 && !getBehaviour(this.plan).mergesCommit) await this.exportSubmodules(start);
-    await this.fill(this.worktree, start);
+    await this.checkOut(this.worktree, start);
   }
 
-  /** Checks the coder's files out afresh. */
+  /** Recreates the coder's worktree from a commit. */
   async restoreWorktree(sha: string): Promise<void> {
     await rm(join(this.gitDir, "index"), { force: true });
-    await this.fill(this.worktree, sha);
+    await this.checkOut(this.worktree, sha);
   }
 
-  /** Gives what went wrong. */
+  /** Returns a message for each dependency that could not be fetched. */
   fetchGitDependencies(urls: readonly string[]): Promise<string[]> {
     return fetchGitDependencies(this.checkout, urls, this.gitDependencies, this.env);
   }
 
-  /** Merges a commit into the coder's files, and commits nothing. */
+  /** Merges a commit into the coder's worktree without committing. */
   async merge(other: string, generated: readonly string[]): Promise<TrialMerge> {
-    const merge = await mergeInto(await this.on(this.worktree), other, generated);
+    const merge = await mergeInto(await this.openWorkTree(this.worktree), other, generated);
     if (this.plan.submodules.length > 0 && merge.other.length === 0) {
       await this.exportSubmodules(merge.tree);
       await this.overlay("submodules", this.worktree);
@@ -139,10 +139,10 @@ export class RunRepo {
     return merge;
   }
 
-  /** A clean copy of a commit, with an index of its own beside it. */
+  /** Writes a clean copy of a commit to `folder`, with its own index file next to it. */
   async exportTo(folder: string, sha: string): Promise<void> {
     await rm(`${folder}.index`, { force: true });
-    await this.fill(folder, sha, `${folder}.index`);
+    await this.checkOut(folder, sha, `${folder}.index`);
   }
 
   async removeExport(folder: string): Promise<void> {
@@ -153,9 +153,9 @@ export class RunRepo {
     return this.git.line(["rev-parse", `${sha}^{tree}`]);
   }
 
-  /** The tree that the coder's files make. */
+  /** Stages everything in the coder's worktree and returns the id of the tree. */
   async snapshotWorktree(): Promise<string> {
-    const git = await this.on(this.worktree);
+    const git = await this.openWorkTree(this.worktree);
     await removePipes(this.worktree);
     try {
       await this.stageAll(git);
@@ -164,7 +164,7 @@ export class RunRepo {
       await execa("chmod", ["-R", "u+rwX", this.worktree], { reject: false });
       await this.stageAll(git);
     }
-    // The coder can edit .gitignore, which outranks our own list.
+    // Unstage the copied files. The coder can edit .gitignore, which overrides our exclude list.
     const copied = this.plan.settings.copyFiles.map((path) => `:(top,literal)${path}`);
     if (copied.length > 0)
       await git.run(["rm", "--cached", "--force", "-r", "--quiet", "--ignore-unmatch", "--", ...copied]);
@@ -173,18 +173,21 @@ export class RunRepo {
 
   /** The source files in the coder's tree that the repo's .gitignore keeps out of `tree`. */
   async findIgnoredSource(tree: string): Promise<string[]> {
-    return findIgnoredSource(await this.on(this.worktree), tree, join(this.gitDir, "info/exclude"));
+    return findIgnoredSource(await this.openWorkTree(this.worktree), tree, join(this.gitDir, "info/exclude"));
   }
 
-  /** The tree of an export after a tool has worked on it, with those of its edits and additions that `keeps` wants. */
-  async snapshotExport(folder: string, keeps: (path: string, added: boolean) => boolean): Promise<string> {
-    const git = await this.on(folder, `${folder}.index`);
+  /**
+   * Returns the tree of an exported folder after a tool has changed it, with only the edits and new files that
+   * `shouldKeep` accepts.
+   */
+  async snapshotExport(folder: string, shouldKeep: (path: string, added: boolean) => boolean): Promise<string> {
+    const git = await this.openWorkTree(folder, `${folder}.index`);
     await removePipes(folder);
     const edited = await git.fields(["ls-files", "-z", "--modified", ...this.pathspec]);
     const added = await git.fields(["ls-files", "-z", "--others", "--exclude-standard"]);
     const kept = [
-      ...edited.filter((path) => keeps(path, false)),
-      ...added.filter((path) => !path.endsWith("/") && keeps(path, true)),
+      ...edited.filter((path) => shouldKeep(path, false)),
+      ...added.filter((path) => !path.endsWith("/") && shouldKeep(path, true)),
     ];
     if (kept.length > 0)
       await git.run(
@@ -196,23 +199,24 @@ export class RunRepo {
 
   /** The topmost paths of an export that its commit does not have, ignored or not. */
   async untrackedIn(folder: string): Promise<string[]> {
-    const git = await this.on(folder, `${folder}.index`);
+    const git = await this.openWorkTree(folder, `${folder}.index`);
     return (await git.fields(["ls-files", "-z", "--others", "--directory"])).map((path) => path.replace(/\/$/, ""));
   }
 
-  /** Keeps these paths off the branch. */
+  /** Adds paths to the exclude list, so that they are not committed. */
   async ignore(paths: readonly string[]): Promise<void> {
     const patterns = paths.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}\n`);
     await writeFile(join(this.gitDir, "info/exclude"), patterns.join(""), { flag: "a" });
   }
 
-  /** A commit's tree with some files replaced. An entry that is only a path removes that file. */
+  /** Returns a commit's tree with some files replaced. An entry that has only a path removes that file. */
   async treeWith(sha: string, entries: readonly (TreeEntry | { path: string })[]): Promise<string> {
     const index = join(this.runPath, `${randomUUID()}.index`);
     const git = this.git.with({ GIT_INDEX_FILE: index });
-    const lines = entries.map(
-      (entry) => `${"id" in entry ? `${entry.mode} ${entry.id}` : `0 ${"0".repeat(sha.length)}`}\t${entry.path}\0`,
-    );
+    const lines = entries.map((entry) => {
+      const object = "id" in entry ? `${entry.mode} ${entry.id}` : `0 ${"0".repeat(sha.length)}`;
+      return `${object}\t${entry.path}\0`;
+    });
     try {
       await git.run(["read-tree", sha]);
       await git.run(["update-index", "--replace", "-z", "--index-info"], lines.join(""));
@@ -222,7 +226,7 @@ export class RunRepo {
     }
   }
 
-  /** Moves the branch to a commit of this tree on this parent, making the commit unless the branch is there already. */
+  /** Commits a tree on a parent and moves the branch there. Does nothing if the branch is already at such a commit. */
   async commit(commit: NewCommit): Promise<string> {
     const [head = "", tree, parent] = (await this.git.line(["log", "-1", "--format=%H %T %P", "HEAD"])).split(" ");
     if (tree === commit.tree && parent === commit.parent) return head;
@@ -233,7 +237,7 @@ export class RunRepo {
     return sha;
   }
 
-  /** Makes a commit that no branch points to, to learn now whether signing works. */
+  /** Makes a commit that no branch points to, to find out early whether signing works. */
   async checkCommit(): Promise<void> {
     const parent = this.plan.base.sha;
     await this.checkout.commitInto(join(this.gitDir, "objects"), {
@@ -243,9 +247,9 @@ export class RunRepo {
     });
   }
 
-  /** Brings the coder's files to a commit that the host made on top of theirs. */
+  /** Updates the coder's worktree to a commit that the host made on top of the coder's. */
   async syncWorktree(sha: string): Promise<void> {
-    await (await this.on(this.worktree)).run(["read-tree", "--reset", "-u", sha]);
+    await (await this.openWorkTree(this.worktree)).run(["read-tree", "--reset", "-u", sha]);
   }
 
   /** Copies the branch to the operator's repo. See `Checkout.receive`. */
@@ -254,18 +258,27 @@ export class RunRepo {
   }
 
   private get pathspec(): string[] {
-    // git would run inside a submodule's folder if it looked there, with whatever config an agent had put in it.
+    // Exclude submodules. Otherwise git would run inside their folders, with whatever config an agent had put there.
     return ["--", ":/", ...this.plan.submodules.map((path) => `:(top,exclude,literal)${path}`)];
   }
 
-  /** git on a working tree. The caller is its only user, so a lock there was left by a killed process. */
-  private async on(tree: string, index = join(this.gitDir, "index")): Promise<Git> {
+  /**
+   * Returns git for a working tree. The caller is the tree's only user, so any index lock was left by a killed process
+   * and is removed.
+   */
+  private async openWorkTree(tree: string, index = join(this.gitDir, "index")): Promise<Git> {
     await rm(`${index}.lock`, { force: true });
-    return this.git.with({ GIT_WORK_TREE: tree, GIT_INDEX_FILE: index }, this.plan.lfs ? await this.lfsConfig() : []);
+    return this.git.with(
+      { GIT_WORK_TREE: tree, GIT_INDEX_FILE: index },
+      this.plan.lfs ? await this.buildLfsConfig() : [],
+    );
   }
 
-  /** LFS works on the operator's store and has no server, so a pointer or a .lfsconfig in the tree fetches nothing. */
-  private async lfsConfig(): Promise<string[]> {
+  /**
+   * LFS uses the operator's local store and no server, so a pointer or a .lfsconfig in the tree cannot make it fetch
+   * anything.
+   */
+  private async buildLfsConfig(): Promise<string[]> {
     return [
       "filter.lfs.process=git-lfs filter-process",
       "filter.lfs.required=true",
@@ -275,9 +288,9 @@ export class RunRepo {
     ];
   }
 
-  private async fill(folder: string, sha: string, index?: string): Promise<void> {
+  private async checkOut(folder: string, sha: string, index?: string): Promise<void> {
     await emptyFolder(folder);
-    await (await this.on(folder, index)).run(["read-tree", "--reset", "-u", sha]);
+    await (await this.openWorkTree(folder, index)).run(["read-tree", "--reset", "-u", sha]);
     if (this.plan.submodules.length > 0) await this.overlay("submodules", folder);
     if (this.plan.settings.copyFiles.length > 0) await this.overlay("copied", folder);
     // The sandbox mounts the git directory here.
@@ -294,7 +307,10 @@ export class RunRepo {
     );
   }
 
-  /** Adds files that are not in the commit. `cp` refuses to write a folder over a link, so none leads out of the tree. */
+  /**
+   * Copies in files that are not in the commit. `cp` refuses to write a folder over a link, so no link can lead it out
+   * of the tree.
+   */
   private async overlay(source: "submodules" | "copied", folder: string): Promise<void> {
     await cp(join(this.runPath, source), folder, {
       recursive: true,
@@ -303,7 +319,10 @@ export class RunRepo {
     });
   }
 
-  /** A repository that an agent made inside the tree loses its `.git`, and its files are staged like any others. */
+  /**
+   * Stages all changes. If an agent made a repository inside the tree, its `.git` is removed and its files are staged
+   * like any others.
+   */
   private async stageAll(git: Git): Promise<void> {
     for (;;) {
       const untracked = await git.fields(["ls-files", "-z", "--others", "--exclude-standard"]);

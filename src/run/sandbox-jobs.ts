@@ -22,18 +22,18 @@ import { getBehaviour } from "./rules/kinds/index.js";
 import { listTools, type Plan } from "./rules/plan.js";
 import type { RunDir } from "./store/run-dir.js";
 
-export async function sandboxFor(
+export async function openRunSandbox(
   { host, dir, plan, env, toolchain }: RunContext,
   tools = listTools(plan),
 ): Promise<Sandbox> {
   const programs = plan.sandbox.kind === "bwrap" || plan.sandbox.devcontainer ? await hostPrograms(tools, env) : {};
-  // What is on PATH is mounted, with its libraries and without its logins.
+  // The sandbox mounts the programs on PATH with their libraries, but not their logins.
   const folders = installationsIn(toolchain).flatMap(({ bin, mount }) => (mount ? [] : bin));
   const withTools = { ...env, PATH: [env.PATH, ...folders].join(":") };
   return openSandbox(plan.sandbox, { env: withTools, programs, hidden: [plan.repo, host.home.path, dir.taskPath] });
 }
 
-/** A tree at /workspace, with the run's history beside it, read-only. */
+/** Mounts a tree at /workspace, and the run's git directory read-only. */
 export function workspaceMounts({ repo }: RunContext, tree: string, { writable }: { writable: boolean }): Mount[] {
   return [
     { source: tree, target: INSIDE.workspace, writable },
@@ -41,7 +41,9 @@ export function workspaceMounts({ repo }: RunContext, tree: string, { writable }
   ];
 }
 
-/** The same, with a writable copy of the git directory in `scratch`. The host never reads it. */
+/**
+ * Like `workspaceMounts`, but with a writable copy of the git directory in `scratch`. The host never reads that copy.
+ */
 export async function scratchGitMounts({ repo }: RunContext, tree: string, scratch: string): Promise<Mount[]> {
   const objects = join(repo.gitDir, "objects");
   // An earlier command may have left links there.
@@ -61,14 +63,17 @@ export async function scratchGitMounts({ repo }: RunContext, tree: string, scrat
 const COMMON_ENV = { HOME: INSIDE.home, USER: "agent", TMPDIR: "/tmp" };
 
 /** The tools and the git dependencies that the host has fetched for the run. */
-async function providedMounts({ repo, toolchain }: RunContext): Promise<Mount[]> {
+async function listProvidedMounts({ repo, toolchain }: RunContext): Promise<Mount[]> {
   const mounts = installationsIn(toolchain).flatMap(({ mount }) => (mount ? { source: mount, target: mount } : []));
   if (await exists(repo.gitDependencies)) mounts.push({ source: repo.gitDependencies, target: INSIDE.gitDependencies });
   return mounts.map((mount) => ({ ...mount, writable: false }));
 }
 
-/** Lets an eval case's TypeScript run on any Node. It is copied, since Docker Desktop cannot mount a global install. */
-async function typescriptFor(jobDir: string): Promise<Mount> {
+/**
+ * Mounts the loader that runs an eval case's TypeScript on any Node. It is copied first, because Docker Desktop cannot
+ * mount a global install.
+ */
+async function copyTypescriptLoader(jobDir: string): Promise<Mount> {
   const source = join(jobFiles(jobDir).system, "typescript");
   await cp(packageFile("dist/bundled/typescript"), source, { recursive: true });
   return { source, target: "/story/typescript", writable: false };
@@ -76,9 +81,9 @@ async function typescriptFor(jobDir: string): Promise<Mount> {
 
 export interface JobSpec
   extends Omit<SandboxJob, "dir" | "name" | "sandbox" | "network" | "limits" | "homeFiles" | "secrets"> {
-  /** Only a turn has one. */
+  /** How to reach the model. Only an agent's job has this. */
   model?: ModelRoute;
-  /** What it may reach beside the run's allowlist. */
+  /** Hosts that it may reach in addition to the run's allowlist. */
   hosts?: string[];
 }
 
@@ -86,7 +91,10 @@ export function buildAllowlist({ settings, needs }: Plan): Allowlist {
   return { open: settings.network === "open", allow: [...settings.networkAllow, ...needs.hosts] };
 }
 
-/** Runs or adopts one of a run's jobs. The operator's cancel ends it; a worker's shutdown leaves it running. */
+/**
+ * Starts one of a run's sandbox jobs, or attaches to it if it has started already. The operator's cancel ends the job,
+ * but a worker's shutdown leaves it running.
+ */
 export async function runSandboxed(
   context: RunContext,
   name: string,
@@ -94,13 +102,13 @@ export async function runSandboxed(
 ): Promise<JobExit> {
   const dir = context.dir.job(name);
   const { settings } = context.plan;
-  const container = sandboxPrefix(context.dir, context.plan) + name;
-  async function job(): Promise<Omit<SandboxJob, "dir">> {
+  const container = getSandboxPrefix(context.dir, context.plan) + name;
+  async function buildJob(): Promise<Omit<SandboxJob, "dir">> {
     await requireRoom(context.dir.path);
     const { env, sources, toolchain } = context;
     const [{ model, hosts = [], ...spec }, sandbox, certificates] = await Promise.all([
       prepare(),
-      sandboxFor(context),
+      openRunSandbox(context),
       companyCertificates(env, sources.caFiles),
     ]);
     const { open, allow } = buildAllowlist(context.plan);
@@ -109,8 +117,8 @@ export async function runSandboxed(
       name: container,
       mounts: [
         ...spec.mounts,
-        ...(await providedMounts(context)),
-        ...(getBehaviour(context.plan).usesEvalTools ? [await typescriptFor(dir)] : []),
+        ...(await listProvidedMounts(context)),
+        ...(getBehaviour(context.plan).usesEvalTools ? [await copyTypescriptLoader(dir)] : []),
       ],
       path: [...(spec.path ?? []), ...installationsIn(toolchain).map(({ bin }) => bin)],
       javaTrustStore: context.plan.needs.ecosystems.includes("Java"),
@@ -138,8 +146,8 @@ export async function runSandboxed(
   }
   context.host.trackProgress(() => `${name}: ${countOutputBytes(dir)} bytes of output`);
   try {
-    const exit = await context.host.jobs.ensureJob(dir, job, context.host.cancellation());
-    // No other agent starts while this one might still be writing.
+    const exit = await context.host.jobs.ensureJob(dir, buildJob, context.host.cancellation());
+    // A lost job might still be writing, so remove its sandbox before another agent starts.
     if (exit.end === "lost") await removeSandboxes(context.plan.sandbox, context.env, `${container}$`);
     return exit;
   } catch (error) {
@@ -153,13 +161,19 @@ function countOutputBytes(jobDir: string): number {
   return [stdout, stderr].reduce((sum, log) => sum + (statSync(log, { throwIfNoEntry: false })?.size ?? 0), 0);
 }
 
-/** Run ids repeat across state directories, and those may share a Docker engine. */
-export function sandboxPrefix(dir: RunDir, { runId }: Plan): string {
+/**
+ * The prefix of a run's container names. It includes a hash of the path, because two state directories can have the
+ * same run id and share a Docker engine.
+ */
+export function getSandboxPrefix(dir: RunDir, { runId }: Plan): string {
   return `story-develop-${runId}-${createHash("sha256").update(dir.path).digest("hex").slice(0, 6)}-`;
 }
 
-/** Leaves nothing of a run running. An engine that does not answer is no reason not to stop. */
+/**
+ * Ends all of a run's jobs and sandboxes. Errors from Docker are ignored, so that the run can stop even when Docker is
+ * down.
+ */
 export async function endSandboxes(dir: RunDir, plan: Plan, env: Environment): Promise<void> {
   await cancelJobs(dir.file("jobs"));
-  await removeSandboxes(plan.sandbox, env, sandboxPrefix(dir, plan)).catch(() => {});
+  await removeSandboxes(plan.sandbox, env, getSandboxPrefix(dir, plan)).catch(() => {});
 }

@@ -10,8 +10,8 @@ import { getErrorMessage, InputError } from "../lib/errors.js";
 import { cloneBare } from "./git-dependencies.js";
 
 /**
- * Puts each submodule's files at its pinned commit under `target`. They come from the operator's copy of it or, where
- * that is not initialised, from a clone. Its address is read from `trusted`, a commit that no agent wrote.
+ * Writes each submodule's files, at its pinned commit, under `target`. They come from the operator's copy or, if that
+ * is not initialised, from a clone. The URL is read from `trusted`, a commit that no agent wrote.
  */
 export async function exportSubmodules(
   checkout: Checkout,
@@ -20,7 +20,8 @@ export async function exportSubmodules(
   env: Environment,
 ): Promise<void> {
   const fix = `Update the checkout to the base, then run "git submodule update --init --recursive" in ${checkout.path}.`;
-  const [index, clones] = [`${target}.index`, `${target}.clones`];
+  const index = `${target}.index`;
+  const clones = `${target}.clones`;
 
   async function open(name: string, url: string | undefined): Promise<Checkout> {
     const own = join(checkout.path, name);
@@ -64,7 +65,7 @@ export async function exportSubmodules(
   await removeTree(clones);
 }
 
-/** A submodule's address. A relative one is taken from its parent's. */
+/** Finds a submodule's URL. A relative URL is resolved against the parent's. */
 async function findUrl(git: Git, commit: string, path: string, parentUrl: string): Promise<string | undefined> {
   const config = ["config", "--blob", `${commit}:.gitmodules`];
   const entries = (await git.ask([...config, "--null", "--get-regexp", String.raw`\.path$`]))?.split("\0");

@@ -3,7 +3,7 @@ import { currentWait, getEpoch, listSteps } from "./rules/record.js";
 import type { WaitReason } from "./rules/steps.js";
 import type { RunDir } from "./store/run-dir.js";
 
-/** Records that a run is waiting for its host or its forge. False if it was known to be. */
+/** Records that a run is waiting for its host or its forge. Returns false if that was already recorded. */
 export function beginWait(host: Host, dir: RunDir, wait: { reason: WaitReason; message: string }): Promise<boolean> {
   return changeWait(host, dir, (current) => (current === wait.reason ? undefined : wait));
 }

@@ -1,7 +1,7 @@
 import { commitTree } from "../checks/commit-tree.js";
 import { installForCoder } from "../checks/setup/preflight.js";
 import { CODER } from "../engines/rules/agents.js";
-import { tryCheckpoint, unlessMoved } from "../fleet/checkpoint.js";
+import { throwIfMoved, tryCheckpoint } from "../fleet/checkpoint.js";
 import { isDiskFull } from "../host/disk.js";
 import { exists } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
@@ -19,7 +19,7 @@ import { takeTurn } from "../turns/take-turn.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
 import { KIND_STEPS } from "./kind-steps.js";
 
-/** The coder's turn, and the host's commit of what it left in the worktree. */
+/** Runs the coder's turn, then commits what it left in the worktree. */
 export async function coderTurn(host: Host, ref: RunRef, round: number): Promise<TurnProgress> {
   const context = await host.openRunContext(ref);
   const { dir, plan, repo } = context;
@@ -47,11 +47,11 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
       }
       const judgement = await steps.judgeCoderTurn?.(context, run, tree, written);
       if (judgement) return judgement;
-      // It is told once. What it then leaves is listed in the PR.
+      // The coder is told about ignored files once. Any that it leaves after that are listed in the PR.
       const ignored = attempt.problems.length > 0 ? [] : await repo.findIgnoredSource(tree);
-      const untold = ignored.filter((path) => !listIgnoredFiles(run).includes(path));
-      if (untold.length > 0) return { kind: "invalid", problems: [describeIgnored(untold)] };
-      // The coder's handoff is requested, not enforced: whatever can be read of it is used, and it is asked for once.
+      const newlyIgnored = ignored.filter((path) => !listIgnoredFiles(run).includes(path));
+      if (newlyIgnored.length > 0) return { kind: "invalid", problems: [describeIgnored(newlyIgnored)] };
+      // The coder's handoff is optional: whatever can be parsed is used, and a missing one is asked for once.
       if ("text" in written) return { kind: "done", handoff: parseHandoff(written.text).handoff };
       const worthAsking =
         attempt.problems.length === 0 &&
@@ -61,17 +61,21 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
   });
   if (progress.wait) return progress;
   await commitTree(context, round, CODER, () => repo.snapshotWorktree());
-  unlessMoved(await tryCheckpoint(host, ref));
+  throwIfMoved(await tryCheckpoint(host, ref));
 
   const run = await dir.read();
   const { prJob, isSingleTurn } = getBehaviour(plan);
   if (round === 1 && headAt(run) === prJob?.head) throw runEnded(NOTHING_FIXED);
-  const hasStoppedForIt = listSteps(run, "stop").some((stop) => stop.summary === NO_CHANGE.summary);
-  if (round === 1 && headAt(run) === plan.base.sha && !isSingleTurn && !hasStoppedForIt) throw runEnded(NO_CHANGE);
+  const stoppedForNoChangeBefore = listSteps(run, "stop").some((stop) => stop.summary === NO_CHANGE.summary);
+  if (round === 1 && headAt(run) === plan.base.sha && !isSingleTurn && !stoppedForNoChangeBefore)
+    throw runEnded(NO_CHANGE);
   return progress;
 }
 
-/** A run that had ended with a local branch can be set going again, by a delivery that fails. */
+/**
+ * A run that ended with a local branch may have had its worktree deleted. It can still resume, if a later delivery
+ * fails.
+ */
 async function restoreIfCleanedUp(context: RunContext): Promise<void> {
   const { dir, repo } = context;
   if (!(await exists(dir.worktreeDeleted))) return;

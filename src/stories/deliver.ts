@@ -12,13 +12,18 @@ import { beginWait, endWait } from "../run/waits.js";
 import type { DeliveryFailure, DeliveryRetry, RunRef } from "../workflows/contract.js";
 import { KIND_STEPS } from "./kind-steps.js";
 
-/** Seconds before each retry, while the forge does not answer. These are always made. */
+/**
+ * The seconds before each of the first retries, when the forge does not answer. These retries are made whatever the
+ * settings say.
+ */
 const FIRST_DELAYS = [2, 10, 30];
 const LONGEST_DELAY = 300;
-/** A quarter of an hour. */
+/** The operator is notified after this many retries, which take about a quarter of an hour. */
 const RETRIES_BEFORE_NOTICE = 9;
 
-/** Delivers a run in the way of its kind. While the forge does not answer, it says how long to wait before the next try. */
+/**
+ * Delivers a run as its kind requires. If the forge does not answer, it returns how long to wait before the next try.
+ */
 export async function deliverRun(
   host: Host,
   ref: RunRef,
@@ -30,7 +35,7 @@ export async function deliverRun(
   const run = await dir.read();
   if (isDelivered(run)) return null;
   const outcome =
-    (await obstacle(context, run)) ?? (await KIND_STEPS[run.plan.kind.name].deliver(context, run, status));
+    (await findObstacle(context, run)) ?? (await KIND_STEPS[run.plan.kind.name].deliver(context, run, status));
   if ("pr" in outcome) {
     await endWait(host, dir, "forge");
     const number = listSteps(run, "stop").length + 1;
@@ -40,7 +45,7 @@ export async function deliverRun(
   const reason = clip(redact(outcome.reason, context.secrets), 2000);
   const { pushed, raced, passing: unanswered } = outcome;
   const { deliveryWaitHours, retryDelayScale } = run.plan.settings;
-  const delay = unanswered && !isPaused(run) ? nextDelay(retries, deliveryWaitHours) : undefined;
+  const delay = unanswered && !isPaused(run) ? getNextDelay(retries, deliveryWaitHours) : undefined;
   if (delay === undefined) return { deliveryError: `Delivery failed: ${reason}`, pushed, raced, unanswered };
   const message = `${oneLine(reason).replace(/\.$/, "")}. Delivery is tried again for up to ${plural(deliveryWaitHours, "hour")}.`;
   const wait = { reason: "forge" as const, message };
@@ -49,20 +54,27 @@ export async function deliverRun(
   return { retryInMs: Math.ceil(delay * 1000 * retryDelayScale) };
 }
 
-/** In seconds. Undefined once the delays add up to the wait. */
-function nextDelay(retries: number, waitHours: number): number | undefined {
-  const delayBefore = (retry: number) => FIRST_DELAYS[retry] ?? Math.min(30 * (retry - 1), LONGEST_DELAY);
-  const waited = Array.from({ length: retries }, (_, retry) => delayBefore(retry)).reduce((sum, each) => sum + each, 0);
-  return retries < FIRST_DELAYS.length || waited < waitHours * 3600 ? delayBefore(retries) : undefined;
+/** The seconds before the next retry. Undefined once the earlier delays add up to `waitHours`. */
+function getNextDelay(retries: number, waitHours: number): number | undefined {
+  const getDelay = (retry: number) => FIRST_DELAYS[retry] ?? Math.min(30 * (retry - 1), LONGEST_DELAY);
+  let waited = 0;
+  for (let retry = 0; retry < retries; retry++) waited += getDelay(retry);
+  return retries < FIRST_DELAYS.length || waited < waitHours * 3600 ? getDelay(retries) : undefined;
 }
 
-/** A run that keeps checkpoints pushes nothing until its remote has said that the story is still this host's. */
-async function obstacle({ host, dir, env }: RunContext, run: RunRecord): Promise<Stuck | undefined> {
-  const stuck = (reason: string, passing = false) => ({ reason, pushed: false, passing });
+/**
+ * Finds what keeps a run from pushing: a commit that adds a credential, or a checkpoint remote that does not confirm
+ * that this host still owns the story.
+ */
+async function findObstacle({ host, dir, env }: RunContext, run: RunRecord): Promise<Stuck | undefined> {
+  const fail = (reason: string, passing = false) => ({ reason, pushed: false, passing });
   const withheld = findWithheldReason(run);
-  if (withheld) return stuck(`the last commit adds ${withheld}. Resume the run to have that taken out.`);
-  return saveCheckpoint(host, dir, env).then(
-    (owner) => (owner ? stuck(movedTo(owner)) : undefined),
-    (error: unknown) => stuck(getErrorMessage(error), mayPass(getErrorMessage(error))),
-  );
+  if (withheld) return fail(`the last commit adds ${withheld}. Resume the run to have that taken out.`);
+  try {
+    const owner = await saveCheckpoint(host, dir, env);
+    return owner ? fail(movedTo(owner)) : undefined;
+  } catch (error) {
+    const message = getErrorMessage(error);
+    return fail(message, mayPass(message));
+  }
 }

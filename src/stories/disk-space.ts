@@ -8,12 +8,13 @@ import { beginWait, endWait } from "../run/waits.js";
 import type { RunRef } from "../workflows/contract.js";
 
 const POLL_MS = 1000;
-/** For a step that needs more than is free, although the disk is not full. */
+/** How often to retry when no space has been freed. A step can run out of space although the disk is not full. */
 const RETRY_MS = { first: 10_000, longest: 600_000 };
 
 /**
- * Repeats a step of a run until the disk has room for it. It waits here, and not on a timer, because the embedded
- * Temporal is on the same disk and could not store one. A step that is `pausable` gives way to the operator's pause.
+ * Repeats a step of a run until the disk has room for it. It waits inside the activity and not on a workflow timer,
+ * because the embedded Temporal server uses the same disk and could not store a timer. If the step is `pausable`, the
+ * operator's pause ends the wait.
  */
 export async function withRoomOnDisk<T>(
   host: Host,
@@ -46,14 +47,14 @@ async function waitForRoom(
   const env = await host.credentials.readEnvironment(ref.taskId).catch(() => process.env);
   const wait = { reason: "disk_full" as const, message };
   await notifyOfWait(host.home, await dir.read(), wait, env);
-  const free = async () => Math.min(await freeBytes(dir.path), await freeBytes(host.home.path));
-  const freeAtFirst = await free();
+  const measureFreeBytes = async () => Math.min(await freeBytes(dir.path), await freeBytes(host.home.path));
+  const freeAtFirst = await measureFreeBytes();
   const hasRoom = (bytes: number) => bytes >= (Date.now() < retryAt ? freeAtFirst : 0) + ROOM_TO_WORK;
   do {
-    // Even that may not fit yet.
+    // There may be no room even to record the wait, so this is tried at every poll.
     await beginWait(host, dir, wait).catch(() => {});
     await sleep(POLL_MS, undefined, { signal: host.cancellation() });
     if (pausable) unlessPaused(await dir.read());
-  } while (!hasRoom(await free()));
+  } while (!hasRoom(await measureFreeBytes()));
   await endWait(host, dir, "disk_full").catch(() => {});
 }

@@ -9,16 +9,20 @@ import { saveImage } from "../run/store/images.js";
 import type { TrackerRef } from "../trackers/rules/ref.js";
 import { findIssue } from "../trackers/rules/ref.js";
 
-const megabytes = (bytes: number) => `${bytes / 1024 ** 2} MB`;
+const formatMegabytes = (bytes: number) => `${bytes / 1024 ** 2} MB`;
 
-/** Keeps the pictures of a story's issue with its run, for the agents to see. Gives a notice for each that is left out. */
+/**
+ * Saves the images of a story's issue in its run, for the agents to see. Returns a notice for each image that is left
+ * out.
+ */
 export async function saveIssueImages(context: RunContext, tracker: TrackerRef | null): Promise<string[]> {
   const { host, dir, env, plan } = context;
   const issue = findIssue(tracker);
   if (!issue) return [];
   const { forge } = await reachForge(new Checkout(plan.repo, env), env, { http: host.forgeHttp, url: issue.url });
   const found = await forge.issueImages(issue.number);
-  // A label vouches for the text as it was, and a stranger can attach more afterwards.
+  // A label approves the issue's text as it was then, but an author without write access can attach more images
+  // afterwards.
   const isVouchedFor = tracker?.kind === "issue" && tracker.vouched !== undefined;
   const takesAll =
     !isVouchedFor ||
@@ -27,14 +31,14 @@ export async function saveIssueImages(context: RunContext, tracker: TrackerRef |
   const images = found.filter(({ isInText }) => isInText || takesAll);
 
   const notices: string[] = [];
-  let room = IMAGE_LIMITS.bytesInAll;
+  let bytesLeft = IMAGE_LIMITS.bytesInAll;
   for (const [index, image] of images.slice(0, IMAGE_LIMITS.count).entries()) {
     try {
-      const bytes = await download(image, room);
+      const bytes = await download(image, bytesLeft);
       const format = detectImageFormat(bytes);
       if (!format) throw new Error("it is not a PNG, JPEG, GIF or WebP file");
       await saveImage(dir, index + 1, format, bytes);
-      room -= bytes.length;
+      bytesLeft -= bytes.length;
     } catch (error) {
       // The query of a signed address is a credential.
       const address = clip(image.url.origin + image.url.pathname, 200);
@@ -48,7 +52,7 @@ export async function saveIssueImages(context: RunContext, tracker: TrackerRef |
   return notices;
 }
 
-async function download({ open }: IssueImage, room: number): Promise<Buffer> {
+async function download({ open }: IssueImage, bytesLeft: number): Promise<Buffer> {
   if (!open) throw new Error("it is not an attachment on the forge");
   const response = await open();
   if (!response.ok || !response.body) throw new Error(`the forge answered HTTP ${response.status}`);
@@ -56,9 +60,9 @@ async function download({ open }: IssueImage, room: number): Promise<Buffer> {
   let length = 0;
   for await (const chunk of response.body) {
     length += chunk.length;
-    if (length > Math.min(room, IMAGE_LIMITS.bytesEach))
+    if (length > Math.min(bytesLeft, IMAGE_LIMITS.bytesEach))
       throw new Error(
-        `the limit is ${megabytes(IMAGE_LIMITS.bytesEach)} each and ${megabytes(IMAGE_LIMITS.bytesInAll)} in all`,
+        `the limit is ${formatMegabytes(IMAGE_LIMITS.bytesEach)} each and ${formatMegabytes(IMAGE_LIMITS.bytesInAll)} in all`,
       );
     chunks.push(chunk);
   }

@@ -1,4 +1,4 @@
-import { deleteCheckpoint, tryCheckpoint, unlessMoved } from "../fleet/checkpoint.js";
+import { deleteCheckpoint, throwIfMoved, tryCheckpoint } from "../fleet/checkpoint.js";
 import { releaseReserve } from "../host/disk.js";
 import { exists } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
@@ -55,7 +55,7 @@ export function toCursor(task: TaskRef, run: RunRecord): RunCursor {
   };
 }
 
-/** Without what would set the run going again, since this is the ending that a `deliver` stops with. */
+/** Leaves out `resumeAfter` and `pausedAt`. A `deliver` stops with this ending, and they would restart the run. */
 function toEnding({ status, summary, role, failure }: Ending): Ending {
   return { status, summary, role, failure };
 }
@@ -64,8 +64,8 @@ export async function judgeRound(host: Host, ref: RunRef, round: number): Promis
   const run = await host.runDir(ref).read();
   const verdict = judge(run, round);
   if (verdict.status === "approved" && !isDelivered(run)) unlessPaused(run);
-  // Any other verdict leads to a delivery or a stop, and each of those has a checkpoint.
-  if (verdict.status === "continue") unlessMoved(await tryCheckpoint(host, ref));
+  // Any other verdict leads to a delivery or a stop, which saves its own checkpoint.
+  if (verdict.status === "continue") throwIfMoved(await tryCheckpoint(host, ref));
   return verdict;
 }
 
@@ -79,9 +79,10 @@ export async function recordStop(
   const dir = host.runDir(ref);
   const run = await dir.read();
   const env = await host.credentials.readEnvironment(ref.taskId).catch(() => process.env);
-  // A pause may have been lifted since a step gave way to it. A late repeat must not touch a run that has been resumed.
-  const lifted = ending.pausedAt !== undefined && !isPaused(run);
-  if (!lifted && listSteps(run, "stop").length < number) {
+  // Record nothing if the pause was lifted after a step stopped for it, or if this is a late retry and the run has
+  // since resumed.
+  const wasPauseLifted = ending.pausedAt !== undefined && !isPaused(run);
+  if (!wasPauseLifted && listSteps(run, "stop").length < number) {
     await releaseReserve(dir.path);
     await endSandboxes(dir, run.plan, env);
     await removeTree(dir.file("trees"));
@@ -97,7 +98,10 @@ export async function recordStop(
   return toCursor(ref, stopped);
 }
 
-/** Applies a signal to the run as it stands now. One that does not fit changes nothing, and the reason is returned. */
+/**
+ * Applies a signal to the run in its current state. If the signal does not apply, nothing changes and the reason is
+ * returned.
+ */
 export async function takeSignal(
   host: Host,
   ref: RunRef,
@@ -109,16 +113,17 @@ export async function takeSignal(
     return { cursor: null, ignored: "The run's directory is gone." };
   }
   const before = await dir.read();
-  const meant = await withEditedBrief(ref, before, signal);
-  const effect = "ignored" in meant ? meant : applySignal(before, meant, new Date().toISOString());
-  for (const step of "steps" in effect ? effect.steps : []) await host.record(dir, step);
-  if ("steps" in effect && effect.steps.length > 0) await tryCheckpoint(host, ref);
+  const edited = await withEditedBrief(ref, before, signal);
+  const effect = "ignored" in edited ? edited : applySignal(before, edited, new Date().toISOString());
+  const steps = "steps" in effect ? effect.steps : [];
+  for (const step of steps) await host.record(dir, step);
+  if (steps.length > 0) await tryCheckpoint(host, ref);
   const run = await dir.read();
   if (currentStop(run)) host.release(dir);
   return { cursor: toCursor(ref, run), ignored: "ignored" in effect ? effect.ignored : null };
 }
 
-/** Stops whatever a cancelled workflow leaves behind: a run at work, or one that would go on by itself. */
+/** After a workflow is cancelled, stops its run if that is still working or would resume automatically. */
 export async function recordCancel(host: Host, task: TaskRef): Promise<void> {
   const taskDir = new TaskDir(task.taskDir);
   const run = await (await taskDir.currentRun())?.read();
@@ -135,7 +140,8 @@ export async function recordCancel(host: Host, task: TaskRef): Promise<void> {
 }
 
 export async function closeTask(host: Host, { taskId, taskDir, ask }: JobRef): Promise<void> {
-  // No other host can take an embedded service's story, and later there would be no token to delete its checkpoint with.
+  // Delete an embedded service's checkpoint now. No other host can take its story, and the token for the remote is
+  // about to be deleted.
   if (host.credentials.areLeftByCommands)
     await host.credentials
       .readEnvironment(taskId)

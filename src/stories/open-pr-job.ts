@@ -21,10 +21,10 @@ import { TaskDir } from "../run/store/task-dir.js";
 import type { JobRef, Refusal, RunCursor } from "../workflows/contract.js";
 import { takeSignal, toCursor } from "./lifecycle.js";
 
-/** They travel in Temporal's history. */
+/** A limit on the conflicting paths to return, because they are stored in Temporal's history. */
 const MAX_PATHS = 500;
 
-/** The run that answers a command: the one at work, a stopped one that it can go on with, or a new one. */
+/** Returns the run for a PR job request: the one that is working, a stopped one that can continue, or a new one. */
 export async function openJob(host: Host, task: JobRef): Promise<RunCursor | Refusal | Declined | null> {
   const taskDir = new TaskDir(task.taskDir);
   const current = await (await taskDir.currentRun())?.read();
@@ -40,48 +40,51 @@ export async function openJob(host: Host, task: JobRef): Promise<RunCursor | Ref
     const change = await host.locks.hold(commonDir, () => findChange(checkout, request, env, host.forgeHttp));
     const planned = await planJob(request, { checkout, change, ask, ordinal: (current?.plan.ordinal ?? 0) + 1 }, env);
     const ref = current && toCursor(task, current).run;
-    if (ref && goesOnWith(current, planned.plan)) {
+    if (ref && canContinue(current, planned.plan)) {
       const stop = currentStop(current);
       const name = stop?.deliveryError ? "deliver" : "resume";
-      return (
-        await takeSignal(host, ref, { id: ask, name, argument: { when: stop?.number, open_pr: request.publish } })
-      ).cursor;
+      const argument = { when: stop?.number, open_pr: request.publish };
+      const { cursor } = await takeSignal(host, ref, { id: ask, name, argument });
+      return cursor;
     }
-    // Only a converge's commits are kept on its branch, and that is never pushed under its own name.
+    // Only a converge keeps commits on its local branch. That branch is never pushed under its own name, so the
+    // remote's names do not matter.
     if (request.kind === "converge") await new BranchNames(checkout, new Set()).checkRoomFor(planned.plan.branch);
     const run = await createRun({ host, taskDir, env }, planned.plan, (context) => populateJobRun(context, planned));
-    // A busy base means many merge-gates, and none holds anything that was paid for.
+    // Delete the previous merge-gate's run. A busy base causes many of them, and none holds paid work.
     if (ref && request.kind === "merge-gate") await removeTree(taskDir.run(ref.runId).path);
     else if (ref && getPhase(current) === "waiting") await takeSignal(host, ref, { id: ask, name: "redevelop" });
     return toCursor(task, run);
   } catch (error) {
     if (error instanceof DeclinedError) return error.outcome;
-    if (![401, 403].includes(getHttpStatus(error) ?? 0) || rateLimitWait(error) !== undefined)
-      return refusalFor(error, env);
-    return { refused: `The forge refused the token: ${clip(getErrorMessage(error), 300)}` };
+    const status = getHttpStatus(error);
+    const isTokenRefused = (status === 401 || status === 403) && rateLimitWait(error) === undefined;
+    if (isTokenRefused) return { refused: `The forge refused the token: ${clip(getErrorMessage(error), 300)}` };
+    return refusalFor(error, env);
   }
 }
 
-/** Whether a stopped run is unfinished work on the very thing that is being asked for. */
-function goesOnWith(run: RunRecord, wanted: Plan): boolean {
-  const [had, asked] = [requirePrJob(run.plan), requirePrJob(wanted)];
-  const known = new Set(had.claims.flatMap(({ keys }) => keys));
+/** Whether a stopped run is unfinished work on exactly what the new request asks for. */
+function canContinue(run: RunRecord, wanted: Plan): boolean {
+  const previous = requirePrJob(run.plan);
+  const requested = requirePrJob(wanted);
+  const known = new Set(previous.claims.flatMap(({ keys }) => keys));
   return (
     getPhase(run) === "waiting" &&
-    had.fingerprint === asked.fingerprint &&
+    previous.fingerprint === requested.fingerprint &&
     // A merge that has been paid for is worth finishing although the base has moved. A trial merge is not.
-    (had.kind !== "merge-gate" || had.baseTip === asked.baseTip) &&
-    (asked.head === had.head || (asked.head === headAt(run) && currentStop(run)?.pushed === true)) &&
-    asked.claims.every(({ keys }) => keys.every((key) => known.has(key)))
+    (previous.kind !== "merge-gate" || previous.baseTip === requested.baseTip) &&
+    (requested.head === previous.head || (requested.head === headAt(run) && currentStop(run)?.pushed === true)) &&
+    requested.claims.every(({ keys }) => keys.every((key) => known.has(key)))
   );
 }
 
 export async function populateJobRun(context: RunContext, { gate }: Planned): Promise<void> {
   let job = requirePrJob(context.plan);
   await populateRun(context, gate, async () => {
-    if (job.merges) job = { ...job, ...(await trialMerge(context)) };
+    if (job.merges) job = { ...job, ...(await tryMerge(context)) };
     const { kind, settings } = context.plan;
-    // The limit is on the coder's rounds.
+    // The limit counts the coder's rounds, so a first round that only reviews is added to it.
     const maxRounds = settings.maxRounds + (job.intake ? 1 : 0);
     return { kind: "job" in kind ? { ...kind, job } : kind, settings: { ...settings, maxRounds } };
   });
@@ -89,7 +92,7 @@ export async function populateJobRun(context: RunContext, { gate }: Planned): Pr
   if (job.merges && job.intake && merged) await commitTree(context, 1, "merge", async () => merged);
 }
 
-async function trialMerge({
+async function tryMerge({
   plan,
   repo,
 }: RunContext): Promise<{ conflicts: string[]; intake: boolean; reviewFrom: string }> {

@@ -19,10 +19,16 @@ import { saveIssueImages } from "./issue-images.js";
 import { toCursor } from "./lifecycle.js";
 import { planRun } from "./plan-run.js";
 
-/** One at each poll. An origin that cannot be fetched from may be down, or may have the wrong key for good. */
-const PASSING_TRIES = 30;
+/**
+ * How many polls retry a failure that may be temporary. It is limited because an origin that cannot be fetched from may
+ * be down, but may also have the wrong key.
+ */
+const MAX_TRIES = 30;
 
-/** The story's current run, or a new one if it has none. What the operator must fix is refused here, before any cost. */
+/**
+ * Returns the story's current run, or creates one. Anything that the operator must fix is refused here, before money is
+ * spent.
+ */
 export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Refusal> {
   const taskDir = new TaskDir(task.taskDir);
   const dir = await taskDir.currentRun();
@@ -41,15 +47,15 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
     const ordinal = (current?.plan.ordinal ?? 0) + 1;
     const request = await currentRequest(host, taskDir, env);
     const { tracker } = request;
-    const trackersPlan = tracker && (await getTracker(tracker).planRun?.(host, request, tracker, ordinal, env));
-    const { plan, gate, deliveredAs } = trackersPlan
-      ? { ...trackersPlan, deliveredAs: undefined }
+    const trackerPlan = tracker && (await getTracker(tracker).planRun?.(host, request, tracker, ordinal, env));
+    const { plan, gate, deliveredAs } = trackerPlan
+      ? { ...trackerPlan, deliveredAs: undefined }
       : await planRun(host, request, ordinal, env);
     async function fill(context: RunContext): Promise<void> {
       if (deliveredAs) return recordEarlierDelivery(context, deliveredAs);
       const notices = [...context.plan.notices, ...(await saveIssueImages(context, request.tracker))];
       await populateRun({ ...context, plan: { ...context.plan, notices } }, gate);
-      // A story that was moved meanwhile must not be taken back.
+      // If the story was moved to another host meanwhile, this activity was cancelled and must not take it back.
       Context.current().cancellationSignal.throwIfAborted();
       await saveCheckpoint(host, context.dir, env, "new");
     }
@@ -62,9 +68,10 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
     if (!(error instanceof InputError) && (!task.mirrored || error instanceof CancelledFailure)) throw error;
     const message = await withoutSecrets(getErrorMessage(error), env);
     const tries = (refused?.tries ?? 0) + 1;
-    const mayPass = error instanceof UnreachableError || !(error instanceof InputError) || isDiskFull(error);
-    const passing = mayPass && tries < PASSING_TRIES;
-    // Nobody may be watching, so its tracker is told, unless the trouble is of a kind that passes.
+    const mayBeTemporary = error instanceof UnreachableError || !(error instanceof InputError) || isDiskFull(error);
+    const passing = mayBeTemporary && tries < MAX_TRIES;
+    // Store the refusal for the tracker sync, because nobody may be watching. The sync reports it unless it is
+    // temporary.
     if (task.mirrored) await taskDir.writeRefusal({ message, at: new Date().toISOString(), passing, tries });
     if (!passing) await spendLabel(taskDir);
     return { refused: message, passing };

@@ -1,4 +1,4 @@
-import { briefFor } from "../brief-review/rules/brief.js";
+import { planBriefReview } from "../brief-review/rules/brief.js";
 import { resolveSettings } from "../config/rules/resolve.js";
 import { isIssueInRepo } from "../forges/detect.js";
 import type { PullRequest } from "../forges/forge.js";
@@ -19,7 +19,7 @@ import type { RunKind } from "../run/rules/kinds/index.js";
 import type { StoryRequest } from "../run/rules/plan.js";
 import { parseIssueUrl } from "../trackers/issues/rules/ref.js";
 
-/** Fixes the rules of a story's run. `deliveredAs` is the story's PR, from a run whose directory is gone. */
+/** Plans a story's run. `deliveredAs` is set if the story already has a PR, from a run whose directory is gone. */
 export async function planRun(
   host: Host,
   request: StoryRequest,
@@ -43,7 +43,7 @@ export async function planRun(
   const kind: RunKind =
     mode === "brief-review"
       ? { name: mode, brief: { since: since || null, passFacts: false } }
-      : { name: mode, brief: briefFor(story, rules.settings, base.sha) };
+      : { name: mode, brief: planBriefReview(story, rules.settings, base.sha) };
   const taken = new BranchNames(checkout, branches);
   const naming = { prefix: rules.settings.branchPrefix ?? "", base: base.branch, forge, taken };
   const { deliveredAs, ...name } = await nameRun(request, firstOrdinal, naming);
@@ -57,13 +57,13 @@ export async function planRun(
   if (origin && !forgeRef && openPr) rules.notices.push(UNKNOWN_FORGE);
   const fork = await forkNotice(checkout, remote, env);
   if (fork) rules.notices.push(fork);
-  const issue = await ownIssue(request, checkout, forgeRef, env);
-  const about = { taskId, kind, story, idempotencyKey, issue };
-  return { plan: { ...rules, ...name, ...about, base, forge: forgeRef }, gate, deliveredAs };
+  const issue = await findIssueToClose(request, checkout, forgeRef, env);
+  const plan = { ...rules, ...name, taskId, kind, story, idempotencyKey, issue, base, forge: forgeRef };
+  return { plan, gate, deliveredAs };
 }
 
-/** A story may stand for an issue of another repository, and that is not its PR's to close. */
-async function ownIssue(
+/** The number of the issue that the run's PR closes. An issue of another repository is never closed. */
+async function findIssueToClose(
   { tracker, story }: StoryRequest,
   checkout: Checkout,
   forge: ForgeRef | null,

@@ -26,7 +26,7 @@ import { newSyncState, type SyncState } from "../trackers/rules/sync-state.js";
 import type { Moved, MoveRef, Refusal, TaskRef } from "../workflows/contract.js";
 import { saveIssueImages } from "./issue-images.js";
 
-/** Makes another host's story this one's, as its checkpoint has it. It is safe to repeat. */
+/** Takes over a story from another host, starting from its checkpoint. It is safe to repeat. */
 export async function takeOver(host: Host, task: TaskRef, ref: MoveRef): Promise<Moved | Refusal> {
   const env = await host.credentials.readEnvironment(task.taskId);
   try {
@@ -42,7 +42,7 @@ async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved>
   const [config, hostLayer] = await Promise.all([readTrackerConfig({}, env), readHostConfig(undefined, env)]);
   const { settings } = resolveSettings([hostLayer]);
   if (!settings.checkpointRemote) throw new InputError(`${config.path} has no checkpoint_remote to take the run from.`);
-  const repo = (await writableCheckout(checkoutFor(ref, config), env)).checkout.path;
+  const repo = (await writableCheckout(findCheckout(ref, config), env)).checkout.path;
   const remote = await CheckpointRemote.open(repo, settings.checkpointRemote, taskId, env);
   const found = await remote.fetch();
   const checkpoint = found?.checkpoint;
@@ -58,7 +58,7 @@ async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved>
     requestSchema.parse({ ...request, repo, tracker, storyPath: null, layers: [...request.layers, hostLayer] }),
   );
   if (found && (found.checkpoint.host !== ref.host || (await taskDir.currentRunId()) !== found.checkpoint.plan.runId)) {
-    const plan = await planHere({ ...found.checkpoint.plan, hostFile: hostLayer.source }, repo, settings, env);
+    const plan = await adaptPlan({ ...found.checkpoint.plan, hostFile: hostLayer.source }, repo, settings, env);
     const head = headAt(buildRecord(plan, found.checkpoint.steps));
     if (plan.lfs) await remote.fetchLfs(head);
     await createRun({ host, taskDir, env }, plan, async (context) => {
@@ -94,16 +94,23 @@ async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved>
   };
 }
 
-/** The one that was named, the project's, or that of the one project whose folder has the same name. */
-function checkoutFor({ repo, from }: MoveRef, { projects, path }: TrackerConfig): string {
-  const [alike, ...others] = Object.values(projects).filter((each) => basename(each.repo) === basename(from.repo));
-  const found = repo ?? projects[from.source?.project ?? ""]?.repo ?? (others.length === 0 ? alike?.repo : undefined);
+/**
+ * Finds this host's checkout: the one given with `--repo`, the project's, or that of the only project whose folder has
+ * the same name.
+ */
+function findCheckout({ repo, from }: MoveRef, { projects, path }: TrackerConfig): string {
+  const [sameName, ...others] = Object.values(projects).filter((each) => basename(each.repo) === basename(from.repo));
+  const found =
+    repo ?? projects[from.source?.project ?? ""]?.repo ?? (others.length === 0 ? sameName?.repo : undefined);
   if (found) return found;
   throw new InputError(`${path} has no project for ${from.repo}. Add one, or name that host's checkout with --repo.`);
 }
 
-/** Where credentials go is for this host to say, and never for a checkpoint. */
-async function planHere(plan: Plan, repo: string, own: Settings, env: Environment): Promise<Plan> {
+/**
+ * Adapts a checkpoint's plan to this host. The settings that decide where credentials go always come from this host,
+ * never from a checkpoint.
+ */
+async function adaptPlan(plan: Plan, repo: string, hostSettings: Settings, env: Environment): Promise<Plan> {
   const checkout = new Checkout(repo, env);
   const remote = await reachRemote(checkout, env, { openPr: plan.settings.openPr });
   const describeForge = (forge: Plan["forge"]) => (forge ? `${forge.owner}/${forge.repo}`.toLowerCase() : "no forge");
@@ -112,7 +119,7 @@ async function planHere(plan: Plan, repo: string, own: Settings, env: Environmen
       `The run is of ${describeForge(plan.forge)}, and the origin of ${repo} is ${describeForge(remote.ref)}.`,
     );
   await findBase(checkout, remote, plan.base.branch);
-  const { passEnv, registryTokens, checkpointRemote, sandbox, maxDailyCostUsd } = own;
+  const { passEnv, registryTokens, checkpointRemote, sandbox, maxDailyCostUsd } = hostSettings;
   const settings = { ...plan.settings, passEnv, registryTokens, checkpointRemote, sandbox, maxDailyCostUsd };
   const devcontainerImage =
     plan.sandbox.kind === "docker" && plan.sandbox.devcontainer ? plan.sandbox.image : undefined;

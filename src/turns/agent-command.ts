@@ -9,7 +9,7 @@ import type { JobSpec } from "../run/sandbox-jobs.js";
 import { MODEL_PORT } from "../sandbox/sandbox.js";
 import { meterOptionsFor } from "./metering.js";
 
-/** The part of a job that starts an agent's CLI, and leads it to its model through the broker. */
+/** The part of a sandbox job that starts an agent's CLI and routes its model requests through the broker. */
 export async function agentCommand(
   context: RunContext,
   job: string,

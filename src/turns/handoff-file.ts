@@ -6,7 +6,10 @@ import { MAX_HANDOFF_BYTES } from "../run/rules/handoff/parse.js";
 
 export type WrittenHandoff = { text: string } | { problem: string };
 
-/** Reads what an agent left as its handoff. A link could point at any file of the host, and a pipe would never end. */
+/**
+ * Reads the handoff that an agent wrote. Only a regular file is accepted: a link could point at any file on the host,
+ * and reading a pipe would never end.
+ */
 export async function readWrittenHandoff(path: string): Promise<WrittenHandoff> {
   try {
     const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
@@ -20,12 +23,9 @@ export async function readWrittenHandoff(path: string): Promise<WrittenHandoff> 
       await file.close();
     }
   } catch (error) {
-    if (getErrorCode(error) === "ENOENT") return { problem: "No handoff file was written." };
-    return {
-      problem:
-        getErrorCode(error) === "ELOOP"
-          ? "The handoff is a symbolic link. Write a regular file."
-          : "The handoff is not a readable text file.",
-    };
+    const code = getErrorCode(error);
+    if (code === "ENOENT") return { problem: "No handoff file was written." };
+    if (code === "ELOOP") return { problem: "The handoff is a symbolic link. Write a regular file." };
+    return { problem: "The handoff is not a readable text file." };
   }
 }

@@ -4,7 +4,7 @@ import { formatUsd } from "../lib/text.js";
 import { notifyOfWait } from "../notifiers/run-notices.js";
 import type { RunContext } from "../run/context.js";
 import { formatTime } from "../run/rules/progress.js";
-import { currentWait, type RunRecord, recordedJobs, sumStepCosts } from "../run/rules/record.js";
+import { currentWait, listRecordedJobs, type RunRecord, sumStepCosts } from "../run/rules/record.js";
 import type { StepOf } from "../run/rules/steps.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import { beginWait, endWait } from "../run/waits.js";
@@ -15,7 +15,7 @@ import { sumUsage, sumUsd, withoutRequestsInFlight } from "../spend/usage.js";
 import type { TurnProgress } from "../workflows/contract.js";
 import { identifyRun } from "./spender.js";
 
-/** What the broker of one of a run's jobs is told. */
+/** The prices, ceilings and files with which a job's broker meters its requests. */
 export async function meterOptionsFor(
   context: RunContext,
   job: string,
@@ -31,51 +31,55 @@ export async function meterOptionsFor(
     hostFolder: host.home.spend,
     prices: plan.settings.prices,
     runCeilingUsd: plan.settings.maxCostUsd,
-    hostCeilingUsd: await currentHostCeiling(context),
-    recorded: { usd: sumStepCosts(run), jobs: recordedJobs(run) },
+    hostCeilingUsd: await readCurrentHostCeiling(context),
+    recorded: { usd: sumStepCosts(run), jobs: listRecordedJobs(run) },
   };
 }
 
-/** What a job's broker counted. */
+/** The tokens and cost that a job's broker counted. */
 export function readJobUsage(dir: RunDir, job: string): ReturnType<typeof sumUsage> {
   return sumUsage(new UsageFile(dir.usageFile).read().filter((record) => record.job === job));
 }
 
-/** What the turns have cost that were cancelled, and have no step yet. */
+/** The cost of each turn that was cancelled and has no step yet. */
 export function readUnfinishedTurns(dir: RunDir, run: RunRecord): StepOf<"stop">["unfinishedTurns"] {
-  const recorded = recordedJobs(run);
+  const recorded = listRecordedJobs(run);
   const records = new UsageFile(dir.usageFile).read().filter(({ job }) => !recorded.includes(job));
   const jobs = [...new Set(records.map(({ job }) => job))];
   if (jobs.length === 0) return undefined;
   return jobs.map((job) => ({ job, costUsd: sumUsd(records.filter((record) => record.job === job)) }));
 }
 
-/** What a run has spent, with the turns that are still at work. */
+/** What a run has spent, including the turns that are still running. */
 export function readLiveCost(dir: RunDir, run: RunRecord): number {
-  const recorded = recordedJobs(run);
+  const recorded = listRecordedJobs(run);
   const records = withoutRequestsInFlight(new UsageFile(dir.usageFile).read(), Date.now());
   return sumStepCosts(run) + sumUsd(records.filter(({ job }) => !recorded.includes(job)));
 }
 
-/** How long a turn has to wait before the host's ceiling is looked at again. Null if it may start. */
+/** Returns how long a turn must wait before checking the host's ceiling again, or null if it may start now. */
 export async function waitForHostCeiling(context: RunContext, run: RunRecord): Promise<TurnProgress["wait"]> {
   const { host, dir, env, plan } = context;
   const now = Date.now();
-  const ceilingUsd = await currentHostCeiling(context);
+  const ceilingUsd = await readCurrentHostCeiling(context);
   const reached = checkHostCeiling(host.ledger, ceilingUsd, now);
-  if (!reached) return endWait(host, dir, "host_ceiling").then(() => null);
+  if (!reached) {
+    await endWait(host, dir, "host_ceiling");
+    return null;
+  }
   const message =
     `This host has spent ${formatUsd(reached.spentUsd)} in 24 hours, and its ceiling is ${formatUsd(ceilingUsd ?? 0)}. ` +
     `The run goes on by itself at ${formatTime(reached.until)}, or sooner if you raise max_daily_cost_usd in the host's TOML.`;
   const wait = { reason: "host_ceiling" as const, message };
   if (await beginWait(host, dir, wait)) await notifyOfWait(host.home, run, wait, env);
-  // Every look adds to the workflow's history, so they become fewer as the wait goes on.
-  const waitedMs = now - Date.parse(currentWait(run)?.at ?? new Date(now).toISOString());
+  // Every check adds to the workflow's history, so the checks become less frequent as the wait goes on.
+  const waitingSince = currentWait(run)?.at;
+  const waitedMs = waitingSince ? now - Date.parse(waitingSince) : 0;
   const ms = Math.min(reached.until - now, Math.max(plan.settings.pollSeconds * 1000, waitedMs / 10));
   return { ms: Math.ceil(ms), until: new Date(reached.until).toISOString(), reason: "host_ceiling" };
 }
 
-/** A file that is gone, or is being edited, leaves the ceiling that the run began with. */
-function currentHostCeiling({ plan, env }: RunContext): Promise<number | null> {
+/** If the host config file is missing or half edited, this returns the ceiling that the run started with. */
+function readCurrentHostCeiling({ plan, env }: RunContext): Promise<number | null> {
   return readHostCeiling(plan.hostFile ?? undefined, env).catch(() => plan.settings.maxDailyCostUsd);
 }

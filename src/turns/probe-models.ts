@@ -10,7 +10,7 @@ import { INSIDE } from "../lib/sandbox-paths.js";
 import { clip, oneLine } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
 import { runEnded } from "../run/endings.js";
-import { agentsToProbe, listProbes, nextProbe } from "../run/rules/probes.js";
+import { listAgentsToProbe, listProbes, nextProbe } from "../run/rules/probes.js";
 import { getEpoch, type RunRecord } from "../run/rules/record.js";
 import { probeName, type StepOf } from "../run/rules/steps.js";
 import { runSandboxed } from "../run/sandbox-jobs.js";
@@ -24,9 +24,9 @@ const PROMPT = "Reply with the one word: OK";
 const TIMEOUT_SECONDS = 90;
 const LOG_BYTES = 1024 * 1024;
 
-/** Before a run's first turn: ends the run if any role's model or credential is refused. */
+/** Tests each role's model and credential before a run's first turn, and stops the run if one is refused. */
 export async function probeModels(context: RunContext, run: RunRecord): Promise<void> {
-  await allSettled(agentsToProbe(run).map((agent) => probeModel(context, agent)));
+  await allSettled(listAgentsToProbe(run).map((agent) => probeModel(context, agent)));
 }
 
 export async function openProvenModel({ host, env }: RunContext, agent: Agent): Promise<ProvenModel> {
@@ -42,7 +42,7 @@ async function probeModel(context: RunContext, agent: Agent): Promise<void> {
     if (next.kind === "give up") throw runEnded(next.ending);
     if (next.kind === "done" || (await proven.recall())) return;
     await sleep(Math.max(0, next.at - Date.now()), undefined, { signal: host.cancellation() });
-    // Of many stories that start together, one asks.
+    // The lock makes stories that start together share one probe.
     await host.locks.hold(proven.file, async () => {
       if (await proven.recall()) return;
       const probe = await sendProbe(context, run, agent);
@@ -52,7 +52,7 @@ async function probeModel(context: RunContext, agent: Agent): Promise<void> {
   }
 }
 
-/** It goes the way that a turn will: from the CLI, in the sandbox, through the broker. */
+/** A probe takes the same route as a turn: from the CLI, in the sandbox, through the broker. */
 async function sendProbe(context: RunContext, run: RunRecord, agent: Agent): Promise<StepOf<"probe">> {
   const { role, tool, model } = agent;
   const key = { role, tool, epoch: getEpoch(run), try: listProbes(run, agent).length + 1 };

@@ -12,7 +12,7 @@ const REMEMBER_MS = 6 * 3600 * 1000;
 
 const provenSchema = z.object({ at: z.number(), answeredBy: z.string() });
 
-/** The host's memory that a model has answered to a credential. */
+/** Caches on the host that a model has answered with a credential, so that it need not be probed again. */
 export class ProvenModel {
   readonly file: string;
 
@@ -20,7 +20,7 @@ export class ProvenModel {
     this.file = join(home.models, `${tool}-${digest([model, baseUrl, headers])}.json`);
   }
 
-  /** The model that answered, if that was lately. */
+  /** The model that answered, unless the entry has expired. */
   async recall(): Promise<string | undefined> {
     const proven = await readJsonIfWhole(this.file, provenSchema);
     return proven && Date.now() - proven.at < REMEMBER_MS ? proven.answeredBy : undefined;

@@ -10,7 +10,7 @@ import { computeCost, headAt, ledgerAt } from "../run/rules/record.js";
 import { skipsReview } from "../run/rules/verdict.js";
 import { workspaceMounts } from "../run/sandbox-jobs.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
-import { reviewerBriefing } from "./prompts/reviewer.js";
+import { briefReviewer } from "./prompts/reviewer.js";
 import { takeTurn } from "./take-turn.js";
 
 export async function reviewerTurn(host: Host, ref: RunRef, round: number, name: string): Promise<TurnProgress> {
@@ -29,7 +29,7 @@ export async function reviewerTurn(host: Host, ref: RunRef, round: number, name:
       const mounts = workspaceMounts(context, await reviewTree(context, round), { writable: false });
       return (await exists(artifacts.source)) ? [...mounts, artifacts] : mounts;
     },
-    brief: (run, attempt) => reviewerBriefing(context, run, round, reviewer, attempt),
+    brief: (run, attempt) => briefReviewer(context, run, round, reviewer, attempt),
     async accept(run, written, attempt) {
       if ("problem" in written) return { kind: "invalid", problems: [written.problem] };
       const { handoff, problems } = parseHandoff(written.text);
@@ -48,7 +48,10 @@ export async function reviewerTurn(host: Host, ref: RunRef, round: number, name:
   });
 }
 
-/** The panel shares one clean copy of the commit. The coder's worktree can hold files that the commit does not. */
+/**
+ * Returns a clean copy of the round's commit, which the panel shares. The coder's worktree may hold files that the
+ * commit does not.
+ */
 export async function reviewTree(context: RunContext, round: number): Promise<string> {
   const { host, dir, repo } = context;
   const sha = headAt(await dir.read(), round);

@@ -6,8 +6,8 @@ import { listSpellings, REDACTED } from "../lib/secrets.js";
 const MAX_FILE_BYTES = 256 * 1024 * 1024;
 
 /**
- * Overwrites known secrets in what a sandbox that has ended left behind. Each keeps its length, so that a database
- * stays whole. No link is followed.
+ * Overwrites known secrets in the files that an ended sandbox left behind. The replacement has the same length, so that
+ * a database file stays valid. Links are not followed.
  */
 export async function scrubFolders(folders: readonly string[], secrets: readonly string[]): Promise<void> {
   const spellings = listSpellings(secrets).map((secret) => Buffer.from(secret));
@@ -19,8 +19,9 @@ export async function scrubFolders(folders: readonly string[], secrets: readonly
 
 async function scrubFile(path: string, secrets: readonly Buffer[]): Promise<void> {
   const file = await open(path, "r+").catch(() => undefined);
+  if (!file) return;
   try {
-    if (!file || (await file.stat()).size > MAX_FILE_BYTES) return;
+    if ((await file.stat()).size > MAX_FILE_BYTES) return;
     const bytes = await file.readFile();
     for (const secret of secrets) {
       const cover = Buffer.from(REDACTED.padEnd(secret.length, "*").slice(0, secret.length));
@@ -28,6 +29,6 @@ async function scrubFile(path: string, secrets: readonly Buffer[]): Promise<void
         await file.write(cover, 0, cover.length, at);
     }
   } finally {
-    await file?.close();
+    await file.close();
   }
 }

@@ -1,7 +1,6 @@
 import { clip, oneLine } from "../lib/text.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
-import type { Plan } from "../run/rules/plan.js";
-import { getTitle } from "../run/rules/plan.js";
+import { getTitle, type Plan } from "../run/rules/plan.js";
 import type { Spender } from "../spend/usage.js";
 
 /** How a run is named in the spend ledger. */

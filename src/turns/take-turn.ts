@@ -33,17 +33,17 @@ import { type Failed, readTry } from "./turn-result.js";
 
 type Outcome = StepOf<"turn">["outcome"];
 
-/** A turn whose process ran to its end is done, or is sent back with a list of problems. */
+/** The outcome of a try whose process finished: accepted, or sent back with a list of problems. */
 export type TurnJudgement = Exclude<Outcome, Failed>;
 
 export interface Briefing {
   prompt: string;
-  /** Files for the agent to read at will, by their path under `INSIDE.context`. */
+  /** Files that the agent may read, by their path under `INSIDE.context`. */
   context: Record<string, string>;
 }
 
-/** What makes a turn the coder's or a reviewer's. */
-export interface Role {
+/** The parts of a turn that depend on its role. */
+interface Role {
   name: string;
   timeoutSeconds: number;
   services: Service[];
@@ -56,12 +56,14 @@ export interface Role {
 const CUT_SHORT_BY_LIMIT: readonly FailureClass[] = ["usage_limited", "host_ceiling"];
 const LOG_BYTES = 256 * 1024 * 1024;
 
-/** Takes a role's turn in a round, through any correction. Every wait is left to Temporal. */
+/**
+ * Runs a role's turn in a round, including any correction. It never sleeps between tries: Temporal does the waiting.
+ */
 export async function takeTurn(context: RunContext, round: number, role: Role): Promise<TurnProgress> {
   for (;;) {
     const run = await context.dir.read();
     const now = Date.now();
-    const started = await startedTry(context, run, role.name, round);
+    const started = await findStartedTry(context, run, role.name, round);
     const next = started ?? nextTry(run, role.name, round, now);
     switch (next.kind) {
       case "done":
@@ -78,26 +80,33 @@ export async function takeTurn(context: RunContext, round: number, role: Role): 
         throw ApplicationFailure.create({ type: next.failure, message, nextRetryDelay: Math.ceil(next.until - now) });
       }
       case "try": {
-        const atCeiling = !started && checkCeiling(run, readLiveCost(context.dir, run));
-        if (atCeiling) throw runEnded(atCeiling);
-        const wait = started ? null : await waitForHostCeiling(context, run);
-        if (wait) return { costUsd: computeCost(run).usd, wait };
-        if (!started && listTurns(run, role.name).every(({ epoch }) => epoch !== next.epoch))
-          await probeModels(context, run);
-        await context.host.record(context.dir, await tryTurn(context, run, round, role, next));
+        if (!started) {
+          const atCeiling = checkCeiling(run, readLiveCost(context.dir, run));
+          if (atCeiling) throw runEnded(atCeiling);
+          const wait = await waitForHostCeiling(context, run);
+          if (wait) return { costUsd: computeCost(run).usd, wait };
+          const isFirstTryOfEpoch = listTurns(run, role.name).every(({ epoch }) => epoch !== next.epoch);
+          if (isFirstTryOfEpoch) await probeModels(context, run);
+        }
+        await context.host.record(context.dir, await runTry(context, run, round, role, next));
       }
     }
   }
 }
 
-/** A try that has begun is seen to its end, whatever has been spent or signalled since. */
-async function startedTry({ dir }: RunContext, run: RunRecord, role: string, round: number): Promise<Try | undefined> {
+/** Finds a try whose job has already started. It is always finished, whatever has been spent or signalled since. */
+async function findStartedTry(
+  { dir }: RunContext,
+  run: RunRecord,
+  role: string,
+  round: number,
+): Promise<Try | undefined> {
   const files = jobFiles(dir.job(turnName({ round, role, try: listTurns(run, role, round).length + 1 })));
   if (!(await exists(files.owner))) return undefined;
   return (await readJsonIfWhole(files.attempt, trySchema)) ?? planTry(run, role, round);
 }
 
-async function tryTurn(
+async function runTry(
   context: RunContext,
   run: RunRecord,
   round: number,
@@ -111,14 +120,14 @@ async function tryTurn(
 
   const { secrets } = context;
   const { report, failed } = await readTry({ jobDir, tool: agent.tool, exit, settings: run.plan.settings, secrets });
-  // The next story is to find that out before it pays for anything.
+  // Forget that the model worked, so that the next story probes it before paying for anything.
   if (isRefusal(failed?.failure))
     await openProvenModel(context, agent).then(
       (proven) => proven.forget(),
       () => {},
     );
   const raw = await readWrittenHandoff(join(jobDir, "handoff", handoffFileName(round, agent.role)));
-  // A handoff is quoted in the PR, in comments and in Temporal's history.
+  // Mask secrets, because a handoff is quoted in the PR, in comments and in Temporal's history.
   const written = "text" in raw ? { text: await masked(raw.text, secrets) } : raw;
   const transcripts = join(context.dir.agentHome(agent.role), ENGINES[agent.tool].stateFolder);
   await scrubFolders([join(jobDir, "handoff"), ...(exit.redacted ? [transcripts] : [])], secrets);
@@ -129,7 +138,8 @@ async function tryTurn(
   const outcome = failed && !(judged.kind === "done" && judged.handoff?.status) ? failed : judged;
   if (outcome.kind === "done" && "text" in written) await context.dir.writeHandoff(round, agent.role, written.text);
 
-  // A session in which the model never answered holds only a prompt, and the next try would send that again.
+  // If the model never answered, the new session holds only the prompt, which the next try sends again. So it is not
+  // kept.
   const session = (report.active && report.sessionId) || attempt.session?.id;
   const sessionId = session && !(failed && endsSession(failed.failure)) ? session : null;
   const usage = readJobUsage(context.dir, turnName(key));
@@ -172,7 +182,7 @@ async function prepareJob(
   const home = runContext.dir.agentHome(agent.role);
   // Some package managers install into HOME.
   if (!(await exists(home))) await (await findLayer(runContext, runContext.plan.base.sha, round))?.copyHome(home);
-  // The handoff folder is this try's alone: no agent can write another's, or pass off an earlier one as new.
+  // Each try has its own handoff folder, so an agent cannot write another's handoff or reuse an earlier one.
   const own: Mount[] = [
     { source: home, target: INSIDE.home, writable: true },
     { source: join(jobDir, "handoff"), target: INSIDE.handoff, writable: true },

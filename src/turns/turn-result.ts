@@ -19,7 +19,7 @@ const AT_CEILING = {
   host: { failure: "host_ceiling", message: "the host reached its ceiling for 24 hours" },
 } as const;
 
-export interface EndedTry {
+interface EndedTry {
   jobDir: string;
   tool: Tool;
   exit: JobExit;
@@ -35,10 +35,10 @@ export async function readTry(ended: EndedTry): Promise<{ report: TurnReport; fa
 
 async function classifyFailure({ jobDir, exit, settings, secrets }: EndedTry, report: TurnReport): Promise<Failed> {
   if (exit.refusedBy) return { kind: "failed", ...AT_CEILING[exit.refusedBy] };
-  // A CLI that has given its reason is believed, however it went away afterwards.
+  // If the CLI reported a failure, classify by that report, however its process ended afterwards.
   const end = report.failure !== null && exit.end !== "exited" ? "hung" : exit.end;
-  const said = report.failure || (await describeExit(exit, jobDir));
-  const message = clip(redact(said, secrets), 2000);
+  const reason = report.failure || (await describeExit(exit, jobDir));
+  const message = clip(redact(reason, secrets), 2000);
   const abrupt = report.active && report.failure === null;
   const at = Date.parse(exit.at);
   const reset = plausibleReset(report.resetsAt, at) ?? resetTimeIn(message, at, settings.env.TZ ?? "UTC");

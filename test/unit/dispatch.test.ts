@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import {
-  briefFor,
+  canSkipApproval,
   framed,
-  passesUnheld,
+  planBriefReview,
   readDraft,
   unframed,
   withAddendum,
@@ -280,16 +280,20 @@ describe("a brief review", () => {
   test("is not repeated at the commit that was approved, and after a move holds only more than facts", () => {
     const { settings } = plan({ develop_brief_review: true });
     const [before, now] = ["a", "b"].map((digit) => digit.repeat(40));
-    const of = (metadata) => briefFor({ metadata: { prd: "p", ...metadata } }, settings, now);
+    const of = (metadata) => planBriefReview({ metadata: { prd: "p", ...metadata } }, settings, now);
     expect([of({ prd: null }), of({ github_issue_url: "u" }), of({ brief_review: [{ base_sha: now }] })]).toEqual([
       null,
       null,
       null,
     ]);
     const [first, recheck] = [of({ brief_review: "junk" }), of({ brief_review: [{ base_sha: before }] })];
-    expect([recheck.since, passesUnheld(FACT, first), passesUnheld(FACT, recheck)]).toEqual([before, false, true]);
+    expect([recheck.since, canSkipApproval(FACT, first), canSkipApproval(FACT, recheck)]).toEqual([
+      before,
+      false,
+      true,
+    ]);
     for (const more of ["- **D1. A choice.** Basis: taste.", "**S1. Drop the API.**", "  - **D1. Nested.**"])
-      expect(passesUnheld(`${FACT}\n${more}`, recheck)).toBe(false);
+      expect(canSkipApproval(`${FACT}\n${more}`, recheck)).toBe(false);
   });
 
   test("comes back from its gate whole, and adds no criterion and no edit to its story", () => {

@@ -6,11 +6,11 @@ import type { Story } from "../../run/rules/story.js";
 export const BRIEF_REVIEW = "brief-review";
 export const MAX_ADDENDUM = 20_000;
 
-/** A run's brief review. */
+/** The options of a run's brief review, in which an agent checks the story against the code before the coder starts. */
 export const briefSchema = z.object({
   /** The commit of an earlier review, when only what has changed since is to be looked at. */
   since: z.string().nullable(),
-  /** Whether a draft of nothing but facts goes to the coder without being held. */
+  /** Whether a draft that has only facts goes to the coder without waiting for approval. */
   passFacts: z.boolean(),
 });
 export type Brief = z.infer<typeof briefSchema>;
@@ -24,7 +24,7 @@ export interface BriefItem {
 const KINDS = { S: "scope cut", F: "fact", D: "decision" } as const;
 const ITEM = /^[-*+] +\*{0,2}([SFD])(\d{1,3})\b/gm;
 
-/** The items of a draft, and what keeps it from being one. */
+/** Parses a draft into its items, and lists what is wrong with it. */
 export function readDraft(draft: string): { items: BriefItem[]; problems: string[] } {
   const starts = [...draft.matchAll(ITEM)];
   const items = starts.map((start, index) => ({
@@ -32,21 +32,23 @@ export function readDraft(draft: string): { items: BriefItem[]; problems: string
     kind: KINDS[start[1] as keyof typeof KINDS],
     text: draft.slice(start.index, starts[index + 1]?.index).trim(),
   }));
-  const problems = items.flatMap(({ id, kind, text }, index) => [
-    ...(items.findIndex((other) => other.id === id) < index ? [`${id} is given twice.`] : []),
-    ...(kind !== "fact" && !/\bBasis\W{0,2}:\W*\w/i.test(text)
-      ? [`${id} does not end with "Basis:" and its grounds.`]
-      : []),
-  ]);
+  const problems: string[] = [];
+  const seen = new Set<string>();
+  for (const { id, kind, text } of items) {
+    if (seen.has(id)) problems.push(`${id} is given twice.`);
+    seen.add(id);
+    if (kind !== "fact" && !/\bBasis\W{0,2}:\W*\w/i.test(text))
+      problems.push(`${id} does not end with "Basis:" and its grounds.`);
+  }
   if (items.length === 0 && !/^\W*No change\b\W+\w/im.test(draft))
     problems.push('It has no item such as "- **F1. Title.** …", and does not say "No change" with a reason.');
   if (draft.length > MAX_ADDENDUM) problems.push(`It is over ${MAX_ADDENDUM} characters.`);
   return { items, problems };
 }
 
-/** Whether a draft can go to the coder with nobody's approval. */
-export function passesUnheld(draft: string, { passFacts }: Brief): boolean {
-  // A scope cut or a decision counts however it is laid out.
+/** Whether a draft can go to the coder without approval. */
+export function canSkipApproval(draft: string, { passFacts }: Brief): boolean {
+  // Any sign of a scope cut or a decision needs approval, even if it is not formatted as an item.
   return passFacts && readDraft(draft).problems.length === 0 && !/\b[SD]\d{1,3}\b|\bBasis\W{0,2}:/.test(draft);
 }
 
@@ -54,8 +56,11 @@ export const approvalsSchema = z
   .array(z.looseObject({ base_sha: z.string().optional(), run_id: z.string().optional() }).catch({}))
   .catch([]);
 
-/** The review that a story needs before its coder starts at `sha`. One that was approved before needs only what has moved. */
-export function briefFor({ metadata }: Story, settings: Settings, sha: string): Brief | null {
+/**
+ * The brief review that a story needs before its coder starts at `sha`. If an earlier one was approved, only the
+ * changes since then are reviewed.
+ */
+export function planBriefReview({ metadata }: Story, settings: Settings, sha: string): Brief | null {
   if (!settings.briefReview || !metadata.prd || metadata.github_issue_url) return null;
   const approved = approvalsSchema.parse(metadata.brief_review).at(-1)?.base_sha;
   if (approved === sha) return null;
@@ -65,7 +70,10 @@ export function briefFor({ metadata }: Story, settings: Settings, sha: string): 
 
 const HEADING = "## Brief review addendum";
 
-/** The heading ends any list of criteria that the text closes with. */
+/**
+ * Appends an addendum under its own heading, so that it is not read as part of a list of criteria at the end of the
+ * text.
+ */
 export function withAddendum(text: string, addendum: string | null): string {
   return addendum ? `${text.trimEnd()}\n\n${HEADING}\n\n${addendum}`.trimStart() : text;
 }
@@ -75,24 +83,20 @@ export function appendedTo(before: string, after: string): string | undefined {
   return after.startsWith(before) ? after.slice(before.length).replace(HEADING, "").trim() : undefined;
 }
 
-const [OPENS, CLOSES] = ["## Draft addendum", "## End of the draft"];
+const DRAFT_START = "## Draft addendum";
+const DRAFT_END = "## End of the draft";
 
-/** A draft as a gate's description holds it, for the operator to edit. */
+/** Puts a draft between two headings, for the operator to edit in a human gate's description. */
 export function framed(draft: string): string {
-  return `${OPENS}\n\n${draft}\n\n${CLOSES}`;
+  return `${DRAFT_START}\n\n${draft}\n\n${DRAFT_END}`;
 }
 
-/** What is between the two headings now; undefined if either has been removed. */
+/** Returns the text between the two headings, or undefined if either has been removed. */
 export function unframed(description: string): string | undefined {
   const lines = normaliseLines(description).split("\n");
-  const [first, last] = [
-    lines.findIndex((line) => line.trim() === OPENS),
-    lines.findLastIndex((line) => line.trim() === CLOSES),
-  ];
-  return first !== -1 && last > first
-    ? lines
-        .slice(first + 1, last)
-        .join("\n")
-        .trim()
-    : undefined;
+  const first = lines.findIndex((line) => line.trim() === DRAFT_START);
+  const last = lines.findLastIndex((line) => line.trim() === DRAFT_END);
+  if (first === -1 || last <= first) return undefined;
+  const draft = lines.slice(first + 1, last);
+  return draft.join("\n").trim();
 }

@@ -6,11 +6,12 @@ import { listSteps, type RunRecord } from "../../run/rules/record.js";
 import { type Step, stepSchema } from "../../run/rules/steps.js";
 import { syncStateSchema } from "../../trackers/rules/sync-state.js";
 
-/** All that another host needs to go on with a run, beside its commits. `host` alone may work on it. */
+/** Everything but the commits that another host needs to continue a run. Only `host` may work on the run. */
 export const checkpointSchema = z.object({
   format: z.literal(1),
   host: z.string(),
   request: requestSchema,
+  /** The state of the story's tracker sync, if it has a tracker. */
   mirror: syncStateSchema.nullable(),
   plan: planSchema,
   steps: z.array(stepSchema),
@@ -22,7 +23,9 @@ export function getCheckpointRemote(plan: Plan): string | null {
   return getBehaviour(plan).canMove ? plan.settings.checkpointRemote : null;
 }
 
-/** The steps that hold on another host, which has no session and none of the coder's uncommitted files. */
+/**
+ * The steps that stay valid on another host, which has neither the agents' sessions nor the coder's uncommitted files.
+ */
 export function portableSteps(run: RunRecord): Step[] {
   const committed = new Set(listSteps(run, "commit").map(({ round }) => round));
   return run.steps.flatMap((step): Step[] => {

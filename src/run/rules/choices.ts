@@ -3,7 +3,7 @@ import { getBehaviour } from "./kinds/index.js";
 import { currentStop, findWithheldReason, getPhase, listCommits, type RunRecord } from "./record.js";
 import { redispatchAt } from "./usage-limits.js";
 
-/** The decisions that make sense at a run's stop. A PR's run has commands of its own for the other two. */
+/** The decisions that apply at a run's stop. A PR job is delivered and repeated through its own commands. */
 export function listChoices(run: RunRecord): Decision[] {
   if (getPhase(run) !== "waiting") return [];
   return choicesAt({
@@ -13,17 +13,20 @@ export function listChoices(run: RunRecord): Decision[] {
   });
 }
 
-/** Whether a run stands still until a person decides. */
+/** Whether a run is stopped until a person decides. */
 export function needsPerson(run: RunRecord): boolean {
   return getPhase(run) === "waiting" && !redispatchAt(run) && getBehaviour(run.plan).stopNeedsPerson;
 }
 
-/** The likeliest comes first. */
+/** Lists the decisions that apply, with the most likely one first. */
 export function choicesAt({
   isApproved,
   isStory,
   hasWork,
 }: Record<"isApproved" | "isStory" | "hasWork", boolean>): Decision[] {
-  const open = { resume: !isApproved, deliver: isStory && hasWork, redevelop: isStory, abandon: true };
-  return (Object.keys(open) as Decision[]).filter((decision) => open[decision]);
+  const choices: Decision[] = [];
+  if (!isApproved) choices.push("resume");
+  if (isStory && hasWork) choices.push("deliver");
+  if (isStory) choices.push("redevelop");
+  return [...choices, "abandon"];
 }

@@ -8,11 +8,11 @@ import type { Step } from "./steps.js";
 /** conversation.md: the story, then each round's handoffs and checks, then how the run stopped. */
 export function renderConversation(
   run: RunRecord,
-  handoffText: (round: number, role: string) => string | undefined,
+  getHandoffText: (round: number, role: string) => string | undefined,
 ): string {
-  function section(step: Step): string[] {
+  function renderStep(step: Step): string[] {
     if (step.kind === "turn" && step.outcome.kind === "done") {
-      return [`### ${step.role}`, fence(handoffText(step.round, step.role)?.trim() ?? "(no handoff)", "markdown")];
+      return [`### ${step.role}`, fence(getHandoffText(step.round, step.role)?.trim() ?? "(no handoff)", "markdown")];
     }
     if (step.kind === "check" && step.outcome !== "passed") {
       return [
@@ -25,12 +25,13 @@ export function renderConversation(
   }
   const rounds = Array.from({ length: Math.max(1, lastRound(run)) }, (_, index) => [
     `## Round ${index + 1}`,
-    ...run.steps.filter((step) => "round" in step && Math.max(1, step.round) === index + 1).flatMap(section),
+    ...run.steps.filter((step) => "round" in step && Math.max(1, step.round) === index + 1).flatMap(renderStep),
   ]);
-  const stops = listSteps(run, "stop").map((stop) =>
-    fence([`${stop.status}: ${stop.summary}`, stop.deliveryError ?? []].flat().join("\n")),
-  );
-  return `${[
+  const stops = listSteps(run, "stop").map(({ status, summary, deliveryError }) => {
+    const line = `${status}: ${summary}`;
+    return fence(deliveryError === undefined ? line : `${line}\n${deliveryError}`);
+  });
+  const paragraphs = [
     `# Run ${run.plan.runId}`,
     "## Story",
     fence(withAddendum(run.plan.story.text, run.plan.addendum), "markdown"),
@@ -41,5 +42,6 @@ export function renderConversation(
     ...listSteps(run, "delivery").flatMap(describeStep),
     ...blockedLines(run).map((line) => fence(line)),
     `Cost: ${formatCost(computeCost(run))}`,
-  ].join("\n\n")}\n`;
+  ];
+  return `${paragraphs.join("\n\n")}\n`;
 }

@@ -4,7 +4,7 @@ import { CODER, getAnsweringModel } from "../../engines/rules/agents.js";
 import { listChoices } from "./choices.js";
 import { CANCELLED, type Decision } from "./endings.js";
 import type { CriterionEntry } from "./handoff/parse.js";
-import { blockingFindings, type Finding, isOpen, qualify } from "./ledger.js";
+import { blockingFindings, type Finding, isOpen, qualifyId } from "./ledger.js";
 import { describeStep } from "./progress.js";
 import {
   type Cost,
@@ -19,16 +19,16 @@ import {
   type RunRecord,
 } from "./record.js";
 import { listQuestions } from "./result.js";
-import type { Step } from "./steps.js";
+import type { Step, StepOf } from "./steps.js";
 
-// A run as its page shows it.
+// The data that the web page shows about one run.
 
-export interface Remark {
+interface Remark {
   who: string;
   text: string;
 }
 
-/** What a stopped run wants to know. */
+/** What a stopped run asks the operator. */
 export interface PendingQuestion {
   /** The number of its stop. */
   stop: number;
@@ -54,7 +54,7 @@ export interface FindingHistory extends Pick<Finding, "id" | "severity" | "statu
   dialogue: (Remark & { round: number; verb: string })[];
 }
 
-export interface CriterionProof {
+interface CriterionProof {
   id: string;
   text: string;
   /** From the latest handoff of each role that mapped it. */
@@ -66,7 +66,7 @@ export interface RunDetails {
   timeline: TimelineEntry[];
   findings: FindingHistory[];
   criteria: CriterionProof[];
-  /** What the `proof` check made of the change's tests. */
+  /** The result of the `proof` check on the change's tests. */
   proof: { text: string; passed: boolean; tests: string[] } | null;
   total: Cost;
   /** Null stands for a cost that is not known. */
@@ -94,56 +94,64 @@ export function toRunDetails(run: RunRecord): RunDetails {
 }
 
 export function findPendingQuestion(run: RunRecord): PendingQuestion | null {
-  const [stop, choices] = [currentStop(run), listChoices(run)];
+  const stop = currentStop(run);
+  const choices = listChoices(run);
   if (!stop || choices.length === 0) return null;
-  const draft = stop.status === "held_for_brief_review" ? listSteps(run, "brief")[0]?.draft : undefined;
-  const questions = stop.status === "needs_decision" ? listQuestions(run) : [];
-  const asked = questions.map(({ finding, question, options }) => ({
-    id: finding,
-    remarks: [
-      { who: "Question", text: question },
-      { who: "Options", text: options },
-    ],
-  }));
-  const blocking = blockingFindings(ledgerAt(run), run.plan.panel).map(({ id, reviewer, rationale, response }) => ({
-    id,
-    remarks: [{ who: reviewer, text: rationale }, ...(response ? [{ who: CODER, text: response.text }] : [])],
-  }));
-  const points = draft
-    ? [{ id: "brief review", remarks: [{ who: "Draft", text: draft }] }]
-    : asked.length > 0
-      ? asked
-      : blocking.slice(0, MAX_POINTS);
-  return { stop: stop.number, summary: stop.deliveryError ?? stop.summary, points, choices };
+  return { stop: stop.number, summary: stop.deliveryError ?? stop.summary, points: listPoints(run, stop), choices };
+}
+
+function listPoints(run: RunRecord, { status }: StepOf<"stop">): PendingQuestion["points"] {
+  const draft = listSteps(run, "brief")[0]?.draft;
+  if (status === "held_for_brief_review" && draft)
+    return [{ id: "brief review", remarks: [{ who: "Draft", text: draft }] }];
+
+  const questions = status === "needs_decision" ? listQuestions(run) : [];
+  if (questions.length > 0) {
+    return questions.map(({ finding, question, options }) => ({
+      id: finding,
+      remarks: [
+        { who: "Question", text: question },
+        { who: "Options", text: options },
+      ],
+    }));
+  }
+
+  const blocking = blockingFindings(ledgerAt(run), run.plan.panel).slice(0, MAX_POINTS);
+  return blocking.map(({ id, reviewer, rationale, response }) => {
+    const remarks = [{ who: reviewer, text: rationale }];
+    if (response) remarks.push({ who: CODER, text: response.text });
+    return { id, remarks };
+  });
 }
 
 function buildTimeline({ steps }: RunRecord): TimelineEntry[] {
+  const timeline: TimelineEntry[] = [];
   let round = 0;
-  return steps
-    .toSorted((a, b) => a.at.localeCompare(b.at))
-    .flatMap((step) => {
-      round = Math.max(round, "round" in step ? step.round : 0);
-      const [line = "", ...notes] = describeStep(step);
-      const { text = line.replace(/^round \d+: /, ""), tone = "plain", more = "" } = aboutStep(step);
-      const seconds = "seconds" in step ? step.seconds : 0;
-      return text ? { at: step.at, round, text, tone, seconds, more: [more || [], notes].flat().join("\n") } : [];
-    });
+  for (const step of steps.toSorted((a, b) => a.at.localeCompare(b.at))) {
+    if ("round" in step) round = Math.max(round, step.round);
+    const [line = "", ...notes] = describeStep(step);
+    const { text = line.replace(/^round \d+: /, ""), tone = "plain", more } = describeForTimeline(step);
+    if (!text) continue;
+    const seconds = "seconds" in step ? step.seconds : 0;
+    const details = more ? [more, ...notes] : notes;
+    timeline.push({ at: step.at, round, text, tone, seconds, more: details.join("\n") });
+  }
+  return timeline;
 }
 
-function aboutStep(step: Step): Partial<Pick<TimelineEntry, "text" | "tone" | "more">> {
+function describeForTimeline(step: Step): Partial<Pick<TimelineEntry, "text" | "tone" | "more">> {
   switch (step.kind) {
     case "turn": {
       const { outcome } = step;
       if (outcome.kind !== "done")
         return { tone: "bad", more: outcome.kind === "failed" ? outcome.message : outcome.problems.join("\n") };
-      const tone = step.role === CODER ? "plain" : outcome.handoff?.status === "LGTM" ? "good" : "bad";
-      return { tone, more: outcome.handoff?.summary ?? "" };
+      const more = outcome.handoff?.summary ?? "";
+      if (step.role === CODER) return { more };
+      return { tone: outcome.handoff?.status === "LGTM" ? "good" : "bad", more };
     }
     case "check":
-      return {
-        tone: step.outcome === "n_a" ? "plain" : isGreen(step.outcome) ? "good" : "bad",
-        more: step.tail.trim(),
-      };
+      if (step.outcome === "n_a") return { more: step.tail.trim() };
+      return { tone: isGreen(step.outcome) ? "good" : "bad", more: step.tail.trim() };
     case "stop":
       return {
         text: step.summary === CANCELLED ? step.summary : `${step.status}: ${step.summary}`,
@@ -169,20 +177,15 @@ function listFindingHistories(run: RunRecord): FindingHistory[] {
     const ledger = ledgerAt(run, round);
     for (const finding of ledger) {
       const { id, reviewer: who, response, status } = finding;
-      const [dialogue, earlier] = [dialogues.get(id) ?? [], before.get(id)];
+      const dialogue = dialogues.get(id) ?? [];
+      const earlier = before.get(id);
       dialogues.set(id, dialogue);
       if (!earlier) dialogue.push({ round, who, verb: "raised it", text: finding.rationale });
       if (response?.round === round) {
-        const question = answered.get(id)?.decision?.round === round && finding.decision?.question;
-        const verb = question ? "asked for a decision" : response.disputed ? "disputed it" : "answered";
-        dialogue.push({
-          round,
-          who: CODER,
-          verb,
-          text: [...new Set([response.text, question || []].flat())].join("\n"),
-        });
+        const question = answered.get(id)?.decision?.round === round ? finding.decision?.question : undefined;
+        dialogue.push({ round, who: CODER, ...describeResponse(response, question) });
       }
-      const isMentioned = findHandoff(run, who, round)?.findings.some((entry) => qualify(who, entry.id) === id);
+      const isMentioned = findHandoff(run, who, round)?.findings.some((entry) => qualifyId(who, entry.id) === id);
       if (earlier && isOpen(earlier) && (isMentioned || !isOpen(finding))) {
         const text = finding.deferralReason || (finding.followUp === earlier.followUp ? "" : finding.followUp);
         dialogue.push({ round, who, verb: isOpen(finding) ? "upheld it" : `closed it as ${status}`, text });
@@ -204,6 +207,14 @@ function listFindingHistories(run: RunRecord): FindingHistory[] {
       dialogue: dialogues.get(id) ?? [],
     };
   });
+}
+
+function describeResponse(
+  { text, disputed }: NonNullable<Finding["response"]>,
+  question: string | undefined,
+): { verb: string; text: string } {
+  if (!question) return { verb: disputed ? "disputed it" : "answered", text };
+  return { verb: "asked for a decision", text: question === text ? text : `${text}\n${question}` };
 }
 
 function listCriteria(run: RunRecord): CriterionProof[] {

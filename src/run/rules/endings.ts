@@ -1,4 +1,4 @@
-// No imports: the workflow bundle includes this file.
+// This file has no imports, because it is part of the workflow bundle.
 
 export const DEVELOP_STATUSES = [
   "approved",
@@ -11,14 +11,14 @@ export const DEVELOP_STATUSES = [
   "infra_failed",
   "interrupted",
   "held_for_brief_review",
-  // Only of a PR's runs: a review or a merge-gate that something blocks, and a converge that had nothing to commit.
-  // A brief review that stands alone ends unchanged too.
+  // These two are for PR jobs. `blocked` is a review or a merge-gate that found a blocker, and `unchanged` is a
+  // converge that had nothing to commit. The `brief-review` command also ends as `unchanged`.
   "blocked",
   "unchanged",
 ] as const;
 export type DevelopStatus = (typeof DEVELOP_STATUSES)[number];
 
-/** Why the loop stopped. The summary is in our words: it names findings and never quotes them. */
+/** Why the loop stopped. The summary refers to findings by id, and never quotes an agent's text about them. */
 export interface Ending {
   status: DevelopStatus;
   summary: string;
@@ -26,13 +26,13 @@ export interface Ending {
   role?: string | undefined;
   /** The class of that failure. */
   failure?: string | undefined;
-  /** When an interrupted run goes on by itself. */
+  /** When an interrupted run resumes automatically. */
   resumeAfter?: string | undefined;
   /** When the operator asked for the pause that interrupted it. */
   pausedAt?: string | undefined;
 }
 
-/** The stops that judge the work, as against those that befall it. */
+/** The stops that judge the work, as opposed to those that a fault or the operator caused. */
 export const VERDICTS: readonly DevelopStatus[] = [
   "max_rounds",
   "stalled",
@@ -48,17 +48,17 @@ export type Decision = (typeof DECISIONS)[number];
 export const SIGNALS = [...DECISIONS, "pause", "steer"] as const;
 export type SignalName = (typeof SIGNALS)[number];
 
-/** In characters, for an answer and for guidance. */
+/** The most characters that an answer or a piece of guidance may have. */
 export const MAX_GUIDANCE = 20_000;
 
-/** A command as a workflow got it, from a signal or an Update. Anyone may have sent it, so its argument may be anything. */
+/** A command that a workflow received as a signal or an Update. Its argument has not been validated. */
 export interface Signal {
   id: string;
   name: SignalName;
   argument?: unknown;
-  /** When it came, in epoch milliseconds. */
+  /** When it arrived, in epoch milliseconds. */
   at?: number | undefined;
-  /** The workflow's own, at `resumeAfter`. */
+  /** Set when the workflow sent it to itself, because `resumeAfter` was reached. */
   automatic?: boolean | undefined;
 }
 

@@ -1,10 +1,10 @@
 import { listSteps, listTurns, type RunRecord } from "./record.js";
 
-/** Something that the operator has told the agents. */
+/** Text from the operator for the agents: an answer given with `resume`, or guidance given with `steer`. */
 export interface Guidance {
   kind: "answer" | "guidance";
   text: string;
-  /** The last round that had begun. */
+  /** The latest round that had begun when it arrived. */
   round: number;
 }
 
@@ -14,7 +14,8 @@ export function listGuidance(run: RunRecord): Guidance[] {
   );
 }
 
-/** What came after the role's last finished turn began. */
+/** The guidance that arrived after the role's last finished turn began. */
 export function findUnreadGuidance(run: RunRecord, role: string): Guidance[] {
-  return listGuidance(run).slice(listTurns(run, role).findLast(({ outcome }) => outcome.kind === "done")?.heard ?? 0);
+  const lastTurn = listTurns(run, role).findLast(({ outcome }) => outcome.kind === "done");
+  return listGuidance(run).slice(lastTurn?.heard ?? 0);
 }

@@ -15,7 +15,7 @@ export function slug(text: string, limit: number): string {
 
 export type StorySource = { kind: "file"; path: string } | { kind: "description"; text: string };
 
-/** A story's one identity: the same repo and the same file or description always give the same id. */
+/** A story's id. The same repo with the same file or description always gives the same id. */
 export function makeTaskId(repo: string, source: StorySource): string {
   const key = source.kind === "file" ? source.path : source.text;
   const name = source.kind === "file" ? key.replace(/^.*\//, "").replace(/\.[^.]*$/, "") : key;
@@ -40,7 +40,7 @@ export function settingsDigest(layers: readonly Layer[]): string {
   return digest(layers.map(({ values }) => Object.entries(values).sort(([a], [b]) => a.localeCompare(b, "en"))));
 }
 
-/** One task for each kind of job on each PR, range or branch, so that there is one such run at a time. */
+/** There is one id for each kind of job on each PR, range or branch, so only one such run can be open at a time. */
 export function makePrJobTaskId(repo: string, kind: JobKind | "watch", target: Target): string {
   const name = describeTarget(target);
   return `${kind}-${slug(name, 24)}-${digest([repo, "job", kind, name], 12)}`;
@@ -50,12 +50,12 @@ export function makeWatchId(repo: string, number: number): string {
   return makePrJobTaskId(repo, "watch", { kind: "pr", number, url: null });
 }
 
-/** An issue's story is the same from any checkout. */
+/** An issue has the same id from every checkout. */
 export function makeIssueTaskId({ apiUrl, owner, repo }: ForgeRef, number: number): string {
   return `${slug(repo, 24)}-issue-${number}-${digest([apiUrl, `${owner}/${repo}`.toLowerCase(), number], 8)}`;
 }
 
-/** One for each agent that a host works as. */
+/** A lab issue has a separate id for each lab agent, since one host may run several. */
 export function makeLabTaskId({ apiUrl, owner, repo }: ForgeRef, number: number, agent: string): string {
   return `${slug(repo, 24)}-lab-${number}-${digest([apiUrl, `${owner}/${repo}`.toLowerCase(), number, agent], 8)}`;
 }
@@ -64,7 +64,7 @@ export function makeBriefTaskId(repo: string, storyId: string): string {
   return `brief-review-${slug(storyId, 24)}-${digest([repo, "brief", storyId], 12)}`;
 }
 
-/** Whether a story reads as it did when a run began, apart from the addendum that the run has added to it. */
+/** Whether a story is unchanged since a run began, apart from the addendum that the run itself added. */
 export function isSameStory({ story, addendum }: Plan, now: Story): boolean {
   const extended = addendum !== null && withAddendum(story.text, addendum).trim() === now.text;
   return storyDigest(story) === storyDigest(extended ? { ...now, description: story.description } : now);

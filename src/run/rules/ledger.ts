@@ -21,7 +21,10 @@ export interface Finding {
   response: { round: number; text: string; disputed: boolean } | null;
   /** The round in which the coder began to dispute it, while it does. */
   disputedIn: number | null;
-  /** A question for the operator. Once a reviewer has contested it, the finding is only ever a dispute. */
+  /**
+   * A question for the operator. Once a reviewer has contested it, the finding can be disputed but not asked about
+   * again.
+   */
   decision: { round: number; question: string; options: string; contested: boolean } | null;
   gate: { check: string; key: string; required: boolean; preexisting: boolean } | null;
 }
@@ -36,9 +39,9 @@ export const UNANSWERED = {
   decision: null,
 } as const;
 
-const DECISION_TEXT = { each: 2000, perRun: 12_000 };
+const MAX_QUESTION_CHARS = { each: 2000, perRun: 12_000 };
 
-export function qualify(reviewer: string, id: string): string {
+export function qualifyId(reviewer: string, id: string): string {
   return id.includes("/") ? id : `${reviewer}/${id}`;
 }
 
@@ -59,7 +62,10 @@ export function openFindings(ledger: Ledger, reviewer?: string): Finding[] {
   return ledger.filter((finding) => isOpen(finding) && (reviewer === undefined || finding.reviewer === reviewer));
 }
 
-/** Open findings at or above their reviewer's threshold, and those of required checks that the base does not have. */
+/**
+ * Open findings that block: a reviewer's at or above its threshold, and a required check's unless the base has them
+ * too.
+ */
 export function blockingFindings(ledger: Ledger, panel: readonly Reviewer[]): Finding[] {
   return openFindings(ledger).filter(({ gate, reviewer, severity }) => {
     if (gate) return gate.required && !gate.preexisting;
@@ -70,15 +76,16 @@ export function blockingFindings(ledger: Ledger, panel: readonly Reviewer[]): Fi
 /** Updates the reviewer's own findings and numbers its new ones. `LGTM` closes those of its own that it does not mention. */
 export function applyReview(ledger: Ledger, reviewer: string, round: number, handoff: Handoff): Ledger {
   const own = new Set(ledger.filter((finding) => finding.reviewer === reviewer).map((finding) => finding.id));
-  const entries = new Map(handoff.findings.map((entry) => [qualify(reviewer, entry.id), entry]));
+  const entries = new Map(handoff.findings.map((entry) => [qualifyId(reviewer, entry.id), entry]));
   const updated = ledger.map((finding): Finding => {
     const entry = entries.get(finding.id);
-    if (!own.has(finding.id)) return entry && isIntegrity(finding) ? weigh(finding, reviewer, entry) : finding;
+    if (!own.has(finding.id))
+      return entry && isIntegrity(finding) ? applyAcceptance(finding, reviewer, entry) : finding;
     if (entry) return amend(finding, entry);
     return handoff.status === "LGTM" && isOpen(finding) ? { ...finding, status: "accepted" } : finding;
   });
   const raised = handoff.findings
-    .filter((entry) => !own.has(qualify(reviewer, entry.id)) && !entry.id.startsWith(`${GATE}/`))
+    .filter((entry) => !own.has(qualifyId(reviewer, entry.id)) && !entry.id.startsWith(`${GATE}/`))
     .map(
       (entry, index): Finding => ({
         ...UNANSWERED,
@@ -109,8 +116,8 @@ function amend(finding: Finding, entry: FindingEntry): Finding {
   };
 }
 
-/** A reviewer accepts a weakening by naming it and giving a reason. `LGTM` alone does not. */
-function weigh(finding: Finding, reviewer: string, { status, rationale }: FindingEntry): Finding {
+/** To accept an `integrity` finding, a reviewer has to name it and give a reason. `LGTM` alone is not enough. */
+function applyAcceptance(finding: Finding, reviewer: string, { status, rationale }: FindingEntry): Finding {
   return isOpen(finding) && status === "accepted" && rationale
     ? { ...finding, status, followUp: `Accepted by ${reviewer}: ${rationale}` }
     : finding;
@@ -124,7 +131,7 @@ export function applyResponses(ledger: Ledger, round: number, handoff: Handoff):
     byId.set(finding.id, finding).set(bare, byId.has(bare) ? null : finding);
   }
   const answers = new Map(handoff.findings.map((entry) => [byId.get(entry.id), entry]));
-  let asked = ledger.reduce(
+  let questionChars = ledger.reduce(
     (sum, { decision }) => sum + (decision ? decision.question.length + decision.options.length : 0),
     0,
   );
@@ -137,17 +144,13 @@ export function applyResponses(ledger: Ledger, round: number, handoff: Handoff):
     if (finding.gate) return { ...finding, response };
 
     const fits =
-      [question, options].every((text) => text && text.length <= DECISION_TEXT.each) &&
-      asked + question.length + options.length <= DECISION_TEXT.perRun;
-    const asks = entry.status === "needs-decision" && fits && !finding.decision?.contested;
-    if (asks) asked += question.length + options.length;
-    return {
-      ...finding,
-      response,
-      status: asks ? "needs-decision" : disputed ? "disputed" : "open",
-      disputedIn: disputed ? (finding.disputedIn ?? round) : null,
-      decision: asks ? { round, question, options, contested: false } : finding.decision,
-    };
+      [question, options].every((text) => text && text.length <= MAX_QUESTION_CHARS.each) &&
+      questionChars + question.length + options.length <= MAX_QUESTION_CHARS.perRun;
+    const asksOperator = entry.status === "needs-decision" && fits && !finding.decision?.contested;
+    const answered = { ...finding, response, disputedIn: disputed ? (finding.disputedIn ?? round) : null };
+    if (!asksOperator) return { ...answered, status: disputed ? "disputed" : "open" };
+    questionChars += question.length + options.length;
+    return { ...answered, status: "needs-decision", decision: { round, question, options, contested: false } };
   });
 }
 
@@ -156,8 +159,8 @@ export function awaitsDecision({ decision, disputedIn }: Finding): boolean {
   return decision !== null && !decision.contested && disputedIn !== null;
 }
 
-/** Drops the questions that the coder asked up to a round, which the operator has answered. */
-export function withoutQuestions(ledger: Ledger, round: number): Ledger {
+/** Drops the questions that the coder asked up to and including `round`, because the operator has answered them. */
+export function dropAnsweredQuestions(ledger: Ledger, round: number): Ledger {
   return ledger.map((finding) =>
     finding.decision && !finding.decision.contested && finding.decision.round <= round
       ? { ...finding, decision: null }

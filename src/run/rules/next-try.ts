@@ -11,10 +11,10 @@ import { getBehaviour } from "./kinds/index.js";
 import { listRoleAgents } from "./plan.js";
 import { findPause, getEpoch, listTurns, type RunRecord } from "./record.js";
 import { type Span, type StepOf, spanSchema } from "./steps.js";
-import { interruption, isLimited, pauseBudgetLeft, reliefFrom } from "./usage-limits.js";
+import { buildLimitEnding, isLimited, pauseBudgetLeft, planAfterLimit } from "./usage-limits.js";
 import { overCeiling } from "./verdict.js";
 
-/** One process of a turn, as it is to be started. It is stored with its job, for whichever worker sees it end. */
+/** One attempt at a turn. It is stored with its sandbox job, so that any worker can record the result. */
 export const trySchema = z.object({
   kind: z.literal("try"),
   number: z.int(),
@@ -23,33 +23,35 @@ export const trySchema = z.object({
   session: z.object({ id: z.string() }).nullable(),
   /** What was wrong with the handoff that this try corrects. */
   problems: z.array(z.string()),
-  /** The failure that cut off the try before. */
+  /** The failure that ended the previous try. */
   after: z.enum(FAILURE_CLASSES).nullable(),
   heard: z.int(),
   waited: spanSchema.nullable(),
 });
 export type Try = z.infer<typeof trySchema>;
 
-export type NextTry =
+type NextTry =
   | Try
   | { kind: "done" }
   | { kind: "give up"; ending: Ending }
-  /** Before a retry. */
+  /** The delay before a retry. */
   | { kind: "back off"; until: number; failure: string }
-  /** For a usage limit. */
+  /** The wait for a usage limit to reset. */
   | { kind: "wait"; until: number };
 
 type Turn = StepOf<"turn">;
 
-/** The roles that work alone. */
-const WHO = new Map([
+/** What messages call the roles that are not on the panel. */
+const ROLE_NAMES = new Map([
   [CODER, "The coder"],
   [TRIAGE, "Triage"],
   [BRIEF_REVIEW, "The brief review"],
   [JUDGE, "The judge"],
 ]);
 
-/** What a role's turn in a round needs next, from its recorded tries alone, so a lost worker uses no retry up. */
+/**
+ * Decides what a role's turn in a round does next. It counts only recorded tries, so a lost worker uses up no retry.
+ */
 export function nextTry(run: RunRecord, role: string, round: number, now: number): NextTry {
   const tries = listTurns(run, role, round);
   if (tries.at(-1)?.outcome.kind === "done") return { kind: "done" };
@@ -58,7 +60,7 @@ export function nextTry(run: RunRecord, role: string, round: number, now: number
 
   const recent = tries.filter(({ epoch }) => epoch === getEpoch(run));
   const last = recent.at(-1);
-  const who = isReviewer(run, role) ? `The ${role} reviewer` : (WHO.get(role) ?? role);
+  const who = isReviewer(run, role) ? `The ${role} reviewer` : (ROLE_NAMES.get(role) ?? role);
   if (recent.filter(({ outcome }) => outcome.kind === "invalid").length > 1) {
     const fault =
       role === CODER && !getBehaviour(run.plan).isSingleTurn
@@ -67,22 +69,28 @@ export function nextTry(run: RunRecord, role: string, round: number, now: number
     return { kind: "give up", ending: { status: "failed", role, summary: `${who} ${fault} twice in round ${round}.` } };
   }
   if (last && isLimited(last)) {
-    const relief = reliefFrom(run, listRoleAgents(run.plan, role), recent, now);
-    // A wait that has passed already, as when the worker was down, may overrun the budget, but only once.
-    if ("agent" in relief && (!relief.waited || pauseBudgetLeft(run) >= 0)) return planTry(run, role, round, relief);
-    const wait = "wait" in relief ? relief.wait : (relief.waited as Span);
-    if ("wait" in relief && pauseBudgetLeft(run, wait) >= 0) return { kind: "wait", until: wait.to };
-    return { kind: "give up", ending: interruption(run, who, last, wait, relief.told) };
+    const afterLimit = planAfterLimit(run, listRoleAgents(run.plan, role), recent, now);
+    // A wait that is already over, as after the worker was down, may exceed the budget, but only once.
+    if ("agent" in afterLimit && (!afterLimit.waited || pauseBudgetLeft(run) >= 0))
+      return planTry(run, role, round, afterLimit);
+    const wait = "wait" in afterLimit ? afterLimit.wait : (afterLimit.waited as Span);
+    if ("wait" in afterLimit && pauseBudgetLeft(run, wait) >= 0) return { kind: "wait", until: wait.to };
+    return { kind: "give up", ending: buildLimitEnding(run, who, last, wait, afterLimit.isResetKnown) };
   }
-  return (last && afterFailure(run, who, recent, last, now)) ?? planTry(run, role, round);
+  const reaction = last && reactToFailure(run, who, recent, last, now);
+  return reaction ?? planTry(run, role, round);
 }
 
-/** Retries are counted for each class apart. Their delays run from the failure, so a restart does not add to them. */
-function afterFailure(run: RunRecord, who: string, recent: Turn[], last: Turn, now: number): NextTry | undefined {
+/**
+ * Retries are counted separately for each class of failure. A delay is measured from the failure, so a restart does not
+ * lengthen it.
+ */
+function reactToFailure(run: RunRecord, who: string, recent: Turn[], last: Turn, now: number): NextTry | undefined {
   if (last.outcome.kind !== "failed" || last.outcome.failure === "usage_limited") return undefined;
   const { failure, message } = last.outcome;
   const { delays, status, action } = REACTIONS[failure];
-  const delay = delays[recent.filter(({ outcome }) => "failure" in outcome && outcome.failure === failure).length - 1];
+  const sameFailures = recent.filter(({ outcome }) => "failure" in outcome && outcome.failure === failure);
+  const delay = delays[sameFailures.length - 1];
   if (delay === undefined) {
     const cause = clip(oneLine(message), 400).replace(/\.$/, "");
     const summary = `${who} (${last.tool}) failed with ${failure}: ${cause}. ${action.replaceAll("TOOL", last.tool)}`;
@@ -92,17 +100,19 @@ function afterFailure(run: RunRecord, who: string, recent: Turn[], last: Turn, n
   return delay > 0 && until > now ? { kind: "back off", until, failure } : undefined;
 }
 
-/** The role's next try. Unless it is given another seat, it stays on the tool that has its session. */
+/** Plans the role's next try. Unless `afterLimit` names an agent, the role stays on the tool that has its session. */
 export function planTry(
   run: RunRecord,
   role: string,
   round: number,
-  relief?: { agent: Agent; waited: Span | null },
+  afterLimit?: { agent: Agent; waited: Span | null },
 ): Try {
-  const [turns, tries, agents] = [listTurns(run, role), listTurns(run, role, round), listRoleAgents(run.plan, role)];
-  // After a decision it leaves a fallback that has only ever failed.
+  const turns = listTurns(run, role);
+  const tries = listTurns(run, role, round);
+  const agents = listRoleAgents(run.plan, role);
+  // After an operator's decision, the role does not stay on a fallback that has only ever failed.
   const lastTurn = turns.findLast(({ outcome, epoch }) => outcome.kind !== "failed" || epoch === getEpoch(run));
-  const agent = relief?.agent ?? agents.find(({ tool }) => tool === lastTurn?.tool) ?? agents[0];
+  const agent = afterLimit?.agent ?? agents.find(({ tool }) => tool === lastTurn?.tool) ?? agents[0];
   // A session is out of date once another tool has written a handoff in its role.
   const previous = turns.findLast(({ tool, outcome }) => tool === agent.tool || outcome.kind !== "failed");
   const session = previous?.tool === agent.tool ? previous : undefined;
@@ -117,7 +127,7 @@ export function planTry(
     problems: invalid?.tool === agent.tool && invalid.outcome.kind === "invalid" ? invalid.outcome.problems : [],
     after: last?.kind === "failed" ? last.failure : null,
     heard: listGuidance(run).length,
-    waited: relief?.waited ?? null,
+    waited: afterLimit?.waited ?? null,
   };
 }
 

@@ -17,22 +17,22 @@ import { storySchema } from "./story.js";
 /** The version of plan.json. Earlier ones are converted as they are read. */
 export const PLAN_FORMAT = 2;
 
-/** What a command asks for: a story, a repo, and the settings that do not live in either. */
+/** What a command asks for: a story, a repo, and the settings that come from neither of them. */
 export const requestSchema = z.object({
   taskId: z.string(),
   repo: z.string(),
   story: storySchema,
   /** The story's file; null for one given as a description. */
   storyPath: z.string().nullable(),
-  /** Criteria that were given apart from the story. */
+  /** Criteria that were given separately from the story. */
   criteria: z.string().nullable(),
   layers: z.array(layerSchema),
-  /** The story is read from it again for each run. */
+  /** The tracker that the story is read from again for each run. */
   tracker: trackerRefSchema.nullable().default(null),
   /** The kind of run that it asks for. A lab issue's tracker plans its own kind. */
   mode: z.enum(["story", "plugin", "brief-review"]).default("story"),
   idempotencyKey: z.string().nullable().default(null),
-  /** For a brief review that stands alone. */
+  /** The `--delta-from` commit of the `brief-review` command. */
   deltaFrom: z.string().nullable().default(null),
 });
 export type StoryRequest = z.infer<typeof requestSchema>;
@@ -56,23 +56,26 @@ const currentPlanSchema = z.object({
   prTemplate: z.string().nullable(),
   settings: settingsSchema,
   settingsSource: z.string(),
-  /** The host's TOML. Its ceiling and its notifications are read as they are now. */
+  /** The path of the host config file. Its ceiling and its notifiers are read again each time they are needed. */
   hostFile: z.string().nullable().default(null),
-  /** The commands that the story set. They open no host. */
+  /** The commands that the story itself set. A host that they name is not added to the allowlist. */
   storyCommands: z.array(z.string()).default([]),
   /** The tools that a subscription's login pays for. */
   subscriptions: z.array(z.enum(TOOLS)).default([]),
-  /** Of the request's settings, to tell when a later command asks for others. */
+  /** A digest of the request's settings, to detect when a later command asks for different ones. */
   requestDigest: z.string(),
   /** A review and a merge-gate have none. */
   coder: agentSchema.nullable(),
   panel: z.array(reviewerSchema),
-  /** The versions that the base commit asks for. */
+  /** The tool versions that the base commit asks for. */
   tools: z.array(requirementSchema).default([]),
   setup: z.object({ declared: z.boolean(), commands: z.array(commandSchema) }),
   checks: z.array(checkSchema),
   skippedChecks: z.array(skippedCheckSchema).default([]),
-  /** The checks that fail on the base in a way that hides what a change breaks. The run began by asking about them. */
+  /**
+   * The checks that fail on the base in a way that would hide a regression. The run stops to ask about them before its
+   * first turn.
+   */
   baseQuestions: z.array(z.object({ check: z.string(), message: z.string(), output: z.string() })).default([]),
   sandbox: sandboxChoiceSchema,
   needs: needsSchema.default(NO_NEEDS),
@@ -92,7 +95,7 @@ export type Plan = z.infer<typeof planSchema>;
 
 type Team = Pick<Plan, "coder" | "panel">;
 
-/** Who can take a role's turn: its own agent, then its fallbacks. */
+/** The agents that can take a role's turn: its own, then its fallbacks. */
 export function listRoleAgents({ coder, panel }: Team, role: string): [Agent, ...Agent[]] {
   const reviewer = panel.find((each) => each.role === role);
   // Triage and a brief review are done with the coder's tool and model.
@@ -103,7 +106,8 @@ export function listRoleAgents({ coder, panel }: Team, role: string): [Agent, ..
 }
 
 export function listAgents(team: Team): Agent[] {
-  return [team.coder ?? [], team.panel].flat().flatMap(({ role }) => listRoleAgents(team, role));
+  const members = team.coder ? [team.coder, ...team.panel] : team.panel;
+  return members.flatMap(({ role }) => listRoleAgents(team, role));
 }
 
 export function listTools(team: Team): Tool[] {
@@ -115,7 +119,7 @@ export function applyPlanChanges(
   plan: Plan,
   { swaps = [], prGate, base, image, addendum, ...limits }: PlanChanges,
 ): Plan {
-  function swapped<T extends Pick<Agent, "tool" | "model">>(agent: T): T {
+  function swapModel<T extends Pick<Agent, "tool" | "model">>(agent: T): T {
     const swap = swaps.find(({ tool, from }) => tool === agent.tool && (from ?? agent.model) === agent.model);
     return swap ? { ...agent, model: swap.to } : agent;
   }
@@ -126,8 +130,8 @@ export function applyPlanChanges(
     prGate: prGate ?? plan.prGate,
     base: { ...plan.base, branch: base ?? plan.base.branch },
     sandbox: image ? { kind: "docker", ...image } : plan.sandbox,
-    coder: plan.coder && swapped(plan.coder),
-    panel: plan.panel.map((reviewer) => ({ ...swapped(reviewer), fallbacks: reviewer.fallbacks.map(swapped) })),
+    coder: plan.coder && swapModel(plan.coder),
+    panel: plan.panel.map((reviewer) => ({ ...swapModel(reviewer), fallbacks: reviewer.fallbacks.map(swapModel) })),
   };
 }
 
@@ -158,7 +162,7 @@ export function isPrWatched(plan: Plan): boolean {
   return getBehaviour(plan).waitsAtStop && plan.settings.watch && plan.prGate;
 }
 
-/** Generated paths count as such only while a command regenerates them. */
+/** Paths count as generated only if the run has a command that regenerates them. */
 export function regeneratedPaths({ checks, settings }: Plan): string[] {
   return checks.some(({ name }) => name === "regenerate") ? settings.generatedPaths : [];
 }

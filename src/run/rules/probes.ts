@@ -8,27 +8,30 @@ import type { StepOf } from "./steps.js";
 
 // A probe is one tiny request that shows, before a turn is paid for, that an agent's model and credential work.
 
-/** The failures that a later turn would meet too. Any other may have passed by then. */
+/** The failures that a turn would hit too. Any other failure may be gone by then. */
 const REFUSALS = ["auth_failed", "unknown_model", "no_credit", "spending_cap"] as const;
 
 export function isRefusal(failure: FailureClass | undefined): failure is (typeof REFUSALS)[number] {
   return REFUSALS.some((each) => each === failure);
 }
 
-/** One agent for each tool and model of a run that has not begun. A review pays for nothing before its reviewers. */
-export function agentsToProbe(run: RunRecord): Agent[] {
+/**
+ * One agent for each tool and model, until a turn has finished. A run with no coder needs no probes, because it pays
+ * for nothing before its reviewers.
+ */
+export function listAgentsToProbe(run: RunRecord): Agent[] {
   const hasBegun = listSteps(run, "turn").some(({ outcome }) => outcome.kind !== "failed");
   if (hasBegun || !run.plan.coder || !getBehaviour(run.plan).probesModels) return [];
   const agents = listAgents(run.plan);
   return agents.filter((agent) => agent === agents.find((other) => isSameModel(agent, other)));
 }
 
-/** Since the operator's last decision. */
+/** The probes of an agent's model since the operator's last decision. */
 export function listProbes(run: RunRecord, agent: Agent): StepOf<"probe">[] {
   return listSteps(run, "probe").filter((probe) => probe.epoch === getEpoch(run) && isSameModel(probe, agent));
 }
 
-export type NextProbe = { kind: "done" } | { kind: "try"; at: number } | { kind: "give up"; ending: Ending };
+type NextProbe = { kind: "done" } | { kind: "try"; at: number } | { kind: "give up"; ending: Ending };
 
 export function nextProbe(run: RunRecord, agent: Agent): NextProbe {
   const probes = listProbes(run, agent);
@@ -47,14 +50,15 @@ export function nextProbe(run: RunRecord, agent: Agent): NextProbe {
   return { kind: "give up", ending: { status, role, failure, summary } };
 }
 
-/** The agent whose model the run has stopped on, because its provider does not know it. */
+/** If the run stopped because a provider does not know a model, the agent that uses that model. */
 export function agentWithUnknownModel(run: RunRecord): Pick<Agent, "role" | "tool" | "model"> | undefined {
   const stop = currentStop(run);
   if (stop?.failure !== "unknown_model") return undefined;
-  const ofStop = ({ role, epoch }: { role: string; epoch: number }) => role === stop.role && epoch === getEpoch(run);
+  const belongsToStop = ({ role, epoch }: { role: string; epoch: number }) =>
+    role === stop.role && epoch === getEpoch(run);
   return (
-    listSteps(run, "turn").findLast(ofStop) ??
-    listSteps(run, "probe").findLast((probe) => ofStop(probe) && probe.failure === stop.failure)
+    listSteps(run, "turn").findLast(belongsToStop) ??
+    listSteps(run, "probe").findLast((probe) => belongsToStop(probe) && probe.failure === stop.failure)
   );
 }
 

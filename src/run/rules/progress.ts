@@ -24,23 +24,25 @@ import {
 import type { Step, StepOf, WaitReason } from "./steps.js";
 import { judge, skipsReview } from "./verdict.js";
 
-export interface Stage {
+interface Stage {
   round: number;
   stage: string;
   /** The roles whose turn it is. */
   agents: string[];
 }
 
-/** What a working run is doing, read from what it has finished. */
+/** What a working run is doing now, derived from the steps that it has finished. */
 export function getStage(run: RunRecord, now = Date.now()): Stage {
-  const at = getPlainStage(run);
-  const waits = at.agents.flatMap((role) => {
-    const next = nextTry(run, role, at.round, now);
-    return next.kind === "wait" ? `${role} waits for a usage limit until ${formatTime(next.until)}` : [];
-  });
+  const { round, stage, agents } = getPlainStage(run);
+  const parts = [stage];
+  for (const role of agents) {
+    const next = nextTry(run, role, round, now);
+    if (next.kind === "wait") parts.push(`${role} waits for a usage limit until ${formatTime(next.until)}`);
+  }
   const reason = currentWait(run)?.reason;
-  const remarks = [...waits, ...(reason ? [WAITS[reason]] : []), ...(isPaused(run) ? ["pausing"] : [])];
-  return { ...at, stage: [at.stage, ...remarks].join("; ") };
+  if (reason) parts.push(WAITS[reason]);
+  if (isPaused(run)) parts.push("pausing");
+  return { round, stage: parts.join("; "), agents };
 }
 
 const WAITS: Record<WaitReason, string> = {
@@ -51,9 +53,9 @@ const WAITS: Record<WaitReason, string> = {
 
 function getPlainStage(run: RunRecord): Stage {
   const round = Math.max(1, lastRound(run));
-  const hostAt = (stage: string) => ({ round, stage, agents: [] });
-  const checking = (checks: Check[]) => hostAt(`checks (${checks.map(({ name }) => name).join(", ")})`);
-  if (getPhase(run) === "delivering") return hostAt("delivering");
+  const toHostStage = (stage: string) => ({ round, stage, agents: [] });
+  const toCheckStage = (checks: Check[]) => toHostStage(`checks (${checks.map(({ name }) => name).join(", ")})`);
+  if (getPhase(run) === "delivering") return toHostStage("delivering");
   if (awaitsBrief(run.plan)) return { round: 0, stage: "brief review", agents: [BRIEF_REVIEW] };
   const job = getBehaviour(run.plan).prJob;
   if (job?.claims.length && listSteps(run, "triage").length === 0) return { round, stage: TRIAGE, agents: [TRIAGE] };
@@ -61,25 +63,25 @@ function getPlainStage(run: RunRecord): Stage {
     return { round, stage: "coder", agents: [CODER] };
   const pending = gateAt(run, round).flatMap(({ check, result }) => (result ? [] : check));
   const early = pending.filter(({ stage }) => stage !== "candidate");
-  if (early.length > 0) return checking(early);
+  if (early.length > 0) return toCheckStage(early);
   const agents = run.plan.panel.flatMap(({ role }) =>
     findHandoff(run, role, round) || skipsReview(run, role, round) ? [] : role,
   );
   if (agents.length > 0) return { round, stage: `review (${agents.join(", ")})`, agents };
   const { status } = judge(run, round);
   if (status === "continue") return { round: round + 1, stage: "coder", agents: [CODER] };
-  if (status === "candidate") return checking(pending);
-  return hostAt(status === "approved" ? "delivering" : "stopping");
+  if (status === "candidate") return toCheckStage(pending);
+  return toHostStage(status === "approved" ? "delivering" : "stopping");
 }
 
 export function formatTime(time: number): string {
   return `${new Date(time).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 }
 
-/** The rules a run was given, a line each. */
+/** Describes a run's plan as lines of text. */
 export function describePlan(plan: Plan): string[] {
   const { prJob, start } = getBehaviour(plan);
-  const agent = ({ tool, model, effort }: Agent) => [tool, model, effort].filter(Boolean).join(" ");
+  const describeAgent = ({ tool, model, effort }: Agent) => [tool, model, effort].filter(Boolean).join(" ");
   const checks = plan.checks.map(({ name, required }) => (required ? name : `${name} (informational)`));
   return [
     `story     ${plan.story.title} (criteria: ${plan.story.criteria.length})`,
@@ -95,8 +97,8 @@ export function describePlan(plan: Plan): string[] {
     `sandbox   ${describeSandbox(plan.sandbox)}`,
     `network   ${describeNetwork(plan)}`,
     `spend     ${describeCeilings(plan.settings, plan.subscriptions)}`,
-    ...(plan.coder ? [`coder     ${agent(plan.coder)}`] : []),
-    `panel     ${plan.panel.map((reviewer) => `${reviewer.role} (${agent(reviewer)})`).join(", ") || "none"}`,
+    ...(plan.coder ? [`coder     ${describeAgent(plan.coder)}`] : []),
+    `panel     ${plan.panel.map((reviewer) => `${reviewer.role} (${describeAgent(reviewer)})`).join(", ") || "none"}`,
     ...plan.setup.commands.map((command) => `setup     ${oneLine(describeCommand(command))}`),
     `checks    ${checks.join(", ") || "none"}`,
     ...describeSkipped(plan).map((line) => `          ${line}`),
@@ -108,9 +110,9 @@ export function describeCeilings(
   { maxCostUsd, maxDailyCostUsd }: Pick<Plan["settings"], "maxCostUsd" | "maxDailyCostUsd">,
   subscriptions: readonly string[] = [],
 ): string {
-  const upTo = (usd: number | null) => (usd === null ? "no ceiling" : `up to ${formatUsd(usd)}`);
+  const describeCeiling = (usd: number | null) => (usd === null ? "no ceiling" : `up to ${formatUsd(usd)}`);
   const note = subscriptions.length > 0 ? `; list-price equivalents for your ${subscriptions.join(" and ")} login` : "";
-  return `${upTo(maxCostUsd)} for this run, and ${upTo(maxDailyCostUsd)} for this host in any 24 hours${note}`;
+  return `${describeCeiling(maxCostUsd)} for this run, and ${describeCeiling(maxDailyCostUsd)} for this host in any 24 hours${note}`;
 }
 
 /** The profile's checks that are not run, a line each. */
@@ -126,7 +128,7 @@ export function describeNetwork({ needs, settings }: Pick<Plan, "needs" | "setti
   ].join("; ");
 }
 
-/** A finished step, a line each. */
+/** Describes a finished step as lines of text. */
 export function describeStep(step: Step): string[] {
   const blocked = "blocked" in step && step.blocked?.length ? [describeBlocked(step.blocked)] : [];
   const notes = ("notices" in step ? step.notices : blocked).map((notice) => `note: ${notice}`);
@@ -163,11 +165,10 @@ export function describeStep(step: Step): string[] {
         `round ${step.round}: ${id} ${verdict} ${evidence}`.trim(),
       );
     case "brief":
-      return [
-        `brief review: ${step.unheld ? "only facts, appended to the story" : step.problems.length > 0 ? "no usable draft" : "drafted"}`,
-      ];
+      if (step.unheld) return ["brief review: only facts, appended to the story"];
+      return [`brief review: ${step.problems.length > 0 ? "no usable draft" : "drafted"}`];
     case "delivery":
-      // A PR's run has dispositions, even if there are none.
+      // Only a PR job's delivery has a list of dispositions, although the list may be empty.
       if (step.dispositions) return [...(step.pushed ? [`pushed ${step.pushed.slice(0, 8)}`] : []), ...notes];
       return [...(step.pr ? [`${step.pr.adopted ? "adopted" : "opened"} ${step.pr.url}`] : []), ...notes];
     case "order":
@@ -182,20 +183,19 @@ export function describeStep(step: Step): string[] {
 }
 
 function describeCommandStep({ signal, text, terms }: StepOf<"order">): string[] {
-  const changes = [
-    text && `${signal === "steer" ? "guidance" : "answer"}: ${clip(oneLine(text), 160)}`,
-    terms.maxRounds && `up to ${plural(terms.maxRounds, "round")}`,
-    terms.maxCostUsd && `a ceiling of ${formatUsd(terms.maxCostUsd)}`,
-    terms.maxCostUsd === null && "no ceiling",
-    terms.openPr === false && "no PR",
-    terms.prGate === false && "no PR gate",
-    terms.addendum !== undefined && "the brief is approved",
-    terms.networkAllow && `it may reach ${terms.networkAllow.join(", ")}`,
-    terms.base && `a PR against ${terms.base}`,
-    terms.image && `the image ${terms.image.image}`,
-    ...(terms.swaps ?? []).map(({ tool, to }) => `${tool} now uses ${to}`),
-  ].filter(Boolean);
-  return [`operator: ${[signal, ...changes].join("; ")}`];
+  const parts: string[] = [signal];
+  if (text) parts.push(`${signal === "steer" ? "guidance" : "answer"}: ${clip(oneLine(text), 160)}`);
+  if (terms.maxRounds) parts.push(`up to ${plural(terms.maxRounds, "round")}`);
+  if (terms.maxCostUsd) parts.push(`a ceiling of ${formatUsd(terms.maxCostUsd)}`);
+  if (terms.maxCostUsd === null) parts.push("no ceiling");
+  if (terms.openPr === false) parts.push("no PR");
+  if (terms.prGate === false) parts.push("no PR gate");
+  if (terms.addendum !== undefined) parts.push("the brief is approved");
+  if (terms.networkAllow) parts.push(`it may reach ${terms.networkAllow.join(", ")}`);
+  if (terms.base) parts.push(`a PR against ${terms.base}`);
+  if (terms.image) parts.push(`the image ${terms.image.image}`);
+  for (const { tool, to } of terms.swaps ?? []) parts.push(`${tool} now uses ${to}`);
+  return [`operator: ${parts.join("; ")}`];
 }
 
 function describeOutcome({ role, tool, outcome }: StepOf<"turn">): string {
@@ -211,7 +211,7 @@ export function formatSeconds(seconds: number): string {
   return minutes < 60 ? `${minutes}m ${Math.floor(seconds % 60)}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
 
-/** What a report says about the hosts that a run was refused. */
+/** The lines of a report about the hosts that the proxy blocked. */
 export function blockedLines(run: RunRecord): string[] {
   const hosts = blockedHosts(run);
   return hosts.length > 0 ? [describeBlocked(hosts)] : [];

@@ -2,9 +2,9 @@ import type { Check } from "../../checks/rules/checks.js";
 import { applyCheck } from "../../checks/rules/ledger.js";
 import { CODER } from "../../engines/rules/agents.js";
 import { MAX_BLOCKED } from "../../lib/allowlist.js";
-import type { Ending } from "./endings.js";
+import type { Decision, Ending } from "./endings.js";
 import type { Handoff } from "./handoff/parse.js";
-import { applyResponses, applyReview, type Ledger, withoutQuestions } from "./ledger.js";
+import { applyResponses, applyReview, dropAnsweredQuestions, type Ledger } from "./ledger.js";
 import { applyPlanChanges, getStartCommit, type Plan } from "./plan.js";
 import { type Step, type StepOf, stepName } from "./steps.js";
 
@@ -15,12 +15,12 @@ export interface RunRecord {
 }
 
 export function buildRecord(plan: Plan, steps: readonly Step[]): RunRecord {
-  const run = { plan, steps: inRunOrder(plan, steps) };
-  const unheld = listSteps(run, "brief").flatMap(({ unheld, draft }) => (unheld ? { addendum: draft } : []));
-  return {
-    ...run,
-    plan: [...unheld, ...listSteps(run, "order").map(({ terms }) => terms)].reduce(applyPlanChanges, plan),
-  };
+  const run = { plan, steps: sortSteps(plan, steps) };
+  const addenda = listSteps(run, "brief")
+    .filter(({ unheld }) => unheld)
+    .map(({ draft }) => ({ addendum: draft }));
+  const changes = listSteps(run, "order").map(({ terms }) => terms);
+  return { ...run, plan: [...addenda, ...changes].reduce(applyPlanChanges, plan) };
 }
 
 export function listSteps<Kind extends Step["kind"]>(run: RunRecord, kind: Kind): StepOf<Kind>[] {
@@ -29,6 +29,11 @@ export function listSteps<Kind extends Step["kind"]>(run: RunRecord, kind: Kind)
 
 export function listTurns(run: RunRecord, role: string, round?: number): StepOf<"turn">[] {
   return listSteps(run, "turn").filter((turn) => turn.role === role && (round === undefined || turn.round === round));
+}
+
+/** The session that the role's next turn continues. */
+export function findSession(run: RunRecord, role: string): string | null {
+  return listTurns(run, role).at(-1)?.sessionId ?? null;
 }
 
 /** The role's handoff for a round: undefined until its turn is done, null if the coder wrote none. */
@@ -47,7 +52,7 @@ export function headAt(run: RunRecord, round = Infinity): string {
   return listSteps(run, "commit").findLast((commit) => commit.round <= round)?.sha ?? getStartCommit(run.plan);
 }
 
-/** The commits that may leave the run. */
+/** The commits that may be published, which excludes any that adds a credential. */
 export function listCommits(run: RunRecord): string[] {
   return listSteps(run, "commit").flatMap(({ changed, withheld, sha }) => (changed && !withheld ? sha : []));
 }
@@ -62,13 +67,13 @@ export function listIgnoredFiles(run: RunRecord): string[] {
   return listSteps(run, "commit").findLast(({ by }) => by === CODER)?.ignoredFiles ?? [];
 }
 
-/** The hosts that the run asked for, was refused, and has not been allowed since. */
+/** The hosts that the proxy blocked, and that the operator has not allowed since. */
 export function blockedHosts(run: RunRecord): string[] {
-  const asked = new Set(run.steps.flatMap((step) => ("blocked" in step && step.blocked) || []));
-  return [...asked].filter((host) => !run.plan.settings.networkAllow.includes(host)).slice(0, MAX_BLOCKED);
+  const blocked = new Set(run.steps.flatMap((step) => ("blocked" in step ? (step.blocked ?? []) : [])));
+  return [...blocked].filter((host) => !run.plan.settings.networkAllow.includes(host)).slice(0, MAX_BLOCKED);
 }
 
-export interface GateEntry {
+interface GateEntry {
   check: Check;
   result: StepOf<"check"> | undefined;
 }
@@ -83,22 +88,21 @@ export function lastGateRound(run: RunRecord): number {
   return listSteps(run, "check").at(-1)?.round ?? 0;
 }
 
-/** The ledger after a round or, with `beforeReviews`, as that round's reviewers find it. */
+/** The ledger after a round. With `beforeReviews`, it leaves out that round's reviews. */
 export function ledgerAt(run: RunRecord, round = Infinity, { beforeReviews = false } = {}): Ledger {
   const answeredIn = listSteps(run, "order").findLast(({ signal, text }) => signal === "resume" && text)?.round ?? 0;
-  const folded = run.steps.reduce<Ledger>((ledger, step) => {
+  let ledger: Ledger = [];
+  for (const step of run.steps) {
     if (step.kind === "check" && step.round <= round) {
       const check = run.plan.checks.find(({ name }) => name === step.name);
-      return check ? applyCheck(ledger, check, step.round, step) : ledger;
+      if (check) ledger = applyCheck(ledger, check, step.round, step);
+    } else if (step.kind === "turn" && step.round <= round && step.outcome.kind === "done" && step.outcome.handoff) {
+      const { handoff } = step.outcome;
+      if (step.role === CODER) ledger = applyResponses(ledger, step.round, handoff);
+      else if (!beforeReviews || step.round < round) ledger = applyReview(ledger, step.role, step.round, handoff);
     }
-    if (step.kind !== "turn" || step.round > round || step.outcome.kind !== "done" || !step.outcome.handoff)
-      return ledger;
-    if (step.role === CODER) return applyResponses(ledger, step.round, step.outcome.handoff);
-    return beforeReviews && step.round === round
-      ? ledger
-      : applyReview(ledger, step.role, step.round, step.outcome.handoff);
-  }, []);
-  return round > answeredIn ? withoutQuestions(folded, answeredIn) : folded;
+  }
+  return round > answeredIn ? dropAnsweredQuestions(ledger, answeredIn) : ledger;
 }
 
 /** The last round before this one in which the role finished a turn, or 0. */
@@ -114,24 +118,24 @@ export interface Cost {
   subscription: boolean;
 }
 
-function paidSteps(run: RunRecord): StepOf<"probe" | "turn">[] {
+function listPaidSteps(run: RunRecord): StepOf<"probe" | "turn">[] {
   return [...listSteps(run, "probe"), ...listSteps(run, "turn")];
 }
 
-/** The jobs whose cost is in a step. */
-export function recordedJobs(run: RunRecord): string[] {
-  return paidSteps(run).map(stepName);
+/** The names of the sandbox jobs whose cost is recorded in a step. */
+export function listRecordedJobs(run: RunRecord): string[] {
+  return listPaidSteps(run).map(stepName);
 }
 
 export function sumStepCosts(run: RunRecord): number {
-  return paidSteps(run).reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0);
+  return listPaidSteps(run).reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0);
 }
 
 export function computeCost(run: RunRecord): Cost {
-  const steps = paidSteps(run);
+  const steps = listPaidSteps(run);
   const unfinished = listSteps(run, "stop").at(-1)?.unfinishedTurns ?? [];
   const usd = unfinished
-    .filter(({ job }) => !recordedJobs(run).includes(job))
+    .filter(({ job }) => !listRecordedJobs(run).includes(job))
     .reduce((sum, { costUsd }) => sum + costUsd, sumStepCosts(run));
   return {
     usd: Math.round(usd * 1e9) / 1e9,
@@ -141,27 +145,32 @@ export function computeCost(run: RunRecord): Cost {
   };
 }
 
-/** What a working run is waiting for, outside itself. */
+/** What a working run is waiting for on its host or its forge, if anything. */
 export function currentWait(run: RunRecord): StepOf<"wait"> | undefined {
   const last = listSteps(run, "wait").at(-1);
   return last?.reason && last.epoch === getEpoch(run) && !currentStop(run) ? last : undefined;
 }
 
 /**
- * Where a run stands. It `waits` for the operator at a stop; `delivering` follows the operator's `deliver`;
- * a `superseded` run has given way to a new one for the same story.
+ * A run is `waiting` when it has stopped for the operator's decision, `delivering` after the operator's `deliver`, and
+ * `superseded` when a new run of the same story has replaced it.
  */
 export const PHASES = ["developing", "delivering", "waiting", "delivered", "abandoned", "superseded"] as const;
 export type Phase = (typeof PHASES)[number];
+
+const PHASE_AFTER: Record<Decision, Phase> = {
+  resume: "developing",
+  deliver: "delivering",
+  abandon: "abandoned",
+  redevelop: "superseded",
+};
 
 export function getPhase(run: RunRecord): Phase {
   const stop = listSteps(run, "stop").at(-1);
   if (!stop) return "developing";
   const decision = listSteps(run, "decision").findLast(({ number }) => number >= stop.number);
   if (!decision) return findDelivery(run) ? "delivered" : "waiting";
-  return ({ resume: "developing", deliver: "delivering", abandon: "abandoned", redevelop: "superseded" } as const)[
-    decision.choice
-  ];
+  return PHASE_AFTER[decision.choice];
 }
 
 /** The stop a run is at; undefined while it is working. */
@@ -176,7 +185,7 @@ export function findDelivery(run: RunRecord): StepOf<"delivery"> | undefined {
   return listSteps(run, "delivery").find(({ number }) => number === stop?.number);
 }
 
-/** Whether the period of work in progress has got as far as its delivery. */
+/** Whether a delivery has been recorded since the run's last stop. */
 export function isDelivered(run: RunRecord): boolean {
   return listSteps(run, "delivery").some(({ number }) => number > listSteps(run, "stop").length);
 }
@@ -186,7 +195,7 @@ export function getEpoch(run: RunRecord): number {
   return listSteps(run, "decision").length;
 }
 
-/** How a run ends that has been told to pause. */
+/** If the operator has paused the run, the ending that it stops with. */
 export function findPause(run: RunRecord): Ending | undefined {
   const last = listSteps(run, "order").findLast(({ signal }) => signal === "pause" || signal === "resume");
   if (last?.signal !== "pause" || last.epoch !== getEpoch(run)) return undefined;
@@ -197,7 +206,8 @@ export function isPaused(run: RunRecord): boolean {
   return findPause(run) !== undefined;
 }
 
-const ORDER = [
+/** The order of the steps within a round. */
+const STEP_ORDER = [
   "brief-review turn",
   "brief",
   "merge commit",
@@ -214,25 +224,25 @@ const ORDER = [
   "candidate check",
 ];
 
-/** Puts steps in the order of the run, whatever the clock said. */
-function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
+/** Sorts steps by their position in the run. Their timestamps are ignored. */
+function sortSteps(plan: Plan, steps: readonly Step[]): Step[] {
   function rank(step: Step): number[] {
     switch (step.kind) {
       case "probe":
         return [-1, step.epoch, step.try];
       case "turn": {
         const position = plan.panel.findIndex(({ role }) => role === step.role);
-        return [step.round, ORDER.indexOf(position === -1 ? `${step.role} turn` : "turn"), position, step.try];
+        return [step.round, STEP_ORDER.indexOf(position === -1 ? `${step.role} turn` : "turn"), position, step.try];
       }
       case "triage":
       case "brief":
-        return [step.round, ORDER.indexOf(step.kind)];
+        return [step.round, STEP_ORDER.indexOf(step.kind)];
       case "commit":
-        return [step.round, ORDER.indexOf(`${step.by} commit`)];
+        return [step.round, STEP_ORDER.indexOf(`${step.by} commit`)];
       case "check": {
         const position = plan.checks.findIndex(({ name }) => name === step.name);
         const stage = plan.checks[position]?.stage ?? "round";
-        return [step.round, ORDER.indexOf(stage === "round" ? "check" : `${stage} check`), position];
+        return [step.round, STEP_ORDER.indexOf(stage === "round" ? "check" : `${stage} check`), position];
       }
       case "delivery":
       case "stop":
@@ -246,10 +256,19 @@ function inRunOrder(plan: Plan, steps: readonly Step[]): Step[] {
   }
   return steps
     .map((step) => ({ step, rank: rank(step) }))
-    .sort((a, b) => a.rank.map((value, index) => value - (b.rank[index] ?? 0)).find(Boolean) ?? 0)
+    .sort((a, b) => compareRanks(a.rank, b.rank))
     .map(({ step }) => step);
 }
 
+function compareRanks(a: number[], b: number[]): number {
+  for (const [index, value] of a.entries()) {
+    const difference = value - (b[index] ?? 0);
+    if (difference !== 0) return difference;
+  }
+  return 0;
+}
+
+/** Whether the run was delivered, abandoned or superseded. */
 export function isFinished(run: RunRecord): boolean {
   return currentStop(run) !== undefined && getPhase(run) !== "waiting";
 }

@@ -6,6 +6,7 @@ import { awaitsDecision, blockingFindings, isIntegrity, openFindings } from "./l
 import {
   computeCost,
   findDelivery,
+  findSession,
   gateAt,
   getPhase,
   isPaused,
@@ -14,12 +15,11 @@ import {
   ledgerAt,
   listCommits,
   listSteps,
-  listTurns,
   type RunRecord,
 } from "./record.js";
 import type { StepOf } from "./steps.js";
 
-/** result.json. Its readers refuse unknown keys, so nothing may be added. */
+/** The contents of result.json. Its readers reject unknown keys, so no key may be added. */
 export interface StoryResult {
   schema_version: 1;
   task_id: string;
@@ -47,8 +47,7 @@ export interface ResultPaths {
 export function buildResult(run: RunRecord, stop: StepOf<"stop">, paths: ResultPaths): StoryResult {
   const { plan } = run;
   const delivery = findDelivery(run);
-  const interrupted = getPhase(run) === "waiting" && (stop.resumeAfter ?? stop.pausedAt) !== undefined;
-  const status = interrupted ? "interrupted" : stop.status === "approved" && delivery ? "succeeded" : "failed";
+  const status = getResultStatus(run, stop);
   const result: StoryResult = {
     schema_version: 1,
     task_id: plan.taskId,
@@ -88,11 +87,19 @@ export function buildResult(run: RunRecord, stop: StepOf<"stop">, paths: ResultP
   return { ...result, error: { ...error, message }, escalation: { reason, summary: clip(message, 200), brief } };
 }
 
+function getResultStatus(run: RunRecord, stop: StepOf<"stop">): StoryResult["status"] {
+  if (getPhase(run) === "waiting" && (stop.resumeAfter ?? stop.pausedAt) !== undefined) return "interrupted";
+  return stop.status === "approved" && findDelivery(run) ? "succeeded" : "failed";
+}
+
 function listSessions(run: RunRecord): { coder_session?: string; reviewer_sessions: Record<string, string> } {
-  const findSession = (role: string) => listTurns(run, role).at(-1)?.sessionId;
-  const coder = findSession(CODER);
-  const reviewers = run.plan.panel.flatMap(({ role }) => (findSession(role) ? [[role, findSession(role)]] : []));
-  return { ...(coder && { coder_session: coder }), reviewer_sessions: Object.fromEntries(reviewers) };
+  const coder = findSession(run, CODER);
+  const reviewers: Record<string, string> = {};
+  for (const { role } of run.plan.panel) {
+    const session = findSession(run, role);
+    if (session) reviewers[role] = session;
+  }
+  return { ...(coder && { coder_session: coder }), reviewer_sessions: reviewers };
 }
 
 export function escalationReason(stop: StepOf<"stop">): string {
@@ -130,7 +137,8 @@ export function findingsBySeverity(run: RunRecord): Record<string, number> {
 export function testGateVerdict(run: RunRecord): "GREEN" | "RED" | "TIMEOUT" | null {
   const outcome = gateAt(run, lastGateRound(run)).find(({ check }) => check.name === "test")?.result?.outcome;
   if (!outcome) return null;
-  return isGreen(outcome) ? "GREEN" : outcome === "timed_out" ? "TIMEOUT" : "RED";
+  if (isGreen(outcome)) return "GREEN";
+  return outcome === "timed_out" ? "TIMEOUT" : "RED";
 }
 
 /** What the operator is asked at a `needs_decision` stop. */
@@ -146,12 +154,11 @@ export function listQuestions(run: RunRecord): { finding: string; question: stri
     const { id, decision, files, rationale } = finding;
     if (decision && awaitsDecision(finding))
       return { finding: id, question: decision.question, options: decision.options };
-    return isIntegrity(finding)
-      ? {
-          finding: id,
-          question: `Is this acceptable? ${files.join(", ")}: ${rationale}`,
-          options: "deliver to accept it, or resume to have it undone",
-        }
-      : [];
+    if (!isIntegrity(finding)) return [];
+    return {
+      finding: id,
+      question: `Is this acceptable? ${files.join(", ")}: ${rationale}`,
+      options: "deliver to accept it, or resume to have it undone",
+    };
   });
 }

@@ -11,6 +11,7 @@ import {
   currentStop,
   findDelivery,
   findHandoff,
+  findSession,
   getPhase,
   headAt,
   lastRound,
@@ -25,7 +26,7 @@ import { pauseBudgetLeft, redispatchAt } from "./usage-limits.js";
 
 const STATE_FORMAT = 1;
 
-/** The part of state.json that tells where a run stands. Of a stopped run, `list` reads nothing else. */
+/** The summary in state.json. For a stopped run, `list` reads nothing else. */
 export const runSummarySchema = z.object({
   format_version: z.literal(STATE_FORMAT),
   status: z.enum(DEVELOP_STATUSES).optional(),
@@ -43,7 +44,7 @@ export const runSummarySchema = z.object({
   turns_of_unknown_cost: z.int(),
   cost_is_estimate: z.boolean(),
   cost_is_list_price_equivalent: z.boolean(),
-  /** It stands still until a person decides. */
+  /** True if the run is stopped until a person decides. */
   needs_you: z.boolean(),
   cancelled: z.boolean(),
   pr_url: z.string().nullable(),
@@ -52,14 +53,16 @@ export const runSummarySchema = z.object({
 });
 export type RunSummary = z.infer<typeof runSummarySchema>;
 
-/** state.json: a run at a glance, for people and scripts. A top-level `status` means that the run has stopped. */
+/**
+ * The contents of state.json, an overview for people and scripts. It has a top-level `status` only when the run has
+ * stopped.
+ */
 export function buildState(run: RunRecord, worktree: string, now?: number): RunSummary & Record<string, unknown> {
   const { plan } = run;
   const { label, prJob } = getBehaviour(plan);
   const stop = currentStop(run);
   const round = listSteps(run, "commit").at(-1)?.round ?? 0;
   const reviewed = round > 0 && plan.panel.every(({ role }) => findHandoff(run, role, round));
-  const findSession = (role: string) => listTurns(run, role).at(-1)?.sessionId ?? null;
   const cost = computeCost(run);
   const updatedAt =
     run.steps
@@ -110,11 +113,14 @@ export function buildState(run: RunRecord, worktree: string, now?: number): RunS
       coder_response: response?.text ?? null,
     })),
     coder_model: plan.coder && getAnsweringModel(listTurns(run, CODER).at(-1) ?? plan.coder),
-    coder_session: findSession(CODER),
+    coder_session: findSession(run, CODER),
     reviewers: Object.fromEntries(
       plan.panel.map((reviewer) => {
         const agent = listTurns(run, reviewer.role).at(-1) ?? reviewer;
-        return [agent.role, { tool: agent.tool, model: getAnsweringModel(agent), session: findSession(agent.role) }];
+        return [
+          agent.role,
+          { tool: agent.tool, model: getAnsweringModel(agent), session: findSession(run, agent.role) },
+        ];
       }),
     ),
     checkpoint: {

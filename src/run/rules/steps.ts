@@ -8,7 +8,7 @@ import { spentSchema } from "../../spend/rules/spent.js";
 import { DECISIONS, DEVELOP_STATUSES, SIGNALS } from "./endings.js";
 import { handoffSchema } from "./handoff/parse.js";
 
-// The immutable result of each step of a run. Everything else known about a run is a fold over these.
+// The immutable result of each step of a run. Everything else about a run is computed from these.
 
 /** In epoch milliseconds. */
 export const spanSchema = z.object({ from: z.number(), to: z.number() });
@@ -21,13 +21,16 @@ const turn = spentSchema.extend({
   round: z.int(),
   role: z.string(),
   try: z.int(),
-  /** How many decisions the operator had made. A decision renews the retries. */
+  /**
+   * How many decisions the operator had made before this step. Retry counts, the pause budget, pauses and waits each
+   * last for one epoch.
+   */
   epoch: z.int(),
   tool: z.enum(TOOLS),
   model: z.string(),
-  /** The model that the CLI took that name for. */
+  /** The model that actually answered, since `model` may be an alias. */
   answeredBy: z.string().optional(),
-  /** How many pieces of the operator's guidance there were when it began. */
+  /** How many of the operator's answers and pieces of guidance existed when the turn began, and so were shown to it. */
   heard: z.int(),
   /** The wait for a usage limit that came before it. */
   waited: spanSchema.nullable(),
@@ -36,7 +39,7 @@ const turn = spentSchema.extend({
   sessionId: z.string().nullable(),
   /** Only in turns that version 0.1.0 recorded: the session's running total, as codex reported it. */
   sessionTokens: z.object({ input: z.number(), cachedInput: z.number(), output: z.number() }).nullish(),
-  /** The hosts that it asked for and was refused. */
+  /** The hosts that it tried to reach and that the proxy blocked. */
   blocked: z.array(z.string()).optional(),
   outcome: z.discriminatedUnion("kind", [
     z.object({ kind: z.literal("done"), handoff: handoffSchema.nullable() }),
@@ -50,7 +53,7 @@ const turn = spentSchema.extend({
   ]),
 });
 
-/** A tiny request that tried an agent's model and credential before the first turn. */
+/** A tiny request that tested an agent's model and credential before the first turn. */
 const probe = spentSchema.extend({
   kind: z.literal("probe"),
   at: z.string(),
@@ -73,7 +76,10 @@ const commit = z.object({
   /** The branch's head after this step. */
   sha: z.string(),
   changed: z.boolean(),
-  /** The credential that it adds, as "what, in where". It stays in the run, and the next commit takes its place. */
+  /**
+   * Set if the commit adds a credential, which it describes as "what, in where". Such a commit is never published, and
+   * the next commit replaces it.
+   */
   withheld: z.string().optional(),
   /** Source files in the coder's tree that git ignores, and that the commit therefore lacks. */
   ignoredFiles: z.array(z.string()).optional(),
@@ -105,11 +111,11 @@ const brief = z.object({
   draft: z.string(),
   /** What makes the draft unfit, if anything does. */
   problems: z.array(z.string()),
-  /** It goes to the coder with nobody's approval. */
+  /** True if the draft goes to the coder without waiting for the operator's approval. */
   unheld: z.boolean(),
 });
 
-/** What became of a claim. */
+/** What was done about one review comment on a PR. */
 const dispositionSchema = z.object({
   id: z.string(),
   disposition: z.enum([
@@ -132,7 +138,7 @@ const delivery = z.object({
   number: z.int(),
   /** Null when the run ends with a local branch. */
   pr: z.object({ url: z.string(), number: z.int(), adopted: z.boolean() }).nullable(),
-  /** For a PR's run: the commit that it pushed, and what it made of the comments. */
+  /** For a PR job: the commit that it pushed and, in `dispositions`, what it did about each comment. */
   pushed: z.string().optional(),
   dispositions: z.array(dispositionSchema).optional(),
   notices: z.array(z.string()),
@@ -156,14 +162,14 @@ const stop = z.object({
   raced: z.boolean().optional(),
   /** The forge did not answer, so what was last sent may have arrived. */
   unanswered: z.boolean().optional(),
-  /** The turns that were ended for it. Each gets its step if the run goes on. */
+  /** The turns that this stop interrupted. Each is recorded as a step if the run resumes. */
   unfinishedTurns: z.array(z.object({ job: z.string(), costUsd: z.number() })).optional(),
 });
 
 const WAIT_REASONS = ["host_ceiling", "disk_full", "forge"] as const;
 export type WaitReason = (typeof WAIT_REASONS)[number];
 
-/** The run has begun to wait for something outside it or, with no reason, has stopped waiting. */
+/** The run has begun to wait for its host or its forge. A null `reason` records the end of the wait. */
 const wait = z.object({
   kind: z.literal("wait"),
   at: z.string(),
@@ -179,11 +185,11 @@ const decision = z.object({
   /** The number of the stop it answers. */
   number: z.int(),
   choice: z.enum(DECISIONS),
-  /** A re-dispatch, which nobody had to ask for. */
+  /** True for the automatic resume after a usage limit. */
   automatic: z.boolean().optional(),
 });
 
-/** The rules of a run that its operator can change along the way. */
+/** The parts of a plan that the operator can change after the run has started. */
 const planChangesSchema = z.object({
   maxRounds: z.int().optional(),
   maxCostUsd: z.number().nullable().optional(),
@@ -195,22 +201,26 @@ const planChangesSchema = z.object({
   base: z.string().optional(),
   addendum: z.string().optional(),
   image: z.object({ image: z.string(), imageId: z.string() }).optional(),
-  /** With no `from`, every model of that tool is replaced. */
+  /** Replacements of models. A null `from` replaces every model of that tool. */
   swaps: z.array(z.object({ tool: z.enum(TOOLS), from: z.string().nullable(), to: z.string() })).optional(),
 });
 export type PlanChanges = z.infer<typeof planChangesSchema>;
 
-/** What a signal said, besides any decision: pause, go on, these words for the agents, these terms. */
+/**
+ * An `order` records a command from the operator, apart from any decision that came with it: a pause, a resume, text
+ * for the agents, or changes to the plan.
+ */
 const order = z.object({
   kind: z.literal("order"),
   at: z.string(),
   number: z.int(),
-  /** The signal's, so that a repeated step finds its result. */
+  /** The signal's id, so that a retried activity does not record it twice. */
   id: z.string(),
   signal: z.enum(SIGNALS),
   epoch: z.int(),
   round: z.int(),
   text: z.string().nullable(),
+  /** The changes that it makes to the plan. */
   terms: planChangesSchema,
 });
 
@@ -246,7 +256,9 @@ export function checkName({ round, name }: { round: number; name: string }): str
   return `round_${padded(round)}_check_${name}`;
 }
 
-/** A step's file name. It depends on nothing but the step's place in the run, so a repeated step finds its result. */
+/**
+ * A step's file name. It depends only on the step's position in the run, so a repeated step finds its earlier result.
+ */
 export function stepName(step: Step): string {
   switch (step.kind) {
     case "probe":
@@ -270,22 +282,22 @@ export function stepName(step: Step): string {
 }
 
 /**
- * Whether a run that has lost this step's file will make it again. The loop starts at the last round, and a turn or a
- * check is read back from its job at no cost. That does not hold for a step that later ones have built on.
+ * Whether a run can recreate a step file that was lost. The loop restarts at the last round, and reads a turn or a
+ * check back from its sandbox job at no cost. A step that later steps depend on cannot be recreated.
  */
 export function canBeRedone(fileName: string, others: readonly Step[]): boolean {
   if (/^(?:probe|wait)_/.test(fileName)) return true;
-  const [, kind, digits = "0", inRound] = /^([a-z]+)_(\d+)(?:_([a-z]+))?/.exec(fileName) ?? [];
+  const [, kind, digits = "0", stepKind] = /^([a-z]+)_(\d+)(?:_([a-z]+))?/.exec(fileName) ?? [];
   const number = Number(digits);
   if (kind === "round") {
     return !others.some(
       (step) =>
         (step.kind === "turn" && step.round > number) ||
-        (step.kind === "check" && step.round === number && inRound === "commit"),
+        (step.kind === "check" && step.round === number && stepKind === "commit"),
     );
   }
   // A stop has the number of the decision that answers it, and of the delivery before it.
-  const laterFrom = (step: Step) => (kind === "stop" && step.kind === "decision" ? number : number + 1);
-  const sameSeries = (step: Step) => step.kind !== "wait" && (step.kind === "order") === (kind === "order");
-  return !others.some((step) => "number" in step && sameSeries(step) && step.number >= laterFrom(step));
+  const getFirstDependentNumber = (step: Step) => (kind === "stop" && step.kind === "decision" ? number : number + 1);
+  const isSameSeries = (step: Step) => step.kind !== "wait" && (step.kind === "order") === (kind === "order");
+  return !others.some((step) => "number" in step && isSameSeries(step) && step.number >= getFirstDependentNumber(step));
 }

@@ -1,14 +1,14 @@
-// Finds a story's title and criteria line by line. A Markdown parser would miss the headings and bullets that people
-// type and Markdown does not know, and can take minutes over 256 KB of pasted logs.
+// Finds a story's title and criteria line by line. A Markdown parser would miss headings and bullets that people type
+// but that are not valid Markdown, and can take minutes on 256 KB of pasted logs.
 
 interface Line {
   text: string;
-  /** `code` and `comment` lines are never structure. */
+  /** `code` and `comment` lines never count as headings or list items. */
   kind: "text" | "code" | "comment" | "underline";
   heading?: { depth: number; title: string };
 }
 
-export interface Outline {
+interface Outline {
   empty: boolean;
   /** The opening heading, else the first top-level one. */
   heading: string;
@@ -27,7 +27,7 @@ const NOT_CRITERIA =
 const MARKER =
   /^(?:(?:[-*+•◦▪‣●–—]|\(?(?:\d{1,4}|[a-z])[.)]|AC[- ]?\d{1,4}[.:)]|\[[ xX]?\]|[☐☑☒✅])(?:[ \t]+|$)|\d{1,4}[.)](?=\p{L}))/u;
 
-const words = (text: string) =>
+const normaliseWords = (text: string) =>
   text
     .slice(0, 200)
     .toLowerCase()
@@ -37,21 +37,23 @@ const measureIndent = (text: string) => text.replaceAll("\t", "    ").search(/\S
 
 export function parseOutline(story: string): Outline {
   const lines = readLines(story);
-  const shown = lines.filter(({ kind, text }) => kind !== "comment" && words(text));
-  const sections = criteriaSections(lines, shown[0]);
-  const lifted = new Set(sections.map(([heading]) => heading));
-  const title = shown.find(
+  const visible = lines.filter(({ kind, text }) => kind !== "comment" && normaliseWords(text));
+  const sections = findCriteriaSections(lines, visible[0]);
+  const extracted = new Set(sections.map(([heading]) => heading));
+  const title = visible.find(
     (line) =>
-      line.heading && !lifted.has(line) && (line === shown[0] ? line.heading.depth < LABEL : line.heading.depth === 1),
+      line.heading &&
+      !extracted.has(line) &&
+      (line === visible[0] ? line.heading.depth < LABEL : line.heading.depth === 1),
   );
-  lifted.add(title);
+  extracted.add(title);
   const items = sections.flatMap((section) => parseItems(section.slice(1)));
-  for (const { lines: own } of items) for (const line of own) lifted.add(line);
-  const kept = lines.filter((line, index) => !lifted.has(line.kind === "underline" ? lines[index - 1] : line));
+  for (const { lines: own } of items) for (const line of own) extracted.add(line);
+  const kept = lines.filter((line, index) => !extracted.has(line.kind === "underline" ? lines[index - 1] : line));
   return {
-    empty: shown.length === 0,
+    empty: visible.length === 0,
     heading: title?.heading?.title ?? "",
-    firstLine: shown[0]?.heading?.title ?? shown[0]?.text ?? "",
+    firstLine: visible[0]?.heading?.title ?? visible[0]?.text ?? "",
     criteria: items.map(({ text }) => text).filter(Boolean),
     description: kept
       .map(({ text }) => text)
@@ -61,26 +63,27 @@ export function parseOutline(story: string): Outline {
   };
 }
 
-/** The items of text that is nothing but a list. */
+/** The items of a text that contains only a list. */
 export function listItems(text: string): string[] {
   return parseItems(readLines(text)).flatMap((item) => item.text || []);
 }
 
 function readLines(story: string): Line[] {
   const lines: Line[] = [];
-  let closer: { kind: "code" | "comment"; mark: string } | undefined;
+  let openBlock: { kind: "code" | "comment"; mark: string } | undefined;
   for (const raw of story.split("\n")) {
     const text = raw.replaceAll("\u00A0", " ").trimEnd();
     const start = text.trimStart();
     const fence = /^(?:`{3,}(?!.*`)|~{3,})/.exec(start.slice(0, 200))?.[0];
     const previous = lines.at(-1);
-    if (closer) {
-      lines.push({ text, kind: closer.kind });
-      if (closer.kind === "code" ? start.startsWith(closer.mark) : text.includes(closer.mark)) closer = undefined;
+    if (openBlock) {
+      lines.push({ text, kind: openBlock.kind });
+      if (openBlock.kind === "code" ? start.startsWith(openBlock.mark) : text.includes(openBlock.mark))
+        openBlock = undefined;
     } else if (fence || start.startsWith("<!--")) {
       lines.push({ text, kind: fence ? "code" : "comment" });
-      if (fence) closer = { kind: "code", mark: fence };
-      else if (!text.includes("-->")) closer = { kind: "comment", mark: "-->" };
+      if (fence) openBlock = { kind: "code", mark: fence };
+      else if (!text.includes("-->")) openBlock = { kind: "comment", mark: "-->" };
     } else if (/^(?:={2,}|-{2,})$/.test(text) && previous?.kind === "text" && /^\p{L}/u.test(previous.text)) {
       previous.heading = { depth: text[0] === "=" ? 1 : 2, title: previous.text };
       lines.push({ text, kind: "underline" });
@@ -98,23 +101,26 @@ function readHeading(text: string, isFirst: boolean): Line["heading"] {
     .replaceAll("**", "")
     .replace(/\[([^\]]*)\]\([^)]*\)/g, "$1")
     .trim();
-  const isCriteria = /^acceptance criteri(?:a|on)$/.test(words(title));
+  const isCriteria = /^acceptance criteri(?:a|on)$/.test(normaliseWords(title));
   if (hashes) return gap || isFirst || isCriteria ? { depth: hashes.length, title } : undefined;
   const isLabel =
     text.length < 60 &&
     !MARKER.test(text) &&
     /^[\p{L}*_]/u.test(text) &&
-    (isCriteria || NOT_CRITERIA.test(words(title)) || /(?::|\*\*)$/.test(text));
+    (isCriteria || NOT_CRITERIA.test(normaliseWords(title)) || /(?::|\*\*)$/.test(text));
   return isLabel ? { depth: LABEL, title } : undefined;
 }
 
-/** Each criteria heading with the lines under it. Shorter spellings count only where the full one is nowhere. */
-function criteriaSections(lines: Line[], first: Line | undefined): Line[][] {
-  const isTitle = (line: Line) => line === first && !/^acceptance criteria$/.test(words(line.text));
-  const named = (pattern: RegExp) =>
-    lines.filter((line) => line.heading && !isTitle(line) && pattern.test(words(line.heading.title)));
-  const full = named(CRITERIA);
-  const headings = new Set(full.length > 0 ? full : named(CRITERIA_IN_SHORT));
+/**
+ * Each criteria heading with the lines under it. Short headings such as "ACs" count only if no heading has the full
+ * name.
+ */
+function findCriteriaSections(lines: Line[], first: Line | undefined): Line[][] {
+  const isTitle = (line: Line) => line === first && !/^acceptance criteria$/.test(normaliseWords(line.text));
+  const findHeadings = (pattern: RegExp) =>
+    lines.filter((line) => line.heading && !isTitle(line) && pattern.test(normaliseWords(line.heading.title)));
+  const full = findHeadings(CRITERIA);
+  const headings = new Set(full.length > 0 ? full : findHeadings(CRITERIA_IN_SHORT));
   const sections: Line[][] = [];
   let open: Line[] | undefined;
   for (const line of lines) {
@@ -124,9 +130,10 @@ function criteriaSections(lines: Line[], first: Line | undefined): Line[][] {
       sections.push(open);
     } else if (
       heading &&
-      (heading.depth <= (open?.[0]?.heading?.depth ?? 0) || NOT_CRITERIA.test(words(heading.title)))
+      (heading.depth <= (open?.[0]?.heading?.depth ?? 0) || NOT_CRITERIA.test(normaliseWords(heading.title)))
     ) {
-      // Straight under a label, another one introduces the list ("The page must:").
+      // A label directly under the criteria heading introduces the list ("The page must:"), and does not end the
+      // section.
       if (heading.depth < LABEL || open?.some((other, index) => index > 0 && other.text)) open = undefined;
     }
     open?.push(line);
@@ -139,7 +146,10 @@ interface Item {
   lines: Line[];
 }
 
-/** A list's items, else a table's rows, else the sentences that start a line. */
+/**
+ * Returns a list's items. Without a list it returns a table's rows, and without a table the sentences that start a
+ * line.
+ */
 function parseItems(section: Line[]): Item[] {
   const lines = section
     .filter(({ kind }) => kind === "text" || kind === "code")
@@ -147,12 +157,12 @@ function parseItems(section: Line[]): Item[] {
   const marked = lines.filter(({ line, text }) => line.kind === "text" && MARKER.test(text.trimStart()));
   const rows = lines.filter(({ text }) => text.startsWith("|"));
   if (marked.length === 0 && rows.length > 2) {
-    const cells = (row: string) =>
+    const splitCells = (row: string) =>
       row
         .split("|")
         .map((cell) => cell.trim())
         .filter((cell) => !/^(?:(?:AC-?)?\d+\.?)?$/.test(cell));
-    return rows.map(({ line, text }, index) => ({ text: index < 2 ? "" : cells(text).join("; "), lines: [line] }));
+    return rows.map(({ line, text }, index) => ({ text: index < 2 ? "" : splitCells(text).join("; "), lines: [line] }));
   }
 
   const items: Item[] = [];
@@ -161,15 +171,16 @@ function parseItems(section: Line[]): Item[] {
   let afterBlank = true;
   for (const { line, text } of lines) {
     const start = text.trimStart();
-    const opens =
+    const startsItem =
       marked.length > 0
         ? MARKER.test(start) && measureIndent(text) <= margin + 1
         : afterBlank || /^(?!(?:When|Then|And|But)\b)\p{Lu}/u.test(start);
     if (line.heading) {
-      [current, margin] = [undefined, Infinity];
-    } else if (start && opens && line.kind === "text" && (marked.length > 0 || words(start))) {
+      current = undefined;
+      margin = Infinity;
+    } else if (start && startsItem && line.kind === "text" && (marked.length > 0 || normaliseWords(start))) {
       margin = measureIndent(text);
-      current = { text: withoutMarkers(start), lines: [line] };
+      current = { text: stripMarkers(start), lines: [line] };
       items.push(current);
     } else if (
       start &&
@@ -187,7 +198,7 @@ function parseItems(section: Line[]): Item[] {
   return items;
 }
 
-/** A line can have several: "1. [x] AC-1: …". */
-function withoutMarkers(text: string): string {
+/** A line can have up to three markers, as in "1. [x] AC-1: …". */
+function stripMarkers(text: string): string {
   return text.replace(MARKER, "").replace(MARKER, "").replace(MARKER, "");
 }

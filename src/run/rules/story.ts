@@ -12,7 +12,7 @@ export const storySchema = z.object({
   title: z.string(),
   /** The story as written, without its frontmatter. */
   text: z.string(),
-  /** The text less its title and its list of criteria. */
+  /** The text without its title and its list of criteria. */
   description: z.string(),
   criteria: z.array(z.object({ id: z.string(), text: z.string() })),
   metadata: z.record(z.string(), z.unknown()),
@@ -52,7 +52,7 @@ export function parseStory(raw: string, source: string): Story {
   };
 }
 
-/** Replaces a story's criteria with ones given apart from it. */
+/** Replaces a story's criteria with those of `--acceptance-criteria`. */
 export function withCriteria(story: Story, criteria: string): Story {
   return { ...story, criteria: numbered(listItems(withoutEscapes(normaliseLines(criteria))), "--acceptance-criteria") };
 }
@@ -86,7 +86,10 @@ export function declaredCriteria(value: unknown, source: string): string[] {
   return list.data.map((item) => item.trim()).filter(Boolean);
 }
 
-/** Text from a tracker, as a story. Its title comes first, so it has no frontmatter and sets nothing. */
+/**
+ * Turns text from a tracker into a story. The title goes first, so the text is never read as frontmatter and cannot
+ * change a setting.
+ */
 export function storyOfText(title: string, body: string, source: string): Story {
   return parseStory(`# ${oneLine(title) || "Untitled"}\n\n${body}`, source);
 }

@@ -6,10 +6,10 @@ import { currentStop, getEpoch, getPhase, isPaused, listSteps, type RunRecord } 
 import type { Span, StepOf } from "./steps.js";
 
 const MINUTE_MS = 60_000;
-/** Providers' clocks and ours differ. */
+/** A margin after a reset, because a provider's clock may differ from ours. */
 const AFTER_RESET_MS = 30_000;
 const UNKNOWN_RESET_MS = 60 * MINUTE_MS;
-const REDISPATCHES = 3;
+const MAX_REDISPATCHES = 3;
 
 type Turn = StepOf<"turn">;
 
@@ -17,63 +17,80 @@ export function isLimited({ outcome }: Turn): boolean {
   return outcome.kind === "failed" && outcome.failure === "usage_limited";
 }
 
-/** When a tool that a try found limited is worth trying again, and whether that is the provider's word. */
-function limitEnds(run: RunRecord, turn: Turn): { until: number; told: boolean } {
+/** When to try a limited tool again. `isResetKnown` is false if the provider gave no usable reset time. */
+function findLimitEnd(run: RunRecord, turn: Turn): { until: number; isResetKnown: boolean } {
   const { retryDelayScale, pausePollMinutes } = run.plan.settings;
   const at = Date.parse(turn.at);
   const getResetTime = ({ outcome }: Turn) =>
     outcome.kind === "failed" ? Date.parse(outcome.resetsAt ?? "") : Number.NaN;
   const until = getResetTime(turn) + AFTER_RESET_MS * retryDelayScale;
-  // A reset that has passed is believed once.
+  // A reset time that is already in the past is trusted only once in a round.
   const late = listSteps(run, "turn").filter(
     (other) => other.role === turn.role && other.tool === turn.tool && getResetTime(other) <= Date.parse(other.at),
   );
   const wasLateBefore = late.includes(turn) && late.some((other) => other.at < turn.at && other.round === turn.round);
   return Number.isNaN(until) || wasLateBefore
-    ? { until: at + pausePollMinutes * MINUTE_MS, told: false }
-    : { until, told: true };
+    ? { until: at + pausePollMinutes * MINUTE_MS, isResetKnown: false }
+    : { until, isResetKnown: true };
 }
 
-/** What a limit means for a role now: a seat that is free, or the time until the first one is. */
-export type Relief = { told: boolean } & ({ agent: Agent; waited: Span | null } | { wait: Span });
+/** How a role continues after a usage limit: with an agent that is available now, or by waiting until one is. */
+type AfterLimit = { isResetKnown: boolean } & ({ agent: Agent; waited: Span | null } | { wait: Span });
 
-/** `tries` are the role's in this round since the operator's last decision, and the last of them hit a limit. */
-export function reliefFrom(run: RunRecord, agents: readonly Agent[], tries: readonly Turn[], now: number): Relief {
+/**
+ * `tries` are the role's tries in this round since the operator's last decision. The last of them hit a usage limit.
+ */
+export function planAfterLimit(
+  run: RunRecord,
+  agents: readonly Agent[],
+  tries: readonly Turn[],
+  now: number,
+): AfterLimit {
   const last = tries.at(-1) as Turn;
   const from = Date.parse(last.at);
   const options = agents.map((agent) => {
     const tried = tries.findLast(({ tool }) => tool === agent.tool);
-    const { until, told } = tried && isLimited(tried) ? limitEnds(run, tried) : { until: from, told: true };
-    return { seat: agent, until: Math.max(from, until), told };
+    const { until, isResetKnown } =
+      tried && isLimited(tried) ? findLimitEnd(run, tried) : { until: from, isResetKnown: true };
+    return { agent, until: Math.max(from, until), isResetKnown };
   });
-  const { seat: agent, until, told } = options.reduce((best, option) => (option.until < best.until ? option : best));
-  const cutShort = listSteps(run, "order").some(({ signal, at }) => signal === "resume" && at > last.at);
-  if (until > now && !cutShort) return { wait: { from, to: until }, told };
-  return { agent, told, waited: until > from ? { from, to: Math.min(until, now) } : null };
+  const { agent, until, isResetKnown } = options.reduce((best, option) => (option.until < best.until ? option : best));
+  const wasResumed = listSteps(run, "order").some(({ signal, at }) => signal === "resume" && at > last.at);
+  if (until > now && !wasResumed) return { wait: { from, to: until }, isResetKnown };
+  return { agent, isResetKnown, waited: until > from ? { from, to: Math.min(until, now) } : null };
 }
 
-/** Milliseconds left of the pause budget, with these waits too. Waits that overlap count once; a decision renews it. */
+/**
+ * The milliseconds left of the pause budget, after the recorded waits and `more`. Overlapping waits count once, and an
+ * operator's decision renews the budget.
+ */
 export function pauseBudgetLeft(run: RunRecord, ...more: Span[]): number {
   const epoch = getEpoch(run);
-  const waits = listSteps(run, "turn").flatMap((turn) => (turn.epoch === epoch && turn.waited) || []);
-  let [spent, counted] = [0, 0];
+  const waits = listSteps(run, "turn")
+    .filter((turn) => turn.epoch === epoch)
+    .flatMap((turn) => turn.waited ?? []);
+  let spent = 0;
+  let countedUntil = 0;
   for (const { from, to } of [...waits, ...more].sort((a, b) => a.from - b.from)) {
-    spent += Math.max(0, to - Math.max(from, counted));
-    counted = Math.max(counted, to);
+    spent += Math.max(0, to - Math.max(from, countedUntil));
+    countedUntil = Math.max(countedUntil, to);
   }
   return run.plan.settings.maxPauseMinutes * MINUTE_MS - spent;
 }
 
-/** The end of a run whose wait would overrun the pause budget. */
-export function interruption(run: RunRecord, who: string, turn: Turn, wait: Span, told: boolean): Ending {
-  const said = turn.outcome.kind === "failed" ? clip(oneLine(turn.outcome.message), 400).replace(/\.$/, "") : "";
+/** The ending of a run whose wait would exceed the pause budget. */
+export function buildLimitEnding(run: RunRecord, who: string, turn: Turn, wait: Span, isResetKnown: boolean): Ending {
+  const message = turn.outcome.kind === "failed" ? clip(oneLine(turn.outcome.message), 400).replace(/\.$/, "") : "";
   const ending = { status: "interrupted", role: turn.role, failure: "usage_limited" } as const;
-  const cause = `${who} hit a usage limit that outlasts the pause budget: ${said}.`;
-  if (fruitlessRedispatches(run) >= REDISPATCHES) {
-    return { ...ending, summary: `${cause} ${REDISPATCHES} re-dispatches got no further. Resume when it has reset.` };
+  const cause = `${who} hit a usage limit that outlasts the pause budget: ${message}.`;
+  if (countFailedRedispatches(run) >= MAX_REDISPATCHES) {
+    return {
+      ...ending,
+      summary: `${cause} ${MAX_REDISPATCHES} re-dispatches got no further. Resume when it has reset.`,
+    };
   }
-  const unknown = wait.from + UNKNOWN_RESET_MS * run.plan.settings.retryDelayScale;
-  const resumeAfter = new Date(told ? wait.to : unknown).toISOString();
+  const guessedReset = wait.from + UNKNOWN_RESET_MS * run.plan.settings.retryDelayScale;
+  const resumeAfter = new Date(isResetKnown ? wait.to : guessedReset).toISOString();
   return {
     ...ending,
     resumeAfter,
@@ -81,17 +98,17 @@ export function interruption(run: RunRecord, who: string, turn: Turn, wait: Span
   };
 }
 
-/** Re-dispatches since a turn was last finished, or the operator last decided. */
-function fruitlessRedispatches(run: RunRecord): number {
-  const progressed = Math.max(
+/** Counts the automatic resumes since a turn last finished, or since the operator's last decision. */
+function countFailedRedispatches(run: RunRecord): number {
+  const lastProgressEpoch = Math.max(
     0,
     ...listSteps(run, "turn").map((turn) => (turn.outcome.kind === "done" ? turn.epoch : 0)),
   );
-  const since = listSteps(run, "decision").slice(progressed);
+  const since = listSteps(run, "decision").slice(lastProgressEpoch);
   return since.length - 1 - since.findLastIndex(({ automatic }) => !automatic);
 }
 
-/** When a stopped run goes on by itself; null if it waits for the operator alone. */
+/** When a stopped run resumes automatically. Null if only the operator can resume it. */
 export function redispatchAt(run: RunRecord): string | null {
   if (!getBehaviour(run.plan).redispatches || getPhase(run) !== "waiting" || isPaused(run)) return null;
   return currentStop(run)?.resumeAfter ?? null;

@@ -8,7 +8,7 @@ import { replaceFile } from "../../host/replace-file.js";
 import type { Environment } from "../../lib/environment.js";
 import type { StoryResult } from "../rules/result.js";
 
-const KEPT = 10_000;
+const MAX_RECORDS = 10_000;
 
 const successSchema = z.looseObject({
   schema_version: z.literal(1),
@@ -17,7 +17,10 @@ const successSchema = z.looseObject({
   exit_code: z.literal(0),
 });
 
-/** The results of the plugin calls that succeeded, one file for each key. lithos-loom's own records count as well. */
+/**
+ * The results of successful plugin calls, one file for each idempotency key. It also reads the records that lithos-loom
+ * left.
+ */
 export class Successes {
   private readonly folder: string;
   private readonly inherited: string[];
@@ -41,11 +44,11 @@ export class Successes {
     const paths = (await readdir(this.folder)).flatMap((name) =>
       /^[0-9a-f]{64}\.json$/.test(name) ? join(this.folder, name) : [],
     );
-    if (paths.length <= KEPT) return;
+    if (paths.length <= MAX_RECORDS) return;
     const aged = await Promise.all(
       paths.map(async (path) => ({ path, at: (await unlessMissing(stat(path)))?.mtimeMs ?? 0 })),
     );
-    for (const { path } of aged.sort((a, b) => b.at - a.at).slice(KEPT)) await rm(path, { force: true });
+    for (const { path } of aged.sort((a, b) => b.at - a.at).slice(MAX_RECORDS)) await rm(path, { force: true });
   }
 }
 

@@ -13,7 +13,7 @@ export async function saveImage(dir: RunDir, number: number, format: ImageFormat
   await writeFile(dir.file(IMAGES, `${padded(number)}.${format}`), bytes);
 }
 
-/** The pictures of a run's story, in their order. */
+/** Reads the images of a run's story, in order. */
 export async function readImages(dir: RunDir): Promise<(Image & { name: string })[]> {
   const names = ((await unlessMissing(readdir(dir.file(IMAGES)))) ?? []).sort();
   const images = [];

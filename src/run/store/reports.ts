@@ -9,7 +9,10 @@ import { buildResult } from "../rules/result.js";
 import { buildState } from "../rules/state.js";
 import type { RunDir } from "./run-dir.js";
 
-/** Rewrites the files that are folds over a run's steps: state.json always, and the rest at a stop. */
+/**
+ * Rewrites the files that are computed from a run's steps: state.json every time, and the others when the run has
+ * stopped.
+ */
 export async function writeReports(dir: RunDir, run: RunRecord): Promise<void> {
   const files = new Map([[dir.file("state.json"), toJson(buildState(run, dir.paths.worktree))]]);
   const stop = currentStop(run);
@@ -24,7 +27,7 @@ export async function writeReports(dir: RunDir, run: RunRecord): Promise<void> {
   await Promise.all([...files].map(([path, text]) => replaceFile(path, text)));
 }
 
-/** Writes a stopped run's reports again if one is missing or cut short. */
+/** Rewrites a stopped run's reports if one is missing or truncated. */
 export async function repairReports(dir: RunDir, run: RunRecord): Promise<void> {
   if (dir.pruned || getPhase(run) === "superseded") return;
   const files = [dir.file("state.json"), dir.file("result.json"), join(dir.taskPath, "result.json")];

@@ -10,7 +10,7 @@ import { buildRecord, type RunRecord } from "../rules/record.js";
 import type { ResultPaths } from "../rules/result.js";
 import { canBeRedone, padded, type Step, stepName, stepSchema } from "../rules/steps.js";
 
-/** Added to the name of a run's directory. */
+/** The suffix of a pruned run's directory. */
 export const PRUNED = ".pruned";
 
 export function handoffFileName(round: number, role: string): string {
@@ -32,7 +32,7 @@ export class RunDir {
     return dirname(this.path);
   }
 
-  /** Whether `prune` has left only the record. */
+  /** Whether `prune` has deleted everything but the plan, the steps and state.json. */
   get pruned(): boolean {
     return this.path.endsWith(PRUNED);
   }
@@ -46,7 +46,7 @@ export class RunDir {
     return this.file("worktree.deleted");
   }
 
-  /** Every request that its agents have made to a model. */
+  /** The log of every request that the run's agents have made to a model. */
   get usageFile(): string {
     return this.file("usage.jsonl");
   }
@@ -71,14 +71,14 @@ export class RunDir {
     this.plan = plan;
   }
 
-  /** Without what the operator has changed since. */
+  /** The plan as it was first written, without the operator's later changes. */
   async readPlan(): Promise<Plan> {
     this.plan ??= await readJson(this.file("plan.json"), planSchema);
     if (!this.plan) throw new Error(`${this.path} is not a run directory: it has no plan.json.`);
     return this.plan;
   }
 
-  /** The tools that were found for it on this host. */
+  /** Stores the tools that were found for the run on this host. */
   async writeToolchain(toolchain: Toolchain): Promise<void> {
     await replaceFile(this.file("toolchain.json"), toJson(toolchain));
   }
@@ -87,7 +87,7 @@ export class RunDir {
     return (await readJson(this.file("toolchain.json"), toolchainSchema)) ?? [];
   }
 
-  /** The run as recorded or, given `next`, as it will be once that step is. */
+  /** Reads the run. Steps in `next` are included as if they had been recorded. */
   async read(...next: Step[]): Promise<RunRecord> {
     const plan = await this.readPlan();
     const torn = new Map<string, TornFileError>();
@@ -115,10 +115,10 @@ export class RunDir {
     return (await readJsonIfWhole(this.stepFile(step), stepSchema)) !== undefined;
   }
 
-  /** Stores a step's result. If the step already has a whole one, that one stands. */
+  /** Stores a step. An existing file for the step is kept, unless it is damaged. */
   async record(step: Step): Promise<void> {
-    if (!(await writeOnce(this.stepFile(step), toJson(step))) && !(await this.has(step)))
-      await replaceFile(this.stepFile(step), toJson(step));
+    const created = await writeOnce(this.stepFile(step), toJson(step));
+    if (!created && !(await this.has(step))) await replaceFile(this.stepFile(step), toJson(step));
   }
 
   private stepFile(step: Step): string {

@@ -14,11 +14,16 @@ import { requestSchema, type StoryRequest } from "../rules/plan.js";
 import { PRUNED, RunDir } from "./run-dir.js";
 
 const RUN_FOLDER = /^[0-9a-f]{8}$/;
-const RECORD = ["plan.json", "steps", "state.json"];
+const KEPT_BY_PRUNE = ["plan.json", "steps", "state.json"];
 const REFUSAL = "refusal.json";
 const CALLED_OFF = "called-off.json";
-/** A story with no run may also be one that waits for a worker. */
-const REFUSED_MS = 30 * 24 * 3600 * 1000;
+const CUSTODY = "custody.json";
+const STAGED_SYNC_STATE = "moved-mirror.json";
+/**
+ * How long the directory of a story with no run is kept. It is long, because the story may only be waiting for a
+ * worker.
+ */
+const KEEP_WITHOUT_RUN_MS = 30 * 24 * 3600 * 1000;
 
 const custodySchema = z.object({ sha: z.string(), host: z.string() });
 type Custody = z.infer<typeof custodySchema>;
@@ -28,8 +33,8 @@ export class TaskDir {
   constructor(readonly path: string) {}
 
   /**
-   * Finds or makes a story's directory. One kept under another `workDir` is linked from the state directory, so the
-   * story keeps its one identity whichever flags a later command has.
+   * Finds or creates a story's directory. One under another `workDir` is linked from the state directory, so a later
+   * command finds the same directory whatever its flags.
    */
   static async ensure(home: Home, taskId: string, workDir?: string): Promise<TaskDir> {
     await home.create();
@@ -65,28 +70,31 @@ export class TaskDir {
   }
 
   /**
-   * Changes the request as it is now. A command, the daemon and the story's workflow may all be doing so.
-   * `otherwise` stands in for one that is missing.
+   * Changes the stored request under a lock, because a command, the daemon and the story's workflow may do so at once.
+   * `fallback` is used if the stored request cannot be read.
    */
   async changeRequest(
     change: (request: StoryRequest) => StoryRequest | Promise<StoryRequest>,
-    otherwise?: StoryRequest,
+    fallback?: StoryRequest,
   ): Promise<StoryRequest> {
     await mkdir(this.path, { recursive: true });
     return withLock(join(this.path, "request.lock"), async () => {
-      const request = await change(await (otherwise ? this.readRequest().catch(() => otherwise) : this.readRequest()));
+      const stored = fallback ? await this.readRequest().catch(() => fallback) : await this.readRequest();
+      const request = await change(stored);
       await replaceFile(join(this.path, "request.json"), toJson(request));
       return request;
     });
   }
 
-  /** What came of the last try at starting the story. Null when the next begins. */
+  /** Stores why the last attempt to start the story failed. Null clears it. */
   async writeRefusal(refusal: StoredRefusal | null): Promise<void> {
-    const path = join(this.path, REFUSAL);
-    await (refusal ? replaceFile(path, toJson(refusal)) : rm(path, { force: true }));
+    await this.writeOrRemove(REFUSAL, refusal);
   }
 
-  /** Keeps a story that has no run from being tried again. It has its own file, since a try may be under way. */
+  /**
+   * Stops further attempts to start a story that has no run. It uses a separate file, because an attempt in progress
+   * may overwrite the refusal.
+   */
   async callOff(message: string): Promise<void> {
     const refusal: StoredRefusal = { message, at: new Date().toISOString(), passing: false };
     if ((await this.readRefusal())?.passing !== false) await replaceFile(join(this.path, CALLED_OFF), toJson(refusal));
@@ -102,27 +110,30 @@ export class TaskDir {
     return (await read(CALLED_OFF)) ?? read(REFUSAL);
   }
 
-  /** What this host last knew of the story's checkpoint: its commit, and whose it is. */
+  /** The commit of the story's checkpoint and the host that owns it, as this host last saw them. */
   readCustody(): Promise<Custody | undefined> {
-    return readJsonIfWhole(join(this.path, "custody.json"), custodySchema);
+    return readJsonIfWhole(join(this.path, CUSTODY), custodySchema);
   }
 
   async writeCustody(custody: Custody | null): Promise<void> {
-    const path = join(this.path, "custody.json");
-    await (custody ? replaceFile(path, toJson(custody)) : rm(path, { force: true }));
+    await this.writeOrRemove(CUSTODY, custody);
   }
 
-  /** Keeps the sync state of a story that has come from another host, until its workflow is here too. */
+  /**
+   * Holds the tracker sync state of a story that came from another host, until its sync workflow has moved here too.
+   */
   async stageSyncState(syncState: SyncState | null): Promise<void> {
-    const path = join(this.path, "moved-mirror.json");
-    await (syncState ? replaceFile(path, toJson(syncState)) : rm(path, { force: true }));
+    await this.writeOrRemove(STAGED_SYNC_STATE, syncState);
   }
 
   readStagedSyncState(): Promise<SyncState | undefined> {
-    return readJsonIfWhole(join(this.path, "moved-mirror.json"), syncStateSchema);
+    return readJsonIfWhole(join(this.path, STAGED_SYNC_STATE), syncStateSchema);
   }
 
-  /** Each command's has its own file, since a person and the watcher may ask at the same moment. */
+  /**
+   * Each PR job request has its own file, named by the id `ask`, because a person and the watcher may send one at the
+   * same moment.
+   */
   async writeJobRequest(ask: string, request: JobRequest): Promise<void> {
     await replaceFile(this.jobRequestFile(ask), toJson(request));
   }
@@ -146,26 +157,26 @@ export class TaskDir {
     return new RunDir(existsSync(path + PRUNED) ? path + PRUNED : path);
   }
 
-  /** Those that were prepared to the end, which is when a run first has a state.json. */
+  /** The ids of the runs that were fully prepared. A run gets its first state.json at that point. */
   async runIds(): Promise<string[]> {
     const ids: string[] = [];
-    for (const name of await this.runFolders()) {
+    for (const name of await this.listRunFolders()) {
       const has = (file: string) => exists(join(this.path, name, file));
       if ((await has("state.json")) || (await has("steps"))) ids.push(basename(name, PRUNED));
     }
     return ids;
   }
 
-  /** Whether a run has been begun, and is neither prepared nor refused. */
+  /** Whether a run's directory exists and is still being prepared. */
   async isPreparing(): Promise<boolean> {
-    return (await this.runFolders()).length > (await this.runIds()).length;
+    return (await this.listRunFolders()).length > (await this.runIds()).length;
   }
 
   async currentRunId(): Promise<string | undefined> {
     const runId = (await unlessMissing(readFile(join(this.path, "current"), "utf8")))?.trim();
     if (runId === undefined) return undefined;
     if (RUN_FOLDER.test(runId)) return (await exists(this.run(runId).file("plan.json"))) ? runId : undefined;
-    // The file is damaged. Starting afresh would pay for the story again.
+    // The file is damaged, so use the latest run. Starting a new one would pay for the story again.
     const plans = await Promise.all((await this.runIds()).map(async (id) => (await this.run(id).read()).plan));
     return plans.sort((a, b) => b.ordinal - a.ordinal)[0]?.runId;
   }
@@ -175,12 +186,15 @@ export class TaskDir {
     return runId === undefined ? undefined : this.run(runId);
   }
 
-  /** The last act of preparing a run. A folder that was never made current is a leftover. */
+  /** The last step of preparing a run. A folder that never became current is left over from a failed attempt. */
   async makeCurrent(runId: string): Promise<void> {
     await replaceFile(join(this.path, "current"), `${runId}\n`);
   }
 
-  /** Deletes a run. The record of the story's latest stays, so that running the story again still costs nothing. */
+  /**
+   * Deletes a run. The story's latest run keeps its plan, steps and state.json, so that running the story again still
+   * costs nothing.
+   */
   async prune(runId: string): Promise<void> {
     await rename(join(this.path, runId), join(this.path, runId + PRUNED));
     await this.emptyPruned(runId);
@@ -188,22 +202,32 @@ export class TaskDir {
 
   /** Deletes what an interrupted `prune` left, and the whole directory of a story that was refused long ago. */
   async sweep(home: Home): Promise<void> {
-    const folders = await this.runFolders();
+    const folders = await this.listRunFolders();
     for (const name of folders) if (name.endsWith(PRUNED)) await this.emptyPruned(basename(name, PRUNED));
-    const asked = (await unlessMissing(stat(this.path)))?.mtimeMs ?? Date.now();
-    if (folders.length > 0 || Date.now() - asked < REFUSED_MS || (await home.readCredentials(basename(this.path))))
+    const modifiedAt = (await unlessMissing(stat(this.path)))?.mtimeMs ?? Date.now();
+    if (
+      folders.length > 0 ||
+      Date.now() - modifiedAt < KEEP_WITHOUT_RUN_MS ||
+      (await home.readCredentials(basename(this.path)))
+    )
       return;
     await removeTree(this.path);
     await rm(join(home.runs, basename(this.path)), { force: true });
   }
 
+  private async writeOrRemove(name: string, data: object | null): Promise<void> {
+    const path = join(this.path, name);
+    if (data) await replaceFile(path, toJson(data));
+    else await rm(path, { force: true });
+  }
+
   private async emptyPruned(runId: string): Promise<void> {
     const dir = this.run(runId);
     if (runId !== (await this.currentRunId())) return removeTree(dir.path);
-    for (const name of await readdir(dir.path)) if (!RECORD.includes(name)) await removeTree(dir.file(name));
+    for (const name of await readdir(dir.path)) if (!KEPT_BY_PRUNE.includes(name)) await removeTree(dir.file(name));
   }
 
-  private async runFolders(): Promise<string[]> {
+  private async listRunFolders(): Promise<string[]> {
     return ((await unlessMissing(readdir(this.path))) ?? []).filter((name) => RUN_FOLDER.test(basename(name, PRUNED)));
   }
 }

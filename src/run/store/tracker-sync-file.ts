@@ -12,7 +12,7 @@ export function readSyncState(home: Home, taskId: string): Promise<SyncState | u
   return readJsonIfWhole(getSyncFile(home, taskId), syncStateSchema);
 }
 
-/** Does nothing if the story has a whole one. From then on only its workflow writes it. */
+/** Does nothing if the story already has an undamaged sync state. After this, only the sync workflow writes it. */
 export async function createSyncState(home: Home, syncState: SyncState): Promise<void> {
   const created = await writeOnce(getSyncFile(home, syncState.taskId), toJson(syncState));
   if (!created && !(await readSyncState(home, syncState.taskId))) await writeSyncState(home, syncState);
@@ -29,7 +29,10 @@ export function removeSyncState(home: Home, taskId: string): Promise<void> {
 export async function listSyncStates(home: Home): Promise<SyncState[]> {
   const names = ((await unlessMissing(readdir(home.syncStates))) ?? []).filter((name) => name.endsWith(".json"));
   const syncStates: SyncState[] = [];
-  for (const name of names) syncStates.push(...[(await readSyncState(home, basename(name, ".json"))) ?? []].flat());
+  for (const name of names) {
+    const syncState = await readSyncState(home, basename(name, ".json"));
+    if (syncState) syncStates.push(syncState);
+  }
   return syncStates;
 }
 

@@ -9,9 +9,9 @@ import { findPrJob } from "../../run/rules/plan.js";
 import { describeNetwork } from "../../run/rules/progress.js";
 import { headAt, ledgerAt, type RunRecord } from "../../run/rules/record.js";
 import type { Briefing } from "../take-turn.js";
-import { jobView } from "./pr-job.js";
+import { buildJobView } from "./pr-job.js";
 import { render } from "./render.js";
-import { contextFiles, findingsView, gateView, turnView } from "./views.js";
+import { buildFindingsView, buildGateView, contextFiles, turnView } from "./views.js";
 
 export async function coderBriefing(
   runContext: RunContext,
@@ -21,7 +21,7 @@ export async function coderBriefing(
 ): Promise<Briefing> {
   const { dir, plan } = runContext;
   const commands = plan.checks.flatMap(({ name, commands }) =>
-    commands.map((command) => `${name}: ${withPath(command)}`),
+    commands.map((command) => `${name}: ${describeWithPath(command)}`),
   );
   const context = await contextFiles(runContext, run, round - 1);
   const lastHandoff = await dir.readHandoff(round - 1, CODER);
@@ -29,9 +29,9 @@ export async function coderBriefing(
   const findings = openFindings(ledgerAt(run, round - 1));
   const view = {
     ...turnView(run, CODER, round, attempt),
-    ...gateView(run, round - 1),
-    ...findingsView(plan, findings),
-    ...jobView(run),
+    ...buildGateView(run, round - 1),
+    ...buildFindingsView(plan, findings),
+    ...buildJobView(run),
     first: round === 1,
     implement: round === 1 && !findPrJob(plan),
     answers: findings.length + findThreadsToFix(run).length > 0,
@@ -47,8 +47,7 @@ export async function coderBriefing(
   return { prompt: render(reminder ? "coder-reminder" : "coder", view), context };
 }
 
-function withPath(command: Command): string {
-  return (
-    describeCommand(command) + (command.bin.length > 0 ? `   # with ${command.bin.join(" and ")} first on PATH` : "")
-  );
+function describeWithPath(command: Command): string {
+  const note = command.bin.length > 0 ? `   # with ${command.bin.join(" and ")} first on PATH` : "";
+  return describeCommand(command) + note;
 }

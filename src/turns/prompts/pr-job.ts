@@ -7,8 +7,13 @@ import type { RunRecord } from "../../run/rules/record.js";
 const CLAIMS_BUDGET = 200_000;
 const CI_BUDGET = 100_000;
 
-/** What the prompts say of a run on a PR. Comments and CI output are other people's text, so they are fenced. */
-export function jobView(run: RunRecord) {
+function describeLocation(path: string | null, line: number | null): string {
+  if (path === null) return "";
+  return line && line > 0 ? `On ${path}:${line}\n\n` : `On ${path}, at a line that is no longer there\n\n`;
+}
+
+/** The prompt values for a PR job. Comments and CI output are other people's text, so they go in code fences. */
+export function buildJobView(run: RunRecord) {
   const job = findPrJob(run.plan);
   if (!job) return { onPr: false };
   const claims = findThreadsToFix(run);
@@ -30,11 +35,10 @@ export function jobView(run: RunRecord) {
     hasConflicts: job.conflicts.length > 0,
     conflicts: fence(job.conflicts.join("\n")),
     hasClaims: claims.length > 0,
-    claims: claims.map(({ id, path, line, text }, index) => {
-      const location =
-        path === null ? "" : `On ${path}${line && line > 0 ? `:${line}` : ", at a line that is no longer there"}\n\n`;
-      return { id, text: fence(location + clip(text, shares[index] ?? 0)) };
-    }),
+    claims: claims.map(({ id, path, line, text }, index) => ({
+      id,
+      text: fence(describeLocation(path, line) + clip(text, shares[index] ?? 0)),
+    })),
     hasCiFailures: job.ciFailures.length > 0,
     ciFailures: job.ciFailures.map(({ name, url, detail }, index) => {
       // A log's errors are at its end.

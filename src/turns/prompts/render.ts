@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import Mustache from "mustache";
 import { packageFile } from "../../host/package.js";
 
-export function promptText(name: string): string {
+export function readPrompt(name: string): string {
   return readFileSync(packageFile(`prompts/${name}.md`), "utf8");
 }
 
 /** Fills a template from `prompts/`. Values go in as they are, and are never read as template. */
 export function render(name: string, view: object): string {
-  return Mustache.render(promptText(name), view, (partial) => promptText(`parts/${partial}`), { escape: String });
+  return Mustache.render(readPrompt(name), view, (partial) => readPrompt(`parts/${partial}`), { escape: String });
 }

@@ -11,13 +11,13 @@ import type { Try } from "../../run/rules/next-try.js";
 import { findPrJob, regeneratedPaths } from "../../run/rules/plan.js";
 import { headAt, lastTurnBefore, ledgerAt, type RunRecord } from "../../run/rules/record.js";
 import type { Briefing } from "../take-turn.js";
-import { jobView } from "./pr-job.js";
-import { promptText, render } from "./render.js";
-import { contextFiles, findingsView, gateView, turnView } from "./views.js";
+import { buildJobView } from "./pr-job.js";
+import { readPrompt, render } from "./render.js";
+import { buildFindingsView, buildGateView, contextFiles, turnView } from "./views.js";
 
 const LISTED_FILES = 300;
 
-export async function reviewerBriefing(
+export async function briefReviewer(
   runContext: RunContext,
   run: RunRecord,
   round: number,
@@ -27,14 +27,15 @@ export async function reviewerBriefing(
   const { role } = reviewer;
   const { dir, plan, repo } = runContext;
   const ledger = ledgerAt(run, round, { beforeReviews: true });
-  const weakenings = findingsView(plan, openFindings(ledger).filter(isIntegrity));
+  const weakenings = buildFindingsView(plan, openFindings(ledger).filter(isIntegrity));
   const context = await contextFiles(runContext, run, round);
-  // A file and not part of the prompt: a reviewer who has read the coder's account looks where it points.
-  const account = await dir.readHandoff(round, CODER);
-  if (account) context["coder-handoff.md"] = account;
+  // The coder's handoff is a file and not part of the prompt, because a reviewer who reads it first looks only where it
+  // points.
+  const coderHandoff = await dir.readHandoff(round, CODER);
+  if (coderHandoff) context["coder-handoff.md"] = coderHandoff;
   const common = {
     ...turnView(run, role, round, attempt),
-    ...findingsView(plan, openFindings(ledger, role)),
+    ...buildFindingsView(plan, openFindings(ledger, role)),
     hasQuestions: openFindings(ledger, role).some(awaitsDecision),
     weakenings: weakenings.hasFindings && weakenings,
     name: role,
@@ -52,29 +53,31 @@ export async function reviewerBriefing(
   const artifacts = (await filesUnder(dir.artifacts(round))).map((name) => oneLine(`${INSIDE.artifacts}/${name}`));
   const view = {
     ...common,
-    ...jobView(run),
-    ...gateView(run, round),
-    ...diffView(
+    ...buildJobView(run),
+    ...buildGateView(run, round),
+    ...buildDiffView(
       await readDiff(repo.git, { from, to: head, rules: plan.base.sha, regenerated: regeneratedPaths(plan) }),
     ),
-    focus: reviewer.focus ?? promptText(`personas/${PERSONAS.has(role) ? role : GENERALIST}`).trim(),
+    focus: reviewer.focus ?? readPrompt(`personas/${PERSONAS.has(role) ? role : GENERALIST}`).trim(),
     artifacts: artifacts.length > 0 && fence(artifacts.join("\n")),
     reReview: lastReview > 0,
     sinceLastReview,
     hasOwnReview: ownReview !== undefined,
-    hasAccount: account !== undefined,
+    hasAccount: coderHandoff !== undefined,
     from,
     head,
   };
   return { prompt: render("reviewer", view), context };
 }
 
-function diffView(files: DiffFile[]) {
+function buildDiffView(files: DiffFile[]) {
   const shown = files.filter(({ patch }) => patch);
-  // When the list has to be cut too, it names the files of which the most is left out.
-  const unseen = (file: DiffFile) => file.patchBytes - file.patch.length;
+  // If the list of files has to be cut too, keep the files with the most diff left out.
+  const countOmittedBytes = (file: DiffFile) => file.patchBytes - file.patch.length;
   const listed =
-    files.length <= LISTED_FILES ? files : files.toSorted((a, b) => unseen(b) - unseen(a)).slice(0, LISTED_FILES);
+    files.length <= LISTED_FILES
+      ? files
+      : files.toSorted((a, b) => countOmittedBytes(b) - countOmittedBytes(a)).slice(0, LISTED_FILES);
   const more = files.length > listed.length ? [`… and ${files.length - listed.length} more files`] : [];
   const patches = shown.map(({ patch, complete }) =>
     complete ? patch : `${patch}[the rest of this file's diff is left out]\n`,
@@ -82,14 +85,16 @@ function diffView(files: DiffFile[]) {
   return {
     hasChanges: files.length > 0,
     partial: files.some(({ complete, regenerated }) => !complete && !regenerated),
-    files: fence([...listed.map(describe), ...more].join("\n")),
+    files: fence([...listed.map(describeFile), ...more].join("\n")),
     diff: fence(patches.join("").trimEnd(), "diff"),
   };
 }
 
-function describe(file: DiffFile): string {
+function describeFile(file: DiffFile): string {
   const size = file.lines ? `+${file.lines.added} -${file.lines.removed}` : "binary or very large";
-  const omission = file.complete ? [] : [file.patch ? "shown in part" : "not shown"];
-  const remarks = [size, ...(isGenerated(file) ? ["generated"] : []), ...omission].join(", ");
-  return oneLine(`${file.status} ${file.from ? `${file.from} -> ` : ""}${file.path} (${remarks})`);
+  const remarks = [size];
+  if (isGenerated(file)) remarks.push("generated");
+  if (!file.complete) remarks.push(file.patch ? "shown in part" : "not shown");
+  const path = file.from ? `${file.from} -> ${file.path}` : file.path;
+  return oneLine(`${file.status} ${path} (${remarks.join(", ")})`);
 }

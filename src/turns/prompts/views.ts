@@ -26,7 +26,7 @@ export function turnView(run: RunRecord, role: string, round: number, attempt: T
   const { plan } = run;
   const { story, instructions } = plan;
   const lab = findAssignment(plan);
-  const guidance = (attempt.session ? findUnreadGuidance(run, role) : listGuidance(run)).map(guidanceView);
+  const guidance = (attempt.session ? findUnreadGuidance(run, role) : listGuidance(run)).map(buildGuidanceView);
   return {
     round,
     hasGuidance: guidance.length > 0,
@@ -52,27 +52,26 @@ export function turnView(run: RunRecord, role: string, round: number, attempt: T
   };
 }
 
-function guidanceView({ kind, text, round }: Guidance): { heading: string; text: string } {
+function buildGuidanceView({ kind, text, round }: Guidance): { heading: string; text: string } {
   const heading = kind === "answer" ? `Their answer when the run stopped in round ${round}:` : "Their guidance:";
   return { heading, text: fence(text) };
 }
 
 const hasOutput = ({ outcome, tail }: StepOf<"check">) => !isGreen(outcome) && tail.trim() !== "";
 
-export function gateView(run: RunRecord, round: number) {
-  const checks = gateAt(run, round).flatMap(({ check, result }) =>
-    result
-      ? {
-          ...check,
-          outcome: describeResult(result),
-          testLists: listTests(result.testResults).map(({ meaning, tests }) => ({
-            meaning,
-            tests: fence(clip(tests.join("\n"), 8000)),
-          })),
-          output: hasOutput(result) && fence(result.tail.trim()),
-        }
-      : [],
-  );
+export function buildGateView(run: RunRecord, round: number) {
+  const checks = gateAt(run, round).flatMap(({ check, result }) => {
+    if (!result) return [];
+    return {
+      ...check,
+      outcome: describeResult(result),
+      testLists: listTests(result.testResults).map(({ meaning, tests }) => ({
+        meaning,
+        tests: fence(clip(tests.join("\n"), 8000)),
+      })),
+      output: hasOutput(result) && fence(result.tail.trim()),
+    };
+  });
   const ignored = listIgnoredFiles(run);
   return {
     hasResults: checks.length > 0,
@@ -81,19 +80,23 @@ export function gateView(run: RunRecord, round: number) {
   };
 }
 
-export function findingsView(plan: Plan, findings: Finding[]) {
+function describeFinding({ files, rationale, followUp, response, decision }: Finding): string {
+  const paragraphs: string[] = [];
+  if (files.length > 0) paragraphs.push(`Where: ${files.join(", ")}`);
+  paragraphs.push(rationale);
+  if (followUp) paragraphs.push(`Reviewer's follow-up: ${followUp}`);
+  if (response) {
+    const kind = response.disputed ? "dispute" : "response";
+    paragraphs.push(`Coder's ${kind} in round ${response.round}: ${response.text}`);
+  }
+  if (decision)
+    paragraphs.push(`Coder's question for the operator: ${decision.question}\nOptions: ${decision.options}`);
+  return paragraphs.join("\n\n");
+}
+
+export function buildFindingsView(plan: Plan, findings: Finding[]) {
   const blocking = new Set(blockingFindings(findings, plan.panel));
-  const texts = findings.map(({ files, rationale, followUp, response, decision }) =>
-    [
-      ...(files.length > 0 ? [`Where: ${files.join(", ")}`] : []),
-      rationale,
-      ...(followUp ? [`Reviewer's follow-up: ${followUp}`] : []),
-      ...(response
-        ? [`Coder's ${response.disputed ? "dispute" : "response"} in round ${response.round}: ${response.text}`]
-        : []),
-      ...(decision ? [`Coder's question for the operator: ${decision.question}\nOptions: ${decision.options}`] : []),
-    ].join("\n\n"),
-  );
+  const texts = findings.map(describeFinding);
   const shares = fairShares(
     texts.map((text) => text.length),
     FINDINGS_BUDGET,
@@ -110,7 +113,10 @@ export function findingsView(plan: Plan, findings: Finding[]) {
   };
 }
 
-/** What outlasts a compacted context: the story, and the output of the checks that did not pass. */
+/**
+ * Files that an agent can read again after its context is compacted: the story, the operator's guidance, and the output
+ * of the checks that did not pass.
+ */
 export async function contextFiles(
   { dir, secrets }: RunContext,
   run: RunRecord,
@@ -125,8 +131,9 @@ export async function contextFiles(
   const thread = findAssignment(run.plan)?.thread ?? [];
   if (thread.length > 0)
     files["thread.md"] = thread.map(({ by, body }) => `${by} wrote:\n\n${fence(body, "markdown")}\n`).join("\n");
-  const told = listGuidance(run).map(guidanceView);
-  if (told.length > 0) files["operator.md"] = told.map(({ heading, text }) => `${heading}\n\n${text}\n`).join("\n");
+  const guidance = listGuidance(run).map(buildGuidanceView);
+  if (guidance.length > 0)
+    files["operator.md"] = guidance.map(({ heading, text }) => `${heading}\n\n${text}\n`).join("\n");
   for (const { result } of gateAt(run, round)) {
     if (!result || !hasOutput(result)) continue;
     const logs = await Promise.all(

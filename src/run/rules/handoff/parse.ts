@@ -45,10 +45,12 @@ export type Handoff = z.infer<typeof handoffSchema>;
 export type FindingEntry = Handoff["findings"][number];
 export type CriterionEntry = Handoff["criteria"][number];
 
-const spellings = (same: string[], other: Record<string, string>) =>
-  new Map([...same.map((key) => [key, key] as const), ...Object.entries(other)]);
+/** Maps each accepted spelling of a key to the key's name. */
+function mapSpellings(names: string[], aliases: Record<string, string>): Map<string, string> {
+  return new Map([...names.map((name) => [name, name] as const), ...Object.entries(aliases)]);
+}
 
-const FINDING_KEYS = spellings(
+const FINDING_KEYS = mapSpellings(
   [
     "id",
     "severity",
@@ -68,17 +70,20 @@ const FINDING_KEYS = spellings(
     response: "coder_response",
   },
 );
-const CRITERION_KEYS = spellings(["id", "criterion", "evidence", "test", "verdict", "deferred_to"], { tests: "test" });
+const CRITERION_KEYS = mapSpellings(["id", "criterion", "evidence", "test", "verdict", "deferred_to"], {
+  tests: "test",
+});
 
 const FIELD_LIMIT = 4000;
 
-/** Reads a handoff. It never throws: what cannot be read is listed in `problems`, in words for the agent. */
+/** Reads a handoff. It never throws: whatever cannot be read is listed in `problems`, as messages for the agent. */
 export function parseHandoff(text: string): { handoff: Handoff; problems: string[] } {
   const problems: string[] = [];
   const sections = splitSections(text);
-  const named = (name: SectionName) => sections.filter((section) => section.name === name).map(({ lines }) => lines);
+  const findSections = (name: SectionName) =>
+    sections.filter((section) => section.name === name).map(({ lines }) => lines);
 
-  function word<T extends string>(entry: Entry, key: string, allowed: readonly T[], owner: string): T | null {
+  function readChoice<T extends string>(entry: Entry, key: string, allowed: readonly T[], owner: string): T | null {
     const written = (entry[key] ?? "")
       .replace(/[*`"']/g, "")
       .trim()
@@ -93,37 +98,37 @@ export function parseHandoff(text: string): { handoff: Handoff; problems: string
     return found ?? null;
   }
 
-  const findings = named("findings")
+  const findings = findSections("findings")
     .flatMap((lines) => readEntries(lines, FINDING_KEYS))
     .map(
       (entry, index): FindingEntry => ({
-        id: findingId(entry.id ?? ""),
-        severity: word(entry, "severity", SEVERITIES, `Finding ${index + 1}`),
-        status: word(entry, "status", FINDING_STATUSES, `Finding ${index + 1}`),
-        files: fileList(entry.files ?? ""),
-        rationale: field(entry.rationale),
-        coderResponse: field(entry.coder_response),
-        deferralReason: field(entry.deferral_reason),
-        decisionQuestion: field(entry.decision_question),
-        decisionOptions: field(entry.decision_options),
-        decisionVerdict: word(entry, "decision_verdict", DECISION_VERDICTS, `Finding ${index + 1}`),
-        decisionContest: field(entry.decision_contest),
+        id: parseFindingId(entry.id ?? ""),
+        severity: readChoice(entry, "severity", SEVERITIES, `Finding ${index + 1}`),
+        status: readChoice(entry, "status", FINDING_STATUSES, `Finding ${index + 1}`),
+        files: parseFileList(entry.files ?? ""),
+        rationale: clipField(entry.rationale),
+        coderResponse: clipField(entry.coder_response),
+        deferralReason: clipField(entry.deferral_reason),
+        decisionQuestion: clipField(entry.decision_question),
+        decisionOptions: clipField(entry.decision_options),
+        decisionVerdict: readChoice(entry, "decision_verdict", DECISION_VERDICTS, `Finding ${index + 1}`),
+        decisionContest: clipField(entry.decision_contest),
       }),
     );
-  const criteria = named("criteria")
+  const criteria = findSections("criteria")
     .flatMap((lines) => readEntries(lines, CRITERION_KEYS))
     .map(
       (entry, index): CriterionEntry => ({
         id: clip(entry.id ?? "", 80).replace(/^\W*(?:ac)?\W*0*(\d+)\b[\s\S]*/i, "AC-$1"),
-        evidence: field(entry.evidence),
-        test: field(entry.test),
-        verdict: word(entry, "verdict", CRITERION_VERDICTS, `Criteria map entry ${index + 1}`),
-        deferredTo: field(entry.deferred_to),
+        evidence: clipField(entry.evidence),
+        test: clipField(entry.test),
+        verdict: readChoice(entry, "verdict", CRITERION_VERDICTS, `Criteria map entry ${index + 1}`),
+        deferredTo: clipField(entry.deferred_to),
       }),
     );
 
-  const status = readStatus(named("status"), problems);
-  const summary = clip(named("summary").flat().join("\n").trim(), 2 * FIELD_LIMIT);
+  const status = readStatus(findSections("status"), problems);
+  const summary = clip(findSections("summary").flat().join("\n").trim(), 2 * FIELD_LIMIT);
   return { handoff: { status, summary, findings, criteria }, problems };
 }
 
@@ -140,11 +145,11 @@ function readStatus(sections: string[][], problems: string[]): Handoff["status"]
   return null;
 }
 
-function field(value: string | undefined): string {
+function clipField(value: string | undefined): string {
   return clip(value ?? "", FIELD_LIMIT);
 }
 
-function findingId(written: string): string {
+function parseFindingId(written: string): string {
   const id = clip(written, 120)
     .replace(/[*`"']/g, "")
     .trim()
@@ -156,8 +161,8 @@ function findingId(written: string): string {
   );
 }
 
-function fileList(written: string): string[] {
-  return field(written)
+function parseFileList(written: string): string[] {
+  return clipField(written)
     .replace(/^\[([\s\S]*)\]$/, "$1")
     .split(/[,\n]/)
     .map((item) =>

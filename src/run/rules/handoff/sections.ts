@@ -1,11 +1,11 @@
 import { normaliseLines } from "../../../lib/text.js";
 
-// The layout of a handoff, read as models really write it: wrapped in a code fence, with bold keys, in any case.
+// Reads a handoff's layout leniently, because models wrap it in a code fence, make keys bold and vary their case.
 
 export type SectionName = "status" | "summary" | "findings" | "criteria";
 export type Entry = Record<string, string>;
 
-const SECTION_OF: ReadonlyMap<string, SectionName> = new Map([
+const SECTION_NAMES: ReadonlyMap<string, SectionName> = new Map([
   ["status", "status"],
   ["summary", "summary"],
   ["findings", "findings"],
@@ -48,7 +48,7 @@ function readHeading(line: string, within: SectionName | undefined): { name?: Se
   if (measureIndent(line) > 1) return undefined;
   const marked = /^ ?#{1,6}(?!#)/.exec(line);
   const [label = "", ...rest] = line.slice(marked?.[0].length).split(":");
-  const name = SECTION_OF.get(
+  const name = SECTION_NAMES.get(
     label
       .slice(0, 80)
       .replace(/[*_`]|\(.*\)/g, "")
@@ -70,18 +70,21 @@ const KEY_LINE =
   /^( *)((?:[-*+]|\d{1,4}[.)]) +)?[*_`]{0,2}([A-Za-z][A-Za-z _-]{0,30}?)(?:[*_`]{0,2} ?:|:[*_`]{1,2})(?: +(.*))?$/;
 const BLOCK_MARK = /^[>|][+-]?$/;
 
-/** Reads a list of `key: value` entries. Only `keys` (spelling to name) are keys; other lines continue a value. */
+/**
+ * Reads a list of `key: value` entries. `keys` maps each spelling of a key to its name. Any other line continues the
+ * previous value.
+ */
 export function readEntries(lines: readonly string[], keys: ReadonlyMap<string, string>): Entry[] {
   const entries: Entry[] = [];
   let open: { entry: Entry; key: string; column: number; block: boolean; indent: number } | undefined;
   for (const line of lines) {
-    const quoted = open?.block && (line.trim() === "" || measureIndent(line) > open.column);
-    if (!quoted && (FENCE.test(line) || /^ ?(?:#{3,6} |-{3,}\s*$)/.test(line))) {
+    const isInBlock = open?.block && (line.trim() === "" || measureIndent(line) > open.column);
+    if (!isInBlock && (FENCE.test(line) || /^ ?(?:#{3,6} |-{3,}\s*$)/.test(line))) {
       if (!FENCE.test(line)) open = undefined;
       continue;
     }
-    const [, margin = "", bullet = "", spelling = "", rest = ""] =
-      (quoted ? null : KEY_LINE.exec(line.trimEnd())) ?? [];
+    const keyLine = isInBlock ? null : KEY_LINE.exec(line.trimEnd());
+    const [, margin = "", bullet = "", spelling = "", rest = ""] = keyLine ?? [];
     const key = keys.get(spelling.toLowerCase().replace(/[ -]/g, "_"));
     const column = margin.length + bullet.length;
     if (key) {
@@ -110,5 +113,6 @@ function startsEntry(open: { entry: Entry; indent: number }, key: string, bullet
 }
 
 function unquote(value: string): string {
-  return /^(["'`])((?:(?!\1)[\s\S])*)\1$/.exec(value.length < 4000 ? value : "")?.[2] ?? value;
+  if (value.length >= 4000) return value;
+  return /^(["'`])((?:(?!\1)[\s\S])*)\1$/.exec(value)?.[2] ?? value;
 }

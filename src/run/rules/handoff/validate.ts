@@ -7,7 +7,7 @@ import {
   isIntegrity,
   type Ledger,
   openFindings,
-  qualify,
+  qualifyId,
 } from "../ledger.js";
 import type { Story } from "../story.js";
 import type { CriterionEntry, Handoff } from "./parse.js";
@@ -19,24 +19,27 @@ export function passes(handoff: Handoff, reviewer: Reviewer, ledger: Ledger): bo
   );
 }
 
-/** Everything in a review itself that keeps it from being used, in words for its one correction turn. */
+/** Lists what makes a review unusable, as messages for the reviewer's one correction try. */
 export function reviewProblems(handoff: Handoff, reviewer: Reviewer, ledger: Ledger, story: Story): string[] {
-  const problems = [...findingProblems(handoff, reviewer, ledger), ...contestProblems(handoff, story)];
+  const problems = [...checkFindings(handoff, reviewer, ledger), ...checkContests(handoff, story)];
   if (!passes(handoff, reviewer, ledger)) {
     if (handoff.status === "LGTM")
       problems.push("The status is LGTM but a blocking finding is left open. Resolve it, or make the status FINDINGS.");
   } else if (handoff.status) {
     const after = applyReview(ledger, reviewer.role, 0, handoff);
     const deferrable = after.some((finding) => finding.reviewer === reviewer.role && finding.status === "out-of-scope");
-    problems.push(...story.criteria.flatMap(({ id }) => criterionProblems(id, handoff.criteria, deferrable)));
+    problems.push(...story.criteria.flatMap(({ id }) => checkCriterion(id, handoff.criteria, deferrable)));
   }
   return problems;
 }
 
-/** The coder's questions that a review neither resolves nor takes a side on. It is asked once; silence then concedes. */
+/**
+ * Lists the coder's questions that a review neither resolves, concedes nor contests. The reviewer is asked once, and no
+ * answer then counts as conceding.
+ */
 export function unansweredQuestions(handoff: Handoff, reviewer: Reviewer, ledger: Ledger): string[] {
   const answered = new Set(
-    handoff.findings.flatMap((entry) => (entry.decisionVerdict ? qualify(reviewer.role, entry.id) : [])),
+    handoff.findings.flatMap((entry) => (entry.decisionVerdict ? qualifyId(reviewer.role, entry.id) : [])),
   );
   return blockingFindings(applyReview(ledger, reviewer.role, 0, handoff), [reviewer])
     .filter((finding) => finding.reviewer === reviewer.role && awaitsDecision(finding) && !answered.has(finding.id))
@@ -46,36 +49,34 @@ export function unansweredQuestions(handoff: Handoff, reviewer: Reviewer, ledger
     );
 }
 
-/** A contest has to rest on the story: it quotes four words in a row of it, or a whole shorter criterion. */
-function contestProblems({ findings }: Handoff, story: Story): string[] {
-  const words = (text: string) =>
+/** To contest a question, a reviewer must quote the story: four words in a row, or the whole of a shorter criterion. */
+function checkContests({ findings }: Handoff, story: Story): string[] {
+  const splitWords = (text: string) =>
     text
       .toLowerCase()
       .split(/[^\p{L}\p{N}]+/u)
       .filter(Boolean);
-  const spaced = (text: string) => ` ${words(text).join(" ")} `;
+  const normalise = (text: string) => ` ${splitWords(text).join(" ")} `;
   return findings.flatMap(({ id, decisionVerdict, decisionContest }) => {
     if (decisionVerdict !== "contest") return [];
-    const [said, whole] = [
-      words(decisionContest),
-      spaced([story.text, ...story.criteria.map(({ text }) => text)].join(" ")),
-    ];
-    const quotes =
-      said.some((_, at) => at + 4 <= said.length && whole.includes(` ${said.slice(at, at + 4).join(" ")} `)) ||
-      story.criteria.some(({ text }) => spaced(decisionContest).includes(spaced(text)));
-    return quotes
-      ? []
-      : `To contest the decision on ${id}, decision_contest must quote the criterion that already settles it.`;
+    const contestWords = splitWords(decisionContest);
+    const storyText = normalise([story.text, ...story.criteria.map(({ text }) => text)].join(" "));
+    const quotesStory =
+      contestWords.some(
+        (_, at) => at + 4 <= contestWords.length && storyText.includes(` ${contestWords.slice(at, at + 4).join(" ")} `),
+      ) || story.criteria.some(({ text }) => normalise(decisionContest).includes(normalise(text)));
+    if (quotesStory) return [];
+    return `To contest the decision on ${id}, decision_contest must quote the criterion that already settles it.`;
   });
 }
 
-function findingProblems(handoff: Handoff, { role }: Reviewer, ledger: Ledger): string[] {
+function checkFindings(handoff: Handoff, { role }: Reviewer, ledger: Ledger): string[] {
   const problems: string[] = [];
   const own = new Set(ledger.filter((finding) => finding.reviewer === role).map((finding) => finding.id));
   const listed = new Set<string>();
   for (const [index, entry] of handoff.findings.entries()) {
     const name = `Finding ${index + 1}`;
-    const id = qualify(role, entry.id);
+    const id = qualifyId(role, entry.id);
     if (id.startsWith(`${GATE}/`)) {
       const finding = ledger.find((other) => other.id === id);
       if (!finding) problems.push(`${name} has the id "${id}", and there is no such finding.`);
@@ -109,7 +110,7 @@ function findingProblems(handoff: Handoff, { role }: Reviewer, ledger: Ledger): 
   return problems;
 }
 
-function criterionProblems(id: string, map: CriterionEntry[], deferrable: boolean): string[] {
+function checkCriterion(id: string, map: CriterionEntry[], deferrable: boolean): string[] {
   const entries = map.filter((entry) => entry.id === id);
   if (entries.length === 0) return [`A review that blocks nothing needs an entry for ${id} under "## Criteria map".`];
   return entries.flatMap((entry) => {
@@ -119,10 +120,10 @@ function criterionProblems(id: string, map: CriterionEntry[], deferrable: boolea
         ? []
         : [`${id} is deferred and needs deferred_to, naming an out-of-scope finding of yours.`];
     }
-    return [
-      ...(entry.verdict ? [] : [`${id} needs a verdict.`]),
-      ...(entry.evidence ? [] : [`${id} needs evidence, starting with a path.`]),
-      ...(/^(?:none\W*)?$/i.test(entry.test) ? [`${id} needs a test: "path::name", or "none: <reason>".`] : []),
-    ];
+    const problems: string[] = [];
+    if (!entry.verdict) problems.push(`${id} needs a verdict.`);
+    if (!entry.evidence) problems.push(`${id} needs evidence, starting with a path.`);
+    if (/^(?:none\W*)?$/i.test(entry.test)) problems.push(`${id} needs a test: "path::name", or "none: <reason>".`);
+    return problems;
   });
 }

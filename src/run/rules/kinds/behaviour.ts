@@ -1,7 +1,7 @@
 import type { Brief } from "../../../brief-review/rules/brief.js";
 import type { JobKind, PrJob } from "../../../pull-requests/rules/job.js";
 
-/** Everything in which one kind of run differs from another. Shared code asks this, and never which kind a run is. */
+/** The ways in which kinds of run differ. Shared code reads these fields, and never tests a run's kind. */
 export interface Behaviour {
   /** What `list` calls the run. */
   label: "story" | "brief-review" | JobKind;

@@ -21,7 +21,7 @@ const IN_EVALS = {
   stopNeedsPerson: false,
   resumeAddsRounds: false,
   canMove: false,
-  // Each sample has a repository of its own, which would make a row for each.
+  // Each sample has its own repository, so without a group the spend report would have a row for each sample.
   spendGroup: { id: "evals", title: "Evals" },
 } satisfies Partial<Behaviour>;
 

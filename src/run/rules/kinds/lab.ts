@@ -13,7 +13,7 @@ export function describeLab({ assignment }: z.infer<typeof labKind>): Behaviour 
     needsJudge: !isSingleTurn(assignment),
     // The lab loop has its own way to pass work on.
     canMove: false,
-    // Only a human closes a lab issue.
+    // Only a person may close a lab issue.
     relatedIssue: assignment.number,
   };
 }

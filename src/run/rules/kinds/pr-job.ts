@@ -19,7 +19,7 @@ export function describePrJob({ job }: { job: PrJob }): Behaviour {
     waitsAtStop: false,
     // A PR's watcher deals with the runs that it started.
     stopNeedsPerson: !isAskedByWatcher(job.ask),
-    // It is quick to repeat on another host.
+    // It needs no checkpoints, because it is quick to repeat on another host.
     canMove: false,
   };
 }
