@@ -32,7 +32,11 @@ export class CheckpointRemote {
     const sha = (await this.runRemote(["ls-remote", this.remote, this.ref])).split("\t")[0];
     if (!sha) return undefined;
     const read = () => this.git.ask(["cat-file", "blob", `${sha}:${FILE}`]);
-    const text = (await read()) ?? (await this.runRemote(["fetch", ...PLAIN_FETCH, this.remote, this.ref]).then(read));
+    let text = await read();
+    if (text === undefined) {
+      await this.runRemote(["fetch", ...PLAIN_FETCH, this.remote, this.ref]);
+      text = await read();
+    }
     if (text === undefined)
       throw new UnreachableError(`${this.ref} changed on ${this.remote} while it was being read.`);
     return { sha, checkpoint: checkpointSchema.parse(JSON.parse(text)) };

@@ -13,7 +13,7 @@ import { TaskDir } from "../run/store/task-dir.js";
 import { readSyncState, removeSyncState } from "../run/store/tracker-sync-file.js";
 import type { RunRef } from "../workflows/contract.js";
 import { CheckpointRemote } from "./checkpoint-remote.js";
-import { type Checkpoint, getCheckpointRemote, movedTo, portableSteps } from "./rules/checkpoint.js";
+import { type Checkpoint, getCheckpointRemote, listPortableSteps, movedTo } from "./rules/checkpoint.js";
 
 /** The longest that a step waits for a slow remote. The push continues in the background. */
 const MAX_WAIT_MS = 10_000;
@@ -83,7 +83,7 @@ export function throwIfMoved(owner: string | undefined): void {
 
 async function buildCheckpoint(host: Host, dir: RunDir): Promise<Checkpoint> {
   const [plan, run, request] = await Promise.all([dir.readPlan(), dir.read(), new TaskDir(dir.taskPath).readRequest()]);
-  const steps = portableSteps(run);
+  const steps = listPortableSteps(run);
   const handoffs = [];
   for (const { round, role, outcome } of listSteps({ plan, steps }, "turn")) {
     if (outcome.kind !== "done") continue;

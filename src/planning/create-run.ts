@@ -92,12 +92,8 @@ export async function probeRunSandbox(
   tools: readonly Tool[] = listTools(context.plan),
 ): Promise<void> {
   const { dir, plan } = context;
-  await probeSandbox(
-    await openRunSandbox(context, [...tools]),
-    ["node", ...tools],
-    dir.path,
-    getSandboxPrefix(dir, plan),
-  );
+  const sandbox = await openRunSandbox(context, [...tools]);
+  await probeSandbox(sandbox, ["node", ...tools], dir.path, getSandboxPrefix(dir, plan));
 }
 
 export async function createRepo({ plan, repo }: RunContext): Promise<void> {

@@ -268,10 +268,8 @@ export class RunRepo {
    */
   private async openWorkTree(tree: string, index = join(this.gitDir, "index")): Promise<Git> {
     await rm(`${index}.lock`, { force: true });
-    return this.git.with(
-      { GIT_WORK_TREE: tree, GIT_INDEX_FILE: index },
-      this.plan.lfs ? await this.buildLfsConfig() : [],
-    );
+    const config = this.plan.lfs ? await this.buildLfsConfig() : [];
+    return this.git.with({ GIT_WORK_TREE: tree, GIT_INDEX_FILE: index }, config);
   }
 
   /**
@@ -329,6 +327,7 @@ export class RunRepo {
       let nested = untracked.filter((path) => path.endsWith("/"));
       if (nested.length === 0) {
         await git.run(["add", "--all", ...this.pathspec]);
+        // The fields alternate between a change's modes and ids, and its path.
         const changes = await git.fields(["diff-index", "--cached", "-z", "--raw", "HEAD"]);
         nested = changes
           .filter((_, index) => index % 2 === 1 && changes[index - 1]?.split(" ")[1] === GITLINK)

@@ -15,7 +15,7 @@ import { type Declined, DeclinedError } from "../pull-requests/rules/job.js";
 import { requirePrJob } from "../pull-requests/rules/outcome.js";
 import type { Host, RunContext } from "../run/context.js";
 import { refusalFor } from "../run/refusal.js";
-import { findPrJob, type Plan, regeneratedPaths } from "../run/rules/plan.js";
+import { findPrJob, listRegeneratedPaths, type Plan } from "../run/rules/plan.js";
 import { currentStop, getPhase, headAt, type RunRecord } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { JobRef, Refusal, RunCursor } from "../workflows/contract.js";
@@ -97,7 +97,7 @@ async function tryMerge({
   repo,
 }: RunContext): Promise<{ conflicts: string[]; intake: boolean; reviewFrom: string }> {
   const { kind, source, pr, headRef, head, baseTip, behind } = requirePrJob(plan);
-  const { tree, text, other, generated } = await repo.merge(baseTip, regeneratedPaths(plan));
+  const { tree, text, other, generated } = await repo.merge(baseTip, listRegeneratedPaths(plan));
   const about = { pr, headRef, head, baseTip, behind, baseRef: plan.base.branch };
   const decline = (declined: Declined["declined"], what: string, paths: string[]) =>
     new DeclinedError({

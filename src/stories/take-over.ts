@@ -99,9 +99,9 @@ async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved>
  * the same name.
  */
 function findCheckout({ repo, from }: MoveRef, { projects, path }: TrackerConfig): string {
-  const [sameName, ...others] = Object.values(projects).filter((each) => basename(each.repo) === basename(from.repo));
-  const found =
-    repo ?? projects[from.source?.project ?? ""]?.repo ?? (others.length === 0 ? sameName?.repo : undefined);
+  const sameName = Object.values(projects).filter((each) => basename(each.repo) === basename(from.repo));
+  const byName = sameName.length === 1 ? sameName[0]?.repo : undefined;
+  const found = repo ?? projects[from.source?.project ?? ""]?.repo ?? byName;
   if (found) return found;
   throw new InputError(`${path} has no project for ${from.repo}. Add one, or name that host's checkout with --repo.`);
 }

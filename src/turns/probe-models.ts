@@ -10,7 +10,7 @@ import { INSIDE } from "../lib/sandbox-paths.js";
 import { clip, oneLine } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
 import { runEnded } from "../run/endings.js";
-import { listAgentsToProbe, listProbes, nextProbe } from "../run/rules/probes.js";
+import { decideNextProbe, listAgentsToProbe, listProbes } from "../run/rules/probes.js";
 import { getEpoch, type RunRecord } from "../run/rules/record.js";
 import { probeName, type StepOf } from "../run/rules/steps.js";
 import { runSandboxed } from "../run/sandbox-jobs.js";
@@ -38,7 +38,7 @@ async function probeModel(context: RunContext, agent: Agent): Promise<void> {
   const proven = await openProvenModel(context, agent);
   for (;;) {
     const run = await dir.read();
-    const next = nextProbe(run, agent);
+    const next = decideNextProbe(run, agent);
     if (next.kind === "give up") throw runEnded(next.ending);
     if (next.kind === "done" || (await proven.recall())) return;
     await sleep(Math.max(0, next.at - Date.now()), undefined, { signal: host.cancellation() });

@@ -5,12 +5,12 @@ import { exists } from "../host/files.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import type { Host, RunContext } from "../run/context.js";
 import { parseHandoff } from "../run/rules/handoff/parse.js";
-import { passes, reviewProblems, unansweredQuestions } from "../run/rules/handoff/validate.js";
+import { findReviewProblems, listUnansweredQuestions, passes } from "../run/rules/handoff/validate.js";
 import { computeCost, headAt, ledgerAt } from "../run/rules/record.js";
-import { skipsReview } from "../run/rules/verdict.js";
+import { skipsReview } from "../run/rules/skipped-reviews.js";
 import { workspaceMounts } from "../run/sandbox-jobs.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
-import { briefReviewer } from "./prompts/reviewer.js";
+import { buildReviewerBriefing } from "./prompts/reviewer.js";
 import { takeTurn } from "./take-turn.js";
 
 export async function reviewerTurn(host: Host, ref: RunRef, round: number, name: string): Promise<TurnProgress> {
@@ -29,13 +29,13 @@ export async function reviewerTurn(host: Host, ref: RunRef, round: number, name:
       const mounts = workspaceMounts(context, await reviewTree(context, round), { writable: false });
       return (await exists(artifacts.source)) ? [...mounts, artifacts] : mounts;
     },
-    brief: (run, attempt) => briefReviewer(context, run, round, reviewer, attempt),
+    brief: (run, attempt) => buildReviewerBriefing(context, run, round, reviewer, attempt),
     async accept(run, written, attempt) {
       if ("problem" in written) return { kind: "invalid", problems: [written.problem] };
       const { handoff, problems } = parseHandoff(written.text);
       const ledger = ledgerAt(run, round, { beforeReviews: true });
-      problems.push(...reviewProblems(handoff, reviewer, ledger, plan.story));
-      if (attempt.problems.length === 0) problems.push(...unansweredQuestions(handoff, reviewer, ledger));
+      problems.push(...findReviewProblems(handoff, reviewer, ledger, plan.story));
+      if (attempt.problems.length === 0) problems.push(...listUnansweredQuestions(handoff, reviewer, ledger));
       if (passes(handoff, reviewer, ledger)) {
         const [head, base] = await Promise.all([
           host.readCommitFiles(context, headAt(run, round)),

@@ -12,14 +12,14 @@ import { INSIDE } from "../lib/sandbox-paths.js";
 import { redact } from "../lib/secrets.js";
 import type { RunContext } from "../run/context.js";
 import { runEnded } from "../run/endings.js";
-import { nextTry, planTry, type Try, trySchema } from "../run/rules/next-try.js";
+import { decideNextTry, planTry, type Try, trySchema } from "../run/rules/next-try.js";
 import { isRefusal } from "../run/rules/probes.js";
 import { computeCost, listTurns, type RunRecord } from "../run/rules/record.js";
 import { type StepOf, turnName } from "../run/rules/steps.js";
 import { checkCeiling } from "../run/rules/verdict.js";
 import { type JobSpec, runSandboxed } from "../run/sandbox-jobs.js";
 import { IMAGES, readImages } from "../run/store/images.js";
-import { handoffFileName } from "../run/store/run-dir.js";
+import { getHandoffFileName } from "../run/store/run-dir.js";
 import type { Mount } from "../sandbox/sandbox.js";
 import { jobFiles } from "../supervisor/job-files.js";
 import type { TurnProgress } from "../workflows/contract.js";
@@ -64,7 +64,7 @@ export async function takeTurn(context: RunContext, round: number, role: Role): 
     const run = await context.dir.read();
     const now = Date.now();
     const started = await findStartedTry(context, run, role.name, round);
-    const next = started ?? nextTry(run, role.name, round, now);
+    const next = started ?? decideNextTry(run, role.name, round, now);
     switch (next.kind) {
       case "done":
         return { costUsd: computeCost(run).usd, wait: null };
@@ -126,7 +126,7 @@ async function runTry(
       (proven) => proven.forget(),
       () => {},
     );
-  const raw = await readWrittenHandoff(join(jobDir, "handoff", handoffFileName(round, agent.role)));
+  const raw = await readWrittenHandoff(join(jobDir, "handoff", getHandoffFileName(round, agent.role)));
   // Mask secrets, because a handoff is quoted in the PR, in comments and in Temporal's history.
   const written = "text" in raw ? { text: await masked(raw.text, secrets) } : raw;
   const transcripts = join(context.dir.agentHome(agent.role), ENGINES[agent.tool].stateFolder);
@@ -135,7 +135,8 @@ async function runTry(
   // A turn that died after writing a valid handoff has done its work, unless a limit cut that work short.
   const worthJudging = !failed || ("text" in written && !CUT_SHORT_BY_LIMIT.includes(failed.failure));
   const judged = worthJudging ? await role.accept(run, written, attempt) : failed;
-  const outcome = failed && !(judged.kind === "done" && judged.handoff?.status) ? failed : judged;
+  const hasValidHandoff = judged.kind === "done" && Boolean(judged.handoff?.status);
+  const outcome = failed && !hasValidHandoff ? failed : judged;
   if (outcome.kind === "done" && "text" in written) await context.dir.writeHandoff(round, agent.role, written.text);
 
   // If the model never answered, the new session holds only the prompt, which the next try sends again. So it is not
@@ -209,7 +210,7 @@ async function prepareJob(
       ...command.env,
       STORY_ROLE: agent.role,
       STORY_ROUND: String(round),
-      STORY_HANDOFF: `${INSIDE.handoff}/${handoffFileName(round, agent.role)}`,
+      STORY_HANDOFF: `${INSIDE.handoff}/${getHandoffFileName(round, agent.role)}`,
     },
     mounts: [...workspace, ...own],
     services: role.services,

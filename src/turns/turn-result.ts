@@ -44,9 +44,10 @@ async function classifyFailure({ jobDir, exit, settings, secrets }: EndedTry, re
   const reset = plausibleReset(report.resetsAt, at) ?? resetTimeIn(message, at, settings.env.TZ ?? "UTC");
   const code = end === "hung" ? null : exit.code;
   const failure = classify({ end, code, message, abrupt, slept: exit.slept, resets: reset !== null });
-  if (failure !== "usage_limited")
-    return { kind: "failed", failure: exit.diskFull || (await isShortOfRoom(jobDir)) ? "disk_full" : failure, message };
-  return { kind: "failed", failure, message, ...(reset !== null && { resetsAt: new Date(reset).toISOString() }) };
+  if (failure === "usage_limited")
+    return { kind: "failed", failure, message, ...(reset !== null && { resetsAt: new Date(reset).toISOString() }) };
+  const isDiskFull = exit.diskFull || (await isShortOfRoom(jobDir));
+  return { kind: "failed", failure: isDiskFull ? "disk_full" : failure, message };
 }
 
 async function describeExit({ end, code, seconds, message }: JobExit, jobDir: string): Promise<string> {

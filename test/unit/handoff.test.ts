@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { handoffSchema, parseHandoff } from "../../src/run/rules/handoff/parse.js";
-import { reviewProblems } from "../../src/run/rules/handoff/validate.js";
+import { findReviewProblems } from "../../src/run/rules/handoff/validate.js";
 import { applyResponses, applyReview, blockingFindings } from "../../src/run/rules/ledger.js";
 import { LGTM, MAP, plan, review, SEED } from "../support/records.js";
 
@@ -183,7 +183,7 @@ describe("the ledger", () => {
 });
 
 describe("a review is invalid when", () => {
-  const problems = (text, ledger = []) => reviewProblems(parsed(text), correctness, ledger, story);
+  const problems = (text, ledger = []) => findReviewProblems(parsed(text), correctness, ledger, story);
   test.each([
     ["it says FINDINGS and has none", `## Status: FINDINGS\n${MAP}`, [], /no entry under/],
     [

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { nextTry } from "../../src/run/rules/next-try.js";
+import { decideNextTry } from "../../src/run/rules/next-try.js";
 import { buildResult } from "../../src/run/rules/result.js";
-import { pauseBudgetLeft, redispatchAt } from "../../src/run/rules/usage-limits.js";
+import { getPauseBudgetLeft, redispatchAt } from "../../src/run/rules/usage-limits.js";
 import { LGTM, plan, record, signal, stop, T0, turn } from "../support/records.js";
 
 const MINUTE = 60_000;
@@ -9,7 +9,7 @@ const iso = (minutes) => new Date(T0 + minutes * MINUTE).toISOString();
 const failed = (failure, more = {}) => ({ kind: "failed", failure, message: "Boom.", ...more });
 const tries = (role, outcomes) => outcomes.map((outcome, index) => turn(1, role, outcome, { try: index + 1 }));
 const next = (role, steps, { minutes = 0, project = {}, round = 1 } = {}) =>
-  nextTry(record(plan(project), steps), role, round, T0 + minutes * MINUTE);
+  decideNextTry(record(plan(project), steps), role, round, T0 + minutes * MINUTE);
 
 describe("a failed try", () => {
   test.each([
@@ -98,8 +98,8 @@ describe("a usage limit", () => {
       turn(1, "correctness", LGTM, { waited: waited(40, 70) }),
       turn(1, "security", LGTM, { waited: waited(50, 80) }),
     ];
-    expect(pauseBudgetLeft(record(plan(), steps))).toBe(50 * MINUTE);
-    expect(pauseBudgetLeft(record(plan(), steps, stop(1, 1, "failed"), signal("resume")))).toBe(120 * MINUTE);
+    expect(getPauseBudgetLeft(record(plan(), steps))).toBe(50 * MINUTE);
+    expect(getPauseBudgetLeft(record(plan(), steps, stop(1, 1, "failed"), signal("resume")))).toBe(120 * MINUTE);
   });
 
   test("is tried at once on a resume, which is charged only for the time waited", () => {

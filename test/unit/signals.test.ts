@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { SIGNALS } from "../../src/run/rules/endings.js";
 import { findUnreadGuidance } from "../../src/run/rules/guidance.js";
 import { awaitsDecision } from "../../src/run/rules/ledger.js";
-import { nextTry } from "../../src/run/rules/next-try.js";
+import { decideNextTry } from "../../src/run/rules/next-try.js";
 import { getPhase, isPaused, ledgerAt } from "../../src/run/rules/record.js";
 import { buildResult } from "../../src/run/rules/result.js";
 import { applySignal } from "../../src/run/rules/signals.js";
@@ -155,8 +155,10 @@ test("deliver gives a local branch its PR, once, and needs a commit", () => {
 
 describe("pause", () => {
   test("lets no new try begin, until a resume lifts it", () => {
-    expect(nextTry(working(signal("pause")), "security", 1, T0).ending).toMatchObject({ status: "interrupted" });
-    expect(nextTry(working(signal("pause"), signal("resume", { when: "paused" })), "security", 1, T0).kind).toBe("try");
+    expect(decideNextTry(working(signal("pause")), "security", 1, T0).ending).toMatchObject({ status: "interrupted" });
+    expect(decideNextTry(working(signal("pause"), signal("resume", { when: "paused" })), "security", 1, T0).kind).toBe(
+      "try",
+    );
     expect(isPaused(working(signal("pause"), stop(1, 1, "stalled"), signal("resume")))).toBe(false);
   });
 

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseHandoff } from "../../src/run/rules/handoff/parse.js";
-import { reviewProblems, unansweredQuestions } from "../../src/run/rules/handoff/validate.js";
-import { nextTry } from "../../src/run/rules/next-try.js";
+import { findReviewProblems, listUnansweredQuestions } from "../../src/run/rules/handoff/validate.js";
+import { decideNextTry } from "../../src/run/rules/next-try.js";
 import { ledgerAt } from "../../src/run/rules/record.js";
 import { judge } from "../../src/run/rules/verdict.js";
 import {
@@ -95,8 +95,8 @@ describe("a question for the operator", () => {
     const { panel, story } = long();
     const ledger = ledgerAt(record(long(), raised, turn(2, "coder", question())));
     const problems = (text) => [
-      ...reviewProblems(parseHandoff(text).handoff, panel[0], ledger, story),
-      ...unansweredQuestions(parseHandoff(text).handoff, panel[0], ledger),
+      ...findReviewProblems(parseHandoff(text).handoff, panel[0], ledger, story),
+      ...listUnansweredQuestions(parseHandoff(text).handoff, panel[0], ledger),
     ];
     expect([problems(contest), problems(upheld()), problems(contest.replace("works", "so"))]).toEqual([
       [],
@@ -225,7 +225,7 @@ describe("gate findings", () => {
 
 test("the ceiling is tested before each turn", () => {
   const next = (ceiling, role, ...steps) =>
-    nextTry(record(plan({ develop_max_cost_usd: ceiling }), steps), role, 1, T0);
+    decideNextTry(record(plan({ develop_max_cost_usd: ceiling }), steps), role, 1, T0);
   expect([
     next(5, "coder"),
     next(5, "security", turn(1, "coder", LGTM)),

@@ -26,7 +26,7 @@ export function getCheckpointRemote(plan: Plan): string | null {
 /**
  * The steps that stay valid on another host, which has neither the agents' sessions nor the coder's uncommitted files.
  */
-export function portableSteps(run: RunRecord): Step[] {
+export function listPortableSteps(run: RunRecord): Step[] {
   const committed = new Set(listSteps(run, "commit").map(({ round }) => round));
   return run.steps.flatMap((step): Step[] => {
     if (step.kind !== "turn") return [step];

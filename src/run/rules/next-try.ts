@@ -11,7 +11,7 @@ import { getBehaviour } from "./kinds/index.js";
 import { listRoleAgents } from "./plan.js";
 import { findPause, getEpoch, listTurns, type RunRecord } from "./record.js";
 import { type Span, type StepOf, spanSchema } from "./steps.js";
-import { buildLimitEnding, isLimited, pauseBudgetLeft, planAfterLimit } from "./usage-limits.js";
+import { buildLimitEnding, getPauseBudgetLeft, isLimited, planAfterLimit } from "./usage-limits.js";
 import { overCeiling } from "./verdict.js";
 
 /** One attempt at a turn. It is stored with its sandbox job, so that any worker can record the result. */
@@ -25,6 +25,7 @@ export const trySchema = z.object({
   problems: z.array(z.string()),
   /** The failure that ended the previous try. */
   after: z.enum(FAILURE_CLASSES).nullable(),
+  /** Copied to the turn's step, like `epoch` and `waited`. They are described in steps.ts. */
   heard: z.int(),
   waited: spanSchema.nullable(),
 });
@@ -52,7 +53,7 @@ const ROLE_NAMES = new Map([
 /**
  * Decides what a role's turn in a round does next. It counts only recorded tries, so a lost worker uses up no retry.
  */
-export function nextTry(run: RunRecord, role: string, round: number, now: number): NextTry {
+export function decideNextTry(run: RunRecord, role: string, round: number, now: number): NextTry {
   const tries = listTurns(run, role, round);
   if (tries.at(-1)?.outcome.kind === "done") return { kind: "done" };
   const ending = overCeiling(run) ?? findPause(run);
@@ -71,10 +72,10 @@ export function nextTry(run: RunRecord, role: string, round: number, now: number
   if (last && isLimited(last)) {
     const afterLimit = planAfterLimit(run, listRoleAgents(run.plan, role), recent, now);
     // A wait that is already over, as after the worker was down, may exceed the budget, but only once.
-    if ("agent" in afterLimit && (!afterLimit.waited || pauseBudgetLeft(run) >= 0))
+    if ("agent" in afterLimit && (!afterLimit.waited || getPauseBudgetLeft(run) >= 0))
       return planTry(run, role, round, afterLimit);
     const wait = "wait" in afterLimit ? afterLimit.wait : (afterLimit.waited as Span);
-    if ("wait" in afterLimit && pauseBudgetLeft(run, wait) >= 0) return { kind: "wait", until: wait.to };
+    if ("wait" in afterLimit && getPauseBudgetLeft(run, wait) >= 0) return { kind: "wait", until: wait.to };
     return { kind: "give up", ending: buildLimitEnding(run, who, last, wait, afterLimit.isResetKnown) };
   }
   const reaction = last && reactToFailure(run, who, recent, last, now);

@@ -163,6 +163,6 @@ export function isPrWatched(plan: Plan): boolean {
 }
 
 /** Paths count as generated only if the run has a command that regenerates them. */
-export function regeneratedPaths({ checks, settings }: Plan): string[] {
+export function listRegeneratedPaths({ checks, settings }: Plan): string[] {
   return checks.some(({ name }) => name === "regenerate") ? settings.generatedPaths : [];
 }

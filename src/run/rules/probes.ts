@@ -33,7 +33,7 @@ export function listProbes(run: RunRecord, agent: Agent): StepOf<"probe">[] {
 
 type NextProbe = { kind: "done" } | { kind: "try"; at: number } | { kind: "give up"; ending: Ending };
 
-export function nextProbe(run: RunRecord, agent: Agent): NextProbe {
+export function decideNextProbe(run: RunRecord, agent: Agent): NextProbe {
   const probes = listProbes(run, agent);
   const last = probes.at(-1);
   if (!last) return { kind: "try", at: 0 };

@@ -8,7 +8,7 @@ import { clip, formatUsd, oneLine, plural } from "../../lib/text.js";
 import { TRIAGE } from "../../pull-requests/rules/triage.js";
 import { describeSandbox } from "../../sandbox/rules/choice.js";
 import { getBehaviour } from "./kinds/index.js";
-import { nextTry } from "./next-try.js";
+import { decideNextTry } from "./next-try.js";
 import { awaitsBrief, getStartCommit, type Plan } from "./plan.js";
 import {
   blockedHosts,
@@ -21,8 +21,9 @@ import {
   listSteps,
   type RunRecord,
 } from "./record.js";
+import { skipsReview } from "./skipped-reviews.js";
 import type { Step, StepOf, WaitReason } from "./steps.js";
-import { judge, skipsReview } from "./verdict.js";
+import { judge } from "./verdict.js";
 
 interface Stage {
   round: number;
@@ -36,7 +37,7 @@ export function getStage(run: RunRecord, now = Date.now()): Stage {
   const { round, stage, agents } = getPlainStage(run);
   const parts = [stage];
   for (const role of agents) {
-    const next = nextTry(run, role, round, now);
+    const next = decideNextTry(run, role, round, now);
     if (next.kind === "wait") parts.push(`${role} waits for a usage limit until ${formatTime(next.until)}`);
   }
   const reason = currentWait(run)?.reason;
@@ -112,7 +113,9 @@ export function describeCeilings(
 ): string {
   const describeCeiling = (usd: number | null) => (usd === null ? "no ceiling" : `up to ${formatUsd(usd)}`);
   const note = subscriptions.length > 0 ? `; list-price equivalents for your ${subscriptions.join(" and ")} login` : "";
-  return `${describeCeiling(maxCostUsd)} for this run, and ${describeCeiling(maxDailyCostUsd)} for this host in any 24 hours${note}`;
+  const forRun = describeCeiling(maxCostUsd);
+  const forHost = describeCeiling(maxDailyCostUsd);
+  return `${forRun} for this run, and ${forHost} for this host in any 24 hours${note}`;
 }
 
 /** The profile's checks that are not run, a line each. */
@@ -147,13 +150,11 @@ export function describeStep(step: Step): string[] {
         ...notes,
       ];
     }
-    case "commit":
-      if (step.changed)
-        return [
-          `round ${step.round}: committed ${step.sha.slice(0, 8)}${step.by === CODER ? "" : ` (${step.by})`}`,
-          ...notes,
-        ];
-      return step.by === CODER ? [`round ${step.round}: nothing to commit`, ...notes] : [];
+    case "commit": {
+      if (!step.changed) return step.by === CODER ? [`round ${step.round}: nothing to commit`, ...notes] : [];
+      const author = step.by === CODER ? "" : ` (${step.by})`;
+      return [`round ${step.round}: committed ${step.sha.slice(0, 8)}${author}`, ...notes];
+    }
     case "check":
       return [
         `round ${step.round}: check ${step.name} ${describeResult(step)} (${formatSeconds(step.seconds)})`,

@@ -22,7 +22,7 @@ import {
   type RunRecord,
 } from "./record.js";
 import { findingsBySeverity } from "./result.js";
-import { pauseBudgetLeft, redispatchAt } from "./usage-limits.js";
+import { getPauseBudgetLeft, redispatchAt } from "./usage-limits.js";
 
 const STATE_FORMAT = 1;
 
@@ -91,7 +91,7 @@ export function buildState(run: RunRecord, worktree: string, now?: number): RunS
     active_agents: working?.agents ?? [],
     updated_at: updatedAt,
     resume_after: redispatchAt(run),
-    pause_budget_remaining_s: Math.max(0, Math.round(pauseBudgetLeft(run) / 1000)),
+    pause_budget_remaining_s: Math.max(0, Math.round(getPauseBudgetLeft(run) / 1000)),
     cost_usd: cost.usd,
     turns_of_unknown_cost: cost.unknownTurns,
     cost_is_estimate: cost.estimated,

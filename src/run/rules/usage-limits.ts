@@ -64,7 +64,7 @@ export function planAfterLimit(
  * The milliseconds left of the pause budget, after the recorded waits and `more`. Overlapping waits count once, and an
  * operator's decision renews the budget.
  */
-export function pauseBudgetLeft(run: RunRecord, ...more: Span[]): number {
+export function getPauseBudgetLeft(run: RunRecord, ...more: Span[]): number {
   const epoch = getEpoch(run);
   const waits = listSteps(run, "turn")
     .filter((turn) => turn.epoch === epoch)

@@ -13,7 +13,7 @@ import { canBeRedone, padded, type Step, stepName, stepSchema } from "../rules/s
 /** The suffix of a pruned run's directory. */
 export const PRUNED = ".pruned";
 
-export function handoffFileName(round: number, role: string): string {
+export function getHandoffFileName(round: number, role: string): string {
   return `round_${padded(round)}_${role === CODER ? "coder_done" : `review_${role}`}.md`;
 }
 
@@ -126,10 +126,10 @@ export class RunDir {
   }
 
   async writeHandoff(round: number, role: string, text: string): Promise<void> {
-    await replaceFile(this.file("handoff", handoffFileName(round, role)), text);
+    await replaceFile(this.file("handoff", getHandoffFileName(round, role)), text);
   }
 
   async readHandoff(round: number, role: string): Promise<string | undefined> {
-    return unlessMissing(readFile(this.file("handoff", handoffFileName(round, role)), "utf8"));
+    return unlessMissing(readFile(this.file("handoff", getHandoffFileName(round, role)), "utf8"));
   }
 }

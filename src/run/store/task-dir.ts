@@ -204,13 +204,10 @@ export class TaskDir {
   async sweep(home: Home): Promise<void> {
     const folders = await this.listRunFolders();
     for (const name of folders) if (name.endsWith(PRUNED)) await this.emptyPruned(basename(name, PRUNED));
+    if (folders.length > 0) return;
     const modifiedAt = (await unlessMissing(stat(this.path)))?.mtimeMs ?? Date.now();
-    if (
-      folders.length > 0 ||
-      Date.now() - modifiedAt < KEEP_WITHOUT_RUN_MS ||
-      (await home.readCredentials(basename(this.path)))
-    )
-      return;
+    if (Date.now() - modifiedAt < KEEP_WITHOUT_RUN_MS) return;
+    if (await home.readCredentials(basename(this.path))) return;
     await removeTree(this.path);
     await rm(join(home.runs, basename(this.path)), { force: true });
   }

@@ -8,7 +8,7 @@ import { fence, oneLine } from "../../lib/text.js";
 import type { RunContext } from "../../run/context.js";
 import { awaitsDecision, isIntegrity, openFindings } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
-import { findPrJob, regeneratedPaths } from "../../run/rules/plan.js";
+import { findPrJob, listRegeneratedPaths } from "../../run/rules/plan.js";
 import { headAt, lastTurnBefore, ledgerAt, type RunRecord } from "../../run/rules/record.js";
 import type { Briefing } from "../take-turn.js";
 import { buildJobView } from "./pr-job.js";
@@ -17,7 +17,7 @@ import { buildFindingsView, buildGateView, contextFiles, turnView } from "./view
 
 const LISTED_FILES = 300;
 
-export async function briefReviewer(
+export async function buildReviewerBriefing(
   runContext: RunContext,
   run: RunRecord,
   round: number,
@@ -56,7 +56,7 @@ export async function briefReviewer(
     ...buildJobView(run),
     ...buildGateView(run, round),
     ...buildDiffView(
-      await readDiff(repo.git, { from, to: head, rules: plan.base.sha, regenerated: regeneratedPaths(plan) }),
+      await readDiff(repo.git, { from, to: head, rules: plan.base.sha, regenerated: listRegeneratedPaths(plan) }),
     ),
     focus: reviewer.focus ?? readPrompt(`personas/${PERSONAS.has(role) ? role : GENERALIST}`).trim(),
     artifacts: artifacts.length > 0 && fence(artifacts.join("\n")),

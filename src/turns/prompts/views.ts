@@ -11,10 +11,10 @@ import { findUnreadGuidance, type Guidance, listGuidance } from "../../run/rules
 import { findAssignment } from "../../run/rules/kinds/lab.js";
 import { blockingFindings, type Finding } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
-import { type Plan, regeneratedPaths } from "../../run/rules/plan.js";
+import { listRegeneratedPaths, type Plan } from "../../run/rules/plan.js";
 import { gateAt, listIgnoredFiles, type RunRecord } from "../../run/rules/record.js";
 import type { StepOf } from "../../run/rules/steps.js";
-import { handoffFileName } from "../../run/store/run-dir.js";
+import { getHandoffFileName } from "../../run/store/run-dir.js";
 import { jobFiles } from "../../supervisor/job-files.js";
 
 // The values that the coder's and the reviewers' prompts share.
@@ -34,7 +34,7 @@ export function turnView(run: RunRecord, role: string, round: number, attempt: T
     fresh: attempt.session === null,
     cutOff: attempt.after !== null,
     problems: attempt.problems.slice(0, 100),
-    handoffFile: `${INSIDE.handoff}/${handoffFileName(round, role)}`,
+    handoffFile: `${INSIDE.handoff}/${getHandoffFileName(round, role)}`,
     contextDir: INSIDE.context,
     base: plan.base.sha,
     title: story.title,
@@ -47,7 +47,7 @@ export function turnView(run: RunRecord, role: string, round: number, attempt: T
     hasInstructions: instructions.length > 0,
     instructions: instructions.map(({ path, text }) => ({ path, quoted: text !== null && fence(text, "markdown") })),
     scope: plan.settings.reviewScope && fence(plan.settings.reviewScope, "markdown"),
-    generated: regeneratedPaths(plan).join(", "),
+    generated: listRegeneratedPaths(plan).join(", "),
     submodules: plan.submodules.join(", "),
   };
 }

@@ -20,7 +20,7 @@ export function passes(handoff: Handoff, reviewer: Reviewer, ledger: Ledger): bo
 }
 
 /** Lists what makes a review unusable, as messages for the reviewer's one correction try. */
-export function reviewProblems(handoff: Handoff, reviewer: Reviewer, ledger: Ledger, story: Story): string[] {
+export function findReviewProblems(handoff: Handoff, reviewer: Reviewer, ledger: Ledger, story: Story): string[] {
   const problems = [...checkFindings(handoff, reviewer, ledger), ...checkContests(handoff, story)];
   if (!passes(handoff, reviewer, ledger)) {
     if (handoff.status === "LGTM")
@@ -37,7 +37,7 @@ export function reviewProblems(handoff: Handoff, reviewer: Reviewer, ledger: Led
  * Lists the coder's questions that a review neither resolves, concedes nor contests. The reviewer is asked once, and no
  * answer then counts as conceding.
  */
-export function unansweredQuestions(handoff: Handoff, reviewer: Reviewer, ledger: Ledger): string[] {
+export function listUnansweredQuestions(handoff: Handoff, reviewer: Reviewer, ledger: Ledger): string[] {
   const answered = new Set(
     handoff.findings.flatMap((entry) => (entry.decisionVerdict ? qualifyId(reviewer.role, entry.id) : [])),
   );
@@ -49,25 +49,34 @@ export function unansweredQuestions(handoff: Handoff, reviewer: Reviewer, ledger
     );
 }
 
-/** To contest a question, a reviewer must quote the story: four words in a row, or the whole of a shorter criterion. */
+function splitWords(text: string): string[] {
+  return text
+    .toLowerCase()
+    .split(/[^\p{L}\p{N}]+/u)
+    .filter(Boolean);
+}
+
+/** Whether a text has four words in a row from the story, or the whole of a shorter criterion. */
+function quotesStory(text: string, story: Story): boolean {
+  // The spaces at the ends make a match start and end at a word.
+  const toPhrase = (words: string[]) => ` ${words.join(" ")} `;
+  const words = splitWords(text);
+  const criteria = story.criteria.map((criterion) => splitWords(criterion.text));
+  const wholeStory = toPhrase([...splitWords(story.text), ...criteria.flat()]);
+  for (let start = 0; start + 4 <= words.length; start++) {
+    if (wholeStory.includes(toPhrase(words.slice(start, start + 4)))) return true;
+  }
+  return criteria.some((criterion) => toPhrase(words).includes(toPhrase(criterion)));
+}
+
+/** To contest the coder's question, a reviewer must quote the story. */
 function checkContests({ findings }: Handoff, story: Story): string[] {
-  const splitWords = (text: string) =>
-    text
-      .toLowerCase()
-      .split(/[^\p{L}\p{N}]+/u)
-      .filter(Boolean);
-  const normalise = (text: string) => ` ${splitWords(text).join(" ")} `;
-  return findings.flatMap(({ id, decisionVerdict, decisionContest }) => {
-    if (decisionVerdict !== "contest") return [];
-    const contestWords = splitWords(decisionContest);
-    const storyText = normalise([story.text, ...story.criteria.map(({ text }) => text)].join(" "));
-    const quotesStory =
-      contestWords.some(
-        (_, at) => at + 4 <= contestWords.length && storyText.includes(` ${contestWords.slice(at, at + 4).join(" ")} `),
-      ) || story.criteria.some(({ text }) => normalise(decisionContest).includes(normalise(text)));
-    if (quotesStory) return [];
-    return `To contest the decision on ${id}, decision_contest must quote the criterion that already settles it.`;
-  });
+  return findings
+    .filter((entry) => entry.decisionVerdict === "contest" && !quotesStory(entry.decisionContest, story))
+    .map(
+      ({ id }) =>
+        `To contest the decision on ${id}, decision_contest must quote the criterion that already settles it.`,
+    );
 }
 
 function checkFindings(handoff: Handoff, { role }: Reviewer, ledger: Ledger): string[] {

@@ -1,0 +1,24 @@
+import { isGreen } from "../../checks/rules/checks.js";
+import { blockingFindings, type Finding } from "./ledger.js";
+import { gateAt, ledgerAt, type RunRecord } from "./record.js";
+
+// The checks and the findings that block a round.
+
+/**
+ * The required checks that ran and are not green. `integrity` is left out, because it blocks through its findings, which
+ * a reviewer can accept. The `early` checks are those that run before the panel.
+ */
+export function listRedChecks(run: RunRecord, round: number, which: "all" | "early" = "all"): string[] {
+  return gateAt(run, round)
+    .filter(({ check }) => which === "all" || check.stage !== "candidate")
+    .filter(({ check, result }) => check.required && check.name !== "integrity" && result && !isGreen(result.outcome))
+    .map(({ check }) => check.name);
+}
+
+export function listBlockingFindings(run: RunRecord, round: number): Finding[] {
+  return blockingFindings(ledgerAt(run, round), run.plan.panel);
+}
+
+export function formatList(names: readonly string[]): string {
+  return `${names.slice(0, 10).join(", ")}${names.length > 10 ? ", and more" : ""}`;
+}
