@@ -19,7 +19,7 @@ const AT_CEILING = {
   host: { failure: "host_ceiling", message: "the host reached its ceiling for 24 hours" },
 } as const;
 
-export interface EndedTry {
+interface EndedTry {
   jobDir: string;
   tool: Tool;
   exit: JobExit;
@@ -35,18 +35,19 @@ export async function readTry(ended: EndedTry): Promise<{ report: TurnReport; fa
 
 async function classifyFailure({ jobDir, exit, settings, secrets }: EndedTry, report: TurnReport): Promise<Failed> {
   if (exit.refusedBy) return { kind: "failed", ...AT_CEILING[exit.refusedBy] };
-  // A CLI that has given its reason is believed, however it went away afterwards.
+  // If the CLI reported a failure, classify by that report, however its process ended afterwards.
   const end = report.failure !== null && exit.end !== "exited" ? "hung" : exit.end;
-  const said = report.failure || (await describeExit(exit, jobDir));
-  const message = clip(redact(said, secrets), 2000);
+  const reason = report.failure || (await describeExit(exit, jobDir));
+  const message = clip(redact(reason, secrets), 2000);
   const abrupt = report.active && report.failure === null;
   const at = Date.parse(exit.at);
   const reset = plausibleReset(report.resetsAt, at) ?? resetTimeIn(message, at, settings.env.TZ ?? "UTC");
   const code = end === "hung" ? null : exit.code;
   const failure = classify({ end, code, message, abrupt, slept: exit.slept, resets: reset !== null });
-  if (failure !== "usage_limited")
-    return { kind: "failed", failure: exit.diskFull || (await isShortOfRoom(jobDir)) ? "disk_full" : failure, message };
-  return { kind: "failed", failure, message, ...(reset !== null && { resetsAt: new Date(reset).toISOString() }) };
+  if (failure === "usage_limited")
+    return { kind: "failed", failure, message, ...(reset !== null && { resetsAt: new Date(reset).toISOString() }) };
+  const isDiskFull = exit.diskFull || (await isShortOfRoom(jobDir));
+  return { kind: "failed", failure: isDiskFull ? "disk_full" : failure, message };
 }
 
 async function describeExit({ end, code, seconds, message }: JobExit, jobDir: string): Promise<string> {
