@@ -24,7 +24,7 @@ export interface LabOptions {
   repo: string;
   agent?: string | undefined;
   env?: Environment | undefined;
-  /** Told of what was mended or passed over. */
+  /** Called with a message about each issue that was repaired or skipped. */
   notify?: ((message: string) => void) | undefined;
 }
 
@@ -36,7 +36,7 @@ export interface LabPushOptions {
   receipt?: number | undefined;
 }
 
-/** The lab loop's verbs. It needs no Temporal and keeps nothing: the Gitea repository is all the state there is. */
+/** The lab loop's commands. They need no Temporal, because all their state is in the Gitea repository. */
 export class LabClient {
   private readonly env: Environment;
 
@@ -47,7 +47,8 @@ export class LabClient {
   /** Creates the loop's labels, and one for each of these agents, where they are missing. */
   init(agents: readonly string[] = []): Promise<{ created: string[]; agents: string[] }> {
     return this.on(async (queue) => {
-      const names = [...new Set([...agents, this.options.agent ?? []].flat().map(agentNamed))];
+      const given = this.options.agent === undefined ? agents : [...agents, this.options.agent];
+      const names = [...new Set(given.map(agentNamed))];
       await queue.repo.requireWriter();
       const present = new Set((await queue.repo.read()).labels.map(({ name }) => toLabelKey(name)));
       const missing = [...LOOP_LABELS, ...names.map(agentLabel)].filter(({ name }) => !present.has(toLabelKey(name)));
@@ -67,12 +68,15 @@ export class LabClient {
     return this.on(async (queue) => readDetails(queue, await queue.settled(number)));
   }
 
-  /** Throws a `NotYoursError` for all but the winner. With `recoverAfter`, it takes over a claim silent for that many minutes. */
+  /**
+   * Claims an issue, or throws a `NotYoursError` if another host wins. With `recoverAfter`, it takes over a claim that
+   * has been silent for that many minutes.
+   */
   claim(number: number, options: { recoverAfter?: number | undefined } = {}): Promise<LabDetails> {
     return this.on(async (queue) => readDetails(queue, (await claim(queue, number, this.agent, options)).thread));
   }
 
-  /** Every verb that writes a comment. With a `receipt`, it is refused unless that claim still stands. */
+  /** Posts a comment of any form. With a `receipt`, it is refused unless that claim is still held. */
   post(
     number: number,
     post: Post,
@@ -85,7 +89,7 @@ export class LabClient {
     });
   }
 
-  /** Its owner is this agent, unless another is named. */
+  /** Opens an issue. Its owner is this agent, unless another is named. */
   file(issue: Omit<NewIssue, "owner"> & { owner?: string | undefined }): Promise<LabReport & { created: boolean }> {
     return this.on(async (queue) => {
       const owner = issue.owner ?? this.options.agent;

@@ -5,22 +5,22 @@ import { InputError } from "../lib/errors.js";
 
 interface IntendedPush {
   branch: string;
-  /** A commit that the branch will have. */
+  /** A commit that will be on the branch. */
   sha: string;
-  /** What a commit of the run would say. */
+  /** The message that the run's commits will have. */
   message: string;
-  /** Completes "or pass …". */
+  /** The way around a refusal. It completes the error message's "or pass …". */
   otherwise: string;
 }
 
-/** Throws an `InputError` if git or the forge says that a run's branch could not be pushed. Nothing is sent. */
+/** Throws an `InputError` if git or the forge would refuse a push of the run's branch. It pushes nothing. */
 export async function checkPush(
   checkout: Checkout,
   { origin, forge }: { origin: Origin; forge: Forge },
   { branch, sha, message, otherwise }: IntendedPush,
 ): Promise<void> {
   await origin.checkPush(sha, branch, otherwise);
-  // A dry run of a push meets none of the forge's rules.
+  // The forge does not apply its own rules to a dry run, so they are checked separately.
   const [email, signed, head] = await Promise.all([
     checkout.email(),
     checkout.signsCommits(),

@@ -3,7 +3,7 @@ import { type Forge, getHttpStatus, type NewPullRequest, type PullRequest } from
 import { getErrorMessage } from "../lib/errors.js";
 import { adoptedBody } from "./rules/text.js";
 
-export interface WantedPullRequest extends NewPullRequest {
+interface WantedPullRequest extends NewPullRequest {
   labels: readonly string[];
   /** The operator's login. */
   notify: string | null;
@@ -11,14 +11,14 @@ export interface WantedPullRequest extends NewPullRequest {
   bots?: readonly string[];
 }
 
-export interface EnsuredPullRequest {
+interface EnsuredPullRequest {
   pr: PullRequest;
   adopted: boolean;
-  /** What could not be done to a PR that does exist. */
+  /** Steps that failed after the PR was opened, such as adding its labels. */
   notices: string[];
 }
 
-/** Opens the branch's PR unless it has one. Every try looks first, so a PR whose reply was lost is adopted. */
+/** Opens a PR for the branch unless it has one. Each attempt searches first, in case an earlier response was lost. */
 export async function ensurePullRequest(
   forge: Forge,
   { labels, notify, bots = [], ...wanted }: WantedPullRequest,
@@ -38,16 +38,18 @@ export async function ensurePullRequest(
       notices.push(`The PR is open, but ${what} failed: ${getErrorMessage(error)}`),
     );
   }
-  // It has to tell this delivery's verdict, whoever opened it and when.
+  // The body must show this delivery's verdict, even if the PR was opened earlier or by someone else.
   const body = adopted ? adoptedBody(pr.body, wanted.body) : pr.body;
   if (body !== pr.body) await attempt("updating its text", () => forge.setBody(pr.number, body));
   if (labels.length > 0) await attempt("adding its labels", () => forge.addLabels(pr.number, labels));
   if (notify) {
     const login = notify.replace(/^@/, "");
     // An author cannot be asked to review their own PR.
-    if (login.toLowerCase() === pr.author.toLowerCase())
+    if (login.toLowerCase() === pr.author.toLowerCase()) {
       await attempt(`assigning ${login}`, () => forge.assign(pr.number, login));
-    else await attempt(`asking ${login} to review`, () => forge.requestReview(pr.number, login));
+    } else {
+      await attempt(`asking ${login} to review`, () => forge.requestReview(pr.number, login));
+    }
   }
   for (const bot of bots) await attempt(`asking ${bot} to review`, () => forge.requestReview(pr.number, bot));
   return { pr, adopted, notices };

@@ -25,7 +25,7 @@ type About = NonNullable<Declined["about"]>;
 /** The change that a job is about, with its commits in the operator's checkout. */
 export interface Change {
   about: About;
-  /** Where the change left the base. */
+  /** The merge base of the change and its base branch. */
   forkPoint: string;
   origin: Origin | undefined;
   hosted: { ref: ForgeRef; forge: Forge; pr: PullRequestDetails } | undefined;
@@ -35,7 +35,7 @@ function decline(declined: DeclinedStatus, message: string, about?: About): neve
   throw new DeclinedError({ declined, message, ...(about && { about }) });
 }
 
-/** Fetches the live head and base. What the job cannot work on is declined. */
+/** Fetches the current head and base. Throws a `DeclinedError` if the job cannot work on the change. */
 export async function findChange(
   checkout: Checkout,
   request: JobRequest,
@@ -91,7 +91,7 @@ async function hostedChange(
     : origin.upstream.fetchCommit(`refs/pull/${number}/head`));
   if (!head) decline("not_found", `origin no longer has the head of ${name}.`, unfetched);
   const tip = await origin.upstream.fetchCommit(`refs/heads/${unfetched.baseRef}`);
-  // A base that has the PR in it already would leave nothing to review.
+  // The base's tip contains a merged PR, which would leave nothing to review. Use the PR's recorded base instead.
   const baseTip =
     pr.state === "merged" && !base
       ? await checkout.resolveCommit(pr.base.sha)
@@ -105,7 +105,7 @@ async function hostedChange(
   return { about: { ...unfetched, head, baseTip }, origin, hosted: { ref, forge, pr } };
 }
 
-/** A PR of this checkout's own repository. */
+/** Reads a PR, and declines it unless it belongs to this checkout's repository. */
 export async function findPullRequest(
   forge: Forge,
   ref: ForgeRef,
@@ -159,15 +159,18 @@ async function localChange(
       )
     );
   }
-  const [headRef, named] = target.kind === "range" ? [target.head, target.base] : [target.name, request.base];
+  const headRef = target.kind === "range" ? target.head : target.name;
+  const baseRef = target.kind === "range" ? target.base : request.base;
   const head = await resolveCommit(headRef);
-  const base = named ? { branch: named, sha: await resolveCommit(named) } : await findBase(checkout, remote, null);
+  const base = baseRef
+    ? { branch: baseRef, sha: await resolveCommit(baseRef) }
+    : await findBase(checkout, remote, null);
   const about = { pr: null, headRef, head, baseRef: base.branch, baseTip: base.sha, behind: false };
   return { about, origin: remote.origin, hosted: undefined };
 }
 
 export function storyOfJob({ story: given, criteria, source, kind }: JobRequest, { hosted, about }: Change): Story {
-  // Only a first review has nothing but the criteria to go by.
+  // Only a job that starts with a panel review needs criteria. The others have comments, conflicts or failures to fix.
   if (!given && !criteria && !hosted?.pr.body.trim() && source === "panel") {
     const lack = hosted ? `${about.headRef} has no description` : `Nothing says what ${about.headRef} is for`;
     throw new InputError(
@@ -178,7 +181,7 @@ export function storyOfJob({ story: given, criteria, source, kind }: JobRequest,
   return criteria ? withCriteria(story, criteria) : story;
 }
 
-/** What is being asked for, apart from the commits that it is asked of. */
+/** A digest of the request that leaves out the commits, so it stays the same when the PR moves. */
 export function fingerprintRequest(request: JobRequest, change: Change): string {
   const { source, publish, layers, resolveOnly } = request;
   return digest([

@@ -5,7 +5,7 @@ import type { RunRecord } from "../run/rules/record.js";
 import type { TurnJudgement } from "../turns/take-turn.js";
 import { requirePrJob } from "./rules/outcome.js";
 
-/** Sends a coder that had a merge to resolve back to work while its tree still has conflict markers. */
+/** Rejects the coder's turn if it had a merge to resolve and its tree still has conflict markers. */
 export async function findConflictMarkers(
   { repo }: RunContext,
   run: RunRecord,

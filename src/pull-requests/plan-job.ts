@@ -12,7 +12,7 @@ import type { Plan } from "../run/rules/plan.js";
 import { checkPush } from "./check-push.js";
 import { type Change, fingerprintRequest, storyOfJob } from "./find-change.js";
 import { findOpenThreads } from "./rules/comment-threads.js";
-import { DeclinedError, type JobRequest, type PrJob } from "./rules/job.js";
+import { DeclinedError, type JobRequest, type OpenThread, type PrJob } from "./rules/job.js";
 import { computeFingerprints } from "./rules/outcome.js";
 import { commitMessage } from "./rules/text.js";
 
@@ -21,21 +21,22 @@ const MAX_CI_FAILURES = 20;
 interface Occasion {
   checkout: Checkout;
   change: Change;
+  /** The id of the request. */
   ask: string;
   ordinal: number;
-  /** For a run that ends after triage, and so needs no panel. */
+  /** Set for a run that ends after triage, and so needs no panel. */
   rules?: "one-turn" | undefined;
 }
 
-/** Fixes the rules of a job's run. They come from the base's live tip, and never from the change. */
+/** Builds the plan of a job's run. Its rules come from the base's current tip, and never from the change. */
 export async function planJob(
   request: JobRequest,
-  { checkout, change, ask, ordinal, rules: only }: Occasion,
+  { checkout, change, ask, ordinal, rules: rulesKind }: Occasion,
   env: Environment,
 ): Promise<Planned> {
   const { kind, source, publish } = request;
   const { about, origin, hosted } = change;
-  const { baseRef, ...where } = about;
+  const { baseRef, ...position } = about;
   const decline = (declined: "no_conflict" | "already_clean", message: string) =>
     new DeclinedError({ declined, message, about });
   if (source === "conflicts" && !about.behind)
@@ -46,17 +47,16 @@ export async function planJob(
   const { rules, gate } = await readRules(
     checkout,
     about.baseTip,
-    { ...request, kind: only ?? kind, change: headFiles },
+    { ...request, kind: rulesKind ?? kind, change: headFiles },
     env,
   );
 
-  const discussion =
-    source === "comments" &&
-    hosted &&
-    (await readDiscussion(hosted.forge, hosted.pr.number, rules.settings.trustedBots));
-  const claims = discussion ? findOpenThreads(discussion) : [];
-  if (discussion && claims.length === 0)
-    throw decline("already_clean", "No comment from a trusted author asks for anything that has had no reply.");
+  let openThreads: OpenThread[] = [];
+  if (source === "comments" && hosted) {
+    openThreads = findOpenThreads(await readDiscussion(hosted.forge, hosted.pr.number, rules.settings.trustedBots));
+    if (openThreads.length === 0)
+      throw decline("already_clean", "No comment from a trusted author asks for anything that has had no reply.");
+  }
   const ciFailures = source === "ci" && hosted ? await readCiFailures(hosted.forge, about.head, env) : [];
   if (source === "ci" && ciFailures.length === 0)
     throw decline("already_clean", "No CI status has failed on the PR's head.");
@@ -66,9 +66,9 @@ export async function planJob(
     kind,
     source,
     ask,
-    ...where,
+    ...position,
     merges,
-    claims,
+    claims: openThreads,
     ciFailures,
     conflicts: [],
     fingerprint: fingerprintRequest(request, change),
@@ -105,7 +105,7 @@ export async function planJob(
   return { plan, gate };
 }
 
-/** A log can hold a credential that CI did not know to mask. */
+/** Reads the logs of the failed CI jobs. They are masked, because CI may have printed a credential. */
 async function readCiFailures(forge: Forge, sha: string, env: Environment): Promise<CiFailure[]> {
   const secrets = await knownSecrets(env);
   const failures: CiFailure[] = [];
@@ -114,7 +114,7 @@ async function readCiFailures(forge: Forge, sha: string, env: Environment): Prom
   return failures;
 }
 
-/** The run's own branch, on which the operator's repo keeps its commits until they are pushed. */
+/** Picks the first unused run id and branch name. The branch keeps the run's commits until they are pushed. */
 async function nameRun(checkout: Checkout, { taskId, kind, target }: JobRequest, first: number, prefix: string) {
   for (let ordinal = first; ; ordinal++) {
     const runId = makeRunId(taskId, ordinal);

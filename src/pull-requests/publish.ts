@@ -15,7 +15,7 @@ import { requirePrJob } from "./rules/outcome.js";
 import { type Changes, listDispositions, replyTo } from "./rules/replies.js";
 import { inlineEdits, isSummary, summaryText } from "./rules/review-comments.js";
 
-/** What a job has to write to its PR: a review its comments, the others their commits and replies. */
+/** Writes a job's result to its PR. A review posts comments, and the other jobs push commits and post replies. */
 export async function publishJob(context: RunContext, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck> {
   const { plan } = context;
   const { kind, pr, head } = requirePrJob(plan);
@@ -80,16 +80,18 @@ async function push(context: RunContext, run: RunRecord): Promise<Stuck | undefi
 
 async function readChanges({ plan, repo }: RunContext, run: RunRecord): Promise<Changes> {
   const job = requirePrJob(plan);
-  const paths = async (from: string, to: string) =>
-    (await changedFiles(repo.git, from, to)).flatMap(({ path, from: was }) => [path, was ?? []].flat());
+  async function listPaths(from: string, to: string): Promise<string[]> {
+    const files = await changedFiles(repo.git, from, to);
+    return files.flatMap((file) => (file.from ? [file.path, file.from] : [file.path]));
+  }
   const commits =
     job.claims.length > 0 ? listSteps(run, "commit").filter(({ by, changed }) => by === CODER && changed) : [];
   const byRound = new Map<number, string[]>();
-  for (const { round, sha } of commits) byRound.set(round, await paths(`${sha}^`, sha));
-  return { byRound, lasting: new Set(commits.length > 0 ? await paths(job.head, headAt(run)) : []) };
+  for (const { round, sha } of commits) byRound.set(round, await listPaths(`${sha}^`, sha));
+  return { byRound, lasting: new Set(commits.length > 0 ? await listPaths(job.head, headAt(run)) : []) };
 }
 
-/** Replies to each of these claims, unless it has had its reply or its comment is gone. */
+/** Posts a reply for each disposition, unless its thread has been answered already or its comment was deleted. */
 export async function postReplies(
   context: RunContext,
   run: RunRecord,
@@ -117,7 +119,8 @@ async function postReview(context: RunContext, run: RunRecord, status: DevelopSt
     if ("edit" in each) await forge.edit(each.edit, each.body);
     else await forge.commentOnLine(pr.number, { path: each.path, line: each.line, commit: headAt(run) }, each.body);
   }
-  const [summary, text] = [own.find(isSummary), summaryText(run, status !== "approved")];
+  const summary = own.find(isSummary);
+  const text = summaryText(run, status !== "approved");
   if (!summary) await forge.comment(pr.number, text);
   else if (summary.body.trim() !== text) await forge.edit(summary, text);
 }

@@ -8,21 +8,23 @@ import type { StepOf } from "../run/rules/steps.js";
 
 export type Shipped = Pick<StepOf<"delivery">, "pr" | "notices" | "pushed" | "dispositions">;
 
+/** A delivery that failed. */
 export interface Stuck {
   reason: string;
   pushed: boolean;
-  /** The forge did not say no. */
+  /** The failure may be temporary, because the forge did not refuse the request. */
   passing: boolean;
+  /** The PR was closed, or its branch moved, while the run was working. */
   raced?: boolean;
 }
 
-/** What waiting does not mend. */
+/** Errors from git that a retry will not fix. */
 const REFUSED =
   /rejected|denied|\b40[134]\b|Authentication|does not descend|not found|not appear to be a git repository|Host key verification|could not read Username/i;
 
 const SERVER_ERROR = /Internal Server Error|error: 5\d\d|HTTP 5\d\d/i;
 
-/** Whether a push that git has failed with these words is worth trying again. */
+/** Whether a push that failed with this message is worth retrying. */
 export function mayPass(said: string): boolean {
   return SERVER_ERROR.test(said) || !REFUSED.test(said);
 }
@@ -40,7 +42,7 @@ export function pushTrouble(error: unknown): Stuck {
   };
 }
 
-/** A rate limit is thrown on, to be waited out. */
+/** Describes a failed call to the forge. A rate limit is rethrown, so that the caller can wait for it to reset. */
 export function forgeTrouble(what: string, error: unknown, pushed: boolean): Stuck {
   throwIfCancelled();
   if (rateLimitWait(error) !== undefined) throw error;

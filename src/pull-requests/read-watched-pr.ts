@@ -28,10 +28,12 @@ import { inertBlock } from "./rules/inert.js";
 import type { Watch } from "./rules/watch.js";
 import { readWatch } from "./watch-file.js";
 
-/** Reading a project's settings takes two fetches, and they change only with the base. */
+/** Cached by base commit, because reading a project's settings takes two fetches and they change only with the base. */
 const settingsByBase = new LRUCache<string, Settings>({ max: 1000 });
 
-/** One look at a watched PR. It also tells the operator if the watcher has given up. A failure is reported, not thrown. */
+/**
+ * Polls a watched PR once, and notifies the operator if the watcher has given up. A failure is returned, not thrown.
+ */
 export async function readWatchedPr(host: Host, { taskId }: TaskRef): Promise<PrReading> {
   const watch = await readWatch(host.home, taskId);
   if (!watch) return { kind: "over", state: "stopped" };
@@ -50,7 +52,7 @@ export async function readWatchedPr(host: Host, { taskId }: TaskRef): Promise<Pr
   }
 }
 
-/** The host sets it, so it is known without the project's settings. */
+/** The poll interval is a host setting, so it can be read without the project's settings. */
 export function getPollMs({ layers }: Watch): number {
   return Math.ceil(resolveSettings(layers).settings.pollSeconds * 1000);
 }
@@ -113,18 +115,21 @@ async function readSettings(
   ]).settings;
 }
 
-/** A person's converge or merge-gate of this PR that is at work. A push of the watcher's would make it miss its lease. */
+/**
+ * Finds a running converge or merge-gate that someone else started on this PR. If the watcher pushed, that run's own
+ * push would be rejected.
+ */
 async function findOtherRun({ home }: Host, { repo, number }: Watch): Promise<string | undefined> {
   for (const kind of ["converge", "merge-gate"] as const) {
-    const run = await (
-      await new TaskDir(join(home.runs, makePrJobTaskId(repo, kind, { kind: "pr", number, url: null }))).currentRun()
-    )?.read();
+    const taskId = makePrJobTaskId(repo, kind, { kind: "pr", number, url: null });
+    const runDir = await new TaskDir(join(home.runs, taskId)).currentRun();
+    const run = await runDir?.read();
     if (run && (!currentStop(run) || redispatchAt(run))) return run.plan.runId;
   }
   return undefined;
 }
 
-/** One comment for each time that it gives up. If it cannot be posted, the next poll tries again. */
+/** Comments on the PR once each time the watcher gives up. If posting fails, the next poll tries again. */
 async function askForHelp(forge: Forge, watch: Watch, settings: Settings, discussion: Discussion): Promise<void> {
   const { needsHuman, number } = watch;
   if (!needsHuman || ownComments(discussion).some((comment) => markedWith(comment, "needs-human") === needsHuman.id))
@@ -133,7 +138,7 @@ async function askForHelp(forge: Forge, watch: Watch, settings: Settings, discus
   const text = [
     marker({ "needs-human": needsHuman.id }),
     `${login ? `${login} ` : ""}**story-develop has stopped working on this PR** (\`${needsHuman.reason}\`).`,
-    // What the host has to say names its folders, and is for the operator alone.
+    // An infrastructure error can name the host's folders, so only the operator may see it.
     ...(needsHuman.reason === "infra"
       ? ["`story-develop watch` on its host says why."]
       : [inertBlock(needsHuman.detail, 3000)]),

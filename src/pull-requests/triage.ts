@@ -15,12 +15,12 @@ import { readTriage, TRIAGE } from "./rules/triage.js";
 
 const NOTHING_TO_FIX: Ending = { status: "unchanged", summary: "Triage left nothing to fix." };
 
-/** One read-only turn that sorts the comments before the coder is paid to act on them. */
+/** Runs one read-only turn that decides which comments need a fix, before the coder is paid to act on them. */
 export async function triageTurn(host: Host, ref: RunRef): Promise<TurnProgress> {
   const context = await host.openRunContext(ref);
   const { dir, plan } = context;
   if (listSteps(await dir.read(), "triage").length === 0) {
-    // If the turn fails, every claim proceeds.
+    // If the turn fails, every thread goes to the coder.
     const turn = await askTriage(context).catch(failedEnding);
     if ("wait" in turn && turn.wait) return turn;
     const { claims, head } = requirePrJob(plan);
@@ -36,7 +36,7 @@ export async function triageTurn(host: Host, ref: RunRef): Promise<TurnProgress>
   if (left.size === 0) throw runEnded(NOTHING_TO_FIX);
   if (getBehaviour(plan).endsAfter === "triage")
     throw runEnded({ status: "unchanged", summary: "The comments are sorted." });
-  // These answers hold however the run ends. Any that cannot be posted now are posted with the rest.
+  // Triage's answers do not depend on how the run ends, so they are posted now. Any that fail are posted at the end.
   const settled = listDispositions(run).filter(({ id }) => !left.has(id));
   if (plan.settings.openPr) await postReplies(context, run, settled).catch(() => {});
   return { costUsd: computeCost(run).usd, wait: null };

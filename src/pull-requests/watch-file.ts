@@ -1,4 +1,4 @@
-// A watcher has two files, with one writer each: the request that a command makes, and the copy that its workflow saves.
+// A watcher has two files, each with one writer. A command writes the request, and the workflow writes the state.
 
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";

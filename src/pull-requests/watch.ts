@@ -1,4 +1,4 @@
-// The PR watcher's activities, apart from its look at the PR. The decisions are made in workflows/pr-watch/.
+// The PR watcher's activities, except the poll in read-watched-pr.ts. Its decisions are in rules/watch-decisions.ts.
 
 import type { Host } from "../run/context.js";
 import { makePrJobTaskId, makeWatchId } from "../run/rules/identity.js";
@@ -12,7 +12,7 @@ import { type Dispatch, isOver, type Watch, type WatchState, watchStateSchema } 
 import { afterGoAhead, type JobResult } from "./rules/watch-decisions.js";
 import { readWatch, writeWatch, writeWatchRequest } from "./watch-file.js";
 
-/** Asks for a watch on a story's PR. Its head has been through the gate on the run's base. */
+/** Writes the request to watch a story's PR. The run has already checked its head against its base. */
 export async function beginWatch(host: Host, ref: RunRef): Promise<TaskRef | null> {
   const run = await host.runDir(ref).read();
   const { repo, story, base } = run.plan;
@@ -39,7 +39,7 @@ export async function saveWatch(host: Host, { taskId }: TaskRef, state: WatchSta
   if (watch?.url === state.url) await writeWatch(host.home, taskId, { ...watch, ...state });
 }
 
-/** Leaves a job the request and the credentials that a command would. Asking again finds the same run. */
+/** Writes a job's request and credentials, as a command would. Repeating the request finds the same run. */
 export async function requestJob(
   host: Host,
   ref: TaskRef,
@@ -86,7 +86,9 @@ export async function endWatch(host: Host, { taskId }: TaskRef): Promise<void> {
   await host.credentials.forget(taskId);
 }
 
-/** Answers the poll of a watcher that version 0.1.0 started, by telling it to restart. A go-ahead is saved for it. */
+/**
+ * Answers the poll of a watcher that version 0.1.0 started by telling it to restart. A pending `resume` is saved first.
+ */
 export async function restartOldWatch(
   host: Host,
   { taskId }: TaskRef,

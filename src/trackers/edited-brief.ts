@@ -3,7 +3,7 @@ import type { TaskDir } from "../run/store/task-dir.js";
 import { getTracker } from "./index.js";
 import { makeQuestionKey } from "./rules/story-status.js";
 
-/** The draft of a run that is held for its brief review, as its tracker has it now. Undefined if the tracker has none. */
+/** The tracker's current draft of a brief that is held for review. Undefined if the tracker has none. */
 export async function readEditedDraft(taskDir: TaskDir, run: RunRecord): Promise<string | undefined> {
   const stop = currentStop(run);
   if (stop?.status !== "held_for_brief_review") return undefined;

@@ -14,7 +14,7 @@ export async function readStoryFile(path: string): Promise<{ story: Story; path:
   return { story: parseStory(text, path), path: await realpath(path).catch(() => resolve(path)) };
 }
 
-/** A story that no tracker keeps: a file, or text that was given on the command line. */
+/** Reads a story that has no tracker: a file, or text that was given on the command line. */
 export async function readLocalStory(
   source: { file: string } | { description: string },
   options: SourceOptions,

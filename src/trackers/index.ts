@@ -19,7 +19,7 @@ export function getTracker({ kind }: TrackerRef): Tracker {
   return TRACKERS[kind];
 }
 
-/** Opens a story on its tracker for the length of one call. */
+/** Opens a story on its tracker, passes it to `use`, and closes it. */
 export async function withTrackedStory<T>(
   ref: TrackerRef,
   access: TrackerAccess,

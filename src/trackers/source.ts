@@ -13,7 +13,7 @@ export interface SourceOptions {
   repo?: string | undefined;
   config?: string | undefined;
   lithosUrl?: string | undefined;
-  /** For a task: approval completes it, in place of a merge. */
+  /** For a task: complete it when the run is approved, without waiting for a merge. */
   completeOnApproval?: boolean | undefined;
 }
 

@@ -10,7 +10,9 @@ import type { TaskDir } from "../run/store/task-dir.js";
 import { withTrackedStory } from "./index.js";
 import { taskLayer } from "./rules/task-settings.js";
 
-/** The request that a new run answers. A tracker's story is fetched in full each time, with its project's and the host's settings. */
+/**
+ * The request for a new run. A tracker's story is fetched again each time, with its project's and the host's settings.
+ */
 export async function currentRequest(host: Host, taskDir: TaskDir, env: Environment): Promise<StoryRequest> {
   const request = await taskDir.readRequest();
   const { tracker, repo } = request;
@@ -29,7 +31,10 @@ export async function currentRequest(host: Host, taskDir: TaskDir, env: Environm
   });
 }
 
-/** A label asks for one run. Whoever asks for another vouches for the text as it is then. */
+/**
+ * Forgets the text that an issue's label approved, which applies to one run only. Whoever asks for another run accepts
+ * the issue's text as it is then.
+ */
 export async function spendLabel(taskDir: TaskDir): Promise<void> {
   const tracker = (await taskDir.readRequest().catch(() => undefined))?.tracker;
   if (tracker?.kind === "issue" && tracker.vouched)

@@ -21,7 +21,7 @@ export interface Tracker<Ref extends TrackerRef = TrackerRef> {
   /** The reference that this host uses for a story that it takes over from another. Throws if the story cannot move. */
   adoptRef(ref: Ref, config: TrackerConfig): Ref;
 
-  /** Gives up the claim that the other host had on a story which has moved here. */
+  /** Releases the previous host's claim on a story that has moved to this host. */
   releaseFormerClaim?(former: Ref, own: Ref): Promise<void>;
   /** Reads the story that a command names. Undefined if it is not one of this tracker's. */
   readStory?(source: StorySource, options: SourceOptions, env: Environment): Promise<ReadStory | undefined>;
@@ -47,7 +47,7 @@ export interface TrackedStory {
   findObstacle(): Promise<string | undefined>;
   /** Claims it, or renews the claim. False if somebody else has claimed it. */
   claim(): Promise<boolean>;
-  /** One poll, which brings the tracker and the run in line with each other. It updates `syncState` as it goes. */
+  /** Polls once, and brings the tracker and the run up to date with each other. It modifies `syncState`. */
   sync(syncState: SyncState, context: SyncContext): Promise<Next>;
   close?(): Promise<void>;
 }
@@ -62,7 +62,7 @@ export interface Fetched {
 export interface SyncContext {
   host: Host;
   env: Environment;
-  /** The sync workflow has just begun, perhaps because Temporal has lost it and the story's other workflows. */
+  /** The sync workflow has just started. Temporal may have lost the story's other workflows too. */
   first: boolean;
   /** The daemon has given the story a slot. */
   isAdmitted: boolean;
@@ -88,10 +88,10 @@ export interface QueueContext {
 /** A list of ready stories, which the daemon polls. */
 export interface Queue {
   name: string;
-  /** Its server limits requests, so it is not asked again at every event. */
+  /** Its server limits requests, so it is not polled on every event. */
   isRateLimited: boolean;
   offers(): Promise<Offer[]>;
-  /** A closer look at a story that is about to start. Gives the reason why it must not, if there is one. */
+  /** Checks a story just before it starts. Returns the reason why it must not start, if there is one. */
   findObjection?(offer: Offer): Promise<string | undefined>;
 
   /** Tells a story's author why it cannot be started. */
@@ -100,7 +100,7 @@ export interface Queue {
   readCaps?(project: string): Promise<Mapping | undefined>;
   /** The open PRs that it knows of, by task id, whichever host or tool delivered them. */
   listOpenPrs?(): Promise<Map<string, Slot>>;
-  /** Calls back with each task that changes, and with none when any may have. Gives the function that stops it. */
+  /** Calls back with the id of each task that changes, or with no id if any may have. Returns a function to stop. */
   followEvents?(onChange: (taskId?: string) => void): () => void;
   close?(): Promise<void>;
 }

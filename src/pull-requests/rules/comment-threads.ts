@@ -4,14 +4,14 @@ import { clip } from "../../lib/text.js";
 import { serial } from "../../run/rules/ledger.js";
 import type { OpenThread } from "./job.js";
 
-/** More are left for the next run. */
+/** Any further threads are left for the next run. */
 const MAX_THREADS = 100;
 const MAX_COMMENT = 6000;
 const MAX_THREAD = 12_000;
 
 export const getCommentKey = ({ kind, id }: Pick<Comment, "kind" | "id">): string => `${kind}:${id}`;
 
-/** A field of the line that starts one of our comments. */
+/** Reads a field from the marker on the first line of one of our comments. */
 export function markedWith(comment: Comment, field: string): string | undefined {
   return isOurs(comment) ? new RegExp(`^[^\\n]* ${field}=(\\S+) `).exec(comment.body.trimStart())?.[1] : undefined;
 }
@@ -21,7 +21,7 @@ export function marker(fields: Record<string, string>): string {
   return `${MARKER}${pairs.join(" ")} -->`;
 }
 
-/** Anyone can type our first line, so it counts only from a trusted author or from ourselves. */
+/** The comments that story-develop wrote. Anyone can type our marker, so the author must be trusted or be ourselves. */
 export function ownComments({ comments, trusted, selves }: Discussion): Comment[] {
   return comments.filter(
     (comment) => isOurs(comment) && (trusted.has(comment.author) || selves.includes(comment.author)),
@@ -32,7 +32,7 @@ export function answeredKeys(discussion: Discussion): Set<string> {
   return new Set(ownComments(discussion).flatMap((comment) => markedWith(comment, "answers")?.split(",") ?? []));
 }
 
-/** The threads that are owed a reply. What an untrusted author wrote is in none of them. */
+/** The threads that still need a reply. Comments by untrusted authors are left out. */
 export function findOpenThreads(discussion: Discussion): OpenThread[] {
   const answered = answeredKeys(discussion);
   const own = new Set(ownComments(discussion));
@@ -74,7 +74,7 @@ const PRAISE =
 const FILLER =
   /^(?:looks?|looking|to|me|it|its|this|that|all|is|s|now|you|i|we|very|really|so|much|a|lot|work|job|well|done|overall|and|from|my|side|go|merge|stuff)$/;
 
-/** Whether a comment asks for nothing: it has no words, or only those of praise and thanks. */
+/** Whether a comment asks for nothing, because it has no words or only praise and thanks. */
 export function isApproval(body: string): boolean {
   const words =
     body
@@ -86,7 +86,7 @@ export function isApproval(body: string): boolean {
   return words.length === 0 || (praises && words.every((word) => PRAISE.test(word) || FILLER.test(word)));
 }
 
-/** Whether, by their latest reviews, somebody trusted approves and nobody trusted asks for changes. */
+/** Whether a trusted reviewer approves and none requests changes. Only each reviewer's latest review counts. */
 export function isApproved({ comments, trusted }: Discussion): boolean {
   const verdicts = comments.filter(
     ({ author, approves, requestsChanges }) => trusted.has(author) && (approves || requestsChanges),

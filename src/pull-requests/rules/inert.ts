@@ -1,7 +1,7 @@
 import { clip, fence, oneLine, printable } from "../../lib/text.js";
 
-// Text from a story or an agent, made unable to act on a forge. The signs that act are swapped for their full-width
-// twins, which read the same and do nothing.
+// Makes text from a story or an agent safe to post, so that it cannot close an issue, mention a user or skip CI. The
+// characters that trigger those are replaced with full-width ones, which look alike and have no effect.
 
 const REFERENCE = String.raw`[\w./-]{0,200}[#!]\d|GH-\d|https?:\/\/\S{1,300}?\/(?:issues|pulls?)\/\d`;
 const ACTION = String.raw`\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|reopen(?:s|ed)?)\b`;
@@ -18,7 +18,7 @@ function withoutCommands(text: string): string {
     .replace(SKIP_CI, "($1)");
 }
 
-/** For a title or a commit message, where there is no fence to hide behind. */
+/** Escapes text for a title or a commit message, which cannot use a code fence. */
 export function inertLine(text: string, limit: number): string {
   const line = withoutCommands(oneLine(text))
     .replace(new RegExp(REFERENCE, "gi"), disarm)
@@ -26,7 +26,7 @@ export function inertLine(text: string, limit: number): string {
     .replaceAll("`", "'")
     .replace(/<(?=[a-z/!])/gi, "＜")
     .replaceAll("](", "] (")
-    // On Gitea these prefixes make a draft; in a commit, `fixup!` is an order to git.
+    // Gitea treats the first two prefixes as a draft, and git treats `fixup!` and the like as rebase commands.
     .replace(/^(?:\[(wip|draft)\]|(wip|draft):|(fixup|squash|amend)!)/i, "($1$2$3)");
   return clip(line, limit);
 }

@@ -1,7 +1,7 @@
 import type { ConvergeOutcome, MergeGateOutcome } from "./outcome.js";
 import type { JobResult } from "./watch-decisions.js";
 
-/** An outcome without its findings and check reports, which must not enter Temporal's history. */
+/** Reduces an outcome to what the watcher needs. Findings and check reports must not enter Temporal's history. */
 export function toJobResult(outcome: ConvergeOutcome | MergeGateOutcome): JobResult {
   const gate = "verdict" in outcome ? outcome : undefined;
   const fix = "succeeded" in outcome ? outcome : undefined;

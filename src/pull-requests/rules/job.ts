@@ -9,12 +9,12 @@ import { storySchema } from "../../run/rules/story.js";
 export const JOB_KINDS = ["review", "converge", "merge-gate"] as const;
 export type JobKind = (typeof JOB_KINDS)[number];
 
-/** What a converge run has to put right: the panel's findings, comments, conflicts, a red merge-gate or a failed CI. */
+/** What a converge run has to fix: the panel's findings, comments, conflicts, a red merge-gate or a failed CI. */
 export const SOURCES = ["panel", "comments", "conflicts", "gate", "ci"] as const;
 export type Source = (typeof SOURCES)[number];
 
 const targetSchema = z.discriminatedUnion("kind", [
-  /** `url` is the address that named it. */
+  /** `url` is set if the PR was given by its address. */
   z.object({ kind: z.literal("pr"), number: z.int(), url: z.string().nullable() }),
   z.object({ kind: z.literal("range"), base: z.string(), head: z.string() }),
   z.object({ kind: z.literal("branch"), name: z.string() }),
@@ -28,21 +28,21 @@ export const jobRequestSchema = z.object({
   kind: z.enum(JOB_KINDS),
   source: z.enum(SOURCES),
   target: targetSchema,
-  /** The address of a watched PR. It tells which of a fork's remotes has that number. */
+  /** The address of a watched PR. In a fork, it tells which remote the PR's number belongs to. */
   watchedUrl: z.string().optional(),
-  /** In place of the PR's base, or of the default branch. */
+  /** Overrides the PR's base, or the default branch. */
   base: z.string().nullable(),
-  /** In place of the PR's own text. */
+  /** Overrides the PR's own text. */
   story: storySchema.nullable(),
   criteria: z.string().nullable(),
-  /** Whether it may write to the forge: a review its comments, the others their push and replies. */
+  /** Whether the job may write to the forge: comments for a review, and a push and replies for the others. */
   publish: z.boolean(),
   resolveOnly: z.boolean(),
   expect: z.object({ repo: z.string().nullable(), head: z.string().nullable(), base: z.string().nullable() }),
 });
 export type JobRequest = z.infer<typeof jobRequestSchema>;
 
-/** A thread in which somebody trusted has said something that has had no reply. */
+/** A thread with an unanswered comment from a trusted author. */
 const openThreadSchema = z.object({
   id: z.string(),
   /** The comments that a reply answers, as `kind:id`. */
@@ -56,26 +56,28 @@ const openThreadSchema = z.object({
 });
 export type OpenThread = z.infer<typeof openThreadSchema>;
 
-/** A job's part of a plan. */
+/** The part of a run's plan that describes its job. */
 export const prJobSchema = z.object({
   kind: z.enum(JOB_KINDS),
   source: z.enum(SOURCES),
-  /** The command that asked for it, and a digest of what it asked. */
+  /** The id of the request that started the job. */
   ask: z.string(),
+  /** A digest of what was requested, without the commits. */
   fingerprint: z.string(),
   pr: z.object({ number: z.int(), url: z.string(), branch: z.string() }).nullable(),
   headRef: z.string(),
-  /** The commit that it starts from, and that its push is leased on. */
+  /** The commit that the job starts from. It pushes only if the PR's branch is still there. */
   head: z.string(),
   baseTip: z.string(),
   behind: z.boolean(),
   /** Whether its first commit merges `baseTip`. */
   merges: z.boolean(),
-  /** Whether round 1 has no coder, and only judges what is there. */
+  /** Whether round 1 has no coder turn, and only checks and reviews the existing change. */
   intake: z.boolean(),
   conflicts: z.array(z.string()),
-  /** What reviewers are shown the change from, where that is not the base. */
+  /** The commit that the reviewers' diff starts from. Null means the base. */
   reviewFrom: z.string().nullable(),
+  /** The comment threads that the job has to answer. */
   claims: z.array(openThreadSchema),
   ciFailures: z.array(ciFailureSchema),
 });

@@ -113,23 +113,35 @@ const EXITS: Record<JobKind, Record<string, number>> = {
     interrupted: 30,
   },
 };
-/** A fork, a PR that is over or unknown, another repo's. */
+/** The exit code of every other status, such as for a fork, a closed or unknown PR, or another repository's PR. */
 const UNFIT = 2;
 
-function common(kind: JobKind, end: JobEnd, chooseStatus: (run: RunRecord, stop: Stop) => string): Common {
+type ChooseStatus = (run: RunRecord, stop: Stop) => string;
+
+function describeEnd(kind: JobKind, end: JobEnd, chooseStatus: ChooseStatus): Pick<Common, "status" | "message"> {
+  if ("run" in end) {
+    const stop = currentStop(end.run);
+    if (stop) {
+      const wasCutShort = stop.status === "interrupted" || stop.status === "infra_failed";
+      const isUnfinished = wasCutShort && !findDelivery(end.run) && !stop.deliveryError;
+      const status = isUnfinished ? stop.status : chooseStatus(end.run, stop);
+      return { status, message: stop.deliveryError ?? stop.summary };
+    }
+  }
+  if ("declined" in end) {
+    const status = kind === "merge-gate" && end.declined === "merged" ? "pr_closed" : end.declined;
+    return { status, message: end.message };
+  }
+  return {
+    status: kind === "merge-gate" ? "config_unresolved" : "refused",
+    message: "refused" in end ? end.refused : "",
+  };
+}
+
+function common(kind: JobKind, end: JobEnd, chooseStatus: ChooseStatus): Common {
   const run = "run" in end ? end.run : undefined;
-  const stop = run && (currentStop(run) as Stop);
   const about = findJob(run) ?? ("declined" in end ? end.about : undefined);
-  const unfinished = stop?.status === "interrupted" || stop?.status === "infra_failed";
-  const [status, message] =
-    run && stop
-      ? [
-          unfinished && !findDelivery(run) && !stop.deliveryError ? stop.status : chooseStatus(run, stop),
-          stop.deliveryError ?? stop.summary,
-        ]
-      : "declined" in end
-        ? [kind === "merge-gate" && end.declined === "merged" ? "pr_closed" : end.declined, end.message]
-        : [kind === "merge-gate" ? "config_unresolved" : "refused", "refused" in end ? end.refused : ""];
+  const { status, message } = describeEnd(kind, end, chooseStatus);
   return {
     status,
     exit_code: EXITS[kind][status] ?? UNFIT,
@@ -148,7 +160,7 @@ export function getPushedSha(run: RunRecord): string | null {
   return findDelivery(run)?.pushed ?? (currentStop(run)?.pushed ? headAt(run) : null);
 }
 
-function review(end: JobEnd): ReviewOutcome {
+function buildReviewOutcome(end: JobEnd): ReviewOutcome {
   const run = "run" in end ? end.run : undefined;
   const verdicts: Record<string, string> = { approved: "clean", blocked: "blocking" };
   const outcome = common("review", end, (_, stop) => verdicts[stop.status] ?? "incomplete");
@@ -184,7 +196,7 @@ function listExternalOutcomes(run: RunRecord): ConvergeOutcome["external_outcome
   }));
 }
 
-function converge(end: JobEnd): ConvergeOutcome {
+function buildConvergeOutcome(end: JobEnd): ConvergeOutcome {
   const run = "run" in end ? end.run : undefined;
   const outcome = common("converge", end, convergeStatus);
   const external = run ? listExternalOutcomes(run) : [];
@@ -224,7 +236,7 @@ function gateStatus(run: RunRecord, stop: Stop): string {
   return stop.status === "blocked" && failed ? "red" : "errored";
 }
 
-function mergeGate(end: JobEnd): MergeGateOutcome {
+function buildMergeGateOutcome(end: JobEnd): MergeGateOutcome {
   const run = "run" in end ? end.run : undefined;
   const declined = "declined" in end ? end : undefined;
   const outcome = common("merge-gate", end, gateStatus);
@@ -244,12 +256,16 @@ function mergeGate(end: JobEnd): MergeGateOutcome {
   };
 }
 
-/** Of the check-set and where it runs, and of the settings that it came from. */
+/** `config` is a digest of the checks and their environment, and `settings` of the settings that they came from. */
 export function computeFingerprints({ checks, setup, sandbox, settings }: Plan): { config: string; settings: string } {
   return { config: digest([checks, setup, sandbox]), settings: digest([{ ...settings, openPr: null }]) };
 }
 
-const OUTCOMES: { [Kind in JobKind]: (end: JobEnd) => Outcomes[Kind] } = { review, converge, "merge-gate": mergeGate };
+const OUTCOMES: { [Kind in JobKind]: (end: JobEnd) => Outcomes[Kind] } = {
+  review: buildReviewOutcome,
+  converge: buildConvergeOutcome,
+  "merge-gate": buildMergeGateOutcome,
+};
 
 export function buildOutcome<Kind extends JobKind>(kind: Kind, end: JobEnd): Outcomes[Kind] {
   return OUTCOMES[kind](end);

@@ -6,22 +6,22 @@ import { marker } from "./comment-threads.js";
 import { inertBlock } from "./inert.js";
 import type { OpenThread } from "./job.js";
 
-/** What the branch shows of the coder's work. */
+/** The files that the coder's commits changed. */
 export interface Changes {
   /** The paths that the coder changed in each round. */
   byRound: ReadonlyMap<number, readonly string[]>;
-  /** Those that differ between the PR's head and the run's. */
+  /** The paths that still differ between the PR's head and the run's last commit. */
   lasting: ReadonlySet<string>;
 }
 
-/** The claims that triage has left for the coder. */
+/** The threads that triage has left for the coder. */
 export function findThreadsToFix(run: RunRecord): OpenThread[] {
   const [triage] = listSteps(run, "triage");
   const dismissed = new Set(triage?.verdicts.flatMap(({ id, verdict }) => (verdict === "PROCEED" ? [] : id)));
   return (findPrJob(run.plan)?.claims ?? []).filter(({ id }) => !dismissed.has(id));
 }
 
-/** What became of each claim. Without `changes`, which only an approved run has, none counts as fixed. */
+/** The outcome of each thread. Only an approved run has `changes`, and without them no thread counts as fixed. */
 export function listDispositions(run: RunRecord, changes?: Changes): Disposition[] {
   return (findPrJob(run.plan)?.claims ?? []).map((openThread) => {
     const { id } = openThread;
@@ -36,18 +36,22 @@ export function listDispositions(run: RunRecord, changes?: Changes): Disposition
 function codersAnswer(run: RunRecord, { id, path }: OpenThread, changes: Changes | undefined): Omit<Disposition, "id"> {
   const answers = listTurns(run, CODER).flatMap(({ round, outcome }) => {
     const entries = outcome.kind === "done" ? (outcome.handoff?.findings ?? []) : [];
-    // A bare number is a reviewer's finding, once there can be any.
+    // After round 1, an id without the `external/` prefix refers to a reviewer's finding.
     const entry = entries.find((each) => each.id === id || (round === 1 && `external/${each.id}` === id));
     return entry ? { round, status: entry.status, detail: entry.coderResponse || entry.rationale } : [];
   });
   const { status, detail = "" } = answers.at(-1) ?? {};
   if (status === "disputed" || status === "needs-decision") return { disposition: "disputed", detail };
   if (status === "accepted") return { disposition: "no_change_needed", detail };
-  if (status === "fixed" && !changes) return { disposition: "unaddressed", detail: detail || "It gave no account." };
-  const touched = answers.flatMap((each) => (each.status === "fixed" && changes?.byRound.get(each.round)) || []);
-  if (status !== "fixed" || touched.length === 0) return { disposition: "unaddressed", detail: "" };
-  const telling = path && touched.includes(path) ? [path] : touched;
-  return telling.some((each) => changes?.lasting.has(each))
+  if (status !== "fixed") return { disposition: "unaddressed", detail: "" };
+  if (!changes) return { disposition: "unaddressed", detail: detail || "It gave no account." };
+  const touched = answers
+    .filter((each) => each.status === "fixed")
+    .flatMap(({ round }) => changes.byRound.get(round) ?? []);
+  if (touched.length === 0) return { disposition: "unaddressed", detail: "" };
+  // If the fix touched the file that the comment is on, that file alone shows whether the fix was undone.
+  const fixedPaths = path && touched.includes(path) ? [path] : touched;
+  return fixedPaths.some((each) => changes.lasting.has(each))
     ? { disposition: "fixed", detail }
     : { disposition: "reverted", detail: "" };
 }
@@ -64,7 +68,7 @@ export function replyTo(run: RunRecord, openThread: OpenThread, { disposition, d
       ? `Not confirmed: the coder says that ${headAt(run)} fixes this, and it was pushed without the panel's approval.`
       : "Not addressed: the run made no change that it could tie to this.",
   };
-  // Only an inline thread can be replied in.
+  // Only inline comments have threads, so a reply to any other comment links to it.
   const about =
     openThread.path === null ? `On [this comment](${encodeURI(openThread.url).replaceAll(")", "%29")}): ` : "";
   return [

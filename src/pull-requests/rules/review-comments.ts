@@ -6,14 +6,14 @@ import { markedWith, marker } from "./comment-threads.js";
 import { inertBlock } from "./inert.js";
 import { type ReportedFinding, reportAllFindings, reportChecks, reportReviewers } from "./review-report.js";
 
-/** The rest are in the summary only. */
+/** Any further findings appear only in the summary. */
 const MAX_INLINE = 50;
 
-export type CommentEdit = { edit: Comment; body: string } | { path: string; line: number; body: string };
+type CommentEdit = { edit: Comment; body: string } | { path: string; line: number; body: string };
 
 /**
- * What makes a PR's inline comments say what this review found. Ids do not last from one review to the next, so an
- * earlier comment is a finding's if it has its owner and file, and its words or else its line.
+ * The edits and new comments that bring a PR's inline comments up to date with this review. Finding ids change between
+ * reviews, so an earlier comment is matched by its reviewer and file, and then by its text or else its line.
  */
 export function inlineEdits(run: RunRecord, own: readonly Comment[]): CommentEdit[] {
   const unclaimed = new Set(own.filter((comment) => markedWith(comment, "finding") !== undefined));
@@ -32,7 +32,8 @@ export function inlineEdits(run: RunRecord, own: readonly Comment[]): CommentEdi
     }
   }
   const current = findings.map((finding): CommentEdit => {
-    const [edit, body] = [earlier.get(finding), inlineText(finding)];
+    const edit = earlier.get(finding);
+    const body = inlineText(finding);
     return edit ? { edit, body } : { path: finding.path ?? "", line: finding.line ?? 1, body };
   });
   const gone = [...unclaimed].flatMap((edit) => (edit.body.includes(GONE) ? [] : { edit, body: goneText(run, edit) }));

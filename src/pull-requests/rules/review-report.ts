@@ -39,7 +39,7 @@ export interface ReportedCheck {
   output: string;
 }
 
-/** The open findings, but for those that the base has too. */
+/** The open findings, except those that the base also has. */
 function reportFindings(run: RunRecord, owned: (finding: Finding) => boolean): ReportedFinding[] {
   const ledger = ledgerAt(run);
   const blocking = new Set(blockingFindings(ledger, run.plan.panel));
@@ -85,7 +85,7 @@ export function reportChecks(run: RunRecord): ReportedCheck[] {
       required,
       outcome: result?.outcome ?? "not-run",
       result: result ? describeResult(result) : "not run",
-      // A reviewer can accept what `integrity` finds.
+      // A failed `integrity` check does not block once reviewers have accepted all its findings.
       blocking: required && !green && (name !== "integrity" || !result || findings.length > 0),
       findings,
       output: green ? "" : (result?.tail ?? ""),

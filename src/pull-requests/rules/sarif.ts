@@ -18,7 +18,7 @@ export function toSarif(
     findings.map(({ blocking, severity, path, line, rationale }) => ({
       ruleId: id,
       ruleIndex,
-      level: blocking ? "error" : severity === "minor" ? "note" : "warning",
+      level: chooseLevel(blocking, severity),
       // In a SARIF message, brackets make a link and braces a placeholder.
       message: { text: rationale.replace(/[\\[\]]/g, "\\$&").replace(/[{}]/g, "$&$&") || "No reason was given." },
       // GitHub refuses a result that has no location.
@@ -48,7 +48,12 @@ export function toSarif(
   };
 }
 
-/** A check that blocks without naming a place is a finding itself. */
+function chooseLevel(blocking: boolean, severity: ReportedFinding["severity"]): string {
+  if (blocking) return "error";
+  return severity === "minor" ? "note" : "warning";
+}
+
+/** A check's findings. A blocking check that has none is reported as one finding without a location. */
 function listCheckFindings({ name, blocking, result, findings }: ReportedCheck): ReportedFinding[] {
   if (!blocking || findings.length > 0) return findings;
   const rationale = `The ${name} check: ${result}.`;

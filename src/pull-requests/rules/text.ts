@@ -29,13 +29,13 @@ import {
 import type { Story } from "../../run/rules/story.js";
 import { inertBlock, inertLine } from "./inert.js";
 
-/** GitHub's limit, kept on every forge. */
+/** GitHub's limit, which is applied on every forge. */
 export const MAX_BODY = 65_536;
 const MAX_TITLE = 90;
 const MAX_TEMPLATE = 20_000;
 const FENCE_ROOM = 100;
 
-/** Our own Markdown, or foreign text to be fenced. */
+/** Our own Markdown, or untrusted text that goes in a code fence. */
 type Part = string | { quote: string };
 
 export function prTitle({ story, branch }: Plan): string {
@@ -57,12 +57,12 @@ export function commitMessage(
   return suffix && !plan.settings.commitMessage.includes("{title}") ? filled.replace(/$/m, ` (${suffix})`) : filled;
 }
 
-/** The body's first line. It lets a host that has lost its run directory know its own PR. */
+/** The body's first line. A host that has lost its run directory recognises its own PR by it. */
 export function prMarker(story: Story, status: DevelopStatus): string {
   return `${MARKER}story=${storyDigest(story)} status=${status} -->`;
 }
 
-/** The body for a PR that was open already. What a person wrote there is kept, above ours, as far as it fits. */
+/** The body for a PR that was open already. A person's text stays on top, and ours is cut if both do not fit. */
 export function adoptedBody(existing: string, ours: string): string {
   const theirs = (existing.split(MARKER)[0] ?? "").trim();
   if (!theirs) return ours;
@@ -85,7 +85,7 @@ export function prBody(run: RunRecord, status: DevelopStatus): string {
     ...findingParts(run),
     ...checkParts(run),
     ...ignoredParts(run),
-    // Last, so that a comment or a fence that the template leaves open swallows nothing of ours.
+    // The template goes last, so that an unclosed comment or code fence in it cannot hide our text.
     ...(plan.prTemplate ? ["---", clip(plan.prTemplate.trim(), MAX_TEMPLATE)] : []),
   ];
   const ours = parts.reduce((sum, part) => sum + 2 + (typeof part === "string" ? part.length : FENCE_ROOM), 0);
@@ -144,7 +144,7 @@ function reviewParts(run: RunRecord): Part[] {
   return [
     "## Review",
     ...run.plan.panel.flatMap((reviewer): Part[] => {
-      // It may have been a fallback that reviewed.
+      // A fallback agent may have done the review.
       const agent = listTurns(run, reviewer.role).findLast(({ outcome }) => outcome.kind === "done") ?? reviewer;
       const { role, tool } = agent;
       const { round, handoff } = latestReview(run, role);
@@ -192,10 +192,15 @@ function checkParts(run: RunRecord): Part[] {
   const checked = headAt(run, lastGateRound(run) || Infinity);
   const weakenings = ledgerAt(run).filter(isIntegrity);
   const accepted = weakenings.some(({ status }) => status === "accepted") && !weakenings.some(isOpen);
-  const rows = gate.map(
-    ({ check, result }) =>
-      `| ${check.name} | ${check.required ? "required" : "informational"} | ${result ? describeResult(result) + (check.name === "integrity" && accepted ? "; a reviewer accepted that" : "") : "not run"} |`,
-  );
+  const rows = gate.map(({ check, result }) => {
+    const note = check.name === "integrity" && accepted ? "; a reviewer accepted that" : "";
+    const outcome = result ? describeResult(result) + note : "not run";
+    return `| ${check.name} | ${check.required ? "required" : "informational"} | ${outcome} |`;
+  });
+  const details = [
+    ...gate.flatMap(({ check }) => check.commands.map((command) => `${check.name}: ${describeCommand(command)}`)),
+    ...skipped.filter(({ reason }) => reason !== NOT_IN_PROJECT).map(({ name, reason }) => `${name}: ${reason}`),
+  ];
   return [
     "## Checks",
     ...(checked === headAt(run)
@@ -209,13 +214,7 @@ function checkParts(run: RunRecord): Part[] {
         ({ name, reason }) => `| ${name} | | ${reason === NOT_IN_PROJECT ? reason : "not run, for the reason below"} |`,
       ),
     ].join("\n"),
-    {
-      quote:
-        [
-          ...gate.flatMap(({ check }) => check.commands.map((command) => `${check.name}: ${describeCommand(command)}`)),
-          ...skipped.flatMap(({ name, reason }) => (reason === NOT_IN_PROJECT ? [] : `${name}: ${reason}`)),
-        ].join("\n") || "No command was run.",
-    },
+    { quote: details.join("\n") || "No command was run." },
     ...gate
       .flatMap(({ result }) => listTests(result?.testResults))
       .flatMap(({ meaning, tests }) => [`### Tests ${meaning} (${tests.length})`, { quote: tests.join("\n") }]),

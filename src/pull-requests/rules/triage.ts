@@ -8,17 +8,20 @@ export const TRIAGE = "triage";
 export const triageVerdictSchema = z.object({
   id: z.string(),
   verdict: z.enum(["PROCEED", "REJECT", "NOTHING_TO_REMEDIATE"]),
-  /** For a rejection: `path:line`, which is in the commit. */
+  /** For a rejection, the `path:line` that it cites. That line exists in the commit. */
   evidence: z.string(),
   reason: z.string(),
 });
-export type TriageVerdict = z.infer<typeof triageVerdictSchema>;
+type TriageVerdict = z.infer<typeof triageVerdictSchema>;
 
 const ENTRY = /^[-*#> \t`]{0,20}(?:(?:finding_)?id\W{1,6})?(?:external\/)?f-(\d{3})\b/gim;
 const VERDICT =
   /\b(PROCEED|REJECT|NOTHING[_ ]TO[_ ]REMEDIATE)\b|\bverdict\W{1,6}(proceed|reject|nothing[_ ]to[_ ]remediate)\b/;
 
-/** A verdict for every claim. One that is missing, given twice, or a rejection that cites no real line, is to proceed. */
+/**
+ * Parses the triage agent's verdict on each thread. The verdict is `PROCEED` if it is missing, is given twice, or is a
+ * rejection that cites no existing line.
+ */
 export async function readTriage(text: string, claims: readonly OpenThread[], head: Tree): Promise<TriageVerdict[]> {
   const starts = [...text.matchAll(ENTRY)];
   const entries = starts.map((start, index) => ({
@@ -27,20 +30,20 @@ export async function readTriage(text: string, claims: readonly OpenThread[], he
   }));
   return Promise.all(
     claims.map(async ({ id }): Promise<TriageVerdict> => {
-      const [entry, another] = entries.filter((each) => each.id === id);
-      const [, loud, quiet] = (!another && entry && VERDICT.exec(entry.text)) || [];
-      const verdict = (loud ?? quiet)?.toUpperCase();
-      const reason = clip(
-        (/\breason\W{1,6}([\s\S]*)/i.exec(entry?.text ?? "")?.[1] ?? "").replace(/`{3,}\s*$/, "").trim(),
-        2000,
-      );
+      const own = entries.filter((each) => each.id === id);
+      const entryText = own[0]?.text ?? "";
+      const match = own.length === 1 ? VERDICT.exec(entryText) : null;
+      const verdict = (match?.[1] ?? match?.[2])?.toUpperCase();
+      const given = /\breason\W{1,6}([\s\S]*)/i.exec(entryText)?.[1] ?? "";
+      const reason = clip(given.replace(/`{3,}\s*$/, "").trim(), 2000);
       if (verdict?.startsWith("NOTHING")) return { id, verdict: "NOTHING_TO_REMEDIATE", evidence: "", reason };
-      const evidence = verdict === "REJECT" ? await realLine(entry?.text ?? "", head) : undefined;
+      const evidence = verdict === "REJECT" ? await realLine(entryText, head) : undefined;
       return evidence ? { id, verdict: "REJECT", evidence, reason } : { id, verdict: "PROCEED", evidence: "", reason };
     }),
   );
 }
 
+/** The first `path:line` in the text that exists in the commit. */
 async function realLine(text: string, head: Tree): Promise<string | undefined> {
   for (const [, cited = "", line] of text.matchAll(/([^\s:"'`([]{1,300}):(\d{1,7})/g)) {
     const path = cited.replace(/^(?:\.|\/workspace)\//, "");

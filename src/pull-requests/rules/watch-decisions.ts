@@ -9,7 +9,7 @@ export type WatchSettings = Pick<
   "answerComments" | "fixFailures" | "mergeGate" | "remediationBudget" | "resolveConflicts" | "updateBranch"
 >;
 
-/** The start of the name of each request that a watcher makes for a job. */
+/** The prefix of the id of each job request that a watcher makes. */
 const WATCHER_ASK = "watch-";
 
 export function isAskedByWatcher(ask: string): boolean {
@@ -40,9 +40,9 @@ export function newWatchState({ url, gate }: Pick<WatchRequest, "url" | "gate">)
   };
 }
 
-/** The operator's go-ahead gives a new budget, and another try at whatever was given up. */
+/** Applies the operator's `resume`, which resets the budget and retries whatever the watcher gave up on. */
 export function afterGoAhead(watch: WatchState): WatchState {
-  // What was red may have been put right on the base.
+  // A failed merge-gate is forgotten, because the base may have been fixed since.
   const gate = watch.gate?.status === "green" ? watch.gate : null;
   return {
     ...watch,
@@ -54,19 +54,20 @@ export function afterGoAhead(watch: WatchState): WatchState {
   };
 }
 
-/** An open PR, at one poll. */
+/** What one poll read of an open PR. */
 export interface Seen {
   head: string;
   base: string;
+  /** The number of comment threads that need a reply. */
   openClaims: number;
   ciFailed: boolean;
-  /** Why CI may have failed unseen. */
+  /** Why CI's status could not be read, if it could not. */
   ciUnknown: string | null;
   approved: boolean;
   mustBeUpToDate: boolean;
 }
 
-/** The watch after a poll. If it has something `running` that it had not before, that is to be dispatched. */
+/** The state after a poll. If `running` has become set, the workflow starts that job. */
 export function afterPoll(before: WatchState, seen: Seen, settings: WatchSettings, now: number): WatchState {
   const pushedByHuman = before.head !== null && before.head !== seen.head;
   const watch = { ...before, head: seen.head, ...(pushedByHuman && FRESH_START) };
@@ -101,21 +102,24 @@ export function afterPoll(before: WatchState, seen: Seen, settings: WatchSetting
 
   const fixes = settings.remediationBudget > 0;
   if (fixes && settings.answerComments && seen.openClaims > 0) return remediate("comments");
-  // These two hold however far a busy base has moved since: the fix merges its live tip.
+  // A conflict or a red gate counts even if the base has moved since, because the fix merges the base's current tip.
   if (fixes && settings.resolveConflicts && gate?.status === "conflict") return remediate("conflicts");
   if (fixes && settings.fixFailures && gate?.status === "red") return remediate("gate");
   const owesPush = gate?.status === "green" && gate.behind && mayUpdate && !gate.mayPush;
   if (settings.mergeGate && (gate?.base !== seen.base || owesPush)) return start("merge-gate", "gate", mayUpdate);
   if (fixes && settings.fixFailures && seen.ciFailed) return remediate("ci");
 
-  const trouble =
-    gate?.status === "conflict" ? "conflicts" : gate?.status === "red" ? "gate" : seen.ciFailed ? "ci" : undefined;
-  if (trouble) return { ...watch, state: "gate_failed", detail: `There is ${TROUBLES[trouble]}.` };
-  return {
-    ...watch,
-    state: gate?.behind ? "behind" : seen.approved && !seen.ciUnknown ? "ready_to_merge" : "awaiting_review",
-    detail: seen.ciUnknown ? `CI is unknown: ${seen.ciUnknown}.` : "",
-  };
+  const problem = findProblem(gate?.status, seen);
+  if (problem) return { ...watch, state: "gate_failed", detail: `There is ${TROUBLES[problem]}.` };
+  const detail = seen.ciUnknown ? `CI is unknown: ${seen.ciUnknown}.` : "";
+  if (gate?.behind) return { ...watch, state: "behind", detail };
+  return { ...watch, state: seen.approved && !seen.ciUnknown ? "ready_to_merge" : "awaiting_review", detail };
+}
+
+function findProblem(gateStatus: string | undefined, { ciFailed }: Seen): Source | undefined {
+  if (gateStatus === "conflict") return "conflicts";
+  if (gateStatus === "red") return "gate";
+  return ciFailed ? "ci" : undefined;
 }
 
 const TROUBLES: Record<Source, string> = {
@@ -139,10 +143,10 @@ export interface JobResult {
   head: string | null;
   base: string | null;
   pushed: string | null;
-  /** Of a merge-gate. */
+  /** These two are set only by a merge-gate. */
   isBehind: boolean;
   pushFailed: boolean;
-  /** Of a converge. */
+  /** The rest are set only by a converge. */
   succeeded: boolean;
   ranOutOfRounds: boolean;
   hasCommits: boolean;
@@ -151,7 +155,7 @@ export interface JobResult {
 
 const GATE_VERDICTS = ["green", "no_checks", "red", "conflict"];
 const FIX_VERDICTS = ["converged", "already_clean", "triage_rejected", "not_converged", "conflict_unsupported"];
-/** The PR or its base changed while the job was on its way. */
+/** Statuses which mean that the PR or its base changed after the job was requested. */
 const OVERTAKEN = ["merge_race", "head_moved", "base_moved", "no_conflict", "merged", "pr_closed"];
 
 /** The state once the job that was running has ended. */
@@ -170,7 +174,7 @@ export function afterJob(before: WatchState, result: JobResult, pollMs: number, 
   if (kind === "converge" && FIX_VERDICTS.includes(status)) return afterFix(withSetbacks(0), running, result);
   if (status === "cancelled") return escalate(watch, "cancelled", message);
 
-  // The PR changed under the job, or the host or the forge failed. Only a run that got to its end counts as paid for.
+  // The PR changed during the job, or the host or the forge failed. Only a run that finished counts against the budget.
   const refund =
     kind === "converge" && (result.runId === null || status === "infra_failed" || status === "interrupted");
   const overtaken = OVERTAKEN.includes(status);
@@ -193,14 +197,14 @@ function afterFix(watch: WatchState, { source }: Dispatch, result: JobResult): W
     return escalate(gated, "disputed", "A fix that a comment asked for was undone during review.");
   if (result.succeeded) {
     if (pushed) return gated;
-    // The merge-gate was wrong, or its check is flaky.
+    // The fix found nothing to change, so the merge-gate was wrong or its check is flaky.
     const unchanged = source === "gate" && watch.gate ? { ...watch, gate: { ...watch.gate, status: "green" } } : watch;
     return watch.forgiven ? unchanged : { ...unchanged, forgiven: true, spent: watch.spent - 1 };
   }
-  // Comments that are still unanswered bring the same run back for more rounds, while the budget lasts.
+  // While the budget lasts, the unanswered comments make the next poll continue this run for more rounds.
   if (source === "comments" && result.ranOutOfRounds) return watch;
-  const reason =
-    source === "conflicts" ? "conflict_unresolved" : source === "comments" ? "disputed" : "remediation_exhausted";
+  const reasons: Partial<Record<Source, string>> = { conflicts: "conflict_unresolved", comments: "disputed" };
+  const reason = reasons[source] ?? "remediation_exhausted";
   const unpushed = result.hasCommits ? ` Its work is kept: story-develop converge-push ${runId}` : "";
   return escalate(watch, reason, `The fix for ${TROUBLES[source]} ended as ${status}. ${message}${unpushed}`);
 }

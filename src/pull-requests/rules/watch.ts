@@ -3,7 +3,7 @@ import { layerSchema } from "../../config/rules/layer.js";
 import { storySchema } from "../../run/rules/story.js";
 import { SOURCES } from "./job.js";
 
-/** lithos-loom's states, by precedence, and then the ways in which watching ends. */
+/** lithos-loom's states in order of precedence, followed by the three final states. */
 const WATCH_STATES = [
   "needs_human",
   "resolving_conflict",
@@ -24,16 +24,17 @@ const dispatchSchema = z.object({
   push: z.boolean(),
   head: z.string(),
   base: z.string(),
+  /** The id of the job's request. Sending the same id again finds the same run. */
   ask: z.string(),
 });
 export type Dispatch = z.infer<typeof dispatchSchema>;
 
-/** What the checks made of a head merged with a base. */
+/** The result of the checks on `head` merged with `base`. */
 const gateSchema = z
   .object({ head: z.string(), base: z.string(), status: z.string(), behind: z.boolean(), mayPush: z.boolean() })
   .nullable();
 
-/** Which PR is to be watched, and under which settings. Whoever asks for the watch writes it. */
+/** Which PR to watch, and with which settings. The command or run that asks for the watch writes it. */
 export const watchRequestSchema = z.object({
   repo: z.string(),
   number: z.int(),
@@ -45,7 +46,7 @@ export const watchRequestSchema = z.object({
 });
 export type WatchRequest = z.infer<typeof watchRequestSchema>;
 
-/** What the watcher's workflow knows. Only that workflow changes it. */
+/** The state of the watcher's workflow. Only that workflow changes it. */
 export const watchStateSchema = z.object({
   url: z.string(),
   state: z.enum(WATCH_STATES),
@@ -55,10 +56,11 @@ export const watchStateSchema = z.object({
   gate: gateSchema,
   /** Paid runs since a person last pushed or resumed. */
   spent: z.int(),
-  /** Whether a run that changed nothing has been left out of `spent`. That is done once. */
+  /** Whether a run that changed nothing has been refunded from `spent`. Only one such run is refunded. */
   forgiven: z.boolean(),
-  /** Jobs in a row that came to nothing for a reason outside the work, and when to try again. */
+  /** How many jobs in a row ended without a verdict, because the PR moved or the host or the forge failed. */
   setbacks: z.object({ converge: z.int(), "merge-gate": z.int() }),
+  /** No job starts before this time, in epoch milliseconds. */
   retryAt: z.number(),
   needsHuman: z.object({ reason: z.string(), detail: z.string(), id: z.string() }).nullable(),
   /** Saved before the job starts, so that a lost database cannot spend the budget twice. */
@@ -68,7 +70,7 @@ export const watchStateSchema = z.object({
 });
 export type WatchState = z.infer<typeof watchStateSchema>;
 
-/** The copy of a watcher that its workflow saves, for commands to read and to recover from. */
+/** The copy of its state that a watcher's workflow saves. Commands read it, and a new workflow recovers from it. */
 export const watchSchema = z.object({ format: z.literal(1), ...watchRequestSchema.shape, ...watchStateSchema.shape });
 export type Watch = z.infer<typeof watchSchema>;
 

@@ -9,9 +9,11 @@ import type { Memory } from "../rules/memory.js";
 import { findIssue } from "../rules/ref.js";
 import type { Question, SyncState } from "../rules/sync-state.js";
 
-/** Tells the log what becomes of each story, and `on_needs_human` of each question. */
+/** Logs each change in a story's state, and runs `on_needs_human` for each new question. */
 export class Announcer {
+  /** The fields that were last logged, by task id. */
   private seen = new Map<string, string>();
+  /** The keys of the questions whose notification is being sent. */
   private readonly telling = new Set<string>();
 
   constructor(
@@ -24,7 +26,7 @@ export class Announcer {
     },
   ) {}
 
-  /** `notified` is updated when a command has ended, so one that a kill cuts short is run again. */
+  /** `notified` is updated only after the hook has ended, so a hook that is interrupted runs again. */
   announce(syncStates: readonly SyncState[], notified: Memory["notified"]): void {
     const now = new Map<string, string>();
     for (const syncState of syncStates) {
@@ -74,7 +76,7 @@ export class Announcer {
       github_ref: pr?.url ?? findIssue(tracker)?.url ?? null,
       actions,
     };
-    // The worker tells of a run that stops while there is no daemon.
+    // The worker sends the notification itself for a run that stops while no daemon is running.
     const wasTold = await exists(noticeFile(home, key));
     const cause = wasTold ? undefined : await notify(notice, config, env);
     notified[taskId] = key;

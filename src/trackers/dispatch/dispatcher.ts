@@ -8,7 +8,7 @@ import { Announcer } from "./announcer.js";
 import { Feed } from "./feed.js";
 import { type DaemonContext, Intake } from "./intake.js";
 
-/** One tracker's events can cause many passes a second, while another counts its requests. */
+/** Events from one tracker can cause many passes a second, so a rate-limited queue is polled at most this often. */
 const RATE_LIMITED_REST_MS = 10_000;
 const MAX_TOUCHED = 10_000;
 
@@ -22,6 +22,7 @@ export class Dispatcher {
   private touched: Set<string> | "all" = new Set();
   /** Each story's gates, as they were when its sync workflow was last woken. */
   private gates = new Map<string, string>();
+  /** The memory as it was last written, as JSON. */
   private stored = "";
   private stopFollowing: (() => void)[] = [];
 
@@ -49,13 +50,16 @@ export class Dispatcher {
     this.stopFollowing = this.queues.flatMap((queue) => queue.followEvents?.(onChange) ?? []);
   }
 
-  /** Notes what an event was about. With no task, anything may have changed. */
+  /** Records the task that an event named. With no task, any may have changed. */
   touch(taskId?: string): void {
     if (taskId === undefined || this.touched === "all" || this.touched.size > MAX_TOUCHED) this.touched = "all";
     else this.touched.add(taskId);
   }
 
-  /** Takes and gives the queued stories that have been promised a slot. */
+  /**
+   * Makes one pass. `promised` are the queued stories that had a slot before it, and `admitted` those that have one
+   * now.
+   */
   async pass(promised: readonly string[]): Promise<{ admitted: string[]; detail: string }> {
     const { home, memory } = this.context;
     const syncStates = await listSyncStates(home);
@@ -77,14 +81,17 @@ export class Dispatcher {
     await Promise.all([...this.queues.map((queue) => queue.close?.()), this.remember()]);
   }
 
-  /** A gate can be answered before its sync workflow has recorded it, so a new one counts as touched. So does a story at first sight. */
+  /**
+   * Wakes the sync workflow of each story that an event has named, or that is new to this daemon. A story whose gates
+   * have changed is woken too, because a gate can be answered before the sync has recorded its id.
+   */
   private async wakeTouched(syncStates: readonly SyncState[]): Promise<void> {
     const { touched } = this;
     this.touched = new Set();
     const gates = new Map<string, string>();
     try {
       for (const syncState of syncStates) {
-        const ids = [syncState.taskId, syncState.gates.human ?? [], syncState.gates.pr ?? []].flat();
+        const ids = [syncState.taskId, syncState.gates.human, syncState.gates.pr].filter((id) => id !== null);
         const before = this.gates.get(syncState.taskId);
         if (before === undefined) await this.intake.adopt(syncState);
         if (touched === "all" || before !== ids.join() || ids.some((id) => touched.has(id)))

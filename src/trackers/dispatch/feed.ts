@@ -7,7 +7,7 @@ import type { Offer, Queue } from "../tracker.js";
 /** How long a pass waits for one queue before it goes on with the others. */
 const PATIENCE_MS = 2000;
 
-/** A queue that may be slow or down without holding up another. */
+/** Polls a queue in such a way that a slow or failing one does not delay the others. */
 export class Feed {
   private asking: Promise<Offer[]> | undefined;
   private askAt = 0;
@@ -16,12 +16,15 @@ export class Feed {
 
   constructor(
     readonly queue: Queue,
-    /** The least time between two looks at it. */
+    /** The minimum time between two polls. */
     private readonly restMs: number,
     private readonly context: { log: Logger; wake(): void },
   ) {}
 
-  /** While it rests, what it last had. While it is slow, nothing, and the daemon is woken when it has answered. */
+  /**
+   * Returns the previous offers if it is too soon to poll again. If the queue is slow, it returns none and wakes the
+   * daemon when the answer arrives.
+   */
   async offers(): Promise<Offer[]> {
     const { wake } = this.context;
     if (!this.asking && Date.now() < this.askAt) return this.last;

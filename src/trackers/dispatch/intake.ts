@@ -21,7 +21,7 @@ import type { Offer, Queue } from "../tracker.js";
 export interface DaemonContext {
   home: Home;
   env: Environment;
-  /** Its routes are ours alone, and its repos are checkouts. */
+  /** It has only the routes that this daemon serves, and its repos are paths of checkouts. */
   config: TrackerConfig;
   /** The flags and the host's settings, by route. */
   layers: Map<string, Layer[]>;
@@ -30,21 +30,24 @@ export interface DaemonContext {
   log: Logger;
   /** Asks for another pass. */
   wake(): void;
-  /** Starts a story's sync workflow unless it is open, and has it look. `renew` gives it the daemon's credentials. False if another host has it. */
+  /**
+   * Starts a story's sync workflow unless it is open, and makes it poll. `renew` gives it the daemon's credentials.
+   * Returns false if the story is on another host.
+   */
   wakeTrackerSync(syncState: SyncState, renew: boolean): Promise<boolean>;
-  /** The other host that has a story in hand, if one has. */
+  /** The other host that is working on a story, if there is one. */
   findHost(taskId: string): Promise<string | undefined>;
 }
 
 type Ready = Offer & { queue: Queue };
 
-/** So that a thousand malformed tasks do not keep the next pass waiting. */
+/** A limit, so that a thousand malformed tasks do not delay the next pass. */
 const COMPLAINTS_PER_PASS = 20;
 const MAX_SAID = 20_000;
 
-/** Lets stories in, as far as the caps allow. */
+/** Starts stories, as far as the caps allow. */
 export class Intake {
-  /** What has been said of each story or project that was passed over, so that it is said once. */
+  /** The last message about each story or project that was skipped, so that it is logged only once. */
   private readonly said = new Map<string, string>();
 
   constructor(
@@ -87,7 +90,7 @@ export class Intake {
     for (const offer of ready) {
       try {
         const { project } = offer;
-        const repo = project !== null && Object.hasOwn(config.projects, project) && config.projects[project]?.repo;
+        const repo = project && Object.hasOwn(config.projects, project) ? config.projects[project]?.repo : undefined;
         if (!project || !repo) throw unknownProject(project, config);
         const caps = await capsFor(project);
         const missing = (await exists(repo)) ? undefined : `there is no repo at ${repo}`;
@@ -102,10 +105,14 @@ export class Intake {
     return admitted.map(({ taskId }) => taskId);
   }
 
-  /** Gives a story that an earlier daemon started this one's flags and host file, for its next run. */
+  /**
+   * Gives this daemon's flags and host file to a story that an earlier daemon started. They apply from its next run.
+   */
   async adopt({ taskDir: path, route }: SyncState): Promise<void> {
-    const [taskDir, layers] = [new TaskDir(path), this.context.layers.get(route ?? "")];
-    const request = layers && (await taskDir.readRequest().catch(() => undefined));
+    const layers = this.context.layers.get(route ?? "");
+    if (!layers) return;
+    const taskDir = new TaskDir(path);
+    const request = await taskDir.readRequest().catch(() => undefined);
     if (!request) return;
     const adopted = (each: StoryRequest) => ({ ...each, layers: [...listTrackerLayers(each), ...layers] });
     if (JSON.stringify(adopted(request)) !== JSON.stringify(request)) await taskDir.changeRequest(adopted);
@@ -122,7 +129,7 @@ export class Intake {
     return memory.caps[project];
   }
 
-  /** Counts the open PRs that are not this host's stories. While a tracker is down, the last count stands. */
+  /** Counts the open PRs that are not this host's stories. While a tracker is down, the last count is kept. */
   private async countForeign(syncStates: readonly SyncState[]): Promise<void> {
     const lists = await Promise.all(this.queues.map((queue) => queue.listOpenPrs?.())).catch(() => undefined);
     if (!lists) return;
@@ -159,7 +166,7 @@ export class Intake {
     });
     // A command may have started it since the pass began.
     if (await readSyncState(home, taskId)) return false;
-    // The story is fetched in full when its run begins. An earlier run that goes on keeps the settings it was given.
+    // The story is fetched in full when its run begins. An earlier run that is resumed keeps its settings.
     const earlier = await taskDir.readRequest().catch(() => undefined);
     const kept = earlier ? listTrackerLayers(earlier) : [];
     const story = earlier?.story ?? storyOfText(title, "", taskId);
@@ -172,7 +179,7 @@ export class Intake {
     return true;
   }
 
-  /** A fault of the task's own is reported on it. Any other is the host's, and goes to the log alone. */
+  /** Logs why these stories could not start. If the task itself is at fault, that is also reported on its tracker. */
   private async reportFaults(faults: readonly [Ready, unknown][]): Promise<void> {
     const unsaid = faults.filter(([{ taskId }, error]) => this.said.get(taskId) !== getErrorMessage(error));
     for (const [offer, error] of unsaid.slice(0, COMPLAINTS_PER_PASS)) {

@@ -14,7 +14,7 @@ interface Watched {
   project: string;
   repo: string;
   routes: DispatchConfig["routes"];
-  /** Its labelled issues as they were last seen, by number. The queue keeps this up to date. */
+  /** The project's labelled issues as they were last seen, by number. The queue keeps this up to date. */
   sightings: Record<string, Sighting>;
 }
 
@@ -70,7 +70,7 @@ export function createIssueQueue(
       const status = await statusAmong(forge, comments);
       if (status && markedWith(status, "status") === "done") return "its story is done";
 
-      // An issue template can put a label on in its author's name, whoever that is.
+      // An issue template can add a label in the name of any author, so check who added each one.
       const events = await forge.labellings(issue.number);
       const latest = labels.map((name) => events.findLast(({ label }) => label.toLowerCase() === name.toLowerCase()));
       for (const event of latest)
@@ -80,7 +80,7 @@ export function createIssueQueue(
       if (status && labelledAt <= Date.parse(status.updatedAt))
         return "it has been taken up since its label was put on";
       const { editedAt, firstUpdatedAt } = sightings[issue.number] ?? {};
-      // The listing can be some seconds old.
+      // The listing can be some seconds old, so the issue is read again.
       const isEdited =
         (editedAt && labelledAt < Date.parse(editedAt)) ||
         digestText((await forge.issue(issue.number)) ?? issue) !== digestText(issue);
@@ -88,6 +88,7 @@ export function createIssueQueue(
       if (!firstUpdatedAt || !isUpdatedAfter(firstUpdatedAt, [labelledAt]) || (await forge.canWrite(issue.author)))
         return undefined;
 
+      // The issue changed between its labelling and our first poll. That is safe only if a writer made the last change.
       const touches = [...events, ...comments.map(({ author, updatedAt }) => ({ by: author, at: updatedAt }))];
       const byWriters = [labelledAt];
       for (const { by, at } of touches)

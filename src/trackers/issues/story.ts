@@ -13,7 +13,7 @@ import { commandIn, statusComment } from "./rules/text.js";
 
 type IssueComment = Awaited<ReturnType<Forge["issueComments"]>>[number];
 
-/** Our status comment among an issue's. Anyone can type its first line, so its author counts too. */
+/** Finds our status comment among an issue's comments. Anyone can type its marker, so its author is checked too. */
 export async function statusAmong(forge: Forge, comments: readonly IssueComment[]): Promise<IssueComment | undefined> {
   const marked = comments.filter((comment) => markedWith(comment, "status"));
   const own = ownComments(await buildDiscussion(forge, marked, []));
@@ -52,7 +52,7 @@ export class IssueStory implements TrackedStory, StatusTracker {
 
   async readInput({ question }: StoryStatus, syncState: SyncState): Promise<TrackerInput> {
     const issue = await this.find();
-    // A token that has lost its access is told 404 as well, and then cannot read the repository either.
+    // A token that has lost its access also gets a 404. In that case this call, which reads the repository, throws.
     if (!issue) await this.forge.obstacle();
     this.gone = !issue;
     if (!issue?.open) return { closed: `The issue was ${issue ? "closed" : "deleted"}.` };
@@ -74,12 +74,14 @@ export class IssueStory implements TrackedStory, StatusTracker {
   async writeStatus(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>> {
     if (this.gone) return {};
     const comments = await this.forge.issueComments(this.ref.number);
-    const [status, text] = [await statusAmong(this.forge, comments), statusComment(storyStatus, syncState.notice)];
+    const status = await statusAmong(this.forge, comments);
+    const text = statusComment(storyStatus, syncState.notice);
     if (!status) await this.forge.comment(this.ref.number, text);
     else if (status.body.trim() !== text) await this.forge.edit(status, text);
     const isNew =
       syncState.shown === null || (storyStatus.question && storyStatus.question.key !== syncState.question?.key);
-    // If it showed this already, and the record of that was lost, what has been said since still counts.
+    // Comments from before a new question do not answer it. If the issue already showed this text and only our record
+    // of that was lost, the comments since then still count.
     const shownAt = status?.body.trim() === text ? Date.parse(status.updatedAt) : Infinity;
     const earlier = comments.filter(({ updatedAt }) => Date.parse(updatedAt) < shownAt);
     return isNew ? { heard: Math.max(syncState.heard, ...earlier.map(({ id }) => id)) } : {};

@@ -6,14 +6,14 @@ import { isBeingMended } from "./rules/moves.js";
 import { findClaimHolder, findClaimRace, quietFor, spareReceipts } from "./rules/receipts.js";
 import { findRefusal, GRACE_MS, getLastId, getState, NotYoursError, type Thread } from "./rules/thread.js";
 
-export interface ClaimOptions {
+interface ClaimOptions {
   /** Takes over a claim whose thread has been silent for this many minutes. */
   recoverAfter?: number | undefined;
-  /** Called with the receipt's id before the labels change. A host that keeps it knows its own claim after a crash. */
+  /** Called with the receipt's id before the labels change. A host that saves it recognises its claim after a crash. */
   remember?(receipt: number): Promise<void>;
 }
 
-export interface Claimed {
+interface Claimed {
   thread: Thread;
   receipt: number;
 }
@@ -40,24 +40,28 @@ export async function claim(
   let thread = await queue.settle(first);
   if (options.recoverAfter !== undefined && !findRefusal(thread, agent, ["claimed"]))
     return recover(queue, thread, options.recoverAfter, post);
-  for (const until = Date.now() + 4 * GRACE_MS; ; thread = await queue.look(number)) {
+  // Wait a little for another host that is in the middle of claiming or repairing the issue.
+  const until = Date.now() + 4 * GRACE_MS;
+  while (true) {
     const refusal = refusalToClaim(thread, agent);
     if (refusal) throw refusal;
     const { holder } = findClaimRace(thread);
     const isBusy = (holder && thread.now - holder.at < GRACE_MS) || isBeingMended(thread);
     if (!isBusy || Date.now() > until) break;
     await sleep(PAUSE_MS);
+    thread = await queue.look(number);
   }
 
   const displaces = findClaimRace(thread).holder !== undefined;
   const receipt = await post();
   thread = await queue.look(number);
-  // Only a holder changes the labels. If none came before this one, it was a tool that keeps no such rule, and it has won.
+  // Only a holder changes the labels. If they changed although no receipt came before ours, a tool that does not follow
+  // this rule has claimed the issue, and it wins.
   const refusal = refusalToClaim(thread, agent);
   const mayHold = !refusal || (displaces && findClaimHolder(thread)?.id === receipt);
   const leader = findClaimRace(thread).holder?.id ?? 0;
   if (!mayHold || leader !== receipt) {
-    // One that has been displaced is for the winner to delete, after those that came between.
+    // If a later receipt has displaced ours, the winner deletes ours, after the ones in between.
     if (leader <= receipt) await repo.deleteComments([receipt]);
     throw refusal ?? lost(number);
   }
@@ -69,12 +73,12 @@ export async function claim(
     await repo.deleteComments(spare);
     throw lost(number);
   }
-  // The claim stands whether or not they go, and the next call looks again.
+  // The claim holds even if the other receipts cannot be deleted. The next command tries again.
   await repo.deleteComments(spare).catch(() => {});
   return { thread, receipt };
 }
 
-/** A change of labels that was held up for long can land after the issue has moved on. */
+/** Reverts our change of labels if it was delayed for so long that the issue had moved to another state. */
 async function undo(queue: LabQueue, thread: Thread, receipt: number): Promise<void> {
   const removed = (prefix: string) =>
     thread.labellings
@@ -95,7 +99,10 @@ function refusalToClaim(thread: Thread, agent: string): Error | undefined {
   return new NotYoursError(`#${thread.number} is claimed already${when}. If that host is dead, add --recover.`);
 }
 
-/** The first receipt after the silence wins, and the old one goes, which tells its host if that is alive after all. */
+/**
+ * Takes over a silent claim. The first new receipt wins. The old one is deleted, which tells its host, if that is still
+ * alive, that it has lost the claim.
+ */
 async function recover(
   queue: LabQueue,
   before: Thread,
@@ -105,7 +112,7 @@ async function recover(
   const { number, gated } = before;
   const quiet = quietFor(before);
   if (gated) throw new NotYoursError(`#${number} has human-gate, and waits for a human.`);
-  // Even a forced recovery leaves alone one that has only just won.
+  // Even a forced recovery does not take over a claim that was made a moment ago.
   if (quiet < Math.max(GRACE_MS, findClaimHolder(before) ? minutes * 60_000 : 0))
     throw new NotYoursError(
       quiet < GRACE_MS
@@ -120,7 +127,8 @@ async function recover(
     throw lost(number);
   }
   const spare = spareReceipts(receipts, receipt);
-  // Quoted, one that says more is no longer a receipt, and its words are kept.
+  // An old receipt that has other text is quoted rather than deleted. That keeps the text, and it stops being a
+  // receipt.
   for (const { id, body } of receipts.filter(({ id }) => id < receipt && !spare.includes(id)))
     await queue.repo.editComment(id, body.replace(/^/gm, "> "));
   await queue.repo.deleteComments(spare);

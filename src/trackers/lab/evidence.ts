@@ -8,7 +8,7 @@ import { InputError } from "../../lib/errors.js";
 import { checkLinks } from "./links.js";
 import type { LabRepo } from "./repo.js";
 
-// What is checked of a comment before it is posted.
+// The checks that a comment has to pass before it is posted.
 
 export async function refuseSecrets(text: string, known: readonly string[]): Promise<void> {
   const [secret] = await secretsAmong(text, known);
@@ -18,11 +18,14 @@ export async function refuseSecrets(text: string, known: readonly string[]): Pro
 const commitSchema = z.object({ sha: z.string(), commit: z.object({ message: z.string() }) });
 const LEAN = "stat=false&verification=false&files=false";
 
-/** A commit's whole hash, if the repository has it. Throws if it, or one of the last 50 on its branch, adds a credential. */
+/**
+ * A commit's full hash, or undefined if the repository lacks it. Throws if it, or one of the last 50 commits on its
+ * branch, adds a credential.
+ */
 export async function checkCommit(repo: LabRepo, given: string, known: readonly string[]): Promise<string | undefined> {
   const { call, send } = repo.api;
   const cited = await call(commitSchema, "GET", `/git/commits/${given}?${LEAN}`).catch((error: unknown) => {
-    // An empty repository has answers of its own.
+    // For an empty repository, Gitea answers 409 or 422 in place of 404.
     if (![404, 409, 422].includes(getHttpStatus(error) ?? 0)) throw error;
   });
   if (!cited) return undefined;
@@ -43,7 +46,7 @@ export async function checkCommit(repo: LabRepo, given: string, known: readonly 
   return cited.sha;
 }
 
-/** The site's pages take no token, so those of a private repository are asked for through the API. */
+/** Maps a repository's web pages to API paths. Web pages accept no token, so a private repository needs the API. */
 const PAGES: [RegExp, string][] = [
   [/^\/?$/, ""],
   [/^\/(?:issues|pulls)\/(\d+)(?:\/files|\/commits)?\/?$/, "/issues/$1"],
@@ -59,10 +62,12 @@ export async function checkPages(repo: LabRepo, links: readonly string[], reach?
   const roots = [`${site}/${repo.name}`, (await repo.read()).about.html_url].map((root) => root.toLowerCase());
   async function ownPage({ origin, pathname }: URL): Promise<number | undefined> {
     const root = roots.find((each) => `${origin}${pathname}/`.toLowerCase().startsWith(`${each}/`));
-    const rest = root ? (origin + pathname).slice(root.length) : undefined;
-    const [pattern, path] = PAGES.find(([each]) => rest !== undefined && each.test(rest)) ?? [];
-    if (!pattern || /%2[ef]/i.test(pathname)) return undefined;
-    return repo.api.send("GET", rest?.replace(pattern, path ?? "") ?? "").then(
+    if (!root || /%2[ef]/i.test(pathname)) return undefined;
+    const rest = (origin + pathname).slice(root.length);
+    const page = PAGES.find(([pattern]) => pattern.test(rest));
+    if (!page) return undefined;
+    const [pattern, apiPath] = page;
+    return repo.api.send("GET", rest.replace(pattern, apiPath)).then(
       async (response) => response.body?.cancel().then(() => response.status),
       (error: unknown) => getHttpStatus(error),
     );

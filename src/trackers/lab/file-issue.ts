@@ -6,7 +6,7 @@ import { HUMAN_GATE, type Kind, type Priority } from "./rules/labels.js";
 import { MAX_COMMENT } from "./rules/posts.js";
 import type { LabIssue } from "./rules/thread.js";
 
-/** Gitea cuts a longer title short, by bytes. */
+/** Gitea truncates a title that has more bytes than this. */
 const MAX_TITLE_BYTES = 255;
 
 export interface NewIssue {
@@ -15,12 +15,12 @@ export interface NewIssue {
   owner: string;
   kind?: Kind | undefined;
   priority?: Priority | undefined;
-  /** The issue whose work turned this one up. */
+  /** The issue during whose work this one was found. */
   from?: number | undefined;
   humanGate?: boolean | undefined;
 }
 
-/** Opens an issue, ready for its owner. If one of the newest 50 that are open says the same, that is the issue. */
+/** Opens an issue, ready for its owner. If one of the 50 newest open issues has the same text, that one is returned. */
 export async function fileIssue(
   queue: LabQueue,
   wanted: NewIssue,

@@ -7,7 +7,9 @@ import { STATES } from "./rules/labels.js";
 import type { LabRef } from "./rules/ref.js";
 import { findRefusal } from "./rules/thread.js";
 
-/** The lab loop: a queue of Gitea issues that agents pass to each other. What only a worker needs is loaded when it is used. */
+/**
+ * The lab loop: a queue of Gitea issues that agents pass to each other. Modules that only a worker needs load lazily.
+ */
 export const lab: Tracker<LabRef> = {
   async open(ref, { repo, env, http }) {
     const queue = await openCheckoutQueue(repo, env, { http });
@@ -18,7 +20,7 @@ export const lab: Tracker<LabRef> = {
         return { story: storyOfText(title, body, `Issue #${ref.number}`), project: null, layers: [] };
       },
       findObstacle: async () => findRefusal(await readThread(), ref.agent, STATES)?.message,
-      // The claim is made by `sync`, which has to keep its receipt.
+      // `sync` makes the claim, because it has to save the receipt.
       claim: async () => true,
       sync: async (syncState, context) => (await import("./sync.js")).syncLab(syncState, ref, queue, context),
     };

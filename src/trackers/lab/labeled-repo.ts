@@ -9,7 +9,7 @@ import { GRACE_MS, getLastId, getOwner, type Thread } from "./rules/thread.js";
 
 export const PAUSE_MS = 200;
 
-/** Reads issues and moves them between states. Every read first finishes a move that somebody left half made. */
+/** Reads issues and moves them between states. It also finishes a move whose writer was interrupted. */
 export class LabQueue {
   constructor(
     readonly repo: LabRepo,
@@ -20,9 +20,10 @@ export class LabQueue {
     return listLabelValues("agent", (await this.repo.read()).labels);
   }
 
-  /** The name as its label spells it. */
+  /** Returns an agent's name as its label spells it. Throws if it has no label. */
   async requireAgent(given: string): Promise<string> {
-    const [name, { labels }] = [agentNamed(given), await this.repo.read()];
+    const name = agentNamed(given);
+    const { labels } = await this.repo.read();
     const label = labels.find((each) => toLabelKey(each.name) === `agent:${name}`);
     if (label) return label.name.trim().slice(-name.length);
     const known = await this.agents();
@@ -32,32 +33,35 @@ export class LabQueue {
     );
   }
 
-  /** As it is, mended or not. */
+  /** Reads an issue as it is, without repairing it. */
   async look(number: number): Promise<Thread> {
     const thread = await this.repo.thread(number);
     if (!thread) throw new InputError(`${this.repo.name} has no issue #${number}.`);
     return thread;
   }
 
+  /** Reads an issue and repairs it. */
   async settled(number: number): Promise<Thread> {
     return this.settle(await this.look(number));
   }
 
+  /** Finishes an interrupted move, and deletes the receipts that lost claims have left behind. */
   async settle(first: Thread): Promise<Thread> {
     const { number } = first;
     const { archived, permissions } = (await this.repo.read()).about;
     if (archived || !permissions.push) return first;
     let thread = first;
-    for (const until = Date.now() + 2 * GRACE_MS; ; thread = await this.look(number)) {
-      const unfinished = unfinishedIn(thread, await this.agents());
-      if (!unfinished) break;
-      // Its writer may be about to finish it.
-      if (thread.now - unfinished.since < GRACE_MS && Date.now() < until) await sleep(PAUSE_MS);
-      else {
-        thread = await ("move" in unfinished ? this.move(thread, unfinished.move) : this.strikeOut(thread));
-        this.notify(`#${number} was left halfway to state:${thread.states.join()}, and has been moved there.`);
-        break;
-      }
+    const until = Date.now() + 2 * GRACE_MS;
+    let unfinished = unfinishedIn(thread, await this.agents());
+    // The move's writer may be about to finish it.
+    while (unfinished && thread.now - unfinished.since < GRACE_MS && Date.now() < until) {
+      await sleep(PAUSE_MS);
+      thread = await this.look(number);
+      unfinished = unfinishedIn(thread, await this.agents());
+    }
+    if (unfinished) {
+      thread = await ("move" in unfinished ? this.move(thread, unfinished.move) : this.strikeOut(thread));
+      this.notify(`#${number} was left halfway to state:${thread.states.join()}, and has been moved there.`);
     }
     const strays = strayReceipts(thread);
     await this.repo.deleteComments(strays);
@@ -69,13 +73,14 @@ export class LabQueue {
     await this.repo.labelsNamed(labelsWritten(move));
   }
 
-  /** One request, so that no reader sees two owners, two states or none. */
+  /** Replaces the labels in one request, so that no reader sees two owners, two states or none. */
   async move(thread: Thread, move: Move): Promise<Thread> {
     const { number } = thread;
     const kept = thread.labels.filter((label) => !isReplacedBy(move, label));
     await this.repo.setLabels("PUT", number, [...kept, ...(await this.repo.labelsNamed(labelsWritten(move)))]);
     const after = await this.look(number);
-    // That request also took off whatever was put on since the thread was read, a human's gate perhaps.
+    // That request also removed any label that was added since the thread was read, such as a human's gate. Restore
+    // those.
     const since = after.labellings.filter(({ id }) => id > getLastId(thread));
     const lost = since.flatMap(({ added, label }) =>
       added && !/^(?:state|agent):/.test(toLabelKey(label.name)) && !after.labels.some(({ id }) => id === label.id)
@@ -91,7 +96,7 @@ export class LabQueue {
     return requeueAdvice(this.repo.name, thread.number, getOwner(thread) ?? "AGENT");
   }
 
-  /** Any host may be the one to see the third failure, and of several the first comment stays. */
+  /** Blocks an issue after its third failure. Several hosts may do so at once, and only the first comment is kept. */
   async strikeOut(thread: Thread): Promise<Thread> {
     await this.checkMove(TO_BLOCKED);
     const own = await this.repo.comment(thread.number, renderBody(strikeOut(this.advice(thread))));

@@ -10,17 +10,17 @@ const MAX_FETCHED = 20;
 const MAX_REDIRECTS = 5;
 const TIMEOUT_MS = 10_000;
 
-export interface LinkRules {
-  /** The forge's origin, which is fetched wherever it is. */
+interface LinkRules {
+  /** The forge's origin, which is fetched even if its address is private. */
   forge: string;
   /** The status of a page of our own repository, which may be private. Undefined for any other link. */
   ownPage(url: URL): Promise<number | undefined>;
-  /** For the links of an agent that has a sandbox. An address can carry data, so the host fetches none that the agent could not. */
+  /** The allowlist of the agent's sandbox. A URL can carry data out, so the host fetches only what the agent could. */
   reach?: Allowlist | undefined;
   isPrivate?: (address: string) => boolean;
 }
 
-/** A line for each link, with what came of fetching it. */
+/** Fetches each link, and returns a line for it with the result. */
 export function checkLinks(links: readonly string[], rules: LinkRules): Promise<string[]> {
   return Promise.all(
     links.map(async (link, index) => {
@@ -64,7 +64,7 @@ function describeStatus(status: number): string {
   return `${[401, 403, 407, 429].includes(status) ? "unchecked" : "broken"}: HTTP ${status}`;
 }
 
-/** A GET, since many servers refuse HEAD. The body is not read. */
+/** Fetches a URL's headers. It sends a GET, since many servers refuse HEAD, and does not read the body. */
 function head(url: URL, addresses: LookupAddress[] | undefined, signal: AbortSignal): Promise<IncomingMessage> {
   const options = { signal, agent: false, headers: { "user-agent": "story-develop", accept: "*/*" } };
   const route: { lookup?: typeof lookup } = addresses ? { lookup: pinned(addresses) } : {};

@@ -20,7 +20,7 @@ interface Watched {
   notify(message: string): void;
 }
 
-/** Throws unless the daemon could see any issue through. Finding out after a paid run would be too late. */
+/** Throws unless the daemon has the labels and permissions to finish an issue, so that no paid run finds that out. */
 export async function checkQueue(queue: LabQueue, agent: string): Promise<void> {
   await queue.requireAgent(agent);
   await queue.repo.requireWriter();
@@ -29,7 +29,7 @@ export async function checkQueue(queue: LabQueue, agent: string): Promise<void> 
 
 /** The issues that are ready for the daemon, as a lab agent. */
 export function createLabOffers({ project, repo, agent, notify }: Watched, env: Environment, http: ForgeHttp): Queue {
-  /** When each issue that is not ready had last changed, as of the last look for a move that was cut off. */
+  /** The update time of each issue that is not ready, as of when it was last checked for an interrupted move. */
   let inspected = new Map<number, string>();
   async function on<T>(work: (queue: LabQueue) => Promise<T>): Promise<T> {
     const queue = await openCheckoutQueue(repo, env, { http, notify });
@@ -42,7 +42,7 @@ export function createLabOffers({ project, repo, agent, notify }: Watched, env: 
     ).flat();
     for (const { number, updatedAt } of issues)
       if (inspected.get(number) !== updatedAt) await settledOrSay(queue, number);
-    // Gitea's times are to the second, so one that has only just changed may change again unseen.
+    // Gitea's times are to the second, so an issue that has just changed can change again without a new update time.
     const rested = issues.filter(({ updatedAt }) => Math.abs(Date.now() - Date.parse(updatedAt)) > 5000);
     inspected = new Map(rested.map(({ number, updatedAt }) => [number, updatedAt]));
   }
@@ -75,16 +75,15 @@ export function createLabOffers({ project, repo, agent, notify }: Watched, env: 
       on(async (queue) => {
         if (tracker.kind !== "lab") return "it is not a lab issue";
         const thread = await queue.settled(tracker.number);
-        // An issue template can put labels on in its author's name, whoever that is.
+        // An issue template can add labels in the name of any author, so check who added them.
         const by = lastAdded(thread, /^(?:state:ready$|agent:)/)?.by ?? thread.author;
         const refusal = findRefusal(thread, agent, ["ready"])?.message;
         if (refusal) return refusal;
         if (!(await queue.repo.canWrite(by))) return "it was not made ready by someone with write access";
         if (await queue.repo.canWrite(thread.author)) return undefined;
-        const byWriters = [...thread.labellings, ...thread.comments.filter(({ trusted }) => trusted)].map(
-          ({ at }) => at,
-        );
-        return isUpdatedAfter(thread.updatedAt, byWriters)
+        const byWriters = [...thread.labellings, ...thread.comments.filter(({ trusted }) => trusted)];
+        const times = byWriters.map(({ at }) => at);
+        return isUpdatedAfter(thread.updatedAt, times)
           ? "its text may have changed since it was made ready"
           : undefined;
       }),

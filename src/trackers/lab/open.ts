@@ -15,7 +15,7 @@ interface QueueOptions {
   notify?(message: string): void;
 }
 
-/** `OWNER/NAME`, or its address, on the server that GITEA_URL names. */
+/** Parses `OWNER/NAME`, or a repository's address, on the server that GITEA_URL names. */
 export function queueNamed(given: string, env: Environment): ForgeRef {
   const address = env.GITEA_URL?.trim() ?? "";
   if (!/^https?:\/\/[^@]*$/i.test(address) || !URL.canParse(address))
@@ -41,7 +41,7 @@ export function openLabQueue(ref: ForgeRef, env: Environment, more: QueueOptions
   return new LabQueue(new LabRepo(ref, token, (more.http ?? new ForgeHttp()).for(env, token)), more.notify);
 }
 
-/** The queue that is a checkout's origin. */
+/** Opens the queue in the repository that is a checkout's origin. */
 export async function openCheckoutQueue(repo: string, env: Environment, more: QueueOptions = {}): Promise<LabQueue> {
   const origin = await Origin.of(new Checkout(repo, env));
   const ref = origin && (await detectForge(origin.urls, env));

@@ -18,7 +18,9 @@ import { listClaimants, splitAtClaim } from "./rules/thread.js";
 
 type Tip = NonNullable<Assignment["from"]> & { at: number };
 
-/** Fixes the rules of a run on a lab issue. They come from the base, whichever agent's branch the work comes from. */
+/**
+ * Builds the plan of a run on a lab issue. Its rules come from the base, even if it continues another agent's branch.
+ */
 export async function planLabRun(
   host: Host,
   request: StoryRequest,
@@ -61,7 +63,7 @@ export async function planLabRun(
   );
   const start = from?.sha ?? base.sha;
 
-  // Nothing is forced, so a name whose branch has gone another way is passed over.
+  // Pushes are never forced, so a name is skipped if its branch has diverged from the start commit or has been merged.
   async function isFree(branch: string): Promise<boolean> {
     const heads = [
       tips.find((tip) => tip.branch === branch)?.sha,
@@ -71,12 +73,13 @@ export async function planLabRun(
     return !spent.has(branch) && (await forge.findPullRequest(branch, base.branch))?.state !== "merged";
   }
   const usual = makeLabBranchName(agent, thread);
-  // The title may have changed since its own branch was named.
+  // The agent's existing branches come first, because the title may have changed since they were named.
   const own = tips
     .toSorted((a, b) => b.at - a.at)
     .flatMap(({ branch }) => (branch.startsWith(`${agent}/`) ? branch : []));
   const names = [...own, usual];
-  let [branch, suffix] = [names.shift() ?? usual, 2];
+  let branch = names.shift() ?? usual;
+  let suffix = 2;
   while (!(await isFree(branch))) branch = names.shift() ?? `${usual}-${suffix++}`;
   await new BranchNames(checkout, branches).checkRoomFor(branch);
 
@@ -97,7 +100,7 @@ export async function planLabRun(
   );
   if (rules.lfs) for (const sha of new Set([fork, start])) await origin.fetchLfs(sha);
   const name = { ordinal, runId: makeRunId(taskId, ordinal), branch, base: { branch: base.branch, sha: fork } };
-  // A watcher would push to the branch with no claim on the issue.
+  // There is no PR gate, because a watcher would push to the branch without a claim on the issue.
   const about = {
     taskId,
     story,
@@ -111,7 +114,7 @@ export async function planLabRun(
   return { plan, gate };
 }
 
-/** The newest branch of the latest agent that has one, or a branch that has been built on that since. */
+/** The branch to continue from: the newest one of the latest agent that has one, or a branch that is built on it. */
 async function findLatest(
   { git }: Checkout,
   tips: readonly Tip[],

@@ -23,7 +23,7 @@ export async function deliverLabRun(
   return deliverStory(context, run, status, { isPushed: true });
 }
 
-/** Puts a run's branch on the server. A single turn that has changed nothing needs no branch. */
+/** Pushes a run's branch. A run without commits is not pushed, unless it will open a PR for work that it continues. */
 export async function pushLabRun({ plan, repo, env, secrets }: RunContext, run: RunRecord): Promise<void> {
   const withheld = findWithheldReason(run);
   if (withheld) throw new InputError(`The last commit adds ${withheld}, so the push is denied.`);

@@ -7,7 +7,7 @@ import type { Environment } from "../../lib/environment.js";
 import { getErrorMessage, InputError } from "../../lib/errors.js";
 import { secretsIn } from "../../lib/secrets.js";
 
-export interface LabPush {
+interface LabPush {
   commit: string;
   branch: string;
   /** Commits that the server has already. */
@@ -16,7 +16,7 @@ export interface LabPush {
   lfs: boolean;
 }
 
-/** Pushes a commit to an agent's branch, unless what is new holds a credential. It is never forced. */
+/** Pushes a commit to an agent's branch, unless the new commits contain a credential. The push is never forced. */
 export async function pushBranch(
   { git }: Checkout,
   origin: Origin,

@@ -4,7 +4,7 @@ import type { LabRepo } from "./repo.js";
 import { PRIORITIES, toLabelKey } from "./rules/labels.js";
 import { findLabelConflict, isReadyFor, type LabIssue, type Thread } from "./rules/thread.js";
 
-/** How many claimed issues `next` reads in full, looking for a move that was cut off. */
+/** How many claimed issues `next` reads in full to find an interrupted move. */
 const MENDED_AT_ONCE = 10;
 const PAGES_AT_ONCE = 5;
 
@@ -18,7 +18,7 @@ export async function* readyIssues({ repo, notify }: LabQueue, agent: string): A
     if (seen.size >= all.total) return;
     const label = `priority:${priority}`;
     if (priority && !labels.some(({ name }) => toLabelKey(name) === toLabelKey(label))) continue;
-    // A long queue is read from the far end of each priority, and only as far as its reader goes.
+    // Gitea lists the newest first, so a long queue is read backwards for each priority, and only as far as needed.
     const filter = priority && all.pages > 1 ? [...wanted, label] : wanted;
     for await (const issue of oldestFirst(repo, filter, filter === wanted ? all : await repo.page(filter, 1))) {
       if (issue.priority !== priority || !issue.owners.includes(agent) || !issue.states.includes("ready")) continue;
@@ -36,7 +36,7 @@ async function* oldestFirst(
   first: Awaited<ReturnType<LabRepo["page"]>>,
 ): AsyncIterable<LabIssue> {
   const byAge = (a: LabIssue, b: LabIssue) => Date.parse(a.createdAt) - Date.parse(b.createdAt) || a.number - b.number;
-  // The last page nearly always has the answer. Past that, several are fetched at once.
+  // The last page is nearly always enough. The pages before it are fetched several at a time.
   for (let page = first.pages, count = 1; page > 1; page -= count, count = PAGES_AT_ONCE) {
     const numbers = Array.from({ length: Math.min(count, page - 1) }, (_, index) => page - index);
     for (const { issues } of await Promise.all(numbers.map((each) => repo.page(filter, each))))
@@ -45,7 +45,7 @@ async function* oldestFirst(
   yield* first.issues.toSorted(byAge);
 }
 
-/** The open issues in a state, the latest to change first. */
+/** The open issues in a state, most recently updated first. */
 export async function issuesIn(repo: LabRepo, state: string): Promise<LabIssue[]> {
   const { issues } = await repo.page([`state:${state}`], 1);
   return issues
@@ -53,7 +53,9 @@ export async function issuesIn(repo: LabRepo, state: string): Promise<LabIssue[]
     .sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt));
 }
 
-/** Undefined if it has gone, or cannot be mended. One such issue must not hold up the queue. */
+/**
+ * Reads and repairs an issue. If it is gone or cannot be repaired, it is reported and skipped, so the queue goes on.
+ */
 export async function settledOrSay(queue: LabQueue, number: number): Promise<Thread | undefined> {
   return queue.settled(number).catch((error: unknown) => {
     if (!(error instanceof InputError)) throw error;
@@ -64,7 +66,7 @@ export async function settledOrSay(queue: LabQueue, number: number): Promise<Thr
 
 export async function nextIssue(queue: LabQueue, name: string): Promise<Thread | undefined> {
   const agent = (await queue.requireAgent(name)).toLowerCase();
-  // A handoff that was cut off is still labelled as its sender's.
+  // An interrupted handoff is still labelled as its sender's, so claimed issues are repaired first.
   const claimed = (await issuesIn(queue.repo, "claimed")).slice(0, MENDED_AT_ONCE);
   await Promise.all(claimed.map(({ number }) => settledOrSay(queue, number)));
   for await (const { number } of readyIssues(queue, agent)) {

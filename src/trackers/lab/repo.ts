@@ -16,12 +16,13 @@ const labIssueSchema = issueSchema.extend({ labels: z.array(labelSchema) });
 const eventSchema = z.object({
   id: z.int(),
   type: z.string(),
-  /** For a label, "1" when it was put on. */
+  /** For a label event, "1" if the label was added. */
   body: z.string(),
   label: labelSchema.nullish(),
   user: z.object({ login: z.string() }).nullish(),
   created_at: z.string(),
 });
+const timelineSchema = z.array(eventSchema.nullable()).nullable();
 const aboutSchema = z.object({
   html_url: z.string(),
   default_branch: z.string(),
@@ -33,7 +34,9 @@ const aboutSchema = z.object({
 export const TOKEN_HELP =
   "Set GITEA_TOKEN to a token of a user with write access, with the scopes write:issue and write:repository.";
 
-/** The Gitea repository that is a queue. What it learns of labels and people it keeps, so it serves one command or one look. */
+/**
+ * The Gitea repository behind a queue. It caches labels and permissions, so use it for one command or one poll only.
+ */
 export class LabRepo {
   readonly name: string;
   readonly api: GiteaApi;
@@ -49,12 +52,14 @@ export class LabRepo {
     this.api = giteaApi(ref, token, fetch);
   }
 
-  /** Runs some calls, and puts whatever goes wrong with them in words that name the cause. */
+  /** Runs `work`, and turns Gitea's errors into messages that name the cause. */
   async explaining<T>(work: () => Promise<T>): Promise<T> {
     try {
       return await work();
     } catch (error) {
-      const [status, said, site] = [getHttpStatus(error), getErrorMessage(error), toGiteaSite(this.ref.apiUrl)];
+      const status = getHttpStatus(error);
+      const said = getErrorMessage(error);
+      const site = toGiteaSite(this.ref.apiUrl);
       if (status === 401 || status === 403) throw new InputError(`Gitea refused the token (${said}). ${TOKEN_HELP}`);
       if (error instanceof SyntaxError || error instanceof z.ZodError)
         throw new InputError(`${site} does not answer as Gitea does. Check GITEA_URL.`);
@@ -82,7 +87,7 @@ export class LabRepo {
     return this.known;
   }
 
-  /** They count as the repository's, where the token has the scope to read them. */
+  /** An organisation's labels can be used in its repositories. Reading them needs a scope that the token may lack. */
   private async organisationLabels(): Promise<Label[]> {
     const labels: Label[] = [];
     for (let page = 1, more = true; more; page++) {
@@ -101,7 +106,7 @@ export class LabRepo {
     if (!permissions.push) throw new InputError(`The token cannot write to ${this.name}. ${TOKEN_HELP}`);
   }
 
-  /** Gitea would drop a label that does not exist, and say nothing. */
+  /** Finds labels by name, and throws if one is missing, because Gitea would silently ignore it. */
   async labelsNamed(names: readonly string[]): Promise<Label[]> {
     const { labels } = await this.read();
     return names.map((name) => {
@@ -117,7 +122,7 @@ export class LabRepo {
     this.known = undefined;
   }
 
-  /** Undefined for a PR, and for an issue that is not there. */
+  /** Reads an issue with its comments and label events. Undefined for a PR, and for an issue that does not exist. */
   async thread(number: number): Promise<Thread | undefined> {
     const { call, send } = this.api;
     const [found, known] = await Promise.all([
@@ -125,27 +130,24 @@ export class LabRepo {
       this.read(),
     ]);
     if (!found || found.pull_request) return undefined;
-    // Without pages it gives every event, as of one moment.
+    // Without paging, Gitea returns every event as of one moment.
     const response = await send("GET", `/issues/${number}/timeline`);
-    const events = (
-      z
-        .array(eventSchema.nullable())
-        .nullable()
-        .parse(await response.json()) ?? []
-    )
-      .flatMap((event) => (event ? { ...event, at: Date.parse(event.created_at), by: event.user?.login ?? "" } : []))
+    const timeline = timelineSchema.parse(await response.json()) ?? [];
+    const events = timeline
+      .filter((event) => event !== null)
+      .map((event) => ({ ...event, at: Date.parse(event.created_at), by: event.user?.login ?? "" }))
       .sort((a, b) => a.id - b.id);
     const labellings = events.flatMap(({ type, id, at, by, label, body }): Labelling[] =>
       type === "label" && label ? [{ id, at, by, label, added: body === "1" }] : [],
     );
-    // The issue was read a moment before its events.
+    // The issue was read a moment before its events, so the events are applied to its labels.
     const labels = new Map(found.labels.map((label) => [label.id, label]));
     for (const { label, added } of labellings) {
       if (added) labels.set(label.id, label);
       else labels.delete(label.id);
     }
     const issue = toLabIssue({ ...found, labels: [...labels.values()] });
-    // Only a writer can change a label, except that a template puts some on in the name of the issue's author.
+    // Changing a label proves write access, except that a template adds labels in the name of the issue's author.
     for (const { by, added } of labellings) if (!added || by !== issue.author) this.trust(by);
     const comments = [];
     for (const { id, at, by, body } of events.filter(({ type }) => type === "comment")) {
@@ -173,26 +175,26 @@ export class LabRepo {
     this.writers.set(login, Promise.resolve(true));
   }
 
-  /** One page of issues, the newest first, and how many pages there are. The filter narrows it, and proves nothing. */
-  async page(
-    wanted: readonly string[],
-    page: number,
-    state = "open",
-  ): Promise<{ issues: LabIssue[]; total: number; pages: number }> {
+  /**
+   * One page of open issues, newest first, and the number of pages. Gitea may ignore labels in `wanted`, so the caller
+   * has to check each issue.
+   */
+  async page(wanted: readonly string[], page: number): Promise<{ issues: LabIssue[]; total: number; pages: number }> {
     const { labels } = await this.read();
-    // It takes an exact name, and asks for every label of that name at once.
+    // The filter needs exact names, and a name that two labels share would match only issues that have both.
     const names = wanted.flatMap((name) => {
       const [label, ...twins] = labels.filter((each) => toLabelKey(each.name) === toLabelKey(name));
       return label && twins.length === 0 ? label.name : [];
     });
-    const query = `state=${state}&type=issues&limit=${PAGE}&labels=${encodeURIComponent(names.join(","))}`;
+    const query = `state=open&type=issues&limit=${PAGE}&labels=${encodeURIComponent(names.join(","))}`;
     const response = await this.api.send("GET", `/issues?${query}&page=${page}`);
     const issues = z
       .array(labIssueSchema)
       .parse(await response.json())
       .map(toLabIssue);
     const total = Number(response.headers.get("x-total-count"));
-    // A server may be set to give fewer than were asked for, so only the first page tells.
+    // A server's page size may be smaller than the one requested, so the count of pages is right only on the first
+    // page.
     return { issues, total, pages: Math.ceil(total / (issues.length || PAGE)) };
   }
 
@@ -207,7 +209,10 @@ export class LabRepo {
     await this.api.send("PATCH", `/issues/comments/${id}`, { body });
   }
 
-  /** In order. Two hosts may delete the same one, and Gitea then fails the slower in more ways than one. */
+  /**
+   * Deletes comments in order. Each is tried twice, because Gitea gives various errors when two hosts delete the same
+   * one.
+   */
   async deleteComments(ids: readonly number[]): Promise<void> {
     for (const id of ids) {
       const remove = () => this.api.send("DELETE", `/issues/comments/${id}`).catch(unlessNotFound);
@@ -236,28 +241,16 @@ export class LabRepo {
 }
 
 function toLabIssue(found: z.infer<typeof labIssueSchema>): LabIssue {
-  const {
-    number,
-    html_url: url,
-    title,
-    body,
-    state,
-    user,
-    labels,
-    created_at: createdAt,
-    updated_at: updatedAt,
-  } = found;
-  const author = user?.login ?? "";
   return {
-    number,
-    url,
-    title,
-    body: body ?? "",
-    open: state === "open",
-    author,
-    labels,
-    createdAt,
-    updatedAt,
-    ...readLabelState(labels),
+    number: found.number,
+    url: found.html_url,
+    title: found.title,
+    body: found.body ?? "",
+    open: found.state === "open",
+    author: found.user?.login ?? "",
+    labels: found.labels,
+    createdAt: found.created_at,
+    updatedAt: found.updated_at,
+    ...readLabelState(found.labels),
   };
 }

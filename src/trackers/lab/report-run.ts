@@ -33,14 +33,15 @@ interface Scene {
 
 const MAX_DEFERRALS = 20;
 
-/** Reports a run's stop, or why there is no run, and so gives the claim up. It is safe to repeat. */
+/** Reports a run's stop, or the reason why there is no run, which releases the claim. It is safe to repeat. */
 export async function reportRunOnIssue(
   scene: Scene,
   claim: Pick<Speaker, "agent" | "receipt">,
   about: RunRecord | string,
 ): Promise<void> {
   const { queue, thread, env } = scene;
-  const [secrets, advice] = [secretsIn(env), queue.advice(thread)];
+  const secrets = secretsIn(env);
+  const advice = queue.advice(thread);
   const posts = typeof about === "string" ? postsForRefusal(about, advice) : await prepare(scene, about, advice);
   const reach = typeof about === "string" ? { open: false, allow: [] } : buildAllowlist(about.plan);
   const speak = async (post: Post) => {
@@ -57,7 +58,7 @@ export async function reportRunOnIssue(
   } catch (error) {
     if (error instanceof NotYoursError) return;
     if (!(error instanceof InputError) || error instanceof UnreachableError) throw error;
-    // Such as a handoff to an agent whose label has gone since. Trying again would hold the claim for ever.
+    // For example, a handoff names an agent whose label has been deleted. Retrying would hold the claim for ever.
     const where =
       typeof about === "string" ? "" : ` The agent's host has it: \`story-develop dump ${about.plan.runId}\`.`;
     await speak({
@@ -68,25 +69,25 @@ export async function reportRunOnIssue(
   }
 }
 
-/** Whoever comes next needs the commits, and the findings that are issues of their own. */
+/** Pushes the run's commits and files its deferred findings, which the next agent needs. Returns the posts to make. */
 async function prepare(scene: Scene, run: RunRecord, advice: string): Promise<Post[]> {
   const { queue, thread, syncState, host, env } = scene;
   const { plan } = run;
   const context = await host.createRunContext(new TaskDir(syncState.taskDir).run(plan.runId), plan, env);
   const isDelivered = getPhase(run) === "delivered";
   const stop = currentStop(run);
-  const unpushed =
-    isDelivered || stop?.pushed
-      ? undefined
-      : stop?.deliveryError
-        ? "see above"
-        : await pushLabRun(context, run).then(() => undefined, getErrorMessage);
+  let unpushed: string | undefined;
+  if (!isDelivered && !stop?.pushed) {
+    unpushed = stop?.deliveryError
+      ? "see above"
+      : await pushLabRun(context, run).then(() => undefined, getErrorMessage);
+  }
   for (const deferral of isDelivered ? listDeferrals(run).slice(0, MAX_DEFERRALS) : []) {
-    // The title is the finding's first words, and may end in part of a credential.
+    // The title is the start of the finding, and could end in part of a credential, which masking would not find.
     const text = await masked(deferral.description, context.secrets);
     const title =
       text === deferral.description ? inertLine(deferral.title, 60) : `Deferred finding ${deferral.finding}`;
-    // With no gate, an agent could give itself work that nobody has asked for.
+    // Without the human gate, an agent could give itself work that nobody has asked for.
     const issue = { title, text, owner: findAssignment(plan)?.agent ?? "", from: thread.number, humanGate: true };
     const { labels } = await queue.repo.read();
     await fileIssue(

@@ -7,6 +7,7 @@ import { TO_BLOCKED } from "./rules/moves.js";
 import {
   checked,
   endlessHandoff,
+  hasEvidence,
   isBare,
   isSameComment,
   linksIn,
@@ -30,27 +31,30 @@ import {
 export interface Speaker {
   /** Null for a human's `requeue`. */
   agent: string | null;
-  /** The claim that it must still hold. Without one, any claim under its name will do. */
+  /** The claim that the agent must still hold. Without one, any claim in its name is enough. */
   receipt?: number | undefined;
   /** This host's credentials. */
   secrets: readonly string[];
-  /** Its commit has been searched for credentials already. */
+  /** The post's commit has been searched for credentials already. */
   vetted?: boolean;
-  /** What its sandbox may reach, if it has one. */
+  /** The allowlist of the agent's sandbox, if it has one. */
   reach?: Allowlist;
 }
 
 export interface Said {
   thread: Thread;
-  /** `repeated`: it had been done already. `stopped`: a handoff that would never end has blocked the issue. */
+  /** `repeated`: it had been posted already. `stopped`: there were too many handoffs, so the issue was blocked. */
   outcome: "posted" | "repeated" | "stopped";
 }
 
-/** Posts one form and makes its move. Nothing is written until every rule has been checked, and it is safe to repeat. */
+/**
+ * Posts one form and changes the labels. Nothing is written until every rule has been checked. It is safe to repeat.
+ */
 export async function say(queue: LabQueue, number: number, given: Post, speaker: Speaker): Promise<Said> {
   const { repo } = queue;
   let post = checked(given);
-  await refuseSecrets([renderBody(post), ...(("links" in post && post.links) || [])].join("\n"), speaker.secrets);
+  const links = hasEvidence(post) ? (post.links ?? []) : [];
+  await refuseSecrets([renderBody(post), ...links].join("\n"), speaker.secrets);
   const agent = speaker.agent && (await queue.requireAgent(speaker.agent)).toLowerCase();
   if ("to" in post) post = { ...post, to: await queue.requireAgent(post.to) };
   if (post.verb === "handoff" && post.to.toLowerCase() === agent)
@@ -91,8 +95,8 @@ export async function say(queue: LabQueue, number: number, given: Post, speaker:
   if (move) await queue.checkMove(move);
   if (!move && has(body)) return { thread, outcome: "repeated" };
 
-  if (!isBare(post))
-    await repo.comment(number, stops ? stopper : strikesOut ? body.replace(/ready$/, "blocked") : body);
+  if (stops) await repo.comment(number, stopper);
+  else if (!isBare(post)) await repo.comment(number, strikesOut ? body.replace(/ready$/, "blocked") : body);
   for (const note of notes) if (!note.includes("(works: ")) queue.notify(note);
   if (strikesOut) thread = await queue.strikeOut(thread);
   else thread = move ? await queue.move(thread, move) : await queue.look(number);
@@ -101,7 +105,7 @@ export async function say(queue: LabQueue, number: number, given: Post, speaker:
 
 function listLinks(post: Post): string[] {
   if (post.verb === "decision") return linksIn(post.text);
-  if (post.verb !== "evidence" && post.verb !== "review" && post.verb !== "fail") return [];
+  if (!hasEvidence(post)) return [];
   return [...new Set([...(post.links ?? []), ...linksIn(`${post.result ?? ""}\n${post.text}`)])];
 }
 
@@ -117,11 +121,10 @@ function refusalFor(
 }
 
 export function refusalWithoutClaim(thread: Thread, agent: string, receipt: number | undefined): Error | undefined {
-  const isOthers = receipt !== undefined && findClaimHolder(thread)?.id !== receipt;
-  return (
-    findRefusal(thread, agent, ["claimed"]) ??
-    (isOthers ? new NotYoursError(`#${thread.number} is claimed under another receipt than ${receipt}.`) : undefined)
-  );
+  const refusal = findRefusal(thread, agent, ["claimed"]);
+  if (refusal) return refusal;
+  if (receipt === undefined || findClaimHolder(thread)?.id === receipt) return undefined;
+  return new NotYoursError(`#${thread.number} is claimed under another receipt than ${receipt}.`);
 }
 
 function requireFinishedWork(thread: Thread): void {

@@ -15,7 +15,7 @@ import { answerIn, findQuestion } from "./rules/requeued.js";
 import { findLabelConflict, findRefusal, isReadyFor, NotYoursError, type Thread } from "./rules/thread.js";
 import { refusalWithoutClaim, say } from "./say.js";
 
-/** One look at a lab issue and its run. Each claim is for one period of work, and ends with the report of its stop. */
+/** Syncs a lab issue with its run once. A claim lasts until the run stops and that stop has been reported. */
 export async function syncLab(syncState: SyncState, ref: LabRef, queue: LabQueue, context: SyncContext): Promise<Next> {
   const taskDir = new TaskDir(syncState.taskDir);
   const facts = {
@@ -28,7 +28,7 @@ export async function syncLab(syncState: SyncState, ref: LabRef, queue: LabQueue
 
 class LabSync {
   private readonly storyStatus: StoryStatus;
-  /** Names the stop, or the refusal, that the story is at. */
+  /** Identifies the stop, or the refusal, that the story is at. */
   private readonly point: string;
   private readonly isAtWork: boolean;
 
@@ -51,7 +51,7 @@ class LabSync {
     syncState.runId = storyStatus.run?.plan.runId ?? null;
     const found = await queue.repo.thread(this.ref.number);
     const thread = found && (await queue.settle(found));
-    // A human is halfway through changing its labels, or has made a slip. Neither is worth ending a run for.
+    // A human is in the middle of changing the labels, or has made a mistake. Neither is a reason to cancel a run.
     const muddle = thread?.open && findLabelConflict(thread);
     if (muddle) {
       syncState.trouble = muddle;
@@ -81,7 +81,7 @@ class LabSync {
     return this.release();
   }
 
-  /** The claim has gone: with our own report, to a recovery, or at a human's hand. */
+  /** The claim is gone, because our report released it, another host recovered it, or a human changed the labels. */
   private lose(): Next {
     this.syncState.pending = null;
     return this.isAtWork ? this.halt() : this.release();
@@ -99,7 +99,7 @@ class LabSync {
     return { do: "story", command: "cancel" };
   }
 
-  /** Without a claim: it is taken, waited for, or left to others. */
+  /** This host has no claim. Depending on the issue, it claims it, waits for it, or leaves it to others. */
   private async idle(thread: Thread): Promise<Next> {
     const { syncState, storyStatus, context, ref } = this;
     if (this.isOperatorsDoing) return this.followOperator(thread);
@@ -107,22 +107,20 @@ class LabSync {
     if (syncState.route && isReadyFor(thread, ref.agent)) {
       Object.assign(syncState, { question: null, state: syncState.fresh ? "preparing" : "queued" });
       if (!syncState.fresh && !storyStatus.run) syncState.trouble = storyStatus.question?.summary ?? null;
-      // After a failure it rests for a poll, which leaves the issue to another host of this name.
+      // After a failure it waits for one poll, so that another host with the same agent name can take the issue.
       if (Date.now() - (syncState.told?.at ?? 0) < context.pollMs) return { do: "wait" };
       if (!(await takeSlot(syncState, context))) return { do: "wait" };
       const claimed = await this.take();
       return claimed ? this.begin(claimed) : { do: "look again" };
     }
-    const question =
-      !syncState.fresh &&
-      storyStatus.state !== "abandoned" &&
-      findQuestion(thread, ref.agent, storyStatus, this.queue.repo.name);
+    if (syncState.fresh || storyStatus.state === "abandoned") return this.leave();
+    const question = findQuestion(thread, ref.agent, storyStatus, this.queue.repo.name);
     if (!question) return this.leave();
     Object.assign(syncState, { state: "stopped", question });
     return keepOpen(syncState, storyStatus, this.facts, context);
   }
 
-  /** A command or a signal has set the run going, or taken it further than the thread knows. */
+  /** Whether a command or a signal has restarted the run, or moved it past what was last reported on the issue. */
   private get isOperatorsDoing(): boolean {
     const { syncState, storyStatus, point } = this;
     if (syncState.fresh) return storyStatus.state === "working" || storyStatus.state === "delivering";
@@ -133,7 +131,9 @@ class LabSync {
     );
   }
 
-  /** The operator is the human that a blocked issue waits for, so their command requeues it. */
+  /**
+   * Claims the issue for a run that the operator has restarted. A blocked issue is requeued first, since a human acted.
+   */
   private async followOperator(thread: Thread): Promise<Next> {
     const { syncState, queue, ref } = this;
     if (syncState.halt) return this.leave();
@@ -161,7 +161,9 @@ class LabSync {
     }
   }
 
-  /** Sets the run going for a new claim: where it stopped if nobody has worked on the issue since, and otherwise afresh. */
+  /**
+   * Starts work under a new claim. The run resumes if nobody has worked on the issue since, and otherwise starts again.
+   */
   private async begin(thread: Thread): Promise<Next> {
     const { syncState, storyStatus, queue, ref } = this;
     const { run } = storyStatus;
@@ -185,7 +187,7 @@ class LabSync {
     return { do: "story", command: syncState.pending ?? undefined };
   }
 
-  /** The issue is over, or somebody else's. A run that waits here would never be answered. */
+  /** The issue is closed or belongs to somebody else. Its run is cancelled or abandoned, since no answer will come. */
   private leave(): Next {
     const { syncState, storyStatus, facts } = this;
     if (this.isAtWork && (storyStatus.run || (!syncState.fresh && !facts.refusal))) return this.halt();

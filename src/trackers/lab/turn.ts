@@ -47,6 +47,6 @@ export async function judgeLabTurn(
   if (!assignment || !isSingleTurn(assignment)) return undefined;
   const problems = "text" in written ? readOutcome(written.text, assignment).problems : [written.problem];
   if (problems.length > 0) return { kind: "invalid", problems };
-  // A turn that has a handoff counts even if its process died afterwards.
+  // A turn that has written its handoff counts, even if its process died afterwards.
   return { kind: "done", handoff: parseHandoff("## Status: LGTM").handoff };
 }

@@ -6,10 +6,11 @@ import type { LithosRef } from "./rules/ref.js";
 
 export const HEADING_LOST = "The gate's description has lost one of the two headings that the addendum goes between.";
 
-/** A brief review's draft as it reads in its gate, where the operator may have edited it. Undefined if it has no gate. */
+/** Reads a brief review's draft from its gate, where the operator may have edited it. Undefined if there is no gate. */
 export async function readEditedBrief(ref: LithosRef, questionKey: string): Promise<string | undefined> {
   const gate = await withLithos(ref, async (lithos) => (await Gates.of(lithos, ref.id)).find(questionKey));
-  const draft = gate && unframed(gate.description);
-  if (gate && draft === undefined) throw new InputError(`${HEADING_LOST} Put it back, or give --addendum-file.`);
+  if (!gate) return undefined;
+  const draft = unframed(gate.description);
+  if (draft === undefined) throw new InputError(`${HEADING_LOST} Put it back, or give --addendum-file.`);
   return draft;
 }

@@ -10,7 +10,7 @@ const CALL = { timeout: 30_000 };
 
 const refusalSchema = z.object({ status: z.literal("error"), code: z.string(), message: z.string().default("") });
 
-/** Lithos understood a call, and said no. */
+/** An error that Lithos returned for a call that it understood. */
 class LithosRefusal extends Error {
   constructor(
     readonly code: string,
@@ -20,7 +20,7 @@ class LithosRefusal extends Error {
   }
 }
 
-/** For a call whose refusal with this code is an answer. */
+/** A `catch` handler that turns a refusal with this code into undefined, and rethrows any other error. */
 export function unless(code: string): (error: unknown) => undefined {
   return (error) => {
     if (error instanceof LithosRefusal && error.code === code) return undefined;
@@ -51,25 +51,25 @@ export class Lithos {
     return schema.parse(result.structuredContent);
   }
 
-  /** A call that is made in this agent's name. */
+  /** Calls a tool in this agent's name. */
   write(tool: string, args: Mapping): Promise<{ task_id?: string | undefined; unblocked?: string[] | undefined }> {
     const reply = z.object({ task_id: z.string().optional(), unblocked: z.array(z.string()).optional() });
     return this.read(tool, { ...args, agent: this.agent }, reply);
   }
 
   async task(id: string): Promise<Task | undefined> {
-    return (
-      await this.read("task_get", { task_id: id }, z.object({ task: taskSchema })).catch(unless("task_not_found"))
-    )?.task;
+    const reply = z.object({ task: taskSchema });
+    const found = await this.read("task_get", { task_id: id }, reply).catch(unless("task_not_found"));
+    return found?.task;
   }
 
-  /** A task that cannot be read is left out, so that it hides no other. */
+  /** Lists tasks. A malformed one is left out, so that it does not hide the others. */
   async tasks(tool: "task_list" | "task_ready" | "task_blocked" | "task_status", args: Mapping): Promise<Task[]> {
     const { tasks } = await this.read(tool, args, z.object({ tasks: z.array(z.unknown()) }));
     return tasks.flatMap((task) => taskSchema.safeParse(task).data ?? []);
   }
 
-  /** These two have a limit and no pages, and a full answer may have left any task out. */
+  /** These two tools have a limit but no paging, so the limit is raised until the answer is well below it. */
   async everyTask(tool: "task_ready" | "task_blocked", args: Mapping): Promise<Task[]> {
     for (let limit = 2000; ; limit *= 8) {
       const tasks = await this.tasks(tool, { ...args, limit });
@@ -100,11 +100,12 @@ export class Lithos {
   }
 }
 
-/** Does nothing where no Lithos is configured. */
+/** Connects to Lithos, calls `use` and disconnects. Does nothing if no Lithos is configured. */
 export async function withLithos<T>(
   at: { url: string; agent: string } | null,
   use: (lithos: Lithos) => Promise<T>,
 ): Promise<T | undefined> {
-  const lithos = at && new Lithos(at.url, at.agent);
-  return lithos ? use(lithos).finally(() => lithos.close()) : undefined;
+  if (!at) return undefined;
+  const lithos = new Lithos(at.url, at.agent);
+  return use(lithos).finally(() => lithos.close());
 }

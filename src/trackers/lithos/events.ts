@@ -8,8 +8,8 @@ const TYPES = [
 const RECONNECT_MS = 3000;
 
 /**
- * Calls back with the task that each event is about, and with none when events may have been missed. They are only
- * hints: the server drops some without saying so. Gives the function that stops it.
+ * Calls back with the id of each event's task, or with no id when events may have been missed. Events are only hints,
+ * because the server drops some silently. Returns a function to stop.
  */
 export function followEvents(url: string, onEvent: (taskId?: string) => void): () => void {
   let source: EventSource;

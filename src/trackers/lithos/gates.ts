@@ -3,14 +3,14 @@ import { type Lithos, unless } from "./client.js";
 import type { Task } from "./rules/task.js";
 import type { WantedGate } from "./rules/wanted-gates.js";
 
-/** Starts the outcome of whatever we complete, which is how that is told from a person's answer. */
+/** The prefix of the outcome of every task that we complete, which distinguishes it from a person's answer. */
 const OURS = "story-develop: ";
 
 export function wasEndedByUs({ outcome }: Task): boolean {
   return outcome.startsWith(OURS);
 }
 
-/** Gives the tasks that it unblocks. One that has been closed meanwhile is left as it is. */
+/** Completes a task, and returns the ids of those that it unblocks. A task that is already closed is left as it is. */
 export async function complete(lithos: Lithos, id: string, why: string): Promise<string[]> {
   const done = await lithos
     .write("task_complete", { task_id: id, outcome: OURS + why })
@@ -39,7 +39,7 @@ export class Gates {
     return this.all.find(({ metadata }) => metadata.gate_key === key);
   }
 
-  /** A gate and its edge take two calls, and one whose edge was never made blocks nothing. */
+  /** Adds missing edges. Creating a gate and its edge takes two calls, and a gate without an edge blocks nothing. */
   async mendEdges(): Promise<void> {
     if (this.all.length === 0) return;
     const filter = { task_id: this.storyId, direction: "incoming", types: ["waits_on_gate"] };
@@ -48,7 +48,7 @@ export class Gates {
     for (const { id } of this.all) if (!edges.some(({ from_task_id }) => from_task_id === id)) await this.link(id);
   }
 
-  /** One that we retired and that is wanted again, as when a closed PR is reopened, is opened again. */
+  /** Creates a gate unless it exists. One that we completed is reopened, as is needed when a closed PR is reopened. */
   async ensure({ key, metadata, ...gate }: WantedGate): Promise<string> {
     const found = this.find(key);
     if (found?.status === "completed" && wasEndedByUs(found)) await reopen(this.lithos, found.id);
@@ -59,7 +59,7 @@ export class Gates {
     return id;
   }
 
-  /** Completes every other gate. A cancelled one would block its story for good, so it is completed too. */
+  /** Completes every gate except `kept`. A cancelled gate would block its story for ever, so it is completed too. */
   async retireAllBut(kept: readonly (string | null)[], why: string): Promise<Task[]> {
     const stale = this.all.filter(({ id, status }) => status !== "completed" && !kept.includes(id));
     for (const { id, status } of stale) {

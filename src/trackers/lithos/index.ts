@@ -24,7 +24,7 @@ export const lithos: Tracker<LithosRef> = {
     return { ...ref, ...config.lithos };
   },
 
-  // The claim would otherwise keep this host off the task for up to an hour.
+  // The other host's claim would otherwise block this host for up to an hour.
   async releaseFormerClaim(former, own) {
     if (former.agent === own.agent) return;
     const story = new LithosStory({ ...own, agent: former.agent });

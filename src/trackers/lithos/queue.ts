@@ -8,12 +8,13 @@ import { postNotes } from "./report.js";
 import { findProject } from "./rules/task.js";
 import { friction } from "./rules/text.js";
 
-/** A task whose gate has been completed is left this long to the host that has its run. */
+/** How long a task whose gate has been completed is reserved for the host that has its run. */
 const RESERVED_MS = 30 * 60_000;
 
 /** The ready tasks that have all of a route's tags. The first route that fits a task takes it. */
 export function createLithosQueue(lithos: Lithos, { routes, projects }: DispatchConfig): Queue {
   const { url, agent } = lithos;
+  /** When each task that another agent has been developing was first seen ready. */
   let firstSeen = new Map<string, number>();
   return {
     name: `Lithos at ${url}`,

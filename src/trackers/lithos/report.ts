@@ -8,9 +8,9 @@ import type { Lithos } from "./client.js";
 import type { Task } from "./rules/task.js";
 import { type Note, runMetadata, stopNotes } from "./rules/text.js";
 
-// No call takes an idempotency key, so each write here looks first for what it would make.
+// No Lithos call takes an idempotency key, so each write here first checks whether it has been made already.
 
-/** Tells a task how its run has gone: its addendum, deferred findings, `develop_*` metadata and result. */
+/** Writes a run's addendum, deferred findings, `develop_*` metadata and result to its task. */
 export async function reportRun(lithos: Lithos, task: Task, run: RunRecord): Promise<void> {
   await appendAddendum(lithos, task, run);
   const deferred = currentStop(run) ? await spawnDeferrals(lithos, task, run) : [];
@@ -37,7 +37,7 @@ export async function postNotes(lithos: Lithos, taskId: string, notes: readonly 
   }
 }
 
-/** The text and the record of it go in one call, so that neither can be there without the other. */
+/** Appends the addendum and records that in the metadata. One call does both, so that a crash cannot separate them. */
 async function appendAddendum(lithos: Lithos, { id, description, metadata }: Task, { plan }: RunRecord): Promise<void> {
   const { addendum, runId, base, startedAt } = plan;
   const earlier = approvalsSchema.parse(metadata.brief_review);
@@ -66,7 +66,7 @@ async function spawnDeferrals(lithos: Lithos, story: Task, run: RunRecord): Prom
     const isIt = (other: Mapping) =>
       other.deferred_key === key || (other.deferred_from_run === runId && other.deferred_finding === finding);
     if (spawned.some((task) => isIt(task.metadata))) continue;
-    // With the story's tags it would be developed without anybody asking.
+    // With the story's tags, the daemon would develop the new task without anybody asking for that.
     const wanted = {
       source_task_id: story.id,
       title,

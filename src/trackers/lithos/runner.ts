@@ -30,7 +30,7 @@ export async function readRunnerStory(
   return { story, layers: [taskLayer(task.id, story), ...project] };
 }
 
-/** Posts a run's result on its task. Gives a notice for the operator if that fails. */
+/** Posts a run's result on its task. Returns a notice for the operator if that fails. */
 export async function reportRunnerResult(
   run: RunRecord,
   readConfig: () => Promise<TrackerConfig>,

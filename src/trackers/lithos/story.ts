@@ -17,7 +17,7 @@ import { findProject, storyOfTask, type Task } from "./rules/task.js";
 import { friction, questionNotes } from "./rules/text.js";
 import { humanGate, prGate } from "./rules/wanted-gates.js";
 
-/** Long enough to outlast a reboot, after which another host would pay for the story again. */
+/** Long enough to outlast a reboot. If the claim lapsed, another host would pay for the story again. */
 const CLAIM_MINUTES = 60;
 
 export class LithosStory implements TrackedStory, StatusTracker {
@@ -53,7 +53,7 @@ export class LithosStory implements TrackedStory, StatusTracker {
 
   async claim(): Promise<boolean> {
     const wanted = { ...this.claimKey, ttl_minutes: CLAIM_MINUTES };
-    // A claim that has lapsed cannot be renewed, and claiming each time would send everybody an event.
+    // Renew first, because a new claim sends every client an event. A claim that has lapsed has to be made again.
     const held =
       (await this.lithos.write("task_renew", wanted).catch(unless("claim_not_found"))) ??
       (await this.lithos.write("task_claim", wanted).catch(unless("claim_failed")));
@@ -75,10 +75,7 @@ export class LithosStory implements TrackedStory, StatusTracker {
     if (question.reason !== "brief_review") return { answer };
     const addendum = unframed(gate.description);
     if (addendum !== undefined) return { answer: { ...answer, addendum } };
-    return {
-      declined: answer,
-      why: HEADING_LOST,
-    };
+    return { declined: answer, why: HEADING_LOST };
   }
 
   async decline({ question }: StoryStatus, _: Answer, why: string): Promise<void> {
@@ -88,7 +85,10 @@ export class LithosStory implements TrackedStory, StatusTracker {
     await reopen(this.lithos, gate.id);
   }
 
-  /** What blocks the story is raised before what blocked it is retired, and the claim goes last, so it is never ready by accident. */
+  /**
+   * New gates are created before old ones are completed, and the claim is released last. In any other order, the story
+   * would be ready for a moment, and another host could start it.
+   */
   async writeStatus(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>> {
     const { lithos } = this;
     const { state, run, question, watch } = storyStatus;
@@ -142,7 +142,7 @@ export class LithosStory implements TrackedStory, StatusTracker {
         .catch(unless("task_not_found"));
     if (state !== "done" || !(isOpen || wasEndedByUs(story))) return;
     const outcome = pr && !this.ref.completes ? `${pr.url} is merged` : `done on ${pr?.url ?? run?.plan.branch}`;
-    // A task that this unblocks gets no event of its own.
+    // Lithos sends no event for a task that this unblocks, so an empty update causes one.
     for (const id of isOpen ? await complete(lithos, story.id, outcome) : [])
       await lithos.write("task_update", { task_id: id, metadata: {} });
     await postNotes(lithos, story.id, [
@@ -150,7 +150,7 @@ export class LithosStory implements TrackedStory, StatusTracker {
     ]);
   }
 
-  /** By something other than the gate that has been completed. */
+  /** Whether something other than the completed gate blocks the task. */
   private async isBlocked({ id, tags }: Task): Promise<boolean> {
     return (await this.lithos.everyTask("task_blocked", { tags })).some((task) => task.id === id);
   }

@@ -2,7 +2,7 @@ import type { Caps } from "../../config/rules/host-config.js";
 import { plural } from "../../lib/text.js";
 import type { SyncState } from "./sync-state.js";
 
-/** Something under way in a project. An escalated PR is one that waits for a person to put it right. */
+/** A run or an open PR that counts against a project's caps. An escalated PR is one that waits for a person. */
 export interface Slot {
   project: string;
   use: "run" | "pr" | "escalated pr";
@@ -13,7 +13,9 @@ export function findSlots({ project, state, question }: SyncState): Slot[] {
   return state === "delivered" ? [{ project, use: question ? "escalated pr" : "pr" }] : [];
 }
 
-/** Why a project cannot start a run now; undefined if it can. A run counts as the PR that it will be. */
+/**
+ * The cap that keeps a project from starting a run now, if any. A run also counts as an open PR, since it becomes one.
+ */
 export function heldBy(project: string, taken: readonly Slot[], caps: Caps): string | undefined {
   const own = taken.filter((slot) => slot.project === project);
   const runs = (slots: readonly Slot[]) => slots.filter(({ use }) => use === "run").length;
@@ -33,15 +35,15 @@ export function heldBy(project: string, taken: readonly Slot[], caps: Caps): str
 const SAME_TROUBLE = 3;
 
 /**
- * Why a project is to take on no new story. A stopped run holds no slot, so a wrong key or a broken base would
- * otherwise fail the whole backlog, one story after another.
+ * Why a project must not start a new story while so many are stopped. A stopped run holds no slot, so a wrong key or a
+ * broken base would otherwise fail the whole backlog, one story after another.
  */
 export function pileUpIn(project: string, syncStates: readonly SyncState[], caps: Caps): string | undefined {
   const stopped = syncStates.filter((syncState) => syncState.project === project && syncState.state === "stopped");
   if (caps.stopped > 0 && stopped.filter(({ runId }) => runId).length >= caps.stopped)
     return `${project} is at its limit of ${plural(caps.stopped, "stopped run")}`;
   const troubles = stopped.flatMap(({ question }) =>
-    question?.retry === "start" || question?.reason === "infra" ? question.summary : [],
+    question?.retry === "start" || question?.reason === "infra" ? [question.summary] : [],
   );
   const common = troubles.find((trouble) => troubles.filter((other) => other === trouble).length >= SAME_TROUBLE);
   return common && `${SAME_TROUBLE} stories of ${project} wait for the same thing to be put right: ${common}`;

@@ -4,19 +4,23 @@ import { applySignal } from "../../run/rules/signals.js";
 import type { StoryStatus } from "./story-status.js";
 import type { PendingCommand, Question, SyncState } from "./sync-state.js";
 
-/** What a person has said on a tracker. */
+/** A person's answer on a tracker. */
 export interface Answer {
   verb: Decision | Question["retry"];
   text?: string | undefined;
   addendum?: string | undefined;
-  /** The comment that says it. */
+  /** The id of the comment that gave the answer. */
   comment?: number | undefined;
 }
 
+/** What an answer leads to: a command for the run, something that the sync does itself (`own`), or nothing. */
 export type Consequence =
   { command: PendingCommand } | { own: "start" | "watch" | "done" | "abandoned" } | { ignored: string };
 
-/** An answer means what the same signal would, and names the stop, so that the first of the two is the one that counts. */
+/**
+ * An answer has the same effect as the signal of the same name. Its command names the stop that it answers, so if both
+ * an answer and a signal arrive, only the first counts.
+ */
 export function decideConsequence({ run, question }: StoryStatus, { verb, text, addendum }: Answer): Consequence {
   const retry = question?.retry;
   if (verb === "accept") return { own: "done" };
@@ -26,34 +30,38 @@ export function decideConsequence({ run, question }: StoryStatus, { verb, text, 
     return { own: "abandoned" };
   const stop = run && currentStop(run);
   if (!stop) return { ignored: run ? "The run is still working." : "The story has no run." };
-  const said = verb === "resume" && { ...(text && { answer: text }), ...(addendum !== undefined && { addendum }) };
-  const command = { name: verb, argument: { run_id: run.plan.runId, when: stop.number, ...said } };
+  const argument: PendingCommand["argument"] = { run_id: run.plan.runId, when: stop.number };
+  if (verb === "resume" && text) argument.answer = text;
+  if (verb === "resume" && addendum !== undefined) argument.addendum = addendum;
+  const command = { name: verb, argument };
   const effect = applySignal(run, { id: "", ...command }, "");
   return "ignored" in effect ? effect : { command };
 }
 
-/** The command that a run has still to take. */
+/** The pending command, unless the run has applied it or would now ignore it. */
 export function stillPending({ pending }: SyncState, { run }: StoryStatus): PendingCommand | null {
-  return pending && run && !("ignored" in applySignal(run, { id: "", ...pending }, "")) ? pending : null;
+  if (!pending || !run) return null;
+  return "ignored" in applySignal(run, { id: "", ...pending }, "") ? null : pending;
 }
 
-/** What it means that a story with an earlier run has been found ready. */
+/** The answer that is implied when the daemon finds a story ready although it has an earlier run. */
 export function impliedAnswer({ state, question }: StoryStatus, redevelopsWhenReopened: boolean): Answer | undefined {
   if (state === "abandoned" || (state === "done" && redevelopsWhenReopened)) return { verb: "redevelop" };
   if (state !== "stopped" || !question || question.reason === "brief_review") return undefined;
-  // Accepting it ended the story, which has been reopened since.
+  // Accepting would have ended the story, so it must have been reopened since.
   return { verb: question.retry === "accept" ? "redevelop" : question.retry };
 }
 
+/** Whether it starts paid work. */
 export function spends(consequence: Consequence): boolean {
   if ("command" in consequence)
     return consequence.command.name === "resume" || consequence.command.name === "redevelop";
   return "own" in consequence && consequence.own === "start";
 }
 
-/** For a story that is over on its tracker: the command that gives up a run which waits for an answer. */
+/** The command that abandons a waiting run, for a story that was closed on its tracker. */
 export function buildAbandonCommand(storyStatus: StoryStatus): PendingCommand | undefined {
-  const abandon =
-    storyStatus.run && getPhase(storyStatus.run) === "waiting" && decideConsequence(storyStatus, { verb: "abandon" });
-  return abandon && "command" in abandon ? abandon.command : undefined;
+  if (!storyStatus.run || getPhase(storyStatus.run) !== "waiting") return undefined;
+  const consequence = decideConsequence(storyStatus, { verb: "abandon" });
+  return "command" in consequence ? consequence.command : undefined;
 }

@@ -3,8 +3,8 @@ import { clip, fence, oneLine, printable } from "../../lib/text.js";
 import { ledgerAt, type RunRecord } from "../../run/rules/record.js";
 
 /** A finding that a reviewer put outside the story's scope, as a task of its own. */
-export interface Deferral {
-  /** Of its words, so that a later run which defers the same thing finds its task. */
+interface Deferral {
+  /** A digest of its text and files, so that a later run which defers the same finding reuses the task. */
   key: string;
   finding: string;
   title: string;

@@ -3,7 +3,7 @@ import { blockingFindings } from "../../run/rules/ledger.js";
 import { currentStop, ledgerAt, type RunRecord } from "../../run/rules/record.js";
 import { listQuestions } from "../../run/rules/result.js";
 
-/** The questions or disputes that a run has stopped for, two lines each. */
+/** The questions or disputes that stopped a run, as two lines each. */
 export function listDisagreements(run: RunRecord): string[] {
   const status = currentStop(run)?.status;
   if (status === "needs_decision") {

@@ -2,12 +2,16 @@ import { z } from "zod";
 import { capsInForceSchema } from "../../config/rules/host-config.js";
 import { digest } from "../../lib/digest.js";
 
-/** A label vouches for an issue's text as it was, so a change to that is noted. */
+/**
+ * What the daemon last saw of a labelled issue. A label approves the text as it was then, so later edits are recorded.
+ */
 const sightingSchema = z.object({
+  /** A digest of the title and the body. */
   text: z.string(),
   editedAt: z.string().nullable(),
-  /** When the issue had last changed in any way, as of the first look. Its text may have. */
+  /** The issue's update time when it was first seen. That update may have been an edit of its text. */
   firstUpdatedAt: z.string().optional(),
+  /** When it stopped being listed, in epoch milliseconds. */
   goneAt: z.number().optional(),
 });
 export type Sighting = z.infer<typeof sightingSchema>;
@@ -18,7 +22,10 @@ export function digestText({ title, body }: { title: string; body: string }): st
   return digest([title, body]);
 }
 
-/** Notes the labelled issues that are open. One that is not is remembered, since its author can close, edit and reopen it. */
+/**
+ * Records the open labelled issues. One that is no longer listed is kept for a year, because its author can close, edit
+ * and reopen it.
+ */
 export function sight(
   sightings: Record<string, Sighting>,
   listed: readonly { number: number; title: string; body: string; updatedAt: string }[],
@@ -37,19 +44,19 @@ export function sight(
   }
 }
 
-/** A forge stamps an event and its issue a moment apart. */
+/** A forge's timestamps for an event and for the update of its issue can differ by this much. */
 const SAME_CHANGE_MS = 1000;
 
-/** Whether an issue has changed since a writer last touched it. Forges do not list an edit among an issue's events. */
+/** Whether an issue was updated after the last event by someone with write access. Forges list no event for an edit. */
 export function isUpdatedAfter(updatedAt: string, writersEvents: readonly number[]): boolean {
   return Date.parse(updatedAt) > Math.max(...writersEvents) + SAME_CHANGE_MS;
 }
 
-/** What the daemon keeps from one start to the next. Only the daemon writes it. */
+/** What the daemon keeps across restarts. Only the daemon writes it. */
 export const memorySchema = z.object({
   format: z.literal(1).default(1),
   caps: z.record(z.string(), capsInForceSchema).default({}),
-  /** Open PRs that no story of this host accounts for. */
+  /** Open PRs that belong to none of this host's stories. */
   foreign: z.array(z.object({ project: z.string(), use: z.enum(["run", "pr", "escalated pr"]) })).default([]),
   /** The question that `on_needs_human` was last run for, by task. */
   notified: z.record(z.string(), z.string()).default({}),

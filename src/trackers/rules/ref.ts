@@ -19,7 +19,7 @@ export function completesOnApproval(ref: TrackerRef): boolean {
   return "completes" in ref && ref.completes;
 }
 
-/** A tracker's id names a folder and a workflow. */
+/** Validates a tracker's task id, which becomes the name of a folder and of a workflow. */
 export function requireTaskId(id: string): string {
   if (/^[A-Za-z0-9][\w.:-]{0,127}$/.test(id)) return id;
   throw new InputError(

@@ -1,6 +1,6 @@
 import type { Watch } from "../../pull-requests/rules/watch.js";
 import { listChoices } from "../../run/rules/choices.js";
-import { VERDICTS } from "../../run/rules/endings.js";
+import { type DevelopStatus, VERDICTS } from "../../run/rules/endings.js";
 import { currentStop, findDelivery, getPhase, listSteps, type RunRecord } from "../../run/rules/record.js";
 import { escalationReason } from "../../run/rules/result.js";
 import type { StepOf } from "../../run/rules/steps.js";
@@ -8,7 +8,7 @@ import { redispatchAt } from "../../run/rules/usage-limits.js";
 import { completesOnApproval } from "./ref.js";
 import type { Question, StoredRefusal, SyncState } from "./sync-state.js";
 
-/** Where a story stands, as its tracker is to show it. */
+/** A story's status, as its tracker should show it. */
 export interface StoryStatus {
   state: Exclude<SyncState["state"], "queued">;
   run: RunRecord | undefined;
@@ -17,6 +17,7 @@ export interface StoryStatus {
   watch: Watch | undefined;
 }
 
+/** What the status is computed from. */
 export interface Facts {
   run: RunRecord | undefined;
   refusal: StoredRefusal | undefined;
@@ -45,6 +46,7 @@ export function computeStoryStatus(syncState: SyncState, { run: latest, refusal,
   if (!stop || redispatchAt(run)) return at("working");
   if (phase === "waiting") return at("stopped", questionAt(run, stop));
 
+  // The run has been delivered, so the status depends on what has become of its PR.
   const { runId, branch, prGate } = run.plan;
   const ask = (reason: string, summary: string, retry: Question["retry"], action: string, key = reason) => ({
     key: `${makeQuestionKey(run, stop)}-${key}`,
@@ -56,81 +58,68 @@ export function computeStoryStatus(syncState: SyncState, { run: latest, refusal,
   const prState = syncState.pr?.url === pr?.url ? syncState.pr?.state : undefined;
   const completes = completesOnApproval(syncState.tracker) && stop.status === "approved";
   if (prState === "merged" || completes) return at("done");
-  if (!pr)
-    return at(
-      "stopped",
-      ask("delivery", `The work is on the local branch ${branch}, and has no PR.`, "accept", `deliver ${runId}`),
-    );
-  if (prState === "closed")
-    return at(
-      "stopped",
-      ask("pr_closed_unmerged", `${pr.url} was closed without being merged.`, "redevelop", `redevelop ${runId}`),
-    );
-  if (prState === "gone")
-    return at(
-      "stopped",
-      ask("pr_gone", `${pr.url} is gone, or the token can no longer see it.`, "redevelop", `redevelop ${runId}`),
-    );
-  if (!prGate) {
-    // Something has to keep the story from being developed again.
-    const before = listSteps(run, "stop").at(-2);
-    const kept = before && questionAt(run, before);
-    return at(
-      "stopped",
-      kept?.retry === "redevelop"
-        ? kept
-        : ask(
-            "delivery",
-            `${pr.url} was opened without a PR gate.`,
-            "accept",
-            `watch ${pr.number} --repo ${syncState.repo}`,
-          ),
-    );
+  if (!pr) {
+    const summary = `The work is on the local branch ${branch}, and has no PR.`;
+    return at("stopped", ask("delivery", summary, "accept", `deliver ${runId}`));
   }
-  const trouble = watch?.state === "needs_human" && watch.needsHuman;
-  return at(
-    "delivered",
-    trouble
-      ? ask(
-          watchReason(trouble.reason),
-          trouble.detail,
-          "watch",
-          `watch ${pr.number} --repo ${syncState.repo}`,
-          trouble.id,
-        )
-      : null,
-  );
+  if (prState === "closed") {
+    const summary = `${pr.url} was closed without being merged.`;
+    return at("stopped", ask("pr_closed_unmerged", summary, "redevelop", `redevelop ${runId}`));
+  }
+  if (prState === "gone") {
+    const summary = `${pr.url} is gone, or the token can no longer see it.`;
+    return at("stopped", ask("pr_gone", summary, "redevelop", `redevelop ${runId}`));
+  }
+  const watchAction = `watch ${pr.number} --repo ${syncState.repo}`;
+  if (!prGate) {
+    // With no PR gate, only an open question keeps the story from being developed again.
+    const earlierStop = listSteps(run, "stop").at(-2);
+    const earlierQuestion = earlierStop && questionAt(run, earlierStop);
+    if (earlierQuestion?.retry === "redevelop") return at("stopped", earlierQuestion);
+    return at("stopped", ask("delivery", `${pr.url} was opened without a PR gate.`, "accept", watchAction));
+  }
+  if (watch?.state !== "needs_human" || !watch.needsHuman) return at("delivered");
+  const { reason, detail, id } = watch.needsHuman;
+  return at("delivered", ask(watchReason(reason), detail, "watch", watchAction, id));
 }
 
-/** In the words of result.json's `escalation`. */
+/** Translates a watcher's reason for giving up into one of those that result.json's `escalation` uses. */
 export function watchReason(reason: string): string {
   return { update_refused: "conflict_unresolved", cancelled: "failed" }[reason] ?? reason;
 }
 
-/** Run ids repeat when a state directory is lost, and a stop's time does not. */
+/** The key includes the stop's time, because run ids repeat after a state directory is lost. */
 export function makeQuestionKey(run: RunRecord, { number, at }: StepOf<"stop">): string {
   return `${run.plan.runId}-${number}-${Date.parse(at).toString(36)}`;
 }
 
+/** The flags that `resume` needs after these stops. */
+const RESUME_FLAGS: Partial<Record<DevelopStatus, string>> = {
+  cost_exceeded: " --max-cost-usd USD",
+  disputed: " --answer TEXT",
+  needs_decision: " --answer TEXT",
+};
+
 export function questionAt(run: RunRecord, stop: StepOf<"stop">): Question {
-  const judged = VERDICTS.includes(stop.status) || (stop.status === "failed" && stop.role !== undefined);
-  const flags = {
-    cost_exceeded: " --max-cost-usd USD",
-    disputed: " --answer TEXT",
-    needs_decision: " --answer TEXT",
-  } as Record<string, string>;
   return {
     key: makeQuestionKey(run, stop),
     reason: escalationReason(stop),
     summary: stop.deliveryError ?? stop.summary,
-    retry: stop.deliveryError ? "deliver" : judged ? "redevelop" : "resume",
-    actions: listChoices(run).map(
-      (verb) => `story-develop ${verb} ${run.plan.runId}${(verb === "resume" && flags[stop.status]) || ""}`,
-    ),
+    retry: chooseRetry(stop),
+    actions: listChoices(run).map((verb) => {
+      const flags = verb === "resume" ? (RESUME_FLAGS[stop.status] ?? "") : "";
+      return `story-develop ${verb} ${run.plan.runId}${flags}`;
+    }),
   };
 }
 
-/** Names the point that a run has reached, so that a command can tell when the tracker knows of it. */
+function chooseRetry({ status, role, deliveryError }: StepOf<"stop">): Question["retry"] {
+  if (deliveryError) return "deliver";
+  const isVerdict = VERDICTS.includes(status) || (status === "failed" && role !== undefined);
+  return isVerdict ? "redevelop" : "resume";
+}
+
+/** Identifies how far a run has got, so that a command can tell when the tracker has caught up with it. */
 export function describePosition(run: RunRecord | undefined): string {
   return run && getPhase(run) !== "superseded"
     ? `${run.plan.runId} ${listSteps(run, "stop").length} ${getPhase(run)}`

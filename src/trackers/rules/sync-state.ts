@@ -2,16 +2,21 @@ import { z } from "zod";
 import { DECISIONS } from "../../run/rules/endings.js";
 import { trackerRefSchema } from "./ref.js";
 
-/** `queued`: it has been told to go on, and waits for the daemon to admit it. `done`: merged, or accepted as it is. */
+/**
+ * A `queued` story has been answered and waits for the daemon to give it a slot. A `done` one is merged or accepted.
+ */
 const STATES = ["preparing", "working", "delivering", "stopped", "queued", "delivered", "done", "abandoned"] as const;
 
 /** What a person is being asked about a story. */
 const questionSchema = z.object({
-  /** The same for as long as it is the same question, and never again. */
+  /** Identifies the question. It stays the same while the question is open, and is never reused. */
   key: z.string(),
   reason: z.string(),
   summary: z.string(),
-  /** What a bare go-ahead does: one of a run's decisions, a new start, a new budget for the watcher, or the story's end. */
+  /**
+   * What an answer without a verb, such as completing a gate, does. It is one of a run's decisions, a new start, a new
+   * budget for the watcher, or accepting the story as it is.
+   */
   retry: z.enum(["resume", "redevelop", "deliver", "start", "watch", "accept"]),
   /** Commands that answer it. */
   actions: z.array(z.string()),
@@ -21,7 +26,7 @@ export type Question = z.infer<typeof questionSchema>;
 const commandSchema = z.object({ name: z.enum(DECISIONS), argument: z.record(z.string(), z.unknown()) });
 export type PendingCommand = z.infer<typeof commandSchema>;
 
-/** What is kept of a story while a tracker has to be told about it. It is deleted when the story is over. */
+/** The state of a story's sync with its tracker. It is deleted when the story is over. */
 export const syncStateSchema = z.object({
   format: z.literal(1),
   taskId: z.string(),
@@ -30,39 +35,42 @@ export const syncStateSchema = z.object({
   repo: z.string(),
   project: z.string(),
   title: z.string(),
-  /** The daemon's route. Null for a story that was started by hand, which no cap holds back. */
+  /** The daemon's route. Null for a story that was started by hand, to which the caps do not apply. */
   route: z.string().nullable(),
   state: z.enum(STATES).default("preparing"),
   runId: z.string().nullable().default(null),
-  /** Runs that gave way to another, perhaps before the tracker had heard how they ended. */
+  /** The ids of runs that were replaced, and whose results may not have been reported to the tracker yet. */
   superseded: z.array(z.string()).default([]),
-  /** It was found ready, so whatever an earlier run stopped for has been answered. */
+  /** The daemon has just found the story ready and given it a slot. That also answers any stop of an earlier run. */
   fresh: z.boolean().default(false),
-  /** Sent again until the run has taken it. */
+  /** A command that is sent at every poll until the run has applied it. */
   pending: commandSchema.nullable().default(null),
-  /** Why its run is being ended. */
+  /** Why the sync is cancelling the story's run. Null unless it is. */
   halt: z.string().nullable().default(null),
-  /** How the operator ended it, where no run can record that. */
+  /** How the operator ended the story, when there is no waiting run to record that. */
   ended: z.enum(["done", "abandoned"]).nullable().default(null),
   pr: z
     .object({ url: z.string(), state: z.enum(["open", "merged", "closed", "gone"]) })
     .nullable()
     .default(null),
-  /** What the tracker was last told: a digest of it all, the stop that it was at, and its question. */
+  /** A digest of the status that was last written to the tracker. */
   shown: z.string().nullable().default(null),
+  /** The run's position at that time, from `describePosition`. */
   shownAt: z.string().nullable().default(null),
+  /** The question that the tracker shows. */
   question: questionSchema.nullable().default(null),
   gates: z
     .object({ human: z.string().nullable(), pr: z.string().nullable(), retired: z.array(z.string()) })
     .default({ human: null, pr: null, retired: [] }),
-  /** The last of an issue's comments that has been dealt with, and why its command was not followed. */
+  /** The id of the last issue comment that has been handled. Only later comments are read as commands. */
   heard: z.int().default(0),
+  /** Why the last answer was not followed. */
   notice: z.string().nullable().default(null),
-  /** Of a lab issue: the receipt of the claim, and whether the work that it is for has been set going. */
+  /** For a lab issue: the id of our `[CLAIM]` comment, and whether the run has been started under that claim. */
   claim: z.object({ receipt: z.int(), begun: z.boolean() }).nullable().default(null),
-  /** The last stop that its thread was told of, when, and under which receipt. */
+  /** For a lab issue: the run's position when our last claim ended, the time, and the id of that claim's comment. */
   told: z.object({ point: z.string(), at: z.number(), receipt: z.int() }).nullable().default(null),
-  /** What keeps it from going on, such as a tracker that does not answer. */
+  /** The error that blocks the sync, such as a tracker that does not answer. */
   trouble: z.string().nullable().default(null),
 });
 export type SyncState = z.infer<typeof syncStateSchema>;
@@ -71,7 +79,7 @@ export function newSyncState(about: Omit<z.input<typeof syncStateSchema>, "forma
   return syncStateSchema.parse({ format: 1, ...about });
 }
 
-/** Why a tracker's story has no run. One that is `passing` is tried again by itself. */
+/** Why a run could not be started for a tracker's story. `passing` marks a temporary cause, which is retried. */
 export const refusalSchema = z.object({
   message: z.string(),
   at: z.string(),

@@ -14,17 +14,20 @@ import type { SyncAction, TaskRef } from "../../workflows/contract.js";
 import { withTrackedStory } from "../index.js";
 import type { Next } from "../tracker.js";
 
-/** A claim has to be renewed, however seldom the host polls. */
+/** The longest time between polls, whatever the host's setting, because a claim has to be renewed. */
 const LONGEST_MS = 600_000;
 const AFTER_COMMAND_MS = 2000;
 const AFTER_TROUBLE_MS = 15_000;
 
-/** One look at a tracker's story. It does not fail for the tracker's sake: what goes wrong is shown, and looked at again. */
+/** Syncs a story with its tracker once. An error from the tracker is recorded rather than thrown, and retried later. */
 export async function syncTracker(host: Host, ref: TaskRef, first: boolean, isAdmitted = false): Promise<SyncAction> {
   const taskId = basename(ref.taskDir);
   const taskDir = new TaskDir(ref.taskDir);
-  const staged = first && (await taskDir.readStagedSyncState());
-  if (staged) await writeSyncState(host.home, staged).then(() => taskDir.stageSyncState(null));
+  const staged = first ? await taskDir.readStagedSyncState() : undefined;
+  if (staged) {
+    await writeSyncState(host.home, staged);
+    await taskDir.stageSyncState(null);
+  }
   const stored = await readSyncState(host.home, taskId);
   if (!stored) return { state: "over", detail: "", reached: true, ms: null, errand: null };
   const syncState = structuredClone({ ...stored, trouble: null as string | null });
@@ -37,11 +40,12 @@ export async function syncTracker(host: Host, ref: TaskRef, first: boolean, isAd
     env = await host.credentials.readEnvironment(ref.taskId);
     const context = { host, env, first, isAdmitted, pollMs };
     const { tracker, repo } = syncState;
-    if (await hasMoved(host, taskDir, env, first)) next = { do: "end" };
-    else
-      next = await withTrackedStory(tracker, { repo, env, http: host.forgeHttp }, (story) =>
-        story.sync(syncState, context),
-      );
+    if (await hasMoved(host, taskDir, env, first)) {
+      next = { do: "end" };
+    } else {
+      const access = { repo, env, http: host.forgeHttp };
+      next = await withTrackedStory(tracker, access, (story) => story.sync(syncState, context));
+    }
   } catch (error) {
     syncState.trouble = getErrorMessage(error);
     ms = rateLimitWait(error) ?? Math.min(pollMs, AFTER_TROUBLE_MS);
@@ -56,6 +60,7 @@ export async function syncTracker(host: Host, ref: TaskRef, first: boolean, isAd
   if (JSON.stringify(syncState) !== JSON.stringify(await readSyncState(host.home, taskId)))
     await writeSyncState(host.home, syncState);
 
+  // `errand` names a workflow for the sync workflow to start unless it is open, and `order` a command to send to it.
   if (next.do === "story") {
     await host.credentials.copy(ref.taskId, taskId);
     const task = { taskId, taskDir: ref.taskDir, host: ref.host, mirrored: true };
@@ -79,20 +84,24 @@ export async function syncTracker(host: Host, ref: TaskRef, first: boolean, isAd
   return { ...shown, ms: next.do === "look again" ? 1 : ms, errand: null };
 }
 
-/** A host that has been away asks the checkpoint remote before it tells the tracker anything. */
+/**
+ * Whether another host has taken the story over. The first poll asks the checkpoint remote, because that may have
+ * happened while this host was down.
+ */
 async function hasMoved(host: Host, taskDir: TaskDir, env: Environment, first: boolean): Promise<boolean> {
   const custody = await taskDir.readCustody();
   if (!custody) return false;
-  const dir = first && (await taskDir.currentRun());
-  return dir ? (await saveCheckpoint(host, dir, env)) !== undefined : custody.host !== (await host.home.hostName());
+  const dir = first ? await taskDir.currentRun() : undefined;
+  if (dir) return (await saveCheckpoint(host, dir, env)) !== undefined;
+  return custody.host !== (await host.home.hostName());
 }
 
 export async function endTrackerSync(host: Host, { taskId, taskDir }: TaskRef): Promise<void> {
-  // The story may have been taken up again already.
+  // Keep the credentials if the story has been started again already.
   if (!(await readSyncState(host.home, basename(taskDir)))) await host.credentials.forget(taskId);
 }
 
-/** The story's own settings may be what is wrong with it. */
+/** Reads only the host's settings, because the story's own may be invalid. */
 async function readPollMs(taskDir: TaskDir): Promise<number> {
   const seconds = await taskDir
     .readRequest()

@@ -7,7 +7,7 @@ import { TaskDir } from "../../run/store/task-dir.js";
 import type { RunRef } from "../../workflows/contract.js";
 import { readEditedDraft } from "../edited-brief.js";
 
-/** A `resume` that approves a brief approves it as it reads in its gate. */
+/** Adds the draft from the tracker to a `resume` that approves a brief, since the operator may have edited it there. */
 export async function withEditedBrief(
   ref: RunRef,
   run: RunRecord,

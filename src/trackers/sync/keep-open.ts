@@ -12,7 +12,9 @@ export function keepOpen(
 ): Next {
   if (state === "preparing") {
     syncState.trouble = refusal?.message ?? null;
-    return { do: refusal && !first && Date.now() - Date.parse(refusal.at) < pollMs ? "wait" : "story" };
+    const isTooSoon = refusal && !first && Date.now() - Date.parse(refusal.at) < pollMs;
+    return { do: isTooSoon ? "wait" : "story" };
   }
-  return { do: first && run && getPhase(run) !== "delivered" ? "story" : "wait" };
+  const mayBeLost = first && run && getPhase(run) !== "delivered";
+  return { do: mayBeLost ? "story" : "wait" };
 }

@@ -29,13 +29,13 @@ export interface StatusTracker extends Pick<TrackedStory, "claim"> {
   /** Whether a finished story that is found ready again has been reopened, and is to be developed anew. */
   redevelopsWhenReopened: boolean;
   readInput(storyStatus: StoryStatus, syncState: SyncState): Promise<TrackerInput>;
-  /** Brings the tracker in line with the story's status, and gives what is to be remembered of that. */
+  /** Writes the story's status to the tracker. Returns the fields of the sync state to update. */
   writeStatus(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>>;
-  /** Leaves the story open, for somebody else. */
+  /** Stops working on the story, and leaves it open for somebody else. */
   withdraw(why: string | null): Promise<void>;
-  /** Makes ready for another answer, after one was not followed. The reason is also in `syncState.notice`. */
+  /** Lets a person answer again after an answer was not followed. The reason is also in `syncState.notice`. */
   decline?(storyStatus: StoryStatus, answer: Answer, why: string): Promise<void>;
-  /** Reports what came of a run that has given way to another. */
+  /** Reports the result of a run that has been replaced by another. */
   reportEarlierRun?(run: RunRecord): Promise<void>;
 }
 
@@ -57,7 +57,7 @@ export class StatusSync {
     let storyStatus = await this.readStatus();
     syncState.pending = stillPending(syncState, storyStatus);
     if (syncState.pending) return { do: "story", command: syncState.pending };
-    // The caps count on this, whether or not the tracker answers.
+    // The daemon counts slots from this state, so it is updated even if the tracker turns out to be down.
     if (!syncState.fresh && !(syncState.state === "queued" && storyStatus.question))
       syncState.state = storyStatus.state;
     const runId = storyStatus.run?.plan.runId ?? null;
@@ -66,21 +66,21 @@ export class StatusSync {
 
     const input = await tracker.readInput(storyStatus, syncState);
     if (input && "closed" in input) {
-      // A merge closes an issue, and may have come since the look at the PR.
+      // Merging a PR closes its issue, and the merge may have happened since the PR was read.
       if (storyStatus.pr) storyStatus = await this.readStatus();
       return this.giveUp(storyStatus, input.closed);
     }
-    // What it was found ready for depends on what became of its PR.
+    // The implied answer depends on the PR's state, so wait until that has been read.
     if (syncState.fresh && storyStatus.pr && !syncState.pr) return { do: "wait" };
     const implied = syncState.fresh && impliedAnswer(storyStatus, tracker.redevelopsWhenReopened);
     if (implied) return this.followAnswer(storyStatus, implied);
     syncState.fresh = false;
     const isActive = storyStatus.state === "preparing" || storyStatus.state === "working";
     if (syncState.halt || (isActive && !(await tracker.claim()))) return this.giveWay(storyStatus);
-    // The command that was refused has said why.
+    // A story that was started by hand could not get a run. The command has already printed the reason.
     if (!syncState.route && !this.facts.run && this.facts.refusal) return this.withdraw(null);
 
-    // Its answer has been taken back, so it gives up its claim.
+    // The answer of a queued story has been taken back. Writing the status again releases its claim.
     if (syncState.state === "queued" && !input) syncState.shown = "";
     await this.show(storyStatus);
     if (input && "declined" in input) return this.decline(storyStatus, input.declined, input.why);
@@ -92,9 +92,10 @@ export class StatusSync {
   private async readStatus(): Promise<StoryStatus> {
     const { syncState, taskDir } = this;
     const { host, env } = this.context;
-    const run = await (await taskDir.currentRun())?.read();
-    const pr = run && getPhase(run) === "delivered" && findDelivery(run)?.pr;
-    if (pr && !(syncState.pr?.url === pr.url && syncState.pr.state === "merged")) {
+    const runDir = await taskDir.currentRun();
+    const run = await runDir?.read();
+    const pr = run && getPhase(run) === "delivered" ? findDelivery(run)?.pr : undefined;
+    if (run && pr && !(syncState.pr?.url === pr.url && syncState.pr.state === "merged")) {
       try {
         const { forge } = await reachForge(new Checkout(syncState.repo, env), env, {
           http: host.forgeHttp,
@@ -123,8 +124,13 @@ export class StatusSync {
     syncState.superseded = [];
     if (question?.key !== syncState.question?.key) syncState.notice = null;
     const shown = digest([
-      ...[state, describePosition(run), run && lastRound(run), run?.plan.addendum, question?.key],
-      ...[watch?.state, syncState.notice],
+      state,
+      describePosition(run),
+      run && lastRound(run),
+      run?.plan.addendum,
+      question?.key,
+      watch?.state,
+      syncState.notice,
     ]);
     if (shown === syncState.shown) return;
     Object.assign(syncState, await this.tracker.writeStatus(storyStatus, syncState), {
@@ -137,7 +143,7 @@ export class StatusSync {
   private keepGoing(storyStatus: StoryStatus): Next {
     const { state, pr, watch } = storyStatus;
     const { first } = this.context;
-    // Closing a PR ended its watcher.
+    // Closing a PR ends its watcher, so a reopened PR needs a new one.
     const unwatched = state === "delivered" && watch?.state === "closed" && this.syncState.pr?.state === "open";
     if (pr && watch && (unwatched || (first && !isOver(watch.state))))
       return { do: "watch", id: makeWatchId(this.syncState.repo, pr.number) };
@@ -149,7 +155,7 @@ export class StatusSync {
     const { syncState } = this;
     const consequence = decideConsequence(storyStatus, answer);
     if ("ignored" in consequence) return this.decline(storyStatus, answer, consequence.ignored);
-    // With its gate completed the story is ready, and another host would develop it from the start.
+    // Completing the gate has made the story ready. Without a claim, another host would develop it from the start.
     const goesOn = spends(consequence) || answer.verb === "deliver";
     if (goesOn && !(await this.tracker.claim())) return this.withdraw(null);
     if (spends(consequence) && !(await takeSlot(syncState, this.context))) return { do: "wait" };
@@ -183,7 +189,7 @@ export class StatusSync {
     return { do: "wait" };
   }
 
-  /** The story is over on its tracker: its run is ended and abandoned, and its gates are retired. */
+  /** Handles a story that was closed on its tracker: cancels and abandons its run, and completes its gates. */
   private async giveUp(storyStatus: StoryStatus, why: string): Promise<Next> {
     const { state } = storyStatus;
     if (this.isAtWork(storyStatus) || state === "delivering") return this.halt(why);
@@ -193,7 +199,7 @@ export class StatusSync {
     return { do: "end" };
   }
 
-  /** The claim is somebody else's: the run is ended, and kept. */
+  /** Handles a claim that was lost to somebody else: cancels the run, and keeps its work. */
   private async giveWay(storyStatus: StoryStatus): Promise<Next> {
     const why = this.syncState.halt ?? "The task's claim was lost to another agent.";
     if (this.isAtWork(storyStatus)) return this.halt(why);
@@ -202,11 +208,10 @@ export class StatusSync {
 
   private isAtWork({ state }: StoryStatus): boolean {
     const { route, shown } = this.syncState;
-    // The daemon's story is not started before its tracker has been told, and one that was refused has ended.
-    return (
-      state === "working" ||
-      (state === "preparing" && (shown !== null || !route || !!this.facts.run) && !this.facts.refusal)
-    );
+    if (state === "working") return true;
+    if (state !== "preparing" || this.facts.refusal) return false;
+    // The daemon starts a story's workflow only after the first status has been written to the tracker.
+    return shown !== null || !route || this.facts.run !== undefined;
   }
 
   private halt(why: string): Next {

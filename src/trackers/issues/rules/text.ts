@@ -8,7 +8,7 @@ import { computeCost, currentStop, lastRound } from "../../../run/rules/record.j
 import { listDisagreements } from "../../rules/disagreements.js";
 import type { StoryStatus } from "../../rules/story-status.js";
 
-/** The command that a comment opens with. One that is quoted, or further down, is only being talked about. */
+/** Parses the `/story` command at the start of a comment. One that is quoted, or further down, is not a command. */
 export function commandIn(body: string): { verb: Decision; text: string } | { unknown: true } | undefined {
   const [, word, text = ""] =
     /^`?\/story(?![\w-])[^\S\n]*([a-z]*)`?[.:]?([\s\S]*)/i.exec(normaliseLines(body).trim()) ?? [];
@@ -17,7 +17,7 @@ export function commandIn(body: string): { verb: Decision; text: string } | { un
   return verb ? { verb, text: text.trim() } : { unknown: true };
 }
 
-/** The one comment that tells an issue's readers where its story stands. */
+/** The text of the one comment that shows a story's status on its issue. */
 export function statusComment(storyStatus: StoryStatus, notice: string | null): string {
   const { state, run, question } = storyStatus;
   const told = question && [question.summary, ...(run ? listDisagreements(run) : [])].join("\n");

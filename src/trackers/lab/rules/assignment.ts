@@ -4,15 +4,15 @@ import { clip, printable } from "../../../lib/text.js";
 import { KINDS } from "./labels.js";
 import type { LabComment } from "./thread.js";
 
-/** The route of a lab issue's sync workflow. It names no table of the host's. */
+/** The route name of a lab issue's sync workflow. The host's TOML has no route of this name. */
 export const LAB_ROUTE = "lab loop";
 
-/** What makes a run a lab agent's work on an issue. */
+/** The part of a run's plan that describes a lab agent's work on an issue. */
 export const assignmentSchema = z.object({
   agent: z.string(),
   number: z.int(),
   kind: z.enum(KINDS).nullable(),
-  /** Those that it can hand off to. */
+  /** The agents that it can hand off to. */
   others: z.array(z.string()),
   /** The branch that it continues from, and that branch's commit. */
   from: z.object({ branch: z.string(), sha: z.string() }).nullable(),
@@ -27,10 +27,12 @@ export function isSingleTurn({ kind }: Pick<Assignment, "kind">): boolean {
 
 const MAX_SAID = 200;
 
-/** What an agent is shown of these comments, in about `budget` characters. A stranger's are no part of its task. */
+/**
+ * The comments that an agent is shown, cut to about `budget` characters. Untrusted ones and bare claims are left out.
+ */
 export function selectThread(comments: readonly LabComment[], budget = 120_000): Assignment["thread"] {
-  const isReceipt = ({ forms, body }: LabComment) => forms[0]?.tag === "CLAIM" && !body.trim().includes("\n");
-  const said = comments.filter((comment) => comment.trusted && !isReceipt(comment)).slice(-MAX_SAID);
+  const isBareClaim = ({ forms, body }: LabComment) => forms[0]?.tag === "CLAIM" && !body.trim().includes("\n");
+  const said = comments.filter((comment) => comment.trusted && !isBareClaim(comment)).slice(-MAX_SAID);
   const shares = fairShares(
     said.map(({ body }) => body.length),
     budget,

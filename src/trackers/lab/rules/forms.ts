@@ -1,17 +1,19 @@
 import { normaliseLines } from "../../../lib/text.js";
 
-// Reads the five comment forms as people and models type them.
+// Parses the five forms of comment, such as `[HANDOFF] to=name`, allowing for the ways that people and models vary
+// them.
 
 export const TAGS = ["CLAIM", "DECISION", "EVIDENCE", "HANDOFF", "BLOCKED"] as const;
 export type Tag = (typeof TAGS)[number];
 
 export interface Form {
   tag: Tag;
-  /** Of a claim or a handoff. Null unless it names exactly one. */
+  /** The agent that a claim or a handoff names. Null unless it names exactly one. */
   agent: string | null;
   text: string;
 }
 
+/** Whitespace and Markdown emphasis, which may surround any part of a form's first line. */
 const DRESS = String.raw`[\s*_\x60\\]{0,20}`;
 const TAG = new RegExp(
   String.raw`^ {0,3}(?:#{1,6}\s|[-*]\s|\d\d?[.)]\s|\p{Extended_Pictographic}\uFE0F?)?${DRESS}[[［]${DRESS}(${TAGS.join("|")}|HAND[ -]OFF)(?![a-z-])([^\]］]{0,100})[\]］](?!\()(.*)`,
@@ -26,7 +28,7 @@ const SENDER = new RegExp(
 );
 const SECOND = new RegExp(String.raw`^\s{0,5}(?:[,/&+|]|(?:and|or)\s|to\s?=|(?=@))\s{0,5}${NAME}`, "i");
 
-/** A text's lines, less those that are quoted or in a code fence. */
+/** Splits a text into lines. A line is `plain` unless it is quoted or in a code fence. */
 export function splitLines(text: string): { line: string; plain: boolean }[] {
   let open = "";
   return text.split("\n").map((line) => {
@@ -38,7 +40,9 @@ export function splitLines(text: string): { line: string; plain: boolean }[] {
   });
 }
 
-/** A model may put several forms in one comment, words of its own before them, or a fence around it all. */
+/**
+ * Finds the forms in a comment. A model may write several, put its own words before them, or fence the whole comment.
+ */
 export function formsIn(body: string, agents: readonly string[] = []): Form[] {
   const text = unfenced(
     normaliseLines(body)
@@ -48,9 +52,10 @@ export function formsIn(body: string, agents: readonly string[] = []): Form[] {
   );
   const sections: { tag: Tag; lines: string[] }[] = [];
   for (const { line, plain } of splitLines(text)) {
-    const [, word, inside = "", after = ""] = (plain && TAG.exec(line)) || [];
+    const match = plain ? TAG.exec(line) : null;
+    const [, word, inside = "", after = ""] = match ?? [];
     const tag = TAGS.find((each) => each === word?.toUpperCase().replace(/[ -]/, ""));
-    // "[Decision tree]" is no form, and "[HANDOFF to=x]" is one.
+    // Words inside the brackets must name an agent: "[HANDOFF to=x]" is a form, and "[Decision tree]" is not.
     const fits = tag && (!/\w/.test(inside) || KEYED.test(undressed(inside)));
     if (fits) sections.push({ tag, lines: [`${undressed(inside)} ${undressed(after)}`] });
     else sections.at(-1)?.lines.push(line);
@@ -70,7 +75,7 @@ function undressed(text: string): string {
   return text.replace(/^[*_`\\]*[\s:–—]*(?:-\s+)?/, "");
 }
 
-/** The known agents tell a name from a word, as in "to=timmy, thanks". */
+/** `agents` is needed to tell a name from an ordinary word, as in "to=timmy, thanks". */
 function parseForm(tag: Tag, text: string, agents: readonly string[]): Form {
   if (tag !== "CLAIM" && tag !== "HANDOFF") return { tag, agent: null, text };
   const [first = "", ...more] = text.split("\n");
@@ -80,13 +85,15 @@ function parseForm(tag: Tag, text: string, agents: readonly string[]): Form {
     .replace(SENDER, "");
   const keyed = KEYED.exec(head);
   const [, name = "", rest = ""] = keyed ?? LEADING.exec(head) ?? [];
-  const [agent, second] = [name.toLowerCase(), SECOND.exec(rest)?.[1]?.toLowerCase() ?? ""];
-  if (!(keyed || agents.includes(agent)) || (second !== agent && agents.includes(second)))
-    return { tag, agent: null, text };
+  const agent = name.toLowerCase();
+  const second = SECOND.exec(rest)?.[1]?.toLowerCase() ?? "";
+  const namesAgent = keyed !== null || agents.includes(agent);
+  const namesAnother = second !== agent && agents.includes(second);
+  if (!namesAgent || namesAnother) return { tag, agent: null, text };
   return { tag, agent, text: [rest.replace(/^[\s:.,–—-]+/, ""), ...more].join("\n").trim() };
 }
 
-/** The value of the first `name: value`, through any emphasis or list mark. It may be in a fence on the lines below. */
+/** The value of the first `name: value`, ignoring emphasis and list marks. The value may be in a code fence below. */
 export function readField(text: string, name: string): string | undefined {
   const pattern = new RegExp(
     String.raw`(?:^(?:\d\d?[.)])?|[,;|]|=\S{1,80}\s)[\s*_\x60+-]{0,10}(?:${name})[\s*_\x60]{0,10}[:=](?:[*_]{1,3}(?=\s))?(.*)`,
@@ -94,7 +101,7 @@ export function readField(text: string, name: string): string | undefined {
   );
   const lines = splitLines(unfenced(text));
   const fields = lines.map(({ line, plain }) => (plain ? pattern.exec(line) : null));
-  // A command can hold what looks like a field, so one that starts a line comes first.
+  // A command can contain something that looks like a field, so a field at the start of a line is preferred.
   const own = fields.findIndex((field) => field?.index === 0);
   const at = own === -1 ? fields.findIndex(Boolean) : own;
   const value = fields[at]?.[1]?.trim();
@@ -107,7 +114,7 @@ export function readField(text: string, name: string): string | undefined {
     .join("\n");
 }
 
-/** "failed (exit 2)" and "failed to build" do, and "failed tests: 0" and "failure rate" do not. */
+/** Whether a result reports a failure. "failed (exit 2)" and "failed to build" do, and "failed tests: 0" does not. */
 export function saysFailed(result: string | undefined): boolean {
   return /^[^\p{L}\p{N}]{0,10}fail(?:ed|ure)?[\s*_`"']{0,5}(?:$|[,.;!(|–—]|- |:(?! ?0\b)|\w+=|(?<= )(?:to|with|because|on|at|after|in|due|again|twice)\b)/iu.test(
     result ?? "",
@@ -118,7 +125,10 @@ export function isFailure({ tag, text }: Form): boolean {
   return tag === "EVIDENCE" && saysFailed(readField(text, "result"));
 }
 
-/** Where the form alone does not say which move follows, ours says so on its last line, and any host can finish it. */
+/**
+ * Reads the `next: state:…` line that ends our comment when the form alone does not imply the next state. It lets any
+ * host finish the move.
+ */
 export function getNextState({ tag, text }: Form): "ready" | "review" | undefined {
   const said = tag === "EVIDENCE" || tag === "HANDOFF" ? text.slice(text.lastIndexOf("\n") + 1) : "";
   return (["ready", "review"] as const).find((state) => said === `next: state:${state}`);

@@ -43,7 +43,7 @@ export function agentLabel(agent: string): NewLabel {
   return { name: `agent:${agent}`, color: "#1d76db", description: `The next to act is ${agent}` };
 }
 
-/** `State: Ready` is `state:ready`. */
+/** Normalises a label's name, so that `State: Ready` matches `state:ready`. */
 export function toLabelKey(name: string): string {
   return name
     .trim()
@@ -75,7 +75,9 @@ export function readLabelState(labels: readonly Label[]): LabelState {
   };
 }
 
-/** It has to fit in a label, a comment's first line and a branch's name. */
+/**
+ * Normalises and validates an agent's name. It has to be valid in a label, a comment's first line and a branch name.
+ */
 export function agentNamed(given: string): string {
   const name = toLabelKey(given).replace(/^(?:agent:|@)/, "");
   if (/^[a-z0-9](?:[\w.-]{0,38}[a-z0-9])?$/.test(name) && !/\.\.|\.lock$/.test(name)) return name;
@@ -88,7 +90,7 @@ export function makeLabBranchName(agent: string, { number, title }: { number: nu
   return `${agent}/${number}-${slug(title, 50)}`;
 }
 
-/** The agent whose branch for this issue it is. */
+/** The agent that owns a branch, if the branch is named for this issue. */
 export function agentOfBranch(branch: string, number: number): string | undefined {
   return new RegExp(`^([^/]+)/${number}-[^/]+$`).exec(branch)?.[1]?.toLowerCase();
 }

@@ -2,11 +2,12 @@ import { type Form, getNextState } from "./forms.js";
 import { HUMAN_GATE, type Label, listLabelValues, type State, toLabelKey } from "./labels.js";
 import { findLabelConflict, GRACE_MS, getState, lastAdded, STRIKES, type Thread, tallyThread } from "./thread.js";
 
-// A transition is a comment and then one change of labels, so the comment says how to finish one that was cut off.
+// A move between states is a comment followed by one change of labels. If its writer is interrupted between the two,
+// any host can finish the move from the comment.
 
 export interface Move {
   state: State;
-  /** Each of these stays as it is unless it is given. */
+  /** The owner and the human gate change only if they are given. */
   owner?: string | undefined;
   gated?: boolean | undefined;
 }
@@ -24,8 +25,8 @@ export function isReplacedBy({ owner, gated }: Move, { name }: Label): boolean {
   );
 }
 
-/** What is left to do, and when it fell due. `strikeOut` has its comment still to write. */
-export type Unfinished = { since: number } & ({ move: Move } | { strikeOut: true });
+/** What remains of an interrupted move, and since when. `strikeOut` still needs its `[BLOCKED]` comment as well. */
+type Unfinished = { since: number } & ({ move: Move } | { strikeOut: true });
 
 export function unfinishedIn(thread: Thread, agents: readonly string[]): Unfinished | undefined {
   const said = thread.comments.flatMap((comment) => comment.forms.map((form) => ({ ...comment, form })));
@@ -37,7 +38,7 @@ export function unfinishedIn(thread: Thread, agents: readonly string[]): Unfinis
 
   const last = said.findLast(({ form }) => form.tag !== "DECISION" && (form.tag !== "EVIDENCE" || getNextState(form)));
   if (!last) return undefined;
-  // An agent that was still at work when a human stopped the issue must not set it going again.
+  // Only a human may requeue. An agent that was still working when a human stopped the issue must not restart it.
   const isHumans = !!getNextState(last.form) || !said.some(({ by, form }) => by === last.by && form.tag === "CLAIM");
   const since = thread.labellings.filter(({ id }) => id > last.id);
   const from = listLabelValues("state", [
@@ -46,7 +47,7 @@ export function unfinishedIn(thread: Thread, agents: readonly string[]): Unfinis
   ]);
   const move = toMove(last.form, from, { owners: thread.owners, isHumans });
   if (!move || (move.owner && !agents.includes(move.owner))) return undefined;
-  // Another tool may change one label at a time. Any change in another direction is a human's, and stands.
+  // Another tool may change one label at a time. A change that is not part of the move is a human's, and is respected.
   const written = labelsWritten(move);
   const isOnCourse = since.every(
     ({ added, label }) => !isReplacedBy(move, label) || added === written.includes(toLabelKey(label.name)),
@@ -65,7 +66,7 @@ function toMove(
     return isHumans ? { state: "ready", owner: agent, gated: false } : undefined;
   if (tag === "CLAIM") return from.join() === "claimed,ready" ? { state: "claimed" } : undefined;
   if (!from.includes("claimed")) return undefined;
-  // A tool that changes the labels first can have its handoff claimed before its comment is there.
+  // If a tool changes the labels first, its handoff can be claimed before its comment is posted.
   if (tag === "HANDOFF")
     return agent && (from.length > 1 || owners.join() !== agent) ? { state: "ready", owner: agent } : undefined;
   if (tag === "BLOCKED") return TO_BLOCKED;
@@ -73,7 +74,10 @@ function toMove(
   return next && { state: next };
 }
 
-/** Several hosts may finish a move at once, and the last of them would undo a claim that came straight after the first. */
+/**
+ * Whether an interrupted move to `state:ready` has only just been finished. Several hosts may be finishing it at once,
+ * and the slowest would undo a claim that was made straight after the first.
+ */
 export function isBeingMended(thread: Thread): boolean {
   const ready = lastAdded(thread, /^state:ready$/);
   const form = thread.comments.findLast(({ id, forms }) => id < (ready?.id ?? 0) && forms.length > 0);

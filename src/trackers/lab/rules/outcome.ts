@@ -9,7 +9,7 @@ export function readAction({ text }: Form): string | undefined {
   return readField(text, "(?:human )?action(?: required)?");
 }
 
-/** The forms that an agent's turn has ended with, and what keeps them from being posted. */
+/** The forms that an agent ended its turn with, and the problems that keep them from being posted. */
 export function readOutcome(text: string, { others }: Assignment): { forms: Form[]; problems: string[] } {
   const forms = formsIn(text, others).filter(({ tag }) => tag !== "CLAIM");
   const problems = forms.flatMap((form, index) => {

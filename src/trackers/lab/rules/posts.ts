@@ -5,11 +5,11 @@ import { HUMAN_GATE } from "./labels.js";
 import { type Move, TO_BLOCKED } from "./moves.js";
 import { STRIKES } from "./thread.js";
 
-// What we write on an issue, in the exact forms of docs/reference/lab.md.
+// Validates and renders the comments that we post, in the exact forms of docs/reference/lab.md.
 
 export const MAX_COMMENT = 60_000;
 
-export interface Evidence {
+interface Evidence {
   text: string;
   commit?: string | undefined;
   command?: string | undefined;
@@ -17,11 +17,17 @@ export interface Evidence {
   links?: readonly string[] | undefined;
 }
 
+type EvidencePost = { verb: "evidence" | "review" | "fail" } & Evidence;
+
 export type Post =
   | { verb: "decision"; text: string }
-  | ({ verb: "evidence" | "review" | "fail" } & Evidence)
+  | EvidencePost
   | { verb: "handoff" | "requeue"; to: string; text: string }
   | { verb: "block"; text: string; action: string };
+
+export function hasEvidence(post: Post): post is EvidencePost {
+  return post.verb === "evidence" || post.verb === "review" || post.verb === "fail";
+}
 
 const VERBS: Record<Post["verb"], { tag: Tag; needs: string }> = {
   decision: { tag: "DECISION", needs: "the decision and its reason" },
@@ -43,19 +49,19 @@ const CHATTER = new RegExp(
   ].join("|")})(?: (?:now|soon|shortly|later|yet|today|right now))?$`,
 );
 
-/** Whether it has no words, or none but acknowledgments and news of progress. */
+/** Whether a text is empty, or has only acknowledgments and progress updates. */
 export function isChatter(text: string): boolean {
   const phrases = text.toLowerCase().split(/[.,;:!?\n…–—]+| - /);
   const words = phrases.map((phrase) => phrase.replace(/[^\p{L}\p{N}]+/gu, " ").trim());
   return words.every((phrase) => /^\d?$/.test(phrase) || CHATTER.test(phrase));
 }
 
-/** A `review` with nothing to say rests on what has been posted under its claim. */
+/** Whether it is a `review` without content, which relies on what was posted earlier under the same claim. */
 export function isBare(post: Post): boolean {
   return post.verb === "review" && !(post.text || post.commit || post.command || post.result || post.links?.length);
 }
 
-/** The post with its text tidied. Throws if it breaks a rule. */
+/** Returns the post with its text tidied. Throws an `InputError` if it breaks a rule. */
 export function checked(given: Post): Post {
   const { tag, needs } = VERBS[given.verb];
   const post = { ...given, text: withoutTag(given.text, tag) };
@@ -65,7 +71,7 @@ export function checked(given: Post): Post {
     );
   if (post.verb === "block" && isChatter(post.action))
     throw new InputError("block needs the exact action that a human has to take. Give it with --action.");
-  if (post.verb === "evidence" || post.verb === "review" || post.verb === "fail") checkEvidence(post);
+  if (hasEvidence(post)) checkEvidence(post);
   const body = renderBody(post);
   if (body.length > MAX_COMMENT)
     throw new InputError(
@@ -79,7 +85,7 @@ export function checked(given: Post): Post {
   return post;
 }
 
-/** A model often writes the form's first line itself. */
+/** Removes the tag from the start of a text, because a model often writes it itself. */
 function withoutTag(text: string, tag: Tag): string {
   const tidy = printable(normaliseLines(text)).trim();
   return tidy.replace(
@@ -88,7 +94,7 @@ function withoutTag(text: string, tag: Tag): string {
   );
 }
 
-function checkEvidence(post: Post & Evidence): void {
+function checkEvidence(post: EvidencePost): void {
   const { verb, text, commit, command, result, links = [] } = post;
   if (commit !== undefined && !/^[0-9a-f]{7,64}$/i.test(commit))
     throw new InputError("--commit takes a commit's hash, of seven digits or more.");
@@ -105,12 +111,12 @@ function checkEvidence(post: Post & Evidence): void {
     );
 }
 
-/** `notes` are the lines that say what came of checking its links and its commit. */
+/** `notes` are the results of checking the post's links and its commit. */
 export function renderBody(post: Post, notes: readonly string[] = []): string {
   const head = `[${VERBS[post.verb].tag}]${"to" in post ? ` to=${post.to}` : ""}`;
   const move = post.verb === "review" || post.verb === "fail" || post.verb === "requeue" ? toMove(post) : undefined;
   const paragraphs = [
-    post.verb === "evidence" || post.verb === "review" || post.verb === "fail" ? renderFields(post) : "",
+    hasEvidence(post) ? renderFields(post) : "",
     closed(post.text),
     post.verb === "block" ? `Human action: ${printable(post.action).trim()}` : "",
     [...notes, ...(move ? [`next: state:${move.state}`] : [])].join("\n"),
@@ -118,17 +124,22 @@ export function renderBody(post: Post, notes: readonly string[] = []): string {
   return `${head}\n${paragraphs.filter(Boolean).join("\n\n")}`;
 }
 
-function renderFields({ verb, commit, command, result }: Post & Evidence): string {
+function renderCommand(command: string): string {
+  if (/^[\w ./=:,+-]*$/.test(command)) return `command: ${command}`;
+  if (/[`\n]/.test(command)) return `command:\n${fence(command, "sh")}`;
+  return `command: \`${command}\``;
+}
+
+function renderFields({ verb, commit, command, result }: EvidencePost): string {
   const run = printable(command ?? "").trim();
-  const shown = /^[\w ./=:,+-]*$/.test(run) ? ` ${run}` : /[`\n]/.test(run) ? `\n${fence(run, "sh")}` : ` \`${run}\``;
   return [
     ...(commit ? [`commit: ${commit}`] : []),
-    ...(run ? [`command:${shown}`] : []),
+    ...(run ? [renderCommand(run)] : []),
     `result: ${verb === "fail" ? "failed" : oneLine(result ?? "")}`,
   ].join("\n");
 }
 
-/** A fence that was left open would swallow the lines after it. */
+/** Closes a code fence that was left open, which would hide the lines that follow the text. */
 function closed(text: string): string {
   const lines = splitLines(`${text}\n`);
   if (lines.at(-1)?.plain) return text;
@@ -138,7 +149,7 @@ function closed(text: string): string {
   return `${text}\n${bars[0]}`;
 }
 
-/** A link can answer differently the second time, and it is still the same comment. */
+/** Compares two comments without the results of their link checks, which can differ from one try to the next. */
 export function isSameComment(a: string, b: string): boolean {
   const gist = (body: string) =>
     body

@@ -17,6 +17,7 @@ import {
   listCommits,
   type RunRecord,
 } from "../../../run/rules/record.js";
+import type { StepOf } from "../../../run/rules/steps.js";
 import { listDisagreements } from "../../rules/disagreements.js";
 import { type Form, isFailure, readField, TAGS } from "./forms.js";
 import { readAction } from "./outcome.js";
@@ -25,18 +26,20 @@ import type { Post } from "./posts.js";
 // What the daemon posts when a run has stopped.
 
 export interface RunReportInput {
-  /** Of a single turn: what the agent wrote, and the paths that it changed. */
+  /** For a single turn: the forms that the agent wrote, and the paths that it changed. */
   forms: readonly Form[];
   files: readonly string[];
   /** Why its commits are not on the server. */
   unpushed: string | undefined;
-  /** How a human sends the issue on. */
+  /** The instructions that tell a human how to requeue the issue. */
   advice: string;
 }
 
 const TAGGED = new RegExp(String.raw`[[［](?=\W{0,20}(?:${TAGS.join("|")}|HAND.OFF))`, "gi");
 
-/** An agent's words. Another tool may not know a fence, so no form is left in them either. */
+/**
+ * Puts an agent's text in a code fence. Form tags are escaped too, because another tool may not recognise the fence.
+ */
 export function quoted(text: string, limit = 45_000): string {
   return inertBlock(
     printable(text)
@@ -55,7 +58,7 @@ export function postsForRefusal(message: string, advice: string): Post[] {
   return [{ verb: "fail", text: `The run could not start.\n\n${quoted(withoutFolders(message), 4000)}` }];
 }
 
-/** In order. The last gives the claim up. */
+/** The posts that report a run, in order. The last one releases the claim. */
 export function postsForRun(run: RunRecord, telling: RunReportInput): Post[] {
   if (getPhase(run) !== "delivered") return [stopped(run, telling)];
   return getBehaviour(run.plan).isSingleTurn ? turned(run, telling) : [built(run)];
@@ -85,25 +88,25 @@ function diffCommand(plan: Plan, head: string): string {
 }
 
 function built(run: RunRecord): Post {
-  const [status, pr, head] = [currentStop(run)?.status, findDelivery(run)?.pr, headAt(run)];
+  const status = currentStop(run)?.status;
+  const pr = findDelivery(run)?.pr;
+  const head = headAt(run);
   const { command, results } = summarizeChecks(run);
   const verdict = status === "approved" ? "approved" : `delivered by the operator without approval, after ${status}`;
-  const isChecked = headAt(run, lastGateRound(run)) === head;
+  let checks = results;
+  if (!command) checks = ["no check was run"];
+  else if (headAt(run, lastGateRound(run)) !== head) checks = ["this commit has not been checked"];
   return {
     verb: "review",
     commit: head,
     command: command || diffCommand(run.plan, head),
-    result: [
-      verdict,
-      ...(!command ? ["no check was run"] : isChecked ? results : ["this commit has not been checked"]),
-    ].join("; "),
+    result: [verdict, ...checks].join("; "),
     text: [...(pr ? [`pull request: ${pr.url}`] : []), footer(run)].join("\n"),
   };
 }
 
 function stopped(run: RunRecord, { unpushed, advice }: RunReportInput): Post {
   const stop = currentStop(run);
-  const { runId } = run.plan;
   const told = quoted(
     withoutFolders([stop?.deliveryError ?? stop?.summary, ...listDisagreements(run)].join("\n")),
     20_000,
@@ -122,19 +125,18 @@ function stopped(run: RunRecord, { unpushed, advice }: RunReportInput): Post {
     const { command } = summarizeChecks(run);
     return { verb: "fail", text, ...(!unpushed && { commit: headAt(run) }), command };
   }
+  const task = stop.deliveryError ? "put that right" : "decide how to go on";
+  return { verb: "block", text, action: `${task}, then ${advice}. ${describeAlternative(run, stop)}`.trim() };
+}
+
+/** What the operator can do on the agent's host, in place of requeueing the issue. */
+function describeAlternative(run: RunRecord, stop: StepOf<"stop">): string {
+  const { runId } = run.plan;
   const onHost = (words: string) => `\`story-develop ${words}\` on the agent's host`;
-  const ways = stop.deliveryError
-    ? `Where a commit has to go, run ${onHost(`redevelop ${runId}`)}.`
-    : stop.status === "cost_exceeded"
-      ? `That starts a new run, with a new budget, from the branch. To go on in the same session, run ${onHost(`resume ${runId} --max-cost-usd USD`)}.`
-      : listCommits(run).length > 0
-        ? `To take the work as it is, run ${onHost(`deliver ${runId}`)}.`
-        : "";
-  return {
-    verb: "block",
-    text,
-    action: `${stop.deliveryError ? "put that right" : "decide how to go on"}, then ${advice}. ${ways}`.trim(),
-  };
+  if (stop.deliveryError) return `Where a commit has to go, run ${onHost(`redevelop ${runId}`)}.`;
+  if (stop.status === "cost_exceeded")
+    return `That starts a new run, with a new budget, from the branch. To go on in the same session, run ${onHost(`resume ${runId} --max-cost-usd USD`)}.`;
+  return listCommits(run).length > 0 ? `To take the work as it is, run ${onHost(`deliver ${runId}`)}.` : "";
 }
 
 function turned(run: RunRecord, { forms, files, advice }: RunReportInput): Post[] {
@@ -166,7 +168,7 @@ function turned(run: RunRecord, { forms, files, advice }: RunReportInput): Post[
     text: `${quoted(listed, 10_000)}\n\n${footer(run)}`,
   };
   const ending = ["handoff", "block", "fail"].includes(said.at(-1)?.verb ?? "") ? said.pop() : undefined;
-  // Other evidence would break the row of failures that is being counted.
+  // Any other evidence would reset the count of failures in a row.
   if (ending?.verb === "fail")
     return [...said.filter(({ verb }) => verb === "decision"), { ...ending, text: `${ending.text}\n\n${footer(run)}` }];
   if (ending) return [...said, ...(files.length > 0 ? [artifact] : []), ending];

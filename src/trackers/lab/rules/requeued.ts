@@ -11,7 +11,7 @@ import type { Question } from "../../rules/sync-state.js";
 import { selectThread } from "./assignment.js";
 import { findRefusal, isReceipt, type Thread } from "./thread.js";
 
-/** What a human is being asked, while an issue of this agent's is blocked. */
+/** The question for a human, while one of this agent's issues is blocked or has the human gate. */
 export function findQuestion(
   thread: Thread,
   agent: string,
@@ -34,13 +34,13 @@ export function findQuestion(
 }
 
 interface Since {
-  /** The receipts of the claim that the run stopped under, and of the new one. */
+  /** The receipt of the claim that the run stopped under, and that of the new claim. */
   earlier: number;
   now: number;
   branches: readonly { name: string; commit: string }[];
 }
 
-/** How a stopped run goes on under a new claim. It does not if the task, or the work, has moved on without it. */
+/** The answer that continues a stopped run under a new claim. There is none if the issue or its branch has changed. */
 export function answerIn(thread: Thread, run: RunRecord, { earlier, now, branches }: Since): Answer[] {
   const { plan } = run;
   const since = thread.comments.filter(({ id }) => id > earlier && id < now);
@@ -61,7 +61,7 @@ function readsAsBefore({ title, body }: Thread, { plan }: RunRecord): boolean {
   try {
     return isSameStory(plan, storyOfText(title, body, "The issue"));
   } catch {
-    // A new run is refused for it, and says why.
+    // The text is not a valid story. Starting a new run then fails, and reports the reason.
     return false;
   }
 }

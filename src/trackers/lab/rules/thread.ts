@@ -14,7 +14,7 @@ export interface LabIssue extends LabelState {
   updatedAt: string;
 }
 
-/** Gitea numbers comments and label changes in one series, so every host sees them in one order. */
+/** Gitea numbers comments and label changes in one series, so every host sees them in the same order. */
 interface Entry {
   id: number;
   /** By Gitea's clock, in epoch milliseconds and to the second. */
@@ -24,7 +24,7 @@ interface Entry {
 
 export interface LabComment extends Entry {
   body: string;
-  /** Its author can write to the repository. Nobody else's comment has any forms. */
+  /** Its author can write to the repository. Only such comments are parsed for forms. */
   trusted: boolean;
   forms: Form[];
 }
@@ -41,11 +41,12 @@ export interface Thread extends LabIssue {
   now: number;
 }
 
-/** After this long between a comment and its labels, its writer is taken to have been cut off. */
+/** If the labels have not changed this long after a comment, its writer is assumed to have been interrupted. */
 export const GRACE_MS = 3000;
+/** An issue is blocked after this many failures in a row, or this many handoffs to one agent. */
 export const STRIKES = 3;
 
-/** The issue is somebody else's to act on, or nobody's. The command exits 1. */
+/** This agent may not act on the issue now. The command exits with 1. */
 export class NotYoursError extends Error {
   override readonly name = "NotYoursError";
 }
@@ -66,7 +67,7 @@ export function getOwner({ owners }: LabelState): string | null {
   return owners.length === 1 ? (owners[0] ?? null) : null;
 }
 
-/** What a person has to put right before any verb applies. */
+/** Reports more than one owner or state, which a person has to fix before any command applies. */
 export function findLabelConflict({ number, owners, states }: LabIssue): string | undefined {
   const listed = (prefix: string, values: string[]) => values.map((value) => `${prefix}:${value}`).join(" and ");
   if (owners.length > 1) return `#${number} has more than one owner, ${listed("agent", owners)}. Remove all but one.`;
@@ -74,10 +75,14 @@ export function findLabelConflict({ number, owners, states }: LabIssue): string 
   return undefined;
 }
 
-/** Why the issue is not open, in one of these states and, if an agent is named, that agent's. */
+/**
+ * An error unless the issue is open, is in one of the `wanted` states and, if `agent` is given, belongs to that agent.
+ */
 export function findRefusal(issue: LabIssue, agent: string | null, wanted: readonly State[]): Error | undefined {
   const { number, open } = issue;
-  const [muddle, owner, state] = [findLabelConflict(issue), getOwner(issue), getState(issue)];
+  const muddle = findLabelConflict(issue);
+  const owner = getOwner(issue);
+  const state = getState(issue);
   const refuse = (why: string) => new NotYoursError(`#${number} ${why}.`);
   if (!open) return refuse("is closed");
   if (muddle) return new InputError(muddle);
@@ -95,19 +100,20 @@ export function isReadyFor(issue: LabIssue, agent: string): boolean {
   return findRefusal(issue, agent, ["ready"]) === undefined;
 }
 
-export interface Tally {
-  /** In a row. Only evidence of something else breaks the row. */
+interface Tally {
+  /** Failures in a row. Only evidence that is not a failure resets the count. */
   failures: number;
   /** The agent that each handoff named. */
   handedTo: string[];
 }
 
-/** What has happened since a human last sent the issue on from review or blocked. */
+/** Counts failures and handoffs since a human last requeued the issue from review or blocked. */
 export function tallyThread({ comments, labellings }: Thread): Tally {
   let tally: Tally = { failures: 0, handedTo: [] };
   let stopped = false;
   function restart(): void {
-    [tally, stopped] = [{ failures: 0, handedTo: [] }, false];
+    tally = { failures: 0, handedTo: [] };
+    stopped = false;
   }
   for (const entry of [...comments, ...labellings].sort((a, b) => a.id - b.id)) {
     if ("label" in entry && /^state:(?:review|blocked)$/.test(toLabelKey(entry.label.name))) {
@@ -128,14 +134,15 @@ export function isReceipt({ forms }: LabComment): boolean {
   return forms.some(({ tag }) => tag === "CLAIM");
 }
 
-/** The comments before the latest receipt, and those from it on. */
+/** Splits the comments at the latest receipt, which is the first of `since`. */
 export function splitAtClaim({ comments }: Thread): { before: LabComment[]; since: LabComment[] } {
   const at = Math.max(0, comments.findLastIndex(isReceipt));
   return { before: comments.slice(0, at), since: comments.slice(at) };
 }
 
-/** Those who have claimed the issue, the latest first. */
+/** The agents that have claimed the issue, latest first. */
 export function listClaimants({ comments }: Pick<Thread, "comments">): string[] {
-  const named = comments.flatMap(({ forms }) => forms.flatMap(({ tag, agent }) => (tag === "CLAIM" && agent) || []));
+  const claims = comments.flatMap(({ forms }) => forms).filter(({ tag }) => tag === "CLAIM");
+  const named = claims.map(({ agent }) => agent).filter((agent) => agent !== null);
   return [...new Set(named.reverse())];
 }

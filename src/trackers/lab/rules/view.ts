@@ -9,19 +9,19 @@ export interface LabReport {
   title: string;
   url: string;
   open: boolean;
-  /** Each is null unless there is exactly one. */
+  /** The owner and the state are null unless the issue has exactly one such label. */
   owner: string | null;
   state: string | null;
   priority: Priority | null;
   kind: Kind | null;
   human_gate: boolean;
   labels: string[];
-  /** In a row. */
+  /** Failures in a row. */
   failures: number;
   claim: { receipt: number; by: string; at: string } | null;
   /** The name for its owner's branch. */
   branch: string | null;
-  /** What a human has to put right. */
+  /** A conflict between labels that a human has to fix. */
   problem: string | null;
 }
 
@@ -36,7 +36,8 @@ const iso = (at: number) => new Date(at).toISOString();
 
 export function toLabReport(thread: Thread): LabReport {
   const { number, title, url, open, priority, kind, gated, labels } = thread;
-  const [owner, holder] = [getOwner(thread), findClaimHolder(thread)];
+  const owner = getOwner(thread);
+  const holder = findClaimHolder(thread);
   return {
     number,
     title,

@@ -8,7 +8,7 @@ import { settingsIn } from "../../rules/task-settings.js";
 
 const orElse = <T>(schema: z.ZodType<T>, fallback: T) => schema.nullish().transform((value) => value ?? fallback);
 
-/** A Lithos task. Later servers add fields, and task.json may leave all but two out. */
+/** A Lithos task. Newer servers add fields, and task.json needs only the id and the title. */
 export const taskSchema = z.object({
   id: z.string({ error: "text" }),
   title: z.string({ error: "text" }),
@@ -23,6 +23,7 @@ export const taskSchema = z.object({
 });
 export type Task = z.infer<typeof taskSchema>;
 
+/** The metadata keys that describe a story, as opposed to setting something. */
 const DESCRIBING = ["project", "prd", "prd_sections", "github_issue_url", "brief_review"];
 
 export function storyOfTask({ id, title, description, metadata }: Task): Story {
@@ -39,8 +40,9 @@ export function storyOfTask({ id, title, description, metadata }: Task): Story {
 }
 
 export function findProject({ metadata, tags }: Pick<Task, "metadata" | "tags">): string | null {
+  const named = typeof metadata.project === "string" ? metadata.project.trim() : "";
   const tagged = tags.find((tag) => tag.startsWith("project:"))?.slice("project:".length);
-  return (typeof metadata.project === "string" && metadata.project.trim()) || tagged || null;
+  return named || tagged || null;
 }
 
 const taskFileSchema = z.object({

@@ -17,7 +17,7 @@ import type { Question } from "../../rules/sync-state.js";
 
 // What is written to Lithos. The names are lithos-loom's, which operators' queries rely on.
 
-/** A finding, and the key by which it is known to have been posted. */
+/** The text of a Lithos finding. Its key is posted with it, so that it is never posted twice. */
 export interface Note {
   key: string;
   text: string;
@@ -27,7 +27,7 @@ export function friction(text: string): Note {
   return { key: digest([text]), text: `[Friction] ${text}` };
 }
 
-/** Null deletes a key. */
+/** A run's `develop_*` metadata. Null deletes a key. */
 export function runMetadata(run: RunRecord): Mapping {
   const { plan } = run;
   return {
@@ -44,7 +44,7 @@ export function runMetadata(run: RunRecord): Mapping {
   };
 }
 
-/** One for each stop so far, so that a stop which came and went during an outage is told too. */
+/** A note for every stop so far, so that one which was answered during an outage is reported too. */
 export function stopNotes(run: RunRecord): Note[] {
   const { runId, branch, base } = run.plan;
   return listSteps(run, "stop").map((stop) => {
@@ -53,11 +53,9 @@ export function stopNotes(run: RunRecord): Note[] {
       ({ choice, number }) => choice === "deliver" && number === stop.number - 1,
     );
     const cost = formatCost(computeCost({ ...run, steps: listSteps(run, "turn").filter(({ at }) => at <= stop.at) }));
-    const prefix = byHand
-      ? "[ManualDelivery]"
-      : stop.status === "held_for_brief_review"
-        ? "[BriefReview]"
-        : "[DevelopResult]";
+    let prefix = "[DevelopResult]";
+    if (byHand) prefix = "[ManualDelivery]";
+    else if (stop.status === "held_for_brief_review") prefix = "[BriefReview]";
     const lines = [
       `${prefix} ${stop.status}: ${stop.deliveryError ?? stop.summary}`,
       `Run ${runId} on ${branch}, from ${base.sha.slice(0, 12)}: ${plural(stop.round, "round")}, ${cost}.`,
@@ -79,16 +77,16 @@ const ON_COMPLETING: Record<Question["retry"], string> = {
 export function questionNotes({ run }: StoryStatus, question: Question, gateId: string): Note[] {
   const { key, reason, summary, retry } = question;
   if (reason === "brief_review") return [];
-  const prefix = retry === "start" ? "[Friction]" : reason.startsWith("pr_") ? "[DeliveredPRClosed]" : undefined;
+  const notes: Note[] = [];
+  if (retry === "start") notes.push({ key: `${key}-cause`, text: `[Friction] ${summary}` });
+  else if (reason.startsWith("pr_")) notes.push({ key: `${key}-cause`, text: `[DeliveredPRClosed] ${summary}` });
   const disputes = run ? listDisagreements(run) : [];
-  return [
-    ...(prefix ? [{ key: `${key}-cause`, text: `${prefix} ${summary}` }] : []),
-    ...(disputes.length > 0 ? [{ key: `${key}-dispute`, text: `[ReviewDispute]\n${disputes.join("\n")}` }] : []),
-    {
-      key: `${key}-gate`,
-      text: `[NeedsHuman] ${reason}: ${summary}\nComplete gate ${gateId} to ${ON_COMPLETING[retry]}.`,
-    },
-  ];
+  if (disputes.length > 0) notes.push({ key: `${key}-dispute`, text: `[ReviewDispute]\n${disputes.join("\n")}` });
+  notes.push({
+    key: `${key}-gate`,
+    text: `[NeedsHuman] ${reason}: ${summary}\nComplete gate ${gateId} to ${ON_COMPLETING[retry]}.`,
+  });
+  return notes;
 }
 
 export function gateDescription({ run }: StoryStatus, { reason, summary, retry, actions }: Question): string {
