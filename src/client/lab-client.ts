@@ -4,12 +4,12 @@ import { secretsIn } from "../lib/secrets.js";
 import { claim } from "../trackers/lab/claim.js";
 import { fileIssue, type NewIssue } from "../trackers/lab/file-issue.js";
 import type { LabQueue } from "../trackers/lab/labeled-repo.js";
-import { openLabQueue, queueNamed } from "../trackers/lab/open.js";
-import { nextIssue } from "../trackers/lab/queue.js";
+import { openLabQueue, parseQueueName } from "../trackers/lab/open.js";
+import { findNextIssue } from "../trackers/lab/queue.js";
 import {
-  agentLabel,
   agentNamed,
-  agentOfBranch,
+  buildAgentLabel,
+  findBranchAgent,
   LOOP_LABELS,
   makeLabBranchName,
   toLabelKey,
@@ -17,7 +17,7 @@ import {
 import type { Post } from "../trackers/lab/rules/posts.js";
 import { listClaimants, type Thread } from "../trackers/lab/rules/thread.js";
 import { type LabDetails, type LabReport, toLabDetails, toLabReport } from "../trackers/lab/rules/view.js";
-import { refusalWithoutClaim, type Said, say } from "../trackers/lab/say.js";
+import { findClaimRefusal, type PostResult, postComment } from "../trackers/lab/say.js";
 
 export interface LabOptions {
   /** `OWNER/NAME`, on the server that GITEA_URL names. */
@@ -46,26 +46,28 @@ export class LabClient {
 
   /** Creates the loop's labels, and one for each of these agents, where they are missing. */
   init(agents: readonly string[] = []): Promise<{ created: string[]; agents: string[] }> {
-    return this.on(async (queue) => {
+    return this.withQueue(async (queue) => {
       const given = this.options.agent === undefined ? agents : [...agents, this.options.agent];
       const names = [...new Set(given.map(agentNamed))];
       await queue.repo.requireWriter();
       const present = new Set((await queue.repo.read()).labels.map(({ name }) => toLabelKey(name)));
-      const missing = [...LOOP_LABELS, ...names.map(agentLabel)].filter(({ name }) => !present.has(toLabelKey(name)));
+      const missing = [...LOOP_LABELS, ...names.map(buildAgentLabel)].filter(
+        ({ name }) => !present.has(toLabelKey(name)),
+      );
       for (const label of missing) await queue.repo.createLabel(label);
-      return { created: missing.map(({ name }) => name), agents: await queue.agents() };
+      return { created: missing.map(({ name }) => name), agents: await queue.listAgents() };
     });
   }
 
   next(): Promise<LabDetails | null> {
-    return this.on(async (queue) => {
-      const thread = await nextIssue(queue, this.agent);
+    return this.withQueue(async (queue) => {
+      const thread = await findNextIssue(queue, this.agent);
       return thread ? readDetails(queue, thread) : null;
     });
   }
 
   show(number: number): Promise<LabDetails> {
-    return this.on(async (queue) => readDetails(queue, await queue.settled(number)));
+    return this.withQueue(async (queue) => readDetails(queue, await queue.readRepaired(number)));
   }
 
   /**
@@ -73,7 +75,9 @@ export class LabClient {
    * has been silent for that many minutes.
    */
   claim(number: number, options: { recoverAfter?: number | undefined } = {}): Promise<LabDetails> {
-    return this.on(async (queue) => readDetails(queue, (await claim(queue, number, this.agent, options)).thread));
+    return this.withQueue(async (queue) =>
+      readDetails(queue, (await claim(queue, number, this.agent, options)).thread),
+    );
   }
 
   /** Posts a comment of any form. With a `receipt`, it is refused unless that claim is still held. */
@@ -81,35 +85,35 @@ export class LabClient {
     number: number,
     post: Post,
     { receipt }: { receipt?: number | undefined } = {},
-  ): Promise<LabReport & Pick<Said, "outcome">> {
-    return this.on(async (queue) => {
+  ): Promise<LabReport & Pick<PostResult, "outcome">> {
+    return this.withQueue(async (queue) => {
       const speaker = { agent: post.verb === "requeue" ? null : this.agent, receipt, secrets: secretsIn(this.env) };
-      const { thread, outcome } = await say(queue, number, post, speaker);
+      const { thread, outcome } = await postComment(queue, number, post, speaker);
       return { ...toLabReport(thread), outcome };
     });
   }
 
   /** Opens an issue. Its owner is this agent, unless another is named. */
   file(issue: Omit<NewIssue, "owner"> & { owner?: string | undefined }): Promise<LabReport & { created: boolean }> {
-    return this.on(async (queue) => {
+    return this.withQueue(async (queue) => {
       const owner = issue.owner ?? this.options.agent;
       if (!owner) throw new InputError("A new issue needs an owner. Give --to NAME.");
       const filed = await fileIssue(queue, { ...issue, owner }, secretsIn(this.env));
-      return { ...toLabReport(await queue.look(filed.issue.number)), created: filed.created };
+      return { ...toLabReport(await queue.read(filed.issue.number)), created: filed.created };
     });
   }
 
   push(number: number, options: LabPushOptions): Promise<{ number: number; branch: string; commit: string }> {
-    return this.on(async (queue) => {
+    return this.withQueue(async (queue) => {
       const agent = (await queue.requireAgent(this.agent)).toLowerCase();
-      const thread = await queue.settled(number);
-      const refusal = refusalWithoutClaim(thread, agent, options.receipt);
+      const thread = await queue.readRepaired(number);
+      const refusal = findClaimRefusal(thread, agent, options.receipt);
       if (refusal) throw refusal;
       // The title may have changed since the first push.
       const usual = makeLabBranchName(agent, thread);
       const pushed = (await queue.repo.listBranches(agent, number)).map(({ name }) => name);
       const branch = options.branch ?? (pushed.includes(usual) ? usual : (pushed[0] ?? usual));
-      if (agentOfBranch(branch, number) !== agent || /[^\w./-]/.test(branch))
+      if (findBranchAgent(branch, number) !== agent || /[^\w./-]/.test(branch))
         throw new InputError(
           `A branch of ${agent} for #${number} is named ${agent}/${number}-<slug>, and "${branch}" is not.`,
         );
@@ -126,9 +130,9 @@ export class LabClient {
     throw new InputError("Say which agent this is, with --agent NAME or LAB_AGENT.");
   }
 
-  private async on<T>(work: (queue: LabQueue) => Promise<T>): Promise<T> {
+  private async withQueue<T>(work: (queue: LabQueue) => Promise<T>): Promise<T> {
     const { repo, notify } = this.options;
-    const queue = openLabQueue(queueNamed(repo, this.env), this.env, { notify });
+    const queue = openLabQueue(parseQueueName(repo, this.env), this.env, { notify });
     return queue.repo.explaining(() => work(queue));
   }
 }

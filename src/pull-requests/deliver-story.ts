@@ -6,7 +6,7 @@ import type { RunContext } from "../run/context.js";
 import type { DevelopStatus } from "../run/rules/endings.js";
 import { headAt, type RunRecord } from "../run/rules/record.js";
 import { ensurePullRequest } from "./ensure-pull-request.js";
-import { forgeTrouble, pushTrouble, type Shipped, type Stuck } from "./push-failures.js";
+import { type Shipped, type Stuck, toForgeFailure, toPushFailure } from "./push-failures.js";
 import { prBody, prTitle } from "./rules/text.js";
 
 /** Pushes a story's branch and opens or adopts its PR. Without a forge, the branch in the operator's repo is the delivery. */
@@ -31,7 +31,7 @@ export async function deliverStory(
   try {
     if (!isPushed) await origin.push(headAt(run), branch, plan);
   } catch (error) {
-    return pushTrouble(error);
+    return toPushFailure(error);
   }
   try {
     const { pr, adopted, notices } = await ensurePullRequest(forge, {
@@ -46,6 +46,6 @@ export async function deliverStory(
     });
     return { pr: { url: pr.url, number: pr.number, adopted }, notices };
   } catch (error) {
-    return forgeTrouble("the branch is pushed, but its PR could not be opened", error, true);
+    return toForgeFailure("the branch is pushed, but its PR could not be opened", error, true);
   }
 }

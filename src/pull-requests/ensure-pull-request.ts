@@ -1,7 +1,7 @@
 import pRetry from "p-retry";
 import { type Forge, getHttpStatus, type NewPullRequest, type PullRequest } from "../forges/forge.js";
 import { getErrorMessage } from "../lib/errors.js";
-import { adoptedBody } from "./rules/text.js";
+import { mergeBodies } from "./rules/text.js";
 
 interface WantedPullRequest extends NewPullRequest {
   labels: readonly string[];
@@ -39,7 +39,7 @@ export async function ensurePullRequest(
     );
   }
   // The body must show this delivery's verdict, even if the PR was opened earlier or by someone else.
-  const body = adopted ? adoptedBody(pr.body, wanted.body) : pr.body;
+  const body = adopted ? mergeBodies(pr.body, wanted.body) : pr.body;
   if (body !== pr.body) await attempt("updating its text", () => forge.setBody(pr.number, body));
   if (labels.length > 0) await attempt("adding its labels", () => forge.addLabels(pr.number, labels));
   if (notify) {

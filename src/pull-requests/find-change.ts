@@ -18,7 +18,7 @@ import {
   repoOfUrl,
   type Target,
 } from "./rules/job.js";
-import { storyOfPr } from "./rules/story-of-pr.js";
+import { parsePrStory } from "./rules/story-of-pr.js";
 
 type About = NonNullable<Declined["about"]>;
 
@@ -44,8 +44,8 @@ export async function findChange(
 ): Promise<Change> {
   const { target, expect } = request;
   const found = await (target.kind === "pr"
-    ? hostedChange(checkout, request, target, env, http)
-    : localChange(checkout, request, target, env));
+    ? findHostedChange(checkout, request, target, env, http)
+    : findLocalChange(checkout, request, target, env));
   const { head, baseTip, headRef, baseRef } = found.about;
   const forkPoint = await checkout.git.ask(["merge-base", head, baseTip]);
   if (!forkPoint) {
@@ -65,7 +65,7 @@ export async function findChange(
 
 type Found = Omit<Change, "forkPoint">;
 
-async function hostedChange(
+async function findHostedChange(
   checkout: Checkout,
   { kind, base, expect, watchedUrl }: JobRequest,
   { number, url }: Extract<Target, { kind: "pr" }>,
@@ -140,7 +140,7 @@ export function requirePushable({ number, state, fork }: PullRequestDetails, abo
     );
 }
 
-async function localChange(
+async function findLocalChange(
   checkout: Checkout,
   request: JobRequest,
   target: Exclude<Target, { kind: "pr" }>,
@@ -169,15 +169,15 @@ async function localChange(
   return { about, origin: remote.origin, hosted: undefined };
 }
 
-export function storyOfJob({ story: given, criteria, source, kind }: JobRequest, { hosted, about }: Change): Story {
+export function buildJobStory({ story: given, criteria, source, kind }: JobRequest, { hosted, about }: Change): Story {
   // Only a job that starts with a panel review needs criteria. The others have comments, conflicts or failures to fix.
   if (!given && !criteria && !hosted?.pr.body.trim() && source === "panel") {
-    const lack = hosted ? `${about.headRef} has no description` : `Nothing says what ${about.headRef} is for`;
+    const problem = hosted ? `${about.headRef} has no description` : `Nothing says what ${about.headRef} is for`;
     throw new InputError(
-      `${lack}, so ${kind} has no criteria to judge it by. Give --ac TEXT, --ac-file FILE or --story FILE.`,
+      `${problem}, so ${kind} has no criteria to judge it by. Give --ac TEXT, --ac-file FILE or --story FILE.`,
     );
   }
-  const story = given ?? storyOfPr(hosted?.pr.title ?? `The change on ${about.headRef}`, hosted?.pr.body ?? "");
+  const story = given ?? parsePrStory(hosted?.pr.title ?? `The change on ${about.headRef}`, hosted?.pr.body ?? "");
   return criteria ? withCriteria(story, criteria) : story;
 }
 
@@ -189,7 +189,7 @@ export function fingerprintRequest(request: JobRequest, change: Change): string 
     publish,
     resolveOnly,
     settingsDigest(layers),
-    storyDigest(storyOfJob(request, change)),
+    storyDigest(buildJobStory(request, change)),
     change.about.baseRef,
   ]);
 }

@@ -10,7 +10,7 @@ import { knownSecrets, withoutSecrets } from "../run/known-secrets.js";
 import { makeBranchName, makeRunId } from "../run/rules/identity.js";
 import type { Plan } from "../run/rules/plan.js";
 import { checkPush } from "./check-push.js";
-import { type Change, fingerprintRequest, storyOfJob } from "./find-change.js";
+import { buildJobStory, type Change, fingerprintRequest } from "./find-change.js";
 import { findOpenThreads } from "./rules/comment-threads.js";
 import { DeclinedError, type JobRequest, type OpenThread, type PrJob } from "./rules/job.js";
 import { computeFingerprints } from "./rules/outcome.js";
@@ -18,7 +18,7 @@ import { commitMessage } from "./rules/text.js";
 
 const MAX_CI_FAILURES = 20;
 
-interface Occasion {
+interface JobContext {
   checkout: Checkout;
   change: Change;
   /** The id of the request. */
@@ -31,7 +31,7 @@ interface Occasion {
 /** Builds the plan of a job's run. Its rules come from the base's current tip, and never from the change. */
 export async function planJob(
   request: JobRequest,
-  { checkout, change, ask, ordinal, rules: rulesKind }: Occasion,
+  { checkout, change, ask, ordinal, rules: rulesKind }: JobContext,
   env: Environment,
 ): Promise<Planned> {
   const { kind, source, publish } = request;
@@ -41,7 +41,7 @@ export async function planJob(
     new DeclinedError({ declined, message, about });
   if (source === "conflicts" && !about.behind)
     throw decline("no_conflict", `${about.headRef} has the tip of ${baseRef} already.`);
-  const story = await withoutSecrets(storyOfJob(request, change), env);
+  const story = await withoutSecrets(buildJobStory(request, change), env);
   for (const sha of new Set([about.baseTip, about.head])) await origin?.fillPartialClone(sha);
   const headFiles = await CommitFiles.of(checkout.git, about.head);
   const { rules, gate } = await readRules(

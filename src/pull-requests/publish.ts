@@ -9,18 +9,18 @@ import type { RunContext } from "../run/context.js";
 import type { DevelopStatus } from "../run/rules/endings.js";
 import { headAt, listSteps, type RunRecord } from "../run/rules/record.js";
 import type { Disposition } from "../run/rules/steps.js";
-import { forgeTrouble, pushTrouble, type Shipped, type Stuck } from "./push-failures.js";
-import { answeredKeys, getCommentKey, ownComments } from "./rules/comment-threads.js";
+import { type Shipped, type Stuck, toForgeFailure, toPushFailure } from "./push-failures.js";
+import { findAnsweredKeys, getCommentKey, listOwnComments } from "./rules/comment-threads.js";
 import { requirePrJob } from "./rules/outcome.js";
-import { type Changes, listDispositions, replyTo } from "./rules/replies.js";
-import { inlineEdits, isSummary, summaryText } from "./rules/review-comments.js";
+import { type Changes, listDispositions, renderReply } from "./rules/replies.js";
+import { isSummary, planInlineEdits, renderSummary } from "./rules/review-comments.js";
 
 /** Writes a job's result to its PR. A review posts comments, and the other jobs push commits and post replies. */
 export async function publishJob(context: RunContext, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck> {
   const { plan } = context;
   const { kind, pr, head } = requirePrJob(plan);
-  const vouchedFor = status === "approved" || status === "unchanged";
-  const dispositions = listDispositions(run, vouchedFor ? await readChanges(context, run) : undefined);
+  const isAccepted = status === "approved" || status === "unchanged";
+  const dispositions = listDispositions(run, isAccepted ? await readChanges(context, run) : undefined);
   if (!plan.settings.openPr || !pr) return { pr: null, notices: [], dispositions };
 
   const green = status === "approved" && plan.checks.some(({ required }) => required);
@@ -30,7 +30,7 @@ export async function publishJob(context: RunContext, run: RunRecord, status: De
   try {
     await (kind === "review" ? postReview(context, run, status) : postReplies(context, run, dispositions));
   } catch (error) {
-    return forgeTrouble(
+    return toForgeFailure(
       `${pushes ? "the commits are pushed, but " : ""}the comments could not be posted`,
       error,
       pushes,
@@ -44,7 +44,7 @@ export async function publishJob(context: RunContext, run: RunRecord, status: De
   };
 }
 
-async function reach({ host, plan, env }: RunContext) {
+async function reachPr({ host, plan, env }: RunContext) {
   const checkout = await Checkout.find(plan.repo, env);
   const { pr } = requirePrJob(plan);
   if (!pr) throw new Error(`Run ${plan.runId} has no PR.`);
@@ -57,7 +57,7 @@ async function push(context: RunContext, run: RunRecord): Promise<Stuck | undefi
   const to = headAt(run);
   const marked = merges ? await filesWithMarkers(repo.git, to, [from, baseTip], conflicts) : [];
   if (marked.length > 0) throw new InputError(`there are conflict markers in ${marked.join(", ")}.`);
-  const { checkout, origin, forge, pr } = await reach(context);
+  const { checkout, origin, forge, pr } = await reachPr(context);
   await checkout.receiveCommits(repo.gitDir);
   const kept = kind === "converge" ? ` The run's commits are on ${plan.branch} in ${plan.repo}.` : "";
   const raced = (what: string): Stuck => ({
@@ -72,7 +72,7 @@ async function push(context: RunContext, run: RunRecord): Promise<Stuck | undefi
     if (!(await origin.fastForward(pr.branch, { from, to, lfs: plan.lfs })))
       return raced(`${pr.branch} has moved since the run began`);
   } catch (error) {
-    return pushTrouble(error);
+    return toPushFailure(error);
   }
   await checkout.dropBranch(plan.branch, to);
   return undefined;
@@ -98,29 +98,29 @@ export async function postReplies(
   dispositions: readonly Disposition[],
 ): Promise<void> {
   if (dispositions.length === 0) return;
-  const { forge, pr } = await reach(context);
+  const { forge, pr } = await reachPr(context);
   const discussion = await readDiscussion(forge, pr.number, run.plan.settings.trustedBots);
-  const answered = answeredKeys(discussion);
+  const answered = findAnsweredKeys(discussion);
   for (const openThread of requirePrJob(run.plan).claims) {
     const disposition = dispositions.find(({ id }) => id === openThread.id);
     const comment = discussion.comments.find(
       (each) => openThread.keys.includes(getCommentKey(each)) && !answered.has(getCommentKey(each)),
     );
     if (!disposition || !comment) continue;
-    const body = replyTo(run, openThread, disposition);
+    const body = renderReply(run, openThread, disposition);
     await (comment.kind === "inline" ? forge.reply(pr.number, comment, body) : forge.comment(pr.number, body));
   }
 }
 
 async function postReview(context: RunContext, run: RunRecord, status: DevelopStatus): Promise<void> {
-  const { forge, pr } = await reach(context);
-  const own = ownComments(await readDiscussion(forge, pr.number, run.plan.settings.trustedBots));
-  for (const each of inlineEdits(run, own)) {
+  const { forge, pr } = await reachPr(context);
+  const own = listOwnComments(await readDiscussion(forge, pr.number, run.plan.settings.trustedBots));
+  for (const each of planInlineEdits(run, own)) {
     if ("edit" in each) await forge.edit(each.edit, each.body);
     else await forge.commentOnLine(pr.number, { path: each.path, line: each.line, commit: headAt(run) }, each.body);
   }
   const summary = own.find(isSummary);
-  const text = summaryText(run, status !== "approved");
+  const text = renderSummary(run, status !== "approved");
   if (!summary) await forge.comment(pr.number, text);
   else if (summary.body.trim() !== text) await forge.edit(summary, text);
 }

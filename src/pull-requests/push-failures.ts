@@ -25,25 +25,25 @@ const REFUSED =
 const SERVER_ERROR = /Internal Server Error|error: 5\d\d|HTTP 5\d\d/i;
 
 /** Whether a push that failed with this message is worth retrying. */
-export function mayPass(said: string): boolean {
-  return SERVER_ERROR.test(said) || !REFUSED.test(said);
+export function mayPass(message: string): boolean {
+  return SERVER_ERROR.test(message) || !REFUSED.test(message);
 }
 
-export function pushTrouble(error: unknown): Stuck {
+export function toPushFailure(error: unknown): Stuck {
   throwIfCancelled();
-  const said = getErrorMessage(error);
-  if (rateLimitWait(error) !== undefined || (isDiskFull(error) && !/remote:/.test(said))) throw error;
-  const fix = /refusing to allow .* workflow/.test(said) ? `. ${WORKFLOW_SCOPE_FIX}, then deliver.` : "";
-  const passing = mayPass(said);
+  const message = getErrorMessage(error);
+  if (rateLimitWait(error) !== undefined || (isDiskFull(error) && !/remote:/.test(message))) throw error;
+  const fix = /refusing to allow .* workflow/.test(message) ? `. ${WORKFLOW_SCOPE_FIX}, then deliver.` : "";
+  const passing = mayPass(message);
   return {
-    reason: `${passing ? "origin could not be reached" : "the push was refused"}: ${said}${fix}`,
+    reason: `${passing ? "origin could not be reached" : "the push was refused"}: ${message}${fix}`,
     pushed: false,
     passing,
   };
 }
 
 /** Describes a failed call to the forge. A rate limit is rethrown, so that the caller can wait for it to reset. */
-export function forgeTrouble(what: string, error: unknown, pushed: boolean): Stuck {
+export function toForgeFailure(what: string, error: unknown, pushed: boolean): Stuck {
   throwIfCancelled();
   if (rateLimitWait(error) !== undefined) throw error;
   return { reason: `${what}: ${getErrorMessage(error)}`, pushed, passing: (getHttpStatus(error) ?? 500) >= 500 };

@@ -23,7 +23,7 @@ import { currentStop } from "../run/rules/record.js";
 import { redispatchAt } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { PrReading, TaskRef } from "../workflows/contract.js";
-import { findOpenThreads, isApproved, markedWith, marker, ownComments } from "./rules/comment-threads.js";
+import { findOpenThreads, isApproved, listOwnComments, marker, readMarkerField } from "./rules/comment-threads.js";
 import { inertBlock } from "./rules/inert.js";
 import type { Watch } from "./rules/watch.js";
 import { readWatch } from "./watch-file.js";
@@ -82,7 +82,7 @@ async function readPr(host: Host, watch: Watch, env: Environment): Promise<PrRea
     forge.ci(head),
     settings.updateBranch === "when-required" && pr.mustBeUpToDate(),
   ]);
-  await askForHelp(forge, watch, settings, discussion).catch(() => {});
+  await postNeedsHuman(forge, watch, settings, discussion).catch(() => {});
   const seen = {
     head,
     base,
@@ -107,11 +107,15 @@ async function readSettings(
   { layers }: Watch,
   { base, head }: PullRequestDetails,
 ): Promise<Settings> {
-  const filesOn = async (remote: Origin, branch: string) =>
+  const readBranchFiles = async (remote: Origin, branch: string) =>
     CommitFiles.of(checkout.git, (await remote.fetchCommit(`refs/heads/${branch}`)) ?? "");
   return resolveSettings([
     ...layers,
-    await projectLayer(await filesOn(origin.upstream, base.branch), checkout, await filesOn(origin, head.branch)),
+    await projectLayer(
+      await readBranchFiles(origin.upstream, base.branch),
+      checkout,
+      await readBranchFiles(origin, head.branch),
+    ),
   ]).settings;
 }
 
@@ -130,9 +134,12 @@ async function findOtherRun({ home }: Host, { repo, number }: Watch): Promise<st
 }
 
 /** Comments on the PR once each time the watcher gives up. If posting fails, the next poll tries again. */
-async function askForHelp(forge: Forge, watch: Watch, settings: Settings, discussion: Discussion): Promise<void> {
+async function postNeedsHuman(forge: Forge, watch: Watch, settings: Settings, discussion: Discussion): Promise<void> {
   const { needsHuman, number } = watch;
-  if (!needsHuman || ownComments(discussion).some((comment) => markedWith(comment, "needs-human") === needsHuman.id))
+  if (
+    !needsHuman ||
+    listOwnComments(discussion).some((comment) => readMarkerField(comment, "needs-human") === needsHuman.id)
+  )
     return;
   const login = settings.operatorLogin?.replace(/^@?/, "@");
   const text = [

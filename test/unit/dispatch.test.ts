@@ -12,11 +12,11 @@ import { parseDispatchConfig, parseLithosUrl, resolveCaps } from "../../src/conf
 import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { afterGoAhead, afterPoll, newWatchState } from "../../src/pull-requests/rules/watch-decisions.js";
 import { isSameStory } from "../../src/run/rules/identity.js";
-import { commandIn, statusComment } from "../../src/trackers/issues/rules/text.js";
-import { parseTaskFile, storyOfTask, taskSchema } from "../../src/trackers/lithos/rules/task.js";
-import { byPriority, heldBy, pileUpIn } from "../../src/trackers/rules/admission.js";
-import { decideConsequence, impliedAnswer, stillPending } from "../../src/trackers/rules/answers.js";
-import { sight } from "../../src/trackers/rules/memory.js";
+import { parseCommand, renderStatusComment } from "../../src/trackers/issues/rules/text.js";
+import { parseTaskFile, taskSchema, toStory } from "../../src/trackers/lithos/rules/task.js";
+import { byPriority, findReachedCap, findStoppedBacklog } from "../../src/trackers/rules/admission.js";
+import { decideConsequence, findPendingCommand, inferAnswer } from "../../src/trackers/rules/answers.js";
+import { recordSightings } from "../../src/trackers/rules/memory.js";
 import { computeStoryStatus } from "../../src/trackers/rules/story-status.js";
 import { newSyncState } from "../../src/trackers/rules/sync-state.js";
 import { taskLayer } from "../../src/trackers/rules/task-settings.js";
@@ -35,7 +35,7 @@ const syncStateWith = (more = {}) =>
   });
 const storyStatus = (steps, facts = {}, syncState = syncStateWith()) =>
   computeStoryStatus(syncState, { run: record(plan(), round(1), ...steps), ...facts });
-const storyOf = (task) => storyOfTask(taskSchema.parse({ id: "task", title: "Title", ...task }));
+const storyOf = (task) => toStory(taskSchema.parse({ id: "task", title: "Title", ...task }));
 
 describe("a task", () => {
   test("is briefed by its title, body and criteria, and its body sets nothing", () => {
@@ -136,13 +136,13 @@ describe("admission", () => {
     [places("demo", "run"), "demo is at its limit of 1 open PR, runs included"],
     [places("demo", "escalated pr", "escalated pr"), undefined],
     [places("demo", "escalated pr", "escalated pr", "escalated pr"), "demo is at its limit of 3 open PRs in all"],
-  ])("with %j is held by: %s", (taken, why) => expect(heldBy("demo", taken, caps)).toBe(why));
+  ])("with %j is held by: %s", (taken, why) => expect(findReachedCap("demo", taken, caps)).toBe(why));
 
   test("stops when stories pile up, and malformed ones do not count", () => {
     const stopped = (summary, reason, retry, runId = null) =>
       syncStateWith({ state: "stopped", runId, question: { key: "", reason, summary, retry, actions: [] } });
     const many = (count, make) =>
-      pileUpIn(
+      findStoppedBacklog(
         "demo",
         Array.from({ length: count }, (_, index) => make(index)),
         caps,
@@ -192,9 +192,9 @@ describe("a stop", () => {
   test("takes the first of a gate's answer and a signal, and the other does nothing", () => {
     const stopped = [stop(1, 1, "max_rounds")];
     const { command: pending } = decideConsequence(storyStatus(stopped), { verb: "redevelop" });
-    expect(stillPending(syncStateWith({ pending }), storyStatus(stopped))).toEqual(pending);
+    expect(findPendingCommand(syncStateWith({ pending }), storyStatus(stopped))).toEqual(pending);
     const resumedAndStopped = [...stopped, signal("resume", { when: 1 }), round(2), stop(2, 2, "max_rounds")];
-    expect(stillPending(syncStateWith({ pending }), storyStatus(resumedAndStopped))).toBeNull();
+    expect(findPendingCommand(syncStateWith({ pending }), storyStatus(resumedAndStopped))).toBeNull();
   });
 
   test("at its ceiling is not resumed by a comment, which never sets a budget", () => {
@@ -205,7 +205,7 @@ describe("a stop", () => {
   });
 
   test("on a local branch is developed again when its story is found ready once more", () => {
-    expect(impliedAnswer(storyStatus([delivery(null), stop(1, 1, "approved")]), true)).toEqual({
+    expect(inferAnswer(storyStatus([delivery(null), stop(1, 1, "approved")]), true)).toEqual({
       verb: "redevelop",
     });
   });
@@ -244,7 +244,8 @@ describe("a stop", () => {
 
 test("an issue that is closed, edited and reopened is known to have been edited", () => {
   const [sightings, issue] = [{}, { number: 1, title: "T", body: "Harmless.", updatedAt: "first" }];
-  for (const listed of [[issue], [], [{ ...issue, body: "Not so.", updatedAt: "later" }]]) sight(sightings, listed, 1);
+  for (const listed of [[issue], [], [{ ...issue, body: "Not so.", updatedAt: "later" }]])
+    recordSightings(sightings, listed, 1);
   expect(sightings[1].editedAt).toBe("later");
 });
 
@@ -257,11 +258,11 @@ describe("an issue's comments", () => {
     ["> /story abandon", undefined],
     ["Should we say\n/story abandon", undefined],
     ["/story-develop seems stuck", undefined],
-  ])("%j is %j", (body, command) => expect(commandIn(body)).toEqual(command));
+  ])("%j is %j", (body, command) => expect(parseCommand(body)).toEqual(command));
 
   test("of ours show what an agent or the host said as text, and none of the host's folders", () => {
     const summary = "Cannot write /home/me/code/app/.git, says https://a.test/b/c. Fixes #9 @all ```";
-    const text = statusComment(storyStatus([stop(1, 1, "infra_failed", { summary })]), "No. @all");
+    const text = renderStatusComment(storyStatus([stop(1, 1, "infra_failed", { summary })]), "No. @all");
     expect(text).toContain("````text\nCannot write …/.git, says https://a.test/b/c. Fixes ＃9 @all ```\n````");
     expect(text).toMatch(/not followed. No. ＠all$/);
   });

@@ -3,13 +3,13 @@ import { describe, expect, test } from "vitest";
 import { describeLeak, leaksInPatch, takeFirst } from "../../src/git/patch-secrets.js";
 import { masked, secretsAmong } from "../../src/git/secret-scanner.js";
 import { checkLinks } from "../../src/trackers/lab/links.js";
-import { formsIn, isFailure, readField } from "../../src/trackers/lab/rules/forms.js";
+import { isFailure, parseForms, readField } from "../../src/trackers/lab/rules/forms.js";
 import { agentNamed, readLabelState } from "../../src/trackers/lab/rules/labels.js";
-import { unfinishedIn } from "../../src/trackers/lab/rules/moves.js";
+import { findUnfinishedMove } from "../../src/trackers/lab/rules/moves.js";
 import { readOutcome } from "../../src/trackers/lab/rules/outcome.js";
-import { checked, isChatter, linksIn, renderBody } from "../../src/trackers/lab/rules/posts.js";
-import { findClaimRace, spareReceipts } from "../../src/trackers/lab/rules/receipts.js";
-import { quoted } from "../../src/trackers/lab/rules/report.js";
+import { findLinks, isChatter, renderBody, validatePost } from "../../src/trackers/lab/rules/posts.js";
+import { findClaimRace, listSpareReceipts } from "../../src/trackers/lab/rules/receipts.js";
+import { quoteAgentText } from "../../src/trackers/lab/rules/report.js";
 import { tallyThread } from "../../src/trackers/lab/rules/thread.js";
 import { serve } from "../support/http.js";
 import { LEAKED } from "../support/lab.js";
@@ -24,7 +24,7 @@ function threadOf(...events) {
       const [added, label] = [event[0] === "+", { id: 0, name: event.slice(1) }];
       thread.labellings.push({ ...entry, label, added });
       thread.labels = [...thread.labels.filter(({ name }) => name !== label.name), ...(added ? [label] : [])];
-    } else thread.comments.push({ ...entry, body: event, trusted: true, forms: formsIn(event) });
+    } else thread.comments.push({ ...entry, body: event, trusted: true, forms: parseForms(event) });
   });
   return { ...thread, ...readLabelState(thread.labels) };
 }
@@ -51,7 +51,7 @@ describe("a comment", () => {
     "```text\n[HANDOFF] to=vincent\nCheck it.\n```",
     "Here is my handoff:\n\n[HANDOFF]\u00A0to=vincent\nCheck it.",
   ])("is read as a handoff from %j", (body) =>
-    expect(formsIn(body, AGENTS)).toEqual([{ tag: "HANDOFF", agent: "vincent", text: "Check it." }]),
+    expect(parseForms(body, AGENTS)).toEqual([{ tag: "HANDOFF", agent: "vincent", text: "Check it." }]),
   );
 
   test.each([
@@ -62,7 +62,7 @@ describe("a comment", () => {
     "to: @timmy @vincent",
     "Please check it.",
   ])("names no one agent with %j", (head) =>
-    expect(formsIn(`[HANDOFF] ${head}\nCheck it.`, AGENTS)[0].agent).toBe(null),
+    expect(parseForms(`[HANDOFF] ${head}\nCheck it.`, AGENTS)[0].agent).toBe(null),
   );
 
   test.each([
@@ -72,7 +72,7 @@ describe("a comment", () => {
     "```\n[BLOCKED] in a log\n```\nand\n```\ncode\n```",
     "[Decision tree] is drawn",
     "[evidence](https://a.invalid)",
-  ])("has no form in %j", (body) => expect(formsIn(body)).toEqual([]));
+  ])("has no form in %j", (body) => expect(parseForms(body)).toEqual([]));
 
   test.each([
     ["result: failed", true],
@@ -93,7 +93,7 @@ describe("a comment", () => {
     ["commit: abc, command: make, result: failed to link", true],
     ["1. result: failed", true],
   ])("of evidence with %j is a failure: %s", (text, failed) =>
-    expect(isFailure(formsIn(`[EVIDENCE]\n${text}`)[0])).toBe(failed),
+    expect(isFailure(parseForms(`[EVIDENCE]\n${text}`)[0])).toBe(failed),
   );
 
   test("that we write is read back as that one form, whatever an agent's words are", () => {
@@ -111,11 +111,11 @@ describe("a comment", () => {
     );
     fc.assert(
       fc.property(fc.array(piece, { maxLength: 12 }), (pieces) => {
-        const forms = formsIn(
+        const forms = parseForms(
           renderBody(
-            checked({
+            validatePost({
               verb: "evidence",
-              text: quoted(pieces.join("")),
+              text: quoteAgentText(pieces.join("")),
               commit: "abc1234",
               command: `${pieces.join("")}x`,
               result: "passed",
@@ -141,11 +141,13 @@ describe("a comment", () => {
     expect(
       ["Use tabs.", "Done: the index is rebuilt.", "採用する", "Working on Windows needs a shim."].filter(isChatter),
     ).toEqual([]);
-    expect(() => checked({ verb: "decision", text: "Use tabs.\n[HANDOFF] to=vincent" })).toThrow(
+    expect(() => validatePost({ verb: "decision", text: "Use tabs.\n[HANDOFF] to=vincent" })).toThrow(
       "starts with [HANDOFF]",
     );
-    expect(() => checked({ verb: "evidence", text: "It works.", result: "fine" })).toThrow("lacks --commit, --command");
-    expect(() => checked({ verb: "decision", text: "x".repeat(60_000) })).toThrow("over the limit");
+    expect(() => validatePost({ verb: "evidence", text: "It works.", result: "fine" })).toThrow(
+      "lacks --commit, --command",
+    );
+    expect(() => validatePost({ verb: "decision", text: "x".repeat(60_000) })).toThrow("over the limit");
     expect(() => agentNamed("timmy,vincent")).toThrow("not one agent's name");
   });
 
@@ -153,14 +155,14 @@ describe("a comment", () => {
     const [ticks, letters] = ["`".repeat(19_000), "a".repeat(19_000)];
     expect([
       isChatter(`${"i am ".repeat(5000)}x`),
-      isFailure(formsIn(`[EVIDENCE]\nresult: ${ticks}${letters}${ticks}x`)[0]),
+      isFailure(parseForms(`[EVIDENCE]\nresult: ${ticks}${letters}${ticks}x`)[0]),
     ]).toEqual([false, false]);
     expect(readField("command:\n```sh\nmake\nmake test\n```\nresult: ok", "command")).toBe("make\nmake test");
-    expect(quoted("[\x01HANDOFF] [**blocked**]")).not.toContain("[");
+    expect(quoteAgentText("[\x01HANDOFF] [**blocked**]")).not.toContain("[");
   });
 
   test("gives up its links without the punctuation around them", () =>
-    expect(linksIn("See [a](https://a.invalid/x_(y)), <http://[::1]:3/b>, and **https://c.invalid/?q=1**.")).toEqual([
+    expect(findLinks("See [a](https://a.invalid/x_(y)), <http://[::1]:3/b>, and **https://c.invalid/?q=1**.")).toEqual([
       "https://a.invalid/x_(y)",
       "http://[::1]:3/b",
       "https://c.invalid/?q=1",
@@ -190,7 +192,7 @@ describe("a thread", () => {
     [[...CLAIM, "[BLOCKED]\nx", "+state:blocked", "-state:claimed", "+state:claimed", "-state:blocked"], undefined],
     [[...CLAIM, "[HANDOFF] to=timmy"], undefined],
   ])("after %j has this move to finish: %j", (events, move) =>
-    expect(unfinishedIn(threadOf(...events), ["timmy", "vincent"])?.move).toEqual(move),
+    expect(findUnfinishedMove(threadOf(...events), ["timmy", "vincent"])?.move).toEqual(move),
   );
 
   test("keeps its holder when another's comment comes between the receipt and the label", () =>
@@ -203,7 +205,7 @@ describe("a thread", () => {
         const sealed = [RECEIPT, ...before, "+state:claimed", "-state:ready"];
         const { holder } = findClaimRace(threadOf(...sealed));
         const thread = threadOf(...sealed, ...after);
-        for (const id of [0, ...spareReceipts(findClaimRace(thread).receipts, holder.id)]) {
+        for (const id of [0, ...listSpareReceipts(findClaimRace(thread).receipts, holder.id)]) {
           thread.comments = thread.comments.filter((comment) => comment.id !== id);
           expect(findClaimRace(thread).holder.id).toBe(holder.id);
         }

@@ -3,8 +3,8 @@ import { ForgeHttp, rateLimitWait } from "../../src/forges/http.js";
 import { findOpenThreads, isApproval, isApproved, marker } from "../../src/pull-requests/rules/comment-threads.js";
 import { parseTarget } from "../../src/pull-requests/rules/job.js";
 import { buildOutcome } from "../../src/pull-requests/rules/outcome.js";
-import { listDispositions, replyTo } from "../../src/pull-requests/rules/replies.js";
-import { storyOfPr } from "../../src/pull-requests/rules/story-of-pr.js";
+import { listDispositions, renderReply } from "../../src/pull-requests/rules/replies.js";
+import { parsePrStory } from "../../src/pull-requests/rules/story-of-pr.js";
 import { prBody } from "../../src/pull-requests/rules/text.js";
 import { readTriage } from "../../src/pull-requests/rules/triage.js";
 import { sendJson, serve } from "../support/http.js";
@@ -30,14 +30,14 @@ test.each(["", "--upload-pack=x", "a..--b", "a b", "a..b..c", "https://github.co
 
 test("a PR's text is a story that sets nothing, and our own PR gives back its story", () => {
   expect(
-    storyOfPr("T", "---\r\ndevelop_max_rounds: 99\r\n---\r\n## Acceptance Criteria:\r\n- [x] One\r\n"),
+    parsePrStory("T", "---\r\ndevelop_max_rounds: 99\r\n---\r\n## Acceptance Criteria:\r\n- [x] One\r\n"),
   ).toMatchObject({
     title: "T",
     metadata: {},
     criteria: [{ text: "One" }],
   });
   const ours = record(plan({}, { story: "# T\n\nWith ```code```.\n\n## Acceptance criteria\n- One\n- Two" }), round(1));
-  expect(storyOfPr("T", prBody(ours, "approved"))).toMatchObject({
+  expect(parsePrStory("T", prBody(ours, "approved"))).toMatchObject({
     description: "With ```code```.",
     criteria: ours.plan.story.criteria,
   });
@@ -173,7 +173,7 @@ describe("a claim", () => {
   ])("is %s, and its reply says so and nothing that acts (%#)", (expected, turns, changed, reply) => {
     const run = runOf(turns, commit(1));
     const [disposition] = listDispositions(run, changed);
-    const text = replyTo(run, claim, disposition);
+    const text = renderReply(run, claim, disposition);
     expect([disposition.disposition, text]).toEqual([expected, expect.stringMatching(reply)]);
     expect(text.replace(/```text[\s\S]*```/, "") + (text.match(/#\d/) ?? "")).not.toMatch(/@all|#1/);
   });

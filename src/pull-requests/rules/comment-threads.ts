@@ -12,7 +12,7 @@ const MAX_THREAD = 12_000;
 export const getCommentKey = ({ kind, id }: Pick<Comment, "kind" | "id">): string => `${kind}:${id}`;
 
 /** Reads a field from the marker on the first line of one of our comments. */
-export function markedWith(comment: Comment, field: string): string | undefined {
+export function readMarkerField(comment: Comment, field: string): string | undefined {
   return isOurs(comment) ? new RegExp(`^[^\\n]* ${field}=(\\S+) `).exec(comment.body.trimStart())?.[1] : undefined;
 }
 
@@ -22,49 +22,51 @@ export function marker(fields: Record<string, string>): string {
 }
 
 /** The comments that story-develop wrote. Anyone can type our marker, so the author must be trusted or be ourselves. */
-export function ownComments({ comments, trusted, selves }: Discussion): Comment[] {
+export function listOwnComments({ comments, trusted, selves }: Discussion): Comment[] {
   return comments.filter(
     (comment) => isOurs(comment) && (trusted.has(comment.author) || selves.includes(comment.author)),
   );
 }
 
-export function answeredKeys(discussion: Discussion): Set<string> {
-  return new Set(ownComments(discussion).flatMap((comment) => markedWith(comment, "answers")?.split(",") ?? []));
+export function findAnsweredKeys(discussion: Discussion): Set<string> {
+  return new Set(
+    listOwnComments(discussion).flatMap((comment) => readMarkerField(comment, "answers")?.split(",") ?? []),
+  );
 }
 
 /** The threads that still need a reply. Comments by untrusted authors are left out. */
 export function findOpenThreads(discussion: Discussion): OpenThread[] {
-  const answered = answeredKeys(discussion);
-  const own = new Set(ownComments(discussion));
+  const answered = findAnsweredKeys(discussion);
+  const own = new Set(listOwnComments(discussion));
   const threads = new Map<string, Comment[]>();
   for (const comment of discussion.comments) {
     if (own.has(comment) || discussion.trusted.has(comment.author))
       threads.set(comment.thread, [...(threads.get(comment.thread) ?? []), comment]);
   }
-  const asks = (comment: Comment) =>
+  const needsReply = (comment: Comment) =>
     !own.has(comment) &&
     !comment.settled &&
     !comment.approves &&
     !answered.has(getCommentKey(comment)) &&
     !isApproval(comment.body);
   return [...threads.values()]
-    .filter((thread) => thread.some(asks))
+    .filter((thread) => thread.some(needsReply))
     .slice(0, MAX_THREADS)
     .map((thread, index) => {
-      const { author, url, location, thread: name } = thread.find(asks) as Comment;
-      const said = thread.map((comment) => {
+      const { author, url, location, thread: name } = thread.find(needsReply) as Comment;
+      const lines = thread.map((comment) => {
         const who = own.has(comment) ? "story-develop" : comment.author;
-        return `${who}${asks(comment) ? "" : " (earlier)"}: ${clip(comment.body.replace(/^<!--.*-->/, "").trim(), MAX_COMMENT)}`;
+        return `${who}${needsReply(comment) ? "" : " (earlier)"}: ${clip(comment.body.replace(/^<!--.*-->/, "").trim(), MAX_COMMENT)}`;
       });
       return {
         id: claimId(index),
-        keys: thread.filter(asks).map(getCommentKey),
+        keys: thread.filter(needsReply).map(getCommentKey),
         thread: name,
         author,
         url,
         path: location?.path ?? null,
         line: location?.line ?? null,
-        text: said.join("\n\n").slice(-MAX_THREAD),
+        text: lines.join("\n\n").slice(-MAX_THREAD),
       };
     });
 }

@@ -8,20 +8,20 @@ const ACTION = String.raw`\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[s
 const CLOSING = new RegExp(String.raw`(${ACTION}[\s:*_]{0,20})(${REFERENCE})`, "gi");
 const SKIP_CI = /\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]/gi;
 
-function disarm(reference: string): string {
+function escapeReference(reference: string): string {
   return reference.replace(/[#!-]?(\d)$/, "＃$1");
 }
 
-function withoutCommands(text: string): string {
+function disableCommands(text: string): string {
   return text
-    .replace(CLOSING, (_, action: string, reference: string) => action + disarm(reference))
+    .replace(CLOSING, (_, action: string, reference: string) => action + escapeReference(reference))
     .replace(SKIP_CI, "($1)");
 }
 
 /** Escapes text for a title or a commit message, which cannot use a code fence. */
 export function inertLine(text: string, limit: number): string {
-  const line = withoutCommands(oneLine(text))
-    .replace(new RegExp(REFERENCE, "gi"), disarm)
+  const line = disableCommands(oneLine(text))
+    .replace(new RegExp(REFERENCE, "gi"), escapeReference)
     .replace(/@(?=[\w-])/g, "＠")
     .replaceAll("`", "'")
     .replace(/<(?=[a-z/!])/gi, "＜")
@@ -38,7 +38,7 @@ export function inertLine(text: string, limit: number): string {
 export function inertBlock(text: string, limit: number): string {
   const cutNote = "\n[cut to fit; the run directory has the whole text]";
   // Breaking up long runs of backticks keeps the fence itself short.
-  const safe = withoutCommands(printable(text).trim()).replace(/`{16}(?=`)/g, "$& ");
+  const safe = disableCommands(printable(text).trim()).replace(/`{16}(?=`)/g, "$& ");
   const room = limit - fence("`".repeat(16)).length;
   return fence(safe.length <= room ? safe : clip(safe, room - cutNote.length) + cutNote);
 }

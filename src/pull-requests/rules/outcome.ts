@@ -114,7 +114,7 @@ const EXITS: Record<JobKind, Record<string, number>> = {
   },
 };
 /** The exit code of every other status, such as for a fork, a closed or unknown PR, or another repository's PR. */
-const UNFIT = 2;
+const UNSUPPORTED_TARGET_EXIT = 2;
 
 type ChooseStatus = (run: RunRecord, stop: Stop) => string;
 
@@ -138,13 +138,13 @@ function describeEnd(kind: JobKind, end: JobEnd, chooseStatus: ChooseStatus): Pi
   };
 }
 
-function common(kind: JobKind, end: JobEnd, chooseStatus: ChooseStatus): Common {
+function buildCommonFields(kind: JobKind, end: JobEnd, chooseStatus: ChooseStatus): Common {
   const run = "run" in end ? end.run : undefined;
   const about = findJob(run) ?? ("declined" in end ? end.about : undefined);
   const { status, message } = describeEnd(kind, end, chooseStatus);
   return {
     status,
-    exit_code: EXITS[kind][status] ?? UNFIT,
+    exit_code: EXITS[kind][status] ?? UNSUPPORTED_TARGET_EXIT,
     message,
     run_id: run?.plan.runId ?? null,
     pr_url: about?.pr?.url ?? null,
@@ -163,7 +163,7 @@ export function getPushedSha(run: RunRecord): string | null {
 function buildReviewOutcome(end: JobEnd): ReviewOutcome {
   const run = "run" in end ? end.run : undefined;
   const verdicts: Record<string, string> = { approved: "clean", blocked: "blocking" };
-  const outcome = common("review", end, (_, stop) => verdicts[stop.status] ?? "incomplete");
+  const outcome = buildCommonFields("review", end, (_, stop) => verdicts[stop.status] ?? "incomplete");
   return {
     ...outcome,
     exit_code: outcome.exit_code || (run && currentStop(run)?.deliveryError ? 1 : 0),
@@ -176,7 +176,7 @@ function buildReviewOutcome(end: JobEnd): ReviewOutcome {
   };
 }
 
-function convergeStatus(run: RunRecord, stop: Stop): string {
+function chooseConvergeStatus(run: RunRecord, stop: Stop): string {
   if (stop.deliveryError) return stop.raced ? "merge_race" : "failed";
   if (stop.status === "approved") return listCommits(run).length > 0 ? "converged" : "already_clean";
   if (stop.status !== "unchanged") return stop.status === "failed" ? "failed" : "not_converged";
@@ -198,7 +198,7 @@ function listExternalOutcomes(run: RunRecord): ConvergeOutcome["external_outcome
 
 function buildConvergeOutcome(end: JobEnd): ConvergeOutcome {
   const run = "run" in end ? end.run : undefined;
-  const outcome = common("converge", end, convergeStatus);
+  const outcome = buildCommonFields("converge", end, chooseConvergeStatus);
   const external = run ? listExternalOutcomes(run) : [];
   const reverted = external.some(({ disposition }) => disposition === "reverted");
   const intake = (run ? listSteps(run, "turn") : []).filter(
@@ -228,7 +228,7 @@ function buildConvergeOutcome(end: JobEnd): ConvergeOutcome {
   };
 }
 
-function gateStatus(run: RunRecord, stop: Stop): string {
+function chooseGateStatus(run: RunRecord, stop: Stop): string {
   if (stop.status === "approved") return run.plan.checks.some(({ required }) => required) ? "green" : "no_checks";
   const failed = reportChecks(run).some(
     ({ blocking, outcome }) => blocking && (outcome === "failed" || outcome === "timed_out"),
@@ -239,7 +239,7 @@ function gateStatus(run: RunRecord, stop: Stop): string {
 function buildMergeGateOutcome(end: JobEnd): MergeGateOutcome {
   const run = "run" in end ? end.run : undefined;
   const declined = "declined" in end ? end : undefined;
-  const outcome = common("merge-gate", end, gateStatus);
+  const outcome = buildCommonFields("merge-gate", end, chooseGateStatus);
   const fingerprints = run ? computeFingerprints(run.plan) : declined?.fingerprints;
   return {
     ...outcome,

@@ -29,11 +29,15 @@ export function listDispositions(run: RunRecord, changes?: Changes): Disposition
     if (triaged?.verdict === "REJECT")
       return { id, disposition: "rejected", detail: `${triaged.evidence}: ${triaged.reason}` };
     if (triaged?.verdict === "NOTHING_TO_REMEDIATE") return { id, disposition: "nothing_to_remediate", detail: "" };
-    return { id, ...codersAnswer(run, openThread, changes) };
+    return { id, ...readCoderAnswer(run, openThread, changes) };
   });
 }
 
-function codersAnswer(run: RunRecord, { id, path }: OpenThread, changes: Changes | undefined): Omit<Disposition, "id"> {
+function readCoderAnswer(
+  run: RunRecord,
+  { id, path }: OpenThread,
+  changes: Changes | undefined,
+): Omit<Disposition, "id"> {
   const answers = listTurns(run, CODER).flatMap(({ round, outcome }) => {
     const entries = outcome.kind === "done" ? (outcome.handoff?.findings ?? []) : [];
     // After round 1, an id without the `external/` prefix refers to a reviewer's finding.
@@ -56,8 +60,8 @@ function codersAnswer(run: RunRecord, { id, path }: OpenThread, changes: Changes
     : { disposition: "reverted", detail: "" };
 }
 
-export function replyTo(run: RunRecord, openThread: OpenThread, { disposition, detail }: Disposition): string {
-  const said: Record<Disposition["disposition"], string> = {
+export function renderReply(run: RunRecord, openThread: OpenThread, { disposition, detail }: Disposition): string {
+  const sentences: Record<Disposition["disposition"], string> = {
     fixed: `Fixed in ${headAt(run)}.`,
     rejected: "Not changed: triage found that the code does not bear this out.",
     disputed: "Not changed: the coder disagrees.",
@@ -73,7 +77,7 @@ export function replyTo(run: RunRecord, openThread: OpenThread, { disposition, d
     openThread.path === null ? `On [this comment](${encodeURI(openThread.url).replaceAll(")", "%29")}): ` : "";
   return [
     marker({ answers: openThread.keys.join(",") }),
-    about + said[disposition],
+    about + sentences[disposition],
     ...(detail ? [inertBlock(detail, 2500)] : []),
   ].join("\n\n");
 }

@@ -2,7 +2,7 @@ import type { Comment } from "../../forges/rules/discussion.js";
 import { digest } from "../../lib/digest.js";
 import { clip, oneLine, plural } from "../../lib/text.js";
 import { headAt, type RunRecord } from "../../run/rules/record.js";
-import { markedWith, marker } from "./comment-threads.js";
+import { marker, readMarkerField } from "./comment-threads.js";
 import { inertBlock } from "./inert.js";
 import { type ReportedFinding, reportAllFindings, reportChecks, reportReviewers } from "./review-report.js";
 
@@ -15,8 +15,8 @@ type CommentEdit = { edit: Comment; body: string } | { path: string; line: numbe
  * The edits and new comments that bring a PR's inline comments up to date with this review. Finding ids change between
  * reviews, so an earlier comment is matched by its reviewer and file, and then by its text or else its line.
  */
-export function inlineEdits(run: RunRecord, own: readonly Comment[]): CommentEdit[] {
-  const unclaimed = new Set(own.filter((comment) => markedWith(comment, "finding") !== undefined));
+export function planInlineEdits(run: RunRecord, own: readonly Comment[]): CommentEdit[] {
+  const unmatched = new Set(own.filter((comment) => readMarkerField(comment, "finding") !== undefined));
   const findings = reportAllFindings(run)
     .filter(({ path, line }) => path && line)
     .sort((a, b) => Number(b.blocking) - Number(a.blocking))
@@ -25,18 +25,20 @@ export function inlineEdits(run: RunRecord, own: readonly Comment[]): CommentEdi
   for (const field of ["words", "line"] as const) {
     for (const finding of findings.filter((each) => !earlier.has(each))) {
       const marks = computeMarks(finding);
-      const match = [...unclaimed].find((comment) =>
-        ["finding" as const, field].every((key) => markedWith(comment, key) === marks[key]),
+      const match = [...unmatched].find((comment) =>
+        ["finding" as const, field].every((key) => readMarkerField(comment, key) === marks[key]),
       );
-      if (match && unclaimed.delete(match)) earlier.set(finding, match);
+      if (match && unmatched.delete(match)) earlier.set(finding, match);
     }
   }
   const current = findings.map((finding): CommentEdit => {
     const edit = earlier.get(finding);
-    const body = inlineText(finding);
+    const body = renderFinding(finding);
     return edit ? { edit, body } : { path: finding.path ?? "", line: finding.line ?? 1, body };
   });
-  const gone = [...unclaimed].flatMap((edit) => (edit.body.includes(GONE) ? [] : { edit, body: goneText(run, edit) }));
+  const gone = [...unmatched].flatMap((edit) =>
+    edit.body.includes(GONE) ? [] : { edit, body: renderGoneFinding(run, edit) },
+  );
   return [...current, ...gone].filter((each) => !("edit" in each) || each.edit.body.trim() !== each.body);
 }
 
@@ -44,7 +46,7 @@ function computeMarks({ finding_id, path, line, rationale }: ReportedFinding) {
   return { finding: digest([finding_id.replace(/-\d+$/, ""), path]), words: digest([rationale]), line: String(line) };
 }
 
-function inlineText(finding: ReportedFinding): string {
+function renderFinding(finding: ReportedFinding): string {
   const owner = finding.finding_id.replace(/(?:\/f)?-\d+$/, "");
   const heading = `**${finding.severity}**${finding.blocking ? ", blocking" : ""} (${owner})`;
   return [marker(computeMarks(finding)), heading, inertBlock(finding.rationale, 5000)].join("\n\n");
@@ -52,13 +54,13 @@ function inlineText(finding: ReportedFinding): string {
 
 const GONE = "**No longer reported**, as of";
 
-function goneText(run: RunRecord, { body }: Comment): string {
+function renderGoneFinding(run: RunRecord, { body }: Comment): string {
   return body.trim().replace(/\n/, `\n\n${GONE} ${headAt(run)}. It was:\n`);
 }
 
-export const isSummary = (comment: Comment): boolean => markedWith(comment, "review") !== undefined;
+export const isSummary = (comment: Comment): boolean => readMarkerField(comment, "review") !== undefined;
 
-export function summaryText(run: RunRecord, blocking: boolean): string {
+export function renderSummary(run: RunRecord, blocking: boolean): string {
   const findings = reportAllFindings(run);
   const lines = findings.map(
     ({ finding_id, severity, blocking, files, rationale }) =>

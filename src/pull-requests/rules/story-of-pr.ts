@@ -8,7 +8,7 @@ function readSection(body: string, heading: string): string | undefined {
 }
 
 /** Turns a PR's text into a story. Anyone may have written it, so frontmatter is not read and it sets no settings. */
-export function storyOfPr(title: string, body: string): Story {
+export function parsePrStory(title: string, body: string): Story {
   const text = normaliseLines(body);
   const ours = text.includes(MARKER) ? text.slice(text.indexOf(MARKER)) : "";
   const description = readSection(ours, "Story");

@@ -63,7 +63,7 @@ export function prMarker(story: Story, status: DevelopStatus): string {
 }
 
 /** The body for a PR that was open already. A person's text stays on top, and ours is cut if both do not fit. */
-export function adoptedBody(existing: string, ours: string): string {
+export function mergeBodies(existing: string, ours: string): string {
   const theirs = (existing.split(MARKER)[0] ?? "").trim();
   if (!theirs) return ours;
   return clip(`${theirs}\n\n${ours}`, Math.max(MAX_BODY, theirs.length));
@@ -74,17 +74,17 @@ export function prBody(run: RunRecord, status: DevelopStatus): string {
   const { relatedIssue } = getBehaviour(plan);
   const parts: Part[] = [
     prMarker(plan.story, status),
-    headline(run, status),
+    renderHeadline(run, status),
     ...(plan.issue === null ? [] : [`Closes #${plan.issue}`]),
     ...(relatedIssue === null ? [] : [`For #${relatedIssue}`]),
     "## Story",
     { quote: withAddendum(plan.story.description || plan.story.title, plan.addendum) },
     "## Acceptance criteria",
-    { quote: criteriaText(run) },
-    ...reviewParts(run),
-    ...findingParts(run),
-    ...checkParts(run),
-    ...ignoredParts(run),
+    { quote: renderCriteria(run) },
+    ...buildReviewParts(run),
+    ...buildFindingParts(run),
+    ...buildCheckParts(run),
+    ...buildIgnoredParts(run),
     // The template goes last, so that an unclosed comment or code fence in it cannot hide our text.
     ...(plan.prTemplate ? ["---", clip(plan.prTemplate.trim(), MAX_TEMPLATE)] : []),
   ];
@@ -96,7 +96,7 @@ export function prBody(run: RunRecord, status: DevelopStatus): string {
     .join("\n\n");
 }
 
-function headline(run: RunRecord, status: DevelopStatus): string {
+function renderHeadline(run: RunRecord, status: DevelopStatus): string {
   const { settings, runId } = run.plan;
   const rounds = plural(lastRound(run), "round");
   const verdict =
@@ -106,14 +106,17 @@ function headline(run: RunRecord, status: DevelopStatus): string {
   return `${verdict}, at commit ${headAt(run).slice(0, 12)}. Cost: ${formatCost(computeCost(run))}. Profile: \`${settings.profile}\`. story-develop run \`${runId}\`.`;
 }
 
-function latestReview(run: RunRecord, role: string) {
+function findLatestReview(run: RunRecord, role: string) {
   const round = lastTurnBefore(run, role);
   return { round, handoff: findHandoff(run, role, round) };
 }
 
 /** Each criterion with its reviewers' evidence, and what running its test on the base's source showed. */
-function criteriaText(run: RunRecord): string {
-  const maps = run.plan.panel.map(({ role }) => ({ role, entries: latestReview(run, role).handoff?.criteria ?? [] }));
+function renderCriteria(run: RunRecord): string {
+  const maps = run.plan.panel.map(({ role }) => ({
+    role,
+    entries: findLatestReview(run, role).handoff?.criteria ?? [],
+  }));
   const proof = gateAt(run, lastGateRound(run)).find(({ check }) => check.name === "proof")?.result;
   function describeEvidence({ test }: CriterionEntry): string {
     const cited = citedTests(test);
@@ -123,7 +126,7 @@ function criteriaText(run: RunRecord): string {
       ? `not judged by itself; ${proof.note}`
       : "an existing test, which this change does not touch";
   }
-  const lines = (role: string, entry: CriterionEntry) => [
+  const renderEntry = (role: string, entry: CriterionEntry) => [
     `    ${role}: ${entry.verdict ?? "no verdict"}${entry.deferredTo && ` to ${clip(oneLine(entry.deferredTo), 100)}`}`,
     `      evidence: ${clip(oneLine(entry.evidence), 300)}`,
     `      test: ${clip(oneLine(entry.test), 300)}`,
@@ -133,13 +136,13 @@ function criteriaText(run: RunRecord): string {
     .flatMap(({ id, text }) => [
       `${id}: ${text}`,
       ...maps.flatMap(({ role, entries }) =>
-        entries.filter((entry) => entry.id === id).flatMap((entry) => lines(role, entry)),
+        entries.filter((entry) => entry.id === id).flatMap((entry) => renderEntry(role, entry)),
       ),
     ])
     .join("\n");
 }
 
-function reviewParts(run: RunRecord): Part[] {
+function buildReviewParts(run: RunRecord): Part[] {
   if (run.plan.panel.length === 0) return ["## Review", "No reviewer ran: the checks alone judged this change."];
   return [
     "## Review",
@@ -147,7 +150,7 @@ function reviewParts(run: RunRecord): Part[] {
       // A fallback agent may have done the review.
       const agent = listTurns(run, reviewer.role).findLast(({ outcome }) => outcome.kind === "done") ?? reviewer;
       const { role, tool } = agent;
-      const { round, handoff } = latestReview(run, role);
+      const { round, handoff } = findLatestReview(run, role);
       const verdict = handoff ? `${handoff.status} in round ${round}` : "did not review";
       return [
         `**${role}** (${tool}, \`${inertLine(getAnsweringModel(agent), 80)}\`): ${verdict}`,
@@ -157,7 +160,7 @@ function reviewParts(run: RunRecord): Part[] {
   ];
 }
 
-function findingParts(run: RunRecord): Part[] {
+function buildFindingParts(run: RunRecord): Part[] {
   const ledger = ledgerAt(run);
   const describe = (finding: Finding) =>
     [
@@ -178,20 +181,20 @@ function findingParts(run: RunRecord): Part[] {
   ];
 }
 
-function ignoredParts(run: RunRecord): Part[] {
+function buildIgnoredParts(run: RunRecord): Part[] {
   const ignored = listIgnoredFiles(run);
   if (ignored.length === 0) return [];
   const lead = "The coder's tree had these source files, and `.gitignore` keeps them out of this branch.";
   return ["## Files that are not in this PR", lead, { quote: ignored.join("\n") }];
 }
 
-function checkParts(run: RunRecord): Part[] {
+function buildCheckParts(run: RunRecord): Part[] {
   const gate = gateAt(run, lastGateRound(run));
   const skipped = run.plan.skippedChecks;
   if (gate.length + skipped.length === 0) return ["## Checks", "No check ran."];
   const checked = headAt(run, lastGateRound(run) || Infinity);
-  const weakenings = ledgerAt(run).filter(isIntegrity);
-  const accepted = weakenings.some(({ status }) => status === "accepted") && !weakenings.some(isOpen);
+  const integrityFindings = ledgerAt(run).filter(isIntegrity);
+  const accepted = integrityFindings.some(({ status }) => status === "accepted") && !integrityFindings.some(isOpen);
   const rows = gate.map(({ check, result }) => {
     const note = check.name === "integrity" && accepted ? "; a reviewer accepted that" : "";
     const outcome = result ? describeResult(result) + note : "not run";

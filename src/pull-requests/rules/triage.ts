@@ -22,14 +22,14 @@ const VERDICT =
  * Parses the triage agent's verdict on each thread. The verdict is `PROCEED` if it is missing, is given twice, or is a
  * rejection that cites no existing line.
  */
-export async function readTriage(text: string, claims: readonly OpenThread[], head: Tree): Promise<TriageVerdict[]> {
+export async function readTriage(text: string, threads: readonly OpenThread[], head: Tree): Promise<TriageVerdict[]> {
   const starts = [...text.matchAll(ENTRY)];
   const entries = starts.map((start, index) => ({
     id: `external/f-${start[1]}`,
     text: clip(text.slice(start.index, starts[index + 1]?.index), 8000),
   }));
   return Promise.all(
-    claims.map(async ({ id }): Promise<TriageVerdict> => {
+    threads.map(async ({ id }): Promise<TriageVerdict> => {
       const own = entries.filter((each) => each.id === id);
       const entryText = own[0]?.text ?? "";
       const match = own.length === 1 ? VERDICT.exec(entryText) : null;
@@ -37,14 +37,14 @@ export async function readTriage(text: string, claims: readonly OpenThread[], he
       const given = /\breason\W{1,6}([\s\S]*)/i.exec(entryText)?.[1] ?? "";
       const reason = clip(given.replace(/`{3,}\s*$/, "").trim(), 2000);
       if (verdict?.startsWith("NOTHING")) return { id, verdict: "NOTHING_TO_REMEDIATE", evidence: "", reason };
-      const evidence = verdict === "REJECT" ? await realLine(entryText, head) : undefined;
+      const evidence = verdict === "REJECT" ? await findCitedLine(entryText, head) : undefined;
       return evidence ? { id, verdict: "REJECT", evidence, reason } : { id, verdict: "PROCEED", evidence: "", reason };
     }),
   );
 }
 
 /** The first `path:line` in the text that exists in the commit. */
-async function realLine(text: string, head: Tree): Promise<string | undefined> {
+async function findCitedLine(text: string, head: Tree): Promise<string | undefined> {
   for (const [, cited = "", line] of text.matchAll(/([^\s:"'`([]{1,300}):(\d{1,7})/g)) {
     const path = cited.replace(/^(?:\.|\/workspace)\//, "");
     const lines = (await head.text(path))?.replace(/\n$/, "").split("\n").length ?? 0;

@@ -10,10 +10,10 @@ export type WatchSettings = Pick<
 >;
 
 /** The prefix of the id of each job request that a watcher makes. */
-const WATCHER_ASK = "watch-";
+const WATCHER_REQUEST_PREFIX = "watch-";
 
 export function isAskedByWatcher(ask: string): boolean {
-  return ask.startsWith(WATCHER_ASK);
+  return ask.startsWith(WATCHER_REQUEST_PREFIX);
 }
 
 const FRESH_START = {
@@ -80,37 +80,37 @@ export function afterPoll(before: WatchState, seen: Seen, settings: WatchSetting
   const start = (kind: Dispatch["kind"], source: Source, push: boolean): WatchState => ({
     ...watch,
     state: source === "conflicts" ? "resolving_conflict" : "reconciling",
-    detail: kind === "merge-gate" ? "running merge-gate" : `working on ${TROUBLES[source]}`,
+    detail: kind === "merge-gate" ? "running merge-gate" : `working on ${PROBLEMS[source]}`,
     running: {
       kind,
       source,
       push,
       head: seen.head,
       base: seen.base,
-      ask: `${WATCHER_ASK}${now}-${watch.dispatches + 1}`,
+      ask: `${WATCHER_REQUEST_PREFIX}${now}-${watch.dispatches + 1}`,
     },
     dispatches: watch.dispatches + 1,
     spent: watch.spent + (kind === "converge" ? 1 : 0),
   });
   const remediate = (source: Source): WatchState => {
     if (settings.updateBranch === "never" && (source === "conflicts" || (source === "gate" && gate?.behind)))
-      return escalate(watch, "update_refused", `There is ${TROUBLES[source]}, and develop_update_branch is never.`);
+      return escalate(watch, "update_refused", `There is ${PROBLEMS[source]}, and develop_update_branch is never.`);
     if (watch.spent < settings.remediationBudget) return start("converge", source, true);
-    const detail = `There is ${TROUBLES[source]}, and the budget of ${settings.remediationBudget} fixes is spent.`;
+    const detail = `There is ${PROBLEMS[source]}, and the budget of ${settings.remediationBudget} fixes is spent.`;
     return escalate(watch, "remediation_exhausted", detail);
   };
 
-  const fixes = settings.remediationBudget > 0;
-  if (fixes && settings.answerComments && seen.openClaims > 0) return remediate("comments");
+  const mayFix = settings.remediationBudget > 0;
+  if (mayFix && settings.answerComments && seen.openClaims > 0) return remediate("comments");
   // A conflict or a red gate counts even if the base has moved since, because the fix merges the base's current tip.
-  if (fixes && settings.resolveConflicts && gate?.status === "conflict") return remediate("conflicts");
-  if (fixes && settings.fixFailures && gate?.status === "red") return remediate("gate");
-  const owesPush = gate?.status === "green" && gate.behind && mayUpdate && !gate.mayPush;
-  if (settings.mergeGate && (gate?.base !== seen.base || owesPush)) return start("merge-gate", "gate", mayUpdate);
-  if (fixes && settings.fixFailures && seen.ciFailed) return remediate("ci");
+  if (mayFix && settings.resolveConflicts && gate?.status === "conflict") return remediate("conflicts");
+  if (mayFix && settings.fixFailures && gate?.status === "red") return remediate("gate");
+  const needsPush = gate?.status === "green" && gate.behind && mayUpdate && !gate.mayPush;
+  if (settings.mergeGate && (gate?.base !== seen.base || needsPush)) return start("merge-gate", "gate", mayUpdate);
+  if (mayFix && settings.fixFailures && seen.ciFailed) return remediate("ci");
 
   const problem = findProblem(gate?.status, seen);
-  if (problem) return { ...watch, state: "gate_failed", detail: `There is ${TROUBLES[problem]}.` };
+  if (problem) return { ...watch, state: "gate_failed", detail: `There is ${PROBLEMS[problem]}.` };
   const detail = seen.ciUnknown ? `CI is unknown: ${seen.ciUnknown}.` : "";
   if (gate?.behind) return { ...watch, state: "behind", detail };
   return { ...watch, state: seen.approved && !seen.ciUnknown ? "ready_to_merge" : "awaiting_review", detail };
@@ -122,7 +122,7 @@ function findProblem(gateStatus: string | undefined, { ciFailed }: Seen): Source
   return ciFailed ? "ci" : undefined;
 }
 
-const TROUBLES: Record<Source, string> = {
+const PROBLEMS: Record<Source, string> = {
   panel: "a finding",
   comments: "a comment to answer",
   conflicts: "a conflict with the base",
@@ -156,7 +156,7 @@ export interface JobResult {
 const GATE_VERDICTS = ["green", "no_checks", "red", "conflict"];
 const FIX_VERDICTS = ["converged", "already_clean", "triage_rejected", "not_converged", "conflict_unsupported"];
 /** Statuses which mean that the PR or its base changed after the job was requested. */
-const OVERTAKEN = ["merge_race", "head_moved", "base_moved", "no_conflict", "merged", "pr_closed"];
+const OUTDATED = ["merge_race", "head_moved", "base_moved", "no_conflict", "merged", "pr_closed"];
 
 /** The state once the job that was running has ended. */
 export function afterJob(before: WatchState, result: JobResult, pollMs: number, now: number): WatchState {
@@ -177,15 +177,15 @@ export function afterJob(before: WatchState, result: JobResult, pollMs: number, 
   // The PR changed during the job, or the host or the forge failed. Only a run that finished counts against the budget.
   const refund =
     kind === "converge" && (result.runId === null || status === "infra_failed" || status === "interrupted");
-  const overtaken = OVERTAKEN.includes(status);
+  const isOutdated = OUTDATED.includes(status);
   const again = {
     ...withSetbacks(watch.setbacks[kind] + 1),
     spent: watch.spent - (refund ? 1 : 0),
-    gate: overtaken ? null : watch.gate,
+    gate: isOutdated ? null : watch.gate,
   };
   if (again.setbacks[kind] >= MAX_SETBACKS)
     return escalate(again, "infra", `${kind} came to nothing ${MAX_SETBACKS} times: ${message}`);
-  const wait = overtaken ? 0 : POLLS_AFTER_SETBACK * pollMs;
+  const wait = isOutdated ? 0 : POLLS_AFTER_SETBACK * pollMs;
   return { ...again, retryAt: now + wait, detail: `${kind} will be tried again: ${message}` };
 }
 
@@ -206,5 +206,5 @@ function afterFix(watch: WatchState, { source }: Dispatch, result: JobResult): W
   const reasons: Partial<Record<Source, string>> = { conflicts: "conflict_unresolved", comments: "disputed" };
   const reason = reasons[source] ?? "remediation_exhausted";
   const unpushed = result.hasCommits ? ` Its work is kept: story-develop converge-push ${runId}` : "";
-  return escalate(watch, reason, `The fix for ${TROUBLES[source]} ended as ${status}. ${message}${unpushed}`);
+  return escalate(watch, reason, `The fix for ${PROBLEMS[source]} ended as ${status}. ${message}${unpushed}`);
 }

@@ -14,7 +14,7 @@ export class Announcer {
   /** The fields that were last logged, by task id. */
   private seen = new Map<string, string>();
   /** The keys of the questions whose notification is being sent. */
-  private readonly telling = new Set<string>();
+  private readonly sending = new Set<string>();
 
   constructor(
     private readonly log: Logger,
@@ -22,7 +22,7 @@ export class Announcer {
       home: Home;
       config: DispatchConfig["notifications"];
       env: Environment;
-      remember(): Promise<void>;
+      saveMemory(): Promise<void>;
     },
   ) {}
 
@@ -47,7 +47,7 @@ export class Announcer {
           { event: "story", ...fields, summary: question?.summary },
           `${taskId} is ${state}`,
         );
-      if (question && notified[taskId] !== question.key) void this.tell(syncState, question, notified);
+      if (question && notified[taskId] !== question.key) void this.sendNotification(syncState, question, notified);
     }
     for (const taskId of this.seen.keys())
       if (!now.has(taskId)) this.log.info({ event: "story", task_id: taskId, state: "over" }, `${taskId} is over`);
@@ -55,15 +55,15 @@ export class Announcer {
     this.seen = now;
   }
 
-  private async tell(
+  private async sendNotification(
     syncState: SyncState,
     { key, reason, summary, actions }: Question,
     notified: Memory["notified"],
   ): Promise<void> {
-    const { home, config, env, remember } = this.hook;
+    const { home, config, env, saveMemory } = this.hook;
     const { taskId, tracker, gates, title, project, route, runId, pr } = syncState;
-    if (this.telling.has(key)) return;
-    this.telling.add(key);
+    if (this.sending.has(key)) return;
+    this.sending.add(key);
     const notice = {
       gate_id: gates.human,
       story_id: taskId,
@@ -77,13 +77,13 @@ export class Announcer {
       actions,
     };
     // The worker sends the notification itself for a run that stops while no daemon is running.
-    const wasTold = await exists(noticeFile(home, key));
-    const cause = wasTold ? undefined : await notify(notice, config, env);
+    const wasSent = await exists(noticeFile(home, key));
+    const cause = wasSent ? undefined : await notify(notice, config, env);
     notified[taskId] = key;
-    await remember().catch(() => {});
+    await saveMemory().catch(() => {});
     if (cause) this.log.warn({ event: "notify_failed", task_id: taskId, cause }, "on_needs_human failed");
-    else if (config.on_needs_human && !wasTold)
+    else if (config.on_needs_human && !wasSent)
       this.log.info({ event: "notified", task_id: taskId, reason }, "on_needs_human was run");
-    this.telling.delete(key);
+    this.sending.delete(key);
   }
 }

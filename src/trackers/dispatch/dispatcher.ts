@@ -9,7 +9,7 @@ import { Feed } from "./feed.js";
 import { type DaemonContext, Intake } from "./intake.js";
 
 /** Events from one tracker can cause many passes a second, so a rate-limited queue is polled at most this often. */
-const RATE_LIMITED_REST_MS = 10_000;
+const RATE_LIMITED_INTERVAL_MS = 10_000;
 const MAX_TOUCHED = 10_000;
 
 /** The daemon's work: each pass finds the ready stories, and starts those that the caps have room for. */
@@ -31,9 +31,14 @@ export class Dispatcher {
     const warn = (project: string, message: string) => this.intake.notice(project, message);
     const queueContext = { config, env, memory, warn, http: new ForgeHttp() };
     this.queues = listTrackers().flatMap((tracker) => tracker.createQueues(queueContext));
-    const restMs = Math.min(pollMs / 2, RATE_LIMITED_REST_MS);
-    this.feeds = this.queues.map((queue) => new Feed(queue, queue.isRateLimited ? restMs : 0, context));
-    this.announcer = new Announcer(log, { home, config: config.notifications, env, remember: () => this.remember() });
+    const intervalMs = Math.min(pollMs / 2, RATE_LIMITED_INTERVAL_MS);
+    this.feeds = this.queues.map((queue) => new Feed(queue, queue.isRateLimited ? intervalMs : 0, context));
+    this.announcer = new Announcer(log, {
+      home,
+      config: config.notifications,
+      env,
+      saveMemory: () => this.saveMemory(),
+    });
     this.intake = new Intake(context, this.queues);
   }
 
@@ -66,19 +71,19 @@ export class Dispatcher {
     await this.wakeTouched(syncStates);
     this.announcer.announce(syncStates, memory.notified);
 
-    const inHand = new Set(syncStates.map(({ taskId }) => taskId));
+    const started = new Set(syncStates.map(({ taskId }) => taskId));
     const found = await Promise.all(
       this.feeds.map(async (feed) => (await feed.offers()).map((offer) => ({ ...offer, queue: feed.queue }))),
     );
-    const ready = found.flat().filter(({ taskId }) => !inHand.has(taskId));
+    const ready = found.flat().filter(({ taskId }) => !started.has(taskId));
     const admitted = await this.intake.admit(syncStates, promised, ready.sort(byPriority));
-    await this.remember();
+    await this.saveMemory();
     return { admitted, detail: `in hand: ${syncStates.length}; ready: ${ready.length}` };
   }
 
   async close(): Promise<void> {
     for (const stop of this.stopFollowing) stop();
-    await Promise.all([...this.queues.map((queue) => queue.close?.()), this.remember()]);
+    await Promise.all([...this.queues.map((queue) => queue.close?.()), this.saveMemory()]);
   }
 
   /**
@@ -105,7 +110,7 @@ export class Dispatcher {
     this.gates = gates;
   }
 
-  private async remember(): Promise<void> {
+  private async saveMemory(): Promise<void> {
     const { home, memory } = this.context;
     const now = JSON.stringify(memory);
     if (now !== this.stored) await writeMemory(home, memory);

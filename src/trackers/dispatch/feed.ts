@@ -5,19 +5,19 @@ import { getErrorMessage } from "../../lib/errors.js";
 import type { Offer, Queue } from "../tracker.js";
 
 /** How long a pass waits for one queue before it goes on with the others. */
-const PATIENCE_MS = 2000;
+const MAX_WAIT_MS = 2000;
 
 /** Polls a queue in such a way that a slow or failing one does not delay the others. */
 export class Feed {
-  private asking: Promise<Offer[]> | undefined;
-  private askAt = 0;
+  private polling: Promise<Offer[]> | undefined;
+  private nextPollAt = 0;
   private last: Offer[] = [];
-  private trouble: string | undefined;
+  private lastError: string | undefined;
 
   constructor(
     readonly queue: Queue,
     /** The minimum time between two polls. */
-    private readonly restMs: number,
+    private readonly intervalMs: number,
     private readonly context: { log: Logger; wake(): void },
   ) {}
 
@@ -27,31 +27,31 @@ export class Feed {
    */
   async offers(): Promise<Offer[]> {
     const { wake } = this.context;
-    if (!this.asking && Date.now() < this.askAt) return this.last;
-    this.asking ??= this.ask();
-    const { asking } = this;
-    const offers = await Promise.race([asking, sleep(PATIENCE_MS, undefined, { ref: false })]);
-    if (offers) this.asking = undefined;
-    else void asking.then(() => wake());
+    if (!this.polling && Date.now() < this.nextPollAt) return this.last;
+    this.polling ??= this.poll();
+    const { polling } = this;
+    const offers = await Promise.race([polling, sleep(MAX_WAIT_MS, undefined, { ref: false })]);
+    if (offers) this.polling = undefined;
+    else void polling.then(() => wake());
     return offers ?? [];
   }
 
-  private async ask(): Promise<Offer[]> {
+  private async poll(): Promise<Offer[]> {
     const { log } = this.context;
     const tracker = this.queue.name;
     try {
       this.last = await this.queue.offers();
-      if (this.trouble) log.info({ event: "tracker_up", tracker }, `${tracker} answers again`);
-      this.trouble = undefined;
-      this.askAt = Date.now() + this.restMs;
+      if (this.lastError) log.info({ event: "tracker_up", tracker }, `${tracker} answers again`);
+      this.lastError = undefined;
+      this.nextPollAt = Date.now() + this.intervalMs;
       return this.last;
     } catch (error) {
       const cause = getErrorMessage(error);
-      if (cause !== this.trouble)
+      if (cause !== this.lastError)
         log.warn({ event: "tracker_down", tracker, cause }, `${tracker} cannot be read, and is waited for`);
-      this.trouble = cause;
+      this.lastError = cause;
       this.last = [];
-      this.askAt = Date.now() + (rateLimitWait(error) ?? this.restMs);
+      this.nextPollAt = Date.now() + (rateLimitWait(error) ?? this.intervalMs);
       return [];
     }
   }

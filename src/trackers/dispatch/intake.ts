@@ -12,7 +12,7 @@ import { requestSchema, type StoryRequest } from "../../run/rules/plan.js";
 import { storyOfText } from "../../run/rules/story.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import { createSyncState, readSyncState } from "../../run/store/tracker-sync-file.js";
-import { findSlots, heldBy, pileUpIn } from "../rules/admission.js";
+import { findReachedCap, findSlots, findStoppedBacklog } from "../rules/admission.js";
 import type { Memory } from "../rules/memory.js";
 import { requireTaskId } from "../rules/ref.js";
 import { newSyncState, type SyncState } from "../rules/sync-state.js";
@@ -42,13 +42,13 @@ export interface DaemonContext {
 type Ready = Offer & { queue: Queue };
 
 /** A limit, so that a thousand malformed tasks do not delay the next pass. */
-const COMPLAINTS_PER_PASS = 20;
-const MAX_SAID = 20_000;
+const MAX_FAULTS_PER_PASS = 20;
+const MAX_LOGGED = 20_000;
 
 /** Starts stories, as far as the caps allow. */
 export class Intake {
   /** The last message about each story or project that was skipped, so that it is logged only once. */
-  private readonly said = new Map<string, string>();
+  private readonly logged = new Map<string, string>();
 
   constructor(
     private readonly context: DaemonContext,
@@ -66,21 +66,21 @@ export class Intake {
   ): Promise<string[]> {
     const { memory, config, wakeTrackerSync } = this.context;
     if (syncStates.length + ready.length === 0) return [];
-    await this.countForeign(syncStates);
+    await this.countOtherPrs(syncStates);
     const queued = syncStates.filter(({ state }) => state === "queued");
     const admitted = queued.filter(({ taskId }) => promised.includes(taskId));
     const taken = [...memory.foreign, ...syncStates.flatMap(findSlots)];
     for (const { project } of admitted) taken.push({ project, use: "run" });
-    const read = new Map<string, Promise<Caps>>();
-    const capsFor = (project: string) => {
-      const caps = read.get(project) ?? this.readCaps(project);
-      read.set(project, caps);
+    const capsByProject = new Map<string, Promise<Caps>>();
+    const getCaps = (project: string) => {
+      const caps = capsByProject.get(project) ?? this.readCaps(project);
+      capsByProject.set(project, caps);
       return caps;
     };
 
     for (const syncState of queued.filter((each) => !admitted.includes(each))) {
-      const caps = await capsFor(syncState.project).catch(() => undefined);
-      if (!caps || heldBy(syncState.project, taken, caps)) continue;
+      const caps = await getCaps(syncState.project).catch(() => undefined);
+      if (!caps || findReachedCap(syncState.project, taken, caps)) continue;
       taken.push({ project: syncState.project, use: "run" });
       admitted.push(syncState);
       await wakeTrackerSync(syncState, false);
@@ -91,11 +91,11 @@ export class Intake {
       try {
         const { project } = offer;
         const repo = project && Object.hasOwn(config.projects, project) ? config.projects[project]?.repo : undefined;
-        if (!project || !repo) throw unknownProject(project, config);
-        const caps = await capsFor(project);
+        if (!project || !repo) throw buildUnknownProjectError(project, config);
+        const caps = await getCaps(project);
         const missing = (await exists(repo)) ? undefined : `there is no repo at ${repo}`;
-        const held = missing ?? heldBy(project, taken, caps) ?? pileUpIn(project, syncStates, caps);
-        if (held) this.once(project, held, { event: "held", project }, `Ready stories wait: ${held}`);
+        const held = missing ?? findReachedCap(project, taken, caps) ?? findStoppedBacklog(project, syncStates, caps);
+        if (held) this.logOnce(project, held, { event: "held", project }, `Ready stories wait: ${held}`);
         else if (await this.start(offer, { project, repo })) taken.push({ project, use: "run" });
       } catch (error) {
         faults.push([offer, error]);
@@ -119,7 +119,7 @@ export class Intake {
   }
 
   notice(project: string, message: string): void {
-    this.once(`${project} ${message}`, message, { event: "notice", project }, message, "warn");
+    this.logOnce(`${project} ${message}`, message, { event: "notice", project }, message, "warn");
   }
 
   private async readCaps(project: string): Promise<Caps> {
@@ -130,7 +130,7 @@ export class Intake {
   }
 
   /** Counts the open PRs that are not this host's stories. While a tracker is down, the last count is kept. */
-  private async countForeign(syncStates: readonly SyncState[]): Promise<void> {
+  private async countOtherPrs(syncStates: readonly SyncState[]): Promise<void> {
     const lists = await Promise.all(this.queues.map((queue) => queue.listOpenPrs?.())).catch(() => undefined);
     if (!lists) return;
     const open = new Map(lists.flatMap((list) => [...(list ?? [])]));
@@ -144,7 +144,7 @@ export class Intake {
     const owner = await this.context.findHost(taskId);
     const objection = owner ? `it is on the host ${owner}` : await queue.findObjection?.(offer);
     if (objection) {
-      this.once(
+      this.logOnce(
         taskId,
         objection,
         { event: "skipped", task_id: taskId, project },
@@ -174,28 +174,28 @@ export class Intake {
     await taskDir.writeRequest(requestSchema.parse({ ...request, layers: [...kept, ...(layers.get(route) ?? [])] }));
     await createSyncState(home, syncState);
     if (!(await wakeTrackerSync(syncState, true))) return false;
-    this.said.delete(project);
+    this.logged.delete(project);
     log.info({ event: "dispatched", task_id: taskId, project, route, title }, `${taskId} is started`);
     return true;
   }
 
   /** Logs why these stories could not start. If the task itself is at fault, that is also reported on its tracker. */
   private async reportFaults(faults: readonly [Ready, unknown][]): Promise<void> {
-    const unsaid = faults.filter(([{ taskId }, error]) => this.said.get(taskId) !== getErrorMessage(error));
-    for (const [offer, error] of unsaid.slice(0, COMPLAINTS_PER_PASS)) {
+    const unreported = faults.filter(([{ taskId }, error]) => this.logged.get(taskId) !== getErrorMessage(error));
+    for (const [offer, error] of unreported.slice(0, MAX_FAULTS_PER_PASS)) {
       const { taskId, queue } = offer;
       const cause = getErrorMessage(error);
       const isOwn = error instanceof InputError && !(error instanceof UnreachableError);
       if (isOwn) await queue.reportFault?.(offer, cause);
-      this.once(taskId, cause, { event: "skipped", task_id: taskId, cause }, `${taskId} cannot be started`, "warn");
+      this.logOnce(taskId, cause, { event: "skipped", task_id: taskId, cause }, `${taskId} cannot be started`, "warn");
     }
-    if (unsaid.length > COMPLAINTS_PER_PASS) this.context.wake();
+    if (unreported.length > MAX_FAULTS_PER_PASS) this.context.wake();
   }
 
-  private once(about: string, what: string, fields: object, message: string, level: "info" | "warn" = "info"): void {
-    if (this.said.get(about) === what) return;
-    if (this.said.size >= MAX_SAID) this.said.clear();
-    this.said.set(about, what);
+  private logOnce(about: string, what: string, fields: object, message: string, level: "info" | "warn" = "info"): void {
+    if (this.logged.get(about) === what) return;
+    if (this.logged.size >= MAX_LOGGED) this.logged.clear();
+    this.logged.set(about, what);
     this.context.log[level](fields, message);
   }
 }
@@ -204,7 +204,7 @@ function listTrackerLayers({ layers }: { layers: Layer[] }): Layer[] {
   return layers.filter(({ kind }) => kind === "task" || kind === "project");
 }
 
-function unknownProject(project: string | null, { projects }: TrackerConfig): InputError {
+function buildUnknownProjectError(project: string | null, { projects }: TrackerConfig): InputError {
   const known = Object.keys(projects).join(", ");
   return new InputError(
     project === null

@@ -4,11 +4,11 @@ import type { ForgeHttp } from "../../forges/http.js";
 import { reachForge } from "../../forges/remote.js";
 import { Checkout } from "../../git/checkout.js";
 import type { Environment } from "../../lib/environment.js";
-import { markedWith } from "../../pull-requests/rules/comment-threads.js";
+import { readMarkerField } from "../../pull-requests/rules/comment-threads.js";
 import { makeIssueTaskId } from "../../run/rules/identity.js";
-import { digestText, isUpdatedAfter, type Sighting, sight } from "../rules/memory.js";
+import { digestText, isUpdatedAfter, recordSightings, type Sighting } from "../rules/memory.js";
 import type { Offer, Queue } from "../tracker.js";
-import { statusAmong } from "./story.js";
+import { findStatusComment } from "./story.js";
 
 interface Watched {
   project: string;
@@ -55,7 +55,7 @@ export function createIssueQueue(
         }
       }
       listed = found;
-      sight(
+      recordSightings(
         sightings,
         [...found.values()].map(({ issue }) => issue),
         Date.now(),
@@ -67,8 +67,8 @@ export function createIssueQueue(
       const { issue, labels = [] } = listed.get(taskId) ?? {};
       if (!issue) return "it is no longer listed";
       const comments = await forge.issueComments(issue.number);
-      const status = await statusAmong(forge, comments);
-      if (status && markedWith(status, "status") === "done") return "its story is done";
+      const status = await findStatusComment(forge, comments);
+      if (status && readMarkerField(status, "status") === "done") return "its story is done";
 
       // An issue template can add a label in the name of any author, so check who added each one.
       const events = await forge.labellings(issue.number);

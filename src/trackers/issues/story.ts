@@ -1,7 +1,7 @@
 import { buildDiscussion } from "../../forges/discussion.js";
 import { type Forge, getHttpStatus, type Issue } from "../../forges/forge.js";
 import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
-import { markedWith, ownComments } from "../../pull-requests/rules/comment-threads.js";
+import { listOwnComments, readMarkerField } from "../../pull-requests/rules/comment-threads.js";
 import { storyOfText } from "../../run/rules/story.js";
 import { digestText } from "../rules/memory.js";
 import type { StoryStatus } from "../rules/story-status.js";
@@ -9,14 +9,17 @@ import type { SyncState } from "../rules/sync-state.js";
 import { StatusSync, type StatusTracker, type TrackerInput } from "../sync/status-sync.js";
 import type { Fetched, Next, SyncContext, TrackedStory } from "../tracker.js";
 import type { IssueRef } from "./rules/ref.js";
-import { commandIn, statusComment } from "./rules/text.js";
+import { parseCommand, renderStatusComment } from "./rules/text.js";
 
 type IssueComment = Awaited<ReturnType<Forge["issueComments"]>>[number];
 
 /** Finds our status comment among an issue's comments. Anyone can type its marker, so its author is checked too. */
-export async function statusAmong(forge: Forge, comments: readonly IssueComment[]): Promise<IssueComment | undefined> {
-  const marked = comments.filter((comment) => markedWith(comment, "status"));
-  const own = ownComments(await buildDiscussion(forge, marked, []));
+export async function findStatusComment(
+  forge: Forge,
+  comments: readonly IssueComment[],
+): Promise<IssueComment | undefined> {
+  const marked = comments.filter((comment) => readMarkerField(comment, "status"));
+  const own = listOwnComments(await buildDiscussion(forge, marked, []));
   return marked.find((comment) => own.includes(comment));
 }
 
@@ -59,10 +62,10 @@ export class IssueStory implements TrackedStory, StatusTracker {
     // A command cannot answer a question that the issue does not show yet.
     if (syncState.shown === null || (question && question.key !== syncState.question?.key)) return undefined;
     const all = await this.forge.issueComments(this.ref.number);
-    const commands = all.filter(({ id, body }) => id > syncState.heard && commandIn(body));
+    const commands = all.filter(({ id, body }) => id > syncState.heard && parseCommand(body));
     const { trusted } = await buildDiscussion(this.forge, commands, []);
     const last = commands.findLast(({ author }) => trusted.has(author));
-    const command = last && commandIn(last.body);
+    const command = last && parseCommand(last.body);
     if (!command) return undefined;
     if ("verb" in command) return { answer: { ...command, comment: last.id } };
     return {
@@ -74,8 +77,8 @@ export class IssueStory implements TrackedStory, StatusTracker {
   async writeStatus(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>> {
     if (this.gone) return {};
     const comments = await this.forge.issueComments(this.ref.number);
-    const status = await statusAmong(this.forge, comments);
-    const text = statusComment(storyStatus, syncState.notice);
+    const status = await findStatusComment(this.forge, comments);
+    const text = renderStatusComment(storyStatus, syncState.notice);
     if (!status) await this.forge.comment(this.ref.number, text);
     else if (status.body.trim() !== text) await this.forge.edit(status, text);
     const isNew =
@@ -88,8 +91,8 @@ export class IssueStory implements TrackedStory, StatusTracker {
   }
 
   async withdraw(): Promise<void> {
-    const status = await statusAmong(this.forge, await this.forge.issueComments(this.ref.number));
-    const left = statusComment(
+    const status = await findStatusComment(this.forge, await this.forge.issueComments(this.ref.number));
+    const left = renderStatusComment(
       { state: "abandoned", run: undefined, pr: null, question: null, watch: undefined },
       null,
     );

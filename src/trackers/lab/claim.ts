@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { plural } from "../../lib/text.js";
 import { type LabQueue, PAUSE_MS } from "./labeled-repo.js";
 import { listLabelValues, STATES } from "./rules/labels.js";
-import { isBeingMended } from "./rules/moves.js";
-import { findClaimHolder, findClaimRace, quietFor, spareReceipts } from "./rules/receipts.js";
+import { isBeingRepaired } from "./rules/moves.js";
+import { findClaimHolder, findClaimRace, getSilenceMs, listSpareReceipts } from "./rules/receipts.js";
 import { findRefusal, GRACE_MS, getLastId, getState, NotYoursError, type Thread } from "./rules/thread.js";
 
 interface ClaimOptions {
@@ -28,7 +28,7 @@ export async function claim(
   options: ClaimOptions = {},
 ): Promise<Claimed> {
   const { repo } = queue;
-  const [first, spelled] = await Promise.all([queue.look(number), queue.requireAgent(name)]);
+  const [first, spelled] = await Promise.all([queue.read(number), queue.requireAgent(name)]);
   await Promise.all([repo.requireWriter(), queue.checkMove(TO_CLAIMED)]);
   const agent = spelled.toLowerCase();
   const post = async () => {
@@ -37,41 +37,41 @@ export async function claim(
     return receipt;
   };
 
-  let thread = await queue.settle(first);
+  let thread = await queue.repair(first);
   if (options.recoverAfter !== undefined && !findRefusal(thread, agent, ["claimed"]))
     return recover(queue, thread, options.recoverAfter, post);
   // Wait a little for another host that is in the middle of claiming or repairing the issue.
   const until = Date.now() + 4 * GRACE_MS;
   while (true) {
-    const refusal = refusalToClaim(thread, agent);
+    const refusal = findReasonNotToClaim(thread, agent);
     if (refusal) throw refusal;
     const { holder } = findClaimRace(thread);
-    const isBusy = (holder && thread.now - holder.at < GRACE_MS) || isBeingMended(thread);
+    const isBusy = (holder && thread.now - holder.at < GRACE_MS) || isBeingRepaired(thread);
     if (!isBusy || Date.now() > until) break;
     await sleep(PAUSE_MS);
-    thread = await queue.look(number);
+    thread = await queue.read(number);
   }
 
   const displaces = findClaimRace(thread).holder !== undefined;
   const receipt = await post();
-  thread = await queue.look(number);
+  thread = await queue.read(number);
   // Only a holder changes the labels. If they changed although no receipt came before ours, a tool that does not follow
   // this rule has claimed the issue, and it wins.
-  const refusal = refusalToClaim(thread, agent);
+  const refusal = findReasonNotToClaim(thread, agent);
   const mayHold = !refusal || (displaces && findClaimHolder(thread)?.id === receipt);
   const leader = findClaimRace(thread).holder?.id ?? 0;
   if (!mayHold || leader !== receipt) {
     // If a later receipt has displaced ours, the winner deletes ours, after the ones in between.
     if (leader <= receipt) await repo.deleteComments([receipt]);
-    throw refusal ?? lost(number);
+    throw refusal ?? buildLostRaceError(number);
   }
   if (!refusal) thread = await queue.move(thread, TO_CLAIMED);
-  if (!findClaimHolder(thread)) await undo(queue, thread, receipt);
+  if (!findClaimHolder(thread)) await undoLateMove(queue, thread, receipt);
   const holder = findClaimHolder(thread)?.id;
-  const spare = holder ? spareReceipts(findClaimRace(thread).receipts, holder) : [receipt];
+  const spare = holder ? listSpareReceipts(findClaimRace(thread).receipts, holder) : [receipt];
   if (holder !== receipt) {
     await repo.deleteComments(spare);
-    throw lost(number);
+    throw buildLostRaceError(number);
   }
   // The claim holds even if the other receipts cannot be deleted. The next command tries again.
   await repo.deleteComments(spare).catch(() => {});
@@ -79,7 +79,7 @@ export async function claim(
 }
 
 /** Reverts our change of labels if it was delayed for so long that the issue had moved to another state. */
-async function undo(queue: LabQueue, thread: Thread, receipt: number): Promise<void> {
+async function undoLateMove(queue: LabQueue, thread: Thread, receipt: number): Promise<void> {
   const removed = (prefix: string) =>
     thread.labellings
       .flatMap(({ id, added, label }) => (id > receipt && !added ? listLabelValues(prefix, [label]) : []))
@@ -88,11 +88,11 @@ async function undo(queue: LabQueue, thread: Thread, receipt: number): Promise<v
   if (state && getState(thread) === "claimed") await queue.move(thread, { state, owner: removed("agent") });
 }
 
-function lost(number: number): Error {
+function buildLostRaceError(number: number): Error {
   return new NotYoursError(`Another host has just claimed #${number}.`);
 }
 
-function refusalToClaim(thread: Thread, agent: string): Error | undefined {
+function findReasonNotToClaim(thread: Thread, agent: string): Error | undefined {
   if (findRefusal(thread, agent, ["claimed"])) return findRefusal(thread, agent, ["ready"]);
   const holder = findClaimHolder(thread);
   const when = holder ? `, by ${holder.by} at ${new Date(holder.at).toISOString().replace(".000", "")}` : "";
@@ -110,7 +110,7 @@ async function recover(
   post: () => Promise<number>,
 ): Promise<Claimed> {
   const { number, gated } = before;
-  const quiet = quietFor(before);
+  const quiet = getSilenceMs(before);
   if (gated) throw new NotYoursError(`#${number} has human-gate, and waits for a human.`);
   // Even a forced recovery does not take over a claim that was made a moment ago.
   if (quiet < Math.max(GRACE_MS, findClaimHolder(before) ? minutes * 60_000 : 0))
@@ -120,17 +120,17 @@ async function recover(
         : `#${number} has been silent for ${plural(Math.floor(quiet / 60_000), "minute")}, and its host may be at work. If you know that it is dead, add --silent-for 0.`,
     );
   const receipt = await post();
-  const thread = await queue.look(number);
+  const thread = await queue.read(number);
   const { receipts } = findClaimRace(thread);
   if (getState(thread) !== "claimed" || receipts.find(({ id }) => id > getLastId(before))?.id !== receipt) {
     await queue.repo.deleteComments([receipt]);
-    throw lost(number);
+    throw buildLostRaceError(number);
   }
-  const spare = spareReceipts(receipts, receipt);
+  const spare = listSpareReceipts(receipts, receipt);
   // An old receipt that has other text is quoted rather than deleted. That keeps the text, and it stops being a
   // receipt.
   for (const { id, body } of receipts.filter(({ id }) => id < receipt && !spare.includes(id)))
     await queue.repo.editComment(id, body.replace(/^/gm, "> "));
   await queue.repo.deleteComments(spare);
-  return { thread: await queue.look(number), receipt };
+  return { thread: await queue.read(number), receipt };
 }

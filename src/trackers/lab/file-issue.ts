@@ -39,7 +39,7 @@ export async function fileIssue(
   await refuseSecrets(`${title}\n${body}`, secrets);
   const owner = await queue.requireAgent(wanted.owner);
   await repo.requireWriter();
-  if (from) await queue.look(from);
+  if (from) await queue.read(from);
   const names = [
     `agent:${owner}`,
     "state:ready",
@@ -47,9 +47,9 @@ export async function fileIssue(
     priority && `priority:${priority}`,
     humanGate && HUMAN_GATE,
   ];
-  const labels = await repo.labelsNamed(names.filter((name) => typeof name === "string"));
+  const labels = await repo.findLabels(names.filter((name) => typeof name === "string"));
 
-  const { issues } = await repo.page([], 1);
+  const { issues } = await repo.listIssues([], 1);
   const same = issues.find((issue) => issue.title === title && issue.body.trim() === body);
   return same ? { issue: same, created: false } : { issue: await repo.createIssue(title, body, labels), created: true };
 }

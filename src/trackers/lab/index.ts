@@ -13,7 +13,7 @@ import { findRefusal } from "./rules/thread.js";
 export const lab: Tracker<LabRef> = {
   async open(ref, { repo, env, http }) {
     const queue = await openCheckoutQueue(repo, env, { http });
-    const readThread = () => queue.repo.explaining(() => queue.look(ref.number));
+    const readThread = () => queue.repo.explaining(() => queue.read(ref.number));
     return {
       async fetch() {
         const { title, body } = await readThread();

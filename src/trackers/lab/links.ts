@@ -25,13 +25,13 @@ export function checkLinks(links: readonly string[], rules: LinkRules): Promise<
   return Promise.all(
     links.map(async (link, index) => {
       const verdict =
-        index < MAX_FETCHED ? await verdictOn(link, rules) : `unchecked: only ${MAX_FETCHED} links are fetched`;
+        index < MAX_FETCHED ? await checkLink(link, rules) : `unchecked: only ${MAX_FETCHED} links are fetched`;
       return `link: ${link} (${verdict})`;
     }),
   );
 }
 
-async function verdictOn(link: string, rules: LinkRules): Promise<string> {
+async function checkLink(link: string, rules: LinkRules): Promise<string> {
   const { forge, ownPage, reach, isPrivate = isPrivateAddress } = rules;
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   try {
@@ -48,7 +48,7 @@ async function verdictOn(link: string, rules: LinkRules): Promise<string> {
         return unchecked("a host outside the network allowlist");
       const addresses = onForge ? undefined : await resolve(bare(url.hostname), { all: true });
       if (addresses?.some(({ address }) => isPrivate(address))) return unchecked("a private address");
-      const { statusCode: status = 0, headers } = await head(url, addresses, signal);
+      const { statusCode: status = 0, headers } = await fetchHeaders(url, addresses, signal);
       if (onForge && status === 404) return unchecked("a page that is missing or private");
       if (status < 300 || status >= 400 || !headers.location) return describeStatus(status);
       url = new URL(headers.location, url);
@@ -65,7 +65,7 @@ function describeStatus(status: number): string {
 }
 
 /** Fetches a URL's headers. It sends a GET, since many servers refuse HEAD, and does not read the body. */
-function head(url: URL, addresses: LookupAddress[] | undefined, signal: AbortSignal): Promise<IncomingMessage> {
+function fetchHeaders(url: URL, addresses: LookupAddress[] | undefined, signal: AbortSignal): Promise<IncomingMessage> {
   const options = { signal, agent: false, headers: { "user-agent": "story-develop", accept: "*/*" } };
   const route: { lookup?: typeof lookup } = addresses ? { lookup: pinned(addresses) } : {};
   return new Promise((done, fail) => {

@@ -5,10 +5,10 @@ import { isUpdatedAfter } from "../rules/memory.js";
 import type { Offer, Queue } from "../tracker.js";
 import type { LabQueue } from "./labeled-repo.js";
 import { openCheckoutQueue } from "./open.js";
-import { issuesIn, readyIssues, settledOrSay } from "./queue.js";
+import { listIssuesInState, listReadyIssues, readOrSkip } from "./queue.js";
 import { LAB_ROUTE } from "./rules/assignment.js";
 import { HUMAN_GATE, STATES } from "./rules/labels.js";
-import { findRefusal, lastAdded } from "./rules/thread.js";
+import { findLastAdded, findRefusal } from "./rules/thread.js";
 
 const MAX_OFFERS = 50;
 const PRIORITY = { P0: "highest", P1: "high", P2: "medium" };
@@ -24,27 +24,27 @@ interface Watched {
 export async function checkQueue(queue: LabQueue, agent: string): Promise<void> {
   await queue.requireAgent(agent);
   await queue.repo.requireWriter();
-  await queue.repo.labelsNamed([...STATES.map((state) => `state:${state}`), HUMAN_GATE]);
+  await queue.repo.findLabels([...STATES.map((state) => `state:${state}`), HUMAN_GATE]);
 }
 
 /** The issues that are ready for the daemon, as a lab agent. */
 export function createLabOffers({ project, repo, agent, notify }: Watched, env: Environment, http: ForgeHttp): Queue {
   /** The update time of each issue that is not ready, as of when it was last checked for an interrupted move. */
   let inspected = new Map<number, string>();
-  async function on<T>(work: (queue: LabQueue) => Promise<T>): Promise<T> {
+  async function withQueue<T>(work: (queue: LabQueue) => Promise<T>): Promise<T> {
     const queue = await openCheckoutQueue(repo, env, { http, notify });
     return queue.repo.explaining(() => work(queue));
   }
 
-  async function mend(queue: LabQueue): Promise<void> {
+  async function repairIssues(queue: LabQueue): Promise<void> {
     const issues = (
-      await Promise.all(["claimed", "review", "blocked"].map((state) => issuesIn(queue.repo, state)))
+      await Promise.all(["claimed", "review", "blocked"].map((state) => listIssuesInState(queue.repo, state)))
     ).flat();
     for (const { number, updatedAt } of issues)
-      if (inspected.get(number) !== updatedAt) await settledOrSay(queue, number);
+      if (inspected.get(number) !== updatedAt) await readOrSkip(queue, number);
     // Gitea's times are to the second, so an issue that has just changed can change again without a new update time.
-    const rested = issues.filter(({ updatedAt }) => Math.abs(Date.now() - Date.parse(updatedAt)) > 5000);
-    inspected = new Map(rested.map(({ number, updatedAt }) => [number, updatedAt]));
+    const unchanged = issues.filter(({ updatedAt }) => Math.abs(Date.now() - Date.parse(updatedAt)) > 5000);
+    inspected = new Map(unchanged.map(({ number, updatedAt }) => [number, updatedAt]));
   }
 
   return {
@@ -52,11 +52,11 @@ export function createLabOffers({ project, repo, agent, notify }: Watched, env: 
     isRateLimited: true,
 
     offers: () =>
-      on(async (queue) => {
+      withQueue(async (queue) => {
         await checkQueue(queue, agent);
-        await mend(queue);
+        await repairIssues(queue);
         const offers: Offer[] = [];
-        for await (const { number, url, title, priority, createdAt } of readyIssues(queue, agent)) {
+        for await (const { number, url, title, priority, createdAt } of listReadyIssues(queue, agent)) {
           offers.push({
             taskId: makeLabTaskId(queue.repo.ref, number, agent),
             tracker: { kind: "lab", number, url, agent },
@@ -72,11 +72,11 @@ export function createLabOffers({ project, repo, agent, notify }: Watched, env: 
       }),
 
     findObjection: ({ tracker }) =>
-      on(async (queue) => {
+      withQueue(async (queue) => {
         if (tracker.kind !== "lab") return "it is not a lab issue";
-        const thread = await queue.settled(tracker.number);
+        const thread = await queue.readRepaired(tracker.number);
         // An issue template can add labels in the name of any author, so check who added them.
-        const by = lastAdded(thread, /^(?:state:ready$|agent:)/)?.by ?? thread.author;
+        const by = findLastAdded(thread, /^(?:state:ready$|agent:)/)?.by ?? thread.author;
         const refusal = findRefusal(thread, agent, ["ready"])?.message;
         if (refusal) return refusal;
         if (!(await queue.repo.canWrite(by))) return "it was not made ready by someone with write access";

@@ -16,7 +16,7 @@ interface QueueOptions {
 }
 
 /** Parses `OWNER/NAME`, or a repository's address, on the server that GITEA_URL names. */
-export function queueNamed(given: string, env: Environment): ForgeRef {
+export function parseQueueName(given: string, env: Environment): ForgeRef {
   const address = env.GITEA_URL?.trim() ?? "";
   if (!/^https?:\/\/[^@]*$/i.test(address) || !URL.canParse(address))
     throw new InputError(

@@ -12,7 +12,7 @@ import type { StoryRequest } from "../../run/rules/plan.js";
 import { checkQueue } from "./offers.js";
 import { openLabQueue } from "./open.js";
 import { type Assignment, isSingleTurn, selectThread } from "./rules/assignment.js";
-import { agentOfBranch, makeLabBranchName } from "./rules/labels.js";
+import { findBranchAgent, makeLabBranchName } from "./rules/labels.js";
 import type { LabRef } from "./rules/ref.js";
 import { listClaimants, splitAtClaim } from "./rules/thread.js";
 
@@ -34,7 +34,7 @@ export async function planLabRun(
   const queue = openLabQueue(ref, env);
   const [thread, agents] = await queue.repo.explaining(async () => {
     await checkQueue(queue, agent);
-    return [await queue.look(number), await queue.agents()] as const;
+    return [await queue.read(number), await queue.listAgents()] as const;
   });
   const { branches, ...base } = await host.locks.hold(commonDir, () =>
     origin.fetchBase(resolveSettings(layers).settings.baseBranch),
@@ -43,7 +43,7 @@ export async function planLabRun(
   // Each agent's work on this issue that the base does not have yet.
   const tips: Tip[] = [];
   const spent = new Set<string>();
-  for (const branch of [...branches].filter((each) => agents.includes(agentOfBranch(each, number) ?? ""))) {
+  for (const branch of [...branches].filter((each) => agents.includes(findBranchAgent(each, number) ?? ""))) {
     const sha = await origin.fetchCommit(`refs/heads/${branch}`);
     const fork = sha && (await checkout.git.ask(["merge-base", base.sha, sha]));
     if (!sha || !fork || fork === sha || (await forge.findPullRequest(branch, base.branch))?.state === "merged")
@@ -121,7 +121,7 @@ async function findLatest(
   agents: readonly string[],
   number: number,
 ): Promise<Tip | undefined> {
-  const rank = ({ branch }: Tip) => agents.indexOf(agentOfBranch(branch, number) ?? "");
+  const rank = ({ branch }: Tip) => agents.indexOf(findBranchAgent(branch, number) ?? "");
   let [latest, ...others] = tips.toSorted((a, b) => rank(a) - rank(b) || b.at - a.at);
   for (const tip of others)
     if (latest && tip.sha !== latest.sha && (await git.contains(tip.sha, latest.sha))) latest = tip;

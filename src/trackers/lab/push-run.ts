@@ -2,7 +2,7 @@ import { reachForge } from "../../forges/remote.js";
 import { Checkout } from "../../git/checkout.js";
 import { InputError } from "../../lib/errors.js";
 import { deliverStory } from "../../pull-requests/deliver-story.js";
-import { pushTrouble, type Shipped, type Stuck } from "../../pull-requests/push-failures.js";
+import { type Shipped, type Stuck, toPushFailure } from "../../pull-requests/push-failures.js";
 import type { RunContext } from "../../run/context.js";
 import type { DevelopStatus } from "../../run/rules/endings.js";
 import { getBehaviour } from "../../run/rules/kinds/index.js";
@@ -17,7 +17,7 @@ export async function deliverLabRun(
   status: DevelopStatus,
 ): Promise<Shipped | Stuck> {
   const { plan } = context;
-  const stuck = await pushLabRun(context, run).then(() => null, pushTrouble);
+  const stuck = await pushLabRun(context, run).then(() => null, toPushFailure);
   if (stuck) return stuck;
   if (getBehaviour(plan).isSingleTurn || !plan.settings.openPr) return { pr: null, notices: [] };
   return deliverStory(context, run, status, { isPushed: true });

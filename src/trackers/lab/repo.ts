@@ -7,7 +7,7 @@ import { issueSchema } from "../../forges/issue-schema.js";
 import type { ForgeRef } from "../../forges/rules/ref.js";
 import type { Fetch } from "../../host/company-fetch.js";
 import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
-import { formsIn } from "./rules/forms.js";
+import { parseForms } from "./rules/forms.js";
 import { type Label, listLabelValues, type NewLabel, readLabelState, toLabelKey } from "./rules/labels.js";
 import type { Labelling, LabIssue, Thread } from "./rules/thread.js";
 
@@ -58,14 +58,14 @@ export class LabRepo {
       return await work();
     } catch (error) {
       const status = getHttpStatus(error);
-      const said = getErrorMessage(error);
+      const message = getErrorMessage(error);
       const site = toGiteaSite(this.ref.apiUrl);
-      if (status === 401 || status === 403) throw new InputError(`Gitea refused the token (${said}). ${TOKEN_HELP}`);
+      if (status === 401 || status === 403) throw new InputError(`Gitea refused the token (${message}). ${TOKEN_HELP}`);
       if (error instanceof SyntaxError || error instanceof z.ZodError)
         throw new InputError(`${site} does not answer as Gitea does. Check GITEA_URL.`);
-      if (status !== undefined && status < 500) throw new InputError(`Gitea refused that (${said}).`);
+      if (status !== undefined && status < 500) throw new InputError(`Gitea refused that (${message}).`);
       if (status === undefined && !(error instanceof Error && error.name === "NoAnswerError")) throw error;
-      throw new UnreachableError(`Gitea does not answer at ${site} (${said}). The same command is safe to repeat.`);
+      throw new UnreachableError(`Gitea does not answer at ${site} (${message}). The same command is safe to repeat.`);
     }
   }
 
@@ -73,7 +73,7 @@ export class LabRepo {
     this.known ??= Promise.allSettled([
       this.api.call(aboutSchema, "GET", ""),
       this.api.list(labelSchema, "/labels"),
-      this.organisationLabels(),
+      this.listOrganisationLabels(),
     ]).then(([about, own, shared]) => {
       if (about.status === "rejected" && getHttpStatus(about.reason) === 404)
         throw new InputError(
@@ -88,7 +88,7 @@ export class LabRepo {
   }
 
   /** An organisation's labels can be used in its repositories. Reading them needs a scope that the token may lack. */
-  private async organisationLabels(): Promise<Label[]> {
+  private async listOrganisationLabels(): Promise<Label[]> {
     const labels: Label[] = [];
     for (let page = 1, more = true; more; page++) {
       const url = `${this.ref.apiUrl}/orgs/${encodeURIComponent(this.ref.owner)}/labels?limit=${PAGE}&page=${page}`;
@@ -107,7 +107,7 @@ export class LabRepo {
   }
 
   /** Finds labels by name, and throws if one is missing, because Gitea would silently ignore it. */
-  async labelsNamed(names: readonly string[]): Promise<Label[]> {
+  async findLabels(names: readonly string[]): Promise<Label[]> {
     const { labels } = await this.read();
     return names.map((name) => {
       const label = labels.find((each) => toLabelKey(each.name) === toLabelKey(name));
@@ -123,7 +123,7 @@ export class LabRepo {
   }
 
   /** Reads an issue with its comments and label events. Undefined for a PR, and for an issue that does not exist. */
-  async thread(number: number): Promise<Thread | undefined> {
+  async readThread(number: number): Promise<Thread | undefined> {
     const { call, send } = this.api;
     const [found, known] = await Promise.all([
       call(labIssueSchema, "GET", `/issues/${number}`).catch(unlessNotFound),
@@ -158,7 +158,7 @@ export class LabRepo {
         by,
         body,
         trusted,
-        forms: trusted ? formsIn(body, listLabelValues("agent", known.labels)) : [],
+        forms: trusted ? parseForms(body, listLabelValues("agent", known.labels)) : [],
       });
     }
     return { ...issue, comments, labellings, now: Date.parse(response.headers.get("date") ?? "") || Date.now() };
@@ -179,7 +179,10 @@ export class LabRepo {
    * One page of open issues, newest first, and the number of pages. Gitea may ignore labels in `wanted`, so the caller
    * has to check each issue.
    */
-  async page(wanted: readonly string[], page: number): Promise<{ issues: LabIssue[]; total: number; pages: number }> {
+  async listIssues(
+    wanted: readonly string[],
+    page: number,
+  ): Promise<{ issues: LabIssue[]; total: number; pages: number }> {
     const { labels } = await this.read();
     // The filter needs exact names, and a name that two labels share would match only issues that have both.
     const names = wanted.flatMap((name) => {

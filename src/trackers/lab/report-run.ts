@@ -19,11 +19,11 @@ import { pushLabRun } from "./push-run.js";
 import { isSingleTurn } from "./rules/assignment.js";
 import { readOutcome } from "./rules/outcome.js";
 import type { Post } from "./rules/posts.js";
-import { postsForRefusal, postsForRun, quoted, type RunReportInput } from "./rules/report.js";
+import { buildRefusalPosts, buildRunPosts, quoteAgentText, type RunReportInput } from "./rules/report.js";
 import { NotYoursError, type Thread } from "./rules/thread.js";
-import { type Speaker, say } from "./say.js";
+import { type Poster, postComment } from "./say.js";
 
-interface Scene {
+interface ReportContext {
   queue: LabQueue;
   thread: Thread;
   syncState: SyncState;
@@ -35,43 +35,43 @@ const MAX_DEFERRALS = 20;
 
 /** Reports a run's stop, or the reason why there is no run, which releases the claim. It is safe to repeat. */
 export async function reportRunOnIssue(
-  scene: Scene,
-  claim: Pick<Speaker, "agent" | "receipt">,
+  reporting: ReportContext,
+  claim: Pick<Poster, "agent" | "receipt">,
   about: RunRecord | string,
 ): Promise<void> {
-  const { queue, thread, env } = scene;
+  const { queue, thread, env } = reporting;
   const secrets = secretsIn(env);
-  const advice = queue.advice(thread);
-  const posts = typeof about === "string" ? postsForRefusal(about, advice) : await prepare(scene, about, advice);
+  const advice = queue.getRequeueAdvice(thread);
+  const posts = typeof about === "string" ? buildRefusalPosts(about, advice) : await prepare(reporting, about, advice);
   const reach = typeof about === "string" ? { open: false, allow: [] } : buildAllowlist(about.plan);
-  const speak = async (post: Post) => {
+  const publish = async (post: Post) => {
     const fields = await Promise.all(
       Object.entries(post).map(async ([key, value]) => [
         key,
         typeof value === "string" ? await masked(value, secrets) : value,
       ]),
     );
-    await say(queue, thread.number, Object.fromEntries(fields), { ...claim, secrets, vetted: true, reach });
+    await postComment(queue, thread.number, Object.fromEntries(fields), { ...claim, secrets, vetted: true, reach });
   };
   try {
-    for (const post of posts) await speak(post);
+    for (const post of posts) await publish(post);
   } catch (error) {
     if (error instanceof NotYoursError) return;
     if (!(error instanceof InputError) || error instanceof UnreachableError) throw error;
     // For example, a handoff names an agent whose label has been deleted. Retrying would hold the claim for ever.
     const where =
       typeof about === "string" ? "" : ` The agent's host has it: \`story-develop dump ${about.plan.runId}\`.`;
-    await speak({
+    await publish({
       verb: "block",
-      text: `The outcome cannot be posted.${where}\n\n${quoted(getErrorMessage(error), 2000)}`,
+      text: `The outcome cannot be posted.${where}\n\n${quoteAgentText(getErrorMessage(error), 2000)}`,
       action: `put that right, then ${advice}.`,
     });
   }
 }
 
 /** Pushes the run's commits and files its deferred findings, which the next agent needs. Returns the posts to make. */
-async function prepare(scene: Scene, run: RunRecord, advice: string): Promise<Post[]> {
-  const { queue, thread, syncState, host, env } = scene;
+async function prepare(reporting: ReportContext, run: RunRecord, advice: string): Promise<Post[]> {
+  const { queue, thread, syncState, host, env } = reporting;
   const { plan } = run;
   const context = await host.createRunContext(new TaskDir(syncState.taskDir).run(plan.runId), plan, env);
   const isDelivered = getPhase(run) === "delivered";
@@ -96,7 +96,7 @@ async function prepare(scene: Scene, run: RunRecord, advice: string): Promise<Po
       context.secrets,
     );
   }
-  return postsForRun(run, { ...(await readTurn(context, run)), unpushed, advice });
+  return buildRunPosts(run, { ...(await readTurn(context, run)), unpushed, advice });
 }
 
 async function readTurn(

@@ -5,15 +5,15 @@ import type { LabQueue } from "./labeled-repo.js";
 import { isFailure } from "./rules/forms.js";
 import { TO_BLOCKED } from "./rules/moves.js";
 import {
-  checked,
-  endlessHandoff,
+  buildEndlessHandoffPost,
+  findLinks,
   hasEvidence,
-  isBare,
+  isEmptyReview,
   isSameComment,
-  linksIn,
   type Post,
   renderBody,
   toMove,
+  validatePost,
 } from "./rules/posts.js";
 import { findClaimHolder } from "./rules/receipts.js";
 import {
@@ -21,14 +21,14 @@ import {
   getOwner,
   getState,
   listClaimants,
+  MAX_ATTEMPTS,
   NotYoursError,
-  STRIKES,
   splitAtClaim,
   type Thread,
   tallyThread,
 } from "./rules/thread.js";
 
-export interface Speaker {
+export interface Poster {
   /** Null for a human's `requeue`. */
   agent: string | null;
   /** The claim that the agent must still hold. Without one, any claim in its name is enough. */
@@ -41,7 +41,7 @@ export interface Speaker {
   reach?: Allowlist;
 }
 
-export interface Said {
+export interface PostResult {
   thread: Thread;
   /** `repeated`: it had been posted already. `stopped`: there were too many handoffs, so the issue was blocked. */
   outcome: "posted" | "repeated" | "stopped";
@@ -50,66 +50,67 @@ export interface Said {
 /**
  * Posts one form and changes the labels. Nothing is written until every rule has been checked. It is safe to repeat.
  */
-export async function say(queue: LabQueue, number: number, given: Post, speaker: Speaker): Promise<Said> {
+export async function postComment(queue: LabQueue, number: number, given: Post, poster: Poster): Promise<PostResult> {
   const { repo } = queue;
-  let post = checked(given);
+  let post = validatePost(given);
   const links = hasEvidence(post) ? (post.links ?? []) : [];
-  await refuseSecrets([renderBody(post), ...links].join("\n"), speaker.secrets);
-  const agent = speaker.agent && (await queue.requireAgent(speaker.agent)).toLowerCase();
+  await refuseSecrets([renderBody(post), ...links].join("\n"), poster.secrets);
+  const agent = poster.agent && (await queue.requireAgent(poster.agent)).toLowerCase();
   if ("to" in post) post = { ...post, to: await queue.requireAgent(post.to) };
   if (post.verb === "handoff" && post.to.toLowerCase() === agent)
     throw new InputError(`A handoff names another agent, and ${agent} has the issue already.`);
   await repo.requireWriter();
 
   const notes: string[] = [];
-  if ("commit" in post && post.commit && !speaker.vetted) {
-    const commit = await checkCommit(repo, post.commit, speaker.secrets);
+  if ("commit" in post && post.commit && !poster.vetted) {
+    const commit = await checkCommit(repo, post.commit, poster.secrets);
     if (commit) post = { ...post, commit };
     else notes.push(`unchecked: the commit is not in ${repo.name}`);
   }
-  notes.push(...(await checkPages(repo, listLinks(post), speaker.reach)));
+  notes.push(...(await checkPages(repo, listLinks(post), poster.reach)));
   const body = renderBody(post, notes);
 
-  let thread = await queue.settled(number);
-  const stopper = post.verb === "handoff" ? renderBody(endlessHandoff(post, queue.advice(thread))) : undefined;
-  const has = (text: string) =>
+  let thread = await queue.readRepaired(number);
+  const blockedBody =
+    post.verb === "handoff" ? renderBody(buildEndlessHandoffPost(post, queue.getRequeueAdvice(thread))) : undefined;
+  const isPosted = (text: string) =>
     splitAtClaim(thread).since.some((each) => each.trusted && isSameComment(each.body, text));
-  const refusal = refusalFor(thread, post, agent, speaker.receipt);
+  const refusal = findPostRefusal(thread, post, agent, poster.receipt);
   if (refusal) {
     const wasOurs =
       refusal instanceof NotYoursError &&
       getState(thread) !== "claimed" &&
       (!agent || listClaimants(thread)[0] === agent);
-    if (wasOurs && stopper && has(stopper)) return { thread, outcome: "stopped" };
-    if (wasOurs && (isBare(post) ? getState(thread) === "review" && getOwner(thread) === agent : has(body)))
+    if (wasOurs && blockedBody && isPosted(blockedBody)) return { thread, outcome: "stopped" };
+    if (wasOurs && (isEmptyReview(post) ? getState(thread) === "review" && getOwner(thread) === agent : isPosted(body)))
       return { thread, outcome: "repeated" };
     throw refusal;
   }
-  if (isBare(post)) requireFinishedWork(thread);
+  if (isEmptyReview(post)) requireFinishedWork(thread);
 
   const { failures, handedTo } = tallyThread(thread);
   const to = "to" in post ? post.to.toLowerCase() : undefined;
-  const stops = stopper !== undefined && handedTo.filter((each) => each === to).length >= STRIKES;
-  const strikesOut = post.verb === "fail" && failures + 1 >= STRIKES;
-  const move = stops || strikesOut ? TO_BLOCKED : toMove(post);
+  const stops = blockedBody !== undefined && handedTo.filter((each) => each === to).length >= MAX_ATTEMPTS;
+  const isLastFailure = post.verb === "fail" && failures + 1 >= MAX_ATTEMPTS;
+  const move = stops || isLastFailure ? TO_BLOCKED : toMove(post);
   if (move) await queue.checkMove(move);
-  if (!move && has(body)) return { thread, outcome: "repeated" };
+  if (!move && isPosted(body)) return { thread, outcome: "repeated" };
 
-  if (stops) await repo.comment(number, stopper);
-  else if (!isBare(post)) await repo.comment(number, strikesOut ? body.replace(/ready$/, "blocked") : body);
+  if (stops) await repo.comment(number, blockedBody);
+  else if (!isEmptyReview(post)) await repo.comment(number, isLastFailure ? body.replace(/ready$/, "blocked") : body);
   for (const note of notes) if (!note.includes("(works: ")) queue.notify(note);
-  if (strikesOut) thread = await queue.strikeOut(thread);
-  else thread = move ? await queue.move(thread, move) : await queue.look(number);
+  if (isLastFailure) thread = await queue.blockAfterFailures(thread);
+  else thread = move ? await queue.move(thread, move) : await queue.read(number);
   return { thread, outcome: stops ? "stopped" : "posted" };
 }
 
 function listLinks(post: Post): string[] {
-  if (post.verb === "decision") return linksIn(post.text);
+  if (post.verb === "decision") return findLinks(post.text);
   if (!hasEvidence(post)) return [];
-  return [...new Set([...(post.links ?? []), ...linksIn(`${post.result ?? ""}\n${post.text}`)])];
+  return [...new Set([...(post.links ?? []), ...findLinks(`${post.result ?? ""}\n${post.text}`)])];
 }
 
-function refusalFor(
+function findPostRefusal(
   thread: Thread,
   { verb }: Post,
   agent: string | null,
@@ -117,10 +118,10 @@ function refusalFor(
 ): Error | undefined {
   return verb === "requeue"
     ? findRefusal(thread, null, ["review", "blocked"])
-    : refusalWithoutClaim(thread, agent ?? "", receipt);
+    : findClaimRefusal(thread, agent ?? "", receipt);
 }
 
-export function refusalWithoutClaim(thread: Thread, agent: string, receipt: number | undefined): Error | undefined {
+export function findClaimRefusal(thread: Thread, agent: string, receipt: number | undefined): Error | undefined {
   const refusal = findRefusal(thread, agent, ["claimed"]);
   if (refusal) return refusal;
   if (receipt === undefined || findClaimHolder(thread)?.id === receipt) return undefined;

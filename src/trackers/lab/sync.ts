@@ -1,7 +1,7 @@
 import { currentStop, getPhase } from "../../run/rules/record.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import { writeSyncState } from "../../run/store/tracker-sync-file.js";
-import { type Answer, buildAbandonCommand, decideConsequence, stillPending } from "../rules/answers.js";
+import { type Answer, buildAbandonCommand, decideConsequence, findPendingCommand } from "../rules/answers.js";
 import { computeStoryStatus, describePosition, type Facts, type StoryStatus } from "../rules/story-status.js";
 import type { SyncState } from "../rules/sync-state.js";
 import { keepOpen } from "../sync/keep-open.js";
@@ -11,9 +11,9 @@ import { claim } from "./claim.js";
 import type { LabQueue } from "./labeled-repo.js";
 import { reportRunOnIssue } from "./report-run.js";
 import type { LabRef } from "./rules/ref.js";
-import { answerIn, findQuestion } from "./rules/requeued.js";
+import { findAnswers, findQuestion } from "./rules/requeued.js";
 import { findLabelConflict, findRefusal, isReadyFor, NotYoursError, type Thread } from "./rules/thread.js";
-import { refusalWithoutClaim, say } from "./say.js";
+import { findClaimRefusal, postComment } from "./say.js";
 
 /** Syncs a lab issue with its run once. A claim lasts until the run stops and that stop has been reported. */
 export async function syncLab(syncState: SyncState, ref: LabRef, queue: LabQueue, context: SyncContext): Promise<Next> {
@@ -30,7 +30,7 @@ class LabSync {
   private readonly storyStatus: StoryStatus;
   /** Identifies the stop, or the refusal, that the story is at. */
   private readonly point: string;
-  private readonly isAtWork: boolean;
+  private readonly isRunning: boolean;
 
   constructor(
     private readonly syncState: SyncState,
@@ -42,34 +42,34 @@ class LabSync {
     this.storyStatus = computeStoryStatus(syncState, facts);
     const { run, state } = this.storyStatus;
     this.point = run ? describePosition(run) : `refused ${facts.refusal?.at}`;
-    this.isAtWork = state === "preparing" || state === "working" || state === "delivering";
+    this.isRunning = state === "preparing" || state === "working" || state === "delivering";
   }
 
   async step(): Promise<Next> {
     const { syncState, queue, storyStatus } = this;
-    syncState.pending = stillPending(syncState, storyStatus);
+    syncState.pending = findPendingCommand(syncState, storyStatus);
     syncState.runId = storyStatus.run?.plan.runId ?? null;
-    const found = await queue.repo.thread(this.ref.number);
-    const thread = found && (await queue.settle(found));
+    const found = await queue.repo.readThread(this.ref.number);
+    const thread = found && (await queue.repair(found));
     // A human is in the middle of changing the labels, or has made a mistake. Neither is a reason to cancel a run.
-    const muddle = thread?.open && findLabelConflict(thread);
-    if (muddle) {
-      syncState.trouble = muddle;
+    const conflict = thread?.open && findLabelConflict(thread);
+    if (conflict) {
+      syncState.trouble = conflict;
       return { do: "wait" };
     }
-    const holds = thread && syncState.claim && !refusalWithoutClaim(thread, this.ref.agent, syncState.claim.receipt);
-    if (holds) return syncState.claim?.begun ? this.work(thread) : this.begin(thread);
-    if (syncState.claim?.begun) return this.lose();
+    const holds = thread && syncState.claim && !findClaimRefusal(thread, this.ref.agent, syncState.claim.receipt);
+    if (holds) return syncState.claim?.begun ? this.followRun(thread) : this.begin(thread);
+    if (syncState.claim?.begun) return this.handleLostClaim();
     syncState.claim = null;
-    return thread?.open ? this.idle(thread) : this.leave();
+    return thread?.open ? this.handleUnclaimed(thread) : this.leave();
   }
 
-  private async work(thread: Thread): Promise<Next> {
+  private async followRun(thread: Thread): Promise<Next> {
     const { syncState, storyStatus, facts, context, queue } = this;
     const { run, state } = storyStatus;
     if (syncState.pending) return { do: "story", command: syncState.pending };
     const isPaused = run && getPhase(run) === "waiting" && currentStop(run)?.pausedAt !== undefined;
-    if (this.isAtWork || isPaused) {
+    if (this.isRunning || isPaused) {
       Object.assign(syncState, { state, question: null, shownAt: describePosition(run) });
       return keepOpen(syncState, storyStatus, facts, context);
     }
@@ -82,9 +82,9 @@ class LabSync {
   }
 
   /** The claim is gone, because our report released it, another host recovered it, or a human changed the labels. */
-  private lose(): Next {
+  private handleLostClaim(): Next {
     this.syncState.pending = null;
-    return this.isAtWork ? this.halt() : this.release();
+    return this.isRunning ? this.cancelRun() : this.release();
   }
 
   private release(): Next {
@@ -94,15 +94,15 @@ class LabSync {
     return { do: "look again" };
   }
 
-  private halt(): Next {
+  private cancelRun(): Next {
     this.syncState.halt = `The claim on #${this.ref.number} is no longer this host's.`;
     return { do: "story", command: "cancel" };
   }
 
   /** This host has no claim. Depending on the issue, it claims it, waits for it, or leaves it to others. */
-  private async idle(thread: Thread): Promise<Next> {
+  private async handleUnclaimed(thread: Thread): Promise<Next> {
     const { syncState, storyStatus, context, ref } = this;
-    if (this.isOperatorsDoing) return this.followOperator(thread);
+    if (this.isDrivenByOperator) return this.followOperator(thread);
     syncState.shownAt = describePosition(storyStatus.run);
     if (syncState.route && isReadyFor(thread, ref.agent)) {
       Object.assign(syncState, { question: null, state: syncState.fresh ? "preparing" : "queued" });
@@ -110,7 +110,7 @@ class LabSync {
       // After a failure it waits for one poll, so that another host with the same agent name can take the issue.
       if (Date.now() - (syncState.told?.at ?? 0) < context.pollMs) return { do: "wait" };
       if (!(await takeSlot(syncState, context))) return { do: "wait" };
-      const claimed = await this.take();
+      const claimed = await this.claimIssue();
       return claimed ? this.begin(claimed) : { do: "look again" };
     }
     if (syncState.fresh || storyStatus.state === "abandoned") return this.leave();
@@ -121,12 +121,12 @@ class LabSync {
   }
 
   /** Whether a command or a signal has restarted the run, or moved it past what was last reported on the issue. */
-  private get isOperatorsDoing(): boolean {
+  private get isDrivenByOperator(): boolean {
     const { syncState, storyStatus, point } = this;
     if (syncState.fresh) return storyStatus.state === "working" || storyStatus.state === "delivering";
     return (
       !!syncState.pending ||
-      this.isAtWork ||
+      this.isRunning ||
       (!syncState.halt && storyStatus.state !== "abandoned" && point !== syncState.told?.point)
     );
   }
@@ -139,14 +139,14 @@ class LabSync {
     if (syncState.halt) return this.leave();
     if (!findRefusal(thread, ref.agent, ["review", "blocked"])) {
       const text = `The operator has told ${ref.agent} to go on, from its host.`;
-      await say(queue, ref.number, { verb: "requeue", to: ref.agent, text }, { agent: null, secrets: [] });
+      await postComment(queue, ref.number, { verb: "requeue", to: ref.agent, text }, { agent: null, secrets: [] });
     }
-    if (await this.take()) return this.begin(thread);
+    if (await this.claimIssue()) return this.begin(thread);
     syncState.pending = null;
     return this.leave();
   }
 
-  private async take(): Promise<Thread | undefined> {
+  private async claimIssue(): Promise<Thread | undefined> {
     const { syncState, queue, ref, context } = this;
     async function remember(receipt: number): Promise<void> {
       syncState.claim = { receipt, begun: false };
@@ -167,10 +167,12 @@ class LabSync {
   private async begin(thread: Thread): Promise<Next> {
     const { syncState, storyStatus, queue, ref } = this;
     const { run } = storyStatus;
-    if (!this.isOperatorsDoing) {
+    if (!this.isDrivenByOperator) {
       const branches = run ? await queue.repo.listBranches(ref.agent, ref.number) : [];
       const receipts = { earlier: syncState.told?.receipt ?? 0, now: syncState.claim?.receipt ?? 0 };
-      const answers: Answer[] = run ? [...answerIn(thread, run, { ...receipts, branches }), { verb: "redevelop" }] : [];
+      const answers: Answer[] = run
+        ? [...findAnswers(thread, run, { ...receipts, branches }), { verb: "redevelop" }]
+        : [];
       const [command] = answers
         .map((answer) => decideConsequence(storyStatus, answer))
         .flatMap((each) => ("command" in each ? each.command : []));
@@ -190,7 +192,7 @@ class LabSync {
   /** The issue is closed or belongs to somebody else. Its run is cancelled or abandoned, since no answer will come. */
   private leave(): Next {
     const { syncState, storyStatus, facts } = this;
-    if (this.isAtWork && (storyStatus.run || (!syncState.fresh && !facts.refusal))) return this.halt();
+    if (this.isRunning && (storyStatus.run || (!syncState.fresh && !facts.refusal))) return this.cancelRun();
     const command = buildAbandonCommand(storyStatus);
     return command ? { do: "story", command } : { do: "end" };
   }

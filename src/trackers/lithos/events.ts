@@ -16,7 +16,7 @@ export function followEvents(url: string, onEvent: (taskId?: string) => void): (
   let retry: NodeJS.Timeout | undefined;
   function open(): void {
     source = new EventSource(`${url}/events?types=${TYPES.join(",")}`);
-    for (const type of TYPES) source.addEventListener(type, ({ data }) => onEvent(taskIn(data)));
+    for (const type of TYPES) source.addEventListener(type, ({ data }) => onEvent(parseTaskId(data)));
     for (const type of ["open", "resync"]) source.addEventListener(type, () => onEvent());
     // It reconnects by itself, except after an HTTP error.
     source.addEventListener("error", () => {
@@ -30,7 +30,7 @@ export function followEvents(url: string, onEvent: (taskId?: string) => void): (
   };
 }
 
-function taskIn(data: string): string | undefined {
+function parseTaskId(data: string): string | undefined {
   try {
     return z.object({ task_id: z.string().default("") }).parse(JSON.parse(data)).task_id;
   } catch {

@@ -7,7 +7,7 @@ import { repoAt } from "../source.js";
 import type { Tracker } from "../tracker.js";
 import { readEditedBrief } from "./brief.js";
 import { Lithos, withLithos } from "./client.js";
-import { projectLayers } from "./project-doc.js";
+import { fetchProjectLayers } from "./project-doc.js";
 import { createLithosQueue } from "./queue.js";
 import type { LithosRef } from "./rules/ref.js";
 import { LithosStory } from "./story.js";
@@ -55,7 +55,7 @@ export const lithos: Tracker<LithosRef> = {
 
   async readProjectLayers(project, config) {
     if (config.projects[project]?.issues) return [];
-    return (await withLithos(config.lithos, (server) => projectLayers(server, project))) ?? [];
+    return (await withLithos(config.lithos, (server) => fetchProjectLayers(server, project))) ?? [];
   },
 
   readEditedBrief,

@@ -3,10 +3,10 @@ import type { Slot } from "../rules/admission.js";
 import type { Offer, Queue } from "../tracker.js";
 import type { Lithos } from "./client.js";
 import { followEvents } from "./events.js";
-import { projectDoc } from "./project-doc.js";
+import { readProjectDoc } from "./project-doc.js";
 import { postNotes } from "./report.js";
 import { findProject } from "./rules/task.js";
-import { friction } from "./rules/text.js";
+import { buildFrictionNote } from "./rules/text.js";
 
 /** How long a task whose gate has been completed is reserved for the host that has its run. */
 const RESERVED_MS = 30 * 60_000;
@@ -49,10 +49,10 @@ export function createLithosQueue(lithos: Lithos, { routes, projects }: Dispatch
 
     async readCaps(project) {
       const { issues, lab_agent } = projects[project] ?? {};
-      return issues || lab_agent ? undefined : (await projectDoc(lithos, project))?.metadata;
+      return issues || lab_agent ? undefined : (await readProjectDoc(lithos, project))?.metadata;
     },
 
-    reportFault: ({ taskId }, cause) => postNotes(lithos, taskId, [friction(cause)]),
+    reportFault: ({ taskId }, cause) => postNotes(lithos, taskId, [buildFrictionNote(cause)]),
     listOpenPrs: () => listGatedPrs(lithos),
     followEvents: (onChange) => followEvents(url, onChange),
     close: () => lithos.close(),

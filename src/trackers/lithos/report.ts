@@ -6,7 +6,7 @@ import { currentStop, type RunRecord } from "../../run/rules/record.js";
 import { listDeferrals } from "../rules/deferrals.js";
 import type { Lithos } from "./client.js";
 import type { Task } from "./rules/task.js";
-import { type Note, runMetadata, stopNotes } from "./rules/text.js";
+import { buildRunMetadata, buildStopNotes, type Note } from "./rules/text.js";
 
 // No Lithos call takes an idempotency key, so each write here first checks whether it has been made already.
 
@@ -15,10 +15,10 @@ export async function reportRun(lithos: Lithos, task: Task, run: RunRecord): Pro
   await appendAddendum(lithos, task, run);
   const deferred = currentStop(run) ? await spawnDeferrals(lithos, task, run) : [];
   await setMetadata(lithos, task, {
-    ...runMetadata(run),
+    ...buildRunMetadata(run),
     ...(deferred.length > 0 && { develop_deferred_tasks: deferred }),
   });
-  await postNotes(lithos, task.id, stopNotes(run));
+  await postNotes(lithos, task.id, buildStopNotes(run));
 }
 
 export async function setMetadata(lithos: Lithos, { id, metadata: now }: Task, wanted: Mapping): Promise<void> {
@@ -63,9 +63,9 @@ async function spawnDeferrals(lithos: Lithos, story: Task, run: RunRecord): Prom
       deferred_finding: finding,
       deferred_key: key,
     };
-    const isIt = (other: Mapping) =>
+    const isSameFinding = (other: Mapping) =>
       other.deferred_key === key || (other.deferred_from_run === runId && other.deferred_finding === finding);
-    if (spawned.some((task) => isIt(task.metadata))) continue;
+    if (spawned.some((task) => isSameFinding(task.metadata))) continue;
     // With the story's tags, the daemon would develop the new task without anybody asking for that.
     const wanted = {
       source_task_id: story.id,

@@ -8,9 +8,9 @@ import type { RunRecord } from "../../run/rules/record.js";
 import type { Story } from "../../run/rules/story.js";
 import { taskLayer } from "../rules/task-settings.js";
 import { withLithos } from "./client.js";
-import { projectLayers } from "./project-doc.js";
+import { fetchProjectLayers } from "./project-doc.js";
 import { reportRun } from "./report.js";
-import { findProject, parseTaskFile, storyOfTask } from "./rules/task.js";
+import { findProject, parseTaskFile, toStory } from "./rules/task.js";
 
 const MAX_TASK_FILE_BYTES = 4 * 1024 * 1024;
 
@@ -25,8 +25,8 @@ export async function readRunnerStory(
   { task }: TaskFile,
   config: TrackerConfig,
 ): Promise<{ story: Story; layers: Layer[] }> {
-  const story = storyOfTask(task);
-  const project = (await withLithos(config.lithos, (lithos) => projectLayers(lithos, findProject(task)))) ?? [];
+  const story = toStory(task);
+  const project = (await withLithos(config.lithos, (lithos) => fetchProjectLayers(lithos, findProject(task)))) ?? [];
   return { story, layers: [taskLayer(task.id, story), ...project] };
 }
 

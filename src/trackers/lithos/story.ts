@@ -10,12 +10,12 @@ import type { Fetched, Next, SyncContext, TrackedStory } from "../tracker.js";
 import { HEADING_LOST } from "./brief.js";
 import { Lithos, unless } from "./client.js";
 import { complete, Gates, reopen, wasEndedByUs } from "./gates.js";
-import { projectLayers } from "./project-doc.js";
+import { fetchProjectLayers } from "./project-doc.js";
 import { postNotes, reportRun, setMetadata } from "./report.js";
 import type { LithosRef } from "./rules/ref.js";
-import { findProject, storyOfTask, type Task } from "./rules/task.js";
-import { friction, questionNotes } from "./rules/text.js";
-import { humanGate, prGate } from "./rules/wanted-gates.js";
+import { findProject, type Task, toStory } from "./rules/task.js";
+import { buildFrictionNote, buildQuestionNotes } from "./rules/text.js";
+import { buildHumanGate, buildPrGate } from "./rules/wanted-gates.js";
 
 /** Long enough to outlast a reboot. If the claim lapsed, another host would pay for the story again. */
 const CLAIM_MINUTES = 60;
@@ -40,7 +40,7 @@ export class LithosStory implements TrackedStory, StatusTracker {
         `${id} is a gate, and not a story. Its story is ${task.metadata.story_id ?? "the task that it blocks"}.`,
       );
     const project = findProject(task);
-    return { story: storyOfTask(task), project, layers: await projectLayers(this.lithos, project) };
+    return { story: toStory(task), project, layers: await fetchProjectLayers(this.lithos, project) };
   }
 
   async findObstacle(): Promise<string | undefined> {
@@ -81,7 +81,7 @@ export class LithosStory implements TrackedStory, StatusTracker {
   async decline({ question }: StoryStatus, _: Answer, why: string): Promise<void> {
     const gate = question && (await Gates.of(this.lithos, this.ref.id)).find(question.key);
     if (!gate) return;
-    await this.note(`Gate ${gate.id} is open again. ${why}`);
+    await this.postFriction(`Gate ${gate.id} is open again. ${why}`);
     await reopen(this.lithos, gate.id);
   }
 
@@ -99,19 +99,21 @@ export class LithosStory implements TrackedStory, StatusTracker {
     if (run) await reportRun(lithos, story, run);
 
     const pr =
-      state === "delivered" && storyStatus.pr ? await gates.ensure(prGate(story, storyStatus, storyStatus.pr)) : null;
-    const human = question && (await gates.ensure(humanGate(story, storyStatus, question, this.ref.route)));
+      state === "delivered" && storyStatus.pr
+        ? await gates.ensure(buildPrGate(story, storyStatus, storyStatus.pr))
+        : null;
+    const human = question && (await gates.ensure(buildHumanGate(story, storyStatus, question, this.ref.route)));
     await setMetadata(lithos, story, {
       needs_human_gate_id: human,
       pr_gate_id: pr,
       develop_agent: human && this.ref.agent,
     });
-    if (question && human) await postNotes(lithos, story.id, questionNotes(storyStatus, question, human));
+    if (question && human) await postNotes(lithos, story.id, buildQuestionNotes(storyStatus, question, human));
     if (pr && watch) {
       const metadata = { reconciliation_state: watch.state, reconciliation_detail: watch.detail || null };
       await setMetadata(lithos, gates.all.find(({ id }) => id === pr) ?? { ...story, id: pr, metadata: {} }, metadata);
     }
-    await this.conclude(story, storyStatus);
+    await this.closeStory(story, storyStatus);
 
     const retired = await gates.retireAllBut([pr, human], `the story is ${state}`);
     if (state !== "preparing" && state !== "working") await this.release();
@@ -125,7 +127,7 @@ export class LithosStory implements TrackedStory, StatusTracker {
   }
 
   async withdraw(why: string | null): Promise<void> {
-    if (why) await this.note(why);
+    if (why) await this.postFriction(why);
     await this.release();
   }
 
@@ -133,7 +135,7 @@ export class LithosStory implements TrackedStory, StatusTracker {
     return this.lithos.close();
   }
 
-  private async conclude(story: Task, { state, pr, run }: StoryStatus): Promise<void> {
+  private async closeStory(story: Task, { state, pr, run }: StoryStatus): Promise<void> {
     const { lithos } = this;
     const isOpen = story.status === "open";
     if (state === "abandoned" && isOpen)
@@ -155,8 +157,8 @@ export class LithosStory implements TrackedStory, StatusTracker {
     return (await this.lithos.everyTask("task_blocked", { tags })).some((task) => task.id === id);
   }
 
-  private note(text: string): Promise<void> {
-    return postNotes(this.lithos, this.ref.id, [friction(text)]);
+  private postFriction(text: string): Promise<void> {
+    return postNotes(this.lithos, this.ref.id, [buildFrictionNote(text)]);
   }
 
   private async release(): Promise<void> {

@@ -16,7 +16,7 @@ export function findSlots({ project, state, question }: SyncState): Slot[] {
 /**
  * The cap that keeps a project from starting a run now, if any. A run also counts as an open PR, since it becomes one.
  */
-export function heldBy(project: string, taken: readonly Slot[], caps: Caps): string | undefined {
+export function findReachedCap(project: string, taken: readonly Slot[], caps: Caps): string | undefined {
   const own = taken.filter((slot) => slot.project === project);
   const runs = (slots: readonly Slot[]) => slots.filter(({ use }) => use === "run").length;
   const limits: [number, number, string][] = [
@@ -32,21 +32,21 @@ export function heldBy(project: string, taken: readonly Slot[], caps: Caps): str
   return limits.find(([count, most]) => most > 0 && count >= most)?.[2];
 }
 
-const SAME_TROUBLE = 3;
+const MAX_SAME_CAUSE = 3;
 
 /**
  * Why a project must not start a new story while so many are stopped. A stopped run holds no slot, so a wrong key or a
  * broken base would otherwise fail the whole backlog, one story after another.
  */
-export function pileUpIn(project: string, syncStates: readonly SyncState[], caps: Caps): string | undefined {
+export function findStoppedBacklog(project: string, syncStates: readonly SyncState[], caps: Caps): string | undefined {
   const stopped = syncStates.filter((syncState) => syncState.project === project && syncState.state === "stopped");
   if (caps.stopped > 0 && stopped.filter(({ runId }) => runId).length >= caps.stopped)
     return `${project} is at its limit of ${plural(caps.stopped, "stopped run")}`;
-  const troubles = stopped.flatMap(({ question }) =>
+  const causes = stopped.flatMap(({ question }) =>
     question?.retry === "start" || question?.reason === "infra" ? [question.summary] : [],
   );
-  const common = troubles.find((trouble) => troubles.filter((other) => other === trouble).length >= SAME_TROUBLE);
-  return common && `${SAME_TROUBLE} stories of ${project} wait for the same thing to be put right: ${common}`;
+  const common = causes.find((cause) => causes.filter((other) => other === cause).length >= MAX_SAME_CAUSE);
+  return common && `${MAX_SAME_CAUSE} stories of ${project} wait for the same thing to be put right: ${common}`;
 }
 
 const PRIORITIES = ["highest", "high", "medium", "", "low", "lowest"];

@@ -39,13 +39,13 @@ export function decideConsequence({ run, question }: StoryStatus, { verb, text, 
 }
 
 /** The pending command, unless the run has applied it or would now ignore it. */
-export function stillPending({ pending }: SyncState, { run }: StoryStatus): PendingCommand | null {
+export function findPendingCommand({ pending }: SyncState, { run }: StoryStatus): PendingCommand | null {
   if (!pending || !run) return null;
   return "ignored" in applySignal(run, { id: "", ...pending }, "") ? null : pending;
 }
 
 /** The answer that is implied when the daemon finds a story ready although it has an earlier run. */
-export function impliedAnswer({ state, question }: StoryStatus, redevelopsWhenReopened: boolean): Answer | undefined {
+export function inferAnswer({ state, question }: StoryStatus, redevelopsWhenReopened: boolean): Answer | undefined {
   if (state === "abandoned" || (state === "done" && redevelopsWhenReopened)) return { verb: "redevelop" };
   if (state !== "stopped" || !question || question.reason === "brief_review") return undefined;
   // Accepting would have ended the story, so it must have been reopened since.
@@ -53,7 +53,7 @@ export function impliedAnswer({ state, question }: StoryStatus, redevelopsWhenRe
 }
 
 /** Whether it starts paid work. */
-export function spends(consequence: Consequence): boolean {
+export function startsPaidWork(consequence: Consequence): boolean {
   if ("command" in consequence)
     return consequence.command.name === "resume" || consequence.command.name === "redevelop";
   return "own" in consequence && consequence.own === "start";

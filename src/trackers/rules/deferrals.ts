@@ -14,12 +14,16 @@ interface Deferral {
 export function listDeferrals(run: RunRecord): Deferral[] {
   return ledgerAt(run).flatMap(({ id, status, severity, files, rationale, deferralReason }) => {
     if (status !== "out-of-scope") return [];
-    const said = [rationale, `Where: ${files.join(", ") || "not given"}`, `Why it was deferred: ${deferralReason}`];
+    const paragraphs = [
+      rationale,
+      `Where: ${files.join(", ") || "not given"}`,
+      `Why it was deferred: ${deferralReason}`,
+    ];
     return {
       key: digest([oneLine(rationale).toLowerCase(), files.map((file) => file.replace(/:\d.*/, ""))]),
       finding: id,
       title: clip(oneLine(rationale), 120) || `Deferred finding ${id}`,
-      description: `A ${severity} finding, ${id}, that a reviewer put outside the story's scope.\n\n${fence(clip(printable(said.join("\n\n")), 8000))}`,
+      description: `A ${severity} finding, ${id}, that a reviewer put outside the story's scope.\n\n${fence(clip(printable(paragraphs.join("\n\n")), 8000))}`,
     };
   });
 }

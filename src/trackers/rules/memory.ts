@@ -26,7 +26,7 @@ export function digestText({ title, body }: { title: string; body: string }): st
  * Records the open labelled issues. One that is no longer listed is kept for a year, because its author can close, edit
  * and reopen it.
  */
-export function sight(
+export function recordSightings(
   sightings: Record<string, Sighting>,
   listed: readonly { number: number; title: string; body: string; updatedAt: string }[],
   now: number,

@@ -27,11 +27,17 @@ export interface Facts {
 export function computeStoryStatus(syncState: SyncState, { run: latest, refusal, watch }: Facts): StoryStatus {
   const run = latest && getPhase(latest) !== "superseded" ? latest : undefined;
   const pr = (run && findDelivery(run)?.pr) ?? null;
-  const at = (state: StoryStatus["state"], question: Question | null = null) => ({ state, run, pr, question, watch });
-  if (syncState.ended) return at(syncState.ended);
+  const toStatus = (state: StoryStatus["state"], question: Question | null = null) => ({
+    state,
+    run,
+    pr,
+    question,
+    watch,
+  });
+  if (syncState.ended) return toStatus(syncState.ended);
   if (!run) {
-    if (!refusal || refusal.passing) return at("preparing");
-    return at("stopped", {
+    if (!refusal || refusal.passing) return toStatus("preparing");
+    return toStatus("stopped", {
       key: `refused-${syncState.taskId.slice(0, 8)}-${Date.parse(refusal.at).toString(36)}`,
       reason: "failed",
       summary: refusal.message,
@@ -42,13 +48,13 @@ export function computeStoryStatus(syncState: SyncState, { run: latest, refusal,
 
   const stop = currentStop(run);
   const phase = getPhase(run);
-  if (phase === "delivering" || phase === "abandoned") return at(phase);
-  if (!stop || redispatchAt(run)) return at("working");
-  if (phase === "waiting") return at("stopped", questionAt(run, stop));
+  if (phase === "delivering" || phase === "abandoned") return toStatus(phase);
+  if (!stop || redispatchAt(run)) return toStatus("working");
+  if (phase === "waiting") return toStatus("stopped", questionAt(run, stop));
 
   // The run has been delivered, so the status depends on what has become of its PR.
   const { runId, branch, prGate } = run.plan;
-  const ask = (reason: string, summary: string, retry: Question["retry"], action: string, key = reason) => ({
+  const buildQuestion = (reason: string, summary: string, retry: Question["retry"], action: string, key = reason) => ({
     key: `${makeQuestionKey(run, stop)}-${key}`,
     reason,
     summary,
@@ -57,30 +63,33 @@ export function computeStoryStatus(syncState: SyncState, { run: latest, refusal,
   });
   const prState = syncState.pr?.url === pr?.url ? syncState.pr?.state : undefined;
   const completes = completesOnApproval(syncState.tracker) && stop.status === "approved";
-  if (prState === "merged" || completes) return at("done");
+  if (prState === "merged" || completes) return toStatus("done");
   if (!pr) {
     const summary = `The work is on the local branch ${branch}, and has no PR.`;
-    return at("stopped", ask("delivery", summary, "accept", `deliver ${runId}`));
+    return toStatus("stopped", buildQuestion("delivery", summary, "accept", `deliver ${runId}`));
   }
   if (prState === "closed") {
     const summary = `${pr.url} was closed without being merged.`;
-    return at("stopped", ask("pr_closed_unmerged", summary, "redevelop", `redevelop ${runId}`));
+    return toStatus("stopped", buildQuestion("pr_closed_unmerged", summary, "redevelop", `redevelop ${runId}`));
   }
   if (prState === "gone") {
     const summary = `${pr.url} is gone, or the token can no longer see it.`;
-    return at("stopped", ask("pr_gone", summary, "redevelop", `redevelop ${runId}`));
+    return toStatus("stopped", buildQuestion("pr_gone", summary, "redevelop", `redevelop ${runId}`));
   }
   const watchAction = `watch ${pr.number} --repo ${syncState.repo}`;
   if (!prGate) {
     // With no PR gate, only an open question keeps the story from being developed again.
     const earlierStop = listSteps(run, "stop").at(-2);
     const earlierQuestion = earlierStop && questionAt(run, earlierStop);
-    if (earlierQuestion?.retry === "redevelop") return at("stopped", earlierQuestion);
-    return at("stopped", ask("delivery", `${pr.url} was opened without a PR gate.`, "accept", watchAction));
+    if (earlierQuestion?.retry === "redevelop") return toStatus("stopped", earlierQuestion);
+    return toStatus(
+      "stopped",
+      buildQuestion("delivery", `${pr.url} was opened without a PR gate.`, "accept", watchAction),
+    );
   }
-  if (watch?.state !== "needs_human" || !watch.needsHuman) return at("delivered");
+  if (watch?.state !== "needs_human" || !watch.needsHuman) return toStatus("delivered");
   const { reason, detail, id } = watch.needsHuman;
-  return at("delivered", ask(watchReason(reason), detail, "watch", watchAction, id));
+  return toStatus("delivered", buildQuestion(watchReason(reason), detail, "watch", watchAction, id));
 }
 
 /** Translates a watcher's reason for giving up into one of those that result.json's `escalation` uses. */

@@ -4,11 +4,11 @@ import type { Mapping } from "../../lib/mapping.js";
 import type { Story } from "../../run/rules/story.js";
 
 /** Our settings among a task's metadata. Other tools keep keys there too, which must not be reported as misspellings. */
-export function settingsIn(metadata: Mapping): Mapping {
+export function pickSettings(metadata: Mapping): Mapping {
   const ours = ([key]: [string, unknown]) => /^develop|^reviewers$/i.test(key) && !WRITTEN_BY_RUNS.test(key);
   return Object.fromEntries(Object.entries(metadata).filter(ours));
 }
 
 export function taskLayer(taskId: string, { metadata }: Story): Layer {
-  return { kind: "task", source: `the metadata of task ${taskId}`, values: settingsIn(metadata) };
+  return { kind: "task", source: `the metadata of task ${taskId}`, values: pickSettings(metadata) };
 }

@@ -15,9 +15,9 @@ import { withTrackedStory } from "../index.js";
 import type { Next } from "../tracker.js";
 
 /** The longest time between polls, whatever the host's setting, because a claim has to be renewed. */
-const LONGEST_MS = 600_000;
+const MAX_POLL_MS = 600_000;
 const AFTER_COMMAND_MS = 2000;
-const AFTER_TROUBLE_MS = 15_000;
+const AFTER_ERROR_MS = 15_000;
 
 /** Syncs a story with its tracker once. An error from the tracker is recorded rather than thrown, and retried later. */
 export async function syncTracker(host: Host, ref: TaskRef, first: boolean, isAdmitted = false): Promise<SyncAction> {
@@ -48,7 +48,7 @@ export async function syncTracker(host: Host, ref: TaskRef, first: boolean, isAd
     }
   } catch (error) {
     syncState.trouble = getErrorMessage(error);
-    ms = rateLimitWait(error) ?? Math.min(pollMs, AFTER_TROUBLE_MS);
+    ms = rateLimitWait(error) ?? Math.min(pollMs, AFTER_ERROR_MS);
     reached = false;
   }
   syncState.trouble &&= clip(redact(syncState.trouble, secretsIn(env)), 500);
@@ -107,5 +107,5 @@ async function readPollMs(taskDir: TaskDir): Promise<number> {
     .readRequest()
     .then(({ layers }) => resolveSettings(layers.filter(({ kind }) => kind === "host")).settings.pollSeconds)
     .catch(() => SETTINGS.pollSeconds.default);
-  return Math.min(LONGEST_MS, Math.ceil(seconds * 1000));
+  return Math.min(MAX_POLL_MS, Math.ceil(seconds * 1000));
 }

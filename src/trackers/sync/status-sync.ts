@@ -11,9 +11,9 @@ import {
   type Answer,
   buildAbandonCommand,
   decideConsequence,
-  impliedAnswer,
-  spends,
-  stillPending,
+  findPendingCommand,
+  inferAnswer,
+  startsPaidWork,
 } from "../rules/answers.js";
 import { computeStoryStatus, describePosition, type Facts, type StoryStatus } from "../rules/story-status.js";
 import type { SyncState } from "../rules/sync-state.js";
@@ -55,7 +55,7 @@ export class StatusSync {
   async step(): Promise<Next> {
     const { syncState, tracker } = this;
     let storyStatus = await this.readStatus();
-    syncState.pending = stillPending(syncState, storyStatus);
+    syncState.pending = findPendingCommand(syncState, storyStatus);
     if (syncState.pending) return { do: "story", command: syncState.pending };
     // The daemon counts slots from this state, so it is updated even if the tracker turns out to be down.
     if (!syncState.fresh && !(syncState.state === "queued" && storyStatus.question))
@@ -68,15 +68,15 @@ export class StatusSync {
     if (input && "closed" in input) {
       // Merging a PR closes its issue, and the merge may have happened since the PR was read.
       if (storyStatus.pr) storyStatus = await this.readStatus();
-      return this.giveUp(storyStatus, input.closed);
+      return this.handleClosed(storyStatus, input.closed);
     }
     // The implied answer depends on the PR's state, so wait until that has been read.
     if (syncState.fresh && storyStatus.pr && !syncState.pr) return { do: "wait" };
-    const implied = syncState.fresh && impliedAnswer(storyStatus, tracker.redevelopsWhenReopened);
+    const implied = syncState.fresh && inferAnswer(storyStatus, tracker.redevelopsWhenReopened);
     if (implied) return this.followAnswer(storyStatus, implied);
     syncState.fresh = false;
     const isActive = storyStatus.state === "preparing" || storyStatus.state === "working";
-    if (syncState.halt || (isActive && !(await tracker.claim()))) return this.giveWay(storyStatus);
+    if (syncState.halt || (isActive && !(await tracker.claim()))) return this.handleLostClaim(storyStatus);
     // A story that was started by hand could not get a run. The command has already printed the reason.
     if (!syncState.route && !this.facts.run && this.facts.refusal) return this.withdraw(null);
 
@@ -86,7 +86,7 @@ export class StatusSync {
     if (input && "declined" in input) return this.decline(storyStatus, input.declined, input.why);
     if (input) return this.followAnswer(storyStatus, input.answer);
     syncState.state = storyStatus.state;
-    return this.keepGoing(storyStatus);
+    return this.chooseNext(storyStatus);
   }
 
   private async readStatus(): Promise<StoryStatus> {
@@ -140,7 +140,7 @@ export class StatusSync {
     });
   }
 
-  private keepGoing(storyStatus: StoryStatus): Next {
+  private chooseNext(storyStatus: StoryStatus): Next {
     const { state, pr, watch } = storyStatus;
     const { first } = this.context;
     // Closing a PR ends its watcher, so a reopened PR needs a new one.
@@ -156,9 +156,9 @@ export class StatusSync {
     const consequence = decideConsequence(storyStatus, answer);
     if ("ignored" in consequence) return this.decline(storyStatus, answer, consequence.ignored);
     // Completing the gate has made the story ready. Without a claim, another host would develop it from the start.
-    const goesOn = spends(consequence) || answer.verb === "deliver";
-    if (goesOn && !(await this.tracker.claim())) return this.withdraw(null);
-    if (spends(consequence) && !(await takeSlot(syncState, this.context))) return { do: "wait" };
+    const continues = startsPaidWork(consequence) || answer.verb === "deliver";
+    if (continues && !(await this.tracker.claim())) return this.withdraw(null);
+    if (startsPaidWork(consequence) && !(await takeSlot(syncState, this.context))) return { do: "wait" };
     Object.assign(syncState, { fresh: false, notice: null, heard: answer.comment ?? syncState.heard });
     if ("command" in consequence) {
       if (consequence.command.name === "redevelop") await this.taskDir.allowStart();
@@ -190,9 +190,9 @@ export class StatusSync {
   }
 
   /** Handles a story that was closed on its tracker: cancels and abandons its run, and completes its gates. */
-  private async giveUp(storyStatus: StoryStatus, why: string): Promise<Next> {
+  private async handleClosed(storyStatus: StoryStatus, why: string): Promise<Next> {
     const { state } = storyStatus;
-    if (this.isAtWork(storyStatus) || state === "delivering") return this.halt(why);
+    if (this.isRunning(storyStatus) || state === "delivering") return this.cancelRun(why);
     const command = buildAbandonCommand(storyStatus);
     if (command) return { do: "story", command };
     await this.show({ ...storyStatus, state: state === "done" ? state : "abandoned", question: null });
@@ -200,13 +200,13 @@ export class StatusSync {
   }
 
   /** Handles a claim that was lost to somebody else: cancels the run, and keeps its work. */
-  private async giveWay(storyStatus: StoryStatus): Promise<Next> {
+  private async handleLostClaim(storyStatus: StoryStatus): Promise<Next> {
     const why = this.syncState.halt ?? "The task's claim was lost to another agent.";
-    if (this.isAtWork(storyStatus)) return this.halt(why);
+    if (this.isRunning(storyStatus)) return this.cancelRun(why);
     return this.withdraw(storyStatus.run ? `Run ${storyStatus.run.plan.runId} was stopped, and is kept. ${why}` : null);
   }
 
-  private isAtWork({ state }: StoryStatus): boolean {
+  private isRunning({ state }: StoryStatus): boolean {
     const { route, shown } = this.syncState;
     if (state === "working") return true;
     if (state !== "preparing" || this.facts.refusal) return false;
@@ -214,7 +214,7 @@ export class StatusSync {
     return shown !== null || !route || this.facts.run !== undefined;
   }
 
-  private halt(why: string): Next {
+  private cancelRun(why: string): Next {
     this.syncState.halt = why;
     return { do: "story", command: "cancel" };
   }

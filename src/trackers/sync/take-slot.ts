@@ -10,7 +10,7 @@ export async function takeSlot(syncState: SyncState, { host, isAdmitted }: SyncC
   const { route, fresh, project } = syncState;
   // A story that was moved here may be on a host that has never had a daemon for its project.
   const needsSlot = route !== null && !fresh && project in (await readMemory(host.home)).caps;
-  const mayGoOn = isAdmitted || !needsSlot;
-  syncState.state = mayGoOn ? "working" : "queued";
-  return mayGoOn;
+  const mayContinue = isAdmitted || !needsSlot;
+  syncState.state = mayContinue ? "working" : "queued";
+  return mayContinue;
 }

@@ -9,7 +9,7 @@ import { listDisagreements } from "../../rules/disagreements.js";
 import type { StoryStatus } from "../../rules/story-status.js";
 
 /** Parses the `/story` command at the start of a comment. One that is quoted, or further down, is not a command. */
-export function commandIn(body: string): { verb: Decision; text: string } | { unknown: true } | undefined {
+export function parseCommand(body: string): { verb: Decision; text: string } | { unknown: true } | undefined {
   const [, word, text = ""] =
     /^`?\/story(?![\w-])[^\S\n]*([a-z]*)`?[.:]?([\s\S]*)/i.exec(normaliseLines(body).trim()) ?? [];
   if (word === undefined) return undefined;
@@ -18,21 +18,21 @@ export function commandIn(body: string): { verb: Decision; text: string } | { un
 }
 
 /** The text of the one comment that shows a story's status on its issue. */
-export function statusComment(storyStatus: StoryStatus, notice: string | null): string {
+export function renderStatusComment(storyStatus: StoryStatus, notice: string | null): string {
   const { state, run, question } = storyStatus;
-  const told = question && [question.summary, ...(run ? listDisagreements(run) : [])].join("\n");
-  const choices = commandsFor(storyStatus);
+  const details = question && [question.summary, ...(run ? listDisagreements(run) : [])].join("\n");
+  const choices = listCommands(storyStatus);
   return [
     marker({ status: state }),
-    `**story-develop** ${headline(storyStatus)}`,
-    ...(told ? [inertBlock(withoutFolders(told), 20_000)] : []),
+    `**story-develop** ${renderHeadline(storyStatus)}`,
+    ...(details ? [inertBlock(withoutFolders(details), 20_000)] : []),
     ...(run ? [`Run \`${run.plan.runId}\`: ${plural(lastRound(run), "round")}, ${formatCost(computeCost(run))}.`] : []),
     ...(choices.length > 0 ? ["Anyone with write access can answer with a comment:", choices.join("\n")] : []),
     ...(notice ? [`The last command was not followed. ${inertLine(notice, 500)}`] : []),
   ].join("\n\n");
 }
 
-function headline({ state, run, pr, question }: StoryStatus): string {
+function renderHeadline({ state, run, pr, question }: StoryStatus): string {
   const stop = run && currentStop(run);
   switch (state) {
     case "preparing":
@@ -53,7 +53,7 @@ function headline({ state, run, pr, question }: StoryStatus): string {
   }
 }
 
-function commandsFor({ run, question }: StoryStatus): string[] {
+function listCommands({ run, question }: StoryStatus): string[] {
   if (!question) return [];
   if (question.retry === "watch") return ["- `/story resume` gives the PR's watcher a new budget"];
   const abandon = "- `/story abandon` gives the story up";

@@ -25,17 +25,17 @@ export function isSingleTurn({ kind }: Pick<Assignment, "kind">): boolean {
   return kind !== "build";
 }
 
-const MAX_SAID = 200;
+const MAX_COMMENTS = 200;
 
 /**
  * The comments that an agent is shown, cut to about `budget` characters. Untrusted ones and bare claims are left out.
  */
 export function selectThread(comments: readonly LabComment[], budget = 120_000): Assignment["thread"] {
   const isBareClaim = ({ forms, body }: LabComment) => forms[0]?.tag === "CLAIM" && !body.trim().includes("\n");
-  const said = comments.filter((comment) => comment.trusted && !isBareClaim(comment)).slice(-MAX_SAID);
+  const shown = comments.filter((comment) => comment.trusted && !isBareClaim(comment)).slice(-MAX_COMMENTS);
   const shares = fairShares(
-    said.map(({ body }) => body.length),
+    shown.map(({ body }) => body.length),
     budget,
   );
-  return said.map(({ by, body }, index) => ({ by, body: clip(printable(body).trim(), shares[index] ?? 0) }));
+  return shown.map(({ by, body }, index) => ({ by, body: clip(printable(body).trim(), shares[index] ?? 0) }));
 }

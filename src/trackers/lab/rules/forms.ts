@@ -14,16 +14,19 @@ export interface Form {
 }
 
 /** Whitespace and Markdown emphasis, which may surround any part of a form's first line. */
-const DRESS = String.raw`[\s*_\x60\\]{0,20}`;
+const EMPHASIS = String.raw`[\s*_\x60\\]{0,20}`;
 const TAG = new RegExp(
-  String.raw`^ {0,3}(?:#{1,6}\s|[-*]\s|\d\d?[.)]\s|\p{Extended_Pictographic}\uFE0F?)?${DRESS}[[［]${DRESS}(${TAGS.join("|")}|HAND[ -]OFF)(?![a-z-])([^\]］]{0,100})[\]］](?!\()(.*)`,
+  String.raw`^ {0,3}(?:#{1,6}\s|[-*]\s|\d\d?[.)]\s|\p{Extended_Pictographic}\uFE0F?)?${EMPHASIS}[[［]${EMPHASIS}(${TAGS.join("|")}|HAND[ -]OFF)(?![a-z-])([^\]］]{0,100})[\]］](?!\()(.*)`,
   "iu",
 );
 const NAME = String.raw`["'\x60*]{0,3}@?(?:agent:\s?)?([a-z0-9](?:[\w.-]{0,38}[a-z0-9])?)["'\x60*_]{0,3}`;
-const KEYED = new RegExp(String.raw`^(?:(?:to|agent|by)\b${DRESS}[=:]?|[-=]?>|→|=|(?=@))${DRESS}${NAME}(.*)`, "i");
+const KEYED = new RegExp(
+  String.raw`^(?:(?:to|agent|by)\b${EMPHASIS}[=:]?|[-=]?>|→|=|(?=@))${EMPHASIS}${NAME}(.*)`,
+  "i",
+);
 const LEADING = new RegExp(`^${NAME}(.*)`, "i");
 const SENDER = new RegExp(
-  String.raw`^(?:from\b${DRESS}[=:]?${DRESS}${NAME}[\s,;]{1,5}|${NAME}\s{0,5}(?=[-=]?>|→))`,
+  String.raw`^(?:from\b${EMPHASIS}[=:]?${EMPHASIS}${NAME}[\s,;]{1,5}|${NAME}\s{0,5}(?=[-=]?>|→))`,
   "i",
 );
 const SECOND = new RegExp(String.raw`^\s{0,5}(?:[,/&+|]|(?:and|or)\s|to\s?=|(?=@))\s{0,5}${NAME}`, "i");
@@ -43,8 +46,8 @@ export function splitLines(text: string): { line: string; plain: boolean }[] {
 /**
  * Finds the forms in a comment. A model may write several, put its own words before them, or fence the whole comment.
  */
-export function formsIn(body: string, agents: readonly string[] = []): Form[] {
-  const text = unfenced(
+export function parseForms(body: string, agents: readonly string[] = []): Form[] {
+  const text = stripFence(
     normaliseLines(body)
       .replace(/[\u200B\u2060]/g, "")
       .replaceAll("\u00A0", " ")
@@ -56,14 +59,14 @@ export function formsIn(body: string, agents: readonly string[] = []): Form[] {
     const [, word, inside = "", after = ""] = match ?? [];
     const tag = TAGS.find((each) => each === word?.toUpperCase().replace(/[ -]/, ""));
     // Words inside the brackets must name an agent: "[HANDOFF to=x]" is a form, and "[Decision tree]" is not.
-    const fits = tag && (!/\w/.test(inside) || KEYED.test(undressed(inside)));
-    if (fits) sections.push({ tag, lines: [`${undressed(inside)} ${undressed(after)}`] });
+    const fits = tag && (!/\w/.test(inside) || KEYED.test(stripEmphasis(inside)));
+    if (fits) sections.push({ tag, lines: [`${stripEmphasis(inside)} ${stripEmphasis(after)}`] });
     else sections.at(-1)?.lines.push(line);
   }
   return sections.map(({ tag, lines }) => parseForm(tag, lines.join("\n").trim(), agents));
 }
 
-function unfenced(text: string): string {
+function stripFence(text: string): string {
   const [first = "", ...inner] = text.split("\n");
   const bar = /^(`{3,9})\w*$/.exec(first.trim())?.[1];
   return bar && inner.findIndex((line) => line.trim().startsWith(bar)) === inner.length - 1
@@ -71,7 +74,7 @@ function unfenced(text: string): string {
     : text;
 }
 
-function undressed(text: string): string {
+function stripEmphasis(text: string): string {
   return text.replace(/^[*_`\\]*[\s:–—]*(?:-\s+)?/, "");
 }
 
@@ -99,7 +102,7 @@ export function readField(text: string, name: string): string | undefined {
     String.raw`(?:^(?:\d\d?[.)])?|[,;|]|=\S{1,80}\s)[\s*_\x60+-]{0,10}(?:${name})[\s*_\x60]{0,10}[:=](?:[*_]{1,3}(?=\s))?(.*)`,
     "i",
   );
-  const lines = splitLines(unfenced(text));
+  const lines = splitLines(stripFence(text));
   const fields = lines.map(({ line, plain }) => (plain ? pattern.exec(line) : null));
   // A command can contain something that looks like a field, so a field at the start of a line is preferred.
   const own = fields.findIndex((field) => field?.index === 0);
@@ -130,6 +133,6 @@ export function isFailure({ tag, text }: Form): boolean {
  * host finish the move.
  */
 export function getNextState({ tag, text }: Form): "ready" | "review" | undefined {
-  const said = tag === "EVIDENCE" || tag === "HANDOFF" ? text.slice(text.lastIndexOf("\n") + 1) : "";
-  return (["ready", "review"] as const).find((state) => said === `next: state:${state}`);
+  const lastLine = tag === "EVIDENCE" || tag === "HANDOFF" ? text.slice(text.lastIndexOf("\n") + 1) : "";
+  return (["ready", "review"] as const).find((state) => lastLine === `next: state:${state}`);
 }

@@ -22,16 +22,16 @@ export interface NewLabel {
   description: string;
 }
 
-const family = (color: string, descriptions: Record<string, string>): NewLabel[] =>
+const buildLabels = (color: string, descriptions: Record<string, string>): NewLabel[] =>
   Object.entries(descriptions).map(([name, description]) => ({ name, color, description }));
 
 export const LOOP_LABELS: readonly NewLabel[] = [
-  ...family("#0e8a16", { "state:ready": "Its owner may claim it" }),
-  ...family("#fbca04", { "state:claimed": "Its owner is at work" }),
-  ...family("#5319e7", { "state:review": "Finished; a human closes or requeues it" }),
-  ...family("#b60205", { "state:blocked": "Stopped until a human acts", [HUMAN_GATE]: "No agent takes it up" }),
-  ...family("#d93f0b", { "priority:P0": "First", "priority:P1": "Second", "priority:P2": "Third" }),
-  ...family("#c5def5", {
+  ...buildLabels("#0e8a16", { "state:ready": "Its owner may claim it" }),
+  ...buildLabels("#fbca04", { "state:claimed": "Its owner is at work" }),
+  ...buildLabels("#5319e7", { "state:review": "Finished; a human closes or requeues it" }),
+  ...buildLabels("#b60205", { "state:blocked": "Stopped until a human acts", [HUMAN_GATE]: "No agent takes it up" }),
+  ...buildLabels("#d93f0b", { "priority:P0": "First", "priority:P1": "Second", "priority:P2": "Third" }),
+  ...buildLabels("#c5def5", {
     "kind:build": "Change the code",
     "kind:research": "Find something out",
     "kind:creative": "Write or design something",
@@ -39,7 +39,7 @@ export const LOOP_LABELS: readonly NewLabel[] = [
   }),
 ];
 
-export function agentLabel(agent: string): NewLabel {
+export function buildAgentLabel(agent: string): NewLabel {
   return { name: `agent:${agent}`, color: "#1d76db", description: `The next to act is ${agent}` };
 }
 
@@ -91,6 +91,6 @@ export function makeLabBranchName(agent: string, { number, title }: { number: nu
 }
 
 /** The agent that owns a branch, if the branch is named for this issue. */
-export function agentOfBranch(branch: string, number: number): string | undefined {
+export function findBranchAgent(branch: string, number: number): string | undefined {
   return new RegExp(`^([^/]+)/${number}-[^/]+$`).exec(branch)?.[1]?.toLowerCase();
 }

@@ -1,6 +1,14 @@
 import { type Form, getNextState } from "./forms.js";
 import { HUMAN_GATE, type Label, listLabelValues, type State, toLabelKey } from "./labels.js";
-import { findLabelConflict, GRACE_MS, getState, lastAdded, STRIKES, type Thread, tallyThread } from "./thread.js";
+import {
+  findLabelConflict,
+  findLastAdded,
+  GRACE_MS,
+  getState,
+  MAX_ATTEMPTS,
+  type Thread,
+  tallyThread,
+} from "./thread.js";
 
 // A move between states is a comment followed by one change of labels. If its writer is interrupted between the two,
 // any host can finish the move from the comment.
@@ -14,7 +22,7 @@ export interface Move {
 
 export const TO_BLOCKED: Move = { state: "blocked", gated: true };
 
-export function labelsWritten({ state, owner, gated }: Move): string[] {
+export function listMoveLabels({ state, owner, gated }: Move): string[] {
   return [`state:${state}`, ...(owner ? [`agent:${owner}`] : []), ...(gated ? [HUMAN_GATE] : [])];
 }
 
@@ -28,27 +36,30 @@ export function isReplacedBy({ owner, gated }: Move, { name }: Label): boolean {
 /** What remains of an interrupted move, and since when. `strikeOut` still needs its `[BLOCKED]` comment as well. */
 type Unfinished = { since: number } & ({ move: Move } | { strikeOut: true });
 
-export function unfinishedIn(thread: Thread, agents: readonly string[]): Unfinished | undefined {
-  const said = thread.comments.flatMap((comment) => comment.forms.map((form) => ({ ...comment, form })));
-  const latest = said.at(-1);
+export function findUnfinishedMove(thread: Thread, agents: readonly string[]): Unfinished | undefined {
+  const entries = thread.comments.flatMap((comment) => comment.forms.map((form) => ({ ...comment, form })));
+  const latest = entries.at(-1);
   if (!thread.open || !latest) return undefined;
   const isLive = !findLabelConflict(thread) && ["ready", "claimed"].includes(getState(thread) ?? "");
-  if (isLive && tallyThread(thread).failures >= STRIKES)
+  if (isLive && tallyThread(thread).failures >= MAX_ATTEMPTS)
     return { since: latest.at, ...(latest.form.tag === "BLOCKED" ? { move: TO_BLOCKED } : { strikeOut: true }) };
 
-  const last = said.findLast(({ form }) => form.tag !== "DECISION" && (form.tag !== "EVIDENCE" || getNextState(form)));
+  const last = entries.findLast(
+    ({ form }) => form.tag !== "DECISION" && (form.tag !== "EVIDENCE" || getNextState(form)),
+  );
   if (!last) return undefined;
   // Only a human may requeue. An agent that was still working when a human stopped the issue must not restart it.
-  const isHumans = !!getNextState(last.form) || !said.some(({ by, form }) => by === last.by && form.tag === "CLAIM");
+  const isByHuman =
+    !!getNextState(last.form) || !entries.some(({ by, form }) => by === last.by && form.tag === "CLAIM");
   const since = thread.labellings.filter(({ id }) => id > last.id);
   const from = listLabelValues("state", [
     ...thread.labels,
     ...since.flatMap(({ added, label }) => (added ? [] : label)),
   ]);
-  const move = toMove(last.form, from, { owners: thread.owners, isHumans });
+  const move = toMove(last.form, from, { owners: thread.owners, isByHuman });
   if (!move || (move.owner && !agents.includes(move.owner))) return undefined;
   // Another tool may change one label at a time. A change that is not part of the move is a human's, and is respected.
-  const written = labelsWritten(move);
+  const written = listMoveLabels(move);
   const isOnCourse = since.every(
     ({ added, label }) => !isReplacedBy(move, label) || added === written.includes(toLabelKey(label.name)),
   );
@@ -59,11 +70,11 @@ export function unfinishedIn(thread: Thread, agents: readonly string[]): Unfinis
 function toMove(
   form: Form,
   from: readonly string[],
-  { owners, isHumans }: { owners: readonly string[]; isHumans: boolean },
+  { owners, isByHuman }: { owners: readonly string[]; isByHuman: boolean },
 ): Move | undefined {
   const { tag, agent } = form;
   if (tag === "HANDOFF" && agent && from.some((state) => state === "review" || state === "blocked"))
-    return isHumans ? { state: "ready", owner: agent, gated: false } : undefined;
+    return isByHuman ? { state: "ready", owner: agent, gated: false } : undefined;
   if (tag === "CLAIM") return from.join() === "claimed,ready" ? { state: "claimed" } : undefined;
   if (!from.includes("claimed")) return undefined;
   // If a tool changes the labels first, its handoff can be claimed before its comment is posted.
@@ -78,8 +89,8 @@ function toMove(
  * Whether an interrupted move to `state:ready` has only just been finished. Several hosts may be finishing it at once,
  * and the slowest would undo a claim that was made straight after the first.
  */
-export function isBeingMended(thread: Thread): boolean {
-  const ready = lastAdded(thread, /^state:ready$/);
+export function isBeingRepaired(thread: Thread): boolean {
+  const ready = findLastAdded(thread, /^state:ready$/);
   const form = thread.comments.findLast(({ id, forms }) => id < (ready?.id ?? 0) && forms.length > 0);
   const last = form?.forms.at(-1);
   if (!ready || !form || !last || (last.tag !== "HANDOFF" && !getNextState(last))) return false;

@@ -1,6 +1,6 @@
 import type { Assignment } from "./assignment.js";
-import { type Form, formsIn, isFailure, readField } from "./forms.js";
-import { isChatter, linksIn } from "./posts.js";
+import { type Form, isFailure, parseForms, readField } from "./forms.js";
+import { findLinks, isChatter } from "./posts.js";
 
 const MAX_FORMS = 5;
 const MAX_TEXT = 40_000;
@@ -11,7 +11,7 @@ export function readAction({ text }: Form): string | undefined {
 
 /** The forms that an agent ended its turn with, and the problems that keep them from being posted. */
 export function readOutcome(text: string, { others }: Assignment): { forms: Form[]; problems: string[] } {
-  const forms = formsIn(text, others).filter(({ tag }) => tag !== "CLAIM");
+  const forms = parseForms(text, others).filter(({ tag }) => tag !== "CLAIM");
   const problems = forms.flatMap((form, index) => {
     const ends = form.tag === "HANDOFF" || form.tag === "BLOCKED" || isFailure(form);
     const problem =
@@ -37,6 +37,6 @@ function findProblem(form: Form, others: readonly string[]): string | undefined 
   if (tag === "BLOCKED" && isChatter(readAction(form) ?? ""))
     return 'needs a line "action: <exactly what a human has to do>"';
   if (tag !== "EVIDENCE" || isFailure(form)) return undefined;
-  const isSourced = readField(text, "command")?.trim() || linksIn(text).length > 0;
+  const isSourced = readField(text, "command")?.trim() || findLinks(text).length > 0;
   return isSourced && readField(text, "result") ? undefined : 'needs a "result:" line, and a "command:" line or a link';
 }

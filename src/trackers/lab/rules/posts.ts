@@ -1,9 +1,9 @@
 import { InputError } from "../../../lib/errors.js";
 import { fence, normaliseLines, oneLine, printable } from "../../../lib/text.js";
-import { formsIn, saysFailed, splitLines, type Tag } from "./forms.js";
+import { parseForms, saysFailed, splitLines, type Tag } from "./forms.js";
 import { HUMAN_GATE } from "./labels.js";
 import { type Move, TO_BLOCKED } from "./moves.js";
-import { STRIKES } from "./thread.js";
+import { MAX_ATTEMPTS } from "./thread.js";
 
 // Validates and renders the comments that we post, in the exact forms of docs/reference/lab.md.
 
@@ -57,14 +57,14 @@ export function isChatter(text: string): boolean {
 }
 
 /** Whether it is a `review` without content, which relies on what was posted earlier under the same claim. */
-export function isBare(post: Post): boolean {
+export function isEmptyReview(post: Post): boolean {
   return post.verb === "review" && !(post.text || post.commit || post.command || post.result || post.links?.length);
 }
 
 /** Returns the post with its text tidied. Throws an `InputError` if it breaks a rule. */
-export function checked(given: Post): Post {
+export function validatePost(given: Post): Post {
   const { tag, needs } = VERBS[given.verb];
-  const post = { ...given, text: withoutTag(given.text, tag) };
+  const post = { ...given, text: stripTag(given.text, tag) };
   if (needs && isChatter(post.text))
     throw new InputError(
       `${post.verb} needs ${needs}, and ${post.text ? "that is only an acknowledgment or news of progress" : "the text is empty"}.`,
@@ -77,7 +77,7 @@ export function checked(given: Post): Post {
     throw new InputError(
       `The comment is over the limit of ${MAX_COMMENT} characters. Commit the bulk, and cite the commit.`,
     );
-  const second = formsIn(body)[1];
+  const second = parseForms(body)[1];
   if (second)
     throw new InputError(
       `A line of the text starts with [${second.tag}], and would be read as that form. Post it apart, or quote it with ">".`,
@@ -86,7 +86,7 @@ export function checked(given: Post): Post {
 }
 
 /** Removes the tag from the start of a text, because a model often writes it itself. */
-function withoutTag(text: string, tag: Tag): string {
+function stripTag(text: string, tag: Tag): string {
   const tidy = printable(normaliseLines(text)).trim();
   return tidy.replace(
     new RegExp(String.raw`^\[${tag}\]${tag === "HANDOFF" ? String.raw`(?: to=\S+)?` : ""}\s*`, "i"),
@@ -98,11 +98,11 @@ function checkEvidence(post: EvidencePost): void {
   const { verb, text, commit, command, result, links = [] } = post;
   if (commit !== undefined && !/^[0-9a-f]{7,64}$/i.test(commit))
     throw new InputError("--commit takes a commit's hash, of seven digits or more.");
-  const odd = links.find((link) => /\s/.test(link) || !URL.canParse(link));
-  if (odd !== undefined) throw new InputError("--link takes one whole address, such as https://example.com/page.");
-  if (verb === "fail" || isBare(post)) return;
+  const invalid = links.find((link) => /\s/.test(link) || !URL.canParse(link));
+  if (invalid !== undefined) throw new InputError("--link takes one whole address, such as https://example.com/page.");
+  if (verb === "fail" || isEmptyReview(post)) return;
   if (saysFailed(result)) throw new InputError('That result is a failure. Post it with "lab fail", which counts it.');
-  const sourced = links.length > 0 || (!commit && !command && linksIn(text).length > 0);
+  const sourced = links.length > 0 || (!commit && !command && findLinks(text).length > 0);
   const parts = { "--commit": sourced || commit, "--command": sourced || command?.trim(), "--result": result?.trim() };
   const missing = Object.entries(parts).flatMap(([flag, value]) => (value ? [] : flag));
   if (missing.length > 0)
@@ -117,7 +117,7 @@ export function renderBody(post: Post, notes: readonly string[] = []): string {
   const move = post.verb === "review" || post.verb === "fail" || post.verb === "requeue" ? toMove(post) : undefined;
   const paragraphs = [
     hasEvidence(post) ? renderFields(post) : "",
-    closed(post.text),
+    closeFence(post.text),
     post.verb === "block" ? `Human action: ${printable(post.action).trim()}` : "",
     [...notes, ...(move ? [`next: state:${move.state}`] : [])].join("\n"),
   ];
@@ -140,7 +140,7 @@ function renderFields({ verb, commit, command, result }: EvidencePost): string {
 }
 
 /** Closes a code fence that was left open, which would hide the lines that follow the text. */
-function closed(text: string): string {
+function closeFence(text: string): string {
   const lines = splitLines(`${text}\n`);
   if (lines.at(-1)?.plain) return text;
   const bars = lines
@@ -151,7 +151,7 @@ function closed(text: string): string {
 
 /** Compares two comments without the results of their link checks, which can differ from one try to the next. */
 export function isSameComment(a: string, b: string): boolean {
-  const gist = (body: string) =>
+  const normalise = (body: string) =>
     body
       .replace(/^(?:link|unchecked|commit): .*$/gm, "")
       .replace(/state:blocked$/, "state:ready")
@@ -159,7 +159,7 @@ export function isSameComment(a: string, b: string): boolean {
       .trim();
   const commit = (body: string) => /^commit: (\w{7})/m.exec(body)?.[1]?.toLowerCase();
   const links = (body: string) => [...body.matchAll(/^link: (\S+)/gm)].map((match) => match[1]).join();
-  return gist(a) === gist(b) && commit(a) === commit(b) && links(a) === links(b);
+  return normalise(a) === normalise(b) && commit(a) === commit(b) && links(a) === links(b);
 }
 
 export function toMove(post: Post): Move | undefined {
@@ -179,27 +179,27 @@ export function toMove(post: Post): Move | undefined {
   }
 }
 
-export function linksIn(text: string): string[] {
+export function findLinks(text: string): string[] {
   const found = text.match(/\bhttps?:\/\/(?:[^\s<>"'`()[\]]|\([^\s<>()]{0,200}\)|\[[\da-f:.]{2,45}\]){1,2000}/gi) ?? [];
   return [...new Set(found.map((link) => link.replace(/[.,;:!?*_]{1,9}$/, "")))];
 }
 
-export function requeueAdvice(repo: string, number: number, agent: string): string {
+export function describeRequeue(repo: string, number: number, agent: string): string {
   return `run \`story-develop lab requeue ${number} --repo ${repo} --to ${agent} "<what to do next>"\`, or replace \`state:blocked\` and \`${HUMAN_GATE}\` with \`state:ready\``;
 }
 
-export function strikeOut(advice: string): Post {
+export function buildRepeatedFailurePost(advice: string): Post {
   return {
     verb: "block",
-    text: `${STRIKES} attempts in a row have failed. The evidence is above.`,
+    text: `${MAX_ATTEMPTS} attempts in a row have failed. The evidence is above.`,
     action: `remove the cause or restate the task, then ${advice}.`,
   };
 }
 
-export function endlessHandoff({ to, text }: { to: string; text: string }, advice: string): Post {
+export function buildEndlessHandoffPost({ to, text }: { to: string; text: string }, advice: string): Post {
   return {
     verb: "block",
-    text: `The issue has been handed to ${to} ${STRIKES} times and is still not finished. It was about to be handed there again, with:\n\n${text.replace(/^/gm, "> ")}`,
+    text: `The issue has been handed to ${to} ${MAX_ATTEMPTS} times and is still not finished. It was about to be handed there again, with:\n\n${text.replace(/^/gm, "> ")}`,
     action: `settle what the agents keep passing on, then ${advice}.`,
   };
 }

@@ -1,4 +1,4 @@
-import { GRACE_MS, getOwner, getState, isReceipt, type LabComment, lastAdded, type Thread } from "./thread.js";
+import { findLastAdded, GRACE_MS, getOwner, getState, isReceipt, type LabComment, type Thread } from "./thread.js";
 
 // Decides who holds a claim. A receipt is a `[CLAIM]` comment. Gitea has no compare-and-swap, but all hosts see an
 // issue's events in the same order, so they reach the same answer by applying this rule to them.
@@ -9,7 +9,7 @@ interface ClaimRace {
   /** Every receipt since the issue became ready for its owner, including the holder's. */
   receipts: LabComment[];
   /** The id of the event that added `state:claimed`. Infinity if the issue is not claimed. */
-  sealedAt: number;
+  claimedAtId: number;
 }
 
 /**
@@ -17,14 +17,14 @@ interface ClaimRace {
  * events before that change count, so a slow host loses to the one that replaced it, and the two never both win.
  */
 export function findClaimRace(thread: Thread): ClaimRace {
-  const openedAt = lastAdded(thread, /^(?:state:ready$|agent:)/)?.id ?? 0;
+  const openedAt = findLastAdded(thread, /^(?:state:ready$|agent:)/)?.id ?? 0;
   const claimed = getState(thread) === "claimed";
-  const sealedAt = claimed ? Math.max(openedAt, lastAdded(thread, /^state:claimed$/)?.id ?? 0) : Infinity;
+  const claimedAtId = claimed ? Math.max(openedAt, findLastAdded(thread, /^state:claimed$/)?.id ?? 0) : Infinity;
   const since = thread.comments.filter(({ id }) => id > openedAt);
   // Label events can be missing, so a receipt that is followed by work is taken to belong to an earlier claim. The
   // exception is the last receipt before `state:claimed` was added.
-  const lastReceipt = claimed ? since.findLast((comment) => comment.id < sealedAt && isReceipt(comment)) : undefined;
-  const until = lastReceipt?.id ?? sealedAt;
+  const lastReceipt = claimed ? since.findLast((comment) => comment.id < claimedAtId && isReceipt(comment)) : undefined;
+  const until = lastReceipt?.id ?? claimedAtId;
   const spentAt = since.findLast(({ id, forms }) => id < until && forms.some(({ tag }) => tag !== "CLAIM"))?.id ?? 0;
   const receipts = since.filter(
     ({ id, forms }) =>
@@ -32,9 +32,9 @@ export function findClaimRace(thread: Thread): ClaimRace {
   );
   let holder = receipts[0];
   for (const next of receipts) {
-    if (holder && next.id < sealedAt && next.at - holder.at >= GRACE_MS) holder = next;
+    if (holder && next.id < claimedAtId && next.at - holder.at >= GRACE_MS) holder = next;
   }
-  return { holder, receipts, sealedAt };
+  return { holder, receipts, claimedAtId };
 }
 
 export function findClaimHolder(thread: Thread): LabComment | undefined {
@@ -45,27 +45,27 @@ export function findClaimHolder(thread: Thread): LabComment | undefined {
  * The ids of the receipts to delete, latest first, because in that order no deletion changes the holder. A receipt that
  * has other text as well is kept.
  */
-export function spareReceipts(receipts: readonly LabComment[], kept: number | undefined): number[] {
+export function listSpareReceipts(receipts: readonly LabComment[], kept: number | undefined): number[] {
   const isBare = ({ body, forms }: LabComment) => forms.length === 1 && !body.trim().includes("\n");
   return receipts.flatMap((receipt) => (receipt.id !== kept && isBare(receipt) ? receipt.id : [])).reverse();
 }
 
 /** The receipts of hosts that lost the race and were interrupted before they could delete them. */
-export function strayReceipts(thread: Thread): number[] {
+export function findStrayReceipts(thread: Thread): number[] {
   const holder = findClaimHolder(thread);
   if (!holder) return [];
   const workAt = thread.comments.find(
     ({ id, forms }) => id > holder.id && forms.some(({ tag }) => tag !== "CLAIM"),
   )?.id;
-  const { receipts, sealedAt } = findClaimRace(thread);
+  const { receipts, claimedAtId } = findClaimRace(thread);
   // A recent receipt that was posted after the label changed may belong to a recovery in progress.
   const isStray = ({ id, at }: LabComment) =>
-    id < sealedAt || (id < (workAt ?? Infinity) && thread.now - at >= 10 * GRACE_MS);
-  return spareReceipts(receipts.filter(isStray), holder.id);
+    id < claimedAtId || (id < (workAt ?? Infinity) && thread.now - at >= 10 * GRACE_MS);
+  return listSpareReceipts(receipts.filter(isStray), holder.id);
 }
 
 /** The time since the last form or change of labels, in milliseconds. */
-export function quietFor({ comments, labellings, now, createdAt }: Thread): number {
+export function getSilenceMs({ comments, labellings, now, createdAt }: Thread): number {
   const last = [comments.findLast(({ forms }) => forms.length > 0)?.at, labellings.at(-1)?.at];
   return now - Math.max(Date.parse(createdAt), ...last.map((at) => at ?? 0));
 }

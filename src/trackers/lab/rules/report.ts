@@ -40,7 +40,7 @@ const TAGGED = new RegExp(String.raw`[[［](?=\W{0,20}(?:${TAGS.join("|")}|HAND.
 /**
  * Puts an agent's text in a code fence. Form tags are escaped too, because another tool may not recognise the fence.
  */
-export function quoted(text: string, limit = 45_000): string {
+export function quoteAgentText(text: string, limit = 45_000): string {
   return inertBlock(
     printable(text)
       .replace(TAGGED, "(")
@@ -49,24 +49,24 @@ export function quoted(text: string, limit = 45_000): string {
   );
 }
 
-function line(text: string, limit: number): string {
+function toInertLine(text: string, limit: number): string {
   return inertLine(printable(text).replace(TAGGED, "("), limit);
 }
 
-export function postsForRefusal(message: string, advice: string): Post[] {
+export function buildRefusalPosts(message: string, advice: string): Post[] {
   if (message === CANCELLED) return [{ verb: "block", text: message, action: `${advice}.` }];
-  return [{ verb: "fail", text: `The run could not start.\n\n${quoted(withoutFolders(message), 4000)}` }];
+  return [{ verb: "fail", text: `The run could not start.\n\n${quoteAgentText(withoutFolders(message), 4000)}` }];
 }
 
 /** The posts that report a run, in order. The last one releases the claim. */
-export function postsForRun(run: RunRecord, telling: RunReportInput): Post[] {
-  if (getPhase(run) !== "delivered") return [stopped(run, telling)];
-  return getBehaviour(run.plan).isSingleTurn ? turned(run, telling) : [built(run)];
+export function buildRunPosts(run: RunRecord, input: RunReportInput): Post[] {
+  if (getPhase(run) !== "delivered") return [reportStop(run, input)];
+  return getBehaviour(run.plan).isSingleTurn ? reportSingleTurn(run, input) : [reportDelivery(run)];
 }
 
-function footer(run: RunRecord, unpushed?: string): string {
+function renderFooter(run: RunRecord, unpushed?: string): string {
   const { branch, runId } = run.plan;
-  const where = unpushed ? [`not pushed: ${line(withoutFolders(unpushed), 500)}`] : [`branch: \`${branch}\``];
+  const where = unpushed ? [`not pushed: ${toInertLine(withoutFolders(unpushed), 500)}`] : [`branch: \`${branch}\``];
   return [
     ...(listCommits(run).length > 0 ? where : []),
     `run: \`${runId}\`, ${plural(lastRound(run), "round")}, ${formatCost(computeCost(run))}`,
@@ -83,11 +83,11 @@ function summarizeChecks(run: RunRecord): { command: string; results: string[] }
   };
 }
 
-function diffCommand(plan: Plan, head: string): string {
+function buildDiffCommand(plan: Plan, head: string): string {
   return `git diff --stat ${getStartCommit(plan).slice(0, 12)} ${head.slice(0, 12)}`;
 }
 
-function built(run: RunRecord): Post {
+function reportDelivery(run: RunRecord): Post {
   const status = currentStop(run)?.status;
   const pr = findDelivery(run)?.pr;
   const head = headAt(run);
@@ -99,23 +99,23 @@ function built(run: RunRecord): Post {
   return {
     verb: "review",
     commit: head,
-    command: command || diffCommand(run.plan, head),
+    command: command || buildDiffCommand(run.plan, head),
     result: [verdict, ...checks].join("; "),
-    text: [...(pr ? [`pull request: ${pr.url}`] : []), footer(run)].join("\n"),
+    text: [...(pr ? [`pull request: ${pr.url}`] : []), renderFooter(run)].join("\n"),
   };
 }
 
-function stopped(run: RunRecord, { unpushed, advice }: RunReportInput): Post {
+function reportStop(run: RunRecord, { unpushed, advice }: RunReportInput): Post {
   const stop = currentStop(run);
-  const told = quoted(
+  const details = quoteAgentText(
     withoutFolders([stop?.deliveryError ?? stop?.summary, ...listDisagreements(run)].join("\n")),
     20_000,
   );
-  const text = `The run has stopped as \`${stop?.status}\`.\n\n${told}\n\n${footer(run, unpushed)}`;
+  const text = `The run has stopped as \`${stop?.status}\`.\n\n${details}\n\n${renderFooter(run, unpushed)}`;
   if (!stop || getPhase(run) === "abandoned")
     return {
       verb: "block",
-      text: `The operator has abandoned the run.\n\n${footer(run, unpushed)}`,
+      text: `The operator has abandoned the run.\n\n${renderFooter(run, unpushed)}`,
       action: `close the issue, or ${advice}.`,
     };
   const needsOperator = stop.deliveryError
@@ -139,41 +139,44 @@ function describeAlternative(run: RunRecord, stop: StepOf<"stop">): string {
   return listCommits(run).length > 0 ? `To take the work as it is, run ${onHost(`deliver ${runId}`)}.` : "";
 }
 
-function turned(run: RunRecord, { forms, files, advice }: RunReportInput): Post[] {
+function reportSingleTurn(run: RunRecord, { forms, files, advice }: RunReportInput): Post[] {
   const commit = headAt(run);
-  const said = forms.map((form): Post => {
-    const text = quoted(form.text);
+  const posts = forms.map((form): Post => {
+    const text = quoteAgentText(form.text);
     if (form.tag === "HANDOFF") return { verb: "handoff", to: form.agent ?? "", text };
     if (form.tag === "BLOCKED")
-      return { verb: "block", text, action: `${line(readAction(form) ?? "", 2000)}\n\nThen ${advice}.` };
+      return { verb: "block", text, action: `${toInertLine(readAction(form) ?? "", 2000)}\n\nThen ${advice}.` };
     if (form.tag !== "EVIDENCE") return { verb: "decision", text };
     const command = readField(form.text, "command")?.slice(0, 2000) || undefined;
     const rest = form.text.replace(/^(?:command|result): +\S.{0,450}(?:\n|$)/gm, "").trim();
     const evidence = {
-      text: `The agent reports this, and nobody has run it again.${rest && `\n\n${quoted(rest)}`}`,
+      text: `The agent reports this, and nobody has run it again.${rest && `\n\n${quoteAgentText(rest)}`}`,
       command,
     };
     if (isFailure(form)) return { verb: "fail", ...evidence, commit };
-    const result = line(readField(form.text, "result") ?? "", 500);
+    const result = toInertLine(readField(form.text, "result") ?? "", 500);
     return command
       ? { verb: "evidence", ...evidence, commit, result }
-      : { verb: "evidence", text: quoted(form.text), result };
+      : { verb: "evidence", text: quoteAgentText(form.text), result };
   });
   const listed = [...files.slice(0, 100), ...(files.length > 100 ? ["…"] : [])].join("\n");
   const artifact: Post = {
     verb: "evidence",
     commit,
-    command: diffCommand(run.plan, commit),
+    command: buildDiffCommand(run.plan, commit),
     result: `${plural(files.length, "file")} changed`,
-    text: `${quoted(listed, 10_000)}\n\n${footer(run)}`,
+    text: `${quoteAgentText(listed, 10_000)}\n\n${renderFooter(run)}`,
   };
-  const ending = ["handoff", "block", "fail"].includes(said.at(-1)?.verb ?? "") ? said.pop() : undefined;
+  const ending = ["handoff", "block", "fail"].includes(posts.at(-1)?.verb ?? "") ? posts.pop() : undefined;
   // Any other evidence would reset the count of failures in a row.
   if (ending?.verb === "fail")
-    return [...said.filter(({ verb }) => verb === "decision"), { ...ending, text: `${ending.text}\n\n${footer(run)}` }];
-  if (ending) return [...said, ...(files.length > 0 ? [artifact] : []), ending];
+    return [
+      ...posts.filter(({ verb }) => verb === "decision"),
+      { ...ending, text: `${ending.text}\n\n${renderFooter(run)}` },
+    ];
+  if (ending) return [...posts, ...(files.length > 0 ? [artifact] : []), ending];
   return [
-    ...said,
-    files.length > 0 || said.length === 0 ? { ...artifact, verb: "review" } : { verb: "review", text: "" },
+    ...posts,
+    files.length > 0 || posts.length === 0 ? { ...artifact, verb: "review" } : { verb: "review", text: "" },
   ];
 }

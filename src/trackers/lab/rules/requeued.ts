@@ -41,23 +41,23 @@ interface Since {
 }
 
 /** The answer that continues a stopped run under a new claim. There is none if the issue or its branch has changed. */
-export function answerIn(thread: Thread, run: RunRecord, { earlier, now, branches }: Since): Answer[] {
+export function findAnswers(thread: Thread, run: RunRecord, { earlier, now, branches }: Since): Answer[] {
   const { plan } = run;
   const since = thread.comments.filter(({ id }) => id > earlier && id < now);
   const tip = branches.find(({ name }) => name === plan.branch)?.commit;
   const isUnchanged =
     thread.kind === findAssignment(plan)?.kind &&
-    readsAsBefore(thread, run) &&
+    hasSameText(thread, run) &&
     (!tip || [getStartCommit(plan), ...listCommits(run)].includes(tip)) &&
     !since.some(isReceipt);
   if (!isUnchanged || getPhase(run) !== "waiting") return [];
   if (currentStop(run)?.deliveryError) return [{ verb: "deliver" }];
   const answers = since.filter(({ forms }) => !forms.some(({ tag }) => tag === "EVIDENCE" || tag === "BLOCKED"));
-  const said = selectThread(answers, MAX_GUIDANCE * 0.8).map(({ by, body }) => `${by} wrote on the issue:\n${body}`);
-  return [{ verb: "resume", text: clip(said.join("\n\n"), MAX_GUIDANCE) }];
+  const quotes = selectThread(answers, MAX_GUIDANCE * 0.8).map(({ by, body }) => `${by} wrote on the issue:\n${body}`);
+  return [{ verb: "resume", text: clip(quotes.join("\n\n"), MAX_GUIDANCE) }];
 }
 
-function readsAsBefore({ title, body }: Thread, { plan }: RunRecord): boolean {
+function hasSameText({ title, body }: Thread, { plan }: RunRecord): boolean {
   try {
     return isSameStory(plan, storyOfText(title, body, "The issue"));
   } catch {

@@ -44,7 +44,7 @@ export interface Thread extends LabIssue {
 /** If the labels have not changed this long after a comment, its writer is assumed to have been interrupted. */
 export const GRACE_MS = 3000;
 /** An issue is blocked after this many failures in a row, or this many handoffs to one agent. */
-export const STRIKES = 3;
+export const MAX_ATTEMPTS = 3;
 
 /** This agent may not act on the issue now. The command exits with 1. */
 export class NotYoursError extends Error {
@@ -55,7 +55,7 @@ export function getLastId({ comments, labellings }: Thread): number {
   return Math.max(comments.at(-1)?.id ?? 0, labellings.at(-1)?.id ?? 0);
 }
 
-export function lastAdded({ labellings }: Thread, key: RegExp): Labelling | undefined {
+export function findLastAdded({ labellings }: Thread, key: RegExp): Labelling | undefined {
   return labellings.findLast(({ added, label }) => added && key.test(toLabelKey(label.name)));
 }
 
@@ -80,12 +80,12 @@ export function findLabelConflict({ number, owners, states }: LabIssue): string 
  */
 export function findRefusal(issue: LabIssue, agent: string | null, wanted: readonly State[]): Error | undefined {
   const { number, open } = issue;
-  const muddle = findLabelConflict(issue);
+  const conflict = findLabelConflict(issue);
   const owner = getOwner(issue);
   const state = getState(issue);
   const refuse = (why: string) => new NotYoursError(`#${number} ${why}.`);
   if (!open) return refuse("is closed");
-  if (muddle) return new InputError(muddle);
+  if (conflict) return new InputError(conflict);
   if (agent && owner !== agent)
     return refuse(`${owner ? `belongs to ${owner}` : "has no owner"}, so ${agent} cannot act on it`);
   if (!wanted.some((each) => each === state)) {

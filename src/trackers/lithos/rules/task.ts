@@ -4,7 +4,7 @@ import { InputError } from "../../../lib/errors.js";
 import type { Mapping } from "../../../lib/mapping.js";
 import { declaredCriteria, numbered, type Story, storyOfText } from "../../../run/rules/story.js";
 import { requireTaskId } from "../../rules/ref.js";
-import { settingsIn } from "../../rules/task-settings.js";
+import { pickSettings } from "../../rules/task-settings.js";
 
 const orElse = <T>(schema: z.ZodType<T>, fallback: T) => schema.nullish().transform((value) => value ?? fallback);
 
@@ -24,18 +24,18 @@ export const taskSchema = z.object({
 export type Task = z.infer<typeof taskSchema>;
 
 /** The metadata keys that describe a story, as opposed to setting something. */
-const DESCRIBING = ["project", "prd", "prd_sections", "github_issue_url", "brief_review"];
+const DESCRIPTIVE_KEYS = ["project", "prd", "prd_sections", "github_issue_url", "brief_review"];
 
-export function storyOfTask({ id, title, description, metadata }: Task): Story {
+export function toStory({ id, title, description, metadata }: Task): Story {
   const source = `task ${id}`;
   if (!title.trim() && !description.trim()) throw new InputError(`The ${source} has no title and no description.`);
   const story = storyOfText(title, description, `The ${source}`);
   const declared = declaredCriteria(metadata.acceptance_criteria, source);
-  const described = Object.entries(metadata).filter(([key]) => DESCRIBING.includes(key));
+  const described = Object.entries(metadata).filter(([key]) => DESCRIPTIVE_KEYS.includes(key));
   return {
     ...story,
     ...(declared.length > 0 && { criteria: numbered(declared, `The ${source}`) }),
-    metadata: { ...Object.fromEntries(described), ...settingsIn(metadata) },
+    metadata: { ...Object.fromEntries(described), ...pickSettings(metadata) },
   };
 }
 

@@ -23,12 +23,12 @@ export interface Note {
   text: string;
 }
 
-export function friction(text: string): Note {
+export function buildFrictionNote(text: string): Note {
   return { key: digest([text]), text: `[Friction] ${text}` };
 }
 
 /** A run's `develop_*` metadata. Null deletes a key. */
-export function runMetadata(run: RunRecord): Mapping {
+export function buildRunMetadata(run: RunRecord): Mapping {
   const { plan } = run;
   return {
     develop_status: currentStop(run)?.status ?? null,
@@ -45,7 +45,7 @@ export function runMetadata(run: RunRecord): Mapping {
 }
 
 /** A note for every stop so far, so that one which was answered during an outage is reported too. */
-export function stopNotes(run: RunRecord): Note[] {
+export function buildStopNotes(run: RunRecord): Note[] {
   const { runId, branch, base } = run.plan;
   return listSteps(run, "stop").map((stop) => {
     const pr = listSteps(run, "delivery").find(({ number }) => number === stop.number)?.pr;
@@ -74,7 +74,7 @@ const ON_COMPLETING: Record<Question["retry"], string> = {
   accept: "complete the story",
 };
 
-export function questionNotes({ run }: StoryStatus, question: Question, gateId: string): Note[] {
+export function buildQuestionNotes({ run }: StoryStatus, question: Question, gateId: string): Note[] {
   const { key, reason, summary, retry } = question;
   if (reason === "brief_review") return [];
   const notes: Note[] = [];
@@ -89,7 +89,7 @@ export function questionNotes({ run }: StoryStatus, question: Question, gateId: 
   return notes;
 }
 
-export function gateDescription({ run }: StoryStatus, { reason, summary, retry, actions }: Question): string {
+export function describeGate({ run }: StoryStatus, { reason, summary, retry, actions }: Question): string {
   const draft = reason === "brief_review" && run && listSteps(run, "brief")[0];
   if (draft) {
     return [

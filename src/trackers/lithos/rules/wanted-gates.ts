@@ -5,7 +5,7 @@ import { findingsBySeverity, testGateVerdict } from "../../../run/rules/result.j
 import type { StoryStatus } from "../../rules/story-status.js";
 import type { Question } from "../../rules/sync-state.js";
 import { findProject, type Task } from "./task.js";
-import { gateDescription } from "./text.js";
+import { describeGate } from "./text.js";
 
 export interface WantedGate {
   key: string;
@@ -15,18 +15,18 @@ export interface WantedGate {
   metadata: Task["metadata"];
 }
 
-function about(story: Task, heading: string): Pick<WantedGate, "title" | "tags" | "metadata"> {
+function buildCommonFields(story: Task, heading: string): Pick<WantedGate, "title" | "tags" | "metadata"> {
   const project = findProject(story);
   const title = `${heading}: ${clip(oneLine(story.title), 200)}`;
   return project ? { title, tags: [`project:${project}`], metadata: { project } } : { title, tags: [], metadata: {} };
 }
 
-export function prGate(
+export function buildPrGate(
   story: Task,
   { run }: StoryStatus,
   { url, number }: { url: string; number: number },
 ): WantedGate {
-  const { metadata, ...named } = about(story, "Awaiting merge");
+  const { metadata, ...named } = buildCommonFields(story, "Awaiting merge");
   return {
     ...named,
     key: `pr ${url}`,
@@ -43,10 +43,13 @@ export function prGate(
   };
 }
 
-export function humanGate(story: Task, storyStatus: StoryStatus, question: Question, route: string): WantedGate {
+export function buildHumanGate(story: Task, storyStatus: StoryStatus, question: Question, route: string): WantedGate {
   const { run } = storyStatus;
   const { key, reason, summary } = question;
-  const { title, tags, metadata } = about(story, reason === "brief_review" ? "Brief review" : "Needs human");
+  const { title, tags, metadata } = buildCommonFields(
+    story,
+    reason === "brief_review" ? "Brief review" : "Needs human",
+  );
   const brief = run && {
     branch: run.plan.branch,
     rounds: lastRound(run),
@@ -58,7 +61,7 @@ export function humanGate(story: Task, storyStatus: StoryStatus, question: Quest
     key,
     title,
     tags: [...tags, "needs-human"],
-    description: gateDescription(storyStatus, question),
+    description: describeGate(storyStatus, question),
     metadata: {
       ...metadata,
       gate_type: "human",
