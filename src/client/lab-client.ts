@@ -15,9 +15,10 @@ import {
   toLabelKey,
 } from "../trackers/lab/rules/labels.js";
 import type { Post } from "../trackers/lab/rules/posts.js";
+import { findClaimRefusal } from "../trackers/lab/rules/receipts.js";
 import { listClaimants, type Thread } from "../trackers/lab/rules/thread.js";
 import { type LabDetails, type LabReport, toLabDetails, toLabReport } from "../trackers/lab/rules/view.js";
-import { findClaimRefusal, type PostResult, postComment } from "../trackers/lab/say.js";
+import { type PostResult, postComment } from "../trackers/lab/say.js";
 
 export interface LabOptions {
   /** `OWNER/NAME`, on the server that GITEA_URL names. */

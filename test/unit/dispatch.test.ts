@@ -16,7 +16,7 @@ import { parseCommand, renderStatusComment } from "../../src/trackers/issues/rul
 import { parseTaskFile, taskSchema, toStory } from "../../src/trackers/lithos/rules/task.js";
 import { byPriority, findReachedCap, findStoppedBacklog } from "../../src/trackers/rules/admission.js";
 import { decideConsequence, findPendingCommand, inferAnswer } from "../../src/trackers/rules/answers.js";
-import { recordSightings } from "../../src/trackers/rules/memory.js";
+import { recordSightings } from "../../src/trackers/rules/sightings.js";
 import { computeStoryStatus } from "../../src/trackers/rules/story-status.js";
 import { newSyncState } from "../../src/trackers/rules/sync-state.js";
 import { taskLayer } from "../../src/trackers/rules/task-settings.js";

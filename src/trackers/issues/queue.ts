@@ -6,7 +6,7 @@ import { Checkout } from "../../git/checkout.js";
 import type { Environment } from "../../lib/environment.js";
 import { readMarkerField } from "../../pull-requests/rules/comment-threads.js";
 import { makeIssueTaskId } from "../../run/rules/identity.js";
-import { digestText, isUpdatedAfter, recordSightings, type Sighting } from "../rules/memory.js";
+import { digestText, isUpdatedAfter, recordSightings, type Sighting } from "../rules/sightings.js";
 import type { Offer, Queue } from "../tracker.js";
 import { findStatusComment } from "./story.js";
 

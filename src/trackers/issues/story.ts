@@ -3,7 +3,7 @@ import { type Forge, getHttpStatus, type Issue } from "../../forges/forge.js";
 import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
 import { listOwnComments, readMarkerField } from "../../pull-requests/rules/comment-threads.js";
 import { storyOfText } from "../../run/rules/story.js";
-import { digestText } from "../rules/memory.js";
+import { digestText } from "../rules/sightings.js";
 import type { StoryStatus } from "../rules/story-status.js";
 import type { SyncState } from "../rules/sync-state.js";
 import { StatusSync, type StatusTracker, type TrackerInput } from "../sync/status-sync.js";

@@ -1,14 +1,14 @@
 import type { ForgeHttp } from "../../forges/http.js";
 import type { Environment } from "../../lib/environment.js";
 import { makeLabTaskId } from "../../run/rules/identity.js";
-import { isUpdatedAfter } from "../rules/memory.js";
+import { isUpdatedAfter } from "../rules/sightings.js";
 import type { Offer, Queue } from "../tracker.js";
 import type { LabQueue } from "./labeled-repo.js";
 import { openCheckoutQueue } from "./open.js";
 import { listIssuesInState, listReadyIssues, readOrSkip } from "./queue.js";
 import { LAB_ROUTE } from "./rules/assignment.js";
 import { HUMAN_GATE, STATES } from "./rules/labels.js";
-import { findLastAdded, findRefusal } from "./rules/thread.js";
+import { findLastReadied, findRefusal } from "./rules/thread.js";
 
 const MAX_OFFERS = 50;
 const PRIORITY = { P0: "highest", P1: "high", P2: "medium" };
@@ -76,7 +76,7 @@ export function createLabOffers({ project, repo, agent, notify }: Watched, env: 
         if (tracker.kind !== "lab") return "it is not a lab issue";
         const thread = await queue.readRepaired(tracker.number);
         // An issue template can add labels in the name of any author, so check who added them.
-        const by = findLastAdded(thread, /^(?:state:ready$|agent:)/)?.by ?? thread.author;
+        const by = findLastReadied(thread)?.by ?? thread.author;
         const refusal = findRefusal(thread, agent, ["ready"])?.message;
         if (refusal) return refusal;
         if (!(await queue.repo.canWrite(by))) return "it was not made ready by someone with write access";

@@ -41,8 +41,8 @@ export async function pushHead(queue: ForgeRef, folder: string, branch: string, 
     `The origin of ${checkout.path} is not ${queue.owner}/${queue.repo}. Push from a clone of that.`,
   );
   const { origin, ref } = await reachForge(checkout, env, { onlyOrigin: true }).catch(() => Promise.reject(foreign));
-  const [name, wanted] = [ref, queue].map(({ apiUrl, owner, repo }) => `${apiUrl} ${owner}/${repo}`.toLowerCase());
-  if (name !== wanted) throw foreign;
+  const identify = ({ apiUrl, owner, repo }: ForgeRef) => `${apiUrl} ${owner}/${repo}`.toLowerCase();
+  if (identify(ref) !== identify(queue)) throw foreign;
   const commit = await checkout.resolveCommit("HEAD");
   if (!commit) throw new InputError(`${checkout.path} has no commit to push.`);
   const lfs = !!(await checkout.git.ask(["grep", "-l", "filter=lfs", commit, "--", "*.gitattributes"]));

@@ -15,7 +15,7 @@ import {
   toMove,
   validatePost,
 } from "./rules/posts.js";
-import { findClaimHolder } from "./rules/receipts.js";
+import { findClaimRefusal } from "./rules/receipts.js";
 import {
   findRefusal,
   getOwner,
@@ -119,13 +119,6 @@ function findPostRefusal(
   return verb === "requeue"
     ? findRefusal(thread, null, ["review", "blocked"])
     : findClaimRefusal(thread, agent ?? "", receipt);
-}
-
-export function findClaimRefusal(thread: Thread, agent: string, receipt: number | undefined): Error | undefined {
-  const refusal = findRefusal(thread, agent, ["claimed"]);
-  if (refusal) return refusal;
-  if (receipt === undefined || findClaimHolder(thread)?.id === receipt) return undefined;
-  return new NotYoursError(`#${thread.number} is claimed under another receipt than ${receipt}.`);
 }
 
 function requireFinishedWork(thread: Thread): void {

@@ -10,10 +10,11 @@ import type { Next, SyncContext } from "../tracker.js";
 import { claim } from "./claim.js";
 import type { LabQueue } from "./labeled-repo.js";
 import { reportRunOnIssue } from "./report-run.js";
+import { findClaimRefusal } from "./rules/receipts.js";
 import type { LabRef } from "./rules/ref.js";
 import { findAnswers, findQuestion } from "./rules/requeued.js";
 import { findLabelConflict, findRefusal, isReadyFor, NotYoursError, type Thread } from "./rules/thread.js";
-import { findClaimRefusal, postComment } from "./say.js";
+import { postComment } from "./say.js";
 
 /** Syncs a lab issue with its run once. A claim lasts until the run stops and that stop has been reported. */
 export async function syncLab(syncState: SyncState, ref: LabRef, queue: LabQueue, context: SyncContext): Promise<Next> {

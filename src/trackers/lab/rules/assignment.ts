@@ -2,7 +2,7 @@ import { z } from "zod";
 import { fairShares } from "../../../lib/fair-share.js";
 import { clip, printable } from "../../../lib/text.js";
 import { KINDS } from "./labels.js";
-import type { LabComment } from "./thread.js";
+import { isBareReceipt, type LabComment } from "./thread.js";
 
 /** The route name of a lab issue's sync workflow. The host's TOML has no route of this name. */
 export const LAB_ROUTE = "lab loop";
@@ -31,8 +31,7 @@ const MAX_COMMENTS = 200;
  * The comments that an agent is shown, cut to about `budget` characters. Untrusted ones and bare claims are left out.
  */
 export function selectThread(comments: readonly LabComment[], budget = 120_000): Assignment["thread"] {
-  const isBareClaim = ({ forms, body }: LabComment) => forms[0]?.tag === "CLAIM" && !body.trim().includes("\n");
-  const shown = comments.filter((comment) => comment.trusted && !isBareClaim(comment)).slice(-MAX_COMMENTS);
+  const shown = comments.filter((comment) => comment.trusted && !isBareReceipt(comment)).slice(-MAX_COMMENTS);
   const shares = fairShares(
     shown.map(({ body }) => body.length),
     budget,

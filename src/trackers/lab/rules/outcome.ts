@@ -1,6 +1,7 @@
 import type { Assignment } from "./assignment.js";
+import { isChatter } from "./chatter.js";
 import { type Form, isFailure, parseForms, readField } from "./forms.js";
-import { findLinks, isChatter } from "./posts.js";
+import { findLinks } from "./posts.js";
 
 const MAX_FORMS = 5;
 const MAX_TEXT = 40_000;

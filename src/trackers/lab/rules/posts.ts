@@ -1,5 +1,6 @@
 import { InputError } from "../../../lib/errors.js";
 import { fence, normaliseLines, oneLine, printable } from "../../../lib/text.js";
+import { isChatter } from "./chatter.js";
 import { parseForms, saysFailed, splitLines, type Tag } from "./forms.js";
 import { HUMAN_GATE } from "./labels.js";
 import { type Move, TO_BLOCKED } from "./moves.js";
@@ -38,23 +39,6 @@ const VERBS: Record<Post["verb"], { tag: Tag; needs: string }> = {
   requeue: { tag: "HANDOFF", needs: "one concrete question or task" },
   block: { tag: "BLOCKED", needs: "the blocker" },
 };
-
-const CHATTER = new RegExp(
-  `^(?:(?:i|we|m|am|re|are|ll|will|ve|still|now|just|currently) ){0,4}(?:${[
-    "ok(?:ay)?|k|ack(?:nowledged)?|thanks?(?: you)?|thx|noted|got it|understood|roger(?: that)?|sure|yes|yep|hi|hello",
-    "done|finished|wip|todo|tbd|n a|lgtm|sounds good|will do|on it|ping|bump|update|status(?: update)?|no updates?",
-    "(?:work )?in progress|making progress|progress update|almost (?:done|there)|stay tuned|more|one moment|stand by",
-    "(?:will )?(?:update|report back|get back to you|keep you posted)",
-    "(?:start(?:ing|ed)?|begin(?:ning)?|continuing|work(?:ing)?|look(?:ing)?|investigating|tak(?:e|ing) a look|claim(?:ing|ed)|picking)(?: work)?(?: (?:on|at|into))?(?: (?:it|this|that|(?:the|this) (?:issue|task)))?(?: up)?",
-  ].join("|")})(?: (?:now|soon|shortly|later|yet|today|right now))?$`,
-);
-
-/** Whether a text is empty, or has only acknowledgments and progress updates. */
-export function isChatter(text: string): boolean {
-  const phrases = text.toLowerCase().split(/[.,;:!?\n…–—]+| - /);
-  const words = phrases.map((phrase) => phrase.replace(/[^\p{L}\p{N}]+/gu, " ").trim());
-  return words.every((phrase) => /^\d?$/.test(phrase) || CHATTER.test(phrase));
-}
 
 /** Whether it is a `review` without content, which relies on what was posted earlier under the same claim. */
 export function isEmptyReview(post: Post): boolean {

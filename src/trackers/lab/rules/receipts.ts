@@ -1,4 +1,16 @@
-import { findLastAdded, GRACE_MS, getOwner, getState, isReceipt, type LabComment, type Thread } from "./thread.js";
+import {
+  findLastAdded,
+  findLastReadied,
+  findRefusal,
+  GRACE_MS,
+  getOwner,
+  getState,
+  isBareReceipt,
+  isReceipt,
+  type LabComment,
+  NotYoursError,
+  type Thread,
+} from "./thread.js";
 
 // Decides who holds a claim. A receipt is a `[CLAIM]` comment. Gitea has no compare-and-swap, but all hosts see an
 // issue's events in the same order, so they reach the same answer by applying this rule to them.
@@ -17,7 +29,7 @@ interface ClaimRace {
  * events before that change count, so a slow host loses to the one that replaced it, and the two never both win.
  */
 export function findClaimRace(thread: Thread): ClaimRace {
-  const openedAt = findLastAdded(thread, /^(?:state:ready$|agent:)/)?.id ?? 0;
+  const openedAt = findLastReadied(thread)?.id ?? 0;
   const claimed = getState(thread) === "claimed";
   const claimedAtId = claimed ? Math.max(openedAt, findLastAdded(thread, /^state:claimed$/)?.id ?? 0) : Infinity;
   const since = thread.comments.filter(({ id }) => id > openedAt);
@@ -41,13 +53,23 @@ export function findClaimHolder(thread: Thread): LabComment | undefined {
   return thread.open && getState(thread) === "claimed" ? findClaimRace(thread).holder : undefined;
 }
 
+/** An error unless the agent holds the claim, under `receipt` if one is given. */
+export function findClaimRefusal(thread: Thread, agent: string, receipt: number | undefined): Error | undefined {
+  const refusal = findRefusal(thread, agent, ["claimed"]);
+  if (refusal) return refusal;
+  if (receipt === undefined || findClaimHolder(thread)?.id === receipt) return undefined;
+  return new NotYoursError(`#${thread.number} is claimed under another receipt than ${receipt}.`);
+}
+
 /**
  * The ids of the receipts to delete, latest first, because in that order no deletion changes the holder. A receipt that
  * has other text as well is kept.
  */
 export function listSpareReceipts(receipts: readonly LabComment[], kept: number | undefined): number[] {
-  const isBare = ({ body, forms }: LabComment) => forms.length === 1 && !body.trim().includes("\n");
-  return receipts.flatMap((receipt) => (receipt.id !== kept && isBare(receipt) ? receipt.id : [])).reverse();
+  return receipts
+    .filter((receipt) => receipt.id !== kept && isBareReceipt(receipt))
+    .map(({ id }) => id)
+    .reverse();
 }
 
 /** The receipts of hosts that lost the race and were interrupted before they could delete them. */

@@ -59,6 +59,11 @@ export function findLastAdded({ labellings }: Thread, key: RegExp): Labelling | 
   return labellings.findLast(({ added, label }) => added && key.test(toLabelKey(label.name)));
 }
 
+/** The event that last made the issue ready, or gave it an owner. */
+export function findLastReadied(thread: Thread): Labelling | undefined {
+  return findLastAdded(thread, /^(?:state:ready$|agent:)/);
+}
+
 export function getState({ states }: LabelState): string | null {
   return states.length === 1 ? (states[0] ?? null) : null;
 }
@@ -130,8 +135,14 @@ export function tallyThread({ comments, labellings }: Thread): Tally {
   return tally;
 }
 
+/** A receipt is the `[CLAIM]` comment that a host posts to claim an issue. */
 export function isReceipt({ forms }: LabComment): boolean {
   return forms.some(({ tag }) => tag === "CLAIM");
+}
+
+/** Whether a comment is a claim and says nothing else. */
+export function isBareReceipt(comment: LabComment): boolean {
+  return isReceipt(comment) && comment.forms.length === 1 && !comment.body.trim().includes("\n");
 }
 
 /** Splits the comments at the latest receipt, which is the first of `since`. */
