@@ -26,30 +26,36 @@ import type { PrReading, TaskRef } from "../workflows/contract.js";
 import { findOpenThreads, isApproved, listOwnComments, marker, readMarkerField } from "./rules/comment-threads.js";
 import { inertBlock } from "./rules/inert.js";
 import type { Watch } from "./rules/watch.js";
+import { isWaitingForHuman } from "./rules/watch-decisions.js";
 import { readWatch } from "./watch-file.js";
 
 /** Cached by base commit, because reading a project's settings takes two fetches and they change only with the base. */
 const settingsByBase = new LRUCache<string, Settings>({ max: 1000 });
 
 /**
- * Polls a watched PR once, and notifies the operator if the watcher has given up. A failure is returned, not thrown.
+ * Polls a watched PR once, and notifies the operator if the watcher has given up. A failed read is returned, not thrown.
  */
 export async function readWatchedPr(host: Host, { taskId }: TaskRef): Promise<PrReading> {
   const watch = await readWatch(host.home, taskId);
   if (!watch) return { kind: "over", state: "stopped" };
   let env: Environment = {};
+  let reading: PrReading;
   try {
     env = await host.credentials.readEnvironment(taskId);
-    await notifyOfWatch(host.home, taskId, watch, env);
-    return await readPr(host, watch, env);
+    reading = await readPr(host, watch, env);
   } catch (error) {
     const waitMs = rateLimitWait(error);
     const cause =
       waitMs === undefined
         ? clip(redact(getErrorMessage(error), secretsIn(env)), 500)
         : "the forge's rate limit is spent";
-    return { kind: "failed", cause, waitMs: Math.max(Math.ceil(waitMs ?? 0), getPollMs(watch)) };
+    reading = { kind: "failed", cause, waitMs: Math.max(Math.ceil(waitMs ?? 0), getPollMs(watch)) };
   }
+  // A person may have pushed, or merged or closed the PR, during the job after which the watcher gave up.
+  const isSettled =
+    reading.kind === "over" || (reading.kind === "open" && !isWaitingForHuman(watch, reading.seen.head));
+  if (!isSettled) await notifyOfWatch(host.home, taskId, watch, env);
+  return reading;
 }
 
 /** The poll interval is a host setting, so it can be read without the project's settings. */
@@ -82,7 +88,7 @@ async function readPr(host: Host, watch: Watch, env: Environment): Promise<PrRea
     forge.ci(head),
     settings.updateBranch === "when-required" && pr.mustBeUpToDate(),
   ]);
-  await postNeedsHuman(forge, watch, settings, discussion).catch(() => {});
+  if (isWaitingForHuman(watch, head)) await postNeedsHuman(forge, watch, settings, discussion).catch(() => {});
   const seen = {
     head,
     base,

@@ -2,7 +2,13 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { toJobResult } from "../../src/pull-requests/rules/job-result.js";
-import { afterGoAhead, afterJob, afterPoll, newWatchState } from "../../src/pull-requests/rules/watch-decisions.js";
+import {
+  afterGoAhead,
+  afterJob,
+  afterPoll,
+  isWaitingForHuman,
+  newWatchState,
+} from "../../src/pull-requests/rules/watch-decisions.js";
 import { SEED } from "../support/records.js";
 
 const DEFAULTS = resolveSettings([]).settings;
@@ -52,6 +58,14 @@ test.each([
   ["converge comments push", gated("green", { spent: 2 }), { openClaims: 1, head: "a person's" }, {}],
 ])("the next move is %s (%#)", (move, watch, seen, settings) => {
   expect(moveOf(poll(watch, seen, settings))).toBe(move);
+});
+
+test("a person who pushed during the job that it gave up after is not asked for help", () => {
+  const givenUp = after(poll(gated("conflict")), fixed("not_converged"));
+  expect(moveOf(poll(givenUp))).toBe("conflict_unresolved");
+  expect(isWaitingForHuman(givenUp, "h")).toBe(true);
+  expect(poll(givenUp, { head: "a person's" }).needsHuman).toBeNull();
+  expect(isWaitingForHuman(givenUp, "a person's")).toBe(false);
 });
 
 test("its own push neither resets the budget nor starts anything", () => {

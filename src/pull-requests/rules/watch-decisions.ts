@@ -67,10 +67,19 @@ export interface Seen {
   mustBeUpToDate: boolean;
 }
 
+/** Whether the PR's head is one that the watcher has neither seen nor pushed. That gives it a new budget. */
+function isPushedByHuman(watch: WatchState, head: string): boolean {
+  return watch.head !== null && watch.head !== head;
+}
+
+/** Whether a watcher that has given up will still be waiting for a person after it has seen this head. */
+export function isWaitingForHuman(watch: WatchState, head: string): boolean {
+  return watch.needsHuman !== null && !isPushedByHuman(watch, head);
+}
+
 /** The state after a poll. If `running` has become set, the workflow starts that job. */
 export function afterPoll(before: WatchState, seen: Seen, settings: WatchSettings, now: number): WatchState {
-  const pushedByHuman = before.head !== null && before.head !== seen.head;
-  const watch = { ...before, head: seen.head, ...(pushedByHuman && FRESH_START) };
+  const watch = { ...before, head: seen.head, ...(isPushedByHuman(before, seen.head) && FRESH_START) };
   if (watch.needsHuman) return { ...watch, state: "needs_human", detail: watch.needsHuman.detail };
   if (now < watch.retryAt) return watch;
 
