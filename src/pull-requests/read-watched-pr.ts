@@ -23,34 +23,42 @@ import { currentStop } from "../run/rules/record.js";
 import { redispatchAt } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { PrReading, TaskRef } from "../workflows/contract.js";
-import { findOpenThreads, isApproved, markedWith, marker, ownComments } from "./rules/comment-threads.js";
+import { findOpenThreads, isApproved, listOwnComments, marker, readMarkerField } from "./rules/comment-threads.js";
 import { inertBlock } from "./rules/inert.js";
 import type { Watch } from "./rules/watch.js";
+import { isWaitingForHuman } from "./rules/watch-decisions.js";
 import { readWatch } from "./watch-file.js";
 
-/** Reading a project's settings takes two fetches, and they change only with the base. */
+/** Cached by base commit, because reading a project's settings takes two fetches and they change only with the base. */
 const settingsByBase = new LRUCache<string, Settings>({ max: 1000 });
 
-/** One look at a watched PR. It also tells the operator if the watcher has given up. A failure is reported, not thrown. */
+/**
+ * Polls a watched PR once, and notifies the operator if the watcher has given up. A failed read is returned, not thrown.
+ */
 export async function readWatchedPr(host: Host, { taskId }: TaskRef): Promise<PrReading> {
   const watch = await readWatch(host.home, taskId);
   if (!watch) return { kind: "over", state: "stopped" };
   let env: Environment = {};
+  let reading: PrReading;
   try {
     env = await host.credentials.readEnvironment(taskId);
-    await notifyOfWatch(host.home, taskId, watch, env);
-    return await readPr(host, watch, env);
+    reading = await readPr(host, watch, env);
   } catch (error) {
     const waitMs = rateLimitWait(error);
     const cause =
       waitMs === undefined
         ? clip(redact(getErrorMessage(error), secretsIn(env)), 500)
         : "the forge's rate limit is spent";
-    return { kind: "failed", cause, waitMs: Math.max(Math.ceil(waitMs ?? 0), getPollMs(watch)) };
+    reading = { kind: "failed", cause, waitMs: Math.max(Math.ceil(waitMs ?? 0), getPollMs(watch)) };
   }
+  // A person may have pushed, or merged or closed the PR, during the job after which the watcher gave up.
+  const isSettled =
+    reading.kind === "over" || (reading.kind === "open" && !isWaitingForHuman(watch, reading.seen.head));
+  if (!isSettled) await notifyOfWatch(host.home, taskId, watch, env);
+  return reading;
 }
 
-/** The host sets it, so it is known without the project's settings. */
+/** The poll interval is a host setting, so it can be read without the project's settings. */
 export function getPollMs({ layers }: Watch): number {
   return Math.ceil(resolveSettings(layers).settings.pollSeconds * 1000);
 }
@@ -80,7 +88,7 @@ async function readPr(host: Host, watch: Watch, env: Environment): Promise<PrRea
     forge.ci(head),
     settings.updateBranch === "when-required" && pr.mustBeUpToDate(),
   ]);
-  await askForHelp(forge, watch, settings, discussion).catch(() => {});
+  if (isWaitingForHuman(watch, head)) await postNeedsHuman(forge, watch, settings, discussion).catch(() => {});
   const seen = {
     head,
     base,
@@ -105,35 +113,45 @@ async function readSettings(
   { layers }: Watch,
   { base, head }: PullRequestDetails,
 ): Promise<Settings> {
-  const filesOn = async (remote: Origin, branch: string) =>
+  const readBranchFiles = async (remote: Origin, branch: string) =>
     CommitFiles.of(checkout.git, (await remote.fetchCommit(`refs/heads/${branch}`)) ?? "");
   return resolveSettings([
     ...layers,
-    await projectLayer(await filesOn(origin.upstream, base.branch), checkout, await filesOn(origin, head.branch)),
+    await projectLayer(
+      await readBranchFiles(origin.upstream, base.branch),
+      checkout,
+      await readBranchFiles(origin, head.branch),
+    ),
   ]).settings;
 }
 
-/** A person's converge or merge-gate of this PR that is at work. A push of the watcher's would make it miss its lease. */
+/**
+ * Finds a running converge or merge-gate that someone else started on this PR. If the watcher pushed, that run's own
+ * push would be rejected.
+ */
 async function findOtherRun({ home }: Host, { repo, number }: Watch): Promise<string | undefined> {
   for (const kind of ["converge", "merge-gate"] as const) {
-    const run = await (
-      await new TaskDir(join(home.runs, makePrJobTaskId(repo, kind, { kind: "pr", number, url: null }))).currentRun()
-    )?.read();
+    const taskId = makePrJobTaskId(repo, kind, { kind: "pr", number, url: null });
+    const runDir = await new TaskDir(join(home.runs, taskId)).currentRun();
+    const run = await runDir?.read();
     if (run && (!currentStop(run) || redispatchAt(run))) return run.plan.runId;
   }
   return undefined;
 }
 
-/** One comment for each time that it gives up. If it cannot be posted, the next poll tries again. */
-async function askForHelp(forge: Forge, watch: Watch, settings: Settings, discussion: Discussion): Promise<void> {
+/** Comments on the PR once each time the watcher gives up. If posting fails, the next poll tries again. */
+async function postNeedsHuman(forge: Forge, watch: Watch, settings: Settings, discussion: Discussion): Promise<void> {
   const { needsHuman, number } = watch;
-  if (!needsHuman || ownComments(discussion).some((comment) => markedWith(comment, "needs-human") === needsHuman.id))
+  if (
+    !needsHuman ||
+    listOwnComments(discussion).some((comment) => readMarkerField(comment, "needs-human") === needsHuman.id)
+  )
     return;
   const login = settings.operatorLogin?.replace(/^@?/, "@");
   const text = [
     marker({ "needs-human": needsHuman.id }),
     `${login ? `${login} ` : ""}**story-develop has stopped working on this PR** (\`${needsHuman.reason}\`).`,
-    // What the host has to say names its folders, and is for the operator alone.
+    // An infrastructure error can name the host's folders, so only the operator may see it.
     ...(needsHuman.reason === "infra"
       ? ["`story-develop watch` on its host says why."]
       : [inertBlock(needsHuman.detail, 3000)]),

@@ -9,10 +9,12 @@ import type { Memory } from "../rules/memory.js";
 import { findIssue } from "../rules/ref.js";
 import type { Question, SyncState } from "../rules/sync-state.js";
 
-/** Tells the log what becomes of each story, and `on_needs_human` of each question. */
+/** Logs each change in a story's state, and runs `on_needs_human` for each new question. */
 export class Announcer {
+  /** The fields that were last logged, by task id. */
   private seen = new Map<string, string>();
-  private readonly telling = new Set<string>();
+  /** The keys of the questions whose notification is being sent. */
+  private readonly sending = new Set<string>();
 
   constructor(
     private readonly log: Logger,
@@ -20,11 +22,11 @@ export class Announcer {
       home: Home;
       config: DispatchConfig["notifications"];
       env: Environment;
-      remember(): Promise<void>;
+      saveMemory(): Promise<void>;
     },
   ) {}
 
-  /** `notified` is updated when a command has ended, so one that a kill cuts short is run again. */
+  /** `notified` is updated only after the hook has ended, so a hook that is interrupted runs again. */
   announce(syncStates: readonly SyncState[], notified: Memory["notified"]): void {
     const now = new Map<string, string>();
     for (const syncState of syncStates) {
@@ -45,7 +47,7 @@ export class Announcer {
           { event: "story", ...fields, summary: question?.summary },
           `${taskId} is ${state}`,
         );
-      if (question && notified[taskId] !== question.key) void this.tell(syncState, question, notified);
+      if (question && notified[taskId] !== question.key) void this.sendNotification(syncState, question, notified);
     }
     for (const taskId of this.seen.keys())
       if (!now.has(taskId)) this.log.info({ event: "story", task_id: taskId, state: "over" }, `${taskId} is over`);
@@ -53,15 +55,15 @@ export class Announcer {
     this.seen = now;
   }
 
-  private async tell(
+  private async sendNotification(
     syncState: SyncState,
     { key, reason, summary, actions }: Question,
     notified: Memory["notified"],
   ): Promise<void> {
-    const { home, config, env, remember } = this.hook;
+    const { home, config, env, saveMemory } = this.hook;
     const { taskId, tracker, gates, title, project, route, runId, pr } = syncState;
-    if (this.telling.has(key)) return;
-    this.telling.add(key);
+    if (this.sending.has(key)) return;
+    this.sending.add(key);
     const notice = {
       gate_id: gates.human,
       story_id: taskId,
@@ -74,14 +76,14 @@ export class Announcer {
       github_ref: pr?.url ?? findIssue(tracker)?.url ?? null,
       actions,
     };
-    // The worker tells of a run that stops while there is no daemon.
-    const wasTold = await exists(noticeFile(home, key));
-    const cause = wasTold ? undefined : await notify(notice, config, env);
+    // The worker sends the notification itself for a run that stops while no daemon is running.
+    const wasSent = await exists(noticeFile(home, key));
+    const cause = wasSent ? undefined : await notify(notice, config, env);
     notified[taskId] = key;
-    await remember().catch(() => {});
+    await saveMemory().catch(() => {});
     if (cause) this.log.warn({ event: "notify_failed", task_id: taskId, cause }, "on_needs_human failed");
-    else if (config.on_needs_human && !wasTold)
+    else if (config.on_needs_human && !wasSent)
       this.log.info({ event: "notified", task_id: taskId, reason }, "on_needs_human was run");
-    this.telling.delete(key);
+    this.sending.delete(key);
   }
 }

@@ -8,8 +8,8 @@ import { Announcer } from "./announcer.js";
 import { Feed } from "./feed.js";
 import { type DaemonContext, Intake } from "./intake.js";
 
-/** One tracker's events can cause many passes a second, while another counts its requests. */
-const RATE_LIMITED_REST_MS = 10_000;
+/** Events from one tracker can cause many passes a second, so a rate-limited queue is polled at most this often. */
+const RATE_LIMITED_INTERVAL_MS = 10_000;
 const MAX_TOUCHED = 10_000;
 
 /** The daemon's work: each pass finds the ready stories, and starts those that the caps have room for. */
@@ -22,6 +22,7 @@ export class Dispatcher {
   private touched: Set<string> | "all" = new Set();
   /** Each story's gates, as they were when its sync workflow was last woken. */
   private gates = new Map<string, string>();
+  /** The memory as it was last written, as JSON. */
   private stored = "";
   private stopFollowing: (() => void)[] = [];
 
@@ -30,9 +31,14 @@ export class Dispatcher {
     const warn = (project: string, message: string) => this.intake.notice(project, message);
     const queueContext = { config, env, memory, warn, http: new ForgeHttp() };
     this.queues = listTrackers().flatMap((tracker) => tracker.createQueues(queueContext));
-    const restMs = Math.min(pollMs / 2, RATE_LIMITED_REST_MS);
-    this.feeds = this.queues.map((queue) => new Feed(queue, queue.isRateLimited ? restMs : 0, context));
-    this.announcer = new Announcer(log, { home, config: config.notifications, env, remember: () => this.remember() });
+    const intervalMs = Math.min(pollMs / 2, RATE_LIMITED_INTERVAL_MS);
+    this.feeds = this.queues.map((queue) => new Feed(queue, queue.isRateLimited ? intervalMs : 0, context));
+    this.announcer = new Announcer(log, {
+      home,
+      config: config.notifications,
+      env,
+      saveMemory: () => this.saveMemory(),
+    });
     this.intake = new Intake(context, this.queues);
   }
 
@@ -49,42 +55,48 @@ export class Dispatcher {
     this.stopFollowing = this.queues.flatMap((queue) => queue.followEvents?.(onChange) ?? []);
   }
 
-  /** Notes what an event was about. With no task, anything may have changed. */
+  /** Records the task that an event named. With no task, any may have changed. */
   touch(taskId?: string): void {
     if (taskId === undefined || this.touched === "all" || this.touched.size > MAX_TOUCHED) this.touched = "all";
     else this.touched.add(taskId);
   }
 
-  /** Takes and gives the queued stories that have been promised a slot. */
+  /**
+   * Makes one pass. `promised` are the queued stories that had a slot before it, and `admitted` those that have one
+   * now.
+   */
   async pass(promised: readonly string[]): Promise<{ admitted: string[]; detail: string }> {
     const { home, memory } = this.context;
     const syncStates = await listSyncStates(home);
     await this.wakeTouched(syncStates);
     this.announcer.announce(syncStates, memory.notified);
 
-    const inHand = new Set(syncStates.map(({ taskId }) => taskId));
+    const started = new Set(syncStates.map(({ taskId }) => taskId));
     const found = await Promise.all(
       this.feeds.map(async (feed) => (await feed.offers()).map((offer) => ({ ...offer, queue: feed.queue }))),
     );
-    const ready = found.flat().filter(({ taskId }) => !inHand.has(taskId));
+    const ready = found.flat().filter(({ taskId }) => !started.has(taskId));
     const admitted = await this.intake.admit(syncStates, promised, ready.sort(byPriority));
-    await this.remember();
+    await this.saveMemory();
     return { admitted, detail: `in hand: ${syncStates.length}; ready: ${ready.length}` };
   }
 
   async close(): Promise<void> {
     for (const stop of this.stopFollowing) stop();
-    await Promise.all([...this.queues.map((queue) => queue.close?.()), this.remember()]);
+    await Promise.all([...this.queues.map((queue) => queue.close?.()), this.saveMemory()]);
   }
 
-  /** A gate can be answered before its sync workflow has recorded it, so a new one counts as touched. So does a story at first sight. */
+  /**
+   * Wakes the sync workflow of each story that an event has named, or that is new to this daemon. A story whose gates
+   * have changed is woken too, because a gate can be answered before the sync has recorded its id.
+   */
   private async wakeTouched(syncStates: readonly SyncState[]): Promise<void> {
     const { touched } = this;
     this.touched = new Set();
     const gates = new Map<string, string>();
     try {
       for (const syncState of syncStates) {
-        const ids = [syncState.taskId, syncState.gates.human ?? [], syncState.gates.pr ?? []].flat();
+        const ids = [syncState.taskId, syncState.gates.human, syncState.gates.pr].filter((id) => id !== null);
         const before = this.gates.get(syncState.taskId);
         if (before === undefined) await this.intake.adopt(syncState);
         if (touched === "all" || before !== ids.join() || ids.some((id) => touched.has(id)))
@@ -98,7 +110,7 @@ export class Dispatcher {
     this.gates = gates;
   }
 
-  private async remember(): Promise<void> {
+  private async saveMemory(): Promise<void> {
     const { home, memory } = this.context;
     const now = JSON.stringify(memory);
     if (now !== this.stored) await writeMemory(home, memory);

@@ -12,7 +12,7 @@ import { requestSchema, type StoryRequest } from "../../run/rules/plan.js";
 import { storyOfText } from "../../run/rules/story.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import { createSyncState, readSyncState } from "../../run/store/tracker-sync-file.js";
-import { findSlots, heldBy, pileUpIn } from "../rules/admission.js";
+import { findReachedCap, findSlots, findStoppedBacklog } from "../rules/admission.js";
 import type { Memory } from "../rules/memory.js";
 import { requireTaskId } from "../rules/ref.js";
 import { newSyncState, type SyncState } from "../rules/sync-state.js";
@@ -21,7 +21,7 @@ import type { Offer, Queue } from "../tracker.js";
 export interface DaemonContext {
   home: Home;
   env: Environment;
-  /** Its routes are ours alone, and its repos are checkouts. */
+  /** It has only the routes that this daemon serves, and its repos are paths of checkouts. */
   config: TrackerConfig;
   /** The flags and the host's settings, by route. */
   layers: Map<string, Layer[]>;
@@ -30,22 +30,25 @@ export interface DaemonContext {
   log: Logger;
   /** Asks for another pass. */
   wake(): void;
-  /** Starts a story's sync workflow unless it is open, and has it look. `renew` gives it the daemon's credentials. False if another host has it. */
+  /**
+   * Starts a story's sync workflow unless it is open, and makes it poll. `renew` gives it the daemon's credentials.
+   * Returns false if the story is on another host.
+   */
   wakeTrackerSync(syncState: SyncState, renew: boolean): Promise<boolean>;
-  /** The other host that has a story in hand, if one has. */
+  /** The other host that is working on a story, if there is one. */
   findHost(taskId: string): Promise<string | undefined>;
 }
 
 type Ready = Offer & { queue: Queue };
 
-/** So that a thousand malformed tasks do not keep the next pass waiting. */
-const COMPLAINTS_PER_PASS = 20;
-const MAX_SAID = 20_000;
+/** A limit, so that a thousand malformed tasks do not delay the next pass. */
+const MAX_FAULTS_PER_PASS = 20;
+const MAX_LOGGED = 20_000;
 
-/** Lets stories in, as far as the caps allow. */
+/** Starts stories, as far as the caps allow. */
 export class Intake {
-  /** What has been said of each story or project that was passed over, so that it is said once. */
-  private readonly said = new Map<string, string>();
+  /** The last message about each story or project that was skipped, so that it is logged only once. */
+  private readonly logged = new Map<string, string>();
 
   constructor(
     private readonly context: DaemonContext,
@@ -63,21 +66,21 @@ export class Intake {
   ): Promise<string[]> {
     const { memory, config, wakeTrackerSync } = this.context;
     if (syncStates.length + ready.length === 0) return [];
-    await this.countForeign(syncStates);
+    await this.countOtherPrs(syncStates);
     const queued = syncStates.filter(({ state }) => state === "queued");
     const admitted = queued.filter(({ taskId }) => promised.includes(taskId));
     const taken = [...memory.foreign, ...syncStates.flatMap(findSlots)];
     for (const { project } of admitted) taken.push({ project, use: "run" });
-    const read = new Map<string, Promise<Caps>>();
-    const capsFor = (project: string) => {
-      const caps = read.get(project) ?? this.readCaps(project);
-      read.set(project, caps);
+    const capsByProject = new Map<string, Promise<Caps>>();
+    const getCaps = (project: string) => {
+      const caps = capsByProject.get(project) ?? this.readCaps(project);
+      capsByProject.set(project, caps);
       return caps;
     };
 
     for (const syncState of queued.filter((each) => !admitted.includes(each))) {
-      const caps = await capsFor(syncState.project).catch(() => undefined);
-      if (!caps || heldBy(syncState.project, taken, caps)) continue;
+      const caps = await getCaps(syncState.project).catch(() => undefined);
+      if (!caps || findReachedCap(syncState.project, taken, caps)) continue;
       taken.push({ project: syncState.project, use: "run" });
       admitted.push(syncState);
       await wakeTrackerSync(syncState, false);
@@ -87,12 +90,12 @@ export class Intake {
     for (const offer of ready) {
       try {
         const { project } = offer;
-        const repo = project !== null && Object.hasOwn(config.projects, project) && config.projects[project]?.repo;
-        if (!project || !repo) throw unknownProject(project, config);
-        const caps = await capsFor(project);
+        const repo = project && Object.hasOwn(config.projects, project) ? config.projects[project]?.repo : undefined;
+        if (!project || !repo) throw buildUnknownProjectError(project, config);
+        const caps = await getCaps(project);
         const missing = (await exists(repo)) ? undefined : `there is no repo at ${repo}`;
-        const held = missing ?? heldBy(project, taken, caps) ?? pileUpIn(project, syncStates, caps);
-        if (held) this.once(project, held, { event: "held", project }, `Ready stories wait: ${held}`);
+        const held = missing ?? findReachedCap(project, taken, caps) ?? findStoppedBacklog(project, syncStates, caps);
+        if (held) this.logOnce(project, held, { event: "held", project }, `Ready stories wait: ${held}`);
         else if (await this.start(offer, { project, repo })) taken.push({ project, use: "run" });
       } catch (error) {
         faults.push([offer, error]);
@@ -102,17 +105,21 @@ export class Intake {
     return admitted.map(({ taskId }) => taskId);
   }
 
-  /** Gives a story that an earlier daemon started this one's flags and host file, for its next run. */
+  /**
+   * Gives this daemon's flags and host file to a story that an earlier daemon started. They apply from its next run.
+   */
   async adopt({ taskDir: path, route }: SyncState): Promise<void> {
-    const [taskDir, layers] = [new TaskDir(path), this.context.layers.get(route ?? "")];
-    const request = layers && (await taskDir.readRequest().catch(() => undefined));
+    const layers = this.context.layers.get(route ?? "");
+    if (!layers) return;
+    const taskDir = new TaskDir(path);
+    const request = await taskDir.readRequest().catch(() => undefined);
     if (!request) return;
     const adopted = (each: StoryRequest) => ({ ...each, layers: [...listTrackerLayers(each), ...layers] });
     if (JSON.stringify(adopted(request)) !== JSON.stringify(request)) await taskDir.changeRequest(adopted);
   }
 
   notice(project: string, message: string): void {
-    this.once(`${project} ${message}`, message, { event: "notice", project }, message, "warn");
+    this.logOnce(`${project} ${message}`, message, { event: "notice", project }, message, "warn");
   }
 
   private async readCaps(project: string): Promise<Caps> {
@@ -122,8 +129,8 @@ export class Intake {
     return memory.caps[project];
   }
 
-  /** Counts the open PRs that are not this host's stories. While a tracker is down, the last count stands. */
-  private async countForeign(syncStates: readonly SyncState[]): Promise<void> {
+  /** Counts the open PRs that are not this host's stories. While a tracker is down, the last count is kept. */
+  private async countOtherPrs(syncStates: readonly SyncState[]): Promise<void> {
     const lists = await Promise.all(this.queues.map((queue) => queue.listOpenPrs?.())).catch(() => undefined);
     if (!lists) return;
     const open = new Map(lists.flatMap((list) => [...(list ?? [])]));
@@ -137,7 +144,7 @@ export class Intake {
     const owner = await this.context.findHost(taskId);
     const objection = owner ? `it is on the host ${owner}` : await queue.findObjection?.(offer);
     if (objection) {
-      this.once(
+      this.logOnce(
         taskId,
         objection,
         { event: "skipped", task_id: taskId, project },
@@ -159,7 +166,7 @@ export class Intake {
     });
     // A command may have started it since the pass began.
     if (await readSyncState(home, taskId)) return false;
-    // The story is fetched in full when its run begins. An earlier run that goes on keeps the settings it was given.
+    // The story is fetched in full when its run begins. An earlier run that is resumed keeps its settings.
     const earlier = await taskDir.readRequest().catch(() => undefined);
     const kept = earlier ? listTrackerLayers(earlier) : [];
     const story = earlier?.story ?? storyOfText(title, "", taskId);
@@ -167,28 +174,28 @@ export class Intake {
     await taskDir.writeRequest(requestSchema.parse({ ...request, layers: [...kept, ...(layers.get(route) ?? [])] }));
     await createSyncState(home, syncState);
     if (!(await wakeTrackerSync(syncState, true))) return false;
-    this.said.delete(project);
+    this.logged.delete(project);
     log.info({ event: "dispatched", task_id: taskId, project, route, title }, `${taskId} is started`);
     return true;
   }
 
-  /** A fault of the task's own is reported on it. Any other is the host's, and goes to the log alone. */
+  /** Logs why these stories could not start. If the task itself is at fault, that is also reported on its tracker. */
   private async reportFaults(faults: readonly [Ready, unknown][]): Promise<void> {
-    const unsaid = faults.filter(([{ taskId }, error]) => this.said.get(taskId) !== getErrorMessage(error));
-    for (const [offer, error] of unsaid.slice(0, COMPLAINTS_PER_PASS)) {
+    const unreported = faults.filter(([{ taskId }, error]) => this.logged.get(taskId) !== getErrorMessage(error));
+    for (const [offer, error] of unreported.slice(0, MAX_FAULTS_PER_PASS)) {
       const { taskId, queue } = offer;
       const cause = getErrorMessage(error);
       const isOwn = error instanceof InputError && !(error instanceof UnreachableError);
       if (isOwn) await queue.reportFault?.(offer, cause);
-      this.once(taskId, cause, { event: "skipped", task_id: taskId, cause }, `${taskId} cannot be started`, "warn");
+      this.logOnce(taskId, cause, { event: "skipped", task_id: taskId, cause }, `${taskId} cannot be started`, "warn");
     }
-    if (unsaid.length > COMPLAINTS_PER_PASS) this.context.wake();
+    if (unreported.length > MAX_FAULTS_PER_PASS) this.context.wake();
   }
 
-  private once(about: string, what: string, fields: object, message: string, level: "info" | "warn" = "info"): void {
-    if (this.said.get(about) === what) return;
-    if (this.said.size >= MAX_SAID) this.said.clear();
-    this.said.set(about, what);
+  private logOnce(about: string, what: string, fields: object, message: string, level: "info" | "warn" = "info"): void {
+    if (this.logged.get(about) === what) return;
+    if (this.logged.size >= MAX_LOGGED) this.logged.clear();
+    this.logged.set(about, what);
     this.context.log[level](fields, message);
   }
 }
@@ -197,7 +204,7 @@ function listTrackerLayers({ layers }: { layers: Layer[] }): Layer[] {
   return layers.filter(({ kind }) => kind === "task" || kind === "project");
 }
 
-function unknownProject(project: string | null, { projects }: TrackerConfig): InputError {
+function buildUnknownProjectError(project: string | null, { projects }: TrackerConfig): InputError {
   const known = Object.keys(projects).join(", ");
   return new InputError(
     project === null

@@ -1,22 +1,25 @@
 import { buildDiscussion } from "../../forges/discussion.js";
 import { type Forge, getHttpStatus, type Issue } from "../../forges/forge.js";
 import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
-import { markedWith, ownComments } from "../../pull-requests/rules/comment-threads.js";
+import { listOwnComments, readMarkerField } from "../../pull-requests/rules/comment-threads.js";
 import { storyOfText } from "../../run/rules/story.js";
-import { digestText } from "../rules/memory.js";
+import { digestText } from "../rules/sightings.js";
 import type { StoryStatus } from "../rules/story-status.js";
 import type { SyncState } from "../rules/sync-state.js";
 import { StatusSync, type StatusTracker, type TrackerInput } from "../sync/status-sync.js";
 import type { Fetched, Next, SyncContext, TrackedStory } from "../tracker.js";
 import type { IssueRef } from "./rules/ref.js";
-import { commandIn, statusComment } from "./rules/text.js";
+import { parseCommand, renderStatusComment } from "./rules/text.js";
 
 type IssueComment = Awaited<ReturnType<Forge["issueComments"]>>[number];
 
-/** Our status comment among an issue's. Anyone can type its first line, so its author counts too. */
-export async function statusAmong(forge: Forge, comments: readonly IssueComment[]): Promise<IssueComment | undefined> {
-  const marked = comments.filter((comment) => markedWith(comment, "status"));
-  const own = ownComments(await buildDiscussion(forge, marked, []));
+/** Finds our status comment among an issue's comments. Anyone can type its marker, so its author is checked too. */
+export async function findStatusComment(
+  forge: Forge,
+  comments: readonly IssueComment[],
+): Promise<IssueComment | undefined> {
+  const marked = comments.filter((comment) => readMarkerField(comment, "status"));
+  const own = listOwnComments(await buildDiscussion(forge, marked, []));
   return marked.find((comment) => own.includes(comment));
 }
 
@@ -52,17 +55,17 @@ export class IssueStory implements TrackedStory, StatusTracker {
 
   async readInput({ question }: StoryStatus, syncState: SyncState): Promise<TrackerInput> {
     const issue = await this.find();
-    // A token that has lost its access is told 404 as well, and then cannot read the repository either.
+    // A token that has lost its access also gets a 404. In that case this call, which reads the repository, throws.
     if (!issue) await this.forge.obstacle();
     this.gone = !issue;
     if (!issue?.open) return { closed: `The issue was ${issue ? "closed" : "deleted"}.` };
     // A command cannot answer a question that the issue does not show yet.
     if (syncState.shown === null || (question && question.key !== syncState.question?.key)) return undefined;
     const all = await this.forge.issueComments(this.ref.number);
-    const commands = all.filter(({ id, body }) => id > syncState.heard && commandIn(body));
+    const commands = all.filter(({ id, body }) => id > syncState.heard && parseCommand(body));
     const { trusted } = await buildDiscussion(this.forge, commands, []);
     const last = commands.findLast(({ author }) => trusted.has(author));
-    const command = last && commandIn(last.body);
+    const command = last && parseCommand(last.body);
     if (!command) return undefined;
     if ("verb" in command) return { answer: { ...command, comment: last.id } };
     return {
@@ -74,20 +77,22 @@ export class IssueStory implements TrackedStory, StatusTracker {
   async writeStatus(storyStatus: StoryStatus, syncState: SyncState): Promise<Partial<SyncState>> {
     if (this.gone) return {};
     const comments = await this.forge.issueComments(this.ref.number);
-    const [status, text] = [await statusAmong(this.forge, comments), statusComment(storyStatus, syncState.notice)];
+    const status = await findStatusComment(this.forge, comments);
+    const text = renderStatusComment(storyStatus, syncState.notice);
     if (!status) await this.forge.comment(this.ref.number, text);
     else if (status.body.trim() !== text) await this.forge.edit(status, text);
     const isNew =
       syncState.shown === null || (storyStatus.question && storyStatus.question.key !== syncState.question?.key);
-    // If it showed this already, and the record of that was lost, what has been said since still counts.
+    // Comments from before a new question do not answer it. If the issue already showed this text and only our record
+    // of that was lost, the comments since then still count.
     const shownAt = status?.body.trim() === text ? Date.parse(status.updatedAt) : Infinity;
     const earlier = comments.filter(({ updatedAt }) => Date.parse(updatedAt) < shownAt);
     return isNew ? { heard: Math.max(syncState.heard, ...earlier.map(({ id }) => id)) } : {};
   }
 
   async withdraw(): Promise<void> {
-    const status = await statusAmong(this.forge, await this.forge.issueComments(this.ref.number));
-    const left = statusComment(
+    const status = await findStatusComment(this.forge, await this.forge.issueComments(this.ref.number));
+    const left = renderStatusComment(
       { state: "abandoned", run: undefined, pr: null, question: null, watch: undefined },
       null,
     );

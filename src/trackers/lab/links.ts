@@ -10,28 +10,28 @@ const MAX_FETCHED = 20;
 const MAX_REDIRECTS = 5;
 const TIMEOUT_MS = 10_000;
 
-export interface LinkRules {
-  /** The forge's origin, which is fetched wherever it is. */
+interface LinkRules {
+  /** The forge's origin, which is fetched even if its address is private. */
   forge: string;
   /** The status of a page of our own repository, which may be private. Undefined for any other link. */
   ownPage(url: URL): Promise<number | undefined>;
-  /** For the links of an agent that has a sandbox. An address can carry data, so the host fetches none that the agent could not. */
+  /** The allowlist of the agent's sandbox. A URL can carry data out, so the host fetches only what the agent could. */
   reach?: Allowlist | undefined;
   isPrivate?: (address: string) => boolean;
 }
 
-/** A line for each link, with what came of fetching it. */
+/** Fetches each link, and returns a line for it with the result. */
 export function checkLinks(links: readonly string[], rules: LinkRules): Promise<string[]> {
   return Promise.all(
     links.map(async (link, index) => {
       const verdict =
-        index < MAX_FETCHED ? await verdictOn(link, rules) : `unchecked: only ${MAX_FETCHED} links are fetched`;
+        index < MAX_FETCHED ? await checkLink(link, rules) : `unchecked: only ${MAX_FETCHED} links are fetched`;
       return `link: ${link} (${verdict})`;
     }),
   );
 }
 
-async function verdictOn(link: string, rules: LinkRules): Promise<string> {
+async function checkLink(link: string, rules: LinkRules): Promise<string> {
   const { forge, ownPage, reach, isPrivate = isPrivateAddress } = rules;
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   try {
@@ -48,7 +48,7 @@ async function verdictOn(link: string, rules: LinkRules): Promise<string> {
         return unchecked("a host outside the network allowlist");
       const addresses = onForge ? undefined : await resolve(bare(url.hostname), { all: true });
       if (addresses?.some(({ address }) => isPrivate(address))) return unchecked("a private address");
-      const { statusCode: status = 0, headers } = await head(url, addresses, signal);
+      const { statusCode: status = 0, headers } = await fetchHeaders(url, addresses, signal);
       if (onForge && status === 404) return unchecked("a page that is missing or private");
       if (status < 300 || status >= 400 || !headers.location) return describeStatus(status);
       url = new URL(headers.location, url);
@@ -64,8 +64,8 @@ function describeStatus(status: number): string {
   return `${[401, 403, 407, 429].includes(status) ? "unchecked" : "broken"}: HTTP ${status}`;
 }
 
-/** A GET, since many servers refuse HEAD. The body is not read. */
-function head(url: URL, addresses: LookupAddress[] | undefined, signal: AbortSignal): Promise<IncomingMessage> {
+/** Fetches a URL's headers. It sends a GET, since many servers refuse HEAD, and does not read the body. */
+function fetchHeaders(url: URL, addresses: LookupAddress[] | undefined, signal: AbortSignal): Promise<IncomingMessage> {
   const options = { signal, agent: false, headers: { "user-agent": "story-develop", accept: "*/*" } };
   const route: { lookup?: typeof lookup } = addresses ? { lookup: pinned(addresses) } : {};
   return new Promise((done, fail) => {

@@ -19,11 +19,11 @@ import { pushLabRun } from "./push-run.js";
 import { isSingleTurn } from "./rules/assignment.js";
 import { readOutcome } from "./rules/outcome.js";
 import type { Post } from "./rules/posts.js";
-import { postsForRefusal, postsForRun, quoted, type RunReportInput } from "./rules/report.js";
+import { buildRefusalPosts, buildRunPosts, quoteAgentText, type RunReportInput } from "./rules/report.js";
 import { NotYoursError, type Thread } from "./rules/thread.js";
-import { type Speaker, say } from "./say.js";
+import { type Poster, postComment } from "./say.js";
 
-interface Scene {
+interface ReportContext {
   queue: LabQueue;
   thread: Thread;
   syncState: SyncState;
@@ -33,60 +33,61 @@ interface Scene {
 
 const MAX_DEFERRALS = 20;
 
-/** Reports a run's stop, or why there is no run, and so gives the claim up. It is safe to repeat. */
+/** Reports a run's stop, or the reason why there is no run, which releases the claim. It is safe to repeat. */
 export async function reportRunOnIssue(
-  scene: Scene,
-  claim: Pick<Speaker, "agent" | "receipt">,
+  reporting: ReportContext,
+  claim: Pick<Poster, "agent" | "receipt">,
   about: RunRecord | string,
 ): Promise<void> {
-  const { queue, thread, env } = scene;
-  const [secrets, advice] = [secretsIn(env), queue.advice(thread)];
-  const posts = typeof about === "string" ? postsForRefusal(about, advice) : await prepare(scene, about, advice);
+  const { queue, thread, env } = reporting;
+  const secrets = secretsIn(env);
+  const advice = queue.getRequeueAdvice(thread);
+  const posts = typeof about === "string" ? buildRefusalPosts(about, advice) : await prepare(reporting, about, advice);
   const reach = typeof about === "string" ? { open: false, allow: [] } : buildAllowlist(about.plan);
-  const speak = async (post: Post) => {
+  const publish = async (post: Post) => {
     const fields = await Promise.all(
       Object.entries(post).map(async ([key, value]) => [
         key,
         typeof value === "string" ? await masked(value, secrets) : value,
       ]),
     );
-    await say(queue, thread.number, Object.fromEntries(fields), { ...claim, secrets, vetted: true, reach });
+    await postComment(queue, thread.number, Object.fromEntries(fields), { ...claim, secrets, vetted: true, reach });
   };
   try {
-    for (const post of posts) await speak(post);
+    for (const post of posts) await publish(post);
   } catch (error) {
     if (error instanceof NotYoursError) return;
     if (!(error instanceof InputError) || error instanceof UnreachableError) throw error;
-    // Such as a handoff to an agent whose label has gone since. Trying again would hold the claim for ever.
+    // For example, a handoff names an agent whose label has been deleted. Retrying would hold the claim for ever.
     const where =
       typeof about === "string" ? "" : ` The agent's host has it: \`story-develop dump ${about.plan.runId}\`.`;
-    await speak({
+    await publish({
       verb: "block",
-      text: `The outcome cannot be posted.${where}\n\n${quoted(getErrorMessage(error), 2000)}`,
+      text: `The outcome cannot be posted.${where}\n\n${quoteAgentText(getErrorMessage(error), 2000)}`,
       action: `put that right, then ${advice}.`,
     });
   }
 }
 
-/** Whoever comes next needs the commits, and the findings that are issues of their own. */
-async function prepare(scene: Scene, run: RunRecord, advice: string): Promise<Post[]> {
-  const { queue, thread, syncState, host, env } = scene;
+/** Pushes the run's commits and files its deferred findings, which the next agent needs. Returns the posts to make. */
+async function prepare(reporting: ReportContext, run: RunRecord, advice: string): Promise<Post[]> {
+  const { queue, thread, syncState, host, env } = reporting;
   const { plan } = run;
   const context = await host.createRunContext(new TaskDir(syncState.taskDir).run(plan.runId), plan, env);
   const isDelivered = getPhase(run) === "delivered";
   const stop = currentStop(run);
-  const unpushed =
-    isDelivered || stop?.pushed
-      ? undefined
-      : stop?.deliveryError
-        ? "see above"
-        : await pushLabRun(context, run).then(() => undefined, getErrorMessage);
+  let unpushed: string | undefined;
+  if (!isDelivered && !stop?.pushed) {
+    unpushed = stop?.deliveryError
+      ? "see above"
+      : await pushLabRun(context, run).then(() => undefined, getErrorMessage);
+  }
   for (const deferral of isDelivered ? listDeferrals(run).slice(0, MAX_DEFERRALS) : []) {
-    // The title is the finding's first words, and may end in part of a credential.
+    // The title is the start of the finding, and could end in part of a credential, which masking would not find.
     const text = await masked(deferral.description, context.secrets);
     const title =
       text === deferral.description ? inertLine(deferral.title, 60) : `Deferred finding ${deferral.finding}`;
-    // With no gate, an agent could give itself work that nobody has asked for.
+    // Without the human gate, an agent could give itself work that nobody has asked for.
     const issue = { title, text, owner: findAssignment(plan)?.agent ?? "", from: thread.number, humanGate: true };
     const { labels } = await queue.repo.read();
     await fileIssue(
@@ -95,7 +96,7 @@ async function prepare(scene: Scene, run: RunRecord, advice: string): Promise<Po
       context.secrets,
     );
   }
-  return postsForRun(run, { ...(await readTurn(context, run)), unpushed, advice });
+  return buildRunPosts(run, { ...(await readTurn(context, run)), unpushed, advice });
 }
 
 async function readTurn(

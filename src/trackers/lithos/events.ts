@@ -8,15 +8,15 @@ const TYPES = [
 const RECONNECT_MS = 3000;
 
 /**
- * Calls back with the task that each event is about, and with none when events may have been missed. They are only
- * hints: the server drops some without saying so. Gives the function that stops it.
+ * Calls back with the id of each event's task, or with no id when events may have been missed. Events are only hints,
+ * because the server drops some silently. Returns a function to stop.
  */
 export function followEvents(url: string, onEvent: (taskId?: string) => void): () => void {
   let source: EventSource;
   let retry: NodeJS.Timeout | undefined;
   function open(): void {
     source = new EventSource(`${url}/events?types=${TYPES.join(",")}`);
-    for (const type of TYPES) source.addEventListener(type, ({ data }) => onEvent(taskIn(data)));
+    for (const type of TYPES) source.addEventListener(type, ({ data }) => onEvent(parseTaskId(data)));
     for (const type of ["open", "resync"]) source.addEventListener(type, () => onEvent());
     // It reconnects by itself, except after an HTTP error.
     source.addEventListener("error", () => {
@@ -30,7 +30,7 @@ export function followEvents(url: string, onEvent: (taskId?: string) => void): (
   };
 }
 
-function taskIn(data: string): string | undefined {
+function parseTaskId(data: string): string | undefined {
   try {
     return z.object({ task_id: z.string().default("") }).parse(JSON.parse(data)).task_id;
   } catch {

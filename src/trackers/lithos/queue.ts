@@ -3,17 +3,18 @@ import type { Slot } from "../rules/admission.js";
 import type { Offer, Queue } from "../tracker.js";
 import type { Lithos } from "./client.js";
 import { followEvents } from "./events.js";
-import { projectDoc } from "./project-doc.js";
+import { readProjectDoc } from "./project-doc.js";
 import { postNotes } from "./report.js";
 import { findProject } from "./rules/task.js";
-import { friction } from "./rules/text.js";
+import { buildFrictionNote } from "./rules/text.js";
 
-/** A task whose gate has been completed is left this long to the host that has its run. */
+/** How long a task whose gate has been completed is reserved for the host that has its run. */
 const RESERVED_MS = 30 * 60_000;
 
 /** The ready tasks that have all of a route's tags. The first route that fits a task takes it. */
 export function createLithosQueue(lithos: Lithos, { routes, projects }: DispatchConfig): Queue {
   const { url, agent } = lithos;
+  /** When each task that another agent has been developing was first seen ready. */
   let firstSeen = new Map<string, number>();
   return {
     name: `Lithos at ${url}`,
@@ -48,10 +49,10 @@ export function createLithosQueue(lithos: Lithos, { routes, projects }: Dispatch
 
     async readCaps(project) {
       const { issues, lab_agent } = projects[project] ?? {};
-      return issues || lab_agent ? undefined : (await projectDoc(lithos, project))?.metadata;
+      return issues || lab_agent ? undefined : (await readProjectDoc(lithos, project))?.metadata;
     },
 
-    reportFault: ({ taskId }, cause) => postNotes(lithos, taskId, [friction(cause)]),
+    reportFault: ({ taskId }, cause) => postNotes(lithos, taskId, [buildFrictionNote(cause)]),
     listOpenPrs: () => listGatedPrs(lithos),
     followEvents: (onChange) => followEvents(url, onChange),
     close: () => lithos.close(),

@@ -22,16 +22,16 @@ export interface NewLabel {
   description: string;
 }
 
-const family = (color: string, descriptions: Record<string, string>): NewLabel[] =>
+const buildLabels = (color: string, descriptions: Record<string, string>): NewLabel[] =>
   Object.entries(descriptions).map(([name, description]) => ({ name, color, description }));
 
 export const LOOP_LABELS: readonly NewLabel[] = [
-  ...family("#0e8a16", { "state:ready": "Its owner may claim it" }),
-  ...family("#fbca04", { "state:claimed": "Its owner is at work" }),
-  ...family("#5319e7", { "state:review": "Finished; a human closes or requeues it" }),
-  ...family("#b60205", { "state:blocked": "Stopped until a human acts", [HUMAN_GATE]: "No agent takes it up" }),
-  ...family("#d93f0b", { "priority:P0": "First", "priority:P1": "Second", "priority:P2": "Third" }),
-  ...family("#c5def5", {
+  ...buildLabels("#0e8a16", { "state:ready": "Its owner may claim it" }),
+  ...buildLabels("#fbca04", { "state:claimed": "Its owner is at work" }),
+  ...buildLabels("#5319e7", { "state:review": "Finished; a human closes or requeues it" }),
+  ...buildLabels("#b60205", { "state:blocked": "Stopped until a human acts", [HUMAN_GATE]: "No agent takes it up" }),
+  ...buildLabels("#d93f0b", { "priority:P0": "First", "priority:P1": "Second", "priority:P2": "Third" }),
+  ...buildLabels("#c5def5", {
     "kind:build": "Change the code",
     "kind:research": "Find something out",
     "kind:creative": "Write or design something",
@@ -39,11 +39,11 @@ export const LOOP_LABELS: readonly NewLabel[] = [
   }),
 ];
 
-export function agentLabel(agent: string): NewLabel {
+export function buildAgentLabel(agent: string): NewLabel {
   return { name: `agent:${agent}`, color: "#1d76db", description: `The next to act is ${agent}` };
 }
 
-/** `State: Ready` is `state:ready`. */
+/** Normalises a label's name, so that `State: Ready` matches `state:ready`. */
 export function toLabelKey(name: string): string {
   return name
     .trim()
@@ -75,7 +75,9 @@ export function readLabelState(labels: readonly Label[]): LabelState {
   };
 }
 
-/** It has to fit in a label, a comment's first line and a branch's name. */
+/**
+ * Normalises and validates an agent's name. It has to be valid in a label, a comment's first line and a branch name.
+ */
 export function agentNamed(given: string): string {
   const name = toLabelKey(given).replace(/^(?:agent:|@)/, "");
   if (/^[a-z0-9](?:[\w.-]{0,38}[a-z0-9])?$/.test(name) && !/\.\.|\.lock$/.test(name)) return name;
@@ -88,7 +90,7 @@ export function makeLabBranchName(agent: string, { number, title }: { number: nu
   return `${agent}/${number}-${slug(title, 50)}`;
 }
 
-/** The agent whose branch for this issue it is. */
-export function agentOfBranch(branch: string, number: number): string | undefined {
+/** The agent that owns a branch, if the branch is named for this issue. */
+export function findBranchAgent(branch: string, number: number): string | undefined {
   return new RegExp(`^([^/]+)/${number}-[^/]+$`).exec(branch)?.[1]?.toLowerCase();
 }

@@ -4,11 +4,11 @@ import { InputError } from "../../../lib/errors.js";
 import type { Mapping } from "../../../lib/mapping.js";
 import { declaredCriteria, numbered, type Story, storyOfText } from "../../../run/rules/story.js";
 import { requireTaskId } from "../../rules/ref.js";
-import { settingsIn } from "../../rules/task-settings.js";
+import { pickSettings } from "../../rules/task-settings.js";
 
 const orElse = <T>(schema: z.ZodType<T>, fallback: T) => schema.nullish().transform((value) => value ?? fallback);
 
-/** A Lithos task. Later servers add fields, and task.json may leave all but two out. */
+/** A Lithos task. Newer servers add fields, and task.json needs only the id and the title. */
 export const taskSchema = z.object({
   id: z.string({ error: "text" }),
   title: z.string({ error: "text" }),
@@ -23,24 +23,26 @@ export const taskSchema = z.object({
 });
 export type Task = z.infer<typeof taskSchema>;
 
-const DESCRIBING = ["project", "prd", "prd_sections", "github_issue_url", "brief_review"];
+/** The metadata keys that describe a story, as opposed to setting something. */
+const DESCRIPTIVE_KEYS = ["project", "prd", "prd_sections", "github_issue_url", "brief_review"];
 
-export function storyOfTask({ id, title, description, metadata }: Task): Story {
+export function toStory({ id, title, description, metadata }: Task): Story {
   const source = `task ${id}`;
   if (!title.trim() && !description.trim()) throw new InputError(`The ${source} has no title and no description.`);
   const story = storyOfText(title, description, `The ${source}`);
   const declared = declaredCriteria(metadata.acceptance_criteria, source);
-  const described = Object.entries(metadata).filter(([key]) => DESCRIBING.includes(key));
+  const described = Object.entries(metadata).filter(([key]) => DESCRIPTIVE_KEYS.includes(key));
   return {
     ...story,
     ...(declared.length > 0 && { criteria: numbered(declared, `The ${source}`) }),
-    metadata: { ...Object.fromEntries(described), ...settingsIn(metadata) },
+    metadata: { ...Object.fromEntries(described), ...pickSettings(metadata) },
   };
 }
 
 export function findProject({ metadata, tags }: Pick<Task, "metadata" | "tags">): string | null {
+  const named = typeof metadata.project === "string" ? metadata.project.trim() : "";
   const tagged = tags.find((tag) => tag.startsWith("project:"))?.slice("project:".length);
-  return (typeof metadata.project === "string" && metadata.project.trim()) || tagged || null;
+  return named || tagged || null;
 }
 
 const taskFileSchema = z.object({
