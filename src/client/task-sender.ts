@@ -88,8 +88,8 @@ export class WorkflowSender {
     const task = { taskId, taskDir: taskDir.path, host: await this.home.hostName(), ask, mirrored };
     const { served, wasOpen, reply } = await this.backend.send(task, subject, workflowRequest);
     const { command } = workflowRequest;
-    if (before && command && typeof reply === "object") await refuse(task, before, command, reply.ignored);
     if (mirrored) await this.wakeTrackerSync(task, subject, workflowRequest.attaching ?? false);
+    if (before && command && typeof reply === "object") await refuse(task, before, command, reply.ignored);
     if (!served) this.notify(UNSERVED);
     const live = {
       backend: this.backend,

@@ -115,23 +115,25 @@ export class Workflows {
    * `beforeRetry` is called when a workflow that was closing has closed, and the command is about to start the next.
    */
   async command(task: TaskRef, label: Label, command: Command, beforeRetry = async () => {}): Promise<Reply> {
-    const updateId = randomUUID();
-    for (let tries = 0; tries < UPDATE_TRIES; tries++) {
+    for (let tries = 1; ; tries++) {
+      const updateId = randomUUID();
       try {
         await this.update(task, label, command, updateId);
         return "applied";
       } catch (error) {
-        const failure = error instanceof WorkflowUpdateFailedError ? error.cause : undefined;
-        if (!(failure instanceof ApplicationFailure)) break;
-        if (failure.type === COMMAND_FAILURES.ignored) return { ignored: failure.message };
-        if (failure.type === COMMAND_FAILURES.closed) return "no answer";
-        if (failure.type !== COMMAND_FAILURES.closing) break;
+        const cause = error instanceof WorkflowUpdateFailedError ? error.cause : undefined;
+        const failure = cause instanceof ApplicationFailure ? cause : undefined;
+        if (failure?.type === COMMAND_FAILURES.ignored) return { ignored: failure.message };
+        if (failure?.type !== COMMAND_FAILURES.closing) {
+          await this.signal(task, label, command, updateId);
+          return "no answer";
+        }
       }
+      // A workflow that closes every time, as one does whose story is refused, says why in its result.
+      if (tries === UPDATE_TRIES) return "no answer";
       await this.closed(task.taskId, AbortSignal.timeout(CALL_MS)).catch(() => {});
       await beforeRetry();
     }
-    await this.signal(task, label, command, updateId);
-    return "no answer";
   }
 
   /** Resolves when the story's workflow closes. Rejects if the server goes away first. */

@@ -16,3 +16,8 @@ export function getErrorCode(error: unknown): string | undefined {
 }
 
 export const DISK_FULL = /\bE(?:NOSPC|DQUOT)\b|no space left on device|dis[kc] quota exceeded|disk is full/i;
+
+/** Whether somebody has to fix something, as opposed to waiting for a server. */
+export function isLastingInputError(error: unknown): error is InputError {
+  return error instanceof InputError && !(error instanceof UnreachableError);
+}

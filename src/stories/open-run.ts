@@ -5,7 +5,7 @@ import type { PullRequest } from "../forges/forge.js";
 import { throwIfCancelled } from "../host/cancellation.js";
 import { isDiskFull } from "../host/disk.js";
 import type { Environment } from "../lib/environment.js";
-import { getErrorMessage, InputError, UnreachableError } from "../lib/errors.js";
+import { getErrorMessage, InputError, isLastingInputError } from "../lib/errors.js";
 import { notifyOfStop } from "../notifiers/run-notices.js";
 import { createRun, populateRun } from "../planning/create-run.js";
 import type { Host, RunContext } from "../run/context.js";
@@ -68,7 +68,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
     if (!(error instanceof InputError) && (!task.mirrored || error instanceof CancelledFailure)) throw error;
     const message = await withoutSecrets(getErrorMessage(error), env);
     const tries = (refused?.tries ?? 0) + 1;
-    const mayBeTemporary = error instanceof UnreachableError || !(error instanceof InputError) || isDiskFull(error);
+    const mayBeTemporary = !isLastingInputError(error) || isDiskFull(error);
     const passing = mayBeTemporary && tries < MAX_TRIES;
     // Store the refusal for the tracker sync, because nobody may be watching. The sync reports it unless it is
     // temporary.

@@ -96,10 +96,8 @@ export const ADMIT = "admit";
 export const COMMAND_FAILURES = {
   /** The command does not fit the run, and has changed nothing. The message says why. */
   ignored: "CommandIgnored",
-  /** The workflow is about to close. The command can be sent again, to the next one. */
+  /** The workflow is closing, and has not applied the command. It can be sent again, to the next one. */
   closing: "WorkflowClosing",
-  /** The workflow closed before the command's turn came. Its result says why. */
-  closed: "WorkflowClosed",
 } as const;
 
 export interface JobRef extends TaskRef {

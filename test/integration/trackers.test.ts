@@ -1,14 +1,18 @@
 // What every tracker has to do. A new entry in TRACKERS fails here until it has a server to be tested against.
+
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { readTrackerConfig } from "../../src/config/host-file.js";
 import { ForgeHttp } from "../../src/forges/http.js";
 import { Home } from "../../src/host/home.js";
 import { Host } from "../../src/run/context.js";
 import { TaskDir } from "../../src/run/store/task-dir.js";
+import { readSyncState, writeSyncState } from "../../src/run/store/tracker-sync-file.js";
 import { TRACKERS, withTrackedStory } from "../../src/trackers/index.js";
+import { waitsForSlot } from "../../src/trackers/rules/admission.js";
 import { memorySchema } from "../../src/trackers/rules/memory.js";
 import { requireTaskId, trackerRefSchema } from "../../src/trackers/rules/ref.js";
 import { newSyncState } from "../../src/trackers/rules/sync-state.js";
+import { syncTracker } from "../../src/trackers/sync/activities.js";
 import { configure } from "../support/daemon.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { startLab } from "../support/lab.js";
@@ -140,4 +144,27 @@ describe.skipIf(lacks("gitea")).each(Object.keys(TRACKERS))("the %s tracker", (k
     expect(await use((story) => story.findObstacle())).toMatch(/closed|cancelled/);
     expect((await queues[0].offers()).map(({ taskId }) => taskId)).not.toContain(offer.taskId);
   });
+});
+
+test("a queued story that cannot use its slot gives it back, and waits for none while it rests", async () => {
+  const [world, lithos] = await Promise.all([createWorld(), startLithos()]);
+  const home = Home.of(world.env);
+  const taskId = lithos.addStory();
+  const taskDir = (await TaskDir.ensure(home, taskId)).path;
+  const tracker = { kind: "lithos", url: lithos.url, agent: "agent", id: taskId, route: "develop", completes: false };
+  const about = { taskId, taskDir, tracker, repo: world.root, project: "demo", title: TITLE, route: "develop" };
+  await new TaskDir(taskDir).callOff("It was refused.");
+  await writeSyncState(home, newSyncState({ ...about, state: "queued" }));
+  const host = new Host(home, { readEnvironment: async () => world.env });
+  const pollWith = async (hasSlot) => {
+    await syncTracker(host, { taskId, taskDir }, false, hasSlot);
+    return readSyncState(home, taskId);
+  };
+
+  lithos.down = true;
+  expect(waitsForSlot(await pollWith(false), 0)).toBe(true);
+  const resting = await pollWith(true);
+  expect([resting.state, waitsForSlot(resting, resting.restsUntil - 1)]).toEqual(["queued", false]);
+  expect(waitsForSlot(resting, resting.restsUntil)).toBe(true);
+  await Promise.all([world.close(), lithos.close()]);
 });

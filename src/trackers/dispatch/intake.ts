@@ -5,14 +5,14 @@ import type { Layer } from "../../config/rules/layer.js";
 import { exists } from "../../host/files.js";
 import type { Home } from "../../host/home.js";
 import type { Environment } from "../../lib/environment.js";
-import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
+import { getErrorMessage, InputError, isLastingInputError } from "../../lib/errors.js";
 import { redact, secretsIn } from "../../lib/secrets.js";
 import { clip, oneLine } from "../../lib/text.js";
 import { requestSchema, type StoryRequest } from "../../run/rules/plan.js";
 import { storyOfText } from "../../run/rules/story.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import { createSyncState, readSyncState } from "../../run/store/tracker-sync-file.js";
-import { findReachedCap, findSlots, findStoppedBacklog } from "../rules/admission.js";
+import { findReachedCap, findSlots, findStoppedBacklog, waitsForSlot } from "../rules/admission.js";
 import type { Memory } from "../rules/memory.js";
 import { requireTaskId } from "../rules/ref.js";
 import { newSyncState, type SyncState } from "../rules/sync-state.js";
@@ -57,7 +57,7 @@ export class Intake {
 
   /**
    * Gives free slots to queued stories first, and then starts new ones. A queued story that was `promised` a slot in an
-   * earlier pass keeps it until it is working. Returns all the queued stories that have one now.
+   * earlier pass keeps it until it is working or gives it back. Returns all the queued stories that have one now.
    */
   async admit(
     syncStates: readonly SyncState[],
@@ -67,7 +67,7 @@ export class Intake {
     const { memory, config, wakeTrackerSync } = this.context;
     if (syncStates.length + ready.length === 0) return [];
     await this.countOtherPrs(syncStates);
-    const queued = syncStates.filter(({ state }) => state === "queued");
+    const queued = syncStates.filter((syncState) => waitsForSlot(syncState, Date.now()));
     const admitted = queued.filter(({ taskId }) => promised.includes(taskId));
     const taken = [...memory.foreign, ...syncStates.flatMap(findSlots)];
     for (const { project } of admitted) taken.push({ project, use: "run" });
@@ -185,7 +185,7 @@ export class Intake {
     for (const [offer, error] of unreported.slice(0, MAX_FAULTS_PER_PASS)) {
       const { taskId, queue } = offer;
       const cause = getErrorMessage(error);
-      const isOwn = error instanceof InputError && !(error instanceof UnreachableError);
+      const isOwn = isLastingInputError(error);
       if (isOwn) await queue.reportFault?.(offer, cause);
       this.logOnce(taskId, cause, { event: "skipped", task_id: taskId, cause }, `${taskId} cannot be started`, "warn");
     }

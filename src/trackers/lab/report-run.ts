@@ -2,7 +2,7 @@ import { CODER } from "../../engines/rules/agents.js";
 import { changedFiles } from "../../git/diff.js";
 import { masked } from "../../git/secret-scanner.js";
 import type { Environment } from "../../lib/environment.js";
-import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
+import { getErrorMessage, isLastingInputError } from "../../lib/errors.js";
 import { secretsIn } from "../../lib/secrets.js";
 import { inertLine } from "../../pull-requests/rules/inert.js";
 import type { Host, RunContext } from "../../run/context.js";
@@ -57,7 +57,7 @@ export async function reportRunOnIssue(
     for (const post of posts) await publish(post);
   } catch (error) {
     if (error instanceof NotYoursError) return;
-    if (!(error instanceof InputError) || error instanceof UnreachableError) throw error;
+    if (!isLastingInputError(error)) throw error;
     // For example, a handoff names an agent whose label has been deleted. Retrying would hold the claim for ever.
     const where =
       typeof about === "string" ? "" : ` The agent's host has it: \`story-develop dump ${about.plan.runId}\`.`;

@@ -8,6 +8,10 @@ export interface Slot {
   use: "run" | "pr" | "escalated pr";
 }
 
+export function waitsForSlot({ state, restsUntil }: SyncState, now: number): boolean {
+  return state === "queued" && now >= restsUntil;
+}
+
 export function findSlots({ project, state, question }: SyncState): Slot[] {
   if (state === "preparing" || state === "working" || state === "delivering") return [{ project, use: "run" }];
   return state === "delivered" ? [{ project, use: question ? "escalated pr" : "pr" }] : [];

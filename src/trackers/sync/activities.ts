@@ -12,6 +12,7 @@ import { TaskDir } from "../../run/store/task-dir.js";
 import { readSyncState, removeSyncState, writeSyncState } from "../../run/store/tracker-sync-file.js";
 import type { SyncAction, TaskRef } from "../../workflows/contract.js";
 import { withTrackedStory } from "../index.js";
+import { waitsForSlot } from "../rules/admission.js";
 import type { Next } from "../tracker.js";
 
 /** The longest time between polls, whatever the host's setting, because a claim has to be renewed. */
@@ -20,7 +21,7 @@ const AFTER_COMMAND_MS = 2000;
 const AFTER_ERROR_MS = 15_000;
 
 /** Syncs a story with its tracker once. An error from the tracker is recorded rather than thrown, and retried later. */
-export async function syncTracker(host: Host, ref: TaskRef, first: boolean, isAdmitted = false): Promise<SyncAction> {
+export async function syncTracker(host: Host, ref: TaskRef, first: boolean, hasSlot = false): Promise<SyncAction> {
   const taskId = basename(ref.taskDir);
   const taskDir = new TaskDir(ref.taskDir);
   const staged = first ? await taskDir.readStagedSyncState() : undefined;
@@ -32,6 +33,8 @@ export async function syncTracker(host: Host, ref: TaskRef, first: boolean, isAd
   if (!stored) return { state: "over", detail: "", reached: true, ms: null, errand: null };
   const syncState = structuredClone({ ...stored, trouble: null as string | null });
   const pollMs = await readPollMs(taskDir);
+  // An admission can arrive after the story has given its slot back.
+  const isAdmitted = hasSlot && waitsForSlot(syncState, Date.now());
   let env: Environment = {};
   let next: Next = { do: "wait" };
   let ms = pollMs;
@@ -51,6 +54,8 @@ export async function syncTracker(host: Host, ref: TaskRef, first: boolean, isAd
     ms = rateLimitWait(error) ?? Math.min(pollMs, AFTER_ERROR_MS);
     reached = false;
   }
+  // It gives the slot back, so that a story which is stuck does not hold up the others.
+  if (isAdmitted && syncState.state === "queued") syncState.restsUntil = Date.now() + ms;
   syncState.trouble &&= clip(redact(syncState.trouble, secretsIn(env)), 500);
   const shown = { state: syncState.state, detail: syncState.trouble ?? syncState.question?.reason ?? "", reached };
   if (next.do === "end") {

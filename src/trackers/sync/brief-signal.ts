@@ -1,5 +1,5 @@
 import { ApplicationFailure } from "@temporalio/activity";
-import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
+import { getErrorMessage, isLastingInputError } from "../../lib/errors.js";
 import { isMapping } from "../../lib/mapping.js";
 import type { Signal } from "../../run/rules/endings.js";
 import type { RunRecord } from "../../run/rules/record.js";
@@ -19,7 +19,7 @@ export async function withEditedBrief(
     const addendum = await readEditedDraft(new TaskDir(ref.taskDir), run);
     return addendum === undefined ? signal : { ...signal, argument: { ...given, addendum } };
   } catch (error) {
-    if (error instanceof InputError && !(error instanceof UnreachableError)) return { ignored: error.message };
+    if (isLastingInputError(error)) return { ignored: error.message };
     throw ApplicationFailure.create({
       type: "tracker_down",
       message: getErrorMessage(error),

@@ -44,6 +44,9 @@ export async function watch(ref: TaskRef, carried?: WatchState): Promise<{ state
 }
 
 class Watcher {
+  /** A go-ahead that has been taken, and is kept in case loading or saving the state fails. */
+  private unappliedGoAhead: boolean | string = false;
+
   constructor(
     private readonly ref: TaskRef,
     private readonly goAhead: GoAhead,
@@ -71,12 +74,14 @@ class Watcher {
 
   /** Gives the state to work from, or undefined if the watcher's files have been deleted. */
   private async applyGoAhead(): Promise<WatchState | undefined> {
-    const goAhead = this.goAhead.take();
+    const goAhead = this.goAhead.take() || this.unappliedGoAhead;
+    this.unappliedGoAhead = goAhead;
     // A command that gives a go-ahead may have asked for another remote's PR of the same number.
     if (!this.state || goAhead === true)
       this.state = (await this.on("control", "load the state").loadWatch(this.ref)) ?? undefined;
     const { state } = this;
     if (state && (goAhead === true || goAhead === state.needsHuman?.id)) await this.change(afterGoAhead(state));
+    this.unappliedGoAhead = false;
     return this.state;
   }
 

@@ -18,6 +18,7 @@ import type { StatusReporter } from "../status-reporter.js";
 const MAX_WAITING = 100;
 /** Of an argument's JSON, in which one character of guidance can take six. */
 const MAX_ARGUMENT_LENGTH = 7 * MAX_GUIDANCE;
+const CLOSING = "The workflow is closing. Send this again with Update-with-Start.";
 const TOO_MUCH = "It is too large, or one of too many.";
 
 interface Waiting {
@@ -32,8 +33,7 @@ interface Waiting {
  */
 export class CommandInbox {
   private readonly waiting: Waiting[] = [];
-  /** A client that gets no answer to an Update sends the command as a signal too, with the Update's id. */
-  private readonly requestIds = new Set<unknown>();
+  private readonly requestIds = new Set<string>();
   private taken = 0;
   private isClosed = false;
 
@@ -96,27 +96,35 @@ export class CommandInbox {
   /** Turns away later Updates, and answers those that will now never be applied. */
   close(): void {
     this.isClosed = true;
-    for (const { reply } of this.waiting) reply?.(fail("closed", "The workflow closed before it could apply this."));
+    for (const { reply } of this.waiting) reply?.(fail("closing", CLOSING));
   }
 
   /** An Update that is refused here leaves nothing in the history. */
   private validate(argument: unknown): void {
-    if (this.isClosed) throw fail("closing", "The workflow is closing. Send this again with Update-with-Start.");
+    if (this.isClosed) throw fail("closing", CLOSING);
     if (!this.hasRoomFor(argument)) throw fail("ignored", TOO_MUCH);
   }
 
   private receiveUpdate(name: SignalName, argument: unknown): Promise<WorkflowStatus> {
+    if (this.isRepeat(currentUpdateInfo()?.id)) return Promise.resolve(this.reporter.status);
     return new Promise((resolve, reject) => {
       const reply = (failure?: ApplicationFailure) => (failure ? reject(failure) : resolve(this.reporter.status));
-      this.requestIds.add(currentUpdateInfo()?.id);
       this.waiting.push({ signal: { id: uuid4(), name, argument, at: Date.now() }, reply });
     });
   }
 
   private receiveSignal(name: SignalName, argument: unknown, requestId: unknown): void {
-    if (typeof requestId === "string" && this.requestIds.has(requestId)) return;
+    if (this.isRepeat(requestId)) return;
     if (this.hasRoomFor(argument)) this.waiting.push({ signal: { id: uuid4(), name, argument, at: Date.now() } });
     else this.ignore(name, TOO_MUCH);
+  }
+
+  /** A client that gets no answer to an Update sends the command as a signal too, with the Update's id. Either may come first. */
+  private isRepeat(requestId: unknown): boolean {
+    if (typeof requestId !== "string") return false;
+    if (this.requestIds.has(requestId)) return true;
+    this.requestIds.add(requestId);
+    return false;
   }
 
   private hasRoomFor(argument: unknown): boolean {
@@ -136,9 +144,7 @@ export class CommandInbox {
       reply?.(ignored ? fail("ignored", ignored) : undefined);
       return cursor;
     } catch (error) {
-      reply?.(
-        isCancellation(error) ? fail("closed", "The workflow was cancelled.") : fail("ignored", getFailureCause(error)),
-      );
+      reply?.(isCancellation(error) ? fail("closing", CLOSING) : fail("ignored", getFailureCause(error)));
       throw error;
     } finally {
       this.waiting.shift();
