@@ -1,3 +1,0 @@
-export function shellQuote(text: string): string {
-  return /^[\w./@+:-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
-}
