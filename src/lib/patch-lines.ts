@@ -1,3 +1,5 @@
+import parseDiff from "parse-diff";
+
 /** A line of a file's patch, with its number before and after the change. */
 export interface PatchLine {
   kind: "hunk" | "added" | "removed" | "same";
@@ -6,19 +8,20 @@ export interface PatchLine {
   after?: number;
 }
 
+/** The patch may have been cut short at the end of any line. */
 export function linesOfPatch(patch: string): PatchLine[] {
-  const lines: PatchLine[] = [];
-  let [before, after, inHunk] = [0, 0, false];
-  for (const line of patch.split("\n")) {
-    const text = line.slice(1).replace(/\r$/, "");
-    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
-    if (hunk) {
-      [before, after, inHunk] = [Number(hunk[1]), Number(hunk[2]), true];
-      lines.push({ kind: "hunk", text: line });
-    } else if (line.startsWith("diff ")) inHunk = false;
-    else if (inHunk && line[0] === "+") lines.push({ kind: "added", text, after: after++ });
-    else if (inHunk && line[0] === "-") lines.push({ kind: "removed", text, before: before++ });
-    else if (inHunk && line[0] === " ") lines.push({ kind: "same", text, before: before++, after: after++ });
-  }
-  return lines;
+  const hunks = parseDiff(patch).flatMap(({ chunks }) => chunks);
+  return hunks.flatMap(({ content, changes }): PatchLine[] => [
+    { kind: "hunk", text: content },
+    // parse-diff also lists "\ No newline at end of file", and the empty end of a hunk that was cut short.
+    ...changes.filter((change) => /^[-+ ]/.test(change.content)).map(toPatchLine),
+  ]);
+}
+
+function toPatchLine(change: parseDiff.Change): PatchLine {
+  const text = change.content.slice(1).replace(/\r$/, "");
+  if (change.type === "normal") return { kind: "same", text, before: change.ln1, after: change.ln2 };
+  return change.type === "add"
+    ? { kind: "added", text, after: change.ln }
+    : { kind: "removed", text, before: change.ln };
 }
