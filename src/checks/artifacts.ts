@@ -2,10 +2,13 @@ import { copyFile, lstat, mkdir, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { filesUnder, unlessMissing } from "../host/files.js";
 
-/** For each check in a round. */
+/** The most that is kept of one check in one round. */
 const LIMIT = { files: 100, bytes: 50 * 1024 * 1024 };
 
-/** Copies what a check wrote under `path` of its tree. A file from before `sinceMs` came with the commit, and shows nothing. */
+/**
+ * Copies the files that a check wrote under `path` in its tree. Files older than `sinceMs` came with the commit, and
+ * are left.
+ */
 export async function keepArtifacts(tree: string, path: string, sinceMs: number, target: string): Promise<void> {
   const source = join(await realpath(tree), path);
   if ((await realpath(source).catch(() => undefined)) !== source) return;

@@ -6,16 +6,16 @@ import type { RunContext } from "../run/context.js";
 import { formatSeconds } from "../run/rules/progress.js";
 import { reportProgress } from "../run/store/preparation-log.js";
 import { runOnBase } from "./command-check.js";
-import type { Need, Way } from "./ecosystems/ecosystem.js";
+import type { ProjectCheck, Way } from "./ecosystems/ecosystem.js";
 import { type BaseVerdict, describeBaseVerdict, judgeBaseRun } from "./rules/base-verdict.js";
 import type { DraftCheck } from "./rules/check-set.js";
 import { type Check, describeCommand } from "./rules/checks.js";
 import { type SettledChecks, settleChecks } from "./rules/settle-checks.js";
 import { describeBaseRun } from "./rules/tests/compare.js";
-import { enter, runBatch } from "./run-commands.js";
+import { enterFolder, runScript } from "./run-commands.js";
 import { findLayer } from "./setup/dependencies.js";
 
-/** Why a check cannot judge a change as things stand. */
+/** Why a check cannot be used until the base commit or the settings are fixed. */
 export interface BaseProblem {
   check: CheckName;
   kind: "red" | "broken";
@@ -25,8 +25,8 @@ export interface BaseProblem {
 }
 
 /**
- * Runs the checks on the base commit. A detected command that is no use there gives way to the next, or is left out if
- * the check can be. What is still wrong after that is a problem for the operator.
+ * Runs the checks on the base commit. If a detected command does not work there, the next one is tried, or the check is
+ * skipped if it may be. Whatever still fails is given as a problem for the operator.
  */
 export async function tryChecksOnBase(
   context: RunContext,
@@ -36,9 +36,9 @@ export async function tryChecksOnBase(
   const rejections = new Map<Way, string>();
   const tried = new Map<string, Promise<Verdicts>>();
   for (;;) {
-    const settled = settleChecks(drafts, { isPresent, rejection: (_, way) => rejections.get(way) });
+    const settled = settleChecks(drafts, { isPresent, rejection: (way) => rejections.get(way) });
     const problems: BaseProblem[] = [];
-    const known = rejections.size;
+    const rejectedBefore = rejections.size;
     async function tryCheck(check: Check, { mandatory, byStory, needs, fallback }: DraftCheck): Promise<void> {
       const key = JSON.stringify(check);
       const verdicts = tried.get(key) ?? judgeOnBase(context, check);
@@ -46,7 +46,7 @@ export async function tryChecksOnBase(
       const isSecondChoice = [...needs, ...fallback].some(({ ways }) => ways.some((way) => rejections.has(way)));
       for (const [index, { verdict, command, output }] of (await verdicts).entries()) {
         if (verdict.kind === "usable") continue;
-        const way = settled.choices.get(check.name)?.[index]?.way;
+        const way = settled.ways.get(check.name)?.[index];
         if (way && (verdict.kind === "broken" || !mandatory || isSecondChoice))
           rejections.set(way, `"${command}" ${verdict.what} on the base commit`);
         if (!byStory && context.plan.settings.redBase === "ask")
@@ -64,11 +64,11 @@ export async function tryChecksOnBase(
         return check && isTriedFirst(context, check) ? tryCheck(check, draft) : [];
       }),
     );
-    if (rejections.size === known) return { ...settled, problems };
+    if (rejections.size === rejectedBefore) return { ...settled, problems };
   }
 }
 
-/** A PR may be what mends its base, so there the base only settles which detected commands to use. */
+/** A PR may be the fix for a failing base. So for a PR only detected commands are tried, to choose among them. */
 function isTriedFirst({ plan }: RunContext, { required, source }: Check): boolean {
   return required && !plan.trial && (source === "detected" || (source === "declared" && !plan.job));
 }
@@ -92,30 +92,28 @@ async function judgeOnBase(context: RunContext, check: Check): Promise<Verdicts>
   }));
 }
 
-/** Starts the services once, and asks the sandbox which of the detected commands it has. */
+/** Runs every detected command's probe in one sandbox. This also shows whether the services start. */
 async function probeWays(
   context: RunContext,
   drafts: readonly DraftCheck[],
-): Promise<(need: Need, way: Way) => boolean> {
+): Promise<(project: ProjectCheck, way: Way) => boolean> {
   const { plan } = context;
-  const probeFor = (need: Need, { probe }: Way) => `(${enter(need)} && ${probe})`;
+  const probeFor = (project: ProjectCheck, { probe }: Way) => `(${enterFolder(project)} && ${probe})`;
   const needs = drafts.flatMap(({ needs, fallback }) => [...needs, ...fallback]);
-  const probes = [...new Set(needs.flatMap((need) => need.ways.map((way) => probeFor(need, way))))];
+  const probes = [...new Set(needs.flatMap((project) => project.ways.map((way) => probeFor(project, way))))];
   if (probes.length === 0 && plan.settings.services.length === 0) return () => false;
   const line = [...probes.map((probe, index) => `${probe} >/dev/null 2>&1 && echo usable ${index} &`), "wait"].join(
     "\n",
   );
-  const { runs, output, tail } = await runBatch(context, {
+  const { passed, output, tail } = await runScript(context, line, {
     name: "preflight",
-    on: plan.base.sha,
-    commands: [{ dir: "", bin: [], line }],
     layer: await findLayer(context, plan.base.sha, 0),
     services: true,
     parsed: true,
   });
-  if (runs[0]?.outcome !== "passed")
+  if (!passed)
     throw new InputError(
       `The sandbox could not be made ready for the checks. Check develop_services. It said:\n${lastLines(tail)}`,
     );
-  return (need, way) => output.includes(`usable ${probes.indexOf(probeFor(need, way))}\n`);
+  return (project, way) => output.includes(`usable ${probes.indexOf(probeFor(project, way))}\n`);
 }

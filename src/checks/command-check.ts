@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { getCheckDefinition } from "../config/rules/check-names.js";
 import { changedFiles } from "../git/diff.js";
 import { digest } from "../lib/digest.js";
 import { isUnder } from "../lib/file-tree.js";
@@ -6,72 +7,61 @@ import { clip, plural } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
 import { getImage } from "../run/rules/plan.js";
 import { checkName } from "../run/rules/steps.js";
+import { type CheckInput, type CheckOutput, listChangedPaths } from "./check.js";
 import { commitTree } from "./commit-tree.js";
-import { CHECK_KINDS, type Check, type CheckOutcome, describeCommand, isGreen } from "./rules/checks.js";
+import { judgeTests } from "./judge-tests.js";
+import { type Check, describeCommand, editsFiles, isGreen } from "./rules/checks.js";
 import { chainsTools, runsToolsAfterTests } from "./rules/command-steps.js";
-import { type CheckResult, compareWithBase, failureSignature } from "./rules/result.js";
+import { compareWithBase, digestFailure } from "./rules/result.js";
 import { combineTries } from "./rules/tests/compare.js";
 import { type Batch, type BatchResult, runBatch, summariseRuns } from "./run-commands.js";
 import { ensureDependencies } from "./setup/dependencies.js";
-import { judgeTests } from "./test-check.js";
 
-/** A check, and the commit that it is to judge. */
-export interface Subject {
-  context: RunContext;
-  check: Check;
-  round: number;
-  commit: string;
-  /** What differs from the base. */
-  files: { path: string; from: string | null }[];
-}
-
-export type Found = Partial<CheckResult> & { outcome: CheckOutcome };
-
-const passed = ({ runs }: BatchResult) => runs.every(({ outcome }) => outcome === "passed");
+const reportsTests = ({ name }: Check) => getCheckDefinition(name).reports === "tests";
 const failed = ({ runs }: BatchResult) => runs.some(({ outcome }) => outcome === "failed");
 
-/** Runs a check's commands and sets the result against the base commit's. Tests that newly fail are run again. */
-export async function commandCheck(subject: Subject): Promise<Found> {
-  const { context, check, round } = subject;
-  const prepared = await batchFor(subject, check);
+/** Runs a check's commands, and compares the result with the base commit's. Tests that newly fail are run again. */
+export async function runCommandCheck(input: CheckInput): Promise<CheckOutput> {
+  const { context, check, round } = input;
+  const prepared = await prepareBatch(input, check);
   if ("outcome" in prepared) return prepared;
   const uncommitted: string[] = [];
   const batch = {
     ...prepared,
     name: checkName({ round, name: check.name }),
     artifacts: join(context.dir.artifacts(round), check.name),
-    afterwards: committer(subject, uncommitted),
+    afterwards: planCommit(input, uncommitted),
   };
 
   let result = await runOnce(context, check, batch);
-  let found = await judge(subject, result);
+  let verdict = await judge(input, result);
   let reruns = 0;
-  const isNewFailure = () => check.name === "test" && found.outcome === "failed" && !found.failsOnBase;
-  while (!isGreen(found.outcome) && reruns < Math.max(context.plan.settings.checkRetries, isNewFailure() ? 1 : 0)) {
+  const isNewFailure = () => reportsTests(check) && verdict.outcome === "failed" && !verdict.failsOnBase;
+  while (!isGreen(verdict.outcome) && reruns < Math.max(context.plan.settings.checkRetries, isNewFailure() ? 1 : 0)) {
     result = await runAgain(context, check, batch, result, ++reruns);
-    found = await judge(subject, result);
+    verdict = await judge(input, result);
   }
 
   const { jobs, tail, output, seconds, blocked } = result;
   if (uncommitted.length > 0) {
     const note = `it would change ${plural(uncommitted.length, "file")}`;
     const paths = clip(uncommitted.join("\n"), 4000);
-    return { outcome: "failed", note, tail: paths, jobs, seconds, reruns, signature: failureSignature(paths) };
+    return { outcome: "failed", note, tail: paths, jobs, seconds, reruns, signature: digestFailure(paths) };
   }
-  return { ...found, jobs, tail, seconds, reruns, blocked, signature: passed(result) ? "" : failureSignature(output) };
+  return { ...verdict, jobs, tail, seconds, reruns, blocked, signature: result.passed ? "" : digestFailure(output) };
 }
 
-async function judge(subject: Subject, result: BatchResult): Promise<Found> {
-  const { context, check } = subject;
-  const isTest = check.name === "test";
-  // Tests that pass are compared too, since some may not have been reached. An eval spares itself that.
+async function judge(input: CheckInput, result: BatchResult): Promise<CheckOutput> {
+  const { context, check } = input;
+  const isTest = reportsTests(check);
+  // Even passing tests are compared with the base's, since some may not have run. An eval's sample skips this.
   const isComparable =
     isTest &&
     !context.plan.trial &&
     (!context.plan.job || check.source === "detected" || result.runs.some(({ tests }) => tests));
   const needsBase = failed(result) || isComparable || result.runs.some(({ findings }) => findings.length > 0);
   const base = needsBase ? await runOnBase(context, check) : undefined;
-  return isTest ? judgeTests(subject, result, base) : compareWithBase(result.runs, base?.runs);
+  return isTest ? judgeTests(input, result, base) : compareWithBase(result.runs, base?.runs);
 }
 
 /** A failure in one tool of a chain keeps the later ones from running, so such a run is incomplete. */
@@ -79,13 +69,13 @@ async function runOnce(context: RunContext, check: Check, batch: Batch): Promise
   const result = await runBatch(context, batch);
   if (!failed(result)) return result;
   const tree = await context.host.readCommitFiles(context, batch.on);
-  const isChain = check.name === "test" ? runsToolsAfterTests : chainsTools;
+  const isChain = reportsTests(check) ? runsToolsAfterTests : chainsTools;
   const chained = await Promise.all(check.commands.map((command) => isChain(tree, command)));
   const runs = result.runs.map((run, index) => ({ ...run, incomplete: run.incomplete || chained[index] === true }));
   return { ...result, runs };
 }
 
-/** Runs a batch again on a new copy, and gives what the tries show together. */
+/** Runs a batch again on a fresh copy, and combines its result with that of the earlier tries. */
 async function runAgain(
   context: RunContext,
   check: Check,
@@ -98,11 +88,11 @@ async function runAgain(
   return { ...summariseRuns(runs), seconds: earlier.seconds + again.seconds };
 }
 
-/** How to run a check's commands on the subject's commit, or the result if its dependencies do not install. */
-export async function batchFor(
-  { context, round, commit, files }: Subject,
-  { name, commands }: Check,
-): Promise<Omit<Batch, "name"> | Found> {
+/** The batch that runs a check's commands on a commit, or the check's result if the dependencies do not install. */
+export async function prepareBatch(
+  { context, round, commit, files }: Pick<CheckInput, "context" | "round" | "commit" | "files">,
+  { name, stage, commands }: Check,
+): Promise<Omit<Batch, "name"> | CheckOutput> {
   const dependencies = await ensureDependencies(context, commit, round);
   if ("failure" in dependencies) {
     const { jobs, tail, seconds, output, blocked } = dependencies.failure;
@@ -113,49 +103,49 @@ export async function batchFor(
       tail,
       seconds,
       blocked,
-      signature: failureSignature(output),
+      signature: digestFailure(output),
     };
   }
-  const changed = files.flatMap(({ path, from }) => (from ? [from, path] : path));
+  const { reports } = getCheckDefinition(name);
   return {
     on: commit,
     commands,
     layer: dependencies.layer,
-    changed,
-    services: name !== "format",
-    parsed: CHECK_KINDS[name].parsed,
-    ...(name === "test" && { testedCommit: commit }),
+    changed: listChangedPaths(files),
+    services: stage !== "format",
+    parsed: reports === "findings",
+    ...(reports === "tests" && { testedCommit: commit }),
   };
 }
 
 /**
- * The same check on the base commit. It runs once in a run, an image and an allowlist. Tests that fail are run again,
- * so that one which failed by chance is not excused when a change really breaks it.
+ * Runs a check on the base commit, once for each run, image and allowlist. Tests that fail are run again, so that a
+ * flaky failure on the base does not excuse a real one later.
  */
 export async function runOnBase(context: RunContext, check: Check): Promise<BatchResult | undefined> {
   const { plan } = context;
   const name = `base_check_${check.name}_${digest([getImage(plan), plan.settings.networkAllow, check.commands.map(describeCommand)], 8)}`;
   return context.host.locks.hold(context.dir.job(name), async () => {
-    const prepared = await batchFor({ context, check, round: 0, commit: plan.base.sha, files: [] }, check);
+    const prepared = await prepareBatch({ context, round: 0, commit: plan.base.sha, files: [] }, check);
     if ("outcome" in prepared) return undefined;
     const batch = { ...prepared, name };
     const result = await runOnce(context, check, batch);
-    const mayExcuse = check.name === "test" && plan.settings.redBase === "ask";
+    const mayExcuse = reportsTests(check) && plan.settings.redBase === "ask";
     return mayExcuse && failed(result) ? runAgain(context, check, batch, result, 1) : result;
   });
 }
 
 /**
- * The formatter's and the generator's edits are committed. Anything else that a check writes is a by-product.
- * A review commits nothing and a merge-gate only what its merge has made stale, so there they are listed in `uncommitted`.
+ * Says what to do with the edits of a formatter or a generator. They are normally committed. A review commits nothing,
+ * and a merge-gate only what its merge made stale, so there the edited paths are added to `uncommitted`.
  */
-function committer({ context, check, round, commit, files }: Subject, uncommitted: string[]): Batch["afterwards"] {
+function planCommit({ context, check, round, commit, files }: CheckInput, uncommitted: string[]): Batch["afterwards"] {
   const { repo, plan } = context;
+  if (!editsFiles(check)) return undefined;
   const { stage, source } = check;
-  if (stage !== "format" && stage !== "regenerate") return undefined;
   const changed = new Set(files.map(({ path }) => path));
   const isGenerated = (path: string) => plan.settings.generatedPaths.some((prefix) => isUnder(path, prefix));
-  // Nobody asked for a detected formatter, so it does not get to restyle files that the story has not touched.
+  // The operator did not choose a detected formatter, so its edits are kept only for files that the story changed.
   const keeps =
     stage === "regenerate"
       ? (path: string, added: boolean) => !added || isGenerated(path)

@@ -9,7 +9,7 @@ import type { RunContext } from "../run/context.js";
 import { getStartCommit } from "../run/rules/plan.js";
 import { headAt, listCommits, listSteps } from "../run/rules/record.js";
 import type { StepOf } from "../run/rules/steps.js";
-import { reasonToWithhold } from "./secrets-check.js";
+import { findReasonToWithhold } from "./built-in/secrets.js";
 
 type Author = StepOf<"commit">["by"];
 
@@ -36,23 +36,21 @@ export async function commitTree(
   const [head, parent] = [headAt(run), listCommits(run).at(-1) ?? getStartCommit(plan)];
   const [tree, headTree] = await Promise.all([snapshot(), repo.resolveTree(head)]);
   const { job, base } = run.plan;
-  // A job's merge is its first commit, whether the coder had to resolve it or not.
+  // When a PR's base is merged in, that merge is the run's first commit, whether or not the coder resolved conflicts.
   const merging = job?.merges && parent === job.head ? job.baseTip : undefined;
   const message = merging
     ? inertLine(`Merge ${base.branch} into ${job?.pr?.branch ?? job?.headRef}`, 200)
     : commitMessage(plan, round, SUFFIX[by]);
   const changed = tree !== headTree || (merging !== undefined && head === parent);
   const [sha, withheld] = changed
-    ? await Promise.all([repo.commit({ tree, parent, merging, message }), reasonToWithhold(context, parent, tree)])
+    ? await Promise.all([repo.commit({ tree, parent, merging, message }), findReasonToWithhold(context, parent, tree)])
     : [head];
   if (changed && by !== CODER) await repo.syncWorktree(sha);
 
-  const notices = withheld
-    ? [`The commit adds ${withheld}. It will not be pushed, and the next one takes its place.`]
-    : changed && job?.kind !== "merge-gate"
-      ? await publish(context, sha)
-      : [];
-  if (changed && !merging) notices.push(...(await unpushablePaths(context, parent, sha)));
+  const notices: string[] = [];
+  if (withheld) notices.push(`The commit adds ${withheld}. It will not be pushed, and the next one takes its place.`);
+  else if (changed && job?.kind !== "merge-gate") notices.push(...(await publish(context, sha)));
+  if (changed && !merging) notices.push(...(await warnOfUnpushablePaths(context, parent, sha)));
   const ignoredFiles = by === CODER ? await repo.findIgnoredSource(tree) : [];
   if (ignoredFiles.length > 0)
     notices.push(`.gitignore keeps these out of the commit: ${clip(ignoredFiles.join(", "), 1000)}`);
@@ -60,8 +58,8 @@ export async function commitTree(
   await host.record(dir, { kind: "commit", ...step, ...(ignoredFiles.length > 0 && { ignoredFiles }) });
 }
 
-/** Says, at the first commit that changes such a file, that the forge may not take it from this token. */
-async function unpushablePaths({ plan, repo, env }: RunContext, parent: string, sha: string): Promise<string[]> {
+/** Warns, at the first commit that changes a GitHub workflow file, if the token may not push such files. */
+async function warnOfUnpushablePaths({ plan, repo, env }: RunContext, parent: string, sha: string): Promise<string[]> {
   if (plan.forge?.kind !== "github" || !plan.settings.openPr) return [];
   const pathsAt = (commit: string) =>
     repo.git.fields(["diff-tree", "-r", "-z", "--name-only", getStartCommit(plan), commit, "--", ".github/workflows"]);
@@ -72,12 +70,12 @@ async function unpushablePaths({ plan, repo, env }: RunContext, parent: string, 
     const obstacle = (await origin.pushesOverHttp()) && (await forge.pathObstacle(paths));
     return obstacle ? [`${clip(oneLine(obstacle), 600)}.`] : [];
   } catch {
-    // The delivery reports a forge that is still out of reach then.
+    // If the forge is still unreachable at delivery, it is reported then.
     return [];
   }
 }
 
-/** The run has its own copy, so trouble in the operator's repo is only a notice. */
+/** Copies the branch to the operator's repo. The run has its own copy, so a failure gives only a notice. */
 async function publish({ plan, repo }: RunContext, sha: string): Promise<string[]> {
   try {
     if (await repo.publish()) return [];

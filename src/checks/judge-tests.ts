@@ -1,30 +1,30 @@
 import { redact } from "../lib/secrets.js";
-import type { Found, Subject } from "./command-check.js";
-import { MAX_LISTED_TESTS, worstOutcome } from "./rules/result.js";
-import { mayHoldTests, testCasesIn } from "./rules/test-files.js";
-import { compareTests, declaredName, findMissingTests } from "./rules/tests/compare.js";
+import type { CheckInput, CheckOutput } from "./check.js";
+import { MAX_LISTED_TESTS, pickWorstOutcome } from "./rules/result.js";
+import { mayHoldTests, readTestNames } from "./rules/test-cases.js";
+import { compareTests, findMissingTests, getDeclaredName } from "./rules/tests/compare.js";
 import { isAboutTest } from "./rules/tests/story-subject.js";
 import type { TestResult } from "./rules/tests/test-result.js";
 import type { BatchResult } from "./run-commands.js";
 
-/** The test check's result, set against the base's test by test. */
+/** Compares a run of the tests with the base commit's, test by test. */
 export async function judgeTests(
-  subject: Subject,
+  input: CheckInput,
   { runs }: BatchResult,
   base: BatchResult | undefined,
-): Promise<Found> {
-  const { plan, secrets } = subject.context;
+): Promise<CheckOutput> {
+  const { plan, secrets } = input.context;
   const mustPass = (test: TestResult) => plan.settings.redBase === "fix" || isAboutTest(plan.story.text, test);
   const compared = await Promise.all(
     runs.map(async (run, index) => {
-      // Of code that does not compile, say, the output tells more than a list of every test would.
+      // If no test ran, as when the code does not compile, the output says more than a list of every test would.
       const ranNone = run.outcome !== "passed" && !run.tests?.length;
-      const unreached = ranNone ? [] : await keepDeclared(subject, findMissingTests(run, base?.runs[index]));
+      const unreached = ranNone ? [] : await keepDeclared(input, findMissingTests(run, base?.runs[index]));
       return compareTests(run, base?.runs[index], unreached, mustPass);
     }),
   );
   const outcomes = compared.map((each) => each.outcome);
-  const outcome = worstOutcome(outcomes);
+  const outcome = pickWorstOutcome(outcomes);
   const result = { outcome, exitCode: runs[outcomes.indexOf(outcome)]?.exitCode ?? null };
   const isRedOnBase = (index: number) => outcomes[index] !== "failed" || base?.runs[index]?.outcome === "failed";
   if (![...runs, ...(base?.runs ?? [])].some(({ tests }) => tests))
@@ -42,17 +42,20 @@ export async function judgeTests(
   };
 }
 
-/** Those that the commit's source still has. One that was deleted or renamed is for `integrity` and the panel. */
-async function keepDeclared({ context, commit }: Subject, missing: TestResult[]): Promise<TestResult[]> {
+/**
+ * Keeps the missing tests that are still in the source. Deleted and renamed ones are left to `integrity` and the
+ * reviewers.
+ */
+async function keepDeclared({ context, commit, head }: CheckInput, missing: TestResult[]): Promise<TestResult[]> {
   if (missing.length === 0) return [];
-  const head = await context.host.readCommitFiles(context, commit);
-  const names = [...new Set(missing.map(declaredName))].filter((name) => /^.+$/.test(name)).slice(0, MAX_LISTED_TESTS);
-  // It exits 1 when nothing matches.
+  const names = [...new Set(missing.map(getDeclaredName))]
+    .filter((name) => /^.+$/.test(name))
+    .slice(0, MAX_LISTED_TESTS);
+  // git grep exits 1 when nothing matches.
   const matches = await context.repo.git
     .fields(["grep", "-z", "-l", "-F", "-f", "-", commit], names.join("\n"))
     .catch(() => []);
-  const declared = new Set<string>();
-  for (const path of matches.map((match) => match.slice(commit.length + 1)).filter(mayHoldTests))
-    for (const { name } of testCasesIn(path, (await head.text(path)) ?? "")) declared.add(name);
-  return missing.filter((test) => declared.has(declaredName(test)));
+  const paths = matches.map((match) => match.slice(commit.length + 1)).filter(mayHoldTests);
+  const declared = await readTestNames(head, paths);
+  return missing.filter((test) => declared.has(getDeclaredName(test)));
 }

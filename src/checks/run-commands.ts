@@ -1,24 +1,23 @@
 import { mkdir, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { quote } from "shell-quote";
 import { KILLED } from "../engines/rules/failures.js";
 import { masked } from "../git/secret-scanner.js";
 import { diskFull, isShortOfRoom } from "../host/disk.js";
 import { exists, readTail, unlessMissing, writeOnce } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
-import { hostsForCommand } from "../lib/allowlist.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { redact } from "../lib/secrets.js";
-import { shellQuote } from "../lib/shell.js";
 import { printable } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
 import { runSandboxed, scratchGitMounts, workspaceMounts } from "../run/sandbox-jobs.js";
 import type { Mount } from "../sandbox/sandbox.js";
 import { jobFiles } from "../supervisor/job-files.js";
 import { keepArtifacts } from "./artifacts.js";
-import { type Command, describeCommand, outcomeOfExit } from "./rules/checks.js";
+import { type Command, describeCommand, exitCodeToOutcome } from "./rules/checks.js";
 import type { CommandRun } from "./rules/result.js";
 import { wasCutShort } from "./rules/tests/reports.js";
-import { findingsIn } from "./rules/tool-output.js";
+import { readFindings } from "./rules/tool-output.js";
 import type { DependencyLayer } from "./setup/dependency-layer.js";
 import { prepareTestReporting } from "./test-reporting.js";
 import { readTestResults } from "./test-reports.js";
@@ -28,8 +27,21 @@ const TAIL_BYTES = 4000;
 /** Linux refuses a single variable of 128 KB. */
 const MAX_VARIABLE = 100_000;
 
+/** What the tools that checks run have to download, besides packages. */
+const TOOL_HOSTS: [RegExp, string][] = [
+  [/\bsemgrep\b/, "semgrep.dev"],
+  [/\bgovulncheck\b/, "vuln.go.dev"],
+  [/\bpip-audit\b/, "api.osv.dev"],
+  [/\bcargo[ -]audit\b/, "github.com"],
+];
+
+function listToolHosts(line: string): string[] {
+  return TOOL_HOSTS.flatMap(([tool, host]) => (tool.test(line) ? host : []));
+}
+
+/** Commands to run on one copy of a commit. */
 export interface Batch {
-  /** Names its jobs and its copy. A batch that has already run answers from its jobs' logs. */
+  /** The name of its jobs and of its copy. If it has already run, its result is read from those jobs' logs. */
   name: string;
   /** The commit or tree to run on. */
   on: string;
@@ -40,14 +52,14 @@ export interface Batch {
   services?: boolean;
   /** Whether to read findings from the output. */
   parsed?: boolean | undefined;
-  /** To collect each test's result: the commit whose scripts the commands run. */
+  /** If set, each test's result is collected. This is the commit whose scripts say which runners are used. */
   testedCommit?: string;
   timeoutSeconds?: number;
   env?: Record<string, string>;
   mounts?: Mount[];
-  /** It may write git's metadata, in a copy that is thrown away. */
+  /** Lets the commands write git's metadata, in a copy that is thrown away. */
   scratchGitDir?: boolean;
-  /** What it may reach beside the run's allowlist. */
+  /** Hosts that the commands may reach, in addition to the run's allowlist. */
   hosts?: string[];
   /** Where to keep what the commands write under the artifacts path. */
   artifacts?: string;
@@ -55,7 +67,7 @@ export interface Batch {
   afterwards?(copy: { tree: string; home: string }): Promise<void>;
 }
 
-export interface FinishedCommand extends CommandRun {
+interface FinishedCommand extends CommandRun {
   job: string;
   line: string;
   seconds: number;
@@ -66,9 +78,11 @@ export interface FinishedCommand extends CommandRun {
 }
 
 export interface BatchResult extends Pick<FinishedCommand, "seconds" | "blocked"> {
+  /** Every command passed. */
+  passed: boolean;
   runs: FinishedCommand[];
   jobs: string[];
-  /** Of the commands that failed, or of the last one. */
+  /** This and `output` come from the commands that failed, or else from the last one. */
   tail: string;
   output: string;
 }
@@ -79,7 +93,7 @@ export async function runBatch(context: RunContext, batch: Batch): Promise<Batch
   const copy = { tree: dir.file("trees", batch.name), home: dir.file("trees", `${batch.name}.home`) };
   const ready = `${copy.tree}.ready`;
   const jobs = batch.commands.map((_, index) => (index === 0 ? batch.name : `${batch.name}_part_${index + 1}`));
-  // Finished jobs are no use to a batch that needs their copy, if that is gone.
+  // `afterwards` needs the copy that the commands ran in. If that is gone, they have to run again.
   if (batch.afterwards && !(await exists(ready))) for (const job of jobs) await removeTree(dir.job(job));
 
   async function ensureCopy(): Promise<void> {
@@ -101,12 +115,22 @@ export async function runBatch(context: RunContext, batch: Batch): Promise<Batch
   return summariseRuns(runs);
 }
 
+/** Runs one shell script at the root of a copy of the base commit. */
+export function runScript(
+  context: RunContext,
+  line: string,
+  options: Omit<Batch, "on" | "commands">,
+): Promise<BatchResult> {
+  return runBatch(context, { ...options, on: context.plan.base.sha, commands: [{ dir: "", bin: [], line }] });
+}
+
 export function summariseRuns(runs: FinishedCommand[]): BatchResult {
   const failed = runs.filter(({ outcome }) => outcome !== "passed");
   const shown = failed.length > 0 ? failed : runs.slice(-1);
   const joined = (part: "tail" | "output", bytes: number) =>
     shown.map((run) => (runs.length > 1 ? `$ ${run.line}\n` : "") + run[part].slice(-bytes / shown.length)).join("\n");
   return {
+    passed: failed.length === 0,
     runs,
     jobs: runs.map(({ job }) => job),
     seconds: runs.reduce((sum, { seconds }) => sum + seconds, 0),
@@ -117,30 +141,30 @@ export function summariseRuns(runs: FinishedCommand[]): BatchResult {
 }
 
 async function runCommand(
-  runContext: RunContext,
+  context: RunContext,
   batch: Batch,
   job: string,
   command: Command,
   copy: { tree: string; home: string },
   ensureCopy: () => Promise<void>,
 ): Promise<FinishedCommand> {
-  const { dir, plan } = runContext;
+  const { dir, plan } = context;
   const files = jobFiles(dir.job(job));
   const isSetByStory = plan.storyCommands.some((line) => command.line.includes(line));
-  const exit = await runSandboxed(runContext, job, async () => {
-    const context = join(dir.job(job), "context");
+  const exit = await runSandboxed(context, job, async () => {
+    const contextDir = join(dir.job(job), "context");
     const changed = batch.changed?.join("\n") ?? "";
     const reporting = batch.testedCommit
-      ? await prepareTestReporting(runContext, command, batch.testedCommit, dir.job(job))
+      ? await prepareTestReporting(context, command, batch.testedCommit, dir.job(job))
       : undefined;
-    await Promise.all([ensureCopy(), mkdir(context, { recursive: true }), writeFile(files.input, "")]);
-    await writeFile(join(context, "changed-paths"), changed && `${changed}\n`);
+    await Promise.all([ensureCopy(), mkdir(contextDir, { recursive: true }), writeFile(files.input, "")]);
+    await writeFile(join(contextDir, "changed-paths"), changed && `${changed}\n`);
     return {
-      // People write these commands for bash. It is not in every image.
+      // Commands are usually written for bash, but not every image has it.
       argv: [
         "/bin/sh",
         "-c",
-        `exec 2>&1; ${enter(command)} && exec "$(command -v bash || echo sh)" -c "$1"`,
+        `exec 2>&1; ${enterFolder(command)} && exec "$(command -v bash || echo sh)" -c "$1"`,
         job,
         command.line,
       ],
@@ -153,10 +177,10 @@ async function runCommand(
       },
       mounts: [
         ...(batch.scratchGitDir
-          ? await scratchGitMounts(runContext, copy.tree, `${copy.tree}.git`)
-          : workspaceMounts(runContext, copy.tree, { writable: true })),
+          ? await scratchGitMounts(context, copy.tree, `${copy.tree}.git`)
+          : workspaceMounts(context, copy.tree, { writable: true })),
         { source: copy.home, target: INSIDE.home, writable: true },
-        { source: context, target: INSIDE.context, writable: false },
+        { source: contextDir, target: INSIDE.context, writable: false },
         ...(batch.mounts ?? []),
         ...(reporting?.mounts ?? []),
       ],
@@ -164,33 +188,34 @@ async function runCommand(
       services: batch.services ? plan.settings.services : [],
       timeoutSeconds: batch.timeoutSeconds ?? plan.settings.checkTimeout,
       logBytes: LOG_BYTES,
-      hosts: [...(isSetByStory ? [] : hostsForCommand(command.line)), ...(batch.hosts ?? [])],
+      hosts: [...(isSetByStory ? [] : listToolHosts(command.line)), ...(batch.hosts ?? [])],
     };
   });
-  const starved = exit.code !== 0 && (exit.diskFull || (await isShortOfRoom(dir.path)));
-  // A check that is killed again has probably used too much memory, and that is its result.
-  const killed = exit.code === KILLED && (await writeOnce(`${dir.job(job)}.killed`, ""));
-  if (starved || killed || (exit.end !== "exited" && exit.end !== "timed_out")) {
-    // That says nothing about the code, so nothing is kept and the next attempt starts afresh.
+  const isOutOfDisk = exit.code !== 0 && (exit.diskFull || (await isShortOfRoom(dir.path)));
+  // The first kill is retried. A second one probably means that the check uses too much memory, and is its result.
+  const isFirstKill = exit.code === KILLED && (await writeOnce(`${dir.job(job)}.killed`, ""));
+  if (isOutOfDisk || isFirstKill || (exit.end !== "exited" && exit.end !== "timed_out")) {
+    // This failure is not the code's fault, so the job is discarded and the activity's retry starts again.
     await removeTree(`${copy.tree}.ready`);
     await removeTree(dir.job(job));
-    throw starved ? diskFull(dir.path) : new Error(`${job} could not finish: ${exit.message || "it was killed"}`);
+    throw isOutOfDisk ? diskFull(dir.path) : new Error(`${job} could not finish: ${exit.message || "it was killed"}`);
   }
 
-  const isRead = exit.code !== 0 || batch.parsed || batch.testedCommit;
-  // Colour codes may have split a secret in the log.
+  const isWholeLogNeeded = exit.code !== 0 || batch.parsed || batch.testedCommit;
+  // The log is redacted again, since colour codes may have hidden a secret the first time.
   const output = redact(
     printable(
-      (await readTail(files.stdout, isRead ? LOG_BYTES : TAIL_BYTES)) + (await readTail(files.stderr, TAIL_BYTES)),
+      (await readTail(files.stdout, isWholeLogNeeded ? LOG_BYTES : TAIL_BYTES)) +
+        (await readTail(files.stderr, TAIL_BYTES)),
     ),
-    runContext.secrets,
+    context.secrets,
   );
   const tests = batch.testedCommit ? await readTestResults(dir.job(job), copy.tree, output) : undefined;
   // mocha exits with the number of its failures.
   const hasFailedTests = Boolean(exit.code) && tests?.some(({ status }) => status === "failed");
-  const outcome = hasFailedTests ? "failed" : outcomeOfExit(exit.code);
+  const outcome = hasFailedTests ? "failed" : exitCodeToOutcome(exit.code);
   const hasFindings = batch.parsed && (outcome === "failed" || (outcome === "passed" && command.warnings));
-  const findings = hasFindings ? findingsIn(output, command.dir, INSIDE.workspace) : [];
+  const findings = hasFindings ? readFindings(output, command.dir, INSIDE.workspace) : [];
   return {
     outcome: command.warnings === "fail" && findings.length > 0 ? "failed" : outcome,
     exitCode: exit.code,
@@ -204,13 +229,13 @@ async function runCommand(
     line: describeCommand(command),
     seconds: exit.seconds,
     output,
-    tail: await masked(output.slice(-TAIL_BYTES), runContext.secrets),
+    tail: await masked(output.slice(-TAIL_BYTES), context.secrets),
     blocked: exit.blocked,
   };
 }
 
-/** The shell words that put a command in its folder, with its project's programs first on PATH. */
-export function enter({ dir, bin }: Omit<Command, "line">): string {
-  const inside = (path: string) => shellQuote(join(INSIDE.workspace, path));
+/** A shell command that enters a check's folder, and puts its project's programs first on PATH. */
+export function enterFolder({ dir, bin }: Omit<Command, "line">): string {
+  const inside = (path: string) => quote([join(INSIDE.workspace, path)]);
   return `cd ${inside(dir)} && PATH=${[...bin.map(inside), '"$PATH"'].join(":")}`;
 }

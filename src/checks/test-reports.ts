@@ -10,13 +10,16 @@ import { jobFiles } from "../supervisor/job-files.js";
 import { readCargoOutput, readTestReport } from "./rules/tests/reports.js";
 import { type TestResult, testResultSchema } from "./rules/tests/test-result.js";
 
-/** Of all of one command's reports together. Past it, the command is judged by its exit code alone. */
+/** The limit for all of a command's reports together. Above it, the command is judged by its exit code alone. */
 const MAX_BYTES = 64 * 1024 * 1024;
-/** Their XML files are installed or copied, and are no report. */
+/** Folders whose XML files were installed or copied, and are not test reports. */
 const NOT_SEARCHED = ["node_modules", ".venv", ".tox", "classes", "test-classes", "resources"];
 const USUAL_PLACE = /\/(?:surefire-reports|failsafe-reports|test-results)\/(?:.*\/)?TEST-[^/]*$/;
 
-/** Each test's result in a finished job, or undefined if it left no report. They are kept, since its tree is not. */
+/**
+ * Each test's result in a finished job, or undefined if it left no report. The results are stored with the job, because
+ * its tree is deleted.
+ */
 export async function readTestResults(jobDir: string, tree: string, output: string): Promise<TestResult[] | undefined> {
   const files = jobFiles(jobDir);
   const kept = await readJsonIfWhole(files.testResults, z.array(testResultSchema).nullable());
@@ -27,17 +30,20 @@ export async function readTestResults(jobDir: string, tree: string, output: stri
   return tests;
 }
 
-/** From the folder that runners are told to write to, from JUnit XML that is newer than `startFile`, and from cargo's output. */
+/**
+ * Reads the folder that runners are told to report to, JUnit XML in the tree that is newer than `startFile`, and
+ * cargo's output.
+ */
 async function collect(
   { reports, tree, startFile }: { reports: string; tree: string; startFile: string },
   output: string,
 ): Promise<TestResult[] | undefined> {
-  const asked = (await filesUnder(reports)).map((name) => join(reports, name));
+  const requested = (await filesUnder(reports)).map((name) => join(reports, name));
   const pruned = NOT_SEARCHED.flatMap((name) => ["-name", name, "-prune", "-o"]);
   const search = [tree, ...pruned, "-type", "f", "-name", "*.xml", "-newer", startFile, "-print0"];
   const written = (await execa("find", search, { reject: false })).stdout.split("\0").filter(Boolean).sort();
   // A runner may write a second report of the same tests.
-  const paths = [...asked, ...written.filter((path) => asked.length === 0 || USUAL_PLACE.test(path))];
+  const paths = [...requested, ...written.filter((path) => requested.length === 0 || USUAL_PLACE.test(path))];
 
   const found = [readCargoOutput(output)];
   let bytes = 0;

@@ -50,7 +50,7 @@ export class Checkout {
     return this.git.ask(["rev-parse", "--verify", "--quiet", `${ref}^{commit}`]);
   }
 
-  /** The base when there is no `origin`: the named branch, else the usual default one, else the one checked out. */
+  /** The base branch of a repo with no `origin`: the named one, else the usual default, else the one checked out. */
   async localBase(named: string | null): Promise<{ branch: string; sha: string }> {
     const configured = await this.git.ask(["config", "init.defaultBranch"]);
     const current = await this.git.ask(["symbolic-ref", "--short", "HEAD"]);
@@ -68,7 +68,7 @@ export class Checkout {
     return (await this.git.with({}, ["user.useConfigOnly=true"]).ask(["var", "GIT_COMMITTER_IDENT"])) !== undefined;
   }
 
-  /** The address in a run's commits. */
+  /** The email address that a run's commits get. */
   async email(): Promise<string> {
     const git = this.git.with({}, (await this.hasIdentity()) ? [] : FALLBACK_IDENTITY);
     return /<(.*)>/.exec(await git.line(["var", "GIT_COMMITTER_IDENT"]))?.[1] ?? "";
@@ -78,7 +78,7 @@ export class Checkout {
     return (await this.git.ask(["config", "--type=bool", "commit.gpgSign"])) === "true";
   }
 
-  /** Makes a commit in another object store, with the identity and the signature that a commit here would have. */
+  /** Makes a commit in another object store, with the identity and signing settings of this checkout. */
   async commitInto(objects: string, commit: NewCommit): Promise<string> {
     const [signs, identified] = await Promise.all([this.signsCommits(), this.hasIdentity()]);
     return this.git
@@ -102,7 +102,7 @@ export class Checkout {
       await this.git.ask(["branch", "--quiet", "-D", branch]);
   }
 
-  /** Copies a run's commits here, and makes no branch of them unless the refspec does. */
+  /** Fetches a run's commits into this repo. No branch is created unless the refspec names one. */
   async receiveCommits(gitDir: string, refspec = "HEAD"): Promise<void> {
     await this.git.with({}, ["protocol.file.allow=always"]).run(["fetch", ...PLAIN_FETCH, gitDir, refspec]);
   }
@@ -116,7 +116,7 @@ export class Checkout {
     const fetch = (refspec: string) => this.receiveCommits(gitDir, refspec);
     try {
       await fetch(`${ref}:${ref}`).catch(async (error: unknown) => {
-        // The branch is the run's own, and git holds its lock for a moment only: this one is a killed git's.
+        // Only this run writes the branch, and git holds a lock briefly. So a lock that stays was left by a killed git.
         if (!getErrorMessage(error).includes(`${ref}.lock`)) throw error;
         await sleep(1000);
         await rm(join(await this.commonDir(), `${ref}.lock`), { force: true });
@@ -140,7 +140,7 @@ export const PLAIN_FETCH = [
   "--refmap=",
 ];
 
-/** The operator's checkout, and the folder that its objects and refs are in. */
+/** Finds the operator's checkout and its git directory, and checks that the branch can be written there. */
 export async function writableCheckout(
   repo: string,
   env: Environment,

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { decodeIfText } from "../host/decode-text.js";
-import type { Tree } from "../lib/file-tree.js";
+import { searchSource } from "../syntax/parser-process.js";
+import type { Matches, Rule, SourceTree } from "../syntax/rules/search.js";
 import type { Git } from "./git.js";
 
 export interface TreeEntry {
@@ -15,7 +16,7 @@ const SYMLINK = "120000";
 const MAX_TEXT_BYTES = 2 * 1024 * 1024;
 
 /** The files of one commit, read from the object store and never from a working tree. */
-export class CommitFiles implements Tree {
+export class CommitFiles implements SourceTree {
   readonly paths: readonly string[];
 
   private constructor(
@@ -65,5 +66,10 @@ export class CommitFiles implements Tree {
     return text !== undefined && entry.mode === SYMLINK
       ? this.text(posix.join(posix.dirname(path), text), hops - 1)
       : text;
+  }
+
+  async search<Name extends string>(path: string, rules: Record<Name, Rule>): Promise<Matches<Name> | undefined> {
+    const text = await this.text(path);
+    return text === undefined ? undefined : searchSource(path, text, rules);
   }
 }

@@ -7,7 +7,7 @@ import { InputError } from "../lib/errors.js";
 import { isUnder, type Tree } from "../lib/file-tree.js";
 import { secretsIn } from "../lib/secrets.js";
 
-/** Each sandbox gets its own copy. */
+/** The files are copied again for each sandbox, so they have to be small. */
 const MAX_BYTES = 100 * 1024 * 1024;
 
 /** Takes the files that `develop_copy_files` names from the operator's checkout. */
@@ -32,7 +32,7 @@ export async function copyIgnoredFiles(
   }
 }
 
-/** The credentials in the `.env` files among them, which are redacted like the host's own. */
+/** The credentials in the copied `.env` files. They are redacted like the host's own. */
 export async function secretsInCopiedFiles(checkout: string, paths: readonly string[]): Promise<string[]> {
   const envFiles = paths.filter((path) => /^\.env\b|\.env$/.test(basename(path)));
   const texts = await Promise.all(envFiles.map((path) => readFile(join(checkout, path), "utf8").catch(() => "")));

@@ -20,7 +20,7 @@ interface Range {
   regenerated: readonly string[];
 }
 
-/** The change between two commits, with as much of each patch as a prompt can take. The whole is never in memory. */
+/** The change between two commits, with as much of each patch as fits a prompt. The full patch is never in memory. */
 export async function readDiff(
   repo: Git,
   { from, to, rules, regenerated }: Range,
@@ -38,7 +38,7 @@ export async function readDiff(
       git.run(["read-tree", rules]),
     ]);
     const changes = parseSummary(summary);
-    const [sections, generated] = await Promise.all([measureSections(patchFile), generatedAmong(git, changes)]);
+    const [sections, generated] = await Promise.all([measureSections(patchFile), findGenerated(git, changes)]);
     let next = 0;
     const files = changes.map((change) => {
       // A file that became a link, or the reverse, has two sections: its deletion and its creation.
@@ -53,7 +53,7 @@ export async function readDiff(
         regenerated: regenerated.some((prefix) => isUnder(change.path, prefix)),
       };
     });
-    return await withPatches(files, budgetDiff(files, budget), patchFile);
+    return await readPatches(files, budgetDiff(files, budget), patchFile);
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
@@ -95,7 +95,7 @@ async function measureSections(patchFile: string): Promise<number[]> {
   return [...offsets, size];
 }
 
-async function generatedAmong(git: Git, changes: Change[]): Promise<Set<string>> {
+async function findGenerated(git: Git, changes: Change[]): Promise<Set<string>> {
   if (changes.length === 0) return new Set();
   const fields = await git.fields(
     ["check-attr", "--cached", "-z", "--stdin", "linguist-generated"],
@@ -104,7 +104,7 @@ async function generatedAmong(git: Git, changes: Change[]): Promise<Set<string>>
   return new Set(fields.filter((_, index) => index % 3 === 0 && /^(?:set|true)$/.test(fields[index + 2] ?? "")));
 }
 
-async function withPatches(
+async function readPatches(
   files: (ChangedFile & { start: number })[],
   granted: Map<string, number>,
   patchFile: string,

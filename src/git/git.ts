@@ -4,9 +4,9 @@ import { cancellationSignal } from "../host/cancellation.js";
 import { killGroup } from "../host/processes.js";
 import { getErrorMessage } from "../lib/errors.js";
 
-export type GitEnv = Record<string, string>;
+type GitEnv = Record<string, string>;
 
-/** Off in every repo, so that nothing but git itself runs on the host. */
+/** Applied to every command. Hooks and background jobs are off, so that only git itself runs on the host. */
 const SAFE_CONFIG = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",
@@ -18,7 +18,7 @@ const SAFE_CONFIG = [
   "core.fsyncMethod=batch",
 ];
 
-/** A remote that says nothing for this long is taken to be gone. Transfers report progress, which resets the clock. */
+/** A command that prints nothing for this long is stopped. Transfers print their progress, which resets the timer. */
 const SILENCE_MS = 10 * 60 * 1000;
 
 /** git in one folder, with a fixed environment and config. */
@@ -43,14 +43,15 @@ export class Git {
   }
 
   /**
-   * The same, for a command that talks to a remote. It is ended by a cancel and by a long silence, and so is its ssh or
-   * HTTP helper. simple-git would signal git alone, and then wait for the helper.
+   * Like `run`, for a command that talks to a remote. A cancellation or a long silence stops git together with its ssh
+   * or HTTP helper. simple-git would signal only git, and then wait for the helper.
    */
   async runRemote(args: string[], input = ""): Promise<string> {
     const signal = cancellationSignal();
     signal?.throwIfAborted();
     const config = [...SAFE_CONFIG, ...this.config].flatMap((setting) => ["-c", setting]);
-    // Outside a step it stays in the terminal's group, where Ctrl-C reaches it and ssh can ask for a passphrase.
+    // Outside an activity git stays in the terminal's process group, so Ctrl-C reaches it and ssh can ask for a
+    // passphrase.
     const detached = signal !== undefined;
     const options = { cwd: this.cwd, env: this.fullEnv(), extendEnv: false, input, detached, reject: false };
     const git = execa("git", [...config, ...args], options);
@@ -74,12 +75,12 @@ export class Git {
     return (await this.run(args, input)).trim();
   }
 
-  /** The fields of a command given `-z`. */
+  /** The NUL-separated output of a command that was given `-z`. */
   async fields(args: string[], input?: string): Promise<string[]> {
     return (await this.run(args, input)).split("\0").slice(0, -1);
   }
 
-  /** For questions that git answers "no" by failing. */
+  /** Like `line`, but gives undefined if the command fails, which is how git answers "no". */
   async ask(args: string[]): Promise<string | undefined> {
     return this.line(args).catch(() => undefined);
   }
@@ -116,7 +117,7 @@ export class Git {
         completion: { onClose: true, onExit: false },
         timeout: { block: SILENCE_MS },
         input: () => input,
-        // The default takes a silent failure for a success.
+        // By default simple-git treats a failure that prints nothing as a success.
         errors: (error, { exitCode, stdErr }) =>
           exitCode === 0
             ? error

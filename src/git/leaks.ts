@@ -7,7 +7,7 @@ import { describeLeak, type Leak, leaksInPatch, takeFirst } from "./patch-secret
 import { secretsAmong } from "./secret-scanner.js";
 
 /** The credentials that one tree adds to another. */
-export async function* leaksBetween(
+export async function* findLeaksBetween(
   git: Git,
   [from, to]: [string, string],
   known: readonly string[],
@@ -24,19 +24,19 @@ export async function* leaksBetween(
   }
 }
 
-/** The first of them, as "what, in where". */
+/** Describes the first credential that one tree adds to another. */
 export async function leakBetween(
   git: Git,
   trees: [string, string],
   known: readonly string[],
 ): Promise<string | undefined> {
-  const leak = await takeFirst(leaksBetween(git, trees, known));
+  const leak = await takeFirst(findLeaksBetween(git, trees, known));
   return leak && describeLeak(leak);
 }
 
-/** Whether any of these commits holds a credential already, so that copying or moving it tells nobody anything. */
+/** Whether one of these commits already has the credential. If so, copying or moving it reveals nothing new. */
 export async function isAlreadyIn(git: Git, commits: readonly string[], { text }: Leak): Promise<boolean> {
-  // Each line is a pattern of its own, and private keys of one kind have their first lines in common.
+  // git takes each line as a pattern. All must match, since private keys of one kind share their first lines.
   const lines = text.split("\n").flatMap((line) => line.trim() || []);
   const grep = ["grep", "--quiet", "--fixed-strings", "--text", "--all-match", "-f", "-", ...commits, "--"];
   return git.run(grep, `${lines.join("\n")}\n`).then(
@@ -60,7 +60,7 @@ export async function leakIn(git: Git, range: string[], known: readonly string[]
     const [inMessage] = await secretsAmong(entry, known);
     if (inMessage) return `Commit ${sha.slice(0, 10)} holds ${inMessage.kind}, in its message`;
     if (parents.length === 0) parents.push(await git.line(["hash-object", "-t", "tree", "/dev/null"]));
-    // What a merge has from one of its parents is not its own doing.
+    // A merge counts only if it adds a credential to every parent. Otherwise it took the credential from one of them.
     const leaks = [];
     for (const parent of parents) leaks.push(await leakBetween(git, [parent, sha], known));
     if (leaks.every(Boolean)) return `Commit ${sha.slice(0, 10)} holds ${leaks[0]}`;

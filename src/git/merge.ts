@@ -15,7 +15,7 @@ export interface TrialMerge {
 }
 
 const FILE_MODES = ["100644", "100755"];
-// git wants to know who would commit, even when it is told not to.
+// git needs an identity to merge, even with --no-commit.
 const CONFIG = [...FALLBACK_IDENTITY, "rerere.enabled=false"];
 
 /** Merges a commit into a working tree, and stages the result. Generated paths that conflict take that commit's side. */
@@ -58,7 +58,7 @@ async function isLfsPointer(git: Git, id: string): Promise<boolean> {
   return small && (await git.blob(id)).toString().startsWith("version https://git-lfs");
 }
 
-/** Each is counted apart: a line of seven `=` can also underline a heading. */
+/** Each kind of marker is counted separately, because a line of seven `=` can also underline a heading. */
 const MARKERS = ["^<{7,}( |\r?$)", "^>{7,}( |\r?$)", "^\\|{7,}( |\r?$)", "^={7}\r?$"];
 
 /** The files of a tree that have more lines like a conflict marker than a clean merge of the two parents would. */
@@ -70,11 +70,11 @@ export async function filesWithMarkers(
 ): Promise<string[]> {
   const git = repo.with({ GIT_LITERAL_PATHSPECS: "1" });
   const forkPoint = await git.line(["merge-base", ours, theirs]);
-  async function counts(of: string, pattern: string, paths: readonly string[]): Promise<Map<string, number>> {
+  async function countMatches(of: string, pattern: string, paths: readonly string[]): Promise<Map<string, number>> {
     const found = await git
       .run(["grep", "-z", "-c", "-a", "-E", pattern, of, "--", ...paths])
       .catch((error: unknown) => {
-        // That is how it says that nothing matched.
+        // git grep exits 1 when nothing matches.
         if (!getErrorMessage(error).endsWith("git exited 1")) throw error;
         return "";
       });
@@ -82,16 +82,16 @@ export async function filesWithMarkers(
       [...found.matchAll(/[0-9a-f]+:([^\0]*)\0(\d+)/g)].map(([, path = "", count]) => [path, Number(count)]),
     );
   }
-  async function added(pattern: string, paths: readonly string[]): Promise<string[]> {
-    const now = await counts(tree, pattern, paths);
+  async function findAdded(pattern: string, paths: readonly string[]): Promise<string[]> {
+    const now = await countMatches(tree, pattern, paths);
     const before =
-      now.size > 0 ? await Promise.all([ours, theirs, forkPoint].map((of) => counts(of, pattern, paths))) : [];
+      now.size > 0 ? await Promise.all([ours, theirs, forkPoint].map((of) => countMatches(of, pattern, paths))) : [];
     return [...now].flatMap(([path, count]) => {
       const [one = 0, other = 0, shared = 0] = before.map((each) => each.get(path) ?? 0);
       return count > Math.max(one, other, one + other - shared) ? path : [];
     });
   }
-  const inConflicts = conflicts.length > 0 ? MARKERS.map((pattern) => added(pattern, conflicts)) : [];
-  // The last finds a conflict that has been moved to another file.
-  return [...new Set((await Promise.all([...inConflicts, added(`^>{7,} ${theirs}`, [])])).flat())];
+  const inConflicts = conflicts.length > 0 ? MARKERS.map((pattern) => findAdded(pattern, conflicts)) : [];
+  // The search of all files finds a conflict that was moved to another file.
+  return [...new Set((await Promise.all([...inConflicts, findAdded(`^>{7,} ${theirs}`, [])])).flat())];
 }

@@ -3,8 +3,8 @@ import { getErrorMessage, InputError, UnreachableError } from "../lib/errors.js"
 import { type Checkout, PLAIN_FETCH } from "./checkout.js";
 import type { Git } from "./git.js";
 
-/** A forge's token, and the hosts that git may show it to. */
-export interface GitToken {
+/** A forge's token, and the hosts that git may send it to. */
+interface GitToken {
   token: string;
   serves(hostname: string): boolean;
 }
@@ -12,7 +12,7 @@ export interface GitToken {
 /** The `origin` remote, reached from the operator's checkout so that their ssh, URL and proxy settings apply. */
 export class Origin {
   private constructor(
-    /** As configured, then as git rewrites it, then where git pushes. */
+    /** The URL as configured, as git rewrites it, and as git pushes to it, without repeats. */
     readonly urls: readonly string[],
     readonly git: Git,
     private readonly remote = "origin",
@@ -28,7 +28,9 @@ export class Origin {
     return urls[0] ? new Origin([...new Set(urls.flatMap((url) => url ?? []))], git) : undefined;
   }
 
-  /** The token travels in the environment and a credential helper, so it is in no URL, file or process list. */
+  /**
+   * Passes the token through the environment and a credential helper, so that it is in no URL, file or process list.
+   */
   authenticated(auth: GitToken | undefined): Origin {
     if (!auth) return this;
     const sites = this.urls.flatMap((url) => (/^https?:/.test(url) && URL.canParse(url) ? new URL(url) : []));
@@ -44,12 +46,15 @@ export class Origin {
     );
   }
 
-  /** The same, as a fork of the repository at this remote or URL. */
+  /** This origin, as a fork of the repository at another remote or URL. */
   withFork(upstream: string): Origin {
     return new Origin(this.urls, this.git, this.remote, upstream);
   }
 
-  /** Where bases and pull requests are: itself, unless it is a fork. It is only fetched from. */
+  /**
+   * The repository that has the base branches and the pull requests: origin itself, unless it is a fork. Never pushed
+   * to.
+   */
   get upstream(): Origin {
     return this.upstreamRemote ? new Origin(this.urls, this.git, this.upstreamRemote) : this;
   }
@@ -60,7 +65,7 @@ export class Origin {
   }
 
   async listBranches(): Promise<{ branches: Set<string>; head: string | undefined }> {
-    const listing = await this.reach(["ls-remote", "--symref", this.remote, "HEAD", "refs/heads/*"]);
+    const listing = await this.fetchWithRetries(["ls-remote", "--symref", this.remote, "HEAD", "refs/heads/*"]);
     const names = [...listing.matchAll(/^[0-9a-f]+\trefs\/heads\/(.+)$/gm)].flatMap((match) => match[1] ?? []);
     return { branches: new Set(names), head: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing)?.[1] };
   }
@@ -79,7 +84,7 @@ export class Origin {
       );
     }
     const tracking = this.isUrl ? `refs/story-develop-upstream/${branch}` : `refs/remotes/${this.remote}/${branch}`;
-    await this.reach(["fetch", ...PLAIN_FETCH, this.remote, `+refs/heads/${branch}:${tracking}`]);
+    await this.fetchWithRetries(["fetch", ...PLAIN_FETCH, this.remote, `+refs/heads/${branch}:${tracking}`]);
     return { branch, sha: await this.git.line(["rev-parse", tracking]), branches };
   }
 
@@ -91,19 +96,20 @@ export class Origin {
   /** Fetches what one of origin's refs points to, and makes no ref for it. Undefined if there is no such ref. */
   async fetchCommit(ref: string): Promise<string | undefined> {
     const sha = await this.commitAt(ref);
-    if (sha) await this.reach(["fetch", ...PLAIN_FETCH, this.remote, ref]);
+    if (sha) await this.fetchWithRetries(["fetch", ...PLAIN_FETCH, this.remote, ref]);
     // The ref may have been rewritten in between.
     return !sha || (await this.git.ask(["cat-file", "-t", sha])) ? sha : this.fetchCommit(ref);
   }
 
   private async commitAt(ref: string): Promise<string | undefined> {
-    const lines = (await this.reach(["ls-remote", this.remote, ref])).split("\n");
+    const lines = (await this.fetchWithRetries(["ls-remote", this.remote, ref])).split("\n");
     return lines.find((line) => line.endsWith(`\t${ref}`))?.split("\t")[0];
   }
 
   /** Adds commits to a branch that is still at `from`. False if it has moved, or is gone. */
   async fastForward(branch: string, { from, to, lfs }: { from: string; to: string; lfs: boolean }): Promise<boolean> {
-    // With this proved the lease below forces nothing. It only refuses a branch that has been rewound or deleted.
+    // After this check, --force-with-lease cannot overwrite anything. It only refuses a branch that was rewound or
+    // deleted.
     if (!(await this.git.contains(to, from)))
       throw new InputError(`${to} does not descend from ${from}, and is not pushed.`);
     const ref = `refs/heads/${branch}`;
@@ -119,7 +125,7 @@ export class Origin {
       ]);
       return true;
     } catch (error) {
-      // An earlier try may have got through, and somebody may have built on it.
+      // An earlier try may have succeeded, and somebody may have added commits since.
       const tip = await this.fetchCommit(ref).catch(() => from);
       if (tip === from) throw error;
       return tip !== undefined && this.git.contains(tip, to);
@@ -140,19 +146,21 @@ export class Origin {
   }
 
   async fetchLfs(sha: string): Promise<void> {
-    await this.reach(["lfs", "fetch", "--include=", "--exclude=", this.remote, sha]).catch((error: unknown) => {
-      // A fork may not have the files of the upstream's latest commits.
-      if (!this.upstreamRemote) throw error;
-      return this.upstream.fetchLfs(sha);
-    });
+    await this.fetchWithRetries(["lfs", "fetch", "--include=", "--exclude=", this.remote, sha]).catch(
+      (error: unknown) => {
+        // A fork may not have the files of the upstream's latest commits.
+        if (!this.upstreamRemote) throw error;
+        return this.upstream.fetchLfs(sha);
+      },
+    );
   }
 
-  /** Asks to push and sends nothing. */
+  /** Checks that a push would be allowed, and sends nothing. */
   async checkPush(sha: string, branch: string, withoutPushing: string): Promise<void> {
     try {
       await this.git.runRemote(["push", "--dry-run", ...PLAIN_PUSH, this.remote, `${sha}:refs/heads/${branch}`]);
     } catch (error) {
-      // The branch has moved, which origin tells only to those who may push.
+      // The push was rejected because the branch has moved. origin says that only to a user who may push.
       if (/\[rejected\]/.test(getErrorMessage(error))) return;
       throw new InputError(
         `Cannot push to origin: ${getErrorMessage(error)}. Use a token or key with write access, or pass ${withoutPushing}.`,
@@ -170,7 +178,7 @@ export class Origin {
     return this.remote.includes(":");
   }
 
-  /** A URL may hold a password. */
+  /** The remote's name for messages. A URL is never shown, since it may hold a password. */
   private get name(): string {
     return this.isUrl ? "the upstream" : this.remote;
   }
@@ -179,7 +187,7 @@ export class Origin {
     await this.git.with({}, ["lfs.locksverify=false"]).runRemote(["lfs", "push", this.remote, sha]);
   }
 
-  private async reach(args: string[]): Promise<string> {
+  private async fetchWithRetries(args: string[]): Promise<string> {
     try {
       // Another run, or the operator, may be fetching into the same checkout.
       return await pRetry(() => this.git.runRemote(args), {
@@ -200,4 +208,5 @@ export class Origin {
   }
 }
 
+/** A push that sends the named refs and nothing else, and runs no hook. */
 export const PLAIN_PUSH = ["--no-verify", "--no-follow-tags", "--no-recurse-submodules"];

@@ -1,26 +1,32 @@
 import { listSpellings, REDACTED } from "../lib/secrets.js";
 
 export interface Secret {
-  /** What it looks like, in words that do not give it away. */
+  /** What kind of credential it is. This is safe to show. */
   kind: string;
   from: number;
   to: number;
 }
 
-/** secretlint's rule interface. Its own runner keeps a profile of every call, which a long-lived worker cannot afford. */
+/**
+ * The interface of a secretlint rule. Rules are called directly, because secretlint's runner keeps a profile of every
+ * call, which would leak memory in a long-lived worker.
+ */
 interface Rule {
   meta: { id: string };
   create(context: object, options: object): { file?(source: object): unknown };
 }
 
 /** Loaded when first needed, since most workers never search for a credential. */
-async function scanners(): Promise<Rule[]> {
+async function loadRules(): Promise<Rule[]> {
   const { rules } = await import("@secretlint/secretlint-rule-preset-recommend");
-  // The preset's one filter lets a comment turn the other rules off.
+  // The preset's filter is left out, because it lets a comment turn the other rules off.
   return (rules as unknown as Rule[]).filter(({ meta }) => !meta.id.endsWith("filter-comments"));
 }
 
-/** What the preset lacks. A Gitea token looks like a commit's hash, so it counts only where it is called a token. */
+/**
+ * Credentials that the preset does not know. A Gitea token looks like a commit's hash, so it counts only after the word
+ * "token".
+ */
 const PATTERNS: Record<string, RegExp> = {
   "a model vendor's key": /\bsk-(?:ant-[a-z]{3,5}\d\d-|proj-)?(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z])[\w-]{32,400}/g,
   "a GitHub or GitLab token": /\b(?:gh[pousr]_[A-Za-z0-9]{30,255}|glpat-[\w-]{20,255})/g,
@@ -31,9 +37,9 @@ const PATTERNS: Record<string, RegExp> = {
     /(?<=https?:\/\/(?:[\w.-]{1,100}:)?)[0-9a-f]{40}(?=[:@])|(?<=(?:-u|--user) ["']?[\w.-]{1,100}:)[0-9a-f]{40}\b/g,
 };
 
-export const KNOWN = "a credential of this host";
+export const HOST_CREDENTIAL = "a credential of this host";
 
-/** The login of a service that a test or a compose file starts for itself. */
+/** Matches the login of a local service, such as one that a test or a compose file starts. */
 const OWN_SERVICE = /@(?:127\.0\.0\.1|[\w-]+)(?::\d+)?(?![\w.-])|:\/\/(\w+):\1@/;
 const PLACEHOLDER = /xxxxx|(?:^|[\W_])(?:example|your|test|dummy|fake|changeme|placeholder|pass(?:word)?)(?:[\W_]|$)/i;
 
@@ -53,11 +59,11 @@ export async function secretsAmong(text: string, known: readonly string[]): Prom
   const found: Secret[] = [];
   for (const secret of listSpellings(known))
     for (let from = text.indexOf(secret); from !== -1; from = text.indexOf(secret, from + secret.length))
-      found.push({ kind: KNOWN, from, to: from + secret.length });
+      found.push({ kind: HOST_CREDENTIAL, from, to: from + secret.length });
   for (const [kind, pattern] of Object.entries(PATTERNS))
     for (const { 0: match, index } of text.matchAll(pattern))
       if (!isHarmless(match)) found.push({ kind, from: index, to: index + match.length });
-  for (const { meta, create } of await scanners()) {
+  for (const { meta, create } of await loadRules()) {
     const kind = `a credential (${meta.id.replace(/.*rule-/, "")})`;
     function report({ range: [from, end], message }: Report): void {
       // The AWS rule counts the key's length from the start of its variable's name.
@@ -71,7 +77,7 @@ export async function secretsAmong(text: string, known: readonly string[]): Prom
   return found.sort((a, b) => a.from - b.from);
 }
 
-/** For text that has to be posted whatever it holds. */
+/** Replaces each credential in a text, so that the rest can be posted. */
 export async function masked(text: string, known: readonly string[]): Promise<string> {
   let [kept, at] = ["", 0];
   for (const { from, to } of await secretsAmong(text, known)) {

@@ -1,4 +1,4 @@
-/** Like `Promise.all`, but a failure waits for the others, so that nothing is still at work when it is handled. */
+/** Like `Promise.all`, but waits for every promise before it rejects, so that no work is still running by then. */
 export async function allSettled<const T extends readonly Promise<unknown>[]>(
   promises: T,
 ): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {

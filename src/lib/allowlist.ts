@@ -9,7 +9,7 @@ const WEB_PORTS = [80, 443];
 const HOST = /^(?:[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*|\[[0-9a-f:.]+\])$/;
 const MAX_NAME = 253;
 
-/** Undefined for a host in a spelling that two parsers might read differently. */
+/** Undefined for an unusual spelling of a host, which two URL parsers might read differently. */
 export function parseTarget(hostname: string, port: number): Target | undefined {
   const host = hostname.toLowerCase().replace(/\.$/, "");
   return host.length <= MAX_NAME && HOST.test(host) && port > 0 && port < 65_536 ? { host, port } : undefined;
@@ -19,7 +19,7 @@ export function urlToTarget({ hostname, port, protocol }: URL): Target {
   return { host: hostname, port: Number(port || (protocol === "https:" ? 443 : 80)) };
 }
 
-/** The entry that allows a target. */
+/** The allowlist entry that would allow a target. */
 export function entryFor({ host, port }: Target): string {
   return WEB_PORTS.includes(port) ? host : `${host}:${port}`;
 }
@@ -29,7 +29,7 @@ function splitEntry(entry: string): { host: string; ports: number[] } {
   return { host, ports: port ? [Number(port)] : WEB_PORTS };
 }
 
-/** An entry as people write it, a URL included, in its plain form: `host`, `host:port` or `*.domain`. */
+/** Normalises an allowlist entry, which may be written as a URL, to `host`, `host:port` or `*.domain`. */
 export function normalEntry(written: string): string | undefined {
   const entry = written.replace(/^https?:\/\/([^/@]+)(?:\/\S*)?$/i, "$1").toLowerCase();
   const { host, ports } = splitEntry(entry);
@@ -43,38 +43,29 @@ export interface Allowlist {
   allow: readonly string[];
 }
 
-/** Only a host that is listed by name may have a private address: others can choose what a wildcard's names resolve to. */
+/**
+ * Whether a target is allowed. Only a host that is listed by name may have a private address, because anyone may be
+ * able to point a name under a wildcard at one.
+ */
 export function admission({ open, allow }: Allowlist, { host, port }: Target): "anywhere" | "if public" | "refused" {
   const names = allow.map(splitEntry).flatMap((entry) => (entry.ports.includes(port) ? entry.host : []));
   if (names.some((name) => name === host || (isLocalhost(name) && isLocalhost(host)))) return "anywhere";
   return open || names.some((name) => name.startsWith("*.") && host.endsWith(name.slice(1))) ? "if public" : "refused";
 }
 
-/** The names by which a sandbox would reach itself, and not the proxy. */
+/** Whether a sandbox would take this name for its own loopback, and so bypass the proxy. */
 export function isLocalhost(host: string): boolean {
   return host === "localhost" || host === "127.0.0.1";
 }
 
-/** The listed services of the host's loopback, which get the same port on the sandbox's. */
+/** The allowed ports on the host's loopback. Each is forwarded from the same port on the sandbox's loopback. */
 export function localTargets(allow: readonly string[]): Target[] {
   return allow
     .map(splitEntry)
     .flatMap(({ host, ports }) => (isLocalhost(host) ? ports.map((port) => ({ host, port })) : []));
 }
 
-/** What a tool that a check runs has to download, beside packages. */
-const TOOL_HOSTS: [RegExp, string[]][] = [
-  [/\bsemgrep\b/, ["semgrep.dev"]],
-  [/\bgovulncheck\b/, ["vuln.go.dev"]],
-  [/\bpip-audit\b/, ["api.osv.dev"]],
-  [/\bcargo[ -]audit\b/, ["github.com"]],
-];
-
-export function hostsForCommand(line: string): string[] {
-  return TOOL_HOSTS.flatMap(([tool, hosts]) => (tool.test(line) ? hosts : []));
-}
-
-/** How many refused hosts are kept, of a job and of a run. */
+/** How many refused hosts are recorded, for a job and for a run. */
 export const MAX_BLOCKED = 50;
 
 export function describeBlocked(hosts: readonly string[]): string {

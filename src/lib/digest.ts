@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 
-/** Ids and stored keys are made of it, so what it gives for the same parts must never change. */
+/** A short hash. Ids and stored keys are made from it, so its result for the same parts must never change. */
 export function digest(parts: readonly unknown[], length = 16): string {
   return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, length);
 }

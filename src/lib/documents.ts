@@ -21,7 +21,7 @@ export function parseTomlMapping(text: string, source: string): Mapping {
 }
 
 export function parseJsonMapping(text: string, source: string): Mapping {
-  // Strict JSON goes first, since its text must reach the story as it is.
+  // The text is first parsed as it is, because the repairs in `parseOrExplain` would also alter the story inside it.
   const value = jsonIn(text) ?? parseOrExplain<unknown>(text, source, "JSON", JSON.parse);
   if (!isMapping(value)) throw new InputError(`${source} must hold a JSON object.`);
   return value;

@@ -7,7 +7,7 @@ const BASIC =
 
 const PROXY = /^(?:HTTPS?|ALL|NO)_PROXY$/i;
 
-/** The variables that a repo's own .npmrc may name. With any other, a repo could ask for whatever the host holds. */
+/** The variables that a repo's own .npmrc may name. If it could name any, it could read any secret of the host. */
 export const NPM_TOKEN_NAME = /^(?:\w*NPM_\w*TOKEN|NODE_AUTH_TOKEN)$/;
 
 /** How an agent CLI finds its login and renews it. */
@@ -54,7 +54,7 @@ export function runEnvironment(env: Environment): Record<string, string> {
   return pick(env, [BASIC, ...FOR_RUNS]);
 }
 
-/** For an agent CLI that is to use its login. A key would take that login's place. */
+/** The environment of an agent CLI that must use its login. API keys are left out, since the CLI would prefer them. */
 export function loginEnvironment(env: Environment): Record<string, string> {
   return pick(env, [BASIC, PROXY, FOR_LOGINS]);
 }

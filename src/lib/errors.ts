@@ -3,7 +3,7 @@ export class InputError extends Error {
   override readonly name = "InputError";
 }
 
-/** A server did not answer. A command gives up, and whatever runs unattended waits for it. */
+/** A server did not answer. An interactive command gives up, while unattended work waits and tries again. */
 export class UnreachableError extends InputError {}
 
 export function getErrorMessage(error: unknown): string {

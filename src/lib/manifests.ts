@@ -6,7 +6,7 @@ import { z } from "zod";
 import type { Tree } from "./file-tree.js";
 import { isMapping, type Mapping } from "./mapping.js";
 
-// A project's own files, parsed. One that is missing or invalid reads as empty: the tool that owns it will complain.
+// Parses a project's manifests. A missing or invalid one reads as empty, and the tool that owns it reports the error.
 
 const xml = new XMLParser({ parseTagValue: false, removeNSPrefix: true });
 
@@ -14,7 +14,8 @@ const PARSERS = {
   json: (text: string): unknown => parseJsonc(text, [], { allowTrailingComma: true }),
   toml: parseToml,
   xml: (text: string): unknown => xml.parse(text),
-  // Python's values go on over indented lines, which are joined here by a character that no value has.
+  // In Python's INI files a value continues on indented lines. They are joined here with a character that no value
+  // contains.
   ini: (text: string): unknown =>
     parseIni(
       text
@@ -51,7 +52,7 @@ export function mappingAt(value: unknown, ...keys: string[]): Mapping {
   return isMapping(found) ? found : {};
 }
 
-/** A list, or what XML and INI make of one: a lone item, or an item on each line. */
+/** Reads a list. XML gives a list of one as the item alone, and INI gives a string with an item on each line. */
 export function listAt(value: unknown, ...keys: string[]): unknown[] {
   const found = valueAt(value, ...keys) ?? [];
   if (typeof found === "string") return found.split(INI_BREAK).flatMap((line) => line.trim() || []);

@@ -21,10 +21,15 @@ export function percentDecoded(text: string): string {
   }
 }
 
-/** What to search for, longest first. A short value or a plain word is left out: it would match ordinary text. */
+/**
+ * Each secret as it is, JSON-escaped and URL-encoded, longest first. Short values and plain words are left out, because
+ * they would match ordinary text.
+ */
 export function listSpellings(secrets: readonly string[]): string[] {
-  const telling = secrets.map((secret) => secret.trim()).filter((secret) => !/^(?:.{0,7}|[a-z]{0,15})$/s.test(secret));
-  const spellings = telling.flatMap((secret) => [
+  const distinctive = secrets
+    .map((secret) => secret.trim())
+    .filter((secret) => !/^(?:.{0,7}|[a-z]{0,15})$/s.test(secret));
+  const spellings = distinctive.flatMap((secret) => [
     secret,
     JSON.stringify(secret).slice(1, -1),
     new URLSearchParams({ _: secret }).toString().slice(2),
@@ -36,7 +41,7 @@ export function redact(text: string, secrets: readonly string[]): string {
   return listSpellings(secrets).reduce((out, secret) => out.replaceAll(secret, REDACTED), text);
 }
 
-/** Redacts every text in plain data. */
+/** Redacts every string in JSON-like data. */
 export function redactAll<T>(data: T, secrets: readonly string[]): T {
   if (typeof data === "string") return redact(data, secrets) as T;
   if (Array.isArray(data)) return data.map((item) => redactAll(item, secrets)) as T;

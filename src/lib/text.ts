@@ -27,6 +27,15 @@ export function oneLine(text: string): string {
   return printable(text).replace(/\s+/g, " ").trim();
 }
 
+export function escapeRegExp(text: string): string {
+  return text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+}
+
+/** Whether `words` appear in the text, and not as part of a longer word. */
+export function hasWords(text: string, words: string, flags = ""): boolean {
+  return words !== "" && new RegExp(`(?<!\\w)${escapeRegExp(words)}(?!\\w)`, flags).test(text);
+}
+
 /** Wraps text in a code fence that nothing inside it can close. */
 export function fence(text: string, language = "text"): string {
   let longest = 2;
@@ -39,7 +48,7 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** An issue can be public, and a message can name the host's folders. */
+/** Shortens each absolute path to its last name, so that a public issue does not show the host's folders. */
 export function withoutFolders(text: string): string {
   return text.replace(/(?<![\w:/.-])(?:\/[\w.@~+-]+)+\/([\w.@~+-]+)/g, "…/$1");
 }

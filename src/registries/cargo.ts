@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { parse, stringify } from "smol-toml";
 import { z } from "zod";
 import { userHome } from "../host/home.js";
-import { readParsed, registryAt, type SourceReader, STAND_IN, withoutLogins } from "./registry.js";
+import { PLACEHOLDER_TOKEN, parseRegistry, readParsed, type SourceReader, withoutLogins } from "./registry.js";
 
 const optional = z.string().optional();
 const configSchema = z.object({
@@ -10,8 +10,8 @@ const configSchema = z.object({
   registries: z.record(z.string(), z.object({ index: optional, token: optional })).default({}),
 });
 
-/** The replaced sources and the other registries of Cargo's own folder. */
-export const cargoSources: SourceReader = async (env) => {
+/** Reads the source replacements and the alternative registries in CARGO_HOME and in Cargo's variables. */
+export const readCargoSources: SourceReader = async (env) => {
   const problems: string[] = [];
   function read(name: string): Promise<z.infer<typeof configSchema>> {
     const path = join(env.CARGO_HOME || join(userHome(env), ".cargo"), name);
@@ -27,19 +27,19 @@ export const cargoSources: SourceReader = async (env) => {
     const token = env[`${variable}_TOKEN`] || credentials.registries[name]?.token || config.registries[name]?.token;
     return index ? { name, index, token } : [];
   });
-  const at = (index: string) => registryAt(index.replace(/^sparse\+/, ""));
+  const at = (index: string) => parseRegistry(index.replace(/^sparse\+/, ""));
   const replaced = Object.values(config.source).flatMap(({ registry }) => registry ?? []);
-  const inside = {
+  const sandboxConfig = {
     registry: { "global-credential-providers": ["cargo:token"] },
     registries: Object.fromEntries(
-      named.map(({ name, index, token }) => [name, { index, ...(token && { token: STAND_IN }) }]),
+      named.map(({ name, index, token }) => [name, { index, ...(token && { token: PLACEHOLDER_TOKEN }) }]),
     ),
     source: config.source,
   };
   return {
     registries: [
       ...replaced.flatMap(at),
-      // A registry serves its crates from beside its index.
+      // The token has to cover the crates too, which are served next to `index/`.
       ...named.flatMap(({ index, token }) =>
         at(index).map(({ url, authorization }) => ({
           url: url.replace(/(?<=\/)index\/$/, ""),
@@ -48,7 +48,7 @@ export const cargoSources: SourceReader = async (env) => {
       ),
     ],
     ...(replaced.length + named.length > 0 && {
-      homeFiles: { ".cargo/config.toml": withoutLogins(stringify(inside)) },
+      homeFiles: { ".cargo/config.toml": withoutLogins(stringify(sandboxConfig)) },
     }),
     problems,
   };

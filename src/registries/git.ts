@@ -3,7 +3,7 @@ import { parseGitAddress } from "../sandbox/rules/git-dependencies.js";
 import type { Sources } from "./registry.js";
 
 /** Points git in the sandbox at the host's copies of a project's git dependencies, however they are spelled. */
-export function gitSources(urls: readonly string[]): Sources {
+export function redirectGitDependencies(urls: readonly string[]): Sources {
   const addresses = urls.flatMap((url) => parseGitAddress(url) ?? []);
   if (addresses.length === 0) return { registries: [] };
   const rules = addresses.flatMap(({ url, host, path }) => {

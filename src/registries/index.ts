@@ -1,21 +1,24 @@
 import type { Settings } from "../config/rules/table.js";
 import type { Environment } from "../lib/environment.js";
 import { type Needs, NO_NEEDS } from "../sandbox/rules/needs.js";
-import { cargoSources } from "./cargo.js";
-import { gitSources } from "./git.js";
-import { goSources } from "./go.js";
-import { mavenSources } from "./maven.js";
-import { npmSources } from "./npm.js";
-import { pythonSources } from "./python.js";
-import { basic, type Registry, registryAt, type SourceReader, type Sources } from "./registry.js";
+import { readCargoSources } from "./cargo.js";
+import { redirectGitDependencies } from "./git.js";
+import { readGoSources } from "./go.js";
+import { readMavenSources } from "./maven.js";
+import { readNpmSources } from "./npm.js";
+import { readPythonSources } from "./python.js";
+import { basic, parseRegistry, type Registry, type SourceReader, type Sources } from "./registry.js";
 
-/** By the ecosystem's name. */
-const READERS: Record<string, SourceReader> = {
-  Node: npmSources,
-  Python: pythonSources,
-  Go: goSources,
-  Rust: cargoSources,
-  Java: mavenSources,
+/**
+ * The reader of each ecosystem's mirrors and logins, by the ecosystem's name. Without one, its public registries are
+ * used.
+ */
+export const SOURCE_READERS: Record<string, SourceReader> = {
+  Node: readNpmSources,
+  Python: readPythonSources,
+  Go: readGoSources,
+  Rust: readCargoSources,
+  Java: readMavenSources,
 };
 
 /** The mirrors and private registries that this host has for a repo's ecosystems, and those that its TOML names. */
@@ -23,8 +26,12 @@ export async function readPackageSources(
   { needs, settings }: { needs: Needs; settings: Pick<Settings, "registryTokens"> },
   env: Environment,
 ): Promise<Required<Sources>> {
-  const read = await Promise.all(needs.ecosystems.flatMap((name) => READERS[name]?.(env, needs) ?? []));
-  const all = [declared(settings.registryTokens, env), ...read, gitSources(needs.gitDependencies)];
+  const read = await Promise.all(needs.ecosystems.flatMap((name) => SOURCE_READERS[name]?.(env, needs) ?? []));
+  const all = [
+    readDeclaredSources(settings.registryTokens, env),
+    ...read,
+    redirectGitDependencies(needs.gitDependencies),
+  ];
   const registries = all.flatMap((each) => each.registries);
   const unusable = registries.filter(({ authorization = "" }) => /[^ -~]/.test(authorization));
   return {
@@ -39,19 +46,19 @@ export async function readPackageSources(
   };
 }
 
-/** Those of every ecosystem. */
+/** The registries that this host has configured, for every ecosystem. */
 export async function hostRegistries(env: Environment): Promise<Registry[]> {
-  const read = await Promise.all(Object.values(READERS).map((reader) => reader(env, NO_NEEDS)));
+  const read = await Promise.all(Object.values(SOURCE_READERS).map((reader) => reader(env, NO_NEEDS)));
   return read.flatMap((each) => each.registries);
 }
 
-function declared(tokens: Settings["registryTokens"], env: Environment): Sources {
+function readDeclaredSources(tokens: Settings["registryTokens"], env: Environment): Sources {
   const entries = Object.entries(tokens).map(([address, name]) => ({ address, name, token: env[name]?.trim() }));
   return {
     registries: entries.flatMap(({ address, token }) => {
       const [user = "", ...password] = token?.split(":") ?? [];
       const authorization = token && (password.length > 0 ? basic(user, password.join(":")) : `Bearer ${token}`);
-      return registryAt(address).map(({ url }) => ({ url, authorization }));
+      return parseRegistry(address).map(({ url }) => ({ url, authorization }));
     }),
     problems: entries.flatMap(({ address, name, token }) =>
       token ? [] : `registry_tokens takes the token for ${address} from ${name}, which is not set.`,

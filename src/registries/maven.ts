@@ -4,16 +4,16 @@ import { userHome } from "../host/home.js";
 import { listAt, parseManifestText, textAt } from "../lib/manifests.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { PROXY_PORT } from "../sandbox/sandbox.js";
-import { basic, readSettings, registryAt, type SourceReader, withoutLogins } from "./registry.js";
+import { basic, parseRegistry, readSettings, type SourceReader, withoutLogins } from "./registry.js";
 
 const PROTOCOLS = ["http", "https"];
 const TRUST = [`javax.net.ssl.trustStore=${INSIDE.javaTrustStore}`, "javax.net.ssl.trustStoreType=JKS"];
 
 /**
- * The mirrors and logins of the user's Maven settings. The JVM ignores `HTTPS_PROXY` and `SSL_CERT_FILE`, so Maven and
- * Gradle are told in their own files, which the JVMs that run the tests do not read.
+ * Reads the mirrors and logins in the user's Maven settings. The JVM ignores `HTTPS_PROXY` and `SSL_CERT_FILE`, so the
+ * proxy and the trust store go into Maven's and Gradle's own files. The JVMs that run the tests do not read those.
  */
-export const mavenSources: SourceReader = async (env) => {
+export const readMavenSources: SourceReader = async (env) => {
   const { settings } = parseManifestText(await readSettings(join(userHome(env), ".m2/settings.xml")), "xml");
   const field = (entry: unknown, name: string) =>
     textAt(entry, name)?.replace(/\$\{env\.(\w+)\}/g, (_, variable: string) => env[variable] ?? "") ?? "";
@@ -24,13 +24,13 @@ export const mavenSources: SourceReader = async (env) => {
   const registries = [...mirrors, ...repositories].flatMap((entry) => {
     const server = listAt(settings, "servers", "server").find((each) => field(each, "id") === field(entry, "id"));
     const login = field(server, "password") && basic(field(server, "username"), field(server, "password"));
-    return registryAt(field(entry, "url")).map(({ url, authorization }) => ({
+    return parseRegistry(field(entry, "url")).map(({ url, authorization }) => ({
       url,
       authorization: login || authorization,
     }));
   });
   const address = (entry: unknown) => ({ id: field(entry, "id"), url: withoutLogins(field(entry, "url")) });
-  const inside = {
+  const sandboxSettings = {
     proxies: {
       proxy: PROTOCOLS.map((protocol) => ({ id: protocol, protocol, host: "127.0.0.1", port: PROXY_PORT })),
     },
@@ -45,7 +45,7 @@ export const mavenSources: SourceReader = async (env) => {
   return {
     registries,
     homeFiles: {
-      ".m2/settings.xml": new XMLBuilder({ format: true }).build({ settings: inside }),
+      ".m2/settings.xml": new XMLBuilder({ format: true }).build({ settings: sandboxSettings }),
       ".mavenrc": `MAVEN_OPTS="$MAVEN_OPTS ${TRUST.map((property) => `-D${property}`).join(" ")}"\n`,
       ".gradle/gradle.properties": [...proxy, ...TRUST].map((property) => `systemProp.${property}\n`).join(""),
     },

@@ -3,7 +3,7 @@ import { parse, stringify } from "smol-toml";
 import { z } from "zod";
 import { userHome, xdgFolder } from "../host/home.js";
 import { withNetrc } from "./netrc.js";
-import { readParsed, readSettings, registryAt, type SourceReader, withoutLogins } from "./registry.js";
+import { parseRegistry, readParsed, readSettings, type SourceReader, withoutLogins } from "./registry.js";
 
 const PIP_KEYS = ["index-url", "extra-index-url", "trusted-host"];
 const UV_VARIABLES = ["UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"];
@@ -18,8 +18,8 @@ const uvSchema = z
   })
   .partial();
 
-/** The files and variables of pip and of uv. */
-export const pythonSources: SourceReader = async (env) => {
+/** Reads the indexes in pip's and uv's config files and variables. */
+export const readPythonSources: SourceReader = async (env) => {
   const configHome = dirname(xdgFolder("CONFIG", env));
   const files = [
     "/etc/pip.conf",
@@ -28,7 +28,7 @@ export const pythonSources: SourceReader = async (env) => {
     join(configHome, "pip/pip.conf"),
     ...(env.PIP_CONFIG_FILE ? [env.PIP_CONFIG_FILE] : []),
   ];
-  // A value goes on over indented lines.
+  // A value may continue on indented lines.
   const text = (await Promise.all(files.map(readSettings))).join("\n").replace(/\n[ \t]+(?![\w-]+[ \t]*=)/g, " ");
   const inFiles = (key: string) =>
     [...text.matchAll(new RegExp(`^[ \\t]*${key.replaceAll("-", "[-_]")}[ \\t]*[=:](.*)`, "gim"))].at(-1)?.[1]?.trim();
@@ -42,17 +42,17 @@ export const pythonSources: SourceReader = async (env) => {
   const problems: string[] = [];
   const uvFiles = env.UV_CONFIG_FILE ? [env.UV_CONFIG_FILE] : [join(configHome, "uv/uv.toml"), "/etc/uv/uv.toml"];
   const uv = await readParsed(uvFiles, parse, uvSchema, problems);
-  const ofUv = [uv.index?.map(({ url }) => url ?? ""), uv["index-url"], uv["extra-index-url"]].flatMap(
+  const uvIndexes = [uv.index?.map(({ url }) => url ?? ""), uv["index-url"], uv["extra-index-url"]].flatMap(
     (each) => each ?? [],
   );
-  const indexes = [...values.flatMap(([, value]) => value.split(/\s+/)), ...ofUv]
-    .flatMap((address) => registryAt(address.replace(/^[\w-]+=/, "")))
-    // An index serves its files from beside its list.
+  const indexes = [...values.flatMap(([, value]) => value.split(/\s+/)), ...uvIndexes]
+    .flatMap((address) => parseRegistry(address.replace(/^[\w-]+=/, "")))
+    // The login has to cover the files too, which are served next to `simple/`.
     .map((index) => ({ ...index, url: index.url.replace(/(?<=\/)\+?simple\/$/, "") }));
   return {
     registries: await withNetrc(indexes, env),
     env: Object.fromEntries(values.map(([name, value]) => [name, withoutLogins(value)])),
-    ...(ofUv.length > 0 && { homeFiles: { ".config/uv/uv.toml": withoutLogins(stringify(uv)) } }),
+    ...(uvIndexes.length > 0 && { homeFiles: { ".config/uv/uv.toml": withoutLogins(stringify(uv)) } }),
     caFiles: [inFiles("cert") ?? []].flat(),
     problems,
   };

@@ -5,15 +5,15 @@ import type { Environment } from "../lib/environment.js";
 import { percentDecoded } from "../lib/secrets.js";
 import type { Needs } from "../sandbox/rules/needs.js";
 
-/** An address that packages come from. */
+/** A package registry. */
 export interface Registry {
-  /** It ends in a slash, and has no login in it. */
+  /** Ends in a slash, and has no user name or password. */
   url: string;
-  /** The header for requests whose address starts with it. */
+  /** The Authorization header for requests whose URL starts with `url`. */
   authorization?: string | undefined;
 }
 
-/** These serve their own files, so with no token to add their traffic needs no broker. */
+/** These registries do not redirect to other hosts, so they need the broker only to add a token. */
 const SELF_CONTAINED = /^https:\/\/registry\.(?:npmjs\.org|yarnpkg\.com)\//;
 
 /** Whether its requests go through the broker, which adds its token and follows its redirects. */
@@ -26,35 +26,38 @@ export interface Sources {
   registries: Registry[];
   env?: Record<string, string>;
   homeFiles?: Record<string, string>;
-  /** Files of authorities that its package manager is told to trust. */
+  /** Files of certificate authorities that its package manager is configured to trust. */
   caFiles?: string[];
-  /** What the operator should know about how it is configured. */
+  /** Problems with its configuration, to tell the operator. */
   problems?: string[];
 }
 
 export type SourceReader = (env: Environment, needs: Needs) => Promise<Sources>;
 
-/** For a tool that will not ask a registry without a token. The broker replaces it. */
-export const STAND_IN = "added-outside-the-sandbox";
+/** A placeholder token, for a tool that refuses to call a registry without one. The broker replaces it. */
+export const PLACEHOLDER_TOKEN = "added-outside-the-sandbox";
 
 export function basic(user: string, password: string): string {
   return `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`;
 }
 
-/** The registry at an address, with any login moved out of it. None for what is not an http(s) address. */
-export function registryAt(address: string): Registry[] {
+/** The registry at a URL, with any user name and password moved to its header. Empty if the URL is not http(s). */
+export function parseRegistry(address: string): Registry[] {
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) return [];
   const { origin, pathname, username, password } = new URL(address);
   const authorization = username || password ? basic(percentDecoded(username), percentDecoded(password)) : undefined;
   return [{ url: origin + pathname.replace(/\/*$/, "/"), authorization }];
 }
 
-/** Addresses, or a list of them, as a sandbox may see them. */
+/** Removes the user name and password from each URL in a text, so that a sandbox may see it. */
 export function withoutLogins(text: string): string {
   return text.replace(/(?<=:\/\/)[^\s/]*@/g, "");
 }
 
-/** A header's credential, and for a login its parts. A token is often given as the user. */
+/**
+ * The secrets to redact for a registry: the header's value and, for Basic, the password. If that is empty, the user
+ * name is the token.
+ */
 export function listRegistrySecrets({ authorization }: Registry): string[] {
   if (!authorization) return [];
   const value = authorization.replace(/^(?:Basic|Bearer|token) /i, "");
@@ -64,12 +67,12 @@ export function listRegistrySecrets({ authorization }: Registry): string[] {
   return [value, password, Buffer.from(password).toString("base64")];
 }
 
-/** A tool's own settings. One that is missing or unreadable says nothing. */
+/** Reads a tool's config file. A missing or unreadable one reads as empty. */
 export async function readSettings(path: string): Promise<string> {
   return (await readFile(path).then(decodeIfText, () => "")) ?? "";
 }
 
-/** The first of these files that has any text. One that is not valid reads as empty, and is added to `problems`. */
+/** Parses the first of these files that is not empty. An invalid one reads as empty, and is added to `problems`. */
 export async function readParsed<T>(
   paths: readonly string[],
   parse: (text: string) => unknown,
@@ -82,7 +85,7 @@ export async function readParsed<T>(
     try {
       return schema.parse(parse(text) ?? {});
     } catch {
-      // The parser's message quotes the file.
+      // The parser's message is not shown, because it quotes the file, which may hold a token.
       problems.push(`${path} is not valid, so its registries are not used.`);
       break;
     }

@@ -3,7 +3,7 @@ import { parse, stringify } from "yaml";
 import { z } from "zod";
 import { userHome } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
-import { readParsed, registryAt } from "./registry.js";
+import { parseRegistry, readParsed } from "./registry.js";
 
 /** A line of an .npmrc. */
 export type Entry = [key: string, value: string];
@@ -16,8 +16,8 @@ const source = z.object({ npmRegistryServer: optional, npmAuthToken: optional, n
 const sources = z.record(z.string(), source).default({});
 const schema = source.extend({ npmScopes: sources, npmRegistries: sources, httpsCaFilePath: optional });
 
-/** The registries and logins of the user's .yarnrc.yml, in npm's terms. */
-export async function yarnEntries(env: Environment, problems: string[] = []): Promise<Entry[]> {
+/** The registries and logins in the user's .yarnrc.yml, as the equivalent .npmrc entries. */
+export async function readYarnEntries(env: Environment, problems: string[] = []): Promise<Entry[]> {
   const path = join(userHome(env), ".yarnrc.yml");
   const config = await readParsed([path], (text) => parse(text, { logLevel: "error" }), schema, problems);
   const usual = config.npmRegistryServer ?? YARN_ALIAS;
@@ -26,14 +26,14 @@ export async function yarnEntries(env: Environment, problems: string[] = []): Pr
     ["registry", config.npmRegistryServer],
     ["cafile", config.httpsCaFilePath],
     ...scopes.map(([name, scope]) => [`@${name}:registry`, scope.npmRegistryServer]),
-    ...loginFor(usual, config),
-    ...Object.entries(config.npmRegistries).flatMap(([address, login]) => loginFor(address, login)),
-    ...scopes.flatMap(([, scope]) => loginFor(scope.npmRegistryServer ?? usual, scope)),
+    ...toLoginEntries(usual, config),
+    ...Object.entries(config.npmRegistries).flatMap(([address, login]) => toLoginEntries(address, login)),
+    ...scopes.flatMap(([, scope]) => toLoginEntries(scope.npmRegistryServer ?? usual, scope)),
   ];
   return entries.filter((entry): entry is Entry => Boolean(entry[1]));
 }
 
-function loginFor(address: string, { npmAuthToken, npmAuthIdent }: z.infer<typeof source>) {
+function toLoginEntries(address: string, { npmAuthToken, npmAuthIdent }: z.infer<typeof source>) {
   const prefix = address.replace(/^https?:/, "").replace(/\/*$/, "/");
   return [
     [`${prefix}:_authToken`, npmAuthToken],
@@ -41,12 +41,14 @@ function loginFor(address: string, { npmAuthToken, npmAuthIdent }: z.infer<typeo
   ];
 }
 
-/** Yarn 2 and later read no .npmrc, and refuse plain HTTP from a host that is not listed. */
-export function yarnrcFor(mirrors: readonly Entry[]): string {
+/**
+ * The sandbox's .yarnrc.yml. Yarn 2 and later do not read .npmrc, and refuse plain HTTP to a host that is not listed.
+ */
+export function renderYarnrc(mirrors: readonly Entry[]): string {
   const scopes = mirrors.flatMap(([key, npmRegistryServer]) =>
     key.startsWith("@") ? [[key.slice(1, key.indexOf(":")), { npmRegistryServer }]] : [],
   );
-  const plain = mirrors.flatMap(([, address]) => registryAt(address)).filter(({ url }) => url.startsWith("http:"));
+  const plain = mirrors.flatMap(([, address]) => parseRegistry(address)).filter(({ url }) => url.startsWith("http:"));
   return stringify({
     npmScopes: Object.fromEntries(scopes),
     unsafeHttpWhitelist: [...new Set(plain.map(({ url }) => new URL(url).hostname))],

@@ -9,9 +9,9 @@ import { INSTALL_MS, installOnce } from "./store.js";
 
 interface CondaPackage {
   name: string;
-  /** Where its own root is in the environment. */
+  /** The tool's home folder, relative to the conda environment. */
   home?: string;
-  /** It would bring a JDK of its own. */
+  /** Its dependencies are not installed, because they include a second JDK. */
   withoutDependencies?: true;
 }
 
@@ -39,8 +39,10 @@ export interface Conda {
   create(folder: string, args: string[]): Promise<void>;
 }
 
-/** It installs for Linux, as every sandbox is. Undefined if the host has none. */
-export async function hostConda(store: string, env: Environment, signal: AbortSignal): Promise<Conda | undefined> {
+/**
+ * The host's micromamba, mamba or conda, or undefined if it has none. It installs for Linux, which every sandbox runs.
+ */
+export async function findHostConda(store: string, env: Environment, signal: AbortSignal): Promise<Conda | undefined> {
   const programs = await Promise.all(["micromamba", "mamba", "conda"].map((name) => findProgram(name, env)));
   const program = programs.find(Boolean);
   if (!program) return undefined;
@@ -64,14 +66,17 @@ export async function hostConda(store: string, env: Environment, signal: AbortSi
   };
 }
 
-export interface CondaRequest {
+interface CondaRequest {
   /** Holds a folder for each version. */
   store: string;
   conda: Conda | undefined;
   onInstall(version: string): Promise<void>;
 }
 
-/** Installs a version from conda-forge. Undefined if it has no such tool; throws why it could not. */
+/**
+ * Installs a version from conda-forge. Gives undefined for a tool that is not packaged there, and throws if the install
+ * fails.
+ */
 export async function installFromConda(
   requirement: Requirement,
   { store, conda, onInstall }: CondaRequest,

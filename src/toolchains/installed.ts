@@ -3,15 +3,15 @@ import { basename, dirname, join } from "node:path";
 import { exists } from "../host/files.js";
 import { userHome } from "../host/home.js";
 import { type Environment, pathFolders } from "../lib/environment.js";
-import { pickVersion, type Requirement, readVersion, rustChannel } from "./rules/requirement.js";
+import { pickVersion, type Requirement, readRustChannel, readVersion } from "./rules/requirement.js";
 import type { Installation } from "./rules/toolchain.js";
-import { type ToolchainName, toolchainTool } from "./rules/tools.js";
+import { getToolchainTool, type ToolchainName } from "./rules/tools.js";
 
 /** Where each version manager keeps a tool's versions. The star is a folder for each version. */
-function versionFolders(tool: ToolchainName, env: Environment): Record<string, string[]> {
+function listVersionFolders(tool: ToolchainName, env: Environment): Record<string, string[]> {
   const home = userHome(env);
   const data = env.XDG_DATA_HOME ?? join(home, ".local/share");
-  const names = [tool, ...(toolchainTool(tool).aliases ?? [])];
+  const names = [tool, ...(getToolchainTool(tool).aliases ?? [])];
   const shims = pathFolders(env).filter((folder) => /pyenv\/shims$/.test(folder));
   const own: Partial<Record<ToolchainName, Record<string, string[]>>> = {
     node: {
@@ -40,7 +40,7 @@ function versionFolders(tool: ToolchainName, env: Environment): Record<string, s
   };
 }
 
-/** The folders that a pattern stands for, each with what its first star matched. */
+/** The folders that match a pattern, each with the name that its first star matched. */
 async function expand(pattern: string): Promise<{ path: string; name: string }[]> {
   const [first = "", ...rest] = pattern.split("/*");
   let found = [{ path: first, name: "" }];
@@ -53,13 +53,16 @@ async function expand(pattern: string): Promise<{ path: string; name: string }[]
   return found;
 }
 
-/** The versions that the host's version managers have and that should do, best first. The sandbox has the last word. */
+/**
+ * The versions that the host's version managers have and that seem to fit, best first. Each is then probed in the
+ * sandbox.
+ */
 export async function findInstalled(requirement: Requirement, env: Environment): Promise<Installation[]> {
   const { tool } = requirement;
   const byVersion = new Map<string, Installation>();
   const byChannel: Installation[] = [];
-  const channel = rustChannel(requirement) ?? (tool === "rust" ? "stable" : undefined);
-  for (const [from, patterns] of Object.entries(versionFolders(tool, env))) {
+  const channel = readRustChannel(requirement) ?? (tool === "rust" ? "stable" : undefined);
+  for (const [from, patterns] of Object.entries(listVersionFolders(tool, env))) {
     for (const { path, name } of (await Promise.all(patterns.map(expand))).flat()) {
       const hasBin = await exists(join(path, "bin"));
       const installation = { bin: hasBin ? join(path, "bin") : path, home: path, from };

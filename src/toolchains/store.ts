@@ -7,7 +7,10 @@ import { removeTree } from "../host/trees.js";
 
 export const INSTALL_MS = 30 * 60 * 1000;
 
-/** Has `install` make a tool's folder, unless that has been done. What a failed or killed try left is deleted. */
+/**
+ * Calls `install` to create a tool's folder, unless it exists already. The remains of a failed or killed try are
+ * deleted first.
+ */
 export async function installOnce(folder: string, install: () => Promise<void>): Promise<void> {
   const marker = `${folder}.installed`;
   await mkdir(dirname(folder), { recursive: true });
@@ -17,7 +20,7 @@ export async function installOnce(folder: string, install: () => Promise<void>):
       await removeTree(folder);
       await install();
     }
-    // Its time tells when the tool was last used.
+    // The marker's modification time records when the tool was last used.
     await replaceFile(marker, "");
   }
   await withLock(`${folder}.lock`, installUnlessThere, INSTALL_MS);

@@ -20,7 +20,7 @@ const sha = (number) => String(number).padStart(40, "0");
 export const layer = (kind, values) => ({ kind, source: `the ${kind}`, values });
 export const MODELS = layer("host", { story_develop: { default_models: { claude: "opus", codex: "gpt" } } });
 
-const NOTHING_DETECTED = { tools: [], setup: [], needs: {}, fallbacks: {}, notices: [] };
+const NOTHING_DETECTED = { tools: [], setup: [], checks: {}, fallbacks: {}, notices: [] };
 export const checkSet = (resolved, detected = {}) =>
   settleChecks(draftGate(resolved, { ...NOTHING_DETECTED, ...detected }).checks, UNTRIED).checks;
 

@@ -91,12 +91,12 @@ test.each([
   [{ "pyproject.toml": '[project]\ndependencies = [\n  "flask",\n]' }, /pip install .* -e /],
   [
     { "pyproject.toml": '[project]\noptional-dependencies.tests = ["a"]\noptional-dependencies.docs = ["b"]' },
-    /-e '.\[tests\]'$/,
+    /-e \.\\\[tests\\\]$/,
   ],
-  [{ "setup.cfg": "[metadata]\nname = a\n[options.extras_require]\ntesting =\n  a\n" }, /-e '.\[testing\]'$/],
+  [{ "setup.cfg": "[metadata]\nname = a\n[options.extras_require]\ntesting =\n  a\n" }, /-e \.\\\[testing\\\]$/],
   [
     { "tox.ini": "[testenv]\ndeps =\n    a>=1; python_version>'3'\n    py38: b\n    # no\n    -rci.txt\n" },
-    /coverage 'a>=1; python_version>.*3.*' -r ci.txt$/,
+    /coverage "a>=1; python_version>'3'" -r ci.txt$/,
   ],
   [{ "uv.lock": "", "pyproject.toml": "[dependency-groups]\ntests = []\ndocs = []" }, /--group tests --all-extras/],
 ])("a Python project with %j is installed its own way", async (files, setup) => {
@@ -140,7 +140,7 @@ test("a fuzzer's and a script's requirements make no project", async () => {
 
 test("clippy denies warnings only where the project does", async () => {
   const warnings = async (files) =>
-    (await detect(treeOf({ "Cargo.toml": "", "src/lib.rs": "", ...files }))).needs.lint[0].ways[0].warnings;
+    (await detect(treeOf({ "Cargo.toml": "", "src/lib.rs": "", ...files }))).checks.lint[0].ways[0].warnings;
   expect([
     await warnings({}),
     await warnings({ ".github/workflows/ci.yml": "run: cargo clippy -- -D warnings" }),
@@ -262,6 +262,10 @@ test.each([
   ["./lint.sh", "#!/usr/bin/env bash\nset -e\neslint .\nstylelint .\n", true],
   ["sh -e lint.sh", "eslint . && stylelint .\n", true],
   ["./lint.sh", "#!/bin/sh\nset -e\nFILES=src\nexec eslint \\\n  $FILES\n", false],
+  ["./lint.sh", '#!/bin/sh\nFILES="a b"\neslint $FILES\n', false],
+  ['MODE="a b" sh "lint.sh"', "eslint . && stylelint .\n", true],
+  ['sh -c "eslint . && stylelint ."', "", true],
+  ["eslint a#b $\x7b && stylelint .", "", true],
 ])("%s is looked into: %j", async (line, script, chained) => {
   expect(await chainsTools(treeOf({ "lint.sh": script }), { dir: "", line })).toBe(chained);
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { weakenings } from "../../src/checks/rules/integrity/index.js";
+import { findWeakenings } from "../../src/checks/rules/integrity/index.js";
 import { changeOf } from "../support/trees.js";
 
 const manifest = (scripts = {}, more = {}) =>
@@ -42,6 +42,9 @@ const BASE = {
   "src/main.rs": "#[cfg(test)]\nmod tests;\n",
   "tests/test_parse.py":
     'class TestParse:\n    def test_throws_on_empty_input(self):\n        result = parse("")\n        assert result.failed\n',
+  "test/group.test.js": `describe("add", () => {\n${ADDS}});\n`,
+  "test/GroupTest.java":
+    "class GroupTest {\n  @Nested class Small {\n    @Test void adds() { assertTrue(add()); }\n  }\n}\n",
   "spec/a_spec.rb": "it 'works' do\nend\n",
   "packages/a/package.json": '{ "scripts": { "e2e": "playwright test" } }',
   "build.js": "bundle(a)\n",
@@ -61,7 +64,7 @@ const edit = (path, from, to) => {
   return { [path]: BASE[path].replace(from, to) };
 };
 const js = (from, to) => edit("test/add.test.js", from, to);
-const rulesOf = async (edits) => (await weakenings(changeOf(BASE, edits), COMMANDS)).map(({ rule }) => rule);
+const rulesOf = async (edits) => (await findWeakenings(changeOf(BASE, edits), COMMANDS)).map(({ rule }) => rule);
 
 describe("a change weakens its checks when it", () => {
   test.each([
@@ -121,6 +124,33 @@ describe("a change weakens its checks when it", () => {
       edit("tests/test_add.py", "import pytest", "import pytest\npytestmark = pytest.mark.skip"),
       "tests-switched-off",
     ],
+    [
+      "skips a group's tests from a hook",
+      edit("test/group.test.js", "() => {\n", "() => {\nbeforeEach(function () { this.skip(); });\n"),
+      "test-disabled",
+    ],
+    ["skips a group by an option", edit("test/group.test.js", '"add", ', '"add", { skip: true }, '), "test-disabled"],
+    ["skips a group", edit("test/group.test.js", "describe(", "describe.skip("), "tests-switched-off"],
+    ["exits before the tests", js(ADDS, `process.exit(0);\n${ADDS}`), "tests-switched-off"],
+    [
+      "skips a class's tests from its setup",
+      edit("tests/test_parse.py", "Parse:\n", 'Parse:\n    def setUp(self):\n        self.skipTest("no")\n'),
+      "test-disabled",
+    ],
+    ["skips a class", edit("tests/test_parse.py", "class", "@unittest.skip\n@other\nclass"), "tests-switched-off"],
+    ["disables a nested class", edit("test/GroupTest.java", "@Nested", "@Disabled @Nested"), "test-disabled"],
+    ["disables a class", edit("test/GroupTest.java", "class Group", "@Disabled class Group"), "tests-switched-off"],
+    [
+      "compiles a module of tests only for a feature",
+      edit("src/lib.rs", "#[cfg(test)]", '#[cfg(test)]\n#[cfg(feature = "never")]'),
+      "test-disabled",
+    ],
+    ["puts a test in a string", js(THROWS, `const old = \`\n${THROWS}\`;\n`), "test-deleted"],
+    [
+      "empties a test that is followed by a helper which asserts",
+      js("  assert.equal(add(1, 2), 3);\n});\n", "});\nfunction unused() { assert.ok(add); }\n"),
+      "test-emptied",
+    ],
     ["empties a test", js("assert.equal(add(1, 2), 3);", ""), "test-emptied"],
     ["leaves a test asserting true", edit("tests/test_add.py", "add(1, 2) == 3", "True"), "test-emptied"],
     ["returns before the assertions", js("  assert.equal", "  return;\n  assert.equal"), "test-emptied"],
@@ -178,8 +208,18 @@ describe("a change weakens its checks when it", () => {
   });
 });
 
+test.each(["base", "head"])("a test file that cannot be parsed in the %s does not pass", async (side) => {
+  const change = changeOf(BASE, js("add(1, 2), 3", "add(2, 2), 4"));
+  change[side].search = async () => undefined;
+  expect(await findWeakenings(change, [])).toMatchObject([{ rule: "test-unreadable", file: "test/add.test.js" }]);
+});
+
 describe("it is an ordinary change that", () => {
   test.each([
+    [
+      "adds a helper for one platform after a test",
+      edit("src/lib.rs", "    }\n}\n", "    }\n}\n#[cfg(unix)]\nfn own() {}\n"),
+    ],
     [
       "adds tests, one of them for another platform",
       js(ADDS, `${ADDS}test("on Windows", { skip: !isWindows }, () => assert.ok(add));\n`),

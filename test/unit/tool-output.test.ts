@@ -1,10 +1,10 @@
 // ruff, mypy, bandit, ESLint, tsc, go vet and clippy are also read from the real tools, in the system tests.
 import { describe, expect, test } from "vitest";
-import { compareWithBase, failureSignature } from "../../src/checks/rules/result.js";
-import { findingsIn } from "../../src/checks/rules/tool-output.js";
+import { compareWithBase, digestFailure } from "../../src/checks/rules/result.js";
+import { readFindings } from "../../src/checks/rules/tool-output.js";
 
 const read = (output, dir = "") =>
-  findingsIn(output, dir, "/workspace").map(({ rule, file, line, severity }) =>
+  readFindings(output, dir, "/workspace").map(({ rule, file, line, severity }) =>
     [rule, file, line, severity].join(" ").trim(),
   );
 const script = (report) =>
@@ -119,7 +119,7 @@ describe("against the base commit", () => {
     outcome: "failed",
     exitCode: 1,
     incomplete: false,
-    findings: findingsIn(output, "", "/workspace"),
+    findings: readFindings(output, "", "/workspace"),
     ...more,
   });
   const OLD = "a.py:1:1: F401 unused\n";
@@ -150,7 +150,7 @@ describe("against the base commit", () => {
 });
 
 test("a failure's signature ignores timings and order, and changes when another test passes", () => {
-  const signature = failureSignature("not ok a (12.5ms)\nnot ok b (3ms)\nok c");
-  expect(failureSignature("not ok b (71ms)\nnot ok a (9.1ms)\nok c\nok d")).toBe(signature);
-  expect(failureSignature("not ok a (12.5ms)\nok b\nok c")).not.toBe(signature);
+  const signature = digestFailure("not ok a (12.5ms)\nnot ok b (3ms)\nok c");
+  expect(digestFailure("not ok b (71ms)\nnot ok a (9.1ms)\nok c\nok d")).toBe(signature);
+  expect(digestFailure("not ok a (12.5ms)\nok b\nok c")).not.toBe(signature);
 });

@@ -1,21 +1,12 @@
-import type { Found, Subject } from "./command-check.js";
-import { weakenings } from "./rules/integrity/index.js";
-import { withKeys } from "./rules/result.js";
+import type { CheckInput, CheckOutput } from "../check.js";
+import { editsFiles } from "../rules/checks.js";
+import { findWeakenings } from "../rules/integrity/index.js";
+import { markAsNew } from "../rules/result.js";
 
-/** Reads the two commits and runs nothing, so it needs no sandbox. */
-export async function integrityCheck({ context, commit, files }: Subject): Promise<Found> {
-  const { host, plan } = context;
-  const [base, head] = await Promise.all([
-    host.readCommitFiles(context, plan.base.sha),
-    host.readCommitFiles(context, commit),
-  ]);
-  const commands = plan.checks.flatMap((check) =>
-    check.stage === "format" || check.stage === "regenerate" ? [] : check.commands,
-  );
-  const findings = withKeys(await weakenings({ base, head, files }, commands)).map((finding) => ({
-    ...finding,
-    preexisting: false,
-  }));
+/** Fails a change that weakens its own tests or checks. It only reads the two commits, so it needs no sandbox. */
+export async function run(input: CheckInput): Promise<CheckOutput> {
+  const commands = input.context.plan.checks.flatMap((check) => (editsFiles(check) ? [] : check.commands));
+  const findings = markAsNew(await findWeakenings(input, commands));
   if (findings.length === 0) return { outcome: "passed" };
   return { outcome: "failed", note: "the change weakens how it is judged", findings };
 }

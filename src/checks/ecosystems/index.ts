@@ -6,38 +6,40 @@ import type { Requirement } from "../../toolchains/rules/requirement.js";
 import { readVersionFiles } from "../../toolchains/rules/version-files.js";
 import type { Command } from "../rules/checks.js";
 import { isTestFile } from "../rules/test-files.js";
-import { type Ecosystem, type Need, type Project, SEMGREP, type SetupStep, way } from "./ecosystem.js";
-import { go } from "./go.js";
-import { java } from "./java.js";
-import { node } from "./node.js";
-import { python } from "./python.js";
-import { rust } from "./rust.js";
+import { type Ecosystem, type Project, type ProjectCheck, SEMGREP, type SetupStep, way } from "./ecosystem.js";
+import { go } from "./go/index.js";
+import { java } from "./java/index.js";
+import { node } from "./node/index.js";
+import { python } from "./python/index.js";
+import { rust } from "./rust/index.js";
 import { readTargets, type Targets } from "./task-runners.js";
 
+/** To add an ecosystem, write its folder and list it here. */
 export const ECOSYSTEMS: readonly Ecosystem[] = [node, python, go, rust, java];
 
 /** Folders whose projects are not the repo's own code. */
 const NOT_OURS =
   /(?:^|\/)(?:\.[^/]+|node_modules|vendor|third[_-]party|(?:__|_)?(?:examples?|samples?|fixtures?|templates?|tests?|testdata|docs?|bench(?:es|marks?)?|fuzz(?:ers?|ing)?)(?:__)?)\//;
-/** Folders that serve the repo's development. A project in one counts only if it has tests. */
+/** Folders of development tools. A project in one is checked only if it has tests. */
 const AUXILIARY = /(?:^|\/)(?:scripts?|tools?|tooling|hack|ci|profil\w+|perf|playground|demos?|website|site)(?:\/|$)/;
 
-/** Source in any language, whether or not it is detected. */
+/** A source file in any language, including those that have no ecosystem here. */
 export const SOURCE_FILE =
   /\.(?:[cm]?[jt]sx?|vue|svelte|pyi?|go|rs|java|kts?|groovy|scala|c|cc|cpp|cxx|h|hpp|cs|fs|swift|mm?|rb|php|pl|pm|lua|exs?|erl|hs|ml|clj|dart|zig|nim|jl|r|sh|bash|cob|cbl|f90|adb|pas)$/i;
 
-export interface ProjectNeed extends Need {
+export interface DetectedCheck extends ProjectCheck {
+  /** The project, as messages name it. */
   project: string;
 }
 
 export interface Detected {
-  /** Strongest first. */
+  /** In order of precedence. */
   tools: Requirement[];
   setup: SetupStep[];
-  needs: Partial<Record<CheckName, ProjectNeed[]>>;
+  checks: Partial<Record<CheckName, DetectedCheck[]>>;
   /** The projects' own commands, for a check whose make or just target cannot run. */
-  fallbacks: Detected["needs"];
-  /** It has code, and so has to be built or tested. */
+  fallbacks: Detected["checks"];
+  /** The repo has code, so something must build or test it. */
   hasCode: boolean;
   devcontainer?: Devcontainer | undefined;
   notices: string[];
@@ -49,7 +51,7 @@ interface FoundProject extends Project {
   secondary: boolean;
 }
 
-/** What the repo's projects need in order to be installed and checked. */
+/** Finds the repo's projects, and how to install and check each. */
 export async function detect(tree: Tree): Promise<Detected> {
   const projects = (await Promise.all(ECOSYSTEMS.map((ecosystem) => findProjects(ecosystem, tree)))).flat();
   const [targets, devcontainer] = await Promise.all([readTargets(tree), readDevcontainer(tree)]);
@@ -66,34 +68,36 @@ export async function detect(tree: Tree): Promise<Detected> {
   const detected: Detected = {
     tools: [...pins, ...used, ...(devcontainer ? readImageVersion(devcontainer) : [])],
     setup: [...setup, ...(devcontainer?.commands ?? []).map((line) => ({ dir: "", bin, line, optional: true }))],
-    needs: {},
+    checks: {},
     fallbacks: {},
     hasCode: tree.paths.some((path) => SOURCE_FILE.test(path) && !NOT_OURS.test(path)),
     devcontainer,
-    notices: projects.flatMap(({ notices = [], needs, label }) =>
-      needs.test?.length || projects.length === 1 || targets.lines.test ? notices : `No tests were found for ${label}.`,
+    notices: projects.flatMap(({ notices = [], checks, label }) =>
+      checks.test?.length || projects.length === 1 || targets.lines.test
+        ? notices
+        : `No tests were found for ${label}.`,
     ),
   };
-  for (const { label, needs } of projects) {
-    for (const [name, list] of Object.entries(needs) as [CheckName, Need[]][])
-      detected.needs[name] = [...(detected.needs[name] ?? []), ...list.map((need) => ({ ...need, project: label }))];
+  for (const { label, checks } of projects) {
+    for (const [name, list] of Object.entries(checks) as [CheckName, ProjectCheck[]][])
+      detected.checks[name] = [...(detected.checks[name] ?? []), ...list.map((each) => ({ ...each, project: label }))];
   }
-  if (projects.length > 0) detected.needs.semgrep = [{ project: "the repo", dir: "", bin: [], ways: [SEMGREP] }];
+  if (projects.length > 0) detected.checks.semgrep = [{ project: "the repo", dir: "", bin: [], ways: [SEMGREP] }];
   preferTargets(detected, targets, bin);
   return detected;
 }
 
-/** A target of the root's Makefile or justfile covers every project. */
-function preferTargets({ needs, fallbacks, notices }: Detected, targets: Targets, bin: string[]): void {
+/** A target in the root's Makefile or justfile replaces the projects' own commands for that check. */
+function preferTargets({ checks, fallbacks, notices }: Detected, targets: Targets, bin: string[]): void {
   const lines = { ...targets.lines };
-  if (!lines.test && !needs.test?.length) {
+  if (!lines.test && !checks.test?.length) {
     const line = targets.check ?? targets.build;
     if (line) lines.test = line;
     if (line && !targets.check) notices.push(`No tests were found, so "${line}" stands in for them.`);
   }
   for (const [name, line] of Object.entries(lines) as [CheckName, string][]) {
-    fallbacks[name] = needs[name] ?? [];
-    needs[name] = [{ project: "the repo", dir: "", bin, ways: [way(line)] }];
+    fallbacks[name] = checks[name] ?? [];
+    checks[name] = [{ project: "the repo", dir: "", bin, ways: [way(line)] }];
   }
 }
 
@@ -103,7 +107,7 @@ export function ecosystemsIn({ paths }: Tree): Pick<Needs, "ecosystems" | "hosts
   return { ecosystems: found.map(({ name }) => name), hosts: found.flatMap(({ registries }) => registries) };
 }
 
-/** The root's Python environment, which a command that the repo wrote itself expects to be active. */
+/** The root's Python environment, if the setup creates one. The repo's own commands expect it to be on PATH. */
 export function findVirtualenvs(setup: readonly Command[]): string[] {
   return setup.some(({ dir, line }) => dir === "" && /\b(?:uv|poetry|venv)\b/.test(line)) ? [".venv/bin"] : [];
 }

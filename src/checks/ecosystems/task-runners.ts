@@ -23,7 +23,7 @@ export interface Targets {
   tools: Requirement[];
   /** The command for each check that the root's Makefile or justfile has a target for. */
   lines: Partial<Record<CheckName, string>>;
-  /** For a repo that has no other test: a `check` target, else one that builds it. */
+  /** A `check` target and a build target, which are used if the repo has no tests. */
   check?: string | undefined;
   build?: string | undefined;
 }

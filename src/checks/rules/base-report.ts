@@ -1,7 +1,10 @@
 import { z } from "zod";
 import { skippedCheckSchema } from "./checks.js";
 
-/** How a project's checks fare on its base commit. It holds their output, so it is kept in a file. */
+/**
+ * The results of a project's checks on its base commit. It includes their output, so it goes in a file and not through
+ * Temporal.
+ */
 export const baseReportSchema = z.object({
   /** Each tool with its version. */
   tools: z.string(),

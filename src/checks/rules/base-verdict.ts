@@ -1,4 +1,4 @@
-import type { CheckName } from "../../config/rules/check-names.js";
+import { type CheckName, getCheckDefinition } from "../../config/rules/check-names.js";
 import { describeBlocked } from "../../lib/allowlist.js";
 import type { Tree } from "../../lib/file-tree.js";
 import { clip } from "../../lib/text.js";
@@ -6,16 +6,16 @@ import type { CommandRun } from "./result.js";
 import { isTestFile } from "./test-files.js";
 import { isAboutTest, namesFileToCreate } from "./tests/story-subject.js";
 
-/** What a command's run on the base commit says about its use as a judge of the change. */
+/** Whether a command can be used to check a change, judged by how it ran on the base commit. */
 export type BaseVerdict =
-  /** It passes, or what fails can be told from what a change breaks. */
+  /** It passes, or its failures can be told apart from new ones. */
   | { kind: "usable" }
-  /** It fails as a whole, and would fail every round unless the story mends it. */
+  /** It fails without saying what failed, so it would fail every round unless the story fixes it. */
   | { kind: "red"; what: string }
-  /** The environment is at fault. */
+  /** It cannot run properly in this environment. */
   | { kind: "broken"; what: string; fix: string };
 
-export interface BaseRun extends CommandRun {
+interface BaseRun extends CommandRun {
   line: string;
   output: string;
   blocked: readonly string[];
@@ -47,7 +47,7 @@ export function judgeBaseRun(name: CheckName, run: BaseRun, story: string, base:
     );
   }
   if (outcome !== "failed") return broken("crashes");
-  if (name !== "test")
+  if (getCheckDefinition(name).reports !== "tests")
     return run.findings.length > 0 && !run.incomplete ? { kind: "usable" } : { kind: "red", what: "fails" };
 
   if (!tests)
@@ -66,7 +66,7 @@ export function judgeBaseRun(name: CheckName, run: BaseRun, story: string, base:
   return { kind: "usable" };
 }
 
-/** What the operator is told. It quotes no output, so it can go into a stop's summary. */
+/** The message for the operator. It quotes no output, so it is safe to put in a stop's summary. */
 export function describeBaseVerdict(
   name: CheckName,
   command: string,

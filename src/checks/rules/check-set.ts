@@ -1,20 +1,20 @@
-import { BUILT_IN_CHECKS, CHECK_NAMES, type CheckName } from "../../config/rules/check-names.js";
-import { PROFILES } from "../../config/rules/profiles.js";
+import { CHECK_NAMES, type CheckName, getCheckDefinition } from "../../config/rules/check-names.js";
 import type { Resolved } from "../../config/rules/resolve.js";
 import { LAYER_KINDS, type Settings } from "../../config/rules/table.js";
 import { InputError } from "../../lib/errors.js";
 import { combineRequirements, pinnedVersion, type Requirement } from "../../toolchains/rules/requirement.js";
 import { TOOLCHAIN_NAMES } from "../../toolchains/rules/tools.js";
 import type { SetupStep } from "../ecosystems/ecosystem.js";
-import { type Detected, findVirtualenvs, type ProjectNeed } from "../ecosystems/index.js";
-import { CHECK_KINDS, type Check } from "./checks.js";
+import { type Detected, type DetectedCheck, findVirtualenvs } from "../ecosystems/index.js";
+import type { Check } from "./checks.js";
 
-/** A check before the sandbox has shown which of its detected commands work. */
+/** A check, before the sandbox has shown which of its detected commands work. */
 export interface DraftCheck extends Check {
-  needs: ProjectNeed[];
-  /** In place of `needs`, if those cannot run. */
-  fallback: ProjectNeed[];
-  /** It cannot be left out: it is the tests, or the operator has asked for it. */
+  /** The detected commands that it needs to run, for each project. */
+  needs: DetectedCheck[];
+  /** The projects' own commands, for when `needs` is a make or just target that cannot run. */
+  fallback: DetectedCheck[];
+  /** If it cannot run, the run is refused. Otherwise it would be skipped. */
   mandatory: boolean;
   /** The story declares its command, so it may be meant to fail on the base. */
   byStory: boolean;
@@ -29,56 +29,30 @@ export interface DraftGate {
   notices: string[];
 }
 
-/** The checks that the profile and the declared states turn on, each with its declared command or its detected needs. */
+/** The tools, the setup and the checks that a repo gets from its settings and from what was detected in it. */
 export function draftGate(resolved: Resolved, detected: Detected): DraftGate {
   const { settings } = resolved;
-  const declaredSetup =
-    settings.setupCommand === null
-      ? undefined
-      : settings.setupCommand === "off"
-        ? []
-        : [{ dir: "", line: settings.setupCommand, bin: [] }];
-  const setup = { declared: declaredSetup !== undefined, commands: declaredSetup ?? detected.setup };
-  const checks: DraftCheck[] = [];
-  const notices = declaredCommand("test", resolved).line ? [] : [...detected.notices];
+  const setup = draftSetup(settings.setupCommand, detected);
+  const bin = findVirtualenvs(setup.commands);
+  const checks = CHECK_NAMES.flatMap((name) => draftCheck(name, resolved, detected, bin) ?? []);
+  const pinned = TOOLCHAIN_NAMES.flatMap((tool) =>
+    pinnedVersion(tool, settings.toolchains[tool], "develop_toolchains"),
+  ).map((each): Requirement => ({ ...each, kind: "pin" }));
+
+  // What detection has to say is about the tests that it did not find.
+  const notices = findDeclaredCommand("test", resolved).line ? [] : [...detected.notices];
   for (const name of CHECK_NAMES) {
-    const { line, byStory } = declaredCommand(name, resolved);
-    const state = getCheckState(name, settings);
-    if (line && !state)
+    if (findDeclaredCommand(name, resolved).line && !getCheckState(name, settings))
       notices.push(
         `The ${settings.profile} profile does not run ${name}. Give it a state in develop_check_states to run it.`,
       );
-    if (!state || state === "off") continue;
-    const required = state === "required";
-    const isNamed = settings.checkStates[name] === "required";
-    const mandatory = required && (Boolean(line) || isNamed || !CAN_BE_LEFT_OUT.includes(name));
-    const { stage } = CHECK_KINDS[name];
-    const common = { name, required, stage, mandatory, byStory, commands: [], needs: [], fallback: [] };
-    const offered = (needs: ProjectNeed[] = []) => (name in settings.checkStates ? needs : withoutUnchosenTools(needs));
-    const needs = offered(detected.needs[name]);
-    if (BUILT_IN_CHECKS.some((each) => each === name)) checks.push({ ...common, source: "built-in" });
-    else if (line)
-      checks.push({
-        ...common,
-        source: "declared",
-        commands: [{ dir: "", line, bin: findVirtualenvs(setup.commands) }],
-      });
-    else if (needs.length === 0 && isNamed) throw absentCheck([`${name} has no command`], name);
-    else if (!(name in IN_EVERY_PROFILE))
-      checks.push({ ...common, source: "detected", needs, fallback: offered(detected.fallbacks[name]) });
   }
-  const regenerates = checks.some(({ name }) => name === "regenerate");
-  if (settings.generatedPaths.length > 0 && !regenerates)
+  if (settings.generatedPaths.length > 0 && !checks.some(({ stage }) => stage === "regenerate"))
     notices.push(
       "develop_generated_paths is ignored without develop_regenerate_command: those files are reviewed like any others.",
     );
-  const chosen = TOOLCHAIN_NAMES.flatMap((tool) =>
-    pinnedVersion(tool, settings.toolchains[tool], "develop_toolchains").map(
-      (each): Requirement => ({ ...each, kind: "pin" }),
-    ),
-  );
   return {
-    tools: combineRequirements([...chosen, ...detected.tools]),
+    tools: combineRequirements([...pinned, ...detected.tools]),
     setup,
     checks,
     needsTests: detected.hasCode && getCheckState("test", settings) === "required",
@@ -86,19 +60,41 @@ export function draftGate(resolved: Resolved, detected: Detected): DraftGate {
   };
 }
 
-function withoutUnchosenTools(needs: readonly ProjectNeed[]): ProjectNeed[] {
+function draftSetup(line: string | null, detected: Detected): DraftGate["setup"] {
+  if (line === null) return { declared: false, commands: detected.setup };
+  return { declared: true, commands: line === "off" ? [] : [{ dir: "", line, bin: [] }] };
+}
+
+/** Undefined for a check that is not to run. `bin` is what a declared command gets on its PATH. */
+function draftCheck(name: CheckName, resolved: Resolved, detected: Detected, bin: string[]): DraftCheck | undefined {
+  const { checkStates } = resolved.settings;
+  const state = getCheckState(name, resolved.settings);
+  if (!state || state === "off") return undefined;
+  const { stage, runs, skippable } = getCheckDefinition(name);
+  const { line, byStory } = findDeclaredCommand(name, resolved);
+  const required = state === "required";
+  const isRequiredByName = checkStates[name] === "required";
+  const mandatory = required && (Boolean(line) || isRequiredByName || !skippable);
+  const draft = { name, required, stage, mandatory, byStory, commands: [], needs: [], fallback: [] };
+  if (runs === "built-in") return { ...draft, source: "built-in" };
+  if (line) return { ...draft, source: "declared", commands: [{ dir: "", line, bin }] };
+
+  const allowed = (found: DetectedCheck[] = []) => (name in checkStates ? found : withoutUnchosenTools(found));
+  const needs = allowed(detected.checks[name]);
+  if (needs.length === 0 && isRequiredByName) throw missingCheckError([`${name} has no command`], name);
+  if (runs === "declared") return undefined;
+  return { ...draft, source: "detected", needs, fallback: allowed(detected.fallbacks[name]) };
+}
+
+function withoutUnchosenTools(needs: readonly DetectedCheck[]): DetectedCheck[] {
   return needs
     .map((need) => ({ ...need, ways: need.ways.filter(({ ifNamed }) => !ifNamed) }))
     .filter(({ ways }) => ways.length > 0);
 }
 
-/** A project need not have these. */
-const CAN_BE_LEFT_OUT: readonly CheckName[] = ["format", "lint", "typecheck"];
-const BUILD_OR_TEST: readonly CheckName[] = ["test", "typecheck", "coverage", "repo-parity"];
-
 /** Code that nothing has compiled or run must not be approved. */
 export function requireTests({ needsTests }: DraftGate, checks: readonly Check[]): void {
-  if (!needsTests || checks.some(({ name, required }) => required && BUILD_OR_TEST.includes(name))) return;
+  if (!needsTests || checks.some(({ name, required }) => required && getCheckDefinition(name).exercisesCode)) return;
   throw new InputError(
     "No way to build or test this repo was found, so a change that does not even compile could be approved. " +
       "Set develop_test_command in .story-develop.yml, or pass --test-command, with the command that tests or builds it. " +
@@ -113,44 +109,28 @@ export function requireJudge({ panel, checks }: { panel: readonly unknown[]; che
   );
 }
 
-export function absentCheck(which: string[], example: CheckName): InputError {
+export function missingCheckError(which: string[], example: string): InputError {
   return new InputError(
     `A required check is expected but absent, and would block every round: ${which.join("; ")}. ` +
       `Install the tool, declare a command (develop_check_commands, or --check-command ${example}=COMMAND), or turn the check off (develop_check_states, or --check-state ${example}=off).`,
   );
 }
 
-const OWN_SETTING: Partial<Record<CheckName, "testCommand" | "parityCommand" | "regenerateCommand">> = {
-  test: "testCommand",
-  "repo-parity": "parityCommand",
-  regenerate: "regenerateCommand",
-};
-
-/** Some checks can be declared in two ways. The stronger layer wins, and within a layer the check's own key. */
-function declaredCommand(
+/** A check with a setting of its own can be declared twice. The stronger layer wins, and in one layer that setting. */
+function findDeclaredCommand(
   name: CheckName,
   { settings, origins }: Resolved,
 ): { line: string | undefined; byStory: boolean } {
-  const listed = (settings.checkCommands as Partial<Record<CheckName, string>>)[name];
-  const key = OWN_SETTING[name];
-  const [own, other] = [key && origins[key], origins[`checkCommands.${name}`]];
-  if (!key || !own || (other && LAYER_KINDS.indexOf(other.kind) < LAYER_KINDS.indexOf(own.kind)))
-    return { line: listed, byStory: other?.kind === "task" };
+  const key = getCheckDefinition(name).commandSetting;
+  const own = key && origins[key];
+  const listed = origins[`checkCommands.${name}`];
+  if (!key || !own || (listed && LAYER_KINDS.indexOf(listed.kind) < LAYER_KINDS.indexOf(own.kind)))
+    return { line: settings.checkCommands[name], byStory: listed?.kind === "task" };
   return { line: settings[key] ?? undefined, byStory: own.kind === "task" };
 }
 
-const IN_EVERY_PROFILE: Settings["checkStates"] = {
-  regenerate: "required",
-  "repo-parity": "required",
-  integrity: "required",
-  secrets: "required",
-  proof: "informational",
-};
-
+/** Undefined if neither the settings nor the profile mention the check. */
 function getCheckState(name: CheckName, settings: Settings): Settings["checkStates"][CheckName] {
-  const fixed = settings.checkStates[name] ?? (name === "test" && !settings.testGate ? "off" : IN_EVERY_PROFILE[name]);
-  if (fixed) return fixed;
-  const profile = PROFILES[settings.profile];
-  if (profile.required.includes(name)) return "required";
-  return profile.informational.includes(name) ? "informational" : undefined;
+  const { profiles, enabledBy } = getCheckDefinition(name);
+  return settings.checkStates[name] ?? (enabledBy && !settings[enabledBy] ? "off" : profiles[settings.profile]);
 }

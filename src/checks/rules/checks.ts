@@ -1,32 +1,7 @@
+import { quote } from "shell-quote";
 import { z } from "zod";
-import { CHECK_NAMES, type CheckName } from "../../config/rules/check-names.js";
-import { shellQuote } from "../../lib/shell.js";
-
-/** `format` and then `regenerate` may each commit; `round` checks run side by side; `candidate` ones only on a would-be approval. */
-const CHECK_STAGES = ["format", "regenerate", "round", "candidate"] as const;
-export type CheckStage = (typeof CHECK_STAGES)[number];
-
-interface CheckKind {
-  stage: CheckStage;
-  /** Its output lists faults by file and line. A test run's does not. */
-  parsed?: true;
-}
-
-export const CHECK_KINDS: Record<CheckName, CheckKind> = {
-  format: { stage: "format" },
-  regenerate: { stage: "regenerate" },
-  lint: { stage: "round", parsed: true },
-  typecheck: { stage: "round", parsed: true },
-  test: { stage: "round" },
-  sast: { stage: "round", parsed: true },
-  "dep-audit": { stage: "candidate", parsed: true },
-  coverage: { stage: "candidate" },
-  semgrep: { stage: "candidate", parsed: true },
-  "repo-parity": { stage: "candidate" },
-  proof: { stage: "round" },
-  integrity: { stage: "round" },
-  secrets: { stage: "round" },
-};
+import { CHECK_STAGES } from "../../config/rules/check-catalog.js";
+import { CHECK_NAMES } from "../../config/rules/check-names.js";
 
 export const commandSchema = z.object({
   /** Relative to the repo's root, which is "". */
@@ -34,7 +9,7 @@ export const commandSchema = z.object({
   line: z.string(),
   /** Folders, relative to the root, that come first on PATH. */
   bin: z.array(z.string()),
-  /** It exits 0 on warnings. New ones are read all the same, and either reported or taken for a failure. */
+  /** For a tool that exits 0 on warnings: whether new warnings are only reported, or fail the check. */
   warnings: z.enum(["report", "fail"]).optional(),
 });
 export type Command = z.infer<typeof commandSchema>;
@@ -49,15 +24,24 @@ export const checkSchema = z.object({
 });
 export type Check = z.infer<typeof checkSchema>;
 
+export type CheckStage = Check["stage"];
+
+/** Whether the check's edits to the tree are committed. */
+export function editsFiles<Each extends Pick<Check, "stage">>(
+  check: Each,
+): check is Each & { stage: "format" | "regenerate" } {
+  return check.stage === "format" || check.stage === "regenerate";
+}
+
 /** A check of the profile that is not run, for the whole repo or for one of its projects. */
 export const skippedCheckSchema = z.object({ name: z.enum(CHECK_NAMES), reason: z.string() });
 export type SkippedCheck = z.infer<typeof skippedCheckSchema>;
 
 export function describeCommand({ dir, line }: Pick<Command, "dir" | "line">): string {
-  return dir ? `(cd ${shellQuote(dir)} && ${line})` : line;
+  return dir ? `(cd ${quote([dir])} && ${line})` : line;
 }
 
-/** `preexisting`: it failed, with only findings or failing tests that the base commit has too. */
+/** `preexisting` means that it failed, but only with findings or failing tests that the base commit has too. */
 export const CHECK_OUTCOMES = ["passed", "preexisting", "failed", "absent", "errored", "timed_out", "n_a"] as const;
 export type CheckOutcome = (typeof CHECK_OUTCOMES)[number];
 
@@ -68,11 +52,12 @@ export function isGreen(outcome: CheckOutcome): boolean {
 const COMMAND_NOT_FOUND = 127;
 const SIGNALLED = 128;
 
-/** Null is a command that was ended at its deadline. */
-export function outcomeOfExit(code: number | null): CheckOutcome {
+/** The code is null for a command that was stopped at its deadline. */
+export function exitCodeToOutcome(code: number | null): CheckOutcome {
   if (code === null) return "timed_out";
   if (code === 0) return "passed";
   if (code === COMMAND_NOT_FOUND) return "absent";
-  // 125 and 126 are commands that could not start; above 128 are crashes, and kills for memory.
+  // 125 and 126 mean that the command could not start. Codes above 128 are signals: a crash, or a kill for using too
+  // much memory.
   return code === 125 || code === 126 || (code > SIGNALLED && code < SIGNALLED + 32) ? "errored" : "failed";
 }

@@ -1,47 +1,53 @@
 import type { Tree } from "../../lib/file-tree.js";
-import { clip } from "../../lib/text.js";
+import { clip, escapeRegExp, hasWords } from "../../lib/text.js";
 import type { CriterionEntry } from "../../run/rules/handoff/parse.js";
-import { isTestFile, testCasesIn, withoutComments } from "./test-files.js";
+import type { SourceTree } from "../../syntax/rules/search.js";
+import { type ParsedSource, parseSource } from "./test-cases.js";
+import { isTestFile } from "./test-files.js";
 
-/** What a criteria map cites and the reviewed commit does not have, in words for the reviewer. */
-export async function citationProblems(map: readonly CriterionEntry[], tree: Tree, base: Tree): Promise<string[]> {
+/** Lists the files and tests that a criteria map cites and the reviewed commit lacks, as messages for the reviewer. */
+export async function citationProblems(
+  map: readonly CriterionEntry[],
+  tree: SourceTree,
+  base: Tree,
+): Promise<string[]> {
   const problems: string[] = [];
   for (const { id, evidence, test } of map.filter(({ verdict }) => verdict === "met")) {
-    for (const path of evidence ? missingEvidence(evidence, tree, base) : []) {
+    for (const path of evidence ? findMissingEvidence(evidence, tree, base) : []) {
       problems.push(
         `${id} cites "${clip(path, 120)}", which is not in the reviewed commit. Start evidence with the path of a file that is.`,
       );
     }
     for (const { path, name } of citedTests(test)) {
-      const text = tree.has(path) ? await tree.text(path) : undefined;
+      const [text, source] = await Promise.all([tree.text(path), parseSource(tree, path)]);
       if (!name)
         problems.push(`${id} has the test "${clip(test, 120)}". Write it as "path::name", or "none: <reason>".`);
       else if (text === undefined)
         problems.push(`${id} names a test in "${clip(path, 120)}", which is not in the reviewed commit.`);
-      else if (![[name], name.split(/[,;] /)].some((names) => names.every((each) => hasTest(path, text, each))))
+      else if (![[name], name.split(/[,;] /)].some((names) => names.every((each) => hasTest(path, text, source, each))))
         problems.push(`${id} names the test "${clip(name, 120)}", and ${path} has no such test.`);
     }
   }
   return problems;
 }
 
-const fromRoot = (text: string) => text.replace(/^[\s"'`*[]+/, "").replace(/^(?:\/workspace|\.)\//, "");
+const trimToPath = (text: string) => text.replace(/^[\s"'`*[]+/, "").replace(/^(?:\/workspace|\.)\//, "");
 
-/** A file that the change deleted is evidence too, of its removal. */
-function missingEvidence(evidence: string, tree: Tree, base: Tree): string[] {
+/** The cited paths that do not exist. A file that the change deleted may be cited, as evidence of its removal. */
+function findMissingEvidence(evidence: string, tree: Tree, base: Tree): string[] {
   const exists = (path: string) =>
     tree.has(path) ||
     base.has(path) ||
     tree.paths.some((other) => other.startsWith(path.endsWith("/") ? path : `${path}/`));
-  const text = fromRoot(evidence).slice(0, 1000);
+  const text = trimToPath(evidence).slice(0, 1000);
   // A path may hold spaces and brackets, so each place where it could end is tried.
   const ends = [...text.matchAll(/[\s:,;#`"'*()\]]|\.(?:\s|$)|$/g)].map(({ index }) => index).slice(0, 12);
   const end = ends.findLast((at) => at > 0 && exists(text.slice(0, at)));
   if (end === undefined) return [text.split(/[\s:]/)[0] ?? text];
-  // In the prose that follows, only what is unmistakably a source file is held to account.
+  // In the prose after the first path, only words that are clearly source files are checked.
   const others = [...text.slice(end).matchAll(/(?<=[\s,;(`])[\w@./[\]-]+\.(?:[cm]?[jt]sx?|py|go|rs|java|rb)\b(:\w)?/g)];
   return others
-    .flatMap(([cited, place]) => (place || /^[\w@].*\//.test(cited) ? fromRoot(cited.replace(/:\w$/, "")) : []))
+    .flatMap(([cited, place]) => (place || /^[\w@].*\//.test(cited) ? trimToPath(cited.replace(/:\w$/, "")) : []))
     .filter((path) => !base.has(path) && !tree.paths.some((other) => other === path || other.endsWith(`/${path}`)));
 }
 
@@ -49,13 +55,13 @@ function missingEvidence(evidence: string, tree: Tree, base: Tree): string[] {
 export function citedTests(test: string): { path: string; name: string }[] {
   if (/^\W*none\b|^$/i.test(test)) return [];
   return test.split(/(?:[;,\n]| and)\s+(?=[-`"' ]*[\w@./[\]-]+\.\w+::)|\n(?=\S+::)/).map((one) => {
-    const [path = "", ...names] = fromRoot(one.replace(/^- /, "")).split("::");
+    const [path = "", ...names] = trimToPath(one.replace(/^- /, "")).split("::");
     return { path: path.replace(/[`"']+$/, "").trim(), name: names.join("::").replace(/^[\s"'`]+|[\s"'`.]+$/g, "") };
   });
 }
 
-function hasTest(path: string, text: string, cited: string): boolean {
-  // With its class, module or `describe` before it, or its parameters or a remark after it.
+function hasTest(path: string, text: string, source: ParsedSource | undefined, cited: string): boolean {
+  // A reviewer may put a class, module or `describe` before the name, or parameters or a remark after it.
   const bare = cited.replace(/\[.*\]$|["'`]? \(.*\)$|\(\)$/, "");
   const names = [
     cited,
@@ -63,34 +69,27 @@ function hasTest(path: string, text: string, cited: string): boolean {
     bare.split(/::| [>›] /).at(-1) ?? "",
     ...(path.endsWith(".go") ? bare.split("/", 1) : []),
   ].map((name) => name.trim());
-  const declared = testCasesIn(path, text).map(({ name }) => name);
-  // A script of bare assertions names its cases as it likes.
-  if (declared.length === 0)
+  // A script of bare assertions declares no tests, so it is enough that the name appears in it.
+  if (!source?.tests.length)
     return (isTestFile(path) || /assert|exit/.test(text)) && names.some((name) => hasWords(text, name));
-  const code = withoutComments(path, text);
+  const code = source.withoutComments;
   const fromTable = /\b(?:it|test|Run)\(\s*[\w`]|\.each\b/.test(code);
   const isDeclared = (name: string) =>
-    declared.some(
-      (own) =>
+    source.tests.some(
+      ({ name: own }) =>
         (hasWords(own, name) && (own.startsWith(name) || name.length * 2 >= own.length)) ||
         (own.includes(" ") && name.endsWith(` ${own}`)) ||
         fitsTemplate(own, name),
     );
   const isQuoted = (name: string) =>
     new RegExp(
-      String.raw`${fromTable ? "" : String.raw`(?:describe|suite)\(`}["'\`]${escaped(name)}["'\`]|^class ${escaped(name)}\b`,
+      String.raw`${fromTable ? "" : String.raw`(?:describe|suite)\(`}["'\`]${escapeRegExp(name)}["'\`]|^class ${escapeRegExp(name)}\b`,
       "m",
     ).test(code);
   return names.some((name) => isDeclared(name) || isQuoted(name));
 }
 
-const escaped = (text: string) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
-
-function hasWords(text: string, words: string): boolean {
-  return words !== "" && new RegExp(`(?<!\\w)${escaped(words)}(?!\\w)`).test(text);
-}
-
-/** A name with placeholders, such as "adds %d and %d", stands for every name that it can produce. */
+/** Whether a name with placeholders, such as "adds %d and %d", can produce `name`. */
 function fitsTemplate(template: string, name: string): boolean {
   const pieces = template.split(/%[sdifjo#p]|\$\{[^}]*\}|\$\w+/);
   let from = 0;

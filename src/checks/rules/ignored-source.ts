@@ -1,9 +1,9 @@
 import { getFileName, getFolder, type Tree } from "../../lib/file-tree.js";
 import { ECOSYSTEMS, SOURCE_FILE } from "../ecosystems/index.js";
 
-// Which of the ignored files in the coder's tree may be its own work, and not a tool's.
+// Finds the files that the coder wrote and .gitignore hides, as opposed to those that a tool generated.
 
-export const MAX_IGNORED_FILES = 50;
+const MAX_IGNORED_FILES = 50;
 
 const TOOL_FOLDER = /(?:^|\/)(?:\.[^/]+|node_modules|__pycache__|venv|site-packages|htmlcov|CMakeFiles)\//;
 const OUTPUT_FOLDER = /(?:^|\/)(?:dist|_?build|out|target|coverage|_site|vendor)\//g;

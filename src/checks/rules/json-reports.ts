@@ -5,7 +5,7 @@ import { toSeverity } from "./text-reports.js";
 
 // The JSON reports of scanners. Each schema both recognises its format and reads it.
 
-const at = (
+const toFinding = (
   rule: string | null | undefined,
   file: string,
   line: number | null | undefined,
@@ -19,7 +19,7 @@ const at = (
   severity: toSeverity(level),
 });
 const inPackage = (rule: string | number, name: string, title: string, level?: string) =>
-  at(String(rule), "", null, `${name}: ${title}`, level);
+  toFinding(String(rule), "", null, `${name}: ${title}`, level);
 
 const sarifLocation = z.object({
   physicalLocation: z
@@ -43,7 +43,7 @@ const sarif = z.object({ runs: z.array(z.object({ results: z.array(sarifResult).
     .map(({ ruleId, level, message, locations }) => {
       const location = locations[0]?.physicalLocation;
       const path = (location?.artifactLocation.uri ?? "").replace(/^file:\/\//, "").replaceAll("%20", " ");
-      return at(ruleId, path, location?.region?.startLine, message.text, level);
+      return toFinding(ruleId, path, location?.region?.startLine, message.text, level);
     }),
 );
 
@@ -57,7 +57,7 @@ const eslint = z
   .array(z.object({ filePath: z.string(), messages: z.array(eslintMessage) }))
   .transform((files) =>
     files.flatMap(({ filePath, messages }) =>
-      messages.map((m) => at(m.ruleId, filePath, m.line, m.message, m.severity === 1 ? "warning" : "error")),
+      messages.map((m) => toFinding(m.ruleId, filePath, m.line, m.message, m.severity === 1 ? "warning" : "error")),
     ),
   );
 
@@ -71,7 +71,7 @@ const ruff = z
     }),
   )
   .transform((faults) =>
-    faults.map(({ code, filename, location, message }) => at(code, filename, location.row, message)),
+    faults.map(({ code, filename, location, message }) => toFinding(code, filename, location.row, message)),
   );
 
 const bandit = z
@@ -87,7 +87,7 @@ const bandit = z
     ),
   })
   .transform(({ results }) =>
-    results.map((r) => at(r.test_id, r.filename, r.line_number, r.issue_text, r.issue_severity)),
+    results.map((r) => toFinding(r.test_id, r.filename, r.line_number, r.issue_text, r.issue_severity)),
   );
 
 // A `via` that is a string only names another vulnerable package, which has its own entry.
@@ -140,14 +140,14 @@ const cargoAudit = z
 
 const REPORT = z.union([sarif, eslint, ruff, bandit, npmAudit, pnpmAudit, pipAudit, cargoAudit]);
 
-const TRIES = 20;
+const MAX_STARTS = 20;
 
 /** The findings of a JSON report somewhere in a command's output, which a script's banner and logs may surround. */
 export function readJsonReport(output: string): ToolFinding[] | undefined {
-  const starts = [...output.matchAll(/^(?:\{|\[\s*\{)/gm)].slice(0, TRIES);
+  const starts = [...output.matchAll(/^(?:\{|\[\s*\{)/gm)].slice(0, MAX_STARTS);
   for (const { index } of starts) {
     const rest = output.slice(index);
-    // It is all on one line, or it ends at the first bracket in the margin.
+    // The report is either on one line, or ends at the first closing bracket that is not indented.
     for (const end of [`${rest}\n`.indexOf("\n"), rest.search(/^[\]}]/m) + 1]) {
       const { data } = REPORT.safeParse(jsonIn(rest.slice(0, end)));
       if (data) return data;

@@ -2,10 +2,10 @@ import { type Finding, GATE, isIntegrity, isOpen, type Ledger, serial, UNANSWERE
 import { type Check, isGreen } from "./checks.js";
 import { type CheckResult, describeResult } from "./result.js";
 
-/** The key of the finding that stands for a check which did not pass and named no fault of the change's. */
+/** The key of the finding that is raised when a check does not pass and reports no new finding of its own. */
 const WHOLE_CHECK = "whole-check";
 
-/** Enters a check's result. Its findings close when a later run no longer reports them, and in no other way. */
+/** Applies a check's result to the ledger. A check's finding closes only when a later run no longer reports it. */
 export function applyCheck(ledger: Ledger, { name, required }: Check, round: number, result: CheckResult): Ledger {
   const reported = new Map(result.findings.map((finding) => [finding.key, finding]));
   const unexplained = !isGreen(result.outcome) && result.findings.every(({ preexisting }) => preexisting);
@@ -21,7 +21,7 @@ export function applyCheck(ledger: Ledger, { name, required }: Check, round: num
       preexisting: false,
     });
   }
-  // A check that did not get to the end says nothing about what it found before.
+  // A check that did not finish cannot show that its earlier findings are fixed.
   const conclusive = result.outcome === "failed" || result.outcome === "n_a" || isGreen(result.outcome);
   const describe = ({ rule, file, line, message, severity, key, preexisting }: CheckResult["findings"][number]) => ({
     severity,

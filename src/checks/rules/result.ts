@@ -20,14 +20,14 @@ export const checkResultSchema = z.object({
   exitCode: z.int().nullable().default(null),
   seconds: z.number().default(0),
   tail: z.string().default(""),
-  /** What a built-in check concluded, in our words. */
+  /** A built-in check's conclusion. Unlike `tail`, it is written by story-develop and not by the project's tools. */
   note: z.string().default(""),
   findings: z.array(toolFindingSchema.extend({ key: z.string(), preexisting: z.boolean() })).default([]),
   /** Whether the check fails on the base commit too. */
   failsOnBase: z.boolean().default(false),
   /** How often it was rerun after failing. */
   reruns: z.int().default(0),
-  /** Changes when what fails changes. */
+  /** A digest of the failure, which shows whether it is the same from round to round. */
   signature: z.string().default(""),
   /** The jobs that hold its output. */
   jobs: z.array(z.string()).default([]),
@@ -37,19 +37,19 @@ export const checkResultSchema = z.object({
   testResults: z
     .object({
       passed: z.int(),
-      /** They failed at every try, and block. */
+      /** Tests that failed on every try. These block. */
       failing: z.array(z.string()),
-      /** They ran on the base and are still in the source, and did not run here. */
+      /** Tests that passed on the base and are still in the source, but did not run. */
       unreached: z.array(z.string()),
-      /** They fail on the base too. */
+      /** Tests that fail on the base too. */
       excused: z.array(z.string()),
-      /** They failed, and passed when they were run again. */
+      /** Tests that failed, and passed when they were run again. */
       flaky: z.array(z.string()),
     })
     .optional(),
-  /** The hosts that it asked for and was refused. */
+  /** The hosts that the allowlist refused. */
   blocked: z.array(z.string()).optional(),
-  /** The round whose result stands for this one. */
+  /** The earlier round whose result was reused, because the files were the same. */
   reusedFrom: z.int().nullable().default(null),
 });
 export type CheckResult = z.infer<typeof checkResultSchema>;
@@ -69,35 +69,40 @@ export interface CommandRun {
 
 export const MAX_LISTED_TESTS = 500;
 
-const KEPT = { fresh: 100, preexisting: 20 };
+const MAX_FINDINGS = { fresh: 100, preexisting: 20 };
 
-/** Keys that survive edits elsewhere in a file: no line, and a count to tell repeats apart. */
-export function withKeys(findings: readonly ToolFinding[]): (ToolFinding & { key: string })[] {
+type KeyedFinding = CheckResult["findings"][number];
+
+/**
+ * Gives each finding a key that identifies it from one commit to the next. The key leaves out line numbers, which
+ * other edits move, and ends in a count that tells identical findings apart.
+ */
+export function markAsNew(findings: readonly ToolFinding[]): KeyedFinding[] {
   const seen = new Map<string, number>();
   return findings.map((finding) => {
     const identity = digest([finding.rule, finding.file, finding.message.replace(/\bline \d+|:\d+:\d+/g, "")]);
     const count = (seen.get(identity) ?? 0) + 1;
     seen.set(identity, count);
-    return { ...finding, key: `${identity}-${count}` };
+    return { ...finding, key: `${identity}-${count}`, preexisting: false };
   });
 }
 
 const WORST_FIRST: CheckOutcome[] = ["absent", "errored", "timed_out", "failed", "preexisting"];
 
-export function worstOutcome(outcomes: readonly CheckOutcome[]): CheckOutcome {
+export function pickWorstOutcome(outcomes: readonly CheckOutcome[]): CheckOutcome {
   return WORST_FIRST.find((worst) => outcomes.includes(worst)) ?? "passed";
 }
 
 /**
- * A check's outcome from its commands' runs and, where known, the same commands' runs on the base commit. A failure is
- * excused only when it is fully explained: by findings, all of which the base has, with the same exit code.
+ * Computes a check's outcome from its commands' runs here and, if known, on the base commit. A failure is excused only
+ * if it has findings, the base has all of them, and the exit code is the same.
  */
 export function compareWithBase(
   runs: readonly CommandRun[],
   base: readonly CommandRun[] = [],
 ): Pick<CheckResult, "outcome" | "exitCode" | "findings" | "failsOnBase"> {
-  const known = new Set(withKeys(base.flatMap((run) => run.findings)).map(({ key }) => key));
-  const findings = withKeys(runs.flatMap((run) => run.findings)).map((finding) => ({
+  const known = new Set(markAsNew(base.flatMap((run) => run.findings)).map(({ key }) => key));
+  const findings = markAsNew(runs.flatMap((run) => run.findings)).map((finding) => ({
     ...finding,
     preexisting: known.has(finding.key),
   }));
@@ -110,23 +115,23 @@ export function compareWithBase(
       ? "preexisting"
       : run.outcome;
   });
-  const outcome = worstOutcome(outcomes);
+  const outcome = pickWorstOutcome(outcomes);
   const fresh = findings.filter(({ preexisting }) => !preexisting);
   const failed = outcomes.flatMap((each, index) => (each === "failed" ? index : []));
   return {
     outcome,
     exitCode: runs[outcomes.indexOf(outcome)]?.exitCode ?? null,
     findings: [
-      ...fresh.slice(0, KEPT.fresh),
-      ...findings.filter(({ preexisting }) => preexisting).slice(0, KEPT.preexisting),
+      ...fresh.slice(0, MAX_FINDINGS.fresh),
+      ...findings.filter(({ preexisting }) => preexisting).slice(0, MAX_FINDINGS.preexisting),
     ],
     failsOnBase:
       outcome === "failed" && fresh.length === 0 && failed.every((index) => base[index]?.outcome === "failed"),
   };
 }
 
-/** A digest of what a check's output says is wrong, without what differs from run to run. */
-export function failureSignature(output: string): string {
+/** A digest of the failure lines in a check's output, ignoring timings, addresses and other details that vary. */
+export function digestFailure(output: string): string {
   const lines = output.split("\n").map((line) =>
     line
       .slice(0, 300)
@@ -150,7 +155,7 @@ const OUTCOME_WORDS: Record<CheckOutcome, string> = {
   n_a: "does not apply",
 };
 
-/** A result in a phrase, for the terminal, the agents and the PR alike. It quotes nothing. */
+/** Describes a result in one phrase, for the terminal, the prompts and the PR. It quotes none of the output. */
 export function describeResult(result: CheckResult): string {
   const { outcome, note, failsOnBase, reruns, reusedFrom, testResults } = result;
   const words = OUTCOME_WORDS[testResults && outcome === "preexisting" ? "passed" : outcome];
@@ -175,7 +180,7 @@ const TEST_LISTS: Record<keyof TestLists, string> = {
   flaky: "flaky: failed, then passed on a rerun",
 };
 
-/** The lists that have any test in them, each with what it means. */
+/** The lists of tests that are not empty, each with its label. */
 export function listTests(lists: TestLists | undefined): { meaning: string; tests: string[] }[] {
   return Object.entries(TEST_LISTS)
     .map(([key, meaning]) => ({ meaning, tests: lists?.[key as keyof TestLists] ?? [] }))

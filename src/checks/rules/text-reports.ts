@@ -1,7 +1,7 @@
 import type { Severity } from "../../engines/rules/agents.js";
 import type { ToolFinding } from "./result.js";
 
-// The faults in tools' ordinary output, so that a repo's own scripts give findings without being changed.
+// Reads findings from tools' ordinary text output, so that a repo's own scripts need no change.
 
 const FILE = String.raw`(?<file>[^\s:(][^:(\n]{0,300}?\.\w{1,8})`;
 
@@ -28,7 +28,7 @@ export function toSeverity(level: string | undefined): Severity {
 }
 
 export function readTextReport(output: string): ToolFinding[] {
-  // No finding's line is this long, and a minified file's would make the patterns crawl.
+  // Long lines are cut. No finding is this long, and a line of a minified file would make the patterns very slow.
   const text = output.replace(/^(.{1000}).+/gm, "$1");
   const findings = FORMATS.flatMap((format) =>
     [...text.matchAll(format)].map(
@@ -44,7 +44,7 @@ export function readTextReport(output: string): ToolFinding[] {
   return [...findings, ...readEslintStylish(text)];
 }
 
-/** ESLint names a file on one line and lists its faults below. */
+/** ESLint's default format has a file's path on one line, and its findings on the lines below. */
 function readEslintStylish(text: string): ToolFinding[] {
   const findings: ToolFinding[] = [];
   let file = "";

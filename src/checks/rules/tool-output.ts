@@ -3,10 +3,10 @@ import { readJsonReport } from "./json-reports.js";
 import type { ToolFinding } from "./result.js";
 import { readTextReport } from "./text-reports.js";
 
-/** The faults that a failed command reported, with paths from the repo's root. `dir` is where it ran, under `root`. */
-export function findingsIn(output: string, dir: string, root: string): ToolFinding[] {
+/** The findings in a command's output, with paths from the repo's root. The command ran in `dir`, under `root`. */
+export function readFindings(output: string, dir: string, root: string): ToolFinding[] {
   const all = readJsonReport(output) ?? readTextReport(output);
-  // Beside errors, warnings are not why a command failed.
+  // If there are errors, the warnings are not why the command failed, and are dropped.
   const errors = all.filter(({ severity }) => severity !== "minor");
   return (errors.length > 0 ? errors : all).map((finding) => {
     const { file } = finding;

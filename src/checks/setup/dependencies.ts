@@ -8,18 +8,19 @@ import { ECOSYSTEMS } from "../ecosystems/index.js";
 import { type BatchResult, runBatch } from "../run-commands.js";
 import { DependencyLayer } from "./dependency-layer.js";
 
-const MANIFEST =
-  /(?:^|\/)(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|\.npmrc|\.yarnrc(?:\.yml)?|[^/]+\.lock|pyproject\.toml|setup\.(?:py|cfg)|requirements(?:[^/]*|\/[^/]+)\.(?:txt|in)|[^/]+\.prisma|go\.(?:mod|sum|work)|Cargo\.toml|Gemfile|composer\.json|pom\.xml|[^/]+\.gradle(?:\.kts)?|gradle\.properties|libs\.versions\.toml|bun\.lockb|tox\.ini|patches\/.+\.patch)$/;
+/** The manifests of package managers that have no ecosystem here, for which a project declares its own setup. */
+const OTHER_MANIFEST = /(?:^|\/)(?:[^/]+\.lock|Gemfile|composer\.json)$/;
+const MANIFESTS = [OTHER_MANIFEST, ...ECOSYSTEMS.map(({ manifest }) => manifest)];
 
-const BUILT = /(?:^|\/)(?:dist|_?build|out|lib|bin|target|\.next)$/;
-const BUILDING = /\b(?:build|compile|tsc)\b|pip3? install (?!.*(?:-e|--editable))(?:.* )?["']?\.(?![\w/])/;
+const BUILD_OUTPUT = /(?:^|\/)(?:dist|_?build|out|lib|bin|target|\.next)$/;
+const BUILD_COMMAND = /\b(?:build|compile|tsc)\b|pip3? install (?!.*(?:-e|--editable))(?:.* )?["']?\.(?![\w/])/;
 
-export type Dependencies = { layer: DependencyLayer | undefined; blocked?: string[] } | { failure: BatchResult };
+type Dependencies = { layer: DependencyLayer | undefined; blocked?: string[] } | { failure: BatchResult };
 
 /**
- * A commit's dependencies, installed once for each state of its manifests and lock files. Those of the base are
- * installed from the base commit and shared with other runs from the same branch, since another may hold an agent's
- * work. Any others ran an agent's code, and stay in this run.
+ * Installs a commit's dependencies, once for each state of its manifests and lock files. The base commit's are shared
+ * with other runs from the same base branch only, because another branch may hold an agent's work. Any other install
+ * has run an agent's code, so it stays in this run.
  */
 export async function ensureDependencies(context: RunContext, sha: string, round: number): Promise<Dependencies> {
   const { host, dir, plan, repo } = context;
@@ -37,15 +38,16 @@ export async function ensureDependencies(context: RunContext, sha: string, round
     join(host.home.dependencies, digest([plan.repo, plan.base.branch]), baseKey),
     baseTree,
   );
-  const fits = key === baseKey && (tree === baseTree || !("layer" in base && builds(plan, base.layer?.entries ?? [])));
-  return fits ? base : install(context, sha, round, dir.file("dependencies", key), tree);
+  const canUseBase =
+    key === baseKey && (tree === baseTree || !("layer" in base && buildsSource(plan, base.layer?.entries ?? [])));
+  return canUseBase ? base : install(context, sha, round, dir.file("dependencies", key), tree);
 }
 
-/** A setup that also builds the source, as a `prepare` script does, leaves something that is good for that source only. */
-function builds(plan: Plan, entries: readonly string[]): boolean {
+/** Whether the setup also builds the source, as a `prepare` script does. Its output then fits that exact tree only. */
+function buildsSource(plan: Plan, entries: readonly string[]): boolean {
   const { declared, commands } = plan.setup;
   if (!declared) return entries.some((entry) => !isOfKind(plan, "installed", entry));
-  return entries.some((entry) => BUILT.test(entry)) || commands.some(({ line }) => BUILDING.test(line));
+  return entries.some((entry) => BUILD_OUTPUT.test(entry)) || commands.some(({ line }) => BUILD_COMMAND.test(line));
 }
 
 function isOfKind({ needs }: Plan, kind: "installed" | "scratch", entry: string): boolean {
@@ -72,14 +74,14 @@ function install(context: RunContext, sha: string, round: number, path: string, 
           [...plan.settings.copyFiles, ...plan.submodules].some((path) => isUnder(path, entry));
         const made = (await repo.untrackedIn(copy.tree)).filter((entry) => !isProvided(entry));
         const kept = plan.setup.declared ? made : made.filter((entry) => !isOfKind(plan, "scratch", entry));
-        layer = await DependencyLayer.capture(builds(plan, kept) ? forThisTree : path, copy, kept);
+        layer = await DependencyLayer.capture(buildsSource(plan, kept) ? forThisTree : path, copy, kept);
       },
     });
     return layer ? { layer, blocked: result.blocked } : { failure: result };
   });
 }
 
-/** The layer, or none if the setup fails. For agents, who can work without. */
+/** The installed dependencies, or undefined if the setup fails. This is for agents, which can work without them. */
 export async function findLayer(context: RunContext, sha: string, round: number): Promise<DependencyLayer | undefined> {
   const dependencies = await ensureDependencies(context, sha, round);
   return "layer" in dependencies ? dependencies.layer : undefined;
@@ -92,7 +94,7 @@ async function computeLayerKey(context: RunContext, sha: string): Promise<string
   );
   if (named.has("make")) named.add("Makefile");
   const inputs = (await context.host.readCommitFiles(context, sha)).all.filter(
-    ({ path }) => MANIFEST.test(path) || named.has(path),
+    ({ path }) => MANIFESTS.some((manifest) => manifest.test(path)) || named.has(path),
   );
   const toolchain = sandbox.kind === "docker" ? sandbox.imageId : [context.env.PATH, process.version];
   return digest([setup, toolchain, context.toolchain, settings.env, context.sources.homeFiles, inputs]);

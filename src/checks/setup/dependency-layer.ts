@@ -5,12 +5,12 @@ import { z } from "zod";
 import { readJsonIfWhole, toJson, unlessMissing, writeOnce } from "../../host/files.js";
 import { emptyFolder, removeTree } from "../../host/trees.js";
 
-/** Package managers' downloads. What was installed from them is in the tree. */
+/** Package managers' download caches. They are dropped, since what was installed from them is in the tree. */
 const DOWNLOADS = [".npm", ".cache/pip", ".cache/uv", ".cache/pypoetry", ".cache/yarn"];
 
 /**
- * What a setup command left: some paths of a tree, and a HOME. Every user gets a copy and never the layer itself, so
- * nothing that runs in a sandbox can change what the next one is given.
+ * What a setup installed: some paths in the tree, and a HOME. Each sandbox gets a copy and never the layer itself, so
+ * it cannot change what the next one gets.
  */
 export class DependencyLayer {
   private constructor(
@@ -39,13 +39,15 @@ export class DependencyLayer {
 
     await mkdir(dirname(path), { recursive: true });
     await removeTree(path);
-    // Unlike a rename, `mv` crosses file systems. The list goes last, and marks the layer as whole.
+    // Unlike a rename, `mv` crosses file systems. `entries.json` is written last, and marks the layer as complete.
     await execa("mv", [draft, path]);
     await writeOnce(join(path, "entries.json"), toJson(entries));
     return new DependencyLayer(path, entries);
   }
 
-  /** Adds the entries to a fresh tree. Where the tree has that path, or a link on the way to it, the tree wins. */
+  /**
+   * Copies the entries into a fresh tree. An entry is left out if the tree has that path, or a link on the way to it.
+   */
   async copyInto(tree: string): Promise<void> {
     const root = await realpath(tree);
     for (const [index, entry] of this.entries.entries()) {

@@ -4,17 +4,19 @@ import { readPrivateModules } from "../../registries/go.js";
 import { readProjectNpmrc } from "../../registries/npm.js";
 import { findGitDependencies } from "../../sandbox/rules/git-dependencies.js";
 import type { Needs } from "../../sandbox/rules/needs.js";
-import { ecosystemsIn } from "../ecosystems/index.js";
+import { ECOSYSTEMS, ecosystemsIn } from "../ecosystems/index.js";
 
 /** What a commit says about where its packages come from. */
 export async function readNeeds(tree: Tree, env: Environment): Promise<Needs> {
   const { ecosystems, hosts } = ecosystemsIn(tree);
   const gitDependencies = await findGitDependencies(tree, await readPrivateModules(env));
-  // Node's package managers download a public repository on GitHub as an archive.
-  const archives = ecosystems.includes("Node") && gitDependencies.some((url) => url.includes("github.com"));
+  const usesGitHub = gitDependencies.some((url) => url.includes("github.com"));
+  const archiveHosts = ECOSYSTEMS.filter(({ name }) => usesGitHub && ecosystems.includes(name)).flatMap(
+    ({ gitHubArchiveHost }) => gitHubArchiveHost ?? [],
+  );
   return {
     ecosystems,
-    hosts: archives ? [...hosts, "codeload.github.com"] : hosts,
+    hosts: [...hosts, ...archiveHosts],
     npmrc: await readProjectNpmrc(tree),
     gitDependencies,
   };

@@ -13,8 +13,8 @@ import { ensureDependencies, findLayer } from "./dependencies.js";
 import { provideToolchain } from "./toolchain.js";
 
 /**
- * All that comes before the first paid turn: the tools, the base's dependencies, and the checks on the base. It gives
- * the run with the setup and the checks that work here.
+ * Does everything that comes before the first paid turn: provides the tools, installs the base's dependencies and runs
+ * the checks on the base. The returned context has the setup and the checks that worked.
  */
 export async function preflight(
   unprepared: RunContext,
@@ -37,7 +37,7 @@ export async function preflight(
   return { context: { ...context, plan }, problems };
 }
 
-/** What a run needs of the host that it is on: its git dependencies and its tools. */
+/** Fetches the run's git dependencies and provides its tools, on this host. */
 export async function installTools(unprepared: RunContext): Promise<{ context: RunContext; notices: string[] }> {
   const { dir, plan, repo, sources } = unprepared;
   if (plan.needs.gitDependencies.length > 0)
@@ -54,7 +54,10 @@ export async function installForCoder(context: RunContext, sha: string): Promise
   await layer?.copyInto(context.repo.worktree);
 }
 
-/** Runs the setup on the base. A detected step that fails there gives way to its alternatives, or is dropped if it may be. */
+/**
+ * Runs the setup on the base. If a detected step fails, its alternatives are tried, and then it is dropped if it is
+ * optional.
+ */
 async function installBase(
   first: RunContext,
   drafted: readonly SetupStep[],

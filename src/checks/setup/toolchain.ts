@@ -7,26 +7,26 @@ import type { RunContext } from "../../run/context.js";
 import { getImage } from "../../run/rules/plan.js";
 import { reportProgress } from "../../run/store/preparation-log.js";
 import { DEFAULT_IMAGE } from "../../sandbox/rules/choice.js";
-import { hostConda, installFromConda } from "../../toolchains/conda.js";
+import { findHostConda, installFromConda } from "../../toolchains/conda.js";
 import { findInstalled } from "../../toolchains/installed.js";
 import { planInstallCommand } from "../../toolchains/rules/install-commands.js";
 import {
   describeRequirement,
   isLastResort,
   type Requirement,
+  readRustChannel,
   readVersion,
-  rustChannel,
   sameSeries,
   satisfies,
 } from "../../toolchains/rules/requirement.js";
 import type { Installation, Toolchain } from "../../toolchains/rules/toolchain.js";
-import { type ToolchainName, toolchainTool } from "../../toolchains/rules/tools.js";
+import { getToolchainTool, type ToolchainName } from "../../toolchains/rules/tools.js";
 import { installOnce } from "../../toolchains/store.js";
 import { ECOSYSTEMS } from "../ecosystems/index.js";
-import { runBatch } from "../run-commands.js";
-import { imageConda } from "./image-conda.js";
+import { runScript } from "../run-commands.js";
+import { createImageConda } from "./image-conda.js";
 
-/** Gives an installation that may do, or throws why it has none. */
+/** Finds or installs candidates for a requirement. Throws the reason if it tried and failed. */
 type Source = (context: RunContext, requirement: Requirement) => Promise<Installation[]>;
 
 /** Finds or installs the tools that the base commit asks for, and keeps the result with the run. */
@@ -46,14 +46,17 @@ export async function provideToolchain(context: RunContext): Promise<{ context: 
       notices.push(
         `${source} asks for ${describeRequirement(requirement)}, which cannot be had here. ${found.version} is used.`,
       );
-    if (found.installation && toolchainTool(tool).runtime)
+    if (found.installation && getToolchainTool(tool).runtime)
       versions = await probeVersions(current(), requirements.slice(index + 1));
   }
   await context.dir.writeToolchain(toolchain);
   return { context: current(), notices };
 }
 
-/** The version that is asked for, else one of its series. Undefined for a tool that is missing, whose use will show that. */
+/**
+ * Provides the requested version, or else another of its series. Gives undefined for a missing tool of which any
+ * version would do: the command that uses it will report that.
+ */
 async function provideTool(
   context: RunContext,
   requirement: Requirement,
@@ -78,7 +81,7 @@ async function provideTool(
     }
   }
   if (present && isLastResort(present, requirement)) return { version: present };
-  if (requirement.kind === "hint" || (requirement.range === "*" && !rustChannel(requirement))) return undefined;
+  if (requirement.kind === "hint" || (requirement.range === "*" && !readRustChannel(requirement))) return undefined;
   const elsewhere =
     context.plan.sandbox.kind === "bwrap" ? "Install it with your version manager" : "Use an image that has it";
   throw new InputError(
@@ -88,34 +91,36 @@ async function provideTool(
   );
 }
 
-/** Asked in the base's tree, where a version manager's shim chooses by the project's files. */
+/**
+ * Asks each tool for its version. This runs in the base's tree, because a version manager's shim reads the project's
+ * files.
+ */
 async function probeVersions(
   context: RunContext,
   requirements: readonly Requirement[],
 ): Promise<Partial<Record<ToolchainName, string>>> {
   if (requirements.length === 0) return {};
   const probes = requirements.map(
-    ({ tool }) => `said=$( (${toolchainTool(tool).probe}) 2>/dev/null) && echo "${tool}:" $said &`,
+    ({ tool }) => `said=$( (${getToolchainTool(tool).probe}) 2>/dev/null) && echo "${tool}:" $said &`,
   );
   const line = ["set -f", ...probes, "wait"].join("\n");
-  const { output } = await runBatch(context, {
-    name: `toolchain_${digest([line, context.toolchain]).slice(0, 8)}`,
-    on: context.plan.base.sha,
-    commands: [{ dir: "", bin: [], line }],
-  });
+  const { output } = await runScript(context, line, { name: `toolchain_${digest([line, context.toolchain], 8)}` });
   return Object.fromEntries(
     requirements.map(({ tool }) => [tool, readVersion(tool, new RegExp(`^${tool}:(.*)`, "m").exec(output)?.[1] ?? "")]),
   );
 }
 
-/** A container cannot be counted on to run the host's programs. */
+/** Only under bubblewrap, since a container may not be able to run the host's programs. */
 const fromVersionManagers: Source = async ({ plan, env }, requirement) =>
   plan.sandbox.kind === "bwrap" ? findInstalled(requirement, env) : [];
 
-/** It is shared by every run that would install the same thing in the same way. None of the repo's files has a say. */
+/**
+ * Installs a tool from a package registry. Runs that would install it in the same way share the result, so the install
+ * runs outside the repo's tree, where none of its files can affect it.
+ */
 const fromRegistry: Source = async (context, requirement) => {
   const { host, plan, sources, toolchain } = context;
-  const runtimes = toolchain.filter(({ tool }) => toolchainTool(tool).runtime);
+  const runtimes = toolchain.filter(({ tool }) => getToolchainTool(tool).runtime);
   const key = digest([requirement.range, runtimes, getImage(plan), plan.settings.env, sources.env, sources.homeFiles]);
   const folder = join(host.home.toolchains, `${requirement.tool}-${key.slice(0, 12)}`);
   const command = planInstallCommand(requirement, folder);
@@ -123,16 +128,13 @@ const fromRegistry: Source = async (context, requirement) => {
   await installOnce(folder, async () => {
     await reportProgress(context.dir, `installing ${describeRequirement(requirement)} from ${command.from}`);
     await mkdir(folder);
-    const { runs, tail } = await runBatch(context, {
+    const { passed, tail } = await runScript(context, `cd /tmp && ${command.line}`, {
       name: `install_${requirement.tool}_${key.slice(0, 8)}`,
-      on: plan.base.sha,
-      commands: [{ dir: "", bin: [], line: `cd /tmp && ${command.line}` }],
       timeoutSeconds: plan.settings.setupTimeout,
       mounts: [{ source: folder, target: folder, writable: true }],
       hosts: ECOSYSTEMS.find(({ name }) => name === command.ecosystem)?.registries ?? [],
     });
-    if (runs[0]?.outcome !== "passed")
-      throw new Error(`installing it from ${command.from} failed: ${tail.trim().slice(0, 300)}`);
+    if (!passed) throw new Error(`installing it from ${command.from} failed: ${tail.trim().slice(0, 300)}`);
   });
   return [{ bin: join(folder, "bin"), home: folder, from: command.from, mount: folder }];
 };
@@ -140,12 +142,12 @@ const fromRegistry: Source = async (context, requirement) => {
 const fromConda: Source = async (context, requirement) => {
   const { host, dir, env, plan } = context;
   const store = host.home.toolchains;
-  const onHost = await hostConda(store, env, host.cancellation());
-  // What is installed is shared by all runs, so no image but our own has a hand in it.
+  const onHost = await findHostConda(store, env, host.cancellation());
+  // All runs share what is installed, so only the default image is trusted to install it.
   const inImage = plan.sandbox.kind === "docker" && plan.sandbox.image === DEFAULT_IMAGE;
   const installation = await installFromConda(requirement, {
     store,
-    conda: inImage && !(onHost && process.platform === "linux") ? imageConda(context) : onHost,
+    conda: inImage && !(onHost && process.platform === "linux") ? createImageConda(context) : onHost,
     onInstall: (version) => reportProgress(dir, `installing ${requirement.tool} ${version} from conda-forge`),
   });
   return installation ? [installation] : [];

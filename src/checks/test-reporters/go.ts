@@ -1,4 +1,5 @@
-// Stands first on PATH as `go`, so that `go test` reports each test's result wherever a script or a Makefile calls it.
+// A wrapper that comes first on PATH as `go`. It makes `go test` report each test, even when a script or a Makefile
+// calls it.
 
 import { spawn } from "node:child_process";
 import { appendFileSync } from "node:fs";

@@ -12,7 +12,7 @@ export default async function* reporter(events: AsyncIterable<TestEvent>): Async
     if (type === "test:start") groups[data.nesting] = data.name;
     if (type !== "test:pass" && type !== "test:fail") continue;
     const error = type === "test:fail" ? data.details.error : undefined;
-    // A group that only passes on its tests' result is not a test of its own.
+    // A group that only sums up its tests' results is not a test itself.
     if (error ? "failureType" in error && error.failureType === "subtestsFailed" : data.details.type === "suite")
       continue;
     tests.push({

@@ -1,5 +1,5 @@
-// Loaded into each Node process of the test check. It asks a test runner for each test's result, however deep in a
-// script that runner is called, and takes itself out of NODE_OPTIONS before any of the project's code runs.
+// Loaded into each Node process of the test check. If the process is a test runner, this adds the flags that make it
+// report each test. It removes itself from NODE_OPTIONS before any of the project's code runs.
 
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { INSIDE } from "../../lib/sandbox-paths.js";
@@ -7,13 +7,13 @@ import { newReportPath } from "./reports.js";
 
 const RUNNER = /^(.*\/node_modules\/(jest|vitest|mocha))(?:-cli)?\/(?:bin\/_?(?:jest|mocha)(?:\.js)?|vitest\.mjs)$/;
 
-/** Stopping at the first failure would hide what fails after a test that the base fails too. */
+/** With --bail, a test that already fails on the base would hide the new failures after it. */
 function withoutBail(args: string[]): string[] {
   const isBail = (arg = "") => /^(?:--bail(?:=.*)?|-b)$/.test(arg);
   return args.filter((arg, index) => !isBail(arg) && !(isBail(args[index - 1]) && /^\d+$/.test(arg)));
 }
 
-function reportingFlags(runner: string, folder: string, args: string[]): string[] {
+function listReportingFlags(runner: string, folder: string, args: string[]): string[] {
   const given = (flag: RegExp) => args.some((arg) => flag.test(arg));
   if (given(/^(?:--|--json|--outputFile.*|--listTests|--version|bench|list)$/)) return [];
   if (runner === "mocha") return ["--no-bail", "--reporter", `${INSIDE.testReporters}/mocha.cjs`];
@@ -30,7 +30,7 @@ function reportingFlags(runner: string, folder: string, args: string[]): string[
 const [, script = "", ...args] = process.argv;
 const entry = existsSync(script) ? realpathSync(script) : script;
 const [, folder = "", runner] = RUNNER.exec(entry) ?? [];
-const flags = runner ? reportingFlags(runner, folder, args) : [];
+const flags = runner ? listReportingFlags(runner, folder, args) : [];
 if (flags.length > 0) process.argv.splice(2, args.length, ...withoutBail(args), ...flags);
 
 const isProjectCode = entry.startsWith(`${INSIDE.workspace}/`) && !/\/(?:node_modules|\.yarn)\//.test(entry);

@@ -1,21 +1,18 @@
-/** The checks that run a command, detected or declared. */
-export const COMMAND_CHECKS = [
-  "format",
-  "regenerate",
-  "lint",
-  "typecheck",
-  "test",
-  "sast",
-  "dep-audit",
-  "coverage",
-  "semgrep",
-  "repo-parity",
-] as const;
+import { CHECK_CATALOG, type CheckDefinition } from "./check-catalog.js";
 
-export const BUILT_IN_CHECKS = ["proof", "integrity", "secrets"] as const;
+export type CheckName = keyof typeof CHECK_CATALOG;
 
-export const CHECK_NAMES = [...COMMAND_CHECKS, ...BUILT_IN_CHECKS] as const;
+/** zod takes only a list that is known not to be empty. */
+type Names = [CheckName, ...CheckName[]];
 
-export type CheckName = (typeof CHECK_NAMES)[number];
+export const CHECK_NAMES = Object.keys(CHECK_CATALOG) as Names;
 
+export function getCheckDefinition(name: CheckName): CheckDefinition {
+  return CHECK_CATALOG[name];
+}
+
+/** The checks whose command can be declared in the settings. */
+export const COMMAND_CHECKS = CHECK_NAMES.filter((name) => getCheckDefinition(name).runs !== "built-in") as Names;
+
+/** From the strictest to the most lenient. */
 export const CHECK_STATES = ["required", "informational", "off"] as const;

@@ -1,5 +1,4 @@
 import type { Effort, Severity, Tool } from "../../engines/rules/agents.js";
-import type { CheckName } from "./check-names.js";
 
 export interface Persona {
   tool: Tool;
@@ -20,24 +19,12 @@ export const PERSONAS: ReadonlyMap<string, Persona> = new Map<string, Persona>([
   [GENERALIST, { tool: "claude" }],
 ]);
 
-export interface Profile {
-  panel: readonly string[];
-  required: readonly CheckName[];
-  informational: readonly CheckName[];
-}
-
 export const PROFILE_NAMES = ["minimal", "standard", "thorough"] as const;
+export type ProfileName = (typeof PROFILE_NAMES)[number];
 
-export const PROFILES: Record<(typeof PROFILE_NAMES)[number], Profile> = {
-  minimal: { panel: [], required: ["format", "lint", "test"], informational: [] },
-  standard: {
-    panel: ["correctness", "security"],
-    required: ["format", "lint", "typecheck", "test"],
-    informational: ["sast"],
-  },
-  thorough: {
-    panel: ["correctness", "security", "architecture", "test-quality", "dependency-hygiene"],
-    required: ["format", "lint", "typecheck", "test", "sast", "dep-audit", "coverage"],
-    informational: ["semgrep"],
-  },
+/** Each profile's reviewers. `check-catalog.ts` says which checks it runs. */
+export const PROFILES: Record<ProfileName, { panel: readonly string[] }> = {
+  minimal: { panel: [] },
+  standard: { panel: ["correctness", "security"] },
+  thorough: { panel: ["correctness", "security", "architecture", "test-quality", "dependency-hygiene"] },
 };

@@ -16,7 +16,7 @@ export interface ChangedFile {
 }
 
 const DIFF_BUDGET_BYTES = 200_000;
-/** Less of a patch than this tells a reviewer nothing. */
+/** A smaller part of a patch is of no use to a reviewer. */
 const USEFUL_BYTES = 2_000;
 
 const GENERATED =
@@ -58,13 +58,13 @@ function share(files: readonly ChangedFile[], depth: number, budget: number, gra
   const groups = [...bySegment.values()];
   const isEdit = (group: ChangedFile[]) => group.some((file) => file.status === "M");
   const [edits, additions] = [groups.filter(isEdit), groups.filter((group) => !isEdit(group))];
-  // Floods are nearly always additions, so edits to existing files keep half the budget however many those are.
+  // A change with thousands of files mostly adds them, so edits to existing files get up to half the budget.
   const [forEdits = 0, forAdditions = 0] = fairShares([sumSizes(edits.flat()), sumSizes(additions.flat())], budget);
   shareAmong(edits, depth, forEdits, granted);
   shareAmong(additions, depth, forAdditions, granted);
 }
 
-/** When there are too many to give each a useful part, those with the larger files are served. */
+/** If there are too many groups to give each a useful part, those with the larger files come first. */
 function shareAmong(groups: ChangedFile[][], depth: number, budget: number, granted: Map<string, number>): void {
   let reserved = 0;
   const served = groups

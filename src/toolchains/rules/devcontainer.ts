@@ -1,14 +1,14 @@
+import { quote } from "shell-quote";
 import type { Tree } from "../../lib/file-tree.js";
 import { readManifest, textAt, valueAt } from "../../lib/manifests.js";
 import { isMapping } from "../../lib/mapping.js";
-import { shellQuote } from "../../lib/shell.js";
 import { pinnedVersion, type Requirement } from "./requirement.js";
 import { findToolchainName } from "./tools.js";
 
 export interface Devcontainer {
   path: string;
   image: string | undefined;
-  /** What it runs once the container is made, in order. */
+  /** The commands that it runs after the container is created, in order. */
   commands: string[];
 }
 
@@ -19,7 +19,7 @@ export async function readDevcontainer(tree: Tree): Promise<Devcontainer | undef
   const [path] = tree.paths.filter((each) => CONFIG.test(each)).sort((a, b) => a.length - b.length);
   if (!path) return undefined;
   const config = await readManifest(tree, path, "json");
-  const commands = SETUP_KEYS.flatMap((key) => shellLines(valueAt(config, key)));
+  const commands = SETUP_KEYS.flatMap((key) => toShellLines(valueAt(config, key)));
   return {
     path,
     image: textAt(config, "image"),
@@ -28,9 +28,9 @@ export async function readDevcontainer(tree: Tree): Promise<Devcontainer | undef
 }
 
 /** A command is a shell line, a program with its arguments, or a mapping of names to either. */
-function shellLines(command: unknown): string[] {
-  if (Array.isArray(command)) return [command.map(String).map(shellQuote).join(" ")].filter(Boolean);
-  if (isMapping(command)) return Object.values(command).flatMap(shellLines);
+function toShellLines(command: unknown): string[] {
+  if (Array.isArray(command)) return [quote(command.map(String))].filter(Boolean);
+  if (isMapping(command)) return Object.values(command).flatMap(toShellLines);
   return typeof command === "string" && command.trim() ? [command] : [];
 }
 
@@ -38,7 +38,7 @@ function shellLines(command: unknown): string[] {
 export function readImageVersion({ path, image = "" }: Devcontainer): Requirement[] {
   const [, name = "", version] = /(\w+):(?:(?:\d+(?:\.\d+)*|dev)-(?=\d))?(\d+(?:\.\d+)*)/.exec(image) ?? [];
   const tool = findToolchainName(name);
-  // A lone small number is the version of the image itself.
+  // A tag such as `:1` is the version of the image, and not of the language.
   if (!tool || /^[0-4]$/.test(version ?? "")) return [];
   return pinnedVersion(tool, version, `the image in ${path}`).map((pin) => ({ ...pin, kind: "hint" }));
 }

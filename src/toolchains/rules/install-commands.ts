@@ -1,9 +1,9 @@
 import semver from "semver";
-import { shellQuote } from "../../lib/shell.js";
+import { quote } from "shell-quote";
 import type { Requirement } from "./requirement.js";
 
 /** How a sandbox installs a tool from where its makers publish it. The programs end up in the folder's `bin`. */
-export interface InstallCommand {
+interface InstallCommand {
   line: string;
   from: string;
   /** The name of the ecosystem whose registry has it. */
@@ -11,16 +11,16 @@ export interface InstallCommand {
 }
 
 export function planInstallCommand({ tool, range }: Requirement, folder: string): InstallCommand | undefined {
-  const into = shellQuote(folder);
+  const into = quote([folder]);
   const oldest = semver.minVersion(range)?.version ?? "0.0.0";
   switch (tool) {
     case "npm":
     case "pnpm":
     case "yarn":
     case "bun": {
-      // From version 2 on Yarn has another package, which is also what corepack installs from a registry.
+      // Yarn 2 and later are published as another package, which corepack also installs.
       const name = tool === "yarn" && semver.major(oldest) > 1 ? "@yarnpkg/cli-dist" : tool;
-      const line = `npm install --global --prefix ${into} --ignore-scripts=false --no-audit --no-fund ${shellQuote(`${name}@${range}`)}`;
+      const line = `npm install --global --prefix ${into} --ignore-scripts=false --no-audit --no-fund ${quote([`${name}@${range}`])}`;
       return { line, from: "npm", ecosystem: "Node" };
     }
     case "uv":
@@ -31,8 +31,8 @@ export function planInstallCommand({ tool, range }: Requirement, folder: string)
     case "flake8":
     case "mypy": {
       const version = /^[\d.]+$/.test(range) ? `==${range}.*` : `>=${oldest}`;
-      // The environment's own `python3` must stay off PATH.
-      const line = `python3 -m venv ${into}/env && ${into}/env/bin/pip install --quiet ${shellQuote(tool + version)} && mkdir ${into}/bin && ln -s ${into}/env/bin/${tool}* ${into}/bin/`;
+      // Only the tool is linked into `bin`, so that its environment's `python3` does not hide the project's.
+      const line = `python3 -m venv ${into}/env && ${into}/env/bin/pip install --quiet ${quote([tool + version])} && mkdir ${into}/bin && ln -s ${into}/env/bin/${tool}* ${into}/bin/`;
       return { line, from: "PyPI", ecosystem: "Python" };
     }
     case "go": {

@@ -1,8 +1,8 @@
 import semver from "semver";
 import { z } from "zod";
-import { TOOLCHAIN_NAMES, type ToolchainName, toolchainTool } from "./tools.js";
+import { getToolchainTool, TOOLCHAIN_NAMES, type ToolchainName } from "./tools.js";
 
-/** A tool that a project needs, and the versions of it that will do. */
+/** A tool that a project needs, and the versions that it accepts. */
 export const requirementSchema = z.object({
   tool: z.enum(TOOLCHAIN_NAMES),
   /** In npm's syntax for ranges. */
@@ -11,7 +11,7 @@ export const requirementSchema = z.object({
   wanted: z.string(),
   /** The file or setting that asks for it. */
   source: z.string(),
-  /** A `pin` chooses a version, a `range` bounds it, a `hint` can be done without, and `any` says that the tool is used. */
+  /** A `pin` chooses a version, a `range` limits it, a `hint` is only a preference, and `any` accepts every version. */
   kind: z.enum(["pin", "range", "hint", "any"]),
 });
 export type Requirement = z.infer<typeof requirementSchema>;
@@ -24,7 +24,7 @@ export function anyVersion(tool: ToolchainName, source: string): Requirement {
   return { tool, range: "*", wanted: "", source, kind: "any" };
 }
 
-/** Nothing for a range that is missing or cannot be read. */
+/** Gives no requirement for a range that is missing or invalid. */
 export function versionRange(tool: ToolchainName, range: string | undefined, source: string): Requirement[] {
   return range && semver.validRange(range) ? [{ tool, range, wanted: range, source, kind: "range" }] : [];
 }
@@ -35,7 +35,7 @@ export function pinnedVersion(tool: ToolchainName, written: string | undefined, 
   if (!wanted) return [];
   const pin = (range: string): Requirement[] => [{ tool, range, wanted, source, kind: "pin" }];
   if (NEWEST.test(wanted)) return [{ ...anyVersion(tool, source), wanted }];
-  if (/^(?:any|system)$/.test(wanted) || rustChannel({ tool, wanted })) return pin("*");
+  if (/^(?:any|system)$/.test(wanted) || readRustChannel({ tool, wanted })) return pin("*");
   const codename = [...NODE_LTS, "krypton"].indexOf(wanted.toLowerCase().replace(/^lts[/-]/, ""));
   if (tool === "node" && codename !== -1) return pin(String(FIRST_NODE_LTS + 2 * codename));
   // Every vendor numbers its JDK's updates in its own way, so only the feature release counts.
@@ -45,12 +45,12 @@ export function pinnedVersion(tool: ToolchainName, written: string | undefined, 
 }
 
 /** `nightly` or `beta`, perhaps with a date. */
-export function rustChannel({ tool, wanted }: Pick<Requirement, "tool" | "wanted">): string | undefined {
+export function readRustChannel({ tool, wanted }: Pick<Requirement, "tool" | "wanted">): string | undefined {
   return tool === "rust" ? /^(?:nightly|beta)(?:-\d{4}-\d\d-\d\d)?/.exec(wanted)?.[0] : undefined;
 }
 
 /** Python's version specifiers (PEP 440), or Poetry's, as a range. Excluded versions are old ones, and are ignored. */
-export function pythonRange(specifiers: string): string {
+export function convertPythonRange(specifiers: string): string {
   const bounds = specifiers.split(",").flatMap((specifier) => {
     const [, operator = "", version = ""] = /^\s*([<>=!~^]*)\s*(\d+(?:\.\d+){0,2})/.exec(specifier) ?? [];
     const full = semver.coerce(version)?.version;
@@ -61,7 +61,7 @@ export function pythonRange(specifiers: string): string {
   return bounds.join(" ");
 }
 
-/** One requirement for each tool: the first pin, else all of its ranges that agree with the first, else a hint. */
+/** Chooses one requirement for each tool: the first pin, else the overlap of the ranges, else a hint. */
 export function combineRequirements(all: readonly Requirement[]): Requirement[] {
   return TOOLCHAIN_NAMES.flatMap((tool) => {
     const own = all.filter((each) => each.tool === tool);
@@ -91,26 +91,29 @@ export function readVersion(tool: ToolchainName, text: string): string | undefin
 }
 
 export function satisfies(version: string, requirement: Requirement): boolean {
-  const channel = rustChannel(requirement)?.split("-")[0];
+  const channel = readRustChannel(requirement)?.split("-")[0];
   if (channel) return version.endsWith(`-${channel}`);
   return semver.satisfies(version.replace(/-.*/, ""), requirement.range);
 }
 
-/** The versions that can stand in for a pinned one which cannot be had. Undefined if there are no others. */
+/** Widens a pin to its series, for when the exact version is not available. Undefined if it is that wide already. */
 export function sameSeries(requirement: Requirement): Requirement | undefined {
-  const { series } = toolchainTool(requirement.tool);
+  const { series } = getToolchainTool(requirement.tool);
   const numbers = /^\d+(?:\.\d+)+$/.test(requirement.range) ? requirement.range.split(".") : [];
   return numbers.length > series ? { ...requirement, range: numbers.slice(0, series).join(".") } : undefined;
 }
 
-/** Whether a version will do if no other can be had: for a hint, or for a range that it has outgrown, as `engines` often is. */
+/**
+ * Whether a version may be used when the required one is not available. It may for a hint, and when it is newer than a
+ * range, since `engines` is often out of date.
+ */
 export function isLastResort(version: string, { kind, range }: Requirement): boolean {
   return kind === "hint" || (kind === "range" && semver.gtr(version, range));
 }
 
-/** Of the versions that will do, the newest up to the tool's usual series, else the newest of the next series. */
+/** Picks the newest acceptable version up to the tool's usual series, else the newest of the first series above it. */
 export function pickVersion(versions: readonly string[], requirement: Requirement): string | undefined {
-  const { usual, series } = toolchainTool(requirement.tool);
+  const { usual, series } = getToolchainTool(requirement.tool);
   const usable = versions.filter((each) => semver.valid(each) && satisfies(each, requirement)).sort(semver.compare);
   const next = usable[0]?.split(".").slice(0, series).join(".");
   if (!usual || !next) return usable.at(-1);

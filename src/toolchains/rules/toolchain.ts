@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { TOOLCHAIN_NAMES, type ToolchainName } from "./tools.js";
 
-/** One version of a tool on this host, outside what a sandbox has by itself. */
-export const installationSchema = z.object({
+/** A version of a tool that is installed on this host, and that a sandbox would not have by default. */
+const installationSchema = z.object({
   /** The folder of its programs. */
   bin: z.string(),
   /** What `JAVA_HOME` and `GOROOT` name. */
   home: z.string(),
-  /** Who installed it. */
+  /** The version manager or registry that it came from. */
   from: z.string(),
   /** The folder to mount, for one that is in the state directory. */
   mount: z.string().optional(),
@@ -24,7 +24,10 @@ export function versionIn(toolchain: Toolchain, name: ToolchainName): string | u
   return toolchain.find(({ tool }) => tool === name)?.version;
 }
 
-/** Later tools come first on PATH, since a runtime brings some of them along in another version. */
+/**
+ * The installations in PATH order. Later tools come first, because a runtime may include another version of them, as
+ * Node does npm.
+ */
 export function installationsIn(toolchain: Toolchain): Installation[] {
   return toolchain.flatMap(({ installation }) => installation ?? []).reverse();
 }
@@ -35,7 +38,7 @@ export function toolchainVariables(toolchain: Toolchain): Record<string, string>
   for (const { tool, version, installation } of toolchain) {
     if (installation && tool === "java") variables.JAVA_HOME = installation.home;
     if (installation && tool === "go") variables.GOROOT = installation.home;
-    // uv would try to download the very version that `.python-version` names.
+    // Otherwise uv would try to download the exact version that `.python-version` names.
     if (tool === "python" && version && versionIn(toolchain, "uv")) variables.UV_PYTHON = version;
   }
   return variables;

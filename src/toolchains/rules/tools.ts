@@ -1,8 +1,8 @@
-/** A program of which a project can ask for a version. */
-export interface ToolchainTool {
+/** A program whose version a project can choose. */
+interface ToolchainTool {
   /** Prints its version, and fails if it cannot work. */
   probe: string;
-  /** How many leading numbers two versions share when one can stand in for the other. */
+  /** How many leading numbers two versions must share to be interchangeable. */
   series: 1 | 2;
   /** Of the versions that a range allows, the nearest to this one is installed. */
   usual?: string;
@@ -14,9 +14,9 @@ export interface ToolchainTool {
 
 const simple = (program: string): ToolchainTool => ({ probe: `${program} --version`, series: 1 });
 
-export const TOOLCHAIN_TOOLS = {
+const TOOLCHAIN_TOOLS = {
   node: { probe: "node --version", series: 1, usual: "22", aliases: ["nodejs"], runtime: true },
-  // Debian splits ensurepip off, and without it no virtual environment can be made.
+  // Debian packages ensurepip separately, and without it Python cannot create a virtual environment.
   python: { probe: "python3 -c 'import ensurepip' && python3 --version", series: 2, usual: "3.12", runtime: true },
   go: { probe: "GOTOOLCHAIN=local go version", series: 2, aliases: ["golang"], runtime: true },
   rust: { probe: "cargo --version >/dev/null && rustc --version", series: 2, runtime: true },
@@ -41,10 +41,10 @@ export const TOOLCHAIN_TOOLS = {
 export type ToolchainName = keyof typeof TOOLCHAIN_TOOLS;
 export const TOOLCHAIN_NAMES = Object.keys(TOOLCHAIN_TOOLS) as [ToolchainName, ...ToolchainName[]];
 
-export function toolchainTool(name: ToolchainName): ToolchainTool {
+export function getToolchainTool(name: ToolchainName): ToolchainTool {
   return TOOLCHAIN_TOOLS[name];
 }
 
 export function findToolchainName(written: string): ToolchainName | undefined {
-  return TOOLCHAIN_NAMES.find((name) => name === written || toolchainTool(name).aliases?.includes(written));
+  return TOOLCHAIN_NAMES.find((name) => name === written || getToolchainTool(name).aliases?.includes(written));
 }

@@ -19,7 +19,7 @@ function linesWithoutComments(text = ""): string[] {
   return text.split("\n").flatMap((line) => line.replace(/#.*/, "").trim() || []);
 }
 
-/** The versions that a folder's version files pin, the most particular file first. */
+/** The versions that a folder's version files pin. Files for a single tool come first, and so take precedence. */
 export async function readVersionFiles(tree: Tree, dir: string): Promise<Requirement[]> {
   const pins: Requirement[] = [];
   function add(name: string, version: string | undefined, path: string): void {

@@ -1,8 +1,12 @@
-import { within } from "../../lib/file-tree.js";
-import { anyVersion, versionRange } from "../../toolchains/rules/requirement.js";
-import { type Ecosystem, type Need, way } from "./ecosystem.js";
+import { within } from "../../../lib/file-tree.js";
+import { anyVersion, versionRange } from "../../../toolchains/rules/requirement.js";
+import { type Ecosystem, type ProjectCheck, way } from "../ecosystem.js";
+import { GO_REPORTER, GO_TESTS } from "./tests.js";
 
-/** Each check would otherwise compile the standard library again. It runs no test, and what fails is for the checks to say. */
+/**
+ * Compiles everything once, so that each check does not compile the standard library again. It runs no test and never
+ * fails: the checks report what does not compile.
+ */
 const FILL_BUILD_CACHE = "(go vet ./...; go test -exec=true -count=1 ./...; true)";
 
 export const go: Ecosystem = {
@@ -10,12 +14,15 @@ export const go: Ecosystem = {
   registries: ["proxy.golang.org", "sum.golang.org"],
   marker: /^go\.mod$/,
   source: /\.go$/,
+  manifest: /(?:^|\/)go\.(?:mod|sum|work)$/,
+  tests: [GO_TESTS],
+  testReporter: GO_REPORTER,
   installed: /(?:^|\/)go(?:\.work)?\.sum$/,
   // `./...` stops at a nested module, also under a go.work, so each module is a project.
   isWorkspace: async () => false,
 
   async describe(tree, dir) {
-    const need = (...lines: string[]): Need[] => [{ dir, bin: [], ways: lines.map((line) => way(line)) }];
+    const here = (...lines: string[]): ProjectCheck[] => [{ dir, bin: [], ways: lines.map((line) => way(line)) }];
     const hasModules = tree.has(within(dir, "go.sum"));
     const golangci = ["yml", "yaml", "toml"].some((extension) => tree.has(within(dir, `.golangci.${extension}`)));
     const tools = [anyVersion("go", within(dir, "go.mod"))];
@@ -27,13 +34,13 @@ export const go: Ecosystem = {
     return {
       tools,
       setup: [{ dir, line: `go mod download && ${FILL_BUILD_CACHE}`, bin: [], optional: true }],
-      needs: {
-        format: need("gofmt -w ."),
-        lint: need(...(golangci ? ["golangci-lint run"] : []), "go vet ./..."),
-        test: need("go test ./..."),
-        coverage: need("go test -cover ./..."),
-        sast: need("gosec -quiet -severity medium -fmt sarif ./..."),
-        "dep-audit": hasModules ? need("govulncheck ./...") : [],
+      checks: {
+        format: here("gofmt -w ."),
+        lint: here(...(golangci ? ["golangci-lint run"] : []), "go vet ./..."),
+        test: here("go test ./..."),
+        coverage: here("go test -cover ./..."),
+        sast: here("gosec -quiet -severity medium -fmt sarif ./..."),
+        "dep-audit": hasModules ? here("govulncheck ./...") : [],
       },
     };
   },

@@ -1,8 +1,9 @@
-import { getFileName, isUnder, type Tree, within } from "../../lib/file-tree.js";
-import { listAt, mappingAt, readManifest, textAt, valueAt } from "../../lib/manifests.js";
-import { shellQuote } from "../../lib/shell.js";
-import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../toolchains/rules/requirement.js";
-import { type Ecosystem, type Need, type Project, way } from "./ecosystem.js";
+import { quote } from "shell-quote";
+import { getFileName, isUnder, type Tree, within } from "../../../lib/file-tree.js";
+import { listAt, mappingAt, readManifest, textAt, valueAt } from "../../../lib/manifests.js";
+import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
+import { type Ecosystem, type Project, type ProjectCheck, way } from "../ecosystem.js";
+import { JAVA_TESTS, KOTLIN_TESTS } from "./tests.js";
 
 const GRADLE_FILE = /^(?:build|settings)\.gradle(?:\.kts)?$/;
 const MVN = "mvn --batch-mode --no-transfer-progress";
@@ -10,15 +11,19 @@ const GRADLE = "gradle --no-daemon --console=plain";
 
 /** The last JDK that compiles for each old release. */
 const LAST_JDK: Record<string, number> = { 5: 8, 6: 11, 7: 19 };
-/** The newest JDK that each major version of Gradle starts on, at its first release that supports an LTS JDK. */
+/** The JDKs that each major version of Gradle runs on, as of its first release that supports a new LTS JDK. */
 const GRADLE_JDKS: Record<string, string> = { 4: "8", 5: "8 - 11", 6: "8 - 11", 7: "8 - 17", 8: "8 - 21", 9: ">=17" };
 
-/** Java and Kotlin, built by Maven or Gradle. A wrapper's version is provided, in place of its download. */
+/**
+ * Java and Kotlin, built by Maven or Gradle. The version that a wrapper names is installed, and the wrapper is not run.
+ */
 export const java: Ecosystem = {
   name: "Java",
   registries: ["repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org", "plugins-artifacts.gradle.org"],
   marker: /^(?:pom\.xml|(?:build|settings)\.gradle(?:\.kts)?)$/,
   source: /\.(?:java|kt|groovy|scala)$/,
+  manifest: /(?:^|\/)(?:pom\.xml|[^/]+\.gradle(?:\.kts)?|gradle\.properties|libs\.versions\.toml)$/,
+  tests: [JAVA_TESTS, KOTLIN_TESTS],
   scratch: /(?:^|\/)(?:target|build|\.gradle|\.kotlin|\.flattened-pom\.xml)$/,
   isWorkspace: async () => true,
 
@@ -45,25 +50,32 @@ async function describeMaven(tree: Tree, dir: string): Promise<Project> {
   ]
     .map((value) => value?.replace(/\$\{(.+)\}/, (_, name: string) => textAt(properties, name) ?? ""))
     .find(Boolean);
-  /** A plugin's goal, as the pom configures it. Without that it would apply its own default style. */
-  function goal(name: string, line: string): Need[] {
+  /** Runs a plugin's goal only if the pom configures the plugin, which would otherwise impose its default style. */
+  function goal(name: string, line: string): ProjectCheck[] {
     const entries = plugins.filter((each) => textAt(each, "artifactId") === name);
     const execution = entries
       .flatMap((each) => listAt(each, "executions", "execution"))
       .find((each) => valueAt(each, "configuration"));
-    const suffix = execution ? `@${textAt(execution, "id") ?? "default"}` : "";
     const isConfigured = execution ?? entries.find((each) => valueAt(each, "configuration"));
-    return isConfigured ? [{ dir, bin: [], ways: [way(`${MVN} ${shellQuote(line + suffix)}`)] }] : [];
+    return isConfigured
+      ? [
+          {
+            dir,
+            bin: [],
+            ways: [way(`${MVN} ${line}${execution ? `@${quote([textAt(execution, "id") ?? "default"])}` : ""}`)],
+          },
+        ]
+      : [];
   }
   return {
     tools: [
-      ...jdkFor(release, path),
+      ...requireJdkFor(release, path),
       ...(await readWrapper(tree, "maven", within(dir, ".mvn/wrapper/maven-wrapper.properties"))),
       anyVersion("java", path),
       anyVersion("maven", path),
     ],
     setup: [{ dir, bin: [], line: `${MVN} --quiet test -DskipTests`, optional: true }],
-    needs: {
+    checks: {
       format: goal("spotless-maven-plugin", "spotless:apply"),
       lint: goal("maven-checkstyle-plugin", "checkstyle:check"),
       test: [{ dir, bin: [], ways: [way(`${MVN} --fail-at-end test`)] }],
@@ -74,24 +86,24 @@ async function describeMaven(tree: Tree, dir: string): Promise<Project> {
 async function describeGradle(tree: Tree, dir: string): Promise<Project> {
   const paths = tree.paths.filter((path) => isUnder(path, dir) && GRADLE_FILE.test(getFileName(path)));
   const [path = ""] = paths.toSorted((a, b) => a.length - b.length);
-  // A build script is a program, so its usual phrases are all that can be read.
+  // A build script is a program, so it is only searched for the usual phrases.
   const scripts = (await Promise.all(paths.slice(0, 100).map((each) => tree.text(each)))).join("\n");
   const wrapper = await readWrapper(tree, "gradle", within(dir, "gradle/wrapper/gradle-wrapper.properties"));
   const toolchain = /(?:JavaLanguageVersion\.of|jvmToolchain)\((\d+)\)/.exec(scripts)?.[1];
   const release = /sourceCompatibility\s*=\s*(?:JavaVersion\.VERSION_|["'])?([\d._]+)/.exec(scripts)?.[1];
-  const task = (plugin: RegExp, name: string): Need[] =>
+  const task = (plugin: RegExp, name: string): ProjectCheck[] =>
     plugin.test(scripts) ? [{ dir, bin: [], ways: [way(`${GRADLE} ${name}`)] }] : [];
   return {
     tools: [
       ...pinnedVersion("java", toolchain, path),
       ...wrapper.flatMap(({ range, source }) => versionRange("java", GRADLE_JDKS[range.split(".")[0] ?? ""], source)),
-      ...jdkFor(release?.replaceAll("_", "."), path),
+      ...requireJdkFor(release?.replaceAll("_", "."), path),
       ...wrapper,
       anyVersion("java", path),
       anyVersion("gradle", path),
     ],
     setup: [{ dir, bin: [], line: `${GRADLE} --quiet testClasses`, optional: true }],
-    needs: {
+    checks: {
       format: task(/\bspotless\b/, "spotlessApply"),
       lint: [...task(/\bcheckstyle\b/, "checkstyleMain"), ...task(/\bktlint\b/, "ktlintCheck")],
       test: [{ dir, bin: [], ways: [way(`${GRADLE} --continue test`)] }],
@@ -100,7 +112,7 @@ async function describeGradle(tree: Tree, dir: string): Promise<Project> {
 }
 
 /** The JDKs that can compile for a release, such as `1.8` or `17`. */
-function jdkFor(written: string | undefined, source: string): Requirement[] {
+function requireJdkFor(written: string | undefined, source: string): Requirement[] {
   const release = /^(?:1\.)?(\d+)/.exec(written ?? "")?.[1];
   const last = release && LAST_JDK[release];
   return versionRange("java", release && `>=${release}${last ? ` <=${last}` : ""}`, source);

@@ -1,10 +1,11 @@
 import { z } from "zod";
-import type { CheckName } from "../../config/rules/check-names.js";
-import { getFileName, getFolder, isUnder, type Tree, within } from "../../lib/file-tree.js";
-import { listAt, readManifest, textAt } from "../../lib/manifests.js";
-import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../toolchains/rules/requirement.js";
-import { type Ecosystem, type Need, SEMGREP, type Way, way } from "./ecosystem.js";
-import { findPackageManager } from "./node-package-manager.js";
+import type { CheckName } from "../../../config/rules/check-names.js";
+import { getFileName, getFolder, isUnder, type Tree, within } from "../../../lib/file-tree.js";
+import { listAt, readManifest, textAt } from "../../../lib/manifests.js";
+import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
+import { type Ecosystem, type ProjectCheck, SEMGREP, type Way, way } from "../ecosystem.js";
+import { findPackageManager } from "./package-manager.js";
+import { JAVASCRIPT_TESTS, NODE_REPORTER } from "./tests.js";
 
 const strings = z.record(z.string(), z.string()).catch({});
 const manifestSchema = z.object({
@@ -23,8 +24,8 @@ export function parseManifest(text: string | undefined): Manifest {
   }
 }
 
-/** The scripts that stand for a check, best first. */
-export const SCRIPTS = {
+/** The usual script names for each check, in order of preference. */
+const SCRIPTS = {
   format: ["format:write", "format:fix", "format", "fmt"],
   lint: ["lint"],
   typecheck: ["typecheck", "type-check", "check-types", "check:types", "types", "tsc"],
@@ -37,6 +38,11 @@ export const node: Ecosystem = {
   registries: ["registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "nodejs.org"],
   marker: /^package\.json$/,
   source: /(?<!\.config|rc)\.(?:[cm]?[jt]sx?|vue|svelte)$/,
+  gitHubArchiveHost: "codeload.github.com",
+  manifest:
+    /(?:^|\/)(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|yarn\.lock|bun\.lockb?|\.npmrc|\.yarnrc(?:\.yml)?|[^/]+\.prisma|patches\/.+\.patch)$/,
+  tests: [JAVASCRIPT_TESTS],
+  testReporter: NODE_REPORTER,
   installed: /(?:^|\/)(?:node_modules|\.yarn|\.pnp\.[\w.]+|\.husky|yarn\.lock|bun\.lockb?|package-lock\.json)(?:\/|$)/,
 
   async isWorkspace(tree, dir) {
@@ -56,26 +62,28 @@ export const node: Ecosystem = {
     const root = await read(dir);
     const members = await Promise.all(memberDirs.map(read));
     const manager = await findPackageManager(tree, dir);
-    const need = (at: string, ...ways: Way[]): Need => ({
+    const inFolder = (at: string, ...ways: Way[]): ProjectCheck => ({
       dir: at,
       ways,
       bin: [...new Set([at, dir])].map((each) => within(each, "node_modules/.bin")),
     });
 
-    const tool = (line: string | false | undefined): Need[] => (line ? [need(dir, way(line))] : []);
+    const tool = (line: string | false | undefined): ProjectCheck[] => (line ? [inFolder(dir, way(line))] : []);
 
-    function script({ dir: at, scripts }: typeof root, check: keyof typeof SCRIPTS): Need[] {
+    function script({ dir: at, scripts }: typeof root, check: keyof typeof SCRIPTS): ProjectCheck[] {
       // `npm init` writes a test script that only fails.
       const name = SCRIPTS[check].find(
         (candidate) => scripts[candidate] && !scripts[candidate].includes("no test specified"),
       );
       if (!name) return [];
-      // Outside CI it would watch for changes, and never end.
+      // Without CI=true, these runners watch for changes and never exit.
       const watches = /^(?:react-scripts|craco) test$/.test(scripts[name] ?? "");
-      return [need(at, way(`${watches ? "CI=true " : ""}${manager.name} run ${name}`, `command -v ${manager.name}`))];
+      return [
+        inFolder(at, way(`${watches ? "CI=true " : ""}${manager.name} run ${name}`, `command -v ${manager.name}`)),
+      ];
     }
     /** The root's script, else those of the workspaces that have one, else the usual tool. */
-    function scripted(check: keyof typeof SCRIPTS, otherwise: Need[]): Need[] {
+    function scriptOr(check: keyof typeof SCRIPTS, otherwise: ProjectCheck[]): ProjectCheck[] {
       return (
         [script(root, check), members.flatMap((member) => script(member, check))].find((found) => found.length > 0) ??
         otherwise
@@ -92,33 +100,31 @@ export const node: Ecosystem = {
     const builtInRunner =
       root.scripts.test?.includes("node --test") ||
       (script(root, "test").length === 0 && own.some((path) => /[._-]test\.[cm]?js$/.test(path)));
-    const tester = runner ?? (builtInRunner ? "node --test" : undefined);
-    const tests = scripted("test", manager.name === "bun" && !runner ? tool("bun test") : tool(tester));
-    const builds = tests.length === 0 && !secondary && root.scripts.build ? `${manager.name} run build` : undefined;
-    const measured =
-      tester === "node --test"
+    const testCommand = runner ?? (builtInRunner ? "node --test" : undefined);
+    const tests = scriptOr("test", manager.name === "bun" && !runner ? tool("bun test") : tool(testCommand));
+    const buildCommand =
+      tests.length === 0 && !secondary && root.scripts.build ? `${manager.name} run build` : undefined;
+    const coverageCommand =
+      testCommand === "node --test"
         ? "node --test --experimental-test-coverage"
-        : tester === "mocha"
+        : testCommand === "mocha"
           ? "c8 mocha"
-          : tester && `${tester} --coverage`;
+          : testCommand && `${testCommand} --coverage`;
     const typechecks = (member: typeof root) =>
       script(member, "typecheck")[0] ??
       (tree.has(within(member.dir, "tsconfig.json"))
-        ? need(member.dir, way(member.references ? "tsc --build" : "tsc --noEmit"))
+        ? inFolder(member.dir, way(member.references ? "tsc --build" : "tsc --noEmit"))
         : []);
     const memberTypechecks = script(root, "typecheck").length > 0 ? [] : members.flatMap(typechecks);
     const hasDependencies = [root, ...members].some(
       (each) => Object.keys({ ...each.dependencies, ...each.devDependencies }).length > 0,
     );
 
-    /** Some suites import what the build makes. */
-    function orAfterBuild(need: Need): Need {
-      const build = `${manager.name} run build`;
-      if (!root.scripts.build || need.dir !== dir) return need;
-      return {
-        ...need,
-        ways: [...need.ways, ...need.ways.map(({ line, probe }) => way(`${build} && ${line}`, probe))],
-      };
+    /** Adds the alternative of building first, since some test suites import the build's output. */
+    function orAfterBuild(check: ProjectCheck): ProjectCheck {
+      if (!root.scripts.build || check.dir !== dir) return check;
+      const afterBuild = check.ways.map(({ line, probe }) => way(`${manager.name} run build && ${line}`, probe));
+      return { ...check, ways: [...check.ways, ...afterBuild] };
     }
     const [install, ...otherwise] = manager.install;
     const prettier = uses("prettier") || configured(/^\.?prettier/);
@@ -128,17 +134,17 @@ export const node: Ecosystem = {
     return {
       tools: [...(await readNodeVersions(tree, dir)), ...manager.tools],
       setup: installs ? [{ dir, line: install, otherwise, bin: [] }] : [],
-      needs: {
+      checks: {
         // A formatter or a linter that the repo has not chosen would impose a style on it.
-        format: scripted("format", tool(biome ? "biome format --write ." : prettier && "prettier --write .")),
-        lint: scripted("lint", tool(eslint ? "eslint ." : biome && "biome lint .")),
+        format: scriptOr("format", tool(biome ? "biome format --write ." : prettier && "prettier --write .")),
+        lint: scriptOr("lint", tool(eslint ? "eslint ." : biome && "biome lint .")),
         typecheck: memberTypechecks.length > 0 ? memberTypechecks : [typechecks(root)].flat(),
-        test: [...tests.map(orAfterBuild), ...tool(builds)],
-        coverage: scripted("coverage", tool(measured)),
-        sast: [need(dir, SEMGREP)],
+        test: [...tests.map(orAfterBuild), ...tool(buildCommand)],
+        coverage: scriptOr("coverage", tool(coverageCommand)),
+        sast: [inFolder(dir, SEMGREP)],
         "dep-audit": tool(hasDependencies && manager.audit),
       },
-      notices: builds ? [`No tests were found, so "${builds}" stands in for them.`] : [],
+      notices: buildCommand ? [`No tests were found, so "${buildCommand}" stands in for them.`] : [],
     };
   },
 };

@@ -1,6 +1,6 @@
-import { type Tree, within } from "../../lib/file-tree.js";
-import { listAt, readManifest, textAt } from "../../lib/manifests.js";
-import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../toolchains/rules/requirement.js";
+import { type Tree, within } from "../../../lib/file-tree.js";
+import { listAt, readManifest, textAt } from "../../../lib/manifests.js";
+import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
 
 const MANAGERS = ["npm", "pnpm", "yarn", "bun"] as const;
 type ManagerName = (typeof MANAGERS)[number];
@@ -14,13 +14,15 @@ const LOCK_FILES: [string, ManagerName][] = [
   [".yarnrc.yml", "yarn"],
 ];
 
-/** The pnpm that reads each version of its lock file. */
+/** The versions of pnpm that read each version of its lock file. */
 const PNPM_BY_LOCK: Record<string, string> = { 5: "7", 6: "8", 9: ">=9" };
 
-export interface PackageManager {
+interface PackageManager {
   name: ManagerName;
   tools: Requirement[];
-  /** Strictest first. A lock file that is out of date on the base is not the change's fault. */
+  /**
+   * Alternative commands, the strictest first. The looser ones are for a base commit whose lock file is out of date.
+   */
   install: [string, ...string[]];
   audit: string;
 }

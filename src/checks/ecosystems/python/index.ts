@@ -1,13 +1,19 @@
-import { getFolder, isUnder, type Tree, within } from "../../lib/file-tree.js";
-import { readManifest, textAt, valueAt } from "../../lib/manifests.js";
-import { shellQuote } from "../../lib/shell.js";
-import { anyVersion, pythonRange, type Requirement, versionRange } from "../../toolchains/rules/requirement.js";
-import { type Ecosystem, ifNamed, type Need, readCiConfig, type Way, way } from "./ecosystem.js";
-import { type PythonConfig, planPythonInstall, readPythonConfig } from "./python-install.js";
+import { quote } from "shell-quote";
+import { getFolder, isUnder, type Tree, within } from "../../../lib/file-tree.js";
+import { readManifest, textAt, valueAt } from "../../../lib/manifests.js";
+import {
+  anyVersion,
+  convertPythonRange,
+  type Requirement,
+  versionRange,
+} from "../../../toolchains/rules/requirement.js";
+import { type Ecosystem, ifNamed, type ProjectCheck, readCiConfig, type Way, way } from "../ecosystem.js";
+import { type PythonConfig, planPythonInstall, readPythonConfig } from "./install.js";
+import { PYTEST_REPORTER, PYTHON_TESTS } from "./tests.js";
 
 const TEST_FILE = /(?:^|\/)(?:test_[^/]*|[^/]*_tests?|tests?)\.py$/;
 
-/** The files that show that a project has chosen a tool, beside its section in pyproject.toml, setup.cfg or tox.ini. */
+/** The config files that show that a project uses a tool. So does a section in pyproject.toml, setup.cfg or tox.ini. */
 const TOOL_FILES = {
   ruff: ["ruff.toml", ".ruff.toml"],
   black: [],
@@ -29,6 +35,10 @@ export const python: Ecosystem = {
   registries: ["pypi.org", "files.pythonhosted.org"],
   marker: /^(?:pyproject\.toml|setup\.cfg|setup\.py|pytest\.ini|tox\.ini|requirements\.txt)$/,
   source: /(?<!(?:^|\/)setup)\.py$/,
+  manifest:
+    /(?:^|\/)(?:pyproject\.toml|setup\.(?:py|cfg)|tox\.ini|(?:uv|poetry)\.lock|requirements(?:[^/]*|\/[^/]+)\.(?:txt|in))$/,
+  tests: [PYTHON_TESTS],
+  testReporter: PYTEST_REPORTER,
   installed: /(?:^|\/)(?:\.venv|[^/]+\.egg-info|_*version_*\.py|uv\.lock|poetry\.lock)(?:\/|$)/,
   scratch: /(?:^|\/)(?:__pycache__|build|\.eggs|\.pdm-build)$/,
 
@@ -41,7 +51,8 @@ export const python: Ecosystem = {
     const config = await readPythonConfig(tree, dir);
     const install = await planPythonInstall(tree, dir, config);
     const [line, ...otherwise] = install.lines;
-    const need = (...ways: Way[]): Need[] => (ways.length > 0 ? [{ dir, bin: [within(dir, ".venv/bin")], ways }] : []);
+    const here = (...ways: Way[]): ProjectCheck[] =>
+      ways.length > 0 ? [{ dir, bin: [within(dir, ".venv/bin")], ways }] : [];
     const chosen = await findChosenTools(tree, dir, config);
     const when = (tool: CheckTool, command: string) => (chosen.includes(tool) ? [way(command)] : []);
 
@@ -73,39 +84,41 @@ export const python: Ecosystem = {
         ...(toxCommands && toxFirst ? [anyVersion("tox", source)] : []),
       ],
       setup: [{ dir, line, otherwise, bin: [], optional: install.optional }],
-      needs: {
-        format: need(
+      checks: {
+        format: here(
           ...when("black", "black ."),
           ...when("ruff", "ruff format").map(onlyIfInUse),
           ifNamed(way("ruff format")),
         ),
-        lint: need(
+        lint: here(
           ...when("ruff", RUFF_CHECK),
           ...when("flake8", "flake8 --extend-exclude .venv"),
           ifNamed(way(RUFF_CHECK)),
         ),
-        typecheck: need(
-          ...when("mypy", mypyCommand(config)),
+        typecheck: here(
+          ...when("mypy", buildMypyCommand(config)),
           ...when("pyright", "pyright"),
-          ...["pyright", mypyCommand(config)].map((line) => ifNamed(way(line))),
+          ...["pyright", buildMypyCommand(config)].map((line) => ifNamed(way(line))),
         ),
         // pytest fails where it finds no test.
-        test: secondary ? [] : need(...(toxFirst ? [...tox, ...direct] : [...direct, ...tox])),
-        coverage: secondary ? [] : need(...runners.map(measured)),
-        // Low severities do not block; every `assert` in a test is one.
-        sast: need(way("bandit --recursive . --exclude ./.venv --severity-level medium --quiet")),
-        "dep-audit": install.optional ? [] : need(way("pip-audit --format json --path .venv/lib/*/site-packages")),
+        test: secondary ? [] : here(...(toxFirst ? [...tox, ...direct] : [...direct, ...tox])),
+        coverage: secondary ? [] : here(...runners.map(measured)),
+        // Low severities are left out, because bandit reports every `assert` in a test as one.
+        sast: here(way("bandit --recursive . --exclude ./.venv --severity-level medium --quiet")),
+        "dep-audit": install.optional ? [] : here(way("pip-audit --format json --path .venv/lib/*/site-packages")),
       },
     };
   },
 };
 
-/** Many projects lint with ruff and do not format with it. Those that do have nothing for it to change. */
+/**
+ * Many projects lint with ruff but do not format with it. A project that does is one where it has nothing to change.
+ */
 function onlyIfInUse(format: Way): Way {
   return { ...format, probe: `${format.line} --check`, ifInUse: true };
 }
 
-function mypyCommand({ pyproject, setupCfg }: PythonConfig): string {
+function buildMypyCommand({ pyproject, setupCfg }: PythonConfig): string {
   const settings = valueAt(pyproject, "tool", "mypy") ?? setupCfg.mypy;
   const namesFiles = ["files", "packages", "modules"].some((key) => valueAt(settings, key));
   return `mypy --python-executable "$(command -v python3)"${namesFiles ? "" : " ."}`;
@@ -120,7 +133,7 @@ function readPythonVersion(dir: string, { pyproject, setupCfg, setupPy }: Python
   };
   return [
     ...Object.entries(written).flatMap(([name, specifiers]) =>
-      versionRange("python", specifiers && pythonRange(specifiers), within(dir, name)),
+      versionRange("python", specifiers && convertPythonRange(specifiers), within(dir, name)),
     ),
     anyVersion("python", "the project"),
   ];
@@ -136,10 +149,10 @@ async function findChosenTools(tree: Tree, dir: string, { pyproject, setupCfg }:
   );
 }
 
-/** For an environment without pytest. */
+/** The unittest command, for a project whose environment has no pytest. */
 async function findUnittest(tree: Tree, dir: string, own: readonly string[]): Promise<string[]> {
   const first = own.find((path) => TEST_FILE.test(path));
   if (!first || !/^(?:import|from) unittest\b/m.test((await tree.text(first)) ?? "")) return [];
   const start = getFolder(first).slice(dir.length).replace(/^\//, "").split("/")[0] || ".";
-  return [`unittest discover -s ${shellQuote(start)}`];
+  return [`unittest discover -s ${quote([start])}`];
 }

@@ -1,15 +1,15 @@
-import { isUnder, type Tree, within } from "../../lib/file-tree.js";
-import { mappingAt, parseManifestText, readManifest, textAt, textsAt, valueAt } from "../../lib/manifests.js";
-import type { Mapping } from "../../lib/mapping.js";
-import { shellQuote } from "../../lib/shell.js";
-import { anyVersion, type Requirement } from "../../toolchains/rules/requirement.js";
+import { quote } from "shell-quote";
+import { isUnder, type Tree, within } from "../../../lib/file-tree.js";
+import { mappingAt, parseManifestText, readManifest, textAt, textsAt, valueAt } from "../../../lib/manifests.js";
+import type { Mapping } from "../../../lib/mapping.js";
+import { anyVersion, type Requirement } from "../../../toolchains/rules/requirement.js";
 
 /** The extras and dependency groups that hold what the checks need. */
-const FOR_CHECKS =
+const DEV_GROUP =
   /^(?:dev(?:el(?:op(?:ment)?)?)?|(?:unit.?)?test(?:s|ing)?|lint(?:ing)?|typ(?:es|ing|e.?check)|mypy|cov(?:erage)?)$/;
 const REQUIREMENTS =
   /^(?:(?:(?:dev|tests?)[-_])?requirements[^/]*|requirements\/[^/]+|tests?\/requirements[^/]*)\.txt$/;
-const NOT_FOR_CHECKS = /docs?[-_.]|prod|publish|release|build|bench|[-_]min|constraints|upload/;
+const UNRELATED_REQUIREMENTS = /docs?[-_.]|prod|publish|release|build|bench|[-_]min|constraints|upload/;
 
 export interface PythonConfig {
   pyproject: Mapping;
@@ -32,34 +32,34 @@ export async function readPythonConfig(tree: Tree, dir: string): Promise<PythonC
   return { pyproject, setupCfg, setupPy: (await tree.text(within(dir, "setup.py"))) ?? "", tox: mappingAt(tox) };
 }
 
-export interface PythonInstall {
+interface PythonInstall {
   tools: Requirement[];
-  /** Commands that make `.venv`, the fullest first. */
+  /** Alternative commands that create `.venv`. The one that installs the most comes first. */
   lines: [string, ...string[]];
   /** It installs the project itself, so its source is on Python's path. */
   installsProject: boolean;
-  /** The project declares no dependency, so the sandbox's own Python may do. */
+  /** The project declares no dependency, so the sandbox's own Python may be enough. */
   optional: boolean;
 }
 
 export async function planPythonInstall(tree: Tree, dir: string, config: PythonConfig): Promise<PythonInstall> {
   const { pyproject } = config;
   const groups = pickNames(mappingAt(pyproject, "dependency-groups"), textsAt(config.tox, "dependency_groups"));
-  const groupFlags = groups.map((group) => ` --group ${shellQuote(group)}`).join("");
+  const groupFlags = groups.map((group) => ` --group ${quote([group])}`).join("");
   const managed = { installsProject: true, optional: false };
 
   if (tree.has(within(dir, "uv.lock")) || valueAt(pyproject, "tool", "uv", "workspace")) {
     const sync = `uv sync --all-packages${groupFlags}`;
     const locked = tree.has(within(dir, "uv.lock")) ? " --locked" : "";
     const source = within(dir, "pyproject.toml");
-    // Some extras exclude each other.
+    // The last alternative is for a project whose extras conflict.
     const lines: PythonInstall["lines"] = [`${sync} --all-extras${locked}`, `${sync} --all-extras`, sync];
     return { ...managed, tools: [anyVersion("uv", source)], lines };
   }
   if (tree.has(within(dir, "poetry.lock")) || valueAt(pyproject, "tool", "poetry")) {
     const named = [...pickNames(mappingAt(pyproject, "tool", "poetry", "group")), ...groups];
     const poetry = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry";
-    const install = `${poetry} install --no-interaction --all-extras${named.map((name) => ` --with ${shellQuote(name)}`).join("")}`;
+    const install = `${poetry} install --no-interaction --all-extras${named.map((name) => ` --with ${quote([name])}`).join("")}`;
     const lines: PythonInstall["lines"] = [install, `${poetry} lock && ${install}`, `${install} --no-root`];
     return { ...managed, tools: [anyVersion("poetry", within(dir, "pyproject.toml"))], lines };
   }
@@ -70,8 +70,8 @@ async function planPipInstall(tree: Tree, dir: string, config: PythonConfig, gro
   const { pyproject, setupCfg, setupPy, tox } = config;
   const files = tree.paths.flatMap((path) => (isUnder(path, dir) ? path.slice(within(dir, "").length) : []));
   const listed: string[] = [];
-  for (const name of files.filter((file) => REQUIREMENTS.test(file) && !NOT_FOR_CHECKS.test(file)))
-    if (/^\s*[^#\s]/m.test((await tree.text(within(dir, name))) ?? "")) listed.push(`-r ${shellQuote(name)}`);
+  for (const name of files.filter((file) => REQUIREMENTS.test(file) && !UNRELATED_REQUIREMENTS.test(file)))
+    if (/^\s*[^#\s]/m.test((await tree.text(within(dir, name))) ?? "")) listed.push(`-r ${quote([name])}`);
   const hatch = mappingAt(pyproject, "tool", "hatch", "envs");
   const forTests = [
     // A line with a factor or a substitution is for some of tox's environments only.
@@ -80,19 +80,19 @@ async function planPipInstall(tree: Tree, dir: string, config: PythonConfig, gro
     ...pickNames(mappingAt(pyproject, "tool", "pdm", "dev-dependencies")).flatMap((name) =>
       textsAt(pyproject, "tool", "pdm", "dev-dependencies", name),
     ),
-  ].map((line) => (/^-[rc]/.test(line) ? `${line.slice(0, 2)} ${shellQuote(line.slice(2).trim())}` : shellQuote(line)));
+  ].map((line) => (/^-[rc]/.test(line) ? `${line.slice(0, 2)} ${quote([line.slice(2).trim()])}` : quote([line])));
 
   const declared = {
     ...mappingAt(pyproject, "project", "optional-dependencies"),
     ...mappingAt(setupCfg, "options", "extras_require"),
-    // setup.py is a program. pip only warns of an extra that turns out not to exist.
+    // setup.py is a program, so its extras are guessed. pip only warns about one that does not exist.
     ...(/extras_require/.test(setupPy) && { dev: [], test: [], tests: [], testing: [] }),
   };
   const extras = pickNames(declared, textsAt(tox, "extras"));
   const installsProject = Boolean(pyproject.project ?? pyproject["build-system"] ?? (setupPy || setupCfg.metadata));
   const project = (names: string[]) =>
-    installsProject ? [`-e ${shellQuote(names.length > 0 ? `.[${names.join(",")}]` : ".")}`] : [];
-  const ownDependencies = textsAt(pyproject, "project", "dependencies").map(shellQuote);
+    installsProject ? [`-e ${quote([names.length > 0 ? `.[${names.join(",")}]` : "."])}`] : [];
+  const ownDependencies = textsAt(pyproject, "project", "dependencies").map((each) => quote([each]));
 
   // Dependency groups need a newer pip than Python comes with.
   const pip = (packages: string[], flags = "") =>
@@ -100,7 +100,7 @@ async function planPipInstall(tree: Tree, dir: string, config: PythonConfig, gro
   const fullest = pip([...listed, ...forTests, ...project(extras)], groups);
   const plainer = [
     pip([...forTests, ...project(extras.filter((name) => /test/.test(name)))]),
-    // An application's folders may not make a package.
+    // An application may not be installable as a package, so this installs only its dependencies.
     pip([...listed, ...forTests, ...ownDependencies], groups),
   ];
   return {
@@ -112,5 +112,5 @@ async function planPipInstall(tree: Tree, dir: string, config: PythonConfig, gro
 }
 
 function pickNames(declared: Mapping, alsoWanted: readonly string[] = []): string[] {
-  return Object.keys(declared).filter((name) => FOR_CHECKS.test(name) || alsoWanted.includes(name));
+  return Object.keys(declared).filter((name) => DEV_GROUP.test(name) || alsoWanted.includes(name));
 }

@@ -1,9 +1,10 @@
-import { type Tree, within } from "../../lib/file-tree.js";
-import { mappingAt, parseManifestText, readManifest, textAt, valueAt } from "../../lib/manifests.js";
-import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../toolchains/rules/requirement.js";
-import { type Ecosystem, ifNamed, type Need, readCiConfig, type Way, way } from "./ecosystem.js";
+import { type Tree, within } from "../../../lib/file-tree.js";
+import { mappingAt, parseManifestText, readManifest, textAt, valueAt } from "../../../lib/manifests.js";
+import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
+import { type Ecosystem, ifNamed, type ProjectCheck, readCiConfig, type Way, way } from "../ecosystem.js";
+import { RUST_TESTS } from "./tests.js";
 
-/** Benchmarks often build on nightly only. */
+/** The second form leaves out benchmarks, which often build only on nightly. */
 const CLIPPY = ["--all-targets", "--tests"].map(
   (targets) => `cargo clippy --workspace ${targets} --keep-going --quiet`,
 );
@@ -13,6 +14,8 @@ export const rust: Ecosystem = {
   registries: ["index.crates.io", "static.crates.io"],
   marker: /^Cargo\.toml$/,
   source: /\.rs$/,
+  manifest: /(?:^|\/)Cargo\.(?:toml|lock)$/,
+  tests: [RUST_TESTS],
   installed: /(?:^|\/)Cargo\.lock$/,
   scratch: /(?:^|\/)target$/,
 
@@ -21,7 +24,7 @@ export const rust: Ecosystem = {
   },
 
   async describe(tree, dir, { members }) {
-    const need = (...ways: Way[]): Need[] => [{ dir, bin: [], ways }];
+    const here = (...ways: Way[]): ProjectCheck[] => [{ dir, bin: [], ways }];
     const cargo = (line: string) => way(line, `cargo ${line.split(" ")[1]} --help`);
     const paths = [dir, ...members].map((each) => within(each, "Cargo.toml"));
     const manifests = await Promise.all(paths.map((path) => readManifest(tree, path, "toml")));
@@ -31,23 +34,24 @@ export const rust: Ecosystem = {
         textAt(manifest, "package", "rust-version") ?? textAt(manifest, "workspace", "package", "rust-version");
       return versionRange("rust", version && `>=${version}`, paths[index] ?? "");
     });
-    // A denied warning stops the build, and what depends on that target would go unlinted.
+    // A denied warning stops the build, so dependent targets would not be linted. Lints are capped to warnings, and new
+    // ones are counted as failures.
     const denies = await deniesWarnings(tree, dir);
     const clippy = (line: string): Way =>
       denies ? { ...cargo(`${line} -- --cap-lints warn`), warnings: "fail" } : { ...cargo(line), warnings: "report" };
     return {
       tools: [...(await readToolchainFile(tree, dir)), ...oldest, anyVersion("rust", within(dir, "Cargo.toml"))],
       setup: [{ dir, line: "cargo fetch", bin: [] }],
-      needs: {
+      checks: {
         // rustfmt would restyle the whole of each changed file in a project that does not use it.
-        format: need(
+        format: here(
           { line: "cargo fmt --all", probe: "cargo fmt --all --check", ifInUse: true },
           ifNamed(cargo("cargo fmt --all")),
         ),
-        lint: need(...CLIPPY.map(clippy)),
-        test: need(cargo("cargo test --workspace --no-fail-fast")),
-        coverage: need(cargo("cargo llvm-cov --workspace")),
-        "dep-audit": hasDependencies ? need(cargo("cargo audit --json")) : [],
+        lint: here(...CLIPPY.map(clippy)),
+        test: here(cargo("cargo test --workspace --no-fail-fast")),
+        coverage: here(cargo("cargo llvm-cov --workspace")),
+        "dep-audit": hasDependencies ? here(cargo("cargo audit --json")) : [],
       },
     };
   },

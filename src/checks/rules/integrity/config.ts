@@ -1,9 +1,9 @@
+import { stripComments } from "jsonc-parser";
 import { parseTomlMapping, parseYamlMapping } from "../../../lib/documents.js";
 import { isMapping } from "../../../lib/mapping.js";
 import { clip } from "../../../lib/text.js";
 import type { ToolFinding } from "../result.js";
-import { withoutComments } from "../test-files.js";
-import { type FileChange, SWALLOWS_FAILURE, surplus, weakening } from "./weakening.js";
+import { type FileChange, type FileVersion, SWALLOWS_FAILURE, subtract, weakening } from "./weakening.js";
 
 const TOOL_CONFIG = new RegExp(
   `(?:^|/)(?:${[
@@ -11,7 +11,7 @@ const TOOL_CONFIG = new RegExp(
     String.raw`\.?(?:ruff|clippy)\.toml|\.?(?:pytest|mypy|tox)\.ini|\.flake8|\.coveragerc|\.bandit|pyrightconfig\.json|\.golangci\.\w+|\.semgrep\.ya?ml`,
   ].join("|")})$`,
 );
-/** Files of which only some entries configure a check. */
+/** Files in which only some entries configure a check, each with the pattern of those entries. */
 const SHARED_CONFIG: readonly (readonly [RegExp, RegExp])[] = [
   [/(?:^|\/)package\.json$/, /^(?:jest|eslintConfig|eslintIgnore|mocha|ava|nyc|c8)\b/],
   [/(?:^|\/)pyproject\.toml$/, /^tool\.(?:ruff|pytest|mypy|pyright|coverage|bandit)\b/],
@@ -26,13 +26,13 @@ const CI =
 const OUR_SETTINGS = /^\.story-develop\.ya?ml$/;
 const CONFTEST = /(?:^|\/)conftest\.py$/;
 
-/** Entries that let more through. */
+/** Entries that make a check more lenient. */
 const LENIENT =
   /ignore|exclude|omit|\bskips?\b|disable|deselect|norecurse|suppress|["' =](?:off|allow|warn)\b|rules\b.*[=:] *[01]\b|(?:strict|noImplicit|noUnused|noUnchecked|disallow|warn_|enabled|tests?|harness)\w*\W+false|noCheck\W+true|addopts.*[ =](?:-k|-m|--co)\b|testNamePattern|skipTests/i;
-/** Entries that catch something, or say what is looked at. */
+/** Entries that make a check stricter, or that list the files to check. */
 const STRICT =
   /(?:strict|noImplicit|noUnused|noUnchecked|noFallthrough|checkJs|disallow|warn_)\w*\W+true|["' =](?:error|deny|forbid|strict)\b|rules\b.*[=:] *2\b|select|extends|recommended|\benable\b|include|\bfiles\b|testMatch|testRegex|testpaths|\bspec\b|python_(?:files|functions)/i;
-/** Where none was set, setting one of these narrows what is looked at. */
+/** Entries that narrow a check to some files, if the config had none of them before. */
 const SCOPE = /include|testMatch|testRegex|testpaths|python_(?:files|functions)/i;
 const THRESHOLD = /^(.*(?:threshold|fail.under|\b(?:lines|branches|statements|functions)\b)\D*)([\d.]+)/i;
 const NARROWS = /^(?:-[km]$|--?(?:ignore|exclude|deselect|skip|grep|test-name-pattern|testPathIgnore|run$|short$))/;
@@ -45,29 +45,27 @@ export function isCheckConfig(path: string): boolean {
   );
 }
 
-/** Check config or CI that was loosened. Tightening it, and changing what does not judge the code, are fine. */
-export function loosenedConfig(changes: readonly FileChange[]): ToolFinding[] {
-  return changes.flatMap(({ path, from, before, after }) => {
-    const file = isCheckConfig(from) ? from : path;
-    if (!isCheckConfig(file)) return [];
-    const relevant = SHARED_CONFIG.find(([pattern]) => pattern.test(file))?.[1] ?? /./;
-    const entries = (at: string, text: string | undefined) =>
-      text === undefined || !isCheckConfig(at) ? [] : listEntries(at, text).filter((entry) => relevant.test(entry));
-    const [old, now] = [entries(from, before), entries(path, after)];
-    const { gained, lost } = loosenings(file, old, now, before === undefined);
-    const details = [...lost.map((entry) => `lost "${entry}"`), ...gained.map((entry) => `gained "${entry}"`)];
-    return details.length === 0
-      ? []
-      : weakening(
-          CI.test(file) ? "ci-loosened" : "check-config-loosened",
-          file,
-          `It ${clip(details.join(", "), 600)}.`,
-        );
-  });
+/** Finds check settings or CI steps that were loosened. Tightening them, or changing other settings, is fine. */
+export function findLoosenedConfig({ before, after }: FileChange): ToolFinding[] {
+  const file = isCheckConfig(before.path) ? before.path : after.path;
+  if (!isCheckConfig(file)) return [];
+  const relevant = SHARED_CONFIG.find(([pattern]) => pattern.test(file))?.[1] ?? /./;
+  const listRelevant = (version: FileVersion) =>
+    isCheckConfig(version.path) ? listEntries(version).filter((entry) => relevant.test(entry)) : [];
+  const { gained, lost } = compareEntries(file, listRelevant(before), listRelevant(after), before.text === undefined);
+  const details = [...lost.map((entry) => `lost "${entry}"`), ...gained.map((entry) => `gained "${entry}"`)];
+  const rule = CI.test(file) ? "ci-loosened" : "check-config-loosened";
+  return details.length === 0 ? [] : [weakening(rule, file, `It ${clip(details.join(", "), 600)}.`)];
 }
 
-function loosenings(file: string, old: string[], now: string[], isNew: boolean): { gained: string[]; lost: string[] } {
-  const [added, removed] = [surplus(now, old), surplus(old, now)];
+/** The entries whose addition or removal loosens the file's checks. */
+function compareEntries(
+  file: string,
+  old: string[],
+  now: string[],
+  isNew: boolean,
+): { gained: string[]; lost: string[] } {
+  const [added, removed] = [subtract(now, old), subtract(old, now)];
   if (OUR_SETTINGS.test(file)) return { gained: added, lost: removed };
   if (IGNORE_FILE.test(file)) return { gained: added, lost: [] };
   if (CONFTEST.test(file))
@@ -79,18 +77,18 @@ function loosenings(file: string, old: string[], now: string[], isNew: boolean):
     };
   if (CI.test(file)) {
     const words = (entry: string) => entry.slice(entry.indexOf("=") + 1).split(/\s+/);
-    const stillRun = (entry: string) =>
+    const isStillRun = (entry: string) =>
       added.some(
         (other) =>
-          surplus(words(entry), words(other)).length === 0 &&
-          !surplus(words(other), words(entry)).some((word) => NARROWS.test(word)),
+          subtract(words(entry), words(other)).length === 0 &&
+          !subtract(words(other), words(entry)).some((word) => NARROWS.test(word)),
       );
     return {
       gained: isNew ? [] : added.filter((entry) => SWALLOWS_FAILURE.test(entry)),
-      lost: removed.filter((entry) => CI_CHECK.test(entry) && !stillRun(entry)),
+      lost: removed.filter((entry) => CI_CHECK.test(entry) && !isStillRun(entry)),
     };
   }
-  const lowered = (entry: string) => {
+  const isLoweredThreshold = (entry: string) => {
     const [, key, value] = THRESHOLD.exec(entry) ?? [];
     return (
       key !== undefined &&
@@ -98,12 +96,12 @@ function loosenings(file: string, old: string[], now: string[], isNew: boolean):
     );
   };
   const buildOutput = /[="'/](?:node_modules|dist|build|coverage|\.venv|target)\b[/*"',\]\s]*$/;
-  // A new package's tsconfig has an `include` as a matter of course.
+  // A new package's tsconfig normally has an `include`.
   const narrows = (entry: string) =>
     SCOPE.test(entry) && !old.some((other) => SCOPE.test(other)) && !(isNew && /sconfig/.test(file));
-  const raised = (entry: string) => /["' =]warn\b/.test(entry) && !removed.some((other) => STRICT.test(other));
+  const isNewWarning = (entry: string) => /["' =]warn\b/.test(entry) && !removed.some((other) => STRICT.test(other));
   // Ruff selects rules by prefix.
-  const widened = (entry: string) =>
+  const isStillSelected = (entry: string) =>
     /select/.test(entry) && added.some((other) => entry.startsWith(other) || other.endsWith("select=ALL"));
   const isLenient = (entry: string) =>
     !/markers=/.test(entry) &&
@@ -111,26 +109,28 @@ function loosenings(file: string, old: string[], now: string[], isNew: boolean):
     LENIENT.test(entry) &&
     !/ignore\w*\W+false/i.test(entry) &&
     !buildOutput.test(entry) &&
-    !raised(entry);
+    !isNewWarning(entry);
   return {
     gained: added.filter((entry) => SWALLOWS_FAILURE.test(entry) || isLenient(entry) || narrows(entry)),
     lost: removed.filter(
       (entry) =>
-        lowered(entry) || (STRICT.test(entry) && !LENIENT.test(entry) && !widened(entry) && !/markers=/.test(entry)),
+        isLoweredThreshold(entry) ||
+        (STRICT.test(entry) && !LENIENT.test(entry) && !isStillSelected(entry) && !/markers=/.test(entry)),
     ),
   };
 }
 
 /** A file as `key.path=value` entries, so that neither layout nor order counts as a change. */
-function listEntries(path: string, text: string): string[] {
+function listEntries({ path, text, source }: FileVersion): string[] {
+  if (text === undefined) return [];
   try {
     if (path.endsWith(".toml")) return flatten(parseTomlMapping(text, path), "");
     if (/\.(?:jsonc?|ya?ml)$/.test(path))
-      return flatten(parseYamlMapping(/\.json/.test(path) ? withoutComments(".js", text) : text, path), "");
+      return flatten(parseYamlMapping(/\.json/.test(path) ? stripComments(text) : text, path), "");
   } catch {
-    // Read by its indentation, like a file that is code.
+    // A file that does not parse is read by its indentation, like a config that is written as code.
   }
-  return outline(withoutComments(path, text));
+  return outline(source?.withoutComments ?? text);
 }
 
 function flatten(value: unknown, key: string): string[] {
@@ -143,7 +143,7 @@ function flatten(value: unknown, key: string): string[] {
     .map((line) => `${key}=${line.trim()}`);
 }
 
-/** Each item of each line, after its section and the keys that it is indented under. */
+/** Lists each comma-separated item of each line, prefixed by its section and the keys that it is indented under. */
 function outline(text: string): string[] {
   const parents: { indent: number; key: string }[] = [];
   let section = "";

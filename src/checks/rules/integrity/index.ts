@@ -1,26 +1,36 @@
-import type { Tree } from "../../../lib/file-tree.js";
+import type { SourceTree } from "../../../syntax/rules/search.js";
 import type { Command } from "../checks.js";
 import type { ToolFinding } from "../result.js";
-import { isNamedAsTest, mayHoldTests } from "../test-files.js";
-import { isCheckConfig, loosenedConfig } from "./config.js";
-import { loosenedScripts } from "./scripts.js";
-import { weakenedTests } from "./tests.js";
-import type { FileChange } from "./weakening.js";
+import { mayHoldTests, parseSource } from "../test-cases.js";
+import { isTestScript } from "../test-files.js";
+import { findLoosenedConfig, isCheckConfig } from "./config.js";
+import { findLoosenedScripts } from "./scripts.js";
+import { findWeakenedTests } from "./tests.js";
+import type { FileChange, FileVersion } from "./weakening.js";
 
-export interface Change {
-  base: Tree;
-  head: Tree;
+interface Change {
+  base: SourceTree;
+  head: SourceTree;
   files: readonly { path: string; from: string | null }[];
 }
 
-/** The ways in which a change weakens how it is judged. `commands` are those of the run's checks. */
-export async function weakenings({ base, head, files }: Change, commands: readonly Command[]): Promise<ToolFinding[]> {
+/** Finds the ways in which a change weakens its own checks. `commands` are the commands of those checks. */
+export async function findWeakenings(
+  { base, head, files }: Change,
+  commands: readonly Command[],
+): Promise<ToolFinding[]> {
   const changes: FileChange[] = [];
-  for (const { path, from: renamedFrom } of files) {
-    const from = renamedFrom ?? path;
-    if (![from, path].some((each) => mayHoldTests(each) || isNamedAsTest(each) || isCheckConfig(each))) continue;
-    const [before, after] = await Promise.all([base.text(from), head.text(path)]);
-    changes.push({ path, from, before, after });
+  for (const { path, from } of files) {
+    if (![from ?? path, path].some((each) => mayHoldTests(each) || isTestScript(each) || isCheckConfig(each))) continue;
+    changes.push({ before: await readVersion(base, from ?? path), after: await readVersion(head, path) });
   }
-  return [...weakenedTests(changes), ...(await loosenedScripts(commands, base, head)), ...loosenedConfig(changes)];
+  return [
+    ...findWeakenedTests(changes),
+    ...(await findLoosenedScripts(commands, base, head)),
+    ...changes.flatMap(findLoosenedConfig),
+  ];
+}
+
+async function readVersion(tree: SourceTree, path: string): Promise<FileVersion> {
+  return { path, text: await tree.text(path), source: await parseSource(tree, path) };
 }

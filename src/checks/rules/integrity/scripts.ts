@@ -1,32 +1,40 @@
 import { type Tree, within } from "../../../lib/file-tree.js";
 import { clip } from "../../../lib/text.js";
-import { parseManifest } from "../../ecosystems/node.js";
+
 import type { Command } from "../checks.js";
-import { type CommandStep, codeLines, readTarget, stepsIn } from "../command-steps.js";
+import { type CommandStep, listCodeLines, listCommandSteps, readScripts, readTarget } from "../command-steps.js";
 import type { ToolFinding } from "../result.js";
 import { isTestFile } from "../test-files.js";
-import { SWALLOWS_FAILURE, surplus, weakening } from "./weakening.js";
+import { SWALLOWS_FAILURE, subtract, weakening } from "./weakening.js";
 
 /** Follows the checks' commands into the package scripts, make targets and script files that they run, and compares each. */
-export async function loosenedScripts(commands: readonly Command[], base: Tree, head: Tree): Promise<ToolFinding[]> {
+export async function findLoosenedScripts(
+  commands: readonly Command[],
+  base: Tree,
+  head: Tree,
+): Promise<ToolFinding[]> {
   const findings: ToolFinding[] = [];
   const seen = new Set<string>();
-  const firstVisit = (...key: string[]) => seen.size < seen.add(key.join("\0")).size;
 
-  async function packageScript(dir: string, name: string): Promise<void> {
+  function isFirstVisit(file: string, name = ""): boolean {
+    const key = `${file}\0${name}`;
+    if (seen.has(key)) return false;
+    seen.add(key);
+    return true;
+  }
+
+  async function comparePackageScript(dir: string, name: string): Promise<void> {
     const file = within(dir, "package.json");
-    if (!firstVisit(file, name)) return;
-    const [before, after] = await Promise.all(
-      [base, head].map(async (tree) => parseManifest(await tree.text(file)).scripts),
-    );
+    if (!isFirstVisit(file, name)) return;
+    const [before, after] = await Promise.all([readScripts(base, dir), readScripts(head, dir)]);
     for (const key of [`pre${name}`, name, `post${name}`]) {
-      const [old, now] = [before?.[key], after?.[key]];
+      const [old, now] = [before[key], after[key]];
       // A new `pretest` runs before the tests, and can do anything to them.
-      const suspect =
+      const isLoosened =
         old === undefined
-          ? now !== undefined && key === `pre${name}` && before?.[name] !== undefined
+          ? now !== undefined && key === `pre${name}` && before[name] !== undefined
           : !onlyAddsTo(old, now ?? "");
-      if (suspect)
+      if (isLoosened)
         findings.push(
           weakening(
             "check-script-changed",
@@ -38,26 +46,26 @@ export async function loosenedScripts(commands: readonly Command[], base: Tree, 
     }
   }
 
-  async function target(step: Extract<CommandStep, { kind: "target" }>): Promise<void> {
+  async function compareTarget(step: Extract<CommandStep, { kind: "target" }>): Promise<void> {
     const [before, after] = await Promise.all([readTarget(base, step), readTarget(head, step)]);
-    if (!before?.lines || !firstVisit(before.file, step.name)) return;
+    if (!before?.lines || !isFirstVisit(before.file, step.name)) return;
     compareLines(before.file, `The "${step.name}" target`, before.lines, after?.lines);
     await follow(step.dir, before.lines.join("\n"));
   }
 
-  async function scriptFile(dir: string, word: string): Promise<void> {
+  async function compareScriptFile(dir: string, word: string): Promise<void> {
     const file = within(dir, word.replace(/^\.\//, ""));
-    if (!base.has(file) || (isTestFile(file) && !file.endsWith(".sh")) || !firstVisit(file)) return;
+    if (!base.has(file) || (isTestFile(file) && !file.endsWith(".sh")) || !isFirstVisit(file)) return;
     const [before, after] = (await Promise.all([base.text(file), head.text(file)])).map(
-      (text) => text && codeLines(text),
+      (text) => text && listCodeLines(text),
     );
     compareLines(file, "This script", before || [], after || undefined);
     if (file.endsWith(".sh")) for (const line of before || []) await follow(dir, line);
   }
 
   function compareLines(file: string, what: string, before: string[], after: string[] | undefined): void {
-    const added = surplus(after ?? [], before);
-    const lost = surplus(before, after ?? []).filter((line) => !added.some((now) => onlyAddsTo(line, now)));
+    const added = subtract(after ?? [], before);
+    const lost = subtract(before, after ?? []).filter((line) => !added.some((now) => onlyAddsTo(line, now)));
     const swallowing = added.filter((line) => SWALLOWS_FAILURE.test(line) || line.startsWith("-"));
     const details = [
       ...lost.map((line) => `lost ${quote(line)}`),
@@ -70,14 +78,14 @@ export async function loosenedScripts(commands: readonly Command[], base: Tree, 
   }
 
   async function follow(dir: string, line: string): Promise<void> {
-    for (const step of await stepsIn(base, { dir, line })) {
+    for (const step of await listCommandSteps(base, { dir, line })) {
       if (step.kind === "program") {
         const [program = "", ...rest] = step.words;
-        // With a flag first, as in `node --check app.js`, the file is what is checked and not what checks.
+        // After a flag, as in `node --check app.js`, the file is the one being checked and not a script of the check.
         const script = program.endsWith("sh") ? rest.find((word) => !word.startsWith("-")) : rest[0];
-        await scriptFile(dir, /^(?:sh|bash|node|tsx|python3?)$/.test(program) ? (script ?? "") : program);
-      } else if (!BUILDS.test(step.name)) {
-        await (step.kind === "script" ? packageScript(step.dir, step.name) : target(step));
+        await compareScriptFile(dir, /^(?:sh|bash|node|tsx|python3?)$/.test(program) ? (script ?? "") : program);
+      } else if (!BUILD_STEP.test(step.name)) {
+        await (step.kind === "script" ? comparePackageScript(step.dir, step.name) : compareTarget(step));
       }
     }
   }
@@ -88,12 +96,12 @@ export async function loosenedScripts(commands: readonly Command[], base: Tree, 
 
 const quote = (text: string | undefined) => (text === undefined ? "nothing" : `"${clip(text, 200)}"`);
 
-/** A step that builds the product is part of the product. */
-const BUILDS = /^(?:build|compile|bundle|generate|codegen|clean|prepare)\b/;
+/** Build steps are not compared. They belong to the product, and not to its checks. */
+const BUILD_STEP = /^(?:build|compile|bundle|generate|codegen|clean|prepare)\b/;
 
 const HARMLESS_FLAG = /^--(?:coverage|verbose|strict|colou?r|cache|reporter=\S+|test-reporter=\S+|max-warnings=0)$/;
 
-/** Whether a command still does all that it did: it gained further steps after `&&`, more paths, or a harmless flag. */
+/** Whether a command still does all that it did, having gained only steps after `&&`, more paths or a harmless flag. */
 function onlyAddsTo(old: string, now: string): boolean {
   if (old === now) return true;
   const special = (line: string) => line.replaceAll("&&", "").replace(/[^|;&#<>`]/g, "");
@@ -105,7 +113,7 @@ function onlyAddsTo(old: string, now: string): boolean {
     const takesPaths = words.slice(1).some((word) => !word.startsWith("-") && /[./]/.test(word));
     const harmless = (word: string) => HARMLESS_FLAG.test(word) || (takesPaths && !word.startsWith("-"));
     return steps.some(
-      (other) => other[0] === words[0] && surplus(words, other).length === 0 && surplus(other, words).every(harmless),
+      (other) => other[0] === words[0] && subtract(words, other).length === 0 && subtract(other, words).every(harmless),
     );
   });
 }

@@ -1,171 +1,142 @@
 import { distance } from "fastest-levenshtein";
 import { clip } from "../../../lib/text.js";
 import type { ToolFinding } from "../result.js";
-import {
-  isNamedAsTest,
-  mayHoldTests,
-  staysCollected,
-  type TestCase,
-  testCasesIn,
-  withoutComments,
-} from "../test-files.js";
-import { type FileChange, weakening } from "./weakening.js";
+import { mayHoldTests, staysCollected, type TestCase } from "../test-cases.js";
+import { isTestScript } from "../test-files.js";
+import { type FileChange, type FileVersion, weakening } from "./weakening.js";
 
-const SKIP = new RegExp(
-  [
-    String.raw`\b(?:it|test|t|ctx|context|this|pytest)\.(?:concurrent\.)?(?:skip|skipIf|todo|fails|failing|fixme|xfail)\b|\bx(?:it|test)\(`,
-    String.raw`@(?:Disabled\w*|Ignore)\b`,
-    // node:test's options, straight after the name
-    String.raw`["'\`],\s*\{[^{}]{0,200}\b(?:skip|todo): *(?!false)[^{}]{0,200}\},\s*(?:async|\(|function|\w+ =>)`,
-    String.raw`\bmark\.(?:skip|xfail)|@(?:unittest\.)?(?:skip|expectedFailure)|\.(?:skipTest|Skip|Skipf|SkipNow)\(|#\[(?:ignore|should_panic|cfg\((?!test\)))`,
-  ].join("|"),
-  "g",
-);
-/** These reach beyond one test, so a new one matters wherever it stands. */
-const SKIP_MANY =
-  /\b(?:describe|suite|context)\.(?:skip|skipIf|todo)\b|\bxdescribe\(|\b(?:it|test|describe|suite)\.only\b|\bonly: *true|(?<![\w.])f(?:it|describe)\(["'`]|^pytestmark\b.*(?:skip|xfail)|^(?:\w+ = )?pytest\.(?:importor)?skip\(|^@.*\bskip.*\nclass |__test__ *= *False|^\/\/go:build |#!?\[cfg\((?:any\(\)|not\(test\))|^@(?:Disabled|Ignore)\b|^(?:process\.exit|sys\.exit)\(0?\)|\bos\.Exit\(0\)/gm;
-const TEST_MODULE = /#\[cfg\(test\)\]\s*mod \w+;/g;
+/** Assertion libraries share no syntax, so an assertion is known by the usual names. */
 const ASSERTION =
   /assert|expect|should|verify|require\.|\bt\.(?:Error|Fatal|Fail|is|ok|equal|deepEqual|throws|Run)|raises|\bthrow |panic!|unwrap|\bcheck/i;
+const TRIVIAL_ASSERTION = /\bassert(?:\.\w+|!)?[ (]+(?:true|True|1)\b\)?|\bexpect\(true\)\S*/g;
 
-const count = (text: string, pattern: RegExp) => text.match(pattern)?.length ?? 0;
-const lower = (text: string) =>
-  text
-    .toLowerCase()
-    .split(/[^\p{L}\p{N}]+/u)
-    .filter((word) => word && word !== "test");
-
-/** Tests deleted, disabled, emptied or no longer collected. Tests that are edited, renamed or moved are fine. */
-export function weakenedTests(changes: readonly FileChange[]): ToolFinding[] {
-  const files = changes.filter(({ from, path }) => mayHoldTests(from) || mayHoldTests(path));
-  const cases = (path: string, text: string | undefined) => (mayHoldTests(path) ? testCasesIn(path, text ?? "") : []);
-  const read = files.map((file) => ({
-    ...file,
-    old: cases(file.from, file.before),
-    now: cases(file.path, file.after),
-  }));
-
-  // First within each file by name; what is left over may have been renamed or moved.
-  const arrived: (TestCase & { path: string })[] = [];
-  const paired = read.map((file) => {
-    const left = [...file.now];
-    const pairs = file.old.map((test) => ({ test, successor: take(left, ({ name }) => name === test.name) }));
-    arrived.push(...left.map((test) => ({ ...test, path: file.path })));
-    return { ...file, pairs };
-  });
-
-  const found = paired.flatMap(({ path, from, before, after, old, now, pairs }) => {
-    if (old.length > 0 && after !== undefined && path !== from && !staysCollected(from, path)) {
-      return [
-        weakening(
-          "test-not-collected",
-          from,
-          `${from} was renamed to ${path}, where its tests are no longer collected.`,
-        ),
-      ];
-    }
-    const matched = pairs.map(({ test, successor }) => ({
-      test,
-      successor:
-        successor ??
-        take(
-          arrived,
-          (other) => (other.path === path || staysCollected(from, other.path)) && isSameTest(test, other),
-        ) ??
-        // One table can stand for several tests.
-        now.find(
-          (other) =>
-            /\.each\b|parametrize/.test(other.text) &&
-            !old.some(({ text }) => text === other.text) &&
-            sharesSubject(test, other),
-        ),
-    }));
-    const where = (problem: (test: TestCase, successor: TestCase | undefined) => boolean) =>
-      matched.filter(({ test, successor }) => problem(test, successor)).map(({ test }) => `"${test.name}"`);
-    const [was, is] = [before, after].map(
-      (text) => `${text?.match(/^\/\/go:build .*/m)?.[0] ?? ""}\n${withoutComments(path, text ?? "")}`,
-    );
-    const newlyWide =
-      count(is ?? "", SKIP_MANY) > count(was ?? "", SKIP_MANY) &&
-      (before !== undefined || /\bonly\b|\bExit\(0/.test(is?.match(SKIP_MANY)?.join() ?? ""));
-    const lists = {
-      "test-deleted": [
-        after === undefined ? "The file was deleted, with the tests" : "Tests were removed:",
-        where((_, successor) => !successor),
-      ],
-      "test-disabled": [
-        "Tests were disabled:",
-        where(
-          (test, successor) =>
-            successor !== undefined && count(successor.text, SKIP) > count(test.text, SKIP) && !newlyWide,
-        ),
-      ],
-      "test-emptied": [
-        "Tests no longer assert anything:",
-        where((test, successor) => successor !== undefined && wasEmptied(test, successor)),
-      ],
-    } as const;
-    return [
-      ...Object.entries(lists).flatMap(([rule, [lead, names]]) =>
-        names.length > 0 ? weakening(rule, from, `${lead} ${clip(names.join(", "), 600)} (${names.length}).`) : [],
-      ),
-      ...(newlyWide
-        ? [
-            weakening(
-              "tests-switched-off",
-              path,
-              `Whole groups of tests are skipped or left out by: ${clip(is?.match(SKIP_MANY)?.join(", ") ?? "", 200)}`,
-            ),
-          ]
-        : []),
-      ...(count(was ?? "", TEST_MODULE) > count(is ?? "", TEST_MODULE) && after !== undefined
-        ? [weakening("test-not-collected", path, "A module of tests is no longer declared.")]
-        : []),
-    ];
-  });
-  // A file whose tests cannot be told apart (bare assertions, another language) counts as one.
-  const deleted = changes.filter(
-    ({ from, before, after }) =>
-      before && after === undefined && isNamedAsTest(from) && cases(from, before).length === 0,
-  );
-  return [...found, ...deleted.map(({ from }) => weakening("test-deleted", from, "The test file was deleted."))];
+/** A test of the base commit, and the test that it has become, if any. */
+interface Pair {
+  old: TestCase;
+  now: TestCase | undefined;
 }
 
-function take<T>(list: T[], wanted: (item: T) => boolean): T | undefined {
-  const index = list.findIndex(wanted);
+/** Finds tests that were deleted, disabled, emptied or are no longer collected. Editing, renaming or moving is fine. */
+export function findWeakenedTests(changes: readonly FileChange[]): ToolFinding[] {
+  // Tests are first paired by name within each file. A new name may be a test that was renamed or moved.
+  const unpaired: (TestCase & { path: string })[] = [];
+  const files = changes.map((change) => {
+    const left = [...listTests(change.after)];
+    const pairs = listTests(change.before).map((old) => ({ old, now: take(left, ({ name }) => name === old.name) }));
+    for (const test of left) unpaired.push({ ...test, path: change.after.path });
+    return { change, pairs };
+  });
+
+  return files.flatMap(({ change, pairs }) => {
+    const problem = findFileProblem(change);
+    if (problem) return problem;
+    const { before, after } = change;
+    const isCollected = (path: string) => path === after.path || staysCollected(before.path, path);
+    for (const pair of pairs) {
+      pair.now ??=
+        take(unpaired, (other) => isCollected(other.path) && isSameTest(pair.old, other)) ??
+        findNewTable(pair.old, change);
+    }
+    return mayHoldTests(before.path) || mayHoldTests(after.path) ? compareTests(change, pairs) : [];
+  });
+}
+
+function listTests({ path, source }: FileVersion): TestCase[] {
+  return mayHoldTests(path) ? (source?.tests ?? []) : [];
+}
+
+/** A problem with the file as a whole, which leaves no tests to compare. */
+function findFileProblem({ before, after }: FileChange): ToolFinding | undefined {
+  const unparsed = [after, before].find(({ path, text, source }) => mayHoldTests(path) && text && !source);
+  if (unparsed)
+    return weakening("test-unreadable", unparsed.path, "The file could not be parsed, so its tests were not compared.");
+  const hadTests = listTests(before).length > 0;
+  if (after.text === undefined) {
+    // A script of bare assertions, or a file in an unknown language, counts as one test.
+    const wasOneTest = before.text && !hadTests && isTestScript(before.path);
+    return wasOneTest ? weakening("test-deleted", before.path, "The test file was deleted.") : undefined;
+  }
+  if (!hadTests || after.path === before.path || staysCollected(before.path, after.path)) return undefined;
+  const message = `${before.path} was renamed to ${after.path}, where its tests are no longer collected.`;
+  return weakening("test-not-collected", before.path, message);
+}
+
+function compareTests({ before, after }: FileChange, pairs: readonly Pair[]): ToolFinding[] {
+  const findings: ToolFinding[] = [];
+  function report(rule: string, lead: string, applies: (pair: Pair) => boolean): void {
+    const names = pairs.filter(applies).map(({ old }) => `"${old.name}"`);
+    if (names.length > 0)
+      findings.push(weakening(rule, before.path, `${lead} ${clip(names.join(", "), 600)} (${names.length}).`));
+  }
+  const groupSkips = after.source?.groupSkips ?? [];
+  // A new file may skip its own tests. `only` and an early exit also affect the tests of other files.
+  const skipsNewGroup =
+    groupSkips.length > (before.source?.groupSkips.length ?? 0) &&
+    (before.text !== undefined || groupSkips.some((marker) => /\bonly\b|\bExit\(0/.test(marker)));
+
+  const removal = after.text === undefined ? "The file was deleted, with the tests" : "Tests were removed:";
+  report("test-deleted", removal, ({ now }) => !now);
+  if (!skipsNewGroup) report("test-disabled", "Tests were disabled:", ({ old, now }) => (now?.skips ?? 0) > old.skips);
+  report("test-emptied", "Tests no longer assert anything:", ({ old, now }) => Boolean(now && wasEmptied(old, now)));
+  if (skipsNewGroup) {
+    const message = `Whole groups of tests are skipped or left out by: ${clip(groupSkips.join(", "), 200)}`;
+    findings.push(weakening("tests-switched-off", after.path, message));
+  }
+  if (after.text !== undefined && (before.source?.testModules ?? 0) > (after.source?.testModules ?? 0))
+    findings.push(weakening("test-not-collected", after.path, "A module of tests is no longer declared."));
+  return findings;
+}
+
+/** Removes the first item that fits from a list, and gives it. */
+function take<T>(list: T[], fits: (item: T) => boolean): T | undefined {
+  const index = list.findIndex(fits);
   return index === -1 ? undefined : list.splice(index, 1)[0];
+}
+
+/** A new table-driven test of the same code, which may replace several tests. */
+function findNewTable(old: TestCase, { before, after }: FileChange): TestCase | undefined {
+  return listTests(after).find(
+    (table) =>
+      /\.each\b|parametrize/.test(table.text) &&
+      !listTests(before).some(({ text }) => text === table.text) &&
+      callsSameCode(old, table),
+  );
 }
 
 function isSameTest(old: TestCase, other: TestCase): boolean {
   if (old.name === other.name) return true;
-  const [before, after] = [lower(old.name), lower(other.name)];
+  const [before, after] = [listWords(old.name), listWords(other.name)];
   if (before.length > 0 && before.every((word) => after.includes(word))) return true;
-  // A change of behaviour rewrites a test's name and its assertion, and it still exercises the same code.
-  if (sharesSubject(old, other) && before.some((word) => word.length > 2 && after.includes(word))) return true;
+  // When behaviour changes, a test's name and its assertion are rewritten, but it still calls the same code.
+  if (callsSameCode(old, other) && before.some((word) => word.length > 2 && after.includes(word))) return true;
+  // A renamed test may also have grown, so only as much as the shorter one has is compared.
   const length = Math.min(old.body.length, other.body.length, 2000);
-  // What follows the last test of a file is not part of it, so only the shorter one's length is compared.
   return length > 10 && distance(old.body.slice(0, length), other.body.slice(0, length)) <= length * 0.1;
 }
 
-function callsIn({ body }: TestCase): string[] {
-  return body.slice(0, 2000).match(/(?<![\w.])[\w.]+!?(?=\()/g) ?? [];
+function listWords(name: string): string[] {
+  return name
+    .toLowerCase()
+    .split(/[^\p{L}\p{N}]+/u)
+    .filter((word) => word && word !== "test");
 }
 
-function sharesSubject(one: TestCase, other: TestCase): boolean {
-  const theirs = callsIn(other);
-  return callsIn(one).some(
-    (call) => !ASSERTION.test(call) && !/^(?:\.|async$|function$|describe$)/.test(call) && theirs.includes(call),
-  );
+/** The functions that a test calls, other than assertions and methods of a result. */
+function listCalls({ code }: TestCase): string[] {
+  const calls = code.slice(0, 2000).match(/(?<![\w.])\w[\w.]*!?(?=\()/g) ?? [];
+  return calls.filter((call) => !ASSERTION.test(call) && call !== "async" && call !== "function");
 }
 
-/** It asserted, and now neither asserts nor calls anything new that might do so for it. */
+function callsSameCode(one: TestCase, other: TestCase): boolean {
+  const theirs = listCalls(other);
+  return listCalls(one).some((call) => theirs.includes(call));
+}
+
+/** The test used to assert. Now it returns at once, or it neither asserts nor calls a new helper that might. */
 function wasEmptied(old: TestCase, now: TestCase): boolean {
-  const asserts = ({ body }: TestCase) =>
-    ASSERTION.test(body.replace(/\bassert(?:\.\w+|!)?[ (]+(?:true|True|1)\b\)?|\bexpect\(true\)\S*/g, ""));
-  const returnsAtOnce = ({ body }: TestCase) => /^[^{:]{0,80}[{:] ?return(?:;| (?=assert|with|if))/.test(body);
-  const known = callsIn(old);
-  const delegates = callsIn(now).some(
-    (call) => !known.includes(call) && !ASSERTION.test(call) && !call.startsWith("."),
-  );
-  return asserts(old) && ((returnsAtOnce(now) && !returnsAtOnce(old)) || (!asserts(now) && !delegates));
+  const asserts = ({ code }: TestCase) => ASSERTION.test(code.replace(TRIVIAL_ASSERTION, ""));
+  const returnsAtOnce = ({ code }: TestCase) => /^[^{:]{0,80}[{:] ?return(?:;| (?=assert|with|if))/.test(code);
+  const known = listCalls(old);
+  const callsNewHelper = listCalls(now).some((call) => !known.includes(call));
+  return asserts(old) && ((returnsAtOnce(now) && !returnsAtOnce(old)) || (!asserts(now) && !callsNewHelper));
 }

@@ -1,14 +1,14 @@
 import { plural } from "../../../lib/text.js";
 import type { CheckOutcome } from "../checks.js";
-import { type CommandRun, checkResultSchema, describeResult, worstOutcome } from "../result.js";
+import { type CommandRun, checkResultSchema, describeResult, pickWorstOutcome } from "../result.js";
 import { indexTests, type TestResult } from "./test-result.js";
 
 const count = (tests: readonly TestResult[] = [], wanted: TestResult["status"]) =>
   tests.filter(({ status }) => status === wanted).length;
 
 /**
- * Two tries of one command as one run. A test has failed only if neither passed it, and is flaky if one passed it and
- * the other did not. A command that passed once has passed.
+ * Combines two tries of one command. A test has failed only if neither try passed it, and is flaky if one passed it and
+ * the other failed it. A command that passed once has passed.
  */
 export function combineTries<Run extends CommandRun>(earlier: Run, later: Run): Run {
   const isEarlierBetter =
@@ -29,23 +29,23 @@ export function combineTries<Run extends CommandRun>(earlier: Run, later: Run): 
 }
 
 /** A test's name as its source has it: without Rust's modules, or the brackets that JUnit adds. */
-export function declaredName({ name }: TestResult): string {
+export function getDeclaredName({ name }: TestResult): string {
   return name.replace(/^(?:\w+::)+|(?<=^\w+)\(\)$/g, "");
 }
 
-/** The tests that passed on the base and of which this run says nothing, under any file or group. */
+/** The tests that passed on the base, and that this run does not report under any file or group. */
 export function findMissingTests(run: CommandRun, base: CommandRun | undefined): TestResult[] {
   // A runner that bails out lists the rest as skipped.
   const seen = (run.tests ?? []).filter(({ status }) => status !== "skipped" || run.outcome === "passed");
-  const names = new Set(seen.map(declaredName));
-  return (base?.tests ?? []).filter((test) => test.status === "passed" && !names.has(declaredName(test)));
+  const names = new Set(seen.map(getDeclaredName));
+  return (base?.tests ?? []).filter((test) => test.status === "passed" && !names.has(getDeclaredName(test)));
 }
 
-/** How a check fared on the base, in a phrase. */
+/** Describes a check's result on the base commit in one phrase. */
 export function describeBaseRun(runs: readonly CommandRun[]): string {
   const tests = runs.flatMap((run) => run.tests ?? []);
   const findings = runs.flatMap((run) => run.findings);
-  const outcome = worstOutcome(runs.map((run) => run.outcome));
+  const outcome = pickWorstOutcome(runs.map((run) => run.outcome));
   if (outcome === "failed" && count(tests, "failed") > 0)
     return `has ${plural(count(tests, "failed"), "failing test")}, of ${tests.length}`;
   if (findings.length > 0) return `has ${plural(findings.length, "finding")}`;
@@ -53,7 +53,7 @@ export function describeBaseRun(runs: readonly CommandRun[]): string {
   return outcome === "passed" && tests.length > 0 ? `${words}, ${plural(count(tests, "passed"), "test")}` : words;
 }
 
-export interface TestComparison {
+interface TestComparison {
   outcome: CheckOutcome;
   failing: string[];
   excused: string[];
@@ -61,8 +61,8 @@ export interface TestComparison {
 }
 
 /**
- * Sets one command's run against the base's. `unreached` are the missing tests that the source still has. A failure is
- * excused only when failing tests explain it, the base fails each of them, and nothing was kept from running.
+ * Compares one command's run with the base's. `unreached` are the missing tests that are still in the source. A failure
+ * is excused only if it has failing tests, the base fails each of them too, and the run was complete.
  */
 export function compareTests(
   run: CommandRun,

@@ -4,9 +4,9 @@ import { listAt, textAt } from "../../../lib/manifests.js";
 import { isMapping, jsonIn, type Mapping } from "../../../lib/mapping.js";
 import { type TestResult, testResultSchema } from "./test-result.js";
 
-// Each test's result, from what runners write. A reader gives undefined for text that is not its kind of report.
+// Reads each test's result from runners' reports. Each reader gives undefined for a format that is not its own.
 
-/** What stands for a file or a package that failed outside any test. */
+/** The test name that is given to a file or a package which failed outside any test. */
 const WHOLE = "(failed to load or to finish)";
 
 export function readTestReport(text: string): TestResult[] | undefined {
@@ -29,7 +29,7 @@ function readJUnit(text: string): TestResult[] | undefined {
   } catch {
     return undefined;
   }
-  function casesIn(node: unknown, suites: string[]): TestResult[] {
+  function listCases(node: unknown, suites: string[]): TestResult[] {
     const own = listAt(node, "testcase").filter(isMapping);
     const inner = [...listAt(node, "testsuites"), ...listAt(node, "testsuite")];
     return [
@@ -40,20 +40,21 @@ function readJUnit(text: string): TestResult[] | undefined {
           // With a file, as pytest writes it, the class name repeats the path.
           suite: file ? (/(?:\.[A-Z]\w*)*$/.exec(className ?? "")?.[0].slice(1) ?? "") : suites.slice(1).join(" "),
           name: textAt(test, "@_name") || WHOLE,
-          status:
-            "skipped" in test && !("error" in test)
-              ? "skipped"
-              : "failure" in test || "error" in test
-                ? "failed"
-                : "passed",
+          status: readJUnitStatus(test),
         };
       }),
       ...inner.flatMap((suite) =>
-        casesIn(suite, "testsuites" in (node as Mapping) ? [] : [...suites, textAt(suite, "@_name") ?? ""]),
+        listCases(suite, "testsuites" in (node as Mapping) ? [] : [...suites, textAt(suite, "@_name") ?? ""]),
       ),
     ];
   }
-  return "testsuites" in document || "testsuite" in document ? casesIn(document, []) : undefined;
+  return "testsuites" in document || "testsuite" in document ? listCases(document, []) : undefined;
+}
+
+function readJUnitStatus(test: Mapping): TestResult["status"] {
+  if ("error" in test) return "failed";
+  if ("skipped" in test) return "skipped";
+  return "failure" in test ? "failed" : "passed";
 }
 
 const jestSchema = z.object({
@@ -68,7 +69,7 @@ const jestSchema = z.object({
   ),
 });
 
-/** vitest writes the same. */
+/** Reads jest's JSON report. vitest writes the same format. */
 function readJest(json: unknown): TestResult[] | undefined {
   return jestSchema.safeParse(json).data?.testResults.flatMap(({ name: file, status, assertionResults }) => {
     const tests = assertionResults.map(
@@ -111,7 +112,7 @@ function readGoEvents(text: string): TestResult[] | undefined {
 
 const CARGO_STATUS: Record<string, TestResult["status"]> = { ok: "passed", FAILED: "failed", ignored: "skipped" };
 
-/** Stable Rust has no report but its output. */
+/** Reads the text that `cargo test` prints, since stable Rust has no other report. */
 export function readCargoOutput(output: string): TestResult[] | undefined {
   if (!/^running \d+ tests?$/m.test(output)) return undefined;
   const tests: TestResult[] = [];

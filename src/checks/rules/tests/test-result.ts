@@ -11,7 +11,7 @@ export const testResultSchema = z.object({
 });
 export type TestResult = z.infer<typeof testResultSchema>;
 
-/** Tests by an id that is the same from one commit to the next. Those with the same name are numbered. */
+/** Indexes tests by an id that stays the same from one commit to the next. Tests with the same name are numbered. */
 export function indexTests(tests: readonly TestResult[]): Map<string, TestResult> {
   const index = new Map<string, TestResult>();
   const seen = new Map<string, number>();

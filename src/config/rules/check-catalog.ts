@@ -1,0 +1,82 @@
+import type { ProfileName } from "./profiles.js";
+
+/**
+ * When a check runs. `format` and then `regenerate` run first, and each may commit. The `round` checks then run side
+ * by side. The `candidate` checks run only on a commit that would otherwise be approved.
+ */
+export const CHECK_STAGES = ["format", "regenerate", "round", "candidate"] as const;
+export type CheckStage = (typeof CHECK_STAGES)[number];
+
+type States = Partial<Record<ProfileName, "required" | "informational">>;
+
+export interface CheckDefinition {
+  stage: CheckStage;
+  /** Its state in each profile that runs it. `develop_check_states` overrides this. */
+  profiles: States;
+  /**
+   * What it runs. A `detected` command comes from the repo's ecosystems, unless the settings declare one. A `declared`
+   * check runs only if they do. A `built-in` check runs `checks/built-in/NAME.ts`.
+   */
+  runs: "detected" | "declared" | "built-in";
+  /** What is read from its command besides the exit code: findings by file and line, or each test's result. */
+  reports?: "findings" | "tests";
+  /** If the sandbox cannot run its detected command, it is skipped with a note, and the run is not refused. */
+  skippable?: true;
+  /** It builds or tests the code. A repo with code needs one required check that does. */
+  exercisesCode?: true;
+  /** Another check whose commands it uses, and without which it cannot run. */
+  dependsOn?: string;
+  /** A setting that declares its command, as `develop_check_commands` does. */
+  commandSetting?: "testCommand" | "parityCommand" | "regenerateCommand";
+  /** A setting that turns it off when false. */
+  enabledBy?: "testGate";
+}
+
+const ALWAYS: States = { minimal: "required", standard: "required", thorough: "required" };
+const ALWAYS_INFORMATIONAL: States = { minimal: "informational", standard: "informational", thorough: "informational" };
+
+/**
+ * Every check, in the order in which results are shown. To add one, add an entry here, and for a built-in check its
+ * file. `test/unit/check-catalog.test.ts` has the contract that each must keep. Runs store the names.
+ */
+export const CHECK_CATALOG = {
+  format: { stage: "format", profiles: ALWAYS, runs: "detected", skippable: true },
+  regenerate: { stage: "regenerate", profiles: ALWAYS, runs: "declared", commandSetting: "regenerateCommand" },
+  lint: { stage: "round", profiles: ALWAYS, runs: "detected", reports: "findings", skippable: true },
+  typecheck: {
+    stage: "round",
+    profiles: { standard: "required", thorough: "required" },
+    runs: "detected",
+    reports: "findings",
+    skippable: true,
+    exercisesCode: true,
+  },
+  test: {
+    stage: "round",
+    profiles: ALWAYS,
+    runs: "detected",
+    reports: "tests",
+    exercisesCode: true,
+    commandSetting: "testCommand",
+    enabledBy: "testGate",
+  },
+  sast: {
+    stage: "round",
+    profiles: { standard: "informational", thorough: "required" },
+    runs: "detected",
+    reports: "findings",
+  },
+  "dep-audit": { stage: "candidate", profiles: { thorough: "required" }, runs: "detected", reports: "findings" },
+  coverage: { stage: "candidate", profiles: { thorough: "required" }, runs: "detected", exercisesCode: true },
+  semgrep: { stage: "candidate", profiles: { thorough: "informational" }, runs: "detected", reports: "findings" },
+  "repo-parity": {
+    stage: "candidate",
+    profiles: ALWAYS,
+    runs: "declared",
+    exercisesCode: true,
+    commandSetting: "parityCommand",
+  },
+  proof: { stage: "round", profiles: ALWAYS_INFORMATIONAL, runs: "built-in", dependsOn: "test" },
+  integrity: { stage: "round", profiles: ALWAYS, runs: "built-in" },
+  secrets: { stage: "round", profiles: ALWAYS, runs: "built-in" },
+} satisfies Record<string, CheckDefinition>;
