@@ -5,10 +5,7 @@ import { filesUnder, unlessMissing } from "../host/files.js";
 /** The most that is kept of one check in one round. */
 const LIMIT = { files: 100, bytes: 50 * 1024 * 1024 };
 
-/**
- * Copies the files that a check wrote under `path` in its tree. Files older than `sinceMs` came with the commit, and
- * are left.
- */
+/** Copies the files that a check wrote under `path`. Those older than `sinceMs` came with the commit, and are left. */
 export async function keepArtifacts(tree: string, path: string, sinceMs: number, target: string): Promise<void> {
   const source = join(await realpath(tree), path);
   if ((await realpath(source).catch(() => undefined)) !== source) return;

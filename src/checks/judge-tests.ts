@@ -42,10 +42,7 @@ export async function judgeTests(
   };
 }
 
-/**
- * Keeps the missing tests that are still in the source. Deleted and renamed ones are left to `integrity` and the
- * reviewers.
- */
+/** Keeps the missing tests that are still in the source. The `integrity` check reports those that were deleted. */
 async function keepDeclared({ context, commit, head }: CheckInput, missing: TestResult[]): Promise<TestResult[]> {
   if (missing.length === 0) return [];
   const names = [...new Set(missing.map(getDeclaredName))]

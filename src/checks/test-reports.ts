@@ -16,10 +16,7 @@ const MAX_BYTES = 64 * 1024 * 1024;
 const NOT_SEARCHED = ["node_modules", ".venv", ".tox", "classes", "test-classes", "resources"];
 const USUAL_PLACE = /\/(?:surefire-reports|failsafe-reports|test-results)\/(?:.*\/)?TEST-[^/]*$/;
 
-/**
- * Each test's result in a finished job, or undefined if it left no report. The results are stored with the job, because
- * its tree is deleted.
- */
+/** Each test's result in a finished job, if it left a report. They are stored, because the job's tree is deleted. */
 export async function readTestResults(jobDir: string, tree: string, output: string): Promise<TestResult[] | undefined> {
   const files = jobFiles(jobDir);
   const kept = await readJsonIfWhole(files.testResults, z.array(testResultSchema).nullable());
@@ -30,10 +27,7 @@ export async function readTestResults(jobDir: string, tree: string, output: stri
   return tests;
 }
 
-/**
- * Reads the folder that runners are told to report to, JUnit XML in the tree that is newer than `startFile`, and
- * cargo's output.
- */
+/** Reads the reports folder, any JUnit XML in the tree that is newer than `startFile`, and cargo's output. */
 async function collect(
   { reports, tree, startFile }: { reports: string; tree: string; startFile: string },
   output: string,

@@ -50,8 +50,7 @@ export class Git {
     const signal = cancellationSignal();
     signal?.throwIfAborted();
     const config = [...SAFE_CONFIG, ...this.config].flatMap((setting) => ["-c", setting]);
-    // Outside an activity git stays in the terminal's process group, so Ctrl-C reaches it and ssh can ask for a
-    // passphrase.
+    // Outside an activity git stays in the terminal's process group, so that Ctrl-C and ssh's prompts work.
     const detached = signal !== undefined;
     const options = { cwd: this.cwd, env: this.fullEnv(), extendEnv: false, input, detached, reject: false };
     const git = execa("git", [...config, ...args], options);

@@ -28,9 +28,7 @@ export class Origin {
     return urls[0] ? new Origin([...new Set(urls.flatMap((url) => url ?? []))], git) : undefined;
   }
 
-  /**
-   * Passes the token through the environment and a credential helper, so that it is in no URL, file or process list.
-   */
+  /** Passes the token in the environment to a credential helper, so that it is in no URL, file or process list. */
   authenticated(auth: GitToken | undefined): Origin {
     if (!auth) return this;
     const sites = this.urls.flatMap((url) => (/^https?:/.test(url) && URL.canParse(url) ? new URL(url) : []));
@@ -51,10 +49,7 @@ export class Origin {
     return new Origin(this.urls, this.git, this.remote, upstream);
   }
 
-  /**
-   * The repository that has the base branches and the pull requests: origin itself, unless it is a fork. Never pushed
-   * to.
-   */
+  /** The repository with the base branches and the PRs: origin, unless that is a fork. It is only fetched from. */
   get upstream(): Origin {
     return this.upstreamRemote ? new Origin(this.urls, this.git, this.upstreamRemote) : this;
   }
@@ -108,8 +103,7 @@ export class Origin {
 
   /** Adds commits to a branch that is still at `from`. False if it has moved, or is gone. */
   async fastForward(branch: string, { from, to, lfs }: { from: string; to: string; lfs: boolean }): Promise<boolean> {
-    // After this check, --force-with-lease cannot overwrite anything. It only refuses a branch that was rewound or
-    // deleted.
+    // After this check --force-with-lease overwrites nothing. It only refuses a branch that was rewound or deleted.
     if (!(await this.git.contains(to, from)))
       throw new InputError(`${to} does not descend from ${from}, and is not pushed.`);
     const ref = `refs/heads/${branch}`;

@@ -23,10 +23,7 @@ async function loadRules(): Promise<Rule[]> {
   return (rules as unknown as Rule[]).filter(({ meta }) => !meta.id.endsWith("filter-comments"));
 }
 
-/**
- * Credentials that the preset does not know. A Gitea token looks like a commit's hash, so it counts only after the word
- * "token".
- */
+/** Credentials that the preset lacks. A Gitea token looks like a commit hash, so it counts only after "token". */
 const PATTERNS: Record<string, RegExp> = {
   "a model vendor's key": /\bsk-(?:ant-[a-z]{3,5}\d\d-|proj-)?(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z])[\w-]{32,400}/g,
   "a GitHub or GitLab token": /\b(?:gh[pousr]_[A-Za-z0-9]{30,255}|glpat-[\w-]{20,255})/g,

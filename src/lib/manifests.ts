@@ -14,8 +14,7 @@ const PARSERS = {
   json: (text: string): unknown => parseJsonc(text, [], { allowTrailingComma: true }),
   toml: parseToml,
   xml: (text: string): unknown => xml.parse(text),
-  // In Python's INI files a value continues on indented lines. They are joined here with a character that no value
-  // contains.
+  // In Python's INI files a value continues on indented lines. They are joined with a character that no value has.
   ini: (text: string): unknown =>
     parseIni(
       text

@@ -6,10 +6,7 @@ import { NO_NEEDS } from "../sandbox/rules/needs.js";
 import { withNetrc } from "./netrc.js";
 import { parseRegistry, readSettings, type SourceReader, withoutLogins } from "./registry.js";
 
-/**
- * The public proxy is listed so that its requests go through the broker, since it redirects large modules to a storage
- * host.
- */
+/** Listed so that its requests go through the broker, since it redirects large modules to a storage host. */
 const PUBLIC = "https://proxy.golang.org";
 const VARIABLES = ["GOPROXY", "GOPRIVATE", "GONOPROXY", "GOSUMDB", "GONOSUMDB"];
 
@@ -27,10 +24,7 @@ export const readGoSources: SourceReader = async (env) => {
   };
 };
 
-/**
- * Gives a test for the modules that this host fetches without a proxy. Each pattern matches the start of a module's
- * path.
- */
+/** Gives a test for the modules that this host fetches without a proxy. A pattern matches the start of a path. */
 export async function readPrivateModules(env: Environment): Promise<(module: string) => boolean> {
   const { GONOPROXY, GOPRIVATE } = (await readGoSources(env, NO_NEEDS)).env ?? {};
   const patterns = (GONOPROXY ?? GOPRIVATE ?? "")

@@ -9,10 +9,7 @@ import { readNpmSources } from "./npm.js";
 import { readPythonSources } from "./python.js";
 import { basic, parseRegistry, type Registry, type SourceReader, type Sources } from "./registry.js";
 
-/**
- * The reader of each ecosystem's mirrors and logins, by the ecosystem's name. Without one, its public registries are
- * used.
- */
+/** The readers of mirrors and logins, by ecosystem name. An ecosystem with none uses its public registries. */
 export const SOURCE_READERS: Record<string, SourceReader> = {
   Node: readNpmSources,
   Python: readPythonSources,

@@ -81,8 +81,7 @@ export const readNpmSources: SourceReader = async (env, { npmrc }) => {
   const logins = new Map([...ofHost, ...ofRepo]);
   const brokered = [...new Set([...logins.keys()].flatMap((key) => LOGIN_KEY.exec(key)?.[1] ?? []))].flatMap(
     (prefix): Registry[] => {
-      // A login's key has no scheme, so it takes that of a registry on the same host. With no such registry it is not
-      // used.
+      // A login's key has no scheme. It takes that of a registry on the same host, and is not used if there is none.
       const scheme = named
         .map(({ url }) => new URL(url))
         .find(({ host }) => `${prefix}/`.startsWith(`//${host}/`))?.protocol;
@@ -117,7 +116,7 @@ export const readNpmSources: SourceReader = async (env, { npmrc }) => {
       ...(mirror && { COREPACK_NPM_REGISTRY: mirror, YARN_NPM_REGISTRY_SERVER: mirror }),
     },
     homeFiles: {
-      // Each sandbox has a new HOME, so npm would check for its ofHost updates on every run.
+      // Each sandbox has a new HOME, so npm would check for its own updates on every run.
       ".npmrc": [...mirrors, ["update-notifier", "false"]].map(([key, value]) => `${key}=${value}\n`).join(""),
       ...(mirrors.length > 0 && { ".yarnrc.yml": renderYarnrc(mirrors) }),
     },

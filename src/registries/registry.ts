@@ -54,10 +54,7 @@ export function withoutLogins(text: string): string {
   return text.replace(/(?<=:\/\/)[^\s/]*@/g, "");
 }
 
-/**
- * The secrets to redact for a registry: the header's value and, for Basic, the password. If that is empty, the user
- * name is the token.
- */
+/** A registry's secrets: its header's value and, for Basic, the password, or else the user name, often a token. */
 export function listRegistrySecrets({ authorization }: Registry): string[] {
   if (!authorization) return [];
   const value = authorization.replace(/^(?:Basic|Bearer|token) /i, "");

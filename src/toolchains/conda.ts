@@ -73,10 +73,7 @@ interface CondaRequest {
   onInstall(version: string): Promise<void>;
 }
 
-/**
- * Installs a version from conda-forge. Gives undefined for a tool that is not packaged there, and throws if the install
- * fails.
- */
+/** Installs a tool from conda-forge. Gives undefined if it is not packaged there, and throws if the install fails. */
 export async function installFromConda(
   requirement: Requirement,
   { store, conda, onInstall }: CondaRequest,

@@ -53,10 +53,7 @@ async function expand(pattern: string): Promise<{ path: string; name: string }[]
   return found;
 }
 
-/**
- * The versions that the host's version managers have and that seem to fit, best first. Each is then probed in the
- * sandbox.
- */
+/** The installations of the host's version managers that seem to fit, best first. The caller probes each. */
 export async function findInstalled(requirement: Requirement, env: Environment): Promise<Installation[]> {
   const { tool } = requirement;
   const byVersion = new Map<string, Installation>();

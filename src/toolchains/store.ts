@@ -7,10 +7,7 @@ import { removeTree } from "../host/trees.js";
 
 export const INSTALL_MS = 30 * 60 * 1000;
 
-/**
- * Calls `install` to create a tool's folder, unless it exists already. The remains of a failed or killed try are
- * deleted first.
- */
+/** Calls `install` to create a tool's folder, unless it is complete. What a failed try left is deleted first. */
 export async function installOnce(folder: string, install: () => Promise<void>): Promise<void> {
   const marker = `${folder}.installed`;
   await mkdir(dirname(folder), { recursive: true });

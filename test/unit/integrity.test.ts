@@ -224,6 +224,7 @@ describe("it is an ordinary change that", () => {
       "adds tests, one of them for another platform",
       js(ADDS, `${ADDS}test("on Windows", { skip: !isWindows }, () => assert.ok(add));\n`),
     ],
+    ["passes a list to a macro", edit("src/lib.rs", "add(), ()", "add(), [ignored]")],
     ["passes an option named skip", js("add(1, 2)", "add(list({ skip: 0 }).skip(1), 2)")],
     [
       "changes what a test expects, and its name with it",

@@ -5,7 +5,7 @@ import { digest } from "../../lib/digest.js";
 import { isUnder } from "../../lib/file-tree.js";
 import type { RunContext } from "../../run/context.js";
 import type { CheckInput, CheckOutput } from "../check.js";
-import { markAsNew } from "../rules/result.js";
+import { toNewFindings } from "../rules/result.js";
 
 const MAX_FINDINGS = 20;
 
@@ -47,7 +47,7 @@ export async function findReasonToWithhold(
 export async function run({ context, commit }: CheckInput): Promise<CheckOutput> {
   const leaks = await findNewLeaks(context, context.plan.base.sha, commit, true);
   if (leaks.length === 0) return { outcome: "passed" };
-  const findings = markAsNew(
+  const findings = toNewFindings(
     leaks.map(({ kind, path, line }) => ({
       rule: "credential",
       file: path,

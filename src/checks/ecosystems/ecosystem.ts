@@ -110,10 +110,11 @@ export function ifNamed(usual: Way): Way {
 
 export const SEMGREP = way("semgrep scan --config p/default --metrics off --error --quiet --sarif");
 
-const CI_FILE = /^(?:\.(?:github|gitea|forgejo)\/workflows\/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.circleci\/config\.yml)$/;
+export const CI_FILE =
+  /^(?:\.(?:github|gitea|forgejo)\/workflows\/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.circleci\/config\.yml|\.woodpecker\.ya?ml|\.pre-commit-config\.yaml)$/;
 
 /** The text of the repo's CI and pre-commit files, which show which tools it uses. */
 export async function readCiConfig(tree: Tree): Promise<string> {
-  const paths = tree.paths.filter((path) => CI_FILE.test(path) || path === ".pre-commit-config.yaml");
+  const paths = tree.paths.filter((path) => CI_FILE.test(path));
   return (await Promise.all(paths.slice(0, 50).map((path) => tree.text(path)))).join("\n");
 }

@@ -1,10 +1,7 @@
 import { z } from "zod";
 import { skippedCheckSchema } from "./checks.js";
 
-/**
- * The results of a project's checks on its base commit. It includes their output, so it goes in a file and not through
- * Temporal.
- */
+/** The results of the checks on the base commit. It includes their output, so it is kept in a file, not in Temporal. */
 export const baseReportSchema = z.object({
   /** Each tool with its version. */
   tools: z.string(),

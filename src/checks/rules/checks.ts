@@ -57,7 +57,6 @@ export function exitCodeToOutcome(code: number | null): CheckOutcome {
   if (code === null) return "timed_out";
   if (code === 0) return "passed";
   if (code === COMMAND_NOT_FOUND) return "absent";
-  // 125 and 126 mean that the command could not start. Codes above 128 are signals: a crash, or a kill for using too
-  // much memory.
+  // 125 and 126 mean that the command could not start. Codes above 128 mean a crash or an out-of-memory kill.
   return code === 125 || code === 126 || (code > SIGNALLED && code < SIGNALLED + 32) ? "errored" : "failed";
 }

@@ -77,7 +77,7 @@ type KeyedFinding = CheckResult["findings"][number];
  * Gives each finding a key that identifies it from one commit to the next. The key leaves out line numbers, which
  * other edits move, and ends in a count that tells identical findings apart.
  */
-export function markAsNew(findings: readonly ToolFinding[]): KeyedFinding[] {
+export function toNewFindings(findings: readonly ToolFinding[]): KeyedFinding[] {
   const seen = new Map<string, number>();
   return findings.map((finding) => {
     const identity = digest([finding.rule, finding.file, finding.message.replace(/\bline \d+|:\d+:\d+/g, "")]);
@@ -101,8 +101,8 @@ export function compareWithBase(
   runs: readonly CommandRun[],
   base: readonly CommandRun[] = [],
 ): Pick<CheckResult, "outcome" | "exitCode" | "findings" | "failsOnBase"> {
-  const known = new Set(markAsNew(base.flatMap((run) => run.findings)).map(({ key }) => key));
-  const findings = markAsNew(runs.flatMap((run) => run.findings)).map((finding) => ({
+  const known = new Set(toNewFindings(base.flatMap((run) => run.findings)).map(({ key }) => key));
+  const findings = toNewFindings(runs.flatMap((run) => run.findings)).map((finding) => ({
     ...finding,
     preexisting: known.has(finding.key),
   }));
@@ -145,7 +145,7 @@ export function digestFailure(output: string): string {
   return digest([...new Set(failing.length > 0 ? failing : lines)].sort());
 }
 
-const OUTCOME_WORDS: Record<CheckOutcome, string> = {
+export const OUTCOME_WORDS: Record<CheckOutcome, string> = {
   passed: "passed",
   preexisting: "passed, with only findings that the base commit already has",
   failed: "failed",

@@ -55,8 +55,7 @@ export async function installForCoder(context: RunContext, sha: string): Promise
 }
 
 /**
- * Runs the setup on the base. If a detected step fails, its alternatives are tried, and then it is dropped if it is
- * optional.
+ * Runs the setup on the base. A detected step that fails is replaced by its next alternative, or dropped if optional.
  */
 async function installBase(
   first: RunContext,

@@ -91,10 +91,7 @@ async function provideTool(
   );
 }
 
-/**
- * Asks each tool for its version. This runs in the base's tree, because a version manager's shim reads the project's
- * files.
- */
+/** Asks each tool for its version, in the base's tree, because a version manager's shim reads the project's files. */
 async function probeVersions(
   context: RunContext,
   requirements: readonly Requirement[],

@@ -1,5 +1,4 @@
-// A wrapper that comes first on PATH as `go`. It makes `go test` report each test, even when a script or a Makefile
-// calls it.
+// Comes first on PATH as `go`, so that `go test` reports each test even when a script or a Makefile calls it.
 
 import { spawn } from "node:child_process";
 import { appendFileSync } from "node:fs";

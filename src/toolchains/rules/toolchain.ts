@@ -24,10 +24,7 @@ export function versionIn(toolchain: Toolchain, name: ToolchainName): string | u
   return toolchain.find(({ tool }) => tool === name)?.version;
 }
 
-/**
- * The installations in PATH order. Later tools come first, because a runtime may include another version of them, as
- * Node does npm.
- */
+/** The installations in PATH order. Later tools come first, so that Node's own npm does not hide a pinned one. */
 export function installationsIn(toolchain: Toolchain): Installation[] {
   return toolchain.flatMap(({ installation }) => installation ?? []).reverse();
 }

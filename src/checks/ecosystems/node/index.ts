@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { CheckName } from "../../../config/rules/check-names.js";
 import { getFileName, getFolder, isUnder, type Tree, within } from "../../../lib/file-tree.js";
 import { listAt, readManifest, textAt } from "../../../lib/manifests.js";
+import { jsonIn } from "../../../lib/mapping.js";
 import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, type ProjectCheck, SEMGREP, type Way, way } from "../ecosystem.js";
 import { findPackageManager } from "./package-manager.js";
@@ -17,11 +18,7 @@ const manifestSchema = z.object({
 type Manifest = z.infer<typeof manifestSchema>;
 
 export function parseManifest(text: string | undefined): Manifest {
-  try {
-    return manifestSchema.parse(JSON.parse(text ?? "{}"));
-  } catch {
-    return manifestSchema.parse({});
-  }
+  return manifestSchema.safeParse(jsonIn(text ?? "")).data ?? manifestSchema.parse({});
 }
 
 /** The usual script names for each check, in order of preference. */
@@ -32,6 +29,13 @@ const SCRIPTS = {
   test: ["test"],
   coverage: ["coverage", "test:coverage", "test:cov"],
 } satisfies Partial<Record<CheckName, string[]>>;
+
+const WITH_COVERAGE: Record<string, string> = {
+  "vitest run": "vitest run --coverage",
+  jest: "jest --coverage",
+  mocha: "c8 mocha",
+  "node --test": "node --test --experimental-test-coverage",
+};
 
 export const node: Ecosystem = {
   name: "Node",
@@ -104,12 +108,7 @@ export const node: Ecosystem = {
     const tests = scriptOr("test", manager.name === "bun" && !runner ? tool("bun test") : tool(testCommand));
     const buildCommand =
       tests.length === 0 && !secondary && root.scripts.build ? `${manager.name} run build` : undefined;
-    const coverageCommand =
-      testCommand === "node --test"
-        ? "node --test --experimental-test-coverage"
-        : testCommand === "mocha"
-          ? "c8 mocha"
-          : testCommand && `${testCommand} --coverage`;
+    const coverageCommand = testCommand && WITH_COVERAGE[testCommand];
     const typechecks = (member: typeof root) =>
       script(member, "typecheck")[0] ??
       (tree.has(within(member.dir, "tsconfig.json"))

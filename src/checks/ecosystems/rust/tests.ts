@@ -38,7 +38,7 @@ const TEST_IN_MACRO: Rule = {
 };
 
 const SKIP: Rule = {
-  ...ofKind("attribute_item", "token_tree"),
+  any: [{ kind: "attribute_item" }, { kind: "token_tree", follows: { regex: "^#$" } }],
   regex: "^#?\\[(ignore|should_panic|cfg\\()",
   not: { regex: "^#?\\[cfg\\(test\\)" },
 };

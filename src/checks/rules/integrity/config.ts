@@ -2,6 +2,7 @@ import { stripComments } from "jsonc-parser";
 import { parseTomlMapping, parseYamlMapping } from "../../../lib/documents.js";
 import { isMapping } from "../../../lib/mapping.js";
 import { clip } from "../../../lib/text.js";
+import { CI_FILE } from "../../ecosystems/ecosystem.js";
 import type { ToolFinding } from "../result.js";
 import { type FileChange, type FileVersion, SWALLOWS_FAILURE, subtract, weakening } from "./weakening.js";
 
@@ -21,8 +22,6 @@ const SHARED_CONFIG: readonly (readonly [RegExp, RegExp])[] = [
   [/(?:^|\/)vite\.config\.\w+$/, /\btest\b/],
 ];
 const IGNORE_FILE = /(?:^|\/)\.(?:eslint|semgrep)ignore$/;
-const CI =
-  /^(?:\.(?:github|gitea|forgejo)\/workflows\/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.circleci\/config\.yml|\.woodpecker\.ya?ml|\.pre-commit-config\.yaml)$/;
 const OUR_SETTINGS = /^\.story-develop\.ya?ml$/;
 const CONFTEST = /(?:^|\/)conftest\.py$/;
 
@@ -40,7 +39,7 @@ const CI_CHECK =
   /\b(?:run|script|id)\b.*\b(?:\w*test\w*|\w*lint\w*|\w*check\w*|tsc|vet|clippy|ruff|mypy|pyright|audit|coverage)\b/;
 
 export function isCheckConfig(path: string): boolean {
-  return [TOOL_CONFIG, IGNORE_FILE, CI, OUR_SETTINGS, CONFTEST, ...SHARED_CONFIG.map(([file]) => file)].some(
+  return [TOOL_CONFIG, IGNORE_FILE, CI_FILE, OUR_SETTINGS, CONFTEST, ...SHARED_CONFIG.map(([file]) => file)].some(
     (pattern) => pattern.test(path),
   );
 }
@@ -54,7 +53,7 @@ export function findLoosenedConfig({ before, after }: FileChange): ToolFinding[]
     isCheckConfig(version.path) ? listEntries(version).filter((entry) => relevant.test(entry)) : [];
   const { gained, lost } = compareEntries(file, listRelevant(before), listRelevant(after), before.text === undefined);
   const details = [...lost.map((entry) => `lost "${entry}"`), ...gained.map((entry) => `gained "${entry}"`)];
-  const rule = CI.test(file) ? "ci-loosened" : "check-config-loosened";
+  const rule = CI_FILE.test(file) ? "ci-loosened" : "check-config-loosened";
   return details.length === 0 ? [] : [weakening(rule, file, `It ${clip(details.join(", "), 600)}.`)];
 }
 
@@ -75,7 +74,7 @@ function compareEntries(
       ),
       lost: [],
     };
-  if (CI.test(file)) {
+  if (CI_FILE.test(file)) {
     const words = (entry: string) => entry.slice(entry.indexOf("=") + 1).split(/\s+/);
     const isStillRun = (entry: string) =>
       added.some(

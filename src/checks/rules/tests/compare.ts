@@ -1,6 +1,6 @@
 import { plural } from "../../../lib/text.js";
 import type { CheckOutcome } from "../checks.js";
-import { type CommandRun, checkResultSchema, describeResult, pickWorstOutcome } from "../result.js";
+import { type CommandRun, OUTCOME_WORDS, pickWorstOutcome } from "../result.js";
 import { indexTests, type TestResult } from "./test-result.js";
 
 const count = (tests: readonly TestResult[] = [], wanted: TestResult["status"]) =>
@@ -49,7 +49,7 @@ export function describeBaseRun(runs: readonly CommandRun[]): string {
   if (outcome === "failed" && count(tests, "failed") > 0)
     return `has ${plural(count(tests, "failed"), "failing test")}, of ${tests.length}`;
   if (findings.length > 0) return `has ${plural(findings.length, "finding")}`;
-  const words = describeResult(checkResultSchema.parse({ outcome }));
+  const words = OUTCOME_WORDS[outcome];
   return outcome === "passed" && tests.length > 0 ? `${words}, ${plural(count(tests, "passed"), "test")}` : words;
 }
 
