@@ -22,6 +22,7 @@ const SHARED = [
   "registries",
   "forges",
   "git",
+  "syntax",
   "sandbox",
   "config",
   "toolchains",

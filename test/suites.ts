@@ -53,7 +53,7 @@ export const SLOW_SUITES = {
   },
   toolchains: {
     programs: [...BASICS, "ruff", "go", "cargo-clippy", "mvn"],
-    inputs: ["src/checks", "src/toolchains", "src/registries", "src/sandbox/bwrap", "src/supervisor/network"],
+    inputs: ["src/checks", "src/syntax", "src/toolchains", "src/registries", "src/sandbox/bwrap", "src/supervisor/network"],
   },
   trackers: { programs: BASICS, inputs: [...CORE, "src/trackers", "src/brief-review", "src/client", "src/daemon.ts"] },
   upgrade: { programs: BASICS, inputs: [...CORE, "src/service", "src/supervisor", "test/support/released.ts"] },

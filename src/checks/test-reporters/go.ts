@@ -1,4 +1,4 @@
-// Stands first on PATH as `go`, so that `go test` reports each test's result wherever a script or a Makefile calls it.
+// Comes first on PATH as `go`, so that `go test` reports each test even when a script or a Makefile calls it.
 
 import { spawn } from "node:child_process";
 import { appendFileSync } from "node:fs";
