@@ -12,7 +12,7 @@ export function describeSettings(explanation: Explanation): string[] {
     show(value),
     source ? `${layer}: ${source}` : layer,
   ]);
-  return [...table(rows), ...describeJudges(explanation)];
+  return [...table(rows), ...describeAgentsAndChecks(explanation)];
 }
 
 export function describePreview(preview: RunPreview): string[] {
@@ -34,13 +34,13 @@ export function describePreview(preview: RunPreview): string[] {
         `${limits.max_rounds} rounds; ${coder} for the coder, ${reviewer} for a reviewer, ${check} for a check`,
       ],
     ]),
-    ...describeJudges(preview),
+    ...describeAgentsAndChecks(preview),
     "",
     "Nothing was spent, and no run was started.",
   ];
 }
 
-function describeJudges({
+function describeAgentsAndChecks({
   coder,
   panel = [],
   tools,

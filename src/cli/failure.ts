@@ -1,29 +1,35 @@
+import type { Command } from "commander";
 import { DISK_FULL, getErrorMessage, InputError } from "../lib/errors.js";
 import { EXIT } from "../run/rules/endings.js";
 import { setExitCode } from "./invocation.js";
 import { answerJson, say } from "./output.js";
 
-/** What a command says and exits with when it cannot do its job. `refused` is its code for bad input. */
-export function describeFailure(
-  error: unknown,
-  refused: number = EXIT.badInput,
-): { message: string; exitCode: number } {
-  const said = getErrorMessage(error);
-  const bare = DISK_FULL.test(said) && !said.includes("Free some");
-  const message = bare ? `The disk is full (${said}). No finished work is lost. Free some space, and try again.` : said;
-  if (error instanceof InputError) return { message, exitCode: refused };
-  return {
-    message,
-    exitCode: error instanceof Error && error.name === "ServiceStoppedError" ? EXIT.interrupted : EXIT.failed,
-  };
+const badInputCodes = new WeakMap<Command, number>();
+
+/** Makes a command exit with this code, and not 20, when it throws an InputError. */
+export function setBadInputCode(command: Command, code: number): void {
+  badInputCodes.set(command, code);
 }
 
-export function reportFailure(
+/** Chooses the message and the exit code for an error. */
+export function describeFailure(
   error: unknown,
-  { json, refused }: { json?: boolean | undefined; refused?: number },
-): void {
-  const { message, exitCode } = describeFailure(error, refused);
+  badInputCode: number = EXIT.badInput,
+): { message: string; exitCode: number } {
+  const text = getErrorMessage(error);
+  const needsAdvice = DISK_FULL.test(text) && !text.includes("Free some");
+  const message = needsAdvice
+    ? `The disk is full (${text}). No finished work is lost. Free some space, and try again.`
+    : text;
+  if (error instanceof InputError) return { message, exitCode: badInputCode };
+  const wasStopped = error instanceof Error && error.name === "ServiceStoppedError";
+  return { message, exitCode: wasStopped ? EXIT.interrupted : EXIT.failed };
+}
+
+/** Prints an error and sets the exit code. If `command` was given `--json`, the error is also printed as JSON. */
+export function reportFailure(error: unknown, command?: Command): void {
+  const { message, exitCode } = describeFailure(error, command && badInputCodes.get(command));
   say(`error: ${message}`);
-  if (json) answerJson({ exit_code: exitCode, error: { message } });
+  if (command?.opts().json) answerJson({ exit_code: exitCode, error: { message } });
   setExitCode(exitCode);
 }

@@ -7,74 +7,76 @@ import {
   toRunReport,
   type WaitOptions,
 } from "../client/index.js";
-import { toJson } from "../host/files.js";
-import { replaceFile } from "../host/replace-file.js";
 import { InputError, UnreachableError } from "../lib/errors.js";
 import { EXIT } from "../run/rules/endings.js";
 import { buildRefusal, type StoryResult } from "../run/rules/result.js";
 import { describeFailure } from "./failure.js";
 import { onInterrupt } from "./interrupt.js";
 import { invocation, setExitCode } from "./invocation.js";
-import { answer, answerJson } from "./output.js";
+import { answer, answerJson, writeJsonTo } from "./output.js";
 import type { OutputFlags } from "./output-flags.js";
 import { Progress } from "./progress.js";
 import { summarise } from "./summary.js";
 
-/** lithos-loom's exit code for a PR's run given to a story's command. */
+/** lithos-loom's exit code for when a command that is meant for a story's run is given a PR's run. */
 const NOT_A_STORY = 2;
 
-/** How one command differs from another in following a run. */
-export interface CommandBehavior {
-  /** It has set agents to work, so Ctrl-C pauses the run. */
-  pauses?: boolean;
-  /** A runner ends its plugin with SIGTERM, and wants a result file whatever happens. */
+/** What differs between the commands that follow a run. */
+export interface FollowBehavior {
+  /** Set by commands that start agents, so that Ctrl-C pauses the run too. */
+  pausesOnInterrupt?: boolean;
+  /** Set when a task runner calls the command. It stops us with SIGTERM, and always expects a result file. */
   plugin?: { taskId: string };
-  /** What to print of a run, in place of its summary. */
+  /** The lines to print instead of the run's summary. */
   describe?(run: RunSnapshot): string[];
   chooseExitCode?(run: RunSnapshot): number;
-  /** Its exit code for bad input. */
-  refused?: number;
-  /** More fields for its JSON. */
-  report?(run: RunSnapshot): object;
-  /** More to do once the run has stopped. It gives the lines to print. */
-  afterwards?(client: StoryClient, run: RunSnapshot, waiting: WaitOptions): Promise<string[]>;
+  badInputCode?: number;
+  extraJson?(run: RunSnapshot): object;
+  /** Runs after the run has stopped, and returns more lines to print. */
+  afterStop?(client: StoryClient, run: RunSnapshot, waiting: WaitOptions): Promise<string[]>;
 }
 
-/** Has the client act on a story, shows the run until it stops, prints the result and sets the exit code. */
+/**
+ * Calls `act` to start or signal a run, shows its progress until it stops, prints the result and sets the exit code.
+ */
 export async function follow(
   flags: OutputFlags,
-  behavior: CommandBehavior,
+  behavior: FollowBehavior,
   act: (client: StoryClient) => Promise<StoryHandle>,
 ): Promise<void> {
   const progress = new Progress();
-  const client = new StoryClient({ env: invocation().env, onNotice: (message) => progress.note(message) });
+  const client = new StoryClient({ env: invocation().env, onNotice: progress.note });
   const signal = onInterrupt(behavior.plugin ? ["SIGINT", "SIGTERM"] : undefined);
   let handle: StoryHandle | undefined;
   let latest: RunSnapshot | undefined;
-  const knownTask = () => handle?.taskId ?? behavior.plugin?.taskId;
+  const getTaskId = () => handle?.taskId ?? behavior.plugin?.taskId;
 
-  async function emit(result: StoryResult | null | undefined, run: RunSnapshot | undefined, more = {}): Promise<void> {
-    const taskId = knownTask() ?? run?.record.plan.taskId;
-    const json = { ...(taskId && toRunReport(taskId, run)), ...result, ...(run && behavior.report?.(run)), ...more };
+  async function writeResult(
+    result: StoryResult | null | undefined,
+    run: RunSnapshot | undefined,
+    more = {},
+  ): Promise<void> {
+    const taskId = getTaskId() ?? run?.record.plan.taskId;
+    const json = { ...(taskId && toRunReport(taskId, run)), ...result, ...(run && behavior.extraJson?.(run)), ...more };
     if (flags.json) answerJson(json);
-    if (flags.jsonOut) await replaceFile(flags.jsonOut, toJson(json));
-    if (flags.resultFile && result && knownTask()) await replaceFile(flags.resultFile, toJson(result));
+    await writeJsonTo(flags.jsonOut, json);
+    if (result && getTaskId()) await writeJsonTo(flags.resultFile, result);
   }
 
-  async function windUp(): Promise<void> {
+  async function handleInterrupt(): Promise<void> {
     const name = latest?.record.plan.runId ?? handle?.taskId;
-    if (behavior.pauses) await handle?.pause();
+    if (behavior.pausesOnInterrupt) await handle?.pause();
     if (name)
       progress.note(
-        behavior.pauses
-          ? pausing(name, latest !== undefined)
+        behavior.pausesOnInterrupt
+          ? describePause(name, latest !== undefined)
           : `It goes on. To follow it: story-develop attach ${name}`,
       );
-    const result = { ...buildRefusal(knownTask() ?? "", ""), status: "interrupted" as const, error: null };
-    await emit(
+    const result = { ...buildRefusal(getTaskId() ?? "", ""), status: "interrupted" as const, error: null };
+    await writeResult(
       { ...result, exit_code: EXIT.interrupted },
       latest,
-      behavior.pauses && { develop_status: "interrupted" },
+      behavior.pausesOnInterrupt && { develop_status: "interrupted" },
     );
     setExitCode(EXIT.interrupted);
   }
@@ -86,37 +88,36 @@ export async function follow(
       latest = run;
       progress.update(run);
     };
-    const viewer = { onProgress, onPreparing: (line: string) => progress.note(line), signal };
-    const waiting = flags.detach ? handle.started(viewer) : handle.stopped(viewer);
-    const run = await waiting.finally(() => progress.finish());
+    const waitOptions = { onProgress, onPreparing: progress.note, signal };
+    const waiting = flags.detach ? handle.started(waitOptions) : handle.stopped(waitOptions);
+    const run = await waiting.finally(progress.finish);
     const lines = run
       ? (behavior.describe?.(run) ?? summarise(run, await client.whereIs(run.workflowId)))
       : [`Submitted ${handle.taskId}.`];
-    const print = (line: string) => (flags.json ? progress.note(line) : answer(line));
+    const print = flags.json ? progress.note : answer;
     lines.forEach(print);
-    const more =
-      run && (await behavior.afterwards?.(client, run, { onProgress: (next) => progress.update(next), signal }));
+    const more = run && (await behavior.afterStop?.(client, run, { onProgress: progress.update, signal }));
     progress.finish();
     more?.forEach(print);
     const exitCode = run?.result ? (behavior.chooseExitCode?.(run) ?? run.result.exit_code) : EXIT.succeeded;
-    await emit(run?.result, run, run?.result ? { exit_code: exitCode } : {});
+    await writeResult(run?.result, run, run?.result ? { exit_code: exitCode } : {});
     setExitCode(exitCode);
   } catch (error) {
-    if (signal.aborted) return await windUp();
-    // To a runner, 20 means that it must never try again.
-    const passing = behavior.plugin && error instanceof UnreachableError;
-    const refused = passing ? EXIT.failed : error instanceof NotAStoryError ? NOT_A_STORY : behavior.refused;
-    const { message, exitCode } = describeFailure(error, refused);
+    if (signal.aborted) return await handleInterrupt();
+    // A runner never retries after exit code 20, so an unreachable server must not be reported as bad input.
+    const mayRetry = behavior.plugin && error instanceof UnreachableError;
+    const badInputCode = mayRetry ? EXIT.failed : error instanceof NotAStoryError ? NOT_A_STORY : behavior.badInputCode;
+    const { message, exitCode } = describeFailure(error, badInputCode);
     progress.note(exitCode === EXIT.interrupted ? message : `error: ${message}`);
     setExitCode(exitCode);
     const run = error instanceof RefusedError ? error.run : error instanceof InputError ? undefined : latest;
-    await emit(unfinished(knownTask() ?? run?.record.plan.taskId ?? "", error, message, exitCode), run);
+    await writeResult(buildErrorResult(getTaskId() ?? run?.record.plan.taskId ?? "", error, message, exitCode), run);
   } finally {
     await client.close();
   }
 }
 
-function pausing(name: string, hasRun: boolean): string {
+function describePause(name: string, hasRun: boolean): string {
   return [
     "Pausing. A turn or a check in progress finishes and is kept, and nothing new starts.",
     `  story-develop resume ${name}   # go on${hasRun ? "" : ", once it has been prepared"}; so does run`,
@@ -124,8 +125,8 @@ function pausing(name: string, hasRun: boolean): string {
   ].join("\n");
 }
 
-/** The result of a command that has none from its run. */
-function unfinished(taskId: string, error: unknown, message: string, exitCode: number): StoryResult {
+/** Builds result.json for a command that failed before its run had a result. */
+function buildErrorResult(taskId: string, error: unknown, message: string, exitCode: number): StoryResult {
   const result = { ...buildRefusal(taskId, message), exit_code: exitCode };
   if (error instanceof InputError && !(error instanceof UnreachableError && exitCode === EXIT.failed)) return result;
   const status = exitCode === EXIT.interrupted ? "interrupted" : "failed";

@@ -1,10 +1,12 @@
 import { EXIT } from "../run/rules/endings.js";
 import { invocation } from "./invocation.js";
 
-/** npm passes Ctrl-C on to a command that the terminal has already told. */
-const ECHO_MS = 1000;
+/** npm forwards Ctrl-C to a command that has already had it from the terminal. A repeat this soon is ignored. */
+const DUPLICATE_MS = 1000;
 
-/** Aborts at the first Ctrl-C, and leaves the command to wind up. A second ends it there and then. */
+/**
+ * Returns a signal that aborts at the first Ctrl-C, so that the command can clean up. A second Ctrl-C exits at once.
+ */
 export function onInterrupt(signals: readonly NodeJS.Signals[] = ["SIGINT"]): AbortSignal {
   const interrupt = new AbortController();
   let first: number | undefined;
@@ -12,7 +14,7 @@ export function onInterrupt(signals: readonly NodeJS.Signals[] = ["SIGINT"]): Ab
     invocation().on(signal, () => {
       first ??= Date.now();
       interrupt.abort();
-      if (Date.now() - first > ECHO_MS) invocation().exit(EXIT.interrupted);
+      if (Date.now() - first > DUPLICATE_MS) invocation().exit(EXIT.interrupted);
     });
   return interrupt.signal;
 }

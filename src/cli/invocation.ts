@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 
-/** What a command has of the process that runs it. Tests supply their own, to run many commands in one process. */
+/** The parts of `process` that a command uses. Tests supply their own, to run many commands in one process. */
 export interface Invocation extends Pick<NodeJS.Process, "env" | "stdin" | "stdout" | "stderr" | "exitCode"> {
   on(signal: NodeJS.Signals, listener: () => void): unknown;
   exit(code: number): void;
@@ -12,7 +12,7 @@ export function withInvocation<T>(given: Invocation, work: () => T): T {
   return storage.run(given, work);
 }
 
-/** The invocation of the command that is running. */
+/** Returns the current command's invocation, which outside tests is `process`. */
 export function invocation(): Invocation {
   return storage.getStore() ?? process;
 }

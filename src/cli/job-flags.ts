@@ -1,64 +1,46 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import type { JobOptions } from "../client/index.js";
 import type { SettingName } from "../config/rules/table.js";
+import { addHiddenFlags, addJsonFlags } from "./output-flags.js";
 import { addSettingFlags, settingsFrom } from "./setting-flags.js";
 
-export interface JobFlags {
-  repo: string;
-  config?: string;
-  story?: string;
-  ac?: string;
-  acFile?: string;
-  profile?: string;
-  maxCost?: string;
-  expectRepo?: string;
-  expectHead?: string;
-  expectBase?: string;
-  json?: boolean;
-  jsonOut?: string;
-}
+export const PR_HELP = "the pull request: 142, #142 or its URL";
 
-/** They are about making a branch and a PR. */
-const OF_STORIES: SettingName[] = ["baseBranch", "openPr", "prDraft", "prLabels", "watch"];
+/** These settings are about creating a branch and a PR, which only a story does. */
+const STORY_SETTINGS: SettingName[] = ["baseBranch", "openPr", "prDraft", "prLabels", "watch"];
 
-/** The flags that every command about a PR has. `without` are settings that mean nothing to it. */
-export function addJobFlags(command: Command, without: SettingName[] = []): Command {
+/** Adds the flags of every command that works on an existing PR. `without` lists the settings that do not apply. */
+export function addPrFlags(command: Command, without: SettingName[] = []): Command {
   command
-    .option("--repo <DIR>", "the git checkout", ".")
+    .option("--repo <DIR>", "the git checkout of the repository", ".")
     .option(
       "--story <STORY>",
-      "a story file, run id, task id or issue: its criteria and settings, in place of the PR's text",
+      "take the acceptance criteria and settings from this story (a file, run id, task id or issue URL)",
     )
-    .option("-p, --profile <NAME>", "short for --review-profile")
-    .option("--json", "print the outcome as JSON; progress goes to stderr");
-  return addSettingFlags(command, [...OF_STORIES, ...without]);
+    .option("-p, --profile <NAME>", "short for --review-profile");
+  return addSettingFlags(command, [...STORY_SETTINGS, ...without]);
 }
 
-/** Those of the commands that run a job. */
-export function addRunningFlags(command: Command): Command {
-  return (
-    command
-      .option("--json-out <FILE>", "write that JSON to a file")
-      .option("--expect-repo <OWNER/NAME>", "do nothing unless origin is this repository")
-      .option("--expect-head <SHA>", "do nothing unless the head is this commit")
-      .option("--expect-base <SHA>", "do nothing unless the base's tip is this commit")
-      // Its worktree is always kept, until it is pruned.
-      .addOption(new Option("--keep-worktree").hideHelp())
-      .addOption(new Option("--max-cost <USD>").hideHelp())
-  );
+/** Adds the flags that review, converge and merge-gate share. */
+export function addJobFlags(command: Command, without: SettingName[] = []): Command {
+  addJsonFlags(command)
+    .option("--expect-repo <OWNER/NAME>", "do nothing unless the checkout's origin is this repository")
+    .option("--expect-head <SHA>", "do nothing unless the change's head is this commit")
+    .option("--expect-base <SHA>", "do nothing unless the base branch's tip is this commit");
+  // --keep-worktree has no effect, because a worktree is always kept until the run is pruned.
+  return addPrFlags(addHiddenFlags(command, "--keep-worktree", "--max-cost <USD>"), without);
 }
 
 export function addCriteriaFlags(command: Command): Command {
   return command
-    .option("--ac <TEXT>", "the acceptance criteria, in place of those in the PR's text")
-    .option("--ac-file <FILE>", "the same, from a file");
+    .option("--ac <TEXT>", "the acceptance criteria; by default they are read from the pull request's description")
+    .option("--ac-file <FILE>", "read the acceptance criteria from this file");
 }
 
-export async function jobOptionsFrom(command: Command, target: string): Promise<JobOptions> {
-  const { repo, config, story, ac, acFile, profile, maxCost, expectRepo, expectHead, expectBase } =
-    command.opts<JobFlags>();
-  // Their values are checked with the other settings'.
-  const aliases: object = { ...(profile && { profile }), ...(maxCost && { maxCostUsd: maxCost }) };
+export async function readJobOptions(command: Command, target: string): Promise<JobOptions> {
+  const { repo, config, story, ac, acFile, profile, maxCost, expectRepo, expectHead, expectBase } = command.opts();
+  // The client validates these with the other settings.
+  const aliases = { ...(profile && { profile }), ...(maxCost && { maxCostUsd: maxCost }) };
   return {
     target,
     repo,

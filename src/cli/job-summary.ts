@@ -6,16 +6,15 @@ import { table } from "./table.js";
 
 const OUTPUT_LINES = 15;
 
-const indented = (text: string, by: string) =>
-  text
-    .trim()
-    .split("\n")
-    .map((line) => by + line);
+function indentLines(text: string): string[] {
+  const lines = text.trim().split("\n");
+  return lines.map((line) => `      ${line}`);
+}
 
 function describeFinding({ finding_id, severity, blocking, files, rationale }: ReportedFinding): string[] {
   return [
     `  ${finding_id} [${severity}${blocking ? ", blocking" : ""}] ${files.join(", ")}`,
-    ...indented(rationale, "      "),
+    ...indentLines(rationale),
   ];
 }
 
@@ -23,13 +22,13 @@ function describeChecks(checks: ReportedCheck[]): string[] {
   return checks.flatMap(({ name, required, result, findings, output }) => [
     `check ${name}${required ? "" : " (informational)"}: ${result}`,
     ...findings.flatMap(describeFinding),
-    ...(findings.length === 0 && output.trim() ? indented(output, "      ").slice(-OUTPUT_LINES) : []),
+    ...(findings.length === 0 && output.trim() ? indentLines(output).slice(-OUTPUT_LINES) : []),
   ]);
 }
 
 const describeRunDir = ({ run_dir }: { run_dir: string | null }) => (run_dir ? [`Run directory: ${run_dir}`] : []);
 
-export function describeReview(report: JobReport<"review">): string[] {
+function describeReview(report: JobReport<"review">): string[] {
   const { status, message, reviewers, gate, head_ref, head_sha, base_ref, base_sha, run_id } = report;
   if (!run_id) return [`${status}: ${message}`];
   return [
@@ -47,7 +46,7 @@ export function describeReview(report: JobReport<"review">): string[] {
   ];
 }
 
-export function describeConverge(report: JobReport<"converge">): string[] {
+function describeConverge(report: JobReport<"converge">): string[] {
   const { status, message, run_id, pushed_sha, fixer_commits: commits, develop_status } = report;
   const unpushed = !pushed_sha && commits.length > 0;
   const budget = develop_status === "cost_exceeded" ? " --max-cost-usd USD" : "";
@@ -76,7 +75,7 @@ export function describeConverge(report: JobReport<"converge">): string[] {
   ];
 }
 
-export function describeMergeGate(report: JobReport<"merge-gate">): string[] {
+function describeMergeGate(report: JobReport<"merge-gate">): string[] {
   const { status, message, run_id, behind, pushed_sha, head_ref, base_ref, config_fingerprint, settings_fingerprint } =
     report;
   const pushNote = pushed_sha
@@ -98,7 +97,11 @@ const DESCRIPTIONS: { [Kind in JobKind]: (report: JobReport<Kind>) => string[] }
   "merge-gate": describeMergeGate,
 };
 
-/** A job's run that has stopped, for the commands that name a run. */
+export function describeJobReport<Kind extends JobKind>(kind: Kind, report: JobReport<Kind>): string[] {
+  return DESCRIPTIONS[kind](report);
+}
+
+/** Summarises the stopped run of a review, converge or merge-gate. */
 export function describeJob<Kind extends JobKind>(kind: Kind, { record, dir, workflowId }: RunSnapshot): string[] {
   return DESCRIPTIONS[kind]({ ...buildOutcome(kind, { run: record }), run_dir: dir, workflow_id: workflowId });
 }

@@ -1,6 +1,6 @@
 import { runProgram } from "./program.js";
 
-// A reader that has gone away (`| head`) is no reason to fail.
+// Do not fail when the reader closes the pipe, as `| head` does.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 await runProgram(process.argv.slice(2));

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 
 export interface OutputFlags {
   json?: boolean;
@@ -7,13 +7,33 @@ export interface OutputFlags {
   detach?: boolean;
 }
 
-export function addOutputFlags(command: Command): Command {
+/** Adds `--json` and `--json-out`. */
+export function addJsonFlags(command: Command): Command {
   return command
-    .option("--json", "print the result as JSON; progress goes to stderr")
-    .option("--json-out <FILE>", "write that JSON to a file")
-    .option("--detach", "return once the run is under way");
+    .option("--json", "print the result as JSON on stdout; progress goes to stderr")
+    .option("--json-out <FILE>", "write the result as JSON to this file");
 }
 
+/** Adds the flags of a command that follows a run until it stops. */
+export function addOutputFlags(command: Command): Command {
+  return addJsonFlags(command).option("--detach", "return as soon as the run is under way, and do not wait for it");
+}
+
+/** Adds `--json`, and `-f json`, which is how lithos-loom spells it. */
+export function addFormatFlags(command: Command): Command {
+  return command
+    .option("--json", "print the result as JSON")
+    .addOption(new Option("-f, --format <FORMAT>").choices(["text", "json"]).hideHelp())
+    .on("option:format", (format: string) => command.setOptionValue("json", format === "json"));
+}
+
+/** Accepts flags without listing them in the help. Most are lithos-loom's, which its users' scripts still pass. */
+export function addHiddenFlags(command: Command, ...flags: string[]): Command {
+  for (const flag of flags) command.addOption(new Option(flag).hideHelp());
+  return command;
+}
+
+/** Ends the command's help with these example command lines. */
 export function example(command: Command, ...lines: string[]): Command {
   return command.addHelpText("after", `\nExample:\n${lines.map((line) => `  ${line}`).join("\n")}`);
 }

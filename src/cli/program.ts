@@ -38,30 +38,30 @@ import { example } from "./output-flags.js";
 const GROUPS = {
   "First steps:": [addInit, addDoctor],
   "Develop and watch:": [addRun, addUi, addDaemon, addBriefReview, addList, addAttach, addDump],
-  "While a run works:": [addSteer, addPause, addCancel],
-  "When it has stopped:": [addResume, addDeliver, addRedevelop, addAbandon],
+  "While a run is working:": [addSteer, addPause, addCancel],
+  "When a run has stopped:": [addResume, addDeliver, addRedevelop, addAbandon],
   "Pull requests:": [addReview, addConverge, addMergeGate, addConvergePush, addWatch],
   "Benchmarks and the lab loop:": [addEval, addLab],
-  "The host:": [addConfig, addSpend, addPrune, addService, addWorker, addStop, addBuildImage],
+  "This machine:": [addConfig, addSpend, addPrune, addService, addWorker, addStop, addBuildImage],
 };
 
 /** Runs one command line, and sets the exit code. */
 export async function runProgram(args: readonly string[]): Promise<void> {
   const program = createProgram();
-  let json = false;
+  let running: Command | undefined;
   program.hook("preAction", (_, command) => {
-    json = command.opts().json === true;
+    running = command;
   });
   try {
-    // lithos-loom has these commands under "develop".
+    // lithos-loom's commands start with "develop", so that word is accepted and skipped.
     await program.parseAsync(args[0] === "develop" ? args.slice(1) : args, { from: "user" });
   } catch (error) {
     if (error instanceof CommanderError) setExitCode(error.exitCode === 0 ? 0 : EXIT.badInput);
-    else reportFailure(error, { json });
+    else reportFailure(error, running);
   }
 }
 
-/** Commands import the client when they run, so that --help loads none of it. */
+/** Builds the command tree. Commands import the client only when they run, so that `--help` stays fast. */
 export function createProgram(): Command {
   const { stdout, stderr } = invocation();
   const program = new Command("story-develop")

@@ -6,7 +6,7 @@ import { computeCost } from "../run/rules/record.js";
 import { stepName } from "../run/rules/steps.js";
 import { invocation } from "./invocation.js";
 
-/** Prints each finished step once. Below them a terminal keeps a live status line; anything else gets a line per stage. */
+/** Prints each finished step once. A terminal also gets a live status line; other outputs get one line per stage. */
 export class Progress {
   private readonly live: ReturnType<typeof createLogUpdate> | undefined;
   private readonly began = Date.now();
@@ -17,36 +17,36 @@ export class Progress {
     this.live = out.isTTY && invocation().env.TERM !== "dumb" ? createLogUpdate(out) : undefined;
   }
 
-  note(line: string): void {
+  readonly note = (line: string): void => {
     this.live?.clear();
     this.out.write(`${printable(line)}\n`);
-  }
+  };
 
-  update(run: RunSnapshot | undefined): void {
+  readonly update = (run: RunSnapshot | undefined): void => {
     if (!run) {
-      this.status("preparing", "");
+      this.showStatus("preparing", "");
       return;
     }
     const { record } = run;
-    this.once(run.dir, () => [`run       ${record.plan.runId} in ${run.dir}`, ...describePlan(record.plan)]);
-    for (const step of record.steps) this.once(`${run.dir}/${stepName(step)}`, () => describeStep(step));
+    this.printOnce(run.dir, () => [`run       ${record.plan.runId} in ${run.dir}`, ...describePlan(record.plan)]);
+    for (const step of record.steps) this.printOnce(`${run.dir}/${stepName(step)}`, () => describeStep(step));
     if (run.result) return;
     const { round, stage } = getStage(record);
-    this.status(`round ${round} · ${stage}`, ` · ${formatCost(computeCost(record))}`);
-  }
+    this.showStatus(`round ${round} · ${stage}`, ` · ${formatCost(computeCost(record))}`);
+  };
 
-  finish(): void {
+  readonly finish = (): void => {
     this.live?.clear();
     this.live?.done();
-  }
+  };
 
-  private once(key: string, lines: () => string[]): void {
+  private printOnce(key: string, lines: () => string[]): void {
     if (this.shown.has(key)) return;
     this.shown.add(key);
     for (const line of lines()) this.note(line);
   }
 
-  private status(stage: string, cost: string): void {
+  private showStatus(stage: string, cost: string): void {
     const line = `${stage} · ${formatSeconds((Date.now() - this.began) / 1000)}${cost}`;
     const withoutNames = stage.replace(/ \(.*?\)/, "");
     if (this.live) this.live(line);

@@ -5,7 +5,7 @@ import { getErrorMessage, InputError } from "../lib/errors.js";
 import { addRunFlags } from "./commands/run.js";
 import { settingsFrom } from "./setting-flags.js";
 
-/** The settings in a route's command. The command itself is never run. */
+/** Reads the setting flags in the command line of a daemon route. The command itself is never run. */
 export async function settingsOfRoute({
   name,
   command = "",
@@ -16,7 +16,7 @@ export async function settingsOfRoute({
   const words = parse(command.replace(/\\\r?\n/g, " "), (variable) => `$${variable}`).flatMap((word) =>
     typeof word === "string" ? word : "pattern" in word ? word.pattern : [],
   );
-  // What comes before the program is its launcher's, such as `uv run --project DIR python -m`.
+  // Words before the program's name belong to a launcher, such as `uv run --project DIR python -m`.
   const isOption = (word = "") => word.startsWith("--") && !word.includes("=");
   const program = words.findIndex(
     (word, index) => /^[^-]/.test(word) && /story[-_]develop/.test(word) && !isOption(words[index - 1]),

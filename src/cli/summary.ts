@@ -20,10 +20,10 @@ import { describeJob } from "./job-summary.js";
 import { table } from "./table.js";
 
 type Stop = StepOf<"stop">;
-type Whereabouts = Awaited<ReturnType<StoryClient["whereIs"]>>;
+type TemporalLocation = Awaited<ReturnType<StoryClient["whereIs"]>>;
 
-/** Where a run stands, where its work is and, at a stop, the commands that take it further. */
-export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
+/** Describes a run's state and where its work is. For a stopped run, also lists the commands that continue it. */
+export function summarise(run: RunSnapshot, temporal: TemporalLocation): string[] {
   const { record, result, phase } = run;
   const { plan } = record;
   const stop = currentStop(record);
@@ -45,27 +45,27 @@ export function summarise(run: RunSnapshot, temporal: Whereabouts): string[] {
     ...blockedLines(record),
     `Run directory: ${run.dir}`,
     temporal?.webUi && `Web UI: ${temporal.webUi}`,
-    ...(stop && phase === "waiting" ? ["Next:", ...choicesAt(run, stop)] : []),
+    ...(stop && phase === "waiting" ? ["Next:", ...describeChoices(run, stop)] : []),
   ];
   return lines.filter((line) => typeof line === "string");
 }
 
 function describeStop({ record, phase }: RunSnapshot, stop: Stop): (string | false | undefined)[] {
   const over = phase === "abandoned" || phase === "superseded";
-  const unheard = findUnreadGuidance(record, CODER).length;
+  const unread = findUnreadGuidance(record, CODER).length;
   return [
     `${stop.status}${over ? ` (${phase})` : ""}: ${stop.summary}`,
     ...listDisagreements(record),
     phase === "waiting" && stop.status === "held_for_brief_review" && `\n${listSteps(record, "brief")[0]?.draft}\n`,
     stop.deliveryError,
     phase === "waiting" && !!stop.resumeAfter && isPaused(record) && "It has been paused since, and will not.",
-    unheard > 0 && `The coder has not had the operator's last ${plural(unheard, "message")}.`,
+    unread > 0 && `The coder has not had the operator's last ${plural(unread, "message")}.`,
   ];
 }
 
-function choicesAt({ record }: RunSnapshot, stop: Stop): string[] {
+function describeChoices({ record }: RunSnapshot, stop: Stop): string[] {
   const rows = {
-    resume: resumeAt(record, stop),
+    resume: describeResume(record, stop),
     deliver: ["deliver", "", "push the branch as it is and open its PR"],
     redevelop: ["redevelop", "", "start again on a new branch"],
     abandon: ["abandon", "", "give the story up"],
@@ -76,7 +76,7 @@ function choicesAt({ record }: RunSnapshot, stop: Stop): string[] {
   );
 }
 
-function resumeAt(record: RunRecord, { status, failure }: Stop): string[] {
+function describeResume(record: RunRecord, { status, failure }: Stop): string[] {
   if (failure === "unknown_model")
     return ["resume", `--model ${agentWithUnknownModel(record)?.tool}=MODEL`, "go on with another model"];
   switch (status) {

@@ -87,6 +87,13 @@ describe.skipIf(lacks("bwrap", "temporal"))("the operator", () => {
       exitCode: 2,
       json: { develop_status: "cost_exceeded" },
     });
+    const exitCodeOf = async (verb, ...flags) => (await world.json([verb, json.run_id, ...flags])).exitCode;
+    expect([
+      await exitCodeOf("resume", "--sandbox", "docker"),
+      await exitCodeOf("resume", "--addendum-file", "missing.md"),
+      await exitCodeOf("deliver", "--sandbox", "docker"),
+      await exitCodeOf("abandon", "--sandbox", "docker"),
+    ]).toEqual([2, 2, 1, 20]);
     await signal(world, json.workflow_id, "resume");
 
     const local = await world.json(["resume", json.run_id, "--max-cost", "5", "--no-pr"]);

@@ -1,27 +1,25 @@
 import { type Command, Option } from "commander";
-import type { AttachFlags } from "../attached.js";
-import { elsewhere } from "../elsewhere.js";
+import type { AttachFlags } from "../follow-attach.js";
 import { example } from "../output-flags.js";
-import { runCommand, withClient } from "../run-command.js";
+import { handleRemoteRun } from "../remote-run.js";
+import { addRunCommand, withClient } from "../run-command.js";
 
 export function addAttach(program: Command): void {
-  const command = runCommand(program, "attach", "watch a run, with what its agents say and do, until it stops")
-    .addOption(new Option("--once", "show where it stands, and return").conflicts(["wait", "stream"]))
+  const command = addRunCommand(program, "attach")
+    .description("watch a run's progress, and what its agents say and do, until it stops")
+    .addOption(new Option("--once", "show the run's current state, and return").conflicts(["wait", "stream"]))
     .addOption(
-      new Option("--wait", "show only its end; exit 0 only if it is approved and delivered").conflicts("stream"),
+      new Option("--wait", "show only the result; exit 0 only if the run is approved and delivered").conflicts(
+        "stream",
+      ),
     )
-    .option("--stream", "print JSON lines, whose event is state, handoff or outcome")
-    .option("--json", "print the result as JSON; progress goes to stderr");
-  example(command, "story-develop attach 3f9a1c07").action(async (name: string, flags: AttachFlags) => {
-    if (
-      await elsewhere(
-        name,
-        { json: flags.json || flags.stream },
-        { follows: !flags.once, hopesFor: flags.wait ? "delivered" : undefined },
-      )
-    )
-      return;
-    const { showRun } = await import("../attached.js");
+    .option("--stream", "print one line of JSON for each event: state, handoff or outcome")
+    .option("--json", "print the result as JSON on stdout; progress goes to stderr");
+  example(command, "story-develop attach 3f9a1c07");
+  command.action(async (name: string, flags: AttachFlags) => {
+    const waitUntil = flags.once ? undefined : flags.wait ? "delivered" : "stopped";
+    if (await handleRemoteRun(name, { json: flags.json || flags.stream }, { waitUntil })) return;
+    const { showRun } = await import("../follow-attach.js");
     await withClient((client) => showRun(client, name, flags));
   });
 }

@@ -1,46 +1,47 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import type { PushPreview } from "../../client/index.js";
 import { plural } from "../../lib/text.js";
+import { setBadInputCode } from "../failure.js";
 import { setExitCode } from "../invocation.js";
-import { answer, answerJson } from "../output.js";
-import { example } from "../output-flags.js";
-import { addFormatFlags, type FormatFlags, refusingWith, withClient, withConfigFlag } from "../run-command.js";
+import { answerAs } from "../output.js";
+import { addFormatFlags, addHiddenFlags, example, type OutputFlags } from "../output-flags.js";
+import { withClient } from "../run-command.js";
 
-/** lithos-loom's. `unsure` is bad input, a push that may not have arrived, or replies that did not. */
+/**
+ * lithos-loom's exit codes. `unsure` covers bad input, a push that may have failed, and replies that were not posted.
+ */
 const EXIT = { done: 0, refused: 1, unsure: 2 };
 
 export function addConvergePush(program: Command): void {
   const command = program
     .command("converge-push")
-    .description("show the rounds that a converge run did not push, and push them with --yes")
-    .argument("<run>", "its run id, or its PR")
-    .option("--repo <DIR>", "the git checkout, for a PR", ".")
-    .option("--yes", "push them, although the panel has not approved them")
+    .description("show the commits that a converge run did not push; with --yes, push them")
+    .argument("<run>", "the converge run: its id, or its pull request")
+    .option("--repo <DIR>", "the git checkout, used to find the run of a pull request", ".")
+    .option("--yes", "push the commits, even though the reviewers have not approved them")
     .option(
       "--complete-gate",
-      "once they are pushed, have a watcher that had given up go on without waiting for its next look",
-    )
-    // The run knows its story.
-    .addOption(new Option("--story <STORY>").hideHelp());
-  example(addFormatFlags(withConfigFlag(command)), "story-develop converge-push 142 --yes");
+      "after pushing, restart a PR watcher that had given up, without waiting for its next poll",
+    );
+  // These have no effect, because the run has its own story and settings.
+  addHiddenFlags(command, "--story <STORY>", "-c, --config <FILE>");
+  example(addFormatFlags(command), "story-develop converge-push 142 --yes");
+  setBadInputCode(command, EXIT.unsure);
 
-  command.action((name: string, flags: FormatFlags & { repo: string; yes?: boolean; completeGate?: boolean }) =>
-    refusingWith(EXIT.unsure, flags, () =>
-      withClient(async (client) => {
-        const preview = await client.pr.previewPush(name, flags);
-        const pushes = flags.yes && preview.verdict !== "refused" && preview.unfinished;
-        const after = pushes ? await (await client.pr.push(name, flags)).outcome() : undefined;
-        const failed = after && ["failed", "merge_race", "refused"].includes(after.status) ? after : undefined;
-        const verdict = failed && !failed.pushed ? "refused" : preview.verdict;
-        if (flags.yes && flags.completeGate && verdict !== "refused") await client.pr.resumeWatch(preview.pr_url);
-        const outcome = { verdict, pushed: after?.pushed ?? false, pushed_sha: after?.pushed_sha ?? null };
-        const report = { ...preview, ...outcome, message: (failed ?? preview).message };
-        if (flags.json) answerJson(report);
-        else answer([...describe(preview), failed?.message ?? conclusion(report, flags.yes)].join("\n"));
-        const unsure = failed && (failed.pushed || failed.push_uncertain);
-        setExitCode(unsure ? EXIT.unsure : verdict === "refused" ? EXIT.refused : EXIT.done);
-      }),
-    ),
+  command.action((name: string, flags: OutputFlags & { repo: string; yes?: boolean; completeGate?: boolean }) =>
+    withClient(async ({ pr }) => {
+      const preview = await pr.previewPush(name, flags);
+      const shouldPush = flags.yes && preview.verdict !== "refused" && preview.unfinished;
+      const push = shouldPush ? await (await pr.push(name, flags)).outcome() : undefined;
+      const failed = push && ["failed", "merge_race", "refused"].includes(push.status) ? push : undefined;
+      const verdict = failed && !failed.pushed ? "refused" : preview.verdict;
+      if (flags.yes && flags.completeGate && verdict !== "refused") await pr.resumeWatch(preview.pr_url);
+      const outcome = { verdict, pushed: push?.pushed ?? false, pushed_sha: push?.pushed_sha ?? null };
+      const report = { ...preview, ...outcome, message: (failed ?? preview).message };
+      answerAs(flags, report, [...describe(preview), failed?.message ?? describeVerdict(report, flags.yes)]);
+      const unsure = failed && (failed.pushed || failed.push_uncertain);
+      setExitCode(unsure ? EXIT.unsure : verdict === "refused" ? EXIT.refused : EXIT.done);
+    }),
   );
 }
 
@@ -52,7 +53,7 @@ function describe({ run_id, develop_status, pr_url, commits, open_findings }: Pu
   ];
 }
 
-function conclusion(
+function describeVerdict(
   { verdict, message, pushed, head_branch }: PushPreview & { pushed: boolean },
   yes: boolean | undefined,
 ): string {

@@ -1,11 +1,10 @@
 import { type Command, Option } from "commander";
-import { addCriteriaFlags, addJobFlags, addRunningFlags, type JobFlags, jobOptionsFrom } from "../job-flags.js";
-import { example } from "../output-flags.js";
+import { addCriteriaFlags, addJobFlags, PR_HELP, readJobOptions } from "../job-flags.js";
+import { example, type OutputFlags } from "../output-flags.js";
 
-interface ConvergeFlags extends JobFlags {
+interface ConvergeFlags extends OutputFlags {
   base?: string;
   fromGithub?: boolean;
-  fromGitea?: boolean;
   resolveConflicts?: boolean;
   push: boolean;
 }
@@ -13,24 +12,22 @@ interface ConvergeFlags extends JobFlags {
 export function addConverge(program: Command): void {
   const command = program
     .command("converge")
-    .description("have the coder fix a PR until the panel approves it, and push that")
-    .argument("<pr>", "142, #142 or its URL")
+    .description("have the coder fix a pull request until the reviewers approve it, then push the fixes")
+    .argument("<pr>", PR_HELP)
     .addOption(
-      new Option("--from-github", "act on the PR's comments, on GitHub or Gitea").conflicts("resolveConflicts"),
+      new Option("--from-github", "fix what the pull request's comments ask for, on GitHub or Gitea").conflicts(
+        "resolveConflicts",
+      ),
     )
-    .addOption(new Option("--from-gitea").conflicts("resolveConflicts").hideHelp())
-    .option("--resolve-conflicts", "merge the base, and resolve the conflicts")
-    .option("--base <BRANCH>", "in place of the PR's base")
-    .option("--no-push", "leave a local branch; push nothing and reply to nobody");
-  example(addJobFlags(addRunningFlags(addCriteriaFlags(command))), "story-develop converge 142 --from-github");
+    .option("--resolve-conflicts", "merge the base branch into the pull request, and resolve the conflicts")
+    .option("--base <BRANCH>", "use this base branch instead of the pull request's")
+    .option("--no-push", "leave the fixes on a local branch; push nothing and reply to no comment");
+  example(addJobFlags(addCriteriaFlags(command)), "story-develop converge 142 --from-github");
 
   command.action(async (target: string, flags: ConvergeFlags) => {
-    const [{ followJob }, { describeConverge }] = await Promise.all([
-      import("../follow-job.js"),
-      import("../job-summary.js"),
-    ]);
-    const source = flags.fromGithub || flags.fromGitea ? "comments" : flags.resolveConflicts ? "conflicts" : "panel";
-    const options = { ...(await jobOptionsFrom(command, target)), base: flags.base, push: flags.push };
-    await followJob(flags, (client) => client.pr.converge({ ...options, source }), describeConverge);
+    const { followJob } = await import("../follow-job.js");
+    const source = flags.fromGithub ? "comments" : flags.resolveConflicts ? "conflicts" : "panel";
+    const options = { ...(await readJobOptions(command, target)), base: flags.base, push: flags.push };
+    await followJob("converge", flags, (client) => client.pr.converge({ ...options, source }));
   });
 }

@@ -1,14 +1,15 @@
 import { type Command, Option } from "commander";
 import type { DeliverOptions, DeliveryPreview, GateReport, JobReport, Settings } from "../../client/index.js";
 import { InputError } from "../../lib/errors.js";
-import { elsewhere } from "../elsewhere.js";
-import type { CommandBehavior } from "../follow.js";
+import { setBadInputCode } from "../failure.js";
+import type { FollowBehavior } from "../follow.js";
 import { setExitCode } from "../invocation.js";
-import { answer, answerJson } from "../output.js";
+import { answerAs } from "../output.js";
 import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
-import { refusingWith, runCommand, runNamedBy, withClient } from "../run-command.js";
+import { handleRemoteRun } from "../remote-run.js";
+import { addRunCommand, getRunName, withClient } from "../run-command.js";
 
-/** lithos-loom's: `refused` wrote nothing, and `partial` has done, or may have done, some of it. */
+/** lithos-loom's exit codes. After `refused` nothing has changed. After `partial` some of the delivery may be done. */
 const EXIT = { done: 0, refused: 1, partial: 2 };
 
 interface DeliverFlags extends OutputFlags, Omit<DeliverOptions, "openPr"> {
@@ -21,57 +22,47 @@ interface DeliverFlags extends OutputFlags, Omit<DeliverOptions, "openPr"> {
 }
 
 export function addDeliver(program: Command): void {
-  const about = "push a stopped run's branch as it is, and open or adopt its PR";
-  const command = runCommand(program, "deliver", about, { namedBy: ["story", "branch"] })
-    .option("--base <BRANCH>", "open the PR against this branch")
-    .option("--no-gate", "leave the PR unwatched and, on a tracker, raise no PR gate")
-    .option("--no-pr", "accept it as a local branch; push nothing")
-    .option("--dry-run", "say what would be pushed and opened")
-    .addOption(new Option("--converge", "then converge the PR").conflicts(["detach", "pr"]))
-    .option("--ac-file <FILE>", "for --converge: criteria in place of the story's")
-    .option("-p, --profile <NAME>", "for --converge: the review profile");
+  const command = addRunCommand(program, "deliver", "--story <NAME>", "--branch <NAME>")
+    .description("push a stopped run's branch as it is, and open its pull request or update the one that exists")
+    .option("--base <BRANCH>", "open the pull request against this branch")
+    .option("--no-gate", "do not watch the pull request, and do not create a PR gate in the story's tracker")
+    .option("--no-pr", "accept the work as a local branch, and push nothing")
+    .option("--dry-run", "show what would be pushed and the pull request's text, and change nothing")
+    .addOption(new Option("--converge", "then run converge on the pull request").conflicts(["detach", "pr"]))
+    .option("--ac-file <FILE>", "with --converge: use the acceptance criteria in this file instead of the story's")
+    .option("-p, --profile <NAME>", "with --converge: use this review profile");
   example(addOutputFlags(command), "story-develop deliver 3f9a1c07 --dry-run");
+  setBadInputCode(command, EXIT.refused);
 
   command.action(async (_: unknown, flags: DeliverFlags) => {
     if (flags.acFile !== undefined && !flags.converge) command.error("error: --ac-file is for --converge.");
     const options = { openPr: flags.pr, base: flags.base, gate: flags.gate };
-    const name = runNamedBy(command);
-    const isRemote = await elsewhere(name, flags, {
+    const name = getRunName(command);
+    const isRemote = await handleRemoteRun(name, flags, {
       act(fleet, run) {
         if (flags.converge) throw new InputError(`--converge works only on ${run.host}, which has the run.`);
         return fleet.signal(run, "deliver", { open_pr: flags.pr, base: flags.base, gate: flags.gate });
       },
-      follows: true,
-      hopesFor: "delivered",
-      refused: EXIT.refused,
+      waitUntil: "delivered",
     });
-    if (!isRemote) await (flags.dryRun ? preview : deliver)(name, options, flags);
+    if (isRemote) return;
+    if (!flags.dryRun) return deliver(name, options, flags);
+    const preview = await withClient((client) => client.previewDelivery(name, options));
+    answerAs(flags, preview, [describe(preview)]);
+    if (preview.push === "refused") setExitCode(EXIT.refused);
   });
 }
 
-function preview(name: string, options: DeliverOptions, flags: DeliverFlags): Promise<void> {
-  return refusingWith(EXIT.refused, flags, () =>
-    withClient(async (client) => {
-      const preview = await client.previewDelivery(name, options);
-      if (flags.json) answerJson(preview);
-      else answer(describe(preview));
-      if (preview.push === "refused") setExitCode(EXIT.refused);
-    }),
-  );
-}
-
 async function deliver(name: string, options: DeliverOptions, flags: DeliverFlags): Promise<void> {
-  const [{ follow }, { toDeliveryReport }, { describeConverge }] = await Promise.all([
-    import("../follow.js"),
-    import("../../client/index.js"),
-    import("../job-summary.js"),
-  ]);
+  const { follow } = await import("../follow.js");
+  const { toDeliveryReport } = await import("../../client/index.js");
+  const { describeJobReport } = await import("../job-summary.js");
   let converged: JobReport<"converge"> | undefined;
   let gates: GateReport | undefined;
-  const behavior: CommandBehavior = {
-    refused: EXIT.refused,
-    report: (run) => ({
-      // result.json says whether the story was approved. This says whether the command did what was asked.
+  const behavior: FollowBehavior = {
+    badInputCode: EXIT.refused,
+    extraJson: (run) => ({
+      // In result.json, `status` says whether the story was approved. Here it says whether delivery succeeded.
       ...(run.phase === "delivered" && { status: "succeeded", error: null, escalation: undefined }),
       ...toDeliveryReport(run),
       ...gates,
@@ -83,13 +74,13 @@ async function deliver(name: string, options: DeliverOptions, flags: DeliverFlag
       if (run.phase === "delivered") return converged?.exit_code ?? EXIT.done;
       return pushed || push_uncertain ? EXIT.partial : EXIT.refused;
     },
-    async afterwards(client, run, waiting) {
+    async afterStop(client, run, waiting) {
       gates = flags.detach ? undefined : await client.gates(run);
       if (!flags.converge || !run.result?.pr_url) return [];
       const criteria = flags.acFile === undefined ? undefined : { file: flags.acFile };
       const job = await client.pr.convergeDelivered(run, { ...flags, criteria });
       converged = await job.outcome(waiting);
-      return describeConverge(converged);
+      return describeJobReport("converge", converged);
     },
   };
   await follow(flags, behavior, (client) => client.deliver(name, options));

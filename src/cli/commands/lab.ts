@@ -4,7 +4,7 @@ import { addClaim, addInit, addNew, addNext, addPush, addShow } from "../lab/que
 import { example } from "../output-flags.js";
 
 export function addLab(program: Command): void {
-  const lab = program.command("lab").description("work a Gitea queue that agents on many hosts share");
+  const lab = program.command("lab").description("work on a queue of Gitea issues that agents on many hosts share");
   for (const add of [addInit, addNext, addShow, addClaim, addCommentVerbs, addPush, addNew]) add(lab);
   example(
     lab,

@@ -1,25 +1,24 @@
 import type { Command } from "commander";
 import type { ListedRun, WatchReport } from "../../client/index.js";
 import { ago, clip, oneLine } from "../../lib/text.js";
-import { answer, answerJson } from "../output.js";
-import { example } from "../output-flags.js";
-import { addFormatFlags, type FormatFlags, withClient, withConfigFlag } from "../run-command.js";
+import { answerAs } from "../output.js";
+import { addFormatFlags, addHiddenFlags, example, type OutputFlags } from "../output-flags.js";
+import { withClient } from "../run-command.js";
 import { table } from "../table.js";
 
 export function addList(program: Command): void {
-  const command = withConfigFlag(
-    program.command("list").description("list the runs, newest first; on an external Temporal server, every host's"),
-  );
-  example(addFormatFlags(command), "story-develop list").action(({ json }: FormatFlags) =>
+  const command = program
+    .command("list")
+    .description("list the runs, newest first; with an external Temporal server, list those of every host");
+  example(addFormatFlags(addHiddenFlags(command, "-c, --config <FILE>")), "story-develop list");
+  command.action((flags: OutputFlags) =>
     withClient(async (client) => {
       const runs = await client.list();
-      if (json) return answerJson(runs);
-      const hosted = !client.isEmbedded;
-      const heading = ["RUN", "TASK", "TITLE", "ROUND", "STATE", "COST", "UPDATED", "PR"];
-      const rows = [heading, ...runs.map(toRow)].map((row, index) =>
-        hosted ? row.toSpliced(2, 0, runs[index - 1]?.host ?? "HOST") : row,
-      );
-      answer(runs.length === 0 ? "There are no runs." : table(rows).join("\n"));
+      const heading = ["RUN", "TASK", "HOST", "TITLE", "ROUND", "STATE", "COST", "UPDATED", "PR"];
+      const withoutHost = (row: string[]) => row.toSpliced(heading.indexOf("HOST"), 1);
+      const rows = [heading, ...runs.map(toRow)];
+      const lines = table(client.isEmbedded ? rows.map(withoutHost) : rows);
+      answerAs(flags, runs, runs.length > 0 ? lines : ["There are no runs."]);
     }),
   );
 }
@@ -28,11 +27,11 @@ type Row = ListedRun & { watch: WatchReport | null };
 
 function toRow(run: Row): string[] {
   const cost = `${run.cost_is_estimate ? "~" : ""}$${run.cost_usd.toFixed(2)}${run.turns_of_unknown_cost > 0 ? "+" : ""}`;
-  const title = clip(oneLine(run.title), 40);
   return [
     run.run_id,
     run.task_id,
-    title,
+    run.host,
+    clip(oneLine(run.title), 40),
     String(run.round),
     describeState(run),
     cost,

@@ -1,16 +1,17 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import type { RemoteRun, ResumeOptions, ResumePreview } from "../../client/index.js";
-import { elsewhere } from "../elsewhere.js";
-import { answer, answerJson } from "../output.js";
-import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
-import { refusingWith, runCommand, runNamedBy, withClient } from "../run-command.js";
+import { setBadInputCode } from "../failure.js";
+import { answerAs } from "../output.js";
+import { addHiddenFlags, addOutputFlags, example, type OutputFlags } from "../output-flags.js";
+import { handleRemoteRun } from "../remote-run.js";
+import { addRunCommand, getRunName, withClient } from "../run-command.js";
 import { collectList, collectPairs } from "../setting-flags.js";
 
-/** lithos-loom's code for a run that cannot be resumed. */
+/** lithos-loom's exit code for a run that cannot be resumed. */
 const REFUSED = 2;
 const MAX_FILE_BYTES = 256 * 1024;
 
-/** The numbers are still text here. They are checked with the rest, as a signal's are. */
+/** Commander leaves the numbers as text. The client parses them as it does a signal's argument. */
 interface ResumeFlags extends OutputFlags, Omit<ResumeOptions, "models" | "openPr"> {
   model?: ResumeOptions["models"];
   maxCost?: number;
@@ -23,30 +24,37 @@ interface ResumeFlags extends OutputFlags, Omit<ResumeOptions, "models" | "openP
 }
 
 export function addResume(program: Command): void {
-  const command = runCommand(program, "resume", "continue a run on its branch and in its sessions, on to its PR", {
-    namedBy: ["story"],
-  })
-    .option("--answer <TEXT>", "your answer to the dispute or the question, for the coder and the reviewers")
-    .option("--rounds <N>", "this many more rounds; after a verdict it gets two")
-    .option("--max-rounds <N>", "a new limit on the rounds of the whole run")
-    .option("--max-cost-usd <USD>", "a new ceiling on the cost of the whole run, or none")
-    .addOption(new Option("--max-cost <USD>").hideHelp())
-    .option("--model <TOOL=MODEL>", "another model on that tool (repeatable)", collectPairs("TOOL=MODEL"))
-    .option("--description <TEXT>", "the story as it should now be read; the agents get it as they would an answer")
-    .option("--addendum-file <FILE>", "for a brief review: the text to approve, in place of the draft")
-    .option("--image <IMAGE>", "another Docker image, for the rest of the run")
-    .option("--allow-host <HOST>", "a host that its sandboxes may reach from now on (repeatable)", collectList)
-    .option("--base <BRANCH>", "open its PR against this branch")
-    .option("--host <NAME>", "go on from its checkpoint on that host, or `here`; --repo names the checkout there")
-    // A run has its settings with it.
-    .addOption(new Option("-p, --profile <NAME>").hideHelp())
-    .addOption(new Option("--no-story-settings").hideHelp())
-    .option("--no-pr", "end with a local branch; push nothing")
-    .option("--dry-run", "say where it would go on from, and within what limits");
+  const command = addRunCommand(program, "resume", "--story <NAME>")
+    .description(
+      "continue a stopped run, on the same branch and in the same agent sessions, through to its pull request",
+    )
+    .option("--answer <TEXT>", "your answer to the run's dispute or question; the coder and the reviewers all read it")
+    .option("--rounds <N>", "allow this many more rounds; a run that stopped on a verdict gets two by default")
+    .option("--max-rounds <N>", "set a new limit on the number of rounds in the whole run")
+    .option("--max-cost-usd <USD>", "set a new limit on the cost of the whole run, or none for no limit")
+    .option(
+      "--model <TOOL=MODEL>",
+      "switch this tool's agents to another model (repeatable)",
+      collectPairs("TOOL=MODEL"),
+    )
+    .option("--description <TEXT>", "a revised story, which the agents receive in the same way as an answer")
+    .option("--addendum-file <FILE>", "after a brief review: approve the text in this file instead of the draft")
+    .option("--image <IMAGE>", "use this Docker image for the rest of the run")
+    .option("--allow-host <HOST>", "let the run's sandboxes reach this host from now on (repeatable)", collectList)
+    .option("--base <BRANCH>", "open the pull request against this branch")
+    .option(
+      "--host <NAME>",
+      "move the run to this host (or `here`) and continue there; --repo names the checkout there",
+    )
+    .option("--no-pr", "end with a local branch, and push nothing")
+    .option("--dry-run", "show the commit that the run would continue from and its limits, and change nothing");
+  // A run keeps its settings, so --profile must agree with them and --no-story-settings has no effect.
+  addHiddenFlags(command, "--max-cost <USD>", "-p, --profile <NAME>", "--no-story-settings");
+  setBadInputCode(command, REFUSED);
   example(addOutputFlags(command), "story-develop resume 3f9a1c07 --answer 'Use the formal greeting.' --rounds 3");
 
   command.action(async (_: unknown, flags: ResumeFlags) => {
-    const name = runNamedBy(command);
+    const name = getRunName(command);
     const { readTextFile } = await import("../../host/text-file.js");
     const { base, image, description, rounds, maxRounds, maxCost, maxCostUsd = maxCost, model: models } = flags;
     const options = {
@@ -62,33 +70,27 @@ export function addResume(program: Command): void {
       allowHosts: flags.allowHost,
       openPr: flags.pr ? undefined : false,
     };
-    const argument = (await import("../../client/commands.js")).resumeArgument(options);
-    const saysMore = Object.values(argument).some((value) => value !== undefined);
-    const isRemote = await elsewhere(name, flags, {
-      move: flags.host === undefined ? undefined : { host: flags.host, repo: flags.repo },
-      // Moving a run does not answer what it had stopped for.
+    const { resumeArgument } = await import("../../client/commands.js");
+    const argument = resumeArgument(options);
+    const hasOptions = Object.values(argument).some((value) => value !== undefined);
+    const isRemote = await handleRemoteRun(name, flags, {
+      moveTo: flags.host === undefined ? undefined : { host: flags.host, repo: flags.repo },
+      // A run that waits for a decision still waits after it has been moved, unless the command gives one.
       act: async (fleet, run) =>
-        flags.host && !saysMore && !befell(run) ? run : fleet.signal(run, "resume", argument),
-      follows: true,
-      hopesFor: "delivered",
-      refused: REFUSED,
+        flags.host && !hasOptions && !wasCutOff(run) ? run : fleet.signal(run, "resume", argument),
+      waitUntil: "delivered",
     });
     if (isRemote) return;
     if (flags.dryRun) {
-      return refusingWith(REFUSED, flags, () =>
-        withClient(async (client) => {
-          const preview = await client.previewResume(name, options);
-          if (flags.json) answerJson(preview);
-          else answer(describe(preview));
-        }),
-      );
+      const preview = await withClient((client) => client.previewResume(name, options));
+      return answerAs(flags, preview, [describe(preview)]);
     }
     const { follow } = await import("../follow.js");
-    await follow(flags, { pauses: true, refused: REFUSED }, (client) => client.resume(name, options));
+    await follow(flags, { pausesOnInterrupt: true, badInputCode: REFUSED }, (client) => client.resume(name, options));
   });
 }
 
-function befell({ phase, develop_status: status }: RemoteRun): boolean {
+function wasCutOff({ phase, develop_status: status }: RemoteRun): boolean {
   return phase === "waiting" && (status === "infra_failed" || status === "interrupted");
 }
 

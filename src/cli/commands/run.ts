@@ -3,8 +3,9 @@ import type { StoryClient, StorySource } from "../../client/index.js";
 import { InputError } from "../../lib/errors.js";
 import { reportFailure } from "../failure.js";
 import { onInterrupt } from "../interrupt.js";
+import { invocation } from "../invocation.js";
 import { answerAs, say } from "../output.js";
-import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
+import { addHiddenFlags, addOutputFlags, example, type OutputFlags } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { addSettingFlags, settingsFrom } from "../setting-flags.js";
 
@@ -23,7 +24,7 @@ interface RunFlags extends OutputFlags {
   dryRun?: boolean;
 }
 
-/** A runner's task says these things itself, or the runner does them. */
+/** Flags that conflict with --task-json, because the task file or the runner covers them. */
 const NOT_FOR_PLUGINS = [
   "description",
   "taskId",
@@ -34,46 +35,35 @@ const NOT_FOR_PLUGINS = [
   "detach",
 ];
 
-/** The flags of `run`, which are also those of a route's command. */
+/** Adds the flags of `run`. A daemon route's command is parsed with them too. */
 export function addRunFlags(command: Command): Command {
   command
-    .option(
-      "--repo <DIR>",
-      "the git checkout to work from; by default the current folder, or a Lithos task's project's",
-    )
-    .option("--description <TEXT>", "the story, in place of a file")
-    .addOption(new Option("--task-id <ID>", "a Lithos task, in place of a file").conflicts("lithos"))
-    .addOption(new Option("--task-json <FILE>", "a runner's task, in place of a file").conflicts(NOT_FOR_PLUGINS))
-    .option(
-      "--idempotency-key <KEY>",
-      "with --task-json: what a success is remembered under, in place of the task's id",
-    )
-    .option("--lithos-url <URL>", "the Lithos server, in place of LITHOS_URL or the host's TOML")
-    .option(
-      "--complete-on-approval",
-      "with --task-id: complete the task when it is approved, in place of when it is merged",
-    )
-    .option("--acceptance-criteria <TEXT>", "replaces the story's own criteria")
-    .option("--work-dir <DIR>", "where the run directory goes, in place of the state directory")
-    .option("--result-file <FILE>", "also write result.json there")
-    .option("--build-image", "build the default image first, if Docker answers and lacks it")
-    // What lithos-loom has to be asked for is the default here.
-    .addOption(new Option("--open-pr").hideHelp())
-    .addOption(new Option("--no-lithos").hideHelp());
+    .option("--repo <DIR>", "the git checkout; by default the current folder, or the project of a Lithos task")
+    .option("--description <TEXT>", "give the story as text instead of a file")
+    .addOption(new Option("--task-id <ID>", "take the story from this Lithos task").conflicts("lithos"))
+    .addOption(new Option("--task-json <FILE>", "take the story from a runner's task file").conflicts(NOT_FOR_PLUGINS))
+    .option("--idempotency-key <KEY>", "with --task-json: remember a success under this key instead of the task's id")
+    .option("--lithos-url <URL>", "the Lithos server; overrides LITHOS_URL and the host's config file")
+    .option("--complete-on-approval", "with --task-id: complete the task on approval, without waiting for the merge")
+    .option("--acceptance-criteria <TEXT>", "use these acceptance criteria instead of the story's")
+    .option("--work-dir <DIR>", "keep the run's files in this folder instead of the state directory")
+    .option("--result-file <FILE>", "also write the run's result.json to this file")
+    .option("--build-image", "first build the default Docker image, if Docker is running and does not have it");
+  // lithos-loom needs these two flags for what is the default here.
+  addHiddenFlags(command, "--open-pr", "--no-lithos");
   return addSettingFlags(addOutputFlags(command));
 }
 
 export function addRun(program: Command): void {
+  const dryRun = new Option(
+    "--dry-run",
+    "run the checks on the base commit, show the agents and limits, spend nothing",
+  );
   const command = program
     .command("run")
-    .description("develop a story to a reviewed branch and an open pull request")
-    .argument("[story]", "a Markdown file, or the URL of an issue")
-    .addOption(
-      new Option(
-        "--dry-run",
-        "try the checks on the base, and show the agents and the limits; spend nothing",
-      ).conflicts("taskJson"),
-    );
+    .description("develop a story into a reviewed branch and an open pull request")
+    .argument("[story]", "the story: a Markdown file, or the URL of an issue")
+    .addOption(dryRun.conflicts("taskJson"));
   example(addRunFlags(command), "story-develop run story.md --repo ~/code/app --only-tool claude --model claude=opus");
 
   command.action(async (named: string | undefined, flags: RunFlags) => {
@@ -89,27 +79,28 @@ export function addRun(program: Command): void {
           signal: onInterrupt(),
         });
         answerAs(flags, preview, (await import("../explanation.js")).describePreview(preview));
-        for (const problem of preview.problems) reportFailure(new InputError(problem), {});
+        for (const problem of preview.problems) reportFailure(new InputError(problem));
       });
     }
-    if (flags.buildImage && settings.sandbox !== "bwrap" && !settings.image)
-      await (await import("../image.js")).buildDefaultImageIfMissing();
+    if (flags.buildImage && settings.sandbox !== "bwrap" && !settings.image) await buildDefaultImageIfMissing();
     if (taskFile !== undefined && named === undefined) {
+      const { runAsPlugin } = await import("../plugin-mode.js");
       const { resultFile, idempotencyKey } = flags;
-      return (await import("../plugin-mode.js")).runAsPlugin(
-        { ...options, taskFile, resultFile, idempotencyKey },
-        flags,
-      );
+      return withClient((client) => runAsPlugin(client, { ...options, taskFile, resultFile, idempotencyKey }, flags));
     }
     const { follow } = await import("../follow.js");
-    await follow(flags, { pauses: true }, async (client) =>
-      client.run({
-        ...options,
-        story: await chooseStorySource(client, named, flags),
-        completeOnApproval: flags.completeOnApproval,
-      }),
-    );
+    await follow(flags, { pausesOnInterrupt: true }, async (client) => {
+      const story = await chooseStorySource(client, named, flags);
+      return client.run({ ...options, story, completeOnApproval: flags.completeOnApproval });
+    });
   });
+}
+
+async function buildDefaultImageIfMissing(): Promise<void> {
+  const { findDockerEngine } = await import("../../sandbox/docker/engine.js");
+  const { ensureDefaultImage } = await import("../../sandbox/docker/image.js");
+  const { env } = invocation();
+  if (await findDockerEngine(env).catch(() => undefined)) await ensureDefaultImage(env, say);
 }
 
 async function chooseStorySource(

@@ -5,33 +5,31 @@ import { answerAs, say } from "../output.js";
 import { example } from "../output-flags.js";
 import { table } from "../table.js";
 
-const LOOK_MS = 5000;
+const POLL_MS = 5000;
 
 const VERBS = {
-  install: "have systemd or launchd start the embedded service, so that runs go on after a reboot",
-  uninstall: "undo install; the service itself goes on until it is stopped",
-  status: "say whether the service is running, and whether it starts after a reboot",
+  install: "have systemd or launchd start the background service, so that runs continue after a reboot",
+  uninstall: "stop starting the service after a reboot; a running service keeps running",
+  status: "show whether the service is running, and whether it starts after a reboot",
 };
 
 export function addService(program: Command): void {
-  const service = program.command("service").description("have the embedded service start by itself after a reboot");
+  const service = program.command("service").description("manage whether the background service starts after a reboot");
   example(service, "story-develop service install");
   for (const verb of Object.keys(VERBS) as (keyof typeof VERBS)[]) {
-    const command = service.command(verb).description(VERBS[verb]).option("--json", "print its status as JSON");
+    const command = service.command(verb).description(VERBS[verb]).option("--json", "print the status as JSON");
     example(command, `story-develop service ${verb}`).action((flags: { json?: boolean }) => manage(verb, flags));
   }
   const run = service
     .command("run")
-    .description("start the service, and stay to restart it; this is what is installed");
+    .description("start the service and restart it if it crashes; systemd or launchd runs this command");
   example(run, "story-develop service run").action(keepRunning);
 }
 
 async function manage(verb: keyof typeof VERBS, flags: { json?: boolean }): Promise<void> {
-  const [{ LoginService }, { serviceHealth }, { Home }] = await Promise.all([
-    import("../../service/login-service.js"),
-    import("../../service/embedded.js"),
-    import("../../host/home.js"),
-  ]);
+  const { LoginService } = await import("../../service/login-service.js");
+  const { serviceHealth } = await import("../../service/embedded.js");
+  const { Home } = await import("../../host/home.js");
   const status = await new LoginService(invocation().env)[verb]();
   const running = (await serviceHealth(Home.of(invocation().env))) === "running";
   const atBoot = status.installed ? `${status.manager} starts it, from ${status.file}` : "nothing starts it";
@@ -44,17 +42,15 @@ async function manage(verb: keyof typeof VERBS, flags: { json?: boolean }): Prom
   ]);
 }
 
-/** After `story-develop stop` it starts nothing, until a command has. */
+/** Restarts the service after a crash. After `story-develop stop` it waits for another command to start the service. */
 async function keepRunning(): Promise<void> {
-  const [{ ensureService, reviveService }, { Home }] = await Promise.all([
-    import("../../service/embedded.js"),
-    import("../../host/home.js"),
-  ]);
+  const { ensureService, reviveService } = await import("../../service/embedded.js");
+  const { Home } = await import("../../host/home.js");
   const home = Home.of(invocation().env);
   await ensureService(home, invocation().env, say);
   for (;;) {
-    await sleep(LOOK_MS);
-    // An error ends the command. The system starts it again, from whatever is installed by then.
+    await sleep(POLL_MS);
+    // An error ends this command. The system then starts it again, using the version that is installed by then.
     await reviveService(home, invocation().env);
   }
 }

@@ -12,16 +12,14 @@ export function addSpend(program: Command): void {
   const command = program
     .command("spend")
     .description("show what this host has spent, by day, repository, story, role and model")
-    .option("--since <WHEN>", "a length of time, such as 24h or 7d, or a date; by default, everything")
-    .option("-c, --config <FILE>", "the host's TOML")
-    .option("--json", "print it as JSON, with every row and its tokens");
-  example(command, "story-develop spend --since 7d").action(
-    (flags: { since?: string; config?: string; json?: boolean }) =>
-      withClient(async (client) => {
-        const report = await client.spend(flags);
-        answerAs(flags, report, describe(report));
-      }),
-  );
+    .option("--since <WHEN>", "count only spending in this last period (such as 24h or 7d), or since this date")
+    .option("-c, --config <FILE>", "the host's config file (TOML)")
+    .option("--json", "print the report as JSON, with every row and its token counts");
+  example(command, "story-develop spend --since 7d");
+  command.action(async (flags: { since?: string; config?: string; json?: boolean }) => {
+    const report = await withClient((client) => client.spend(flags));
+    answerAs(flags, report, describe(report));
+  });
 }
 
 function describe(report: SpendReport): string[] {

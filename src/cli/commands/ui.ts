@@ -8,9 +8,9 @@ import { example } from "../output-flags.js";
 export function addUi(program: Command): void {
   const command = program
     .command("ui")
-    .description("serve a local web page: what needs you, what is running, and each run in full")
-    .option("--port <PORT>", "the loopback port; by default any that is free", parsePort, 0)
-    .option("--json", "print its address as JSON");
+    .description("serve a local web page where you can see every run and answer those that are waiting for you")
+    .option("--port <PORT>", "the port to listen on, at 127.0.0.1; 0 picks a free one", parsePort, 0)
+    .option("--json", "print the page's address as JSON");
   example(command, "story-develop ui --port 8400").action(async (flags: { port: number; json?: boolean }) => {
     const stopped = once(onInterrupt(["SIGINT", "SIGTERM"]), "abort");
     const { url, close } = await (await import("../../ui/server.js")).serveUi(flags.port, invocation().env);

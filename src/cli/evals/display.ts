@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { EvalComparison, EvalReport, RescoreResult } from "../../client/index.js";
+import type { EvalComparison, EvalPreview, EvalReport, RescoreResult } from "../../client/index.js";
 import {
   buildLead,
   buildSections,
@@ -21,8 +21,12 @@ function describeFigures(report: EvalReport): string[] {
   const rows = buildSections(report).flatMap(({ heading, rows }) => [
     [heading.toUpperCase(), ...metrics.map(({ label }) => label), "crashed", "cost", "time", ""],
     ...rows.map(({ name, rates, crashed, cost_usd, seconds, remark }) => [
-      ...[name, ...metrics.map(({ key }) => (rates[key] ? describeRate(rates[key]) : "-"))],
-      ...[String(crashed), formatUsd(cost_usd), formatSeconds(seconds), remark && `FAIL: ${remark}`],
+      name,
+      ...metrics.map(({ key }) => describeRate(rates[key])),
+      String(crashed),
+      formatUsd(cost_usd),
+      formatSeconds(seconds),
+      remark && `FAIL: ${remark}`,
     ]),
     [],
   ]);
@@ -34,6 +38,11 @@ function describeFigures(report: EvalReport): string[] {
       .map(({ sample, error }) => `crashed: ${sample}: ${clip(oneLine(error), 300)}`),
     ...buildLead(report),
   ];
+}
+
+export function describePreview({ cases, cases_dir, samples, agents, problems }: EvalPreview): string[] {
+  const total = `${plural(cases.length, "case")} of ${cases_dir} would take ${plural(samples, "sample")}.`;
+  return [...cases, total, ...agents, ...problems.map((problem) => `It could not start: ${problem}`)];
 }
 
 export function describeReport(report: EvalReport): string[] {

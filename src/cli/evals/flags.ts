@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { EvalOptions, EvalProgress } from "../../client/index.js";
+import type { SettingName } from "../../config/rules/table.js";
 import type { CaseKind } from "../../evals/rules/case.js";
 import { onInterrupt } from "../interrupt.js";
 import { say } from "../output.js";
@@ -14,43 +15,38 @@ export type EvalFlags = EvalOptions & {
 
 const HOST = ["models", "onlyTool", "sandbox", "image"] as const;
 const CODER = ["coderTool", "coderModel", "coderEffort", "coderTimeout"] as const;
-const PANEL = [
-  "profile",
-  "reviewers",
-  "reviewerPool",
-  "reviewerModel",
-  "reviewerEffort",
-  "reviewerTimeout",
-  "blockThreshold",
-] as const;
+const PANEL = ["profile", "reviewers", "reviewerPool", "reviewerModel", "reviewerEffort", "blockThreshold"] as const;
 
 export function addCaseFlags(command: Command): Command {
   return command
-    .option("--case <NAME>", "only this case (repeatable)", collectList)
-    .option("--cases-dir <DIR>", "the cases (default: ./evals/<kind>/cases, else those that ship)")
-    .option("--repo <DIR>", "the checkout, in place of the one that a case names")
-    .option("--concurrency <N>", "samples at a time (default: 4)")
-    .option("--json", "print the result as JSON; progress goes to stderr");
+    .option("--case <NAME>", "use only the case with this folder name (repeatable)", collectList)
+    .option("--cases-dir <DIR>", "the folder of cases (default: ./evals/<kind>/cases, or else the built-in cases)")
+    .option("--repo <DIR>", "use this git checkout instead of the one that each case names")
+    .option("--concurrency <N>", "how many samples to run at the same time (default: 4)")
+    .option("--json", "print the result as JSON on stdout; progress goes to stderr");
 }
 
 export function addJudgeFlags(command: Command, help: string): Command {
   return command
     .option("--judge", help)
-    .option("--no-judge", "match findings by file and keyword")
-    .option("--judge-tool <TOOL>", "claude or codex")
-    .option("--judge-model <MODEL>", "in place of that tool's default model");
+    .option("--no-judge", "match findings to defects by file and keyword, without a model")
+    .option("--judge-tool <TOOL>", "the agent CLI that runs the judge: claude or codex")
+    .option("--judge-model <MODEL>", "the judge's model; by default the tool's default model");
 }
 
-export function addBarFlags(command: Command, kinds: readonly CaseKind[]): Command {
+export function addLimitFlags(command: Command, kinds: readonly CaseKind[]): Command {
   command
-    .option("--max-cost-usd <USD>", "the ceiling for the whole eval")
-    .option("--bar <RATE>", "the rate that a case has to reach (default: 0.8)");
+    .option("--max-cost-usd <USD>", "stop when the whole eval has cost this much")
+    .option("--bar <RATE>", "the success rate, from 0 to 1, that a case needs to pass (default: 0.8)");
   if (kinds.includes("review"))
-    command.option("--max-known-good-block-rate <RATE>", "fail a case whose clean twin is blocked more often");
+    command.option(
+      "--max-known-good-block-rate <RATE>",
+      "fail a case whose correct version is blocked above this rate",
+    );
   if (kinds.includes("triage"))
     command.option(
       "--max-over-suppression <RATE>",
-      "fail a case whose true claims are suppressed more often (default: 0)",
+      "fail a case that drops valid comments above this rate (default: 0)",
     );
   return command;
 }
@@ -59,36 +55,36 @@ export function addHostFlags(command: Command): Command {
   return addSettingFlags(command, settingsOtherThan(...HOST));
 }
 
-/** The flags of an eval of any of these kinds. */
+/** Adds the flags that apply to an eval of any of these kinds. */
 export function addEvalFlags(command: Command, kinds: readonly CaseKind[]): Command {
-  const [hasPanel, hasCoder] = [kinds.some((kind) => kind !== "triage"), kinds.some((kind) => kind !== "review")];
-  addBarFlags(addCaseFlags(command).option("-k <N>", "samples of each variant (default: 5)"), kinds);
-  if (kinds.includes("review")) addJudgeFlags(command, "have a model match findings to defects (the default)");
+  const hasPanel = kinds.some((kind) => kind !== "triage");
+  const hasCoder = kinds.some((kind) => kind !== "review");
+  addLimitFlags(
+    addCaseFlags(command).option("-k <N>", "how many times to run each variant of each case (default: 5)"),
+    kinds,
+  );
+  if (kinds.includes("review"))
+    addJudgeFlags(command, "have a model judge which findings report the known defects (the default)");
   if (hasPanel)
     command
-      .option("--profile <NAME>", "this profile's panel, in place of each case's")
+      .option("--profile <NAME>", "use this profile's reviewers instead of those that each case names")
       .option(
         "--reviewer-override <PERSONA.FIELD=VALUE>",
-        "change a persona, as in security.model=opus (repeatable)",
+        "change one setting of a reviewer, as in security.model=opus (repeatable)",
         collectPairs("PERSONA.FIELD=VALUE"),
       );
-  const rounds = kinds.includes("resolve") ? (["maxRounds"] as const) : [];
-  return addSettingFlags(
-    command,
-    settingsOtherThan(
-      ...HOST,
-      ...(hasCoder ? CODER : []),
-      ...(hasPanel ? PANEL : ["reviewerTimeout" as const]),
-      ...rounds,
-    ),
-  );
+  const settings: SettingName[] = [...HOST, "reviewerTimeout"];
+  if (hasCoder) settings.push(...CODER);
+  if (hasPanel) settings.push(...PANEL);
+  if (kinds.includes("resolve")) settings.push("maxRounds");
+  return addSettingFlags(command, settingsOtherThan(...settings));
 }
 
 export async function readOptions<Flags extends EvalFlags>(
   command: Command,
   flags: Flags,
 ): Promise<Flags & EvalOptions> {
-  // The eval's ceiling is no run's.
+  // Here --max-cost-usd limits the whole eval, so it must not also become each run's limit.
   const { maxCostUsd: _, ...settings } = await settingsFrom(command);
   const profile = flags.profile === undefined ? {} : { profile: flags.profile as "standard" };
   return {
@@ -99,8 +95,8 @@ export async function readOptions<Flags extends EvalFlags>(
   };
 }
 
-/** A line for each sample that ends. Ctrl-C pauses. */
-export function following(): { signal: AbortSignal; onProgress(progress: EvalProgress): void } {
+/** Returns the options that print a line as each sample ends, and that pause the eval on Ctrl-C. */
+export function createFollowOptions(): { signal: AbortSignal; onProgress(progress: EvalProgress): void } {
   const signal = onInterrupt();
   signal.addEventListener("abort", () =>
     say("Pausing: the samples that have begun are being finished. Ctrl-C again leaves them to it."),

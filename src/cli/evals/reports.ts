@@ -1,85 +1,85 @@
+import { dirname } from "node:path";
 import type { Command } from "commander";
-import type { RescoreOptions } from "../../client/index.js";
+import type { FixOptions, RescoreOptions } from "../../client/index.js";
 import { setExitCode } from "../invocation.js";
 import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { collectList } from "../setting-flags.js";
-import { addBarFlags, addHostFlags, addJudgeFlags, type EvalFlags, following, readOptions } from "./flags.js";
+import {
+  addHostFlags,
+  addJudgeFlags,
+  addLimitFlags,
+  createFollowOptions,
+  type EvalFlags,
+  readOptions,
+} from "./flags.js";
 
 export function addRescore(evals: Command): void {
   const command = evals
     .command("rescore")
-    .description("score a report's samples again, with no reviewer")
-    .argument("<report-dir>");
-  addBarFlags(addJudgeFlags(command, "ask a judge again, in place of the stored judgements"), ["review", "triage"])
-    .option("--judge-repeats <N>", "ask it this many times, and take the majority")
-    .option("--concurrency <N>", "judges at a time (default: 4)")
-    .option("--cases-dir <DIR>", "where the cases are now")
-    .option("--allow-changed-cases", "score by the cases as they are now")
-    .option("--out <FILE>", "in place of rescore.json in the report directory")
-    .option("--dry-run", "ask no judge, and write nothing")
+    .description("score the samples of an earlier eval again, without running the reviewers")
+    .argument("<report-dir>", "the earlier eval's report directory");
+  addLimitFlags(addJudgeFlags(command, "ask a judge again instead of using the stored judgements"), [
+    "review",
+    "triage",
+  ])
+    .option("--judge-repeats <N>", "ask the judge this many times about each sample, and take the majority")
+    .option("--concurrency <N>", "how many judges to run at the same time (default: 4)")
+    .option("--cases-dir <DIR>", "the folder of cases, if it has moved since the eval ran")
+    .option("--allow-changed-cases", "accept cases that have changed since the eval ran, and score by their new form")
+    .option("--out <FILE>", "write the result to this file (default: rescore.json in the report directory)")
+    .option("--dry-run", "print the scores without asking a judge or writing a file")
     .option("--json", "print the result as JSON");
-  example(addHostFlags(command), "story-develop eval rescore reports/monday --no-judge").action(
-    (folder: string, flags: EvalFlags & RescoreOptions) =>
-      withClient(async ({ evals }) => {
-        const result = await evals.rescore(folder, { ...(await readOptions(command, flags)), ...following() });
-        answerAs(flags, result, (await import("./display.js")).describeRescore(result));
-      }),
-  );
+  example(addHostFlags(command), "story-develop eval rescore reports/monday --no-judge");
+  command.action(async (folder: string, flags: EvalFlags & RescoreOptions) => {
+    const options = { ...(await readOptions(command, flags)), ...createFollowOptions() };
+    const result = await withClient(({ evals }) => evals.rescore(folder, options));
+    answerAs(flags, result, (await import("./display.js")).describeRescore(result));
+  });
 }
 
 export function addCompare(evals: Command): void {
   const command = evals
     .command("compare")
-    .description("say whether two reports differ by more than noise; a drop exits 1")
-    .argument("<before>", "a report directory, an eval's id, or a report's JSON")
-    .argument("<after>")
-    .option("--html <FILE>", "write the comparison as a page")
-    .option("--json", "print it as JSON");
-  example(command, "story-develop eval compare reports/monday reports/friday").action(
-    (before: string, after: string, flags: { json?: boolean; html?: string }) =>
-      withClient(async ({ evals }) => {
-        const comparison = await evals.compare(before, after, flags);
-        answerAs(flags, comparison, (await import("./display.js")).describeComparison(comparison));
-        setExitCode(comparison.dropped || comparison.pooled.length === 0 ? 1 : 0);
-      }),
-  );
+    .description("test whether two evals differ by more than chance; exit 1 if the second is worse")
+    .argument("<before>", "the first eval: its report directory, its id, or its report's JSON file")
+    .argument("<after>", "the second eval, named in the same way")
+    .option("--html <FILE>", "also write the comparison to this file as a web page")
+    .option("--json", "print the comparison as JSON");
+  example(command, "story-develop eval compare reports/monday reports/friday");
+  command.action(async (before: string, after: string, flags: { json?: boolean; html?: string }) => {
+    const comparison = await withClient(({ evals }) => evals.compare(before, after, flags));
+    answerAs(flags, comparison, (await import("./display.js")).describeComparison(comparison));
+    setExitCode(comparison.dropped || comparison.pooled.length === 0 ? 1 : 0);
+  });
 }
 
-interface AddFlags {
-  fromFix: string;
-  repo: string;
-  casesDir?: string;
-  id?: string;
-  persona?: string[];
-  probeCommand?: string;
-  json?: boolean;
-}
-
-export function addAdd(evals: Command): void {
+export function addFromFix(evals: Command): void {
   const command = evals
     .command("add")
-    .description("make a review case from a bug fix in your own repo")
-    .requiredOption("--from-fix <COMMIT>", "the fix: reversed it is the defect, and as it is the clean twin")
-    .option("--repo <DIR>", "the checkout", ".")
-    .option("--cases-dir <DIR>", "where the case goes (default: evals/review/cases of the repo)")
-    .option("--id <NAME>", "its name (default: fix-<commit>)")
-    .option("--persona <NAME>", "whose job it is to catch (repeatable; default: correctness)", collectList)
-    .option("--probe-command <COMMAND>", "runs the fix's tests, which become the case's hidden probe")
+    .description("make a review case from a bug fix in your own repository")
+    .requiredOption("--from-fix <COMMIT>", "the commit that fixed the bug; undoing it gives the case's defect")
+    .option("--repo <DIR>", "the git checkout that has the commit", ".")
+    .option("--cases-dir <DIR>", "the folder to put the case in (default: evals/review/cases in the checkout)")
+    .option("--id <NAME>", "the case's name (default: fix-<commit>)")
+    .option(
+      "--persona <NAME>",
+      "a reviewer who should catch the defect (repeatable; default: correctness)",
+      collectList,
+    )
+    .option("--probe-command <COMMAND>", "a command that runs the fix's tests, which become the case's hidden probe")
     .option("--json", "print the result as JSON");
-  example(command, "story-develop eval add --from-fix 4f1c9ab --probe-command 'npm ci && npm test'").action(
-    (flags: AddFlags) =>
-      withClient(async ({ evals }) => {
-        const added = await evals.addFromFix({ ...flags, commit: flags.fromFix, personas: flags.persona });
-        answerAs(flags, added, [
-          `Made ${added.dir}, whose defect is in ${added.files.join(", ")}.`,
-          ...(added.withheld.length > 0
-            ? [`Kept from the reviewers: the fix's changes to ${added.withheld.join(", ")}.`]
-            : []),
-          ...added.notes,
-          `Then: story-develop eval review --cases-dir ${added.dir.slice(0, -added.id.length - 1)} --case ${added.id}`,
-        ]);
-      }),
-  );
+  example(command, "story-develop eval add --from-fix 4f1c9ab --probe-command 'npm ci && npm test'");
+  command.action(async (flags: FixOptions & { fromFix: string; persona?: string[]; json?: boolean }) => {
+    const options = { ...flags, commit: flags.fromFix, personas: flags.persona };
+    const added = await withClient(({ evals }) => evals.addFromFix(options));
+    const { id, dir, files, withheld, notes } = added;
+    answerAs(flags, added, [
+      `Made ${dir}, whose defect is in ${files.join(", ")}.`,
+      ...(withheld.length > 0 ? [`Kept from the reviewers: the fix's changes to ${withheld.join(", ")}.`] : []),
+      ...notes,
+      `Then: story-develop eval review --cases-dir ${dirname(dir)} --case ${id}`,
+    ]);
+  });
 }

@@ -23,46 +23,41 @@ const formatTable = (schedules: EvalSchedule[]) =>
   table([["NAME", "KIND", "CEILING", "NEXT", "LAST"], ...schedules.map(toRow)]);
 
 export function addSchedule(evals: Command): void {
-  const schedule = evals.command("schedule").description("run an eval again and again, and flag a drop");
+  const schedule = evals.command("schedule").description("run an eval regularly, and flag results that get worse");
   const kinds = Object.keys(MEASURES) as CaseKind[];
-  const shown = "story-develop eval schedule create nightly review --cron '0 3 * * *' -k 3 --max-cost-usd 40";
-  example(schedule, shown);
+  const createExample = "story-develop eval schedule create nightly review --cron '0 3 * * *' -k 3 --max-cost-usd 40";
+  example(schedule, createExample);
 
   const create = schedule
     .command("create")
-    .description("create a Temporal Schedule")
-    .argument("<name>")
-    .addArgument(new Argument("<kind>").choices(kinds))
-    .option("--every <INTERVAL>", "such as 12h or 7d")
-    .option("--cron <EXPRESSION>", "in this host's time zone")
-    .option("--now", "fire once straight away, too");
-  example(addEvalFlags(create, kinds), shown).action((name: string, kind: CaseKind, flags: EvalFlags) =>
-    withClient(async ({ evals }) => {
-      const created = await evals.schedule(name, kind, await readOptions(create, flags));
-      answerAs(flags, created, [...formatTable([created]), "It fires while this host's service or worker is running."]);
-    }),
-  );
+    .description("create a schedule that runs an eval")
+    .argument("<name>", "a name for the schedule")
+    .addArgument(new Argument("<kind>", "the kind of eval to run").choices(kinds))
+    .option("--every <INTERVAL>", "run it at this interval, such as 12h or 7d")
+    .option("--cron <EXPRESSION>", "run it at the times of this cron expression, in this host's time zone")
+    .option("--now", "also run it once right away");
+  example(addEvalFlags(create, kinds), createExample).action(async (name: string, kind: CaseKind, flags: EvalFlags) => {
+    const options = await readOptions(create, flags);
+    const created = await withClient(({ evals }) => evals.schedule(name, kind, options));
+    answerAs(flags, created, [...formatTable([created]), "It fires while this host's service or worker is running."]);
+  });
 
   const list = schedule
     .command("list")
-    .description("list them, with what came of the last firing")
-    .option("--json", "print them as JSON");
-  example(list, "story-develop eval schedule list").action((flags: EvalFlags) =>
-    withClient(async ({ evals }) => {
-      const schedules = await evals.listSchedules();
-      answerAs(flags, schedules, schedules.length > 0 ? formatTable(schedules) : ["There is no schedule."]);
-    }),
-  );
+    .description("list the schedules, each with the outcome of its last eval")
+    .option("--json", "print the result as JSON");
+  example(list, "story-develop eval schedule list").action(async (flags: EvalFlags) => {
+    const schedules = await withClient(({ evals }) => evals.listSchedules());
+    answerAs(flags, schedules, schedules.length > 0 ? formatTable(schedules) : ["There is no schedule."]);
+  });
 
   const remove = schedule
     .command("delete")
-    .description("delete one; its reports stay")
-    .argument("<name>")
+    .description("delete a schedule; its reports are kept")
+    .argument("<name>", "the schedule's name")
     .option("--json", "print the result as JSON");
-  example(remove, "story-develop eval schedule delete nightly").action((name: string, flags: EvalFlags) =>
-    withClient(async ({ evals }) => {
-      await evals.deleteSchedule(name);
-      answerAs(flags, { deleted: name }, [`Deleted ${name}.`]);
-    }),
-  );
+  example(remove, "story-develop eval schedule delete nightly").action(async (name: string, flags: EvalFlags) => {
+    await withClient(({ evals }) => evals.deleteSchedule(name));
+    answerAs(flags, { deleted: name }, [`Deleted ${name}.`]);
+  });
 }

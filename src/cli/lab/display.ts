@@ -1,12 +1,12 @@
 import { oneLine, plural } from "../../lib/text.js";
 import type { LabDetails, LabReport } from "../../trackers/lab/rules/view.js";
 
-export function headline({ number, title, open, labels }: LabReport): string {
+export function describeTitle({ number, title, open, labels }: LabReport): string {
   return `#${number} ${oneLine(title)} [${[...(open ? [] : ["closed"]), ...labels.map(oneLine)].join(", ")}]`;
 }
 
-/** What an agent needs to begin. */
-export function bearings({ url, claim, failures, branch, branches }: LabDetails): string[] {
+/** Lists what an agent needs to start work: the link, the claim and the branches. */
+export function describeState({ url, claim, failures, branch, branches }: LabDetails): string[] {
   return [
     url,
     ...(claim ? [`Claimed by ${claim.by} at ${claim.at}, receipt ${claim.receipt}`] : []),
@@ -16,15 +16,15 @@ export function bearings({ url, claim, failures, branch, branches }: LabDetails)
   ];
 }
 
-/** Every line of a comment is indented, so that none can pass for the heading of another. */
-export function conversation({ body, comments }: LabDetails): string[] {
-  const indented = (text: string) => text.trim().replace(/^/gm, "  ");
+/** Prints the thread. Comment text is indented, so that it cannot imitate the heading of another comment. */
+export function describeThread({ body, comments }: LabDetails): string[] {
+  const indent = (text: string) => text.trim().replace(/^/gm, "  ");
   return [
-    ...(body.trim() ? ["", indented(body)] : []),
+    ...(body.trim() ? ["", indent(body)] : []),
     ...comments.flatMap(({ author, at, trusted, body }) => [
       "",
       `${author}, ${at}${trusted ? "" : " (no write access, so it does not count)"}`,
-      indented(body),
+      indent(body),
     ]),
   ];
 }

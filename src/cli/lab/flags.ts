@@ -10,52 +10,53 @@ export interface LabFlags {
   repo?: string;
   agent?: string;
   json?: boolean;
-}
-
-export interface TextFlags {
   file?: string;
 }
 
-/** Room for the longest comment, in any encoding. */
+/** Enough for the longest allowed comment in any encoding. */
 const MAX_TEXT_BYTES = 256 * 1024;
 
-export function verb(lab: Command, name: string, description: string, shown: string): Command {
+/** Adds a subcommand of `lab`, with the flags that they all share. `exampleArgs` ends the example in its help. */
+export function addVerb(lab: Command, name: string, exampleArgs: string): Command {
   const command = lab
     .command(name)
-    .description(description)
-    .option("--repo <OWNER/NAME>", "the queue, on the server that GITEA_URL names (or set LAB_REPO)")
-    .option("--agent <NAME>", "who is acting (or set LAB_AGENT)", once)
-    .option("--json", "print the answer as JSON");
-  return example(command, `story-develop lab ${name} ${shown}`.trimEnd());
+    .option("--repo <OWNER/NAME>", "the repository that holds the queue, on the GITEA_URL server (or set LAB_REPO)")
+    .option("--agent <NAME>", "the agent to act as (or set LAB_AGENT)", parseOneAgent)
+    .option("--json", "print the result as JSON");
+  return example(command, `story-develop lab ${name} ${exampleArgs}`);
 }
 
-export function once(value: string, earlier: string | undefined): string {
+export function parseOneAgent(value: string, earlier: string | undefined): string {
   if (earlier !== undefined && earlier !== value) throw new InvalidArgumentError("Name exactly one agent.");
   return value;
 }
 
-export function wholeNumber(value: string): number {
+export function parseWholeNumber(value: string): number {
   if (!/^#?\d{1,15}$/.test(value.trim())) throw new InvalidArgumentError("It must be a whole number.");
   return Number(value.trim().replace("#", ""));
 }
 
-export function onIssue(command: Command): Command {
-  return command.argument("<issue>", "its number", wholeNumber);
+/** Adds a subcommand that acts on one issue. */
+export function addIssueVerb(lab: Command, name: string, exampleArgs: string): Command {
+  return addVerb(lab, name, exampleArgs).argument("<issue>", "the issue's number", parseWholeNumber);
 }
 
-export function underClaim(command: Command): Command {
-  return onIssue(command).option(
+/** Adds a subcommand that only the agent who has claimed the issue may use. */
+export function addClaimantVerb(lab: Command, name: string, exampleArgs: string): Command {
+  return addIssueVerb(lab, name, exampleArgs).option(
     "--receipt <ID>",
-    "refuse unless this claim still stands, where hosts share a name",
-    wholeNumber,
+    "refuse unless the claim with this receipt still holds; use it when hosts share an agent's name",
+    parseWholeNumber,
   );
 }
 
-export function withText(command: Command, what: string): Command {
-  return command.argument("[text...]", what).option("--file <FILE>", "read that from a file, or from stdin with -");
+export function addTextArgument(command: Command, help: string): Command {
+  return command
+    .argument("[text...]", help)
+    .option("--file <FILE>", "read the text from this file, or from stdin with -");
 }
 
-export async function readText(words: readonly string[], { file }: TextFlags): Promise<string> {
+export async function readText(words: readonly string[], { file }: LabFlags): Promise<string> {
   const source = file ?? (words.join() === "-" ? "-" : undefined);
   if (source === undefined) return words.join(" ");
   if (file !== undefined && words.length > 0) throw new InputError("Give the text or --file, and not both.");
@@ -68,7 +69,7 @@ export async function readText(words: readonly string[], { file }: TextFlags): P
   return decodeText(bytes, "stdin");
 }
 
-export async function labClient(flags: LabFlags): Promise<LabClient> {
+export async function createLabClient(flags: LabFlags): Promise<LabClient> {
   const { env } = invocation();
   const { repo = env.LAB_REPO, agent = env.LAB_AGENT } = flags;
   if (!repo) throw new InputError("Name the queue, with --repo OWNER/NAME or LAB_REPO.");

@@ -58,10 +58,10 @@ export interface Outcome {
 
 export const percent = (rate: number) => `${Math.round(rate * 100)}%`;
 
-export function describeRate({ hits, n, rate, low, high }: Rate): string {
-  return rate === null
-    ? "-"
-    : `${hits}/${n} ${percent(rate)} (${Math.round((low ?? 0) * 100)}-${Math.round((high ?? 0) * 100)})`;
+export function describeRate(measured: Rate | undefined): string {
+  if (!measured || measured.rate === null) return "-";
+  const { hits, n, rate, low, high } = measured;
+  return `${hits}/${n} ${percent(rate)} (${Math.round((low ?? 0) * 100)}-${Math.round((high ?? 0) * 100)})`;
 }
 
 export function buildEvalReport(

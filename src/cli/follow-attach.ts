@@ -22,25 +22,25 @@ export interface AttachFlags {
   json?: boolean;
 }
 
-const RECENT = 10;
+const RECENT_ACTIONS = 10;
 
 const describe = ({ round, role, text }: AgentActivity) => `round ${round}: ${role}> ${text}`;
 
-/** Shows a run in one of `attach`'s ways. It never changes the run, so Ctrl-C only ends the watching. */
+/** Implements `attach`. It never changes the run, so Ctrl-C ends only the command. */
 export async function showRun(client: StoryClient, name: string, flags: AttachFlags): Promise<void> {
   if (flags.once) {
     const run = await client.inspect(name);
-    return conclude(client, run, flags, (await client.activity(run)).slice(-RECENT));
+    return printRun(client, run, flags, (await client.activity(run)).slice(-RECENT_ACTIONS));
   }
   const signal = onInterrupt();
   const progress = new Progress(flags.json ? invocation().stderr : invocation().stdout);
-  const viewer = flags.stream ? streamer(client) : flags.wait ? {} : narrator(progress);
+  const waitOptions = flags.stream ? streamEvents(client) : flags.wait ? {} : showProgress(progress);
   try {
     const handle = await client.attach(name);
-    if (handle.replayed && flags.stream) await viewer.onProgress?.(handle.before);
-    const run = await handle.stopped({ ...viewer, signal }).finally(() => progress.finish());
+    if (handle.replayed && flags.stream) await waitOptions.onProgress?.(handle.before);
+    const run = await handle.stopped({ ...waitOptions, signal }).finally(progress.finish);
     if (flags.stream) emit("outcome", { ...toRunReport(handle.taskId, run), phase: run.phase });
-    else await conclude(client, run, flags, []);
+    else await printRun(client, run, flags, []);
     if (flags.wait) setExitCode(run.result?.exit_code);
   } catch (error) {
     if (!signal.aborted) throw error;
@@ -48,17 +48,17 @@ export async function showRun(client: StoryClient, name: string, flags: AttachFl
   }
 }
 
-async function conclude(client: StoryClient, run: RunSnapshot, { json }: AttachFlags, activity: AgentActivity[]) {
+async function printRun(client: StoryClient, run: RunSnapshot, { json }: AttachFlags, activity: AgentActivity[]) {
   if (json) return answerJson({ ...toRunReport(run.record.plan.taskId, run), ...toStateEvent(run), activity });
   for (const line of [...summarise(run, await client.whereIs(run.workflowId)), ...activity.map(describe)]) answer(line);
 }
 
-function narrator(progress: Progress): WaitOptions {
-  return { onProgress: (run) => progress.update(run), onActivity: (activity) => progress.note(describe(activity)) };
+function showProgress(progress: Progress): WaitOptions {
+  return { onProgress: progress.update, onActivity: (activity) => progress.note(describe(activity)) };
 }
 
-/** JSON lines: `state` at each change and each thing that an agent does, and `handoff` for each finished turn. */
-function streamer(client: StoryClient): WaitOptions {
+/** Prints JSON lines: `state` whenever the state changes or an agent acts, and `handoff` for each finished turn. */
+function streamEvents(client: StoryClient): WaitOptions {
   const sent = new Set<string>();
   let state = {};
   return {
