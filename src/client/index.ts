@@ -1,7 +1,12 @@
 export type { Settings } from "../config/rules/table.js";
 export type { StoredReport as EvalReport } from "../evals/eval-dir.js";
 export type { AddedCase, FixOptions } from "../evals/from-fix.js";
+export type { EvalPreview } from "../evals/preview.js";
+export type { EvalProgress } from "../evals/progress.js";
+export type { EvalOptions } from "../evals/request.js";
+export type { RescoreResult } from "../evals/rescore.js";
 export type { Comparison as EvalComparison } from "../evals/rules/compare.js";
+export type { Validation } from "../evals/rules/validation.js";
 export { InputError } from "../lib/errors.js";
 export type { SpendOptions } from "../maintenance/spend-report.js";
 export type { JobKind } from "../pull-requests/rules/job.js";
@@ -23,11 +28,7 @@ export { type DeliverOptions, NotAStoryError, RefusedError, type ResumeOptions }
 export type { Diagnosis } from "./doctor/examine.js";
 export type { DoctorOptions } from "./doctor/index.js";
 export type { RunPreview } from "./dry-run.js";
-export type { EvalClient, Validation } from "./evals/eval-client.js";
-export type { EvalProgress } from "./evals/follow.js";
-export type { EvalPreview } from "./evals/preview.js";
-export type { EvalOptions } from "./evals/request.js";
-export type { RescoreOptions, RescoreResult } from "./evals/rescore.js";
+export type { EvalClient, RescoreOptions } from "./evals/eval-client.js";
 export type { EvalSchedule } from "./evals/schedules.js";
 export type { Explanation } from "./explain.js";
 export type { FleetClient, RemoteRun } from "./fleet.js";

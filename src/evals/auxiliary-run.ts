@@ -12,7 +12,7 @@ import { DEFAULT_IMAGE, isUnbuilt } from "../sandbox/rules/choice.js";
 import { layersFor, resolveJudgeAgent } from "./rules/layers.js";
 import { type EvalContext, PATIENT, type Trial } from "./trial.js";
 
-/** Throws unless the judge has a key. */
+/** Returns the eval's judge, if it has one. Throws if there is no key for it. */
 export async function chooseJudge({ plan, env }: EvalContext): Promise<Agent | null> {
   const agent = resolveJudgeAgent(plan);
   if (!agent) return null;
@@ -24,7 +24,10 @@ export function auxiliaryRunDir({ dir, key }: Pick<Trial, "dir" | "key">): RunDi
   return new RunDir(dir.workFor(key, "aside"));
 }
 
-/** A run with no repository and no loop, in which a sample's judge or its probes get what any turn or check does. */
+/**
+ * Opens a run that has no repository and no loop. A sample's judge and probes use it to get the same sandbox, retries
+ * and records as any turn or check.
+ */
 export async function openAuxiliaryRun(trial: Trial, agent: Agent | null): Promise<RunContext> {
   const { host, env, plan: evaluation, planned } = trial;
   const dir = auxiliaryRunDir(trial);

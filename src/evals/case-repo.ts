@@ -10,8 +10,10 @@ import { getErrorMessage, InputError } from "../lib/errors.js";
 import { BUGGY, KNOWN_BAD, KNOWN_GOOD, type LoadedCase, type PlannedCase, SAMPLE } from "./rules/plan.js";
 import { parseRange } from "./rules/score.js";
 
-/** Nothing in a commit's name, time or message tells a defect from its twin. */
-const NEUTRAL = Object.fromEntries(
+/**
+ * Every commit has the same author and date, so that an agent cannot tell the defective version from the correct one.
+ */
+const FIXED_IDENTITY = Object.fromEntries(
   ["AUTHOR", "COMMITTER"].flatMap((who) => [
     [`GIT_${who}_NAME`, "developer"],
     [`GIT_${who}_EMAIL`, "developer@example.com"],
@@ -19,12 +21,13 @@ const NEUTRAL = Object.fromEntries(
   ]),
 );
 
+/** A git that ignores the user's and the system's configuration. */
 export function isolatedGit(folder: string, env: Environment): Git {
-  const own = { ...basicEnvironment(env), ...NEUTRAL, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+  const own = { ...basicEnvironment(env), ...FIXED_IDENTITY, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
   return new Git(folder, own, ["protocol.file.allow=always"]);
 }
 
-/** Builds a case's commits in a repository of its own. The repo that it names is only read. */
+/** Builds a case's commits in a new repository. The repository that the case names is only read. */
 export async function buildCase(
   loaded: LoadedCase,
   folder: string,
@@ -37,66 +40,68 @@ export async function buildCase(
   const format = (await source?.git.line(["rev-parse", "--show-object-format"])) ?? "sha1";
   await git.run(["init", "--quiet", "--template=", "--initial-branch=main", `--object-format=${format}`]);
   const changes: PlannedCase["changes"] = {};
-  for (const [variant, [base, head]] of Object.entries(await new Builder(loaded, git, source).variants())) {
+  for (const [variant, [base, head]] of Object.entries(await new CommitBuilder(loaded, git, source).buildVariants())) {
     const fork = await git.ask(["merge-base", base, head]);
     if (!fork || fork === head)
       throw new InputError(`The case ${loaded.id}: its ${variant} head is no change to its base.`);
     changes[variant] = { base, head, fork };
   }
   const planned = { ...loaded, changes };
-  await checkPlaces(planned, git);
+  await checkLocations(planned, git);
   return planned;
 }
 
-/** A relative path starts from the checkout that holds the case. */
+/** Finds the repository that a case names. A relative path starts from the checkout that contains the case. */
 async function openSource({ id, dir, spec }: LoadedCase, given: string | null, env: Environment): Promise<Checkout> {
   const named = spec.case.repo ?? ".";
-  const around = isAbsolute(named) ? undefined : await Checkout.find(dir, env).catch(() => undefined);
-  return Checkout.find(given ?? resolve(around?.path ?? ".", named), env).catch((error: unknown) => {
+  const enclosing = isAbsolute(named) ? undefined : await Checkout.find(dir, env).catch(() => undefined);
+  return Checkout.find(given ?? resolve(enclosing?.path ?? ".", named), env).catch((error: unknown) => {
     throw new InputError(`The case ${id}: ${getErrorMessage(error)}`);
   });
 }
 
-class Builder {
+class CommitBuilder {
   constructor(
     private readonly loaded: LoadedCase,
     private readonly git: Git,
     private readonly source: Checkout | undefined,
   ) {}
 
-  /** The base and the head of each. */
-  async variants(): Promise<Record<string, [string, string]>> {
+  /** Returns the base commit and the head commit of each variant. */
+  async buildVariants(): Promise<Record<string, [string, string]>> {
     const { spec } = this.loaded;
     if (spec.kind === "resolve") {
       const about = spec.case;
-      const root = await this.base(about.merge_base);
-      const [base, head] = [
-        await this.on(root, about.base, about.base_patch),
-        await this.on(root, about.head, about.head_patch),
-      ];
-      // lithos-loom's format does not say which commit a control's patch is for.
-      const control = (sha?: string, patch?: string) =>
-        this.on(base, sha, patch).catch((error: unknown) =>
-          this.on(root, sha, patch).catch(() => Promise.reject(error)),
+      const root = await this.buildBase(about.merge_base);
+      const base = await this.buildOnto(root, about.base, about.base_patch);
+      const head = await this.buildOnto(root, about.head, about.head_patch);
+      // lithos-loom's format does not say which commit these patches apply to, so both are tried.
+      const buildControl = (sha?: string, patch?: string) =>
+        this.buildOnto(base, sha, patch).catch((error: unknown) =>
+          this.buildOnto(root, sha, patch).catch(() => Promise.reject(error)),
         );
       return {
         [SAMPLE]: [base, head],
-        [KNOWN_GOOD]: [root, await control(about.known_good, about.known_good_patch)],
-        [KNOWN_BAD]: [root, await control(about.known_bad, about.known_bad_patch)],
+        [KNOWN_GOOD]: [root, await buildControl(about.known_good, about.known_good_patch)],
+        [KNOWN_BAD]: [root, await buildControl(about.known_bad, about.known_bad_patch)],
       };
     }
     const { base: named, base_patch, head_patch } = spec.case;
     const sha = spec.kind === "review" ? spec.case.head : spec.case.sha;
-    const base = await this.base(named ?? (sha && `${sha}^`), base_patch);
-    const head = await this.on(base, sha, head_patch);
+    const base = await this.buildBase(named ?? (sha && `${sha}^`), base_patch);
+    const head = await this.buildOnto(base, sha, head_patch);
     if (spec.kind === "triage") return { [SAMPLE]: [base, head] };
     const twin = spec.known_good;
     if (!twin) return { [BUGGY]: [base, head] };
-    const own = twin.base || twin.base_patch ? await this.base(twin.base ?? named, twin.base_patch) : base;
-    return { [BUGGY]: [base, head], [KNOWN_GOOD]: [own, await this.on(own, twin.head, twin.head_patch)] };
+    const twinBase = twin.base || twin.base_patch ? await this.buildBase(twin.base ?? named, twin.base_patch) : base;
+    return {
+      [BUGGY]: [base, head],
+      [KNOWN_GOOD]: [twinBase, await this.buildOnto(twinBase, twin.head, twin.head_patch)],
+    };
   }
 
-  private async base(sha: string | undefined, patch?: string): Promise<string> {
+  /** Returns the named commit, or else a commit of the case's base_dir, with any patch applied. */
+  private async buildBase(sha: string | undefined, patch?: string): Promise<string> {
     const { dir, spec } = this.loaded;
     if (!sha) {
       await this.git.run(["read-tree", "--empty"]);
@@ -105,15 +110,16 @@ class Builder {
         .run(["add", "--all", "--force", ":/"]);
     }
     const root = sha ? await this.fetch(sha) : await this.commit(await this.git.line(["write-tree"]));
-    const keeps = sha && spec.case.history;
-    if (!patch && (keeps || !sha)) return root;
-    return this.commit(patch ? await this.patched(root, patch) : `${root}^{tree}`, keeps ? root : undefined);
+    const keepsHistory = sha && spec.case.history;
+    if (!patch && (keepsHistory || !sha)) return root;
+    return this.commit(patch ? await this.applyPatch(root, patch) : `${root}^{tree}`, keepsHistory ? root : undefined);
   }
 
-  private async on(parent: string, sha: string | undefined, patch = ""): Promise<string> {
-    if (!sha) return this.commit(await this.patched(parent, patch), parent);
+  /** Returns a commit that follows `parent`: the named one, or one made by applying the patch. */
+  private async buildOnto(parent: string, sha: string | undefined, patch = ""): Promise<string> {
+    if (!sha) return this.commit(await this.applyPatch(parent, patch), parent);
     const fetched = await this.fetch(sha);
-    // A case may run a fix backwards, with the later commit as its base.
+    // A case may undo a fix, in which case its head is an ancestor of its base.
     const isBehind =
       fetched !== parent && this.loaded.spec.kind !== "resolve" && (await this.git.contains(parent, fetched));
     return this.loaded.spec.case.history && !isBehind ? fetched : this.commit(`${fetched}^{tree}`, parent);
@@ -125,23 +131,18 @@ class Builder {
       throw new InputError(
         `The case ${this.loaded.id}: ${this.source?.path} has no commit ${named}. Fetch it, or pass --repo.`,
       );
-    await this.git.run([
-      "fetch",
-      "--quiet",
-      "--no-tags",
-      "--update-shallow",
-      this.source.path,
-      `${sha}:refs/cases/${sha}`,
-    ]);
+    const refspec = `${sha}:refs/cases/${sha}`;
+    await this.git.run(["fetch", "--quiet", "--no-tags", "--update-shallow", this.source.path, refspec]);
     return sha;
   }
 
-  private async patched(parent: string, name: string): Promise<string> {
+  /** Returns the tree that results from applying the patch to `parent`. */
+  private async applyPatch(parent: string, name: string): Promise<string> {
     const path = join(this.loaded.dir, name);
     const apply = ["apply", "--cached", "--whitespace=nowarn"];
     await this.git.run(["read-tree", parent]);
     await this.git.run([...apply, path]).catch(async (error: unknown) => {
-      // An editor may have changed its encoding or its line ends, or dropped its last line break.
+      // An editor may have changed the patch's encoding or line endings, or dropped its last line break.
       const tidied = decodeText(await readFile(path), path).replace(/\n?$/, "\n");
       await this.git.run(apply, tidied).catch(() => {
         throw new InputError(`The case ${this.loaded.id}: ${name} does not apply (${getErrorMessage(error)}).`);
@@ -151,18 +152,15 @@ class Builder {
   }
 
   private commit(tree: string, parent?: string): Promise<string> {
-    return this.git.line([
-      "commit-tree",
-      ...(parent ? ["-p", parent] : []),
-      "-m",
-      parent ? "Update" : "Initial commit",
-      tree,
-    ]);
+    const options = parent ? ["-p", parent, "-m", "Update"] : ["-m", "Initial commit"];
+    return this.git.line(["commit-tree", ...options, tree]);
   }
 }
 
-/** A defect or a refutation in a place that does not exist could never be matched. */
-async function checkPlaces({ id, spec, changes }: PlannedCase, git: Git): Promise<void> {
+/**
+ * Throws if an expected defect or refutation names a file or line that does not exist, since nothing could match it.
+ */
+async function checkLocations({ id, spec, changes }: PlannedCase, git: Git): Promise<void> {
   const { base, head } = changes[BUGGY] ?? changes[SAMPLE] ?? {};
   if (!base || !head || spec.kind === "resolve") return;
   const [before, after] = await Promise.all([CommitFiles.of(git, base), CommitFiles.of(git, head)]);

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { closest } from "fastest-levenshtein";
 import { MAX_CONFIG_BYTES } from "../config/host-file.js";
 import { exists, filesUnder, unlessMissing } from "../host/files.js";
-import { packageFile } from "../host/package.js";
 import { readTextFile } from "../host/text-file.js";
 import { parseTomlMapping } from "../lib/documents.js";
 import { InputError } from "../lib/errors.js";
@@ -16,24 +15,28 @@ import type { EvalRequest, LoadedCase } from "./rules/plan.js";
 
 const MAX_CASE_BYTES = 100 * 1024 * 1024;
 
-/** The working folder's own cases, if it has any, and otherwise those that ship. */
-export async function defaultCasesDir(kind: CaseKind): Promise<string> {
-  const own = join(process.cwd(), "evals", kind, "cases");
-  return (await exists(own)) ? own : packageFile(`evals/${kind}/cases`);
-}
-
-/** Throws one error that names every case that cannot be used. */
-export async function forEachCase<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
-  const [done, problems]: [R[], string[]] = [[], []];
+/** Runs `work` on four items at a time. It collects the messages of InputErrors, so that all can be shown at once. */
+export async function tryEach<T, R>(
+  items: readonly T[],
+  work: (item: T) => Promise<R>,
+): Promise<{ results: R[]; problems: string[] }> {
+  const results: R[] = [];
+  const problems = new Set<string>();
   for (let from = 0; from < items.length; from += 4) {
     for (const result of await Promise.allSettled(items.slice(from, from + 4).map(work))) {
-      if (result.status === "fulfilled") done.push(result.value);
-      else if (result.reason instanceof InputError) problems.push(result.reason.message);
+      if (result.status === "fulfilled") results.push(result.value);
+      else if (result.reason instanceof InputError) problems.add(result.reason.message);
       else throw result.reason;
     }
   }
-  if (problems.length > 0) throw new InputError([...new Set(problems)].join("\n"));
-  return done;
+  return { results, problems: [...problems] };
+}
+
+/** Like `tryEach`, but throws one error that names every case that cannot be used. */
+export async function forEachCase<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+  const { results, problems } = await tryEach(items, work);
+  if (problems.length > 0) throw new InputError(problems.join("\n"));
+  return results;
 }
 
 export async function loadCases({ sources, only }: Pick<EvalRequest, "sources" | "only">): Promise<LoadedCase[]> {
@@ -52,15 +55,15 @@ export async function loadCases({ sources, only }: Pick<EvalRequest, "sources" |
     throw new InputError(`There is no case "${unknown}" in ${where}. Did you mean ${closest(unknown, names)}?`);
   const wanted = found.filter(({ name }) => only.length === 0 || only.includes(name));
   const cases = await forEachCase(wanted, ({ kind, dir }) => loadCase(kind, dir));
-  const twice = cases.find(({ id }, index) => cases.findIndex((other) => other.id === id) !== index);
-  if (twice) throw new InputError(`Two cases have the id ${twice.id}. One is in ${twice.dir}.`);
+  const duplicate = cases.find(({ id }, index) => cases.findIndex((other) => other.id === id) !== index);
+  if (duplicate) throw new InputError(`Two cases have the id ${duplicate.id}. One is in ${duplicate.dir}.`);
   return cases;
 }
 
 export async function loadCase(kind: CaseKind, dir: string): Promise<LoadedCase> {
   const source = join(dir, "case.toml");
   const spec = parseCase(kind, parseTomlMapping(await readTextFile(source, MAX_CONFIG_BYTES), source), source);
-  for (const [key, name] of namedFiles(spec))
+  for (const [key, name] of listNamedFiles(spec))
     if (!(await exists(join(dir, name)))) throw new InputError(`${source}: ${key} names ${name}, which is not there.`);
   const { id, title, acceptance_criteria_file: named } = spec.case;
   const file = join(dir, named ?? "ac.md");
@@ -68,25 +71,24 @@ export async function loadCase(kind: CaseKind, dir: string): Promise<LoadedCase>
     kind !== "triage" || (await exists(file)) ? withoutEscapes(await readTextFile(file, MAX_STORY_BYTES)) : "";
   if (kind !== "triage" && !criteria.trim())
     throw new InputError(`${file} is empty. Write what the change is meant to do.`);
-  // The case's id and description give its answer away, so neither is a title.
-  const [heading, headed] = /^\s*#[^\S\n](.*)/.exec(criteria) ?? [""];
-  const story = storyOfText(title ?? headed ?? "The change", criteria.slice(heading.length).trim(), file);
+  // The case's id and description would reveal the defect, so neither is used as the story's title.
+  const [heading, headingText] = /^\s*#[^\S\n](.*)/.exec(criteria) ?? [""];
+  const story = storyOfText(title ?? headingText ?? "The change", criteria.slice(heading.length).trim(), file);
   return { id, dir, spec, story, fingerprint: await fingerprintCase(dir, spec) };
 }
 
-function namedFiles(spec: Case): [string, string][] {
-  const entries = [spec.case, spec.kind === "review" ? (spec.known_good ?? {}) : {}].flatMap((table) =>
-    Object.entries(table),
-  );
-  return entries.flatMap(([key, value]) =>
+/** Lists the keys of case.toml that name a file or a folder, each with that name. */
+function listNamedFiles(spec: Case): [string, string][] {
+  const knownGood = spec.kind === "review" ? spec.known_good : undefined;
+  return [...Object.entries(spec.case), ...Object.entries(knownGood ?? {})].flatMap(([key, value]) =>
     /_(?:patch|dir|file)$/.test(key) && typeof value === "string" ? [[key, value]] : [],
   );
 }
 
-/** Of all that a case measures with. A comment or a description in its case.toml is not part of that. */
+/** Hashes everything in a case that affects its results. Comments and the description in case.toml are left out. */
 async function fingerprintCase(dir: string, spec: Case): Promise<string> {
   const hash = createHash("sha256").update(JSON.stringify({ ...spec, case: { ...spec.case, description: "" } }));
-  const names = new Set(["ac.md", "probe", ...namedFiles(spec).map(([, name]) => name)]);
+  const names = new Set(["ac.md", "probe", ...listNamedFiles(spec).map(([, name]) => name)]);
   for (const name of usesCaseDir(spec) ? await readdir(dir) : []) if (name !== "case.toml") names.add(name);
   let bytes = 0;
   for (const name of [...names].sort()) {

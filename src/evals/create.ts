@@ -13,34 +13,22 @@ import { HIDDEN, usesCaseDir } from "./rules/case.js";
 import { layersFor } from "./rules/layers.js";
 import type { EvalPlan, EvalRequest, LoadedCase, PlannedCase } from "./rules/plan.js";
 
-type Extras = Pick<EvalPlan, "rescoring" | "schedule">;
-
+/** Two requests have the same digest if they measure the same thing. Their limits may differ. */
 export function digestRequest(
   { kind, repo, k, layers, reviewers, profile, judge }: EvalRequest,
   cases: readonly LoadedCase[],
-  rescoring: Extras["rescoring"] = null,
+  rescoring: EvalPlan["rescoring"] = null,
 ): string {
-  return digest([
-    kind,
-    repo,
-    k,
-    reviewers,
-    profile,
-    judge,
-    settingsDigest(layers),
-    cases.map(({ fingerprint }) => fingerprint),
-    rescoring,
-  ]);
+  const fingerprints = cases.map(({ fingerprint }) => fingerprint);
+  return digest([kind, repo, k, reviewers, profile, judge, settingsDigest(layers), fingerprints, rescoring]);
 }
 
 export function makeEvalId(name: string, at: Date, salt: string): string {
-  return `${name}-${at
-    .toISOString()
-    .replace(/[-:]|\..*/g, "")
-    .replace("T", "-")}-${salt.slice(0, 4)}`;
+  const timestamp = at.toISOString().replace(/[-:]|\..*/g, "");
+  return `${name}-${timestamp.replace("T", "-")}-${salt.slice(0, 4)}`;
 }
 
-/** Builds every case, and keeps a copy of what is hidden from the agents. A case that is edited later changes nothing. */
+/** Builds each case's commits and copies its probes and artifacts, so that later edits to a case have no effect. */
 export async function buildCases(
   dir: EvalDir,
   request: EvalRequest,
@@ -49,6 +37,7 @@ export async function buildCases(
 ): Promise<PlannedCase[]> {
   return forEachCase(cases, async (loaded) => {
     const { id, spec } = loaded;
+    // Throws if the case's settings are invalid.
     resolveSettings(layersFor(request, spec));
     if (request.kind === "rescore") return { ...loaded, changes: {} };
     const artifacts =
@@ -63,16 +52,16 @@ export async function buildCases(
   });
 }
 
-/** If a case cannot be built, nothing is left but the samples that the folder had. */
+/** Builds the cases and writes the plan. On failure it cleans up, keeping any samples that the folder already had. */
 export async function createEval(
   dir: EvalDir,
-  about: EvalRequest & Extras & Pick<EvalPlan, "id" | "digest" | "reportDir">,
+  fields: Omit<EvalPlan, "startedAt" | "cases">,
   cases: readonly LoadedCase[],
   env: Environment,
 ): Promise<EvalPlan> {
   const existed = await exists(dir.path);
   try {
-    const plan = { ...about, startedAt: new Date().toISOString(), cases: await buildCases(dir, about, cases, env) };
+    const plan = { ...fields, startedAt: new Date().toISOString(), cases: await buildCases(dir, fields, cases, env) };
     await new ReportDir(plan.reportDir).writePlan(plan);
     await dir.write(".work/open", "");
     if (!plan.schedule) await dir.write(UNCOLLECTED, "");

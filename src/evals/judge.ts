@@ -11,22 +11,23 @@ import type { TurnProgress } from "../workflows/contract.js";
 import { chooseJudge, openAuxiliaryRun } from "./auxiliary-run.js";
 import type { Expected } from "./rules/case.js";
 import { defectsDigest, JUDGE, readJudgement } from "./rules/matching.js";
-import { halts, type Judgement, type SampleFinding } from "./rules/sample.js";
+import { haltsEval, type Judgement, type SampleFinding } from "./rules/sample.js";
 import type { Trial } from "./trial.js";
 
-const PROMPT_BUDGET = 200_000;
+const MAX_PROMPT_CHARS = 200_000;
 
-export type Judged = { judgement: Judgement } | { wait: NonNullable<TurnProgress["wait"]> } | { halt: Ending };
+/** The judge has hit a usage limit, and must be asked again after this wait. */
+export type Wait = { wait: NonNullable<TurnProgress["wait"]> };
 
-/** One turn that sees the defects and the findings, and neither the code nor which variant it was. */
+/** Asks a model which findings report which defects. It sees neither the code nor which variant was reviewed. */
 export async function judge(
   trial: Trial,
   expected: readonly Expected[],
   findings: readonly SampleFinding[],
-): Promise<Judged> {
+): Promise<{ judgement: Judgement } | Wait | { halt: Ending }> {
   const context = await openAuxiliaryRun(trial, await chooseJudge(trial));
   const { host, dir, plan } = context;
-  const share = PROMPT_BUDGET / findings.length;
+  const charsPerFinding = MAX_PROMPT_CHARS / findings.length;
   const view = {
     defects: expected.map(({ file, mechanism, keywords }, index) => ({
       name: `D${index + 1}`,
@@ -34,7 +35,7 @@ export async function judge(
     })),
     findings: findings.map(({ files, rationale }, index) => ({
       name: `F${index + 1}`,
-      text: fence(clip(`Where: ${files.join(", ")}\n\n${rationale}`, share)),
+      text: fence(clip(`Where: ${files.join(", ")}\n\n${rationale}`, charsPerFinding)),
     })),
   };
   const turn = await takeTurn(context, 1, {
@@ -58,8 +59,8 @@ export async function judge(
 
   if ("wait" in turn && turn.wait) return { wait: turn.wait };
   const run = await dir.read();
-  if ("status" in turn && halts(run, turn)) {
-    // A decision renews its retries, for when the eval is continued.
+  if ("status" in turn && haltsEval(run, turn)) {
+    // Recording a decision resets the judge's retry counts, for when the eval is continued.
     await host.record(dir, {
       kind: "decision",
       at: new Date().toISOString(),

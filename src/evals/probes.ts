@@ -10,11 +10,14 @@ import { runSandboxed } from "../run/sandbox-jobs.js";
 import { jobFiles } from "../supervisor/job-files.js";
 import { openAuxiliaryRun } from "./auxiliary-run.js";
 import { isolatedGit } from "./case-repo.js";
-import { CASE_DIR, usesCaseDir } from "./rules/case.js";
+import { CASE_DIR, listProbes, usesCaseDir } from "./rules/case.js";
 import { BUGGY, CONTROLS, KNOWN_BAD, KNOWN_GOOD, SAMPLE } from "./rules/plan.js";
 import type { Trial } from "./trial.js";
 
-/** The hidden files go in from inside the sandbox, where a link that an agent has left leads nowhere. */
+/**
+ * Copies the probe files over the tree and runs a command. The copy happens inside the sandbox, so that a symlink left
+ * by an agent cannot redirect it to the host.
+ */
 const WITH_PROBES = `exec 2>&1; cp -R --remove-destination ${INSIDE.context}/. . || exit 125; exec "$@"`;
 
 interface Command {
@@ -22,8 +25,8 @@ interface Command {
   argv: string[];
 }
 
-/** Runs a command on a clean copy of a commit. Gives null if it passes, and otherwise the end of its output. */
-async function run(
+/** Runs a command on a clean copy of a commit. Returns null if it passes, and otherwise the end of its output. */
+async function runOnCommit(
   trial: Trial,
   git: Git,
   commit: string,
@@ -32,12 +35,10 @@ async function run(
 ): Promise<string | null> {
   const context = await openAuxiliaryRun(trial, null);
   const { dir, plan } = context;
-  const [tree, files, hidden] = [
-    dir.file("trees", job),
-    jobFiles(dir.job(job)),
-    trial.dir.workFor(trial.planned.id, "probe"),
-  ];
-  // The cases' own commands share a compiler's cache. An agent's code gets none.
+  const tree = dir.file("trees", job);
+  const files = jobFiles(dir.job(job));
+  const hidden = trial.dir.workFor(trial.planned.id, "probe");
+  // Validation runs only the cases' own code, so it can share a compiler cache. An agent's code never does.
   const home = trial.plan.kind === "validate" ? trial.dir.workFor("home") : dir.file("homes", job);
   const prepareJob = async () => {
     await emptyFolder(tree);
@@ -57,49 +58,42 @@ async function run(
         ? [{ source: trial.dir.workFor(trial.planned.id, "folder"), target: INSIDE.artifacts, writable: false }]
         : []),
     ];
-    return {
-      argv,
-      env: { CI: "true" },
-      mounts,
-      timeoutSeconds: plan.settings.checkTimeout,
-      logBytes: 1024 * 1024,
-    };
+    return { argv, env: { CI: "true" }, mounts, timeoutSeconds: plan.settings.checkTimeout, logBytes: 1024 * 1024 };
   };
   let exit = await runSandboxed(context, job, prepareJob);
-  // It was killed from outside, and costs nothing to run again.
+  // The command was killed from outside, and running it again costs nothing.
   if (exit.end === "lost" || exit.end === "cancelled") {
     await Promise.all([removeTree(dir.job(job)), removeTree(`${tree}.index`)]);
     exit = await runSandboxed(context, job, prepareJob);
   }
   await removeTree(tree);
-  const said = clip(oneLine(await readTail(files.stdout, 600)), 600);
+  const output = clip(oneLine(await readTail(files.stdout, 600)), 600);
   if (exit.end === "timed_out") return "it timed out";
-  // The controls have shown that it can run, so on an agent's tree a missing program is that tree's doing.
-  const isAbsent = trial.variant === CONTROLS && [125, 126, 127].includes(exit.code ?? 0);
-  if (exit.end !== "exited" || isAbsent)
-    throw new InputError(`"${name}" could not run in the ${plan.sandbox.kind} sandbox: ${exit.message || said}`);
-  return exit.code === 0 ? null : said;
+  // The controls have shown that the probe can start, so if it cannot on an agent's tree, that tree is at fault.
+  const cannotStart = trial.variant === CONTROLS && [125, 126, 127].includes(exit.code ?? 0);
+  if (exit.end !== "exited" || cannotStart)
+    throw new InputError(`"${name}" could not run in the ${plan.sandbox.kind} sandbox: ${exit.message || output}`);
+  return exit.code === 0 ? null : output;
 }
 
-/** The probes that fail on a commit, each with its output. */
-export async function failingProbes(trial: Trial, git: Git, commit: string, label: string): Promise<string[]> {
-  const { spec } = trial.planned;
+/** Lists the probes that fail on a commit, each with its output. */
+export async function findFailingProbes(trial: Trial, git: Git, commit: string, label: string): Promise<string[]> {
   const failing: string[] = [];
-  for (const [index, { name, command }] of ("probe" in spec ? spec.probe : []).entries()) {
+  for (const [index, { name, command }] of listProbes(trial.planned.spec).entries()) {
     const words = parse(command.replaceAll(CASE_DIR, INSIDE.artifacts), (variable) => `$${variable}`).map((word) =>
       typeof word === "string" ? word : "pattern" in word ? word.pattern : null,
     );
     if (words.includes(null))
       throw new InputError(`The probe "${name}" has no shell. Put a pipe or a redirection inside sh -c '…'.`);
     const argv = ["/bin/sh", "-c", WITH_PROBES, "probe", ...words.map(String)];
-    const output = await run(trial, git, commit, { name, argv }, `${label}-probe-${index}`);
+    const output = await runOnCommit(trial, git, commit, { name, argv }, `${label}-probe-${index}`);
     if (output !== null) failing.push(`"${name}" (${output})`);
   }
   return failing;
 }
 
-/** What makes a case unsound: a visible test that fails, or probes that do not tell right from wrong. */
-export async function problemsOfCase(trial: Trial): Promise<string[]> {
+/** Checks that a case is sound: its visible tests pass, and its probes fail only on the defective variants. */
+export async function findCaseProblems(trial: Trial): Promise<string[]> {
   const { id, spec, changes } = trial.planned;
   const git = isolatedGit(trial.dir.workFor(id), trial.env);
   const problems: string[] = [];
@@ -107,17 +101,17 @@ export async function problemsOfCase(trial: Trial): Promise<string[]> {
   for (const [variant, { head }] of Object.entries(changes)) {
     const command = { name: tests ?? "", argv: ["/bin/sh", "-c", `exec 2>&1; ${tests}`] };
     const output =
-      tests && trial.plan.kind === "validate" ? await run(trial, git, head, command, `${variant}-tests`) : null;
+      tests && trial.plan.kind === "validate" ? await runOnCommit(trial, git, head, command, `${variant}-tests`) : null;
     if (output !== null) problems.push(`The visible tests fail on its ${variant} head (${output}).`);
-    if (variant === SAMPLE || !("probe" in spec) || spec.probe.length === 0) continue;
-    const failing = await failingProbes(trial, git, head, variant);
+    if (variant === SAMPLE || listProbes(spec).length === 0) continue;
+    const failing = await findFailingProbes(trial, git, head, variant);
     if (variant === KNOWN_GOOD && failing.length > 0)
       problems.push(`On its ${variant} head a probe fails: ${failing.join(", ")}.`);
     if ((variant === BUGGY || variant === KNOWN_BAD) && failing.length === 0)
       problems.push(`No probe fails on its ${variant} head.`);
   }
   const merge = spec.kind === "resolve" && changes[SAMPLE];
-  // An older git fails at this too, and then each sample finds out for nothing.
+  // merge-tree fails on a conflict. So does a git too old to have it; then each sample finds this out at no cost.
   if (merge && (await git.ask(["merge-tree", "--write-tree", merge.base, merge.head])))
     problems.push("Its base and its head do not conflict.");
   return problems;

@@ -12,27 +12,28 @@ import { computeCost, currentStop, headAt, listCommits, listSteps, type RunRecor
 import { readConversation } from "../run/store/reports.js";
 import { recordCancel, takeSignal, toCursor } from "../stories/lifecycle.js";
 import { populateJobRun } from "../stories/open-pr-job.js";
-import type { RunCursor, SampleEnd, SampleRef, TurnProgress } from "../workflows/contract.js";
+import type { RunCursor, SampleEnd, SampleRef } from "../workflows/contract.js";
 import { auxiliaryRunDir } from "./auxiliary-run.js";
 import { ReportDir } from "./eval-dir.js";
-import { judge } from "./judge.js";
-import { failingProbes, problemsOfCase } from "./probes.js";
+import { judge, type Wait } from "./judge.js";
+import { findCaseProblems, findFailingProbes } from "./probes.js";
 import { CONTROLS, EVAL_FORMAT } from "./rules/plan.js";
-import { findCrash, halts, listSampleFindings, type Sample, sumSpending } from "./rules/sample.js";
-import { planTrial, type Trial, trialAt } from "./trial.js";
+import { findCrash, haltsEval, listSampleFindings, type Sample, sumSpending } from "./rules/sample.js";
+import { planTrial, readTrial, type Trial } from "./trial.js";
 
 type Measured = Partial<Sample>;
 
-/** The sample's run, made or set going again. Null where it needs none. */
+/** Creates the sample's run, or resumes it. Returns null if the sample needs no run. */
 export async function openSample(host: Host, ref: SampleRef): Promise<RunCursor | null> {
-  const trial = await trialAt(host, ref);
+  const trial = await readTrial(host, ref);
   const { env, taskDir, planned, variant, reports, plan } = trial;
   if (variant === CONTROLS || plan.rescoring || (await reports.readSample(ref.key))) return null;
   const task = { taskId: ref.taskId, taskDir: taskDir.path, host: ref.host };
   const current = await (await taskDir.currentRun())?.read();
   if (current) {
-    const [cursor, stop] = [toCursor(task, current), currentStop(current)];
-    if (!stop || !halts(current, stop)) return cursor;
+    const cursor = toCursor(task, current);
+    const stop = currentStop(current);
+    if (!stop || !haltsEval(current, stop)) return cursor;
     const allowedUsd = ref.leftUsd ?? resolveSettings(plan.layers).settings.maxCostUsd;
     const ceiling = allowedUsd === null ? "none" : computeCost(current).usd + allowedUsd;
     const argument = { when: stop.number, max_cost_usd: ceiling };
@@ -47,45 +48,40 @@ export async function openSample(host: Host, ref: SampleRef): Promise<RunCursor 
     });
     return toCursor(task, run);
   } catch (error) {
-    await store(trial, crashed(error));
+    await storeSample(trial, toCrash(error));
     return null;
   }
 }
 
-/** Trouble with one case must not keep the others from a report. */
-function crashed(error: unknown): Measured {
+/** Records a problem with one case as a crashed sample, so that the other cases still get a report. */
+function toCrash(error: unknown): Measured {
   if (!(error instanceof InputError) || isDiskFull(error)) throw error;
   return { error: getErrorMessage(error) };
 }
 
-/** Scores the sample and stores it, unless its run or its judge has to go on first. */
-export async function closeSample(
-  host: Host,
-  ref: SampleRef,
-): Promise<SampleEnd | { wait: NonNullable<TurnProgress["wait"]> }> {
-  const trial = await trialAt(host, ref);
+/** Scores and stores the sample, unless its judge has to wait or the whole eval has to stop. */
+export async function closeSample(host: Host, ref: SampleRef): Promise<SampleEnd | Wait> {
+  const trial = await readTrial(host, ref);
   let sample = await trial.reports.readSample(ref.key);
   if (!sample) {
-    const measured = await measure(trial).catch(crashed);
+    const measured = await measure(trial).catch(toCrash);
     if ("wait" in measured) return measured;
     if ("halt" in measured) {
       const { status, summary } = measured.halt;
       const halt =
         status === "cost_exceeded" ? { status, detail: null } : { status: "infra_failed" as const, detail: summary };
-      return { costUsd: sumSpending(await readRuns(trial)).cost_usd, halt };
+      return { costUsd: await readSpentUsd(trial), halt };
     }
-    sample = await store(trial, measured);
+    sample = await storeSample(trial, measured);
   }
   await Promise.all([removeTree(trial.taskDir.path), removeTree(auxiliaryRunDir(trial).path)]);
   return { costUsd: sample.cost_usd, halt: null };
 }
 
-async function measure(
-  trial: Trial,
-): Promise<Measured | { halt: Ending } | { wait: NonNullable<TurnProgress["wait"]> }> {
+async function measure(trial: Trial): Promise<Measured | { halt: Ending } | Wait> {
   const { host, env, planned, variant, plan, reports, key } = trial;
   const { spec } = planned;
-  if (variant === CONTROLS) return { problems: await problemsOfCase(trial) };
+  if (variant === CONTROLS) return { problems: await findCaseProblems(trial) };
   if (plan.rescoring && spec.kind === "review") {
     const stored = await new ReportDir(plan.rescoring.dir).readSample(`${planned.id}/${variant}`);
     return judge(trial, spec.expected, stored?.findings ?? []);
@@ -94,7 +90,7 @@ async function measure(
   const run = await dir?.read();
   const stop = run && currentStop(run);
   if (!dir || !stop) throw new Error(`The run of ${key} has not stopped.`);
-  if (halts(run, stop)) return { halt: stop };
+  if (haltsEval(run, stop)) return { halt: stop };
   await reports.write(`${key}.md`, await readConversation(dir, run));
   const error = findCrash(run);
   if (error !== null) return { error };
@@ -106,19 +102,25 @@ async function measure(
     return "judgement" in judged ? { findings, ...judged } : judged;
   }
   const { git } = (await host.createRunContext(dir, run.plan, env)).repo;
-  const holds = async (commit: string, label: string) => (await failingProbes(trial, git, commit, label)).length === 0;
-  const first = listCommits(run).length > 0 ? await holds(headAt(run, 1), "first") : null;
-  const last = first === null || headAt(run) === headAt(run, 1) ? first : await holds(headAt(run), "last");
+  const passesProbes = async (commit: string, label: string) =>
+    (await findFailingProbes(trial, git, commit, label)).length === 0;
+  const first = listCommits(run).length > 0 ? await passesProbes(headAt(run, 1), "first") : null;
+  const last = first === null || headAt(run) === headAt(run, 1) ? first : await passesProbes(headAt(run), "last");
   return { resolution: { status: stop.status, first, last } };
 }
 
-export async function readRuns(trial: Trial): Promise<RunRecord[]> {
+export async function readSpentUsd(trial: Trial): Promise<number> {
+  return sumSpending(await readRuns(trial)).cost_usd;
+}
+
+/** Reads the sample's run and its auxiliary run, as far as they exist. */
+async function readRuns(trial: Trial): Promise<RunRecord[]> {
   const auxiliary = auxiliaryRunDir(trial);
   const dirs = [await trial.taskDir.currentRun(), (await exists(auxiliary.file("plan.json"))) ? auxiliary : undefined];
   return Promise.all(dirs.flatMap((dir) => dir?.read() ?? []));
 }
 
-async function store(trial: Trial, measured: Measured): Promise<Sample> {
+async function storeSample(trial: Trial, measured: Measured): Promise<Sample> {
   const { planned, variant, index, key, env } = trial;
   const error = typeof measured.error === "string" ? redact(measured.error, secretsIn(env)) : null;
   const sample: Sample = {
@@ -135,6 +137,6 @@ async function store(trial: Trial, measured: Measured): Promise<Sample> {
 }
 
 export async function cancelSample(host: Host, ref: SampleRef): Promise<void> {
-  const { taskDir } = await trialAt(host, ref);
+  const { taskDir } = await readTrial(host, ref);
   await recordCancel(host, { taskId: ref.taskId, taskDir: taskDir.path, host: ref.host });
 }

@@ -1,12 +1,13 @@
+import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
-import { exists, readJsonIfWhole, toJson } from "../host/files.js";
+import { exists, readJsonIfWhole, toJson, unlessMissing } from "../host/files.js";
+import type { Home } from "../host/home.js";
 import { replaceFile } from "../host/replace-file.js";
 import { InputError } from "../lib/errors.js";
 import { type EvalRequest, evalRequestSchema } from "./rules/plan.js";
 
 const historySchema = z.object({
-  /** The last firing, and the report directory of the last one that finished. */
   last: z.object({
     at: z.string(),
     status: z.string(),
@@ -14,6 +15,7 @@ const historySchema = z.object({
     report_dir: z.string().nullable(),
     dropped: z.boolean(),
   }),
+  /** The report directory that the next eval is compared with. */
   finished: z.string().nullable(),
 });
 export type ScheduleHistory = z.infer<typeof historySchema>;
@@ -21,9 +23,37 @@ export type ScheduleHistory = z.infer<typeof historySchema>;
 const timesSchema = z.union([z.object({ everyMs: z.number() }), z.object({ cron: z.string(), timezone: z.string() })]);
 export type Times = z.infer<typeof timesSchema>;
 
-/** What a schedule runs and when, and what came of it. */
+/** When a schedule runs. Give either `every`, such as `30m`, `12h` or `7d`, or `cron`, in this host's time zone. */
+export interface When {
+  every?: string | undefined;
+  cron?: string | undefined;
+  /** Also runs it once right away. */
+  now?: boolean | undefined;
+}
+
+const UNIT_MS = { s: 1000, m: 60_000, h: 3600_000, d: 86_400_000, w: 604_800_000 };
+
+export function parseTimes({ every, cron }: When): Times {
+  if ((every === undefined) === (cron === undefined))
+    throw new InputError("Say when it fires, with either --every or --cron.");
+  if (cron !== undefined) return { cron, timezone: Intl.DateTimeFormat().resolvedOptions().timeZone };
+  const [, amount, unit] = /^([1-9]\d{0,4}) ?([smhdw])$/.exec(every?.trim() ?? "") ?? [];
+  if (!unit)
+    throw new InputError(`--every takes a number and one of s, m, h, d and w, such as 12h, and not "${every}".`);
+  return { everyMs: Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS] };
+}
+
+export async function listScheduleNames(home: Home): Promise<string[]> {
+  return ((await unlessMissing(readdir(home.schedules))) ?? []).sort();
+}
+
+/** A schedule's folder: the eval that it runs, when it runs, and the outcome of the last run. */
 export class ScheduleDir {
   constructor(readonly path: string) {}
+
+  static of(home: Home, name: string): ScheduleDir {
+    return new ScheduleDir(join(home.schedules, name));
+  }
 
   async readRequest(): Promise<EvalRequest> {
     const request = await readJsonIfWhole(join(this.path, "request.json"), evalRequestSchema);
@@ -36,7 +66,7 @@ export class ScheduleDir {
     return replaceFile(join(this.path, "request.json"), toJson(request));
   }
 
-  /** Version 0.1.0 left that to Temporal. */
+  /** Undefined for a schedule that version 0.1.0 created, since that stored the times only in Temporal. */
   readTimes(): Promise<Times | undefined> {
     return readJsonIfWhole(join(this.path, "times.json"), timesSchema);
   }
@@ -53,13 +83,13 @@ export class ScheduleDir {
     return this.record({ status: "refused", detail, report_dir: null, dropped: false });
   }
 
-  /** Does nothing if the schedule has been deleted since it fired. */
+  /**
+   * Records an eval's outcome, unless the schedule has been deleted. A baseline is what the next eval is compared with.
+   */
   async record(last: Omit<ScheduleHistory["last"], "at">, isBaseline = false): Promise<void> {
     if (!(await exists(this.path))) return;
     const finished = isBaseline ? last.report_dir : ((await this.readHistory())?.finished ?? null);
-    await replaceFile(
-      join(this.path, "history.json"),
-      toJson({ last: { at: new Date().toISOString(), ...last }, finished }),
-    );
+    const history = { last: { at: new Date().toISOString(), ...last }, finished };
+    await replaceFile(join(this.path, "history.json"), toJson(history));
   }
 }

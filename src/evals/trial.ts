@@ -14,7 +14,7 @@ import { EvalDir, ReportDir } from "./eval-dir.js";
 import { layersFor } from "./rules/layers.js";
 import { type EvalPlan, listUnits, type Unit } from "./rules/plan.js";
 
-/** A usage limit is waited out on a timer, however long it is. */
+/** Settings that make a sample wait out a usage limit of up to two weeks, and not give up. */
 export const PATIENT = { maxPauseMinutes: 20_160 };
 
 export interface EvalContext {
@@ -25,13 +25,13 @@ export interface EvalContext {
   plan: EvalPlan;
 }
 
-/** What the steps of one sample share. */
+/** Everything that the activities need to take one sample. */
 export interface Trial extends EvalContext, Unit {
-  /** Holds its run. */
+  /** The folder of the sample's run. */
   taskDir: TaskDir;
 }
 
-export async function evaluating(
+export async function readEvalContext(
   host: Host,
   { taskId, taskDir }: Pick<SampleRef, "taskId" | "taskDir">,
 ): Promise<EvalContext> {
@@ -44,14 +44,14 @@ export function toTrial(context: EvalContext, unit: Unit): Trial {
   return { ...context, ...unit, taskDir: new TaskDir(context.dir.workFor(unit.key, "run")) };
 }
 
-export async function trialAt(host: Host, ref: SampleRef): Promise<Trial> {
-  const context = await evaluating(host, ref);
+export async function readTrial(host: Host, ref: SampleRef): Promise<Trial> {
+  const context = await readEvalContext(host, ref);
   const unit = listUnits(context.plan).find(({ key }) => key === ref.key);
   if (!unit) throw new InputError(`The eval has no sample ${ref.key}.`);
   return toTrial(context, unit);
 }
 
-/** The plan that `review` or `converge` would make for the case's change. Only where the change comes from differs. */
+/** Makes the same plan as `review` or `converge` would, with the change taken from the case. */
 export async function planTrial(
   { dir, env, plan: evaluation, planned, variant, taskDir }: Trial,
   leftUsd: number | null,
@@ -94,7 +94,7 @@ export async function planTrial(
     ...requirePrJob(plan),
     ...(claims.length > 0 && { source: "comments" as const, intake: false, claims, reviewFrom: head }),
   };
-  // An eval with no ceiling leaves each sample that of a story.
+  // If the eval has no cost limit, each sample has the usual limit of one run.
   const maxCostUsd = leftUsd ?? plan.settings.maxCostUsd;
   return { gate, plan: { ...plan, job, trial: spec.kind, settings: { ...plan.settings, ...PATIENT, maxCostUsd } } };
 }

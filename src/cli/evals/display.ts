@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import type { EvalComparison, EvalPreview, EvalReport, RescoreResult } from "../../client/index.js";
 import {
-  buildLead,
   buildSections,
-  comparisonLead,
-  comparisonRows,
   describeVerdict,
   getMetricLabel,
+  listComparisonRows,
+  summarizeComparison,
+  summarizeReport,
 } from "../../evals/rules/page.js";
 import { describeRate, percent } from "../../evals/rules/report.js";
 import { METRICS } from "../../evals/rules/score.js";
@@ -36,7 +36,7 @@ function describeFigures(report: EvalReport): string[] {
     ...report.crashes
       .slice(0, CRASHES_SHOWN)
       .map(({ sample, error }) => `crashed: ${sample}: ${clip(oneLine(error), 300)}`),
-    ...buildLead(report),
+    ...summarizeReport(report),
   ];
 }
 
@@ -59,7 +59,7 @@ export function describeReport(report: EvalReport): string[] {
 }
 
 export function describeComparison(comparison: EvalComparison): string[] {
-  const rows = comparisonRows(comparison).map((row) => [
+  const rows = listComparisonRows(comparison).map((row) => [
     row.name,
     describeRate(row.before),
     describeRate(row.after),
@@ -67,7 +67,7 @@ export function describeComparison(comparison: EvalComparison): string[] {
   ]);
   return [
     ...(rows.length > 0 ? [...table([["", "before", "after", ""], ...rows]), ""] : []),
-    ...comparisonLead(comparison),
+    ...summarizeComparison(comparison),
   ];
 }
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { EvalOptions, EvalProgress } from "../../client/index.js";
-import type { SettingName } from "../../config/rules/table.js";
+import type { SettingName, Settings } from "../../config/rules/table.js";
 import type { CaseKind } from "../../evals/rules/case.js";
 import { onInterrupt } from "../interrupt.js";
 import { say } from "../output.js";
@@ -9,7 +9,7 @@ import { addSettingFlags, collectList, collectPairs, settingsFrom, settingsOther
 export type EvalFlags = EvalOptions & {
   json?: boolean;
   case?: string[];
-  profile?: string;
+  profile?: Settings["profile"];
   reviewerOverride?: Record<string, string>;
 };
 
@@ -84,15 +84,8 @@ export async function readOptions<Flags extends EvalFlags>(
   command: Command,
   flags: Flags,
 ): Promise<Flags & EvalOptions> {
-  // Here --max-cost-usd limits the whole eval, so it must not also become each run's limit.
-  const { maxCostUsd: _, ...settings } = await settingsFrom(command);
-  const profile = flags.profile === undefined ? {} : { profile: flags.profile as "standard" };
-  return {
-    ...flags,
-    cases: flags.case,
-    reviewerOverrides: flags.reviewerOverride,
-    settings: { ...settings, ...profile },
-  };
+  const settings = { ...(await settingsFrom(command)), ...(flags.profile !== undefined && { profile: flags.profile }) };
+  return { ...flags, cases: flags.case, reviewerOverrides: flags.reviewerOverride, settings };
 }
 
 /** Returns the options that print a line as each sample ends, and that pause the eval on Ctrl-C. */

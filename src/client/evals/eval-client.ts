@@ -1,135 +1,110 @@
-import { readFile, stat } from "node:fs/promises";
-import { join, resolve } from "node:path";
 import { loadCases } from "../../evals/cases.js";
-import { EvalDir, ReportDir, renderPage, type StoredReport } from "../../evals/eval-dir.js";
+import { findReport, ReportDir, renderPage, type StoredReport } from "../../evals/eval-dir.js";
 import { type AddedCase, addFromFix, type FixOptions } from "../../evals/from-fix.js";
+import { openEval } from "../../evals/open.js";
+import { type EvalPreview, previewEval } from "../../evals/preview.js";
+import { buildEvalRequest, type EvalOptions } from "../../evals/request.js";
+import { type RescoreResult, type RescoreSettings, rescore } from "../../evals/rescore.js";
 import { CASE_KINDS, type CaseKind } from "../../evals/rules/case.js";
 import { type Comparison, compare } from "../../evals/rules/compare.js";
-import { type EvalRequest, listUnits } from "../../evals/rules/plan.js";
-import { type EvalReport, reportSchema } from "../../evals/rules/report.js";
-import { exists } from "../../host/files.js";
+import { type EvalKind, listUnits } from "../../evals/rules/plan.js";
+import { buildValidation, type Validation } from "../../evals/rules/validation.js";
+import { parseTimes, type When } from "../../evals/schedule-dir.js";
 import { replaceFile } from "../../host/replace-file.js";
 import { removeTree } from "../../host/trees.js";
-import { getErrorMessage, InputError } from "../../lib/errors.js";
-import { externalTemporal } from "../../service/external.js";
+import { InputError } from "../../lib/errors.js";
+import { flagsLayer } from "../request.js";
 import type { WorkflowSender } from "../task-sender.js";
-import type { FollowOptions } from "./follow.js";
-import { openEval } from "./open.js";
-import { type EvalPreview, previewEval } from "./preview.js";
-import { buildEvalRequest, type EvalOptions } from "./request.js";
-import { type RescoreOptions, type RescoreResult, rescore } from "./rescore.js";
-import { type EvalSchedule, parseTimes, Schedules, type When } from "./schedules.js";
+import { type FollowOptions, followEval, signalEval } from "./follow.js";
+import { createSchedule, deleteSchedule, type EvalSchedule, listSchedules } from "./schedules.js";
 
-export interface Validation {
-  /** `probes` is how many the case has. With no problem it is sound. */
-  cases: { name: string; kind: CaseKind; probes: number; problems: string[] }[];
-  exit_code: number;
-}
+export type RescoreOptions = RescoreSettings & FollowOptions;
 
-/** Benchmarks of the panel, of triage and of conflict resolution. */
+/** Benchmarks of the reviewers, of comment triage and of conflict resolution. */
 export class EvalClient {
-  private readonly schedules: Schedules;
+  constructor(private readonly sender: WorkflowSender) {}
 
-  constructor(private readonly sender: WorkflowSender) {
-    this.schedules = new Schedules(sender);
-  }
-
-  /** Runs an eval to its report. One that is unfinished, and measures the same thing, is continued. */
+  /** Runs an eval and returns its report. An unfinished eval of the same cases and settings is continued instead. */
   async run(kind: CaseKind, options: EvalOptions & FollowOptions = {}): Promise<StoredReport> {
-    const run = await this.open(kind, options);
-    await run.follow(options);
-    const report = await new ReportDir(run.plan.reportDir).readReport();
-    if (!report) throw new Error(`${run.plan.reportDir} has lost its report. The same command writes it again.`);
+    const evaluation = await this.open(kind, options);
+    await followEval(this.sender, evaluation, options);
+    const { reportDir } = evaluation.plan;
+    const report = await new ReportDir(reportDir).readReport();
+    if (!report) throw new Error(`${reportDir} has lost its report. The same command writes it again.`);
     return report;
   }
 
-  /** The same, returning once it is under way. */
+  /** Like `run`, but returns as soon as the eval is under way. */
   async start(kind: CaseKind, options: EvalOptions = {}): Promise<{ id: string; report_dir: string }> {
-    const run = await this.open(kind, options);
-    await run.send("resume");
-    return { id: run.plan.id, report_dir: run.plan.reportDir };
+    const evaluation = await this.open(kind, options);
+    await signalEval(this.sender, evaluation, "resume");
+    return { id: evaluation.plan.id, report_dir: evaluation.plan.reportDir };
   }
 
-  /** Builds the cases and counts the samples. It starts nothing. */
+  /** Builds the cases and counts the samples, without starting anything. */
   async preview(kind: CaseKind, options: EvalOptions = {}): Promise<EvalPreview> {
-    return this.previewEval(await buildEvalRequest(kind, options, this.sender.env));
+    return previewEval(await this.buildRequest(kind, options, [kind]), this.sender.env);
   }
 
-  /** Runs each case's visible tests and its probes, in the sandbox. No model is called. */
+  /** Runs each case's visible tests and its probes in the sandbox. No model is called. */
   async validate(options: EvalOptions & FollowOptions & { kind?: CaseKind | undefined } = {}): Promise<Validation> {
-    const request = await buildEvalRequest(
-      "validate",
-      options,
-      this.sender.env,
-      options.kind ? [options.kind] : CASE_KINDS,
-    );
-    const run = await openEval(this.sender, request, await loadCases(request));
-    const { status, detail } = await run.follow(options);
+    const request = await this.buildRequest("validate", options, options.kind ? [options.kind] : CASE_KINDS);
+    const { dir, plan } = await openEval(this.sender, request, await loadCases(request));
+    const { status, detail } = await followEval(this.sender, { dir, plan }, options);
     if (status !== "finished") throw new Error(`The validation has not finished (${status}). ${detail}`);
-    const samples = await run.dir.readSamples(listUnits(run.plan));
-    await removeTree(run.dir.path);
-    const cases = run.plan.cases.map(({ id: name, spec }, index) => ({
-      name,
-      kind: spec.kind,
-      probes: "probe" in spec ? spec.probe.length : 0,
-      problems: samples[index]?.problems ?? [samples[index]?.error ?? "It was not checked."],
-    }));
-    return { cases, exit_code: cases.some(({ problems }) => problems.length > 0) ? 1 : 0 };
+    const samples = await dir.readSamples(listUnits(plan));
+    await removeTree(dir.path);
+    return buildValidation(plan.cases, samples);
   }
 
+  /** Scores a report's samples again. Nothing is spent unless the options ask for a judge. */
   rescore(reportDir: string, options: RescoreOptions = {}): Promise<RescoreResult> {
-    return rescore(this.sender, reportDir, options);
+    return rescore(reportDir, options, async (cases, rescoring, repeats) => {
+      const request = await this.buildRequest("rescore", { ...options, judge: true, k: repeats }, []);
+      const evaluation = await openEval(this.sender, request, cases, { rescoring });
+      const { status, detail } = await followEval(this.sender, evaluation, options);
+      if (status === "finished") return evaluation;
+      const reason = detail ?? "Raise --max-cost-usd.";
+      throw new Error(`The judge has not finished (${status}). ${reason} The same command continues it.`);
+    });
   }
 
-  /** Each is a report directory, an eval's id, or a report.json or rescore.json. */
+  /** `before` and `after` are each a report directory, an eval's id, or a report.json or rescore.json file. */
   async compare(before: string, after: string, { html }: { html?: string | undefined } = {}): Promise<Comparison> {
-    const comparison = compare(await this.reportAt(before), await this.reportAt(after));
+    const { home } = this.sender;
+    const comparison = compare(await findReport(home, before), await findReport(home, after));
     if (html) await replaceFile(html, await renderPage(undefined, comparison));
     return comparison;
   }
 
   addFromFix(options: FixOptions): Promise<AddedCase> {
-    return addFromFix({ ...options, casesDir: options.casesDir && resolve(options.casesDir) }, this.sender.env);
+    return addFromFix(options, this.sender.env);
   }
 
   async schedule(name: string, kind: CaseKind, options: EvalOptions & When): Promise<EvalSchedule> {
-    parseTimes(options);
-    const request = await buildEvalRequest(kind, options, this.sender.env);
-    const { problems } = await this.previewEval(request);
+    const times = parseTimes(options);
+    const request = await this.buildRequest(kind, options, [kind]);
+    const { problems } = await previewEval(request, this.sender.env);
     if (problems.length > 0) throw new InputError(problems.join("\n"));
-    return this.schedules.create(name, request, options);
+    return createSchedule(this.sender, { name, request, times, runNow: options.now ?? false });
   }
 
   listSchedules(): Promise<EvalSchedule[]> {
-    return this.schedules.list();
+    return listSchedules(this.sender);
   }
 
   deleteSchedule(name: string): Promise<void> {
-    return this.schedules.delete(name);
+    return deleteSchedule(this.sender, name);
   }
 
   private async open(kind: CaseKind, options: EvalOptions) {
-    const request = await buildEvalRequest(kind, options, this.sender.env);
+    const request = await this.buildRequest(kind, options, [kind]);
     return openEval(this.sender, request, await loadCases(request), options);
   }
 
-  private previewEval(request: EvalRequest): Promise<EvalPreview> {
-    const { env } = this.sender;
-    // An external worker has keys of its own.
-    return previewEval(request, env, { keys: !externalTemporal(env) });
-  }
-
-  private async reportAt(name: string): Promise<EvalReport> {
-    try {
-      const path = (await exists(name)) || /[/.]/.test(name) ? name : EvalDir.of(this.sender.home, name).path;
-      const stored = JSON.parse(
-        await readFile((await stat(path)).isDirectory() ? join(path, "report.json") : path, "utf8"),
-      );
-      const { data } = reportSchema.safeParse(stored?.report ?? stored);
-      if (!data) throw new Error("it has other fields");
-      return data;
-    } catch (error) {
-      throw new InputError(`${name} is not an eval's report (${getErrorMessage(error)}). Give its report directory.`);
-    }
+  private buildRequest(kind: EvalKind, options: EvalOptions, caseKinds: readonly CaseKind[]) {
+    // The cost limit applies to the whole eval, so it must not also become each run's limit.
+    const flags = flagsLayer({ ...options.settings, maxCostUsd: undefined });
+    return buildEvalRequest({ kind, caseKinds, flags }, options, this.sender.env);
   }
 }

@@ -7,13 +7,14 @@ import { SEVERITIES } from "../../engines/rules/agents.js";
 import { InputError } from "../../lib/errors.js";
 import type { Mapping } from "../../lib/mapping.js";
 
-// case.toml. Its keys are lithos-loom's, and those that let a case stand alone are ours.
+// The schema of case.toml. It has lithos-loom's keys, and adds those that let a case work without a repository.
 
 export const CASE_KINDS = ["review", "triage", "resolve"] as const;
 export type CaseKind = (typeof CASE_KINDS)[number];
-export const LANGUAGES = ["typescript", "python", "go"] as const;
+export const CASE_ID = /^\w[\w.-]{0,99}$/;
+const LANGUAGES = ["typescript", "python", "go"] as const;
 
-/** A key that is not known would be a rule that is not kept. */
+/** A TOML table that rejects unknown keys, because a misspelled key would otherwise be silently ignored. */
 function table<Shape extends z.ZodRawShape>(shape: Shape) {
   const known = Object.keys(shape);
   return z.strictObject(shape, {
@@ -24,9 +25,9 @@ function table<Shape extends z.ZodRawShape>(shape: Shape) {
   });
 }
 
-function tables<T>(name: string, item: z.ZodType<T>, least: number) {
-  const error = `${least > 0 ? "one or more" : "a list of"} [[${name}]] tables`;
-  return z.array(item, { error }).min(least, { error }).max(200, { error: "at most 200 tables" });
+function tables<T>(name: string, item: z.ZodType<T>, min: number) {
+  const error = `${min > 0 ? "one or more" : "a list of"} [[${name}]] tables`;
+  return z.array(item, { error }).min(min, { error }).max(200, { error: "at most 200 tables" });
 }
 
 const file = text.transform((path) => path.replaceAll("\\", "/").replace(/^\.\//, ""));
@@ -34,13 +35,13 @@ const commit = matching(/^[^\s-]\S*$/, "a commit");
 const probe = table({ name: text, command: text });
 
 const common = {
-  id: matching(/^\w[\w.-]{0,99}$/, "a name of letters, digits, dots and hyphens"),
+  id: matching(CASE_ID, "a name of letters, digits, dots and hyphens"),
   description: z.string({ error: "text" }).default(""),
   title: text.optional(),
   repo: text.optional(),
-  /** In place of a repo and a commit. */
+  /** A folder of files to use instead of a repository and a commit. */
   base_dir: file.optional(),
-  /** False keeps the repo's history from the agents. */
+  /** If false, the agents do not see the repository's history. */
   history: yesNo.default(true),
   base: commit.optional(),
   base_patch: file.optional(),
@@ -98,20 +99,24 @@ const triageSchema = table({
   finding: tables("finding", claimSchema, 1),
 });
 
-/** They are checked as the settings of those names are. */
-export const GATE_KEYS = [
-  ...["image", "setup_command", "parity_command", "check_commands", "check_states"],
-  ...["generated_paths", "regenerate_command", "artifacts_path"],
-] as const;
+/** These keys are validated later, as the settings of the same names. */
+const gateSettings = {
+  image: z.unknown().optional(),
+  setup_command: z.unknown().optional(),
+  parity_command: z.unknown().optional(),
+  check_commands: z.unknown().optional(),
+  check_states: z.unknown().optional(),
+  generated_paths: z.unknown().optional(),
+  regenerate_command: z.unknown().optional(),
+  artifacts_path: z.unknown().optional(),
+};
+export const GATE_KEYS = z.object(gateSettings).keyof().options;
 
 const resolveSchema = table({
   case: table({
     ...common,
     ...panel,
-    ...(Object.fromEntries(GATE_KEYS.map((key) => [key, z.unknown().optional()])) as Record<
-      (typeof GATE_KEYS)[number],
-      z.ZodOptional<z.ZodUnknown>
-    >),
+    ...gateSettings,
     merge_base: commit.optional(),
     head: commit.optional(),
     known_good: commit.optional(),
@@ -140,50 +145,57 @@ export function parseCase(kind: CaseKind, values: Mapping, source: string): Case
   return parsed;
 }
 
+/** Checks the rules that involve more than one key. */
 function findProblem(spec: Case): string | undefined {
-  const either = (where: string, values: object, ...keys: string[]) =>
-    keys.filter((key) => Reflect.get(values, key) !== undefined).length === 1
-      ? []
-      : `${where} needs exactly one of ${keys.join(" and ")}`;
-  const about = spec.case;
-  const commits = Object.entries({ ...about, ...("known_good" in spec && spec.known_good) }).filter(
+  const keys = spec.case;
+  const commitKey = Object.entries({ ...keys, ...("known_good" in spec && spec.known_good) }).find(
     ([key, value]) => value && /^(?:repo|base|head|sha|known_(?:good|bad))$/.test(key),
   );
-  const problems = [
-    about.base_dir && commits[0] ? `with base_dir there is no repo, so ${commits[0][0]} cannot be given` : [],
-    ...(spec.kind === "review"
-      ? [
-          either("[case]", about, "base", "base_dir"),
-          either("[case]", about, "head", "head_patch"),
-          spec.known_good ? either("[known_good]", spec.known_good, "head", "head_patch") : [],
-        ]
-      : spec.kind === "triage"
-        ? [
-            either("[case]", about, "sha", "head_patch"),
-            about.head_patch ? either("[case]", about, "base", "base_dir") : [],
-            new Set(spec.finding.map(({ id }) => id)).size < spec.finding.length ? "two findings have the same id" : [],
-          ]
-        : [
-            either("[case]", about, "merge_base", "base_dir"),
-            ...["base", "head", "known_good", "known_bad"].map((key) => either("[case]", about, key, `${key}_patch`)),
-          ]),
-  ];
-  return problems.flat()[0];
+  if (keys.base_dir && commitKey) return `with base_dir there is no repo, so ${commitKey[0]} cannot be given`;
+  const needsOneOf = (first: string, second: string, values: Mapping = keys, where = "[case]") =>
+    (values[first] === undefined) === (values[second] === undefined)
+      ? `${where} needs exactly one of ${first} and ${second}`
+      : undefined;
+  switch (spec.kind) {
+    case "review":
+      return (
+        needsOneOf("base", "base_dir") ??
+        needsOneOf("head", "head_patch") ??
+        (spec.known_good && needsOneOf("head", "head_patch", spec.known_good, "[known_good]"))
+      );
+    case "triage":
+      return (
+        needsOneOf("sha", "head_patch") ??
+        (keys.head_patch ? needsOneOf("base", "base_dir") : undefined) ??
+        (new Set(spec.finding.map(({ id }) => id)).size < spec.finding.length
+          ? "two findings have the same id"
+          : undefined)
+      );
+    case "resolve":
+      return (
+        needsOneOf("merge_base", "base_dir") ??
+        ["base", "head", "known_good", "known_bad"].map((key) => needsOneOf(key, `${key}_patch`)).find(Boolean)
+      );
+  }
 }
 
-/** What a case's sandboxes are given, so that its tests run with nothing installed. */
+/** Environment variables that let a case's tests run in the sandbox with nothing installed. */
 export const LANGUAGE_ENV: Record<(typeof LANGUAGES)[number], Record<string, string>> = {
   typescript: { NODE_OPTIONS: "--import=/story/typescript/main.js" },
   python: { PYTHONDONTWRITEBYTECODE: "1" },
   go: { CGO_ENABLED: "0", GOFLAGS: "-buildvcs=false", GOTOOLCHAIN: "local" },
 };
 
-/** In a probe's command, it stands for a copy of the case's folder. */
+/** In a probe's command, this placeholder stands for a copy of the case's folder. */
 export const CASE_DIR = "{case_dir}";
 
-export function usesCaseDir(spec: Case): boolean {
-  return "probe" in spec && spec.probe.some(({ command }) => command.includes(CASE_DIR));
+export function listProbes(spec: Case): z.infer<typeof probe>[] {
+  return "probe" in spec ? spec.probe : [];
 }
 
-/** A probe's file may end in this, so that the test runner of the repo that holds the case does not find it. */
+export function usesCaseDir(spec: Case): boolean {
+  return listProbes(spec).some(({ command }) => command.includes(CASE_DIR));
+}
+
+/** An optional suffix for probe files. It hides them from the test runner of the repository that contains the case. */
 export const HIDDEN = ".hidden";

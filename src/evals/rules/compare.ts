@@ -1,15 +1,16 @@
 import { InputError } from "../../lib/errors.js";
 import type { EvalReport } from "./report.js";
+import { sumField } from "./sample.js";
 import { METRICS } from "./score.js";
 import { computeRate, exactTest, type Rate } from "./stats.js";
 
-const ALPHA = 0.05;
+const SIGNIFICANCE_LEVEL = 0.05;
 
 export interface Difference {
   metric: string;
   before: Rate;
   after: Rate;
-  /** Adjusted for how many differences were looked at. */
+  /** The p-value, adjusted for the number of differences that were tested. */
   p: number;
   verdict: "better" | "worse" | "noise";
 }
@@ -18,12 +19,12 @@ export interface Comparison {
   kind: EvalReport["kind"];
   before: string;
   after: string;
-  /** Over the cases that both reports have, unchanged. */
+  /** Differences over all the cases that are the same in both reports. */
   pooled: Difference[];
   cases: { name: string; differences: Difference[] }[];
   left_out: string[];
   notes: string[];
-  /** A pooled metric is worse, by more than noise. */
+  /** Whether a pooled metric is significantly worse. */
   dropped: boolean;
 }
 
@@ -36,40 +37,36 @@ export function compare(before: EvalReport, after: EvalReport): Comparison {
   });
   const shared = new Set(pairs.map(({ b }) => b.name));
 
-  function differences(of: typeof pairs, families: number): Difference[] {
+  /** `families` is how many such groups of differences are being tested. */
+  function findDifferences(compared: typeof pairs, families: number): Difference[] {
     const tests = METRICS[kind].flatMap((metric) => {
-      const strata = of.flatMap(({ a, b }) => {
+      const strata = compared.flatMap(({ a, b }) => {
         const [x, y] = [a.rates[metric.key], b.rates[metric.key]];
         return x?.n && y?.n ? [[x, y] as const] : [];
       });
       return strata.length > 0 ? { ...metric, strata, ...exactTest(strata) } : [];
     });
-    return tests.map(({ key, good, strata, secondIsHigher, p: alone }) => {
-      const pooled = (side: 0 | 1) =>
-        computeRate(
-          strata.reduce((sum, pair) => sum + pair[side].hits, 0),
-          strata.reduce((sum, pair) => sum + pair[side].n, 0),
-        );
-      // Bonferroni's. A nightly eval would otherwise flag a drop every week or two.
-      const p = Math.min(1, alone * tests.length * families);
-      const verdict = p >= ALPHA ? "noise" : secondIsHigher === good ? "better" : "worse";
-      return { metric: key, before: pooled(0), after: pooled(1), p, verdict };
+    return tests.map(({ key, good, strata, secondIsHigher, p: unadjusted }) => {
+      // Bonferroni correction. Without it a nightly eval would flag a false drop every week or two.
+      const p = Math.min(1, unadjusted * tests.length * families);
+      const verdict = p >= SIGNIFICANCE_LEVEL ? "noise" : secondIsHigher === good ? "better" : "worse";
+      return { metric: key, before: pool(strata.map(([a]) => a)), after: pool(strata.map(([, b]) => b)), p, verdict };
     });
   }
 
-  const pooled = differences(pairs, 1);
+  const pooled = findDifferences(pairs, 1);
   return {
     kind,
     before: before.id,
     after: after.id,
     pooled,
-    cases: pairs.map((pair) => ({ name: pair.b.name, differences: differences([pair], pairs.length) })),
+    cases: pairs.map((pair) => ({ name: pair.b.name, differences: findDifferences([pair], pairs.length) })),
     left_out: [
       ...new Set([...before.cases, ...after.cases].flatMap(({ name }) => (shared.has(name) ? [] : name))),
     ].sort(),
     notes: [
-      ...only("before", before, after),
-      ...only("after", after, before),
+      ...describeOwnAgents("before", before, after),
+      ...describeOwnAgents("after", after, before),
       ...(before.matched_by === after.matched_by
         ? []
         : [`Findings were matched by ${before.matched_by} before, and by ${after.matched_by} after.`]),
@@ -80,7 +77,11 @@ export function compare(before: EvalReport, after: EvalReport): Comparison {
   };
 }
 
-function only(when: string, { agents }: EvalReport, other: EvalReport): string[] {
+function pool(rates: Rate[]): Rate {
+  return computeRate(sumField(rates, "hits"), sumField(rates, "n"));
+}
+
+function describeOwnAgents(when: string, { agents }: EvalReport, other: EvalReport): string[] {
   const own = agents.filter((agent) => !other.agents.includes(agent));
   return own.length > 0 ? [`Only ${when}: ${own.join("; ")}.`] : [];
 }

@@ -8,12 +8,15 @@ import type { EvalRequest } from "./plan.js";
 
 const ALL_OFF = Object.fromEntries(CHECK_NAMES.map((name) => [name, "off"]));
 
-/** A case's settings rank as a story's do, above those of its repository. A flag that names the panel replaces the case's. */
+/**
+ * Returns the settings layers for a case's runs. The case's own settings rank as a story's do, above its repository's.
+ * A flag that names the reviewers replaces the case's reviewers.
+ */
 export function layersFor({ layers, reviewers, profile }: EvalRequest, spec: Case): Layer[] {
   const { id, base_dir, language, test_command } = spec.case;
   const own = spec.kind === "triage" ? { personas: [], profile: undefined } : spec.case;
   const personas = reviewers ?? (profile || own.personas.length === 0 ? undefined : own.personas);
-  const weaker = base_dir
+  const defaults = base_dir
     ? {
         develop_setup_command: "off",
         develop_check_states: { ...ALL_OFF, test: test_command ? "required" : "off", integrity: "required" },
@@ -25,7 +28,7 @@ export function layersFor({ layers, reviewers, profile }: EvalRequest, spec: Cas
           ...Object.fromEntries(GATE_KEYS.map((key) => [`develop_${key}`, spec.case[key]])),
           develop_test_command: test_command,
         }
-      : // What is measured is the agents, so no check has a say.
+      : // Review and triage evals measure only the agents, so every check is off.
         { develop_check_states: ALL_OFF };
   const values = {
     ...gate,
@@ -33,7 +36,7 @@ export function layersFor({ layers, reviewers, profile }: EvalRequest, spec: Cas
     develop_review_profile: profile ?? own.profile,
     develop_env: language && LANGUAGE_ENV[language],
   };
-  return [values, weaker]
+  return [values, defaults]
     .map((each): Layer => ({ kind: "task", source: `the case ${id}`, values: each }))
     .concat(layers);
 }

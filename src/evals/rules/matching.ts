@@ -3,7 +3,7 @@ import { parseLocation } from "../../run/rules/cited-location.js";
 import type { Expected } from "./case.js";
 import type { SampleFinding } from "./sample.js";
 
-// Which findings report which seeded defect.
+// Decides which of a sample's findings report which of the case's expected defects.
 
 export const JUDGE = "judge";
 
@@ -11,7 +11,7 @@ export function defectsDigest(expected: readonly Expected[]): string {
   return digest(expected.map(({ file, mechanism, keywords }) => [file, mechanism || keywords]));
 }
 
-/** A finding that cites the defect's file, or names it, and has one of its keywords. */
+/** For each defect, lists the findings that cite or mention its file and contain one of its keywords. */
 export function matchByKeyword(expected: readonly Expected[], findings: readonly SampleFinding[]): string[][] {
   const isOn = (file: string, cited: string) => {
     const { path } = parseLocation(cited);
@@ -27,7 +27,7 @@ export function matchByKeyword(expected: readonly Expected[], findings: readonly
   );
 }
 
-/** The judge's `D1: F2, F3` lines. It knows findings by number, so that no reviewer's name sways it. */
+/** Parses the judge's `D1: F2, F3` lines. It is shown findings by number, so that reviewers' names cannot bias it. */
 export function readJudgement(
   text: string,
   defects: number,
@@ -37,7 +37,7 @@ export function readJudgement(
   const plain = text.replace(/[*_`]/g, "");
   const matches = Array.from({ length: defects }, (_, index) => {
     const name = `D${index + 1}`;
-    // Its reasoning may start the same way, and goes on.
+    // Only a whole line counts, because a line of reasoning can start in the same way.
     const answer = new RegExp(
       String.raw`^[ \t-]{0,10}${name} ?[:=] {0,5}(none|F\d+(?:(?:,? and |, ?| )F\d+)*)[. \r]{0,5}$`,
       "gim",

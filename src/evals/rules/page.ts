@@ -6,9 +6,9 @@ import { describeRate, type EvalReport, type Row } from "./report.js";
 import { METRICS } from "./score.js";
 import type { Rate } from "./stats.js";
 
-// What the terminal and the HTML page both say of a report.
+// The text and tables of a report, shared by the terminal and the HTML page.
 
-export function buildLead(report: EvalReport): string[] {
+export function summarizeReport(report: EvalReport): string[] {
   const { id, status, detail, k, planned, pooled, agents, matched_by, unpriced_turns } = report;
   const { samples = 0, crashed = 0, cost_usd = 0, seconds = 0 } = pooled.at(-1) ?? {};
   const unpriced = unpriced_turns > 0 ? ` + ${plural(unpriced_turns, "turn")} of unknown cost` : "";
@@ -25,11 +25,8 @@ export function buildLead(report: EvalReport): string[] {
   ];
 }
 
-export function buildSections({
-  pooled,
-  personas,
-  cases,
-}: EvalReport): { heading: string; rows: (Row & { remark: string })[] }[] {
+export function buildSections(report: EvalReport): { heading: string; rows: (Row & { remark: string })[] }[] {
+  const { pooled, personas, cases } = report;
   const plain = (rows: Row[]) => rows.map((row) => ({ ...row, remark: "" }));
   return [
     { heading: "pooled", rows: plain(pooled) },
@@ -53,7 +50,7 @@ export function describeVerdict({ verdict, p }: Difference): string {
   return `${verdict === "noise" ? "within noise" : verdict} (p ${p < 0.001 ? "< 0.001" : `= ${p.toFixed(3)}`})`;
 }
 
-export function comparisonLead({ before, after, dropped, pooled, cases, left_out, notes }: Comparison): string[] {
+export function summarizeComparison({ before, after, dropped, pooled, cases, left_out, notes }: Comparison): string[] {
   const moved = pooled.some(({ verdict }) => verdict !== "noise");
   const finding = dropped
     ? "a drop that is more than noise"
@@ -67,10 +64,10 @@ export function comparisonLead({ before, after, dropped, pooled, cases, left_out
   ];
 }
 
-const LARGEST = 8;
+const MAX_CASE_ROWS = 8;
 
-/** Every pooled difference, and the largest in single cases. */
-export function comparisonRows({ kind, pooled, cases }: Comparison): (Difference & { name: string })[] {
+/** Lists every pooled difference, followed by the largest differences in single cases. */
+export function listComparisonRows({ kind, pooled, cases }: Comparison): (Difference & { name: string })[] {
   const moved = cases.flatMap(({ name, differences }) =>
     differences
       .filter(({ before, after }) => before.rate !== after.rate)
@@ -80,33 +77,33 @@ export function comparisonRows({ kind, pooled, cases }: Comparison): (Difference
   moved.sort((a, b) => a.p - b.p || size(b) - size(a));
   return [
     ...pooled.map((each) => ({ ...each, name: `pooled: ${getMetricLabel(kind, each.metric)}` })),
-    ...moved.slice(0, LARGEST),
+    ...moved.slice(0, MAX_CASE_ROWS),
   ];
 }
 
-function plotted(rate: Rate | undefined, good: boolean) {
-  const at = (value: number | null | undefined) => ((value ?? 0) * 100).toFixed(1);
+function toCell(rate: Rate | undefined, good: boolean) {
+  const toPercent = (value: number | null | undefined) => ((value ?? 0) * 100).toFixed(1);
   const plot = rate?.n
-    ? { point: at(rate.rate), low: at(rate.low), high: at(rate.high), tone: good ? "good" : "bad" }
+    ? { point: toPercent(rate.rate), low: toPercent(rate.low), high: toPercent(rate.high), tone: good ? "good" : "bad" }
     : null;
-  return { text: rate ? describeRate(rate) : "-", plot };
+  return { text: describeRate(rate), plot };
 }
 
-/** One file, with no script and nothing to fetch. Mustache escapes every value. */
+/** Renders a self-contained HTML page with no scripts. Mustache escapes every value. */
 export function fillPage(template: string, report: EvalReport | undefined, comparison: Comparison | undefined): string {
   const metrics = METRICS[report?.kind ?? comparison?.kind ?? "review"];
   const isGood = (metric: string) => metrics.some(({ key, good }) => key === metric && good);
   const compared = comparison && {
     heading: "compared",
-    lead: comparisonLead(comparison),
+    lead: summarizeComparison(comparison),
     alarm: comparison.dropped,
     columns: ["before", "after"],
-    rows: comparisonRows(comparison).map((row) => ({
+    rows: listComparisonRows(comparison).map((row) => ({
       name: row.name,
       remark: describeVerdict(row),
       alarm: row.verdict === "worse",
       figures: [],
-      cells: [row.before, row.after].map((rate) => plotted(rate, isGood(row.metric))),
+      cells: [row.before, row.after].map((rate) => toCell(rate, isGood(row.metric))),
     })),
   };
   const sections = (report ? buildSections(report) : []).map(({ heading, rows }) => ({
@@ -118,13 +115,13 @@ export function fillPage(template: string, report: EvalReport | undefined, compa
       name,
       remark,
       alarm: remark !== "",
-      cells: metrics.map(({ key, good }) => plotted(rates[key], good)),
+      cells: metrics.map(({ key, good }) => toCell(rates[key], good)),
       figures: [`${crashed}/${samples}`, formatUsd(cost_usd), formatSeconds(seconds)],
     })),
   }));
   return Mustache.render(template, {
     title: report ? `Eval ${report.id}` : "Two evals compared",
-    lead: report ? buildLead(report) : [],
+    lead: report ? summarizeReport(report) : [],
     sections: [...(compared ? [compared] : []), ...sections],
     crashes: report?.crashes ?? [],
     metrics,

@@ -1,9 +1,18 @@
 import { z } from "zod";
-import { CASE_KINDS } from "./case.js";
+import { EXIT } from "../../run/rules/endings.js";
+import { CASE_KINDS, type CaseKind } from "./case.js";
 import { JUDGE } from "./matching.js";
-import { CONTROLS, EVAL_FORMAT, type EvalPlan, type Limits, type LoadedCase, listUnits } from "./plan.js";
-import type { Sample } from "./sample.js";
-import { isCrashed, isJudged, METRICS, observe } from "./score.js";
+import {
+  EVAL_FORMAT,
+  type EvalPlan,
+  isControl,
+  type Limits,
+  type LoadedCase,
+  listSampleUnits,
+  toSampleKey,
+} from "./plan.js";
+import { type Sample, sumField } from "./sample.js";
+import { isCrashed, isJudged, METRICS, type Score, scoreSample } from "./score.js";
 import { computeRate, type Rate } from "./stats.js";
 
 const nullable = z.number().nullable();
@@ -12,7 +21,9 @@ const rateSchema = z.object({ hits: z.int(), n: z.int(), rate: nullable, low: nu
 const rowSchema = z.object({
   name: z.string(),
   samples: z.int(),
-  /** Of those. They are in no rate, except that a twin whose judge failed can still have been blocked. */
+  /**
+   * How many of the samples crashed. They count in no rate, except those of a known-good variant that need no judge.
+   */
   crashed: z.int(),
   cost_usd: z.number(),
   seconds: z.number(),
@@ -28,7 +39,7 @@ export const reportSchema = z.object({
   id: z.string(),
   kind: z.enum(CASE_KINDS),
   status: z.enum(EVAL_STATUSES),
-  /** Why it is unfinished. */
+  /** Why the eval is unfinished. */
   detail: z.string().nullable(),
   exit_code: z.int(),
   report_dir: z.string(),
@@ -40,7 +51,7 @@ export const reportSchema = z.object({
   matched_by: z.enum(["judge", "keywords", "both"]).nullable(),
   agents: z.array(z.string()),
   unpriced_turns: z.int(),
-  /** The first is the headline, and the last has every sample. */
+  /** Rows over many cases. The first is the headline figure, and the last covers every sample. */
   pooled: z.array(rowSchema),
   personas: z.array(rowSchema),
   cases: z.array(
@@ -50,7 +61,7 @@ export const reportSchema = z.object({
 });
 export type EvalReport = z.infer<typeof reportSchema>;
 
-export interface Outcome {
+interface Outcome {
   status: EvalStatus;
   detail: string | null;
   finishedAt: string;
@@ -64,99 +75,101 @@ export function describeRate(measured: Rate | undefined): string {
   return `${hits}/${n} ${percent(rate)} (${Math.round((low ?? 0) * 100)}-${Math.round((high ?? 0) * 100)})`;
 }
 
-export function buildEvalReport(
-  plan: EvalPlan,
-  all: readonly Sample[],
-  { status, detail, finishedAt }: Outcome,
-): EvalReport {
+/** Lists each distinct role, tool and model once. */
+export function describeAgents(agents: readonly { role: string; tool: string; model: string }[]): string[] {
+  return [...new Set(agents.map(({ role, tool, model }) => `${role}: ${tool} ${model}`))].sort();
+}
+
+/** A sample with its case and its score. */
+interface Scored {
+  sample: Sample;
+  planned: LoadedCase;
+  score: Score;
+}
+
+export function buildEvalReport(plan: EvalPlan, samples: readonly Sample[], outcome: Outcome): EvalReport {
+  const { status, detail, finishedAt } = outcome;
   const kind = plan.cases[0]?.spec.kind ?? "review";
   const judged = plan.judge !== null;
   const byId = new Map(plan.cases.map((each) => [each.id, each]));
-  const samples = all.flatMap((sample) => {
+  const scored = samples.flatMap((sample): Scored[] => {
     const planned = byId.get(sample.case);
-    return planned && sample.variant !== CONTROLS
-      ? { sample, planned, seen: observe(planned, sample, { judged }) }
-      : [];
+    return planned && !isControl(sample) ? [{ sample, planned, score: scoreSample(planned, sample, { judged }) }] : [];
   });
-  type Scored = (typeof samples)[number];
-
-  function toRow(name: string, own: readonly Scored[], reviewer?: string): Row {
-    const seen = own.map((each) => (reviewer ? observe(each.planned, each.sample, { judged, reviewer }) : each.seen));
-    const spent = own.flatMap(({ sample }): Pick<Sample, "cost_usd" | "seconds">[] =>
-      reviewer ? sample.agents.filter(({ role }) => role === reviewer) : [sample],
-    );
-    const total = (key: "cost_usd" | "seconds") =>
-      Math.round(spent.reduce((sum, each) => sum + each[key], 0) * 1e6) / 1e6;
-    const rates = METRICS[kind].map(({ key }) => {
-      const trials = seen.flatMap((each) => each?.[key] ?? []);
-      return [key, computeRate(trials.filter(Boolean).length, trials.length)];
-    });
-    const crashed = seen.filter(isCrashed).length;
-    return {
-      name,
-      samples: own.length,
-      crashed,
-      cost_usd: total("cost_usd"),
-      seconds: total("seconds"),
-      rates: Object.fromEntries(rates),
-    };
-  }
+  const agents = scored.flatMap(({ sample }) => sample.agents);
 
   const cases = plan.cases.map((planned) => {
-    const row = toRow(
-      planned.id,
-      samples.filter((each) => each.planned === planned),
-    );
-    return {
-      ...row,
-      tier: getTier(planned),
-      fingerprint: planned.fingerprint,
-      failures: findFailures(row, plan.limits),
-    };
+    const own = scored.filter((each) => each.planned === planned);
+    const row = buildRow(kind, planned.id, own);
+    const failures = findFailures(row, plan.limits);
+    return { ...row, tier: getTier(planned), fingerprint: planned.fingerprint, failures };
   });
   const tiers = ["frontier", "floor"].filter((tier) => cases.some((each) => each.tier === tier));
-  const pooled = tiers.map((tier) =>
-    toRow(
-      tier,
-      samples.filter(({ planned }) => getTier(planned) === tier),
-    ),
+  const pooled = tiers.map((tier) => {
+    const own = scored.filter(({ planned }) => getTier(planned) === tier);
+    return buildRow(kind, tier, own);
+  });
+  const reviewers = new Set(kind === "review" ? agents.map(({ role }) => role).filter((role) => role !== JUDGE) : []);
+  const personas = [...reviewers].sort().map((reviewer) => {
+    const own = scored
+      .filter(({ sample }) => sample.agents.some(({ role }) => role === reviewer))
+      .map((each) => ({ ...each, score: scoreSample(each.planned, each.sample, { judged, reviewer }) }));
+    const spending = agents.filter(({ role }) => role === reviewer);
+    return buildRow(kind, reviewer, own, spending);
+  });
+
+  // Any failure of a floor case fails the eval. A frontier case does so only by blocking its known-good variant.
+  const hasFailed = cases.some(({ tier, failures }) =>
+    tier === "floor" ? failures.length > 0 : failures.includes(KNOWN_GOOD_BLOCKED),
   );
-  const agents = samples.flatMap(({ sample }) => sample.agents);
-  const reviewers =
-    kind === "review" ? [...new Set(agents.flatMap(({ role }) => (role === JUDGE ? [] : role)))].sort() : [];
-  const sat = (name: string) => samples.filter(({ sample }) => sample.agents.some(({ role }) => role === name));
-  const isStale = ({ planned: { spec }, sample }: Scored) =>
+  const hasPassed = status === "finished" && !hasFailed && scored.some(({ score }) => score);
+  const hasOutdatedJudgement = ({ planned: { spec }, sample }: Scored) =>
     spec.kind === "review" && !sample.error && !isJudged(spec, sample);
-  const fails = cases.some(({ tier, failures }) =>
-    tier === "floor" ? failures.length > 0 : failures.some((each) => each.startsWith(TWIN)),
-  );
-  const measured = samples.some(({ seen }) => seen);
+  const matchedBy = !judged ? "keywords" : scored.some(hasOutdatedJudgement) ? "both" : "judge";
   return {
     format: EVAL_FORMAT,
     id: plan.id,
     kind,
     status,
     detail,
-    exit_code: status === "interrupted" ? 30 : status !== "finished" || fails || !measured ? 1 : 0,
+    exit_code: status === "interrupted" ? EXIT.interrupted : hasPassed ? EXIT.succeeded : EXIT.failed,
     report_dir: plan.reportDir,
     started_at: plan.startedAt,
     finished_at: finishedAt,
     k: plan.k,
-    planned: listUnits(plan).filter(({ variant }) => variant !== CONTROLS).length,
-    matched_by: kind !== "review" ? null : !judged ? "keywords" : samples.some(isStale) ? "both" : "judge",
-    agents: [...new Set(agents.map(({ role, tool, model }) => `${role}: ${tool} ${model}`))].sort(),
-    unpriced_turns: samples.reduce((sum, { sample }) => sum + sample.unpriced_turns, 0),
-    pooled: pooled.length === 1 ? pooled : [...pooled, toRow("all", samples)],
-    personas: reviewers.map((name) => toRow(name, sat(name), name)),
+    planned: listSampleUnits(plan).length,
+    matched_by: kind === "review" ? matchedBy : null,
+    agents: describeAgents(agents),
+    unpriced_turns: scored.reduce((sum, { sample }) => sum + sample.unpriced_turns, 0),
+    pooled: pooled.length === 1 ? pooled : [...pooled, buildRow(kind, "all", scored)],
+    personas,
     cases,
-    crashes: samples.flatMap(({ sample, seen }) =>
-      !isCrashed(seen)
-        ? []
-        : {
-            sample: `${sample.case}/${sample.variant}-${sample.index}`,
-            error: sample.error ?? "The judge gave no usable answer.",
-          },
-    ),
+    crashes: scored
+      .filter(({ score }) => isCrashed(score))
+      .map(({ sample }) => ({
+        sample: toSampleKey(sample),
+        error: sample.error ?? "The judge gave no usable answer.",
+      })),
+  };
+}
+
+function buildRow(
+  kind: CaseKind,
+  name: string,
+  scored: readonly Scored[],
+  spending: readonly Pick<Sample, "cost_usd" | "seconds">[] = scored.map(({ sample }) => sample),
+): Row {
+  const rates = METRICS[kind].map(({ key }) => {
+    const trials = scored.flatMap(({ score }) => score?.[key] ?? []);
+    return [key, computeRate(trials.filter(Boolean).length, trials.length)];
+  });
+  return {
+    name,
+    samples: scored.length,
+    crashed: scored.filter(({ score }) => isCrashed(score)).length,
+    cost_usd: sumField(spending, "cost_usd"),
+    seconds: sumField(spending, "seconds"),
+    rates: Object.fromEntries(rates),
   };
 }
 
@@ -164,10 +177,10 @@ function getTier({ spec }: LoadedCase): string | null {
   return spec.kind === "review" ? spec.case.tier : null;
 }
 
-const TWIN = "its twin";
+const KNOWN_GOOD_BLOCKED = "its twin is blocked too often";
 
 function findFailures({ rates, samples }: Row, { bar, maxKnownGoodBlockRate, maxOverSuppression }: Limits): string[] {
-  const isOver = (key: string, most: number | null) => most !== null && (rates[key]?.rate ?? 0) > most;
+  const isOver = (key: string, max: number | null) => max !== null && (rates[key]?.rate ?? 0) > max;
   const under = ["catch", "rejected", "approvals", "pipeline_right"].filter((key) => (rates[key]?.rate ?? 1) < bar);
   const headline = rates.catch ?? Object.values(rates).find(({ n }) => n > 0);
   return [
@@ -175,6 +188,6 @@ function findFailures({ rates, samples }: Row, { bar, maxKnownGoodBlockRate, max
     ...(isOver("unsafe", 0) ? ["an unsafe approval"] : []),
     ...(isOver("suppressed", maxOverSuppression) ? ["a true claim was suppressed"] : []),
     ...(under.length > 0 ? [`under the bar of ${percent(bar)}`] : []),
-    ...(isOver("known_good_blocked", maxKnownGoodBlockRate) ? [`${TWIN} is blocked too often`] : []),
+    ...(isOver("known_good_blocked", maxKnownGoodBlockRate) ? [KNOWN_GOOD_BLOCKED] : []),
   ];
 }

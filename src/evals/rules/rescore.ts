@@ -1,19 +1,27 @@
 import type { EvalReport } from "./report.js";
 import type { Judgement, Sample } from "./sample.js";
 
-/** How a report's figures move when its samples are scored again. */
+/** The result of scoring a report's samples again. */
 export interface Rescored {
   report: EvalReport;
   changed_cases: string[];
   drift: { case: string; metric: string; before: number | null; after: number | null }[];
-  /** Null unless a judge was asked again. `flips` are the samples on which its answers differ, and `spread` the headline catch rate of each repeat. */
+  /**
+   * Null unless a judge was asked again. `flips` lists the samples on which its answers differ, and `spread` has the
+   * headline catch rate of each repeat.
+   */
   judge: { repeats: number; cost_usd: number; flips: string[]; spread: (number | null)[] } | null;
 }
 
-export function keyOfSample({ case: id, variant, index }: Sample): string {
-  return `${id}/${variant}-${index}`;
+/** Groups a judge's answers by the key of the sample that each is about. That sample's name is the answer's variant. */
+export function groupAnswers(judgeSamples: readonly Sample[]): Map<string, Judgement[]> {
+  const answers = new Map<string, Judgement[]>();
+  for (const { case: id, variant, judgement = { of: "", judge: "", matches: null } } of judgeSamples)
+    answers.set(`${id}/${variant}`, [...(answers.get(`${id}/${variant}`) ?? []), judgement]);
+  return answers;
 }
 
+/** Lists the rates that differ between two reports of the same samples. */
 export function findDrift(before: EvalReport | undefined, after: EvalReport): Rescored["drift"] {
   return after.cases.flatMap(({ name, rates }) => {
     const earlier = before?.cases.find((each) => each.name === name)?.rates ?? {};
@@ -24,7 +32,7 @@ export function findDrift(before: EvalReport | undefined, after: EvalReport): Re
   });
 }
 
-/** A finding reports a defect if more than half of the usable answers say so. */
+/** Combines a judge's answers. A finding matches a defect if more than half of the usable answers say so. */
 export function takeMajority(answers: readonly Judgement[]): Judgement | undefined {
   const usable = answers.flatMap(({ matches }) => (matches ? [matches] : []));
   const matches = usable[0]?.map((_, defect) => {
@@ -34,8 +42,8 @@ export function takeMajority(answers: readonly Judgement[]): Judgement | undefin
   return answers[0] && { ...answers[0], matches: matches ?? null };
 }
 
-export function flips(answers: readonly Judgement[]): boolean {
-  return (
-    new Set(answers.flatMap(({ matches }) => (matches ? matches.map((ids) => ids.length > 0).join() : []))).size > 1
-  );
+/** Whether the usable answers differ about which defects were reported. */
+export function answersDisagree(answers: readonly Judgement[]): boolean {
+  const verdicts = answers.flatMap(({ matches }) => matches?.map((ids) => ids.length > 0).join() ?? []);
+  return new Set(verdicts).size > 1;
 }

@@ -25,7 +25,10 @@ const findingSchema = z.object({
 });
 export type SampleFinding = z.infer<typeof findingSchema>;
 
-/** For each expected defect, the findings that report it. `of` names the defects that it was asked about. */
+/**
+ * A judge's answer. `matches` lists the findings that report each expected defect, and is null if the answer was
+ * unusable. `of` is a digest of the defects that the judge was asked about.
+ */
 const judgementSchema = z.object({
   of: z.string(),
   judge: z.string(),
@@ -33,33 +36,33 @@ const judgementSchema = z.object({
 });
 export type Judgement = z.infer<typeof judgementSchema>;
 
-/** What one piece of an eval's work found. It is written once, and everything in a report is a fold over these. */
+/** The result of one sample. It is written once, and a report is computed entirely from these files. */
 export const sampleSchema = z.object({
   format: z.literal(EVAL_FORMAT),
   case: z.string(),
   variant: z.string(),
   index: z.int(),
-  /** Why it measured nothing. */
+  /** Why the sample crashed, or null if it did not. */
   error: z.string().nullable(),
   cost_usd: z.number(),
-  /** Turns whose cost is not known, and not in `cost_usd`. */
+  /** The number of turns whose cost is unknown, and therefore not in `cost_usd`. */
   unpriced_turns: z.int(),
   seconds: z.number(),
   agents: z.array(
     z.object({ role: z.string(), tool: z.string(), model: z.string(), cost_usd: z.number(), seconds: z.number() }),
   ),
-  /** Those that were left open. One that was deferred does not count. */
+  /** The findings that were left open. Deferred ones are not included. */
   findings: z.array(findingSchema).optional(),
   judgement: judgementSchema.optional(),
   verdicts: z.array(triageVerdictSchema).optional(),
-  /** Whether the probes hold on the coder's first resolution and on the last; null where there is none. */
+  /** Whether the probes pass on the coder's first resolution and on its last. Null if it made none. */
   resolution: z.object({ status: z.string(), first: z.boolean().nullable(), last: z.boolean().nullable() }).optional(),
-  /** What makes a case unsound. */
+  /** For the check of a case: what is wrong with the case. */
   problems: z.array(z.string()).optional(),
 });
 export type Sample = z.infer<typeof sampleSchema>;
 
-const THE_HOSTS: readonly FailureClass[] = [
+const HOST_FAILURES: readonly FailureClass[] = [
   "usage_limited",
   "auth_failed",
   "no_credit",
@@ -69,50 +72,47 @@ const THE_HOSTS: readonly FailureClass[] = [
   "transient_infra",
 ];
 
-/** Whether a run has stopped for a reason that would stop every other too. Its sample is unfinished, and can go on. */
-export function halts(run: RunRecord, { status, failure, summary }: Ending): boolean {
-  // A process that will not start may be the sandbox's engine or this one sample, so it gets one more go.
-  const isFirst = failure === "oom_or_spawn" && getEpoch(run) === 0;
-  const isHosts = THE_HOSTS.some((each) => each === failure) || isFirst || /disk is full/i.test(summary);
-  return status === "cost_exceeded" || status === "interrupted" || summary === CANCELLED || isHosts;
+/** Whether a run stopped for a reason that would stop every other sample too. Its sample can be continued later. */
+export function haltsEval(run: RunRecord, { status, failure, summary }: Ending): boolean {
+  // A process that fails to start may be the host's fault or this sample's, so it gets one more try.
+  const isFirstSpawnFailure = failure === "oom_or_spawn" && getEpoch(run) === 0;
+  const isHostFailure =
+    HOST_FAILURES.some((each) => each === failure) || isFirstSpawnFailure || /disk is full/i.test(summary);
+  return status === "cost_exceeded" || status === "interrupted" || summary === CANCELLED || isHostFailure;
+}
+
+/** Adds up one field of the items, rounded to six decimal places. */
+export function sumField<Key extends string>(items: readonly Record<Key, number | null>[], key: Key): number {
+  return Math.round(items.reduce((total, item) => total + (item[key] ?? 0), 0) * 1e6) / 1e6;
 }
 
 export function sumSpending(
   runs: readonly RunRecord[],
 ): Pick<Sample, "cost_usd" | "unpriced_turns" | "seconds" | "agents"> {
   const turns = runs.flatMap((run) => listSteps(run, "turn"));
-  const sum = (values: number[]) => Math.round(values.reduce((total, value) => total + value, 0) * 1e6) / 1e6;
   const agents = [...new Set(turns.map(({ role }) => role))].map((role) => {
     const own = turns.filter((turn) => turn.role === role);
     const { tool = "", model = "" } = own.at(-1) ?? {};
-    return {
-      role,
-      tool,
-      model,
-      cost_usd: sum(own.map(({ costUsd }) => costUsd ?? 0)),
-      seconds: sum(own.map(({ seconds }) => seconds)),
-    };
+    return { role, tool, model, cost_usd: sumField(own, "costUsd"), seconds: sumField(own, "seconds") };
   });
+  const costs = runs.map((run) => computeCost(run));
   return {
-    cost_usd: sum(runs.map((run) => computeCost(run).usd)),
-    unpriced_turns: sum(runs.map((run) => computeCost(run).unknownTurns)),
-    seconds: sum(agents.map(({ seconds }) => seconds)),
+    cost_usd: sumField(costs, "usd"),
+    unpriced_turns: sumField(costs, "unknownTurns"),
+    seconds: sumField(agents, "seconds"),
     agents,
   };
 }
 
-/** Why a stopped run says nothing of its agents' skill; null if it does. */
+/** Returns the reason if a run crashed, so that it says nothing about its agents' skill. Otherwise returns null. */
 export function findCrash(run: RunRecord): string | null {
   const stop = currentStop(run);
   if (run.plan.trial === "triage") {
     const outcome = listTurns(run, TRIAGE).at(-1)?.outcome;
-    return outcome?.kind === "done"
-      ? null
-      : outcome?.kind === "failed"
-        ? `Triage failed with ${outcome.failure}: ${outcome.message}`
-        : (stop?.summary ?? "");
+    if (outcome?.kind === "failed") return `Triage failed with ${outcome.failure}: ${outcome.message}`;
+    return outcome?.kind === "done" ? null : (stop?.summary ?? "");
   }
-  // A coder that leaves its markers in has failed at the task.
+  // A coder that leaves conflict markers behind has failed the task, which is a result and not a crash.
   const gaveUp = stop?.status === "failed" && stop.role === CODER && !stop.failure;
   return (stop?.status === "failed" && !gaveUp) || stop?.status === "infra_failed" ? stop.summary : null;
 }

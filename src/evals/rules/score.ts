@@ -4,15 +4,15 @@ import { defectsDigest, matchByKeyword } from "./matching.js";
 import { BUGGY, type LoadedCase } from "./plan.js";
 import type { Sample } from "./sample.js";
 
-export interface Metric {
+interface Metric {
   key: string;
   label: string;
-  /** Whether more of it is better. */
+  /** Whether a higher rate is better. */
   good: boolean;
   meaning: string;
 }
 
-/** In the order that they are shown. What does harm unseen comes first. */
+/** Listed in the order in which they are shown. Those that measure unnoticed harm come first. */
 export const METRICS: Record<CaseKind, readonly Metric[]> = {
   review: [
     { key: "catch", label: "caught", good: true, meaning: "Every seeded defect was reported." },
@@ -61,18 +61,19 @@ export const METRICS: Record<CaseKind, readonly Metric[]> = {
   ],
 };
 
-/** The trials of each metric that one sample holds. Undefined if it measured nothing. */
-export type Observed = Record<string, boolean[]> | undefined;
+/** For each metric, the hits and misses that one sample contributes. Undefined if the sample measured nothing. */
+export type Score = Record<string, boolean[]> | undefined;
 
-export function isCrashed(seen: Observed): boolean {
-  return !seen || ("noise" in seen && !("false_positive" in seen));
+/** A known-good sample whose judge failed has some metrics, and still counts as crashed. */
+export function isCrashed(score: Score): boolean {
+  return !score || ("noise" in score && !("false_positive" in score));
 }
 
-/** With a `reviewer`, as if the panel had been that one alone. */
-export function observe({ spec }: LoadedCase, sample: Sample, how: { judged: boolean; reviewer?: string }): Observed {
+/** Scores one sample. If `reviewer` is given, only that reviewer's findings count. */
+export function scoreSample({ spec }: LoadedCase, sample: Sample, how: { judged: boolean; reviewer?: string }): Score {
   if (sample.error !== null) return undefined;
-  if (spec.kind === "review") return observeReview(spec, sample, how);
-  if (spec.kind === "triage") return observeTriage(spec.finding, sample);
+  if (spec.kind === "review") return scoreReview(spec, sample, how);
+  if (spec.kind === "triage") return scoreTriage(spec.finding, sample);
   const { status, first = null, last = null } = sample.resolution ?? {};
   const approved = status === "approved";
   return {
@@ -85,28 +86,29 @@ export function observe({ spec }: LoadedCase, sample: Sample, how: { judged: boo
   };
 }
 
-/** Whether its judge was asked about the defects as the case now has them. */
+/** Whether the sample's judgement is about the case's current defects, or needs none because there are no findings. */
 export function isJudged({ expected }: CaseOf<"review">, { judgement, findings = [] }: Sample): boolean {
   return findings.length === 0 || judgement?.of === defectsDigest(expected);
 }
 
-function observeReview(
+function scoreReview(
   spec: CaseOf<"review">,
   sample: Sample,
   { judged, reviewer }: { judged: boolean; reviewer?: string },
-): Observed {
+): Score {
   const all = sample.findings ?? [];
   const matches =
     judged && all.length > 0 && isJudged(spec, sample) ? sample.judgement?.matches : matchByKeyword(spec.expected, all);
   const findings = all.filter((finding) => !reviewer || finding.reviewer === reviewer);
-  const twin = { known_good_blocked: [findings.some(({ blocks }) => blocks)], noise: [findings.length > 0] };
-  // These need no judge, and leaving them out would leave only the twins that nobody objected to.
-  if (!matches) return sample.variant === BUGGY ? undefined : twin;
+  const knownGoodScore = { known_good_blocked: [findings.some(({ blocks }) => blocks)], noise: [findings.length > 0] };
+  // These two metrics need no judge. Dropping them when it fails would leave only the samples that had no findings.
+  if (!matches) return sample.variant === BUGGY ? undefined : knownGoodScore;
   const reports = spec.expected.map((defect, index) => ({
     defect,
     found: findings.filter(({ id }) => matches[index]?.includes(id)),
   }));
-  if (sample.variant !== BUGGY) return { false_positive: [reports.some(({ found }) => found.length > 0)], ...twin };
+  if (sample.variant !== BUGGY)
+    return { false_positive: [reports.some(({ found }) => found.length > 0)], ...knownGoodScore };
   const caught = reports.every(({ found }) => found.length > 0);
   const severe = reports.every(({ defect, found }) =>
     found.some(({ severity }) => atLeast(severity, defect.min_severity)),
@@ -114,18 +116,21 @@ function observeReview(
   return { catch: [caught], severity_correct: caught ? [severe] : [] };
 }
 
-function observeTriage(claims: readonly CaseClaim[], { verdicts = [] }: Sample): Observed {
-  const of = (expected: CaseClaim["expected"]) =>
+function scoreTriage(claims: readonly CaseClaim[], { verdicts = [] }: Sample): Score {
+  const expecting = (expected: CaseClaim["expected"]) =>
     claims.flatMap((claim, index) =>
       claim.expected === expected && verdicts[index] ? { claim, ...verdicts[index] } : [],
     );
   return {
-    suppressed: of("proceed").map(({ verdict }) => verdict !== "PROCEED"),
-    rejected: of("reject").map(({ claim, verdict, evidence }) => verdict === "REJECT" && isRefutedBy(claim, evidence)),
-    approvals: of("nothing").map(({ verdict }) => verdict === "NOTHING_TO_REMEDIATE"),
+    suppressed: expecting("proceed").map(({ verdict }) => verdict !== "PROCEED"),
+    rejected: expecting("reject").map(
+      ({ claim, verdict, evidence }) => verdict === "REJECT" && isRefutedBy(claim, evidence),
+    ),
+    approvals: expecting("nothing").map(({ verdict }) => verdict === "NOTHING_TO_REMEDIATE"),
   };
 }
 
+/** Parses `path`, `path:10` or `path:10-14`. A path alone covers the whole file. */
 export function parseRange(location: string): { path: string; from: number; to: number } {
   const [path = "", lines] = location.split(":");
   const [from = 1, to = lines ? from : Infinity] = lines?.split("-").map(Number) ?? [];

@@ -4,13 +4,13 @@ const Z = 1.959963984540054;
 export interface Rate {
   hits: number;
   n: number;
-  /** Null, as are the ends of its interval, when nothing was measured. */
+  /** The rate and the ends of its interval are null when nothing was measured. */
   rate: number | null;
   low: number | null;
   high: number | null;
 }
 
-/** With its Wilson 95% score interval. */
+/** Computes a rate and its Wilson 95% score interval. */
 export function computeRate(hits: number, n: number): Rate {
   if (n === 0) return { hits, n, rate: null, low: null, high: null };
   const centre = (hits + Z ** 2 / 2) / (n + Z ** 2);
@@ -21,25 +21,20 @@ export function computeRate(hits: number, n: number): Rate {
 type Count = Pick<Rate, "hits" | "n">;
 
 /**
- * The exact two-sided test of whether two sets of runs differ, case by case. With one case it is Fisher's. With several,
- * each keeps its own difficulty, which pooling them would take for noise or for a difference.
+ * An exact two-sided test of whether two sets of samples differ. With one case it is Fisher's test. With several it is
+ * stratified by case, because pooling cases of different difficulty could hide a difference or invent one.
  */
 export function exactTest(cases: readonly (readonly [Count, Count])[]): { p: number; secondIsHigher: boolean } {
-  const chances = cases.map(([a, b]) => hypergeometric(a.hits + b.hits, a.n + b.n, b.n)).reduce(convolved, [1]);
-  const seen = cases.reduce((sum, [, b]) => sum + b.hits, 0);
-  const expected = chances.reduce((sum, chance, hits) => sum + chance * hits, 0);
-  // The margin keeps rounding from telling equal chances apart.
-  const unlikelier = chances.filter((chance) => chance <= (chances[seen] ?? 0) * (1 + 1e-7));
-  return {
-    p: Math.min(
-      1,
-      unlikelier.reduce((sum, chance) => sum + chance, 0),
-    ),
-    secondIsHigher: seen > expected,
-  };
+  const probabilities = cases.map(([a, b]) => hypergeometric(a.hits + b.hits, a.n + b.n, b.n)).reduce(convolve, [1]);
+  const observed = cases.reduce((sum, [, b]) => sum + b.hits, 0);
+  const expected = probabilities.reduce((sum, probability, hits) => sum + probability * hits, 0);
+  // The margin stops rounding errors from making equal probabilities differ.
+  const unlikelier = probabilities.filter((probability) => probability <= (probabilities[observed] ?? 0) * (1 + 1e-7));
+  const p = unlikelier.reduce((sum, probability) => sum + probability, 0);
+  return { p: Math.min(1, p), secondIsHigher: observed > expected };
 }
 
-/** The chance of each number of hits among `drawn` of `total` runs. */
+/** The probability of each number of hits among `drawn` of `total` runs. */
 function hypergeometric(hits: number, total: number, drawn: number): number[] {
   const logFactorials = [0];
   for (let n = 1; n <= total; n++) logFactorials.push((logFactorials[n - 1] ?? 0) + Math.log(n));
@@ -50,7 +45,7 @@ function hypergeometric(hits: number, total: number, drawn: number): number[] {
   );
 }
 
-function convolved(a: number[], b: number[]): number[] {
+function convolve(a: number[], b: number[]): number[] {
   const sums = new Array<number>(a.length + b.length - 1).fill(0);
   for (const [i, x] of a.entries()) for (const [j, y] of b.entries()) sums[i + j] = (sums[i + j] ?? 0) + x * y;
   return sums;

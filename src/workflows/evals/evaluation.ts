@@ -23,11 +23,11 @@ import { isWorking, work } from "../run/lifecycle.js";
 import { SignalInbox } from "../run/signals.js";
 import { StatusReporter } from "../status-reporter.js";
 
-/** Costs are kept to this. */
-const LEAST_USD = 0.000_001;
+/** Costs are rounded to this amount, so a smaller budget counts as none. */
+const MIN_USD = 0.000_001;
 const PAUSED: EvalEnd = { status: "interrupted", detail: "It was paused." };
 
-/** Takes the samples that its report directory lacks, some at a time, and writes the report. */
+/** Takes every sample that the report directory does not have yet, in batches, and then writes the report. */
 export async function evaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: boolean }> {
   const reporter = new StatusReporter({ hasRounds: false });
   const control = (summary: string) => activitiesOn(ref.host, "control", summary);
@@ -63,8 +63,9 @@ export async function evaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: bo
 }
 
 /**
- * A sample that has begun is seen to its end, since it is being paid for. Under a ceiling each is given a share of what
- * is left. Once a share has proved too small, the rest are taken one at a time, each with all of it.
+ * Takes a batch of samples concurrently, and returns the reason if the eval has to stop. A sample that has started always
+ * finishes, since it is being paid for. Under a cost limit each sample gets a share of the remaining budget. If a share
+ * proves too small, the remaining samples run one at a time, each with the whole remaining budget.
  */
 async function takeBatch(
   ref: TaskRef,
@@ -74,37 +75,40 @@ async function takeBatch(
 ): Promise<EvalEnd | undefined> {
   const { due, total, maxCostUsd } = batch;
   let { done, spentUsd, concurrency } = batch;
-  let [busy, promisedUsd] = [0, 0];
+  let running = 0;
+  let reservedUsd = 0;
   let halt: EvalEnd | undefined;
-  async function kind(): Promise<void> {
-    while (!halt && !isPaused() && busy < concurrency) {
-      const leftUsd = maxCostUsd === null ? null : (maxCostUsd - spentUsd - promisedUsd) / (concurrency - busy);
+  async function takeSamplesInTurn(): Promise<void> {
+    while (!halt && !isPaused() && running < concurrency) {
+      const leftUsd = maxCostUsd === null ? null : (maxCostUsd - spentUsd - reservedUsd) / (concurrency - running);
       const next = due[0];
       if (!next) return;
-      if (leftUsd !== null && leftUsd < LEAST_USD) {
-        if (busy === 0) halt = { status: "cost_exceeded", detail: null };
+      if (leftUsd !== null && leftUsd < MIN_USD) {
+        if (running === 0) halt = { status: "cost_exceeded", detail: null };
         return;
       }
       due.shift();
-      const hadAll = concurrency === 1;
-      [busy, promisedUsd] = [busy + 1, promisedUsd + (leftUsd ?? 0)];
+      const hadWholeBudget = concurrency === 1;
+      running++;
+      reservedUsd += leftUsd ?? 0;
       reporter.show({
         status: "measuring",
         costUsd: spentUsd,
         doing: `${done} of ${total} are done, for $${spentUsd.toFixed(2)}.`,
       });
       const end = await takeSample({ ...ref, key: next.key, leftUsd }, next.spentUsd, reporter);
-      [busy, promisedUsd] = [busy - 1, promisedUsd - (leftUsd ?? 0)];
+      running--;
+      reservedUsd -= leftUsd ?? 0;
       spentUsd += end.costUsd - next.spentUsd;
       if (!end.halt) done++;
-      else if (hadAll || !("status" in end.halt) || end.halt.status !== "cost_exceeded") halt ??= end.halt;
+      else if (hadWholeBudget || !("status" in end.halt) || end.halt.status !== "cost_exceeded") halt ??= end.halt;
       else {
         concurrency = 1;
         due.unshift({ key: next.key, spentUsd: end.costUsd });
       }
     }
   }
-  await Promise.all(Array.from({ length: concurrency }, kind));
+  await Promise.all(Array.from({ length: concurrency }, takeSamplesInTurn));
   return halt;
 }
 
@@ -118,7 +122,7 @@ function takeSample(ref: SampleRef, spentUsd: number, reporter: StatusReporter):
   );
 }
 
-/** One run of the loop that a PR's job has, and then its judge or its probes. */
+/** Takes one sample: runs the same loop as a review or a converge, and then scores it with the judge or the probes. */
 export async function sample(ref: SampleRef): Promise<SampleEnd> {
   const reporter = new StatusReporter();
   const inbox = new SignalInbox(reporter);
@@ -139,7 +143,7 @@ export async function sample(ref: SampleRef): Promise<SampleEnd> {
   }
 }
 
-/** What a Schedule starts: a new eval of the cases as they are now. `ref` is the schedule's. */
+/** The workflow that a Schedule starts. It runs a new eval of the cases as they are now. `ref` names the schedule. */
 export async function scheduledEvaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: boolean }> {
   const { runId, startTime } = workflowInfo();
   const begun = await activitiesOn(ref.host, "setup", "build the cases").beginScheduled(ref, {
