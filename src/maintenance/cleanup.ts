@@ -21,10 +21,12 @@ import { installationsIn } from "../toolchains/rules/toolchain.js";
 const HOUR_MS = 3600 * 1000;
 const MAX_LOG_BYTES = 50 * 1024 * 1024;
 
-/** What only a working run needs, and could be made again. */
-const REMADE = ["dependencies", "trees", "reserve"];
+/** Parts of a run directory that only a working run needs, and that can be created again. */
+const REBUILDABLE_FOLDERS = ["dependencies", "trees", "reserve"];
 
-/** Deletes what takes room and is no longer needed. A run's record, its commits and its unpublished edits stay. */
+/**
+ * Frees disk space by deleting files that are no longer needed. A run's record, commits and uncommitted edits are kept.
+ */
 export async function cleanUp(
   home: Home,
   { keep_finished_hours, keep_caches_days }: WorkerConfig,
@@ -48,18 +50,18 @@ export async function cleanUp(
     for (const runId of await taskDir.runIds()) await visit(taskDir, taskDir.run(runId)).catch(onError);
 
   const usedBefore = Date.now() - keep_caches_days * 24 * HOUR_MS;
-  for (const folder of [home.models, home.notices, ...(await pathsIn(home.dependencies))])
-    for (const path of await pathsIn(folder)) if (await isUnusedSince(path, usedBefore)) await removeCache(path);
+  for (const folder of [home.models, home.notices, ...(await listPaths(home.dependencies))])
+    for (const path of await listPaths(folder)) if (await isUnusedSince(path, usedBefore)) await removeCache(path);
   await cleanToolchains(home, usedBefore, toolchainsInUse);
-  for (const path of await pathsIn(home.service))
+  for (const path of await listPaths(home.service))
     if (path.endsWith(".log") && (await stat(path)).size > MAX_LOG_BYTES) await truncate(path);
 }
 
 async function cleanRun(dir: RunDir, run: RunRecord, env: Environment): Promise<void> {
-  for (const name of REMADE) await removeTree(dir.file(name));
+  for (const name of REBUILDABLE_FOLDERS) await removeTree(dir.file(name));
   const transcripts = Object.values(ENGINES).map(({ stateFolder }) => stateFolder);
-  for (const agentHome of await pathsIn(dir.file("agents")))
-    for (const path of await pathsIn(agentHome)) if (!transcripts.includes(basename(path))) await removeTree(path);
+  for (const agentHome of await listPaths(dir.file("agents")))
+    for (const path of await listPaths(agentHome)) if (!transcripts.includes(basename(path))) await removeTree(path);
   if (await exists(dir.worktreeDeleted)) return removeTree(dir.paths.worktree);
   const repo = new RunRepo(dir.path, run.plan, env);
   const isCommitted = (await repo.snapshotWorktree()) === (await repo.resolveTree(headAt(run)));
@@ -68,23 +70,23 @@ async function cleanRun(dir: RunDir, run: RunRecord, env: Environment): Promise<
   await removeTree(dir.paths.worktree);
 }
 
-/** A story can still be moved to another host while its PR is watched. */
+/** While a story's PR is watched the story can still move to another host, so its checkpoint must be kept. */
 async function isWatched(home: Home, run: RunRecord): Promise<boolean> {
   const pr = findDelivery(run)?.pr;
   const watch = pr ? await readWatch(home, makeWatchId(run.plan.repo, pr.number)) : undefined;
   return watch !== undefined && !isOver(watch.state);
 }
 
-/** It is moved out of the way first, so that no run finds half of it. */
+/** Renames the cache before deleting it, so that no run finds half of it. */
 async function removeCache(path: string): Promise<void> {
-  const doomed = path.endsWith(".deleted") ? path : `${path}.deleted`;
-  await rename(path, doomed);
-  await removeTree(doomed);
+  const renamed = path.endsWith(".deleted") ? path : `${path}.deleted`;
+  await rename(path, renamed);
+  await removeTree(renamed);
 }
 
-/** A tool's marker is touched whenever a run is given the tool. */
+/** Deletes unused toolchains. A toolchain's `.installed` file is touched whenever a run uses it. */
 async function cleanToolchains(home: Home, usedBefore: number, inUse: ReadonlySet<string>): Promise<void> {
-  for (const marker of (await pathsIn(home.toolchains)).filter((path) => path.endsWith(".installed"))) {
+  for (const marker of (await listPaths(home.toolchains)).filter((path) => path.endsWith(".installed"))) {
     const folder = marker.slice(0, -".installed".length);
     if (inUse.has(basename(folder)) || !(await isUnusedSince(marker, usedBefore))) continue;
     await withLock(`${folder}.lock`, async () => {
@@ -101,6 +103,6 @@ async function isUnusedSince(path: string, time: number): Promise<boolean> {
   return ((await unlessMissing(stat(path)))?.mtimeMs ?? Infinity) < time;
 }
 
-async function pathsIn(folder: string): Promise<string[]> {
+async function listPaths(folder: string): Promise<string[]> {
   return ((await unlessMissing(readdir(folder))) ?? []).map((name) => join(folder, name));
 }

@@ -7,7 +7,7 @@ import type { Observer } from "../run/context.js";
 
 const SECONDS = [0.01, 0.1, 1, 5, 15, 60, 180, 600, 1800, 3600];
 
-/** Serves a worker's figures to Prometheus at `/metrics`. `statuses` gives that of each of the host's runs. */
+/** Serves a worker's Prometheus metrics at `/metrics`. `statuses` returns the status of each run on this host. */
 export async function serveMetrics(
   address: string,
   host: string,
@@ -16,14 +16,14 @@ export async function serveMetrics(
   const registry = new Registry();
   registry.setDefaultLabels({ host });
   collectDefaultMetrics({ register: registry });
-  const about = (name: string, help: string, ...labelNames: string[]) => ({
+  const define = (name: string, help: string, ...labelNames: string[]) => ({
     name: `story_develop_${name}`,
     help,
     labelNames,
     registers: [registry],
   });
   new Gauge({
-    ...about("runs", "The runs in the state directory", "status"),
+    ...define("runs", "The runs in the state directory", "status"),
     async collect() {
       const all = await statuses();
       this.reset();
@@ -31,14 +31,14 @@ export async function serveMetrics(
     },
   });
   const turns = new Histogram({
-    ...about("turn_seconds", "How long a try at a turn took", "role", "tool"),
+    ...define("turn_seconds", "How long a try at a turn took", "role", "tool"),
     buckets: SECONDS,
   });
-  const cost = new Counter(about("cost_usd_total", "What turns cost, where that is known", "tool", "model"));
-  const failures = new Counter(about("failed_tries_total", "Tries at a turn that failed", "class"));
-  const retries = new Counter(about("retries_total", "Activities that were begun again", "activity"));
+  const cost = new Counter(define("cost_usd_total", "What turns cost, where that is known", "tool", "model"));
+  const failures = new Counter(define("failed_tries_total", "Tries at a turn that failed", "class"));
+  const retries = new Counter(define("retries_total", "Activities that were begun again", "activity"));
   const waits = new Histogram({
-    ...about("queue_wait_seconds", "How long an activity waited for a slot", "queue"),
+    ...define("queue_wait_seconds", "How long an activity waited for a slot", "queue"),
     buckets: SECONDS,
   });
 

@@ -1,4 +1,4 @@
-import { DateTime, Duration } from "luxon";
+import { DateTime } from "luxon";
 import { readHostCeiling } from "../config/host-file.js";
 import { getAnsweringModel } from "../engines/rules/agents.js";
 import type { Home } from "../host/home.js";
@@ -15,20 +15,20 @@ import { identifyRun } from "../turns/spender.js";
 export interface SpendOptions {
   /** A length of time, such as 24h or 7d, or a date. By default, everything. */
   since?: string | undefined;
-  /** The host's TOML, in place of the default one. */
+  /** The host's config file, instead of the default one. */
   config?: string | undefined;
 }
 
 const UNITS = { m: "minutes", h: "hours", d: "days", w: "weeks" } as const;
 
-/** What a host has spent. It needs no server and no worker. */
+/** Reports what this host has spent. It reads only files, so it needs no server and no worker. */
 export async function readSpendReport(home: Home, env: Environment, options: SpendOptions): Promise<SpendReport> {
   const since = options.since === undefined ? null : parseSince(options.since);
   const ledger = new HostLedger(home.spend);
   const [runs, watches] = await Promise.all([readRuns(home), allWatches(home)]);
-  // A story has no PR until its turns are over.
-  const prUrls = new Map(runs.map((run) => [run.plan.taskId + run.plan.runId, deliveredPrUrl(run)]));
-  const records = [...runs.flatMap(unmeteredTurns), ...ledger.readSince(since ?? 0)]
+  // A story's PR is opened after its turns, so the ledger's records lack the URL and it is taken from the run.
+  const prUrls = new Map(runs.map((run) => [run.plan.taskId + run.plan.runId, findPrUrl(run)]));
+  const records = [...runs.flatMap(listUnmeteredTurns), ...ledger.readSince(since ?? 0)]
     .filter(({ at }) => Date.parse(at) >= (since ?? 0))
     .map((record) => ({ ...record, prUrl: record.prUrl ?? prUrls.get(record.taskId + record.runId) ?? null }));
   const merged = [...watches.values()].flatMap(({ state, url }) => (state === "merged" ? url : []));
@@ -43,9 +43,9 @@ export async function readSpendReport(home: Home, env: Environment, options: Spe
 function parseSince(given: string): number {
   const [, count, unit] = /^(\d{1,5}) *([mhdw])$/.exec(given.trim().toLowerCase()) ?? [];
   const time = unit
-    ? DateTime.now().minus(Duration.fromObject({ [UNITS[unit as keyof typeof UNITS]]: Number(count) }))
+    ? DateTime.now().minus({ [UNITS[unit as keyof typeof UNITS]]: Number(count) })
     : DateTime.fromISO(given.trim());
-  // A time of day alone is ISO 8601 too.
+  // ISO 8601 also allows a time of day alone, which the test for a hyphen rules out.
   if (time.isValid && (unit || given.includes("-"))) return Math.max(0, time.toMillis());
   throw new InputError(
     `--since is "${given}". It must be a length of time, such as 24h or 7d, or a date such as 2026-01-31.`,
@@ -56,23 +56,21 @@ async function readRuns(home: Home): Promise<RunRecord[]> {
   const runs: RunRecord[] = [];
   for (const taskDir of await TaskDir.all(home)) {
     for (const runId of await taskDir.runIds()) {
-      // The ledger still has the requests of a run that cannot be read.
-      const run = await taskDir
-        .run(runId)
-        .read()
-        .catch(() => undefined);
+      // A run that cannot be read is skipped. Its requests are still counted, from the ledger.
+      const dir = taskDir.run(runId);
+      const run = await dir.read().catch(() => undefined);
       if (run) runs.push(run);
     }
   }
   return runs;
 }
 
-function deliveredPrUrl(run: RunRecord): string | undefined {
+function findPrUrl(run: RunRecord): string | undefined {
   return listSteps(run, "delivery").findLast(({ pr }) => pr)?.pr?.url;
 }
 
-/** Version 0.1.0 kept no ledger, and recorded only each turn's cost. */
-function unmeteredTurns(run: RunRecord): Spending[] {
+/** Lists the costs of turns from version 0.1.0, which kept no ledger and recorded only each turn's total. */
+function listUnmeteredTurns(run: RunRecord): Spending[] {
   return listSteps(run, "turn")
     .filter(({ tokens, costUsd }) => !tokens && costUsd)
     .map((turn) => ({

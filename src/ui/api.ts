@@ -2,33 +2,37 @@ import type { AgentActivity, ChangedPatch, ListedRun, SpendReport, SpendRow, Wat
 import type { PendingQuestion, RunDetails } from "../run/rules/details.js";
 import type { SignalName } from "../run/rules/endings.js";
 
-// What the server and its page say to each other.
+// The types of the JSON that the server and the page exchange.
 
-export type { ChangedPatch, PendingQuestion as Asking, RunDetails, SpendReport, SpendRow };
+export type { ChangedPatch, PendingQuestion, RunDetails, SpendReport, SpendRow };
 export type Row = ListedRun & { watch?: WatchReport | null };
+
+/** What the page knows of any run, including one on another host. */
+export type RunSummary = Omit<Row, "run_dir" | "workflow_id">;
 
 export interface Listing {
   runs: Row[];
   notices: string[];
 }
 
-/** Of another host's run there are no `details`. */
+/** `details` is null for a run on another host. */
 export interface RunPage {
-  run: Omit<Row, "run_dir" | "workflow_id">;
+  run: RunSummary;
   asking: PendingQuestion | null;
   details: (RunDetails & { story: string; head: string; activity: AgentActivity[]; blocked: string[] }) | null;
+  /** The URL of the run's workflow in Temporal's Web UI. */
   temporal: string | null;
-  /** The id of the run that has taken its place. */
+  /** The id of the run that replaced this one, if the story was developed again. */
   successor: string | null;
-  /** It has work to do, and the service is down. */
+  /** The run has work to do, but the service is down. */
   isHalted: boolean;
 }
 
 export interface Command {
   name: Exclude<SignalName, "pause"> | "cancel";
-  /** An answer, or guidance. */
+  /** The answer for `resume`, or the guidance for `steer`. */
   text?: string | undefined;
-  /** The stop that a decision answers. */
+  /** The number of the stop that the page showed. The command is refused if the run has moved on since. */
   stop?: number | undefined;
   maxCostUsd?: number | undefined;
 }

@@ -7,7 +7,7 @@ import { DECISIONS, MAX_GUIDANCE } from "../run/rules/endings.js";
 import { blockedHosts, currentStop, headAt } from "../run/rules/record.js";
 import { buildState, runSummarySchema } from "../run/rules/state.js";
 import { TaskDir } from "../run/store/task-dir.js";
-import type { Asking, Command, RunPage } from "./api.js";
+import type { Command, PendingQuestion, RunPage } from "./api.js";
 
 export const commandSchema = z.strictObject({
   name: z.enum([...DECISIONS, "steer", "cancel"]),
@@ -16,35 +16,35 @@ export const commandSchema = z.strictObject({
   maxCostUsd: z.number().positive().optional(),
 }) satisfies z.ZodType<Command>;
 
-export interface RunName {
+interface RunName {
   task: string;
   run: string;
 }
 
 const RECENT_ACTIVITY = 100;
 
-/** A run of this host, or else of another. */
-async function find(client: StoryClient, { task, run }: RunName): Promise<RunSnapshot | RemoteRun> {
+/** Finds a run, on this host or on another. */
+async function findRun(client: StoryClient, { task, run }: RunName): Promise<RunSnapshot | RemoteRun> {
   const remote = await client.fleet.find(task).catch(() => undefined);
   return remote && (remote.run_id === run || run === "-") ? remote : client.inspect(`${task}/${run}`);
 }
 
-export async function askingFor(client: StoryClient, name: RunName): Promise<Asking | null> {
-  const found = await find(client, name);
-  return "record" in found ? findPendingQuestion(found.record) : remoteAsking(found);
+export async function readQuestion(client: StoryClient, name: RunName): Promise<PendingQuestion | null> {
+  const found = await findRun(client, name);
+  return "record" in found ? findPendingQuestion(found.record) : toRemoteQuestion(found);
 }
 
-function remoteAsking({ phase, summary, stop, kind, develop_status }: RemoteRun): Asking | null {
+function toRemoteQuestion({ phase, summary, stop, kind, develop_status }: RemoteRun): PendingQuestion | null {
   if (phase !== "waiting") return null;
   const choices = choicesAt({ isApproved: develop_status === "approved", isStory: kind === "story", hasWork: true });
   return { stop: stop ?? 0, summary: summary ?? "", points: [], choices };
 }
 
-export async function pageFor(client: StoryClient, name: RunName): Promise<RunPage> {
-  const found = await find(client, name);
+export async function readRunPage(client: StoryClient, name: RunName): Promise<RunPage> {
+  const found = await findRun(client, name);
   const temporal = (await client.whereIs("record" in found ? found.workflowId : found.workflow_id))?.webUi ?? null;
   if (!("record" in found))
-    return { run: found, asking: remoteAsking(found), details: null, temporal, successor: null, isHalted: false };
+    return { run: found, asking: toRemoteQuestion(found), details: null, temporal, successor: null, isHalted: false };
   const { record } = found;
   const { format_version, status, ...summary } = runSummarySchema.parse(buildState(record, "", Date.now()));
   const details = detailsOf(record);
@@ -73,12 +73,12 @@ async function findSuccessor({ dir, record }: RunSnapshot): Promise<string | nul
   return later.sort((a, b) => a.ordinal - b.ordinal)[0]?.runId ?? null;
 }
 
-export async function obey(
+export async function executeCommand(
   client: StoryClient,
   runName: RunName,
   { name, text, stop, maxCostUsd }: Command,
 ): Promise<void> {
-  const found = await find(client, runName);
+  const found = await findRun(client, runName);
   if (stop !== undefined && stop !== ("record" in found ? currentStop(found.record)?.number : found.stop))
     throw new InputError("The run has moved on since this was shown.");
   const answer = text?.trim() || undefined;
@@ -92,7 +92,8 @@ export async function obey(
   else if (name === "cancel") await client.cancel(run);
   else {
     const handle = await (name === "resume" ? client.resume(run, { answer, maxCostUsd }) : client[name](run));
-    // Another answer may come first, and a new run can still be refused. Later there would be no page to say so.
+    // Wait for the command to take effect, so that the page can report it if another answer came first or a new run is
+    // refused.
     await handle.started();
   }
 }

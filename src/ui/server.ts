@@ -13,20 +13,17 @@ import { packageFile } from "../host/package.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
 import type { Listing } from "./api.js";
-import { askingFor, commandSchema, obey, pageFor } from "./runs.js";
+import { commandSchema, executeCommand, readQuestion, readRunPage } from "./runs.js";
 
 const MAX_BODY_BYTES = 256 * 1024;
+const LOOPBACK_HOST = /^(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?$/;
 const ASSETS = { "main.js": "text/javascript", "style.css": "text/css" };
 
-/** Serves the page on loopback. Its address holds a token that is good for as long as the server runs. */
+/** Serves the page on loopback. The URL contains a token that is valid until the server stops. */
 export async function serveUi(port: number, env: Environment): Promise<{ url: string; close(): Promise<void> }> {
   const token = randomBytes(24).toString("base64url");
-  const server = serve({
-    fetch: routes(token, env).fetch,
-    port,
-    hostname: "127.0.0.1",
-    overrideGlobalObjects: false,
-  }) as Server;
+  const { fetch } = createApp(token, env);
+  const server = serve({ fetch, port, hostname: "127.0.0.1", overrideGlobalObjects: false }) as Server;
   await once(server, "listening").catch((error: unknown) => {
     throw new InputError(
       `The page cannot be served on port ${port}: ${getErrorMessage(error)}. Choose another --port.`,
@@ -41,8 +38,8 @@ export async function serveUi(port: number, env: Environment): Promise<{ url: st
   };
 }
 
-function routes(token: string, env: Environment): Hono {
-  /** One for each request, since the page outlives any number of restarts of the service. */
+function createApp(token: string, env: Environment): Hono {
+  /** Each request gets a new client, because the service may restart any number of times while the page is open. */
   async function withClient<T>(use: (client: StoryClient, notices: string[]) => Promise<T>): Promise<T> {
     const notices: string[] = [];
     const client = new StoryClient({ env, keepsCredentials: true, onNotice: (notice) => notices.push(notice) });
@@ -57,32 +54,32 @@ function routes(token: string, env: Environment): Hono {
         strictTransportSecurity: false,
       }),
     )
-    .use(guard(token))
+    .use(requireLocalToken(token))
     .use(
       bodyLimit({
         maxSize: MAX_BODY_BYTES,
         onError: (c) => c.json({ error: `A request may be ${MAX_BODY_BYTES / 1024} KB.` }, 413),
       }),
     )
-    .onError((error, c) =>
-      c.json(
-        { error: error instanceof RefusedError ? error.reason : getErrorMessage(error) },
-        error instanceof InputError ? 400 : 500,
-      ),
-    );
+    .onError((error, c) => {
+      const message = error instanceof RefusedError ? error.reason : getErrorMessage(error);
+      return c.json({ error: message }, error instanceof InputError ? 400 : 500);
+    });
 
-  app.get("/", async (c) => c.html((await asset("index.html")).replaceAll("TOKEN", token)));
+  app.get("/", async (c) => c.html((await readAsset("index.html")).replaceAll("TOKEN", token)));
   for (const [name, type] of Object.entries(ASSETS))
-    app.get(`/${name}`, async (c) => c.body(await asset(name), 200, { "content-type": `${type}; charset=utf-8` }));
+    app.get(`/${name}`, async (c) => c.body(await readAsset(name), 200, { "content-type": `${type}; charset=utf-8` }));
   app.get("/api/runs", async (c) =>
     c.json(await withClient(async (client, notices): Promise<Listing> => ({ runs: await client.list(), notices }))),
   );
   app.get("/api/spend", async (c) =>
     c.json(await withClient((client) => client.spend({ since: c.req.query("since") }))),
   );
-  app.get("/api/runs/:task/:run", async (c) => c.json(await withClient((client) => pageFor(client, c.req.param()))));
+  app.get("/api/runs/:task/:run", async (c) =>
+    c.json(await withClient((client) => readRunPage(client, c.req.param()))),
+  );
   app.get("/api/runs/:task/:run/asking", async (c) =>
-    c.json(await withClient((client) => askingFor(client, c.req.param()))),
+    c.json(await withClient((client) => readQuestion(client, c.req.param()))),
   );
   app.get("/api/runs/:task/:run/diff", async (c) => {
     const { task, run } = c.req.param();
@@ -92,24 +89,26 @@ function routes(token: string, env: Environment): Hono {
     const { data, error } = commandSchema.safeParse(await c.req.json().catch(() => undefined));
     if (!data)
       throw new InputError(`That is not a command: ${error.issues.map(({ path, message }) => `${path} ${message}`)}.`);
-    return c.json(await withClient((client, notices) => obey(client, c.req.param(), data).then(() => ({ notices }))));
+    return c.json(
+      await withClient((client, notices) => executeCommand(client, c.req.param(), data).then(() => ({ notices }))),
+    );
   });
   return app;
 }
 
-function asset(name: string): Promise<string> {
+function readAsset(name: string): Promise<string> {
   return readFile(packageFile(`dist/bundled/page/${name}`), "utf8");
 }
 
-/** Any site can have a browser call loopback, and can point a name of its own there. Any port will do, for a tunnel's sake. */
-function guard(token: string): MiddlewareHandler {
+/**
+ * Any website can make a browser call loopback, or point its own host name there. So this checks the Host and Origin
+ * headers as well as the token. Any port is allowed, so that the page works through a tunnel.
+ */
+function requireLocalToken(token: string): MiddlewareHandler {
   return async (c, next) => {
     const { host = "", origin, authorization } = c.req.header();
     c.header("cache-control", "no-store");
-    if (
-      !/^(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?$/.test(host) ||
-      (origin !== undefined && origin !== `http://${host}`)
-    )
+    if (!LOOPBACK_HOST.test(host) || (origin !== undefined && origin !== `http://${host}`))
       return c.text("This page answers only at a loopback address, and only to itself.\n", 403);
     const given = authorization?.replace(/^Bearer /, "") ?? (c.req.method === "GET" ? c.req.query("token") : undefined);
     if (!(await timingSafeEqual(given ?? "", token)))

@@ -3,17 +3,17 @@ import { useId, useState } from "preact/hooks";
 import { getErrorMessage } from "../../lib/errors.js";
 import { formatUsd, oneLine } from "../../lib/text.js";
 import { MAX_GUIDANCE } from "../../run/rules/endings.js";
-import type { Asking, Command, RunPage } from "../api.js";
-import { type Draft, saveDraft, useDrafts, useKeptText } from "./drafts.js";
-import { Prose, Trouble } from "./parts.js";
+import type { Command, PendingQuestion, RunSummary } from "../api.js";
+import { type Draft, saveDraft, useDrafts, useStoredText } from "./drafts.js";
+import { ErrorMessage, Prose } from "./parts.js";
 import { send, toRunPath } from "./server.js";
 
 interface Props {
-  run: RunPage["run"];
-  onSent(said: string): void;
+  run: RunSummary;
+  onSent(message: string): void;
 }
 
-const WORDS: Record<Command["name"], { label: string; sent: string; warning?: string }> = {
+const COMMAND_TEXTS: Record<Command["name"], { label: string; sent: string; warning?: string }> = {
   resume: { label: "Resume", sent: "Resumed" },
   deliver: { label: "Deliver as it is", sent: "Delivering" },
   redevelop: {
@@ -26,24 +26,24 @@ const WORDS: Record<Command["name"], { label: string; sent: string; warning?: st
   cancel: { label: "Cancel the run", sent: "Cancelled", warning: "End its turns and checks now? It can be resumed." },
 };
 
-/** The question names the run, since the list may have moved under the pointer. */
-function isConfirmed(name: Command["name"], run: Props["run"]): boolean {
+/** Asks before a drastic command. The prompt names the run, because the list may have moved under the pointer. */
+function isConfirmed(name: Command["name"], run: RunSummary): boolean {
   const isUnapproved = name === "deliver" && run.develop_status !== "approved";
-  const warning = isUnapproved ? "This work has not been approved. Deliver it anyway?" : WORDS[name].warning;
+  const warning = isUnapproved ? "This work has not been approved. Deliver it anyway?" : COMMAND_TEXTS[name].warning;
   return !warning || confirm(`${oneLine(run.title)}\n\n${warning}`);
 }
 
 /** Throws unless the text is an amount above what the run has spent. */
-function parseCeiling(text: string, { cost_usd }: Props["run"]): number {
+function parseCeiling(text: string, { cost_usd }: RunSummary): number {
   const usd = /^\$?\d*\.?\d+$/.test(text.trim()) ? Number(text.replace("$", "")) : Number.NaN;
   if (usd > cost_usd) return usd;
   throw new Error(`The new ceiling must be a number above the ${formatUsd(cost_usd)} that the run has spent.`);
 }
 
-/** A stopped run's question, and the ways to answer it. */
-export function Decision({ run, asking, onSent }: Props & { asking: Asking }): JSX.Element {
-  // Kept as it was typed: a number would lose the point of "2." on its way back into the field.
-  const [ceiling, setCeiling] = useKeptText(
+/** Shows a stopped run's question, and the controls that answer it. */
+export function Decision({ run, asking, onSent }: Props & { asking: PendingQuestion }): JSX.Element {
+  // Stored as text, because converting "2." to a number and back would drop the point while the user is typing.
+  const [ceiling, setCeiling] = useStoredText(
     `ceiling ${toRunPath(run)} ${asking.stop}`,
     String(Math.ceil(run.cost_usd * 1.5)),
   );
@@ -81,7 +81,7 @@ export function Decision({ run, asking, onSent }: Props & { asking: Asking }): J
         prompt={
           asking.choices.includes("resume") ? "Your answer, for the coder and the reviewers (optional)" : undefined
         }
-        termsFor={(name) => ({
+        getFields={(name) => ({
           ...(asking.stop > 0 && { stop: asking.stop }),
           ...(needsCeiling && name === "resume" && { maxCostUsd: parseCeiling(ceiling, run) }),
         })}
@@ -91,38 +91,40 @@ export function Decision({ run, asking, onSent }: Props & { asking: Asking }): J
 }
 
 export function Steering(props: Props): JSX.Element {
-  return <Commands {...props} names={["steer", "cancel"]} prompt="Guidance for the next turns" termsFor={() => ({})} />;
+  return (
+    <Commands {...props} names={["steer", "cancel"]} prompt="Guidance for the next turns" getFields={() => ({})} />
+  );
 }
 
 interface CommandsProps extends Props {
   names: Command["name"][];
   prompt: string | undefined;
-  termsFor(name: Command["name"]): Omit<Command, "name" | "text">;
+  getFields(name: Command["name"]): Omit<Command, "name" | "text">;
 }
 
-function Commands({ run, onSent, names, prompt, termsFor }: CommandsProps): JSX.Element {
+function Commands({ run, onSent, names, prompt, getFields }: CommandsProps): JSX.Element {
   const draft = useDrafts()[run.task_id];
   const text = draft?.text ?? "";
-  const keep = (typed: string, refusal?: string) =>
+  const saveText = (typed: string, refusal?: string) =>
     saveDraft(run.task_id, { text: typed, title: run.title, path: toRunPath(run), refusal });
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<string>();
   const id = useId();
-  const takesText = names.find((name) => name === "resume" || name === "steer");
+  const textCommand = names.find((name) => name === "resume" || name === "steer");
 
-  async function give(name: Command["name"] | undefined): Promise<void> {
+  async function submit(name: Command["name"] | undefined): Promise<void> {
     if (!name || busy || !isConfirmed(name, run)) return;
     setBusy(true);
     setError(undefined);
     try {
-      const notices = await send(toRunPath(run), { name, ...termsFor(name), ...(name === takesText && { text }) });
-      if (name === takesText) saveDraft(run.task_id, undefined);
-      // It stays, where a confirmation fades.
+      const notices = await send(toRunPath(run), { name, ...getFields(name), ...(name === textCommand && { text }) });
+      if (name === textCommand) saveDraft(run.task_id, undefined);
+      // Notices are shown as errors because those stay on screen, whereas a toast disappears.
       if (notices.length > 0) setError(notices.join(" "));
-      onSent(`${WORDS[name].sent}: ${run.title}`);
+      onSent(`${COMMAND_TEXTS[name].sent}: ${run.title}`);
     } catch (failure) {
-      // This box may be gone by now.
-      if (name === takesText && text) keep(text, getErrorMessage(failure));
+      // This component may have been removed by now, so the error is saved with the draft.
+      if (name === textCommand && text) saveText(text, getErrorMessage(failure));
       else setError(getErrorMessage(failure));
     }
     setBusy(false);
@@ -139,8 +141,8 @@ function Commands({ run, onSent, names, prompt, termsFor }: CommandsProps): JSX.
             maxLength={MAX_GUIDANCE}
             value={text}
             readOnly={busy}
-            onInput={({ currentTarget }) => keep(currentTarget.value)}
-            onKeyDown={({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && give(takesText)}
+            onInput={({ currentTarget }) => saveText(currentTarget.value)}
+            onKeyDown={({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && submit(textCommand)}
           />
         </>
       )}
@@ -149,28 +151,28 @@ function Commands({ run, onSent, names, prompt, termsFor }: CommandsProps): JSX.
           <button
             key={name}
             type="button"
-            class={index === 0 ? "primary" : WORDS[name].warning && "quiet"}
+            class={index === 0 ? "primary" : COMMAND_TEXTS[name].warning && "quiet"}
             aria-disabled={busy}
             disabled={name === "steer" && !text.trim()}
-            onClick={() => give(name)}
+            onClick={() => submit(name)}
           >
-            {name === "resume" && text.trim() ? "Resume with this answer" : WORDS[name].label}
+            {name === "resume" && text.trim() ? "Resume with this answer" : COMMAND_TEXTS[name].label}
           </button>
         ))}
       </div>
-      <Trouble text={error ?? (prompt && draft?.refusal)} />
+      <ErrorMessage text={error ?? (prompt && draft?.refusal)} />
     </div>
   );
 }
 
-/** A draft whose run has no box to show it in. */
-export function Unsent({ taskId, draft }: { taskId: string; draft: Draft }): JSX.Element {
+/** Shows a draft whose run no longer has a text box. */
+export function UnsentDraft({ taskId, draft }: { taskId: string; draft: Draft }): JSX.Element {
   return (
     <section class="card" aria-label="Not sent">
       <h2>
         Not sent to <a href={`#${draft.path}`}>{oneLine(draft.title)}</a>
       </h2>
-      <Trouble text={draft.refusal} />
+      <ErrorMessage text={draft.refusal} />
       <div class="commands">
         <textarea aria-label="What you typed" readOnly value={draft.text} />
       </div>

@@ -1,12 +1,12 @@
 import { useEffect, useState } from "preact/hooks";
 
-/** What has been typed for a story and not sent. It outlasts the box, the run and a reload of the tab. */
+/** Text that was typed for a story and not sent. It is kept in session storage, so it survives a reload. */
 export interface Draft {
   text: string;
   title: string;
   /** The page of the run that it was typed for. */
   path: string;
-  /** Why it was refused, when it was last sent. */
+  /** The error from the last attempt to send it. */
   refusal?: string | undefined;
 }
 
@@ -14,7 +14,7 @@ const KEY = "drafts";
 const listeners = new Set<() => void>();
 let drafts: Readonly<Record<string, Draft>> = JSON.parse(sessionStorage.getItem(KEY) ?? "{}");
 
-/** Undefined discards it. */
+/** Passing undefined discards the draft. */
 export function saveDraft(taskId: string, draft: Draft | undefined): void {
   const { [taskId]: _, ...others } = drafts;
   drafts = draft?.text ? { ...others, [taskId]: draft } : others;
@@ -22,7 +22,7 @@ export function saveDraft(taskId: string, draft: Draft | undefined): void {
   sessionStorage.setItem(KEY, JSON.stringify(drafts));
 }
 
-/** By task id. */
+/** Returns the drafts by task id, and renders again when they change. */
 export function useDrafts(): typeof drafts {
   const [, setShown] = useState(drafts);
   useEffect(() => {
@@ -34,8 +34,8 @@ export function useDrafts(): typeof drafts {
   return drafts;
 }
 
-/** A field's text, which is still there when the field is shown again. */
-export function useKeptText(key: string, suggestion: string): [string, (text: string) => void] {
+/** Like `useState`, but the text is kept in session storage. */
+export function useStoredText(key: string, suggestion: string): [string, (text: string) => void] {
   const [text, setText] = useState(sessionStorage.getItem(key) ?? suggestion);
   function keep(typed: string): void {
     setText(typed);

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { oneLine } from "../../lib/text.js";
 import type { FindingHistory } from "../../run/rules/details.js";
-import { Badge, Prose, Some } from "./parts.js";
+import { Badge, Prose, ShowMore } from "./parts.js";
 
 export function Finding({ finding }: { finding: FindingHistory }): JSX.Element {
   const { id, severity, status, files, open, blocking, dialogue } = finding;
@@ -31,8 +31,8 @@ export function Findings({ findings }: { findings: FindingHistory[] }): JSX.Elem
   if (findings.length === 0) return <p class="empty">No reviewer or check has raised anything.</p>;
   const rank = ({ blocking, open }: FindingHistory) => Number(blocking) + Number(open);
   return (
-    <Some items={findings.toSorted((a, b) => rank(b) - rank(a))} step={50}>
+    <ShowMore items={findings.toSorted((a, b) => rank(b) - rank(a))} step={50}>
       {(shown) => shown.map((finding) => <Finding key={finding.id} finding={finding} />)}
-    </Some>
+    </ShowMore>
   );
 }

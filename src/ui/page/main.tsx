@@ -5,24 +5,24 @@ import { Inbox } from "./inbox.js";
 import { Run } from "./run.js";
 import { Spend } from "./spend.js";
 
-const SAID_MS = 6000;
+const TOAST_MS = 6000;
 
 function App(): JSX.Element {
   const [hash, setHash] = useState(location.hash);
-  const [said, setSaid] = useState("");
+  const [toast, setToast] = useState("");
   const main = useRef<HTMLElement>(null);
   const [, path, tab = ""] = /^#(runs\/[\w%.:-]+\/[\w-]+)(?:\/(\w+))?$/.exec(hash) ?? [];
   const isSpend = hash === "#spend";
   useEffect(() => addEventListener("hashchange", () => setHash(location.hash)), []);
   useEffect(() => {
-    // The link that had the focus is gone.
+    // The link that had the focus has left the page, so the focus moves to the new content.
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [path, isSpend]);
   useEffect(() => {
-    const timer = setTimeout(() => setSaid(""), SAID_MS);
+    const timer = setTimeout(() => setToast(""), TOAST_MS);
     return () => clearTimeout(timer);
-  }, [said]);
+  }, [toast]);
   return (
     <>
       <header class="top">
@@ -30,9 +30,15 @@ function App(): JSX.Element {
         <a href="#spend">Spend</a>
       </header>
       <main ref={main} tabIndex={-1}>
-        {path ? <Run key={path} path={path} tab={tab} say={setSaid} /> : isSpend ? <Spend /> : <Inbox say={setSaid} />}
+        {path ? (
+          <Run key={path} path={path} tab={tab} showToast={setToast} />
+        ) : isSpend ? (
+          <Spend />
+        ) : (
+          <Inbox showToast={setToast} />
+        )}
       </main>
-      <output class="said">{oneLine(said)}</output>
+      <output class="toast">{oneLine(toast)}</output>
     </>
   );
 }

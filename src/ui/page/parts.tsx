@@ -1,15 +1,15 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { ago, formatCost, printable } from "../../lib/text.js";
-import type { Row } from "../api.js";
+import type { RunSummary } from "../api.js";
 
-export type Tone = "good" | "bad" | "warn" | "live" | "plain";
+type Tone = "good" | "bad" | "warn" | "live" | "plain";
 
 export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }): JSX.Element {
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-const STOPS: Record<string, string> = {
+const STOP_LABELS: Record<string, string> = {
   approved: "approved, not delivered",
   max_rounds: "out of rounds",
   needs_decision: "has a question",
@@ -18,13 +18,13 @@ const STOPS: Record<string, string> = {
   held_for_brief_review: "brief to approve",
 };
 
-export function State({ run }: { run: Omit<Row, "run_dir" | "workflow_id"> }): JSX.Element {
+export function StateBadge({ run }: { run: RunSummary }): JSX.Element {
   const { phase, stage, develop_status: status, resume_after, watch, kind } = run;
   if (stage) return <Badge tone="live">{stage.replace(/ \(.*?\)/, "")}</Badge>;
   if (resume_after) return <Badge tone="live">goes on {new Date(resume_after).toLocaleString()}</Badge>;
   if (phase === "waiting" && run.cancelled) return <Badge tone="plain">cancelled</Badge>;
   if (phase === "waiting")
-    return <Badge tone={status?.endsWith("failed") ? "bad" : "warn"}>{STOPS[status ?? ""] ?? status}</Badge>;
+    return <Badge tone={status?.endsWith("failed") ? "bad" : "warn"}>{STOP_LABELS[status ?? ""] ?? status}</Badge>;
   if (phase !== "delivered") return <Badge tone="plain">{phase}</Badge>;
   if (watch?.state === "needs_human") return <Badge tone="warn">its PR needs you</Badge>;
   const verb = watch?.state.replaceAll("_", " ") ?? (kind === "story" ? "delivered" : "finished");
@@ -35,7 +35,7 @@ export function State({ run }: { run: Omit<Row, "run_dir" | "workflow_id"> }): J
   );
 }
 
-export function Facts({ run }: { run: Omit<Row, "run_dir" | "workflow_id"> }): JSX.Element {
+export function RunFacts({ run }: { run: RunSummary }): JSX.Element {
   return (
     <span class="facts">
       <span>{run.repo.split("/").at(-1)}</span>
@@ -69,13 +69,19 @@ function Age({ time }: { time: string }): JSX.Element {
   );
 }
 
-/** What a story or an agent wrote. */
+/** Shows text from a story or an agent, without its control characters. */
 export function Prose({ text }: { text: string }): JSX.Element {
   return <p class="prose">{printable(text)}</p>;
 }
 
-/** The address comes from a forge or a setting, and only a web page's is followed. */
-export function Outside({ url, children }: { url: string | null; children: ComponentChildren }): JSX.Element | null {
+/** The URL comes from a forge or a setting, so only http and https ones are linked. */
+export function ExternalLink({
+  url,
+  children,
+}: {
+  url: string | null;
+  children: ComponentChildren;
+}): JSX.Element | null {
   if (!url || !/^https?:\/\//.test(url)) return null;
   return (
     <a href={url} target="_blank" rel="noreferrer">
@@ -84,24 +90,33 @@ export function Outside({ url, children }: { url: string | null; children: Compo
   );
 }
 
-export function Trouble({ text }: { text: string | undefined }): JSX.Element | null {
+export function ErrorMessage({ text }: { text: string | undefined }): JSX.Element | null {
   return text ? (
-    <p class="trouble" role="alert">
+    <p class="error" role="alert">
       {printable(text)}
     </p>
   ) : null;
 }
 
-/** Shows the first `step` items, and more on request. */
-export function Some<T>({
-  items,
-  step,
-  children,
-}: {
+/** Stands in for data that has not arrived. */
+export function Loading({ error }: { error: string | undefined }): JSX.Element {
+  return error ? <ErrorMessage text={error} /> : <p class="empty">Loading…</p>;
+}
+
+export function useTitle(title: string): void {
+  useEffect(() => {
+    document.title = title;
+  }, [title]);
+}
+
+interface ShowMoreProps<T> {
   items: T[];
   step: number;
   children(shown: T[]): ComponentChildren;
-}): JSX.Element {
+}
+
+/** Shows the first `step` items, and more on request. */
+export function ShowMore<T>({ items, step, children }: ShowMoreProps<T>): JSX.Element {
   const [count, setCount] = useState(step);
   return (
     <>

@@ -16,8 +16,8 @@ export function Timeline({ timeline }: Pick<RunDetails, "timeline">): JSX.Elemen
         <section key={round} class="round">
           <h2>{round === 0 ? "Before the first round" : `Round ${round}`}</h2>
           <ol>
-            {timeline.flatMap((moment) =>
-              moment.round === round ? <Step key={moment.at + moment.text} moment={moment} longest={longest} /> : [],
+            {timeline.flatMap((entry) =>
+              entry.round === round ? <Step key={entry.at + entry.text} entry={entry} longest={longest} /> : [],
             )}
           </ol>
         </section>
@@ -26,13 +26,8 @@ export function Timeline({ timeline }: Pick<RunDetails, "timeline">): JSX.Elemen
   );
 }
 
-function Step({
-  moment: { at, text, tone, seconds, more },
-  longest,
-}: {
-  moment: TimelineEntry;
-  longest: number;
-}): JSX.Element {
+function Step({ entry, longest }: { entry: TimelineEntry; longest: number }): JSX.Element {
+  const { at, text, tone, seconds, more } = entry;
   return (
     <li class={tone}>
       <span class="mark" aria-hidden="true">
@@ -54,11 +49,7 @@ function Step({
   );
 }
 
-export function Criteria({
-  criteria,
-  proof,
-  story,
-}: Pick<RunDetails, "criteria" | "proof"> & { story: string }): JSX.Element {
+export function Criteria({ criteria, proof, story }: RunDetails & { story: string }): JSX.Element {
   return (
     <>
       {criteria.map(({ id, text, claims }) => (

@@ -1,13 +1,12 @@
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
 import { describeBlocked } from "../../lib/allowlist.js";
 import { oneLine } from "../../lib/text.js";
 import type { RunPage } from "../api.js";
-import { Decision, Steering, Unsent } from "./controls.js";
+import { Decision, Steering, UnsentDraft } from "./controls.js";
 import { Diff } from "./diff.js";
 import { useDrafts } from "./drafts.js";
 import { Findings } from "./findings.js";
-import { Facts, Outside, State, Trouble } from "./parts.js";
+import { ErrorMessage, ExternalLink, Loading, RunFacts, StateBadge, useTitle } from "./parts.js";
 import { Costs, Criteria, Timeline } from "./record.js";
 import { toRunPath, useServer } from "./server.js";
 
@@ -21,35 +20,41 @@ const TABS: Record<string, (details: Details, path: string) => JSX.Element> = {
   cost: (details) => <Costs {...details} />,
 };
 
-export function Run({ path, tab: named, say }: { path: string; tab: string; say(text: string): void }): JSX.Element {
+export function Run({
+  path,
+  tab: named,
+  showToast,
+}: {
+  path: string;
+  tab: string;
+  showToast(text: string): void;
+}): JSX.Element {
   const { data, error, refresh } = useServer<RunPage>(path, { everyMs: 1500 });
   const drafts = useDrafts();
   const title = data && oneLine(data.run.title);
-  useEffect(() => {
-    document.title = title ?? "story-develop";
-  }, [title]);
-  if (!data) return error ? <Trouble text={error} /> : <p class="empty">Loading…</p>;
+  useTitle(title ?? "story-develop");
+  if (!data) return <Loading error={error} />;
 
   const { run, asking, details, temporal, successor, isHalted } = data;
   const draft = drafts[run.task_id];
   const tab = Object.hasOwn(TABS, named) ? named : "timeline";
-  function onSent(said: string): void {
-    say(said);
+  function onSent(message: string): void {
+    showToast(message);
     refresh();
   }
   return (
     <>
       <div class="heading">
         <h1>{title}</h1>
-        <State run={run} />
+        <StateBadge run={run} />
       </div>
       <p class="about">
-        <Facts run={run} />
+        <RunFacts run={run} />
         <code>{run.branch}</code>
-        <Outside url={run.pr_url}>Pull request</Outside>
-        <Outside url={temporal}>Temporal</Outside>
+        <ExternalLink url={run.pr_url}>Pull request</ExternalLink>
+        <ExternalLink url={temporal}>Temporal</ExternalLink>
       </p>
-      <Trouble text={error} />
+      <ErrorMessage text={error} />
       {successor && (
         <p class="notice">
           This story was developed again, in{" "}
@@ -73,7 +78,7 @@ export function Run({ path, tab: named, say }: { path: string; tab: string; say(
           <Steering run={run} onSent={onSent} />
         </section>
       )}
-      {draft && !run.stage && !asking?.choices.includes("resume") && <Unsent taskId={run.task_id} draft={draft} />}
+      {draft && !run.stage && !asking?.choices.includes("resume") && <UnsentDraft taskId={run.task_id} draft={draft} />}
       {details ? (
         <>
           <nav class="tabs" aria-label="Its record">
@@ -100,7 +105,7 @@ function Activity({ activity, stage }: Pick<Details, "activity"> & { stage: stri
     <>
       <h2>Now: {stage}</h2>
       {activity.length > 0 && (
-        // Reversed twice, so that it stays scrolled to its end.
+        // The list is reversed here and again in CSS, which keeps it scrolled to its end.
         <div class="activity" role="log" aria-label="What the agents do">
           {activity.toReversed().map(({ role, text }, index) => (
             <div key={activity.length - index}>

@@ -20,12 +20,12 @@ async function call(path: string, command?: Command): Promise<string> {
   throw new Error(text.startsWith("{") ? JSON.parse(text).error : text);
 }
 
-/** Gives what the operator should know of how it went. */
+/** Sends a command, and returns any notices for the operator. */
 export async function send(path: string, command: Command): Promise<string[]> {
   return JSON.parse(await call(path, command)).notices;
 }
 
-export interface Fetched<T> {
+interface Fetched<T> {
   data?: T | undefined;
   error?: string | undefined;
   refresh(): void;
@@ -34,11 +34,11 @@ export interface Fetched<T> {
 /** Fetches now, again whenever `version` changes, and every `everyMs`. */
 export function useServer<T>(path: string, { everyMs, version }: { everyMs?: number; version?: string }): Fetched<T> {
   const [state, setState] = useState<{ text?: string; data?: T; error?: string }>({});
-  const [asked, setAsked] = useState(0);
+  const [refreshes, setRefreshes] = useState(0);
   useEffect(() => {
     let timer: ReturnType<typeof setTimeout> | undefined;
     let isCurrent = true;
-    async function look(): Promise<void> {
+    async function poll(): Promise<void> {
       try {
         const text = await call(path);
         if (isCurrent)
@@ -46,17 +46,17 @@ export function useServer<T>(path: string, { everyMs, version }: { everyMs?: num
       } catch (error) {
         if (isCurrent) setState((before) => ({ ...before, error: getErrorMessage(error) }));
       }
-      // A tab in the background still shows in its title how many runs wait.
-      if (isCurrent && everyMs) timer = setTimeout(look, document.hidden ? 10 * everyMs : everyMs);
+      // A background tab still polls, more slowly, because its title shows how many runs are waiting.
+      if (isCurrent && everyMs) timer = setTimeout(poll, document.hidden ? 10 * everyMs : everyMs);
     }
-    const onSeen = () => document.hidden || setAsked((count) => count + 1);
-    if (everyMs) document.addEventListener("visibilitychange", onSeen);
-    void look();
+    const onVisible = () => document.hidden || setRefreshes((count) => count + 1);
+    if (everyMs) document.addEventListener("visibilitychange", onVisible);
+    void poll();
     return () => {
       isCurrent = false;
       clearTimeout(timer);
-      document.removeEventListener("visibilitychange", onSeen);
+      document.removeEventListener("visibilitychange", onVisible);
     };
-  }, [path, everyMs, version, asked]);
-  return { data: state.data, error: state.error, refresh: useCallback(() => setAsked((count) => count + 1), []) };
+  }, [path, everyMs, version, refreshes]);
+  return { data: state.data, error: state.error, refresh: useCallback(() => setRefreshes((count) => count + 1), []) };
 }

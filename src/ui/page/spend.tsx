@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { formatCost, formatUsd, oneLine, plural } from "../../lib/text.js";
 import type { SpendReport, SpendRow } from "../api.js";
-import { Some, Trouble } from "./parts.js";
+import { ErrorMessage, ShowMore, useTitle } from "./parts.js";
 import { useServer } from "./server.js";
 
 const PERIODS = { "24h": "24 hours", "7d": "7 days", "30d": "30 days", "365d": "A year" };
@@ -10,9 +10,7 @@ const PERIODS = { "24h": "24 hours", "7d": "7 days", "30d": "30 days", "365d": "
 export function Spend(): JSX.Element {
   const [since, setSince] = useState("30d");
   const { data, error } = useServer<SpendReport>(`spend?since=${since}`, { everyMs: 15_000 });
-  useEffect(() => {
-    document.title = "Spend";
-  }, []);
+  useTitle("Spend");
   return (
     <>
       <div class="heading">
@@ -25,7 +23,7 @@ export function Spend(): JSX.Element {
           ))}
         </select>
       </div>
-      <Trouble text={error} />
+      <ErrorMessage text={error} />
       {data ? <Report report={data} /> : !error && <p class="empty">Loading…</p>}
     </>
   );
@@ -80,7 +78,7 @@ function Chart({ title, rows }: { title: string; rows: SpendRow[] }): JSX.Elemen
   return (
     <section class="card chart" aria-label={title}>
       <h2>{title}</h2>
-      <Some items={rows} step={10}>
+      <ShowMore items={rows} step={10}>
         {(shown) => (
           <ul>
             {shown.map(({ name, usd, estimated, list_price_equivalent }, index) => (
@@ -92,7 +90,7 @@ function Chart({ title, rows }: { title: string; rows: SpendRow[] }): JSX.Elemen
             ))}
           </ul>
         )}
-      </Some>
+      </ShowMore>
     </section>
   );
 }
