@@ -18,14 +18,14 @@ import type { OutputFlags } from "./output-flags.js";
 import { Progress } from "./progress.js";
 import { summarise } from "./summary.js";
 
-/** lithos-loom's exit code for when a command that is meant for a story's run is given a PR's run. */
+/** lithos-loom's exit code for a story's command that is given a PR's run. */
 const NOT_A_STORY = 2;
 
 /** What differs between the commands that follow a run. */
 export interface FollowBehavior {
   /** Set by commands that start agents, so that Ctrl-C pauses the run too. */
   pausesOnInterrupt?: boolean;
-  /** Set when a task runner calls the command. It stops us with SIGTERM, and always expects a result file. */
+  /** Set when a task runner calls the command. It stops the command with SIGTERM, and always expects a result file. */
   plugin?: { taskId: string };
   /** The lines to print instead of the run's summary. */
   describe?(run: RunSnapshot): string[];
@@ -36,9 +36,7 @@ export interface FollowBehavior {
   afterStop?(client: StoryClient, run: RunSnapshot, waiting: WaitOptions): Promise<string[]>;
 }
 
-/**
- * Calls `act` to start or signal a run, shows its progress until it stops, prints the result and sets the exit code.
- */
+/** Starts or signals a run with `act`, shows its progress until it stops, prints the result and sets the exit code. */
 export async function follow(
   flags: OutputFlags,
   behavior: FollowBehavior,

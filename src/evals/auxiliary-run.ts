@@ -9,7 +9,7 @@ import { RunDir } from "../run/store/run-dir.js";
 import { chooseSandbox } from "../sandbox/choose.js";
 import { ensureDefaultImage } from "../sandbox/docker/image.js";
 import { DEFAULT_IMAGE, isUnbuilt } from "../sandbox/rules/choice.js";
-import { layersFor, resolveJudgeAgent } from "./rules/layers.js";
+import { buildCaseLayers, resolveJudgeAgent } from "./rules/layers.js";
 import { type EvalContext, PATIENT, type Trial } from "./trial.js";
 
 /** Returns the eval's judge, if it has one. Throws if there is no key for it. */
@@ -21,7 +21,7 @@ export async function chooseJudge({ plan, env }: EvalContext): Promise<Agent | n
 }
 
 export function auxiliaryRunDir({ dir, key }: Pick<Trial, "dir" | "key">): RunDir {
-  return new RunDir(dir.workFor(key, "aside"));
+  return new RunDir(dir.getWorkPath(key, "aside"));
 }
 
 /**
@@ -32,7 +32,7 @@ export async function openAuxiliaryRun(trial: Trial, agent: Agent | null): Promi
   const { host, env, plan: evaluation, planned } = trial;
   const dir = auxiliaryRunDir(trial);
   if (await exists(dir.file("plan.json"))) return host.createRunContext(dir, (await dir.read()).plan, env);
-  const { settings } = resolveSettings(layersFor(evaluation, planned.spec));
+  const { settings } = resolveSettings(buildCaseLayers(evaluation, planned.spec));
   const chosen = await chooseSandbox(settings, env);
   const build = () => ensureDefaultImage(env, () => {}, host.cancellation());
   const sandbox = isUnbuilt(chosen) ? await host.locks.hold(DEFAULT_IMAGE, build) : chosen;
@@ -43,7 +43,7 @@ export async function openAuxiliaryRun(trial: Trial, agent: Agent | null): Promi
     ordinal: 1,
     startedAt: new Date().toISOString(),
     story: planned.story,
-    repo: trial.dir.workFor(planned.id),
+    repo: trial.dir.getWorkPath(planned.id),
     base: { branch: "", sha: "" },
     branch: "",
     lfs: false,

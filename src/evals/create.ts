@@ -10,7 +10,7 @@ import { buildCase } from "./case-repo.js";
 import { forEachCase } from "./cases.js";
 import { type EvalDir, ReportDir, UNCOLLECTED } from "./eval-dir.js";
 import { HIDDEN, usesCaseDir } from "./rules/case.js";
-import { layersFor } from "./rules/layers.js";
+import { buildCaseLayers } from "./rules/layers.js";
 import type { EvalPlan, EvalRequest, LoadedCase, PlannedCase } from "./rules/plan.js";
 
 /** Two requests have the same digest if they measure the same thing. Their limits may differ. */
@@ -38,17 +38,17 @@ export async function buildCases(
   return forEachCase(cases, async (loaded) => {
     const { id, spec } = loaded;
     // Throws if the case's settings are invalid.
-    resolveSettings(layersFor(request, spec));
+    resolveSettings(buildCaseLayers(request, spec));
     if (request.kind === "rescore") return { ...loaded, changes: {} };
     const artifacts =
       spec.kind === "review" ? { buggy: spec.case.artifacts_dir, "known-good": spec.known_good?.artifacts_dir } : {};
     for (const [name, folder] of Object.entries({ probe: "probe", folder: usesCaseDir(spec) && ".", ...artifacts }))
       if (folder && (await exists(join(loaded.dir, folder))))
-        await cp(join(loaded.dir, folder), dir.workFor(id, name), { recursive: true });
-    const probes = dir.workFor(id, "probe");
+        await cp(join(loaded.dir, folder), dir.getWorkPath(id, name), { recursive: true });
+    const probes = dir.getWorkPath(id, "probe");
     for (const name of await filesUnder(probes))
       if (name.endsWith(HIDDEN)) await rename(join(probes, name), join(probes, name.slice(0, -HIDDEN.length)));
-    return buildCase(loaded, dir.workFor(id), request.repo, env);
+    return buildCase(loaded, dir.getWorkPath(id), request.repo, env);
   });
 }
 

@@ -106,7 +106,7 @@ export class EvalDir extends ReportDir {
    * A working folder. Its name is a hash because a sandbox can read its mounts' paths, which must not reveal the case
    * or the variant.
    */
-  workFor(...names: string[]): string {
+  getWorkPath(...names: string[]): string {
     return join(this.work, digest(names));
   }
 

@@ -12,7 +12,7 @@ export interface ChangedFile {
   newBlob: string;
 }
 
-export interface FixTrees {
+interface FixTrees {
   /** The ids of three git trees: the fix's parent as it is, and the code without the fix and with it. */
   trees: { parent: string; broken: string; fixed: string };
   /** The files that differ between `broken` and `fixed`. The first is the likeliest place of the defect. */

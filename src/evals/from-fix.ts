@@ -14,7 +14,7 @@ import { buildCase, isolatedGit } from "./case-repo.js";
 import { loadCase } from "./cases.js";
 import { type ChangedFile, readChangedFiles, writeFixTrees } from "./fix-trees.js";
 import { CASE_ID, HIDDEN } from "./rules/case.js";
-import { buildNeutralStory, roleOfFile } from "./rules/from-fix.js";
+import { buildNeutralStory, classifyFile } from "./rules/from-fix.js";
 
 export interface FixOptions {
   commit: string;
@@ -63,8 +63,8 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
     await git.run(["init", "--quiet", "--template=", `--object-format=${fix.length === 64 ? "sha256" : "sha1"}`]);
     await writeFile(join(scratch, ".git/objects/info/alternates"), `${join(await checkout.commonDir(), "objects")}\n`);
     const changed = await readChangedFiles(git, parent, fix);
-    const code = changed.filter(({ path }) => roleOfFile(path) === "code");
-    const tests = changed.filter(({ path }) => roleOfFile(path) === "test");
+    const code = changed.filter(({ path }) => classifyFile(path) === "code");
+    const tests = changed.filter(({ path }) => classifyFile(path) === "test");
     if (code.length > MAX_FILES)
       throw new InputError(
         `${options.commit} changes ${code.length} files, and a case is one defect. The limit is ${MAX_FILES}.`,

@@ -10,7 +10,7 @@ import { takeTurn } from "../turns/take-turn.js";
 import type { TurnProgress } from "../workflows/contract.js";
 import { chooseJudge, openAuxiliaryRun } from "./auxiliary-run.js";
 import type { Expected } from "./rules/case.js";
-import { defectsDigest, JUDGE, readJudgement } from "./rules/matching.js";
+import { digestDefects, JUDGE, readJudgement } from "./rules/matching.js";
 import { haltsEval, type Judgement, type SampleFinding } from "./rules/sample.js";
 import type { Trial } from "./trial.js";
 
@@ -73,5 +73,5 @@ export async function judge(
   if (text) await trial.reports.write(`${trial.planned.id}/judge/${trial.variant}-${trial.index}.md`, text);
   const { tool, model } = listTurns(run, JUDGE).at(-1) ?? {};
   const matches = text ? readJudgement(text, expected.length, findings).matches : null;
-  return { judgement: { of: defectsDigest(expected), judge: `${tool} ${model}`, matches } };
+  return { judgement: { of: digestDefects(expected), judge: `${tool} ${model}`, matches } };
 }

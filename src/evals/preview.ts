@@ -14,7 +14,7 @@ import { externalTemporal } from "../service/external.js";
 import { loadCases, tryEach } from "./cases.js";
 import { buildCases } from "./create.js";
 import { EvalDir } from "./eval-dir.js";
-import { layersFor, resolveJudgeAgent } from "./rules/layers.js";
+import { buildCaseLayers, resolveJudgeAgent } from "./rules/layers.js";
 import { type EvalRequest, listSampleUnits } from "./rules/plan.js";
 import { describeAgents } from "./rules/report.js";
 
@@ -33,9 +33,9 @@ export async function previewEval(request: EvalRequest, env: Environment): Promi
   try {
     const cases = await buildCases(scratch, request, await loadCases(request), env);
     const teams = await tryEach(cases, async ({ id, spec, changes }) => {
-      const checkout = new Checkout(scratch.workFor(id), env);
+      const checkout = new Checkout(scratch.getWorkPath(id), env);
       const baseFiles = await CommitFiles.of(checkout.git, Object.values(changes)[0]?.base ?? "");
-      const layers = [...layersFor(request, spec), await projectLayer(baseFiles, checkout)];
+      const layers = [...buildCaseLayers(request, spec), await projectLayer(baseFiles, checkout)];
       const { settings, origins } = resolveSettings(layers);
       const roles = { hasCoder: spec.kind !== "review", hasPanel: spec.kind !== "triage" };
       return listAgents(resolveTeam(settings, origins, roles));

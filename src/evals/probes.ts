@@ -37,9 +37,9 @@ async function runOnCommit(
   const { dir, plan } = context;
   const tree = dir.file("trees", job);
   const files = jobFiles(dir.job(job));
-  const hidden = trial.dir.workFor(trial.planned.id, "probe");
+  const hidden = trial.dir.getWorkPath(trial.planned.id, "probe");
   // Validation runs only the cases' own code, so it can share a compiler cache. An agent's code never does.
-  const home = trial.plan.kind === "validate" ? trial.dir.workFor("home") : dir.file("homes", job);
+  const home = trial.plan.kind === "validate" ? trial.dir.getWorkPath("home") : dir.file("homes", job);
   const prepareJob = async () => {
     await emptyFolder(tree);
     await Promise.all([
@@ -55,7 +55,7 @@ async function runOnCommit(
       { source: home, target: INSIDE.home, writable: true },
       ...(argv.includes(WITH_PROBES) ? [{ source: hidden, target: INSIDE.context, writable: false }] : []),
       ...(usesCaseDir(trial.planned.spec)
-        ? [{ source: trial.dir.workFor(trial.planned.id, "folder"), target: INSIDE.artifacts, writable: false }]
+        ? [{ source: trial.dir.getWorkPath(trial.planned.id, "folder"), target: INSIDE.artifacts, writable: false }]
         : []),
     ];
     return { argv, env: { CI: "true" }, mounts, timeoutSeconds: plan.settings.checkTimeout, logBytes: 1024 * 1024 };
@@ -95,7 +95,7 @@ export async function findFailingProbes(trial: Trial, git: Git, commit: string, 
 /** Checks that a case is sound: its visible tests pass, and its probes fail only on the defective variants. */
 export async function findCaseProblems(trial: Trial): Promise<string[]> {
   const { id, spec, changes } = trial.planned;
-  const git = isolatedGit(trial.dir.workFor(id), trial.env);
+  const git = isolatedGit(trial.dir.getWorkPath(id), trial.env);
   const problems: string[] = [];
   const { test_command: tests } = spec.case;
   for (const [variant, { head }] of Object.entries(changes)) {

@@ -43,7 +43,7 @@ export async function openSample(host: Host, ref: SampleRef): Promise<RunCursor 
     const wanted = await planTrial(trial, ref.leftUsd);
     const run = await createRun({ host, taskDir, env }, wanted.plan, async (context) => {
       await populateJobRun(context, wanted);
-      const artifacts = trial.dir.workFor(planned.id, variant);
+      const artifacts = trial.dir.getWorkPath(planned.id, variant);
       if (await exists(artifacts)) await cp(artifacts, `${context.dir.artifacts(1)}/test`, { recursive: true });
     });
     return toCursor(task, run);

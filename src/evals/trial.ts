@@ -11,7 +11,7 @@ import type { Host } from "../run/context.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { SampleRef } from "../workflows/contract.js";
 import { EvalDir, ReportDir } from "./eval-dir.js";
-import { layersFor } from "./rules/layers.js";
+import { buildCaseLayers } from "./rules/layers.js";
 import { type EvalPlan, listUnits, type Unit } from "./rules/plan.js";
 
 /** Settings that make a sample wait out a usage limit of up to two weeks, and not give up. */
@@ -41,7 +41,7 @@ export async function readEvalContext(
 }
 
 export function toTrial(context: EvalContext, unit: Unit): Trial {
-  return { ...context, ...unit, taskDir: new TaskDir(context.dir.workFor(unit.key, "run")) };
+  return { ...context, ...unit, taskDir: new TaskDir(context.dir.getWorkPath(unit.key, "run")) };
 }
 
 export async function readTrial(host: Host, ref: SampleRef): Promise<Trial> {
@@ -58,11 +58,11 @@ export async function planTrial(
 ): Promise<Planned> {
   const { id, spec, story, changes } = planned;
   const { base = "", head = "", fork = "" } = changes[variant] ?? {};
-  const checkout = new Checkout(dir.workFor(id), env);
+  const checkout = new Checkout(dir.getWorkPath(id), env);
   const request: JobRequest = {
     taskId: basename(taskDir.path),
     repo: checkout.path,
-    layers: layersFor(evaluation, spec),
+    layers: buildCaseLayers(evaluation, spec),
     story,
     criteria: null,
 

@@ -7,8 +7,8 @@ import { renderPage } from "../../src/evals/eval-dir.js";
 import { DEFAULT_LIMITS } from "../../src/evals/request.js";
 import { parseCase } from "../../src/evals/rules/case.js";
 import { compare } from "../../src/evals/rules/compare.js";
-import { roleOfFile, withoutNewComments } from "../../src/evals/rules/from-fix.js";
-import { defectsDigest, matchByKeyword, readJudgement } from "../../src/evals/rules/matching.js";
+import { classifyFile, withoutNewComments } from "../../src/evals/rules/from-fix.js";
+import { digestDefects, matchByKeyword, readJudgement } from "../../src/evals/rules/matching.js";
 import { buildEvalReport } from "../../src/evals/rules/report.js";
 import { computeRate, exactTest } from "../../src/evals/rules/stats.js";
 import { parseTomlMapping } from "../../src/lib/documents.js";
@@ -105,7 +105,7 @@ describe("a case", () => {
   });
 
   test("from a fix keeps source wherever it is, and loses a line that was added to an old comment", () => {
-    expect(["src/news/feed.ts", "news/12.bugfix", "fixtures/a.json"].map(roleOfFile)).toEqual([
+    expect(["src/news/feed.ts", "news/12.bugfix", "fixtures/a.json"].map(classifyFile)).toEqual([
       "code",
       "prose",
       "test",
@@ -211,7 +211,7 @@ describe("a report", () => {
   });
 
   test("counts a failed judge apart, and its twin as blocked all the same", () => {
-    const judgement = { of: defectsDigest(spec.expected), matches: null };
+    const judgement = { of: digestDefects(spec.expected), matches: null };
     const [{ rates, crashed }] = report(({ index }) => (index < 4 ? [finding("a/1")] : []), { judgement }).pooled;
     expect([crashed, rates.false_positive.n, rates.known_good_blocked]).toMatchObject([8, 1, { hits: 4, n: 5 }]);
   });

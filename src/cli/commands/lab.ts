@@ -1,11 +1,12 @@
 import type { Command } from "commander";
 import { addCommentVerbs } from "../lab/comment-verbs.js";
-import { addClaim, addInit, addNew, addNext, addPush, addShow } from "../lab/queue-verbs.js";
+import { addQueueVerbs } from "../lab/queue-verbs.js";
 import { example } from "../output-flags.js";
 
 export function addLab(program: Command): void {
   const lab = program.command("lab").description("work on a queue of Gitea issues that agents on many hosts share");
-  for (const add of [addInit, addNext, addShow, addClaim, addCommentVerbs, addPush, addNew]) add(lab);
+  addQueueVerbs(lab);
+  addCommentVerbs(lab);
   example(
     lab,
     "export GITEA_URL=https://gitea.example.com GITEA_TOKEN=... LAB_REPO=acme/lab LAB_AGENT=timmy",

@@ -18,7 +18,16 @@ import {
 
 const SILENT_MINUTES = 120;
 
-export function addInit(lab: Command): void {
+interface NewFlags extends LabFlags {
+  to?: string;
+  kind?: Kind;
+  priority?: Priority;
+  from?: number;
+  humanGate?: boolean;
+}
+
+/** Adds the subcommands that set the queue up, read it, and take or add work. */
+export function addQueueVerbs(lab: Command): void {
   addVerb(lab, "init", "timmy vincent --repo acme/lab")
     .description("create the labels that the queue needs, including one for each agent")
     .argument("[agents...]", "the agents' names")
@@ -31,9 +40,7 @@ export function addInit(lab: Command): void {
           : "There is no agent yet. Run this again with their names.",
       ]);
     });
-}
 
-export function addNext(lab: Command): void {
   addVerb(lab, "next", "--repo acme/lab --agent timmy")
     .description("show the agent's next ready issue: the highest priority first, then the oldest")
     .action(async (flags: LabFlags) => {
@@ -41,9 +48,7 @@ export function addNext(lab: Command): void {
       const nothing = `Nothing is ready for ${flags.agent ?? invocation().env.LAB_AGENT}.`;
       answerAs(flags, issue, issue ? [describeTitle(issue), ...describeState(issue)] : [nothing]);
     });
-}
 
-export function addShow(lab: Command): void {
   addIssueVerb(lab, "show", "7 --repo acme/lab")
     .description("print an issue with its state and its comments")
     .action(async (number: number, flags: LabFlags) => {
@@ -51,9 +56,7 @@ export function addShow(lab: Command): void {
       answerAs(flags, issue, [describeTitle(issue), ...describeState(issue), ...describeThread(issue)]);
       if (issue.problem) say(`note: ${issue.problem}`);
     });
-}
 
-export function addClaim(lab: Command): void {
   addIssueVerb(lab, "claim", "7 --repo acme/lab --agent timmy")
     .description("claim a ready issue; if several hosts try at once, only the winner exits 0")
     .option("--recover", "take over the claim of a host that has died")
@@ -68,9 +71,7 @@ export function addClaim(lab: Command): void {
       const issue = await (await createLabClient(flags)).claim(number, { recoverAfter });
       answerAs(flags, issue, [describeTitle(issue), ...describeState(issue)]);
     });
-}
 
-export function addPush(lab: Command): void {
   addClaimantVerb(lab, "push", "7")
     .description("push HEAD to the agent's branch for the issue; commits that contain a credential are refused")
     .option("--checkout <DIR>", "the git checkout to push from", ".")
@@ -79,17 +80,7 @@ export function addPush(lab: Command): void {
       const pushed = await (await createLabClient(flags)).push(number, flags);
       answerAs(flags, pushed, [`Pushed ${pushed.commit} to ${pushed.branch}.`]);
     });
-}
 
-interface NewFlags extends LabFlags {
-  to?: string;
-  kind?: Kind;
-  priority?: Priority;
-  from?: number;
-  humanGate?: boolean;
-}
-
-export function addNew(lab: Command): void {
   const command = addVerb(lab, "new", "'The parser drops tabs' 'See parse.ts:40.' --to vincent --from 7")
     .description("open a new issue in the queue")
     .argument("<title>", "the issue's title");

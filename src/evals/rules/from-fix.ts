@@ -6,7 +6,7 @@ const PROSE = /(?:^|\/)(?:change(?:log|s)|history|news|release[-_]?notes)(?:\.tx
 const PROSE_FOLDER = /(?:^|\/)(?:\.changeset|changelog\.d|changes|news|newsfragments|docs?)\//i;
 const TEST_DATA = /(?:^|\/)(?:__)?fixtures(?:__)?\/|\.(?:feature|snap|golden)$/;
 
-export function roleOfFile(path: string): "test" | "prose" | "code" {
+export function classifyFile(path: string): "test" | "prose" | "code" {
   if (isTestFile(path) || TEST_DATA.test(path)) return "test";
   return PROSE.test(path) || (PROSE_FOLDER.test(path) && !isSource(path)) ? "prose" : "code";
 }
@@ -50,7 +50,8 @@ export function withoutNewComments(path: string, text: string, added: ReadonlySe
 /** Removes a new comment from the end of a line, unless the comment marker might be inside a string. */
 function withoutTrailingComment(line: string, mark: string, before: string): string {
   const at = line.lastIndexOf(` ${mark} `);
-  const [code, comment] = [line.slice(0, at), line.slice(at + 1)];
+  const code = line.slice(0, at);
+  const comment = line.slice(at + 1);
   const isClosed = ['"', "'", "`"].every((quote) => code.split(quote).length % 2 === 1);
   return at > 0 && isClosed && !DIRECTIVE.test(comment) && !before.includes(comment.trim())
     ? code.trimEnd() + (line.endsWith("\r") ? "\r" : "")

@@ -12,7 +12,7 @@ const ALL_OFF = Object.fromEntries(CHECK_NAMES.map((name) => [name, "off"]));
  * Returns the settings layers for a case's runs. The case's own settings rank as a story's do, above its repository's.
  * A flag that names the reviewers replaces the case's reviewers.
  */
-export function layersFor({ layers, reviewers, profile }: EvalRequest, spec: Case): Layer[] {
+export function buildCaseLayers({ layers, reviewers, profile }: EvalRequest, spec: Case): Layer[] {
   const { id, base_dir, language, test_command } = spec.case;
   const own = spec.kind === "triage" ? { personas: [], profile: undefined } : spec.case;
   const personas = reviewers ?? (profile || own.personas.length === 0 ? undefined : own.personas);

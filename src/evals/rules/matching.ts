@@ -7,7 +7,7 @@ import type { SampleFinding } from "./sample.js";
 
 export const JUDGE = "judge";
 
-export function defectsDigest(expected: readonly Expected[]): string {
+export function digestDefects(expected: readonly Expected[]): string {
   return digest(expected.map(({ file, mechanism, keywords }) => [file, mechanism || keywords]));
 }
 

@@ -1,6 +1,6 @@
 import { atLeast } from "../../engines/rules/agents.js";
 import type { CaseClaim, CaseKind, CaseOf } from "./case.js";
-import { defectsDigest, matchByKeyword } from "./matching.js";
+import { digestDefects, matchByKeyword } from "./matching.js";
 import { BUGGY, type LoadedCase } from "./plan.js";
 import type { Sample } from "./sample.js";
 
@@ -88,7 +88,7 @@ export function scoreSample({ spec }: LoadedCase, sample: Sample, how: { judged:
 
 /** Whether the sample's judgement is about the case's current defects, or needs none because there are no findings. */
 export function isJudged({ expected }: CaseOf<"review">, { judgement, findings = [] }: Sample): boolean {
-  return findings.length === 0 || judgement?.of === defectsDigest(expected);
+  return findings.length === 0 || judgement?.of === digestDefects(expected);
 }
 
 function scoreReview(

@@ -96,7 +96,8 @@ export function Costs({ costs, total }: Pick<RunDetails, "costs" | "total">): JS
 }
 
 function CostTable({ costs }: Pick<RunDetails, "costs">): JSX.Element {
-  const [rounds, roles] = [distinct(costs.map(({ round }) => round)), distinct(costs.map(({ role }) => role))];
+  const rounds = distinct(costs.map(({ round }) => round));
+  const roles = distinct(costs.map(({ role }) => role));
   function sum(role?: string, round?: number): string {
     const turns = costs.filter((turn) => (role ?? turn.role) === turn.role && (round ?? turn.round) === turn.round);
     const known = formatUsd(turns.reduce((total, { usd }) => total + (usd ?? 0), 0));
