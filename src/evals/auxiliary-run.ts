@@ -9,10 +9,10 @@ import { RunDir } from "../run/store/run-dir.js";
 import { chooseSandbox } from "../sandbox/choose.js";
 import { ensureDefaultImage } from "../sandbox/docker/image.js";
 import { DEFAULT_IMAGE, isUnbuilt } from "../sandbox/rules/choice.js";
-import { layersFor, resolveJudgeAgent } from "./rules/layers.js";
+import { buildCaseLayers, resolveJudgeAgent } from "./rules/layers.js";
 import { type EvalContext, PATIENT, type Trial } from "./trial.js";
 
-/** Throws unless the judge has a key. */
+/** Returns the eval's judge, if it has one. Throws if there is no key for it. */
 export async function chooseJudge({ plan, env }: EvalContext): Promise<Agent | null> {
   const agent = resolveJudgeAgent(plan);
   if (!agent) return null;
@@ -21,15 +21,18 @@ export async function chooseJudge({ plan, env }: EvalContext): Promise<Agent | n
 }
 
 export function auxiliaryRunDir({ dir, key }: Pick<Trial, "dir" | "key">): RunDir {
-  return new RunDir(dir.workFor(key, "aside"));
+  return new RunDir(dir.getWorkPath(key, "aside"));
 }
 
-/** A run with no repository and no loop, in which a sample's judge or its probes get what any turn or check does. */
+/**
+ * Opens a run that has no repository and no loop. A sample's judge and probes use it to get the same sandbox, retries
+ * and records as any turn or check.
+ */
 export async function openAuxiliaryRun(trial: Trial, agent: Agent | null): Promise<RunContext> {
   const { host, env, plan: evaluation, planned } = trial;
   const dir = auxiliaryRunDir(trial);
   if (await exists(dir.file("plan.json"))) return host.createRunContext(dir, (await dir.read()).plan, env);
-  const { settings } = resolveSettings(layersFor(evaluation, planned.spec));
+  const { settings } = resolveSettings(buildCaseLayers(evaluation, planned.spec));
   const chosen = await chooseSandbox(settings, env);
   const build = () => ensureDefaultImage(env, () => {}, host.cancellation());
   const sandbox = isUnbuilt(chosen) ? await host.locks.hold(DEFAULT_IMAGE, build) : chosen;
@@ -41,7 +44,7 @@ export async function openAuxiliaryRun(trial: Trial, agent: Agent | null): Promi
     ordinal: 1,
     startedAt: new Date().toISOString(),
     story: planned.story,
-    repo: trial.dir.workFor(planned.id),
+    repo: trial.dir.getWorkPath(planned.id),
     base: { branch: "", sha: "" },
     branch: "",
     lfs: false,

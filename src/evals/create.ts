@@ -10,37 +10,25 @@ import { buildCase } from "./case-repo.js";
 import { forEachCase } from "./cases.js";
 import { type EvalDir, ReportDir, UNCOLLECTED } from "./eval-dir.js";
 import { HIDDEN, usesCaseDir } from "./rules/case.js";
-import { layersFor } from "./rules/layers.js";
+import { buildCaseLayers } from "./rules/layers.js";
 import type { EvalPlan, EvalRequest, LoadedCase, PlannedCase } from "./rules/plan.js";
 
-type Extras = Pick<EvalPlan, "rescoring" | "schedule">;
-
+/** Two requests have the same digest if they measure the same thing. Their limits may differ. */
 export function digestRequest(
   { kind, repo, k, layers, reviewers, profile, judge }: EvalRequest,
   cases: readonly LoadedCase[],
-  rescoring: Extras["rescoring"] = null,
+  rescoring: EvalPlan["rescoring"] = null,
 ): string {
-  return digest([
-    kind,
-    repo,
-    k,
-    reviewers,
-    profile,
-    judge,
-    settingsDigest(layers),
-    cases.map(({ fingerprint }) => fingerprint),
-    rescoring,
-  ]);
+  const fingerprints = cases.map(({ fingerprint }) => fingerprint);
+  return digest([kind, repo, k, reviewers, profile, judge, settingsDigest(layers), fingerprints, rescoring]);
 }
 
 export function makeEvalId(name: string, at: Date, salt: string): string {
-  return `${name}-${at
-    .toISOString()
-    .replace(/[-:]|\..*/g, "")
-    .replace("T", "-")}-${salt.slice(0, 4)}`;
+  const timestamp = at.toISOString().replace(/[-:]|\..*/g, "");
+  return `${name}-${timestamp.replace("T", "-")}-${salt.slice(0, 4)}`;
 }
 
-/** Builds every case, and keeps a copy of what is hidden from the agents. A case that is edited later changes nothing. */
+/** Builds each case's commits and copies its probes and artifacts, so that later edits to a case have no effect. */
 export async function buildCases(
   dir: EvalDir,
   request: EvalRequest,
@@ -49,30 +37,31 @@ export async function buildCases(
 ): Promise<PlannedCase[]> {
   return forEachCase(cases, async (loaded) => {
     const { id, spec } = loaded;
-    resolveSettings(layersFor(request, spec));
+    // Throws if the case's settings are invalid.
+    resolveSettings(buildCaseLayers(request, spec));
     if (request.kind === "rescore") return { ...loaded, changes: {} };
     const artifacts =
       spec.kind === "review" ? { buggy: spec.case.artifacts_dir, "known-good": spec.known_good?.artifacts_dir } : {};
     for (const [name, folder] of Object.entries({ probe: "probe", folder: usesCaseDir(spec) && ".", ...artifacts }))
       if (folder && (await exists(join(loaded.dir, folder))))
-        await cp(join(loaded.dir, folder), dir.workFor(id, name), { recursive: true });
-    const probes = dir.workFor(id, "probe");
+        await cp(join(loaded.dir, folder), dir.getWorkPath(id, name), { recursive: true });
+    const probes = dir.getWorkPath(id, "probe");
     for (const name of await filesUnder(probes))
       if (name.endsWith(HIDDEN)) await rename(join(probes, name), join(probes, name.slice(0, -HIDDEN.length)));
-    return buildCase(loaded, dir.workFor(id), request.repo, env);
+    return buildCase(loaded, dir.getWorkPath(id), request.repo, env);
   });
 }
 
-/** If a case cannot be built, nothing is left but the samples that the folder had. */
+/** Builds the cases and writes the plan. On failure it cleans up, keeping any samples that the folder already had. */
 export async function createEval(
   dir: EvalDir,
-  about: EvalRequest & Extras & Pick<EvalPlan, "id" | "digest" | "reportDir">,
+  fields: Omit<EvalPlan, "startedAt" | "cases">,
   cases: readonly LoadedCase[],
   env: Environment,
 ): Promise<EvalPlan> {
   const existed = await exists(dir.path);
   try {
-    const plan = { ...about, startedAt: new Date().toISOString(), cases: await buildCases(dir, about, cases, env) };
+    const plan = { ...fields, startedAt: new Date().toISOString(), cases: await buildCases(dir, fields, cases, env) };
     await new ReportDir(plan.reportDir).writePlan(plan);
     await dir.write(".work/open", "");
     if (!plan.schedule) await dir.write(UNCOLLECTED, "");

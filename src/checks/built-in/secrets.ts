@@ -1,10 +1,10 @@
-import { getBehaviour } from "../../run/rules/kinds/index.js";
 import { findLeaksBetween, isAlreadyIn } from "../../git/leaks.js";
 import { describeLeak, type Leak } from "../../git/patch-secrets.js";
 import { HOST_CREDENTIAL } from "../../git/secret-scanner.js";
 import { digest } from "../../lib/digest.js";
 import { isUnder } from "../../lib/file-tree.js";
 import type { RunContext } from "../../run/context.js";
+import { getBehaviour } from "../../run/rules/kinds/index.js";
 import type { CheckInput, CheckOutput } from "../check.js";
 import { toNewFindings } from "../rules/result.js";
 

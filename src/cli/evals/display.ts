@@ -1,12 +1,12 @@
 import { join } from "node:path";
-import type { EvalComparison, EvalReport, RescoreResult } from "../../client/index.js";
+import type { EvalComparison, EvalPreview, EvalReport, RescoreResult } from "../../client/index.js";
 import {
-  buildLead,
   buildSections,
-  comparisonLead,
-  comparisonRows,
   describeVerdict,
   getMetricLabel,
+  listComparisonRows,
+  summarizeComparison,
+  summarizeReport,
 } from "../../evals/rules/page.js";
 import { describeRate, percent } from "../../evals/rules/report.js";
 import { METRICS } from "../../evals/rules/score.js";
@@ -21,8 +21,12 @@ function describeFigures(report: EvalReport): string[] {
   const rows = buildSections(report).flatMap(({ heading, rows }) => [
     [heading.toUpperCase(), ...metrics.map(({ label }) => label), "crashed", "cost", "time", ""],
     ...rows.map(({ name, rates, crashed, cost_usd, seconds, remark }) => [
-      ...[name, ...metrics.map(({ key }) => (rates[key] ? describeRate(rates[key]) : "-"))],
-      ...[String(crashed), formatUsd(cost_usd), formatSeconds(seconds), remark && `FAIL: ${remark}`],
+      name,
+      ...metrics.map(({ key }) => describeRate(rates[key])),
+      String(crashed),
+      formatUsd(cost_usd),
+      formatSeconds(seconds),
+      remark && `FAIL: ${remark}`,
     ]),
     [],
   ]);
@@ -32,8 +36,13 @@ function describeFigures(report: EvalReport): string[] {
     ...report.crashes
       .slice(0, CRASHES_SHOWN)
       .map(({ sample, error }) => `crashed: ${sample}: ${clip(oneLine(error), 300)}`),
-    ...buildLead(report),
+    ...summarizeReport(report),
   ];
+}
+
+export function describePreview({ cases, cases_dir, samples, agents, problems }: EvalPreview): string[] {
+  const total = `${plural(cases.length, "case")} of ${cases_dir} would take ${plural(samples, "sample")}.`;
+  return [...cases, total, ...agents, ...problems.map((problem) => `It could not start: ${problem}`)];
 }
 
 export function describeReport(report: EvalReport): string[] {
@@ -50,7 +59,7 @@ export function describeReport(report: EvalReport): string[] {
 }
 
 export function describeComparison(comparison: EvalComparison): string[] {
-  const rows = comparisonRows(comparison).map((row) => [
+  const rows = listComparisonRows(comparison).map((row) => [
     row.name,
     describeRate(row.before),
     describeRate(row.after),
@@ -58,7 +67,7 @@ export function describeComparison(comparison: EvalComparison): string[] {
   ]);
   return [
     ...(rows.length > 0 ? [...table([["", "before", "after", ""], ...rows]), ""] : []),
-    ...comparisonLead(comparison),
+    ...summarizeComparison(comparison),
   ];
 }
 

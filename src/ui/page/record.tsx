@@ -16,8 +16,8 @@ export function Timeline({ timeline }: Pick<RunDetails, "timeline">): JSX.Elemen
         <section key={round} class="round">
           <h2>{round === 0 ? "Before the first round" : `Round ${round}`}</h2>
           <ol>
-            {timeline.flatMap((moment) =>
-              moment.round === round ? <Step key={moment.at + moment.text} moment={moment} longest={longest} /> : [],
+            {timeline.flatMap((entry) =>
+              entry.round === round ? <Step key={entry.at + entry.text} entry={entry} longest={longest} /> : [],
             )}
           </ol>
         </section>
@@ -26,13 +26,8 @@ export function Timeline({ timeline }: Pick<RunDetails, "timeline">): JSX.Elemen
   );
 }
 
-function Step({
-  moment: { at, text, tone, seconds, more },
-  longest,
-}: {
-  moment: TimelineEntry;
-  longest: number;
-}): JSX.Element {
+function Step({ entry, longest }: { entry: TimelineEntry; longest: number }): JSX.Element {
+  const { at, text, tone, seconds, more } = entry;
   return (
     <li class={tone}>
       <span class="mark" aria-hidden="true">
@@ -54,11 +49,7 @@ function Step({
   );
 }
 
-export function Criteria({
-  criteria,
-  proof,
-  story,
-}: Pick<RunDetails, "criteria" | "proof"> & { story: string }): JSX.Element {
+export function Criteria({ criteria, proof, story }: RunDetails & { story: string }): JSX.Element {
   return (
     <>
       {criteria.map(({ id, text, claims }) => (
@@ -105,7 +96,8 @@ export function Costs({ costs, total }: Pick<RunDetails, "costs" | "total">): JS
 }
 
 function CostTable({ costs }: Pick<RunDetails, "costs">): JSX.Element {
-  const [rounds, roles] = [distinct(costs.map(({ round }) => round)), distinct(costs.map(({ role }) => role))];
+  const rounds = distinct(costs.map(({ round }) => round));
+  const roles = distinct(costs.map(({ role }) => role));
   function sum(role?: string, round?: number): string {
     const turns = costs.filter((turn) => (role ?? turn.role) === turn.role && (round ?? turn.round) === turn.round);
     const known = formatUsd(turns.reduce((total, { usd }) => total + (usd ?? 0), 0));
