@@ -14,7 +14,8 @@ import { currentStop, isPaused, type RunRecord } from "../run/rules/record.js";
 import type { WaitReason } from "../run/rules/steps.js";
 import { listSyncStates, readSyncState } from "../run/store/tracker-sync-file.js";
 import { questionAt, watchReason } from "../trackers/rules/story-status.js";
-import { type Notice, notify } from "./notify.js";
+import type { Notice } from "./notifier.js";
+import { notify } from "./notify.js";
 
 const HOUR_MS = 3600 * 1000;
 
