@@ -1,6 +1,5 @@
 import type { Forge } from "./forge.js";
-import type { Comment } from "./rules/discussion.js";
-import { type Discussion, isOurs } from "./rules/discussion.js";
+import { type Comment, type Discussion, isOurs } from "./rules/discussion.js";
 
 /** A PR's comments, with the authors among them who are listed bots or can write to the repository. */
 export async function readDiscussion(forge: Forge, number: number, bots: readonly string[]): Promise<Discussion> {

@@ -1,7 +1,5 @@
-import type { Fetch } from "../host/company-fetch.js";
 import type { CiFailure } from "./rules/ci-failure.js";
 import type { Comment } from "./rules/discussion.js";
-import type { ForgeRef } from "./rules/ref.js";
 
 export interface PullRequest {
   number: number;
@@ -119,8 +117,6 @@ export interface Forge extends Discussions, Issues {
   requestReview(number: number, login: string): Promise<void>;
   assign(number: number, login: string): Promise<void>;
 }
-
-export type ForgeFactory = (ref: ForgeRef, token: string, fetch: Fetch) => Forge;
 
 /** For a request whose 404 means that there is no such thing. */
 export function unlessNotFound(error: unknown): undefined {

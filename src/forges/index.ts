@@ -1,46 +1,14 @@
-import { execa } from "execa";
-import { type Environment, runEnvironment } from "../lib/environment.js";
+import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError, UnreachableError } from "../lib/errors.js";
 import { canonical } from "./detect.js";
-import { type Forge, type ForgeFactory, getHttpStatus } from "./forge.js";
-import { gitea } from "./gitea/index.js";
-import { isTokensServer } from "./gitea/site.js";
-import { github } from "./github/index.js";
+import { type Forge, getHttpStatus } from "./forge.js";
+import { getSiteHostname } from "./forge-kind.js";
 import { ForgeHttp, rateLimitWait } from "./http.js";
+import { FORGES } from "./registry.js";
 import type { ForgeRef } from "./rules/ref.js";
 
-interface ForgeKind {
-  label: string;
-  create: ForgeFactory;
-  token(ref: ForgeRef, env: Environment): Promise<string | undefined>;
-  /** Completes "Set …". */
-  tokenHelp: string;
-}
-
-const FORGES: Record<ForgeRef["kind"], ForgeKind> = {
-  github: {
-    label: "GitHub",
-    create: github,
-    token: async (ref, env) => env.GITHUB_TOKEN?.trim() || env.GH_TOKEN?.trim() || ghToken(ref, env),
-    tokenHelp: 'GITHUB_TOKEN (or run "gh auth login") to a token that may write contents and pull requests',
-  },
-  gitea: {
-    label: "Gitea",
-    create: gitea,
-    token: async (ref, env) => (isTokensServer(ref.apiUrl, env) ? env.GITEA_TOKEN?.trim() : undefined),
-    tokenHelp: "GITEA_URL, and GITEA_TOKEN to a token with the scopes write:repository and write:issue",
-  },
-};
-
-function getSite(ref: ForgeRef): string {
-  return new URL(ref.apiUrl).hostname.replace(/^api\./, "");
-}
-
-async function ghToken(ref: ForgeRef, env: Environment): Promise<string | undefined> {
-  const options = { env: runEnvironment(env), extendEnv: false, reject: false, timeout: 10_000 };
-  const { failed, stdout } = await execa("gh", ["auth", "token", "--hostname", getSite(ref)], options);
-  return failed ? undefined : stdout.trim();
-}
+/** The environment variables from which any forge reads its address and token. */
+export const FORGE_VARIABLES = Object.values(FORGES).flatMap(({ variables }) => variables);
 
 export interface ForgeAccess {
   forge: Forge;
@@ -56,13 +24,12 @@ export async function openForge(
   http = new ForgeHttp(),
 ): Promise<ForgeAccess | undefined> {
   const kind = FORGES[ref.kind];
-  const token = await kind.token(ref, env);
+  const token = await kind.findToken(ref, env);
   if (!token) return undefined;
-  const hosts = [canonical(getSite(ref))];
   return {
-    forge: kind.create(ref, token, http.for(env, token)),
+    forge: kind.connect(ref, token, http.for(env, token)),
     token,
-    serves: (hostname) => hosts.includes(canonical(hostname)),
+    serves: (hostname) => canonical(hostname) === canonical(getSiteHostname(ref.apiUrl)),
   };
 }
 

@@ -6,10 +6,13 @@ import { detectForge } from "./detect.js";
 import type { Forge } from "./forge.js";
 import type { ForgeHttp } from "./http.js";
 import { missingToken, openForge } from "./index.js";
+import { FORGES } from "./registry.js";
 import { type ForgeRef, formatRepoName } from "./rules/ref.js";
 import { isSameRepo, UPSTREAM_SETTING, Upstreams } from "./upstream.js";
 
-const NAME_THE_FORGE = "For Gitea set GITEA_URL and GITEA_TOKEN; for GitHub Enterprise, GITHUB_API_URL.";
+const NAME_THE_FORGE = Object.values(FORGES)
+  .map(({ siteHelp }) => siteHelp)
+  .join(" ");
 export const UNKNOWN_FORGE = `origin is not on a known forge, so a run ends with a local branch. ${NAME_THE_FORGE}`;
 
 export interface Remote {

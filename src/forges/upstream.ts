@@ -2,6 +2,7 @@ import type { Checkout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { detectForge } from "./detect.js";
+import { FORGES } from "./registry.js";
 import { type ForgeRef, formatRepoName } from "./rules/ref.js";
 
 /** A git setting, since it belongs to one clone, and decides which commit the project's settings are read from. */
@@ -47,7 +48,7 @@ export class Upstreams {
 
   /** The remote's repository that the address of a PR or an issue names. */
   async namedBy(url: string): Promise<ForgeRef | undefined> {
-    const [, owner = "", repo = ""] = /([^/]+)\/([^/]+)\/(?:pulls?|issues)\/\d/.exec(url) ?? [];
+    const [, owner = "", repo = ""] = FORGES[this.origin.kind].linkPattern.exec(url) ?? [];
     if (isSameRepo({ owner, repo }, this.origin)) return this.origin;
     return (await this.findRemote({ owner, repo })) ? { ...this.origin, owner, repo } : undefined;
   }

@@ -1,6 +1,9 @@
 // One contract, for the real Gitea and for the GitHub stand-in.
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { variableName } from "../../src/config/rules/shapes.js";
+import { detectForge } from "../../src/forges/detect.js";
 import { checkForge, openForge } from "../../src/forges/index.js";
+import { FORGES } from "../../src/forges/registry.js";
 import { ensurePullRequest } from "../../src/pull-requests/ensure-pull-request.js";
 import { startGitea } from "../support/gitea.js";
 import { startGiteaValidator } from "../support/gitea-validator.js";
@@ -18,7 +21,7 @@ async function onGitHub(world) {
     local,
     pushUrl: repo.path,
     ref: (url) => ({ kind: "github", apiUrl: url, owner: "acme", repo: repo.name }),
-    envFor: (_, token) => ({ GITHUB_TOKEN: token }),
+    envFor: (url, token) => ({ GITHUB_API_URL: url, GITHUB_TOKEN: token }),
     pulls: async (head) => repo.pulls.filter((pr) => pr.head === head),
     closePr: async (number) => Object.assign(repo.pulls[number - 1], { state: "closed" }),
     mergePr: async (number) =>
@@ -63,11 +66,15 @@ async function onGitea(world) {
   };
 }
 
-for (const [name, start, skip] of [
-  ["GitHub", onGitHub, false],
-  ["Gitea", onGitea, lacks("gitea")],
-]) {
-  describe.skipIf(skip)(`the forge contract on ${name}`, () => {
+/** Every forge needs a server here, or its contract fails. */
+const SERVERS = {
+  github: { start: onGitHub, skip: false },
+  gitea: { start: onGitea, skip: lacks("gitea") },
+};
+
+for (const [kind, { label, variables, linkPattern }] of Object.entries(FORGES)) {
+  const { start, skip } = SERVERS[kind];
+  describe.skipIf(skip)(`the forge contract on ${label}`, () => {
     let world;
     let site;
     let forge;
@@ -97,6 +104,24 @@ for (const [name, start, skip] of [
         ...overrides,
       };
     }
+
+    test("is detected from a remote on the server that its variables name", async () => {
+      const ref = site.ref(site.url);
+      const remote = `${site.url}/${ref.owner}/${ref.repo}.git`;
+      expect(await detectForge([remote], site.envFor(site.url, site.token))).toEqual({ ...ref, kind });
+      expect(await detectForge([remote], {})).toBeUndefined();
+    });
+
+    test("its variables reach the worker, and no setting can pass its token into a sandbox", () => {
+      expect(variables).toEqual(expect.arrayContaining(Object.keys(site.envFor(site.url, site.token))));
+      expect(variables.filter((name) => name.endsWith("TOKEN") && variableName.safeParse(name).success)).toEqual([]);
+    });
+
+    test("the link to a PR names its repository", async () => {
+      const { owner, repo } = site.ref(site.url);
+      const { pr } = await ensurePullRequest(forge, pushed());
+      expect(linkPattern.exec(pr.url).slice(1)).toEqual([owner, repo]);
+    });
 
     test("a request with a parameter that the forge does not document is noticed", async () => {
       const { apiUrl, owner, repo } = site.ref(site.url);

@@ -30,9 +30,8 @@ class GiteaError extends Error {
     readonly response: Response,
     detail: string,
   ) {
-    super(
-      `HTTP ${response.status}: ${clip(oneLine(/"message": *"((?:[^"\\]|\\.)*)"/.exec(detail)?.[1] ?? detail), 300)}`,
-    );
+    const message = /"message": *"((?:[^"\\]|\\.)*)"/.exec(detail)?.[1] ?? detail;
+    super(`HTTP ${response.status}: ${clip(oneLine(message), 300)}`);
     this.status = response.status;
   }
 }

@@ -15,8 +15,9 @@ const inlineSchema = written.extend({
   resolver: user.nullish(),
   pull_request_review_id: z.int(),
 });
+type InlineComment = z.infer<typeof inlineSchema>;
 
-/** The user that Gitea Actions' token acts as. */
+/** The id of the user that Gitea Actions' token acts as. */
 const ACTIONS = -2;
 
 export function toComment(kind: Comment["kind"], { id, body, html_url: url, user }: z.infer<typeof written>): Comment {
@@ -24,11 +25,11 @@ export function toComment(kind: Comment["kind"], { id, body, html_url: url, user
 }
 
 /** Gitea has no replies: a thread is the comments on one line of one file. */
-function groupThreads(inline: z.infer<typeof inlineSchema>[], dismissed: readonly number[]): Comment[] {
-  const getLine = (each: z.infer<typeof inlineSchema>) => each.position || -each.original_position;
-  const getThreadKey = (each: z.infer<typeof inlineSchema>) => `inline:${getLine(each)}:${each.path}`;
-  // A later review's comment on that line number is a new matter, and may be about other code.
-  const inReview = (each: z.infer<typeof inlineSchema>) => `${each.pull_request_review_id} ${getThreadKey(each)}`;
+function groupThreads(inline: InlineComment[], dismissed: readonly number[]): Comment[] {
+  const getLine = (each: InlineComment) => each.position || -each.original_position;
+  const getThreadKey = (each: InlineComment) => `inline:${getLine(each)}:${each.path}`;
+  // Resolving applies to one review. A later review's comment on the same line number may be about different code.
+  const inReview = (each: InlineComment) => `${each.pull_request_review_id} ${getThreadKey(each)}`;
   const resolved = new Set(inline.filter(({ resolver }) => resolver).map(inReview));
   return inline
     .toSorted((a, b) => a.id - b.id)
@@ -62,6 +63,7 @@ export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
         inline.push(...(await call(z.array(inlineSchema), "GET", `/pulls/${number}/reviews/${id}/comments`)));
       // This list has no pages.
       const conversation = await call(z.array(written), "GET", `/issues/${number}/comments`);
+      const dismissed = reviews.filter((review) => review.dismissed).map(({ id }) => id);
       return [
         ...reviews.map((review) => ({
           ...toComment("review", review),
@@ -69,10 +71,7 @@ export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
           requestsChanges: review.state === "REQUEST_CHANGES",
           settled: review.dismissed,
         })),
-        ...groupThreads(
-          inline,
-          reviews.flatMap(({ id, dismissed }) => (dismissed ? id : [])),
-        ),
+        ...groupThreads(inline, dismissed),
         ...conversation.map((each) => toComment("conversation", each)),
       ];
     },
@@ -80,12 +79,9 @@ export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
     selves: async () => [(await self()) ?? "gitea-actions"],
 
     async canWrite(login) {
+      const path = `/collaborators/${encodeURIComponent(login)}/permission`;
       try {
-        const { permission } = await call(
-          z.object({ permission: z.string() }),
-          "GET",
-          `/collaborators/${encodeURIComponent(login)}/permission`,
-        );
+        const { permission } = await call(z.object({ permission: z.string() }), "GET", path);
         return ["owner", "admin", "write"].includes(permission);
       } catch (error) {
         if (getHttpStatus(error) === 404) return false;

@@ -1,12 +1,15 @@
 import { z } from "zod";
-import { type ForgeFactory, getHttpStatus, unlessNotFound } from "../forge.js";
+import type { Fetch } from "../../host/company-fetch.js";
+import { type Forge, getHttpStatus, unlessNotFound } from "../forge.js";
+import { type ForgeKind, parseSiteUrl } from "../forge-kind.js";
 import { pullRequestSchema, toPullRequest } from "../pull-request-schema.js";
-import { formatRepoName } from "../rules/ref.js";
+import { type ForgeRef, formatRepoName } from "../rules/ref.js";
 import { giteaApi, inPath } from "./api.js";
 import { giteaCi } from "./ci.js";
 import { giteaDiscussions } from "./discussion.js";
 import { giteaIssues } from "./issues.js";
 import { giteaPushObstacle } from "./push-rules.js";
+import { isTokensServer, toGiteaSite } from "./site.js";
 
 const named = z.object({ full_name: z.string() }).nullish();
 const repoSchema = z.object({
@@ -23,7 +26,24 @@ const refSchema = z.object({ ref: z.string(), object: z.object({ sha: z.string()
 const labelSchema = z.object({ id: z.int(), name: z.string() });
 const assigneesSchema = z.object({ assignees: z.array(z.object({ login: z.string() })).nullish() });
 
-export const gitea: ForgeFactory = (ref, token, fetch) => {
+export const gitea: ForgeKind = {
+  label: "Gitea",
+  variables: ["GITEA_URL", "GITEA_TOKEN"],
+  siteHelp: "For Gitea, set GITEA_URL and GITEA_TOKEN.",
+  tokenHelp: "GITEA_URL, and GITEA_TOKEN to a token with the scopes write:repository and write:issue",
+  linkPattern: /([^/]+)\/([^/]+)\/(?:pulls?|issues)\/\d/,
+  publicSites: ["gitea.com", "codeberg.org"].map((host) => ({ apiUrl: `https://${host}/api/v1`, hostnames: [host] })),
+  findToken: async (ref, env) => (isTokensServer(ref.apiUrl, env) ? env.GITEA_TOKEN?.trim() : undefined),
+  connect,
+
+  findSite(env) {
+    if (!env.GITEA_URL) return undefined;
+    const { href, hostname } = parseSiteUrl("GITEA_URL", env.GITEA_URL);
+    return { apiUrl: `${toGiteaSite(href)}/api/v1`, hostnames: [hostname] };
+  },
+};
+
+function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
   const api = giteaApi(ref, token, fetch);
   const { call, list } = api;
   const { fork } = ref;
@@ -78,16 +98,15 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
 
     async pullRequest(number) {
       const pr = await call(listedPrSchema, "GET", `/pulls/${number}`).catch(unlessNotFound);
-      return (
-        pr && {
-          ...toPullRequest(pr),
-          title: pr.title,
-          head: { branch: pr.head.label, sha: pr.head.sha },
-          base: { branch: pr.base.label, sha: pr.merge_base },
-          fork: !isFromOrigin(pr),
-          mustBeUpToDate: () => blocksOutdated(pr.base.label),
-        }
-      );
+      if (!pr) return undefined;
+      return {
+        ...toPullRequest(pr),
+        title: pr.title,
+        head: { branch: pr.head.label, sha: pr.head.sha },
+        base: { branch: pr.base.label, sha: pr.merge_base },
+        fork: !isFromOrigin(pr),
+        mustBeUpToDate: () => blocksOutdated(pr.base.label),
+      };
     },
 
     async branchHead(branch, side) {
@@ -100,14 +119,8 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
 
     async createPullRequest({ head, base, title, body, draft }) {
       // Gitea knows a draft by its title.
-      return toPullRequest(
-        await call(pullRequestSchema, "POST", "/pulls", {
-          head: asHead(head),
-          base,
-          body,
-          title: draft ? `WIP: ${title}` : title,
-        }),
-      );
+      const fields = { head: asHead(head), base, body, title: draft ? `WIP: ${title}` : title };
+      return toPullRequest(await call(pullRequestSchema, "POST", "/pulls", fields));
     },
 
     async setBody(number, body) {
@@ -135,4 +148,4 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
       await call(z.unknown(), "PATCH", `/issues/${number}`, { assignees: [...logins] });
     },
   };
-};
+}

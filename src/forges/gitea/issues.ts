@@ -60,11 +60,8 @@ export function giteaIssues({ call, list, attachment }: GiteaApi): Issues {
     },
 
     async issueComments(number) {
-      const found = await call(
-        z.array(written.extend({ updated_at: z.string() })),
-        "GET",
-        `/issues/${number}/comments`,
-      );
+      const commentSchema = written.extend({ updated_at: z.string() });
+      const found = await call(z.array(commentSchema), "GET", `/issues/${number}/comments`);
       return found.map((each) => ({ ...toComment("conversation", each), updatedAt: each.updated_at }));
     },
   };

@@ -1,22 +1,15 @@
-import type { Octokit } from "@octokit/rest";
 import type { Fetch } from "../../host/company-fetch.js";
 import { clip } from "../../lib/text.js";
 import type { CiStatus, FailedCheck } from "../forge.js";
 import { rateLimitWait } from "../http.js";
 import { excerptOfActionsLog } from "./actions-log.js";
-import { all, unlessHidden } from "./requests.js";
+import { type Repository, readPages, unlessHidden } from "./requests.js";
 
 const FAILED = ["failure", "timed_out", "startup_failure"];
 const hasFailed = ({ conclusion }: { conclusion: string | null }) => FAILED.includes(conclusion ?? "");
 
 /** Of the end of a job's log. The rest is read and dropped. */
 const LOG_CHARACTERS = 2_000_000;
-
-interface Repository {
-  octokit: Octokit;
-  at: { owner: string; repo: string };
-  fetch: Fetch;
-}
 
 /** A commit's statuses and check runs. A fine-grained token cannot read check runs, and is shown Actions' jobs in their place. */
 export async function githubCi(repository: Repository, ref: string): Promise<CiStatus> {
@@ -32,7 +25,7 @@ export async function githubCi(repository: Repository, ref: string): Promise<CiS
 }
 
 async function failedStatuses({ octokit, at }: Repository, ref: string): Promise<FailedCheck[] | undefined> {
-  const statuses = await all(
+  const statuses = await readPages(
     async (query) => (await octokit.rest.repos.getCombinedStatusForRef({ ...at, ref, ...query })).data.statuses,
   ).catch(unlessHidden);
   return statuses
@@ -46,7 +39,7 @@ async function failedStatuses({ octokit, at }: Repository, ref: string): Promise
 
 async function failedCheckRuns(repository: Repository, ref: string): Promise<FailedCheck[] | undefined> {
   const { octokit, at } = repository;
-  const runs = await all(
+  const runs = await readPages(
     async (query) => (await octokit.rest.checks.listForRef({ ...at, ref, ...query })).data.check_runs,
   ).catch(unlessHidden);
   return runs?.filter(hasFailed).map(({ id, name, html_url, output, app }) => ({
@@ -66,14 +59,14 @@ async function failedCheckRuns(repository: Repository, ref: string): Promise<Fai
 async function failedJobs(repository: Repository, head_sha: string): Promise<FailedCheck[] | undefined> {
   const { at, octokit } = repository;
   const { actions } = octokit.rest;
-  const runs = await all(
+  const runs = await readPages(
     async (query) => (await actions.listWorkflowRunsForRepo({ ...at, head_sha, ...query })).data.workflow_runs,
   ).catch(unlessHidden);
   if (!runs?.length) return undefined;
   const latest = new Map(runs.toSorted((a, b) => a.id - b.id).map((run) => [`${run.workflow_id} ${run.event}`, run]));
   const failures: FailedCheck[] = [];
   for (const run of [...latest.values()].filter(hasFailed)) {
-    const jobs = await all(
+    const jobs = await readPages(
       async (query) => (await actions.listJobsForWorkflowRun({ ...at, run_id: run.id, ...query })).data.jobs,
     );
     const failed = jobs.filter(hasFailed).map(({ id, name, html_url }) => ({

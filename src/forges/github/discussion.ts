@@ -2,10 +2,9 @@ import type { Octokit } from "@octokit/rest";
 import { z } from "zod";
 import { plainComment } from "../comment.js";
 import { type Discussions, getHttpStatus } from "../forge.js";
-import type { Comment } from "../rules/discussion.js";
-import { isOurs } from "../rules/discussion.js";
+import { type Comment, isOurs } from "../rules/discussion.js";
 import type { ForgeRef } from "../rules/ref.js";
-import { all, askGraphql, unlessHidden } from "./requests.js";
+import { askGraphql, listAll, unlessHidden } from "./requests.js";
 
 const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $cursor: String) {
   repository(owner: $owner, name: $repo) {
@@ -67,9 +66,9 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
     async comments(number) {
       const pull = { ...at, pull_number: number };
       const [reviews, inline, conversation] = await Promise.all([
-        all(async (query) => (await rest.pulls.listReviews({ ...pull, ...query })).data),
-        all(async (query) => (await rest.pulls.listReviewComments({ ...pull, ...query })).data),
-        all(async (query) => (await rest.issues.listComments({ ...at, issue_number: number, ...query })).data),
+        listAll(rest.pulls.listReviews, pull),
+        listAll(rest.pulls.listReviewComments, pull),
+        listAll(rest.issues.listComments, { ...at, issue_number: number }),
       ]);
       // A pending review is its author's draft, and the token may be theirs.
       const drafts = new Set(reviews.flatMap(({ id, state }) => (state === "PENDING" ? id : [])));
@@ -112,9 +111,8 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
       const known = await hasWriteAccess(at, username);
       if (known !== undefined || !fork) return known ?? false;
       // Only those who can push upstream may ask about others. Anyone may ask who can be assigned.
-      return (
-        (await rest.issues.checkUserCanBeAssigned({ ...at, assignee: username }).catch(unlessHidden)) !== undefined
-      );
+      const assignable = await rest.issues.checkUserCanBeAssigned({ ...at, assignee: username }).catch(unlessHidden);
+      return assignable !== undefined;
     },
 
     async comment(number, body) {
@@ -122,16 +120,9 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
     },
 
     async commentOnLine(number, { path, line, commit }, body) {
+      const location = { commit_id: commit, path, line, side: "RIGHT" } as const;
       try {
-        await rest.pulls.createReviewComment({
-          ...at,
-          pull_number: number,
-          commit_id: commit,
-          path,
-          line,
-          side: "RIGHT",
-          body,
-        });
+        await rest.pulls.createReviewComment({ ...at, ...location, pull_number: number, body });
       } catch (error) {
         // The line is not in the PR's diff.
         if (getHttpStatus(error) !== 422) throw error;
@@ -139,20 +130,13 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
     },
 
     async reply(number, { thread }, body) {
-      await rest.pulls.createReplyForReviewComment({
-        ...at,
-        pull_number: number,
-        comment_id: Number(thread.split(":")[1]),
-        body,
-      });
+      const firstComment = Number(thread.split(":")[1]);
+      await rest.pulls.createReplyForReviewComment({ ...at, pull_number: number, comment_id: firstComment, body });
     },
 
     async edit({ kind, id }, body) {
-      await (kind === "inline" ? rest.pulls.updateReviewComment : rest.issues.updateComment)({
-        ...at,
-        comment_id: id,
-        body,
-      });
+      const update = kind === "inline" ? rest.pulls.updateReviewComment : rest.issues.updateComment;
+      await update({ ...at, comment_id: id, body });
     },
   };
 }

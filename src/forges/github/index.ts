@@ -1,7 +1,11 @@
 import { Octokit } from "@octokit/rest";
-import { type ForgeFactory, unlessNotFound } from "../forge.js";
+import { execa } from "execa";
+import type { Fetch } from "../../host/company-fetch.js";
+import { type Environment, runEnvironment } from "../../lib/environment.js";
+import { type Forge, unlessNotFound } from "../forge.js";
+import { type ForgeKind, getSiteHostname, parseSiteUrl } from "../forge-kind.js";
 import { pullRequestSchema, toPullRequest } from "../pull-request-schema.js";
-import { formatRepoName } from "../rules/ref.js";
+import { type ForgeRef, formatRepoName } from "../rules/ref.js";
 import { githubCi } from "./ci.js";
 import { githubDiscussions } from "./discussion.js";
 import { githubIssues } from "./issues.js";
@@ -10,11 +14,37 @@ import { githubPushObstacle } from "./push-rules.js";
 export const WORKFLOW_SCOPE_FIX =
   'Run "gh auth refresh --scopes workflow", or give the token that scope or the permission to write Workflows';
 
-const silent = () => {};
+export const github: ForgeKind = {
+  label: "GitHub",
+  variables: ["GITHUB_API_URL", "GITHUB_TOKEN", "GH_TOKEN", "GH_CONFIG_DIR"],
+  siteHelp: "For GitHub Enterprise, set GITHUB_API_URL.",
+  tokenHelp: 'GITHUB_TOKEN (or run "gh auth login") to a token that may write contents and pull requests',
+  linkPattern: /([^/]+)\/([^/]+)\/(?:pulls?|issues)\/\d/,
+  // github.com is not listed, because GITHUB_API_URL applies to it too.
+  publicSites: [],
+  findToken: async (ref, env) => env.GITHUB_TOKEN?.trim() || env.GH_TOKEN?.trim() || readGhToken(ref, env),
+  connect,
 
-export const github: ForgeFactory = (ref, token, fetch) => {
+  findSite(env) {
+    const apiUrl = parseSiteUrl("GITHUB_API_URL", env.GITHUB_API_URL || "https://api.github.com").href.replace(
+      /\/+$/,
+      "",
+    );
+    return { apiUrl, hostnames: ["github.com", "www.github.com", "ssh.github.com", getSiteHostname(apiUrl)] };
+  },
+};
+
+async function readGhToken({ apiUrl }: ForgeRef, env: Environment): Promise<string | undefined> {
+  const options = { env: runEnvironment(env), extendEnv: false, reject: false, timeout: 10_000 };
+  const { failed, stdout } = await execa("gh", ["auth", "token", "--hostname", getSiteHostname(apiUrl)], options);
+  return failed ? undefined : stdout.trim();
+}
+
+function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
   const { apiUrl, owner, repo, fork } = ref;
-  const origin = fork ?? { owner, repo };
+  const at = { owner, repo };
+  const origin = fork ?? at;
+  const silent = () => {};
   const octokit = new Octokit({
     auth: token,
     baseUrl: apiUrl,
@@ -23,15 +53,16 @@ export const github: ForgeFactory = (ref, token, fetch) => {
     request: { fetch },
   });
   const { rest } = octokit;
+  const repository = { octokit, at, fetch };
   return {
     ...githubDiscussions(octokit, ref),
-    ...githubIssues(octokit, { owner, repo }, token, fetch),
-    ci: (sha) => githubCi({ octokit, at: { owner, repo }, fetch }, sha),
+    ...githubIssues(repository, token),
+    ci: (sha) => githubCi(repository, sha),
     pushObstacle: (push) => githubPushObstacle(octokit, origin, push),
-    parent: async () => (await rest.repos.get({ owner, repo })).data.parent?.full_name,
+    parent: async () => (await rest.repos.get(at)).data.parent?.full_name,
 
     async obstacle() {
-      const { data } = await rest.repos.get({ owner, repo });
+      const { data } = await rest.repos.get(at);
       const pushedTo = fork ? (await rest.repos.get(fork)).data : data;
       if (data.archived || pushedTo.archived) return `the ${data.archived ? "repository" : "fork"} is archived`;
       if (fork && (data.source ?? data).id !== (pushedTo.source ?? pushedTo).id)
@@ -44,7 +75,7 @@ export const github: ForgeFactory = (ref, token, fetch) => {
     async pathObstacle(paths) {
       const path = paths.find((each) => each.startsWith(".github/workflows/"));
       if (!path) return undefined;
-      // Only a classic token's scopes, or gh's, are told.
+      // GitHub reports scopes only for a classic token and for gh's token.
       const scopes = (await rest.repos.get(origin)).headers["x-oauth-scopes"];
       if (scopes === undefined)
         return `It changes ${path}, which GitHub takes only from a token that may write Workflows, and it does not say whether this one may`;
@@ -53,60 +84,53 @@ export const github: ForgeFactory = (ref, token, fetch) => {
     },
 
     async findPullRequest(branch) {
-      // Without the owner before it, `head` is ignored and every PR is listed.
-      const { data } = await rest.pulls.list({
-        owner,
-        repo,
-        head: `${origin.owner}:${branch}`,
-        state: "all",
-        per_page: 100,
-      });
+      // Without the owner as a prefix, `head` is ignored and every PR is listed.
+      const { data } = await rest.pulls.list({ ...at, head: `${origin.owner}:${branch}`, state: "all", per_page: 100 });
       const found = data.filter((pr) => pr.head.ref === branch).map((pr) => toPullRequest(pullRequestSchema.parse(pr)));
       return found.find(({ state }) => state !== "closed") ?? found[0];
     },
 
     async pullRequest(number) {
-      const pr = (await rest.pulls.get({ owner, repo, pull_number: number }).catch(unlessNotFound))?.data;
-      return (
-        pr && {
-          ...toPullRequest(pullRequestSchema.parse(pr)),
-          title: pr.title,
-          head: { branch: pr.head.ref, sha: pr.head.sha },
-          base: { branch: pr.base.ref, sha: pr.base.sha },
-          // A fork that has been deleted has no repository.
-          fork: fork
-            ? pr.head.repo?.full_name.toLowerCase() !== formatRepoName(fork).toLowerCase()
-            : pr.head.repo?.id !== pr.base.repo.id,
-          mustBeUpToDate: async () => pr.mergeable_state === "behind",
-        }
-      );
+      const pr = (await rest.pulls.get({ ...at, pull_number: number }).catch(unlessNotFound))?.data;
+      if (!pr) return undefined;
+      return {
+        ...toPullRequest(pullRequestSchema.parse(pr)),
+        title: pr.title,
+        head: { branch: pr.head.ref, sha: pr.head.sha },
+        base: { branch: pr.base.ref, sha: pr.base.sha },
+        // `head.repo` is null if the fork has been deleted.
+        fork: fork
+          ? pr.head.repo?.full_name.toLowerCase() !== formatRepoName(fork).toLowerCase()
+          : pr.head.repo?.id !== pr.base.repo.id,
+        mustBeUpToDate: async () => pr.mergeable_state === "behind",
+      };
     },
 
     async branchHead(branch, side) {
-      const at = side === "head" ? origin : { owner, repo };
-      return (await rest.git.getRef({ ...at, ref: `heads/${branch}` }).catch(unlessNotFound))?.data.object.sha;
+      const query = { ...(side === "head" ? origin : at), ref: `heads/${branch}` };
+      return (await rest.git.getRef(query).catch(unlessNotFound))?.data.object.sha;
     },
 
     async createPullRequest(pr) {
-      // `head_repo` tells two repositories of one owner apart.
+      // `head_repo` distinguishes two repositories that have the same owner.
       const from = fork && { head: `${fork.owner}:${pr.head}`, ...(fork.owner === owner && { head_repo: fork.repo }) };
-      return toPullRequest(pullRequestSchema.parse((await rest.pulls.create({ owner, repo, ...pr, ...from })).data));
+      return toPullRequest(pullRequestSchema.parse((await rest.pulls.create({ ...at, ...pr, ...from })).data));
     },
 
     async setBody(number, body) {
-      await rest.pulls.update({ owner, repo, pull_number: number, body });
+      await rest.pulls.update({ ...at, pull_number: number, body });
     },
 
     async addLabels(number, labels) {
-      await rest.issues.addLabels({ owner, repo, issue_number: number, labels: [...labels] });
+      await rest.issues.addLabels({ ...at, issue_number: number, labels: [...labels] });
     },
 
     async requestReview(number, login) {
-      await rest.pulls.requestReviewers({ owner, repo, pull_number: number, reviewers: [login] });
+      await rest.pulls.requestReviewers({ ...at, pull_number: number, reviewers: [login] });
     },
 
     async assign(number, login) {
-      await rest.issues.addAssignees({ owner, repo, issue_number: number, assignees: [login] });
+      await rest.issues.addAssignees({ ...at, issue_number: number, assignees: [login] });
     },
   };
-};
+}

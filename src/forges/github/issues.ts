@@ -1,22 +1,15 @@
-import type { Octokit } from "@octokit/rest";
-import type { Fetch } from "../../host/company-fetch.js";
 import { type Issues, unlessNotFound } from "../forge.js";
 import { hasLabels, issueSchema, toIssues } from "../issue-schema.js";
 import { imageUrlsIn } from "../rules/issue-images.js";
 import { toComment } from "./discussion.js";
-import { all } from "./requests.js";
+import { listAll, type Repository } from "./requests.js";
 
 /** On GitHub's own site. With any other path an issue's author could have the token read a private repository. */
 const ATTACHMENT = /^\/(?:user-attachments\/assets|[\w.-]+\/[\w.-]+\/assets\/\d+|storage\/user\/\d+\/files)\/[\w.-]+$/;
 /** Their addresses are public or signed, and are not given the token. */
 const IMAGE_SITES = ["https://user-images.githubusercontent.com", "https://private-user-images.githubusercontent.com"];
 
-export function githubIssues(
-  { rest }: Octokit,
-  at: { owner: string; repo: string },
-  token: string,
-  fetch: Fetch,
-): Issues {
+export function githubIssues({ octokit: { rest }, at, fetch }: Repository, token: string): Issues {
   return {
     async issue(issue_number) {
       const found = await rest.issues.get({ ...at, issue_number }).catch(unlessNotFound);
@@ -24,13 +17,12 @@ export function githubIssues(
     },
 
     async issuesLabelled(labels) {
-      const filter = { ...at, state: "open" as const, labels: labels.join(",") };
-      const found = await all(async (query) => (await rest.issues.listForRepo({ ...filter, ...query })).data);
+      const found = await listAll(rest.issues.listForRepo, { ...at, state: "open", labels: labels.join(",") });
       return toIssues(issueSchema.array().parse(found)).filter((issue) => hasLabels(issue, labels));
     },
 
     async labellings(issue_number) {
-      const events = await all(async (query) => (await rest.issues.listEvents({ ...at, issue_number, ...query })).data);
+      const events = await listAll(rest.issues.listEvents, { ...at, issue_number });
       return events.flatMap((each) =>
         each.event === "labeled" && "label" in each
           ? { label: each.label.name, by: each.actor?.login ?? "", at: each.created_at }
@@ -52,9 +44,7 @@ export function githubIssues(
     },
 
     async issueComments(issue_number) {
-      const found = await all(
-        async (query) => (await rest.issues.listComments({ ...at, issue_number, ...query })).data,
-      );
+      const found = await listAll(rest.issues.listComments, { ...at, issue_number });
       return found.map((each) => ({ ...toComment("conversation", each), updatedAt: each.updated_at }));
     },
   };

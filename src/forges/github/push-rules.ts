@@ -1,7 +1,7 @@
 import type { Octokit } from "@octokit/rest";
 import { z } from "zod";
 import type { PlannedPush } from "../forge.js";
-import { all, askGraphql, unlessHidden } from "./requests.js";
+import { askGraphql, listAll, unlessHidden } from "./requests.js";
 
 type Rule = Awaited<ReturnType<Octokit["rest"]["repos"]["getBranchRules"]>>["data"][number];
 
@@ -29,8 +29,8 @@ export async function githubPushObstacle(
   push: PlannedPush,
 ): Promise<string | undefined> {
   const { repos } = octokit.rest;
-  const listed = all(async (query) => (await repos.getBranchRules({ ...at, branch: push.branch, ...query })).data);
-  for (const rule of (await listed.catch(unlessHidden)) ?? []) {
+  const rules = await listAll(repos.getBranchRules, { ...at, branch: push.branch }).catch(unlessHidden);
+  for (const rule of rules ?? []) {
     const broken = brokenBy(rule, push);
     if (!broken) continue;
     const ruleset_id = rule.ruleset_id ?? 0;

@@ -1,16 +1,34 @@
 import type { Octokit } from "@octokit/rest";
 import type { z } from "zod";
+import type { Fetch } from "../../host/company-fetch.js";
 import { getHttpStatus } from "../forge.js";
 import { rateLimitWait } from "../http.js";
 
-const PAGE = 100;
+const PAGE_SIZE = 100;
 
-/** A full page is followed by a look at the next: its `Link` header may be from the cache, and not know of one. */
-export async function all<T>(page: (query: { per_page: number; page: number }) => Promise<T[]>): Promise<T[]> {
+export interface Repository {
+  octokit: Octokit;
+  at: { owner: string; repo: string };
+  fetch: Fetch;
+}
+
+/**
+ * Reads pages until one is not full. Octokit's own pagination follows the `Link` header, which may come from our cache and
+ * so miss a page that has been added since.
+ */
+export async function readPages<T>(read: (query: { per_page: number; page: number }) => Promise<T[]>): Promise<T[]> {
   const items: T[] = [];
-  for (let number = 1; items.length === (number - 1) * PAGE; number++)
-    items.push(...(await page({ per_page: PAGE, page: number })));
+  for (let page = 1; items.length === (page - 1) * PAGE_SIZE; page++)
+    items.push(...(await read({ per_page: PAGE_SIZE, page })));
   return items;
+}
+
+/** Reads every page of an endpoint whose response is a plain list. */
+export function listAll<Params, T>(
+  method: (params?: Params) => Promise<{ data: T[] }>,
+  params: NoInfer<Params>,
+): Promise<T[]> {
+  return readPages(async (query) => (await method({ ...params, ...query })).data);
 }
 
 /** A fine-grained token, or an app's, is not allowed to ask everything. Nor does every plan have every feature. */

@@ -1,7 +1,10 @@
 import { z } from "zod";
 
+/** If two kinds match a remote, the first one wins. */
+export const FORGE_KINDS = ["gitea", "github"] as const;
+
 export const forgeRefSchema = z.object({
-  kind: z.enum(["github", "gitea"]),
+  kind: z.enum(FORGE_KINDS),
   apiUrl: z.string(),
   owner: z.string(),
   repo: z.string(),
