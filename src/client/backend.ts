@@ -1,3 +1,5 @@
+import { listLoginVariables } from "../engines/access.js";
+import { FORGE_VARIABLES } from "../forges/index.js";
 import type { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
@@ -126,7 +128,8 @@ export class Backend {
 
   /** For the embedded worker: the part of this command's environment that a task needs. */
   async leaveCredentials(taskId: string, passed: readonly string[]): Promise<void> {
-    await this.home.leaveCredentials(taskId, this.env, [...passed, ...(await npmVariables(this.env))]);
+    const needed = [...(await listLoginVariables()), ...FORGE_VARIABLES, ...(await npmVariables(this.env))];
+    await this.home.leaveCredentials(taskId, this.env, [...passed, ...needed]);
   }
 
   /** The server, started if it is the embedded one. */

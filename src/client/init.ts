@@ -175,12 +175,12 @@ async function findLogins(env: Environment, report: InitReport): Promise<Tool[]>
       await modelAccess(tool, env);
       report.logged_in.push(tool);
     } catch (error) {
-      if (error instanceof NoCredentialsError) absent.set(tool, error.message.replace(/, or put every role.*/, "."));
+      if (error instanceof NoCredentialsError) absent.set(tool, error.summary);
       else report.todo.push(getErrorMessage(error));
     }
   }
   if (absent.size === TOOLS.length)
-    report.todo.push(`${[...absent.values()].join(" ")} One of the two is enough. Then run init again.`);
+    report.todo.push(`${[...absent.values()].join(" ")} One of them is enough. Then run init again.`);
   return [...absent.keys()];
 }
 

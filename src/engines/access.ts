@@ -2,20 +2,23 @@ import { join } from "node:path";
 import { withLock } from "../host/lock.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
-import { claudeLogin } from "./claude/login.js";
-import { codexLogin } from "./codex/login.js";
+import { ENGINES } from "./index.js";
 import type { Account, Login, ModelAccess } from "./login.js";
-import type { Tool } from "./rules/agents.js";
+import { TOOLS, type Tool } from "./rules/agents.js";
 
-export const LOGINS: Record<Tool, Login> = { claude: claudeLogin, codex: codexLogin };
+/** Reads each tool's credentials as they are stored, without validating them. */
+export const LOGINS = Object.fromEntries(
+  TOOLS.map((tool) => [tool, { read: async (env: Environment) => (await ENGINES[tool].loadLogin()).read(env) }]),
+) as Record<Tool, Pick<Login, "read">>;
 
 /** A token with less than this left is renewed before it is used. */
 const RENEW_BEFORE_MS = 60_000;
 
 /** Finds a tool's credentials, or throws an `InputError` that says how to provide them. */
 export async function modelAccess(tool: Tool, env: Environment): Promise<ModelAccess> {
-  await LOGINS[tool].requireSupported(env);
-  const access = await LOGINS[tool].read(env);
+  const login = await ENGINES[tool].loadLogin();
+  await login.requireSupported(env);
+  const access = await login.read(env);
   if (!/^https?:\/\//.test(access.baseUrl) || !URL.canParse(access.baseUrl)) {
     throw new InputError(
       `The gateway for ${tool} is "${access.baseUrl}". Set its _BASE_URL variable to an http:// or https:// address.`,
@@ -26,14 +29,11 @@ export async function modelAccess(tool: Tool, env: Environment): Promise<ModelAc
   return access;
 }
 
-export function isStale({ login }: ModelAccess): boolean {
-  return login?.expiresAt != null && login.expiresAt - Date.now() < RENEW_BEFORE_MS;
-}
-
-/** The same, with a stale login renewed. */
+/** Like `modelAccess`, but first renews a login that is about to expire. */
 export async function freshAccess(tool: Tool, env: Environment): Promise<ModelAccess> {
   const access = await modelAccess(tool, env);
-  return isStale(access) ? renewLogin(tool, access, env) : access;
+  const isStale = (access.login?.expiresAt ?? Infinity) - Date.now() < RENEW_BEFORE_MS;
+  return isStale ? renewLogin(tool, access, env) : access;
 }
 
 /**
@@ -41,14 +41,31 @@ export async function freshAccess(tool: Tool, env: Environment): Promise<ModelAc
  * returned: the request that is made with it tells a network that is down from a login that has ended.
  */
 export async function renewLogin(tool: Tool, stale: ModelAccess, env: Environment): Promise<ModelAccess> {
-  const login = LOGINS[tool];
-  await withLock(join(login.folder(env), ".story-develop-renewal.lock"), async () => {
+  const login = await ENGINES[tool].loadLogin();
+  await withLock(join(login.getFolder(env), ".story-develop-renewal.lock"), async () => {
     if ((await login.read(env)).secrets[0] === stale.secrets[0]) await login.renew(stale, env);
   }).catch(() => {});
   return modelAccess(tool, env);
 }
 
-/** Empty for a key, and for a vendor that has nothing to say. */
+/** Asks the vendor about a login's account. The result is empty for an API key, and if the vendor has no such API. */
 export async function loadAccount(tool: Tool, access: ModelAccess, env: Environment): Promise<Account> {
-  return (access.login && (await LOGINS[tool].account?.(access, env))) ?? {};
+  const login = await ENGINES[tool].loadLogin();
+  return access.login && login.readAccount ? login.readAccount(access, env) : {};
+}
+
+/** Lists the environment variables from which any engine reads its credentials. */
+export async function listLoginVariables(): Promise<string[]> {
+  return (await loadLogins()).flatMap(({ variables }) => variables);
+}
+
+/** Lists the files in which any engine may keep a credential, both in its default folder and in the configured one. */
+export async function listLoginFiles(env: Environment): Promise<string[]> {
+  return (await loadLogins()).flatMap(({ getFolder, secretFiles }) =>
+    [getFolder({ HOME: env.HOME }), getFolder(env)].flatMap((folder) => secretFiles.map((name) => join(folder, name))),
+  );
+}
+
+function loadLogins(): Promise<Login[]> {
+  return Promise.all(Object.values(ENGINES).map((engine) => engine.loadLogin()));
 }

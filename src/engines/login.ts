@@ -1,55 +1,73 @@
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
+import { TOOLS, type Tool } from "./rules/agents.js";
 
-/** How the broker reaches a CLI's model. None of it enters a sandbox but `variable` and `cliVariables`. */
+/** How the broker reaches a CLI's model. Only `variable` and `cliVariables` enter a sandbox. */
 export interface ModelAccess {
   baseUrl: string;
-  /** Where the CLI expects this kind of credential, which decides how it behaves. */
+  /** The variable in which the CLI expects this kind of credential. The CLI behaves differently for each kind. */
   variable: string;
-  /** What else the CLI is told about the account. */
+  /** Other variables that tell the CLI about the account. */
   cliVariables?: Record<string, string>;
-  /** Added to each request. */
+  /** The headers that the broker adds to each request. */
   headers: Record<string, string>;
-  /** The credential first. */
+  /** The values to redact. The first is the credential itself. */
   secrets: string[];
-  /** Set for a subscription's login, which the host's CLI may renew at any time. */
-  login?: {
-    /** In epoch milliseconds. */
-    expiresAt: number | null;
-  };
+  /** Set for a subscription's login, which the host's CLI may renew at any time. `expiresAt` is in epoch milliseconds. */
+  login?: { expiresAt: number | null };
 }
 
-/** What a vendor says about a login's account. */
+/** What a vendor reports about a login's account. */
 export interface Account {
-  /** Where its requests go, if the account is bound to a region. */
+  /** Where to send requests, if the account is bound to a region. */
   route?: Pick<ModelAccess, "baseUrl" | "headers">;
-  /** The models that it may use. */
+  /** The models that the account may use. */
   models?: string[];
   defaultModel?: string;
 }
 
 /** Where an agent CLI's credentials come from. */
 export interface Login {
-  /** Reads them, and sends nothing. A login whose token is stale, but can be renewed, is returned as it is. */
+  /** Every environment variable that the methods below read. A command passes them on to the worker. */
+  variables: readonly string[];
+  /** The files in the host CLI's folder that can hold a credential. They are masked in a sandbox. */
+  secretFiles: readonly string[];
+  /** Returns the host CLI's folder. */
+  getFolder(env: Environment): string;
+  /** Reads the credentials without any network request. A stale token that can be renewed is returned unchanged. */
   read(env: Environment): Promise<ModelAccess>;
-  /** Throws if the CLI is set up to reach its model in a way that the broker cannot. */
+  /** Throws if the CLI is configured to reach its model in a way that the broker does not support. */
   requireSupported(env: Environment): Promise<void>;
-  /** The folder of the host's CLI. */
-  folder(env: Environment): string;
   /**
-   * Has the host's own CLI replace a stale token. A refresh token can be used only once, and the CLI alone knows how to
-   * lock and store its login so that the owner's other sessions go on working.
+   * Makes the host's own CLI replace a stale token. A refresh token can be used only once, and only the CLI knows how to
+   * lock and store its login so that the owner's other sessions keep working.
    */
   renew(stale: ModelAccess, env: Environment): Promise<void>;
-  /** Asks the vendor. What it does not answer is left out. */
-  account?(access: ModelAccess, env: Environment): Promise<Account>;
+  /** Asks the vendor about the account. Whatever the vendor does not answer is left out. */
+  readAccount?(access: ModelAccess, env: Environment): Promise<Account>;
 }
 
-/** There is neither a key nor a login, as opposed to one that does not work. */
-export class NoCredentialsError extends InputError {}
+/** There is neither a key nor a login. A credential that exists but does not work is a plain `InputError`. */
+export class NoCredentialsError extends InputError {
+  /** The message without the advice to switch to another tool. */
+  readonly summary: string;
 
-export function unsupportedProvider(tool: string, setting: string, otherwise: string): InputError {
-  return new InputError(
-    `${tool} is set up with ${setting}, which story-develop does not support yet, and your code would go somewhere else than you chose. ${otherwise}`,
-  );
+  constructor(tool: Tool, fix: string) {
+    const summary = `No credentials for ${tool}. ${fix}`;
+    super(`${summary}, or ${suggestOtherTools(tool)}.`);
+    this.summary = `${summary}.`;
+  }
+}
+
+export class UnsupportedProviderError extends InputError {
+  constructor(tool: Tool, setting: string, fix: string) {
+    super(
+      `${tool} is set up with ${setting}, which story-develop does not support yet, and your code would go somewhere else than you chose. ${fix}, or ${suggestOtherTools(tool)}.`,
+    );
+  }
+}
+
+function suggestOtherTools(tool: Tool): string {
+  const flags = TOOLS.filter((other) => other !== tool).map((other) => `--only-tool ${other}`);
+  return `put every role on another tool with ${flags.join(" or ")}`;
 }

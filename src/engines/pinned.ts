@@ -1,30 +1,31 @@
-import { readFile } from "node:fs/promises";
+import { readFile, realpath } from "node:fs/promises";
 import { createRequire } from "node:module";
+import { dirname } from "node:path";
+import { isInside } from "../host/files.js";
 import { packageFile } from "../host/package.js";
-import type { Tool } from "./rules/agents.js";
+import { findProgram } from "../host/programs.js";
+import type { Environment } from "../lib/environment.js";
+import type { Program } from "./engine.js";
 
-interface PinnedCli {
-  npmPackage: string;
-  /** Its program, as a module specifier. */
-  program: string;
+export async function readPinnedVersion({ npmPackage }: Program): Promise<string> {
+  return JSON.parse(await readFile(packageFile("package.json"), "utf8")).dependencies[npmPackage];
 }
 
-/** The agent CLIs that ship with this package, for a host with none on PATH. */
-export const PINNED: Record<Tool, PinnedCli> = {
-  claude: {
-    npmPackage: "@anthropic-ai/claude-code",
-    // The platform's own package, because the `claude` launcher works only after its install script has run.
-    program: `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`,
-  },
-  codex: { npmPackage: "@openai/codex", program: "@openai/codex/bin/codex.js" },
-};
-
-export async function pinnedVersion(tool: Tool): Promise<string> {
-  return JSON.parse(await readFile(packageFile("package.json"), "utf8")).dependencies[PINNED[tool].npmPackage];
+/** Returns the path of the CLI on PATH, or else of the pinned one. */
+export async function findHostProgram(program: Program, env: Environment): Promise<string | undefined> {
+  const onPath = await findProgram(program.name, env);
+  if (onPath && !(await isPinnedLauncher(onPath, program))) return onPath;
+  return findInstalledFile(program.pinnedFile) ?? onPath;
 }
 
-/** A file of an installed package; undefined where npm left that package out. */
-export function installedFile(specifier: string): string | undefined {
+/** npx puts a dependency's launcher on PATH. Unless its install script has run, that launcher is only a placeholder. */
+async function isPinnedLauncher(path: string, { npmPackage }: Program): Promise<boolean> {
+  const manifest = findInstalledFile(`${npmPackage}/package.json`);
+  return manifest !== undefined && isInside(await realpath(path), dirname(manifest));
+}
+
+/** Resolves a file of an installed package. Returns undefined if npm left that package out. */
+export function findInstalledFile(specifier: string): string | undefined {
   try {
     return createRequire(import.meta.url).resolve(specifier);
   } catch {

@@ -5,47 +5,35 @@ import { EventReader } from "./event-reader.js";
 
 export interface TurnReport {
   sessionId: string | null;
-  /** Whether the model got as far as answering. */
+  /** Whether the model said or did anything. */
   active: boolean;
   finished: boolean;
   failure: string | null;
   resetsAt: number | null;
 }
 
-export async function* engineEvents(engine: Engine, log: string): AsyncGenerator<EngineEvent> {
-  if (!(await exists(log))) return;
+/** Summarises a turn from the log of its CLI's output. */
+export async function readTurnReport(engine: Engine, log: string): Promise<TurnReport> {
+  let report: TurnReport = { sessionId: null, active: false, finished: false, failure: null, resetsAt: null };
+  if (!(await exists(log))) return report;
   const reader = new EventReader(engine);
-  for await (const chunk of createReadStream(log)) yield* reader.read(chunk);
-  yield* reader.endLine();
+  for await (const chunk of createReadStream(log)) report = reader.read(chunk).reduce(applyEvent, report);
+  return reader.endLine().reduce(applyEvent, report);
 }
 
-export async function reportTurn(events: AsyncIterable<EngineEvent>): Promise<TurnReport> {
-  const report: TurnReport = {
-    sessionId: null,
-    active: false,
-    finished: false,
-    failure: null,
-    resetsAt: null,
-  };
-  for await (const event of events) {
-    switch (event.type) {
-      case "session":
-        report.sessionId = event.id;
-        break;
-      case "activity":
-        report.active = true;
-        break;
-      case "tool":
-        break;
-      case "limit":
-        report.resetsAt = event.resetsAt;
-        break;
-      case "finished":
-      case "failed":
-        report.finished = event.type === "finished";
-        report.failure = event.type === "failed" ? event.message : null;
-        break;
-    }
+function applyEvent(report: TurnReport, event: EngineEvent): TurnReport {
+  switch (event.type) {
+    case "session":
+      return { ...report, sessionId: event.id };
+    case "activity":
+      return { ...report, active: true };
+    case "tool":
+      return report;
+    case "limit":
+      return { ...report, resetsAt: event.resetsAt };
+    case "finished":
+      return { ...report, finished: true, failure: null };
+    case "failed":
+      return { ...report, finished: false, failure: event.message };
   }
-  return report;
 }

@@ -1,7 +1,7 @@
 import { readdir, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
-import { installedFile } from "../engines/pinned.js";
+import { findInstalledFile } from "../engines/pinned.js";
 import { findProgram } from "../host/programs.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
@@ -44,7 +44,7 @@ export async function chooseIsolation(env: Environment, notify: (message: string
 /** The one on PATH, and the one that the pinned codex ships. */
 async function findBwraps(env: Environment): Promise<string[]> {
   if (process.platform !== "linux") return [];
-  const manifest = installedFile(`@openai/codex-linux-${process.arch}/package.json`);
+  const manifest = findInstalledFile(`@openai/codex-linux-${process.arch}/package.json`);
   const vendor = manifest && join(dirname(manifest), "vendor");
   const shipped = vendor ? (await readdir(vendor)).map((target) => join(vendor, target, "codex-resources/bwrap")) : [];
   return [(await findProgram("bwrap", env)) ?? [], shipped].flat();

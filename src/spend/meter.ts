@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Price } from "../config/rules/shapes.js";
+import { ENGINES } from "../engines/index.js";
 import { checkHostCeiling } from "./host-ceiling.js";
 import { HostLedger, UsageFile } from "./ledger.js";
 import { priceRequest } from "./prices.js";
@@ -61,7 +62,7 @@ export class Meter {
   /** Counts a request that the vendor is at work on. It is recorded at once, in case this process is killed. */
   count(request: ModelRequest): AnswerObserver {
     const identity = { id: randomUUID(), at: new Date().toISOString(), model: request.model };
-    const reader = new UsageReader(this.options.spender.tool, request, () => record(reader.isComplete));
+    const reader = new UsageReader(ENGINES[this.options.spender.tool].api, request, () => record(reader.isComplete));
     const record = (finished: boolean, measured = this.measure(reader)) => {
       this.unwritten.set(identity.id, { ...this.options.spender, ...identity, ...measured, finished });
       try {

@@ -1,10 +1,10 @@
 import { calcPrice, findProvider, type Usage } from "@pydantic/genai-prices";
 import type { Price } from "../config/rules/shapes.js";
+import type { ModelApi } from "../engines/engine.js";
 
 export interface PricedRequest {
-  /** The vendor's id in genai-prices. */
-  vendor: string;
-  /** The model's names: as it was asked for, then as the vendor's answer gave it. */
+  api: Pick<ModelApi, "vendor" | "pointRelease">;
+  /** The model's name in the request, followed by its name in the response. */
   models: readonly string[];
   /** In genai-prices' terms, where `input_tokens` includes cache reads and writes. */
   usage: Usage;
@@ -16,7 +16,7 @@ export interface PricedRequest {
  * last listed point release, since each CLI's default is often that new, or else as its vendor's dearest model.
  */
 export function priceRequest(
-  { vendor, models, usage, serviceTier }: PricedRequest,
+  { api: { vendor, pointRelease }, models, usage, serviceTier }: PricedRequest,
   ownPrices: Readonly<Record<string, Price>>,
 ): { usd: number; estimated: boolean } {
   const ownName = models.find((name) => Object.hasOwn(ownPrices, name));
@@ -28,7 +28,7 @@ export function priceRequest(
     const listed = calcPrice(usage, name, options) ?? calcPrice(usage, name);
     if (listed) return { usd: listed.total_price, estimated: false };
   }
-  for (const name of models.flatMap(findEarlierReleases)) {
+  for (const name of models.flatMap((model) => listEarlierReleases(model, pointRelease))) {
     const listed = calcPrice(usage, name, options);
     if (listed) return { usd: listed.total_price, estimated: true };
   }
@@ -37,10 +37,9 @@ export function priceRequest(
   return { usd: Math.max(...prices), estimated: true };
 }
 
-/** Newest first: gpt-6.1-sol and gpt-6-sol for gpt-6.2-sol, claude-opus-5-5 and so on for claude-opus-5-6. */
-function findEarlierReleases(model: string): string[] {
-  const parts = /^(gpt-\d+)(\.)(\d\d?)(-[a-z]+)?$/.exec(model) ?? /^(claude-[a-z]+-\d+)(-)(\d\d?)$/.exec(model);
-  const [, major, separator, minor = "0", tier = ""] = parts ?? [];
+/** Lists them newest first. For gpt-6.2-sol, they are gpt-6.1-sol and gpt-6-sol. */
+function listEarlierReleases(model: string, pointRelease: RegExp): string[] {
+  const [, major, separator, minor = "0", tier = ""] = pointRelease.exec(model) ?? [];
   const points = Array.from({ length: Number(minor) }, (_, point) => (point === 0 ? "" : `${separator}${point}`));
   return points.reverse().map((point) => `${major}${point}${tier}`);
 }

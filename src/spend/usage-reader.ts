@@ -1,14 +1,8 @@
 import { extractUsage, findProvider, type Usage } from "@pydantic/genai-prices";
 import { createParser } from "eventsource-parser";
-import type { Tool } from "../engines/rules/agents.js";
+import type { ModelApi } from "../engines/engine.js";
 import { isMapping, jsonIn, type Mapping } from "../lib/mapping.js";
 import type { PricedRequest } from "./prices.js";
-
-/** Each CLI's vendor and API, as genai-prices names them. */
-const APIS: Record<Tool, { vendor: string; flavor: string }> = {
-  claude: { vendor: "anthropic", flavor: "default" },
-  codex: { vendor: "openai", flavor: "responses" },
-};
 
 const CHARACTERS_PER_TOKEN = 4;
 /** A request with pictures has far more bytes than tokens. */
@@ -33,7 +27,7 @@ export class UsageReader {
 
   /** `onReport` is called whenever the vendor has said more about its usage. */
   constructor(
-    private readonly tool: Tool,
+    private readonly api: ModelApi,
     private readonly request: ModelRequest,
     private readonly onReport: () => void,
   ) {}
@@ -56,7 +50,7 @@ export class UsageReader {
   }
 
   get reported(): Usage {
-    const { vendor, flavor } = APIS[this.tool];
+    const { vendor, flavor } = this.api;
     const provider = findProvider({ providerId: vendor });
     const usage = { input_tokens: 0, output_tokens: 0, ...this.fields };
     try {
@@ -76,7 +70,7 @@ export class UsageReader {
       usage.output_tokens = Math.max(usage.output_tokens ?? 0, tokensIn(this.outputCharacters));
     }
     return {
-      vendor: APIS[this.tool].vendor,
+      api: this.api,
       models: [this.request.model, this.answeredModel ?? []].flat(),
       usage,
       serviceTier: this.serviceTier,
@@ -88,14 +82,14 @@ export class UsageReader {
     for (const piece of isMapping(event.delta) ? Object.values(event.delta) : [event.delta])
       if (typeof piece === "string") this.outputCharacters += piece.length;
 
-    const answer = [event.message, event.response].find(isMapping) ?? event;
-    if (!isMapping(answer.usage)) return;
-    // Anthropic reports running totals, and sends null for those that have not changed.
-    const known = Object.entries(answer.usage).filter(([, value]) => value !== null);
+    const { usage, model, serviceTier, isFinal } = this.api.readUsage(event);
+    if (!isMapping(usage)) return;
+    // Reports are running totals, in which a field that has not changed may be null.
+    const known = Object.entries(usage).filter(([, value]) => value !== null);
     this.fields = { ...this.fields, ...Object.fromEntries(known) };
-    this.hasLastReport = event.type !== "message_start";
-    if (typeof answer.model === "string") this.answeredModel = answer.model;
-    if (typeof answer.service_tier === "string") this.serviceTier = answer.service_tier;
+    this.hasLastReport = isFinal;
+    if (typeof model === "string") this.answeredModel = model;
+    if (typeof serviceTier === "string") this.serviceTier = serviceTier;
     this.onReport();
   }
 }

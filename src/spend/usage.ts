@@ -3,7 +3,7 @@ import { TOOLS } from "../engines/rules/agents.js";
 import { type Spent, tokensSchema } from "./rules/spent.js";
 
 /** Whose requests a broker counts. */
-export const spenderSchema = z.object({
+const spenderSchema = z.object({
   repo: z.string(),
   taskId: z.string(),
   runId: z.string(),

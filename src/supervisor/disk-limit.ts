@@ -7,7 +7,6 @@ const MB = 1024 * 1024;
 const POLL_MS = 200;
 const FULL_MS = 10_000;
 const LARGE_BYTES = 5 * MB;
-const TRANSCRIPT = /\/agents\/[^/]+\/\.(?:claude\/projects|codex)\//;
 const BLOCK_BYTES = 512;
 
 interface WrittenFile {
@@ -61,8 +60,12 @@ export class DiskLimit {
   async close(): Promise<void> {
     this.isClosed = true;
     if (!this.isExceeded) return;
+    // This is loaded late so that a supervisor starts quickly.
+    const { ENGINES } = await import("../engines/index.js");
+    const folders = Object.values(ENGINES).map(({ transcriptFolder }) => transcriptFolder.replaceAll(".", "\\."));
+    const transcript = new RegExp(`/agents/[^/]+/(?:${folders.join("|")})/`);
     for (const { path, bytes, isNew } of await this.writtenFiles())
-      if (isNew && bytes >= LARGE_BYTES && !TRANSCRIPT.test(path)) await rm(path, { force: true }).catch(() => {});
+      if (isNew && bytes >= LARGE_BYTES && !transcript.test(path)) await rm(path, { force: true }).catch(() => {});
   }
 
   /** No link is followed. */

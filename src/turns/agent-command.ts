@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { freshAccess, loadAccount } from "../engines/access.js";
+import { freshAccess, listLoginVariables, loadAccount } from "../engines/access.js";
 import type { TurnOptions } from "../engines/engine.js";
 import { ENGINES } from "../engines/index.js";
 import { type Agent, DEFAULT_MODEL } from "../engines/rules/agents.js";
-import { runEnvironment } from "../lib/environment.js";
+import { passedEnvironment, runEnvironment } from "../lib/environment.js";
 import type { RunContext } from "../run/context.js";
 import type { JobSpec } from "../run/sandbox-jobs.js";
 import { MODEL_PORT } from "../sandbox/sandbox.js";
@@ -21,7 +21,7 @@ export async function agentCommand(
   const access = await freshAccess(tool, env);
   const account = await loadAccount(tool, access, env);
   const standIn = `stand-in-${randomUUID()}`;
-  const command = ENGINES[tool].command({
+  const command = ENGINES[tool].buildCommand({
     ...options,
     model: model === DEFAULT_MODEL ? (account.defaultModel ?? null) : model,
     effort,
@@ -34,10 +34,10 @@ export async function agentCommand(
       tool,
       access,
       standIn,
-      requests: ENGINES[tool].requests,
+      requests: ENGINES[tool].api.requests,
       meter: await meterOptionsFor(context, job, agent, access.login !== undefined),
       region: account.route,
-      rereadIn: access.login && runEnvironment(env),
+      rereadIn: access.login && { ...runEnvironment(env), ...passedEnvironment(env, await listLoginVariables()) },
     },
   };
 }

@@ -1,6 +1,6 @@
 import type { Settings } from "../config/rules/table.js";
 import { ENGINES } from "../engines/index.js";
-import { engineEvents, reportTurn, type TurnReport } from "../engines/report.js";
+import { readTurnReport, type TurnReport } from "../engines/report.js";
 import type { Tool } from "../engines/rules/agents.js";
 import { classify } from "../engines/rules/failures.js";
 import { plausibleReset, resetTimeIn } from "../engines/rules/reset-time.js";
@@ -29,7 +29,7 @@ export interface EndedTry {
 
 /** What an ended try's output says: its session and, unless it finished, why it failed. */
 export async function readTry(ended: EndedTry): Promise<{ report: TurnReport; failed: Failed | undefined }> {
-  const report = await reportTurn(engineEvents(ENGINES[ended.tool], jobFiles(ended.jobDir).stdout));
+  const report = await readTurnReport(ENGINES[ended.tool], jobFiles(ended.jobDir).stdout);
   return { report, failed: report.finished ? undefined : await classifyFailure(ended, report) };
 }
 

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { InitReport } from "../../client/index.js";
+import { TOOLS } from "../../engines/rules/agents.js";
 import { invocation } from "../invocation.js";
 import { answerAs } from "../output.js";
 import { example } from "../output-flags.js";
@@ -43,7 +44,7 @@ function describe(report: InitReport): string[] {
       ...listed("checks", checks, "none, so the reviewers alone judge a change"),
       ["forge", forge ?? "none, so a run ends with a local branch"],
       ["sandbox", sandbox ?? "none works"],
-      ["logged in", logged_in.join(", ") || "neither claude nor codex"],
+      ["logged in", logged_in.join(", ") || `none of ${TOOLS.join(", ")}`],
       ...listed("wrote", written, "nothing; no config is needed"),
     ]),
     ...todo.map((line) => `\nTo do: ${line}`),

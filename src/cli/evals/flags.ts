@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { EvalOptions, EvalProgress } from "../../client/index.js";
+import { TOOLS } from "../../engines/rules/agents.js";
 import type { CaseKind } from "../../evals/rules/case.js";
 import { onInterrupt } from "../interrupt.js";
 import { say } from "../output.js";
@@ -37,7 +38,7 @@ export function addJudgeFlags(command: Command, help: string): Command {
   return command
     .option("--judge", help)
     .option("--no-judge", "match findings by file and keyword")
-    .option("--judge-tool <TOOL>", "claude or codex")
+    .option("--judge-tool <TOOL>", TOOLS.join(" or "))
     .option("--judge-model <MODEL>", "in place of that tool's default model");
 }
 

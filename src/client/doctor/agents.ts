@@ -2,7 +2,7 @@ import type { Settings } from "../../config/rules/table.js";
 import { freshAccess, loadAccount } from "../../engines/access.js";
 import { ENGINES } from "../../engines/index.js";
 import type { ModelAccess } from "../../engines/login.js";
-import { PINNED, pinnedVersion } from "../../engines/pinned.js";
+import { readPinnedVersion } from "../../engines/pinned.js";
 import { hostPrograms } from "../../engines/programs.js";
 import { type Agent, DEFAULT_MODEL, TOOLS, type Tool } from "../../engines/rules/agents.js";
 import { ForgeHttp } from "../../forges/http.js";
@@ -52,13 +52,13 @@ export async function examineSandbox(
   for (const tool of TOOLS) {
     await examination.check(tool, async () => {
       if (!starts) return skipped("it needs the sandbox");
-      const { npmPackage } = PINNED[tool];
+      const { program } = ENGINES[tool];
       const version = await readVersion(tool).catch((error: unknown) => {
         if (used.includes(tool)) throw error;
       });
       if (!used.includes(tool)) return skipped(`${version ?? "not installed"}; no role is on it`);
-      const pinned = await pinnedVersion(tool);
-      const fix = hasDocker ? "story-develop build-image" : `npm install --global ${npmPackage}@${pinned}`;
+      const pinned = await readPinnedVersion(program);
+      const fix = hasDocker ? "story-develop build-image" : `npm install --global ${program.npmPackage}@${pinned}`;
       return version === pinned
         ? pinned
         : warn(`${version}, and this release is tested with ${pinned}. If turns fail: ${fix}`);
@@ -74,9 +74,10 @@ export async function examineCredentials(tool: Tool, { env, used, agents }: Pati
   if (access.login) return examineLogin(tool, access, env, agents);
   const { baseUrl, headers, variable } = access;
   if (!variable.endsWith("_API_KEY")) return `${variable} is set`;
-  const url = baseUrl.replace(/\/+$/, "") + ENGINES[tool].freeRequest;
+  const { keyCheck } = ENGINES[tool].api;
+  const url = baseUrl.replace(/\/+$/, "") + keyCheck.path;
   const { host } = new URL(url);
-  const request = { headers: { ...headers, "anthropic-version": "2023-06-01" }, redirect: "manual" as const };
+  const request = { headers: { ...headers, ...keyCheck.headers }, redirect: "manual" as const };
   const response = await new ForgeHttp()
     .for(env, "")(url, request)
     .catch((error: unknown) => {

@@ -5,7 +5,7 @@ import type { Layer } from "../../config/rules/layer.js";
 import { parseOrSay, resolveSettings } from "../../config/rules/resolve.js";
 import { ceiling } from "../../config/rules/shapes.js";
 import { atMost, choice, count } from "../../config/rules/values.js";
-import { TOOLS, type Tool } from "../../engines/rules/agents.js";
+import { DEFAULT_TOOL, TOOLS, type Tool } from "../../engines/rules/agents.js";
 import { defaultCasesDir } from "../../evals/cases.js";
 import { CASE_KINDS, type CaseKind } from "../../evals/rules/case.js";
 import { EVAL_FORMAT, type EvalKind, type EvalRequest, type Limits } from "../../evals/rules/plan.js";
@@ -87,7 +87,7 @@ export async function buildEvalRequest(
   if (options.reviewerOverrides) layers.unshift(overridden(settings.reviewerPool, options.reviewerOverrides));
   resolveSettings(layers);
   const hasJudge = (kind === "review" || kind === "rescore") && options.judge !== false;
-  const tool = flagged("--judge-tool", choice(TOOLS), options.judgeTool, settings.onlyTool ?? "claude");
+  const tool = flagged("--judge-tool", choice(TOOLS), options.judgeTool, settings.onlyTool ?? DEFAULT_TOOL);
   return {
     format: EVAL_FORMAT,
     kind,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { CODER, EFFORTS, SEVERITIES, TOOLS } from "../../engines/rules/agents.js";
+import { CODER, EFFORTS, SEVERITIES, TOOL_VARIABLE_PREFIXES, TOOLS } from "../../engines/rules/agents.js";
 import { normalEntry } from "../../lib/allowlist.js";
 import { pinnedVersion } from "../../toolchains/rules/requirement.js";
 import { CHECK_STATES } from "./check-names.js";
@@ -67,14 +67,18 @@ export const generatedPath = z.preprocess(
   matching(/^(?!\/|\.$|(?:.*\/)?\.\.(?:\/|$))[^*]+$/, "a file or folder inside the repo, without wildcards"),
 );
 
+/** Rules in `config/` cannot import `forges/`. The forges' contract test checks that every forge's token is listed. */
+const FORGE_TOKENS = ["GITHUB_TOKEN", "GH_TOKEN", "GITEA_TOKEN"];
+const RESERVED_VARIABLES = ["PATH", "HOME", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", ...FORGE_TOKENS];
+const RESERVED_PREFIXES = ["STORY_", ...Object.values(TOOL_VARIABLE_PREFIXES).flat()];
+
 export const VARIABLE_NAMES = "variable names (other than PATH, HOME, a proxy's, a model's, a forge's and STORY_*)";
 export const variableName = z
   .string({ error: "text" })
   .trim()
-  .regex(
-    /^(?!(?:PATH|HOME|(?:HTTPS?|NO)_PROXY|(?:GITHUB|GH|GITEA)_TOKEN)$|STORY_|ANTHROPIC_|CLAUDE_|OPENAI_|CODEX_)[A-Z_]\w*$/i,
-    { error: `one of the ${VARIABLE_NAMES}` },
-  );
+  .regex(new RegExp(`^(?!(?:${RESERVED_VARIABLES.join("|")})$|${RESERVED_PREFIXES.join("|")})[A-Z_]\\w*$`, "i"), {
+    error: `one of the ${VARIABLE_NAMES}`,
+  });
 
 export const allowlist = listOf(
   text
@@ -86,7 +90,7 @@ export const allowlist = listOf(
 
 export const registryTokens = z.record(
   z.string().regex(/^https?:\/\/[^\s@]+$/),
-  variableName.or(z.enum(["GITHUB_TOKEN", "GH_TOKEN", "GITEA_TOKEN"])),
+  variableName.or(z.enum(FORGE_TOKENS)),
   { error: "a table from each registry's http(s) address to the name of the variable that holds its token" },
 );
 

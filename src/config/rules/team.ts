@@ -1,4 +1,11 @@
-import { type Agent, CODER, DEFAULT_MODEL, type Reviewer, type Tool } from "../../engines/rules/agents.js";
+import {
+  type Agent,
+  CODER,
+  DEFAULT_MODEL,
+  DEFAULT_TOOL,
+  type Reviewer,
+  type Tool,
+} from "../../engines/rules/agents.js";
 import { InputError } from "../../lib/errors.js";
 import type { Layer } from "./layer.js";
 import { PERSONAS, PROFILES } from "./profiles.js";
@@ -25,7 +32,7 @@ export function resolveTeam(
 
   const coder = hasCoder
     ? {
-        ...chooseAgent(CODER, settings.coderTool ?? settings.onlyTool ?? "claude", settings.coderModel),
+        ...chooseAgent(CODER, settings.coderTool ?? settings.onlyTool ?? DEFAULT_TOOL, settings.coderModel),
         effort: settings.coderEffort,
       }
     : null;
@@ -34,7 +41,7 @@ export function resolveTeam(
     const persona = PERSONAS.get(name);
     const entry = settings.reviewerPool.find((candidate) => candidate.name === name);
     if (!persona && !entry) throw unknownReviewer(name, settings, origins.reviewers);
-    const own = entry?.tool ?? persona?.tool ?? settings.onlyTool ?? "claude";
+    const own = entry?.tool ?? persona?.tool ?? settings.onlyTool ?? DEFAULT_TOOL;
     const agent = chooseAgent(name, own, entry?.model, settings.reviewerModel);
     const chain = new Set(settings.onlyTool ? [] : (entry?.fallback_chain ?? settings.fallbackChain));
     chain.delete(agent.tool);

@@ -1,15 +1,18 @@
 import { z } from "zod";
 import { INSIDE } from "../../lib/sandbox-paths.js";
-import { type Engine, type EngineEvent, PROBE_INSTRUCTIONS } from "../engine.js";
+import { type EngineEvent, type Image, PROBE_INSTRUCTIONS, type Program, type TurnOptions } from "../engine.js";
 
-const PROBE_FLAGS = [
-  "--tools",
-  "",
-  "--max-turns",
-  "1",
-  "--system-prompt-file",
-  `${INSIDE.workspace}/${PROBE_INSTRUCTIONS}`,
-];
+export const PROGRAM: Program = {
+  name: "claude",
+  npmPackage: "@anthropic-ai/claude-code",
+  // This is the platform's own package, because the `claude` launcher works only after its install script has run.
+  pinnedFile: `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`,
+};
+
+/** The agent may have written the tree's hooks, MCP servers and settings, so they must not configure the CLI. */
+export const IGNORE_SETTINGS = ["--safe-mode", "--setting-sources", "", "--strict-mcp-config"];
+
+const PROBE_PROMPT = `${INSIDE.workspace}/${PROBE_INSTRUCTIONS}`;
 
 const block = z.object({
   type: z.string(),
@@ -44,76 +47,69 @@ const eventSchema = z.discriminatedUnion("type", [
   }),
 ]);
 
-export const claude: Engine = {
-  requests: ["POST /v1/messages", "POST /v1/messages/count_tokens"],
-  freeRequest: "/v1/models",
-  stateFolder: ".claude",
+export function buildCommand({ model, effort, sessionId, images, isProbe, broker }: TurnOptions) {
+  return {
+    argv: [
+      ...["claude", "-p", "--output-format", "stream-json", "--verbose"],
+      ...(model ? ["--model", model] : []),
+      ...(effort ? ["--effort", effort] : []),
+      ...IGNORE_SETTINGS,
+      // The sandbox confines the agent, so the CLI need not ask for permission.
+      ...["--permission-mode", "bypassPermissions"],
+      ...(sessionId ? ["--resume", sessionId] : []),
+      ...(images.length > 0 ? ["--input-format", "stream-json"] : []),
+      ...(isProbe ? ["--tools", "", "--max-turns", "1", "--system-prompt-file", PROBE_PROMPT] : []),
+    ],
+    env: {
+      [broker.variable]: broker.standIn,
+      ANTHROPIC_BASE_URL: broker.url,
+      IS_SANDBOX: "1",
+      DISABLE_AUTOUPDATER: "1",
+      CLAUDE_CODE_MAX_RETRIES: isProbe ? "0" : "2",
+      CLAUDE_CODE_NO_MODEL_FALLBACK: "1",
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
+      CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
+      // Otherwise "@/some/path" in a story pulls that file into the prompt.
+      CLAUDE_CODE_DISABLE_ATTACHMENTS: "1",
+      // Tests run in the foreground, and the default of two minutes is short for a suite.
+      BASH_DEFAULT_TIMEOUT_MS: "900000",
+      BASH_MAX_TIMEOUT_MS: "3600000",
+    },
+  };
+}
 
-  command({ model, effort, sessionId, images, isProbe, broker }) {
-    return {
-      argv: [
-        ...["claude", "-p", "--output-format", "stream-json", "--verbose"],
-        ...(model ? ["--model", model] : []),
-        ...(effort ? ["--effort", effort] : []),
-        // The tree's hooks, MCP servers and settings are the agent's own work, and must not configure it.
-        ...["--safe-mode", "--setting-sources", "", "--strict-mcp-config"],
-        // The sandbox is the boundary.
-        ...["--permission-mode", "bypassPermissions"],
-        ...(sessionId ? ["--resume", sessionId] : []),
-        ...(images.length > 0 ? ["--input-format", "stream-json"] : []),
-        ...(isProbe ? PROBE_FLAGS : []),
-      ],
-      env: {
-        [broker.variable]: broker.standIn,
-        ANTHROPIC_BASE_URL: broker.url,
-        IS_SANDBOX: "1",
-        DISABLE_AUTOUPDATER: "1",
-        CLAUDE_CODE_MAX_RETRIES: isProbe ? "0" : "2",
-        CLAUDE_CODE_NO_MODEL_FALLBACK: "1",
-        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-        CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
-        CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
-        // Otherwise "@/some/path" in a story pulls that file into the prompt.
-        CLAUDE_CODE_DISABLE_ATTACHMENTS: "1",
-        // Tests run in the foreground, and the default of two minutes is short for a suite.
-        BASH_DEFAULT_TIMEOUT_MS: "900000",
-        BASH_MAX_TIMEOUT_MS: "3600000",
-      },
-    };
-  },
+export function inputWithImages(prompt: string, images: readonly Image[]): string {
+  const blocks = images.map(({ mediaType, bytes }) => ({
+    type: "image",
+    source: { type: "base64", media_type: mediaType, data: bytes.toString("base64") },
+  }));
+  const message = { role: "user", content: [...blocks, { type: "text", text: prompt }] };
+  return `${JSON.stringify({ type: "user", message })}\n`;
+}
 
-  inputWithImages(prompt, images) {
-    const blocks = images.map(({ mediaType, bytes }) => ({
-      type: "image",
-      source: { type: "base64", media_type: mediaType, data: bytes.toString("base64") },
-    }));
-    const message = { role: "user", content: [...blocks, { type: "text", text: prompt }] };
-    return `${JSON.stringify({ type: "user", message })}\n`;
-  },
-
-  parse(line): EngineEvent[] {
-    const { data: event } = eventSchema.safeParse(line);
-    switch (event?.type) {
-      case undefined:
-        return [];
-      case "system":
-        return [{ type: "session", id: event.session_id }];
-      case "assistant":
-        return event.error ? [] : event.message.content.flatMap(eventsOfBlock);
-      case "user":
-        return event.message.content.flatMap(({ tool_use_id: id }) => (id ? { type: "tool", id, running: false } : []));
-      case "rate_limit_event":
-        return [{ type: "limit", resetsAt: event.rate_limit_info.resetsAt * 1000 }];
-      case "result": {
-        // Its codes outlast its wordings.
-        const code = [event.api_error, event.terminal_reason].find((each) => /^usage_limit|^aborted/.test(each ?? ""));
-        const remark = code ?? (event.api_error_status && `HTTP ${event.api_error_status}`);
-        const message = [event.result, ...event.errors, remark && `(${remark})`].filter(Boolean).join(" ");
-        return [event.is_error ? { type: "failed", message } : { type: "finished" }];
-      }
+export function parse(line: unknown): EngineEvent[] {
+  const { data: event } = eventSchema.safeParse(line);
+  switch (event?.type) {
+    case undefined:
+      return [];
+    case "system":
+      return [{ type: "session", id: event.session_id }];
+    case "assistant":
+      return event.error ? [] : event.message.content.flatMap(eventsOfBlock);
+    case "user":
+      return event.message.content.flatMap(({ tool_use_id: id }) => (id ? { type: "tool", id, running: false } : []));
+    case "rate_limit_event":
+      return [{ type: "limit", resetsAt: event.rate_limit_info.resetsAt * 1000 }];
+    case "result": {
+      // Its codes outlast its wordings.
+      const code = [event.api_error, event.terminal_reason].find((each) => /^usage_limit|^aborted/.test(each ?? ""));
+      const remark = code ?? (event.api_error_status && `HTTP ${event.api_error_status}`);
+      const message = [event.result, ...event.errors, remark && `(${remark})`].filter(Boolean).join(" ");
+      return [event.is_error ? { type: "failed", message } : { type: "finished" }];
     }
-  },
-};
+  }
+}
 
 function eventsOfBlock({ type, text, id, name, input = {} }: z.infer<typeof block>): EngineEvent[] {
   if (type !== "tool_use" || !id) return [{ type: "activity", text: text ?? type }];

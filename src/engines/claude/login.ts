@@ -7,12 +7,13 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { z } from "zod";
 import { readJson } from "../../host/files.js";
-import { basicEnvironment, type Environment } from "../../lib/environment.js";
+import { basicEnvironment, type Environment, passedEnvironment } from "../../lib/environment.js";
 import { InputError } from "../../lib/errors.js";
 import { jsonIn } from "../../lib/mapping.js";
 import { withHostCli } from "../host-cli.js";
 import { type Login, type ModelAccess, NoCredentialsError } from "../login.js";
-import { claudeFolder, claudeVariables, requireSupportedClaude } from "./settings.js";
+import { IGNORE_SETTINGS, PROGRAM } from "./cli.js";
+import { claudeFolder, claudeVariables, PROVIDERS, requireSupportedClaude } from "./settings.js";
 
 const KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 const FIX =
@@ -29,7 +30,15 @@ const storedSchema = z.object({
 type Stored = z.infer<typeof storedSchema>;
 
 export const claudeLogin: Login = {
-  folder: claudeFolder,
+  variables: [
+    ...KEYS,
+    ...Object.keys(PROVIDERS),
+    "ANTHROPIC_BASE_URL",
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "CLAUDE_CONFIG_DIR",
+  ],
+  secretFiles: [".credentials.json", "settings.json"],
+  getFolder: claudeFolder,
   requireSupported: requireSupportedClaude,
   renew,
 
@@ -48,10 +57,7 @@ async function readLogin(env: Environment): Promise<Omit<ModelAccess, "baseUrl">
   const file = join(claudeFolder(env), ".credentials.json");
   // On macOS the file is only the CLI's fallback, for a Keychain that is locked.
   const stored = (await readKeychain(env)) ?? (await readJson(file, storedSchema).catch(() => undefined));
-  if (!stored)
-    throw new NoCredentialsError(
-      `No credentials for claude. ${FIX}, or put every role on codex with --only-tool codex.`,
-    );
+  if (!stored) throw new NoCredentialsError("claude", FIX);
   const { accessToken, refreshToken, expiresAt, subscriptionType } = stored.claudeAiOauth;
   // The CLI blanks a login whose refresh token has been refused.
   if (!refreshToken && (!accessToken || (expiresAt && expiresAt <= Date.now())))
@@ -99,6 +105,7 @@ async function renew(stale: ModelAccess, env: Environment): Promise<void> {
   await once(server.listen(0, "127.0.0.1"), "listening");
   const noProxy = ["127.0.0.1", env.no_proxy || env.NO_PROXY || []].flat().join(",");
   const variables = {
+    ...passedEnvironment(env, ["CLAUDE_CONFIG_DIR"]),
     ANTHROPIC_BASE_URL: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     NO_PROXY: noProxy,
     no_proxy: noProxy,
@@ -106,17 +113,12 @@ async function renew(stale: ModelAccess, env: Environment): Promise<void> {
     CLAUDE_CODE_NO_MODEL_FALLBACK: "1",
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
   };
-  const flags = ["--safe-mode", "--setting-sources", "", "--strict-mcp-config", "--no-session-persistence"];
+  const args = ["-p", "Hello", ...IGNORE_SETTINGS, "--no-session-persistence", "--tools", ""];
   try {
-    await withHostCli(
-      "claude",
-      env,
-      { argv: (program) => [program, "-p", "Hello", ...flags, "--tools", ""], variables },
-      async (cli) => {
-        cli.stdin.end();
-        await cli;
-      },
-    );
+    await withHostCli(PROGRAM, env, { argv: (path) => [path, ...args], variables }, async (cli) => {
+      cli.stdin.end();
+      await cli;
+    });
   } finally {
     server.closeAllConnections();
     server.close();

@@ -5,11 +5,12 @@ import { z } from "zod";
 import { unlessMissing } from "../../host/files.js";
 import { userHome } from "../../host/home.js";
 import type { Environment } from "../../lib/environment.js";
-import { unsupportedProvider } from "../login.js";
+import { UnsupportedProviderError } from "../login.js";
 
 const MANAGED_FOLDER = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 
-const PROVIDERS: Record<string, string> = {
+/** The variables that send claude to a cloud provider, which the broker does not support. */
+export const PROVIDERS: Record<string, string> = {
   CLAUDE_CODE_USE_BEDROCK: "Amazon Bedrock",
   CLAUDE_CODE_USE_MANTLE: "Amazon Bedrock",
   CLAUDE_CODE_USE_ANTHROPIC_AWS: "Claude on AWS",
@@ -52,10 +53,10 @@ export async function requireSupportedClaude(env: Environment): Promise<void> {
   for (const source of sources) {
     const setting = unsupportedSettingIn(source);
     if (!setting) continue;
-    throw unsupportedProvider(
+    throw new UnsupportedProviderError(
       "claude",
       `${setting} in ${source.name}`,
-      "Remove that, or set CLAUDE_CONFIG_DIR to a folder without it and give ANTHROPIC_API_KEY, or pass --only-tool codex.",
+      "Remove that, or set CLAUDE_CONFIG_DIR to a folder without it and give ANTHROPIC_API_KEY",
     );
   }
 }

@@ -2,7 +2,8 @@ import { z } from "zod";
 import { companyFetch } from "../../host/company-fetch.js";
 import type { Environment } from "../../lib/environment.js";
 import type { Account, ModelAccess } from "../login.js";
-import { pinnedVersion } from "../pinned.js";
+import { readPinnedVersion } from "../pinned.js";
+import { PROGRAM } from "./cli.js";
 
 export const CHATGPT_URL = "https://chatgpt.com/backend-api/codex";
 const ACCOUNTS_URL = "https://chatgpt.com/backend-api/wham/accounts/check";
@@ -23,7 +24,7 @@ const modelsSchema = z.object({
 
 /** The two questions that codex asks about a ChatGPT login before a turn. In a sandbox it has no login to ask with. */
 export async function readAccount(access: ModelAccess, env: Environment): Promise<Account> {
-  const version = await pinnedVersion("codex");
+  const version = await readPinnedVersion(PROGRAM);
   async function get<T>(url: string, schema: z.ZodType<T>): Promise<T | undefined> {
     const headers = { ...access.headers, version, originator: "codex_exec" };
     return companyFetch(env)(url, { headers, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) })

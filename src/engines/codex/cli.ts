@@ -1,6 +1,12 @@
 import { z } from "zod";
 import { INSIDE } from "../../lib/sandbox-paths.js";
-import { type Engine, type EngineEvent, PROBE_INSTRUCTIONS } from "../engine.js";
+import { type EngineEvent, PROBE_INSTRUCTIONS, type Program, type TurnOptions } from "../engine.js";
+
+export const PROGRAM: Program = {
+  name: "codex",
+  npmPackage: "@openai/codex",
+  pinnedFile: "@openai/codex/bin/codex.js",
+};
 
 const PROBE_CONFIG = [
   `model_instructions_file="${INSIDE.workspace}/${PROBE_INSTRUCTIONS}"`,
@@ -18,10 +24,7 @@ const itemSchema = z.object({
 });
 const eventSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("thread.started"), thread_id: z.guid() }),
-  z.object({
-    type: z.literal(["item.started", "item.completed"]),
-    item: itemSchema,
-  }),
+  z.object({ type: z.literal(["item.started", "item.completed"]), item: itemSchema }),
   z.object({ type: z.literal("turn.completed") }),
   z.object({ type: z.literal("turn.failed"), error: z.object({ message: z.string() }) }),
 ]);
@@ -29,73 +32,67 @@ const eventSchema = z.discriminatedUnion("type", [
 /** Models whose highest effort is `xhigh`. codex passes any level on unchecked. */
 const WITHOUT_MAX = /^(?:o\d|gpt-4|gpt-5(?:\.[0-5])?(?![.\d]))/;
 
-export const codex: Engine = {
-  requests: ["POST /responses", "POST /responses/compact", "GET /models"],
-  freeRequest: "/models",
-  stateFolder: ".codex",
+export function buildCommand({ model, effort, sessionId, images, isProbe, broker }: TurnOptions) {
+  const retries = isProbe ? 0 : 2;
+  const level = effort === "max" && WITHOUT_MAX.test(model ?? "") ? "xhigh" : effort;
+  // Retries can be bounded only on a provider of our own.
+  const provider = [
+    'name="story"',
+    `base_url=${JSON.stringify(broker.url)}`,
+    'wire_api="responses"',
+    `env_key="${broker.variable}"`,
+    `request_max_retries=${retries}`,
+    `stream_max_retries=${retries}`,
+  ];
+  const config = [
+    ...(level ? [`model_reasoning_effort="${level}"`] : []),
+    'model_provider="story"',
+    `model_providers.story={${provider.join(",")}}`,
+    'approval_policy="never"',
+    "analytics.enabled=false",
+    "check_for_update_on_startup=false",
+    `shell_environment_policy.exclude=["${broker.variable}"]`,
+    // A login shell would take its PATH from /etc/profile and lose the toolchain.
+    "allow_login_shell=false",
+    // The tree's AGENTS.md and skills are the coder's work. The base commit's instructions come in the prompt.
+    "project_doc_max_bytes=0",
+    "skills.include_instructions=false",
+    ...(isProbe ? PROBE_CONFIG : []),
+  ];
+  // A shell snapshot would write the environment, `pass_env` included, to the run directory.
+  const disabled = ["plugins", "hooks", "unbounded_connection_retries", "shell_snapshot"];
+  return {
+    argv: [
+      ...["codex", "exec", "--json", "--ignore-user-config", "--ignore-rules", "--skip-git-repo-check"],
+      ...(model ? ["-m", model] : []),
+      ...config.flatMap((setting) => ["-c", setting]),
+      ...disabled.flatMap((feature) => ["--disable", feature]),
+      // The sandbox is the boundary; codex's own does not start inside another.
+      ...["--dangerously-bypass-approvals-and-sandbox", "-C", INSIDE.workspace],
+      ...(sessionId ? ["resume", sessionId] : []),
+      ...images.map((path) => `--image=${path}`),
+      "-",
+    ],
+    env: { [broker.variable]: broker.standIn },
+  };
+}
 
-  command({ model, effort, sessionId, images, isProbe, broker }) {
-    const retries = isProbe ? 0 : 2;
-    const level = effort === "max" && WITHOUT_MAX.test(model ?? "") ? "xhigh" : effort;
-    // Retries can be bounded only on a provider of our own.
-    const provider = [
-      'name="story"',
-      `base_url=${JSON.stringify(broker.url)}`,
-      'wire_api="responses"',
-      `env_key="${broker.variable}"`,
-      `request_max_retries=${retries}`,
-      `stream_max_retries=${retries}`,
-    ];
-    const config = [
-      ...(level ? [`model_reasoning_effort="${level}"`] : []),
-      'model_provider="story"',
-      `model_providers.story={${provider.join(",")}}`,
-      'approval_policy="never"',
-      "analytics.enabled=false",
-      "check_for_update_on_startup=false",
-      `shell_environment_policy.exclude=["${broker.variable}"]`,
-      // A login shell would take its PATH from /etc/profile and lose the toolchain.
-      "allow_login_shell=false",
-      // The tree's AGENTS.md and skills are the coder's work. The base commit's instructions come in the prompt.
-      "project_doc_max_bytes=0",
-      "skills.include_instructions=false",
-      ...(isProbe ? PROBE_CONFIG : []),
-    ];
-    // A shell snapshot would write the environment, `pass_env` included, to the run directory.
-    const disabled = ["plugins", "hooks", "unbounded_connection_retries", "shell_snapshot"];
-    return {
-      argv: [
-        ...["codex", "exec", "--json", "--ignore-user-config", "--ignore-rules", "--skip-git-repo-check"],
-        ...(model ? ["-m", model] : []),
-        ...config.flatMap((setting) => ["-c", setting]),
-        ...disabled.flatMap((feature) => ["--disable", feature]),
-        // The sandbox is the boundary; codex's own does not start inside another.
-        ...["--dangerously-bypass-approvals-and-sandbox", "-C", INSIDE.workspace],
-        ...(sessionId ? ["resume", sessionId] : []),
-        ...images.map((path) => `--image=${path}`),
-        "-",
-      ],
-      env: { [broker.variable]: broker.standIn },
-    };
-  },
-
-  parse(line): EngineEvent[] {
-    const { data: event } = eventSchema.safeParse(line);
-    switch (event?.type) {
-      case undefined:
-        return [];
-      case "thread.started":
-        return [{ type: "session", id: event.thread_id }];
-      case "item.started":
-      case "item.completed":
-        return eventsOfItem(event.item, event.type === "item.started");
-      case "turn.completed":
-        return [{ type: "finished" }];
-      case "turn.failed":
-        return [{ type: "failed", message: event.error.message }];
-    }
-  },
-};
+export function parse(line: unknown): EngineEvent[] {
+  const { data: event } = eventSchema.safeParse(line);
+  switch (event?.type) {
+    case undefined:
+      return [];
+    case "thread.started":
+      return [{ type: "session", id: event.thread_id }];
+    case "item.started":
+    case "item.completed":
+      return eventsOfItem(event.item, event.type === "item.started");
+    case "turn.completed":
+      return [{ type: "finished" }];
+    case "turn.failed":
+      return [{ type: "failed", message: event.error.message }];
+  }
+}
 
 function eventsOfItem(
   { id, type, text, command, changes }: z.infer<typeof itemSchema>,

@@ -1,18 +1,23 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { readJson, unlessMissing } from "../../host/files.js";
 import { userHome } from "../../host/home.js";
 import { parseTomlMapping } from "../../lib/documents.js";
-import type { Environment } from "../../lib/environment.js";
+import { type Environment, passedEnvironment } from "../../lib/environment.js";
 import { InputError } from "../../lib/errors.js";
 import { jsonIn } from "../../lib/mapping.js";
 import { withHostCli } from "../host-cli.js";
-import { type Login, type ModelAccess, NoCredentialsError, unsupportedProvider } from "../login.js";
+import { type Login, type ModelAccess, NoCredentialsError, UnsupportedProviderError } from "../login.js";
 import { CHATGPT_URL, readAccount } from "./account.js";
+import { PROGRAM } from "./cli.js";
 
 const CODEX_KEY = "CODEX_API_KEY";
+const KEY_VARIABLES = [CODEX_KEY, "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"];
+/** The variables with which codex finds its login and renews it. */
+const LOGIN_VARIABLES = ["CODEX_HOME", "CODEX_CA_CERTIFICATE", "CODEX_REFRESH_TOKEN_URL_OVERRIDE"];
 const FIX = 'Run "codex login", or set OPENAI_API_KEY or CODEX_API_KEY';
 
 const authSchema = z.object({
@@ -47,13 +52,14 @@ const authStatusSchema = z.object({
   result: z.object({ authMethod: z.string().nullable(), authToken: z.string().nullable() }).optional(),
 });
 
-/** codex itself has to read the system's keyring, since macOS would ask the user about any other program. */
-const KEYRING_CACHE_MS = 60_000;
-const keyringCache = new Map<string, { at: number; auth: Promise<Auth | undefined> }>();
+/** The logins that were read from the system keyring, by codex's folder. Each read starts a process. */
+const keyringCache = new LRUCache<string, Promise<Auth | undefined>>({ max: 100, ttl: 60_000 });
 
 export const codexLogin: Login = {
-  folder: codexFolder,
-  account: readAccount,
+  variables: [...KEY_VARIABLES, ...LOGIN_VARIABLES],
+  secretFiles: ["auth.json", "config.toml"],
+  getFolder: codexFolder,
+  readAccount,
 
   async read(env) {
     const config = await readConfig(env);
@@ -68,19 +74,17 @@ export const codexLogin: Login = {
     if (mode === "apikey" && auth?.OPENAI_API_KEY) return accessByKey(auth.OPENAI_API_KEY, gateway, env);
     if (mode.startsWith("chatgpt") && auth?.tokens) return accessByLogin(auth.tokens, gateway, inKeyring);
     if (mode !== "apikey" && !mode.startsWith("chatgpt"))
-      throw unsupportedProvider("codex", `a login of the kind "${mode}"`, `${FIX}, or pass --only-tool claude.`);
-    throw new NoCredentialsError(
-      `No credentials for codex. ${FIX}, or put every role on claude with --only-tool claude.`,
-    );
+      throw new UnsupportedProviderError("codex", `a login of the kind "${mode}"`, FIX);
+    throw new NoCredentialsError("codex", FIX);
   },
 
   async requireSupported(env) {
     const provider = (await readConfig(env)).model_provider;
     if (provider === "openai" || env.OPENAI_BASE_URL) return;
-    throw unsupportedProvider(
+    throw new UnsupportedProviderError(
       "codex",
       `model_provider = "${provider}" in ${join(codexFolder(env), "config.toml")}`,
-      "Name its address, or OpenAI's, in OPENAI_BASE_URL and give OPENAI_API_KEY; or pass --only-tool claude.",
+      "Name its address, or OpenAI's, in OPENAI_BASE_URL and give OPENAI_API_KEY",
     );
   },
 
@@ -142,11 +146,11 @@ function decodeTokenClaims(jwt: string): z.infer<typeof claimsSchema> {
   return claimsSchema.safeParse(jsonIn(payload)).data ?? {};
 }
 
+/** Asks codex to read the system keyring, because macOS would prompt the user if any other program did. */
 function readKeyring(env: Environment): Promise<Auth | undefined> {
-  const cached = keyringCache.get(codexFolder(env));
-  if (cached && Date.now() - cached.at < KEYRING_CACHE_MS) return cached.auth;
-  const auth = askCodex(env, { refreshToken: false });
-  keyringCache.set(codexFolder(env), { at: Date.now(), auth });
+  const folder = codexFolder(env);
+  const auth = keyringCache.get(folder) ?? askCodex(env, { refreshToken: false });
+  keyringCache.set(folder, auth, { noUpdateTTL: true });
   return auth;
 }
 
@@ -159,7 +163,8 @@ function askCodex(env: Environment, { refreshToken }: { refreshToken: boolean })
   ];
   // It exits when its input ends, so that is held open for a minute even if this process dies.
   const script = '{ cat; exec sleep 60; } | { "$0" app-server --disable plugins -c analytics.enabled=false; kill 0; }';
-  return withHostCli("codex", env, { argv: (program) => ["/bin/sh", "-c", script, program] }, async (cli) => {
+  const variables = passedEnvironment(env, LOGIN_VARIABLES);
+  return withHostCli(PROGRAM, env, { argv: (path) => ["/bin/sh", "-c", script, path], variables }, async (cli) => {
     cli.stdin.end(requests.map((request) => `${JSON.stringify(request)}\n`).join(""));
     for await (const line of createInterface({ input: cli.stdout })) {
       const reply = authStatusSchema.safeParse(jsonIn(line)).data;

@@ -1,12 +1,24 @@
 import { z } from "zod";
 
-export const TOOLS = ["claude", "codex"] as const;
+/**
+ * The name of each engine, with the prefixes of the environment variables that configure it. Settings may not pass such
+ * variables into a sandbox.
+ */
+export const TOOL_VARIABLE_PREFIXES = {
+  claude: ["ANTHROPIC_", "CLAUDE_"],
+  codex: ["OPENAI_", "CODEX_"],
+};
+export type Tool = keyof typeof TOOL_VARIABLE_PREFIXES;
+export const TOOLS = Object.keys(TOOL_VARIABLE_PREFIXES) as [Tool, ...Tool[]];
+
+/** The tool of a role for which no setting or persona names one. */
+export const DEFAULT_TOOL: Tool = "claude";
+
 export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
+export type Effort = (typeof EFFORTS)[number];
+
 /** From least to most severe. */
 export const SEVERITIES = ["minor", "major", "critical"] as const;
-
-export type Tool = (typeof TOOLS)[number];
-export type Effort = (typeof EFFORTS)[number];
 export type Severity = (typeof SEVERITIES)[number];
 
 export const CODER = "coder";

@@ -1,5 +1,6 @@
 import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { listLoginFiles } from "../../engines/access.js";
 import { exists, isInside } from "../../host/files.js";
 import { userHome } from "../../host/home.js";
 import { type Environment, pathFolders } from "../../lib/environment.js";
@@ -21,17 +22,15 @@ const MAVEN_CONFIG = "/etc/maven";
 /** As the host has them, so that a suite behaves as it does in the checkout. */
 const PASSED = /^(?:LANG|LC_\w+|TZ|GOROOT|JAVA_HOME|RUSTUP_HOME|LD_LIBRARY_PATH|SSL_CERT_DIR)$/;
 
-/** Where tools keep logins, under the user's home and under an installation's root. */
-const LOGINS = {
-  home: [
-    ".claude/.credentials.json",
-    ".claude/settings.json",
-    ".codex/auth.json",
-    ".codex/config.toml",
-    ".cargo/credentials.toml",
-  ],
-  root: ["etc/npmrc", "etc/gitconfig", "etc/pip.conf", "pip.conf", "lib/node_modules/npm/npmrc", "conf/settings.xml"],
-};
+/** The files under an installation's root that can hold a login. */
+const INSTALLATION_LOGINS = [
+  "etc/npmrc",
+  "etc/gitconfig",
+  "etc/pip.conf",
+  "pip.conf",
+  "lib/node_modules/npm/npmrc",
+  "conf/settings.xml",
+];
 
 /**
  * The host's toolchain as a sandbox sees it: the programs on PATH and the installations they belong to, read-only.
@@ -85,14 +84,12 @@ export async function hostToolchain(
   const paths = [...new Set([...optional, ...needed.filter((path) => !exposes(path))])].filter(
     (path) => !isSystem(path) && !path.startsWith("/etc/ssl/certs"),
   );
+  const roots = ["/usr", "/usr/local", ...[...folders, ...Object.values(links).map(dirname)].map(dirname)];
   const logins = [
-    ...LOGINS.home.map((name) => join(home, name)),
+    ...(await listLoginFiles(env)),
+    join(home, ".cargo/credentials.toml"),
     join(MAVEN_CONFIG, "settings.xml"),
-    ...(env.CLAUDE_CONFIG_DIR ? [join(env.CLAUDE_CONFIG_DIR, ".credentials.json")] : []),
-    ...(env.CODEX_HOME ? [join(env.CODEX_HOME, "auth.json")] : []),
-    ...["/usr", "/usr/local", ...[...folders, ...Object.values(links).map(dirname)].map(dirname)].flatMap((root) =>
-      LOGINS.root.map((name) => join(root, name)),
-    ),
+    ...roots.flatMap((root) => INSTALLATION_LOGINS.map((name) => join(root, name))),
   ];
   // A checkout in /usr/src, say, would come in with the system's folders.
   const covered = outermost((await present([home, ...hidden])).filter(isSystem)).filter(

@@ -1,8 +1,8 @@
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Semaphore } from "async-mutex";
+import { ENGINES } from "../../engines/index.js";
 import type { ModelAccess } from "../../engines/login.js";
-import { requestHeaders } from "../../engines/request-headers.js";
 import { getErrorMessage } from "../../lib/errors.js";
 import { isMapping, jsonIn, type Mapping } from "../../lib/mapping.js";
 import type { AnswerObserver, Meter } from "../../spend/meter.js";
@@ -29,6 +29,7 @@ export function modelBroker(
   secrets: readonly string[],
   onAnswer: (model: string) => void,
 ): Server {
+  const { api } = ENGINES[route.tool];
   const slots = new Semaphore(MAX_IN_FLIGHT);
   return serverFor((request, response) => slots.runExclusive(() => serve(request, response)));
 
@@ -44,7 +45,7 @@ export function modelBroker(
     const parsed = jsonIn(body.toString());
     const fields = isMapping(parsed) ? parsed : {};
     const model = modelIn(fields);
-    const isPaid = request.method === "POST" && !pathname.endsWith("/count_tokens");
+    const isPaid = request.method === "POST" && !api.unbilledPaths.includes(pathname);
     const objection = isPaid && objectTo(fields, meter);
     if (objection) return refuse(response, 400, objection);
     const metered = { model: model ?? "unknown", bytes: body.length, streams: fields.stream === true };
@@ -61,7 +62,7 @@ export function modelBroker(
       const headers = {
         authorization: undefined,
         "x-api-key": undefined,
-        ...requestHeaders(route.tool, { userAgent: request.headers["user-agent"], model, access }),
+        ...api.restoreHeaders?.({ userAgent: request.headers["user-agent"], model, access }),
         ...route.region?.headers,
         ...access.headers,
       };
