@@ -31,7 +31,7 @@ import { repoAt } from "./source.js";
 
 export interface InitOptions extends SettingsOptions {
   repo?: string | undefined;
-  /** Asks a person. An empty answer takes the suggestion, and so does having nobody to ask. */
+  /** Asks the operator. The suggestion is used if the answer is empty, or if this method is not given. */
   ask?(question: string, suggestion: string): Promise<string>;
 }
 
@@ -44,9 +44,9 @@ export interface InitReport {
   /** The sandbox that a run would get. Null if none works. */
   sandbox: string | null;
   logged_in: Tool[];
-  /** Whether the system starts the embedded service after a reboot. Null where it cannot be asked to. */
+  /** Whether the system starts the embedded service after a reboot. Null if no service manager is available. */
   service_installed: boolean | null;
-  /** The files that it made or added to. Nothing that was in one is changed. */
+  /** The files that were created or added to. Existing content is never changed. */
   written: string[];
   /** What is left for the operator to do. */
   todo: string[];
@@ -60,7 +60,7 @@ interface InitContext {
   ask(question: string, suggestion: string): Promise<string>;
 }
 
-/** Looks at a checkout and this host, and writes what a first run lacks. It is safe to repeat. */
+/** Inspects a checkout and this host, and writes the config that a first run needs. It is safe to repeat. */
 export async function init(options: InitOptions, env: Environment): Promise<InitReport> {
   const repo = await repoAt(options.repo, env);
   const path = hostFilePath(options.config, env);
@@ -150,7 +150,7 @@ async function initHost({ env, host, report }: InitContext, { settings: given = 
   report.written.push(host.source);
 }
 
-/** It is installed only on a person's word, since it changes what their machine does at every start. */
+/** Installs the service only if the operator agrees, because it changes what their machine does at every start. */
 async function offerService({ env, report }: InitContext, { ask }: InitOptions): Promise<void> {
   const service = new (await import("../service/login-service.js")).LoginService(env);
   if (!(await service.isAvailable())) return;
@@ -167,7 +167,10 @@ async function offerService({ env, report }: InitContext, { ask }: InitOptions):
   }
 }
 
-/** Gives the tools that have no credentials at all. One whose login has to be mended is still the operator's to use. */
+/**
+ * Records the tools that are logged in, and returns those with no credentials at all. A tool with a broken login is not
+ * returned, because the operator still means to use it.
+ */
 async function findLogins(env: Environment, report: InitReport): Promise<Tool[]> {
   const absent = new Map<Tool, string>();
   for (const tool of TOOLS) {

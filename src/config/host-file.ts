@@ -18,7 +18,7 @@ export function hostFilePath(named: string | undefined, env: Environment): strin
   return resolve(named || env.STORY_DEVELOP_CONFIG || join(xdgFolder("CONFIG", env), "config.toml"));
 }
 
-/** The host's TOML. A file that was named must exist; the default one need not. */
+/** Reads the host's TOML. A file that was named explicitly must exist, but the default one need not. */
 async function readHostFile(named: string | undefined, env: Environment): Promise<{ path: string; values: Mapping }> {
   const chosen = named || env.STORY_DEVELOP_CONFIG;
   const path = hostFilePath(named, env);
@@ -28,11 +28,11 @@ async function readHostFile(named: string | undefined, env: Environment): Promis
 
 export interface TrackerConfig extends DispatchConfig {
   path: string;
-  /** Null where no address is configured, and then no Lithos is called. */
+  /** Null if no address is configured, in which case Lithos is never called. */
   lithos: { url: string; agent: string } | null;
 }
 
-/** Its tables for trackers and the daemon. Folders are made absolute, from the file's own. */
+/** Reads the tables for trackers and the daemon. Relative paths are resolved against the file's folder. */
 export async function readTrackerConfig(
   { config: named, lithosUrl }: { config?: string | undefined; lithosUrl?: string | undefined },
   env: Environment,
@@ -50,7 +50,7 @@ export async function readTrackerConfig(
       [env.LITHOS_URL, "LITHOS_URL"],
       [orchestrator.lithos_url, path],
     ].find(([url]) => url) ?? [];
-  // Two hosts under one name would not keep each other off a task.
+  // Each host needs its own name, or two hosts could both claim the same task.
   const agent = given && (orchestrator.agent_id ?? `story-develop-${await Home.of(env).hostName()}`);
   return {
     ...rest,
@@ -63,18 +63,18 @@ export async function readTrackerConfig(
   };
 }
 
-/** Its `[worker]` table alone, so that a fault in another does not keep runs from going on. */
+/** Reads only the `[worker]` table, so that an error in another table does not stop runs. */
 export async function readWorkerConfig(env: Environment): Promise<WorkerConfig> {
   const { path, values } = await readHostFile(undefined, env);
   return parseDispatchConfig({ worker: values.worker }, path).worker;
 }
 
-/** The ceiling on the host's spend, as the file has it now. */
+/** Reads the current ceiling on the host's daily spend. */
 export async function readHostCeiling(named: string | undefined, env: Environment): Promise<number | null> {
   return resolveSettings([await readHostConfig(named, env)]).settings.maxDailyCostUsd;
 }
 
-/** Its `[notifications]` table alone. A run's file may never have existed. */
+/** Reads only the `[notifications]` table. `file` is the path that a run recorded, which may never have existed. */
 export async function readNotificationConfig(
   file: string | null,
   env: Environment,
@@ -83,10 +83,10 @@ export async function readNotificationConfig(
   return parseDispatchConfig({ notifications: values.notifications }, path).notifications;
 }
 
-/** Its settings. */
+/** Reads the host's layer of settings. */
 export async function readHostConfig(named: string | undefined, env: Environment): Promise<Layer> {
   const { path, values: all } = await readHostFile(named, env);
-  // Only what is ours is kept: the rest may hold secrets, and this layer is stored with the run.
+  // Only our own tables are kept, because the rest may hold secrets and this layer is stored with the run.
   const { github_watcher: watcher, ...others } = all;
   const tables = Object.entries(others).filter(([name]) => /^story.?develop|^default_models$/i.test(name));
   const harmless = Object.entries(isMapping(watcher) ? watcher : {}).filter(
@@ -99,7 +99,7 @@ export async function readHostConfig(named: string | undefined, env: Environment
   return { kind: "host", source: path, values };
 }
 
-/** A TOML file of `[[reviewers]]`, which are both defined and made the panel. */
+/** Reads a TOML file of `[[reviewers]]`, which both defines the reviewers and makes them the panel. */
 export async function readReviewersFile(path: string): Promise<{ reviewerPool: unknown[]; reviewers: unknown[] }> {
   const { reviewers } = parseTomlMapping(await readTextFile(path, MAX_CONFIG_BYTES), path);
   if (!Array.isArray(reviewers) || reviewers.length === 0)

@@ -11,7 +11,7 @@ export const LOGINS = Object.fromEntries(
   TOOLS.map((tool) => [tool, { read: async (env: Environment) => (await ENGINES[tool].loadLogin()).read(env) }]),
 ) as Record<Tool, Pick<Login, "read">>;
 
-/** A token with less than this left is renewed before it is used. */
+/** A token that expires sooner than this is renewed before it is used. */
 const RENEW_BEFORE_MS = 60_000;
 
 /** Finds a tool's credentials, or throws an `InputError` that says how to provide them. */
@@ -37,8 +37,8 @@ export async function freshAccess(tool: Tool, env: Environment): Promise<ModelAc
 }
 
 /**
- * Replaces a login's token, unless another turn or the owner's own session has done so. If that fails the old token is
- * returned: the request that is made with it tells a network that is down from a login that has ended.
+ * Replaces a login's token, unless another turn or the owner's own session already has. If renewal fails, the old token
+ * is returned, because a request made with it will show whether the network is down or the login has ended.
  */
 export async function renewLogin(tool: Tool, stale: ModelAccess, env: Environment): Promise<ModelAccess> {
   const login = await ENGINES[tool].loadLogin();

@@ -1,11 +1,14 @@
 import { jsonIn } from "../lib/mapping.js";
 import type { Engine, EngineEvent } from "./engine.js";
 
-/** No event that matters is longer. An agent can write to its CLI's output, and need never end the line. */
+/**
+ * Longer lines are cut off. An agent can write to its CLI's output, and could otherwise use up our memory with one
+ * line.
+ */
 const LONGEST_LINE = 32 * 1024 * 1024;
 const NEWLINE = 0x0a;
 
-/** Turns a CLI's output into events, in whatever pieces it arrives. */
+/** Converts a CLI's output to events, however it is split into chunks. */
 export class EventReader {
   private pieces: Buffer[] = [];
   private length = 0;
@@ -24,7 +27,7 @@ export class EventReader {
     return events;
   }
 
-  /** The events of the line so far. */
+  /** Ends the current line and returns its events. */
   endLine(): EngineEvent[] {
     const line = Buffer.concat(this.pieces).toString();
     [this.pieces, this.length] = [[], 0];

@@ -1,6 +1,9 @@
 import type { Comment } from "./rules/discussion.js";
 
-/** A comment that is its own thread, on no line and with no verdict. Reviews and inline comments add to it. */
+/**
+ * Builds a comment that is its own thread, with no location and no verdict. Reviews and inline comments override those
+ * fields.
+ */
 export function plainComment(fields: Pick<Comment, "kind" | "id" | "author" | "bot" | "body" | "url">): Comment {
   return {
     ...fields,

@@ -56,7 +56,7 @@ function parseRemote(text: string): Remote | undefined {
     : undefined;
 }
 
-/** The real host behind an alias in the operator's ssh config. */
+/** Resolves an alias in the operator's ssh config to the real host name. */
 async function sshHostname(alias: string, env: Environment): Promise<string> {
   const { stdout } = await execa("ssh", ["-G", "--", alias], {
     env: basicEnvironment(env),

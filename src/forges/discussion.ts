@@ -1,7 +1,10 @@
 import type { Forge } from "./forge.js";
 import { type Comment, type Discussion, isOurs } from "./rules/discussion.js";
 
-/** A PR's comments, with the authors among them who are listed bots or can write to the repository. */
+/**
+ * Reads a PR's comments, and which of their authors are trusted: the listed bots, and users who can write to the
+ * repository.
+ */
 export async function readDiscussion(forge: Forge, number: number, bots: readonly string[]): Promise<Discussion> {
   return buildDiscussion(forge, await forge.comments(number), bots);
 }

@@ -20,26 +20,26 @@ export interface NewPullRequest {
 export interface PullRequestDetails extends PullRequest {
   title: string;
   head: { branch: string; sha: string };
-  /** `sha` is a commit of the base from before the PR was merged. It is not the base's tip. */
+  /** `sha` is a commit on the base branch from before the PR was merged. It is not the branch's tip. */
   base: { branch: string; sha: string };
-  /** Its branch is not in `origin`. */
+  /** Whether the PR's branch is in a repository other than `origin`. */
   fork: boolean;
-  /** Whether the forge will not merge it until its branch has the base's tip. */
+  /** Whether the forge requires the PR's branch to contain the base's tip before it can be merged. */
   mustBeUpToDate(): Promise<boolean>;
 }
 
 export interface FailedCheck extends Omit<CiFailure, "detail"> {
-  /** What it said. That can take a download, so a poll does not ask. */
+  /** Reads the check's output. This can need a download, so polling does not call it. */
   readDetail(): Promise<string>;
 }
 
 export interface CiStatus {
   failures: FailedCheck[];
-  /** Why there may be failures beside those; null if all could be read. */
+  /** Why the list of failures may be incomplete, or null if everything could be read. */
   unknown: string | null;
 }
 
-/** What a forge's rules can be about. */
+/** The properties of a push that a forge's rules can restrict. */
 export interface PlannedPush {
   branch: string;
   isNew: boolean;
@@ -50,23 +50,23 @@ export interface PlannedPush {
 
 export interface IssueImage {
   url: URL;
-  /** False for one that is only attached. */
+  /** False for an image that is attached but not shown in the text. */
   isInText: boolean;
-  /** Undefined unless it is an attachment on the forge. Nothing else is fetched. */
+  /** Downloads the image. It is undefined unless the forge itself hosts the image, because nothing else is fetched. */
   open: (() => Promise<Response>) | undefined;
 }
 
-/** What is said on a PR. A repeated comment is a second comment. */
+/** The comments on a PR. Writing the same comment twice creates two comments. */
 export interface Discussions {
-  /** Reviews, inline comments and the conversation, from every page. */
+  /** Lists all reviews, inline comments and conversation comments. */
   comments(number: number): Promise<Comment[]>;
-  /** The token's login or, where the forge will not say, the one that its Actions write under. */
+  /** Returns the token's login. If the forge will not reveal it, returns the login that its Actions use. */
   selves(): Promise<string[]>;
   canWrite(login: string): Promise<boolean>;
   comment(number: number, body: string): Promise<void>;
-  /** Does nothing where the forge allows no comment on that line. */
+  /** Does nothing if the forge allows no comment on that line. */
   commentOnLine(number: number, location: { path: string; line: number; commit: string }, body: string): Promise<void>;
-  /** In the thread of an inline comment. */
+  /** Replies in the thread of an inline comment. */
   reply(number: number, to: Comment, body: string): Promise<void>;
   edit(comment: Comment, body: string): Promise<void>;
 }
@@ -83,48 +83,51 @@ export interface Issue {
   updatedAt: string;
 }
 
-/** A repository's issues. A PR is not one, although the forges number them together. */
+/** A repository's issues. PRs are left out, although the forges number both in one series. */
 export interface Issues {
   issue(number: number): Promise<Issue | undefined>;
-  /** The open ones that have all these labels. */
+  /** Lists the open issues that have all these labels. */
   issuesLabelled(labels: readonly string[]): Promise<Issue[]>;
-  /** Each time that a label was put on an issue, oldest first. */
+  /** Lists each time that a label was added to an issue, oldest first. */
   labellings(number: number): Promise<{ label: string; by: string; at: string }[]>;
   issueComments(number: number): Promise<(Comment & { updatedAt: string })[]>;
   issueImages(number: number): Promise<IssueImage[]>;
 }
 
-/** One repository on a forge, and the fork that branches are pushed to if there is one. Its own writes but `createPullRequest` are safe to repeat. */
+/**
+ * One repository on a forge, together with the fork that branches are pushed to, if there is one. The writes declared
+ * here are safe to repeat, except `createPullRequest`.
+ */
 export interface Forge extends Discussions, Issues {
-  /** Why this token could not open a PR here, as far as the API tells; undefined if it could. */
+  /** Returns why this token cannot open a PR here, or undefined if the API shows no reason. */
   obstacle(): Promise<string | undefined>;
-  /** The rule that would refuse this push, as far as the API tells. */
+  /** Describes the rule that would refuse this push, if the API shows one. */
   pushObstacle(push: PlannedPush): Promise<string | undefined>;
-  /** Why the token may be unable to push a change to these files; undefined if nothing is against it. */
+  /** Returns why the token may be unable to push a change to these files, or undefined if there is no known reason. */
   pathObstacle(paths: readonly string[]): Promise<string | undefined>;
-  /** The repository that it is a fork of, as OWNER/NAME. */
+  /** Returns the repository that this one is a fork of, as OWNER/NAME. */
   parent(): Promise<string | undefined>;
   ci(sha: string): Promise<CiStatus>;
-  /** The PR from this branch of `origin`: an open or merged one before one that was closed. */
+  /** Finds the PR from this branch of `origin`. An open or merged PR is preferred to a closed one. */
   findPullRequest(head: string, base: string): Promise<PullRequest | undefined>;
   pullRequest(number: number): Promise<PullRequestDetails | undefined>;
-  /** The branch as it is now. A PR's own idea of its head and base lags behind. */
+  /** Returns the branch's current commit. The head and base that a PR reports can lag behind. */
   branchHead(branch: string, side: "head" | "base"): Promise<string | undefined>;
   createPullRequest(pr: NewPullRequest): Promise<PullRequest>;
   setBody(number: number, body: string): Promise<void>;
-  /** Creates the labels that the repository lacks. */
+  /** Also creates any label that the repository does not have. */
   addLabels(number: number, labels: readonly string[]): Promise<void>;
   requestReview(number: number, login: string): Promise<void>;
   assign(number: number, login: string): Promise<void>;
 }
 
-/** For a request whose 404 means that there is no such thing. */
+/** A `catch` handler that turns a 404 into undefined. */
 export function unlessNotFound(error: unknown): undefined {
   if (getHttpStatus(error) !== 404) throw error;
   return undefined;
 }
 
-/** The HTTP status of a forge's error; undefined when no answer came. */
+/** Returns the HTTP status of a forge's error, or undefined if there was no response. */
 export function getHttpStatus(error: unknown): number | undefined {
   const answered = error instanceof Error && "response" in error && error.response && "status" in error;
   return answered && typeof error.status === "number" ? error.status : undefined;

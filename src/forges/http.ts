@@ -23,8 +23,8 @@ interface CachedResponse {
 }
 
 /**
- * HTTP for forges. A GET that it has made before is conditional, and GitHub does not count a 304 against the rate
- * limit, so a PR on which nothing happens is free to poll.
+ * The HTTP client for forges. A repeated GET is sent as a conditional request. GitHub does not count a 304 against the
+ * rate limit, so polling an idle PR is free.
  */
 export class ForgeHttp {
   private readonly cache = new LRUCache<string, CachedResponse>({
@@ -33,7 +33,7 @@ export class ForgeHttp {
   });
   private readonly dispatchers = new Map<string, Dispatcher>();
 
-  /** For one environment: through its company's proxy, and with none of its credentials in a body. */
+  /** Returns a fetch that uses this environment's proxy and redacts its credentials from request bodies. */
   for(env: Environment, token: string): Fetch {
     const secrets = [token, ...secretsIn(env)];
     return (url, init = {}) => {

@@ -13,11 +13,11 @@ export const FORGE_VARIABLES = Object.values(FORGES).flatMap(({ variables }) => 
 export interface ForgeAccess {
   forge: Forge;
   token: string;
-  /** Whether git may show the token to this host. */
+  /** Whether git may send the token to this host. */
   serves(hostname: string): boolean;
 }
 
-/** Undefined without a token. */
+/** Returns undefined if there is no token. */
 export async function openForge(
   ref: ForgeRef,
   env: Environment,
@@ -38,7 +38,7 @@ export function missingToken(ref: ForgeRef, otherwise = "; or pass --no-pr for a
   return new InputError(`origin is on ${label} and there is no token for it. Set ${tokenHelp}${otherwise}.`);
 }
 
-/** Throws an `InputError` unless the forge answers and would take a PR from this token. */
+/** Throws an `InputError` unless the forge is reachable and would accept a PR from this token. */
 export async function checkForge(ref: ForgeRef, forge: Forge): Promise<void> {
   const { label, tokenHelp } = FORGES[ref.kind];
   const obstacle = await forge.obstacle().catch((error: unknown) => {

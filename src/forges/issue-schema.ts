@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Issue } from "./forge.js";
 
-/** The fields of an issue that GitHub and Gitea spell alike. */
+/** The fields of an issue that are the same on GitHub and Gitea. */
 export const issueSchema = z.object({
   number: z.int(),
   html_url: z.string(),
@@ -15,7 +15,7 @@ export const issueSchema = z.object({
   pull_request: z.unknown().optional(),
 });
 
-/** Those that are issues, and not PRs. */
+/** Converts the entries that are issues, and drops the PRs. */
 export function toIssues(found: readonly z.infer<typeof issueSchema>[]): Issue[] {
   return found
     .filter(({ pull_request }) => !pull_request)
@@ -32,7 +32,10 @@ export function toIssues(found: readonly z.infer<typeof issueSchema>[]): Issue[]
     }));
 }
 
-/** Gitea's filter ignores a label that does not exist, and GitHub's splits a name at its commas. */
+/**
+ * Repeats the server's filter, because Gitea ignores a label that does not exist and GitHub splits a name at its
+ * commas.
+ */
 export function hasLabels({ labels }: Issue, wanted: readonly string[]): boolean {
   return wanted.every((name) => labels.some((label) => label.toLowerCase() === name.toLowerCase()));
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { PullRequest } from "./forge.js";
 
-/** The fields of a PR that GitHub and Gitea spell alike. */
+/** The fields of a PR that are the same on GitHub and Gitea. */
 export const pullRequestSchema = z.object({
   number: z.int(),
   html_url: z.string(),

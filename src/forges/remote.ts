@@ -23,13 +23,13 @@ export interface Remote {
   forge: Forge | undefined;
 }
 
-/** Which repository is meant, where `origin` is a fork. By default it is the one that the operator has chosen. */
+/** Selects the repository when `origin` is a fork. The default is the one that the operator has configured. */
 interface Which {
-  /** That of a run which has begun. */
+  /** The repository that a run has already recorded. */
   known?: ForgeRef | null | undefined;
-  /** The address of a PR or an issue. If that names one of the remotes, it is the one. */
+  /** The address of a PR or an issue. If it names one of the remotes, that remote is selected. */
   url?: string | null | undefined;
-  /** For the daemon's queues: nobody else's repository may start work here. */
+  /** Set for the daemon's queues, where someone else's repository must not be able to start work. */
   onlyOrigin?: boolean;
 }
 
@@ -51,7 +51,10 @@ async function locate(
   };
 }
 
-/** A checkout's `origin` with the forge's token, and the forge itself. The token is needed only for a PR. */
+/**
+ * Opens a checkout's `origin` with the forge's token, and the forge itself. A token is required only if `openPr` is
+ * set.
+ */
 export async function reachRemote(
   checkout: Checkout,
   env: Environment,
@@ -63,7 +66,7 @@ export async function reachRemote(
   return { origin: origin?.authenticated(access), ref, forge: openPr ? access?.forge : undefined };
 }
 
-/** For a command about a PR or an issue, which cannot do without the forge. */
+/** Like `reachRemote`, but throws without a forge. It is for commands about a PR or an issue. */
 export async function reachForge(
   checkout: Checkout,
   env: Environment,
@@ -78,7 +81,7 @@ export async function reachForge(
   return { origin: origin.authenticated(access), ref, forge: access.forge };
 }
 
-/** The commit that a run would start from, and origin's branches. */
+/** Returns the commit that a run would start from, and origin's branches. */
 export async function findBase(
   checkout: Checkout,
   { origin }: Remote,
@@ -89,7 +92,7 @@ export async function findBase(
   return origin.upstream === origin ? base : { ...base, branches: (await origin.listBranches()).branches };
 }
 
-/** What to tell an operator whose `origin` is a fork, and who has not said where PRs go. */
+/** Returns a notice if `origin` is a fork and the operator has not configured where PRs go. */
 export async function forkNotice(
   checkout: Checkout,
   { ref, forge }: Remote,

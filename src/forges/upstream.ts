@@ -5,7 +5,10 @@ import { detectForge } from "./detect.js";
 import { FORGES } from "./registry.js";
 import { type ForgeRef, formatRepoName } from "./rules/ref.js";
 
-/** A git setting, since it belongs to one clone, and decides which commit the project's settings are read from. */
+/**
+ * This is a git setting because it applies to one clone, and because it decides which commit the project's settings are
+ * read from.
+ */
 export const UPSTREAM_SETTING = "story-develop.upstream";
 
 const OWNER_AND_NAME = /^(?:[\w.:-]+\/)?([\w.-]+)\/([\w.-]+)$/;
@@ -14,7 +17,7 @@ export function isSameRepo(a: Pick<ForgeRef, "owner" | "repo">, b: Pick<ForgeRef
   return formatRepoName(a).toLowerCase() === formatRepoName(b).toLowerCase();
 }
 
-/** Which repository, among a checkout's remotes, its pull requests and issues are in. */
+/** Finds which of a checkout's remotes holds its pull requests and issues. */
 export class Upstreams {
   private constructor(
     private readonly config: ReadonlyMap<string, string>,
@@ -34,7 +37,10 @@ export class Upstreams {
     return new Upstreams(new Map(entries), origin, env);
   }
 
-  /** The one in our own setting, else the one that `gh repo set-default` has stored. It may be `origin` itself. */
+  /**
+   * Returns the repository in our own git setting, or else the one that `gh repo set-default` stored. It may be
+   * `origin`.
+   */
   async chosen(): Promise<ForgeRef | undefined> {
     const own = this.config.get(UPSTREAM_SETTING);
     if (own) return this.resolve(own, UPSTREAM_SETTING);
@@ -46,14 +52,17 @@ export class Upstreams {
     return undefined;
   }
 
-  /** The remote's repository that the address of a PR or an issue names. */
+  /** Returns the repository in the address of a PR or an issue, if it is one of the remotes. */
   async namedBy(url: string): Promise<ForgeRef | undefined> {
     const [, owner = "", repo = ""] = FORGES[this.origin.kind].linkPattern.exec(url) ?? [];
     if (isSameRepo({ owner, repo }, this.origin)) return this.origin;
     return (await this.findRemote({ owner, repo })) ? { ...this.origin, owner, repo } : undefined;
   }
 
-  /** What git fetches a repository from: its remote or, if it has none, the address that `origin` would have for it. */
+  /**
+   * Returns what git should fetch a repository from: its remote or, if it has none, origin's address with the name
+   * replaced.
+   */
   async findAddress(ref: ForgeRef): Promise<string> {
     const url = this.config.get("remote.origin.url") ?? "";
     return (await this.findRemote(ref)) ?? url.replace(/[^/:]+\/[^/]+?(?=(?:\.git)?\/*$)/, formatRepoName(ref));

@@ -16,12 +16,15 @@ const PRIVATE_RANGES = [
   ...["::/127", "64:ff9b:1::/48", "fc00::/7", "fec0::/10", "fe80::/10", "ff00::/8"],
 ];
 
-/** A host without the brackets that an IPv6 address has in a URL. */
+/** Removes the brackets that an IPv6 address has in a URL. */
 export const bare = (host: string) => host.replace(/^\[|\]$/g, "");
 
 export const getAddressFamily = (address: string) => (isIP(address) === 6 ? "ipv6" : "ipv4");
 
-/** Whether an address is this host or a private network, where Temporal would take an agent's signal for the operator's. */
+/**
+ * Whether an address belongs to this host or a private network. An agent that reached Temporal there could send signals
+ * as the operator.
+ */
 export function isPrivateAddress(address: string): boolean {
   const closed = new BlockList();
   for (const [network = "", bits] of PRIVATE_RANGES.map((range) => range.split("/")))
@@ -31,7 +34,9 @@ export function isPrivateAddress(address: string): boolean {
   return closed.check(address, getAddressFamily(address));
 }
 
-/** Connects to the addresses that were checked, so that a name cannot answer differently the second time. */
+/**
+ * Returns a DNS lookup that always gives the addresses that were checked, so that a name cannot be rebound afterwards.
+ */
 export function pinned(addresses: LookupAddress[]): typeof lookup {
   const answer = (_name: string, options: { all?: boolean }, done: (error: null, ...result: unknown[]) => void) =>
     options.all ? done(null, addresses) : done(null, addresses[0]?.address, addresses[0]?.family);

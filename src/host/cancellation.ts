@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 
-// An operator's cancel, for the waits deep inside a step: on a remote, a forge or a lock. A worker's shutdown is not one.
+// Carries an operator's cancellation to the waits deep inside a step: for a remote, a forge or a lock. A worker's
+// shutdown does not trigger it.
 
 const current = new AsyncLocalStorage<AbortSignal>();
 
@@ -8,12 +9,12 @@ export function withCancellation<T>(signal: AbortSignal, work: () => Promise<T>)
   return current.run(signal, work);
 }
 
-/** Undefined outside a step. */
+/** Returns undefined outside a step. */
 export function cancellationSignal(): AbortSignal | undefined {
   return current.getStore();
 }
 
-/** For a `catch` that would take a cancel for a failure. */
+/** Call this in a `catch` that would otherwise treat a cancellation as a failure. */
 export function throwIfCancelled(): void {
   current.getStore()?.throwIfAborted();
 }

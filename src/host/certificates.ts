@@ -4,14 +4,16 @@ import { rootCertificates } from "node:tls";
 import type { Environment } from "../lib/environment.js";
 
 const VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
-/** Where an administrator adds an authority, on Debian and on Red Hat. */
+/** The folders to which an administrator adds certificate authorities, on Debian and on Red Hat. */
 const ADDED = ["/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors"];
-/** Only these are taken from a file, which may hold a private key too. */
+/** Only certificates are taken from a file, because it may also hold a private key. */
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[\w+/=\s]+-----END CERTIFICATE-----/g;
 
 const essence = (pem: string) => pem.replace(/\s/g, "");
 
-/** The authorities that this host trusts beside Node's own, such as a company's, as PEM. */
+/**
+ * Returns, as PEM, the certificate authorities that this host trusts in addition to Node's own, such as a company's.
+ */
 export async function companyCertificates(env: Environment, named: readonly string[] = []): Promise<string[]> {
   const added = await Promise.all(
     ADDED.map(async (folder) =>

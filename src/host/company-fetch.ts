@@ -10,8 +10,9 @@ export type FetchOptions = RequestInit & { cache?: "no-store" };
 export type Fetch = (url: string, init?: FetchOptions) => Promise<Response>;
 
 /**
- * Node's own fetch knows no proxy, and trusts only the authorities that its process started with, which for a shared
- * worker are not the run's. Callers that share `dispatchers` share their connections.
+ * Returns a fetch that uses the environment's proxy and certificate authorities. Node's own fetch ignores proxies, and
+ * trusts only the authorities that its process started with, which in a shared worker are not the run's. Callers that
+ * share `dispatchers` share connections.
  */
 export function companyFetch(env: Environment, dispatchers = new Map<string, Dispatcher>()): Fetch {
   return async (url, init) => {

@@ -3,7 +3,7 @@ import type { Target } from "../lib/allowlist.js";
 import type { Environment } from "../lib/environment.js";
 import { bare, getAddressFamily } from "./addresses.js";
 
-/** The HTTP proxy through which this host reaches a target, by the variables that curl reads. Loopback needs none. */
+/** Returns the HTTP proxy for a target, from the same variables that curl reads. Loopback never uses a proxy. */
 export function companyProxyFor(env: Environment, target: Target, secure: boolean): string | undefined {
   const read = (name: string) => (env[name.toLowerCase()] || env[name])?.trim();
   const given = read(secure ? "HTTPS_PROXY" : "HTTP_PROXY") || read("ALL_PROXY");

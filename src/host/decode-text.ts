@@ -3,7 +3,7 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { InputError } from "../lib/errors.js";
 import { normaliseLines } from "../lib/text.js";
 
-/** Reads a text file as editors save it: UTF-8, Windows-1252, or UTF-16 with its BOM, and any line ending. */
+/** Decodes a text file as editors save it: UTF-8, Windows-1252, or UTF-16 with a BOM, and with any line ending. */
 export function decodeText(bytes: Uint8Array, source: string): string {
   const text = decodeIfText(bytes);
   if (text === undefined) throw new InputError(`${source} is not a text file. Save it as UTF-8.`);

@@ -5,9 +5,9 @@ import { DISK_FULL, getErrorMessage, InputError } from "../lib/errors.js";
 import { exists } from "./files.js";
 
 const MB = 1024 * 1024;
-/** With less than this, an agent's edits or a check's by-products are likely to be cut short. */
+/** With less free space than this, an agent's edits or a check's output files are likely to be truncated. */
 export const ROOM_TO_WORK = 16 * MB;
-/** Enough for a stop's reports, and for Temporal's record of it. */
+/** Enough space to write a stopped run's reports, and for Temporal to record the stop. */
 const RESERVE = 4 * MB;
 
 export async function freeBytes(path: string): Promise<number> {
@@ -31,11 +31,13 @@ export function diskFull(path: string): InputError {
   );
 }
 
-/** Refuses to go on without room to work, and sets aside the room to stop in. */
+/**
+ * Throws if the disk is nearly full. Otherwise it creates a reserve file, which can be deleted later to stop cleanly.
+ */
 export async function requireRoom(folder: string): Promise<void> {
   if (await isShortOfRoom(folder)) throw diskFull(folder);
   const reserve = join(folder, "reserve");
-  // Random, so that a file system that compresses still has to hold it.
+  // Random bytes take up their full size even on a file system that compresses.
   if (!(await exists(reserve))) await writeFile(reserve, randomBytes(RESERVE));
 }
 

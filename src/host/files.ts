@@ -5,7 +5,7 @@ import type { z } from "zod";
 import { getErrorCode, getErrorMessage } from "../lib/errors.js";
 import { requireLocksHeld } from "./held-locks.js";
 
-/** The promise's value, or undefined if it failed because a file is not there. */
+/** Returns the promise's value, or undefined if it failed because a file does not exist. */
 export async function unlessMissing<T>(promise: Promise<T>): Promise<T | undefined> {
   try {
     return await promise;
@@ -22,7 +22,7 @@ export async function exists(path: string): Promise<boolean> {
   );
 }
 
-/** A file that is not JSON at all, as one is that a power cut or a full disk has cut short. */
+/** A file is not valid JSON, typically because a power cut or a full disk truncated it. */
 export class TornFileError extends Error {
   override readonly name = "TornFileError";
 }
@@ -38,7 +38,9 @@ export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T
   }
 }
 
-/** For a file that can be done without or made again: a half-written one counts as missing. */
+/**
+ * Like `readJson`, but treats a half-written file as missing. Use it for files that are optional or can be recreated.
+ */
 export async function readJsonIfWhole<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
   try {
     return await readJson(path, schema);
@@ -52,7 +54,10 @@ export function toJson(value: unknown): string {
   return `${JSON.stringify(value, null, 2)}\n`;
 }
 
-/** Creates a file, whole and synced, unless it exists. Of any number of writers exactly one gets `true`. */
+/**
+ * Creates a file atomically and syncs it, unless it exists. Of any number of concurrent writers, exactly one gets
+ * `true`.
+ */
 export async function writeOnce(path: string, text: string): Promise<boolean> {
   await mkdir(dirname(path), { recursive: true });
   const draft = `${path}.${randomUUID()}.tmp`;
@@ -75,7 +80,7 @@ export async function writeOnce(path: string, text: string): Promise<boolean> {
   }
 }
 
-/** The last `bytes` of a file, as text. */
+/** Reads the last `bytes` of a file as text. */
 export async function readTail(path: string, bytes: number): Promise<string> {
   const file = await unlessMissing(open(path));
   if (!file) return "";
@@ -93,7 +98,7 @@ export function isInside(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
 }
 
-/** The regular files under a folder, by their paths in it. No link is followed. */
+/** Lists the regular files under a folder, as relative paths. It does not follow links. */
 export async function filesUnder(folder: string, prefix = ""): Promise<string[]> {
   const files: string[] = [];
   for (const entry of await readdir(join(folder, prefix), { withFileTypes: true }).catch(() => [])) {

@@ -16,7 +16,7 @@ export async function whileHolding<T>(lock: HeldLock, work: () => Promise<T>): P
   }
 }
 
-/** Stops work that has lost one of its locks, before it overwrites what the next holder wrote. */
+/** Throws if the current work has lost one of its locks, so that it cannot overwrite what the next holder wrote. */
 export function requireLocksHeld(): void {
   const lost = current.getStore()?.find(({ lock, isReleased }) => !isReleased && !lock.isHeld());
   if (lost) throw new Error(`Another process has taken the lock ${lost.lock.path}, so nothing was written. Try again.`);

@@ -43,7 +43,7 @@ export class Home {
     return join(this.path, "watches");
   }
 
-  /** A file for each story that a tracker is being told about. */
+  /** A file for each story that is being synced to a tracker. */
   get syncStates(): string {
     return join(this.path, "mirrors");
   }
@@ -58,7 +58,7 @@ export class Home {
     return join(this.path, "schedules");
   }
 
-  /** A file for each model that has lately answered to a credential. */
+  /** A file for each model that recently answered with a given credential. */
   get models(): string {
     return join(this.path, "models");
   }
@@ -68,7 +68,7 @@ export class Home {
     return join(this.path, "spend");
   }
 
-  /** A file for each thing that the operator has been told of. */
+  /** A file for each notice that has been sent to the operator. */
   get notices(): string {
     return join(this.path, "notices");
   }
@@ -100,7 +100,7 @@ export class Home {
     }
   }
 
-  /** The name in this host's task queues. It is stored, so it survives a restart and a new host name. */
+  /** Returns the name in this host's task queues. It is stored, so it survives a restart and a change of host name. */
   async hostName(): Promise<string> {
     const stored = await this.storedHostName();
     if (stored) return stored;
@@ -125,7 +125,7 @@ export class Home {
     return readJsonIfWhole(this.credentialsFile(taskId), z.record(z.string(), z.string()));
   }
 
-  /** For work that outlives the run, or the watcher, that starts it. */
+  /** Copies the credentials for work that outlives the run or the watcher that starts it. */
   async copyCredentials(from: string, to: string): Promise<void> {
     const env = await this.readCredentials(from);
     if (env) await replaceFile(this.credentialsFile(to), toJson(env), 0o600);

@@ -1,7 +1,7 @@
 import { Mutex } from "async-mutex";
 import { cancellationSignal } from "./cancellation.js";
 
-/** One mutex for each key, within this process. A step that is cancelled stops waiting for it. */
+/** One mutex per key, within this process. A cancelled step stops waiting for the mutex. */
 export class KeyedLock {
   private readonly held = new Map<string, Mutex>();
 

@@ -3,17 +3,17 @@ import { open } from "node:fs/promises";
 import { check, lock } from "proper-lockfile";
 import { whileHolding } from "./held-locks.js";
 
-/** The lock of a killed process goes stale after this long. So does that of one which is suspended. */
+/** A lock goes stale this long after its process is killed or suspended. */
 const STALE_MS = 5000;
 
 export interface Lock {
   path: string;
-  /** False once another process has taken it for stale. */
+  /** False once another process has taken over the lock as stale. */
   isHeld(): boolean;
   release(): Promise<void>;
 }
 
-/** Takes a lock among processes. Throws ELOCKED after `waitMs`. */
+/** Takes a lock that is shared between processes. Throws ELOCKED after `waitMs`. */
 export async function takeLock(path: string, waitMs: number): Promise<Lock> {
   let isCompromised = false;
   const release = await lock(path, {
@@ -25,8 +25,9 @@ export async function takeLock(path: string, waitMs: number): Promise<Lock> {
       isCompromised = true;
     },
   });
-  // The library notices only at its next refresh, and a process that has just woken would write before that. While the
-  // folder is open, its inode cannot be given to the next holder's.
+  // The library notices a lost lock only at its next refresh, and a process that has just woken could write before
+  // then. So we also compare inodes. Keeping the folder open stops its inode from being reused for the next holder's
+  // lock.
   const folder = await open(path);
   const { ino } = await folder.stat({ bigint: true });
   const isHeld = () => !isCompromised && statSync(path, { bigint: true, throwIfNoEntry: false })?.ino === ino;
@@ -40,7 +41,7 @@ export async function takeLock(path: string, waitMs: number): Promise<Lock> {
   };
 }
 
-/** If the lock is lost meanwhile, the next file that `work` writes throws instead. */
+/** Runs `work` under a lock. If the lock is lost meanwhile, the next attempt of `work` to write a file throws. */
 export async function withLock<T>(path: string, work: () => Promise<T>, waitMs = 150_000): Promise<T> {
   const taken = await takeLock(path, waitMs);
   try {

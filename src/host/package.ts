@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 
 const ROOT = dirname(createRequire(import.meta.url).resolve("story-develop/package.json"));
 
-/** A file that ships with the package, whether this module runs from `src/`, from `dist/` or from a bundle. */
+/** Returns the path of a file in this package, whether this module runs from `src/`, `dist/` or a bundle. */
 export function packageFile(path: string): string {
   return join(ROOT, path);
 }

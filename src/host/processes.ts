@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { getErrorCode } from "../lib/errors.js";
 
-/** A process, told apart from a later one that was given the same id. */
+/** Identifies a process. The start time distinguishes it from a later process with the same pid. */
 export interface ProcessId {
   pid: number;
   started: string;
@@ -23,7 +23,7 @@ async function startFromProc(pid: number): Promise<string | undefined> {
     const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
     return fields[0] === "Z" ? undefined : `${boot.trim()}:${fields[19]}`;
   } catch (error) {
-    // Any other error says nothing about the process, and taking it for dead would start a second agent.
+    // Any other error says nothing about the process, and treating it as dead would start a second agent.
     if (getErrorCode(error) === "ENOENT" || getErrorCode(error) === "ESRCH") return undefined;
     throw error;
   }
@@ -43,10 +43,10 @@ export async function isRunning(id: ProcessId | undefined): Promise<boolean> {
   return id !== undefined && (await identify(id.pid))?.started === id.started;
 }
 
-/** A killed process takes a moment to give up its memory and its ports. */
+/** A killed process takes a moment to release its memory and its ports. */
 const EXIT_MS = 5000;
 
-/** Asks a process to end, and kills it if it has not within the grace period. */
+/** Asks a process to exit, and kills it if it is still running after the grace period. */
 export async function terminate(id: ProcessId, graceMs: number, request = "SIGTERM"): Promise<void> {
   for (const signal of [request, "SIGKILL"]) {
     if (!(await isRunning(id))) return;
@@ -60,7 +60,7 @@ export async function terminate(id: ProcessId, graceMs: number, request = "SIGTE
   }
 }
 
-/** Asks the process group of a detached child to end, if it has not. */
+/** Sends SIGTERM to the process group of a detached child, if the group still exists. */
 export function killGroup(pid: number): void {
   try {
     process.kill(-pid, "SIGTERM");
@@ -77,7 +77,7 @@ interface Detached {
   input?: string;
 }
 
-/** Starts a process in a session of its own, so that it outlives this one. Undefined if it ended at once. */
+/** Starts a process in its own session, so that it outlives this one. Returns undefined if it exited at once. */
 export async function startDetached(
   program: string,
   args: string[],

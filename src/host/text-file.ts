@@ -8,7 +8,9 @@ const CAUSES: Record<string, string> = {
   EACCES: "permission denied. Make it readable",
 };
 
-/** Reads a file that a person wrote, in whatever encoding. It stops reading, and throws `tooLarge`, past `limit` bytes. */
+/**
+ * Reads a file that a person wrote, in any common encoding. After `limit` bytes it stops reading and throws `tooLarge`.
+ */
 export async function readTextFile(path: string, limit: number, tooLarge?: InputError): Promise<string> {
   const chunks: Buffer[] = [];
   try {

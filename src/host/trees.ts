@@ -4,7 +4,7 @@ import { execa } from "execa";
 
 /** Deletes a folder that a sandbox wrote to, read-only subfolders (Go's module cache) included. */
 export async function removeTree(path: string): Promise<void> {
-  // Node's own way holds every entry in memory at once, and keeps the worker from all else meanwhile.
+  // Node's `rm` holds every entry in memory at once, and blocks the worker's other work while it runs.
   if (await isLarge(path)) await execa("rm", ["-rf", "--", path], { reject: false });
   try {
     await rm(path, { recursive: true, force: true });
@@ -33,12 +33,12 @@ export async function emptyFolder(path: string): Promise<void> {
   await mkdir(path, { recursive: true });
 }
 
-/** git would wait for ever on a named pipe called .gitignore or .gitattributes. */
+/** Deletes named pipes, because git would wait for ever on one called .gitignore or .gitattributes. */
 export async function removePipes(path: string): Promise<void> {
   await execa("find", [path, "-type", "p", "-delete"], { reject: false });
 }
 
-/** The room that a folder takes on its disk. */
+/** Measures the disk space that a folder uses. */
 export async function sizeOfTree(path: string): Promise<{ bytes: number; partial: boolean }> {
   const { stdout, failed } = await execa("du", ["-sk", path], { reject: false });
   return { bytes: (Number.parseInt(stdout, 10) || 0) * 1024, partial: failed };

@@ -19,17 +19,19 @@ import { notify } from "./notify.js";
 
 const HOUR_MS = 3600 * 1000;
 
-/** Tells the operator that a run has stopped for them, unless they stopped it themselves. */
+/** Notifies the operator that a run has stopped and needs them, unless they stopped it themselves. */
 export async function notifyOfStop(home: Home, run: RunRecord, env: Environment): Promise<void> {
   const stop = currentStop(run);
   if (!stop || !needsPerson(run) || isPaused(run) || stop.summary === CANCELLED) return;
-  // The daemon tells of its own stories, once their tracker has a gate to answer.
+  // The daemon sends the notice for its own stories, once their tracker has a gate that can be answered.
   if ((await readSyncState(home, run.plan.taskId)) && (await isLocked(home.daemonLock))) return;
   const { key, reason, summary, actions } = questionAt(run, stop);
   await notifyOnce(home, key, { ...describeRun(run), reason, summary, actions }, run.plan.hostFile, env);
 }
 
-/** Many runs wait for the same thing, so the operator is told of it once in an hour. */
+/**
+ * Notifies the operator that a run is waiting. Many runs wait for the same thing, so each reason is sent once an hour.
+ */
 export async function notifyOfWait(
   home: Home,
   run: RunRecord,
@@ -40,7 +42,7 @@ export async function notifyOfWait(
   await notifyOnce(home, key, { ...describeRun(run), reason, summary: message, actions: [] }, run.plan.hostFile, env);
 }
 
-/** Tells the operator that a PR's watcher has given up. */
+/** Notifies the operator that a PR's watcher has given up. */
 export async function notifyOfWatch(home: Home, watchId: string, watch: Watch, env: Environment): Promise<void> {
   const { needsHuman, repo, number, url, story, layers } = watch;
   if (!needsHuman) return;
@@ -60,7 +62,7 @@ export async function notifyOfWatch(home: Home, watchId: string, watch: Watch, e
   await notifyOnce(home, `${watchId}-${needsHuman.id}`, notice, findHostFile(layers), env);
 }
 
-/** This file exists once a worker has told the operator of the question with that key. */
+/** Returns the path of the file that records that a worker has sent the notice with this key. */
 export function noticeFile(home: Home, key: string): string {
   return join(home.notices, encodeURIComponent(key));
 }
@@ -77,7 +79,10 @@ function describeRun({ plan }: RunRecord): Omit<Notice, "reason" | "summary" | "
   };
 }
 
-/** The command is not waited for, since it may answer the stop. Whatever goes wrong is logged, and stops no run. */
+/**
+ * Sends a notice unless it has been sent before. It does not wait, because the operator's command may itself answer the
+ * stop. A failure is logged and never stops a run.
+ */
 async function notifyOnce(
   home: Home,
   key: string,
@@ -89,7 +94,7 @@ async function notifyOnce(
     const line = `${new Date().toISOString()} ${notice.story_id}: ${cause}\n`;
     if (cause) await appendFile(join(home.service, "notify.log"), line).catch(() => {});
   }
-  // On a full disk it is better to tell twice than never.
+  // If the disk is full, notifying twice is better than not at all.
   if (!(await writeOnce(noticeFile(home, key), "").catch(() => true))) return;
   void readNotificationConfig(hostFile, env)
     .then((config) => notify(notice, config, env))

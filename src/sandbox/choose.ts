@@ -16,8 +16,8 @@ import { DEFAULT_IMAGE, type SandboxChoice, UNBUILT } from "./rules/choice.js";
 import { type DockerSandbox, LENT, type Sandbox } from "./sandbox.js";
 
 /**
- * Docker when an engine answers, else bubblewrap. While the default image has yet to be built, a bubblewrap that works is
- * preferred. A configured image means Docker or an error. A devcontainer's is used if it works.
+ * Chooses Docker if an engine responds, and otherwise bubblewrap. A working bubblewrap is also preferred while the
+ * default image has not been built. A configured image requires Docker. A devcontainer's image is used if it works.
  */
 export async function chooseSandbox(
   { sandbox, image }: Pick<Settings, "sandbox" | "image">,
@@ -63,7 +63,7 @@ export async function chooseSandbox(
   return !sandbox && !image && (await bwrapWorks(env)) ? { kind: "bwrap" } : UNBUILT;
 }
 
-/** The image has no agent CLI, so it is lent the host's. Those run in it only if the host is Linux too. */
+/** The image has no agent CLIs, so the host's are mounted into it. That works only if the host is Linux too. */
 async function tryDevcontainer(engine: DockerEngine, image: string, env: Environment): Promise<SandboxChoice> {
   if (process.platform !== "linux") throw new Error("It can be lent the agent CLIs on a Linux host only.");
   if (!(await engine.imageId(image))) await engine.pull(image);
@@ -87,13 +87,13 @@ export interface HostView {
   hidden: string[];
 }
 
-/** A run's recorded choice, as this host can provide it now. */
+/** Resolves a run's recorded choice to a sandbox that this host can launch now. */
 export async function openSandbox(choice: SandboxChoice, { env, programs, hidden }: HostView): Promise<Sandbox> {
   if (choice.kind === "docker") {
     const engine = await findDockerEngine(env);
-    // By id, so that rebuilding the tag does not change the tools in the middle of a run.
+    // Use the id, so that rebuilding the tag does not change the tools in the middle of a run.
     const image = (await engine.imageId(choice.imageId)) ?? choice.image;
-    // The host's locale is not in the image, and its time zone would otherwise be lost.
+    // The image lacks the host's locale, and would not otherwise know the host's time zone.
     const locale = { LANG: "C.UTF-8", TZ: env.TZ ?? Intl.DateTimeFormat().resolvedOptions().timeZone };
     const sandbox: DockerSandbox = {
       kind: "docker",
@@ -110,12 +110,12 @@ export async function openSandbox(choice: SandboxChoice, { env, programs, hidden
   const program = await findProgram("bwrap", env);
   if (!program) throw new InputError(`bwrap is not on PATH: ${INSTALL_BWRAP}.`);
   const node = (await findProgram("node", env)) ?? process.execPath;
-  // The eval cases have their answers with them, and a global install puts them among the host's tools.
+  // The eval cases include their answers, and a global install puts them among the host's tools.
   const blanked = [packageFile("evals")];
   return { kind: "bwrap", program, ...(await hostToolchain(env, { node, ...programs }, hidden, blanked)) };
 }
 
-/** A program from npm needs the packages beside it. Any other is taken to be one file. */
+/** A program from npm needs the other packages in its scope. Any other program is assumed to be a single file. */
 async function lendablePrograms(programs: Record<string, string>): Promise<NonNullable<DockerSandbox["lent"]>> {
   const links: Record<string, string> = {};
   for (const [name, path] of Object.entries(programs)) links[name] = await realpath(path);

@@ -8,7 +8,7 @@ export interface User {
   gid: number;
 }
 
-/** The host's user, so that files keep their owner; an ordinary one in place of root. */
+/** Returns the host's user, so that files keep their owner. Root is replaced by an ordinary user. */
 export function sandboxUser(): User {
   const uid = process.getuid?.() ?? 0;
   return uid === 0 ? { uid: 1000, gid: 1000 } : { uid, gid: process.getgid?.() ?? uid };

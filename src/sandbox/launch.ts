@@ -1,6 +1,8 @@
 import type { Launch, Sandbox, SandboxProcess } from "./sandbox.js";
 
-/** Starts a process in a sandbox. Each kind is loaded on demand: a supervisor starts for every turn and check. */
+/**
+ * Starts a process in a sandbox. Each kind is loaded on demand, because a supervisor starts for every turn and check.
+ */
 export async function launch(sandbox: Sandbox, what: Launch): Promise<SandboxProcess> {
   switch (sandbox.kind) {
     case "docker":

@@ -8,7 +8,10 @@ import { bwrapFix } from "./bwrap/availability.js";
 import { launch } from "./launch.js";
 import type { Sandbox } from "./sandbox.js";
 
-/** Proves, before anything is paid for, that the sandbox starts and that each of these programs runs in it. Gives their versions. */
+/**
+ * Checks, before anything is paid for, that the sandbox starts and that these programs run in it. Returns their
+ * versions.
+ */
 export async function probeSandbox(
   sandbox: Sandbox,
   programs: string[],

@@ -1,10 +1,10 @@
 import type { Readable, Writable } from "node:stream";
 import { INSIDE } from "../lib/sandbox-paths.js";
 
-/** Holds links to the programs that an image is lent. It is last on PATH. */
+/** Holds links to the host's programs that are mounted into an image. It is last on PATH. */
 export const LENT = `${INSIDE.system}/bin`;
 
-/** Ports on the sandbox's own loopback, below the range that the kernel hands out. */
+/** Ports on the sandbox's own loopback, below the kernel's range of ephemeral ports. */
 export const PROXY_PORT = 28_128;
 export const MODEL_PORT = 28_129;
 
@@ -15,13 +15,13 @@ export interface Mount {
 }
 
 export interface Limits {
-  /** Of all its processes together, with what they keep in `/tmp`. */
+  /** The total for all its processes, including their files in `/tmp`. */
   memoryMb: number;
   /** Threads count too. */
   processes: number;
 }
 
-/** The kernel refuses forks a little above the limit, so that going over it can be seen and the sandbox ended. */
+/** The kernel's limit is a little above ours, so that we can see a sandbox exceed ours and end it. */
 export function kernelProcessLimit({ processes }: Limits): number {
   return processes + 32;
 }
@@ -46,7 +46,7 @@ export interface SandboxProcess {
   stderr: Readable;
   /** The exit code, once nothing in the sandbox is running any more. */
   exited: Promise<number>;
-  /** For a limit that the kernel does not hold it to: resolves, saying which, when it is over that. */
+  /** Resolves with a description when the sandbox exceeds a limit that the kernel does not enforce by ending it. */
   overLimit: Promise<string>;
   kill(): Promise<void>;
 }
@@ -62,7 +62,7 @@ export interface DockerSandbox {
   endpoint: string;
   image: string;
   rootless: boolean;
-  /** The host's programs that the image is lent, by name, and what to mount for them. */
+  /** The host's programs that are mounted into the image, by name, and the paths to mount for them. */
   lent?: { links: Record<string, string>; mounts: string[] };
   env: Record<string, string>;
 }
@@ -72,7 +72,7 @@ export interface BwrapSandbox {
   program: string;
   /** Host paths outside the system folders, mounted read-only where they are. */
   toolchain: string[];
-  /** Folders and files within those, or within the system's, that are covered up. */
+  /** Folders and files within the toolchain or the system folders that appear empty. */
   masked: { folders: string[]; files: string[] };
   /** Programs that come first on PATH, by name. */
   links: Record<string, string>;

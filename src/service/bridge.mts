@@ -1,5 +1,5 @@
-// Runs beside the Temporal server in its private network, alone: it may import Node's own modules and nothing else.
-// It starts the server, and leads each HTTP/2 stream that arrives on its stdin to one of the server's ports.
+// The bridge runs beside the Temporal server in its private network as a single file, so it may import only Node's own
+// modules. It starts the server, and forwards each HTTP/2 stream that arrives on stdin to one of the server's ports.
 
 import { spawn } from "node:child_process";
 import { createServer, type ServerHttp2Stream } from "node:http2";
@@ -10,10 +10,10 @@ const RETRY_MS = 25;
 
 const [program = "", ...args] = process.argv.slice(2);
 spawn(program, args, { stdio: ["ignore", "ignore", "inherit"] }).on("exit", (code) => process.exit(code ?? 1));
-// The sandbox ends with this process, and the server with it.
+// When this process exits, the sandbox ends and takes the server with it.
 process.stdin.on("end", () => process.exit(1));
 
-/** It answers once the port does. A server that has just been started is not listening yet. */
+/** Connects a stream to a port. It retries, because a server that has just started is not listening yet. */
 function tunnel(stream: ServerHttp2Stream, port: number): void {
   const socket = connect({ host: "127.0.0.1", port, noDelay: true });
   const tryAgain = () => setTimeout(() => stream.destroyed || tunnel(stream, port), RETRY_MS);

@@ -12,12 +12,12 @@ import { InputError } from "../lib/errors.js";
 import { chooseIsolation, type Isolation } from "./isolation.js";
 import { readRecord, type ServiceRecord, STOP_SIGNAL, underLock, writeRecord } from "./record.js";
 
-// The embedded service as a command sees it: a watchdog, which keeps a Temporal server and a worker running.
+// How a command starts and stops the embedded service: a watchdog that keeps a Temporal server and a worker running.
 
 const ENTRY = packageFile("bin/story-develop.js");
 const START_MS = 90_000;
 const START_ATTEMPTS = 3;
-/** Longer than the watchdog gives its worker. */
+/** This is longer than the watchdog waits for its worker. */
 const STOP_GRACE_MS = 15_000;
 
 export interface Endpoint {
@@ -26,7 +26,7 @@ export interface Endpoint {
   pid: number | undefined;
 }
 
-/** `stopped` is the operator's doing; `crashed` is not. */
+/** `stopped` means that the operator stopped it. */
 export type Health = "running" | "stopped" | "crashed";
 
 function toEndpoint({ port, uiPort, server }: ServiceRecord): Endpoint {
@@ -46,9 +46,9 @@ export async function ensureService(
 ): Promise<Endpoint> {
   const began = Date.now();
   const before = await readRecord(home);
-  // A worker could only say so in its log.
+  // Validate the worker's config here, because a worker could report an error only in its log.
   if (!(await isRunning(before?.worker))) await readWorkerConfig(env);
-  // Outside the lock, since a first download can take minutes.
+  // This is done outside the lock, because a first download can take minutes.
   const prepared = (await needsWatchdog(before)) ? await chooseIsolation(env, notify) : undefined;
   for (let attempt = 0; attempt < START_ATTEMPTS; attempt++) {
     await underLock(home, async () => {
@@ -64,7 +64,7 @@ export async function ensureService(
   throw await didNotStart(home);
 }
 
-/** Starts another watchdog in place of one that was killed. A service that was stopped stays stopped. */
+/** Replaces a watchdog that was killed. A service that was stopped stays stopped. */
 export async function reviveService(home: Home, env: Environment): Promise<void> {
   const isKilled = async () => {
     const record = await readRecord(home);
@@ -75,11 +75,14 @@ export async function reviveService(home: Home, env: Environment): Promise<void>
   await underLock(home, async () => (await isKilled()) && startWatchdog(home, env, isolation));
 }
 
-/** A worker starts every job from its own installation, which may since have been replaced or removed. */
+/**
+ * Whether a new watchdog must be started. That includes when the running one's installation has been replaced or
+ * removed, because its worker starts every job from there.
+ */
 async function needsWatchdog(record: ServiceRecord | undefined): Promise<boolean> {
   const watchdog = record?.watchdog;
   if (!watchdog || !(await isRunning(watchdog))) return true;
-  // This command's environment may not have what keeps the server or the worker from starting.
+  // The failures may be caused by the old watchdog's environment, so try again with this command's.
   if ((record.failure?.count ?? 0) >= START_ATTEMPTS) return true;
   if ((record.workerFailures ?? 0) >= START_ATTEMPTS && !(await isRunning(record.worker))) return true;
   const build = currentBuild();
@@ -88,7 +91,7 @@ async function needsWatchdog(record: ServiceRecord | undefined): Promise<boolean
   return isNewer(build, watchdog.build) || isReplaced || isRemoved;
 }
 
-/** The new watchdog ends the server and the worker that the record still names. */
+/** The new watchdog ends any server and worker that are left in the record. */
 async function startWatchdog(home: Home, env: Environment, isolation: Isolation): Promise<void> {
   const outgoing = (await readRecord(home))?.watchdog;
   if (outgoing) await terminate(outgoing, STOP_GRACE_MS, STOP_SIGNAL);
@@ -107,7 +110,7 @@ async function startWatchdog(home: Home, env: Environment, isolation: Isolation)
   await writeRecord(home, { port, uiPort, watchdog, leftovers: [leftovers, worker ?? [], server ?? []].flat() });
 }
 
-/** Undefined if the watchdog has gone. */
+/** Waits until the whole service is running. Returns undefined if the watchdog has exited. */
 async function untilStarted(home: Home): Promise<ServiceRecord | undefined> {
   for (const deadline = Date.now() + START_MS; Date.now() < deadline; await sleep(25)) {
     const record = await readRecord(home);
@@ -127,10 +130,10 @@ async function isWhole(record: ServiceRecord | undefined): Promise<boolean> {
   return (await isRunning(record?.watchdog)) && (await isRunning(record?.server)) && isRunning(record?.worker);
 }
 
-/** Ends the service. False if none of it was running. */
+/** Stops the service. Returns false if no part of it was running. */
 export async function stopService(home: Home): Promise<boolean> {
   if (!(await readRecord(home))) return false;
-  // Stopping is one way to make room, so it cannot depend on the lock.
+  // The lock cannot be taken on a full disk, and stopping is one way to free space.
   return (await freeBytes(home.service)) === 0 ? stop() : underLock(home, stop);
 
   async function stop(): Promise<boolean> {
@@ -149,7 +152,7 @@ export async function stopService(home: Home): Promise<boolean> {
 
 export async function serviceHealth(home: Home): Promise<Health> {
   if (await isWhole(await readRecord(home))) return "running";
-  // Another command may be in the middle of starting or stopping it. On a full disk the lock cannot be had.
+  // Another command may be starting or stopping the service, so wait for the lock. On a full disk it cannot be taken.
   const record = await underLock(home, () => readRecord(home)).catch(() => readRecord(home));
   if (await isWhole(record)) return "running";
   return (record?.watchdog ?? record?.server) ? "crashed" : "stopped";

@@ -7,7 +7,7 @@ export interface ExternalTemporal {
   namespace: string;
 }
 
-/** The server that TEMPORAL_ADDRESS or a Temporal profile names. Undefined means the embedded one. */
+/** Returns the server that TEMPORAL_ADDRESS or a Temporal profile names, or undefined to use the embedded one. */
 export function externalTemporal(env: Environment): ExternalTemporal | undefined {
   try {
     const overrideEnvVars = Object.fromEntries(Object.entries(env).filter(([, value]) => value)) as Record<
@@ -22,7 +22,7 @@ export function externalTemporal(env: Environment): ExternalTemporal | undefined
   }
 }
 
-/** A server cannot be asked where its Web UI is. On the usual local port it is taken to be the Compose stack's. */
+/** A server does not report where its Web UI is. One on the usual local port is assumed to be the Compose stack's. */
 export function externalWebUi({ connection }: ExternalTemporal, env: Environment): string | undefined {
   const usual = /^(?:localhost|127\.0\.0\.1)(?::7233)?$/.test(connection.address) ? "http://127.0.0.1:8233" : undefined;
   return env.STORY_DEVELOP_WEB_UI?.replace(/\/$/, "") || usual;

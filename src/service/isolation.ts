@@ -12,19 +12,21 @@ import type { DockerSandbox } from "../sandbox/sandbox.js";
 import { linuxTemporalBinary, temporalBinary } from "./temporal-binary.js";
 
 /**
- * Temporal's dev server has no login, and listens on half a dozen ports that any user of the host could reach. So it
- * runs with a network of its own.
+ * Temporal's dev server has no authentication, and listens on several ports that any user of the host could reach. So
+ * it runs in a private network.
  */
 export type Isolation =
   { kind: "bwrap"; command: string[]; temporal: string } | { kind: "docker"; sandbox: DockerSandbox; temporal: string };
 
-/** It sees the host's files as they are. With processes of its own, none of them outlives the first. */
+/**
+ * The server sees the host's files unchanged. It has its own pid namespace, so all its processes end with the first.
+ */
 const BWRAP_ARGUMENTS = ["--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--die-with-parent", "--"];
 
 /** The default image is built on this one. */
 const NODE_IMAGE = "node:22-bookworm";
 
-/** bubblewrap where that works, else a container. */
+/** Chooses bubblewrap if it works, and otherwise a container. */
 export async function chooseIsolation(env: Environment, notify: (message: string) => void): Promise<Isolation> {
   let complaint = "";
   for (const program of await findBwraps(env)) {
@@ -41,7 +43,7 @@ export async function chooseIsolation(env: Environment, notify: (message: string
   return { kind: "docker", sandbox, temporal: await realpath(await linuxTemporalBinary(env, notify)) };
 }
 
-/** The one on PATH, and the one that the pinned codex ships. */
+/** Lists the bwrap on PATH and the one that comes with the pinned codex. */
 async function findBwraps(env: Environment): Promise<string[]> {
   if (process.platform !== "linux") return [];
   const manifest = findInstalledFile(`@openai/codex-linux-${process.arch}/package.json`);

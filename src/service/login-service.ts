@@ -12,14 +12,14 @@ import { type Environment, serviceEnvironment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { externalTemporal } from "./external.js";
 
-// Has the system run "story-develop service run" for this user: a systemd user unit, or a launchd agent.
+// Makes the system run "story-develop service run" for this user, as a systemd user unit or a launchd agent.
 
 export interface LoginServiceStatus {
   manager: "systemd" | "launchd";
   name: string;
   file: string;
   installed: boolean;
-  /** Whether the manager has it running. */
+  /** Whether the manager reports it as running. */
   active: boolean;
   /** What is left for the operator to do. */
   todo: string[];
@@ -29,7 +29,7 @@ export interface ServiceDefinition {
   name: string;
   argv: string[];
   env: Record<string, string>;
-  /** For a manager that keeps no log of its own. */
+  /** The log file, for a manager that keeps no log of its own. */
   log: string;
 }
 
@@ -80,12 +80,12 @@ export class LoginService {
     this.file = this.manager.fileFor(this.name, env);
   }
 
-  /** Whether `install` has something to work with. */
+  /** Whether `install` can work on this host. */
   async isAvailable(): Promise<boolean> {
     return !externalTemporal(this.env) && (await findProgram(this.manager.program, this.env)) !== undefined;
   }
 
-  /** It is safe to repeat, and has to be after Node or story-develop has moved. */
+  /** This is safe to repeat, and must be repeated after Node or story-develop has moved. */
   async install(): Promise<LoginServiceStatus> {
     const { env, home, manager, name, file } = this;
     if (externalTemporal(env))
@@ -108,7 +108,7 @@ export class LoginService {
           `${file} is written, and "${manager.program} ${args.join(" ")}" failed: ${said}. Without ${manager.name}, have "story-develop service run" started at boot some other way.`,
         );
     }
-    // Otherwise a user's units start at their first login, and end at their last logout.
+    // Without lingering, a user's units start at their first login and end at their last logout.
     const lingers = manager.name !== "systemd" || !(await this.call("loginctl", ["enable-linger"])).failed;
     const todo = lingers
       ? []
@@ -116,7 +116,7 @@ export class LoginService {
     return { ...(await this.status()), todo };
   }
 
-  /** Runs go on, and nothing starts them after a reboot. */
+  /** Open runs continue, but nothing restarts them after a reboot. */
   async uninstall(): Promise<LoginServiceStatus> {
     await this.tryEach(this.manager.stop(this.name));
     await rm(this.file, { force: true });
@@ -179,7 +179,7 @@ function renderPlist({ name, argv, env, log }: ServiceDefinition): string {
       Object.fromEntries(Object.entries(env).map(([variable, value]) => [variable, text("string", value)])),
     ),
     StandardErrorPath: text("string", log),
-    // Otherwise the processor and the disk are rationed, for the turns and checks too.
+    // Otherwise macOS throttles the CPU and the disk, for turns and checks too.
     ProcessType: text("string", "Interactive"),
     RunAtLoad: { true: [] },
     KeepAlive: { true: [] },

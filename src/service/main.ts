@@ -12,7 +12,7 @@ const RECORD_MS = 10_000;
 const home = new Home(process.argv[2] ?? "");
 const isolation = (await json(process.stdin)) as Isolation;
 
-// The command records this process once it has its id. One that is never recorded could not be found and stopped.
+// Wait for the command that started this process to record it. Without a record it could never be found and stopped.
 for (const deadline = Date.now() + RECORD_MS; Date.now() < deadline; await sleep(10)) {
   const record = await readRecord(home);
   if (record?.watchdog?.pid !== process.pid) continue;

@@ -5,13 +5,13 @@ import { type AddressInfo, createServer, type Socket } from "node:net";
 import { promisify } from "node:util";
 import pRetry from "p-retry";
 
-/** The kernel lists its sockets in pieces, and can skip one while others come and go. */
+/** The kernel lists its sockets in chunks, and can skip one while others open and close. */
 const LOOKUPS = 3;
 const ESTABLISHED = "01";
 
 /**
- * Listens on loopback, and passes on only the connections that this user or root has made. It takes the preferred port
- * if that is free, so that links and the `temporal` CLI's profiles keep working. Gives the port.
+ * Listens on loopback, accepts only connections from this user or root, and returns the port. It uses the preferred
+ * port if that is free, so that links and the `temporal` CLI's profiles keep working.
  */
 export async function listenForOwner(preferred: number, onConnection: (socket: Socket) => void): Promise<number> {
   const server = createServer({ pauseOnConnect: true, noDelay: true }, async (socket) => {
@@ -33,7 +33,7 @@ export async function listenForOwner(preferred: number, onConnection: (socket: S
   }
 }
 
-/** A TCP connection does not say who made it, but the other end's socket is on this host too, and has an owner. */
+/** A TCP connection does not say who made it, but the client's socket is on this host too, and has an owner. */
 async function isFromOwner({ remoteAddress, remotePort, localPort }: Socket): Promise<boolean> {
   if (remoteAddress !== "127.0.0.1" || !remotePort || !localPort) return false;
   if (process.platform !== "linux") return isListedByLsof(remotePort, localPort);

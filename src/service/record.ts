@@ -16,11 +16,11 @@ const recordSchema = z.object({
     .optional(),
   server: processSchema.optional(),
   worker: processSchema.optional(),
-  /** What an earlier watchdog, or version 0.1.0, may have left running. */
+  /** Processes that an earlier watchdog, or version 0.1.0, may have left running. */
   leftovers: z.array(processSchema).optional(),
-  /** How often in a row the server has not started, and what it last said. */
+  /** How many times in a row the server has failed to start, and its last message. */
   failure: z.object({ count: z.int(), message: z.string() }).optional(),
-  /** How often in a row the worker has ended soon after its start. */
+  /** How many times in a row the worker has exited soon after starting. */
   workerFailures: z.int().optional(),
   /** When a damaged database was last set aside, in epoch milliseconds. */
   damagedAt: z.number().optional(),
@@ -29,7 +29,9 @@ const recordSchema = z.object({
 /** The embedded service as it was last started. After `stop` only the ports are left, for the next start to reuse. */
 export type ServiceRecord = z.infer<typeof recordSchema>;
 
-/** Has a watchdog end the whole service. After any other signal its worker starts another watchdog. */
+/**
+ * The signal that makes a watchdog stop the whole service. After any other signal, its worker starts a new watchdog.
+ */
 export const STOP_SIGNAL = "SIGUSR2";
 
 export function recordFile(home: Home): string {
@@ -40,15 +42,15 @@ export function readRecord(home: Home): Promise<ServiceRecord | undefined> {
   return readJsonIfWhole(recordFile(home), recordSchema);
 }
 
-/** While there is a watchdog, only it does this. */
+/** While a watchdog is running, only the watchdog may call this. */
 export function writeRecord(home: Home, record: ServiceRecord): Promise<void> {
   return replaceFile(recordFile(home), toJson(record));
 }
 
-/** Commands running at once start and stop the service one at a time. */
+/** Ensures that concurrent commands start and stop the service one at a time. */
 export async function underLock<T>(home: Home, work: () => Promise<T>): Promise<T> {
   await home.create();
-  // The lock would be tried again and again.
+  // On a full disk, taking the lock would be retried until it timed out.
   if ((await freeBytes(home.service)) === 0) throw diskFull(home.service);
   return withLock(join(home.service, "lock"), work);
 }

@@ -15,17 +15,19 @@ const VERSION = "1.7.0";
 const DOWNLOAD_SITE = "https://temporal.download";
 const INSTALL_MS = 10 * 60 * 1000;
 
-/** Puts the binary somewhere under a scratch folder, and says where. */
+/** `fetch` puts the binary somewhere under a scratch folder and returns its path. */
 type Source = { name: string; platform: NodeJS.Platform; fetch(scratch: string): Promise<string> };
 
-/** The `temporal` binary: from PATH, else the cache, else conda-forge, else Temporal's own download. */
+/**
+ * Finds the `temporal` binary on PATH or in the cache, or else fetches it from conda-forge or Temporal's download site.
+ */
 export async function temporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
   const onPath = await findProgram("temporal", env);
   if (onPath) return onPath;
   return fetchOnce(`temporal-${VERSION}`, [...(await condaForge(env)), download(env, process.platform)], env, notify);
 }
 
-/** The same for a container. */
+/** Like `temporalBinary`, but for a Linux container. */
 export function linuxTemporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
   if (process.platform === "linux") return temporalBinary(env, notify);
   return fetchOnce(`linux-temporal-${VERSION}`, [download(env, "linux")], env, notify);
@@ -79,7 +81,7 @@ async function condaForge(env: Environment): Promise<Source[]> {
       `temporalio-cli=${VERSION}`,
     ];
     await execa(conda ?? "", args, { env, extendEnv: false, timeout: INSTALL_MS });
-    // It is linked statically, so it works away from its prefix.
+    // The binary is statically linked, so it can be moved out of its prefix.
     return join(prefix, "bin/temporal");
   }
   return [{ name: "conda-forge", platform: process.platform, fetch }];

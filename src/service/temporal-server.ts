@@ -26,11 +26,14 @@ export interface Ports {
 
 type ServerProcess = Omit<SandboxProcess, "overLimit"> & { pid: number };
 
-/** Temporal's dev server, in a network of its own. It has the same port numbers in there as its proxies have outside. */
+/**
+ * Temporal's dev server, in a private network. It uses the same port numbers there as the watchdog's proxies do
+ * outside.
+ */
 export class TemporalServer {
-  /** The end of what it has logged. */
+  /** The end of its log. */
   log = "";
-  /** It found its database damaged, and was ended for that. */
+  /** It reported a damaged database, and was killed for that reason. */
   isDamaged = false;
   private readonly session: ClientHttp2Session;
 
@@ -64,7 +67,7 @@ export class TemporalServer {
     return new TemporalServer(started, join(home.service, "temporal.log"));
   }
 
-  /** Resolves when the server listens on a port. False if it ended first. */
+  /** Resolves with true when the server listens on a port, or with false if it exits first. */
   async listensOn(port: number): Promise<boolean> {
     const stream = this.open(port);
     if (!stream) return false;
@@ -78,7 +81,7 @@ export class TemporalServer {
   forward(socket: Socket, port: number): void {
     const stream = this.open(port);
     if (!stream) return void socket.destroy();
-    // Without a cancel it would wait for ever for its unread data to be read.
+    // Without a cancel, the stream would wait for ever for its unread data to be read.
     socket.on("close", () => stream.close(constants.NGHTTP2_CANCEL));
     stream.on("close", () => socket.destroySoon());
     socket.pipe(stream).pipe(socket);
@@ -112,7 +115,7 @@ async function startUnderBwrap(
   const child = spawn(bwrap, [...args, ...inside], {
     env: { USER: "story-develop", ...basicEnvironment(process.env) },
   });
-  // Its pipes close when all that is inside has ended.
+  // The pipes close when every process inside has exited.
   const exited = new Promise<number>((resolve) => child.on("close", (code) => resolve(code ?? 1)));
   await once(child, "spawn");
   const { pid = 0, stdin, stdout, stderr } = child;
@@ -123,7 +126,7 @@ async function startUnderBwrap(
   return { pid, stdin, stdout, stderr, exited, kill };
 }
 
-/** A container has no process on the host, so this one stands for it. */
+/** A container has no process on the host, so the watchdog's own pid is recorded for it. */
 async function startInContainer(
   home: Home,
   { sandbox, temporal }: Extract<Isolation, { kind: "docker" }>,

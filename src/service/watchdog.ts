@@ -15,10 +15,10 @@ const POLL_MS = 250;
 const DELETION_MS = 3000;
 const START_MS = 60_000;
 const WORKER_GRACE_MS = 10_000;
-/** What a server says at its start about a database that was being made when it was killed. */
+/** What a server prints at startup if it was killed while creating its database. */
 const HALF_MADE = /malformed|not a database|no such table|already exists/i;
 
-/** The wait before a restart doubles for as long as a process keeps ending soon after its start. */
+/** The delay before a restart, which doubles each time a process exits soon after starting. */
 class Backoff {
   failures = 0;
   private startedAt = 0;
@@ -38,7 +38,7 @@ class Backoff {
   }
 }
 
-/** Keeps the Temporal server and the worker running, and is the only way to that server. */
+/** Keeps the Temporal server and the worker running, and proxies all connections to that server. */
 export class Watchdog {
   private server: TemporalServer | undefined;
   private isStopping = false;
@@ -81,10 +81,13 @@ export class Watchdog {
     else socket.destroy();
   }
 
-  /** Also writes the record again, if a full disk has kept it from being written. */
+  /**
+   * Whether this watchdog should keep running. It also rewrites the record if an earlier write failed on a full disk.
+   */
   private async isInCharge(): Promise<boolean> {
     if (!(await exists(recordFile(this.home)))) {
-      // Either the whole state directory is being deleted, or only the service's folder, to be rid of its database.
+      // Either the whole state directory is being deleted, or only the service's folder in order to discard its
+      // database.
       await sleep(DELETION_MS);
       if (!(await exists(this.home.runs))) return false;
       await this.server?.process.kill();
@@ -98,13 +101,14 @@ export class Watchdog {
 
   private async startServer(): Promise<void> {
     this.serverBackoff.started();
-    // A worker reconnects by itself, but only after a long wait. A new one also looks whether the database was lost.
+    // A worker would reconnect by itself, but only after a long wait. A new one also checks whether the database was
+    // lost.
     if (this.record.worker) await terminate(this.record.worker, 0);
     await this.update({ server: undefined });
     const server = await TemporalServer.start(this.home, this.isolation, this.record).catch(getErrorMessage);
     if (typeof server === "string") return this.recordFailure(server);
     this.server = server;
-    // Both take a second to load.
+    // Start the worker now, because both take a second to load.
     await this.startWorker().catch(() => {});
     const isUp = await Promise.race([server.listensOn(this.record.port), sleep(START_MS, false)]);
     const ended = server.process.exited.then(async () => {
@@ -129,7 +133,7 @@ export class Watchdog {
     return this.update({ failure: { count: (this.record.failure?.count ?? 0) + 1, message } });
   }
 
-  /** It holds nothing that the run directories do not. */
+  /** This is safe because the run directories hold everything that the database does. */
   private async setDatabaseAside(): Promise<void> {
     const database = join(this.home.service, DATABASE);
     await unlessMissing(rename(database, `${database}.damaged`));

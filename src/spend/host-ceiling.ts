@@ -5,11 +5,11 @@ const WINDOW_MS = 24 * 3600 * 1000;
 
 export interface ReachedCeiling {
   spentUsd: number;
-  /** When enough of that spend will be over 24 hours old, in epoch milliseconds. */
+  /** When enough of that spend will be more than 24 hours old, in epoch milliseconds. */
   until: number;
 }
 
-/** Undefined while the host has spent less than its ceiling in the last 24 hours. */
+/** Returns undefined if the host has spent less than its ceiling in the last 24 hours. */
 export function checkHostCeiling(
   ledger: HostLedger,
   ceilingUsd: number | null,

@@ -6,7 +6,7 @@ import { type UsageRecord, usageRecordSchema } from "./usage.js";
 
 // These calls are synchronous, so that a request is on disk before its answer reaches the agent.
 
-/** A file of usage records, one a line, that any number of brokers append to. */
+/** A file with one usage record per line, to which any number of brokers append. */
 export class UsageFile {
   private readonly byId = new Map<string, UsageRecord>();
   private bytesRead = 0;
@@ -15,11 +15,11 @@ export class UsageFile {
 
   append(record: UsageRecord): void {
     mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-    // The first line break ends a line that a full disk has cut short.
+    // The leading line break ends any line that was cut short by a full disk.
     appendFileSync(this.path, `\n${JSON.stringify(record)}\n`, { flush: record.finished });
   }
 
-  /** The latest record of each request. Only what has been appended since the last call is read. */
+  /** Returns the latest record of each request. It reads only what has been appended since the last call. */
   read(): UsageRecord[] {
     const appended = readFrom(this.path, this.bytesRead);
     const wholeLines = appended.subarray(0, appended.lastIndexOf("\n") + 1);
@@ -32,7 +32,7 @@ export class UsageFile {
   }
 }
 
-/** Every request that a host has made, in a file for each day. It outlives the runs. */
+/** Every model request that a host has made, in one file per day. It is kept after the runs are deleted. */
 export class HostLedger {
   private days = new Map<string, UsageFile>();
 
@@ -42,7 +42,7 @@ export class HostLedger {
     new UsageFile(join(this.folder, fileNameFor(record.at))).append(record);
   }
 
-  /** The requests that began at or after a time, in epoch milliseconds. */
+  /** Returns the requests that began at or after a time, given in epoch milliseconds. */
   readSince(since: number): UsageRecord[] {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     const from = new Date(since).toISOString();

@@ -7,7 +7,7 @@ import { priceRequest } from "./prices.js";
 import { type Spender, sumUsd, type UsageRecord, withoutRequestsInFlight } from "./usage.js";
 import { type ModelRequest, UsageReader } from "./usage-reader.js";
 
-/** What a turn's broker needs to count its requests, and to hold it to the ceilings. */
+/** What a turn's broker needs in order to count requests and enforce the cost ceilings. */
 export interface MeterOptions {
   spender: Spender;
   runFile: string;
@@ -15,18 +15,20 @@ export interface MeterOptions {
   prices: Record<string, Price>;
   runCeilingUsd: number | null;
   hostCeilingUsd: number | null;
-  /** What the run's recorded steps have cost, and their jobs. Other jobs' requests are added from `runFile`. */
+  /**
+   * The cost of the run's recorded steps, and the jobs that it covers. Other jobs' requests are added from `runFile`.
+   */
   recorded: { usd: number; jobs: string[] };
 }
 
 export type Ceiling = "run" | "host";
 
-/** Is shown an answer as it arrives. */
+/** Receives a model's response as it arrives. */
 export interface AnswerObserver {
   read(chunk: Buffer): void;
-  /** The answer is over, whole or not. */
+  /** The response has ended, whether or not it is complete. */
   end(): void;
-  /** The vendor has refused the request, or never got it. Does nothing after `end`. */
+  /** The vendor refused the request or never received it. Does nothing after `end`. */
   cancel(): void;
 }
 
@@ -47,7 +49,9 @@ export class Meter {
     return this.answers.size;
   }
 
-  /** Gives the ceiling that forbids another request, if one does. Throws while an earlier one cannot be recorded. */
+  /**
+   * Returns the ceiling that forbids another request, if any. Throws if an earlier request still cannot be recorded.
+   */
   admit(): Ceiling | undefined {
     this.write();
     const { recorded, runCeilingUsd, hostCeilingUsd } = this.options;
@@ -59,7 +63,9 @@ export class Meter {
     return this.refusedBy;
   }
 
-  /** Counts a request that the vendor is at work on. It is recorded at once, in case this process is killed. */
+  /**
+   * Starts counting a request that the vendor is processing. It is recorded at once, in case this process is killed.
+   */
   count(request: ModelRequest): AnswerObserver {
     const identity = { id: randomUUID(), at: new Date().toISOString(), model: request.model };
     const reader = new UsageReader(ENGINES[this.options.spender.tool].api, request, () => record(reader.isComplete));
@@ -68,7 +74,7 @@ export class Meter {
       try {
         this.write();
       } catch {
-        // The disk is full. The answer is paid for, so it is passed on, and `admit` tries again.
+        // The disk is full. The response has been paid for, so it is still delivered, and `admit` retries the write.
       }
     };
     const answer: AnswerObserver = {
@@ -87,7 +93,7 @@ export class Meter {
     return answer;
   }
 
-  /** Records the answers that are still arriving, as far as they have come. */
+  /** Records the responses that are still arriving, with their usage so far. */
   close(): void {
     for (const answer of this.answers) answer.end();
     this.write();

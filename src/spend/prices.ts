@@ -12,8 +12,9 @@ export interface PricedRequest {
 }
 
 /**
- * The price of one request: by the operator's own rates, else the list's. A model that the list lacks is estimated as its
- * last listed point release, since each CLI's default is often that new, or else as its vendor's dearest model.
+ * Prices one request at the operator's own rates, or else at list prices. An unlisted model is estimated at the price
+ * of its latest listed point release, because a CLI's default model is often newer than the list. Failing that, it is
+ * estimated at the price of the vendor's most expensive model.
  */
 export function priceRequest(
   { api: { vendor, pointRelease }, models, usage, serviceTier }: PricedRequest,

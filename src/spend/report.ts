@@ -5,11 +5,11 @@ export type Spending = Omit<UsageRecord, "id" | "job" | "finished">;
 
 export interface SpendFigures {
   usd: number;
-  /** `input` leaves out what was read from the cache or written to it. */
+  /** `input` does not include cache reads or writes. */
   tokens: { input: number; cache_read: number; cache_write: number; output: number };
-  /** Some of it is not the vendor's own count at a known price. */
+  /** Part of the cost is an estimate, because the token count or the price was unknown. */
   estimated: boolean;
-  /** A subscription paid for some of it, and that part is what a key would have been charged. */
+  /** A subscription paid for part of it. That part is shown as what an API key would have been charged. */
   list_price_equivalent: boolean;
 }
 
@@ -22,15 +22,15 @@ export interface SpendReport extends Omit<SpendFigures, "usd"> {
   total_usd: number;
   last_24_hours_usd: number;
   host_ceiling_usd: number | null;
-  /** Oldest first, in the host's time zone. The other lists are dearest first. */
+  /** Oldest first, in the host's time zone. The other lists are sorted by cost, highest first. */
   by_day: SpendRow[];
   by_repository: SpendRow[];
   by_story: (SpendRow & { task_id: string })[];
   by_role: SpendRow[];
   by_model: SpendRow[];
-  /** What each PR that has been merged cost, with its reviews and fixes. */
+  /** The cost of each merged PR, including its reviews and fixes. */
   merged_prs: SpendRow[];
-  /** All the spend, also on what was never merged, over the number of merged PRs. */
+  /** The total spend, including unmerged work, divided by the number of merged PRs. */
   usd_per_merged_pr: number | null;
 }
 

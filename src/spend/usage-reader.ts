@@ -14,7 +14,10 @@ export interface ModelRequest {
   streams: boolean;
 }
 
-/** Reads the vendor's usage fields from an answer as it passes, whether that is a stream of events or one JSON body. */
+/**
+ * Reads the vendor's usage fields from a response as it passes through, either as a stream of events or as one JSON
+ * body.
+ */
 export class UsageReader {
   private fields: Mapping = {};
   private hasLastReport = false;
@@ -25,7 +28,7 @@ export class UsageReader {
   private readonly decoder = new TextDecoder();
   private readonly events = createParser({ onEvent: ({ data }) => this.readEvent(jsonIn(data)) });
 
-  /** `onReport` is called whenever the vendor has said more about its usage. */
+  /** `onReport` is called each time the vendor reports usage. */
   constructor(
     private readonly api: ModelApi,
     private readonly request: ModelRequest,
@@ -44,7 +47,7 @@ export class UsageReader {
     this.body = "";
   }
 
-  /** Whether the vendor has reported all of the request's tokens. No request has no input. */
+  /** Whether the vendor has reported all of the request's tokens. Zero input tokens means that it has not. */
   get isComplete(): boolean {
     return this.hasLastReport && Boolean(this.reported.input_tokens);
   }
@@ -56,12 +59,12 @@ export class UsageReader {
     try {
       return provider ? extractUsage(provider, { usage }, flavor).usage : {};
     } catch {
-      // A gateway's figures that make no sense are as good as none.
+      // Treat a gateway's malformed figures as missing.
       return {};
     }
   }
 
-  /** What to charge for. Tokens that the vendor has not reported are estimated from the bytes that passed. */
+  /** The usage to charge for. Tokens that the vendor has not reported are estimated from the number of bytes. */
   get billable(): PricedRequest {
     const usage = { ...this.reported };
     if (!this.isComplete) {

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { TOOLS } from "../engines/rules/agents.js";
 import { type Spent, tokensSchema } from "./rules/spent.js";
 
-/** Whose requests a broker counts. */
+/** Identifies the job and the run that a broker's requests are charged to. */
 const spenderSchema = z.object({
   repo: z.string(),
   taskId: z.string(),
@@ -14,12 +14,14 @@ const spenderSchema = z.object({
   job: z.string(),
   role: z.string(),
   tool: z.enum(TOOLS),
-  /** A login pays for it, so its dollars are what a key would have been charged. */
+  /** A subscription pays, so the cost is what an API key would have been charged. */
   subscription: z.boolean(),
 });
 export type Spender = z.infer<typeof spenderSchema>;
 
-/** One request to a model. It is recorded when its answer begins, and again, under the same id, as more is known. */
+/**
+ * One request to a model. It is recorded when its response begins, and again under the same id with each usage report.
+ */
 export const usageRecordSchema = spenderSchema.extend({
   id: z.string(),
   at: z.string(),
@@ -27,16 +29,16 @@ export const usageRecordSchema = spenderSchema.extend({
   /** As the vendor reported them. */
   tokens: tokensSchema,
   usd: z.number(),
-  /** The model has no known price, or the answer ended before the vendor had reported all its tokens. */
+  /** The model has no known price, or the response ended before the vendor had reported all its tokens. */
   estimated: z.boolean(),
   finished: z.boolean(),
 });
 export type UsageRecord = z.infer<typeof usageRecordSchema>;
 
-/** An answer that is still unfinished after this long has lost its broker. */
+/** If a response is still unfinished after this long, its broker must have died. */
 const LONGEST_ANSWER_MS = 15 * 60_000;
 
-/** Leaves out the requests in flight, whose estimates are mostly too high. */
+/** Leaves out the requests that are still in flight, because their estimates are usually too high. */
 export function withoutRequestsInFlight(records: readonly UsageRecord[], now: number): UsageRecord[] {
   return records.filter(({ finished, at }) => finished || now - Date.parse(at) > LONGEST_ANSWER_MS);
 }

@@ -1,10 +1,13 @@
 const TICK_MS = 100;
-/** The most that one tick can count for, however late it comes. */
+/** The most time that one tick can add, however late it is. */
 const LONGEST_TICK_MS = 1000;
-/** A tick this late means that the host was not running. */
+/** A tick this late means that the host was asleep. */
 const SLEEP_MS = 3000;
 
-/** Counts the time during which the host was awake. Timers alone do not: on macOS they run on through a sleep. */
+/**
+ * Counts the time during which the host was awake. Timers cannot do that, because on macOS they keep running during
+ * sleep.
+ */
 export class AwakeClock {
   /** When the host last woke, in this clock's seconds. */
   wokeAt: number | undefined;
@@ -21,7 +24,7 @@ export class AwakeClock {
     return this.counted;
   }
 
-  /** Resolves with the first value that `probe` gives. */
+  /** Calls `probe` on every tick, and resolves with the first value that is not undefined. */
   until<T>(probe: (seconds: number) => T | undefined): Promise<T> {
     return new Promise((resolve) => {
       const timer = setInterval(() => {
@@ -34,7 +37,7 @@ export class AwakeClock {
     });
   }
 
-  /** Whatever is still being waited for never resolves. */
+  /** After this, pending `until` calls never resolve. */
   stop(): void {
     for (const timer of this.timers) clearInterval(timer);
   }

@@ -3,7 +3,7 @@ import type { Redactor } from "./redactor.js";
 
 const TAIL_BYTES = 1024 * 1024;
 
-/** A log that keeps the start and the end of any amount of output, in constant memory, and no known secret. */
+/** A log that keeps the start and the end of any amount of output in constant memory, with known secrets redacted. */
 export class BoundedLog {
   bytesSeen = 0;
   private readonly fd: number;

@@ -15,7 +15,10 @@ interface WrittenFile {
   isNew: boolean;
 }
 
-/** Bounds what one sandbox writes to the folders that it shares with the host. Neither kind of sandbox has a quota. */
+/**
+ * Limits how much one sandbox writes to the folders that it shares with the host. Neither kind of sandbox has a disk
+ * quota.
+ */
 export class DiskLimit {
   private isExceeded = false;
   private isClosed = false;
@@ -27,15 +30,15 @@ export class DiskLimit {
     private readonly startedAt = Date.now(),
   ) {}
 
-  /** The limit is lowered to half of what is free, which leaves the other half to other runs. */
+  /** The limit is capped at half of the free space, which leaves the other half for other runs. */
   static async start(folders: readonly string[], limitMb: number): Promise<DiskLimit> {
     const free = await leastFree(folders);
     return new DiskLimit(folders, Math.min(limitMb * MB, Math.max(free / 2, ROOM_TO_WORK)), free);
   }
 
-  /** Resolves, saying so, once the sandbox has written more than its limit. */
+  /** Resolves with a description once the sandbox has written more than its limit. */
   async exceeded(): Promise<string> {
-    // Walking the folders is slow, so it waits until the disk has lost enough for the limit to be in reach.
+    // Walking the folders is slow, so it is done only when free space has dropped enough for the limit to be near.
     let room = this.limitBytes;
     let lastHadRoom = Date.now();
     let mostFree = this.freeAtStart;
@@ -56,7 +59,10 @@ export class DiskLimit {
     }
   }
 
-  /** Stops watching. If the sandbox was ended at its limit, deletes the large files that it made. Its edits and its session stay. */
+  /**
+   * Stops watching. If the sandbox exceeded its limit, deletes the large files that it created. Its edits and its
+   * session are kept.
+   */
   async close(): Promise<void> {
     this.isClosed = true;
     if (!this.isExceeded) return;
@@ -68,7 +74,7 @@ export class DiskLimit {
       if (isNew && bytes >= LARGE_BYTES && !transcript.test(path)) await rm(path, { force: true }).catch(() => {});
   }
 
-  /** No link is followed. */
+  /** Lists the files that have changed since the start. It does not follow links. */
   private async writtenFiles(): Promise<WrittenFile[]> {
     const files: WrittenFile[] = [];
     const folders = [...this.folders];

@@ -2,21 +2,21 @@ import { join } from "node:path";
 
 const NAMES = {
   input: "prompt.md",
-  /** A turn's try, as it was started. */
+  /** The record of how a turn's try was started. */
   attempt: "try.json",
   stdout: "stdout.log",
   stderr: "stderr.log",
-  /** The supervisor's process id. Jobs that are running during an upgrade have it under this name. */
+  /** The supervisor's process id. The name must not change, because jobs keep running during an upgrade. */
   owner: "keeper.json",
   exit: "exit.json",
   supervisorLog: "keeper.log",
-  /** Where a test runner writes its reports, and what was read from them. */
+  /** The folder for a test runner's reports, and the results that were parsed from them. */
   testReports: "test-reports",
   testResults: "tests.json",
   system: "system",
 };
 
-/** What a job's folder holds. */
+/** Returns the paths of the files in a job's folder. */
 export function jobFiles(dir: string): typeof NAMES {
   return Object.fromEntries(Object.entries(NAMES).map(([key, name]) => [key, join(dir, name)])) as typeof NAMES;
 }

@@ -7,7 +7,9 @@ import type { Registry } from "../registries/registry.js";
 import type { Limits, Mount, Sandbox } from "../sandbox/sandbox.js";
 import type { Ceiling, MeterOptions } from "../spend/meter.js";
 
-/** One sandboxed process: an agent's turn, or a check. It reaches the supervisor on stdin, since it holds secrets. */
+/**
+ * One sandboxed process: an agent's turn or a check. It is sent to the supervisor on stdin, because it holds secrets.
+ */
 export interface SandboxJob {
   /** Holds the job's input, logs and exit status. */
   dir: string;
@@ -18,46 +20,46 @@ export interface SandboxJob {
   env: Record<string, string>;
   /** Folders that come first on PATH. */
   path?: string[];
-  /** Whether to write the authorities that it trusts in the form that Java reads. */
+  /** Whether to write the trusted certificate authorities as a Java trust store. */
   javaTrustStore?: boolean;
-  /** Started inside the sandbox, and ready, before the command is. */
+  /** These are started inside the sandbox, and must be ready before the command starts. */
   services?: Service[];
   /** Time that the host spends asleep does not count. */
   timeoutSeconds: number;
-  /** For a turn: whose output to read, and how long it may show no sign of life. */
+  /** Set for a turn: the tool whose output to parse, and how long it may be inactive. */
   agent?: { tool: Tool; silenceSeconds: number };
   /** Keep this much of the start of its output. The end is always kept too. */
   logBytes: number;
   network: Network;
   limits: Limits & { diskMb: number };
-  /** Settings for its tools, by their paths under HOME. One that is there already is kept. */
+  /** Config files to write, by their paths under HOME. An existing file is kept. */
   homeFiles?: Record<string, string>;
-  /** Kept out of its logs, and of what the brokers pass back. */
+  /** These are redacted from its logs and from the brokers' responses. */
   secrets: string[];
 }
 
 export interface Network extends Allowlist {
-  /** They can be read, and not written. */
+  /** The package registries, which the sandbox can read but not write. */
   registries: Registry[];
   /** The variables that name a company's proxy. */
   proxy: Environment;
-  /** A company's authorities, as PEM. */
+  /** A company's certificate authorities, as PEM. */
   certificates: string[];
-  /** For a turn: what the broker at `MODEL_PORT` serves. */
+  /** Set for a turn: what the broker at `MODEL_PORT` serves. */
   model?: ModelRoute;
 }
 
 export interface ModelRoute {
   tool: Tool;
   access: ModelAccess;
-  /** What the CLI holds in place of the credential. Only this job's broker knows it. */
+  /** The placeholder that the CLI holds in place of the credential. Only this job's broker accepts it. */
   standIn: string;
-  /** The requests that a CLI needs. A credential can often do more, such as make another. */
+  /** The only requests to forward. The credential itself can often do more, such as create another credential. */
   requests: readonly string[];
   meter: MeterOptions;
-  /** For an account that is bound to one. */
+  /** Set for an account that is bound to a region. */
   region?: Account["route"];
-  /** For a login: the environment in which to read it again, and to renew it. */
+  /** Set for a login: the environment in which to reread and renew it. */
   rereadIn?: Environment;
 }
 

@@ -30,16 +30,16 @@ export interface JobRunner {
   cancelJob: typeof cancelJob;
 }
 
-/** Each job has a process of its own, which outlives the worker. */
+/** Runs each job in its own process, which outlives the worker. */
 export const detachedJobs: JobRunner = { ensureJob, cancelJob };
 
-/** The folder is watched, so this only bounds how long a dead supervisor goes unnoticed. */
+/** The job's folder is watched for changes, so polling is only needed to notice a dead supervisor. */
 const POLL_MS = 1000;
 const CANCEL_GRACE_MS = 10_000;
 
 /**
- * Runs a job to its end, once. One that is already running is adopted and one that has ended is read, and in neither
- * case is `prepare` called. Aborting `signal` only stops the waiting.
+ * Runs a job to its end, exactly once. It adopts a job that is already running, and reads the result of one that has
+ * ended. In those cases `prepare` is not called. Aborting `signal` stops the waiting but not the job.
  */
 export async function ensureJob(
   dir: string,
@@ -62,7 +62,7 @@ export async function ensureJob(
   try {
     for (;;) {
       const changed = changes.next();
-      // In this order, because a supervisor writes its files and then ends.
+      // The order matters, because a supervisor writes its exit file before it exits.
       const alive = (await isRunning(started)) || (await isRunning(await readJsonIfWhole(files.owner, ownerSchema)));
       const exit = await readJsonIfWhole(files.exit, exitSchema);
       if (exit) return exit;
@@ -78,7 +78,7 @@ export async function ensureJob(
         });
       }
       await changed;
-      // A supervisor that has yet to claim the job could not be cancelled.
+      // Keep waiting until the supervisor has claimed the job, because it cannot be cancelled before then.
       if (signal.aborted && (await exists(files.owner))) signal.throwIfAborted();
     }
   } finally {
@@ -101,7 +101,7 @@ function folderChanges(dir: string, signal: AbortSignal): { next(): Promise<void
   try {
     watcher = watch(dir, (event) => event === "rename" && notify()).on("error", () => {});
   } catch {
-    // Out of watches: the timer is enough.
+    // The system has no file watches left. The timer is enough.
   }
   return {
     next: () =>

@@ -1,5 +1,5 @@
-// The supervisor: a detached process that supervises one job. It owns the job's deadline, output and exit status, so the job
-// outlives the worker that asked for it. It starts for every turn and check, so it loads as little as it can.
+// The supervisor is a detached process that runs one job. It owns the job's deadline, output and exit status, so the
+// job outlives the worker that started it. One starts for every turn and check, so it loads as little as it can.
 
 import { once } from "node:events";
 import { json } from "node:stream/consumers";

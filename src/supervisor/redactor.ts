@@ -1,8 +1,8 @@
 import { listSpellings, REDACTED } from "../lib/secrets.js";
 
-/** Redacts a stream of bytes. It holds back only an ending that could be the start of a secret. */
+/** Redacts a stream of bytes. It holds back only a suffix that could be the start of a secret. */
 export class Redactor {
-  /** Whether it has met a secret. */
+  /** Whether it has redacted anything. */
   found = false;
   private readonly secrets: Buffer[];
   private held: Buffer = Buffer.alloc(0);
@@ -28,7 +28,7 @@ export class Redactor {
   }
 }
 
-/** Where the longest ending of `bytes` begins that `secret` starts with. */
+/** Returns the index of the longest suffix of `bytes` that is a prefix of `secret`. */
 function startOfPrefix(bytes: Buffer, secret: Buffer): number {
   const first = secret.subarray(0, 1);
   let at = bytes.indexOf(first, Math.max(0, bytes.length - secret.length + 1));

@@ -17,14 +17,14 @@ const PROXY_ENV = {
   http_proxy: PROXY_URL,
   https_proxy: PROXY_URL,
   no_proxy: NO_PROXY,
-  // yarn 2 and later read no others.
+  // yarn 2 and later read only these.
   YARN_HTTP_PROXY: PROXY_URL,
   YARN_HTTPS_PROXY: PROXY_URL,
 };
 
-/** With the default of 64 KB, each request for the model would wait for round trips on its way out. */
+/** With the default flow-control window of 64 KB, each model request would wait for several round trips. */
 const WINDOW = 1 << 20;
-/** Open at once. More wait their turn. */
+/** Further connections wait until one closes. */
 const MAX_CONNECTIONS = 512;
 
 export interface RelayListener {
@@ -34,7 +34,9 @@ export interface RelayListener {
   traffic(): void;
 }
 
-/** The supervisor's end of the relay. Resolves with the command's exit code, if the relay lives to report it. */
+/**
+ * Serves the supervisor's end of the relay. Resolves with the command's exit code, if the relay survives to report it.
+ */
 export async function serveRelay(
   sandbox: SandboxProcess,
   job: SandboxJob,
@@ -64,7 +66,7 @@ export async function serveRelay(
     });
     server.on("stream", (stream, { ":method": method, ":path": path = "", ":authority": authority }) => {
       stream.on("error", () => {});
-      // One that was given up at once cannot be answered.
+      // A stream that was closed immediately cannot be answered.
       if (stream.closed || stream.destroyed) return;
       if (method === "CONNECT") return tunnel(stream, authority);
       stream.respond();

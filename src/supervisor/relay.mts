@@ -1,6 +1,6 @@
-// Runs inside the sandbox, alone: it may import Node's own modules and nothing else.
-// It is the sandbox's only way out. Everything travels as HTTP/2 streams over its stdin and stdout: the command to run,
-// the command's input and output, and each connection made to one of the loopback ports.
+// The relay runs inside the sandbox as a single file, so it may import only Node's own modules. It is the sandbox's
+// only way out. Everything travels as HTTP/2 streams over its stdin and stdout: the command to run, the command's input
+// and output, and each connection to one of the loopback ports.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -21,7 +21,7 @@ export interface RelaySpec {
   path: string[];
   ports: number[];
   homeFiles: Record<string, string>;
-  /** Authorities to trust, beside the sandbox's own. */
+  /** Certificate authorities to trust in addition to the sandbox's own. */
   certificates: string[];
   services: { name: string; command: string; ready: string; timeout: number }[];
 }
@@ -40,7 +40,7 @@ const BUNDLE_VARIABLES = [
   "CARGO_HTTP_CAINFO",
 ];
 
-// Agents clear stray servers with `pkill node`, which must not take their own way out with it.
+// Agents stop stray servers with `pkill node`, which must not kill the relay.
 process.title = "story-relay";
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => {});
 
@@ -57,7 +57,7 @@ const session: ClientHttp2Session = connect("http://supervisor", {
   createConnection: () => Duplex.from({ readable: process.stdin, writable: toSupervisor }),
   settings: { initialWindowSize: 1 << 20 },
 }).on("connect", () => session.setLocalWindowSize(1 << 22));
-// With the supervisor gone nobody holds the deadline, so the sandbox ends.
+// Without the supervisor nothing enforces the deadline, so the sandbox ends.
 for (const event of ["close", "error"]) session.on(event, () => process.exit(1));
 process.stdin.on("end", () => process.exit(1));
 
@@ -65,7 +65,10 @@ function post(path: string): Duplex {
   return session.request({ ":method": "POST", ":path": path }).on("error", () => {});
 }
 
-/** The supervisor ends its side once it has all of ours. Node may never close a stream whose last write was still queued. */
+/**
+ * Resolves when the supervisor ends its side, which it does once it has received all of ours. Waiting for "close" alone
+ * is not enough, because Node may never close a stream whose last write was still queued.
+ */
 function acknowledged(stream: Duplex): Promise<unknown> {
   return new Promise((resolve) => stream.resume().on("end", resolve).on("close", resolve));
 }
@@ -76,23 +79,23 @@ async function listen(port: number): Promise<void> {
     pipeline(socket, stream, () => {});
     pipeline(stream, socket, () => {});
   });
-  // One below 1024 cannot be had without a capability.
+  // A port below 1024 cannot be opened without a capability, and is skipped.
   await once(server.listen(port, "127.0.0.1"), "listening").catch(() => {});
 }
 
-/** Done in here, where a link that an agent left in its HOME leads nowhere that it could not go itself. */
+/** This runs inside the sandbox, so that a link which an agent left in its HOME cannot lead to a file on the host. */
 function writeHomeFiles(home: string, files: Record<string, string>): void {
   for (const [name, text] of Object.entries(files)) {
     try {
       mkdirSync(dirname(join(home, name)), { recursive: true });
       writeFileSync(join(home, name), text, { flag: "wx" });
     } catch {
-      // What is there already stands.
+      // An existing file is kept.
     }
   }
 }
 
-/** The variables that make the common tools trust more authorities. */
+/** Writes certificate bundles, and returns the variables that make the common tools trust them. */
 function trusting(certificates: string[]): Record<string, string> {
   if (certificates.length === 0) return {};
   const own = [process.env.SSL_CERT_FILE, ...SYSTEM_BUNDLES].find((path) => path && existsSync(path));
@@ -110,7 +113,7 @@ async function forward(output: Readable, path: string, exited: Promise<unknown>,
   output.pipe(stream, { end: false });
   const ended = new Promise((resolve) => output.on("close", resolve));
   await exited;
-  // A pipe that is held back by a slow supervisor still has the command's own output in it.
+  // A pipe that is paused because the supervisor is slow still holds output from the command itself.
   for (let waits = 0; waits < 100 && !output.closed && (waits === 0 || output.isPaused()); waits++) {
     await Promise.race([ended, sleep(LINGER_MS)]);
   }
@@ -119,7 +122,7 @@ async function forward(output: Readable, path: string, exited: Promise<unknown>,
   await received;
 }
 
-/** Starts a service and waits until it is ready. Resolves with what went wrong, if anything did. */
+/** Starts a service and waits until it is ready. Resolves with an error message, or an empty string on success. */
 async function startService(
   { name, command, ready, timeout }: RelaySpec["services"][number],
   env: NodeJS.ProcessEnv,
@@ -128,7 +131,7 @@ async function startService(
   const output = openSync(log, "w");
   const server = spawn("/bin/sh", ["-c", command], { env, detached: true, stdio: ["ignore", output, output] });
   const deadline = AbortSignal.timeout(timeout * 1000);
-  // One that exits 0 has put itself in the background.
+  // A service that exits with 0 has put itself in the background.
   while (!deadline.aborted && !server.exitCode) {
     const [code] = await once(
       spawn("/bin/sh", ["-c", ready], { env, stdio: "ignore", signal: deadline }),
@@ -141,7 +144,8 @@ async function startService(
 }
 
 async function run({ argv: [program = "", ...args] }: RelaySpec, env: NodeJS.ProcessEnv): Promise<number> {
-  // A project's own Node may have another version of an agent CLI installed beside it.
+  // Search the original PATH, because a project's own Node may have another version of an agent CLI installed beside
+  // it.
   const own = process.env.PATH?.split(":").map((folder) => join(folder, program));
   const child = spawn((!program.includes("/") && own?.find(existsSync)) || program, args, { env, detached: true });
   let failure = "";
@@ -169,7 +173,7 @@ const env = {
 };
 writeHomeFiles(spec.env.HOME ?? "/tmp", spec.homeFiles);
 await Promise.all(spec.ports.map(listen));
-// In order, since one may need the one before.
+// Services start in order, because one may depend on an earlier one.
 let problem = "";
 for (const service of spec.services) problem ||= await startService(service, env);
 if (problem) await acknowledged(post("/stderr").end(problem));

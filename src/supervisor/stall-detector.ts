@@ -5,10 +5,10 @@ import type { SandboxJob } from "./job.js";
 
 /** How long a CLI may take to exit once it has given its result. */
 const AFTER_RESULT_SECONDS = 10;
-/** A connection that was open when the host fell asleep is probably dead, and nothing will say so. */
+/** A connection that was open when the host fell asleep is probably dead, and no error will report that. */
 const AFTER_SLEEP_SECONDS = 60;
 
-/** Watches an agent's CLI for the two ways in which it stops without exiting. */
+/** Detects an agent CLI that has stopped without exiting: it is `hung` after giving its result, or `silent` before. */
 export class StallDetector {
   private readonly reader: EventReader;
   private readonly runningTools = new Set<string>();
@@ -22,7 +22,7 @@ export class StallDetector {
     this.reader = new EventReader(ENGINES[agent.tool]);
   }
 
-  /** Bytes have moved, to or from the network. */
+  /** Records that the CLI has printed something or used the network. */
   signOfLife(): void {
     this.lastSign = this.clock.seconds;
   }

@@ -20,7 +20,10 @@ import type { StallDetector } from "./stall-detector.js";
 
 const MAX_OUTPUT_BYTES = 1024 ** 3;
 const DETECT_STALLS_AFTER_SECONDS = 3;
-/** For an engine that has stopped answering. A sandbox that it does start later ends, having no supervisor. */
+/**
+ * These two apply when a Docker engine stops responding. A sandbox that it starts later exits, since it has no
+ * supervisor.
+ */
 const START_SECONDS = 300;
 const KILL_SECONDS = 60;
 
@@ -129,7 +132,9 @@ class JobSupervisor {
     await writeFile(join(system, basename(INSIDE.javaTrustStore)), javaTrustStore(await this.egress.certificates()));
   }
 
-  /** Loading the engines takes a while, so a turn is left to start first. What it printed meanwhile is in its log. */
+  /**
+   * Loading the engines takes a while, so the turn starts first. What it printed in the meantime is read from its log.
+   */
   private async untilStalled(): Promise<End> {
     const { clock, job } = this;
     const agent = await clock.until((seconds) => (seconds > DETECT_STALLS_AFTER_SECONDS ? job.agent : undefined));

@@ -19,12 +19,12 @@ interface Patient {
   env: Environment;
   settings: Settings;
   devcontainerImage: string | undefined;
-  /** Those that some role is on. */
+  /** The tools that at least one role uses. */
   used: readonly Tool[];
   agents: readonly Agent[];
 }
 
-/** The sandbox, its image, and the agent CLIs in it. False if no check could run there. */
+/** Checks the sandbox, its image and the agent CLIs in it. Returns false if the sandbox does not start. */
 export async function examineSandbox(
   examination: Examination,
   { home, env, settings, devcontainerImage, used }: Patient,
@@ -67,7 +67,7 @@ export async function examineSandbox(
   return starts;
 }
 
-/** A key is tried on a request that costs nothing. A stale login is renewed. */
+/** Tests an API key with a free request, or renews a stale login. */
 export async function examineCredentials(tool: Tool, { env, used, agents }: Patient): Promise<Outcome> {
   if (!used.includes(tool)) return skipped("no role is on it");
   const access = await freshAccess(tool, env);

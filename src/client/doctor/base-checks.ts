@@ -12,7 +12,7 @@ import { passedBy } from "../request.js";
 import type { WorkflowSender } from "../task-sender.js";
 import { type Outcome, warn } from "./examine.js";
 
-/** Has this host's worker run a checkout's checks on its base commit. */
+/** Makes this host's worker run a checkout's checks on its base commit. */
 export async function checkBase(
   { home, backend }: WorkflowSender,
   repo: string,

@@ -1,10 +1,10 @@
 import { getErrorMessage } from "../../lib/errors.js";
 
-/** One thing that `doctor` has looked at. A warning does not keep a story from running. */
+/** The result of one of `doctor`'s checks. A warning does not prevent a story from running. */
 export interface Diagnosis {
   name: string;
   status: "ok" | "warn" | "fail" | "skipped";
-  /** For a warning or a failure it ends with the fix. */
+  /** For a warning or a failure, this ends with how to fix it. */
   detail: string;
 }
 
@@ -13,7 +13,7 @@ export type Outcome = string | Omit<Diagnosis, "name">;
 export const warn = (detail: string): Outcome => ({ status: "warn", detail });
 export const skipped = (detail: string): Outcome => ({ status: "skipped", detail });
 
-/** Collects diagnoses. An error is a failure, and its message has the fix. */
+/** Collects diagnoses. A thrown error is recorded as a failure, and its message says how to fix it. */
 export class Examination {
   readonly found: Diagnosis[] = [];
 
@@ -28,13 +28,13 @@ export class Examination {
     this.onFound(diagnosis);
   }
 
-  /** One cause may stop several things, and is reported for the first. */
+  /** One cause can make several checks fail. It is reported only for the first. */
   fail(name: string, detail: string): void {
     const first = this.found.find((each) => each.status === "fail" && each.detail === detail);
     this.note(name, first ? skipped(`see "${first.name}"`) : { status: "fail", detail });
   }
 
-  /** Gives what `look` found, or undefined if it failed. */
+  /** Returns the result of `look`. If that throws, it records a failure and returns undefined. */
   async attempt<T>(name: string, look: () => Promise<T>, judge?: (value: T) => Outcome): Promise<T | undefined> {
     try {
       const value = await look();

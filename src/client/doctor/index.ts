@@ -28,12 +28,12 @@ import { type Diagnosis, Examination, type Outcome, skipped, warn } from "./exam
 
 export interface DoctorOptions extends SettingsOptions, BaseCheckOptions {
   repo?: string | undefined;
-  /** False leaves the project's checks out. They take as long as they do in a round. */
+  /** False skips the project's checks, which take as long as they do in a round. */
   checks?: boolean | undefined;
   onFound?(diagnosis: Diagnosis): void;
 }
 
-/** Tries all that a story needs, and spends nothing. One failure keeps nothing else from being looked at. */
+/** Checks everything that a story needs, without spending anything. It carries on after a failure. */
 export async function doctor(sender: WorkflowSender, options: DoctorOptions): Promise<Diagnosis[]> {
   const { env, home } = sender;
   const examination = new Examination(options.onFound ?? (() => {}));

@@ -12,7 +12,7 @@ export interface HostChoices {
 
 const quoted = JSON.stringify;
 
-/** The host's TOML with these added. Undefined if it is written in a way that they cannot be added to. */
+/** Adds these choices to the host's TOML. Returns undefined if the result would not be valid TOML. */
 export function withHostChoices(toml: string, { models, onlyTool, sandbox }: HostChoices): string | undefined {
   const general = [
     onlyTool &&

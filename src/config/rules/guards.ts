@@ -3,7 +3,7 @@ import { CHECK_STATES } from "./check-names.js";
 import type { Layer } from "./layer.js";
 import { SETTINGS, type SettingName } from "./table.js";
 
-// The settings for which the strongest layer does not simply win. A story's text may be a stranger's.
+// The settings for which the strongest layer does not simply win, because a story's text may come from a stranger.
 
 /** One layer's value for a setting. */
 export interface Given {
@@ -11,7 +11,7 @@ export interface Given {
   value: unknown;
 }
 
-/** The values that count, strongest first, and why the others do not. */
+/** The values that apply, strongest first, and notices that say why the others do not. */
 interface Guarded {
   given: Given[];
   notices: string[];
@@ -19,7 +19,7 @@ interface Guarded {
 
 type IsLooser = (wanted: unknown, otherwise: unknown) => boolean;
 
-/** Null is no limit. */
+/** Null means no limit. */
 const isHigher: IsLooser = (wanted, otherwise) => Number(wanted ?? Infinity) > Number(otherwise ?? Infinity);
 
 const STORY_MAY_ONLY_TIGHTEN: Partial<Record<SettingName, IsLooser>> = {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { LAYER_KINDS } from "./table.js";
 
-/** The settings that one source gives, as they were written there. */
+/** The settings from one source, as they were written there. */
 export const layerSchema = z.object({
   kind: z.enum(LAYER_KINDS),
   /** Where the values were read, as a message would name it. */
@@ -10,7 +10,7 @@ export const layerSchema = z.object({
 });
 export type Layer = z.infer<typeof layerSchema>;
 
-/** Where the host's TOML was looked for. */
+/** Returns the path at which the host's TOML was looked for. */
 export function findHostFile(layers: readonly Layer[]): string | null {
   return layers.find(({ kind }) => kind === "host")?.source ?? null;
 }

@@ -9,12 +9,15 @@ import { LAYER_KINDS, SETTING_ROWS, SETTINGS, type Setting, type SettingName, ty
 
 export interface Resolved {
   settings: Settings;
-  /** The layer that gave each setting, or each `setting.key` of a map, its value. Absent for a default. */
+  /** The layer that supplied each setting, or each `setting.key` of a map. A default has no entry. */
   origins: Partial<Record<SettingName | `${SettingName}.${string}`, Layer>>;
   notices: string[];
 }
 
-/** Resolves every setting, first match wins. A bad value is an error even where a stronger layer hides it. */
+/**
+ * Resolves every setting from the strongest layer that has it. A bad value is an error even if a stronger layer hides
+ * it.
+ */
 export function resolveSettings(given: readonly Layer[]): Resolved {
   const layers = LAYER_KINDS.flatMap((kind) => given.filter((layer) => layer.kind === kind));
   const notices = layers.flatMap(unknownKeys);
@@ -45,7 +48,7 @@ export function resolveSettings(given: readonly Layer[]): Resolved {
   return { settings: settings as Settings, origins, notices };
 }
 
-/** The commands that the story has set, and not its project or the operator. */
+/** Lists the commands that were set by the story, and not by its project or the operator. */
 export function findStoryCommands({ settings, origins }: Resolved): string[] {
   const { setupCommand, testCommand, parityCommand, regenerateCommand, checkCommands } = settings;
   const commands = [
@@ -62,7 +65,7 @@ function read(layer: Layer, row: Setting<unknown>): Given[] {
   return [{ layer, value: parseOrSay(row.schema, raw, [key], layer.source) }];
 }
 
-/** Parses the value at `where` in a source, or says what is wrong with it. */
+/** Parses the value at `where` in a source, or throws an `InputError` that says what is wrong with it. */
 export function parseOrSay<T>(schema: z.ZodType<T>, raw: unknown, where: string[], source: string): T {
   const parsed = schema.safeParse(raw);
   if (parsed.success) return parsed.data;
@@ -82,7 +85,10 @@ function lookUp(root: unknown, path: readonly PropertyKey[]): unknown {
 export const WRITTEN_BY_RUNS =
   /^develop_(?:status|agent|branch|run_id|rounds|cost_usd|pr_url|review_profile_used|review_panel|findings_by_severity|test_gate_verdict|deferred_tasks)$/;
 
-/** A near miss is refused, since a mistyped limit would be no limit. Other strangers may belong to other tools. */
+/**
+ * Returns notices about a layer's unknown keys, which may belong to other tools. A likely typo throws, because a
+ * mistyped limit would mean no limit.
+ */
 function unknownKeys(layer: Layer): string[] {
   if (layer.kind === "flags") return [];
   const known = SETTING_ROWS.flatMap(([, row]) => row[layer.kind] ?? []);
@@ -108,7 +114,7 @@ function unknownKeys(layer: Layer): string[] {
     });
 }
 
-/** A layer's keys, stepping into the mappings that hold settings. */
+/** Lists a layer's keys, including those of the nested mappings that hold settings. */
 function listKeys(layer: Layer, known: string[]): string[] {
   return Object.entries(layer.values).flatMap(([key, value]) => {
     const inner = known.filter((name) => name.startsWith(`${key}.`)).map((name) => name.slice(key.length + 1));

@@ -5,14 +5,14 @@ import { pinnedVersion } from "../../toolchains/rules/requirement.js";
 import { CHECK_STATES } from "./check-names.js";
 import { choice, listOf, matching, positive, text } from "./values.js";
 
-// The settings whose values have a form of their own.
+// Schemas for the settings whose values need more than the basic types in values.ts.
 
 export const tool = choice(TOOLS);
 export const effort = choice(EFFORTS);
 export const model = matching(/^[^\s-]\S*$/, "a model name without spaces");
 export const seconds = positive(7 * 24 * 3600);
 
-/** The other roles and owners of findings. */
+/** The names of the other roles and of the other owners of findings. */
 const RESERVED_NAMES = [CODER, "gate", "triage", "judge", "brief-review", "external"];
 const reserved = RESERVED_NAMES.map((name) => `"${name}"`);
 

@@ -17,7 +17,7 @@ export interface Team {
   panel: Reviewer[];
 }
 
-/** Gives every role its tool, model and effort. */
+/** Assigns a tool, a model and an effort to every role. */
 export function resolveTeam(
   settings: Settings,
   origins: Resolved["origins"] = {},
@@ -25,7 +25,7 @@ export function resolveTeam(
 ): Team {
   function chooseAgent(role: string, own: Tool, ownModel: string | null | undefined, shared?: string | null) {
     const tool = settings.onlyTool ?? own;
-    // A model named for one vendor means nothing to the other.
+    // A model that was named for one tool does not apply to another.
     const model = (tool === own ? ownModel : null) ?? shared ?? settings.models[tool];
     return { role, tool, model: model ?? DEFAULT_MODEL };
   }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 
-// The value types of settings. Flags arrive as text and YAML is typed loosely, so each takes the usual spellings.
-// Every error message completes the sentence "It must be …".
+// The basic value types of settings. Flags arrive as text and YAML is loosely typed, so each accepts the usual
+// spellings. Every error message completes the sentence "It must be …".
 
 const fold = (value: unknown): unknown => (typeof value === "string" ? value.trim().toLowerCase() : value);
 

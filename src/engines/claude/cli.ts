@@ -32,12 +32,12 @@ const eventSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("user"), message: z.object({ content: z.array(toolResult) }) }),
   z.object({
     type: z.literal("rate_limit_event"),
-    // A plain 429 is "rejected" too, and has no reset.
+    // A plain 429 also has the status "rejected", but no reset time.
     rate_limit_info: z.object({ status: z.literal("rejected"), resetsAt: z.number() }),
   }),
   z.object({
     type: z.literal("result"),
-    // API failures have the subtype "success", so only this flag tells.
+    // An API failure still has the subtype "success", so only this flag shows it.
     is_error: z.boolean(),
     result: z.string().nullish(),
     errors: z.array(z.string()).default([]),

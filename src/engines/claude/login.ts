@@ -55,11 +55,11 @@ export const claudeLogin: Login = {
 
 async function readLogin(env: Environment): Promise<Omit<ModelAccess, "baseUrl">> {
   const file = join(claudeFolder(env), ".credentials.json");
-  // On macOS the file is only the CLI's fallback, for a Keychain that is locked.
+  // On macOS the CLI uses the file only when the Keychain is locked.
   const stored = (await readKeychain(env)) ?? (await readJson(file, storedSchema).catch(() => undefined));
   if (!stored) throw new NoCredentialsError("claude", FIX);
   const { accessToken, refreshToken, expiresAt, subscriptionType } = stored.claudeAiOauth;
-  // The CLI blanks a login whose refresh token has been refused.
+  // The CLI stores empty tokens after its refresh token has been refused.
   if (!refreshToken && (!accessToken || (expiresAt && expiresAt <= Date.now())))
     throw new InputError(`The claude login in ${claudeFolder(env)} has expired, and cannot be renewed. ${FIX}.`);
   return {
@@ -72,7 +72,7 @@ async function readLogin(env: Environment): Promise<Omit<ModelAccess, "baseUrl">
   };
 }
 
-/** The CLI writes its item with `security`, so that program may read it without a prompt. */
+/** Reads the macOS Keychain. The CLI writes its item with `security`, so that program can read it without a prompt. */
 async function readKeychain(env: Environment): Promise<Stored | undefined> {
   if (process.platform !== "darwin") return undefined;
   const folder = env.CLAUDE_CONFIG_DIR?.normalize("NFC");
@@ -84,15 +84,15 @@ async function readKeychain(env: Environment): Promise<Stored | undefined> {
     reject: false,
     timeout: 10_000,
   });
-  // It prints a value that is not plain ASCII as hex.
+  // `security` prints a value that is not plain ASCII as hex.
   const text = /^[0-9a-f]+$/.test(stdout) ? Buffer.from(stdout, "hex").toString() : stdout;
   return storedSchema.safeParse(jsonIn(text)).data;
 }
 
 /**
- * claude has no command for this, and its short commands can exit before they have saved a new token. It does renew
- * before a request for a model, and after a 401. So it is sent to a loopback server that refuses the stale token and
- * answers any other with an error. No model is asked.
+ * claude has no command that renews a login, and its short commands can exit before they have saved a new token. It
+ * does renew before a model request and after a 401. So we point it at a loopback server that refuses the stale token
+ * and answers any other with an error. No request reaches a model.
  */
 async function renew(stale: ModelAccess, env: Environment): Promise<void> {
   const server = createServer((request, response) => {

@@ -32,7 +32,7 @@ export function claudeFolder(env: Environment): string {
   return env.CLAUDE_CONFIG_DIR || join(userHome(env), ".claude");
 }
 
-/** The user's settings and the company's. A repository's are never read. */
+/** Reads the user's settings and the company's managed settings. A repository's settings are never read. */
 async function readSettings(env: Environment): Promise<Source[]> {
   const sources: Source[] = [];
   for (const name of [join(claudeFolder(env), "settings.json"), join(MANAGED_FOLDER, "managed-settings.json")]) {
@@ -42,7 +42,10 @@ async function readSettings(env: Environment): Promise<Source[]> {
   return sources;
 }
 
-/** The environment, with the `env` of claude's settings files beneath it. A gateway and its key are often kept there. */
+/**
+ * Returns the environment, with defaults from the `env` of claude's settings files, which often holds a gateway and its
+ * key.
+ */
 export async function claudeVariables(env: Environment): Promise<Environment> {
   const given = Object.entries(env).filter(([, value]) => value);
   return Object.assign({}, ...(await readSettings(env)).map((source) => source.env), Object.fromEntries(given));

@@ -22,7 +22,10 @@ const modelsSchema = z.object({
   models: z.array(z.object({ slug: z.string(), priority: z.number(), visibility: z.string() })).nonempty(),
 });
 
-/** The two questions that codex asks about a ChatGPT login before a turn. In a sandbox it has no login to ask with. */
+/**
+ * Makes the two requests that codex itself makes about a ChatGPT login before a turn. In a sandbox it has no login to
+ * make them with.
+ */
 export async function readAccount(access: ModelAccess, env: Environment): Promise<Account> {
   const version = await readPinnedVersion(PROGRAM);
   async function get<T>(url: string, schema: z.ZodType<T>): Promise<T | undefined> {

@@ -29,7 +29,7 @@ const eventSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("turn.failed"), error: z.object({ message: z.string() }) }),
 ]);
 
-/** Models whose highest effort is `xhigh`. codex passes any level on unchecked. */
+/** Models whose highest effort is `xhigh`. codex passes any level to the API without checking it. */
 const WITHOUT_MAX = /^(?:o\d|gpt-4|gpt-5(?:\.[0-5])?(?![.\d]))/;
 
 export function buildCommand({ model, effort, sessionId, images, isProbe, broker }: TurnOptions) {

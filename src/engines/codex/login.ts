@@ -69,7 +69,7 @@ export const codexLogin: Login = {
     const file = join(codexFolder(env), "auth.json");
     const inKeyring = ["keyring", "auto"].includes(config.cli_auth_credentials_store);
     const auth = await (inKeyring ? readKeyring(env) : readJson(file, authSchema)).catch(() => undefined);
-    // codex's own rule, for a file from before it wrote the mode.
+    // Older files have no mode. This is how codex itself infers it.
     const mode = auth?.auth_mode ?? (auth?.OPENAI_API_KEY ? "apikey" : "chatgpt");
     if (mode === "apikey" && auth?.OPENAI_API_KEY) return accessByKey(auth.OPENAI_API_KEY, gateway, env);
     if (mode.startsWith("chatgpt") && auth?.tokens) return accessByLogin(auth.tokens, gateway, inKeyring);
@@ -109,7 +109,7 @@ function accessByKey(key: string, gateway: string | undefined, env: Environment)
     variable: CODEX_KEY,
     headers: {
       authorization: `Bearer ${key}`,
-      // They choose who is billed.
+      // These decide which account is billed.
       ...(env.OPENAI_ORGANIZATION && { "openai-organization": env.OPENAI_ORGANIZATION }),
       ...(env.OPENAI_PROJECT && { "openai-project": env.OPENAI_PROJECT }),
     },
@@ -154,14 +154,14 @@ function readKeyring(env: Environment): Promise<Auth | undefined> {
   return auth;
 }
 
-/** Asks the host's codex for its credential, in the protocol that it serves to editors. */
+/** Asks the host's codex for its credential, over the protocol that it offers to editors. */
 function askCodex(env: Environment, { refreshToken }: { refreshToken: boolean }): Promise<Auth | undefined> {
   const requests = [
     { id: 1, method: "initialize", params: { clientInfo: { name: "story-develop", version: "1" } } },
     { method: "initialized" },
     { id: 2, method: "getAuthStatus", params: { includeToken: true, refreshToken } },
   ];
-  // It exits when its input ends, so that is held open for a minute even if this process dies.
+  // codex exits when its stdin closes, so the script holds stdin open for a minute even if this process dies.
   const script = '{ cat; exec sleep 60; } | { "$0" app-server --disable plugins -c analytics.enabled=false; kill 0; }';
   const variables = passedEnvironment(env, LOGIN_VARIABLES);
   return withHostCli(PROGRAM, env, { argv: (path) => ["/bin/sh", "-c", script, path], variables }, async (cli) => {

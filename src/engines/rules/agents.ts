@@ -23,10 +23,10 @@ export type Severity = (typeof SEVERITIES)[number];
 
 export const CODER = "coder";
 
-/** In place of a model's name: whichever the CLI chooses for the account. */
+/** Used as a model's name, it means the model that the CLI chooses for the account. */
 export const DEFAULT_MODEL = "default";
 
-/** A model's name, for a report: the one that was asked for or, if that was left to the CLI, the one that answered. */
+/** Returns the model to show in a report: the one that was requested or, if the CLI chose, the one that answered. */
 export function getAnsweringModel({ model, answeredBy }: { model: string; answeredBy?: string | undefined }): string {
   return model === DEFAULT_MODEL ? (answeredBy ?? model) : model;
 }
@@ -42,9 +42,9 @@ export type Agent = z.infer<typeof agentSchema>;
 
 export const reviewerSchema = agentSchema.extend({
   threshold: z.enum(SEVERITIES),
-  /** The project's own focus for this reviewer; null means the persona's prompt. */
+  /** The project's own instructions for this reviewer. Null means the persona's prompt. */
   focus: z.string().nullable(),
-  /** The tools that take its seat, in order, while its own is at a usage limit. */
+  /** The tools to use instead, in order, while its own tool is at a usage limit. */
   fallbacks: z.array(agentSchema.pick({ tool: true, model: true })),
 });
 export type Reviewer = z.infer<typeof reviewerSchema>;

@@ -1,6 +1,6 @@
 import { DISK_FULL } from "../../lib/errors.js";
 
-/** lithos-loom's six classes, then the causes among them that call for another reaction. */
+/** The first six are lithos-loom's classes. The rest are more specific causes that need a different reaction. */
 export const FAILURE_CLASSES = [
   "usage_limited",
   "auth_failed",
@@ -22,9 +22,9 @@ export const FAILURE_CLASSES = [
 export type FailureClass = (typeof FAILURE_CLASSES)[number];
 
 interface Reaction {
-  /** Seconds before each retry; its length is the number of retries. */
+  /** The seconds to wait before each retry. Its length is the number of retries. */
   delays: readonly number[];
-  /** How the run ends when they are used up. */
+  /** The run's status once the retries are used up. */
   status: "failed" | "infra_failed" | "cost_exceeded";
   /** What the operator should do then. */
   action: string;
@@ -36,7 +36,7 @@ function onHost(delays: readonly number[], fix: string): Reaction {
   return { delays, status: "infra_failed", action: `${fix}. The run can then go on from here.` };
 }
 
-/** A usage limit has no row: it is waited out, within the pause budget. */
+/** A usage limit has no entry, because the run waits for it to reset, within the pause budget. */
 export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction> = {
   auth_failed: onHost([20], "Fix the key or log in again"),
   transient_infra: onHost([30, 120], "Check the network and the provider's status"),
@@ -50,7 +50,7 @@ export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction>
     status: "infra_failed",
     action: "Resume with --model TOOL=MODEL or --model TOOL=default, or correct the model in the settings.",
   },
-  // The next try waits for room.
+  // No delay is needed, because the next try waits for disk space.
   disk_full: onHost(times(5, 0), "Free some disk space"),
   context_full: {
     delays: times(2, 0),
@@ -59,9 +59,9 @@ export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction>
   },
   session_lost: onHost(times(2, 0), "Check that the run directory's agents/ folder can be written"),
   cut_off: onHost(times(10, 0), "Find what kills processes on this host"),
-  // A closed laptop wakes for a moment again and again, often with no network.
+  // A closed laptop keeps waking up briefly, often with no network.
   host_slept: onHost(times(100, 10), "Keep the host awake"),
-  // The ceiling is tested before each retry, and may have been raised since the try began.
+  // The ceiling is checked before each retry, and may have been raised since the try began.
   over_budget: {
     delays: times(5, 0),
     status: "cost_exceeded",
@@ -71,12 +71,14 @@ export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction>
   host_ceiling: onHost(times(100, 0), "Raise max_daily_cost_usd in the host's TOML"),
 };
 
-/** After these, the next try starts a new session. */
+/** Whether the next try after this failure must start a new session. */
 export function endsSession(failure: FailureClass): boolean {
   return failure === "context_full" || failure === "session_lost";
 }
 
-/** First match wins. A plain 429 can say "not your usage limit", so a limit is known by its full wording. */
+/**
+ * The first match wins. A plain 429 can say "not your usage limit", so a usage limit is matched by its full wording.
+ */
 const WORDINGS: readonly (readonly [FailureClass, RegExp])[] = [
   ["disk_full", DISK_FULL],
   ["spending_cap", /spend(?:ing)? (?:cap|limit)|specified API usage limits|billing hard limit/i],
@@ -105,18 +107,18 @@ const WORDINGS: readonly (readonly [FailureClass, RegExp])[] = [
   ["oom_or_spawn", /\(aborted_\w+\)|cannot be used with root|out of memory/i],
 ];
 
-/** How a try's CLI ended, short of finishing its turn. */
+/** How the CLI ended in a try that did not finish its turn. */
 export interface Breakdown {
-  /** The job's end: `hung` is a CLI that gave its result and did not exit; `lost`, a supervisor that died. */
+  /** `hung` means that the CLI gave its result but did not exit. `lost` means that its supervisor died. */
   end: "exited" | "hung" | "silent" | "timed_out" | "cancelled" | "sandbox_failed" | "lost";
   code: number | null;
-  /** The CLI's own account, else the end of its stderr. */
+  /** The CLI's own error message, or else the end of its stderr. */
   message: string;
-  /** The model was at work, and the CLI left without a closing event. That is how codex obeys a signal. */
+  /** The CLI exited without a final event while the model was working. codex does this when it gets a signal. */
   abrupt: boolean;
   /** The host slept during the try. */
   slept: boolean;
-  /** The CLI named a time at which a limit ends. */
+  /** The CLI reported when a usage limit resets. */
   resets?: boolean;
 }
 
@@ -125,7 +127,7 @@ export const KILLED = 137;
 
 export function classify(breakdown: Breakdown): FailureClass {
   const failure = classifyAwake(breakdown);
-  // A subscription at its limit is told that its extra spending is used up too. It needs no money, only time.
+  // A subscription at its usage limit is also told that its extra credit is used up, but it only has to wait.
   if ((failure === "spending_cap" || failure === "no_credit") && breakdown.resets) return "usage_limited";
   return failure === "transient_infra" && breakdown.slept ? "host_slept" : failure;
 }

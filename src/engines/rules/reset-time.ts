@@ -1,7 +1,7 @@
 import { DateTime, Duration } from "luxon";
 
 const DAY_MS = 24 * 3600 * 1000;
-/** Longer than any provider's window. A time beyond it was misread. */
+/** This is longer than any provider's window, so a later reset time must have been misread. */
 const FURTHEST_MS = 45 * DAY_MS;
 
 const EPOCH = /limit reached\|(\d{10})\b/i;
@@ -11,8 +11,8 @@ const CLOCK =
   /(?:resets?|try again)(?: at| on)? (?:(?<month>[a-z]{3})[a-z]* (?<day>\d{1,2})(?:st|nd|rd|th)?,? (?:(?<year>\d{4}),? )?(?:at )?)?(?<hour>\d{1,2})(?::(?<minute>\d\d))?\s?(?<half>[ap])m(?: \((?<zone>[\w/+-]+)\))?/i;
 
 /**
- * When a usage limit resets, in epoch milliseconds, from a CLI's message at the time `now`. `zone` is the CLI's, for a
- * time that names none. Null if the message does not say.
+ * Parses when a usage limit resets, in epoch milliseconds, from a message that a CLI printed at `now`. `zone` is the
+ * CLI's time zone, which applies if the message names none. Returns null if the message has no reset time.
  */
 export function resetTimeIn(message: string, now: number, zone: string): number | null {
   const epoch = EPOCH.exec(message)?.[1];
@@ -46,7 +46,7 @@ function onClock(message: string, now: number, ownZone: string): number | null {
     .startOf("day")
     .set({ hour: (Number(hour) % 12) + (half?.toLowerCase() === "p" ? 12 : 0), minute: Number(minute) })
     .plus({ minutes: 1 });
-  // What the text leaves out is its next occurrence. One that has only just passed is a clock that runs ahead.
+  // A time without a full date means its next occurrence. If it has only just passed, our clock is probably ahead.
   const passed = time.toMillis() < now - 10 * 60_000;
   return (passed && !year ? time.plus(month ? { years: 1 } : { days: 1 }) : time).toMillis();
 }

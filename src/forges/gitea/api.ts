@@ -4,18 +4,18 @@ import { getErrorCode, getErrorMessage } from "../../lib/errors.js";
 import { clip, oneLine } from "../../lib/text.js";
 import type { ForgeRef } from "../rules/ref.js";
 
-/** The most that Gitea gives by default, whatever is asked for. */
+/** Gitea's default maximum page size. It ignores a request for more. */
 export const PAGE = 50;
 
-/** Requests about one repository. Paths start below its own. */
+/** Requests about one repository. Paths are relative to the repository's API address. */
 export interface GiteaApi {
-  /** Throws unless it succeeds. */
+  /** Throws on an error status. */
   send(method: string, path: string, body?: unknown): Promise<Response>;
   call<T>(schema: z.ZodType<T>, method: string, path: string, body?: unknown): Promise<T>;
   list<T>(item: z.ZodType<T>, path: string, query?: string): Promise<T[]>;
-  /** Whatever its status. */
+  /** Downloads an attachment. It does not throw on an error status. */
   attachment(uuid: string): Promise<Response>;
-  /** The token's login, if it has the scope to ask. */
+  /** Returns the token's login, if the token has the scope to read it. */
   self(): Promise<string | undefined>;
 }
 
@@ -80,7 +80,9 @@ export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, fetch
   return { send, call, list, attachment, self };
 }
 
-/** Gitea's JSON decoder garbles a multi-byte character that straddles one of its buffers. It reads escapes whole. */
+/**
+ * Gitea's JSON decoder corrupts a multi-byte character that spans two of its buffers, so those characters are escaped.
+ */
 function asciiJson(value: unknown): string {
   return JSON.stringify(value).replace(
     /[\u0080-\uFFFF]/g,

@@ -54,14 +54,14 @@ export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
 
   return {
     async comments(number) {
-      // A pending review is its author's draft; a request for one is listed as a review too.
+      // A pending review is an unsent draft. Gitea also lists a request for a review as a review.
       const reviews = (await list(reviewSchema, `/pulls/${number}/reviews`)).filter(
         ({ state }) => !/^(?:PENDING|REQUEST_REVIEW)$/.test(state),
       );
       const inline = [];
       for (const { id } of reviews.filter(({ comments_count }) => comments_count > 0))
         inline.push(...(await call(z.array(inlineSchema), "GET", `/pulls/${number}/reviews/${id}/comments`)));
-      // This list has no pages.
+      // This endpoint is not paginated.
       const conversation = await call(z.array(written), "GET", `/issues/${number}/comments`);
       const dismissed = reviews.filter((review) => review.dismissed).map(({ id }) => id);
       return [
@@ -86,7 +86,8 @@ export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
       } catch (error) {
         if (getHttpStatus(error) === 404) return false;
         if (getHttpStatus(error) !== 403) throw error;
-        // Only an admin may ask about others. Those who can be assigned are those who can write.
+        // Only an admin may read other users' permissions, but the users who can be assigned are the users who can
+        // write.
         return (await call(z.array(user), "GET", "/assignees")).some((each) => each.login === login);
       }
     },

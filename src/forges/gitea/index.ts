@@ -53,7 +53,7 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
   const isFromOrigin = ({ head, base }: z.infer<typeof listedPrSchema>) =>
     fork ? head.repo?.full_name.toLowerCase() === formatRepoName(fork).toLowerCase() : head.repo_id === base.repo_id;
 
-  /** Only an admin may read a branch's protection. For anyone else nothing is known to be required. */
+  /** Only an admin may read a branch's protection. For any other token this returns false. */
   async function blocksOutdated(branch: string): Promise<boolean> {
     const rule = (await call(branchSchema, "GET", `/branches/${inPath(branch)}`)).effective_branch_protection_name;
     if (!rule) return false;
@@ -90,7 +90,8 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
       const path = `/pulls/${encodeURIComponent(baseBranch)}/${inPath(asHead(branch))}`;
       const any = await call(pullRequestSchema, "GET", path).then(toPullRequest, unlessNotFound);
       if (any?.state !== "closed") return any ?? undefined;
-      // That look-up gives one of a branch's PRs, whatever its state, and the list has no filter by branch.
+      // That endpoint returns an arbitrary one of the branch's PRs, so search the full list, which cannot be filtered
+      // by branch.
       const all = await list(listedPrSchema, "/pulls", "&state=all");
       const ours = all.filter((pr) => pr.head.label === branch && isFromOrigin(pr)).map(toPullRequest);
       return ours.find(({ state }) => state !== "closed") ?? any;
@@ -110,7 +111,8 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
     },
 
     async branchHead(branch, side) {
-      // This reads the repository, where the branch API reads a table that is filled in later. It matches by prefix.
+      // This endpoint reads the repository, whereas the branch API reads a table that is updated later. It matches by
+      // prefix.
       const refs = await (side === "head" ? origin : api)
         .call(z.union([refSchema, z.array(refSchema)]), "GET", `/git/refs/heads/${inPath(branch)}`)
         .catch(unlessNotFound);
@@ -118,7 +120,7 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
     },
 
     async createPullRequest({ head, base, title, body, draft }) {
-      // Gitea knows a draft by its title.
+      // Gitea marks a draft by a prefix in its title.
       const fields = { head: asHead(head), base, body, title: draft ? `WIP: ${title}` : title };
       return toPullRequest(await call(pullRequestSchema, "POST", "/pulls", fields));
     },
@@ -128,7 +130,7 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
     },
 
     async addLabels(number, names) {
-      // By name, the organisation's labels count too; a name that does not exist is silently dropped.
+      // Adding by name also finds the organisation's labels. Gitea silently drops a name that does not exist.
       const add = (labels: readonly string[]) =>
         call(z.array(labelSchema), "POST", `/issues/${number}/labels`, { labels });
       const present = await add(names);

@@ -7,7 +7,7 @@ import { toComment, written } from "./discussion.js";
 
 const eventSchema = z.object({
   type: z.string(),
-  /** For a label, "1" when it was put on. */
+  /** For a label event, "1" means that the label was added. */
   body: z.string(),
   label: z.object({ name: z.string() }).nullish(),
   user: z.object({ login: z.string() }).nullish(),
@@ -33,7 +33,7 @@ export function giteaIssues({ call, list, attachment }: GiteaApi): Issues {
     },
 
     async labellings(number) {
-      // Without pages it gives every event, and with them its total is that of the page.
+      // Without a page it returns every event. With one, its total counts only that page, so `list` would stop early.
       const events = (await call(z.array(eventSchema).nullable(), "GET", `/issues/${number}/timeline`)) ?? [];
       return events.flatMap(({ type, body, label, user, created_at: at }) =>
         type === "label" && body === "1" && label ? { label: label.name, by: user?.login ?? "", at } : [],

@@ -13,7 +13,10 @@ const protectionSchema = z.object({
 });
 const branchSchema = z.object({ user_can_push: z.boolean() });
 
-/** The protection that would refuse a push. Gitea shows its rules to admins only; others learn of a branch that exists. */
+/**
+ * Describes the protection that would refuse a push. Gitea shows its rules only to admins. Other users can only ask
+ * whether they may push to an existing branch.
+ */
 export async function giteaPushObstacle(
   api: GiteaApi,
   { branch, isNew, signed }: PlannedPush,
@@ -27,7 +30,7 @@ export async function giteaPushObstacle(
     : await api.call(branchSchema, "GET", `/branches/${inPath(branch)}`).catch(unlessHidden);
   if (existing?.user_can_push === false) return "it is protected";
 
-  // They are listed by priority, and the first that matches applies.
+  // The rules are listed by priority, and the first match applies.
   const rules = await api.call(z.array(protectionSchema), "GET", "/branch_protections").catch(unlessHidden);
   const rule = rules?.find(({ rule_name }) => matchesGlob(branch, rule_name));
   if (!rule) return undefined;

@@ -2,7 +2,7 @@ import { printable } from "../../lib/text.js";
 
 const EXCERPT_CHARACTERS = 12_000;
 
-/** What a failed GitHub Actions job printed before its last error. What follows that is the job's clean-up. */
+/** Returns what a failed GitHub Actions job printed up to its last error. The rest of the log is the job's clean-up. */
 export function excerptOfActionsLog(log: string): string {
   const lines = printable(log.replaceAll("\r\n", "\n"))
     .split("\n")

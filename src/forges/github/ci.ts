@@ -8,10 +8,13 @@ import { type Repository, readPages, unlessHidden } from "./requests.js";
 const FAILED = ["failure", "timed_out", "startup_failure"];
 const hasFailed = ({ conclusion }: { conclusion: string | null }) => FAILED.includes(conclusion ?? "");
 
-/** Of the end of a job's log. The rest is read and dropped. */
+/** How much of the end of a job's log to keep. The rest is read and discarded. */
 const LOG_CHARACTERS = 2_000_000;
 
-/** A commit's statuses and check runs. A fine-grained token cannot read check runs, and is shown Actions' jobs in their place. */
+/**
+ * Reads a commit's statuses and check runs. A fine-grained token cannot read check runs, so Actions' jobs are read
+ * instead.
+ */
 export async function githubCi(repository: Repository, ref: string): Promise<CiStatus> {
   const [statuses, checks] = await Promise.all([failedStatuses(repository, ref), failedCheckRuns(repository, ref)]);
   const runs = checks ?? (await failedJobs(repository, ref));
@@ -55,7 +58,9 @@ async function failedCheckRuns(repository: Repository, ref: string): Promise<Fai
   }));
 }
 
-/** Undefined also if Actions has no run of the commit: its CI is then another app's, or has not begun. */
+/**
+ * Also returns undefined if Actions has no run for the commit, because then its CI is another app's or has not started.
+ */
 async function failedJobs(repository: Repository, head_sha: string): Promise<FailedCheck[] | undefined> {
   const { at, octokit } = repository;
   const { actions } = octokit.rest;
@@ -90,7 +95,7 @@ async function readAnnotations({ octokit, at }: Repository, check_run_id: number
 }
 
 async function readJobLog({ octokit, at, fetch }: Repository, job_id: number): Promise<string> {
-  // It redirects to a store, and fetch does not take the token along.
+  // GitHub redirects to a storage host, and fetch drops the token when it follows.
   const uncached: Fetch = (url, init) => fetch(url, { ...init, cache: "no-store" });
   const request = { fetch: uncached, parseSuccessResponseBody: false };
   try {

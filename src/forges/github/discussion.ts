@@ -47,7 +47,7 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
   const { rest } = octokit;
   const at = { owner, repo };
 
-  /** The ids of their first comments. REST does not tell. */
+  /** Returns the id of the first comment of each resolved thread. The REST API does not expose this. */
   async function resolvedThreads(number: number, cursor: string | null = null): Promise<number[]> {
     const found = await askGraphql(octokit, THREADS, { ...at, number, cursor }, threadsSchema);
     if (!found) return [];
@@ -56,7 +56,7 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
     return pageInfo.hasNextPage ? [...ids, ...(await resolvedThreads(number, pageInfo.endCursor))] : ids;
   }
 
-  /** Undefined if GitHub will not say. */
+  /** Returns undefined if the token is not allowed to ask. */
   async function hasWriteAccess(repository: typeof at, username: string): Promise<boolean | undefined> {
     const answer = await rest.repos.getCollaboratorPermissionLevel({ ...repository, username }).catch(unlessHidden);
     return answer && ["admin", "write"].includes(answer.data.permission);
@@ -70,10 +70,11 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
         listAll(rest.pulls.listReviewComments, pull),
         listAll(rest.issues.listComments, { ...at, issue_number: number }),
       ]);
-      // A pending review is its author's draft, and the token may be theirs.
+      // A pending review is an unsent draft. It is listed if our token belongs to its author.
       const drafts = new Set(reviews.flatMap(({ id, state }) => (state === "PENDING" ? id : [])));
       const dismissed = new Set(reviews.flatMap(({ id, state }) => (state === "DISMISSED" ? id : [])));
-      // A GraphQL query cannot be conditional, so it is made only while some thread's last word is not ours.
+      // A GraphQL query always counts against the rate limit, so it is made only if some thread's last comment is not
+      // ours.
       const lastWords = new Map(inline.map((each) => [each.in_reply_to_id ?? each.id, toComment("inline", each)]));
       const resolved = new Set([...lastWords.values()].every(isOurs) ? [] : await resolvedThreads(number));
       return [
@@ -110,7 +111,7 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
       if (fork && (await hasWriteAccess(fork, username))) return true;
       const known = await hasWriteAccess(at, username);
       if (known !== undefined || !fork) return known ?? false;
-      // Only those who can push upstream may ask about others. Anyone may ask who can be assigned.
+      // Only users who can push upstream may read others' permissions, but anyone may ask who can be assigned.
       const assignable = await rest.issues.checkUserCanBeAssigned({ ...at, assignee: username }).catch(unlessHidden);
       return assignable !== undefined;
     },

@@ -4,9 +4,12 @@ import { imageUrlsIn } from "../rules/issue-images.js";
 import { toComment } from "./discussion.js";
 import { listAll, type Repository } from "./requests.js";
 
-/** On GitHub's own site. With any other path an issue's author could have the token read a private repository. */
+/**
+ * The paths of attachments on GitHub's own site. If any other path were fetched, an issue's author could make the token
+ * read a private repository.
+ */
 const ATTACHMENT = /^\/(?:user-attachments\/assets|[\w.-]+\/[\w.-]+\/assets\/\d+|storage\/user\/\d+\/files)\/[\w.-]+$/;
-/** Their addresses are public or signed, and are not given the token. */
+/** These hosts serve public or signed addresses, and are not sent the token. */
 const IMAGE_SITES = ["https://user-images.githubusercontent.com", "https://private-user-images.githubusercontent.com"];
 
 export function githubIssues({ octokit: { rest }, at, fetch }: Repository, token: string): Issues {
@@ -31,7 +34,7 @@ export function githubIssues({ octokit: { rest }, at, fetch }: Repository, token
     },
 
     async issueImages(issue_number) {
-      // The HTML has signed addresses. A fine-grained token cannot fetch those that the Markdown has.
+      // The HTML has signed addresses. A fine-grained token cannot fetch the addresses in the Markdown.
       const { data } = await rest.issues.get({ ...at, issue_number, mediaType: { format: "full" } });
       const site = new URL(data.html_url);
       return imageUrlsIn(data.body_html ?? data.body ?? "", site.href).map((url) => {

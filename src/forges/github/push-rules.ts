@@ -22,7 +22,10 @@ const protectionSchema = z.object({
   }),
 });
 
-/** The ruleset or the protection that would refuse a push. GitHub tells of a protection only once its branch exists. */
+/**
+ * Describes the ruleset or protection that would refuse a push. GitHub reports a protection only for an existing
+ * branch.
+ */
 export async function githubPushObstacle(
   octokit: Octokit,
   at: { owner: string; repo: string },
@@ -76,7 +79,7 @@ function mismatch(what: string, text: string, rule: Pattern | undefined): string
   return `says that ${what} must${rule.negate ? " not" : ""} ${verb} "${rule.pattern}", and ours is "${text}"`;
 }
 
-/** Undefined for a pattern in RE2's syntax that JavaScript does not have. */
+/** Returns undefined for a pattern that uses RE2 syntax which JavaScript lacks. */
 function matches(text: string, { operator, pattern }: Pattern): boolean | undefined {
   if (operator === "starts_with") return text.startsWith(pattern);
   if (operator === "ends_with") return text.endsWith(pattern);

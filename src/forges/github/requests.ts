@@ -31,14 +31,17 @@ export function listAll<Params, T>(
   return readPages(async (query) => (await method({ ...params, ...query })).data);
 }
 
-/** A fine-grained token, or an app's, is not allowed to ask everything. Nor does every plan have every feature. */
+/**
+ * A `catch` handler that turns "forbidden" and "not found" into undefined. Fine-grained and app tokens cannot use every
+ * endpoint, and not every plan has every feature.
+ */
 export function unlessHidden(error: unknown): undefined {
   if (getHttpStatus(error) === 404 || (getHttpStatus(error) === 403 && rateLimitWait(error) === undefined))
     return undefined;
   throw error;
 }
 
-/** Undefined if the token may not know, or the answer has not all that the schema asks for. */
+/** Returns undefined if the token is not allowed to ask, or if the response does not match the schema. */
 export async function askGraphql<T>(
   octokit: Octokit,
   query: string,
@@ -46,7 +49,7 @@ export async function askGraphql<T>(
   schema: z.ZodType<T>,
 ): Promise<T | undefined> {
   const data = await octokit.graphql(query, variables).catch((error: { errors?: { type?: string }[] }) => {
-    // A query's own errors come with the status 200.
+    // GraphQL errors come with the status 200.
     if (!error.errors) return unlessHidden(error);
     if (error.errors.every(({ type }) => type === "FORBIDDEN" || type === "NOT_FOUND")) return undefined;
     throw error;

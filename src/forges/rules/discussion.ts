@@ -1,7 +1,7 @@
-/** Starts whatever we write on a forge, unseen. */
+/** The hidden marker at the start of everything that we write on a forge. */
 export const MARKER = "<!-- story-develop ";
 
-/** Something written on a PR. */
+/** A review or a comment on a PR. */
 export interface Comment {
   kind: "review" | "inline" | "conversation";
   id: number;
@@ -16,16 +16,18 @@ export interface Comment {
   requestsChanges: boolean;
   /** Dismissed, or in a thread that has been resolved. */
   settled: boolean;
-  /** For an inline comment. `line` is negative on the old side of the diff, and null once the code has gone. */
+  /**
+   * Set for an inline comment. `line` is negative on the old side of the diff, and null if the code no longer exists.
+   */
   location: { path: string; line: number | null; commit: string } | null;
 }
 
-/** Ours are known by their first line, since the token may well be the operator's own. */
+/** Our comments are recognised by their marker and not by their author, because the token may be the operator's own. */
 export function isOurs({ body }: Comment): boolean {
   return body.trimStart().startsWith(MARKER);
 }
 
-/** A PR's comments, and who among their authors is listed or can write to the repository. */
+/** A PR's comments. The `trusted` authors are the listed bots and the users who can write to the repository. */
 export interface Discussion {
   comments: readonly Comment[];
   trusted: ReadonlySet<string>;

@@ -8,7 +8,7 @@ export const forgeRefSchema = z.object({
   apiUrl: z.string(),
   owner: z.string(),
   repo: z.string(),
-  /** `origin`, where that is a fork: branches are pushed there, and their PRs are opened here. */
+  /** Set if `origin` is a fork. Branches are pushed to the fork, and PRs are opened on `owner`/`repo`. */
   fork: z.object({ owner: z.string(), repo: z.string() }).optional(),
 });
 

@@ -4,7 +4,7 @@ import type { Environment } from "../../lib/environment.js";
 
 export const INSTALL_BWRAP = "install bubblewrap (Linux only; the package is named bubblewrap)";
 
-/** What bwrap says when AppArmor lets it make a user namespace, and gives it no rights in there. */
+/** What bwrap prints when AppArmor lets it create a user namespace but gives it no rights there. */
 const APPARMOR_SYMPTOMS = /setting up uid map: Permission denied|loopback: Failed RTM_NEW(?:ADDR|LINK)/;
 
 const APPARMOR_FIX = [
@@ -15,7 +15,7 @@ const APPARMOR_FIX = [
   "Or start Docker.",
 ].join("\n");
 
-/** What to do about a bwrap that failed with this message. */
+/** Returns advice for a bwrap that failed with this message. */
 export function bwrapFix(complaint: string): string {
   return APPARMOR_SYMPTOMS.test(complaint) ? APPARMOR_FIX : "Allow user namespaces for bwrap, or use --sandbox docker.";
 }

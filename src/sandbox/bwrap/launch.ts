@@ -26,12 +26,12 @@ const ETC_CERTIFICATES = [
   "pki/tls/openssl.cnf",
 ];
 
-/** What covers a file of logins. Maven refuses to start on settings that are not XML. */
+/** The files that are mounted over login files. Maven refuses to start if its settings are not XML. */
 const EMPTY_FILES = { empty: "", "empty.xml": "<settings/>\n" };
 const chooseEmptyFile = (path: string) => (path.endsWith(".xml") ? "empty.xml" : "empty");
 
 const LINKS = "/story/bin";
-/** The variable by which a sandbox has its name on its command line. */
+/** This variable puts a sandbox's name on bwrap's command line, where `killBwraps` can find it. */
 const NAME = "STORY_SANDBOX";
 
 export async function launchBwrap(
@@ -56,7 +56,7 @@ export async function launchBwrap(
     ...["--setenv", NAME, name],
     ...["--uid", String(user.uid), "--gid", String(user.gid), "--info-fd", "3"],
     ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"],
-    // Under a root host the sandbox's user owns /proc/sys, and could change the host's kernel settings.
+    // If the host user is root, the sandbox's user owns /proc/sys and could change the host's kernel settings.
     ...["--ro-bind", "/proc/sys", "/proc/sys"],
     ...(await Promise.all(SYSTEM_FOLDERS.map(systemFolder))).flat(),
     ...outerFirst([
@@ -103,7 +103,10 @@ export async function launchBwrap(
   };
 }
 
-/** A sandbox dies with its parent, except in its first moments: if bwrap is killed then, its child waits for it for ever. */
+/**
+ * Kills leftover sandboxes by name. A sandbox normally dies with its parent, but if bwrap is killed just after it
+ * starts, its child waits for it for ever.
+ */
 export async function killBwraps(names: RegExp): Promise<void> {
   for (const pid of (await readdir("/proc")).filter((each) => /^\d+$/.test(each))) {
     const [program = "", ...args] = (await readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "")).split("\0");
@@ -113,7 +116,9 @@ export async function killBwraps(names: RegExp): Promise<void> {
   }
 }
 
-/** A tool may lie within a covered folder, and a covered folder within a tool. */
+/**
+ * Orders mounts from the outside in, because a tool may lie within a masked folder, and a masked folder within a tool.
+ */
 function outerFirst(mounts: { path: string; args: string[] }[]): string[] {
   return mounts.sort((a, b) => a.path.length - b.path.length).flatMap(({ args }) => args);
 }

@@ -4,13 +4,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { exists } from "../../host/files.js";
 import { describeTooManyProcesses, kernelProcessLimit, type Limits } from "../sandbox.js";
 
-// bubblewrap has no cgroup, so what a sandbox uses is measured from outside.
+// bubblewrap has no cgroup, so a sandbox's memory and processes are measured from outside.
 
 const PRLIMIT = "/usr/bin/prlimit";
 const EVERY_MS = 1000;
 const IN_MEMORY = ["tmp", "var/tmp", "dev"];
 
-/** The words that make a fork fail at the limit, for any user but root. Before Linux 5.14 the host's processes would count too. */
+/**
+ * Returns a command prefix that makes forks fail at the limit, for any user but root. It is not used before Linux 5.14,
+ * where the host's processes would count too.
+ */
 export async function underProcessLimit(limits: Limits): Promise<string[]> {
   const [major = 0, minor = 0] = release().split(".").map(Number);
   if (major * 100 + minor < 514 || !(await exists(PRLIMIT))) return [];
@@ -18,7 +21,7 @@ export async function underProcessLimit(limits: Limits): Promise<string[]> {
   return [PRLIMIT, `--nproc=${Math.min(kernelProcessLimit(limits), hard)}`, "--"];
 }
 
-/** Resolves, saying which, once the sandbox whose first process this is has gone over a limit. */
+/** Resolves with a description once the sandbox with this init process exceeds a limit. */
 export async function watchUsage(pid: number, limits: Limits, exited: Promise<unknown>): Promise<string> {
   let running = true;
   void exited.then(() => {
@@ -34,7 +37,7 @@ export async function watchUsage(pid: number, limits: Limits, exited: Promise<un
 
 async function findExcess(root: string, limits: Limits): Promise<string | undefined> {
   const { memoryMb, processes } = limits;
-  // Until the sandbox has its own root, this one is the host's.
+  // Until the sandbox has switched to its own root, this path shows the host's.
   if (!(await exists(`${root}/story/system`)) || (await readlink(`${root}/proc/self`).catch(() => "")))
     return undefined;
   const pids = (await readdir(`${root}/proc`)).filter((name) => /^\d+$/.test(name));
@@ -50,7 +53,7 @@ async function findExcess(root: string, limits: Limits): Promise<string | undefi
     memoryMb * 1024 - disks.reduce((sum, { blocks, bfree, bsize }) => sum + ((blocks - bfree) * bsize) / 1024, 0);
   const resident = statuses.map((status) => sumField(status, /^Rss(?:Anon|Shmem):\s+(\d+)/gm));
   if (resident.reduce((sum, kb) => sum + kb, 0) <= roomKb) return undefined;
-  // That counts a shared page once for each process. The fair figure is slower to get.
+  // RSS counts a shared page once for each process. PSS divides it among them, but is slower to read.
   let usedKb = 0;
   for (const [index, pid] of pids.entries())
     usedKb += sumField(await read(pid, "smaps_rollup"), /^Pss_(?:Anon|Shmem):\s+(\d+)/gm) || (resident[index] ?? 0);

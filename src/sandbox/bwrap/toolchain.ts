@@ -7,9 +7,14 @@ import { type Environment, pathFolders } from "../../lib/environment.js";
 import type { BwrapSandbox } from "../sandbox.js";
 import { SYSTEM_FOLDERS } from "./launch.js";
 
-/** What an installation keeps beside its `bin`. Its root is left out: ~/.cargo, for one, holds credentials. */
+/**
+ * The entries beside an installation's `bin` that are mounted. Its root is not, because ~/.cargo, for one, holds
+ * credentials.
+ */
 const BESIDE_BIN = ["lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg"];
-/** Kinds of installation that keep more, each known by one of its entries: a JDK, Maven, Homebrew and conda. */
+/**
+ * Further entries for a JDK, Maven, Homebrew and conda. Each key is an entry that identifies that kind of installation.
+ */
 const ALSO_BESIDE_BIN: Record<string, RegExp> = {
   release: /^(?:release|conf|jmods|jre)$/,
   boot: /^(?:boot|conf)$/,
@@ -19,7 +24,7 @@ const ALSO_BESIDE_BIN: Record<string, RegExp> = {
 /** Debian keeps Maven's own configuration here. */
 const MAVEN_CONFIG = "/etc/maven";
 
-/** As the host has them, so that a suite behaves as it does in the checkout. */
+/** These variables are passed from the host, so that a test suite behaves as it does in the checkout. */
 const PASSED = /^(?:LANG|LC_\w+|TZ|GOROOT|JAVA_HOME|RUSTUP_HOME|LD_LIBRARY_PATH|SSL_CERT_DIR)$/;
 
 /** The files under an installation's root that can hold a login. */
@@ -33,9 +38,9 @@ const INSTALLATION_LOGINS = [
 ];
 
 /**
- * The host's toolchain as a sandbox sees it: the programs on PATH and the installations they belong to, read-only.
- * `programs` are needed whatever PATH says. Nothing in or around a `hidden` folder is mounted on PATH's account.
- * A `blanked` folder may lie within an installation, and is empty there.
+ * Works out which of the host's files a sandbox sees: the programs on PATH and their installations, read-only.
+ * `programs` are included even if they are not on PATH. PATH never causes a `hidden` folder, its contents or its
+ * parents to be mounted. A `blanked` folder appears empty if it lies within an installation.
  */
 export async function hostToolchain(
   env: Environment,
@@ -91,7 +96,7 @@ export async function hostToolchain(
     join(MAVEN_CONFIG, "settings.xml"),
     ...roots.flatMap((root) => INSTALLATION_LOGINS.map((name) => join(root, name))),
   ];
-  // A checkout in /usr/src, say, would come in with the system's folders.
+  // Without masking, a checkout in a place such as /usr/src would be visible through the system folders.
   const covered = outermost((await present([home, ...hidden])).filter(isSystem)).filter(
     (path) => !SYSTEM_FOLDERS.includes(path),
   );
@@ -114,7 +119,7 @@ function outermost(paths: readonly string[]): string[] {
   return [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isInside(path, other))).sort();
 }
 
-/** Those of the paths that exist, with their links resolved. */
+/** Returns the paths that exist, with their links resolved. */
 async function present(paths: readonly string[]): Promise<string[]> {
   const real = await Promise.all([...new Set(paths)].map((path) => realpath(path).catch(() => [])));
   return [...new Set(real.flat())];
@@ -124,7 +129,7 @@ async function bothForms(paths: readonly string[]): Promise<string[]> {
   return [...paths, ...(await present(paths))];
 }
 
-/** Where these real paths appear under a mount, which may itself be reached through a link. */
+/** Returns where these real paths appear under a mount, which may itself be a link. */
 async function seenThrough(mount: string, paths: readonly string[]): Promise<string[]> {
   return (await present([mount])).flatMap((real) =>
     paths.filter((path) => isInside(path, real)).map((path) => join(mount, relative(real, path))),
@@ -141,7 +146,7 @@ async function linkTargets(folder: string): Promise<string[]> {
 
 const MAX_LINKS = 8;
 
-/** Each path on the way from a link to its file. One that is missing from the sandbox would break the chain. */
+/** Lists every path in the chain from a link to its file. The link would break if one of them were not mounted. */
 async function followLink(link: string): Promise<string[]> {
   const real = await realpath(link).catch(() => undefined);
   if (!real || !(await stat(real)).isFile()) return [];
@@ -154,7 +159,7 @@ async function followLink(link: string): Promise<string[]> {
   return hops;
 }
 
-/** Where the host's dynamic linker is told to look for libraries. */
+/** Lists the folders in which the host's dynamic linker looks for libraries. */
 async function libraryFolders(): Promise<string[]> {
   const folder = "/etc/ld.so.conf.d";
   const names = await readdir(folder).catch(() => []);
@@ -164,7 +169,7 @@ async function libraryFolders(): Promise<string[]> {
 
 const WRAPPER_BYTES = 8192;
 
-/** The programs that a small shell script names by absolute path, as installers' launchers do. */
+/** Lists the programs that a small shell script names by absolute path, as installers' launchers do. */
 async function wrappedBy(program: string): Promise<string[]> {
   const script = (await stat(program)).size < WRAPPER_BYTES ? await readFile(program, "utf8") : "";
   if (!/^#!.*sh\b/.test(script)) return [];
@@ -175,12 +180,12 @@ async function wrappedBy(program: string): Promise<string[]> {
   return (await Promise.all(named)).flat();
 }
 
-/** The paths that the programs in a folder need in order to run. */
+/** Lists the paths that the programs in a folder need in order to run. */
 async function installation(folder: string, homes: readonly string[]): Promise<string[]> {
   const modules = folder.indexOf("/node_modules/");
   if (modules !== -1) return [folder.slice(0, modules + "/node_modules".length)];
   const root = dirname(folder);
-  // A version manager's shims call back into its root, and Go reads the sources in its own.
+  // A version manager's shims call programs under its root, and Go reads the sources under its root.
   if (basename(folder) === "shims" || (await exists(join(root, "src/runtime")))) return [root];
   if (basename(folder) !== "bin") return [folder];
   // ~/.local/share holds keyrings and other programs' data.

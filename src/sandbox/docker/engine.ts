@@ -14,7 +14,10 @@ const configSchema = z.object({ currentContext: z.string().optional() });
 const contextSchema = z.object({ Endpoints: z.object({ docker: z.object({ Host: z.string() }) }) });
 const infoSchema = z.object({ SecurityOptions: z.array(z.string()).nullish() });
 
-/** The engine that the `docker` command would use: DOCKER_HOST, else the current context (Docker Desktop, Colima). */
+/**
+ * Finds the engine that the `docker` command would use: DOCKER_HOST, or else the current context (Docker Desktop,
+ * Colima).
+ */
 export async function dockerEndpoint(env: Environment): Promise<string> {
   if (env.DOCKER_HOST) return env.DOCKER_HOST;
   const folder = env.DOCKER_CONFIG || join(userHome(env), ".docker");
@@ -29,17 +32,20 @@ export async function dockerEndpoint(env: Environment): Promise<string> {
 export interface DockerEngine {
   endpoint: string;
   rootless: boolean;
-  /** The id of a local image. */
+  /** Returns the id of a local image. */
   imageId(image: string): Promise<string | undefined>;
-  /** The variables that a local image sets, each as NAME=value. */
+  /** Returns the variables that a local image sets, each as NAME=value. */
   imageVariables(image: string): Promise<string[]>;
   pull(image: string): Promise<void>;
 }
 
-/** By endpoint. To answer `info` the engine starts several programs, which is too slow for every turn and check. */
+/**
+ * Whether each endpoint is rootless. It is cached because `info` starts several programs, which is too slow for every
+ * job.
+ */
 const ROOTLESS = new Map<string, boolean>();
 
-/** Throws an `InputError` that says why, if no engine answers. */
+/** Throws an `InputError` that says why, if no engine responds. */
 export async function findDockerEngine(env: Environment): Promise<DockerEngine> {
   let endpoint = "the configured address";
   try {
@@ -57,7 +63,8 @@ export async function findDockerEngine(env: Environment): Promise<DockerEngine> 
       rootless,
       imageVariables: async (image) => (await docker.getImage(image).inspect()).Config?.Env ?? [],
       async pull(image) {
-        // With no tag the engine would pull every one. The client above gives up too soon for this.
+        // Without a tag the engine would pull every tag. A new client is used because a pull outlasts the timeout
+        // above.
         const tagged = /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
         await finished((await dockerClient(endpoint).pull(tagged)).resume());
       },

@@ -11,9 +11,9 @@ import { findDockerEngine } from "./engine.js";
 const eventSchema = z.object({ stream: z.string().optional(), error: z.string().optional() });
 
 interface BuildOptions {
-  /** Is given the build's output. */
+  /** Receives the build's output. */
   log(text: string): void | Promise<void>;
-  /** By default the one that ships. */
+  /** Defaults to the Dockerfile in this package. */
   dockerfile?: string;
   signal?: AbortSignal | undefined;
 }
@@ -36,7 +36,7 @@ export async function buildImage(
   signal?.throwIfAborted();
 }
 
-/** Builds the default image unless it is there, with a line of progress for each of its steps. */
+/** Builds the default image unless it exists, and reports one line of progress for each step. */
 export async function ensureDefaultImage(
   env: Environment,
   onProgress: (line: string) => void | Promise<void>,

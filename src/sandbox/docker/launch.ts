@@ -40,7 +40,7 @@ export async function launchDocker(
 
   const lent = await lendPrograms(sandbox, systemDir);
 
-  // One left by a killed supervisor would hold the name, and might still be writing.
+  // A container left by a killed supervisor would hold the name, and might still be writing.
   const remove = (id: string) =>
     docker
       .getContainer(id)
@@ -59,7 +59,8 @@ export async function launchDocker(
     Hostname: "sandbox",
     Labels: { "story-develop": "sandbox" },
     Healthcheck: { Test: ["NONE"] },
-    // On top of the mode below. It spares the engine setting up a network that is empty, which is most of a start.
+    // This is in addition to `NetworkMode`. It stops the engine from setting up an empty network, which is most of a
+    // start's time.
     NetworkDisabled: true,
     OpenStdin: true,
     StdinOnce: true,
@@ -80,7 +81,8 @@ export async function launchDocker(
       AutoRemove: true,
       ShmSize: SHM_BYTES,
       Tmpfs: { "/tmp": SCRATCH, "/var/tmp": SCRATCH },
-      // Its output carries the relay, the prompt and `pass_env` included, and must not reach the engine's logs.
+      // The output carries the relay's traffic, including the prompt and `pass_env`, so it must not reach the engine's
+      // logs.
       LogConfig: { Type: "none", Config: {} },
       Mounts: [...(await identityMounts(systemDir, user)), ...lent, ...mounts].map(({ source, target, writable }) => ({
         Type: "bind",
@@ -109,7 +111,7 @@ export async function launchDocker(
       exited,
       overLimit: limits ? watchProcesses(container, limits, exited) : new Promise(() => {}),
       async kill() {
-        // The engine removes it afterwards, which takes longer.
+        // The engine removes the container afterwards. That is slower, so we do not wait for it.
         await container.kill().catch(() => remove(container.id));
         await exited;
       },
@@ -120,7 +122,10 @@ export async function launchDocker(
   }
 }
 
-/** Resolves, saying so, once a container has too many processes. The kernel only refuses it more, for as long as it tries. */
+/**
+ * Resolves with a description once a container has too many processes. The kernel only refuses new ones, and would let
+ * it keep trying.
+ */
 async function watchProcesses(container: Container, limits: Limits, exited: Promise<unknown>): Promise<string> {
   const hasExited = exited.then(() => true);
   while (!(await Promise.race([hasExited, sleep(STATS_MS, false, { ref: false })]))) {
@@ -135,7 +140,7 @@ async function lendPrograms({ lent }: DockerSandbox, systemDir: string): Promise
   const bin = join(systemDir, "bin");
   await rm(bin, { recursive: true, force: true });
   await mkdir(bin, { recursive: true });
-  // Not at their own paths, where they would cover the image's programs.
+  // Mounting them at their host paths would hide the image's own programs.
   const inside = (path: string) => join("/story/host", path);
   for (const [name, path] of Object.entries(lent.links)) await symlink(inside(path), join(bin, name));
   return lent.mounts.map((path) => ({ source: path, target: inside(path), writable: false }));

@@ -5,7 +5,7 @@ export const sandboxChoiceSchema = z.discriminatedUnion("kind", [
     kind: z.literal("docker"),
     image: z.string(),
     imageId: z.string(),
-    /** The image is the project's own, and is lent the host's Node and agent CLIs. */
+    /** The image is the project's own, and the host's Node and agent CLIs are mounted into it. */
     devcontainer: z.boolean().optional(),
   }),
   z.object({ kind: z.literal("bwrap") }),
@@ -14,7 +14,7 @@ export type SandboxChoice = z.infer<typeof sandboxChoiceSchema>;
 
 export const DEFAULT_IMAGE = "ralph-sandbox:latest";
 
-/** The default image, on a host that has yet to build it. A run does so before anything else. */
+/** The default image on a host that has not built it yet. A run builds it before doing anything else. */
 export const UNBUILT: SandboxChoice = { kind: "docker", image: DEFAULT_IMAGE, imageId: "" };
 
 export function isUnbuilt(choice: SandboxChoice): boolean {

@@ -1,11 +1,11 @@
 import { getFileName, type Tree } from "../../lib/file-tree.js";
 import { mappingAt, parseManifestText } from "../../lib/manifests.js";
 
-/** A repository that a project installs from. */
+/** A git repository that a project installs a dependency from. */
 export interface GitAddress {
   /** As the project wrote it, without a login or a revision. */
   url: string;
-  /** With any port. */
+  /** Includes the port, if there is one. */
   host: string;
   /** Without `.git`. */
   path: string;
@@ -19,18 +19,21 @@ const NOT_INSTALLED = /(?:^|\/)(?:node_modules|vendor|fixtures?|testdata|example
 const DEPENDENCY_KEYS = ["dependencies", "devDependencies", "optionalDependencies"];
 const ADDRESS = /(?:\bgit\+(?=(?:https?|ssh):)|\bgit *= *"|^ +repo: |\b(?=git:\/\/))([^\s"',;#?}]+)/gm;
 
-/** Takes `https://host/a/b.git`, `ssh://git@host/a/b` and `git@host:a/b`. */
+/** Accepts `https://host/a/b.git`, `ssh://git@host/a/b` and `git@host:a/b`. */
 export function parseGitAddress(written: string): GitAddress | undefined {
   const [, scheme = "", user = "", host = "", separator, rest = ""] =
     /^((?:https?|ssh|git):\/\/)?([^/@]+@)?(\w[\w.-]*(?::\d+(?=\/))?)([:/])([\w~][\w.~/-]*)/.exec(written) ?? [];
   if (!host || (!scheme && !user) || rest.includes("..")) return undefined;
   const path = rest.replace(/(?:\.git)?\/*$/, "");
   const login = scheme.startsWith("http") ? "" : user;
-  // npm writes `ssh://git@host:a/b`, which git does not take.
+  // npm writes `ssh://git@host:a/b`, which git does not accept.
   return { url: `${separator === ":" ? "" : scheme}${login}${host}${separator}${rest}`, host, path };
 }
 
-/** The git repositories in a commit's manifests and lock files. `isPrivateModule` picks the Go modules that no proxy has. */
+/**
+ * Lists the git repositories in a commit's manifests and lock files. `isPrivateModule` selects the Go modules that no
+ * proxy serves.
+ */
 export async function findGitDependencies(tree: Tree, isPrivateModule: (module: string) => boolean): Promise<string[]> {
   const written: string[] = [];
   for (const path of tree.paths
@@ -59,7 +62,7 @@ function readNpmAddresses(text: string): string[] {
   });
 }
 
-/** Go goes straight to git for these hosts, and for a path with `.git` in it. */
+/** Go fetches directly with git from these hosts, and for a path that contains `.git`. */
 function readGoAddresses(text: string, isPrivateModule: (module: string) => boolean): string[] {
   return [...text.matchAll(/([\w.~/-]+) v\d/g)].flatMap(([, module = ""]) => {
     const root = /^(?:(?:github\.com|bitbucket\.org)\/[^/]+\/[^/]+|.+?\.git(?=\/|$))/.exec(module)?.[0];

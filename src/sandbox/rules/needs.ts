@@ -1,9 +1,9 @@
 import { z } from "zod";
 
-/** What the base commit says about where its packages come from. */
+/** Where the base commit's packages come from. */
 export const needsSchema = z.object({
   ecosystems: z.array(z.string()),
-  /** Their public registries. */
+  /** The public registries of those ecosystems. */
   hosts: z.array(z.string()),
   /** The lines of its .npmrc files that name a registry, or the variable that holds a token. */
   npmrc: z.array(z.tuple([z.string(), z.string()])),

@@ -1,4 +1,4 @@
-/** By which the Web UI and `temporal workflow list` can filter stories. */
+/** The attributes by which the Web UI and `temporal workflow list` can filter stories. */
 export const SEARCH_ATTRIBUTES = {
   project: { name: "StoryProject", type: "KEYWORD" },
   task: { name: "StoryTask", type: "KEYWORD" },

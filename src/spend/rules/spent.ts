@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-/** `input` leaves out what was read from the cache or written to it. */
+/** `input` does not include cache reads or writes. */
 export const tokensSchema = z.object({
   input: z.number(),
   cacheRead: z.number(),
@@ -13,7 +13,7 @@ export const spentSchema = z.object({
   costUsd: z.number().nullable(),
   tokens: tokensSchema.optional(),
   estimated: z.boolean().optional(),
-  /** A login paid, so the cost is a list-price equivalent. */
+  /** A subscription paid, so the cost is what an API key would have been charged. */
   subscription: z.boolean().optional(),
 });
 

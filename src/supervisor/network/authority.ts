@@ -15,14 +15,15 @@ const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const DAY_MS = 24 * 3600 * 1000;
 
 /**
- * Lets the supervisor answer as these hosts, which is how a token gets into a request to an HTTPS registry whose address is
- * fixed in a lock file. The authority signs this one certificate, and its key is then dropped.
+ * Creates a certificate with which the supervisor can answer as these hosts. That lets it add a token to requests for
+ * an HTTPS registry whose address is fixed in a lock file. The authority signs only this certificate, and its key is
+ * then discarded.
  */
 export async function identityFor(hosts: readonly string[]): Promise<Identity> {
   const newKeys = () => webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
   const [own, server] = await Promise.all([newKeys(), newKeys()]);
   const issuer = "CN=story-develop sandbox authority";
-  // A job's deadline does not count the time that its host sleeps.
+  // The validity is long because a job's deadline does not count the time that its host sleeps.
   const validity = { notBefore: new Date(Date.now() - DAY_MS), notAfter: new Date(Date.now() + 90 * DAY_MS) };
   const signed = { ...validity, issuer, signingKey: own.privateKey, signingAlgorithm: ALGORITHM };
   const authority = await x509.X509CertificateGenerator.create({

@@ -14,7 +14,9 @@ import type { Upstream } from "./upstream.js";
 
 const LAST_ANSWERS_MS = 3000;
 
-/** Makes its value when that is first asked for. Most checks use no network, and loading it takes longer than a sandbox's start. */
+/**
+ * Creates a value on first use. Most checks use no network, and loading that code takes longer than starting a sandbox.
+ */
 function lazily<T>(make: () => Promise<T>): () => Promise<T> {
   let made: Promise<T> | undefined;
   return () => {
@@ -23,13 +25,13 @@ function lazily<T>(make: () => Promise<T>): () => Promise<T> {
   };
 }
 
-/** Everything that a sandbox can reach: its model, the proxy, and the listed services of the host's loopback. */
+/** Everything that a sandbox can reach: its model, the proxy, and the allowed services on the host's loopback. */
 export class Egress {
   /** The hosts that were refused. */
   readonly blocked = new Set<string>();
   /** The model of the first request that succeeded. */
   answeredBy: string | undefined;
-  /** A turn has one, once its broker has loaded. */
+  /** Set for a turn, once its broker has loaded. */
   meter: Meter | undefined;
   private readonly local: Target[];
 
@@ -40,18 +42,18 @@ export class Egress {
     if (model) this.model().catch(() => {});
   }
 
-  /** The ports on the sandbox's loopback that lead here. */
+  /** The ports on the sandbox's loopback that the relay forwards here. */
   get ports(): number[] {
     const model = this.job.network.model ? [MODEL_PORT] : [];
     return [...new Set([PROXY_PORT, ...model, ...this.local.map(({ port }) => port)])];
   }
 
-  /** The authorities that the sandbox has to trust beside its own. */
+  /** The certificate authorities that the sandbox must trust in addition to its own. */
   async certificates(): Promise<string[]> {
     return [...this.job.network.certificates, (await this.identity())?.authority ?? []].flat();
   }
 
-  /** Takes a connection that was made to a port. The relay is inside the sandbox, so it may name any. */
+  /** Accepts a connection to a port. The relay runs inside the sandbox, so the port that it names is untrusted. */
   async accept(port: number, socket: Duplex): Promise<void> {
     const target = this.local.find((each) => each.port === port);
     const server = port === PROXY_PORT ? this.proxy() : port === MODEL_PORT ? this.model() : this.mirror(target);
@@ -62,7 +64,7 @@ export class Egress {
     pipeline(service, socket, () => {});
   }
 
-  /** For a sandbox that has ended. An answer that is still arriving is given a moment to report its usage. */
+  /** Call this once the sandbox has ended. A response that is still arriving gets a moment to report its usage. */
   async close(): Promise<void> {
     const deadline = Date.now() + LAST_ANSWERS_MS;
     while (this.meter?.answersInFlight && Date.now() < deadline) await sleep(50);
@@ -106,7 +108,7 @@ export class Egress {
 
   private readonly proxy = lazily<Server>(async () =>
     (await import("./proxy.js")).proxyServer(this.job.network, await this.registries(), (target) => {
-      // A name has lost its capitals by now.
+      // The host name has been lowercased, and so has any secret in it.
       const secrets = this.job.secrets.map((secret) => secret.toLowerCase());
       if (this.blocked.size < MAX_BLOCKED) this.blocked.add(redact(entryFor(target), secrets));
     }),

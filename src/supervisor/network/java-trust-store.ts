@@ -2,7 +2,7 @@ import { createHash, X509Certificate } from "node:crypto";
 import { rootCertificates } from "node:tls";
 
 const [MAGIC, FORMAT_VERSION, TRUSTED_CERTIFICATE] = [0xfeedfeed, 2, 2];
-/** It guards nothing, and Java's tools assume it. */
+/** The password protects nothing here, and Java's tools assume this one. */
 const PASSWORD = "changeit";
 
 function integer(value: number, bytes = 4): Buffer {
@@ -13,7 +13,10 @@ function text(value: string): Buffer[] {
   return [integer(value.length, 2), Buffer.from(value)];
 }
 
-/** The usual authorities and these, given as PEM, as a JKS file. Java reads no PEM, and `keytool` takes a second for each one. */
+/**
+ * Builds a JKS file of Node's root certificates and these PEM ones. Java cannot read PEM, and `keytool` takes a second
+ * for each certificate.
+ */
 export function javaTrustStore(added: readonly string[]): Buffer {
   const certificates = [...rootCertificates, ...added];
   const entries = certificates.flatMap((pem, index) => {

@@ -9,18 +9,20 @@ import type { AnswerObserver, Meter } from "../../spend/meter.js";
 import type { ModelRoute } from "../job.js";
 import { type Forwarding, refuse, serverFor, type Upstream } from "./upstream.js";
 
-/** The host's CLI may be halfway through rewriting its login. */
+/** How long to wait before rereading a login, which the host's CLI may be in the middle of rewriting. */
 const REWRITE_MS = 200;
-/** Above both vendors' own limits. A request is kept whole, to be sent again after a login's renewal. */
+/**
+ * This is above the vendors' own limits. A request is buffered so that it can be sent again after a login is renewed.
+ */
 const MAX_REQUEST_BYTES = 64 * 1024 * 1024;
-/** Of one turn. It bounds how far a ceiling can be overshot, and more wait for a slot. */
+/** The most concurrent requests for one turn; further ones wait. It limits how far a ceiling can be overshot. */
 const MAX_IN_FLIGHT = 16;
-/** For one request. The token that another turn has put in place of a refused one may have been refused since too. */
+/** The most renewals for one request. A token that another turn has just renewed may itself be refused. */
 const MAX_RENEWALS = 3;
 
 /**
- * Serves a CLI's requests for its model, with the real credential in place of the stand-in, and meters them. `onAnswer` is
- * told the model of each request that succeeds.
+ * Forwards a CLI's model requests with the real credential in place of the placeholder, and meters them. `onAnswer` is
+ * called with the model of each request that succeeds.
  */
 export function modelBroker(
   route: ModelRoute,
@@ -81,7 +83,7 @@ export function modelBroker(
 
     const access = await currentAccess(route).catch(getErrorMessage);
     if (typeof access === "string") return refuse(response, 401, access);
-    // An answer that is not streamed begins only when all the work is done, and the turn may have ended by then.
+    // A response that is not streamed starts only when the model has finished, and the turn may have ended by then.
     if (isPaid && !metered.streams) observe();
     const status = await upstream.forward(request, response, forwardingWith(access, MAX_RENEWALS));
     observer?.cancel();
@@ -89,9 +91,12 @@ export function modelBroker(
   }
 }
 
-/** Why a request that costs money is not sent. Neither CLI retries after a 400. */
+/**
+ * Returns why a paid request must not be sent, if there is a reason. It is refused with a 400, which the CLIs do not
+ * retry.
+ */
 function objectTo(fields: Mapping, meter: Meter): string | undefined {
-  // The answer to the first has no usage, and the second has a price that no list gives.
+  // A background response reports no usage, and fast mode has no listed price.
   if (fields.background || fields.speed === "fast") return "A background or fast request cannot be metered.";
   try {
     const ceiling = meter.admit();
@@ -101,7 +106,7 @@ function objectTo(fields: Mapping, meter: Meter): string | undefined {
   }
 }
 
-/** Undefined for one that is too large. */
+/** Returns undefined if the body is too large. */
 async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
   let length = 0;
@@ -112,7 +117,7 @@ async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
   return length <= MAX_REQUEST_BYTES ? Buffer.concat(chunks) : undefined;
 }
 
-/** The agent can send requests of its own, so only what looks like a model's name is taken. */
+/** The agent can send its own requests, so the field is used only if it looks like a model's name. */
 function modelIn({ model }: Mapping): string | undefined {
   return typeof model === "string" && /^[\w.:/@[\]-]{1,100}$/.test(model) ? model : undefined;
 }
@@ -123,7 +128,7 @@ async function currentAccess({ tool, access, rereadIn }: ModelRoute): Promise<Mo
   return freshAccess(tool, rereadIn).catch(() => sleep(REWRITE_MS).then(() => freshAccess(tool, rereadIn)));
 }
 
-/** A token can be refused before its time: the owner's CLI has replaced it, or the host's clock is wrong. */
+/** A token can be refused before it expires, if the owner's CLI has replaced it or the host's clock is wrong. */
 async function renewedAccess({ tool, rereadIn }: ModelRoute, refused: ModelAccess): Promise<ModelAccess | undefined> {
   if (!rereadIn) return undefined;
   const { renewLogin } = await import("../../engines/access.js");

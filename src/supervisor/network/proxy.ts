@@ -5,7 +5,7 @@ import type { Network } from "../job.js";
 import type { RegistryBroker } from "./registry-broker.js";
 import { routeTo } from "./route.js";
 
-/** The HTTP proxy that a sandbox's `HTTP_PROXY` and `HTTPS_PROXY` lead to. */
+/** Creates the HTTP proxy that a sandbox's `HTTP_PROXY` and `HTTPS_PROXY` point to. */
 export function proxyServer(
   network: Network,
   registries: RegistryBroker,
@@ -15,7 +15,8 @@ export function proxyServer(
     authRealm: "story-develop",
     async prepareRequestFunction({ request, hostname, port, isHttp }) {
       const target = parseTarget(hostname, port);
-      // A proxy or a server further on must not read another address in the request than the one that is judged here.
+      // A later proxy or server must not be able to read a different address from the request than the one checked
+      // here.
       const isPlain = isHttp ? namesOneHost(request.url ?? "") : request.url === `${hostname}:${port}`;
       if (!target || !isPlain) throw new RequestError("The request does not name one host plainly.", 400);
       const origin = !isHttp && registries.originAt(target);
@@ -29,7 +30,7 @@ export function proxyServer(
       );
     },
   });
-  // The library would hold a whole package in memory to answer with it.
+  // Registry requests bypass the library, which would hold a whole package in memory to respond with it.
   return proxy.server
     .removeAllListeners("request")
     .on("request", (request: IncomingMessage, response: ServerResponse) => {
@@ -46,7 +47,10 @@ function namesOneHost(url: string): boolean {
   return `${url.toLowerCase().replace(/:80(?=\/|$)/, "")}/`.startsWith(`${new URL(url).origin}/`);
 }
 
-/** A proxy goes by the URL and replaces the client's `Host` (RFC 9112, 3.2.2), which could name another site at the same address. */
+/**
+ * Replaces the client's `Host` with the URL's (RFC 9112, 3.2.2). Otherwise it could name another site at the same
+ * address.
+ */
 function setHost(request: IncomingMessage, host: string): void {
   const others = request.rawHeaders.filter((_, at, all) => all[at - (at % 2)]?.toLowerCase() !== "host");
   request.headers.host = host;

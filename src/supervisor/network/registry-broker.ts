@@ -9,13 +9,16 @@ import type { Identity } from "./authority.js";
 import { allowlistWithRegistries, routeTo } from "./route.js";
 import { refuse, serverFor, type Upstream } from "./upstream.js";
 
-/** An audit asks by POST, and changes nothing. */
+/** npm's audit uses POST, but changes nothing. */
 const AUDIT = /\/-\/npm\/v1\/security\/(?:audits(?:\/quick)?|advisories\/bulk)$/;
-/** An npm registry's pages about the account and its tokens, and whatever a server might read as a step upwards. */
+/**
+ * Paths that never get a token: an npm registry's account and token endpoints, and anything a server might read as
+ * "..".
+ */
 const NOT_PACKAGES =
   /(?:^|\/)(?:-\/(?:whoami|user|org|team|v1\/login|npm\/v1\/(?!security|attestations|keys))|auth\/[^/]*$|\.\.(?:\/|$))|[\\;%]/;
 
-/** Lets a sandbox read registries, and adds their tokens on the way. */
+/** Lets a sandbox read from registries, and adds their tokens to its requests. */
 export class RegistryBroker {
   private readonly servers = new Map<string, Server>();
 
@@ -26,7 +29,7 @@ export class RegistryBroker {
     private readonly identity: Identity | undefined,
   ) {}
 
-  /** The origin at a target, if its requests come here. */
+  /** Returns the origin of the brokered registry at a target, if there is one. */
   originAt({ host, port }: Target): string | undefined {
     const urls = this.network.registries.filter(isBrokered).map(({ url }) => new URL(url));
     return urls.find((url) => {
@@ -35,7 +38,7 @@ export class RegistryBroker {
     })?.origin;
   }
 
-  /** Takes connections that were meant for an origin. */
+  /** Returns the server that handles connections to an origin. */
   serverAt(origin: string): Server {
     const server = this.servers.get(origin) ?? this.newServer(origin);
     this.servers.set(origin, server);
@@ -60,8 +63,9 @@ export class RegistryBroker {
   }
 
   /**
-   * Registries keep large files on storage hosts that anybody can write to, so those stay closed to the sandbox and the
-   * broker fetches the file. It goes to no private address. Where the sandbox may go by itself, it is left to.
+   * Registries redirect large files to storage hosts that anybody can write to. Those hosts stay closed to the sandbox,
+   * so the broker follows the redirect itself, but never to a private address. A redirect to a host that the sandbox
+   * may reach is passed back.
    */
   private async routeRedirect(url: URL): Promise<Pick<RequestOptions, "lookup"> | undefined> {
     const [target, secure] = [urlToTarget(url), url.protocol === "https:"];
@@ -85,7 +89,7 @@ export class RegistryBroker {
   }
 }
 
-/** The token of the registry whose address is the longest start of this one. */
+/** Returns the token of the registry whose address is the longest prefix of this URL. */
 export function authorizationFor(url: URL, registries: readonly Registry[]): string | undefined {
   const registry = registries
     .filter((each) => each.authorization && url.href.startsWith(each.url))

@@ -15,7 +15,10 @@ export function allowlistWithRegistries({
   return { open, allow: [...allow, ...mirrors] };
 }
 
-/** How to reach a target, unless it is closed. A name that is not allowed is never looked up: the question could carry data. */
+/**
+ * Returns how to reach a target, or undefined if it is closed. A name that is not allowed is never looked up, because a
+ * DNS query could carry data out.
+ */
 export async function routeTo(
   target: Target,
   secure: boolean,
@@ -28,7 +31,7 @@ export async function routeTo(
   if (admitted === "anywhere") return { upstreamProxyUrl };
   const addresses = await resolve(bare(target.host)).catch(() => []);
   if (addresses.some(({ address }) => isPrivateAddress(address))) return undefined;
-  // Behind a company's proxy, public names often have no address here. A name without a dot is not a public one.
+  // Behind a company's proxy, public names often do not resolve locally. A name without a dot is not public.
   if (upstreamProxyUrl) return addresses.length > 0 || target.host.includes(".") ? { upstreamProxyUrl } : undefined;
   if (addresses.length === 0) throw new RequestError(`${target.host} has no address.`, 502);
   return { dnsLookup: pinned(addresses) };

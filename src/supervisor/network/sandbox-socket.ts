@@ -2,8 +2,8 @@ import type { ServerHttp2Stream } from "node:http2";
 import { Duplex } from "node:stream";
 
 /**
- * A connection made inside the sandbox, as a socket for a server to take. No server here listens on a port, where
- * another process of the host could have a credential added to its requests.
+ * Presents a connection from inside the sandbox as a socket that an HTTP server can accept. The supervisor's servers
+ * listen on no port, because another process on the host could otherwise get a credential added to its requests.
  */
 export class SandboxSocket extends Duplex {
   readonly remoteAddress = "sandbox";
@@ -18,7 +18,7 @@ export class SandboxSocket extends Duplex {
       if (!this.push(chunk)) stream.pause();
     });
     stream.on("end", () => this.push(null));
-    // After an orderly end, what has arrived is still to be read.
+    // After a clean end, the buffered data must still be readable.
     stream.on("close", () => (stream.readableEnded && this.writableEnded) || this.destroy());
     this.on("error", () => {});
   }
@@ -27,7 +27,7 @@ export class SandboxSocket extends Duplex {
     return this.destroyed ? "closed" : "open";
   }
 
-  /** The job's deadline is the only one. */
+  /** Does nothing, because the job's deadline is the only timeout. */
   setTimeout(): this {
     return this;
   }

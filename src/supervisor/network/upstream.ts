@@ -12,39 +12,42 @@ import type { Network } from "../job.js";
 import { Redactor } from "../redactor.js";
 
 const OF_ONE_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host)$/;
-/** They would make the request another than the one that was judged, or cut an echoed secret in two. */
+/**
+ * These headers could turn a request into a different one from the one that was checked, or split an echoed secret in
+ * two.
+ */
 const REROUTING = /^(?:forwarded|x-forwarded-.*|x-(?:http-)?method.*|x-original-.*|x-rewrite-.*|range|cookie)$/;
-/** A session's cookie is as good as the credential, and redaction changes the length. */
+/** A session cookie is as powerful as the credential, and redaction changes the length. */
 const NOT_PASSED_BACK = /^(?:set-cookie|content-length|accept-ranges|alt-svc)$/;
 
-/** Below the idle limits of common servers, so that a kept connection is not found dead. */
+/** This is below the idle limits of common servers, so that a reused connection has not been closed. */
 const IDLE_MS = 30_000;
 
 export interface Forwarding {
   url: URL;
-  /** Replace the request's own. One that is undefined is only removed. */
+  /** These replace the request's own headers. An undefined value removes the header. */
   headers: Record<string, string | undefined>;
   secrets: readonly string[];
   /** The request's body, if that has been read already. */
   body?: Buffer;
-  /** What to send in its place if the answer is 401. Undefined passes the 401 back. */
+  /** Returns the request to send instead after a 401. Undefined passes the 401 back. */
   afterUnauthorized?(): Promise<Forwarding | undefined>;
-  /** Is shown a successful answer, to its end even if the client has gone: it is paid for either way. */
+  /** Observes a successful response to its end, even if the client has gone, because it is paid for either way. */
   observe?: (() => AnswerObserver) | undefined;
-  /** How to reach where a redirect leads. Undefined passes the redirect back. */
+  /** Returns how to reach a redirect's target. Undefined passes the redirect back. */
   mayFollow?(to: URL): Promise<Pick<http.RequestOptions, "lookup"> | undefined>;
 }
 
 const MAX_REDIRECTS = 5;
 
-/** The brokers' way to a server: through the company's proxy, trusting its authorities, and redacting the answer. */
+/** The brokers' HTTP client. It uses the company's proxy and certificate authorities, and redacts responses. */
 export class Upstream {
   private readonly agents = new Map<string, Promise<http.Agent>>();
   private trusted: SecureContext | undefined;
 
   constructor(private readonly network: Pick<Network, "proxy" | "certificates">) {}
 
-  /** Streams the answer back, and gives its status. A redirect is never followed with the credential. */
+  /** Streams the response back and returns its status. The credential is never sent when following a redirect. */
   async forward(
     request: http.IncomingMessage,
     response: http.ServerResponse,
@@ -54,7 +57,7 @@ export class Upstream {
       { ...without(request.headers, REROUTING), ...forwarding.headers, "accept-encoding": "gzip" },
       OF_ONE_HOP,
     );
-    // Without it the body of a GET would be sent bare, and read as a request of its own.
+    // Without this, the body of a GET would be sent with no framing, and the server would read it as another request.
     if (request.headers["transfer-encoding"]) headers["transfer-encoding"] = "chunked";
     let { url } = forwarding;
     try {
@@ -75,7 +78,7 @@ export class Upstream {
         const next = findRedirect(answer, url);
         const route = next && (await forwarding.mayFollow?.(next));
         if (!next || !route) {
-          // The client would take a relative address from where it began.
+          // The client would resolve a relative address against its original URL.
           if (next && hops > 0) answer.headers.location = next.href;
           break;
         }
@@ -98,7 +101,7 @@ export class Upstream {
     }
   }
 
-  /** The request is given up if `client` goes away. */
+  /** Aborts the request if `client` disconnects. */
   private async send(
     url: URL,
     options: http.RequestOptions,
@@ -171,7 +174,7 @@ async function passBack(
   if (!observer) return void pipeline(body, redacting, response, () => {});
   pipeline(redacting, response, () => {});
   try {
-    // A model's answer is small, so it is read as fast as it comes, whatever the client does.
+    // A model's response is small, so it is read as fast as it arrives, without waiting for the client.
     for await (const chunk of body) {
       observer.read(chunk);
       if (!redacting.destroyed) redacting.write(chunk);
@@ -194,14 +197,14 @@ function unreachable({ host }: URL, error: unknown): string {
   return `Unable to connect to ${host}: ${getErrorMessage(error) || code}.${fix}`;
 }
 
-/** In a form that both agent CLIs and the package managers show. */
+/** Responds with an error in a format that the agent CLIs and the package managers all display. */
 export function refuse(response: http.ServerResponse, status: number, message: string): void {
   const type = status === 401 ? "authentication_error" : "api_error";
   response.writeHead(status, { "content-type": "application/json" });
   response.end(JSON.stringify({ type: "error", error: { type, message }, message }));
 }
 
-/** A server for connections that are handed to it. */
+/** Creates a server that listens on no port. Connections are passed to it as events. */
 export function serverFor(
   handle: (request: http.IncomingMessage, response: http.ServerResponse) => Promise<void>,
 ): http.Server {
