@@ -3,8 +3,8 @@ import { detect, ecosystemsIn } from "../checks/ecosystems/index.js";
 import { draftGate, requireTests } from "../checks/rules/check-set.js";
 import { describeCommand } from "../checks/rules/checks.js";
 import { settleChecks, UNTRIED } from "../checks/rules/settle-checks.js";
-import { hostFilePath, MAX_CONFIG_BYTES, readHostConfig } from "../config/host-file.js";
-import { type HostChoices, projectFile, withHostChoices } from "../config/rules/first-config.js";
+import { getHostFilePath, MAX_CONFIG_BYTES, readHostConfig } from "../config/host-file.js";
+import { type HostChoices, renderProjectFile, withHostChoices } from "../config/rules/first-config.js";
 import type { Layer } from "../config/rules/layer.js";
 import { resolveSettings } from "../config/rules/resolve.js";
 import type { Settings } from "../config/rules/table.js";
@@ -63,7 +63,7 @@ interface InitContext {
 /** Inspects a checkout and this host, and writes the config that a first run needs. It is safe to repeat. */
 export async function init(options: InitOptions, env: Environment): Promise<InitReport> {
   const repo = await repoAt(options.repo, env);
-  const path = hostFilePath(options.config, env);
+  const path = getHostFilePath(options.config, env);
   const host: Layer = (await exists(path))
     ? await readHostConfig(path, env)
     : { kind: "host", source: path, values: {} };
@@ -122,7 +122,7 @@ async function initProject({ env, checkout, host, report, ask }: InitContext): P
   report.todo.push(...problems.all);
   if (!writes) return;
   const path = join(checkout.path, SETTINGS_FILES[0]);
-  await replaceFile(path, projectFile({ detected, testCommand }));
+  await replaceFile(path, renderProjectFile({ detected, testCommand }));
   report.written.push(path);
 }
 

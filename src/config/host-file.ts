@@ -14,14 +14,14 @@ import { SETTING_ROWS } from "./rules/table.js";
 export const MAX_CONFIG_BYTES = 256 * 1024;
 const WATCHER_KEYS = SETTING_ROWS.map(([, { host }]) => host);
 
-export function hostFilePath(named: string | undefined, env: Environment): string {
+export function getHostFilePath(named: string | undefined, env: Environment): string {
   return resolve(named || env.STORY_DEVELOP_CONFIG || join(xdgFolder("CONFIG", env), "config.toml"));
 }
 
 /** Reads the host's TOML. A file that was named explicitly must exist, but the default one need not. */
 async function readHostFile(named: string | undefined, env: Environment): Promise<{ path: string; values: Mapping }> {
   const chosen = named || env.STORY_DEVELOP_CONFIG;
-  const path = hostFilePath(named, env);
+  const path = getHostFilePath(named, env);
   const text = chosen || (await exists(path)) ? await readTextFile(path, MAX_CONFIG_BYTES) : "";
   return { path, values: parseTomlMapping(text, path) };
 }

@@ -5,7 +5,7 @@ import type { Engine, EngineEvent } from "./engine.js";
  * Longer lines are cut off. An agent can write to its CLI's output, and could otherwise use up our memory with one
  * line.
  */
-const LONGEST_LINE = 32 * 1024 * 1024;
+const MAX_LINE_BYTES = 32 * 1024 * 1024;
 const NEWLINE = 0x0a;
 
 /** Converts a CLI's output to events, however it is split into chunks. */
@@ -36,6 +36,6 @@ export class EventReader {
 
   private keep(piece: Buffer): void {
     this.length += piece.length;
-    if (this.length <= LONGEST_LINE) this.pieces.push(piece);
+    if (this.length <= MAX_LINE_BYTES) this.pieces.push(piece);
   }
 }

@@ -19,7 +19,7 @@ export async function detectForge(urls: readonly string[], env: Environment): Pr
     sites.filter((site) => site.hostnames.map(canonical).includes(canonical(hostname)));
   for (const remote of urls.flatMap((url) => parseRemote(url) ?? [])) {
     let matches = findSitesAt(remote.hostname);
-    if (matches.length === 0 && remote.ssh) matches = findSitesAt(await sshHostname(remote.hostname, env));
+    if (matches.length === 0 && remote.ssh) matches = findSitesAt(await resolveSshAlias(remote.hostname, env));
     const site = matches.find(({ apiUrl }) => new URL(apiUrl).port === remote.port) ?? matches[0];
     if (site) return { kind: site.kind, apiUrl: site.apiUrl, owner: remote.owner, repo: remote.repo };
   }
@@ -57,7 +57,7 @@ function parseRemote(text: string): Remote | undefined {
 }
 
 /** Resolves an alias in the operator's ssh config to the real host name. */
-async function sshHostname(alias: string, env: Environment): Promise<string> {
+async function resolveSshAlias(alias: string, env: Environment): Promise<string> {
   const { stdout } = await execa("ssh", ["-G", "--", alias], {
     env: basicEnvironment(env),
     extendEnv: false,

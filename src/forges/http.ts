@@ -38,11 +38,11 @@ export class ForgeHttp {
     const secrets = [token, ...secretsIn(env)];
     return (url, init = {}) => {
       const body = typeof init.body === "string" ? redact(init.body, secrets) : init.body;
-      return this.cached(url, { ...init, body }, companyFetch(env, this.dispatchers));
+      return this.sendCached(url, { ...init, body }, companyFetch(env, this.dispatchers));
     };
   }
 
-  private async cached(url: string, init: FetchOptions, send: Fetch): Promise<Response> {
+  private async sendCached(url: string, init: FetchOptions, send: Fetch): Promise<Response> {
     const headers = new Headers(init.headers);
     const key = createHash("sha256")
       .update(`${headers.get("authorization")} ${headers.get("accept")} ${url}`)

@@ -10,10 +10,10 @@ import { FORGES } from "./registry.js";
 import { type ForgeRef, formatRepoName } from "./rules/ref.js";
 import { isSameRepo, UPSTREAM_SETTING, Upstreams } from "./upstream.js";
 
-const NAME_THE_FORGE = Object.values(FORGES)
+const SITE_HELP = Object.values(FORGES)
   .map(({ siteHelp }) => siteHelp)
   .join(" ");
-export const UNKNOWN_FORGE = `origin is not on a known forge, so a run ends with a local branch. ${NAME_THE_FORGE}`;
+export const UNKNOWN_FORGE = `origin is not on a known forge, so a run ends with a local branch. ${SITE_HELP}`;
 
 export interface Remote {
   /** Where branches are pushed. Its `upstream` has the base. */
@@ -24,7 +24,7 @@ export interface Remote {
 }
 
 /** Selects the repository when `origin` is a fork. The default is the one that the operator has configured. */
-interface Which {
+interface RepoSelection {
   /** The repository that a run has already recorded. */
   known?: ForgeRef | null | undefined;
   /** The address of a PR or an issue. If it names one of the remotes, that remote is selected. */
@@ -36,7 +36,7 @@ interface Which {
 async function locate(
   checkout: Checkout,
   env: Environment,
-  { known, url, onlyOrigin }: Which,
+  { known, url, onlyOrigin }: RepoSelection,
 ): Promise<Omit<Remote, "forge">> {
   const origin = await Origin.of(checkout);
   if (!origin || known === null || (known && !known.fork)) return { origin, ref: known ?? null };
@@ -58,7 +58,7 @@ async function locate(
 export async function reachRemote(
   checkout: Checkout,
   env: Environment,
-  { openPr, known }: { openPr: boolean } & Pick<Which, "known">,
+  { openPr, known }: { openPr: boolean } & Pick<RepoSelection, "known">,
 ): Promise<Remote> {
   const { origin, ref } = await locate(checkout, env, { known });
   const access = ref ? await openForge(ref, env) : undefined;
@@ -70,11 +70,11 @@ export async function reachRemote(
 export async function reachForge(
   checkout: Checkout,
   env: Environment,
-  { http, ...which }: Which & { http?: ForgeHttp | undefined } = {},
+  { http, ...selection }: RepoSelection & { http?: ForgeHttp | undefined } = {},
 ): Promise<{ origin: Origin; ref: ForgeRef; forge: Forge }> {
-  const { origin, ref } = await locate(checkout, env, which);
+  const { origin, ref } = await locate(checkout, env, selection);
   if (!origin || !ref) {
-    throw new InputError(`${checkout.path} has no origin on a known forge, so it has no PRs. ${NAME_THE_FORGE}`);
+    throw new InputError(`${checkout.path} has no origin on a known forge, so it has no PRs. ${SITE_HELP}`);
   }
   const access = await openForge(ref, env, http);
   if (!access) throw missingToken(ref, "");

@@ -9,7 +9,7 @@ const ADDED = ["/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anc
 /** Only certificates are taken from a file, because it may also hold a private key. */
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[\w+/=\s]+-----END CERTIFICATE-----/g;
 
-const essence = (pem: string) => pem.replace(/\s/g, "");
+const stripWhitespace = (pem: string) => pem.replace(/\s/g, "");
 
 /**
  * Returns, as PEM, the certificate authorities that this host trusts in addition to Node's own, such as a company's.
@@ -22,7 +22,7 @@ export async function companyCertificates(env: Environment, named: readonly stri
   );
   const files = new Set([...VARIABLES.flatMap((name) => env[name] || []), ...named, ...added.flat()]);
   const texts = await Promise.all([...files].map((file) => readFile(file, "utf8").catch(() => "")));
-  const found = new Map((texts.join("\n").match(CERTIFICATE) ?? []).map((pem) => [essence(pem), pem]));
-  if (found.size > 0) for (const pem of rootCertificates) found.delete(essence(pem));
+  const found = new Map((texts.join("\n").match(CERTIFICATE) ?? []).map((pem) => [stripWhitespace(pem), pem]));
+  if (found.size > 0) for (const pem of rootCertificates) found.delete(stripWhitespace(pem));
   return [...found.values()];
 }

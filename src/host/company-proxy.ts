@@ -9,18 +9,12 @@ export function companyProxyFor(env: Environment, target: Target, secure: boolea
   const given = read(secure ? "HTTPS_PROXY" : "HTTP_PROXY") || read("ALL_PROXY");
   const proxy = given?.includes("://") ? given : given && `http://${given}`;
   if (!proxy || !/^https?:/i.test(proxy) || !URL.canParse(proxy)) return undefined;
-  const exempt = [
-    "localhost",
-    "127.0.0.0/8",
-    "::1",
-    ...(read("NO_PROXY")
-      ?.toLowerCase()
-      .split(/[\s,]+/) ?? []),
-  ];
-  return exempt.some((entry) => covers(entry, target)) ? undefined : proxy;
+  const listed = read("NO_PROXY")?.toLowerCase() ?? "";
+  const exempt = ["localhost", "127.0.0.0/8", "::1", ...(listed.match(/[^\s,]+/g) ?? [])];
+  return exempt.some((entry) => matchesNoProxy(entry, target)) ? undefined : proxy;
 }
 
-function covers(entry: string, { host, port }: Target): boolean {
+function matchesNoProxy(entry: string, { host, port }: Target): boolean {
   const address = bare(host);
   const [network = "", bits = ""] = entry.split("/");
   if (isIP(network) && /^\d+$/.test(bits) && Number(bits) <= (isIP(network) === 4 ? 32 : 128)) {

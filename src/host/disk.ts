@@ -8,7 +8,7 @@ const MB = 1024 * 1024;
 /** With less free space than this, an agent's edits or a check's output files are likely to be truncated. */
 export const ROOM_TO_WORK = 16 * MB;
 /** Enough space to write a stopped run's reports, and for Temporal to record the stop. */
-const RESERVE = 4 * MB;
+const RESERVE_BYTES = 4 * MB;
 
 export async function freeBytes(path: string): Promise<number> {
   const { bavail, bfree, blocks, bsize } = await statfs(path);
@@ -38,7 +38,7 @@ export async function requireRoom(folder: string): Promise<void> {
   if (await isShortOfRoom(folder)) throw diskFull(folder);
   const reserve = join(folder, "reserve");
   // Random bytes take up their full size even on a file system that compresses.
-  if (!(await exists(reserve))) await writeFile(reserve, randomBytes(RESERVE));
+  if (!(await exists(reserve))) await writeFile(reserve, randomBytes(RESERVE_BYTES));
 }
 
 export function releaseReserve(folder: string): Promise<void> {

@@ -83,16 +83,9 @@ export class Home {
   }
 
   async create(): Promise<void> {
+    const folders = [this.runs, this.service, this.watches, this.syncStates, this.dependencies, this.credentials];
     try {
-      for (const folder of [
-        this.runs,
-        this.service,
-        this.watches,
-        this.syncStates,
-        this.dependencies,
-        this.credentials,
-      ])
-        await mkdir(folder, { recursive: true, mode: 0o700 });
+      for (const folder of folders) await mkdir(folder, { recursive: true, mode: 0o700 });
     } catch (error) {
       throw new InputError(
         `Cannot create the state directory ${this.path}: ${getErrorMessage(error)}. Set STORY_DEVELOP_HOME to a folder you can write.`,
@@ -114,11 +107,8 @@ export class Home {
   }
 
   async leaveCredentials(taskId: string, env: Environment, passed: readonly string[]): Promise<void> {
-    await replaceFile(
-      this.credentialsFile(taskId),
-      toJson({ ...passedEnvironment(env, passed), ...runEnvironment(env) }),
-      0o600,
-    );
+    const credentials = { ...passedEnvironment(env, passed), ...runEnvironment(env) };
+    await replaceFile(this.credentialsFile(taskId), toJson(credentials), 0o600);
   }
 
   async readCredentials(taskId: string): Promise<Environment | undefined> {

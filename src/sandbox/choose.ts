@@ -7,13 +7,13 @@ import { packageFile } from "../host/package.js";
 import { findProgram } from "../host/programs.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
-import { bwrapWorks, INSTALL_BWRAP } from "./bwrap/availability.js";
+import { canRunBwrap, INSTALL_BWRAP } from "./bwrap/availability.js";
 import { killBwraps } from "./bwrap/launch.js";
-import { hostToolchain } from "./bwrap/toolchain.js";
+import { findHostToolchain } from "./bwrap/toolchain.js";
 import { type DockerEngine, findDockerEngine } from "./docker/engine.js";
 import { probeSandbox } from "./probe.js";
 import { DEFAULT_IMAGE, type SandboxChoice, UNBUILT } from "./rules/choice.js";
-import { type DockerSandbox, LENT, type Sandbox } from "./sandbox.js";
+import { type DockerSandbox, HOST_PROGRAMS_DIR, type Sandbox } from "./sandbox.js";
 
 /**
  * Chooses Docker if an engine responds, and otherwise bubblewrap. A working bubblewrap is also preferred while the
@@ -60,7 +60,7 @@ export async function chooseSandbox(
   if (imageId) return { kind: "docker", image: wanted, imageId };
   if (wanted !== DEFAULT_IMAGE)
     throw new InputError(`The Docker image ${wanted} is not on this host. Run "docker pull ${wanted}", or build it.`);
-  return !sandbox && !image && (await bwrapWorks(env)) ? { kind: "bwrap" } : UNBUILT;
+  return !sandbox && !image && (await canRunBwrap(env)) ? { kind: "bwrap" } : UNBUILT;
 }
 
 /** The image has no agent CLIs, so the host's are mounted into it. That works only if the host is Linux too. */
@@ -75,7 +75,7 @@ async function tryDevcontainer(engine: DockerEngine, image: string, env: Environ
   };
   const programs = await hostPrograms(TOOLS, env);
   const sandbox = await openSandbox(choice, { env, programs, hidden: [] });
-  await probeSandbox(sandbox, ["git", `${LENT}/node`, ...Object.keys(programs)], tmpdir());
+  await probeSandbox(sandbox, ["git", `${HOST_PROGRAMS_DIR}/node`, ...Object.keys(programs)], tmpdir());
   return choice;
 }
 
@@ -104,19 +104,23 @@ export async function openSandbox(choice: SandboxChoice, { env, programs, hidden
     };
     if (!choice.devcontainer) return sandbox;
     const path = (await engine.imageVariables(image)).find((each) => each.startsWith("PATH="))?.slice("PATH=".length);
-    const lent = await lendablePrograms({ node: process.execPath, ...programs });
-    return { ...sandbox, lent, env: { ...locale, PATH: `${path ?? "/usr/local/bin:/usr/bin:/bin"}:${LENT}` } };
+    const lent = await planProgramMounts({ node: process.execPath, ...programs });
+    return {
+      ...sandbox,
+      lent,
+      env: { ...locale, PATH: `${path ?? "/usr/local/bin:/usr/bin:/bin"}:${HOST_PROGRAMS_DIR}` },
+    };
   }
   const program = await findProgram("bwrap", env);
   if (!program) throw new InputError(`bwrap is not on PATH: ${INSTALL_BWRAP}.`);
   const node = (await findProgram("node", env)) ?? process.execPath;
   // The eval cases include their answers, and a global install puts them among the host's tools.
   const blanked = [packageFile("evals")];
-  return { kind: "bwrap", program, ...(await hostToolchain(env, { node, ...programs }, hidden, blanked)) };
+  return { kind: "bwrap", program, ...(await findHostToolchain(env, { node, ...programs }, hidden, blanked)) };
 }
 
 /** A program from npm needs the other packages in its scope. Any other program is assumed to be a single file. */
-async function lendablePrograms(programs: Record<string, string>): Promise<NonNullable<DockerSandbox["lent"]>> {
+async function planProgramMounts(programs: Record<string, string>): Promise<NonNullable<DockerSandbox["lent"]>> {
   const links: Record<string, string> = {};
   for (const [name, path] of Object.entries(programs)) links[name] = await realpath(path);
   const mounts = Object.values(links).map((path) => /^.*\/node_modules\/@[^/]+(?=\/)/.exec(path)?.[0] ?? path);
@@ -126,8 +130,8 @@ async function lendablePrograms(programs: Record<string, string>): Promise<NonNu
 /** Removes the sandboxes whose names start with this pattern. */
 export async function removeSandboxes(choice: SandboxChoice, env: Environment, prefix: string): Promise<void> {
   if (choice.kind === "bwrap") return killBwraps(new RegExp(`^${prefix}`));
-  const { dockerClient } = await import("./docker/client.js");
-  const docker = dockerClient((await findDockerEngine(env)).endpoint, 30_000);
+  const { createDockerClient } = await import("./docker/client.js");
+  const docker = createDockerClient((await findDockerEngine(env)).endpoint, 30_000);
   const left = await docker.listContainers({ all: true, filters: { name: [`^/?${prefix}`] } });
   await Promise.allSettled(
     left.map(async ({ Id }) => {

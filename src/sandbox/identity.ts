@@ -9,13 +9,13 @@ export interface User {
 }
 
 /** Returns the host's user, so that files keep their owner. Root is replaced by an ordinary user. */
-export function sandboxUser(): User {
+export function getSandboxUser(): User {
   const uid = process.getuid?.() ?? 0;
   return uid === 0 ? { uid: 1000, gid: 1000 } : { uid, gid: process.getgid?.() ?? uid };
 }
 
 /** Gives the user a name and a home, without which git, ssh and many test runners refuse to start. */
-export async function identityMounts(systemDir: string, { uid, gid }: User): Promise<Mount[]> {
+export async function writeIdentityFiles(systemDir: string, { uid, gid }: User): Promise<Mount[]> {
   const files = {
     passwd: `agent:x:${uid}:${gid}:agent:${INSIDE.home}:/bin/bash\nroot:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n`,
     group: `agent:x:${gid}:\nroot:x:0:\nnogroup:x:65534:\n`,

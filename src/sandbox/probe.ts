@@ -4,7 +4,7 @@ import { text } from "node:stream/consumers";
 import { removeTree } from "../host/trees.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
-import { bwrapFix } from "./bwrap/availability.js";
+import { suggestBwrapFix } from "./bwrap/availability.js";
 import { launch } from "./launch.js";
 import type { Sandbox } from "./sandbox.js";
 
@@ -49,7 +49,7 @@ export async function probeSandbox(
     if (error instanceof InputError) throw error;
     const fix =
       sandbox.kind === "bwrap"
-        ? bwrapFix(getErrorMessage(error))
+        ? suggestBwrapFix(getErrorMessage(error))
         : "Check the image, and that the engine can mount the state directory.";
     throw new InputError(`The ${sandbox.kind} sandbox does not start: ${getErrorMessage(error)}. ${fix}`);
   } finally {

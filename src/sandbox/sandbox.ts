@@ -2,7 +2,7 @@ import type { Readable, Writable } from "node:stream";
 import { INSIDE } from "../lib/sandbox-paths.js";
 
 /** Holds links to the host's programs that are mounted into an image. It is last on PATH. */
-export const LENT = `${INSIDE.system}/bin`;
+export const HOST_PROGRAMS_DIR = `${INSIDE.system}/bin`;
 
 /** Ports on the sandbox's own loopback, below the kernel's range of ephemeral ports. */
 export const PROXY_PORT = 28_128;
@@ -22,7 +22,7 @@ export interface Limits {
 }
 
 /** The kernel's limit is a little above ours, so that we can see a sandbox exceed ours and end it. */
-export function kernelProcessLimit({ processes }: Limits): number {
+export function getKernelProcessLimit({ processes }: Limits): number {
   return processes + 32;
 }
 

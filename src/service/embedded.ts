@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readWorkerConfig } from "../config/host-file.js";
 import { currentBuild, isNewer } from "../host/build.js";
@@ -7,10 +7,11 @@ import { exists, readTail } from "../host/files.js";
 import type { Home } from "../host/home.js";
 import { packageFile } from "../host/package.js";
 import { isRunning, startDetached, terminate } from "../host/processes.js";
-import { type Environment, serviceEnvironment } from "../lib/environment.js";
+import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
+import { buildServiceEnvironment } from "./environment.js";
 import { chooseIsolation, type Isolation } from "./isolation.js";
-import { readRecord, type ServiceRecord, STOP_SIGNAL, underLock, writeRecord } from "./record.js";
+import { readRecord, type ServiceRecord, STOP_SIGNAL, withServiceLock, writeRecord } from "./record.js";
 
 // How a command starts and stops the embedded service: a watchdog that keeps a Temporal server and a worker running.
 
@@ -51,17 +52,17 @@ export async function ensureService(
   // This is done outside the lock, because a first download can take minutes.
   const prepared = (await needsWatchdog(before)) ? await chooseIsolation(env, notify) : undefined;
   for (let attempt = 0; attempt < START_ATTEMPTS; attempt++) {
-    await underLock(home, async () => {
+    await withServiceLock(home, async () => {
       if (!(await needsWatchdog(await readRecord(home)))) return;
       await startWatchdog(home, env, prepared ?? (await chooseIsolation(env, notify)));
     });
-    const record = await untilStarted(home);
+    const record = await waitUntilStarted(home);
     if (!record) continue;
     if ((record.damagedAt ?? 0) >= began)
       notify(`Temporal's database was damaged, and is now temporal.db.damaged in ${home.service}. Open runs go on.`);
     return toEndpoint(record);
   }
-  throw await didNotStart(home);
+  throw await buildStartError(home);
 }
 
 /** Replaces a watchdog that was killed. A service that was stopped stays stopped. */
@@ -72,7 +73,7 @@ export async function reviveService(home: Home, env: Environment): Promise<void>
   };
   if (!(await isKilled())) return;
   const isolation = await chooseIsolation(env, () => {});
-  await underLock(home, async () => (await isKilled()) && startWatchdog(home, env, isolation));
+  await withServiceLock(home, async () => (await isKilled()) && startWatchdog(home, env, isolation));
 }
 
 /**
@@ -97,12 +98,8 @@ async function startWatchdog(home: Home, env: Environment, isolation: Isolation)
   if (outgoing) await terminate(outgoing, STOP_GRACE_MS, STOP_SIGNAL);
   const { port = 0, uiPort = 0, server, worker, leftovers = [] } = (await readRecord(home)) ?? {};
   const id = await startDetached(process.execPath, [packageFile("dist/bundled/service/main.js"), home.path], {
-    env: {
-      // Its own PATH is only for cp and the like, and has to serve every later command's runs.
-      ...serviceEnvironment({ ...env, PATH: `${env.PATH}:/usr/bin:/bin` }),
-      ...(env.STORY_DEVELOP_CONFIG && { STORY_DEVELOP_CONFIG: resolve(env.STORY_DEVELOP_CONFIG) }),
-      STORY_DEVELOP_HOME: home.path,
-    },
+    // The service uses its own PATH only for programs such as cp, but for the runs of every later command.
+    env: buildServiceEnvironment(home, { ...env, PATH: `${env.PATH}:/usr/bin:/bin` }),
     log: join(home.service, "watchdog.log"),
     input: JSON.stringify(isolation),
   });
@@ -111,22 +108,22 @@ async function startWatchdog(home: Home, env: Environment, isolation: Isolation)
 }
 
 /** Waits until the whole service is running. Returns undefined if the watchdog has exited. */
-async function untilStarted(home: Home): Promise<ServiceRecord | undefined> {
+async function waitUntilStarted(home: Home): Promise<ServiceRecord | undefined> {
   for (const deadline = Date.now() + START_MS; Date.now() < deadline; await sleep(25)) {
     const record = await readRecord(home);
-    if (await isWhole(record)) return record;
+    if (await isFullyRunning(record)) return record;
     if (!(await isRunning(record?.watchdog))) return undefined;
     if ((record?.failure?.count ?? 0) >= START_ATTEMPTS) break;
   }
-  throw await didNotStart(home);
+  throw await buildStartError(home);
 }
 
-async function didNotStart(home: Home): Promise<InputError> {
+async function buildStartError(home: Home): Promise<InputError> {
   const said = (await readRecord(home))?.failure?.message ?? (await readTail(join(home.service, "watchdog.log"), 1000));
   return new InputError(`The embedded Temporal server did not start. Its logs are in ${home.service}. ${said.trim()}`);
 }
 
-async function isWhole(record: ServiceRecord | undefined): Promise<boolean> {
+async function isFullyRunning(record: ServiceRecord | undefined): Promise<boolean> {
   return (await isRunning(record?.watchdog)) && (await isRunning(record?.server)) && isRunning(record?.worker);
 }
 
@@ -134,7 +131,7 @@ async function isWhole(record: ServiceRecord | undefined): Promise<boolean> {
 export async function stopService(home: Home): Promise<boolean> {
   if (!(await readRecord(home))) return false;
   // The lock cannot be taken on a full disk, and stopping is one way to free space.
-  return (await freeBytes(home.service)) === 0 ? stop() : underLock(home, stop);
+  return (await freeBytes(home.service)) === 0 ? stop() : withServiceLock(home, stop);
 
   async function stop(): Promise<boolean> {
     const record = await readRecord(home);
@@ -151,9 +148,9 @@ export async function stopService(home: Home): Promise<boolean> {
 }
 
 export async function serviceHealth(home: Home): Promise<Health> {
-  if (await isWhole(await readRecord(home))) return "running";
+  if (await isFullyRunning(await readRecord(home))) return "running";
   // Another command may be starting or stopping the service, so wait for the lock. On a full disk it cannot be taken.
-  const record = await underLock(home, () => readRecord(home)).catch(() => readRecord(home));
-  if (await isWhole(record)) return "running";
+  const record = await withServiceLock(home, () => readRecord(home)).catch(() => readRecord(home));
+  if (await isFullyRunning(record)) return "running";
   return (record?.watchdog ?? record?.server) ? "crashed" : "stopped";
 }

@@ -10,10 +10,8 @@ export interface ExternalTemporal {
 /** Returns the server that TEMPORAL_ADDRESS or a Temporal profile names, or undefined to use the embedded one. */
 export function externalTemporal(env: Environment): ExternalTemporal | undefined {
   try {
-    const overrideEnvVars = Object.fromEntries(Object.entries(env).filter(([, value]) => value)) as Record<
-      string,
-      string
-    >;
+    const variables = Object.entries(env).filter((entry): entry is [string, string] => Boolean(entry[1]));
+    const overrideEnvVars = Object.fromEntries(variables);
     const { connectionOptions, namespace = "default" } = loadClientConnectConfig({ overrideEnvVars });
     const { address } = connectionOptions;
     return address ? { connection: { ...connectionOptions, address }, namespace } : undefined;

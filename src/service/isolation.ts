@@ -5,11 +5,11 @@ import { findInstalledFile } from "../engines/pinned.js";
 import { findProgram } from "../host/programs.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
-import { bwrapFix } from "../sandbox/bwrap/availability.js";
+import { suggestBwrapFix } from "../sandbox/bwrap/availability.js";
 import { findDockerEngine } from "../sandbox/docker/engine.js";
 import { DEFAULT_IMAGE } from "../sandbox/rules/choice.js";
 import type { DockerSandbox } from "../sandbox/sandbox.js";
-import { linuxTemporalBinary, temporalBinary } from "./temporal-binary.js";
+import { ensureLinuxTemporalBinary, ensureTemporalBinary } from "./temporal-binary.js";
 
 /**
  * Temporal's dev server has no authentication, and listens on several ports that any user of the host could reach. So
@@ -28,19 +28,19 @@ const NODE_IMAGE = "node:22-bookworm";
 
 /** Chooses bubblewrap if it works, and otherwise a container. */
 export async function chooseIsolation(env: Environment, notify: (message: string) => void): Promise<Isolation> {
-  let complaint = "";
+  let problem = "";
   for (const program of await findBwraps(env)) {
     const command = [program, ...BWRAP_ARGUMENTS];
     const tried = await execa(program, [...BWRAP_ARGUMENTS, "/bin/sh", "-c", ":"], { reject: false, timeout: 30_000 });
-    if (!tried.failed) return { kind: "bwrap", command, temporal: await temporalBinary(env, notify) };
-    complaint ||= `bubblewrap does not work: ${tried.stderr}. ${bwrapFix(tried.stderr ?? "")}`;
+    if (!tried.failed) return { kind: "bwrap", command, temporal: await ensureTemporalBinary(env, notify) };
+    problem ||= `bubblewrap does not work: ${tried.stderr}. ${suggestBwrapFix(tried.stderr ?? "")}`;
   }
   const sandbox = await prepareContainer(env, notify).catch((error: unknown) => {
     throw new InputError(
-      `There is no sandbox, and the embedded Temporal server needs one too. ${getErrorMessage(error)} ${complaint || "Start Docker."}`,
+      `There is no sandbox, and the embedded Temporal server needs one too. ${getErrorMessage(error)} ${problem || "Start Docker."}`,
     );
   });
-  return { kind: "docker", sandbox, temporal: await realpath(await linuxTemporalBinary(env, notify)) };
+  return { kind: "docker", sandbox, temporal: await realpath(await ensureLinuxTemporalBinary(env, notify)) };
 }
 
 /** Lists the bwrap on PATH and the one that comes with the pinned codex. */

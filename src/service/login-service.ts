@@ -8,8 +8,9 @@ import { packageFile } from "../host/package.js";
 import { findProgram } from "../host/programs.js";
 import { replaceFile } from "../host/replace-file.js";
 import { digest } from "../lib/digest.js";
-import { type Environment, serviceEnvironment } from "../lib/environment.js";
+import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
+import { buildServiceEnvironment } from "./environment.js";
 import { externalTemporal } from "./external.js";
 
 // Makes the system run "story-develop service run" for this user, as a systemd user unit or a launchd agent.
@@ -25,7 +26,7 @@ export interface LoginServiceStatus {
   todo: string[];
 }
 
-export interface ServiceDefinition {
+interface ServiceDefinition {
   name: string;
   argv: string[];
   env: Record<string, string>;
@@ -38,9 +39,9 @@ interface Manager {
   program: string;
   fileFor(name: string, env: Environment): string;
   render(service: ServiceDefinition): string;
-  /** Each of these is a list of calls of its program. */
+  /** These return arguments for `program`. Starting can take several calls. */
   start(name: string, file: string): string[][];
-  stop(name: string): string[][];
+  stop(name: string): string[];
   isActive(name: string): string[];
 }
 
@@ -53,7 +54,7 @@ export const MANAGERS = {
     fileFor: (name, env) => join(dirname(xdgFolder("CONFIG", env)), "systemd/user", `${name}.service`),
     render: renderUnit,
     start: (name) => [["daemon-reload"], ["enable", name], ["restart", name]].map((args) => ["--user", ...args]),
-    stop: (name) => [["--user", "disable", "--now", name]],
+    stop: (name) => ["--user", "disable", "--now", name],
     isActive: (name) => ["--user", "is-active", name],
   },
   launchd: {
@@ -62,7 +63,7 @@ export const MANAGERS = {
     fileFor: (name, env) => join(userHome(env), "Library/LaunchAgents", `${name}.plist`),
     render: renderPlist,
     start: (_, file) => [["bootstrap", LAUNCHD_DOMAIN, file]],
-    stop: (name) => [["bootout", `${LAUNCHD_DOMAIN}/${name}`]],
+    stop: (name) => ["bootout", `${LAUNCHD_DOMAIN}/${name}`],
     isActive: (name) => ["print", `${LAUNCHD_DOMAIN}/${name}`],
   },
 } satisfies Record<string, Manager>;
@@ -92,12 +93,8 @@ export class LoginService {
       throw new InputError(
         'An external Temporal server is configured, so there is no embedded service. Have your system run "story-develop worker" or "daemon", with its credentials.',
       );
-    await this.tryEach(manager.stop(name));
-    const variables = {
-      ...serviceEnvironment(env),
-      ...(env.STORY_DEVELOP_CONFIG && { STORY_DEVELOP_CONFIG: resolve(env.STORY_DEVELOP_CONFIG) }),
-      STORY_DEVELOP_HOME: home.path,
-    };
+    await this.call(manager.program, manager.stop(name));
+    const variables = buildServiceEnvironment(home, env);
     const argv = [process.execPath, packageFile("bin/story-develop.js"), "service", "run"];
     await home.create();
     await replaceFile(file, manager.render({ name, argv, env: variables, log: join(home.service, "launchd.log") }));
@@ -118,7 +115,7 @@ export class LoginService {
 
   /** Open runs continue, but nothing restarts them after a reboot. */
   async uninstall(): Promise<LoginServiceStatus> {
-    await this.tryEach(this.manager.stop(this.name));
+    await this.call(this.manager.program, this.manager.stop(this.name));
     await rm(this.file, { force: true });
     return this.status();
   }
@@ -130,10 +127,6 @@ export class LoginService {
     const active = /^active$|^\s*state = running$/m.test(state?.stdout ?? "");
     const todo = installed && !active ? ["It is not running. To set it up again: story-develop service install"] : [];
     return { manager: manager.name, name, file, installed, active, todo };
-  }
-
-  private async tryEach(calls: string[][]): Promise<void> {
-    for (const args of calls) await this.call(this.manager.program, args);
   }
 
   private async call(name: string, args: string[]): Promise<{ failed: boolean; said: string; stdout?: string }> {

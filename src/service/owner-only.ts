@@ -51,12 +51,8 @@ async function findOwnerInProc(fromPort: number, toPort: number): Promise<number
     const address = (port: number) => `${loopback}:${port.toString(16).toUpperCase().padStart(4, "0")}`;
     const wanted = ` ${address(fromPort)} ${address(toPort)} ${ESTABLISHED} `;
     const lines = (await readFile(file, "utf8").catch(() => "")).split("\n");
-    const [uid, , inode] =
-      lines
-        .find((line) => line.includes(wanted))
-        ?.trim()
-        .split(/\s+/)
-        .slice(7) ?? [];
+    const row = lines.find((line) => line.includes(wanted)) ?? "";
+    const [uid, , inode] = row.trim().split(/\s+/).slice(7);
     // A socket that its owner has closed is listed as root's, with no inode.
     if (uid && inode !== "0") return Number(uid);
   }

@@ -34,21 +34,21 @@ export type ServiceRecord = z.infer<typeof recordSchema>;
  */
 export const STOP_SIGNAL = "SIGUSR2";
 
-export function recordFile(home: Home): string {
+export function getRecordFile(home: Home): string {
   return join(home.service, "service.json");
 }
 
 export function readRecord(home: Home): Promise<ServiceRecord | undefined> {
-  return readJsonIfWhole(recordFile(home), recordSchema);
+  return readJsonIfWhole(getRecordFile(home), recordSchema);
 }
 
 /** While a watchdog is running, only the watchdog may call this. */
 export function writeRecord(home: Home, record: ServiceRecord): Promise<void> {
-  return replaceFile(recordFile(home), toJson(record));
+  return replaceFile(getRecordFile(home), toJson(record));
 }
 
 /** Ensures that concurrent commands start and stop the service one at a time. */
-export async function underLock<T>(home: Home, work: () => Promise<T>): Promise<T> {
+export async function withServiceLock<T>(home: Home, work: () => Promise<T>): Promise<T> {
   await home.create();
   // On a full disk, taking the lock would be retried until it timed out.
   if ((await freeBytes(home.service)) === 0) throw diskFull(home.service);

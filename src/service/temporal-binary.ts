@@ -21,16 +21,21 @@ type Source = { name: string; platform: NodeJS.Platform; fetch(scratch: string):
 /**
  * Finds the `temporal` binary on PATH or in the cache, or else fetches it from conda-forge or Temporal's download site.
  */
-export async function temporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
+export async function ensureTemporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
   const onPath = await findProgram("temporal", env);
   if (onPath) return onPath;
-  return fetchOnce(`temporal-${VERSION}`, [...(await condaForge(env)), download(env, process.platform)], env, notify);
+  return fetchOnce(
+    `temporal-${VERSION}`,
+    [...(await findCondaSources(env)), createDownloadSource(env, process.platform)],
+    env,
+    notify,
+  );
 }
 
-/** Like `temporalBinary`, but for a Linux container. */
-export function linuxTemporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
-  if (process.platform === "linux") return temporalBinary(env, notify);
-  return fetchOnce(`linux-temporal-${VERSION}`, [download(env, "linux")], env, notify);
+/** Like `ensureTemporalBinary`, but for a Linux container. */
+export function ensureLinuxTemporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
+  if (process.platform === "linux") return ensureTemporalBinary(env, notify);
+  return fetchOnce(`linux-temporal-${VERSION}`, [createDownloadSource(env, "linux")], env, notify);
 }
 
 async function fetchOnce(
@@ -64,22 +69,13 @@ async function fetchOnce(
   );
 }
 
-async function condaForge(env: Environment): Promise<Source[]> {
+async function findCondaSources(env: Environment): Promise<Source[]> {
   const conda = (await findProgram("micromamba", env)) ?? (await findProgram("conda", env));
   if (!conda) return [];
   async function fetch(scratch: string): Promise<string> {
     const prefix = join(scratch, "env");
-    const args = [
-      "create",
-      "--yes",
-      "--quiet",
-      "--prefix",
-      prefix,
-      "--override-channels",
-      "--channel",
-      "conda-forge",
-      `temporalio-cli=${VERSION}`,
-    ];
+    const channel = ["--override-channels", "--channel", "conda-forge"];
+    const args = ["create", "--yes", "--quiet", "--prefix", prefix, ...channel, `temporalio-cli=${VERSION}`];
     await execa(conda ?? "", args, { env, extendEnv: false, timeout: INSTALL_MS });
     // The binary is statically linked, so it can be moved out of its prefix.
     return join(prefix, "bin/temporal");
@@ -87,7 +83,7 @@ async function condaForge(env: Environment): Promise<Source[]> {
   return [{ name: "conda-forge", platform: process.platform, fetch }];
 }
 
-function download(env: Environment, platform: NodeJS.Platform): Source {
+function createDownloadSource(env: Environment, platform: NodeJS.Platform): Source {
   const site = env.STORY_DEVELOP_TEMPORAL_DOWNLOAD || DOWNLOAD_SITE;
   const url = `${site}/cli/archive/v${VERSION}?platform=${platform}&arch=${process.arch === "x64" ? "amd64" : process.arch}`;
   return {

@@ -93,7 +93,7 @@ export class TemporalServer {
   }
 }
 
-function serverArguments(folder: string, { port, uiPort }: Ports): string[] {
+function buildServerArguments(folder: string, { port, uiPort }: Ports): string[] {
   return [
     ...["server", "start-dev", "--ip", "127.0.0.1", "--port", String(port), "--ui-port", String(uiPort)],
     ...["--db-filename", join(folder, DATABASE), "--log-level", "error"],
@@ -110,7 +110,7 @@ async function startUnderBwrap(
   { command: [bwrap = "", ...args], temporal }: Extract<Isolation, { kind: "bwrap" }>,
   ports: Ports,
 ): Promise<ServerProcess> {
-  const inside = [process.execPath, BRIDGE, temporal, ...serverArguments(home.service, ports)];
+  const inside = [process.execPath, BRIDGE, temporal, ...buildServerArguments(home.service, ports)];
   // The server does not start for a user id that has no name, unless USER gives it one.
   const child = spawn(bwrap, [...args, ...inside], {
     env: { USER: "story-develop", ...basicEnvironment(process.env) },
@@ -143,7 +143,7 @@ async function startInContainer(
       { source: home.service, target: INSIDE.workspace, writable: true },
       { source: temporal, target: "/story/temporal", writable: false },
     ],
-    argv: ["node", `${INSIDE.system}/bridge.mjs`, "/story/temporal", ...serverArguments(INSIDE.workspace, ports)],
+    argv: ["node", `${INSIDE.system}/bridge.mjs`, "/story/temporal", ...buildServerArguments(INSIDE.workspace, ports)],
   });
   return { ...container, pid: process.pid };
 }

@@ -8,7 +8,7 @@ import { identify, isRunning, startDetached, terminate } from "../host/processes
 import { getErrorMessage } from "../lib/errors.js";
 import type { Isolation } from "./isolation.js";
 import { listenForOwner } from "./owner-only.js";
-import { readRecord, recordFile, type ServiceRecord, writeRecord } from "./record.js";
+import { getRecordFile, readRecord, type ServiceRecord, writeRecord } from "./record.js";
 import { DATABASE, type Ports, TemporalServer } from "./temporal-server.js";
 
 const POLL_MS = 250;
@@ -59,7 +59,7 @@ export class Watchdog {
       uiPort: await listenForOwner(this.record.uiPort, (socket) => this.forward(socket, "uiPort")),
     };
     await this.update({ ...ports, leftovers: undefined });
-    while (!this.isStopping && (await this.isInCharge())) {
+    while (!this.isStopping && (await this.shouldKeepRunning())) {
       try {
         if (!this.server && this.serverBackoff.isDue) await this.startServer();
         if (this.server && !(await isRunning(this.record.worker))) await this.startWorker();
@@ -84,8 +84,8 @@ export class Watchdog {
   /**
    * Whether this watchdog should keep running. It also rewrites the record if an earlier write failed on a full disk.
    */
-  private async isInCharge(): Promise<boolean> {
-    if (!(await exists(recordFile(this.home)))) {
+  private async shouldKeepRunning(): Promise<boolean> {
+    if (!(await exists(getRecordFile(this.home)))) {
       // Either the whole state directory is being deleted, or only the service's folder in order to discard its
       // database.
       await sleep(DELETION_MS);

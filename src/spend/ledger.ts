@@ -39,20 +39,20 @@ export class HostLedger {
   constructor(private readonly folder: string) {}
 
   append(record: UsageRecord): void {
-    new UsageFile(join(this.folder, fileNameFor(record.at))).append(record);
+    new UsageFile(join(this.folder, getDayFileName(record.at))).append(record);
   }
 
   /** Returns the requests that began at or after a time, given in epoch milliseconds. */
   readSince(since: number): UsageRecord[] {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     const from = new Date(since).toISOString();
-    const names = readdirSync(this.folder).filter((name) => name.endsWith(".jsonl") && name >= fileNameFor(from));
+    const names = readdirSync(this.folder).filter((name) => name.endsWith(".jsonl") && name >= getDayFileName(from));
     this.days = new Map(names.map((name) => [name, this.days.get(name) ?? new UsageFile(join(this.folder, name))]));
     return [...this.days.values()].flatMap((day) => day.read()).filter(({ at }) => at >= from);
   }
 }
 
-function fileNameFor(time: string): string {
+function getDayFileName(time: string): string {
   return `${time.slice(0, "YYYY-MM-DD".length)}.jsonl`;
 }
 

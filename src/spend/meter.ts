@@ -24,7 +24,7 @@ export interface MeterOptions {
 export type Ceiling = "run" | "host";
 
 /** Receives a model's response as it arrives. */
-export interface AnswerObserver {
+export interface ResponseObserver {
   read(chunk: Buffer): void;
   /** The response has ended, whether or not it is complete. */
   end(): void;
@@ -38,15 +38,15 @@ export class Meter {
   private readonly runFile: UsageFile;
   private readonly hostLedger: HostLedger;
   private readonly unwritten = new Map<string, UsageRecord>();
-  private readonly answers = new Set<AnswerObserver>();
+  private readonly observers = new Set<ResponseObserver>();
 
   constructor(private readonly options: MeterOptions) {
     this.runFile = new UsageFile(options.runFile);
     this.hostLedger = new HostLedger(options.hostFolder);
   }
 
-  get answersInFlight(): number {
-    return this.answers.size;
+  get responsesInFlight(): number {
+    return this.observers.size;
   }
 
   /**
@@ -66,7 +66,7 @@ export class Meter {
   /**
    * Starts counting a request that the vendor is processing. It is recorded at once, in case this process is killed.
    */
-  count(request: ModelRequest): AnswerObserver {
+  count(request: ModelRequest): ResponseObserver {
     const identity = { id: randomUUID(), at: new Date().toISOString(), model: request.model };
     const reader = new UsageReader(ENGINES[this.options.spender.tool].api, request, () => record(reader.isComplete));
     const record = (finished: boolean, measured = this.measure(reader)) => {
@@ -77,25 +77,25 @@ export class Meter {
         // The disk is full. The response has been paid for, so it is still delivered, and `admit` retries the write.
       }
     };
-    const answer: AnswerObserver = {
+    const observer: ResponseObserver = {
       read: (chunk) => reader.read(chunk),
       end: () => {
-        if (!this.answers.delete(answer)) return;
+        if (!this.observers.delete(observer)) return;
         reader.end();
         if (!reader.isComplete) record(true);
       },
       cancel: () => {
-        if (this.answers.delete(answer)) record(true, { ...this.measure(reader), usd: 0, estimated: false });
+        if (this.observers.delete(observer)) record(true, { ...this.measure(reader), usd: 0, estimated: false });
       },
     };
-    this.answers.add(answer);
+    this.observers.add(observer);
     record(false);
-    return answer;
+    return observer;
   }
 
   /** Records the responses that are still arriving, with their usage so far. */
   close(): void {
-    for (const answer of this.answers) answer.end();
+    for (const observer of this.observers) observer.end();
     this.write();
   }
 

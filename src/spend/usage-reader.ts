@@ -6,7 +6,7 @@ import type { PricedRequest } from "./prices.js";
 
 const CHARACTERS_PER_TOKEN = 4;
 /** A request with pictures has far more bytes than tokens. */
-const MOST_ESTIMATED_INPUT_TOKENS = 200_000;
+const MAX_ESTIMATED_INPUT_TOKENS = 200_000;
 
 export interface ModelRequest {
   model: string;
@@ -69,7 +69,7 @@ export class UsageReader {
     const usage = { ...this.reported };
     if (!this.isComplete) {
       const tokensIn = (characters: number) => Math.ceil(characters / CHARACTERS_PER_TOKEN);
-      usage.input_tokens ||= Math.min(tokensIn(this.request.bytes), MOST_ESTIMATED_INPUT_TOKENS);
+      usage.input_tokens ||= Math.min(tokensIn(this.request.bytes), MAX_ESTIMATED_INPUT_TOKENS);
       usage.output_tokens = Math.max(usage.output_tokens ?? 0, tokensIn(this.outputCharacters));
     }
     return {

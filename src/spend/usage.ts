@@ -36,11 +36,11 @@ export const usageRecordSchema = spenderSchema.extend({
 export type UsageRecord = z.infer<typeof usageRecordSchema>;
 
 /** If a response is still unfinished after this long, its broker must have died. */
-const LONGEST_ANSWER_MS = 15 * 60_000;
+const MAX_RESPONSE_MS = 15 * 60_000;
 
 /** Leaves out the requests that are still in flight, because their estimates are usually too high. */
 export function withoutRequestsInFlight(records: readonly UsageRecord[], now: number): UsageRecord[] {
-  return records.filter(({ finished, at }) => finished || now - Date.parse(at) > LONGEST_ANSWER_MS);
+  return records.filter(({ finished, at }) => finished || now - Date.parse(at) > MAX_RESPONSE_MS);
 }
 
 export function sumUsd(records: readonly Pick<UsageRecord, "usd">[]): number {

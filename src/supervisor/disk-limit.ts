@@ -32,7 +32,7 @@ export class DiskLimit {
 
   /** The limit is capped at half of the free space, which leaves the other half for other runs. */
   static async start(folders: readonly string[], limitMb: number): Promise<DiskLimit> {
-    const free = await leastFree(folders);
+    const free = await getLeastFreeBytes(folders);
     return new DiskLimit(folders, Math.min(limitMb * MB, Math.max(free / 2, ROOM_TO_WORK)), free);
   }
 
@@ -45,13 +45,13 @@ export class DiskLimit {
     for (;;) {
       await sleep(POLL_MS, undefined, { ref: false });
       if (this.isClosed) return new Promise(() => {});
-      const free = await leastFree(this.folders);
+      const free = await getLeastFreeBytes(this.folders);
       // The walk misses a file that has been deleted and is still open. Ending the sandbox frees that too.
       if (free >= ROOM_TO_WORK) lastHadRoom = Date.now();
       if (Date.now() - lastHadRoom > FULL_MS) return "the disk is full";
       mostFree = Math.max(mostFree, free);
       if (!(mostFree - free >= Math.max(room / 2, this.limitBytes / 20))) continue;
-      room = this.limitBytes - sumBytes(await this.writtenFiles());
+      room = this.limitBytes - sumBytes(await this.listWrittenFiles());
       mostFree = free;
       this.isExceeded = room < 0;
       if (this.isExceeded)
@@ -70,12 +70,12 @@ export class DiskLimit {
     const { ENGINES } = await import("../engines/index.js");
     const folders = Object.values(ENGINES).map(({ transcriptFolder }) => transcriptFolder.replaceAll(".", "\\."));
     const transcript = new RegExp(`/agents/[^/]+/(?:${folders.join("|")})/`);
-    for (const { path, bytes, isNew } of await this.writtenFiles())
+    for (const { path, bytes, isNew } of await this.listWrittenFiles())
       if (isNew && bytes >= LARGE_BYTES && !transcript.test(path)) await rm(path, { force: true }).catch(() => {});
   }
 
   /** Lists the files that have changed since the start. It does not follow links. */
-  private async writtenFiles(): Promise<WrittenFile[]> {
+  private async listWrittenFiles(): Promise<WrittenFile[]> {
     const files: WrittenFile[] = [];
     const folders = [...this.folders];
     for (const folder of folders) {
@@ -93,7 +93,7 @@ export class DiskLimit {
   }
 }
 
-async function leastFree(folders: readonly string[]): Promise<number> {
+async function getLeastFreeBytes(folders: readonly string[]): Promise<number> {
   return Math.min(...(await Promise.all(folders.map((folder) => freeBytes(folder).catch(() => Infinity)))));
 }
 

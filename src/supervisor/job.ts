@@ -1,3 +1,4 @@
+import { z } from "zod";
 import type { Service } from "../config/rules/shapes.js";
 import type { Account, ModelAccess } from "../engines/login.js";
 import type { Tool } from "../engines/rules/agents.js";
@@ -5,7 +6,7 @@ import type { Allowlist } from "../lib/allowlist.js";
 import type { Environment } from "../lib/environment.js";
 import type { Registry } from "../registries/registry.js";
 import type { Limits, Mount, Sandbox } from "../sandbox/sandbox.js";
-import type { Ceiling, MeterOptions } from "../spend/meter.js";
+import type { MeterOptions } from "../spend/meter.js";
 
 /**
  * One sandboxed process: an agent's turn or a check. It is sent to the supervisor on stdin, because it holds secrets.
@@ -63,26 +64,25 @@ export interface ModelRoute {
   rereadIn?: Environment;
 }
 
-export const JOB_ENDS = ["exited", "hung", "silent", "timed_out", "cancelled", "sandbox_failed", "lost"] as const;
-
-export interface JobExit {
-  /** `hung`: an agent gave its result and did not exit. `lost`: the supervisor died without a word. */
-  end: (typeof JOB_ENDS)[number];
-  code: number | null;
-  at: string;
-  /** Those during which the host was awake. */
-  seconds: number;
-  slept: boolean;
-  /** What the sandbox itself said, when it failed. */
-  message: string;
-  /** The hosts that it asked for and was refused. */
-  blocked: string[];
-  /** Its output held a known secret. */
-  redacted: boolean;
-  /** The model of its first request that succeeded. */
-  answeredBy?: string;
-  /** The ceiling for which its broker refused a request. */
-  refusedBy?: Ceiling;
-  /** The disk was full when it ended. */
-  diskFull?: boolean;
-}
+export const jobExitSchema = z.object({
+  /** `hung` means that an agent gave its result but did not exit. `lost` means that the supervisor died. */
+  end: z.enum(["exited", "hung", "silent", "timed_out", "cancelled", "sandbox_failed", "lost"]),
+  code: z.int().nullable(),
+  at: z.string(),
+  /** How long it ran while the host was awake. */
+  seconds: z.number(),
+  slept: z.boolean(),
+  /** The sandbox's own error message, if it failed. */
+  message: z.string(),
+  /** The hosts that it tried to reach and was refused. */
+  blocked: z.array(z.string()).default([]),
+  /** Whether its output held a known secret. */
+  redacted: z.boolean().default(false),
+  /** The model of its first successful request. */
+  answeredBy: z.string().optional(),
+  /** The cost ceiling for which its broker refused a request. */
+  refusedBy: z.enum(["run", "host"]).optional(),
+  /** Whether the disk was full when it ended. */
+  diskFull: z.boolean().optional(),
+});
+export type JobExit = z.infer<typeof jobExitSchema>;

@@ -6,23 +6,10 @@ import { exists, readJsonIfWhole, readTail, unlessMissing } from "../host/files.
 import { packageFile } from "../host/package.js";
 import { isRunning, type ProcessId, startDetached, terminate } from "../host/processes.js";
 import { basicEnvironment } from "../lib/environment.js";
-import { JOB_ENDS, type JobExit, type SandboxJob } from "./job.js";
+import { type JobExit, jobExitSchema, type SandboxJob } from "./job.js";
 import { jobFiles } from "./job-files.js";
 
 const ownerSchema = z.object({ pid: z.int(), started: z.string() });
-const exitSchema = z.object({
-  end: z.enum(JOB_ENDS),
-  code: z.int().nullable(),
-  at: z.string(),
-  seconds: z.number(),
-  slept: z.boolean(),
-  message: z.string(),
-  blocked: z.array(z.string()).default([]),
-  redacted: z.boolean().default(false),
-  answeredBy: z.string().optional(),
-  refusedBy: z.enum(["run", "host"]).optional(),
-  diskFull: z.boolean().optional(),
-});
 
 /** How a worker runs its turns and checks. */
 export interface JobRunner {
@@ -58,17 +45,17 @@ export async function ensureJob(
       input,
     });
   }
-  const changes = folderChanges(dir, signal);
+  const changes = watchFolder(dir, signal);
   try {
     for (;;) {
       const changed = changes.next();
       // The order matters, because a supervisor writes its exit file before it exits.
       const alive = (await isRunning(started)) || (await isRunning(await readJsonIfWhole(files.owner, ownerSchema)));
-      const exit = await readJsonIfWhole(files.exit, exitSchema);
+      const exit = await readJsonIfWhole(files.exit, jobExitSchema);
       if (exit) return exit;
       if (!alive) {
         const message = (await readTail(files.supervisorLog, 1000)).trim() || "its supervisor was killed";
-        return exitSchema.parse({
+        return jobExitSchema.parse({
           end: "lost",
           code: null,
           at: new Date().toISOString(),
@@ -92,7 +79,7 @@ export async function cancelJob(dir: string): Promise<void> {
   if (owner) await terminate(owner, CANCEL_GRACE_MS);
 }
 
-function folderChanges(dir: string, signal: AbortSignal): { next(): Promise<void>; close(): void } {
+function watchFolder(dir: string, signal: AbortSignal): { next(): Promise<void>; close(): void } {
   let wake = () => {};
   const notify = () => wake();
   const timer = setInterval(notify, POLL_MS);

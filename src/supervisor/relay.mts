@@ -69,7 +69,7 @@ function post(path: string): Duplex {
  * Resolves when the supervisor ends its side, which it does once it has received all of ours. Waiting for "close" alone
  * is not enough, because Node may never close a stream whose last write was still queued.
  */
-function acknowledged(stream: Duplex): Promise<unknown> {
+function waitForAcknowledgement(stream: Duplex): Promise<unknown> {
   return new Promise((resolve) => stream.resume().on("end", resolve).on("close", resolve));
 }
 
@@ -96,7 +96,7 @@ function writeHomeFiles(home: string, files: Record<string, string>): void {
 }
 
 /** Writes certificate bundles, and returns the variables that make the common tools trust them. */
-function trusting(certificates: string[]): Record<string, string> {
+function trustCertificates(certificates: string[]): Record<string, string> {
   if (certificates.length === 0) return {};
   const own = [process.env.SSL_CERT_FILE, ...SYSTEM_BUNDLES].find((path) => path && existsSync(path));
   const ownExtra = [process.env.NODE_EXTRA_CA_CERTS ?? ""].filter(existsSync).map((path) => readFileSync(path, "utf8"));
@@ -107,9 +107,9 @@ function trusting(certificates: string[]): Record<string, string> {
 }
 
 /** Sends one of the command's outputs. Resolves when the supervisor has it all. */
-async function forward(output: Readable, path: string, exited: Promise<unknown>, lastWords = () => ""): Promise<void> {
+async function forward(output: Readable, path: string, exited: Promise<unknown>, getTrailer = () => ""): Promise<void> {
   const stream = post(path);
-  const received = acknowledged(stream);
+  const received = waitForAcknowledgement(stream);
   output.pipe(stream, { end: false });
   const ended = new Promise((resolve) => output.on("close", resolve));
   await exited;
@@ -118,7 +118,7 @@ async function forward(output: Readable, path: string, exited: Promise<unknown>,
     await Promise.race([ended, sleep(LINGER_MS)]);
   }
   output.unpipe(stream);
-  stream.end(lastWords());
+  stream.end(getTrailer());
   await received;
 }
 
@@ -167,7 +167,7 @@ async function run({ argv: [program = "", ...args] }: RelaySpec, env: NodeJS.Pro
 const spec = (await json(session.request({ ":path": "/spec" }))) as RelaySpec;
 const env = {
   ...process.env,
-  ...trusting(spec.certificates),
+  ...trustCertificates(spec.certificates),
   ...spec.env,
   PATH: [...spec.path, process.env.PATH].join(":"),
 };
@@ -176,5 +176,5 @@ await Promise.all(spec.ports.map(listen));
 // Services start in order, because one may depend on an earlier one.
 let problem = "";
 for (const service of spec.services) problem ||= await startService(service, env);
-if (problem) await acknowledged(post("/stderr").end(problem));
+if (problem) await waitForAcknowledgement(post("/stderr").end(problem));
 post(`/exit/${problem ? SERVICE_FAILED : await run(spec, env)}`).end();

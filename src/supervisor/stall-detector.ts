@@ -12,7 +12,7 @@ const AFTER_SLEEP_SECONDS = 60;
 export class StallDetector {
   private readonly reader: EventReader;
   private readonly runningTools = new Set<string>();
-  private lastSign = 0;
+  private lastActivityAt = 0;
   private resultAt: number | undefined;
 
   constructor(
@@ -23,15 +23,15 @@ export class StallDetector {
   }
 
   /** Records that the CLI has printed something or used the network. */
-  signOfLife(): void {
-    this.lastSign = this.clock.seconds;
+  recordActivity(): void {
+    this.lastActivityAt = this.clock.seconds;
   }
 
   printed(chunk: Buffer): void {
-    this.signOfLife();
+    this.recordActivity();
     for (const event of this.reader.read(chunk)) {
       if (event.type === "tool") this.runningTools[event.running ? "add" : "delete"](event.id);
-      else if (event.type === "finished" || event.type === "failed") this.resultAt = this.lastSign;
+      else if (event.type === "finished" || event.type === "failed") this.resultAt = this.lastActivityAt;
       else if (event.type === "activity") this.resultAt = undefined;
     }
   }
@@ -43,7 +43,7 @@ export class StallDetector {
     // A test suite may be quiet for an hour.
     if (this.runningTools.size > 0) return undefined;
     const { wokeAt = -1 } = this.clock;
-    const quietSinceWaking = wokeAt > this.lastSign && now - wokeAt > AFTER_SLEEP_SECONDS;
-    return quietSinceWaking || now - this.lastSign > silenceSeconds ? "silent" : undefined;
+    const quietSinceWaking = wokeAt > this.lastActivityAt && now - wokeAt > AFTER_SLEEP_SECONDS;
+    return quietSinceWaking || now - this.lastActivityAt > silenceSeconds ? "silent" : undefined;
   }
 }

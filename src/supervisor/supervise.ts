@@ -89,9 +89,9 @@ class JobSupervisor {
     const overOutput = clock.until(() =>
       stdout.bytesSeen + stderr.bytesSeen > MAX_OUTPUT_BYTES ? "it printed more than 1 GB" : undefined,
     );
-    let complaint = "";
+    let sandboxErrors = "";
     sandbox.stderr.on("data", (chunk: Buffer) => {
-      complaint = (complaint + chunk.toString()).slice(-2000);
+      sandboxErrors = (sandboxErrors + chunk.toString()).slice(-2000);
     });
     try {
       const served = serveRelay(sandbox, job, egress, {
@@ -100,15 +100,15 @@ class JobSupervisor {
           this.stallDetector?.printed(chunk);
         },
         stderr: (chunk) => stderr.write(chunk),
-        traffic: () => this.stallDetector?.signOfLife(),
+        traffic: () => this.stallDetector?.recordActivity(),
       });
       return await Promise.race([
         served.then((code) => end("exited", code)),
         sandbox.exited.then((code) =>
-          end("sandbox_failed", code, complaint.trim() || `the sandbox ended with exit code ${code}`),
+          end("sandbox_failed", code, sandboxErrors.trim() || `the sandbox ended with exit code ${code}`),
         ),
         clock.until((seconds) => (seconds >= job.timeoutSeconds ? "timed_out" : undefined)).then(end),
-        this.untilStalled(),
+        this.waitForStall(),
         Promise.race([sandbox.overLimit, disk.exceeded(), overOutput]).then((what) => {
           stderr.write(Buffer.from(`\nThe sandbox was ended: ${what}.\n`));
           return end("exited", KILLED);
@@ -128,14 +128,17 @@ class JobSupervisor {
     await mkdir(system, { recursive: true });
     await copyFile(packageFile("dist/supervisor/relay.mjs"), join(system, "relay.mjs"));
     if (!this.job.javaTrustStore) return;
-    const { javaTrustStore } = await import("./network/java-trust-store.js");
-    await writeFile(join(system, basename(INSIDE.javaTrustStore)), javaTrustStore(await this.egress.certificates()));
+    const { buildJavaTrustStore } = await import("./network/java-trust-store.js");
+    await writeFile(
+      join(system, basename(INSIDE.javaTrustStore)),
+      buildJavaTrustStore(await this.egress.certificates()),
+    );
   }
 
   /**
    * Loading the engines takes a while, so the turn starts first. What it printed in the meantime is read from its log.
    */
-  private async untilStalled(): Promise<End> {
+  private async waitForStall(): Promise<End> {
     const { clock, job } = this;
     const agent = await clock.until((seconds) => (seconds > DETECT_STALLS_AFTER_SECONDS ? job.agent : undefined));
     const stallDetector = new (await import("./stall-detector.js")).StallDetector(agent, clock);

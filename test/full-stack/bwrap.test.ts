@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, realpathSync, rmSync, symlinkSync } from "node:fs
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { hostToolchain } from "../../src/sandbox/bwrap/toolchain.js";
+import { findHostToolchain } from "../../src/sandbox/bwrap/toolchain.js";
 import { openSandbox, removeSandboxes } from "../../src/sandbox/choose.js";
 import { launch } from "../../src/sandbox/launch.js";
 import { probeSandbox } from "../../src/sandbox/probe.js";
@@ -81,7 +81,7 @@ describe.skipIf(lacks("bwrap"))("the bubblewrap sandbox", () => {
     symlinkSync(real, linked);
     mkdirSync(workspace);
     const env = { HOME: world.home, PATH: `${linked}/bin:${real}/bin` };
-    const view = await hostToolchain(env, {}, [], [join(real, "lib/node_modules/story-develop/evals")]);
+    const view = await findHostToolchain(env, {}, [], [join(real, "lib/node_modules/story-develop/evals")]);
     const { stdout } = await launch(
       { kind: "bwrap", program: findProgram("bwrap"), ...view },
       {
@@ -114,7 +114,7 @@ test("PATH never brings the home folder, the checkout or a tool's credentials in
     ".",
     "/usr/bin",
   ].join(":");
-  const { toolchain, env } = await hostToolchain({ HOME: home, PATH }, {}, [checkout]);
+  const { toolchain, env } = await findHostToolchain({ HOME: home, PATH }, {}, [checkout]);
   const exposed = (path) => toolchain.some((mount) => `${join(home, path)}/`.startsWith(`${mount}/`));
   expect([".cargo/bin/cargo", ".local/bin/x"].map(exposed)).toEqual([true, true]);
   expect([".cargo/credentials.toml", ".local/share/keyrings/k", "code/app/bin/y", ".ssh"].filter(exposed)).toEqual([]);
@@ -129,7 +129,7 @@ test("a home folder that is a link stays out by its real name too", async () => 
   symlinkSync(real, HOME);
   symlinkSync(join(HOME, "tool.sh"), join(HOME, ".local/bin/tool"));
   const node = join(HOME, ".local/bin/node");
-  const { toolchain } = await hostToolchain({ HOME, PATH: dirname(node) }, { node }, []);
+  const { toolchain } = await findHostToolchain({ HOME, PATH: dirname(node) }, { node }, []);
   rmSync(root, { recursive: true });
   expect(toolchain.filter((path) => path.startsWith(root)).map((path) => path.slice(root.length))).toEqual(
     ["/home", "/real"].flatMap((home) => [`${home}/.local/bin`, `${home}/.local/lib`]),

@@ -59,8 +59,8 @@ export async function provision(name) {
   if (findProgram(name) || (linuxOnly && process.platform !== "linux") || (rootOnly && process.getuid() !== 0))
     return findProgram(name);
   if (name === "temporal") {
-    const { temporalBinary } = await import("../../src/service/temporal-binary.js");
-    return temporalBinary({ ...process.env, XDG_CACHE_HOME: prefixOf(name) }, console.error);
+    const { ensureTemporalBinary } = await import("../../src/service/temporal-binary.js");
+    return ensureTemporalBinary({ ...process.env, XDG_CACHE_HOME: prefixOf(name) }, console.error);
   }
   const mamba = onPath("micromamba") ?? onPath("conda");
   const sources = [

@@ -11,8 +11,8 @@ import { admission, normalEntry, parseTarget } from "../../src/lib/allowlist.js"
 import { redact, secretsIn } from "../../src/lib/secrets.js";
 import { readPackageSources } from "../../src/registries/index.js";
 import { basic, listRegistrySecrets } from "../../src/registries/registry.js";
-import { authorizationFor } from "../../src/supervisor/network/registry-broker.js";
-import { routeTo } from "../../src/supervisor/network/route.js";
+import { findAuthorization } from "../../src/supervisor/network/registry-broker.js";
+import { findRoute } from "../../src/supervisor/network/route.js";
 import { Redactor } from "../../src/supervisor/redactor.js";
 import { checkLinks } from "../../src/trackers/lab/links.js";
 import { serve } from "../support/http.js";
@@ -74,7 +74,7 @@ describe("the allowlist", () => {
     const asked = [];
     const resolve = async (name) => asked.push(name) && addresses.map((address) => ({ address, family: 4 }));
     const full = { open: false, allow: [], registries: [], proxy: {}, ...network };
-    return { open: (await routeTo({ host, port: 443 }, true, full, resolve)) !== undefined, asked };
+    return { open: (await findRoute({ host, port: 443 }, true, full, resolve)) !== undefined, asked };
   }
 
   test("does not even look up a name that it refuses", async () => {
@@ -250,7 +250,7 @@ describe("a registry's token", () => {
     ],
   ])("is found for %s in %j %j, and is not in what the sandbox is given", async (ecosystem, files, env, header) => {
     const { registries, homeFiles, env: inside } = await sources(ecosystem, files, env);
-    expect(authorizationFor(new URL(`${BASE}a/a.tgz`), registries)).toBe(header);
+    expect(findAuthorization(new URL(`${BASE}a/a.tgz`), registries)).toBe(header);
     expect(registries.flatMap(listRegistrySecrets)).toContain(TOKEN);
     expect(JSON.stringify([homeFiles, inside])).toContain("r.example/team");
     expect(JSON.stringify([homeFiles, inside])).not.toContain(TOKEN);
@@ -282,7 +282,7 @@ describe("a registry's token", () => {
   test("for npm's own registry serves a yarn.lock too, and a repo's registry on localhost opens no port", async () => {
     const files = { ".npmrc": `//registry.npmjs.org/:_authToken=${TOKEN}` };
     const { registries } = await sources("Node", files, {}, { npmrc: [["registry", "http://localhost:4873"]] });
-    expect(authorizationFor(new URL("https://registry.yarnpkg.com/@a/b"), registries)).toBe(`Bearer ${TOKEN}`);
+    expect(findAuthorization(new URL("https://registry.yarnpkg.com/@a/b"), registries)).toBe(`Bearer ${TOKEN}`);
     expect(JSON.stringify(registries)).not.toContain("localhost");
   });
 
@@ -298,7 +298,7 @@ describe("a registry's token", () => {
       "team/-/whoami",
       "team/-/npm/v1/tokens",
     ];
-    expect(paths.filter((path) => authorizationFor(new URL(`https://r.example/${path}`), registries))).toEqual(
+    expect(paths.filter((path) => findAuthorization(new URL(`https://r.example/${path}`), registries))).toEqual(
       paths.slice(0, 2),
     );
   });

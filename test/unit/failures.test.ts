@@ -143,12 +143,12 @@ test("a time without a zone is in the sandbox's", () => {
   expect(resetTimeIn("try again at 11:00 AM.", Date.parse(NOW), "Europe/Paris")).toBe(Date.parse("2026-12-25T10:01Z"));
 });
 
-describe("the supervisor's vigil", () => {
+describe("the supervisor's stall detector", () => {
   function after(tool, name, clock = { seconds: 0 }) {
-    const vigil = new StallDetector({ tool, silenceSeconds: 600 }, clock);
+    const detector = new StallDetector({ tool, silenceSeconds: 600 }, clock);
     const bytes = Buffer.from(outputOf(named(tool, name)));
-    for (let start = 0; start < bytes.length; start += 7) vigil.printed(bytes.subarray(start, start + 7));
-    return vigil;
+    for (let start = 0; start < bytes.length; start += 7) detector.printed(bytes.subarray(start, start + 7));
+    return detector;
   }
 
   test.each([
@@ -167,11 +167,11 @@ describe("the supervisor's vigil", () => {
 
   test("counts traffic as life, and is short with a connection that was open through a sleep", () => {
     const clock = { seconds: 0 };
-    const vigil = after("claude", "stream-stall", clock);
+    const detector = after("claude", "stream-stall", clock);
     clock.seconds = 500;
-    vigil.signOfLife();
-    expect(vigil.verdict(700)).toBeUndefined();
+    detector.recordActivity();
+    expect(detector.verdict(700)).toBeUndefined();
     clock.wokeAt = 510;
-    expect([vigil.verdict(560), vigil.verdict(571)]).toEqual([undefined, "silent"]);
+    expect([detector.verdict(560), detector.verdict(571)]).toEqual([undefined, "silent"]);
   });
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { projectFile, withHostChoices } from "../../src/config/rules/first-config.js";
+import { renderProjectFile, withHostChoices } from "../../src/config/rules/first-config.js";
 import { parseTomlMapping, parseYamlMapping } from "../../src/lib/documents.js";
 
 const choices = { models: { claude: "opus" }, onlyTool: "claude" };
@@ -22,7 +22,7 @@ test("init leaves alone a TOML that its additions would break", () => {
 
 test("a command that init is told is written as text, whatever is in it", () => {
   const line = `make: "a" # b \\ 'c'`;
-  expect(parseYamlMapping(projectFile({ detected: [], testCommand: line }), "")).toEqual({
+  expect(parseYamlMapping(renderProjectFile({ detected: [], testCommand: line }), "")).toEqual({
     develop_check_commands: { test: line },
   });
 });

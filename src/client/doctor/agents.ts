@@ -12,9 +12,9 @@ import { getErrorMessage, InputError } from "../../lib/errors.js";
 import { chooseSandbox, openSandbox } from "../../sandbox/choose.js";
 import { probeSandbox } from "../../sandbox/probe.js";
 import { describeSandbox, isUnbuilt } from "../../sandbox/rules/choice.js";
-import { type Examination, type Outcome, skipped, warn } from "./examine.js";
+import { type Diagnoses, type Outcome, skipped, warn } from "./examine.js";
 
-interface Patient {
+interface DoctorContext {
   home: Home;
   env: Environment;
   settings: Settings;
@@ -26,14 +26,14 @@ interface Patient {
 
 /** Checks the sandbox, its image and the agent CLIs in it. Returns false if the sandbox does not start. */
 export async function examineSandbox(
-  examination: Examination,
-  { home, env, settings, devcontainerImage, used }: Patient,
+  diagnoses: Diagnoses,
+  { home, env, settings, devcontainerImage, used }: DoctorContext,
 ): Promise<boolean> {
-  const choice = await examination.attempt("sandbox", () => chooseSandbox(settings, env, devcontainerImage));
+  const choice = await diagnoses.attempt("sandbox", () => chooseSandbox(settings, env, devcontainerImage));
   const hasDocker = choice?.kind === "docker";
-  if (hasDocker) examination.note("sandbox", "Docker answers");
+  if (hasDocker) diagnoses.note("sandbox", "Docker answers");
   const unbuilt = choice !== undefined && isUnbuilt(choice);
-  if (unbuilt) examination.note("image", warn(`${describeSandbox(choice)}. "story-develop build-image" does it now.`));
+  if (unbuilt) diagnoses.note("image", warn(`${describeSandbox(choice)}. "story-develop build-image" does it now.`));
   async function readVersion(program: string): Promise<string> {
     const programs = await hostPrograms(TOOLS, env);
     const sandbox = choice && (await openSandbox(choice, { env, programs, hidden: [home.path] }));
@@ -43,14 +43,14 @@ export async function examineSandbox(
   const starts =
     choice !== undefined &&
     !unbuilt &&
-    (await examination.check(hasDocker ? "image" : "sandbox", async () => {
+    (await diagnoses.check(hasDocker ? "image" : "sandbox", async () => {
       const node = await readVersion("node");
       return `${choice.kind === "docker" ? choice.image : "bubblewrap"} starts, with Node ${node}`;
     }));
-  if (starts && !hasDocker) examination.note("image", skipped("bubblewrap uses this host's tools"));
+  if (starts && !hasDocker) diagnoses.note("image", skipped("bubblewrap uses this host's tools"));
 
   for (const tool of TOOLS) {
-    await examination.check(tool, async () => {
+    await diagnoses.check(tool, async () => {
       if (!starts) return skipped("it needs the sandbox");
       const { program } = ENGINES[tool];
       const version = await readVersion(tool).catch((error: unknown) => {
@@ -68,7 +68,7 @@ export async function examineSandbox(
 }
 
 /** Tests an API key with a free request, or renews a stale login. */
-export async function examineCredentials(tool: Tool, { env, used, agents }: Patient): Promise<Outcome> {
+export async function examineCredentials(tool: Tool, { env, used, agents }: DoctorContext): Promise<Outcome> {
   if (!used.includes(tool)) return skipped("no role is on it");
   const access = await freshAccess(tool, env);
   if (access.login) return examineLogin(tool, access, env, agents);

@@ -40,7 +40,7 @@ export async function checkBase(
   }
 }
 
-export function outcomeOfCheck({ commands, passed, result, problem, output }: BaseReport["checks"][number]): Outcome {
+export function toOutcome({ commands, passed, result, problem, output }: BaseReport["checks"][number]): Outcome {
   if (passed) return commands;
   const quoted = output && `\n${output}`;
   if (problem) return { status: "fail", detail: problem + quoted };

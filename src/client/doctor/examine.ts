@@ -14,7 +14,7 @@ export const warn = (detail: string): Outcome => ({ status: "warn", detail });
 export const skipped = (detail: string): Outcome => ({ status: "skipped", detail });
 
 /** Collects diagnoses. A thrown error is recorded as a failure, and its message says how to fix it. */
-export class Examination {
+export class Diagnoses {
   readonly found: Diagnosis[] = [];
 
   constructor(private readonly onFound: (diagnosis: Diagnosis) => void) {}

@@ -23,8 +23,8 @@ import { flagsLayer, type SettingsOptions } from "../request.js";
 import { lithosLayersFor } from "../source.js";
 import { UNSERVED, type WorkflowSender } from "../task-sender.js";
 import { examineCredentials, examineSandbox } from "./agents.js";
-import { checkBase, outcomeOfCheck } from "./base-checks.js";
-import { type Diagnosis, Examination, type Outcome, skipped, warn } from "./examine.js";
+import { checkBase, toOutcome } from "./base-checks.js";
+import { Diagnoses, type Diagnosis, type Outcome, skipped, warn } from "./examine.js";
 
 export interface DoctorOptions extends SettingsOptions, BaseCheckOptions {
   repo?: string | undefined;
@@ -36,8 +36,8 @@ export interface DoctorOptions extends SettingsOptions, BaseCheckOptions {
 /** Checks everything that a story needs, without spending anything. It carries on after a failure. */
 export async function doctor(sender: WorkflowSender, options: DoctorOptions): Promise<Diagnosis[]> {
   const { env, home } = sender;
-  const examination = new Examination(options.onFound ?? (() => {}));
-  const config = await examination.attempt(
+  const diagnoses = new Diagnoses(options.onFound ?? (() => {}));
+  const config = await diagnoses.attempt(
     "config",
     async () => {
       const layers = [flagsLayer(options.settings), await readHostConfig(options.config, env)];
@@ -47,13 +47,13 @@ export async function doctor(sender: WorkflowSender, options: DoctorOptions): Pr
   );
   const project =
     config &&
-    (await examination.attempt(
+    (await diagnoses.attempt(
       "repo",
       () => survey(options, env),
       ({ checkout, explanation: { base } }) => `${checkout.path}, from ${base.branch} at ${base.sha.slice(0, 8)}`,
     ));
   const { settings, origins } = (project ?? config)?.resolved ?? resolveSettings([]);
-  const team = await examination.attempt(
+  const team = await diagnoses.attempt(
     "models",
     async () => resolveTeam(settings, origins),
     ({ coder, panel }) =>
@@ -63,8 +63,8 @@ export async function doctor(sender: WorkflowSender, options: DoctorOptions): Pr
         .join(", "),
   );
   for (const problem of project?.explanation.problems ?? [])
-    if (!examination.found.some(({ detail }) => detail === problem)) examination.fail("settings", problem);
-  const patient = {
+    if (!diagnoses.found.some(({ detail }) => detail === problem)) diagnoses.fail("settings", problem);
+  const context = {
     home,
     env,
     settings,
@@ -73,36 +73,34 @@ export async function doctor(sender: WorkflowSender, options: DoctorOptions): Pr
     used: team ? listTools(team) : settings.onlyTool ? [settings.onlyTool] : TOOLS,
   };
 
-  const isServed = await examination.check("Temporal", () => examineTemporal(sender));
-  const hasSandbox = await examineSandbox(examination, patient);
-  for (const tool of TOOLS) await examination.check(`${tool} credentials`, () => examineCredentials(tool, patient));
-  await examination.check("forge", async () => (project ? examineForge(project, env) : skipped("it needs the repo")));
-  await examination.check("tracker", async () =>
+  const hasWorker = await diagnoses.check("Temporal", () => examineTemporal(sender));
+  const hasSandbox = await examineSandbox(diagnoses, context);
+  for (const tool of TOOLS) await diagnoses.check(`${tool} credentials`, () => examineCredentials(tool, context));
+  await diagnoses.check("forge", async () => (project ? examineForge(project, env) : skipped("it needs the repo")));
+  await diagnoses.check("tracker", async () =>
     config ? examineTracker(config.tables, env) : skipped("it needs the config"),
   );
 
-  if (options.checks === false || !(project && isServed && hasSandbox)) {
-    examination.note(
-      "checks",
-      skipped(options.checks === false ? "left out" : "they need the repo, Temporal and the sandbox"),
-    );
-    return examination.found;
+  if (options.checks === false || !(project && hasWorker && hasSandbox)) {
+    const reason = options.checks === false ? "left out" : "they need the repo, Temporal and the sandbox";
+    diagnoses.note("checks", skipped(reason));
+    return diagnoses.found;
   }
-  const report = await examination.attempt("checks", async () => {
+  const report = await diagnoses.attempt("checks", async () => {
     const fromLithos = await lithosLayersFor(project.checkout.path, options, env).catch(() => []);
     return checkBase(sender, project.checkout.path, [...fromLithos, ...config.layers], options);
   });
-  if (report?.tools) examination.note("tools", report.tools);
+  if (report?.tools) diagnoses.note("tools", report.tools);
   if (report?.checks.length === 0)
-    examination.note(
+    diagnoses.note(
       "checks",
       warn("None was declared or detected, so the reviewers alone judge a change. Set develop_test_command."),
     );
-  for (const check of report?.checks ?? []) examination.note(`check ${check.name}`, outcomeOfCheck(check));
+  for (const check of report?.checks ?? []) diagnoses.note(`check ${check.name}`, toOutcome(check));
   for (const { name, reason } of report?.skipped ?? [])
-    examination.note(`check ${name}`, reason === NOT_IN_PROJECT ? skipped(reason) : warn(reason));
-  for (const notice of report?.notices ?? []) examination.note("checks", warn(notice));
-  return examination.found;
+    diagnoses.note(`check ${name}`, reason === NOT_IN_PROJECT ? skipped(reason) : warn(reason));
+  for (const notice of report?.notices ?? []) diagnoses.note("checks", warn(notice));
+  return diagnoses.found;
 }
 
 async function examineTemporal({ backend, home }: WorkflowSender): Promise<Outcome> {

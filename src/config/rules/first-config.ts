@@ -23,7 +23,7 @@ export function withHostChoices(toml: string, { models, onlyTool, sandbox }: Hos
   const start = toml.trim()
     ? toml
     : '# This host\'s settings for story-develop. "story-develop config" shows them all.\n';
-  const text = under(under(start, "story_develop", general), "story_develop.default_models", named);
+  const text = addToTable(addToTable(start, "story_develop", general), "story_develop.default_models", named);
   try {
     parseTomlMapping(text, "");
     return text;
@@ -32,7 +32,7 @@ export function withHostChoices(toml: string, { models, onlyTool, sandbox }: Hos
   }
 }
 
-function under(toml: string, table: string, lines: (string | null | undefined)[]): string {
+function addToTable(toml: string, table: string, lines: (string | null | undefined)[]): string {
   const added = lines.filter(Boolean).join("\n");
   if (!added) return toml;
   const heading = new RegExp(`^[ \\t]*\\[[ \\t]*${table.replaceAll(".", "\\.")}[ \\t]*\\].*`, "m");
@@ -47,7 +47,7 @@ export interface ProjectChoices {
   testCommand?: string | undefined;
 }
 
-export function projectFile({ detected, testCommand }: ProjectChoices): string {
+export function renderProjectFile({ detected, testCommand }: ProjectChoices): string {
   const paragraphs = [
     ["# This repo's settings for story-develop. Commit the file: a run reads it from its base commit."],
     detected.length > 0 ? ["# Detected, and run on every change:", ...detected.map((line) => `#   ${line}`)] : [],

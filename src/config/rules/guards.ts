@@ -6,14 +6,14 @@ import { SETTINGS, type SettingName } from "./table.js";
 // The settings for which the strongest layer does not simply win, because a story's text may come from a stranger.
 
 /** One layer's value for a setting. */
-export interface Given {
+export interface LayerValue {
   layer: Layer;
   value: unknown;
 }
 
 /** The values that apply, strongest first, and notices that say why the others do not. */
 interface Guarded {
-  given: Given[];
+  given: LayerValue[];
   notices: string[];
 }
 
@@ -31,7 +31,7 @@ const STORY_MAY_ONLY_TIGHTEN: Partial<Record<SettingName, IsLooser>> = {
 
 const GUARD_CHECKS = ["secrets", "integrity"];
 
-export function applyGuards(name: SettingName, given: Given[]): Guarded {
+export function applyGuards(name: SettingName, given: LayerValue[]): Guarded {
   if (name === "maxCostUsd") return keepOperatorsCeiling(given);
   if (name === "checkStates") return keepGuardChecks(given);
   const isLooser = STORY_MAY_ONLY_TIGHTEN[name];
@@ -41,7 +41,7 @@ export function applyGuards(name: SettingName, given: Given[]): Guarded {
   return { given: given.slice(1), notices: [describeLoosening(SETTINGS[name].task ?? name, first.layer)] };
 }
 
-function keepOperatorsCeiling(given: Given[]): Guarded {
+function keepOperatorsCeiling(given: LayerValue[]): Guarded {
   const operators = given.find(({ layer }) => layer.kind === "flags" || layer.kind === "host");
   const first = given.findIndex(({ value }) => !operators || !isHigher(value, operators.value));
   const notices = given
@@ -53,7 +53,7 @@ function keepOperatorsCeiling(given: Given[]): Guarded {
   return { given: given.slice(first), notices };
 }
 
-function keepGuardChecks(given: Given[]): Guarded {
+function keepGuardChecks(given: LayerValue[]): Guarded {
   const [first, ...others] = given;
   if (first?.layer.kind !== "task" || !isMapping(first.value)) return { given, notices: [] };
   const otherwise = Object.assign({}, ...others.map(({ value }) => value).toReversed());

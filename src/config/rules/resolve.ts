@@ -3,7 +3,7 @@ import type { z } from "zod";
 import { InputError } from "../../lib/errors.js";
 import { isMapping, type Mapping } from "../../lib/mapping.js";
 import { clip } from "../../lib/text.js";
-import { applyGuards, type Given } from "./guards.js";
+import { applyGuards, type LayerValue } from "./guards.js";
 import type { Layer } from "./layer.js";
 import { LAYER_KINDS, SETTING_ROWS, SETTINGS, type Setting, type SettingName, type Settings } from "./table.js";
 
@@ -20,7 +20,7 @@ export interface Resolved {
  */
 export function resolveSettings(given: readonly Layer[]): Resolved {
   const layers = LAYER_KINDS.flatMap((kind) => given.filter((layer) => layer.kind === kind));
-  const notices = layers.flatMap(unknownKeys);
+  const notices = layers.flatMap(checkUnknownKeys);
   const lenient = layers.flatMap((layer) => read(layer, SETTINGS.unknownProfile))[0]?.value === "strongest";
   const strongest = SETTINGS.profile.schema.catch(() => {
     notices.push("The profile does not exist, and unknown_profile says to use the strongest: thorough.");
@@ -58,7 +58,7 @@ export function findStoryCommands({ settings, origins }: Resolved): string[] {
   return commands.flatMap(([name, line]) => (line && origins[name as SettingName]?.kind === "task" ? line : []));
 }
 
-function read(layer: Layer, row: Setting<unknown>): Given[] {
+function read(layer: Layer, row: Setting<unknown>): LayerValue[] {
   const key = row[layer.kind];
   const raw = key === undefined ? undefined : lookUp(layer.values, key.split("."));
   if (key === undefined || raw === undefined || raw === null) return [];
@@ -89,7 +89,7 @@ export const WRITTEN_BY_RUNS =
  * Returns notices about a layer's unknown keys, which may belong to other tools. A likely typo throws, because a
  * mistyped limit would mean no limit.
  */
-function unknownKeys(layer: Layer): string[] {
+function checkUnknownKeys(layer: Layer): string[] {
   if (layer.kind === "flags") return [];
   const known = SETTING_ROWS.flatMap(([, row]) => row[layer.kind] ?? []);
   const ours = layer.kind === "host" ? /^story.?develop/i : /^develop/i;

@@ -3,10 +3,10 @@ import { z } from "zod";
 // The basic value types of settings. Flags arrive as text and YAML is loosely typed, so each accepts the usual
 // spellings. Every error message completes the sentence "It must be …".
 
-const fold = (value: unknown): unknown => (typeof value === "string" ? value.trim().toLowerCase() : value);
+const normalise = (value: unknown): unknown => (typeof value === "string" ? value.trim().toLowerCase() : value);
 
 export function choice<const T extends readonly [string, ...string[]]>(values: T): z.ZodType<T[number]> {
-  return z.preprocess(fold, z.enum(values, { error: `one of ${values.join(", ")}` }));
+  return z.preprocess(normalise, z.enum(values, { error: `one of ${values.join(", ")}` }));
 }
 
 /** YAML reads the shell commands `true` and `false` as booleans, and a name such as `2026` as a number. */
@@ -19,25 +19,25 @@ export function matching(pattern: RegExp, expected: string): z.ZodType<string> {
   return text.refine((value) => pattern.test(value), { error: expected });
 }
 
-const numeric = (value: unknown): unknown =>
+const parseIfNumeric = (value: unknown): unknown =>
   typeof value === "string" && /^\s*\$?\d*\.?\d+\s*$/.test(value) ? Number(value.replace("$", "")) : value;
 
 export function positive(most: number): z.ZodType<number> {
   const error = `a number above 0 and at most ${most}`;
-  return z.preprocess(numeric, z.number({ error }).positive({ error }).max(most, { error }));
+  return z.preprocess(parseIfNumeric, z.number({ error }).positive({ error }).max(most, { error }));
 }
 
 export function atMost(most: number): z.ZodType<number> {
   const error = `a number from 0 to ${most}`;
-  return z.preprocess(numeric, z.number({ error }).min(0, { error }).max(most, { error }));
+  return z.preprocess(parseIfNumeric, z.number({ error }).min(0, { error }).max(most, { error }));
 }
 
 export function count(least: number, most: number): z.ZodType<number> {
   const error = `a whole number from ${least} to ${most}`;
-  return z.preprocess(numeric, z.int({ error }).min(least, { error }).max(most, { error }));
+  return z.preprocess(parseIfNumeric, z.int({ error }).min(least, { error }).max(most, { error }));
 }
 
-export const yesNo: z.ZodType<boolean> = z.union([z.boolean(), z.preprocess(fold, z.stringbool())], {
+export const yesNo: z.ZodType<boolean> = z.union([z.boolean(), z.preprocess(normalise, z.stringbool())], {
   error: "true or false",
 });
 

@@ -96,13 +96,13 @@ export function parse(line: unknown): EngineEvent[] {
     case "system":
       return [{ type: "session", id: event.session_id }];
     case "assistant":
-      return event.error ? [] : event.message.content.flatMap(eventsOfBlock);
+      return event.error ? [] : event.message.content.flatMap(parseBlock);
     case "user":
       return event.message.content.flatMap(({ tool_use_id: id }) => (id ? { type: "tool", id, running: false } : []));
     case "rate_limit_event":
       return [{ type: "limit", resetsAt: event.rate_limit_info.resetsAt * 1000 }];
     case "result": {
-      // Its codes outlast its wordings.
+      // The codes change less often than the messages do.
       const code = [event.api_error, event.terminal_reason].find((each) => /^usage_limit|^aborted/.test(each ?? ""));
       const remark = code ?? (event.api_error_status && `HTTP ${event.api_error_status}`);
       const message = [event.result, ...event.errors, remark && `(${remark})`].filter(Boolean).join(" ");
@@ -111,7 +111,7 @@ export function parse(line: unknown): EngineEvent[] {
   }
 }
 
-function eventsOfBlock({ type, text, id, name, input = {} }: z.infer<typeof block>): EngineEvent[] {
+function parseBlock({ type, text, id, name, input = {} }: z.infer<typeof block>): EngineEvent[] {
   if (type !== "tool_use" || !id) return [{ type: "activity", text: text ?? type }];
   const subject = [input.command, input.file_path, input.pattern, input.description].find((each) => each);
   const activity = name === "Bash" ? `$ ${subject}` : [name, subject].join(" ").trim();

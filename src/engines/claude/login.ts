@@ -13,7 +13,7 @@ import { jsonIn } from "../../lib/mapping.js";
 import { withHostCli } from "../host-cli.js";
 import { type Login, type ModelAccess, NoCredentialsError } from "../login.js";
 import { IGNORE_SETTINGS, PROGRAM } from "./cli.js";
-import { claudeFolder, claudeVariables, PROVIDERS, requireSupportedClaude } from "./settings.js";
+import { getClaudeFolder, PROVIDERS, readClaudeVariables, requireSupportedClaude } from "./settings.js";
 
 const KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 const FIX =
@@ -38,12 +38,12 @@ export const claudeLogin: Login = {
     "CLAUDE_CONFIG_DIR",
   ],
   secretFiles: [".credentials.json", "settings.json"],
-  getFolder: claudeFolder,
+  getFolder: getClaudeFolder,
   requireSupported: requireSupportedClaude,
   renew,
 
   async read(env) {
-    const variables = await claudeVariables(env);
+    const variables = await readClaudeVariables(env);
     const baseUrl = variables.ANTHROPIC_BASE_URL || "https://api.anthropic.com";
     const variable = KEYS.find((key) => env[key]?.trim()) ?? KEYS.find((key) => variables[key]?.trim());
     if (!variable) return { baseUrl, ...(await readLogin(env)) };
@@ -54,14 +54,14 @@ export const claudeLogin: Login = {
 };
 
 async function readLogin(env: Environment): Promise<Omit<ModelAccess, "baseUrl">> {
-  const file = join(claudeFolder(env), ".credentials.json");
+  const file = join(getClaudeFolder(env), ".credentials.json");
   // On macOS the CLI uses the file only when the Keychain is locked.
   const stored = (await readKeychain(env)) ?? (await readJson(file, storedSchema).catch(() => undefined));
   if (!stored) throw new NoCredentialsError("claude", FIX);
   const { accessToken, refreshToken, expiresAt, subscriptionType } = stored.claudeAiOauth;
   // The CLI stores empty tokens after its refresh token has been refused.
   if (!refreshToken && (!accessToken || (expiresAt && expiresAt <= Date.now())))
-    throw new InputError(`The claude login in ${claudeFolder(env)} has expired, and cannot be renewed. ${FIX}.`);
+    throw new InputError(`The claude login in ${getClaudeFolder(env)} has expired, and cannot be renewed. ${FIX}.`);
   return {
     variable: "CLAUDE_CODE_OAUTH_TOKEN",
     // The CLI's default model depends on the plan.

@@ -28,14 +28,14 @@ interface Source extends Pick<z.infer<typeof settingsSchema>, "apiKeyHelper"> {
   env: Environment;
 }
 
-export function claudeFolder(env: Environment): string {
+export function getClaudeFolder(env: Environment): string {
   return env.CLAUDE_CONFIG_DIR || join(userHome(env), ".claude");
 }
 
 /** Reads the user's settings and the company's managed settings. A repository's settings are never read. */
 async function readSettings(env: Environment): Promise<Source[]> {
   const sources: Source[] = [];
-  for (const name of [join(claudeFolder(env), "settings.json"), join(MANAGED_FOLDER, "managed-settings.json")]) {
+  for (const name of [join(getClaudeFolder(env), "settings.json"), join(MANAGED_FOLDER, "managed-settings.json")]) {
     const settings = settingsSchema.safeParse(parse((await unlessMissing(readFile(name, "utf8"))) ?? "")).data;
     if (settings) sources.push({ name, ...settings });
   }
@@ -46,7 +46,7 @@ async function readSettings(env: Environment): Promise<Source[]> {
  * Returns the environment, with defaults from the `env` of claude's settings files, which often holds a gateway and its
  * key.
  */
-export async function claudeVariables(env: Environment): Promise<Environment> {
+export async function readClaudeVariables(env: Environment): Promise<Environment> {
   const given = Object.entries(env).filter(([, value]) => value);
   return Object.assign({}, ...(await readSettings(env)).map((source) => source.env), Object.fromEntries(given));
 }
@@ -54,7 +54,7 @@ export async function claudeVariables(env: Environment): Promise<Environment> {
 export async function requireSupportedClaude(env: Environment): Promise<void> {
   const sources: Source[] = [{ name: "the environment", env }, ...(await readSettings(env))];
   for (const source of sources) {
-    const setting = unsupportedSettingIn(source);
+    const setting = findUnsupportedSetting(source);
     if (!setting) continue;
     throw new UnsupportedProviderError(
       "claude",
@@ -64,7 +64,7 @@ export async function requireSupportedClaude(env: Environment): Promise<void> {
   }
 }
 
-function unsupportedSettingIn({ apiKeyHelper, env }: Source): string | undefined {
+function findUnsupportedSetting({ apiKeyHelper, env }: Source): string | undefined {
   const variable = Object.keys(PROVIDERS).find((name) => /^(?:1|true|yes|on)$/i.test(env[name]?.trim() ?? ""));
   if (variable) return `${PROVIDERS[variable]} (${variable})`;
   if (env.ANTHROPIC_CUSTOM_HEADERS) return "ANTHROPIC_CUSTOM_HEADERS";

@@ -35,7 +35,7 @@ const WITHOUT_MAX = /^(?:o\d|gpt-4|gpt-5(?:\.[0-5])?(?![.\d]))/;
 export function buildCommand({ model, effort, sessionId, images, isProbe, broker }: TurnOptions) {
   const retries = isProbe ? 0 : 2;
   const level = effort === "max" && WITHOUT_MAX.test(model ?? "") ? "xhigh" : effort;
-  // Retries can be bounded only on a provider of our own.
+  // codex lets us limit retries only for a custom provider.
   const provider = [
     'name="story"',
     `base_url=${JSON.stringify(broker.url)}`,
@@ -54,7 +54,7 @@ export function buildCommand({ model, effort, sessionId, images, isProbe, broker
     `shell_environment_policy.exclude=["${broker.variable}"]`,
     // A login shell would take its PATH from /etc/profile and lose the toolchain.
     "allow_login_shell=false",
-    // The tree's AGENTS.md and skills are the coder's work. The base commit's instructions come in the prompt.
+    // The coder can edit the tree's AGENTS.md and skills, so the prompt has the base commit's instructions instead.
     "project_doc_max_bytes=0",
     "skills.include_instructions=false",
     ...(isProbe ? PROBE_CONFIG : []),
@@ -67,7 +67,7 @@ export function buildCommand({ model, effort, sessionId, images, isProbe, broker
       ...(model ? ["-m", model] : []),
       ...config.flatMap((setting) => ["-c", setting]),
       ...disabled.flatMap((feature) => ["--disable", feature]),
-      // The sandbox is the boundary; codex's own does not start inside another.
+      // Our sandbox confines the agent, and codex's own sandbox cannot start inside it.
       ...["--dangerously-bypass-approvals-and-sandbox", "-C", INSIDE.workspace],
       ...(sessionId ? ["resume", sessionId] : []),
       ...images.map((path) => `--image=${path}`),
@@ -86,7 +86,7 @@ export function parse(line: unknown): EngineEvent[] {
       return [{ type: "session", id: event.thread_id }];
     case "item.started":
     case "item.completed":
-      return eventsOfItem(event.item, event.type === "item.started");
+      return parseItem(event.item, event.type === "item.started");
     case "turn.completed":
       return [{ type: "finished" }];
     case "turn.failed":
@@ -94,10 +94,7 @@ export function parse(line: unknown): EngineEvent[] {
   }
 }
 
-function eventsOfItem(
-  { id, type, text, command, changes }: z.infer<typeof itemSchema>,
-  started: boolean,
-): EngineEvent[] {
+function parseItem({ id, type, text, command, changes }: z.infer<typeof itemSchema>, started: boolean): EngineEvent[] {
   // Error items also occur in turns that succeed.
   if (type === "error") return [];
   if (command === undefined) {

@@ -58,21 +58,21 @@ const keyringCache = new LRUCache<string, Promise<Auth | undefined>>({ max: 100,
 export const codexLogin: Login = {
   variables: [...KEY_VARIABLES, ...LOGIN_VARIABLES],
   secretFiles: ["auth.json", "config.toml"],
-  getFolder: codexFolder,
+  getFolder: getCodexFolder,
   readAccount,
 
   async read(env) {
     const config = await readConfig(env);
     const gateway = env.OPENAI_BASE_URL || config.openai_base_url;
     const given = env.CODEX_API_KEY?.trim() || env.OPENAI_API_KEY?.trim();
-    if (given) return accessByKey(given, gateway, env);
-    const file = join(codexFolder(env), "auth.json");
+    if (given) return buildKeyAccess(given, gateway, env);
+    const file = join(getCodexFolder(env), "auth.json");
     const inKeyring = ["keyring", "auto"].includes(config.cli_auth_credentials_store);
     const auth = await (inKeyring ? readKeyring(env) : readJson(file, authSchema)).catch(() => undefined);
     // Older files have no mode. This is how codex itself infers it.
     const mode = auth?.auth_mode ?? (auth?.OPENAI_API_KEY ? "apikey" : "chatgpt");
-    if (mode === "apikey" && auth?.OPENAI_API_KEY) return accessByKey(auth.OPENAI_API_KEY, gateway, env);
-    if (mode.startsWith("chatgpt") && auth?.tokens) return accessByLogin(auth.tokens, gateway, inKeyring);
+    if (mode === "apikey" && auth?.OPENAI_API_KEY) return buildKeyAccess(auth.OPENAI_API_KEY, gateway, env);
+    if (mode.startsWith("chatgpt") && auth?.tokens) return buildLoginAccess(auth.tokens, gateway, inKeyring);
     if (mode !== "apikey" && !mode.startsWith("chatgpt"))
       throw new UnsupportedProviderError("codex", `a login of the kind "${mode}"`, FIX);
     throw new NoCredentialsError("codex", FIX);
@@ -83,27 +83,27 @@ export const codexLogin: Login = {
     if (provider === "openai" || env.OPENAI_BASE_URL) return;
     throw new UnsupportedProviderError(
       "codex",
-      `model_provider = "${provider}" in ${join(codexFolder(env), "config.toml")}`,
+      `model_provider = "${provider}" in ${join(getCodexFolder(env), "config.toml")}`,
       "Name its address, or OpenAI's, in OPENAI_BASE_URL and give OPENAI_API_KEY",
     );
   },
 
   async renew(_stale, env) {
     await askCodex(env, { refreshToken: true });
-    keyringCache.delete(codexFolder(env));
+    keyringCache.delete(getCodexFolder(env));
   },
 };
 
-function codexFolder(env: Environment): string {
+function getCodexFolder(env: Environment): string {
   return env.CODEX_HOME || join(userHome(env), ".codex");
 }
 
 async function readConfig(env: Environment): Promise<z.infer<typeof configSchema>> {
-  const file = join(codexFolder(env), "config.toml");
+  const file = join(getCodexFolder(env), "config.toml");
   return configSchema.parse(parseTomlMapping((await unlessMissing(readFile(file, "utf8"))) ?? "", file));
 }
 
-function accessByKey(key: string, gateway: string | undefined, env: Environment): ModelAccess {
+function buildKeyAccess(key: string, gateway: string | undefined, env: Environment): ModelAccess {
   return {
     baseUrl: gateway ?? "https://api.openai.com/v1",
     variable: CODEX_KEY,
@@ -117,7 +117,7 @@ function accessByKey(key: string, gateway: string | undefined, env: Environment)
   };
 }
 
-function accessByLogin(
+function buildLoginAccess(
   tokens: NonNullable<Auth["tokens"]>,
   gateway: string | undefined,
   inKeyring: boolean,
@@ -148,7 +148,7 @@ function decodeTokenClaims(jwt: string): z.infer<typeof claimsSchema> {
 
 /** Asks codex to read the system keyring, because macOS would prompt the user if any other program did. */
 function readKeyring(env: Environment): Promise<Auth | undefined> {
-  const folder = codexFolder(env);
+  const folder = getCodexFolder(env);
   const auth = keyringCache.get(folder) ?? askCodex(env, { refreshToken: false });
   keyringCache.set(folder, auth, { noUpdateTTL: true });
   return auth;

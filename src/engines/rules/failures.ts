@@ -30,45 +30,45 @@ interface Reaction {
   action: string;
 }
 
-const times = (count: number, seconds: number) => Array<number>(count).fill(seconds);
+const repeatDelay = (count: number, seconds: number) => Array<number>(count).fill(seconds);
 
-function onHost(delays: readonly number[], fix: string): Reaction {
+function reactToHostFailure(delays: readonly number[], fix: string): Reaction {
   return { delays, status: "infra_failed", action: `${fix}. The run can then go on from here.` };
 }
 
 /** A usage limit has no entry, because the run waits for it to reset, within the pause budget. */
 export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction> = {
-  auth_failed: onHost([20], "Fix the key or log in again"),
-  transient_infra: onHost([30, 120], "Check the network and the provider's status"),
-  oom_or_spawn: onHost([10], "Check the sandbox, its limits and the host's free memory"),
+  auth_failed: reactToHostFailure([20], "Fix the key or log in again"),
+  transient_infra: reactToHostFailure([30, 120], "Check the network and the provider's status"),
+  oom_or_spawn: reactToHostFailure([10], "Check the sandbox, its limits and the host's free memory"),
   timeout: { delays: [], status: "failed", action: "Resume to give it another turn." },
   agent_error: { delays: [], status: "failed", action: "Read the turn's log in jobs/, then resume." },
-  no_credit: onHost([], "Add credit to the account, or use another key"),
-  spending_cap: onHost([], "Raise the account's spending cap, or use another key"),
+  no_credit: reactToHostFailure([], "Add credit to the account, or use another key"),
+  spending_cap: reactToHostFailure([], "Raise the account's spending cap, or use another key"),
   unknown_model: {
     delays: [],
     status: "infra_failed",
     action: "Resume with --model TOOL=MODEL or --model TOOL=default, or correct the model in the settings.",
   },
   // No delay is needed, because the next try waits for disk space.
-  disk_full: onHost(times(5, 0), "Free some disk space"),
+  disk_full: reactToHostFailure(repeatDelay(5, 0), "Free some disk space"),
   context_full: {
-    delays: times(2, 0),
+    delays: repeatDelay(2, 0),
     status: "failed",
     action: "The turn does not fit the model's context, even in a new session. Split the story.",
   },
-  session_lost: onHost(times(2, 0), "Check that the run directory's agents/ folder can be written"),
-  cut_off: onHost(times(10, 0), "Find what kills processes on this host"),
+  session_lost: reactToHostFailure(repeatDelay(2, 0), "Check that the run directory's agents/ folder can be written"),
+  cut_off: reactToHostFailure(repeatDelay(10, 0), "Find what kills processes on this host"),
   // A closed laptop keeps waking up briefly, often with no network.
-  host_slept: onHost(times(100, 10), "Keep the host awake"),
+  host_slept: reactToHostFailure(repeatDelay(100, 10), "Keep the host awake"),
   // The ceiling is checked before each retry, and may have been raised since the try began.
   over_budget: {
-    delays: times(5, 0),
+    delays: repeatDelay(5, 0),
     status: "cost_exceeded",
     action: "What is left of the ceiling does not cover it.",
   },
   // The next try waits until the host may spend again.
-  host_ceiling: onHost(times(100, 0), "Raise max_daily_cost_usd in the host's TOML"),
+  host_ceiling: reactToHostFailure(repeatDelay(100, 0), "Raise max_daily_cost_usd in the host's TOML"),
 };
 
 /** Whether the next try after this failure must start a new session. */
@@ -79,7 +79,7 @@ export function endsSession(failure: FailureClass): boolean {
 /**
  * The first match wins. A plain 429 can say "not your usage limit", so a usage limit is matched by its full wording.
  */
-const WORDINGS: readonly (readonly [FailureClass, RegExp])[] = [
+const MESSAGE_PATTERNS: readonly (readonly [FailureClass, RegExp])[] = [
   ["disk_full", DISK_FULL],
   ["spending_cap", /spend(?:ing)? (?:cap|limit)|specified API usage limits|billing hard limit/i],
   ["no_credit", /\bout of (?:credits|extra usage|usage)\b|workspace credit limit/i],
@@ -108,7 +108,7 @@ const WORDINGS: readonly (readonly [FailureClass, RegExp])[] = [
 ];
 
 /** How the CLI ended in a try that did not finish its turn. */
-export interface Breakdown {
+export interface FailedTry {
   /** `hung` means that the CLI gave its result but did not exit. `lost` means that its supervisor died. */
   end: "exited" | "hung" | "silent" | "timed_out" | "cancelled" | "sandbox_failed" | "lost";
   code: number | null;
@@ -125,17 +125,17 @@ export interface Breakdown {
 const CANNOT_START_OR_SIGNALLED = 125;
 export const KILLED = 137;
 
-export function classify(breakdown: Breakdown): FailureClass {
-  const failure = classifyAwake(breakdown);
+export function classify(failedTry: FailedTry): FailureClass {
+  const failure = classifyAwake(failedTry);
   // A subscription at its usage limit is also told that its extra credit is used up, but it only has to wait.
-  if ((failure === "spending_cap" || failure === "no_credit") && breakdown.resets) return "usage_limited";
-  return failure === "transient_infra" && breakdown.slept ? "host_slept" : failure;
+  if ((failure === "spending_cap" || failure === "no_credit") && failedTry.resets) return "usage_limited";
+  return failure === "transient_infra" && failedTry.slept ? "host_slept" : failure;
 }
 
-function classifyAwake({ end, code, message, abrupt }: Breakdown): FailureClass {
-  const worded = WORDINGS.find(([, pattern]) => pattern.test(message))?.[0];
+function classifyAwake({ end, code, message, abrupt }: FailedTry): FailureClass {
+  const matched = MESSAGE_PATTERNS.find(([, pattern]) => pattern.test(message))?.[0];
   if (end === "timed_out") return "timeout";
-  if (worded === "disk_full") return worded;
+  if (matched === "disk_full") return matched;
   switch (end) {
     case "silent":
       return "transient_infra";
@@ -147,6 +147,6 @@ function classifyAwake({ end, code, message, abrupt }: Breakdown): FailureClass 
     case "hung":
     case "exited":
       if (code === KILLED) return "oom_or_spawn";
-      return worded ?? (abrupt || (code ?? 0) >= CANNOT_START_OR_SIGNALLED ? "oom_or_spawn" : "agent_error");
+      return matched ?? (abrupt || (code ?? 0) >= CANNOT_START_OR_SIGNALLED ? "oom_or_spawn" : "agent_error");
   }
 }

@@ -18,7 +18,7 @@ export function resetTimeIn(message: string, now: number, zone: string): number 
   const epoch = EPOCH.exec(message)?.[1];
   const [, date, time] = DATE.exec(message) ?? [];
   if (date) return plausibleReset(Date.parse(`${date}T${time}Z`), now);
-  const reset = epoch ? Number(epoch) * 1000 : (afterSpan(message, now) ?? onClock(message, now, zone));
+  const reset = epoch ? Number(epoch) * 1000 : (parseDuration(message, now) ?? parseClockTime(message, now, zone));
   return plausibleReset(reset, now);
 }
 
@@ -26,14 +26,14 @@ export function plausibleReset(reset: number | null, now: number): number | null
   return reset !== null && Math.abs(reset - now) <= FURTHEST_MS ? reset : null;
 }
 
-function afterSpan(message: string, now: number): number | null {
+function parseDuration(message: string, now: number): number | null {
   const parts = [...(SPAN.exec(message)?.[1] ?? "").matchAll(/(\d+) ([a-z]+)/gi)];
   if (parts.length === 0) return null;
   const span = Object.fromEntries(parts.map(([, count, unit = ""]) => [unit.toLowerCase(), Number(count)]));
   return Duration.fromObject(span).toMillis() + now + (/second/i.test(parts.at(-1)?.[2] ?? "") ? 0 : 60_000);
 }
 
-function onClock(message: string, now: number, ownZone: string): number | null {
+function parseClockTime(message: string, now: number, ownZone: string): number | null {
   const { month, day, year, hour, minute = "0", half, zone = ownZone } = CLOCK.exec(message)?.groups ?? {};
   if (!hour) return null;
   const today = DateTime.fromMillis(now, { zone });

@@ -19,7 +19,7 @@ export interface GiteaApi {
   self(): Promise<string | undefined>;
 }
 
-export function inPath(branch: string): string {
+export function encodeBranch(branch: string): string {
   return branch.split("/").map(encodeURIComponent).join("/");
 }
 
@@ -43,7 +43,7 @@ export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, fetch
     const response = await fetch(root + path, {
       method,
       headers: { authorization: `token ${token}`, "content-type": "application/json" },
-      body: body === undefined ? undefined : asciiJson(body),
+      body: body === undefined ? undefined : toAsciiJson(body),
     }).catch((error: unknown) => {
       const cause = (error instanceof Error && error.cause) || error;
       throw Object.assign(new Error(getErrorMessage(cause) || getErrorCode(cause)), { name: "NoAnswerError" });
@@ -83,7 +83,7 @@ export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, fetch
 /**
  * Gitea's JSON decoder corrupts a multi-byte character that spans two of its buffers, so those characters are escaped.
  */
-function asciiJson(value: unknown): string {
+function toAsciiJson(value: unknown): string {
   return JSON.stringify(value).replace(
     /[\u0080-\uFFFF]/g,
     (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,

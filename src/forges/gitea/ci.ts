@@ -10,7 +10,7 @@ const statusSchema = z.object({
 });
 const combinedSchema = z.object({ statuses: z.array(statusSchema).nullish() });
 
-export async function giteaCi({ call }: GiteaApi, sha: string): Promise<CiStatus> {
+export async function readCi({ call }: GiteaApi, sha: string): Promise<CiStatus> {
   const statuses: z.infer<typeof statusSchema>[] = [];
   for (let page = 1; statuses.length === (page - 1) * PAGE; page++)
     statuses.push(

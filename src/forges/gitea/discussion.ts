@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { plainComment } from "../comment.js";
+import { buildComment } from "../comment.js";
 import { type Discussions, getHttpStatus } from "../forge.js";
 import type { Comment } from "../rules/discussion.js";
 import type { GiteaApi } from "./api.js";
@@ -21,7 +21,7 @@ type InlineComment = z.infer<typeof inlineSchema>;
 const ACTIONS = -2;
 
 export function toComment(kind: Comment["kind"], { id, body, html_url: url, user }: z.infer<typeof written>): Comment {
-  return plainComment({ kind, id, author: user?.login ?? "", bot: user?.id === ACTIONS, body, url });
+  return buildComment({ kind, id, author: user?.login ?? "", bot: user?.id === ACTIONS, body, url });
 }
 
 /** Gitea has no replies: a thread is the comments on one line of one file. */

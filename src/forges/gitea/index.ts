@@ -4,11 +4,11 @@ import { type Forge, getHttpStatus, unlessNotFound } from "../forge.js";
 import { type ForgeKind, parseSiteUrl } from "../forge-kind.js";
 import { pullRequestSchema, toPullRequest } from "../pull-request-schema.js";
 import { type ForgeRef, formatRepoName } from "../rules/ref.js";
-import { giteaApi, inPath } from "./api.js";
-import { giteaCi } from "./ci.js";
+import { encodeBranch, giteaApi } from "./api.js";
+import { readCi } from "./ci.js";
 import { giteaDiscussions } from "./discussion.js";
-import { giteaIssues } from "./issues.js";
-import { giteaPushObstacle } from "./push-rules.js";
+import { createIssues } from "./issues.js";
+import { findPushObstacle } from "./push-rules.js";
 import { isTokensServer, toGiteaSite } from "./site.js";
 
 const named = z.object({ full_name: z.string() }).nullish();
@@ -54,8 +54,9 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
     fork ? head.repo?.full_name.toLowerCase() === formatRepoName(fork).toLowerCase() : head.repo_id === base.repo_id;
 
   /** Only an admin may read a branch's protection. For any other token this returns false. */
-  async function blocksOutdated(branch: string): Promise<boolean> {
-    const rule = (await call(branchSchema, "GET", `/branches/${inPath(branch)}`)).effective_branch_protection_name;
+  async function isOutdatedBlocked(branch: string): Promise<boolean> {
+    const rule = (await call(branchSchema, "GET", `/branches/${encodeBranch(branch)}`))
+      .effective_branch_protection_name;
     if (!rule) return false;
     const protection = z.object({ block_on_outdated_branch: z.boolean() });
     return call(protection, "GET", `/branch_protections/${encodeURIComponent(rule)}`).then(
@@ -66,9 +67,9 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
 
   return {
     ...discussions,
-    ...giteaIssues(api),
-    ci: (sha) => giteaCi(api, sha),
-    pushObstacle: (push) => giteaPushObstacle(origin, push),
+    ...createIssues(api),
+    ci: (sha) => readCi(api, sha),
+    pushObstacle: (push) => findPushObstacle(origin, push),
     pathObstacle: async () => undefined,
     parent: async () => (await call(repoSchema, "GET", "")).parent?.full_name,
 
@@ -87,7 +88,7 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
     },
 
     async findPullRequest(branch, baseBranch) {
-      const path = `/pulls/${encodeURIComponent(baseBranch)}/${inPath(asHead(branch))}`;
+      const path = `/pulls/${encodeURIComponent(baseBranch)}/${encodeBranch(asHead(branch))}`;
       const any = await call(pullRequestSchema, "GET", path).then(toPullRequest, unlessNotFound);
       if (any?.state !== "closed") return any ?? undefined;
       // That endpoint returns an arbitrary one of the branch's PRs, so search the full list, which cannot be filtered
@@ -106,7 +107,7 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
         head: { branch: pr.head.label, sha: pr.head.sha },
         base: { branch: pr.base.label, sha: pr.merge_base },
         fork: !isFromOrigin(pr),
-        mustBeUpToDate: () => blocksOutdated(pr.base.label),
+        mustBeUpToDate: () => isOutdatedBlocked(pr.base.label),
       };
     },
 
@@ -114,7 +115,7 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
       // This endpoint reads the repository, whereas the branch API reads a table that is updated later. It matches by
       // prefix.
       const refs = await (side === "head" ? origin : api)
-        .call(z.union([refSchema, z.array(refSchema)]), "GET", `/git/refs/heads/${inPath(branch)}`)
+        .call(z.union([refSchema, z.array(refSchema)]), "GET", `/git/refs/heads/${encodeBranch(branch)}`)
         .catch(unlessNotFound);
       return [refs ?? []].flat().find((each) => each.ref === `refs/heads/${branch}`)?.object.sha;
     },

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type Issues, unlessNotFound } from "../forge.js";
 import { hasLabels, issueSchema, toIssues } from "../issue-schema.js";
-import { imageUrlsIn } from "../rules/issue-images.js";
+import { findImageUrls } from "../rules/issue-images.js";
 import type { GiteaApi } from "./api.js";
 import { toComment, written } from "./discussion.js";
 
@@ -20,7 +20,7 @@ const attachmentsSchema = z.object({
   assets: z.array(z.object({ name: z.string(), uuid: z.string() })).nullish(),
 });
 
-export function giteaIssues({ call, list, attachment }: GiteaApi): Issues {
+export function createIssues({ call, list, attachment }: GiteaApi): Issues {
   return {
     async issue(number) {
       const found = await call(issueSchema, "GET", `/issues/${number}`).catch(unlessNotFound);
@@ -43,7 +43,7 @@ export function giteaIssues({ call, list, attachment }: GiteaApi): Issues {
     async issueImages(number) {
       const { body, html_url, assets } = await call(attachmentsSchema, "GET", `/issues/${number}`);
       const site = new URL(html_url);
-      const shown = imageUrlsIn(body, site.href).map((url) => ({
+      const shown = findImageUrls(body, site.href).map((url) => ({
         url,
         isInText: true,
         uuid: url.origin === site.origin ? /\/attachments\/([\da-f-]{36})$/.exec(url.pathname)?.[1] : undefined,

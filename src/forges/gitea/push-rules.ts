@@ -1,7 +1,7 @@
 import picomatch from "picomatch";
 import { z } from "zod";
 import { getHttpStatus, type PlannedPush } from "../forge.js";
-import { type GiteaApi, inPath } from "./api.js";
+import { encodeBranch, type GiteaApi } from "./api.js";
 
 const protectionSchema = z.object({
   rule_name: z.string(),
@@ -17,21 +17,21 @@ const branchSchema = z.object({ user_can_push: z.boolean() });
  * Describes the protection that would refuse a push. Gitea shows its rules only to admins. Other users can only ask
  * whether they may push to an existing branch.
  */
-export async function giteaPushObstacle(
+export async function findPushObstacle(
   api: GiteaApi,
   { branch, isNew, signed }: PlannedPush,
 ): Promise<string | undefined> {
-  const unlessHidden = (error: unknown) => {
+  const unlessForbidden = (error: unknown) => {
     if (getHttpStatus(error) !== 403 && getHttpStatus(error) !== 404) throw error;
     return undefined;
   };
   const existing = isNew
     ? undefined
-    : await api.call(branchSchema, "GET", `/branches/${inPath(branch)}`).catch(unlessHidden);
+    : await api.call(branchSchema, "GET", `/branches/${encodeBranch(branch)}`).catch(unlessForbidden);
   if (existing?.user_can_push === false) return "it is protected";
 
   // The rules are listed by priority, and the first match applies.
-  const rules = await api.call(z.array(protectionSchema), "GET", "/branch_protections").catch(unlessHidden);
+  const rules = await api.call(z.array(protectionSchema), "GET", "/branch_protections").catch(unlessForbidden);
   const rule = rules?.find(({ rule_name }) => matchesGlob(branch, rule_name));
   if (!rule) return undefined;
   const name = `the branch protection "${rule.rule_name}"`;

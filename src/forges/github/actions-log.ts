@@ -3,7 +3,7 @@ import { printable } from "../../lib/text.js";
 const EXCERPT_CHARACTERS = 12_000;
 
 /** Returns what a failed GitHub Actions job printed up to its last error. The rest of the log is the job's clean-up. */
-export function excerptOfActionsLog(log: string): string {
+export function excerptActionsLog(log: string): string {
   const lines = printable(log.replaceAll("\r\n", "\n"))
     .split("\n")
     .map((line) => line.replace(/^\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z ?/, ""))

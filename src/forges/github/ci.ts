@@ -2,8 +2,8 @@ import type { Fetch } from "../../host/company-fetch.js";
 import { clip } from "../../lib/text.js";
 import type { CiStatus, FailedCheck } from "../forge.js";
 import { rateLimitWait } from "../http.js";
-import { excerptOfActionsLog } from "./actions-log.js";
-import { type Repository, readPages, unlessHidden } from "./requests.js";
+import { excerptActionsLog } from "./actions-log.js";
+import { type Repository, readPages, unlessForbidden } from "./requests.js";
 
 const FAILED = ["failure", "timed_out", "startup_failure"];
 const hasFailed = ({ conclusion }: { conclusion: string | null }) => FAILED.includes(conclusion ?? "");
@@ -15,9 +15,12 @@ const LOG_CHARACTERS = 2_000_000;
  * Reads a commit's statuses and check runs. A fine-grained token cannot read check runs, so Actions' jobs are read
  * instead.
  */
-export async function githubCi(repository: Repository, ref: string): Promise<CiStatus> {
-  const [statuses, checks] = await Promise.all([failedStatuses(repository, ref), failedCheckRuns(repository, ref)]);
-  const runs = checks ?? (await failedJobs(repository, ref));
+export async function readCi(repository: Repository, ref: string): Promise<CiStatus> {
+  const [statuses, checks] = await Promise.all([
+    listFailedStatuses(repository, ref),
+    listFailedCheckRuns(repository, ref),
+  ]);
+  const runs = checks ?? (await listFailedJobs(repository, ref));
   const unreadable = [statuses ? [] : "commit statuses", runs ? [] : "checks"].flat().join(" or ");
   return {
     failures: [...(statuses ?? []), ...(runs ?? [])],
@@ -27,10 +30,10 @@ export async function githubCi(repository: Repository, ref: string): Promise<CiS
   };
 }
 
-async function failedStatuses({ octokit, at }: Repository, ref: string): Promise<FailedCheck[] | undefined> {
+async function listFailedStatuses({ octokit, at }: Repository, ref: string): Promise<FailedCheck[] | undefined> {
   const statuses = await readPages(
     async (query) => (await octokit.rest.repos.getCombinedStatusForRef({ ...at, ref, ...query })).data.statuses,
-  ).catch(unlessHidden);
+  ).catch(unlessForbidden);
   return statuses
     ?.filter(({ state }) => state === "failure" || state === "error")
     .map(({ context, target_url, description }) => ({
@@ -40,11 +43,11 @@ async function failedStatuses({ octokit, at }: Repository, ref: string): Promise
     }));
 }
 
-async function failedCheckRuns(repository: Repository, ref: string): Promise<FailedCheck[] | undefined> {
+async function listFailedCheckRuns(repository: Repository, ref: string): Promise<FailedCheck[] | undefined> {
   const { octokit, at } = repository;
   const runs = await readPages(
     async (query) => (await octokit.rest.checks.listForRef({ ...at, ref, ...query })).data.check_runs,
-  ).catch(unlessHidden);
+  ).catch(unlessForbidden);
   return runs?.filter(hasFailed).map(({ id, name, html_url, output, app }) => ({
     name,
     url: html_url ?? "",
@@ -61,12 +64,12 @@ async function failedCheckRuns(repository: Repository, ref: string): Promise<Fai
 /**
  * Also returns undefined if Actions has no run for the commit, because then its CI is another app's or has not started.
  */
-async function failedJobs(repository: Repository, head_sha: string): Promise<FailedCheck[] | undefined> {
+async function listFailedJobs(repository: Repository, head_sha: string): Promise<FailedCheck[] | undefined> {
   const { at, octokit } = repository;
   const { actions } = octokit.rest;
   const runs = await readPages(
     async (query) => (await actions.listWorkflowRunsForRepo({ ...at, head_sha, ...query })).data.workflow_runs,
-  ).catch(unlessHidden);
+  ).catch(unlessForbidden);
   if (!runs?.length) return undefined;
   const latest = new Map(runs.toSorted((a, b) => a.id - b.id).map((run) => [`${run.workflow_id} ${run.event}`, run]));
   const failures: FailedCheck[] = [];
@@ -86,7 +89,9 @@ async function failedJobs(repository: Repository, head_sha: string): Promise<Fai
 }
 
 async function readAnnotations({ octokit, at }: Repository, check_run_id: number): Promise<string> {
-  const listed = await octokit.rest.checks.listAnnotations({ ...at, check_run_id, per_page: 50 }).catch(unlessHidden);
+  const listed = await octokit.rest.checks
+    .listAnnotations({ ...at, check_run_id, per_page: 50 })
+    .catch(unlessForbidden);
   const lines = (listed?.data ?? []).map(
     ({ annotation_level: level, path, start_line: line, message }) => `${level} at ${path}:${line}: ${message}`,
   );
@@ -105,7 +110,7 @@ async function readJobLog({ octokit, at, fetch }: Repository, job_id: number): P
       log += text;
       if (log.length > 2 * LOG_CHARACTERS) log = log.slice(-LOG_CHARACTERS);
     }
-    return `The job's log, up to its last error:\n${excerptOfActionsLog(log)}`;
+    return `The job's log, up to its last error:\n${excerptActionsLog(log)}`;
   } catch (error) {
     if (rateLimitWait(error) !== undefined) throw error;
     return "The job's log could not be read: it has expired, or the token has no read access to Actions.";

@@ -1,10 +1,10 @@
 import type { Octokit } from "@octokit/rest";
 import { z } from "zod";
-import { plainComment } from "../comment.js";
+import { buildComment } from "../comment.js";
 import { type Discussions, getHttpStatus } from "../forge.js";
 import { type Comment, isOurs } from "../rules/discussion.js";
 import type { ForgeRef } from "../rules/ref.js";
-import { askGraphql, listAll, unlessHidden } from "./requests.js";
+import { askGraphql, listAll, unlessForbidden } from "./requests.js";
 
 const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $cursor: String) {
   repository(owner: $owner, name: $repo) {
@@ -32,33 +32,33 @@ const threadsSchema = z.object({
   }),
 });
 
-interface Written {
+interface ApiComment {
   id: number;
   body?: string | undefined;
   html_url: string;
   user: { login: string; type?: string } | null;
 }
 
-export function toComment(kind: Comment["kind"], { id, body = "", html_url: url, user }: Written): Comment {
-  return plainComment({ kind, id, author: user?.login ?? "", bot: user?.type === "Bot", body, url });
+export function toComment(kind: Comment["kind"], { id, body = "", html_url: url, user }: ApiComment): Comment {
+  return buildComment({ kind, id, author: user?.login ?? "", bot: user?.type === "Bot", body, url });
 }
 
-export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: ForgeRef): Discussions {
+export function createDiscussions(octokit: Octokit, { owner, repo, fork }: ForgeRef): Discussions {
   const { rest } = octokit;
   const at = { owner, repo };
 
   /** Returns the id of the first comment of each resolved thread. The REST API does not expose this. */
-  async function resolvedThreads(number: number, cursor: string | null = null): Promise<number[]> {
+  async function listResolvedThreads(number: number, cursor: string | null = null): Promise<number[]> {
     const found = await askGraphql(octokit, THREADS, { ...at, number, cursor }, threadsSchema);
     if (!found) return [];
     const { nodes, pageInfo } = found.repository.pullRequest.reviewThreads;
     const ids = nodes.flatMap(({ isResolved, comments }) => (isResolved && comments.nodes[0]?.fullDatabaseId) || []);
-    return pageInfo.hasNextPage ? [...ids, ...(await resolvedThreads(number, pageInfo.endCursor))] : ids;
+    return pageInfo.hasNextPage ? [...ids, ...(await listResolvedThreads(number, pageInfo.endCursor))] : ids;
   }
 
   /** Returns undefined if the token is not allowed to ask. */
   async function hasWriteAccess(repository: typeof at, username: string): Promise<boolean | undefined> {
-    const answer = await rest.repos.getCollaboratorPermissionLevel({ ...repository, username }).catch(unlessHidden);
+    const answer = await rest.repos.getCollaboratorPermissionLevel({ ...repository, username }).catch(unlessForbidden);
     return answer && ["admin", "write"].includes(answer.data.permission);
   }
 
@@ -75,8 +75,8 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
       const dismissed = new Set(reviews.flatMap(({ id, state }) => (state === "DISMISSED" ? id : [])));
       // A GraphQL query always counts against the rate limit, so it is made only if some thread's last comment is not
       // ours.
-      const lastWords = new Map(inline.map((each) => [each.in_reply_to_id ?? each.id, toComment("inline", each)]));
-      const resolved = new Set([...lastWords.values()].every(isOurs) ? [] : await resolvedThreads(number));
+      const lastComments = new Map(inline.map((each) => [each.in_reply_to_id ?? each.id, toComment("inline", each)]));
+      const resolved = new Set([...lastComments.values()].every(isOurs) ? [] : await listResolvedThreads(number));
       return [
         ...reviews
           .filter(({ id }) => !drafts.has(id))
@@ -103,7 +103,7 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
     },
 
     async selves() {
-      const self = await rest.users.getAuthenticated().catch(unlessHidden);
+      const self = await rest.users.getAuthenticated().catch(unlessForbidden);
       return [self?.data.login ?? "github-actions[bot]"];
     },
 
@@ -112,7 +112,7 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
       const known = await hasWriteAccess(at, username);
       if (known !== undefined || !fork) return known ?? false;
       // Only users who can push upstream may read others' permissions, but anyone may ask who can be assigned.
-      const assignable = await rest.issues.checkUserCanBeAssigned({ ...at, assignee: username }).catch(unlessHidden);
+      const assignable = await rest.issues.checkUserCanBeAssigned({ ...at, assignee: username }).catch(unlessForbidden);
       return assignable !== undefined;
     },
 

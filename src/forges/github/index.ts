@@ -6,10 +6,10 @@ import { type Forge, unlessNotFound } from "../forge.js";
 import { type ForgeKind, getSiteHostname, parseSiteUrl } from "../forge-kind.js";
 import { pullRequestSchema, toPullRequest } from "../pull-request-schema.js";
 import { type ForgeRef, formatRepoName } from "../rules/ref.js";
-import { githubCi } from "./ci.js";
-import { githubDiscussions } from "./discussion.js";
-import { githubIssues } from "./issues.js";
-import { githubPushObstacle } from "./push-rules.js";
+import { readCi } from "./ci.js";
+import { createDiscussions } from "./discussion.js";
+import { createIssues } from "./issues.js";
+import { findPushObstacle } from "./push-rules.js";
 
 export const WORKFLOW_SCOPE_FIX =
   'Run "gh auth refresh --scopes workflow", or give the token that scope or the permission to write Workflows';
@@ -55,10 +55,10 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
   const { rest } = octokit;
   const repository = { octokit, at, fetch };
   return {
-    ...githubDiscussions(octokit, ref),
-    ...githubIssues(repository, token),
-    ci: (sha) => githubCi(repository, sha),
-    pushObstacle: (push) => githubPushObstacle(octokit, origin, push),
+    ...createDiscussions(octokit, ref),
+    ...createIssues(repository, token),
+    ci: (sha) => readCi(repository, sha),
+    pushObstacle: (push) => findPushObstacle(octokit, origin, push),
     parent: async () => (await rest.repos.get(at)).data.parent?.full_name,
 
     async obstacle() {

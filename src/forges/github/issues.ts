@@ -1,6 +1,6 @@
 import { type Issues, unlessNotFound } from "../forge.js";
 import { hasLabels, issueSchema, toIssues } from "../issue-schema.js";
-import { imageUrlsIn } from "../rules/issue-images.js";
+import { findImageUrls } from "../rules/issue-images.js";
 import { toComment } from "./discussion.js";
 import { listAll, type Repository } from "./requests.js";
 
@@ -12,7 +12,7 @@ const ATTACHMENT = /^\/(?:user-attachments\/assets|[\w.-]+\/[\w.-]+\/assets\/\d+
 /** These hosts serve public or signed addresses, and are not sent the token. */
 const IMAGE_SITES = ["https://user-images.githubusercontent.com", "https://private-user-images.githubusercontent.com"];
 
-export function githubIssues({ octokit: { rest }, at, fetch }: Repository, token: string): Issues {
+export function createIssues({ octokit: { rest }, at, fetch }: Repository, token: string): Issues {
   return {
     async issue(issue_number) {
       const found = await rest.issues.get({ ...at, issue_number }).catch(unlessNotFound);
@@ -37,7 +37,7 @@ export function githubIssues({ octokit: { rest }, at, fetch }: Repository, token
       // The HTML has signed addresses. A fine-grained token cannot fetch the addresses in the Markdown.
       const { data } = await rest.issues.get({ ...at, issue_number, mediaType: { format: "full" } });
       const site = new URL(data.html_url);
-      return imageUrlsIn(data.body_html ?? data.body ?? "", site.href).map((url) => {
+      return findImageUrls(data.body_html ?? data.body ?? "", site.href).map((url) => {
         const isAttachment = url.origin === site.origin && ATTACHMENT.test(url.pathname);
         const isStored = [...IMAGE_SITES, `${site.protocol}//media.${site.host}`].includes(url.origin);
         const headers: Record<string, string> = isAttachment ? { authorization: `token ${token}` } : {};

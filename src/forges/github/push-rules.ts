@@ -1,7 +1,7 @@
 import type { Octokit } from "@octokit/rest";
 import { z } from "zod";
 import type { PlannedPush } from "../forge.js";
-import { askGraphql, listAll, unlessHidden } from "./requests.js";
+import { askGraphql, listAll, unlessForbidden } from "./requests.js";
 
 type Rule = Awaited<ReturnType<Octokit["rest"]["repos"]["getBranchRules"]>>["data"][number];
 
@@ -26,18 +26,18 @@ const protectionSchema = z.object({
  * Describes the ruleset or protection that would refuse a push. GitHub reports a protection only for an existing
  * branch.
  */
-export async function githubPushObstacle(
+export async function findPushObstacle(
   octokit: Octokit,
   at: { owner: string; repo: string },
   push: PlannedPush,
 ): Promise<string | undefined> {
   const { repos } = octokit.rest;
-  const rules = await listAll(repos.getBranchRules, { ...at, branch: push.branch }).catch(unlessHidden);
+  const rules = await listAll(repos.getBranchRules, { ...at, branch: push.branch }).catch(unlessForbidden);
   for (const rule of rules ?? []) {
-    const broken = brokenBy(rule, push);
+    const broken = describeViolation(rule, push);
     if (!broken) continue;
     const ruleset_id = rule.ruleset_id ?? 0;
-    const ruleset = (await repos.getRepoRuleset({ ...at, ruleset_id }).catch(unlessHidden))?.data;
+    const ruleset = (await repos.getRepoRuleset({ ...at, ruleset_id }).catch(unlessForbidden))?.data;
     if (!["always", "exempt"].includes(ruleset?.current_user_can_bypass ?? ""))
       return `the ruleset "${ruleset?.name ?? ruleset_id}" ${broken}`;
   }
@@ -48,7 +48,7 @@ export async function githubPushObstacle(
   return protection?.requiresSignatures && !push.signed ? "its protection requires signed commits" : undefined;
 }
 
-function brokenBy(rule: Rule, { branch, isNew, message, email, signed }: PlannedPush): string | undefined {
+function describeViolation(rule: Rule, { branch, isNew, message, email, signed }: PlannedPush): string | undefined {
   switch (rule.type) {
     case "creation":
       return isNew ? "restricts the creation of this branch" : undefined;
@@ -62,18 +62,18 @@ function brokenBy(rule: Rule, { branch, isNew, message, email, signed }: Planned
     case "required_signatures":
       return signed ? undefined : "requires signed commits";
     case "branch_name_pattern":
-      return mismatch("a branch's name", branch, rule.parameters);
+      return describeMismatch("a branch's name", branch, rule.parameters);
     case "commit_message_pattern":
-      return mismatch("a commit's message", message, rule.parameters);
+      return describeMismatch("a commit's message", message, rule.parameters);
     case "commit_author_email_pattern":
     case "committer_email_pattern":
-      return mismatch("a commit's email address", email, rule.parameters);
+      return describeMismatch("a commit's email address", email, rule.parameters);
     default:
       return undefined;
   }
 }
 
-function mismatch(what: string, text: string, rule: Pattern | undefined): string | undefined {
+function describeMismatch(what: string, text: string, rule: Pattern | undefined): string | undefined {
   if (!rule || matches(text, rule) !== (rule.negate ?? false)) return undefined;
   const verb = { starts_with: "start with", ends_with: "end with", contains: "contain", regex: "match" }[rule.operator];
   return `says that ${what} must${rule.negate ? " not" : ""} ${verb} "${rule.pattern}", and ours is "${text}"`;

@@ -35,7 +35,7 @@ export function listAll<Params, T>(
  * A `catch` handler that turns "forbidden" and "not found" into undefined. Fine-grained and app tokens cannot use every
  * endpoint, and not every plan has every feature.
  */
-export function unlessHidden(error: unknown): undefined {
+export function unlessForbidden(error: unknown): undefined {
   if (getHttpStatus(error) === 404 || (getHttpStatus(error) === 403 && rateLimitWait(error) === undefined))
     return undefined;
   throw error;
@@ -50,7 +50,7 @@ export async function askGraphql<T>(
 ): Promise<T | undefined> {
   const data = await octokit.graphql(query, variables).catch((error: { errors?: { type?: string }[] }) => {
     // GraphQL errors come with the status 200.
-    if (!error.errors) return unlessHidden(error);
+    if (!error.errors) return unlessForbidden(error);
     if (error.errors.every(({ type }) => type === "FORBIDDEN" || type === "NOT_FOUND")) return undefined;
     throw error;
   });

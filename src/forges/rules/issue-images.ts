@@ -21,7 +21,7 @@ export function detectImageFormat(bytes: Uint8Array): ImageFormat | undefined {
 const IMAGE = /!\[[^\]]{0,1000}\]\(\s*<?([^\s)>]+)|<img\s[^>]{0,2000}?(?<![\w-])src=["']([^"']+)/gi;
 
 /** Lists the addresses of the images in Markdown or HTML, in order. */
-export function imageUrlsIn(text: string, base: string): URL[] {
+export function findImageUrls(text: string, base: string): URL[] {
   const written = [...text.matchAll(IMAGE)].map(([, markdown, html = ""]) => markdown ?? html.replaceAll("&amp;", "&"));
   return [...new Set(written)].flatMap((url) => (URL.canParse(url, base) ? new URL(url, base) : []));
 }

@@ -16,11 +16,11 @@ const APPARMOR_FIX = [
 ].join("\n");
 
 /** Returns advice for a bwrap that failed with this message. */
-export function bwrapFix(complaint: string): string {
-  return APPARMOR_SYMPTOMS.test(complaint) ? APPARMOR_FIX : "Allow user namespaces for bwrap, or use --sandbox docker.";
+export function suggestBwrapFix(problem: string): string {
+  return APPARMOR_SYMPTOMS.test(problem) ? APPARMOR_FIX : "Allow user namespaces for bwrap, or use --sandbox docker.";
 }
 
-export async function bwrapWorks(env: Environment): Promise<boolean> {
+export async function canRunBwrap(env: Environment): Promise<boolean> {
   const program = await findProgram("bwrap", env);
   const args = ["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh", "-c", ":"];
   return program !== undefined && !(await execa(program, args, { reject: false, timeout: 30_000 })).failed;

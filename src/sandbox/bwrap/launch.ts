@@ -7,9 +7,9 @@ import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { identify, terminate } from "../../host/processes.js";
 import { INSIDE } from "../../lib/sandbox-paths.js";
-import { identityMounts, sandboxUser } from "../identity.js";
+import { getSandboxUser, writeIdentityFiles } from "../identity.js";
 import type { BwrapSandbox, Launch, SandboxProcess } from "../sandbox.js";
-import { underProcessLimit, watchUsage } from "./limits.js";
+import { buildProcessLimitPrefix, watchUsage } from "./limits.js";
 
 export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
 
@@ -38,40 +38,33 @@ export async function launchBwrap(
   sandbox: BwrapSandbox,
   { name, systemDir, mounts, argv, limits }: Launch,
 ): Promise<SandboxProcess> {
-  const user = sandboxUser();
+  const user = getSandboxUser();
   const etc = [...(await readdir("/etc")).filter((name) => ETC.test(name)), ...ETC_CERTIFICATES].map(
     (name) => `/etc/${name}`,
   );
   const args = [
-    ...[
-      "--unshare-all",
-      "--unshare-user",
-      "--die-with-parent",
-      "--new-session",
-      "--cap-drop",
-      "ALL",
-      "--hostname",
-      "sandbox",
-    ],
+    ...["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"],
+    ...["--cap-drop", "ALL"],
+    ...["--hostname", "sandbox"],
     ...["--setenv", NAME, name],
     ...["--uid", String(user.uid), "--gid", String(user.gid), "--info-fd", "3"],
     ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"],
     // If the host user is root, the sandbox's user owns /proc/sys and could change the host's kernel settings.
     ...["--ro-bind", "/proc/sys", "/proc/sys"],
-    ...(await Promise.all(SYSTEM_FOLDERS.map(systemFolder))).flat(),
-    ...outerFirst([
+    ...(await Promise.all(SYSTEM_FOLDERS.map(mountSystemFolder))).flat(),
+    ...sortOuterFirst([
       ...[...etc, ...sandbox.toolchain].map((path) => ({ path, args: ["--ro-bind-try", path, path] })),
       ...sandbox.masked.folders.map((path) => ({ path, args: ["--tmpfs", path] })),
     ]),
     ...sandbox.masked.files.flatMap((path) => ["--ro-bind", join(systemDir, chooseEmptyFile(path)), path]),
     ...Object.entries(sandbox.links).flatMap(([name, path]) => ["--symlink", path, `${LINKS}/${name}`]),
-    ...[...(await identityMounts(systemDir, user)), ...mounts].flatMap(({ source, target, writable }) => [
+    ...[...(await writeIdentityFiles(systemDir, user)), ...mounts].flatMap(({ source, target, writable }) => [
       writable ? "--bind" : "--ro-bind",
       source,
       target,
     ]),
     ...[...sandbox.masked.folders, "/"].flatMap((path) => ["--remount-ro", path]),
-    ...["--chdir", INSIDE.workspace, "--", ...(limits ? await underProcessLimit(limits) : []), ...argv],
+    ...["--chdir", INSIDE.workspace, "--", ...(limits ? await buildProcessLimitPrefix(limits) : []), ...argv],
   ];
   for (const name of new Set(sandbox.masked.files.map(chooseEmptyFile)))
     await writeFile(join(systemDir, name), EMPTY_FILES[name]);
@@ -119,12 +112,12 @@ export async function killBwraps(names: RegExp): Promise<void> {
 /**
  * Orders mounts from the outside in, because a tool may lie within a masked folder, and a masked folder within a tool.
  */
-function outerFirst(mounts: { path: string; args: string[] }[]): string[] {
+function sortOuterFirst(mounts: { path: string; args: string[] }[]): string[] {
   return mounts.sort((a, b) => a.path.length - b.path.length).flatMap(({ args }) => args);
 }
 
 /** On most systems /bin and /lib are links into /usr. */
-async function systemFolder(path: string): Promise<string[]> {
+async function mountSystemFolder(path: string): Promise<string[]> {
   const target = await readlink(path).catch(() => undefined);
   return target ? ["--symlink", target, path] : ["--ro-bind-try", path, path];
 }

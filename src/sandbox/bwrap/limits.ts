@@ -2,7 +2,7 @@ import { readdir, readFile, readlink, statfs } from "node:fs/promises";
 import { release } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { exists } from "../../host/files.js";
-import { describeTooManyProcesses, kernelProcessLimit, type Limits } from "../sandbox.js";
+import { describeTooManyProcesses, getKernelProcessLimit, type Limits } from "../sandbox.js";
 
 // bubblewrap has no cgroup, so a sandbox's memory and processes are measured from outside.
 
@@ -14,11 +14,11 @@ const IN_MEMORY = ["tmp", "var/tmp", "dev"];
  * Returns a command prefix that makes forks fail at the limit, for any user but root. It is not used before Linux 5.14,
  * where the host's processes would count too.
  */
-export async function underProcessLimit(limits: Limits): Promise<string[]> {
+export async function buildProcessLimitPrefix(limits: Limits): Promise<string[]> {
   const [major = 0, minor = 0] = release().split(".").map(Number);
   if (major * 100 + minor < 514 || !(await exists(PRLIMIT))) return [];
   const hard = Number(/^Max processes +\S+ +(\d+)/m.exec(await readFile("/proc/self/limits", "utf8"))?.[1] ?? Infinity);
-  return [PRLIMIT, `--nproc=${Math.min(kernelProcessLimit(limits), hard)}`, "--"];
+  return [PRLIMIT, `--nproc=${Math.min(getKernelProcessLimit(limits), hard)}`, "--"];
 }
 
 /** Resolves with a description once the sandbox with this init process exceeds a limit. */

@@ -42,7 +42,7 @@ const INSTALLATION_LOGINS = [
  * `programs` are included even if they are not on PATH. PATH never causes a `hidden` folder, its contents or its
  * parents to be mounted. A `blanked` folder appears empty if it lies within an installation.
  */
-export async function hostToolchain(
+export async function findHostToolchain(
   env: Environment,
   programs: Record<string, string>,
   hidden: readonly string[],
@@ -51,7 +51,7 @@ export async function hostToolchain(
   const home = userHome(env);
   const isSystem = (path: string) => SYSTEM_FOLDERS.some((folder) => isInside(path, folder));
   // Programs are found with their links resolved, and the home folder may be a link itself.
-  const [homes, secret] = await Promise.all([bothForms([home]), bothForms(hidden)]);
+  const [homes, secret] = await Promise.all([addRealPaths([home]), addRealPaths(hidden)]);
   const exposes = (path: string) => path === "/tmp" || [...homes, ...secret].some((folder) => isInside(folder, path));
   const isPrivate = (path: string) => exposes(path) || secret.some((folder) => isInside(path, folder));
 
@@ -60,13 +60,13 @@ export async function hostToolchain(
     ...onPath.filter((folder) => !isSystem(folder) || folder.includes("/local/")),
     "/etc/alternatives",
   ];
-  const linked = (await Promise.all(withLinks.map(linkTargets))).flat();
+  const linked = (await Promise.all(withLinks.map(listLinkTargets))).flat();
   const folders = new Set([
     ...onPath,
     ...linked.filter((path) => !isSystem(path) && !path.startsWith("/etc/")).map(dirname),
   ]);
   const installed = await Promise.all(
-    [...folders].filter((folder) => !isSystem(folder)).map((folder) => installation(folder, homes)),
+    [...folders].filter((folder) => !isSystem(folder)).map((folder) => listInstallation(folder, homes)),
   );
 
   const links: Record<string, string> = {};
@@ -74,8 +74,8 @@ export async function hostToolchain(
   for (const [name, path] of Object.entries(programs)) {
     const real = await realpath(path);
     links[name] = real;
-    for (const file of [real, ...(await wrappedBy(real))])
-      needed.push(file, ...(await installation(dirname(file), homes)));
+    for (const file of [real, ...(await listWrappedPrograms(real))])
+      needed.push(file, ...(await listInstallation(dirname(file), homes)));
   }
 
   const rustup = env.RUSTUP_HOME ?? join(home, ".rustup");
@@ -83,7 +83,7 @@ export async function hostToolchain(
   for (const [name, value] of Object.entries(env)) if (value && PASSED.test(name)) passed[name] = value;
 
   const named = Object.values(passed).flatMap((value) => value.split(":").filter((path) => path.startsWith("/")));
-  const optional = [...installed.flat(), ...named, ...(await libraryFolders()), MAVEN_CONFIG].filter(
+  const optional = [...installed.flat(), ...named, ...(await listLibraryFolders()), MAVEN_CONFIG].filter(
     (path) => !isPrivate(path),
   );
   const paths = [...new Set([...optional, ...needed.filter((path) => !exposes(path))])].filter(
@@ -97,46 +97,49 @@ export async function hostToolchain(
     ...roots.flatMap((root) => INSTALLATION_LOGINS.map((name) => join(root, name))),
   ];
   // Without masking, a checkout in a place such as /usr/src would be visible through the system folders.
-  const covered = outermost((await present([home, ...hidden])).filter(isSystem)).filter(
+  const covered = keepOutermost((await resolveExisting([home, ...hidden])).filter(isSystem)).filter(
     (path) => !SYSTEM_FOLDERS.includes(path),
   );
   const isCovered = (path: string) => covered.some((folder) => isInside(path, folder));
-  const toolchain = [...outermost(paths), ...outermost(needed.filter((path) => !exposes(path) && isCovered(path)))];
-  async function shown(candidates: readonly string[]): Promise<string[]> {
-    const real = await present(candidates);
-    const mounted = await Promise.all(toolchain.map((mount) => seenThrough(mount, real)));
+  const toolchain = [
+    ...keepOutermost(paths),
+    ...keepOutermost(needed.filter((path) => !exposes(path) && isCovered(path))),
+  ];
+  async function listVisible(candidates: readonly string[]): Promise<string[]> {
+    const real = await resolveExisting(candidates);
+    const mounted = await Promise.all(toolchain.map((mount) => mapThroughMount(mount, real)));
     return [...new Set([...mounted.flat(), ...real.filter((path) => isSystem(path) && !isCovered(path))])];
   }
   return {
     toolchain,
-    masked: { folders: [...covered, ...(await shown(blanked))], files: await shown(logins) },
+    masked: { folders: [...covered, ...(await listVisible(blanked))], files: await listVisible(logins) },
     links,
     env: { ...passed, PATH: [...new Set([...onPath, "/usr/local/bin", "/usr/bin", "/bin"])].join(":") },
   };
 }
 
-function outermost(paths: readonly string[]): string[] {
+function keepOutermost(paths: readonly string[]): string[] {
   return [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isInside(path, other))).sort();
 }
 
 /** Returns the paths that exist, with their links resolved. */
-async function present(paths: readonly string[]): Promise<string[]> {
+async function resolveExisting(paths: readonly string[]): Promise<string[]> {
   const real = await Promise.all([...new Set(paths)].map((path) => realpath(path).catch(() => [])));
   return [...new Set(real.flat())];
 }
 
-async function bothForms(paths: readonly string[]): Promise<string[]> {
-  return [...paths, ...(await present(paths))];
+async function addRealPaths(paths: readonly string[]): Promise<string[]> {
+  return [...paths, ...(await resolveExisting(paths))];
 }
 
 /** Returns where these real paths appear under a mount, which may itself be a link. */
-async function seenThrough(mount: string, paths: readonly string[]): Promise<string[]> {
-  return (await present([mount])).flatMap((real) =>
+async function mapThroughMount(mount: string, paths: readonly string[]): Promise<string[]> {
+  return (await resolveExisting([mount])).flatMap((real) =>
     paths.filter((path) => isInside(path, real)).map((path) => join(mount, relative(real, path))),
   );
 }
 
-async function linkTargets(folder: string): Promise<string[]> {
+async function listLinkTargets(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
   const targets = entries
     .filter((entry) => entry.isSymbolicLink())
@@ -160,7 +163,7 @@ async function followLink(link: string): Promise<string[]> {
 }
 
 /** Lists the folders in which the host's dynamic linker looks for libraries. */
-async function libraryFolders(): Promise<string[]> {
+async function listLibraryFolders(): Promise<string[]> {
   const folder = "/etc/ld.so.conf.d";
   const names = await readdir(folder).catch(() => []);
   const texts = await Promise.all(names.map((name) => readFile(join(folder, name), "utf8").catch(() => "")));
@@ -170,7 +173,7 @@ async function libraryFolders(): Promise<string[]> {
 const WRAPPER_BYTES = 8192;
 
 /** Lists the programs that a small shell script names by absolute path, as installers' launchers do. */
-async function wrappedBy(program: string): Promise<string[]> {
+async function listWrappedPrograms(program: string): Promise<string[]> {
   const script = (await stat(program)).size < WRAPPER_BYTES ? await readFile(program, "utf8") : "";
   if (!/^#!.*sh\b/.test(script)) return [];
   const named = (script.match(/(?<=[\s"'])\/[^\s"'$]+/g) ?? []).map(async (path) => {
@@ -181,7 +184,7 @@ async function wrappedBy(program: string): Promise<string[]> {
 }
 
 /** Lists the paths that the programs in a folder need in order to run. */
-async function installation(folder: string, homes: readonly string[]): Promise<string[]> {
+async function listInstallation(folder: string, homes: readonly string[]): Promise<string[]> {
   const modules = folder.indexOf("/node_modules/");
   if (modules !== -1) return [folder.slice(0, modules + "/node_modules".length)];
   const root = dirname(folder);

@@ -8,6 +8,6 @@ export function parseEndpoint(endpoint: string): { socketPath: string } | { host
   return { host: url.hostname, port: Number(url.port || 2375) };
 }
 
-export function dockerClient(endpoint: string, timeout?: number): Docker {
+export function createDockerClient(endpoint: string, timeout?: number): Docker {
   return new Docker({ ...parseEndpoint(endpoint), protocol: "http", timeout });
 }

@@ -50,13 +50,14 @@ export async function findDockerEngine(env: Environment): Promise<DockerEngine> 
   let endpoint = "the configured address";
   try {
     endpoint = await dockerEndpoint(env);
-    const { dockerClient } = await import("./client.js");
-    const docker = dockerClient(endpoint, ANSWER_MS);
-    const known = ROOTLESS.get(endpoint);
-    const { SecurityOptions } = infoSchema.parse(
-      known === undefined ? await docker.info() : await docker.ping().then(() => ({})),
-    );
-    const rootless = known ?? SecurityOptions?.some((option) => option.includes("rootless")) ?? false;
+    const { createDockerClient } = await import("./client.js");
+    const docker = createDockerClient(endpoint, ANSWER_MS);
+    // Either request shows that the engine responds.
+    let rootless = ROOTLESS.get(endpoint);
+    if (rootless === undefined) {
+      const { SecurityOptions } = infoSchema.parse(await docker.info());
+      rootless = SecurityOptions?.some((option) => option.includes("rootless")) ?? false;
+    } else await docker.ping();
     ROOTLESS.set(endpoint, rootless);
     return {
       endpoint,
@@ -66,7 +67,7 @@ export async function findDockerEngine(env: Environment): Promise<DockerEngine> 
         // Without a tag the engine would pull every tag. A new client is used because a pull outlasts the timeout
         // above.
         const tagged = /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
-        await finished((await dockerClient(endpoint).pull(tagged)).resume());
+        await finished((await createDockerClient(endpoint).pull(tagged)).resume());
       },
       async imageId(image) {
         try {

@@ -23,7 +23,7 @@ export async function buildImage(
   tag: string,
   { log, dockerfile = packageFile("image/Dockerfile"), signal }: BuildOptions,
 ): Promise<void> {
-  const docker = (await import("./client.js")).dockerClient(endpoint);
+  const docker = (await import("./client.js")).createDockerClient(endpoint);
   const context = { context: dirname(dockerfile), src: ["Dockerfile"] };
   const output = await docker.buildImage(context, { t: tag, forcerm: true, abortSignal: signal });
   let tail = "";

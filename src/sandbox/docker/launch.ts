@@ -6,19 +6,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Container } from "dockerode";
 import { INSIDE } from "../../lib/sandbox-paths.js";
-import { identityMounts, sandboxUser } from "../identity.js";
+import { getSandboxUser, writeIdentityFiles } from "../identity.js";
 import {
   type DockerSandbox,
   describeTooManyProcesses,
-  kernelProcessLimit,
+  getKernelProcessLimit,
+  HOST_PROGRAMS_DIR,
   type Launch,
-  LENT,
   type Limits,
   type Mount,
   type SandboxProcess,
 } from "../sandbox.js";
 import { attach } from "./attach.js";
-import { dockerClient } from "./client.js";
+import { createDockerClient } from "./client.js";
 
 const MB = 1024 ** 2;
 /** Docker's 64 MB crashes browsers under test. */
@@ -30,15 +30,15 @@ export async function launchDocker(
   sandbox: DockerSandbox,
   { name, systemDir, mounts, argv, limits }: Launch,
 ): Promise<SandboxProcess> {
-  const docker = dockerClient(sandbox.endpoint);
+  const docker = createDockerClient(sandbox.endpoint);
   // A rootless engine maps the container's root to the host's user, and no other id can write the mounts.
-  const user = sandbox.rootless ? { uid: 0, gid: 0 } : sandboxUser();
+  const user = sandbox.rootless ? { uid: 0, gid: 0 } : getSandboxUser();
   const writable = mounts.filter((mount) => mount.writable).map(({ source }) => source);
   if (process.getuid?.() === 0 && writable.length > 0) {
     await promisify(execFile)("chown", ["-hR", "--from=0", `${user.uid}:${user.gid}`, ...writable]);
   }
 
-  const lent = await lendPrograms(sandbox, systemDir);
+  const lent = await mountHostPrograms(sandbox, systemDir);
 
   // A container left by a killed supervisor would hold the name, and might still be writing.
   const remove = (id: string) =>
@@ -51,7 +51,7 @@ export async function launchDocker(
     name,
     Image: sandbox.image,
     // The relay needs a newer Node than the image may have.
-    Entrypoint: sandbox.lent && argv[0] === "node" ? [`${LENT}/node`, ...argv.slice(1)] : argv,
+    Entrypoint: sandbox.lent && argv[0] === "node" ? [`${HOST_PROGRAMS_DIR}/node`, ...argv.slice(1)] : argv,
     Env: Object.entries(sandbox.env).map(([variable, value]) => `${variable}=${value}`),
     Cmd: [],
     User: `${user.uid}:${user.gid}`,
@@ -76,7 +76,7 @@ export async function launchDocker(
       ...(limits && {
         Memory: limits.memoryMb * MB,
         MemorySwap: limits.memoryMb * MB,
-        PidsLimit: kernelProcessLimit(limits),
+        PidsLimit: getKernelProcessLimit(limits),
       }),
       AutoRemove: true,
       ShmSize: SHM_BYTES,
@@ -84,12 +84,14 @@ export async function launchDocker(
       // The output carries the relay's traffic, including the prompt and `pass_env`, so it must not reach the engine's
       // logs.
       LogConfig: { Type: "none", Config: {} },
-      Mounts: [...(await identityMounts(systemDir, user)), ...lent, ...mounts].map(({ source, target, writable }) => ({
-        Type: "bind",
-        Source: source,
-        Target: target,
-        ReadOnly: !writable,
-      })),
+      Mounts: [...(await writeIdentityFiles(systemDir, user)), ...lent, ...mounts].map(
+        ({ source, target, writable }) => ({
+          Type: "bind",
+          Source: source,
+          Target: target,
+          ReadOnly: !writable,
+        }),
+      ),
     },
   });
 
@@ -135,7 +137,7 @@ async function watchProcesses(container: Container, limits: Limits, exited: Prom
   return new Promise(() => {});
 }
 
-async function lendPrograms({ lent }: DockerSandbox, systemDir: string): Promise<Mount[]> {
+async function mountHostPrograms({ lent }: DockerSandbox, systemDir: string): Promise<Mount[]> {
   if (!lent) return [];
   const bin = join(systemDir, "bin");
   await rm(bin, { recursive: true, force: true });

@@ -11,7 +11,8 @@ export interface GitAddress {
   path: string;
 }
 
-export const MAX_GIT_DEPENDENCIES = 50;
+const MAX_GIT_DEPENDENCIES = 50;
+const MAX_MANIFESTS = 200;
 
 const MANIFEST =
   /^(?:package(?:-lock)?\.json|pnpm-lock\.yaml|(?:yarn|uv|poetry|Cargo)\.lock|(?:pyproject|Cargo)\.toml|setup\.cfg|.*requirements.*\.txt|go\.mod)$/;
@@ -36,21 +37,22 @@ export function parseGitAddress(written: string): GitAddress | undefined {
  */
 export async function findGitDependencies(tree: Tree, isPrivateModule: (module: string) => boolean): Promise<string[]> {
   const written: string[] = [];
-  for (const path of tree.paths
-    .filter((each) => MANIFEST.test(getFileName(each)) && !NOT_INSTALLED.test(each))
-    .slice(0, 200)) {
+  const manifests = tree.paths.filter((path) => MANIFEST.test(getFileName(path)) && !NOT_INSTALLED.test(path));
+  for (const path of manifests.slice(0, MAX_MANIFESTS)) {
     const text = (await tree.text(path)) ?? "";
     if (getFileName(path) === "package.json") written.push(...readNpmAddresses(text));
     else if (getFileName(path) === "go.mod") written.push(...readGoAddresses(text, isPrivateModule));
-    // A project's own home page and funding links look the same.
-    else
-      written.push(
-        ...[...text.replace(/^\s*(?:#|"url":|repository ?=).*/gim, "").matchAll(ADDRESS)].map(([, url = ""]) => url),
-      );
+    else written.push(...readOtherAddresses(text));
   }
   const addresses = written.flatMap((each) => parseGitAddress(each) ?? []);
   const unique = new Map(addresses.toReversed().map(({ host, path, url }) => [`${host}/${path}`, url]));
   return [...unique.values()].toReversed().slice(0, MAX_GIT_DEPENDENCIES);
+}
+
+function readOtherAddresses(text: string): string[] {
+  // A project's own home page and funding links look like dependencies, so those lines are dropped, as are comments.
+  const dependencies = text.replace(/^\s*(?:#|"url":|repository ?=).*/gim, "");
+  return [...dependencies.matchAll(ADDRESS)].map(([, url = ""]) => url);
 }
 
 function readNpmAddresses(text: string): string[] {

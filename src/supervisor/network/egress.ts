@@ -12,7 +12,7 @@ import type { Identity } from "./authority.js";
 import type { RegistryBroker } from "./registry-broker.js";
 import type { Upstream } from "./upstream.js";
 
-const LAST_ANSWERS_MS = 3000;
+const LAST_RESPONSES_MS = 3000;
 
 /**
  * Creates a value on first use. Most checks use no network, and loading that code takes longer than starting a sandbox.
@@ -66,8 +66,8 @@ export class Egress {
 
   /** Call this once the sandbox has ended. A response that is still arriving gets a moment to report its usage. */
   async close(): Promise<void> {
-    const deadline = Date.now() + LAST_ANSWERS_MS;
-    while (this.meter?.answersInFlight && Date.now() < deadline) await sleep(50);
+    const deadline = Date.now() + LAST_RESPONSES_MS;
+    while (this.meter?.responsesInFlight && Date.now() < deadline) await sleep(50);
     this.meter?.close();
   }
 
@@ -84,12 +84,12 @@ export class Egress {
   private readonly model = lazily<Server | undefined>(async () => {
     const { model } = this.job.network;
     if (!model) return undefined;
-    const [{ modelBroker }, { Meter }] = await Promise.all([
+    const [{ createModelBroker }, { Meter }] = await Promise.all([
       import("./model-broker.js"),
       import("../../spend/meter.js"),
     ]);
     this.meter = new Meter(model.meter);
-    return modelBroker(model, this.meter, await this.upstream(), this.job.secrets, (name) => {
+    return createModelBroker(model, this.meter, await this.upstream(), this.job.secrets, (name) => {
       this.answeredBy ??= name;
     });
   });
@@ -107,7 +107,7 @@ export class Egress {
   });
 
   private readonly proxy = lazily<Server>(async () =>
-    (await import("./proxy.js")).proxyServer(this.job.network, await this.registries(), (target) => {
+    (await import("./proxy.js")).createProxyServer(this.job.network, await this.registries(), (target) => {
       // The host name has been lowercased, and so has any secret in it.
       const secrets = this.job.secrets.map((secret) => secret.toLowerCase());
       if (this.blocked.size < MAX_BLOCKED) this.blocked.add(redact(entryFor(target), secrets));

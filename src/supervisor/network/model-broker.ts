@@ -5,9 +5,9 @@ import { ENGINES } from "../../engines/index.js";
 import type { ModelAccess } from "../../engines/login.js";
 import { getErrorMessage } from "../../lib/errors.js";
 import { isMapping, jsonIn, type Mapping } from "../../lib/mapping.js";
-import type { AnswerObserver, Meter } from "../../spend/meter.js";
+import type { Meter, ResponseObserver } from "../../spend/meter.js";
 import type { ModelRoute } from "../job.js";
-import { type Forwarding, refuse, serverFor, type Upstream } from "./upstream.js";
+import { createPortlessServer, type Forwarding, refuse, type Upstream } from "./upstream.js";
 
 /** How long to wait before rereading a login, which the host's CLI may be in the middle of rewriting. */
 const REWRITE_MS = 200;
@@ -24,7 +24,7 @@ const MAX_RENEWALS = 3;
  * Forwards a CLI's model requests with the real credential in place of the placeholder, and meters them. `onAnswer` is
  * called with the model of each request that succeeds.
  */
-export function modelBroker(
+export function createModelBroker(
   route: ModelRoute,
   meter: Meter,
   upstream: Upstream,
@@ -33,7 +33,7 @@ export function modelBroker(
 ): Server {
   const { api } = ENGINES[route.tool];
   const slots = new Semaphore(MAX_IN_FLIGHT);
-  return serverFor((request, response) => slots.runExclusive(() => serve(request, response)));
+  return createPortlessServer((request, response) => slots.runExclusive(() => serve(request, response)));
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { authorization, "x-api-key": key } = request.headers;
@@ -46,18 +46,18 @@ export function modelBroker(
     if (!body) return refuse(response, 413, `A request is limited to ${MAX_REQUEST_BYTES / 1024 ** 2} MB.`);
     const parsed = jsonIn(body.toString());
     const fields = isMapping(parsed) ? parsed : {};
-    const model = modelIn(fields);
+    const model = readModelName(fields);
     const isPaid = request.method === "POST" && !api.unbilledPaths.includes(pathname);
-    const objection = isPaid && objectTo(fields, meter);
+    const objection = isPaid && findObjection(fields, meter);
     if (objection) return refuse(response, 400, objection);
     const metered = { model: model ?? "unknown", bytes: body.length, streams: fields.stream === true };
-    let observer: AnswerObserver | undefined;
-    function observe(): AnswerObserver {
+    let observer: ResponseObserver | undefined;
+    function observe(): ResponseObserver {
       observer ??= meter.count(metered);
       return observer;
     }
 
-    function forwardingWith(access: ModelAccess, renewalsLeft: number): Forwarding {
+    function buildForwarding(access: ModelAccess, renewalsLeft: number): Forwarding {
       const url = new URL(route.region?.baseUrl ?? access.baseUrl);
       url.pathname = url.pathname.replace(/\/+$/, "") + pathname;
       for (const [name, value] of searchParams) if (!url.searchParams.has(name)) url.searchParams.set(name, value);
@@ -75,17 +75,17 @@ export function modelBroker(
         observe: isPaid ? observe : undefined,
         secrets: [...secrets, ...access.secrets],
         async afterUnauthorized() {
-          const renewed = renewalsLeft > 0 ? await renewedAccess(route, access) : undefined;
-          return renewed && forwardingWith(renewed, renewalsLeft - 1);
+          const renewed = renewalsLeft > 0 ? await renewAccess(route, access) : undefined;
+          return renewed && buildForwarding(renewed, renewalsLeft - 1);
         },
       };
     }
 
-    const access = await currentAccess(route).catch(getErrorMessage);
+    const access = await getCurrentAccess(route).catch(getErrorMessage);
     if (typeof access === "string") return refuse(response, 401, access);
     // A response that is not streamed starts only when the model has finished, and the turn may have ended by then.
     if (isPaid && !metered.streams) observe();
-    const status = await upstream.forward(request, response, forwardingWith(access, MAX_RENEWALS));
+    const status = await upstream.forward(request, response, buildForwarding(access, MAX_RENEWALS));
     observer?.cancel();
     if (status === 200 && model) onAnswer(model);
   }
@@ -95,7 +95,7 @@ export function modelBroker(
  * Returns why a paid request must not be sent, if there is a reason. It is refused with a 400, which the CLIs do not
  * retry.
  */
-function objectTo(fields: Mapping, meter: Meter): string | undefined {
+function findObjection(fields: Mapping, meter: Meter): string | undefined {
   // A background response reports no usage, and fast mode has no listed price.
   if (fields.background || fields.speed === "fast") return "A background or fast request cannot be metered.";
   try {
@@ -118,18 +118,18 @@ async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
 }
 
 /** The agent can send its own requests, so the field is used only if it looks like a model's name. */
-function modelIn({ model }: Mapping): string | undefined {
+function readModelName({ model }: Mapping): string | undefined {
   return typeof model === "string" && /^[\w.:/@[\]-]{1,100}$/.test(model) ? model : undefined;
 }
 
-async function currentAccess({ tool, access, rereadIn }: ModelRoute): Promise<ModelAccess> {
+async function getCurrentAccess({ tool, access, rereadIn }: ModelRoute): Promise<ModelAccess> {
   if (!rereadIn) return access;
   const { freshAccess } = await import("../../engines/access.js");
   return freshAccess(tool, rereadIn).catch(() => sleep(REWRITE_MS).then(() => freshAccess(tool, rereadIn)));
 }
 
 /** A token can be refused before it expires, if the owner's CLI has replaced it or the host's clock is wrong. */
-async function renewedAccess({ tool, rereadIn }: ModelRoute, refused: ModelAccess): Promise<ModelAccess | undefined> {
+async function renewAccess({ tool, rereadIn }: ModelRoute, refused: ModelAccess): Promise<ModelAccess | undefined> {
   if (!rereadIn) return undefined;
   const { renewLogin } = await import("../../engines/access.js");
   const access = await renewLogin(tool, refused, rereadIn).catch(() => refused);

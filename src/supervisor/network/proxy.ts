@@ -3,10 +3,10 @@ import { RequestError, Server } from "proxy-chain";
 import { entryFor, parseTarget, type Target, urlToTarget } from "../../lib/allowlist.js";
 import type { Network } from "../job.js";
 import type { RegistryBroker } from "./registry-broker.js";
-import { routeTo } from "./route.js";
+import { findRoute } from "./route.js";
 
 /** Creates the HTTP proxy that a sandbox's `HTTP_PROXY` and `HTTPS_PROXY` point to. */
-export function proxyServer(
+export function createProxyServer(
   network: Network,
   registries: RegistryBroker,
   onBlocked: (target: Target) => void,
@@ -21,7 +21,7 @@ export function proxyServer(
       if (!target || !isPlain) throw new RequestError("The request does not name one host plainly.", 400);
       const origin = !isHttp && registries.originAt(target);
       if (origin) return { customConnectServer: registries.serverAt(origin) };
-      const route = await routeTo(target, !isHttp, network);
+      const route = await findRoute(target, !isHttp, network);
       if (route) return route;
       onBlocked(target);
       throw new RequestError(

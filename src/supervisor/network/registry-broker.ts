@@ -6,8 +6,8 @@ import { percentDecoded } from "../../lib/secrets.js";
 import { isBrokered, type Registry } from "../../registries/registry.js";
 import type { Network } from "../job.js";
 import type { Identity } from "./authority.js";
-import { allowlistWithRegistries, routeTo } from "./route.js";
-import { refuse, serverFor, type Upstream } from "./upstream.js";
+import { addRegistriesToAllowlist, findRoute } from "./route.js";
+import { createPortlessServer, refuse, type Upstream } from "./upstream.js";
 
 /** npm's audit uses POST, but changes nothing. */
 const AUDIT = /\/-\/npm\/v1\/security\/(?:audits(?:\/quick)?|advisories\/bulk)$/;
@@ -52,7 +52,7 @@ export class RegistryBroker {
     const reads = method === "GET" || method === "HEAD" || (method === "POST" && AUDIT.test(pathname));
     if (!reads && admission({ ...this.network, open: false }, urlToTarget(url)) !== "anywhere")
       return refuse(response, 403, `${url.host} is a package registry, which a sandbox may only read.`);
-    const authorization = reads ? authorizationFor(url, this.network.registries) : undefined;
+    const authorization = reads ? findAuthorization(url, this.network.registries) : undefined;
     const headers = authorization ? { authorization } : {};
     await this.upstream.forward(request, response, {
       url,
@@ -69,13 +69,13 @@ export class RegistryBroker {
    */
   private async routeRedirect(url: URL): Promise<Pick<RequestOptions, "lookup"> | undefined> {
     const [target, secure] = [urlToTarget(url), url.protocol === "https:"];
-    if (admission(allowlistWithRegistries(this.network), target) !== "refused") return undefined;
-    const route = await routeTo(target, secure, { ...this.network, open: true }).catch(() => undefined);
+    if (admission(addRegistriesToAllowlist(this.network), target) !== "refused") return undefined;
+    const route = await findRoute(target, secure, { ...this.network, open: true }).catch(() => undefined);
     return route && { lookup: route.dnsLookup as RequestOptions["lookup"] };
   }
 
   private newServer(origin: string): Server {
-    const server = serverFor((request, response) => this.serve(origin, request, response));
+    const server = createPortlessServer((request, response) => this.serve(origin, request, response));
     if (!origin.startsWith("https:")) return server;
     const secureContext = createSecureContext(this.identity);
     return createServer()
@@ -90,7 +90,7 @@ export class RegistryBroker {
 }
 
 /** Returns the token of the registry whose address is the longest prefix of this URL. */
-export function authorizationFor(url: URL, registries: readonly Registry[]): string | undefined {
+export function findAuthorization(url: URL, registries: readonly Registry[]): string | undefined {
   const registry = registries
     .filter((each) => each.authorization && url.href.startsWith(each.url))
     .sort((a, b) => b.url.length - a.url.length)[0];

@@ -6,7 +6,7 @@ import { companyProxyFor } from "../../host/company-proxy.js";
 import { type Allowlist, admission, type Target, urlToTarget } from "../../lib/allowlist.js";
 import type { Network } from "../job.js";
 
-export function allowlistWithRegistries({
+export function addRegistriesToAllowlist({
   open,
   allow,
   registries,
@@ -19,13 +19,13 @@ export function allowlistWithRegistries({
  * Returns how to reach a target, or undefined if it is closed. A name that is not allowed is never looked up, because a
  * DNS query could carry data out.
  */
-export async function routeTo(
+export async function findRoute(
   target: Target,
   secure: boolean,
   network: Pick<Network, "open" | "allow" | "registries" | "proxy">,
   resolve: (name: string) => Promise<LookupAddress[]> = (name) => lookup(name, { all: true }),
 ): Promise<PrepareRequestFunctionResult | undefined> {
-  const admitted = admission(allowlistWithRegistries(network), target);
+  const admitted = admission(addRegistriesToAllowlist(network), target);
   if (admitted === "refused") return undefined;
   const upstreamProxyUrl = companyProxyFor(network.proxy, target, secure);
   if (admitted === "anywhere") return { upstreamProxyUrl };

@@ -7,11 +7,11 @@ import { companyProxyFor } from "../../host/company-proxy.js";
 import { urlToTarget } from "../../lib/allowlist.js";
 import { getErrorCode, getErrorMessage } from "../../lib/errors.js";
 import { redact, redactAll } from "../../lib/secrets.js";
-import type { AnswerObserver } from "../../spend/meter.js";
+import type { ResponseObserver } from "../../spend/meter.js";
 import type { Network } from "../job.js";
 import { Redactor } from "../redactor.js";
 
-const OF_ONE_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host)$/;
+const HOP_BY_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host)$/;
 /**
  * These headers could turn a request into a different one from the one that was checked, or split an echoed secret in
  * two.
@@ -33,7 +33,7 @@ export interface Forwarding {
   /** Returns the request to send instead after a 401. Undefined passes the 401 back. */
   afterUnauthorized?(): Promise<Forwarding | undefined>;
   /** Observes a successful response to its end, even if the client has gone, because it is paid for either way. */
-  observe?: (() => AnswerObserver) | undefined;
+  observe?: (() => ResponseObserver) | undefined;
   /** Returns how to reach a redirect's target. Undefined passes the redirect back. */
   mayFollow?(to: URL): Promise<Pick<http.RequestOptions, "lookup"> | undefined>;
 }
@@ -53,9 +53,9 @@ export class Upstream {
     response: http.ServerResponse,
     forwarding: Forwarding,
   ): Promise<number | undefined> {
-    const headers = without(
-      { ...without(request.headers, REROUTING), ...forwarding.headers, "accept-encoding": "gzip" },
-      OF_ONE_HOP,
+    const headers = omitHeaders(
+      { ...omitHeaders(request.headers, REROUTING), ...forwarding.headers, "accept-encoding": "gzip" },
+      HOP_BY_HOP,
     );
     // Without this, the body of a GET would be sent with no framing, and the server would read it as another request.
     if (request.headers["transfer-encoding"]) headers["transfer-encoding"] = "chunked";
@@ -96,7 +96,7 @@ export class Upstream {
       return answer.statusCode;
     } catch (error) {
       if (response.headersSent) response.destroy();
-      else refuse(response, 502, redact(unreachable(url, error), forwarding.secrets));
+      else refuse(response, 502, redact(describeUnreachable(url, error), forwarding.secrets));
       return undefined;
     }
   }
@@ -167,7 +167,7 @@ async function passBack(
     transform: (chunk: Buffer, _encoding, done) => done(null, redactor.pass(chunk)),
     flush: (done) => done(null, redactor.rest()),
   });
-  response.writeHead(status, redactAll(without(without(rest, OF_ONE_HOP), NOT_PASSED_BACK), secrets));
+  response.writeHead(status, redactAll(omitHeaders(omitHeaders(rest, HOP_BY_HOP), NOT_PASSED_BACK), secrets));
   response.flushHeaders();
   const body = /gzip/i.test(encoding) ? pipeline(answer, createGunzip(), () => {}) : answer;
   const observer = status < 300 ? observe?.() : undefined;
@@ -185,13 +185,13 @@ async function passBack(
   redacting.end();
 }
 
-function without(headers: http.OutgoingHttpHeaders, names: RegExp): http.OutgoingHttpHeaders {
+function omitHeaders(headers: http.OutgoingHttpHeaders, names: RegExp): http.OutgoingHttpHeaders {
   return Object.fromEntries(
     Object.entries(headers).filter(([name, value]) => value !== undefined && !names.test(name)),
   );
 }
 
-function unreachable({ host }: URL, error: unknown): string {
+function describeUnreachable({ host }: URL, error: unknown): string {
   const code = getErrorCode(error) ?? "";
   const fix = /CERT|SIGNATURE|ISSUER/.test(code) ? " For a company's own authority, set NODE_EXTRA_CA_CERTS." : "";
   return `Unable to connect to ${host}: ${getErrorMessage(error) || code}.${fix}`;
@@ -205,7 +205,7 @@ export function refuse(response: http.ServerResponse, status: number, message: s
 }
 
 /** Creates a server that listens on no port. Connections are passed to it as events. */
-export function serverFor(
+export function createPortlessServer(
   handle: (request: http.IncomingMessage, response: http.ServerResponse) => Promise<void>,
 ): http.Server {
   return http.createServer({ keepAliveTimeout: 0 }, (request, response) => {

@@ -6,7 +6,7 @@ import { TestWorkflowEnvironment } from "@temporalio/testing";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { isRunning } from "../../../src/host/processes.js";
-import { temporalBinary } from "../../../src/service/temporal-binary.js";
+import { ensureTemporalBinary } from "../../../src/service/temporal-binary.js";
 import { eventually, freePort, serve } from "../../support/http.js";
 import { hold, listSupervisors, untilState } from "../../support/operator.js";
 import { processesWith, signalAll, withDescendants } from "../../support/processes.js";
@@ -200,7 +200,7 @@ describe("the temporal binary", () => {
     const requests = [];
     const site = await serve((request, response) => requests.push(request.url) && response.end(archive));
     const find = async (PATH, cache) => {
-      const path = await temporalBinary(
+      const path = await ensureTemporalBinary(
         { PATH, XDG_CACHE_HOME: cache, STORY_DEVELOP_TEMPORAL_DOWNLOAD: site.url },
         () => {},
       );
@@ -223,7 +223,7 @@ describe("the temporal binary", () => {
     expect(requests).toEqual([expect.stringMatching(/^\/cli\/archive\/v[\d.]+\?platform=\w+&arch=a[mr][dm]64$/)]);
 
     const proxied = { STORY_DEVELOP_TEMPORAL_DOWNLOAD: "http://download.invalid", HTTP_PROXY: site.url };
-    await temporalBinary({ PATH: "", XDG_CACHE_HOME: world.folder("cache"), ...proxied }, () => {});
+    await ensureTemporalBinary({ PATH: "", XDG_CACHE_HOME: world.folder("cache"), ...proxied }, () => {});
     expect(requests.at(-1)).toMatch(/^http:\/\/download\.invalid\/cli\//);
 
     await site.close();
