@@ -11,7 +11,7 @@ import type { Settings } from "../config/rules/table.js";
 import { modelAccess } from "../engines/access.js";
 import { NoCredentialsError } from "../engines/login.js";
 import { TOOLS, type Tool } from "../engines/rules/agents.js";
-import { missingToken, openForge } from "../forges/index.js";
+import { missingTokenError, openForge } from "../forges/index.js";
 import { findBase, reachRemote, UNKNOWN_FORGE } from "../forges/remote.js";
 import { formatRepoName } from "../forges/rules/ref.js";
 import { Checkout } from "../git/checkout.js";
@@ -93,7 +93,7 @@ async function initProject({ env, checkout, host, report, ask }: InitContext): P
   const { ref, origin } = remote;
   report.forge =
     ref && `${ref.kind} ${formatRepoName(ref)}${ref.fork ? `, through the fork ${formatRepoName(ref.fork)}` : ""}`;
-  if (ref && !(await openForge(ref, env))) report.todo.push(missingToken(ref).message);
+  if (ref && !(await openForge(ref, env))) report.todo.push(missingTokenError(ref).message);
   if (origin && !ref) report.todo.push(UNKNOWN_FORGE);
 
   // A private origin cannot be fetched from until there is a token.

@@ -74,7 +74,7 @@ export interface TurnOptions {
   images: string[];
   /** A probe makes one request, as small as possible, to show that the model answers. */
   isProbe?: boolean;
-  /** The broker's address, the placeholder that the CLI gets in place of the credential, and the variable to put it in. */
+  /** The broker's address, the stand-in that the CLI gets in place of the credential, and the variable to put it in. */
   broker: { url: string; variable: string; standIn: string };
 }
 

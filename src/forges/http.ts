@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import type { Dispatcher } from "undici";
 import { cancellationSignal } from "../host/cancellation.js";
-import { companyFetch, type Fetch, type FetchOptions } from "../host/company-fetch.js";
+import { createCompanyFetch, type Fetch, type FetchOptions } from "../host/company-fetch.js";
 import type { Environment } from "../lib/environment.js";
 import { redact, secretsIn } from "../lib/secrets.js";
 
@@ -38,7 +38,7 @@ export class ForgeHttp {
     const secrets = [token, ...secretsIn(env)];
     return (url, init = {}) => {
       const body = typeof init.body === "string" ? redact(init.body, secrets) : init.body;
-      return this.sendCached(url, { ...init, body }, companyFetch(env, this.dispatchers));
+      return this.sendCached(url, { ...init, body }, createCompanyFetch(env, this.dispatchers));
     };
   }
 

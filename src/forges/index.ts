@@ -33,7 +33,7 @@ export async function openForge(
   };
 }
 
-export function missingToken(ref: ForgeRef, otherwise = "; or pass --no-pr for a local branch"): InputError {
+export function missingTokenError(ref: ForgeRef, otherwise = "; or pass --no-pr for a local branch"): InputError {
   const { label, tokenHelp } = FORGES[ref.kind];
   return new InputError(`origin is on ${label} and there is no token for it. Set ${tokenHelp}${otherwise}.`);
 }

@@ -3,7 +3,7 @@ import type { Dispatcher } from "undici";
 import { urlToTarget } from "../lib/allowlist.js";
 import type { Environment } from "../lib/environment.js";
 import { companyCertificates } from "./certificates.js";
-import { companyProxyFor } from "./company-proxy.js";
+import { findCompanyProxy } from "./company-proxy.js";
 
 /** `no-store` is for a download, which is streamed and not kept. */
 export type FetchOptions = RequestInit & { cache?: "no-store" };
@@ -14,11 +14,11 @@ export type Fetch = (url: string, init?: FetchOptions) => Promise<Response>;
  * trusts only the authorities that its process started with, which in a shared worker are not the run's. Callers that
  * share `dispatchers` share connections.
  */
-export function companyFetch(env: Environment, dispatchers = new Map<string, Dispatcher>()): Fetch {
+export function createCompanyFetch(env: Environment, dispatchers = new Map<string, Dispatcher>()): Fetch {
   return async (url, init) => {
     const address = new URL(url);
     const secure = address.protocol === "https:";
-    const proxy = companyProxyFor(env, urlToTarget(address), secure);
+    const proxy = findCompanyProxy(env, urlToTarget(address), secure);
     const authorities = secure ? await companyCertificates(env) : [];
     if (!proxy && authorities.length === 0) return fetch(url, init);
 

@@ -4,7 +4,7 @@ import type { Environment } from "../lib/environment.js";
 import { bare, getAddressFamily } from "./addresses.js";
 
 /** Returns the HTTP proxy for a target, from the same variables that curl reads. Loopback never uses a proxy. */
-export function companyProxyFor(env: Environment, target: Target, secure: boolean): string | undefined {
+export function findCompanyProxy(env: Environment, target: Target, secure: boolean): string | undefined {
   const read = (name: string) => (env[name.toLowerCase()] || env[name])?.trim();
   const given = read(secure ? "HTTPS_PROXY" : "HTTP_PROXY") || read("ALL_PROXY");
   const proxy = given?.includes("://") ? given : given && `http://${given}`;

@@ -104,10 +104,10 @@ export async function openSandbox(choice: SandboxChoice, { env, programs, hidden
     };
     if (!choice.devcontainer) return sandbox;
     const path = (await engine.imageVariables(image)).find((each) => each.startsWith("PATH="))?.slice("PATH=".length);
-    const lent = await planProgramMounts({ node: process.execPath, ...programs });
+    const mountedPrograms = await planProgramMounts({ node: process.execPath, ...programs });
     return {
       ...sandbox,
-      lent,
+      mountedPrograms,
       env: { ...locale, PATH: `${path ?? "/usr/local/bin:/usr/bin:/bin"}:${HOST_PROGRAMS_DIR}` },
     };
   }
@@ -120,7 +120,9 @@ export async function openSandbox(choice: SandboxChoice, { env, programs, hidden
 }
 
 /** A program from npm needs the other packages in its scope. Any other program is assumed to be a single file. */
-async function planProgramMounts(programs: Record<string, string>): Promise<NonNullable<DockerSandbox["lent"]>> {
+async function planProgramMounts(
+  programs: Record<string, string>,
+): Promise<NonNullable<DockerSandbox["mountedPrograms"]>> {
   const links: Record<string, string> = {};
   for (const [name, path] of Object.entries(programs)) links[name] = await realpath(path);
   const mounts = Object.values(links).map((path) => /^.*\/node_modules\/@[^/]+(?=\/)/.exec(path)?.[0] ?? path);

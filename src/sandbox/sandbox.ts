@@ -63,7 +63,7 @@ export interface DockerSandbox {
   image: string;
   rootless: boolean;
   /** The host's programs that are mounted into the image, by name, and the paths to mount for them. */
-  lent?: { links: Record<string, string>; mounts: string[] };
+  mountedPrograms?: { links: Record<string, string>; mounts: string[] };
   env: Record<string, string>;
 }
 

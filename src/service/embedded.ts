@@ -98,7 +98,7 @@ async function startWatchdog(home: Home, env: Environment, isolation: Isolation)
   if (outgoing) await terminate(outgoing, STOP_GRACE_MS, STOP_SIGNAL);
   const { port = 0, uiPort = 0, server, worker, leftovers = [] } = (await readRecord(home)) ?? {};
   const id = await startDetached(process.execPath, [packageFile("dist/bundled/service/main.js"), home.path], {
-    // The service uses its own PATH only for programs such as cp, but for the runs of every later command.
+    // The service needs PATH only for programs such as cp, which it must find for every later command's runs too.
     env: buildServiceEnvironment(home, { ...env, PATH: `${env.PATH}:/usr/bin:/bin` }),
     log: join(home.service, "watchdog.log"),
     input: JSON.stringify(isolation),

@@ -4,7 +4,7 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { ReadableStream } from "node:stream/web";
 import { execa } from "execa";
-import { companyFetch } from "../host/company-fetch.js";
+import { createCompanyFetch } from "../host/company-fetch.js";
 import { exists } from "../host/files.js";
 import { xdgFolder } from "../host/home.js";
 import { findProgram } from "../host/programs.js";
@@ -90,7 +90,7 @@ function createDownloadSource(env: Environment, platform: NodeJS.Platform): Sour
     name: new URL(site).host,
     platform,
     async fetch(scratch) {
-      const response = await companyFetch(env)(url, { signal: AbortSignal.timeout(INSTALL_MS) });
+      const response = await createCompanyFetch(env)(url, { signal: AbortSignal.timeout(INSTALL_MS) });
       if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
       const { extract } = await import("tar");
       await pipeline(

@@ -53,7 +53,7 @@ export interface Network extends Allowlist {
 export interface ModelRoute {
   tool: Tool;
   access: ModelAccess;
-  /** The placeholder that the CLI holds in place of the credential. Only this job's broker accepts it. */
+  /** The dummy key that the CLI holds in place of the credential. Only this job's broker accepts it. */
   standIn: string;
   /** The only requests to forward. The credential itself can often do more, such as create another credential. */
   requests: readonly string[];

@@ -18,7 +18,7 @@ export class Redactor {
       this.found = true;
       bytes = Buffer.from(bytes.toString("latin1").replaceAll(secret.toString("latin1"), REDACTED), "latin1");
     }
-    const cut = Math.min(bytes.length, ...this.secrets.map((secret) => startOfPrefix(bytes, secret)));
+    const cut = Math.min(bytes.length, ...this.secrets.map((secret) => findPartialMatch(bytes, secret)));
     this.held = bytes.subarray(cut);
     return bytes.subarray(0, cut);
   }
@@ -29,7 +29,7 @@ export class Redactor {
 }
 
 /** Returns the index of the longest suffix of `bytes` that is a prefix of `secret`. */
-function startOfPrefix(bytes: Buffer, secret: Buffer): number {
+function findPartialMatch(bytes: Buffer, secret: Buffer): number {
   const first = secret.subarray(0, 1);
   let at = bytes.indexOf(first, Math.max(0, bytes.length - secret.length + 1));
   while (at !== -1 && !bytes.subarray(at).equals(secret.subarray(0, bytes.length - at)))

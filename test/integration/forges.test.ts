@@ -112,7 +112,7 @@ for (const [kind, { label, variables, linkPattern }] of Object.entries(FORGES)) 
       expect(await detectForge([remote], {})).toBeUndefined();
     });
 
-    test("its variables reach the worker, and no setting can pass its token into a sandbox", () => {
+    test("declares its variables, and no setting can pass its token into a sandbox", () => {
       expect(variables).toEqual(expect.arrayContaining(Object.keys(site.envFor(site.url, site.token))));
       expect(variables.filter((name) => name.endsWith("TOKEN") && variableName.safeParse(name).success)).toEqual([]);
     });

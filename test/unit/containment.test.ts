@@ -6,7 +6,7 @@ import { ForgeHttp } from "../../src/forges/http.js";
 import { Git } from "../../src/git/git.js";
 import { isAlreadyIn } from "../../src/git/leaks.js";
 import { masked, secretsAmong } from "../../src/git/secret-scanner.js";
-import { companyProxyFor } from "../../src/host/company-proxy.js";
+import { findCompanyProxy } from "../../src/host/company-proxy.js";
 import { admission, normalEntry, parseTarget } from "../../src/lib/allowlist.js";
 import { redact, secretsIn } from "../../src/lib/secrets.js";
 import { readPackageSources } from "../../src/registries/index.js";
@@ -112,7 +112,7 @@ test("a company's proxy is used for all but loopback and NO_PROXY", () => {
     "127.0.0.1",
     "plain.example",
   ];
-  expect(hosts.filter((host) => companyProxyFor(env, { host, port: 443 }, true) === "http://proxy:3128")).toEqual([
+  expect(hosts.filter((host) => findCompanyProxy(env, { host, port: 443 }, true) === "http://proxy:3128")).toEqual([
     "a.example",
     "notcorp.example",
     "plain.example",

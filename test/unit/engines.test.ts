@@ -77,13 +77,13 @@ describe.each(TOOLS)("the engine contract on %s", (tool) => {
     expect(lines.flatMap(engine.parse)).toEqual([]);
   });
 
-  test("its command goes to the broker with the placeholder key, and names the model and the session", () => {
-    const broker = { url: "http://broker.invalid", variable: example.keyVariable, standIn: "placeholder" };
+  test("its command goes to the broker with the stand-in key, and names the model and the session", () => {
+    const broker = { url: "http://broker.invalid", variable: example.keyVariable, standIn: "stand-in" };
     const options = { model: "a-model", effort: null, sessionId: "a-session", images: [], broker };
     const { argv, env } = engine.buildCommand(options);
     expect(argv[0]).toBe(tool);
     expect(argv).toEqual(expect.arrayContaining(["a-model", "a-session"]));
-    expect(env[broker.variable]).toBe("placeholder");
+    expect(env[broker.variable]).toBe("stand-in");
     expect(JSON.stringify([argv, env])).toContain(broker.url);
   });
 
@@ -105,7 +105,7 @@ describe.each(TOOLS)("the engine contract on %s", (tool) => {
     expect(Object.values(access.headers).join()).toContain("the-key");
   });
 
-  test("its variables reach the worker, and no setting can pass them into a sandbox", async () => {
+  test("it declares its variables, and no setting can pass them into a sandbox", async () => {
     const { variables } = await engine.loadLogin();
     expect(variables).toEqual(expect.arrayContaining([example.keyVariable, example.folderVariable]));
     expect(variables.filter((name) => variableName.safeParse(name).success)).toEqual([]);

@@ -221,3 +221,18 @@ test("what a token may not ask is not asked at every poll, and a rate limit is n
     ["/a/check-runs", "/busy/status", "/busy/status"],
   ]);
 });
+
+test("a repeated GET is conditional, and its cached answer is given only to the token that read it", async () => {
+  const conditions = [];
+  const server = await serve(({ headers }, response) => {
+    conditions.push(headers["if-none-match"]);
+    response.writeHead(headers["if-none-match"] ? 304 : 200, { etag: '"v1"' }).end(headers.authorization);
+  });
+  const send = new ForgeHttp().for({}, "token");
+  const bodies = [];
+  for (const authorization of ["first", "first", "second"])
+    bodies.push(await (await send(`${server.url}/pulls/1`, { headers: { authorization } })).text());
+  await server.close();
+  expect(bodies).toEqual(["first", "first", "second"]);
+  expect(conditions).toEqual([undefined, '"v1"', undefined]);
+});

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { companyFetch } from "../../host/company-fetch.js";
+import { createCompanyFetch } from "../../host/company-fetch.js";
 import type { Environment } from "../../lib/environment.js";
 import type { Account, ModelAccess } from "../login.js";
 import { readPinnedVersion } from "../pinned.js";
@@ -30,7 +30,7 @@ export async function readAccount(access: ModelAccess, env: Environment): Promis
   const version = await readPinnedVersion(PROGRAM);
   async function get<T>(url: string, schema: z.ZodType<T>): Promise<T | undefined> {
     const headers = { ...access.headers, version, originator: "codex_exec" };
-    return companyFetch(env)(url, { headers, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) })
+    return createCompanyFetch(env)(url, { headers, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) })
       .then(async (response) => schema.parse(await response.json()))
       .catch(() => undefined);
   }

@@ -38,7 +38,7 @@ export async function launchDocker(
     await promisify(execFile)("chown", ["-hR", "--from=0", `${user.uid}:${user.gid}`, ...writable]);
   }
 
-  const lent = await mountHostPrograms(sandbox, systemDir);
+  const programMounts = await mountHostPrograms(sandbox, systemDir);
 
   // A container left by a killed supervisor would hold the name, and might still be writing.
   const remove = (id: string) =>
@@ -51,7 +51,7 @@ export async function launchDocker(
     name,
     Image: sandbox.image,
     // The relay needs a newer Node than the image may have.
-    Entrypoint: sandbox.lent && argv[0] === "node" ? [`${HOST_PROGRAMS_DIR}/node`, ...argv.slice(1)] : argv,
+    Entrypoint: sandbox.mountedPrograms && argv[0] === "node" ? [`${HOST_PROGRAMS_DIR}/node`, ...argv.slice(1)] : argv,
     Env: Object.entries(sandbox.env).map(([variable, value]) => `${variable}=${value}`),
     Cmd: [],
     User: `${user.uid}:${user.gid}`,
@@ -84,7 +84,7 @@ export async function launchDocker(
       // The output carries the relay's traffic, including the prompt and `pass_env`, so it must not reach the engine's
       // logs.
       LogConfig: { Type: "none", Config: {} },
-      Mounts: [...(await writeIdentityFiles(systemDir, user)), ...lent, ...mounts].map(
+      Mounts: [...(await writeIdentityFiles(systemDir, user)), ...programMounts, ...mounts].map(
         ({ source, target, writable }) => ({
           Type: "bind",
           Source: source,
@@ -137,15 +137,15 @@ async function watchProcesses(container: Container, limits: Limits, exited: Prom
   return new Promise(() => {});
 }
 
-async function mountHostPrograms({ lent }: DockerSandbox, systemDir: string): Promise<Mount[]> {
-  if (!lent) return [];
+async function mountHostPrograms({ mountedPrograms }: DockerSandbox, systemDir: string): Promise<Mount[]> {
+  if (!mountedPrograms) return [];
   const bin = join(systemDir, "bin");
   await rm(bin, { recursive: true, force: true });
   await mkdir(bin, { recursive: true });
   // Mounting them at their host paths would hide the image's own programs.
   const inside = (path: string) => join("/story/host", path);
-  for (const [name, path] of Object.entries(lent.links)) await symlink(inside(path), join(bin, name));
-  return lent.mounts.map((path) => ({ source: path, target: inside(path), writable: false }));
+  for (const [name, path] of Object.entries(mountedPrograms.links)) await symlink(inside(path), join(bin, name));
+  return mountedPrograms.mounts.map((path) => ({ source: path, target: inside(path), writable: false }));
 }
 
 /** What `docker run` exits with when the engine fails. */

@@ -73,8 +73,8 @@ export class Egress {
 
   private async mirror(target: Target | undefined): Promise<Server | undefined> {
     const registries = target && (await this.registries());
-    const origin = target && registries?.originAt(target);
-    return origin ? registries?.serverAt(origin) : undefined;
+    const origin = target && registries?.findOrigin(target);
+    return origin ? registries?.getServer(origin) : undefined;
   }
 
   private readonly upstream = lazily<Upstream>(

@@ -21,7 +21,7 @@ const MAX_IN_FLIGHT = 16;
 const MAX_RENEWALS = 3;
 
 /**
- * Forwards a CLI's model requests with the real credential in place of the placeholder, and meters them. `onAnswer` is
+ * Forwards a CLI's model requests with the real credential in place of the stand-in, and meters them. `onAnswer` is
  * called with the model of each request that succeeds.
  */
 export function createModelBroker(

@@ -19,8 +19,8 @@ export function createProxyServer(
       // here.
       const isPlain = isHttp ? namesOneHost(request.url ?? "") : request.url === `${hostname}:${port}`;
       if (!target || !isPlain) throw new RequestError("The request does not name one host plainly.", 400);
-      const origin = !isHttp && registries.originAt(target);
-      if (origin) return { customConnectServer: registries.serverAt(origin) };
+      const origin = !isHttp && registries.findOrigin(target);
+      if (origin) return { customConnectServer: registries.getServer(origin) };
       const route = await findRoute(target, !isHttp, network);
       if (route) return route;
       onBlocked(target);
@@ -36,7 +36,7 @@ export function createProxyServer(
     .on("request", (request: IncomingMessage, response: ServerResponse) => {
       const url = URL.canParse(request.url ?? "") ? new URL(request.url ?? "") : undefined;
       if (url) setHost(request, url.host);
-      const origin = url && registries.originAt(urlToTarget(url));
+      const origin = url && registries.findOrigin(urlToTarget(url));
       (origin ? registries.serve(origin, request, response) : proxy.onRequest(request, response)).catch(() =>
         response.destroy(),
       );

@@ -30,7 +30,7 @@ export class RegistryBroker {
   ) {}
 
   /** Returns the origin of the brokered registry at a target, if there is one. */
-  originAt({ host, port }: Target): string | undefined {
+  findOrigin({ host, port }: Target): string | undefined {
     const urls = this.network.registries.filter(isBrokered).map(({ url }) => new URL(url));
     return urls.find((url) => {
       const own = urlToTarget(url);
@@ -39,8 +39,8 @@ export class RegistryBroker {
   }
 
   /** Returns the server that handles connections to an origin. */
-  serverAt(origin: string): Server {
-    const server = this.servers.get(origin) ?? this.newServer(origin);
+  getServer(origin: string): Server {
+    const server = this.servers.get(origin) ?? this.createOriginServer(origin);
     this.servers.set(origin, server);
     return server;
   }
@@ -74,7 +74,7 @@ export class RegistryBroker {
     return route && { lookup: route.dnsLookup as RequestOptions["lookup"] };
   }
 
-  private newServer(origin: string): Server {
+  private createOriginServer(origin: string): Server {
     const server = createPortlessServer((request, response) => this.serve(origin, request, response));
     if (!origin.startsWith("https:")) return server;
     const secureContext = createSecureContext(this.identity);

@@ -2,7 +2,7 @@ import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import { type PrepareRequestFunctionResult, RequestError } from "proxy-chain";
 import { bare, isPrivateAddress, pinned } from "../../host/addresses.js";
-import { companyProxyFor } from "../../host/company-proxy.js";
+import { findCompanyProxy } from "../../host/company-proxy.js";
 import { type Allowlist, admission, type Target, urlToTarget } from "../../lib/allowlist.js";
 import type { Network } from "../job.js";
 
@@ -27,7 +27,7 @@ export async function findRoute(
 ): Promise<PrepareRequestFunctionResult | undefined> {
   const admitted = admission(addRegistriesToAllowlist(network), target);
   if (admitted === "refused") return undefined;
-  const upstreamProxyUrl = companyProxyFor(network.proxy, target, secure);
+  const upstreamProxyUrl = findCompanyProxy(network.proxy, target, secure);
   if (admitted === "anywhere") return { upstreamProxyUrl };
   const addresses = await resolve(bare(target.host)).catch(() => []);
   if (addresses.some(({ address }) => isPrivateAddress(address))) return undefined;

@@ -3,7 +3,7 @@ import * as https from "node:https";
 import { pipeline, Readable, Transform } from "node:stream";
 import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import { createGunzip } from "node:zlib";
-import { companyProxyFor } from "../../host/company-proxy.js";
+import { findCompanyProxy } from "../../host/company-proxy.js";
 import { urlToTarget } from "../../lib/allowlist.js";
 import { getErrorCode, getErrorMessage } from "../../lib/errors.js";
 import { redact, redactAll } from "../../lib/secrets.js";
@@ -111,7 +111,7 @@ export class Upstream {
     const secure = url.protocol === "https:";
     const outgoing = (secure ? https : http).request(url, {
       ...options,
-      agent: await this.agentFor(url),
+      agent: await this.getAgent(url),
       ...this.trust(secure),
     });
     client?.on("close", () => client.writableFinished || outgoing.destroy());
@@ -126,15 +126,15 @@ export class Upstream {
     return { secureContext: this.trusted };
   }
 
-  private agentFor(url: URL): Promise<http.Agent> {
-    const agent = this.agents.get(url.origin) ?? this.newAgent(url);
+  private getAgent(url: URL): Promise<http.Agent> {
+    const agent = this.agents.get(url.origin) ?? this.createAgent(url);
     this.agents.set(url.origin, agent);
     return agent;
   }
 
-  private async newAgent(url: URL): Promise<http.Agent> {
+  private async createAgent(url: URL): Promise<http.Agent> {
     const secure = url.protocol === "https:";
-    const proxy = companyProxyFor(this.network.proxy, urlToTarget(url), secure);
+    const proxy = findCompanyProxy(this.network.proxy, urlToTarget(url), secure);
     const options = { keepAlive: true, timeout: IDLE_MS };
     if (!proxy) return new (secure ? https : http).Agent(options);
     const toProxy = { ...options, ...this.trust(proxy.startsWith("https:")) };
