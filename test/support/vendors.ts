@@ -27,6 +27,8 @@ export async function startVendors(world) {
   const vendors = {
     /** Each refresh, as its tool and whether it was granted. */
     refreshes: [],
+    /** The path of each request that was refused for its token. */
+    unauthorized: [],
     /** Each request for a model that got through. */
     requests: [],
     workspace: { workspace_backend_origin: "https://chatgpt.com", account_routing_override: "NO_CONSTRAINT" },
@@ -57,6 +59,7 @@ export async function startVendors(world) {
     if (url.endsWith("/oauth/token")) return refresh(tool, response, body);
     const login = logins[tool];
     if (headers.authorization !== `Bearer ${login?.access}` || login.expiresAt <= Date.now()) {
+      vendors.unauthorized.push(url);
       const error = { type: "authentication_error", message: "OAuth token has expired." };
       return sendJson(response, 401, { type: "error", error });
     }
@@ -119,6 +122,7 @@ export async function startVendors(world) {
         }),
       });
       vendors.refreshes.length = 0;
+      vendors.unauthorized.length = 0;
       vendors.requests.length = 0;
     },
     /** Ends a tool's access token sooner than its file says. */

@@ -154,6 +154,14 @@ function readKeyring(env: Environment): Promise<Auth | undefined> {
   return auth;
 }
 
+/**
+ * With its usual provider, codex checks the account in the background as it starts. If that request gets a 401, codex
+ * refreshes the token a second time, possibly after it has replied to us. Ending it then would lose the new refresh token
+ * and log its owner out. With a provider that needs no login it makes no such check. It still renews when asked, but
+ * does not reveal the token.
+ */
+const WITHOUT_ACCOUNT_CHECK = ["-c", "model_provider=story", "-c", "model_providers.story.name=story"];
+
 /** Asks the host's codex for its credential, over the protocol that it offers to editors. */
 function askCodex(env: Environment, { refreshToken }: { refreshToken: boolean }): Promise<Auth | undefined> {
   const requests = [
@@ -162,18 +170,25 @@ function askCodex(env: Environment, { refreshToken }: { refreshToken: boolean })
     { id: 2, method: "getAuthStatus", params: { includeToken: true, refreshToken } },
   ];
   // codex exits when its stdin closes, so the script holds stdin open for a minute even if this process dies.
-  const script = '{ cat; exec sleep 60; } | { "$0" app-server --disable plugins -c analytics.enabled=false; kill 0; }';
+  const script =
+    '{ cat; exec sleep 60; } | { "$0" app-server --disable plugins -c analytics.enabled=false "$@"; kill 0; }';
+  const flags = refreshToken ? WITHOUT_ACCOUNT_CHECK : [];
   const variables = passedEnvironment(env, LOGIN_VARIABLES);
-  return withHostCli(PROGRAM, env, { argv: (path) => ["/bin/sh", "-c", script, path], variables }, async (cli) => {
-    cli.stdin.end(requests.map((request) => `${JSON.stringify(request)}\n`).join(""));
-    for await (const line of createInterface({ input: cli.stdout })) {
-      const reply = authStatusSchema.safeParse(jsonIn(line)).data;
-      if (!reply) continue;
-      const { authMethod, authToken } = reply.result ?? {};
-      return authToken
-        ? { auth_mode: authMethod, OPENAI_API_KEY: authToken, tokens: { access_token: authToken } }
-        : undefined;
-    }
-    return undefined;
-  });
+  return withHostCli(
+    PROGRAM,
+    env,
+    { argv: (path) => ["/bin/sh", "-c", script, path, ...flags], variables },
+    async (cli) => {
+      cli.stdin.end(requests.map((request) => `${JSON.stringify(request)}\n`).join(""));
+      for await (const line of createInterface({ input: cli.stdout })) {
+        const reply = authStatusSchema.safeParse(jsonIn(line)).data;
+        if (!reply) continue;
+        const { authMethod, authToken } = reply.result ?? {};
+        return authToken
+          ? { auth_mode: authMethod, OPENAI_API_KEY: authToken, tokens: { access_token: authToken } }
+          : undefined;
+      }
+      return undefined;
+    },
+  );
 }

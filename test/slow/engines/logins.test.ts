@@ -4,6 +4,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { modelAccess, renewLogin } from "../../../src/engines/access.js";
 import { createWorld } from "../../support/in-process/world.js";
 import { stepsIn, triesOf } from "../../support/operator.js";
 import { lacks } from "../../support/programs.js";
@@ -70,6 +71,16 @@ describe.skipIf(lacks("bwrap", "temporal"))("with no key and no model named", ()
     const flags = ["--skip-git-repo-check", "--disable", "enable_request_compression", "-c", "analytics.enabled=false"];
     expect((await asOwner("codex", "exec", "-m", "gpt-6-sol", ...flags, ...plainHttp, "-")).stdout).toBe("Done.");
     expect(vendors.refreshes.filter((each) => each.endsWith("refused"))).toEqual([]);
+  });
+
+  test("codex renews a refused token once, without the account check that would start a second refresh", async () => {
+    const env = { ...world.env, ...vendors.env };
+    vendors.lapse("codex");
+    const refused = await modelAccess("codex", env);
+    const renewed = await renewLogin("codex", refused, env);
+    expect(vendors.unauthorized.filter((path) => path.includes("/accounts/check"))).toEqual([]);
+    expect(vendors.refreshes).toEqual(["codex granted"]);
+    expect(vendors.tokens()).toEqual(expect.arrayContaining(renewed.secrets));
   });
 
   test("each CLI's default for the account answers, in code mode, with codex's own headers and in its region", async () => {
