@@ -3,15 +3,15 @@ import { detect, ecosystemsIn } from "../checks/ecosystems/index.js";
 import { draftGate, requireTests } from "../checks/rules/check-set.js";
 import { describeCommand } from "../checks/rules/checks.js";
 import { settleChecks, UNTRIED } from "../checks/rules/settle-checks.js";
-import { hostFilePath, MAX_CONFIG_BYTES, readHostConfig } from "../config/host-file.js";
-import { type HostChoices, projectFile, withHostChoices } from "../config/rules/first-config.js";
+import { getHostFilePath, MAX_CONFIG_BYTES, readHostConfig } from "../config/host-file.js";
+import { type HostChoices, renderProjectFile, withHostChoices } from "../config/rules/first-config.js";
 import type { Layer } from "../config/rules/layer.js";
 import { resolveSettings } from "../config/rules/resolve.js";
 import type { Settings } from "../config/rules/table.js";
 import { modelAccess } from "../engines/access.js";
 import { NoCredentialsError } from "../engines/login.js";
 import { TOOLS, type Tool } from "../engines/rules/agents.js";
-import { missingToken, openForge } from "../forges/index.js";
+import { missingTokenError, openForge } from "../forges/index.js";
 import { findBase, reachRemote, UNKNOWN_FORGE } from "../forges/remote.js";
 import { formatRepoName } from "../forges/rules/ref.js";
 import { Checkout } from "../git/checkout.js";
@@ -31,7 +31,7 @@ import { flagsLayer, type SettingsOptions } from "./request.js";
 
 export interface InitOptions extends SettingsOptions {
   repo?: string | undefined;
-  /** Asks a person. An empty answer takes the suggestion, and so does having nobody to ask. */
+  /** Asks the operator. The suggestion is used if the answer is empty, or if this method is not given. */
   ask?(question: string, suggestion: string): Promise<string>;
 }
 
@@ -44,9 +44,9 @@ export interface InitReport {
   /** The sandbox that a run would get. Null if none works. */
   sandbox: string | null;
   logged_in: Tool[];
-  /** Whether the system starts the embedded service after a reboot. Null where it cannot be asked to. */
+  /** Whether the system starts the embedded service after a reboot. Null if no service manager is available. */
   service_installed: boolean | null;
-  /** The files that it made or added to. Nothing that was in one is changed. */
+  /** The files that were created or added to. Existing content is never changed. */
   written: string[];
   /** What is left for the operator to do. */
   todo: string[];
@@ -60,10 +60,10 @@ interface InitContext {
   ask(question: string, suggestion: string): Promise<string>;
 }
 
-/** Looks at a checkout and this host, and writes what a first run lacks. It is safe to repeat. */
+/** Inspects a checkout and this host, and writes the config that a first run needs. It is safe to repeat. */
 export async function init(options: InitOptions, env: Environment): Promise<InitReport> {
   const repo = await repoAt(options.repo, env);
-  const path = hostFilePath(options.config, env);
+  const path = getHostFilePath(options.config, env);
   const host: Layer = (await exists(path))
     ? await readHostConfig(path, env)
     : { kind: "host", source: path, values: {} };
@@ -93,7 +93,7 @@ async function initProject({ env, checkout, host, report, ask }: InitContext): P
   const { ref, origin } = remote;
   report.forge =
     ref && `${ref.kind} ${formatRepoName(ref)}${ref.fork ? `, through the fork ${formatRepoName(ref.fork)}` : ""}`;
-  if (ref && !(await openForge(ref, env))) report.todo.push(missingToken(ref).message);
+  if (ref && !(await openForge(ref, env))) report.todo.push(missingTokenError(ref).message);
   if (origin && !ref) report.todo.push(UNKNOWN_FORGE);
 
   // A private origin cannot be fetched from until there is a token.
@@ -122,7 +122,7 @@ async function initProject({ env, checkout, host, report, ask }: InitContext): P
   report.todo.push(...problems.all);
   if (!writes) return;
   const path = join(checkout.path, SETTINGS_FILES[0]);
-  await replaceFile(path, projectFile({ detected, testCommand }));
+  await replaceFile(path, renderProjectFile({ detected, testCommand }));
   report.written.push(path);
 }
 
@@ -150,7 +150,7 @@ async function initHost({ env, host, report }: InitContext, { settings: given = 
   report.written.push(host.source);
 }
 
-/** It is installed only on a person's word, since it changes what their machine does at every start. */
+/** Installs the service only if the operator agrees, because it changes what their machine does at every start. */
 async function offerService({ env, report }: InitContext, { ask }: InitOptions): Promise<void> {
   const service = new (await import("../service/login-service.js")).LoginService(env);
   if (!(await service.isAvailable())) return;
@@ -167,7 +167,10 @@ async function offerService({ env, report }: InitContext, { ask }: InitOptions):
   }
 }
 
-/** Gives the tools that have no credentials at all. One whose login has to be mended is still the operator's to use. */
+/**
+ * Records the tools that are logged in, and returns those with no credentials at all. A tool with a broken login is not
+ * returned, because the operator still means to use it.
+ */
 async function findLogins(env: Environment, report: InitReport): Promise<Tool[]> {
   const absent = new Map<Tool, string>();
   for (const tool of TOOLS) {
@@ -175,12 +178,12 @@ async function findLogins(env: Environment, report: InitReport): Promise<Tool[]>
       await modelAccess(tool, env);
       report.logged_in.push(tool);
     } catch (error) {
-      if (error instanceof NoCredentialsError) absent.set(tool, error.message.replace(/, or put every role.*/, "."));
+      if (error instanceof NoCredentialsError) absent.set(tool, error.summary);
       else report.todo.push(getErrorMessage(error));
     }
   }
   if (absent.size === TOOLS.length)
-    report.todo.push(`${[...absent.values()].join(" ")} One of the two is enough. Then run init again.`);
+    report.todo.push(`${[...absent.values()].join(" ")} One of them is enough. Then run init again.`);
   return [...absent.keys()];
 }
 

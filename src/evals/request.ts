@@ -6,7 +6,7 @@ import { parseOrSay, resolveSettings } from "../config/rules/resolve.js";
 import { ceiling } from "../config/rules/shapes.js";
 import type { Settings } from "../config/rules/table.js";
 import { atMost, choice, count } from "../config/rules/values.js";
-import { TOOLS, type Tool } from "../engines/rules/agents.js";
+import { DEFAULT_TOOL, TOOLS, type Tool } from "../engines/rules/agents.js";
 import { exists } from "../host/files.js";
 import { packageFile } from "../host/package.js";
 import type { Environment } from "../lib/environment.js";
@@ -88,7 +88,7 @@ export async function buildEvalRequest(
     resolveSettings(layers);
   }
   const hasJudge = (kind === "review" || kind === "rescore") && options.judge !== false;
-  const tool = parseFlag("--judge-tool", choice(TOOLS), options.judgeTool) ?? settings.onlyTool ?? "claude";
+  const tool = parseFlag("--judge-tool", choice(TOOLS), options.judgeTool) ?? settings.onlyTool ?? DEFAULT_TOOL;
   return {
     format: EVAL_FORMAT,
     kind,

@@ -5,12 +5,15 @@ import { InputError } from "../lib/errors.js";
 import { detectForge } from "./detect.js";
 import type { Forge } from "./forge.js";
 import type { ForgeHttp } from "./http.js";
-import { missingToken, openForge } from "./index.js";
+import { missingTokenError, openForge } from "./index.js";
+import { FORGES } from "./registry.js";
 import { type ForgeRef, formatRepoName } from "./rules/ref.js";
 import { isSameRepo, UPSTREAM_SETTING, Upstreams } from "./upstream.js";
 
-const NAME_THE_FORGE = "For Gitea set GITEA_URL and GITEA_TOKEN; for GitHub Enterprise, GITHUB_API_URL.";
-export const UNKNOWN_FORGE = `origin is not on a known forge, so a run ends with a local branch. ${NAME_THE_FORGE}`;
+const SITE_HELP = Object.values(FORGES)
+  .map(({ siteHelp }) => siteHelp)
+  .join(" ");
+export const UNKNOWN_FORGE = `origin is not on a known forge, so a run ends with a local branch. ${SITE_HELP}`;
 
 export interface Remote {
   /** Where branches are pushed. Its `upstream` has the base. */
@@ -20,20 +23,20 @@ export interface Remote {
   forge: Forge | undefined;
 }
 
-/** Which repository is meant, where `origin` is a fork. By default it is the one that the operator has chosen. */
-interface Which {
-  /** That of a run which has begun. */
+/** Selects the repository when `origin` is a fork. The default is the one that the operator has configured. */
+interface RepoSelection {
+  /** The repository that a run has already recorded. */
   known?: ForgeRef | null | undefined;
-  /** The address of a PR or an issue. If that names one of the remotes, it is the one. */
+  /** The address of a PR or an issue. If it names one of the remotes, that remote is selected. */
   url?: string | null | undefined;
-  /** For the daemon's queues: nobody else's repository may start work here. */
+  /** Set for the daemon's queues, where someone else's repository must not be able to start work. */
   onlyOrigin?: boolean;
 }
 
 async function locate(
   checkout: Checkout,
   env: Environment,
-  { known, url, onlyOrigin }: Which,
+  { known, url, onlyOrigin }: RepoSelection,
 ): Promise<Omit<Remote, "forge">> {
   const origin = await Origin.of(checkout);
   if (!origin || known === null || (known && !known.fork)) return { origin, ref: known ?? null };
@@ -48,34 +51,37 @@ async function locate(
   };
 }
 
-/** A checkout's `origin` with the forge's token, and the forge itself. The token is needed only for a PR. */
+/**
+ * Opens a checkout's `origin` with the forge's token, and the forge itself. A token is required only if `openPr` is
+ * set.
+ */
 export async function reachRemote(
   checkout: Checkout,
   env: Environment,
-  { openPr, known }: { openPr: boolean } & Pick<Which, "known">,
+  { openPr, known }: { openPr: boolean } & Pick<RepoSelection, "known">,
 ): Promise<Remote> {
   const { origin, ref } = await locate(checkout, env, { known });
   const access = ref ? await openForge(ref, env) : undefined;
-  if (ref && openPr && !access) throw missingToken(ref);
+  if (ref && openPr && !access) throw missingTokenError(ref);
   return { origin: origin?.authenticated(access), ref, forge: openPr ? access?.forge : undefined };
 }
 
-/** For a command about a PR or an issue, which cannot do without the forge. */
+/** Like `reachRemote`, but throws without a forge. It is for commands about a PR or an issue. */
 export async function reachForge(
   checkout: Checkout,
   env: Environment,
-  { http, ...which }: Which & { http?: ForgeHttp | undefined } = {},
+  { http, ...selection }: RepoSelection & { http?: ForgeHttp | undefined } = {},
 ): Promise<{ origin: Origin; ref: ForgeRef; forge: Forge }> {
-  const { origin, ref } = await locate(checkout, env, which);
+  const { origin, ref } = await locate(checkout, env, selection);
   if (!origin || !ref) {
-    throw new InputError(`${checkout.path} has no origin on a known forge, so it has no PRs. ${NAME_THE_FORGE}`);
+    throw new InputError(`${checkout.path} has no origin on a known forge, so it has no PRs. ${SITE_HELP}`);
   }
   const access = await openForge(ref, env, http);
-  if (!access) throw missingToken(ref, "");
+  if (!access) throw missingTokenError(ref, "");
   return { origin: origin.authenticated(access), ref, forge: access.forge };
 }
 
-/** The commit that a run would start from, and origin's branches. */
+/** Returns the commit that a run would start from, and origin's branches. */
 export async function findBase(
   checkout: Checkout,
   { origin }: Remote,
@@ -86,7 +92,7 @@ export async function findBase(
   return origin.upstream === origin ? base : { ...base, branches: (await origin.listBranches()).branches };
 }
 
-/** What to tell an operator whose `origin` is a fork, and who has not said where PRs go. */
+/** Returns a notice if `origin` is a fork and the operator has not configured where PRs go. */
 export async function forkNotice(
   checkout: Checkout,
   { ref, forge }: Remote,

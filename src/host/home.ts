@@ -43,7 +43,7 @@ export class Home {
     return join(this.path, "watches");
   }
 
-  /** A file for each story that a tracker is being told about. */
+  /** A file for each story that is being synced to a tracker. */
   get syncStates(): string {
     return join(this.path, "mirrors");
   }
@@ -58,7 +58,7 @@ export class Home {
     return join(this.path, "schedules");
   }
 
-  /** A file for each model that has lately answered to a credential. */
+  /** A file for each model that recently answered with a given credential. */
   get models(): string {
     return join(this.path, "models");
   }
@@ -68,7 +68,7 @@ export class Home {
     return join(this.path, "spend");
   }
 
-  /** A file for each thing that the operator has been told of. */
+  /** A file for each notice that has been sent to the operator. */
   get notices(): string {
     return join(this.path, "notices");
   }
@@ -83,16 +83,9 @@ export class Home {
   }
 
   async create(): Promise<void> {
+    const folders = [this.runs, this.service, this.watches, this.syncStates, this.dependencies, this.credentials];
     try {
-      for (const folder of [
-        this.runs,
-        this.service,
-        this.watches,
-        this.syncStates,
-        this.dependencies,
-        this.credentials,
-      ])
-        await mkdir(folder, { recursive: true, mode: 0o700 });
+      for (const folder of folders) await mkdir(folder, { recursive: true, mode: 0o700 });
     } catch (error) {
       throw new InputError(
         `Cannot create the state directory ${this.path}: ${getErrorMessage(error)}. Set STORY_DEVELOP_HOME to a folder you can write.`,
@@ -100,7 +93,7 @@ export class Home {
     }
   }
 
-  /** The name in this host's task queues. It is stored, so it survives a restart and a new host name. */
+  /** Returns the name in this host's task queues. It is stored, so it survives a restart and a change of host name. */
   async hostName(): Promise<string> {
     const stored = await this.storedHostName();
     if (stored) return stored;
@@ -114,18 +107,15 @@ export class Home {
   }
 
   async leaveCredentials(taskId: string, env: Environment, passed: readonly string[]): Promise<void> {
-    await replaceFile(
-      this.credentialsFile(taskId),
-      toJson({ ...passedEnvironment(env, passed), ...runEnvironment(env) }),
-      0o600,
-    );
+    const credentials = { ...passedEnvironment(env, passed), ...runEnvironment(env) };
+    await replaceFile(this.credentialsFile(taskId), toJson(credentials), 0o600);
   }
 
   async readCredentials(taskId: string): Promise<Environment | undefined> {
     return readJsonIfWhole(this.credentialsFile(taskId), z.record(z.string(), z.string()));
   }
 
-  /** For work that outlives the run, or the watcher, that starts it. */
+  /** Copies the credentials for work that outlives the run or the watcher that starts it. */
   async copyCredentials(from: string, to: string): Promise<void> {
     const env = await this.readCredentials(from);
     if (env) await replaceFile(this.credentialsFile(to), toJson(env), 0o600);

@@ -4,11 +4,14 @@ import { text } from "node:stream/consumers";
 import { removeTree } from "../host/trees.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
-import { bwrapFix } from "./bwrap/availability.js";
+import { suggestBwrapFix } from "./bwrap/availability.js";
 import { launch } from "./launch.js";
 import type { Sandbox } from "./sandbox.js";
 
-/** Proves, before anything is paid for, that the sandbox starts and that each of these programs runs in it. Gives their versions. */
+/**
+ * Checks, before anything is paid for, that the sandbox starts and that these programs run in it. Returns their
+ * versions.
+ */
 export async function probeSandbox(
   sandbox: Sandbox,
   programs: string[],
@@ -46,7 +49,7 @@ export async function probeSandbox(
     if (error instanceof InputError) throw error;
     const fix =
       sandbox.kind === "bwrap"
-        ? bwrapFix(getErrorMessage(error))
+        ? suggestBwrapFix(getErrorMessage(error))
         : "Check the image, and that the engine can mount the state directory.";
     throw new InputError(`The ${sandbox.kind} sandbox does not start: ${getErrorMessage(error)}. ${fix}`);
   } finally {

@@ -8,28 +8,29 @@ import { packageFile } from "../host/package.js";
 import { findProgram } from "../host/programs.js";
 import { replaceFile } from "../host/replace-file.js";
 import { digest } from "../lib/digest.js";
-import { type Environment, serviceEnvironment } from "../lib/environment.js";
+import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
+import { buildServiceEnvironment } from "./environment.js";
 import { externalTemporal } from "./external.js";
 
-// Has the system run "story-develop service run" for this user: a systemd user unit, or a launchd agent.
+// Makes the system run "story-develop service run" for this user, as a systemd user unit or a launchd agent.
 
 export interface LoginServiceStatus {
   manager: "systemd" | "launchd";
   name: string;
   file: string;
   installed: boolean;
-  /** Whether the manager has it running. */
+  /** Whether the manager reports it as running. */
   active: boolean;
   /** What is left for the operator to do. */
   todo: string[];
 }
 
-export interface ServiceDefinition {
+interface ServiceDefinition {
   name: string;
   argv: string[];
   env: Record<string, string>;
-  /** For a manager that keeps no log of its own. */
+  /** The log file, for a manager that keeps no log of its own. */
   log: string;
 }
 
@@ -38,9 +39,9 @@ interface Manager {
   program: string;
   fileFor(name: string, env: Environment): string;
   render(service: ServiceDefinition): string;
-  /** Each of these is a list of calls of its program. */
+  /** These return arguments for `program`. Starting can take several calls. */
   start(name: string, file: string): string[][];
-  stop(name: string): string[][];
+  stop(name: string): string[];
   isActive(name: string): string[];
 }
 
@@ -53,7 +54,7 @@ export const MANAGERS = {
     fileFor: (name, env) => join(dirname(xdgFolder("CONFIG", env)), "systemd/user", `${name}.service`),
     render: renderUnit,
     start: (name) => [["daemon-reload"], ["enable", name], ["restart", name]].map((args) => ["--user", ...args]),
-    stop: (name) => [["--user", "disable", "--now", name]],
+    stop: (name) => ["--user", "disable", "--now", name],
     isActive: (name) => ["--user", "is-active", name],
   },
   launchd: {
@@ -62,7 +63,7 @@ export const MANAGERS = {
     fileFor: (name, env) => join(userHome(env), "Library/LaunchAgents", `${name}.plist`),
     render: renderPlist,
     start: (_, file) => [["bootstrap", LAUNCHD_DOMAIN, file]],
-    stop: (name) => [["bootout", `${LAUNCHD_DOMAIN}/${name}`]],
+    stop: (name) => ["bootout", `${LAUNCHD_DOMAIN}/${name}`],
     isActive: (name) => ["print", `${LAUNCHD_DOMAIN}/${name}`],
   },
 } satisfies Record<string, Manager>;
@@ -80,24 +81,20 @@ export class LoginService {
     this.file = this.manager.fileFor(this.name, env);
   }
 
-  /** Whether `install` has something to work with. */
+  /** Whether `install` can work on this host. */
   async isAvailable(): Promise<boolean> {
     return !externalTemporal(this.env) && (await findProgram(this.manager.program, this.env)) !== undefined;
   }
 
-  /** It is safe to repeat, and has to be after Node or story-develop has moved. */
+  /** This is safe to repeat, and must be repeated after Node or story-develop has moved. */
   async install(): Promise<LoginServiceStatus> {
     const { env, home, manager, name, file } = this;
     if (externalTemporal(env))
       throw new InputError(
         'An external Temporal server is configured, so there is no embedded service. Have your system run "story-develop worker" or "daemon", with its credentials.',
       );
-    await this.tryEach(manager.stop(name));
-    const variables = {
-      ...serviceEnvironment(env),
-      ...(env.STORY_DEVELOP_CONFIG && { STORY_DEVELOP_CONFIG: resolve(env.STORY_DEVELOP_CONFIG) }),
-      STORY_DEVELOP_HOME: home.path,
-    };
+    await this.call(manager.program, manager.stop(name));
+    const variables = buildServiceEnvironment(home, env);
     const argv = [process.execPath, packageFile("bin/story-develop.js"), "service", "run"];
     await home.create();
     await replaceFile(file, manager.render({ name, argv, env: variables, log: join(home.service, "launchd.log") }));
@@ -108,7 +105,7 @@ export class LoginService {
           `${file} is written, and "${manager.program} ${args.join(" ")}" failed: ${said}. Without ${manager.name}, have "story-develop service run" started at boot some other way.`,
         );
     }
-    // Otherwise a user's units start at their first login, and end at their last logout.
+    // Without lingering, a user's units start at their first login and end at their last logout.
     const lingers = manager.name !== "systemd" || !(await this.call("loginctl", ["enable-linger"])).failed;
     const todo = lingers
       ? []
@@ -116,9 +113,9 @@ export class LoginService {
     return { ...(await this.status()), todo };
   }
 
-  /** Runs go on, and nothing starts them after a reboot. */
+  /** Open runs continue, but nothing restarts them after a reboot. */
   async uninstall(): Promise<LoginServiceStatus> {
-    await this.tryEach(this.manager.stop(this.name));
+    await this.call(this.manager.program, this.manager.stop(this.name));
     await rm(this.file, { force: true });
     return this.status();
   }
@@ -130,10 +127,6 @@ export class LoginService {
     const active = /^active$|^\s*state = running$/m.test(state?.stdout ?? "");
     const todo = installed && !active ? ["It is not running. To set it up again: story-develop service install"] : [];
     return { manager: manager.name, name, file, installed, active, todo };
-  }
-
-  private async tryEach(calls: string[][]): Promise<void> {
-    for (const args of calls) await this.call(this.manager.program, args);
   }
 
   private async call(name: string, args: string[]): Promise<{ failed: boolean; said: string; stdout?: string }> {
@@ -179,7 +172,7 @@ function renderPlist({ name, argv, env, log }: ServiceDefinition): string {
       Object.fromEntries(Object.entries(env).map(([variable, value]) => [variable, text("string", value)])),
     ),
     StandardErrorPath: text("string", log),
-    // Otherwise the processor and the disk are rationed, for the turns and checks too.
+    // Otherwise macOS throttles the CPU and the disk, for turns and checks too.
     ProcessType: text("string", "Interactive"),
     RunAtLoad: { true: [] },
     KeepAlive: { true: [] },

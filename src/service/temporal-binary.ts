@@ -4,7 +4,7 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { ReadableStream } from "node:stream/web";
 import { execa } from "execa";
-import { companyFetch } from "../host/company-fetch.js";
+import { createCompanyFetch } from "../host/company-fetch.js";
 import { exists } from "../host/files.js";
 import { xdgFolder } from "../host/home.js";
 import { findProgram } from "../host/programs.js";
@@ -15,20 +15,27 @@ const VERSION = "1.7.0";
 const DOWNLOAD_SITE = "https://temporal.download";
 const INSTALL_MS = 10 * 60 * 1000;
 
-/** Puts the binary somewhere under a scratch folder, and says where. */
+/** `fetch` puts the binary somewhere under a scratch folder and returns its path. */
 type Source = { name: string; platform: NodeJS.Platform; fetch(scratch: string): Promise<string> };
 
-/** The `temporal` binary: from PATH, else the cache, else conda-forge, else Temporal's own download. */
-export async function temporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
+/**
+ * Finds the `temporal` binary on PATH or in the cache, or else fetches it from conda-forge or Temporal's download site.
+ */
+export async function ensureTemporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
   const onPath = await findProgram("temporal", env);
   if (onPath) return onPath;
-  return fetchOnce(`temporal-${VERSION}`, [...(await condaForge(env)), download(env, process.platform)], env, notify);
+  return fetchOnce(
+    `temporal-${VERSION}`,
+    [...(await findCondaSources(env)), createDownloadSource(env, process.platform)],
+    env,
+    notify,
+  );
 }
 
-/** The same for a container. */
-export function linuxTemporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
-  if (process.platform === "linux") return temporalBinary(env, notify);
-  return fetchOnce(`linux-temporal-${VERSION}`, [download(env, "linux")], env, notify);
+/** Like `ensureTemporalBinary`, but for a Linux container. */
+export function ensureLinuxTemporalBinary(env: Environment, notify: (message: string) => void): Promise<string> {
+  if (process.platform === "linux") return ensureTemporalBinary(env, notify);
+  return fetchOnce(`linux-temporal-${VERSION}`, [createDownloadSource(env, "linux")], env, notify);
 }
 
 async function fetchOnce(
@@ -62,37 +69,28 @@ async function fetchOnce(
   );
 }
 
-async function condaForge(env: Environment): Promise<Source[]> {
+async function findCondaSources(env: Environment): Promise<Source[]> {
   const conda = (await findProgram("micromamba", env)) ?? (await findProgram("conda", env));
   if (!conda) return [];
   async function fetch(scratch: string): Promise<string> {
     const prefix = join(scratch, "env");
-    const args = [
-      "create",
-      "--yes",
-      "--quiet",
-      "--prefix",
-      prefix,
-      "--override-channels",
-      "--channel",
-      "conda-forge",
-      `temporalio-cli=${VERSION}`,
-    ];
+    const channel = ["--override-channels", "--channel", "conda-forge"];
+    const args = ["create", "--yes", "--quiet", "--prefix", prefix, ...channel, `temporalio-cli=${VERSION}`];
     await execa(conda ?? "", args, { env, extendEnv: false, timeout: INSTALL_MS });
-    // It is linked statically, so it works away from its prefix.
+    // The binary is statically linked, so it can be moved out of its prefix.
     return join(prefix, "bin/temporal");
   }
   return [{ name: "conda-forge", platform: process.platform, fetch }];
 }
 
-function download(env: Environment, platform: NodeJS.Platform): Source {
+function createDownloadSource(env: Environment, platform: NodeJS.Platform): Source {
   const site = env.STORY_DEVELOP_TEMPORAL_DOWNLOAD || DOWNLOAD_SITE;
   const url = `${site}/cli/archive/v${VERSION}?platform=${platform}&arch=${process.arch === "x64" ? "amd64" : process.arch}`;
   return {
     name: new URL(site).host,
     platform,
     async fetch(scratch) {
-      const response = await companyFetch(env)(url, { signal: AbortSignal.timeout(INSTALL_MS) });
+      const response = await createCompanyFetch(env)(url, { signal: AbortSignal.timeout(INSTALL_MS) });
       if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
       const { extract } = await import("tar");
       await pipeline(

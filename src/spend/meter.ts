@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
 import type { Price } from "../config/rules/shapes.js";
+import { ENGINES } from "../engines/index.js";
 import { checkHostCeiling } from "./host-ceiling.js";
 import { HostLedger, UsageFile } from "./ledger.js";
 import { priceRequest } from "./prices.js";
 import { type Spender, sumUsd, type UsageRecord, withoutRequestsInFlight } from "./usage.js";
 import { type ModelRequest, UsageReader } from "./usage-reader.js";
 
-/** What a turn's broker needs to count its requests, and to hold it to the ceilings. */
+/** What a turn's broker needs in order to count requests and enforce the cost ceilings. */
 export interface MeterOptions {
   spender: Spender;
   runFile: string;
@@ -14,18 +15,20 @@ export interface MeterOptions {
   prices: Record<string, Price>;
   runCeilingUsd: number | null;
   hostCeilingUsd: number | null;
-  /** What the run's recorded steps have cost, and their jobs. Other jobs' requests are added from `runFile`. */
+  /**
+   * The cost of the run's recorded steps, and the jobs that it covers. Other jobs' requests are added from `runFile`.
+   */
   recorded: { usd: number; jobs: string[] };
 }
 
 export type Ceiling = "run" | "host";
 
-/** Is shown an answer as it arrives. */
-export interface AnswerObserver {
+/** Receives a model's response as it arrives. */
+export interface ResponseObserver {
   read(chunk: Buffer): void;
-  /** The answer is over, whole or not. */
+  /** The response has ended, whether or not it is complete. */
   end(): void;
-  /** The vendor has refused the request, or never got it. Does nothing after `end`. */
+  /** The vendor refused the request or never received it. Does nothing after `end`. */
   cancel(): void;
 }
 
@@ -35,18 +38,20 @@ export class Meter {
   private readonly runFile: UsageFile;
   private readonly hostLedger: HostLedger;
   private readonly unwritten = new Map<string, UsageRecord>();
-  private readonly answers = new Set<AnswerObserver>();
+  private readonly observers = new Set<ResponseObserver>();
 
   constructor(private readonly options: MeterOptions) {
     this.runFile = new UsageFile(options.runFile);
     this.hostLedger = new HostLedger(options.hostFolder);
   }
 
-  get answersInFlight(): number {
-    return this.answers.size;
+  get responsesInFlight(): number {
+    return this.observers.size;
   }
 
-  /** Gives the ceiling that forbids another request, if one does. Throws while an earlier one cannot be recorded. */
+  /**
+   * Returns the ceiling that forbids another request, if any. Throws if an earlier request still cannot be recorded.
+   */
   admit(): Ceiling | undefined {
     this.write();
     const { recorded, runCeilingUsd, hostCeilingUsd } = this.options;
@@ -58,37 +63,39 @@ export class Meter {
     return this.refusedBy;
   }
 
-  /** Counts a request that the vendor is at work on. It is recorded at once, in case this process is killed. */
-  count(request: ModelRequest): AnswerObserver {
+  /**
+   * Starts counting a request that the vendor is processing. It is recorded at once, in case this process is killed.
+   */
+  count(request: ModelRequest): ResponseObserver {
     const identity = { id: randomUUID(), at: new Date().toISOString(), model: request.model };
-    const reader = new UsageReader(this.options.spender.tool, request, () => record(reader.isComplete));
+    const reader = new UsageReader(ENGINES[this.options.spender.tool].api, request, () => record(reader.isComplete));
     const record = (finished: boolean, measured = this.measure(reader)) => {
       this.unwritten.set(identity.id, { ...this.options.spender, ...identity, ...measured, finished });
       try {
         this.write();
       } catch {
-        // The disk is full. The answer is paid for, so it is passed on, and `admit` tries again.
+        // The disk is full. The response has been paid for, so it is still delivered, and `admit` retries the write.
       }
     };
-    const answer: AnswerObserver = {
+    const observer: ResponseObserver = {
       read: (chunk) => reader.read(chunk),
       end: () => {
-        if (!this.answers.delete(answer)) return;
+        if (!this.observers.delete(observer)) return;
         reader.end();
         if (!reader.isComplete) record(true);
       },
       cancel: () => {
-        if (this.answers.delete(answer)) record(true, { ...this.measure(reader), usd: 0, estimated: false });
+        if (this.observers.delete(observer)) record(true, { ...this.measure(reader), usd: 0, estimated: false });
       },
     };
-    this.answers.add(answer);
+    this.observers.add(observer);
     record(false);
-    return answer;
+    return observer;
   }
 
-  /** Records the answers that are still arriving, as far as they have come. */
+  /** Records the responses that are still arriving, with their usage so far. */
   close(): void {
-    for (const answer of this.answers) answer.end();
+    for (const observer of this.observers) observer.end();
     this.write();
   }
 

@@ -1,18 +1,12 @@
 import { extractUsage, findProvider, type Usage } from "@pydantic/genai-prices";
 import { createParser } from "eventsource-parser";
-import type { Tool } from "../engines/rules/agents.js";
+import type { ModelApi } from "../engines/engine.js";
 import { isMapping, jsonIn, type Mapping } from "../lib/mapping.js";
 import type { PricedRequest } from "./prices.js";
 
-/** Each CLI's vendor and API, as genai-prices names them. */
-const APIS: Record<Tool, { vendor: string; flavor: string }> = {
-  claude: { vendor: "anthropic", flavor: "default" },
-  codex: { vendor: "openai", flavor: "responses" },
-};
-
 const CHARACTERS_PER_TOKEN = 4;
 /** A request with pictures has far more bytes than tokens. */
-const MOST_ESTIMATED_INPUT_TOKENS = 200_000;
+const MAX_ESTIMATED_INPUT_TOKENS = 200_000;
 
 export interface ModelRequest {
   model: string;
@@ -20,7 +14,10 @@ export interface ModelRequest {
   streams: boolean;
 }
 
-/** Reads the vendor's usage fields from an answer as it passes, whether that is a stream of events or one JSON body. */
+/**
+ * Reads the vendor's usage fields from a response as it passes through, either as a stream of events or as one JSON
+ * body.
+ */
 export class UsageReader {
   private fields: Mapping = {};
   private hasLastReport = false;
@@ -31,9 +28,9 @@ export class UsageReader {
   private readonly decoder = new TextDecoder();
   private readonly events = createParser({ onEvent: ({ data }) => this.readEvent(jsonIn(data)) });
 
-  /** `onReport` is called whenever the vendor has said more about its usage. */
+  /** `onReport` is called each time the vendor reports usage. */
   constructor(
-    private readonly tool: Tool,
+    private readonly api: ModelApi,
     private readonly request: ModelRequest,
     private readonly onReport: () => void,
   ) {}
@@ -50,33 +47,33 @@ export class UsageReader {
     this.body = "";
   }
 
-  /** Whether the vendor has reported all of the request's tokens. No request has no input. */
+  /** Whether the vendor has reported all of the request's tokens. Zero input tokens means that it has not. */
   get isComplete(): boolean {
     return this.hasLastReport && Boolean(this.reported.input_tokens);
   }
 
   get reported(): Usage {
-    const { vendor, flavor } = APIS[this.tool];
+    const { vendor, flavor } = this.api;
     const provider = findProvider({ providerId: vendor });
     const usage = { input_tokens: 0, output_tokens: 0, ...this.fields };
     try {
       return provider ? extractUsage(provider, { usage }, flavor).usage : {};
     } catch {
-      // A gateway's figures that make no sense are as good as none.
+      // Treat a gateway's malformed figures as missing.
       return {};
     }
   }
 
-  /** What to charge for. Tokens that the vendor has not reported are estimated from the bytes that passed. */
+  /** The usage to charge for. Tokens that the vendor has not reported are estimated from the number of bytes. */
   get billable(): PricedRequest {
     const usage = { ...this.reported };
     if (!this.isComplete) {
       const tokensIn = (characters: number) => Math.ceil(characters / CHARACTERS_PER_TOKEN);
-      usage.input_tokens ||= Math.min(tokensIn(this.request.bytes), MOST_ESTIMATED_INPUT_TOKENS);
+      usage.input_tokens ||= Math.min(tokensIn(this.request.bytes), MAX_ESTIMATED_INPUT_TOKENS);
       usage.output_tokens = Math.max(usage.output_tokens ?? 0, tokensIn(this.outputCharacters));
     }
     return {
-      vendor: APIS[this.tool].vendor,
+      api: this.api,
       models: [this.request.model, this.answeredModel ?? []].flat(),
       usage,
       serviceTier: this.serviceTier,
@@ -88,14 +85,14 @@ export class UsageReader {
     for (const piece of isMapping(event.delta) ? Object.values(event.delta) : [event.delta])
       if (typeof piece === "string") this.outputCharacters += piece.length;
 
-    const answer = [event.message, event.response].find(isMapping) ?? event;
-    if (!isMapping(answer.usage)) return;
-    // Anthropic reports running totals, and sends null for those that have not changed.
-    const known = Object.entries(answer.usage).filter(([, value]) => value !== null);
+    const { usage, model, serviceTier, isFinal } = this.api.readUsage(event);
+    if (!isMapping(usage)) return;
+    // Reports are running totals, in which a field that has not changed may be null.
+    const known = Object.entries(usage).filter(([, value]) => value !== null);
     this.fields = { ...this.fields, ...Object.fromEntries(known) };
-    this.hasLastReport = event.type !== "message_start";
-    if (typeof answer.model === "string") this.answeredModel = answer.model;
-    if (typeof answer.service_tier === "string") this.serviceTier = answer.service_tier;
+    this.hasLastReport = isFinal;
+    if (typeof model === "string") this.answeredModel = model;
+    if (typeof serviceTier === "string") this.serviceTier = serviceTier;
     this.onReport();
   }
 }

@@ -7,7 +7,6 @@ const MB = 1024 * 1024;
 const POLL_MS = 200;
 const FULL_MS = 10_000;
 const LARGE_BYTES = 5 * MB;
-const TRANSCRIPT = /\/agents\/[^/]+\/\.(?:claude\/projects|codex)\//;
 const BLOCK_BYTES = 512;
 
 interface WrittenFile {
@@ -16,7 +15,10 @@ interface WrittenFile {
   isNew: boolean;
 }
 
-/** Bounds what one sandbox writes to the folders that it shares with the host. Neither kind of sandbox has a quota. */
+/**
+ * Limits how much one sandbox writes to the folders that it shares with the host. Neither kind of sandbox has a disk
+ * quota.
+ */
 export class DiskLimit {
   private isExceeded = false;
   private isClosed = false;
@@ -28,28 +30,28 @@ export class DiskLimit {
     private readonly startedAt = Date.now(),
   ) {}
 
-  /** The limit is lowered to half of what is free, which leaves the other half to other runs. */
+  /** The limit is capped at half of the free space, which leaves the other half for other runs. */
   static async start(folders: readonly string[], limitMb: number): Promise<DiskLimit> {
-    const free = await leastFree(folders);
+    const free = await getLeastFreeBytes(folders);
     return new DiskLimit(folders, Math.min(limitMb * MB, Math.max(free / 2, ROOM_TO_WORK)), free);
   }
 
-  /** Resolves, saying so, once the sandbox has written more than its limit. */
+  /** Resolves with a description once the sandbox has written more than its limit. */
   async exceeded(): Promise<string> {
-    // Walking the folders is slow, so it waits until the disk has lost enough for the limit to be in reach.
+    // Walking the folders is slow, so it is done only when free space has dropped enough for the limit to be near.
     let room = this.limitBytes;
     let lastHadRoom = Date.now();
     let mostFree = this.freeAtStart;
     for (;;) {
       await sleep(POLL_MS, undefined, { ref: false });
       if (this.isClosed) return new Promise(() => {});
-      const free = await leastFree(this.folders);
+      const free = await getLeastFreeBytes(this.folders);
       // The walk misses a file that has been deleted and is still open. Ending the sandbox frees that too.
       if (free >= ROOM_TO_WORK) lastHadRoom = Date.now();
       if (Date.now() - lastHadRoom > FULL_MS) return "the disk is full";
       mostFree = Math.max(mostFree, free);
       if (!(mostFree - free >= Math.max(room / 2, this.limitBytes / 20))) continue;
-      room = this.limitBytes - sumBytes(await this.writtenFiles());
+      room = this.limitBytes - sumBytes(await this.listWrittenFiles());
       mostFree = free;
       this.isExceeded = room < 0;
       if (this.isExceeded)
@@ -57,16 +59,23 @@ export class DiskLimit {
     }
   }
 
-  /** Stops watching. If the sandbox was ended at its limit, deletes the large files that it made. Its edits and its session stay. */
+  /**
+   * Stops watching. If the sandbox exceeded its limit, deletes the large files that it created. Its edits and its
+   * session are kept.
+   */
   async close(): Promise<void> {
     this.isClosed = true;
     if (!this.isExceeded) return;
-    for (const { path, bytes, isNew } of await this.writtenFiles())
-      if (isNew && bytes >= LARGE_BYTES && !TRANSCRIPT.test(path)) await rm(path, { force: true }).catch(() => {});
+    // This is loaded late so that a supervisor starts quickly.
+    const { ENGINES } = await import("../engines/index.js");
+    const folders = Object.values(ENGINES).map(({ transcriptFolder }) => transcriptFolder.replaceAll(".", "\\."));
+    const transcript = new RegExp(`/agents/[^/]+/(?:${folders.join("|")})/`);
+    for (const { path, bytes, isNew } of await this.listWrittenFiles())
+      if (isNew && bytes >= LARGE_BYTES && !transcript.test(path)) await rm(path, { force: true }).catch(() => {});
   }
 
-  /** No link is followed. */
-  private async writtenFiles(): Promise<WrittenFile[]> {
+  /** Lists the files that have changed since the start. It does not follow links. */
+  private async listWrittenFiles(): Promise<WrittenFile[]> {
     const files: WrittenFile[] = [];
     const folders = [...this.folders];
     for (const folder of folders) {
@@ -84,7 +93,7 @@ export class DiskLimit {
   }
 }
 
-async function leastFree(folders: readonly string[]): Promise<number> {
+async function getLeastFreeBytes(folders: readonly string[]): Promise<number> {
   return Math.min(...(await Promise.all(folders.map((folder) => freeBytes(folder).catch(() => Infinity)))));
 }
 

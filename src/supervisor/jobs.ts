@@ -6,23 +6,10 @@ import { exists, readJsonIfWhole, readTail, unlessMissing } from "../host/files.
 import { packageFile } from "../host/package.js";
 import { isRunning, type ProcessId, startDetached, terminate } from "../host/processes.js";
 import { basicEnvironment } from "../lib/environment.js";
-import { JOB_ENDS, type JobExit, type SandboxJob } from "./job.js";
+import { type JobExit, jobExitSchema, type SandboxJob } from "./job.js";
 import { jobFiles } from "./job-files.js";
 
 const ownerSchema = z.object({ pid: z.int(), started: z.string() });
-const exitSchema = z.object({
-  end: z.enum(JOB_ENDS),
-  code: z.int().nullable(),
-  at: z.string(),
-  seconds: z.number(),
-  slept: z.boolean(),
-  message: z.string(),
-  blocked: z.array(z.string()).default([]),
-  redacted: z.boolean().default(false),
-  answeredBy: z.string().optional(),
-  refusedBy: z.enum(["run", "host"]).optional(),
-  diskFull: z.boolean().optional(),
-});
 
 /** How a worker runs its turns and checks. */
 export interface JobRunner {
@@ -30,16 +17,16 @@ export interface JobRunner {
   cancelJob: typeof cancelJob;
 }
 
-/** Each job has a process of its own, which outlives the worker. */
+/** Runs each job in its own process, which outlives the worker. */
 export const detachedJobs: JobRunner = { ensureJob, cancelJob };
 
-/** The folder is watched, so this only bounds how long a dead supervisor goes unnoticed. */
+/** The job's folder is watched for changes, so polling is only needed to notice a dead supervisor. */
 const POLL_MS = 1000;
 const CANCEL_GRACE_MS = 10_000;
 
 /**
- * Runs a job to its end, once. One that is already running is adopted and one that has ended is read, and in neither
- * case is `prepare` called. Aborting `signal` only stops the waiting.
+ * Runs a job to its end, exactly once. It adopts a job that is already running, and reads the result of one that has
+ * ended. In those cases `prepare` is not called. Aborting `signal` stops the waiting but not the job.
  */
 export async function ensureJob(
   dir: string,
@@ -58,17 +45,17 @@ export async function ensureJob(
       input,
     });
   }
-  const changes = folderChanges(dir, signal);
+  const changes = watchFolder(dir, signal);
   try {
     for (;;) {
       const changed = changes.next();
-      // In this order, because a supervisor writes its files and then ends.
+      // The order matters, because a supervisor writes its exit file before it exits.
       const alive = (await isRunning(started)) || (await isRunning(await readJsonIfWhole(files.owner, ownerSchema)));
-      const exit = await readJsonIfWhole(files.exit, exitSchema);
+      const exit = await readJsonIfWhole(files.exit, jobExitSchema);
       if (exit) return exit;
       if (!alive) {
         const message = (await readTail(files.supervisorLog, 1000)).trim() || "its supervisor was killed";
-        return exitSchema.parse({
+        return jobExitSchema.parse({
           end: "lost",
           code: null,
           at: new Date().toISOString(),
@@ -78,7 +65,7 @@ export async function ensureJob(
         });
       }
       await changed;
-      // A supervisor that has yet to claim the job could not be cancelled.
+      // Keep waiting until the supervisor has claimed the job, because it cannot be cancelled before then.
       if (signal.aborted && (await exists(files.owner))) signal.throwIfAborted();
     }
   } finally {
@@ -92,7 +79,7 @@ export async function cancelJob(dir: string): Promise<void> {
   if (owner) await terminate(owner, CANCEL_GRACE_MS);
 }
 
-function folderChanges(dir: string, signal: AbortSignal): { next(): Promise<void>; close(): void } {
+function watchFolder(dir: string, signal: AbortSignal): { next(): Promise<void>; close(): void } {
   let wake = () => {};
   const notify = () => wake();
   const timer = setInterval(notify, POLL_MS);
@@ -101,7 +88,7 @@ function folderChanges(dir: string, signal: AbortSignal): { next(): Promise<void
   try {
     watcher = watch(dir, (event) => event === "rename" && notify()).on("error", () => {});
   } catch {
-    // Out of watches: the timer is enough.
+    // The system has no file watches left. The timer is enough.
   }
   return {
     next: () =>

@@ -1,8 +1,8 @@
 import { listSpellings, REDACTED } from "../lib/secrets.js";
 
-/** Redacts a stream of bytes. It holds back only an ending that could be the start of a secret. */
+/** Redacts a stream of bytes. It holds back only a suffix that could be the start of a secret. */
 export class Redactor {
-  /** Whether it has met a secret. */
+  /** Whether it has redacted anything. */
   found = false;
   private readonly secrets: Buffer[];
   private held: Buffer = Buffer.alloc(0);
@@ -18,7 +18,7 @@ export class Redactor {
       this.found = true;
       bytes = Buffer.from(bytes.toString("latin1").replaceAll(secret.toString("latin1"), REDACTED), "latin1");
     }
-    const cut = Math.min(bytes.length, ...this.secrets.map((secret) => startOfPrefix(bytes, secret)));
+    const cut = Math.min(bytes.length, ...this.secrets.map((secret) => findPartialMatch(bytes, secret)));
     this.held = bytes.subarray(cut);
     return bytes.subarray(0, cut);
   }
@@ -28,8 +28,8 @@ export class Redactor {
   }
 }
 
-/** Where the longest ending of `bytes` begins that `secret` starts with. */
-function startOfPrefix(bytes: Buffer, secret: Buffer): number {
+/** Returns the index of the longest suffix of `bytes` that is a prefix of `secret`. */
+function findPartialMatch(bytes: Buffer, secret: Buffer): number {
   const first = secret.subarray(0, 1);
   let at = bytes.indexOf(first, Math.max(0, bytes.length - secret.length + 1));
   while (at !== -1 && !bytes.subarray(at).equals(secret.subarray(0, bytes.length - at)))

@@ -5,14 +5,14 @@ import type { SandboxJob } from "./job.js";
 
 /** How long a CLI may take to exit once it has given its result. */
 const AFTER_RESULT_SECONDS = 10;
-/** A connection that was open when the host fell asleep is probably dead, and nothing will say so. */
+/** A connection that was open when the host fell asleep is probably dead, and no error will report that. */
 const AFTER_SLEEP_SECONDS = 60;
 
-/** Watches an agent's CLI for the two ways in which it stops without exiting. */
+/** Detects an agent CLI that has stopped without exiting: it is `hung` after giving its result, or `silent` before. */
 export class StallDetector {
   private readonly reader: EventReader;
   private readonly runningTools = new Set<string>();
-  private lastSign = 0;
+  private lastActivityAt = 0;
   private resultAt: number | undefined;
 
   constructor(
@@ -22,16 +22,16 @@ export class StallDetector {
     this.reader = new EventReader(ENGINES[agent.tool]);
   }
 
-  /** Bytes have moved, to or from the network. */
-  signOfLife(): void {
-    this.lastSign = this.clock.seconds;
+  /** Records that the CLI has printed something or used the network. */
+  recordActivity(): void {
+    this.lastActivityAt = this.clock.seconds;
   }
 
   printed(chunk: Buffer): void {
-    this.signOfLife();
+    this.recordActivity();
     for (const event of this.reader.read(chunk)) {
       if (event.type === "tool") this.runningTools[event.running ? "add" : "delete"](event.id);
-      else if (event.type === "finished" || event.type === "failed") this.resultAt = this.lastSign;
+      else if (event.type === "finished" || event.type === "failed") this.resultAt = this.lastActivityAt;
       else if (event.type === "activity") this.resultAt = undefined;
     }
   }
@@ -43,7 +43,7 @@ export class StallDetector {
     // A test suite may be quiet for an hour.
     if (this.runningTools.size > 0) return undefined;
     const { wokeAt = -1 } = this.clock;
-    const quietSinceWaking = wokeAt > this.lastSign && now - wokeAt > AFTER_SLEEP_SECONDS;
-    return quietSinceWaking || now - this.lastSign > silenceSeconds ? "silent" : undefined;
+    const quietSinceWaking = wokeAt > this.lastActivityAt && now - wokeAt > AFTER_SLEEP_SECONDS;
+    return quietSinceWaking || now - this.lastActivityAt > silenceSeconds ? "silent" : undefined;
   }
 }

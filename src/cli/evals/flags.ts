@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { EvalOptions, EvalProgress } from "../../client/index.js";
 import type { SettingName, Settings } from "../../config/rules/table.js";
+import { TOOLS } from "../../engines/rules/agents.js";
 import type { CaseKind } from "../../evals/rules/case.js";
 import { onInterrupt } from "../interrupt.js";
 import { say } from "../output.js";
@@ -30,7 +31,7 @@ export function addJudgeFlags(command: Command, help: string): Command {
   return command
     .option("--judge", help)
     .option("--no-judge", "match findings to defects by file and keyword, without a model")
-    .option("--judge-tool <TOOL>", "the agent CLI that runs the judge: claude or codex")
+    .option("--judge-tool <TOOL>", `the agent CLI that runs the judge: ${TOOLS.join(" or ")}`)
     .option("--judge-model <MODEL>", "the judge's model; by default the tool's default model");
 }
 

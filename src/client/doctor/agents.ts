@@ -2,7 +2,7 @@ import type { Settings } from "../../config/rules/table.js";
 import { freshAccess, loadAccount } from "../../engines/access.js";
 import { ENGINES } from "../../engines/index.js";
 import type { ModelAccess } from "../../engines/login.js";
-import { PINNED, pinnedVersion } from "../../engines/pinned.js";
+import { readPinnedVersion } from "../../engines/pinned.js";
 import { hostPrograms } from "../../engines/programs.js";
 import { type Agent, DEFAULT_MODEL, TOOLS, type Tool } from "../../engines/rules/agents.js";
 import { ForgeHttp } from "../../forges/http.js";
@@ -12,28 +12,28 @@ import { getErrorMessage, InputError } from "../../lib/errors.js";
 import { chooseSandbox, openSandbox } from "../../sandbox/choose.js";
 import { probeSandbox } from "../../sandbox/probe.js";
 import { describeSandbox, isUnbuilt } from "../../sandbox/rules/choice.js";
-import { type Examination, type Outcome, skipped, warn } from "./examine.js";
+import { type Diagnoses, type Outcome, skipped, warn } from "./examine.js";
 
-interface Patient {
+interface DoctorContext {
   home: Home;
   env: Environment;
   settings: Settings;
   devcontainerImage: string | undefined;
-  /** Those that some role is on. */
+  /** The tools that at least one role uses. */
   used: readonly Tool[];
   agents: readonly Agent[];
 }
 
-/** The sandbox, its image, and the agent CLIs in it. False if no check could run there. */
+/** Checks the sandbox, its image and the agent CLIs in it. Returns false if the sandbox does not start. */
 export async function examineSandbox(
-  examination: Examination,
-  { home, env, settings, devcontainerImage, used }: Patient,
+  diagnoses: Diagnoses,
+  { home, env, settings, devcontainerImage, used }: DoctorContext,
 ): Promise<boolean> {
-  const choice = await examination.attempt("sandbox", () => chooseSandbox(settings, env, devcontainerImage));
+  const choice = await diagnoses.attempt("sandbox", () => chooseSandbox(settings, env, devcontainerImage));
   const hasDocker = choice?.kind === "docker";
-  if (hasDocker) examination.note("sandbox", "Docker answers");
+  if (hasDocker) diagnoses.note("sandbox", "Docker answers");
   const unbuilt = choice !== undefined && isUnbuilt(choice);
-  if (unbuilt) examination.note("image", warn(`${describeSandbox(choice)}. "story-develop build-image" does it now.`));
+  if (unbuilt) diagnoses.note("image", warn(`${describeSandbox(choice)}. "story-develop build-image" does it now.`));
   async function readVersion(program: string): Promise<string> {
     const programs = await hostPrograms(TOOLS, env);
     const sandbox = choice && (await openSandbox(choice, { env, programs, hidden: [home.path] }));
@@ -43,22 +43,22 @@ export async function examineSandbox(
   const starts =
     choice !== undefined &&
     !unbuilt &&
-    (await examination.check(hasDocker ? "image" : "sandbox", async () => {
+    (await diagnoses.check(hasDocker ? "image" : "sandbox", async () => {
       const node = await readVersion("node");
       return `${choice.kind === "docker" ? choice.image : "bubblewrap"} starts, with Node ${node}`;
     }));
-  if (starts && !hasDocker) examination.note("image", skipped("bubblewrap uses this host's tools"));
+  if (starts && !hasDocker) diagnoses.note("image", skipped("bubblewrap uses this host's tools"));
 
   for (const tool of TOOLS) {
-    await examination.check(tool, async () => {
+    await diagnoses.check(tool, async () => {
       if (!starts) return skipped("it needs the sandbox");
-      const { npmPackage } = PINNED[tool];
+      const { program } = ENGINES[tool];
       const version = await readVersion(tool).catch((error: unknown) => {
         if (used.includes(tool)) throw error;
       });
       if (!used.includes(tool)) return skipped(`${version ?? "not installed"}; no role is on it`);
-      const pinned = await pinnedVersion(tool);
-      const fix = hasDocker ? "story-develop build-image" : `npm install --global ${npmPackage}@${pinned}`;
+      const pinned = await readPinnedVersion(program);
+      const fix = hasDocker ? "story-develop build-image" : `npm install --global ${program.npmPackage}@${pinned}`;
       return version === pinned
         ? pinned
         : warn(`${version}, and this release is tested with ${pinned}. If turns fail: ${fix}`);
@@ -67,16 +67,17 @@ export async function examineSandbox(
   return starts;
 }
 
-/** A key is tried on a request that costs nothing. A stale login is renewed. */
-export async function examineCredentials(tool: Tool, { env, used, agents }: Patient): Promise<Outcome> {
+/** Tests an API key with a free request, or renews a stale login. */
+export async function examineCredentials(tool: Tool, { env, used, agents }: DoctorContext): Promise<Outcome> {
   if (!used.includes(tool)) return skipped("no role is on it");
   const access = await freshAccess(tool, env);
   if (access.login) return examineLogin(tool, access, env, agents);
   const { baseUrl, headers, variable } = access;
   if (!variable.endsWith("_API_KEY")) return `${variable} is set`;
-  const url = baseUrl.replace(/\/+$/, "") + ENGINES[tool].freeRequest;
+  const { keyCheck } = ENGINES[tool].api;
+  const url = baseUrl.replace(/\/+$/, "") + keyCheck.path;
   const { host } = new URL(url);
-  const request = { headers: { ...headers, "anthropic-version": "2023-06-01" }, redirect: "manual" as const };
+  const request = { headers: { ...headers, ...keyCheck.headers }, redirect: "manual" as const };
   const response = await new ForgeHttp()
     .for(env, "")(url, request)
     .catch((error: unknown) => {

@@ -1,4 +1,11 @@
-import { type Agent, CODER, DEFAULT_MODEL, type Reviewer, type Tool } from "../../engines/rules/agents.js";
+import {
+  type Agent,
+  CODER,
+  DEFAULT_MODEL,
+  DEFAULT_TOOL,
+  type Reviewer,
+  type Tool,
+} from "../../engines/rules/agents.js";
 import { InputError } from "../../lib/errors.js";
 import type { Layer } from "./layer.js";
 import { PERSONAS, PROFILES } from "./profiles.js";
@@ -10,7 +17,7 @@ export interface Team {
   panel: Reviewer[];
 }
 
-/** Gives every role its tool, model and effort. */
+/** Assigns a tool, a model and an effort to every role. */
 export function resolveTeam(
   settings: Settings,
   origins: Resolved["origins"] = {},
@@ -18,14 +25,14 @@ export function resolveTeam(
 ): Team {
   function chooseAgent(role: string, own: Tool, ownModel: string | null | undefined, shared?: string | null) {
     const tool = settings.onlyTool ?? own;
-    // A model named for one vendor means nothing to the other.
+    // A model that was named for one tool does not apply to another.
     const model = (tool === own ? ownModel : null) ?? shared ?? settings.models[tool];
     return { role, tool, model: model ?? DEFAULT_MODEL };
   }
 
   const coder = hasCoder
     ? {
-        ...chooseAgent(CODER, settings.coderTool ?? settings.onlyTool ?? "claude", settings.coderModel),
+        ...chooseAgent(CODER, settings.coderTool ?? settings.onlyTool ?? DEFAULT_TOOL, settings.coderModel),
         effort: settings.coderEffort,
       }
     : null;
@@ -33,8 +40,8 @@ export function resolveTeam(
   const panel = [...new Set(names)].map((name): Reviewer => {
     const persona = PERSONAS.get(name);
     const entry = settings.reviewerPool.find((candidate) => candidate.name === name);
-    if (!persona && !entry) throw unknownReviewer(name, settings, origins.reviewers);
-    const own = entry?.tool ?? persona?.tool ?? settings.onlyTool ?? "claude";
+    if (!persona && !entry) throw unknownReviewerError(name, settings, origins.reviewers);
+    const own = entry?.tool ?? persona?.tool ?? settings.onlyTool ?? DEFAULT_TOOL;
     const agent = chooseAgent(name, own, entry?.model, settings.reviewerModel);
     const chain = new Set(settings.onlyTool ? [] : (entry?.fallback_chain ?? settings.fallbackChain));
     chain.delete(agent.tool);
@@ -49,7 +56,7 @@ export function resolveTeam(
   return { coder, panel };
 }
 
-function unknownReviewer(name: string, settings: Settings, layer: Layer | undefined): InputError {
+function unknownReviewerError(name: string, settings: Settings, layer: Layer | undefined): InputError {
   const where = layer ? `${SETTINGS.reviewers[layer.kind]} in ${layer.source} names "${name}", and there` : "There";
   const known = new Set([...PERSONAS.keys(), ...settings.reviewerPool.map((entry) => entry.name)]);
   return new InputError(

@@ -7,12 +7,13 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { z } from "zod";
 import { readJson } from "../../host/files.js";
-import { basicEnvironment, type Environment } from "../../lib/environment.js";
+import { basicEnvironment, type Environment, passedEnvironment } from "../../lib/environment.js";
 import { InputError } from "../../lib/errors.js";
 import { jsonIn } from "../../lib/mapping.js";
 import { withHostCli } from "../host-cli.js";
 import { type Login, type ModelAccess, NoCredentialsError } from "../login.js";
-import { claudeFolder, claudeVariables, requireSupportedClaude } from "./settings.js";
+import { IGNORE_SETTINGS, PROGRAM } from "./cli.js";
+import { getClaudeFolder, PROVIDERS, readClaudeVariables, requireSupportedClaude } from "./settings.js";
 
 const KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 const FIX =
@@ -29,12 +30,20 @@ const storedSchema = z.object({
 type Stored = z.infer<typeof storedSchema>;
 
 export const claudeLogin: Login = {
-  folder: claudeFolder,
+  variables: [
+    ...KEYS,
+    ...Object.keys(PROVIDERS),
+    "ANTHROPIC_BASE_URL",
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "CLAUDE_CONFIG_DIR",
+  ],
+  secretFiles: [".credentials.json", "settings.json"],
+  getFolder: getClaudeFolder,
   requireSupported: requireSupportedClaude,
   renew,
 
   async read(env) {
-    const variables = await claudeVariables(env);
+    const variables = await readClaudeVariables(env);
     const baseUrl = variables.ANTHROPIC_BASE_URL || "https://api.anthropic.com";
     const variable = KEYS.find((key) => env[key]?.trim()) ?? KEYS.find((key) => variables[key]?.trim());
     if (!variable) return { baseUrl, ...(await readLogin(env)) };
@@ -45,17 +54,14 @@ export const claudeLogin: Login = {
 };
 
 async function readLogin(env: Environment): Promise<Omit<ModelAccess, "baseUrl">> {
-  const file = join(claudeFolder(env), ".credentials.json");
-  // On macOS the file is only the CLI's fallback, for a Keychain that is locked.
+  const file = join(getClaudeFolder(env), ".credentials.json");
+  // On macOS the CLI uses the file only when the Keychain is locked.
   const stored = (await readKeychain(env)) ?? (await readJson(file, storedSchema).catch(() => undefined));
-  if (!stored)
-    throw new NoCredentialsError(
-      `No credentials for claude. ${FIX}, or put every role on codex with --only-tool codex.`,
-    );
+  if (!stored) throw new NoCredentialsError("claude", FIX);
   const { accessToken, refreshToken, expiresAt, subscriptionType } = stored.claudeAiOauth;
-  // The CLI blanks a login whose refresh token has been refused.
+  // The CLI stores empty tokens after its refresh token has been refused.
   if (!refreshToken && (!accessToken || (expiresAt && expiresAt <= Date.now())))
-    throw new InputError(`The claude login in ${claudeFolder(env)} has expired, and cannot be renewed. ${FIX}.`);
+    throw new InputError(`The claude login in ${getClaudeFolder(env)} has expired, and cannot be renewed. ${FIX}.`);
   return {
     variable: "CLAUDE_CODE_OAUTH_TOKEN",
     // The CLI's default model depends on the plan.
@@ -66,7 +72,7 @@ async function readLogin(env: Environment): Promise<Omit<ModelAccess, "baseUrl">
   };
 }
 
-/** The CLI writes its item with `security`, so that program may read it without a prompt. */
+/** Reads the macOS Keychain. The CLI writes its item with `security`, so that program can read it without a prompt. */
 async function readKeychain(env: Environment): Promise<Stored | undefined> {
   if (process.platform !== "darwin") return undefined;
   const folder = env.CLAUDE_CONFIG_DIR?.normalize("NFC");
@@ -78,15 +84,15 @@ async function readKeychain(env: Environment): Promise<Stored | undefined> {
     reject: false,
     timeout: 10_000,
   });
-  // It prints a value that is not plain ASCII as hex.
+  // `security` prints a value that is not plain ASCII as hex.
   const text = /^[0-9a-f]+$/.test(stdout) ? Buffer.from(stdout, "hex").toString() : stdout;
   return storedSchema.safeParse(jsonIn(text)).data;
 }
 
 /**
- * claude has no command for this, and its short commands can exit before they have saved a new token. It does renew
- * before a request for a model, and after a 401. So it is sent to a loopback server that refuses the stale token and
- * answers any other with an error. No model is asked.
+ * claude has no command that renews a login, and its short commands can exit before they have saved a new token. It
+ * does renew before a model request and after a 401. So we point it at a loopback server that refuses the stale token
+ * and answers any other with an error. No request reaches a model.
  */
 async function renew(stale: ModelAccess, env: Environment): Promise<void> {
   const server = createServer((request, response) => {
@@ -99,6 +105,7 @@ async function renew(stale: ModelAccess, env: Environment): Promise<void> {
   await once(server.listen(0, "127.0.0.1"), "listening");
   const noProxy = ["127.0.0.1", env.no_proxy || env.NO_PROXY || []].flat().join(",");
   const variables = {
+    ...passedEnvironment(env, ["CLAUDE_CONFIG_DIR"]),
     ANTHROPIC_BASE_URL: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     NO_PROXY: noProxy,
     no_proxy: noProxy,
@@ -106,17 +113,12 @@ async function renew(stale: ModelAccess, env: Environment): Promise<void> {
     CLAUDE_CODE_NO_MODEL_FALLBACK: "1",
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
   };
-  const flags = ["--safe-mode", "--setting-sources", "", "--strict-mcp-config", "--no-session-persistence"];
+  const args = ["-p", "Hello", ...IGNORE_SETTINGS, "--no-session-persistence", "--tools", ""];
   try {
-    await withHostCli(
-      "claude",
-      env,
-      { argv: (program) => [program, "-p", "Hello", ...flags, "--tools", ""], variables },
-      async (cli) => {
-        cli.stdin.end();
-        await cli;
-      },
-    );
+    await withHostCli(PROGRAM, env, { argv: (path) => [path, ...args], variables }, async (cli) => {
+      cli.stdin.end();
+      await cli;
+    });
   } finally {
     server.closeAllConnections();
     server.close();

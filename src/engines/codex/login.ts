@@ -1,18 +1,23 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { readJson, unlessMissing } from "../../host/files.js";
 import { userHome } from "../../host/home.js";
 import { parseTomlMapping } from "../../lib/documents.js";
-import type { Environment } from "../../lib/environment.js";
+import { type Environment, passedEnvironment } from "../../lib/environment.js";
 import { InputError } from "../../lib/errors.js";
 import { jsonIn } from "../../lib/mapping.js";
 import { withHostCli } from "../host-cli.js";
-import { type Login, type ModelAccess, NoCredentialsError, unsupportedProvider } from "../login.js";
+import { type Login, type ModelAccess, NoCredentialsError, UnsupportedProviderError } from "../login.js";
 import { CHATGPT_URL, readAccount } from "./account.js";
+import { PROGRAM } from "./cli.js";
 
 const CODEX_KEY = "CODEX_API_KEY";
+const KEY_VARIABLES = [CODEX_KEY, "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"];
+/** The variables with which codex finds its login and renews it. */
+const LOGIN_VARIABLES = ["CODEX_HOME", "CODEX_CA_CERTIFICATE", "CODEX_REFRESH_TOKEN_URL_OVERRIDE"];
 const FIX = 'Run "codex login", or set OPENAI_API_KEY or CODEX_API_KEY';
 
 const authSchema = z.object({
@@ -47,65 +52,64 @@ const authStatusSchema = z.object({
   result: z.object({ authMethod: z.string().nullable(), authToken: z.string().nullable() }).optional(),
 });
 
-/** codex itself has to read the system's keyring, since macOS would ask the user about any other program. */
-const KEYRING_CACHE_MS = 60_000;
-const keyringCache = new Map<string, { at: number; auth: Promise<Auth | undefined> }>();
+/** The logins that were read from the system keyring, by codex's folder. Each read starts a process. */
+const keyringCache = new LRUCache<string, Promise<Auth | undefined>>({ max: 100, ttl: 60_000 });
 
 export const codexLogin: Login = {
-  folder: codexFolder,
-  account: readAccount,
+  variables: [...KEY_VARIABLES, ...LOGIN_VARIABLES],
+  secretFiles: ["auth.json", "config.toml"],
+  getFolder: getCodexFolder,
+  readAccount,
 
   async read(env) {
     const config = await readConfig(env);
     const gateway = env.OPENAI_BASE_URL || config.openai_base_url;
     const given = env.CODEX_API_KEY?.trim() || env.OPENAI_API_KEY?.trim();
-    if (given) return accessByKey(given, gateway, env);
-    const file = join(codexFolder(env), "auth.json");
+    if (given) return buildKeyAccess(given, gateway, env);
+    const file = join(getCodexFolder(env), "auth.json");
     const inKeyring = ["keyring", "auto"].includes(config.cli_auth_credentials_store);
     const auth = await (inKeyring ? readKeyring(env) : readJson(file, authSchema)).catch(() => undefined);
-    // codex's own rule, for a file from before it wrote the mode.
+    // Older files have no mode. This is how codex itself infers it.
     const mode = auth?.auth_mode ?? (auth?.OPENAI_API_KEY ? "apikey" : "chatgpt");
-    if (mode === "apikey" && auth?.OPENAI_API_KEY) return accessByKey(auth.OPENAI_API_KEY, gateway, env);
-    if (mode.startsWith("chatgpt") && auth?.tokens) return accessByLogin(auth.tokens, gateway, inKeyring);
+    if (mode === "apikey" && auth?.OPENAI_API_KEY) return buildKeyAccess(auth.OPENAI_API_KEY, gateway, env);
+    if (mode.startsWith("chatgpt") && auth?.tokens) return buildLoginAccess(auth.tokens, gateway, inKeyring);
     if (mode !== "apikey" && !mode.startsWith("chatgpt"))
-      throw unsupportedProvider("codex", `a login of the kind "${mode}"`, `${FIX}, or pass --only-tool claude.`);
-    throw new NoCredentialsError(
-      `No credentials for codex. ${FIX}, or put every role on claude with --only-tool claude.`,
-    );
+      throw new UnsupportedProviderError("codex", `a login of the kind "${mode}"`, FIX);
+    throw new NoCredentialsError("codex", FIX);
   },
 
   async requireSupported(env) {
     const provider = (await readConfig(env)).model_provider;
     if (provider === "openai" || env.OPENAI_BASE_URL) return;
-    throw unsupportedProvider(
+    throw new UnsupportedProviderError(
       "codex",
-      `model_provider = "${provider}" in ${join(codexFolder(env), "config.toml")}`,
-      "Name its address, or OpenAI's, in OPENAI_BASE_URL and give OPENAI_API_KEY; or pass --only-tool claude.",
+      `model_provider = "${provider}" in ${join(getCodexFolder(env), "config.toml")}`,
+      "Name its address, or OpenAI's, in OPENAI_BASE_URL and give OPENAI_API_KEY",
     );
   },
 
   async renew(_stale, env) {
     await askCodex(env, { refreshToken: true });
-    keyringCache.delete(codexFolder(env));
+    keyringCache.delete(getCodexFolder(env));
   },
 };
 
-function codexFolder(env: Environment): string {
+function getCodexFolder(env: Environment): string {
   return env.CODEX_HOME || join(userHome(env), ".codex");
 }
 
 async function readConfig(env: Environment): Promise<z.infer<typeof configSchema>> {
-  const file = join(codexFolder(env), "config.toml");
+  const file = join(getCodexFolder(env), "config.toml");
   return configSchema.parse(parseTomlMapping((await unlessMissing(readFile(file, "utf8"))) ?? "", file));
 }
 
-function accessByKey(key: string, gateway: string | undefined, env: Environment): ModelAccess {
+function buildKeyAccess(key: string, gateway: string | undefined, env: Environment): ModelAccess {
   return {
     baseUrl: gateway ?? "https://api.openai.com/v1",
     variable: CODEX_KEY,
     headers: {
       authorization: `Bearer ${key}`,
-      // They choose who is billed.
+      // These decide which account is billed.
       ...(env.OPENAI_ORGANIZATION && { "openai-organization": env.OPENAI_ORGANIZATION }),
       ...(env.OPENAI_PROJECT && { "openai-project": env.OPENAI_PROJECT }),
     },
@@ -113,7 +117,7 @@ function accessByKey(key: string, gateway: string | undefined, env: Environment)
   };
 }
 
-function accessByLogin(
+function buildLoginAccess(
   tokens: NonNullable<Auth["tokens"]>,
   gateway: string | undefined,
   inKeyring: boolean,
@@ -142,33 +146,49 @@ function decodeTokenClaims(jwt: string): z.infer<typeof claimsSchema> {
   return claimsSchema.safeParse(jsonIn(payload)).data ?? {};
 }
 
+/** Asks codex to read the system keyring, because macOS would prompt the user if any other program did. */
 function readKeyring(env: Environment): Promise<Auth | undefined> {
-  const cached = keyringCache.get(codexFolder(env));
-  if (cached && Date.now() - cached.at < KEYRING_CACHE_MS) return cached.auth;
-  const auth = askCodex(env, { refreshToken: false });
-  keyringCache.set(codexFolder(env), { at: Date.now(), auth });
+  const folder = getCodexFolder(env);
+  const auth = keyringCache.get(folder) ?? askCodex(env, { refreshToken: false });
+  keyringCache.set(folder, auth, { noUpdateTTL: true });
   return auth;
 }
 
-/** Asks the host's codex for its credential, in the protocol that it serves to editors. */
+/**
+ * With its usual provider, codex checks the account in the background as it starts. If that request gets a 401, codex
+ * refreshes the token a second time, possibly after it has replied to us. Ending it then would lose the new refresh token
+ * and log its owner out. With a provider that needs no login it makes no such check. It still renews when asked, but
+ * does not reveal the token.
+ */
+const WITHOUT_ACCOUNT_CHECK = ["-c", "model_provider=story", "-c", "model_providers.story.name=story"];
+
+/** Asks the host's codex for its credential, over the protocol that it offers to editors. */
 function askCodex(env: Environment, { refreshToken }: { refreshToken: boolean }): Promise<Auth | undefined> {
   const requests = [
     { id: 1, method: "initialize", params: { clientInfo: { name: "story-develop", version: "1" } } },
     { method: "initialized" },
     { id: 2, method: "getAuthStatus", params: { includeToken: true, refreshToken } },
   ];
-  // It exits when its input ends, so that is held open for a minute even if this process dies.
-  const script = '{ cat; exec sleep 60; } | { "$0" app-server --disable plugins -c analytics.enabled=false; kill 0; }';
-  return withHostCli("codex", env, { argv: (program) => ["/bin/sh", "-c", script, program] }, async (cli) => {
-    cli.stdin.end(requests.map((request) => `${JSON.stringify(request)}\n`).join(""));
-    for await (const line of createInterface({ input: cli.stdout })) {
-      const reply = authStatusSchema.safeParse(jsonIn(line)).data;
-      if (!reply) continue;
-      const { authMethod, authToken } = reply.result ?? {};
-      return authToken
-        ? { auth_mode: authMethod, OPENAI_API_KEY: authToken, tokens: { access_token: authToken } }
-        : undefined;
-    }
-    return undefined;
-  });
+  // codex exits when its stdin closes, so the script holds stdin open for a minute even if this process dies.
+  const script =
+    '{ cat; exec sleep 60; } | { "$0" app-server --disable plugins -c analytics.enabled=false "$@"; kill 0; }';
+  const flags = refreshToken ? WITHOUT_ACCOUNT_CHECK : [];
+  const variables = passedEnvironment(env, LOGIN_VARIABLES);
+  return withHostCli(
+    PROGRAM,
+    env,
+    { argv: (path) => ["/bin/sh", "-c", script, path, ...flags], variables },
+    async (cli) => {
+      cli.stdin.end(requests.map((request) => `${JSON.stringify(request)}\n`).join(""));
+      for await (const line of createInterface({ input: cli.stdout })) {
+        const reply = authStatusSchema.safeParse(jsonIn(line)).data;
+        if (!reply) continue;
+        const { authMethod, authToken } = reply.result ?? {};
+        return authToken
+          ? { auth_mode: authMethod, OPENAI_API_KEY: authToken, tokens: { access_token: authToken } }
+          : undefined;
+      }
+      return undefined;
+    },
+  );
 }

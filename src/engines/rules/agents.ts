@@ -1,20 +1,32 @@
 import { z } from "zod";
 
-export const TOOLS = ["claude", "codex"] as const;
+/**
+ * The name of each engine, with the prefixes of the environment variables that configure it. Settings may not pass such
+ * variables into a sandbox.
+ */
+export const TOOL_VARIABLE_PREFIXES = {
+  claude: ["ANTHROPIC_", "CLAUDE_"],
+  codex: ["OPENAI_", "CODEX_"],
+};
+export type Tool = keyof typeof TOOL_VARIABLE_PREFIXES;
+export const TOOLS = Object.keys(TOOL_VARIABLE_PREFIXES) as [Tool, ...Tool[]];
+
+/** The tool of a role for which no setting or persona names one. */
+export const DEFAULT_TOOL: Tool = "claude";
+
 export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
+export type Effort = (typeof EFFORTS)[number];
+
 /** From least to most severe. */
 export const SEVERITIES = ["minor", "major", "critical"] as const;
-
-export type Tool = (typeof TOOLS)[number];
-export type Effort = (typeof EFFORTS)[number];
 export type Severity = (typeof SEVERITIES)[number];
 
 export const CODER = "coder";
 
-/** In place of a model's name: whichever the CLI chooses for the account. */
+/** Used as a model's name, it means the model that the CLI chooses for the account. */
 export const DEFAULT_MODEL = "default";
 
-/** A model's name, for a report: the one that was asked for or, if that was left to the CLI, the one that answered. */
+/** Returns the model to show in a report: the one that was requested or, if the CLI chose, the one that answered. */
 export function getAnsweringModel({ model, answeredBy }: { model: string; answeredBy?: string | undefined }): string {
   return model === DEFAULT_MODEL ? (answeredBy ?? model) : model;
 }
@@ -30,9 +42,9 @@ export type Agent = z.infer<typeof agentSchema>;
 
 export const reviewerSchema = agentSchema.extend({
   threshold: z.enum(SEVERITIES),
-  /** The project's own focus for this reviewer; null means the persona's prompt. */
+  /** The project's own instructions for this reviewer. Null means the persona's prompt. */
   focus: z.string().nullable(),
-  /** The tools that take its seat, in order, while its own is at a usage limit. */
+  /** The tools to use instead, in order, while its own tool is at a usage limit. */
   fallbacks: z.array(agentSchema.pick({ tool: true, model: true })),
 });
 export type Reviewer = z.infer<typeof reviewerSchema>;

@@ -4,22 +4,22 @@ import { getErrorCode, getErrorMessage } from "../../lib/errors.js";
 import { clip, oneLine } from "../../lib/text.js";
 import type { ForgeRef } from "../rules/ref.js";
 
-/** The most that Gitea gives by default, whatever is asked for. */
+/** Gitea's default maximum page size. It ignores a request for more. */
 export const PAGE = 50;
 
-/** Requests about one repository. Paths start below its own. */
+/** Requests about one repository. Paths are relative to the repository's API address. */
 export interface GiteaApi {
-  /** Throws unless it succeeds. */
+  /** Throws on an error status. */
   send(method: string, path: string, body?: unknown): Promise<Response>;
   call<T>(schema: z.ZodType<T>, method: string, path: string, body?: unknown): Promise<T>;
   list<T>(item: z.ZodType<T>, path: string, query?: string): Promise<T[]>;
-  /** Whatever its status. */
+  /** Downloads an attachment. It does not throw on an error status. */
   attachment(uuid: string): Promise<Response>;
-  /** The token's login, if it has the scope to ask. */
+  /** Returns the token's login, if the token has the scope to read it. */
   self(): Promise<string | undefined>;
 }
 
-export function inPath(branch: string): string {
+export function encodeBranch(branch: string): string {
   return branch.split("/").map(encodeURIComponent).join("/");
 }
 
@@ -30,9 +30,8 @@ class GiteaError extends Error {
     readonly response: Response,
     detail: string,
   ) {
-    super(
-      `HTTP ${response.status}: ${clip(oneLine(/"message": *"((?:[^"\\]|\\.)*)"/.exec(detail)?.[1] ?? detail), 300)}`,
-    );
+    const message = /"message": *"((?:[^"\\]|\\.)*)"/.exec(detail)?.[1] ?? detail;
+    super(`HTTP ${response.status}: ${clip(oneLine(message), 300)}`);
     this.status = response.status;
   }
 }
@@ -44,7 +43,7 @@ export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, fetch
     const response = await fetch(root + path, {
       method,
       headers: { authorization: `token ${token}`, "content-type": "application/json" },
-      body: body === undefined ? undefined : asciiJson(body),
+      body: body === undefined ? undefined : toAsciiJson(body),
     }).catch((error: unknown) => {
       const cause = (error instanceof Error && error.cause) || error;
       throw Object.assign(new Error(getErrorMessage(cause) || getErrorCode(cause)), { name: "NoAnswerError" });
@@ -81,8 +80,10 @@ export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, fetch
   return { send, call, list, attachment, self };
 }
 
-/** Gitea's JSON decoder garbles a multi-byte character that straddles one of its buffers. It reads escapes whole. */
-function asciiJson(value: unknown): string {
+/**
+ * Gitea's JSON decoder corrupts a multi-byte character that spans two of its buffers, so those characters are escaped.
+ */
+function toAsciiJson(value: unknown): string {
   return JSON.stringify(value).replace(
     /[\u0080-\uFFFF]/g,
     (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,

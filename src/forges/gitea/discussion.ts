@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { plainComment } from "../comment.js";
+import { buildComment } from "../comment.js";
 import { type Discussions, getHttpStatus } from "../forge.js";
 import type { Comment } from "../rules/discussion.js";
 import type { GiteaApi } from "./api.js";
@@ -15,20 +15,21 @@ const inlineSchema = written.extend({
   resolver: user.nullish(),
   pull_request_review_id: z.int(),
 });
+type InlineComment = z.infer<typeof inlineSchema>;
 
-/** The user that Gitea Actions' token acts as. */
+/** The id of the user that Gitea Actions' token acts as. */
 const ACTIONS = -2;
 
 export function toComment(kind: Comment["kind"], { id, body, html_url: url, user }: z.infer<typeof written>): Comment {
-  return plainComment({ kind, id, author: user?.login ?? "", bot: user?.id === ACTIONS, body, url });
+  return buildComment({ kind, id, author: user?.login ?? "", bot: user?.id === ACTIONS, body, url });
 }
 
 /** Gitea has no replies: a thread is the comments on one line of one file. */
-function groupThreads(inline: z.infer<typeof inlineSchema>[], dismissed: readonly number[]): Comment[] {
-  const getLine = (each: z.infer<typeof inlineSchema>) => each.position || -each.original_position;
-  const getThreadKey = (each: z.infer<typeof inlineSchema>) => `inline:${getLine(each)}:${each.path}`;
-  // A later review's comment on that line number is a new matter, and may be about other code.
-  const inReview = (each: z.infer<typeof inlineSchema>) => `${each.pull_request_review_id} ${getThreadKey(each)}`;
+function groupThreads(inline: InlineComment[], dismissed: readonly number[]): Comment[] {
+  const getLine = (each: InlineComment) => each.position || -each.original_position;
+  const getThreadKey = (each: InlineComment) => `inline:${getLine(each)}:${each.path}`;
+  // Resolving applies to one review. A later review's comment on the same line number may be about different code.
+  const inReview = (each: InlineComment) => `${each.pull_request_review_id} ${getThreadKey(each)}`;
   const resolved = new Set(inline.filter(({ resolver }) => resolver).map(inReview));
   return inline
     .toSorted((a, b) => a.id - b.id)
@@ -53,15 +54,16 @@ export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
 
   return {
     async comments(number) {
-      // A pending review is its author's draft; a request for one is listed as a review too.
+      // A pending review is an unsent draft. Gitea also lists a request for a review as a review.
       const reviews = (await list(reviewSchema, `/pulls/${number}/reviews`)).filter(
         ({ state }) => !/^(?:PENDING|REQUEST_REVIEW)$/.test(state),
       );
       const inline = [];
       for (const { id } of reviews.filter(({ comments_count }) => comments_count > 0))
         inline.push(...(await call(z.array(inlineSchema), "GET", `/pulls/${number}/reviews/${id}/comments`)));
-      // This list has no pages.
+      // This endpoint is not paginated.
       const conversation = await call(z.array(written), "GET", `/issues/${number}/comments`);
+      const dismissed = reviews.filter((review) => review.dismissed).map(({ id }) => id);
       return [
         ...reviews.map((review) => ({
           ...toComment("review", review),
@@ -69,10 +71,7 @@ export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
           requestsChanges: review.state === "REQUEST_CHANGES",
           settled: review.dismissed,
         })),
-        ...groupThreads(
-          inline,
-          reviews.flatMap(({ id, dismissed }) => (dismissed ? id : [])),
-        ),
+        ...groupThreads(inline, dismissed),
         ...conversation.map((each) => toComment("conversation", each)),
       ];
     },
@@ -80,17 +79,15 @@ export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
     selves: async () => [(await self()) ?? "gitea-actions"],
 
     async canWrite(login) {
+      const path = `/collaborators/${encodeURIComponent(login)}/permission`;
       try {
-        const { permission } = await call(
-          z.object({ permission: z.string() }),
-          "GET",
-          `/collaborators/${encodeURIComponent(login)}/permission`,
-        );
+        const { permission } = await call(z.object({ permission: z.string() }), "GET", path);
         return ["owner", "admin", "write"].includes(permission);
       } catch (error) {
         if (getHttpStatus(error) === 404) return false;
         if (getHttpStatus(error) !== 403) throw error;
-        // Only an admin may ask about others. Those who can be assigned are those who can write.
+        // Only an admin may read other users' permissions, but the users who can be assigned are the users who can
+        // write.
         return (await call(z.array(user), "GET", "/assignees")).some((each) => each.login === login);
       }
     },

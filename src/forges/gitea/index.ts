@@ -1,12 +1,15 @@
 import { z } from "zod";
-import { type ForgeFactory, getHttpStatus, unlessNotFound } from "../forge.js";
+import type { Fetch } from "../../host/company-fetch.js";
+import { type Forge, getHttpStatus, unlessNotFound } from "../forge.js";
+import { type ForgeKind, parseSiteUrl } from "../forge-kind.js";
 import { pullRequestSchema, toPullRequest } from "../pull-request-schema.js";
-import { formatRepoName } from "../rules/ref.js";
-import { giteaApi, inPath } from "./api.js";
-import { giteaCi } from "./ci.js";
+import { type ForgeRef, formatRepoName } from "../rules/ref.js";
+import { encodeBranch, giteaApi } from "./api.js";
+import { readCi } from "./ci.js";
 import { giteaDiscussions } from "./discussion.js";
-import { giteaIssues } from "./issues.js";
-import { giteaPushObstacle } from "./push-rules.js";
+import { createIssues } from "./issues.js";
+import { findPushObstacle } from "./push-rules.js";
+import { isTokensServer, toGiteaSite } from "./site.js";
 
 const named = z.object({ full_name: z.string() }).nullish();
 const repoSchema = z.object({
@@ -23,7 +26,24 @@ const refSchema = z.object({ ref: z.string(), object: z.object({ sha: z.string()
 const labelSchema = z.object({ id: z.int(), name: z.string() });
 const assigneesSchema = z.object({ assignees: z.array(z.object({ login: z.string() })).nullish() });
 
-export const gitea: ForgeFactory = (ref, token, fetch) => {
+export const gitea: ForgeKind = {
+  label: "Gitea",
+  variables: ["GITEA_URL", "GITEA_TOKEN"],
+  siteHelp: "For Gitea, set GITEA_URL and GITEA_TOKEN.",
+  tokenHelp: "GITEA_URL, and GITEA_TOKEN to a token with the scopes write:repository and write:issue",
+  linkPattern: /([^/]+)\/([^/]+)\/(?:pulls?|issues)\/\d/,
+  publicSites: ["gitea.com", "codeberg.org"].map((host) => ({ apiUrl: `https://${host}/api/v1`, hostnames: [host] })),
+  findToken: async (ref, env) => (isTokensServer(ref.apiUrl, env) ? env.GITEA_TOKEN?.trim() : undefined),
+  connect,
+
+  findSite(env) {
+    if (!env.GITEA_URL) return undefined;
+    const { href, hostname } = parseSiteUrl("GITEA_URL", env.GITEA_URL);
+    return { apiUrl: `${toGiteaSite(href)}/api/v1`, hostnames: [hostname] };
+  },
+};
+
+function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
   const api = giteaApi(ref, token, fetch);
   const { call, list } = api;
   const { fork } = ref;
@@ -33,9 +53,10 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
   const isFromOrigin = ({ head, base }: z.infer<typeof listedPrSchema>) =>
     fork ? head.repo?.full_name.toLowerCase() === formatRepoName(fork).toLowerCase() : head.repo_id === base.repo_id;
 
-  /** Only an admin may read a branch's protection. For anyone else nothing is known to be required. */
-  async function blocksOutdated(branch: string): Promise<boolean> {
-    const rule = (await call(branchSchema, "GET", `/branches/${inPath(branch)}`)).effective_branch_protection_name;
+  /** Only an admin may read a branch's protection. For any other token this returns false. */
+  async function isOutdatedBlocked(branch: string): Promise<boolean> {
+    const rule = (await call(branchSchema, "GET", `/branches/${encodeBranch(branch)}`))
+      .effective_branch_protection_name;
     if (!rule) return false;
     const protection = z.object({ block_on_outdated_branch: z.boolean() });
     return call(protection, "GET", `/branch_protections/${encodeURIComponent(rule)}`).then(
@@ -46,9 +67,9 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
 
   return {
     ...discussions,
-    ...giteaIssues(api),
-    ci: (sha) => giteaCi(api, sha),
-    pushObstacle: (push) => giteaPushObstacle(origin, push),
+    ...createIssues(api),
+    ci: (sha) => readCi(api, sha),
+    pushObstacle: (push) => findPushObstacle(origin, push),
     pathObstacle: async () => undefined,
     parent: async () => (await call(repoSchema, "GET", "")).parent?.full_name,
 
@@ -67,10 +88,11 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
     },
 
     async findPullRequest(branch, baseBranch) {
-      const path = `/pulls/${encodeURIComponent(baseBranch)}/${inPath(asHead(branch))}`;
+      const path = `/pulls/${encodeURIComponent(baseBranch)}/${encodeBranch(asHead(branch))}`;
       const any = await call(pullRequestSchema, "GET", path).then(toPullRequest, unlessNotFound);
       if (any?.state !== "closed") return any ?? undefined;
-      // That look-up gives one of a branch's PRs, whatever its state, and the list has no filter by branch.
+      // That endpoint returns an arbitrary one of the branch's PRs, so search the full list, which cannot be filtered
+      // by branch.
       const all = await list(listedPrSchema, "/pulls", "&state=all");
       const ours = all.filter((pr) => pr.head.label === branch && isFromOrigin(pr)).map(toPullRequest);
       return ours.find(({ state }) => state !== "closed") ?? any;
@@ -78,36 +100,30 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
 
     async pullRequest(number) {
       const pr = await call(listedPrSchema, "GET", `/pulls/${number}`).catch(unlessNotFound);
-      return (
-        pr && {
-          ...toPullRequest(pr),
-          title: pr.title,
-          head: { branch: pr.head.label, sha: pr.head.sha },
-          base: { branch: pr.base.label, sha: pr.merge_base },
-          fork: !isFromOrigin(pr),
-          mustBeUpToDate: () => blocksOutdated(pr.base.label),
-        }
-      );
+      if (!pr) return undefined;
+      return {
+        ...toPullRequest(pr),
+        title: pr.title,
+        head: { branch: pr.head.label, sha: pr.head.sha },
+        base: { branch: pr.base.label, sha: pr.merge_base },
+        fork: !isFromOrigin(pr),
+        mustBeUpToDate: () => isOutdatedBlocked(pr.base.label),
+      };
     },
 
     async branchHead(branch, side) {
-      // This reads the repository, where the branch API reads a table that is filled in later. It matches by prefix.
+      // This endpoint reads the repository, whereas the branch API reads a table that is updated later. It matches by
+      // prefix.
       const refs = await (side === "head" ? origin : api)
-        .call(z.union([refSchema, z.array(refSchema)]), "GET", `/git/refs/heads/${inPath(branch)}`)
+        .call(z.union([refSchema, z.array(refSchema)]), "GET", `/git/refs/heads/${encodeBranch(branch)}`)
         .catch(unlessNotFound);
       return [refs ?? []].flat().find((each) => each.ref === `refs/heads/${branch}`)?.object.sha;
     },
 
     async createPullRequest({ head, base, title, body, draft }) {
-      // Gitea knows a draft by its title.
-      return toPullRequest(
-        await call(pullRequestSchema, "POST", "/pulls", {
-          head: asHead(head),
-          base,
-          body,
-          title: draft ? `WIP: ${title}` : title,
-        }),
-      );
+      // Gitea marks a draft by a prefix in its title.
+      const fields = { head: asHead(head), base, body, title: draft ? `WIP: ${title}` : title };
+      return toPullRequest(await call(pullRequestSchema, "POST", "/pulls", fields));
     },
 
     async setBody(number, body) {
@@ -115,7 +131,7 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
     },
 
     async addLabels(number, names) {
-      // By name, the organisation's labels count too; a name that does not exist is silently dropped.
+      // Adding by name also finds the organisation's labels. Gitea silently drops a name that does not exist.
       const add = (labels: readonly string[]) =>
         call(z.array(labelSchema), "POST", `/issues/${number}/labels`, { labels });
       const present = await add(names);
@@ -135,4 +151,4 @@ export const gitea: ForgeFactory = (ref, token, fetch) => {
       await call(z.unknown(), "PATCH", `/issues/${number}`, { assignees: [...logins] });
     },
   };
-};
+}

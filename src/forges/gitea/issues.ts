@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { type Issues, unlessNotFound } from "../forge.js";
 import { hasLabels, issueSchema, toIssues } from "../issue-schema.js";
-import { imageUrlsIn } from "../rules/issue-images.js";
+import { findImageUrls } from "../rules/issue-images.js";
 import type { GiteaApi } from "./api.js";
 import { toComment, written } from "./discussion.js";
 
 const eventSchema = z.object({
   type: z.string(),
-  /** For a label, "1" when it was put on. */
+  /** For a label event, "1" means that the label was added. */
   body: z.string(),
   label: z.object({ name: z.string() }).nullish(),
   user: z.object({ login: z.string() }).nullish(),
@@ -20,7 +20,7 @@ const attachmentsSchema = z.object({
   assets: z.array(z.object({ name: z.string(), uuid: z.string() })).nullish(),
 });
 
-export function giteaIssues({ call, list, attachment }: GiteaApi): Issues {
+export function createIssues({ call, list, attachment }: GiteaApi): Issues {
   return {
     async issue(number) {
       const found = await call(issueSchema, "GET", `/issues/${number}`).catch(unlessNotFound);
@@ -33,7 +33,7 @@ export function giteaIssues({ call, list, attachment }: GiteaApi): Issues {
     },
 
     async labellings(number) {
-      // Without pages it gives every event, and with them its total is that of the page.
+      // Without a page it returns every event. With one, its total counts only that page, so `list` would stop early.
       const events = (await call(z.array(eventSchema).nullable(), "GET", `/issues/${number}/timeline`)) ?? [];
       return events.flatMap(({ type, body, label, user, created_at: at }) =>
         type === "label" && body === "1" && label ? { label: label.name, by: user?.login ?? "", at } : [],
@@ -43,7 +43,7 @@ export function giteaIssues({ call, list, attachment }: GiteaApi): Issues {
     async issueImages(number) {
       const { body, html_url, assets } = await call(attachmentsSchema, "GET", `/issues/${number}`);
       const site = new URL(html_url);
-      const shown = imageUrlsIn(body, site.href).map((url) => ({
+      const shown = findImageUrls(body, site.href).map((url) => ({
         url,
         isInText: true,
         uuid: url.origin === site.origin ? /\/attachments\/([\da-f-]{36})$/.exec(url.pathname)?.[1] : undefined,
@@ -60,11 +60,8 @@ export function giteaIssues({ call, list, attachment }: GiteaApi): Issues {
     },
 
     async issueComments(number) {
-      const found = await call(
-        z.array(written.extend({ updated_at: z.string() })),
-        "GET",
-        `/issues/${number}/comments`,
-      );
+      const commentSchema = written.extend({ updated_at: z.string() });
+      const found = await call(z.array(commentSchema), "GET", `/issues/${number}/comments`);
       return found.map((each) => ({ ...toComment("conversation", each), updatedAt: each.updated_at }));
     },
   };

@@ -2,8 +2,8 @@ import { printable } from "../../lib/text.js";
 
 const EXCERPT_CHARACTERS = 12_000;
 
-/** What a failed GitHub Actions job printed before its last error. What follows that is the job's clean-up. */
-export function excerptOfActionsLog(log: string): string {
+/** Returns what a failed GitHub Actions job printed up to its last error. The rest of the log is the job's clean-up. */
+export function excerptActionsLog(log: string): string {
   const lines = printable(log.replaceAll("\r\n", "\n"))
     .split("\n")
     .map((line) => line.replace(/^\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z ?/, ""))

@@ -1,11 +1,10 @@
 import type { Octokit } from "@octokit/rest";
 import { z } from "zod";
-import { plainComment } from "../comment.js";
+import { buildComment } from "../comment.js";
 import { type Discussions, getHttpStatus } from "../forge.js";
-import type { Comment } from "../rules/discussion.js";
-import { isOurs } from "../rules/discussion.js";
+import { type Comment, isOurs } from "../rules/discussion.js";
 import type { ForgeRef } from "../rules/ref.js";
-import { all, askGraphql, unlessHidden } from "./requests.js";
+import { askGraphql, listAll, unlessForbidden } from "./requests.js";
 
 const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $cursor: String) {
   repository(owner: $owner, name: $repo) {
@@ -33,33 +32,33 @@ const threadsSchema = z.object({
   }),
 });
 
-interface Written {
+interface ApiComment {
   id: number;
   body?: string | undefined;
   html_url: string;
   user: { login: string; type?: string } | null;
 }
 
-export function toComment(kind: Comment["kind"], { id, body = "", html_url: url, user }: Written): Comment {
-  return plainComment({ kind, id, author: user?.login ?? "", bot: user?.type === "Bot", body, url });
+export function toComment(kind: Comment["kind"], { id, body = "", html_url: url, user }: ApiComment): Comment {
+  return buildComment({ kind, id, author: user?.login ?? "", bot: user?.type === "Bot", body, url });
 }
 
-export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: ForgeRef): Discussions {
+export function createDiscussions(octokit: Octokit, { owner, repo, fork }: ForgeRef): Discussions {
   const { rest } = octokit;
   const at = { owner, repo };
 
-  /** The ids of their first comments. REST does not tell. */
-  async function resolvedThreads(number: number, cursor: string | null = null): Promise<number[]> {
+  /** Returns the id of the first comment of each resolved thread. The REST API does not expose this. */
+  async function listResolvedThreads(number: number, cursor: string | null = null): Promise<number[]> {
     const found = await askGraphql(octokit, THREADS, { ...at, number, cursor }, threadsSchema);
     if (!found) return [];
     const { nodes, pageInfo } = found.repository.pullRequest.reviewThreads;
     const ids = nodes.flatMap(({ isResolved, comments }) => (isResolved && comments.nodes[0]?.fullDatabaseId) || []);
-    return pageInfo.hasNextPage ? [...ids, ...(await resolvedThreads(number, pageInfo.endCursor))] : ids;
+    return pageInfo.hasNextPage ? [...ids, ...(await listResolvedThreads(number, pageInfo.endCursor))] : ids;
   }
 
-  /** Undefined if GitHub will not say. */
+  /** Returns undefined if the token is not allowed to ask. */
   async function hasWriteAccess(repository: typeof at, username: string): Promise<boolean | undefined> {
-    const answer = await rest.repos.getCollaboratorPermissionLevel({ ...repository, username }).catch(unlessHidden);
+    const answer = await rest.repos.getCollaboratorPermissionLevel({ ...repository, username }).catch(unlessForbidden);
     return answer && ["admin", "write"].includes(answer.data.permission);
   }
 
@@ -67,16 +66,17 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
     async comments(number) {
       const pull = { ...at, pull_number: number };
       const [reviews, inline, conversation] = await Promise.all([
-        all(async (query) => (await rest.pulls.listReviews({ ...pull, ...query })).data),
-        all(async (query) => (await rest.pulls.listReviewComments({ ...pull, ...query })).data),
-        all(async (query) => (await rest.issues.listComments({ ...at, issue_number: number, ...query })).data),
+        listAll(rest.pulls.listReviews, pull),
+        listAll(rest.pulls.listReviewComments, pull),
+        listAll(rest.issues.listComments, { ...at, issue_number: number }),
       ]);
-      // A pending review is its author's draft, and the token may be theirs.
+      // A pending review is an unsent draft. It is listed if our token belongs to its author.
       const drafts = new Set(reviews.flatMap(({ id, state }) => (state === "PENDING" ? id : [])));
       const dismissed = new Set(reviews.flatMap(({ id, state }) => (state === "DISMISSED" ? id : [])));
-      // A GraphQL query cannot be conditional, so it is made only while some thread's last word is not ours.
-      const lastWords = new Map(inline.map((each) => [each.in_reply_to_id ?? each.id, toComment("inline", each)]));
-      const resolved = new Set([...lastWords.values()].every(isOurs) ? [] : await resolvedThreads(number));
+      // A GraphQL query always counts against the rate limit, so it is made only if some thread's last comment is not
+      // ours.
+      const lastComments = new Map(inline.map((each) => [each.in_reply_to_id ?? each.id, toComment("inline", each)]));
+      const resolved = new Set([...lastComments.values()].every(isOurs) ? [] : await listResolvedThreads(number));
       return [
         ...reviews
           .filter(({ id }) => !drafts.has(id))
@@ -103,7 +103,7 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
     },
 
     async selves() {
-      const self = await rest.users.getAuthenticated().catch(unlessHidden);
+      const self = await rest.users.getAuthenticated().catch(unlessForbidden);
       return [self?.data.login ?? "github-actions[bot]"];
     },
 
@@ -111,10 +111,9 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
       if (fork && (await hasWriteAccess(fork, username))) return true;
       const known = await hasWriteAccess(at, username);
       if (known !== undefined || !fork) return known ?? false;
-      // Only those who can push upstream may ask about others. Anyone may ask who can be assigned.
-      return (
-        (await rest.issues.checkUserCanBeAssigned({ ...at, assignee: username }).catch(unlessHidden)) !== undefined
-      );
+      // Only users who can push upstream may read others' permissions, but anyone may ask who can be assigned.
+      const assignable = await rest.issues.checkUserCanBeAssigned({ ...at, assignee: username }).catch(unlessForbidden);
+      return assignable !== undefined;
     },
 
     async comment(number, body) {
@@ -122,16 +121,9 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
     },
 
     async commentOnLine(number, { path, line, commit }, body) {
+      const location = { commit_id: commit, path, line, side: "RIGHT" } as const;
       try {
-        await rest.pulls.createReviewComment({
-          ...at,
-          pull_number: number,
-          commit_id: commit,
-          path,
-          line,
-          side: "RIGHT",
-          body,
-        });
+        await rest.pulls.createReviewComment({ ...at, ...location, pull_number: number, body });
       } catch (error) {
         // The line is not in the PR's diff.
         if (getHttpStatus(error) !== 422) throw error;
@@ -139,20 +131,13 @@ export function githubDiscussions(octokit: Octokit, { owner, repo, fork }: Forge
     },
 
     async reply(number, { thread }, body) {
-      await rest.pulls.createReplyForReviewComment({
-        ...at,
-        pull_number: number,
-        comment_id: Number(thread.split(":")[1]),
-        body,
-      });
+      const firstComment = Number(thread.split(":")[1]);
+      await rest.pulls.createReplyForReviewComment({ ...at, pull_number: number, comment_id: firstComment, body });
     },
 
     async edit({ kind, id }, body) {
-      await (kind === "inline" ? rest.pulls.updateReviewComment : rest.issues.updateComment)({
-        ...at,
-        comment_id: id,
-        body,
-      });
+      const update = kind === "inline" ? rest.pulls.updateReviewComment : rest.issues.updateComment;
+      await update({ ...at, comment_id: id, body });
     },
   };
 }

@@ -1,26 +1,47 @@
 import type { Octokit } from "@octokit/rest";
 import type { z } from "zod";
+import type { Fetch } from "../../host/company-fetch.js";
 import { getHttpStatus } from "../forge.js";
 import { rateLimitWait } from "../http.js";
 
-const PAGE = 100;
+const PAGE_SIZE = 100;
 
-/** A full page is followed by a look at the next: its `Link` header may be from the cache, and not know of one. */
-export async function all<T>(page: (query: { per_page: number; page: number }) => Promise<T[]>): Promise<T[]> {
+export interface Repository {
+  octokit: Octokit;
+  at: { owner: string; repo: string };
+  fetch: Fetch;
+}
+
+/**
+ * Reads pages until one is not full. Octokit's own pagination follows the `Link` header, which may come from our cache and
+ * so miss a page that has been added since.
+ */
+export async function readPages<T>(read: (query: { per_page: number; page: number }) => Promise<T[]>): Promise<T[]> {
   const items: T[] = [];
-  for (let number = 1; items.length === (number - 1) * PAGE; number++)
-    items.push(...(await page({ per_page: PAGE, page: number })));
+  for (let page = 1; items.length === (page - 1) * PAGE_SIZE; page++)
+    items.push(...(await read({ per_page: PAGE_SIZE, page })));
   return items;
 }
 
-/** A fine-grained token, or an app's, is not allowed to ask everything. Nor does every plan have every feature. */
-export function unlessHidden(error: unknown): undefined {
+/** Reads every page of an endpoint whose response is a plain list. */
+export function listAll<Params, T>(
+  method: (params?: Params) => Promise<{ data: T[] }>,
+  params: NoInfer<Params>,
+): Promise<T[]> {
+  return readPages(async (query) => (await method({ ...params, ...query })).data);
+}
+
+/**
+ * A `catch` handler that turns "forbidden" and "not found" into undefined. Fine-grained and app tokens cannot use every
+ * endpoint, and not every plan has every feature.
+ */
+export function unlessForbidden(error: unknown): undefined {
   if (getHttpStatus(error) === 404 || (getHttpStatus(error) === 403 && rateLimitWait(error) === undefined))
     return undefined;
   throw error;
 }
 
-/** Undefined if the token may not know, or the answer has not all that the schema asks for. */
+/** Returns undefined if the token is not allowed to ask, or if the response does not match the schema. */
 export async function askGraphql<T>(
   octokit: Octokit,
   query: string,
@@ -28,8 +49,8 @@ export async function askGraphql<T>(
   schema: z.ZodType<T>,
 ): Promise<T | undefined> {
   const data = await octokit.graphql(query, variables).catch((error: { errors?: { type?: string }[] }) => {
-    // A query's own errors come with the status 200.
-    if (!error.errors) return unlessHidden(error);
+    // GraphQL errors come with the status 200.
+    if (!error.errors) return unlessForbidden(error);
     if (error.errors.every(({ type }) => type === "FORBIDDEN" || type === "NOT_FOUND")) return undefined;
     throw error;
   });

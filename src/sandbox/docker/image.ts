@@ -11,9 +11,9 @@ import { findDockerEngine } from "./engine.js";
 const eventSchema = z.object({ stream: z.string().optional(), error: z.string().optional() });
 
 interface BuildOptions {
-  /** Is given the build's output. */
+  /** Receives the build's output. */
   log(text: string): void | Promise<void>;
-  /** By default the one that ships. */
+  /** Defaults to the Dockerfile in this package. */
   dockerfile?: string;
   signal?: AbortSignal | undefined;
 }
@@ -23,7 +23,7 @@ export async function buildImage(
   tag: string,
   { log, dockerfile = packageFile("image/Dockerfile"), signal }: BuildOptions,
 ): Promise<void> {
-  const docker = (await import("./client.js")).dockerClient(endpoint);
+  const docker = (await import("./client.js")).createDockerClient(endpoint);
   const context = { context: dirname(dockerfile), src: ["Dockerfile"] };
   const output = await docker.buildImage(context, { t: tag, forcerm: true, abortSignal: signal });
   let tail = "";
@@ -36,7 +36,7 @@ export async function buildImage(
   signal?.throwIfAborted();
 }
 
-/** Builds the default image unless it is there, with a line of progress for each of its steps. */
+/** Builds the default image unless it exists, and reports one line of progress for each step. */
 export async function ensureDefaultImage(
   env: Environment,
   onProgress: (line: string) => void | Promise<void>,

@@ -6,19 +6,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Container } from "dockerode";
 import { INSIDE } from "../../lib/sandbox-paths.js";
-import { identityMounts, sandboxUser } from "../identity.js";
+import { getSandboxUser, writeIdentityFiles } from "../identity.js";
 import {
   type DockerSandbox,
   describeTooManyProcesses,
-  kernelProcessLimit,
+  getKernelProcessLimit,
+  HOST_PROGRAMS_DIR,
   type Launch,
-  LENT,
   type Limits,
   type Mount,
   type SandboxProcess,
 } from "../sandbox.js";
 import { attach } from "./attach.js";
-import { dockerClient } from "./client.js";
+import { createDockerClient } from "./client.js";
 
 const MB = 1024 ** 2;
 /** Docker's 64 MB crashes browsers under test. */
@@ -30,17 +30,17 @@ export async function launchDocker(
   sandbox: DockerSandbox,
   { name, systemDir, mounts, argv, limits }: Launch,
 ): Promise<SandboxProcess> {
-  const docker = dockerClient(sandbox.endpoint);
+  const docker = createDockerClient(sandbox.endpoint);
   // A rootless engine maps the container's root to the host's user, and no other id can write the mounts.
-  const user = sandbox.rootless ? { uid: 0, gid: 0 } : sandboxUser();
+  const user = sandbox.rootless ? { uid: 0, gid: 0 } : getSandboxUser();
   const writable = mounts.filter((mount) => mount.writable).map(({ source }) => source);
   if (process.getuid?.() === 0 && writable.length > 0) {
     await promisify(execFile)("chown", ["-hR", "--from=0", `${user.uid}:${user.gid}`, ...writable]);
   }
 
-  const lent = await lendPrograms(sandbox, systemDir);
+  const programMounts = await mountHostPrograms(sandbox, systemDir);
 
-  // One left by a killed supervisor would hold the name, and might still be writing.
+  // A container left by a killed supervisor would hold the name, and might still be writing.
   const remove = (id: string) =>
     docker
       .getContainer(id)
@@ -51,7 +51,7 @@ export async function launchDocker(
     name,
     Image: sandbox.image,
     // The relay needs a newer Node than the image may have.
-    Entrypoint: sandbox.lent && argv[0] === "node" ? [`${LENT}/node`, ...argv.slice(1)] : argv,
+    Entrypoint: sandbox.mountedPrograms && argv[0] === "node" ? [`${HOST_PROGRAMS_DIR}/node`, ...argv.slice(1)] : argv,
     Env: Object.entries(sandbox.env).map(([variable, value]) => `${variable}=${value}`),
     Cmd: [],
     User: `${user.uid}:${user.gid}`,
@@ -59,7 +59,8 @@ export async function launchDocker(
     Hostname: "sandbox",
     Labels: { "story-develop": "sandbox" },
     Healthcheck: { Test: ["NONE"] },
-    // On top of the mode below. It spares the engine setting up a network that is empty, which is most of a start.
+    // This is in addition to `NetworkMode`. It stops the engine from setting up an empty network, which is most of a
+    // start's time.
     NetworkDisabled: true,
     OpenStdin: true,
     StdinOnce: true,
@@ -75,19 +76,22 @@ export async function launchDocker(
       ...(limits && {
         Memory: limits.memoryMb * MB,
         MemorySwap: limits.memoryMb * MB,
-        PidsLimit: kernelProcessLimit(limits),
+        PidsLimit: getKernelProcessLimit(limits),
       }),
       AutoRemove: true,
       ShmSize: SHM_BYTES,
       Tmpfs: { "/tmp": SCRATCH, "/var/tmp": SCRATCH },
-      // Its output carries the relay, the prompt and `pass_env` included, and must not reach the engine's logs.
+      // The output carries the relay's traffic, including the prompt and `pass_env`, so it must not reach the engine's
+      // logs.
       LogConfig: { Type: "none", Config: {} },
-      Mounts: [...(await identityMounts(systemDir, user)), ...lent, ...mounts].map(({ source, target, writable }) => ({
-        Type: "bind",
-        Source: source,
-        Target: target,
-        ReadOnly: !writable,
-      })),
+      Mounts: [...(await writeIdentityFiles(systemDir, user)), ...programMounts, ...mounts].map(
+        ({ source, target, writable }) => ({
+          Type: "bind",
+          Source: source,
+          Target: target,
+          ReadOnly: !writable,
+        }),
+      ),
     },
   });
 
@@ -109,7 +113,7 @@ export async function launchDocker(
       exited,
       overLimit: limits ? watchProcesses(container, limits, exited) : new Promise(() => {}),
       async kill() {
-        // The engine removes it afterwards, which takes longer.
+        // The engine removes the container afterwards. That is slower, so we do not wait for it.
         await container.kill().catch(() => remove(container.id));
         await exited;
       },
@@ -120,7 +124,10 @@ export async function launchDocker(
   }
 }
 
-/** Resolves, saying so, once a container has too many processes. The kernel only refuses it more, for as long as it tries. */
+/**
+ * Resolves with a description once a container has too many processes. The kernel only refuses new ones, and would let
+ * it keep trying.
+ */
 async function watchProcesses(container: Container, limits: Limits, exited: Promise<unknown>): Promise<string> {
   const hasExited = exited.then(() => true);
   while (!(await Promise.race([hasExited, sleep(STATS_MS, false, { ref: false })]))) {
@@ -130,15 +137,15 @@ async function watchProcesses(container: Container, limits: Limits, exited: Prom
   return new Promise(() => {});
 }
 
-async function lendPrograms({ lent }: DockerSandbox, systemDir: string): Promise<Mount[]> {
-  if (!lent) return [];
+async function mountHostPrograms({ mountedPrograms }: DockerSandbox, systemDir: string): Promise<Mount[]> {
+  if (!mountedPrograms) return [];
   const bin = join(systemDir, "bin");
   await rm(bin, { recursive: true, force: true });
   await mkdir(bin, { recursive: true });
-  // Not at their own paths, where they would cover the image's programs.
+  // Mounting them at their host paths would hide the image's own programs.
   const inside = (path: string) => join("/story/host", path);
-  for (const [name, path] of Object.entries(lent.links)) await symlink(inside(path), join(bin, name));
-  return lent.mounts.map((path) => ({ source: path, target: inside(path), writable: false }));
+  for (const [name, path] of Object.entries(mountedPrograms.links)) await symlink(inside(path), join(bin, name));
+  return mountedPrograms.mounts.map((path) => ({ source: path, target: inside(path), writable: false }));
 }
 
 /** What `docker run` exits with when the engine fails. */

@@ -3,10 +3,10 @@ import { RequestError, Server } from "proxy-chain";
 import { entryFor, parseTarget, type Target, urlToTarget } from "../../lib/allowlist.js";
 import type { Network } from "../job.js";
 import type { RegistryBroker } from "./registry-broker.js";
-import { routeTo } from "./route.js";
+import { findRoute } from "./route.js";
 
-/** The HTTP proxy that a sandbox's `HTTP_PROXY` and `HTTPS_PROXY` lead to. */
-export function proxyServer(
+/** Creates the HTTP proxy that a sandbox's `HTTP_PROXY` and `HTTPS_PROXY` point to. */
+export function createProxyServer(
   network: Network,
   registries: RegistryBroker,
   onBlocked: (target: Target) => void,
@@ -15,12 +15,13 @@ export function proxyServer(
     authRealm: "story-develop",
     async prepareRequestFunction({ request, hostname, port, isHttp }) {
       const target = parseTarget(hostname, port);
-      // A proxy or a server further on must not read another address in the request than the one that is judged here.
+      // A later proxy or server must not be able to read a different address from the request than the one checked
+      // here.
       const isPlain = isHttp ? namesOneHost(request.url ?? "") : request.url === `${hostname}:${port}`;
       if (!target || !isPlain) throw new RequestError("The request does not name one host plainly.", 400);
-      const origin = !isHttp && registries.originAt(target);
-      if (origin) return { customConnectServer: registries.serverAt(origin) };
-      const route = await routeTo(target, !isHttp, network);
+      const origin = !isHttp && registries.findOrigin(target);
+      if (origin) return { customConnectServer: registries.getServer(origin) };
+      const route = await findRoute(target, !isHttp, network);
       if (route) return route;
       onBlocked(target);
       throw new RequestError(
@@ -29,13 +30,13 @@ export function proxyServer(
       );
     },
   });
-  // The library would hold a whole package in memory to answer with it.
+  // Registry requests bypass the library, which would hold a whole package in memory to respond with it.
   return proxy.server
     .removeAllListeners("request")
     .on("request", (request: IncomingMessage, response: ServerResponse) => {
       const url = URL.canParse(request.url ?? "") ? new URL(request.url ?? "") : undefined;
       if (url) setHost(request, url.host);
-      const origin = url && registries.originAt(urlToTarget(url));
+      const origin = url && registries.findOrigin(urlToTarget(url));
       (origin ? registries.serve(origin, request, response) : proxy.onRequest(request, response)).catch(() =>
         response.destroy(),
       );
@@ -46,7 +47,10 @@ function namesOneHost(url: string): boolean {
   return `${url.toLowerCase().replace(/:80(?=\/|$)/, "")}/`.startsWith(`${new URL(url).origin}/`);
 }
 
-/** A proxy goes by the URL and replaces the client's `Host` (RFC 9112, 3.2.2), which could name another site at the same address. */
+/**
+ * Replaces the client's `Host` with the URL's (RFC 9112, 3.2.2). Otherwise it could name another site at the same
+ * address.
+ */
 function setHost(request: IncomingMessage, host: string): void {
   const others = request.rawHeaders.filter((_, at, all) => all[at - (at % 2)]?.toLowerCase() !== "host");
   request.headers.host = host;

@@ -6,16 +6,19 @@ import { percentDecoded } from "../../lib/secrets.js";
 import { isBrokered, type Registry } from "../../registries/registry.js";
 import type { Network } from "../job.js";
 import type { Identity } from "./authority.js";
-import { allowlistWithRegistries, routeTo } from "./route.js";
-import { refuse, serverFor, type Upstream } from "./upstream.js";
+import { addRegistriesToAllowlist, findRoute } from "./route.js";
+import { createPortlessServer, refuse, type Upstream } from "./upstream.js";
 
-/** An audit asks by POST, and changes nothing. */
+/** npm's audit uses POST, but changes nothing. */
 const AUDIT = /\/-\/npm\/v1\/security\/(?:audits(?:\/quick)?|advisories\/bulk)$/;
-/** An npm registry's pages about the account and its tokens, and whatever a server might read as a step upwards. */
+/**
+ * Paths that never get a token: an npm registry's account and token endpoints, and anything a server might read as
+ * "..".
+ */
 const NOT_PACKAGES =
   /(?:^|\/)(?:-\/(?:whoami|user|org|team|v1\/login|npm\/v1\/(?!security|attestations|keys))|auth\/[^/]*$|\.\.(?:\/|$))|[\\;%]/;
 
-/** Lets a sandbox read registries, and adds their tokens on the way. */
+/** Lets a sandbox read from registries, and adds their tokens to its requests. */
 export class RegistryBroker {
   private readonly servers = new Map<string, Server>();
 
@@ -26,8 +29,8 @@ export class RegistryBroker {
     private readonly identity: Identity | undefined,
   ) {}
 
-  /** The origin at a target, if its requests come here. */
-  originAt({ host, port }: Target): string | undefined {
+  /** Returns the origin of the brokered registry at a target, if there is one. */
+  findOrigin({ host, port }: Target): string | undefined {
     const urls = this.network.registries.filter(isBrokered).map(({ url }) => new URL(url));
     return urls.find((url) => {
       const own = urlToTarget(url);
@@ -35,9 +38,9 @@ export class RegistryBroker {
     })?.origin;
   }
 
-  /** Takes connections that were meant for an origin. */
-  serverAt(origin: string): Server {
-    const server = this.servers.get(origin) ?? this.newServer(origin);
+  /** Returns the server that handles connections to an origin. */
+  getServer(origin: string): Server {
+    const server = this.servers.get(origin) ?? this.createOriginServer(origin);
     this.servers.set(origin, server);
     return server;
   }
@@ -49,7 +52,7 @@ export class RegistryBroker {
     const reads = method === "GET" || method === "HEAD" || (method === "POST" && AUDIT.test(pathname));
     if (!reads && admission({ ...this.network, open: false }, urlToTarget(url)) !== "anywhere")
       return refuse(response, 403, `${url.host} is a package registry, which a sandbox may only read.`);
-    const authorization = reads ? authorizationFor(url, this.network.registries) : undefined;
+    const authorization = reads ? findAuthorization(url, this.network.registries) : undefined;
     const headers = authorization ? { authorization } : {};
     await this.upstream.forward(request, response, {
       url,
@@ -60,18 +63,19 @@ export class RegistryBroker {
   }
 
   /**
-   * Registries keep large files on storage hosts that anybody can write to, so those stay closed to the sandbox and the
-   * broker fetches the file. It goes to no private address. Where the sandbox may go by itself, it is left to.
+   * Registries redirect large files to storage hosts that anybody can write to. Those hosts stay closed to the sandbox,
+   * so the broker follows the redirect itself, but never to a private address. A redirect to a host that the sandbox
+   * may reach is passed back.
    */
   private async routeRedirect(url: URL): Promise<Pick<RequestOptions, "lookup"> | undefined> {
     const [target, secure] = [urlToTarget(url), url.protocol === "https:"];
-    if (admission(allowlistWithRegistries(this.network), target) !== "refused") return undefined;
-    const route = await routeTo(target, secure, { ...this.network, open: true }).catch(() => undefined);
+    if (admission(addRegistriesToAllowlist(this.network), target) !== "refused") return undefined;
+    const route = await findRoute(target, secure, { ...this.network, open: true }).catch(() => undefined);
     return route && { lookup: route.dnsLookup as RequestOptions["lookup"] };
   }
 
-  private newServer(origin: string): Server {
-    const server = serverFor((request, response) => this.serve(origin, request, response));
+  private createOriginServer(origin: string): Server {
+    const server = createPortlessServer((request, response) => this.serve(origin, request, response));
     if (!origin.startsWith("https:")) return server;
     const secureContext = createSecureContext(this.identity);
     return createServer()
@@ -85,8 +89,8 @@ export class RegistryBroker {
   }
 }
 
-/** The token of the registry whose address is the longest start of this one. */
-export function authorizationFor(url: URL, registries: readonly Registry[]): string | undefined {
+/** Returns the token of the registry whose address is the longest prefix of this URL. */
+export function findAuthorization(url: URL, registries: readonly Registry[]): string | undefined {
   const registry = registries
     .filter((each) => each.authorization && url.href.startsWith(each.url))
     .sort((a, b) => b.url.length - a.url.length)[0];

@@ -3,58 +3,61 @@ import * as https from "node:https";
 import { pipeline, Readable, Transform } from "node:stream";
 import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import { createGunzip } from "node:zlib";
-import { companyProxyFor } from "../../host/company-proxy.js";
+import { findCompanyProxy } from "../../host/company-proxy.js";
 import { urlToTarget } from "../../lib/allowlist.js";
 import { getErrorCode, getErrorMessage } from "../../lib/errors.js";
 import { redact, redactAll } from "../../lib/secrets.js";
-import type { AnswerObserver } from "../../spend/meter.js";
+import type { ResponseObserver } from "../../spend/meter.js";
 import type { Network } from "../job.js";
 import { Redactor } from "../redactor.js";
 
-const OF_ONE_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host)$/;
-/** They would make the request another than the one that was judged, or cut an echoed secret in two. */
+const HOP_BY_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host)$/;
+/**
+ * These headers could turn a request into a different one from the one that was checked, or split an echoed secret in
+ * two.
+ */
 const REROUTING = /^(?:forwarded|x-forwarded-.*|x-(?:http-)?method.*|x-original-.*|x-rewrite-.*|range|cookie)$/;
-/** A session's cookie is as good as the credential, and redaction changes the length. */
+/** A session cookie is as powerful as the credential, and redaction changes the length. */
 const NOT_PASSED_BACK = /^(?:set-cookie|content-length|accept-ranges|alt-svc)$/;
 
-/** Below the idle limits of common servers, so that a kept connection is not found dead. */
+/** This is below the idle limits of common servers, so that a reused connection has not been closed. */
 const IDLE_MS = 30_000;
 
 export interface Forwarding {
   url: URL;
-  /** Replace the request's own. One that is undefined is only removed. */
+  /** These replace the request's own headers. An undefined value removes the header. */
   headers: Record<string, string | undefined>;
   secrets: readonly string[];
   /** The request's body, if that has been read already. */
   body?: Buffer;
-  /** What to send in its place if the answer is 401. Undefined passes the 401 back. */
+  /** Returns the request to send instead after a 401. Undefined passes the 401 back. */
   afterUnauthorized?(): Promise<Forwarding | undefined>;
-  /** Is shown a successful answer, to its end even if the client has gone: it is paid for either way. */
-  observe?: (() => AnswerObserver) | undefined;
-  /** How to reach where a redirect leads. Undefined passes the redirect back. */
+  /** Observes a successful response to its end, even if the client has gone, because it is paid for either way. */
+  observe?: (() => ResponseObserver) | undefined;
+  /** Returns how to reach a redirect's target. Undefined passes the redirect back. */
   mayFollow?(to: URL): Promise<Pick<http.RequestOptions, "lookup"> | undefined>;
 }
 
 const MAX_REDIRECTS = 5;
 
-/** The brokers' way to a server: through the company's proxy, trusting its authorities, and redacting the answer. */
+/** The brokers' HTTP client. It uses the company's proxy and certificate authorities, and redacts responses. */
 export class Upstream {
   private readonly agents = new Map<string, Promise<http.Agent>>();
   private trusted: SecureContext | undefined;
 
   constructor(private readonly network: Pick<Network, "proxy" | "certificates">) {}
 
-  /** Streams the answer back, and gives its status. A redirect is never followed with the credential. */
+  /** Streams the response back and returns its status. The credential is never sent when following a redirect. */
   async forward(
     request: http.IncomingMessage,
     response: http.ServerResponse,
     forwarding: Forwarding,
   ): Promise<number | undefined> {
-    const headers = without(
-      { ...without(request.headers, REROUTING), ...forwarding.headers, "accept-encoding": "gzip" },
-      OF_ONE_HOP,
+    const headers = omitHeaders(
+      { ...omitHeaders(request.headers, REROUTING), ...forwarding.headers, "accept-encoding": "gzip" },
+      HOP_BY_HOP,
     );
-    // Without it the body of a GET would be sent bare, and read as a request of its own.
+    // Without this, the body of a GET would be sent with no framing, and the server would read it as another request.
     if (request.headers["transfer-encoding"]) headers["transfer-encoding"] = "chunked";
     let { url } = forwarding;
     try {
@@ -75,7 +78,7 @@ export class Upstream {
         const next = findRedirect(answer, url);
         const route = next && (await forwarding.mayFollow?.(next));
         if (!next || !route) {
-          // The client would take a relative address from where it began.
+          // The client would resolve a relative address against its original URL.
           if (next && hops > 0) answer.headers.location = next.href;
           break;
         }
@@ -93,12 +96,12 @@ export class Upstream {
       return answer.statusCode;
     } catch (error) {
       if (response.headersSent) response.destroy();
-      else refuse(response, 502, redact(unreachable(url, error), forwarding.secrets));
+      else refuse(response, 502, redact(describeUnreachable(url, error), forwarding.secrets));
       return undefined;
     }
   }
 
-  /** The request is given up if `client` goes away. */
+  /** Aborts the request if `client` disconnects. */
   private async send(
     url: URL,
     options: http.RequestOptions,
@@ -108,7 +111,7 @@ export class Upstream {
     const secure = url.protocol === "https:";
     const outgoing = (secure ? https : http).request(url, {
       ...options,
-      agent: await this.agentFor(url),
+      agent: await this.getAgent(url),
       ...this.trust(secure),
     });
     client?.on("close", () => client.writableFinished || outgoing.destroy());
@@ -123,15 +126,15 @@ export class Upstream {
     return { secureContext: this.trusted };
   }
 
-  private agentFor(url: URL): Promise<http.Agent> {
-    const agent = this.agents.get(url.origin) ?? this.newAgent(url);
+  private getAgent(url: URL): Promise<http.Agent> {
+    const agent = this.agents.get(url.origin) ?? this.createAgent(url);
     this.agents.set(url.origin, agent);
     return agent;
   }
 
-  private async newAgent(url: URL): Promise<http.Agent> {
+  private async createAgent(url: URL): Promise<http.Agent> {
     const secure = url.protocol === "https:";
-    const proxy = companyProxyFor(this.network.proxy, urlToTarget(url), secure);
+    const proxy = findCompanyProxy(this.network.proxy, urlToTarget(url), secure);
     const options = { keepAlive: true, timeout: IDLE_MS };
     if (!proxy) return new (secure ? https : http).Agent(options);
     const toProxy = { ...options, ...this.trust(proxy.startsWith("https:")) };
@@ -164,14 +167,14 @@ async function passBack(
     transform: (chunk: Buffer, _encoding, done) => done(null, redactor.pass(chunk)),
     flush: (done) => done(null, redactor.rest()),
   });
-  response.writeHead(status, redactAll(without(without(rest, OF_ONE_HOP), NOT_PASSED_BACK), secrets));
+  response.writeHead(status, redactAll(omitHeaders(omitHeaders(rest, HOP_BY_HOP), NOT_PASSED_BACK), secrets));
   response.flushHeaders();
   const body = /gzip/i.test(encoding) ? pipeline(answer, createGunzip(), () => {}) : answer;
   const observer = status < 300 ? observe?.() : undefined;
   if (!observer) return void pipeline(body, redacting, response, () => {});
   pipeline(redacting, response, () => {});
   try {
-    // A model's answer is small, so it is read as fast as it comes, whatever the client does.
+    // A model's response is small, so it is read as fast as it arrives, without waiting for the client.
     for await (const chunk of body) {
       observer.read(chunk);
       if (!redacting.destroyed) redacting.write(chunk);
@@ -182,27 +185,27 @@ async function passBack(
   redacting.end();
 }
 
-function without(headers: http.OutgoingHttpHeaders, names: RegExp): http.OutgoingHttpHeaders {
+function omitHeaders(headers: http.OutgoingHttpHeaders, names: RegExp): http.OutgoingHttpHeaders {
   return Object.fromEntries(
     Object.entries(headers).filter(([name, value]) => value !== undefined && !names.test(name)),
   );
 }
 
-function unreachable({ host }: URL, error: unknown): string {
+function describeUnreachable({ host }: URL, error: unknown): string {
   const code = getErrorCode(error) ?? "";
   const fix = /CERT|SIGNATURE|ISSUER/.test(code) ? " For a company's own authority, set NODE_EXTRA_CA_CERTS." : "";
   return `Unable to connect to ${host}: ${getErrorMessage(error) || code}.${fix}`;
 }
 
-/** In a form that both agent CLIs and the package managers show. */
+/** Responds with an error in a format that the agent CLIs and the package managers all display. */
 export function refuse(response: http.ServerResponse, status: number, message: string): void {
   const type = status === 401 ? "authentication_error" : "api_error";
   response.writeHead(status, { "content-type": "application/json" });
   response.end(JSON.stringify({ type: "error", error: { type, message }, message }));
 }
 
-/** A server for connections that are handed to it. */
-export function serverFor(
+/** Creates a server that listens on no port. Connections are passed to it as events. */
+export function createPortlessServer(
   handle: (request: http.IncomingMessage, response: http.ServerResponse) => Promise<void>,
 ): http.Server {
   return http.createServer({ keepAliveTimeout: 0 }, (request, response) => {
