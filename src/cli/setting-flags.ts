@@ -5,7 +5,7 @@ const flagged = SETTING_ROWS.flatMap(([name, row]) => (row.flags ? { name, row, 
 
 /** Gives a command one flag for each row of the settings table that has one. */
 export function addSettingFlags(command: Command, without: readonly SettingName[] = []): Command {
-  command.option("-c, --config <FILE>", "the host's TOML");
+  command.option("-c, --config <FILE>", "the host config file");
   for (const { row, flag } of flagged.filter(({ name }) => !without.includes(name)))
     command.addOption(createOption(flag, row).helpGroup("Settings (the story's and the project's outrank these):"));
   return command;

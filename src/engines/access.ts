@@ -4,12 +4,7 @@ import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { ENGINES } from "./index.js";
 import type { Account, Login, ModelAccess } from "./login.js";
-import { TOOLS, type Tool } from "./rules/agents.js";
-
-/** Reads each tool's credentials as they are stored, without validating them. */
-export const LOGINS = Object.fromEntries(
-  TOOLS.map((tool) => [tool, { read: async (env: Environment) => (await ENGINES[tool].loadLogin()).read(env) }]),
-) as Record<Tool, Pick<Login, "read">>;
+import type { Tool } from "./rules/agents.js";
 
 /** A token that expires sooner than this is renewed before it is used. */
 const RENEW_BEFORE_MS = 60_000;
@@ -64,6 +59,12 @@ export async function listLoginFiles(env: Environment): Promise<string[]> {
   return (await loadLogins()).flatMap(({ getFolder, secretFiles }) =>
     [getFolder({ HOME: env.HOME }), getFolder(env)].flatMap((folder) => secretFiles.map((name) => join(folder, name))),
   );
+}
+
+/** Lists the secrets in every engine's credentials as they are stored, whether or not they are still valid. */
+export async function readLoginSecrets(env: Environment): Promise<string[]> {
+  const results = await Promise.allSettled((await loadLogins()).map((login) => login.read(env)));
+  return results.flatMap((result) => (result.status === "fulfilled" ? result.value.secrets : []));
 }
 
 function loadLogins(): Promise<Login[]> {

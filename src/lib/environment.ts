@@ -10,14 +10,10 @@ const PROXY = /^(?:HTTPS?|ALL|NO)_PROXY$/i;
 /** The variables that a repo's own .npmrc may name. If it could name any, it could read any secret of the host. */
 export const NPM_TOKEN_NAME = /^(?:\w*NPM_\w*TOKEN|NODE_AUTH_TOKEN)$/;
 
-/** How an agent CLI finds its login and renews it. */
-const FOR_LOGINS =
-  /^(?:CLAUDE_CONFIG_DIR|CODEX_(?:HOME|CA_CERTIFICATE|REFRESH_TOKEN_URL_OVERRIDE)|DBUS_SESSION_BUS_ADDRESS)$/;
-
+/** The variables of the engines' logins are not here: each engine lists its own. */
 const FOR_RUNS = [
-  FOR_LOGINS,
-  /^(?:ANTHROPIC_(?:API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)|CLAUDE_CODE_(?:OAUTH_TOKEN|USE_\w+))$/,
-  /^(?:OPENAI_(?:API_KEY|BASE_URL|ORGANIZATION|PROJECT)|CODEX_API_KEY)$/,
+  // How an agent CLI reaches the system keyring.
+  /^DBUS_SESSION_BUS_ADDRESS$/,
   /^(?:GITHUB_(?:TOKEN|API_URL)|GH_(?:TOKEN|CONFIG_DIR)|GITEA_(?:URL|TOKEN))$/,
   /^GIT_(?:(?:AUTHOR|COMMITTER)_(?:NAME|EMAIL)|CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+)|SSH\w*|SSL_\w+|ASKPASS|EXEC_PATH)$/,
   /^(?:EMAIL|SSH_AUTH_SOCK|GNUPGHOME)$/i,
@@ -52,11 +48,6 @@ export function serviceEnvironment(env: Environment): Record<string, string> {
 /** The part of a command's environment that its run needs, credentials included. */
 export function runEnvironment(env: Environment): Record<string, string> {
   return pick(env, [BASIC, ...FOR_RUNS]);
-}
-
-/** The environment of an agent CLI that must use its login. API keys are left out, since the CLI would prefer them. */
-export function loginEnvironment(env: Environment): Record<string, string> {
-  return pick(env, [BASIC, PROXY, FOR_LOGINS]);
 }
 
 /** The variables that name a company's proxy. */

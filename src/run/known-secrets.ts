@@ -1,5 +1,4 @@
-import { LOGINS } from "../engines/access.js";
-import { TOOLS } from "../engines/rules/agents.js";
+import { readLoginSecrets } from "../engines/access.js";
 import type { Environment } from "../lib/environment.js";
 import { redactAll, secretsIn } from "../lib/secrets.js";
 import { hostRegistries } from "../registries/index.js";
@@ -7,15 +6,8 @@ import { listRegistrySecrets, type Registry } from "../registries/registry.js";
 
 /** The credentials that this host holds for a run: in its environment, in the agent CLIs' logins, and for registries. */
 export async function knownSecrets(env: Environment, registries: readonly Registry[] = []): Promise<string[]> {
-  const models = await Promise.all(
-    TOOLS.map((tool) =>
-      LOGINS[tool].read(env).then(
-        ({ secrets }) => secrets,
-        () => [],
-      ),
-    ),
-  );
-  return [...new Set([...secretsIn(env), ...models.flat(), ...registries.flatMap(listRegistrySecrets)])];
+  const logins = await readLoginSecrets(env);
+  return [...new Set([...secretsIn(env), ...logins, ...registries.flatMap(listRegistrySecrets)])];
 }
 
 /** Redacts known secrets from text that a person wrote, before it is stored or sent. People do paste their keys. */

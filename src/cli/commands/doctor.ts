@@ -16,7 +16,7 @@ const [STATUS_WIDTH, NAME_WIDTH] = [9, 20];
 export function addDoctor(program: Command): void {
   const command = program
     .command("doctor")
-    .description("try all that a story needs, and give the fix for whatever fails; it spends nothing")
+    .description("test everything that a story needs and say how to fix what fails, without spending anything")
     .option("--repo <DIR>", "the git checkout; by default the current folder")
     .option("--no-checks", "do not run the project's checks on its base commit")
     .option("--json", "print the findings as JSON");

@@ -13,7 +13,7 @@ export function addInit(program: Command): void {
     .command("init")
     .description("detect the checks, the forge and the logins, and write the config that a first run needs")
     .option("--repo <DIR>", "the git checkout; by default the current folder")
-    .option("-y, --yes", "ask nothing; so it is without a terminal")
+    .option("-y, --yes", "ask no questions, which is also the default when there is no terminal")
     .option("--json", "print what it found and wrote as JSON");
   example(addSettingFlags(command, settingsOtherThan("models", "onlyTool", "sandbox")), "story-develop init --yes");
   command.action((flags: { repo?: string; config?: string; yes?: boolean; json?: boolean }) =>

@@ -24,6 +24,10 @@ export interface CheckDefinition {
   skippable?: true;
   /** It builds or tests the code. A repo with code needs one required check that does. */
   exercisesCode?: true;
+  /** It guards against the agent, so a story's own settings cannot relax it. */
+  isGuard?: true;
+  /** A reviewer may accept one of its findings, with a reason. So it blocks through its findings, and not by failing. */
+  isWaivable?: true;
   /** Another check whose commands it uses, and without which it cannot run. */
   dependsOn?: string;
   /** A setting that declares its command, as `develop_check_commands` does. */
@@ -77,6 +81,6 @@ export const CHECK_CATALOG = {
     commandSetting: "parityCommand",
   },
   proof: { stage: "round", profiles: ALWAYS_INFORMATIONAL, runs: "built-in", dependsOn: "test" },
-  integrity: { stage: "round", profiles: ALWAYS, runs: "built-in" },
-  secrets: { stage: "round", profiles: ALWAYS, runs: "built-in" },
+  integrity: { stage: "round", profiles: ALWAYS, runs: "built-in", isGuard: true, isWaivable: true },
+  secrets: { stage: "round", profiles: ALWAYS, runs: "built-in", isGuard: true },
 } satisfies Record<string, CheckDefinition>;

@@ -16,3 +16,11 @@ export const COMMAND_CHECKS = CHECK_NAMES.filter((name) => getCheckDefinition(na
 
 /** From the strictest to the most lenient. */
 export const CHECK_STATES = ["required", "informational", "off"] as const;
+
+export function isGuardCheck(name: string): boolean {
+  return CHECK_NAMES.some((each) => each === name && getCheckDefinition(each).isGuard);
+}
+
+export function isWaivableCheck(name: string): boolean {
+  return CHECK_NAMES.some((each) => each === name && getCheckDefinition(each).isWaivable);
+}

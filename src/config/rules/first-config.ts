@@ -17,7 +17,8 @@ export function withHostChoices(toml: string, { models, onlyTool, sandbox }: Hos
   const general = [
     onlyTool &&
       `only_tool = ${quoted(onlyTool)}  # Every role is on this CLI. Remove the line once you have both accounts.`,
-    sandbox && `sandbox = ${quoted(sandbox)}  # Without this line: Docker when an engine answers, else bubblewrap.`,
+    sandbox &&
+      `sandbox = ${quoted(sandbox)}  # Without this line: Docker if it is running and has the image, else bubblewrap.`,
   ];
   const named = TOOLS.map((tool) => models[tool] && `${tool} = ${quoted(models[tool])}`);
   const start = toml.trim()

@@ -1,5 +1,5 @@
 import { isMapping } from "../../lib/mapping.js";
-import { CHECK_STATES } from "./check-names.js";
+import { CHECK_STATES, isGuardCheck } from "./check-names.js";
 import type { Layer } from "./layer.js";
 import { SETTINGS, type SettingName } from "./table.js";
 
@@ -29,8 +29,6 @@ const STORY_MAY_ONLY_TIGHTEN: Partial<Record<SettingName, IsLooser>> = {
   diskLimitMb: isHigher,
 };
 
-const GUARD_CHECKS = ["secrets", "integrity"];
-
 export function applyGuards(name: SettingName, given: LayerValue[]): Guarded {
   if (name === "maxCostUsd") return keepOperatorsCeiling(given);
   if (name === "checkStates") return keepGuardChecks(given);
@@ -59,7 +57,7 @@ function keepGuardChecks(given: LayerValue[]): Guarded {
   const otherwise = Object.assign({}, ...others.map(({ value }) => value).toReversed());
   const laxity = (state: unknown) => CHECK_STATES.findIndex((each) => each === (state ?? "required"));
   const isLoosened = ([check, state]: [string, unknown]) =>
-    GUARD_CHECKS.includes(check) && laxity(state) > laxity(otherwise[check]);
+    isGuardCheck(check) && laxity(state) > laxity(otherwise[check]);
   const wanted = Object.entries(first.value);
   return {
     given: [{ ...first, value: Object.fromEntries(wanted.filter((entry) => !isLoosened(entry))) }, ...others],

@@ -162,6 +162,9 @@ function readKeyring(env: Environment): Promise<Auth | undefined> {
  */
 const WITHOUT_ACCOUNT_CHECK = ["-c", "model_provider=story", "-c", "model_providers.story.name=story"];
 
+/** Reading the token needs the usual provider, so there the refresh is given an address that it cannot send a token to. */
+const WITHOUT_REFRESH = { CODEX_REFRESH_TOKEN_URL_OVERRIDE: "disabled" };
+
 /** Asks the host's codex for its credential, over the protocol that it offers to editors. */
 function askCodex(env: Environment, { refreshToken }: { refreshToken: boolean }): Promise<Auth | undefined> {
   const requests = [
@@ -173,7 +176,7 @@ function askCodex(env: Environment, { refreshToken }: { refreshToken: boolean })
   const script =
     '{ cat; exec sleep 60; } | { "$0" app-server --disable plugins -c analytics.enabled=false "$@"; kill 0; }';
   const flags = refreshToken ? WITHOUT_ACCOUNT_CHECK : [];
-  const variables = passedEnvironment(env, LOGIN_VARIABLES);
+  const variables = { ...passedEnvironment(env, LOGIN_VARIABLES), ...(!refreshToken && WITHOUT_REFRESH) };
   return withHostCli(
     PROGRAM,
     env,

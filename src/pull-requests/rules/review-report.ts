@@ -1,5 +1,6 @@
 import { isGreen } from "../../checks/rules/checks.js";
 import { describeResult } from "../../checks/rules/result.js";
+import { isWaivableCheck } from "../../config/rules/check-names.js";
 import type { Severity } from "../../engines/rules/agents.js";
 import { getAnsweringModel } from "../../engines/rules/agents.js";
 import { parseLocation } from "../../run/rules/cited-location.js";
@@ -86,7 +87,7 @@ export function reportChecks(run: RunRecord): ReportedCheck[] {
       outcome: result?.outcome ?? "not-run",
       result: result ? describeResult(result) : "not run",
       // A failed `integrity` check does not block once reviewers have accepted all its findings.
-      blocking: required && !green && (name !== "integrity" || !result || findings.length > 0),
+      blocking: required && !green && (!isWaivableCheck(name) || !result || findings.length > 0),
       findings,
       output: green ? "" : (result?.tail ?? ""),
     };

@@ -3,6 +3,7 @@ import { describeCommand } from "../../checks/rules/checks.js";
 import { citedTests } from "../../checks/rules/citations.js";
 import { describeResult, listTests } from "../../checks/rules/result.js";
 import { NOT_IN_PROJECT } from "../../checks/rules/settle-checks.js";
+import { isWaivableCheck } from "../../config/rules/check-names.js";
 import { getAnsweringModel } from "../../engines/rules/agents.js";
 import { MARKER } from "../../forges/rules/discussion.js";
 import { fairShares } from "../../lib/fair-share.js";
@@ -196,7 +197,7 @@ function buildCheckParts(run: RunRecord): Part[] {
   const integrityFindings = ledgerAt(run).filter(isIntegrity);
   const accepted = integrityFindings.some(({ status }) => status === "accepted") && !integrityFindings.some(isOpen);
   const rows = gate.map(({ check, result }) => {
-    const note = check.name === "integrity" && accepted ? "; a reviewer accepted that" : "";
+    const note = isWaivableCheck(check.name) && accepted ? "; a reviewer accepted that" : "";
     const outcome = result ? describeResult(result) + note : "not run";
     return `| ${check.name} | ${check.required ? "required" : "informational"} | ${outcome} |`;
   });

@@ -1,4 +1,5 @@
 import { isGreen } from "../../checks/rules/checks.js";
+import { isWaivableCheck } from "../../config/rules/check-names.js";
 import { blockingFindings, type Finding } from "./ledger.js";
 import { gateAt, ledgerAt, type RunRecord } from "./record.js";
 
@@ -11,7 +12,7 @@ import { gateAt, ledgerAt, type RunRecord } from "./record.js";
 export function listRedChecks(run: RunRecord, round: number, which: "all" | "early" = "all"): string[] {
   return gateAt(run, round)
     .filter(({ check }) => which === "all" || check.stage !== "candidate")
-    .filter(({ check, result }) => check.required && check.name !== "integrity" && result && !isGreen(result.outcome))
+    .filter(({ check, result }) => check.required && !isWaivableCheck(check.name) && result && !isGreen(result.outcome))
     .map(({ check }) => check.name);
 }
 

@@ -1,3 +1,4 @@
+import { isWaivableCheck } from "../../config/rules/check-names.js";
 import { atLeast, type Reviewer, type Severity } from "../../engines/rules/agents.js";
 import { type FindingEntry, type FindingStatus, type Handoff, UNRESOLVED } from "./handoff/parse.js";
 
@@ -53,9 +54,9 @@ export function isOpen(finding: Finding): boolean {
   return UNRESOLVED.some((status) => status === finding.status);
 }
 
-/** The one kind of gate finding that a reviewer may accept. */
+/** Whether it is a check's finding that a reviewer may accept. */
 export function isIntegrity(finding: Finding): boolean {
-  return finding.gate?.check === "integrity";
+  return isWaivableCheck(finding.gate?.check ?? "");
 }
 
 export function openFindings(ledger: Ledger, reviewer?: string): Finding[] {
