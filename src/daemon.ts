@@ -8,10 +8,10 @@ import { type DaemonOptions, type DaemonSetup, readDaemonSetup } from "./client/
 import { WorkflowSender } from "./client/task-sender.js";
 import { type Lock, takeLock } from "./host/lock.js";
 import { getErrorCode, getErrorMessage, InputError } from "./lib/errors.js";
-import { redact, secretsIn } from "./lib/secrets.js";
+import { listSecrets, redact } from "./lib/secrets.js";
 import { readMemory, removeSyncState } from "./run/store/tracker-sync-file.js";
-import { runningEndpoint } from "./service/embedded.js";
-import { externalTemporal } from "./service/external.js";
+import { findRunningEndpoint } from "./service/embedded.js";
+import { findExternalTemporal } from "./service/external.js";
 import { Dispatcher } from "./trackers/dispatch/dispatcher.js";
 import type { SyncState } from "./trackers/rules/sync-state.js";
 import { keepUpHost } from "./upkeep.js";
@@ -76,7 +76,7 @@ class Daemon {
     const logger = new DefaultLogger("WARN", ({ message, meta }) => {
       // The daemon's own worker has no workflows, and an activity's failure is how a run is stopped or a step retried.
       if (/^(?:No workflows registered|Activity failed)/.test(message)) return;
-      const cause = meta?.error && redact(getErrorMessage(meta.error), secretsIn(env));
+      const cause = meta?.error && redact(getErrorMessage(meta.error), listSecrets(env));
       log.warn({ event: "temporal", activity: meta?.activityType, cause }, message);
     });
     Runtime.install({
@@ -97,8 +97,8 @@ class Daemon {
     });
 
     await this.wakeWorkflow();
-    const external = externalTemporal(env);
-    const address = (await runningEndpoint(home))?.address ?? "";
+    const external = findExternalTemporal(env);
+    const address = (await findRunningEndpoint(home))?.address ?? "";
     const connection = await connect(external?.connection ?? { address });
     const namespace = external?.namespace ?? "default";
     this.workers = [
@@ -178,7 +178,7 @@ class Daemon {
     const { backend, home } = this.sender;
     const health = await backend.health();
     if (health === "stopped") return this.stop("story-develop stop");
-    const now = address && (await runningEndpoint(home))?.address;
+    const now = address && (await findRunningEndpoint(home))?.address;
     if (now && now !== address)
       return this.stop(
         "a new address",

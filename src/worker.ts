@@ -3,7 +3,7 @@ import pRetry from "p-retry";
 import { createActivities } from "./activities/index.js";
 import { listRuns } from "./client/run-index.js";
 import type { Home } from "./host/home.js";
-import { packageFile } from "./host/package.js";
+import { getPackageFile } from "./host/package.js";
 import type { Environment } from "./lib/environment.js";
 import { getErrorMessage, InputError } from "./lib/errors.js";
 import { type Credentials, Host, type Observer } from "./run/context.js";
@@ -48,7 +48,7 @@ export async function createWorkers(
     checks: config.max_checks,
   };
   const workflows = {
-    workflowBundle: { codePath: packageFile("dist/workflows.bundle.js") },
+    workflowBundle: { codePath: getPackageFile("dist/workflows.bundle.js") },
     maxCachedWorkflows: 200,
     // How long a workflow waits for a worker that has it cached, and may be dead.
     stickyQueueScheduleToStartTimeout: 2000,

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { dockerEndpoint } from "../../src/sandbox/docker/engine.js";
+import { findDockerEndpoint } from "../../src/sandbox/docker/engine.js";
 import { PASSWORD, startGitea } from "../../test/support/gitea.js";
 import { provision, ROOT } from "../../test/support/programs.js";
 import { createWorld } from "../../test/support/world.js";
@@ -26,7 +26,7 @@ if (flags.gitea && !(await provision("gitea"))) {
 }
 
 const gitea = flags.gitea ? await startGitea() : undefined;
-const docker = bwrap ? {} : { DOCKER_HOST: await dockerEndpoint(process.env) };
+const docker = bwrap ? {} : { DOCKER_HOST: await findDockerEndpoint(process.env) };
 const world = await createWorld({ label: "demo", env: { ...gitea?.env, ...docker, TERM: process.env.TERM } });
 // Ctrl-C reaches the command as well; this process stays to clean up.
 process.on("SIGINT", () => {});

@@ -1,12 +1,12 @@
 import { ApplicationFailure, CancelledFailure, Context } from "@temporalio/activity";
-import { rateLimitWait } from "../forges/http.js";
+import { getRateLimitWait } from "../forges/http.js";
 import { withCancellation } from "../host/cancellation.js";
-import { diskFull, isDiskFull } from "../host/disk.js";
+import { buildDiskFullError, isDiskFull } from "../host/disk.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
 import { redact } from "../lib/secrets.js";
 import { clip } from "../lib/text.js";
 import type { Host } from "../run/context.js";
-import { knownSecrets } from "../run/known-secrets.js";
+import { readKnownSecrets } from "../run/known-secrets.js";
 import { withRoomOnDisk } from "../stories/disk-space.js";
 import type { RunRef, TaskRef } from "../workflows/contract.js";
 
@@ -49,7 +49,7 @@ export function wrapActivity<Ref extends TaskRef | RunRef, Args extends unknown[
     } catch (error) {
       cancelled.throwIfAborted();
       if (error instanceof ApplicationFailure || error instanceof CancelledFailure) throw error;
-      const secrets = await knownSecrets(await host.credentials.readEnvironment(ref.taskId).catch(() => ({})));
+      const secrets = await readKnownSecrets(await host.credentials.readEnvironment(ref.taskId).catch(() => ({})));
       const stack = (error instanceof Error && error.stack) || getErrorMessage(error);
       context.log.warn("step failed", { error: redact(stack, secrets) });
       const expected = toExpectedFailure(error, ref, patient);
@@ -78,7 +78,7 @@ function onCancelRequest(context: Context): AbortSignal {
 
 /** A spent rate limit and a full disk pass by themselves, and use up none of the attempts for errors. */
 function toExpectedFailure(error: unknown, ref: TaskRef, patient: boolean): ApplicationFailure | undefined {
-  const nextRetryDelay = rateLimitWait(error);
+  const nextRetryDelay = getRateLimitWait(error);
   if (nextRetryDelay !== undefined)
     return ApplicationFailure.create({
       type: "rate_limited",
@@ -87,7 +87,7 @@ function toExpectedFailure(error: unknown, ref: TaskRef, patient: boolean): Appl
     });
   if (!isDiskFull(error)) return undefined;
   const cause = error instanceof InputError ? "" : ` (${clip(getErrorMessage(error), 300)})`;
-  const message = diskFull(ref.taskDir).message + cause;
+  const message = buildDiskFullError(ref.taskDir).message + cause;
   return ApplicationFailure.create({ type: "disk_full", message, nonRetryable: !patient, nextRetryDelay: "5s" });
 }
 

@@ -1,13 +1,13 @@
 import { clip, fence, printable } from "../lib/text.js";
 import type { Host, RunContext } from "../run/context.js";
-import { failedEnding, runEnded } from "../run/endings.js";
+import { runEnded, toFailedEnding } from "../run/endings.js";
 import type { Ending } from "../run/rules/endings.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
 import { awaitsBrief } from "../run/rules/plan.js";
 import { computeCost, listSteps, type RunRecord } from "../run/rules/record.js";
-import { workspaceMounts } from "../run/sandbox-jobs.js";
+import { listWorkspaceMounts } from "../run/sandbox-jobs.js";
 import { render } from "../turns/prompts/render.js";
-import { contextFiles, turnView } from "../turns/prompts/views.js";
+import { buildTurnView, readContextFiles } from "../turns/prompts/views.js";
 import { reviewTree } from "../turns/reviewer-turn.js";
 import { takeTurn } from "../turns/take-turn.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
@@ -22,7 +22,7 @@ export async function briefTurn(host: Host, ref: RunRef): Promise<TurnProgress> 
   const { dir, plan } = context;
   const { brief } = getBehaviour(plan);
   if (brief && listSteps(await dir.read(), "brief").length === 0) {
-    const turn = await askForDraft(context, brief).catch(failedEnding);
+    const turn = await askForDraft(context, brief).catch(toFailedEnding);
     if ("wait" in turn && turn.wait) return turn;
     const written = printable((await dir.readHandoff(ROUND, BRIEF_REVIEW)) ?? "").trim();
     const problems = "summary" in turn ? [turn.summary] : readDraft(written).problems;
@@ -52,11 +52,11 @@ function askForDraft(context: RunContext, { since }: Brief): Promise<TurnProgres
     name: BRIEF_REVIEW,
     timeoutSeconds: settings.reviewerTimeout,
     services: [],
-    workspace: async () => workspaceMounts(context, await reviewTree(context, ROUND), { writable: false }),
+    workspace: async () => listWorkspaceMounts(context, await reviewTree(context, ROUND), { writable: false }),
     async brief(run, attempt) {
       const source = prd !== undefined && fence(clip(JSON.stringify({ prd, prd_sections }), 4000), "json");
-      const view = { ...turnView(run, BRIEF_REVIEW, ROUND, attempt), prd: source, since };
-      return { prompt: render(BRIEF_REVIEW, view), context: await contextFiles(context, run, ROUND) };
+      const view = { ...buildTurnView(run, BRIEF_REVIEW, ROUND, attempt), prd: source, since };
+      return { prompt: render(BRIEF_REVIEW, view), context: await readContextFiles(context, run, ROUND) };
     },
     async accept(_, written, attempt) {
       if ("problem" in written) return { kind: "invalid", problems: [written.problem] };

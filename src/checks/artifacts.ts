@@ -1,6 +1,6 @@
 import { copyFile, lstat, mkdir, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { filesUnder, unlessMissing } from "../host/files.js";
+import { listFilesUnder, unlessMissing } from "../host/files.js";
 
 /** The most that is kept of one check in one round. */
 const LIMIT = { files: 100, bytes: 50 * 1024 * 1024 };
@@ -10,7 +10,7 @@ export async function keepArtifacts(tree: string, path: string, sinceMs: number,
   const source = join(await realpath(tree), path);
   if ((await realpath(source).catch(() => undefined)) !== source) return;
   const left = { ...LIMIT };
-  for (const name of await filesUnder(source)) {
+  for (const name of await listFilesUnder(source)) {
     const stats = await unlessMissing(lstat(join(source, name)));
     if (!stats || stats.mtimeMs <= sinceMs || stats.size > left.bytes || !(stats.mode & 0o400)) continue;
     if (left.files-- === 0) return;

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { getCheckDefinition } from "../config/rules/check-names.js";
-import { changedFiles } from "../git/diff.js";
+import { listChangedFiles } from "../git/diff.js";
 import { digest } from "../lib/digest.js";
 import { isUnder } from "../lib/file-tree.js";
 import { clip, plural } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
 import { getImage } from "../run/rules/plan.js";
-import { checkName } from "../run/rules/steps.js";
+import { getCheckStepName } from "../run/rules/steps.js";
 import { type CheckInput, type CheckOutput, listChangedPaths } from "./check.js";
 import { commitTree } from "./commit-tree.js";
 import { judgeTests } from "./judge-tests.js";
@@ -29,7 +29,7 @@ export async function runCommandCheck(input: CheckInput): Promise<CheckOutput> {
   const uncommitted: string[] = [];
   const batch = {
     ...prepared,
-    name: checkName({ round, name: check.name }),
+    name: getCheckStepName({ round, name: check.name }),
     artifacts: join(context.dir.artifacts(round), check.name),
     afterwards: planCommit(input, uncommitted),
   };
@@ -155,7 +155,7 @@ function planCommit({ context, check, round, commit, files }: CheckInput, uncomm
   if (plan.coder || (stage === "regenerate" && getBehaviour(plan).mergesCommit))
     return ({ tree }) => commitTree(context, round, stage, () => repo.snapshotExport(tree, keeps));
   return async ({ tree }) => {
-    const edits = await changedFiles(repo.git, commit, await repo.snapshotExport(tree, keeps));
+    const edits = await listChangedFiles(repo.git, commit, await repo.snapshotExport(tree, keeps));
     uncommitted.push(...edits.map(({ path }) => path));
   };
 }

@@ -3,11 +3,11 @@ import { reachForge } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
 import { getErrorMessage } from "../lib/errors.js";
 import { clip, oneLine } from "../lib/text.js";
-import { inertLine } from "../pull-requests/rules/inert.js";
+import { escapeLine } from "../pull-requests/rules/inert.js";
 import { commitMessage } from "../pull-requests/rules/text.js";
 import type { RunContext } from "../run/context.js";
 import { findPrJob, getStartCommit } from "../run/rules/plan.js";
-import { headAt, listCommits, listSteps } from "../run/rules/record.js";
+import { getHead, listCommits, listSteps } from "../run/rules/record.js";
 import type { StepOf } from "../run/rules/steps.js";
 import { findReasonToWithhold } from "./built-in/secrets.js";
 
@@ -33,14 +33,14 @@ export async function commitTree(
   const { host, dir, plan, repo } = context;
   const run = await dir.read();
   if (listSteps(run, "commit").some((commit) => commit.round === round && commit.by === by)) return;
-  const [head, parent] = [headAt(run), listCommits(run).at(-1) ?? getStartCommit(plan)];
+  const [head, parent] = [getHead(run), listCommits(run).at(-1) ?? getStartCommit(plan)];
   const [tree, headTree] = await Promise.all([snapshot(), repo.resolveTree(head)]);
   const { base } = run.plan;
   const job = findPrJob(run.plan);
   // When a PR's base is merged in, that merge is the run's first commit, whether or not the coder resolved conflicts.
   const merging = job?.merges && parent === job.head ? job.baseTip : undefined;
   const message = merging
-    ? inertLine(`Merge ${base.branch} into ${job?.pr?.branch ?? job?.headRef}`, 200)
+    ? escapeLine(`Merge ${base.branch} into ${job?.pr?.branch ?? job?.headRef}`, 200)
     : commitMessage(plan, round, SUFFIX[by]);
   const changed = tree !== headTree || (merging !== undefined && head === parent);
   const [sha, withheld] = changed

@@ -1,11 +1,11 @@
 import { type CheckName, getCheckDefinition } from "../config/rules/check-names.js";
-import { changedFiles } from "../git/diff.js";
+import { listChangedFiles } from "../git/diff.js";
 import { exists } from "../host/files.js";
 import type { Host } from "../run/context.js";
-import { unlessPaused } from "../run/endings.js";
+import { throwIfPaused } from "../run/endings.js";
 import { getImage } from "../run/rules/plan.js";
-import { gateAt, headAt, listSteps, type RunRecord } from "../run/rules/record.js";
-import { checkName, type StepOf } from "../run/rules/steps.js";
+import { getGate, getHead, listSteps, type RunRecord } from "../run/rules/record.js";
+import { getCheckStepName, type StepOf } from "../run/rules/steps.js";
 import type { RunRef } from "../workflows/contract.js";
 import { loadBuiltInCheck } from "./check.js";
 import { runCommandCheck } from "./command-check.js";
@@ -17,16 +17,16 @@ export async function runCheck(host: Host, ref: RunRef, round: number, name: Che
   const context = await host.openRunContext(ref);
   const { dir, plan, repo } = context;
   const run = await dir.read();
-  const { check, result } = gateAt(run, round).find((entry) => entry.check.name === name) ?? {};
+  const { check, result } = getGate(run, round).find((entry) => entry.check.name === name) ?? {};
   if (!check) throw new Error(`The run has no check "${name}".`);
   if (result) return;
   // A pause keeps a check from starting, but one that has started is finished.
-  if (!(await exists(dir.job(checkName({ round, name }))))) unlessPaused(run);
+  if (!(await exists(dir.job(getCheckStepName({ round, name }))))) throwIfPaused(run);
 
-  const commit = headAt(run, round);
+  const commit = getHead(run, round);
   const [tree, files, head, base] = await Promise.all([
     repo.resolveTree(commit),
-    changedFiles(repo.git, plan.base.sha, commit),
+    listChangedFiles(repo.git, plan.base.sha, commit),
     host.readCommitFiles(context, commit),
     host.readCommitFiles(context, plan.base.sha),
   ]);

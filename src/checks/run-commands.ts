@@ -2,17 +2,17 @@ import { mkdir, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { quote } from "shell-quote";
 import { KILLED } from "../engines/rules/failures.js";
-import { masked } from "../git/secret-scanner.js";
-import { diskFull, isShortOfRoom } from "../host/disk.js";
+import { maskSecrets } from "../git/secret-scanner.js";
+import { buildDiskFullError, isShortOfRoom } from "../host/disk.js";
 import { exists, readTail, unlessMissing, writeOnce } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { redact } from "../lib/secrets.js";
 import { printable } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
-import { runSandboxed, scratchGitMounts, workspaceMounts } from "../run/sandbox-jobs.js";
+import { listWorkspaceMounts, prepareScratchGit, runSandboxed } from "../run/sandbox-jobs.js";
 import type { Mount } from "../sandbox/sandbox.js";
-import { jobFiles } from "../supervisor/job-files.js";
+import { getJobFiles } from "../supervisor/job-files.js";
 import { keepArtifacts } from "./artifacts.js";
 import { type Command, describeCommand, exitCodeToOutcome } from "./rules/checks.js";
 import type { CommandRun } from "./rules/result.js";
@@ -149,7 +149,7 @@ async function runCommand(
   ensureCopy: () => Promise<void>,
 ): Promise<FinishedCommand> {
   const { dir, plan } = context;
-  const files = jobFiles(dir.job(job));
+  const files = getJobFiles(dir.job(job));
   const isSetByStory = plan.storyCommands.some((line) => command.line.includes(line));
   const exit = await runSandboxed(context, job, async () => {
     const contextDir = join(dir.job(job), "context");
@@ -177,8 +177,8 @@ async function runCommand(
       },
       mounts: [
         ...(batch.scratchGitDir
-          ? await scratchGitMounts(context, copy.tree, `${copy.tree}.git`)
-          : workspaceMounts(context, copy.tree, { writable: true })),
+          ? await prepareScratchGit(context, copy.tree, `${copy.tree}.git`)
+          : listWorkspaceMounts(context, copy.tree, { writable: true })),
         { source: copy.home, target: INSIDE.home, writable: true },
         { source: contextDir, target: INSIDE.context, writable: false },
         ...(batch.mounts ?? []),
@@ -198,7 +198,9 @@ async function runCommand(
     // This failure is not the code's fault, so the job is discarded and the activity's retry starts again.
     await removeTree(`${copy.tree}.ready`);
     await removeTree(dir.job(job));
-    throw isOutOfDisk ? diskFull(dir.path) : new Error(`${job} could not finish: ${exit.message || "it was killed"}`);
+    throw isOutOfDisk
+      ? buildDiskFullError(dir.path)
+      : new Error(`${job} could not finish: ${exit.message || "it was killed"}`);
   }
 
   const isWholeLogNeeded = exit.code !== 0 || batch.parsed || batch.testedCommit;
@@ -229,7 +231,7 @@ async function runCommand(
     line: describeCommand(command),
     seconds: exit.seconds,
     output,
-    tail: await masked(output.slice(-TAIL_BYTES), context.secrets),
+    tail: await maskSecrets(output.slice(-TAIL_BYTES), context.secrets),
     blocked: exit.blocked,
   };
 }

@@ -1,12 +1,12 @@
 import { chmod, cp, mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { packageFile } from "../host/package.js";
-import { passedEnvironment } from "../lib/environment.js";
+import { getPackageFile } from "../host/package.js";
+import { pickNamedVariables } from "../lib/environment.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import type { RunContext } from "../run/context.js";
 import type { Mount } from "../sandbox/sandbox.js";
-import { jobFiles } from "../supervisor/job-files.js";
-import { versionIn } from "../toolchains/rules/toolchain.js";
+import { getJobFiles } from "../supervisor/job-files.js";
+import { findVersion } from "../toolchains/rules/toolchain.js";
 import { ECOSYSTEMS } from "./ecosystems/index.js";
 import type { Command } from "./rules/checks.js";
 import { listPrograms } from "./rules/command-steps.js";
@@ -25,19 +25,19 @@ export async function prepareTestReporting(
   jobDir: string,
 ): Promise<TestReporting> {
   const { needs, settings } = context.plan;
-  const { testReports, system } = jobFiles(jobDir);
+  const { testReports, system } = getJobFiles(jobDir);
   // The reporters are copied, because Docker Desktop cannot mount the folder of a global npm install.
   const reporters = join(system, "test-reporters");
   await Promise.all([
-    cp(packageFile("dist/bundled/test-reporters"), reporters, { recursive: true }),
+    cp(getPackageFile("dist/bundled/test-reporters"), reporters, { recursive: true }),
     mkdir(testReports, { recursive: true }),
   ]);
   // Packing and installing may have dropped the file's executable bit.
   await chmod(join(reporters, "bin/go"), 0o755);
 
   const words = (await listPrograms(await context.host.readCommitFiles(context, sha), command)).flat();
-  const nodeVersion = versionIn(context.toolchain, "node") ?? process.versions.node;
-  const given = { ...settings.env, ...passedEnvironment(context.env, settings.passEnv) };
+  const nodeVersion = findVersion(context.toolchain, "node") ?? process.versions.node;
+  const given = { ...settings.env, ...pickNamedVariables(context.env, settings.passEnv) };
   const reporting: TestReporting = {
     env: { STORY_TEST_REPORTS: INSIDE.testReports },
     path: [],

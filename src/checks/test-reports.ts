@@ -2,11 +2,11 @@ import { lstat, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { z } from "zod";
-import { filesUnder, readJsonIfWhole } from "../host/files.js";
+import { listFilesUnder, readJsonIfWhole } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 import { removeTree } from "../host/trees.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
-import { jobFiles } from "../supervisor/job-files.js";
+import { getJobFiles } from "../supervisor/job-files.js";
 import { readCargoOutput, readTestReport } from "./rules/tests/reports.js";
 import { type TestResult, testResultSchema } from "./rules/tests/test-result.js";
 
@@ -18,7 +18,7 @@ const USUAL_PLACE = /\/(?:surefire-reports|failsafe-reports|test-results)\/(?:.*
 
 /** Each test's result in a finished job, if it left a report. They are stored, because the job's tree is deleted. */
 export async function readTestResults(jobDir: string, tree: string, output: string): Promise<TestResult[] | undefined> {
-  const files = jobFiles(jobDir);
+  const files = getJobFiles(jobDir);
   const kept = await readJsonIfWhole(files.testResults, z.array(testResultSchema).nullable());
   if (kept !== undefined) return kept ?? undefined;
   const tests = await collect({ reports: files.testReports, tree, startFile: files.owner }, output);
@@ -32,7 +32,7 @@ async function collect(
   { reports, tree, startFile }: { reports: string; tree: string; startFile: string },
   output: string,
 ): Promise<TestResult[] | undefined> {
-  const requested = (await filesUnder(reports)).map((name) => join(reports, name));
+  const requested = (await listFilesUnder(reports)).map((name) => join(reports, name));
   const pruned = NOT_SEARCHED.flatMap((name) => ["-name", name, "-prune", "-o"]);
   const search = [tree, ...pruned, "-type", "f", "-name", "*.xml", "-newer", startFile, "-print0"];
   const written = (await execa("find", search, { reject: false })).stdout.split("\0").filter(Boolean).sort();

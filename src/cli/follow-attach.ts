@@ -8,9 +8,9 @@ import {
 import { EXIT } from "../run/rules/endings.js";
 import { getStage } from "../run/rules/progress.js";
 import { computeCost, listSteps } from "../run/rules/record.js";
-import { stepName } from "../run/rules/steps.js";
+import { getStepName } from "../run/rules/steps.js";
 import { onInterrupt } from "./interrupt.js";
-import { invocation, setExitCode } from "./invocation.js";
+import { getInvocation, setExitCode } from "./invocation.js";
 import { answer, answerJson } from "./output.js";
 import { Progress } from "./progress.js";
 import { summarise } from "./summary.js";
@@ -33,7 +33,7 @@ export async function showRun(client: StoryClient, name: string, flags: AttachFl
     return printRun(client, run, flags, (await client.activity(run)).slice(-RECENT_ACTIONS));
   }
   const signal = onInterrupt();
-  const progress = new Progress(flags.json ? invocation().stderr : invocation().stdout);
+  const progress = new Progress(flags.json ? getInvocation().stderr : getInvocation().stdout);
   const waitOptions = flags.stream ? streamEvents(client) : flags.wait ? {} : showProgress(progress);
   try {
     const handle = await client.attach(name);
@@ -70,8 +70,8 @@ function streamEvents(client: StoryClient): WaitOptions {
       state = now;
       for (const turn of listSteps(run.record, "turn")) {
         const { round, role, outcome } = turn;
-        if (outcome.kind !== "done" || sent.has(stepName(turn))) continue;
-        sent.add(stepName(turn));
+        if (outcome.kind !== "done" || sent.has(getStepName(turn))) continue;
+        sent.add(getStepName(turn));
         const text = (await client.handoff(run, round, role)) ?? null;
         emit("handoff", { run_id: now.run_id, round, role, status: outcome.handoff?.status ?? null, text });
       }
@@ -85,5 +85,5 @@ function toStateEvent({ record, phase, result }: RunSnapshot) {
 }
 
 function emit(event: "state" | "handoff" | "outcome", fields: object): void {
-  invocation().stdout.write(`${JSON.stringify({ event, ...fields })}\n`);
+  getInvocation().stdout.write(`${JSON.stringify({ event, ...fields })}\n`);
 }

@@ -12,7 +12,7 @@ import { EXIT } from "../run/rules/endings.js";
 import { buildRefusal, type StoryResult } from "../run/rules/result.js";
 import { describeFailure } from "./failure.js";
 import { onInterrupt } from "./interrupt.js";
-import { invocation, setExitCode } from "./invocation.js";
+import { getInvocation, setExitCode } from "./invocation.js";
 import { answer, answerJson, writeJsonTo } from "./output.js";
 import type { OutputFlags } from "./output-flags.js";
 import { Progress } from "./progress.js";
@@ -43,7 +43,7 @@ export async function follow(
   act: (client: StoryClient) => Promise<StoryHandle>,
 ): Promise<void> {
   const progress = new Progress();
-  const client = new StoryClient({ env: invocation().env, onNotice: progress.note });
+  const client = new StoryClient({ env: getInvocation().env, onNotice: progress.note });
   const signal = onInterrupt(behavior.plugin ? ["SIGINT", "SIGTERM"] : undefined);
   let handle: StoryHandle | undefined;
   let latest: RunSnapshot | undefined;

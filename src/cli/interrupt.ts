@@ -1,5 +1,5 @@
 import { EXIT } from "../run/rules/endings.js";
-import { invocation } from "./invocation.js";
+import { getInvocation } from "./invocation.js";
 
 /** npm forwards Ctrl-C to a command that has already had it from the terminal. A repeat this soon is ignored. */
 const DUPLICATE_MS = 1000;
@@ -11,10 +11,10 @@ export function onInterrupt(signals: readonly NodeJS.Signals[] = ["SIGINT"]): Ab
   const interrupt = new AbortController();
   let first: number | undefined;
   for (const signal of signals)
-    invocation().on(signal, () => {
+    getInvocation().on(signal, () => {
       first ??= Date.now();
       interrupt.abort();
-      if (Date.now() - first > DUPLICATE_MS) invocation().exit(EXIT.interrupted);
+      if (Date.now() - first > DUPLICATE_MS) getInvocation().exit(EXIT.interrupted);
     });
   return interrupt.signal;
 }

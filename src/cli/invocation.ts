@@ -13,10 +13,10 @@ export function withInvocation<T>(given: Invocation, work: () => T): T {
 }
 
 /** Returns the current command's invocation, which outside tests is `process`. */
-export function invocation(): Invocation {
+export function getInvocation(): Invocation {
   return storage.getStore() ?? process;
 }
 
 export function setExitCode(code: number | undefined): void {
-  invocation().exitCode = code;
+  getInvocation().exitCode = code;
 }

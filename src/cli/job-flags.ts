@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { JobOptions } from "../client/index.js";
 import type { SettingName } from "../config/rules/table.js";
 import { addHiddenFlags, addJsonFlags } from "./output-flags.js";
-import { addSettingFlags, settingsFrom } from "./setting-flags.js";
+import { addSettingFlags, readSettingFlags } from "./setting-flags.js";
 
 export const PR_HELP = "the pull request: 142, #142 or its URL";
 
@@ -47,7 +47,7 @@ export async function readJobOptions(command: Command, target: string): Promise<
     config,
     story,
     criteria: acFile === undefined ? ac : { file: acFile },
-    settings: { ...aliases, ...(await settingsFrom(command)) },
+    settings: { ...aliases, ...(await readSettingFlags(command)) },
     expect: { repo: expectRepo, head: expectHead, base: expectBase },
   };
 }

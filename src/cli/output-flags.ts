@@ -34,6 +34,6 @@ export function addHiddenFlags(command: Command, ...flags: string[]): Command {
 }
 
 /** Ends the command's help with these example command lines. */
-export function example(command: Command, ...lines: string[]): Command {
+export function addExamples(command: Command, ...lines: string[]): Command {
   return command.addHelpText("after", `\nExample:\n${lines.map((line) => `  ${line}`).join("\n")}`);
 }

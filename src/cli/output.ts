@@ -1,20 +1,20 @@
 import { printable } from "../lib/text.js";
-import { invocation } from "./invocation.js";
+import { getInvocation } from "./invocation.js";
 
 // Lines are stripped of control characters, so that text from a story or an agent cannot drive the terminal.
 
 /** Prints progress or an error on stderr. */
 export function say(line: string): void {
-  invocation().stderr.write(`${printable(line)}\n`);
+  getInvocation().stderr.write(`${printable(line)}\n`);
 }
 
 /** Prints the command's result on stdout. */
 export function answer(line: string): void {
-  invocation().stdout.write(`${printable(line)}\n`);
+  getInvocation().stdout.write(`${printable(line)}\n`);
 }
 
 export function answerJson(value: unknown): void {
-  invocation().stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  getInvocation().stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 }
 
 /** Prints `value` if the command was given `--json`, and `lines` otherwise. */

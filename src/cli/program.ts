@@ -1,5 +1,5 @@
 import { Command, CommanderError } from "commander";
-import { currentBuild } from "../host/build.js";
+import { getCurrentBuild } from "../host/build.js";
 import { EXIT } from "../run/rules/endings.js";
 import { addAbandon } from "./commands/abandon.js";
 import { addAttach } from "./commands/attach.js";
@@ -32,8 +32,8 @@ import { addUi } from "./commands/ui.js";
 import { addWatch } from "./commands/watch.js";
 import { addWorker } from "./commands/worker.js";
 import { reportFailure } from "./failure.js";
-import { invocation, setExitCode } from "./invocation.js";
-import { example } from "./output-flags.js";
+import { getInvocation, setExitCode } from "./invocation.js";
+import { addExamples } from "./output-flags.js";
 
 const GROUPS = {
   "First steps:": [addInit, addDoctor],
@@ -63,17 +63,17 @@ export async function runProgram(args: readonly string[]): Promise<void> {
 
 /** Builds the command tree. Commands import the client only when they run, so that `--help` stays fast. */
 export function createProgram(): Command {
-  const { stdout, stderr } = invocation();
+  const { stdout, stderr } = getInvocation();
   const program = new Command("story-develop")
     .description("Turns a story into a reviewed branch and an open pull request, unattended.")
-    .version(currentBuild().version)
+    .version(getCurrentBuild().version)
     .configureOutput({ writeOut: (text) => stdout.write(text), writeErr: (text) => stderr.write(text) })
     .exitOverride();
   for (const [heading, commands] of Object.entries(GROUPS)) {
     program.commandsGroup(heading);
     for (const add of commands) add(program);
   }
-  return example(
+  return addExamples(
     program,
     "story-develop init",
     "story-develop doctor",

@@ -3,8 +3,8 @@ import type { RunSnapshot } from "../client/index.js";
 import { formatCost, printable } from "../lib/text.js";
 import { describePlan, describeStep, formatSeconds, getStage } from "../run/rules/progress.js";
 import { computeCost } from "../run/rules/record.js";
-import { stepName } from "../run/rules/steps.js";
-import { invocation } from "./invocation.js";
+import { getStepName } from "../run/rules/steps.js";
+import { getInvocation } from "./invocation.js";
 
 /** Prints each finished step once. A terminal also gets a live status line; other outputs get one line per stage. */
 export class Progress {
@@ -13,8 +13,8 @@ export class Progress {
   private readonly shown = new Set<string>();
   private lastStage = "";
 
-  constructor(private readonly out: NodeJS.WriteStream = invocation().stderr) {
-    this.live = out.isTTY && invocation().env.TERM !== "dumb" ? createLogUpdate(out) : undefined;
+  constructor(private readonly out: NodeJS.WriteStream = getInvocation().stderr) {
+    this.live = out.isTTY && getInvocation().env.TERM !== "dumb" ? createLogUpdate(out) : undefined;
   }
 
   readonly note = (line: string): void => {
@@ -29,7 +29,7 @@ export class Progress {
     }
     const { record } = run;
     this.printOnce(run.dir, () => [`run       ${record.plan.runId} in ${run.dir}`, ...describePlan(record.plan)]);
-    for (const step of record.steps) this.printOnce(`${run.dir}/${stepName(step)}`, () => describeStep(step));
+    for (const step of record.steps) this.printOnce(`${run.dir}/${getStepName(step)}`, () => describeStep(step));
     if (run.result) return;
     const { round, stage } = getStage(record);
     this.showStatus(`round ${round} · ${stage}`, ` · ${formatCost(computeCost(record))}`);

@@ -3,10 +3,10 @@ import { parse } from "shell-quote";
 import type { Settings } from "../client/index.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
 import { addRunFlags } from "./commands/run.js";
-import { settingsFrom } from "./setting-flags.js";
+import { readSettingFlags } from "./setting-flags.js";
 
 /** Reads the setting flags in the command line of a daemon route. The command itself is never run. */
-export async function settingsOfRoute({
+export async function readRouteFlags({
   name,
   command = "",
 }: {
@@ -32,5 +32,5 @@ export async function settingsOfRoute({
       `The command of the route "${name}" cannot be used: ${getErrorMessage(error).replace(/^error: /, "")}`,
     );
   }
-  return settingsFrom(run);
+  return readSettingFlags(run);
 }

@@ -2,14 +2,14 @@ import { realpath } from "node:fs/promises";
 import type { Command } from "commander";
 import type { StoryClient } from "../client/index.js";
 import { InputError } from "../lib/errors.js";
-import { invocation } from "./invocation.js";
+import { getInvocation } from "./invocation.js";
 import { say } from "./output.js";
 import { addHiddenFlags } from "./output-flags.js";
 
 /** Calls `use` with a client, and then closes it. The client is imported only now, so that `--help` stays fast. */
 export async function withClient<T>(use: (client: StoryClient) => Promise<T>, onNotice = say): Promise<T> {
   const { StoryClient } = await import("../client/index.js");
-  const client = new StoryClient({ env: invocation().env, onNotice });
+  const client = new StoryClient({ env: getInvocation().env, onNotice });
   return use(client).finally(() => client.close());
 }
 

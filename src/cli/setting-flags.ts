@@ -11,12 +11,12 @@ export function addSettingFlags(command: Command, without: readonly SettingName[
   return command;
 }
 
-export function settingsOtherThan(...kept: SettingName[]): SettingName[] {
+export function listSettingsExcept(...kept: SettingName[]): SettingName[] {
   return flagged.map(({ name }) => name).filter((name) => !kept.includes(name));
 }
 
 /** The flags that were given. Their values are checked with the other layers'. */
-export async function settingsFrom(command: Command): Promise<Partial<Settings>> {
+export async function readSettingFlags(command: Command): Promise<Partial<Settings>> {
   const given = flagged.flatMap(({ name, row, flag }) => {
     const attribute = createOption(flag, row).attributeName();
     return command.getOptionValueSource(attribute) === "cli" ? [[name, command.getOptionValue(attribute)]] : [];

@@ -4,14 +4,14 @@ import { formatCost, plural } from "../lib/text.js";
 import { listChoices } from "../run/rules/choices.js";
 import { findUnreadGuidance } from "../run/rules/guidance.js";
 import { findPrJob, isPrWatched } from "../run/rules/plan.js";
-import { agentWithUnknownModel } from "../run/rules/probes.js";
-import { blockedLines, describeSkipped, getStage } from "../run/rules/progress.js";
+import { findAgentWithUnknownModel } from "../run/rules/probes.js";
+import { describeBlockedHosts, describeSkipped, getStage } from "../run/rules/progress.js";
 import {
   computeCost,
-  currentStop,
+  findCurrentStop,
   findDelivery,
+  getLastRound,
   isPaused,
-  lastRound,
   listSteps,
   type RunRecord,
 } from "../run/rules/record.js";
@@ -27,13 +27,13 @@ type TemporalLocation = Awaited<ReturnType<StoryClient["whereIs"]>>;
 export function summarise(run: RunSnapshot, temporal: TemporalLocation): string[] {
   const { record, result, phase } = run;
   const { plan } = record;
-  const stop = currentStop(record);
+  const stop = findCurrentStop(record);
   const prJob = findPrJob(plan);
-  if (stop && prJob) return [...blockedLines(record), ...describeJob(prJob.kind, run)];
+  if (stop && prJob) return [...describeBlockedHosts(record), ...describeJob(prJob.kind, run)];
   const { round, stage } = getStage(record);
   const lines = [
     ...(stop ? describeStop(run, stop) : [`Run ${plan.runId} is working: round ${round}, ${stage}.`]),
-    `${plural(lastRound(record), "round")}, ${formatCost(computeCost(record))}`,
+    `${plural(getLastRound(record), "round")}, ${formatCost(computeCost(record))}`,
     (!stop || result?.commits?.length) && `Branch: ${plan.branch} in ${plan.repo}`,
     result?.pr_url
       ? `Pull request: ${result.pr_url}`
@@ -42,7 +42,7 @@ export function summarise(run: RunSnapshot, temporal: TemporalLocation): string[
       isPrWatched(plan) &&
       `It is watched until it is merged or closed. To stop that: story-develop watch ${findDelivery(record)?.pr?.number} --stop --repo ${plan.repo}`,
     ...describeSkipped(plan).map((line) => `Check ${line}`),
-    ...blockedLines(record),
+    ...describeBlockedHosts(record),
     `Run directory: ${run.dir}`,
     temporal?.webUi && `Web UI: ${temporal.webUi}`,
     ...(stop && phase === "waiting" ? ["Next:", ...describeChoices(run, stop)] : []),
@@ -78,7 +78,7 @@ function describeChoices({ record }: RunSnapshot, stop: Stop): string[] {
 
 function describeResume(record: RunRecord, { status, failure }: Stop): string[] {
   if (failure === "unknown_model")
-    return ["resume", `--model ${agentWithUnknownModel(record)?.tool}=MODEL`, "go on with another model"];
+    return ["resume", `--model ${findAgentWithUnknownModel(record)?.tool}=MODEL`, "go on with another model"];
   switch (status) {
     case "cost_exceeded": {
       const ceiling = Math.ceil(Math.max(computeCost(record).usd, record.plan.settings.maxCostUsd ?? 0) * 1.5);
@@ -86,7 +86,7 @@ function describeResume(record: RunRecord, { status, failure }: Stop): string[] 
     }
     case "needs_decision":
     case "disputed":
-      if (lastRound(record) === 0) return ["resume", "", "go on, and have the coder make it pass"];
+      if (getLastRound(record) === 0) return ["resume", "", "go on, and have the coder make it pass"];
       return ["resume", "--answer 'YOUR ANSWER'", "tell the coder and the reviewers, and go on"];
     case "held_for_brief_review":
       return ["resume", "", "approve the draft; or give your own with --addendum-file FILE"];

@@ -6,10 +6,10 @@ import { redact } from "../lib/secrets.js";
 import { clip, oneLine } from "../lib/text.js";
 import { trySchema } from "../run/rules/next-try.js";
 import { getStage } from "../run/rules/progress.js";
-import { currentStop, listTurns, type RunRecord } from "../run/rules/record.js";
-import { turnName } from "../run/rules/steps.js";
+import { findCurrentStop, listTurns, type RunRecord } from "../run/rules/record.js";
+import { getTurnName } from "../run/rules/steps.js";
 import type { RunDir } from "../run/store/run-dir.js";
-import { jobFiles } from "../supervisor/job-files.js";
+import { getJobFiles } from "../supervisor/job-files.js";
 
 /** Something that an agent has said or done in a turn. */
 export interface AgentActivity {
@@ -31,10 +31,10 @@ export class ActivityFeed {
 
   /** What has happened since the last call. The first gives the turns in progress from their start. */
   async read(dir: RunDir, run: RunRecord): Promise<AgentActivity[]> {
-    const { round, agents } = currentStop(run) ? { round: 0, agents: [] } : getStage(run);
+    const { round, agents } = findCurrentStop(run) ? { round: 0, agents: [] } : getStage(run);
     const current = new Set<string>();
     for (const role of agents) {
-      const files = jobFiles(dir.job(turnName({ round, role, try: listTurns(run, role, round).length + 1 })));
+      const files = getJobFiles(dir.job(getTurnName({ round, role, try: listTurns(run, role, round).length + 1 })));
       current.add(files.stdout);
       if (this.tails.has(files.stdout) || !(await exists(files.stdout))) continue;
       const tool = (await readJsonIfWhole(files.attempt, trySchema))?.agent.tool;

@@ -3,10 +3,10 @@ import { FORGE_VARIABLES } from "../forges/index.js";
 import type { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
-import { npmVariables } from "../registries/npm.js";
+import { listNpmVariables } from "../registries/npm.js";
 import { withoutSecrets } from "../run/known-secrets.js";
-import { ensureService, runningEndpoint, serviceHealth } from "../service/embedded.js";
-import { externalTemporal, externalWebUi } from "../service/external.js";
+import { ensureService, findRunningEndpoint, readServiceHealth } from "../service/embedded.js";
+import { findExternalTemporal, findExternalWebUi } from "../service/external.js";
 import { type JobRef, type Memo, toSyncId, WAKE, type WorkflowType } from "../workflows/contract.js";
 import type { RunCommand } from "./commands.js";
 import type { Reply, Workflows } from "./temporal.js";
@@ -72,7 +72,7 @@ export class Backend {
   ) {}
 
   get embedded(): boolean {
-    return externalTemporal(this.env) === undefined;
+    return findExternalTemporal(this.env) === undefined;
   }
 
   /** The server as it was last reached. */
@@ -149,7 +149,7 @@ export class Backend {
 
   /** For the embedded worker: the part of this command's environment that a task needs. */
   async leaveCredentials(taskId: string, passed: readonly string[]): Promise<void> {
-    const needed = [...(await listLoginVariables()), ...FORGE_VARIABLES, ...(await npmVariables(this.env))];
+    const needed = [...(await listLoginVariables()), ...FORGE_VARIABLES, ...(await listNpmVariables(this.env))];
     await this.home.leaveCredentials(taskId, this.env, [...passed, ...needed]);
   }
 
@@ -159,7 +159,7 @@ export class Backend {
   }
 
   async health(): Promise<"running" | "stopped" | "crashed"> {
-    return this.embedded ? serviceHealth(this.home) : "running";
+    return this.embedded ? readServiceHealth(this.home) : "running";
   }
 
   /** Whether the embedded service has crashed, and should be sent to again. */
@@ -172,10 +172,10 @@ export class Backend {
   }
 
   async whereIs(workflowId: string): Promise<{ address: string; namespace: string; webUi: string | null } | undefined> {
-    const external = externalTemporal(this.env);
+    const external = findExternalTemporal(this.env);
     const { address, uiUrl } = external
-      ? { address: external.connection.address, uiUrl: externalWebUi(external, this.env) }
-      : ((await runningEndpoint(this.home)) ?? {});
+      ? { address: external.connection.address, uiUrl: findExternalWebUi(external, this.env) }
+      : ((await findRunningEndpoint(this.home)) ?? {});
     const namespace = external?.namespace ?? "default";
     const page = ["namespaces", namespace, "workflows", workflowId].map(encodeURIComponent).join("/");
     return address ? { address, namespace, webUi: uiUrl ? `${uiUrl}/${page}` : null } : undefined;
@@ -195,7 +195,7 @@ export class Backend {
 
   /** `onListening` is called once the server is known to be able to start. */
   private async connect(onListening: () => void): Promise<Workflows> {
-    const external = externalTemporal(this.env);
+    const external = findExternalTemporal(this.env);
     // The client library loads while the server starts.
     const [embedded, { Workflows }] = await Promise.all([
       external ? undefined : ensureService(this.home, this.env, this.notify),

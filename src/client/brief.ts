@@ -1,10 +1,10 @@
 import { type BriefItem, readDraft } from "../brief-review/rules/brief.js";
 import { isSameStory, makeBriefTaskId } from "../run/rules/identity.js";
 import type { StoryRequest } from "../run/rules/plan.js";
-import { currentStop, listSteps } from "../run/rules/record.js";
+import { findCurrentStop, listSteps } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { readStoryFile } from "../trackers/file.js";
-import { continuation } from "./commands.js";
+import { buildContinueCommand } from "./commands.js";
 import type { StoryHandle } from "./handle.js";
 import { type RunSnapshot, readSnapshot } from "./report.js";
 import { buildRequest, type StoryOptions } from "./request.js";
@@ -43,7 +43,9 @@ export async function reviewBrief(sender: WorkflowSender, options: BriefOptions)
   const dir = await taskDir.currentRun();
   const before = dir && (await readSnapshot(dir));
   const command =
-    before && (!before.result || isSameStory(before.record.plan, request.story)) && continuation(before, request);
+    before &&
+    (!before.result || isSameStory(before.record.plan, request.story)) &&
+    buildContinueCommand(before, request);
   return command
     ? sender.send(taskDir, before, { command, attaching: !before.result })
     : sender.start(taskDir, before, request);
@@ -54,7 +56,7 @@ export function toBriefReport({ record }: RunSnapshot): BriefReport {
   const draft = step?.draft ?? "";
   return {
     status: step?.problems.length === 0 ? "drafted" : "degraded",
-    message: currentStop(record)?.summary ?? "",
+    message: findCurrentStop(record)?.summary ?? "",
     draft,
     items: readDraft(draft).items,
     base_sha: record.plan.base.sha,

@@ -2,7 +2,7 @@ import { type DiffFile, readDiff } from "../git/diff.js";
 import { exists } from "../host/files.js";
 import type { Environment } from "../lib/environment.js";
 import { withoutSecrets } from "../run/known-secrets.js";
-import { headAt } from "../run/rules/record.js";
+import { getHead } from "../run/rules/record.js";
 import { RunRepo } from "../run/run-repo.js";
 import type { RunSnapshot } from "./report.js";
 
@@ -15,7 +15,7 @@ export async function readChange({ dir, record }: RunSnapshot, env: Environment)
   const { git, gitDir } = new RunRepo(dir, record.plan, env);
   if (!(await exists(gitDir))) return [];
   const { sha } = record.plan.base;
-  const files = await readDiff(git, { from: sha, to: headAt(record), rules: sha, regenerated: [] }, MAX_BYTES);
+  const files = await readDiff(git, { from: sha, to: getHead(record), rules: sha, regenerated: [] }, MAX_BYTES);
   return withoutSecrets(
     files.map(({ path, from, status, lines, patch, complete }) => ({ path, from, status, lines, patch, complete })),
     env,

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { resolveSettings } from "../config/rules/resolve.js";
 import { CODER, DEFAULT_MODEL, type Tool } from "../engines/rules/agents.js";
-import { movedTo } from "../fleet/rules/checkpoint.js";
+import { describeMove } from "../fleet/rules/checkpoint.js";
 import { reachRemote } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
@@ -9,10 +9,10 @@ import { InputError } from "../lib/errors.js";
 import type { SignalName } from "../run/rules/endings.js";
 import type { StoryRequest } from "../run/rules/plan.js";
 import { findPrJob } from "../run/rules/plan.js";
-import { agentWithUnknownModel } from "../run/rules/probes.js";
-import { buildRecord, currentStop, getEpoch, listSteps, type RunRecord } from "../run/rules/record.js";
+import { findAgentWithUnknownModel } from "../run/rules/probes.js";
+import { buildRecord, findCurrentStop, getEpoch, listSteps, type RunRecord } from "../run/rules/record.js";
 import { applySignal, isDeliveredInPart, type SignalArgument } from "../run/rules/signals.js";
-import { overCeiling } from "../run/rules/verdict.js";
+import { findCeilingEnding } from "../run/rules/verdict.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { isUnbuilt } from "../sandbox/rules/choice.js";
@@ -80,7 +80,7 @@ export class NotAStoryError extends RefusedError {}
 export const UNPAUSE: RunCommand = { name: "resume", argument: { when: "paused" }, needsNoAnswer: true };
 
 export function buildCommand({ record }: RunSnapshot, name: SignalName, argument: SignalArgument = {}): RunCommand {
-  const when = name === "pause" || name === "steer" ? undefined : (currentStop(record)?.number ?? "working");
+  const when = name === "pause" || name === "steer" ? undefined : (findCurrentStop(record)?.number ?? "working");
   return { name, argument: { run_id: record.plan.runId, when, ...argument } };
 }
 
@@ -164,7 +164,7 @@ function adviseAfterRefusal({ record, result, phase }: RunSnapshot, { name }: Ru
       : `Wait for it to stop, or run: story-develop cancel ${runId}`;
   if (phase !== "waiting")
     return findPrJob(record.plan) ? undefined : `To develop the story again: story-develop redevelop ${taskId}`;
-  return name === "resume" && overCeiling(record) ? "Give one with --max-cost-usd." : undefined;
+  return name === "resume" && findCeilingEnding(record) ? "Give one with --max-cost-usd." : undefined;
 }
 
 export function answersStop(command: RunCommand | undefined): command is RunCommand {
@@ -181,7 +181,7 @@ export async function isAnswered(task: TaskRef, before: RunSnapshot, command: Ru
   if (!now) return true;
   // A host that finds its story gone abandons its own copy, which is nobody's answer.
   const owner = (await new TaskDir(task.taskDir).readCustody())?.host ?? task.host;
-  if (owner !== task.host) throw new RefusedError(movedTo(owner), now);
+  if (owner !== task.host) throw new RefusedError(describeMove(owner), now);
   const epoch = getEpoch(before.record);
   const decision = listSteps(now.record, "decision")[epoch];
   if (!decision) return false;
@@ -200,8 +200,8 @@ export async function isAnswered(task: TaskRef, before: RunSnapshot, command: Ru
 }
 
 /** What the same `run` command does about a run: nothing, if it has stopped on a verdict or is over. */
-export function continuation(run: RunSnapshot, request: Pick<StoryRequest, "layers">): RunCommand | undefined {
-  const stop = currentStop(run.record);
+export function buildContinueCommand(run: RunSnapshot, request: Pick<StoryRequest, "layers">): RunCommand | undefined {
+  const stop = findCurrentStop(run.record);
   if (!stop) return UNPAUSE;
   if (run.phase !== "waiting") return undefined;
   if (stop.status === "approved") return buildCommand(run, "deliver", { open_pr: run.record.plan.settings.openPr });
@@ -211,7 +211,7 @@ export function continuation(run: RunSnapshot, request: Pick<StoryRequest, "laye
 
 /** A model that the provider refused gives way to one that the flags or the host's config have named since. */
 function correctedModels(run: RunRecord, request: Pick<StoryRequest, "layers">): SignalArgument["models"] {
-  const refused = agentWithUnknownModel(run);
+  const refused = findAgentWithUnknownModel(run);
   if (!refused) return undefined;
   const [now, before] = [resolveSettings(request.layers).settings, run.plan.settings];
   const own = refused.role === CODER ? "coderModel" : "reviewerModel";

@@ -4,16 +4,16 @@ import { isOurRoute } from "../config/rules/host-config.js";
 import type { Layer } from "../config/rules/layer.js";
 import { resolveSettings } from "../config/rules/resolve.js";
 import type { Settings } from "../config/rules/table.js";
-import { modelAccess } from "../engines/access.js";
+import { readModelAccess } from "../engines/access.js";
 import { TOOLS } from "../engines/rules/agents.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError, UnreachableError } from "../lib/errors.js";
 import { checkQueue } from "../trackers/lab/offers.js";
 import { openCheckoutQueue } from "../trackers/lab/open.js";
 import { LAB_ROUTE } from "../trackers/lab/rules/assignment.js";
-import { agentNamed } from "../trackers/lab/rules/labels.js";
-import { repoAt } from "../trackers/source.js";
-import { flagsLayer, namedVariables, withEarlierFlags } from "./request.js";
+import { parseAgentName } from "../trackers/lab/rules/labels.js";
+import { findRepoRoot } from "../trackers/source.js";
+import { buildFlagsLayer, listNamedVariables, withEarlierFlags } from "./request.js";
 
 export interface DaemonOptions {
   env: Environment;
@@ -45,7 +45,7 @@ export async function readDaemonSetup({
 }: DaemonOptions): Promise<DaemonSetup> {
   const [config, host] = [await readTrackerConfig(where, env), await readHostConfig(where.config, env)];
   if (repo !== undefined || agent !== undefined) {
-    const checkout = await repoAt(repo, env);
+    const checkout = await findRepoRoot(repo, env);
     Object.assign(config, {
       lithos: null,
       projects: { [basename(checkout)]: { repo: checkout, lab_agent: agent ?? env.LAB_AGENT } },
@@ -67,8 +67,8 @@ export async function readDaemonSetup({
   for (const route of [...routes, { name: LAB_ROUTE, match: { tags: [] } }]) {
     if (layers.has(route.name)) throw new InputError(`${path} has two routes named "${route.name}".`);
     const [own, routed] = await readRouteSettings(route);
-    const flags = { ...flagsLayer(routed), source: `the flags of the route "${route.name}"` };
-    const merged = withEarlierFlags({ layers: [flags, host] }, { layers: [flagsLayer(own)] }).layers;
+    const flags = { ...buildFlagsLayer(routed), source: `the flags of the route "${route.name}"` };
+    const merged = withEarlierFlags({ layers: [flags, host] }, { layers: [buildFlagsLayer(own)] }).layers;
     resolveSettings(merged);
     layers.set(route.name, merged);
   }
@@ -79,7 +79,7 @@ export async function readDaemonSetup({
     config: { ...config, routes },
     layers,
     pollMs: Math.ceil(pollSeconds * 1000),
-    passEnv: namedVariables(settings),
+    passEnv: listNamedVariables(settings),
     foreignRoutes,
     notices: [...notices, ...unusable],
   };
@@ -89,9 +89,9 @@ export async function readDaemonSetup({
 async function checkProjects({ path, projects }: TrackerConfig, env: Environment): Promise<string[]> {
   const problems: string[] = [];
   for (const [slug, project] of Object.entries(projects)) {
-    if (project.lab_agent !== undefined) project.lab_agent = agentNamed(project.lab_agent);
+    if (project.lab_agent !== undefined) project.lab_agent = parseAgentName(project.lab_agent);
     try {
-      project.repo = await repoAt(project.repo, env).catch((error: unknown) => {
+      project.repo = await findRepoRoot(project.repo, env).catch((error: unknown) => {
         throw new InputError(
           `projects.${slug}.repo in ${path}: ${getErrorMessage(error).replace(/ Pass --repo.*/, "")}`,
         );
@@ -104,7 +104,7 @@ async function checkProjects({ path, projects }: TrackerConfig, env: Environment
   if (problems.length === Object.keys(projects).length) throw new InputError(problems.join("\n"));
   if (Object.values(projects).some(({ lab_agent }) => lab_agent)) {
     // With no key it would claim each issue, and fail it until it was blocked.
-    const access = await Promise.allSettled(TOOLS.map((tool) => modelAccess(tool, env)));
+    const access = await Promise.allSettled(TOOLS.map((tool) => readModelAccess(tool, env)));
     if (access.every((each) => each.status === "rejected")) throw access[0]?.reason;
   }
   return problems.map((problem) => `${problem} The other projects are served, and this one once that is put right.`);

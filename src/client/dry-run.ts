@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import { ecosystemsIn } from "../checks/ecosystems/index.js";
+import { detectEcosystems } from "../checks/ecosystems/index.js";
 import type { BaseReport } from "../checks/rules/base-report.js";
-import { modelAccess } from "../engines/access.js";
+import { readModelAccess } from "../engines/access.js";
 import { checkForge } from "../forges/index.js";
-import { forkNotice, reachRemote } from "../forges/remote.js";
+import { describeFork, reachRemote } from "../forges/remote.js";
 import { formatRepoName } from "../forges/rules/ref.js";
-import { writableCheckout } from "../git/checkout.js";
+import { openWritableCheckout } from "../git/checkout.js";
 import { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
@@ -57,8 +57,8 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
   const team = { coder: shown.coder ?? null, panel: shown.panel ?? [] };
   const problems = new Problems(shown.problems);
   const { chooseSandbox } = await import("../sandbox/choose.js");
-  await problems.during(() => writableCheckout(checkout.path, env));
-  for (const tool of listTools(team)) await problems.during(() => modelAccess(tool, env));
+  await problems.during(() => openWritableCheckout(checkout.path, env));
+  for (const tool of listTools(team)) await problems.during(() => readModelAccess(tool, env));
   const sandbox = await problems.during(() => chooseSandbox(settings, env, detected.devcontainer?.image));
   const request = await requestFor(read, options, env);
   const { story } = request;
@@ -72,7 +72,7 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
     await checkForge(ref, forge);
     const message = commitMessage({ story, settings, runId, taskId: read.taskId }, 1);
     await checkPush(checkout, { origin, forge }, { branch, sha: shown.base.sha, message, otherwise: "--no-pr" });
-    const fork = await forkNotice(checkout, remote, env);
+    const fork = await describeFork(checkout, remote, env);
     if (fork) shown.notices.push(fork);
     return { forge, name: formatRepoName(ref) };
   });
@@ -108,7 +108,7 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
 
     sandbox,
     pr_on: hosted?.name ?? null,
-    network: describeNetwork({ settings, needs: { ...NO_NEEDS, ...ecosystemsIn(files) } }),
+    network: describeNetwork({ settings, needs: { ...NO_NEEDS, ...detectEcosystems(files) } }),
     limits: {
       max_rounds: settings.maxRounds,
       max_cost_usd: settings.maxCostUsd,

@@ -13,12 +13,12 @@ import { Checkout } from "../git/checkout.js";
 import { CommitFiles } from "../git/commit-files.js";
 import type { Environment } from "../lib/environment.js";
 import { isMapping } from "../lib/mapping.js";
-import { projectLayer, usesLfs } from "../run/base-commit.js";
+import { readProjectLayer, usesLfs } from "../run/base-commit.js";
 import { describeRequirement } from "../toolchains/rules/requirement.js";
 import type { ReadStory, SourceOptions, StorySource } from "../trackers/source.js";
-import { repoAt } from "../trackers/source.js";
+import { findRepoRoot } from "../trackers/source.js";
 import { Problems } from "./problems.js";
-import { flagsLayer, type SettingsOptions } from "./request.js";
+import { buildFlagsLayer, type SettingsOptions } from "./request.js";
 import { readSource, sourceNamed } from "./source.js";
 
 export interface ExplainOptions extends SettingsOptions, SourceOptions {
@@ -58,15 +58,19 @@ export interface Survey {
 export async function survey({ story, ...options }: ExplainOptions, env: Environment): Promise<Survey> {
   const source = typeof story === "string" ? await sourceNamed(story, options, env) : story;
   const read = source && (await readSource(source, options, env));
-  const checkout = new Checkout(read?.repo ?? (await repoAt(options.repo, env)), env);
-  const layers = [...(read?.layers ?? []), flagsLayer(options.settings), await readHostConfig(options.config, env)];
+  const checkout = new Checkout(read?.repo ?? (await findRepoRoot(options.repo, env)), env);
+  const layers = [
+    ...(read?.layers ?? []),
+    buildFlagsLayer(options.settings),
+    await readHostConfig(options.config, env),
+  ];
   const base = await findBase(
     checkout,
     await reachRemote(checkout, env, { openPr: false }),
     resolveSettings(layers).settings.baseBranch,
   );
   const files = await CommitFiles.of(checkout.git, base.sha);
-  const resolved = resolveSettings([...layers, await projectLayer(files, checkout)]);
+  const resolved = resolveSettings([...layers, await readProjectLayer(files, checkout)]);
   const detected = await detect(files);
   const gate = draftGate(resolved, detected);
 

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { freeBytes } from "../host/disk.js";
+import { readFreeBytes } from "../host/disk.js";
 import { exists } from "../host/files.js";
 import { InputError, UnreachableError } from "../lib/errors.js";
 import { DeclinedError } from "../pull-requests/rules/job.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
-import { currentStop, listSteps } from "../run/rules/record.js";
-import { redispatchAt } from "../run/rules/usage-limits.js";
+import { findCurrentStop, listSteps } from "../run/rules/record.js";
+import { findRedispatchTime } from "../run/rules/usage-limits.js";
 import { ProgressReader } from "../run/store/preparation-log.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -121,8 +121,8 @@ export class StoryHandle {
     // The command has lifted an earlier pause, though perhaps only after the run had stopped for it.
     const lifted =
       (this.live?.request.command ?? this.live?.request.ifOpen)?.name === "resume" &&
-      (currentStop(run.record)?.pausedAt ?? this.sentAt) < this.sentAt;
-    const staysOpen = getBehaviour(run.record.plan).waitsAtStop || redispatchAt(run.record) !== null;
+      (findCurrentStop(run.record)?.pausedAt ?? this.sentAt) < this.sentAt;
+    const staysOpen = getBehaviour(run.record.plan).waitsAtStop || findRedispatchTime(run.record) !== null;
     return (
       run.phase === "waiting" &&
       staysOpen &&
@@ -188,7 +188,7 @@ export class StoryHandle {
 
   private async hasRoom({ backend, task, notify }: Live): Promise<boolean> {
     for (const path of [backend.home.path, task.taskDir]) {
-      if ((await freeBytes(path)) >= FULL_BYTES) continue;
+      if ((await readFreeBytes(path)) >= FULL_BYTES) continue;
       if (!this.hasToldOfFullDisk) notify(`The disk is full at ${path}. The run goes on by itself once there is room.`);
       this.hasToldOfFullDisk = true;
       return false;

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { detect, ecosystemsIn } from "../checks/ecosystems/index.js";
+import { detect, detectEcosystems } from "../checks/ecosystems/index.js";
 import { draftGate, requireTests } from "../checks/rules/check-set.js";
 import { describeCommand } from "../checks/rules/checks.js";
 import { settleChecks, UNTRIED } from "../checks/rules/settle-checks.js";
@@ -8,10 +8,10 @@ import { type HostChoices, renderProjectFile, withHostChoices } from "../config/
 import type { Layer } from "../config/rules/layer.js";
 import { resolveSettings } from "../config/rules/resolve.js";
 import type { Settings } from "../config/rules/table.js";
-import { modelAccess } from "../engines/access.js";
+import { readModelAccess } from "../engines/access.js";
 import { NoCredentialsError } from "../engines/login.js";
 import { TOOLS, type Tool } from "../engines/rules/agents.js";
-import { missingTokenError, openForge } from "../forges/index.js";
+import { buildMissingTokenError, openForge } from "../forges/index.js";
 import { findBase, reachRemote, UNKNOWN_FORGE } from "../forges/remote.js";
 import { formatRepoName } from "../forges/rules/ref.js";
 import { Checkout } from "../git/checkout.js";
@@ -23,11 +23,11 @@ import { readTextFile } from "../host/text-file.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
 import { oneLine } from "../lib/text.js";
-import { projectLayer, SETTINGS_FILES } from "../run/base-commit.js";
+import { readProjectLayer, SETTINGS_FILES } from "../run/base-commit.js";
 import { describeSandbox, isUnbuilt } from "../sandbox/rules/choice.js";
-import { repoAt } from "../trackers/source.js";
+import { findRepoRoot } from "../trackers/source.js";
 import { Problems } from "./problems.js";
-import { flagsLayer, type SettingsOptions } from "./request.js";
+import { buildFlagsLayer, type SettingsOptions } from "./request.js";
 
 export interface InitOptions extends SettingsOptions {
   repo?: string | undefined;
@@ -62,12 +62,12 @@ interface InitContext {
 
 /** Inspects a checkout and this host, and writes the config that a first run needs. It is safe to repeat. */
 export async function init(options: InitOptions, env: Environment): Promise<InitReport> {
-  const repo = await repoAt(options.repo, env);
+  const repo = await findRepoRoot(options.repo, env);
   const path = getHostFilePath(options.config, env);
   const host: Layer = (await exists(path))
     ? await readHostConfig(path, env)
     : { kind: "host", source: path, values: {} };
-  resolveSettings([flagsLayer(options.settings), host]);
+  resolveSettings([buildFlagsLayer(options.settings), host]);
   const report: InitReport = {
     repo,
     ecosystems: [],
@@ -93,16 +93,16 @@ async function initProject({ env, checkout, host, report, ask }: InitContext): P
   const { ref, origin } = remote;
   report.forge =
     ref && `${ref.kind} ${formatRepoName(ref)}${ref.fork ? `, through the fork ${formatRepoName(ref.fork)}` : ""}`;
-  if (ref && !(await openForge(ref, env))) report.todo.push(missingTokenError(ref).message);
+  if (ref && !(await openForge(ref, env))) report.todo.push(buildMissingTokenError(ref).message);
   if (origin && !ref) report.todo.push(UNKNOWN_FORGE);
 
   // A private origin cannot be fetched from until there is a token.
   const base = await findBase(checkout, remote, null).catch(() => checkout.localBase(null));
   const files = await CommitFiles.of(checkout.git, base.sha);
-  const project = await projectLayer(files, checkout);
+  const project = await readProjectLayer(files, checkout);
   const gate = draftGate(resolveSettings([project, host]), await detect(files));
   const { checks } = settleChecks(gate.checks, UNTRIED);
-  report.ecosystems = ecosystemsIn(files).ecosystems;
+  report.ecosystems = detectEcosystems(files).ecosystems;
   const detected = [
     ...gate.setup.commands.map((command) => `setup: ${describeCommand(command)}`),
     ...checks.flatMap(({ name, commands }) => commands.map((command) => `${name}: ${describeCommand(command)}`)),
@@ -137,7 +137,7 @@ async function initHost({ env, host, report }: InitContext, { settings: given = 
     sandbox: settings.sandbox || settings.image ? undefined : given.sandbox,
   };
   await trySandbox({ image: settings.image, sandbox: choices.sandbox ?? settings.sandbox }, env, report);
-  resolveSettings([flagsLayer({ models: choices.models })]);
+  resolveSettings([buildFlagsLayer({ models: choices.models })]);
   if (!(choices.onlyTool ?? choices.sandbox) && Object.keys(choices.models).length === 0) return;
 
   const isThere = await exists(host.source);
@@ -175,7 +175,7 @@ async function findLogins(env: Environment, report: InitReport): Promise<Tool[]>
   const absent = new Map<Tool, string>();
   for (const tool of TOOLS) {
     try {
-      await modelAccess(tool, env);
+      await readModelAccess(tool, env);
       report.logged_in.push(tool);
     } catch (error) {
       if (error instanceof NoCredentialsError) absent.set(tool, error.summary);

@@ -12,8 +12,8 @@ import { withoutSecrets } from "../run/known-secrets.js";
 import { makePrJobTaskId } from "../run/rules/identity.js";
 import { MAX_STORY_BYTES, type Story } from "../run/rules/story.js";
 import type { SourceOptions } from "../trackers/source.js";
-import { repoAt } from "../trackers/source.js";
-import { flagsLayer, type SettingsOptions } from "./request.js";
+import { findRepoRoot } from "../trackers/source.js";
+import { buildFlagsLayer, type SettingsOptions } from "./request.js";
 import { findRun } from "./run-index.js";
 import { readSource, readTrackerLayers, sourceNamed } from "./source.js";
 
@@ -56,7 +56,7 @@ export async function buildJobRequest(
   const unfit = [head, expectedBase].find((sha) => sha !== null && !/^[0-9a-f]{7,64}$/.test(sha));
   if (unfit !== undefined) throw new InputError(`"${unfit}" is not a commit. Give at least 7 of its hex digits.`);
 
-  const repo = await repoAt(options.repo, env);
+  const repo = await findRepoRoot(options.repo, env);
   const { story, layers } = await readLayers(options, { home, env });
   const given = options.criteria;
   const criteria = typeof given === "object" ? await readTextFile(given.file, MAX_STORY_BYTES) : given;
@@ -85,8 +85,8 @@ export async function readLayers(
   const hasProject = own.some(({ kind }) => kind === "project");
   const layers = [
     ...own,
-    ...(hasProject ? [] : await readTrackerLayers(await repoAt(options.repo, context.env), options, context.env)),
-    flagsLayer(options.settings),
+    ...(hasProject ? [] : await readTrackerLayers(await findRepoRoot(options.repo, context.env), options, context.env)),
+    buildFlagsLayer(options.settings),
     await readHostConfig(options.config, context.env),
   ];
   resolveSettings(layers);

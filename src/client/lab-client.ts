@@ -1,17 +1,17 @@
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
-import { secretsIn } from "../lib/secrets.js";
+import { listSecrets } from "../lib/secrets.js";
 import { claim } from "../trackers/lab/claim.js";
 import { fileIssue, type NewIssue } from "../trackers/lab/file-issue.js";
 import type { LabQueue } from "../trackers/lab/labeled-repo.js";
 import { openLabQueue, parseQueueName } from "../trackers/lab/open.js";
 import { findNextIssue } from "../trackers/lab/queue.js";
 import {
-  agentNamed,
   buildAgentLabel,
   findBranchAgent,
   LOOP_LABELS,
   makeLabBranchName,
+  parseAgentName,
   toLabelKey,
 } from "../trackers/lab/rules/labels.js";
 import type { Post } from "../trackers/lab/rules/posts.js";
@@ -49,7 +49,7 @@ export class LabClient {
   init(agents: readonly string[] = []): Promise<{ created: string[]; agents: string[] }> {
     return this.withQueue(async (queue) => {
       const given = this.options.agent === undefined ? agents : [...agents, this.options.agent];
-      const names = [...new Set(given.map(agentNamed))];
+      const names = [...new Set(given.map(parseAgentName))];
       await queue.repo.requireWriter();
       const present = new Set((await queue.repo.read()).labels.map(({ name }) => toLabelKey(name)));
       const missing = [...LOOP_LABELS, ...names.map(buildAgentLabel)].filter(
@@ -88,7 +88,7 @@ export class LabClient {
     { receipt }: { receipt?: number | undefined } = {},
   ): Promise<LabReport & Pick<PostResult, "outcome">> {
     return this.withQueue(async (queue) => {
-      const speaker = { agent: post.verb === "requeue" ? null : this.agent, receipt, secrets: secretsIn(this.env) };
+      const speaker = { agent: post.verb === "requeue" ? null : this.agent, receipt, secrets: listSecrets(this.env) };
       const { thread, outcome } = await postComment(queue, number, post, speaker);
       return { ...toLabReport(thread), outcome };
     });
@@ -99,7 +99,7 @@ export class LabClient {
     return this.withQueue(async (queue) => {
       const owner = issue.owner ?? this.options.agent;
       if (!owner) throw new InputError("A new issue needs an owner. Give --to NAME.");
-      const filed = await fileIssue(queue, { ...issue, owner }, secretsIn(this.env));
+      const filed = await fileIssue(queue, { ...issue, owner }, listSecrets(this.env));
       return { ...toLabReport(await queue.read(filed.issue.number)), created: filed.created };
     });
   }

@@ -1,22 +1,22 @@
 import { readFile } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
-import { appendedTo } from "../brief-review/rules/brief.js";
+import { findAppendedText } from "../brief-review/rules/brief.js";
 import { readTrackerConfig } from "../config/host-file.js";
 import { toJson, unlessMissing } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 import { InputError } from "../lib/errors.js";
 import { isSameStory } from "../run/rules/identity.js";
 import type { StoryRequest } from "../run/rules/plan.js";
-import { currentStop } from "../run/rules/record.js";
+import { findCurrentStop } from "../run/rules/record.js";
 import type { StoryResult } from "../run/rules/result.js";
-import { Successes } from "../run/store/idempotency.js";
+import { IdempotencyStore } from "../run/store/idempotency.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { readSyncState } from "../run/store/tracker-sync-file.js";
 import { readRunnerStory, readTaskFile, reportRunnerResult, type TaskFile } from "../trackers/lithos/runner.js";
 import { describePosition } from "../trackers/rules/story-status.js";
-import { repoAt } from "../trackers/source.js";
-import { buildCommand, continuation, type RunCommand, UNPAUSE } from "./commands.js";
+import { findRepoRoot } from "../trackers/source.js";
+import { buildCommand, buildContinueCommand, type RunCommand, UNPAUSE } from "./commands.js";
 import type { StoryHandle } from "./handle.js";
 import { type RunSnapshot, readSnapshot } from "./report.js";
 import { requestFor, type SettingsOptions } from "./request.js";
@@ -54,8 +54,8 @@ export class PluginCall {
     return this.options.idempotencyKey || this.taskId;
   }
 
-  private get successes(): Successes {
-    return new Successes(this.sender.home, this.sender.env);
+  private get successes(): IdempotencyStore {
+    return new IdempotencyStore(this.sender.home, this.sender.env);
   }
 
   /** The result of an earlier call with this key that succeeded, which is written to the result file again. */
@@ -105,14 +105,14 @@ export class PluginCall {
     const { options, taskId } = this;
     const { env } = this.sender;
     const { story, layers } = await readRunnerStory(this.file, await readTrackerConfig(options, env));
-    const read = { taskId, repo: await repoAt(options.repo, env), story, storyPath: null, tracker: null, layers };
+    const read = { taskId, repo: await findRepoRoot(options.repo, env), story, storyPath: null, tracker: null, layers };
     return { ...(await requestFor(read, options, env)), mode: "plugin", idempotencyKey: this.key };
   }
 
   /** A call develops again, unless it is told to resume, or that would throw away work which no caller has judged. */
   private async sequelTo(run: RunSnapshot, request: StoryRequest): Promise<RunCommand | "replay" | "develop"> {
     const { plan } = run.record;
-    const stop = currentStop(run.record);
+    const stop = findCurrentStop(run.record);
     if (!stop) return UNPAUSE;
     if (run.phase !== "waiting") {
       // A run that was delivered by hand has its PR, although it did not succeed.
@@ -121,12 +121,12 @@ export class PluginCall {
     }
 
     const { resume } = this.file;
-    const goOn = continuation(run, request);
+    const goOn = buildContinueCommand(run, request);
     if (resume && (!resume.run_dir || basename(resume.run_dir) === plan.runId))
       return goOn ?? buildCommand(run, "resume");
     const reported =
       (await unlessMissing(readFile(new RunDir(run.dir).file("reported"), "utf8"))) === describePosition(run.record);
-    const added = appendedTo(plan.story.text, request.story.text);
+    const added = findAppendedText(plan.story.text, request.story.text);
     // The runner calls again once its gate is completed, and may have appended the addendum itself.
     if (stop.status === "held_for_brief_review" && reported && added !== undefined)
       return buildCommand(run, "resume", { addendum: added || undefined });

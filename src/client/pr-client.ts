@@ -11,26 +11,26 @@ import {
   describeTarget,
   type JobKind,
   type JobRequest,
+  parsePrUrl,
   parseTarget,
-  repoOfUrl,
   type Target,
 } from "../pull-requests/rules/job.js";
 import { buildOutcome, type JobEnd, type Outcomes } from "../pull-requests/rules/outcome.js";
 import { isOver, type Watch } from "../pull-requests/rules/watch.js";
 import { afterGoAhead } from "../pull-requests/rules/watch-decisions.js";
-import { allWatches, readWatch, writeWatchRequest } from "../pull-requests/watch-file.js";
+import { listWatches, readWatch, writeWatchRequest } from "../pull-requests/watch-file.js";
 import { makePrJobTaskId, makeWatchId } from "../run/rules/identity.js";
 import { findPrJob } from "../run/rules/plan.js";
-import { headAt } from "../run/rules/record.js";
-import { redispatchAt } from "../run/rules/usage-limits.js";
+import { getHead } from "../run/rules/record.js";
+import { findRedispatchTime } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { toWorkflowId } from "../workflows/contract.js";
-import { buildCommand, continuation, UNPAUSE } from "./commands.js";
+import { buildCommand, buildContinueCommand, UNPAUSE } from "./commands.js";
 import type { StoryHandle, WaitOptions } from "./handle.js";
 import { buildJobRequest, type JobOptions, readLayers } from "./job-request.js";
 import { type PushPreview, previewPush } from "./preview.js";
 import { type RunSnapshot, readSnapshot } from "./report.js";
-import { findHostFilePath, passedBy, type SettingsOptions, withEarlierFlags } from "./request.js";
+import { findHostFilePath, listPassedVariables, type SettingsOptions, withEarlierFlags } from "./request.js";
 import { findRun, listRuns } from "./run-index.js";
 import { openTaskDir, type WorkflowSender } from "./task-sender.js";
 
@@ -176,7 +176,7 @@ export class PrClient {
 
   /** Gives a watcher that is waiting for a person a new budget. Null if the PR has no such watcher. */
   async resumeWatch(url: string): Promise<WatchReport | null> {
-    const waiting = [...(await allWatches(this.sender.home))].find(
+    const waiting = [...(await listWatches(this.sender.home))].find(
       ([, watch]) => watch.url === url && watch.state === "needs_human",
     );
     return waiting ? this.goAhead(...waiting) : null;
@@ -186,7 +186,11 @@ export class PrClient {
     const { home, backend } = this.sender;
     const task = { taskId: id, taskDir: home.watches, host: await home.hostName() };
     const subject = { workflow: "watch" as const, title: `Watches #${watch.number}`, repo: watch.repo };
-    await backend.send(task, { ...subject, passEnv: passedBy(watch) }, { command: { name: "resume", argument: {} } });
+    await backend.send(
+      task,
+      { ...subject, passEnv: listPassedVariables(watch) },
+      { command: { name: "resume", argument: {} } },
+    );
     return toWatchReport(id, { ...watch, ...afterGoAhead(watch) });
   }
 
@@ -218,7 +222,7 @@ export class PrClient {
   /** Every PR that is or was watched. It needs no server. */
   async watches(): Promise<WatchReport[]> {
     const { home, backend, notify } = this.sender;
-    const reports = [...(await allWatches(home))].map(([id, watch]) => toWatchReport(id, watch));
+    const reports = [...(await listWatches(home))].map(([id, watch]) => toWatchReport(id, watch));
     const live = reports.find(({ state }) => !isOver(state));
     if (live && (await backend.health()) !== "running")
       notify(
@@ -250,7 +254,7 @@ export class PrClient {
       throw new InputError(`Run ${runId} is not a converge run. A story's branch is pushed by deliver.`);
     if (
       name.includes("://") &&
-      repoOfUrl(name).name.toLowerCase() !== repoOfUrl(job.pr?.url ?? name).name.toLowerCase()
+      parsePrUrl(name).name.toLowerCase() !== parsePrUrl(job.pr?.url ?? name).name.toLowerCase()
     )
       throw new InputError(`${name} is not a PR of ${resolve(repo)}.`);
     return run;
@@ -271,18 +275,21 @@ export class PrClient {
     const dir = await taskDir.currentRun();
     const before = dir && (await readSnapshot(dir));
     const name = describeTarget(request.target);
-    if (before && (!before.result || redispatchAt(before.record))) {
+    if (before && (!before.result || findRedispatchTime(before.record))) {
       const { runId } = before.record.plan;
       const job = findPrJob(before.record.plan);
       const change = await findChange(new Checkout(request.repo, sender.env), request, sender.env, new ForgeHttp());
-      const sameHead = [job?.head, headAt(before.record)].includes(change.about.head);
+      const sameHead = [job?.head, getHead(before.record)].includes(change.about.head);
       if (!sameHead || job?.fingerprint !== fingerprintRequest(request, change)) {
         const other = sameHead ? `another ${request.kind} of ${name}` : `an earlier head of ${name}`;
         const message = `Run ${runId} is at work on ${other}. Wait for it (story-develop attach ${runId}), or cancel it.`;
         throw new DeclinedError({ declined: "busy", message });
       }
       sender.notify(`Run ${runId} is at work on ${name} already. Following it.`);
-      return sender.send(taskDir, before, { command: continuation(before, request), attaching: !before.result });
+      return sender.send(taskDir, before, {
+        command: buildContinueCommand(before, request),
+        attaching: !before.result,
+      });
     }
     const ask = randomUUID();
     await taskDir.writeJobRequest(ask, request);
@@ -290,7 +297,7 @@ export class PrClient {
       workflow: "pr" as const,
       title: `${request.kind} of ${name}`,
       repo: request.repo,
-      passEnv: passedBy(request),
+      passEnv: listPassedVariables(request),
     };
     return sender.send(taskDir, before, { subject, ask, ifOpen: UNPAUSE });
   }

@@ -2,17 +2,17 @@ import { reachForge, reachRemote } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
 import { getPushedSha, requirePrJob } from "../pull-requests/rules/outcome.js";
-import { prBody, prTitle } from "../pull-requests/rules/text.js";
+import { buildPrBody, buildPrTitle } from "../pull-requests/rules/text.js";
 import type { DevelopStatus } from "../run/rules/endings.js";
 import { openFindings } from "../run/rules/ledger.js";
 import {
   computeCost,
-  currentStop,
+  computeLedger,
+  findCurrentStop,
   findDelivery,
+  getHead,
+  getLastRound,
   getPhase,
-  headAt,
-  lastRound,
-  ledgerAt,
   listSteps,
   type RunRecord,
 } from "../run/rules/record.js";
@@ -39,8 +39,8 @@ export interface DeliveryPreview {
 export async function previewDelivery(run: RunRecord, env: Environment): Promise<DeliveryPreview> {
   const { plan } = run;
   const status =
-    currentStop(run)?.status ?? (run.steps.findLast((step) => step.kind === "stop")?.status as DevelopStatus);
-  const head = headAt(run);
+    findCurrentStop(run)?.status ?? (run.steps.findLast((step) => step.kind === "stop")?.status as DevelopStatus);
+  const head = getHead(run);
   const checkout = await Checkout.find(plan.repo, env);
   const { origin, forge } = await reachRemote(checkout, env, { openPr: plan.settings.openPr, known: plan.forge });
   const found = await forge?.findPullRequest(plan.branch, plan.base.branch);
@@ -64,9 +64,9 @@ export async function previewDelivery(run: RunRecord, env: Environment): Promise
     push: await push(),
     pr: pr ? "adopt" : forge ? "open" : "none",
     pr_url: pr?.url ?? null,
-    open_findings: openFindings(ledgerAt(run)).map(({ id }) => id),
-    title: prTitle(plan),
-    body: prBody(run, status),
+    open_findings: openFindings(computeLedger(run)).map(({ id }) => id),
+    title: buildPrTitle(plan),
+    body: buildPrBody(run, status),
   };
 }
 
@@ -91,8 +91,8 @@ export function previewResume(run: RunRecord): ResumePreview {
     run_id: runId,
     task_id: taskId,
     branch,
-    head_sha: headAt(run),
-    rounds: lastRound(run),
+    head_sha: getHead(run),
+    rounds: getLastRound(run),
     max_rounds: settings.maxRounds,
     cost_usd: computeCost(run).usd,
     max_cost_usd: settings.maxCostUsd,
@@ -121,12 +121,12 @@ export async function previewPush(run: RunRecord, env: Environment): Promise<Pus
   const { plan } = run;
   const { pr, head } = requirePrJob(plan);
   if (!pr) throw new Error(`Run ${plan.runId} has no PR.`);
-  const [tip, phase] = [headAt(run), getPhase(run)];
+  const [tip, phase] = [getHead(run), getPhase(run)];
   const checkout = await Checkout.find(plan.repo, env);
   const { origin, forge } = await reachForge(checkout, env, { known: plan.forge });
 
   async function judge(branch: string, number: number): Promise<[PushPreview["verdict"], string]> {
-    if (!currentStop(run)) return ["refused", "The run is still working."];
+    if (!findCurrentStop(run)) return ["refused", "The run is still working."];
     if (tip === head) return ["refused", "The run made no commit."];
     const theirs = await origin.fetchCommit(`refs/heads/${branch}`);
     if (getPushedSha(run) || (theirs && (await checkout.git.contains(theirs, tip))))
@@ -146,9 +146,9 @@ export async function previewPush(run: RunRecord, env: Environment): Promise<Pus
     tip_sha: tip,
     verdict,
     message,
-    develop_status: currentStop(run)?.status ?? null,
+    develop_status: findCurrentStop(run)?.status ?? null,
     commits: listSteps(run, "commit").flatMap(({ round, sha, by, changed }) => (changed ? { round, sha, by } : [])),
-    open_findings: openFindings(ledgerAt(run)).map(({ id }) => id),
+    open_findings: openFindings(computeLedger(run)).map(({ id }) => id),
     unfinished: phase === "waiting" || (phase === "delivered" && !findDelivery(run)?.pr),
   };
 }

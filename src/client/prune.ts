@@ -1,13 +1,13 @@
 import { basename } from "node:path";
 import { Checkout } from "../git/checkout.js";
 import type { Home } from "../host/home.js";
-import { sizeOfTree } from "../host/trees.js";
+import { measureTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
-import { currentStop, findDelivery, getPhase, headAt, listSteps, type RunRecord } from "../run/rules/record.js";
+import { findCurrentStop, findDelivery, getHead, getPhase, listSteps, type RunRecord } from "../run/rules/record.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import type { TaskDir } from "../run/store/task-dir.js";
-import { eachTask, findRun } from "./run-index.js";
+import { findRun, forEachTask } from "./run-index.js";
 
 export interface PrunedRun {
   run_id: string;
@@ -33,7 +33,7 @@ export interface PruneOptions {
 export async function pruneRuns(home: Home, env: Environment, { run, dryRun }: PruneOptions): Promise<PrunedRun[]> {
   const found = run === undefined ? [] : [await findRun(home, run)];
   if (run === undefined) {
-    await eachTask(home, async (taskDir) => {
+    await forEachTask(home, async (taskDir) => {
       found.push(...(await taskDir.runIds()).map((runId) => ({ taskDir, dir: taskDir.run(runId) })));
       if (!dryRun) await taskDir.sweep(home);
     });
@@ -44,7 +44,7 @@ export async function pruneRuns(home: Home, env: Environment, { run, dryRun }: P
 }
 
 async function pruneRun(taskDir: TaskDir, dir: RunDir, env: Environment, dryRun: boolean): Promise<PrunedRun> {
-  const { bytes, partial } = await sizeOfTree(dir.path);
+  const { bytes, partial } = await measureTree(dir.path);
   const prunable = await dir.read().then(
     (record) => checkPrunable(record, env),
     (error: unknown) => ({ state: "unknown" as const, reason: getErrorMessage(error) }),
@@ -66,7 +66,7 @@ async function pruneRun(taskDir: TaskDir, dir: RunDir, env: Environment, dryRun:
 }
 
 async function checkPrunable(run: RunRecord, env: Environment): Promise<Pick<PrunedRun, "state" | "reason">> {
-  const stop = currentStop(run);
+  const stop = findCurrentStop(run);
   const phase = getPhase(run);
   if (!stop) return { state: "in flight", reason: `it is ${phase}` };
   if (phase === "waiting")
@@ -74,7 +74,7 @@ async function checkPrunable(run: RunRecord, env: Environment): Promise<Pick<Pru
   const unpublished = listSteps(run, "commit").findLast(({ changed }) => changed)?.notices.length;
   if (unpublished && !findDelivery(run)) {
     const { repo, branch } = run.plan;
-    const held = await new Checkout(repo, env).git.ask(["for-each-ref", "--count=1", "--contains", headAt(run)]);
+    const held = await new Checkout(repo, env).git.ask(["for-each-ref", "--count=1", "--contains", getHead(run)]);
     if (!held)
       return { state: "unknown", reason: `no branch of ${repo} has its last commit; fetch ${branch} from its git/` };
   }

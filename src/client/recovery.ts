@@ -5,13 +5,13 @@ import { readJsonIfWhole, toJson } from "../host/files.js";
 import type { Home } from "../host/home.js";
 import { replaceFile } from "../host/replace-file.js";
 import { isOver } from "../pull-requests/rules/watch.js";
-import { allWatches } from "../pull-requests/watch-file.js";
+import { listWatches } from "../pull-requests/watch-file.js";
 import { CANCELLED } from "../run/rules/endings.js";
 import { makeEvalTaskId } from "../run/rules/identity.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
 import { findPrJob, getTitle } from "../run/rules/plan.js";
-import { currentStop, getPhase, type RunRecord } from "../run/rules/record.js";
-import { redispatchAt } from "../run/rules/usage-limits.js";
+import { findCurrentStop, getPhase, type RunRecord } from "../run/rules/record.js";
+import { findRedispatchTime } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { listSyncStates } from "../run/store/tracker-sync-file.js";
 import { type TaskRef, toSyncRef } from "../workflows/contract.js";
@@ -60,7 +60,7 @@ async function findOpenWorkflows(home: Home): Promise<OpenWorkflow[]> {
     const label = await labelIfOpen(taskDir).catch(() => undefined);
     if (label) open.push({ task: { taskId, taskDir: taskDir.path, host, mirrored }, label });
   }
-  for (const [taskId, { state, number, repo }] of await allWatches(home)) {
+  for (const [taskId, { state, number, repo }] of await listWatches(home)) {
     const label: Label = { type: "watch", title: `Watches #${number}`, repo };
     if (!isOver(state)) open.push({ task: { taskId, taskDir: home.watches, host }, label });
   }
@@ -88,7 +88,7 @@ async function labelIfOpen(taskDir: TaskDir): Promise<Label | undefined> {
 }
 
 function isOpen(run: RunRecord): boolean {
-  const stop = currentStop(run);
-  if (!stop || redispatchAt(run)) return true;
+  const stop = findCurrentStop(run);
+  if (!stop || findRedispatchTime(run)) return true;
   return getPhase(run) === "waiting" && getBehaviour(run.plan).waitsAtStop && stop.summary !== CANCELLED;
 }

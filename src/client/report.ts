@@ -1,11 +1,11 @@
 import type { DevelopStatus } from "../run/rules/endings.js";
 import {
-  blockedHosts,
   computeCost,
-  currentStop,
+  findCurrentStop,
   findDelivery,
+  getHead,
   getPhase,
-  headAt,
+  listBlockedHosts,
   type Phase,
   type RunRecord,
 } from "../run/rules/record.js";
@@ -25,7 +25,7 @@ export interface RunSnapshot {
 
 export async function readSnapshot(dir: RunDir): Promise<RunSnapshot> {
   const record = await dir.read();
-  const stop = currentStop(record);
+  const stop = findCurrentStop(record);
   return {
     record,
     dir: dir.path,
@@ -62,20 +62,20 @@ export function toRunReport(taskId: string, run: RunSnapshot | undefined): RunRe
     turns_of_unknown_cost: cost?.unknownTurns ?? 0,
     cost_is_estimate: cost?.estimated ?? false,
     cost_is_list_price_equivalent: cost?.subscription ?? false,
-    blocked_hosts: run ? blockedHosts(run.record) : [],
+    blocked_hosts: run ? listBlockedHosts(run.record) : [],
   };
 }
 
 /** What `deliver --json` adds, under lithos-loom's names. */
 export function toDeliveryReport({ record }: RunSnapshot): Record<string, string | number | boolean | string[] | null> {
   const delivery = findDelivery(record);
-  const stop = currentStop(record);
+  const stop = findCurrentStop(record);
   const pushed = Boolean(delivery?.pr || stop?.pushed);
   return {
     story_id: record.plan.taskId,
     complete: delivery !== undefined,
     pushed,
-    pushed_sha: pushed ? headAt(record) : null,
+    pushed_sha: pushed ? getHead(record) : null,
     push_uncertain: !pushed && stop?.unanswered === true,
     pr_uncertain: pushed && stop?.unanswered === true,
     pr_number: delivery?.pr?.number ?? null,

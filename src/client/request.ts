@@ -39,7 +39,7 @@ export async function requestFor(
   env: Environment,
 ): Promise<StoryRequest> {
   const story = criteria ? withCriteria(read.story, criteria) : read.story;
-  const layers = [...read.layers, flagsLayer(settings), await readHostConfig(config, env)];
+  const layers = [...read.layers, buildFlagsLayer(settings), await readHostConfig(config, env)];
   resolveSettings(layers);
   return requestSchema.parse({
     ...read,
@@ -60,7 +60,7 @@ export async function renewRequest(
     earlier.layers.map(async (layer): Promise<Layer> => {
       if (layer.kind === "task" && earlier.storyPath) return { ...layer, values: story.metadata };
       if (layer.kind === "task" || layer.kind === "project") return layer;
-      if (layer.kind === "flags") return flagsLayer(options.settings);
+      if (layer.kind === "flags") return buildFlagsLayer(options.settings);
       return readHostConfig(options.config ?? findHostFilePath(earlier), env);
     }),
   );
@@ -89,15 +89,15 @@ export function withEarlierFlags<Request extends Layered>(request: Request, earl
 }
 
 /** The variables that a request's runs are given from the command's environment. */
-export function passedBy({ layers }: Layered): string[] {
-  return namedVariables(resolveSettings(layers.filter(({ kind }) => kind === "host")).settings);
+export function listPassedVariables({ layers }: Layered): string[] {
+  return listNamedVariables(resolveSettings(layers.filter(({ kind }) => kind === "host")).settings);
 }
 
-export function namedVariables({ passEnv, registryTokens }: Settings): string[] {
+export function listNamedVariables({ passEnv, registryTokens }: Settings): string[] {
   return [...passEnv, ...Object.values(registryTokens)];
 }
 
-export function flagsLayer(settings: Partial<Settings> = {}): Layer {
+export function buildFlagsLayer(settings: Partial<Settings> = {}): Layer {
   const given = SETTING_ROWS.flatMap(([name, { flags }]) =>
     flags && settings[name] !== undefined ? [[flags, settings[name]]] : [],
   );

@@ -50,7 +50,7 @@ export async function listRuns(home: Home, notify: (message: string) => void): P
       host,
     });
   }
-  await eachTask(home, async (taskDir) => {
+  await forEachTask(home, async (taskDir) => {
     for (const runId of await taskDir.runIds()) {
       const dir = taskDir.run(runId);
       if (!dir.pruned)
@@ -73,7 +73,7 @@ export async function findRun(home: Home, given: string): Promise<Found> {
   }
   const isOfBranch = async (dir: RunDir, runId: string) =>
     name.endsWith(`-${runId}`) && (await dir.read()).plan.branch === name;
-  await eachTask(home, async (taskDir) => {
+  await forEachTask(home, async (taskDir) => {
     const taskId = basename(taskDir.path);
     const isTask = name === taskId || name === toWorkflowId(taskId) || (await isKeptThere(taskDir));
     const latest = isTask || taskId.startsWith(name) ? await taskDir.currentRunId() : undefined;
@@ -107,7 +107,7 @@ async function atPath(home: Home, name: string): Promise<Found | undefined> {
 /** Few enough to stay under a low limit on open files. */
 const AT_ONCE = 32;
 
-export async function eachTask(home: Home, visit: (taskDir: TaskDir) => Promise<void>): Promise<void> {
+export async function forEachTask(home: Home, visit: (taskDir: TaskDir) => Promise<void>): Promise<void> {
   const tasks = await TaskDir.all(home);
   for (let start = 0; start < tasks.length; start += AT_ONCE)
     await Promise.all(tasks.slice(start, start + AT_ONCE).map(visit));

@@ -4,9 +4,9 @@ import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
 import type { SpendOptions } from "../maintenance/spend-report.js";
 import { CANCELLED } from "../run/rules/endings.js";
-import { requireSameStory, settingsDigest } from "../run/rules/identity.js";
+import { digestSettings, requireSameStory } from "../run/rules/identity.js";
 import { findPrJob } from "../run/rules/plan.js";
-import { redispatchAt } from "../run/rules/usage-limits.js";
+import { findRedispatchTime } from "../run/rules/usage-limits.js";
 import { readConversation } from "../run/store/reports.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -21,9 +21,9 @@ import { type BriefOptions, reviewBrief } from "./brief.js";
 import { type ChangedPatch, readChange } from "./change.js";
 import {
   buildCommand,
+  buildContinueCommand,
   buildDeliverCommand,
   buildResumeCommand,
-  continuation,
   type DeliverOptions,
   NotAStoryError,
   type ResumeOptions,
@@ -111,8 +111,8 @@ export class StoryClient {
     // A run's rules are fixed, so what this command asks for differently is kept for `redevelop`.
     const wanted = await taskDir.changeRequest((earlier) => withEarlierFlags(request, earlier), request);
     requireSameStory(before.record.plan, wanted.story);
-    const command = continuation(before, wanted);
-    if (settingsDigest(wanted.layers) !== requestDigest && !command?.argument.models) {
+    const command = buildContinueCommand(before, wanted);
+    if (digestSettings(wanted.layers) !== requestDigest && !command?.argument.models) {
       this.sender.notify(
         `Run ${runId} keeps the settings it began with. "story-develop resume" can change its limits and models; "story-develop redevelop ${runId}" starts again with the new settings.`,
       );
@@ -204,10 +204,10 @@ export class StoryClient {
     });
     const [taskDir, run] = named instanceof TaskDir ? [named, undefined] : [openTaskDir(named), named];
     const redeveloping = run?.phase === "superseded" && (await taskDir.currentRunId()) === run.record.plan.runId;
-    if (run?.result && !redeveloping && !redispatchAt(run.record)) return run;
+    if (run?.result && !redeveloping && !findRedispatchTime(run.record)) return run;
     // Between two tries at starting, a tracker's story has no workflow to cancel.
     if ((!run || redeveloping) && (await readSyncState(this.home, basename(taskDir.path))))
-      await taskDir.callOff(CANCELLED);
+      await taskDir.blockStart(CANCELLED);
     const request =
       run && !redeveloping
         ? { cancel: "always" as const }

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
-import { secretsIn } from "../lib/secrets.js";
+import { listSecrets } from "../lib/secrets.js";
 import { withoutSecrets } from "../run/known-secrets.js";
 import type { Plan, StoryRequest } from "../run/rules/plan.js";
 import { findPrJob, getTitle } from "../run/rules/plan.js";
@@ -23,7 +23,7 @@ import {
 } from "./commands.js";
 import { StoryHandle } from "./handle.js";
 import type { RunSnapshot } from "./report.js";
-import { namedVariables, passedBy } from "./request.js";
+import { listNamedVariables, listPassedVariables } from "./request.js";
 import { prepareTrackerSync } from "./tracker-sync.js";
 
 export const UNSERVED = 'No worker is serving this host. It waits for "story-develop worker" to be started here.';
@@ -116,7 +116,10 @@ export class WorkflowSender {
   }
 
   async feedFor(taskId: string): Promise<ActivityFeed> {
-    return new ActivityFeed([...secretsIn(this.env), ...secretsIn((await this.home.readCredentials(taskId)) ?? {})]);
+    return new ActivityFeed([
+      ...listSecrets(this.env),
+      ...listSecrets((await this.home.readCredentials(taskId)) ?? {}),
+    ]);
   }
 }
 
@@ -127,7 +130,7 @@ async function refuse(task: TaskRef, run: RunSnapshot, command: RunCommand, reas
 }
 
 function describeRequestWorkflow(request: StoryRequest): WorkflowSubject {
-  return { workflow: "story", title: request.story.title, repo: request.repo, passEnv: passedBy(request) };
+  return { workflow: "story", title: request.story.title, repo: request.repo, passEnv: listPassedVariables(request) };
 }
 
 export function openTaskDir(run: RunSnapshot): TaskDir {
@@ -136,5 +139,5 @@ export function openTaskDir(run: RunSnapshot): TaskDir {
 
 function describePlanWorkflow(plan: Plan): WorkflowSubject {
   const workflow = findPrJob(plan) ? "pr" : "story";
-  return { workflow, title: getTitle(plan), repo: plan.repo, passEnv: namedVariables(plan.settings) };
+  return { workflow, title: getTitle(plan), repo: plan.repo, passEnv: listNamedVariables(plan.settings) };
 }

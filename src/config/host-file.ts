@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from "node:path";
 import { exists } from "../host/files.js";
-import { Home, userHome, xdgFolder } from "../host/home.js";
+import { getUserHome, getXdgFolder, Home } from "../host/home.js";
 import { readTextFile } from "../host/text-file.js";
 import { parseTomlMapping } from "../lib/documents.js";
 import type { Environment } from "../lib/environment.js";
@@ -15,7 +15,7 @@ export const MAX_CONFIG_BYTES = 256 * 1024;
 const WATCHER_KEYS = SETTING_ROWS.map(([, { host }]) => host);
 
 export function getHostFilePath(named: string | undefined, env: Environment): string {
-  return resolve(named || env.STORY_DEVELOP_CONFIG || join(xdgFolder("CONFIG", env), "config.toml"));
+  return resolve(named || env.STORY_DEVELOP_CONFIG || join(getXdgFolder("CONFIG", env), "config.toml"));
 }
 
 /** Reads the host's TOML. A file that was named explicitly must exist, but the default one need not. */
@@ -42,7 +42,7 @@ export async function readTrackerConfig(
   const folder = (given: string) =>
     resolve(
       dirname(path),
-      given.replace(/^~(?=\/|$)/, () => userHome(env)),
+      given.replace(/^~(?=\/|$)/, () => getUserHome(env)),
     );
   const [given, source] =
     [

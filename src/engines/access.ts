@@ -10,7 +10,7 @@ import type { Tool } from "./rules/agents.js";
 const RENEW_BEFORE_MS = 60_000;
 
 /** Finds a tool's credentials, or throws an `InputError` that says how to provide them. */
-export async function modelAccess(tool: Tool, env: Environment): Promise<ModelAccess> {
+export async function readModelAccess(tool: Tool, env: Environment): Promise<ModelAccess> {
   const login = await ENGINES[tool].loadLogin();
   await login.requireSupported(env);
   const access = await login.read(env);
@@ -25,8 +25,8 @@ export async function modelAccess(tool: Tool, env: Environment): Promise<ModelAc
 }
 
 /** Like `modelAccess`, but first renews a login that is about to expire. */
-export async function freshAccess(tool: Tool, env: Environment): Promise<ModelAccess> {
-  const access = await modelAccess(tool, env);
+export async function readFreshAccess(tool: Tool, env: Environment): Promise<ModelAccess> {
+  const access = await readModelAccess(tool, env);
   const isStale = (access.login?.expiresAt ?? Infinity) - Date.now() < RENEW_BEFORE_MS;
   return isStale ? renewLogin(tool, access, env) : access;
 }
@@ -40,7 +40,7 @@ export async function renewLogin(tool: Tool, stale: ModelAccess, env: Environmen
   await withLock(join(login.getFolder(env), ".story-develop-renewal.lock"), async () => {
     if ((await login.read(env)).secrets[0] === stale.secrets[0]) await login.renew(stale, env);
   }).catch(() => {});
-  return modelAccess(tool, env);
+  return readModelAccess(tool, env);
 }
 
 /** Asks the vendor about a login's account. The result is empty for an API key, and if the vendor has no such API. */

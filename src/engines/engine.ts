@@ -17,7 +17,7 @@ export interface Engine {
   loadLogin(): Promise<Login>;
   buildCommand(options: TurnOptions): { argv: string[]; env: Record<string, string> };
   /** Builds the stdin for a prompt with images. Without this method, stdin is the prompt itself. */
-  inputWithImages?(prompt: string, images: readonly Image[]): string;
+  buildInputWithImages?(prompt: string, images: readonly Image[]): string;
   /** Converts one parsed line of output to events. A line of unknown shape yields none. */
   parse(line: unknown): EngineEvent[];
 }

@@ -1,4 +1,4 @@
-import { jsonIn } from "../lib/mapping.js";
+import { tryParseJson } from "../lib/mapping.js";
 import type { Engine, EngineEvent } from "./engine.js";
 
 /**
@@ -31,7 +31,7 @@ export class EventReader {
   endLine(): EngineEvent[] {
     const line = Buffer.concat(this.pieces).toString();
     [this.pieces, this.length] = [[], 0];
-    return line.startsWith("{") ? this.engine.parse(jsonIn(line)) : [];
+    return line.startsWith("{") ? this.engine.parse(tryParseJson(line)) : [];
   }
 
   private keep(piece: Buffer): void {

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { execa, type ResultPromise } from "execa";
 import { killGroup } from "../host/processes.js";
-import { basicEnvironment, type Environment, passedEnvironment, proxyEnvironment } from "../lib/environment.js";
+import { type Environment, pickBasicVariables, pickNamedVariables, pickProxyVariables } from "../lib/environment.js";
 import type { Program } from "./engine.js";
 import { findHostProgram } from "./pinned.js";
 
@@ -28,8 +28,8 @@ export async function withHostCli<T>(
   const path = await findHostProgram(program, env);
   if (!path) throw new Error(`${program.name} is not installed`);
   const [file, ...args] = argv(path);
-  const keyring = passedEnvironment(env, ["DBUS_SESSION_BUS_ADDRESS"]);
-  const cliEnv = { ...basicEnvironment(env), ...proxyEnvironment(env), ...keyring, ...variables };
+  const keyring = pickNamedVariables(env, ["DBUS_SESSION_BUS_ADDRESS"]);
+  const cliEnv = { ...pickBasicVariables(env), ...pickProxyVariables(env), ...keyring, ...variables };
   const cli = execa(file, args, { ...OPTIONS, env: cliEnv });
   const timedOut = once(AbortSignal.timeout(TIMEOUT_MS), "abort").then(() => {
     throw new Error(`${program.name} did not answer in ${TIMEOUT_MS / 1000} s`);

@@ -2,13 +2,13 @@ import { readFile, realpath } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { isInside } from "../host/files.js";
-import { packageFile } from "../host/package.js";
+import { getPackageFile } from "../host/package.js";
 import { findProgram } from "../host/programs.js";
 import type { Environment } from "../lib/environment.js";
 import type { Program } from "./engine.js";
 
 export async function readPinnedVersion({ npmPackage }: Program): Promise<string> {
-  return JSON.parse(await readFile(packageFile("package.json"), "utf8")).dependencies[npmPackage];
+  return JSON.parse(await readFile(getPackageFile("package.json"), "utf8")).dependencies[npmPackage];
 }
 
 /** Returns the path of the CLI on PATH, or else of the pinned one. */

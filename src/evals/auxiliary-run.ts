@@ -1,6 +1,6 @@
 import { findHostFile } from "../config/rules/layer.js";
 import { resolveSettings } from "../config/rules/resolve.js";
-import { modelAccess } from "../engines/access.js";
+import { readModelAccess } from "../engines/access.js";
 import type { Agent } from "../engines/rules/agents.js";
 import { exists } from "../host/files.js";
 import type { RunContext } from "../run/context.js";
@@ -16,11 +16,11 @@ import { type EvalContext, PATIENT, type Trial } from "./trial.js";
 export async function chooseJudge({ plan, env }: EvalContext): Promise<Agent | null> {
   const agent = resolveJudgeAgent(plan);
   if (!agent) return null;
-  await modelAccess(agent.tool, env);
+  await readModelAccess(agent.tool, env);
   return agent;
 }
 
-export function auxiliaryRunDir({ dir, key }: Pick<Trial, "dir" | "key">): RunDir {
+export function getAuxiliaryRunDir({ dir, key }: Pick<Trial, "dir" | "key">): RunDir {
   return new RunDir(dir.getWorkPath(key, "aside"));
 }
 
@@ -30,7 +30,7 @@ export function auxiliaryRunDir({ dir, key }: Pick<Trial, "dir" | "key">): RunDi
  */
 export async function openAuxiliaryRun(trial: Trial, agent: Agent | null): Promise<RunContext> {
   const { host, env, plan: evaluation, planned } = trial;
-  const dir = auxiliaryRunDir(trial);
+  const dir = getAuxiliaryRunDir(trial);
   if (await exists(dir.file("plan.json"))) return host.createRunContext(dir, (await dir.read()).plan, env);
   const { settings } = resolveSettings(buildCaseLayers(evaluation, planned.spec));
   const chosen = await chooseSandbox(settings, env);

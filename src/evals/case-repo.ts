@@ -5,7 +5,7 @@ import { CommitFiles } from "../git/commit-files.js";
 import { Git } from "../git/git.js";
 import { decodeText } from "../host/decode-text.js";
 import { emptyFolder } from "../host/trees.js";
-import { basicEnvironment, type Environment } from "../lib/environment.js";
+import { type Environment, pickBasicVariables } from "../lib/environment.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
 import { BUGGY, KNOWN_BAD, KNOWN_GOOD, type LoadedCase, type PlannedCase, SAMPLE } from "./rules/plan.js";
 import { parseRange } from "./rules/score.js";
@@ -22,8 +22,13 @@ const FIXED_IDENTITY = Object.fromEntries(
 );
 
 /** A git that ignores the user's and the system's configuration. */
-export function isolatedGit(folder: string, env: Environment): Git {
-  const own = { ...basicEnvironment(env), ...FIXED_IDENTITY, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+export function openIsolatedGit(folder: string, env: Environment): Git {
+  const own = {
+    ...pickBasicVariables(env),
+    ...FIXED_IDENTITY,
+    GIT_CONFIG_GLOBAL: "/dev/null",
+    GIT_CONFIG_NOSYSTEM: "1",
+  };
   return new Git(folder, own, ["protocol.file.allow=always"]);
 }
 
@@ -35,7 +40,7 @@ export async function buildCase(
   env: Environment,
 ): Promise<PlannedCase> {
   await emptyFolder(folder);
-  const git = isolatedGit(folder, env);
+  const git = openIsolatedGit(folder, env);
   const source = loaded.spec.case.base_dir ? undefined : await openSource(loaded, repo, env);
   const format = (await source?.git.line(["rev-parse", "--show-object-format"])) ?? "sha1";
   await git.run(["init", "--quiet", "--template=", "--initial-branch=main", `--object-format=${format}`]);

@@ -3,12 +3,12 @@ import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { closest } from "fastest-levenshtein";
 import { MAX_CONFIG_BYTES } from "../config/host-file.js";
-import { exists, filesUnder, unlessMissing } from "../host/files.js";
+import { exists, listFilesUnder, unlessMissing } from "../host/files.js";
 import { readTextFile } from "../host/text-file.js";
 import { parseTomlMapping } from "../lib/documents.js";
 import { InputError } from "../lib/errors.js";
 import { withoutEscapes } from "../lib/text.js";
-import { MAX_STORY_BYTES, storyOfText } from "../run/rules/story.js";
+import { MAX_STORY_BYTES, parseTrackerText } from "../run/rules/story.js";
 import { type Case, type CaseKind, parseCase, usesCaseDir } from "./rules/case.js";
 import type { EvalRequest, LoadedCase } from "./rules/plan.js";
 
@@ -72,7 +72,7 @@ export async function loadCase(kind: CaseKind, dir: string): Promise<LoadedCase>
     throw new InputError(`${file} is empty. Write what the change is meant to do.`);
   // The case's id and description would reveal the defect, so neither is used as the story's title.
   const [heading, headingText] = /^\s*#[^\S\n](.*)/.exec(criteria) ?? [""];
-  const story = storyOfText(title ?? headingText ?? "The change", criteria.slice(heading.length).trim(), file);
+  const story = parseTrackerText(title ?? headingText ?? "The change", criteria.slice(heading.length).trim(), file);
   return { id, dir, spec, story, fingerprint: await fingerprintCase(dir, spec) };
 }
 
@@ -91,7 +91,7 @@ async function fingerprintCase(dir: string, spec: Case): Promise<string> {
   for (const name of usesCaseDir(spec) ? await readdir(dir) : []) if (name !== "case.toml") names.add(name);
   let bytes = 0;
   for (const name of [...names].sort()) {
-    for (const path of [name, ...(await filesUnder(join(dir, name))).map((inner) => join(name, inner))]) {
+    for (const path of [name, ...(await listFilesUnder(join(dir, name))).map((inner) => join(name, inner))]) {
       const stats = await unlessMissing(stat(join(dir, path)));
       if (!stats?.isFile()) continue;
       bytes += stats.size;

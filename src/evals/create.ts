@@ -1,11 +1,11 @@
 import { cp, rename } from "node:fs/promises";
 import { join } from "node:path";
 import { resolveSettings } from "../config/rules/resolve.js";
-import { exists, filesUnder } from "../host/files.js";
+import { exists, listFilesUnder } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
 import { digest } from "../lib/digest.js";
 import type { Environment } from "../lib/environment.js";
-import { settingsDigest } from "../run/rules/identity.js";
+import { digestSettings } from "../run/rules/identity.js";
 import { buildCase } from "./case-repo.js";
 import { forEachCase } from "./cases.js";
 import { type EvalDir, ReportDir, UNCOLLECTED } from "./eval-dir.js";
@@ -20,7 +20,7 @@ export function digestRequest(
   rescoring: EvalPlan["rescoring"] = null,
 ): string {
   const fingerprints = cases.map(({ fingerprint }) => fingerprint);
-  return digest([kind, repo, k, reviewers, profile, judge, settingsDigest(layers), fingerprints, rescoring]);
+  return digest([kind, repo, k, reviewers, profile, judge, digestSettings(layers), fingerprints, rescoring]);
 }
 
 export function makeEvalId(name: string, at: Date, salt: string): string {
@@ -46,7 +46,7 @@ export async function buildCases(
       if (folder && (await exists(join(loaded.dir, folder))))
         await cp(join(loaded.dir, folder), dir.getWorkPath(id, name), { recursive: true });
     const probes = dir.getWorkPath(id, "probe");
-    for (const name of await filesUnder(probes))
+    for (const name of await listFilesUnder(probes))
       if (name.endsWith(HIDDEN)) await rename(join(probes, name), join(probes, name.slice(0, -HIDDEN.length)));
     return buildCase(loaded, dir.getWorkPath(id), request.repo, env);
   });

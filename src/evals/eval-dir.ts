@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { exists, readJson, readJsonIfWhole, toJson, unlessMissing } from "../host/files.js";
 import type { Home } from "../host/home.js";
-import { packageFile } from "../host/package.js";
+import { getPackageFile } from "../host/package.js";
 import { replaceFile } from "../host/replace-file.js";
 import { removeTree } from "../host/trees.js";
 import { digest } from "../lib/digest.js";
@@ -24,7 +24,7 @@ export type StoredReport = EvalReport & { comparison?: Comparison | undefined };
 const storedSchema = reportSchema.extend({ comparison: z.custom<Comparison>().optional() });
 
 export async function renderPage(report: EvalReport | undefined, comparison: Comparison | undefined): Promise<string> {
-  return fillPage(await readFile(packageFile("evals/report.html"), "utf8"), report, comparison);
+  return fillPage(await readFile(getPackageFile("evals/report.html"), "utf8"), report, comparison);
 }
 
 /**

@@ -5,7 +5,7 @@ import { removeTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
 import { formatUsd } from "../lib/text.js";
 import type { Host } from "../run/context.js";
-import { refusalFor } from "../run/refusal.js";
+import { toRefusal } from "../run/refusal.js";
 import { makeEvalTaskId } from "../run/rules/identity.js";
 import { chooseSandbox } from "../sandbox/choose.js";
 import type { EvalBatch, EvalEnd, Refusal, TaskRef } from "../workflows/contract.js";
@@ -41,7 +41,7 @@ export async function nextSamples(host: Host, ref: TaskRef): Promise<EvalBatch |
   try {
     if (pending.length > 0) await requireRunnable(context);
   } catch (error) {
-    return refusalFor(error, context.env);
+    return toRefusal(error, context.env);
   }
 
   const due: EvalBatch["due"] = [];
@@ -141,7 +141,7 @@ export async function beginScheduled(
       await createEval(dir, { ...request, ...fields }, cases, env);
     }
   } catch (error) {
-    const refusal = await refusalFor(error, env);
+    const refusal = await toRefusal(error, env);
     await schedule.recordRefusal(refusal.refused);
     return refusal;
   }

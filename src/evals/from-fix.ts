@@ -10,7 +10,7 @@ import { emptyFolder, removeTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { plural } from "../lib/text.js";
-import { buildCase, isolatedGit } from "./case-repo.js";
+import { buildCase, openIsolatedGit } from "./case-repo.js";
 import { loadCase } from "./cases.js";
 import { type ChangedFile, readChangedFiles, writeFixTrees } from "./fix-trees.js";
 import { CASE_ID, HIDDEN } from "./rules/case.js";
@@ -59,7 +59,7 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
   const scratch = await mkdtemp(join(tmpdir(), "story-case-"));
   const draft = join(dirname(dir), `.${id}.draft`);
   try {
-    const git = isolatedGit(scratch, env);
+    const git = openIsolatedGit(scratch, env);
     await git.run(["init", "--quiet", "--template=", `--object-format=${fix.length === 64 ? "sha256" : "sha1"}`]);
     await writeFile(join(scratch, ".git/objects/info/alternates"), `${join(await checkout.commonDir(), "objects")}\n`);
     const changed = await readChangedFiles(git, parent, fix);

@@ -1,11 +1,11 @@
 import { mkdir } from "node:fs/promises";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { clip, fence } from "../lib/text.js";
-import { endingIn } from "../run/endings.js";
+import { findEnding } from "../run/endings.js";
 import type { Ending } from "../run/rules/endings.js";
 import { getEpoch, listTurns } from "../run/rules/record.js";
 import { render } from "../turns/prompts/render.js";
-import { turnView } from "../turns/prompts/views.js";
+import { buildTurnView } from "../turns/prompts/views.js";
 import { takeTurn } from "../turns/take-turn.js";
 import type { TurnProgress } from "../workflows/contract.js";
 import { chooseJudge, openAuxiliaryRun } from "./auxiliary-run.js";
@@ -47,7 +47,7 @@ export async function judge(
       return [{ source: dir.file("empty"), target: INSIDE.workspace, writable: false }];
     },
     brief: async (run, attempt) => ({
-      prompt: render(JUDGE, { ...turnView(run, JUDGE, 1, attempt), ...view }),
+      prompt: render(JUDGE, { ...buildTurnView(run, JUDGE, 1, attempt), ...view }),
       context: {},
     }),
     async accept(_, written) {
@@ -55,7 +55,7 @@ export async function judge(
         "text" in written ? readJudgement(written.text, expected.length, findings).problems : [written.problem];
       return problems.length > 0 ? { kind: "invalid", problems } : { kind: "done", handoff: null };
     },
-  }).catch((error: unknown) => endingIn(error) ?? Promise.reject(error));
+  }).catch((error: unknown) => findEnding(error) ?? Promise.reject(error));
 
   if ("wait" in turn && turn.wait) return { wait: turn.wait };
   const run = await dir.read();

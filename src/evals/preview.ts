@@ -3,14 +3,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { resolveSettings } from "../config/rules/resolve.js";
 import { resolveTeam } from "../config/rules/team.js";
-import { modelAccess } from "../engines/access.js";
+import { readModelAccess } from "../engines/access.js";
 import { Checkout } from "../git/checkout.js";
 import { CommitFiles } from "../git/commit-files.js";
 import { removeTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
-import { projectLayer } from "../run/base-commit.js";
+import { readProjectLayer } from "../run/base-commit.js";
 import { listAgents } from "../run/rules/plan.js";
-import { externalTemporal } from "../service/external.js";
+import { findExternalTemporal } from "../service/external.js";
 import { loadCases, tryEach } from "./cases.js";
 import { buildCases } from "./create.js";
 import { EvalDir } from "./eval-dir.js";
@@ -35,15 +35,15 @@ export async function previewEval(request: EvalRequest, env: Environment): Promi
     const teams = await tryEach(cases, async ({ id, spec, changes }) => {
       const checkout = new Checkout(scratch.getWorkPath(id), env);
       const baseFiles = await CommitFiles.of(checkout.git, Object.values(changes)[0]?.base ?? "");
-      const layers = [...buildCaseLayers(request, spec), await projectLayer(baseFiles, checkout)];
+      const layers = [...buildCaseLayers(request, spec), await readProjectLayer(baseFiles, checkout)];
       const { settings, origins } = resolveSettings(layers);
       const roles = { hasCoder: spec.kind !== "review", hasPanel: spec.kind !== "triage" };
       return listAgents(resolveTeam(settings, origins, roles));
     });
     const agents = [resolveJudgeAgent(request) ?? [], ...teams.results].flat();
     // An external worker uses its own keys, so this environment's are not checked.
-    const tools = externalTemporal(env) ? [] : [...new Set(agents.map(({ tool }) => tool))];
-    const keys = await tryEach(tools, (tool) => modelAccess(tool, env));
+    const tools = findExternalTemporal(env) ? [] : [...new Set(agents.map(({ tool }) => tool))];
+    const keys = await tryEach(tools, (tool) => readModelAccess(tool, env));
     return {
       cases_dir: request.sources[0]?.dir ?? "",
       cases: cases.map(({ id }) => id),

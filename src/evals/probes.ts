@@ -7,9 +7,9 @@ import { InputError } from "../lib/errors.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { clip, oneLine } from "../lib/text.js";
 import { runSandboxed } from "../run/sandbox-jobs.js";
-import { jobFiles } from "../supervisor/job-files.js";
+import { getJobFiles } from "../supervisor/job-files.js";
 import { openAuxiliaryRun } from "./auxiliary-run.js";
-import { isolatedGit } from "./case-repo.js";
+import { openIsolatedGit } from "./case-repo.js";
 import { CASE_DIR, listProbes, usesCaseDir } from "./rules/case.js";
 import { BUGGY, CONTROLS, KNOWN_BAD, KNOWN_GOOD, SAMPLE } from "./rules/plan.js";
 import type { Trial } from "./trial.js";
@@ -36,7 +36,7 @@ async function runOnCommit(
   const context = await openAuxiliaryRun(trial, null);
   const { dir, plan } = context;
   const tree = dir.file("trees", job);
-  const files = jobFiles(dir.job(job));
+  const files = getJobFiles(dir.job(job));
   const hidden = trial.dir.getWorkPath(trial.planned.id, "probe");
   // Validation runs only the cases' own code, so it can share a compiler cache. An agent's code never does.
   const home = trial.plan.kind === "validate" ? trial.dir.getWorkPath("home") : dir.file("homes", job);
@@ -95,7 +95,7 @@ export async function findFailingProbes(trial: Trial, git: Git, commit: string, 
 /** Checks that a case is sound: its visible tests pass, and its probes fail only on the defective variants. */
 export async function findCaseProblems(trial: Trial): Promise<string[]> {
   const { id, spec, changes } = trial.planned;
-  const git = isolatedGit(trial.dir.getWorkPath(id), trial.env);
+  const git = openIsolatedGit(trial.dir.getWorkPath(id), trial.env);
   const problems: string[] = [];
   const { test_command: tests } = spec.case;
   for (const [variant, { head }] of Object.entries(changes)) {

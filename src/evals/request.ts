@@ -8,7 +8,7 @@ import type { Settings } from "../config/rules/table.js";
 import { atMost, choice, count } from "../config/rules/values.js";
 import { DEFAULT_TOOL, TOOLS, type Tool } from "../engines/rules/agents.js";
 import { exists } from "../host/files.js";
-import { packageFile } from "../host/package.js";
+import { getPackageFile } from "../host/package.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import type { CaseKind } from "./rules/case.js";
@@ -112,7 +112,7 @@ async function findCaseSources(kinds: readonly CaseKind[], given: string | undef
     const dir = resolve(`evals/${kind}/cases`);
     if (await exists(dir)) own.push({ kind, dir });
   }
-  return own.length > 0 ? own : kinds.map((kind) => ({ kind, dir: packageFile(`evals/${kind}/cases`) }));
+  return own.length > 0 ? own : kinds.map((kind) => ({ kind, dir: getPackageFile(`evals/${kind}/cases`) }));
 }
 
 function buildOverridesLayer(pool: readonly { name: string }[], overrides: Record<string, string>): Layer {

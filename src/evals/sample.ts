@@ -4,16 +4,16 @@ import { isDiskFull } from "../host/disk.js";
 import { exists } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
-import { redact, secretsIn } from "../lib/secrets.js";
+import { listSecrets, redact } from "../lib/secrets.js";
 import { createRun } from "../planning/create-run.js";
 import type { Host } from "../run/context.js";
 import type { Ending } from "../run/rules/endings.js";
-import { computeCost, currentStop, headAt, listCommits, listSteps, type RunRecord } from "../run/rules/record.js";
+import { computeCost, findCurrentStop, getHead, listCommits, listSteps, type RunRecord } from "../run/rules/record.js";
 import { readConversation } from "../run/store/reports.js";
 import { recordCancel, takeSignal, toCursor } from "../stories/lifecycle.js";
 import { populateJobRun } from "../stories/open-pr-job.js";
 import type { RunCursor, SampleEnd, SampleRef } from "../workflows/contract.js";
-import { auxiliaryRunDir } from "./auxiliary-run.js";
+import { getAuxiliaryRunDir } from "./auxiliary-run.js";
 import { ReportDir } from "./eval-dir.js";
 import { judge, type Wait } from "./judge.js";
 import { findCaseProblems, findFailingProbes } from "./probes.js";
@@ -32,7 +32,7 @@ export async function openSample(host: Host, ref: SampleRef): Promise<RunCursor 
   const current = await (await taskDir.currentRun())?.read();
   if (current) {
     const cursor = toCursor(task, current);
-    const stop = currentStop(current);
+    const stop = findCurrentStop(current);
     if (!stop || !haltsEval(current, stop)) return cursor;
     const allowedUsd = ref.leftUsd ?? resolveSettings(plan.layers).settings.maxCostUsd;
     const ceiling = allowedUsd === null ? "none" : computeCost(current).usd + allowedUsd;
@@ -74,7 +74,7 @@ export async function closeSample(host: Host, ref: SampleRef): Promise<SampleEnd
     }
     sample = await storeSample(trial, measured);
   }
-  await Promise.all([removeTree(trial.taskDir.path), removeTree(auxiliaryRunDir(trial).path)]);
+  await Promise.all([removeTree(trial.taskDir.path), removeTree(getAuxiliaryRunDir(trial).path)]);
   return { costUsd: sample.cost_usd, halt: null };
 }
 
@@ -88,7 +88,7 @@ async function measure(trial: Trial): Promise<Measured | { halt: Ending } | Wait
   }
   const dir = await trial.taskDir.currentRun();
   const run = await dir?.read();
-  const stop = run && currentStop(run);
+  const stop = run && findCurrentStop(run);
   if (!dir || !stop) throw new Error(`The run of ${key} has not stopped.`);
   if (haltsEval(run, stop)) return { halt: stop };
   await reports.write(`${key}.md`, await readConversation(dir, run));
@@ -104,8 +104,8 @@ async function measure(trial: Trial): Promise<Measured | { halt: Ending } | Wait
   const { git } = (await host.createRunContext(dir, run.plan, env)).repo;
   const passesProbes = async (commit: string, label: string) =>
     (await findFailingProbes(trial, git, commit, label)).length === 0;
-  const first = listCommits(run).length > 0 ? await passesProbes(headAt(run, 1), "first") : null;
-  const last = first === null || headAt(run) === headAt(run, 1) ? first : await passesProbes(headAt(run), "last");
+  const first = listCommits(run).length > 0 ? await passesProbes(getHead(run, 1), "first") : null;
+  const last = first === null || getHead(run) === getHead(run, 1) ? first : await passesProbes(getHead(run), "last");
   return { resolution: { status: stop.status, first, last } };
 }
 
@@ -115,14 +115,14 @@ export async function readSpentUsd(trial: Trial): Promise<number> {
 
 /** Reads the sample's run and its auxiliary run, as far as they exist. */
 async function readRuns(trial: Trial): Promise<RunRecord[]> {
-  const auxiliary = auxiliaryRunDir(trial);
+  const auxiliary = getAuxiliaryRunDir(trial);
   const dirs = [await trial.taskDir.currentRun(), (await exists(auxiliary.file("plan.json"))) ? auxiliary : undefined];
   return Promise.all(dirs.flatMap((dir) => dir?.read() ?? []));
 }
 
 async function storeSample(trial: Trial, measured: Measured): Promise<Sample> {
   const { planned, variant, index, key, env } = trial;
-  const error = typeof measured.error === "string" ? redact(measured.error, secretsIn(env)) : null;
+  const error = typeof measured.error === "string" ? redact(measured.error, listSecrets(env)) : null;
   const sample: Sample = {
     format: EVAL_FORMAT,
     case: planned.id,

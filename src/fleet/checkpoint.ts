@@ -6,14 +6,14 @@ import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, UnreachableError } from "../lib/errors.js";
 import type { Host } from "../run/context.js";
 import { runEnded } from "../run/endings.js";
-import { findWithheldReason, getEpoch, headAt, isFinished, lastRound, listSteps } from "../run/rules/record.js";
+import { findWithheldReason, getEpoch, getHead, getLastRound, isFinished, listSteps } from "../run/rules/record.js";
 import { endSandboxes } from "../run/sandbox-jobs.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { readSyncState, removeSyncState } from "../run/store/tracker-sync-file.js";
 import type { RunRef } from "../workflows/contract.js";
 import { CheckpointRemote } from "./checkpoint-remote.js";
-import { type Checkpoint, getCheckpointRemote, listPortableSteps, movedTo } from "./rules/checkpoint.js";
+import { type Checkpoint, describeMove, getCheckpointRemote, listPortableSteps } from "./rules/checkpoint.js";
 
 /** The longest that a step waits for a slow remote. The push continues in the background. */
 const MAX_WAIT_MS = 10_000;
@@ -37,7 +37,7 @@ export async function saveCheckpoint(
     let custody = await taskDir.readCustody();
     const remote = await CheckpointRemote.open(plan.repo, name, plan.taskId, env);
     const run = await dir.read();
-    const head = headAt(run);
+    const head = getHead(run);
     const canPush = !findWithheldReason(run) && !dir.pruned;
     const checkout = new Checkout(plan.repo, env);
     if (canPush && !(await checkout.resolveCommit(head))) await checkout.receiveCommits(dir.file("git"));
@@ -78,7 +78,7 @@ export async function tryCheckpoint(host: Host, ref: RunRef): Promise<string | u
 
 /** Stops the run if another host has taken its story over. */
 export function throwIfMoved(owner: string | undefined): void {
-  if (owner) throw runEnded({ status: "interrupted", summary: movedTo(owner) });
+  if (owner) throw runEnded({ status: "interrupted", summary: describeMove(owner) });
 }
 
 async function buildCheckpoint(host: Host, dir: RunDir): Promise<Checkpoint> {
@@ -109,8 +109,8 @@ async function abandonMovedRun(host: Host, dir: RunDir, env: Environment, owner:
   await endSandboxes(dir, run.plan, env);
   const at = new Date().toISOString();
   const number = getEpoch(run) + 1;
-  const ending = { status: "interrupted" as const, summary: movedTo(owner) };
-  await host.record(dir, { kind: "stop", at, number, round: lastRound(run), ...ending });
+  const ending = { status: "interrupted" as const, summary: describeMove(owner) };
+  await host.record(dir, { kind: "stop", at, number, round: getLastRound(run), ...ending });
   await host.record(dir, { kind: "decision", at, number, choice: "abandon" });
 }
 

@@ -1,5 +1,5 @@
 import { execa } from "execa";
-import { basicEnvironment, type Environment } from "../lib/environment.js";
+import { type Environment, pickBasicVariables } from "../lib/environment.js";
 import type { Site } from "./forge-kind.js";
 import { FORGES } from "./registry.js";
 import { FORGE_KINDS, type ForgeRef, formatRepoName } from "./rules/ref.js";
@@ -16,7 +16,7 @@ interface Remote {
 export async function detectForge(urls: readonly string[], env: Environment): Promise<ForgeRef | undefined> {
   const sites = listSites(env);
   const findSitesAt = (hostname: string) =>
-    sites.filter((site) => site.hostnames.map(canonical).includes(canonical(hostname)));
+    sites.filter((site) => site.hostnames.map(canonicaliseHost).includes(canonicaliseHost(hostname)));
   for (const remote of urls.flatMap((url) => parseRemote(url) ?? [])) {
     let matches = findSitesAt(remote.hostname);
     if (matches.length === 0 && remote.ssh) matches = findSitesAt(await resolveSshAlias(remote.hostname, env));
@@ -35,12 +35,12 @@ function listSites(env: Environment): (Site & Pick<ForgeRef, "kind">)[] {
   return [...configured, ...known];
 }
 
-export function canonical(hostname: string): string {
+export function canonicaliseHost(hostname: string): string {
   return /^(?:127\.0\.0\.1|\[::1\])$/.test(hostname) ? "localhost" : hostname.toLowerCase();
 }
 
 export function isIssueInRepo(issue: { hostname: string; repo: string }, ref: ForgeRef): boolean {
-  const toSite = (hostname: string) => canonical(hostname).replace(/^(?:api|www)\./, "");
+  const toSite = (hostname: string) => canonicaliseHost(hostname).replace(/^(?:api|www)\./, "");
   const isSameSite = toSite(issue.hostname) === toSite(new URL(ref.apiUrl).hostname);
   return isSameSite && issue.repo.toLowerCase() === formatRepoName(ref).toLowerCase();
 }
@@ -59,7 +59,7 @@ function parseRemote(text: string): Remote | undefined {
 /** Resolves an alias in the operator's ssh config to the real host name. */
 async function resolveSshAlias(alias: string, env: Environment): Promise<string> {
   const { stdout } = await execa("ssh", ["-G", "--", alias], {
-    env: basicEnvironment(env),
+    env: pickBasicVariables(env),
     extendEnv: false,
     reject: false,
     timeout: 5000,

@@ -4,7 +4,7 @@ import type { Dispatcher } from "undici";
 import { cancellationSignal } from "../host/cancellation.js";
 import { createCompanyFetch, type Fetch, type FetchOptions } from "../host/company-fetch.js";
 import type { Environment } from "../lib/environment.js";
-import { redact, secretsIn } from "../lib/secrets.js";
+import { listSecrets, redact } from "../lib/secrets.js";
 
 const REQUEST_TIMEOUT_MS = 30_000;
 const CACHE_BYTES = 32 * 1024 * 1024;
@@ -35,7 +35,7 @@ export class ForgeHttp {
 
   /** Returns a fetch that uses this environment's proxy and redacts its credentials from request bodies. */
   for(env: Environment, token: string): Fetch {
-    const secrets = [token, ...secretsIn(env)];
+    const secrets = [token, ...listSecrets(env)];
     return (url, init = {}) => {
       const body = typeof init.body === "string" ? redact(init.body, secrets) : init.body;
       return this.sendCached(url, { ...init, body }, createCompanyFetch(env, this.dispatchers));
@@ -65,7 +65,7 @@ export class ForgeHttp {
 
     const fresh = { status, body: await response.text(), headers: new Headers([...response.headers]) };
     if (hasEtag) this.cache.set(key, fresh);
-    else if (rateLimitWait(Object.assign(new Error(fresh.body), { status, response })) === undefined)
+    else if (getRateLimitWait(Object.assign(new Error(fresh.body), { status, response })) === undefined)
       this.cache.set(key, fresh, { ttl: REFUSAL_MS });
     return new Response(fresh.body, fresh);
   }
@@ -76,10 +76,10 @@ const DEFAULT_WAIT_MS = 60_000;
 const MAX_WAIT_MS = 3_700_000;
 
 /** Returns how many milliseconds to wait if an error was caused by a forge's rate limit, and otherwise undefined. */
-export function rateLimitWait(error: unknown): number | undefined {
+export function getRateLimitWait(error: unknown): number | undefined {
   if (!(error instanceof Error)) return undefined;
   const { status, response } = error as { status?: number; response?: { headers?: Headers | Record<string, string> } };
-  if (status !== 403 && status !== 429) return rateLimitWait(error.cause);
+  if (status !== 403 && status !== 429) return getRateLimitWait(error.cause);
   const headers = new Headers(response?.headers);
   const retryAfter = headers.get("retry-after");
   const isUsedUp = headers.get("x-ratelimit-remaining") === "0";

@@ -1,9 +1,9 @@
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError, UnreachableError } from "../lib/errors.js";
-import { canonical } from "./detect.js";
+import { canonicaliseHost } from "./detect.js";
 import { type Forge, getHttpStatus } from "./forge.js";
 import { getSiteHostname } from "./forge-kind.js";
-import { ForgeHttp, rateLimitWait } from "./http.js";
+import { ForgeHttp, getRateLimitWait } from "./http.js";
 import { FORGES } from "./registry.js";
 import type { ForgeRef } from "./rules/ref.js";
 
@@ -29,11 +29,11 @@ export async function openForge(
   return {
     forge: kind.connect(ref, token, http.for(env, token)),
     token,
-    serves: (hostname) => canonical(hostname) === canonical(getSiteHostname(ref.apiUrl)),
+    serves: (hostname) => canonicaliseHost(hostname) === canonicaliseHost(getSiteHostname(ref.apiUrl)),
   };
 }
 
-export function missingTokenError(ref: ForgeRef, otherwise = "; or pass --no-pr for a local branch"): InputError {
+export function buildMissingTokenError(ref: ForgeRef, otherwise = "; or pass --no-pr for a local branch"): InputError {
   const { label, tokenHelp } = FORGES[ref.kind];
   return new InputError(`origin is on ${label} and there is no token for it. Set ${tokenHelp}${otherwise}.`);
 }
@@ -42,7 +42,7 @@ export function missingTokenError(ref: ForgeRef, otherwise = "; or pass --no-pr 
 export async function checkForge(ref: ForgeRef, forge: Forge): Promise<void> {
   const { label, tokenHelp } = FORGES[ref.kind];
   const obstacle = await forge.obstacle().catch((error: unknown) => {
-    if (rateLimitWait(error) !== undefined) throw error;
+    if (getRateLimitWait(error) !== undefined) throw error;
     const status = getHttpStatus(error);
     if (status === undefined || status >= 500)
       throw new UnreachableError(

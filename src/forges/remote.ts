@@ -5,7 +5,7 @@ import { InputError } from "../lib/errors.js";
 import { detectForge } from "./detect.js";
 import type { Forge } from "./forge.js";
 import type { ForgeHttp } from "./http.js";
-import { missingTokenError, openForge } from "./index.js";
+import { buildMissingTokenError, openForge } from "./index.js";
 import { FORGES } from "./registry.js";
 import { type ForgeRef, formatRepoName } from "./rules/ref.js";
 import { isSameRepo, UPSTREAM_SETTING, Upstreams } from "./upstream.js";
@@ -62,7 +62,7 @@ export async function reachRemote(
 ): Promise<Remote> {
   const { origin, ref } = await locate(checkout, env, { known });
   const access = ref ? await openForge(ref, env) : undefined;
-  if (ref && openPr && !access) throw missingTokenError(ref);
+  if (ref && openPr && !access) throw buildMissingTokenError(ref);
   return { origin: origin?.authenticated(access), ref, forge: openPr ? access?.forge : undefined };
 }
 
@@ -77,7 +77,7 @@ export async function reachForge(
     throw new InputError(`${checkout.path} has no origin on a known forge, so it has no PRs. ${SITE_HELP}`);
   }
   const access = await openForge(ref, env, http);
-  if (!access) throw missingTokenError(ref, "");
+  if (!access) throw buildMissingTokenError(ref, "");
   return { origin: origin.authenticated(access), ref, forge: access.forge };
 }
 
@@ -93,7 +93,7 @@ export async function findBase(
 }
 
 /** Returns a notice if `origin` is a fork and the operator has not configured where PRs go. */
-export async function forkNotice(
+export async function describeFork(
   checkout: Checkout,
   { ref, forge }: Remote,
   env: Environment,

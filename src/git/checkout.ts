@@ -2,7 +2,7 @@ import { access, constants, realpath, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { findProgram } from "../host/programs.js";
-import { type Environment, runEnvironment } from "../lib/environment.js";
+import { type Environment, pickRunVariables } from "../lib/environment.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
 import { Git } from "./git.js";
 
@@ -24,7 +24,7 @@ export class Checkout {
     readonly path: string,
     env: Environment,
   ) {
-    this.git = new Git(path, runEnvironment(env));
+    this.git = new Git(path, pickRunVariables(env));
   }
 
   /** The checkout that holds `folder`. */
@@ -141,7 +141,7 @@ export const PLAIN_FETCH = [
 ];
 
 /** Finds the operator's checkout and its git directory, and checks that the branch can be written there. */
-export async function writableCheckout(
+export async function openWritableCheckout(
   repo: string,
   env: Environment,
 ): Promise<{ checkout: Checkout; commonDir: string }> {

@@ -2,10 +2,10 @@ import { cp, readFile, realpath } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { parseEnv } from "node:util";
 import { unlessMissing } from "../host/files.js";
-import { sizeOfTree } from "../host/trees.js";
+import { measureTree } from "../host/trees.js";
 import { InputError } from "../lib/errors.js";
 import { isUnder, type Tree } from "../lib/file-tree.js";
-import { secretsIn } from "../lib/secrets.js";
+import { listSecrets } from "../lib/secrets.js";
 
 /** The files are copied again for each sandbox, so they have to be small. */
 const MAX_BYTES = 100 * 1024 * 1024;
@@ -26,15 +26,15 @@ export async function copyIgnoredFiles(
       throw refuse("is a link or belongs to git. Name an ordinary file or folder of the checkout");
     if (base.paths.some((each) => isUnder(each, path)))
       throw refuse("git tracks, in whole or in part. Name only what git ignores");
-    if ((await sizeOfTree(source)).bytes > MAX_BYTES)
+    if ((await measureTree(source)).bytes > MAX_BYTES)
       throw refuse("is over 100 MB. Have develop_setup_command make it");
     await cp(source, join(target, path), { recursive: true, verbatimSymlinks: true });
   }
 }
 
 /** The credentials in the copied `.env` files. They are redacted like the host's own. */
-export async function secretsInCopiedFiles(checkout: string, paths: readonly string[]): Promise<string[]> {
+export async function readCopiedSecrets(checkout: string, paths: readonly string[]): Promise<string[]> {
   const envFiles = paths.filter((path) => /^\.env\b|\.env$/.test(basename(path)));
   const texts = await Promise.all(envFiles.map((path) => readFile(join(checkout, path), "utf8").catch(() => "")));
-  return texts.flatMap((text) => secretsIn(parseEnv(text) as Record<string, string>));
+  return texts.flatMap((text) => listSecrets(parseEnv(text) as Record<string, string>));
 }

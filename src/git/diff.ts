@@ -125,7 +125,11 @@ async function readPatches(
 }
 
 /** The files that differ between two commits. */
-export async function changedFiles(git: Git, from: string, to: string): Promise<Pick<ChangedFile, "path" | "from">[]> {
+export async function listChangedFiles(
+  git: Git,
+  from: string,
+  to: string,
+): Promise<Pick<ChangedFile, "path" | "from">[]> {
   return parseSummary(await git.fields(["diff-tree", "-r", "-M", "-z", "--raw", from, to])).map(
     ({ path, from: before }) => ({ path, from: before }),
   );

@@ -3,8 +3,8 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Git } from "./git.js";
-import { describeLeak, type Leak, leaksInPatch, takeFirst } from "./patch-secrets.js";
-import { secretsAmong } from "./secret-scanner.js";
+import { describeLeak, findLeaksInPatch, type Leak, takeFirst } from "./patch-secrets.js";
+import { findKnownSecrets } from "./secret-scanner.js";
 
 /** The credentials that one tree adds to another. */
 export async function* findLeaksBetween(
@@ -18,14 +18,14 @@ export async function* findLeaksBetween(
     // With --text, no attribute can hide a file by calling it binary.
     const plain = ["--text", "--no-ext-diff", "--no-textconv", "--unified=0"];
     await git.run(["diff-tree", "-r", "-M", "-p", ...plain, `--output=${patch}`, from, to]);
-    yield* leaksInPatch(createReadStream(patch, "utf8"), known);
+    yield* findLeaksInPatch(createReadStream(patch, "utf8"), known);
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
 }
 
 /** Describes the first credential that one tree adds to another. */
-export async function leakBetween(
+export async function describeLeakBetween(
   git: Git,
   trees: [string, string],
   known: readonly string[],
@@ -46,7 +46,11 @@ export async function isAlreadyIn(git: Git, commits: readonly string[], { text }
 }
 
 /** The first credential in the commits of a range. One that a later commit removes is still in the history. */
-export async function leakIn(git: Git, range: string[], known: readonly string[]): Promise<string | undefined> {
+export async function describeLeakInRange(
+  git: Git,
+  range: string[],
+  known: readonly string[],
+): Promise<string | undefined> {
   for (const entry of await git.fields([
     "log",
     "-z",
@@ -57,12 +61,12 @@ export async function leakIn(git: Git, range: string[], known: readonly string[]
     "--",
   ])) {
     const [sha = "", ...parents] = entry.slice(0, entry.indexOf("\n")).trim().split(" ");
-    const [inMessage] = await secretsAmong(entry, known);
+    const [inMessage] = await findKnownSecrets(entry, known);
     if (inMessage) return `Commit ${sha.slice(0, 10)} holds ${inMessage.kind}, in its message`;
     if (parents.length === 0) parents.push(await git.line(["hash-object", "-t", "tree", "/dev/null"]));
     // A merge counts only if it adds a credential to every parent. Otherwise it took the credential from one of them.
     const leaks = [];
-    for (const parent of parents) leaks.push(await leakBetween(git, [parent, sha], known));
+    for (const parent of parents) leaks.push(await describeLeakBetween(git, [parent, sha], known));
     if (leaks.every(Boolean)) return `Commit ${sha.slice(0, 10)} holds ${leaks[0]}`;
   }
   return undefined;

@@ -62,7 +62,7 @@ async function isLfsPointer(git: Git, id: string): Promise<boolean> {
 const MARKERS = ["^<{7,}( |\r?$)", "^>{7,}( |\r?$)", "^\\|{7,}( |\r?$)", "^={7}\r?$"];
 
 /** The files of a tree that have more lines like a conflict marker than a clean merge of the two parents would. */
-export async function filesWithMarkers(
+export async function findFilesWithMarkers(
   repo: Git,
   tree: string,
   [ours, theirs]: readonly [string, string],

@@ -1,4 +1,4 @@
-import { masked, secretsAmong } from "./secret-scanner.js";
+import { findKnownSecrets, maskSecrets } from "./secret-scanner.js";
 
 /** A credential that a patch adds. */
 export interface Leak {
@@ -17,7 +17,7 @@ const BATCH = 1024 * 1024;
 const OVERLAP = 4096;
 
 /** The credentials that a patch adds, in lines or in the name of a new file. */
-export async function* leaksInPatch(patch: AsyncIterable<string>, known: readonly string[]): AsyncGenerator<Leak> {
+export async function* findLeaksInPatch(patch: AsyncIterable<string>, known: readonly string[]): AsyncGenerator<Leak> {
   let path = "";
   let inHunk = false;
   let nextLine = 0;
@@ -27,11 +27,11 @@ export async function* leaksInPatch(patch: AsyncIterable<string>, known: readonl
   let starts: [offset: number, line: number][] = [];
   async function* search(text: string, inLines: boolean): AsyncGenerator<Leak> {
     let end = 0;
-    for (const { kind, from, to } of text ? await secretsAmong(text, known) : []) {
+    for (const { kind, from, to } of text ? await findKnownSecrets(text, known) : []) {
       if (from < end) continue;
       end = to;
       const line = (inLines && starts.findLast(([offset]) => offset <= from)?.[1]) || null;
-      yield { kind, path: await masked(path, known), line, text: text.slice(from, to) };
+      yield { kind, path: await maskSecrets(path, known), line, text: text.slice(from, to) };
     }
   }
   for await (const { line, continues } of splitLines(patch)) {

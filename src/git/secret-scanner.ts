@@ -52,7 +52,7 @@ interface Report {
 }
 
 /** The credentials in a text: the `known` ones, and whatever has the shape of one. */
-export async function secretsAmong(text: string, known: readonly string[]): Promise<Secret[]> {
+export async function findKnownSecrets(text: string, known: readonly string[]): Promise<Secret[]> {
   const found: Secret[] = [];
   for (const secret of listSpellings(known))
     for (let from = text.indexOf(secret); from !== -1; from = text.indexOf(secret, from + secret.length))
@@ -75,9 +75,9 @@ export async function secretsAmong(text: string, known: readonly string[]): Prom
 }
 
 /** Replaces each credential in a text, so that the rest can be posted. */
-export async function masked(text: string, known: readonly string[]): Promise<string> {
+export async function maskSecrets(text: string, known: readonly string[]): Promise<string> {
   let [kept, at] = ["", 0];
-  for (const { from, to } of await secretsAmong(text, known)) {
+  for (const { from, to } of await findKnownSecrets(text, known)) {
     if (from >= at) kept += `${text.slice(at, from)}${REDACTED}`;
     at = Math.max(at, to);
   }

@@ -35,7 +35,7 @@ export function isPrivateAddress(address: string): boolean {
 /**
  * Returns a DNS lookup that always gives the addresses that were checked, so that a name cannot be rebound afterwards.
  */
-export function pinned(addresses: LookupAddress[]): typeof lookup {
+export function pinLookup(addresses: LookupAddress[]): typeof lookup {
   const answer = (_name: string, options: { all?: boolean }, done: (error: null, ...result: unknown[]) => void) =>
     options.all ? done(null, addresses) : done(null, addresses[0]?.address, addresses[0]?.family);
   return answer as typeof lookup;

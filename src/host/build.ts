@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
-import { packageFile } from "./package.js";
+import { getPackageFile } from "./package.js";
 
 export interface Build {
   version: string;
   builtAt: number;
 }
 
-export function currentBuild(): Build {
-  return JSON.parse(readFileSync(packageFile("dist/build.json"), "utf8")) as Build;
+export function getCurrentBuild(): Build {
+  return JSON.parse(readFileSync(getPackageFile("dist/build.json"), "utf8")) as Build;
 }
 
 export function isNewer(build: Build, other: Build): boolean {

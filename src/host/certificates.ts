@@ -14,7 +14,7 @@ const stripWhitespace = (pem: string) => pem.replace(/\s/g, "");
 /**
  * Returns, as PEM, the certificate authorities that this host trusts in addition to Node's own, such as a company's.
  */
-export async function companyCertificates(env: Environment, named: readonly string[] = []): Promise<string[]> {
+export async function readCompanyCertificates(env: Environment, named: readonly string[] = []): Promise<string[]> {
   const added = await Promise.all(
     ADDED.map(async (folder) =>
       (await readdir(folder, { recursive: true }).catch(() => [])).map((name) => join(folder, name)),

@@ -2,7 +2,7 @@ import { rootCertificates } from "node:tls";
 import type { Dispatcher } from "undici";
 import { urlToTarget } from "../lib/allowlist.js";
 import type { Environment } from "../lib/environment.js";
-import { companyCertificates } from "./certificates.js";
+import { readCompanyCertificates } from "./certificates.js";
 import { findCompanyProxy } from "./company-proxy.js";
 
 /** `no-store` is for a download, which is streamed and not kept. */
@@ -19,7 +19,7 @@ export function createCompanyFetch(env: Environment, dispatchers = new Map<strin
     const address = new URL(url);
     const secure = address.protocol === "https:";
     const proxy = findCompanyProxy(env, urlToTarget(address), secure);
-    const authorities = secure ? await companyCertificates(env) : [];
+    const authorities = secure ? await readCompanyCertificates(env) : [];
     if (!proxy && authorities.length === 0) return fetch(url, init);
 
     // In a bundle, a CommonJS package has only its default export.

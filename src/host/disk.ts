@@ -10,21 +10,21 @@ export const ROOM_TO_WORK = 16 * MB;
 /** Enough space to write a stopped run's reports, and for Temporal to record the stop. */
 const RESERVE_BYTES = 4 * MB;
 
-export async function freeBytes(path: string): Promise<number> {
+export async function readFreeBytes(path: string): Promise<number> {
   const { bavail, bfree, blocks, bsize } = await statfs(path);
   // Some network and FUSE file systems report no size at all.
   return blocks === 0 ? Infinity : (process.getuid?.() === 0 ? bfree : bavail) * bsize;
 }
 
 export async function isShortOfRoom(path: string): Promise<boolean> {
-  return (await freeBytes(path)) < ROOM_TO_WORK;
+  return (await readFreeBytes(path)) < ROOM_TO_WORK;
 }
 
 export function isDiskFull(error: unknown): boolean {
   return DISK_FULL.test(getErrorMessage(error));
 }
 
-export function diskFull(path: string): InputError {
+export function buildDiskFullError(path: string): InputError {
   return new InputError(
     `The disk is full, or has under ${ROOM_TO_WORK / MB} MB free, at ${path}. No finished work is lost. ` +
       'Free some space ("story-develop prune" deletes finished runs). The run can then go on from here.',
@@ -35,7 +35,7 @@ export function diskFull(path: string): InputError {
  * Throws if the disk is nearly full. Otherwise it creates a reserve file, which can be deleted later to stop cleanly.
  */
 export async function requireRoom(folder: string): Promise<void> {
-  if (await isShortOfRoom(folder)) throw diskFull(folder);
+  if (await isShortOfRoom(folder)) throw buildDiskFullError(folder);
   const reserve = join(folder, "reserve");
   // Random bytes take up their full size even on a file system that compresses.
   if (!(await exists(reserve))) await writeFile(reserve, randomBytes(RESERVE_BYTES));

@@ -93,11 +93,11 @@ export function isInside(path: string, folder: string): boolean {
 }
 
 /** Lists the regular files under a folder, as relative paths. It does not follow links. */
-export async function filesUnder(folder: string, prefix = ""): Promise<string[]> {
+export async function listFilesUnder(folder: string, prefix = ""): Promise<string[]> {
   const files: string[] = [];
   for (const entry of await readdir(join(folder, prefix), { withFileTypes: true }).catch(() => [])) {
     const path = join(prefix, entry.name);
-    if (entry.isDirectory()) files.push(...(await filesUnder(folder, path)));
+    if (entry.isDirectory()) files.push(...(await listFilesUnder(folder, path)));
     else if (entry.isFile()) files.push(path);
   }
   return files.sort();

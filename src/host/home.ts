@@ -3,19 +3,19 @@ import { mkdir, readFile, rm } from "node:fs/promises";
 import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { z } from "zod";
-import { type Environment, passedEnvironment, runEnvironment } from "../lib/environment.js";
+import { type Environment, pickNamedVariables, pickRunVariables } from "../lib/environment.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
 import { readJsonIfWhole, toJson, unlessMissing, writeOnce } from "./files.js";
 import { replaceFile } from "./replace-file.js";
 
 const XDG_DEFAULTS = { STATE: ".local/state", CONFIG: ".config", CACHE: ".cache" };
 
-export function userHome(env: Environment): string {
+export function getUserHome(env: Environment): string {
   return env.HOME || homedir();
 }
 
-export function xdgFolder(kind: keyof typeof XDG_DEFAULTS, env: Environment): string {
-  return join(env[`XDG_${kind}_HOME`] || join(userHome(env), XDG_DEFAULTS[kind]), "story-develop");
+export function getXdgFolder(kind: keyof typeof XDG_DEFAULTS, env: Environment): string {
+  return join(env[`XDG_${kind}_HOME`] || join(getUserHome(env), XDG_DEFAULTS[kind]), "story-develop");
 }
 
 /** The state directory: one host's runs, its embedded Temporal, and the credentials of its open runs. */
@@ -27,7 +27,7 @@ export class Home {
   ) {}
 
   static of(env: Environment): Home {
-    return new Home(resolve(env.STORY_DEVELOP_HOME || xdgFolder("STATE", env)));
+    return new Home(resolve(env.STORY_DEVELOP_HOME || getXdgFolder("STATE", env)));
   }
 
   get runs(): string {
@@ -107,7 +107,7 @@ export class Home {
   }
 
   async leaveCredentials(taskId: string, env: Environment, passed: readonly string[]): Promise<void> {
-    const credentials = { ...passedEnvironment(env, passed), ...runEnvironment(env) };
+    const credentials = { ...pickNamedVariables(env, passed), ...pickRunVariables(env) };
     await replaceFile(this.credentialsFile(taskId), toJson(credentials), 0o600);
   }
 

@@ -39,7 +39,7 @@ export async function removePipes(path: string): Promise<void> {
 }
 
 /** Measures the disk space that a folder uses. */
-export async function sizeOfTree(path: string): Promise<{ bytes: number; partial: boolean }> {
+export async function measureTree(path: string): Promise<{ bytes: number; partial: boolean }> {
   const { stdout, failed } = await execa("du", ["-sk", path], { reject: false });
   return { bytes: (Number.parseInt(stdout, 10) || 0) * 1024, partial: failed };
 }

@@ -20,7 +20,7 @@ export function urlToTarget({ hostname, port, protocol }: URL): Target {
 }
 
 /** The allowlist entry that would allow a target. */
-export function entryFor({ host, port }: Target): string {
+export function formatEntry({ host, port }: Target): string {
   return WEB_PORTS.includes(port) ? host : `${host}:${port}`;
 }
 
@@ -30,7 +30,7 @@ function splitEntry(entry: string): { host: string; ports: number[] } {
 }
 
 /** Normalises an allowlist entry, which may be written as a URL, to `host`, `host:port` or `*.domain`. */
-export function normalEntry(written: string): string | undefined {
+export function normaliseEntry(written: string): string | undefined {
   const entry = written.replace(/^https?:\/\/([^/@]+)(?:\/\S*)?$/i, "$1").toLowerCase();
   const { host, ports } = splitEntry(entry);
   const name = host.replace(/^\*\.(?=[^.]+\.)/, "");
@@ -47,7 +47,10 @@ export interface Allowlist {
  * Whether a target is allowed. Only a host that is listed by name may have a private address, because anyone may be
  * able to point a name under a wildcard at one.
  */
-export function admission({ open, allow }: Allowlist, { host, port }: Target): "anywhere" | "if public" | "refused" {
+export function decideAdmission(
+  { open, allow }: Allowlist,
+  { host, port }: Target,
+): "anywhere" | "if public" | "refused" {
   const names = allow.map(splitEntry).flatMap((entry) => (entry.ports.includes(port) ? entry.host : []));
   if (names.some((name) => name === host || (isLocalhost(name) && isLocalhost(host)))) return "anywhere";
   return open || names.some((name) => name.startsWith("*.") && host.endsWith(name.slice(1))) ? "if public" : "refused";
@@ -59,7 +62,7 @@ export function isLocalhost(host: string): boolean {
 }
 
 /** The allowed ports on the host's loopback. Each is forwarded from the same port on the sandbox's loopback. */
-export function localTargets(allow: readonly string[]): Target[] {
+export function listLocalTargets(allow: readonly string[]): Target[] {
   return allow
     .map(splitEntry)
     .flatMap(({ host, ports }) => (isLocalhost(host) ? ports.map((port) => ({ host, port })) : []));

@@ -1,7 +1,7 @@
 import { parse as parseTomlText } from "smol-toml";
 import { parse as parseYamlText } from "yaml";
 import { getErrorMessage, InputError } from "./errors.js";
-import { isMapping, jsonIn, type Mapping } from "./mapping.js";
+import { isMapping, type Mapping, tryParseJson } from "./mapping.js";
 
 /** Parses YAML that must be a set of keys. An empty document has none. */
 export function parseYamlMapping(text: string, source: string): Mapping {
@@ -22,7 +22,7 @@ export function parseTomlMapping(text: string, source: string): Mapping {
 
 export function parseJsonMapping(text: string, source: string): Mapping {
   // The text is first parsed as it is, because the repairs in `parseOrExplain` would also alter the story inside it.
-  const value = jsonIn(text) ?? parseOrExplain<unknown>(text, source, "JSON", JSON.parse);
+  const value = tryParseJson(text) ?? parseOrExplain<unknown>(text, source, "JSON", JSON.parse);
   if (!isMapping(value)) throw new InputError(`${source} must hold a JSON object.`);
   return value;
 }

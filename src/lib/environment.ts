@@ -33,30 +33,30 @@ function pick(env: Environment, patterns: readonly RegExp[]): Record<string, str
     ([name, value]) => value !== undefined && patterns.some((pattern) => pattern.test(name)),
   );
   const picked = Object.fromEntries(kept) as Record<string, string>;
-  return "PATH" in picked ? { ...picked, PATH: pathFolders(env).join(":") } : picked;
+  return "PATH" in picked ? { ...picked, PATH: listPathFolders(env).join(":") } : picked;
 }
 
-export function basicEnvironment(env: Environment): Record<string, string> {
+export function pickBasicVariables(env: Environment): Record<string, string> {
   return pick(env, [BASIC]);
 }
 
 /** What the embedded service needs to start itself again. None is a credential. */
-export function serviceEnvironment(env: Environment): Record<string, string> {
+export function pickServiceVariables(env: Environment): Record<string, string> {
   return pick(env, [BASIC, /^DOCKER_(?:HOST|CONTEXT|CONFIG)$/]);
 }
 
 /** The part of a command's environment that its run needs, credentials included. */
-export function runEnvironment(env: Environment): Record<string, string> {
+export function pickRunVariables(env: Environment): Record<string, string> {
   return pick(env, [BASIC, ...FOR_RUNS]);
 }
 
 /** The variables that name a company's proxy. */
-export function proxyEnvironment(env: Environment): Record<string, string> {
+export function pickProxyVariables(env: Environment): Record<string, string> {
   return pick(env, [PROXY]);
 }
 
 /** The named variables, where they are set. */
-export function passedEnvironment(env: Environment, names: readonly string[]): Record<string, string> {
+export function pickNamedVariables(env: Environment, names: readonly string[]): Record<string, string> {
   return pick(
     env,
     names.map((name) => new RegExp(`^${name}$`)),
@@ -64,6 +64,6 @@ export function passedEnvironment(env: Environment, names: readonly string[]): R
 }
 
 /** The folders of PATH. A relative one is dropped: git runs in an agent's tree, and would find the agent's programs. */
-export function pathFolders(env: Environment): string[] {
+export function listPathFolders(env: Environment): string[] {
   return [...new Set((env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/")))];
 }

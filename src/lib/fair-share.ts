@@ -1,5 +1,5 @@
 /** Divides a budget among needs: each gets what it needs or an equal part of what is left, whichever is less. */
-export function fairShares(needs: readonly number[], budget: number): number[] {
+export function divideFairly(needs: readonly number[], budget: number): number[] {
   const shares = needs.map(() => 0);
   const smallestFirst = [...needs.entries()].sort((a, b) => a[1] - b[1]);
   let left = budget;

@@ -6,7 +6,7 @@ export interface Tree {
   text(path: string): Promise<string | undefined>;
 }
 
-export function within(dir: string, name: string): string {
+export function joinPath(dir: string, name: string): string {
   return dir ? `${dir}/${name}` : name;
 }
 

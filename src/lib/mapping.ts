@@ -5,7 +5,7 @@ export function isMapping(value: unknown): value is Mapping {
 }
 
 /** Undefined for text that is not JSON. */
-export function jsonIn(text: string): unknown {
+export function tryParseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {

@@ -9,7 +9,7 @@ export interface PatchLine {
 }
 
 /** The patch may have been cut short at the end of any line. */
-export function linesOfPatch(patch: string): PatchLine[] {
+export function parsePatchLines(patch: string): PatchLine[] {
   const hunks = parseDiff(patch).flatMap(({ chunks }) => chunks);
   return hunks.flatMap(({ content, changes }): PatchLine[] => [
     { kind: "hunk", text: content },

@@ -5,15 +5,15 @@ export const REDACTED = "[redacted]";
 const SECRET_NAME = /(?:(?:^|_)PAT|(?:^|_|API|ACCESS|SECRET)KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i;
 
 /** The credentials in an environment: variables that are named like one, and the passwords in addresses. */
-export function secretsIn(env: Environment): string[] {
+export function listSecrets(env: Environment): string[] {
   return Object.entries(env).flatMap(([name, value = ""]) => {
     if (SECRET_NAME.test(name)) return value.startsWith("/") && !/[+=]/.test(value) ? [] : value.trim();
     const password = /^\w[\w+]*:\/\/[^\s/:@]*:([^\s/]+)@/.exec(value)?.[1];
-    return password ? [password, percentDecoded(password)] : [];
+    return password ? [password, decodePercent(password)] : [];
   });
 }
 
-export function percentDecoded(text: string): string {
+export function decodePercent(text: string): string {
   try {
     return decodeURIComponent(text);
   } catch {

@@ -12,11 +12,11 @@ import type { Environment } from "../lib/environment.js";
 import { isOver } from "../pull-requests/rules/watch.js";
 import { readWatch } from "../pull-requests/watch-file.js";
 import { makeWatchId } from "../run/rules/identity.js";
-import { findDelivery, headAt, isFinished, listIgnoredFiles, type RunRecord } from "../run/rules/record.js";
+import { findDelivery, getHead, isFinished, listIgnoredFiles, type RunRecord } from "../run/rules/record.js";
 import { RunRepo } from "../run/run-repo.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
-import { installationsIn } from "../toolchains/rules/toolchain.js";
+import { listInstallations } from "../toolchains/rules/toolchain.js";
 
 const HOUR_MS = 3600 * 1000;
 const MAX_LOG_BYTES = 50 * 1024 * 1024;
@@ -38,7 +38,7 @@ export async function cleanUp(
   async function visit(taskDir: TaskDir, dir: RunDir): Promise<void> {
     const run = await dir.read();
     if (!isFinished(run)) {
-      for (const { mount } of installationsIn(await dir.readToolchain()))
+      for (const { mount } of listInstallations(await dir.readToolchain()))
         if (mount) toolchainsInUse.add(basename(mount));
     } else if (run.steps.every(({ at }) => Date.parse(at) < finishedBefore)) {
       if (!dir.pruned) await cleanRun(dir, run, env);
@@ -64,7 +64,7 @@ async function cleanRun(dir: RunDir, run: RunRecord, env: Environment): Promise<
     for (const path of await listPaths(agentHome)) if (!transcripts.includes(basename(path))) await removeTree(path);
   if (await exists(dir.worktreeDeleted)) return removeTree(dir.paths.worktree);
   const repo = new RunRepo(dir.path, run.plan, env);
-  const isCommitted = (await repo.snapshotWorktree()) === (await repo.resolveTree(headAt(run)));
+  const isCommitted = (await repo.snapshotWorktree()) === (await repo.resolveTree(getHead(run)));
   if (!isCommitted || listIgnoredFiles(run).length > 0) return;
   await replaceFile(dir.worktreeDeleted, "");
   await removeTree(dir.paths.worktree);

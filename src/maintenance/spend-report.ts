@@ -4,7 +4,7 @@ import { getAnsweringModel } from "../engines/rules/agents.js";
 import type { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
-import { allWatches } from "../pull-requests/watch-file.js";
+import { listWatches } from "../pull-requests/watch-file.js";
 import { listSteps, type RunRecord } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { HostLedger } from "../spend/ledger.js";
@@ -25,7 +25,7 @@ const UNITS = { m: "minutes", h: "hours", d: "days", w: "weeks" } as const;
 export async function readSpendReport(home: Home, env: Environment, options: SpendOptions): Promise<SpendReport> {
   const since = options.since === undefined ? null : parseSince(options.since);
   const ledger = new HostLedger(home.spend);
-  const [runs, watches] = await Promise.all([readRuns(home), allWatches(home)]);
+  const [runs, watches] = await Promise.all([readRuns(home), listWatches(home)]);
   // A story's PR is opened after its turns, so the ledger's records lack the URL and it is taken from the run.
   const prUrls = new Map(runs.map((run) => [run.plan.taskId + run.plan.runId, findPrUrl(run)]));
   const records = [...runs.flatMap(listUnmeteredTurns), ...ledger.readSince(since ?? 0)]

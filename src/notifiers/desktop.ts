@@ -1,6 +1,6 @@
 import { execa } from "execa";
 import { findProgram } from "../host/programs.js";
-import { basicEnvironment } from "../lib/environment.js";
+import { pickBasicVariables } from "../lib/environment.js";
 import { clip, oneLine } from "../lib/text.js";
 import { type Notifier, PROGRAM_OPTIONS } from "./notifier.js";
 
@@ -18,7 +18,7 @@ export const showOnDesktop: Notifier = async (notice, config, env) => {
       : ["notify-send", ["--app-name=story-develop", "--", title, escapeMarkup(body)]];
   const program = await findProgram(name, env);
   const session = { DBUS_SESSION_BUS_ADDRESS: env.DBUS_SESSION_BUS_ADDRESS };
-  if (program) await execa(program, args, { ...PROGRAM_OPTIONS, env: { ...basicEnvironment(env), ...session } });
+  if (program) await execa(program, args, { ...PROGRAM_OPTIONS, env: { ...pickBasicVariables(env), ...session } });
 };
 
 /** Without this, a notification's body could show links and images. */

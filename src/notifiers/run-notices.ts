@@ -11,7 +11,7 @@ import type { Watch } from "../pull-requests/rules/watch.js";
 import { needsPerson } from "../run/rules/choices.js";
 import { CANCELLED } from "../run/rules/endings.js";
 import { findPrJob } from "../run/rules/plan.js";
-import { currentStop, isPaused, type RunRecord } from "../run/rules/record.js";
+import { findCurrentStop, isPaused, type RunRecord } from "../run/rules/record.js";
 import type { WaitReason } from "../run/rules/steps.js";
 import { listSyncStates, readSyncState } from "../run/store/tracker-sync-file.js";
 import { questionAt, watchReason } from "../trackers/rules/story-status.js";
@@ -22,7 +22,7 @@ const HOUR_MS = 3600 * 1000;
 
 /** Notifies the operator that a run has stopped and needs them, unless they stopped it themselves. */
 export async function notifyOfStop(home: Home, run: RunRecord, env: Environment): Promise<void> {
-  const stop = currentStop(run);
+  const stop = findCurrentStop(run);
   if (!stop || !needsPerson(run) || isPaused(run) || stop.summary === CANCELLED) return;
   // The daemon sends the notice for its own stories, once their tracker has a gate that can be answered.
   if ((await readSyncState(home, run.plan.taskId)) && (await isLocked(home.daemonLock))) return;
@@ -64,7 +64,7 @@ export async function notifyOfWatch(home: Home, watchId: string, watch: Watch, e
 }
 
 /** Returns the path of the file that records that a worker has sent the notice with this key. */
-export function noticeFile(home: Home, key: string): string {
+export function getNoticeFile(home: Home, key: string): string {
   return join(home.notices, encodeURIComponent(key));
 }
 
@@ -96,7 +96,7 @@ async function notifyOnce(
     if (cause) await appendFile(join(home.service, "notify.log"), line).catch(() => {});
   }
   // If the disk is full, notifying twice is better than not at all.
-  if (!(await writeOnce(noticeFile(home, key), "").catch(() => true))) return;
+  if (!(await writeOnce(getNoticeFile(home, key), "").catch(() => true))) return;
   void readNotificationConfig(hostFile, env)
     .then((config) => notify(notice, config, env))
     .catch(getErrorMessage)

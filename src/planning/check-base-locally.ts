@@ -5,7 +5,7 @@ import { mkdir, mkdtemp } from "node:fs/promises";
 import { join } from "node:path";
 import type { BaseReport } from "../checks/rules/base-report.js";
 import type { Tool } from "../engines/rules/agents.js";
-import { Home, xdgFolder } from "../host/home.js";
+import { getXdgFolder, Home } from "../host/home.js";
 import { removeTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
 import { Host } from "../run/context.js";
@@ -24,7 +24,7 @@ export async function checkBaseHere(
   env: Environment,
   options: BaseCheckOptions,
 ): Promise<BaseReport> {
-  const cache = xdgFolder("CACHE", env);
+  const cache = getXdgFolder("CACHE", env);
   await mkdir(cache, { recursive: true });
   const home = new Home(await mkdtemp(join(cache, "dry-run-")), Home.of(env).toolchains);
   try {

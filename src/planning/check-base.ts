@@ -8,13 +8,13 @@ import { preflight } from "../checks/setup/preflight.js";
 import { resolveSettings } from "../config/rules/resolve.js";
 import type { Tool } from "../engines/rules/agents.js";
 import { findBase, reachRemote } from "../forges/remote.js";
-import { writableCheckout } from "../git/checkout.js";
+import { openWritableCheckout } from "../git/checkout.js";
 import { toJson } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 import { describeBlocked } from "../lib/allowlist.js";
 import { lastLines } from "../lib/text.js";
 import type { Host, RunContext } from "../run/context.js";
-import { refusalFor } from "../run/refusal.js";
+import { toRefusal } from "../run/refusal.js";
 import { makeRunId } from "../run/rules/identity.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { describeToolchain } from "../toolchains/rules/toolchain.js";
@@ -28,7 +28,7 @@ export async function checkBase(host: Host, task: TaskRef, agentTools: readonly 
   const env = await host.credentials.readEnvironment(task.taskId);
   try {
     const { repo, story, layers } = await taskDir.readRequest();
-    const { checkout } = await writableCheckout(repo, env);
+    const { checkout } = await openWritableCheckout(repo, env);
     const remote = await reachRemote(checkout, env, { openPr: false });
     const { branch, sha } = await findBase(checkout, remote, resolveSettings(layers).settings.baseBranch);
     await remote.origin?.fillPartialClone(sha);
@@ -45,7 +45,7 @@ export async function checkBase(host: Host, task: TaskRef, agentTools: readonly 
     });
     return null;
   } catch (error) {
-    return refusalFor(error, env);
+    return toRefusal(error, env);
   }
 }
 

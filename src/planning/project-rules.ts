@@ -5,14 +5,14 @@ import { readNeeds } from "../checks/setup/needs.js";
 import { findHostFile, type Layer } from "../config/rules/layer.js";
 import { findStoryCommands, resolveSettings } from "../config/rules/resolve.js";
 import { resolveTeam } from "../config/rules/team.js";
-import { modelAccess } from "../engines/access.js";
+import { readModelAccess } from "../engines/access.js";
 import type { Tool } from "../engines/rules/agents.js";
 import type { Checkout } from "../git/checkout.js";
 import { CommitFiles } from "../git/commit-files.js";
 import type { Environment } from "../lib/environment.js";
 import type { JobKind } from "../pull-requests/rules/job.js";
-import { projectLayer, prTemplate, readRepoInstructions, usesLfs } from "../run/base-commit.js";
-import { settingsDigest } from "../run/rules/identity.js";
+import { readProjectLayer, readPrTemplate, readRepoInstructions, usesLfs } from "../run/base-commit.js";
+import { digestSettings } from "../run/rules/identity.js";
 import { listTools, PLAN_FORMAT, type Plan, type StoryRequest } from "../run/rules/plan.js";
 import { chooseSandbox } from "../sandbox/choose.js";
 
@@ -48,7 +48,7 @@ export async function readRules(
   env: Environment,
 ): Promise<{ rules: Rules; gate: DraftGate }> {
   const files = await CommitFiles.of(checkout.git, sha);
-  const project = await projectLayer(files, checkout, change);
+  const project = await readProjectLayer(files, checkout, change);
   const resolved = resolveSettings([...layers, project]);
   const { settings } = resolved;
   const isMergeGate = kind === "merge-gate";
@@ -68,7 +68,7 @@ export async function readRules(
   if (kind === "story" || kind === "plugin") requireTests(gate, checks);
   if (isReviewed) requireJudge({ ...team, checks });
   const subscriptions: Tool[] = [];
-  for (const tool of listTools(team)) if ((await modelAccess(tool, env)).login) subscriptions.push(tool);
+  for (const tool of listTools(team)) if ((await readModelAccess(tool, env)).login) subscriptions.push(tool);
 
   const notices = [...resolved.notices, ...gate.notices];
   if (isReviewed && checks.every(({ source }) => source === "built-in"))
@@ -88,7 +88,7 @@ export async function readRules(
     lfs: await usesLfs(files, checkout, env),
     submodules: files.submodules.map(({ path }) => path),
     instructions: await readRepoInstructions(files),
-    prTemplate: await prTemplate(files),
+    prTemplate: await readPrTemplate(files),
     settings,
     settingsSource: [...layers.filter((layer) => layer.kind === "project"), project]
       .map(({ source }) => source)
@@ -96,7 +96,7 @@ export async function readRules(
     hostFile: findHostFile(layers),
     storyCommands: findStoryCommands(resolved),
     subscriptions,
-    requestDigest: settingsDigest(layers),
+    requestDigest: digestSettings(layers),
     ...team,
     tools: gate.tools,
     setup: gate.setup,

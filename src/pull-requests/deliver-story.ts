@@ -1,13 +1,13 @@
 import { reachRemote } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
-import { masked } from "../git/secret-scanner.js";
+import { maskSecrets } from "../git/secret-scanner.js";
 import { InputError } from "../lib/errors.js";
 import type { RunContext } from "../run/context.js";
 import type { DevelopStatus } from "../run/rules/endings.js";
-import { headAt, type RunRecord } from "../run/rules/record.js";
+import { getHead, type RunRecord } from "../run/rules/record.js";
 import { ensurePullRequest } from "./ensure-pull-request.js";
 import { type Shipped, type Stuck, toForgeFailure, toPushFailure } from "./push-failures.js";
-import { prBody, prTitle } from "./rules/text.js";
+import { buildPrBody, buildPrTitle } from "./rules/text.js";
 
 /** Pushes a story's branch and opens or adopts its PR. Without a forge, the branch in the operator's repo is the delivery. */
 export async function deliverStory(
@@ -29,7 +29,7 @@ export async function deliverStory(
   if (!origin) throw new InputError(`${plan.repo} no longer has a remote named origin.`);
 
   try {
-    if (!isPushed) await origin.push(headAt(run), branch, plan);
+    if (!isPushed) await origin.push(getHead(run), branch, plan);
   } catch (error) {
     return toPushFailure(error);
   }
@@ -37,8 +37,8 @@ export async function deliverStory(
     const { pr, adopted, notices } = await ensurePullRequest(forge, {
       head: branch,
       base: plan.base.branch,
-      title: prTitle(plan),
-      body: await masked(prBody(run, status), secrets),
+      title: buildPrTitle(plan),
+      body: await maskSecrets(buildPrBody(run, status), secrets),
       draft: settings.prDraft,
       labels: settings.prLabels,
       notify: settings.operatorLogin,

@@ -1,4 +1,4 @@
-import { canonical } from "../forges/detect.js";
+import { canonicaliseHost } from "../forges/detect.js";
 import type { Forge, PullRequestDetails } from "../forges/forge.js";
 import type { ForgeHttp } from "../forges/http.js";
 import { findBase, reachForge, reachRemote } from "../forges/remote.js";
@@ -8,14 +8,14 @@ import type { Origin } from "../git/origin.js";
 import { digest } from "../lib/digest.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
-import { settingsDigest, storyDigest } from "../run/rules/identity.js";
+import { digestSettings, digestStory } from "../run/rules/identity.js";
 import { type Story, withCriteria } from "../run/rules/story.js";
 import {
   type Declined,
   DeclinedError,
   type DeclinedStatus,
   type JobRequest,
-  repoOfUrl,
+  parsePrUrl,
   type Target,
 } from "./rules/job.js";
 import { parsePrStory } from "./rules/story-of-pr.js";
@@ -112,7 +112,7 @@ export async function findPullRequest(
   { number, url, expected }: { number: number; url: string | null; expected: string | null },
 ): Promise<PullRequestDetails> {
   const own = `${ref.owner}/${ref.repo}`;
-  const named = url ? repoOfUrl(url) : undefined;
+  const named = url ? parsePrUrl(url) : undefined;
   const other = [named?.name, expected].find(
     (name) => typeof name === "string" && name.toLowerCase() !== own.toLowerCase(),
   );
@@ -120,8 +120,8 @@ export async function findPullRequest(
     decline("repo_mismatch", `This checkout's origin is ${own}, and not ${other}. Pass --repo a checkout of that one.`);
   const pr = await forge.pullRequest(number);
   if (!pr) decline("not_found", `${own} has no PR #${number}, or the token cannot see it.`);
-  const sites = [pr.url, ref.apiUrl].map((each) => canonical(new URL(each).hostname));
-  if (named && !sites.includes(canonical(named.hostname).replace(/^www\./, "")))
+  const sites = [pr.url, ref.apiUrl].map((each) => canonicaliseHost(new URL(each).hostname));
+  if (named && !sites.includes(canonicaliseHost(named.hostname).replace(/^www\./, "")))
     decline(
       "repo_mismatch",
       `This checkout's origin is not on ${named.hostname}. Pass --repo a checkout of that repository.`,
@@ -188,8 +188,8 @@ export function fingerprintRequest(request: JobRequest, change: Change): string 
     source,
     publish,
     resolveOnly,
-    settingsDigest(layers),
-    storyDigest(buildJobStory(request, change)),
+    digestSettings(layers),
+    digestStory(buildJobStory(request, change)),
     change.about.baseRef,
   ]);
 }

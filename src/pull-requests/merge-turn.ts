@@ -1,4 +1,4 @@
-import { filesWithMarkers } from "../git/merge.js";
+import { findFilesWithMarkers } from "../git/merge.js";
 import { clip } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
 import type { RunRecord } from "../run/rules/record.js";
@@ -12,7 +12,7 @@ export async function findConflictMarkers(
   tree: string,
 ): Promise<TurnJudgement | undefined> {
   const { merges, head, baseTip, conflicts } = requirePrJob(run.plan);
-  const marked = merges ? await filesWithMarkers(repo.git, tree, [head, baseTip], conflicts) : [];
+  const marked = merges ? await findFilesWithMarkers(repo.git, tree, [head, baseTip], conflicts) : [];
   if (marked.length === 0) return undefined;
   const problem = `There are still conflict markers in ${clip(marked.join(", "), 2000)}. Resolve them.`;
   return { kind: "invalid", problems: [problem] };

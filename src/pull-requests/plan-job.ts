@@ -3,10 +3,10 @@ import type { Forge } from "../forges/forge.js";
 import type { CiFailure } from "../forges/rules/ci-failure.js";
 import type { Checkout } from "../git/checkout.js";
 import { CommitFiles } from "../git/commit-files.js";
-import { masked } from "../git/secret-scanner.js";
+import { maskSecrets } from "../git/secret-scanner.js";
 import type { Environment } from "../lib/environment.js";
 import { type Planned, readRules } from "../planning/project-rules.js";
-import { knownSecrets, withoutSecrets } from "../run/known-secrets.js";
+import { readKnownSecrets, withoutSecrets } from "../run/known-secrets.js";
 import { makeBranchName, makeRunId } from "../run/rules/identity.js";
 import type { Plan } from "../run/rules/plan.js";
 import { checkPush } from "./check-push.js";
@@ -107,10 +107,10 @@ export async function planJob(
 
 /** Reads the logs of the failed CI jobs. They are masked, because CI may have printed a credential. */
 async function readCiFailures(forge: Forge, sha: string, env: Environment): Promise<CiFailure[]> {
-  const secrets = await knownSecrets(env);
+  const secrets = await readKnownSecrets(env);
   const failures: CiFailure[] = [];
   for (const { name, url, readDetail } of (await forge.ci(sha)).failures.slice(0, MAX_CI_FAILURES))
-    failures.push({ name, url, detail: await masked(await readDetail(), secrets) });
+    failures.push({ name, url, detail: await maskSecrets(await readDetail(), secrets) });
   return failures;
 }
 

@@ -2,12 +2,12 @@ import { CODER } from "../engines/rules/agents.js";
 import { readDiscussion } from "../forges/discussion.js";
 import { reachForge } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
-import { changedFiles } from "../git/diff.js";
-import { filesWithMarkers } from "../git/merge.js";
+import { listChangedFiles } from "../git/diff.js";
+import { findFilesWithMarkers } from "../git/merge.js";
 import { InputError } from "../lib/errors.js";
 import type { RunContext } from "../run/context.js";
 import type { DevelopStatus } from "../run/rules/endings.js";
-import { headAt, listSteps, type RunRecord } from "../run/rules/record.js";
+import { getHead, listSteps, type RunRecord } from "../run/rules/record.js";
 import type { Disposition } from "../run/rules/steps.js";
 import { type Shipped, type Stuck, toForgeFailure, toPushFailure } from "./push-failures.js";
 import { findAnsweredKeys, getCommentKey, listOwnComments } from "./rules/comment-threads.js";
@@ -24,7 +24,7 @@ export async function publishJob(context: RunContext, run: RunRecord, status: De
   if (!plan.settings.openPr || !pr) return { pr: null, notices: [], dispositions };
 
   const green = status === "approved" && plan.checks.some(({ required }) => required);
-  const pushes = headAt(run) !== head && (kind === "converge" || green);
+  const pushes = getHead(run) !== head && (kind === "converge" || green);
   const stuck = pushes ? await push(context, run) : undefined;
   if (stuck) return stuck;
   try {
@@ -40,7 +40,7 @@ export async function publishJob(context: RunContext, run: RunRecord, status: De
     pr: { url: pr.url, number: pr.number, adopted: true },
     notices: [],
     dispositions,
-    ...(pushes && { pushed: headAt(run) }),
+    ...(pushes && { pushed: getHead(run) }),
   };
 }
 
@@ -54,8 +54,8 @@ async function reachPr({ host, plan, env }: RunContext) {
 async function push(context: RunContext, run: RunRecord): Promise<Stuck | undefined> {
   const { plan, repo } = context;
   const { head: from, baseTip, merges, conflicts, kind } = requirePrJob(plan);
-  const to = headAt(run);
-  const marked = merges ? await filesWithMarkers(repo.git, to, [from, baseTip], conflicts) : [];
+  const to = getHead(run);
+  const marked = merges ? await findFilesWithMarkers(repo.git, to, [from, baseTip], conflicts) : [];
   if (marked.length > 0) throw new InputError(`there are conflict markers in ${marked.join(", ")}.`);
   const { checkout, origin, forge, pr } = await reachPr(context);
   await checkout.receiveCommits(repo.gitDir);
@@ -81,14 +81,14 @@ async function push(context: RunContext, run: RunRecord): Promise<Stuck | undefi
 async function readChanges({ plan, repo }: RunContext, run: RunRecord): Promise<Changes> {
   const job = requirePrJob(plan);
   async function listPaths(from: string, to: string): Promise<string[]> {
-    const files = await changedFiles(repo.git, from, to);
+    const files = await listChangedFiles(repo.git, from, to);
     return files.flatMap((file) => (file.from ? [file.path, file.from] : [file.path]));
   }
   const commits =
     job.claims.length > 0 ? listSteps(run, "commit").filter(({ by, changed }) => by === CODER && changed) : [];
   const byRound = new Map<number, string[]>();
   for (const { round, sha } of commits) byRound.set(round, await listPaths(`${sha}^`, sha));
-  return { byRound, lasting: new Set(commits.length > 0 ? await listPaths(job.head, headAt(run)) : []) };
+  return { byRound, lasting: new Set(commits.length > 0 ? await listPaths(job.head, getHead(run)) : []) };
 }
 
 /** Posts a reply for each disposition, unless its thread has been answered already or its comment was deleted. */
@@ -117,7 +117,7 @@ async function postReview(context: RunContext, run: RunRecord, status: DevelopSt
   const own = listOwnComments(await readDiscussion(forge, pr.number, run.plan.settings.trustedBots));
   for (const each of planInlineEdits(run, own)) {
     if ("edit" in each) await forge.edit(each.edit, each.body);
-    else await forge.commentOnLine(pr.number, { path: each.path, line: each.line, commit: headAt(run) }, each.body);
+    else await forge.commentOnLine(pr.number, { path: each.path, line: each.line, commit: getHead(run) }, each.body);
   }
   const summary = own.find(isSummary);
   const text = renderSummary(run, status !== "approved");

@@ -1,6 +1,6 @@
 import { getHttpStatus } from "../forges/forge.js";
 import { WORKFLOW_SCOPE_FIX } from "../forges/github/index.js";
-import { rateLimitWait } from "../forges/http.js";
+import { getRateLimitWait } from "../forges/http.js";
 import { throwIfCancelled } from "../host/cancellation.js";
 import { isDiskFull } from "../host/disk.js";
 import { getErrorMessage } from "../lib/errors.js";
@@ -32,7 +32,7 @@ export function mayPass(message: string): boolean {
 export function toPushFailure(error: unknown): Stuck {
   throwIfCancelled();
   const message = getErrorMessage(error);
-  if (rateLimitWait(error) !== undefined || (isDiskFull(error) && !/remote:/.test(message))) throw error;
+  if (getRateLimitWait(error) !== undefined || (isDiskFull(error) && !/remote:/.test(message))) throw error;
   const fix = /refusing to allow .* workflow/.test(message) ? `. ${WORKFLOW_SCOPE_FIX}, then deliver.` : "";
   const passing = mayPass(message);
   return {
@@ -45,6 +45,6 @@ export function toPushFailure(error: unknown): Stuck {
 /** Describes a failed call to the forge. A rate limit is rethrown, so that the caller can wait for it to reset. */
 export function toForgeFailure(what: string, error: unknown, pushed: boolean): Stuck {
   throwIfCancelled();
-  if (rateLimitWait(error) !== undefined) throw error;
+  if (getRateLimitWait(error) !== undefined) throw error;
   return { reason: `${what}: ${getErrorMessage(error)}`, pushed, passing: (getHttpStatus(error) ?? 500) >= 500 };
 }

@@ -4,7 +4,7 @@ import { resolveSettings } from "../config/rules/resolve.js";
 import type { Settings } from "../config/rules/table.js";
 import { readDiscussion } from "../forges/discussion.js";
 import type { Forge, PullRequestDetails } from "../forges/forge.js";
-import { rateLimitWait } from "../forges/http.js";
+import { getRateLimitWait } from "../forges/http.js";
 import { reachForge } from "../forges/remote.js";
 import type { Discussion } from "../forges/rules/discussion.js";
 import { Checkout } from "../git/checkout.js";
@@ -13,18 +13,18 @@ import type { Origin } from "../git/origin.js";
 import { digest } from "../lib/digest.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
-import { redact, secretsIn } from "../lib/secrets.js";
+import { listSecrets, redact } from "../lib/secrets.js";
 import { clip } from "../lib/text.js";
 import { notifyOfWatch } from "../notifiers/run-notices.js";
-import { projectLayer } from "../run/base-commit.js";
+import { readProjectLayer } from "../run/base-commit.js";
 import type { Host } from "../run/context.js";
 import { makePrJobTaskId } from "../run/rules/identity.js";
-import { currentStop } from "../run/rules/record.js";
-import { redispatchAt } from "../run/rules/usage-limits.js";
+import { findCurrentStop } from "../run/rules/record.js";
+import { findRedispatchTime } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { PrReading, TaskRef } from "../workflows/contract.js";
-import { findOpenThreads, isApproved, listOwnComments, marker, readMarkerField } from "./rules/comment-threads.js";
-import { inertBlock } from "./rules/inert.js";
+import { buildMarker, findOpenThreads, isApproved, listOwnComments, readMarkerField } from "./rules/comment-threads.js";
+import { quoteBlock } from "./rules/inert.js";
 import type { Watch } from "./rules/watch.js";
 import { isWaitingForHuman } from "./rules/watch-decisions.js";
 import { readWatch } from "./watch-file.js";
@@ -44,10 +44,10 @@ export async function readWatchedPr(host: Host, { taskId }: TaskRef): Promise<Pr
     env = await host.credentials.readEnvironment(taskId);
     reading = await readPr(host, watch, env);
   } catch (error) {
-    const waitMs = rateLimitWait(error);
+    const waitMs = getRateLimitWait(error);
     const cause =
       waitMs === undefined
-        ? clip(redact(getErrorMessage(error), secretsIn(env)), 500)
+        ? clip(redact(getErrorMessage(error), listSecrets(env)), 500)
         : "the forge's rate limit is spent";
     reading = { kind: "failed", cause, waitMs: Math.max(Math.ceil(waitMs ?? 0), getPollMs(watch)) };
   }
@@ -117,7 +117,7 @@ async function readSettings(
     CommitFiles.of(checkout.git, (await remote.fetchCommit(`refs/heads/${branch}`)) ?? "");
   return resolveSettings([
     ...layers,
-    await projectLayer(
+    await readProjectLayer(
       await readBranchFiles(origin.upstream, base.branch),
       checkout,
       await readBranchFiles(origin, head.branch),
@@ -134,7 +134,7 @@ async function findOtherRun({ home }: Host, { repo, number }: Watch): Promise<st
     const taskId = makePrJobTaskId(repo, kind, { kind: "pr", number, url: null });
     const runDir = await new TaskDir(join(home.runs, taskId)).currentRun();
     const run = await runDir?.read();
-    if (run && (!currentStop(run) || redispatchAt(run))) return run.plan.runId;
+    if (run && (!findCurrentStop(run) || findRedispatchTime(run))) return run.plan.runId;
   }
   return undefined;
 }
@@ -149,12 +149,12 @@ async function postNeedsHuman(forge: Forge, watch: Watch, settings: Settings, di
     return;
   const login = settings.operatorLogin?.replace(/^@?/, "@");
   const text = [
-    marker({ "needs-human": needsHuman.id }),
+    buildMarker({ "needs-human": needsHuman.id }),
     `${login ? `${login} ` : ""}**story-develop has stopped working on this PR** (\`${needsHuman.reason}\`).`,
     // An infrastructure error can name the host's folders, so only the operator may see it.
     ...(needsHuman.reason === "infra"
       ? ["`story-develop watch` on its host says why."]
-      : [inertBlock(needsHuman.detail, 3000)]),
+      : [quoteBlock(needsHuman.detail, 3000)]),
     `Push to the branch, or run \`story-develop watch ${number}\`, to give it a new budget.`,
   ];
   await forge.comment(number, text.join("\n\n"));

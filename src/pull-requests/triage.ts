@@ -1,10 +1,10 @@
 import type { Host, RunContext } from "../run/context.js";
-import { failedEnding, runEnded } from "../run/endings.js";
+import { runEnded, toFailedEnding } from "../run/endings.js";
 import type { Ending } from "../run/rules/endings.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
 import { computeCost, listSteps } from "../run/rules/record.js";
-import { workspaceMounts } from "../run/sandbox-jobs.js";
-import { triageBriefing } from "../turns/prompts/triage.js";
+import { listWorkspaceMounts } from "../run/sandbox-jobs.js";
+import { buildTriageBriefing } from "../turns/prompts/triage.js";
 import { reviewTree } from "../turns/reviewer-turn.js";
 import { takeTurn } from "../turns/take-turn.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
@@ -21,7 +21,7 @@ export async function triageTurn(host: Host, ref: RunRef): Promise<TurnProgress>
   const { dir, plan } = context;
   if (listSteps(await dir.read(), "triage").length === 0) {
     // If the turn fails, every thread goes to the coder.
-    const turn = await askTriage(context).catch(failedEnding);
+    const turn = await askTriage(context).catch(toFailedEnding);
     if ("wait" in turn && turn.wait) return turn;
     const { claims, head } = requirePrJob(plan);
     const verdicts = await readTriage(
@@ -47,8 +47,8 @@ function askTriage(context: RunContext): Promise<TurnProgress> {
     name: TRIAGE,
     timeoutSeconds: context.plan.settings.reviewerTimeout,
     services: [],
-    workspace: async () => workspaceMounts(context, await reviewTree(context, 1), { writable: false }),
-    brief: (run, attempt) => triageBriefing(context, run, attempt),
+    workspace: async () => listWorkspaceMounts(context, await reviewTree(context, 1), { writable: false }),
+    brief: (run, attempt) => buildTriageBriefing(context, run, attempt),
     accept: async () => ({ kind: "done", handoff: null }),
   });
 }

@@ -31,7 +31,7 @@ export async function readWatch(home: Home, id: string): Promise<Watch | undefin
   return { ...saved, layers: request.layers, story: request.story };
 }
 
-export async function allWatches(home: Home): Promise<Map<string, Watch>> {
+export async function listWatches(home: Home): Promise<Map<string, Watch>> {
   const lists = await Promise.all([home.watches, getRequestFolder(home)].map((path) => unlessMissing(readdir(path))));
   const names = lists.flatMap((list) => list ?? []).filter((name) => name.endsWith(".json"));
   const watches = new Map<string, Watch>();

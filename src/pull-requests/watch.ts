@@ -2,7 +2,7 @@
 
 import type { Host } from "../run/context.js";
 import { makePrJobTaskId, makeWatchId } from "../run/rules/identity.js";
-import { findDelivery, headAt } from "../run/rules/record.js";
+import { findDelivery, getHead } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { JobRef, RunRef, TaskOutcome, TaskRef } from "../workflows/contract.js";
 import { getPollMs } from "./read-watched-pr.js";
@@ -21,7 +21,7 @@ export async function beginWatch(host: Host, ref: RunRef): Promise<TaskRef | nul
   const taskId = makeWatchId(repo, pr.number);
   if ((await readWatch(host.home, taskId))?.url !== pr.url) {
     const { layers } = await new TaskDir(ref.taskDir).readRequest();
-    const gate = { head: headAt(run), base: base.sha, status: "green", behind: false, mayPush: true };
+    const gate = { head: getHead(run), base: base.sha, status: "green", behind: false, mayPush: true };
     await writeWatchRequest(host.home, taskId, { repo, number: pr.number, url: pr.url, layers, story, gate });
   }
   await host.credentials.copy(ref.taskId, taskId);

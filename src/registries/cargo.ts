@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { parse, stringify } from "smol-toml";
 import { z } from "zod";
-import { userHome } from "../host/home.js";
+import { getUserHome } from "../host/home.js";
 import { PLACEHOLDER_TOKEN, parseRegistry, readParsed, type SourceReader, withoutLogins } from "./registry.js";
 
 const optional = z.string().optional();
@@ -14,7 +14,7 @@ const configSchema = z.object({
 export const readCargoSources: SourceReader = async (env) => {
   const problems: string[] = [];
   function read(name: string): Promise<z.infer<typeof configSchema>> {
-    const path = join(env.CARGO_HOME || join(userHome(env), ".cargo"), name);
+    const path = join(env.CARGO_HOME || join(getUserHome(env), ".cargo"), name);
     return readParsed([`${path}.toml`, path], parse, configSchema, problems);
   }
   const [config, credentials] = await Promise.all([read("config"), read("credentials")]);

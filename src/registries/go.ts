@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { xdgFolder } from "../host/home.js";
+import { getXdgFolder } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
 import { escapeRegExp } from "../lib/text.js";
 import { NO_NEEDS } from "../sandbox/rules/needs.js";
@@ -12,7 +12,7 @@ const VARIABLES = ["GOPROXY", "GOPRIVATE", "GONOPROXY", "GOSUMDB", "GONOSUMDB"];
 
 /** Reads Go's variables, and those that `go env -w` has stored. */
 export const readGoSources: SourceReader = async (env) => {
-  const stored = await readSettings(env.GOENV || join(dirname(xdgFolder("CONFIG", env)), "go/env"));
+  const stored = await readSettings(env.GOENV || join(dirname(getXdgFolder("CONFIG", env)), "go/env"));
   const values = VARIABLES.flatMap((name): [string, string][] => {
     const value = env[name] || new RegExp(`^${name}=(.+)`, "m").exec(stored)?.[1];
     return value ? [[name, value]] : [];

@@ -7,7 +7,7 @@ import { readGoSources } from "./go.js";
 import { readMavenSources } from "./maven.js";
 import { readNpmSources } from "./npm.js";
 import { readPythonSources } from "./python.js";
-import { basic, parseRegistry, type Registry, type SourceReader, type Sources } from "./registry.js";
+import { buildBasicAuth, parseRegistry, type Registry, type SourceReader, type Sources } from "./registry.js";
 
 /** The readers of mirrors and logins, by ecosystem name. An ecosystem with none uses its public registries. */
 export const SOURCE_READERS: Record<string, SourceReader> = {
@@ -44,7 +44,7 @@ export async function readPackageSources(
 }
 
 /** The registries that this host has configured, for every ecosystem. */
-export async function hostRegistries(env: Environment): Promise<Registry[]> {
+export async function readHostRegistries(env: Environment): Promise<Registry[]> {
   const read = await Promise.all(Object.values(SOURCE_READERS).map((reader) => reader(env, NO_NEEDS)));
   return read.flatMap((each) => each.registries);
 }
@@ -54,7 +54,8 @@ function readDeclaredSources(tokens: Settings["registryTokens"], env: Environmen
   return {
     registries: entries.flatMap(({ address, token }) => {
       const [user = "", ...password] = token?.split(":") ?? [];
-      const authorization = token && (password.length > 0 ? basic(user, password.join(":")) : `Bearer ${token}`);
+      const authorization =
+        token && (password.length > 0 ? buildBasicAuth(user, password.join(":")) : `Bearer ${token}`);
       return parseRegistry(address).map(({ url }) => ({ url, authorization }));
     }),
     problems: entries.flatMap(({ address, name, token }) =>

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { XMLBuilder } from "fast-xml-parser";
-import { userHome } from "../host/home.js";
+import { getUserHome } from "../host/home.js";
 import { listAt, parseManifestText, textAt } from "../lib/manifests.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { PROXY_PORT } from "../sandbox/sandbox.js";
-import { basic, parseRegistry, readSettings, type SourceReader, withoutLogins } from "./registry.js";
+import { buildBasicAuth, parseRegistry, readSettings, type SourceReader, withoutLogins } from "./registry.js";
 
 const PROTOCOLS = ["http", "https"];
 const TRUST = [`javax.net.ssl.trustStore=${INSIDE.javaTrustStore}`, "javax.net.ssl.trustStoreType=JKS"];
@@ -14,7 +14,7 @@ const TRUST = [`javax.net.ssl.trustStore=${INSIDE.javaTrustStore}`, "javax.net.s
  * proxy and the trust store go into Maven's and Gradle's own files. The JVMs that run the tests do not read those.
  */
 export const readMavenSources: SourceReader = async (env) => {
-  const { settings } = parseManifestText(await readSettings(join(userHome(env), ".m2/settings.xml")), "xml");
+  const { settings } = parseManifestText(await readSettings(join(getUserHome(env), ".m2/settings.xml")), "xml");
   const field = (entry: unknown, name: string) =>
     textAt(entry, name)?.replace(/\$\{env\.(\w+)\}/g, (_, variable: string) => env[variable] ?? "") ?? "";
   const mirrors = listAt(settings, "mirrors", "mirror");
@@ -23,7 +23,7 @@ export const readMavenSources: SourceReader = async (env) => {
   );
   const registries = [...mirrors, ...repositories].flatMap((entry) => {
     const server = listAt(settings, "servers", "server").find((each) => field(each, "id") === field(entry, "id"));
-    const login = field(server, "password") && basic(field(server, "username"), field(server, "password"));
+    const login = field(server, "password") && buildBasicAuth(field(server, "username"), field(server, "password"));
     return parseRegistry(field(entry, "url")).map(({ url, authorization }) => ({
       url,
       authorization: login || authorization,

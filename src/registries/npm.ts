@@ -1,12 +1,12 @@
 import { dirname, join } from "node:path";
 import { parse } from "ini";
-import { userHome } from "../host/home.js";
+import { getUserHome } from "../host/home.js";
 import { isLocalhost } from "../lib/allowlist.js";
 import { type Environment, NPM_TOKEN_NAME } from "../lib/environment.js";
 import type { Tree } from "../lib/file-tree.js";
 import type { Needs } from "../sandbox/rules/needs.js";
 import {
-  basic,
+  buildBasicAuth,
   PLACEHOLDER_TOKEN,
   parseRegistry,
   type Registry,
@@ -55,14 +55,14 @@ async function readHostEntries(env: Environment, problems: string[] = []): Promi
     const key = /^npm_config_(.+)/i.exec(name)?.[1];
     return key && value ? [[key.startsWith("//") ? key : key.toLowerCase(), value]] : [];
   });
-  const file = new Map(given).get("userconfig") ?? join(userHome(env), ".npmrc");
+  const file = new Map(given).get("userconfig") ?? join(getUserHome(env), ".npmrc");
   const global = new Map(given).get("globalconfig") ?? join(dirname(process.execPath), "../etc/npmrc");
   const inFiles = (await Promise.all([global, file].map(readSettings))).flatMap(parseEntries);
   return [...(await readYarnEntries(env, problems)), ...inFiles, ...given];
 }
 
 /** The variables that the user's .npmrc and .yarnrc.yml take their tokens from. */
-export async function npmVariables(env: Environment): Promise<string[]> {
+export async function listNpmVariables(env: Environment): Promise<string[]> {
   return listVariables(await readHostEntries(env));
 }
 
@@ -132,5 +132,5 @@ function findAuthorization(prefix: string, logins: ReadonlyMap<string, string>):
   if (token) return `Bearer ${token}`;
   // Yarn also accepts `user:password` without base64.
   if (auth) return `Basic ${auth.includes(":") ? Buffer.from(auth).toString("base64") : auth}`;
-  return user && password ? basic(user, Buffer.from(password, "base64").toString()) : undefined;
+  return user && password ? buildBasicAuth(user, Buffer.from(password, "base64").toString()) : undefined;
 }

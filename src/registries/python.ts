@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { parse, stringify } from "smol-toml";
 import { z } from "zod";
-import { userHome, xdgFolder } from "../host/home.js";
+import { getUserHome, getXdgFolder } from "../host/home.js";
 import { withNetrc } from "./netrc.js";
 import { parseRegistry, readParsed, readSettings, type SourceReader, withoutLogins } from "./registry.js";
 
@@ -20,11 +20,11 @@ const uvSchema = z
 
 /** Reads the indexes in pip's and uv's config files and variables. */
 export const readPythonSources: SourceReader = async (env) => {
-  const configHome = dirname(xdgFolder("CONFIG", env));
+  const configHome = dirname(getXdgFolder("CONFIG", env));
   const files = [
     "/etc/pip.conf",
-    join(userHome(env), ".pip/pip.conf"),
-    join(userHome(env), "Library/Application Support/pip/pip.conf"),
+    join(getUserHome(env), ".pip/pip.conf"),
+    join(getUserHome(env), "Library/Application Support/pip/pip.conf"),
     join(configHome, "pip/pip.conf"),
     ...(env.PIP_CONFIG_FILE ? [env.PIP_CONFIG_FILE] : []),
   ];

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import type { z } from "zod";
 import { decodeIfText } from "../host/decode-text.js";
 import type { Environment } from "../lib/environment.js";
-import { percentDecoded } from "../lib/secrets.js";
+import { decodePercent } from "../lib/secrets.js";
 import type { Needs } from "../sandbox/rules/needs.js";
 
 /** A package registry. */
@@ -37,7 +37,7 @@ export type SourceReader = (env: Environment, needs: Needs) => Promise<Sources>;
 /** A placeholder token, for a tool that refuses to call a registry without one. The broker replaces it. */
 export const PLACEHOLDER_TOKEN = "added-outside-the-sandbox";
 
-export function basic(user: string, password: string): string {
+export function buildBasicAuth(user: string, password: string): string {
   return `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`;
 }
 
@@ -45,7 +45,8 @@ export function basic(user: string, password: string): string {
 export function parseRegistry(address: string): Registry[] {
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) return [];
   const { origin, pathname, username, password } = new URL(address);
-  const authorization = username || password ? basic(percentDecoded(username), percentDecoded(password)) : undefined;
+  const authorization =
+    username || password ? buildBasicAuth(decodePercent(username), decodePercent(password)) : undefined;
   return [{ url: origin + pathname.replace(/\/*$/, "/"), authorization }];
 }
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
 import { z } from "zod";
-import { userHome } from "../host/home.js";
+import { getUserHome } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
 import { parseRegistry, readParsed } from "./registry.js";
 
@@ -18,7 +18,7 @@ const schema = source.extend({ npmScopes: sources, npmRegistries: sources, https
 
 /** The registries and logins in the user's .yarnrc.yml, as the equivalent .npmrc entries. */
 export async function readYarnEntries(env: Environment, problems: string[] = []): Promise<Entry[]> {
-  const path = join(userHome(env), ".yarnrc.yml");
+  const path = join(getUserHome(env), ".yarnrc.yml");
   const config = await readParsed([path], (text) => parse(text, { logLevel: "error" }), schema, problems);
   const usual = config.npmRegistryServer ?? YARN_ALIAS;
   const scopes = Object.entries(config.npmScopes);

@@ -20,7 +20,7 @@ const INSTRUCTIONS_BUDGET = 100_000;
  * Reads the project's settings from the base commit or, if it has none, from the operator's checkout. The checkout may
  * have the `change` under review checked out, so a settings file that is in the change is not read from there.
  */
-export async function projectLayer(files: CommitFiles, checkout: Checkout, change?: CommitFiles): Promise<Layer> {
+export async function readProjectLayer(files: CommitFiles, checkout: Checkout, change?: CommitFiles): Promise<Layer> {
   const parseLayer = (text: string, source: string): Layer => ({
     kind: "project",
     source,
@@ -58,7 +58,7 @@ export async function readRepoInstructions(files: CommitFiles): Promise<Plan["in
   return instructions;
 }
 
-export async function prTemplate(files: CommitFiles): Promise<string | null> {
+export async function readPrTemplate(files: CommitFiles): Promise<string | null> {
   for (const folder of ["\\.gitea/", "\\.github/", "", "docs/"]) {
     const [path] = files.matching(new RegExp(`^${folder}pull_request_template(?:\\.md|\\.txt)?$`, "i"));
     const text = path && (await files.text(path));

@@ -2,7 +2,7 @@ import { Context } from "@temporalio/activity";
 import { LRUCache } from "lru-cache";
 import { ForgeHttp } from "../forges/http.js";
 import { CommitFiles } from "../git/commit-files.js";
-import { secretsInCopiedFiles } from "../git/copied-files.js";
+import { readCopiedSecrets } from "../git/copied-files.js";
 import type { Home } from "../host/home.js";
 import { KeyedLock } from "../host/keyed-lock.js";
 import type { Environment } from "../lib/environment.js";
@@ -12,7 +12,7 @@ import { HostLedger } from "../spend/ledger.js";
 import { detachedJobs, type JobRunner } from "../supervisor/jobs.js";
 import type { Toolchain } from "../toolchains/rules/toolchain.js";
 import type { RunRef } from "../workflows/contract.js";
-import { knownSecrets } from "./known-secrets.js";
+import { readKnownSecrets } from "./known-secrets.js";
 import type { Plan } from "./rules/plan.js";
 import type { Step } from "./rules/steps.js";
 import { RunRepo } from "./run-repo.js";
@@ -130,8 +130,8 @@ export class Host {
   async createRunContext(dir: RunDir, plan: Plan, env: Environment): Promise<RunContext> {
     const sources = await readPackageSources(plan, env);
     const secrets = [
-      ...(await knownSecrets(env, sources.registries)),
-      ...(await secretsInCopiedFiles(plan.repo, plan.settings.copyFiles)),
+      ...(await readKnownSecrets(env, sources.registries)),
+      ...(await readCopiedSecrets(plan.repo, plan.settings.copyFiles)),
     ];
     const repo = new RunRepo(dir.path, plan, env);
     return { host: this, dir, plan, env, sources, secrets, repo, toolchain: await dir.readToolchain() };

@@ -8,12 +8,12 @@ export function runEnded(ending: Ending): ApplicationFailure {
   return ApplicationFailure.nonRetryable(ending.summary, RUN_ENDED, ending);
 }
 
-export function endingIn(error: unknown): Ending | undefined {
+export function findEnding(error: unknown): Ending | undefined {
   return error instanceof ApplicationFailure && error.type === RUN_ENDED ? (error.details?.[0] as Ending) : undefined;
 }
 
 /** Stops the run if the operator has paused it. */
-export function unlessPaused(run: RunRecord): void {
+export function throwIfPaused(run: RunRecord): void {
   const pause = findPause(run);
   if (pause) throw runEnded(pause);
 }
@@ -22,8 +22,8 @@ export function unlessPaused(run: RunRecord): void {
  * For an optional turn: returns the ending if that turn failed. Any other error would stop the coder too, so it is
  * rethrown.
  */
-export function failedEnding(error: unknown): Ending {
-  const ending = endingIn(error);
+export function toFailedEnding(error: unknown): Ending {
+  const ending = findEnding(error);
   if (ending?.status !== "failed") throw error;
   return ending;
 }

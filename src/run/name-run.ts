@@ -1,7 +1,7 @@
 import type { Forge, PullRequest } from "../forges/forge.js";
 import type { BranchNames } from "../git/branch-names.js";
 import { InputError } from "../lib/errors.js";
-import { prMarker } from "../pull-requests/rules/text.js";
+import { buildPrMarker } from "../pull-requests/rules/text.js";
 import { makeBranchName, makeRunId } from "./rules/identity.js";
 import type { StoryRequest } from "./rules/plan.js";
 
@@ -33,7 +33,7 @@ export async function nameRun(
     const name = { ordinal, runId, branch: makeBranchName(prefix, story.title, runId) };
     const pr = await forge?.findPullRequest(name.branch, base);
     if (pr && pr.state !== "closed" && first === 1) {
-      if (pr.body.startsWith(prMarker(story, "approved"))) return { ...name, deliveredAs: pr };
+      if (pr.body.startsWith(buildPrMarker(story, "approved"))) return { ...name, deliveredAs: pr };
       if (pr.state === "open")
         throw new InputError(
           `This story already has an open PR, ${pr.url}, from a run that this host has no record of. Close it to develop the story again.`,

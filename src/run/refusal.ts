@@ -8,7 +8,7 @@ import { withoutSecrets } from "./known-secrets.js";
  * Turns an `InputError` into an activity's result, without secrets because Temporal stores it. Any other error is
  * rethrown.
  */
-export async function refusalFor(error: unknown, env: Environment): Promise<Refusal> {
+export async function toRefusal(error: unknown, env: Environment): Promise<Refusal> {
   throwIfCancelled();
   if (!(error instanceof InputError)) throw error;
   return { refused: await withoutSecrets(error.message, env) };

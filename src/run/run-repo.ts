@@ -10,7 +10,7 @@ import { Git } from "../git/git.js";
 import { mergeInto, type TrialMerge } from "../git/merge.js";
 import { exists } from "../host/files.js";
 import { emptyFolder, removePipes, removeTree } from "../host/trees.js";
-import { basicEnvironment, type Environment } from "../lib/environment.js";
+import { type Environment, pickBasicVariables } from "../lib/environment.js";
 import { copyHistory } from "./copy-history.js";
 import { fetchGitDependencies } from "./git-dependencies.js";
 import { findIgnoredSource } from "./ignored-source.js";
@@ -74,7 +74,7 @@ export class RunRepo {
     this.gitDependencies = join(runPath, "git-dependencies");
     this.checkout = new Checkout(plan.repo, env);
     const isolated = {
-      ...basicEnvironment(env),
+      ...pickBasicVariables(env),
       GIT_CONFIG_GLOBAL: "/dev/null",
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_DIR: this.gitDir,

@@ -2,21 +2,21 @@ import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hostPrograms } from "../engines/programs.js";
-import { companyCertificates } from "../host/certificates.js";
+import { findHostPrograms } from "../engines/programs.js";
+import { readCompanyCertificates } from "../host/certificates.js";
 import { requireRoom } from "../host/disk.js";
 import { exists } from "../host/files.js";
-import { packageFile } from "../host/package.js";
+import { getPackageFile } from "../host/package.js";
 import { removeTree } from "../host/trees.js";
 import type { Allowlist } from "../lib/allowlist.js";
-import { type Environment, passedEnvironment, proxyEnvironment } from "../lib/environment.js";
+import { type Environment, pickNamedVariables, pickProxyVariables } from "../lib/environment.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { openSandbox, removeSandboxes } from "../sandbox/choose.js";
 import type { Mount, Sandbox } from "../sandbox/sandbox.js";
 import type { JobExit, ModelRoute, SandboxJob } from "../supervisor/job.js";
-import { jobFiles } from "../supervisor/job-files.js";
+import { getJobFiles } from "../supervisor/job-files.js";
 import { cancelJobs } from "../supervisor/jobs.js";
-import { installationsIn, toolchainVariables } from "../toolchains/rules/toolchain.js";
+import { listInstallations, listToolchainVariables } from "../toolchains/rules/toolchain.js";
 import type { RunContext } from "./context.js";
 import { getBehaviour } from "./rules/kinds/index.js";
 import { listTools, type Plan } from "./rules/plan.js";
@@ -26,15 +26,15 @@ export async function openRunSandbox(
   { host, dir, plan, env, toolchain }: RunContext,
   tools = listTools(plan),
 ): Promise<Sandbox> {
-  const programs = plan.sandbox.kind === "bwrap" || plan.sandbox.devcontainer ? await hostPrograms(tools, env) : {};
+  const programs = plan.sandbox.kind === "bwrap" || plan.sandbox.devcontainer ? await findHostPrograms(tools, env) : {};
   // The sandbox mounts the programs on PATH with their libraries, but not their logins.
-  const folders = installationsIn(toolchain).flatMap(({ bin, mount }) => (mount ? [] : bin));
+  const folders = listInstallations(toolchain).flatMap(({ bin, mount }) => (mount ? [] : bin));
   const withTools = { ...env, PATH: [env.PATH, ...folders].join(":") };
   return openSandbox(plan.sandbox, { env: withTools, programs, hidden: [plan.repo, host.home.path, dir.taskPath] });
 }
 
 /** Mounts a tree at /workspace, and the run's git directory read-only. */
-export function workspaceMounts({ repo }: RunContext, tree: string, { writable }: { writable: boolean }): Mount[] {
+export function listWorkspaceMounts({ repo }: RunContext, tree: string, { writable }: { writable: boolean }): Mount[] {
   return [
     { source: tree, target: INSIDE.workspace, writable },
     { source: repo.gitDir, target: INSIDE.gitDir, writable: false },
@@ -44,7 +44,7 @@ export function workspaceMounts({ repo }: RunContext, tree: string, { writable }
 /**
  * Like `workspaceMounts`, but with a writable copy of the git directory in `scratch`. The host never reads that copy.
  */
-export async function scratchGitMounts({ repo }: RunContext, tree: string, scratch: string): Promise<Mount[]> {
+export async function prepareScratchGit({ repo }: RunContext, tree: string, scratch: string): Promise<Mount[]> {
   const objects = join(repo.gitDir, "objects");
   // An earlier command may have left links there.
   await removeTree(scratch);
@@ -64,7 +64,7 @@ const COMMON_ENV = { HOME: INSIDE.home, USER: "agent", TMPDIR: "/tmp" };
 
 /** The tools and the git dependencies that the host has fetched for the run. */
 async function listProvidedMounts({ repo, toolchain }: RunContext): Promise<Mount[]> {
-  const mounts = installationsIn(toolchain).flatMap(({ mount }) => (mount ? { source: mount, target: mount } : []));
+  const mounts = listInstallations(toolchain).flatMap(({ mount }) => (mount ? { source: mount, target: mount } : []));
   if (await exists(repo.gitDependencies)) mounts.push({ source: repo.gitDependencies, target: INSIDE.gitDependencies });
   return mounts.map((mount) => ({ ...mount, writable: false }));
 }
@@ -74,8 +74,8 @@ async function listProvidedMounts({ repo, toolchain }: RunContext): Promise<Moun
  * mount a global install.
  */
 async function copyTypescriptLoader(jobDir: string): Promise<Mount> {
-  const source = join(jobFiles(jobDir).system, "typescript");
-  await cp(packageFile("dist/bundled/typescript"), source, { recursive: true });
+  const source = join(getJobFiles(jobDir).system, "typescript");
+  await cp(getPackageFile("dist/bundled/typescript"), source, { recursive: true });
   return { source, target: "/story/typescript", writable: false };
 }
 
@@ -109,7 +109,7 @@ export async function runSandboxed(
     const [{ model, hosts = [], ...spec }, sandbox, certificates] = await Promise.all([
       prepare(),
       openRunSandbox(context),
-      companyCertificates(env, sources.caFiles),
+      readCompanyCertificates(env, sources.caFiles),
     ]);
     const { open, allow } = buildAllowlist(context.plan);
     return {
@@ -120,15 +120,15 @@ export async function runSandboxed(
         ...(await listProvidedMounts(context)),
         ...(getBehaviour(context.plan).usesEvalTools ? [await copyTypescriptLoader(dir)] : []),
       ],
-      path: [...(spec.path ?? []), ...installationsIn(toolchain).map(({ bin }) => bin)],
+      path: [...(spec.path ?? []), ...listInstallations(toolchain).map(({ bin }) => bin)],
       javaTrustStore: context.plan.needs.ecosystems.includes("Java"),
       sandbox,
       env: {
         ...sources.env,
         ...COMMON_ENV,
-        ...toolchainVariables(toolchain),
+        ...listToolchainVariables(toolchain),
         ...settings.env,
-        ...passedEnvironment(env, settings.passEnv),
+        ...pickNamedVariables(env, settings.passEnv),
         ...spec.env,
       },
       homeFiles: sources.homeFiles,
@@ -137,7 +137,7 @@ export async function runSandboxed(
         open,
         allow: [...allow, ...hosts],
         registries: sources.registries,
-        proxy: proxyEnvironment(env),
+        proxy: pickProxyVariables(env),
         certificates,
         ...(model && { model }),
       },
@@ -157,7 +157,7 @@ export async function runSandboxed(
 }
 
 function countOutputBytes(jobDir: string): number {
-  const { stdout, stderr } = jobFiles(jobDir);
+  const { stdout, stderr } = getJobFiles(jobDir);
   return [stdout, stderr].reduce((sum, log) => sum + (statSync(log, { throwIfNoEntry: false })?.size ?? 0), 0);
 }
 

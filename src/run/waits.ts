@@ -1,5 +1,5 @@
 import type { Host } from "./context.js";
-import { currentWait, getEpoch, listSteps } from "./rules/record.js";
+import { findCurrentWait, getEpoch, listSteps } from "./rules/record.js";
 import type { WaitReason } from "./rules/steps.js";
 import type { RunDir } from "./store/run-dir.js";
 
@@ -19,7 +19,7 @@ function changeWait(
 ): Promise<boolean> {
   return host.locks.hold(`wait ${dir.path}`, async () => {
     const run = await dir.read();
-    const wait = change(currentWait(run)?.reason ?? undefined);
+    const wait = change(findCurrentWait(run)?.reason ?? undefined);
     if (!wait) return false;
     const number = (listSteps(run, "wait").at(-1)?.number ?? 0) + 1;
     await host.record(dir, { kind: "wait", at: new Date().toISOString(), number, epoch: getEpoch(run), ...wait });

@@ -1,9 +1,9 @@
 import { realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import type { Settings } from "../config/rules/table.js";
-import { hostPrograms } from "../engines/programs.js";
+import { findHostPrograms } from "../engines/programs.js";
 import { TOOLS } from "../engines/rules/agents.js";
-import { packageFile } from "../host/package.js";
+import { getPackageFile } from "../host/package.js";
 import { findProgram } from "../host/programs.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
@@ -73,7 +73,7 @@ async function tryDevcontainer(engine: DockerEngine, image: string, env: Environ
     imageId: (await engine.imageId(image)) ?? image,
     devcontainer: true,
   };
-  const programs = await hostPrograms(TOOLS, env);
+  const programs = await findHostPrograms(TOOLS, env);
   const sandbox = await openSandbox(choice, { env, programs, hidden: [] });
   await probeSandbox(sandbox, ["git", `${HOST_PROGRAMS_DIR}/node`, ...Object.keys(programs)], tmpdir());
   return choice;
@@ -115,7 +115,7 @@ export async function openSandbox(choice: SandboxChoice, { env, programs, hidden
   if (!program) throw new InputError(`bwrap is not on PATH: ${INSTALL_BWRAP}.`);
   const node = (await findProgram("node", env)) ?? process.execPath;
   // The eval cases include their answers, and a global install puts them among the host's tools.
-  const blanked = [packageFile("evals")];
+  const blanked = [getPackageFile("evals")];
   return { kind: "bwrap", program, ...(await findHostToolchain(env, { node, ...programs }, hidden, blanked)) };
 }
 

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readWorkerConfig } from "../config/host-file.js";
-import { currentBuild, isNewer } from "../host/build.js";
-import { freeBytes } from "../host/disk.js";
+import { getCurrentBuild, isNewer } from "../host/build.js";
+import { readFreeBytes } from "../host/disk.js";
 import { exists, readTail } from "../host/files.js";
 import type { Home } from "../host/home.js";
-import { packageFile } from "../host/package.js";
+import { getPackageFile } from "../host/package.js";
 import { isRunning, startDetached, terminate } from "../host/processes.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
@@ -15,7 +15,7 @@ import { readRecord, type ServiceRecord, STOP_SIGNAL, withServiceLock, writeReco
 
 // How a command starts and stops the embedded service: a watchdog that keeps a Temporal server and a worker running.
 
-const ENTRY = packageFile("bin/story-develop.js");
+const ENTRY = getPackageFile("bin/story-develop.js");
 const START_MS = 90_000;
 const START_ATTEMPTS = 3;
 /** This is longer than the watchdog waits for its worker. */
@@ -34,7 +34,7 @@ function toEndpoint({ port, uiPort, server }: ServiceRecord): Endpoint {
   return { address: `127.0.0.1:${port}`, uiUrl: `http://127.0.0.1:${uiPort}`, pid: server?.pid };
 }
 
-export async function runningEndpoint(home: Home): Promise<Endpoint | undefined> {
+export async function findRunningEndpoint(home: Home): Promise<Endpoint | undefined> {
   const record = await readRecord(home);
   return record && (await isRunning(record.server)) ? toEndpoint(record) : undefined;
 }
@@ -86,7 +86,7 @@ async function needsWatchdog(record: ServiceRecord | undefined): Promise<boolean
   // The failures may be caused by the old watchdog's environment, so try again with this command's.
   if ((record.failure?.count ?? 0) >= START_ATTEMPTS) return true;
   if ((record.workerFailures ?? 0) >= START_ATTEMPTS && !(await isRunning(record.worker))) return true;
-  const build = currentBuild();
+  const build = getCurrentBuild();
   const isReplaced = watchdog.entry === ENTRY && watchdog.build.builtAt !== build.builtAt;
   const isRemoved = !(await exists(watchdog.node)) || !(await exists(watchdog.entry));
   return isNewer(build, watchdog.build) || isReplaced || isRemoved;
@@ -97,13 +97,13 @@ async function startWatchdog(home: Home, env: Environment, isolation: Isolation)
   const outgoing = (await readRecord(home))?.watchdog;
   if (outgoing) await terminate(outgoing, STOP_GRACE_MS, STOP_SIGNAL);
   const { port = 0, uiPort = 0, server, worker, leftovers = [] } = (await readRecord(home)) ?? {};
-  const id = await startDetached(process.execPath, [packageFile("dist/bundled/service/main.js"), home.path], {
+  const id = await startDetached(process.execPath, [getPackageFile("dist/bundled/service/main.js"), home.path], {
     // The service needs PATH only for programs such as cp, which it must find for every later command's runs too.
     env: buildServiceEnvironment(home, { ...env, PATH: `${env.PATH}:/usr/bin:/bin` }),
     log: join(home.service, "watchdog.log"),
     input: JSON.stringify(isolation),
   });
-  const watchdog = id && { ...id, build: currentBuild(), node: process.execPath, entry: ENTRY };
+  const watchdog = id && { ...id, build: getCurrentBuild(), node: process.execPath, entry: ENTRY };
   await writeRecord(home, { port, uiPort, watchdog, leftovers: [leftovers, worker ?? [], server ?? []].flat() });
 }
 
@@ -131,7 +131,7 @@ async function isFullyRunning(record: ServiceRecord | undefined): Promise<boolea
 export async function stopService(home: Home): Promise<boolean> {
   if (!(await readRecord(home))) return false;
   // The lock cannot be taken on a full disk, and stopping is one way to free space.
-  return (await freeBytes(home.service)) === 0 ? stop() : withServiceLock(home, stop);
+  return (await readFreeBytes(home.service)) === 0 ? stop() : withServiceLock(home, stop);
 
   async function stop(): Promise<boolean> {
     const record = await readRecord(home);
@@ -147,7 +147,7 @@ export async function stopService(home: Home): Promise<boolean> {
   }
 }
 
-export async function serviceHealth(home: Home): Promise<Health> {
+export async function readServiceHealth(home: Home): Promise<Health> {
   if (await isFullyRunning(await readRecord(home))) return "running";
   // Another command may be starting or stopping the service, so wait for the lock. On a full disk it cannot be taken.
   const record = await withServiceLock(home, () => readRecord(home)).catch(() => readRecord(home));

@@ -8,7 +8,7 @@ export interface ExternalTemporal {
 }
 
 /** Returns the server that TEMPORAL_ADDRESS or a Temporal profile names, or undefined to use the embedded one. */
-export function externalTemporal(env: Environment): ExternalTemporal | undefined {
+export function findExternalTemporal(env: Environment): ExternalTemporal | undefined {
   try {
     const variables = Object.entries(env).filter((entry): entry is [string, string] => Boolean(entry[1]));
     const overrideEnvVars = Object.fromEntries(variables);
@@ -21,7 +21,7 @@ export function externalTemporal(env: Environment): ExternalTemporal | undefined
 }
 
 /** A server does not report where its Web UI is. One on the usual local port is assumed to be the Compose stack's. */
-export function externalWebUi({ connection }: ExternalTemporal, env: Environment): string | undefined {
+export function findExternalWebUi({ connection }: ExternalTemporal, env: Environment): string | undefined {
   const usual = /^(?:localhost|127\.0\.0\.1)(?::7233)?$/.test(connection.address) ? "http://127.0.0.1:8233" : undefined;
   return env.STORY_DEVELOP_WEB_UI?.replace(/\/$/, "") || usual;
 }

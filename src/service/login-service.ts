@@ -3,15 +3,15 @@ import { dirname, join, resolve } from "node:path";
 import { execa } from "execa";
 import { XMLBuilder } from "fast-xml-parser";
 import { exists } from "../host/files.js";
-import { Home, userHome, xdgFolder } from "../host/home.js";
-import { packageFile } from "../host/package.js";
+import { getUserHome, getXdgFolder, Home } from "../host/home.js";
+import { getPackageFile } from "../host/package.js";
 import { findProgram } from "../host/programs.js";
 import { replaceFile } from "../host/replace-file.js";
 import { digest } from "../lib/digest.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { buildServiceEnvironment } from "./environment.js";
-import { externalTemporal } from "./external.js";
+import { findExternalTemporal } from "./external.js";
 
 // Makes the system run "story-develop service run" for this user, as a systemd user unit or a launchd agent.
 
@@ -51,7 +51,7 @@ export const MANAGERS = {
   systemd: {
     name: "systemd",
     program: "systemctl",
-    fileFor: (name, env) => join(dirname(xdgFolder("CONFIG", env)), "systemd/user", `${name}.service`),
+    fileFor: (name, env) => join(dirname(getXdgFolder("CONFIG", env)), "systemd/user", `${name}.service`),
     render: renderUnit,
     start: (name) => [["daemon-reload"], ["enable", name], ["restart", name]].map((args) => ["--user", ...args]),
     stop: (name) => ["--user", "disable", "--now", name],
@@ -60,7 +60,7 @@ export const MANAGERS = {
   launchd: {
     name: "launchd",
     program: "launchctl",
-    fileFor: (name, env) => join(userHome(env), "Library/LaunchAgents", `${name}.plist`),
+    fileFor: (name, env) => join(getUserHome(env), "Library/LaunchAgents", `${name}.plist`),
     render: renderPlist,
     start: (_, file) => [["bootstrap", LAUNCHD_DOMAIN, file]],
     stop: (name) => ["bootout", `${LAUNCHD_DOMAIN}/${name}`],
@@ -76,26 +76,26 @@ export class LoginService {
 
   constructor(private readonly env: Environment) {
     this.home = Home.of(env);
-    const isDefaultHome = this.home.path === resolve(xdgFolder("STATE", env));
+    const isDefaultHome = this.home.path === resolve(getXdgFolder("STATE", env));
     this.name = isDefaultHome ? "story-develop-service" : `story-develop-service-${digest([this.home.path], 8)}`;
     this.file = this.manager.fileFor(this.name, env);
   }
 
   /** Whether `install` can work on this host. */
   async isAvailable(): Promise<boolean> {
-    return !externalTemporal(this.env) && (await findProgram(this.manager.program, this.env)) !== undefined;
+    return !findExternalTemporal(this.env) && (await findProgram(this.manager.program, this.env)) !== undefined;
   }
 
   /** This is safe to repeat, and must be repeated after Node or story-develop has moved. */
   async install(): Promise<LoginServiceStatus> {
     const { env, home, manager, name, file } = this;
-    if (externalTemporal(env))
+    if (findExternalTemporal(env))
       throw new InputError(
         'An external Temporal server is configured, so there is no embedded service. Have your system run "story-develop worker" or "daemon", with its credentials.',
       );
     await this.call(manager.program, manager.stop(name));
     const variables = buildServiceEnvironment(home, env);
-    const argv = [process.execPath, packageFile("bin/story-develop.js"), "service", "run"];
+    const argv = [process.execPath, getPackageFile("bin/story-develop.js"), "service", "run"];
     await home.create();
     await replaceFile(file, manager.render({ name, argv, env: variables, log: join(home.service, "launchd.log") }));
     for (const args of manager.start(name, file)) {

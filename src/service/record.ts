@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { diskFull, freeBytes } from "../host/disk.js";
+import { buildDiskFullError, readFreeBytes } from "../host/disk.js";
 import { readJsonIfWhole, toJson } from "../host/files.js";
 import type { Home } from "../host/home.js";
 import { withLock } from "../host/lock.js";
@@ -51,6 +51,6 @@ export function writeRecord(home: Home, record: ServiceRecord): Promise<void> {
 export async function withServiceLock<T>(home: Home, work: () => Promise<T>): Promise<T> {
   await home.create();
   // On a full disk, taking the lock would be retried until it timed out.
-  if ((await freeBytes(home.service)) === 0) throw diskFull(home.service);
+  if ((await readFreeBytes(home.service)) === 0) throw buildDiskFullError(home.service);
   return withLock(join(home.service, "lock"), work);
 }

@@ -6,7 +6,7 @@ import type { ReadableStream } from "node:stream/web";
 import { execa } from "execa";
 import { createCompanyFetch } from "../host/company-fetch.js";
 import { exists } from "../host/files.js";
-import { xdgFolder } from "../host/home.js";
+import { getXdgFolder } from "../host/home.js";
 import { findProgram } from "../host/programs.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
@@ -44,7 +44,7 @@ async function fetchOnce(
   env: Environment,
   notify: (message: string) => void,
 ): Promise<string> {
-  const cache = xdgFolder("CACHE", env);
+  const cache = getXdgFolder("CACHE", env);
   const cached = join(cache, name);
   if (await exists(cached)) return cached;
 

@@ -6,9 +6,9 @@ import type { Socket } from "node:net";
 import { join } from "node:path";
 import { Duplex } from "node:stream";
 import type { Home } from "../host/home.js";
-import { packageFile } from "../host/package.js";
+import { getPackageFile } from "../host/package.js";
 import { digest } from "../lib/digest.js";
-import { basicEnvironment } from "../lib/environment.js";
+import { pickBasicVariables } from "../lib/environment.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { launch } from "../sandbox/launch.js";
 import type { SandboxProcess } from "../sandbox/sandbox.js";
@@ -16,7 +16,7 @@ import type { Isolation } from "./isolation.js";
 import { SEARCH_ATTRIBUTES } from "./rules/search-attributes.js";
 
 export const DATABASE = "temporal.db";
-const BRIDGE = packageFile("dist/service/bridge.mjs");
+const BRIDGE = getPackageFile("dist/service/bridge.mjs");
 const MALFORMED = /database disk image is malformed|file is not a database/i;
 
 export interface Ports {
@@ -113,7 +113,7 @@ async function startUnderBwrap(
   const inside = [process.execPath, BRIDGE, temporal, ...buildServerArguments(home.service, ports)];
   // The server does not start for a user id that has no name, unless USER gives it one.
   const child = spawn(bwrap, [...args, ...inside], {
-    env: { USER: "story-develop", ...basicEnvironment(process.env) },
+    env: { USER: "story-develop", ...pickBasicVariables(process.env) },
   });
   // The pipes close when every process inside has exited.
   const exited = new Promise<number>((resolve) => child.on("close", (code) => resolve(code ?? 1)));

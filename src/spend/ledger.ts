@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, fstatSync, mkdirSync, openSync, readdirSync, readSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { getErrorCode } from "../lib/errors.js";
-import { jsonIn } from "../lib/mapping.js";
+import { tryParseJson } from "../lib/mapping.js";
 import { type UsageRecord, usageRecordSchema } from "./usage.js";
 
 // These calls are synchronous, so that a request is on disk before its answer reaches the agent.
@@ -25,7 +25,7 @@ export class UsageFile {
     const wholeLines = appended.subarray(0, appended.lastIndexOf("\n") + 1);
     this.bytesRead += wholeLines.length;
     for (const line of wholeLines.toString().split("\n")) {
-      const record = line && usageRecordSchema.safeParse(jsonIn(line)).data;
+      const record = line && usageRecordSchema.safeParse(tryParseJson(line)).data;
       if (record) this.byId.set(record.id, record);
     }
     return [...this.byId.values()];

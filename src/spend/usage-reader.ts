@@ -1,7 +1,7 @@
 import { extractUsage, findProvider, type Usage } from "@pydantic/genai-prices";
 import { createParser } from "eventsource-parser";
 import type { ModelApi } from "../engines/engine.js";
-import { isMapping, jsonIn, type Mapping } from "../lib/mapping.js";
+import { isMapping, type Mapping, tryParseJson } from "../lib/mapping.js";
 import type { PricedRequest } from "./prices.js";
 
 const CHARACTERS_PER_TOKEN = 4;
@@ -26,7 +26,7 @@ export class UsageReader {
   private outputCharacters = 0;
   private body = "";
   private readonly decoder = new TextDecoder();
-  private readonly events = createParser({ onEvent: ({ data }) => this.readEvent(jsonIn(data)) });
+  private readonly events = createParser({ onEvent: ({ data }) => this.readEvent(tryParseJson(data)) });
 
   /** `onReport` is called each time the vendor reports usage. */
   constructor(
@@ -43,7 +43,7 @@ export class UsageReader {
 
   end(): void {
     this.outputCharacters += this.body.length;
-    this.readEvent(jsonIn(this.body));
+    this.readEvent(tryParseJson(this.body));
     this.body = "";
   }
 

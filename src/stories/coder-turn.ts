@@ -13,8 +13,8 @@ import { runEnded } from "../run/endings.js";
 import type { Ending } from "../run/rules/endings.js";
 import { parseHandoff } from "../run/rules/handoff/parse.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
-import { headAt, listIgnoredFiles, listSteps } from "../run/rules/record.js";
-import { workspaceMounts } from "../run/sandbox-jobs.js";
+import { getHead, listIgnoredFiles, listSteps } from "../run/rules/record.js";
+import { listWorkspaceMounts } from "../run/sandbox-jobs.js";
 import { takeTurn } from "../turns/take-turn.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
 import { KIND_STEPS } from "./kind-steps.js";
@@ -31,7 +31,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
     services: plan.settings.services,
     async workspace() {
       await removeTree(dir.file("trees")); // the last round's copies
-      return workspaceMounts(context, repo.worktree, { writable: true });
+      return listWorkspaceMounts(context, repo.worktree, { writable: true });
     },
     brief: (run, attempt) => steps.briefCoder(context, run, round, attempt),
     async accept(run, written, attempt) {
@@ -55,7 +55,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
       if ("text" in written) return { kind: "done", handoff: parseHandoff(written.text).handoff };
       const worthAsking =
         attempt.problems.length === 0 &&
-        (tree !== (await repo.resolveTree(headAt(run))) || findThreadsToFix(run).length > 0);
+        (tree !== (await repo.resolveTree(getHead(run))) || findThreadsToFix(run).length > 0);
       return worthAsking ? { kind: "invalid", problems: [written.problem] } : { kind: "done", handoff: null };
     },
   });
@@ -65,9 +65,9 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
 
   const run = await dir.read();
   const { prJob, isSingleTurn } = getBehaviour(plan);
-  if (round === 1 && headAt(run) === prJob?.head) throw runEnded(NOTHING_FIXED);
+  if (round === 1 && getHead(run) === prJob?.head) throw runEnded(NOTHING_FIXED);
   const stoppedForNoChangeBefore = listSteps(run, "stop").some((stop) => stop.summary === NO_CHANGE.summary);
-  if (round === 1 && headAt(run) === plan.base.sha && !isSingleTurn && !stoppedForNoChangeBefore)
+  if (round === 1 && getHead(run) === plan.base.sha && !isSingleTurn && !stoppedForNoChangeBefore)
     throw runEnded(NO_CHANGE);
   return progress;
 }
@@ -79,7 +79,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
 async function restoreIfCleanedUp(context: RunContext): Promise<void> {
   const { dir, repo } = context;
   if (!(await exists(dir.worktreeDeleted))) return;
-  const head = headAt(await dir.read());
+  const head = getHead(await dir.read());
   await repo.restoreWorktree(head);
   await installForCoder(context, head);
   await removeTree(dir.worktreeDeleted);

@@ -1,5 +1,5 @@
 import { saveCheckpoint } from "../fleet/checkpoint.js";
-import { movedTo } from "../fleet/rules/checkpoint.js";
+import { describeMove } from "../fleet/rules/checkpoint.js";
 import { getErrorMessage } from "../lib/errors.js";
 import { redact } from "../lib/secrets.js";
 import { clip, oneLine, plural } from "../lib/text.js";
@@ -72,7 +72,7 @@ async function findObstacle({ host, dir, env }: RunContext, run: RunRecord): Pro
   if (withheld) return fail(`the last commit adds ${withheld}. Resume the run to have that taken out.`);
   try {
     const owner = await saveCheckpoint(host, dir, env);
-    return owner ? fail(movedTo(owner)) : undefined;
+    return owner ? fail(describeMove(owner)) : undefined;
   } catch (error) {
     const message = getErrorMessage(error);
     return fail(message, mayPass(message));

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Context } from "@temporalio/activity";
-import { freeBytes, isDiskFull, ROOM_TO_WORK, releaseReserve } from "../host/disk.js";
+import { isDiskFull, ROOM_TO_WORK, readFreeBytes, releaseReserve } from "../host/disk.js";
 import { notifyOfWait } from "../notifiers/run-notices.js";
 import type { Host } from "../run/context.js";
-import { unlessPaused } from "../run/endings.js";
+import { throwIfPaused } from "../run/endings.js";
 import { beginWait, endWait } from "../run/waits.js";
 import type { RunRef } from "../workflows/contract.js";
 
@@ -47,14 +47,14 @@ async function waitForRoom(
   const env = await host.credentials.readEnvironment(ref.taskId).catch(() => process.env);
   const wait = { reason: "disk_full" as const, message };
   await notifyOfWait(host.home, await dir.read(), wait, env);
-  const measureFreeBytes = async () => Math.min(await freeBytes(dir.path), await freeBytes(host.home.path));
+  const measureFreeBytes = async () => Math.min(await readFreeBytes(dir.path), await readFreeBytes(host.home.path));
   const freeAtFirst = await measureFreeBytes();
   const hasRoom = (bytes: number) => bytes >= (Date.now() < retryAt ? freeAtFirst : 0) + ROOM_TO_WORK;
   do {
     // There may be no room even to record the wait, so this is tried at every poll.
     await beginWait(host, dir, wait).catch(() => {});
     await sleep(POLL_MS, undefined, { signal: host.cancellation() });
-    if (pausable) unlessPaused(await dir.read());
+    if (pausable) throwIfPaused(await dir.read());
   } while (!hasRoom(await measureFreeBytes()));
   await endWait(host, dir, "disk_full").catch(() => {});
 }

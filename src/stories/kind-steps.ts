@@ -10,7 +10,7 @@ import type { RunRecord } from "../run/rules/record.js";
 import { deliverLabRun } from "../trackers/lab/push-run.js";
 import { briefLabAgent, judgeLabTurn } from "../trackers/lab/turn.js";
 import type { WrittenHandoff } from "../turns/handoff-file.js";
-import { coderBriefing } from "../turns/prompts/coder.js";
+import { buildCoderBriefing } from "../turns/prompts/coder.js";
 import type { Briefing, TurnJudgement } from "../turns/take-turn.js";
 
 /** The steps that one kind of run takes differently from another. */
@@ -26,8 +26,8 @@ interface KindSteps {
   deliver(context: RunContext, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck>;
 }
 
-const STORY: KindSteps = { briefCoder: coderBriefing, deliver: deliverStory };
-const PR_JOB: KindSteps = { briefCoder: coderBriefing, judgeCoderTurn: findConflictMarkers, deliver: publishJob };
+const STORY: KindSteps = { briefCoder: buildCoderBriefing, deliver: deliverStory };
+const PR_JOB: KindSteps = { briefCoder: buildCoderBriefing, judgeCoderTurn: findConflictMarkers, deliver: publishJob };
 const NOTHING_TO_DELIVER: KindSteps = { ...STORY, deliver: async () => ({ pr: null, notices: [] }) };
 
 export const KIND_STEPS: Record<RunKind["name"], KindSteps> = {

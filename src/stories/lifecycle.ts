@@ -4,24 +4,24 @@ import { exists } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
 import { notifyOfStop } from "../notifiers/run-notices.js";
 import type { Host } from "../run/context.js";
-import { unlessPaused } from "../run/endings.js";
+import { throwIfPaused } from "../run/endings.js";
 import { CANCELLED, type Ending, type Signal } from "../run/rules/endings.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
 import { awaitsBrief, isPrWatched } from "../run/rules/plan.js";
 import { getStage } from "../run/rules/progress.js";
 import {
   computeCost,
-  currentStop,
+  findCurrentStop,
   findDelivery,
+  getLastRound,
   getPhase,
   isDelivered,
   isPaused,
-  lastRound,
   listSteps,
   type RunRecord,
 } from "../run/rules/record.js";
 import { applySignal } from "../run/rules/signals.js";
-import { redispatchAt } from "../run/rules/usage-limits.js";
+import { findRedispatchTime } from "../run/rules/usage-limits.js";
 import { judge, type Verdict } from "../run/rules/verdict.js";
 import { endSandboxes } from "../run/sandbox-jobs.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -38,7 +38,7 @@ export function toCursor(task: TaskRef, run: RunRecord): RunCursor {
   return {
     run: { taskId: task.taskId, taskDir: task.taskDir, host: task.host, runId: run.plan.runId },
     phase: getPhase(run),
-    round: Math.max(1, lastRound(run)),
+    round: Math.max(1, getLastRound(run)),
     checks: run.plan.checks.map(({ name, stage }) => ({ name, stage })),
     panel: run.plan.panel.map(({ role }) => role),
     job: job && { triage: job.claims.length > 0, intake: job.intake },
@@ -47,11 +47,11 @@ export function toCursor(task: TaskRef, run: RunRecord): RunCursor {
     watch: isPrWatched(run.plan) && prUrl !== null,
     stops: stops.length,
     ending: last ? toEnding(last) : null,
-    redispatchAt: redispatchAt(run),
+    redispatchAt: findRedispatchTime(run),
     branch: run.plan.branch,
     costUsd: computeCost(run).usd,
     prUrl,
-    deliveryError: currentStop(run)?.deliveryError ?? null,
+    deliveryError: findCurrentStop(run)?.deliveryError ?? null,
   };
 }
 
@@ -63,7 +63,7 @@ function toEnding({ status, summary, role, failure }: Ending): Ending {
 export async function judgeRound(host: Host, ref: RunRef, round: number): Promise<Verdict> {
   const run = await host.runDir(ref).read();
   const verdict = judge(run, round);
-  if (verdict.status === "approved" && !isDelivered(run)) unlessPaused(run);
+  if (verdict.status === "approved" && !isDelivered(run)) throwIfPaused(run);
   // Any other verdict leads to a delivery or a stop, which saves its own checkpoint.
   if (verdict.status === "continue") throwIfMoved(await tryCheckpoint(host, ref));
   return verdict;
@@ -88,7 +88,7 @@ export async function recordStop(
     await removeTree(dir.file("trees"));
     const at = new Date().toISOString();
     const unfinishedTurns = readUnfinishedTurns(dir, run);
-    const round = lastRound(run);
+    const round = getLastRound(run);
     await host.record(dir, { kind: "stop", at, number, round, unfinishedTurns, ...ending, ...undelivered });
     await tryCheckpoint(host, ref);
   }
@@ -119,7 +119,7 @@ export async function takeSignal(
   for (const step of steps) await host.record(dir, step);
   if (steps.length > 0) await tryCheckpoint(host, ref);
   const run = await dir.read();
-  if (currentStop(run)) host.release(dir);
+  if (findCurrentStop(run)) host.release(dir);
   return { cursor: toCursor(ref, run), ignored: "ignored" in effect ? effect.ignored : null };
 }
 
@@ -128,11 +128,11 @@ export async function recordCancel(host: Host, task: TaskRef): Promise<void> {
   const taskDir = new TaskDir(task.taskDir);
   const run = await (await taskDir.currentRun())?.read();
   const summary = (await readSyncState(host.home, task.taskId))?.halt ?? CANCELLED;
-  if (task.mirrored && (!run || getPhase(run) === "superseded")) await taskDir.callOff(summary);
+  if (task.mirrored && (!run || getPhase(run) === "superseded")) await taskDir.blockStart(summary);
   if (!run) return;
   const cursor = toCursor(task, run);
   if (cursor.redispatchAt) await takeSignal(host, cursor.run, { id: `cancel-${cursor.stops}`, name: "pause" });
-  if (currentStop(run)) return;
+  if (findCurrentStop(run)) return;
   // A cancel that comes after the PR is too late to undo the verdict.
   const verdict = cursor.phase === "delivering" ? cursor.ending : judge(run, getStage(run).round);
   const ending: Ending = isDelivered(run) && verdict && "summary" in verdict ? verdict : { status: "failed", summary };

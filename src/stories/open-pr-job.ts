@@ -1,8 +1,8 @@
 import { commitTree } from "../checks/commit-tree.js";
 import { getHttpStatus } from "../forges/forge.js";
-import { rateLimitWait } from "../forges/http.js";
+import { getRateLimitWait } from "../forges/http.js";
 import { BranchNames } from "../git/branch-names.js";
-import { writableCheckout } from "../git/checkout.js";
+import { openWritableCheckout } from "../git/checkout.js";
 import { removeTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
@@ -14,9 +14,9 @@ import { planJob } from "../pull-requests/plan-job.js";
 import { type Declined, DeclinedError } from "../pull-requests/rules/job.js";
 import { requirePrJob } from "../pull-requests/rules/outcome.js";
 import type { Host, RunContext } from "../run/context.js";
-import { refusalFor } from "../run/refusal.js";
+import { toRefusal } from "../run/refusal.js";
 import { findPrJob, listRegeneratedPaths, type Plan } from "../run/rules/plan.js";
-import { currentStop, getPhase, headAt, type RunRecord } from "../run/rules/record.js";
+import { findCurrentStop, getHead, getPhase, type RunRecord } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { JobRef, Refusal, RunCursor } from "../workflows/contract.js";
 import { takeSignal, toCursor } from "./lifecycle.js";
@@ -29,19 +29,19 @@ export async function openJob(host: Host, task: JobRef): Promise<RunCursor | Ref
   const taskDir = new TaskDir(task.taskDir);
   const current = await (await taskDir.currentRun())?.read();
   const { ask } = task;
-  if (!ask || (current && (!currentStop(current) || findPrJob(current.plan)?.ask === ask)))
+  if (!ask || (current && (!findCurrentStop(current) || findPrJob(current.plan)?.ask === ask)))
     return current ? toCursor(task, current) : null;
 
   let env: Environment = {};
   try {
     env = await host.credentials.readEnvironment(task.taskId);
     const request = await taskDir.readJobRequest(ask);
-    const { checkout, commonDir } = await writableCheckout(request.repo, env);
+    const { checkout, commonDir } = await openWritableCheckout(request.repo, env);
     const change = await host.locks.hold(commonDir, () => findChange(checkout, request, env, host.forgeHttp));
     const planned = await planJob(request, { checkout, change, ask, ordinal: (current?.plan.ordinal ?? 0) + 1 }, env);
     const ref = current && toCursor(task, current).run;
     if (ref && canContinue(current, planned.plan)) {
-      const stop = currentStop(current);
+      const stop = findCurrentStop(current);
       const name = stop?.deliveryError ? "deliver" : "resume";
       const argument = { when: stop?.number, open_pr: request.publish };
       const { cursor } = await takeSignal(host, ref, { id: ask, name, argument });
@@ -58,9 +58,9 @@ export async function openJob(host: Host, task: JobRef): Promise<RunCursor | Ref
   } catch (error) {
     if (error instanceof DeclinedError) return error.outcome;
     const status = getHttpStatus(error);
-    const isTokenRefused = (status === 401 || status === 403) && rateLimitWait(error) === undefined;
+    const isTokenRefused = (status === 401 || status === 403) && getRateLimitWait(error) === undefined;
     if (isTokenRefused) return { refused: `The forge refused the token: ${clip(getErrorMessage(error), 300)}` };
-    return refusalFor(error, env);
+    return toRefusal(error, env);
   }
 }
 
@@ -74,7 +74,7 @@ function canContinue(run: RunRecord, wanted: Plan): boolean {
     previous.fingerprint === requested.fingerprint &&
     // A merge that has been paid for is worth finishing although the base has moved. A trial merge is not.
     (previous.kind !== "merge-gate" || previous.baseTip === requested.baseTip) &&
-    (requested.head === previous.head || (requested.head === headAt(run) && currentStop(run)?.pushed === true)) &&
+    (requested.head === previous.head || (requested.head === getHead(run) && findCurrentStop(run)?.pushed === true)) &&
     requested.claims.every(({ keys }) => keys.every((key) => known.has(key)))
   );
 }

@@ -1,6 +1,6 @@
 import { CancelledFailure, Context } from "@temporalio/activity";
 import { saveCheckpoint, tryCheckpoint } from "../fleet/checkpoint.js";
-import { movedTo } from "../fleet/rules/checkpoint.js";
+import { describeMove } from "../fleet/rules/checkpoint.js";
 import type { PullRequest } from "../forges/forge.js";
 import { throwIfCancelled } from "../host/cancellation.js";
 import { isDiskFull } from "../host/disk.js";
@@ -13,7 +13,7 @@ import { withoutSecrets } from "../run/known-secrets.js";
 import { getPhase } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { getTracker } from "../trackers/index.js";
-import { currentRequest, spendLabel } from "../trackers/tracked-request.js";
+import { consumeLabel, refreshRequest } from "../trackers/tracked-request.js";
 import type { Refusal, RunCursor, TaskRef } from "../workflows/contract.js";
 import { saveIssueImages } from "./issue-images.js";
 import { toCursor } from "./lifecycle.js";
@@ -33,7 +33,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
   const taskDir = new TaskDir(task.taskDir);
   const dir = await taskDir.currentRun();
   const owner = dir && (await tryCheckpoint(host, { ...task, runId: (await dir.readPlan()).runId }));
-  if (owner) return { refused: movedTo(owner) };
+  if (owner) return { refused: describeMove(owner) };
   const current = await dir?.read();
   if (current && getPhase(current) !== "superseded") return toCursor(task, current);
 
@@ -45,7 +45,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
   try {
     env = await host.credentials.readEnvironment(task.taskId);
     const ordinal = (current?.plan.ordinal ?? 0) + 1;
-    const request = await currentRequest(host, taskDir, env);
+    const request = await refreshRequest(host, taskDir, env);
     const { tracker } = request;
     const trackerPlan = tracker && (await getTracker(tracker).planRun?.(host, request, tracker, ordinal, env));
     const { plan, gate, deliveredAs } = trackerPlan
@@ -60,7 +60,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
       await saveCheckpoint(host, context.dir, env, "new");
     }
     const run = await createRun({ host, taskDir, env }, plan, fill);
-    await spendLabel(taskDir);
+    await consumeLabel(taskDir);
     await notifyOfStop(host.home, run, env);
     return toCursor(task, run);
   } catch (error) {
@@ -73,7 +73,7 @@ export async function openRun(host: Host, task: TaskRef): Promise<RunCursor | Re
     // Store the refusal for the tracker sync, because nobody may be watching. The sync reports it unless it is
     // temporary.
     if (task.mirrored) await taskDir.writeRefusal({ message, at: new Date().toISOString(), passing, tries });
-    if (!passing) await spendLabel(taskDir);
+    if (!passing) await consumeLabel(taskDir);
     return { refused: message, passing };
   }
 }

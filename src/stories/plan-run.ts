@@ -3,11 +3,11 @@ import { resolveSettings } from "../config/rules/resolve.js";
 import { isIssueInRepo } from "../forges/detect.js";
 import type { PullRequest } from "../forges/forge.js";
 import { checkForge } from "../forges/index.js";
-import { findBase, forkNotice, reachForge, reachRemote, UNKNOWN_FORGE } from "../forges/remote.js";
+import { describeFork, findBase, reachForge, reachRemote, UNKNOWN_FORGE } from "../forges/remote.js";
 import type { ForgeRef } from "../forges/rules/ref.js";
 import { isSameRepo } from "../forges/upstream.js";
 import { BranchNames } from "../git/branch-names.js";
-import { type Checkout, writableCheckout } from "../git/checkout.js";
+import { type Checkout, openWritableCheckout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { type Planned, readRules } from "../planning/project-rules.js";
@@ -27,7 +27,7 @@ export async function planRun(
   env: Environment,
 ): Promise<Planned & { deliveredAs: PullRequest | undefined }> {
   const { taskId, story, layers, mode, idempotencyKey } = request;
-  const { checkout, commonDir } = await writableCheckout(request.repo, env);
+  const { checkout, commonDir } = await openWritableCheckout(request.repo, env);
   // These two settings decide which commit the project's settings are read from, so the project cannot hold them.
   const { baseBranch, openPr } = resolveSettings(layers).settings;
   const remote = await reachRemote(checkout, env, { openPr });
@@ -55,7 +55,7 @@ export async function planRun(
   if (rules.lfs) await origin?.fetchLfs(base.sha);
 
   if (origin && !forgeRef && openPr) rules.notices.push(UNKNOWN_FORGE);
-  const fork = await forkNotice(checkout, remote, env);
+  const fork = await describeFork(checkout, remote, env);
   if (fork) rules.notices.push(fork);
   const issue = await findIssueToClose(request, checkout, forgeRef, env);
   const plan = { ...rules, ...name, taskId, kind, story, idempotencyKey, issue, base, forge: forgeRef };

@@ -6,16 +6,16 @@ import type { Settings } from "../config/rules/table.js";
 import { CheckpointRemote } from "../fleet/checkpoint-remote.js";
 import type { Checkpoint } from "../fleet/rules/checkpoint.js";
 import { findBase, reachRemote } from "../forges/remote.js";
-import { Checkout, writableCheckout } from "../git/checkout.js";
+import { Checkout, openWritableCheckout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { createRun, probeRunSandbox } from "../planning/create-run.js";
 import type { Host, RunContext } from "../run/context.js";
-import { refusalFor } from "../run/refusal.js";
+import { toRefusal } from "../run/refusal.js";
 import { makeWatchId } from "../run/rules/identity.js";
 import { type Plan, requestSchema } from "../run/rules/plan.js";
-import { buildRecord, findDelivery, headAt } from "../run/rules/record.js";
-import { storyOfText } from "../run/rules/story.js";
+import { buildRecord, findDelivery, getHead } from "../run/rules/record.js";
+import { parseTrackerText } from "../run/rules/story.js";
 import { writeReports } from "../run/store/reports.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { readSyncState } from "../run/store/tracker-sync-file.js";
@@ -32,7 +32,7 @@ export async function takeOver(host: Host, task: TaskRef, ref: MoveRef): Promise
   try {
     return await adopt(host, ref, env);
   } catch (error) {
-    return { refused: `On ${ref.host}: ${(await refusalFor(error, env)).refused}` };
+    return { refused: `On ${ref.host}: ${(await toRefusal(error, env)).refused}` };
   }
 }
 
@@ -42,7 +42,7 @@ async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved>
   const [config, hostLayer] = await Promise.all([readTrackerConfig({}, env), readHostConfig(undefined, env)]);
   const { settings } = resolveSettings([hostLayer]);
   if (!settings.checkpointRemote) throw new InputError(`${config.path} has no checkpoint_remote to take the run from.`);
-  const repo = (await writableCheckout(findCheckout(ref, config), env)).checkout.path;
+  const repo = (await openWritableCheckout(findCheckout(ref, config), env)).checkout.path;
   const remote = await CheckpointRemote.open(repo, settings.checkpointRemote, taskId, env);
   const found = await remote.fetch();
   const checkpoint = found?.checkpoint;
@@ -53,13 +53,18 @@ async function adopt(host: Host, ref: MoveRef, env: Environment): Promise<Moved>
   const formerTracker = checkpoint?.request.tracker ?? former?.tracker;
   const tracker = formerTracker && getTracker(formerTracker).adoptRef(formerTracker, config);
   const taskDir = await TaskDir.ensure(host.home, taskId, config.orchestrator.work_dir);
-  const request = checkpoint?.request ?? { taskId, story: storyOfText(title, "", taskId), criteria: null, layers: [] };
+  const request = checkpoint?.request ?? {
+    taskId,
+    story: parseTrackerText(title, "", taskId),
+    criteria: null,
+    layers: [],
+  };
   await taskDir.writeRequest(
     requestSchema.parse({ ...request, repo, tracker, storyPath: null, layers: [...request.layers, hostLayer] }),
   );
   if (found && (found.checkpoint.host !== ref.host || (await taskDir.currentRunId()) !== found.checkpoint.plan.runId)) {
     const plan = await adaptPlan({ ...found.checkpoint.plan, hostFile: hostLayer.source }, repo, settings, env);
-    const head = headAt(buildRecord(plan, found.checkpoint.steps));
+    const head = getHead(buildRecord(plan, found.checkpoint.steps));
     if (plan.lfs) await remote.fetchLfs(head);
     await createRun({ host, taskDir, env }, plan, async (context) => {
       await restore(context, found.checkpoint, head);

@@ -1,7 +1,7 @@
 import { lstat, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { freeBytes, ROOM_TO_WORK } from "../host/disk.js";
+import { ROOM_TO_WORK, readFreeBytes } from "../host/disk.js";
 
 const MB = 1024 * 1024;
 const POLL_MS = 200;
@@ -94,7 +94,7 @@ export class DiskLimit {
 }
 
 async function getLeastFreeBytes(folders: readonly string[]): Promise<number> {
-  return Math.min(...(await Promise.all(folders.map((folder) => freeBytes(folder).catch(() => Infinity)))));
+  return Math.min(...(await Promise.all(folders.map((folder) => readFreeBytes(folder).catch(() => Infinity)))));
 }
 
 function sumBytes(files: readonly WrittenFile[]): number {

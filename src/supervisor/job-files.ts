@@ -17,6 +17,6 @@ const NAMES = {
 };
 
 /** Returns the paths of the files in a job's folder. */
-export function jobFiles(dir: string): typeof NAMES {
+export function getJobFiles(dir: string): typeof NAMES {
   return Object.fromEntries(Object.entries(NAMES).map(([key, name]) => [key, join(dir, name)])) as typeof NAMES;
 }

@@ -3,11 +3,11 @@ import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { exists, readJsonIfWhole, readTail, unlessMissing } from "../host/files.js";
-import { packageFile } from "../host/package.js";
+import { getPackageFile } from "../host/package.js";
 import { isRunning, type ProcessId, startDetached, terminate } from "../host/processes.js";
-import { basicEnvironment } from "../lib/environment.js";
+import { pickBasicVariables } from "../lib/environment.js";
 import { type JobExit, jobExitSchema, type SandboxJob } from "./job.js";
-import { jobFiles } from "./job-files.js";
+import { getJobFiles } from "./job-files.js";
 
 const ownerSchema = z.object({ pid: z.int(), started: z.string() });
 
@@ -33,14 +33,14 @@ export async function ensureJob(
   prepare: () => Promise<Omit<SandboxJob, "dir">>,
   signal: AbortSignal,
 ): Promise<JobExit> {
-  const files = jobFiles(dir);
+  const files = getJobFiles(dir);
   await mkdir(dir, { recursive: true });
   let started: ProcessId | undefined;
   if (!(await exists(files.owner))) {
     const input = JSON.stringify({ ...(await prepare()), dir });
     signal.throwIfAborted();
-    started = await startDetached(process.execPath, [packageFile("dist/bundled/supervisor/main.js")], {
-      env: basicEnvironment(process.env),
+    started = await startDetached(process.execPath, [getPackageFile("dist/bundled/supervisor/main.js")], {
+      env: pickBasicVariables(process.env),
       log: files.supervisorLog,
       input,
     });
@@ -75,7 +75,7 @@ export async function ensureJob(
 
 /** Ends a job's sandbox, and waits until it is gone. */
 export async function cancelJob(dir: string): Promise<void> {
-  const owner = await readJsonIfWhole(jobFiles(dir).owner, ownerSchema);
+  const owner = await readJsonIfWhole(getJobFiles(dir).owner, ownerSchema);
   if (owner) await terminate(owner, CANCEL_GRACE_MS);
 }
 

@@ -3,7 +3,7 @@ import { createServer, type ServerHttp2Stream } from "node:http2";
 import { Duplex, pipeline } from "node:stream";
 import { PROXY_PORT, type SandboxProcess } from "../sandbox/sandbox.js";
 import type { SandboxJob } from "./job.js";
-import { jobFiles } from "./job-files.js";
+import { getJobFiles } from "./job-files.js";
 import type { Egress } from "./network/egress.js";
 import { SandboxSocket } from "./network/sandbox-socket.js";
 import type { RelaySpec } from "./relay.mjs";
@@ -71,7 +71,7 @@ export async function serveRelay(
       if (method === "CONNECT") return tunnel(stream, authority);
       stream.respond();
       if (path === "/spec") stream.end(JSON.stringify(spec));
-      else if (path === "/stdin") pipeline(createReadStream(jobFiles(job.dir).input), stream, () => {});
+      else if (path === "/stdin") pipeline(createReadStream(getJobFiles(job.dir).input), stream, () => {});
       else if (path === "/stdout") keep(stream, listener.stdout, reject);
       else if (path === "/stderr") keep(stream, listener.stderr, reject);
       else if (/^\/exit\/\d{1,3}$/.test(path)) resolve(Number(path.slice("/exit/".length)));

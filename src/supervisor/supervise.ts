@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { KILLED } from "../engines/rules/failures.js";
 import { isShortOfRoom } from "../host/disk.js";
 import { toJson, writeOnce } from "../host/files.js";
-import { packageFile } from "../host/package.js";
+import { getPackageFile } from "../host/package.js";
 import { getErrorMessage } from "../lib/errors.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { launch } from "../sandbox/launch.js";
@@ -12,7 +12,7 @@ import { AwakeClock } from "./awake-clock.js";
 import { BoundedLog } from "./bounded-log.js";
 import { DiskLimit } from "./disk-limit.js";
 import type { JobExit, SandboxJob } from "./job.js";
-import { jobFiles } from "./job-files.js";
+import { getJobFiles } from "./job-files.js";
 import { Egress } from "./network/egress.js";
 import { Redactor } from "./redactor.js";
 import { serveRelay } from "./relay-server.js";
@@ -38,7 +38,7 @@ export function superviseJob(job: SandboxJob, cancelled: Promise<unknown>): Prom
 
 class JobSupervisor {
   private readonly clock = new AwakeClock();
-  private readonly files: ReturnType<typeof jobFiles>;
+  private readonly files: ReturnType<typeof getJobFiles>;
   private readonly egress: Egress;
   private readonly redactors: readonly [Redactor, Redactor];
   private stallDetector: StallDetector | undefined;
@@ -47,7 +47,7 @@ class JobSupervisor {
     private readonly job: SandboxJob,
     private readonly cancelled: Promise<unknown>,
   ) {
-    this.files = jobFiles(job.dir);
+    this.files = getJobFiles(job.dir);
     this.egress = new Egress(job);
     this.redactors = [new Redactor(job.secrets), new Redactor(job.secrets)];
   }
@@ -126,7 +126,7 @@ class JobSupervisor {
   private async writeSystemFiles(): Promise<void> {
     const { system } = this.files;
     await mkdir(system, { recursive: true });
-    await copyFile(packageFile("dist/supervisor/relay.mjs"), join(system, "relay.mjs"));
+    await copyFile(getPackageFile("dist/supervisor/relay.mjs"), join(system, "relay.mjs"));
     if (!this.job.javaTrustStore) return;
     const { buildJavaTrustStore } = await import("./network/java-trust-store.js");
     await writeFile(

@@ -4,7 +4,7 @@
 import { Mutex } from "async-mutex";
 import { execaNode } from "execa";
 import { cancellationSignal } from "../host/cancellation.js";
-import { packageFile } from "../host/package.js";
+import { getPackageFile } from "../host/package.js";
 import { findGrammar, type Matches, type Rule } from "./rules/search.js";
 
 /** The largest file that is read, of 2 MB, takes a few seconds. */
@@ -18,7 +18,7 @@ let idle: { parser: Parser; timer: NodeJS.Timeout } | undefined;
 type Parser = ReturnType<typeof spawnParser>;
 
 function spawnParser() {
-  return execaNode(packageFile("dist/syntax/main.js"), {
+  return execaNode(getPackageFile("dist/syntax/main.js"), {
     ipc: true,
     buffer: { ipc: false },
     // It reads untrusted text, so it gets none of the worker's credentials.

@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
 import { execa } from "execa";
 import { findProgram } from "../host/programs.js";
-import { basicEnvironment, type Environment, proxyEnvironment } from "../lib/environment.js";
+import { type Environment, pickBasicVariables, pickProxyVariables } from "../lib/environment.js";
 import { pickVersion, type Requirement } from "./rules/requirement.js";
 import type { Installation } from "./rules/toolchain.js";
 import type { ToolchainName } from "./rules/tools.js";
@@ -49,8 +49,8 @@ export async function findHostConda(store: string, env: Environment, signal: Abo
   const run = (command: string, args: string[]) =>
     execa(program, [command, ...CONDA_FORGE, ...args], {
       env: {
-        ...basicEnvironment(env),
-        ...proxyEnvironment(env),
+        ...pickBasicVariables(env),
+        ...pickProxyVariables(env),
         CONDA_SUBDIR: process.arch === "arm64" ? "linux-aarch64" : "linux-64",
         ...(basename(program) === "micromamba" && { MAMBA_ROOT_PREFIX: join(store, "conda") }),
       },

@@ -1,18 +1,18 @@
 import { readdir, readFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { exists } from "../host/files.js";
-import { userHome } from "../host/home.js";
-import { type Environment, pathFolders } from "../lib/environment.js";
+import { getUserHome } from "../host/home.js";
+import { type Environment, listPathFolders } from "../lib/environment.js";
 import { pickVersion, type Requirement, readRustChannel, readVersion } from "./rules/requirement.js";
 import type { Installation } from "./rules/toolchain.js";
 import { getToolchainTool, type ToolchainName } from "./rules/tools.js";
 
 /** Where each version manager keeps a tool's versions. The star is a folder for each version. */
 function listVersionFolders(tool: ToolchainName, env: Environment): Record<string, string[]> {
-  const home = userHome(env);
+  const home = getUserHome(env);
   const data = env.XDG_DATA_HOME ?? join(home, ".local/share");
   const names = [tool, ...(getToolchainTool(tool).aliases ?? [])];
-  const shims = pathFolders(env).filter((folder) => /pyenv\/shims$/.test(folder));
+  const shims = listPathFolders(env).filter((folder) => /pyenv\/shims$/.test(folder));
   const own: Partial<Record<ToolchainName, Record<string, string[]>>> = {
     node: {
       nvm: [`${env.NVM_DIR ?? join(home, ".nvm")}/versions/node/*`],

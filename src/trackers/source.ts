@@ -28,6 +28,6 @@ export interface ReadStory {
 }
 
 /** The root of the checkout that a folder is in. */
-export async function repoAt(folder: string | undefined, env: Environment): Promise<string> {
+export async function findRepoRoot(folder: string | undefined, env: Environment): Promise<string> {
   return (await Checkout.find(resolve(folder ?? "."), env)).path;
 }

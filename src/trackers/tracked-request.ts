@@ -8,12 +8,12 @@ import type { StoryRequest } from "../run/rules/plan.js";
 import { withCriteria } from "../run/rules/story.js";
 import type { TaskDir } from "../run/store/task-dir.js";
 import { withTrackedStory } from "./index.js";
-import { taskLayer } from "./rules/task-settings.js";
+import { buildTaskLayer } from "./rules/task-settings.js";
 
 /**
  * The request for a new run. A tracker's story is fetched again each time, with its project's and the host's settings.
  */
-export async function currentRequest(host: Host, taskDir: TaskDir, env: Environment): Promise<StoryRequest> {
+export async function refreshRequest(host: Host, taskDir: TaskDir, env: Environment): Promise<StoryRequest> {
   const request = await taskDir.readRequest();
   const { tracker, repo } = request;
   if (!tracker) return request;
@@ -21,7 +21,7 @@ export async function currentRequest(host: Host, taskDir: TaskDir, env: Environm
   return taskDir.changeRequest(async (latest) => {
     const { taskId, criteria } = latest;
     const story = await withoutSecrets(criteria ? withCriteria(fetched.story, criteria) : fetched.story, env);
-    const layers: Layer[] = [taskLayer(taskId, story), ...fetched.layers];
+    const layers: Layer[] = [buildTaskLayer(taskId, story), ...fetched.layers];
     for (const layer of latest.layers) {
       if (layer.kind === "flags") layers.push(layer);
       if (layer.kind === "host")
@@ -35,7 +35,7 @@ export async function currentRequest(host: Host, taskDir: TaskDir, env: Environm
  * Forgets the text that an issue's label approved, which applies to one run only. Whoever asks for another run accepts
  * the issue's text as it is then.
  */
-export async function spendLabel(taskDir: TaskDir): Promise<void> {
+export async function consumeLabel(taskDir: TaskDir): Promise<void> {
   const tracker = (await taskDir.readRequest().catch(() => undefined))?.tracker;
   if (tracker?.kind === "issue" && tracker.vouched)
     await taskDir.changeRequest((request) => ({ ...request, tracker: { ...tracker, vouched: undefined } }));

@@ -1,16 +1,16 @@
 import { randomUUID } from "node:crypto";
-import { freshAccess, listLoginVariables, loadAccount } from "../engines/access.js";
+import { listLoginVariables, loadAccount, readFreshAccess } from "../engines/access.js";
 import type { TurnOptions } from "../engines/engine.js";
 import { ENGINES } from "../engines/index.js";
 import { type Agent, DEFAULT_MODEL } from "../engines/rules/agents.js";
-import { passedEnvironment, runEnvironment } from "../lib/environment.js";
+import { pickNamedVariables, pickRunVariables } from "../lib/environment.js";
 import type { RunContext } from "../run/context.js";
 import type { JobSpec } from "../run/sandbox-jobs.js";
 import { MODEL_PORT } from "../sandbox/sandbox.js";
-import { meterOptionsFor } from "./metering.js";
+import { buildMeterOptions } from "./metering.js";
 
 /** The part of a sandbox job that starts an agent's CLI and routes its model requests through the broker. */
-export async function agentCommand(
+export async function buildAgentCommand(
   context: RunContext,
   job: string,
   agent: Agent,
@@ -18,7 +18,7 @@ export async function agentCommand(
 ): Promise<Pick<JobSpec, "argv" | "env" | "model">> {
   const { env } = context;
   const { tool, model, effort } = agent;
-  const access = await freshAccess(tool, env);
+  const access = await readFreshAccess(tool, env);
   const account = await loadAccount(tool, access, env);
   const standIn = `stand-in-${randomUUID()}`;
   const command = ENGINES[tool].buildCommand({
@@ -35,9 +35,9 @@ export async function agentCommand(
       access,
       standIn,
       requests: ENGINES[tool].api.requests,
-      meter: await meterOptionsFor(context, job, agent, access.login !== undefined),
+      meter: await buildMeterOptions(context, job, agent, access.login !== undefined),
       region: account.route,
-      rereadIn: access.login && { ...runEnvironment(env), ...passedEnvironment(env, await listLoginVariables()) },
+      rereadIn: access.login && { ...pickRunVariables(env), ...pickNamedVariables(env, await listLoginVariables()) },
     },
   };
 }

@@ -4,7 +4,7 @@ import { formatUsd } from "../lib/text.js";
 import { notifyOfWait } from "../notifiers/run-notices.js";
 import type { RunContext } from "../run/context.js";
 import { formatTime } from "../run/rules/progress.js";
-import { currentWait, listRecordedJobs, type RunRecord, sumStepCosts } from "../run/rules/record.js";
+import { findCurrentWait, listRecordedJobs, type RunRecord, sumStepCosts } from "../run/rules/record.js";
 import type { StepOf } from "../run/rules/steps.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import { beginWait, endWait } from "../run/waits.js";
@@ -16,7 +16,7 @@ import type { TurnProgress } from "../workflows/contract.js";
 import { identifyRun } from "./spender.js";
 
 /** The prices, ceilings and files with which a job's broker meters its requests. */
-export async function meterOptionsFor(
+export async function buildMeterOptions(
   context: RunContext,
   job: string,
   { role, tool }: Agent,
@@ -73,7 +73,7 @@ export async function waitForHostCeiling(context: RunContext, run: RunRecord): P
   const wait = { reason: "host_ceiling" as const, message };
   if (await beginWait(host, dir, wait)) await notifyOfWait(host.home, run, wait, env);
   // Every check adds to the workflow's history, so the checks become less frequent as the wait goes on.
-  const waitingSince = currentWait(run)?.at;
+  const waitingSince = findCurrentWait(run)?.at;
   const waitedMs = waitingSince ? now - Date.parse(waitingSince) : 0;
   const ms = Math.min(reached.until - now, Math.max(plan.settings.pollSeconds * 1000, waitedMs / 10));
   return { ms: Math.ceil(ms), until: new Date(reached.until).toISOString(), reason: "host_ceiling" };

@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { freshAccess } from "../engines/access.js";
+import { readFreshAccess } from "../engines/access.js";
 import { PROBE_INSTRUCTIONS } from "../engines/engine.js";
 import type { Agent } from "../engines/rules/agents.js";
 import { removeTree } from "../host/trees.js";
@@ -14,8 +14,8 @@ import { decideNextProbe, listAgentsToProbe, listProbes } from "../run/rules/pro
 import { getEpoch, type RunRecord } from "../run/rules/record.js";
 import { probeName, type StepOf } from "../run/rules/steps.js";
 import { runSandboxed } from "../run/sandbox-jobs.js";
-import { jobFiles } from "../supervisor/job-files.js";
-import { agentCommand } from "./agent-command.js";
+import { getJobFiles } from "../supervisor/job-files.js";
+import { buildAgentCommand } from "./agent-command.js";
 import { readJobUsage } from "./metering.js";
 import { ProvenModel } from "./proven-models.js";
 import { readTry } from "./turn-result.js";
@@ -30,7 +30,7 @@ export async function probeModels(context: RunContext, run: RunRecord): Promise<
 }
 
 export async function openProvenModel({ host, env }: RunContext, agent: Agent): Promise<ProvenModel> {
-  return new ProvenModel(host.home, agent, await freshAccess(agent.tool, env));
+  return new ProvenModel(host.home, agent, await readFreshAccess(agent.tool, env));
 }
 
 async function probeModel(context: RunContext, agent: Agent): Promise<void> {
@@ -65,9 +65,9 @@ async function sendProbe(context: RunContext, run: RunRecord, agent: Agent): Pro
     ];
     for (const { source } of mounts) await mkdir(source, { recursive: true });
     await writeFile(join(scratch, "workspace", PROBE_INSTRUCTIONS), PROMPT);
-    await writeFile(jobFiles(jobDir).input, PROMPT);
+    await writeFile(getJobFiles(jobDir).input, PROMPT);
     const options = { sessionId: null, images: [], isProbe: true };
-    const command = await agentCommand(context, probeName(key), { ...agent, effort: "low" }, options);
+    const command = await buildAgentCommand(context, probeName(key), { ...agent, effort: "low" }, options);
     const stallDetection = { tool, silenceSeconds: TIMEOUT_SECONDS };
     return { ...command, mounts, agent: stallDetection, timeoutSeconds: TIMEOUT_SECONDS, logBytes: LOG_BYTES };
   });

@@ -1,14 +1,14 @@
 import { writeFile } from "node:fs/promises";
-import { citationProblems } from "../checks/rules/citations.js";
+import { findCitationProblems } from "../checks/rules/citations.js";
 import { findLayer } from "../checks/setup/dependencies.js";
 import { exists } from "../host/files.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import type { Host, RunContext } from "../run/context.js";
 import { parseHandoff } from "../run/rules/handoff/parse.js";
 import { findReviewProblems, listUnansweredQuestions, passes } from "../run/rules/handoff/validate.js";
-import { computeCost, headAt, ledgerAt } from "../run/rules/record.js";
+import { computeCost, computeLedger, getHead } from "../run/rules/record.js";
 import { skipsReview } from "../run/rules/skipped-reviews.js";
-import { workspaceMounts } from "../run/sandbox-jobs.js";
+import { listWorkspaceMounts } from "../run/sandbox-jobs.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
 import { buildReviewerBriefing } from "./prompts/reviewer.js";
 import { takeTurn } from "./take-turn.js";
@@ -26,22 +26,22 @@ export async function reviewerTurn(host: Host, ref: RunRef, round: number, name:
     services: [],
     async workspace() {
       const artifacts = { source: context.dir.artifacts(round), target: INSIDE.artifacts, writable: false };
-      const mounts = workspaceMounts(context, await reviewTree(context, round), { writable: false });
+      const mounts = listWorkspaceMounts(context, await reviewTree(context, round), { writable: false });
       return (await exists(artifacts.source)) ? [...mounts, artifacts] : mounts;
     },
     brief: (run, attempt) => buildReviewerBriefing(context, run, round, reviewer, attempt),
     async accept(run, written, attempt) {
       if ("problem" in written) return { kind: "invalid", problems: [written.problem] };
       const { handoff, problems } = parseHandoff(written.text);
-      const ledger = ledgerAt(run, round, { beforeReviews: true });
+      const ledger = computeLedger(run, round, { beforeReviews: true });
       problems.push(...findReviewProblems(handoff, reviewer, ledger, plan.story));
       if (attempt.problems.length === 0) problems.push(...listUnansweredQuestions(handoff, reviewer, ledger));
       if (passes(handoff, reviewer, ledger)) {
         const [head, base] = await Promise.all([
-          host.readCommitFiles(context, headAt(run, round)),
+          host.readCommitFiles(context, getHead(run, round)),
           host.readCommitFiles(context, plan.base.sha),
         ]);
-        problems.push(...(await citationProblems(handoff.criteria, head, base)));
+        problems.push(...(await findCitationProblems(handoff.criteria, head, base)));
       }
       return problems.length > 0 ? { kind: "invalid", problems } : { kind: "done", handoff };
     },
@@ -54,7 +54,7 @@ export async function reviewerTurn(host: Host, ref: RunRef, round: number, name:
  */
 export async function reviewTree(context: RunContext, round: number): Promise<string> {
   const { host, dir, repo } = context;
-  const sha = headAt(await dir.read(), round);
+  const sha = getHead(await dir.read(), round);
   const folder = dir.file("trees", `review-${sha}`);
   await host.locks.hold(folder, async () => {
     if (await exists(`${folder}.ready`)) return;

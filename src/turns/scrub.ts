@@ -1,6 +1,6 @@
 import { lstat, open } from "node:fs/promises";
 import { join } from "node:path";
-import { filesUnder } from "../host/files.js";
+import { listFilesUnder } from "../host/files.js";
 import { listSpellings, REDACTED } from "../lib/secrets.js";
 
 const MAX_FILE_BYTES = 256 * 1024 * 1024;
@@ -13,7 +13,7 @@ export async function scrubFolders(folders: readonly string[], secrets: readonly
   const spellings = listSpellings(secrets).map((secret) => Buffer.from(secret));
   for (const folder of folders) {
     if (!(await lstat(folder).catch(() => undefined))?.isDirectory()) continue;
-    for (const name of await filesUnder(folder)) await scrubFile(join(folder, name), spellings);
+    for (const name of await listFilesUnder(folder)) await scrubFile(join(folder, name), spellings);
   }
 }
 

@@ -5,7 +5,7 @@ import { findLayer } from "../checks/setup/dependencies.js";
 import type { Service } from "../config/rules/shapes.js";
 import { ENGINES } from "../engines/index.js";
 import { endsSession, type FailureClass } from "../engines/rules/failures.js";
-import { masked } from "../git/secret-scanner.js";
+import { maskSecrets } from "../git/secret-scanner.js";
 import { exists, readJsonIfWhole, toJson } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
@@ -15,15 +15,15 @@ import { runEnded } from "../run/endings.js";
 import { decideNextTry, planTry, type Try, trySchema } from "../run/rules/next-try.js";
 import { isRefusal } from "../run/rules/probes.js";
 import { computeCost, listTurns, type RunRecord } from "../run/rules/record.js";
-import { type StepOf, turnName } from "../run/rules/steps.js";
+import { getTurnName, type StepOf } from "../run/rules/steps.js";
 import { checkCeiling } from "../run/rules/verdict.js";
 import { type JobSpec, runSandboxed } from "../run/sandbox-jobs.js";
 import { IMAGES, readImages } from "../run/store/images.js";
 import { getHandoffFileName } from "../run/store/run-dir.js";
 import type { Mount } from "../sandbox/sandbox.js";
-import { jobFiles } from "../supervisor/job-files.js";
+import { getJobFiles } from "../supervisor/job-files.js";
 import type { TurnProgress } from "../workflows/contract.js";
-import { agentCommand } from "./agent-command.js";
+import { buildAgentCommand } from "./agent-command.js";
 import { readWrittenHandoff, type WrittenHandoff } from "./handoff-file.js";
 import { readJobUsage, readLiveCost, waitForHostCeiling } from "./metering.js";
 import { openProvenModel, probeModels } from "./probe-models.js";
@@ -101,7 +101,7 @@ async function findStartedTry(
   role: string,
   round: number,
 ): Promise<Try | undefined> {
-  const files = jobFiles(dir.job(turnName({ round, role, try: listTurns(run, role, round).length + 1 })));
+  const files = getJobFiles(dir.job(getTurnName({ round, role, try: listTurns(run, role, round).length + 1 })));
   if (!(await exists(files.owner))) return undefined;
   return (await readJsonIfWhole(files.attempt, trySchema)) ?? planTry(run, role, round);
 }
@@ -115,8 +115,10 @@ async function runTry(
 ): Promise<StepOf<"turn">> {
   const { agent, epoch, heard, waited } = attempt;
   const key = { round, role: agent.role, try: attempt.number };
-  const jobDir = context.dir.job(turnName(key));
-  const exit = await runSandboxed(context, turnName(key), () => prepareJob(context, run, round, role, attempt, jobDir));
+  const jobDir = context.dir.job(getTurnName(key));
+  const exit = await runSandboxed(context, getTurnName(key), () =>
+    prepareJob(context, run, round, role, attempt, jobDir),
+  );
 
   const { secrets } = context;
   const { report, failed } = await readTry({ jobDir, tool: agent.tool, exit, settings: run.plan.settings, secrets });
@@ -128,7 +130,7 @@ async function runTry(
     );
   const raw = await readWrittenHandoff(join(jobDir, "handoff", getHandoffFileName(round, agent.role)));
   // Mask secrets, because a handoff is quoted in the PR, in comments and in Temporal's history.
-  const written = "text" in raw ? { text: await masked(raw.text, secrets) } : raw;
+  const written = "text" in raw ? { text: await maskSecrets(raw.text, secrets) } : raw;
   const transcripts = join(context.dir.agentHome(agent.role), ENGINES[agent.tool].stateFolder);
   await scrubFolders([join(jobDir, "handoff"), ...(exit.redacted ? [transcripts] : [])], secrets);
 
@@ -143,7 +145,7 @@ async function runTry(
   // kept.
   const session = (report.active && report.sessionId) || attempt.session?.id;
   const sessionId = session && !(failed && endsSession(failed.failure)) ? session : null;
-  const usage = readJobUsage(context.dir, turnName(key));
+  const usage = readJobUsage(context.dir, getTurnName(key));
   return {
     kind: "turn",
     at: exit.at,
@@ -175,7 +177,7 @@ async function prepareJob(
   // A session keeps the images that it was started with.
   const stored = await readImages(runContext.dir);
   const images = attempt.session ? [] : stored;
-  const command = await agentCommand(runContext, basename(jobDir), agent, {
+  const command = await buildAgentCommand(runContext, basename(jobDir), agent, {
     sessionId: attempt.session?.id ?? null,
     images: images.map(({ name }) => `${INSIDE.context}/${IMAGES}/${name}`),
   });
@@ -201,9 +203,9 @@ async function prepareJob(
     names ? `${prompt}\n\n${render("images", { names, folder: `${INSIDE.context}/${IMAGES}` })}` : prompt,
     runContext.secrets,
   );
-  const input = images.length > 0 ? ENGINES[agent.tool].inputWithImages?.(text, images) : undefined;
-  await writeFile(jobFiles(jobDir).input, input ?? text);
-  await replaceFile(jobFiles(jobDir).attempt, toJson(attempt));
+  const input = images.length > 0 ? ENGINES[agent.tool].buildInputWithImages?.(text, images) : undefined;
+  await writeFile(getJobFiles(jobDir).input, input ?? text);
+  await replaceFile(getJobFiles(jobDir).attempt, toJson(attempt));
   return {
     ...command,
     env: {

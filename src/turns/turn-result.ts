@@ -3,14 +3,14 @@ import { ENGINES } from "../engines/index.js";
 import { readTurnReport, type TurnReport } from "../engines/report.js";
 import type { Tool } from "../engines/rules/agents.js";
 import { classify } from "../engines/rules/failures.js";
-import { plausibleReset, resetTimeIn } from "../engines/rules/reset-time.js";
+import { keepPlausibleReset, resetTimeIn } from "../engines/rules/reset-time.js";
 import { isShortOfRoom } from "../host/disk.js";
 import { readTail } from "../host/files.js";
 import { redact } from "../lib/secrets.js";
 import { clip } from "../lib/text.js";
 import type { StepOf } from "../run/rules/steps.js";
 import type { JobExit } from "../supervisor/job.js";
-import { jobFiles } from "../supervisor/job-files.js";
+import { getJobFiles } from "../supervisor/job-files.js";
 
 export type Failed = Extract<StepOf<"turn">["outcome"], { kind: "failed" }>;
 
@@ -29,7 +29,7 @@ interface EndedTry {
 
 /** What an ended try's output says: its session and, unless it finished, why it failed. */
 export async function readTry(ended: EndedTry): Promise<{ report: TurnReport; failed: Failed | undefined }> {
-  const report = await readTurnReport(ENGINES[ended.tool], jobFiles(ended.jobDir).stdout);
+  const report = await readTurnReport(ENGINES[ended.tool], getJobFiles(ended.jobDir).stdout);
   return { report, failed: report.finished ? undefined : await classifyFailure(ended, report) };
 }
 
@@ -41,7 +41,7 @@ async function classifyFailure({ jobDir, exit, settings, secrets }: EndedTry, re
   const message = clip(redact(reason, secrets), 2000);
   const abrupt = report.active && report.failure === null;
   const at = Date.parse(exit.at);
-  const reset = plausibleReset(report.resetsAt, at) ?? resetTimeIn(message, at, settings.env.TZ ?? "UTC");
+  const reset = keepPlausibleReset(report.resetsAt, at) ?? resetTimeIn(message, at, settings.env.TZ ?? "UTC");
   const code = end === "hung" ? null : exit.code;
   const failure = classify({ end, code, message, abrupt, slept: exit.slept, resets: reset !== null });
   if (failure === "usage_limited")
@@ -62,6 +62,6 @@ async function describeExit({ end, code, seconds, message }: JobExit, jobDir: st
       return message || "the turn was ended from outside";
     case "hung":
     case "exited":
-      return `${(await readTail(jobFiles(jobDir).stderr, 1900)).trim()} (exit code ${code})`.trim();
+      return `${(await readTail(getJobFiles(jobDir).stderr, 1900)).trim()} (exit code ${code})`.trim();
   }
 }

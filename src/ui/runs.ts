@@ -1,10 +1,10 @@
 import { dirname } from "node:path";
 import { z } from "zod";
 import { detailsOf, InputError, type RemoteRun, type RunSnapshot, type StoryClient } from "../client/index.js";
-import { choicesAt } from "../run/rules/choices.js";
+import { listStopChoices } from "../run/rules/choices.js";
 import { findPendingQuestion } from "../run/rules/details.js";
 import { DECISIONS, MAX_GUIDANCE } from "../run/rules/endings.js";
-import { blockedHosts, currentStop, headAt } from "../run/rules/record.js";
+import { findCurrentStop, getHead, listBlockedHosts } from "../run/rules/record.js";
 import { buildState, runSummarySchema } from "../run/rules/state.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { Command, PendingQuestion, RunPage } from "./api.js";
@@ -36,7 +36,11 @@ export async function readQuestion(client: StoryClient, name: RunName): Promise<
 
 function toRemoteQuestion({ phase, summary, stop, kind, develop_status }: RemoteRun): PendingQuestion | null {
   if (phase !== "waiting") return null;
-  const choices = choicesAt({ isApproved: develop_status === "approved", isStory: kind === "story", hasWork: true });
+  const choices = listStopChoices({
+    isApproved: develop_status === "approved",
+    isStory: kind === "story",
+    hasWork: true,
+  });
   return { stop: stop ?? 0, summary: summary ?? "", points: [], choices };
 }
 
@@ -57,9 +61,9 @@ export async function readRunPage(client: StoryClient, name: RunName): Promise<R
     details: {
       ...details,
       story: record.plan.story.text,
-      head: headAt(record),
+      head: getHead(record),
       activity,
-      blocked: blockedHosts(record),
+      blocked: listBlockedHosts(record),
     },
     temporal,
     successor: found.phase === "superseded" ? await findSuccessor(found) : null,
@@ -79,7 +83,7 @@ export async function executeCommand(
   { name, text, stop, maxCostUsd }: Command,
 ): Promise<void> {
   const found = await findRun(client, runName);
-  if (stop !== undefined && stop !== ("record" in found ? currentStop(found.record)?.number : found.stop))
+  if (stop !== undefined && stop !== ("record" in found ? findCurrentStop(found.record)?.number : found.stop))
     throw new InputError("The run has moved on since this was shown.");
   const answer = text?.trim() || undefined;
   if (!("record" in found)) {

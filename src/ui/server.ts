@@ -9,7 +9,7 @@ import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import { timingSafeEqual } from "hono/utils/buffer";
 import { InputError, RefusedError, StoryClient } from "../client/index.js";
-import { packageFile } from "../host/package.js";
+import { getPackageFile } from "../host/package.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
 import type { Listing } from "./api.js";
@@ -97,7 +97,7 @@ function createApp(token: string, env: Environment): Hono {
 }
 
 function readAsset(name: string): Promise<string> {
-  return readFile(packageFile(`dist/bundled/page/${name}`), "utf8");
+  return readFile(getPackageFile(`dist/bundled/page/${name}`), "utf8");
 }
 
 /**

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { modelAccess } from "../../src/engines/access.js";
+import { readModelAccess } from "../../src/engines/access.js";
 import { openSandbox } from "../../src/sandbox/choose.js";
 import { MODEL_PORT } from "../../src/sandbox/sandbox.js";
 import { ensureJob } from "../../src/supervisor/jobs.js";
@@ -40,7 +40,7 @@ for (const [label, env] of [
   const dir = world.folder("job");
   mkdirSync(join(dir, "workspace"), { recursive: true });
   writeFileSync(join(dir, "prompt.md"), "");
-  const access = await modelAccess("claude", env);
+  const access = await readModelAccess("claude", env);
   const route = { tool: "claude", access, standIn: "stand-in", requests: ["POST /v1/messages"] };
   const job = {
     name: `bench-${process.pid}`,

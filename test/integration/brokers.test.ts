@@ -5,7 +5,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { identityFor } from "../../src/supervisor/network/authority.js";
+import { createIdentity } from "../../src/supervisor/network/authority.js";
 import { serve } from "../support/http.js";
 import { createWorld } from "../support/in-process/world.js";
 import { LEAKED } from "../support/lab.js";
@@ -66,7 +66,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("what is done for a sandbox outside 
   });
 
   test("the model and an allowed host are reached through a company's proxy, on its authority", async () => {
-    const identity = await identityFor(["model.invalid", "docs.invalid"]);
+    const identity = await createIdentity(["model.invalid", "docs.invalid"]);
     const site = await serve(async ({ url, headers }, response, body) => {
       if (headers.host === "docs.invalid") return response.end("the docs");
       const answer = await fetch(world.model.url + url, { method: "POST", body });

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { packageFile } from "../../src/host/package.js";
+import { getPackageFile } from "../../src/host/package.js";
 import { searchSource } from "../../src/syntax/parser-process.js";
 
 const CALLS = { calls: { pattern: "$NAME(1)" } };
@@ -34,11 +34,11 @@ test("a rule that is not valid is an error, and does not pass for an unreadable 
 });
 
 test("no bundle loads the parser", () => {
-  const bundles = readdirSync(packageFile("dist/bundled"), { recursive: true })
+  const bundles = readdirSync(getPackageFile("dist/bundled"), { recursive: true })
     .filter((name) => /\.c?js$/.test(name))
     .map((name) => `dist/bundled/${name}`);
   expect(bundles).toContain("dist/bundled/cli/main.js");
-  const loadsParser = (path) => readFileSync(packageFile(path), "utf8").includes("@ast-grep/");
+  const loadsParser = (path) => readFileSync(getPackageFile(path), "utf8").includes("@ast-grep/");
   expect([...bundles, "dist/workflows.bundle.js", "dist/syntax/parser.js"].filter(loadsParser)).toEqual([
     "dist/syntax/parser.js",
   ]);

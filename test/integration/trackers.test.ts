@@ -153,7 +153,7 @@ test("a queued story that cannot use its slot gives it back, and waits for none 
   const taskDir = (await TaskDir.ensure(home, taskId)).path;
   const tracker = { kind: "lithos", url: lithos.url, agent: "agent", id: taskId, route: "develop", completes: false };
   const about = { taskId, taskDir, tracker, repo: world.root, project: "demo", title: TITLE, route: "develop" };
-  await new TaskDir(taskDir).callOff("It was refused.");
+  await new TaskDir(taskDir).blockStart("It was refused.");
   await writeSyncState(home, newSyncState({ ...about, state: "queued" }));
   const host = new Host(home, { readEnvironment: async () => world.env });
   const pollWith = async (hasSlot) => {

@@ -3,15 +3,15 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test as base, expect } from "vitest";
-import { flagsLayer } from "../../src/client/request.js";
+import { buildFlagsLayer } from "../../src/client/request.js";
 import { Home } from "../../src/host/home.js";
 import { loadWatch, saveWatch } from "../../src/pull-requests/watch.js";
 import { readWatch, writeWatchRequest } from "../../src/pull-requests/watch-file.js";
 import { Host } from "../../src/run/context.js";
 import { requestSchema } from "../../src/run/rules/plan.js";
-import { storyOfText } from "../../src/run/rules/story.js";
+import { parseTrackerText } from "../../src/run/rules/story.js";
 import { TaskDir } from "../../src/run/store/task-dir.js";
-import { currentRequest } from "../../src/trackers/tracked-request.js";
+import { refreshRequest } from "../../src/trackers/tracked-request.js";
 import { startLithos } from "../support/lithos.js";
 import { createWorld } from "../support/world.js";
 
@@ -25,7 +25,7 @@ const test = base.extend({
   },
 });
 
-const flags = (maxRounds) => flagsLayer({ maxRounds });
+const flags = (maxRounds) => buildFlagsLayer({ maxRounds });
 const failedTry = (passing) => ({ message: "Cannot fetch", at: "2026-01-01T00:00:00.000Z", passing, tries: 1 });
 
 test.for([
@@ -46,7 +46,7 @@ test("a request keeps the flags that it is given while its story is fetched", as
   const request = requestSchema.parse({
     taskId: id,
     repo: world.root,
-    story: storyOfText("Stale", "", id),
+    story: parseTrackerText("Stale", "", id),
     storyPath: null,
     criteria: null,
     tracker: { kind: "lithos", url: lithos.url, agent: "agent", id, route: "develop", completes: false },
@@ -56,7 +56,7 @@ test("a request keeps the flags that it is given while its story is fetched", as
   lithos.fault = () =>
     writeFileSync(join(taskDir.path, "request.json"), JSON.stringify({ ...request, layers: [flags(2)] }));
 
-  const current = await currentRequest(new Host(home, {}), taskDir, world.env);
+  const current = await refreshRequest(new Host(home, {}), taskDir, world.env);
   expect([current.story.title, current.layers.at(-1)]).toEqual(["Add a greeting", flags(2)]);
   expect(await taskDir.readRequest()).toEqual(current);
 });

@@ -7,7 +7,7 @@ import { describe, expect, test } from "vitest";
 import { StoryClient } from "../../src/client/index.js";
 import { checkpointSchema } from "../../src/fleet/rules/checkpoint.js";
 import { Home } from "../../src/host/home.js";
-import { allWatches } from "../../src/pull-requests/watch-file.js";
+import { listWatches } from "../../src/pull-requests/watch-file.js";
 import { buildResult } from "../../src/run/rules/result.js";
 import { buildState } from "../../src/run/rules/state.js";
 import { listSyncStates, readMemory } from "../../src/run/store/tracker-sync-file.js";
@@ -73,7 +73,7 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
   });
 
   test("has a watcher, which is read as it was written", async () => {
-    const [[id, watch]] = await allWatches(new Home(folder));
+    const [[id, watch]] = await listWatches(new Home(folder));
     // `rules` was a cache of the base's settings.
     const { rules, ...stored } = readJson(folder, `watches/${id}.json`);
     expect(watch).toMatchObject(stored);

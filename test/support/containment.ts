@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { MODEL_PORT, PROXY_PORT } from "../../src/sandbox/sandbox.js";
-import { identityFor } from "../../src/supervisor/network/authority.js";
+import { createIdentity } from "../../src/supervisor/network/authority.js";
 import { startGitea } from "./gitea.js";
 import { serve } from "./http.js";
 import { LEAKED } from "./lab.js";
@@ -68,7 +68,7 @@ export function containmentContract(sandboxOf) {
   let args;
 
   beforeAll(async () => {
-    const identity = await identityFor(["127.0.0.1"]);
+    const identity = await createIdentity(["127.0.0.1"]);
     [gitea, registry, bystander] = await Promise.all([
       startGitea(),
       startRegistry(canaries.registry, identity),

@@ -6,7 +6,7 @@ import { createServer } from "node:http";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
-import { identityFor } from "../../src/supervisor/network/authority.js";
+import { createIdentity } from "../../src/supervisor/network/authority.js";
 import { sendJson, serve } from "./http.js";
 import { writeFiles } from "./world.js";
 
@@ -53,7 +53,7 @@ export async function startVendors(world) {
     sendJson(response, 200, { access_token: access, refresh_token: refresh, expires_in: 8 * 3600, scope });
   }
 
-  const identity = await identityFor(HOSTS);
+  const identity = await createIdentity(HOSTS);
   const site = await serve(async ({ url, method, headers }, response, body) => {
     const tool = /anthropic|claude/.test(headers.host) ? "claude" : "codex";
     if (url.endsWith("/oauth/token")) return refresh(tool, response, body);

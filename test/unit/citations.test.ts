@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { citationProblems } from "../../src/checks/rules/citations.js";
+import { findCitationProblems } from "../../src/checks/rules/citations.js";
 import { treeOf } from "../support/trees.js";
 
 const tree = treeOf({
@@ -14,7 +14,7 @@ const tree = treeOf({
   "test/smoke.sh": "check greeting\n",
 });
 const problems = (evidence, cited = "none: nothing to run") =>
-  citationProblems([{ id: "AC-1", verdict: "met", evidence, test: cited }], tree, treeOf({ "src/legacy.ts": "" }));
+  findCitationProblems([{ id: "AC-1", verdict: "met", evidence, test: cited }], tree, treeOf({ "src/legacy.ts": "" }));
 
 test.each([
   "src/add.ts",

@@ -5,12 +5,12 @@ import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { ForgeHttp } from "../../src/forges/http.js";
 import { Git } from "../../src/git/git.js";
 import { isAlreadyIn } from "../../src/git/leaks.js";
-import { masked, secretsAmong } from "../../src/git/secret-scanner.js";
+import { findKnownSecrets, maskSecrets } from "../../src/git/secret-scanner.js";
 import { findCompanyProxy } from "../../src/host/company-proxy.js";
-import { admission, normalEntry, parseTarget } from "../../src/lib/allowlist.js";
-import { redact, secretsIn } from "../../src/lib/secrets.js";
+import { decideAdmission, normaliseEntry, parseTarget } from "../../src/lib/allowlist.js";
+import { listSecrets, redact } from "../../src/lib/secrets.js";
 import { readPackageSources } from "../../src/registries/index.js";
-import { basic, listRegistrySecrets } from "../../src/registries/registry.js";
+import { buildBasicAuth, listRegistrySecrets } from "../../src/registries/registry.js";
 import { findAuthorization } from "../../src/supervisor/network/registry-broker.js";
 import { findRoute } from "../../src/supervisor/network/route.js";
 import { Redactor } from "../../src/supervisor/redactor.js";
@@ -35,7 +35,7 @@ describe("the allowlist", () => {
     ["127.0.0.1", 3000, "anywhere"],
     ["127.0.0.1", 7233, "refused"],
   ])("%s:%i is %s", (host, port, expected) => {
-    expect(admission({ open: false, allow }, parseTarget(host, port))).toBe(expected);
+    expect(decideAdmission({ open: false, allow }, parseTarget(host, port))).toBe(expected);
   });
 
   test("takes an entry as people write it, and none that would match everything", () => {
@@ -49,7 +49,7 @@ describe("the allowlist", () => {
       "a:99999",
       "u@h",
     ];
-    expect(written.map(normalEntry)).toEqual([
+    expect(written.map(normaliseEntry)).toEqual([
       "example.com:8443",
       "*.example.com",
       "[::1]:80",
@@ -130,8 +130,8 @@ test("a forge is reached through the company's proxy, and is sent no credential 
 describe("a known secret", () => {
   test("is a variable that is named like one, or the password in an address", () => {
     const env = { A_TOKEN: " t ", DB: "postgres://u:p%40ss@h/db", SSH_KEY: "/home/me/key", KEYBOARD: "uk" };
-    expect(secretsIn(env)).toEqual(["t", "p%40ss", "p@ss"]);
-    expect(secretsIn({ PGPASSWORD: "a", MAIL_APIKEY: "b", HOTKEY: "c", COMPAT: "d" })).toEqual(["a", "b"]);
+    expect(listSecrets(env)).toEqual(["t", "p%40ss", "p@ss"]);
+    expect(listSecrets({ PGPASSWORD: "a", MAIL_APIKEY: "b", HOTKEY: "c", COMPAT: "d" })).toEqual(["a", "b"]);
   });
 
   test("is taken out as JSON and addresses spell it, unless it is a plain word", () => {
@@ -163,12 +163,12 @@ describe("a credential of a known shape", () => {
     `GITHUB_TOKEN=ghp_${"x".repeat(36)}`,
     '"Authorization": "Bearer test-token-for-user-number-1"',
   ])("is not %s", async (text) => {
-    expect(await secretsAmong(text, [])).toEqual([]);
+    expect(await findKnownSecrets(text, [])).toEqual([]);
   });
 
   test("is masked to its end", async () => {
     const text = `AWS_SECRET_ACCESS_KEY=${"/aB3".repeat(10)} postgres://app:${"Ab3d".repeat(3)}@db.acme.io/app`;
-    expect(await masked(text, [])).not.toMatch(/aB3|Ab3d/);
+    expect(await maskSecrets(text, [])).not.toMatch(/aB3|Ab3d/);
   });
 
   test("is new although the base has a key that begins alike", async () => {
@@ -205,18 +205,18 @@ describe("a registry's token", () => {
       `Bearer ${TOKEN}`,
     ],
     ["Node", { ".npmrc": `registry=${BASE}\n//r.example/:_authToken=\${MINE}` }, { MINE: TOKEN }, `Bearer ${TOKEN}`],
-    ["Node", {}, { npm_config_registry: `https://me:${TOKEN}@r.example/team` }, basic("me", TOKEN)],
+    ["Node", {}, { npm_config_registry: `https://me:${TOKEN}@r.example/team` }, buildBasicAuth("me", TOKEN)],
     [
       "Python",
       { ".config/pip/pip.conf": `[global]\nindex-url = https://me:${TOKEN}@r.example/team/simple\n` },
       {},
-      basic("me", TOKEN),
+      buildBasicAuth("me", TOKEN),
     ],
     [
       "Python",
       { ".netrc": `machine r.example\n login me\n password ${TOKEN}\n` },
       { UV_INDEX: `team=${BASE}simple` },
-      basic("me", TOKEN),
+      buildBasicAuth("me", TOKEN),
     ],
     [
       "Node",
@@ -230,15 +230,20 @@ describe("a registry's token", () => {
         ".yarnrc.yml": `npmRegistryServer: ${BASE}\nnpmRegistries:\n  //r.example/team: { npmAuthIdent: "me:${TOKEN}" }`,
       },
       {},
-      basic("me", TOKEN),
+      buildBasicAuth("me", TOKEN),
     ],
     [
       "Python",
       { ".config/uv/uv.toml": `[[index]]\nurl = "https://me:${TOKEN}@r.example/team/simple"\ndefault = true` },
       {},
-      basic("me", TOKEN),
+      buildBasicAuth("me", TOKEN),
     ],
-    ["Go", { ".config/go/env": `GOPROXY=https://me:${TOKEN}@r.example/team,direct\n` }, {}, basic("me", TOKEN)],
+    [
+      "Go",
+      { ".config/go/env": `GOPROXY=https://me:${TOKEN}@r.example/team,direct\n` },
+      {},
+      buildBasicAuth("me", TOKEN),
+    ],
     [
       "Rust",
       {

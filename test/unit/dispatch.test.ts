@@ -1,13 +1,13 @@
 import { describe, expect, test } from "vitest";
 import {
   canSkipApproval,
-  framed,
+  frameDraft,
   planBriefReview,
   readDraft,
-  unframed,
+  unframeDraft,
   withAddendum,
 } from "../../src/brief-review/rules/brief.js";
-import { settingsOfRoute } from "../../src/cli/route-flags.js";
+import { readRouteFlags } from "../../src/cli/route-flags.js";
 import { parseDispatchConfig, parseLithosUrl, resolveCaps } from "../../src/config/rules/host-config.js";
 import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { afterGoAhead, afterPoll, newWatchState } from "../../src/pull-requests/rules/watch-decisions.js";
@@ -19,7 +19,7 @@ import { decideConsequence, findPendingCommand, inferAnswer } from "../../src/tr
 import { recordSightings } from "../../src/trackers/rules/sightings.js";
 import { computeStoryStatus } from "../../src/trackers/rules/story-status.js";
 import { newSyncState } from "../../src/trackers/rules/sync-state.js";
-import { taskLayer } from "../../src/trackers/rules/task-settings.js";
+import { buildTaskLayer } from "../../src/trackers/rules/task-settings.js";
 import { delivery, plan, record, round, signal, stop } from "../support/records.js";
 
 const syncStateWith = (more = {}) =>
@@ -60,7 +60,7 @@ describe("a task", () => {
       env: "prod",
       brief_review: [],
     };
-    expect(taskLayer("task", storyOf({ metadata })).values).toEqual({ develop_max_rounds: 2 });
+    expect(buildTaskLayer("task", storyOf({ metadata })).values).toEqual({ develop_max_rounds: 2 });
   });
 
   test("in a file may have nulls and keys of its own, and its text is kept exactly", () => {
@@ -113,7 +113,7 @@ describe("the daemon's configuration", () => {
   });
 
   test("reads a route's flags from its command", async () => {
-    const of = (command) => settingsOfRoute({ name: "r", command });
+    const of = (command) => readRouteFlags({ name: "r", command });
     expect(
       await of(
         "uv run --project /opt/x python -m a.story_develop \\\n --task-json {{task_json}} --test-command 'make check' --branch-prefix=story-develop/ --image story-develop:1",
@@ -299,7 +299,7 @@ describe("a brief review", () => {
 
   test("comes back from its gate whole, and adds no criterion and no edit to its story", () => {
     const draft = `${FACT}\n## End of the draft\n- **F2. More.**`;
-    expect(unframed(`Intro.\n\n${framed(draft)}\nA note.`)).toBe(draft);
+    expect(unframeDraft(`Intro.\n\n${frameDraft(draft)}\nA note.`)).toBe(draft);
     const description = "Body.\n\n## Acceptance criteria\n- works";
     const [story, extended] = [description, withAddendum(description, FACT)].map((text) =>
       storyOf({ description: text }),

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { detect, ECOSYSTEMS, ecosystemsIn, SOURCE_FILE } from "../../src/checks/ecosystems/index.js";
+import { detect, detectEcosystems, ECOSYSTEMS, SOURCE_FILE } from "../../src/checks/ecosystems/index.js";
 import { findWeakenings } from "../../src/checks/rules/integrity/index.js";
 import { parseSource } from "../../src/checks/rules/test-cases.js";
 import { getCheckDefinition } from "../../src/config/rules/check-names.js";
-import { normalEntry } from "../../src/lib/allowlist.js";
+import { normaliseEntry } from "../../src/lib/allowlist.js";
 import { SOURCE_READERS } from "../../src/registries/index.js";
 import { listSampleFiles, SAMPLES } from "../support/ecosystem-samples.js";
 import { changeOf, treeOf } from "../support/trees.js";
@@ -20,9 +20,9 @@ describe.each(ECOSYSTEMS)("the $name ecosystem", (ecosystem) => {
   const files = listSampleFiles(sample);
 
   test("is the only one found in its sample, and opens its registries", () => {
-    expect(ecosystemsIn(treeOf(files))).toEqual({ ecosystems: [ecosystem.name], hosts: ecosystem.registries });
+    expect(detectEcosystems(treeOf(files))).toEqual({ ecosystems: [ecosystem.name], hosts: ecosystem.registries });
     expect(ecosystem.registries).not.toEqual([]);
-    expect(ecosystem.registries.map(normalEntry)).toEqual(ecosystem.registries);
+    expect(ecosystem.registries.map(normaliseEntry)).toEqual(ecosystem.registries);
   });
 
   test.each(["", "services/a b"])("names its tools, and runs its tests in the folder %j", async (dir) => {

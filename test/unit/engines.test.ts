@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { calcPrice, findProvider } from "@pydantic/genai-prices";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { variableName } from "../../src/config/rules/shapes.js";
-import { listLoginFiles, modelAccess } from "../../src/engines/access.js";
+import { listLoginFiles, readModelAccess } from "../../src/engines/access.js";
 import { ENGINES } from "../../src/engines/index.js";
 import { NoCredentialsError } from "../../src/engines/login.js";
 import { findHostProgram, readPinnedVersion } from "../../src/engines/pinned.js";
@@ -94,13 +94,13 @@ describe.each(TOOLS)("the engine contract on %s", (tool) => {
   });
 
   test("without credentials it says which variable to set", async () => {
-    const error = await modelAccess(tool, { HOME: emptyHome() }).catch((thrown) => thrown);
+    const error = await readModelAccess(tool, { HOME: emptyHome() }).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(NoCredentialsError);
     expect(error.summary).toContain(example.keyVariable);
   });
 
   test("a key goes into the broker's headers, and is known as a secret", async () => {
-    const access = await modelAccess(tool, { HOME: emptyHome(), [example.keyVariable]: "the-key" });
+    const access = await readModelAccess(tool, { HOME: emptyHome(), [example.keyVariable]: "the-key" });
     expect(access.secrets).toEqual(["the-key"]);
     expect(Object.values(access.headers).join()).toContain("the-key");
   });

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { handoffSchema, parseHandoff } from "../../src/run/rules/handoff/parse.js";
 import { findReviewProblems } from "../../src/run/rules/handoff/validate.js";
-import { applyResponses, applyReview, blockingFindings } from "../../src/run/rules/ledger.js";
+import { applyResponses, applyReview, filterBlocking } from "../../src/run/rules/ledger.js";
 import { LGTM, MAP, plan, review, SEED } from "../support/records.js";
 
 const CLEAN = `## Status: FINDINGS
@@ -164,7 +164,7 @@ describe("the ledger", () => {
 
   test("a finding blocks at or above its own reviewer's threshold", () => {
     const both = applyReview(raised, "security", 1, parsed(review({ severity: "minor" })));
-    expect(blockingFindings(both, panel).map(({ id }) => id)).toEqual(["correctness/f-001", "security/f-001"]);
+    expect(filterBlocking(both, panel).map(({ id }) => id)).toEqual(["correctness/f-001", "security/f-001"]);
   });
 
   test("the coder can answer a finding, and cannot close or soften it", () => {

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { describeLeak, leaksInPatch, takeFirst } from "../../src/git/patch-secrets.js";
-import { masked, secretsAmong } from "../../src/git/secret-scanner.js";
+import { describeLeak, findLeaksInPatch, takeFirst } from "../../src/git/patch-secrets.js";
+import { findKnownSecrets, maskSecrets } from "../../src/git/secret-scanner.js";
 import { checkLinks } from "../../src/trackers/lab/links.js";
 import { isChatter } from "../../src/trackers/lab/rules/chatter.js";
 import { isFailure, parseForms, readField } from "../../src/trackers/lab/rules/forms.js";
-import { agentNamed, readLabelState } from "../../src/trackers/lab/rules/labels.js";
+import { parseAgentName, readLabelState } from "../../src/trackers/lab/rules/labels.js";
 import { findUnfinishedMove } from "../../src/trackers/lab/rules/moves.js";
 import { readOutcome } from "../../src/trackers/lab/rules/outcome.js";
 import { findLinks, renderBody, validatePost } from "../../src/trackers/lab/rules/posts.js";
@@ -149,7 +149,7 @@ describe("a comment", () => {
       "lacks --commit, --command",
     );
     expect(() => validatePost({ verb: "decision", text: "x".repeat(60_000) })).toThrow("over the limit");
-    expect(() => agentNamed("timmy,vincent")).toThrow("not one agent's name");
+    expect(() => parseAgentName("timmy,vincent")).toThrow("not one agent's name");
   });
 
   test("is read to its end however its words repeat, and a command may be in a fence", () => {
@@ -272,12 +272,12 @@ describe("a credential", () => {
     ["Authorization: token ", hex],
     ["", "this-host-knows-it"],
   ])("after %j is masked", async (before, secret) =>
-    expect(await masked(`${before}${secret} end`, ["this-host-knows-it"])).toBe(`${before}[redacted] end`),
+    expect(await maskSecrets(`${before}${secret} end`, ["this-host-knows-it"])).toBe(`${before}[redacted] end`),
   );
 
   test("is not seen in a hash, a placeholder or a test's own database", async () =>
     expect(
-      await secretsAmong(
+      await findKnownSecrets(
         `commit ${hex}\nGITEA_TOKEN=$TOKEN\npostgres://app:pw81kdmQp@localhost/app\ntask-a-very-long-kebab-case-name-of-something-2`,
         [],
       ),
@@ -289,7 +289,7 @@ describe("a credential", () => {
       for (let count = 0; count < 40; count++) yield "word ".repeat(13_000);
       yield `${LEAKED}\n`;
     };
-    const [added, removed] = await Promise.all(["+", "-"].map((sign) => takeFirst(leaksInPatch(patch(sign), []))));
+    const [added, removed] = await Promise.all(["+", "-"].map((sign) => takeFirst(findLeaksInPatch(patch(sign), []))));
     expect([describeLeak(added), removed]).toEqual(["a GitHub or GitLab token, in a.js", undefined]);
   });
 });

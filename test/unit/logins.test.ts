@@ -1,7 +1,7 @@
 import { chmodSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { modelAccess } from "../../src/engines/access.js";
+import { readModelAccess } from "../../src/engines/access.js";
 import { NoCredentialsError } from "../../src/engines/login.js";
 import { scratchFolder, writeFiles } from "../support/world.js";
 
@@ -21,13 +21,13 @@ test.each([
   [{ OPENAI_API_KEY: "the-key" }, "the-key", "api.openai.com"],
   [{ OPENAI_API_KEY: null, tokens }, "the-login", "chatgpt.com"],
 ])("codex's auth.json of %j pays with %s at %s", async (auth, secret, host) => {
-  const { headers, baseUrl } = await modelAccess("codex", { HOME: homeWith({ ".codex/auth.json": auth }) });
+  const { headers, baseUrl } = await readModelAccess("codex", { HOME: homeWith({ ".codex/auth.json": auth }) });
   expect([headers.authorization, new URL(baseUrl).host]).toEqual([`Bearer ${secret}`, host]);
 });
 
 test("a subscriber who has logged out is not billed on an old key", async () => {
   const HOME = homeWith({ ".codex/auth.json": { auth_mode: "chatgpt", OPENAI_API_KEY: "the-key" } });
-  await expect(modelAccess("codex", { HOME })).rejects.toThrow(NoCredentialsError);
+  await expect(readModelAccess("codex", { HOME })).rejects.toThrow(NoCredentialsError);
 });
 
 test.each([
@@ -38,12 +38,12 @@ test.each([
   ["codex", { ".codex/config.toml": "model_provider = " }, {}, /config.toml is not valid TOML/],
 ])("%s with %j and %j is refused, although it has a key", async (tool, files, env, message) => {
   const keys = { ANTHROPIC_API_KEY: "a-key", OPENAI_API_KEY: "a-key" };
-  await expect(modelAccess(tool, { HOME: homeWith(files), ...keys, ...env })).rejects.toThrow(message);
+  await expect(readModelAccess(tool, { HOME: homeWith(files), ...keys, ...env })).rejects.toThrow(message);
 });
 
 test("a provider that is switched off is no error, and a gateway in claude's settings is used", async () => {
   const env = { CLAUDE_CODE_USE_BEDROCK: "0", ANTHROPIC_BASE_URL: "https://gw.example", ANTHROPIC_AUTH_TOKEN: "token" };
-  expect(await modelAccess("claude", { HOME: homeWith({ ".claude/settings.json": { env } }) })).toMatchObject({
+  expect(await readModelAccess("claude", { HOME: homeWith({ ".claude/settings.json": { env } }) })).toMatchObject({
     baseUrl: "https://gw.example",
     headers: { authorization: "Bearer token" },
   });
@@ -52,7 +52,7 @@ test("a provider that is switched off is no error, and a gateway in claude's set
 test("a login that claude has blanked has expired, which is not the same as none", async () => {
   const claudeAiOauth = { accessToken: "", refreshToken: "", expiresAt: 0 };
   const HOME = homeWith({ ".claude/.credentials.json": { claudeAiOauth } });
-  const error = await modelAccess("claude", { HOME }).catch((thrown) => thrown);
+  const error = await readModelAccess("claude", { HOME }).catch((thrown) => thrown);
   expect([error instanceof NoCredentialsError, error.message]).toEqual([false, expect.stringMatching(/has expired/)]);
 });
 
@@ -70,7 +70,7 @@ test.each([
     ".claude/.credentials.json": { claudeAiOauth: { accessToken: "from-file" } },
   });
   chmodSync(join(HOME, "bin/security"), 0o755);
-  const read = async (env) => (await modelAccess("claude", { HOME, PATH: join(HOME, "bin"), ...env })).secrets;
+  const read = async (env) => (await readModelAccess("claude", { HOME, PATH: join(HOME, "bin"), ...env })).secrets;
   expect(await read({ USER: "me", CLAUDE_CONFIG_DIR: folder })).toEqual(["from-keychain"]);
   expect(await read({ USER: "somebody-else" })).toEqual(["from-file"]);
 });

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { detectForge } from "../../src/forges/detect.js";
 import { openForge } from "../../src/forges/index.js";
 import { isPrivateAddress } from "../../src/host/addresses.js";
-import { basicEnvironment, runEnvironment } from "../../src/lib/environment.js";
+import { pickBasicVariables, pickRunVariables } from "../../src/lib/environment.js";
 
 const GITHUB = { kind: "github", apiUrl: "https://api.github.com", owner: "acme", repo: "app" };
 const GITEA = { GITEA_URL: "https://git.example.com/gitea/" };
@@ -55,7 +55,7 @@ test("loopback, private and link-local addresses are private in every spelling",
 });
 
 test("no program is looked up in a relative folder of PATH, which could be an agent's tree", () => {
-  for (const scrub of [runEnvironment, basicEnvironment])
+  for (const scrub of [pickRunVariables, pickBasicVariables])
     expect(scrub({ PATH: "./node_modules/.bin::/bin:." }).PATH).toBe("/bin");
 });
 
@@ -68,7 +68,7 @@ test("a run is given what it needs of the environment, and the service no creden
     GIT_DIR: "/elsewhere",
     NODE_OPTIONS: "--x",
   };
-  expect([Object.keys(runEnvironment(env)), Object.keys(basicEnvironment(env))]).toEqual([
+  expect([Object.keys(pickRunVariables(env)), Object.keys(pickBasicVariables(env))]).toEqual([
     ["PATH", "GITEA_TOKEN", "SSH_AUTH_SOCK"],
     ["PATH"],
   ]);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { decideNextTry } from "../../src/run/rules/next-try.js";
 import { buildResult } from "../../src/run/rules/result.js";
-import { getPauseBudgetLeft, redispatchAt } from "../../src/run/rules/usage-limits.js";
+import { findRedispatchTime, getPauseBudgetLeft } from "../../src/run/rules/usage-limits.js";
 import { LGTM, plan, record, signal, stop, T0, turn } from "../support/records.js";
 
 const MINUTE = 60_000;
@@ -115,7 +115,7 @@ describe("a usage limit", () => {
       steps.push(stop(epoch + 1, 1, ending.status, ending));
       const run = record(plan(), steps);
       steps.push(signal("resume", undefined, { automatic: true }));
-      return [redispatchAt(run), buildResult(run, run.steps.at(-1), {})];
+      return [findRedispatchTime(run), buildResult(run, run.steps.at(-1), {})];
     });
     expect(endings[2]).toMatchObject([iso(600.5), { exit_code: 30, resume: { coder_session: "coder-session" } }]);
     expect(endings[3]).toMatchObject([null, { exit_code: 1, escalation: { reason: "resume_exhausted" } }]);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { linesOfPatch } from "../../src/lib/patch-lines.js";
+import { parsePatchLines } from "../../src/lib/patch-lines.js";
 import { needsPerson } from "../../src/run/rules/choices.js";
 import { parseLocation } from "../../src/run/rules/cited-location.js";
 import { toRunDetails } from "../../src/run/rules/details.js";
@@ -25,7 +25,7 @@ test.each([
 
 test("a patch's lines are numbered on both sides, and those that look like its header are kept", () => {
   const patch = "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -4,2 +7,2 @@\n same\r\n--- old\n+++ new\n\\ No newline\n";
-  expect(linesOfPatch(patch)).toEqual([
+  expect(parsePatchLines(patch)).toEqual([
     { kind: "hunk", text: "@@ -4,2 +7,2 @@" },
     { kind: "same", text: "same", before: 4, after: 7 },
     { kind: "removed", text: "-- old", before: 5 },

@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
-import { leaksInPatch, takeFirst } from "../../src/git/patch-secrets.js";
-import { linesOfPatch } from "../../src/lib/patch-lines.js";
+import { findLeaksInPatch, takeFirst } from "../../src/git/patch-secrets.js";
+import { parsePatchLines } from "../../src/lib/patch-lines.js";
 
 test("a patch's lines are numbered, also when they look like headers or the patch is cut short", () => {
   const patch =
     "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1,2 +1,2 @@ top\n same\r\n--- old\n\\ No newline at end of file\n+++ new\n" +
     "@@ -9,5 +9,5 @@\n cut\n";
-  expect(linesOfPatch(patch)).toEqual([
+  expect(parsePatchLines(patch)).toEqual([
     { kind: "hunk", text: "@@ -1,2 +1,2 @@ top" },
     { kind: "same", text: "same", before: 1, after: 1 },
     { kind: "removed", text: "-- old", before: 2 },
@@ -26,5 +26,5 @@ test.each([
   async function* patch() {
     yield `${header}\n@@ -0,0 +3 @@\n+${secret}\n`;
   }
-  expect(await takeFirst(leaksInPatch(patch(), [secret]))).toMatchObject({ path, line: 3 });
+  expect(await takeFirst(findLeaksInPatch(patch(), [secret]))).toMatchObject({ path, line: 3 });
 });

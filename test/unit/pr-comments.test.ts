@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { ForgeHttp, rateLimitWait } from "../../src/forges/http.js";
-import { findOpenThreads, isApproval, isApproved, marker } from "../../src/pull-requests/rules/comment-threads.js";
+import { ForgeHttp, getRateLimitWait } from "../../src/forges/http.js";
+import { buildMarker, findOpenThreads, isApproval, isApproved } from "../../src/pull-requests/rules/comment-threads.js";
 import { parseTarget } from "../../src/pull-requests/rules/job.js";
 import { buildOutcome } from "../../src/pull-requests/rules/outcome.js";
 import { listDispositions, renderReply } from "../../src/pull-requests/rules/replies.js";
 import { parsePrStory } from "../../src/pull-requests/rules/story-of-pr.js";
-import { prBody } from "../../src/pull-requests/rules/text.js";
+import { buildPrBody } from "../../src/pull-requests/rules/text.js";
 import { readTriage } from "../../src/pull-requests/rules/triage.js";
 import { sendJson, serve } from "../support/http.js";
 import { commit, delivery, plan, record, review, round, stop, turn } from "../support/records.js";
@@ -37,7 +37,7 @@ test("a PR's text is a story that sets nothing, and our own PR gives back its st
     criteria: [{ text: "One" }],
   });
   const ours = record(plan({}, { story: "# T\n\nWith ```code```.\n\n## Acceptance criteria\n- One\n- Two" }), round(1));
-  expect(parsePrStory("T", prBody(ours, "approved"))).toMatchObject({
+  expect(parsePrStory("T", buildPrBody(ours, "approved"))).toMatchObject({
     description: "With ```code```.",
     criteria: ours.plan.story.criteria,
   });
@@ -67,7 +67,7 @@ describe("a thread", () => {
     ...more,
   });
   const claimsIn = (...comments) => findOpenThreads({ comments, trusted: new Set(["owner"]), selves: ["app[bot]"] });
-  const answer = (id, author, keys, more) => said(id, author, `${marker({ answers: keys })}\n\nFixed.`, more);
+  const answer = (id, author, keys, more) => said(id, author, `${buildMarker({ answers: keys })}\n\nFixed.`, more);
 
   test("is one claim, of what trusted authors have said in it", () => {
     expect(
@@ -83,7 +83,7 @@ describe("a thread", () => {
     ]).toEqual([[], []]);
     for (const forged of [answer(2, "stranger", "inline:1"), answer(2, "other[bot]", "inline:1", { bot: true })])
       expect(claimsIn(asked, forged)).toMatchObject([{ text: "owner: Rename x." }]);
-    const quoting = said(3, "owner", `> ${marker({ answers: "inline:1" })}\n\nNot everywhere.`);
+    const quoting = said(3, "owner", `> ${buildMarker({ answers: "inline:1" })}\n\nNot everywhere.`);
     expect(claimsIn(asked, answer(2, "owner", "inline:1"), quoting)).toMatchObject([
       { keys: ["inline:3"], text: expect.stringContaining("(earlier): Fixed.") },
     ]);
@@ -201,7 +201,7 @@ test("a rate limit is told from a refusal, and waited out for as long as the for
       refusal(403, { "x-ratelimit-remaining": "0", "x-ratelimit-reset": "1" }),
       refusal(403, { "x-ratelimit-remaining": "12" }),
       refusal(500, {}),
-    ].map(rateLimitWait),
+    ].map(getRateLimitWait),
   ).toEqual([31_000, 61_000, 61_000, 1000, undefined, undefined]);
 });
 

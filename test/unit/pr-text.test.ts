@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
-import { inertLine } from "../../src/pull-requests/rules/inert.js";
-import { commitMessage, MAX_BODY, prBody, prTitle } from "../../src/pull-requests/rules/text.js";
+import { escapeLine } from "../../src/pull-requests/rules/inert.js";
+import { buildPrBody, buildPrTitle, commitMessage, MAX_BODY } from "../../src/pull-requests/rules/text.js";
 import { commit, LGTM, plan, record, review, round, SEED, turn } from "../support/records.js";
 
 test.each([
@@ -14,13 +14,13 @@ test.each([
   ["One\nCo-authored-by: x\x1b[31m\u202E", "One Co-authored-by: x"],
   ["Support C# and a < b", "Support C# and a < b"],
 ])("%j is inert in a title", (text, inert) => {
-  expect(inertLine(text, 90)).toBe(inert);
+  expect(escapeLine(text, 90)).toBe(inert);
 });
 
 test("a title is cut at 90 characters, and a commit message follows its template", () => {
   const long = plan({ develop_commit_message: "{title} [{run_id}]" }, { story: `# ${"😀".repeat(60)} x` });
-  expect(prTitle(long)).toBe(`${"😀".repeat(44)}…`);
-  expect(commitMessage(long, 1)).toBe(`${prTitle(long)} [0123abcd]`);
+  expect(buildPrTitle(long)).toBe(`${"😀".repeat(44)}…`);
+  expect(commitMessage(long, 1)).toBe(`${buildPrTitle(long)} [0123abcd]`);
   expect(commitMessage(plan({}, { story: "# Use {round} $&" }), 2)).toBe("story-develop r2: Use {round} $&");
 });
 
@@ -52,7 +52,7 @@ test("whatever a story or a handoff says stays inside a fence, and closes nothin
         correctness: LGTM.replace("Fine.", text).replace("a.ts", text),
         security: review({ rationale: text, files: text }),
       });
-      const body = prBody(
+      const body = buildPrBody(
         record(plan({}, { story: `# T\n\n${text}\n\n## Acceptance criteria\n- ${text}` }), steps),
         "approved",
       );
@@ -68,7 +68,7 @@ test("whatever a story or a handoff says stays inside a fence, and closes nothin
 test("a body fits the forge's limit and keeps every section, however much there is to say", () => {
   const story = `# T\n\n${"story ".repeat(20_000)}\n\n## Acceptance criteria\n${`- ${"`".repeat(500)}c\n`.repeat(200)}`;
   const many = review(...Array.from({ length: 400 }, () => ({ rationale: "why ".repeat(500) })));
-  const body = prBody(
+  const body = buildPrBody(
     record(plan({}, { story, prTemplate: "template ".repeat(9000) }), round(1, { correctness: many })),
     "max_rounds",
   );
@@ -82,6 +82,6 @@ test("a body fits the forge's limit and keeps every section, however much there 
 test("results from before the last commit are not shown as that commit's", () => {
   const paused = record(plan(), round(1), turn(2, "coder", LGTM), commit(2));
   expect(
-    [record(plan(), round(1)), paused].map((run) => prBody(run, "interrupted").includes("has not been checked")),
+    [record(plan(), round(1)), paused].map((run) => buildPrBody(run, "interrupted").includes("has not been checked")),
   ).toEqual([false, true]);
 });

@@ -4,11 +4,11 @@ import { SIGNALS } from "../../src/run/rules/endings.js";
 import { findUnreadGuidance } from "../../src/run/rules/guidance.js";
 import { awaitsDecision } from "../../src/run/rules/ledger.js";
 import { decideNextTry } from "../../src/run/rules/next-try.js";
-import { getPhase, isPaused, ledgerAt } from "../../src/run/rules/record.js";
+import { computeLedger, getPhase, isPaused } from "../../src/run/rules/record.js";
 import { buildResult } from "../../src/run/rules/result.js";
 import { applySignal } from "../../src/run/rules/signals.js";
 import { canBeRedone, stepSchema } from "../../src/run/rules/steps.js";
-import { redispatchAt } from "../../src/run/rules/usage-limits.js";
+import { findRedispatchTime } from "../../src/run/rules/usage-limits.js";
 import { judge } from "../../src/run/rules/verdict.js";
 import {
   commit,
@@ -87,7 +87,7 @@ describe("resume", () => {
     });
     const steps = [round(1, { security: review({}) }), turn(2, "coder", asks), stop(1, 2, "needs_decision")];
     const [bare, answered] = [undefined, "B.\r\n"].map((answer) => record(plan(), steps, signal("resume", answer)));
-    expect([bare, answered].map((run) => ledgerAt(run).some(awaitsDecision))).toEqual([true, false]);
+    expect([bare, answered].map((run) => computeLedger(run).some(awaitsDecision))).toEqual([true, false]);
     for (const role of ["coder", "security"])
       expect(findUnreadGuidance(answered, role)).toEqual([{ kind: "answer", text: "B.", round: 2 }]);
   });
@@ -172,7 +172,7 @@ describe("pause", () => {
     const runs = [[interrupted], [interrupted, signal("pause")], [signal("pause"), interrupted]].map((steps) =>
       working(steps),
     );
-    expect(runs.map(redispatchAt)).toEqual(["2027-01-01T00:00:00.000Z", null, null]);
+    expect(runs.map(findRedispatchTime)).toEqual(["2027-01-01T00:00:00.000Z", null, null]);
   });
 });
 

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { parseHandoff } from "../../src/run/rules/handoff/parse.js";
 import { findReviewProblems, listUnansweredQuestions } from "../../src/run/rules/handoff/validate.js";
 import { decideNextTry } from "../../src/run/rules/next-try.js";
-import { ledgerAt } from "../../src/run/rules/record.js";
+import { computeLedger } from "../../src/run/rules/record.js";
 import { judge } from "../../src/run/rules/verdict.js";
 import {
   check,
@@ -93,7 +93,7 @@ describe("a question for the operator", () => {
 
   test("has to be answered by the reviewer, and contested in the story's own words", () => {
     const { panel, story } = long();
-    const ledger = ledgerAt(record(long(), raised, turn(2, "coder", question())));
+    const ledger = computeLedger(record(long(), raised, turn(2, "coder", question())));
     const problems = (text) => [
       ...findReviewProblems(parseHandoff(text).handoff, panel[0], ledger, story),
       ...listUnansweredQuestions(parseHandoff(text).handoff, panel[0], ledger),
@@ -167,7 +167,7 @@ describe("gate findings", () => {
     check(number, "lint", ...lint),
     check(number, "integrity", integrity.length > 0 ? "failed" : "passed", { findings: integrity }),
   ];
-  const summary = (...rounds) => ledgerAt(record(linted, rounds)).map(({ id, status }) => `${id} ${status}`);
+  const summary = (...rounds) => computeLedger(record(linted, rounds)).map(({ id, status }) => `${id} ${status}`);
   const first = gated(1, ["failed", { findings: [fault("a"), fault("b")] }]);
 
   test("keep their ids, and close only when a rerun no longer reports them", () => {

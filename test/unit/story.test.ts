@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { decodeText } from "../../src/host/decode-text.js";
 import { InputError } from "../../src/lib/errors.js";
-import { makeBranchName, makeRunId, makeTaskId, storyDigest } from "../../src/run/rules/identity.js";
+import { digestStory, makeBranchName, makeRunId, makeTaskId } from "../../src/run/rules/identity.js";
 import { MAX_STORY_BYTES, parseStory, withCriteria } from "../../src/run/rules/story.js";
 import { SEED } from "../support/records.js";
 
@@ -176,7 +176,7 @@ describe("identity", () => {
   });
 
   test("tells an edit from a ticked box or a changed setting", () => {
-    const digest = (text) => storyDigest(read(text));
+    const digest = (text) => digestStory(read(text));
     expect(digest(CLEAN.replace("- Opens", "- [x] Opens").replace("rounds: 3", "rounds: 4"))).toBe(digest(CLEAN));
     expect(digest(CLEAN.replace("at 5", "at 6"))).not.toBe(digest(CLEAN));
   });

@@ -79,7 +79,7 @@ export function withAddendum(text: string, addendum: string | null): string {
 }
 
 /** What has been added to the end of a story's text; undefined if it was changed in any other way. */
-export function appendedTo(before: string, after: string): string | undefined {
+export function findAppendedText(before: string, after: string): string | undefined {
   return after.startsWith(before) ? after.slice(before.length).replace(HEADING, "").trim() : undefined;
 }
 
@@ -87,12 +87,12 @@ const DRAFT_START = "## Draft addendum";
 const DRAFT_END = "## End of the draft";
 
 /** Puts a draft between two headings, for the operator to edit in a human gate's description. */
-export function framed(draft: string): string {
+export function frameDraft(draft: string): string {
   return `${DRAFT_START}\n\n${draft}\n\n${DRAFT_END}`;
 }
 
 /** Returns the text between the two headings, or undefined if either has been removed. */
-export function unframed(description: string): string | undefined {
+export function unframeDraft(description: string): string | undefined {
   const lines = normaliseLines(description).split("\n");
   const first = lines.findIndex((line) => line.trim() === DRAFT_START);
   const last = lines.findLastIndex((line) => line.trim() === DRAFT_END);

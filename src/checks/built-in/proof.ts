@@ -2,7 +2,7 @@ import type { CommitFiles } from "../../git/commit-files.js";
 import { allSettled } from "../../lib/all-settled.js";
 import { redact } from "../../lib/secrets.js";
 import { clip } from "../../lib/text.js";
-import { checkName } from "../../run/rules/steps.js";
+import { getCheckStepName } from "../../run/rules/steps.js";
 import { type CheckInput, type CheckOutput, listChangedPaths } from "../check.js";
 import { prepareBatch, runOnBase } from "../command-check.js";
 import { readTestNames } from "../rules/test-cases.js";
@@ -27,7 +27,7 @@ export async function run(input: CheckInput): Promise<CheckOutput> {
     touched.map((path) => head.entry(path) ?? { path }),
   );
   const [result, base] = await allSettled([
-    runBatch(context, { ...batch, on, name: checkName({ round, name: check.name }) }),
+    runBatch(context, { ...batch, on, name: getCheckStepName({ round, name: check.name }) }),
     runOnBase(context, testCheck),
   ]);
 

@@ -102,7 +102,7 @@ function preferTargets({ checks, fallbacks, notices }: Detected, targets: Target
 }
 
 /** The ecosystems that a repo has a manifest of, anywhere. */
-export function ecosystemsIn({ paths }: Tree): Pick<Needs, "ecosystems" | "hosts"> {
+export function detectEcosystems({ paths }: Tree): Pick<Needs, "ecosystems" | "hosts"> {
   const found = ECOSYSTEMS.filter(({ marker }) => paths.some((path) => marker.test(getFileName(path))));
   return { ecosystems: found.map(({ name }) => name), hosts: found.flatMap(({ registries }) => registries) };
 }

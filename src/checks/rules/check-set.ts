@@ -81,7 +81,7 @@ function draftCheck(name: CheckName, resolved: Resolved, detected: Detected, bin
 
   const allowed = (found: DetectedCheck[] = []) => (name in checkStates ? found : withoutUnchosenTools(found));
   const needs = allowed(detected.checks[name]);
-  if (needs.length === 0 && isRequiredByName) throw missingCheckError([`${name} has no command`], name);
+  if (needs.length === 0 && isRequiredByName) throw buildMissingCheckError([`${name} has no command`], name);
   if (runs === "declared") return undefined;
   return { ...draft, source: "detected", needs, fallback: allowed(detected.fallbacks[name]) };
 }
@@ -109,7 +109,7 @@ export function requireJudge({ panel, checks }: { panel: readonly unknown[]; che
   );
 }
 
-export function missingCheckError(which: string[], example: string): InputError {
+export function buildMissingCheckError(which: string[], example: string): InputError {
   return new InputError(
     `A required check is expected but absent, and would block every round: ${which.join("; ")}. ` +
       `Install the tool, declare a command (develop_check_commands, or --check-command ${example}=COMMAND), or turn the check off (develop_check_states, or --check-state ${example}=off).`,

@@ -6,7 +6,7 @@ import { type ParsedSource, parseSource } from "./test-cases.js";
 import { isTestFile } from "./test-files.js";
 
 /** Lists the files and tests that a criteria map cites and the reviewed commit lacks, as messages for the reviewer. */
-export async function citationProblems(
+export async function findCitationProblems(
   map: readonly CriterionEntry[],
   tree: SourceTree,
   base: Tree,
@@ -18,7 +18,7 @@ export async function citationProblems(
         `${id} cites "${clip(path, 120)}", which is not in the reviewed commit. Start evidence with the path of a file that is.`,
       );
     }
-    for (const { path, name } of citedTests(test)) {
+    for (const { path, name } of parseCitedTests(test)) {
       const [text, source] = await Promise.all([tree.text(path), parseSource(tree, path)]);
       if (!name)
         problems.push(`${id} has the test "${clip(test, 120)}". Write it as "path::name", or "none: <reason>".`);
@@ -52,7 +52,7 @@ function findMissingEvidence(evidence: string, tree: Tree, base: Tree): string[]
 }
 
 /** Reads `path::name`, or several of them. `none: <reason>` cites nothing. */
-export function citedTests(test: string): { path: string; name: string }[] {
+export function parseCitedTests(test: string): { path: string; name: string }[] {
   if (/^\W*none\b|^$/i.test(test)) return [];
   return test.split(/(?:[;,\n]| and)\s+(?=[-`"' ]*[\w@./[\]-]+\.\w+::)|\n(?=\S+::)/).map((one) => {
     const [path = "", ...names] = trimToPath(one.replace(/^- /, "")).split("::");

@@ -1,5 +1,5 @@
 import { parse } from "shell-quote";
-import { getFileName, getFolder, isUnder, type Tree, within } from "../../lib/file-tree.js";
+import { getFileName, getFolder, isUnder, joinPath, type Tree } from "../../lib/file-tree.js";
 import { parseManifest } from "../ecosystems/node/index.js";
 import { JUSTFILES, MAKEFILES } from "../ecosystems/task-runners.js";
 import type { Command } from "./checks.js";
@@ -73,7 +73,7 @@ function listPackagesBelow({ paths }: Tree, dir: string): string[] {
 
 /** The scripts of the package.json in a folder. */
 export async function readScripts(tree: Tree, dir: string): Promise<Record<string, string>> {
-  return parseManifest(await tree.text(within(dir, "package.json"))).scripts;
+  return parseManifest(await tree.text(joinPath(dir, "package.json"))).scripts;
 }
 
 export function listCodeLines(text: string): string[] {
@@ -132,7 +132,7 @@ async function readShellScript(
 ): Promise<string | undefined> {
   const isGivenToShell = /^(?:ba|z)?sh$/.test(words[0] ?? "");
   const name = (isGivenToShell ? words.slice(1).find((word) => !word.startsWith("-")) : words[0]) ?? "";
-  const path = within(dir, name.replace(/^\.\//, ""));
+  const path = joinPath(dir, name.replace(/^\.\//, ""));
   // Maven's and Gradle's wrappers are shell scripts, but each counts as one test runner.
   const text = tree.has(path) && !TEST_RUNNER.test(name) ? await tree.text(path) : undefined;
   if (!text || !(isGivenToShell || /^#!.*\b(?:ba|z)?sh\b/.test(text))) return undefined;
@@ -152,7 +152,7 @@ export async function readTarget(
   { runner, dir, name }: Extract<CommandStep, { kind: "target" }>,
 ): Promise<{ file: string; lines: string[] | undefined } | undefined> {
   const file = (runner === "make" ? MAKEFILES : JUSTFILES)
-    .map((each) => within(dir, each))
+    .map((each) => joinPath(dir, each))
     .find((path) => tree.has(path));
   return file ? { file, lines: listTargetLines((await tree.text(file)) ?? "", name, runner) } : undefined;
 }

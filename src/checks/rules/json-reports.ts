@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { jsonIn } from "../../lib/mapping.js";
+import { tryParseJson } from "../../lib/mapping.js";
 import type { ToolFinding } from "./result.js";
 import { toSeverity } from "./text-reports.js";
 
@@ -149,7 +149,7 @@ export function readJsonReport(output: string): ToolFinding[] | undefined {
     const rest = output.slice(index);
     // The report is either on one line, or ends at the first closing bracket that is not indented.
     for (const end of [`${rest}\n`.indexOf("\n"), rest.search(/^[\]}]/m) + 1]) {
-      const { data } = REPORT.safeParse(jsonIn(rest.slice(0, end)));
+      const { data } = REPORT.safeParse(tryParseJson(rest.slice(0, end)));
       if (data) return data;
     }
   }

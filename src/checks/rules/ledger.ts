@@ -1,4 +1,12 @@
-import { type Finding, GATE, isIntegrity, isOpen, type Ledger, serial, UNANSWERED } from "../../run/rules/ledger.js";
+import {
+  type Finding,
+  formatSerial,
+  GATE,
+  isOpen,
+  isWaivable,
+  type Ledger,
+  UNANSWERED,
+} from "../../run/rules/ledger.js";
 import { type Check, isGreen } from "./checks.js";
 import { type CheckResult, describeResult } from "./result.js";
 
@@ -38,14 +46,14 @@ export function applyCheck(ledger: Ledger, { name, required }: Check, round: num
     const again = reported.get(finding.gate.key);
     reported.delete(finding.gate.key);
     if (!again)
-      return conclusive && (isOpen(finding) || isIntegrity(finding)) ? { ...finding, status: "fixed" } : finding;
+      return conclusive && (isOpen(finding) || isWaivable(finding)) ? { ...finding, status: "fixed" } : finding;
     return { ...finding, ...describe(again), status: finding.status === "accepted" ? "accepted" : "open" };
   });
   const raised = [...reported.values()].map(
     (finding, index): Finding => ({
       ...UNANSWERED,
       ...describe(finding),
-      id: `${GATE}/${name}-${serial(count + index + 1)}`,
+      id: `${GATE}/${name}-${formatSerial(count + index + 1)}`,
       reviewer: GATE,
       raisedIn: round,
       status: "open",

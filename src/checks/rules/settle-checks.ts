@@ -1,7 +1,7 @@
 import { type CheckName, getCheckDefinition } from "../../config/rules/check-names.js";
 import type { Way } from "../ecosystems/ecosystem.js";
 import type { DetectedCheck } from "../ecosystems/index.js";
-import { type DraftCheck, missingCheckError } from "./check-set.js";
+import { buildMissingCheckError, type DraftCheck } from "./check-set.js";
 import type { Check, Command, SkippedCheck } from "./checks.js";
 
 export const NOT_IN_PROJECT = "not in this project";
@@ -65,7 +65,7 @@ export function settleChecks(drafts: readonly DraftCheck[], trials: Trials): Set
   }
 
   const [first] = missing.keys();
-  if (first) throw missingCheckError([...missing.values()], first);
+  if (first) throw buildMissingCheckError([...missing.values()], first);
   return { ...settled, checks: settled.checks.filter((check) => hasItsDependency(check, settled.checks)) };
 }
 
@@ -73,7 +73,7 @@ export function settleChecks(drafts: readonly DraftCheck[], trials: Trials): Set
 function hasItsDependency({ name, required }: Check, checks: readonly Check[]): boolean {
   const { dependsOn } = getCheckDefinition(name);
   if (!dependsOn || checks.some((other) => other.name === dependsOn)) return true;
-  if (required) throw missingCheckError([`${name} needs the ${dependsOn} check`], dependsOn);
+  if (required) throw buildMissingCheckError([`${name} needs the ${dependsOn} check`], dependsOn);
   return false;
 }
 

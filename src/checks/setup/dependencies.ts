@@ -3,7 +3,7 @@ import { digest } from "../../lib/digest.js";
 import { isUnder } from "../../lib/file-tree.js";
 import type { RunContext } from "../../run/context.js";
 import type { Plan } from "../../run/rules/plan.js";
-import { padded } from "../../run/rules/steps.js";
+import { padNumber } from "../../run/rules/steps.js";
 import { ECOSYSTEMS } from "../ecosystems/index.js";
 import { type BatchResult, runBatch } from "../run-commands.js";
 import { DependencyLayer } from "./dependency-layer.js";
@@ -61,7 +61,7 @@ function install(context: RunContext, sha: string, round: number, path: string, 
     let layer = (await DependencyLayer.find(path)) ?? (await DependencyLayer.find(forThisTree));
     if (layer) return { layer };
     const result = await runBatch(context, {
-      name: `round_${padded(round)}_setup_${digest([tree, plan.setup], 8)}`,
+      name: `round_${padNumber(round)}_setup_${digest([tree, plan.setup], 8)}`,
       on: sha,
       commands: plan.setup.commands,
       // Nobody can answer a prompt.

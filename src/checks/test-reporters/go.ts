@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process";
 import { appendFileSync } from "node:fs";
 import { createInterface } from "node:readline";
-import { isMapping, jsonIn } from "../../lib/mapping.js";
+import { isMapping, tryParseJson } from "../../lib/mapping.js";
 import { INSIDE } from "../../lib/sandbox-paths.js";
 import { newReportPath } from "./reports.js";
 
@@ -33,7 +33,7 @@ const [printsEvents, isVerbose] = [given(/^--?json$/), given(/^--?v$/)];
 const held = new Map<string, string>();
 
 function onLine(line: string): void {
-  const event = jsonIn(line);
+  const event = tryParseJson(line);
   if (!isMapping(event) || printsEvents) process.stdout.write(`${line}\n`);
   if (!isMapping(event)) return;
   const { Action, Package, Test, Output } = event;

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { AttachFlags } from "../follow-attach.js";
-import { example } from "../output-flags.js";
+import { addExamples } from "../output-flags.js";
 import { handleRemoteRun } from "../remote-run.js";
 import { addRunCommand, withClient } from "../run-command.js";
 
@@ -15,7 +15,7 @@ export function addAttach(program: Command): void {
     )
     .option("--stream", "print one line of JSON for each event: state, handoff or outcome")
     .option("--json", "print the result as JSON on stdout; progress goes to stderr");
-  example(command, "story-develop attach 3f9a1c07");
+  addExamples(command, "story-develop attach 3f9a1c07");
   command.action(async (name: string, flags: AttachFlags) => {
     const waitUntil = flags.once ? undefined : flags.wait ? "delivered" : "stopped";
     if (await handleRemoteRun(name, { json: flags.json || flags.stream }, { waitUntil })) return;

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { FollowBehavior } from "../follow.js";
 import { say } from "../output.js";
-import { addJsonFlags, example, type OutputFlags } from "../output-flags.js";
-import { addSettingFlags, settingsFrom, settingsOtherThan } from "../setting-flags.js";
+import { addExamples, addJsonFlags, type OutputFlags } from "../output-flags.js";
+import { addSettingFlags, listSettingsExcept, readSettingFlags } from "../setting-flags.js";
 
 /** lithos-loom's exit codes for this command. */
 const EXIT = { drafted: 0, degraded: 1, refused: 2 };
@@ -32,7 +32,7 @@ export function addBriefReview(program: Command): void {
     .option("--timeout <SECONDS>", "the time limit for the agent's turn")
     .option("--lithos-url <URL>", "the Lithos server; overrides LITHOS_URL and the host's config file");
   addJsonFlags(command);
-  const hidden = settingsOtherThan(
+  const hidden = listSettingsExcept(
     "models",
     "onlyTool",
     "coderTool",
@@ -42,7 +42,7 @@ export function addBriefReview(program: Command): void {
     "image",
     "maxCostUsd",
   );
-  example(addSettingFlags(command, hidden), "story-develop brief-review story.md --repo ~/code/app > addendum.md");
+  addExamples(addSettingFlags(command, hidden), "story-develop brief-review story.md --repo ~/code/app > addendum.md");
 
   command.action(async (name: string, flags: BriefFlags) => {
     const { follow } = await import("../follow.js");
@@ -58,7 +58,7 @@ export function addBriefReview(program: Command): void {
         return draft ? [draft] : [];
       },
     };
-    const settings = { ...(await settingsFrom(command)), baseBranch: flags.base, reviewerTimeout: flags.timeout };
+    const settings = { ...(await readSettingFlags(command)), baseBranch: flags.base, reviewerTimeout: flags.timeout };
     await follow(flags, behavior, async (client) =>
       client.reviewBrief({ ...flags, settings, story: await client.sourceNamed(name, flags) }),
     );

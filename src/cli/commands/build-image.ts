@@ -1,19 +1,19 @@
 import type { Command } from "commander";
 import { DEFAULT_IMAGE } from "../../sandbox/rules/choice.js";
-import { invocation } from "../invocation.js";
+import { getInvocation } from "../invocation.js";
 import { say } from "../output.js";
-import { example } from "../output-flags.js";
+import { addExamples } from "../output-flags.js";
 
 export function addBuildImage(program: Command): void {
   const command = program
     .command("build-image")
     .description("build the Docker sandbox image, with both agent CLIs and check tools for Python, Node, Rust and Go")
     .option("--tag <IMAGE>", "give the image this name instead of the default one");
-  example(command, "story-develop build-image");
+  addExamples(command, "story-develop build-image");
   command.action(async ({ tag = DEFAULT_IMAGE }: { tag?: string }) => {
     const { findDockerEngine } = await import("../../sandbox/docker/engine.js");
     const { buildImage } = await import("../../sandbox/docker/image.js");
-    const { endpoint } = await findDockerEngine(invocation().env);
+    const { endpoint } = await findDockerEngine(getInvocation().env);
     say(`Building ${tag}. The first build takes several minutes.`);
     await buildImage(endpoint, tag, {
       log(text) {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { answer, answerAs, answerJson } from "../output.js";
-import { addFormatFlags, example, type OutputFlags } from "../output-flags.js";
+import { addExamples, addFormatFlags, type OutputFlags } from "../output-flags.js";
 import { handleRemoteRun } from "../remote-run.js";
 import { addRunCommand, withClient } from "../run-command.js";
 
@@ -8,7 +8,7 @@ export function addCancel(program: Command): void {
   const command = addRunCommand(program, "cancel").description(
     "stop a run now, ending its agents, its checks and any planned retry; it can be resumed later",
   );
-  example(addFormatFlags(command), "story-develop cancel 3f9a1c07");
+  addExamples(addFormatFlags(command), "story-develop cancel 3f9a1c07");
   command.action(async (name: string, flags: OutputFlags) => {
     const isRemote = await handleRemoteRun(name, flags, {
       act: (fleet, run) => fleet.cancel(run).then(() => run),

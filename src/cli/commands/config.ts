@@ -2,9 +2,9 @@ import type { Command } from "commander";
 import { InputError } from "../../lib/errors.js";
 import { reportFailure } from "../failure.js";
 import { answerAs } from "../output.js";
-import { example } from "../output-flags.js";
+import { addExamples } from "../output-flags.js";
 import { withClient } from "../run-command.js";
-import { addSettingFlags, settingsFrom } from "../setting-flags.js";
+import { addSettingFlags, readSettingFlags } from "../setting-flags.js";
 
 export function addConfig(program: Command): void {
   const command = program
@@ -13,9 +13,9 @@ export function addConfig(program: Command): void {
     .argument("[story]", "include this story's own settings: a Markdown file, a Lithos task id, or the URL of an issue")
     .option("--repo <DIR>", "the git checkout; by default the current folder, or the project of a Lithos task")
     .option("--json", "print the result as JSON");
-  example(addSettingFlags(command), "story-develop config story.md --repo ~/code/app");
+  addExamples(addSettingFlags(command), "story-develop config story.md --repo ~/code/app");
   command.action(async (story: string | undefined, flags: { repo?: string; config?: string; json?: boolean }) => {
-    const options = { story, repo: flags.repo, config: flags.config, settings: await settingsFrom(command) };
+    const options = { story, repo: flags.repo, config: flags.config, settings: await readSettingFlags(command) };
     const explanation = await withClient((client) => client.explain(options));
     answerAs(flags, explanation, (await import("../explanation.js")).describeSettings(explanation));
     if (explanation.problems.length > 0) reportFailure(new InputError(explanation.problems.join(" ")));

@@ -4,7 +4,7 @@ import { plural } from "../../lib/text.js";
 import { setBadInputCode } from "../failure.js";
 import { setExitCode } from "../invocation.js";
 import { answerAs } from "../output.js";
-import { addFormatFlags, addHiddenFlags, example, type OutputFlags } from "../output-flags.js";
+import { addExamples, addFormatFlags, addHiddenFlags, type OutputFlags } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 
 /**
@@ -25,7 +25,7 @@ export function addConvergePush(program: Command): void {
     );
   // These have no effect, because the run has its own story and settings.
   addHiddenFlags(command, "--story <STORY>", "-c, --config <FILE>");
-  example(addFormatFlags(command), "story-develop converge-push 142 --yes");
+  addExamples(addFormatFlags(command), "story-develop converge-push 142 --yes");
   setBadInputCode(command, EXIT.unsure);
 
   command.action((name: string, flags: OutputFlags & { repo: string; yes?: boolean; completeGate?: boolean }) =>

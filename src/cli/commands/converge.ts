@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { addCriteriaFlags, addJobFlags, PR_HELP, readJobOptions } from "../job-flags.js";
-import { example, type OutputFlags } from "../output-flags.js";
+import { addExamples, type OutputFlags } from "../output-flags.js";
 
 interface ConvergeFlags extends OutputFlags {
   base?: string;
@@ -22,7 +22,7 @@ export function addConverge(program: Command): void {
     .option("--resolve-conflicts", "merge the base branch into the pull request, and resolve the conflicts")
     .option("--base <BRANCH>", "use this base branch instead of the pull request's")
     .option("--no-push", "leave the fixes on a local branch; push nothing and reply to no comment");
-  example(addJobFlags(addCriteriaFlags(command)), "story-develop converge 142 --from-github");
+  addExamples(addJobFlags(addCriteriaFlags(command)), "story-develop converge 142 --from-github");
 
   command.action(async (target: string, flags: ConvergeFlags) => {
     const { followJob } = await import("../follow-job.js");

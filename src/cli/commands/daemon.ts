@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { invocation } from "../invocation.js";
-import { example } from "../output-flags.js";
-import { settingsOfRoute } from "../route-flags.js";
-import { addSettingFlags, settingsFrom } from "../setting-flags.js";
+import { getInvocation } from "../invocation.js";
+import { addExamples } from "../output-flags.js";
+import { readRouteFlags } from "../route-flags.js";
+import { addSettingFlags, readSettingFlags } from "../setting-flags.js";
 
 export function addDaemon(program: Command): void {
   const command = program
@@ -11,7 +11,7 @@ export function addDaemon(program: Command): void {
     .option("--repo <DIR>", "serve only this checkout, instead of the projects in the host's config file")
     .option("--agent <NAME>", "act as this agent in the lab loop of the --repo checkout's origin (or set LAB_AGENT)")
     .option("--lithos-url <URL>", "the Lithos server; overrides LITHOS_URL and the host's config file");
-  example(
+  addExamples(
     addSettingFlags(command),
     "story-develop daemon --config ~/.config/story-develop/config.toml",
     "story-develop daemon --repo ~/code/lab --agent timmy",
@@ -19,11 +19,11 @@ export function addDaemon(program: Command): void {
 
   command.action(async (flags: { config?: string; lithosUrl?: string; repo?: string; agent?: string }) => {
     const { runDaemon } = await import("../../daemon.js");
-    const settings = await settingsFrom(command);
+    const settings = await readSettingFlags(command);
     await runDaemon({
       ...flags,
-      env: invocation().env,
-      readRouteSettings: async (route) => [settings, await settingsOfRoute(route)],
+      env: getInvocation().env,
+      readRouteSettings: async (route) => [settings, await readRouteFlags(route)],
     });
   });
 }

@@ -5,7 +5,7 @@ import { setBadInputCode } from "../failure.js";
 import type { FollowBehavior } from "../follow.js";
 import { setExitCode } from "../invocation.js";
 import { answerAs } from "../output.js";
-import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
+import { addExamples, addOutputFlags, type OutputFlags } from "../output-flags.js";
 import { handleRemoteRun } from "../remote-run.js";
 import { addRunCommand, getRunName, withClient } from "../run-command.js";
 
@@ -31,7 +31,7 @@ export function addDeliver(program: Command): void {
     .addOption(new Option("--converge", "then run converge on the pull request").conflicts(["detach", "pr"]))
     .option("--ac-file <FILE>", "with --converge: use the acceptance criteria in this file instead of the story's")
     .option("-p, --profile <NAME>", "with --converge: use this review profile");
-  example(addOutputFlags(command), "story-develop deliver 3f9a1c07 --dry-run");
+  addExamples(addOutputFlags(command), "story-develop deliver 3f9a1c07 --dry-run");
   setBadInputCode(command, EXIT.refused);
 
   command.action(async (_: unknown, flags: DeliverFlags) => {

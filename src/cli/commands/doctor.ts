@@ -4,11 +4,11 @@ import type { Diagnosis } from "../../client/index.js";
 import { plural, printable } from "../../lib/text.js";
 import { EXIT } from "../../run/rules/endings.js";
 import { onInterrupt } from "../interrupt.js";
-import { invocation, setExitCode } from "../invocation.js";
+import { getInvocation, setExitCode } from "../invocation.js";
 import { answerAs, say } from "../output.js";
-import { example } from "../output-flags.js";
+import { addExamples } from "../output-flags.js";
 import { withClient } from "../run-command.js";
-import { addSettingFlags, settingsFrom, settingsOtherThan } from "../setting-flags.js";
+import { addSettingFlags, listSettingsExcept, readSettingFlags } from "../setting-flags.js";
 
 const COLOURS = { ok: "green", warn: "yellow", fail: "red", skipped: "gray" } as const;
 const [STATUS_WIDTH, NAME_WIDTH] = [9, 20];
@@ -20,8 +20,8 @@ export function addDoctor(program: Command): void {
     .option("--repo <DIR>", "the git checkout; by default the current folder")
     .option("--no-checks", "do not run the project's checks on its base commit")
     .option("--json", "print the findings as JSON");
-  const kept = settingsOtherThan("models", "onlyTool", "sandbox", "image", "profile", "baseBranch", "openPr");
-  example(addSettingFlags(command, kept), "story-develop doctor --repo ~/code/app");
+  const kept = listSettingsExcept("models", "onlyTool", "sandbox", "image", "profile", "baseBranch", "openPr");
+  addExamples(addSettingFlags(command, kept), "story-develop doctor --repo ~/code/app");
   command.action((flags: { repo?: string; config?: string; checks: boolean; json?: boolean }) =>
     withClient(async (client) => {
       const signal = onInterrupt();
@@ -29,7 +29,7 @@ export function addDoctor(program: Command): void {
         ...flags,
         signal,
         onPreparing: say,
-        settings: await settingsFrom(command),
+        settings: await readSettingFlags(command),
         ...(!flags.json && { onFound }),
       });
       const failed = found.filter(({ status }) => status === "fail").length;
@@ -43,7 +43,7 @@ export function addDoctor(program: Command): void {
 }
 
 function onFound({ status, name, detail }: Diagnosis): void {
-  const { stdout } = invocation();
+  const { stdout } = getInvocation();
   const word = status.padEnd(STATUS_WIDTH);
   // `hasColors` knows of NO_COLOR.
   const shown = stdout.isTTY && stdout.hasColors() ? styleText(COLOURS[status], word) : word;

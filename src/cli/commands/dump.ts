@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { answer, answerJson } from "../output.js";
-import { addFormatFlags, example, type OutputFlags } from "../output-flags.js";
+import { addExamples, addFormatFlags, type OutputFlags } from "../output-flags.js";
 import { handleRemoteRun } from "../remote-run.js";
 import { addRunCommand, withClient } from "../run-command.js";
 
@@ -8,7 +8,7 @@ export function addDump(program: Command): void {
   const command = addRunCommand(program, "dump").description(
     "print a run's conversation so far: the story, the agents' handoffs, the checks and the outcome",
   );
-  example(addFormatFlags(command), "story-develop dump 3f9a1c07 | less");
+  addExamples(addFormatFlags(command), "story-develop dump 3f9a1c07 | less");
   command.action(async (name: string, flags: OutputFlags) => {
     if (await handleRemoteRun(name, flags)) return;
     await withClient(async (client) => {

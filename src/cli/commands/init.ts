@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import type { InitReport } from "../../client/index.js";
 import { TOOLS } from "../../engines/rules/agents.js";
-import { invocation } from "../invocation.js";
+import { getInvocation } from "../invocation.js";
 import { answerAs } from "../output.js";
-import { example } from "../output-flags.js";
+import { addExamples } from "../output-flags.js";
 import { withClient } from "../run-command.js";
-import { addSettingFlags, settingsFrom, settingsOtherThan } from "../setting-flags.js";
+import { addSettingFlags, listSettingsExcept, readSettingFlags } from "../setting-flags.js";
 import { table } from "../table.js";
 
 export function addInit(program: Command): void {
@@ -15,18 +15,24 @@ export function addInit(program: Command): void {
     .option("--repo <DIR>", "the git checkout; by default the current folder")
     .option("-y, --yes", "ask no questions, which is also the default when there is no terminal")
     .option("--json", "print what it found and wrote as JSON");
-  example(addSettingFlags(command, settingsOtherThan("models", "onlyTool", "sandbox")), "story-develop init --yes");
+  addExamples(
+    addSettingFlags(command, listSettingsExcept("models", "onlyTool", "sandbox")),
+    "story-develop init --yes",
+  );
   command.action((flags: { repo?: string; config?: string; yes?: boolean; json?: boolean }) =>
     withClient(async (client) => {
-      const asks = !flags.yes && invocation().stdin.isTTY;
-      const report = await client.init({ ...flags, settings: await settingsFrom(command), ...(asks && { ask }) });
+      const asks = !flags.yes && getInvocation().stdin.isTTY;
+      const report = await client.init({ ...flags, settings: await readSettingFlags(command), ...(asks && { ask }) });
       answerAs(flags, report, describe(report));
     }),
   );
 }
 
 async function ask(question: string, suggestion: string): Promise<string> {
-  const terminal = (await import("node:readline/promises")).createInterface(invocation().stdin, invocation().stderr);
+  const terminal = (await import("node:readline/promises")).createInterface(
+    getInvocation().stdin,
+    getInvocation().stderr,
+  );
   terminal.on("SIGINT", () => process.kill(process.pid, "SIGINT"));
   const ended = new Promise<string>((resolve) => terminal.on("close", () => resolve("none")));
   return Promise.race([terminal.question(`${question} [${suggestion}] `).catch(() => "none"), ended]).finally(() =>

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { ListedRun, WatchReport } from "../../client/index.js";
 import { ago, clip, oneLine } from "../../lib/text.js";
 import { answerAs } from "../output.js";
-import { addFormatFlags, addHiddenFlags, example, type OutputFlags } from "../output-flags.js";
+import { addExamples, addFormatFlags, addHiddenFlags, type OutputFlags } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { table } from "../table.js";
 
@@ -10,7 +10,7 @@ export function addList(program: Command): void {
   const command = program
     .command("list")
     .description("list the runs, newest first; with an external Temporal server, list those of every host");
-  example(addFormatFlags(addHiddenFlags(command, "-c, --config <FILE>")), "story-develop list");
+  addExamples(addFormatFlags(addHiddenFlags(command, "-c, --config <FILE>")), "story-develop list");
   command.action((flags: OutputFlags) =>
     withClient(async (client) => {
       const runs = await client.list();

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { addJobFlags, PR_HELP, readJobOptions } from "../job-flags.js";
-import { example, type OutputFlags } from "../output-flags.js";
+import { addExamples, type OutputFlags } from "../output-flags.js";
 
 export function addMergeGate(program: Command): void {
   const command = program
@@ -9,7 +9,7 @@ export function addMergeGate(program: Command): void {
     .argument("<pr>", PR_HELP)
     .option("--no-push", "report the result, and do not push the merge")
     .option("--resolve-only", "print fingerprints of the settings and of the set of checks, and run nothing");
-  example(addJobFlags(command), "story-develop merge-gate 142 --no-push");
+  addExamples(addJobFlags(command), "story-develop merge-gate 142 --no-push");
 
   command.action(async (target: string, flags: OutputFlags & { push: boolean; resolveOnly?: boolean }) => {
     const { followJob } = await import("../follow-job.js");

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { answerAs } from "../output.js";
-import { addFormatFlags, example, type OutputFlags } from "../output-flags.js";
+import { addExamples, addFormatFlags, type OutputFlags } from "../output-flags.js";
 import { handleRemoteRun } from "../remote-run.js";
 import { addRunCommand, withClient } from "../run-command.js";
 
@@ -8,7 +8,7 @@ export function addPause(program: Command): void {
   const command = addRunCommand(program, "pause").description(
     "stop a run after the agent turns and checks in progress have finished; it can be resumed later",
   );
-  example(addFormatFlags(command), "story-develop pause 3f9a1c07");
+  addExamples(addFormatFlags(command), "story-develop pause 3f9a1c07");
   command.action(async (name: string, flags: OutputFlags) => {
     if (await handleRemoteRun(name, flags, { act: (fleet, run) => fleet.signal(run, "pause") })) return;
     const { record, workflowId } = await withClient((client) => client.pause(name));

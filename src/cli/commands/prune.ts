@@ -4,7 +4,7 @@ import { plural } from "../../lib/text.js";
 import { EXIT } from "../../run/rules/endings.js";
 import { setExitCode } from "../invocation.js";
 import { answerAs } from "../output.js";
-import { addFormatFlags, addHiddenFlags, example, type OutputFlags } from "../output-flags.js";
+import { addExamples, addFormatFlags, addHiddenFlags, type OutputFlags } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { table } from "../table.js";
 
@@ -14,7 +14,7 @@ export function addPrune(program: Command): void {
     .description("delete the directories of delivered, abandoned and redeveloped runs; their branches are kept")
     .argument("[run]", "prune only this run: its id or its task's id, or the start of either")
     .option("--dry-run", "show what would be deleted, and delete nothing");
-  example(addFormatFlags(addHiddenFlags(command, "-c, --config <FILE>")), "story-develop prune --dry-run");
+  addExamples(addFormatFlags(addHiddenFlags(command, "-c, --config <FILE>")), "story-develop prune --dry-run");
   command.action(async (run: string | undefined, flags: OutputFlags & { dryRun?: boolean }) => {
     const rows = await withClient((client) => client.prune({ run, dryRun: flags.dryRun }));
     answerAs(flags, rows, describe(rows, flags.dryRun ? "would delete" : "deleted"));

@@ -1,17 +1,17 @@
 import type { Command } from "commander";
 import { InputError } from "../../lib/errors.js";
-import { addOutputFlags, example, type OutputFlags } from "../output-flags.js";
+import { addExamples, addOutputFlags, type OutputFlags } from "../output-flags.js";
 import { handleRemoteRun } from "../remote-run.js";
-import { addSettingFlags, settingsFrom } from "../setting-flags.js";
+import { addSettingFlags, readSettingFlags } from "../setting-flags.js";
 
 export function addRedevelop(program: Command): void {
   const command = program
     .command("redevelop")
     .description("start a story again on a new branch, reading its text and settings afresh")
     .argument("<run>", "the run to replace: its id or its task's id, or the start of either");
-  example(addSettingFlags(addOutputFlags(command)), "story-develop redevelop 3f9a1c07 --max-rounds 8");
+  addExamples(addSettingFlags(addOutputFlags(command)), "story-develop redevelop 3f9a1c07 --max-rounds 8");
   command.action(async (name: string, flags: OutputFlags & { config?: string }) => {
-    const settings = await settingsFrom(command);
+    const settings = await readSettingFlags(command);
     const isRemote = await handleRemoteRun(name, flags, {
       act(fleet, run) {
         if (Object.keys(settings).length > 0)

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { RemoteRun, ResumeOptions, ResumePreview } from "../../client/index.js";
 import { setBadInputCode } from "../failure.js";
 import { answerAs } from "../output.js";
-import { addHiddenFlags, addOutputFlags, example, type OutputFlags } from "../output-flags.js";
+import { addExamples, addHiddenFlags, addOutputFlags, type OutputFlags } from "../output-flags.js";
 import { handleRemoteRun } from "../remote-run.js";
 import { addRunCommand, getRunName, withClient } from "../run-command.js";
 import { collectList, collectPairs } from "../setting-flags.js";
@@ -51,7 +51,7 @@ export function addResume(program: Command): void {
   // A run keeps its settings, so --profile must agree with them and --no-story-settings has no effect.
   addHiddenFlags(command, "--max-cost <USD>", "-p, --profile <NAME>", "--no-story-settings");
   setBadInputCode(command, REFUSED);
-  example(addOutputFlags(command), "story-develop resume 3f9a1c07 --answer 'Use the formal greeting.' --rounds 3");
+  addExamples(addOutputFlags(command), "story-develop resume 3f9a1c07 --answer 'Use the formal greeting.' --rounds 3");
 
   command.action(async (_: unknown, flags: ResumeFlags) => {
     const name = getRunName(command);

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { currentBuild } from "../../host/build.js";
+import { getCurrentBuild } from "../../host/build.js";
 import { addCriteriaFlags, addJobFlags, readJobOptions } from "../job-flags.js";
 import { answerJson, writeJsonTo } from "../output.js";
-import { example, type OutputFlags } from "../output-flags.js";
+import { addExamples, type OutputFlags } from "../output-flags.js";
 
 interface ReviewFlags extends OutputFlags {
   base?: string;
@@ -20,7 +20,7 @@ export function addReview(program: Command): void {
     .option("--comment", "post the findings on the pull request, updating the comments of earlier reviews")
     .option("--sarif [FILE]", "write the findings in SARIF format to this file, or to stdout if no file is given");
   addJobFlags(addCriteriaFlags(command), ["coderTool", "coderModel", "coderEffort", "coderTimeout", "maxRounds"]);
-  example(
+  addExamples(
     command,
     "story-develop review 142 --comment",
     "story-develop review main..feature --ac 'Slugs have no accents'",
@@ -36,7 +36,7 @@ export function addReview(program: Command): void {
     // A review that did not start has no findings, and uploading an empty SARIF file would close every alert.
     if (!flags.sarif || !report?.run_id) return;
     const { toSarif } = await import("../../client/index.js");
-    const sarif = toSarif(report, currentBuild().version);
+    const sarif = toSarif(report, getCurrentBuild().version);
     if (flags.sarif === true) answerJson(sarif);
     else await writeJsonTo(flags.sarif, sarif);
   });

@@ -4,11 +4,11 @@ import { InputError } from "../../lib/errors.js";
 import type { StorySource } from "../../trackers/source.js";
 import { reportFailure } from "../failure.js";
 import { onInterrupt } from "../interrupt.js";
-import { invocation } from "../invocation.js";
+import { getInvocation } from "../invocation.js";
 import { answerAs, say } from "../output.js";
-import { addHiddenFlags, addOutputFlags, example, type OutputFlags } from "../output-flags.js";
+import { addExamples, addHiddenFlags, addOutputFlags, type OutputFlags } from "../output-flags.js";
 import { withClient } from "../run-command.js";
-import { addSettingFlags, settingsFrom } from "../setting-flags.js";
+import { addSettingFlags, readSettingFlags } from "../setting-flags.js";
 
 interface RunFlags extends OutputFlags {
   repo?: string;
@@ -65,10 +65,13 @@ export function addRun(program: Command): void {
     .description("develop a story into a reviewed branch and an open pull request")
     .argument("[story]", "the story: a Markdown file, or the URL of an issue")
     .addOption(dryRun.conflicts("taskJson"));
-  example(addRunFlags(command), "story-develop run story.md --repo ~/code/app --only-tool claude --model claude=opus");
+  addExamples(
+    addRunFlags(command),
+    "story-develop run story.md --repo ~/code/app --only-tool claude --model claude=opus",
+  );
 
   command.action(async (named: string | undefined, flags: RunFlags) => {
-    const settings = await settingsFrom(command);
+    const settings = await readSettingFlags(command);
     const { repo, config, workDir, lithosUrl, acceptanceCriteria: criteria, taskJson: taskFile } = flags;
     const options = { repo, config, workDir, lithosUrl, criteria, settings };
     if (flags.dryRun) {
@@ -100,7 +103,7 @@ export function addRun(program: Command): void {
 async function buildDefaultImageIfMissing(): Promise<void> {
   const { findDockerEngine } = await import("../../sandbox/docker/engine.js");
   const { ensureDefaultImage } = await import("../../sandbox/docker/image.js");
-  const { env } = invocation();
+  const { env } = getInvocation();
   if (await findDockerEngine(env).catch(() => undefined)) await ensureDefaultImage(env, say);
 }
 

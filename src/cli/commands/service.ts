@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { invocation } from "../invocation.js";
+import { getInvocation } from "../invocation.js";
 import { answerAs, say } from "../output.js";
-import { example } from "../output-flags.js";
+import { addExamples } from "../output-flags.js";
 import { table } from "../table.js";
 
 const POLL_MS = 5000;
@@ -15,23 +15,23 @@ const VERBS = {
 
 export function addService(program: Command): void {
   const service = program.command("service").description("manage whether the background service starts after a reboot");
-  example(service, "story-develop service install");
+  addExamples(service, "story-develop service install");
   for (const verb of Object.keys(VERBS) as (keyof typeof VERBS)[]) {
     const command = service.command(verb).description(VERBS[verb]).option("--json", "print the status as JSON");
-    example(command, `story-develop service ${verb}`).action((flags: { json?: boolean }) => manage(verb, flags));
+    addExamples(command, `story-develop service ${verb}`).action((flags: { json?: boolean }) => manage(verb, flags));
   }
   const run = service
     .command("run")
     .description("start the service and restart it if it crashes; systemd or launchd runs this command");
-  example(run, "story-develop service run").action(keepRunning);
+  addExamples(run, "story-develop service run").action(keepRunning);
 }
 
 async function manage(verb: keyof typeof VERBS, flags: { json?: boolean }): Promise<void> {
   const { LoginService } = await import("../../service/login-service.js");
-  const { serviceHealth } = await import("../../service/embedded.js");
+  const { readServiceHealth } = await import("../../service/embedded.js");
   const { Home } = await import("../../host/home.js");
-  const status = await new LoginService(invocation().env)[verb]();
-  const running = (await serviceHealth(Home.of(invocation().env))) === "running";
+  const status = await new LoginService(getInvocation().env)[verb]();
+  const running = (await readServiceHealth(Home.of(getInvocation().env))) === "running";
   const atBoot = status.installed ? `${status.manager} starts it, from ${status.file}` : "nothing starts it";
   answerAs(flags, { ...status, running }, [
     ...table([
@@ -46,11 +46,11 @@ async function manage(verb: keyof typeof VERBS, flags: { json?: boolean }): Prom
 async function keepRunning(): Promise<void> {
   const { ensureService, reviveService } = await import("../../service/embedded.js");
   const { Home } = await import("../../host/home.js");
-  const home = Home.of(invocation().env);
-  await ensureService(home, invocation().env, say);
+  const home = Home.of(getInvocation().env);
+  await ensureService(home, getInvocation().env, say);
   for (;;) {
     await sleep(POLL_MS);
     // An error ends this command. The system then starts it again, using the version that is installed by then.
-    await reviveService(home, invocation().env);
+    await reviveService(home, getInvocation().env);
   }
 }

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { SpendReport, SpendRow } from "../../client/index.js";
 import { clip, formatCost, formatUsd, oneLine, plural } from "../../lib/text.js";
 import { answerAs } from "../output.js";
-import { example } from "../output-flags.js";
+import { addExamples } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { table } from "../table.js";
 
@@ -15,7 +15,7 @@ export function addSpend(program: Command): void {
     .option("--since <WHEN>", "count only spending in this last period (such as 24h or 7d), or since this date")
     .option("-c, --config <FILE>", "the host's config file (TOML)")
     .option("--json", "print the report as JSON, with every row and its token counts");
-  example(command, "story-develop spend --since 7d");
+  addExamples(command, "story-develop spend --since 7d");
   command.action(async (flags: { since?: string; config?: string; json?: boolean }) => {
     const report = await withClient((client) => client.spend(flags));
     answerAs(flags, report, describe(report));

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { answerAs } from "../output.js";
-import { addFormatFlags, example, type OutputFlags } from "../output-flags.js";
+import { addExamples, addFormatFlags, type OutputFlags } from "../output-flags.js";
 import { handleRemoteRun } from "../remote-run.js";
 import { addRunCommand, withClient } from "../run-command.js";
 
@@ -8,7 +8,7 @@ export function addSteer(program: Command): void {
   const command = addRunCommand(program, "steer")
     .description("send guidance to a run's coder and reviewers, who read it in their next turn")
     .argument("<guidance...>", "the text to send");
-  example(addFormatFlags(command), "story-develop steer 3f9a1c07 'Keep the old function name.'");
+  addExamples(addFormatFlags(command), "story-develop steer 3f9a1c07 'Keep the old function name.'");
   command.action(async (name: string, words: string[], flags: OutputFlags) => {
     const text = words.join(" ");
     if (await handleRemoteRun(name, flags, { act: (fleet, run) => fleet.signal(run, "steer", { text }) })) return;

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { answerAs } from "../output.js";
-import { example, type OutputFlags } from "../output-flags.js";
+import { addExamples, type OutputFlags } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 
 export function addStop(program: Command): void {
@@ -8,7 +8,7 @@ export function addStop(program: Command): void {
     .command("stop")
     .description("stop the background service (the Temporal server and worker); agent turns in progress still finish")
     .option("--json", "print the result as JSON");
-  example(command, "story-develop stop").action(async (flags: OutputFlags) => {
+  addExamples(command, "story-develop stop").action(async (flags: OutputFlags) => {
     const stopped = await withClient((client) => client.stopService());
     answerAs(flags, { stopped }, [
       stopped ? "Stopped. Open runs go on when a command next starts the service." : "The service is not running.",

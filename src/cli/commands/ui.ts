@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { type Command, InvalidArgumentError } from "commander";
 import { onInterrupt } from "../interrupt.js";
-import { invocation } from "../invocation.js";
+import { getInvocation } from "../invocation.js";
 import { answerAs, say } from "../output.js";
-import { example } from "../output-flags.js";
+import { addExamples } from "../output-flags.js";
 
 export function addUi(program: Command): void {
   const command = program
@@ -11,9 +11,9 @@ export function addUi(program: Command): void {
     .description("serve a local web page where you can see every run and answer those that are waiting for you")
     .option("--port <PORT>", "the port to listen on, at 127.0.0.1; 0 picks a free one", parsePort, 0)
     .option("--json", "print the page's address as JSON");
-  example(command, "story-develop ui --port 8400").action(async (flags: { port: number; json?: boolean }) => {
+  addExamples(command, "story-develop ui --port 8400").action(async (flags: { port: number; json?: boolean }) => {
     const stopped = once(onInterrupt(["SIGINT", "SIGTERM"]), "abort");
-    const { url, close } = await (await import("../../ui/server.js")).serveUi(flags.port, invocation().env);
+    const { url, close } = await (await import("../../ui/server.js")).serveUi(flags.port, getInvocation().env);
     answerAs(flags, { url }, [url]);
     say("Open that address; whoever has it can answer your runs. Ctrl-C ends the page, and no run.");
     await stopped;

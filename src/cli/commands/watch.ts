@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { addPrFlags, PR_HELP, readJobOptions } from "../job-flags.js";
 import { answerAs } from "../output.js";
-import { example, type OutputFlags } from "../output-flags.js";
+import { addExamples, type OutputFlags } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { table } from "../table.js";
 
@@ -14,7 +14,7 @@ export function addWatch(program: Command): void {
     .argument("[pr]", `${PR_HELP}; watching one again resets its budget of fixes`)
     .option("--stop", "stop watching the pull request")
     .option("--json", "print the result as JSON");
-  example(addPrFlags(command), "story-develop watch 142", "story-develop watch");
+  addExamples(addPrFlags(command), "story-develop watch 142", "story-develop watch");
 
   command.action(async (target: string | undefined, flags: OutputFlags & { stop?: boolean }) => {
     if (target === undefined) return flags.stop ? command.error("error: --stop needs a PR.") : listWatches(flags);

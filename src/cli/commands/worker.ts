@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { InputError } from "../../lib/errors.js";
-import { invocation } from "../invocation.js";
+import { getInvocation } from "../invocation.js";
 import { say } from "../output.js";
-import { addHiddenFlags, example } from "../output-flags.js";
+import { addExamples, addHiddenFlags } from "../output-flags.js";
 
 export function addWorker(program: Command): void {
   const command = program
@@ -13,17 +13,17 @@ export function addWorker(program: Command): void {
     .option("-c, --config <FILE>", "the host's config file (TOML)");
   // The embedded service starts its own worker with this flag.
   addHiddenFlags(command, "--embedded <ADDRESS>");
-  example(command, "TEMPORAL_ADDRESS=127.0.0.1:7233 story-develop worker");
+  addExamples(command, "TEMPORAL_ADDRESS=127.0.0.1:7233 story-develop worker");
   command.action(async ({ embedded, config: configFile }: { embedded?: string; config?: string }) => {
     const { Home } = await import("../../host/home.js");
     const { readWorkerConfig } = await import("../../config/host-file.js");
-    const { externalTemporal } = await import("../../service/external.js");
+    const { findExternalTemporal } = await import("../../service/external.js");
     const { runWorker } = await import("../../worker.js");
-    const env = { ...invocation().env, ...(configFile && { STORY_DEVELOP_CONFIG: configFile }) };
+    const env = { ...getInvocation().env, ...(configFile && { STORY_DEVELOP_CONFIG: configFile }) };
     const home = Home.of(env);
     const config = await readWorkerConfig(env);
     if (embedded) return runWorker({ home, connection: { address: embedded }, namespace: "default", config });
-    const external = externalTemporal(env);
+    const external = findExternalTemporal(env);
     if (!external)
       throw new InputError(
         'No Temporal server is configured. Set TEMPORAL_ADDRESS or a profile; without one, "run" starts its own worker.',

@@ -5,7 +5,7 @@ import { TOOLS } from "../../engines/rules/agents.js";
 import type { CaseKind } from "../../evals/rules/case.js";
 import { onInterrupt } from "../interrupt.js";
 import { say } from "../output.js";
-import { addSettingFlags, collectList, collectPairs, settingsFrom, settingsOtherThan } from "../setting-flags.js";
+import { addSettingFlags, collectList, collectPairs, listSettingsExcept, readSettingFlags } from "../setting-flags.js";
 
 export type EvalFlags = EvalOptions & {
   json?: boolean;
@@ -53,7 +53,7 @@ export function addLimitFlags(command: Command, kinds: readonly CaseKind[]): Com
 }
 
 export function addHostFlags(command: Command): Command {
-  return addSettingFlags(command, settingsOtherThan(...HOST));
+  return addSettingFlags(command, listSettingsExcept(...HOST));
 }
 
 /** Adds the flags that apply to an eval of any of these kinds. */
@@ -78,14 +78,17 @@ export function addEvalFlags(command: Command, kinds: readonly CaseKind[]): Comm
   if (hasCoder) settings.push(...CODER);
   if (hasPanel) settings.push(...PANEL);
   if (kinds.includes("resolve")) settings.push("maxRounds");
-  return addSettingFlags(command, settingsOtherThan(...settings));
+  return addSettingFlags(command, listSettingsExcept(...settings));
 }
 
 export async function readOptions<Flags extends EvalFlags>(
   command: Command,
   flags: Flags,
 ): Promise<Flags & EvalOptions> {
-  const settings = { ...(await settingsFrom(command)), ...(flags.profile !== undefined && { profile: flags.profile }) };
+  const settings = {
+    ...(await readSettingFlags(command)),
+    ...(flags.profile !== undefined && { profile: flags.profile }),
+  };
   return { ...flags, cases: flags.case, reviewerOverrides: flags.reviewerOverride, settings };
 }
 

@@ -4,7 +4,7 @@ import type { CaseKind } from "../../evals/rules/case.js";
 import { EXIT } from "../../run/rules/endings.js";
 import { setExitCode } from "../invocation.js";
 import { answerAs } from "../output.js";
-import { example } from "../output-flags.js";
+import { addExamples } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { addCaseFlags, addEvalFlags, addHostFlags, createFollowOptions, type EvalFlags, readOptions } from "./flags.js";
 
@@ -25,7 +25,7 @@ export function addMeasures(evals: Command): void {
       )
       .option("--dry-run", "list the cases, samples and agents that would run, and spend nothing")
       .option("--detach", "return as soon as the eval is under way, and do not wait for it");
-    example(command, `story-develop eval ${kind} -k 3 --max-cost-usd 40`);
+    addExamples(command, `story-develop eval ${kind} -k 3 --max-cost-usd 40`);
     command.action((flags: MeasureFlags) =>
       withClient(async ({ evals }) => measure(evals, kind, await readOptions(command, flags))),
     );
@@ -55,7 +55,7 @@ export function addValidate(evals: Command): void {
     .command("validate")
     .description("check that each case's tests pass, and that its hidden probes fail only on the defective version")
     .addOption(kind.choices(Object.keys(MEASURES)));
-  example(addHostFlags(addCaseFlags(command)), "story-develop eval validate --kind review");
+  addExamples(addHostFlags(addCaseFlags(command)), "story-develop eval validate --kind review");
   command.action(async (flags: EvalFlags & { kind?: CaseKind }) => {
     const options = { ...(await readOptions(command, flags)), ...createFollowOptions() };
     const validation = await withClient(({ evals }) => evals.validate(options));

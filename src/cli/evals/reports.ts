@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import type { FixOptions, RescoreOptions } from "../../client/index.js";
 import { setExitCode } from "../invocation.js";
 import { answerAs } from "../output.js";
-import { example } from "../output-flags.js";
+import { addExamples } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { collectList } from "../setting-flags.js";
 import {
@@ -31,7 +31,7 @@ export function addRescore(evals: Command): void {
     .option("--out <FILE>", "write the result to this file (default: rescore.json in the report directory)")
     .option("--dry-run", "print the scores without asking a judge or writing a file")
     .option("--json", "print the result as JSON");
-  example(addHostFlags(command), "story-develop eval rescore reports/monday --no-judge");
+  addExamples(addHostFlags(command), "story-develop eval rescore reports/monday --no-judge");
   command.action(async (folder: string, flags: EvalFlags & RescoreOptions) => {
     const options = { ...(await readOptions(command, flags)), ...createFollowOptions() };
     const result = await withClient(({ evals }) => evals.rescore(folder, options));
@@ -47,7 +47,7 @@ export function addCompare(evals: Command): void {
     .argument("<after>", "the second eval, named in the same way")
     .option("--html <FILE>", "also write the comparison to this file as a web page")
     .option("--json", "print the comparison as JSON");
-  example(command, "story-develop eval compare reports/monday reports/friday");
+  addExamples(command, "story-develop eval compare reports/monday reports/friday");
   command.action(async (before: string, after: string, flags: { json?: boolean; html?: string }) => {
     const comparison = await withClient(({ evals }) => evals.compare(before, after, flags));
     answerAs(flags, comparison, (await import("./display.js")).describeComparison(comparison));
@@ -70,7 +70,7 @@ export function addFromFix(evals: Command): void {
     )
     .option("--probe-command <COMMAND>", "a command that runs the fix's tests, which become the case's hidden probe")
     .option("--json", "print the result as JSON");
-  example(command, "story-develop eval add --from-fix 4f1c9ab --probe-command 'npm ci && npm test'");
+  addExamples(command, "story-develop eval add --from-fix 4f1c9ab --probe-command 'npm ci && npm test'");
   command.action(async (flags: FixOptions & { fromFix: string; persona?: string[]; json?: boolean }) => {
     const options = { ...flags, commit: flags.fromFix, personas: flags.persona };
     const added = await withClient(({ evals }) => evals.addFromFix(options));

@@ -3,7 +3,7 @@ import type { EvalSchedule } from "../../client/index.js";
 import type { CaseKind } from "../../evals/rules/case.js";
 import { clip, oneLine } from "../../lib/text.js";
 import { answerAs } from "../output.js";
-import { example } from "../output-flags.js";
+import { addExamples } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { table } from "../table.js";
 import { addEvalFlags, type EvalFlags, readOptions } from "./flags.js";
@@ -26,7 +26,7 @@ export function addSchedule(evals: Command): void {
   const schedule = evals.command("schedule").description("run an eval regularly, and flag results that get worse");
   const kinds = Object.keys(MEASURES) as CaseKind[];
   const createExample = "story-develop eval schedule create nightly review --cron '0 3 * * *' -k 3 --max-cost-usd 40";
-  example(schedule, createExample);
+  addExamples(schedule, createExample);
 
   const create = schedule
     .command("create")
@@ -36,17 +36,19 @@ export function addSchedule(evals: Command): void {
     .option("--every <INTERVAL>", "run it at this interval, such as 12h or 7d")
     .option("--cron <EXPRESSION>", "run it at the times of this cron expression, in this host's time zone")
     .option("--now", "also run it once right away");
-  example(addEvalFlags(create, kinds), createExample).action(async (name: string, kind: CaseKind, flags: EvalFlags) => {
-    const options = await readOptions(create, flags);
-    const created = await withClient(({ evals }) => evals.schedule(name, kind, options));
-    answerAs(flags, created, [...formatTable([created]), "It fires while this host's service or worker is running."]);
-  });
+  addExamples(addEvalFlags(create, kinds), createExample).action(
+    async (name: string, kind: CaseKind, flags: EvalFlags) => {
+      const options = await readOptions(create, flags);
+      const created = await withClient(({ evals }) => evals.schedule(name, kind, options));
+      answerAs(flags, created, [...formatTable([created]), "It fires while this host's service or worker is running."]);
+    },
+  );
 
   const list = schedule
     .command("list")
     .description("list the schedules, each with the outcome of its last eval")
     .option("--json", "print the result as JSON");
-  example(list, "story-develop eval schedule list").action(async (flags: EvalFlags) => {
+  addExamples(list, "story-develop eval schedule list").action(async (flags: EvalFlags) => {
     const schedules = await withClient(({ evals }) => evals.listSchedules());
     answerAs(flags, schedules, schedules.length > 0 ? formatTable(schedules) : ["There is no schedule."]);
   });
@@ -56,7 +58,7 @@ export function addSchedule(evals: Command): void {
     .description("delete a schedule; its reports are kept")
     .argument("<name>", "the schedule's name")
     .option("--json", "print the result as JSON");
-  example(remove, "story-develop eval schedule delete nightly").action(async (name: string, flags: EvalFlags) => {
+  addExamples(remove, "story-develop eval schedule delete nightly").action(async (name: string, flags: EvalFlags) => {
     await withClient(({ evals }) => evals.deleteSchedule(name));
     answerAs(flags, { deleted: name }, [`Deleted ${name}.`]);
   });

@@ -2,9 +2,9 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { LabClient } from "../../client/lab-client.js";
 import { decodeText } from "../../host/decode-text.js";
 import { InputError } from "../../lib/errors.js";
-import { invocation } from "../invocation.js";
+import { getInvocation } from "../invocation.js";
 import { say } from "../output.js";
-import { example } from "../output-flags.js";
+import { addExamples } from "../output-flags.js";
 
 export interface LabFlags {
   repo?: string;
@@ -23,7 +23,7 @@ export function addVerb(lab: Command, name: string, exampleArgs: string): Comman
     .option("--repo <OWNER/NAME>", "the repository that holds the queue, on the GITEA_URL server (or set LAB_REPO)")
     .option("--agent <NAME>", "the agent to act as (or set LAB_AGENT)", parseOneAgent)
     .option("--json", "print the result as JSON");
-  return example(command, `story-develop lab ${name} ${exampleArgs}`);
+  return addExamples(command, `story-develop lab ${name} ${exampleArgs}`);
 }
 
 export function parseOneAgent(value: string, earlier: string | undefined): string {
@@ -62,7 +62,7 @@ export async function readText(words: readonly string[], { file }: LabFlags): Pr
   if (file !== undefined && words.length > 0) throw new InputError("Give the text or --file, and not both.");
   if (source !== "-") return (await import("../../host/text-file.js")).readTextFile(source, MAX_TEXT_BYTES);
   let bytes = Buffer.alloc(0);
-  for await (const chunk of invocation().stdin) {
+  for await (const chunk of getInvocation().stdin) {
     bytes = Buffer.concat([bytes, chunk]);
     if (bytes.length > MAX_TEXT_BYTES) throw new InputError(`stdin is over the limit of ${MAX_TEXT_BYTES / 1024} KB.`);
   }
@@ -70,7 +70,7 @@ export async function readText(words: readonly string[], { file }: LabFlags): Pr
 }
 
 export async function createLabClient(flags: LabFlags): Promise<LabClient> {
-  const { env } = invocation();
+  const { env } = getInvocation();
   const { repo = env.LAB_REPO, agent = env.LAB_AGENT } = flags;
   if (!repo) throw new InputError("Name the queue, with --repo OWNER/NAME or LAB_REPO.");
   const { LabClient } = await import("../../client/lab-client.js");

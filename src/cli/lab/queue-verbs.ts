@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { InputError } from "../../lib/errors.js";
 import { KINDS, type Kind, PRIORITIES, type Priority } from "../../trackers/lab/rules/labels.js";
-import { invocation } from "../invocation.js";
+import { getInvocation } from "../invocation.js";
 import { answerAs, say } from "../output.js";
 import { describeState, describeThread, describeTitle } from "./display.js";
 import {
@@ -45,7 +45,7 @@ export function addQueueVerbs(lab: Command): void {
     .description("show the agent's next ready issue: the highest priority first, then the oldest")
     .action(async (flags: LabFlags) => {
       const issue = await (await createLabClient(flags)).next();
-      const nothing = `Nothing is ready for ${flags.agent ?? invocation().env.LAB_AGENT}.`;
+      const nothing = `Nothing is ready for ${flags.agent ?? getInvocation().env.LAB_AGENT}.`;
       answerAs(flags, issue, issue ? [describeTitle(issue), ...describeState(issue)] : [nothing]);
     });
 

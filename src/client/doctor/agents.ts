@@ -1,9 +1,9 @@
 import type { Settings } from "../../config/rules/table.js";
-import { freshAccess, loadAccount } from "../../engines/access.js";
+import { loadAccount, readFreshAccess } from "../../engines/access.js";
 import { ENGINES } from "../../engines/index.js";
 import type { ModelAccess } from "../../engines/login.js";
 import { readPinnedVersion } from "../../engines/pinned.js";
-import { hostPrograms } from "../../engines/programs.js";
+import { findHostPrograms } from "../../engines/programs.js";
 import { type Agent, DEFAULT_MODEL, TOOLS, type Tool } from "../../engines/rules/agents.js";
 import { ForgeHttp } from "../../forges/http.js";
 import type { Home } from "../../host/home.js";
@@ -35,7 +35,7 @@ export async function examineSandbox(
   const unbuilt = choice !== undefined && isUnbuilt(choice);
   if (unbuilt) diagnoses.note("image", warn(`${describeSandbox(choice)}. "story-develop build-image" does it now.`));
   async function readVersion(program: string): Promise<string> {
-    const programs = await hostPrograms(TOOLS, env);
+    const programs = await findHostPrograms(TOOLS, env);
     const sandbox = choice && (await openSandbox(choice, { env, programs, hidden: [home.path] }));
     await home.create();
     return (sandbox && (await probeSandbox(sandbox, [program], home.service))[program]) ?? "";
@@ -70,7 +70,7 @@ export async function examineSandbox(
 /** Tests an API key with a free request, or renews a stale login. */
 export async function examineCredentials(tool: Tool, { env, used, agents }: DoctorContext): Promise<Outcome> {
   if (!used.includes(tool)) return skipped("no role is on it");
-  const access = await freshAccess(tool, env);
+  const access = await readFreshAccess(tool, env);
   if (access.login) return examineLogin(tool, access, env, agents);
   const { baseUrl, headers, variable } = access;
   if (!variable.endsWith("_API_KEY")) return `${variable} is set`;

@@ -5,10 +5,10 @@ import type { Layer } from "../../config/rules/layer.js";
 import { removeTree } from "../../host/trees.js";
 import { type BaseCheckOptions, readBaseReport } from "../../planning/base-report.js";
 import { requestSchema } from "../../run/rules/plan.js";
-import { storyOfText } from "../../run/rules/story.js";
+import { parseTrackerText } from "../../run/rules/story.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import type { Refusal } from "../../workflows/contract.js";
-import { passedBy } from "../request.js";
+import { listPassedVariables } from "../request.js";
 import type { WorkflowSender } from "../task-sender.js";
 import { type Outcome, warn } from "./examine.js";
 
@@ -21,11 +21,15 @@ export async function checkBase(
 ): Promise<BaseReport> {
   const taskId = `doctor-${randomBytes(6).toString("hex")}`;
   const taskDir = new TaskDir(join(home.service, taskId));
-  const story = storyOfText("The checks of the base commit", "", taskId);
+  const story = parseTrackerText("The checks of the base commit", "", taskId);
   try {
     await taskDir.writeRequest(requestSchema.parse({ taskId, repo, story, storyPath: null, criteria: null, layers }));
     const task = { taskId, taskDir: taskDir.path, host: await home.hostName() };
-    await backend.send(task, { workflow: "doctor", title: story.title, repo, passEnv: passedBy({ layers }) }, {});
+    await backend.send(
+      task,
+      { workflow: "doctor", title: story.title, repo, passEnv: listPassedVariables({ layers }) },
+      {},
+    );
     const workflows = await backend.reach();
     options.signal?.addEventListener("abort", () => void workflows.cancel(taskId).catch(() => {}));
     const outcome = workflows.closed<Refusal | null>(taskId, new AbortController().signal).then((closed) => {

@@ -5,7 +5,7 @@ import { resolveSettings } from "../../config/rules/resolve.js";
 import { resolveTeam } from "../../config/rules/team.js";
 import { TOOLS } from "../../engines/rules/agents.js";
 import { checkForge } from "../../forges/index.js";
-import { forkNotice, reachForge, reachRemote, UNKNOWN_FORGE } from "../../forges/remote.js";
+import { describeFork, reachForge, reachRemote, UNKNOWN_FORGE } from "../../forges/remote.js";
 import { formatRepoName } from "../../forges/rules/ref.js";
 import { Checkout } from "../../git/checkout.js";
 import type { Environment } from "../../lib/environment.js";
@@ -16,10 +16,10 @@ import { checkPush } from "../../pull-requests/check-push.js";
 import { commitMessage } from "../../pull-requests/rules/text.js";
 import { makeBranchName, makeRunId } from "../../run/rules/identity.js";
 import { listAgents, listTools } from "../../run/rules/plan.js";
-import { storyOfText } from "../../run/rules/story.js";
+import { parseTrackerText } from "../../run/rules/story.js";
 import { withLithos } from "../../trackers/lithos/client.js";
 import { type Survey, survey } from "../explain.js";
-import { flagsLayer, type SettingsOptions } from "../request.js";
+import { buildFlagsLayer, type SettingsOptions } from "../request.js";
 import { readTrackerLayers } from "../source.js";
 import { UNSERVED, type WorkflowSender } from "../task-sender.js";
 import { examineCredentials, examineSandbox } from "./agents.js";
@@ -40,7 +40,7 @@ export async function doctor(sender: WorkflowSender, options: DoctorOptions): Pr
   const config = await diagnoses.attempt(
     "config",
     async () => {
-      const layers = [flagsLayer(options.settings), await readHostConfig(options.config, env)];
+      const layers = [buildFlagsLayer(options.settings), await readHostConfig(options.config, env)];
       return { layers, resolved: resolveSettings(layers), tables: await readTrackerConfig(options, env) };
     },
     ({ tables, resolved: { notices } }) => (notices.length > 0 ? warn(notices.join(" ")) : tables.path),
@@ -119,7 +119,7 @@ async function examineForge({ checkout, resolved, explanation }: Survey, env: En
   if (!ref || !forge) return warn(UNKNOWN_FORGE);
   await checkForge(ref, forge);
   const example = {
-    story: storyOfText("An example", "", "doctor"),
+    story: parseTrackerText("An example", "", "doctor"),
     settings,
     taskId: "doctor",
     runId: makeRunId("doctor", 1),
@@ -134,7 +134,7 @@ async function examineForge({ checkout, resolved, explanation }: Survey, env: En
       otherwise: "--no-pr",
     },
   );
-  const fork = await forkNotice(checkout, remote, env);
+  const fork = await describeFork(checkout, remote, env);
   if (fork) return warn(fork);
   return `${ref.kind}: the token can push to ${formatRepoName(ref.fork ?? ref)}${ref.fork ? `; PRs go to ${formatRepoName(ref)}` : ""}`;
 }

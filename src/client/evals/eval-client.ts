@@ -13,7 +13,7 @@ import { parseTimes, type When } from "../../evals/schedule-dir.js";
 import { replaceFile } from "../../host/replace-file.js";
 import { removeTree } from "../../host/trees.js";
 import { InputError } from "../../lib/errors.js";
-import { flagsLayer } from "../request.js";
+import { buildFlagsLayer } from "../request.js";
 import type { WorkflowSender } from "../task-sender.js";
 import { type FollowOptions, followEval, signalEval } from "./follow.js";
 import { createSchedule, deleteSchedule, type EvalSchedule, listSchedules } from "./schedules.js";
@@ -104,7 +104,7 @@ export class EvalClient {
 
   private buildRequest(kind: EvalKind, options: EvalOptions, caseKinds: readonly CaseKind[]) {
     // The cost limit applies to the whole eval, so it must not also become each run's limit.
-    const flags = flagsLayer({ ...options.settings, maxCostUsd: undefined });
+    const flags = buildFlagsLayer({ ...options.settings, maxCostUsd: undefined });
     return buildEvalRequest({ kind, caseKinds, flags }, options, this.sender.env);
   }
 }

@@ -4,7 +4,7 @@ import { createProgressPoller, type EvalProgress } from "../../evals/progress.js
 import { InputError } from "../../lib/errors.js";
 import { makeEvalTaskId } from "../../run/rules/identity.js";
 import type { EvalEnd } from "../../workflows/contract.js";
-import { passedBy } from "../request.js";
+import { listPassedVariables } from "../request.js";
 import { UNSERVED, type WorkflowSender } from "../task-sender.js";
 
 export interface FollowOptions {
@@ -22,7 +22,12 @@ export async function signalEval(
   name: "resume" | "pause",
 ): Promise<void> {
   const task = { taskId: makeEvalTaskId(plan.id), taskDir: dir.path, host: await sender.home.hostName() };
-  const subject = { workflow: "evaluation" as const, title: `Eval ${plan.id}`, repo: "evals", passEnv: passedBy(plan) };
+  const subject = {
+    workflow: "evaluation" as const,
+    title: `Eval ${plan.id}`,
+    repo: "evals",
+    passEnv: listPassedVariables(plan),
+  };
   const { served } = await sender.backend.send(task, subject, { command: { name, argument: {}, needsNoAnswer: true } });
   if (!served) sender.notify(UNSERVED);
 }

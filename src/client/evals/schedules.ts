@@ -5,7 +5,7 @@ import type { Home } from "../../host/home.js";
 import { removeTree } from "../../host/trees.js";
 import { InputError } from "../../lib/errors.js";
 import type { TaskRef } from "../../workflows/contract.js";
-import { passedBy } from "../request.js";
+import { listPassedVariables } from "../request.js";
 import type { WorkflowSender } from "../task-sender.js";
 import type { Workflows } from "../temporal.js";
 
@@ -34,7 +34,7 @@ export async function createSchedule(
   if (await workflows.describeSchedule(id)) throw nameTaken;
   const isNew = !(await exists(dir.path));
   await dir.writeRequest(request);
-  if (backend.embedded) await backend.leaveCredentials(task.taskId, passedBy(request));
+  if (backend.embedded) await backend.leaveCredentials(task.taskId, listPassedVariables(request));
   const created = await workflows.createSchedule(id, task, times).catch(async (error: unknown) => {
     await Promise.all([isNew && removeTree(dir.path), home.removeCredentials(task.taskId)]);
     throw error;

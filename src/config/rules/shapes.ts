@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { CODER, EFFORTS, SEVERITIES, TOOL_VARIABLE_PREFIXES, TOOLS } from "../../engines/rules/agents.js";
-import { normalEntry } from "../../lib/allowlist.js";
+import { normaliseEntry } from "../../lib/allowlist.js";
 import { pinnedVersion } from "../../toolchains/rules/requirement.js";
 import { CHECK_STATES } from "./check-names.js";
 import { choice, listOf, matching, positive, text } from "./values.js";
@@ -82,10 +82,10 @@ export const variableName = z
 
 export const allowlist = listOf(
   text
-    .refine(normalEntry, {
+    .refine(normaliseEntry, {
       error: "a host, a host:port or a *.domain. For every public host, set develop_network to open",
     })
-    .transform((entry) => normalEntry(entry) ?? entry),
+    .transform((entry) => normaliseEntry(entry) ?? entry),
 );
 
 export const registryTokens = z.record(

@@ -79,7 +79,7 @@ export function buildCommand({ model, effort, sessionId, images, isProbe, broker
   };
 }
 
-export function inputWithImages(prompt: string, images: readonly Image[]): string {
+export function buildInputWithImages(prompt: string, images: readonly Image[]): string {
   const blocks = images.map(({ mediaType, bytes }) => ({
     type: "image",
     source: { type: "base64", media_type: mediaType, data: bytes.toString("base64") },

@@ -1,6 +1,6 @@
 import { isMapping } from "../../lib/mapping.js";
 import type { Engine } from "../engine.js";
-import { buildCommand, inputWithImages, PROGRAM, parse } from "./cli.js";
+import { buildCommand, buildInputWithImages, PROGRAM, parse } from "./cli.js";
 
 export const claude: Engine = {
   program: PROGRAM,
@@ -8,7 +8,7 @@ export const claude: Engine = {
   transcriptFolder: ".claude/projects",
   loadLogin: async () => (await import("./login.js")).claudeLogin,
   buildCommand,
-  inputWithImages,
+  buildInputWithImages,
   parse,
 
   api: {

@@ -7,9 +7,9 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { z } from "zod";
 import { readJson } from "../../host/files.js";
-import { basicEnvironment, type Environment, passedEnvironment } from "../../lib/environment.js";
+import { type Environment, pickBasicVariables, pickNamedVariables } from "../../lib/environment.js";
 import { InputError } from "../../lib/errors.js";
-import { jsonIn } from "../../lib/mapping.js";
+import { tryParseJson } from "../../lib/mapping.js";
 import { withHostCli } from "../host-cli.js";
 import { type Login, type ModelAccess, NoCredentialsError } from "../login.js";
 import { IGNORE_SETTINGS, PROGRAM } from "./cli.js";
@@ -79,14 +79,14 @@ async function readKeychain(env: Environment): Promise<Stored | undefined> {
   const suffix = folder ? `-${createHash("sha256").update(folder).digest("hex").slice(0, 8)}` : "";
   const item = ["-a", env.USER || userInfo().username, "-s", `Claude Code-credentials${suffix}`];
   const { stdout = "" } = await execa("security", ["find-generic-password", ...item, "-w"], {
-    env: basicEnvironment(env),
+    env: pickBasicVariables(env),
     extendEnv: false,
     reject: false,
     timeout: 10_000,
   });
   // `security` prints a value that is not plain ASCII as hex.
   const text = /^[0-9a-f]+$/.test(stdout) ? Buffer.from(stdout, "hex").toString() : stdout;
-  return storedSchema.safeParse(jsonIn(text)).data;
+  return storedSchema.safeParse(tryParseJson(text)).data;
 }
 
 /**
@@ -105,7 +105,7 @@ async function renew(stale: ModelAccess, env: Environment): Promise<void> {
   await once(server.listen(0, "127.0.0.1"), "listening");
   const noProxy = ["127.0.0.1", env.no_proxy || env.NO_PROXY || []].flat().join(",");
   const variables = {
-    ...passedEnvironment(env, ["CLAUDE_CONFIG_DIR"]),
+    ...pickNamedVariables(env, ["CLAUDE_CONFIG_DIR"]),
     ANTHROPIC_BASE_URL: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     NO_PROXY: noProxy,
     no_proxy: noProxy,

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import { z } from "zod";
 import { unlessMissing } from "../../host/files.js";
-import { userHome } from "../../host/home.js";
+import { getUserHome } from "../../host/home.js";
 import type { Environment } from "../../lib/environment.js";
 import { UnsupportedProviderError } from "../login.js";
 
@@ -29,7 +29,7 @@ interface Source extends Pick<z.infer<typeof settingsSchema>, "apiKeyHelper"> {
 }
 
 export function getClaudeFolder(env: Environment): string {
-  return env.CLAUDE_CONFIG_DIR || join(userHome(env), ".claude");
+  return env.CLAUDE_CONFIG_DIR || join(getUserHome(env), ".claude");
 }
 
 /** Reads the user's settings and the company's managed settings. A repository's settings are never read. */

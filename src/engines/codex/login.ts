@@ -4,11 +4,11 @@ import { createInterface } from "node:readline";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { readJson, unlessMissing } from "../../host/files.js";
-import { userHome } from "../../host/home.js";
+import { getUserHome } from "../../host/home.js";
 import { parseTomlMapping } from "../../lib/documents.js";
-import { type Environment, passedEnvironment } from "../../lib/environment.js";
+import { type Environment, pickNamedVariables } from "../../lib/environment.js";
 import { InputError } from "../../lib/errors.js";
-import { jsonIn } from "../../lib/mapping.js";
+import { tryParseJson } from "../../lib/mapping.js";
 import { withHostCli } from "../host-cli.js";
 import { type Login, type ModelAccess, NoCredentialsError, UnsupportedProviderError } from "../login.js";
 import { CHATGPT_URL, readAccount } from "./account.js";
@@ -95,7 +95,7 @@ export const codexLogin: Login = {
 };
 
 function getCodexFolder(env: Environment): string {
-  return env.CODEX_HOME || join(userHome(env), ".codex");
+  return env.CODEX_HOME || join(getUserHome(env), ".codex");
 }
 
 async function readConfig(env: Environment): Promise<z.infer<typeof configSchema>> {
@@ -143,7 +143,7 @@ function buildLoginAccess(
 
 function decodeTokenClaims(jwt: string): z.infer<typeof claimsSchema> {
   const payload = Buffer.from(jwt.split(".")[1] ?? "", "base64url").toString();
-  return claimsSchema.safeParse(jsonIn(payload)).data ?? {};
+  return claimsSchema.safeParse(tryParseJson(payload)).data ?? {};
 }
 
 /** Asks codex to read the system keyring, because macOS would prompt the user if any other program did. */
@@ -176,7 +176,7 @@ function askCodex(env: Environment, { refreshToken }: { refreshToken: boolean })
   const script =
     '{ cat; exec sleep 60; } | { "$0" app-server --disable plugins -c analytics.enabled=false "$@"; kill 0; }';
   const flags = refreshToken ? WITHOUT_ACCOUNT_CHECK : [];
-  const variables = { ...passedEnvironment(env, LOGIN_VARIABLES), ...(!refreshToken && WITHOUT_REFRESH) };
+  const variables = { ...pickNamedVariables(env, LOGIN_VARIABLES), ...(!refreshToken && WITHOUT_REFRESH) };
   return withHostCli(
     PROGRAM,
     env,
@@ -184,7 +184,7 @@ function askCodex(env: Environment, { refreshToken }: { refreshToken: boolean })
     async (cli) => {
       cli.stdin.end(requests.map((request) => `${JSON.stringify(request)}\n`).join(""));
       for await (const line of createInterface({ input: cli.stdout })) {
-        const reply = authStatusSchema.safeParse(jsonIn(line)).data;
+        const reply = authStatusSchema.safeParse(tryParseJson(line)).data;
         if (!reply) continue;
         const { authMethod, authToken } = reply.result ?? {};
         return authToken

@@ -17,12 +17,12 @@ const CLOCK =
 export function resetTimeIn(message: string, now: number, zone: string): number | null {
   const epoch = EPOCH.exec(message)?.[1];
   const [, date, time] = DATE.exec(message) ?? [];
-  if (date) return plausibleReset(Date.parse(`${date}T${time}Z`), now);
+  if (date) return keepPlausibleReset(Date.parse(`${date}T${time}Z`), now);
   const reset = epoch ? Number(epoch) * 1000 : (parseDuration(message, now) ?? parseClockTime(message, now, zone));
-  return plausibleReset(reset, now);
+  return keepPlausibleReset(reset, now);
 }
 
-export function plausibleReset(reset: number | null, now: number): number | null {
+export function keepPlausibleReset(reset: number | null, now: number): number | null {
   return reset !== null && Math.abs(reset - now) <= FURTHEST_MS ? reset : null;
 }
 

@@ -4,12 +4,12 @@ import type { FailureClass } from "../../engines/rules/failures.js";
 import { TRIAGE, triageVerdictSchema } from "../../pull-requests/rules/triage.js";
 import { CANCELLED, type Ending } from "../../run/rules/endings.js";
 import { getBehaviour } from "../../run/rules/kinds/index.js";
-import { blockingFindings, isOpen } from "../../run/rules/ledger.js";
+import { filterBlocking, isOpen } from "../../run/rules/ledger.js";
 import {
   computeCost,
-  currentStop,
+  computeLedger,
+  findCurrentStop,
   getEpoch,
-  ledgerAt,
   listSteps,
   listTurns,
   type RunRecord,
@@ -107,7 +107,7 @@ export function sumSpending(
 
 /** Returns the reason if a run crashed, so that it says nothing about its agents' skill. Otherwise returns null. */
 export function findCrash(run: RunRecord): string | null {
-  const stop = currentStop(run);
+  const stop = findCurrentStop(run);
   if (getBehaviour(run.plan).endsAfter === "triage") {
     const outcome = listTurns(run, TRIAGE).at(-1)?.outcome;
     if (outcome?.kind === "failed") return `Triage failed with ${outcome.failure}: ${outcome.message}`;
@@ -119,8 +119,8 @@ export function findCrash(run: RunRecord): string | null {
 }
 
 export function listSampleFindings(run: RunRecord): SampleFinding[] {
-  const ledger = ledgerAt(run).filter((finding) => !finding.gate && isOpen(finding));
-  const blocking = new Set(blockingFindings(ledger, run.plan.panel));
+  const ledger = computeLedger(run).filter((finding) => !finding.gate && isOpen(finding));
+  const blocking = new Set(filterBlocking(ledger, run.plan.panel));
   return ledger.map((finding) => {
     const { id, reviewer, severity, files, rationale } = finding;
     return { id, reviewer, severity, files, rationale, blocks: blocking.has(finding) };

@@ -35,6 +35,6 @@ export function listPortableSteps(run: RunRecord): Step[] {
   });
 }
 
-export function movedTo(host: string): string {
+export function describeMove(host: string): string {
   return `The story has moved to the host ${host}.`;
 }

@@ -36,7 +36,7 @@ class GiteaError extends Error {
   }
 }
 
-export function giteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, fetch: Fetch): GiteaApi {
+export function createGiteaApi({ apiUrl, owner, repo }: ForgeRef, token: string, fetch: Fetch): GiteaApi {
   const root = `${apiUrl}/repos/${encodeURIComponent(owner)}/${encodeURIComponent(repo)}`;
 
   async function send(method: string, path: string, body?: unknown): Promise<Response> {

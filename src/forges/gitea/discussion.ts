@@ -41,7 +41,7 @@ function groupThreads(inline: InlineComment[], dismissed: readonly number[]): Co
     }));
 }
 
-export function giteaDiscussions({ call, list, self }: GiteaApi): Discussions {
+export function createGiteaDiscussions({ call, list, self }: GiteaApi): Discussions {
   async function commentAt(
     number: number,
     { path, line, commit }: NonNullable<Comment["location"]>,

@@ -4,9 +4,9 @@ import { type Forge, getHttpStatus, unlessNotFound } from "../forge.js";
 import { type ForgeKind, parseSiteUrl } from "../forge-kind.js";
 import { pullRequestSchema, toPullRequest } from "../pull-request-schema.js";
 import { type ForgeRef, formatRepoName } from "../rules/ref.js";
-import { encodeBranch, giteaApi } from "./api.js";
+import { createGiteaApi, encodeBranch } from "./api.js";
 import { readCi } from "./ci.js";
-import { giteaDiscussions } from "./discussion.js";
+import { createGiteaDiscussions } from "./discussion.js";
 import { createIssues } from "./issues.js";
 import { findPushObstacle } from "./push-rules.js";
 import { isTokensServer, toGiteaSite } from "./site.js";
@@ -44,11 +44,11 @@ export const gitea: ForgeKind = {
 };
 
 function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
-  const api = giteaApi(ref, token, fetch);
+  const api = createGiteaApi(ref, token, fetch);
   const { call, list } = api;
   const { fork } = ref;
-  const origin = fork ? giteaApi({ ...ref, ...fork }, token, fetch) : api;
-  const discussions = giteaDiscussions(api);
+  const origin = fork ? createGiteaApi({ ...ref, ...fork }, token, fetch) : api;
+  const discussions = createGiteaDiscussions(api);
   const asHead = (branch: string) => (fork ? `${fork.owner}:${branch}` : branch);
   const isFromOrigin = ({ head, base }: z.infer<typeof listedPrSchema>) =>
     fork ? head.repo?.full_name.toLowerCase() === formatRepoName(fork).toLowerCase() : head.repo_id === base.repo_id;
@@ -74,7 +74,9 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
     parent: async () => (await call(repoSchema, "GET", "")).parent?.full_name,
 
     async canWrite(login) {
-      return (await discussions.canWrite(login)) || (fork !== undefined && giteaDiscussions(origin).canWrite(login));
+      return (
+        (await discussions.canWrite(login)) || (fork !== undefined && createGiteaDiscussions(origin).canWrite(login))
+      );
     },
 
     async obstacle() {

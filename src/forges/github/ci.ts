@@ -1,7 +1,7 @@
 import type { Fetch } from "../../host/company-fetch.js";
 import { clip } from "../../lib/text.js";
 import type { CiStatus, FailedCheck } from "../forge.js";
-import { rateLimitWait } from "../http.js";
+import { getRateLimitWait } from "../http.js";
 import { excerptActionsLog } from "./actions-log.js";
 import { type Repository, readPages, unlessForbidden } from "./requests.js";
 
@@ -112,7 +112,7 @@ async function readJobLog({ octokit, at, fetch }: Repository, job_id: number): P
     }
     return `The job's log, up to its last error:\n${excerptActionsLog(log)}`;
   } catch (error) {
-    if (rateLimitWait(error) !== undefined) throw error;
+    if (getRateLimitWait(error) !== undefined) throw error;
     return "The job's log could not be read: it has expired, or the token has no read access to Actions.";
   }
 }

@@ -1,7 +1,7 @@
 import { Octokit } from "@octokit/rest";
 import { execa } from "execa";
 import type { Fetch } from "../../host/company-fetch.js";
-import { type Environment, runEnvironment } from "../../lib/environment.js";
+import { type Environment, pickRunVariables } from "../../lib/environment.js";
 import { type Forge, unlessNotFound } from "../forge.js";
 import { type ForgeKind, getSiteHostname, parseSiteUrl } from "../forge-kind.js";
 import { pullRequestSchema, toPullRequest } from "../pull-request-schema.js";
@@ -35,7 +35,7 @@ export const github: ForgeKind = {
 };
 
 async function readGhToken({ apiUrl }: ForgeRef, env: Environment): Promise<string | undefined> {
-  const options = { env: runEnvironment(env), extendEnv: false, reject: false, timeout: 10_000 };
+  const options = { env: pickRunVariables(env), extendEnv: false, reject: false, timeout: 10_000 };
   const { failed, stdout } = await execa("gh", ["auth", "token", "--hostname", getSiteHostname(apiUrl)], options);
   return failed ? undefined : stdout.trim();
 }

@@ -2,7 +2,7 @@ import type { Octokit } from "@octokit/rest";
 import type { z } from "zod";
 import type { Fetch } from "../../host/company-fetch.js";
 import { getHttpStatus } from "../forge.js";
-import { rateLimitWait } from "../http.js";
+import { getRateLimitWait } from "../http.js";
 
 const PAGE_SIZE = 100;
 
@@ -36,7 +36,7 @@ export function listAll<Params, T>(
  * endpoint, and not every plan has every feature.
  */
 export function unlessForbidden(error: unknown): undefined {
-  if (getHttpStatus(error) === 404 || (getHttpStatus(error) === 403 && rateLimitWait(error) === undefined))
+  if (getHttpStatus(error) === 404 || (getHttpStatus(error) === 403 && getRateLimitWait(error) === undefined))
     return undefined;
   throw error;
 }

@@ -1,4 +1,4 @@
-import { fairShares } from "../../lib/fair-share.js";
+import { divideFairly } from "../../lib/fair-share.js";
 
 export interface ChangedFile {
   path: string;
@@ -59,7 +59,7 @@ function share(files: readonly ChangedFile[], depth: number, budget: number, gra
   const isEdit = (group: ChangedFile[]) => group.some((file) => file.status === "M");
   const [edits, additions] = [groups.filter(isEdit), groups.filter((group) => !isEdit(group))];
   // A change with thousands of files mostly adds them, so edits to existing files get up to half the budget.
-  const [forEdits = 0, forAdditions = 0] = fairShares([sumSizes(edits.flat()), sumSizes(additions.flat())], budget);
+  const [forEdits = 0, forAdditions = 0] = divideFairly([sumSizes(edits.flat()), sumSizes(additions.flat())], budget);
   shareAmong(edits, depth, forEdits, granted);
   shareAmong(additions, depth, forAdditions, granted);
 }
@@ -73,7 +73,7 @@ function shareAmong(groups: ChangedFile[][], depth: number, budget: number, gran
       reserved += Math.min(sumSizes(group), USEFUL_BYTES);
       return reserved <= budget;
     });
-  const shares = fairShares(served.map(sumSizes), budget);
+  const shares = divideFairly(served.map(sumSizes), budget);
   for (const [index, group] of served.entries()) share(group, depth + 1, shares[index] ?? 0, granted);
 }
 

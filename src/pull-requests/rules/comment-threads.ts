@@ -1,7 +1,7 @@
 import type { Comment } from "../../forges/rules/discussion.js";
 import { type Discussion, isOurs, MARKER } from "../../forges/rules/discussion.js";
 import { clip } from "../../lib/text.js";
-import { serial } from "../../run/rules/ledger.js";
+import { formatSerial } from "../../run/rules/ledger.js";
 import type { OpenThread } from "./job.js";
 
 /** Any further threads are left for the next run. */
@@ -16,7 +16,7 @@ export function readMarkerField(comment: Comment, field: string): string | undef
   return isOurs(comment) ? new RegExp(`^[^\\n]* ${field}=(\\S+) `).exec(comment.body.trimStart())?.[1] : undefined;
 }
 
-export function marker(fields: Record<string, string>): string {
+export function buildMarker(fields: Record<string, string>): string {
   const pairs = Object.entries(fields).map(([key, value]) => `${key}=${value}`);
   return `${MARKER}${pairs.join(" ")} -->`;
 }
@@ -100,5 +100,5 @@ export function isApproved({ comments, trusted }: Discussion): boolean {
 }
 
 export function claimId(index: number): string {
-  return `external/f-${serial(index + 1)}`;
+  return `external/f-${formatSerial(index + 1)}`;
 }

@@ -19,7 +19,7 @@ function disableCommands(text: string): string {
 }
 
 /** Escapes text for a title or a commit message, which cannot use a code fence. */
-export function inertLine(text: string, limit: number): string {
+export function escapeLine(text: string, limit: number): string {
   const line = disableCommands(oneLine(text))
     .replace(new RegExp(REFERENCE, "gi"), escapeReference)
     .replace(/@(?=[\w-])/g, "＠")
@@ -35,7 +35,7 @@ export function inertLine(text: string, limit: number): string {
  * For a PR's body, in at most `limit` characters. The fence stops markup and mentions. Closing keywords are disarmed as
  * well, because a squash merge can copy the body into a commit message, where a fence means nothing.
  */
-export function inertBlock(text: string, limit: number): string {
+export function quoteBlock(text: string, limit: number): string {
   const cutNote = "\n[cut to fit; the run directory has the whole text]";
   // Breaking up long runs of backticks keeps the fence itself short.
   const safe = disableCommands(printable(text).trim()).replace(/`{16}(?=`)/g, "$& ");

@@ -130,7 +130,7 @@ export function describeTarget(target: Target): string {
 }
 
 /** The forge and the repository that a PR's address names. */
-export function repoOfUrl(url: string): { hostname: string; name: string } {
+export function parsePrUrl(url: string): { hostname: string; name: string } {
   const { hostname, pathname } = new URL(url);
   return { hostname, name: /([^/]+\/[^/]+)\/pulls?\/\d/i.exec(pathname)?.[1] ?? "" };
 }

@@ -4,10 +4,10 @@ import type { Plan } from "../../run/rules/plan.js";
 import { findPrJob } from "../../run/rules/plan.js";
 import {
   computeCost,
-  currentStop,
+  computeLedger,
+  findCurrentStop,
   findDelivery,
-  headAt,
-  ledgerAt,
+  getHead,
   listCommits,
   listSteps,
   listTurns,
@@ -120,7 +120,7 @@ type ChooseStatus = (run: RunRecord, stop: Stop) => string;
 
 function describeEnd(kind: JobKind, end: JobEnd, chooseStatus: ChooseStatus): Pick<Common, "status" | "message"> {
   if ("run" in end) {
-    const stop = currentStop(end.run);
+    const stop = findCurrentStop(end.run);
     if (stop) {
       const wasCutShort = stop.status === "interrupted" || stop.status === "infra_failed";
       const isUnfinished = wasCutShort && !findDelivery(end.run) && !stop.deliveryError;
@@ -157,7 +157,7 @@ function buildCommonFields(kind: JobKind, end: JobEnd, chooseStatus: ChooseStatu
 }
 
 export function getPushedSha(run: RunRecord): string | null {
-  return findDelivery(run)?.pushed ?? (currentStop(run)?.pushed ? headAt(run) : null);
+  return findDelivery(run)?.pushed ?? (findCurrentStop(run)?.pushed ? getHead(run) : null);
 }
 
 function buildReviewOutcome(end: JobEnd): ReviewOutcome {
@@ -166,7 +166,7 @@ function buildReviewOutcome(end: JobEnd): ReviewOutcome {
   const outcome = buildCommonFields("review", end, (_, stop) => verdicts[stop.status] ?? "incomplete");
   return {
     ...outcome,
-    exit_code: outcome.exit_code || (run && currentStop(run)?.deliveryError ? 1 : 0),
+    exit_code: outcome.exit_code || (run && findCurrentStop(run)?.deliveryError ? 1 : 0),
     profile: run?.plan.settings.profile ?? null,
     blocking: outcome.status !== "clean",
     complete: Object.values(verdicts).includes(outcome.status),
@@ -211,16 +211,16 @@ function buildConvergeOutcome(end: JobEnd): ConvergeOutcome {
     exit_code: reverted ? 1 : outcome.exit_code,
     succeeded: !reverted && ["already_clean", "converged", "triage_rejected"].includes(outcome.status),
     rounds: new Set(run && listTurns(run, CODER).map(({ round }) => round)).size,
-    develop_status: (run && currentStop(run)?.status) ?? null,
+    develop_status: (run && findCurrentStop(run)?.status) ?? null,
     host_action: outcome.status === "infra_failed" ? outcome.message : null,
     branch: run?.plan.branch ?? null,
     fixer_commits: run ? listCommits(run) : [],
     pushed: Boolean(run && getPushedSha(run)),
     pushed_sha: run ? getPushedSha(run) : null,
-    push_uncertain: Boolean(run && currentStop(run)?.unanswered && !getPushedSha(run)),
+    push_uncertain: Boolean(run && findCurrentStop(run)?.unanswered && !getPushedSha(run)),
     intake_cost_usd: run ? computeCost({ ...run, steps: intake }).usd : 0,
     total_cost_usd: run ? computeCost(run).usd : 0,
-    deferred_findings: (run ? ledgerAt(run) : []).flatMap(({ id, status, rationale, deferralReason }) =>
+    deferred_findings: (run ? computeLedger(run) : []).flatMap(({ id, status, rationale, deferralReason }) =>
       status === "out-of-scope" ? { finding_id: id, rationale, reason: deferralReason } : [],
     ),
     external_outcomes: external,
@@ -243,7 +243,7 @@ function buildMergeGateOutcome(end: JobEnd): MergeGateOutcome {
   const fingerprints = run ? computeFingerprints(run.plan) : declined?.fingerprints;
   return {
     ...outcome,
-    merge_sha: run && findJob(run)?.merges ? headAt(run) : null,
+    merge_sha: run && findJob(run)?.merges ? getHead(run) : null,
     behind: (findJob(run) ?? declined?.about)?.behind ?? null,
     conflicting_paths: declined?.paths ?? [],
     checks: run ? reportChecks(run) : [],
@@ -252,7 +252,7 @@ function buildMergeGateOutcome(end: JobEnd): MergeGateOutcome {
     settings_fingerprint: fingerprints?.settings ?? null,
     pushed: Boolean(run && getPushedSha(run)),
     pushed_sha: run ? getPushedSha(run) : null,
-    push_error: (run && currentStop(run)?.deliveryError) ?? null,
+    push_error: (run && findCurrentStop(run)?.deliveryError) ?? null,
   };
 }
 

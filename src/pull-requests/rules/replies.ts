@@ -1,9 +1,9 @@
 import { CODER } from "../../engines/rules/agents.js";
 import { findPrJob } from "../../run/rules/plan.js";
-import { headAt, listSteps, listTurns, type RunRecord } from "../../run/rules/record.js";
+import { getHead, listSteps, listTurns, type RunRecord } from "../../run/rules/record.js";
 import type { Disposition } from "../../run/rules/steps.js";
-import { marker } from "./comment-threads.js";
-import { inertBlock } from "./inert.js";
+import { buildMarker } from "./comment-threads.js";
+import { quoteBlock } from "./inert.js";
 import type { OpenThread } from "./job.js";
 
 /** The files that the coder's commits changed. */
@@ -62,22 +62,22 @@ function readCoderAnswer(
 
 export function renderReply(run: RunRecord, openThread: OpenThread, { disposition, detail }: Disposition): string {
   const sentences: Record<Disposition["disposition"], string> = {
-    fixed: `Fixed in ${headAt(run)}.`,
+    fixed: `Fixed in ${getHead(run)}.`,
     rejected: "Not changed: triage found that the code does not bear this out.",
     disputed: "Not changed: the coder disagrees.",
     no_change_needed: "Not changed: the coder found that no change is needed.",
     reverted: "Not fixed: a change for this was made, and undone again during review.",
     nothing_to_remediate: "Nothing was changed, since this was not read as asking for a change.",
     unaddressed: detail
-      ? `Not confirmed: the coder says that ${headAt(run)} fixes this, and it was pushed without the panel's approval.`
+      ? `Not confirmed: the coder says that ${getHead(run)} fixes this, and it was pushed without the panel's approval.`
       : "Not addressed: the run made no change that it could tie to this.",
   };
   // Only inline comments have threads, so a reply to any other comment links to it.
   const about =
     openThread.path === null ? `On [this comment](${encodeURI(openThread.url).replaceAll(")", "%29")}): ` : "";
   return [
-    marker({ answers: openThread.keys.join(",") }),
+    buildMarker({ answers: openThread.keys.join(",") }),
     about + sentences[disposition],
-    ...(detail ? [inertBlock(detail, 2500)] : []),
+    ...(detail ? [quoteBlock(detail, 2500)] : []),
   ].join("\n\n");
 }

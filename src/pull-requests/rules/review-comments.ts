@@ -1,9 +1,9 @@
 import type { Comment } from "../../forges/rules/discussion.js";
 import { digest } from "../../lib/digest.js";
 import { clip, oneLine, plural } from "../../lib/text.js";
-import { headAt, type RunRecord } from "../../run/rules/record.js";
-import { marker, readMarkerField } from "./comment-threads.js";
-import { inertBlock } from "./inert.js";
+import { getHead, type RunRecord } from "../../run/rules/record.js";
+import { buildMarker, readMarkerField } from "./comment-threads.js";
+import { quoteBlock } from "./inert.js";
 import { type ReportedFinding, reportAllFindings, reportChecks, reportReviewers } from "./review-report.js";
 
 /** Any further findings appear only in the summary. */
@@ -49,13 +49,13 @@ function computeMarks({ finding_id, path, line, rationale }: ReportedFinding) {
 function renderFinding(finding: ReportedFinding): string {
   const owner = finding.finding_id.replace(/(?:\/f)?-\d+$/, "");
   const heading = `**${finding.severity}**${finding.blocking ? ", blocking" : ""} (${owner})`;
-  return [marker(computeMarks(finding)), heading, inertBlock(finding.rationale, 5000)].join("\n\n");
+  return [buildMarker(computeMarks(finding)), heading, quoteBlock(finding.rationale, 5000)].join("\n\n");
 }
 
 const GONE = "**No longer reported**, as of";
 
 function renderGoneFinding(run: RunRecord, { body }: Comment): string {
-  return body.trim().replace(/\n/, `\n\n${GONE} ${headAt(run)}. It was:\n`);
+  return body.trim().replace(/\n/, `\n\n${GONE} ${getHead(run)}. It was:\n`);
 }
 
 export const isSummary = (comment: Comment): boolean => readMarkerField(comment, "review") !== undefined;
@@ -73,9 +73,9 @@ export function renderSummary(run: RunRecord, blocking: boolean): string {
     ),
   ];
   return [
-    marker({ review: "summary" }),
-    `**story-develop review: ${blocking ? "blocking" : "nothing blocks"}** at ${headAt(run)}, with ${plural(findings.length, "finding")}.`,
+    buildMarker({ review: "summary" }),
+    `**story-develop review: ${blocking ? "blocking" : "nothing blocks"}** at ${getHead(run)}, with ${plural(findings.length, "finding")}.`,
     ["| | | Result |", "|---|---|---|", ...rows].join("\n"),
-    ...(lines.length > 0 ? [inertBlock(lines.join("\n"), 50_000)] : []),
+    ...(lines.length > 0 ? [quoteBlock(lines.join("\n"), 50_000)] : []),
   ].join("\n\n");
 }

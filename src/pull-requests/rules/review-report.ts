@@ -5,8 +5,15 @@ import type { Severity } from "../../engines/rules/agents.js";
 import { getAnsweringModel } from "../../engines/rules/agents.js";
 import { parseLocation } from "../../run/rules/cited-location.js";
 import type { CriterionEntry } from "../../run/rules/handoff/parse.js";
-import { blockingFindings, type Finding, GATE, openFindings } from "../../run/rules/ledger.js";
-import { findHandoff, gateAt, lastGateRound, ledgerAt, listTurns, type RunRecord } from "../../run/rules/record.js";
+import { type Finding, filterBlocking, GATE, openFindings } from "../../run/rules/ledger.js";
+import {
+  computeLedger,
+  findHandoff,
+  getGate,
+  getLastGateRound,
+  listTurns,
+  type RunRecord,
+} from "../../run/rules/record.js";
 
 export interface ReportedFinding {
   finding_id: string;
@@ -42,8 +49,8 @@ export interface ReportedCheck {
 
 /** The open findings, except those that the base also has. */
 function reportFindings(run: RunRecord, owned: (finding: Finding) => boolean): ReportedFinding[] {
-  const ledger = ledgerAt(run);
-  const blocking = new Set(blockingFindings(ledger, run.plan.panel));
+  const ledger = computeLedger(run);
+  const blocking = new Set(filterBlocking(ledger, run.plan.panel));
   return openFindings(ledger)
     .filter((finding) => owned(finding) && !finding.gate?.preexisting)
     .map((finding) => {
@@ -78,7 +85,7 @@ export function reportReviewers(run: RunRecord): ReportedReviewer[] {
 }
 
 export function reportChecks(run: RunRecord): ReportedCheck[] {
-  return gateAt(run, lastGateRound(run)).map(({ check: { name, required }, result }) => {
+  return getGate(run, getLastGateRound(run)).map(({ check: { name, required }, result }) => {
     const findings = reportFindings(run, (finding) => finding.reviewer === GATE && finding.gate?.check === name);
     const green = result !== undefined && isGreen(result.outcome);
     return {

@@ -1,6 +1,6 @@
 import { MARKER } from "../../forges/rules/discussion.js";
 import { normaliseLines } from "../../lib/text.js";
-import { type Story, storyOfText, withCriteria } from "../../run/rules/story.js";
+import { parseTrackerText, type Story, withCriteria } from "../../run/rules/story.js";
 
 /** The text in the code fence under one of the headings that `prBody` writes. */
 function readSection(body: string, heading: string): string | undefined {
@@ -13,7 +13,7 @@ export function parsePrStory(title: string, body: string): Story {
   const ours = text.includes(MARKER) ? text.slice(text.indexOf(MARKER)) : "";
   const description = readSection(ours, "Story");
   const criteria = readSection(ours, "Acceptance criteria");
-  const story = storyOfText(title, description ?? text, "The PR's text");
+  const story = parseTrackerText(title, description ?? text, "The PR's text");
   // In a body that we wrote, the evidence is indented under each criterion, and is left out here.
   const listed = criteria?.match(/(?<=^AC-\d+: ).*/gm);
   return listed ? withCriteria(story, listed.map((line) => `- ${line}`).join("\n")) : story;

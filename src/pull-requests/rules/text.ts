@@ -1,34 +1,34 @@
 import { withAddendum } from "../../brief-review/rules/brief.js";
 import { describeCommand } from "../../checks/rules/checks.js";
-import { citedTests } from "../../checks/rules/citations.js";
+import { parseCitedTests } from "../../checks/rules/citations.js";
 import { describeResult, listTests } from "../../checks/rules/result.js";
 import { NOT_IN_PROJECT } from "../../checks/rules/settle-checks.js";
 import { isWaivableCheck } from "../../config/rules/check-names.js";
 import { getAnsweringModel } from "../../engines/rules/agents.js";
 import { MARKER } from "../../forges/rules/discussion.js";
-import { fairShares } from "../../lib/fair-share.js";
+import { divideFairly } from "../../lib/fair-share.js";
 import { clip, formatCost, oneLine, plural } from "../../lib/text.js";
 import type { DevelopStatus } from "../../run/rules/endings.js";
 import type { CriterionEntry } from "../../run/rules/handoff/parse.js";
-import { storyDigest } from "../../run/rules/identity.js";
+import { digestStory } from "../../run/rules/identity.js";
 import { getBehaviour } from "../../run/rules/kinds/index.js";
-import { type Finding, isIntegrity, isOpen } from "../../run/rules/ledger.js";
+import { type Finding, isOpen, isWaivable } from "../../run/rules/ledger.js";
 import type { Plan } from "../../run/rules/plan.js";
 import {
   computeCost,
+  computeLedger,
   findHandoff,
-  gateAt,
-  headAt,
-  lastGateRound,
-  lastRound,
-  lastTurnBefore,
-  ledgerAt,
+  findLastTurnRound,
+  getGate,
+  getHead,
+  getLastGateRound,
+  getLastRound,
   listIgnoredFiles,
   listTurns,
   type RunRecord,
 } from "../../run/rules/record.js";
 import type { Story } from "../../run/rules/story.js";
-import { inertBlock, inertLine } from "./inert.js";
+import { escapeLine, quoteBlock } from "./inert.js";
 
 /** GitHub's limit, which is applied on every forge. */
 export const MAX_BODY = 65_536;
@@ -39,8 +39,8 @@ const FENCE_ROOM = 100;
 /** Our own Markdown, or untrusted text that goes in a code fence. */
 type Part = string | { quote: string };
 
-export function prTitle({ story, branch }: Plan): string {
-  return inertLine(story.title, MAX_TITLE) || branch;
+export function buildPrTitle({ story, branch }: Plan): string {
+  return escapeLine(story.title, MAX_TITLE) || branch;
 }
 
 export function commitMessage(
@@ -50,7 +50,7 @@ export function commitMessage(
 ): string {
   const values: Record<string, string> = {
     round: String(round),
-    title: suffix ?? inertLine(plan.story.title, MAX_TITLE),
+    title: suffix ?? escapeLine(plan.story.title, MAX_TITLE),
     run_id: plan.runId,
     task_id: plan.taskId,
   };
@@ -59,8 +59,8 @@ export function commitMessage(
 }
 
 /** The body's first line. A host that has lost its run directory recognises its own PR by it. */
-export function prMarker(story: Story, status: DevelopStatus): string {
-  return `${MARKER}story=${storyDigest(story)} status=${status} -->`;
+export function buildPrMarker(story: Story, status: DevelopStatus): string {
+  return `${MARKER}story=${digestStory(story)} status=${status} -->`;
 }
 
 /** The body for a PR that was open already. A person's text stays on top, and ours is cut if both do not fit. */
@@ -70,11 +70,11 @@ export function mergeBodies(existing: string, ours: string): string {
   return clip(`${theirs}\n\n${ours}`, Math.max(MAX_BODY, theirs.length));
 }
 
-export function prBody(run: RunRecord, status: DevelopStatus): string {
+export function buildPrBody(run: RunRecord, status: DevelopStatus): string {
   const { plan } = run;
   const { relatedIssue } = getBehaviour(plan);
   const parts: Part[] = [
-    prMarker(plan.story, status),
+    buildPrMarker(plan.story, status),
     renderHeadline(run, status),
     ...(plan.issue === null ? [] : [`Closes #${plan.issue}`]),
     ...(relatedIssue === null ? [] : [`For #${relatedIssue}`]),
@@ -91,24 +91,24 @@ export function prBody(run: RunRecord, status: DevelopStatus): string {
   ];
   const ours = parts.reduce((sum, part) => sum + 2 + (typeof part === "string" ? part.length : FENCE_ROOM), 0);
   const needs = parts.map((part) => (typeof part === "string" ? 0 : Math.ceil(part.quote.length * 1.1)));
-  const shares = fairShares(needs, Math.max(0, MAX_BODY - ours));
+  const shares = divideFairly(needs, Math.max(0, MAX_BODY - ours));
   return parts
-    .map((part, index) => (typeof part === "string" ? part : inertBlock(part.quote, (shares[index] ?? 0) + FENCE_ROOM)))
+    .map((part, index) => (typeof part === "string" ? part : quoteBlock(part.quote, (shares[index] ?? 0) + FENCE_ROOM)))
     .join("\n\n");
 }
 
 function renderHeadline(run: RunRecord, status: DevelopStatus): string {
   const { settings, runId } = run.plan;
-  const rounds = plural(lastRound(run), "round");
+  const rounds = plural(getLastRound(run), "round");
   const verdict =
     status === "approved"
       ? `**Approved** after ${rounds}`
       : `**Not approved.** The run stopped as \`${status}\` after ${rounds}`;
-  return `${verdict}, at commit ${headAt(run).slice(0, 12)}. Cost: ${formatCost(computeCost(run))}. Profile: \`${settings.profile}\`. story-develop run \`${runId}\`.`;
+  return `${verdict}, at commit ${getHead(run).slice(0, 12)}. Cost: ${formatCost(computeCost(run))}. Profile: \`${settings.profile}\`. story-develop run \`${runId}\`.`;
 }
 
 function findLatestReview(run: RunRecord, role: string) {
-  const round = lastTurnBefore(run, role);
+  const round = findLastTurnRound(run, role);
   return { round, handoff: findHandoff(run, role, round) };
 }
 
@@ -118,9 +118,9 @@ function renderCriteria(run: RunRecord): string {
     role,
     entries: findLatestReview(run, role).handoff?.criteria ?? [],
   }));
-  const proof = gateAt(run, lastGateRound(run)).find(({ check }) => check.name === "proof")?.result;
+  const proof = getGate(run, getLastGateRound(run)).find(({ check }) => check.name === "proof")?.result;
   function describeEvidence({ test }: CriterionEntry): string {
-    const cited = citedTests(test);
+    const cited = parseCitedTests(test);
     if (cited.length === 0) return "no test";
     if (!proof) return "not run on the base";
     return cited.some(({ path }) => proof.tests.includes(path))
@@ -154,7 +154,7 @@ function buildReviewParts(run: RunRecord): Part[] {
       const { round, handoff } = findLatestReview(run, role);
       const verdict = handoff ? `${handoff.status} in round ${round}` : "did not review";
       return [
-        `**${role}** (${tool}, \`${inertLine(getAnsweringModel(agent), 80)}\`): ${verdict}`,
+        `**${role}** (${tool}, \`${escapeLine(getAnsweringModel(agent), 80)}\`): ${verdict}`,
         ...(handoff?.summary ? [{ quote: handoff.summary }] : []),
       ];
     }),
@@ -162,12 +162,12 @@ function buildReviewParts(run: RunRecord): Part[] {
 }
 
 function buildFindingParts(run: RunRecord): Part[] {
-  const ledger = ledgerAt(run);
+  const ledger = computeLedger(run);
   const describe = (finding: Finding) =>
     [
       `${finding.id} [${finding.severity}, ${finding.status}] ${finding.files.join(", ")}`.trim(),
       `    ${clip(oneLine(finding.rationale), 600)}`,
-      ...(isIntegrity(finding) && finding.followUp ? [`    ${clip(oneLine(finding.followUp), 600)}`] : []),
+      ...(isWaivable(finding) && finding.followUp ? [`    ${clip(oneLine(finding.followUp), 600)}`] : []),
       ...(finding.deferralReason ? [`    deferred: ${clip(oneLine(finding.deferralReason), 300)}`] : []),
       ...(finding.response?.text ? [`    coder: ${clip(oneLine(finding.response.text), 300)}`] : []),
     ].join("\n");
@@ -190,11 +190,11 @@ function buildIgnoredParts(run: RunRecord): Part[] {
 }
 
 function buildCheckParts(run: RunRecord): Part[] {
-  const gate = gateAt(run, lastGateRound(run));
+  const gate = getGate(run, getLastGateRound(run));
   const skipped = run.plan.skippedChecks;
   if (gate.length + skipped.length === 0) return ["## Checks", "No check ran."];
-  const checked = headAt(run, lastGateRound(run) || Infinity);
-  const integrityFindings = ledgerAt(run).filter(isIntegrity);
+  const checked = getHead(run, getLastGateRound(run) || Infinity);
+  const integrityFindings = computeLedger(run).filter(isWaivable);
   const accepted = integrityFindings.some(({ status }) => status === "accepted") && !integrityFindings.some(isOpen);
   const rows = gate.map(({ check, result }) => {
     const note = isWaivableCheck(check.name) && accepted ? "; a reviewer accepted that" : "";
@@ -207,7 +207,7 @@ function buildCheckParts(run: RunRecord): Part[] {
   ];
   return [
     "## Checks",
-    ...(checked === headAt(run)
+    ...(checked === getHead(run)
       ? []
       : [`**The last commit has not been checked.** These results are for ${checked.slice(0, 12)}.`]),
     [

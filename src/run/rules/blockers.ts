@@ -1,7 +1,7 @@
 import { isGreen } from "../../checks/rules/checks.js";
 import { isWaivableCheck } from "../../config/rules/check-names.js";
-import { blockingFindings, type Finding } from "./ledger.js";
-import { gateAt, ledgerAt, type RunRecord } from "./record.js";
+import { type Finding, filterBlocking } from "./ledger.js";
+import { computeLedger, getGate, type RunRecord } from "./record.js";
 
 // The checks and the findings that block a round.
 
@@ -10,14 +10,14 @@ import { gateAt, ledgerAt, type RunRecord } from "./record.js";
  * a reviewer can accept. The `early` checks are those that run before the panel.
  */
 export function listRedChecks(run: RunRecord, round: number, which: "all" | "early" = "all"): string[] {
-  return gateAt(run, round)
+  return getGate(run, round)
     .filter(({ check }) => which === "all" || check.stage !== "candidate")
     .filter(({ check, result }) => check.required && !isWaivableCheck(check.name) && result && !isGreen(result.outcome))
     .map(({ check }) => check.name);
 }
 
 export function listBlockingFindings(run: RunRecord, round: number): Finding[] {
-  return blockingFindings(ledgerAt(run, round), run.plan.panel);
+  return filterBlocking(computeLedger(run, round), run.plan.panel);
 }
 
 export function formatList(names: readonly string[]): string {

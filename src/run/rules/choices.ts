@@ -1,13 +1,13 @@
 import type { Decision } from "./endings.js";
 import { getBehaviour } from "./kinds/index.js";
-import { currentStop, findWithheldReason, getPhase, listCommits, type RunRecord } from "./record.js";
-import { redispatchAt } from "./usage-limits.js";
+import { findCurrentStop, findWithheldReason, getPhase, listCommits, type RunRecord } from "./record.js";
+import { findRedispatchTime } from "./usage-limits.js";
 
 /** The decisions that apply at a run's stop. A PR job is delivered and repeated through its own commands. */
 export function listChoices(run: RunRecord): Decision[] {
   if (getPhase(run) !== "waiting") return [];
-  return choicesAt({
-    isApproved: currentStop(run)?.status === "approved",
+  return listStopChoices({
+    isApproved: findCurrentStop(run)?.status === "approved",
     isStory: !getBehaviour(run.plan).prJob,
     hasWork: listCommits(run).length > 0 && !findWithheldReason(run),
   });
@@ -15,11 +15,11 @@ export function listChoices(run: RunRecord): Decision[] {
 
 /** Whether a run is stopped until a person decides. */
 export function needsPerson(run: RunRecord): boolean {
-  return getPhase(run) === "waiting" && !redispatchAt(run) && getBehaviour(run.plan).stopNeedsPerson;
+  return getPhase(run) === "waiting" && !findRedispatchTime(run) && getBehaviour(run.plan).stopNeedsPerson;
 }
 
 /** Lists the decisions that apply, with the most likely one first. */
-export function choicesAt({
+export function listStopChoices({
   isApproved,
   isStory,
   hasWork,

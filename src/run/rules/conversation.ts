@@ -1,8 +1,8 @@
 import { withAddendum } from "../../brief-review/rules/brief.js";
 import { describeResult } from "../../checks/rules/result.js";
 import { fence, formatCost } from "../../lib/text.js";
-import { blockedLines, describeStep } from "./progress.js";
-import { computeCost, currentStop, lastRound, listSteps, type RunRecord } from "./record.js";
+import { describeBlockedHosts, describeStep } from "./progress.js";
+import { computeCost, findCurrentStop, getLastRound, listSteps, type RunRecord } from "./record.js";
 import type { Step } from "./steps.js";
 
 /** conversation.md: the story, then each round's handoffs and checks, then how the run stopped. */
@@ -23,7 +23,7 @@ export function renderConversation(
     if (step.kind === "order" && step.text) return [`### operator: ${step.signal}`, fence(step.text)];
     return describeStep(step).map((line) => (step.kind === "commit" ? line : fence(line)));
   }
-  const rounds = Array.from({ length: Math.max(1, lastRound(run)) }, (_, index) => [
+  const rounds = Array.from({ length: Math.max(1, getLastRound(run)) }, (_, index) => [
     `## Round ${index + 1}`,
     ...run.steps.filter((step) => "round" in step && Math.max(1, step.round) === index + 1).flatMap(renderStep),
   ]);
@@ -38,9 +38,9 @@ export function renderConversation(
     ...rounds.flat(),
     "## Outcome",
     ...stops,
-    ...(currentStop(run) ? [] : ["The run is still working."]),
+    ...(findCurrentStop(run) ? [] : ["The run is still working."]),
     ...listSteps(run, "delivery").flatMap(describeStep),
-    ...blockedLines(run).map((line) => fence(line)),
+    ...describeBlockedHosts(run).map((line) => fence(line)),
     `Cost: ${formatCost(computeCost(run))}`,
   ];
   return `${paragraphs.join("\n\n")}\n`;

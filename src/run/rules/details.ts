@@ -4,17 +4,17 @@ import { CODER, getAnsweringModel } from "../../engines/rules/agents.js";
 import { listChoices } from "./choices.js";
 import { CANCELLED, type Decision } from "./endings.js";
 import type { CriterionEntry } from "./handoff/parse.js";
-import { blockingFindings, type Finding, isOpen, qualifyId } from "./ledger.js";
+import { type Finding, filterBlocking, isOpen, qualifyId } from "./ledger.js";
 import { describeStep } from "./progress.js";
 import {
   type Cost,
   computeCost,
-  currentStop,
+  computeLedger,
+  findCurrentStop,
   findHandoff,
-  lastGateRound,
-  lastRound,
-  lastTurnBefore,
-  ledgerAt,
+  findLastTurnRound,
+  getLastGateRound,
+  getLastRound,
   listSteps,
   type RunRecord,
 } from "./record.js";
@@ -76,7 +76,9 @@ export interface RunDetails {
 const MAX_POINTS = 5;
 
 export function toRunDetails(run: RunRecord): RunDetails {
-  const proof = listSteps(run, "check").findLast(({ name, round }) => name === "proof" && round === lastGateRound(run));
+  const proof = listSteps(run, "check").findLast(
+    ({ name, round }) => name === "proof" && round === getLastGateRound(run),
+  );
   return {
     asking: findPendingQuestion(run),
     timeline: buildTimeline(run),
@@ -94,7 +96,7 @@ export function toRunDetails(run: RunRecord): RunDetails {
 }
 
 export function findPendingQuestion(run: RunRecord): PendingQuestion | null {
-  const stop = currentStop(run);
+  const stop = findCurrentStop(run);
   const choices = listChoices(run);
   if (!stop || choices.length === 0) return null;
   return { stop: stop.number, summary: stop.deliveryError ?? stop.summary, points: listPoints(run, stop), choices };
@@ -116,7 +118,7 @@ function listPoints(run: RunRecord, { status }: StepOf<"stop">): PendingQuestion
     }));
   }
 
-  const blocking = blockingFindings(ledgerAt(run), run.plan.panel).slice(0, MAX_POINTS);
+  const blocking = filterBlocking(computeLedger(run), run.plan.panel).slice(0, MAX_POINTS);
   return blocking.map(({ id, reviewer, rationale, response }) => {
     const remarks = [{ who: reviewer, text: rationale }];
     if (response) remarks.push({ who: CODER, text: response.text });
@@ -172,9 +174,11 @@ function describeForTimeline(step: Step): Partial<Pick<TimelineEntry, "text" | "
 function listFindingHistories(run: RunRecord): FindingHistory[] {
   const dialogues = new Map<string, FindingHistory["dialogue"]>();
   let before = new Map<string, Finding>();
-  for (let round = 1; round <= lastRound(run); round++) {
-    const answered = new Map(ledgerAt(run, round, { beforeReviews: true }).map((finding) => [finding.id, finding]));
-    const ledger = ledgerAt(run, round);
+  for (let round = 1; round <= getLastRound(run); round++) {
+    const answered = new Map(
+      computeLedger(run, round, { beforeReviews: true }).map((finding) => [finding.id, finding]),
+    );
+    const ledger = computeLedger(run, round);
     for (const finding of ledger) {
       const { id, reviewer: who, response, status } = finding;
       const dialogue = dialogues.get(id) ?? [];
@@ -193,8 +197,8 @@ function listFindingHistories(run: RunRecord): FindingHistory[] {
     }
     before = new Map(ledger.map((finding) => [finding.id, finding]));
   }
-  const ledger = ledgerAt(run);
-  const blocking = new Set(blockingFindings(ledger, run.plan.panel));
+  const ledger = computeLedger(run);
+  const blocking = new Set(filterBlocking(ledger, run.plan.panel));
   return ledger.map((finding) => {
     const { id, severity, status, files } = finding;
     return {
@@ -219,7 +223,7 @@ function describeResponse(
 
 function listCriteria(run: RunRecord): CriterionProof[] {
   const maps = [...run.plan.panel.map(({ role }) => role), CODER].map((who) => {
-    const round = lastTurnBefore(run, who);
+    const round = findLastTurnRound(run, who);
     return { who, round, entries: findHandoff(run, who, round)?.criteria ?? [] };
   });
   return run.plan.story.criteria.map(({ id, text }) => ({

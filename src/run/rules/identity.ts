@@ -31,12 +31,12 @@ export function makeBranchName(prefix: string, title: string, runId: string): st
 }
 
 /** Changes when what the story asks for changes. Its settings, spacing and ticked boxes do not count. */
-export function storyDigest({ title, description, criteria }: Story): string {
+export function digestStory({ title, description, criteria }: Story): string {
   const words = [title, description, ...criteria.map((criterion) => criterion.text)];
   return digest(words.map((text) => text.replace(/\s+/g, " ")));
 }
 
-export function settingsDigest(layers: readonly Layer[]): string {
+export function digestSettings(layers: readonly Layer[]): string {
   return digest(layers.map(({ values }) => Object.entries(values).sort(([a], [b]) => a.localeCompare(b, "en"))));
 }
 
@@ -67,7 +67,7 @@ export function makeBriefTaskId(repo: string, storyId: string): string {
 /** Whether a story is unchanged since a run began, apart from the addendum that the run itself added. */
 export function isSameStory({ story, addendum }: Plan, now: Story): boolean {
   const extended = addendum !== null && withAddendum(story.text, addendum).trim() === now.text;
-  return storyDigest(story) === storyDigest(extended ? { ...now, description: story.description } : now);
+  return digestStory(story) === digestStory(extended ? { ...now, description: story.description } : now);
 }
 
 export function requireSameStory(plan: Plan, now: Story): void {

@@ -46,7 +46,7 @@ export function qualifyId(reviewer: string, id: string): string {
   return id.includes("/") ? id : `${reviewer}/${id}`;
 }
 
-export function serial(number: number): string {
+export function formatSerial(number: number): string {
   return String(number).padStart(3, "0");
 }
 
@@ -55,7 +55,7 @@ export function isOpen(finding: Finding): boolean {
 }
 
 /** Whether it is a check's finding that a reviewer may accept. */
-export function isIntegrity(finding: Finding): boolean {
+export function isWaivable(finding: Finding): boolean {
   return isWaivableCheck(finding.gate?.check ?? "");
 }
 
@@ -67,7 +67,7 @@ export function openFindings(ledger: Ledger, reviewer?: string): Finding[] {
  * Open findings that block: a reviewer's at or above its threshold, and a required check's unless the base has them
  * too.
  */
-export function blockingFindings(ledger: Ledger, panel: readonly Reviewer[]): Finding[] {
+export function filterBlocking(ledger: Ledger, panel: readonly Reviewer[]): Finding[] {
   return openFindings(ledger).filter(({ gate, reviewer, severity }) => {
     if (gate) return gate.required && !gate.preexisting;
     return atLeast(severity, panel.find(({ role }) => role === reviewer)?.threshold ?? "minor");
@@ -80,8 +80,7 @@ export function applyReview(ledger: Ledger, reviewer: string, round: number, han
   const entries = new Map(handoff.findings.map((entry) => [qualifyId(reviewer, entry.id), entry]));
   const updated = ledger.map((finding): Finding => {
     const entry = entries.get(finding.id);
-    if (!own.has(finding.id))
-      return entry && isIntegrity(finding) ? applyAcceptance(finding, reviewer, entry) : finding;
+    if (!own.has(finding.id)) return entry && isWaivable(finding) ? applyAcceptance(finding, reviewer, entry) : finding;
     if (entry) return amend(finding, entry);
     return handoff.status === "LGTM" && isOpen(finding) ? { ...finding, status: "accepted" } : finding;
   });
@@ -90,7 +89,7 @@ export function applyReview(ledger: Ledger, reviewer: string, round: number, han
     .map(
       (entry, index): Finding => ({
         ...UNANSWERED,
-        id: `${reviewer}/f-${serial(own.size + index + 1)}`,
+        id: `${reviewer}/f-${formatSerial(own.size + index + 1)}`,
         reviewer,
         raisedIn: round,
         severity: entry.severity ?? "major",

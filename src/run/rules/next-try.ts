@@ -12,7 +12,7 @@ import { listRoleAgents } from "./plan.js";
 import { findPause, getEpoch, listTurns, type RunRecord } from "./record.js";
 import { type Span, type StepOf, spanSchema } from "./steps.js";
 import { buildLimitEnding, getPauseBudgetLeft, isLimited, planAfterLimit } from "./usage-limits.js";
-import { overCeiling } from "./verdict.js";
+import { findCeilingEnding } from "./verdict.js";
 
 /** One attempt at a turn. It is stored with its sandbox job, so that any worker can record the result. */
 export const trySchema = z.object({
@@ -56,7 +56,7 @@ const ROLE_NAMES = new Map([
 export function decideNextTry(run: RunRecord, role: string, round: number, now: number): NextTry {
   const tries = listTurns(run, role, round);
   if (tries.at(-1)?.outcome.kind === "done") return { kind: "done" };
-  const ending = overCeiling(run) ?? findPause(run);
+  const ending = findCeilingEnding(run) ?? findPause(run);
   if (ending) return { kind: "give up", ending };
 
   const recent = tries.filter(({ epoch }) => epoch === getEpoch(run));

@@ -3,7 +3,7 @@ import { type FailureClass, REACTIONS } from "../../engines/rules/failures.js";
 import type { Ending } from "./endings.js";
 import { getBehaviour } from "./kinds/index.js";
 import { listAgents } from "./plan.js";
-import { currentStop, getEpoch, listSteps, type RunRecord } from "./record.js";
+import { findCurrentStop, getEpoch, listSteps, type RunRecord } from "./record.js";
 import type { StepOf } from "./steps.js";
 
 // A probe is one tiny request that shows, before a turn is paid for, that an agent's model and credential work.
@@ -51,8 +51,8 @@ export function decideNextProbe(run: RunRecord, agent: Agent): NextProbe {
 }
 
 /** If the run stopped because a provider does not know a model, the agent that uses that model. */
-export function agentWithUnknownModel(run: RunRecord): Pick<Agent, "role" | "tool" | "model"> | undefined {
-  const stop = currentStop(run);
+export function findAgentWithUnknownModel(run: RunRecord): Pick<Agent, "role" | "tool" | "model"> | undefined {
+  const stop = findCurrentStop(run);
   if (stop?.failure !== "unknown_model") return undefined;
   const belongsToStop = ({ role, epoch }: { role: string; epoch: number }) =>
     role === stop.role && epoch === getEpoch(run);

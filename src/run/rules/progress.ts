@@ -11,13 +11,13 @@ import { getBehaviour } from "./kinds/index.js";
 import { decideNextTry } from "./next-try.js";
 import { awaitsBrief, getStartCommit, type Plan } from "./plan.js";
 import {
-  blockedHosts,
-  currentWait,
+  findCurrentWait,
   findHandoff,
-  gateAt,
+  getGate,
+  getLastRound,
   getPhase,
   isPaused,
-  lastRound,
+  listBlockedHosts,
   listSteps,
   type RunRecord,
 } from "./record.js";
@@ -40,7 +40,7 @@ export function getStage(run: RunRecord, now = Date.now()): Stage {
     const next = decideNextTry(run, role, round, now);
     if (next.kind === "wait") parts.push(`${role} waits for a usage limit until ${formatTime(next.until)}`);
   }
-  const reason = currentWait(run)?.reason;
+  const reason = findCurrentWait(run)?.reason;
   if (reason) parts.push(WAITS[reason]);
   if (isPaused(run)) parts.push("pausing");
   return { round, stage: parts.join("; "), agents };
@@ -53,7 +53,7 @@ const WAITS: Record<WaitReason, string> = {
 };
 
 function getPlainStage(run: RunRecord): Stage {
-  const round = Math.max(1, lastRound(run));
+  const round = Math.max(1, getLastRound(run));
   const toHostStage = (stage: string) => ({ round, stage, agents: [] });
   const toCheckStage = (checks: Check[]) => toHostStage(`checks (${checks.map(({ name }) => name).join(", ")})`);
   if (getPhase(run) === "delivering") return toHostStage("delivering");
@@ -62,7 +62,7 @@ function getPlainStage(run: RunRecord): Stage {
   if (job?.claims.length && listSteps(run, "triage").length === 0) return { round, stage: TRIAGE, agents: [TRIAGE] };
   if (!(job?.intake && round === 1) && !listSteps(run, "commit").some((commit) => commit.round === round))
     return { round, stage: "coder", agents: [CODER] };
-  const pending = gateAt(run, round).flatMap(({ check, result }) => (result ? [] : check));
+  const pending = getGate(run, round).flatMap(({ check, result }) => (result ? [] : check));
   const early = pending.filter(({ stage }) => stage !== "candidate");
   if (early.length > 0) return toCheckStage(early);
   const agents = run.plan.panel.flatMap(({ role }) =>
@@ -213,7 +213,7 @@ export function formatSeconds(seconds: number): string {
 }
 
 /** The lines of a report about the hosts that the proxy blocked. */
-export function blockedLines(run: RunRecord): string[] {
-  const hosts = blockedHosts(run);
+export function describeBlockedHosts(run: RunRecord): string[] {
+  const hosts = listBlockedHosts(run);
   return hosts.length > 0 ? [describeBlocked(hosts)] : [];
 }

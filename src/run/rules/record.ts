@@ -6,7 +6,7 @@ import type { Decision, Ending } from "./endings.js";
 import type { Handoff } from "./handoff/parse.js";
 import { applyResponses, applyReview, dropAnsweredQuestions, type Ledger } from "./ledger.js";
 import { applyPlanChanges, getStartCommit, type Plan } from "./plan.js";
-import { type Step, type StepOf, stepName } from "./steps.js";
+import { getStepName, type Step, type StepOf } from "./steps.js";
 
 /** What happened in a run so far: its plan, as the operator has amended it, and its steps in order. */
 export interface RunRecord {
@@ -43,12 +43,12 @@ export function findHandoff(run: RunRecord, role: string, round: number): Handof
 }
 
 /** The latest round with a recorded turn or check, or 0. */
-export function lastRound(run: RunRecord): number {
-  return Math.max(listSteps(run, "turn").at(-1)?.round ?? 0, lastGateRound(run));
+export function getLastRound(run: RunRecord): number {
+  return Math.max(listSteps(run, "turn").at(-1)?.round ?? 0, getLastGateRound(run));
 }
 
 /** The branch's head at the end of a round. */
-export function headAt(run: RunRecord, round = Infinity): string {
+export function getHead(run: RunRecord, round = Infinity): string {
   return listSteps(run, "commit").findLast((commit) => commit.round <= round)?.sha ?? getStartCommit(run.plan);
 }
 
@@ -68,7 +68,7 @@ export function listIgnoredFiles(run: RunRecord): string[] {
 }
 
 /** The hosts that the proxy blocked, and that the operator has not allowed since. */
-export function blockedHosts(run: RunRecord): string[] {
+export function listBlockedHosts(run: RunRecord): string[] {
   const blocked = new Set(run.steps.flatMap((step) => ("blocked" in step ? (step.blocked ?? []) : [])));
   return [...blocked].filter((host) => !run.plan.settings.networkAllow.includes(host)).slice(0, MAX_BLOCKED);
 }
@@ -78,18 +78,18 @@ interface GateEntry {
   result: StepOf<"check"> | undefined;
 }
 
-export function gateAt(run: RunRecord, round: number): GateEntry[] {
+export function getGate(run: RunRecord, round: number): GateEntry[] {
   const results = listSteps(run, "check").filter((result) => result.round === round);
   return run.plan.checks.map((check) => ({ check, result: results.find((result) => result.name === check.name) }));
 }
 
 /** The latest round whose checks have begun. */
-export function lastGateRound(run: RunRecord): number {
+export function getLastGateRound(run: RunRecord): number {
   return listSteps(run, "check").at(-1)?.round ?? 0;
 }
 
 /** The ledger after a round. With `beforeReviews`, it leaves out that round's reviews. */
-export function ledgerAt(run: RunRecord, round = Infinity, { beforeReviews = false } = {}): Ledger {
+export function computeLedger(run: RunRecord, round = Infinity, { beforeReviews = false } = {}): Ledger {
   const answeredIn = listSteps(run, "order").findLast(({ signal, text }) => signal === "resume" && text)?.round ?? 0;
   let ledger: Ledger = [];
   for (const step of run.steps) {
@@ -106,7 +106,7 @@ export function ledgerAt(run: RunRecord, round = Infinity, { beforeReviews = fal
 }
 
 /** The last round before this one in which the role finished a turn, or 0. */
-export function lastTurnBefore(run: RunRecord, role: string, round = Infinity): number {
+export function findLastTurnRound(run: RunRecord, role: string, round = Infinity): number {
   return listTurns(run, role).findLast((turn) => turn.round < round && turn.outcome.kind === "done")?.round ?? 0;
 }
 
@@ -124,7 +124,7 @@ function listPaidSteps(run: RunRecord): StepOf<"probe" | "turn">[] {
 
 /** The names of the sandbox jobs whose cost is recorded in a step. */
 export function listRecordedJobs(run: RunRecord): string[] {
-  return listPaidSteps(run).map(stepName);
+  return listPaidSteps(run).map(getStepName);
 }
 
 export function sumStepCosts(run: RunRecord): number {
@@ -146,9 +146,9 @@ export function computeCost(run: RunRecord): Cost {
 }
 
 /** What a working run is waiting for on its host or its forge, if anything. */
-export function currentWait(run: RunRecord): StepOf<"wait"> | undefined {
+export function findCurrentWait(run: RunRecord): StepOf<"wait"> | undefined {
   const last = listSteps(run, "wait").at(-1);
-  return last?.reason && last.epoch === getEpoch(run) && !currentStop(run) ? last : undefined;
+  return last?.reason && last.epoch === getEpoch(run) && !findCurrentStop(run) ? last : undefined;
 }
 
 /**
@@ -174,7 +174,7 @@ export function getPhase(run: RunRecord): Phase {
 }
 
 /** The stop a run is at; undefined while it is working. */
-export function currentStop(run: RunRecord): StepOf<"stop"> | undefined {
+export function findCurrentStop(run: RunRecord): StepOf<"stop"> | undefined {
   const phase = getPhase(run);
   return phase === "developing" || phase === "delivering" ? undefined : listSteps(run, "stop").at(-1);
 }
@@ -270,5 +270,5 @@ function compareRanks(a: number[], b: number[]): number {
 
 /** Whether the run was delivered, abandoned or superseded. */
 export function isFinished(run: RunRecord): boolean {
-  return currentStop(run) !== undefined && getPhase(run) !== "waiting";
+  return findCurrentStop(run) !== undefined && getPhase(run) !== "waiting";
 }

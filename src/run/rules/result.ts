@@ -2,17 +2,17 @@ import { isGreen } from "../../checks/rules/checks.js";
 import { CODER } from "../../engines/rules/agents.js";
 import { clip } from "../../lib/text.js";
 import { type DevelopStatus, EXIT } from "./endings.js";
-import { awaitsDecision, blockingFindings, isIntegrity, openFindings } from "./ledger.js";
+import { awaitsDecision, filterBlocking, isWaivable, openFindings } from "./ledger.js";
 import {
   computeCost,
+  computeLedger,
   findDelivery,
   findSession,
-  gateAt,
+  getGate,
+  getLastGateRound,
+  getLastRound,
   getPhase,
   isPaused,
-  lastGateRound,
-  lastRound,
-  ledgerAt,
   listCommits,
   listSteps,
   type RunRecord,
@@ -54,7 +54,7 @@ export function buildResult(run: RunRecord, stop: StepOf<"stop">, paths: ResultP
     status,
     exit_code: EXIT[status],
     run_id: plan.runId,
-    rounds: lastRound(run),
+    rounds: getLastRound(run),
     started_at: plan.startedAt,
     finished_at: stop.at,
     worktree: paths.worktree,
@@ -72,10 +72,10 @@ export function buildResult(run: RunRecord, stop: StepOf<"stop">, paths: ResultP
   const { reason, ...error } = classifyStop(stop);
   const brief = {
     branch: plan.branch,
-    rounds: lastRound(run),
+    rounds: getLastRound(run),
     cost_usd: computeCost(run).usd,
-    test_gate_verdict: testGateVerdict(run),
-    findings_by_severity: findingsBySeverity(run),
+    test_gate_verdict: getTestGateVerdict(run),
+    findings_by_severity: countFindingsBySeverity(run),
     worktree: paths.worktree,
     conversation_log: paths.conversation,
     ...(stop.status === "needs_decision" && { questions: listQuestions(run) }),
@@ -102,7 +102,7 @@ function listSessions(run: RunRecord): { coder_session?: string; reviewer_sessio
   return { ...(coder && { coder_session: coder }), reviewer_sessions: reviewers };
 }
 
-export function escalationReason(stop: StepOf<"stop">): string {
+export function getEscalationReason(stop: StepOf<"stop">): string {
   return classifyStop(stop).reason;
 }
 
@@ -128,14 +128,14 @@ export function buildRefusal(taskId: string, message: string): StoryResult {
   return { schema_version: 1, task_id: taskId, status: "failed", exit_code: EXIT.badInput, error };
 }
 
-export function findingsBySeverity(run: RunRecord): Record<string, number> {
+export function countFindingsBySeverity(run: RunRecord): Record<string, number> {
   const counts = { critical: 0, major: 0, minor: 0 };
-  for (const finding of openFindings(ledgerAt(run))) if (!finding.gate?.preexisting) counts[finding.severity]++;
+  for (const finding of openFindings(computeLedger(run))) if (!finding.gate?.preexisting) counts[finding.severity]++;
   return counts;
 }
 
-export function testGateVerdict(run: RunRecord): "GREEN" | "RED" | "TIMEOUT" | null {
-  const outcome = gateAt(run, lastGateRound(run)).find(({ check }) => check.name === "test")?.result?.outcome;
+export function getTestGateVerdict(run: RunRecord): "GREEN" | "RED" | "TIMEOUT" | null {
+  const outcome = getGate(run, getLastGateRound(run)).find(({ check }) => check.name === "test")?.result?.outcome;
   if (!outcome) return null;
   if (isGreen(outcome)) return "GREEN";
   return outcome === "timed_out" ? "TIMEOUT" : "RED";
@@ -143,18 +143,18 @@ export function testGateVerdict(run: RunRecord): "GREEN" | "RED" | "TIMEOUT" | n
 
 /** What the operator is asked at a `needs_decision` stop. */
 export function listQuestions(run: RunRecord): { finding: string; question: string; options: string }[] {
-  if (lastRound(run) === 0) {
+  if (getLastRound(run) === 0) {
     return run.plan.baseQuestions.map(({ check, message, output }) => ({
       finding: `gate/${check}`,
       question: `${message} It ended with:\n${output}`,
       options: "resume to have the coder make it pass; or mend the base or the settings, and redevelop",
     }));
   }
-  return blockingFindings(ledgerAt(run), run.plan.panel).flatMap((finding) => {
+  return filterBlocking(computeLedger(run), run.plan.panel).flatMap((finding) => {
     const { id, decision, files, rationale } = finding;
     if (decision && awaitsDecision(finding))
       return { finding: id, question: decision.question, options: decision.options };
-    if (!isIntegrity(finding)) return [];
+    if (!isWaivable(finding)) return [];
     return {
       finding: id,
       question: `Is this acceptable? ${files.join(", ")}: ${rationale}`,

@@ -9,24 +9,24 @@ import { clip, formatUsd, normaliseLines, plural } from "../../lib/text.js";
 import { type Decision, MAX_GUIDANCE, type Signal, type SignalName, VERDICTS } from "./endings.js";
 import { findUnreadGuidance } from "./guidance.js";
 import { getBehaviour } from "./kinds/index.js";
-import { agentWithUnknownModel } from "./probes.js";
+import { findAgentWithUnknownModel } from "./probes.js";
 import {
   computeCost,
-  currentStop,
-  currentWait,
+  findCurrentStop,
+  findCurrentWait,
   findDelivery,
   findWithheldReason,
   getEpoch,
+  getLastRound,
   getPhase,
   isFinished,
   isPaused,
-  lastRound,
   listSteps,
   type RunRecord,
 } from "./record.js";
 import type { PlanChanges, Step, StepOf } from "./steps.js";
 import { isLimited } from "./usage-limits.js";
-import { overCeiling } from "./verdict.js";
+import { findCeilingEnding } from "./verdict.js";
 
 const ROUNDS_PER_RESUME = 2;
 
@@ -91,7 +91,7 @@ export function applySignal(run: RunRecord, signal: Signal, at: string): Effect 
   // The decision restarts the run, so the order is stored before it. After a crash the order may exist already.
   if (outcome.order && !orders.some(({ id }) => id === signal.id)) {
     const number = (orders.at(-1)?.number ?? 0) + 1;
-    const round = lastRound(run);
+    const round = getLastRound(run);
     steps.push({ kind: "order", at, number, epoch, round, id: signal.id, signal: signal.name, ...outcome.order });
   }
   if (outcome.decision)
@@ -123,7 +123,7 @@ function toSnakeCase(letter: string): string {
 /** Returns an outcome for a signal that was meant for another run or another state, and undefined if it applies now. */
 function checkTarget(run: RunRecord, { name, at }: Signal, { run_id, when }: SignalArgument): Outcome | undefined {
   if (run_id !== undefined && run_id !== run.plan.runId) return { ignored: "It was meant for another run." };
-  const stop = currentStop(run);
+  const stop = findCurrentStop(run);
   const isWorking = !stop || stop.pausedAt !== undefined;
   if (when === "paused") return isWorking && isPaused(run) ? undefined : {};
   if (when !== undefined) {
@@ -139,18 +139,18 @@ function checkTarget(run: RunRecord, { name, at }: Signal, { run_id, when }: Sig
 
 function ignoreInThisPhase(run: RunRecord): Outcome {
   const phase = getPhase(run);
-  return { ignored: `The run is ${currentStop(run) ? phase : "still working"}.` };
+  return { ignored: `The run is ${findCurrentStop(run) ? phase : "still working"}.` };
 }
 
 const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Outcome> = {
   abandon: (run) => (getPhase(run) === "waiting" ? { decision: "abandon" } : ignoreInThisPhase(run)),
 
   redevelop: (run) =>
-    currentStop(run) && getPhase(run) !== "superseded" ? { decision: "redevelop" } : ignoreInThisPhase(run),
+    findCurrentStop(run) && getPhase(run) !== "superseded" ? { decision: "redevelop" } : ignoreInThisPhase(run),
 
   deliver(run, { open_pr: openPr = true, gate: prGate = true, base }) {
     if (getPhase(run) !== "waiting" && !(openPr && isDeliveredInPart(run, prGate))) return ignoreInThisPhase(run);
-    if (!currentStop(run)?.deliveryError && !listSteps(run, "commit").some(({ changed }) => changed))
+    if (!findCurrentStop(run)?.deliveryError && !listSteps(run, "commit").some(({ changed }) => changed))
       return { ignored: "The run has made no commit." };
     const withheld = findWithheldReason(run);
     if (withheld) return { ignored: `Its last commit adds ${withheld}. Resume it to have that taken out.` };
@@ -166,7 +166,7 @@ const RULES: Record<SignalName, (run: RunRecord, argument: SignalArgument) => Ou
 
   resume(run, argument) {
     if (isFinished(run)) return ignoreInThisPhase(run);
-    const stop = currentStop(run);
+    const stop = findCurrentStop(run);
     if (!stop && argument.when !== "working" && !isPausingOrWaiting(run)) return ignoreInThisPhase(run);
     const terms = readPlanChanges(run, stop, argument);
     if (typeof terms === "string") return { ignored: terms };
@@ -201,20 +201,20 @@ function isAlreadyPending(run: RunRecord, guidance: string): boolean {
 /** Whether a working run is pausing, or waiting for a usage limit, its host or its forge. */
 function isPausingOrWaiting(run: RunRecord): boolean {
   const latest = new Map(listSteps(run, "turn").map((turn) => [turn.role, turn]));
-  return isPaused(run) || currentWait(run) !== undefined || [...latest.values()].some(isLimited);
+  return isPaused(run) || findCurrentWait(run) !== undefined || [...latest.values()].some(isLimited);
 }
 
 /** Returns what a resume changes in the run's plan, or a message that says why the run cannot resume. */
 function readPlanChanges(run: RunRecord, stop: Stop | undefined, argument: SignalArgument): PlanChanges | string {
   const { rounds, max_rounds: total, open_pr: openPr, models, base, image } = argument;
   const maxCostUsd = argument.max_cost_usd === "none" ? null : argument.max_cost_usd;
-  const round = lastRound(run);
+  const round = getLastRound(run);
   const spent = computeCost(run).usd;
   const afterVerdict = stop !== undefined && VERDICTS.includes(stop.status);
   if (rounds !== undefined && total !== undefined) return "Give more rounds or a total, and not both.";
   if (total !== undefined && total < round + (afterVerdict ? 1 : 0))
     return `The run has had ${plural(round, "round")}, so a limit of ${total} leaves none.`;
-  const keepsReachedCeiling = maxCostUsd === undefined && stop?.status === "cost_exceeded" && overCeiling(run);
+  const keepsReachedCeiling = maxCostUsd === undefined && stop?.status === "cost_exceeded" && findCeilingEnding(run);
   const setsReachedCeiling = typeof maxCostUsd === "number" && maxCostUsd <= spent;
   if (keepsReachedCeiling || setsReachedCeiling)
     return `The run has spent ${formatUsd(spent)}, and needs a ceiling above that.`;
@@ -226,7 +226,7 @@ function readPlanChanges(run: RunRecord, stop: Stop | undefined, argument: Signa
   let maxRounds = rounds === undefined ? total : round + rounds;
   if (afterVerdict && getBehaviour(run.plan).resumeAddsRounds)
     maxRounds ??= Math.max(run.plan.settings.maxRounds, round + ROUNDS_PER_RESUME);
-  const unknownModel = agentWithUnknownModel(run);
+  const unknownModel = findAgentWithUnknownModel(run);
   const swaps = TOOLS.flatMap((tool) =>
     models?.[tool] ? { tool, from: unknownModel?.tool === tool ? unknownModel.model : null, to: models[tool] } : [],
   );

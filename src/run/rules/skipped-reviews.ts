@@ -1,7 +1,7 @@
 import { listRedChecks } from "./blockers.js";
 import { listGuidance } from "./guidance.js";
-import { isIntegrity, type Ledger, openFindings } from "./ledger.js";
-import { headAt, lastTurnBefore, ledgerAt, listTurns, type RunRecord } from "./record.js";
+import { isWaivable, type Ledger, openFindings } from "./ledger.js";
+import { computeLedger, findLastTurnRound, getHead, listTurns, type RunRecord } from "./record.js";
 
 /** Whether a reviewer has no turn in a round. */
 export function skipsReview(run: RunRecord, role: string, round: number): boolean {
@@ -13,18 +13,18 @@ export function skipsReview(run: RunRecord, role: string, round: number): boolea
  * or something changes about an open finding that this reviewer judges: the coder's answer, or the checks.
  */
 export function isLastReviewValid(run: RunRecord, role: string, round: number): boolean {
-  const last = lastTurnBefore(run, role, round);
-  if (last === 0 || listTurns(run, role, round).length > 0 || headAt(run, last) !== headAt(run, round)) return false;
+  const last = findLastTurnRound(run, role, round);
+  if (last === 0 || listTurns(run, role, round).length > 0 || getHead(run, last) !== getHead(run, round)) return false;
   const guidanceSeen = listTurns(run, role, last).at(-1)?.heard ?? 0;
   const newGuidance = listGuidance(run).slice(guidanceSeen);
   if (newGuidance.some((guidance) => guidance.round <= round)) return false;
 
   const listAnswers = (ledger: Ledger) =>
     openFindings(ledger)
-      .filter((finding) => finding.reviewer === role || isIntegrity(finding))
+      .filter((finding) => finding.reviewer === role || isWaivable(finding))
       .map(({ id, response }) => [id, response?.text, response?.disputed]);
-  const answersThen = listAnswers(ledgerAt(run, last));
-  const answersNow = listAnswers(ledgerAt(run, round, { beforeReviews: true }));
+  const answersThen = listAnswers(computeLedger(run, last));
+  const answersNow = listAnswers(computeLedger(run, round, { beforeReviews: true }));
   if (JSON.stringify(answersThen) !== JSON.stringify(answersNow)) return false;
   if (answersNow.length === 0) return true;
   return String(listRedChecks(run, last, "early")) === String(listRedChecks(run, round, "early"));

@@ -6,23 +6,23 @@ import { CANCELLED, DEVELOP_STATUSES } from "./endings.js";
 import { getBehaviour } from "./kinds/index.js";
 import { getStage } from "./progress.js";
 import {
-  blockedHosts,
   computeCost,
-  currentStop,
+  computeLedger,
+  findCurrentStop,
   findDelivery,
   findHandoff,
   findSession,
+  getHead,
+  getLastRound,
   getPhase,
-  headAt,
-  lastRound,
-  ledgerAt,
+  listBlockedHosts,
   listSteps,
   listTurns,
   PHASES,
   type RunRecord,
 } from "./record.js";
-import { findingsBySeverity } from "./result.js";
-import { getPauseBudgetLeft, redispatchAt } from "./usage-limits.js";
+import { countFindingsBySeverity } from "./result.js";
+import { findRedispatchTime, getPauseBudgetLeft } from "./usage-limits.js";
 
 const STATE_FORMAT = 1;
 
@@ -60,7 +60,7 @@ export type RunSummary = z.infer<typeof runSummarySchema>;
 export function buildState(run: RunRecord, worktree: string, now?: number): RunSummary & Record<string, unknown> {
   const { plan } = run;
   const { label, prJob } = getBehaviour(plan);
-  const stop = currentStop(run);
+  const stop = findCurrentStop(run);
   const round = listSteps(run, "commit").at(-1)?.round ?? 0;
   const reviewed = round > 0 && plan.panel.every(({ role }) => findHandoff(run, role, round));
   const cost = computeCost(run);
@@ -85,12 +85,12 @@ export function buildState(run: RunRecord, worktree: string, now?: number): RunS
     branch: plan.branch,
     worktree,
     base_sha: plan.base.sha,
-    rounds: lastRound(run),
-    round: working?.round ?? lastRound(run),
+    rounds: getLastRound(run),
+    round: working?.round ?? getLastRound(run),
     stage: working?.stage ?? null,
     active_agents: working?.agents ?? [],
     updated_at: updatedAt,
-    resume_after: redispatchAt(run),
+    resume_after: findRedispatchTime(run),
     pause_budget_remaining_s: Math.max(0, Math.round(getPauseBudgetLeft(run) / 1000)),
     cost_usd: cost.usd,
     turns_of_unknown_cost: cost.unknownTurns,
@@ -100,11 +100,11 @@ export function buildState(run: RunRecord, worktree: string, now?: number): RunS
     cancelled: stop?.summary === CANCELLED,
     pr_url: (prJob ?? findDelivery(run))?.pr?.url ?? null,
     sandbox: plan.sandbox,
-    blocked_hosts: blockedHosts(run),
+    blocked_hosts: listBlockedHosts(run),
     review_profile: plan.settings.profile,
     review_panel: plan.panel.map(({ role }) => role),
-    findings_by_severity: findingsBySeverity(run),
-    findings: ledgerAt(run).map(({ id, severity, status, files, rationale, response }) => ({
+    findings_by_severity: countFindingsBySeverity(run),
+    findings: computeLedger(run).map(({ id, severity, status, files, rationale, response }) => ({
       id,
       severity,
       status,
@@ -126,7 +126,7 @@ export function buildState(run: RunRecord, worktree: string, now?: number): RunS
     checkpoint: {
       round,
       branch: plan.branch,
-      head_sha: headAt(run),
+      head_sha: getHead(run),
       base_sha: plan.base.sha,
       base_ref: plan.base.branch,
       cost_usd: cost.usd,

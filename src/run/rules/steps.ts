@@ -240,44 +240,44 @@ export const stepSchema = z.discriminatedUnion("kind", [
 export type Step = z.infer<typeof stepSchema>;
 export type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
 
-export function padded(number: number): string {
+export function padNumber(number: number): string {
   return String(number).padStart(2, "0");
 }
 
-export function turnName({ round, role, try: attempt }: { round: number; role: string; try: number }): string {
-  return `round_${padded(round)}_turn_${role}_try_${padded(attempt)}`;
+export function getTurnName({ round, role, try: attempt }: { round: number; role: string; try: number }): string {
+  return `round_${padNumber(round)}_turn_${role}_try_${padNumber(attempt)}`;
 }
 
 export function probeName(key: Pick<StepOf<"probe">, "role" | "tool" | "epoch" | "try">): string {
-  return `probe_${key.role}_${key.tool}_${padded(key.epoch)}_try_${padded(key.try)}`;
+  return `probe_${key.role}_${key.tool}_${padNumber(key.epoch)}_try_${padNumber(key.try)}`;
 }
 
-export function checkName({ round, name }: { round: number; name: string }): string {
-  return `round_${padded(round)}_check_${name}`;
+export function getCheckStepName({ round, name }: { round: number; name: string }): string {
+  return `round_${padNumber(round)}_check_${name}`;
 }
 
 /**
  * A step's file name. It depends only on the step's position in the run, so a repeated step finds its earlier result.
  */
-export function stepName(step: Step): string {
+export function getStepName(step: Step): string {
   switch (step.kind) {
     case "probe":
       return probeName(step);
     case "turn":
-      return turnName(step);
+      return getTurnName(step);
     case "check":
-      return checkName(step);
+      return getCheckStepName(step);
     case "triage":
     case "brief":
-      return `round_${padded(step.round)}_${step.kind}`;
+      return `round_${padNumber(step.round)}_${step.kind}`;
     case "commit":
-      return `round_${padded(step.round)}_commit_${step.by}`;
+      return `round_${padNumber(step.round)}_commit_${step.by}`;
     case "delivery":
     case "stop":
     case "decision":
     case "order":
     case "wait":
-      return `${step.kind}_${padded(step.number)}`;
+      return `${step.kind}_${padNumber(step.number)}`;
   }
 }
 

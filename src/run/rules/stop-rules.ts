@@ -1,8 +1,8 @@
 import { plural } from "../../lib/text.js";
 import { formatList, listBlockingFindings, listRedChecks } from "./blockers.js";
 import { type Ending, VERDICTS } from "./endings.js";
-import { awaitsDecision, type Finding, isIntegrity } from "./ledger.js";
-import { findHandoff, gateAt, listSteps, type RunRecord } from "./record.js";
+import { awaitsDecision, type Finding, isWaivable } from "./ledger.js";
+import { findHandoff, getGate, listSteps, type RunRecord } from "./record.js";
 import { isLastReviewValid, skipsPanel } from "./skipped-reviews.js";
 
 // The rules that stop a run because another round is unlikely to help. The limits on cost and rounds are in verdict.ts.
@@ -49,7 +49,7 @@ export const checkNeedsDecision: StopRule = (run, round) => {
     return { status: "needs_decision", summary: `The coder needs a decision on ${formatIds(asked)}.` };
   // With no reviewer to accept a weakened check, the coder has one round to undo the weakening.
   const weakenings = blocking.filter(
-    (finding) => isIntegrity(finding) && (finding.raisedIn < round || round >= run.plan.settings.maxRounds),
+    (finding) => isWaivable(finding) && (finding.raisedIn < round || round >= run.plan.settings.maxRounds),
   );
   if (run.plan.panel.length > 0 || weakenings.length === 0) return undefined;
   return {
@@ -75,7 +75,7 @@ export const checkStall: StopRule = (run, round) => {
     listSteps(run, "commit").some((commit) => commit.round === each && commit.by === "coder" && commit.changed);
   function describeBlockers(each: number): string {
     const red = new Set(listRedChecks(run, each));
-    const failures = gateAt(run, each).flatMap(({ check, result }) =>
+    const failures = getGate(run, each).flatMap(({ check, result }) =>
       red.has(check.name) ? [check.name, result?.outcome, result?.signature] : [],
     );
     return JSON.stringify([listBlockingFindings(run, each).map(({ id, status }) => [id, status]), failures]);

@@ -21,7 +21,7 @@ export type Story = z.infer<typeof storySchema>;
 
 const WHOLE_STORY = "Everything the story asks for is done.";
 
-export function storyTooLarge(source: string): InputError {
+export function buildTooLargeError(source: string): InputError {
   return new InputError(
     `${source} is too large: a story may be at most ${MAX_STORY_BYTES / 1024} KB. ` +
       "Split it, or commit the bulk to the repo and refer to it by path.",
@@ -31,7 +31,7 @@ export function storyTooLarge(source: string): InputError {
 /** Reads a story: optional YAML frontmatter, a title, a body, and a list under "Acceptance criteria". */
 export function parseStory(raw: string, source: string): Story {
   const whole = normaliseLines(raw);
-  if (new TextEncoder().encode(whole).length > MAX_STORY_BYTES) throw storyTooLarge(source);
+  if (new TextEncoder().encode(whole).length > MAX_STORY_BYTES) throw buildTooLargeError(source);
 
   const { metadata, text } = splitFrontmatter(whole, source);
   const outline = parseOutline(withoutEscapes(text));
@@ -40,24 +40,27 @@ export function parseStory(raw: string, source: string): Story {
       `${source} is empty. Write a "# Title", what to build, and a list under "## Acceptance criteria".`,
     );
   const criteria =
-    outline.criteria.length > 0 ? outline.criteria : declaredCriteria(metadata.acceptance_criteria, source);
+    outline.criteria.length > 0 ? outline.criteria : parseDeclaredCriteria(metadata.acceptance_criteria, source);
   const declaredTitle = typeof metadata.title === "string" ? metadata.title : "";
   const title = oneLine(outline.heading || declaredTitle || outline.firstLine) || "Untitled story";
   return {
     title: clip(title, 200),
     text,
     description: outline.description,
-    criteria: numbered(criteria, source),
+    criteria: numberCriteria(criteria, source),
     metadata,
   };
 }
 
 /** Replaces a story's criteria with those of `--acceptance-criteria`. */
 export function withCriteria(story: Story, criteria: string): Story {
-  return { ...story, criteria: numbered(listItems(withoutEscapes(normaliseLines(criteria))), "--acceptance-criteria") };
+  return {
+    ...story,
+    criteria: numberCriteria(listItems(withoutEscapes(normaliseLines(criteria))), "--acceptance-criteria"),
+  };
 }
 
-export function numbered(criteria: string[], source: string): Story["criteria"] {
+export function numberCriteria(criteria: string[], source: string): Story["criteria"] {
   if (criteria.length > MAX_CRITERIA) {
     throw new InputError(
       `${source} has ${criteria.length} acceptance criteria and the limit is ${MAX_CRITERIA}. Split the story.`,
@@ -78,7 +81,7 @@ function splitFrontmatter(whole: string, source: string): { metadata: Mapping; t
   };
 }
 
-export function declaredCriteria(value: unknown, source: string): string[] {
+export function parseDeclaredCriteria(value: unknown, source: string): string[] {
   if (value === undefined || value === null) return [];
   if (typeof value === "string") return listItems(withoutEscapes(normaliseLines(value)));
   const list = z.array(z.string()).safeParse(value);
@@ -90,6 +93,6 @@ export function declaredCriteria(value: unknown, source: string): string[] {
  * Turns text from a tracker into a story. The title goes first, so the text is never read as frontmatter and cannot
  * change a setting.
  */
-export function storyOfText(title: string, body: string, source: string): Story {
+export function parseTrackerText(title: string, body: string, source: string): Story {
   return parseStory(`# ${oneLine(title) || "Untitled"}\n\n${body}`, source);
 }

@@ -2,7 +2,7 @@ import type { Agent } from "../../engines/rules/agents.js";
 import { clip, oneLine } from "../../lib/text.js";
 import type { Ending } from "./endings.js";
 import { getBehaviour } from "./kinds/index.js";
-import { currentStop, getEpoch, getPhase, isPaused, listSteps, type RunRecord } from "./record.js";
+import { findCurrentStop, getEpoch, getPhase, isPaused, listSteps, type RunRecord } from "./record.js";
 import type { Span, StepOf } from "./steps.js";
 
 const MINUTE_MS = 60_000;
@@ -109,7 +109,7 @@ function countFailedRedispatches(run: RunRecord): number {
 }
 
 /** When a stopped run resumes automatically. Null if only the operator can resume it. */
-export function redispatchAt(run: RunRecord): string | null {
+export function findRedispatchTime(run: RunRecord): string | null {
   if (!getBehaviour(run.plan).redispatches || getPhase(run) !== "waiting" || isPaused(run)) return null;
-  return currentStop(run)?.resumeAfter ?? null;
+  return findCurrentStop(run)?.resumeAfter ?? null;
 }

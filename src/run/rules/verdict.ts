@@ -4,8 +4,8 @@ import { formatList, listBlockingFindings, listRedChecks } from "./blockers.js";
 import type { Ending } from "./endings.js";
 import { findUnreadGuidance } from "./guidance.js";
 import { getBehaviour } from "./kinds/index.js";
-import { isIntegrity } from "./ledger.js";
-import { computeCost, findHandoff, gateAt, headAt, isDelivered, type RunRecord } from "./record.js";
+import { isWaivable } from "./ledger.js";
+import { computeCost, findHandoff, getGate, getHead, isDelivered, type RunRecord } from "./record.js";
 import { skipsReview } from "./skipped-reviews.js";
 import {
   checkChurn,
@@ -22,7 +22,7 @@ export type Verdict = { status: "continue" } | { status: "candidate" } | Ending;
 /** Judges a finished round from its recorded steps. A missing check result or review blocks approval. */
 export function judge(run: RunRecord, round: number): Verdict {
   const blockers = listBlockers(run, round);
-  const pending = gateAt(run, round).some(({ check, result }) => check.stage === "candidate" && !result);
+  const pending = getGate(run, round).some(({ check, result }) => check.stage === "candidate" && !result);
   // A run with no coder has only one round, so every check runs in it.
   if (!run.plan.coder) {
     if (pending) return { status: "candidate" };
@@ -32,13 +32,13 @@ export function judge(run: RunRecord, round: number): Verdict {
   }
   if (blockers.length === 0) {
     // If the coder has not seen some guidance yet, it gets another round, provided that the limits allow one.
-    const canRunAnotherRound = !checkRoundLimit(run, round) && !overCeiling(run) && !isDelivered(run);
+    const canRunAnotherRound = !checkRoundLimit(run, round) && !findCeilingEnding(run) && !isDelivered(run);
     if (canRunAnotherRound && findUnreadGuidance(run, CODER).length > 0) return { status: "continue" };
     if (getBehaviour(run.plan).isSingleTurn)
       return { status: "approved", summary: "The turn is over. Nobody has reviewed it." };
     return pending ? { status: "candidate" } : { status: "approved", summary: `Approved in round ${round}.` };
   }
-  const rules = round > findResumedRound(run) ? STOP_RULES : [overCeiling];
+  const rules = round > findResumedRound(run) ? STOP_RULES : [findCeilingEnding];
   for (const rule of rules) {
     const ending = rule(run, round);
     if (ending) return { ...ending, summary: `${ending.summary} Still blocking: ${formatList(blockers)}.` };
@@ -49,22 +49,22 @@ export function judge(run: RunRecord, round: number): Verdict {
 /** Names everything that keeps a round from being approved. */
 function listBlockers(run: RunRecord, round: number): string[] {
   const { panel, base } = run.plan;
-  const required = gateAt(run, round).filter(({ check }) => check.required);
+  const required = getGate(run, round).filter(({ check }) => check.required);
   const unreviewed = panel.filter(({ role }) => !findHandoff(run, role, round) && !skipsReview(run, role, round));
   return [
-    ...(headAt(run, round) === base.sha && !getBehaviour(run.plan).isSingleTurn ? ["no change was made"] : []),
+    ...(getHead(run, round) === base.sha && !getBehaviour(run.plan).isSingleTurn ? ["no change was made"] : []),
     ...listRedChecks(run, round).map((name) => `the ${name} check`),
     ...required
       .filter(({ check, result }) => check.stage !== "candidate" && !result)
       .map(({ check }) => `the ${check.name} check has not run`),
     ...unreviewed.map(({ role }) => `${role} has not reviewed`),
     // Gate findings other than `integrity` are already listed through their checks.
-    ...listBlockingFindings(run, round).flatMap((finding) => (!finding.gate || isIntegrity(finding) ? finding.id : [])),
+    ...listBlockingFindings(run, round).flatMap((finding) => (!finding.gate || isWaivable(finding) ? finding.id : [])),
   ];
 }
 
 /** A stop rule that is also checked before each turn. */
-export function overCeiling(run: RunRecord): Ending | undefined {
+export function findCeilingEnding(run: RunRecord): Ending | undefined {
   return checkCeiling(run, computeCost(run).usd);
 }
 
@@ -89,6 +89,6 @@ const STOP_RULES: readonly StopRule[] = [
   checkDisputes,
   checkStall,
   checkChurn,
-  overCeiling,
+  findCeilingEnding,
   checkRoundLimit,
 ];

@@ -3,7 +3,7 @@ import { readdir, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { readJson, toJson, unlessMissing } from "../../host/files.js";
-import { type Home, xdgFolder } from "../../host/home.js";
+import { getXdgFolder, type Home } from "../../host/home.js";
 import { replaceFile } from "../../host/replace-file.js";
 import type { Environment } from "../../lib/environment.js";
 import type { StoryResult } from "../rules/result.js";
@@ -21,14 +21,14 @@ const successSchema = z.looseObject({
  * The results of successful plugin calls, one file for each idempotency key. It also reads the records that lithos-loom
  * left.
  */
-export class Successes {
+export class IdempotencyStore {
   private readonly folder: string;
   private readonly inherited: string[];
 
   constructor(home: Home, env: Environment) {
     const named = env.LITHOS_LOOM_IDEMPOTENCY_DIR;
     this.folder = named || join(home.path, "idempotency");
-    this.inherited = named ? [] : [join(dirname(xdgFolder("STATE", env)), "lithos-loom/story-develop/idempotency")];
+    this.inherited = named ? [] : [join(dirname(getXdgFolder("STATE", env)), "lithos-loom/story-develop/idempotency")];
   }
 
   async find(key: string, taskId: string): Promise<z.infer<typeof successSchema> | undefined> {

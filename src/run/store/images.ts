@@ -3,14 +3,14 @@ import { extname } from "node:path";
 import type { Image } from "../../engines/engine.js";
 import { IMAGE_FORMATS, type ImageFormat } from "../../forges/rules/issue-images.js";
 import { unlessMissing } from "../../host/files.js";
-import { padded } from "../rules/steps.js";
+import { padNumber } from "../rules/steps.js";
 import type { RunDir } from "./run-dir.js";
 
 export const IMAGES = "images";
 
 export async function saveImage(dir: RunDir, number: number, format: ImageFormat, bytes: Buffer): Promise<void> {
   await mkdir(dir.file(IMAGES), { recursive: true });
-  await writeFile(dir.file(IMAGES, `${padded(number)}.${format}`), bytes);
+  await writeFile(dir.file(IMAGES, `${padNumber(number)}.${format}`), bytes);
 }
 
 /** Reads the images of a run's story, in order. */

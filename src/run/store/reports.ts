@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { z } from "zod";
 import { readJsonIfWhole, toJson } from "../../host/files.js";
 import { replaceFile } from "../../host/replace-file.js";
-import { prBody, prTitle } from "../../pull-requests/rules/text.js";
+import { buildPrBody, buildPrTitle } from "../../pull-requests/rules/text.js";
 import { renderConversation } from "../rules/conversation.js";
-import { currentStop, getPhase, listSteps, type RunRecord } from "../rules/record.js";
+import { findCurrentStop, getPhase, listSteps, type RunRecord } from "../rules/record.js";
 import { buildResult } from "../rules/result.js";
 import { buildState } from "../rules/state.js";
 import type { RunDir } from "./run-dir.js";
@@ -15,12 +15,12 @@ import type { RunDir } from "./run-dir.js";
  */
 export async function writeReports(dir: RunDir, run: RunRecord): Promise<void> {
   const files = new Map([[dir.file("state.json"), toJson(buildState(run, dir.paths.worktree))]]);
-  const stop = currentStop(run);
+  const stop = findCurrentStop(run);
   if (stop) {
     const result = toJson(buildResult(run, stop, dir.paths));
     files
       .set(dir.paths.conversation, await readConversation(dir, run))
-      .set(dir.paths.prText, `# ${prTitle(run.plan)}\n\n${prBody(run, stop.status)}\n`)
+      .set(dir.paths.prText, `# ${buildPrTitle(run.plan)}\n\n${buildPrBody(run, stop.status)}\n`)
       .set(dir.file("result.json"), result)
       .set(join(dir.taskPath, "result.json"), result);
   }

@@ -8,13 +8,13 @@ import { type Toolchain, toolchainSchema } from "../../toolchains/rules/toolchai
 import { type Plan, planSchema } from "../rules/plan.js";
 import { buildRecord, type RunRecord } from "../rules/record.js";
 import type { ResultPaths } from "../rules/result.js";
-import { canBeRedone, padded, type Step, stepName, stepSchema } from "../rules/steps.js";
+import { canBeRedone, getStepName, padNumber, type Step, stepSchema } from "../rules/steps.js";
 
 /** The suffix of a pruned run's directory. */
 export const PRUNED = ".pruned";
 
 export function getHandoffFileName(round: number, role: string): string {
-  return `round_${padded(round)}_${role === CODER ? "coder_done" : `review_${role}`}.md`;
+  return `round_${padNumber(round)}_${role === CODER ? "coder_done" : `review_${role}`}.md`;
 }
 
 /** One run's directory, the record of what happened. The plan and the steps never change, so each is read once. */
@@ -58,7 +58,7 @@ export class RunDir {
 
   /** What a round's checks left for the reviewers, in a folder for each check. */
   artifacts(round: number): string {
-    return this.file("artifacts", `round_${padded(round)}`);
+    return this.file("artifacts", `round_${padNumber(round)}`);
   }
 
   /** The prompt, logs and exit status of one sandboxed process. */
@@ -122,7 +122,7 @@ export class RunDir {
   }
 
   private stepFile(step: Step): string {
-    return this.file("steps", `${stepName(step)}.json`);
+    return this.file("steps", `${getStepName(step)}.json`);
   }
 
   async writeHandoff(round: number, role: string, text: string): Promise<void> {

@@ -95,7 +95,7 @@ export class TaskDir {
    * Stops further attempts to start a story that has no run. It uses a separate file, because an attempt in progress
    * may overwrite the refusal.
    */
-  async callOff(message: string): Promise<void> {
+  async blockStart(message: string): Promise<void> {
     const refusal: StoredRefusal = { message, at: new Date().toISOString(), passing: false };
     if ((await this.readRefusal())?.passing !== false) await replaceFile(join(this.path, CALLED_OFF), toJson(refusal));
   }

@@ -2,8 +2,8 @@ import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { listLoginFiles } from "../../engines/access.js";
 import { exists, isInside } from "../../host/files.js";
-import { userHome } from "../../host/home.js";
-import { type Environment, pathFolders } from "../../lib/environment.js";
+import { getUserHome } from "../../host/home.js";
+import { type Environment, listPathFolders } from "../../lib/environment.js";
 import type { BwrapSandbox } from "../sandbox.js";
 import { SYSTEM_FOLDERS } from "./launch.js";
 
@@ -48,14 +48,14 @@ export async function findHostToolchain(
   hidden: readonly string[],
   blanked: readonly string[] = [],
 ): Promise<Pick<BwrapSandbox, "toolchain" | "masked" | "links" | "env">> {
-  const home = userHome(env);
+  const home = getUserHome(env);
   const isSystem = (path: string) => SYSTEM_FOLDERS.some((folder) => isInside(path, folder));
   // Programs are found with their links resolved, and the home folder may be a link itself.
   const [homes, secret] = await Promise.all([addRealPaths([home]), addRealPaths(hidden)]);
   const exposes = (path: string) => path === "/tmp" || [...homes, ...secret].some((folder) => isInside(folder, path));
   const isPrivate = (path: string) => exposes(path) || secret.some((folder) => isInside(path, folder));
 
-  const onPath = pathFolders(env).filter((folder) => !isPrivate(folder));
+  const onPath = listPathFolders(env).filter((folder) => !isPrivate(folder));
   const withLinks = [
     ...onPath.filter((folder) => !isSystem(folder) || folder.includes("/local/")),
     "/etc/alternatives",

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { finished } from "node:stream/promises";
 import { z } from "zod";
 import { readJson } from "../../host/files.js";
-import { userHome } from "../../host/home.js";
+import { getUserHome } from "../../host/home.js";
 import type { Environment } from "../../lib/environment.js";
 import { getErrorMessage, InputError } from "../../lib/errors.js";
 
@@ -18,9 +18,9 @@ const infoSchema = z.object({ SecurityOptions: z.array(z.string()).nullish() });
  * Finds the engine that the `docker` command would use: DOCKER_HOST, or else the current context (Docker Desktop,
  * Colima).
  */
-export async function dockerEndpoint(env: Environment): Promise<string> {
+export async function findDockerEndpoint(env: Environment): Promise<string> {
   if (env.DOCKER_HOST) return env.DOCKER_HOST;
-  const folder = env.DOCKER_CONFIG || join(userHome(env), ".docker");
+  const folder = env.DOCKER_CONFIG || join(getUserHome(env), ".docker");
   const name = env.DOCKER_CONTEXT || (await readJson(join(folder, "config.json"), configSchema))?.currentContext;
   if (!name || name === "default") return DEFAULT_ENDPOINT;
   const id = createHash("sha256").update(name).digest("hex");
@@ -49,7 +49,7 @@ const ROOTLESS = new Map<string, boolean>();
 export async function findDockerEngine(env: Environment): Promise<DockerEngine> {
   let endpoint = "the configured address";
   try {
-    endpoint = await dockerEndpoint(env);
+    endpoint = await findDockerEndpoint(env);
     const { createDockerClient } = await import("./client.js");
     const docker = createDockerClient(endpoint, ANSWER_MS);
     // Either request shows that the engine responds.

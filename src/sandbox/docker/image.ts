@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { createInterface } from "node:readline";
 import { z } from "zod";
-import { packageFile } from "../../host/package.js";
+import { getPackageFile } from "../../host/package.js";
 import type { Environment } from "../../lib/environment.js";
 import { InputError } from "../../lib/errors.js";
 import { clip, lastLines } from "../../lib/text.js";
@@ -21,7 +21,7 @@ interface BuildOptions {
 export async function buildImage(
   endpoint: string,
   tag: string,
-  { log, dockerfile = packageFile("image/Dockerfile"), signal }: BuildOptions,
+  { log, dockerfile = getPackageFile("image/Dockerfile"), signal }: BuildOptions,
 ): Promise<void> {
   const docker = (await import("./client.js")).createDockerClient(endpoint);
   const context = { context: dirname(dockerfile), src: ["Dockerfile"] };

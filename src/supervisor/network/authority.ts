@@ -19,7 +19,7 @@ const DAY_MS = 24 * 3600 * 1000;
  * an HTTPS registry whose address is fixed in a lock file. The authority signs only this certificate, and its key is
  * then discarded.
  */
-export async function identityFor(hosts: readonly string[]): Promise<Identity> {
+export async function createIdentity(hosts: readonly string[]): Promise<Identity> {
   const newKeys = () => webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
   const [own, server] = await Promise.all([newKeys(), newKeys()]);
   const issuer = "CN=story-develop sandbox authority";

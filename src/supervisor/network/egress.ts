@@ -2,7 +2,14 @@ import type { Server } from "node:http";
 import { connect } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { entryFor, isLocalhost, localTargets, MAX_BLOCKED, type Target, urlToTarget } from "../../lib/allowlist.js";
+import {
+  formatEntry,
+  isLocalhost,
+  listLocalTargets,
+  MAX_BLOCKED,
+  type Target,
+  urlToTarget,
+} from "../../lib/allowlist.js";
 import { redact } from "../../lib/secrets.js";
 import { isBrokered } from "../../registries/registry.js";
 import { MODEL_PORT, PROXY_PORT } from "../../sandbox/sandbox.js";
@@ -38,7 +45,7 @@ export class Egress {
   constructor(private readonly job: Pick<SandboxJob, "network" | "secrets">) {
     const { allow, registries, model } = job.network;
     const mirrors = registries.map(({ url }) => urlToTarget(new URL(url))).filter(({ host }) => isLocalhost(host));
-    this.local = [...localTargets(allow), ...mirrors];
+    this.local = [...listLocalTargets(allow), ...mirrors];
     if (model) this.model().catch(() => {});
   }
 
@@ -98,7 +105,7 @@ export class Egress {
     const hosts = this.job.network.registries.flatMap((registry) =>
       isBrokered(registry) && registry.url.startsWith("https:") ? new URL(registry.url).hostname : [],
     );
-    return hosts.length === 0 ? undefined : (await import("./authority.js")).identityFor([...new Set(hosts)]);
+    return hosts.length === 0 ? undefined : (await import("./authority.js")).createIdentity([...new Set(hosts)]);
   });
 
   private readonly registries = lazily<RegistryBroker>(async () => {
@@ -110,7 +117,7 @@ export class Egress {
     (await import("./proxy.js")).createProxyServer(this.job.network, await this.registries(), (target) => {
       // The host name has been lowercased, and so has any secret in it.
       const secrets = this.job.secrets.map((secret) => secret.toLowerCase());
-      if (this.blocked.size < MAX_BLOCKED) this.blocked.add(redact(entryFor(target), secrets));
+      if (this.blocked.size < MAX_BLOCKED) this.blocked.add(redact(formatEntry(target), secrets));
     }),
   );
 }

@@ -4,7 +4,7 @@ import { Semaphore } from "async-mutex";
 import { ENGINES } from "../../engines/index.js";
 import type { ModelAccess } from "../../engines/login.js";
 import { getErrorMessage } from "../../lib/errors.js";
-import { isMapping, jsonIn, type Mapping } from "../../lib/mapping.js";
+import { isMapping, type Mapping, tryParseJson } from "../../lib/mapping.js";
 import type { Meter, ResponseObserver } from "../../spend/meter.js";
 import type { ModelRoute } from "../job.js";
 import { createPortlessServer, type Forwarding, refuse, type Upstream } from "./upstream.js";
@@ -44,7 +44,7 @@ export function createModelBroker(
       return refuse(response, 404, `A sandbox may ask its model's vendor only for ${route.requests.join(", ")}.`);
     const body = await readBody(request);
     if (!body) return refuse(response, 413, `A request is limited to ${MAX_REQUEST_BYTES / 1024 ** 2} MB.`);
-    const parsed = jsonIn(body.toString());
+    const parsed = tryParseJson(body.toString());
     const fields = isMapping(parsed) ? parsed : {};
     const model = readModelName(fields);
     const isPaid = request.method === "POST" && !api.unbilledPaths.includes(pathname);
@@ -124,8 +124,8 @@ function readModelName({ model }: Mapping): string | undefined {
 
 async function getCurrentAccess({ tool, access, rereadIn }: ModelRoute): Promise<ModelAccess> {
   if (!rereadIn) return access;
-  const { freshAccess } = await import("../../engines/access.js");
-  return freshAccess(tool, rereadIn).catch(() => sleep(REWRITE_MS).then(() => freshAccess(tool, rereadIn)));
+  const { readFreshAccess } = await import("../../engines/access.js");
+  return readFreshAccess(tool, rereadIn).catch(() => sleep(REWRITE_MS).then(() => readFreshAccess(tool, rereadIn)));
 }
 
 /** A token can be refused before it expires, if the owner's CLI has replaced it or the host's clock is wrong. */

@@ -1,6 +1,6 @@
 import type { Server as HttpServer, IncomingMessage, ServerResponse } from "node:http";
 import { RequestError, Server } from "proxy-chain";
-import { entryFor, parseTarget, type Target, urlToTarget } from "../../lib/allowlist.js";
+import { formatEntry, parseTarget, type Target, urlToTarget } from "../../lib/allowlist.js";
 import type { Network } from "../job.js";
 import type { RegistryBroker } from "./registry-broker.js";
 import { findRoute } from "./route.js";
@@ -25,7 +25,7 @@ export function createProxyServer(
       if (route) return route;
       onBlocked(target);
       throw new RequestError(
-        `${entryFor(target)} is closed to this sandbox. The operator can add it to develop_network_allow.\n`,
+        `${formatEntry(target)} is closed to this sandbox. The operator can add it to develop_network_allow.\n`,
         403,
       );
     },

@@ -1,8 +1,8 @@
 import { createServer, type IncomingMessage, type RequestOptions, type Server, type ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { createSecureContext, TLSSocket } from "node:tls";
-import { admission, isLocalhost, type Target, urlToTarget } from "../../lib/allowlist.js";
-import { percentDecoded } from "../../lib/secrets.js";
+import { decideAdmission, isLocalhost, type Target, urlToTarget } from "../../lib/allowlist.js";
+import { decodePercent } from "../../lib/secrets.js";
 import { isBrokered, type Registry } from "../../registries/registry.js";
 import type { Network } from "../job.js";
 import type { Identity } from "./authority.js";
@@ -50,7 +50,7 @@ export class RegistryBroker {
     const url = Object.assign(new URL(origin), { pathname, search });
     const { method } = request;
     const reads = method === "GET" || method === "HEAD" || (method === "POST" && AUDIT.test(pathname));
-    if (!reads && admission({ ...this.network, open: false }, urlToTarget(url)) !== "anywhere")
+    if (!reads && decideAdmission({ ...this.network, open: false }, urlToTarget(url)) !== "anywhere")
       return refuse(response, 403, `${url.host} is a package registry, which a sandbox may only read.`);
     const authorization = reads ? findAuthorization(url, this.network.registries) : undefined;
     const headers = authorization ? { authorization } : {};
@@ -69,7 +69,7 @@ export class RegistryBroker {
    */
   private async routeRedirect(url: URL): Promise<Pick<RequestOptions, "lookup"> | undefined> {
     const [target, secure] = [urlToTarget(url), url.protocol === "https:"];
-    if (admission(addRegistriesToAllowlist(this.network), target) !== "refused") return undefined;
+    if (decideAdmission(addRegistriesToAllowlist(this.network), target) !== "refused") return undefined;
     const route = await findRoute(target, secure, { ...this.network, open: true }).catch(() => undefined);
     return route && { lookup: route.dnsLookup as RequestOptions["lookup"] };
   }
@@ -94,6 +94,6 @@ export function findAuthorization(url: URL, registries: readonly Registry[]): st
   const registry = registries
     .filter((each) => each.authorization && url.href.startsWith(each.url))
     .sort((a, b) => b.url.length - a.url.length)[0];
-  const rest = registry && percentDecoded(url.pathname.slice(new URL(registry.url).pathname.length));
+  const rest = registry && decodePercent(url.pathname.slice(new URL(registry.url).pathname.length));
   return rest === undefined || NOT_PACKAGES.test(rest) ? undefined : registry?.authorization;
 }

@@ -1,9 +1,9 @@
 import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import { type PrepareRequestFunctionResult, RequestError } from "proxy-chain";
-import { bare, isPrivateAddress, pinned } from "../../host/addresses.js";
+import { bare, isPrivateAddress, pinLookup } from "../../host/addresses.js";
 import { findCompanyProxy } from "../../host/company-proxy.js";
-import { type Allowlist, admission, type Target, urlToTarget } from "../../lib/allowlist.js";
+import { type Allowlist, decideAdmission, type Target, urlToTarget } from "../../lib/allowlist.js";
 import type { Network } from "../job.js";
 
 export function addRegistriesToAllowlist({
@@ -25,7 +25,7 @@ export async function findRoute(
   network: Pick<Network, "open" | "allow" | "registries" | "proxy">,
   resolve: (name: string) => Promise<LookupAddress[]> = (name) => lookup(name, { all: true }),
 ): Promise<PrepareRequestFunctionResult | undefined> {
-  const admitted = admission(addRegistriesToAllowlist(network), target);
+  const admitted = decideAdmission(addRegistriesToAllowlist(network), target);
   if (admitted === "refused") return undefined;
   const upstreamProxyUrl = findCompanyProxy(network.proxy, target, secure);
   if (admitted === "anywhere") return { upstreamProxyUrl };
@@ -34,5 +34,5 @@ export async function findRoute(
   // Behind a company's proxy, public names often do not resolve locally. A name without a dot is not public.
   if (upstreamProxyUrl) return addresses.length > 0 || target.host.includes(".") ? { upstreamProxyUrl } : undefined;
   if (addresses.length === 0) throw new RequestError(`${target.host} has no address.`, 502);
-  return { dnsLookup: pinned(addresses) };
+  return { dnsLookup: pinLookup(addresses) };
 }

@@ -20,23 +20,23 @@ export const toolchainSchema = z.array(
 );
 export type Toolchain = z.infer<typeof toolchainSchema>;
 
-export function versionIn(toolchain: Toolchain, name: ToolchainName): string | undefined {
+export function findVersion(toolchain: Toolchain, name: ToolchainName): string | undefined {
   return toolchain.find(({ tool }) => tool === name)?.version;
 }
 
 /** The installations in PATH order. Later tools come first, so that Node's own npm does not hide a pinned one. */
-export function installationsIn(toolchain: Toolchain): Installation[] {
+export function listInstallations(toolchain: Toolchain): Installation[] {
   return toolchain.flatMap(({ installation }) => installation ?? []).reverse();
 }
 
 /** For the tools that look for a runtime elsewhere than on PATH. */
-export function toolchainVariables(toolchain: Toolchain): Record<string, string> {
+export function listToolchainVariables(toolchain: Toolchain): Record<string, string> {
   const variables: Record<string, string> = {};
   for (const { tool, version, installation } of toolchain) {
     if (installation && tool === "java") variables.JAVA_HOME = installation.home;
     if (installation && tool === "go") variables.GOROOT = installation.home;
     // Otherwise uv would try to download the exact version that `.python-version` names.
-    if (tool === "python" && version && versionIn(toolchain, "uv")) variables.UV_PYTHON = version;
+    if (tool === "python" && version && findVersion(toolchain, "uv")) variables.UV_PYTHON = version;
   }
   return variables;
 }

@@ -1,4 +1,4 @@
-import { type Tree, within } from "../../lib/file-tree.js";
+import { joinPath, type Tree } from "../../lib/file-tree.js";
 import { listAt, mappingAt, readManifest, textAt } from "../../lib/manifests.js";
 import { pinnedVersion, type Requirement } from "./requirement.js";
 import { findToolchainName, type ToolchainName } from "./tools.js";
@@ -27,17 +27,17 @@ export async function readVersionFiles(tree: Tree, dir: string): Promise<Require
     if (tool) pins.push(...pinnedVersion(tool, version, path));
   }
   for (const [name, tool] of Object.entries(PLAIN_FILES)) {
-    const path = within(dir, name);
+    const path = joinPath(dir, name);
     add(tool, linesWithoutComments(await tree.text(path))[0], path);
   }
-  for (const path of MISE_FILES.map((name) => within(dir, name))) {
+  for (const path of MISE_FILES.map((name) => joinPath(dir, name))) {
     const tools = mappingAt(await readManifest(tree, path, "toml"), "tools");
     for (const name of Object.keys(tools)) {
       const [first] = listAt(tools, name);
       add(name.replace(/^.*[:/]/, ""), textAt(first) ?? textAt(first, "version"), path);
     }
   }
-  for (const path of [".tool-versions", ".sdkmanrc"].map((name) => within(dir, name))) {
+  for (const path of [".tool-versions", ".sdkmanrc"].map((name) => joinPath(dir, name))) {
     for (const line of linesWithoutComments(await tree.text(path))) {
       const [name = "", version] = line.split(/[\s=]+/);
       add(name, version, path);

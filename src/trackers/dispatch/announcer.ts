@@ -4,7 +4,7 @@ import { exists } from "../../host/files.js";
 import type { Home } from "../../host/home.js";
 import type { Environment } from "../../lib/environment.js";
 import { notify } from "../../notifiers/notify.js";
-import { noticeFile } from "../../notifiers/run-notices.js";
+import { getNoticeFile } from "../../notifiers/run-notices.js";
 import type { Memory } from "../rules/memory.js";
 import { findIssue } from "../rules/ref.js";
 import type { Question, SyncState } from "../rules/sync-state.js";
@@ -77,7 +77,7 @@ export class Announcer {
       actions,
     };
     // The worker sends the notification itself for a run that stops while no daemon is running.
-    const wasSent = await exists(noticeFile(home, key));
+    const wasSent = await exists(getNoticeFile(home, key));
     const cause = wasSent ? undefined : await notify(notice, config, env);
     notified[taskId] = key;
     await saveMemory().catch(() => {});

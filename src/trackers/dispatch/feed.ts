@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { rateLimitWait } from "../../forges/http.js";
+import { getRateLimitWait } from "../../forges/http.js";
 import { getErrorMessage } from "../../lib/errors.js";
 import type { Offer, Queue } from "../tracker.js";
 
@@ -51,7 +51,7 @@ export class Feed {
         log.warn({ event: "tracker_down", tracker, cause }, `${tracker} cannot be read, and is waited for`);
       this.lastError = cause;
       this.last = [];
-      this.nextPollAt = Date.now() + (rateLimitWait(error) ?? this.intervalMs);
+      this.nextPollAt = Date.now() + (getRateLimitWait(error) ?? this.intervalMs);
       return [];
     }
   }

@@ -6,10 +6,10 @@ import { exists } from "../../host/files.js";
 import type { Home } from "../../host/home.js";
 import type { Environment } from "../../lib/environment.js";
 import { getErrorMessage, InputError, isLastingInputError } from "../../lib/errors.js";
-import { redact, secretsIn } from "../../lib/secrets.js";
+import { listSecrets, redact } from "../../lib/secrets.js";
 import { clip, oneLine } from "../../lib/text.js";
 import { requestSchema, type StoryRequest } from "../../run/rules/plan.js";
-import { storyOfText } from "../../run/rules/story.js";
+import { parseTrackerText } from "../../run/rules/story.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import { createSyncState, readSyncState } from "../../run/store/tracker-sync-file.js";
 import { findReachedCap, findSlots, findStoppedBacklog, waitsForSlot } from "../rules/admission.js";
@@ -152,7 +152,7 @@ export class Intake {
       );
       return false;
     }
-    const title = clip(oneLine(redact(offer.title, secretsIn(this.context.env))), 200);
+    const title = clip(oneLine(redact(offer.title, listSecrets(this.context.env))), 200);
     const taskDir = await TaskDir.ensure(home, requireTaskId(taskId), config.orchestrator.work_dir);
     const syncState = newSyncState({
       taskId,
@@ -169,7 +169,7 @@ export class Intake {
     // The story is fetched in full when its run begins. An earlier run that is resumed keeps its settings.
     const earlier = await taskDir.readRequest().catch(() => undefined);
     const kept = earlier ? listTrackerLayers(earlier) : [];
-    const story = earlier?.story ?? storyOfText(title, "", taskId);
+    const story = earlier?.story ?? parseTrackerText(title, "", taskId);
     const request = { taskId, repo, tracker, story, storyPath: null, criteria: null };
     await taskDir.writeRequest(requestSchema.parse({ ...request, layers: [...kept, ...(layers.get(route) ?? [])] }));
     await createSyncState(home, syncState);

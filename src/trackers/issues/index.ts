@@ -4,8 +4,8 @@ import { reachForge } from "../../forges/remote.js";
 import { Checkout } from "../../git/checkout.js";
 import { InputError } from "../../lib/errors.js";
 import { makeIssueTaskId } from "../../run/rules/identity.js";
-import { taskLayer } from "../rules/task-settings.js";
-import { repoAt } from "../source.js";
+import { buildTaskLayer } from "../rules/task-settings.js";
+import { findRepoRoot } from "../source.js";
 import type { Tracker } from "../tracker.js";
 import { createIssueQueue } from "./queue.js";
 import { type IssueRef, parseIssueUrl } from "./rules/ref.js";
@@ -32,7 +32,7 @@ export const issues: Tracker<IssueRef> = {
   async readStory(source, options, env) {
     if (!("issue" in source)) return undefined;
     const url = source.issue;
-    const repo = await repoAt(options.repo, env);
+    const repo = await findRepoRoot(options.repo, env);
     const named = parseIssueUrl(url);
     if (!named) throw new InputError(`${url} is not an issue's address, which ends in /OWNER/NAME/issues/NUMBER.`);
     const { ref: forgeRef, forge } = await reachForge(new Checkout(repo, env), env, { url });
@@ -43,6 +43,6 @@ export const issues: Tracker<IssueRef> = {
     const ref: IssueRef = { kind: "issue", number: named.number, url: named.url };
     const { story } = await new IssueStory(ref, forge).fetch();
     const taskId = makeIssueTaskId(forgeRef, named.number);
-    return { taskId, repo, story, storyPath: null, tracker: ref, layers: [taskLayer(taskId, story)] };
+    return { taskId, repo, story, storyPath: null, tracker: ref, layers: [buildTaskLayer(taskId, story)] };
   },
 };

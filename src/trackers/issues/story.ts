@@ -2,7 +2,7 @@ import { buildDiscussion } from "../../forges/discussion.js";
 import { type Forge, getHttpStatus, type Issue } from "../../forges/forge.js";
 import { getErrorMessage, InputError, UnreachableError } from "../../lib/errors.js";
 import { listOwnComments, readMarkerField } from "../../pull-requests/rules/comment-threads.js";
-import { storyOfText } from "../../run/rules/story.js";
+import { parseTrackerText } from "../../run/rules/story.js";
 import { digestText } from "../rules/sightings.js";
 import type { StoryStatus } from "../rules/story-status.js";
 import type { SyncState } from "../rules/sync-state.js";
@@ -38,7 +38,7 @@ export class IssueStory implements TrackedStory, StatusTracker {
     const { vouched } = this.ref;
     if (vouched && vouched !== digestText({ title, body }) && !(await this.forge.canWrite(author)))
       throw new InputError("The issue has been edited since its label was put on. Read it before you try again.");
-    return { story: storyOfText(title, body, `Issue #${this.ref.number}`), project: null, layers: [] };
+    return { story: parseTrackerText(title, body, `Issue #${this.ref.number}`), project: null, layers: [] };
   }
 
   async findObstacle(): Promise<string | undefined> {

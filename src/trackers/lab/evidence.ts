@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { getHttpStatus, unlessNotFound } from "../../forges/forge.js";
 import { toGiteaSite } from "../../forges/gitea/site.js";
-import { describeLeak, leaksInPatch, takeFirst } from "../../git/patch-secrets.js";
-import { secretsAmong } from "../../git/secret-scanner.js";
+import { describeLeak, findLeaksInPatch, takeFirst } from "../../git/patch-secrets.js";
+import { findKnownSecrets } from "../../git/secret-scanner.js";
 import type { Allowlist } from "../../lib/allowlist.js";
 import { InputError } from "../../lib/errors.js";
 import { checkLinks } from "./links.js";
@@ -11,7 +11,7 @@ import type { LabRepo } from "./repo.js";
 // The checks that a comment has to pass before it is posted.
 
 export async function refuseSecrets(text: string, known: readonly string[]): Promise<void> {
-  const [secret] = await secretsAmong(text, known);
+  const [secret] = await findKnownSecrets(text, known);
   if (secret) throw new InputError(`The text holds ${secret.kind}, so nothing was posted. Take it out.`);
 }
 
@@ -34,9 +34,9 @@ export async function checkCommit(repo: LabRepo, given: string, known: readonly 
     unlessNotFound,
   );
   for (const { sha, commit } of own?.length ? own : [cited]) {
-    const [inMessage] = await secretsAmong(commit.message, known);
+    const [inMessage] = await findKnownSecrets(commit.message, known);
     const { body } = await send("GET", `/git/commits/${sha}.diff`);
-    const inFiles = body && (await takeFirst(leaksInPatch(body.pipeThrough(new TextDecoderStream()), known)));
+    const inFiles = body && (await takeFirst(findLeaksInPatch(body.pipeThrough(new TextDecoderStream()), known)));
     const leak = inMessage ? `${inMessage.kind}, in its message` : inFiles && describeLeak(inFiles);
     if (leak)
       throw new InputError(

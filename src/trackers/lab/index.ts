@@ -1,5 +1,5 @@
 import { InputError } from "../../lib/errors.js";
-import { storyOfText } from "../../run/rules/story.js";
+import { parseTrackerText } from "../../run/rules/story.js";
 import type { Tracker } from "../tracker.js";
 import { createLabOffers } from "./offers.js";
 import { openCheckoutQueue } from "./open.js";
@@ -17,7 +17,7 @@ export const lab: Tracker<LabRef> = {
     return {
       async fetch() {
         const { title, body } = await readThread();
-        return { story: storyOfText(title, body, `Issue #${ref.number}`), project: null, layers: [] };
+        return { story: parseTrackerText(title, body, `Issue #${ref.number}`), project: null, layers: [] };
       },
       findObstacle: async () => findRefusal(await readThread(), ref.agent, STATES)?.message,
       // `sync` makes the claim, because it has to save the receipt.

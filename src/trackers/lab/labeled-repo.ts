@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../../lib/errors.js";
 import type { LabRepo } from "./repo.js";
-import { agentNamed, listLabelValues, toLabelKey } from "./rules/labels.js";
+import { listLabelValues, parseAgentName, toLabelKey } from "./rules/labels.js";
 import { findUnfinishedMove, isReplacedBy, listMoveLabels, type Move, TO_BLOCKED } from "./rules/moves.js";
 import { buildRepeatedFailurePost, describeRequeue, renderBody } from "./rules/posts.js";
 import { findStrayReceipts } from "./rules/receipts.js";
@@ -22,7 +22,7 @@ export class LabQueue {
 
   /** Returns an agent's name as its label spells it. Throws if it has no label. */
   async requireAgent(given: string): Promise<string> {
-    const name = agentNamed(given);
+    const name = parseAgentName(given);
     const { labels } = await this.repo.read();
     const label = labels.find((each) => toLabelKey(each.name) === `agent:${name}`);
     if (label) return label.name.trim().slice(-name.length);

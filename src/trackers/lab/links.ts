@@ -2,8 +2,8 @@ import type { LookupAddress, lookup } from "node:dns";
 import { lookup as resolve } from "node:dns/promises";
 import { get as http, type IncomingMessage } from "node:http";
 import { get as https } from "node:https";
-import { bare, isPrivateAddress, pinned } from "../../host/addresses.js";
-import { type Allowlist, admission, urlToTarget } from "../../lib/allowlist.js";
+import { bare, isPrivateAddress, pinLookup } from "../../host/addresses.js";
+import { type Allowlist, decideAdmission, urlToTarget } from "../../lib/allowlist.js";
 import { getErrorCode } from "../../lib/errors.js";
 
 const MAX_FETCHED = 20;
@@ -44,7 +44,7 @@ async function checkLink(link: string, rules: LinkRules): Promise<string> {
       if (own !== undefined) return describeStatus(own);
       const onForge = url.origin === forge;
       if (onForge && hops > 0 && url.pathname.endsWith("/user/login")) return unchecked("a login page");
-      if (!onForge && reach && admission(reach, urlToTarget(url)) === "refused")
+      if (!onForge && reach && decideAdmission(reach, urlToTarget(url)) === "refused")
         return unchecked("a host outside the network allowlist");
       const addresses = onForge ? undefined : await resolve(bare(url.hostname), { all: true });
       if (addresses?.some(({ address }) => isPrivate(address))) return unchecked("a private address");
@@ -67,7 +67,7 @@ function describeStatus(status: number): string {
 /** Fetches a URL's headers. It sends a GET, since many servers refuse HEAD, and does not read the body. */
 function fetchHeaders(url: URL, addresses: LookupAddress[] | undefined, signal: AbortSignal): Promise<IncomingMessage> {
   const options = { signal, agent: false, headers: { "user-agent": "story-develop", accept: "*/*" } };
-  const route: { lookup?: typeof lookup } = addresses ? { lookup: pinned(addresses) } : {};
+  const route: { lookup?: typeof lookup } = addresses ? { lookup: pinLookup(addresses) } : {};
   return new Promise((done, fail) => {
     (url.protocol === "https:" ? https : http)(url, { ...options, ...route }, (response) => {
       done(response);

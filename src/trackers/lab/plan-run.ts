@@ -1,7 +1,7 @@
 import { resolveSettings } from "../../config/rules/resolve.js";
 import { reachForge } from "../../forges/remote.js";
 import { BranchNames } from "../../git/branch-names.js";
-import { type Checkout, writableCheckout } from "../../git/checkout.js";
+import { type Checkout, openWritableCheckout } from "../../git/checkout.js";
 import type { Environment } from "../../lib/environment.js";
 import { type Planned, readRules } from "../../planning/project-rules.js";
 import { checkPush } from "../../pull-requests/check-push.js";
@@ -29,7 +29,7 @@ export async function planLabRun(
   env: Environment,
 ): Promise<Planned> {
   const { taskId, story, layers } = request;
-  const { checkout, commonDir } = await writableCheckout(request.repo, env);
+  const { checkout, commonDir } = await openWritableCheckout(request.repo, env);
   const { origin, ref, forge } = await reachForge(checkout, env, { onlyOrigin: true });
   const queue = openLabQueue(ref, env);
   const [thread, agents] = await queue.repo.explaining(async () => {

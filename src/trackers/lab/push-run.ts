@@ -7,7 +7,7 @@ import type { RunContext } from "../../run/context.js";
 import type { DevelopStatus } from "../../run/rules/endings.js";
 import { getBehaviour } from "../../run/rules/kinds/index.js";
 import { getStartCommit } from "../../run/rules/plan.js";
-import { findWithheldReason, headAt, listCommits, type RunRecord } from "../../run/rules/record.js";
+import { findWithheldReason, getHead, listCommits, type RunRecord } from "../../run/rules/record.js";
 import { pushBranch } from "./push.js";
 
 /** Lab agents pass work on through branches, so the branch is pushed whether or not it gets a PR. */
@@ -34,7 +34,7 @@ export async function pushLabRun({ plan, repo, env, secrets }: RunContext, run: 
   const { origin } = await reachForge(checkout, env, { onlyOrigin: true });
   await repo.publish();
   await pushBranch(checkout, origin, {
-    commit: headAt(run),
+    commit: getHead(run),
     branch: plan.branch,
     known: [getStartCommit(plan)],
     secrets,

@@ -1,11 +1,11 @@
 import { reachForge } from "../../forges/remote.js";
 import type { ForgeRef } from "../../forges/rules/ref.js";
 import { Checkout } from "../../git/checkout.js";
-import { leakIn } from "../../git/leaks.js";
+import { describeLeakInRange } from "../../git/leaks.js";
 import type { Origin } from "../../git/origin.js";
 import type { Environment } from "../../lib/environment.js";
 import { getErrorMessage, InputError } from "../../lib/errors.js";
-import { secretsIn } from "../../lib/secrets.js";
+import { listSecrets } from "../../lib/secrets.js";
 
 interface LabPush {
   commit: string;
@@ -22,7 +22,7 @@ export async function pushBranch(
   origin: Origin,
   { commit, branch, known, secrets, lfs }: LabPush,
 ): Promise<void> {
-  const leak = await leakIn(git, [commit, "--not", ...known], secrets);
+  const leak = await describeLeakInRange(git, [commit, "--not", ...known], secrets);
   if (leak) throw new InputError(`${leak}, so the push is denied. Make the commits again without it.`);
   await origin.push(commit, branch, { lfs }).catch((error: unknown) => {
     if (!/non-fast-forward|fetch first/.test(getErrorMessage(error))) throw error;
@@ -46,6 +46,6 @@ export async function pushHead(queue: ForgeRef, folder: string, branch: string, 
   const commit = await checkout.resolveCommit("HEAD");
   if (!commit) throw new InputError(`${checkout.path} has no commit to push.`);
   const lfs = !!(await checkout.git.ask(["grep", "-l", "filter=lfs", commit, "--", "*.gitattributes"]));
-  await pushBranch(checkout, origin, { commit, branch, known: ["--remotes=origin"], secrets: secretsIn(env), lfs });
+  await pushBranch(checkout, origin, { commit, branch, known: ["--remotes=origin"], secrets: listSecrets(env), lfs });
   return commit;
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { getHttpStatus, unlessNotFound } from "../../forges/forge.js";
-import { type GiteaApi, giteaApi, PAGE } from "../../forges/gitea/api.js";
-import { giteaDiscussions } from "../../forges/gitea/discussion.js";
+import { createGiteaApi, type GiteaApi, PAGE } from "../../forges/gitea/api.js";
+import { createGiteaDiscussions } from "../../forges/gitea/discussion.js";
 import { toGiteaSite } from "../../forges/gitea/site.js";
 import { issueSchema } from "../../forges/issue-schema.js";
 import type { ForgeRef } from "../../forges/rules/ref.js";
@@ -49,7 +49,7 @@ export class LabRepo {
     private readonly fetch: Fetch,
   ) {
     this.name = `${ref.owner}/${ref.repo}`;
-    this.api = giteaApi(ref, token, fetch);
+    this.api = createGiteaApi(ref, token, fetch);
   }
 
   /** Runs `work`, and turns Gitea's errors into messages that name the cause. */
@@ -166,7 +166,7 @@ export class LabRepo {
 
   canWrite(login: string): Promise<boolean> {
     const answer =
-      this.writers.get(login) ?? (login ? giteaDiscussions(this.api).canWrite(login) : Promise.resolve(false));
+      this.writers.get(login) ?? (login ? createGiteaDiscussions(this.api).canWrite(login) : Promise.resolve(false));
     this.writers.set(login, answer);
     return answer;
   }

@@ -1,14 +1,14 @@
 import { CODER } from "../../engines/rules/agents.js";
-import { changedFiles } from "../../git/diff.js";
-import { masked } from "../../git/secret-scanner.js";
+import { listChangedFiles } from "../../git/diff.js";
+import { maskSecrets } from "../../git/secret-scanner.js";
 import type { Environment } from "../../lib/environment.js";
 import { getErrorMessage, isLastingInputError } from "../../lib/errors.js";
-import { secretsIn } from "../../lib/secrets.js";
-import { inertLine } from "../../pull-requests/rules/inert.js";
+import { listSecrets } from "../../lib/secrets.js";
+import { escapeLine } from "../../pull-requests/rules/inert.js";
 import type { Host, RunContext } from "../../run/context.js";
 import { findAssignment } from "../../run/rules/kinds/lab.js";
 import { getStartCommit } from "../../run/rules/plan.js";
-import { currentStop, getPhase, headAt, lastTurnBefore, type RunRecord } from "../../run/rules/record.js";
+import { findCurrentStop, findLastTurnRound, getHead, getPhase, type RunRecord } from "../../run/rules/record.js";
 import { buildAllowlist } from "../../run/sandbox-jobs.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import { listDeferrals } from "../rules/deferrals.js";
@@ -40,7 +40,7 @@ export async function reportRunOnIssue(
   about: RunRecord | string,
 ): Promise<void> {
   const { queue, thread, env } = reporting;
-  const secrets = secretsIn(env);
+  const secrets = listSecrets(env);
   const advice = queue.getRequeueAdvice(thread);
   const posts = typeof about === "string" ? buildRefusalPosts(about, advice) : await prepare(reporting, about, advice);
   const reach = typeof about === "string" ? { open: false, allow: [] } : buildAllowlist(about.plan);
@@ -48,7 +48,7 @@ export async function reportRunOnIssue(
     const fields = await Promise.all(
       Object.entries(post).map(async ([key, value]) => [
         key,
-        typeof value === "string" ? await masked(value, secrets) : value,
+        typeof value === "string" ? await maskSecrets(value, secrets) : value,
       ]),
     );
     await postComment(queue, thread.number, Object.fromEntries(fields), { ...claim, secrets, vetted: true, reach });
@@ -75,7 +75,7 @@ async function prepare(reporting: ReportContext, run: RunRecord, advice: string)
   const { plan } = run;
   const context = await host.createRunContext(new TaskDir(syncState.taskDir).run(plan.runId), plan, env);
   const isDelivered = getPhase(run) === "delivered";
-  const stop = currentStop(run);
+  const stop = findCurrentStop(run);
   let unpushed: string | undefined;
   if (!isDelivered && !stop?.pushed) {
     unpushed = stop?.deliveryError
@@ -84,9 +84,9 @@ async function prepare(reporting: ReportContext, run: RunRecord, advice: string)
   }
   for (const deferral of isDelivered ? listDeferrals(run).slice(0, MAX_DEFERRALS) : []) {
     // The title is the start of the finding, and could end in part of a credential, which masking would not find.
-    const text = await masked(deferral.description, context.secrets);
+    const text = await maskSecrets(deferral.description, context.secrets);
     const title =
-      text === deferral.description ? inertLine(deferral.title, 60) : `Deferred finding ${deferral.finding}`;
+      text === deferral.description ? escapeLine(deferral.title, 60) : `Deferred finding ${deferral.finding}`;
     // Without the human gate, an agent could give itself work that nobody has asked for.
     const issue = { title, text, owner: findAssignment(plan)?.agent ?? "", from: thread.number, humanGate: true };
     const { labels } = await queue.repo.read();
@@ -105,7 +105,7 @@ async function readTurn(
 ): Promise<Pick<RunReportInput, "forms" | "files">> {
   const assignment = findAssignment(plan);
   if (!assignment || !isSingleTurn(assignment) || dir.pruned) return { forms: [], files: [] };
-  const written = await dir.readHandoff(lastTurnBefore(run, CODER), CODER);
-  const changed = await changedFiles(repo.git, getStartCommit(plan), headAt(run));
+  const written = await dir.readHandoff(findLastTurnRound(run, CODER), CODER);
+  const changed = await listChangedFiles(repo.git, getStartCommit(plan), getHead(run));
   return { forms: readOutcome(written ?? "", assignment).forms, files: changed.map(({ path }) => path) };
 }

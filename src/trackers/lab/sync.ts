@@ -1,4 +1,4 @@
-import { currentStop, getPhase } from "../../run/rules/record.js";
+import { findCurrentStop, getPhase } from "../../run/rules/record.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import { writeSyncState } from "../../run/store/tracker-sync-file.js";
 import { type Answer, buildAbandonCommand, decideConsequence, findPendingCommand } from "../rules/answers.js";
@@ -69,7 +69,7 @@ class LabSync {
     const { syncState, storyStatus, facts, context, queue } = this;
     const { run, state } = storyStatus;
     if (syncState.pending) return { do: "story", command: syncState.pending };
-    const isPaused = run && getPhase(run) === "waiting" && currentStop(run)?.pausedAt !== undefined;
+    const isPaused = run && getPhase(run) === "waiting" && findCurrentStop(run)?.pausedAt !== undefined;
     if (this.isRunning || isPaused) {
       Object.assign(syncState, { state, question: null, shownAt: describePosition(run) });
       return keepOpen(syncState, storyStatus, facts, context);

@@ -1,14 +1,14 @@
 import { CODER } from "../../engines/rules/agents.js";
-import { leakBetween } from "../../git/leaks.js";
+import { describeLeakBetween } from "../../git/leaks.js";
 import type { RunContext } from "../../run/context.js";
 import { parseHandoff } from "../../run/rules/handoff/parse.js";
 import { findAssignment } from "../../run/rules/kinds/lab.js";
 import type { Try } from "../../run/rules/next-try.js";
-import { headAt, type RunRecord } from "../../run/rules/record.js";
+import { getHead, type RunRecord } from "../../run/rules/record.js";
 import type { WrittenHandoff } from "../../turns/handoff-file.js";
-import { coderBriefing } from "../../turns/prompts/coder.js";
+import { buildCoderBriefing } from "../../turns/prompts/coder.js";
 import { render } from "../../turns/prompts/render.js";
-import { contextFiles, turnView } from "../../turns/prompts/views.js";
+import { buildTurnView, readContextFiles } from "../../turns/prompts/views.js";
 import type { Briefing, TurnJudgement } from "../../turns/take-turn.js";
 import { isSingleTurn } from "./rules/assignment.js";
 import { readOutcome } from "./rules/outcome.js";
@@ -21,14 +21,14 @@ export async function briefLabAgent(
   attempt: Try,
 ): Promise<Briefing> {
   const assignment = findAssignment(run.plan);
-  if (!assignment || !isSingleTurn(assignment)) return coderBriefing(context, run, round, attempt);
+  if (!assignment || !isSingleTurn(assignment)) return buildCoderBriefing(context, run, round, attempt);
   const view = {
-    ...turnView(run, CODER, round, attempt),
+    ...buildTurnView(run, CODER, round, attempt),
     [assignment.kind ?? "general"]: true,
     others: assignment.others.join(", "),
     again: round > 1,
   };
-  return { prompt: render("lab-turn", view), context: await contextFiles(context, run, round - 1) };
+  return { prompt: render("lab-turn", view), context: await readContextFiles(context, run, round - 1) };
 }
 
 export async function judgeLabTurn(
@@ -38,7 +38,7 @@ export async function judgeLabTurn(
   written: WrittenHandoff,
 ): Promise<TurnJudgement | undefined> {
   // A credential has to be caught before the commit, since a lab branch is never force-pushed.
-  const leak = await leakBetween(repo.git, [headAt(run), tree], secrets);
+  const leak = await describeLeakBetween(repo.git, [getHead(run), tree], secrets);
   if (leak) {
     const problem = `Your files hold ${leak}, and cannot be committed with it. Take it out. A test can put a made-up one together as it runs.`;
     return { kind: "invalid", problems: [problem] };

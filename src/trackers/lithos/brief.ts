@@ -1,4 +1,4 @@
-import { unframed } from "../../brief-review/rules/brief.js";
+import { unframeDraft } from "../../brief-review/rules/brief.js";
 import { InputError } from "../../lib/errors.js";
 import { withLithos } from "./client.js";
 import { Gates } from "./gates.js";
@@ -10,7 +10,7 @@ export const HEADING_LOST = "The gate's description has lost one of the two head
 export async function readEditedBrief(ref: LithosRef, questionKey: string): Promise<string | undefined> {
   const gate = await withLithos(ref, async (lithos) => (await Gates.of(lithos, ref.id)).find(questionKey));
   if (!gate) return undefined;
-  const draft = unframed(gate.description);
+  const draft = unframeDraft(gate.description);
   if (draft === undefined) throw new InputError(`${HEADING_LOST} Put it back, or give --addendum-file.`);
   return draft;
 }

@@ -1,6 +1,6 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { z } from "zod";
-import { currentBuild } from "../../host/build.js";
+import { getCurrentBuild } from "../../host/build.js";
 import { getErrorMessage, UnreachableError } from "../../lib/errors.js";
 import type { Mapping } from "../../lib/mapping.js";
 import { clip, oneLine } from "../../lib/text.js";
@@ -94,7 +94,7 @@ export class Lithos {
       import("@modelcontextprotocol/sdk/client/index.js"),
       import("@modelcontextprotocol/sdk/client/streamableHttp.js"),
     ]);
-    const client = new Client({ name: "story-develop", version: currentBuild().version });
+    const client = new Client({ name: "story-develop", version: getCurrentBuild().version });
     await client.connect(new StreamableHTTPClientTransport(new URL(`${this.url}/mcp`)), CALL);
     return client;
   }

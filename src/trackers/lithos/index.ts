@@ -2,8 +2,8 @@ import { readTrackerConfig } from "../../config/host-file.js";
 import { DEFAULT_ROUTE, isOurRoute } from "../../config/rules/host-config.js";
 import { InputError } from "../../lib/errors.js";
 import { requireTaskId } from "../rules/ref.js";
-import { taskLayer } from "../rules/task-settings.js";
-import { repoAt } from "../source.js";
+import { buildTaskLayer } from "../rules/task-settings.js";
+import { findRepoRoot } from "../source.js";
 import type { Tracker } from "../tracker.js";
 import { readEditedBrief } from "./brief.js";
 import { Lithos, withLithos } from "./client.js";
@@ -49,8 +49,8 @@ export const lithos: Tracker<LithosRef> = {
     };
     const task = new LithosStory(ref);
     const { story, project, layers } = await task.fetch().finally(() => task.close());
-    const repo = await repoAt(options.repo ?? config.projects[project ?? ""]?.repo, env);
-    return { taskId: id, repo, story, storyPath: null, tracker: ref, layers: [taskLayer(id, story), ...layers] };
+    const repo = await findRepoRoot(options.repo ?? config.projects[project ?? ""]?.repo, env);
+    return { taskId: id, repo, story, storyPath: null, tracker: ref, layers: [buildTaskLayer(id, story), ...layers] };
   },
 
   async readProjectLayers(project, config) {

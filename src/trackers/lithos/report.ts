@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { approvalsSchema, withAddendum } from "../../brief-review/rules/brief.js";
 import type { Mapping } from "../../lib/mapping.js";
-import { currentStop, type RunRecord } from "../../run/rules/record.js";
+import { findCurrentStop, type RunRecord } from "../../run/rules/record.js";
 import { listDeferrals } from "../rules/deferrals.js";
 import type { Lithos } from "./client.js";
 import type { Task } from "./rules/task.js";
@@ -13,7 +13,7 @@ import { buildRunMetadata, buildStopNotes, type Note } from "./rules/text.js";
 /** Writes a run's addendum, deferred findings, `develop_*` metadata and result to its task. */
 export async function reportRun(lithos: Lithos, task: Task, run: RunRecord): Promise<void> {
   await appendAddendum(lithos, task, run);
-  const deferred = currentStop(run) ? await spawnDeferrals(lithos, task, run) : [];
+  const deferred = findCurrentStop(run) ? await spawnDeferrals(lithos, task, run) : [];
   await setMetadata(lithos, task, {
     ...buildRunMetadata(run),
     ...(deferred.length > 0 && { develop_deferred_tasks: deferred }),

@@ -6,7 +6,7 @@ import { readTextFile } from "../../host/text-file.js";
 import { getErrorMessage } from "../../lib/errors.js";
 import type { RunRecord } from "../../run/rules/record.js";
 import type { Story } from "../../run/rules/story.js";
-import { taskLayer } from "../rules/task-settings.js";
+import { buildTaskLayer } from "../rules/task-settings.js";
 import { withLithos } from "./client.js";
 import { fetchProjectLayers } from "./project-doc.js";
 import { reportRun } from "./report.js";
@@ -27,7 +27,7 @@ export async function readRunnerStory(
 ): Promise<{ story: Story; layers: Layer[] }> {
   const story = toStory(task);
   const project = (await withLithos(config.lithos, (lithos) => fetchProjectLayers(lithos, findProject(task)))) ?? [];
-  return { story, layers: [taskLayer(task.id, story), ...project] };
+  return { story, layers: [buildTaskLayer(task.id, story), ...project] };
 }
 
 /** Posts a run's result on its task. Returns a notice for the operator if that fails. */

@@ -1,4 +1,4 @@
-import { unframed } from "../../brief-review/rules/brief.js";
+import { unframeDraft } from "../../brief-review/rules/brief.js";
 import { digest } from "../../lib/digest.js";
 import { InputError } from "../../lib/errors.js";
 import type { RunRecord } from "../../run/rules/record.js";
@@ -73,7 +73,7 @@ export class LithosStory implements TrackedStory, StatusTracker {
     if (syncState.route && ["resume", "redevelop", "start"].includes(answer.verb) && (await this.isBlocked(task)))
       return undefined;
     if (question.reason !== "brief_review") return { answer };
-    const addendum = unframed(gate.description);
+    const addendum = unframeDraft(gate.description);
     if (addendum !== undefined) return { answer: { ...answer, addendum } };
     return { declined: answer, why: HEADING_LOST };
   }

@@ -1,5 +1,5 @@
 import type { Decision } from "../../run/rules/endings.js";
-import { currentStop, getPhase } from "../../run/rules/record.js";
+import { findCurrentStop, getPhase } from "../../run/rules/record.js";
 import { applySignal } from "../../run/rules/signals.js";
 import type { StoryStatus } from "./story-status.js";
 import type { PendingCommand, Question, SyncState } from "./sync-state.js";
@@ -28,7 +28,7 @@ export function decideConsequence({ run, question }: StoryStatus, { verb, text, 
   if (verb === "watch" || (retry === "watch" && verb === "resume")) return { own: "watch" };
   if (verb === "abandon" && question && retry !== "watch" && (!run || getPhase(run) !== "waiting"))
     return { own: "abandoned" };
-  const stop = run && currentStop(run);
+  const stop = run && findCurrentStop(run);
   if (!stop) return { ignored: run ? "The run is still working." : "The story has no run." };
   const argument: PendingCommand["argument"] = { run_id: run.plan.runId, when: stop.number };
   if (verb === "resume" && text) argument.answer = text;

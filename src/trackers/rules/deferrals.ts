@@ -1,6 +1,6 @@
 import { digest } from "../../lib/digest.js";
 import { clip, fence, oneLine, printable } from "../../lib/text.js";
-import { ledgerAt, type RunRecord } from "../../run/rules/record.js";
+import { computeLedger, type RunRecord } from "../../run/rules/record.js";
 
 /** A finding that a reviewer put outside the story's scope, as a task of its own. */
 interface Deferral {
@@ -12,7 +12,7 @@ interface Deferral {
 }
 
 export function listDeferrals(run: RunRecord): Deferral[] {
-  return ledgerAt(run).flatMap(({ id, status, severity, files, rationale, deferralReason }) => {
+  return computeLedger(run).flatMap(({ id, status, severity, files, rationale, deferralReason }) => {
     if (status !== "out-of-scope") return [];
     const paragraphs = [
       rationale,

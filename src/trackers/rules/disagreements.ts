@@ -1,11 +1,11 @@
 import { clip, oneLine } from "../../lib/text.js";
-import { blockingFindings } from "../../run/rules/ledger.js";
-import { currentStop, ledgerAt, type RunRecord } from "../../run/rules/record.js";
+import { filterBlocking } from "../../run/rules/ledger.js";
+import { computeLedger, findCurrentStop, type RunRecord } from "../../run/rules/record.js";
 import { listQuestions } from "../../run/rules/result.js";
 
 /** The questions or disputes that stopped a run, as two lines each. */
 export function listDisagreements(run: RunRecord): string[] {
-  const status = currentStop(run)?.status;
+  const status = findCurrentStop(run)?.status;
   if (status === "needs_decision") {
     return listQuestions(run).flatMap(({ finding, question, options }) => [
       `${finding}: ${oneLine(question)}`,
@@ -13,7 +13,7 @@ export function listDisagreements(run: RunRecord): string[] {
     ]);
   }
   if (status !== "disputed") return [];
-  return blockingFindings(ledgerAt(run), run.plan.panel).flatMap(({ id, rationale, response }) =>
+  return filterBlocking(computeLedger(run), run.plan.panel).flatMap(({ id, rationale, response }) =>
     response?.disputed
       ? [`${id}: ${clip(oneLine(rationale), 500)}`, `  Coder: ${clip(oneLine(response.text), 500)}`]
       : [],

@@ -1,10 +1,10 @@
 import type { Watch } from "../../pull-requests/rules/watch.js";
 import { listChoices } from "../../run/rules/choices.js";
 import { type DevelopStatus, VERDICTS } from "../../run/rules/endings.js";
-import { currentStop, findDelivery, getPhase, listSteps, type RunRecord } from "../../run/rules/record.js";
-import { escalationReason } from "../../run/rules/result.js";
+import { findCurrentStop, findDelivery, getPhase, listSteps, type RunRecord } from "../../run/rules/record.js";
+import { getEscalationReason } from "../../run/rules/result.js";
 import type { StepOf } from "../../run/rules/steps.js";
-import { redispatchAt } from "../../run/rules/usage-limits.js";
+import { findRedispatchTime } from "../../run/rules/usage-limits.js";
 import { completesOnApproval } from "./ref.js";
 import type { Question, StoredRefusal, SyncState } from "./sync-state.js";
 
@@ -46,10 +46,10 @@ export function computeStoryStatus(syncState: SyncState, { run: latest, refusal,
     });
   }
 
-  const stop = currentStop(run);
+  const stop = findCurrentStop(run);
   const phase = getPhase(run);
   if (phase === "delivering" || phase === "abandoned") return toStatus(phase);
-  if (!stop || redispatchAt(run)) return toStatus("working");
+  if (!stop || findRedispatchTime(run)) return toStatus("working");
   if (phase === "waiting") return toStatus("stopped", questionAt(run, stop));
 
   // The run has been delivered, so the status depends on what has become of its PR.
@@ -112,7 +112,7 @@ const RESUME_FLAGS: Partial<Record<DevelopStatus, string>> = {
 export function questionAt(run: RunRecord, stop: StepOf<"stop">): Question {
   return {
     key: makeQuestionKey(run, stop),
-    reason: escalationReason(stop),
+    reason: getEscalationReason(stop),
     summary: stop.deliveryError ?? stop.summary,
     retry: chooseRetry(stop),
     actions: listChoices(run).map((verb) => {

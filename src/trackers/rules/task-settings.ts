@@ -9,6 +9,6 @@ export function pickSettings(metadata: Mapping): Mapping {
   return Object.fromEntries(Object.entries(metadata).filter(ours));
 }
 
-export function taskLayer(taskId: string, { metadata }: Story): Layer {
+export function buildTaskLayer(taskId: string, { metadata }: Story): Layer {
   return { kind: "task", source: `the metadata of task ${taskId}`, values: pickSettings(metadata) };
 }

@@ -2,10 +2,10 @@ import { basename } from "node:path";
 import { resolveSettings } from "../../config/rules/resolve.js";
 import { SETTINGS } from "../../config/rules/table.js";
 import { saveCheckpoint } from "../../fleet/checkpoint.js";
-import { rateLimitWait } from "../../forges/http.js";
+import { getRateLimitWait } from "../../forges/http.js";
 import type { Environment } from "../../lib/environment.js";
 import { getErrorMessage } from "../../lib/errors.js";
-import { redact, secretsIn } from "../../lib/secrets.js";
+import { listSecrets, redact } from "../../lib/secrets.js";
 import { clip } from "../../lib/text.js";
 import type { Host } from "../../run/context.js";
 import { TaskDir } from "../../run/store/task-dir.js";
@@ -51,12 +51,12 @@ export async function syncTracker(host: Host, ref: TaskRef, first: boolean, hasS
     }
   } catch (error) {
     syncState.trouble = getErrorMessage(error);
-    ms = rateLimitWait(error) ?? Math.min(pollMs, AFTER_ERROR_MS);
+    ms = getRateLimitWait(error) ?? Math.min(pollMs, AFTER_ERROR_MS);
     reached = false;
   }
   // It gives the slot back, so that a story which is stuck does not hold up the others.
   if (isAdmitted && syncState.state === "queued") syncState.restsUntil = Date.now() + ms;
-  syncState.trouble &&= clip(redact(syncState.trouble, secretsIn(env)), 500);
+  syncState.trouble &&= clip(redact(syncState.trouble, listSecrets(env)), 500);
   const shown = { state: syncState.state, detail: syncState.trouble ?? syncState.question?.reason ?? "", reached };
   if (next.do === "end") {
     await removeSyncState(host.home, taskId);

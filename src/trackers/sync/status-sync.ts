@@ -5,7 +5,7 @@ import { getErrorMessage } from "../../lib/errors.js";
 import { isOver } from "../../pull-requests/rules/watch.js";
 import { readWatch } from "../../pull-requests/watch-file.js";
 import { makeWatchId } from "../../run/rules/identity.js";
-import { findDelivery, getPhase, lastRound, type RunRecord } from "../../run/rules/record.js";
+import { findDelivery, getLastRound, getPhase, type RunRecord } from "../../run/rules/record.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import {
   type Answer,
@@ -126,7 +126,7 @@ export class StatusSync {
     const shown = digest([
       state,
       describePosition(run),
-      run && lastRound(run),
+      run && getLastRound(run),
       run?.plan.addendum,
       question?.key,
       watch?.state,

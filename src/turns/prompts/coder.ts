@@ -7,13 +7,13 @@ import { openFindings } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
 import { findPrJob } from "../../run/rules/plan.js";
 import { describeNetwork } from "../../run/rules/progress.js";
-import { headAt, ledgerAt, type RunRecord } from "../../run/rules/record.js";
+import { computeLedger, getHead, type RunRecord } from "../../run/rules/record.js";
 import type { Briefing } from "../take-turn.js";
 import { buildJobView } from "./pr-job.js";
 import { render } from "./render.js";
-import { buildFindingsView, buildGateView, contextFiles, turnView } from "./views.js";
+import { buildFindingsView, buildGateView, buildTurnView, readContextFiles } from "./views.js";
 
-export async function coderBriefing(
+export async function buildCoderBriefing(
   runContext: RunContext,
   run: RunRecord,
   round: number,
@@ -23,19 +23,19 @@ export async function coderBriefing(
   const commands = plan.checks.flatMap(({ name, commands }) =>
     commands.map((command) => `${name}: ${describeWithPath(command)}`),
   );
-  const context = await contextFiles(runContext, run, round - 1);
+  const context = await readContextFiles(runContext, run, round - 1);
   const lastHandoff = await dir.readHandoff(round - 1, CODER);
   if (lastHandoff) context["coder-handoff.md"] = lastHandoff;
-  const findings = openFindings(ledgerAt(run, round - 1));
+  const findings = openFindings(computeLedger(run, round - 1));
   const view = {
-    ...turnView(run, CODER, round, attempt),
+    ...buildTurnView(run, CODER, round, attempt),
     ...buildGateView(run, round - 1),
     ...buildFindingsView(plan, findings),
     ...buildJobView(run),
     first: round === 1,
     implement: round === 1 && !findPrJob(plan),
     answers: findings.length + findThreadsToFix(run).length > 0,
-    nothingCommitted: headAt(run) === plan.base.sha,
+    nothingCommitted: getHead(run) === plan.base.sha,
     roundLimit: plan.settings.maxRounds,
     reach: describeNetwork(plan),
     hasChecks: commands.length > 0,

@@ -1,4 +1,4 @@
-import { fairShares } from "../../lib/fair-share.js";
+import { divideFairly } from "../../lib/fair-share.js";
 import { clip, fence, oneLine } from "../../lib/text.js";
 import { findThreadsToFix } from "../../pull-requests/rules/replies.js";
 import { findPrJob } from "../../run/rules/plan.js";
@@ -17,11 +17,11 @@ export function buildJobView(run: RunRecord) {
   const job = findPrJob(run.plan);
   if (!job) return { onPr: false };
   const claims = findThreadsToFix(run);
-  const shares = fairShares(
+  const shares = divideFairly(
     claims.map(({ text }) => text.length),
     CLAIMS_BUDGET,
   );
-  const ciShares = fairShares(
+  const ciShares = divideFairly(
     job.ciFailures.map(({ detail }) => detail.length),
     CI_BUDGET,
   );

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import Mustache from "mustache";
-import { packageFile } from "../../host/package.js";
+import { getPackageFile } from "../../host/package.js";
 
 export function readPrompt(name: string): string {
-  return readFileSync(packageFile(`prompts/${name}.md`), "utf8");
+  return readFileSync(getPackageFile(`prompts/${name}.md`), "utf8");
 }
 
 /** Fills a template from `prompts/`. Values go in as they are, and are never read as template. */

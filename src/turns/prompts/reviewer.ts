@@ -2,18 +2,18 @@ import { GENERALIST, PERSONAS } from "../../config/rules/profiles.js";
 import { atLeast, CODER, type Reviewer, SEVERITIES } from "../../engines/rules/agents.js";
 import { type DiffFile, readDiff } from "../../git/diff.js";
 import { isGenerated } from "../../git/rules/diff-budget.js";
-import { filesUnder } from "../../host/files.js";
+import { listFilesUnder } from "../../host/files.js";
 import { INSIDE } from "../../lib/sandbox-paths.js";
 import { fence, oneLine } from "../../lib/text.js";
 import type { RunContext } from "../../run/context.js";
-import { awaitsDecision, isIntegrity, openFindings } from "../../run/rules/ledger.js";
+import { awaitsDecision, isWaivable, openFindings } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
 import { findPrJob, listRegeneratedPaths } from "../../run/rules/plan.js";
-import { headAt, lastTurnBefore, ledgerAt, type RunRecord } from "../../run/rules/record.js";
+import { computeLedger, findLastTurnRound, getHead, type RunRecord } from "../../run/rules/record.js";
 import type { Briefing } from "../take-turn.js";
 import { buildJobView } from "./pr-job.js";
 import { readPrompt, render } from "./render.js";
-import { buildFindingsView, buildGateView, contextFiles, turnView } from "./views.js";
+import { buildFindingsView, buildGateView, buildTurnView, readContextFiles } from "./views.js";
 
 const LISTED_FILES = 300;
 
@@ -26,15 +26,15 @@ export async function buildReviewerBriefing(
 ): Promise<Briefing> {
   const { role } = reviewer;
   const { dir, plan, repo } = runContext;
-  const ledger = ledgerAt(run, round, { beforeReviews: true });
-  const weakenings = buildFindingsView(plan, openFindings(ledger).filter(isIntegrity));
-  const context = await contextFiles(runContext, run, round);
+  const ledger = computeLedger(run, round, { beforeReviews: true });
+  const weakenings = buildFindingsView(plan, openFindings(ledger).filter(isWaivable));
+  const context = await readContextFiles(runContext, run, round);
   // The coder's handoff is a file and not part of the prompt, because a reviewer who reads it first looks only where it
   // points.
   const coderHandoff = await dir.readHandoff(round, CODER);
   if (coderHandoff) context["coder-handoff.md"] = coderHandoff;
   const common = {
-    ...turnView(run, role, round, attempt),
+    ...buildTurnView(run, role, round, attempt),
     ...buildFindingsView(plan, openFindings(ledger, role)),
     hasQuestions: openFindings(ledger, role).some(awaitsDecision),
     weakenings: weakenings.hasFindings && weakenings,
@@ -43,14 +43,14 @@ export async function buildReviewerBriefing(
   };
   if (attempt.problems.length > 0 && attempt.session) return { prompt: render("reviewer-correction", common), context };
 
-  const head = headAt(run, round);
+  const head = getHead(run, round);
   // A reviewer that remembers its last review sees the fixes. One in a new session sees the whole change.
-  const lastReview = lastTurnBefore(run, role, round);
+  const lastReview = findLastTurnRound(run, role, round);
   const sinceLastReview = lastReview > 0 && attempt.session !== null;
   const ownReview = sinceLastReview ? undefined : await dir.readHandoff(lastReview, role);
   if (ownReview) context["last-review.md"] = ownReview;
-  const from = sinceLastReview ? headAt(run, lastReview) : (findPrJob(plan)?.reviewFrom ?? plan.base.sha);
-  const artifacts = (await filesUnder(dir.artifacts(round))).map((name) => oneLine(`${INSIDE.artifacts}/${name}`));
+  const from = sinceLastReview ? getHead(run, lastReview) : (findPrJob(plan)?.reviewFrom ?? plan.base.sha);
+  const artifacts = (await listFilesUnder(dir.artifacts(round))).map((name) => oneLine(`${INSIDE.artifacts}/${name}`));
   const view = {
     ...common,
     ...buildJobView(run),

@@ -5,9 +5,9 @@ import type { RunRecord } from "../../run/rules/record.js";
 import type { Briefing } from "../take-turn.js";
 import { buildJobView } from "./pr-job.js";
 import { render } from "./render.js";
-import { contextFiles, turnView } from "./views.js";
+import { buildTurnView, readContextFiles } from "./views.js";
 
-export async function triageBriefing(context: RunContext, run: RunRecord, attempt: Try): Promise<Briefing> {
-  const prompt = render("triage", { ...turnView(run, TRIAGE, 1, attempt), ...buildJobView(run) });
-  return { prompt, context: await contextFiles(context, run, 0) };
+export async function buildTriageBriefing(context: RunContext, run: RunRecord, attempt: Try): Promise<Briefing> {
+  const prompt = render("triage", { ...buildTurnView(run, TRIAGE, 1, attempt), ...buildJobView(run) });
+  return { prompt, context: await readContextFiles(context, run, 0) };
 }

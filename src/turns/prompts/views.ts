@@ -2,27 +2,27 @@ import { withAddendum } from "../../brief-review/rules/brief.js";
 import { isGreen } from "../../checks/rules/checks.js";
 import { describeResult, listTests } from "../../checks/rules/result.js";
 import { readTail } from "../../host/files.js";
-import { fairShares } from "../../lib/fair-share.js";
+import { divideFairly } from "../../lib/fair-share.js";
 import { INSIDE } from "../../lib/sandbox-paths.js";
 import { redact } from "../../lib/secrets.js";
 import { clip, fence, printable } from "../../lib/text.js";
 import type { RunContext } from "../../run/context.js";
 import { findUnreadGuidance, type Guidance, listGuidance } from "../../run/rules/guidance.js";
 import { findAssignment } from "../../run/rules/kinds/lab.js";
-import { blockingFindings, type Finding } from "../../run/rules/ledger.js";
+import { type Finding, filterBlocking } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
 import { listRegeneratedPaths, type Plan } from "../../run/rules/plan.js";
-import { gateAt, listIgnoredFiles, type RunRecord } from "../../run/rules/record.js";
+import { getGate, listIgnoredFiles, type RunRecord } from "../../run/rules/record.js";
 import type { StepOf } from "../../run/rules/steps.js";
 import { getHandoffFileName } from "../../run/store/run-dir.js";
-import { jobFiles } from "../../supervisor/job-files.js";
+import { getJobFiles } from "../../supervisor/job-files.js";
 
 // The values that the coder's and the reviewers' prompts share.
 
 const FINDINGS_BUDGET = 120_000;
 const SHARED_LOG_BYTES = 1024 * 1024;
 
-export function turnView(run: RunRecord, role: string, round: number, attempt: Try) {
+export function buildTurnView(run: RunRecord, role: string, round: number, attempt: Try) {
   const { plan } = run;
   const { story, instructions } = plan;
   const lab = findAssignment(plan);
@@ -60,7 +60,7 @@ function buildGuidanceView({ kind, text, round }: Guidance): { heading: string; 
 const hasOutput = ({ outcome, tail }: StepOf<"check">) => !isGreen(outcome) && tail.trim() !== "";
 
 export function buildGateView(run: RunRecord, round: number) {
-  const checks = gateAt(run, round).flatMap(({ check, result }) => {
+  const checks = getGate(run, round).flatMap(({ check, result }) => {
     if (!result) return [];
     return {
       ...check,
@@ -95,9 +95,9 @@ function describeFinding({ files, rationale, followUp, response, decision }: Fin
 }
 
 export function buildFindingsView(plan: Plan, findings: Finding[]) {
-  const blocking = new Set(blockingFindings(findings, plan.panel));
+  const blocking = new Set(filterBlocking(findings, plan.panel));
   const texts = findings.map(describeFinding);
-  const shares = fairShares(
+  const shares = divideFairly(
     texts.map((text) => text.length),
     FINDINGS_BUDGET,
   );
@@ -117,7 +117,7 @@ export function buildFindingsView(plan: Plan, findings: Finding[]) {
  * Files that an agent can read again after its context is compacted: the story, the operator's guidance, and the output
  * of the checks that did not pass.
  */
-export async function contextFiles(
+export async function readContextFiles(
   { dir, secrets }: RunContext,
   run: RunRecord,
   round: number,
@@ -134,11 +134,11 @@ export async function contextFiles(
   const guidance = listGuidance(run).map(buildGuidanceView);
   if (guidance.length > 0)
     files["operator.md"] = guidance.map(({ heading, text }) => `${heading}\n\n${text}\n`).join("\n");
-  for (const { result } of gateAt(run, round)) {
+  for (const { result } of getGate(run, round)) {
     if (!result || !hasOutput(result)) continue;
     const logs = await Promise.all(
       result.jobs.map((job) =>
-        readTail(jobFiles(dir.job(job)).stdout, Math.floor(SHARED_LOG_BYTES / result.jobs.length)),
+        readTail(getJobFiles(dir.job(job)).stdout, Math.floor(SHARED_LOG_BYTES / result.jobs.length)),
       ),
     );
     files[`checks/${result.name}.log`] = redact(printable(logs.join("\n")), secrets);

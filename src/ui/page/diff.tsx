@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { linesOfPatch, type PatchLine } from "../../lib/patch-lines.js";
+import { type PatchLine, parsePatchLines } from "../../lib/patch-lines.js";
 import { clip, oneLine } from "../../lib/text.js";
 import { parseLocation } from "../../run/rules/cited-location.js";
 import type { FindingHistory } from "../../run/rules/details.js";
@@ -40,7 +40,7 @@ export function Diff({ path, head, findings }: DiffProps): JSX.Element {
 }
 
 function File({ file, findings }: { file: ChangedPatch; findings: FindingHistory[] }): JSX.Element {
-  const lines = linesOfPatch(file.patch);
+  const lines = parsePatchLines(file.patch);
   const numbers = new Set(lines.map(({ after }) => after));
   /** Findings by line number. Those whose line is not in the patch are under 0. */
   const atLine = new Map<number, FindingHistory[]>();

@@ -4,7 +4,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { modelAccess, renewLogin } from "../../../src/engines/access.js";
+import { readModelAccess, renewLogin } from "../../../src/engines/access.js";
 import { createWorld } from "../../support/in-process/world.js";
 import { stepsIn, triesOf } from "../../support/operator.js";
 import { lacks } from "../../support/programs.js";
@@ -76,7 +76,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("with no key and no model named", ()
   test("codex renews a refused token once, without the account check that would start a second refresh", async () => {
     const env = { ...world.env, ...vendors.env };
     vendors.lapse("codex");
-    const refused = await modelAccess("codex", env);
+    const refused = await readModelAccess("codex", env);
     const renewed = await renewLogin("codex", refused, env);
     expect(vendors.unauthorized.filter((path) => path.includes("/accounts/check"))).toEqual([]);
     expect(vendors.refreshes).toEqual(["codex granted"]);

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect, createSecureServer } from "node:http2";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { identityFor } from "../../../src/supervisor/network/authority.js";
+import { createIdentity } from "../../../src/supervisor/network/authority.js";
 import { startUi } from "../../support/browser.js";
 import { inHand } from "../../support/daemon.js";
 import { createHost, startTemporal } from "../../support/fleet.js";
@@ -176,7 +176,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("hosts that share a Tempora
   });
 
   test("reach it over TLS, with an API key", async () => {
-    const identity = await identityFor(["127.0.0.1"]);
+    const identity = await createIdentity(["127.0.0.1"]);
     const upstream = connect(`http://${temporal.address}`).on("error", () => {});
     const keys = new Set();
     const front = createSecureServer(identity).on("stream", (stream, headers) => {

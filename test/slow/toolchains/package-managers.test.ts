@@ -2,7 +2,7 @@ import { mkdirSync, realpathSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { identityFor } from "../../../src/supervisor/network/authority.js";
+import { createIdentity } from "../../../src/supervisor/network/authority.js";
 import { serve } from "../../support/http.js";
 import { createWorld } from "../../support/in-process/world.js";
 import { findProgram, lacks, ROOT } from "../../support/programs.js";
@@ -22,7 +22,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a private registry", () => {
   test.skipIf(lacks("ruff", "go", "cargo-clippy"))(
     "each package manager's request has the host's token added",
     async () => {
-      const identity = await identityFor(["127.0.0.1"]);
+      const identity = await createIdentity(["127.0.0.1"]);
       const seen = new Set();
       const registry = await serve(({ url, headers }, response) => {
         seen.add(`${url.split("/")[1]} ${headers.authorization}`);

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { exists } from "../../../src/host/files.js";
-import { jobFiles } from "../../../src/supervisor/job-files.js";
+import { getJobFiles } from "../../../src/supervisor/job-files.js";
 import { superviseJob } from "../../../src/supervisor/supervise.js";
 
 const AGENT = { source: fileURLToPath(new URL("agent.mjs", import.meta.url)), target: "/story/agent.mjs" };
@@ -21,18 +21,18 @@ export function createJobRunner(usesRealAgents) {
       job.argv = ["node", AGENT.target, ...job.argv];
       job.mounts = [...job.mounts, { ...AGENT, writable: false }];
     }
-    await writeFile(jobFiles(dir).owner, NO_PROCESS);
+    await writeFile(getJobFiles(dir).owner, NO_PROCESS);
     const cancel = new AbortController();
     const exit = superviseJob(job, once(cancel.signal, "abort")).finally(() => running.delete(dir));
     running.set(dir, { exit, cancel });
   }
 
   async function ensureJob(dir, prepare, signal) {
-    if (!running.has(dir) && !(await exists(jobFiles(dir).exit))) await start(dir, prepare);
+    if (!running.has(dir) && !(await exists(getJobFiles(dir).exit))) await start(dir, prepare);
     signal.throwIfAborted();
     await Promise.race([running.get(dir)?.exit, once(signal, "abort")]);
     signal.throwIfAborted();
-    return JSON.parse(await readFile(jobFiles(dir).exit, "utf8"));
+    return JSON.parse(await readFile(getJobFiles(dir).exit, "utf8"));
   }
 
   async function cancelJob(dir) {

@@ -4,7 +4,7 @@ import { Client } from "@temporalio/client";
 import { NativeConnection } from "@temporalio/worker";
 import { inject } from "vitest";
 import { readWorkerConfig } from "../../../src/config/host-file.js";
-import { currentBuild } from "../../../src/host/build.js";
+import { getCurrentBuild } from "../../../src/host/build.js";
 import { Home } from "../../../src/host/home.js";
 import { identify } from "../../../src/host/processes.js";
 import { writeRecord } from "../../../src/service/record.js";
@@ -34,7 +34,7 @@ export async function startInProcessService(env, usesRealAgents) {
   // Commands find the service by its record. This process stands for its parts there, so that none can signal the test.
   const placeholder = spawn("cat", { stdio: ["pipe", "ignore", "ignore"] });
   const id = await identify(placeholder.pid);
-  const watchdog = { ...id, build: currentBuild(), node: process.execPath, entry: process.execPath };
+  const watchdog = { ...id, build: getCurrentBuild(), node: process.execPath, entry: process.execPath };
   await writeRecord(home, { port, uiPort, watchdog, server: id, worker: id });
 
   return {

@@ -1,5 +1,5 @@
 import { quote } from "shell-quote";
-import { getFileName, isUnder, type Tree, within } from "../../../lib/file-tree.js";
+import { getFileName, isUnder, joinPath, type Tree } from "../../../lib/file-tree.js";
 import { listAt, mappingAt, readManifest, textAt, valueAt } from "../../../lib/manifests.js";
 import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, type Project, type ProjectCheck, way } from "../ecosystem.js";
@@ -28,12 +28,12 @@ export const java: Ecosystem = {
   isWorkspace: async () => true,
 
   describe(tree, dir) {
-    return tree.has(within(dir, "pom.xml")) ? describeMaven(tree, dir) : describeGradle(tree, dir);
+    return tree.has(joinPath(dir, "pom.xml")) ? describeMaven(tree, dir) : describeGradle(tree, dir);
   },
 };
 
 async function describeMaven(tree: Tree, dir: string): Promise<Project> {
-  const path = within(dir, "pom.xml");
+  const path = joinPath(dir, "pom.xml");
   const pom = valueAt(await readManifest(tree, path, "xml"), "project");
   const properties = mappingAt(pom, "properties");
   const plugins = [
@@ -70,7 +70,7 @@ async function describeMaven(tree: Tree, dir: string): Promise<Project> {
   return {
     tools: [
       ...requireJdkFor(release, path),
-      ...(await readWrapper(tree, "maven", within(dir, ".mvn/wrapper/maven-wrapper.properties"))),
+      ...(await readWrapper(tree, "maven", joinPath(dir, ".mvn/wrapper/maven-wrapper.properties"))),
       anyVersion("java", path),
       anyVersion("maven", path),
     ],
@@ -88,7 +88,7 @@ async function describeGradle(tree: Tree, dir: string): Promise<Project> {
   const [path = ""] = paths.toSorted((a, b) => a.length - b.length);
   // A build script is a program, so it is only searched for the usual phrases.
   const scripts = (await Promise.all(paths.slice(0, 100).map((each) => tree.text(each)))).join("\n");
-  const wrapper = await readWrapper(tree, "gradle", within(dir, "gradle/wrapper/gradle-wrapper.properties"));
+  const wrapper = await readWrapper(tree, "gradle", joinPath(dir, "gradle/wrapper/gradle-wrapper.properties"));
   const toolchain = /(?:JavaLanguageVersion\.of|jvmToolchain)\((\d+)\)/.exec(scripts)?.[1];
   const release = /sourceCompatibility\s*=\s*(?:JavaVersion\.VERSION_|["'])?([\d._]+)/.exec(scripts)?.[1];
   const task = (plugin: RegExp, name: string): ProjectCheck[] =>

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { CheckName } from "../../../config/rules/check-names.js";
-import { getFileName, getFolder, isUnder, type Tree, within } from "../../../lib/file-tree.js";
+import { getFileName, getFolder, isUnder, joinPath, type Tree } from "../../../lib/file-tree.js";
 import { listAt, readManifest, textAt } from "../../../lib/manifests.js";
-import { jsonIn } from "../../../lib/mapping.js";
+import { tryParseJson } from "../../../lib/mapping.js";
 import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, type ProjectCheck, SEMGREP, type Way, way } from "../ecosystem.js";
 import { findPackageManager } from "./package-manager.js";
@@ -18,7 +18,7 @@ const manifestSchema = z.object({
 type Manifest = z.infer<typeof manifestSchema>;
 
 export function parseManifest(text: string | undefined): Manifest {
-  return manifestSchema.safeParse(jsonIn(text ?? "")).data ?? manifestSchema.parse({});
+  return manifestSchema.safeParse(tryParseJson(text ?? "")).data ?? manifestSchema.parse({});
 }
 
 /** The usual script names for each check, in order of preference. */
@@ -51,17 +51,17 @@ export const node: Ecosystem = {
 
   async isWorkspace(tree, dir) {
     return (
-      tree.has(within(dir, "pnpm-workspace.yaml")) ||
-      parseManifest(await tree.text(within(dir, "package.json"))).workspaces !== undefined
+      tree.has(joinPath(dir, "pnpm-workspace.yaml")) ||
+      parseManifest(await tree.text(joinPath(dir, "package.json"))).workspaces !== undefined
     );
   },
 
   async describe(tree, dir, { members: memberDirs, secondary }) {
     const read = async (at: string) => ({
       dir: at,
-      ...parseManifest(await tree.text(within(at, "package.json"))),
+      ...parseManifest(await tree.text(joinPath(at, "package.json"))),
       // Without --build, tsc checks nothing in the projects that a tsconfig refers to.
-      references: /"references"\s*:\s*\[\s*\{/.test((await tree.text(within(at, "tsconfig.json"))) ?? ""),
+      references: /"references"\s*:\s*\[\s*\{/.test((await tree.text(joinPath(at, "tsconfig.json"))) ?? ""),
     });
     const root = await read(dir);
     const members = await Promise.all(memberDirs.map(read));
@@ -69,7 +69,7 @@ export const node: Ecosystem = {
     const inFolder = (at: string, ...ways: Way[]): ProjectCheck => ({
       dir: at,
       ways,
-      bin: [...new Set([at, dir])].map((each) => within(each, "node_modules/.bin")),
+      bin: [...new Set([at, dir])].map((each) => joinPath(each, "node_modules/.bin")),
     });
 
     const tool = (line: string | false | undefined): ProjectCheck[] => (line ? [inFolder(dir, way(line))] : []);
@@ -111,7 +111,7 @@ export const node: Ecosystem = {
     const coverageCommand = testCommand && WITH_COVERAGE[testCommand];
     const typechecks = (member: typeof root) =>
       script(member, "typecheck")[0] ??
-      (tree.has(within(member.dir, "tsconfig.json"))
+      (tree.has(joinPath(member.dir, "tsconfig.json"))
         ? inFolder(member.dir, way(member.references ? "tsc --build" : "tsc --noEmit"))
         : []);
     const memberTypechecks = script(root, "typecheck").length > 0 ? [] : members.flatMap(typechecks);
@@ -149,7 +149,7 @@ export const node: Ecosystem = {
 };
 
 async function readNodeVersions(tree: Tree, dir: string): Promise<Requirement[]> {
-  const source = within(dir, "package.json");
+  const source = joinPath(dir, "package.json");
   const manifest = await readManifest(tree, source, "json");
   const runtime = listAt(manifest, "devEngines", "runtime").find((each) => textAt(each, "name") === "node");
   return [

@@ -1,4 +1,4 @@
-import { type Tree, within } from "../../../lib/file-tree.js";
+import { joinPath, type Tree } from "../../../lib/file-tree.js";
 import { listAt, readManifest, textAt } from "../../../lib/manifests.js";
 import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
 
@@ -29,8 +29,8 @@ interface PackageManager {
 
 /** The package manager that a project names, else the one whose lock file it has. */
 export async function findPackageManager(tree: Tree, dir: string): Promise<PackageManager> {
-  const has = (name: string) => tree.has(within(dir, name));
-  const source = within(dir, "package.json");
+  const has = (name: string) => tree.has(joinPath(dir, name));
+  const source = joinPath(dir, "package.json");
   const manifest = await readManifest(tree, source, "json");
   const [named, version] = textAt(manifest, "packageManager")?.split("@") ?? [];
   const [engine] = listAt(manifest, "devEngines", "packageManager");
@@ -43,14 +43,14 @@ export async function findPackageManager(tree: Tree, dir: string): Promise<Packa
     ...versionRange(name, textAt(engine, "version") ?? textAt(manifest, "engines", name), source),
     anyVersion(name, source),
   ];
-  const lockText = async (file: string) => (await tree.text(within(dir, file))) ?? "";
+  const lockText = async (file: string) => (await tree.text(joinPath(dir, file))) ?? "";
 
   switch (name) {
     case "pnpm": {
       const format = /^lockfileVersion: '?(\d+)/m.exec(await lockText("pnpm-lock.yaml"))?.[1] ?? "";
       return {
         name,
-        tools: [...tools, ...versionRange(name, PNPM_BY_LOCK[format], within(dir, "pnpm-lock.yaml"))],
+        tools: [...tools, ...versionRange(name, PNPM_BY_LOCK[format], joinPath(dir, "pnpm-lock.yaml"))],
         install: has("pnpm-lock.yaml")
           ? ["pnpm install --frozen-lockfile", "pnpm install --no-frozen-lockfile"]
           : ["pnpm install --no-lockfile"],
@@ -62,7 +62,7 @@ export async function findPackageManager(tree: Tree, dir: string): Promise<Packa
       const isModern = version ? !version.startsWith("1") : /^__metadata:/m.test(lock) || (!lock && has(".yarnrc.yml"));
       return {
         name,
-        tools: [...tools, ...versionRange(name, isModern ? ">=2" : "1", within(dir, "yarn.lock"))],
+        tools: [...tools, ...versionRange(name, isModern ? ">=2" : "1", joinPath(dir, "yarn.lock"))],
         install: isModern
           ? ["yarn install --immutable", "yarn install --no-immutable"]
           : ["yarn install --frozen-lockfile", "yarn install"],

@@ -1,5 +1,5 @@
 import { quote } from "shell-quote";
-import { getFolder, isUnder, type Tree, within } from "../../../lib/file-tree.js";
+import { getFolder, isUnder, joinPath, type Tree } from "../../../lib/file-tree.js";
 import { readManifest, textAt, valueAt } from "../../../lib/manifests.js";
 import {
   anyVersion,
@@ -43,7 +43,7 @@ export const python: Ecosystem = {
   scratch: /(?:^|\/)(?:__pycache__|build|\.eggs|\.pdm-build)$/,
 
   async isWorkspace(tree, dir) {
-    const pyproject = await readManifest(tree, within(dir, "pyproject.toml"), "toml");
+    const pyproject = await readManifest(tree, joinPath(dir, "pyproject.toml"), "toml");
     return valueAt(pyproject, "tool", "uv", "workspace") !== undefined;
   },
 
@@ -52,17 +52,17 @@ export const python: Ecosystem = {
     const install = await planPythonInstall(tree, dir, config);
     const [line, ...otherwise] = install.lines;
     const here = (...ways: Way[]): ProjectCheck[] =>
-      ways.length > 0 ? [{ dir, bin: [within(dir, ".venv/bin")], ways }] : [];
+      ways.length > 0 ? [{ dir, bin: [joinPath(dir, ".venv/bin")], ways }] : [];
     const chosen = await findChosenTools(tree, dir, config);
     const when = (tool: CheckTool, command: string) => (chosen.includes(tool) ? [way(command)] : []);
 
     const own = tree.paths.filter((path) => isUnder(path, dir));
     // Where the project may not have been installed, a src/ layout has to be put on the path.
-    const hasSrc = own.some((path) => isUnder(path, within(dir, "src")));
+    const hasSrc = own.some((path) => isUnder(path, joinPath(dir, "src")));
     const before = hasSrc && (install.optional || !install.installsProject) ? "PYTHONPATH=src " : "";
     const runners = ["pytest", ...(await findUnittest(tree, dir, own))];
     const direct = [
-      ...(tree.has(within(dir, "manage.py")) ? [DJANGO] : []),
+      ...(tree.has(joinPath(dir, "manage.py")) ? [DJANGO] : []),
       ...runners.map((runner) => asModule(runner, before)),
     ];
     // tox builds an environment for each run, so it goes first only when it does more than call a test runner.
@@ -75,7 +75,7 @@ export const python: Ecosystem = {
         `python3 -c "import coverage, ${runner.split(" ")[0]}"`,
       );
 
-    const source = within(dir, "pyproject.toml");
+    const source = joinPath(dir, "pyproject.toml");
     return {
       tools: [
         ...readPythonVersion(dir, config),
@@ -133,18 +133,18 @@ function readPythonVersion(dir: string, { pyproject, setupCfg, setupPy }: Python
   };
   return [
     ...Object.entries(written).flatMap(([name, specifiers]) =>
-      versionRange("python", specifiers && convertPythonRange(specifiers), within(dir, name)),
+      versionRange("python", specifiers && convertPythonRange(specifiers), joinPath(dir, name)),
     ),
     anyVersion("python", "the project"),
   ];
 }
 
 async function findChosenTools(tree: Tree, dir: string, { pyproject, setupCfg }: PythonConfig): Promise<CheckTool[]> {
-  const [toxIni, ci] = await Promise.all([readManifest(tree, within(dir, "tox.ini"), "ini"), readCiConfig(tree)]);
+  const [toxIni, ci] = await Promise.all([readManifest(tree, joinPath(dir, "tox.ini"), "ini"), readCiConfig(tree)]);
   return (Object.keys(TOOL_FILES) as CheckTool[]).filter(
     (tool) =>
       Boolean(valueAt(pyproject, "tool", tool) ?? setupCfg[tool] ?? toxIni[tool]) ||
-      TOOL_FILES[tool].some((name) => tree.has(within(dir, name))) ||
+      TOOL_FILES[tool].some((name) => tree.has(joinPath(dir, name))) ||
       new RegExp(`(?:id|run): +(?:(?:uvx|uv run|poetry run|python3? -m) +)?${tool}\\b`).test(ci),
   );
 }

@@ -1,5 +1,5 @@
 import { quote } from "shell-quote";
-import { isUnder, type Tree, within } from "../../../lib/file-tree.js";
+import { isUnder, joinPath, type Tree } from "../../../lib/file-tree.js";
 import { mappingAt, parseManifestText, readManifest, textAt, textsAt, valueAt } from "../../../lib/manifests.js";
 import type { Mapping } from "../../../lib/mapping.js";
 import { anyVersion, type Requirement } from "../../../toolchains/rules/requirement.js";
@@ -20,7 +20,7 @@ export interface PythonConfig {
 }
 
 export async function readPythonConfig(tree: Tree, dir: string): Promise<PythonConfig> {
-  const read = (name: string, format: "toml" | "ini") => readManifest(tree, within(dir, name), format);
+  const read = (name: string, format: "toml" | "ini") => readManifest(tree, joinPath(dir, name), format);
   const [pyproject, setupCfg] = [await read("pyproject.toml", "toml"), await read("setup.cfg", "ini")];
   const legacy = parseManifestText(textAt(pyproject, "tool", "tox", "legacy_tox_ini"), "ini");
   const tox =
@@ -29,7 +29,7 @@ export async function readPythonConfig(tree: Tree, dir: string): Promise<PythonC
     valueAt(pyproject, "tool", "tox", "env_run_base") ??
     legacy.testenv ??
     setupCfg.testenv;
-  return { pyproject, setupCfg, setupPy: (await tree.text(within(dir, "setup.py"))) ?? "", tox: mappingAt(tox) };
+  return { pyproject, setupCfg, setupPy: (await tree.text(joinPath(dir, "setup.py"))) ?? "", tox: mappingAt(tox) };
 }
 
 interface PythonInstall {
@@ -48,30 +48,30 @@ export async function planPythonInstall(tree: Tree, dir: string, config: PythonC
   const groupFlags = groups.map((group) => ` --group ${quote([group])}`).join("");
   const managed = { installsProject: true, optional: false };
 
-  if (tree.has(within(dir, "uv.lock")) || valueAt(pyproject, "tool", "uv", "workspace")) {
+  if (tree.has(joinPath(dir, "uv.lock")) || valueAt(pyproject, "tool", "uv", "workspace")) {
     const sync = `uv sync --all-packages${groupFlags}`;
-    const locked = tree.has(within(dir, "uv.lock")) ? " --locked" : "";
-    const source = within(dir, "pyproject.toml");
+    const locked = tree.has(joinPath(dir, "uv.lock")) ? " --locked" : "";
+    const source = joinPath(dir, "pyproject.toml");
     // The last alternative is for a project whose extras conflict.
     const lines: PythonInstall["lines"] = [`${sync} --all-extras${locked}`, `${sync} --all-extras`, sync];
     return { ...managed, tools: [anyVersion("uv", source)], lines };
   }
-  if (tree.has(within(dir, "poetry.lock")) || valueAt(pyproject, "tool", "poetry")) {
+  if (tree.has(joinPath(dir, "poetry.lock")) || valueAt(pyproject, "tool", "poetry")) {
     const named = [...pickNames(mappingAt(pyproject, "tool", "poetry", "group")), ...groups];
     const poetry = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry";
     const install = `${poetry} install --no-interaction --all-extras${named.map((name) => ` --with ${quote([name])}`).join("")}`;
     const lines: PythonInstall["lines"] = [install, `${poetry} lock && ${install}`, `${install} --no-root`];
-    return { ...managed, tools: [anyVersion("poetry", within(dir, "pyproject.toml"))], lines };
+    return { ...managed, tools: [anyVersion("poetry", joinPath(dir, "pyproject.toml"))], lines };
   }
   return planPipInstall(tree, dir, config, groupFlags);
 }
 
 async function planPipInstall(tree: Tree, dir: string, config: PythonConfig, groups: string): Promise<PythonInstall> {
   const { pyproject, setupCfg, setupPy, tox } = config;
-  const files = tree.paths.flatMap((path) => (isUnder(path, dir) ? path.slice(within(dir, "").length) : []));
+  const files = tree.paths.flatMap((path) => (isUnder(path, dir) ? path.slice(joinPath(dir, "").length) : []));
   const listed: string[] = [];
   for (const name of files.filter((file) => REQUIREMENTS.test(file) && !UNRELATED_REQUIREMENTS.test(file)))
-    if (/^\s*[^#\s]/m.test((await tree.text(within(dir, name))) ?? "")) listed.push(`-r ${quote([name])}`);
+    if (/^\s*[^#\s]/m.test((await tree.text(joinPath(dir, name))) ?? "")) listed.push(`-r ${quote([name])}`);
   const hatch = mappingAt(pyproject, "tool", "hatch", "envs");
   const forTests = [
     // A line with a factor or a substitution is for some of tox's environments only.

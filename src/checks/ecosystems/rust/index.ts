@@ -1,4 +1,4 @@
-import { type Tree, within } from "../../../lib/file-tree.js";
+import { joinPath, type Tree } from "../../../lib/file-tree.js";
 import { mappingAt, parseManifestText, readManifest, textAt, valueAt } from "../../../lib/manifests.js";
 import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, ifNamed, type ProjectCheck, readCiConfig, type Way, way } from "../ecosystem.js";
@@ -20,13 +20,13 @@ export const rust: Ecosystem = {
   scratch: /(?:^|\/)target$/,
 
   async isWorkspace(tree, dir) {
-    return "workspace" in (await readManifest(tree, within(dir, "Cargo.toml"), "toml"));
+    return "workspace" in (await readManifest(tree, joinPath(dir, "Cargo.toml"), "toml"));
   },
 
   async describe(tree, dir, { members }) {
     const here = (...ways: Way[]): ProjectCheck[] => [{ dir, bin: [], ways }];
     const cargo = (line: string) => way(line, `cargo ${line.split(" ")[1]} --help`);
-    const paths = [dir, ...members].map((each) => within(each, "Cargo.toml"));
+    const paths = [dir, ...members].map((each) => joinPath(each, "Cargo.toml"));
     const manifests = await Promise.all(paths.map((path) => readManifest(tree, path, "toml")));
     const hasDependencies = manifests.some((manifest) => /dependencies":\{"/.test(JSON.stringify(manifest)));
     const oldest = manifests.flatMap((manifest, index) => {
@@ -40,7 +40,7 @@ export const rust: Ecosystem = {
     const clippy = (line: string): Way =>
       denies ? { ...cargo(`${line} -- --cap-lints warn`), warnings: "fail" } : { ...cargo(line), warnings: "report" };
     return {
-      tools: [...(await readToolchainFile(tree, dir)), ...oldest, anyVersion("rust", within(dir, "Cargo.toml"))],
+      tools: [...(await readToolchainFile(tree, dir)), ...oldest, anyVersion("rust", joinPath(dir, "Cargo.toml"))],
       setup: [{ dir, line: "cargo fetch", bin: [] }],
       checks: {
         // rustfmt would restyle the whole of each changed file in a project that does not use it.
@@ -58,7 +58,7 @@ export const rust: Ecosystem = {
 };
 
 async function readToolchainFile(tree: Tree, dir: string): Promise<Requirement[]> {
-  const paths = [dir, ""].flatMap((at) => [within(at, "rust-toolchain"), within(at, "rust-toolchain.toml")]);
+  const paths = [dir, ""].flatMap((at) => [joinPath(at, "rust-toolchain"), joinPath(at, "rust-toolchain.toml")]);
   const path = paths.find((each) => tree.has(each));
   if (!path) return [];
   const text = await tree.text(path);
@@ -68,10 +68,10 @@ async function readToolchainFile(tree: Tree, dir: string): Promise<Requirement[]
 }
 
 async function deniesWarnings(tree: Tree, dir: string): Promise<boolean> {
-  const manifest = await readManifest(tree, within(dir, "Cargo.toml"), "toml");
+  const manifest = await readManifest(tree, joinPath(dir, "Cargo.toml"), "toml");
   const lints = { ...mappingAt(manifest, "workspace", "lints"), ...mappingAt(manifest, "lints") };
   const others = ["src/lib.rs", "src/main.rs", "Makefile", "justfile", ".cargo/config.toml"];
-  const texts = await Promise.all([readCiConfig(tree), ...others.map((name) => tree.text(within(dir, name)))]);
+  const texts = await Promise.all([readCiConfig(tree), ...others.map((name) => tree.text(joinPath(dir, name)))]);
   return (
     textAt(lints, "rust", "warnings") === "deny" ||
     /(?:-D|--deny)[ =",]*(?:warnings|clippy::all)|^#!\[deny\([^)]*\bwarnings\b/m.test(texts.join("\n"))

@@ -1,4 +1,4 @@
-import { type Tree, within } from "../../../lib/file-tree.js";
+import { joinPath, type Tree } from "../../../lib/file-tree.js";
 import { clip } from "../../../lib/text.js";
 
 import type { Command } from "../checks.js";
@@ -24,7 +24,7 @@ export async function findLoosenedScripts(
   }
 
   async function comparePackageScript(dir: string, name: string): Promise<void> {
-    const file = within(dir, "package.json");
+    const file = joinPath(dir, "package.json");
     if (!isFirstVisit(file, name)) return;
     const [before, after] = await Promise.all([readScripts(base, dir), readScripts(head, dir)]);
     for (const key of [`pre${name}`, name, `post${name}`]) {
@@ -54,7 +54,7 @@ export async function findLoosenedScripts(
   }
 
   async function compareScriptFile(dir: string, word: string): Promise<void> {
-    const file = within(dir, word.replace(/^\.\//, ""));
+    const file = joinPath(dir, word.replace(/^\.\//, ""));
     if (!base.has(file) || (isTestFile(file) && !file.endsWith(".sh")) || !isFirstVisit(file)) return;
     const [before, after] = (await Promise.all([base.text(file), head.text(file)])).map(
       (text) => text && listCodeLines(text),

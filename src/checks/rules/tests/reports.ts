@@ -1,7 +1,7 @@
 import { XMLParser } from "fast-xml-parser";
 import { z } from "zod";
 import { listAt, textAt } from "../../../lib/manifests.js";
-import { isMapping, jsonIn, type Mapping } from "../../../lib/mapping.js";
+import { isMapping, type Mapping, tryParseJson } from "../../../lib/mapping.js";
 import { type TestResult, testResultSchema } from "./test-result.js";
 
 // Reads each test's result from runners' reports. Each reader gives undefined for a format that is not its own.
@@ -11,7 +11,7 @@ const WHOLE = "(failed to load or to finish)";
 
 export function readTestReport(text: string): TestResult[] | undefined {
   if (text.trimStart().startsWith("<")) return readJUnit(text);
-  const json = jsonIn(text);
+  const json = tryParseJson(text);
   return z.array(testResultSchema).safeParse(json).data ?? readJest(json) ?? readGoEvents(text);
 }
 
@@ -98,7 +98,7 @@ const GO_STATUS = { pass: "passed", fail: "failed", skip: "skipped" } as const;
 
 /** The events of `go test -json`. */
 function readGoEvents(text: string): TestResult[] | undefined {
-  const events = text.split("\n").flatMap((line) => goEventSchema.safeParse(jsonIn(line)).data ?? []);
+  const events = text.split("\n").flatMap((line) => goEventSchema.safeParse(tryParseJson(line)).data ?? []);
   if (events.length === 0) return undefined;
   return events
     .filter(({ Test }) => !Test)

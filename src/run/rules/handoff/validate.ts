@@ -2,9 +2,9 @@ import type { Reviewer } from "../../../engines/rules/agents.js";
 import {
   applyReview,
   awaitsDecision,
-  blockingFindings,
+  filterBlocking,
   GATE,
-  isIntegrity,
+  isWaivable,
   type Ledger,
   openFindings,
   qualifyId,
@@ -14,7 +14,7 @@ import type { CriterionEntry, Handoff } from "./parse.js";
 
 /** Whether a review leaves none of its reviewer's own findings blocking. */
 export function passes(handoff: Handoff, reviewer: Reviewer, ledger: Ledger): boolean {
-  return !blockingFindings(applyReview(ledger, reviewer.role, 0, handoff), [reviewer]).some(
+  return !filterBlocking(applyReview(ledger, reviewer.role, 0, handoff), [reviewer]).some(
     (finding) => finding.reviewer === reviewer.role,
   );
 }
@@ -41,7 +41,7 @@ export function listUnansweredQuestions(handoff: Handoff, reviewer: Reviewer, le
   const answered = new Set(
     handoff.findings.flatMap((entry) => (entry.decisionVerdict ? qualifyId(reviewer.role, entry.id) : [])),
   );
-  return blockingFindings(applyReview(ledger, reviewer.role, 0, handoff), [reviewer])
+  return filterBlocking(applyReview(ledger, reviewer.role, 0, handoff), [reviewer])
     .filter((finding) => finding.reviewer === reviewer.role && awaitsDecision(finding) && !answered.has(finding.id))
     .map(
       ({ id }) =>
@@ -89,7 +89,7 @@ function checkFindings(handoff: Handoff, { role }: Reviewer, ledger: Ledger): st
     if (id.startsWith(`${GATE}/`)) {
       const finding = ledger.find((other) => other.id === id);
       if (!finding) problems.push(`${name} has the id "${id}", and there is no such finding.`);
-      else if (isIntegrity(finding) && entry.status === "accepted" && !entry.rationale)
+      else if (isWaivable(finding) && entry.status === "accepted" && !entry.rationale)
         problems.push(`To accept ${id}, give the reason in rationale.`);
       continue;
     }

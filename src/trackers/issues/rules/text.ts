@@ -1,10 +1,10 @@
 import { formatCost, normaliseLines, plural, withoutFolders } from "../../../lib/text.js";
-import { marker } from "../../../pull-requests/rules/comment-threads.js";
-import { inertBlock, inertLine } from "../../../pull-requests/rules/inert.js";
+import { buildMarker } from "../../../pull-requests/rules/comment-threads.js";
+import { escapeLine, quoteBlock } from "../../../pull-requests/rules/inert.js";
 import { listChoices } from "../../../run/rules/choices.js";
 import { DECISIONS, type Decision } from "../../../run/rules/endings.js";
 import { getStage } from "../../../run/rules/progress.js";
-import { computeCost, currentStop, lastRound } from "../../../run/rules/record.js";
+import { computeCost, findCurrentStop, getLastRound } from "../../../run/rules/record.js";
 import { listDisagreements } from "../../rules/disagreements.js";
 import type { StoryStatus } from "../../rules/story-status.js";
 
@@ -23,17 +23,19 @@ export function renderStatusComment(storyStatus: StoryStatus, notice: string | n
   const details = question && [question.summary, ...(run ? listDisagreements(run) : [])].join("\n");
   const choices = listCommands(storyStatus);
   return [
-    marker({ status: state }),
+    buildMarker({ status: state }),
     `**story-develop** ${renderHeadline(storyStatus)}`,
-    ...(details ? [inertBlock(withoutFolders(details), 20_000)] : []),
-    ...(run ? [`Run \`${run.plan.runId}\`: ${plural(lastRound(run), "round")}, ${formatCost(computeCost(run))}.`] : []),
+    ...(details ? [quoteBlock(withoutFolders(details), 20_000)] : []),
+    ...(run
+      ? [`Run \`${run.plan.runId}\`: ${plural(getLastRound(run), "round")}, ${formatCost(computeCost(run))}.`]
+      : []),
     ...(choices.length > 0 ? ["Anyone with write access can answer with a comment:", choices.join("\n")] : []),
-    ...(notice ? [`The last command was not followed. ${inertLine(notice, 500)}`] : []),
+    ...(notice ? [`The last command was not followed. ${escapeLine(notice, 500)}`] : []),
   ].join("\n\n");
 }
 
 function renderHeadline({ state, run, pr, question }: StoryStatus): string {
-  const stop = run && currentStop(run);
+  const stop = run && findCurrentStop(run);
   switch (state) {
     case "preparing":
       return "has taken this issue up.";
@@ -58,7 +60,7 @@ function listCommands({ run, question }: StoryStatus): string[] {
   if (question.retry === "watch") return ["- `/story resume` gives the PR's watcher a new budget"];
   const abandon = "- `/story abandon` gives the story up";
   if (!run) return ["- `/story resume` tries again", abandon];
-  const stop = currentStop(run);
+  const stop = findCurrentStop(run);
   const choices = listChoices(run);
   const resume =
     stop?.status === "cost_exceeded"

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { fairShares } from "../../../lib/fair-share.js";
+import { divideFairly } from "../../../lib/fair-share.js";
 import { clip, printable } from "../../../lib/text.js";
 import { KINDS } from "./labels.js";
 import { isBareReceipt, type LabComment } from "./thread.js";
@@ -32,7 +32,7 @@ const MAX_COMMENTS = 200;
  */
 export function selectThread(comments: readonly LabComment[], budget = 120_000): Assignment["thread"] {
   const shown = comments.filter((comment) => comment.trusted && !isBareReceipt(comment)).slice(-MAX_COMMENTS);
-  const shares = fairShares(
+  const shares = divideFairly(
     shown.map(({ body }) => body.length),
     budget,
   );

@@ -78,7 +78,7 @@ export function readLabelState(labels: readonly Label[]): LabelState {
 /**
  * Normalises and validates an agent's name. It has to be valid in a label, a comment's first line and a branch name.
  */
-export function agentNamed(given: string): string {
+export function parseAgentName(given: string): string {
   const name = toLabelKey(given).replace(/^(?:agent:|@)/, "");
   if (/^[a-z0-9](?:[\w.-]{0,38}[a-z0-9])?$/.test(name) && !/\.\.|\.lock$/.test(name)) return name;
   throw new InputError(

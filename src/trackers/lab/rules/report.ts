@@ -1,19 +1,19 @@
 import { describeCommand } from "../../../checks/rules/checks.js";
 import { describeResult } from "../../../checks/rules/result.js";
 import { formatCost, plural, printable, withoutFolders } from "../../../lib/text.js";
-import { inertBlock, inertLine } from "../../../pull-requests/rules/inert.js";
+import { escapeLine, quoteBlock } from "../../../pull-requests/rules/inert.js";
 import { CANCELLED, VERDICTS } from "../../../run/rules/endings.js";
 import { getBehaviour } from "../../../run/rules/kinds/index.js";
 import { getStartCommit, type Plan } from "../../../run/rules/plan.js";
 import {
   computeCost,
-  currentStop,
+  findCurrentStop,
   findDelivery,
-  gateAt,
+  getGate,
+  getHead,
+  getLastGateRound,
+  getLastRound,
   getPhase,
-  headAt,
-  lastGateRound,
-  lastRound,
   listCommits,
   type RunRecord,
 } from "../../../run/rules/record.js";
@@ -41,7 +41,7 @@ const TAGGED = new RegExp(String.raw`[[［](?=\W{0,20}(?:${TAGS.join("|")}|HAND.
  * Puts an agent's text in a code fence. Form tags are escaped too, because another tool may not recognise the fence.
  */
 export function quoteAgentText(text: string, limit = 45_000): string {
-  return inertBlock(
+  return quoteBlock(
     printable(text)
       .replace(TAGGED, "(")
       .replace(/^([\s*_-]{0,10}result):/gim, "$1："),
@@ -50,7 +50,7 @@ export function quoteAgentText(text: string, limit = 45_000): string {
 }
 
 function toInertLine(text: string, limit: number): string {
-  return inertLine(printable(text).replace(TAGGED, "("), limit);
+  return escapeLine(printable(text).replace(TAGGED, "("), limit);
 }
 
 export function buildRefusalPosts(message: string, advice: string): Post[] {
@@ -69,12 +69,12 @@ function renderFooter(run: RunRecord, unpushed?: string): string {
   const where = unpushed ? [`not pushed: ${toInertLine(withoutFolders(unpushed), 500)}`] : [`branch: \`${branch}\``];
   return [
     ...(listCommits(run).length > 0 ? where : []),
-    `run: \`${runId}\`, ${plural(lastRound(run), "round")}, ${formatCost(computeCost(run))}`,
+    `run: \`${runId}\`, ${plural(getLastRound(run), "round")}, ${formatCost(computeCost(run))}`,
   ].join("\n");
 }
 
 function summarizeChecks(run: RunRecord): { command: string; results: string[] } {
-  const ran = gateAt(run, lastGateRound(run)).flatMap(({ check, result }) =>
+  const ran = getGate(run, getLastGateRound(run)).flatMap(({ check, result }) =>
     result && check.commands.length > 0 ? { check, result } : [],
   );
   return {
@@ -88,14 +88,14 @@ function buildDiffCommand(plan: Plan, head: string): string {
 }
 
 function reportDelivery(run: RunRecord): Post {
-  const status = currentStop(run)?.status;
+  const status = findCurrentStop(run)?.status;
   const pr = findDelivery(run)?.pr;
-  const head = headAt(run);
+  const head = getHead(run);
   const { command, results } = summarizeChecks(run);
   const verdict = status === "approved" ? "approved" : `delivered by the operator without approval, after ${status}`;
   let checks = results;
   if (!command) checks = ["no check was run"];
-  else if (headAt(run, lastGateRound(run)) !== head) checks = ["this commit has not been checked"];
+  else if (getHead(run, getLastGateRound(run)) !== head) checks = ["this commit has not been checked"];
   return {
     verb: "review",
     commit: head,
@@ -106,7 +106,7 @@ function reportDelivery(run: RunRecord): Post {
 }
 
 function reportStop(run: RunRecord, { unpushed, advice }: RunReportInput): Post {
-  const stop = currentStop(run);
+  const stop = findCurrentStop(run);
   const details = quoteAgentText(
     withoutFolders([stop?.deliveryError ?? stop?.summary, ...listDisagreements(run)].join("\n")),
     20_000,
@@ -123,7 +123,7 @@ function reportStop(run: RunRecord, { unpushed, advice }: RunReportInput): Post 
     : VERDICTS.includes(stop.status) || stop.summary === CANCELLED;
   if (!needsOperator) {
     const { command } = summarizeChecks(run);
-    return { verb: "fail", text, ...(!unpushed && { commit: headAt(run) }), command };
+    return { verb: "fail", text, ...(!unpushed && { commit: getHead(run) }), command };
   }
   const task = stop.deliveryError ? "put that right" : "decide how to go on";
   return { verb: "block", text, action: `${task}, then ${advice}. ${describeAlternative(run, stop)}`.trim() };
@@ -140,7 +140,7 @@ function describeAlternative(run: RunRecord, stop: StepOf<"stop">): string {
 }
 
 function reportSingleTurn(run: RunRecord, { forms, files, advice }: RunReportInput): Post[] {
-  const commit = headAt(run);
+  const commit = getHead(run);
   const posts = forms.map((form): Post => {
     const text = quoteAgentText(form.text);
     if (form.tag === "HANDOFF") return { verb: "handoff", to: form.agent ?? "", text };

@@ -3,8 +3,8 @@ import { MAX_GUIDANCE } from "../../../run/rules/endings.js";
 import { isSameStory } from "../../../run/rules/identity.js";
 import { findAssignment } from "../../../run/rules/kinds/lab.js";
 import { getStartCommit } from "../../../run/rules/plan.js";
-import { currentStop, getPhase, listCommits, type RunRecord } from "../../../run/rules/record.js";
-import { storyOfText } from "../../../run/rules/story.js";
+import { findCurrentStop, getPhase, listCommits, type RunRecord } from "../../../run/rules/record.js";
+import { parseTrackerText } from "../../../run/rules/story.js";
 import type { Answer } from "../../rules/answers.js";
 import type { StoryStatus } from "../../rules/story-status.js";
 import type { Question } from "../../rules/sync-state.js";
@@ -51,7 +51,7 @@ export function findAnswers(thread: Thread, run: RunRecord, { earlier, now, bran
     (!tip || [getStartCommit(plan), ...listCommits(run)].includes(tip)) &&
     !since.some(isReceipt);
   if (!isUnchanged || getPhase(run) !== "waiting") return [];
-  if (currentStop(run)?.deliveryError) return [{ verb: "deliver" }];
+  if (findCurrentStop(run)?.deliveryError) return [{ verb: "deliver" }];
   const answers = since.filter(({ forms }) => !forms.some(({ tag }) => tag === "EVIDENCE" || tag === "BLOCKED"));
   const quotes = selectThread(answers, MAX_GUIDANCE * 0.8).map(({ by, body }) => `${by} wrote on the issue:\n${body}`);
   return [{ verb: "resume", text: clip(quotes.join("\n\n"), MAX_GUIDANCE) }];
@@ -59,7 +59,7 @@ export function findAnswers(thread: Thread, run: RunRecord, { earlier, now, bran
 
 function hasSameText({ title, body }: Thread, { plan }: RunRecord): boolean {
   try {
-    return isSameStory(plan, storyOfText(title, body, "The issue"));
+    return isSameStory(plan, parseTrackerText(title, body, "The issue"));
   } catch {
     // The text is not a valid story. Starting a new run then fails, and reports the reason.
     return false;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { parseJsonMapping } from "../../../lib/documents.js";
 import { InputError } from "../../../lib/errors.js";
 import type { Mapping } from "../../../lib/mapping.js";
-import { declaredCriteria, numbered, type Story, storyOfText } from "../../../run/rules/story.js";
+import { numberCriteria, parseDeclaredCriteria, parseTrackerText, type Story } from "../../../run/rules/story.js";
 import { requireTaskId } from "../../rules/ref.js";
 import { pickSettings } from "../../rules/task-settings.js";
 
@@ -29,12 +29,12 @@ const DESCRIPTIVE_KEYS = ["project", "prd", "prd_sections", "github_issue_url", 
 export function toStory({ id, title, description, metadata }: Task): Story {
   const source = `task ${id}`;
   if (!title.trim() && !description.trim()) throw new InputError(`The ${source} has no title and no description.`);
-  const story = storyOfText(title, description, `The ${source}`);
-  const declared = declaredCriteria(metadata.acceptance_criteria, source);
+  const story = parseTrackerText(title, description, `The ${source}`);
+  const declared = parseDeclaredCriteria(metadata.acceptance_criteria, source);
   const described = Object.entries(metadata).filter(([key]) => DESCRIPTIVE_KEYS.includes(key));
   return {
     ...story,
-    ...(declared.length > 0 && { criteria: numbered(declared, `The ${source}`) }),
+    ...(declared.length > 0 && { criteria: numberCriteria(declared, `The ${source}`) }),
     metadata: { ...Object.fromEntries(described), ...pickSettings(metadata) },
   };
 }

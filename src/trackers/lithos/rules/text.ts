@@ -1,16 +1,16 @@
-import { framed } from "../../../brief-review/rules/brief.js";
+import { frameDraft } from "../../../brief-review/rules/brief.js";
 import { digest } from "../../../lib/digest.js";
 import type { Mapping } from "../../../lib/mapping.js";
 import { fence, formatCost, plural } from "../../../lib/text.js";
 import {
   computeCost,
-  currentStop,
+  findCurrentStop,
   findDelivery,
-  lastRound,
+  getLastRound,
   listSteps,
   type RunRecord,
 } from "../../../run/rules/record.js";
-import { findingsBySeverity, testGateVerdict } from "../../../run/rules/result.js";
+import { countFindingsBySeverity, getTestGateVerdict } from "../../../run/rules/result.js";
 import { listDisagreements } from "../../rules/disagreements.js";
 import { makeQuestionKey, type StoryStatus } from "../../rules/story-status.js";
 import type { Question } from "../../rules/sync-state.js";
@@ -31,16 +31,16 @@ export function buildFrictionNote(text: string): Note {
 export function buildRunMetadata(run: RunRecord): Mapping {
   const { plan } = run;
   return {
-    develop_status: currentStop(run)?.status ?? null,
+    develop_status: findCurrentStop(run)?.status ?? null,
     develop_branch: plan.branch,
     develop_run_id: plan.runId,
-    develop_rounds: lastRound(run),
+    develop_rounds: getLastRound(run),
     develop_cost_usd: Number(computeCost(run).usd.toFixed(4)),
     develop_pr_url: findDelivery(run)?.pr?.url ?? null,
     develop_review_profile_used: plan.settings.profile,
     develop_review_panel: plan.panel.map(({ role }) => role),
-    develop_findings_by_severity: findingsBySeverity(run),
-    develop_test_gate_verdict: testGateVerdict(run),
+    develop_findings_by_severity: countFindingsBySeverity(run),
+    develop_test_gate_verdict: getTestGateVerdict(run),
   };
 }
 
@@ -95,7 +95,7 @@ export function describeGate({ run }: StoryStatus, { reason, summary, retry, act
     return [
       summary,
       `Edit the text between the two headings, or empty it, and complete this gate. It is appended to the story as it stands, and the coder starts at ${run.plan.base.sha}. To give the story up, cancel the story.`,
-      framed(draft.draft),
+      frameDraft(draft.draft),
     ].join("\n\n");
   }
   const disputes = run ? listDisagreements(run) : [];

@@ -1,7 +1,7 @@
 import { clip, oneLine } from "../../../lib/text.js";
-import { repoOfUrl } from "../../../pull-requests/rules/job.js";
-import { computeCost, currentStop, lastRound } from "../../../run/rules/record.js";
-import { findingsBySeverity, testGateVerdict } from "../../../run/rules/result.js";
+import { parsePrUrl } from "../../../pull-requests/rules/job.js";
+import { computeCost, findCurrentStop, getLastRound } from "../../../run/rules/record.js";
+import { countFindingsBySeverity, getTestGateVerdict } from "../../../run/rules/result.js";
 import type { StoryStatus } from "../../rules/story-status.js";
 import type { Question } from "../../rules/sync-state.js";
 import { findProject, type Task } from "./task.js";
@@ -34,11 +34,11 @@ export function buildPrGate(
     metadata: {
       ...metadata,
       gate_type: "pr",
-      repo: repoOfUrl(url).name,
+      repo: parsePrUrl(url).name,
       pr_number: number,
       pr_url: url,
       required_state: "merged",
-      delivered_approval: (run && currentStop(run))?.status === "approved",
+      delivered_approval: (run && findCurrentStop(run))?.status === "approved",
     },
   };
 }
@@ -52,10 +52,10 @@ export function buildHumanGate(story: Task, storyStatus: StoryStatus, question: 
   );
   const brief = run && {
     branch: run.plan.branch,
-    rounds: lastRound(run),
+    rounds: getLastRound(run),
     cost_usd: computeCost(run).usd,
-    test_gate_verdict: testGateVerdict(run),
-    findings_by_severity: findingsBySeverity(run),
+    test_gate_verdict: getTestGateVerdict(run),
+    findings_by_severity: countFindingsBySeverity(run),
   };
   return {
     key,
