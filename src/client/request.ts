@@ -16,7 +16,7 @@ type Layered = Pick<StoryRequest, "layers">;
 export interface SettingsOptions {
   /** Settings at the strength of flags: the story's and the project's outrank them. */
   settings?: Partial<Settings> | undefined;
-  /** The host's TOML, in place of the default one. */
+  /** The host config file, in place of the default one. */
   config?: string | undefined;
 }
 
@@ -69,7 +69,7 @@ export async function renewRequest(
   return withEarlierFlags({ ...earlier, story: await withoutSecrets(story, env), layers }, earlier);
 }
 
-/** The host's TOML that a request was made under, if it had anything to say. */
+/** The host config file that a request was made under, if it had anything to say. */
 export function findHostFilePath({ layers }: Layered): string | undefined {
   return layers.find(({ kind, values }) => kind === "host" && Object.keys(values).length > 0)?.source;
 }

@@ -18,7 +18,7 @@ export function getHostFilePath(named: string | undefined, env: Environment): st
   return resolve(named || env.STORY_DEVELOP_CONFIG || join(getXdgFolder("CONFIG", env), "config.toml"));
 }
 
-/** Reads the host's TOML. A file that was named explicitly must exist, but the default one need not. */
+/** Reads the host config file. A file that was named explicitly must exist, but the default one need not. */
 async function readHostFile(named: string | undefined, env: Environment): Promise<{ path: string; values: Mapping }> {
   const chosen = named || env.STORY_DEVELOP_CONFIG;
   const path = getHostFilePath(named, env);

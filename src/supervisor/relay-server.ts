@@ -76,12 +76,14 @@ export async function serveRelay(
       else if (path === "/stderr") keep(stream, listener.stderr, reject);
       else if (/^\/exit\/\d{1,3}$/.test(path)) resolve(Number(path.slice("/exit/".length)));
     });
-    server.on("session", (session) => session.setLocalWindowSize(4 * WINDOW));
+    const connection = Duplex.from({ readable: sandbox.stdout, writable: sandbox.stdin }).on("error", () => {});
+    server.on("session", (session) => {
+      session.setLocalWindowSize(4 * WINDOW);
+      // When the sandbox ends, Node shuts the connection down, and then crashes if the session writes to it again.
+      connection.once("end", () => session.destroy());
+    });
     server.on("sessionError", () => {});
-    server.emit(
-      "connection",
-      Duplex.from({ readable: sandbox.stdout, writable: sandbox.stdin }).on("error", () => {}),
-    );
+    server.emit("connection", connection);
   });
 }
 

@@ -9,7 +9,7 @@ import type { TrackerRef } from "./rules/ref.js";
 export type StorySource = { file: string } | { description: string } | { taskId: string } | { issue: string };
 
 export interface SourceOptions {
-  /** By default the current folder or, for a task, its project's repo in the host's TOML. */
+  /** By default the current folder or, for a task, its project's repo in the host config file. */
   repo?: string | undefined;
   config?: string | undefined;
   lithosUrl?: string | undefined;

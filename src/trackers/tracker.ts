@@ -16,7 +16,7 @@ import type { ReadStory, SourceOptions, StorySource } from "./source.js";
 /** A place that stories come from. `Ref` is how it identifies one of them. */
 export interface Tracker<Ref extends TrackerRef = TrackerRef> {
   open(ref: Ref, access: TrackerAccess): Promise<TrackedStory>;
-  /** Where the daemon finds its ready stories, for the projects in the host's TOML. */
+  /** Where the daemon finds its ready stories, for the projects in the host config file. */
   createQueues(context: QueueContext): Queue[];
   /** The reference that this host uses for a story that it takes over from another. Throws if the story cannot move. */
   adoptRef(ref: Ref, config: TrackerConfig): Ref;
@@ -25,7 +25,7 @@ export interface Tracker<Ref extends TrackerRef = TrackerRef> {
   releaseFormerClaim?(former: Ref, own: Ref): Promise<void>;
   /** Reads the story that a command names. Undefined if it is not one of this tracker's. */
   readStory?(source: StorySource, options: SourceOptions, env: Environment): Promise<ReadStory | undefined>;
-  /** The settings that it keeps for a project of the host's TOML. */
+  /** The settings that it keeps for a project of the host config file. */
   readProjectLayers?(project: string, config: TrackerConfig): Promise<Layer[]>;
   /** A brief review's draft, as a person may have edited it in the tracker. Undefined if it is not there. */
   readEditedBrief?(ref: Ref, questionKey: string): Promise<string | undefined>;
@@ -96,7 +96,7 @@ export interface Queue {
 
   /** Tells a story's author why it cannot be started. */
   reportFault?(offer: Offer, cause: string): Promise<void>;
-  /** The caps that the tracker keeps for a project, under the keys of the host's TOML. */
+  /** The caps that the tracker keeps for a project, under the keys of the host config file. */
   readCaps?(project: string): Promise<Mapping | undefined>;
   /** The open PRs that it knows of, by task id, whichever host or tool delivered them. */
   listOpenPrs?(): Promise<Map<string, Slot>>;

@@ -69,7 +69,7 @@ export async function waitForHostCeiling(context: RunContext, run: RunRecord): P
   }
   const message =
     `This host has spent ${formatUsd(reached.spentUsd)} in 24 hours, and its ceiling is ${formatUsd(ceilingUsd ?? 0)}. ` +
-    `The run goes on by itself at ${formatTime(reached.until)}, or sooner if you raise max_daily_cost_usd in the host's TOML.`;
+    `The run goes on by itself at ${formatTime(reached.until)}, or sooner if you raise max_daily_cost_usd in the host config file.`;
   const wait = { reason: "host_ceiling" as const, message };
   if (await beginWait(host, dir, wait)) await notifyOfWait(host.home, run, wait, env);
   // Every check adds to the workflow's history, so the checks become less frequent as the wait goes on.

@@ -12,7 +12,7 @@ export interface HostChoices {
 
 const quoted = JSON.stringify;
 
-/** Adds these choices to the host's TOML. Returns undefined if the result would not be valid TOML. */
+/** Adds these choices to the host config file. Returns undefined if the result would not be valid TOML. */
 export function withHostChoices(toml: string, { models, onlyTool, sandbox }: HostChoices): string | undefined {
   const general = [
     onlyTool &&

@@ -10,7 +10,7 @@ export const layerSchema = z.object({
 });
 export type Layer = z.infer<typeof layerSchema>;
 
-/** Returns the path at which the host's TOML was looked for. */
+/** Returns the path at which the host config file was looked for. */
 export function findHostFile(layers: readonly Layer[]): string | null {
   return layers.find(({ kind }) => kind === "host")?.source ?? null;
 }

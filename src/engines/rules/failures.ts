@@ -68,7 +68,7 @@ export const REACTIONS: Record<Exclude<FailureClass, "usage_limited">, Reaction>
     action: "What is left of the ceiling does not cover it.",
   },
   // The next try waits until the host may spend again.
-  host_ceiling: reactToHostFailure(repeatDelay(100, 0), "Raise max_daily_cost_usd in the host's TOML"),
+  host_ceiling: reactToHostFailure(repeatDelay(100, 0), "Raise max_daily_cost_usd in the host config file"),
 };
 
 /** Whether the next try after this failure must start a new session. */

@@ -4,7 +4,7 @@ import { clip, printable } from "../../../lib/text.js";
 import { KINDS } from "./labels.js";
 import { isBareReceipt, type LabComment } from "./thread.js";
 
-/** The route name of a lab issue's sync workflow. The host's TOML has no route of this name. */
+/** The route name of a lab issue's sync workflow. The host config file has no route of this name. */
 export const LAB_ROUTE = "lab loop";
 
 /** The part of a run's plan that describes a lab agent's work on an issue. */
