@@ -4,8 +4,6 @@ import {
   ApplicationFailure,
   Client,
   Connection,
-  ScheduleAlreadyRunning,
-  ScheduleNotFoundError,
   WithStartWorkflowOperation,
   WorkflowExecutionAlreadyStartedError,
   type WorkflowExecutionInfo,
@@ -30,6 +28,8 @@ import {
   toWorkflowId,
 } from "../workflows/contract.js";
 import { buildStartOptions, type Label, type StartOptions } from "./start-options.js";
+import { CALL_MS, callWithRetries, getRootMessage } from "./temporal-calls.js";
+import { Schedules } from "./temporal-schedules.js";
 
 /** How a workflow closed: with an outcome, or with the reason that it has none. `unknown`: the server has lost it. */
 export type Closed<Outcome = TaskOutcome> = { outcome: Outcome } | { failure: string } | "unknown";
@@ -52,16 +52,18 @@ export interface Execution extends Memo {
 /** Temporal's numbers for the types of search attributes. */
 const INDEXED_AS = { KEYWORD: 2, INT: 3, DOUBLE: 4 } as const;
 
-const CALL_MS = 15_000;
 const UPDATE_TRIES = 3;
-const PASSING = /^\d+ (?:UNAVAILABLE|RESOURCE_EXHAUSTED|ABORTED|UNKNOWN|INTERNAL|DEADLINE_EXCEEDED)\b/;
 
 /** The story workflows on one Temporal server. Loading this module takes a while, so it is imported when needed. */
 export class Workflows {
+  readonly schedules: Schedules;
+
   private constructor(
     private readonly client: Client,
     private readonly notify: (message: string) => void,
-  ) {}
+  ) {
+    this.schedules = new Schedules(client);
+  }
 
   static async connect(
     { connection, namespace }: ExternalTemporal,
@@ -93,7 +95,7 @@ export class Workflows {
   start(task: TaskRef, label: Label): Promise<boolean> {
     return this.withStartOptions(task, label, async (options) => {
       try {
-        await this.call(() => this.client.workflow.start(label.type, options));
+        await callWithRetries(this.client, () => this.client.workflow.start(label.type, options));
         return false;
       } catch (error) {
         if (error instanceof WorkflowExecutionAlreadyStartedError) return true;
@@ -106,7 +108,7 @@ export class Workflows {
   async signal(task: TaskRef, label: Label, { name, argument }: Command, requestId?: string): Promise<void> {
     const signal = { signal: name, signalArgs: requestId ? [argument, requestId] : [argument] };
     await this.withStartOptions(task, label, (options) =>
-      this.call(() => this.client.workflow.signalWithStart(label.type, { ...options, ...signal })),
+      callWithRetries(this.client, () => this.client.workflow.signalWithStart(label.type, { ...options, ...signal })),
     );
   }
 
@@ -150,23 +152,23 @@ export class Workflows {
   }
 
   async cancel(taskId: string): Promise<void> {
-    await this.call(() => this.handle(taskId).cancel()).catch(unlessNoWorkflow);
+    await callWithRetries(this.client, () => this.handle(taskId).cancel()).catch(unlessNoWorkflow);
   }
 
   async terminate(taskId: string, reason: string): Promise<void> {
-    await this.call(() => this.handle(taskId).terminate(reason)).catch(unlessNoWorkflow);
+    await callWithRetries(this.client, () => this.handle(taskId).terminate(reason)).catch(unlessNoWorkflow);
   }
 
   /** The latest execution of a task's workflow. */
   async describe(taskId: string): Promise<Execution | undefined> {
-    const found = await this.call(() => this.handle(taskId).describe()).catch(unlessNoWorkflow);
+    const found = await callWithRetries(this.client, () => this.handle(taskId).describe()).catch(unlessNoWorkflow);
     return found && toExecution(found)[0];
   }
 
   /** Every host's stories and jobs that the server still has, and the open sync workflows. It can lag by a moment. */
   async list(): Promise<Execution[]> {
     const query = "WorkflowType IN ('story', 'pr') OR (WorkflowType = 'mirror' AND ExecutionStatus = 'Running')";
-    return this.call(async () => {
+    return callWithRetries(this.client, async () => {
       const found: Execution[] = [];
       for await (const each of this.client.workflow.list({ query })) found.push(...toExecution(each));
       return found;
@@ -186,83 +188,23 @@ export class Workflows {
       });
   }
 
-  /** False if there is one of that id already. */
-  async createSchedule(
-    id: string,
-    task: TaskRef,
-    when: { everyMs: number } | { cron: string; timezone: string },
-  ): Promise<boolean> {
-    const action = {
-      workflowType: "scheduledEvaluation",
-      workflowId: id,
-      taskQueue: taskQueue(task.host, "control"),
-      args: [task],
-    };
-    try {
-      await this.client.schedule.create({
-        scheduleId: id,
-        spec:
-          "everyMs" in when
-            ? { intervals: [{ every: when.everyMs }] }
-            : { cronExpressions: [when.cron], timezone: when.timezone },
-        action: { type: "startWorkflow", ...action },
-        // Each firing is paid for. By default a host that was off would catch up on a year of them.
-        policies: { overlap: "SKIP", catchupWindow: "1 hour" },
-      });
-      return true;
-    } catch (error) {
-      if (error instanceof ScheduleAlreadyRunning) return false;
-      const said = getRootMessage(error);
-      throw error instanceof TypeError || /INVALID_ARGUMENT/.test(said)
-        ? new InputError(`Temporal refuses that schedule: ${said.replace(/^\d+ \w+: /, "")}`)
-        : error;
-    }
-  }
-
-  /** Undefined if there is none of that id. */
-  async describeSchedule(id: string): Promise<{ next: Date | undefined; fired: number; running: boolean } | undefined> {
-    const found = await this.call(() => this.client.schedule.getHandle(id).describe()).catch(unlessNoSchedule);
-    return (
-      found && {
-        next: found.info.nextActionTimes[0],
-        fired: found.info.numActionsTaken,
-        running: found.info.runningActions.length > 0,
-      }
-    );
-  }
-
-  async triggerSchedule(id: string): Promise<void> {
-    await this.client.schedule.getHandle(id).trigger("SKIP");
-  }
-
-  async deleteSchedule(id: string): Promise<void> {
-    await this.call(() => this.client.schedule.getHandle(id).delete()).catch(unlessNoSchedule);
-  }
-
   async namespaceId(): Promise<string> {
     const { namespace } = this.client.options;
-    const found = await this.call(() => this.client.workflowService.describeNamespace({ namespace }));
+    const found = await callWithRetries(this.client, () =>
+      this.client.workflowService.describeNamespace({ namespace }),
+    );
     return found.namespaceInfo?.id ?? "";
   }
 
   async hasWorker(host: string): Promise<boolean> {
     const { namespace } = this.client.options;
     const request = { namespace, taskQueue: { name: taskQueue(host, "control") }, taskQueueType: 1 };
-    const queue = await this.call(() => this.client.workflowService.describeTaskQueue(request));
+    const queue = await callWithRetries(this.client, () => this.client.workflowService.describeTaskQueue(request));
     return queue.pollers.length > 0;
   }
 
   async close(): Promise<void> {
     await this.client.connection.close();
-  }
-
-  /** Makes a call that is safe to repeat, and does not wait for ever on a server that has stopped answering. */
-  private call<T>(request: () => Promise<T>): Promise<T> {
-    return pRetry(() => this.client.withDeadline(Date.now() + CALL_MS, request), {
-      retries: 4,
-      minTimeout: 100,
-      shouldRetry: (error) => PASSING.test(getRootMessage(error)),
-    });
   }
 
   private update(task: TaskRef, label: Label, { name, argument }: Command, updateId: string): Promise<unknown> {
@@ -331,13 +273,4 @@ function toExecution({ type, status, startTime, memo }: Omit<WorkflowExecutionIn
 function unlessNoWorkflow(error: unknown): undefined {
   if (!(error instanceof WorkflowNotFoundError)) throw error;
   return undefined;
-}
-
-function unlessNoSchedule(error: unknown): undefined {
-  if (!(error instanceof ScheduleNotFoundError)) throw error;
-  return undefined;
-}
-
-function getRootMessage(error: unknown): string {
-  return error instanceof Error && error.cause instanceof Error ? getRootMessage(error.cause) : getErrorMessage(error);
 }

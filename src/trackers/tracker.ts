@@ -27,6 +27,8 @@ export interface Tracker<Ref extends TrackerRef = TrackerRef> {
   readStory?(source: StorySource, options: SourceOptions, env: Environment): Promise<ReadStory | undefined>;
   /** The settings that it keeps for a project of the host config file. */
   readProjectLayers?(project: string, config: TrackerConfig): Promise<Layer[]>;
+  /** For `doctor`: says that its own server answers, or throws with the fix. Undefined if none is configured. */
+  probeServer?(config: TrackerConfig): Promise<string | undefined>;
   /** A brief review's draft, as a person may have edited it in the tracker. Undefined if it is not there. */
   readEditedBrief?(ref: Ref, questionKey: string): Promise<string | undefined>;
   /** For a tracker whose stories do not get an ordinary run. */

@@ -45,7 +45,7 @@ async function keep(name, { workflow_id }) {
 
 /** The record of each run and watcher. Work trees, git directories, sessions and logs are too large to keep. */
 const RECORD =
-  /^(?:watches\/[^/]+\.json|runs\/[^/]+\/(?:current|[^/]+\.json|[^/]+\/(?:(?:steps|handoff)\/)?[^/]+\.(?:json|md)))$/;
+  /^(?:watches\/(?:requests\/)?[^/]+\.json|runs\/[^/]+\/(?:current|[^/]+\.json|[^/]+\/(?:(?:steps|handoff)\/)?[^/]+\.(?:json|md)))$/;
 
 function keepRecords() {
   const home = world.env.STORY_DEVELOP_HOME;

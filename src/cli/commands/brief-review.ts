@@ -30,7 +30,7 @@ export function addBriefReview(program: Command): void {
     .option("--delta-from <COMMIT>", "look only at what has changed since an earlier review at this commit")
     .option("--brief-file <FILE>", "review the text in this file instead of the story's")
     .option("--timeout <SECONDS>", "the time limit for the agent's turn")
-    .option("--lithos-url <URL>", "the Lithos server; overrides LITHOS_URL and the host's config file");
+    .option("--lithos-url <URL>", "the Lithos server; overrides LITHOS_URL and the host config file");
   addJsonFlags(command);
   const hidden = listSettingsExcept(
     "models",

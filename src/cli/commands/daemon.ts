@@ -8,9 +8,9 @@ export function addDaemon(program: Command): void {
   const command = program
     .command("daemon")
     .description("keep running, and develop the ready Lithos tasks, labelled issues and lab issues of every project")
-    .option("--repo <DIR>", "serve only this checkout, instead of the projects in the host's config file")
+    .option("--repo <DIR>", "serve only this checkout, instead of the projects in the host config file")
     .option("--agent <NAME>", "act as this agent in the lab loop of the --repo checkout's origin (or set LAB_AGENT)")
-    .option("--lithos-url <URL>", "the Lithos server; overrides LITHOS_URL and the host's config file");
+    .option("--lithos-url <URL>", "the Lithos server; overrides LITHOS_URL and the host config file");
   addExamples(
     addSettingFlags(command),
     "story-develop daemon --config ~/.config/story-develop/config.toml",

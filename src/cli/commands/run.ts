@@ -44,7 +44,7 @@ export function addRunFlags(command: Command): Command {
     .addOption(new Option("--task-id <ID>", "take the story from this Lithos task").conflicts("lithos"))
     .addOption(new Option("--task-json <FILE>", "take the story from a runner's task file").conflicts(NOT_FOR_PLUGINS))
     .option("--idempotency-key <KEY>", "with --task-json: remember a success under this key instead of the task's id")
-    .option("--lithos-url <URL>", "the Lithos server; overrides LITHOS_URL and the host's config file")
+    .option("--lithos-url <URL>", "the Lithos server; overrides LITHOS_URL and the host config file")
     .option("--complete-on-approval", "with --task-id: complete the task on approval, without waiting for the merge")
     .option("--acceptance-criteria <TEXT>", "use these acceptance criteria instead of the story's")
     .option("--work-dir <DIR>", "keep the run's files in this folder instead of the state directory")

@@ -13,7 +13,7 @@ export function addSpend(program: Command): void {
     .command("spend")
     .description("show what this host has spent, by day, repository, story, role and model")
     .option("--since <WHEN>", "count only spending in this last period (such as 24h or 7d), or since this date")
-    .option("-c, --config <FILE>", "the host's config file (TOML)")
+    .option("-c, --config <FILE>", "the host config file (TOML)")
     .option("--json", "print the report as JSON, with every row and its token counts");
   addExamples(command, "story-develop spend --since 7d");
   command.action(async (flags: { since?: string; config?: string; json?: boolean }) => {

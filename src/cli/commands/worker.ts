@@ -10,7 +10,7 @@ export function addWorker(program: Command): void {
     .description(
       "run this host's worker for an external Temporal server, using this shell's environment and credentials",
     )
-    .option("-c, --config <FILE>", "the host's config file (TOML)");
+    .option("-c, --config <FILE>", "the host config file (TOML)");
   // The embedded service starts its own worker with this flag.
   addHiddenFlags(command, "--embedded <ADDRESS>");
   addExamples(command, "TEMPORAL_ADDRESS=127.0.0.1:7233 story-develop worker");

@@ -17,7 +17,7 @@ import { commitMessage } from "../../pull-requests/rules/text.js";
 import { makeBranchName, makeRunId } from "../../run/rules/identity.js";
 import { listAgents, listTools } from "../../run/rules/plan.js";
 import { parseTrackerText } from "../../run/rules/story.js";
-import { withLithos } from "../../trackers/lithos/client.js";
+import { listTrackers } from "../../trackers/index.js";
 import { type Survey, survey } from "../explain.js";
 import { buildFlagsLayer, type SettingsOptions } from "../request.js";
 import { readTrackerLayers } from "../source.js";
@@ -139,14 +139,10 @@ async function examineForge({ checkout, resolved, explanation }: Survey, env: En
   return `${ref.kind}: the token can push to ${formatRepoName(ref.fork ?? ref)}${ref.fork ? `; PRs go to ${formatRepoName(ref)}` : ""}`;
 }
 
-async function examineTracker({ lithos, projects, routes, path }: TrackerConfig, env: Environment): Promise<Outcome> {
-  const seen: string[] = [];
-  const ready = await withLithos(lithos, (server) =>
-    server.tasks("task_ready", { tags: routes[0]?.match.tags, limit: 1 }),
-  ).catch((error: unknown) => {
-    throw new InputError(`${getErrorMessage(error)} Start it, or correct lithos_url in ${path}.`);
-  });
-  if (ready) seen.push(`Lithos answers at ${lithos?.url}`);
+async function examineTracker(config: TrackerConfig, env: Environment): Promise<Outcome> {
+  const { lithos, projects, routes, path } = config;
+  const servers = await Promise.all(listTrackers().map((tracker) => tracker.probeServer?.(config)));
+  const seen = servers.filter((line) => line !== undefined);
   for (const [slug, project] of Object.entries(projects)) {
     try {
       const checkout = await Checkout.find(project.repo, env);

@@ -31,17 +31,17 @@ export async function createSchedule(
   const { dir, id, task } = await locateSchedule(home, requireValidName(name));
   const workflows = await backend.reach();
   const nameTaken = new InputError(`There is a schedule named ${name} already. Delete it first.`);
-  if (await workflows.describeSchedule(id)) throw nameTaken;
+  if (await workflows.schedules.describe(id)) throw nameTaken;
   const isNew = !(await exists(dir.path));
   await dir.writeRequest(request);
   if (backend.embedded) await backend.leaveCredentials(task.taskId, listPassedVariables(request));
-  const created = await workflows.createSchedule(id, task, times).catch(async (error: unknown) => {
+  const created = await workflows.schedules.create(id, task, times).catch(async (error: unknown) => {
     await Promise.all([isNew && removeTree(dir.path), home.removeCredentials(task.taskId)]);
     throw error;
   });
   if (!created) throw nameTaken;
   await dir.writeTimes(times);
-  if (runNow) await workflows.triggerSchedule(id);
+  if (runNow) await workflows.schedules.trigger(id);
   return describeSchedule(sender, name);
 }
 
@@ -56,7 +56,7 @@ export async function deleteSchedule({ home, backend }: WorkflowSender, name: st
   const { dir, id, task } = await locateSchedule(home, requireValidName(name));
   if (!(await exists(dir.path)))
     throw new InputError(`There is no schedule named ${name}. See: story-develop eval schedule list`);
-  await (await backend.reach()).deleteSchedule(id);
+  await (await backend.reach()).schedules.delete(id);
   await home.removeCredentials(task.taskId);
   await removeTree(dir.path);
 }
@@ -66,14 +66,14 @@ export async function recreateSchedules(home: Home, workflows: Workflows): Promi
   for (const name of await listScheduleNames(home)) {
     const { dir, id, task } = await locateSchedule(home, name);
     const times = await dir.readTimes();
-    if (times) await workflows.createSchedule(id, task, times);
+    if (times) await workflows.schedules.create(id, task, times);
   }
 }
 
 async function describeSchedule({ home, backend }: WorkflowSender, name: string): Promise<EvalSchedule> {
   const { dir, id } = await locateSchedule(home, name);
   const [{ kind, limits }, history] = await Promise.all([dir.readRequest(), dir.readHistory()]);
-  const { next, fired = 0, running = false } = (await (await backend.reach()).describeSchedule(id)) ?? {};
+  const { next, fired = 0, running = false } = (await (await backend.reach()).schedules.describe(id)) ?? {};
   return {
     name,
     schedule_id: id,

@@ -1,6 +1,6 @@
 import { readTrackerConfig } from "../../config/host-file.js";
 import { DEFAULT_ROUTE, isOurRoute } from "../../config/rules/host-config.js";
-import { InputError } from "../../lib/errors.js";
+import { getErrorMessage, InputError } from "../../lib/errors.js";
 import { requireTaskId } from "../rules/ref.js";
 import { buildTaskLayer } from "../rules/task-settings.js";
 import { findRepoRoot } from "../source.js";
@@ -57,6 +57,14 @@ export const lithos: Tracker<LithosRef> = {
     if (config.projects[project]?.issues) return [];
     return (await withLithos(config.lithos, (server) => fetchProjectLayers(server, project))) ?? [];
   },
+
+  probeServer: ({ lithos: address, routes, path }) =>
+    withLithos(address, async (server) => {
+      await server.tasks("task_ready", { tags: routes[0]?.match.tags, limit: 1 }).catch((error: unknown) => {
+        throw new InputError(`${getErrorMessage(error)} Start it, or correct lithos_url in ${path}.`);
+      });
+      return `Lithos answers at ${server.url}`;
+    }),
 
   readEditedBrief,
 };
