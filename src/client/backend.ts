@@ -91,6 +91,8 @@ export class Backend {
         const workflows = await this.connect(() => {
           reached = true;
         });
+        // A workflow that was closing may have deleted them while the server was being reached.
+        await this.provideCredentials(task, subject, { ...request, attaching: true });
         return await this.sendTo(workflows, task, { ...subject, title }, request);
       } catch (error) {
         // A command names the stop that it answers, so sending it twice does no harm.

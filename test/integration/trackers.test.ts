@@ -7,13 +7,14 @@ import { Home } from "../../src/host/home.js";
 import { Host } from "../../src/run/context.js";
 import { TaskDir } from "../../src/run/store/task-dir.js";
 import { readSyncState, writeSyncState } from "../../src/run/store/tracker-sync-file.js";
+import { Intake } from "../../src/trackers/dispatch/intake.js";
 import { TRACKERS, withTrackedStory } from "../../src/trackers/index.js";
 import { waitsForSlot } from "../../src/trackers/rules/admission.js";
 import { memorySchema } from "../../src/trackers/rules/memory.js";
 import { requireTaskId, trackerRefSchema } from "../../src/trackers/rules/ref.js";
 import { newSyncState } from "../../src/trackers/rules/sync-state.js";
 import { syncTracker } from "../../src/trackers/sync/activities.js";
-import { configure } from "../support/daemon.js";
+import { configure, inHand } from "../support/daemon.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
 import { startLab } from "../support/lab.js";
 import { startLithos, TRIGGER } from "../support/lithos.js";
@@ -167,4 +168,27 @@ test("a queued story that cannot use its slot gives it back, and waits for none 
   expect([resting.state, waitsForSlot(resting, resting.restsUntil - 1)]).toEqual(["queued", false]);
   expect(waitsForSlot(resting, resting.restsUntil)).toBe(true);
   await Promise.all([world.close(), lithos.close()]);
+});
+
+test("a story whose workflow cannot be started yet still counts towards the caps", async () => {
+  const world = await createWorld();
+  configure(world, `[orchestrator]\nmax_concurrent_runs = 1\n[projects.demo]\nrepo = "${world.repo()}"`);
+  const home = Home.of(world.env);
+  const context = {
+    home,
+    env: world.env,
+    config: await readTrackerConfig({}, world.env),
+    layers: new Map(),
+    memory: memorySchema.parse({}),
+    log: { info() {}, warn() {} },
+    findHost: async () => undefined,
+    wakeTrackerSync: () => Promise.reject(new Error("Temporal does not answer.")),
+  };
+  const offers = [1, 2, 3].map((number) => {
+    const tracker = { kind: "issue", number, url: "" };
+    return { taskId: `task-${number}`, tracker, title: TITLE, project: "demo", route: "develop", queue: {} };
+  });
+  await new Intake(context, []).admit([], [], offers);
+  expect(inHand(world)).toEqual(["task-1.json"]);
+  await world.close();
 });

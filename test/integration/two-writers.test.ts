@@ -33,7 +33,7 @@ test.for([
   ["fails for now", failedTry(true)],
   ["fails for good", failedTry(false)],
 ])("a story stays called off when a try at starting it %s", async ([, refusal], { host: { taskDir } }) => {
-  await taskDir.callOff("Cancelled.");
+  await taskDir.blockStart("Cancelled.");
   await taskDir.writeRefusal(refusal);
   expect(await taskDir.readRefusal()).toMatchObject({ message: "Cancelled.", passing: false });
   await taskDir.allowStart();

@@ -13,6 +13,8 @@ export async function serve(handler, identity = undefined) {
       response.destroy();
     }
   });
+  // Tests block their event loop, and an idle connection would then be closed just as a request is sent on it.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address();
   return {

@@ -226,3 +226,10 @@ test.each([
 ])("a half-written %s can be made again only if nothing rests on it (%#)", (name, steps, expected) => {
   expect(canBeRedone(name, record(plan(), steps).steps)).toBe(expected);
 });
+
+test("a command that is applied again, as after a lost worker, is accepted and adds nothing", () => {
+  const resume = { id: "once", name: "resume", argument: { when: 1 } };
+  const run = record(plan(), stop(1, 1, "infra_failed"), resume);
+  expect(applySignal(run, resume, "")).toEqual({ steps: [] });
+  expect(applySignal(run, { ...resume, id: "another" }, "")).toEqual({ ignored: expect.stringContaining("moved on") });
+});

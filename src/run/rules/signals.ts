@@ -80,6 +80,8 @@ type Stop = StepOf<"stop">;
 type Outcome = { ignored: string } | { decision?: Decision; order?: Pick<StepOf<"order">, "text" | "terms"> };
 
 export function applySignal(run: RunRecord, signal: Signal, at: string): Effect {
+  // A command that is only being tried out has no id.
+  if (signal.id && listSteps(run, "decision").some(({ id }) => id === signal.id)) return { steps: [] };
   const argument = parseArgument(signal);
   if (typeof argument === "string") return { ignored: argument };
   const outcome = checkTarget(run, signal, argument) ?? RULES[signal.name](run, argument);
@@ -95,7 +97,14 @@ export function applySignal(run: RunRecord, signal: Signal, at: string): Effect 
     steps.push({ kind: "order", at, number, epoch, round, id: signal.id, signal: signal.name, ...outcome.order });
   }
   if (outcome.decision)
-    steps.push({ kind: "decision", at, number: epoch + 1, choice: outcome.decision, automatic: signal.automatic });
+    steps.push({
+      kind: "decision",
+      at,
+      number: epoch + 1,
+      choice: outcome.decision,
+      id: signal.id,
+      automatic: signal.automatic,
+    });
   return { steps };
 }
 

@@ -185,6 +185,8 @@ const decision = z.object({
   /** The number of the stop it answers. */
   number: z.int(),
   choice: z.enum(DECISIONS),
+  /** Of the command that made it, by which a retry recognises its own work. */
+  id: z.string().optional(),
   /** True for the automatic resume after a usage limit. */
   automatic: z.boolean().optional(),
 });

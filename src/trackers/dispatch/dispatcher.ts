@@ -10,6 +10,8 @@ import { type DaemonContext, Intake } from "./intake.js";
 
 /** Events from one tracker can cause many passes a second, so a rate-limited queue is polled at most this often. */
 const RATE_LIMITED_INTERVAL_MS = 10_000;
+/** Waking a sync workflow starts it if somebody has terminated it. Its story would otherwise hold a slot for good. */
+const WAKE_ALL_MS = 600_000;
 const MAX_TOUCHED = 10_000;
 
 /** The daemon's work: each pass finds the ready stories, and starts those that the caps have room for. */
@@ -24,6 +26,7 @@ export class Dispatcher {
   private gates = new Map<string, string>();
   /** The memory as it was last written, as JSON. */
   private stored = "";
+  private allWokenAt = Date.now();
   private stopFollowing: (() => void)[] = [];
 
   constructor(private readonly context: DaemonContext) {
@@ -91,7 +94,9 @@ export class Dispatcher {
    * have changed is woken too, because a gate can be answered before the sync has recorded its id.
    */
   private async wakeTouched(syncStates: readonly SyncState[]): Promise<void> {
+    if (Date.now() - this.allWokenAt > WAKE_ALL_MS) this.touch();
     const { touched } = this;
+    if (touched === "all") this.allWokenAt = Date.now();
     this.touched = new Set();
     const gates = new Map<string, string>();
     try {

@@ -99,6 +99,9 @@ export class Intake {
         else if (await this.start(offer, { project, repo })) taken.push({ project, use: "run" });
       } catch (error) {
         faults.push([offer, error]);
+        // It holds its slot from the moment that it has a sync state, even if its workflow could not be started yet.
+        const started = await readSyncState(this.context.home, offer.taskId).catch(() => undefined);
+        if (started) taken.push(...findSlots(started));
       }
     }
     await this.reportFaults(faults);

@@ -70,6 +70,8 @@ export const syncStateSchema = z.object({
   claim: z.object({ receipt: z.int(), begun: z.boolean() }).nullable().default(null),
   /** For a lab issue: the run's position when our last claim ended, the time, and the id of that claim's comment. */
   told: z.object({ point: z.string(), at: z.number(), receipt: z.int() }).nullable().default(null),
+  /** The id of a question from the PR's watcher that has been answered. It is sent again until the watcher goes on. */
+  pendingGoAhead: z.string().nullable().default(null),
   /** Set when a queued story could not use the slot that it was given. It gets no other before this time. */
   restsUntil: z.number().default(0),
   /** The error that blocks the sync, such as a tracker that does not answer. */

@@ -57,6 +57,7 @@ export class StatusSync {
     let storyStatus = await this.readStatus();
     syncState.pending = findPendingCommand(syncState, storyStatus);
     if (syncState.pending) return { do: "story", command: syncState.pending };
+    if (syncState.pendingGoAhead !== storyStatus.watch?.needsHuman?.id) syncState.pendingGoAhead = null;
     // The daemon counts slots from this state, so it is updated even if the tracker turns out to be down.
     if (!syncState.fresh && !(syncState.state === "queued" && storyStatus.question))
       syncState.state = storyStatus.state;
@@ -77,6 +78,8 @@ export class StatusSync {
     syncState.fresh = false;
     const isActive = storyStatus.state === "preparing" || storyStatus.state === "working";
     if (syncState.halt || (isActive && !(await tracker.claim()))) return this.handleLostClaim(storyStatus);
+    // A delivery can wait for its forge for longer than a claim lasts. It goes on whoever has the claim.
+    if (storyStatus.state === "delivering") await tracker.claim();
     // A story that was started by hand could not get a run. The command has already printed the reason.
     if (!syncState.route && !this.facts.run && this.facts.refusal) return this.withdraw(null);
 
@@ -86,6 +89,7 @@ export class StatusSync {
     if (input && "declined" in input) return this.decline(storyStatus, input.declined, input.why);
     if (input) return this.followAnswer(storyStatus, input.answer);
     syncState.state = storyStatus.state;
+    if (syncState.pendingGoAhead) return this.openWatcher(storyStatus);
     return this.chooseNext(storyStatus);
   }
 
@@ -165,15 +169,18 @@ export class StatusSync {
       syncState.pending = consequence.command;
       return { do: "story", command: consequence.command };
     }
-    if (consequence.own === "watch")
-      return {
-        do: "watch",
-        id: makeWatchId(this.syncState.repo, storyStatus.pr?.number ?? 0),
-        answers: storyStatus.watch?.needsHuman?.id,
-      };
+    if (consequence.own === "watch") {
+      syncState.pendingGoAhead = storyStatus.watch?.needsHuman?.id ?? null;
+      return this.openWatcher(storyStatus);
+    }
     if (consequence.own === "start") await this.taskDir.allowStart();
     else syncState.ended = consequence.own;
     return { do: "look again" };
+  }
+
+  private openWatcher({ pr }: StoryStatus): Next {
+    const { repo, pendingGoAhead } = this.syncState;
+    return { do: "watch", id: makeWatchId(repo, pr?.number ?? 0), answers: pendingGoAhead ?? undefined };
   }
 
   private async decline(storyStatus: StoryStatus, answer: Answer, why: string): Promise<Next> {
