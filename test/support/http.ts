@@ -41,11 +41,13 @@ export async function freePort() {
 export async function eventually(probe, what = "a condition") {
   const deadline = Date.now() + Number(process.env.TEST_PATIENCE_MS ?? 400_000);
   while (Date.now() < deadline) {
+    const began = Date.now();
     const value = await Promise.resolve()
       .then(probe)
       .catch(() => undefined);
     if (value) return value;
-    await new Promise((resolve) => setTimeout(resolve, 50));
+    // A probe that runs git blocks the event loop, which an in-process worker shares.
+    await new Promise((resolve) => setTimeout(resolve, Math.min(Math.max(50, Date.now() - began), 2000)));
   }
   throw new Error(`gave up waiting for ${what}`);
 }
