@@ -18,13 +18,14 @@ import {
 import { buildOutcome, type JobEnd, type Outcomes } from "../pull-requests/rules/outcome.js";
 import { isOver, type Watch } from "../pull-requests/rules/watch.js";
 import { afterGoAhead } from "../pull-requests/rules/watch-decisions.js";
-import { listWatches, readWatch, writeWatchRequest } from "../pull-requests/watch-file.js";
+import { listWatches, readWatch, requireWatch, writeWatchRequest } from "../pull-requests/watch-file.js";
 import { makePrJobTaskId, makeWatchId } from "../run/rules/identity.js";
 import { findPrJob } from "../run/rules/plan.js";
 import { getHead } from "../run/rules/record.js";
 import { findRedispatchTime } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { toWorkflowId } from "../workflows/contract.js";
+import type { WorkflowRequest } from "./backend.js";
 import { buildCommand, buildContinueCommand, UNPAUSE } from "./commands.js";
 import type { StoryHandle, WaitOptions } from "./handle.js";
 import { buildJobRequest, type JobOptions, readLayers } from "./job-request.js";
@@ -171,7 +172,7 @@ export class PrClient {
       layers,
     };
     await writeWatchRequest(home, id, withEarlierFlags({ ...request, gate: null }, known ?? { layers: [] }));
-    return this.goAhead(id, await this.requireWatch(id));
+    return this.goAhead(id, await requireWatch(home, id));
   }
 
   /** Gives a watcher that is waiting for a person a new budget. Null if the PR has no such watcher. */
@@ -183,14 +184,7 @@ export class PrClient {
   }
 
   private async goAhead(id: string, watch: Watch): Promise<WatchReport> {
-    const { home, backend } = this.sender;
-    const task = { taskId: id, taskDir: home.watches, host: await home.hostName() };
-    const subject = { workflow: "watch" as const, title: `Watches #${watch.number}`, repo: watch.repo };
-    await backend.send(
-      task,
-      { ...subject, passEnv: listPassedVariables(watch) },
-      { command: { name: "resume", argument: {} } },
-    );
+    await this.sendToWatcher(id, watch, listPassedVariables(watch), { command: { name: "resume", argument: {} } });
     return toWatchReport(id, { ...watch, ...afterGoAhead(watch) });
   }
 
@@ -200,23 +194,26 @@ export class PrClient {
     const { checkout, target, id } = await this.watched(options);
     const before = await readWatch(home, id);
     if (!before) throw new InputError(`#${target.number} of ${checkout.path} is not watched.`);
-    const task = { taskId: id, taskDir: home.watches, host: await home.hostName() };
-    const subject = {
-      workflow: "watch" as const,
-      title: `Watches #${before.number}`,
-      repo: before.repo,
-      passEnv: null,
-    };
     // Only the workflow records its end, so one that Temporal has lost is started in order to be cancelled.
-    await backend.send(task, subject, { cancel: isOver(before.state) ? "if open" : "always" });
+    await this.sendToWatcher(id, before, null, { cancel: isOver(before.state) ? "if open" : "always" });
     await backend.workflows?.closed(id, new AbortController().signal);
-    return toWatchReport(id, await this.requireWatch(id));
+    return toWatchReport(id, await requireWatch(home, id));
   }
 
-  private async requireWatch(id: string): Promise<Watch> {
-    const watch = await readWatch(this.sender.home, id);
-    if (!watch) throw new Error(`The files of ${id} are gone from ${this.sender.home.watches}.`);
-    return watch;
+  /** Sends a request to a PR's watcher, and starts its workflow if need be. */
+  private async sendToWatcher(
+    id: string,
+    watch: Watch,
+    passEnv: string[] | null,
+    request: WorkflowRequest,
+  ): Promise<void> {
+    const { home, backend } = this.sender;
+    const task = { taskId: id, taskDir: home.watches, host: await home.hostName() };
+    await backend.send(
+      task,
+      { workflow: "watch", title: `Watches #${watch.number}`, repo: watch.repo, passEnv },
+      request,
+    );
   }
 
   /** Every PR that is or was watched. It needs no server. */

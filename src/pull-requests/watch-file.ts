@@ -41,3 +41,9 @@ export async function listWatches(home: Home): Promise<Map<string, Watch>> {
   }
   return watches;
 }
+
+export async function requireWatch(home: Home, id: string): Promise<Watch> {
+  const watch = await readWatch(home, id);
+  if (!watch) throw new Error(`The files of ${id} are gone from ${home.watches}.`);
+  return watch;
+}

@@ -8,9 +8,9 @@ import type { JobRef, RunRef, TaskOutcome, TaskRef } from "../workflows/contract
 import { getPollMs } from "./read-watched-pr.js";
 import { toJobResult } from "./rules/job-result.js";
 import { buildOutcome, type JobEnd } from "./rules/outcome.js";
-import { type Dispatch, isOver, type Watch, type WatchState, watchStateSchema } from "./rules/watch.js";
+import { type Dispatch, isOver, type WatchState, watchStateSchema } from "./rules/watch.js";
 import { afterGoAhead, type JobResult } from "./rules/watch-decisions.js";
-import { readWatch, writeWatch, writeWatchRequest } from "./watch-file.js";
+import { readWatch, requireWatch, writeWatch, writeWatchRequest } from "./watch-file.js";
 
 /** Writes the request to watch a story's PR. The run has already checked its head against its base. */
 export async function beginWatch(host: Host, ref: RunRef): Promise<TaskRef | null> {
@@ -45,7 +45,7 @@ export async function requestJob(
   ref: TaskRef,
   { kind, source, push, head, ask }: Dispatch,
 ): Promise<JobRef> {
-  const { repo, number, url, layers, story } = await requireWatch(host, ref);
+  const { repo, number, url, layers, story } = await requireWatch(host.home, ref.taskId);
   const target = { kind: "pr" as const, number, url: null };
   const taskId = makePrJobTaskId(repo, kind, target);
   const taskDir = await TaskDir.ensure(host.home, taskId);
@@ -76,7 +76,7 @@ export async function readJobResult(
   outcome: TaskOutcome,
 ): Promise<{ result: JobResult; pollMs: number }> {
   const result = toJobResult(buildOutcome(kind, await readJobEnd(job, outcome)));
-  return { result, pollMs: getPollMs(await requireWatch(host, ref)) };
+  return { result, pollMs: getPollMs(await requireWatch(host.home, ref.taskId)) };
 }
 
 export async function endWatch(host: Host, { taskId }: TaskRef): Promise<void> {
@@ -103,10 +103,4 @@ export async function restartOldWatch(
 async function readJobEnd(job: JobRef, outcome: TaskOutcome): Promise<JobEnd> {
   if ("runId" in outcome) return { run: await new TaskDir(job.taskDir).run(outcome.runId).read() };
   return "gone" in outcome ? { refused: "Its run directory is gone." } : outcome;
-}
-
-async function requireWatch({ home }: Host, { taskId }: TaskRef): Promise<Watch> {
-  const watch = await readWatch(home, taskId);
-  if (!watch) throw new Error(`The files of ${taskId} are gone from ${home.watches}.`);
-  return watch;
 }
