@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import type { Command, Option } from "commander";
 import { z } from "zod";
 import { createProgram } from "../src/cli/program.js";
-import "../src/config/rules/host-config.js";
+import "../src/trackers/rules/config.js";
 import { SETTING_ROWS, type Setting, type SettingName } from "../src/config/rules/table.js";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
@@ -14,7 +14,7 @@ export function renderPages(): Record<string, string> {
   return {
     "docs/reference/commands.md": renderPage("src/cli/", renderCommands()),
     "docs/reference/settings.md": renderPage("src/config/rules/table.ts", renderSettings()),
-    "docs/reference/host-config.md": renderPage("src/config/rules/host-config.ts", renderHostConfig()),
+    "docs/reference/host-config.md": renderPage("src/trackers/rules/config.ts", renderHostConfig()),
   };
 }
 

@@ -13,6 +13,7 @@ import { readMemory, removeSyncState } from "./run/store/tracker-sync-file.js";
 import { findRunningEndpoint } from "./service/embedded.js";
 import { findExternalTemporal } from "./service/external.js";
 import { Dispatcher } from "./trackers/dispatch/dispatcher.js";
+import { toServerVariables } from "./trackers/rules/flags.js";
 import type { SyncState } from "./trackers/rules/sync-state.js";
 import { keepUpHost } from "./upkeep.js";
 import { connect, createWorkers } from "./worker.js";
@@ -40,7 +41,7 @@ export async function runDaemon(options: DaemonOptions): Promise<void> {
   const env = {
     ...options.env,
     ...(options.config && { STORY_DEVELOP_CONFIG: setup.config.path }),
-    ...(options.lithosUrl && { LITHOS_URL: options.lithosUrl }),
+    ...toServerVariables(options),
   };
   const sender = new WorkflowSender(env, (message) => log.info({ event: "notice" }, message));
   const { home } = sender;

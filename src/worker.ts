@@ -38,7 +38,7 @@ export async function createWorkers(
   await home.create();
   const hostName = await home.hostName();
   const observer = config.metrics === undefined ? undefined : await observe(config.metrics, home);
-  const credentials = env ? ownCredentials(env) : leftCredentials(home);
+  const credentials = env ? useOwnCredentials(env) : useLeftCredentials(home);
   const activities = createActivities(new Host(home, credentials, { jobs, observer }));
   const slots: Record<QueueKind, number> = {
     control: 32,
@@ -86,11 +86,11 @@ export async function connect(options: NativeConnectionOptions): Promise<NativeC
   );
 }
 
-function ownCredentials(env: Environment): Credentials {
+function useOwnCredentials(env: Environment): Credentials {
   return { areLeftByCommands: false, readEnvironment: async () => env, copy: async () => {}, forget: async () => {} };
 }
 
-function leftCredentials(home: Home): Credentials {
+function useLeftCredentials(home: Home): Credentials {
   return {
     areLeftByCommands: true,
     async readEnvironment(taskId) {

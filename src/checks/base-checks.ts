@@ -1,7 +1,7 @@
 import type { CheckName } from "../config/rules/check-names.js";
 import { allSettled } from "../lib/all-settled.js";
 import { InputError } from "../lib/errors.js";
-import { lastLines } from "../lib/text.js";
+import { takeLastLines } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
 import { formatSeconds } from "../run/rules/progress.js";
@@ -90,7 +90,7 @@ async function judgeOnBase(context: RunContext, check: Check): Promise<Verdicts>
   return result.runs.map((run) => ({
     verdict: judgeBaseRun(check.name, run, plan.story.text, base),
     command: run.line,
-    output: lastLines(run.tail),
+    output: takeLastLines(run.tail),
   }));
 }
 
@@ -115,7 +115,7 @@ async function probeWays(
   });
   if (!passed)
     throw new InputError(
-      `The sandbox could not be made ready for the checks. Check develop_services. It said:\n${lastLines(tail)}`,
+      `The sandbox could not be made ready for the checks. Check develop_services. It said:\n${takeLastLines(tail)}`,
     );
   return (project, way) => output.includes(`usable ${probes.indexOf(probeFor(project, way))}\n`);
 }

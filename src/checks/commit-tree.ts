@@ -2,9 +2,9 @@ import { CODER } from "../engines/rules/agents.js";
 import { reachForge } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
 import { getErrorMessage } from "../lib/errors.js";
-import { clip, oneLine } from "../lib/text.js";
+import { clip, toOneLine } from "../lib/text.js";
 import { escapeLine } from "../pull-requests/rules/inert.js";
-import { commitMessage } from "../pull-requests/rules/text.js";
+import { buildCommitMessage } from "../pull-requests/rules/text.js";
 import type { RunContext } from "../run/context.js";
 import { findPrJob, getStartCommit } from "../run/rules/plan.js";
 import { getHead, listCommits, listSteps } from "../run/rules/record.js";
@@ -41,7 +41,7 @@ export async function commitTree(
   const merging = job?.merges && parent === job.head ? job.baseTip : undefined;
   const message = merging
     ? escapeLine(`Merge ${base.branch} into ${job?.pr?.branch ?? job?.headRef}`, 200)
-    : commitMessage(plan, round, SUFFIX[by]);
+    : buildCommitMessage(plan, round, SUFFIX[by]);
   const changed = tree !== headTree || (merging !== undefined && head === parent);
   const [sha, withheld] = changed
     ? await Promise.all([repo.commit({ tree, parent, merging, message }), findReasonToWithhold(context, parent, tree)])
@@ -69,7 +69,7 @@ async function warnOfUnpushablePaths({ plan, repo, env }: RunContext, parent: st
   try {
     const { origin, forge } = await reachForge(new Checkout(plan.repo, env), env, { known: plan.forge });
     const obstacle = (await origin.pushesOverHttp()) && (await forge.pathObstacle(paths));
-    return obstacle ? [`${clip(oneLine(obstacle), 600)}.`] : [];
+    return obstacle ? [`${clip(toOneLine(obstacle), 600)}.`] : [];
   } catch {
     // If the forge is still unreachable at delivery, it is reported then.
     return [];

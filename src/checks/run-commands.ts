@@ -14,7 +14,7 @@ import { listWorkspaceMounts, prepareScratchGit, runSandboxed } from "../run/san
 import type { Mount } from "../sandbox/sandbox.js";
 import { getJobFiles } from "../supervisor/job-files.js";
 import { keepArtifacts } from "./artifacts.js";
-import { type Command, describeCommand, exitCodeToOutcome } from "./rules/checks.js";
+import { type Command, classifyExitCode, describeCommand } from "./rules/checks.js";
 import type { CommandRun } from "./rules/result.js";
 import { wasCutShort } from "./rules/tests/reports.js";
 import { readFindings } from "./rules/tool-output.js";
@@ -215,7 +215,7 @@ async function runCommand(
   const tests = batch.testedCommit ? await readTestResults(dir.job(job), copy.tree, output) : undefined;
   // mocha exits with the number of its failures.
   const hasFailedTests = Boolean(exit.code) && tests?.some(({ status }) => status === "failed");
-  const outcome = hasFailedTests ? "failed" : exitCodeToOutcome(exit.code);
+  const outcome = hasFailedTests ? "failed" : classifyExitCode(exit.code);
   const hasFindings = batch.parsed && (outcome === "failed" || (outcome === "passed" && command.warnings));
   const findings = hasFindings ? readFindings(output, command.dir, INSIDE.workspace) : [];
   return {

@@ -1,12 +1,12 @@
 import type { Explanation, RunPreview } from "../client/index.js";
-import { clip, oneLine } from "../lib/text.js";
+import { clip, toOneLine } from "../lib/text.js";
 import { describeCeilings, formatSeconds } from "../run/rules/progress.js";
 import { describeSandbox } from "../sandbox/rules/choice.js";
 import { table } from "./table.js";
 
 export function describeSettings(explanation: Explanation): string[] {
   const show = (value: unknown) =>
-    value === null ? "none" : clip(oneLine(typeof value === "string" ? value : JSON.stringify(value)), 60);
+    value === null ? "none" : clip(toOneLine(typeof value === "string" ? value : JSON.stringify(value)), 60);
   const rows = Object.entries(explanation.settings).map(([key, { value, layer, source }]) => [
     key,
     show(value),
@@ -22,8 +22,8 @@ export function describePreview(preview: RunPreview): string[] {
   );
   return [
     ...table([
-      ["story", oneLine(title)],
-      ...criteria.map(({ id, text }) => ["", `${id} ${clip(oneLine(text), 100)}`]),
+      ["story", toOneLine(title)],
+      ...criteria.map(({ id, text }) => ["", `${id} ${clip(toOneLine(text), 100)}`]),
       ["base", `${base.branch} at ${base.sha.slice(0, 8)}, of ${repo}`],
       ["ends with", pr_on ? `a pull request on ${pr_on}` : "a local branch"],
       ["sandbox", sandbox?.kind === "docker" ? describeSandbox(sandbox) : (sandbox?.kind ?? "none")],
@@ -65,8 +65,8 @@ function describeAgentsAndChecks({
     ...table([
       ...(tools.length > 0 ? [["tools", "", "", tools.join(", ")]] : []),
       ...setup.map((line) => ["setup", "", "", line]),
-      ...checks.map(({ name, state, source, commands }) => [name, state, source, oneLine(commands.join("; "))]),
-      ...skipped_checks.map(({ name, reason }) => [name, "", "", oneLine(reason)]),
+      ...checks.map(({ name, state, source, commands }) => [name, state, source, toOneLine(commands.join("; "))]),
+      ...skipped_checks.map(({ name, reason }) => [name, "", "", toOneLine(reason)]),
     ]),
     ...notices.map((notice) => `note: ${notice}`),
   ];

@@ -1,5 +1,5 @@
 import type { JobKind, JobReport, RunSnapshot } from "../client/index.js";
-import { formatUsd, oneLine, plural } from "../lib/text.js";
+import { formatUsd, plural, toOneLine } from "../lib/text.js";
 import { buildOutcome } from "../pull-requests/rules/outcome.js";
 import type { ReportedCheck, ReportedFinding } from "../pull-requests/rules/review-report.js";
 import { table } from "./table.js";
@@ -35,7 +35,7 @@ function describeReview(report: JobReport<"review">): string[] {
     `Review of ${head_ref} at ${head_sha?.slice(0, 8)}, against ${base_ref} at ${base_sha?.slice(0, 8)} (${report.profile})`,
     "",
     ...reviewers.flatMap(({ name, status, summary, findings, criteria }) => [
-      `${name}: ${status}${summary && `. ${oneLine(summary)}`}`,
+      `${name}: ${status}${summary && `. ${toOneLine(summary)}`}`,
       ...findings.flatMap(describeFinding),
       ...criteria.flatMap(({ id, verdict }) => (verdict === "met" ? [] : `  ${id}: ${verdict}`)),
     ]),

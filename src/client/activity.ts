@@ -3,7 +3,7 @@ import { EventReader } from "../engines/event-reader.js";
 import { ENGINES } from "../engines/index.js";
 import { exists, readJsonIfWhole } from "../host/files.js";
 import { redact } from "../lib/secrets.js";
-import { clip, oneLine } from "../lib/text.js";
+import { clip, toOneLine } from "../lib/text.js";
 import { trySchema } from "../run/rules/next-try.js";
 import { getStage } from "../run/rules/progress.js";
 import { findCurrentStop, listTurns, type RunRecord } from "../run/rules/record.js";
@@ -54,7 +54,7 @@ export class ActivityFeed {
       tail.offset += chunk.length;
       for (const event of tail.reader.read(chunk)) {
         // An agent can print its own key.
-        const text = event.type === "activity" && clip(oneLine(redact(event.text, this.secrets)), 300);
+        const text = event.type === "activity" && clip(toOneLine(redact(event.text, this.secrets)), 300);
         if (text) activity.push({ round: tail.round, role: tail.role, text });
       }
     }

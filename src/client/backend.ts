@@ -85,15 +85,16 @@ export class Backend {
     // Both end up in Temporal's history.
     const [title, request] = await withoutSecrets([subject.title, given] as const, this.env);
     await this.provideCredentials(task, subject, request);
+    // A workflow deletes its credentials as it closes, which can be after they were left for the next one.
+    const restoreCredentials = () => this.provideCredentials(task, subject, { ...request, attaching: true });
     for (;;) {
       let reached = false;
       try {
         const workflows = await this.connect(() => {
           reached = true;
         });
-        // A workflow that was closing may have deleted them while the server was being reached.
-        await this.provideCredentials(task, subject, { ...request, attaching: true });
-        return await this.sendTo(workflows, task, { ...subject, title }, request);
+        await restoreCredentials();
+        return await this.sendTo(workflows, task, { ...subject, title }, request, restoreCredentials);
       } catch (error) {
         // A command names the stop that it answers, so sending it twice does no harm.
         if (!reached || (await this.health()) !== "crashed") throw error;
@@ -107,6 +108,7 @@ export class Backend {
     task: JobRef,
     subject: WorkflowSubject,
     request: WorkflowRequest,
+    beforeRetry: () => Promise<void>,
   ): Promise<Sent> {
     const { command, ifOpen, cancel, wake } = request;
     const label = { type: subject.workflow, title: subject.title, repo: subject.repo, source: subject.source };
@@ -115,7 +117,7 @@ export class Backend {
     const sent: Sent = { served, wasOpen: true, reply: "no answer" };
     const signal = wake ? { name: WAKE, argument: {} } : command;
     if (command && served && !command.needsNoAnswer)
-      sent.reply = await workflows.command(task, label, command, () => this.provideCredentials(task, subject, request));
+      sent.reply = await workflows.command(task, label, command, beforeRetry);
     else if (signal) await workflows.signal(task, label, signal);
     else sent.wasOpen = cancel !== "if open" && (await workflows.start(task, label));
     // Another host may have started it at the same moment.

@@ -7,8 +7,7 @@ import { Checkout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import type { SignalName } from "../run/rules/endings.js";
-import type { StoryRequest } from "../run/rules/plan.js";
-import { findPrJob } from "../run/rules/plan.js";
+import { findPrJob, type StoryRequest } from "../run/rules/plan.js";
 import { findAgentWithUnknownModel } from "../run/rules/probes.js";
 import { buildRecord, findCurrentStop, getEpoch, listSteps, type RunRecord } from "../run/rules/record.js";
 import { applySignal, isDeliveredInPart, type SignalArgument } from "../run/rules/signals.js";
@@ -85,7 +84,7 @@ export function buildCommand({ record }: RunSnapshot, name: SignalName, argument
 }
 
 /** What a resume says, as far as that can be told without the run. */
-export function resumeArgument(options: ResumeOptions): SignalArgument {
+export function buildResumeArgument(options: ResumeOptions): SignalArgument {
   const { rounds, maxRounds, maxCostUsd, models, openPr, base, image, description, addendum } = options;
   const said = [options.answer ?? [], description === undefined ? [] : `The story now reads:\n\n${description}`].flat();
   return {
@@ -111,7 +110,7 @@ export async function buildResumeCommand(
   const { base, image } = options;
   const addendum = options.addendum ?? (await readEditedDraft(new TaskDir(new RunDir(run.dir).taskPath), run.record));
   const description = options.description?.trim() === run.record.plan.story.text ? undefined : options.description;
-  const command = buildCommand(run, "resume", resumeArgument({ ...options, addendum, description }));
+  const command = buildCommand(run, "resume", buildResumeArgument({ ...options, addendum, description }));
   simulateCommand(run, command);
   await requireBase(run, base, env);
   if (image === undefined) return command;
@@ -206,11 +205,11 @@ export function buildContinueCommand(run: RunSnapshot, request: Pick<StoryReques
   if (run.phase !== "waiting") return undefined;
   if (stop.status === "approved") return buildCommand(run, "deliver", { open_pr: run.record.plan.settings.openPr });
   if (stop.status !== "infra_failed" && stop.status !== "interrupted") return undefined;
-  return buildCommand(run, "resume", { models: correctedModels(run.record, request) });
+  return buildCommand(run, "resume", { models: findCorrectedModels(run.record, request) });
 }
 
 /** A model that the provider refused gives way to one that the flags or the host's config have named since. */
-function correctedModels(run: RunRecord, request: Pick<StoryRequest, "layers">): SignalArgument["models"] {
+function findCorrectedModels(run: RunRecord, request: Pick<StoryRequest, "layers">): SignalArgument["models"] {
   const refused = findAgentWithUnknownModel(run);
   if (!refused) return undefined;
   const [now, before] = [resolveSettings(request.layers).settings, run.plan.settings];

@@ -1,6 +1,5 @@
 import { basename } from "node:path";
-import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../config/host-file.js";
-import { isOurRoute } from "../config/rules/host-config.js";
+import { readHostConfig } from "../config/host-file.js";
 import type { Layer } from "../config/rules/layer.js";
 import { resolveSettings } from "../config/rules/resolve.js";
 import type { Settings } from "../config/rules/table.js";
@@ -8,17 +7,20 @@ import { readModelAccess } from "../engines/access.js";
 import { TOOLS } from "../engines/rules/agents.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError, UnreachableError } from "../lib/errors.js";
+import { readTrackerConfig } from "../trackers/config.js";
+import { describeMissingServers } from "../trackers/index.js";
 import { checkQueue } from "../trackers/lab/offers.js";
 import { openCheckoutQueue } from "../trackers/lab/open.js";
 import { LAB_ROUTE } from "../trackers/lab/rules/assignment.js";
 import { parseAgentName } from "../trackers/lab/rules/labels.js";
+import { hasTaskServer, isOurRoute, type TrackerConfig } from "../trackers/rules/config.js";
+import type { ServerOptions } from "../trackers/rules/flags.js";
 import { findRepoRoot } from "../trackers/source.js";
 import { buildFlagsLayer, listNamedVariables, withEarlierFlags } from "./request.js";
 
-export interface DaemonOptions {
+export interface DaemonOptions extends ServerOptions {
   env: Environment;
   config?: string | undefined;
-  lithosUrl?: string | undefined;
   /** Has it be this lab agent for the checkout `repo`, in place of serving the host's projects. */
   agent?: string | undefined;
   repo?: string | undefined;
@@ -47,19 +49,22 @@ export async function readDaemonSetup({
   if (repo !== undefined || agent !== undefined) {
     const checkout = await findRepoRoot(repo, env);
     Object.assign(config, {
-      lithos: null,
+      servers: {},
       projects: { [basename(checkout)]: { repo: checkout, lab_agent: agent ?? env.LAB_AGENT } },
     });
   }
-  const { path, projects, lithos } = config;
+  const { path, projects } = config;
   const routes = config.routes.filter(isOurRoute);
   if (Object.keys(projects).length === 0)
     throw new InputError(`${path} has no project. Add a table such as [projects.app], with repo = "~/code/app".`);
   if (routes.length === 0)
     throw new InputError(`No route in ${path} runs story-develop. Add one with no command, or remove them all.`);
-  if (!lithos && Object.values(projects).every(({ issues, lab_agent }) => issues === false && !lab_agent))
+  if (
+    !hasTaskServer(config) &&
+    Object.values(projects).every(({ issues, lab_agent }) => issues === false && !lab_agent)
+  )
     throw new InputError(
-      `There is nothing to watch: ${path} has no lithos_url, and every project's issues are turned off.`,
+      `There is nothing to watch: every project's issues are turned off. ${describeMissingServers(config)}`,
     );
   const unusable = await checkProjects(config, env);
 

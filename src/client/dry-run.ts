@@ -11,7 +11,7 @@ import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import type { BaseCheckOptions } from "../planning/base-report.js";
 import { checkPush } from "../pull-requests/check-push.js";
-import { commitMessage } from "../pull-requests/rules/text.js";
+import { buildCommitMessage } from "../pull-requests/rules/text.js";
 import { nameRun } from "../run/name-run.js";
 import { makeBranchName, makeRunId, requireSameStory } from "../run/rules/identity.js";
 import { listTools } from "../run/rules/plan.js";
@@ -23,7 +23,7 @@ import type { SandboxChoice } from "../sandbox/rules/choice.js";
 import { NO_NEEDS } from "../sandbox/rules/needs.js";
 import { type Explanation, survey } from "./explain.js";
 import { Problems } from "./problems.js";
-import { requestFor, type StoryOptions } from "./request.js";
+import { buildStoryRequest, type StoryOptions } from "./request.js";
 
 /** What `run` would do. With any `problems` it would be refused. */
 export interface RunPreview extends Omit<Explanation, "settings"> {
@@ -60,7 +60,7 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
   await problems.during(() => openWritableCheckout(checkout.path, env));
   for (const tool of listTools(team)) await problems.during(() => readModelAccess(tool, env));
   const sandbox = await problems.during(() => chooseSandbox(settings, env, detected.devcontainer?.image));
-  const request = await requestFor(read, options, env);
+  const request = await buildStoryRequest(read, options, env);
   const { story } = request;
   const { title, criteria } = story;
   const runId = makeRunId(read.taskId, 1);
@@ -70,7 +70,7 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
     const { origin, ref, forge } = remote;
     if (!origin || !ref || !forge) return null;
     await checkForge(ref, forge);
-    const message = commitMessage({ story, settings, runId, taskId: read.taskId }, 1);
+    const message = buildCommitMessage({ story, settings, runId, taskId: read.taskId }, 1);
     await checkPush(checkout, { origin, forge }, { branch, sha: shown.base.sha, message, otherwise: "--no-pr" });
     const fork = await describeFork(checkout, remote, env);
     if (fork) shown.notices.push(fork);

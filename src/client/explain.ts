@@ -15,11 +15,10 @@ import type { Environment } from "../lib/environment.js";
 import { isMapping } from "../lib/mapping.js";
 import { readProjectLayer, usesLfs } from "../run/base-commit.js";
 import { describeRequirement } from "../toolchains/rules/requirement.js";
-import type { ReadStory, SourceOptions, StorySource } from "../trackers/source.js";
-import { findRepoRoot } from "../trackers/source.js";
+import { findRepoRoot, type ReadStory, type SourceOptions, type StorySource } from "../trackers/source.js";
 import { Problems } from "./problems.js";
 import { buildFlagsLayer, type SettingsOptions } from "./request.js";
-import { readSource, sourceNamed } from "./source.js";
+import { identifySource, readSource } from "./source.js";
 
 export interface ExplainOptions extends SettingsOptions, SourceOptions {
   /** A story, or a word that names one. */
@@ -56,7 +55,7 @@ export interface Survey {
 
 /** The settings that a run would have, and where each comes from. It fetches the base, and starts nothing. */
 export async function survey({ story, ...options }: ExplainOptions, env: Environment): Promise<Survey> {
-  const source = typeof story === "string" ? await sourceNamed(story, options, env) : story;
+  const source = typeof story === "string" ? await identifySource(story, options, env) : story;
   const read = source && (await readSource(source, options, env));
   const checkout = new Checkout(read?.repo ?? (await findRepoRoot(options.repo, env)), env);
   const layers = [

@@ -101,7 +101,7 @@ export class FleetClient {
     if (!found) throw new InputError(`Temporal has no run named "${name}". "story-develop list" shows the runs.`);
     if (found.type === "pr")
       throw new InputError("Only a story's run can move. Run that command again on the other host.");
-    const [workflows, host, taskId] = [await backend.reach(), await this.hostNamed(to), toStoryId(found)];
+    const [workflows, host, taskId] = [await backend.reach(), await this.findHost(to), toStoryId(found)];
     const sync = await workflows.describe(toSyncId(taskId));
     const hasSyncState = sync?.open && sync.task.host !== host;
     if (found.task.host === host && !hasSyncState) return toRemoteRun(found);
@@ -131,7 +131,7 @@ export class FleetClient {
     }
   }
 
-  private async hostNamed(given: string): Promise<string> {
+  private async findHost(given: string): Promise<string> {
     const { backend, home } = this.sender;
     const [workflows, self] = [await backend.reach(), await home.hostName()];
     const known = [...new Set([self, ...(await workflows.list()).map(({ task }) => task.host)])];

@@ -22,7 +22,7 @@ import { replaceFile } from "../host/replace-file.js";
 import { readTextFile } from "../host/text-file.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
-import { oneLine } from "../lib/text.js";
+import { toOneLine } from "../lib/text.js";
 import { readProjectLayer, SETTINGS_FILES } from "../run/base-commit.js";
 import { describeSandbox, isUnbuilt } from "../sandbox/rules/choice.js";
 import { findRepoRoot } from "../trackers/source.js";
@@ -106,7 +106,7 @@ async function initProject({ env, checkout, host, report, ask }: InitContext): P
   const detected = [
     ...gate.setup.commands.map((command) => `setup: ${describeCommand(command)}`),
     ...checks.flatMap(({ name, commands }) => commands.map((command) => `${name}: ${describeCommand(command)}`)),
-  ].map(oneLine);
+  ].map(toOneLine);
   report.checks = [...detected];
 
   const isThere = await Promise.all(

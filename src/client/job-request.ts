@@ -11,17 +11,16 @@ import { type JobKind, type JobRequest, parseTarget, type Source } from "../pull
 import { withoutSecrets } from "../run/known-secrets.js";
 import { makePrJobTaskId } from "../run/rules/identity.js";
 import { MAX_STORY_BYTES, type Story } from "../run/rules/story.js";
-import type { SourceOptions } from "../trackers/source.js";
-import { findRepoRoot } from "../trackers/source.js";
+import { findRepoRoot, type SourceOptions } from "../trackers/source.js";
 import { buildFlagsLayer, type SettingsOptions } from "./request.js";
 import { findRun } from "./run-index.js";
-import { readSource, readTrackerLayers, sourceNamed } from "./source.js";
+import { identifySource, readSource, readTrackerLayers } from "./source.js";
 
 export interface JobOptions extends SettingsOptions {
   /** `142`, `#142` or a PR's address. A review also takes `base..head` or a branch. */
   target: string;
   repo: string;
-  /** A story file, a run of this host, a Lithos task or an issue: its text, criteria and settings, in place of the PR's text. */
+  /** A story file, a run of this host, a task or an issue: its text, criteria and settings, in place of the PR's text. */
   story?: string | undefined;
   /** A list of criteria, or a file of one, in place of the story's. */
   criteria?: string | { file: string } | undefined;
@@ -99,7 +98,7 @@ async function findStory(
   options: SourceOptions,
   { home, env }: { home: Home; env: Environment },
 ): Promise<{ story: Story; layers: Layer[] }> {
-  const source = await sourceNamed(name, options, env);
+  const source = await identifySource(name, options, env);
   if ("file" in source && (await exists(name))) return readSource(source, options, env);
   const found = await findRun(home, name).catch((error: unknown) => {
     if ("file" in source) throw new InputError(`--story "${name}" is not a file. ${getErrorMessage(error)}`);

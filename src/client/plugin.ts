@@ -1,7 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
 import { findAppendedText } from "../brief-review/rules/brief.js";
-import { readTrackerConfig } from "../config/host-file.js";
 import { toJson, unlessMissing } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 import { InputError } from "../lib/errors.js";
@@ -13,23 +12,24 @@ import { IdempotencyStore } from "../run/store/idempotency.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { readSyncState } from "../run/store/tracker-sync-file.js";
+import { readTrackerConfig } from "../trackers/config.js";
 import { readRunnerStory, readTaskFile, reportRunnerResult, type TaskFile } from "../trackers/lithos/runner.js";
+import type { ServerOptions } from "../trackers/rules/flags.js";
 import { describePosition } from "../trackers/rules/story-status.js";
 import { findRepoRoot } from "../trackers/source.js";
 import { buildCommand, buildContinueCommand, type RunCommand, UNPAUSE } from "./commands.js";
 import type { StoryHandle } from "./handle.js";
 import { type RunSnapshot, readSnapshot } from "./report.js";
-import { requestFor, type SettingsOptions } from "./request.js";
+import { buildStoryRequest, type SettingsOptions } from "./request.js";
 import type { WorkflowSender } from "./task-sender.js";
 
-export interface PluginOptions extends SettingsOptions {
+export interface PluginOptions extends SettingsOptions, ServerOptions {
   taskFile: string;
   resultFile?: string | undefined;
   repo?: string | undefined;
   workDir?: string | undefined;
   /** By default the task's id. */
   idempotencyKey?: string | undefined;
-  lithosUrl?: string | undefined;
   criteria?: string | undefined;
 }
 
@@ -79,7 +79,7 @@ export class PluginCall {
     );
     const dir = await taskDir.currentRun();
     const before = dir && (await readSnapshot(dir));
-    const next = before ? await this.sequelTo(before, request) : "develop";
+    const next = before ? await this.chooseSequel(before, request) : "develop";
     if (!before || next === "develop") {
       if (this.file.resume)
         sender.notify("The run that task.json names cannot be resumed, so the task is developed again.");
@@ -106,11 +106,11 @@ export class PluginCall {
     const { env } = this.sender;
     const { story, layers } = await readRunnerStory(this.file, await readTrackerConfig(options, env));
     const read = { taskId, repo: await findRepoRoot(options.repo, env), story, storyPath: null, tracker: null, layers };
-    return { ...(await requestFor(read, options, env)), mode: "plugin", idempotencyKey: this.key };
+    return { ...(await buildStoryRequest(read, options, env)), mode: "plugin", idempotencyKey: this.key };
   }
 
   /** A call develops again, unless it is told to resume, or that would throw away work which no caller has judged. */
-  private async sequelTo(run: RunSnapshot, request: StoryRequest): Promise<RunCommand | "replay" | "develop"> {
+  private async chooseSequel(run: RunSnapshot, request: StoryRequest): Promise<RunCommand | "replay" | "develop"> {
     const { plan } = run.record;
     const stop = findCurrentStop(run.record);
     if (!stop) return UNPAUSE;

@@ -2,38 +2,33 @@ import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import type { Settings } from "../config/rules/table.js";
 import { ForgeHttp } from "../forges/http.js";
-import { reachForge } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
 import { InputError } from "../lib/errors.js";
-import { findChange, findPullRequest, fingerprintRequest, requirePushable } from "../pull-requests/find-change.js";
+import { findChange, fingerprintRequest } from "../pull-requests/find-change.js";
 import {
   DeclinedError,
   describeTarget,
   type JobKind,
   type JobRequest,
+  parsePrTarget,
   parsePrUrl,
-  parseTarget,
-  type Target,
 } from "../pull-requests/rules/job.js";
 import { buildOutcome, type JobEnd, type Outcomes } from "../pull-requests/rules/outcome.js";
-import { isOver, type Watch } from "../pull-requests/rules/watch.js";
-import { afterGoAhead } from "../pull-requests/rules/watch-decisions.js";
-import { listWatches, readWatch, requireWatch, writeWatchRequest } from "../pull-requests/watch-file.js";
-import { makePrJobTaskId, makeWatchId } from "../run/rules/identity.js";
+import { makePrJobTaskId } from "../run/rules/identity.js";
 import { findPrJob } from "../run/rules/plan.js";
 import { getHead } from "../run/rules/record.js";
 import { findRedispatchTime } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { toWorkflowId } from "../workflows/contract.js";
-import type { WorkflowRequest } from "./backend.js";
 import { buildCommand, buildContinueCommand, UNPAUSE } from "./commands.js";
 import type { StoryHandle, WaitOptions } from "./handle.js";
-import { buildJobRequest, type JobOptions, readLayers } from "./job-request.js";
+import { buildJobRequest, type JobOptions } from "./job-request.js";
 import { type PushPreview, previewPush } from "./preview.js";
 import { type RunSnapshot, readSnapshot } from "./report.js";
-import { findHostFilePath, listPassedVariables, type SettingsOptions, withEarlierFlags } from "./request.js";
-import { findRun, listRuns } from "./run-index.js";
-import { openTaskDir, type WorkflowSender } from "./task-sender.js";
+import { findHostFilePath, listPassedVariables, withEarlierFlags } from "./request.js";
+import { findRun } from "./run-index.js";
+import { openTaskDir } from "./task-sender.js";
+import { WatchClient } from "./watch-client.js";
 
 /** A job's outcome, and where to find its run. */
 export type JobReport<Kind extends JobKind> = Outcomes[Kind] & { workflow_id: string | null; run_dir: string | null };
@@ -72,28 +67,8 @@ function asInputError(error: unknown): InputError {
   throw error;
 }
 
-export interface WatchReport {
-  workflow_id: string;
-  repo: string;
-  pr_number: number;
-  pr_url: string;
-  state: Watch["state"];
-  /** Why it needs a person, if it does. */
-  reason: string | null;
-  detail: string;
-  /** Paid fixes since a person last pushed. */
-  fixes: number;
-}
-
-function toWatchReport(id: string, { repo, number, url, state, detail, needsHuman, spent }: Watch): WatchReport {
-  const reason = state === "needs_human" ? (needsHuman?.reason ?? null) : null;
-  return { workflow_id: toWorkflowId(id), repo, pr_number: number, pr_url: url, state, reason, detail, fixes: spent };
-}
-
 /** Work on changes that exist already. It is `StoryClient`'s `pr`. */
-export class PrClient {
-  constructor(private readonly sender: WorkflowSender) {}
-
+export class PrClient extends WatchClient {
   /** The panel and the gate, once. `comment` posts what they find on the PR. */
   review(
     options: JobOptions & { base?: string | undefined; comment?: boolean | undefined },
@@ -152,94 +127,12 @@ export class PrClient {
     return new JobHandle("converge", await this.sender.command(run, buildCommand(run, "deliver")));
   }
 
-  /** Starts watching a PR. One that is watched already gets this command's credentials and settings, and a new budget. */
-  async watch(options: SettingsOptions & Pick<JobOptions, "target" | "repo" | "story">): Promise<WatchReport> {
-    const { home, env } = this.sender;
-    const { checkout, target, id } = await this.watched(options);
-    const { ref, forge } = await reachForge(checkout, env, { url: target.url });
-    const pr = await findPullRequest(forge, ref, { ...target, expected: null });
-    requirePushable(pr);
-    const delivered = (await listRuns(home, () => {})).find(
-      ({ kind, pr_url }) => kind === "story" && pr_url === pr.url,
-    );
-    const { story, layers } = await readLayers({ ...options, story: options.story ?? delivered?.run_id }, this.sender);
-    const known = await readWatch(home, id);
-    const request = {
-      repo: checkout.path,
-      number: pr.number,
-      url: pr.url,
-      story: story ?? known?.story ?? null,
-      layers,
-    };
-    await writeWatchRequest(home, id, withEarlierFlags({ ...request, gate: null }, known ?? { layers: [] }));
-    return this.goAhead(id, await requireWatch(home, id));
-  }
-
-  /** Gives a watcher that is waiting for a person a new budget. Null if the PR has no such watcher. */
-  async resumeWatch(url: string): Promise<WatchReport | null> {
-    const waiting = [...(await listWatches(this.sender.home))].find(
-      ([, watch]) => watch.url === url && watch.state === "needs_human",
-    );
-    return waiting ? this.goAhead(...waiting) : null;
-  }
-
-  private async goAhead(id: string, watch: Watch): Promise<WatchReport> {
-    await this.sendToWatcher(id, watch, listPassedVariables(watch), { command: { name: "resume", argument: {} } });
-    return toWatchReport(id, { ...watch, ...afterGoAhead(watch) });
-  }
-
-  /** Stops watching a PR, and cancels any job that its watcher is running. */
-  async unwatch(options: Pick<JobOptions, "target" | "repo">): Promise<WatchReport> {
-    const { home, backend } = this.sender;
-    const { checkout, target, id } = await this.watched(options);
-    const before = await readWatch(home, id);
-    if (!before) throw new InputError(`#${target.number} of ${checkout.path} is not watched.`);
-    // Only the workflow records its end, so one that Temporal has lost is started in order to be cancelled.
-    await this.sendToWatcher(id, before, null, { cancel: isOver(before.state) ? "if open" : "always" });
-    await backend.workflows?.closed(id, new AbortController().signal);
-    return toWatchReport(id, await requireWatch(home, id));
-  }
-
-  /** Sends a request to a PR's watcher, and starts its workflow if need be. */
-  private async sendToWatcher(
-    id: string,
-    watch: Watch,
-    passEnv: string[] | null,
-    request: WorkflowRequest,
-  ): Promise<void> {
-    const { home, backend } = this.sender;
-    const task = { taskId: id, taskDir: home.watches, host: await home.hostName() };
-    await backend.send(
-      task,
-      { workflow: "watch", title: `Watches #${watch.number}`, repo: watch.repo, passEnv },
-      request,
-    );
-  }
-
-  /** Every PR that is or was watched. It needs no server. */
-  async watches(): Promise<WatchReport[]> {
-    const { home, backend, notify } = this.sender;
-    const reports = [...(await listWatches(home))].map(([id, watch]) => toWatchReport(id, watch));
-    const live = reports.find(({ state }) => !isOver(state));
-    if (live && (await backend.health()) !== "running")
-      notify(
-        `The service is down, so no PR is being watched. To start it: story-develop watch ${live.pr_number} --repo ${live.repo}`,
-      );
-    return reports;
-  }
-
-  private async watched(options: Pick<JobOptions, "target" | "repo">) {
-    const target = prTarget(options.target);
-    const checkout = await Checkout.find(resolve(options.repo), this.sender.env);
-    return { checkout, target, id: makeWatchId(checkout.path, target.number) };
-  }
-
   private async convergeRun(name: string, repo: string): Promise<RunSnapshot> {
     const { home, env } = this.sender;
     // A run id can be all digits, and no PR's number has eight.
     const isPr = /^#\d|^\d{1,7}$|:\/\//.test(name.trim());
     const task = isPr
-      ? makePrJobTaskId((await Checkout.find(resolve(repo), env)).path, "converge", prTarget(name))
+      ? makePrJobTaskId((await Checkout.find(resolve(repo), env)).path, "converge", parsePrTarget(name))
       : name;
     const { dir } = await findRun(home, task).catch((error: unknown) => {
       throw isPr ? new InputError(`This host has no converge run for ${name} of ${resolve(repo)}.`) : error;
@@ -298,10 +191,4 @@ export class PrClient {
     };
     return sender.send(taskDir, before, { subject, ask, ifOpen: UNPAUSE });
   }
-}
-
-function prTarget(given: string): Extract<Target, { kind: "pr" }> {
-  const target = parseTarget(given);
-  if (target.kind !== "pr") throw new InputError(`"${given}" is not a PR. Give 142, #142 or its URL.`);
-  return target;
 }

@@ -30,10 +30,10 @@ export interface StoryOptions extends SettingsOptions, SourceOptions {
 
 /** Reads and checks everything that a command brings with it. */
 export async function buildRequest(options: StoryOptions, env: Environment): Promise<StoryRequest> {
-  return requestFor(await readSource(options.story, options, env), options, env);
+  return buildStoryRequest(await readSource(options.story, options, env), options, env);
 }
 
-export async function requestFor(
+export async function buildStoryRequest(
   read: ReadStory,
   { criteria, settings, config }: SettingsOptions & Pick<StoryOptions, "criteria">,
   env: Environment,

@@ -38,14 +38,15 @@ import { FleetClient } from "./fleet.js";
 import type { StoryHandle } from "./handle.js";
 import { type InitOptions, type InitReport, init } from "./init.js";
 import { PluginCall, type PluginOptions } from "./plugin.js";
-import { PrClient, type WatchReport } from "./pr-client.js";
+import { PrClient } from "./pr-client.js";
 import { type DeliveryPreview, previewDelivery, previewResume, type ResumePreview } from "./preview.js";
 import { type PrunedRun, type PruneOptions, pruneRuns } from "./prune.js";
 import { type RunSnapshot, readSnapshot } from "./report.js";
 import { buildRequest, renewRequest, type SettingsOptions, type StoryOptions, withEarlierFlags } from "./request.js";
 import { findRun, type ListedRun, listRuns, NoRunYetError } from "./run-index.js";
-import { sourceNamed } from "./source.js";
+import { identifySource } from "./source.js";
 import { openTaskDir, WorkflowSender } from "./task-sender.js";
+import type { WatchReport } from "./watch-client.js";
 
 export interface ClientOptions {
   /** Defaults to the process's. It decides the state directory, the Temporal server and a run's credentials. */
@@ -132,9 +133,9 @@ export class StoryClient {
     return reviewBrief(this.sender, options);
   }
 
-  /** What a word names: a story file, an issue's address or, where there is a Lithos, a task. */
+  /** What a word names: a story file, an issue's address or, where there is a task server, a task. */
   sourceNamed(name: string, options: SourceOptions = {}): Promise<StorySource> {
-    return sourceNamed(name, options, this.env);
+    return identifySource(name, options, this.env);
   }
 
   /** Continues a run on its branch and in its sessions: one that has stopped, or one whose host did. */
@@ -231,7 +232,7 @@ export class StoryClient {
     return readSnapshot((await findRun(this.home, name)).dir);
   }
 
-  /** The Lithos gates of a run's story, under the names of `deliver --json`. */
+  /** The gates that a run's story has on its tracker, under the names of `deliver --json`. */
   async gates({ record }: RunSnapshot): Promise<GateReport> {
     const syncState = await readSyncState(this.home, record.plan.taskId);
     return {
@@ -244,7 +245,7 @@ export class StoryClient {
 
   /** What the agents have said and done in the turns that are in progress. */
   async activity(run: RunSnapshot): Promise<AgentActivity[]> {
-    return (await this.sender.feedFor(run.record.plan.taskId)).read(new RunDir(run.dir), run.record);
+    return (await this.sender.openFeed(run.record.plan.taskId)).read(new RunDir(run.dir), run.record);
   }
 
   /** The story, each round's handoffs and checks, and the outcome so far, as Markdown. */

@@ -3,8 +3,7 @@ import { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
 import { listSecrets } from "../lib/secrets.js";
 import { withoutSecrets } from "../run/known-secrets.js";
-import type { Plan, StoryRequest } from "../run/rules/plan.js";
-import { findPrJob, getTitle } from "../run/rules/plan.js";
+import { findPrJob, getTitle, type Plan, type StoryRequest } from "../run/rules/plan.js";
 import { repairReports } from "../run/store/reports.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -103,7 +102,7 @@ export class WorkflowSender {
       wakeTrackerSync: () => this.wakeTrackerSync(task, subject, true),
       joined: wasOpen && ask !== undefined,
     };
-    return new StoryHandle(task.taskId, before, { ...live, feed: await this.feedFor(task.taskId) });
+    return new StoryHandle(task.taskId, before, { ...live, feed: await this.openFeed(task.taskId) });
   }
 
   /** Starts a story's sync workflow unless it is open, and makes it poll. With `attaching`, it keeps its credentials. */
@@ -115,7 +114,7 @@ export class WorkflowSender {
     await this.backend.send(toSyncRef(task), about, { wake: true, attaching });
   }
 
-  async feedFor(taskId: string): Promise<ActivityFeed> {
+  async openFeed(taskId: string): Promise<ActivityFeed> {
     return new ActivityFeed([
       ...listSecrets(this.env),
       ...listSecrets((await this.home.readCredentials(taskId)) ?? {}),

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { readTrackerConfig } from "../config/host-file.js";
 import type { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError, UnreachableError } from "../lib/errors.js";
@@ -7,6 +6,7 @@ import type { StoryRequest } from "../run/rules/plan.js";
 import type { RunRecord } from "../run/rules/record.js";
 import type { TaskDir } from "../run/store/task-dir.js";
 import { createSyncState, readSyncState } from "../run/store/tracker-sync-file.js";
+import { readTrackerConfig } from "../trackers/config.js";
 import { withTrackedStory } from "../trackers/index.js";
 import { describePosition } from "../trackers/rules/story-status.js";
 import { newSyncState } from "../trackers/rules/sync-state.js";

@@ -1,12 +1,12 @@
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { exists } from "../host/files.js";
-import { getUserHome, getXdgFolder, Home } from "../host/home.js";
+import { getXdgFolder } from "../host/home.js";
 import { readTextFile } from "../host/text-file.js";
 import { parseTomlMapping } from "../lib/documents.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { isMapping, type Mapping } from "../lib/mapping.js";
-import { type DispatchConfig, parseDispatchConfig, parseLithosUrl, type WorkerConfig } from "./rules/host-config.js";
+import { type NotificationConfig, parseHostTables, type WorkerConfig } from "./rules/host-config.js";
 import type { Layer } from "./rules/layer.js";
 import { resolveSettings } from "./rules/resolve.js";
 import { SETTING_ROWS } from "./rules/table.js";
@@ -19,54 +19,20 @@ export function getHostFilePath(named: string | undefined, env: Environment): st
 }
 
 /** Reads the host config file. A file that was named explicitly must exist, but the default one need not. */
-async function readHostFile(named: string | undefined, env: Environment): Promise<{ path: string; values: Mapping }> {
+export async function readHostFile(
+  named: string | undefined,
+  env: Environment,
+): Promise<{ path: string; values: Mapping }> {
   const chosen = named || env.STORY_DEVELOP_CONFIG;
   const path = getHostFilePath(named, env);
   const text = chosen || (await exists(path)) ? await readTextFile(path, MAX_CONFIG_BYTES) : "";
   return { path, values: parseTomlMapping(text, path) };
 }
 
-export interface TrackerConfig extends DispatchConfig {
-  path: string;
-  /** Null if no address is configured, in which case Lithos is never called. */
-  lithos: { url: string; agent: string } | null;
-}
-
-/** Reads the tables for trackers and the daemon. Relative paths are resolved against the file's folder. */
-export async function readTrackerConfig(
-  { config: named, lithosUrl }: { config?: string | undefined; lithosUrl?: string | undefined },
-  env: Environment,
-): Promise<TrackerConfig> {
-  const { path, values } = await readHostFile(named, env);
-  const { orchestrator, projects, ...rest } = parseDispatchConfig(values, path);
-  const folder = (given: string) =>
-    resolve(
-      dirname(path),
-      given.replace(/^~(?=\/|$)/, () => getUserHome(env)),
-    );
-  const [given, source] =
-    [
-      [lithosUrl, "--lithos-url"],
-      [env.LITHOS_URL, "LITHOS_URL"],
-      [orchestrator.lithos_url, path],
-    ].find(([url]) => url) ?? [];
-  // Each host needs its own name, or two hosts could both claim the same task.
-  const agent = given && (orchestrator.agent_id ?? `story-develop-${await Home.of(env).hostName()}`);
-  return {
-    ...rest,
-    path,
-    orchestrator: { ...orchestrator, work_dir: orchestrator.work_dir && folder(orchestrator.work_dir) },
-    projects: Object.fromEntries(
-      Object.entries(projects).map(([slug, each]) => [slug, { ...each, repo: folder(each.repo) }]),
-    ),
-    lithos: given && agent ? { url: parseLithosUrl(given, source ?? path), agent } : null,
-  };
-}
-
 /** Reads only the `[worker]` table, so that an error in another table does not stop runs. */
 export async function readWorkerConfig(env: Environment): Promise<WorkerConfig> {
   const { path, values } = await readHostFile(undefined, env);
-  return parseDispatchConfig({ worker: values.worker }, path).worker;
+  return parseHostTables({ worker: values.worker }, path).worker;
 }
 
 /** Reads the current ceiling on the host's daily spend. */
@@ -75,12 +41,9 @@ export async function readHostCeiling(named: string | undefined, env: Environmen
 }
 
 /** Reads only the `[notifications]` table. `file` is the path that a run recorded, which may never have existed. */
-export async function readNotificationConfig(
-  file: string | null,
-  env: Environment,
-): Promise<DispatchConfig["notifications"]> {
+export async function readNotificationConfig(file: string | null, env: Environment): Promise<NotificationConfig> {
   const { path, values } = await readHostFile(file && (await exists(file)) ? file : undefined, env);
-  return parseDispatchConfig({ notifications: values.notifications }, path).notifications;
+  return parseHostTables({ notifications: values.notifications }, path).notifications;
 }
 
 /** Reads the host's layer of settings. */

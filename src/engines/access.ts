@@ -24,7 +24,7 @@ export async function readModelAccess(tool: Tool, env: Environment): Promise<Mod
   return access;
 }
 
-/** Like `modelAccess`, but first renews a login that is about to expire. */
+/** Like `readModelAccess`, but first renews a login that is about to expire. */
 export async function readFreshAccess(tool: Tool, env: Environment): Promise<ModelAccess> {
   const access = await readModelAccess(tool, env);
   const isStale = (access.login?.expiresAt ?? Infinity) - Date.now() < RENEW_BEFORE_MS;

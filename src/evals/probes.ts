@@ -5,7 +5,7 @@ import { readTail } from "../host/files.js";
 import { emptyFolder, removeTree } from "../host/trees.js";
 import { InputError } from "../lib/errors.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
-import { clip, oneLine } from "../lib/text.js";
+import { clip, toOneLine } from "../lib/text.js";
 import { runSandboxed } from "../run/sandbox-jobs.js";
 import { getJobFiles } from "../supervisor/job-files.js";
 import { openAuxiliaryRun } from "./auxiliary-run.js";
@@ -67,7 +67,7 @@ async function runOnCommit(
     exit = await runSandboxed(context, job, prepareJob);
   }
   await removeTree(tree);
-  const output = clip(oneLine(await readTail(files.stdout, 600)), 600);
+  const output = clip(toOneLine(await readTail(files.stdout, 600)), 600);
   if (exit.end === "timed_out") return "it timed out";
   // The controls have shown that the probe can start, so if it cannot on an agent's tree, that tree is at fault.
   const cannotStart = trial.variant === CONTROLS && [125, 126, 127].includes(exit.code ?? 0);

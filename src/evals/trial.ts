@@ -4,7 +4,7 @@ import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import type { Planned } from "../planning/project-rules.js";
 import { planJob } from "../pull-requests/plan-job.js";
-import { claimId } from "../pull-requests/rules/comment-threads.js";
+import { makeClaimId } from "../pull-requests/rules/comment-threads.js";
 import type { JobRequest, OpenThread } from "../pull-requests/rules/job.js";
 import { requirePrJob } from "../pull-requests/rules/outcome.js";
 import type { Host } from "../run/context.js";
@@ -80,7 +80,7 @@ export async function planTrial(
   const { plan, gate } = await planJob(request, { checkout, change, ask: "eval", ordinal: 1, rules }, env);
   const claims = (spec.kind === "triage" ? spec.finding : []).map(
     ({ author, path, line, body }, index): OpenThread => ({
-      id: claimId(index),
+      id: makeClaimId(index),
       keys: [],
       thread: "",
       url: "",

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import type { Dispatcher } from "undici";
-import { cancellationSignal } from "../host/cancellation.js";
+import { getCancellationSignal } from "../host/cancellation.js";
 import { createCompanyFetch, type Fetch, type FetchOptions } from "../host/company-fetch.js";
 import type { Environment } from "../lib/environment.js";
 import { listSecrets, redact } from "../lib/secrets.js";
@@ -55,7 +55,7 @@ export class ForgeHttp {
     const response = await send(url, {
       ...init,
       headers: [...headers],
-      signal: AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), cancellationSignal() ?? []].flat()),
+      signal: AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), getCancellationSignal() ?? []].flat()),
     });
     const { status } = response;
     if (status === 304 && cached) return new Response(cached.body, cached);

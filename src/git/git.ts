@@ -1,6 +1,6 @@
 import { execa } from "execa";
 import { type SimpleGit, simpleGit } from "simple-git";
-import { cancellationSignal } from "../host/cancellation.js";
+import { getCancellationSignal } from "../host/cancellation.js";
 import { killGroup } from "../host/processes.js";
 import { getErrorMessage } from "../lib/errors.js";
 
@@ -47,7 +47,7 @@ export class Git {
    * or HTTP helper. simple-git would signal only git, and then wait for the helper.
    */
   async runRemote(args: string[], input = ""): Promise<string> {
-    const signal = cancellationSignal();
+    const signal = getCancellationSignal();
     signal?.throwIfAborted();
     const config = [...SAFE_CONFIG, ...this.config].flatMap((setting) => ["-c", setting]);
     // Outside an activity git stays in the terminal's process group, so that Ctrl-C and ssh's prompts work.

@@ -85,18 +85,18 @@ export class Origin {
 
   /** The commit that origin has on a branch. */
   async readHead(branch: string): Promise<string | undefined> {
-    return this.commitAt(`refs/heads/${branch}`);
+    return this.resolveCommit(`refs/heads/${branch}`);
   }
 
   /** Fetches what one of origin's refs points to, and makes no ref for it. Undefined if there is no such ref. */
   async fetchCommit(ref: string): Promise<string | undefined> {
-    const sha = await this.commitAt(ref);
+    const sha = await this.resolveCommit(ref);
     if (sha) await this.fetchWithRetries(["fetch", ...PLAIN_FETCH, this.remote, ref]);
     // The ref may have been rewritten in between.
     return !sha || (await this.git.ask(["cat-file", "-t", sha])) ? sha : this.fetchCommit(ref);
   }
 
-  private async commitAt(ref: string): Promise<string | undefined> {
+  private async resolveCommit(ref: string): Promise<string | undefined> {
     const lines = (await this.fetchWithRetries(["ls-remote", this.remote, ref])).split("\n");
     return lines.find((line) => line.endsWith(`\t${ref}`))?.split("\t")[0];
   }

@@ -10,7 +10,7 @@ export function withCancellation<T>(signal: AbortSignal, work: () => Promise<T>)
 }
 
 /** Returns undefined outside a step. */
-export function cancellationSignal(): AbortSignal | undefined {
+export function getCancellationSignal(): AbortSignal | undefined {
   return current.getStore();
 }
 

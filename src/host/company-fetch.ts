@@ -1,6 +1,6 @@
 import { rootCertificates } from "node:tls";
 import type { Dispatcher } from "undici";
-import { urlToTarget } from "../lib/allowlist.js";
+import { toTarget } from "../lib/allowlist.js";
 import type { Environment } from "../lib/environment.js";
 import { readCompanyCertificates } from "./certificates.js";
 import { findCompanyProxy } from "./company-proxy.js";
@@ -18,7 +18,7 @@ export function createCompanyFetch(env: Environment, dispatchers = new Map<strin
   return async (url, init) => {
     const address = new URL(url);
     const secure = address.protocol === "https:";
-    const proxy = findCompanyProxy(env, urlToTarget(address), secure);
+    const proxy = findCompanyProxy(env, toTarget(address), secure);
     const authorities = secure ? await readCompanyCertificates(env) : [];
     if (!proxy && authorities.length === 0) return fetch(url, init);
 

@@ -1,5 +1,5 @@
 import { Mutex } from "async-mutex";
-import { cancellationSignal } from "./cancellation.js";
+import { getCancellationSignal } from "./cancellation.js";
 
 /** One mutex per key, within this process. A cancelled step stops waiting for the mutex. */
 export class KeyedLock {
@@ -8,7 +8,7 @@ export class KeyedLock {
   hold<T>(key: string, work: () => Promise<T>): Promise<T> {
     const mutex = this.held.get(key) ?? new Mutex();
     this.held.set(key, mutex);
-    const signal = mutex.isLocked() ? cancellationSignal() : undefined;
+    const signal = mutex.isLocked() ? getCancellationSignal() : undefined;
     return new Promise((resolve, reject) => {
       const giveUp = () => reject(signal?.reason);
       signal?.addEventListener("abort", giveUp);

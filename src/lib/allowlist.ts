@@ -15,7 +15,7 @@ export function parseTarget(hostname: string, port: number): Target | undefined 
   return host.length <= MAX_NAME && HOST.test(host) && port > 0 && port < 65_536 ? { host, port } : undefined;
 }
 
-export function urlToTarget({ hostname, port, protocol }: URL): Target {
+export function toTarget({ hostname, port, protocol }: URL): Target {
   return { host: hostname, port: Number(port || (protocol === "https:" ? 443 : 80)) };
 }
 

@@ -10,11 +10,12 @@ const PROXY = /^(?:HTTPS?|ALL|NO)_PROXY$/i;
 /** The variables that a repo's own .npmrc may name. If it could name any, it could read any secret of the host. */
 export const NPM_TOKEN_NAME = /^(?:\w*NPM_\w*TOKEN|NODE_AUTH_TOKEN)$/;
 
-/** The variables of the engines' logins are not here: each engine lists its own. */
+/** Each engine and each forge lists its own variables, so those are not here. */
 const FOR_RUNS = [
   // How an agent CLI reaches the system keyring.
   /^DBUS_SESSION_BUS_ADDRESS$/,
-  /^(?:GITHUB_(?:TOKEN|API_URL)|GH_(?:TOKEN|CONFIG_DIR)|GITEA_(?:URL|TOKEN))$/,
+  // What `gh` reads when git calls it as a credential helper.
+  /^(?:GITHUB_TOKEN|GH_(?:TOKEN|CONFIG_DIR))$/,
   /^GIT_(?:(?:AUTHOR|COMMITTER)_(?:NAME|EMAIL)|CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+)|SSH\w*|SSL_\w+|ASKPASS|EXEC_PATH)$/,
   /^(?:EMAIL|SSH_AUTH_SOCK|GNUPGHOME)$/i,
   PROXY,

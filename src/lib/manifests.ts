@@ -38,26 +38,26 @@ export async function readManifest(tree: Tree, path: string, format: keyof typeo
   return parseManifestText(await tree.text(path), format);
 }
 
-export function valueAt(value: unknown, ...keys: string[]): unknown {
+export function getValue(value: unknown, ...keys: string[]): unknown {
   return keys.reduce((inner, key) => (isMapping(inner) ? inner[key] : undefined), value);
 }
 
-export function textAt(value: unknown, ...keys: string[]): string | undefined {
-  return z.string().safeParse(valueAt(value, ...keys)).data;
+export function getText(value: unknown, ...keys: string[]): string | undefined {
+  return z.string().safeParse(getValue(value, ...keys)).data;
 }
 
-export function mappingAt(value: unknown, ...keys: string[]): Mapping {
-  const found = valueAt(value, ...keys);
+export function getMapping(value: unknown, ...keys: string[]): Mapping {
+  const found = getValue(value, ...keys);
   return isMapping(found) ? found : {};
 }
 
 /** Reads a list. XML gives a list of one as the item alone, and INI gives a string with an item on each line. */
 export function listAt(value: unknown, ...keys: string[]): unknown[] {
-  const found = valueAt(value, ...keys) ?? [];
+  const found = getValue(value, ...keys) ?? [];
   if (typeof found === "string") return found.split(INI_BREAK).flatMap((line) => line.trim() || []);
   return Array.isArray(found) ? found : [found];
 }
 
-export function textsAt(value: unknown, ...keys: string[]): string[] {
+export function getTexts(value: unknown, ...keys: string[]): string[] {
   return listAt(value, ...keys).filter((item) => typeof item === "string");
 }

@@ -23,7 +23,7 @@ export function printable(text: string): string {
     .replace(/[^\P{Cc}\n\t]|[\u202A-\u202E\u2066-\u2069]/gu, "");
 }
 
-export function oneLine(text: string): string {
+export function toOneLine(text: string): string {
   return printable(text).replace(/\s+/g, " ").trim();
 }
 
@@ -76,6 +76,6 @@ export function ago(time: string): string {
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / 1440)}d ago`;
 }
 
-export function lastLines(output: string): string {
+export function takeLastLines(output: string): string {
   return output.trim().split("\n").slice(-15).join("\n").slice(-1500);
 }

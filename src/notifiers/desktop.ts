@@ -1,7 +1,7 @@
 import { execa } from "execa";
 import { findProgram } from "../host/programs.js";
 import { pickBasicVariables } from "../lib/environment.js";
-import { clip, oneLine } from "../lib/text.js";
+import { clip, toOneLine } from "../lib/text.js";
 import { type Notifier, PROGRAM_OPTIONS } from "./notifier.js";
 
 /** The text is passed as arguments, so that none of it is interpreted as script. */
@@ -10,8 +10,8 @@ const APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with tit
 /** Shows a desktop notification. It is on by default, so a host without a desktop is not an error. */
 export const showOnDesktop: Notifier = async (notice, config, env) => {
   if (!config.desktop_toast) return;
-  const title = `story-develop: ${clip(oneLine(notice.story_title), 80)}`;
-  const body = clip(oneLine(notice.summary), 300);
+  const title = `story-develop: ${clip(toOneLine(notice.story_title), 80)}`;
+  const body = clip(toOneLine(notice.summary), 300);
   const [name, args] =
     process.platform === "darwin"
       ? ["osascript", ["-e", APPLESCRIPT, title, body]]

@@ -1,4 +1,4 @@
-import type { DispatchConfig } from "../config/rules/host-config.js";
+import type { NotificationConfig } from "../config/rules/host-config.js";
 import type { Environment } from "../lib/environment.js";
 
 /** Something that needs a person's attention. `on_needs_human` receives it as JSON. */
@@ -20,7 +20,7 @@ export interface Notice {
  * Sends a notice through one channel, or does nothing if `[notifications]` has that channel turned off. If it throws, the
  * message is logged, so the message must not contain a secret.
  */
-export type Notifier = (notice: Notice, config: DispatchConfig["notifications"], env: Environment) => Promise<void>;
+export type Notifier = (notice: Notice, config: NotificationConfig, env: Environment) => Promise<void>;
 
 /** The execa options with which a notifier runs a program. */
 export const PROGRAM_OPTIONS = {

@@ -14,7 +14,7 @@ import { findPrJob } from "../run/rules/plan.js";
 import { findCurrentStop, isPaused, type RunRecord } from "../run/rules/record.js";
 import type { WaitReason } from "../run/rules/steps.js";
 import { listSyncStates, readSyncState } from "../run/store/tracker-sync-file.js";
-import { questionAt, watchReason } from "../trackers/rules/story-status.js";
+import { buildStopQuestion, translateWatchReason } from "../trackers/rules/story-status.js";
 import type { Notice } from "./notifier.js";
 import { notify } from "./notify.js";
 
@@ -26,7 +26,7 @@ export async function notifyOfStop(home: Home, run: RunRecord, env: Environment)
   if (!stop || !needsPerson(run) || isPaused(run) || stop.summary === CANCELLED) return;
   // The daemon sends the notice for its own stories, once their tracker has a gate that can be answered.
   if ((await readSyncState(home, run.plan.taskId)) && (await isLocked(home.daemonLock))) return;
-  const { key, reason, summary, actions } = questionAt(run, stop);
+  const { key, reason, summary, actions } = buildStopQuestion(run, stop);
   await notifyOnce(home, key, { ...describeRun(run), reason, summary, actions }, run.plan.hostFile, env);
 }
 
@@ -54,7 +54,7 @@ export async function notifyOfWatch(home: Home, watchId: string, watch: Watch, e
     story_title: story?.title ?? url,
     project: basename(repo),
     route: null,
-    reason: watchReason(needsHuman.reason),
+    reason: translateWatchReason(needsHuman.reason),
     summary: needsHuman.detail,
     run_id: null,
     github_ref: url,

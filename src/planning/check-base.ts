@@ -12,7 +12,7 @@ import { openWritableCheckout } from "../git/checkout.js";
 import { toJson } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 import { describeBlocked } from "../lib/allowlist.js";
-import { lastLines } from "../lib/text.js";
+import { takeLastLines } from "../lib/text.js";
 import type { Host, RunContext } from "../run/context.js";
 import { toRefusal } from "../run/refusal.js";
 import { makeRunId } from "../run/rules/identity.js";
@@ -64,7 +64,7 @@ async function buildReport(context: RunContext, problems: readonly BaseProblem[]
       passed,
       result: describeBaseRun(runs),
       problem: problem?.message ?? null,
-      output: passed ? "" : (problem?.output ?? lastLines(tail)),
+      output: passed ? "" : (problem?.output ?? takeLastLines(tail)),
     });
   }
   return report;

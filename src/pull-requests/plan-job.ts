@@ -14,7 +14,7 @@ import { buildJobStory, type Change, fingerprintRequest } from "./find-change.js
 import { findOpenThreads } from "./rules/comment-threads.js";
 import { DeclinedError, type JobRequest, type OpenThread, type PrJob } from "./rules/job.js";
 import { computeFingerprints } from "./rules/outcome.js";
-import { commitMessage } from "./rules/text.js";
+import { buildCommitMessage } from "./rules/text.js";
 
 const MAX_CI_FAILURES = 20;
 
@@ -98,7 +98,7 @@ export async function planJob(
       fingerprints: computeFingerprints(plan),
     });
   if (kind === "converge" && publish && origin && hosted) {
-    const push = { branch: hosted.pr.head.branch, sha: about.head, message: commitMessage(plan, 1) };
+    const push = { branch: hosted.pr.head.branch, sha: about.head, message: buildCommitMessage(plan, 1) };
     await checkPush(checkout, { origin, forge: hosted.forge }, { ...push, otherwise: "--no-push" });
   }
   if (rules.lfs) for (const sha of new Set([plan.base.sha, about.head])) await origin?.fetchLfs(sha);

@@ -44,8 +44,9 @@ export async function requestJob(
   host: Host,
   ref: TaskRef,
   { kind, source, push, head, ask }: Dispatch,
-): Promise<JobRef> {
-  const { repo, number, url, layers, story } = await requireWatch(host.home, ref.taskId);
+): Promise<{ job: JobRef; pollMs: number }> {
+  const watch = await requireWatch(host.home, ref.taskId);
+  const { repo, number, url, layers, story } = watch;
   const target = { kind: "pr" as const, number, url: null };
   const taskId = makePrJobTaskId(repo, kind, target);
   const taskDir = await TaskDir.ensure(host.home, taskId);
@@ -65,18 +66,17 @@ export async function requestJob(
     expect: { repo: null, head, base: null },
   });
   await host.credentials.copy(ref.taskId, taskId);
-  return { taskId, taskDir: taskDir.path, host: ref.host, ask };
+  return { job: { taskId, taskDir: taskDir.path, host: ref.host, ask }, pollMs: getPollMs(watch) };
 }
 
 export async function readJobResult(
-  host: Host,
-  ref: TaskRef,
+  _host: Host,
+  _ref: TaskRef,
   kind: Dispatch["kind"],
   job: JobRef,
   outcome: TaskOutcome,
-): Promise<{ result: JobResult; pollMs: number }> {
-  const result = toJobResult(buildOutcome(kind, await readJobEnd(job, outcome)));
-  return { result, pollMs: getPollMs(await requireWatch(host.home, ref.taskId)) };
+): Promise<JobResult> {
+  return toJobResult(buildOutcome(kind, await readJobEnd(job, outcome)));
 }
 
 export async function endWatch(host: Host, { taskId }: TaskRef): Promise<void> {

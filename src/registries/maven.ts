@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { XMLBuilder } from "fast-xml-parser";
 import { getUserHome } from "../host/home.js";
-import { listAt, parseManifestText, textAt } from "../lib/manifests.js";
+import { getText, listAt, parseManifestText } from "../lib/manifests.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { PROXY_PORT } from "../sandbox/sandbox.js";
 import { buildBasicAuth, parseRegistry, readSettings, type SourceReader, withoutLogins } from "./registry.js";
@@ -16,7 +16,7 @@ const TRUST = [`javax.net.ssl.trustStore=${INSIDE.javaTrustStore}`, "javax.net.s
 export const readMavenSources: SourceReader = async (env) => {
   const { settings } = parseManifestText(await readSettings(join(getUserHome(env), ".m2/settings.xml")), "xml");
   const field = (entry: unknown, name: string) =>
-    textAt(entry, name)?.replace(/\$\{env\.(\w+)\}/g, (_, variable: string) => env[variable] ?? "") ?? "";
+    getText(entry, name)?.replace(/\$\{env\.(\w+)\}/g, (_, variable: string) => env[variable] ?? "") ?? "";
   const mirrors = listAt(settings, "mirrors", "mirror");
   const repositories = listAt(settings, "profiles", "profile").flatMap((each) =>
     listAt(each, "repositories", "repository"),

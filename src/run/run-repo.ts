@@ -198,7 +198,7 @@ export class RunRepo {
   }
 
   /** The topmost paths of an export that its commit does not have, ignored or not. */
-  async untrackedIn(folder: string): Promise<string[]> {
+  async listUntracked(folder: string): Promise<string[]> {
     const git = await this.openWorkTree(folder, `${folder}.index`);
     return (await git.fields(["ls-files", "-z", "--others", "--directory"])).map((path) => path.replace(/\/$/, ""));
   }
@@ -210,7 +210,7 @@ export class RunRepo {
   }
 
   /** Returns a commit's tree with some files replaced. An entry that has only a path removes that file. */
-  async treeWith(sha: string, entries: readonly (TreeEntry | { path: string })[]): Promise<string> {
+  async buildTree(sha: string, entries: readonly (TreeEntry | { path: string })[]): Promise<string> {
     const index = join(this.runPath, `${randomUUID()}.index`);
     const git = this.git.with({ GIT_INDEX_FILE: index });
     const lines = entries.map((entry) => {

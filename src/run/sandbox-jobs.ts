@@ -42,7 +42,7 @@ export function listWorkspaceMounts({ repo }: RunContext, tree: string, { writab
 }
 
 /**
- * Like `workspaceMounts`, but with a writable copy of the git directory in `scratch`. The host never reads that copy.
+ * Like `listWorkspaceMounts`, but with a writable copy of the git directory in `scratch`. The host never reads that copy.
  */
 export async function prepareScratchGit({ repo }: RunContext, tree: string, scratch: string): Promise<Mount[]> {
   const objects = join(repo.gitDir, "objects");

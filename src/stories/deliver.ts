@@ -2,7 +2,7 @@ import { saveCheckpoint } from "../fleet/checkpoint.js";
 import { describeMove } from "../fleet/rules/checkpoint.js";
 import { getErrorMessage } from "../lib/errors.js";
 import { redact } from "../lib/secrets.js";
-import { clip, oneLine, plural } from "../lib/text.js";
+import { clip, plural, toOneLine } from "../lib/text.js";
 import { notifyOfWait } from "../notifiers/run-notices.js";
 import { mayPass, type Stuck } from "../pull-requests/push-failures.js";
 import type { Host, RunContext } from "../run/context.js";
@@ -47,7 +47,7 @@ export async function deliverRun(
   const { deliveryWaitHours, retryDelayScale } = run.plan.settings;
   const delay = unanswered && !isPaused(run) ? getNextDelay(retries, deliveryWaitHours) : undefined;
   if (delay === undefined) return { deliveryError: `Delivery failed: ${reason}`, pushed, raced, unanswered };
-  const message = `${oneLine(reason).replace(/\.$/, "")}. Delivery is tried again for up to ${plural(deliveryWaitHours, "hour")}.`;
+  const message = `${toOneLine(reason).replace(/\.$/, "")}. Delivery is tried again for up to ${plural(deliveryWaitHours, "hour")}.`;
   const wait = { reason: "forge" as const, message };
   if (retries > 0) await beginWait(host, dir, wait);
   if (retries === RETRIES_BEFORE_NOTICE) await notifyOfWait(host.home, run, wait, env);

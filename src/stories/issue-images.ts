@@ -6,8 +6,7 @@ import { getErrorMessage } from "../lib/errors.js";
 import { clip } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
 import { saveImage } from "../run/store/images.js";
-import type { TrackerRef } from "../trackers/rules/ref.js";
-import { findIssue } from "../trackers/rules/ref.js";
+import { findIssue, type TrackerRef } from "../trackers/rules/ref.js";
 
 const formatMegabytes = (bytes: number) => `${bytes / 1024 ** 2} MB`;
 

@@ -12,7 +12,7 @@ import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { type Planned, readRules } from "../planning/project-rules.js";
 import { checkPush } from "../pull-requests/check-push.js";
-import { commitMessage } from "../pull-requests/rules/text.js";
+import { buildCommitMessage } from "../pull-requests/rules/text.js";
 import type { Host } from "../run/context.js";
 import { nameRun } from "../run/name-run.js";
 import type { RunKind } from "../run/rules/kinds/index.js";
@@ -49,7 +49,7 @@ export async function planRun(
   const { deliveredAs, ...name } = await nameRun(request, firstOrdinal, naming);
   await taken.checkRoomFor(name.branch);
   if (origin && forge && !deliveredAs) {
-    const message = commitMessage({ ...rules, ...name, story, taskId }, 1);
+    const message = buildCommitMessage({ ...rules, ...name, story, taskId }, 1);
     await checkPush(checkout, { origin, forge }, { branch: name.branch, sha: base.sha, message, otherwise: "--no-pr" });
   }
   if (rules.lfs) await origin?.fetchLfs(base.sha);

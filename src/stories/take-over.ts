@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { installForCoder, installTools } from "../checks/setup/preflight.js";
-import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../config/host-file.js";
+import { readHostConfig } from "../config/host-file.js";
 import { resolveSettings } from "../config/rules/resolve.js";
 import type { Settings } from "../config/rules/table.js";
 import { CheckpointRemote } from "../fleet/checkpoint-remote.js";
@@ -20,7 +20,9 @@ import { writeReports } from "../run/store/reports.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { readSyncState } from "../run/store/tracker-sync-file.js";
 import { chooseSandbox } from "../sandbox/choose.js";
+import { readTrackerConfig } from "../trackers/config.js";
 import { getTracker } from "../trackers/index.js";
+import type { TrackerConfig } from "../trackers/rules/config.js";
 import { requireTaskId } from "../trackers/rules/ref.js";
 import { newSyncState, type SyncState } from "../trackers/rules/sync-state.js";
 import type { Moved, MoveRef, Refusal, TaskRef } from "../workflows/contract.js";

@@ -3,7 +3,7 @@
 
 import { Mutex } from "async-mutex";
 import { execaNode } from "execa";
-import { cancellationSignal } from "../host/cancellation.js";
+import { getCancellationSignal } from "../host/cancellation.js";
 import { getPackageFile } from "../host/package.js";
 import { findGrammar, type Matches, type Rule } from "./rules/search.js";
 
@@ -42,7 +42,7 @@ export async function searchSource<Name extends string>(
   const grammar = findGrammar(path);
   if (!grammar) return undefined;
   return oneAtATime.runExclusive(async () => {
-    cancellationSignal()?.throwIfAborted();
+    getCancellationSignal()?.throwIfAborted();
     const { parser } = takeIdleParser() ?? (await startParser());
     const deadline = setTimeout(() => parser.kill("SIGKILL"), timeoutMs);
     try {

@@ -3,16 +3,16 @@ import type { Layer } from "../config/rules/layer.js";
 import { Checkout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
 import type { Story } from "../run/rules/story.js";
+import type { ServerOptions } from "./rules/flags.js";
 import type { TrackerRef } from "./rules/ref.js";
 
 /** A story file, the story's text, a task's id, or the address of an issue on GitHub or Gitea. */
 export type StorySource = { file: string } | { description: string } | { taskId: string } | { issue: string };
 
-export interface SourceOptions {
+export interface SourceOptions extends ServerOptions {
   /** By default the current folder or, for a task, its project's repo in the host config file. */
   repo?: string | undefined;
   config?: string | undefined;
-  lithosUrl?: string | undefined;
   /** For a task: complete it when the run is approved, without waiting for a merge. */
   completeOnApproval?: boolean | undefined;
 }

@@ -1,4 +1,3 @@
-import type { TrackerConfig } from "../config/host-file.js";
 import type { Layer } from "../config/rules/layer.js";
 import type { ForgeHttp } from "../forges/http.js";
 import type { Environment } from "../lib/environment.js";
@@ -8,10 +7,12 @@ import type { Host } from "../run/context.js";
 import type { StoryRequest } from "../run/rules/plan.js";
 import type { Story } from "../run/rules/story.js";
 import type { Slot } from "./rules/admission.js";
+import type { ServerAddress, TrackerConfig } from "./rules/config.js";
+import type { ServerOptions } from "./rules/flags.js";
 import type { Memory } from "./rules/memory.js";
 import type { TrackerRef } from "./rules/ref.js";
 import type { PendingCommand, SyncState } from "./rules/sync-state.js";
-import type { ReadStory, SourceOptions, StorySource } from "./source.js";
+import type { ReadStory, SourceOptions } from "./source.js";
 
 /** A place that stories come from. `Ref` is how it identifies one of them. */
 export interface Tracker<Ref extends TrackerRef = TrackerRef> {
@@ -23,16 +24,33 @@ export interface Tracker<Ref extends TrackerRef = TrackerRef> {
 
   /** Releases the previous host's claim on a story that has moved to this host. */
   releaseFormerClaim?(former: Ref, own: Ref): Promise<void>;
-  /** Reads the story that a command names. Undefined if it is not one of this tracker's. */
-  readStory?(source: StorySource, options: SourceOptions, env: Environment): Promise<ReadStory | undefined>;
-  /** The settings that it keeps for a project of the host config file. */
-  readProjectLayers?(project: string, config: TrackerConfig): Promise<Layer[]>;
-  /** For `doctor`: says that its own server answers, or throws with the fix. Undefined if none is configured. */
-  probeServer?(config: TrackerConfig): Promise<string | undefined>;
+  /** For a tracker that is not part of a forge. */
+  server?: TaskServer;
+  /** Reads the story at an address. Undefined if the address is not one of this tracker's. */
+  readAddress?(url: string, options: SourceOptions, env: Environment): Promise<ReadStory | undefined>;
   /** A brief review's draft, as a person may have edited it in the tracker. Undefined if it is not there. */
   readEditedBrief?(ref: Ref, questionKey: string): Promise<string | undefined>;
   /** For a tracker whose stories do not get an ordinary run. */
   planRun?(host: Host, request: StoryRequest, ref: Ref, ordinal: number, env: Environment): Promise<Planned>;
+}
+
+/** A tracker's own server. It is called only on a host that has an address for it. */
+export interface TaskServer {
+  findAddress(config: TrackerConfig, options: ServerOptions, env: Environment): Promise<ServerAddress | undefined>;
+  /** Says that it is not configured, and how to configure it. */
+  describeMissing(config: TrackerConfig): string;
+  /** Reads a task by its id. Undefined if this tracker's ids have another form. */
+  readTask(id: string, context: ServerContext, options: SourceOptions): Promise<ReadStory | undefined>;
+  /** The settings that it keeps for a project of the host config file. */
+  readProjectLayers(project: string, context: ServerContext): Promise<Layer[]>;
+  /** For `doctor`: says that it answers, or throws with the fix. */
+  probe(context: ServerContext): Promise<string>;
+}
+
+export interface ServerContext {
+  address: ServerAddress;
+  config: TrackerConfig;
+  env: Environment;
 }
 
 export interface TrackerAccess {

@@ -7,7 +7,7 @@ import type { Agent } from "../engines/rules/agents.js";
 import { removeTree } from "../host/trees.js";
 import { allSettled } from "../lib/all-settled.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
-import { clip, oneLine } from "../lib/text.js";
+import { clip, toOneLine } from "../lib/text.js";
 import type { RunContext } from "../run/context.js";
 import { runEnded } from "../run/endings.js";
 import { decideNextProbe, listAgentsToProbe, listProbes } from "../run/rules/probes.js";
@@ -86,7 +86,7 @@ async function sendProbe(context: RunContext, run: RunRecord, agent: Agent): Pro
     model,
     ...readJobUsage(context.dir, probeName(key)),
     ...(failed && !report.active
-      ? { failure: failed.failure, message: clip(oneLine(failed.message), 400) }
+      ? { failure: failed.failure, message: clip(toOneLine(failed.message), 400) }
       : { answeredBy: exit.answeredBy ?? model }),
   };
 }

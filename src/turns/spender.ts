@@ -1,4 +1,4 @@
-import { clip, oneLine } from "../lib/text.js";
+import { clip, toOneLine } from "../lib/text.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
 import { getTitle, type Plan } from "../run/rules/plan.js";
 import type { Spender } from "../spend/usage.js";
@@ -8,5 +8,5 @@ export function identifyRun(plan: Plan): Pick<Spender, "repo" | "taskId" | "runI
   const { repo, taskId, runId } = plan;
   const { spendGroup, prJob } = getBehaviour(plan);
   if (spendGroup) return { repo: spendGroup.id, taskId: spendGroup.id, runId, title: spendGroup.title, prUrl: null };
-  return { repo, taskId, runId, title: clip(oneLine(getTitle(plan)), 100), prUrl: prJob?.pr?.url ?? null };
+  return { repo, taskId, runId, title: clip(toOneLine(getTitle(plan)), 100), prUrl: prJob?.pr?.url ?? null };
 }

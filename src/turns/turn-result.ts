@@ -3,7 +3,7 @@ import { ENGINES } from "../engines/index.js";
 import { readTurnReport, type TurnReport } from "../engines/report.js";
 import type { Tool } from "../engines/rules/agents.js";
 import { classify } from "../engines/rules/failures.js";
-import { keepPlausibleReset, resetTimeIn } from "../engines/rules/reset-time.js";
+import { keepPlausibleReset, parseResetTime } from "../engines/rules/reset-time.js";
 import { isShortOfRoom } from "../host/disk.js";
 import { readTail } from "../host/files.js";
 import { redact } from "../lib/secrets.js";
@@ -41,7 +41,7 @@ async function classifyFailure({ jobDir, exit, settings, secrets }: EndedTry, re
   const message = clip(redact(reason, secrets), 2000);
   const abrupt = report.active && report.failure === null;
   const at = Date.parse(exit.at);
-  const reset = keepPlausibleReset(report.resetsAt, at) ?? resetTimeIn(message, at, settings.env.TZ ?? "UTC");
+  const reset = keepPlausibleReset(report.resetsAt, at) ?? parseResetTime(message, at, settings.env.TZ ?? "UTC");
   const code = end === "hung" ? null : exit.code;
   const failure = classify({ end, code, message, abrupt, slept: exit.slept, resets: reset !== null });
   if (failure === "usage_limited")

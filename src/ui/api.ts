@@ -1,4 +1,5 @@
-import type { AgentActivity, ChangedPatch, ListedRun, SpendReport, SpendRow, WatchReport } from "../client/index.js";
+import type { AgentActivity, ChangedPatch, ListedRun, SpendReport, SpendRow } from "../client/index.js";
+import type { WatchReport } from "../client/watch-client.js";
 import type { PendingQuestion, RunDetails } from "../run/rules/details.js";
 import type { SignalName } from "../run/rules/endings.js";
 

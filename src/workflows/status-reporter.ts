@@ -7,7 +7,7 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from "@temporalio/workflow";
-import { codeSpan } from "../lib/code-span.js";
+import { formatCodeSpan } from "../lib/code-span.js";
 import { SEARCH_ATTRIBUTES } from "../service/rules/search-attributes.js";
 import type { Memo, RunCursor, TaskRef, WorkflowStatus } from "./contract.js";
 
@@ -40,12 +40,12 @@ export class StatusReporter {
     const now = { ...before, ...change, at: Date.now() };
     this.current = now;
     const { status, round, costUsd, doing, run, ignored } = now;
-    const named = run ? ` · run \`${run.runId}\` on ${codeSpan(run.branch)}` : "";
+    const named = run ? ` · run \`${run.runId}\` on ${formatCodeSpan(run.branch)}` : "";
     setCurrentDetails(
       [
         `**${status}**${this.kind.hasRounds ? ` · round ${round} · $${costUsd.toFixed(2)}${named}` : ""}`,
         doing,
-        ...(ignored ? [`The last signal, \`${ignored.name}\`, was ignored: ${codeSpan(ignored.reason)}`] : []),
+        ...(ignored ? [`The last signal, \`${ignored.name}\`, was ignored: ${formatCodeSpan(ignored.reason)}`] : []),
       ].join("\n\n"),
     );
     if (this.kind.hasRounds && JSON.stringify({ ...before, at: now.at }) !== JSON.stringify(now))
@@ -65,7 +65,7 @@ export class StatusReporter {
   }
 
   showWatch({ state, detail }: { state: string; detail: string }): void {
-    this.show({ status: state, doing: detail && codeSpan(detail) });
+    this.show({ status: state, doing: detail && formatCodeSpan(detail) });
   }
 
   /** For a workflow that this one starts. */
@@ -79,7 +79,7 @@ export class StatusReporter {
       return value === undefined ? [] : { key, value };
     });
     return {
-      staticSummary: codeSpan(title),
+      staticSummary: formatCodeSpan(title),
       typedSearchAttributes: this.searchable ? [{ key: SEARCH_ATTRIBUTES.task, value: task.taskId }, ...inherited] : [],
       memo: { task, title, repo: String(memo?.repo ?? "") } satisfies Memo,
     };
@@ -112,7 +112,7 @@ function summarizeRun({
 
 function describeStop({ phase, ending, run, job, closes, prUrl, deliveryError, redispatchAt }: RunCursor): string {
   if (phase === "developing" || phase === "delivering" || !ending) return "";
-  const stopped = [ending.summary, deliveryError ?? []].flat().map(codeSpan).join("\n\n");
+  const stopped = [ending.summary, deliveryError ?? []].flat().map(formatCodeSpan).join("\n\n");
   if (phase !== "waiting" || closes || (job && !redispatchAt))
     return [stopped, prUrl ? `Pull request: <${prUrl}>` : []].flat().join("\n\n");
   return [

@@ -1,12 +1,13 @@
 // What every tracker has to do. A new entry in TRACKERS fails here until it has a server to be tested against.
 
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { readTrackerConfig } from "../../src/config/host-file.js";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { ForgeHttp } from "../../src/forges/http.js";
 import { Home } from "../../src/host/home.js";
 import { Host } from "../../src/run/context.js";
 import { TaskDir } from "../../src/run/store/task-dir.js";
 import { readSyncState, writeSyncState } from "../../src/run/store/tracker-sync-file.js";
+import { readTrackerConfig } from "../../src/trackers/config.js";
+import { Dispatcher } from "../../src/trackers/dispatch/dispatcher.js";
 import { Intake } from "../../src/trackers/dispatch/intake.js";
 import { TRACKERS, withTrackedStory } from "../../src/trackers/index.js";
 import { waitsForSlot } from "../../src/trackers/rules/admission.js";
@@ -190,5 +191,32 @@ test("a story whose workflow cannot be started yet still counts towards the caps
   });
   await new Intake(context, []).admit([], [], offers);
   expect(inHand(world)).toEqual(["task-1.json"]);
+  await world.close();
+});
+
+test("every sync workflow is woken now and then, which restarts one that was terminated", async () => {
+  const world = await createWorld();
+  const home = Home.of(world.env);
+  const { path: taskDir } = await TaskDir.ensure(home, "task");
+  const about = { taskId: "task", taskDir, repo: world.root, project: "demo", title: TITLE, route: null };
+  await writeSyncState(home, newSyncState({ ...about, tracker: { kind: "issue", number: 1, url: "" } }));
+  const wakeTrackerSync = vi.fn(async () => true);
+  const config = await readTrackerConfig({}, world.env);
+  const dispatcher = new Dispatcher({
+    home,
+    env: world.env,
+    config,
+    layers: new Map(),
+    memory: memorySchema.parse({}),
+    log: { info() {} },
+    wakeTrackerSync,
+  });
+  await dispatcher.pass([]);
+  await dispatcher.pass([]);
+  expect(wakeTrackerSync).toHaveBeenCalledTimes(1);
+
+  const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 11 * 60_000);
+  await dispatcher.pass([]).finally(() => clock.mockRestore());
+  expect(wakeTrackerSync).toHaveBeenCalledTimes(2);
   await world.close();
 });

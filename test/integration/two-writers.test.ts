@@ -2,7 +2,8 @@
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { test as base, expect } from "vitest";
+import { test as base, expect, vi } from "vitest";
+import { Backend } from "../../src/client/backend.js";
 import { buildFlagsLayer } from "../../src/client/request.js";
 import { Home } from "../../src/host/home.js";
 import { loadWatch, saveWatch } from "../../src/pull-requests/watch.js";
@@ -76,4 +77,20 @@ test("a watcher's saved state and a command's new settings do not overwrite each
   await writeWatchRequest(home, "watch", { ...request, url: other, layers: [] });
   await saveWatch(worker, ref, { ...state, spent: 3 });
   expect(await loadWatch(worker, ref)).toMatchObject({ url: other, spent: 0 });
+});
+
+test("credentials that a closing workflow deletes while a command connects are left again", async ({ host }) => {
+  const { world, home } = host;
+  const backend = new Backend(home, { ...world.env, GITEA_TOKEN: "dummy" }, () => {}, false);
+  let atStart;
+  async function start() {
+    atStart = await home.readCredentials("task");
+    return false;
+  }
+  vi.spyOn(backend, "connect").mockImplementation(async () => {
+    await home.removeCredentials("task");
+    return { start };
+  });
+  await backend.send({ taskId: "task" }, { workflow: "story", title: "Title", passEnv: [] }, {});
+  expect(atStart).toMatchObject({ GITEA_TOKEN: "dummy" });
 });

@@ -94,7 +94,11 @@ describe("the allowlist", () => {
   });
 
   test("also bounds the links that the host fetches for an agent", async () => {
-    const rules = { forge: "https://forge.example", ownPage: async () => undefined, reach: { open: false, allow: [] } };
+    const rules = {
+      forge: "https://forge.example",
+      fetchOwnPage: async () => undefined,
+      reach: { open: false, allow: [] },
+    };
     expect(await checkLinks(["https://stranger.invalid/data"], rules)).toEqual([
       "link: https://stranger.invalid/data (unchecked: a host outside the network allowlist)",
     ]);

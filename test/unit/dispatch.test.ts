@@ -8,14 +8,15 @@ import {
   withAddendum,
 } from "../../src/brief-review/rules/brief.js";
 import { readRouteFlags } from "../../src/cli/route-flags.js";
-import { parseDispatchConfig, parseLithosUrl, resolveCaps } from "../../src/config/rules/host-config.js";
 import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { afterGoAhead, afterPoll, newWatchState } from "../../src/pull-requests/rules/watch-decisions.js";
 import { isSameStory } from "../../src/run/rules/identity.js";
 import { parseCommand, renderStatusComment } from "../../src/trackers/issues/rules/text.js";
+import { parseLithosUrl } from "../../src/trackers/lithos/rules/config.js";
 import { parseTaskFile, taskSchema, toStory } from "../../src/trackers/lithos/rules/task.js";
 import { byPriority, findReachedCap, findStoppedBacklog } from "../../src/trackers/rules/admission.js";
 import { decideConsequence, findPendingCommand, inferAnswer } from "../../src/trackers/rules/answers.js";
+import { parseDispatchConfig, resolveCaps } from "../../src/trackers/rules/config.js";
 import { recordSightings } from "../../src/trackers/rules/sightings.js";
 import { computeStoryStatus } from "../../src/trackers/rules/story-status.js";
 import { newSyncState } from "../../src/trackers/rules/sync-state.js";

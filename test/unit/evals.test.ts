@@ -10,7 +10,7 @@ import { compare } from "../../src/evals/rules/compare.js";
 import { classifyFile, withoutNewComments } from "../../src/evals/rules/from-fix.js";
 import { digestDefects, matchByKeyword, readJudgement } from "../../src/evals/rules/matching.js";
 import { buildEvalReport } from "../../src/evals/rules/report.js";
-import { computeRate, exactTest } from "../../src/evals/rules/stats.js";
+import { computeRate, runExactTest } from "../../src/evals/rules/stats.js";
 import { parseTomlMapping } from "../../src/lib/documents.js";
 import { ROOT } from "../support/programs.js";
 
@@ -27,11 +27,11 @@ describe("the statistics", () => {
 
   const count = (hits, n) => ({ hits, n });
   test("give Fisher's p for the tea-tasting table, and keep each case's difficulty", () => {
-    expect(exactTest([[count(3, 4), count(1, 4)]]).p).toBeCloseTo(34 / 70, 9);
-    expect(exactTest([[count(0, 4), count(4, 4)]])).toEqual({ p: expect.closeTo(2 / 70, 9), secondIsHigher: true });
+    expect(runExactTest([[count(3, 4), count(1, 4)]]).p).toBeCloseTo(34 / 70, 9);
+    expect(runExactTest([[count(0, 4), count(4, 4)]])).toEqual({ p: expect.closeTo(2 / 70, 9), secondIsHigher: true });
     // Pooled, these are 20 of 22 against 2 of 22.
     expect(
-      exactTest([
+      runExactTest([
         [count(20, 20), count(2, 2)],
         [count(0, 2), count(0, 20)],
       ]).p,

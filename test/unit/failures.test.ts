@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { classify } from "../../src/engines/rules/failures.js";
-import { resetTimeIn } from "../../src/engines/rules/reset-time.js";
+import { parseResetTime } from "../../src/engines/rules/reset-time.js";
 import { StallDetector } from "../../src/supervisor/stall-detector.js";
 import { readTry } from "../../src/turns/turn-result.js";
 
@@ -135,12 +135,14 @@ test.each([
   ["resets Foo 3, 7am (UTC)", null],
   ["Claude AI usage limit reached|9999999999", null],
 ])("%s", (message, expected) => {
-  const reset = resetTimeIn(message, Date.parse(NOW), "UTC");
+  const reset = parseResetTime(message, Date.parse(NOW), "UTC");
   expect(reset && new Date(reset).toISOString().slice(0, 16)).toBe(expected);
 });
 
 test("a time without a zone is in the sandbox's", () => {
-  expect(resetTimeIn("try again at 11:00 AM.", Date.parse(NOW), "Europe/Paris")).toBe(Date.parse("2026-12-25T10:01Z"));
+  expect(parseResetTime("try again at 11:00 AM.", Date.parse(NOW), "Europe/Paris")).toBe(
+    Date.parse("2026-12-25T10:01Z"),
+  );
 });
 
 describe("the supervisor's stall detector", () => {

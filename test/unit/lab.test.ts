@@ -238,7 +238,7 @@ test("a link is followed through redirects only as far as the addresses are open
     (
       await checkLinks(
         paths.map((path) => open.url + path),
-        { ownPage: async () => undefined, ...rules },
+        { fetchOwnPage: async () => undefined, ...rules },
       )
     ).map((line) => line.replace(/^\S+ \S+ /, ""));
   try {

@@ -5,11 +5,11 @@ import { parse as splitShellWords } from "shell-quote";
 import { describe, expect, test } from "vitest";
 import { renderPages } from "../../scripts/generate-docs.js";
 import { createProgram } from "../../src/cli/program.js";
-import { parseDispatchConfig } from "../../src/config/rules/host-config.js";
 import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { LAYER_KINDS, SETTING_ROWS } from "../../src/config/rules/table.js";
 import { parseCase } from "../../src/evals/rules/case.js";
 import { parseTomlMapping, parseYamlMapping } from "../../src/lib/documents.js";
+import { parseDispatchConfig } from "../../src/trackers/rules/config.js";
 import { ROOT } from "../support/programs.js";
 import { layer } from "../support/records.js";
 

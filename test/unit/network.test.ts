@@ -62,14 +62,14 @@ test("no program is looked up in a relative folder of PATH, which could be an ag
 test("a run is given what it needs of the environment, and the service no credential", () => {
   const env = {
     PATH: "/bin",
-    GITEA_TOKEN: "t",
+    GH_TOKEN: "t",
     SSH_AUTH_SOCK: "s",
     AWS_SECRET_ACCESS_KEY: "k",
     GIT_DIR: "/elsewhere",
     NODE_OPTIONS: "--x",
   };
   expect([Object.keys(pickRunVariables(env)), Object.keys(pickBasicVariables(env))]).toEqual([
-    ["PATH", "GITEA_TOKEN", "SSH_AUTH_SOCK"],
+    ["PATH", "GH_TOKEN", "SSH_AUTH_SOCK"],
     ["PATH"],
   ]);
 });

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
 import { escapeLine } from "../../src/pull-requests/rules/inert.js";
-import { buildPrBody, buildPrTitle, commitMessage, MAX_BODY } from "../../src/pull-requests/rules/text.js";
+import { buildCommitMessage, buildPrBody, buildPrTitle, MAX_BODY } from "../../src/pull-requests/rules/text.js";
 import { commit, LGTM, plan, record, review, round, SEED, turn } from "../support/records.js";
 
 test.each([
@@ -20,8 +20,8 @@ test.each([
 test("a title is cut at 90 characters, and a commit message follows its template", () => {
   const long = plan({ develop_commit_message: "{title} [{run_id}]" }, { story: `# ${"😀".repeat(60)} x` });
   expect(buildPrTitle(long)).toBe(`${"😀".repeat(44)}…`);
-  expect(commitMessage(long, 1)).toBe(`${buildPrTitle(long)} [0123abcd]`);
-  expect(commitMessage(plan({}, { story: "# Use {round} $&" }), 2)).toBe("story-develop r2: Use {round} $&");
+  expect(buildCommitMessage(long, 1)).toBe(`${buildPrTitle(long)} [0123abcd]`);
+  expect(buildCommitMessage(plan({}, { story: "# Use {round} $&" }), 2)).toBe("story-develop r2: Use {round} $&");
 });
 
 test("whatever a story or a handoff says stays inside a fence, and closes nothing even outside one", () => {

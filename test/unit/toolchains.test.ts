@@ -5,11 +5,11 @@ import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { findGitDependencies } from "../../src/sandbox/rules/git-dependencies.js";
 import {
   pickVersion,
-  pinnedVersion,
   readVersion,
-  sameSeries,
+  requirePinnedVersion,
+  requireVersionRange,
   satisfies,
-  versionRange,
+  widenToSeries,
 } from "../../src/toolchains/rules/requirement.js";
 import { layer } from "../support/records.js";
 import { treeOf } from "../support/trees.js";
@@ -115,15 +115,15 @@ test.each([
 
 test("the version to install is the nearest to the usual one, and a pin can fall back only within its series", () => {
   const available = ["16.20.0", "20.1.0", "22.1.0", "22.9.0", "24.0.0", "24.3.0", "26.0.0", "27.0.0rc1"];
-  const pick = (range) => pickVersion(available, versionRange("node", range, "")[0]);
+  const pick = (range) => pickVersion(available, requireVersionRange("node", range, "")[0]);
   expect([">=18", "<21", ">=23", "99"].map(pick)).toEqual(["22.9.0", "20.1.0", "24.3.0", undefined]);
-  const series = (tool, version) => sameSeries(pinnedVersion(tool, version, "")[0])?.range;
+  const series = (tool, version) => widenToSeries(requirePinnedVersion(tool, version, "")[0])?.range;
   expect([series("node", "20.11.1"), series("python", "3.12.4"), series("python", "3.12")]).toEqual([
     "20",
     "3.12",
     undefined,
   ]);
-  expect(satisfies("1.95.0", pinnedVersion("rust", "nightly", "")[0])).toBe(false);
+  expect(satisfies("1.95.0", requirePinnedVersion("rust", "nightly", "")[0])).toBe(false);
 });
 
 test("git dependencies are found in every manifest, and a project's own address is not one", async () => {

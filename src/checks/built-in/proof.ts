@@ -22,7 +22,7 @@ export async function run(input: CheckInput): Promise<CheckOutput> {
 
   const batch = await prepareBatch(input, testCheck);
   if ("outcome" in batch) return batch;
-  const on = await repo.treeWith(
+  const on = await repo.buildTree(
     plan.base.sha,
     touched.map((path) => head.entry(path) ?? { path }),
   );

@@ -1,6 +1,6 @@
 import type { CheckName } from "../../config/rules/check-names.js";
 import type { Tree } from "../../lib/file-tree.js";
-import { anyVersion, type Requirement } from "../../toolchains/rules/requirement.js";
+import { type Requirement, requireAnyVersion } from "../../toolchains/rules/requirement.js";
 
 const TARGETS: Partial<Record<CheckName, string[]>> = {
   format: ["format", "fmt"],
@@ -34,17 +34,17 @@ export async function readTargets(tree: Tree): Promise<Targets> {
     const path = files.find((name) => tree.has(name));
     if (!path) continue;
     const text = (await tree.text(path)) ?? "";
-    function lineFor(names: readonly string[]): string | undefined {
+    function findLine(names: readonly string[]): string | undefined {
       const target = names.find((name) => new RegExp(rule(name), "m").test(text));
       return target && `${tool} ${target}`;
     }
     for (const [check, names] of Object.entries(TARGETS) as [CheckName, string[]][]) {
-      const line = lineFor(names);
+      const line = findLine(names);
       if (line) targets.lines[check] ??= line;
     }
-    targets.check ??= lineFor(["check"]);
-    targets.build ??= lineFor(["build", "all"]);
-    targets.tools.push(anyVersion(tool, path));
+    targets.check ??= findLine(["check"]);
+    targets.build ??= findLine(["build", "all"]);
+    targets.tools.push(requireAnyVersion(tool, path));
   }
   return targets;
 }

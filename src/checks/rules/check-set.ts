@@ -2,7 +2,7 @@ import { CHECK_NAMES, type CheckName, getCheckDefinition } from "../../config/ru
 import type { Resolved } from "../../config/rules/resolve.js";
 import { LAYER_KINDS, type Settings } from "../../config/rules/table.js";
 import { InputError } from "../../lib/errors.js";
-import { combineRequirements, pinnedVersion, type Requirement } from "../../toolchains/rules/requirement.js";
+import { combineRequirements, type Requirement, requirePinnedVersion } from "../../toolchains/rules/requirement.js";
 import { TOOLCHAIN_NAMES } from "../../toolchains/rules/tools.js";
 import type { SetupStep } from "../ecosystems/ecosystem.js";
 import { type Detected, type DetectedCheck, findVirtualenvs } from "../ecosystems/index.js";
@@ -36,7 +36,7 @@ export function draftGate(resolved: Resolved, detected: Detected): DraftGate {
   const bin = findVirtualenvs(setup.commands);
   const checks = CHECK_NAMES.flatMap((name) => draftCheck(name, resolved, detected, bin) ?? []);
   const pinned = TOOLCHAIN_NAMES.flatMap((tool) =>
-    pinnedVersion(tool, settings.toolchains[tool], "develop_toolchains"),
+    requirePinnedVersion(tool, settings.toolchains[tool], "develop_toolchains"),
   ).map((each): Requirement => ({ ...each, kind: "pin" }));
 
   // What detection has to say is about the tests that it did not find.

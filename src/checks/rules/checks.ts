@@ -53,7 +53,7 @@ const COMMAND_NOT_FOUND = 127;
 const SIGNALLED = 128;
 
 /** The code is null for a command that was stopped at its deadline. */
-export function exitCodeToOutcome(code: number | null): CheckOutcome {
+export function classifyExitCode(code: number | null): CheckOutcome {
   if (code === null) return "timed_out";
   if (code === 0) return "passed";
   if (code === COMMAND_NOT_FOUND) return "absent";

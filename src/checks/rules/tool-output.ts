@@ -1,4 +1,4 @@
-import { clip, oneLine } from "../../lib/text.js";
+import { clip, toOneLine } from "../../lib/text.js";
 import { readJsonReport } from "./json-reports.js";
 import type { ToolFinding } from "./result.js";
 import { readTextReport } from "./text-reports.js";
@@ -14,9 +14,9 @@ export function readFindings(output: string, dir: string, root: string): ToolFin
       file.startsWith("/") || !file ? file.replace(`${root}/`, "") : `${dir && `${dir}/`}${file.replace(/^\.\//, "")}`;
     return {
       ...finding,
-      rule: clip(oneLine(finding.rule), 200),
-      file: clip(oneLine(relative), 400),
-      message: clip(oneLine(finding.message), 400),
+      rule: clip(toOneLine(finding.rule), 200),
+      file: clip(toOneLine(relative), 400),
+      message: clip(toOneLine(finding.message), 400),
     };
   });
 }

@@ -1,6 +1,6 @@
 import { describeBlocked } from "../../lib/allowlist.js";
 import { InputError } from "../../lib/errors.js";
-import { clip, lastLines, oneLine } from "../../lib/text.js";
+import { clip, takeLastLines, toOneLine } from "../../lib/text.js";
 import type { RunContext } from "../../run/context.js";
 import { findPrJob } from "../../run/rules/plan.js";
 import { reportProgress } from "../../run/store/preparation-log.js";
@@ -83,12 +83,12 @@ async function installBase(
       .join("");
     firstFailure ??=
       `Installing the base commit's dependencies failed (${run.line}). ${advice}` +
-      `Set develop_setup_command to a command that works in the sandbox, or to off. It ended with:\n${lastLines(run.tail)}`;
+      `Set develop_setup_command to a command that works in the sandbox, or to off. It ended with:\n${takeLastLines(run.tail)}`;
     const [line, ...otherwise] = run.outcome === "failed" ? (step.otherwise ?? []) : [];
     if (!line && !step.optional) throw new InputError(firstFailure);
     const outcome = line ? "so another is tried" : "and is left out";
     notices.push(
-      `The setup "${clip(run.line, 200)}" fails on the base commit, ${outcome}: ${clip(oneLine(lastLines(run.tail)), 300)}`,
+      `The setup "${clip(run.line, 200)}" fails on the base commit, ${outcome}: ${clip(toOneLine(takeLastLines(run.tail)), 300)}`,
     );
     steps = steps.toSpliced(failed, 1, ...(line ? [{ ...step, line, otherwise }] : []));
     if (!line) firstFailure = undefined;

@@ -2,7 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { digest } from "../../lib/digest.js";
 import { getErrorMessage, InputError } from "../../lib/errors.js";
-import { clip, oneLine } from "../../lib/text.js";
+import { clip, toOneLine } from "../../lib/text.js";
 import type { RunContext } from "../../run/context.js";
 import { getBehaviour } from "../../run/rules/kinds/index.js";
 import { getImage } from "../../run/rules/plan.js";
@@ -17,8 +17,8 @@ import {
   type Requirement,
   readRustChannel,
   readVersion,
-  sameSeries,
   satisfies,
+  widenToSeries,
 } from "../../toolchains/rules/requirement.js";
 import type { Installation, Toolchain } from "../../toolchains/rules/toolchain.js";
 import { getToolchainTool, type ToolchainName } from "../../toolchains/rules/tools.js";
@@ -65,12 +65,12 @@ async function provideTool(
 ): Promise<{ version: string; installation?: Installation } | undefined> {
   const { tool, source } = requirement;
   const failures = new Set<string>();
-  for (const wanted of [requirement, sameSeries(requirement) ?? []].flat()) {
+  for (const wanted of [requirement, widenToSeries(requirement) ?? []].flat()) {
     if (present && satisfies(present, wanted)) return { version: present };
     for (const find of [fromVersionManagers, fromRegistry, fromConda]) {
       const candidates = await find(context, wanted).catch((error: unknown) => {
         context.host.cancellation().throwIfAborted();
-        failures.add(clip(oneLine(getErrorMessage(error)), 400));
+        failures.add(clip(toOneLine(getErrorMessage(error)), 400));
         return [];
       });
       for (const installation of candidates) {

@@ -1,16 +1,17 @@
 import type { Command } from "commander";
+import type { ServerOptions } from "../../trackers/rules/flags.js";
 import type { FollowBehavior } from "../follow.js";
 import { say } from "../output.js";
 import { addExamples, addJsonFlags, type OutputFlags } from "../output-flags.js";
+import { addServerFlags } from "../server-flags.js";
 import { addSettingFlags, listSettingsExcept, readSettingFlags } from "../setting-flags.js";
 
 /** lithos-loom's exit codes for this command. */
 const EXIT = { drafted: 0, degraded: 1, refused: 2 };
 
-interface BriefFlags extends OutputFlags {
+interface BriefFlags extends OutputFlags, ServerOptions {
   repo?: string;
   config?: string;
-  lithosUrl?: string;
   base?: string;
   deltaFrom?: string;
   briefFile?: string;
@@ -24,13 +25,13 @@ export function addBriefReview(program: Command): void {
     .description(
       "check a story against the code before any is written, and draft scope cuts, facts and decisions for it",
     )
-    .argument("<story>", "the story: a Markdown file, a Lithos task id, or the URL of an issue")
-    .option("--repo <DIR>", "the git checkout; by default the current folder, or the project of a Lithos task")
+    .argument("<story>", "the story: a Markdown file, a task id, or the URL of an issue")
+    .option("--repo <DIR>", "the git checkout; by default the current folder, or the project of a task")
     .option("--base <BRANCH>", "the branch to check the story against; by default the repository's default branch")
     .option("--delta-from <COMMIT>", "look only at what has changed since an earlier review at this commit")
     .option("--brief-file <FILE>", "review the text in this file instead of the story's")
-    .option("--timeout <SECONDS>", "the time limit for the agent's turn")
-    .option("--lithos-url <URL>", "the Lithos server; overrides LITHOS_URL and the host config file");
+    .option("--timeout <SECONDS>", "the time limit for the agent's turn");
+  addServerFlags(command);
   addJsonFlags(command);
   const hidden = listSettingsExcept(
     "models",

@@ -10,8 +10,8 @@ export function addConfig(program: Command): void {
   const command = program
     .command("config")
     .description("print the settings that a run would use, and where each value comes from")
-    .argument("[story]", "include this story's own settings: a Markdown file, a Lithos task id, or the URL of an issue")
-    .option("--repo <DIR>", "the git checkout; by default the current folder, or the project of a Lithos task")
+    .argument("[story]", "include this story's own settings: a Markdown file, a task id, or the URL of an issue")
+    .option("--repo <DIR>", "the git checkout; by default the current folder, or the project of a task")
     .option("--json", "print the result as JSON");
   addExamples(addSettingFlags(command), "story-develop config story.md --repo ~/code/app");
   command.action(async (story: string | undefined, flags: { repo?: string; config?: string; json?: boolean }) => {

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import type { ListedRun, WatchReport } from "../../client/index.js";
-import { ago, clip, oneLine } from "../../lib/text.js";
+import type { ListedRun } from "../../client/index.js";
+import type { WatchReport } from "../../client/watch-client.js";
+import { ago, clip, toOneLine } from "../../lib/text.js";
 import { answerAs } from "../output.js";
 import { addExamples, addFormatFlags, addHiddenFlags, type OutputFlags } from "../output-flags.js";
 import { withClient } from "../run-command.js";
@@ -31,7 +32,7 @@ function toRow(run: Row): string[] {
     run.run_id,
     run.task_id,
     run.host,
-    clip(oneLine(run.title), 40),
+    clip(toOneLine(run.title), 40),
     String(run.round),
     describeState(run),
     cost,

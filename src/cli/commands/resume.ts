@@ -70,8 +70,8 @@ export function addResume(program: Command): void {
       allowHosts: flags.allowHost,
       openPr: flags.pr ? undefined : false,
     };
-    const { resumeArgument } = await import("../../client/commands.js");
-    const argument = resumeArgument(options);
+    const { buildResumeArgument } = await import("../../client/commands.js");
+    const argument = buildResumeArgument(options);
     const hasOptions = Object.values(argument).some((value) => value !== undefined);
     const isRemote = await handleRemoteRun(name, flags, {
       moveTo: flags.host === undefined ? undefined : { host: flags.host, repo: flags.repo },

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import type { StoryClient } from "../../client/index.js";
 import { InputError } from "../../lib/errors.js";
+import { pickServerOptions, type ServerOptions } from "../../trackers/rules/flags.js";
 import type { StorySource } from "../../trackers/source.js";
 import { reportFailure } from "../failure.js";
 import { onInterrupt } from "../interrupt.js";
@@ -8,15 +9,15 @@ import { getInvocation } from "../invocation.js";
 import { answerAs, say } from "../output.js";
 import { addExamples, addHiddenFlags, addOutputFlags, type OutputFlags } from "../output-flags.js";
 import { withClient } from "../run-command.js";
+import { addServerFlags } from "../server-flags.js";
 import { addSettingFlags, readSettingFlags } from "../setting-flags.js";
 
-interface RunFlags extends OutputFlags {
+interface RunFlags extends OutputFlags, ServerOptions {
   repo?: string;
   description?: string;
   taskId?: string;
   taskJson?: string;
   idempotencyKey?: string;
-  lithosUrl?: string;
   completeOnApproval?: boolean;
   acceptanceCriteria?: string;
   workDir?: string;
@@ -39,17 +40,19 @@ const NOT_FOR_PLUGINS = [
 /** Adds the flags of `run`. A daemon route's command is parsed with them too. */
 export function addRunFlags(command: Command): Command {
   command
-    .option("--repo <DIR>", "the git checkout; by default the current folder, or the project of a Lithos task")
+    .option("--repo <DIR>", "the git checkout; by default the current folder, or the project of a task")
     .option("--description <TEXT>", "give the story as text instead of a file")
-    .addOption(new Option("--task-id <ID>", "take the story from this Lithos task").conflicts("lithos"))
+    .addOption(
+      new Option("--task-id <ID>", "take the story from this task of the configured server").conflicts("lithos"),
+    )
     .addOption(new Option("--task-json <FILE>", "take the story from a runner's task file").conflicts(NOT_FOR_PLUGINS))
     .option("--idempotency-key <KEY>", "with --task-json: remember a success under this key instead of the task's id")
-    .option("--lithos-url <URL>", "the Lithos server; overrides LITHOS_URL and the host config file")
     .option("--complete-on-approval", "with --task-id: complete the task on approval, without waiting for the merge")
     .option("--acceptance-criteria <TEXT>", "use these acceptance criteria instead of the story's")
     .option("--work-dir <DIR>", "keep the run's files in this folder instead of the state directory")
     .option("--result-file <FILE>", "also write the run's result.json to this file")
     .option("--build-image", "first build the default Docker image, if Docker is running and does not have it");
+  addServerFlags(command);
   // lithos-loom needs these two flags for what is the default here.
   addHiddenFlags(command, "--open-pr", "--no-lithos");
   return addSettingFlags(addOutputFlags(command));
@@ -72,8 +75,8 @@ export function addRun(program: Command): void {
 
   command.action(async (named: string | undefined, flags: RunFlags) => {
     const settings = await readSettingFlags(command);
-    const { repo, config, workDir, lithosUrl, acceptanceCriteria: criteria, taskJson: taskFile } = flags;
-    const options = { repo, config, workDir, lithosUrl, criteria, settings };
+    const { repo, config, workDir, acceptanceCriteria: criteria, taskJson: taskFile } = flags;
+    const options = { repo, config, workDir, criteria, settings, ...pickServerOptions(flags) };
     if (flags.dryRun) {
       return withClient(async (client) => {
         const preview = await client.previewRun({

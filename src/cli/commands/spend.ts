@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { SpendReport, SpendRow } from "../../client/index.js";
-import { clip, formatCost, formatUsd, oneLine, plural } from "../../lib/text.js";
+import { clip, formatCost, formatUsd, plural, toOneLine } from "../../lib/text.js";
 import { answerAs } from "../output.js";
 import { addExamples } from "../output-flags.js";
 import { withClient } from "../run-command.js";
@@ -46,7 +46,7 @@ function describe(report: SpendReport): string[] {
 
 function describeRows(heading: string, rows: readonly SpendRow[]): string[] {
   if (rows.length === 0) return [];
-  const cells = rows.slice(0, MAX_ROWS).map((row) => [clip(oneLine(row.name), 70), describeCost(row)]);
+  const cells = rows.slice(0, MAX_ROWS).map((row) => [clip(toOneLine(row.name), 70), describeCost(row)]);
   const more = rows.length > MAX_ROWS ? [`and ${rows.length - MAX_ROWS} more, which --json lists`] : [];
   return ["", ...table([[heading, "COST"], ...cells]), ...more];
 }

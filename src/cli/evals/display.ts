@@ -10,7 +10,7 @@ import {
 } from "../../evals/rules/page.js";
 import { describeRate, percent } from "../../evals/rules/report.js";
 import { METRICS } from "../../evals/rules/score.js";
-import { clip, formatUsd, oneLine, plural } from "../../lib/text.js";
+import { clip, formatUsd, plural, toOneLine } from "../../lib/text.js";
 import { formatSeconds } from "../../run/rules/progress.js";
 import { table } from "../table.js";
 
@@ -35,7 +35,7 @@ function describeFigures(report: EvalReport): string[] {
     "Each is hits/trials, the rate, and its Wilson 95% interval.",
     ...report.crashes
       .slice(0, CRASHES_SHOWN)
-      .map(({ sample, error }) => `crashed: ${sample}: ${clip(oneLine(error), 300)}`),
+      .map(({ sample, error }) => `crashed: ${sample}: ${clip(toOneLine(error), 300)}`),
     ...summarizeReport(report),
   ];
 }

@@ -1,7 +1,7 @@
 import { Argument, type Command } from "commander";
 import type { EvalSchedule } from "../../client/index.js";
 import type { CaseKind } from "../../evals/rules/case.js";
-import { clip, oneLine } from "../../lib/text.js";
+import { clip, toOneLine } from "../../lib/text.js";
 import { answerAs } from "../output.js";
 import { addExamples } from "../output-flags.js";
 import { withClient } from "../run-command.js";
@@ -12,7 +12,7 @@ import { MEASURES } from "./measure.js";
 function toRow({ name, kind, next, running, max_cost_usd, last }: EvalSchedule): string[] {
   const outcome =
     last &&
-    [last.dropped ? "DROPPED" : last.status, last.report_dir, last.detail && clip(oneLine(last.detail), 200)]
+    [last.dropped ? "DROPPED" : last.status, last.report_dir, last.detail && clip(toOneLine(last.detail), 200)]
       .filter(Boolean)
       .join(": ");
   const due = next ? `${next.slice(0, 19)}Z${running ? " (running)" : ""}` : "never: create it again";

@@ -1,8 +1,8 @@
-import { oneLine, plural } from "../../lib/text.js";
+import { plural, toOneLine } from "../../lib/text.js";
 import type { LabDetails, LabReport } from "../../trackers/lab/rules/view.js";
 
 export function describeTitle({ number, title, open, labels }: LabReport): string {
-  return `#${number} ${oneLine(title)} [${[...(open ? [] : ["closed"]), ...labels.map(oneLine)].join(", ")}]`;
+  return `#${number} ${toOneLine(title)} [${[...(open ? [] : ["closed"]), ...labels.map(toOneLine)].join(", ")}]`;
 }
 
 /** Lists what an agent needs to start work: the link, the claim and the branches. */

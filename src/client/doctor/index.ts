@@ -1,6 +1,5 @@
 import { NOT_IN_PROJECT } from "../../checks/rules/settle-checks.js";
-import { readHostConfig, readTrackerConfig, type TrackerConfig } from "../../config/host-file.js";
-import { watchesIssues } from "../../config/rules/host-config.js";
+import { readHostConfig } from "../../config/host-file.js";
 import { resolveSettings } from "../../config/rules/resolve.js";
 import { resolveTeam } from "../../config/rules/team.js";
 import { TOOLS } from "../../engines/rules/agents.js";
@@ -13,11 +12,13 @@ import { getErrorMessage, InputError } from "../../lib/errors.js";
 import { plural } from "../../lib/text.js";
 import type { BaseCheckOptions } from "../../planning/base-report.js";
 import { checkPush } from "../../pull-requests/check-push.js";
-import { commitMessage } from "../../pull-requests/rules/text.js";
+import { buildCommitMessage } from "../../pull-requests/rules/text.js";
 import { makeBranchName, makeRunId } from "../../run/rules/identity.js";
 import { listAgents, listTools } from "../../run/rules/plan.js";
 import { parseTrackerText } from "../../run/rules/story.js";
-import { listTrackers } from "../../trackers/index.js";
+import { readTrackerConfig } from "../../trackers/config.js";
+import { listServers } from "../../trackers/index.js";
+import { type TrackerConfig, watchesIssues } from "../../trackers/rules/config.js";
 import { type Survey, survey } from "../explain.js";
 import { buildFlagsLayer, type SettingsOptions } from "../request.js";
 import { readTrackerLayers } from "../source.js";
@@ -130,7 +131,7 @@ async function examineForge({ checkout, resolved, explanation }: Survey, env: En
     {
       branch: makeBranchName(settings.branchPrefix ?? "", example.story.title, example.runId),
       sha: explanation.base.sha,
-      message: commitMessage(example, 1),
+      message: buildCommitMessage(example, 1),
       otherwise: "--no-pr",
     },
   );
@@ -140,13 +141,12 @@ async function examineForge({ checkout, resolved, explanation }: Survey, env: En
 }
 
 async function examineTracker(config: TrackerConfig, env: Environment): Promise<Outcome> {
-  const { lithos, projects, routes, path } = config;
-  const servers = await Promise.all(listTrackers().map((tracker) => tracker.probeServer?.(config)));
-  const seen = servers.filter((line) => line !== undefined);
+  const { projects, routes, path } = config;
+  const seen = await Promise.all(listServers(config, env).map(([server, context]) => server.probe(context)));
   for (const [slug, project] of Object.entries(projects)) {
     try {
       const checkout = await Checkout.find(project.repo, env);
-      if (!watchesIssues(project, lithos !== null) && !project.lab_agent) continue;
+      if (!watchesIssues(project, config) && !project.lab_agent) continue;
       const { forge } = await reachForge(checkout, env, { onlyOrigin: true });
       seen.push(
         `${slug} has ${plural((await forge.issuesLabelled(routes[0]?.match.tags ?? [])).length, "labelled issue")}`,

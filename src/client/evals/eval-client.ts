@@ -15,7 +15,7 @@ import { removeTree } from "../../host/trees.js";
 import { InputError } from "../../lib/errors.js";
 import { buildFlagsLayer } from "../request.js";
 import type { WorkflowSender } from "../task-sender.js";
-import { type FollowOptions, followEval, signalEval } from "./follow.js";
+import { commandEval, type FollowOptions, followEval } from "./follow.js";
 import { createSchedule, deleteSchedule, type EvalSchedule, listSchedules } from "./schedules.js";
 
 export type RescoreOptions = RescoreSettings & FollowOptions;
@@ -37,7 +37,7 @@ export class EvalClient {
   /** Like `run`, but returns as soon as the eval is under way. */
   async start(kind: CaseKind, options: EvalOptions = {}): Promise<{ id: string; report_dir: string }> {
     const evaluation = await this.open(kind, options);
-    await signalEval(this.sender, evaluation, "resume");
+    await commandEval(this.sender, evaluation, "resume");
     return { id: evaluation.plan.id, report_dir: evaluation.plan.reportDir };
   }
 

@@ -15,8 +15,8 @@ export interface FollowOptions {
 
 const POLL_MS = 300;
 
-/** Signals an eval's workflow, starting it first if it is not running. */
-export async function signalEval(
+/** Sends a command to an eval's workflow, starting it first if it is not running. */
+export async function commandEval(
   sender: WorkflowSender,
   { dir, plan }: OpenEval,
   name: "resume" | "pause",
@@ -28,7 +28,7 @@ export async function signalEval(
     repo: "evals",
     passEnv: listPassedVariables(plan),
   };
-  const { served } = await sender.backend.send(task, subject, { command: { name, argument: {}, needsNoAnswer: true } });
+  const { served } = await sender.backend.send(task, subject, { command: { name, argument: {} } });
   if (!served) sender.notify(UNSERVED);
 }
 
@@ -42,7 +42,7 @@ export async function followEval(
   const pollProgress = createProgressPoller(evaluation.plan, onProgress);
   for (;;) {
     const paused = signal?.aborted;
-    await signalEval(sender, evaluation, paused ? "pause" : "resume");
+    await commandEval(sender, evaluation, paused ? "pause" : "resume");
     const waiting = new AbortController();
     const closing = backend.workflows
       ?.closed<EvalEnd>(makeEvalTaskId(evaluation.plan.id), waiting.signal)
@@ -58,7 +58,7 @@ export async function followEval(
           if (closed.outcome.status === "finished") await evaluation.dir.markCollected();
           return closed.outcome;
         }
-        // Signal again if the service crashed, the connection was lost, or the caller has asked for a pause.
+        // Send again if the service crashed, the connection was lost, or the caller has asked for a pause.
         if ((await backend.needsRestart()) || closed || signal?.aborted !== paused) break;
       }
     } finally {

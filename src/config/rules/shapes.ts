@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { CODER, EFFORTS, SEVERITIES, TOOL_VARIABLE_PREFIXES, TOOLS } from "../../engines/rules/agents.js";
 import { normaliseEntry } from "../../lib/allowlist.js";
-import { pinnedVersion } from "../../toolchains/rules/requirement.js";
+import { requirePinnedVersion } from "../../toolchains/rules/requirement.js";
 import { CHECK_STATES } from "./check-names.js";
 import { choice, listOf, matching, positive, text } from "./values.js";
 
@@ -43,7 +43,8 @@ export const toolVersion = z.preprocess(
   z
     .string({ error: 'a version in quotes, such as "3.10", or any' })
     .refine(
-      (version) => pinnedVersion("rust", version, "").length > 0 || pinnedVersion("node", version, "").length > 0,
+      (version) =>
+        requirePinnedVersion("rust", version, "").length > 0 || requirePinnedVersion("node", version, "").length > 0,
       {
         error: "a version, a range of versions, or any",
       },

@@ -40,7 +40,7 @@ export function resolveTeam(
   const panel = [...new Set(names)].map((name): Reviewer => {
     const persona = PERSONAS.get(name);
     const entry = settings.reviewerPool.find((candidate) => candidate.name === name);
-    if (!persona && !entry) throw unknownReviewerError(name, settings, origins.reviewers);
+    if (!persona && !entry) throw buildUnknownReviewerError(name, settings, origins.reviewers);
     const own = entry?.tool ?? persona?.tool ?? settings.onlyTool ?? DEFAULT_TOOL;
     const agent = chooseAgent(name, own, entry?.model, settings.reviewerModel);
     const chain = new Set(settings.onlyTool ? [] : (entry?.fallback_chain ?? settings.fallbackChain));
@@ -56,7 +56,7 @@ export function resolveTeam(
   return { coder, panel };
 }
 
-function unknownReviewerError(name: string, settings: Settings, layer: Layer | undefined): InputError {
+function buildUnknownReviewerError(name: string, settings: Settings, layer: Layer | undefined): InputError {
   const where = layer ? `${SETTINGS.reviewers[layer.kind]} in ${layer.source} names "${name}", and there` : "There";
   const known = new Set([...PERSONAS.keys(), ...settings.reviewerPool.map((entry) => entry.name)]);
   return new InputError(

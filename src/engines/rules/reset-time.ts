@@ -14,7 +14,7 @@ const CLOCK =
  * Parses when a usage limit resets, in epoch milliseconds, from a message that a CLI printed at `now`. `zone` is the
  * CLI's time zone, which applies if the message names none. Returns null if the message has no reset time.
  */
-export function resetTimeIn(message: string, now: number, zone: string): number | null {
+export function parseResetTime(message: string, now: number, zone: string): number | null {
   const epoch = EPOCH.exec(message)?.[1];
   const [, date, time] = DATE.exec(message) ?? [];
   if (date) return keepPlausibleReset(Date.parse(`${date}T${time}Z`), now);

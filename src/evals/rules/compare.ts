@@ -2,7 +2,7 @@ import { InputError } from "../../lib/errors.js";
 import type { EvalReport } from "./report.js";
 import { sumField } from "./sample.js";
 import { METRICS } from "./score.js";
-import { computeRate, exactTest, type Rate } from "./stats.js";
+import { computeRate, type Rate, runExactTest } from "./stats.js";
 
 const SIGNIFICANCE_LEVEL = 0.05;
 
@@ -44,7 +44,7 @@ export function compare(before: EvalReport, after: EvalReport): Comparison {
         const [x, y] = [a.rates[metric.key], b.rates[metric.key]];
         return x?.n && y?.n ? [[x, y] as const] : [];
       });
-      return strata.length > 0 ? { ...metric, strata, ...exactTest(strata) } : [];
+      return strata.length > 0 ? { ...metric, strata, ...runExactTest(strata) } : [];
     });
     return tests.map(({ key, good, strata, secondIsHigher, p: unadjusted }) => {
       // Bonferroni correction. Without it a nightly eval would flag a false drop every week or two.

@@ -24,8 +24,10 @@ type Count = Pick<Rate, "hits" | "n">;
  * An exact two-sided test of whether two sets of samples differ. With one case it is Fisher's test. With several it is
  * stratified by case, because pooling cases of different difficulty could hide a difference or invent one.
  */
-export function exactTest(cases: readonly (readonly [Count, Count])[]): { p: number; secondIsHigher: boolean } {
-  const probabilities = cases.map(([a, b]) => hypergeometric(a.hits + b.hits, a.n + b.n, b.n)).reduce(convolve, [1]);
+export function runExactTest(cases: readonly (readonly [Count, Count])[]): { p: number; secondIsHigher: boolean } {
+  const probabilities = cases
+    .map(([a, b]) => computeHypergeometric(a.hits + b.hits, a.n + b.n, b.n))
+    .reduce(convolve, [1]);
   const observed = cases.reduce((sum, [, b]) => sum + b.hits, 0);
   const expected = probabilities.reduce((sum, probability, hits) => sum + probability * hits, 0);
   // The margin stops rounding errors from making equal probabilities differ.
@@ -35,7 +37,7 @@ export function exactTest(cases: readonly (readonly [Count, Count])[]): { p: num
 }
 
 /** The probability of each number of hits among `drawn` of `total` runs. */
-function hypergeometric(hits: number, total: number, drawn: number): number[] {
+function computeHypergeometric(hits: number, total: number, drawn: number): number[] {
   const logFactorials = [0];
   for (let n = 1; n <= total; n++) logFactorials.push((logFactorials[n - 1] ?? 0) + Math.log(n));
   const logChoose = (n: number, k: number) =>

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Fetch } from "../../host/company-fetch.js";
 import { getErrorCode, getErrorMessage } from "../../lib/errors.js";
-import { clip, oneLine } from "../../lib/text.js";
+import { clip, toOneLine } from "../../lib/text.js";
 import type { ForgeRef } from "../rules/ref.js";
 
 /** Gitea's default maximum page size. It ignores a request for more. */
@@ -14,7 +14,7 @@ export interface GiteaApi {
   call<T>(schema: z.ZodType<T>, method: string, path: string, body?: unknown): Promise<T>;
   list<T>(item: z.ZodType<T>, path: string, query?: string): Promise<T[]>;
   /** Downloads an attachment. It does not throw on an error status. */
-  attachment(uuid: string): Promise<Response>;
+  fetchAttachment(uuid: string): Promise<Response>;
   /** Returns the token's login, if the token has the scope to read it. */
   self(): Promise<string | undefined>;
 }
@@ -31,7 +31,7 @@ class GiteaError extends Error {
     detail: string,
   ) {
     const message = /"message": *"((?:[^"\\]|\\.)*)"/.exec(detail)?.[1] ?? detail;
-    super(`HTTP ${response.status}: ${clip(oneLine(message), 300)}`);
+    super(`HTTP ${response.status}: ${clip(toOneLine(message), 300)}`);
     this.status = response.status;
   }
 }
@@ -72,12 +72,12 @@ export function createGiteaApi({ apiUrl, owner, repo }: ForgeRef, token: string,
     return response.ok ? z.object({ login: z.string() }).parse(await response.json()).login : undefined;
   }
 
-  function attachment(uuid: string): Promise<Response> {
+  function fetchAttachment(uuid: string): Promise<Response> {
     const url = `${apiUrl.replace(/\/api\/v1$/, "")}/attachments/${uuid}`;
     return fetch(url, { headers: { authorization: `token ${token}` }, cache: "no-store" });
   }
 
-  return { send, call, list, attachment, self };
+  return { send, call, list, fetchAttachment, self };
 }
 
 /**

@@ -42,7 +42,7 @@ function groupThreads(inline: InlineComment[], dismissed: readonly number[]): Co
 }
 
 export function createGiteaDiscussions({ call, list, self }: GiteaApi): Discussions {
-  async function commentAt(
+  async function fetchComment(
     number: number,
     { path, line, commit }: NonNullable<Comment["location"]>,
     body: string,
@@ -96,10 +96,10 @@ export function createGiteaDiscussions({ call, list, self }: GiteaApi): Discussi
       await call(z.unknown(), "POST", `/issues/${number}/comments`, { body });
     },
 
-    commentOnLine: commentAt,
+    commentOnLine: fetchComment,
 
     async reply(number, { location }, body) {
-      if (location) await commentAt(number, location, body);
+      if (location) await fetchComment(number, location, body);
     },
 
     async edit({ id }, body) {

@@ -20,7 +20,7 @@ const attachmentsSchema = z.object({
   assets: z.array(z.object({ name: z.string(), uuid: z.string() })).nullish(),
 });
 
-export function createIssues({ call, list, attachment }: GiteaApi): Issues {
+export function createIssues({ call, list, fetchAttachment: attachment }: GiteaApi): Issues {
   return {
     async issue(number) {
       const found = await call(issueSchema, "GET", `/issues/${number}`).catch(unlessNotFound);

@@ -1,5 +1,4 @@
-import type { Comment } from "../../forges/rules/discussion.js";
-import { type Discussion, isOurs, MARKER } from "../../forges/rules/discussion.js";
+import { type Comment, type Discussion, isOurs, MARKER } from "../../forges/rules/discussion.js";
 import { clip } from "../../lib/text.js";
 import { formatSerial } from "../../run/rules/ledger.js";
 import type { OpenThread } from "./job.js";
@@ -59,7 +58,7 @@ export function findOpenThreads(discussion: Discussion): OpenThread[] {
         return `${who}${needsReply(comment) ? "" : " (earlier)"}: ${clip(comment.body.replace(/^<!--.*-->/, "").trim(), MAX_COMMENT)}`;
       });
       return {
-        id: claimId(index),
+        id: makeClaimId(index),
         keys: thread.filter(needsReply).map(getCommentKey),
         thread: name,
         author,
@@ -99,6 +98,6 @@ export function isApproved({ comments, trusted }: Discussion): boolean {
   return latest.length > 0 && latest.every(({ approves }) => approves);
 }
 
-export function claimId(index: number): string {
+export function makeClaimId(index: number): string {
   return `external/f-${formatSerial(index + 1)}`;
 }

@@ -1,4 +1,4 @@
-import { clip, fence, oneLine, printable } from "../../lib/text.js";
+import { clip, fence, printable, toOneLine } from "../../lib/text.js";
 
 // Makes text from a story or an agent safe to post, so that it cannot close an issue, mention a user or skip CI. The
 // characters that trigger those are replaced with full-width ones, which look alike and have no effect.
@@ -20,7 +20,7 @@ function disableCommands(text: string): string {
 
 /** Escapes text for a title or a commit message, which cannot use a code fence. */
 export function escapeLine(text: string, limit: number): string {
-  const line = disableCommands(oneLine(text))
+  const line = disableCommands(toOneLine(text))
     .replace(new RegExp(REFERENCE, "gi"), escapeReference)
     .replace(/@(?=[\w-])/g, "＠")
     .replaceAll("`", "'")

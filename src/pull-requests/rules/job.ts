@@ -134,3 +134,9 @@ export function parsePrUrl(url: string): { hostname: string; name: string } {
   const { hostname, pathname } = new URL(url);
   return { hostname, name: /([^/]+\/[^/]+)\/pulls?\/\d/i.exec(pathname)?.[1] ?? "" };
 }
+
+export function parsePrTarget(given: string): Extract<Target, { kind: "pr" }> {
+  const target = parseTarget(given);
+  if (target.kind !== "pr") throw new InputError(`"${given}" is not a PR. Give 142, #142 or its URL.`);
+  return target;
+}

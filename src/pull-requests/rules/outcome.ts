@@ -1,7 +1,6 @@
 import { CODER } from "../../engines/rules/agents.js";
 import { digest } from "../../lib/digest.js";
-import type { Plan } from "../../run/rules/plan.js";
-import { findPrJob } from "../../run/rules/plan.js";
+import { findPrJob, type Plan } from "../../run/rules/plan.js";
 import {
   computeCost,
   computeLedger,

@@ -1,6 +1,6 @@
 import type { Comment } from "../../forges/rules/discussion.js";
 import { digest } from "../../lib/digest.js";
-import { clip, oneLine, plural } from "../../lib/text.js";
+import { clip, plural, toOneLine } from "../../lib/text.js";
 import { getHead, type RunRecord } from "../../run/rules/record.js";
 import { buildMarker, readMarkerField } from "./comment-threads.js";
 import { quoteBlock } from "./inert.js";
@@ -64,7 +64,7 @@ export function renderSummary(run: RunRecord, blocking: boolean): string {
   const findings = reportAllFindings(run);
   const lines = findings.map(
     ({ finding_id, severity, blocking, files, rationale }) =>
-      `${finding_id} [${severity}${blocking ? ", blocking" : ""}] ${files.join(", ")}\n    ${clip(oneLine(rationale), 600)}`,
+      `${finding_id} [${severity}${blocking ? ", blocking" : ""}] ${files.join(", ")}\n    ${clip(toOneLine(rationale), 600)}`,
   );
   const rows = [
     ...reportReviewers(run).map(({ name, status }) => `| ${name} | reviewer | ${status} |`),

@@ -1,8 +1,7 @@
 import { isGreen } from "../../checks/rules/checks.js";
 import { describeResult } from "../../checks/rules/result.js";
 import { isWaivableCheck } from "../../config/rules/check-names.js";
-import type { Severity } from "../../engines/rules/agents.js";
-import { getAnsweringModel } from "../../engines/rules/agents.js";
+import { getAnsweringModel, type Severity } from "../../engines/rules/agents.js";
 import { parseLocation } from "../../run/rules/cited-location.js";
 import type { CriterionEntry } from "../../run/rules/handoff/parse.js";
 import { type Finding, filterBlocking, GATE, openFindings } from "../../run/rules/ledger.js";

@@ -2,7 +2,7 @@ import { MARKER } from "../../forges/rules/discussion.js";
 import { normaliseLines } from "../../lib/text.js";
 import { parseTrackerText, type Story, withCriteria } from "../../run/rules/story.js";
 
-/** The text in the code fence under one of the headings that `prBody` writes. */
+/** The text in the code fence under one of the headings that `buildPrBody` writes. */
 function readSection(body: string, heading: string): string | undefined {
   return new RegExp(`^## ${heading}\\n\\n(\`{3,})text\\n([\\s\\S]*?)\\n\\1$`, "m").exec(body)?.[2];
 }

@@ -7,7 +7,7 @@ import { isWaivableCheck } from "../../config/rules/check-names.js";
 import { getAnsweringModel } from "../../engines/rules/agents.js";
 import { MARKER } from "../../forges/rules/discussion.js";
 import { divideFairly } from "../../lib/fair-share.js";
-import { clip, formatCost, oneLine, plural } from "../../lib/text.js";
+import { clip, formatCost, plural, toOneLine } from "../../lib/text.js";
 import type { DevelopStatus } from "../../run/rules/endings.js";
 import type { CriterionEntry } from "../../run/rules/handoff/parse.js";
 import { digestStory } from "../../run/rules/identity.js";
@@ -43,7 +43,7 @@ export function buildPrTitle({ story, branch }: Plan): string {
   return escapeLine(story.title, MAX_TITLE) || branch;
 }
 
-export function commitMessage(
+export function buildCommitMessage(
   plan: Pick<Plan, "story" | "settings" | "runId" | "taskId">,
   round: number,
   suffix?: string,
@@ -128,9 +128,9 @@ function renderCriteria(run: RunRecord): string {
       : "an existing test, which this change does not touch";
   }
   const renderEntry = (role: string, entry: CriterionEntry) => [
-    `    ${role}: ${entry.verdict ?? "no verdict"}${entry.deferredTo && ` to ${clip(oneLine(entry.deferredTo), 100)}`}`,
-    `      evidence: ${clip(oneLine(entry.evidence), 300)}`,
-    `      test: ${clip(oneLine(entry.test), 300)}`,
+    `    ${role}: ${entry.verdict ?? "no verdict"}${entry.deferredTo && ` to ${clip(toOneLine(entry.deferredTo), 100)}`}`,
+    `      evidence: ${clip(toOneLine(entry.evidence), 300)}`,
+    `      test: ${clip(toOneLine(entry.test), 300)}`,
     `      proof: ${describeEvidence(entry)}`,
   ];
   return run.plan.story.criteria
@@ -166,10 +166,10 @@ function buildFindingParts(run: RunRecord): Part[] {
   const describe = (finding: Finding) =>
     [
       `${finding.id} [${finding.severity}, ${finding.status}] ${finding.files.join(", ")}`.trim(),
-      `    ${clip(oneLine(finding.rationale), 600)}`,
-      ...(isWaivable(finding) && finding.followUp ? [`    ${clip(oneLine(finding.followUp), 600)}`] : []),
-      ...(finding.deferralReason ? [`    deferred: ${clip(oneLine(finding.deferralReason), 300)}`] : []),
-      ...(finding.response?.text ? [`    coder: ${clip(oneLine(finding.response.text), 300)}`] : []),
+      `    ${clip(toOneLine(finding.rationale), 600)}`,
+      ...(isWaivable(finding) && finding.followUp ? [`    ${clip(toOneLine(finding.followUp), 600)}`] : []),
+      ...(finding.deferralReason ? [`    deferred: ${clip(toOneLine(finding.deferralReason), 300)}`] : []),
+      ...(finding.response?.text ? [`    coder: ${clip(toOneLine(finding.response.text), 300)}`] : []),
     ].join("\n");
   const group = (heading: string, findings: Finding[]): Part[] =>
     findings.length === 0 ? [] : [`### ${heading} (${findings.length})`, { quote: findings.map(describe).join("\n") }];

@@ -3,7 +3,7 @@ import { BRIEF_REVIEW } from "../../brief-review/rules/brief.js";
 import { type Agent, agentSchema, CODER } from "../../engines/rules/agents.js";
 import { FAILURE_CLASSES, REACTIONS } from "../../engines/rules/failures.js";
 import { JUDGE } from "../../evals/rules/matching.js";
-import { clip, oneLine } from "../../lib/text.js";
+import { clip, toOneLine } from "../../lib/text.js";
 import { TRIAGE } from "../../pull-requests/rules/triage.js";
 import type { Ending } from "./endings.js";
 import { listGuidance } from "./guidance.js";
@@ -93,7 +93,7 @@ function reactToFailure(run: RunRecord, who: string, recent: Turn[], last: Turn,
   const sameFailures = recent.filter(({ outcome }) => "failure" in outcome && outcome.failure === failure);
   const delay = delays[sameFailures.length - 1];
   if (delay === undefined) {
-    const cause = clip(oneLine(message), 400).replace(/\.$/, "");
+    const cause = clip(toOneLine(message), 400).replace(/\.$/, "");
     const summary = `${who} (${last.tool}) failed with ${failure}: ${cause}. ${action.replaceAll("TOOL", last.tool)}`;
     return { kind: "give up", ending: { status, role: last.role, failure, summary } };
   }

@@ -4,7 +4,7 @@ import { describeResult, listTests } from "../../checks/rules/result.js";
 import { type Agent, CODER } from "../../engines/rules/agents.js";
 import { formatRepoName } from "../../forges/rules/ref.js";
 import { describeBlocked } from "../../lib/allowlist.js";
-import { clip, formatUsd, oneLine, plural } from "../../lib/text.js";
+import { clip, formatUsd, plural, toOneLine } from "../../lib/text.js";
 import { TRIAGE } from "../../pull-requests/rules/triage.js";
 import { describeSandbox } from "../../sandbox/rules/choice.js";
 import { getBehaviour } from "./kinds/index.js";
@@ -100,7 +100,7 @@ export function describePlan(plan: Plan): string[] {
     `spend     ${describeCeilings(plan.settings, plan.subscriptions)}`,
     ...(plan.coder ? [`coder     ${describeAgent(plan.coder)}`] : []),
     `panel     ${plan.panel.map((reviewer) => `${reviewer.role} (${describeAgent(reviewer)})`).join(", ") || "none"}`,
-    ...plan.setup.commands.map((command) => `setup     ${oneLine(describeCommand(command))}`),
+    ...plan.setup.commands.map((command) => `setup     ${toOneLine(describeCommand(command))}`),
     `checks    ${checks.join(", ") || "none"}`,
     ...describeSkipped(plan).map((line) => `          ${line}`),
     ...plan.notices.map((notice) => `note: ${notice}`),
@@ -120,7 +120,7 @@ export function describeCeilings(
 
 /** The profile's checks that are not run, a line each. */
 export function describeSkipped({ skippedChecks }: Pick<Plan, "skippedChecks">): string[] {
-  return skippedChecks.map(({ name, reason }) => `${name}: ${oneLine(reason)}`);
+  return skippedChecks.map(({ name, reason }) => `${name}: ${toOneLine(reason)}`);
 }
 
 export function describeNetwork({ needs, settings }: Pick<Plan, "needs" | "settings">): string {
@@ -185,7 +185,7 @@ export function describeStep(step: Step): string[] {
 
 function describeCommandStep({ signal, text, terms }: StepOf<"order">): string[] {
   const parts: string[] = [signal];
-  if (text) parts.push(`${signal === "steer" ? "guidance" : "answer"}: ${clip(oneLine(text), 160)}`);
+  if (text) parts.push(`${signal === "steer" ? "guidance" : "answer"}: ${clip(toOneLine(text), 160)}`);
   if (terms.maxRounds) parts.push(`up to ${plural(terms.maxRounds, "round")}`);
   if (terms.maxCostUsd) parts.push(`a ceiling of ${formatUsd(terms.maxCostUsd)}`);
   if (terms.maxCostUsd === null) parts.push("no ceiling");
@@ -200,8 +200,9 @@ function describeCommandStep({ signal, text, terms }: StepOf<"order">): string[]
 }
 
 function describeOutcome({ role, tool, outcome }: StepOf<"turn">): string {
-  if (outcome.kind === "failed") return `failed on ${tool}, ${outcome.failure}: ${clip(oneLine(outcome.message), 160)}`;
-  if (outcome.kind === "invalid") return `left nothing usable: ${clip(oneLine(outcome.problems.join(" ")), 160)}`;
+  if (outcome.kind === "failed")
+    return `failed on ${tool}, ${outcome.failure}: ${clip(toOneLine(outcome.message), 160)}`;
+  if (outcome.kind === "invalid") return `left nothing usable: ${clip(toOneLine(outcome.problems.join(" ")), 160)}`;
   if (role === CODER || !outcome.handoff) return "finished";
   return outcome.handoff.status === "LGTM" ? "LGTM" : `listed ${plural(outcome.handoff.findings.length, "finding")}`;
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { parseYamlMapping } from "../../lib/documents.js";
 import { InputError } from "../../lib/errors.js";
 import type { Mapping } from "../../lib/mapping.js";
-import { clip, normaliseLines, oneLine, withoutEscapes } from "../../lib/text.js";
+import { clip, normaliseLines, toOneLine, withoutEscapes } from "../../lib/text.js";
 import { listItems, parseOutline } from "./story-outline.js";
 
 export const MAX_STORY_BYTES = 256 * 1024;
@@ -42,7 +42,7 @@ export function parseStory(raw: string, source: string): Story {
   const criteria =
     outline.criteria.length > 0 ? outline.criteria : parseDeclaredCriteria(metadata.acceptance_criteria, source);
   const declaredTitle = typeof metadata.title === "string" ? metadata.title : "";
-  const title = oneLine(outline.heading || declaredTitle || outline.firstLine) || "Untitled story";
+  const title = toOneLine(outline.heading || declaredTitle || outline.firstLine) || "Untitled story";
   return {
     title: clip(title, 200),
     text,
@@ -94,5 +94,5 @@ export function parseDeclaredCriteria(value: unknown, source: string): string[] 
  * change a setting.
  */
 export function parseTrackerText(title: string, body: string, source: string): Story {
-  return parseStory(`# ${oneLine(title) || "Untitled"}\n\n${body}`, source);
+  return parseStory(`# ${toOneLine(title) || "Untitled"}\n\n${body}`, source);
 }

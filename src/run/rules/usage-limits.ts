@@ -1,5 +1,5 @@
 import type { Agent } from "../../engines/rules/agents.js";
-import { clip, oneLine } from "../../lib/text.js";
+import { clip, toOneLine } from "../../lib/text.js";
 import type { Ending } from "./endings.js";
 import { getBehaviour } from "./kinds/index.js";
 import { findCurrentStop, getEpoch, getPhase, isPaused, listSteps, type RunRecord } from "./record.js";
@@ -80,7 +80,7 @@ export function getPauseBudgetLeft(run: RunRecord, ...more: Span[]): number {
 
 /** The ending of a run whose wait would exceed the pause budget. */
 export function buildLimitEnding(run: RunRecord, who: string, turn: Turn, wait: Span, isResetKnown: boolean): Ending {
-  const message = turn.outcome.kind === "failed" ? clip(oneLine(turn.outcome.message), 400).replace(/\.$/, "") : "";
+  const message = turn.outcome.kind === "failed" ? clip(toOneLine(turn.outcome.message), 400).replace(/\.$/, "") : "";
   const ending = { status: "interrupted", role: turn.role, failure: "usage_limited" } as const;
   const cause = `${who} hit a usage limit that outlasts the pause budget: ${message}.`;
   if (countFailedRedispatches(run) >= MAX_REDISPATCHES) {

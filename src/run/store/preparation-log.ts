@@ -1,7 +1,7 @@
 import { appendFile, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { unlessMissing } from "../../host/files.js";
-import { oneLine } from "../../lib/text.js";
+import { toOneLine } from "../../lib/text.js";
 import type { RunDir } from "./run-dir.js";
 
 // A log of progress while a run is being prepared, which the waiting command prints. Each line starts with its time.
@@ -13,7 +13,7 @@ export async function clearProgress(taskPath: string): Promise<void> {
 }
 
 export async function reportProgress({ taskPath }: RunDir, line: string): Promise<void> {
-  await appendFile(getLogPath(taskPath), `${new Date().toISOString()} ${oneLine(line)}\n`);
+  await appendFile(getLogPath(taskPath), `${new Date().toISOString()} ${toOneLine(line)}\n`);
 }
 
 /** Returns each line once, skipping those written before `since`. */

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { getPackageFile } from "../../host/package.js";
 import type { Environment } from "../../lib/environment.js";
 import { InputError } from "../../lib/errors.js";
-import { clip, lastLines } from "../../lib/text.js";
+import { clip, takeLastLines } from "../../lib/text.js";
 import { DEFAULT_IMAGE, type SandboxChoice } from "../rules/choice.js";
 import { findDockerEngine } from "./engine.js";
 
@@ -29,7 +29,7 @@ export async function buildImage(
   let tail = "";
   for await (const line of createInterface({ input: output, signal })) {
     const { stream = "", error } = eventSchema.parse(JSON.parse(line || "{}"));
-    if (error) throw new InputError(`Building ${tag} failed: ${error}. It ended with:\n${lastLines(tail)}`);
+    if (error) throw new InputError(`Building ${tag} failed: ${error}. It ended with:\n${takeLastLines(tail)}`);
     tail = (tail + stream).slice(-4000);
     if (stream) await log(stream);
   }

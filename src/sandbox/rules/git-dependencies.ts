@@ -1,5 +1,5 @@
 import { getFileName, type Tree } from "../../lib/file-tree.js";
-import { mappingAt, parseManifestText } from "../../lib/manifests.js";
+import { getMapping, parseManifestText } from "../../lib/manifests.js";
 
 /** A git repository that a project installs a dependency from. */
 export interface GitAddress {
@@ -57,7 +57,7 @@ function readOtherAddresses(text: string): string[] {
 
 function readNpmAddresses(text: string): string[] {
   const manifest = parseManifestText(text, "json");
-  return DEPENDENCY_KEYS.flatMap((key) => Object.values(mappingAt(manifest, key)).map(String)).flatMap((spec) => {
+  return DEPENDENCY_KEYS.flatMap((key) => Object.values(getMapping(manifest, key)).map(String)).flatMap((spec) => {
     const [, site = "github", repo] = /^(?:(github|gitlab|bitbucket):)?(\w[\w.-]*\/[\w.-]+)(?:#|$)/.exec(spec) ?? [];
     if (repo) return `https://${site}.${site === "bitbucket" ? "org" : "com"}/${repo}.git`;
     return /^git[+:@]|\.git(?:#|$)|^https:\/\/github\.com\/[^/]+\/[^/]+$/.test(spec) ? spec.replace(/^git\+/, "") : [];

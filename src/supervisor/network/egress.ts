@@ -2,14 +2,7 @@ import type { Server } from "node:http";
 import { connect } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  formatEntry,
-  isLocalhost,
-  listLocalTargets,
-  MAX_BLOCKED,
-  type Target,
-  urlToTarget,
-} from "../../lib/allowlist.js";
+import { formatEntry, isLocalhost, listLocalTargets, MAX_BLOCKED, type Target, toTarget } from "../../lib/allowlist.js";
 import { redact } from "../../lib/secrets.js";
 import { isBrokered } from "../../registries/registry.js";
 import { MODEL_PORT, PROXY_PORT } from "../../sandbox/sandbox.js";
@@ -44,7 +37,7 @@ export class Egress {
 
   constructor(private readonly job: Pick<SandboxJob, "network" | "secrets">) {
     const { allow, registries, model } = job.network;
-    const mirrors = registries.map(({ url }) => urlToTarget(new URL(url))).filter(({ host }) => isLocalhost(host));
+    const mirrors = registries.map(({ url }) => toTarget(new URL(url))).filter(({ host }) => isLocalhost(host));
     this.local = [...listLocalTargets(allow), ...mirrors];
     if (model) this.model().catch(() => {});
   }

@@ -1,6 +1,6 @@
 import type { Server as HttpServer, IncomingMessage, ServerResponse } from "node:http";
 import { RequestError, Server } from "proxy-chain";
-import { formatEntry, parseTarget, type Target, urlToTarget } from "../../lib/allowlist.js";
+import { formatEntry, parseTarget, type Target, toTarget } from "../../lib/allowlist.js";
 import type { Network } from "../job.js";
 import type { RegistryBroker } from "./registry-broker.js";
 import { findRoute } from "./route.js";
@@ -36,7 +36,7 @@ export function createProxyServer(
     .on("request", (request: IncomingMessage, response: ServerResponse) => {
       const url = URL.canParse(request.url ?? "") ? new URL(request.url ?? "") : undefined;
       if (url) setHost(request, url.host);
-      const origin = url && registries.findOrigin(urlToTarget(url));
+      const origin = url && registries.findOrigin(toTarget(url));
       (origin ? registries.serve(origin, request, response) : proxy.onRequest(request, response)).catch(() =>
         response.destroy(),
       );

@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, type RequestOptions, type Server, type ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { createSecureContext, TLSSocket } from "node:tls";
-import { decideAdmission, isLocalhost, type Target, urlToTarget } from "../../lib/allowlist.js";
+import { decideAdmission, isLocalhost, type Target, toTarget } from "../../lib/allowlist.js";
 import { decodePercent } from "../../lib/secrets.js";
 import { isBrokered, type Registry } from "../../registries/registry.js";
 import type { Network } from "../job.js";
@@ -33,7 +33,7 @@ export class RegistryBroker {
   findOrigin({ host, port }: Target): string | undefined {
     const urls = this.network.registries.filter(isBrokered).map(({ url }) => new URL(url));
     return urls.find((url) => {
-      const own = urlToTarget(url);
+      const own = toTarget(url);
       return own.port === port && (own.host === host || (isLocalhost(own.host) && isLocalhost(host)));
     })?.origin;
   }
@@ -50,7 +50,7 @@ export class RegistryBroker {
     const url = Object.assign(new URL(origin), { pathname, search });
     const { method } = request;
     const reads = method === "GET" || method === "HEAD" || (method === "POST" && AUDIT.test(pathname));
-    if (!reads && decideAdmission({ ...this.network, open: false }, urlToTarget(url)) !== "anywhere")
+    if (!reads && decideAdmission({ ...this.network, open: false }, toTarget(url)) !== "anywhere")
       return refuse(response, 403, `${url.host} is a package registry, which a sandbox may only read.`);
     const authorization = reads ? findAuthorization(url, this.network.registries) : undefined;
     const headers = authorization ? { authorization } : {};
@@ -68,7 +68,7 @@ export class RegistryBroker {
    * may reach is passed back.
    */
   private async routeRedirect(url: URL): Promise<Pick<RequestOptions, "lookup"> | undefined> {
-    const [target, secure] = [urlToTarget(url), url.protocol === "https:"];
+    const [target, secure] = [toTarget(url), url.protocol === "https:"];
     if (decideAdmission(addRegistriesToAllowlist(this.network), target) !== "refused") return undefined;
     const route = await findRoute(target, secure, { ...this.network, open: true }).catch(() => undefined);
     return route && { lookup: route.dnsLookup as RequestOptions["lookup"] };

@@ -3,7 +3,7 @@ import { lookup } from "node:dns/promises";
 import { type PrepareRequestFunctionResult, RequestError } from "proxy-chain";
 import { bare, isPrivateAddress, pinLookup } from "../../host/addresses.js";
 import { findCompanyProxy } from "../../host/company-proxy.js";
-import { type Allowlist, decideAdmission, type Target, urlToTarget } from "../../lib/allowlist.js";
+import { type Allowlist, decideAdmission, type Target, toTarget } from "../../lib/allowlist.js";
 import type { Network } from "../job.js";
 
 export function addRegistriesToAllowlist({
@@ -11,7 +11,7 @@ export function addRegistriesToAllowlist({
   allow,
   registries,
 }: Pick<Network, "open" | "allow" | "registries">): Allowlist {
-  const mirrors = registries.map(({ url }) => urlToTarget(new URL(url))).map(({ host, port }) => `${host}:${port}`);
+  const mirrors = registries.map(({ url }) => toTarget(new URL(url))).map(({ host, port }) => `${host}:${port}`);
   return { open, allow: [...allow, ...mirrors] };
 }
 

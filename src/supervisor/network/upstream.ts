@@ -4,7 +4,7 @@ import { pipeline, Readable, Transform } from "node:stream";
 import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import { createGunzip } from "node:zlib";
 import { findCompanyProxy } from "../../host/company-proxy.js";
-import { urlToTarget } from "../../lib/allowlist.js";
+import { toTarget } from "../../lib/allowlist.js";
 import { getErrorCode, getErrorMessage } from "../../lib/errors.js";
 import { redact, redactAll } from "../../lib/secrets.js";
 import type { ResponseObserver } from "../../spend/meter.js";
@@ -134,7 +134,7 @@ export class Upstream {
 
   private async createAgent(url: URL): Promise<http.Agent> {
     const secure = url.protocol === "https:";
-    const proxy = findCompanyProxy(this.network.proxy, urlToTarget(url), secure);
+    const proxy = findCompanyProxy(this.network.proxy, toTarget(url), secure);
     const options = { keepAlive: true, timeout: IDLE_MS };
     if (!proxy) return new (secure ? https : http).Agent(options);
     const toProxy = { ...options, ...this.trust(proxy.startsWith("https:")) };

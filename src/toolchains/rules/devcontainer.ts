@@ -1,8 +1,8 @@
 import { quote } from "shell-quote";
 import type { Tree } from "../../lib/file-tree.js";
-import { readManifest, textAt, valueAt } from "../../lib/manifests.js";
+import { getText, getValue, readManifest } from "../../lib/manifests.js";
 import { isMapping } from "../../lib/mapping.js";
-import { pinnedVersion, type Requirement } from "./requirement.js";
+import { type Requirement, requirePinnedVersion } from "./requirement.js";
 import { findToolchainName } from "./tools.js";
 
 export interface Devcontainer {
@@ -19,10 +19,10 @@ export async function readDevcontainer(tree: Tree): Promise<Devcontainer | undef
   const [path] = tree.paths.filter((each) => CONFIG.test(each)).sort((a, b) => a.length - b.length);
   if (!path) return undefined;
   const config = await readManifest(tree, path, "json");
-  const commands = SETUP_KEYS.flatMap((key) => toShellLines(valueAt(config, key)));
+  const commands = SETUP_KEYS.flatMap((key) => toShellLines(getValue(config, key)));
   return {
     path,
-    image: textAt(config, "image"),
+    image: getText(config, "image"),
     commands: commands.map((line) => line.replace(/\$\{containerWorkspaceFolder\}/g, "/workspace")),
   };
 }
@@ -40,5 +40,5 @@ export function readImageVersion({ path, image = "" }: Devcontainer): Requiremen
   const tool = findToolchainName(name);
   // A tag such as `:1` is the version of the image, and not of the language.
   if (!tool || /^[0-4]$/.test(version ?? "")) return [];
-  return pinnedVersion(tool, version, `the image in ${path}`).map((pin) => ({ ...pin, kind: "hint" }));
+  return requirePinnedVersion(tool, version, `the image in ${path}`).map((pin) => ({ ...pin, kind: "hint" }));
 }

@@ -20,21 +20,21 @@ const NODE_LTS = ["argon", "boron", "carbon", "dubnium", "erbium", "fermium", "g
 const FIRST_NODE_LTS = 4;
 const NEWEST = /^(?:latest|stable|node|current|default|lts|lts[/-]\*|\*)$/i;
 
-export function anyVersion(tool: ToolchainName, source: string): Requirement {
+export function requireAnyVersion(tool: ToolchainName, source: string): Requirement {
   return { tool, range: "*", wanted: "", source, kind: "any" };
 }
 
 /** Gives no requirement for a range that is missing or invalid. */
-export function versionRange(tool: ToolchainName, range: string | undefined, source: string): Requirement[] {
+export function requireVersionRange(tool: ToolchainName, range: string | undefined, source: string): Requirement[] {
   return range && semver.validRange(range) ? [{ tool, range, wanted: range, source, kind: "range" }] : [];
 }
 
 /** A version as version files write it: `v20`, `3.12.1`, `lts/iron`, `temurin-21.0.2+13`, `stable`. */
-export function pinnedVersion(tool: ToolchainName, written: string | undefined, source: string): Requirement[] {
+export function requirePinnedVersion(tool: ToolchainName, written: string | undefined, source: string): Requirement[] {
   const wanted = written?.trim();
   if (!wanted) return [];
   const pin = (range: string): Requirement[] => [{ tool, range, wanted, source, kind: "pin" }];
-  if (NEWEST.test(wanted)) return [{ ...anyVersion(tool, source), wanted }];
+  if (NEWEST.test(wanted)) return [{ ...requireAnyVersion(tool, source), wanted }];
   if (/^(?:any|system)$/.test(wanted) || readRustChannel({ tool, wanted })) return pin("*");
   const codename = [...NODE_LTS, "krypton"].indexOf(wanted.toLowerCase().replace(/^lts[/-]/, ""));
   if (tool === "node" && codename !== -1) return pin(String(FIRST_NODE_LTS + 2 * codename));
@@ -97,7 +97,7 @@ export function satisfies(version: string, requirement: Requirement): boolean {
 }
 
 /** Widens a pin to its series, for when the exact version is not available. Undefined if it is that wide already. */
-export function sameSeries(requirement: Requirement): Requirement | undefined {
+export function widenToSeries(requirement: Requirement): Requirement | undefined {
   const { series } = getToolchainTool(requirement.tool);
   const numbers = /^\d+(?:\.\d+)+$/.test(requirement.range) ? requirement.range.split(".") : [];
   return numbers.length > series ? { ...requirement, range: numbers.slice(0, series).join(".") } : undefined;

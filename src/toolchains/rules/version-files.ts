@@ -1,6 +1,6 @@
 import { joinPath, type Tree } from "../../lib/file-tree.js";
-import { listAt, mappingAt, readManifest, textAt } from "../../lib/manifests.js";
-import { pinnedVersion, type Requirement } from "./requirement.js";
+import { getMapping, getText, listAt, readManifest } from "../../lib/manifests.js";
+import { type Requirement, requirePinnedVersion } from "./requirement.js";
 import { findToolchainName, type ToolchainName } from "./tools.js";
 
 const MISE_FILES = ["mise.toml", ".mise.toml", "mise/config.toml", ".mise/config.toml", ".config/mise.toml"];
@@ -15,7 +15,7 @@ const PLAIN_FILES: Record<string, ToolchainName> = {
   ".java-version": "java",
 };
 
-function linesWithoutComments(text = ""): string[] {
+function listUncommentedLines(text = ""): string[] {
   return text.split("\n").flatMap((line) => line.replace(/#.*/, "").trim() || []);
 }
 
@@ -24,21 +24,21 @@ export async function readVersionFiles(tree: Tree, dir: string): Promise<Require
   const pins: Requirement[] = [];
   function add(name: string, version: string | undefined, path: string): void {
     const tool = findToolchainName(name);
-    if (tool) pins.push(...pinnedVersion(tool, version, path));
+    if (tool) pins.push(...requirePinnedVersion(tool, version, path));
   }
   for (const [name, tool] of Object.entries(PLAIN_FILES)) {
     const path = joinPath(dir, name);
-    add(tool, linesWithoutComments(await tree.text(path))[0], path);
+    add(tool, listUncommentedLines(await tree.text(path))[0], path);
   }
   for (const path of MISE_FILES.map((name) => joinPath(dir, name))) {
-    const tools = mappingAt(await readManifest(tree, path, "toml"), "tools");
+    const tools = getMapping(await readManifest(tree, path, "toml"), "tools");
     for (const name of Object.keys(tools)) {
       const [first] = listAt(tools, name);
-      add(name.replace(/^.*[:/]/, ""), textAt(first) ?? textAt(first, "version"), path);
+      add(name.replace(/^.*[:/]/, ""), getText(first) ?? getText(first, "version"), path);
     }
   }
   for (const path of [".tool-versions", ".sdkmanrc"].map((name) => joinPath(dir, name))) {
-    for (const line of linesWithoutComments(await tree.text(path))) {
+    for (const line of listUncommentedLines(await tree.text(path))) {
       const [name = "", version] = line.split(/[\s=]+/);
       add(name, version, path);
     }

@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { DispatchConfig } from "../../config/rules/host-config.js";
+import type { NotificationConfig } from "../../config/rules/host-config.js";
 import { exists } from "../../host/files.js";
 import type { Home } from "../../host/home.js";
 import type { Environment } from "../../lib/environment.js";
@@ -20,7 +20,7 @@ export class Announcer {
     private readonly log: Logger,
     private readonly hook: {
       home: Home;
-      config: DispatchConfig["notifications"];
+      config: NotificationConfig;
       env: Environment;
       saveMemory(): Promise<void>;
     },

@@ -1,18 +1,17 @@
 import type { Logger } from "pino";
-import type { TrackerConfig } from "../../config/host-file.js";
-import { type Caps, resolveCaps } from "../../config/rules/host-config.js";
 import type { Layer } from "../../config/rules/layer.js";
 import { exists } from "../../host/files.js";
 import type { Home } from "../../host/home.js";
 import type { Environment } from "../../lib/environment.js";
 import { getErrorMessage, InputError, isLastingInputError } from "../../lib/errors.js";
 import { listSecrets, redact } from "../../lib/secrets.js";
-import { clip, oneLine } from "../../lib/text.js";
+import { clip, toOneLine } from "../../lib/text.js";
 import { requestSchema, type StoryRequest } from "../../run/rules/plan.js";
 import { parseTrackerText } from "../../run/rules/story.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import { createSyncState, readSyncState } from "../../run/store/tracker-sync-file.js";
 import { findReachedCap, findSlots, findStoppedBacklog, waitsForSlot } from "../rules/admission.js";
+import { type Caps, resolveCaps, type TrackerConfig } from "../rules/config.js";
 import type { Memory } from "../rules/memory.js";
 import { requireTaskId } from "../rules/ref.js";
 import { newSyncState, type SyncState } from "../rules/sync-state.js";
@@ -155,7 +154,7 @@ export class Intake {
       );
       return false;
     }
-    const title = clip(oneLine(redact(offer.title, listSecrets(this.context.env))), 200);
+    const title = clip(toOneLine(redact(offer.title, listSecrets(this.context.env))), 200);
     const taskDir = await TaskDir.ensure(home, requireTaskId(taskId), config.orchestrator.work_dir);
     const syncState = newSyncState({
       taskId,

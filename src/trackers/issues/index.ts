@@ -1,9 +1,9 @@
-import { watchesIssues } from "../../config/rules/host-config.js";
 import { isIssueInRepo } from "../../forges/detect.js";
 import { reachForge } from "../../forges/remote.js";
 import { Checkout } from "../../git/checkout.js";
 import { InputError } from "../../lib/errors.js";
 import { makeIssueTaskId } from "../../run/rules/identity.js";
+import { watchesIssues } from "../rules/config.js";
 import { buildTaskLayer } from "../rules/task-settings.js";
 import { findRepoRoot } from "../source.js";
 import type { Tracker } from "../tracker.js";
@@ -18,9 +18,10 @@ export const issues: Tracker<IssueRef> = {
     return new IssueStory(ref, forge);
   },
 
-  createQueues({ config: { projects, routes, lithos }, memory, env, http }) {
+  createQueues({ config, memory, env, http }) {
+    const { projects, routes } = config;
     return Object.entries(projects)
-      .filter(([, settings]) => watchesIssues(settings, lithos !== null))
+      .filter(([, settings]) => watchesIssues(settings, config))
       .map(([project, { repo }]) => {
         memory.sightings[project] ??= {};
         return createIssueQueue({ project, repo, routes, sightings: memory.sightings[project] }, env, http);
@@ -29,9 +30,7 @@ export const issues: Tracker<IssueRef> = {
 
   adoptRef: (ref) => ref,
 
-  async readStory(source, options, env) {
-    if (!("issue" in source)) return undefined;
-    const url = source.issue;
+  async readAddress(url, options, env) {
     const repo = await findRepoRoot(options.repo, env);
     const named = parseIssueUrl(url);
     if (!named) throw new InputError(`${url} is not an issue's address, which ends in /OWNER/NAME/issues/NUMBER.`);

@@ -1,4 +1,3 @@
-import type { DispatchConfig } from "../../config/rules/host-config.js";
 import type { Forge, Issue } from "../../forges/forge.js";
 import type { ForgeHttp } from "../../forges/http.js";
 import { reachForge } from "../../forges/remote.js";
@@ -6,6 +5,7 @@ import { Checkout } from "../../git/checkout.js";
 import type { Environment } from "../../lib/environment.js";
 import { readMarkerField } from "../../pull-requests/rules/comment-threads.js";
 import { makeIssueTaskId } from "../../run/rules/identity.js";
+import type { DispatchConfig } from "../rules/config.js";
 import { digestText, isUpdatedAfter, recordSightings, type Sighting } from "../rules/sightings.js";
 import type { Offer, Queue } from "../tracker.js";
 import { findStatusComment } from "./story.js";

@@ -60,7 +60,7 @@ export async function checkPages(repo: LabRepo, links: readonly string[], reach?
   const site = toGiteaSite(repo.ref.apiUrl);
   // The server may call itself by another name than the one that this host reaches it by.
   const roots = [`${site}/${repo.name}`, (await repo.read()).about.html_url].map((root) => root.toLowerCase());
-  async function ownPage({ origin, pathname }: URL): Promise<number | undefined> {
+  async function fetchOwnPage({ origin, pathname }: URL): Promise<number | undefined> {
     const root = roots.find((each) => `${origin}${pathname}/`.toLowerCase().startsWith(`${each}/`));
     if (!root || /%2[ef]/i.test(pathname)) return undefined;
     const rest = (origin + pathname).slice(root.length);
@@ -72,5 +72,5 @@ export async function checkPages(repo: LabRepo, links: readonly string[], reach?
       (error: unknown) => getHttpStatus(error),
     );
   }
-  return checkLinks(links, { forge: new URL(site).origin, ownPage, reach });
+  return checkLinks(links, { forge: new URL(site).origin, fetchOwnPage, reach });
 }

@@ -1,5 +1,5 @@
 import { InputError } from "../../lib/errors.js";
-import { normaliseLines, oneLine, printable } from "../../lib/text.js";
+import { normaliseLines, printable, toOneLine } from "../../lib/text.js";
 import { refuseSecrets } from "./evidence.js";
 import type { LabQueue } from "./labeled-repo.js";
 import { HUMAN_GATE, type Kind, type Priority } from "./rules/labels.js";
@@ -28,7 +28,7 @@ export async function fileIssue(
 ): Promise<{ issue: LabIssue; created: boolean }> {
   const { repo } = queue;
   const { kind, priority, from, humanGate } = wanted;
-  const title = oneLine(wanted.title);
+  const title = toOneLine(wanted.title);
   const body = [printable(normaliseLines(wanted.text)).trim(), from ? `Found while working on #${from}.` : ""]
     .filter(Boolean)
     .join("\n\n");

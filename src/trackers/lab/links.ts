@@ -3,7 +3,7 @@ import { lookup as resolve } from "node:dns/promises";
 import { get as http, type IncomingMessage } from "node:http";
 import { get as https } from "node:https";
 import { bare, isPrivateAddress, pinLookup } from "../../host/addresses.js";
-import { type Allowlist, decideAdmission, urlToTarget } from "../../lib/allowlist.js";
+import { type Allowlist, decideAdmission, toTarget } from "../../lib/allowlist.js";
 import { getErrorCode } from "../../lib/errors.js";
 
 const MAX_FETCHED = 20;
@@ -14,7 +14,7 @@ interface LinkRules {
   /** The forge's origin, which is fetched even if its address is private. */
   forge: string;
   /** The status of a page of our own repository, which may be private. Undefined for any other link. */
-  ownPage(url: URL): Promise<number | undefined>;
+  fetchOwnPage(url: URL): Promise<number | undefined>;
   /** The allowlist of the agent's sandbox. A URL can carry data out, so the host fetches only what the agent could. */
   reach?: Allowlist | undefined;
   isPrivate?: (address: string) => boolean;
@@ -32,7 +32,7 @@ export function checkLinks(links: readonly string[], rules: LinkRules): Promise<
 }
 
 async function checkLink(link: string, rules: LinkRules): Promise<string> {
-  const { forge, ownPage, reach, isPrivate = isPrivateAddress } = rules;
+  const { forge, fetchOwnPage, reach, isPrivate = isPrivateAddress } = rules;
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   try {
     let url = new URL(link);
@@ -40,11 +40,11 @@ async function checkLink(link: string, rules: LinkRules): Promise<string> {
       const unchecked = (what: string) => `unchecked: ${hops > 0 ? "it redirects to " : ""}${what}`;
       if (!/^https?:$/.test(url.protocol)) return unchecked("an address that is not http(s)");
       if (url.username || url.password) return unchecked("an address with a login");
-      const own = await ownPage(url);
+      const own = await fetchOwnPage(url);
       if (own !== undefined) return describeStatus(own);
       const onForge = url.origin === forge;
       if (onForge && hops > 0 && url.pathname.endsWith("/user/login")) return unchecked("a login page");
-      if (!onForge && reach && decideAdmission(reach, urlToTarget(url)) === "refused")
+      if (!onForge && reach && decideAdmission(reach, toTarget(url)) === "refused")
         return unchecked("a host outside the network allowlist");
       const addresses = onForge ? undefined : await resolve(bare(url.hostname), { all: true });
       if (addresses?.some(({ address }) => isPrivate(address))) return unchecked("a private address");

@@ -5,7 +5,7 @@ import { type Checkout, openWritableCheckout } from "../../git/checkout.js";
 import type { Environment } from "../../lib/environment.js";
 import { type Planned, readRules } from "../../planning/project-rules.js";
 import { checkPush } from "../../pull-requests/check-push.js";
-import { commitMessage } from "../../pull-requests/rules/text.js";
+import { buildCommitMessage } from "../../pull-requests/rules/text.js";
 import type { Host } from "../../run/context.js";
 import { makeRunId } from "../../run/rules/identity.js";
 import type { StoryRequest } from "../../run/rules/plan.js";
@@ -109,7 +109,7 @@ export async function planLabRun(
     kind: { name: "lab" as const, assignment: { ...lab, thread: selectThread(thread.comments) } },
   };
   const plan = { ...rules, ...name, ...about };
-  const push = { branch, sha: start, message: commitMessage(plan, 1), otherwise: "the issue to another agent" };
+  const push = { branch, sha: start, message: buildCommitMessage(plan, 1), otherwise: "the issue to another agent" };
   await checkPush(checkout, { origin, forge }, push);
   return { plan, gate };
 }

@@ -3,7 +3,8 @@ import { z } from "zod";
 import { getCurrentBuild } from "../../host/build.js";
 import { getErrorMessage, UnreachableError } from "../../lib/errors.js";
 import type { Mapping } from "../../lib/mapping.js";
-import { clip, oneLine } from "../../lib/text.js";
+import { clip, toOneLine } from "../../lib/text.js";
+import type { ServerAddress } from "../rules/config.js";
 import { type Task, taskSchema } from "./rules/task.js";
 
 const CALL = { timeout: 30_000 };
@@ -42,7 +43,7 @@ export class Lithos {
       await this.close();
       const cause = error instanceof Error && error.cause ? error.cause : error;
       throw new UnreachableError(
-        `Lithos does not answer at ${this.url}: ${clip(oneLine(getErrorMessage(cause)), 300)}.`,
+        `Lithos does not answer at ${this.url}: ${clip(toOneLine(getErrorMessage(cause)), 300)}.`,
       );
     });
     if (result.isError) throw new Error(`Lithos rejected lithos_${tool}: ${clip(JSON.stringify(result.content), 500)}`);
@@ -102,7 +103,7 @@ export class Lithos {
 
 /** Connects to Lithos, calls `use` and disconnects. Does nothing if no Lithos is configured. */
 export async function withLithos<T>(
-  at: { url: string; agent: string } | null,
+  at: ServerAddress | undefined,
   use: (lithos: Lithos) => Promise<T>,
 ): Promise<T | undefined> {
   if (!at) return undefined;

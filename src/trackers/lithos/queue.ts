@@ -1,5 +1,5 @@
-import type { DispatchConfig } from "../../config/rules/host-config.js";
 import type { Slot } from "../rules/admission.js";
+import type { DispatchConfig } from "../rules/config.js";
 import type { Offer, Queue } from "../tracker.js";
 import type { Lithos } from "./client.js";
 import { followEvents } from "./events.js";

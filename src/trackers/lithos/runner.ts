@@ -1,11 +1,11 @@
 // What a call with `--task-json` needs of Lithos. The runner that makes the call owns the task's claim and its gates.
 
-import type { TrackerConfig } from "../../config/host-file.js";
 import type { Layer } from "../../config/rules/layer.js";
 import { readTextFile } from "../../host/text-file.js";
 import { getErrorMessage } from "../../lib/errors.js";
 import type { RunRecord } from "../../run/rules/record.js";
 import type { Story } from "../../run/rules/story.js";
+import type { TrackerConfig } from "../rules/config.js";
 import { buildTaskLayer } from "../rules/task-settings.js";
 import { withLithos } from "./client.js";
 import { fetchProjectLayers } from "./project-doc.js";
@@ -26,7 +26,8 @@ export async function readRunnerStory(
   config: TrackerConfig,
 ): Promise<{ story: Story; layers: Layer[] }> {
   const story = toStory(task);
-  const project = (await withLithos(config.lithos, (lithos) => fetchProjectLayers(lithos, findProject(task)))) ?? [];
+  const project =
+    (await withLithos(config.servers.lithos, (lithos) => fetchProjectLayers(lithos, findProject(task)))) ?? [];
   return { story, layers: [buildTaskLayer(task.id, story), ...project] };
 }
 
@@ -36,7 +37,7 @@ export async function reportRunnerResult(
   readConfig: () => Promise<TrackerConfig>,
 ): Promise<string | undefined> {
   try {
-    await withLithos((await readConfig()).lithos, async (lithos) => {
+    await withLithos((await readConfig()).servers.lithos, async (lithos) => {
       const task = await lithos.task(run.plan.taskId);
       if (task) await reportRun(lithos, task, run);
     });

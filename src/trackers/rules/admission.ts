@@ -1,5 +1,5 @@
-import type { Caps } from "../../config/rules/host-config.js";
 import { plural } from "../../lib/text.js";
+import type { Caps } from "./config.js";
 import type { SyncState } from "./sync-state.js";
 
 /** A run or an open PR that counts against a project's caps. An escalated PR is one that waits for a person. */

@@ -1,5 +1,5 @@
 import { digest } from "../../lib/digest.js";
-import { clip, fence, oneLine, printable } from "../../lib/text.js";
+import { clip, fence, printable, toOneLine } from "../../lib/text.js";
 import { computeLedger, type RunRecord } from "../../run/rules/record.js";
 
 /** A finding that a reviewer put outside the story's scope, as a task of its own. */
@@ -20,9 +20,9 @@ export function listDeferrals(run: RunRecord): Deferral[] {
       `Why it was deferred: ${deferralReason}`,
     ];
     return {
-      key: digest([oneLine(rationale).toLowerCase(), files.map((file) => file.replace(/:\d.*/, ""))]),
+      key: digest([toOneLine(rationale).toLowerCase(), files.map((file) => file.replace(/:\d.*/, ""))]),
       finding: id,
-      title: clip(oneLine(rationale), 120) || `Deferred finding ${id}`,
+      title: clip(toOneLine(rationale), 120) || `Deferred finding ${id}`,
       description: `A ${severity} finding, ${id}, that a reviewer put outside the story's scope.\n\n${fence(clip(printable(paragraphs.join("\n\n")), 8000))}`,
     };
   });

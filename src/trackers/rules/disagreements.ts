@@ -1,4 +1,4 @@
-import { clip, oneLine } from "../../lib/text.js";
+import { clip, toOneLine } from "../../lib/text.js";
 import { filterBlocking } from "../../run/rules/ledger.js";
 import { computeLedger, findCurrentStop, type RunRecord } from "../../run/rules/record.js";
 import { listQuestions } from "../../run/rules/result.js";
@@ -8,14 +8,14 @@ export function listDisagreements(run: RunRecord): string[] {
   const status = findCurrentStop(run)?.status;
   if (status === "needs_decision") {
     return listQuestions(run).flatMap(({ finding, question, options }) => [
-      `${finding}: ${oneLine(question)}`,
-      `  Options: ${oneLine(options)}`,
+      `${finding}: ${toOneLine(question)}`,
+      `  Options: ${toOneLine(options)}`,
     ]);
   }
   if (status !== "disputed") return [];
   return filterBlocking(computeLedger(run), run.plan.panel).flatMap(({ id, rationale, response }) =>
     response?.disputed
-      ? [`${id}: ${clip(oneLine(rationale), 500)}`, `  Coder: ${clip(oneLine(response.text), 500)}`]
+      ? [`${id}: ${clip(toOneLine(rationale), 500)}`, `  Coder: ${clip(toOneLine(response.text), 500)}`]
       : [],
   );
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { capsInForceSchema } from "../../config/rules/host-config.js";
+import { capsInForceSchema } from "./config.js";
 import { sightingSchema } from "./sightings.js";
 
 /** What the daemon keeps across restarts. Only the daemon writes it. */

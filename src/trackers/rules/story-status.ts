@@ -50,7 +50,7 @@ export function computeStoryStatus(syncState: SyncState, { run: latest, refusal,
   const phase = getPhase(run);
   if (phase === "delivering" || phase === "abandoned") return toStatus(phase);
   if (!stop || findRedispatchTime(run)) return toStatus("working");
-  if (phase === "waiting") return toStatus("stopped", questionAt(run, stop));
+  if (phase === "waiting") return toStatus("stopped", buildStopQuestion(run, stop));
 
   // The run has been delivered, so the status depends on what has become of its PR.
   const { runId, branch, prGate } = run.plan;
@@ -80,7 +80,7 @@ export function computeStoryStatus(syncState: SyncState, { run: latest, refusal,
   if (!prGate) {
     // With no PR gate, only an open question keeps the story from being developed again.
     const earlierStop = listSteps(run, "stop").at(-2);
-    const earlierQuestion = earlierStop && questionAt(run, earlierStop);
+    const earlierQuestion = earlierStop && buildStopQuestion(run, earlierStop);
     if (earlierQuestion?.retry === "redevelop") return toStatus("stopped", earlierQuestion);
     return toStatus(
       "stopped",
@@ -89,11 +89,11 @@ export function computeStoryStatus(syncState: SyncState, { run: latest, refusal,
   }
   if (watch?.state !== "needs_human" || !watch.needsHuman) return toStatus("delivered");
   const { reason, detail, id } = watch.needsHuman;
-  return toStatus("delivered", buildQuestion(watchReason(reason), detail, "watch", watchAction, id));
+  return toStatus("delivered", buildQuestion(translateWatchReason(reason), detail, "watch", watchAction, id));
 }
 
 /** Translates a watcher's reason for giving up into one of those that result.json's `escalation` uses. */
-export function watchReason(reason: string): string {
+export function translateWatchReason(reason: string): string {
   return { update_refused: "conflict_unresolved", cancelled: "failed" }[reason] ?? reason;
 }
 
@@ -109,7 +109,7 @@ const RESUME_FLAGS: Partial<Record<DevelopStatus, string>> = {
   needs_decision: " --answer TEXT",
 };
 
-export function questionAt(run: RunRecord, stop: StepOf<"stop">): Question {
+export function buildStopQuestion(run: RunRecord, stop: StepOf<"stop">): Question {
   return {
     key: makeQuestionKey(run, stop),
     reason: getEscalationReason(stop),

@@ -1,5 +1,5 @@
 import { divideFairly } from "../../lib/fair-share.js";
-import { clip, fence, oneLine } from "../../lib/text.js";
+import { clip, fence, toOneLine } from "../../lib/text.js";
 import { findThreadsToFix } from "../../pull-requests/rules/replies.js";
 import { findPrJob } from "../../run/rules/plan.js";
 import type { RunRecord } from "../../run/rules/record.js";
@@ -29,7 +29,7 @@ export function buildJobView(run: RunRecord) {
     onPr: true,
     reviewOnly: job.kind === "review",
     fixOnly: job.reviewFrom !== null,
-    baseBranch: oneLine(run.plan.base.branch),
+    baseBranch: toOneLine(run.plan.base.branch),
     prHead: job.head,
     merged: job.merges,
     hasConflicts: job.conflicts.length > 0,

@@ -4,7 +4,7 @@ import { type DiffFile, readDiff } from "../../git/diff.js";
 import { isGenerated } from "../../git/rules/diff-budget.js";
 import { listFilesUnder } from "../../host/files.js";
 import { INSIDE } from "../../lib/sandbox-paths.js";
-import { fence, oneLine } from "../../lib/text.js";
+import { fence, toOneLine } from "../../lib/text.js";
 import type { RunContext } from "../../run/context.js";
 import { awaitsDecision, isWaivable, openFindings } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
@@ -50,7 +50,9 @@ export async function buildReviewerBriefing(
   const ownReview = sinceLastReview ? undefined : await dir.readHandoff(lastReview, role);
   if (ownReview) context["last-review.md"] = ownReview;
   const from = sinceLastReview ? getHead(run, lastReview) : (findPrJob(plan)?.reviewFrom ?? plan.base.sha);
-  const artifacts = (await listFilesUnder(dir.artifacts(round))).map((name) => oneLine(`${INSIDE.artifacts}/${name}`));
+  const artifacts = (await listFilesUnder(dir.artifacts(round))).map((name) =>
+    toOneLine(`${INSIDE.artifacts}/${name}`),
+  );
   const view = {
     ...common,
     ...buildJobView(run),
@@ -96,5 +98,5 @@ function describeFile(file: DiffFile): string {
   if (isGenerated(file)) remarks.push("generated");
   if (!file.complete) remarks.push(file.patch ? "shown in part" : "not shown");
   const path = file.from ? `${file.from} -> ${file.path}` : file.path;
-  return oneLine(`${file.status} ${path} (${remarks.join(", ")})`);
+  return toOneLine(`${file.status} ${path} (${remarks.join(", ")})`);
 }

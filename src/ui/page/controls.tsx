@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useId, useState } from "preact/hooks";
 import { getErrorMessage } from "../../lib/errors.js";
-import { formatUsd, oneLine } from "../../lib/text.js";
+import { formatUsd, toOneLine } from "../../lib/text.js";
 import { MAX_GUIDANCE } from "../../run/rules/endings.js";
 import type { Command, PendingQuestion, RunSummary } from "../api.js";
 import { type Draft, saveDraft, useDrafts, useStoredText } from "./drafts.js";
@@ -30,7 +30,7 @@ const COMMAND_TEXTS: Record<Command["name"], { label: string; sent: string; warn
 function isConfirmed(name: Command["name"], run: RunSummary): boolean {
   const isUnapproved = name === "deliver" && run.develop_status !== "approved";
   const warning = isUnapproved ? "This work has not been approved. Deliver it anyway?" : COMMAND_TEXTS[name].warning;
-  return !warning || confirm(`${oneLine(run.title)}\n\n${warning}`);
+  return !warning || confirm(`${toOneLine(run.title)}\n\n${warning}`);
 }
 
 /** Throws unless the text is an amount above what the run has spent. */
@@ -170,7 +170,7 @@ export function UnsentDraft({ taskId, draft }: { taskId: string; draft: Draft })
   return (
     <section class="card" aria-label="Not sent">
       <h2>
-        Not sent to <a href={`#${draft.path}`}>{oneLine(draft.title)}</a>
+        Not sent to <a href={`#${draft.path}`}>{toOneLine(draft.title)}</a>
       </h2>
       <ErrorMessage text={draft.refusal} />
       <div class="commands">

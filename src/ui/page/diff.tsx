@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { type PatchLine, parsePatchLines } from "../../lib/patch-lines.js";
-import { clip, oneLine } from "../../lib/text.js";
+import { clip, toOneLine } from "../../lib/text.js";
 import { parseLocation } from "../../run/rules/cited-location.js";
 import type { FindingHistory } from "../../run/rules/details.js";
 import type { ChangedPatch } from "../api.js";
@@ -56,7 +56,7 @@ function File({ file, findings }: { file: ChangedPatch; findings: FindingHistory
   return (
     <details class="file" open>
       <summary>
-        <code>{oneLine(file.from ? `${file.from} → ${file.path}` : file.path)}</code>{" "}
+        <code>{toOneLine(file.from ? `${file.from} → ${file.path}` : file.path)}</code>{" "}
         <span class="muted">{file.lines ? `+${file.lines.added} −${file.lines.removed}` : "binary"}</span>
       </summary>
       {findingsAt(0)}

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { oneLine } from "../../lib/text.js";
+import { toOneLine } from "../../lib/text.js";
 import type { FindingHistory } from "../../run/rules/details.js";
 import { Badge, Prose, ShowMore } from "./parts.js";
 
@@ -12,7 +12,7 @@ export function Finding({ finding }: { finding: FindingHistory }): JSX.Element {
         <Badge tone={blocking ? "bad" : open ? "warn" : "good"}>{blocking ? `${status}, blocks` : status}</Badge>{" "}
         <span class="facts">
           <span>{severity}</span>
-          {files.length > 0 && <span>{oneLine(files.join(", "))}</span>}
+          {files.length > 0 && <span>{toOneLine(files.join(", "))}</span>}
         </span>
       </summary>
       <ol>

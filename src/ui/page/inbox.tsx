@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { oneLine } from "../../lib/text.js";
+import { toOneLine } from "../../lib/text.js";
 import type { Listing, PendingQuestion, Row } from "../api.js";
 import { Decision, UnsentDraft } from "./controls.js";
 import { useDrafts } from "./drafts.js";
@@ -74,7 +74,7 @@ export function Inbox({ showToast }: { showToast(text: string): void }): JSX.Ele
       )}
       {data.notices.slice(0, 10).map((notice) => (
         <p key={notice} class="notice">
-          {oneLine(notice)}
+          {toOneLine(notice)}
         </p>
       ))}
       {(["live", "delivered", "earlier"] as const).map((group) => (
@@ -92,7 +92,7 @@ function Card({ run, onSent }: { run: Row; onSent(message: string): void }): JSX
     <article class="card">
       <header>
         <h2>
-          <a href={`#${toRunPath(run)}`}>{oneLine(run.title)}</a>
+          <a href={`#${toRunPath(run)}`}>{toOneLine(run.title)}</a>
         </h2>
         <StateBadge run={run} />
       </header>
@@ -125,7 +125,7 @@ function Rows({ title, runs }: { title: string; runs: Row[] }): JSX.Element | nu
             {shown.map((run) => (
               <li key={toRunPath(run)}>
                 <div>
-                  <a href={`#${toRunPath(run)}`}>{oneLine(run.title)}</a>
+                  <a href={`#${toRunPath(run)}`}>{toOneLine(run.title)}</a>
                   <RunFacts run={run} />
                 </div>
                 <ExternalLink url={run.pr_url}>PR #{run.pr_url?.split("/").at(-1)}</ExternalLink>

@@ -1,6 +1,6 @@
 import { type JSX, render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { oneLine } from "../../lib/text.js";
+import { toOneLine } from "../../lib/text.js";
 import { Inbox } from "./inbox.js";
 import { Run } from "./run.js";
 import { Spend } from "./spend.js";
@@ -38,7 +38,7 @@ function App(): JSX.Element {
           <Inbox showToast={setToast} />
         )}
       </main>
-      <output class="toast">{oneLine(toast)}</output>
+      <output class="toast">{toOneLine(toast)}</output>
     </>
   );
 }

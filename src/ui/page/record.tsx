@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { formatCost, formatUsd, oneLine, printable } from "../../lib/text.js";
+import { formatCost, formatUsd, printable, toOneLine } from "../../lib/text.js";
 import type { TimelineEntry } from "../../run/rules/details.js";
 import type { RunDetails } from "../api.js";
 import { Badge, Prose } from "./parts.js";
@@ -35,11 +35,11 @@ function Step({ entry, longest }: { entry: TimelineEntry; longest: number }): JS
       </span>
       {more ? (
         <details>
-          <summary>{oneLine(text)}</summary>
+          <summary>{toOneLine(text)}</summary>
           <pre>{printable(more)}</pre>
         </details>
       ) : (
-        <div>{oneLine(text)}</div>
+        <div>{toOneLine(text)}</div>
       )}
       <span class="bar" aria-hidden="true">
         <span style={{ width: `${(100 * seconds) / longest}%` }} />
@@ -55,7 +55,7 @@ export function Criteria({ criteria, proof, story }: RunDetails & { story: strin
       {criteria.map(({ id, text, claims }) => (
         <article key={id} class="card">
           <h2>
-            <code>{id}</code> {oneLine(text)}
+            <code>{id}</code> {toOneLine(text)}
           </h2>
           {claims.length === 0 && <p class="muted">Nobody has mapped it yet.</p>}
           <dl class="point">

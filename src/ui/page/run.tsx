@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { describeBlocked } from "../../lib/allowlist.js";
-import { oneLine } from "../../lib/text.js";
+import { toOneLine } from "../../lib/text.js";
 import type { RunPage } from "../api.js";
 import { Decision, Steering, UnsentDraft } from "./controls.js";
 import { Diff } from "./diff.js";
@@ -31,7 +31,7 @@ export function Run({
 }): JSX.Element {
   const { data, error, refresh } = useServer<RunPage>(path, { everyMs: 1500 });
   const drafts = useDrafts();
-  const title = data && oneLine(data.run.title);
+  const title = data && toOneLine(data.run.title);
   useTitle(title ?? "story-develop");
   if (!data) return <Loading error={error} />;
 

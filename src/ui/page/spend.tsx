@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { formatCost, formatUsd, oneLine, plural } from "../../lib/text.js";
+import { formatCost, formatUsd, plural, toOneLine } from "../../lib/text.js";
 import type { SpendReport, SpendRow } from "../api.js";
 import { ErrorMessage, ShowMore, useTitle } from "./parts.js";
 import { useServer } from "./server.js";
@@ -83,7 +83,7 @@ function Chart({ title, rows }: { title: string; rows: SpendRow[] }): JSX.Elemen
           <ul>
             {shown.map(({ name, usd, estimated, list_price_equivalent }, index) => (
               <li key={index}>
-                <span>{oneLine(name)}</span>
+                <span>{toOneLine(name)}</span>
                 <span>{formatCost({ usd, estimated, subscription: list_price_equivalent })}</span>
                 <span class="share" aria-hidden="true" style={{ width: `${(100 * usd) / most}%` }} />
               </li>

@@ -1,7 +1,9 @@
 import {
+  ApplicationFailure,
   CancellationScope,
   continueAsNew,
   defineSignal,
+  defineUpdate,
   executeChild,
   isCancellation,
   rootCause,
@@ -11,6 +13,7 @@ import {
 } from "@temporalio/workflow";
 import { activitiesOn, getFailureCause } from "../activities.js";
 import {
+  COMMAND_FAILURES,
   type EvalBatch,
   type EvalEnd,
   type SampleEnd,
@@ -32,10 +35,19 @@ export async function evaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: bo
   const reporter = new StatusReporter({ hasRounds: false });
   const control = (summary: string) => activitiesOn(ref.host, "control", summary);
   let paused = false;
-  for (const name of ["pause", "resume"])
-    setHandler(defineSignal(name), () => {
+  let isClosing = false;
+  for (const name of ["pause", "resume"]) {
+    const receive = () => {
       paused = name === "pause";
-    });
+    };
+    // The sender of a refused `resume` starts the next workflow. A late `pause` has nothing left to stop.
+    const validator = () => {
+      if (isClosing && name === "resume")
+        throw ApplicationFailure.nonRetryable("The eval is ending.", COMMAND_FAILURES.closing);
+    };
+    setHandler(defineSignal(name), receive);
+    setHandler(defineUpdate(name), receive, { validator });
+  }
 
   async function takeAll(): Promise<EvalEnd | undefined> {
     while (!paused) {
@@ -54,6 +66,7 @@ export async function evaluation(ref: TaskRef): Promise<EvalEnd & { dropped?: bo
       isCancellation(error) ? PAUSED : { status: "infra_failed", detail: getFailureCause(error) },
   );
   if (!end) return continueAsNew<typeof evaluation>(ref);
+  isClosing = true;
   const dropped = await CancellationScope.nonCancellable(() => control("write the report").finishEval(ref, end));
   reporter.show({
     status: dropped ? "dropped" : "refused" in end ? "refused" : end.status,
@@ -140,6 +153,8 @@ export async function sample(ref: SampleRef): Promise<SampleEnd> {
         activitiesOn(ref.host, "control", "stop: cancelled").cancelSample(ref),
       );
     throw error;
+  } finally {
+    inbox.close();
   }
 }
 

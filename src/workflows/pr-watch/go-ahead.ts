@@ -9,7 +9,8 @@ export class GoAhead {
   private pending: boolean | string = false;
   private isClosed = false;
 
-  constructor() {
+  /** `unapplied` is one that was taken, and is kept until `markApplied` in case loading or saving the state fails. */
+  constructor(public unapplied: boolean | string = false) {
     const receive = (argument?: Argument[0]) => {
       const question = argument?.question;
       this.pending = this.pending === true || typeof question !== "string" || question.slice(0, 100);
@@ -29,6 +30,16 @@ export class GoAhead {
     const { pending } = this;
     this.pending = false;
     return pending;
+  }
+
+  /** Like `take`, but gives the same one again until `markApplied`. */
+  takeUntilApplied(): boolean | string {
+    this.unapplied = this.take() || this.unapplied;
+    return this.unapplied;
+  }
+
+  markApplied(): void {
+    this.unapplied = false;
   }
 
   /** Waits between two polls, unless a go-ahead comes. */

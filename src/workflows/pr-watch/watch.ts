@@ -9,16 +9,17 @@ import { replayOldWatch } from "./before-patch.js";
 import { GoAhead } from "./go-ahead.js";
 import { runJob } from "./run-job.js";
 
-/** How long to wait for a job that somebody else has started on the PR. */
-const AFTER_BUSY_MS = 10_000;
-
 /**
  * Watches a PR until it is merged or closed, and runs one job on it at a time. The workflow holds the watcher's state
  * and carries it into each new history. It saves a copy at each change, for commands to read and for a lost database.
  */
-export async function watch(ref: TaskRef, carried?: WatchState): Promise<{ state: string }> {
+export async function watch(
+  ref: TaskRef,
+  carried?: WatchState,
+  unapplied?: boolean | string,
+): Promise<{ state: string }> {
   const reporter = new StatusReporter({ hasRounds: false });
-  const goAhead = new GoAhead();
+  const goAhead = new GoAhead(unapplied);
   const watcher = new Watcher(ref, goAhead, reporter, carried);
   function end(): Promise<void> {
     goAhead.close();
@@ -40,13 +41,10 @@ export async function watch(ref: TaskRef, carried?: WatchState): Promise<{ state
     }
     throw error;
   }
-  return continueAsNew<typeof watch>(ref, watcher.state);
+  return continueAsNew<typeof watch>(ref, watcher.state, goAhead.unapplied);
 }
 
 class Watcher {
-  /** A go-ahead that has been taken, and is kept in case loading or saving the state fails. */
-  private unappliedGoAhead: boolean | string = false;
-
   constructor(
     private readonly ref: TaskRef,
     private readonly goAhead: GoAhead,
@@ -74,14 +72,13 @@ class Watcher {
 
   /** Gives the state to work from, or undefined if the watcher's files have been deleted. */
   private async applyGoAhead(): Promise<WatchState | undefined> {
-    const goAhead = this.goAhead.take() || this.unappliedGoAhead;
-    this.unappliedGoAhead = goAhead;
+    const goAhead = this.goAhead.takeUntilApplied();
     // A command that gives a go-ahead may have asked for another remote's PR of the same number.
     if (!this.state || goAhead === true)
       this.state = (await this.on("control", "load the state").loadWatch(this.ref)) ?? undefined;
     const { state } = this;
     if (state && (goAhead === true || goAhead === state.needsHuman?.id)) await this.change(afterGoAhead(state));
-    this.unappliedGoAhead = false;
+    this.goAhead.markApplied();
     return this.state;
   }
 
@@ -102,18 +99,13 @@ class Watcher {
     const { ref, reporter } = this;
     const summary = `${dispatch.kind} of #${state.url.split("/").at(-1)}`;
     reporter.showWatch(state);
-    const job = await this.on("control", `ask for a ${summary}`).requestJob(ref, dispatch);
+    const { job, pollMs } = await this.on("control", `ask for a ${summary}`).requestJob(ref, dispatch);
     const outcome = await runJob(job, summary, reporter);
     if (!outcome) {
-      await this.goAhead.sleep(AFTER_BUSY_MS);
+      await this.goAhead.sleep(pollMs);
       return;
     }
-    const { result, pollMs } = await this.on("control", `after the ${summary}`).readJobResult(
-      ref,
-      dispatch.kind,
-      job,
-      outcome,
-    );
+    const result = await this.on("control", `after the ${summary}`).readJobResult(ref, dispatch.kind, job, outcome);
     await this.change(afterJob(state, result, pollMs, Date.now()));
   }
 

@@ -1,5 +1,5 @@
 import { joinPath } from "../../../lib/file-tree.js";
-import { anyVersion, versionRange } from "../../../toolchains/rules/requirement.js";
+import { requireAnyVersion, requireVersionRange } from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, type ProjectCheck, way } from "../ecosystem.js";
 import { GO_REPORTER, GO_TESTS } from "./tests.js";
 
@@ -25,11 +25,11 @@ export const go: Ecosystem = {
     const here = (...lines: string[]): ProjectCheck[] => [{ dir, bin: [], ways: lines.map((line) => way(line)) }];
     const hasModules = tree.has(joinPath(dir, "go.sum"));
     const golangci = ["yml", "yaml", "toml"].some((extension) => tree.has(joinPath(dir, `.golangci.${extension}`)));
-    const tools = [anyVersion("go", joinPath(dir, "go.mod"))];
+    const tools = [requireAnyVersion("go", joinPath(dir, "go.mod"))];
     for (const path of [joinPath(dir, "go.mod"), "go.work"]) {
       // Both directives name the oldest Go that will do.
       for (const [, version] of ((await tree.text(path)) ?? "").matchAll(/^(?:go\s+|toolchain\s+go)(\d[\d.]*)/gm))
-        tools.push(...versionRange("go", `>=${version}`, path));
+        tools.push(...requireVersionRange("go", `>=${version}`, path));
     }
     return {
       tools,

@@ -1,7 +1,12 @@
 import { quote } from "shell-quote";
 import { getFileName, isUnder, joinPath, type Tree } from "../../../lib/file-tree.js";
-import { listAt, mappingAt, readManifest, textAt, valueAt } from "../../../lib/manifests.js";
-import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
+import { getMapping, getText, getValue, listAt, readManifest } from "../../../lib/manifests.js";
+import {
+  type Requirement,
+  requireAnyVersion,
+  requirePinnedVersion,
+  requireVersionRange,
+} from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, type Project, type ProjectCheck, way } from "../ecosystem.js";
 import { JAVA_TESTS, KOTLIN_TESTS } from "./tests.js";
 
@@ -34,35 +39,35 @@ export const java: Ecosystem = {
 
 async function describeMaven(tree: Tree, dir: string): Promise<Project> {
   const path = joinPath(dir, "pom.xml");
-  const pom = valueAt(await readManifest(tree, path, "xml"), "project");
-  const properties = mappingAt(pom, "properties");
+  const pom = getValue(await readManifest(tree, path, "xml"), "project");
+  const properties = getMapping(pom, "properties");
   const plugins = [
     ...listAt(pom, "build", "plugins", "plugin"),
     ...listAt(pom, "build", "pluginManagement", "plugins", "plugin"),
   ];
-  const compiler = mappingAt(
-    plugins.find((each) => textAt(each, "artifactId") === "maven-compiler-plugin"),
+  const compiler = getMapping(
+    plugins.find((each) => getText(each, "artifactId") === "maven-compiler-plugin"),
     "configuration",
   );
   const release = [
-    ...["release", "source"].flatMap((key) => [textAt(compiler, key), textAt(properties, `maven.compiler.${key}`)]),
-    textAt(properties, "java.version"),
+    ...["release", "source"].flatMap((key) => [getText(compiler, key), getText(properties, `maven.compiler.${key}`)]),
+    getText(properties, "java.version"),
   ]
-    .map((value) => value?.replace(/\$\{(.+)\}/, (_, name: string) => textAt(properties, name) ?? ""))
+    .map((value) => value?.replace(/\$\{(.+)\}/, (_, name: string) => getText(properties, name) ?? ""))
     .find(Boolean);
   /** Runs a plugin's goal only if the pom configures the plugin, which would otherwise impose its default style. */
   function goal(name: string, line: string): ProjectCheck[] {
-    const entries = plugins.filter((each) => textAt(each, "artifactId") === name);
+    const entries = plugins.filter((each) => getText(each, "artifactId") === name);
     const execution = entries
       .flatMap((each) => listAt(each, "executions", "execution"))
-      .find((each) => valueAt(each, "configuration"));
-    const isConfigured = execution ?? entries.find((each) => valueAt(each, "configuration"));
+      .find((each) => getValue(each, "configuration"));
+    const isConfigured = execution ?? entries.find((each) => getValue(each, "configuration"));
     return isConfigured
       ? [
           {
             dir,
             bin: [],
-            ways: [way(`${MVN} ${line}${execution ? `@${quote([textAt(execution, "id") ?? "default"])}` : ""}`)],
+            ways: [way(`${MVN} ${line}${execution ? `@${quote([getText(execution, "id") ?? "default"])}` : ""}`)],
           },
         ]
       : [];
@@ -71,8 +76,8 @@ async function describeMaven(tree: Tree, dir: string): Promise<Project> {
     tools: [
       ...requireJdkFor(release, path),
       ...(await readWrapper(tree, "maven", joinPath(dir, ".mvn/wrapper/maven-wrapper.properties"))),
-      anyVersion("java", path),
-      anyVersion("maven", path),
+      requireAnyVersion("java", path),
+      requireAnyVersion("maven", path),
     ],
     setup: [{ dir, bin: [], line: `${MVN} --quiet test -DskipTests`, optional: true }],
     checks: {
@@ -95,12 +100,14 @@ async function describeGradle(tree: Tree, dir: string): Promise<Project> {
     plugin.test(scripts) ? [{ dir, bin: [], ways: [way(`${GRADLE} ${name}`)] }] : [];
   return {
     tools: [
-      ...pinnedVersion("java", toolchain, path),
-      ...wrapper.flatMap(({ range, source }) => versionRange("java", GRADLE_JDKS[range.split(".")[0] ?? ""], source)),
+      ...requirePinnedVersion("java", toolchain, path),
+      ...wrapper.flatMap(({ range, source }) =>
+        requireVersionRange("java", GRADLE_JDKS[range.split(".")[0] ?? ""], source),
+      ),
       ...requireJdkFor(release?.replaceAll("_", "."), path),
       ...wrapper,
-      anyVersion("java", path),
-      anyVersion("gradle", path),
+      requireAnyVersion("java", path),
+      requireAnyVersion("gradle", path),
     ],
     setup: [{ dir, bin: [], line: `${GRADLE} --quiet testClasses`, optional: true }],
     checks: {
@@ -115,10 +122,10 @@ async function describeGradle(tree: Tree, dir: string): Promise<Project> {
 function requireJdkFor(written: string | undefined, source: string): Requirement[] {
   const release = /^(?:1\.)?(\d+)/.exec(written ?? "")?.[1];
   const last = release && LAST_JDK[release];
-  return versionRange("java", release && `>=${release}${last ? ` <=${last}` : ""}`, source);
+  return requireVersionRange("java", release && `>=${release}${last ? ` <=${last}` : ""}`, source);
 }
 
 async function readWrapper(tree: Tree, tool: "maven" | "gradle", path: string): Promise<Requirement[]> {
-  const address = textAt(await readManifest(tree, path, "ini"), "distributionUrl");
-  return pinnedVersion(tool, /-(\d[\d.]*)[^/]*-(?:bin|all)\.\w+$/.exec(address ?? "")?.[1], path);
+  const address = getText(await readManifest(tree, path, "ini"), "distributionUrl");
+  return requirePinnedVersion(tool, /-(\d[\d.]*)[^/]*-(?:bin|all)\.\w+$/.exec(address ?? "")?.[1], path);
 }

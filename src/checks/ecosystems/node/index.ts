@@ -1,9 +1,14 @@
 import { z } from "zod";
 import type { CheckName } from "../../../config/rules/check-names.js";
 import { getFileName, getFolder, isUnder, joinPath, type Tree } from "../../../lib/file-tree.js";
-import { listAt, readManifest, textAt } from "../../../lib/manifests.js";
+import { getText, listAt, readManifest } from "../../../lib/manifests.js";
 import { tryParseJson } from "../../../lib/mapping.js";
-import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
+import {
+  type Requirement,
+  requireAnyVersion,
+  requirePinnedVersion,
+  requireVersionRange,
+} from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, type ProjectCheck, SEMGREP, type Way, way } from "../ecosystem.js";
 import { findPackageManager } from "./package-manager.js";
 import { JAVASCRIPT_TESTS, NODE_REPORTER } from "./tests.js";
@@ -87,7 +92,7 @@ export const node: Ecosystem = {
       ];
     }
     /** The root's script, else those of the workspaces that have one, else the usual tool. */
-    function scriptOr(check: keyof typeof SCRIPTS, otherwise: ProjectCheck[]): ProjectCheck[] {
+    function preferScript(check: keyof typeof SCRIPTS, otherwise: ProjectCheck[]): ProjectCheck[] {
       return (
         [script(root, check), members.flatMap((member) => script(member, check))].find((found) => found.length > 0) ??
         otherwise
@@ -105,7 +110,7 @@ export const node: Ecosystem = {
       root.scripts.test?.includes("node --test") ||
       (script(root, "test").length === 0 && own.some((path) => /[._-]test\.[cm]?js$/.test(path)));
     const testCommand = runner ?? (builtInRunner ? "node --test" : undefined);
-    const tests = scriptOr("test", manager.name === "bun" && !runner ? tool("bun test") : tool(testCommand));
+    const tests = preferScript("test", manager.name === "bun" && !runner ? tool("bun test") : tool(testCommand));
     const buildCommand =
       tests.length === 0 && !secondary && root.scripts.build ? `${manager.name} run build` : undefined;
     const coverageCommand = testCommand && WITH_COVERAGE[testCommand];
@@ -135,11 +140,11 @@ export const node: Ecosystem = {
       setup: installs ? [{ dir, line: install, otherwise, bin: [] }] : [],
       checks: {
         // A formatter or a linter that the repo has not chosen would impose a style on it.
-        format: scriptOr("format", tool(biome ? "biome format --write ." : prettier && "prettier --write .")),
-        lint: scriptOr("lint", tool(eslint ? "eslint ." : biome && "biome lint .")),
+        format: preferScript("format", tool(biome ? "biome format --write ." : prettier && "prettier --write .")),
+        lint: preferScript("lint", tool(eslint ? "eslint ." : biome && "biome lint .")),
         typecheck: memberTypechecks.length > 0 ? memberTypechecks : [typechecks(root)].flat(),
         test: [...tests.map(orAfterBuild), ...tool(buildCommand)],
-        coverage: scriptOr("coverage", tool(coverageCommand)),
+        coverage: preferScript("coverage", tool(coverageCommand)),
         sast: [inFolder(dir, SEMGREP)],
         "dep-audit": tool(hasDependencies && manager.audit),
       },
@@ -151,11 +156,11 @@ export const node: Ecosystem = {
 async function readNodeVersions(tree: Tree, dir: string): Promise<Requirement[]> {
   const source = joinPath(dir, "package.json");
   const manifest = await readManifest(tree, source, "json");
-  const runtime = listAt(manifest, "devEngines", "runtime").find((each) => textAt(each, "name") === "node");
+  const runtime = listAt(manifest, "devEngines", "runtime").find((each) => getText(each, "name") === "node");
   return [
-    ...pinnedVersion("node", textAt(manifest, "volta", "node"), source),
-    ...versionRange("node", textAt(runtime, "version"), source),
-    ...versionRange("node", textAt(manifest, "engines", "node"), source),
-    anyVersion("node", source),
+    ...requirePinnedVersion("node", getText(manifest, "volta", "node"), source),
+    ...requireVersionRange("node", getText(runtime, "version"), source),
+    ...requireVersionRange("node", getText(manifest, "engines", "node"), source),
+    requireAnyVersion("node", source),
   ];
 }

@@ -1,6 +1,11 @@
 import { joinPath, type Tree } from "../../../lib/file-tree.js";
-import { listAt, readManifest, textAt } from "../../../lib/manifests.js";
-import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
+import { getText, listAt, readManifest } from "../../../lib/manifests.js";
+import {
+  type Requirement,
+  requireAnyVersion,
+  requirePinnedVersion,
+  requireVersionRange,
+} from "../../../toolchains/rules/requirement.js";
 
 const MANAGERS = ["npm", "pnpm", "yarn", "bun"] as const;
 type ManagerName = (typeof MANAGERS)[number];
@@ -32,16 +37,16 @@ export async function findPackageManager(tree: Tree, dir: string): Promise<Packa
   const has = (name: string) => tree.has(joinPath(dir, name));
   const source = joinPath(dir, "package.json");
   const manifest = await readManifest(tree, source, "json");
-  const [named, version] = textAt(manifest, "packageManager")?.split("@") ?? [];
+  const [named, version] = getText(manifest, "packageManager")?.split("@") ?? [];
   const [engine] = listAt(manifest, "devEngines", "packageManager");
   const name =
-    MANAGERS.find((each) => each === (named ?? textAt(engine, "name"))) ??
+    MANAGERS.find((each) => each === (named ?? getText(engine, "name"))) ??
     LOCK_FILES.find(([file]) => has(file))?.[1] ??
     "npm";
   const tools = [
-    ...pinnedVersion(name, name === named ? version : textAt(manifest, "volta", name), source),
-    ...versionRange(name, textAt(engine, "version") ?? textAt(manifest, "engines", name), source),
-    anyVersion(name, source),
+    ...requirePinnedVersion(name, name === named ? version : getText(manifest, "volta", name), source),
+    ...requireVersionRange(name, getText(engine, "version") ?? getText(manifest, "engines", name), source),
+    requireAnyVersion(name, source),
   ];
   const lockText = async (file: string) => (await tree.text(joinPath(dir, file))) ?? "";
 
@@ -50,7 +55,7 @@ export async function findPackageManager(tree: Tree, dir: string): Promise<Packa
       const format = /^lockfileVersion: '?(\d+)/m.exec(await lockText("pnpm-lock.yaml"))?.[1] ?? "";
       return {
         name,
-        tools: [...tools, ...versionRange(name, PNPM_BY_LOCK[format], joinPath(dir, "pnpm-lock.yaml"))],
+        tools: [...tools, ...requireVersionRange(name, PNPM_BY_LOCK[format], joinPath(dir, "pnpm-lock.yaml"))],
         install: has("pnpm-lock.yaml")
           ? ["pnpm install --frozen-lockfile", "pnpm install --no-frozen-lockfile"]
           : ["pnpm install --no-lockfile"],
@@ -62,7 +67,7 @@ export async function findPackageManager(tree: Tree, dir: string): Promise<Packa
       const isModern = version ? !version.startsWith("1") : /^__metadata:/m.test(lock) || (!lock && has(".yarnrc.yml"));
       return {
         name,
-        tools: [...tools, ...versionRange(name, isModern ? ">=2" : "1", joinPath(dir, "yarn.lock"))],
+        tools: [...tools, ...requireVersionRange(name, isModern ? ">=2" : "1", joinPath(dir, "yarn.lock"))],
         install: isModern
           ? ["yarn install --immutable", "yarn install --no-immutable"]
           : ["yarn install --frozen-lockfile", "yarn install"],

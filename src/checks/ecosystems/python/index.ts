@@ -1,11 +1,11 @@
 import { quote } from "shell-quote";
 import { getFolder, isUnder, joinPath, type Tree } from "../../../lib/file-tree.js";
-import { readManifest, textAt, valueAt } from "../../../lib/manifests.js";
+import { getText, getValue, readManifest } from "../../../lib/manifests.js";
 import {
-  anyVersion,
   convertPythonRange,
   type Requirement,
-  versionRange,
+  requireAnyVersion,
+  requireVersionRange,
 } from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, ifNamed, type ProjectCheck, readCiConfig, type Way, way } from "../ecosystem.js";
 import { type PythonConfig, planPythonInstall, readPythonConfig } from "./install.js";
@@ -44,7 +44,7 @@ export const python: Ecosystem = {
 
   async isWorkspace(tree, dir) {
     const pyproject = await readManifest(tree, joinPath(dir, "pyproject.toml"), "toml");
-    return valueAt(pyproject, "tool", "uv", "workspace") !== undefined;
+    return getValue(pyproject, "tool", "uv", "workspace") !== undefined;
   },
 
   async describe(tree, dir, { secondary }) {
@@ -80,8 +80,8 @@ export const python: Ecosystem = {
       tools: [
         ...readPythonVersion(dir, config),
         ...install.tools,
-        ...chosen.flatMap((tool) => (tool === "pyright" ? [] : anyVersion(tool, source))),
-        ...(toxCommands && toxFirst ? [anyVersion("tox", source)] : []),
+        ...chosen.flatMap((tool) => (tool === "pyright" ? [] : requireAnyVersion(tool, source))),
+        ...(toxCommands && toxFirst ? [requireAnyVersion("tox", source)] : []),
       ],
       setup: [{ dir, line, otherwise, bin: [], optional: install.optional }],
       checks: {
@@ -119,23 +119,24 @@ function onlyIfInUse(format: Way): Way {
 }
 
 function buildMypyCommand({ pyproject, setupCfg }: PythonConfig): string {
-  const settings = valueAt(pyproject, "tool", "mypy") ?? setupCfg.mypy;
-  const namesFiles = ["files", "packages", "modules"].some((key) => valueAt(settings, key));
+  const settings = getValue(pyproject, "tool", "mypy") ?? setupCfg.mypy;
+  const namesFiles = ["files", "packages", "modules"].some((key) => getValue(settings, key));
   return `mypy --python-executable "$(command -v python3)"${namesFiles ? "" : " ."}`;
 }
 
 function readPythonVersion(dir: string, { pyproject, setupCfg, setupPy }: PythonConfig): Requirement[] {
   const written = {
     "pyproject.toml":
-      textAt(pyproject, "project", "requires-python") ?? textAt(pyproject, "tool", "poetry", "dependencies", "python"),
-    "setup.cfg": textAt(setupCfg, "options", "python_requires"),
+      getText(pyproject, "project", "requires-python") ??
+      getText(pyproject, "tool", "poetry", "dependencies", "python"),
+    "setup.cfg": getText(setupCfg, "options", "python_requires"),
     "setup.py": /python_requires\s*=\s*["']([^"']+)/.exec(setupPy)?.[1],
   };
   return [
     ...Object.entries(written).flatMap(([name, specifiers]) =>
-      versionRange("python", specifiers && convertPythonRange(specifiers), joinPath(dir, name)),
+      requireVersionRange("python", specifiers && convertPythonRange(specifiers), joinPath(dir, name)),
     ),
-    anyVersion("python", "the project"),
+    requireAnyVersion("python", "the project"),
   ];
 }
 
@@ -143,7 +144,7 @@ async function findChosenTools(tree: Tree, dir: string, { pyproject, setupCfg }:
   const [toxIni, ci] = await Promise.all([readManifest(tree, joinPath(dir, "tox.ini"), "ini"), readCiConfig(tree)]);
   return (Object.keys(TOOL_FILES) as CheckTool[]).filter(
     (tool) =>
-      Boolean(valueAt(pyproject, "tool", tool) ?? setupCfg[tool] ?? toxIni[tool]) ||
+      Boolean(getValue(pyproject, "tool", tool) ?? setupCfg[tool] ?? toxIni[tool]) ||
       TOOL_FILES[tool].some((name) => tree.has(joinPath(dir, name))) ||
       new RegExp(`(?:id|run): +(?:(?:uvx|uv run|poetry run|python3? -m) +)?${tool}\\b`).test(ci),
   );

@@ -1,8 +1,8 @@
 import { quote } from "shell-quote";
 import { isUnder, joinPath, type Tree } from "../../../lib/file-tree.js";
-import { mappingAt, parseManifestText, readManifest, textAt, textsAt, valueAt } from "../../../lib/manifests.js";
+import { getMapping, getText, getTexts, getValue, parseManifestText, readManifest } from "../../../lib/manifests.js";
 import type { Mapping } from "../../../lib/mapping.js";
-import { anyVersion, type Requirement } from "../../../toolchains/rules/requirement.js";
+import { type Requirement, requireAnyVersion } from "../../../toolchains/rules/requirement.js";
 
 /** The extras and dependency groups that hold what the checks need. */
 const DEV_GROUP =
@@ -22,14 +22,14 @@ export interface PythonConfig {
 export async function readPythonConfig(tree: Tree, dir: string): Promise<PythonConfig> {
   const read = (name: string, format: "toml" | "ini") => readManifest(tree, joinPath(dir, name), format);
   const [pyproject, setupCfg] = [await read("pyproject.toml", "toml"), await read("setup.cfg", "ini")];
-  const legacy = parseManifestText(textAt(pyproject, "tool", "tox", "legacy_tox_ini"), "ini");
+  const legacy = parseManifestText(getText(pyproject, "tool", "tox", "legacy_tox_ini"), "ini");
   const tox =
-    valueAt(await read("tox.ini", "ini"), "testenv") ??
-    valueAt(await read("tox.toml", "toml"), "env_run_base") ??
-    valueAt(pyproject, "tool", "tox", "env_run_base") ??
+    getValue(await read("tox.ini", "ini"), "testenv") ??
+    getValue(await read("tox.toml", "toml"), "env_run_base") ??
+    getValue(pyproject, "tool", "tox", "env_run_base") ??
     legacy.testenv ??
     setupCfg.testenv;
-  return { pyproject, setupCfg, setupPy: (await tree.text(joinPath(dir, "setup.py"))) ?? "", tox: mappingAt(tox) };
+  return { pyproject, setupCfg, setupPy: (await tree.text(joinPath(dir, "setup.py"))) ?? "", tox: getMapping(tox) };
 }
 
 interface PythonInstall {
@@ -44,24 +44,24 @@ interface PythonInstall {
 
 export async function planPythonInstall(tree: Tree, dir: string, config: PythonConfig): Promise<PythonInstall> {
   const { pyproject } = config;
-  const groups = pickNames(mappingAt(pyproject, "dependency-groups"), textsAt(config.tox, "dependency_groups"));
+  const groups = pickNames(getMapping(pyproject, "dependency-groups"), getTexts(config.tox, "dependency_groups"));
   const groupFlags = groups.map((group) => ` --group ${quote([group])}`).join("");
   const managed = { installsProject: true, optional: false };
 
-  if (tree.has(joinPath(dir, "uv.lock")) || valueAt(pyproject, "tool", "uv", "workspace")) {
+  if (tree.has(joinPath(dir, "uv.lock")) || getValue(pyproject, "tool", "uv", "workspace")) {
     const sync = `uv sync --all-packages${groupFlags}`;
     const locked = tree.has(joinPath(dir, "uv.lock")) ? " --locked" : "";
     const source = joinPath(dir, "pyproject.toml");
     // The last alternative is for a project whose extras conflict.
     const lines: PythonInstall["lines"] = [`${sync} --all-extras${locked}`, `${sync} --all-extras`, sync];
-    return { ...managed, tools: [anyVersion("uv", source)], lines };
+    return { ...managed, tools: [requireAnyVersion("uv", source)], lines };
   }
-  if (tree.has(joinPath(dir, "poetry.lock")) || valueAt(pyproject, "tool", "poetry")) {
-    const named = [...pickNames(mappingAt(pyproject, "tool", "poetry", "group")), ...groups];
+  if (tree.has(joinPath(dir, "poetry.lock")) || getValue(pyproject, "tool", "poetry")) {
+    const named = [...pickNames(getMapping(pyproject, "tool", "poetry", "group")), ...groups];
     const poetry = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry";
     const install = `${poetry} install --no-interaction --all-extras${named.map((name) => ` --with ${quote([name])}`).join("")}`;
     const lines: PythonInstall["lines"] = [install, `${poetry} lock && ${install}`, `${install} --no-root`];
-    return { ...managed, tools: [anyVersion("poetry", joinPath(dir, "pyproject.toml"))], lines };
+    return { ...managed, tools: [requireAnyVersion("poetry", joinPath(dir, "pyproject.toml"))], lines };
   }
   return planPipInstall(tree, dir, config, groupFlags);
 }
@@ -72,27 +72,27 @@ async function planPipInstall(tree: Tree, dir: string, config: PythonConfig, gro
   const listed: string[] = [];
   for (const name of files.filter((file) => REQUIREMENTS.test(file) && !UNRELATED_REQUIREMENTS.test(file)))
     if (/^\s*[^#\s]/m.test((await tree.text(joinPath(dir, name))) ?? "")) listed.push(`-r ${quote([name])}`);
-  const hatch = mappingAt(pyproject, "tool", "hatch", "envs");
+  const hatch = getMapping(pyproject, "tool", "hatch", "envs");
   const forTests = [
     // A line with a factor or a substitution is for some of tox's environments only.
-    ...textsAt(tox, "deps").filter((line) => !/^[\w,!{}.-]+:\s|\{/.test(line)),
-    ...["default", "test", "hatch-test"].flatMap((name) => textsAt(hatch, name, "dependencies")),
-    ...pickNames(mappingAt(pyproject, "tool", "pdm", "dev-dependencies")).flatMap((name) =>
-      textsAt(pyproject, "tool", "pdm", "dev-dependencies", name),
+    ...getTexts(tox, "deps").filter((line) => !/^[\w,!{}.-]+:\s|\{/.test(line)),
+    ...["default", "test", "hatch-test"].flatMap((name) => getTexts(hatch, name, "dependencies")),
+    ...pickNames(getMapping(pyproject, "tool", "pdm", "dev-dependencies")).flatMap((name) =>
+      getTexts(pyproject, "tool", "pdm", "dev-dependencies", name),
     ),
   ].map((line) => (/^-[rc]/.test(line) ? `${line.slice(0, 2)} ${quote([line.slice(2).trim()])}` : quote([line])));
 
   const declared = {
-    ...mappingAt(pyproject, "project", "optional-dependencies"),
-    ...mappingAt(setupCfg, "options", "extras_require"),
+    ...getMapping(pyproject, "project", "optional-dependencies"),
+    ...getMapping(setupCfg, "options", "extras_require"),
     // setup.py is a program, so its extras are guessed. pip only warns about one that does not exist.
     ...(/extras_require/.test(setupPy) && { dev: [], test: [], tests: [], testing: [] }),
   };
-  const extras = pickNames(declared, textsAt(tox, "extras"));
+  const extras = pickNames(declared, getTexts(tox, "extras"));
   const installsProject = Boolean(pyproject.project ?? pyproject["build-system"] ?? (setupPy || setupCfg.metadata));
   const project = (names: string[]) =>
     installsProject ? [`-e ${quote([names.length > 0 ? `.[${names.join(",")}]` : "."])}`] : [];
-  const ownDependencies = textsAt(pyproject, "project", "dependencies").map((each) => quote([each]));
+  const ownDependencies = getTexts(pyproject, "project", "dependencies").map((each) => quote([each]));
 
   // Dependency groups need a newer pip than Python comes with.
   const pip = (packages: string[], flags = "") =>

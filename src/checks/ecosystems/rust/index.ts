@@ -1,6 +1,11 @@
 import { joinPath, type Tree } from "../../../lib/file-tree.js";
-import { mappingAt, parseManifestText, readManifest, textAt, valueAt } from "../../../lib/manifests.js";
-import { anyVersion, pinnedVersion, type Requirement, versionRange } from "../../../toolchains/rules/requirement.js";
+import { getMapping, getText, getValue, parseManifestText, readManifest } from "../../../lib/manifests.js";
+import {
+  type Requirement,
+  requireAnyVersion,
+  requirePinnedVersion,
+  requireVersionRange,
+} from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, ifNamed, type ProjectCheck, readCiConfig, type Way, way } from "../ecosystem.js";
 import { RUST_TESTS } from "./tests.js";
 
@@ -31,8 +36,8 @@ export const rust: Ecosystem = {
     const hasDependencies = manifests.some((manifest) => /dependencies":\{"/.test(JSON.stringify(manifest)));
     const oldest = manifests.flatMap((manifest, index) => {
       const version =
-        textAt(manifest, "package", "rust-version") ?? textAt(manifest, "workspace", "package", "rust-version");
-      return versionRange("rust", version && `>=${version}`, paths[index] ?? "");
+        getText(manifest, "package", "rust-version") ?? getText(manifest, "workspace", "package", "rust-version");
+      return requireVersionRange("rust", version && `>=${version}`, paths[index] ?? "");
     });
     // A denied warning stops the build, so dependent targets would not be linted. Lints are capped to warnings, and new
     // ones are counted as failures.
@@ -40,7 +45,11 @@ export const rust: Ecosystem = {
     const clippy = (line: string): Way =>
       denies ? { ...cargo(`${line} -- --cap-lints warn`), warnings: "fail" } : { ...cargo(line), warnings: "report" };
     return {
-      tools: [...(await readToolchainFile(tree, dir)), ...oldest, anyVersion("rust", joinPath(dir, "Cargo.toml"))],
+      tools: [
+        ...(await readToolchainFile(tree, dir)),
+        ...oldest,
+        requireAnyVersion("rust", joinPath(dir, "Cargo.toml")),
+      ],
       setup: [{ dir, line: "cargo fetch", bin: [] }],
       checks: {
         // rustfmt would restyle the whole of each changed file in a project that does not use it.
@@ -62,18 +71,18 @@ async function readToolchainFile(tree: Tree, dir: string): Promise<Requirement[]
   const path = paths.find((each) => tree.has(each));
   if (!path) return [];
   const text = await tree.text(path);
-  const toolchain = valueAt(parseManifestText(text, "toml"), "toolchain");
+  const toolchain = getValue(parseManifestText(text, "toml"), "toolchain");
   // The older form of the file is the channel alone.
-  return pinnedVersion("rust", toolchain ? textAt(toolchain, "channel") : text, path);
+  return requirePinnedVersion("rust", toolchain ? getText(toolchain, "channel") : text, path);
 }
 
 async function deniesWarnings(tree: Tree, dir: string): Promise<boolean> {
   const manifest = await readManifest(tree, joinPath(dir, "Cargo.toml"), "toml");
-  const lints = { ...mappingAt(manifest, "workspace", "lints"), ...mappingAt(manifest, "lints") };
+  const lints = { ...getMapping(manifest, "workspace", "lints"), ...getMapping(manifest, "lints") };
   const others = ["src/lib.rs", "src/main.rs", "Makefile", "justfile", ".cargo/config.toml"];
   const texts = await Promise.all([readCiConfig(tree), ...others.map((name) => tree.text(joinPath(dir, name)))]);
   return (
-    textAt(lints, "rust", "warnings") === "deny" ||
+    getText(lints, "rust", "warnings") === "deny" ||
     /(?:-D|--deny)[ =",]*(?:warnings|clippy::all)|^#!\[deny\([^)]*\bwarnings\b/m.test(texts.join("\n"))
   );
 }

@@ -4,7 +4,7 @@ import { isMapping } from "../../../lib/mapping.js";
 import { clip } from "../../../lib/text.js";
 import { CI_FILE } from "../../ecosystems/ecosystem.js";
 import type { ToolFinding } from "../result.js";
-import { type FileChange, type FileVersion, SWALLOWS_FAILURE, subtract, weakening } from "./weakening.js";
+import { buildWeakening, type FileChange, type FileVersion, SWALLOWS_FAILURE, subtract } from "./weakening.js";
 
 const TOOL_CONFIG = new RegExp(
   `(?:^|/)(?:${[
@@ -54,7 +54,7 @@ export function findLoosenedConfig({ before, after }: FileChange): ToolFinding[]
   const { gained, lost } = compareEntries(file, listRelevant(before), listRelevant(after), before.text === undefined);
   const details = [...lost.map((entry) => `lost "${entry}"`), ...gained.map((entry) => `gained "${entry}"`)];
   const rule = CI_FILE.test(file) ? "ci-loosened" : "check-config-loosened";
-  return details.length === 0 ? [] : [weakening(rule, file, `It ${clip(details.join(", "), 600)}.`)];
+  return details.length === 0 ? [] : [buildWeakening(rule, file, `It ${clip(details.join(", "), 600)}.`)];
 }
 
 /** The entries whose addition or removal loosens the file's checks. */

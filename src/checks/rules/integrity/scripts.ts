@@ -5,7 +5,7 @@ import type { Command } from "../checks.js";
 import { type CommandStep, listCodeLines, listCommandSteps, readScripts, readTarget } from "../command-steps.js";
 import type { ToolFinding } from "../result.js";
 import { isTestFile } from "../test-files.js";
-import { SWALLOWS_FAILURE, subtract, weakening } from "./weakening.js";
+import { buildWeakening, SWALLOWS_FAILURE, subtract } from "./weakening.js";
 
 /** Follows the checks' commands into the package scripts, make targets and script files that they run, and compares each. */
 export async function findLoosenedScripts(
@@ -36,7 +36,7 @@ export async function findLoosenedScripts(
           : !onlyAddsTo(old, now ?? "");
       if (isLoosened)
         findings.push(
-          weakening(
+          buildWeakening(
             "check-script-changed",
             file,
             `The "${key}" script, which a check runs, went from ${quote(old)} to ${quote(now)}.`,
@@ -73,7 +73,7 @@ export async function findLoosenedScripts(
     ];
     if (details.length > 0)
       findings.push(
-        weakening("check-script-changed", file, `${what}, which a check runs, ${clip(details.join(", "), 600)}.`),
+        buildWeakening("check-script-changed", file, `${what}, which a check runs, ${clip(details.join(", "), 600)}.`),
       );
   }
 

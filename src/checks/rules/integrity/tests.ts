@@ -3,7 +3,7 @@ import { clip } from "../../../lib/text.js";
 import type { ToolFinding } from "../result.js";
 import { mayHoldTests, staysCollected, type TestCase } from "../test-cases.js";
 import { isTestScript } from "../test-files.js";
-import { type FileChange, type FileVersion, weakening } from "./weakening.js";
+import { buildWeakening, type FileChange, type FileVersion } from "./weakening.js";
 
 /** Assertion libraries share no syntax, so an assertion is known by the usual names. */
 const ASSERTION =
@@ -49,16 +49,20 @@ function listTests({ path, source }: FileVersion): TestCase[] {
 function findFileProblem({ before, after }: FileChange): ToolFinding | undefined {
   const unparsed = [after, before].find(({ path, text, source }) => mayHoldTests(path) && text && !source);
   if (unparsed)
-    return weakening("test-unreadable", unparsed.path, "The file could not be parsed, so its tests were not compared.");
+    return buildWeakening(
+      "test-unreadable",
+      unparsed.path,
+      "The file could not be parsed, so its tests were not compared.",
+    );
   const hadTests = listTests(before).length > 0;
   if (after.text === undefined) {
     // A script of bare assertions, or a file in an unknown language, counts as one test.
     const wasOneTest = before.text && !hadTests && isTestScript(before.path);
-    return wasOneTest ? weakening("test-deleted", before.path, "The test file was deleted.") : undefined;
+    return wasOneTest ? buildWeakening("test-deleted", before.path, "The test file was deleted.") : undefined;
   }
   if (!hadTests || after.path === before.path || staysCollected(before.path, after.path)) return undefined;
   const message = `${before.path} was renamed to ${after.path}, where its tests are no longer collected.`;
-  return weakening("test-not-collected", before.path, message);
+  return buildWeakening("test-not-collected", before.path, message);
 }
 
 function compareTests({ before, after }: FileChange, pairs: readonly Pair[]): ToolFinding[] {
@@ -66,7 +70,7 @@ function compareTests({ before, after }: FileChange, pairs: readonly Pair[]): To
   function report(rule: string, lead: string, applies: (pair: Pair) => boolean): void {
     const names = pairs.filter(applies).map(({ old }) => `"${old.name}"`);
     if (names.length > 0)
-      findings.push(weakening(rule, before.path, `${lead} ${clip(names.join(", "), 600)} (${names.length}).`));
+      findings.push(buildWeakening(rule, before.path, `${lead} ${clip(names.join(", "), 600)} (${names.length}).`));
   }
   const groupSkips = after.source?.groupSkips ?? [];
   // A new file may skip its own tests. `only` and an early exit also affect the tests of other files.
@@ -80,10 +84,10 @@ function compareTests({ before, after }: FileChange, pairs: readonly Pair[]): To
   report("test-emptied", "Tests no longer assert anything:", ({ old, now }) => Boolean(now && wasEmptied(old, now)));
   if (skipsNewGroup) {
     const message = `Whole groups of tests are skipped or left out by: ${clip(groupSkips.join(", "), 200)}`;
-    findings.push(weakening("tests-switched-off", after.path, message));
+    findings.push(buildWeakening("tests-switched-off", after.path, message));
   }
   if (after.text !== undefined && (before.source?.testModules ?? 0) > (after.source?.testModules ?? 0))
-    findings.push(weakening("test-not-collected", after.path, "A module of tests is no longer declared."));
+    findings.push(buildWeakening("test-not-collected", after.path, "A module of tests is no longer declared."));
   return findings;
 }
 

@@ -14,7 +14,7 @@ export interface FileChange {
   after: FileVersion;
 }
 
-export function weakening(rule: string, file: string, message: string): ToolFinding {
+export function buildWeakening(rule: string, file: string, message: string): ToolFinding {
   return { rule, file, line: null, message, severity: "major" };
 }
 

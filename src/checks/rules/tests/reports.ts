@@ -1,6 +1,6 @@
 import { XMLParser } from "fast-xml-parser";
 import { z } from "zod";
-import { listAt, textAt } from "../../../lib/manifests.js";
+import { getText, listAt } from "../../../lib/manifests.js";
 import { isMapping, type Mapping, tryParseJson } from "../../../lib/mapping.js";
 import { type TestResult, testResultSchema } from "./test-result.js";
 
@@ -34,17 +34,17 @@ function readJUnit(text: string): TestResult[] | undefined {
     const inner = [...listAt(node, "testsuites"), ...listAt(node, "testsuite")];
     return [
       ...own.map((test): TestResult => {
-        const [file, className] = [textAt(test, "@_file"), textAt(test, "@_classname")];
+        const [file, className] = [getText(test, "@_file"), getText(test, "@_classname")];
         return {
           file: file ?? className ?? "",
           // With a file, as pytest writes it, the class name repeats the path.
           suite: file ? (/(?:\.[A-Z]\w*)*$/.exec(className ?? "")?.[0].slice(1) ?? "") : suites.slice(1).join(" "),
-          name: textAt(test, "@_name") || WHOLE,
+          name: getText(test, "@_name") || WHOLE,
           status: readJUnitStatus(test),
         };
       }),
       ...inner.flatMap((suite) =>
-        listCases(suite, "testsuites" in (node as Mapping) ? [] : [...suites, textAt(suite, "@_name") ?? ""]),
+        listCases(suite, "testsuites" in (node as Mapping) ? [] : [...suites, getText(suite, "@_name") ?? ""]),
       ),
     ];
   }

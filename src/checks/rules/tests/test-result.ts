@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { clip, oneLine } from "../../../lib/text.js";
+import { clip, toOneLine } from "../../../lib/text.js";
 
 export const testResultSchema = z.object({
   /** Its file, package or class, as far as the runner tells. */
@@ -16,7 +16,7 @@ export function indexTests(tests: readonly TestResult[]): Map<string, TestResult
   const index = new Map<string, TestResult>();
   const seen = new Map<string, number>();
   for (const test of tests) {
-    const id = clip(oneLine([test.file, test.suite, test.name].filter(Boolean).join(" > ")), 300);
+    const id = clip(toOneLine([test.file, test.suite, test.name].filter(Boolean).join(" > ")), 300);
     const count = (seen.get(id) ?? 0) + 1;
     seen.set(id, count);
     index.set(count === 1 ? id : `${id} (${count})`, test);

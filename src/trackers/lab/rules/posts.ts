@@ -1,5 +1,5 @@
 import { InputError } from "../../../lib/errors.js";
-import { fence, normaliseLines, oneLine, printable } from "../../../lib/text.js";
+import { fence, normaliseLines, printable, toOneLine } from "../../../lib/text.js";
 import { isChatter } from "./chatter.js";
 import { parseForms, saysFailed, splitLines, type Tag } from "./forms.js";
 import { HUMAN_GATE } from "./labels.js";
@@ -119,7 +119,7 @@ function renderFields({ verb, commit, command, result }: EvidencePost): string {
   return [
     ...(commit ? [`commit: ${commit}`] : []),
     ...(run ? [renderCommand(run)] : []),
-    `result: ${verb === "fail" ? "failed" : oneLine(result ?? "")}`,
+    `result: ${verb === "fail" ? "failed" : toOneLine(result ?? "")}`,
   ].join("\n");
 }
 

@@ -1,4 +1,4 @@
-import { clip, oneLine } from "../../../lib/text.js";
+import { clip, toOneLine } from "../../../lib/text.js";
 import { parsePrUrl } from "../../../pull-requests/rules/job.js";
 import { computeCost, findCurrentStop, getLastRound } from "../../../run/rules/record.js";
 import { countFindingsBySeverity, getTestGateVerdict } from "../../../run/rules/result.js";
@@ -17,7 +17,7 @@ export interface WantedGate {
 
 function buildCommonFields(story: Task, heading: string): Pick<WantedGate, "title" | "tags" | "metadata"> {
   const project = findProject(story);
-  const title = `${heading}: ${clip(oneLine(story.title), 200)}`;
+  const title = `${heading}: ${clip(toOneLine(story.title), 200)}`;
   return project ? { title, tags: [`project:${project}`], metadata: { project } } : { title, tags: [], metadata: {} };
 }
 
@@ -68,7 +68,7 @@ export function buildHumanGate(story: Task, storyStatus: StoryStatus, question: 
       raised_by: "loom",
       route,
       escalation_reason: reason,
-      escalation_summary: clip(oneLine(summary), 200),
+      escalation_summary: clip(toOneLine(summary), 200),
       ...(run && { run_id: run.plan.runId, run_brief: brief }),
     },
   };
