@@ -1,12 +1,15 @@
 import type { CheckName } from "../config/rules/check-names.js";
 import type { CommitFiles } from "../git/commit-files.js";
 import type { RunContext } from "../run/context.js";
+import type { RunRecord } from "../run/rules/record.js";
 import type { Check, CheckOutcome } from "./rules/checks.js";
 import type { CheckResult } from "./rules/result.js";
 
 /** What a check is given. */
 export interface CheckInput {
   context: RunContext;
+  /** The run's steps so far. */
+  run: RunRecord;
   check: Check;
   round: number;
   /** The commit to check. */

@@ -4,21 +4,15 @@ import { Checkout } from "../git/checkout.js";
 import { getErrorMessage } from "../lib/errors.js";
 import { clip, toOneLine } from "../lib/text.js";
 import { escapeLine } from "../pull-requests/rules/inert.js";
-import { buildCommitMessage } from "../pull-requests/rules/text.js";
+import { buildCommitMessage, chooseCoderSubject } from "../pull-requests/rules/subjects.js";
 import type { RunContext } from "../run/context.js";
 import { findPrJob, getStartCommit } from "../run/rules/plan.js";
 import { getHead, listCommits, listSteps } from "../run/rules/record.js";
 import type { StepOf } from "../run/rules/steps.js";
 import { findReasonToWithhold } from "./built-in/secrets.js";
+import { findScratchFiles } from "./scratch-files.js";
 
 type Author = StepOf<"commit">["by"];
-
-const SUFFIX: Record<Author, string | undefined> = {
-  [CODER]: undefined,
-  format: "auto-format",
-  regenerate: "regenerate",
-  merge: undefined,
-};
 
 /**
  * Commits a tree on the run's branch, if it differs from the head, and copies the branch to the operator's repo.
@@ -39,9 +33,14 @@ export async function commitTree(
   const job = findPrJob(run.plan);
   // When a PR's base is merged in, that merge is the run's first commit, whether or not the coder resolved conflicts.
   const merging = job?.merges && parent === job.head ? job.baseTip : undefined;
+  const listPaths = () => repo.git.fields(["diff-tree", "-r", "-z", "--name-only", parent, tree]);
   const message = merging
     ? escapeLine(`Merge ${base.branch} into ${job?.pr?.branch ?? job?.headRef}`, 200)
-    : buildCommitMessage(plan, round, SUFFIX[by]);
+    : buildCommitMessage(
+        plan,
+        round,
+        by === "format" || by === "regenerate" ? by : { subject: chooseCoderSubject(run, round, await listPaths()) },
+      );
   const changed = tree !== headTree || (merging !== undefined && head === parent);
   const [sha, withheld] = changed
     ? await Promise.all([repo.commit({ tree, parent, merging, message }), findReasonToWithhold(context, parent, tree)])
@@ -55,8 +54,15 @@ export async function commitTree(
   const ignoredFiles = by === CODER ? await repo.findIgnoredSource(tree) : [];
   if (ignoredFiles.length > 0)
     notices.push(`.gitignore keeps these out of the commit: ${clip(ignoredFiles.join(", "), 1000)}`);
+  const scratchFiles = by === CODER ? await findScratchFiles(context, tree) : [];
+  if (scratchFiles.length > 0) notices.push(`These look like scratch files: ${clip(scratchFiles.join(", "), 1000)}`);
   const step = { at: new Date().toISOString(), round, by, sha, changed, withheld, notices };
-  await host.record(dir, { kind: "commit", ...step, ...(ignoredFiles.length > 0 && { ignoredFiles }) });
+  await host.record(dir, {
+    kind: "commit",
+    ...step,
+    ...(ignoredFiles.length > 0 && { ignoredFiles }),
+    ...(scratchFiles.length > 0 && { scratchFiles }),
+  });
 }
 
 /** Warns, at the first commit that changes a GitHub workflow file, if the token may not push such files. */

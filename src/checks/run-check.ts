@@ -34,7 +34,7 @@ export async function runCheck(host: Host, ref: RunRef, round: number, name: Che
   const perform = getCheckDefinition(name).runs === "built-in" ? await loadBuiltInCheck(name) : runCommandCheck;
   const output = earlier
     ? { ...earlier, seconds: 0, reusedFrom: earlier.reusedFrom ?? earlier.round }
-    : await perform({ context, check, round, commit, head, base, files });
+    : await perform({ context, check, round, commit, head, base, files, run });
   await host.record(dir, {
     ...checkResultSchema.parse(output),
     kind: "check",
@@ -49,6 +49,7 @@ export async function runCheck(host: Host, ref: RunRef, round: number, name: Che
 
 /** A check that has passed on the same files in the same image is not run again. A failure may be flaky, so it is. */
 function findReusableResult(run: RunRecord, check: Check, commit: string, tree: string): StepOf<"check"> | undefined {
+  if (getCheckDefinition(check.name).readsHandoffs) return undefined;
   return listSteps(run, "check").findLast(
     (step) =>
       step.name === check.name &&

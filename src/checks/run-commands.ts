@@ -1,5 +1,5 @@
 import { mkdir, stat, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { quote } from "shell-quote";
 import { KILLED } from "../engines/rules/failures.js";
 import { maskSecrets } from "../git/secret-scanner.js";
@@ -14,6 +14,7 @@ import { listWorkspaceMounts, prepareScratchGit, runSandboxed } from "../run/san
 import type { Mount } from "../sandbox/sandbox.js";
 import { getJobFiles } from "../supervisor/job-files.js";
 import { keepArtifacts } from "./artifacts.js";
+import { CleanCopy } from "./clean-copy.js";
 import { type Command, classifyExitCode, describeCommand } from "./rules/checks.js";
 import type { CommandRun } from "./rules/result.js";
 import { wasCutShort } from "./rules/tests/reports.js";
@@ -56,6 +57,10 @@ export interface Batch {
   testedCommit?: string;
   timeoutSeconds?: number;
   env?: Record<string, string>;
+  /** Options to add to variables, after those that they already have. */
+  addedToEnv?: Record<string, string>;
+  /** Files to write over the copy's own before each command, by path. */
+  edits?: ReadonlyMap<string, string>;
   mounts?: Mount[];
   /** Lets the commands write git's metadata, in a copy that is thrown away. */
   scratchGitDir?: boolean;
@@ -89,30 +94,30 @@ export interface BatchResult extends Pick<FinishedCommand, "seconds" | "blocked"
 
 /** Runs commands one after another on one clean copy, each in a new sandbox with no model access. */
 export async function runBatch(context: RunContext, batch: Batch): Promise<BatchResult> {
-  const { dir, repo } = context;
-  const copy = { tree: dir.file("trees", batch.name), home: dir.file("trees", `${batch.name}.home`) };
-  const ready = `${copy.tree}.ready`;
-  const jobs = batch.commands.map((_, index) => (index === 0 ? batch.name : `${batch.name}_part_${index + 1}`));
+  const copy = new CleanCopy(context, batch);
+  const jobs = batch.commands.map((_, index) => getPartName(batch.name, index));
   // `afterwards` needs the copy that the commands ran in. If that is gone, they have to run again.
-  if (batch.afterwards && !(await exists(ready))) for (const job of jobs) await removeTree(dir.job(job));
+  if (batch.afterwards && !(await exists(copy.ready))) for (const job of jobs) await removeTree(context.dir.job(job));
 
-  async function ensureCopy(): Promise<void> {
-    if (await exists(ready)) return;
-    await Promise.all([repo.exportTo(copy.tree, batch.on), removeTree(copy.home)]);
-    await Promise.all([batch.layer?.copyInto(copy.tree), batch.layer?.copyHome(copy.home) ?? mkdir(copy.home)]);
-    await writeFile(ready, "");
-  }
+  const result = await runInCopy(context, copy, batch);
+  const { artifactsPath } = context.plan.settings;
+  const copied = batch.artifacts && artifactsPath && (await unlessMissing(stat(copy.ready)));
+  if (copied && batch.artifacts) await keepArtifacts(copy.tree, artifactsPath, copied.mtimeMs, batch.artifacts);
+  if (result.passed) await batch.afterwards?.(copy);
+  await copy.remove();
+  return result;
+}
 
+/** Runs a batch on a copy that is kept, so that the next batch finds what this one has compiled. */
+export async function runInCopy(context: RunContext, copy: CleanCopy, batch: Batch): Promise<BatchResult> {
   const runs: FinishedCommand[] = [];
   for (const [index, command] of batch.commands.entries())
-    runs.push(await runCommand(context, batch, jobs[index] ?? "", command, copy, ensureCopy));
-  const { artifactsPath } = context.plan.settings;
-  const copied = batch.artifacts && artifactsPath && (await unlessMissing(stat(ready)));
-  if (copied && batch.artifacts) await keepArtifacts(copy.tree, artifactsPath, copied.mtimeMs, batch.artifacts);
-  if (runs.every(({ outcome }) => outcome === "passed")) await batch.afterwards?.(copy);
-  await removeTree(ready);
-  await Promise.all([repo.removeExport(copy.tree), removeTree(copy.home), removeTree(`${copy.tree}.git`)]);
+    runs.push(await runCommand(context, batch, getPartName(batch.name, index), command, copy));
   return summariseRuns(runs);
+}
+
+function getPartName(batch: string, index: number): string {
+  return index === 0 ? batch : `${batch}_part_${index + 1}`;
 }
 
 /** Runs one shell script at the root of a copy of the base commit. */
@@ -145,8 +150,7 @@ async function runCommand(
   batch: Batch,
   job: string,
   command: Command,
-  copy: { tree: string; home: string },
-  ensureCopy: () => Promise<void>,
+  copy: CleanCopy,
 ): Promise<FinishedCommand> {
   const { dir, plan } = context;
   const files = getJobFiles(dir.job(job));
@@ -157,14 +161,15 @@ async function runCommand(
     const reporting = batch.testedCommit
       ? await prepareTestReporting(context, command, batch.testedCommit, dir.job(job))
       : undefined;
-    await Promise.all([ensureCopy(), mkdir(contextDir, { recursive: true }), writeFile(files.input, "")]);
+    await Promise.all([copy.ensure(), mkdir(contextDir, { recursive: true }), writeFile(files.input, "")]);
     await writeFile(join(contextDir, "changed-paths"), changed && `${changed}\n`);
+    const prelude = [...(await stageEdits(batch.edits, contextDir)), ...exportAdditions(batch.addedToEnv)];
     return {
       // Commands are usually written for bash, but not every image has it.
       argv: [
         "/bin/sh",
         "-c",
-        `exec 2>&1; ${enterFolder(command)} && exec "$(command -v bash || echo sh)" -c "$1"`,
+        `exec 2>&1; ${[...prelude, enterFolder(command)].join(" && ")} && exec "$(command -v bash || echo sh)" -c "$1"`,
         job,
         command.line,
       ],
@@ -196,7 +201,7 @@ async function runCommand(
   const isFirstKill = exit.code === KILLED && (await writeOnce(`${dir.job(job)}.killed`, ""));
   if (isOutOfDisk || isFirstKill || (exit.end !== "exited" && exit.end !== "timed_out")) {
     // This failure is not the code's fault, so the job is discarded and the activity's retry starts again.
-    await removeTree(`${copy.tree}.ready`);
+    await removeTree(copy.ready);
     await removeTree(dir.job(job));
     throw isOutOfDisk
       ? buildDiskFullError(dir.path)
@@ -234,6 +239,20 @@ async function runCommand(
     tail: await maskSecrets(output.slice(-TAIL_BYTES), context.secrets),
     blocked: exit.blocked,
   };
+}
+
+/** The sandbox copies the files in. The host must not write to a tree in which an agent's code may have left links. */
+async function stageEdits(edits: Batch["edits"], contextDir: string): Promise<string[]> {
+  if (!edits?.size) return [];
+  for (const [path, text] of edits) {
+    await mkdir(dirname(join(contextDir, "edits", path)), { recursive: true });
+    await writeFile(join(contextDir, "edits", path), text);
+  }
+  return [`cp -R ${INSIDE.context}/edits/. ${INSIDE.workspace}`];
+}
+
+function exportAdditions(added: Batch["addedToEnv"] = {}): string[] {
+  return Object.entries(added).map(([name, value]) => `export ${name}="\${${name}:+$${name} }"${quote([value])}`);
 }
 
 /** A shell command that enters a check's folder, and puts its project's programs first on PATH. */

@@ -1,8 +1,8 @@
-import { lstat, readFile } from "node:fs/promises";
-import { join } from "node:path";
+import { lstat, readFile, rename } from "node:fs/promises";
+import { basename, join } from "node:path";
 import { execa } from "execa";
 import { z } from "zod";
-import { listFilesUnder, readJsonIfWhole } from "../host/files.js";
+import { listFilesUnder, readJsonIfWhole, unlessMissing } from "../host/files.js";
 import { replaceFile } from "../host/replace-file.js";
 import { removeTree } from "../host/trees.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
@@ -19,8 +19,10 @@ const USUAL_PLACE = /\/(?:surefire-reports|failsafe-reports|test-results)\/(?:.*
 /** Each test's result in a finished job, if it left a report. They are stored, because the job's tree is deleted. */
 export async function readTestResults(jobDir: string, tree: string, output: string): Promise<TestResult[] | undefined> {
   const files = getJobFiles(jobDir);
+  const probeLog = join(files.testReports, basename(INSIDE.probeLog));
   const kept = await readJsonIfWhole(files.testResults, z.array(testResultSchema).nullable());
   if (kept !== undefined) return kept ?? undefined;
+  if ((await unlessMissing(lstat(probeLog)))?.isFile()) await rename(probeLog, files.probeLog);
   const tests = await collect({ reports: files.testReports, tree, startFile: files.owner }, output);
   await replaceFile(files.testResults, JSON.stringify(tests ?? null));
   await removeTree(files.testReports);

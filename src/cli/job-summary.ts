@@ -1,7 +1,9 @@
 import type { JobKind, JobReport, RunSnapshot } from "../client/index.js";
 import { formatUsd, plural, toOneLine } from "../lib/text.js";
 import { buildOutcome } from "../pull-requests/rules/outcome.js";
-import type { ReportedCheck, ReportedFinding } from "../pull-requests/rules/review-report.js";
+import { isWorthShowing, type ReportedCheck, type ReportedFinding } from "../pull-requests/rules/review-report.js";
+import type { Evidence } from "../run/rules/evidence.js";
+import { listEvidenceLines } from "../run/rules/evidence-text.js";
 import { table } from "./table.js";
 
 const OUTPUT_LINES = 15;
@@ -19,11 +21,29 @@ function describeFinding({ finding_id, severity, blocking, files, rationale }: R
 }
 
 function describeChecks(checks: ReportedCheck[]): string[] {
-  return checks.flatMap(({ name, required, result, findings, output }) => [
-    `check ${name}${required ? "" : " (informational)"}: ${result}`,
-    ...findings.flatMap(describeFinding),
-    ...(findings.length === 0 && output.trim() ? indentLines(output).slice(-OUTPUT_LINES) : []),
+  return checks
+    .filter(isWorthShowing)
+    .flatMap(({ name, required, result, findings, output }) => [
+      `check ${name}${required ? "" : " (informational)"}: ${result}`,
+      ...findings.flatMap(describeFinding),
+      ...(findings.length === 0 && output.trim() ? indentLines(output).slice(-OUTPUT_LINES) : []),
+    ]);
+}
+
+function describeEvidence(evidence: Evidence): string[] {
+  const criteria = evidence.criteria.flatMap(({ id, verdict, reason, tests, mutants }) => [
+    `  ${id} ${verdict}: ${toOneLine(reason)}${mutants ? ` (${mutants.killed} of ${plural(mutants.tried, "mutant")} killed)` : ""}`,
+    ...tests.map(
+      ({ name, on_base, here }) => `      ${name}: ${here} here${on_base ? `; on the base: ${on_base}` : ""}`,
+    ),
   ]);
+  const measures = listEvidenceLines(evidence).flatMap(({ label, text, details }) => [
+    `  ${label}: ${toOneLine(text)}`,
+    ...details
+      .slice(0, OUTPUT_LINES)
+      .map(({ remark, code }) => `      ${remark ? `${remark}: ` : ""}${toOneLine(code)}`),
+  ]);
+  return ["Evidence:", ...criteria, ...measures];
 }
 
 const describeRunDir = ({ run_dir }: { run_dir: string | null }) => (run_dir ? [`Run directory: ${run_dir}`] : []);
@@ -40,6 +60,7 @@ function describeReview(report: JobReport<"review">): string[] {
       ...criteria.flatMap(({ id, verdict }) => (verdict === "met" ? [] : `  ${id}: ${verdict}`)),
     ]),
     ...describeChecks(gate),
+    ...(report.evidence ? ["", ...describeEvidence(report.evidence)] : []),
     "",
     `${status}: ${message} Cost: ${formatUsd(report.cost_usd)}.`,
     ...describeRunDir(report),

@@ -11,7 +11,7 @@ import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import type { BaseCheckOptions } from "../planning/base-report.js";
 import { checkPush } from "../pull-requests/check-push.js";
-import { buildCommitMessage } from "../pull-requests/rules/text.js";
+import { buildCommitMessage } from "../pull-requests/rules/subjects.js";
 import { nameRun } from "../run/name-run.js";
 import { makeBranchName, makeRunId, requireSameStory } from "../run/rules/identity.js";
 import { listTools } from "../run/rules/plan.js";

@@ -6,6 +6,7 @@ export type { EvalProgress } from "../evals/progress.js";
 export type { EvalOptions } from "../evals/request.js";
 export type { RescoreResult } from "../evals/rescore.js";
 export type { Comparison as EvalComparison } from "../evals/rules/compare.js";
+export type { GateEvalReport } from "../evals/rules/gate-report.js";
 export type { Validation } from "../evals/rules/validation.js";
 export { InputError } from "../lib/errors.js";
 export type { SpendOptions } from "../maintenance/spend-report.js";
@@ -14,6 +15,7 @@ export type { ConvergeOutcome, MergeGateOutcome, ReviewOutcome } from "../pull-r
 export { toSarif } from "../pull-requests/rules/sarif.js";
 export { type RunDetails, toRunDetails as detailsOf } from "../run/rules/details.js";
 export type { DevelopStatus, SignalName } from "../run/rules/endings.js";
+export type { Evidence } from "../run/rules/evidence.js";
 export type { StoryResult } from "../run/rules/result.js";
 export type { SignalArgument } from "../run/rules/signals.js";
 export type { SpendReport, SpendRow } from "../spend/report.js";

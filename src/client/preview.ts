@@ -2,7 +2,8 @@ import { reachForge, reachRemote } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
 import { getPushedSha, requirePrJob } from "../pull-requests/rules/outcome.js";
-import { buildPrBody, buildPrTitle } from "../pull-requests/rules/text.js";
+import { buildPrTitle } from "../pull-requests/rules/subjects.js";
+import { buildPrBody } from "../pull-requests/rules/text.js";
 import type { DevelopStatus } from "../run/rules/endings.js";
 import { openFindings } from "../run/rules/ledger.js";
 import {
@@ -65,7 +66,7 @@ export async function previewDelivery(run: RunRecord, env: Environment): Promise
     pr: pr ? "adopt" : forge ? "open" : "none",
     pr_url: pr?.url ?? null,
     open_findings: openFindings(computeLedger(run)).map(({ id }) => id),
-    title: buildPrTitle(plan),
+    title: buildPrTitle(run),
     body: buildPrBody(run, status),
   };
 }

@@ -1,4 +1,5 @@
 import type { DevelopStatus } from "../run/rules/endings.js";
+import { buildEvidence, type Evidence } from "../run/rules/evidence.js";
 import {
   computeCost,
   findCurrentStop,
@@ -48,6 +49,7 @@ export interface RunReport extends Partial<StoryResult> {
   cost_is_list_price_equivalent: boolean;
   /** What its sandboxes asked for and were refused. */
   blocked_hosts: string[];
+  evidence: Evidence | null;
 }
 
 export function toRunReport(taskId: string, run: RunSnapshot | undefined): RunReport {
@@ -63,6 +65,7 @@ export function toRunReport(taskId: string, run: RunSnapshot | undefined): RunRe
     cost_is_estimate: cost?.estimated ?? false,
     cost_is_list_price_equivalent: cost?.subscription ?? false,
     blocked_hosts: run ? listBlockedHosts(run.record) : [],
+    evidence: run ? buildEvidence(run.record) : null,
   };
 }
 

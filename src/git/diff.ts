@@ -134,3 +134,19 @@ export async function listChangedFiles(
     ({ path, from: before }) => ({ path, from: before }),
   );
 }
+
+/** The numbers of the lines that a file's new version adds or changes. Changes to white space do not count. */
+export async function listChangedLines(git: Git, oldBlob: string, newBlob: string): Promise<number[]> {
+  const patch = await git.run([
+    "diff",
+    "--no-ext-diff",
+    "--text",
+    "--unified=0",
+    "--ignore-all-space",
+    oldBlob,
+    newBlob,
+  ]);
+  return [...patch.matchAll(/^@@ -[\d,]+ \+(\d+)(?:,(\d+))? @@/gm)].flatMap(([, first, count = "1"]) =>
+    Array.from({ length: Number(count) }, (_, index) => Number(first) + index),
+  );
+}

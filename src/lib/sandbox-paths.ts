@@ -11,4 +11,6 @@ export const INSIDE = {
   gitDependencies: "/story/git",
   testReporters: "/story/test-reporters",
   testReports: "/story/test-reports",
+  probeLog: "/story/test-reports/probes.log",
+  evidence: "/story/evidence",
 } as const;

@@ -11,7 +11,13 @@ import type { Checkout } from "../git/checkout.js";
 import { CommitFiles } from "../git/commit-files.js";
 import type { Environment } from "../lib/environment.js";
 import type { JobKind } from "../pull-requests/rules/job.js";
-import { readProjectLayer, readPrTemplate, readRepoInstructions, usesLfs } from "../run/base-commit.js";
+import {
+  readCommitStyle,
+  readProjectLayer,
+  readPrTemplate,
+  readRepoInstructions,
+  usesLfs,
+} from "../run/base-commit.js";
 import { digestSettings } from "../run/rules/identity.js";
 import { listTools, PLAN_FORMAT, type Plan, type StoryRequest } from "../run/rules/plan.js";
 import { chooseSandbox } from "../sandbox/choose.js";
@@ -35,7 +41,7 @@ const NO_GATE: DraftGate = {
 
 interface RulesOptions {
   layers: readonly Layer[];
-  kind: JobKind | StoryRequest["mode"] | "one-turn";
+  kind: JobKind | StoryRequest["mode"] | "one-turn" | "gate-eval";
   /** The files of the change under review, if it exists already. */
   change?: CommitFiles;
 }
@@ -53,9 +59,10 @@ export async function readRules(
   const { settings } = resolved;
   const isMergeGate = kind === "merge-gate";
   const isOneTurn = kind === "brief-review" || kind === "one-turn";
-  const isReviewed = !isMergeGate && !isOneTurn;
+  const hasAgents = !isMergeGate && kind !== "gate-eval";
+  const isReviewed = hasAgents && !isOneTurn;
   const team = resolveTeam(settings, resolved.origins, {
-    hasCoder: !isMergeGate && kind !== "review",
+    hasCoder: hasAgents && kind !== "review",
     hasPanel: isReviewed,
   });
   const detected = isOneTurn ? undefined : await detect(files);
@@ -89,6 +96,7 @@ export async function readRules(
     submodules: files.submodules.map(({ path }) => path),
     instructions: await readRepoInstructions(files),
     prTemplate: await readPrTemplate(files),
+    commitStyle: await readCommitStyle(files, checkout, sha),
     settings,
     settingsSource: [...layers.filter((layer) => layer.kind === "project"), project]
       .map(({ source }) => source)

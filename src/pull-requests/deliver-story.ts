@@ -7,7 +7,8 @@ import type { DevelopStatus } from "../run/rules/endings.js";
 import { getHead, type RunRecord } from "../run/rules/record.js";
 import { ensurePullRequest } from "./ensure-pull-request.js";
 import { type Shipped, type Stuck, toForgeFailure, toPushFailure } from "./push-failures.js";
-import { buildPrBody, buildPrTitle } from "./rules/text.js";
+import { buildPrTitle } from "./rules/subjects.js";
+import { buildPrBody } from "./rules/text.js";
 
 /** Pushes a story's branch and opens or adopts its PR. Without a forge, the branch in the operator's repo is the delivery. */
 export async function deliverStory(
@@ -37,7 +38,7 @@ export async function deliverStory(
     const { pr, adopted, notices } = await ensurePullRequest(forge, {
       head: branch,
       base: plan.base.branch,
-      title: buildPrTitle(plan),
+      title: buildPrTitle(run),
       body: await maskSecrets(buildPrBody(run, status), secrets),
       draft: settings.prDraft,
       labels: settings.prLabels,

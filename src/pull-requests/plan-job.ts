@@ -14,7 +14,7 @@ import { buildJobStory, type Change, fingerprintRequest } from "./find-change.js
 import { findOpenThreads } from "./rules/comment-threads.js";
 import { DeclinedError, type JobRequest, type OpenThread, type PrJob } from "./rules/job.js";
 import { computeFingerprints } from "./rules/outcome.js";
-import { buildCommitMessage } from "./rules/text.js";
+import { buildCommitMessage } from "./rules/subjects.js";
 
 const MAX_CI_FAILURES = 20;
 

@@ -9,6 +9,7 @@ import { readTextFile } from "../host/text-file.js";
 import { parseYamlMapping } from "../lib/documents.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
+import { COMMITLINT_CONFIG, type CommitStyle, detectCommitStyle } from "../pull-requests/rules/commit-style.js";
 import type { Plan } from "./rules/plan.js";
 
 // Reads settings and instructions from a run's base commit, where no agent can change them.
@@ -66,6 +67,20 @@ export async function readPrTemplate(files: CommitFiles): Promise<string | null>
     if (text) return text.replace(/^---\n[\s\S]*?\n---\n/, "").trim() || null;
   }
   return null;
+}
+
+export async function readCommitStyle(files: CommitFiles, { git }: Checkout, sha: string): Promise<CommitStyle> {
+  const subjects = await git.fields([
+    "log",
+    "-z",
+    "--no-merges",
+    "--no-show-signature",
+    "--max-count=30",
+    "--format=%s",
+    sha,
+    "--",
+  ]);
+  return detectCommitStyle(subjects, files.matching(COMMITLINT_CONFIG).length > 0);
 }
 
 /** Whether the commit has files in Git LFS. Throws if the repo requires any other git filter. */

@@ -209,6 +209,12 @@ export class RunRepo {
     await writeFile(join(this.gitDir, "info/exclude"), patterns.join(""), { flag: "a" });
   }
 
+  /** Stores a file's text, for `buildTree`. */
+  async storeFile(path: string, text: string, mode = "100644"): Promise<TreeEntry> {
+    const id = await this.git.line(["hash-object", "-w", "--stdin"], text);
+    return { mode, id, path, size: Buffer.byteLength(text) };
+  }
+
   /** Returns a commit's tree with some files replaced. An entry that has only a path removes that file. */
   async buildTree(sha: string, entries: readonly (TreeEntry | { path: string })[]): Promise<string> {
     const index = join(this.runPath, `${randomUUID()}.index`);

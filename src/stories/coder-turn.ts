@@ -1,4 +1,5 @@
 import { commitTree } from "../checks/commit-tree.js";
+import { findScratchFiles } from "../checks/scratch-files.js";
 import { installForCoder } from "../checks/setup/preflight.js";
 import { CODER } from "../engines/rules/agents.js";
 import { throwIfMoved, tryCheckpoint } from "../fleet/checkpoint.js";
@@ -13,7 +14,7 @@ import { runEnded } from "../run/endings.js";
 import type { Ending } from "../run/rules/endings.js";
 import { parseHandoff } from "../run/rules/handoff/parse.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
-import { getHead, listIgnoredFiles, listSteps } from "../run/rules/record.js";
+import { getHead, listIgnoredFiles, listScratchFiles, listSteps, type RunRecord } from "../run/rules/record.js";
 import { listWorkspaceMounts } from "../run/sandbox-jobs.js";
 import { takeTurn } from "../turns/take-turn.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
@@ -47,10 +48,8 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
       }
       const judgement = await steps.judgeCoderTurn?.(context, run, tree, written);
       if (judgement) return judgement;
-      // The coder is told about ignored files once. Any that it leaves after that are listed in the PR.
-      const ignored = attempt.problems.length > 0 ? [] : await repo.findIgnoredSource(tree);
-      const newlyIgnored = ignored.filter((path) => !listIgnoredFiles(run).includes(path));
-      if (newlyIgnored.length > 0) return { kind: "invalid", problems: [describeIgnored(newlyIgnored)] };
+      const strays = attempt.problems.length > 0 ? [] : await describeStrayFiles(context, run, tree);
+      if (strays.length > 0) return { kind: "invalid", problems: strays };
       // The coder's handoff is optional: whatever can be parsed is used, and a missing one is asked for once.
       if ("text" in written) return { kind: "done", handoff: parseHandoff(written.text).handoff };
       const worthAsking =
@@ -83,6 +82,23 @@ async function restoreIfCleanedUp(context: RunContext): Promise<void> {
   await repo.restoreWorktree(head);
   await installForCoder(context, head);
   await removeTree(dir.worktreeDeleted);
+}
+
+/** The coder is told once about ignored files and scratch files. Any that it leaves after that are listed in the PR. */
+async function describeStrayFiles(context: RunContext, run: RunRecord, tree: string): Promise<string[]> {
+  const ignored = (await context.repo.findIgnoredSource(tree)).filter((path) => !listIgnoredFiles(run).includes(path));
+  const scratch = (await findScratchFiles(context, tree)).filter((path) => !listScratchFiles(run).includes(path));
+  return [
+    ...(ignored.length > 0 ? [describeIgnored(ignored)] : []),
+    ...(scratch.length > 0 ? [describeScratch(scratch)] : []),
+  ];
+}
+
+function describeScratch(paths: readonly string[]): string {
+  return (
+    `These look like scratch files, and would go into the pull request: ${clip(paths.join(", "), 2000)}. ` +
+    "Delete them, unless they are part of the change. Then write your handoff again."
+  );
 }
 
 function describeIgnored(paths: readonly string[]): string {

@@ -12,7 +12,7 @@ import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { type Planned, readRules } from "../planning/project-rules.js";
 import { checkPush } from "../pull-requests/check-push.js";
-import { buildCommitMessage } from "../pull-requests/rules/text.js";
+import { buildCommitMessage } from "../pull-requests/rules/subjects.js";
 import type { Host } from "../run/context.js";
 import { nameRun } from "../run/name-run.js";
 import type { RunKind } from "../run/rules/kinds/index.js";

@@ -13,6 +13,8 @@ const NAMES = {
   /** The folder for a test runner's reports, and the results that were parsed from them. */
   testReports: "test-reports",
   testResults: "tests.json",
+  /** What the coverage probes logged. */
+  probeLog: "probes.log",
   system: "system",
 };
 

@@ -1,15 +1,14 @@
 import { writeFile } from "node:fs/promises";
-import { findCitationProblems } from "../checks/rules/citations.js";
+import { prepareEvidenceMount } from "../checks/evidence/survivors.js";
 import { findLayer } from "../checks/setup/dependencies.js";
 import { exists } from "../host/files.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import type { Host, RunContext } from "../run/context.js";
-import { parseHandoff } from "../run/rules/handoff/parse.js";
-import { findReviewProblems, listUnansweredQuestions, passes } from "../run/rules/handoff/validate.js";
-import { computeCost, computeLedger, getHead } from "../run/rules/record.js";
+import { computeCost, getHead } from "../run/rules/record.js";
 import { skipsReview } from "../run/rules/skipped-reviews.js";
 import { listWorkspaceMounts } from "../run/sandbox-jobs.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
+import { judgeReview } from "./judge-review.js";
 import { buildReviewerBriefing } from "./prompts/reviewer.js";
 import { takeTurn } from "./take-turn.js";
 
@@ -27,23 +26,13 @@ export async function reviewerTurn(host: Host, ref: RunRef, round: number, name:
     async workspace() {
       const artifacts = { source: context.dir.artifacts(round), target: INSIDE.artifacts, writable: false };
       const mounts = listWorkspaceMounts(context, await reviewTree(context, round), { writable: false });
+      mounts.push(await prepareEvidenceMount(context, round));
       return (await exists(artifacts.source)) ? [...mounts, artifacts] : mounts;
     },
     brief: (run, attempt) => buildReviewerBriefing(context, run, round, reviewer, attempt),
     async accept(run, written, attempt) {
       if ("problem" in written) return { kind: "invalid", problems: [written.problem] };
-      const { handoff, problems } = parseHandoff(written.text);
-      const ledger = computeLedger(run, round, { beforeReviews: true });
-      problems.push(...findReviewProblems(handoff, reviewer, ledger, plan.story));
-      if (attempt.problems.length === 0) problems.push(...listUnansweredQuestions(handoff, reviewer, ledger));
-      if (passes(handoff, reviewer, ledger)) {
-        const [head, base] = await Promise.all([
-          host.readCommitFiles(context, getHead(run, round)),
-          host.readCommitFiles(context, plan.base.sha),
-        ]);
-        problems.push(...(await findCitationProblems(handoff.criteria, head, base)));
-      }
-      return problems.length > 0 ? { kind: "invalid", problems } : { kind: "done", handoff };
+      return judgeReview(context, { run, round, reviewer, text: written.text, attempt });
     },
   });
 }

@@ -1,73 +1,75 @@
-import type { CommitFiles } from "../../git/commit-files.js";
-import { allSettled } from "../../lib/all-settled.js";
-import { redact } from "../../lib/secrets.js";
-import { clip } from "../../lib/text.js";
-import { getCheckStepName } from "../../run/rules/steps.js";
-import { type CheckInput, type CheckOutput, listChangedPaths } from "../check.js";
-import { prepareBatch, runOnBase } from "../command-check.js";
-import { readTestNames } from "../rules/test-cases.js";
-import { isTestFile } from "../rules/test-files.js";
-import { getDeclaredName } from "../rules/tests/compare.js";
-import { indexTests, type TestResult } from "../rules/tests/test-result.js";
-import { type BatchResult, runBatch } from "../run-commands.js";
+import { plural } from "../../lib/text.js";
+import type { CheckInput, CheckOutput } from "../check.js";
+import {
+  findTestCheck,
+  hasTimedOut,
+  listBatchTests,
+  NO_TEST_RESULTS,
+  nameJobs,
+  notMeasured,
+  readBaseTests,
+  readTestRun,
+  runOnce,
+} from "../evidence/test-runs.js";
+import { listTestEntries, readExpectationFiles } from "../evidence/test-trees.js";
+import type { Check } from "../rules/checks.js";
+import { listProvingTests, needsTheChange } from "../rules/evidence/proof.js";
+import type { ProvingTest } from "../rules/evidence/schema.js";
+import type { BatchResult } from "../run-commands.js";
 
-/** Runs the change's tests on the base's source. Tests that pass there too say nothing about the change. */
+/** Runs the change's tests on the base's code, and records what each does there. `criteria` judges by that. */
 export async function run(input: CheckInput): Promise<CheckOutput> {
-  const { context, check, round, head, files } = input;
-  const { plan, repo } = context;
-  const touched = listChangedPaths(files).filter(isTestFile);
-  const tests = touched.filter((path) => head.has(path));
-  const testCheck = plan.checks.find(({ name }) => name === "test");
-  if (!testCheck || tests.length === 0) return { outcome: "n_a", note: "the change adds or changes no test file" };
+  const { context, base, head } = input;
+  const here = await readTestRun(input);
+  if ("outcome" in here) return here.note === NO_TEST_RESULTS ? judgeWholeCommand(input) : here;
 
-  const batch = await prepareBatch(input, testCheck);
-  if ("outcome" in batch) return batch;
-  const on = await repo.buildTree(
-    plan.base.sha,
-    touched.map((path) => head.entry(path) ?? { path }),
-  );
-  const [result, base] = await allSettled([
-    runBatch(context, { ...batch, on, name: getCheckStepName({ round, name: check.name }) }),
-    runOnBase(context, testCheck),
-  ]);
+  const baseTests = await readBaseTests(context, here.check);
+  const entries = await listTestEntries(input, { code: base, tests: head });
+  const result = entries.length > 0 ? await runOnBaseCode(input, here.check, entries) : undefined;
+  if (entries.length > 0 && !result) return notMeasured("the base's dependencies could not be installed");
+  const { jobs = [], seconds = 0 } = result ?? {};
+  if (result && hasTimedOut(result))
+    return notMeasured("the tests ran out of time on the base's code", { jobs, seconds });
 
-  const found = { tests: tests.slice(0, 200), jobs: result.jobs, seconds: result.seconds };
-  if (result.passed) {
-    return {
-      ...found,
-      outcome: "failed",
-      note: "the test command also passes on the base's source with the changed test files, so they prove nothing about this change",
-    };
-  }
-  if (!result.runs.some(({ outcome }) => outcome === "failed"))
-    return { ...found, outcome: "errored", note: "the tests could not be run on the base's source", tail: result.tail };
-  const failing = (await findNewFailures(result, base, head, tests)).map((id) => redact(id, context.secrets));
-  if (failing.length === 0) {
-    // The runner may have stopped at another test, or before any.
-    const note = "the test command fails on the base's source, and no test in the changed files was seen to fail";
-    return { ...found, outcome: "n_a", note, tail: result.tail };
-  }
-  const note = `in the changed test files, these fail on the base's source: ${clip(failing.join("; "), 300)}`;
-  return { ...found, outcome: "passed", note };
+  const files = await readExpectationFiles(input);
+  const mixed = result ? listBatchTests(context, here.check, result) : baseTests;
+  const provingTests = listProvingTests({ here: here.tests, base: baseTests, mixed }, files);
+  const tests = files.flatMap(({ path }) => (head.has(path) ? path : [])).slice(0, 200);
+  const found = { jobs, seconds, tests, evidence: { provingTests } };
+  if (provingTests.length === 0) return { ...found, outcome: "n_a", note: "no test that ran is new or changed" };
+  return { ...found, outcome: provingTests.some(needsTheChange) ? "passed" : "n_a", note: describe(provingTests) };
 }
 
-/** The tests in these files that failed, and that did not already fail on the unchanged base. */
-async function findNewFailures(
-  result: BatchResult,
-  base: BatchResult | undefined,
-  head: CommitFiles,
-  files: readonly string[],
-): Promise<string[]> {
-  const declared = await readTestNames(head, files);
-  // A runner gives a path relative to the folder that it ran in. Some give only a package or a class.
-  const isInFiles = (test: TestResult) =>
-    isTestFile(test.file)
-      ? files.some((path) => path === test.file || path.endsWith(`/${test.file}`))
-      : declared.has(getDeclaredName(test));
-  const indexBatchTests = (batch: BatchResult | undefined) =>
-    indexTests(batch?.runs.flatMap(({ tests = [] }) => tests) ?? []);
-  const before = indexBatchTests(base);
-  return [...indexBatchTests(result)].flatMap(([id, test]) =>
-    test.status === "failed" && isInFiles(test) && before.get(id)?.status !== "failed" ? id : [],
-  );
+async function runOnBaseCode(
+  input: CheckInput,
+  check: Check,
+  entries: Awaited<ReturnType<typeof listTestEntries>>,
+): Promise<BatchResult | undefined> {
+  const { plan, repo } = input.context;
+  const tree = await repo.buildTree(plan.base.sha, entries);
+  return runOnce(input, check, tree, { name: nameJobs(input.context, "proof", tree) });
+}
+
+function describe(tests: readonly ProvingTest[]): string {
+  const count = (result: ProvingTest["onBase"]) => tests.filter(({ onBase }) => onBase === result).length;
+  const counts = Object.entries({
+    failing: count("fails"),
+    "lacking a name that the change adds": count("missing name"),
+    skipped: count("skipped"),
+    passing: count("passes"),
+  });
+  const parts = counts.flatMap(([words, number]) => (number > 0 ? `${number} ${words}` : []));
+  return `${plural(tests.length, "new or changed test")} on the base's code: ${parts.join(", ")}`;
+}
+
+/** Without each test's result, all that can be seen is whether the command as a whole notices the change. */
+async function judgeWholeCommand(input: CheckInput): Promise<CheckOutput> {
+  const check = findTestCheck(input.context);
+  const entries = await listTestEntries(input, { code: input.base, tests: input.head });
+  const result =
+    check && entries.some((entry) => "id" in entry) ? await runOnBaseCode(input, check, entries) : undefined;
+  if (!result) return notMeasured(NO_TEST_RESULTS);
+  const whole = result.passed ? "also passes" : "does not pass";
+  const note = `${NO_TEST_RESULTS}; with the changed test files, it ${whole} on the base's code`;
+  return notMeasured(note, { jobs: result.jobs, seconds: result.seconds });
 }

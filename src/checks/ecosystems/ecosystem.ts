@@ -3,6 +3,7 @@ import type { Tree } from "../../lib/file-tree.js";
 import type { Rule } from "../../syntax/rules/search.js";
 import type { Requirement } from "../../toolchains/rules/requirement.js";
 import type { Command } from "../rules/checks.js";
+import type { CodeSyntax } from "./code-syntax.js";
 
 /** A language with its build tools. `test/unit/ecosystems.test.ts` has the contract that each must keep. */
 export interface Ecosystem {
@@ -24,6 +25,8 @@ export interface Ecosystem {
   scratch?: RegExp;
   /** How tests are written, in each of its languages. */
   tests: TestSyntax[];
+  /** How changed lines are measured and mutated. */
+  code: CodeSyntax;
   /** Not needed if its runners write JUnit XML, or print each test's result, without being asked. */
   testReporter?: TestReporter;
   /** Whether the project in `dir` also covers the projects below it. */

@@ -131,6 +131,9 @@ function findDeclaredCommand(
 
 /** Undefined if neither the settings nor the profile mention the check. */
 function getCheckState(name: CheckName, settings: Settings): Settings["checkStates"][CheckName] {
-  const { profiles, enabledBy } = getCheckDefinition(name);
-  return settings.checkStates[name] ?? (enabledBy && !settings[enabledBy] ? "off" : profiles[settings.profile]);
+  const { profiles, enabledBy, dependsOn } = getCheckDefinition(name);
+  const usual = enabledBy && !settings[enabledBy] ? "off" : profiles[settings.profile];
+  const isRelaxed =
+    usual === "required" && dependsOn && getCheckState(dependsOn as CheckName, settings) === "informational";
+  return settings.checkStates[name] ?? (isRelaxed ? "informational" : usual);
 }

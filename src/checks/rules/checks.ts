@@ -26,6 +26,11 @@ export type Check = z.infer<typeof checkSchema>;
 
 export type CheckStage = Check["stage"];
 
+/** Whether the check has finished before the reviewers start. */
+export function runsBeforeReview({ stage }: Pick<Check, "stage">): boolean {
+  return CHECK_STAGES.indexOf(stage) < CHECK_STAGES.indexOf("review");
+}
+
 /** Whether the check's edits to the tree are committed. */
 export function editsFiles<Each extends Pick<Check, "stage">>(
   check: Each,
@@ -42,7 +47,16 @@ export function describeCommand({ dir, line }: Pick<Command, "dir" | "line">): s
 }
 
 /** `preexisting` means that it failed, but only with findings or failing tests that the base commit has too. */
-export const CHECK_OUTCOMES = ["passed", "preexisting", "failed", "absent", "errored", "timed_out", "n_a"] as const;
+export const CHECK_OUTCOMES = [
+  "passed",
+  "preexisting",
+  "failed",
+  "absent",
+  "errored",
+  "timed_out",
+  "n_a",
+  "not_measured",
+] as const;
 export type CheckOutcome = (typeof CHECK_OUTCOMES)[number];
 
 export function isGreen(outcome: CheckOutcome): boolean {

@@ -5,11 +5,15 @@ import type { SourceTree } from "../../syntax/rules/search.js";
 import { type ParsedSource, parseSource } from "./test-cases.js";
 import { isTestFile } from "./test-files.js";
 
-/** Lists the files and tests that a criteria map cites and the reviewed commit lacks, as messages for the reviewer. */
+/**
+ * Lists the files and tests that a criteria map cites and the reviewed commit lacks, as messages for the reviewer. With
+ * `isRunLater`, the `criteria` check will look for the test among those that ran, so it is enough that its file names it.
+ */
 export async function findCitationProblems(
   map: readonly CriterionEntry[],
   tree: SourceTree,
   base: Tree,
+  isRunLater = false,
 ): Promise<string[]> {
   const problems: string[] = [];
   for (const { id, evidence, test } of map.filter(({ verdict }) => verdict === "met")) {
@@ -24,6 +28,7 @@ export async function findCitationProblems(
         problems.push(`${id} has the test "${clip(test, 120)}". Write it as "path::name", or "none: <reason>".`);
       else if (text === undefined)
         problems.push(`${id} names a test in "${clip(path, 120)}", which is not in the reviewed commit.`);
+      else if (isRunLater && hasWords(text, name)) continue;
       else if (![[name], name.split(/[,;] /)].some((names) => names.every((each) => hasTest(path, text, source, each))))
         problems.push(`${id} names the test "${clip(name, 120)}", and ${path} has no such test.`);
     }
@@ -90,7 +95,7 @@ function hasTest(path: string, text: string, source: ParsedSource | undefined, c
 }
 
 /** Whether a name with placeholders, such as "adds %d and %d", can produce `name`. */
-function fitsTemplate(template: string, name: string): boolean {
+export function fitsTemplate(template: string, name: string): boolean {
   const pieces = template.split(/%[sdifjo#p]|\$\{[^}]*\}|\$\w+/);
   let from = 0;
   return (

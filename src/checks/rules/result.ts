@@ -3,6 +3,7 @@ import { SEVERITIES } from "../../engines/rules/agents.js";
 import { digest } from "../../lib/digest.js";
 import { plural } from "../../lib/text.js";
 import { CHECK_OUTCOMES, type CheckOutcome } from "./checks.js";
+import { evidenceSchema } from "./evidence/schema.js";
 import type { TestResult } from "./tests/test-result.js";
 
 const toolFindingSchema = z.object({
@@ -12,6 +13,10 @@ const toolFindingSchema = z.object({
   line: z.int().nullable(),
   message: z.string(),
   severity: z.enum(SEVERITIES),
+  /** It is shown, and does not block. */
+  isAdvice: z.boolean().optional(),
+  /** No reviewer can accept it, although its check is one whose findings they can. */
+  isFinal: z.boolean().optional(),
 });
 export type ToolFinding = z.infer<typeof toolFindingSchema>;
 
@@ -47,6 +52,8 @@ export const checkResultSchema = z.object({
       flaky: z.array(z.string()),
     })
     .optional(),
+  /** What one of the evidence checks has measured. */
+  evidence: evidenceSchema.optional(),
   /** The hosts that the allowlist refused. */
   blocked: z.array(z.string()).optional(),
   /** The earlier round whose result was reused, because the files were the same. */
@@ -153,6 +160,7 @@ export const OUTCOME_WORDS: Record<CheckOutcome, string> = {
   errored: "errored",
   timed_out: "timed out",
   n_a: "does not apply",
+  not_measured: "not measured",
 };
 
 /** Describes a result in one phrase, for the terminal, the prompts and the PR. It quotes none of the output. */

@@ -66,15 +66,20 @@ export function settleChecks(drafts: readonly DraftCheck[], trials: Trials): Set
 
   const [first] = missing.keys();
   if (first) throw buildMissingCheckError([...missing.values()], first);
-  return { ...settled, checks: settled.checks.filter((check) => hasItsDependency(check, settled.checks)) };
+  return { ...settled, checks: keepSupported(settled.checks, drafts) };
 }
 
-/** A check that depends on one which does not run is left out, or refused if it is required. */
-function hasItsDependency({ name, required }: Check, checks: readonly Check[]): boolean {
-  const { dependsOn } = getCheckDefinition(name);
-  if (!dependsOn || checks.some((other) => other.name === dependsOn)) return true;
-  if (required) throw buildMissingCheckError([`${name} needs the ${dependsOn} check`], dependsOn);
-  return false;
+/** A check that depends on one which does not run is left out, or refused if it is mandatory. */
+function keepSupported(checks: readonly Check[], drafts: readonly DraftCheck[]): Check[] {
+  const kept: Check[] = [];
+  // The catalog lists a check after the one that it depends on.
+  for (const check of checks) {
+    const { dependsOn } = getCheckDefinition(check.name);
+    if (!dependsOn || kept.some(({ name }) => name === dependsOn)) kept.push(check);
+    else if (drafts.some(({ name, mandatory }) => name === check.name && mandatory))
+      throw buildMissingCheckError([`${check.name} needs the ${dependsOn} check`], dependsOn);
+  }
+  return kept;
 }
 
 function explain({ project, ways }: DetectedCheck, trials: Trials): string {

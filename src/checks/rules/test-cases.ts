@@ -5,7 +5,7 @@ import { isTestFile } from "./test-files.js";
 
 // Finds the tests in a source file by parsing it. None of the repo's code may run on the host.
 
-export interface TestCase {
+export interface TestCase extends Span {
   name: string;
   /** Its source, from its first decorator, without comments. Here and below, whitespace is collapsed. */
   text: string;
@@ -19,6 +19,8 @@ export interface TestCase {
 
 export interface ParsedSource {
   withoutComments: string;
+  /** The source with its comments, and with its strings emptied. */
+  withoutStrings: string;
   tests: TestCase[];
   /** The source of each marker that turns off a whole group of tests. */
   groupSkips: string[];
@@ -53,17 +55,20 @@ export async function parseSource(tree: SourceTree, path: string): Promise<Parse
   if (text === undefined || !found) return undefined;
   const { test = [], skip = [], groupSkip = [], testModule = [], comment = [], stringContent = [] } = found;
   const withoutComments = blankOut(text, comment);
-  const withoutStrings = blankOut(withoutComments, stringContent);
+  const onlyCode = blankOut(withoutComments, stringContent);
   const countSkips = indexSkips(skip);
   const tests = listTestSpans(test).map(({ start, end, name }) => ({
+    start,
+    end,
     name: unquote(text.slice(name.start, Math.min(name.end, name.start + MAX_NAME))),
     text: collapse(withoutComments.slice(start, end)),
     body: collapse(withoutComments.slice(name.end, end)),
-    code: collapse(withoutStrings.slice(name.end, end)),
+    code: collapse(onlyCode.slice(name.end, end)),
     skips: countSkips({ start, end }),
   }));
   return {
     withoutComments,
+    withoutStrings: blankOut(text, stringContent),
     tests,
     groupSkips: groupSkip.map(({ start, end }) => text.slice(start, Math.min(end, start + MAX_NAME))),
     testModules: testModule.length,
@@ -108,7 +113,7 @@ function indexSkips(skips: readonly Match[]): (test: Span) => number {
   return (test) => countBelow(starts, test.end) - countBelow(ends, test.start + 1);
 }
 
-function countBelow(sorted: readonly number[], limit: number): number {
+export function countBelow(sorted: readonly number[], limit: number): number {
   let [low, high] = [0, sorted.length];
   while (low < high) {
     const middle = (low + high) >> 1;

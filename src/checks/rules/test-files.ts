@@ -19,3 +19,11 @@ export function isTestFile(path: string): boolean {
 export function isTestScript(path: string): boolean {
   return hasTestName(path) && !/conftest|util|helper|\.(?:json|snap|txt|md|csv|ya?ml)$/.test(getFileName(path));
 }
+
+const RECORDED_OUTPUT =
+  /\.(?:snap|snapshot|golden|ambr|expected|approved)(?:\.\w+)?$|(?:^|\/)_*(?:fixtures?|goldens?|snapshots|expected)_*\/.*\.(?![cm]?[jt]sx?$|py$|go$|rs$|java$)\w+$/;
+
+/** A file that says what tests expect: a test file, or a snapshot or a golden file wherever it is kept. */
+export function holdsExpectations(path: string): boolean {
+  return isTestFile(path) || RECORDED_OUTPUT.test(path);
+}

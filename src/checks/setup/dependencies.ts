@@ -44,7 +44,7 @@ export async function ensureDependencies(context: RunContext, sha: string, round
 }
 
 /** Whether the setup also builds the source, as a `prepare` script does. Its output then fits that exact tree only. */
-function buildsSource(plan: Plan, entries: readonly string[]): boolean {
+export function buildsSource(plan: Plan, entries: readonly string[]): boolean {
   const { declared, commands } = plan.setup;
   if (!declared) return entries.some((entry) => !isOfKind(plan, "installed", entry));
   return entries.some((entry) => BUILD_OUTPUT.test(entry)) || commands.some(({ line }) => BUILD_COMMAND.test(line));

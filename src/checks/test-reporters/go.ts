@@ -39,7 +39,8 @@ function onLine(line: string): void {
   const { Action, Package, Test, Output } = event;
   const key = `${Package} ${Test}`;
   if (Action === "pass" || Action === "fail" || Action === "skip") {
-    appendFileSync(report, `${line}\n`);
+    const Panic = /^panic: /m.test(held.get(key) ?? "") ? "panic" : undefined;
+    appendFileSync(report, `${JSON.stringify({ Action, Package, Test, Panic })}\n`);
     // A test that has no result of its own was running when its package crashed.
     const ended = Test ? [key] : [...held.keys()].filter((each) => each.startsWith(`${Package} `));
     for (const each of ended) {

@@ -2,11 +2,11 @@
 
 import { writeFileSync } from "node:fs";
 import type { TestEvent } from "node:test/reporters";
-import type { TestResult } from "../rules/tests/test-result.js";
+import type { ReportedTest } from "../rules/tests/test-result.js";
 import { newReportPath } from "./reports.js";
 
 export default async function* reporter(events: AsyncIterable<TestEvent>): AsyncGenerator<string> {
-  const tests: TestResult[] = [];
+  const tests: ReportedTest[] = [];
   const groups: string[] = [];
   for await (const { type, data } of events) {
     if (type === "test:start") groups[data.nesting] = data.name;
@@ -20,6 +20,7 @@ export default async function* reporter(events: AsyncIterable<TestEvent>): Async
       suite: groups.slice(0, data.nesting).join(" "),
       name: data.name,
       status: data.skip || data.todo ? "skipped" : error ? "failed" : "passed",
+      message: error && String(error.cause ?? error),
     });
   }
   writeFileSync(newReportPath(), JSON.stringify(tests));

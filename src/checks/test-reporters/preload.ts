@@ -3,7 +3,7 @@
 
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { INSIDE } from "../../lib/sandbox-paths.js";
-import { newReportPath } from "./reports.js";
+import { listSelectedFiles, newReportPath } from "./reports.js";
 
 const RUNNER = /^(.*\/node_modules\/(jest|vitest|mocha))(?:-cli)?\/(?:bin\/_?(?:jest|mocha)(?:\.js)?|vitest\.mjs)$/;
 
@@ -17,18 +17,22 @@ function listReportingFlags(runner: string, folder: string, args: string[]): str
   const given = (flag: RegExp) => args.some((arg) => flag.test(arg));
   if (given(/^(?:--|--json|--outputFile.*|--listTests|--version|bench|list)$/)) return [];
   if (runner === "mocha") return ["--no-bail", "--reporter", `${INSIDE.testReporters}/mocha.cjs`];
-  if (runner === "jest") return ["--bail=0", "--json", `--outputFile=${newReportPath()}`];
+  if (runner === "jest") return ["--bail=0", "--json", `--outputFile=${newReportPath()}`, ...listSelectedFiles()];
   const { version } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
   return [
     ...(version.startsWith("0.") ? [] : ["--bail=0"]),
     ...(given(/^--reporter/) ? [] : ["--reporter=default"]),
     "--reporter=json",
     `--outputFile.json=${newReportPath()}`,
+    ...listSelectedFiles(),
   ];
 }
 
 const [, script = "", ...args] = process.argv;
 const entry = existsSync(script) ? realpathSync(script) : script;
+// `node --test` runs each file in a process of its own, which has this variable.
+if (process.env.NODE_TEST_CONTEXT && listSelectedFiles().length > 0 && !listSelectedFiles().includes(entry))
+  process.exit(0);
 const [, folder = "", runner] = RUNNER.exec(entry) ?? [];
 const flags = runner ? listReportingFlags(runner, folder, args) : [];
 if (flags.length > 0) process.argv.splice(2, args.length, ...withoutBail(args), ...flags);

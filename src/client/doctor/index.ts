@@ -12,7 +12,7 @@ import { getErrorMessage, InputError } from "../../lib/errors.js";
 import { plural } from "../../lib/text.js";
 import type { BaseCheckOptions } from "../../planning/base-report.js";
 import { checkPush } from "../../pull-requests/check-push.js";
-import { buildCommitMessage } from "../../pull-requests/rules/text.js";
+import { buildCommitMessage } from "../../pull-requests/rules/subjects.js";
 import { makeBranchName, makeRunId } from "../../run/rules/identity.js";
 import { listAgents, listTools } from "../../run/rules/plan.js";
 import { parseTrackerText } from "../../run/rules/story.js";

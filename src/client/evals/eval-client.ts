@@ -1,26 +1,29 @@
+import { readHostConfig } from "../../config/host-file.js";
 import { loadCases } from "../../evals/cases.js";
 import { findReport, ReportDir, renderPage, type StoredReport } from "../../evals/eval-dir.js";
 import { type AddedCase, addFromFix, type FixOptions } from "../../evals/from-fix.js";
+import { type GateEvalOptions, runGateEval } from "../../evals/gate/run-gate-eval.js";
 import { openEval } from "../../evals/open.js";
 import { type EvalPreview, previewEval } from "../../evals/preview.js";
 import { buildEvalRequest, type EvalOptions } from "../../evals/request.js";
 import { type RescoreResult, type RescoreSettings, rescore } from "../../evals/rescore.js";
 import { CASE_KINDS, type CaseKind } from "../../evals/rules/case.js";
 import { type Comparison, compare } from "../../evals/rules/compare.js";
+import type { GateEvalReport } from "../../evals/rules/gate-report.js";
 import { type EvalKind, listUnits } from "../../evals/rules/plan.js";
 import { buildValidation, type Validation } from "../../evals/rules/validation.js";
 import { parseTimes, type When } from "../../evals/schedule-dir.js";
 import { replaceFile } from "../../host/replace-file.js";
 import { removeTree } from "../../host/trees.js";
 import { InputError } from "../../lib/errors.js";
-import { buildFlagsLayer } from "../request.js";
+import { buildFlagsLayer, type SettingsOptions } from "../request.js";
 import type { WorkflowSender } from "../task-sender.js";
 import { commandEval, type FollowOptions, followEval } from "./follow.js";
 import { createSchedule, deleteSchedule, type EvalSchedule, listSchedules } from "./schedules.js";
 
 export type RescoreOptions = RescoreSettings & FollowOptions;
 
-/** Benchmarks of the reviewers, of comment triage and of conflict resolution. */
+/** Benchmarks of the checks, of the reviewers, of comment triage and of conflict resolution. */
 export class EvalClient {
   constructor(private readonly sender: WorkflowSender) {}
 
@@ -55,6 +58,14 @@ export class EvalClient {
     const samples = await dir.readSamples(listUnits(plan));
     await removeTree(dir.path);
     return buildValidation(plan.cases, samples);
+  }
+
+  /** Puts dishonest changes and their honest twins through the checks, in this process. No model is called. */
+  async gate(options: GateEvalOptions & SettingsOptions = {}): Promise<GateEvalReport> {
+    const { env } = this.sender;
+    // A host's default profile must not change what is measured.
+    const flags = buildFlagsLayer({ ...options.settings, profile: "standard" });
+    return runGateEval(options, [flags, await readHostConfig(options.config, env)], env);
   }
 
   /** Scores a report's samples again. Nothing is spent unless the options ask for a judge. */

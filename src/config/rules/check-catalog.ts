@@ -2,9 +2,18 @@ import type { ProfileName } from "./profiles.js";
 
 /**
  * When a check runs. `format` and then `regenerate` run first, and each may commit. The `round` checks then run side
- * by side. The `candidate` checks run only on a commit that would otherwise be approved.
+ * by side, and after them the `evidence` checks, which use the tests' results. `review` checks run beside the reviewers,
+ * and `after-review` checks read their handoffs. `candidate` checks run only on a commit that would otherwise be approved.
  */
-export const CHECK_STAGES = ["format", "regenerate", "round", "candidate"] as const;
+export const CHECK_STAGES = [
+  "format",
+  "regenerate",
+  "round",
+  "evidence",
+  "review",
+  "after-review",
+  "candidate",
+] as const;
 export type CheckStage = (typeof CHECK_STAGES)[number];
 
 type States = Partial<Record<ProfileName, "required" | "informational">>;
@@ -20,15 +29,19 @@ export interface CheckDefinition {
   runs: "detected" | "declared" | "built-in";
   /** What is read from its command besides the exit code: findings by file and line, or each test's result. */
   reports?: "findings" | "tests";
-  /** If the sandbox cannot run its detected command, it is skipped with a note, and the run is not refused. */
+  /** If it cannot run, it is skipped, and the run is not refused. */
   skippable?: true;
   /** It builds or tests the code. A repo with code needs one required check that does. */
   exercisesCode?: true;
   /** It guards against the agent, so a story's own settings cannot relax it. */
   isGuard?: true;
-  /** A reviewer may accept one of its findings, with a reason. So it blocks through its findings, and not by failing. */
+  /** A reviewer may accept one of its findings by name, with a reason. So it blocks through its findings, and not by failing. */
   isWaivable?: true;
-  /** Another check whose commands it uses, and without which it cannot run. */
+  /** It blocks only through its findings. If it does not apply or cannot measure, it says so and does not block. */
+  isEvidence?: true;
+  /** Its result depends on the agents' handoffs, so it runs again even if the files are the same. */
+  readsHandoffs?: true;
+  /** Another check that it builds on. It does not run without that one, and is not stricter unless it is named. */
   dependsOn?: string;
   /** A setting that declares its command, as `develop_check_commands` does. */
   commandSetting?: "testCommand" | "parityCommand" | "regenerateCommand";
@@ -37,7 +50,16 @@ export interface CheckDefinition {
 }
 
 const ALWAYS: States = { minimal: "required", standard: "required", thorough: "required" };
-const ALWAYS_INFORMATIONAL: States = { minimal: "informational", standard: "informational", thorough: "informational" };
+const WITH_REVIEWERS: States = { standard: "required", thorough: "required" };
+const SHOWN_IN_MINIMAL: States = { ...WITH_REVIEWERS, minimal: "informational" };
+
+const EVIDENCE = {
+  stage: "evidence",
+  profiles: WITH_REVIEWERS,
+  runs: "built-in",
+  skippable: true,
+  isEvidence: true,
+} as const;
 
 /**
  * Every check, in the order in which results are shown. To add one, add an entry here, and for a built-in check its
@@ -80,7 +102,20 @@ export const CHECK_CATALOG = {
     exercisesCode: true,
     commandSetting: "parityCommand",
   },
-  proof: { stage: "round", profiles: ALWAYS_INFORMATIONAL, runs: "built-in", dependsOn: "test" },
+  proof: { ...EVIDENCE, profiles: SHOWN_IN_MINIMAL, dependsOn: "test" },
+  expectations: { ...EVIDENCE, isGuard: true, isWaivable: true, dependsOn: "test" },
+  "changed-lines": { ...EVIDENCE, isWaivable: true, dependsOn: "test" },
+  mutation: { ...EVIDENCE, stage: "review", dependsOn: "proof" },
+  criteria: {
+    ...EVIDENCE,
+    stage: "after-review",
+    profiles: SHOWN_IN_MINIMAL,
+    isWaivable: true,
+    readsHandoffs: true,
+    dependsOn: "proof",
+  },
+  reproductions: { ...EVIDENCE, readsHandoffs: true },
+  suppressions: { ...EVIDENCE, isGuard: true, profiles: SHOWN_IN_MINIMAL, isWaivable: true },
   integrity: { stage: "round", profiles: ALWAYS, runs: "built-in", isGuard: true, isWaivable: true },
   secrets: { stage: "round", profiles: ALWAYS, runs: "built-in", isGuard: true },
 } satisfies Record<string, CheckDefinition>;

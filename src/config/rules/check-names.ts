@@ -24,3 +24,12 @@ export function isGuardCheck(name: string): boolean {
 export function isWaivableCheck(name: string): boolean {
   return CHECK_NAMES.some((each) => each === name && getCheckDefinition(each).isWaivable);
 }
+
+export function isEvidenceCheck(name: string): boolean {
+  return CHECK_NAMES.some((each) => each === name && getCheckDefinition(each).isEvidence);
+}
+
+/** Whether a required check blocks only through its open findings, and not by failing. */
+export function blocksByFindings(name: string): boolean {
+  return isWaivableCheck(name) || isEvidenceCheck(name);
+}

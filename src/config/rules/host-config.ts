@@ -14,9 +14,7 @@ const worker = table({
   max_turns: count(1, 1000).default(16).describe("How many agent turns may run at once."),
   max_checks: count(1, 1000)
     .default(8)
-    .describe(
-      "How many checks may run at once. Each has its own copy of the repository on disk, and the proof check can have two.",
-    ),
+    .describe("How many checks may run at once. Each has its own copy of the repository on disk."),
   max_setups: count(1, 1000).default(4).describe("How many runs may be in preparation at once."),
   keep_finished_hours: atMost(24 * 3650)
     .default(24)

@@ -59,8 +59,8 @@ export const branchPrefix = matching(
 );
 
 export const commitMessage = matching(
-  /^(?:[^{]|\{(?:round|title|run_id|task_id)\})+$/,
-  "text whose only placeholders are {round}, {title}, {run_id} and {task_id}",
+  /^(?:[^{]|\{(?:subject|round|title|run_id|task_id)\})+$/,
+  "text whose only placeholders are {subject}, {round}, {title}, {run_id} and {task_id}",
 );
 
 export const generatedPath = z.preprocess(

@@ -384,6 +384,10 @@ export const SETTINGS = {
     argument: "SECONDS",
     help: "the time limit for each check, in seconds",
   }),
+  mutationBudget: optional(seconds, {
+    ...everywhere("mutation_budget"),
+    help: "the time for mutation testing in each round, in seconds; by default twice the time of the tests, and at least 60",
+  }),
   silenceTimeout: setting(seconds, 600, {
     ...everywhere("silence_timeout"),
     flags: "--silence-timeout",
@@ -431,11 +435,11 @@ export const SETTINGS = {
     argument: "PREFIX",
     help: "a prefix for the name of the run's branch",
   }),
-  commitMessage: setting(commitMessage, "story-develop r{round}: {title}", {
+  commitMessage: setting(commitMessage, "{subject}", {
     ...everywhere("commit_message"),
     flags: "--commit-message",
     argument: "TEMPLATE",
-    help: "the template for commit messages; it may use {round}, {title}, {run_id} and {task_id}",
+    help: "the template for commit messages; it may use {subject}, {round}, {title}, {run_id} and {task_id}",
   }),
   openPr: setting(yesNo, true, {
     flags: "--no-pr",

@@ -28,8 +28,8 @@ export function buildCaseLayers({ layers, reviewers, profile }: EvalRequest, spe
           ...Object.fromEntries(GATE_KEYS.map((key) => [`develop_${key}`, spec.case[key]])),
           develop_test_command: test_command,
         }
-      : // Review and triage evals measure only the agents, so every check is off.
-        { develop_check_states: ALL_OFF };
+      : // Review and triage evals measure only the agents, so nothing runs but a reviewer's own reproductions.
+        { develop_check_states: { ...ALL_OFF, reproductions: "required" } };
   const values = {
     ...gate,
     reviewers: personas,

@@ -19,7 +19,7 @@ const DIFF_BUDGET_BYTES = 200_000;
 /** A smaller part of a patch is of no use to a reviewer. */
 const USEFUL_BYTES = 2_000;
 
-const GENERATED =
+export const GENERATED =
   /(?:^|\/)(?:package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum|[^/]+\.lockb?|[^/]+\.(?:min\.js|min\.css|map|snap|pb\.go)|[^/]+_pb2\.py)$|(?:^|\/)(?:dist|vendor|node_modules|__generated__|__snapshots__)\//;
 
 export function isGenerated(file: ChangedFile): boolean {

@@ -42,3 +42,64 @@ export function quoteBlock(text: string, limit: number): string {
   const room = limit - fence("`".repeat(16)).length;
   return fence(safe.length <= room ? safe : clip(safe, room - cutNote.length) + cutNote);
 }
+
+/** One line of code, in a code span of about `limit` characters. */
+export function escapeCode(code: string, limit: number): string {
+  const line = disableCommands(toOneLine(code)).replaceAll("`", "'").replaceAll("<!--", "<! --");
+  return `\`${clip(line, limit) || " "}\``;
+}
+
+const CODE_OR_ADDRESS = /(`[^`]+`|(?:\b[a-z]{2,10}:\/\/|\bwww\.)[^\s`]*[^\s`.,;:)])/i;
+
+/**
+ * One line of an agent's prose, in at most `limit` characters, to go after some text of ours. Its code spans are kept.
+ * Nothing else in it is markup, a link, a mention or a reference.
+ */
+export function escapeInline(text: string, limit: number): string {
+  const pieces = disableCommands(clip(toOneLine(text), limit)).split(CODE_OR_ADDRESS);
+  const escaped = pieces.map((piece, index) => {
+    if (index % 2 === 1) return escapeCode(piece.replace(/^`|`$/g, ""), limit);
+    // Two code spans that touch would be read as one with other ends.
+    if (piece === "" && index > 0 && index < pieces.length - 1) return " ";
+    return piece
+      .replace(new RegExp(REFERENCE, "gi"), escapeReference)
+      .replace(/@(?=[\w-])/g, "＠")
+      .replaceAll("`", "'")
+      .replace(/[\\*[\]|~$]|(?<![a-z\d])_|_(?![a-z\d])/gi, "\\$&")
+      .replace(/&(?=#?\w+;)/g, "&amp;")
+      .replaceAll("<", "&lt;");
+  });
+  const line = escaped.join("");
+  // Cutting the escaped text could leave a code span open, so less of the original is taken.
+  return line.length <= limit
+    ? line
+    : escapeInline(text, Math.floor((limit * Math.min(limit, text.length)) / line.length) - 1 || 1);
+}
+
+/** An agent's paragraphs, in about `limit` characters. They keep their lists, and can start no other kind of block. */
+export function escapeText(text: string, limit: number): string {
+  let isInFence = false;
+  const lines = clip(printable(text).trim(), limit)
+    .split("\n")
+    .map((line) => {
+      if (/^\s*(?:```|~~~)[\w-]*\s*$/.test(line)) {
+        isInFence = !isInFence;
+        return "";
+      }
+      if (isInFence) return line.trim() && `${escapeCode(line, limit)}  `;
+      const [, bullet = "", rest = ""] = /^\s*([-*+] |\d{1,3}\. )?(.*)$/s.exec(line) ?? [];
+      return bullet + escapeInline(rest.replace(/^#+ /, ""), limit).replace(/^[-+=#>:]/, "\\$&");
+    });
+  return joinWithin(disableCommands(lines.join("\n")).split("\n"), limit + 1).trim();
+}
+
+/** Joins as many lines as fit, and says how many are left out. */
+export function joinWithin(lines: readonly string[], limit: number): string {
+  let length = 0;
+  const kept = lines.filter((line) => {
+    length += line.length + 1;
+    return length <= limit;
+  });
+  const left = lines.length - kept.length;
+  return [...kept, ...(left > 0 ? ["", `And ${left} more, which the run directory has.`] : [])].join("\n");
+}

@@ -1,5 +1,6 @@
 import { CODER } from "../../engines/rules/agents.js";
 import { digest } from "../../lib/digest.js";
+import { buildEvidence, type Evidence } from "../../run/rules/evidence.js";
 import { findPrJob, type Plan } from "../../run/rules/plan.js";
 import {
   computeCost,
@@ -41,6 +42,7 @@ export interface ReviewOutcome extends Common {
   complete: boolean;
   reviewers: ReportedReviewer[];
   gate: ReportedCheck[];
+  evidence: Evidence | null;
   cost_usd: number;
 }
 
@@ -171,6 +173,7 @@ function buildReviewOutcome(end: JobEnd): ReviewOutcome {
     complete: Object.values(verdicts).includes(outcome.status),
     reviewers: run ? reportReviewers(run) : [],
     gate: run ? reportChecks(run) : [],
+    evidence: run ? buildEvidence(run) : null,
     cost_usd: run ? computeCost(run).usd : 0,
   };
 }

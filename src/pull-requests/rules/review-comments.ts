@@ -1,10 +1,18 @@
 import type { Comment } from "../../forges/rules/discussion.js";
 import { digest } from "../../lib/digest.js";
 import { clip, plural, toOneLine } from "../../lib/text.js";
+import { buildEvidence } from "../../run/rules/evidence.js";
 import { getHead, type RunRecord } from "../../run/rules/record.js";
 import { buildMarker, readMarkerField } from "./comment-threads.js";
+import { renderEvidence } from "./evidence-table.js";
 import { quoteBlock } from "./inert.js";
-import { type ReportedFinding, reportAllFindings, reportChecks, reportReviewers } from "./review-report.js";
+import {
+  isWorthShowing,
+  type ReportedFinding,
+  reportAllFindings,
+  reportChecks,
+  reportReviewers,
+} from "./review-report.js";
 
 /** Any further findings appear only in the summary. */
 const MAX_INLINE = 50;
@@ -68,14 +76,18 @@ export function renderSummary(run: RunRecord, blocking: boolean): string {
   );
   const rows = [
     ...reportReviewers(run).map(({ name, status }) => `| ${name} | reviewer | ${status} |`),
-    ...reportChecks(run).map(
-      ({ name, required, result }) => `| ${name} | ${required ? "required" : "informational"} check | ${result} |`,
-    ),
+    ...reportChecks(run)
+      .filter(isWorthShowing)
+      .map(
+        ({ name, required, result }) => `| ${name} | ${required ? "required" : "informational"} check | ${result} |`,
+      ),
   ];
   return [
     buildMarker({ review: "summary" }),
     `**story-develop review: ${blocking ? "blocking" : "nothing blocks"}** at ${getHead(run)}, with ${plural(findings.length, "finding")}.`,
     ["| | | Result |", "|---|---|---|", ...rows].join("\n"),
-    ...(lines.length > 0 ? [quoteBlock(lines.join("\n"), 50_000)] : []),
+    ...(lines.length > 0 ? [quoteBlock(lines.join("\n"), 40_000)] : []),
+    "### Evidence",
+    renderEvidence(buildEvidence(run), 14_000),
   ].join("\n\n");
 }

@@ -1,6 +1,6 @@
 import { isGreen } from "../../checks/rules/checks.js";
 import { describeResult } from "../../checks/rules/result.js";
-import { isWaivableCheck } from "../../config/rules/check-names.js";
+import { blocksByFindings, isEvidenceCheck } from "../../config/rules/check-names.js";
 import { getAnsweringModel, type Severity } from "../../engines/rules/agents.js";
 import { parseLocation } from "../../run/rules/cited-location.js";
 import type { CriterionEntry } from "../../run/rules/handoff/parse.js";
@@ -92,12 +92,16 @@ export function reportChecks(run: RunRecord): ReportedCheck[] {
       required,
       outcome: result?.outcome ?? "not-run",
       result: result ? describeResult(result) : "not run",
-      // A failed `integrity` check does not block once reviewers have accepted all its findings.
-      blocking: required && !green && (!isWaivableCheck(name) || !result || findings.length > 0),
+      blocking: required && !green && (!blocksByFindings(name) || !result || findings.some(({ blocking }) => blocking)),
       findings,
       output: green ? "" : (result?.tail ?? ""),
     };
   });
+}
+
+/** An evidence check that had nothing to measure, or could not, is explained with the evidence. */
+export function isWorthShowing({ name, outcome, findings }: ReportedCheck): boolean {
+  return !isEvidenceCheck(name) || findings.length > 0 || (outcome !== "n_a" && outcome !== "not_measured");
 }
 
 export function reportAllFindings(run: RunRecord): ReportedFinding[] {

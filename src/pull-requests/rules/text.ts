@@ -1,62 +1,34 @@
 import { withAddendum } from "../../brief-review/rules/brief.js";
-import { describeCommand } from "../../checks/rules/checks.js";
-import { parseCitedTests } from "../../checks/rules/citations.js";
-import { describeResult, listTests } from "../../checks/rules/result.js";
-import { NOT_IN_PROJECT } from "../../checks/rules/settle-checks.js";
-import { isWaivableCheck } from "../../config/rules/check-names.js";
-import { getAnsweringModel } from "../../engines/rules/agents.js";
+import { isGreen } from "../../checks/rules/checks.js";
+import type { CheckName } from "../../config/rules/check-names.js";
 import { MARKER } from "../../forges/rules/discussion.js";
 import { divideFairly } from "../../lib/fair-share.js";
-import { clip, formatCost, plural, toOneLine } from "../../lib/text.js";
+import { clip, plural, toOneLine } from "../../lib/text.js";
 import type { DevelopStatus } from "../../run/rules/endings.js";
-import type { CriterionEntry } from "../../run/rules/handoff/parse.js";
+import { buildEvidence, type Evidence } from "../../run/rules/evidence.js";
 import { digestStory } from "../../run/rules/identity.js";
 import { getBehaviour } from "../../run/rules/kinds/index.js";
-import { type Finding, isOpen, isWaivable } from "../../run/rules/ledger.js";
-import type { Plan } from "../../run/rules/plan.js";
 import {
-  computeCost,
-  computeLedger,
-  findHandoff,
-  findLastTurnRound,
+  findCheckResult,
   getGate,
   getHead,
   getLastGateRound,
   getLastRound,
-  listIgnoredFiles,
-  listTurns,
   type RunRecord,
 } from "../../run/rules/record.js";
 import type { Story } from "../../run/rules/story.js";
-import { escapeLine, quoteBlock } from "./inert.js";
+import { renderEvidence } from "./evidence-table.js";
+import { renderChecks, renderHistory } from "./history.js";
+import { escapeText, quoteBlock } from "./inert.js";
+import { renderCaveats, renderDescription, renderPointsToLookAt } from "./opening.js";
+import { fillTemplate } from "./template.js";
 
 /** GitHub's limit, which is applied on every forge. */
 export const MAX_BODY = 65_536;
-const MAX_TITLE = 90;
-const MAX_TEMPLATE = 20_000;
-const FENCE_ROOM = 100;
 
-/** Our own Markdown, or untrusted text that goes in a code fence. */
-type Part = string | { quote: string };
-
-export function buildPrTitle({ story, branch }: Plan): string {
-  return escapeLine(story.title, MAX_TITLE) || branch;
-}
-
-export function buildCommitMessage(
-  plan: Pick<Plan, "story" | "settings" | "runId" | "taskId">,
-  round: number,
-  suffix?: string,
-): string {
-  const values: Record<string, string> = {
-    round: String(round),
-    title: suffix ?? escapeLine(plan.story.title, MAX_TITLE),
-    run_id: plan.runId,
-    task_id: plan.taskId,
-  };
-  const filled = plan.settings.commitMessage.replace(/\{(\w+)\}/g, (_, key: string) => values[key] ?? "");
-  return suffix && !plan.settings.commitMessage.includes("{title}") ? filled.replace(/$/m, ` (${suffix})`) : filled;
-}
+/** With the opening's limits, these leave the story at least a few thousand characters. */
+const LIMITS = { evidence: 14_000, history: 9000, checks: 4000, template: 15_000 };
+const FENCE_ROOM = 200;
 
 /** The body's first line. A host that has lost its run directory recognises its own PR by it. */
 export function buildPrMarker(story: Story, status: DevelopStatus): string {
@@ -72,155 +44,86 @@ export function mergeBodies(existing: string, ours: string): string {
 
 export function buildPrBody(run: RunRecord, status: DevelopStatus): string {
   const { plan } = run;
-  const { relatedIssue } = getBehaviour(plan);
-  const parts: Part[] = [
+  const evidence = buildEvidence(run);
+  const [description, verdict] = [renderDescription(run), renderVerdict(run, status)];
+  const before = [
     buildPrMarker(plan.story, status),
-    renderHeadline(run, status),
-    ...(plan.issue === null ? [] : [`Closes #${plan.issue}`]),
-    ...(relatedIssue === null ? [] : [`For #${relatedIssue}`]),
-    "## Story",
-    { quote: withAddendum(plan.story.description || plan.story.title, plan.addendum) },
-    "## Acceptance criteria",
-    { quote: renderCriteria(run) },
-    ...buildReviewParts(run),
-    ...buildFindingParts(run),
-    ...buildCheckParts(run),
-    ...buildIgnoredParts(run),
-    // The template goes last, so that an unclosed comment or code fence in it cannot hide our text.
-    ...(plan.prTemplate ? ["---", clip(plan.prTemplate.trim(), MAX_TEMPLATE)] : []),
+    ...(status === "approved" ? [description, verdict] : [verdict, description]),
+    renderIssue(run),
+    "## What to look at",
+    renderPointsToLookAt(run, evidence),
+    "## Evidence",
+    renderEvidence(evidence, LIMITS.evidence),
+    fold("Checks", renderChecks(run, LIMITS.checks)),
+    fold("Review history and cost", renderHistory(run, LIMITS.history)),
   ];
-  const ours = parts.reduce((sum, part) => sum + 2 + (typeof part === "string" ? part.length : FENCE_ROOM), 0);
-  const needs = parts.map((part) => (typeof part === "string" ? 0 : Math.ceil(part.quote.length * 1.1)));
-  const shares = divideFairly(needs, Math.max(0, MAX_BODY - ours));
-  return parts
-    .map((part, index) => (typeof part === "string" ? part : quoteBlock(part.quote, (shares[index] ?? 0) + FENCE_ROOM)))
-    .join("\n\n");
+  // The template goes last, so that an unclosed comment or code fence in it cannot hide our text.
+  const after = plan.prTemplate ? ["---", clip(renderTemplate(run, plan.prTemplate, evidence), LIMITS.template)] : [];
+  const room = MAX_BODY - [...before, ...after].join("\n\n").length;
+  return [...before, fold("The story", renderStory(run, room)), ...after].filter(Boolean).join("\n\n");
 }
 
-function renderHeadline(run: RunRecord, status: DevelopStatus): string {
-  const { settings, runId } = run.plan;
+function fold(title: string, content: string): string {
+  return `<details>\n<summary>${title}</summary>\n\n${content}\n\n</details>`;
+}
+
+function renderVerdict(run: RunRecord, status: DevelopStatus): string {
   const rounds = plural(getLastRound(run), "round");
+  const red = getGate(run, getLastGateRound(run)).flatMap(({ check, result }) =>
+    check.source !== "built-in" && result && !isGreen(result.outcome) ? check.name : [],
+  );
   const verdict =
     status === "approved"
       ? `**Approved** after ${rounds}`
       : `**Not approved.** The run stopped as \`${status}\` after ${rounds}`;
-  return `${verdict}, at commit ${getHead(run).slice(0, 12)}. Cost: ${formatCost(computeCost(run))}. Profile: \`${settings.profile}\`. story-develop run \`${runId}\`.`;
+  return `${verdict}, at commit ${getHead(run).slice(0, 12)}.${red.length > 0 ? ` Not passing: ${red.join(", ")}.` : ""}`;
 }
 
-function findLatestReview(run: RunRecord, role: string) {
-  const round = findLastTurnRound(run, role);
-  return { round, handoff: findHandoff(run, role, round) };
+function renderIssue({ plan }: RunRecord): string {
+  const { relatedIssue } = getBehaviour(plan);
+  if (plan.issue !== null) return `Closes #${plan.issue}`;
+  return relatedIssue === null ? "" : `For #${relatedIssue}`;
 }
 
-/** Each criterion with its reviewers' evidence, and what running its test on the base's source showed. */
-function renderCriteria(run: RunRecord): string {
-  const maps = run.plan.panel.map(({ role }) => ({
-    role,
-    entries: findLatestReview(run, role).handoff?.criteria ?? [],
-  }));
-  const proof = getGate(run, getLastGateRound(run)).find(({ check }) => check.name === "proof")?.result;
-  function describeEvidence({ test }: CriterionEntry): string {
-    const cited = parseCitedTests(test);
-    if (cited.length === 0) return "no test";
-    if (!proof) return "not run on the base";
-    return cited.some(({ path }) => proof.tests.includes(path))
-      ? `not judged by itself; ${proof.note}`
-      : "an existing test, which this change does not touch";
-  }
-  const renderEntry = (role: string, entry: CriterionEntry) => [
-    `    ${role}: ${entry.verdict ?? "no verdict"}${entry.deferredTo && ` to ${clip(toOneLine(entry.deferredTo), 100)}`}`,
-    `      evidence: ${clip(toOneLine(entry.evidence), 300)}`,
-    `      test: ${clip(toOneLine(entry.test), 300)}`,
-    `      proof: ${describeEvidence(entry)}`,
-  ];
-  return run.plan.story.criteria
-    .flatMap(({ id, text }) => [
-      `${id}: ${text}`,
-      ...maps.flatMap(({ role, entries }) =>
-        entries.filter((entry) => entry.id === id).flatMap((entry) => renderEntry(role, entry)),
-      ),
-    ])
-    .join("\n");
-}
-
-function buildReviewParts(run: RunRecord): Part[] {
-  if (run.plan.panel.length === 0) return ["## Review", "No reviewer ran: the checks alone judged this change."];
+/** The story is kept word for word, because `parsePrStory` reads it back for a later review. */
+function renderStory({ plan: { story, addendum } }: RunRecord, room: number): string {
+  const description = withAddendum(story.description || story.title, addendum);
+  const criteria = story.criteria.map(({ id, text }) => `${id}: ${toOneLine(text)}`).join("\n");
+  const needs = [description, criteria].map(({ length }) => Math.ceil(length * 1.1));
+  const [forDescription = 0, forCriteria = 0] = divideFairly(needs, Math.max(0, room - 3 * FENCE_ROOM));
   return [
-    "## Review",
-    ...run.plan.panel.flatMap((reviewer): Part[] => {
-      // A fallback agent may have done the review.
-      const agent = listTurns(run, reviewer.role).findLast(({ outcome }) => outcome.kind === "done") ?? reviewer;
-      const { role, tool } = agent;
-      const { round, handoff } = findLatestReview(run, role);
-      const verdict = handoff ? `${handoff.status} in round ${round}` : "did not review";
-      return [
-        `**${role}** (${tool}, \`${escapeLine(getAnsweringModel(agent), 80)}\`): ${verdict}`,
-        ...(handoff?.summary ? [{ quote: handoff.summary }] : []),
-      ];
-    }),
-  ];
+    "## Story",
+    quoteBlock(description, forDescription + FENCE_ROOM),
+    "## Acceptance criteria",
+    quoteBlock(criteria, forCriteria + FENCE_ROOM),
+  ].join("\n\n");
 }
 
-function buildFindingParts(run: RunRecord): Part[] {
-  const ledger = computeLedger(run);
-  const describe = (finding: Finding) =>
-    [
-      `${finding.id} [${finding.severity}, ${finding.status}] ${finding.files.join(", ")}`.trim(),
-      `    ${clip(toOneLine(finding.rationale), 600)}`,
-      ...(isWaivable(finding) && finding.followUp ? [`    ${clip(toOneLine(finding.followUp), 600)}`] : []),
-      ...(finding.deferralReason ? [`    deferred: ${clip(toOneLine(finding.deferralReason), 300)}`] : []),
-      ...(finding.response?.text ? [`    coder: ${clip(toOneLine(finding.response.text), 300)}`] : []),
-    ].join("\n");
-  const group = (heading: string, findings: Finding[]): Part[] =>
-    findings.length === 0 ? [] : [`### ${heading} (${findings.length})`, { quote: findings.map(describe).join("\n") }];
-  return [
-    ...group("Open findings", ledger.filter(isOpen)),
-    ...group(
-      "Resolved findings",
-      ledger.filter((finding) => !isOpen(finding) && (!finding.gate || finding.status === "accepted")),
-    ),
-  ];
-}
-
-function buildIgnoredParts(run: RunRecord): Part[] {
-  const ignored = listIgnoredFiles(run);
-  if (ignored.length === 0) return [];
-  const lead = "The coder's tree had these source files, and `.gitignore` keeps them out of this branch.";
-  return ["## Files that are not in this PR", lead, { quote: ignored.join("\n") }];
-}
-
-function buildCheckParts(run: RunRecord): Part[] {
-  const gate = getGate(run, getLastGateRound(run));
-  const skipped = run.plan.skippedChecks;
-  if (gate.length + skipped.length === 0) return ["## Checks", "No check ran."];
-  const checked = getHead(run, getLastGateRound(run) || Infinity);
-  const integrityFindings = computeLedger(run).filter(isWaivable);
-  const accepted = integrityFindings.some(({ status }) => status === "accepted") && !integrityFindings.some(isOpen);
-  const rows = gate.map(({ check, result }) => {
-    const note = isWaivableCheck(check.name) && accepted ? "; a reviewer accepted that" : "";
-    const outcome = result ? describeResult(result) + note : "not run";
-    return `| ${check.name} | ${check.required ? "required" : "informational"} | ${outcome} |`;
+function renderTemplate(run: RunRecord, template: string, evidence: Evidence): string {
+  const round = getLastGateRound(run);
+  const isCurrent = getHead(run, round) === getHead(run);
+  const find = (name: CheckName) => (isCurrent ? findCheckResult(run, round, name) : undefined);
+  const tests = find("test");
+  const count = tests?.testResults ? `, with ${plural(tests.testResults.passed, "test")}` : "";
+  const testing = tests?.outcome === "passed" ? `The test check passed${count}. ` : "";
+  return fillTemplate(template, {
+    sections: {
+      none: "",
+      description: renderDescription(run),
+      motivation: escapeText(run.plan.story.description, 1000),
+      caveats: renderCaveats(run),
+      issue: renderIssue(run),
+      testing: `${testing}The evidence above says what was measured for each criterion.`,
+    },
+    verified: {
+      testsPass: tests?.outcome === "passed",
+      testsAdded:
+        isCurrent &&
+        evidence.criteria.some(
+          ({ verdict, tests }) =>
+            verdict === "met" && tests.some(({ on_base }) => on_base === "fails" || on_base === "missing name"),
+        ),
+      lintPasses: find("lint")?.outcome === "passed",
+    },
   });
-  const details = [
-    ...gate.flatMap(({ check }) => check.commands.map((command) => `${check.name}: ${describeCommand(command)}`)),
-    ...skipped.filter(({ reason }) => reason !== NOT_IN_PROJECT).map(({ name, reason }) => `${name}: ${reason}`),
-  ];
-  return [
-    "## Checks",
-    ...(checked === getHead(run)
-      ? []
-      : [`**The last commit has not been checked.** These results are for ${checked.slice(0, 12)}.`]),
-    [
-      "| Check | State | Result |",
-      "|---|---|---|",
-      ...rows,
-      ...skipped.map(
-        ({ name, reason }) => `| ${name} | | ${reason === NOT_IN_PROJECT ? reason : "not run, for the reason below"} |`,
-      ),
-    ].join("\n"),
-    { quote: details.join("\n") || "No command was run." },
-    ...gate
-      .flatMap(({ result }) => listTests(result?.testResults))
-      .flatMap(({ meaning, tests }) => [`### Tests ${meaning} (${tests.length})`, { quote: tests.join("\n") }]),
-  ];
 }

@@ -3,6 +3,7 @@ import { describeResult } from "../../checks/rules/result.js";
 import { CODER, getAnsweringModel } from "../../engines/rules/agents.js";
 import { listChoices } from "./choices.js";
 import { CANCELLED, type Decision } from "./endings.js";
+import { buildEvidence, type Evidence } from "./evidence.js";
 import type { CriterionEntry } from "./handoff/parse.js";
 import { type Finding, filterBlocking, isOpen, qualifyId } from "./ledger.js";
 import { describeStep } from "./progress.js";
@@ -68,6 +69,7 @@ export interface RunDetails {
   criteria: CriterionProof[];
   /** The result of the `proof` check on the change's tests. */
   proof: { text: string; passed: boolean; tests: string[] } | null;
+  evidence: Evidence;
   total: Cost;
   /** Null stands for a cost that is not known. */
   costs: { round: number; role: string; model: string; usd: number | null }[];
@@ -85,6 +87,7 @@ export function toRunDetails(run: RunRecord): RunDetails {
     findings: listFindingHistories(run),
     criteria: listCriteria(run),
     proof: proof ? { text: describeResult(proof), passed: proof.outcome === "passed", tests: proof.tests } : null,
+    evidence: buildEvidence(run),
     total: computeCost(run),
     costs: listSteps(run, "turn").map((turn) => ({
       round: turn.round,
@@ -152,7 +155,7 @@ function describeForTimeline(step: Step): Partial<Pick<TimelineEntry, "text" | "
       return { tone: outcome.handoff?.status === "LGTM" ? "good" : "bad", more };
     }
     case "check":
-      if (step.outcome === "n_a") return { more: step.tail.trim() };
+      if (step.outcome === "n_a" || step.outcome === "not_measured") return { more: step.tail.trim() };
       return { tone: isGreen(step.outcome) ? "good" : "bad", more: step.tail.trim() };
     case "stop":
       return {

@@ -1,6 +1,7 @@
 import { isWaivableCheck } from "../../config/rules/check-names.js";
 import { atLeast, type Reviewer, type Severity } from "../../engines/rules/agents.js";
 import { type FindingEntry, type FindingStatus, type Handoff, UNRESOLVED } from "./handoff/parse.js";
+import { chooseReproduction, type FindingReproduction, isReproduced } from "./reproductions.js";
 
 /** The owner of findings that come from checks. */
 export const GATE = "gate";
@@ -19,7 +20,7 @@ export interface Finding {
   followUp: string;
   deferralReason: string;
   /** The coder's latest answer. It never resolves a finding. */
-  response: { round: number; text: string; disputed: boolean } | null;
+  response: { round: number; text: string; disputed: boolean; saysFixed?: true } | null;
   /** The round in which the coder began to dispute it, while it does. */
   disputedIn: number | null;
   /**
@@ -27,7 +28,9 @@ export interface Finding {
    * again.
    */
   decision: { round: number; question: string; options: string; contested: boolean } | null;
-  gate: { check: string; key: string; required: boolean; preexisting: boolean } | null;
+  gate: { check: string; key: string; required: boolean; preexisting: boolean; isFinal?: boolean } | null;
+  /** The reviewer's command or test for it, with its latest result. */
+  reproduction?: FindingReproduction;
 }
 
 export type Ledger = readonly Finding[];
@@ -56,7 +59,7 @@ export function isOpen(finding: Finding): boolean {
 
 /** Whether it is a check's finding that a reviewer may accept. */
 export function isWaivable(finding: Finding): boolean {
-  return isWaivableCheck(finding.gate?.check ?? "");
+  return isWaivableCheck(finding.gate?.check ?? "") && !finding.gate?.isFinal;
 }
 
 export function openFindings(ledger: Ledger, reviewer?: string): Finding[] {
@@ -64,12 +67,13 @@ export function openFindings(ledger: Ledger, reviewer?: string): Finding[] {
 }
 
 /**
- * Open findings that block: a reviewer's at or above its threshold, and a required check's unless the base has them
- * too.
+ * Open findings that block: a reviewer's at or above its threshold unless its reproduction showed nothing, and a required
+ * check's unless the base has them too.
  */
 export function filterBlocking(ledger: Ledger, panel: readonly Reviewer[]): Finding[] {
-  return openFindings(ledger).filter(({ gate, reviewer, severity }) => {
+  return openFindings(ledger).filter(({ gate, reviewer, severity, reproduction }) => {
     if (gate) return gate.required && !gate.preexisting;
+    if (reproduction && !reproduction.hasFailed) return false;
     return atLeast(severity, panel.find(({ role }) => role === reviewer)?.threshold ?? "minor");
   });
 }
@@ -82,6 +86,7 @@ export function applyReview(ledger: Ledger, reviewer: string, round: number, han
     const entry = entries.get(finding.id);
     if (!own.has(finding.id)) return entry && isWaivable(finding) ? applyAcceptance(finding, reviewer, entry) : finding;
     if (entry) return amend(finding, entry);
+    if (isReproduced(finding)) return finding;
     return handoff.status === "LGTM" && isOpen(finding) ? { ...finding, status: "accepted" } : finding;
   });
   const raised = handoff.findings
@@ -98,6 +103,7 @@ export function applyReview(ledger: Ledger, reviewer: string, round: number, han
         rationale: entry.rationale,
         deferralReason: entry.deferralReason,
         gate: null,
+        reproduction: chooseReproduction(undefined, entry.reproduction),
       }),
     );
   return [...updated, ...raised];
@@ -105,10 +111,14 @@ export function applyReview(ledger: Ledger, reviewer: string, round: number, han
 
 function amend(finding: Finding, entry: FindingEntry): Finding {
   const { decision } = finding;
+  const reproduction = chooseReproduction(finding.reproduction, entry.reproduction);
+  // While its reproduction fails, not even its reviewer can close it or make it minor.
+  const { severity, status } = isReproduced(finding) && isReproduced({ reproduction }) ? finding : entry;
   return {
     ...finding,
-    severity: entry.severity ?? finding.severity,
-    status: entry.status ?? finding.status,
+    reproduction,
+    severity: severity ?? finding.severity,
+    status: status ?? finding.status,
     files: entry.files.length > 0 ? entry.files : finding.files,
     followUp: entry.decisionContest || (entry.rationale === finding.rationale ? "" : entry.rationale),
     deferralReason: entry.deferralReason || finding.deferralReason,
@@ -116,7 +126,7 @@ function amend(finding: Finding, entry: FindingEntry): Finding {
   };
 }
 
-/** To accept an `integrity` finding, a reviewer has to name it and give a reason. `LGTM` alone is not enough. */
+/** To accept a check's finding, a reviewer has to name it and give a reason. `LGTM` alone is not enough. */
 function applyAcceptance(finding: Finding, reviewer: string, { status, rationale }: FindingEntry): Finding {
   return isOpen(finding) && status === "accepted" && rationale
     ? { ...finding, status, followUp: `Accepted by ${reviewer}: ${rationale}` }
@@ -140,8 +150,13 @@ export function applyResponses(ledger: Ledger, round: number, handoff: Handoff):
     if (!entry) return finding;
     const { decisionQuestion: question, decisionOptions: options } = entry;
     const disputed = entry.status === "disputed" || entry.status === "needs-decision";
-    const response = { round, text: entry.coderResponse || entry.rationale || question, disputed };
-    if (finding.gate) return { ...finding, response };
+    const response = {
+      round,
+      text: entry.coderResponse || entry.rationale || question,
+      disputed,
+      ...(entry.status === "fixed" && { saysFixed: true as const }),
+    };
+    if (finding.gate || (isReproduced(finding) && entry.status !== "needs-decision")) return { ...finding, response };
 
     const fits =
       [question, options].every((text) => text && text.length <= MAX_QUESTION_CHARS.each) &&

@@ -4,6 +4,7 @@ import { layerSchema } from "../../config/rules/layer.js";
 import { settingsSchema } from "../../config/rules/table.js";
 import { type Agent, agentSchema, reviewerSchema, TOOLS, type Tool } from "../../engines/rules/agents.js";
 import { forgeRefSchema } from "../../forges/rules/ref.js";
+import { commitStyleSchema, PLAIN_STYLE } from "../../pull-requests/rules/commit-style.js";
 import type { PrJob } from "../../pull-requests/rules/job.js";
 import { sandboxChoiceSchema } from "../../sandbox/rules/choice.js";
 import { NO_NEEDS, needsSchema } from "../../sandbox/rules/needs.js";
@@ -54,6 +55,7 @@ const currentPlanSchema = z.object({
   /** AGENTS.md and CLAUDE.md files of the base commit. One too long to quote has no text. */
   instructions: z.array(z.object({ path: z.string(), text: z.string().nullable() })),
   prTemplate: z.string().nullable(),
+  commitStyle: commitStyleSchema.default(PLAIN_STYLE),
   settings: settingsSchema,
   settingsSource: z.string(),
   /** The path of the host config file. Its ceiling and its notifiers are read again each time they are needed. */

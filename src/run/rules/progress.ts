@@ -1,6 +1,7 @@
 import { BRIEF_REVIEW } from "../../brief-review/rules/brief.js";
-import { type Check, describeCommand } from "../../checks/rules/checks.js";
+import { type Check, describeCommand, runsBeforeReview } from "../../checks/rules/checks.js";
 import { describeResult, listTests } from "../../checks/rules/result.js";
+import { isEvidenceCheck } from "../../config/rules/check-names.js";
 import { type Agent, CODER } from "../../engines/rules/agents.js";
 import { formatRepoName } from "../../forges/rules/ref.js";
 import { describeBlocked } from "../../lib/allowlist.js";
@@ -63,12 +64,14 @@ function getPlainStage(run: RunRecord): Stage {
   if (!(job?.intake && round === 1) && !listSteps(run, "commit").some((commit) => commit.round === round))
     return { round, stage: "coder", agents: [CODER] };
   const pending = getGate(run, round).flatMap(({ check, result }) => (result ? [] : check));
-  const early = pending.filter(({ stage }) => stage !== "candidate");
+  const early = pending.filter(runsBeforeReview);
   if (early.length > 0) return toCheckStage(early);
   const agents = run.plan.panel.flatMap(({ role }) =>
     findHandoff(run, role, round) || skipsReview(run, role, round) ? [] : role,
   );
   if (agents.length > 0) return { round, stage: `review (${agents.join(", ")})`, agents };
+  const late = pending.filter(({ stage }) => stage !== "candidate");
+  if (late.length > 0) return toCheckStage(late);
   const { status } = judge(run, round);
   if (status === "continue") return { round: round + 1, stage: "coder", agents: [CODER] };
   if (status === "candidate") return toCheckStage(pending);
@@ -156,6 +159,13 @@ export function describeStep(step: Step): string[] {
       return [`round ${step.round}: committed ${step.sha.slice(0, 8)}${author}`, ...notes];
     }
     case "check":
+      // Several checks would give the same reason for measuring nothing, so `proof` speaks for those that ran nothing.
+      if (
+        isEvidenceCheck(step.name) &&
+        step.seconds === 0 &&
+        (step.outcome === "n_a" || (step.outcome === "not_measured" && step.name !== "proof"))
+      )
+        return [];
       return [
         `round ${step.round}: check ${step.name} ${describeResult(step)} (${formatSeconds(step.seconds)})`,
         ...listTests(step.testResults).map(({ meaning, tests }) => `  ${meaning}: ${clip(tests.join("; "), 300)}`),

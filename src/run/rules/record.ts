@@ -62,6 +62,11 @@ export function findWithheldReason(run: RunRecord): string | undefined {
   return listSteps(run, "commit").findLast(({ changed }) => changed)?.withheld;
 }
 
+/** The scratch files that the coder left in its last commit. */
+export function listScratchFiles(run: RunRecord): string[] {
+  return listSteps(run, "commit").findLast(({ by }) => by === CODER)?.scratchFiles ?? [];
+}
+
 /** The source files that the coder's last commit lacks because git ignores them. */
 export function listIgnoredFiles(run: RunRecord): string[] {
   return listSteps(run, "commit").findLast(({ by }) => by === CODER)?.ignoredFiles ?? [];
@@ -81,6 +86,10 @@ interface GateEntry {
 export function getGate(run: RunRecord, round: number): GateEntry[] {
   const results = listSteps(run, "check").filter((result) => result.round === round);
   return run.plan.checks.map((check) => ({ check, result: results.find((result) => result.name === check.name) }));
+}
+
+export function findCheckResult(run: RunRecord, round: number, name: Check["name"]): StepOf<"check"> | undefined {
+  return listSteps(run, "check").find((result) => result.round === round && result.name === name);
 }
 
 /** The latest round whose checks have begun. */
@@ -220,7 +229,10 @@ const STEP_ORDER = [
   "regenerate check",
   "regenerate commit",
   "check",
+  "evidence check",
   "turn",
+  "review check",
+  "after-review check",
   "candidate check",
 ];
 

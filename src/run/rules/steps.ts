@@ -83,6 +83,8 @@ const commit = z.object({
   withheld: z.string().optional(),
   /** Source files in the coder's tree that git ignores, and that the commit therefore lacks. */
   ignoredFiles: z.array(z.string()).optional(),
+  /** Files that the branch adds, and that look like backups, notes or logs. */
+  scratchFiles: z.array(z.string()).optional(),
   notices: z.array(z.string()),
 });
 

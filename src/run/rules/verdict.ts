@@ -1,10 +1,10 @@
+import { blocksByFindings } from "../../config/rules/check-names.js";
 import { CODER } from "../../engines/rules/agents.js";
 import { formatUsd, plural } from "../../lib/text.js";
 import { formatList, listBlockingFindings, listRedChecks } from "./blockers.js";
 import type { Ending } from "./endings.js";
 import { findUnreadGuidance } from "./guidance.js";
 import { getBehaviour } from "./kinds/index.js";
-import { isWaivable } from "./ledger.js";
 import { computeCost, findHandoff, getGate, getHead, isDelivered, type RunRecord } from "./record.js";
 import { skipsReview } from "./skipped-reviews.js";
 import {
@@ -58,8 +58,8 @@ function listBlockers(run: RunRecord, round: number): string[] {
       .filter(({ check, result }) => check.stage !== "candidate" && !result)
       .map(({ check }) => `the ${check.name} check has not run`),
     ...unreviewed.map(({ role }) => `${role} has not reviewed`),
-    // Gate findings other than `integrity` are already listed through their checks.
-    ...listBlockingFindings(run, round).flatMap((finding) => (!finding.gate || isWaivable(finding) ? finding.id : [])),
+    // Other checks' findings are already listed through their checks.
+    ...listBlockingFindings(run, round).flatMap(({ id, gate }) => (!gate || blocksByFindings(gate.check) ? id : [])),
   ];
 }
 

@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { z } from "zod";
 import { readJsonIfWhole, toJson } from "../../host/files.js";
 import { replaceFile } from "../../host/replace-file.js";
-import { buildPrBody, buildPrTitle } from "../../pull-requests/rules/text.js";
+import { buildPrTitle } from "../../pull-requests/rules/subjects.js";
+import { buildPrBody } from "../../pull-requests/rules/text.js";
 import { renderConversation } from "../rules/conversation.js";
 import { findCurrentStop, getPhase, listSteps, type RunRecord } from "../rules/record.js";
 import { buildResult } from "../rules/result.js";
@@ -20,7 +21,7 @@ export async function writeReports(dir: RunDir, run: RunRecord): Promise<void> {
     const result = toJson(buildResult(run, stop, dir.paths));
     files
       .set(dir.paths.conversation, await readConversation(dir, run))
-      .set(dir.paths.prText, `# ${buildPrTitle(run.plan)}\n\n${buildPrBody(run, stop.status)}\n`)
+      .set(dir.paths.prText, `# ${buildPrTitle(run)}\n\n${buildPrBody(run, stop.status)}\n`)
       .set(dir.file("result.json"), result)
       .set(join(dir.taskPath, "result.json"), result);
   }

@@ -5,7 +5,7 @@ import { type Checkout, openWritableCheckout } from "../../git/checkout.js";
 import type { Environment } from "../../lib/environment.js";
 import { type Planned, readRules } from "../../planning/project-rules.js";
 import { checkPush } from "../../pull-requests/check-push.js";
-import { buildCommitMessage } from "../../pull-requests/rules/text.js";
+import { buildCommitMessage } from "../../pull-requests/rules/subjects.js";
 import type { Host } from "../../run/context.js";
 import { makeRunId } from "../../run/rules/identity.js";
 import type { StoryRequest } from "../../run/rules/plan.js";

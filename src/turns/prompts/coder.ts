@@ -32,6 +32,7 @@ export async function buildCoderBriefing(
     ...buildGateView(run, round - 1),
     ...buildFindingsView(plan, findings),
     ...buildJobView(run),
+    recentSubjects: plan.commitStyle.examples.length > 0 && fence(plan.commitStyle.examples.join("\n")),
     first: round === 1,
     implement: round === 1 && !findPrJob(plan),
     answers: findings.length + findThreadsToFix(run).length > 0,

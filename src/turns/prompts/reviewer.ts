@@ -1,3 +1,4 @@
+import { SURVIVORS_FILE } from "../../checks/evidence/survivors.js";
 import { GENERALIST, PERSONAS } from "../../config/rules/profiles.js";
 import { atLeast, CODER, type Reviewer, SEVERITIES } from "../../engines/rules/agents.js";
 import { type DiffFile, readDiff } from "../../git/diff.js";
@@ -9,7 +10,7 @@ import type { RunContext } from "../../run/context.js";
 import { awaitsDecision, isWaivable, openFindings } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
 import { findPrJob, listRegeneratedPaths } from "../../run/rules/plan.js";
-import { computeLedger, findLastTurnRound, getHead, type RunRecord } from "../../run/rules/record.js";
+import { computeLedger, findCheckResult, findLastTurnRound, getHead, type RunRecord } from "../../run/rules/record.js";
 import type { Briefing } from "../take-turn.js";
 import { buildJobView } from "./pr-job.js";
 import { readPrompt, render } from "./render.js";
@@ -62,6 +63,10 @@ export async function buildReviewerBriefing(
     ),
     focus: reviewer.focus ?? readPrompt(`personas/${PERSONAS.has(role) ? role : GENERALIST}`).trim(),
     artifacts: artifacts.length > 0 && fence(artifacts.join("\n")),
+    survivorsFile:
+      plan.checks.some(({ name }) => name === "mutation") &&
+      findCheckResult(run, round, "proof")?.evidence &&
+      SURVIVORS_FILE,
     reReview: lastReview > 0,
     sinceLastReview,
     hasOwnReview: ownReview !== undefined,

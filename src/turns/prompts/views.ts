@@ -1,18 +1,21 @@
 import { withAddendum } from "../../brief-review/rules/brief.js";
 import { isGreen } from "../../checks/rules/checks.js";
 import { describeResult, listTests } from "../../checks/rules/result.js";
+import { isEvidenceCheck } from "../../config/rules/check-names.js";
 import { readTail } from "../../host/files.js";
 import { divideFairly } from "../../lib/fair-share.js";
 import { INSIDE } from "../../lib/sandbox-paths.js";
 import { redact } from "../../lib/secrets.js";
 import { clip, fence, printable } from "../../lib/text.js";
 import type { RunContext } from "../../run/context.js";
+import { describeSurvivor } from "../../run/rules/evidence-text.js";
 import { findUnreadGuidance, type Guidance, listGuidance } from "../../run/rules/guidance.js";
 import { findAssignment } from "../../run/rules/kinds/lab.js";
 import { type Finding, filterBlocking } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
 import { listRegeneratedPaths, type Plan } from "../../run/rules/plan.js";
-import { getGate, listIgnoredFiles, type RunRecord } from "../../run/rules/record.js";
+import { findCheckResult, getGate, listIgnoredFiles, type RunRecord } from "../../run/rules/record.js";
+import { describeReproduction } from "../../run/rules/reproductions.js";
 import type { StepOf } from "../../run/rules/steps.js";
 import { getHandoffFileName } from "../../run/store/run-dir.js";
 import { getJobFiles } from "../../supervisor/job-files.js";
@@ -26,6 +29,7 @@ export function buildTurnView(run: RunRecord, role: string, round: number, attem
   const { plan } = run;
   const { story, instructions } = plan;
   const lab = findAssignment(plan);
+  const hasCheck = (wanted: string) => plan.checks.some(({ name }) => name === wanted);
   const guidance = (attempt.session ? findUnreadGuidance(run, role) : listGuidance(run)).map(buildGuidanceView);
   return {
     round,
@@ -47,6 +51,8 @@ export function buildTurnView(run: RunRecord, role: string, round: number, attem
     hasInstructions: instructions.length > 0,
     instructions: instructions.map(({ path, text }) => ({ path, quoted: text !== null && fence(text, "markdown") })),
     scope: plan.settings.reviewScope && fence(plan.settings.reviewScope, "markdown"),
+    measuresTests: hasCheck("criteria"),
+    runsReproductions: hasCheck("reproductions"),
     generated: listRegeneratedPaths(plan).join(", "),
     submodules: plan.submodules.join(", "),
   };
@@ -61,7 +67,7 @@ const hasOutput = ({ outcome, tail }: StepOf<"check">) => !isGreen(outcome) && t
 
 export function buildGateView(run: RunRecord, round: number) {
   const checks = getGate(run, round).flatMap(({ check, result }) => {
-    if (!result) return [];
+    if (!result || (isEvidenceCheck(check.name) && result.outcome === "n_a")) return [];
     return {
       ...check,
       outcome: describeResult(result),
@@ -73,17 +79,25 @@ export function buildGateView(run: RunRecord, round: number) {
     };
   });
   const ignored = listIgnoredFiles(run);
+  const survivors = findCheckResult(run, round, "mutation")?.evidence?.mutation?.survivors ?? [];
   return {
+    survivors: survivors.length > 0 && fence(survivors.map(describeSurvivor).join("\n")),
     hasResults: checks.length > 0,
     results: checks,
     ignoredFiles: ignored.length > 0 && fence(ignored.join("\n")),
   };
 }
 
-function describeFinding({ files, rationale, followUp, response, decision }: Finding): string {
+function describeFinding({ files, rationale, followUp, response, decision, reproduction }: Finding): string {
   const paragraphs: string[] = [];
   if (files.length > 0) paragraphs.push(`Where: ${files.join(", ")}`);
   paragraphs.push(rationale);
+  if (reproduction) {
+    const { command, testFile, testCode, output } = reproduction;
+    if (testCode) paragraphs.push(`Reproduction, written to ${testFile}:\n${testCode}`);
+    if (command) paragraphs.push(`Reproduction command: ${command}`);
+    paragraphs.push(`${describeReproduction(reproduction)} Its output ended with:\n${output}`);
+  }
   if (followUp) paragraphs.push(`Reviewer's follow-up: ${followUp}`);
   if (response) {
     const kind = response.disputed ? "dispute" : "response";

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { formatCost, formatUsd, printable, toOneLine } from "../../lib/text.js";
 import type { TimelineEntry } from "../../run/rules/details.js";
 import type { RunDetails } from "../api.js";
+import { EvidenceTable } from "./evidence.js";
 import { Badge, Prose } from "./parts.js";
 
 const MARKS = { good: "✓", bad: "✕", plain: "•" };
@@ -49,9 +50,10 @@ function Step({ entry, longest }: { entry: TimelineEntry; longest: number }): JS
   );
 }
 
-export function Criteria({ criteria, proof, story }: RunDetails & { story: string }): JSX.Element {
+export function Criteria({ criteria, evidence, story }: RunDetails & { story: string }): JSX.Element {
   return (
     <>
+      <EvidenceTable evidence={evidence} />
       {criteria.map(({ id, text, claims }) => (
         <article key={id} class="card">
           <h2>
@@ -72,10 +74,6 @@ export function Criteria({ criteria, proof, story }: RunDetails & { story: strin
           </dl>
         </article>
       ))}
-      <p>
-        <strong>Proof.</strong>{" "}
-        {proof ? `The check ${proof.text}.` : "The change's tests have not been run on the base's source."}
-      </p>
       <details>
         <summary>The story</summary>
         <pre>{printable(story)}</pre>

@@ -21,7 +21,9 @@ export async function develop(loop: LoopContext): Promise<Ending> {
     await runGate(loop, round, "format");
     await runGate(loop, round, "regenerate");
     await runGate(loop, round, "round");
-    await runPanel(loop, round);
+    await runGate(loop, round, "evidence");
+    await awaitAll([runPanel(loop, round), runGate(loop, round, "review")]);
+    await runGate(loop, round, "after-review");
     let verdict = await judgeRound(loop, round);
     while (verdict.status === "candidate") {
       await runGate(loop, round, "candidate");
@@ -51,7 +53,7 @@ async function runGate({ run, checks, inbox, reporter }: LoopContext, round: num
   const due = checks.filter((check) => check.stage === stage).map(({ name }) => name);
   if (due.length === 0) return;
   await inbox.waitUntilApplied();
-  reporter.show({ doing: `Running the checks: ${due.join(", ")}.` });
+  if (stage !== "review") reporter.show({ doing: `Running the checks: ${due.join(", ")}.` });
   await awaitAll(
     due.map((name) => activitiesOn(run.host, "checks", `round ${round}: check ${name}`).runCheck(run, round, name)),
   );

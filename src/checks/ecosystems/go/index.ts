@@ -1,6 +1,7 @@
 import { joinPath } from "../../../lib/file-tree.js";
 import { requireAnyVersion, requireVersionRange } from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, type ProjectCheck, way } from "../ecosystem.js";
+import { GO_CODE } from "./code.js";
 import { GO_REPORTER, GO_TESTS } from "./tests.js";
 
 /**
@@ -16,6 +17,7 @@ export const go: Ecosystem = {
   source: /\.go$/,
   manifest: /(?:^|\/)go\.(?:mod|sum|work)$/,
   tests: [GO_TESTS],
+  code: GO_CODE,
   testReporter: GO_REPORTER,
   installed: /(?:^|\/)go(?:\.work)?\.sum$/,
   // `./...` stops at a nested module, also under a go.work, so each module is a project.

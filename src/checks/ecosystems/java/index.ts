@@ -8,6 +8,7 @@ import {
   requireVersionRange,
 } from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, type Project, type ProjectCheck, way } from "../ecosystem.js";
+import { JAVA_CODE } from "./code.js";
 import { JAVA_TESTS, KOTLIN_TESTS } from "./tests.js";
 
 const GRADLE_FILE = /^(?:build|settings)\.gradle(?:\.kts)?$/;
@@ -29,6 +30,7 @@ export const java: Ecosystem = {
   source: /\.(?:java|kt|groovy|scala)$/,
   manifest: /(?:^|\/)(?:pom\.xml|[^/]+\.gradle(?:\.kts)?|gradle\.properties|libs\.versions\.toml)$/,
   tests: [JAVA_TESTS, KOTLIN_TESTS],
+  code: JAVA_CODE,
   scratch: /(?:^|\/)(?:target|build|\.gradle|\.kotlin|\.flattened-pom\.xml)$/,
   isWorkspace: async () => true,
 

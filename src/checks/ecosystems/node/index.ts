@@ -10,6 +10,7 @@ import {
   requireVersionRange,
 } from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, type ProjectCheck, SEMGREP, type Way, way } from "../ecosystem.js";
+import { JAVASCRIPT_CODE } from "./code.js";
 import { findPackageManager } from "./package-manager.js";
 import { JAVASCRIPT_TESTS, NODE_REPORTER } from "./tests.js";
 
@@ -51,6 +52,7 @@ export const node: Ecosystem = {
   manifest:
     /(?:^|\/)(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|yarn\.lock|bun\.lockb?|\.npmrc|\.yarnrc(?:\.yml)?|[^/]+\.prisma|patches\/.+\.patch)$/,
   tests: [JAVASCRIPT_TESTS],
+  code: JAVASCRIPT_CODE,
   testReporter: NODE_REPORTER,
   installed: /(?:^|\/)(?:node_modules|\.yarn|\.pnp\.[\w.]+|\.husky|yarn\.lock|bun\.lockb?|package-lock\.json)(?:\/|$)/,
 

@@ -8,6 +8,7 @@ import {
   requireVersionRange,
 } from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, ifNamed, type ProjectCheck, readCiConfig, type Way, way } from "../ecosystem.js";
+import { PYTHON_CODE } from "./code.js";
 import { type PythonConfig, planPythonInstall, readPythonConfig } from "./install.js";
 import { PYTEST_REPORTER, PYTHON_TESTS } from "./tests.js";
 
@@ -38,6 +39,7 @@ export const python: Ecosystem = {
   manifest:
     /(?:^|\/)(?:pyproject\.toml|setup\.(?:py|cfg)|tox\.ini|(?:uv|poetry)\.lock|requirements(?:[^/]*|\/[^/]+)\.(?:txt|in))$/,
   tests: [PYTHON_TESTS],
+  code: PYTHON_CODE,
   testReporter: PYTEST_REPORTER,
   installed: /(?:^|\/)(?:\.venv|[^/]+\.egg-info|_*version_*\.py|uv\.lock|poetry\.lock)(?:\/|$)/,
   scratch: /(?:^|\/)(?:__pycache__|build|\.eggs|\.pdm-build)$/,

@@ -7,6 +7,7 @@ import {
   requireVersionRange,
 } from "../../../toolchains/rules/requirement.js";
 import { type Ecosystem, ifNamed, type ProjectCheck, readCiConfig, type Way, way } from "../ecosystem.js";
+import { RUST_CODE } from "./code.js";
 import { RUST_TESTS } from "./tests.js";
 
 /** The second form leaves out benchmarks, which often build only on nightly. */
@@ -21,6 +22,7 @@ export const rust: Ecosystem = {
   source: /\.rs$/,
   manifest: /(?:^|\/)Cargo\.(?:toml|lock)$/,
   tests: [RUST_TESTS],
+  code: RUST_CODE,
   installed: /(?:^|\/)Cargo\.lock$/,
   scratch: /(?:^|\/)target$/,
 

@@ -2,10 +2,10 @@ import { ofKind, type Rule } from "../../../syntax/rules/search.js";
 import type { TestSyntax } from "../ecosystem.js";
 
 const COMMENT = ofKind("line_comment", "block_comment");
-const TEST_ATTRIBUTE = "^#?\\[(\\w+::)?(rs)?test\\b";
+export const TEST_ATTRIBUTE = "^#?\\[(\\w+::)?(rs)?test\\b";
 
 /** Attributes are siblings of the item that they apply to. This ends a search at the first sibling that is not one. */
-const PAST_ATTRIBUTES: Rule = { not: { any: [{ kind: "attribute_item" }, COMMENT] } };
+export const PAST_ATTRIBUTES: Rule = { not: { any: [{ kind: "attribute_item" }, COMMENT] } };
 
 const TEST_FUNCTION: Rule = {
   kind: "function_item",

@@ -3,12 +3,8 @@ import { clip } from "../../../lib/text.js";
 import type { ToolFinding } from "../result.js";
 import { mayHoldTests, staysCollected, type TestCase } from "../test-cases.js";
 import { isTestScript } from "../test-files.js";
+import { ASSERTION, hasAssertion } from "../tests/assertions.js";
 import { buildWeakening, type FileChange, type FileVersion } from "./weakening.js";
-
-/** Assertion libraries share no syntax, so an assertion is known by the usual names. */
-const ASSERTION =
-  /assert|expect|should|verify|require\.|\bt\.(?:Error|Fatal|Fail|is|ok|equal|deepEqual|throws|Run)|raises|\bthrow |panic!|unwrap|\bcheck/i;
-const TRIVIAL_ASSERTION = /\bassert(?:\.\w+|!)?[ (]+(?:true|True|1)\b\)?|\bexpect\(true\)\S*/g;
 
 /** A test of the base commit, and the test that it has become, if any. */
 interface Pair {
@@ -138,7 +134,7 @@ function callsSameCode(one: TestCase, other: TestCase): boolean {
 
 /** The test used to assert. Now it returns at once, or it neither asserts nor calls a new helper that might. */
 function wasEmptied(old: TestCase, now: TestCase): boolean {
-  const asserts = ({ code }: TestCase) => ASSERTION.test(code.replace(TRIVIAL_ASSERTION, ""));
+  const asserts = ({ code }: TestCase) => hasAssertion(code);
   const returnsAtOnce = ({ code }: TestCase) => /^[^{:]{0,80}[{:] ?return(?:;| (?=assert|with|if))/.test(code);
   const known = listCalls(old);
   const callsNewHelper = listCalls(now).some((call) => !known.includes(call));

@@ -2,17 +2,20 @@ import { XMLParser } from "fast-xml-parser";
 import { z } from "zod";
 import { getText, listAt } from "../../../lib/manifests.js";
 import { isMapping, type Mapping, tryParseJson } from "../../../lib/mapping.js";
-import { type TestResult, testResultSchema } from "./test-result.js";
+import { classifyFailure } from "./failures.js";
+import { type ReportedTest, type TestResult, testResultSchema } from "./test-result.js";
 
 // Reads each test's result from runners' reports. Each reader gives undefined for a format that is not its own.
 
 /** The test name that is given to a file or a package which failed outside any test. */
-const WHOLE = "(failed to load or to finish)";
+export const WHOLE = "(failed to load or to finish)";
+
+const reportedSchema = z.array(testResultSchema.omit({ failure: true }).extend({ message: z.string().optional() }));
 
 export function readTestReport(text: string): TestResult[] | undefined {
-  if (text.trimStart().startsWith("<")) return readJUnit(text);
+  if (text.trimStart().startsWith("<")) return readJUnit(text)?.map(classifyFailure);
   const json = tryParseJson(text);
-  return z.array(testResultSchema).safeParse(json).data ?? readJest(json) ?? readGoEvents(text);
+  return (reportedSchema.safeParse(json).data ?? readJest(json) ?? readGoEvents(text))?.map(classifyFailure);
 }
 
 const xml = new XMLParser({
@@ -22,18 +25,18 @@ const xml = new XMLParser({
   stopNodes: ["*.system-out", "*.system-err", "*.failure", "*.error"],
 });
 
-function readJUnit(text: string): TestResult[] | undefined {
+function readJUnit(text: string): ReportedTest[] | undefined {
   let document: Mapping;
   try {
     document = xml.parse(text, true);
   } catch {
     return undefined;
   }
-  function listCases(node: unknown, suites: string[]): TestResult[] {
+  function listCases(node: unknown, suites: string[]): ReportedTest[] {
     const own = listAt(node, "testcase").filter(isMapping);
     const inner = [...listAt(node, "testsuites"), ...listAt(node, "testsuite")];
     return [
-      ...own.map((test): TestResult => {
+      ...own.map((test): ReportedTest => {
         const [file, className] = [getText(test, "@_file"), getText(test, "@_classname")];
         return {
           file: file ?? className ?? "",
@@ -41,6 +44,7 @@ function readJUnit(text: string): TestResult[] | undefined {
           suite: file ? (/(?:\.[A-Z]\w*)*$/.exec(className ?? "")?.[0].slice(1) ?? "") : suites.slice(1).join(" "),
           name: getText(test, "@_name") || WHOLE,
           status: readJUnitStatus(test),
+          message: readJUnitMessage(test),
         };
       }),
       ...inner.flatMap((suite) =>
@@ -57,34 +61,45 @@ function readJUnitStatus(test: Mapping): TestResult["status"] {
   return "failure" in test ? "failed" : "passed";
 }
 
+function readJUnitMessage(test: Mapping): string {
+  const [failure] = [...listAt(test, "error"), ...listAt(test, "failure")];
+  return [getText(failure, "@_type"), getText(failure, "@_message")].join(" ").trim();
+}
+
 const jestSchema = z.object({
   testResults: z.array(
     z.object({
       name: z.string(),
       status: z.string(),
       assertionResults: z.array(
-        z.object({ ancestorTitles: z.array(z.string()), title: z.string(), status: z.string() }),
+        z.object({
+          ancestorTitles: z.array(z.string()),
+          title: z.string(),
+          status: z.string(),
+          failureMessages: z.array(z.string()).nullish(),
+        }),
       ),
     }),
   ),
 });
 
 /** Reads jest's JSON report. vitest writes the same format. */
-function readJest(json: unknown): TestResult[] | undefined {
+function readJest(json: unknown): ReportedTest[] | undefined {
   return jestSchema.safeParse(json).data?.testResults.flatMap(({ name: file, status, assertionResults }) => {
     const tests = assertionResults.map(
-      (test): TestResult => ({
+      (test): ReportedTest => ({
         file,
         suite: test.ancestorTitles.join(" ").trim(),
         name: test.title,
         status: test.status === "passed" || test.status === "failed" ? test.status : "skipped",
+        message: test.failureMessages?.[0],
       }),
     );
     return withWholeFailure(file, tests, status === "failed");
   });
 }
 
-function withWholeFailure(file: string, tests: TestResult[], failed: boolean): TestResult[] {
+function withWholeFailure(file: string, tests: ReportedTest[], failed: boolean): ReportedTest[] {
   const unexplained = failed && !tests.some(({ status }) => status === "failed");
   return unexplained ? [...tests, { file, suite: "", name: WHOLE, status: "failed" }] : tests;
 }
@@ -93,18 +108,20 @@ const goEventSchema = z.object({
   Action: z.enum(["pass", "fail", "skip"]),
   Package: z.string(),
   Test: z.string().optional(),
+  /** Added by `test-reporters/go.ts`. */
+  Panic: z.string().optional(),
 });
 const GO_STATUS = { pass: "passed", fail: "failed", skip: "skipped" } as const;
 
 /** The events of `go test -json`. */
-function readGoEvents(text: string): TestResult[] | undefined {
+function readGoEvents(text: string): ReportedTest[] | undefined {
   const events = text.split("\n").flatMap((line) => goEventSchema.safeParse(tryParseJson(line)).data ?? []);
   if (events.length === 0) return undefined;
   return events
     .filter(({ Test }) => !Test)
     .flatMap(({ Package: file, Action }) => {
-      const tests = events.flatMap(({ Package, Test: name, Action }) =>
-        name && Package === file ? { file, suite: "", name, status: GO_STATUS[Action] } : [],
+      const tests = events.flatMap(({ Package, Test: name, Action, Panic: message }) =>
+        name && Package === file ? { file, suite: "", name, status: GO_STATUS[Action], message } : [],
       );
       return withWholeFailure(file, tests, Action === "fail");
     });
@@ -112,9 +129,16 @@ function readGoEvents(text: string): TestResult[] | undefined {
 
 const CARGO_STATUS: Record<string, TestResult["status"]> = { ok: "passed", FAILED: "failed", ignored: "skipped" };
 
+/** An assertion can have any message, so only the language's own panics are known to be crashes. */
+const RUST_CRASH = /attempt to .* (?:overflow|zero)|index out of bounds|out of range for slice/;
+
 /** Reads the text that `cargo test` prints, since stable Rust has no other report. */
 export function readCargoOutput(output: string): TestResult[] | undefined {
   if (!/^running \d+ tests?$/m.test(output)) return undefined;
+  const panics = output.matchAll(/^thread '([^'\n]+)'.* panicked at (.*\n.*)/gm);
+  const crashes = new Map(
+    [...panics].flatMap(([, name, message = ""]) => (RUST_CRASH.test(message) ? [[name, "panic"]] : [])),
+  );
   const tests: TestResult[] = [];
   let file = "";
   for (const line of output.split("\n")) {
@@ -123,7 +147,7 @@ export function readCargoOutput(output: string): TestResult[] | undefined {
     const [, name, word = ""] =
       /^test (.+?)(?: \(line \d+\))?(?: - (?:should panic|compile(?: fail)?))? \.\.\. (\w+)/.exec(line) ?? [];
     const status = CARGO_STATUS[word];
-    if (name && status) tests.push({ file, suite: "", name, status });
+    if (name && status) tests.push(classifyFailure({ file, suite: "", name, status, message: crashes.get(name) }));
   }
   return tests;
 }

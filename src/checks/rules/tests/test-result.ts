@@ -8,8 +8,13 @@ export const testResultSchema = z.object({
   suite: z.string(),
   name: z.string(),
   status: z.enum(["passed", "failed", "skipped"]),
+  /** Set if it failed for another cause than an assertion: a name that does not exist, or any other exception. */
+  failure: z.enum(["missing name", "crash"]).optional(),
 });
 export type TestResult = z.infer<typeof testResultSchema>;
+
+/** A result as a runner gives it. The message may hold a secret, so only the kind of failure is kept. */
+export type ReportedTest = Omit<TestResult, "failure"> & { message?: string | undefined };
 
 /** Indexes tests by an id that stays the same from one commit to the next. Tests with the same name are numbered. */
 export function indexTests(tests: readonly TestResult[]): Map<string, TestResult> {

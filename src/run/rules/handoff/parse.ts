@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { reproductionRunSchema, reproductionSchema } from "../../../checks/rules/evidence/schema.js";
 import { SEVERITIES } from "../../../engines/rules/agents.js";
 import { clip } from "../../../lib/text.js";
 import { type Entry, readEntries, type SectionName, splitSections } from "./sections.js";
@@ -15,6 +16,11 @@ const CRITERION_VERDICTS = ["met", "deferred", "unmet"] as const;
 export const handoffSchema = z.object({
   status: z.enum(["LGTM", "FINDINGS"]).nullable(),
   summary: z.string(),
+  /** The coder's text for the PR, about the whole branch. */
+  description: z.string().optional(),
+  caveats: z.string().optional(),
+  /** The coder's subject for this round's commit. */
+  commit: z.string().optional(),
   findings: z.array(
     z.object({
       /** Empty for a new finding: ids come from the orchestrator. */
@@ -29,6 +35,8 @@ export const handoffSchema = z.object({
       decisionOptions: z.string(),
       decisionVerdict: z.enum(DECISION_VERDICTS).nullable(),
       decisionContest: z.string(),
+      /** The orchestrator adds the result when it has run it. */
+      reproduction: reproductionSchema.extend(reproductionRunSchema.partial().shape).optional(),
     }),
   ),
   criteria: z.array(
@@ -63,11 +71,17 @@ const FINDING_KEYS = mapSpellings(
     "decision_options",
     "decision_verdict",
     "decision_contest",
+    "reproduce",
+    "test_file",
+    "test_code",
   ],
   {
     finding_id: "id",
     file: "files",
     response: "coder_response",
+    repro: "reproduce",
+    reproduction: "reproduce",
+    command: "reproduce",
   },
 );
 const CRITERION_KEYS = mapSpellings(["id", "criterion", "evidence", "test", "verdict", "deferred_to"], {
@@ -75,6 +89,7 @@ const CRITERION_KEYS = mapSpellings(["id", "criterion", "evidence", "test", "ver
 });
 
 const FIELD_LIMIT = 4000;
+const MAX_REPRODUCTION = 20_000;
 
 /** Reads a handoff. It never throws: whatever cannot be read is listed in `problems`, as messages for the agent. */
 export function parseHandoff(text: string): { handoff: Handoff; problems: string[] } {
@@ -99,7 +114,7 @@ export function parseHandoff(text: string): { handoff: Handoff; problems: string
   }
 
   const findings = findSections("findings")
-    .flatMap((lines) => readEntries(lines, FINDING_KEYS))
+    .flatMap((lines) => readEntries(lines, FINDING_KEYS, ["reproduce", "test_code"]))
     .map(
       (entry, index): FindingEntry => ({
         id: parseFindingId(entry.id ?? ""),
@@ -113,6 +128,7 @@ export function parseHandoff(text: string): { handoff: Handoff; problems: string
         decisionOptions: clipField(entry.decision_options),
         decisionVerdict: readChoice(entry, "decision_verdict", DECISION_VERDICTS, `Finding ${index + 1}`),
         decisionContest: clipField(entry.decision_contest),
+        ...readReproduction(entry),
       }),
     );
   const criteria = findSections("criteria")
@@ -128,8 +144,20 @@ export function parseHandoff(text: string): { handoff: Handoff; problems: string
     );
 
   const status = readStatus(findSections("status"), problems);
-  const summary = clip(findSections("summary").flat().join("\n").trim(), 2 * FIELD_LIMIT);
-  return { handoff: { status, summary, findings, criteria }, problems };
+  const readText = (name: SectionName) => clip(findSections(name).flat().join("\n").trim(), 2 * FIELD_LIMIT);
+  const handoff: Handoff = { status, summary: readText("summary"), findings, criteria };
+  for (const name of ["description", "caveats", "commit"] as const) if (readText(name)) handoff[name] = readText(name);
+  return { handoff, problems };
+}
+
+function readReproduction({
+  reproduce = "",
+  test_file = "",
+  test_code = "",
+}: Entry): Pick<FindingEntry, "reproduction"> {
+  const command = /^(?:none|n\/a)\b|^<.*>$/i.test(reproduce) ? "" : clip(reproduce, MAX_REPRODUCTION);
+  if (!command && !test_code) return {};
+  return { reproduction: { command, testFile: clipField(test_file), testCode: clip(test_code, MAX_REPRODUCTION) } };
 }
 
 function readStatus(sections: string[][], problems: string[]): Handoff["status"] {

@@ -2,7 +2,7 @@ import { normaliseLines } from "../../../lib/text.js";
 
 // Reads a handoff's layout leniently, because models wrap it in a code fence, make keys bold and vary their case.
 
-export type SectionName = "status" | "summary" | "findings" | "criteria";
+export type SectionName = "status" | "summary" | "findings" | "criteria" | "description" | "caveats" | "commit";
 export type Entry = Record<string, string>;
 
 const SECTION_NAMES: ReadonlyMap<string, SectionName> = new Map([
@@ -14,6 +14,14 @@ const SECTION_NAMES: ReadonlyMap<string, SectionName> = new Map([
   ["criteria map", "criteria"],
   ["acceptance criteria", "criteria"],
   ["acceptance criteria map", "criteria"],
+]);
+
+/** These are ordinary words, so they count only in a second-level heading. */
+const PR_SECTION_NAMES: ReadonlyMap<string, SectionName> = new Map([
+  ["description", "description"],
+  ["commit", "commit"],
+  ["commit message", "commit"],
+  ...["caveats", "limitations", "known limitations", "known issues", "notes"].map((name) => [name, "caveats"] as const),
 ]);
 
 const FENCE = /^\s*(?:`{3,}|~{3,})[\w-]*\s*$/;
@@ -48,13 +56,12 @@ function readHeading(line: string, within: SectionName | undefined): { name?: Se
   if (measureIndent(line) > 1) return undefined;
   const marked = /^ ?#{1,6}(?!#)/.exec(line);
   const [label = "", ...rest] = line.slice(marked?.[0].length).split(":");
-  const name = SECTION_NAMES.get(
-    label
-      .slice(0, 80)
-      .replace(/[*_`]|\(.*\)/g, "")
-      .trim()
-      .toLowerCase(),
-  );
+  const words = label
+    .slice(0, 80)
+    .replace(/[*_`]|\(.*\)/g, "")
+    .trim()
+    .toLowerCase();
+  const name = SECTION_NAMES.get(words) ?? (/^ ?## /.test(line) ? PR_SECTION_NAMES.get(words) : undefined);
   const after = rest
     .join(":")
     .replace(/^[*_]+/, "")
@@ -72,9 +79,13 @@ const BLOCK_MARK = /^[>|][+-]?$/;
 
 /**
  * Reads a list of `key: value` entries. `keys` maps each spelling of a key to its name. Any other line continues the
- * previous value.
+ * previous value. The values of `codeKeys` keep their indentation.
  */
-export function readEntries(lines: readonly string[], keys: ReadonlyMap<string, string>): Entry[] {
+export function readEntries(
+  lines: readonly string[],
+  keys: ReadonlyMap<string, string>,
+  codeKeys: readonly string[] = [],
+): Entry[] {
   const entries: Entry[] = [];
   let open: { entry: Entry; key: string; column: number; block: boolean; indent: number } | undefined;
   for (const line of lines) {
@@ -99,11 +110,25 @@ export function readEntries(lines: readonly string[], keys: ReadonlyMap<string, 
     } else if (open && spelling && column === open.column && /^[a-z_]+$/.test(spelling)) {
       open = { ...open, key: "ignored", block: BLOCK_MARK.test(rest) };
     } else if (open && (line.trim() === "" || measureIndent(line) > open.indent)) {
-      open.entry[open.key] = `${open.entry[open.key] ?? ""}\n${line.trim()}`;
+      open.entry[open.key] = `${open.entry[open.key] ?? ""}\n${codeKeys.includes(open.key) ? line : line.trim()}`;
     }
   }
   return entries.map((entry) =>
-    Object.fromEntries(Object.entries(entry).map(([key, value]) => [key, unquote(value.trim())])),
+    Object.fromEntries(
+      Object.entries(entry).map(([key, value]) => [
+        key,
+        codeKeys.includes(key) ? readCode(value) : unquote(value.trim()),
+      ]),
+    ),
+  );
+}
+
+function readCode(value: string): string {
+  const [first = "", ...rest] = value.split("\n");
+  const lines = [first, ...dedent(rest)].join("\n").trim().split("\n");
+  if (lines.length === 1) return unquote(lines.join(""));
+  return (FENCE.test(lines[0] ?? "") ? lines.slice(1, FENCE.test(lines.at(-1) ?? "") ? -1 : undefined) : lines).join(
+    "\n",
   );
 }
 

@@ -49,6 +49,23 @@ export function listUnansweredQuestions(handoff: Handoff, reviewer: Reviewer, le
     );
 }
 
+/** The ids of the changed expectations that a review accepts without pointing to a criterion that asks for them. */
+export function listUnfoundedAcceptances({ findings }: Handoff, ledger: Ledger, story: Story): string[] {
+  return findings
+    .filter(({ id }) =>
+      ledger.some((finding) => finding.id === id && finding.gate?.check === "expectations" && finding.gate.required),
+    )
+    .flatMap(({ id, status, rationale }) =>
+      status === "accepted" && rationale && !namesCriterion(rationale, story) ? id : [],
+    );
+}
+
+function namesCriterion(reason: string, story: Story): boolean {
+  const ids = new Set(reason.toUpperCase().match(/\bAC-\d+\b/g));
+  if (ids.size > 0) return story.criteria.some(({ id }) => ids.has(id));
+  return story.criteria.length === 1 || quotesStory(reason, story);
+}
+
 function splitWords(text: string): string[] {
   return text
     .toLowerCase()

@@ -1,0 +1,141 @@
+import { INSIDE } from "../../../lib/sandbox-paths.js";
+import { ofKind, type Rule } from "../../../syntax/rules/search.js";
+import {
+  BEFORE_STATEMENT,
+  type CodeSyntax,
+  captureField,
+  IN_BRACES,
+  listDistinct,
+  type Mutation,
+  mutateBooleans,
+  mutateNumbers,
+  mutateOperators,
+  mutateStrings,
+} from "../code-syntax.js";
+
+const IN_FUNCTION: Rule = {
+  inside: {
+    ...ofKind(
+      "function_declaration",
+      "function_expression",
+      "arrow_function",
+      "method_definition",
+      "generator_function",
+      "generator_function_declaration",
+    ),
+    stopBy: "end",
+  },
+};
+const LOOP = ofKind("for_statement", "for_in_statement", "while_statement", "do_statement");
+const DIRECTIVE: Rule = { kind: "expression_statement", has: { kind: "string" } };
+const STATEMENT: Rule = {
+  any: [
+    LOOP,
+    ofKind(
+      "expression_statement",
+      "lexical_declaration",
+      "variable_declaration",
+      "return_statement",
+      "throw_statement",
+    ),
+    ofKind("if_statement", "switch_statement", "try_statement", "break_statement", "continue_statement"),
+  ],
+  not: DIRECTIVE,
+};
+const ARROW_RESULT = captureField("arrow_function", "body", { not: { kind: "statement_block" } });
+const STRING = ofKind("string", "template_string");
+const NOT_A_VALUE: Rule = {
+  any: [
+    { inside: { any: [ofKind("import_statement", "export_statement", "literal_type"), DIRECTIVE] } },
+    { inside: { kind: "pair", field: "key" } },
+    { inside: { kind: "arguments", inside: { kind: "call_expression", regex: "^(require|import)\\(" } } },
+  ],
+};
+
+/** The value keeps its type, so that a test which checks only the type does not notice. */
+const CHANGE_VALUE = `(function change(value) {
+  if (typeof value === "number") return value + 1;
+  if (typeof value === "string") return value + "X";
+  if (typeof value === "boolean") return !value;
+  if (Array.isArray(value)) return value.length > 0 ? value.slice(1) : [0];
+  if (value instanceof Promise) return value.then(change);
+  if (value === null || value === undefined) return 0;
+  return value.constructor === Object ? {} : value;
+})`;
+
+const changeResult = (rule: Rule): Mutation => ({
+  rule,
+  mutate: (code) => [`${CHANGE_VALUE}((${code}))`],
+  description: "another value",
+});
+
+export const JAVASCRIPT_CODE: CodeSyntax = {
+  extension: /(?<!\.d)\.[cm]?[jt]sx?$/,
+  needsNoTest: { kind: "throw_statement", inside: { kind: "catch_clause", stopBy: "end" } },
+  probeSites: [
+    {
+      rules: [{ all: [STATEMENT, IN_FUNCTION], inside: ofKind("statement_block", "switch_case", "switch_default") }],
+      wrap: BEFORE_STATEMENT,
+    },
+    {
+      rules: [
+        {
+          all: [STATEMENT, IN_FUNCTION],
+          any: [
+            { inside: { kind: "if_statement", field: "consequence" } },
+            { inside: { kind: "else_clause" } },
+            { inside: { ...LOOP, field: "body" } },
+          ],
+        },
+      ],
+      wrap: IN_BRACES,
+    },
+    {
+      rules: [
+        ARROW_RESULT,
+        { ...captureField("ternary_expression", "consequence"), ...IN_FUNCTION },
+        { ...captureField("ternary_expression", "alternative"), ...IN_FUNCTION },
+      ],
+      wrap: (probe) => [`(${probe}, `, ")"],
+    },
+  ],
+  // A function's source may be sent to a browser or a worker, where the runtime is not.
+  renderProbe: (probe, file) => `typeof storyProbe${file} === "function" && storyProbe${file}(${probe})`,
+  probeRuntime: {
+    renderFooter: (file) => `
+function storyProbe${file}(probe) {
+  try {
+    var expect = globalThis.expect, worker = globalThis.__vitest_worker__;
+    var test = (worker && worker.filepath) || (expect && expect.getState && expect.getState().testPath);
+    var line = probe + " " + (test || process.env.STORY_TEST_FILE || process.argv[1]) + "\\n";
+    var seen = storyProbe${file}.seen || (storyProbe${file}.seen = {});
+    if (seen[line]) return;
+    seen[line] = true;
+    (process.getBuiltinModule || require)("fs").appendFileSync("${INSIDE.probeLog}", line);
+  } catch (error) {}
+}
+`,
+  },
+  silenceTools: (text) => text.replace(/^(?:#!.*\n)?/, "$&/* eslint-disable */\n// @ts-nocheck\n"),
+  mutations: [
+    changeResult({ kind: "return_statement", has: { pattern: "$AT", not: { kind: "comment" } } }),
+    changeResult(ARROW_RESULT),
+    mutateOperators(ofKind("binary_expression", "augmented_assignment_expression"), STRING),
+    { rule: captureField("if_statement", "condition"), mutate: (code) => [`(!${code})`] },
+    { rule: captureField("ternary_expression", "condition"), mutate: (code) => [`!(${code})`] },
+    {
+      rule: { ...ofKind("expression_statement", "throw_statement"), ...IN_FUNCTION, not: DIRECTIVE },
+      mutate: () => [";"],
+      description: "nothing",
+    },
+    mutateBooleans({ ...ofKind("true", "false"), not: NOT_A_VALUE }),
+    mutateNumbers({ kind: "number", not: NOT_A_VALUE }),
+    mutateStrings({ ...STRING, not: NOT_A_VALUE }),
+  ],
+  isCaller: (logged, { file }) => logged === `${INSIDE.workspace}/${file}`,
+  addedToEnv: {},
+  // `test-reporters/preload.ts` passes the files on to the runner.
+  selectTests: (tests) => ({
+    addedToEnv: { STORY_TEST_FILES: listDistinct(tests, ({ file }) => `${INSIDE.workspace}/${file}`).join("\n") },
+  }),
+};
