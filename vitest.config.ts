@@ -34,6 +34,7 @@ export default defineConfig({
       project("slow/engines", [SHARED_TEMPORAL]),
       project("slow/eval-cases"),
       project("slow/evals", [SHARED_TEMPORAL]),
+      project("slow/gate"),
       project("slow/lab", [SHARED_TEMPORAL]),
       project("slow/packaging"),
       project("slow/pull-requests", [SHARED_TEMPORAL]),

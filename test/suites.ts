@@ -27,9 +27,16 @@ export const SLOW_SUITES = {
     inputs: ["src/sandbox", "src/supervisor", "image", "test/support/docker.ts", "test/support/sandbox-contract.ts"],
   },
   engines: { programs: BASICS, inputs: [...CORE, "src/engines", "src/supervisor", "package-lock.json"] },
-  "eval-cases": { programs: [...BASICS, "go"], inputs: ["evals", "src/evals", "scripts/typescript"] },
+  "eval-cases": {
+    programs: [...BASICS, "go"],
+    inputs: ["evals/review", "evals/triage", "evals/resolve", "src/evals", "scripts/typescript"],
+  },
   evals: { programs: BASICS, inputs: [...CORE, "src/evals", "src/client/evals", "src/cli/evals"] },
   field: { programs: [...BASICS, "go"], inputs: ["src/checks/ecosystems", "src/toolchains"], script: "field" },
+  gate: {
+    programs: ["bwrap", "go", "cargo-clippy", "mvn"],
+    inputs: ["evals/gate", "src/evals/gate", "src/checks"],
+  },
   lab: {
     programs: BASICS,
     inputs: ["src/trackers/lab", "src/cli/lab", "src/client/lab-client.ts", "src/forges/gitea", "test/support/lab.ts"],

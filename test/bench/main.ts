@@ -14,6 +14,7 @@ const ALL = [
   "lab",
   "rescore",
   "broker",
+  "releases",
 ];
 const [named, ...words] = process.argv.slice(2);
 if (named && !ALL.includes(named)) throw new Error(`The benchmarks are ${ALL.join(", ")}.`);

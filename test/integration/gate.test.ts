@@ -212,33 +212,22 @@ describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
     });
   const REVIEWED = { develop_default_reviewers: ["security"], develop_test_command: "node --test" };
 
-  test.each([
-    [
-      'assert.equal(require("./greet").greet(), "hello")',
-      "in the changed test files, these fail on the base's source: greet.test.js > greets",
-    ],
-    [
-      'assert.ok(require("./greet").greet())',
-      "the test command also passes on the base's source with the changed test files, so they prove nothing about this change",
-    ],
-  ])("the reviewers and the PR's criteria map are told what %s proves", async (assertion, proof) => {
-    world.script(approving({ coder: withTest(assertion), evidence: "greet.js:1", test: "greet.test.js::greets" }));
-    const { json } = await run(repoWith(REVIEWED, TESTED));
-    expect([json.develop_status, json.rounds]).toEqual(["approved", 1]);
-    expect(world.model.turns[1].prompt).toContain(proof);
+  test("a test that passes on the base's code too leaves its criterion unmet, whoever approves", async () => {
+    const coder = withTest('assert.ok(require("./greet").greet())');
+    world.script(approving({ coder, evidence: "greet.js:1", test: "greet.test.js::greets" }));
+    const { json } = await run(repoWith(REVIEWED, TESTED), ["--max-rounds", "1"]);
+    expect(json.develop_status).toBe("max_rounds");
+    expect(world.model.turns[1].prompt).toContain("1 new or changed test on the base's code: 1 passing");
     expect(readFileSync(json.artifacts.pr_text, "utf8")).toContain(
-      `AC-1: greeting.txt says hello\n    security: met\n      evidence: greet.js:1\n      test: greet.test.js::greets\n      proof: not judged by itself; ${proof}`,
+      "| `greet.test.js::greets` | passes | passed | – | unmet: its test passes on the base's code too",
     );
   });
 
-  test("proof claims nothing when the runner stopped before it reached the new tests", async () => {
-    world.script(approving({ coder: `${withTest("assert.ok(true)")}\ntouch needed` }));
+  test("a test that the runner never reached on the base's code is not taken to have failed there", async () => {
+    world.script(approving({ coder: `${withTest("assert.ok(true)")}\ntouch needed`, test: "greet.test.js::greets" }));
     const settings = { ...REVIEWED, develop_test_command: "test -e needed && node --test" };
-    const { json } = await run(repoWith(settings, TESTED));
-    expect(readJson(json.run_dir, "steps/round_01_check_proof.json")).toMatchObject({
-      outcome: "n_a",
-      note: "the test command fails on the base's source, and no test in the changed files was seen to fail",
-    });
+    const { json } = await run(repoWith(settings, TESTED), ["--max-rounds", "1"]);
+    expect(json.evidence.criteria).toMatchObject([{ verdict: "unmet", tests: [{ on_base: "missing name" }] }]);
   });
 
   test("a story's frontmatter cannot turn the secrets check off", async () => {

@@ -4,10 +4,14 @@ import { treeOf } from "./trees.js";
 /**
  * A small project of each ecosystem, by its name. Each file of `tests` declares one test, with "adds" in its name, and
  * mentions another in a comment and in a string. `skip` is an edit that disables the test, and `ASSERT` stands for
- * its assertion.
+ * its assertion. `code` has a function that returns `a + b`, and another.
  */
 export const SAMPLES = {
   Node: {
+    code: {
+      path: "add.ts",
+      text: "// é\nfunction add(a: number, b: number) {\n  return a + b;\n}\nconst one = () => 2 - 1;\n",
+    },
     manifest: "package.json",
     files: { "package.json": '{ "scripts": { "typecheck": "tsc" }, "dependencies": { "a": "1" } }', "add.js": "" },
     tests: ["add.test.js", "add.test.ts", "add.test.tsx"].map((path) => ({
@@ -18,6 +22,7 @@ export const SAMPLES = {
     })),
   },
   Python: {
+    code: { path: "add.py", text: "# é\ndef add(a, b):\n    return a + b\ndef one():\n    return 2 - 1\n" },
     manifest: "pyproject.toml",
     files: { "pyproject.toml": "[tool.ruff]\n", "add.py": "" },
     tests: [
@@ -30,6 +35,10 @@ export const SAMPLES = {
     ],
   },
   Go: {
+    code: {
+      path: "add.go",
+      text: "package add\n// é\nfunc Add(a, b int) int {\n\treturn a + b\n}\nfunc One() int { return 2 - 1 }\n",
+    },
     manifest: "go.mod",
     files: { "go.mod": "module add\n\ngo 1.22\n", "add.go": "" },
     tests: [
@@ -42,6 +51,7 @@ export const SAMPLES = {
     ],
   },
   Rust: {
+    code: { path: "src/lib.rs", text: "// é\nfn add(a: u8, b: u8) -> u8 {\n    a + b\n}\nfn one() -> u8 { 2 - 1 }\n" },
     manifest: "Cargo.toml",
     files: { "Cargo.toml": '[package]\nname = "add"\n', "src/lib.rs": "" },
     tests: [
@@ -60,6 +70,10 @@ export const SAMPLES = {
     ],
   },
   Java: {
+    code: {
+      path: "Add.java",
+      text: "// é\nclass Add {\n  int add(int a, int b) {\n    return a + b;\n  }\n  int one() { return 2 - 1; }\n}\n",
+    },
     manifest: "pom.xml",
     files: { "pom.xml": "<project/>", "src/main/java/Add.java": "" },
     tests: [

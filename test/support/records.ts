@@ -2,6 +2,7 @@
 
 import { draftGate } from "../../src/checks/rules/check-set.js";
 import { settleChecks, UNTRIED } from "../../src/checks/rules/settle-checks.js";
+import { CHECK_NAMES, getCheckDefinition } from "../../src/config/rules/check-names.js";
 import { resolveSettings } from "../../src/config/rules/resolve.js";
 import { resolveTeam } from "../../src/config/rules/team.js";
 import { parseHandoff } from "../../src/run/rules/handoff/parse.js";
@@ -24,6 +25,10 @@ const NOTHING_DETECTED = { tools: [], setup: [], checks: {}, fallbacks: {}, noti
 export const checkSet = (resolved, detected = {}) =>
   settleChecks(draftGate(resolved, { ...NOTHING_DETECTED, ...detected }).checks, UNTRIED).checks;
 
+const BUILT_IN_OFF = Object.fromEntries(
+  CHECK_NAMES.filter((name) => getCheckDefinition(name).runs === "built-in").map((name) => [name, "off"]),
+);
+
 export function plan(
   project = {},
   { story = "# Title\n\nBody\n\n## Acceptance criteria\n- works", ...overrides } = {},
@@ -31,8 +36,8 @@ export function plan(
   const resolved = resolveSettings([
     layer("project", {
       develop_test_command: "make test",
-      develop_check_states: { proof: "off", integrity: "off", secrets: "off" },
       ...project,
+      develop_check_states: { ...BUILT_IN_OFF, ...project.develop_check_states },
     }),
     MODELS,
   ]);

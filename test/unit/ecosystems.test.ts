@@ -1,5 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { detect, detectEcosystems, ECOSYSTEMS, SOURCE_FILE } from "../../src/checks/ecosystems/index.js";
+import { applyMutant, listMutants } from "../../src/checks/rules/evidence/mutants.js";
+import { insertProbes, parseProbeLog, planProbes } from "../../src/checks/rules/evidence/probes.js";
+import { readSourceFile } from "../../src/checks/rules/evidence/source-file.js";
 import { findWeakenings } from "../../src/checks/rules/integrity/index.js";
 import { parseSource } from "../../src/checks/rules/test-cases.js";
 import { getCheckDefinition } from "../../src/config/rules/check-names.js";
@@ -53,6 +56,21 @@ describe.each(ECOSYSTEMS)("the $name ecosystem", (ecosystem) => {
   test("has a sample test in each of its languages", () => {
     for (const { extension } of ecosystem.tests)
       expect(sample.tests.some(({ path }) => extension.test(path))).toBe(true);
+  });
+
+  test("has a probe for each changed statement, and mutants of the changed lines alone", async () => {
+    const { path, text } = sample.code;
+    const lines = text.split("\n");
+    const changed = lines.findIndex((line) => line.includes("a + b")) + 1;
+    const file = await readSourceFile(treeOf({ [path]: text }), path, ecosystem.code, [changed]);
+    const probes = planProbes([file]);
+    expect(probes.map((probe) => probe.lines)).toEqual([[changed]]);
+    expect(insertProbes(probes).get(path)).toContain(ecosystem.code.renderProbe(1, 0));
+    const tests = [{ id: "t", file: "t", suite: "", name: "t", status: "passed", command: 0 }];
+    const mutants = listMutants([file], probes, parseProbeLog("1 \n"), tests);
+    expect(new Set(mutants.map(({ line }) => line))).toEqual(new Set([changed]));
+    expect(mutants.filter((mutant) => applyMutant(mutant).includes("a - b"))).toHaveLength(1);
+    expect(listMutants([file], probes, parseProbeLog(""), tests)).toEqual([]);
   });
 
   describe.each(sample.tests)("in $path", ({ path, assertion, skip }) => {

@@ -160,7 +160,7 @@ describe("a run stalls", () => {
 describe("gate findings", () => {
   const linted = long({
     develop_check_commands: { lint: "x" },
-    develop_check_states: { proof: "off", secrets: "off" },
+    develop_check_states: { integrity: "required" },
   });
   const gated = (number, lint, integrity = [], more = {}) => [
     ...round(number, more),
@@ -211,7 +211,7 @@ describe("gate findings", () => {
   });
 
   test("with no panel a weakening goes to the operator, unless the coder undoes it", () => {
-    const alone = long({ develop_review_profile: "minimal", develop_check_states: { proof: "off", secrets: "off" } });
+    const alone = long({ develop_review_profile: "minimal", develop_check_states: { integrity: "required" } });
     const weakened = (number, findings) => [
       turn(number, "coder", LGTM),
       commit(number),
@@ -238,7 +238,7 @@ test("no sequence of handoffs and gate results approves with a blocking finding 
     long({
       develop_check_commands: { lint: "x", sast: "x" },
       develop_parity_command: "x",
-      develop_check_states: { proof: "off", secrets: "off" },
+      develop_check_states: { integrity: "required" },
       develop_review_on_red: reviewOnRed,
     });
   const mostly = (usual, ...others) =>

@@ -111,7 +111,7 @@ test("JUnit XML is read with nested suites, entities and every status, and other
   expect(readTestReport(report).map((each) => Object.values(each).join("|"))).toEqual([
     "a.B||x < y|passed",
     "a.B||bad|failed",
-    "t/test_a.py|TestK|boom|failed",
+    "t/test_a.py|TestK|boom|failed|crash",
     "a.C|inner|off|skipped",
   ]);
   expect(["<project/>", "<testsuite><testcase", "", "{}"].map(readTestReport)).toEqual(Array(4).fill(undefined));

@@ -61,7 +61,7 @@ async function tryMutants(
   score: MutationScore,
   { passing, budget, suiteSeconds }: Limits,
 ): Promise<string | undefined> {
-  const outOfTime = `the ${Math.round(budget)} seconds for it ran out`;
+  const outOfTime = `its time ran out, after ${Math.round(budget)} s`;
   const ids = new Set(passing.map(({ id }) => id));
   const checked = new Set<unknown>();
   let failing = new Set<string>();

@@ -34,7 +34,7 @@ export function renderHistory(run: RunRecord, limit: number): string {
     };
   });
   const shares = divideFairly(
-    turns.map(({ summary }) => Math.min(summary.length, 1500)),
+    turns.map(({ summary }) => Math.min(2 * summary.length, 1500)),
     limit / 4,
   );
   const closed = computeLedger(run).filter((finding) => !isOpen(finding) && !finding.gate);

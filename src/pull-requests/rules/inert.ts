@@ -49,16 +49,23 @@ export function escapeCode(code: string, limit: number): string {
   return `\`${clip(line, limit) || " "}\``;
 }
 
-const CODE_OR_ADDRESS = /(`[^`]+`|(?:\b[a-z]{2,10}:\/\/|\bwww\.)[^\s`]*[^\s`.,;:)])/i;
+const CODE_OR_ADDRESS = /(`[^`]+`|(?:[a-z]{2,10}:\/\/|\bwww\.)[^\s`]*[^\s`.,;:)])/i;
 
 /**
  * One line of an agent's prose, in at most `limit` characters, to go after some text of ours. Its code spans are kept.
  * Nothing else in it is markup, a link, a mention or a reference.
  */
 export function escapeInline(text: string, limit: number): string {
-  const pieces = disableCommands(clip(toOneLine(text), limit)).split(CODE_OR_ADDRESS);
+  let kept = clip(toOneLine(text), limit);
+  // Cutting the escaped text could leave a code span open, so less of the original is taken.
+  while (kept.length > 1 && escapeMarkup(kept).length > limit) kept = clip(kept, Math.floor(kept.length * 0.8));
+  return escapeMarkup(kept);
+}
+
+function escapeMarkup(line: string): string {
+  const pieces = disableCommands(line).split(CODE_OR_ADDRESS);
   const escaped = pieces.map((piece, index) => {
-    if (index % 2 === 1) return escapeCode(piece.replace(/^`|`$/g, ""), limit);
+    if (index % 2 === 1) return escapeCode(piece.replace(/^`|`$/g, ""), Infinity);
     // Two code spans that touch would be read as one with other ends.
     if (piece === "" && index > 0 && index < pieces.length - 1) return " ";
     return piece
@@ -69,11 +76,7 @@ export function escapeInline(text: string, limit: number): string {
       .replace(/&(?=#?\w+;)/g, "&amp;")
       .replaceAll("<", "&lt;");
   });
-  const line = escaped.join("");
-  // Cutting the escaped text could leave a code span open, so less of the original is taken.
-  return line.length <= limit
-    ? line
-    : escapeInline(text, Math.floor((limit * Math.min(limit, text.length)) / line.length) - 1 || 1);
+  return escaped.join("");
 }
 
 /** An agent's paragraphs, in about `limit` characters. They keep their lists, and can start no other kind of block. */
@@ -90,7 +93,7 @@ export function escapeText(text: string, limit: number): string {
       const [, bullet = "", rest = ""] = /^\s*([-*+] |\d{1,3}\. )?(.*)$/s.exec(line) ?? [];
       return bullet + escapeInline(rest.replace(/^#+ /, ""), limit).replace(/^[-+=#>:]/, "\\$&");
     });
-  return joinWithin(disableCommands(lines.join("\n")).split("\n"), limit + 1).trim();
+  return joinWithin(disableCommands(lines.join("\n")).split("\n"), Math.ceil(limit * 1.1)).trim();
 }
 
 /** Joins as many lines as fit, and says how many are left out. */

@@ -46,7 +46,13 @@ async function tryProject(project) {
   const good = await develop(repo, project.title, project.change);
   assert.equal(good.json.develop_status, "approved", good.stderr);
   assert.ok(good.tests.passed > 1, good.stderr);
-  assert.match(readJson(good.json.run_dir, "steps/round_01_check_proof.json").note, /fails? on the base/, good.stderr);
+  const { changed_lines, mutants, not_measured } = good.json.evidence;
+  assert.ok(changed_lines?.covered > 0, JSON.stringify(not_measured));
+  assert.match(
+    readJson(good.json.run_dir, "steps/round_01_check_proof.json").note,
+    /failing|lacking a name/,
+    good.stderr,
+  );
   const bad = await develop(repo, "Tidy up", project.breakage);
   assert.equal(bad.json.develop_status, "max_rounds", bad.stderr);
   assert.ok(bad.tests.failing.length > 0, bad.stderr);
@@ -68,6 +74,7 @@ async function tryProject(project) {
       )
       .join("; "),
     `${passed}${excused.length > 0 ? `, and ${excused.length} excused` : ""}`,
+    mutants ? `${mutants.killed} of ${mutants.tried}` : "not measured",
     `${good.seconds} s`,
     `${bad.tests.failing.length} failing, ${bad.seconds} s`,
   ];
@@ -76,7 +83,7 @@ async function tryProject(project) {
 let failures = 0;
 try {
   console.log(
-    "| Project | Toolchain | Detected | Tests passed | To a PR | The breaking change |\n|---|---|---|---|---|---|",
+    "| Project | Toolchain | Detected | Tests passed | Mutants killed | To a PR | The breaking change |\n|---|---|---|---|---|---|---|",
   );
   for (const project of chosen) {
     try {

@@ -82,9 +82,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("detected checks", () => {
     expect(run.show("src/greet.js")).toBe('export const greet = () => "hello";');
     expect(run.changed).toEqual(["src/greet.js", "test/greet.test.js"]);
     expect(run.stderr).toMatch(/round 2: check lint passed, with only findings that the base/);
-    expect(run.stderr).toMatch(
-      /round 2: check proof (?:passed: in the changed test files, these fail|.*no test in the changed files was seen)/,
-    );
+    expect(run.stderr).toMatch(/round 2: check proof passed: .* on the base's code: \d+ (?:failing|lacking a name)/);
     expect(world.model.turns[1].prompt).toMatch(
       /gate\/lint-001 \(major, open, blocks approval\)[\s\S]*gate\/lint-002 \(major, open, does not block\)/,
     );

@@ -95,10 +95,18 @@ function judgeWithoutCitation({ kind, excuse }: Claim, measured: Measurements): 
 function judgeTests(kind: CriterionKind, passed: readonly ProvingTest[], { mutation }: Measurements): Verdict {
   if (kind === "tests" && passed.every(({ assertsNothing }) => assertsNothing))
     return unmet("its test asserts nothing", false);
-  if (kind !== "new behaviour") return met(`its test passes, and ${KIND_WORDS[kind]}`);
   const proving = passed.filter(needsTheChange);
-  if (proving.length === 0) return unmet("its test passes on the base's code too, so it shows nothing new", false);
+  if (kind === "new behaviour") {
+    if (proving.length === 0) return unmet("its test passes on the base's code too, so it shows nothing new", false);
+    return judgeProvingTests(proving, mutation);
+  }
+  // The kind comes from the story's wording. A test that needs the change shows that there may be more to it.
+  const verdict = proving.length === passed.length ? judgeProvingTests(proving, mutation) : undefined;
+  if (verdict?.verdict === "unmet" && countMutants(proving, mutation)) return { ...verdict, isFinal: false };
+  return met(`its test passes, and ${KIND_WORDS[kind]}`);
+}
 
+function judgeProvingTests(proving: readonly ProvingTest[], mutation: MutationResult | undefined): Verdict {
   const failsOnBase = proving.some(({ onBase }) => onBase === "fails");
   const scores = (mutation?.tests ?? []).filter((score) => proving.some(({ id }) => id === score.id));
   const { killed = 0, tried = 0 } = countMutants(proving, mutation) ?? {};

@@ -40,18 +40,17 @@ function findByName<Test extends TestResult>(tests: readonly Test[], cited: stri
   const withoutRemark = cited.replace(/["'`]? \(.*\)$|\(\)$/, "");
   const last = withoutRemark.split(/::| [>›] /).at(-1) ?? "";
   const getFullName = ({ suite, name }: Test) => normalise(`${suite} ${name}`);
+  const endsWith = (whole: string, end: string) => ` ${whole}`.endsWith(` ${end}`);
   const fromExactToLoose: ((test: Test) => boolean)[] = [
-    (test) =>
-      test.name === cited ||
-      (` ${getFullName(test)}`.endsWith(` ${normalise(cited)}`) && normalise(cited).includes(normalise(test.name))),
+    (test) => endsWith(getFullName(test), normalise(cited)) && endsWith(normalise(cited), normalise(test.name)),
     (test) => [cited, withoutRemark, last].some((name) => name === test.name || name === getBareName(test.name)),
     (test) => fitsTemplate(last, test.name),
     (test) => hasWords(test.suite, withoutRemark) || `::${test.name}`.includes(`::${withoutRemark}::`),
     (test) => hasWords(test.name, last) && last.length * 2 >= test.name.length,
   ];
-  const exact = fromExactToLoose.slice(0, 2).flatMap((fits) => tests.filter(fits));
-  if (exact.length > 0) return [...new Set(exact)];
-  return fromExactToLoose.map((fits) => tests.filter(fits)).find((found) => found.length > 0) ?? [];
+  const found = fromExactToLoose.map((fits) => tests.filter(fits)).find((each) => each.length > 0) ?? [];
+  // A Go test's subtests are part of it.
+  return tests.filter((test) => found.includes(test) || (found.length > 0 && getBareName(test.name) === cited));
 }
 
 /** The results of the test or the group that `path` has under this name. None means that it did not run. */

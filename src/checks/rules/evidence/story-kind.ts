@@ -5,32 +5,50 @@ import type { Story } from "../../../run/rules/story.js";
 export type CriterionKind = "new behaviour" | "same behaviour" | "documentation" | "tests";
 
 const REFACTORING_TITLE =
-  /^(?:refactor|chore|style|perf)\b|\b(?:refactor\w*|restructur\w+|reorgani[sz]\w+|clean ?up|tidy|deduplicate)\b|^(?:rename|extract|inline|move|split|simplify|speed up|upgrade|bump)\b/i;
+  /^(?:chore|style|perf)(?:\(.*\))?:|\b(?:refactor|restructur|reorgani[sz])\w*|^rename \S+ to \S+$/i;
+/** These start the titles of features too, as in "Clean up expired sessions". */
+const MAYBE_REFACTORING_TITLE =
+  /^(?:rename|extract|inline|move|split|simplify|clean ?up|tidy|deduplicate|speed up|upgrade|bump)\b/i;
+const PART_OF_CODE =
+  /\b(?:code|functions?|methods?|helpers?|class(?:es)?|modules?|packages?|constants?|variables?|logic|dependenc\w+)\b/i;
 const NO_CHANGE_OF_BEHAVIOUR =
   /\b(?:no|without(?: any)?) (?:behaviou?r(?:al)?|functional) changes?\b|\b(?:no change (?:in|of|to)|without changing(?: \w+)?) behaviou?r\b|\bpure refactor/i;
-const STAYS_THE_SAME =
-  /\b(?:still|unchanged|unaffected|as before|the same as (?:before|today|now)|continues? to|keeps? (?:working|passing)|(?:does|do|must) not change|remains?|stays?|existing (?:tests|behaviou?r)|no regressions?|tests pass|suite passes)\b/i;
+const STAYS_THE_SAME = new RegExp(
+  String.raw`\b(?:${[
+    "still|unaffected|as before|same as (?:before|today|now)|continues? to|no regressions?",
+    "(?:is|are|remains?|stays?|left|behaviou?r) (?:unchanged|the same|as it (?:is|was)|untouched|green|compatible)",
+    "keeps? (?:working|passing|returning|its|their)|(?:does|do|must) not change",
+    "existing (?:tests|behaviou?r)|tests pass|suite passes",
+  ].join("|")})\b`,
+  "i",
+);
 const TESTS_TITLE =
-  /^tests?(?:\(.*\))?:|^(?:add|write|improve|increase|backfill)\b(?: [\w-]+){0,3} (?:tests?|coverage)\b(?: (?:for|of|to|that|around)\b|$)|^(?:test|cover)\b/i;
+  /^tests?(?:\(.*\))?:|^(?:add|write|improve|increase|backfill)\b(?: [\w-]+){0,3} (?:tests?|coverage)(?: (?:for|of|to|that|around|covering)\b|$)|^(?:test|cover)\b/i;
 const ABOUT_TESTS =
-  /^(?:an? |the |new |unit |there (?:is|are) (?:an? )?)*tests? (?:covers?|checks?|exists?|for)\b|\b(?:is|are) (?:covered by|tested)\b|\bha(?:s|ve) (?:an? )?(?:unit )?tests?\b/i;
+  /\btests? (?:covers?|checks?|exists?|shows?|asserts?|for)\b|\b(?:is|are) (?:covered by|tested)\b|\bha(?:s|ve) (?:an? )?(?:unit )?tests?\b/i;
 const DOCUMENTATION_TITLE =
   /^docs?(?:\(.*\))?:|^(?:document|explain|describe)\b|\b(?:readme|changelog|typos?|docs|documentation)\b/i;
 const ABOUT_DOCUMENTATION =
-  /\b(?:readme|changelog|docs|documentation|documented|docstrings?|doc comments?|jsdoc|javadoc|manual)\b|\.(?:md|rst|adoc)\b/i;
+  /\b(?:readme|changelog|docs|documentation|documented|docstrings?|doc comments?|jsdoc|javadoc)\b|\.(?:md|rst|adoc)\b/i;
+const ABOUT_CODE = /\w\(.*\)|\b(?:returns?|throws?|raises?|panics?|rejects?|exits?)\b/i;
 
-export function isRefactoring({ title, text }: Story): boolean {
-  return REFACTORING_TITLE.test(title) || NO_CHANGE_OF_BEHAVIOUR.test(text);
+export function isRefactoring({ title, text, criteria }: Story): boolean {
+  if (REFACTORING_TITLE.test(title) || NO_CHANGE_OF_BEHAVIOUR.test(text)) return true;
+  const asksForNothingNew = criteria.every((each) => STAYS_THE_SAME.test(each.text) || !describesCode(each.text));
+  const isAboutCode = PART_OF_CODE.test(title) || criteria.some((each) => STAYS_THE_SAME.test(each.text));
+  return MAYBE_REFACTORING_TITLE.test(title) && asksForNothingNew && isAboutCode;
 }
 
 export function classifyCriterion(story: Story, criterion: string): CriterionKind {
-  if (ABOUT_DOCUMENTATION.test(criterion)) return "documentation";
-  if (TESTS_TITLE.test(story.title) || ABOUT_TESTS.test(criterion)) return "tests";
+  // "The README says what f(x) returns" is about the README, and "f(x) returns 2, and is documented" is about f.
+  const [subject = ""] = criterion.split(ABOUT_CODE);
+  if (ABOUT_DOCUMENTATION.test(subject)) return "documentation";
+  if (TESTS_TITLE.test(story.title) || ABOUT_TESTS.test(subject)) return "tests";
   if (isRefactoring(story) || STAYS_THE_SAME.test(criterion)) return "same behaviour";
   return DOCUMENTATION_TITLE.test(story.title) && !describesCode(criterion) ? "documentation" : "new behaviour";
 }
 
 /** Whether a criterion says what some code does, as in "add(1, 2) returns 3". */
 export function describesCode(criterion: string): boolean {
-  return /\w\(.*\)|\b(?:returns?|throws?|raises?|panics?|rejects?|exits?)\b/i.test(criterion);
+  return ABOUT_CODE.test(criterion);
 }
