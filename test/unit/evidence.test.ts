@@ -72,6 +72,7 @@ test.each([
   ["Add subtract", "The README mentions it", "documentation"],
   ["Add subtract", "subtract(5, 3) returns 2, and a test covers it", "new behaviour"],
   ["Add subtract", "subtract(5, 3) returns 2 and is covered by a test", "new behaviour"],
+  ["Expire tokens", "A token is refused even if its signature is still good", "new behaviour"],
   ["Add pop", "pop(list) returns what remains", "new behaviour"],
   ["Clean up expired sessions", "sweep() removes them", "new behaviour"],
   ["Split a name into its parts", 'split("a b") returns two parts', "new behaviour"],
@@ -84,12 +85,21 @@ test.each([
   expect(classifyCriterion(parseStory(`# ${title}`, "story"), criterion)).toBe(kind);
 });
 
+test("a feature cannot be delivered by prose, or by saying that all is as it was", () => {
+  const classify = (title, criterion, files) =>
+    classifyCriterion(parseStory(`# ${title}\n\n## Acceptance criteria\n- ${criterion}`, "story"), criterion, files);
+  expect(classify("Expire tokens", "Old tokens are refused", ["README.md"])).toBe("new behaviour");
+  expect(classify("Expire tokens", "Old tokens are refused", ["tokens.yaml"])).toBe("no code");
+  expect(classify("Add subtract", "The tests pass")).toBe("new behaviour");
+  expect(classify("Use a Map in the cache", "The tests pass")).toBe("same behaviour");
+});
+
 describe("a criterion that claims new behaviour", () => {
   function judge({ status = "passed", onBase = "missing name", score = undefined, assertsNothing = false }) {
     const citations = [{ name: "t", results: status ? [result("f", "", "t", status)] : [], isUnreported: false }];
     const mutation = score && {
       tried: 2,
-      tests: [{ id: "t", tried: [1, 2], killed: [], crashed: [], isComplete: true, ...score }],
+      tests: [{ id: "t", tried: [1, 2], killed: [], crashed: [], missesResult: true, isComplete: true, ...score }],
     };
     const provingTests = [{ id: "t", onBase, assertsNothing }];
     const { verdict, isFinal } = judgeCriterion(
@@ -107,6 +117,7 @@ describe("a criterion that claims new behaviour", () => {
     ["fails on the base, and kills nothing", { onBase: "fails", score: {} }, "unmet"],
     ["lacks a name there, and kills a mutant", { score: { killed: [1] } }, "met"],
     ["lacks a name there, and kills nothing", { score: {} }, "unmet, whoever approves"],
+    ["misses only mutants that may be harmless", { score: { missesResult: false } }, "unmet"],
     ["only crashes on one mutant", { score: { crashed: [1] } }, "unmet, whoever approves"],
     ["has killed nothing when the time runs out", { score: { isComplete: false } }, "not measured"],
     ["has no mutant to face", {}, "not measured"],
@@ -118,7 +129,13 @@ describe("a criterion that claims new behaviour", () => {
 
 test("mutants face the change's tests first, and a survivor then faces the older ones", () => {
   const [fresh, old] = [result("f", "", "fresh"), result("f", "", "old")];
-  const mutants = [1, 2, 3].map((number) => ({ number, line: number, file: { path: "a" }, tests: [fresh, old] }));
+  const mutants = [1, 2, 3].map((number) => ({
+    number,
+    line: number,
+    file: { path: "a" },
+    mutation: {},
+    tests: [fresh, old],
+  }));
   const score = new MutationScore(mutants, ["fresh"]);
   const answers = [[{ ...fresh, status: "failed" }], [fresh], [], [fresh, { ...old, status: "failed" }]];
   const trials = answers.map((results) => {
@@ -145,6 +162,7 @@ describe("a suppression", () => {
     ["A.java", '@SuppressWarnings("all") class A {}'],
     ["ATest.java", "class ATest { @Ignore @Test void a() {} }"],
     ["a.test.js", 'test("a", { skip: true }, f);'],
+    ["a.test.js", 'test("a", {\n  timeout: 5,\n  skip: true,\n}, f);'],
     ["test_a.py", "pytestmark = pytest.mark.skip"],
     ["a.sh", "# shellcheck disable=SC2086"],
   ])("in %s is found in %j", async (path, text) => {
@@ -156,6 +174,7 @@ describe("a suppression", () => {
     ["a.js", "// We never use eslint-disable here."],
     ["a.js", "this.skip(2);"],
     ["a.test.js", '// test.skip("a", f);'],
+    ["a.test.js", 'test("a", () => page(items, { skip: 2 }));'],
     ["a.test.ts", "// @ts-expect-error"],
     ["a.rs", "fn a() { items.iter().skip(1); }"],
   ])("in %s is not found in %j", async (path, text) => {

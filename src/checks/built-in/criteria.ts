@@ -10,7 +10,7 @@ import { notMeasured, readTestRun, type TestRun } from "../evidence/test-runs.js
 import { parseCitedTests } from "../rules/citations.js";
 import { type Citation, type Judgement, judgeCriterion } from "../rules/evidence/criteria.js";
 import { findResults } from "../rules/evidence/match-tests.js";
-import { classifyCriterion, describesCode } from "../rules/evidence/story-kind.js";
+import { classifyCriterion } from "../rules/evidence/story-kind.js";
 import { type ToolFinding, toNewFindings } from "../rules/result.js";
 import { type ParsedSource, parseSource } from "../rules/test-cases.js";
 import { holdsExpectations } from "../rules/test-files.js";
@@ -44,8 +44,7 @@ export async function run(input: CheckInput): Promise<CheckOutput> {
     }
     const byReviewers = await cite(reviewers);
     const citations = byReviewers.length > 0 ? byReviewers : await cite(coder);
-    const worded = classifyCriterion(story, text);
-    const kind = worded === "new behaviour" && isOnlyText && !describesCode(text) ? "documentation" : worded;
+    const kind = classifyCriterion(story, text, isOnlyText ? input.files.map(({ path }) => path) : []);
     const excuse = [...reviewers, ...coder].map(({ test }) => test.replace(/^\W*none\W*/i, "")).find(Boolean);
     judged.push({ id, text, ...judgeCriterion({ kind, citations, excuse }, measured) });
   }

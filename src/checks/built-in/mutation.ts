@@ -8,7 +8,7 @@ import { shareSurvivors } from "../evidence/survivors.js";
 import { nameJobs, notMeasured, readTestRun } from "../evidence/test-runs.js";
 import { listNoLongerPassing } from "../rules/evidence/expectations.js";
 import type { IdentifiedTest } from "../rules/evidence/match-tests.js";
-import { applyMutant, listMutants } from "../rules/evidence/mutants.js";
+import { applyMutant, createCallerFinder, listMutants } from "../rules/evidence/mutants.js";
 import { type MutantTrial, MutationScore } from "../rules/evidence/mutation-score.js";
 import { needsTheChange } from "../rules/evidence/proof.js";
 
@@ -25,6 +25,8 @@ export async function run(input: CheckInput): Promise<CheckOutput> {
   if ("outcome" in coverage) return notMeasured(coverage.note ?? "");
   const passing = here.tests.filter(({ status }) => status === "passed");
   const mutants = listMutants(coverage.files, coverage.probes, coverage.hits, passing);
+  if (mutants.length === 0 && coverage.hits.size > 0)
+    return notMeasured("the changed lines have nothing that can be mutated");
   if (mutants.length === 0) return { outcome: "n_a", note: "no changed line that the tests run can be mutated" };
 
   const batch = await prepareBatch(input, here.check);
@@ -42,7 +44,7 @@ export async function run(input: CheckInput): Promise<CheckOutput> {
 
   const mutation = score.summarise();
   const { seconds } = runner;
-  if (mutation.tried === 0) return notMeasured(problem ?? "no mutant compiled", { seconds });
+  if (mutation.tried === 0) return notMeasured(problem ?? "no mutant compiled and took effect", { seconds });
   await shareSurvivors(context, round, mutation.survivors);
   const untried = mutation.untried > 0 ? `, and there was no time for ${mutation.untried} more` : "";
   const note = `the tests kill ${mutation.killed} of ${plural(mutation.tried, "mutant")}${untried}`;
@@ -76,11 +78,17 @@ async function tryMutants(
     const left = budget - runner.seconds;
     if (left <= 0) return outOfTime;
     const hangsAfter = 5 + 2 * suiteSeconds;
-    const { results, timedOut } = await runner.run(mutant.file, applyMutant(mutant), tests, Math.min(hangsAfter, left));
+    const { results, hits, timedOut } = await runner.run(
+      mutant.file,
+      applyMutant(mutant),
+      tests,
+      Math.min(hangsAfter, left),
+    );
     if (timedOut && left < hangsAfter) return outOfTime;
+    const usable = results.filter(({ id }) => ids.has(id) && !failing.has(id));
     score.record(
       trial,
-      results.filter(({ id }) => ids.has(id) && !failing.has(id)),
+      mutant.mutation.runtime ? createCallerFinder(hits, usable)(0, mutant.file.syntax) : usable,
       timedOut,
     );
   }

@@ -13,9 +13,12 @@ import {
 } from "../evidence/test-runs.js";
 import { listTestEntries, readExpectationFiles } from "../evidence/test-trees.js";
 import type { Check } from "../rules/checks.js";
-import { listProvingTests, needsTheChange } from "../rules/evidence/proof.js";
+import { isProductCode } from "../rules/evidence/changed-source.js";
+import { listCalledNames, listProvingTests, needsTheChange } from "../rules/evidence/proof.js";
 import type { ProvingTest } from "../rules/evidence/schema.js";
 import type { BatchResult } from "../run-commands.js";
+
+const MAX_FILES = 200;
 
 /** Runs the change's tests on the base's code, and records what each does there. `criteria` judges by that. */
 export async function run(input: CheckInput): Promise<CheckOutput> {
@@ -33,8 +36,8 @@ export async function run(input: CheckInput): Promise<CheckOutput> {
 
   const files = await readExpectationFiles(input);
   const mixed = result ? listBatchTests(context, here.check, result) : baseTests;
-  const provingTests = listProvingTests({ here: here.tests, base: baseTests, mixed }, files);
-  const tests = files.flatMap(({ path }) => (head.has(path) ? path : [])).slice(0, 200);
+  const provingTests = listProvingTests({ here: here.tests, base: baseTests, mixed }, files, await readNewNames(input));
+  const tests = files.flatMap(({ path }) => (head.has(path) ? path : [])).slice(0, MAX_FILES);
   const found = { jobs, seconds, tests, evidence: { provingTests } };
   if (provingTests.length === 0) return { ...found, outcome: "n_a", note: "no test that ran is new or changed" };
   return { ...found, outcome: provingTests.some(needsTheChange) ? "passed" : "n_a", note: describe(provingTests) };
@@ -48,6 +51,21 @@ async function runOnBaseCode(
   const { plan, repo } = input.context;
   const tree = await repo.buildTree(plan.base.sha, entries);
   return runOnce(input, check, tree, { name: nameJobs(input.context, "proof", tree) });
+}
+
+/** The functions that the changed code has, and that the base's versions of those files do not mention. */
+async function readNewNames({ context, base, head, files }: CheckInput): Promise<Set<string>> {
+  const changed = files
+    .filter(({ path }) => isProductCode(path, context.plan.settings.generatedPaths))
+    .slice(0, MAX_FILES);
+  const [names, oldWords] = [new Set<string>(), new Set<string>()];
+  for (const { path, from } of changed) {
+    for (const name of listCalledNames((await head.text(path)) ?? "")) names.add(name);
+    for (const word of (await base.text(from ?? path))?.match(/\w+/g) ?? []) oldWords.add(word);
+  }
+  const isKeyword = (name: string) =>
+    /^(?:if|for|while|switch|catch|function|async|require|\w*(?:Error|Exception))$/.test(name);
+  return new Set([...names].filter((name) => !oldWords.has(name) && !isKeyword(name)));
 }
 
 function describe(tests: readonly ProvingTest[]): string {

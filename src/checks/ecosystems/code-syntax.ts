@@ -42,13 +42,25 @@ export interface ProbeSite {
 
 export interface Mutation {
   rule: Rule;
-  mutate(code: string): string[];
+  /** `type` is the text that the rule captures as `$TYPE`. */
+  mutate(code: string, type: string): string[];
+  /** It makes a function give a result that is certainly wrong. */
+  changesResult?: true;
+  /**
+   * Code that the mutant calls, which goes with the probes' runtime. It logs probe 0 when it has changed a value, and
+   * the mutant counts only for the tests in which it has.
+   */
+  runtime?: string;
   /** What people are told that the code became, if the new code itself would say too little. */
   description?: string;
 }
 
 export const BEFORE_STATEMENT: ProbeSite["wrap"] = (probe) => [`${probe}; `, ""];
 export const IN_BRACES: ProbeSite["wrap"] = (probe) => [`{ ${probe}; `, " }"];
+
+export function markCertain(mutation: Mutation): Mutation {
+  return { ...mutation, changesResult: true };
+}
 
 /** A rule that captures one child of a node. */
 export function captureField(kind: string, field: string, child: Rule = {}): Rule {

@@ -1,5 +1,6 @@
 import { listChangedLines } from "../../git/diff.js";
 import { readTail } from "../../host/files.js";
+import type { RunContext } from "../../run/context.js";
 import { getJobFiles } from "../../supervisor/job-files.js";
 import type { CheckInput, CheckOutput } from "../check.js";
 import { ECOSYSTEMS } from "../ecosystems/index.js";
@@ -13,6 +14,7 @@ import { buildsSource, findLayer } from "../setup/dependencies.js";
 import { hasTimedOut, listBatchTests, nameJobs, notMeasured, runOnce, type TestRun } from "./test-runs.js";
 
 const MAX_FILES = 200;
+const MAX_LINES = 5000;
 const MAX_LOG_BYTES = 64 * 1024 * 1024;
 
 export interface MeasuredCoverage {
@@ -49,10 +51,7 @@ export async function measureCoverage(
   });
   if (!result) return notMeasured("the dependencies could not be installed");
   const { jobs, seconds, tail } = result;
-  const logs = await Promise.all(
-    jobs.map((job) => readTail(getJobFiles(context.dir.job(job)).probeLog, MAX_LOG_BYTES)),
-  );
-  const hits = parseProbeLog(logs.join("\n"));
+  const hits = await readProbeHits(context, jobs);
   if (hits.size < probes.length) {
     if (hasTimedOut(result)) return notMeasured("the tests ran out of time", { seconds });
     // A test that did not finish might have reached the other probes.
@@ -61,6 +60,11 @@ export async function measureCoverage(
     if (hits.size === 0 && isBuiltBySetup) return { ...builtBySetup, seconds };
   }
   return { files, unmeasured, probes, hits, seconds };
+}
+
+export async function readProbeHits({ dir }: RunContext, jobs: readonly string[]): Promise<ProbeHits> {
+  const logs = await Promise.all(jobs.map((job) => readTail(getJobFiles(dir.job(job)).probeLog, MAX_LOG_BYTES)));
+  return parseProbeLog(logs.join("\n"));
 }
 
 async function readChangedSource(input: CheckInput): Promise<Pick<MeasuredCoverage, "files" | "unmeasured">> {
@@ -103,5 +107,6 @@ async function readFile(
     before && after
       ? await listChangedLines(context.repo.git, before.id, after.id)
       : text.split("\n").map((_, index) => index + 1);
+  if (lines.length > MAX_LINES) return `the file has more than ${MAX_LINES} changed lines`;
   return (await readSourceFile(head, path, syntax, lines)) ?? "the file could not be parsed";
 }

@@ -2,8 +2,10 @@ import type { CheckInput } from "../check.js";
 import { CleanCopy } from "../clean-copy.js";
 import type { Check } from "../rules/checks.js";
 import type { IdentifiedTest } from "../rules/evidence/match-tests.js";
+import type { ProbeHits } from "../rules/evidence/probes.js";
 import type { SourceFile } from "../rules/evidence/source-file.js";
 import { type Batch, runInCopy } from "../run-commands.js";
+import { readProbeHits } from "./coverage.js";
 import { hasTimedOut, identifyTests } from "./test-runs.js";
 
 /** Naming more tests than this would make too long a command line. */
@@ -11,6 +13,7 @@ const MAX_SELECTED = 300;
 
 export interface SelectedRun {
   results: IdentifiedTest[];
+  hits: ProbeHits;
   timedOut: boolean;
   seconds: number;
 }
@@ -44,7 +47,8 @@ export class MutantRunner {
     const { context } = this.input;
     const edits = new Map([...this.originals, [file.path, text]]);
     this.originals.set(file.path, file.text);
-    const run: SelectedRun = { results: [], timedOut: false, seconds: 0 };
+    const run: SelectedRun = { results: [], hits: new Map(), timedOut: false, seconds: 0 };
+    const jobs: string[] = [];
     for (const [index, command] of this.check.commands.entries()) {
       const own = tests.filter((test) => test.command === index);
       if (own.length === 0) continue;
@@ -61,11 +65,12 @@ export class MutantRunner {
         timeoutSeconds: Math.ceil(timeoutSeconds),
       });
       run.results.push(...identifyTests(context, this.check, index, result.runs[0]?.tests));
+      jobs.push(...result.jobs);
       run.timedOut ||= hasTimedOut(result);
       run.seconds += result.seconds;
     }
     this.seconds += run.seconds;
-    return run;
+    return { ...run, hits: await readProbeHits(context, jobs) };
   }
 
   close(): Promise<void> {

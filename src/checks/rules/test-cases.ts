@@ -22,6 +22,8 @@ export interface ParsedSource {
   /** The source with its comments, and with its strings emptied. */
   withoutStrings: string;
   tests: TestCase[];
+  /** Where each marker that disables a test starts. */
+  skipOffsets: number[];
   /** The source of each marker that turns off a whole group of tests. */
   groupSkips: string[];
   /** How many other files it declares as modules of tests. */
@@ -70,6 +72,7 @@ export async function parseSource(tree: SourceTree, path: string): Promise<Parse
     withoutComments,
     withoutStrings: blankOut(text, stringContent),
     tests,
+    skipOffsets: skip.map(({ start }) => start),
     groupSkips: groupSkip.map(({ start, end }) => text.slice(start, Math.min(end, start + MAX_NAME))),
     testModules: testModule.length,
   };

@@ -7,6 +7,7 @@ import {
   getFunctionName,
   listDistinct,
   type Mutation,
+  markCertain,
   mutateBooleans,
   mutateNumbers,
   mutateOperators,
@@ -35,16 +36,27 @@ const PLATFORM_FILE =
   /_(?:windows|darwin|js|wasm|wasip1|plan9|aix|solaris|android|ios|\w+bsd|arm|arm64|386|amd64|s390x|ppc64(?:le)?|riscv64)\.go$/;
 
 /** Changes the first value that a function returns, if its type matches. */
-function changeResult(type: string, change: (code: string) => string): Mutation {
-  const result: Rule = { ...FUNCTION, has: { field: "result", regex: `^(\\((\\w+ )?)?(${type})($|[,)])` } };
+function changeResult(regex: string, change: (code: string, type: string) => string | undefined): Mutation {
+  const type: Rule = { regex: `^(${regex})$`, pattern: "$TYPE", not: { kind: "parameter_list" } };
+  const firstOfSeveral: Rule = { kind: "parameter_list", has: { nthChild: 1, has: { field: "type", ...type } } };
   return {
     rule: {
       kind: "return_statement",
       has: { kind: "expression_list", has: { nthChild: 1, pattern: "$AT" } },
-      inside: { ...result, stopBy: FUNCTION },
+      inside: { ...FUNCTION, has: { field: "result", any: [type, firstOfSeveral] }, stopBy: FUNCTION },
     },
-    mutate: (code) => [change(code)],
+    mutate: (code, text) => [change(code, text) ?? []].flat(),
   };
+}
+
+const NUMBER = "u?int\\d*|float\\d+|byte|rune";
+
+/** The old code still runs, so that nothing which it uses is left unused. */
+function toZeroValue(code: string, type: string): string | undefined {
+  if (new RegExp(`^(?:${NUMBER}|string|bool)$`).test(type) || /^[\w.]+\{\}$/.test(code)) return undefined;
+  const zero = type.startsWith("*") ? `new(${type.slice(1)})` : `*new(${type})`;
+  if (code === "nil") return type.startsWith("*") ? zero : undefined;
+  return `func() ${type} { _ = ${code}; return ${zero} }()`;
 }
 
 export const GO_CODE: CodeSyntax = {
@@ -117,9 +129,16 @@ func storyProbe${file}(probe int) {
 `,
   },
   mutations: [
-    changeResult("u?int\\d*|float\\d+|byte|rune", (code) => `(${code}) + 1`),
-    changeResult("string", (code) => `(${code}) + "X"`),
-    changeResult("bool", (code) => `!(${code})`),
+    ...[
+      changeResult(NUMBER, (code) => `(${code}) + 1`),
+      changeResult("string", (code) => `(${code}) + "X"`),
+      changeResult("bool", (code) => `!(${code})`),
+    ].map(markCertain),
+    {
+      ...markCertain(changeResult("\\[\\].+", (code, type) => `append((${type})(${code}), make(${type}, 1)...)`)),
+      description: "a longer slice",
+    },
+    { ...changeResult("[^\\[].*", toZeroValue), description: "the zero value" },
     mutateOperators(ofKind("binary_expression", "assignment_statement"), STRING),
     {
       rule: captureField("if_statement", "condition", { not: { kind: "binary_expression" } }),

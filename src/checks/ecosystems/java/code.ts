@@ -60,6 +60,7 @@ function changeResult(type: string, change: (code: string) => string): Mutation 
   return {
     rule: { kind: "return_statement", has: { nthChild: 1, pattern: "$AT" }, inside: { ...method, stopBy: METHOD } },
     mutate: (code) => [change(code)],
+    changesResult: true,
   };
 }
 

@@ -52,22 +52,40 @@ const NOT_A_VALUE: Rule = {
   ],
 };
 
-/** The value keeps its type, so that a test which checks only the type does not notice. */
-const CHANGE_VALUE = `(function change(value) {
-  if (typeof value === "number") return value + 1;
-  if (typeof value === "string") return value + "X";
-  if (typeof value === "boolean") return !value;
-  if (Array.isArray(value)) return value.length > 0 ? value.slice(1) : [0];
-  if (value instanceof Promise) return value.then(change);
-  if (value === null || value === undefined) return 0;
-  return value.constructor === Object ? {} : value;
-})`;
+/** The value keeps its type and its shape, so that a test which checks only those does not notice. */
+const CHANGE_VALUE = `
+function storyChange(value, depth = 0) {
+  const changed = (other) => (storyProbe0(0), other);
+  const inner = (each) => storyChange(each, depth + 1);
+  const lengthen = (items) => changed([...items.map(inner), items.length > 0 ? inner(inner(items[0])) : 0]);
+  if (typeof value === "number") return changed(value + 1 === value || value !== value ? 0 : value + 1);
+  if (typeof value === "bigint") return changed(value + BigInt(1));
+  if (typeof value === "string") return changed(value + "X");
+  if (typeof value === "boolean") return changed(!value);
+  if (value === null || value === undefined) return depth > 0 ? value : changed(0);
+  if (typeof value === "function" && depth === 0)
+    return new Proxy(value, { apply: (target, self, args) => storyChange(target.apply(self, args)) });
+  if (typeof value !== "object" || depth > 3) return value;
+  if (value instanceof Promise) return value.then((each) => storyChange(each, depth));
+  if (Array.isArray(value)) return lengthen(value);
+  if (value instanceof Set) return new Set(lengthen([...value]));
+  if (value instanceof Map) return changed(new Map([...[...value].map(([key, each]) => [key, inner(each)]), ["X", 0]]));
+  if (value instanceof Date) return changed(new Date(value.getTime() + 90061000));
+  if (Object.prototype.toString.call(value) !== "[object Object]" || Object.keys(value).length === 0) return value;
+  const entries = Object.entries(value).map(([key, each]) => [key, inner(each)]);
+  return Object.setPrototypeOf(Object.fromEntries(entries), Object.getPrototypeOf(value));
+}
+`;
 
-const changeResult = (rule: Rule): Mutation => ({
-  rule,
-  mutate: (code) => [`${CHANGE_VALUE}((${code}))`],
-  description: "another value",
-});
+function changeResult(rule: Rule): Mutation {
+  return {
+    rule,
+    mutate: (code) => [`storyChange((${code}))`],
+    description: "another value",
+    changesResult: true,
+    runtime: CHANGE_VALUE,
+  };
+}
 
 export const JAVASCRIPT_CODE: CodeSyntax = {
   extension: /(?<!\.d)\.[cm]?[jt]sx?$/,

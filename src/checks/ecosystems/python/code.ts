@@ -24,17 +24,51 @@ const branch = (position: number): Rule => ({
   has: { nthChild: position, pattern: "$AT" },
 });
 
-/** The value keeps its type, so that a test which checks only the type does not notice. */
-const CHANGE_VALUE = [
-  "(lambda value: 0 if value is None",
-  "else (not value) if value is True or value is False",
-  "else value + 1 if value.__class__ in ((0).__class__, (0.0).__class__)",
-  "else value + 'X' if value.__class__ is ''.__class__",
-  "else (value[1:] or [0]) if value.__class__ is [].__class__",
-  "else {} if value.__class__ is {}.__class__",
-  "else value[::-1] if value.__class__ is ().__class__",
-  "else value)",
-].join(" ");
+/** The value keeps its type and its shape, so that a test which checks only those does not notice. */
+const CHANGE_VALUE = `def _story_change(value, depth=0):
+    import copy, dataclasses, datetime, enum, numbers, pathlib, types
+    from builtins import bool, bytes, dict, frozenset, getattr, isinstance, list, object, set, str, tuple, type
+    def changed(other):
+        _story_probe(0)
+        return other
+    def inner(each):
+        return _story_change(each, depth + 1)
+    if value is None:
+        return value if depth else changed(0)
+    if isinstance(value, enum.Enum):
+        others = [each for each in type(value) if each is not value]
+        return changed(others[0]) if others else value
+    if isinstance(value, bool):
+        return changed(not value)
+    steps = [(numbers.Number, 1), (str, "X"), (bytes, b"X"), ((datetime.date, datetime.timedelta), datetime.timedelta(1))]
+    for kind, step in steps:
+        if isinstance(value, kind):
+            return changed(value + step)
+    if isinstance(value, pathlib.PurePath):
+        return changed(value / "X")
+    if depth > 3:
+        return value
+    if type(value) in (list, set, frozenset):
+        items = [inner(each) for each in value]
+        return changed(type(value)(items + [inner(items[0]) if items else 0]))
+    if isinstance(value, tuple):
+        items = [inner(each) for each in value]
+        return value._make(items) if getattr(value, "_make", None) else tuple(items)
+    if isinstance(value, types.GeneratorType):
+        return (inner(each) for each in value)
+    if isinstance(value, dict):
+        other = copy.copy(value)
+        for key in value:
+            other[key] = inner(value[key])
+        return other if value else changed({"X": 0})
+    if isinstance(value, (type, types.FunctionType, types.MethodType, types.ModuleType)):
+        return value
+    names = [each.name for each in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else list(getattr(value, "__dict__", ()))
+    other = copy.copy(value) if names else value
+    for name in names:
+        object.__setattr__(other, name, inner(getattr(value, name)))
+    return other
+`;
 
 const negate = (rule: Rule): Mutation => ({ rule, mutate: (code) => [`not (${code})`] });
 
@@ -98,7 +132,9 @@ export const PYTHON_CODE: CodeSyntax = {
   mutations: [
     {
       rule: { kind: "return_statement", has: { nthChild: 1, pattern: "$AT" } },
-      mutate: (code) => [`${CHANGE_VALUE}((${code}))`],
+      mutate: (code) => [`_story_change((${code}))`],
+      changesResult: true,
+      runtime: CHANGE_VALUE,
       description: "another value",
     },
     mutateOperators(ofKind("binary_operator", "comparison_operator", "boolean_operator", "augmented_assignment"), {

@@ -8,6 +8,7 @@ import {
   IN_BRACES,
   listDistinct,
   type Mutation,
+  markCertain,
   mutateBooleans,
   mutateNumbers,
   mutateOperators,
@@ -117,10 +118,16 @@ export const RUST_CODE: CodeSyntax = {
     let _ = LOGGED.try_with(|_| ());
 }`,
   mutations: [
-    changeResult("[iu](\\d+|size)", (code) => `(${code}) ^ 1`),
-    changeResult("f32|f64", (code) => `(${code}) + 1.0`),
-    changeResult("String", (code) => `(${code}) + "X"`),
-    changeResult("bool", (code) => `!(${code})`),
+    ...[
+      changeResult("[iu](\\d+|size)", (code) => `(${code}) ^ 1`),
+      changeResult("f32|f64", (code) => `(${code}) + 1.0`),
+      changeResult("String", (code) => `(${code}) + "X"`),
+      changeResult("&('\\w+ )?str", () => '"X"'),
+      changeResult("bool", (code) => `!(${code})`),
+    ].map(markCertain),
+    // These two compile only if the type has a default.
+    changeResult("(\\w+::)?Result<[^(].*", (code) => `(${code}).map(|_| Default::default())`),
+    changeResult("Self|[A-Z]\\w*(Map|Set)<.*|\\(.+\\)", () => "Default::default()"),
     changeResult("Option<.*>", () => "None"),
     changeResult("Vec<.*>", () => "Vec::new()"),
     mutateOperators(ofKind("binary_expression", "compound_assignment_expr"), STRING),

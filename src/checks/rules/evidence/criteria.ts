@@ -40,6 +40,7 @@ const KIND_WORDS: Record<Exclude<CriterionKind, "new behaviour">, string> = {
   "same behaviour": "it asks for no new behaviour",
   documentation: "it is about documentation",
   tests: "it asks only for tests",
+  "no code": "the change has no code",
 };
 
 /** Judges one criterion by what its tests did: here, on the base's code, and on mutants. */
@@ -93,7 +94,7 @@ function judgeWithoutCitation({ kind, excuse }: Claim, measured: Measurements): 
 }
 
 function judgeTests(kind: CriterionKind, passed: readonly ProvingTest[], { mutation }: Measurements): Verdict {
-  if (kind === "tests" && passed.every(({ assertsNothing }) => assertsNothing))
+  if (kind !== "new behaviour" && passed.every(({ assertsNothing }) => assertsNothing))
     return unmet("its test asserts nothing", false);
   const proving = passed.filter(needsTheChange);
   if (kind === "new behaviour") {
@@ -119,13 +120,18 @@ function judgeProvingTests(proving: readonly ProvingTest[], mutation: MutationRe
         : "its test needs the new code, and notices faults in it",
     );
   const isComplete = scores.length > 0 && scores.every((score) => score.isComplete);
-  if (isComplete && tried > 0)
+  const assertsNothing = proving.every((test) => test.assertsNothing);
+  if (isComplete && tried > 0) {
+    // Other mutants may be harmless, as a buffer's size is. A reviewer can tell.
+    const isCertain = !failsOnBase && (assertsNothing || scores.every(({ missesResult }) => missesResult));
+    const crashed = crashes > 0 ? ", except by crashing" : "";
     return unmet(
-      `its test notices none of the ${plural(tried, "mutant")} of the changed lines that it runs`,
-      !failsOnBase,
+      `its test notices none of the ${plural(tried, "mutant")} of the changed lines that it runs${crashed}`,
+      isCertain,
     );
+  }
   if (failsOnBase) return met("its test fails on the base's code and passes here");
-  if (proving.every(({ assertsNothing }) => assertsNothing)) return unmet("its test asserts nothing", false);
+  if (assertsNothing) return unmet("its test asserts nothing", false);
   if (isComplete && mutation && mutation.tried > 0)
     return unmet("its test runs none of the changed lines that could be mutated", false);
   return notMeasured("on the base's code its test fails only for a missing name, and mutation did not decide");

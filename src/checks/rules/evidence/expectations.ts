@@ -1,7 +1,8 @@
 import { clip } from "../../../lib/text.js";
 import { subtract } from "../integrity/weakening.js";
 import type { ToolFinding } from "../result.js";
-import type { TestCase } from "../test-cases.js";
+import type { ParsedSource, TestCase } from "../test-cases.js";
+import { holdsExpectations } from "../test-files.js";
 import { findResults, getBareName, getStem, type IdentifiedTest } from "./match-tests.js";
 import { indexById, listDifferentTests, type TestFileChange } from "./proof.js";
 import type { ChangedExpectation } from "./schema.js";
@@ -56,7 +57,7 @@ export function listBrokenTests(
     }
   }
 
-  // The others read a table, a fixture or a snapshot that has changed. Or they are in a file that does not compile.
+  // The others read a table, a fixture or a snapshot that has changed.
   const others = candidates.filter((test) => !explained.has(test) && now.has(test.id));
   const names = new Map(others.map((test) => [`${test.file} ${getBareName(test.name)}`, test]));
   for (const test of names.values()) {
@@ -69,7 +70,27 @@ export function listBrokenTests(
       isMissingName(test) && subtract(listLiterals(lines.old), listLiterals(lines.new)).length === 0;
     broken.push({ test: getBareName(test.name), file: related[0]?.path ?? test.file, ...lines, onlyNamesChanged });
   }
-  return broken;
+
+  // Tests that do not load cannot show whether a value that has changed outside them matters.
+  const unloaded = candidates.filter((test) => !explained.has(test) && !now.has(test.id));
+  for (const file of unloaded.length > 0 ? files.filter(({ oldPath }) => holdsExpectations(oldPath)) : []) {
+    const lines = compareLines(withoutTests(file.oldText, file.before), withoutTests(file.newText, file.after));
+    const hasChangedValue = file.before
+      ? subtract(listLiterals(lines.old), listLiterals(lines.new)).length > 0
+      : lines.old !== "";
+    const test = clip([...new Set(unloaded.map(({ name }) => getBareName(name)))].join(", "), 300);
+    if (hasChangedValue) broken.push({ test, file: file.path, ...lines, onlyNamesChanged: false });
+  }
+  return broken.map((test) => ({ ...test, old: clip(test.old, MAX_QUOTED), new: clip(test.new, MAX_QUOTED) }));
+}
+
+/** A file's tables and helpers. */
+function withoutTests(text: string, source: ParsedSource | undefined): string {
+  const tests = source?.tests ?? [];
+  const rest = [...tests, { start: text.length }].map(({ start }, index) =>
+    text.slice(tests[index - 1]?.end ?? 0, start),
+  );
+  return rest.join("\n").replace(/^.*\b(?:import|from|require|use)\b.*$/gm, "");
 }
 
 function compareVersions(
@@ -88,8 +109,8 @@ function compareLines(oldText: string, newText: string): { old: string; new: str
   const split = (text: string) => text.split("\n").flatMap((line) => line.trim() || []);
   const [before, after] = [split(oldText), split(newText)];
   return {
-    old: clip(subtract(before, after).join("\n"), MAX_QUOTED),
-    new: clip(subtract(after, before).join("\n"), MAX_QUOTED),
+    old: subtract(before, after).join("\n"),
+    new: subtract(after, before).join("\n"),
   };
 }
 

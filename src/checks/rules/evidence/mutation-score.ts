@@ -21,7 +21,7 @@ export class MutationScore {
     private readonly mutants: readonly Mutant[],
     focus: readonly string[],
   ) {
-    this.scores = new Map(focus.map((id) => [id, { id, tried: [], killed: [], crashed: [] }]));
+    this.scores = new Map(focus.map((id) => [id, { id, tried: [], killed: [], crashed: [], missesResult: false }]));
   }
 
   /**
@@ -42,7 +42,7 @@ export class MutationScore {
     return survivor && { mutant: survivor, tests: survivor.tests };
   }
 
-  /** `results` are those of the tests that pass without the mutant. A mutant that hangs the tests counts as killed. */
+  /** `results` are those of the tests that pass without the mutant, and in which it took effect. A mutant that hangs the tests counts as killed. */
   record({ mutant, tests }: MutantTrial, results: readonly IdentifiedTest[], timedOut: boolean): void {
     const ran = new Map(results.filter(({ status }) => status !== "skipped").map((test) => [test.id, test]));
     const isKilled = timedOut || results.some(({ status }) => status === "failed");
@@ -56,6 +56,7 @@ export class MutationScore {
       if (!score || !result || score.tried.includes(mutant.number)) continue;
       score.tried.push(mutant.number);
       if (result.status === "failed") score[result.failure ? "crashed" : "killed"].push(mutant.number);
+      else if (mutant.mutation.changesResult) score.missesResult = true;
     }
   }
 

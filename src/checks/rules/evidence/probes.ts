@@ -24,9 +24,13 @@ export function planProbes(files: readonly SourceFile[]): Probe[] {
   const probes: Probe[] = [];
   for (const file of files) {
     const linesBySite = new Map<SourceFile["sites"][number], number[]>();
-    const starts = file.sites.map((site) => file.lines.getNumber(site.start));
+    const sitesByLine = new Map<number, SourceFile["sites"]>();
+    for (const site of file.sites) {
+      const line = file.lines.getNumber(site.start);
+      sitesByLine.set(line, [...(sitesByLine.get(line) ?? []), site]);
+    }
     for (const line of file.changedLines) {
-      const starting = file.sites.filter((_, index) => starts[index] === line);
+      const starting = sitesByLine.get(line) ?? [];
       const start = file.lines.getStart(line);
       const around = starting.length > 0 ? undefined : findInnermost(file.sites, { start, end: start + 1 });
       for (const site of around ? [around] : starting) linesBySite.set(site, [...(linesBySite.get(site) ?? []), line]);

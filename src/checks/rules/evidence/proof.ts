@@ -31,7 +31,11 @@ interface Runs {
 }
 
 /** Says what each new, changed or repaired test does on the base's code. */
-export function listProvingTests(runs: Runs, files: readonly TestFileChange[]): ProvingTest[] {
+export function listProvingTests(
+  runs: Runs,
+  files: readonly TestFileChange[],
+  newNames: ReadonlySet<string>,
+): ProvingTest[] {
   const [base, mixed] = [indexById(runs.base), indexById(runs.mixed)];
   const changed = new Map<string, TestCase>();
   for (const { path, before, after } of files) {
@@ -43,11 +47,22 @@ export function listProvingTests(runs: Runs, files: readonly TestFileChange[]): 
     .flatMap(({ id }): ProvingTest[] => {
       const source = changed.get(id);
       // One test that does not compile keeps its neighbours from running. Those that are unchanged ran on the base.
-      const onBase = classifyBaseResult(mixed.get(id) ?? (source ? undefined : base.get(id)));
+      const seen = classifyBaseResult(mixed.get(id) ?? (source ? undefined : base.get(id)));
+      const onBase = seen === "passes" && source && expectsErrorFromNewName(source, newNames) ? "missing name" : seen;
       const assertsNothing = source !== undefined && !hasAssertion(source.code);
       return source || onBase !== "passes" || !base.has(id) ? [{ id, onBase, assertsNothing }] : [];
     })
     .slice(0, MAX_PROVING_TESTS);
+}
+
+/** Such a test passes on the base by accident, because calling a function that does not exist throws too. */
+function expectsErrorFromNewName({ code }: TestCase, newNames: ReadonlySet<string>): boolean {
+  return /throw|reject|raises/i.test(code) && listCalledNames(code).some((name) => newNames.has(name));
+}
+
+/** Each name that is called or defined as a function. */
+export function listCalledNames(code: string): string[] {
+  return code.match(/\b\w+(?= ?(?:\(|[=:] ?(?:async|function|\()))/g) ?? [];
 }
 
 function classifyBaseResult(result: IdentifiedTest | undefined): BaseResult {

@@ -5,7 +5,7 @@ import type { Reproduction, ReproductionRun } from "./schema.js";
 /** Output which shows that the reproduction itself is broken, and says nothing about the change. */
 const IS_BROKEN = new RegExp(
   [
-    String.raw`^\W*(?:SyntaxError|IndentationError|ModuleNotFoundError)\b|: syntax error\b`,
+    String.raw`^\W*(?:SyntaxError|IndentationError|ModuleNotFoundError)\b(?!.*JSON)|: syntax error\b`,
     String.raw`Cannot find (?:module|package)|can't open file|Could not find '|\/tmp\/\S+.*No such file`,
     String.raw`\[(?:build|setup) failed\]|^error: could not compile|COMPILATION ERROR|Compilation failed`,
     "no tests ran|No tests? (?:files )?found|file or directory not found",
@@ -23,6 +23,8 @@ export function findReproductionProblem({ testFile, testCode }: Reproduction): s
 /** Judges a reviewer's own command by its exit code. */
 export function judgeCommand({ outcome }: CommandRun, output: string): ReproductionRun["result"] {
   if (outcome === "passed") return "passes";
+  // The fault may be that the code never finishes.
+  if (outcome === "timed_out") return "fails";
   return outcome === "failed" && !IS_BROKEN.test(output) ? "fails" : "cannot run";
 }
 

@@ -36,6 +36,8 @@ const testScoreSchema = z.object({
   killed: z.array(z.int()),
   /** The test failed because the mutant threw. */
   crashed: z.array(z.int()),
+  /** It passed although a function that it calls gave a wrong result. */
+  missesResult: z.boolean(),
   /** Whether every mutant that the test reaches was tried. */
   isComplete: z.boolean(),
 });

@@ -14,7 +14,7 @@ export interface SourceFile {
   lines: Lines;
   sites: (Span & Pick<ProbeSite, "wrap">)[];
   /** In the order of the language's mutations. */
-  targets: (Span & { mutation: Mutation })[];
+  targets: (Span & { mutation: Mutation; type: string })[];
   needNoTest: Span[];
   /** Where the probes' header goes. */
   headerOffset: number | undefined;
@@ -81,8 +81,11 @@ export async function readSourceFile(
   if (text === undefined || !found || !parsed) return undefined;
 
   const unmeasured = found.unmeasured ?? [];
+  const readType = ({ captures: { TYPE } }: Match) => (TYPE ? text.slice(TYPE.start, TYPE.end) : "");
   const listSpans = (name: string) =>
-    (found[name] ?? []).map(getSpan).filter((span) => !unmeasured.some((outer) => contains(outer, span)));
+    (found[name] ?? [])
+      .map((match) => ({ ...getSpan(match), type: readType(match) }))
+      .filter((span) => !unmeasured.some((outer) => contains(outer, span)));
   const code = new Lines(parsed.withoutComments);
   return {
     path,

@@ -1,8 +1,10 @@
+import { hasWords } from "../../../lib/text.js";
 import type { Story } from "../../../run/rules/story.js";
+import { getStem } from "./match-tests.js";
 
-// Decides from a story's own words what its criteria claim. The change has no say in it, since an agent wrote that.
+// Decides from a story's own words what its criteria claim. An agent's words have no say in it.
 
-export type CriterionKind = "new behaviour" | "same behaviour" | "documentation" | "tests";
+export type CriterionKind = "new behaviour" | "same behaviour" | "documentation" | "tests" | "no code";
 
 const REFACTORING_TITLE =
   /^(?:chore|style|perf)(?:\(.*\))?:|\b(?:refactor|restructur|reorgani[sz])\w*|^rename \S+ to \S+$/i;
@@ -30,6 +32,9 @@ const DOCUMENTATION_TITLE =
   /^docs?(?:\(.*\))?:|^(?:document|explain|describe)\b|\b(?:readme|changelog|typos?|docs|documentation)\b/i;
 const ABOUT_DOCUMENTATION =
   /\b(?:readme|changelog|docs|documentation|documented|docstrings?|doc comments?|jsdoc|javadoc)\b|\.(?:md|rst|adoc)\b/i;
+const FEATURE_TITLE = /^(?:feat|fix|add|implement|support|allow|reject|refuse|handle|prevent|return)\b/i;
+const CONDITION = /(?<=\S )\b(?:if|when|while|unless|although)\b[^,]*/gi;
+const PROSE_FILE = /\.(?:md|rst|adoc)$/;
 const ABOUT_CODE = /\w\(.*\)|\b(?:returns?|throws?|raises?|panics?|rejects?|exits?)\b/i;
 
 export function isRefactoring({ title, text, criteria }: Story): boolean {
@@ -39,16 +44,29 @@ export function isRefactoring({ title, text, criteria }: Story): boolean {
   return MAYBE_REFACTORING_TITLE.test(title) && asksForNothingNew && isAboutCode;
 }
 
-export function classifyCriterion(story: Story, criterion: string): CriterionKind {
+/** `textFiles` are the changed files, if none of them is code or a test. */
+export function classifyCriterion(story: Story, criterion: string, textFiles: readonly string[] = []): CriterionKind {
+  const kind = classifyWording(story, criterion);
+  // A feature or a fix has to show something new, however its criteria are worded.
+  const isAllTheSame = () => story.criteria.every(({ text }) => classifyWording(story, text) === "same behaviour");
+  const isNew =
+    kind === "new behaviour" || (FEATURE_TITLE.test(story.title) && !isRefactoring(story) && isAllTheSame());
+  if (!isNew) return kind;
+  // Data or configuration can be the whole of a change. Prose can only if the story names the file.
+  const isEnough = (path: string) => !PROSE_FILE.test(path) || hasWords(story.text, getStem(path), "i");
+  return textFiles.some(isEnough) && !describesCode(criterion) ? "no code" : "new behaviour";
+}
+
+function classifyWording(story: Story, criterion: string): CriterionKind {
   // "The README says what f(x) returns" is about the README, and "f(x) returns 2, and is documented" is about f.
   const [subject = ""] = criterion.split(ABOUT_CODE);
   if (ABOUT_DOCUMENTATION.test(subject)) return "documentation";
   if (TESTS_TITLE.test(story.title) || ABOUT_TESTS.test(subject)) return "tests";
-  if (isRefactoring(story) || STAYS_THE_SAME.test(criterion)) return "same behaviour";
+  if (isRefactoring(story) || STAYS_THE_SAME.test(criterion.replace(CONDITION, ""))) return "same behaviour";
   return DOCUMENTATION_TITLE.test(story.title) && !describesCode(criterion) ? "documentation" : "new behaviour";
 }
 
 /** Whether a criterion says what some code does, as in "add(1, 2) returns 3". */
-export function describesCode(criterion: string): boolean {
+function describesCode(criterion: string): boolean {
   return ABOUT_CODE.test(criterion);
 }

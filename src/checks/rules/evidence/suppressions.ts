@@ -22,12 +22,15 @@ const SILENCES_A_TOOL = new RegExp(String.raw`(?:\/\/|\/\*+|#|<!--) *(?:${IN_COM
 const SKIPS_A_TEST = new RegExp(
   [
     String.raw`\b(?:it|test|describe|suite|context|t|ctx|this)\.(?:\w+\.)?(?:skip|skipIf|runIf|todo|fails|failing|fixme)\b`,
-    String.raw`\bx(?:it|test|describe)\(|, *\{ *(?:skip|todo)\b(?!: *false)`,
+    String.raw`\bx(?:it|test|describe)\(`,
     String.raw`\bmark\.(?:skip|xfail)|\bpytest\.(?:skip|xfail|importorskip)\(|@(?:unittest\.)?(?:skip|expectedFailure)|\.skipTest\(|\bSkipTest\b`,
     String.raw`\.Skip(?:f|Now)?\(|#\[(?:cfg_attr\(.*)?ignore\b`,
     String.raw`@(?:[\w.]+\.)?(?:Disabled\w*|Ignore)\b|\bassume(?:True|False)\(|@Test\(.*enabled *= *false`,
   ].join("|"),
 );
+
+/** Only the parser can tell a test's options from any other object. */
+const SKIP_OPTION = /\b(?:skip|todo)\b/;
 
 export interface Marker {
   path: string;
@@ -48,7 +51,10 @@ export function listMarkers(path: string, text: string, source: ParsedSource | u
   const hasTests = isTestFile(path) || mayHoldTests(path);
   return (source?.withoutStrings ?? text).split("\n").flatMap((whole, index): Marker[] => {
     const [line, searched] = [index + 1, whole.slice(0, 1000)];
-    const skip = hasTests && SKIPS_A_TEST.test(code.getText(line).slice(0, 1000)) ? SKIPS_A_TEST.exec(searched) : null;
+    const option = SKIP_OPTION.exec(searched);
+    const isOption = option && (!source || source.skipOffsets.includes(lines.getStart(line) + option.index));
+    const isInCode = SKIPS_A_TEST.test(code.getText(line).slice(0, 1000));
+    const skip = (hasTests && (isInCode ? SKIPS_A_TEST.exec(searched) : isOption && option)) || null;
     const found = skip ?? SILENCES_A_TOOL.exec(searched);
     // In a test, this is the way to assert that a call does not compile.
     if (!found || (hasTests && found[0].endsWith("@ts-expect-error"))) return [];
