@@ -15,12 +15,20 @@ const firstDraft = [
   coderDone("Runs of anything but letters and digits become one dash."),
 ];
 
+const FINAL_ACCOUNT = `Trimmed the dashes at either end, and stripped accents first.
+## Commit
+Strip accents, and trim dashes from slugs
+## Description
+Titles with punctuation or accents gave broken links. \`slugify\` now strips accents, and turns any other run of characters into one dash.
+## Caveats
+Letters with no Latin base, such as ß, become dashes.`;
+
 const fix = [
   write({
     "src/slugify.js": slugify('.normalize("NFD")', '.replace(/\\p{M}/gu, "")', ...DASHES, '.replace(/^-|-$/g, "")'),
   }),
   addTest("drops accents", "Café crème", "cafe-creme"),
-  coderDone("Trimmed the dashes at either end, and stripped accents first.", [
+  coderDone(FINAL_ACCOUNT, [
     {
       finding_id: "correctness/f-001",
       status: "fixed",

@@ -1,5 +1,4 @@
 import { type CheckName, getCheckDefinition } from "../config/rules/check-names.js";
-import { listChangedFiles } from "../git/diff.js";
 import { exists } from "../host/files.js";
 import type { Host } from "../run/context.js";
 import { throwIfPaused } from "../run/endings.js";
@@ -15,7 +14,7 @@ import { checkResultSchema } from "./rules/result.js";
 /** Runs one check on the round's commit, and records its result. */
 export async function runCheck(host: Host, ref: RunRef, round: number, name: CheckName): Promise<void> {
   const context = await host.openRunContext(ref);
-  const { dir, plan, repo } = context;
+  const { dir, plan } = context;
   const run = await dir.read();
   const { check, result } = getGate(run, round).find((entry) => entry.check.name === name) ?? {};
   if (!check) throw new Error(`The run has no check "${name}".`);
@@ -24,9 +23,8 @@ export async function runCheck(host: Host, ref: RunRef, round: number, name: Che
   if (!(await exists(dir.job(getCheckStepName({ round, name }))))) throwIfPaused(run);
 
   const commit = getHead(run, round);
-  const [tree, files, head, base] = await Promise.all([
-    repo.resolveTree(commit),
-    listChangedFiles(repo.git, plan.base.sha, commit),
+  const [{ tree, files }, head, base] = await Promise.all([
+    host.readChange(context, commit),
     host.readCommitFiles(context, commit),
     host.readCommitFiles(context, plan.base.sha),
   ]);

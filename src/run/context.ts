@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import { ForgeHttp } from "../forges/http.js";
 import { CommitFiles } from "../git/commit-files.js";
 import { readCopiedSecrets } from "../git/copied-files.js";
+import { listChangedFiles } from "../git/diff.js";
 import type { Home } from "../host/home.js";
 import { KeyedLock } from "../host/keyed-lock.js";
 import type { Environment } from "../lib/environment.js";
@@ -47,6 +48,12 @@ interface HostOptions {
   signal?: AbortSignal;
 }
 
+/** A commit's tree, and the files in which it differs from the run's base. */
+interface Change {
+  tree: string;
+  files: { path: string; from: string | null }[];
+}
+
 /** What a step needs to work on a run. */
 export interface RunContext {
   host: Host;
@@ -77,6 +84,12 @@ export class Host {
     max: 6,
     fetchMethod: (_key, _stale, { context: read }) => read(),
     // Callers may still be waiting for a read whose entry has been evicted.
+    ignoreFetchAbort: true,
+  });
+  /** A round has a dozen checks, and all ask about the same commit. */
+  private readonly changes = new LRUCache<string, Change, () => Promise<Change>>({
+    max: 20,
+    fetchMethod: (_key, _stale, { context: read }) => read(),
     ignoreFetchAbort: true,
   });
 
@@ -139,6 +152,14 @@ export class Host {
 
   readCommitFiles({ repo }: RunContext, sha: string): Promise<CommitFiles> {
     return this.commits.forceFetch(`${repo.gitDir} ${sha}`, { context: () => CommitFiles.of(repo.git, sha) });
+  }
+
+  readChange({ repo, plan }: RunContext, sha: string): Promise<Change> {
+    async function read(): Promise<Change> {
+      const [tree, files] = await Promise.all([repo.resolveTree(sha), listChangedFiles(repo.git, plan.base.sha, sha)]);
+      return { tree, files };
+    }
+    return this.changes.forceFetch(`${repo.gitDir} ${plan.base.sha} ${sha}`, { context: read });
   }
 
   /** Stores a step. The reports are written first, so whoever sees a stop can also read its result.json. */

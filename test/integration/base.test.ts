@@ -65,9 +65,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("a base that is not green", () => {
     const run = await world.run(world.story(), repo, [...GATE_ONLY, "--allow-host", `127.0.0.1:${server.port}`]);
     await server.close();
     expect([run.json.develop_status, prompted(world), asked], run.stderr).toEqual(["approved", ["coder 1"], 3]);
-    expect(prText(run.json)).toMatch(
-      /### Tests flaky: failed, then passed on a rerun \(1\)\s+```text\na.test.js > slow\n/,
-    );
+    expect(prText(run.json)).toMatch(/### Tests flaky: failed, then passed on a rerun \(1\)\s+- `a.test.js > slow`/);
   });
 
   test("a reviewer is paid again only for a new commit or a new answer", async () => {
@@ -143,6 +141,6 @@ describe.skipIf(lacks("bwrap", "temporal"))("a base that is not green", () => {
     expect(run.stderr).toMatch(
       /lint uses the project's own tools: "make lint" cannot run, because no-such-linter[\s\S]*Check typecheck: not in this project/,
     );
-    expect(prText(run.json)).toMatch(/\| typecheck \| \| not in this project \|[\s\S]*lint: go vet/);
+    expect(prText(run.json)).toMatch(/\| typecheck \| \| not in this project \|[\s\S]*lint: `go vet/);
   });
 });

@@ -66,8 +66,8 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "git-lfs"))("delivering a st
     for (const part of [
       "The repo needs a greeting.",
       "AC-1: greeting.txt says hello",
-      "LGTM in round 1",
-      "Greets as asked. [redacted]",
+      "Round 1, **security** (claude, `claude-sonnet-5-5`): LGTM.",
+      "Greets as asked. \\[redacted\\]",
       "| test | required | passed |",
       "after 1 round",
       "Cost: $0.02",
@@ -214,7 +214,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "git-lfs"))("delivering a st
     );
     const pr = await eventually(() => hosted.pulls[0], "the PR");
     expect(pr.body).toMatch(
-      /\*\*Not approved\.\*\* The run stopped as `max_rounds`[\s\S]*Open findings \(1\)[\s\S]*greets the wrong person/,
+      /\*\*Not approved\.\*\* The run stopped as `max_rounds`[\s\S]*\*\*Blocking:\*\*.*greets the wrong person/,
     );
   });
 

@@ -192,7 +192,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
     const { json, stderr } = await run(repo);
     expect(json.develop_status, stderr).toBe("approved");
     expect(world.git(repo, "show", "--name-status", "--format=%s", json.branch)).toBe(
-      "story-develop r1: regenerate\n\nA\tdocs/generated/new.md\nD\tdocs/generated/old.md",
+      "Regenerate the generated files\n\nA\tdocs/generated/new.md\nD\tdocs/generated/old.md",
     );
     expect(world.model.turns[1].prompt).toMatch(
       /ONE-TRUSTED-USER[\s\S]*docs\/generated\/new.md \(\+2 -0, generated, not shown\)/,
@@ -215,7 +215,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("the check gate", () => {
   test("a test that passes on the base's code too leaves its criterion unmet, whoever approves", async () => {
     const coder = withTest('assert.ok(require("./greet").greet())');
     world.script(approving({ coder, evidence: "greet.js:1", test: "greet.test.js::greets" }));
-    const { json } = await run(repoWith(REVIEWED, TESTED), ["--max-rounds", "1"]);
+    const { json } = await run(repoWith({ ...REVIEWED, develop_review_profile: "standard" }, TESTED), [
+      "--max-rounds",
+      "1",
+    ]);
     expect(json.develop_status).toBe("max_rounds");
     expect(world.model.turns[1].prompt).toContain("1 new or changed test on the base's code: 1 passing");
     expect(readFileSync(json.artifacts.pr_text, "utf8")).toContain(

@@ -115,9 +115,12 @@ describe.skipIf(lacks("bwrap", "temporal"))("the loop", () => {
     });
     const { json, stderr } = await world.run(world.story(), repo);
     expect(json.develop_status, stderr).toBe("approved");
-    expect(world.git(repo, "log", "--reverse", "--format=%s", `main..${json.branch}`).split("\n")).toEqual(
-      [1, 2].flatMap((round) => [`story-develop r${round}: Add a greeting`, `story-develop r${round}: auto-format`]),
-    );
+    expect(world.git(repo, "log", "--reverse", "--format=%s", `main..${json.branch}`).split("\n")).toEqual([
+      "Add a greeting",
+      "Format the changed files",
+      expect.stringMatching(/^Update /),
+      "Format the changed files",
+    ]);
     expect(world.git(repo, "diff", "--name-only", "main", json.branch)).toBe("greeting.txt");
     expect(stderr.match(/round \d: check repo-parity/g)).toEqual(["round 2: check repo-parity"]);
     expect(world.model.turns.map(({ role }) => role)).toEqual(["coder", "coder"]);

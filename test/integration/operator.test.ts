@@ -131,7 +131,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the operator", () => {
       json: { adopted: true, status: "succeeded", error: null, develop_status: "max_rounds" },
     });
     expect(pulls).toMatchObject([
-      { body: expect.stringMatching(/^My own words[\s\S]*Not approved[\s\S]*Open findings \(1\)/) },
+      { body: expect.stringMatching(/^My own words[\s\S]*Not approved[\s\S]*\*\*Blocking:/) },
     ]);
   });
 

@@ -117,7 +117,7 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
     const repo = world.repo({ ".story-develop.yml": stored(".story-develop.yml") });
     const { json } = await world.json(["config", "--repo", repo]);
     await world.close();
-    const newDefaults = { develop_max_cost_usd: 100 };
+    const newDefaults = { develop_max_cost_usd: 100, develop_commit_message: "{subject}" };
     expect(values(json)).toMatchObject({ ...values(readJson(folder, "config/resolved.json")), ...newDefaults });
   });
 });

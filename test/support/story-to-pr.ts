@@ -82,8 +82,10 @@ export async function expectStoryToReachPr(world, gitea, args, sandbox) {
     cost_is_estimate,
     cost_is_list_price_equivalent,
     blocked_hosts,
+    evidence,
     ...result
   } = json;
+  expect(evidence.criteria.map(({ verdict }) => verdict)).toEqual(["met", "met"]);
   expect([readJson(dirname(run_dir), "result.json"), blocked_hosts]).toEqual([result, []]);
   expect(existsSync(join(world.env.STORY_DEVELOP_HOME, "credentials", `${json.task_id}.json`))).toBe(false);
   return { json, pr };

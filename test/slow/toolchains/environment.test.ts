@@ -73,9 +73,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "go", "mvn", "micromamba"))(
     const run = await develop(world.repo({ ".gitignore": "lib/\ndist/\n" }), files, testedBy("true"));
     expect(prompted(world)).toEqual(["coder 1", "coder 1"]);
     expect(world.model.turns[1].prompt).toContain("out of the commit: web/lib/view.js. ");
-    expect(readFileSync(run.json.artifacts.pr_text, "utf8")).toMatch(
-      /## Files that are not in this PR[\s\S]*```text\nweb\/lib\/view.js\n```/,
-    );
+    expect(readFileSync(run.json.artifacts.pr_text, "utf8")).toMatch(/Not in this PR:.*`web\/lib\/view.js`/);
   });
 
   test("a private git dependency and a submodule are fetched by the host, whose token stays outside", async () => {

@@ -88,6 +88,6 @@ describe.skipIf(lacks("bwrap", "temporal", "go", "cargo-clippy"))("a base with a
       excused: [expect.stringMatching(/old$/i)],
     });
     expect(world.model.turns[1].prompt).toMatch(/Tests failing:\s+```text\n.*kept\n```/i);
-    expect(prText(run.json)).toMatch(/### Tests already failing on the base, and excused \(1\)\s+```text\n.*old\n/i);
+    expect(prText(run.json)).toMatch(/### Tests already failing on the base, and excused \(1\)\s+- `.*old`/i);
   });
 });
