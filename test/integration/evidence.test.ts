@@ -62,7 +62,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("evidence", () => {
       "look like scratch files, and would go into the pull request: price.js.orig",
     );
     expect(promptsOf("correctness")[0]).toContain("line 3: if (total < 0) return 1;");
-    expect(promptsOf("coder")[2]).toMatch(/price\.js:4: \/ → \*[\s\S]*line 3: if[\s\S]*AC-1.*notices none of the/);
+    expect(promptsOf("coder")[2]).toMatch(/price\.js:4: \/ → \*[\s\S]*line 3: if[\s\S]*AC-1.*kills no mutant/);
     expect(run.evidence).toMatchObject({
       criteria: [{ id: "AC-1", verdict: "met", tests: [{ on_base: "missing name", here: "passed" }] }],
       changed_lines: { covered: 1, total: 1 },

@@ -17,7 +17,7 @@ export function isTestFile(path: string): boolean {
 
 /** A file of tests, and not a helper or a fixture. */
 export function isTestScript(path: string): boolean {
-  return hasTestName(path) && !/conftest|util|helper|\.(?:json|snap|txt|md|csv|ya?ml)$/.test(getFileName(path));
+  return hasTestName(path) && !/conftest|util|helper|\.(?:json|snap|txt|in|md|csv|ya?ml)$/.test(getFileName(path));
 }
 
 const RECORDED_OUTPUT =

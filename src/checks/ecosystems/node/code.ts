@@ -44,6 +44,13 @@ const STATEMENT: Rule = {
 };
 const ARROW_RESULT = captureField("arrow_function", "body", { not: { kind: "statement_block" } });
 const STRING = ofKind("string", "template_string");
+/** The right side of an operator that may not evaluate it. A plain default, as in `a ?? 0`, has no logic to test. */
+const FALLBACK: Rule = {
+  all: [
+    captureField("binary_expression", "right", { regex: "[A-Za-z_$][\\w$]*[.(\\[]" }),
+    { has: { field: "operator", regex: "^(&&|\\|\\||\\?\\?)$" } },
+  ],
+};
 const NOT_A_VALUE: Rule = {
   any: [
     { inside: { any: [ofKind("import_statement", "export_statement", "literal_type"), DIRECTIVE] } },
@@ -111,6 +118,7 @@ export const JAVASCRIPT_CODE: CodeSyntax = {
     {
       rules: [
         ARROW_RESULT,
+        { all: [FALLBACK, IN_FUNCTION] },
         { ...captureField("ternary_expression", "consequence"), ...IN_FUNCTION },
         { ...captureField("ternary_expression", "alternative"), ...IN_FUNCTION },
       ],

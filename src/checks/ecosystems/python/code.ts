@@ -19,6 +19,9 @@ const NO_EFFECT: Rule = { kind: "expression_statement", has: ofKind("string", "c
 const IN_BODY: Rule = { all: [IN_FUNCTION, { inside: { kind: "block" } }], not: NO_EFFECT };
 const IN_ANNOTATION: Rule = { inside: { any: [ofKind("type", "decorator"), NO_EFFECT], stopBy: "end" } };
 
+/** The right side of `and` or `or`. A plain default, as in `a or 0`, has no logic to test. */
+const FALLBACK = captureField("boolean_operator", "right", { regex: "[A-Za-z_]\\w*[.(\\[]" });
+
 const branch = (position: number): Rule => ({
   kind: "conditional_expression",
   has: { nthChild: position, pattern: "$AT" },
@@ -113,7 +116,12 @@ export const PYTHON_CODE: CodeSyntax = {
       wrap: (probe, { indent }) => [`${probe}\n${indent}`, ""],
     },
     {
-      rules: [captureField("lambda", "body"), { ...branch(1), ...IN_FUNCTION }, { ...branch(3), ...IN_FUNCTION }],
+      rules: [
+        captureField("lambda", "body"),
+        { ...FALLBACK, ...IN_FUNCTION },
+        { ...branch(1), ...IN_FUNCTION },
+        { ...branch(3), ...IN_FUNCTION },
+      ],
       wrap: (probe) => [`(${probe} or (`, "))"],
     },
   ],

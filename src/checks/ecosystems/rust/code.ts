@@ -140,6 +140,8 @@ export const RUST_CODE: CodeSyntax = {
       mutate: (code) => [`if false { ${code} }`],
       description: "nothing",
     },
+    { rule: captureField("field_initializer", "value"), mutate: () => ["Default::default()"] },
+    { rule: { kind: "shorthand_field_initializer" }, mutate: (code) => [`${code}: Default::default()`] },
     mutateBooleans({ kind: "boolean_literal", not: IN_ATTRIBUTE }),
     mutateNumbers({
       ...ofKind("integer_literal", "float_literal"),

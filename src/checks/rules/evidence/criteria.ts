@@ -1,4 +1,4 @@
-import { clip, plural } from "../../../lib/text.js";
+import { clip } from "../../../lib/text.js";
 import type { IdentifiedTest } from "./match-tests.js";
 import { needsTheChange } from "./proof.js";
 import type { CriterionEvidence, MutationResult, ProvingTest } from "./schema.js";
@@ -125,10 +125,7 @@ function judgeProvingTests(proving: readonly ProvingTest[], mutation: MutationRe
     // Other mutants may be harmless, as a buffer's size is. A reviewer can tell.
     const isCertain = !failsOnBase && (assertsNothing || scores.every(({ missesResult }) => missesResult));
     const crashed = crashes > 0 ? ", except by crashing" : "";
-    return unmet(
-      `its test notices none of the ${plural(tried, "mutant")} of the changed lines that it runs${crashed}`,
-      isCertain,
-    );
+    return unmet(`its test kills no mutant of the changed lines that it runs${crashed}`, isCertain);
   }
   if (failsOnBase) return met("its test fails on the base's code and passes here");
   if (assertsNothing) return unmet("its test asserts nothing", false);
