@@ -3,7 +3,6 @@
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Semaphore } from "async-mutex";
-import { isTestFile } from "../../dist/checks/rules/test-files.js";
 import { GateBench } from "../../dist/evals/gate/gate-bench.js";
 import { findMedian } from "../../dist/evals/rules/gate-report.js";
 import { withLocalHost } from "../../dist/planning/local-host.js";
@@ -40,8 +39,8 @@ async function judgeRelease(host, project, from, to) {
   world.git(repo, "fetch", next);
   const paths = world.git(repo, "diff", "--name-only", "--no-renames", "HEAD", "FETCH_HEAD").split("\n");
   const read = (path) => (existsSync(join(next, path)) ? readFileSync(join(next, path), "utf8") : null);
-  // A release has no story. One that changes tests is taken to claim new behaviour.
-  const criterion = paths.some(isTestFile) ? `It behaves as ${to} does` : "The tests still pass";
+  // A release has no story. By its number, a major or a minor one claims new behaviour.
+  const criterion = to.endsWith(".0") ? `It behaves as ${to} does` : "The tests still pass";
   const story = parseStory(`# Version ${to}\n\n## Acceptance criteria\n\n- ${criterion}\n`, "the story");
   const bench = await GateBench.prepare(host, repo, [], env);
   return bench.judge({

@@ -1,5 +1,6 @@
 import { listChangedLines } from "../../git/diff.js";
 import { readTail } from "../../host/files.js";
+import { clip } from "../../lib/text.js";
 import type { RunContext } from "../../run/context.js";
 import { getJobFiles } from "../../supervisor/job-files.js";
 import type { CheckInput, CheckOutput } from "../check.js";
@@ -44,22 +45,27 @@ export async function measureCoverage(
   if (probes.length === 0)
     return isBuiltBySetup ? builtBySetup : { files, unmeasured, probes, hits: new Map(), seconds: 0 };
 
-  const result = await runOnce(input, check, commit, {
-    name: nameJobs(context, "coverage", await context.repo.resolveTree(commit)),
+  const name = nameJobs(context, "coverage", await context.repo.resolveTree(commit));
+  const batch = {
     edits: insertProbes(probes),
     addedToEnv: Object.assign({}, ...files.map(({ syntax }) => syntax.addedToEnv)),
-  });
-  if (!result) return notMeasured("the dependencies could not be installed");
-  const { jobs, seconds, tail } = result;
-  const hits = await readProbeHits(context, jobs);
-  if (hits.size < probes.length) {
-    if (hasTimedOut(result)) return notMeasured("the tests ran out of time", { seconds });
-    // A test that did not finish might have reached the other probes.
-    if (listNoLongerPassing(tests, listBatchTests(context, check, result)).length > 0)
-      return notMeasured("the tests do not pass with probes in the changed lines", { jobs, seconds, tail });
+  };
+  const jobs: string[] = [];
+  let [unfinished, seconds] = [tests, 0];
+  // A test that did not pass might have reached the other probes. It may be flaky, so it gets a second try.
+  for (const suffix of ["", "_rerun"]) {
+    const result = await runOnce(input, check, commit, { ...batch, name: name + suffix });
+    if (!result) return notMeasured("the dependencies could not be installed");
+    jobs.push(...result.jobs);
+    seconds += result.seconds;
+    unfinished = listNoLongerPassing(unfinished, listBatchTests(context, check, result));
+    const hits = await readProbeHits(context, jobs);
     if (hits.size === 0 && isBuiltBySetup) return { ...builtBySetup, seconds };
+    if (hits.size >= probes.length || unfinished.length === 0) return { files, unmeasured, probes, hits, seconds };
+    if (hasTimedOut(result)) return notMeasured("the tests ran out of time", { seconds });
   }
-  return { files, unmeasured, probes, hits, seconds };
+  const tail = `These tests do not pass with the probes:\n${clip(unfinished.map(({ id }) => id).join("\n"), 2000)}`;
+  return notMeasured("the tests do not pass with probes in the changed lines", { jobs, seconds, tail });
 }
 
 export async function readProbeHits({ dir }: RunContext, jobs: readonly string[]): Promise<ProbeHits> {

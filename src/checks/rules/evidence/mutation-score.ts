@@ -63,7 +63,11 @@ export class MutationScore {
   summarise(): MutationResult {
     const [killed, survivors] = [this.listWith("killed"), this.listWith("survived")];
     const untried = this.mutants.filter((mutant) => !this.outcomes.has(mutant));
-    const waiting = new Set(untried.flatMap(({ tests }) => tests.map(({ id }) => id)));
+    const listReaching = (mutants: readonly Mutant[]) =>
+      new Set(mutants.flatMap(({ tests }) => tests.map(({ id }) => id)));
+    const [waiting, reaching] = [listReaching(untried), listReaching(this.mutants)];
+    // A test has not been tried at all if each of its mutants hung, or did not compile.
+    const isComplete = (id: string, tried: number) => !waiting.has(id) && (tried > 0 || !reaching.has(id));
     return {
       killed: killed.length,
       tried: killed.length + survivors.length,
@@ -72,7 +76,10 @@ export class MutationScore {
         .slice(0, MAX_SURVIVORS)
         .map(({ file, line, from, to }) => ({ file: file.path, line, from, to }))
         .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line),
-      tests: [...this.scores.values()].map((score) => ({ ...score, isComplete: !waiting.has(score.id) })),
+      tests: [...this.scores.values()].map((score) => ({
+        ...score,
+        isComplete: isComplete(score.id, score.tried.length),
+      })),
     };
   }
 
