@@ -65,7 +65,8 @@ function getPlainStage(run: RunRecord): Stage {
     return { round, stage: "coder", agents: [CODER] };
   const pending = getGate(run, round).flatMap(({ check, result }) => (result ? [] : check));
   const early = pending.filter(runsBeforeReview);
-  if (early.length > 0) return toCheckStage(early);
+  const beforeEvidence = early.filter(({ stage }) => stage !== "evidence");
+  if (early.length > 0) return toCheckStage(beforeEvidence.length > 0 ? beforeEvidence : early);
   const agents = run.plan.panel.flatMap(({ role }) =>
     findHandoff(run, role, round) || skipsReview(run, role, round) ? [] : role,
   );
