@@ -12,6 +12,7 @@ import { InputError } from "../lib/errors.js";
 import type { BaseCheckOptions } from "../planning/base-report.js";
 import { checkPush } from "../pull-requests/check-push.js";
 import { buildCommitMessage } from "../pull-requests/rules/subjects.js";
+import { readCommitStyle } from "../run/base-commit.js";
 import { nameRun } from "../run/name-run.js";
 import { makeBranchName, makeRunId, requireSameStory } from "../run/rules/identity.js";
 import { listTools } from "../run/rules/plan.js";
@@ -70,7 +71,8 @@ export async function previewRun(options: PreviewOptions, env: Environment): Pro
     const { origin, ref, forge } = remote;
     if (!origin || !ref || !forge) return null;
     await checkForge(ref, forge);
-    const message = buildCommitMessage({ story, settings, runId, taskId: read.taskId }, 1);
+    const commitStyle = await readCommitStyle(checkout, shown.base.sha);
+    const message = buildCommitMessage({ story, settings, commitStyle, runId, taskId: read.taskId }, 1);
     await checkPush(checkout, { origin, forge }, { branch, sha: shown.base.sha, message, otherwise: "--no-pr" });
     const fork = await describeFork(checkout, remote, env);
     if (fork) shown.notices.push(fork);

@@ -96,7 +96,7 @@ export async function readRules(
     submodules: files.submodules.map(({ path }) => path),
     instructions: await readRepoInstructions(files),
     prTemplate: await readPrTemplate(files),
-    commitStyle: await readCommitStyle(files, checkout, sha),
+    commitStyle: await readCommitStyle(checkout, sha),
     settings,
     settingsSource: [...layers.filter((layer) => layer.kind === "project"), project]
       .map(({ source }) => source)

@@ -69,7 +69,7 @@ export async function readPrTemplate(files: CommitFiles): Promise<string | null>
   return null;
 }
 
-export async function readCommitStyle(files: CommitFiles, { git }: Checkout, sha: string): Promise<CommitStyle> {
+export async function readCommitStyle({ git }: Checkout, sha: string): Promise<CommitStyle> {
   const subjects = await git.fields([
     "log",
     "-z",
@@ -80,7 +80,11 @@ export async function readCommitStyle(files: CommitFiles, { git }: Checkout, sha
     sha,
     "--",
   ]);
-  return detectCommitStyle(subjects, files.matching(COMMITLINT_CONFIG).length > 0);
+  const rootFiles = await git.fields(["ls-tree", "-z", "--name-only", "--full-tree", sha]);
+  return detectCommitStyle(
+    subjects,
+    rootFiles.some((name) => COMMITLINT_CONFIG.test(name)),
+  );
 }
 
 /** Whether the commit has files in Git LFS. Throws if the repo requires any other git filter. */

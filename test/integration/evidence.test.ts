@@ -80,6 +80,24 @@ describe.skipIf(lacks("bwrap", "temporal"))("evidence", () => {
     expect(review.json.evidence, review.stderr).toEqual(run.evidence);
   });
 
+  test("a credential on a changed line is not quoted", async () => {
+    const token = `ghp_${"a1B2c3D4e".repeat(4)}`;
+    const leak = addTax(
+      `if (total < 0) return "${token}"; // eslint-disable-line\n  return 20;`,
+      "assert.equal(price.tax(100), 20);",
+    );
+    const run = await develop(
+      TAX_STORY,
+      { coder: [`${leak}\n${coderDone()}`], correctness: [lgtm(CITED)] },
+      { args: ["--max-rounds", "1"] },
+    );
+    expect(run.evidence).toMatchObject({
+      suppressions: [{ line: 3 }],
+      criteria: [{ reason: "the change adds a credential" }],
+    });
+    expect(JSON.stringify(run)).not.toContain(token);
+  });
+
   test("a changed expectation needs a reviewer who names the test's finding and the criterion", async () => {
     const story = "# Raise shipping\n\n## Acceptance criteria\n\n- shipping() returns 6\n- It is a number\n";
     const raise = write({

@@ -1,4 +1,5 @@
 import type { CommitFiles } from "../../git/commit-files.js";
+import { maskSecrets } from "../../git/secret-scanner.js";
 import { plural } from "../../lib/text.js";
 import { findCheckResult } from "../../run/rules/record.js";
 import type { CheckInput, CheckOutput } from "../check.js";
@@ -27,7 +28,9 @@ export async function run({ context, run, round, base, head, files }: CheckInput
     before.push(...(await readMarkers(base, oldPath)).map((marker) => ({ ...marker, path })));
     after.push(...(await readMarkers(head, path)).filter((marker) => !isDuplicate(marker)));
   }
-  const findings = toNewFindings(findNewMarkers(before, after).map(reportMarker));
+  const added = findNewMarkers(before, after);
+  for (const marker of added) marker.code = await maskSecrets(marker.code, context.secrets);
+  const findings = toNewFindings(added.map(reportMarker));
   if (findings.length === 0) return { outcome: "passed" };
   return { outcome: "failed", note: `the change adds ${plural(findings.length, "suppression")}`, findings };
 }

@@ -4,7 +4,7 @@ import { digest } from "../../lib/digest.js";
 import { redact } from "../../lib/secrets.js";
 import type { RunContext } from "../../run/context.js";
 import { getImage } from "../../run/rules/plan.js";
-import { findCheckResult } from "../../run/rules/record.js";
+import { findCheckResult, findWithheldReason } from "../../run/rules/record.js";
 import { getJobFiles } from "../../supervisor/job-files.js";
 import type { CheckInput, CheckOutput } from "../check.js";
 import { prepareBatch, runOnBase } from "../command-check.js";
@@ -39,6 +39,9 @@ export async function readTestRun(input: CheckInput): Promise<TestRun | CheckOut
   const { context, run, round } = input;
   const [check, result] = [findTestCheck(context), findCheckResult(run, round, "test")];
   if (!check || !result || !isGreen(result.outcome)) return notMeasured("the tests do not pass");
+  // The evidence quotes changed lines, and is posted.
+  if (findWithheldReason(run) || findCheckResult(run, round, "secrets")?.outcome === "failed")
+    return notMeasured("the change adds a credential");
   if (!result.testResults) return notMeasured(NO_TEST_RESULTS);
 
   const flaky = new Set(result.testResults.flaky);

@@ -13,6 +13,7 @@ import { plural } from "../../lib/text.js";
 import type { BaseCheckOptions } from "../../planning/base-report.js";
 import { checkPush } from "../../pull-requests/check-push.js";
 import { buildCommitMessage } from "../../pull-requests/rules/subjects.js";
+import { readCommitStyle } from "../../run/base-commit.js";
 import { makeBranchName, makeRunId } from "../../run/rules/identity.js";
 import { listAgents, listTools } from "../../run/rules/plan.js";
 import { parseTrackerText } from "../../run/rules/story.js";
@@ -122,6 +123,7 @@ async function examineForge({ checkout, resolved, explanation }: Survey, env: En
   const example = {
     story: parseTrackerText("An example", "", "doctor"),
     settings,
+    commitStyle: await readCommitStyle(checkout, explanation.base.sha),
     taskId: "doctor",
     runId: makeRunId("doctor", 1),
   };

@@ -3,7 +3,7 @@ import { getFileName } from "../../lib/file-tree.js";
 import { plural } from "../../lib/text.js";
 import { findPrJob, type Plan } from "../../run/rules/plan.js";
 import { findHandoff, listCommits, type RunRecord } from "../../run/rules/record.js";
-import { applyCommitStyle, PLAIN_STYLE } from "./commit-style.js";
+import { applyCommitStyle } from "./commit-style.js";
 import { escapeLine } from "./inert.js";
 
 // The PR's title, and the commits' messages.
@@ -46,7 +46,7 @@ export function chooseCoderSubject(run: RunRecord, round: number, paths: readonl
   return applyCommitStyle(subject, commitStyle, findCoderSubject(run, 1), isFirst ? "feat" : "fix");
 }
 
-type MessagePlan = Pick<Plan, "story" | "settings" | "runId" | "taskId"> & Partial<Pick<Plan, "commitStyle">>;
+type MessagePlan = Pick<Plan, "story" | "settings" | "runId" | "taskId" | "commitStyle">;
 
 /** Fills in the `commit_message` setting. Without `by`, it gives the message that a story's first commit would have. */
 export function buildCommitMessage(
@@ -57,9 +57,7 @@ export function buildCommitMessage(
   const { commitMessage } = plan.settings;
   const tool = typeof by === "string" ? TOOL_COMMITS[by] : undefined;
   const subject =
-    typeof by === "object"
-      ? by.subject
-      : applyCommitStyle(tool?.subject ?? plan.story.title, plan.commitStyle ?? PLAIN_STYLE);
+    typeof by === "object" ? by.subject : applyCommitStyle(tool?.subject ?? plan.story.title, plan.commitStyle);
   const values: Record<string, string> = {
     subject: escapeLine(subject, MAX_TITLE),
     round: String(round),
