@@ -62,7 +62,7 @@ describe('add', function () {
         '\n\ndef firstkey(first, *args, **kwargs):\n    """Return a cache key for the first argument."""\n    return hashkey(first)\n',
       ),
       "tests/test_firstkey.py":
-        "from cachetools import keys\n\n\ndef test_firstkey():\n    assert keys.firstkey(1, 2) == keys.firstkey(1, 3)\n",
+        "from cachetools import keys\n\n\ndef test_firstkey():\n    assert keys.firstkey(1, 2) == keys.hashkey(1)\n",
     },
     breakage: { "src/cachetools/keys.py": replace("return _HashedTuple(args)", "return _HashedTuple(())") },
   },
