@@ -4,6 +4,7 @@ const ENTRY_POINTS = ["cli", "ui", "daemon", "worker", "upkeep", "client", "acti
 const FEATURES = [
   "maintenance",
   "evals",
+  "epics",
   "stories",
   "trackers",
   "pull-requests",

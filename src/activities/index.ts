@@ -1,5 +1,8 @@
 import { briefTurn } from "../brief-review/turn.js";
 import { runCheck } from "../checks/run-check.js";
+import { advanceEpic, commandEpic } from "../epics/activities.js";
+import { closeEpicGate, openEpicGate } from "../epics/final-gate.js";
+import { plannerTurn } from "../epics/split/turn.js";
 import { beginScheduled, finishEval, nextSamples } from "../evals/evaluation.js";
 import { cancelSample, closeSample, openSample } from "../evals/sample.js";
 import { checkBase } from "../planning/check-base.js";
@@ -36,6 +39,7 @@ export function createActivities(host: Host) {
     checkBase: wrapActivity(host, checkBase),
     takeOver: wrapActivity(host, takeOver),
     briefTurn: wrapActivity(host, briefTurn),
+    plannerTurn: wrapActivity(host, plannerTurn),
     triageTurn: wrapActivity(host, triageTurn),
     coderTurn: wrapActivity(host, coderTurn),
     runCheck: wrapActivity(host, runCheck),
@@ -59,6 +63,10 @@ export function createActivities(host: Host) {
     // Stored histories know these two by their keys.
     syncMirror: wrapActivity(host, syncTracker),
     endMirror: wrapActivity(host, endTrackerSync),
+    advanceEpic: wrapActivity(host, advanceEpic),
+    commandEpic: wrapActivity(host, commandEpic, { patient: true }),
+    openEpicGate: wrapActivity(host, openEpicGate),
+    closeEpicGate: wrapActivity(host, closeEpicGate),
     beginScheduled: wrapActivity(host, beginScheduled),
     nextSamples: wrapActivity(host, nextSamples),
     openSample: wrapActivity(host, openSample),

@@ -26,6 +26,7 @@ import { addReview } from "./commands/review.js";
 import { addRun } from "./commands/run.js";
 import { addService } from "./commands/service.js";
 import { addSpend } from "./commands/spend.js";
+import { addSplit } from "./commands/split.js";
 import { addSteer } from "./commands/steer.js";
 import { addStop } from "./commands/stop.js";
 import { addUi } from "./commands/ui.js";
@@ -37,7 +38,7 @@ import { addExamples } from "./output-flags.js";
 
 const GROUPS = {
   "First steps:": [addInit, addDoctor],
-  "Develop and watch:": [addRun, addUi, addDaemon, addBriefReview, addList, addAttach, addDump],
+  "Develop and watch:": [addRun, addUi, addDaemon, addSplit, addBriefReview, addList, addAttach, addDump],
   "While a run is working:": [addSteer, addPause, addCancel],
   "When a run has stopped:": [addResume, addDeliver, addRedevelop, addAbandon],
   "Pull requests:": [addReview, addConverge, addMergeGate, addConvergePush, addWatch],

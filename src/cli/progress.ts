@@ -35,6 +35,15 @@ export class Progress {
     this.showStatus(`round ${round} · ${stage}`, ` · ${formatCost(computeCost(record))}`);
   };
 
+  get isLive(): boolean {
+    return this.live !== undefined;
+  }
+
+  /** Replaces the live lines of a terminal. */
+  redraw(lines: readonly string[]): void {
+    this.live?.(printable(lines.join("\n")));
+  }
+
   readonly finish = (): void => {
     this.live?.clear();
     this.live?.done();

@@ -6,6 +6,8 @@ import { getInvocation } from "./invocation.js";
 import { say } from "./output.js";
 import { addHiddenFlags } from "./output-flags.js";
 
+const ALSO_FOR_EPICS = ["attach", "cancel", "pause", "resume"];
+
 /** Calls `use` with a client, and then closes it. The client is imported only now, so that `--help` stays fast. */
 export async function withClient<T>(use: (client: StoryClient) => Promise<T>, onNotice = say): Promise<T> {
   const { StoryClient } = await import("../client/index.js");
@@ -22,7 +24,7 @@ export function addRunCommand(program: Command, name: string, ...nameFlags: stri
     .command(name)
     .argument(
       nameFlags.length > 0 ? "[run]" : "<run>",
-      "the run: its id or its task's id (or the start of either), its branch, or its story file",
+      `the run: its id or its task's id (or the start of either), its branch, or its story file${ALSO_FOR_EPICS.includes(name) ? "; or an epic's id or folder" : ""}`,
     );
   addHiddenFlags(
     command,
@@ -33,6 +35,11 @@ export function addRunCommand(program: Command, name: string, ...nameFlags: stri
     ...nameFlags,
   );
   return command.hook("preAction", () => requireFlagsMatchRun(getRunName(command), command.opts()));
+}
+
+/** Whether a command's argument names an epic, or one of an epic's stories that has no run yet. */
+export function identifyEpic(name: string): Promise<"epic" | "story" | undefined> {
+  return withClient(({ epics }) => epics.identify(name));
 }
 
 export function getRunName(command: Command): string {

@@ -1,5 +1,6 @@
 import type { RunSnapshot, StoryClient } from "../client/index.js";
 import { CODER } from "../engines/rules/agents.js";
+import { isStoppedByEpicCeiling } from "../epics/rules/orders.js";
 import { formatCost, plural } from "../lib/text.js";
 import { listChoices } from "../run/rules/choices.js";
 import { findUnreadGuidance } from "../run/rules/guidance.js";
@@ -77,6 +78,8 @@ function describeChoices({ record }: RunSnapshot, stop: Stop): string[] {
 }
 
 function describeResume(record: RunRecord, { status, failure }: Stop): string[] {
+  if (record.plan.epic && isStoppedByEpicCeiling(record))
+    return ["resume", "", "go on, once the epic's ceiling has been raised"];
   if (failure === "unknown_model")
     return ["resume", `--model ${findAgentWithUnknownModel(record)?.tool}=MODEL`, "go on with another model"];
   switch (status) {

@@ -1,14 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import { resolveSettings } from "../config/rules/resolve.js";
-import { CODER, DEFAULT_MODEL, type Tool } from "../engines/rules/agents.js";
+import type { Tool } from "../engines/rules/agents.js";
 import { describeMove } from "../fleet/rules/checkpoint.js";
 import { reachRemote } from "../forges/remote.js";
 import { Checkout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
+import { findCorrectedModels } from "../run/rules/corrected-models.js";
 import type { SignalName } from "../run/rules/endings.js";
 import { findPrJob, type StoryRequest } from "../run/rules/plan.js";
-import { findAgentWithUnknownModel } from "../run/rules/probes.js";
 import { buildRecord, findCurrentStop, getEpoch, listSteps, type RunRecord } from "../run/rules/record.js";
 import { applySignal, isDeliveredInPart, type SignalArgument } from "../run/rules/signals.js";
 import { findCeilingEnding } from "../run/rules/verdict.js";
@@ -206,17 +205,4 @@ export function buildContinueCommand(run: RunSnapshot, request: Pick<StoryReques
   if (stop.status === "approved") return buildCommand(run, "deliver", { open_pr: run.record.plan.settings.openPr });
   if (stop.status !== "infra_failed" && stop.status !== "interrupted") return undefined;
   return buildCommand(run, "resume", { models: findCorrectedModels(run.record, request) });
-}
-
-/** A model that the provider refused gives way to one that the flags or the host's config have named since. */
-function findCorrectedModels(run: RunRecord, request: Pick<StoryRequest, "layers">): SignalArgument["models"] {
-  const refused = findAgentWithUnknownModel(run);
-  if (!refused) return undefined;
-  const [now, before] = [resolveSettings(request.layers).settings, run.plan.settings];
-  const own = refused.role === CODER ? "coderModel" : "reviewerModel";
-  const changed = [
-    [now[own], before[own]],
-    [now.models[refused.tool] ?? DEFAULT_MODEL, before.models[refused.tool] ?? DEFAULT_MODEL],
-  ].find(([wanted, was]) => wanted && wanted !== was && wanted !== refused.model)?.[0];
-  return changed ? { [refused.tool]: changed } : undefined;
 }

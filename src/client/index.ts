@@ -1,4 +1,5 @@
 export type { Settings } from "../config/rules/table.js";
+export type { EpicReport, EpicStoryReport } from "../epics/rules/report.js";
 export type { StoredReport as EvalReport } from "../evals/eval-dir.js";
 export type { AddedCase, FixOptions } from "../evals/from-fix.js";
 export type { EvalPreview } from "../evals/preview.js";
@@ -31,6 +32,9 @@ export { type DeliverOptions, NotAStoryError, RefusedError, type ResumeOptions }
 export type { Diagnosis } from "./doctor/examine.js";
 export type { DoctorOptions } from "./doctor/index.js";
 export type { RunPreview } from "./dry-run.js";
+export type { EpicClient } from "./epic-client.js";
+export type { EpicHandle, EpicWaitOptions } from "./epic-handle.js";
+export type { EpicOptions } from "./epic-request.js";
 export type { EvalClient, RescoreOptions } from "./evals/eval-client.js";
 export type { EvalSchedule } from "./evals/schedules.js";
 export type { Explanation } from "./explain.js";
@@ -46,5 +50,6 @@ export type { PrunedRun, PruneOptions } from "./prune.js";
 export { type RunReport, type RunSnapshot, toDeliveryReport, toRunReport } from "./report.js";
 export type { SettingsOptions, StoryOptions } from "./request.js";
 export type { ListedRun } from "./run-index.js";
+export type { SplitOptions, SplitReport } from "./split.js";
 export { type ClientOptions, type GateReport, StoryClient } from "./story-client.js";
 export type { WatchReport } from "./watch-client.js";

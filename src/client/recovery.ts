@@ -1,5 +1,7 @@
 import { basename, join } from "node:path";
 import { z } from "zod";
+import { EpicReader } from "../epics/epic-reader.js";
+import { isEpicOver } from "../epics/rules/orders.js";
 import { EvalDir } from "../evals/eval-dir.js";
 import { readJsonIfWhole, toJson } from "../host/files.js";
 import type { Home } from "../host/home.js";
@@ -12,6 +14,7 @@ import { getBehaviour } from "../run/rules/kinds/index.js";
 import { findPrJob, getTitle } from "../run/rules/plan.js";
 import { findCurrentStop, getPhase, type RunRecord } from "../run/rules/record.js";
 import { findRedispatchTime } from "../run/rules/usage-limits.js";
+import { EpicDir } from "../run/store/epic-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { listSyncStates } from "../run/store/tracker-sync-file.js";
 import { type TaskRef, toSyncRef } from "../workflows/contract.js";
@@ -58,7 +61,15 @@ async function findOpenWorkflows(home: Home): Promise<OpenWorkflow[]> {
     const mirrored = syncStates.some((syncState) => syncState.taskId === taskId) || undefined;
     // One run that cannot be read must not keep the others down.
     const label = await labelIfOpen(taskDir).catch(() => undefined);
-    if (label) open.push({ task: { taskId, taskDir: taskDir.path, host, mirrored }, label });
+    const epicId =
+      (label?.type === "story" && (await taskDir.readRequest().catch(() => undefined))?.epicId) || undefined;
+    if (label) open.push({ task: { taskId, taskDir: taskDir.path, host, mirrored, epicId }, label });
+  }
+  for (const dir of await EpicDir.all(home)) {
+    const status = await new EpicReader(home, dir.id).read().catch(() => undefined);
+    if (!status || isEpicOver(status)) continue;
+    const { title, repo } = status.epic;
+    open.push({ task: { taskId: dir.id, taskDir: dir.path, host }, label: { type: "epic", title, repo } });
   }
   for (const [taskId, { state, number, repo }] of await listWatches(home)) {
     const label: Label = { type: "watch", title: `Watches #${number}`, repo };

@@ -32,6 +32,7 @@ import {
 import type { Diagnosis } from "./doctor/examine.js";
 import type { DoctorOptions } from "./doctor/index.js";
 import { type PreviewOptions, previewRun, type RunPreview } from "./dry-run.js";
+import { EpicClient } from "./epic-client.js";
 import { EvalClient } from "./evals/eval-client.js";
 import { type ExplainOptions, type Explanation, survey } from "./explain.js";
 import { FleetClient } from "./fleet.js";
@@ -45,6 +46,7 @@ import { type RunSnapshot, readSnapshot } from "./report.js";
 import { buildRequest, renewRequest, type SettingsOptions, type StoryOptions, withEarlierFlags } from "./request.js";
 import { findRun, type ListedRun, listRuns, NoRunYetError } from "./run-index.js";
 import { identifySource } from "./source.js";
+import { type SplitOptions, type SplitReport, splitStory, writeSplit } from "./split.js";
 import { openTaskDir, WorkflowSender } from "./task-sender.js";
 import type { WatchReport } from "./watch-client.js";
 
@@ -72,6 +74,7 @@ export interface GateReport {
 export class StoryClient {
   /** Reviews, converges, merge-gates and watches changes that exist already. */
   readonly pr: PrClient;
+  readonly epics: EpicClient;
   readonly evals: EvalClient;
   /** The runs of other hosts. */
   readonly fleet: FleetClient;
@@ -82,6 +85,7 @@ export class StoryClient {
   constructor({ env = process.env, onNotice = () => {}, keepsCredentials }: ClientOptions = {}) {
     this.sender = new WorkflowSender(env, onNotice, keepsCredentials);
     this.pr = new PrClient(this.sender);
+    this.epics = new EpicClient(this.sender);
     this.evals = new EvalClient(this.sender);
     this.fleet = new FleetClient(this.sender);
     this.env = env;
@@ -103,8 +107,11 @@ export class StoryClient {
    * limit, a pause, a failed delivery) is continued; any other result is replayed, at no cost.
    */
   async run(options: StoryOptions): Promise<StoryHandle> {
-    const request = await buildRequest(options, this.env);
-    const taskDir = await TaskDir.ensure(this.home, request.taskId, options.workDir);
+    const read = await buildRequest(options, this.env);
+    const taskDir = await TaskDir.ensure(this.home, read.taskId, options.workDir);
+    // A story stays part of its epic when its file is run alone.
+    const stored = await taskDir.readRequest().catch(() => undefined);
+    const request = stored?.epicId ? { ...read, epicId: stored.epicId, dependsOn: stored.dependsOn } : read;
     const dir = await taskDir.currentRun();
     const before = dir && (await readSnapshot(dir));
     if (!before || before.phase === "superseded") return this.sender.start(taskDir, before, request);
@@ -131,6 +138,16 @@ export class StoryClient {
   /** One read-only turn that drafts a story's scope cuts, facts and decisions. `briefReportOf` reads its run. */
   reviewBrief(options: BriefOptions): Promise<StoryHandle> {
     return reviewBrief(this.sender, options);
+  }
+
+  /** One read-only turn that cuts a story into small ones. Once it has stopped, `writeSplit` writes the epic's folder. */
+  split(options: SplitOptions): Promise<StoryHandle> {
+    return splitStory(this.sender, options);
+  }
+
+  /** Undefined if the run ended without a plan. */
+  writeSplit(run: RunSnapshot, out: string): Promise<SplitReport | undefined> {
+    return writeSplit(run, out);
   }
 
   /** What a word names: a story file, an issue's address or, where there is a task server, a task. */
@@ -206,9 +223,10 @@ export class StoryClient {
     const [taskDir, run] = named instanceof TaskDir ? [named, undefined] : [openTaskDir(named), named];
     const redeveloping = run?.phase === "superseded" && (await taskDir.currentRunId()) === run.record.plan.runId;
     if (run?.result && !redeveloping && !findRedispatchTime(run.record)) return run;
-    // Between two tries at starting, a tracker's story has no workflow to cancel.
-    if ((!run || redeveloping) && (await readSyncState(this.home, basename(taskDir.path))))
-      await taskDir.blockStart(CANCELLED);
+    // A story that its tracker or its epic has yet to start has no workflow to cancel.
+    const taskId = basename(taskDir.path);
+    const isStartedLater = (await readSyncState(this.home, taskId)) || (await this.epics.listMembers()).has(taskId);
+    if ((!run || redeveloping) && isStartedLater) await taskDir.blockStart(CANCELLED);
     const request =
       run && !redeveloping
         ? { cancel: "always" as const }
@@ -263,7 +281,8 @@ export class StoryClient {
   }
 
   /** Every run, newest first. On an external server, the other hosts' too. */
-  async list(): Promise<(ListedRun & { watch: WatchReport | null })[]> {
+  async list(): Promise<(ListedRun & { watch: WatchReport | null; epic_id: string | null })[]> {
+    const epics = await this.epics.listMembers();
     const runs = await listRuns(this.home, this.sender.notify);
     const watches = new Map((await this.pr.watches()).map((watch) => [watch.pr_url, watch]));
     for (const { taskId, runId, question, trouble } of await listSyncStates(this.home))
@@ -279,7 +298,11 @@ export class StoryClient {
     const moved = new Set(others.map(({ workflow_id, run_id }) => `${workflow_id} ${run_id}`));
     return [...runs.filter(({ workflow_id, run_id }) => !moved.has(`${workflow_id} ${run_id}`)), ...others]
       .sort((a, b) => b.updated_at.localeCompare(a.updated_at))
-      .map((run) => ({ ...run, watch: (run.kind === "story" && watches.get(run.pr_url ?? "")) || null }));
+      .map((run) => ({
+        ...run,
+        epic_id: epics.get(run.task_id) ?? null,
+        watch: (run.kind === "story" && watches.get(run.pr_url ?? "")) || null,
+      }));
   }
 
   /** What this host has spent, by day, repository, story, role and model. */

@@ -84,7 +84,9 @@ export class WorkflowSender {
     if (mirrored) await this.backend.requireOwn(taskId);
     if (request && !workflowRequest.cancel && (workflowRequest.command || replacesRun))
       await prepareTrackerSync(this, taskDir, request, workflowRequest.command);
-    const task = { taskId, taskDir: taskDir.path, host: await this.home.hostName(), ask, mirrored };
+    const epicId = request?.epicId ?? undefined;
+    if (epicId && replacesRun && !workflowRequest.cancel) await taskDir.allowStart();
+    const task = { taskId, taskDir: taskDir.path, host: await this.home.hostName(), ask, mirrored, epicId };
     const { served, wasOpen, reply } = await this.backend.send(task, subject, workflowRequest);
     const { command } = workflowRequest;
     if (mirrored) await this.wakeTrackerSync(task, subject, workflowRequest.attaching ?? false);

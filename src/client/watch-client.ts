@@ -6,6 +6,7 @@ import { findPullRequest, requirePushable } from "../pull-requests/find-change.j
 import { parsePrTarget } from "../pull-requests/rules/job.js";
 import { isOver, type Watch } from "../pull-requests/rules/watch.js";
 import { afterGoAhead } from "../pull-requests/rules/watch-decisions.js";
+import { readStackEntry } from "../pull-requests/stacks/entries.js";
 import { listWatches, readWatch, requireWatch, writeWatchRequest } from "../pull-requests/watch-file.js";
 import { makeWatchId } from "../run/rules/identity.js";
 import { toWorkflowId } from "../workflows/contract.js";
@@ -43,7 +44,11 @@ export class WatchClient {
     const { checkout, target, id } = await this.identifyWatch(options);
     const { ref, forge } = await reachForge(checkout, env, { url: target.url });
     const pr = await findPullRequest(forge, ref, { ...target, expected: null });
-    requirePushable(pr);
+    // The watcher reopens a stacked PR that the forge has closed, and replaces one that was merged into a dead end.
+    const stacked = await readStackEntry(home, checkout.path, pr.head.branch);
+    const mayBeRepaired =
+      stacked?.pr?.number === pr.number && stacked.parents.length > 0 && pr.base.branch !== stacked.trunk;
+    if (!mayBeRepaired) requirePushable(pr);
     const delivered = (await listRuns(home, () => {})).find(
       ({ kind, pr_url }) => kind === "story" && pr_url === pr.url,
     );

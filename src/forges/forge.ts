@@ -24,6 +24,10 @@ export interface PullRequestDetails extends PullRequest {
   base: { branch: string; sha: string };
   /** Whether the PR's branch is in a repository other than `origin`. */
   fork: boolean;
+  /** What a merged PR became on its base: the merge commit, the squashed commit or the last rebased one. */
+  mergeCommit: string | null;
+  /** When it was merged or closed. */
+  closedAt: string | null;
   /** Whether the forge requires the PR's branch to contain the base's tip before it can be merged. */
   mustBeUpToDate(): Promise<boolean>;
 }
@@ -92,6 +96,10 @@ export interface Issues {
   labellings(number: number): Promise<{ label: string; by: string; at: string }[]>;
   issueComments(number: number): Promise<(Comment & { updatedAt: string })[]>;
   issueImages(number: number): Promise<IssueImage[]>;
+  /** Lists the issues that have to be done before this one, its sub-issues included. They may be in any repository. */
+  blockers(number: number): Promise<Pick<Issue, "number" | "url" | "open">[]>;
+  /** Lists the PRs that close this issue when they are merged, in whatever state. */
+  closingPullRequests(number: number): Promise<Pick<PullRequest, "url" | "state">[]>;
 }
 
 /**
@@ -115,6 +123,10 @@ export interface Forge extends Discussions, Issues {
   branchHead(branch: string, side: "head" | "base"): Promise<string | undefined>;
   createPullRequest(pr: NewPullRequest): Promise<PullRequest>;
   setBody(number: number, body: string): Promise<void>;
+  /** Only an open PR's base can be changed. */
+  setBase(number: number, base: string): Promise<void>;
+  /** Both of the PR's branches must exist. */
+  reopen(number: number): Promise<void>;
   /** Also creates any label that the repository does not have. */
   addLabels(number: number, labels: readonly string[]): Promise<void>;
   requestReview(number: number, login: string): Promise<void>;

@@ -15,6 +15,10 @@ export const issueSchema = z.object({
   pull_request: z.unknown().optional(),
 });
 
+export const blockerSchema = issueSchema
+  .pick({ number: true, html_url: true, state: true })
+  .transform(({ number, html_url: url, state }) => ({ number, url, open: state === "open" }));
+
 /** Converts the entries that are issues, and drops the PRs. */
 export function toIssues(found: readonly z.infer<typeof issueSchema>[]): Issue[] {
   return found

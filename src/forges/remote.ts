@@ -84,7 +84,7 @@ export async function reachForge(
 /** Returns the commit that a run would start from, and origin's branches. */
 export async function findBase(
   checkout: Checkout,
-  { origin }: Remote,
+  { origin }: Pick<Remote, "origin">,
   named: string | null,
 ): ReturnType<Origin["fetchBase"]> {
   if (!origin) return { ...(await checkout.localBase(named)), branches: new Set() };

@@ -168,6 +168,12 @@ export class Origin {
     await this.git.runRemote(["push", "--progress", ...PLAIN_PUSH, this.remote, `${sha}:refs/heads/${branch}`]);
   }
 
+  /** Deletes a branch, and fails if it is no longer at `sha`. */
+  async deleteBranch(branch: string, sha: string): Promise<void> {
+    const ref = `refs/heads/${branch}`;
+    await this.git.runRemote(["push", ...PLAIN_PUSH, `--force-with-lease=${ref}:${sha}`, this.remote, `:${ref}`]);
+  }
+
   private get isUrl(): boolean {
     return this.remote.includes(":");
   }

@@ -48,6 +48,16 @@ export class Home {
     return join(this.path, "mirrors");
   }
 
+  /** A folder for each epic. */
+  get epics(): string {
+    return join(this.path, "epics");
+  }
+
+  /** A file for each delivered branch that is part of an epic or a stack. */
+  get stacks(): string {
+    return join(this.path, "stacks");
+  }
+
   /** A folder for each eval. */
   get evals(): string {
     return join(this.path, "evals");

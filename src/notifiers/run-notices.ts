@@ -2,6 +2,7 @@ import { appendFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { readNotificationConfig } from "../config/host-file.js";
 import { findHostFile } from "../config/rules/layer.js";
+import type { Epic } from "../epics/rules/epic.js";
 import { writeOnce } from "../host/files.js";
 import type { Home } from "../host/home.js";
 import { isLocked } from "../host/lock.js";
@@ -61,6 +62,29 @@ export async function notifyOfWatch(home: Home, watchId: string, watch: Watch, e
     actions: [`story-develop watch ${number} --repo ${repo}`],
   };
   await notifyOnce(home, `${watchId}-${needsHuman.id}`, notice, findHostFile(layers), env);
+}
+
+/** Notifies the operator of something that holds an epic up, and that none of its runs has stopped for. */
+export async function notifyOfEpic(
+  home: Home,
+  key: string,
+  epic: Epic,
+  summary: string,
+  env: Environment,
+): Promise<void> {
+  const notice = {
+    gate_id: null,
+    story_id: epic.id,
+    story_title: epic.title,
+    project: basename(epic.repo),
+    route: null,
+    reason: "failed",
+    summary,
+    run_id: null,
+    github_ref: null,
+    actions: [`story-develop resume ${epic.id}`],
+  };
+  await notifyOnce(home, key, notice, findHostFile(epic.layers), env);
 }
 
 /** Returns the path of the file that records that a worker has sent the notice with this key. */

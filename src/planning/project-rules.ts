@@ -1,4 +1,4 @@
-import { detect } from "../checks/ecosystems/index.js";
+import { detect, detectEcosystems } from "../checks/ecosystems/index.js";
 import { type DraftGate, draftGate, requireJudge, requireTests } from "../checks/rules/check-set.js";
 import { settleChecks, UNTRIED } from "../checks/rules/settle-checks.js";
 import { readNeeds } from "../checks/setup/needs.js";
@@ -44,21 +44,27 @@ interface RulesOptions {
   kind: JobKind | StoryRequest["mode"] | "one-turn" | "gate-eval";
   /** The files of the change under review, if it exists already. */
   change?: CommitFiles;
+  /**
+   * The trunk, if the base is another story's work. Settings, instructions and addresses then come from the trunk, so
+   * that one story's coder cannot set the rules for the next. Only the checks and the tools are detected in the base.
+   */
+  trunk?: Plan["trunk"] | undefined;
 }
 
 /** Reads a run's rules from a commit of the base, and validates everything that can be validated without a sandbox. */
 export async function readRules(
   checkout: Checkout,
   sha: string,
-  { layers, kind, change }: RulesOptions,
+  { layers, kind, change, trunk = null }: RulesOptions,
   env: Environment,
 ): Promise<{ rules: Rules; gate: DraftGate }> {
   const files = await CommitFiles.of(checkout.git, sha);
-  const project = await readProjectLayer(files, checkout, change);
+  const trusted = trunk && trunk.sha !== sha ? await CommitFiles.of(checkout.git, trunk.sha) : files;
+  const project = await readProjectLayer(trusted, checkout, change);
   const resolved = resolveSettings([...layers, project]);
   const { settings } = resolved;
   const isMergeGate = kind === "merge-gate";
-  const isOneTurn = kind === "brief-review" || kind === "one-turn";
+  const isOneTurn = kind === "brief-review" || kind === "split" || kind === "one-turn";
   const hasAgents = !isMergeGate && kind !== "gate-eval";
   const isReviewed = hasAgents && !isOneTurn;
   const team = resolveTeam(settings, resolved.origins, {
@@ -80,9 +86,9 @@ export async function readRules(
   const notices = [...resolved.notices, ...gate.notices];
   if (isReviewed && checks.every(({ source }) => source === "built-in"))
     notices.push("No check was declared or detected, so the panel alone judges this change. Set develop_test_command.");
-  if (kind !== "review" && kind !== "brief-review" && !(await checkout.hasIdentity()))
+  if (kind !== "review" && kind !== "brief-review" && kind !== "split" && !(await checkout.hasIdentity()))
     notices.push("git has no user.name and user.email here, so commits are made as story-develop.");
-  const { image, path } = detected?.devcontainer ?? {};
+  const { image, path } = (detected && (trusted === files ? detected : await detect(trusted)).devcontainer) ?? {};
   const noteUnusedImage = (why: string) => notices.push(`The image in ${path}, ${image}, is not used. ${why}`);
   const sandbox = await chooseSandbox(settings, env, image, noteUnusedImage);
   if (image && sandbox.kind === "bwrap") noteUnusedImage("That takes Docker.");
@@ -91,12 +97,15 @@ export async function readRules(
     startedAt: new Date().toISOString(),
     repo: checkout.path,
     sandbox,
-    needs: await readNeeds(files, env),
+    trunk,
+    stack: null,
+    epic: null,
+    needs: await readTrustedNeeds(files, trusted, env),
     lfs: await usesLfs(files, checkout, env),
     submodules: files.submodules.map(({ path }) => path),
-    instructions: await readRepoInstructions(files),
-    prTemplate: await readPrTemplate(files),
-    commitStyle: await readCommitStyle(checkout, sha),
+    instructions: await readRepoInstructions(trusted),
+    prTemplate: await readPrTemplate(trusted),
+    commitStyle: await readCommitStyle(checkout, trunk?.sha ?? sha),
     settings,
     settingsSource: [...layers.filter((layer) => layer.kind === "project"), project]
       .map(({ source }) => source)
@@ -118,4 +127,12 @@ export async function readRules(
     notices,
   };
   return { rules, gate };
+}
+
+/** Another story may bring in a new ecosystem, with its public registries. It cannot add an address of its own. */
+async function readTrustedNeeds(files: CommitFiles, trusted: CommitFiles, env: Environment): Promise<Plan["needs"]> {
+  const needs = await readNeeds(trusted, env);
+  if (files === trusted) return needs;
+  const { ecosystems, hosts } = detectEcosystems(files);
+  return { ...needs, ecosystems, hosts: [...new Set([...needs.hosts, ...hosts])] };
 }

@@ -9,10 +9,12 @@ import { ensurePullRequest } from "./ensure-pull-request.js";
 import { type Shipped, type Stuck, toForgeFailure, toPushFailure } from "./push-failures.js";
 import { buildPrTitle } from "./rules/subjects.js";
 import { buildPrBody } from "./rules/text.js";
+import { joinStack, prepareBase } from "./stacks/deliver-stacked.js";
+import { Stack } from "./stacks/stack.js";
 
 /** Pushes a story's branch and opens or adopts its PR. Without a forge, the branch in the operator's repo is the delivery. */
 export async function deliverStory(
-  { plan, env, repo, secrets }: RunContext,
+  { host, plan, env, repo, secrets }: RunContext,
   run: RunRecord,
   status: DevelopStatus,
   { isPushed = false } = {},
@@ -35,9 +37,11 @@ export async function deliverStory(
     return toPushFailure(error);
   }
   try {
+    const stack = new Stack(host, checkout, { origin, forge }, env);
+    const base = await prepareBase(stack, run);
     const { pr, adopted, notices } = await ensurePullRequest(forge, {
       head: branch,
-      base: plan.base.branch,
+      base,
       title: buildPrTitle(run),
       body: await maskSecrets(buildPrBody(run, status), secrets),
       draft: settings.prDraft,
@@ -45,6 +49,7 @@ export async function deliverStory(
       notify: settings.operatorLogin,
       bots: settings.copilotReview && plan.forge?.kind === "github" ? ["copilot-pull-request-reviewer[bot]"] : [],
     });
+    notices.push(...(await joinStack(stack, run, pr, base)));
     return { pr: { url: pr.url, number: pr.number, adopted }, notices };
   } catch (error) {
     return toForgeFailure("the branch is pushed, but its PR could not be opened", error, true);

@@ -15,6 +15,7 @@ import { findOpenThreads } from "./rules/comment-threads.js";
 import { DeclinedError, type JobRequest, type OpenThread, type PrJob } from "./rules/job.js";
 import { computeFingerprints } from "./rules/outcome.js";
 import { buildCommitMessage } from "./rules/subjects.js";
+import type { JobStack } from "./stacks/job-stack.js";
 
 const MAX_CI_FAILURES = 20;
 
@@ -26,12 +27,13 @@ interface JobContext {
   ordinal: number;
   /** Set for a run that ends after triage, and so needs no panel. */
   rules?: "one-turn" | undefined;
+  stack?: JobStack | undefined;
 }
 
-/** Builds the plan of a job's run. Its rules come from the base's current tip, and never from the change. */
+/** Builds the plan of a job's run. Its rules come from the current tip of the base or its trunk, and never from the change. */
 export async function planJob(
   request: JobRequest,
-  { checkout, change, ask, ordinal, rules: rulesKind }: JobContext,
+  { checkout, change, ask, ordinal, rules: rulesKind, stack }: JobContext,
   env: Environment,
 ): Promise<Planned> {
   const { kind, source, publish } = request;
@@ -42,12 +44,13 @@ export async function planJob(
   if (source === "conflicts" && !about.behind)
     throw decline("no_conflict", `${about.headRef} has the tip of ${baseRef} already.`);
   const story = await withoutSecrets(buildJobStory(request, change), env);
-  for (const sha of new Set([about.baseTip, about.head])) await origin?.fillPartialClone(sha);
+  for (const sha of new Set([about.baseTip, about.head, stack?.trunk?.sha ?? about.baseTip]))
+    await origin?.fillPartialClone(sha);
   const headFiles = await CommitFiles.of(checkout.git, about.head);
   const { rules, gate } = await readRules(
     checkout,
     about.baseTip,
-    { ...request, kind: rulesKind ?? kind, change: headFiles },
+    { ...request, kind: rulesKind ?? kind, change: headFiles, trunk: stack?.trunk },
     env,
   );
 
@@ -68,6 +71,7 @@ export async function planJob(
     ask,
     ...position,
     merges,
+    grafts: stack?.grafts ?? [],
     claims: openThreads,
     ciFailures,
     conflicts: [],
@@ -81,6 +85,7 @@ export async function planJob(
     taskId: request.taskId,
     kind: { name: "pr-job", job },
     story,
+    epic: stack?.epic ?? null,
     base: { branch: baseRef, sha: merges ? about.baseTip : change.forkPoint },
     forge: hosted?.ref ?? null,
     submodules: [...new Set([...headFiles.submodules.map(({ path }) => path), ...(merges ? rules.submodules : [])])],

@@ -18,12 +18,14 @@ import { isSummary, planInlineEdits, renderSummary } from "./rules/review-commen
 /** Writes a job's result to its PR. A review posts comments, and the other jobs push commits and post replies. */
 export async function publishJob(context: RunContext, run: RunRecord, status: DevelopStatus): Promise<Shipped | Stuck> {
   const { plan } = context;
-  const { kind, pr, head } = requirePrJob(plan);
+  const { kind, pr, head, grafts } = requirePrJob(plan);
   const isAccepted = status === "approved" || status === "unchanged";
   const dispositions = listDispositions(run, isAccepted ? await readChanges(context, run) : undefined);
   if (!plan.settings.openPr || !pr) return { pr: null, notices: [], dispositions };
 
-  const green = status === "approved" && plan.checks.some(({ required }) => required);
+  // A stacked PR shows the right diff only once it has its base, so it is updated even if there is nothing to check.
+  const isStacked = plan.trunk !== null || grafts.length > 0;
+  const green = status === "approved" && (isStacked || plan.checks.some(({ required }) => required));
   const pushes = getHead(run) !== head && (kind === "converge" || green);
   const stuck = pushes ? await push(context, run) : undefined;
   if (stuck) return stuck;

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import { resolveSettings } from "../config/rules/resolve.js";
 import type { Settings } from "../config/rules/table.js";
 import { readDiscussion } from "../forges/discussion.js";
-import type { Forge, PullRequestDetails } from "../forges/forge.js";
+import type { Forge, PullRequest } from "../forges/forge.js";
 import { getRateLimitWait } from "../forges/http.js";
 import { reachForge } from "../forges/remote.js";
 import type { Discussion } from "../forges/rules/discussion.js";
@@ -18,7 +18,7 @@ import { clip } from "../lib/text.js";
 import { notifyOfWatch } from "../notifiers/run-notices.js";
 import { readProjectLayer } from "../run/base-commit.js";
 import type { Host } from "../run/context.js";
-import { makePrJobTaskId } from "../run/rules/identity.js";
+import { makePrJobTaskId, makeWatchId } from "../run/rules/identity.js";
 import { findCurrentStop } from "../run/rules/record.js";
 import { findRedispatchTime } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -26,8 +26,10 @@ import type { PrReading, TaskRef } from "../workflows/contract.js";
 import { buildMarker, findOpenThreads, isApproved, listOwnComments, readMarkerField } from "./rules/comment-threads.js";
 import { quoteBlock } from "./rules/inert.js";
 import type { Watch } from "./rules/watch.js";
-import { isWaitingForHuman } from "./rules/watch-decisions.js";
-import { readWatch } from "./watch-file.js";
+import { isWaitingForHuman, PARENT_CLOSED } from "./rules/watch-decisions.js";
+import { keepInOrder } from "./stacks/keep-in-order.js";
+import { Stack } from "./stacks/stack.js";
+import { readWatch, writeWatchRequest } from "./watch-file.js";
 
 /** Cached by base commit, because reading a project's settings takes two fetches and they change only with the base. */
 const settingsByBase = new LRUCache<string, Settings>({ max: 1000 });
@@ -35,14 +37,15 @@ const settingsByBase = new LRUCache<string, Settings>({ max: 1000 });
 /**
  * Polls a watched PR once, and notifies the operator if the watcher has given up. A failed read is returned, not thrown.
  */
-export async function readWatchedPr(host: Host, { taskId }: TaskRef): Promise<PrReading> {
+export async function readWatchedPr(host: Host, ref: TaskRef): Promise<PrReading> {
+  const { taskId } = ref;
   const watch = await readWatch(host.home, taskId);
   if (!watch) return { kind: "over", state: "stopped" };
   let env: Environment = {};
   let reading: PrReading;
   try {
     env = await host.credentials.readEnvironment(taskId);
-    reading = await readPr(host, watch, env);
+    reading = await readPr(host, ref, watch, env);
   } catch (error) {
     const waitMs = getRateLimitWait(error);
     const cause =
@@ -63,15 +66,24 @@ export function getPollMs({ layers }: Watch): number {
   return Math.ceil(resolveSettings(layers).settings.pollSeconds * 1000);
 }
 
-async function readPr(host: Host, watch: Watch, env: Environment): Promise<PrReading> {
+async function readPr(host: Host, ref: TaskRef, watch: Watch, env: Environment): Promise<PrReading> {
   const checkout = new Checkout(watch.repo, env);
   const { origin, forge } = await reachForge(checkout, env, { http: host.forgeHttp, url: watch.url });
-  const pr = await forge.pullRequest(watch.number);
+  const read = await forge.pullRequest(watch.number);
   // GitHub also answers 404 to a token that has lost its access.
-  if (!pr) throw new Error("the PR is gone, or the token can no longer see it");
+  if (!read) throw new Error("the PR is gone, or the token can no longer see it");
+  const waitMs = getPollMs(watch);
+  const stacked = await keepInOrder(new Stack(host, checkout, { origin, forge }, env), read, watch.resumes);
+  if (stacked?.kind === "replaced")
+    return { kind: "over", state: "merged", successor: await requestSuccessor(host, ref, watch, stacked.pr) };
+  if (stacked?.kind === "held") {
+    const { settings } = resolveSettings(watch.layers);
+    await postNeedsHuman(forge, watch, settings, await readDiscussion(forge, watch.number, [])).catch(() => {});
+    return { ...stacked, waitMs };
+  }
+  const pr = stacked?.pr ?? read;
   if (pr.state !== "open") return { kind: "over", state: pr.state };
 
-  const waitMs = getPollMs(watch);
   const runId = await findOtherRun(host, watch);
   if (runId) return { kind: "busy", runId, waitMs };
 
@@ -81,12 +93,17 @@ async function readPr(host: Host, watch: Watch, env: Environment): Promise<PrRea
   ]);
   if (!head || !base) throw new Error("the PR's branch or its base is gone");
   const key = digest([watch.repo, watch.url, watch.layers, watch.resumes, base]);
-  const settings = settingsByBase.get(key) ?? (await readSettings(checkout, origin, watch, pr));
+  const settings =
+    settingsByBase.get(key) ??
+    (await readSettings(checkout, origin, watch, {
+      base: stacked?.entry.trunk ?? pr.base.branch,
+      head: pr.head.branch,
+    }));
   settingsByBase.set(key, settings);
   const [discussion, ci, mustBeUpToDate] = await Promise.all([
     readDiscussion(forge, pr.number, settings.trustedBots),
     forge.ci(head),
-    settings.updateBranch === "when-required" && pr.mustBeUpToDate(),
+    settings.updateBranch === "when-required" && (stacked?.mustBeUpToDate || pr.mustBeUpToDate()),
   ]);
   if (isWaitingForHuman(watch, head)) await postNeedsHuman(forge, watch, settings, discussion).catch(() => {});
   const seen = {
@@ -97,6 +114,9 @@ async function readPr(host: Host, watch: Watch, env: Environment): Promise<PrRea
     ciUnknown: ci.unknown,
     approved: isApproved(discussion),
     mustBeUpToDate,
+    ...(stacked?.conflict && {
+      parentsConflict: { range: stacked.conflict, stack: { trunk: stacked.entry.trunk, epicId: stacked.entry.epicId } },
+    }),
   };
   const { answerComments, fixFailures, mergeGate, remediationBudget, resolveConflicts, updateBranch } = settings;
   return {
@@ -107,21 +127,30 @@ async function readPr(host: Host, watch: Watch, env: Environment): Promise<PrRea
   };
 }
 
+/** Writes the request to watch the PR that has taken this one's place. */
+async function requestSuccessor(
+  host: Host,
+  ref: TaskRef,
+  { repo, layers, story }: Watch,
+  { number, url }: Pick<PullRequest, "number" | "url">,
+): Promise<TaskRef> {
+  const taskId = makeWatchId(repo, number);
+  await writeWatchRequest(host.home, taskId, { repo, number, url, layers, story, gate: null });
+  await host.credentials.copy(ref.taskId, taskId);
+  return { ...ref, taskId };
+}
+
 async function readSettings(
   checkout: Checkout,
   origin: Origin,
   { layers }: Watch,
-  { base, head }: PullRequestDetails,
+  { base, head }: { base: string; head: string },
 ): Promise<Settings> {
   const readBranchFiles = async (remote: Origin, branch: string) =>
     CommitFiles.of(checkout.git, (await remote.fetchCommit(`refs/heads/${branch}`)) ?? "");
   return resolveSettings([
     ...layers,
-    await readProjectLayer(
-      await readBranchFiles(origin.upstream, base.branch),
-      checkout,
-      await readBranchFiles(origin, head.branch),
-    ),
+    await readProjectLayer(await readBranchFiles(origin.upstream, base), checkout, await readBranchFiles(origin, head)),
   ]).settings;
 }
 
@@ -155,7 +184,9 @@ async function postNeedsHuman(forge: Forge, watch: Watch, settings: Settings, di
     ...(needsHuman.reason === "infra"
       ? ["`story-develop watch` on its host says why."]
       : [quoteBlock(needsHuman.detail, 3000)]),
-    `Push to the branch, or run \`story-develop watch ${number}\`, to give it a new budget.`,
+    needsHuman.reason === PARENT_CLOSED
+      ? `Reopen that PR, or run \`story-develop watch ${number}\` to go on with its change as part of this one.`
+      : `Push to the branch, or run \`story-develop watch ${number}\`, to give it a new budget.`,
   ];
   await forge.comment(number, text.join("\n\n"));
 }

@@ -5,11 +5,14 @@ import { makePrJobTaskId, makeWatchId } from "../run/rules/identity.js";
 import { findDelivery, getHead } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { JobRef, RunRef, TaskOutcome, TaskRef } from "../workflows/contract.js";
+import { leaveJobRequest } from "./leave-job-request.js";
 import { getPollMs } from "./read-watched-pr.js";
+import type { JobRequest } from "./rules/job.js";
 import { toJobResult } from "./rules/job-result.js";
 import { buildOutcome, type JobEnd } from "./rules/outcome.js";
-import { type Dispatch, isOver, type WatchState, watchStateSchema } from "./rules/watch.js";
+import { type Dispatch, isOver, type Watch, type WatchState, watchStateSchema } from "./rules/watch.js";
 import { afterGoAhead, type JobResult } from "./rules/watch-decisions.js";
+import { buildConflictRequest } from "./stacks/rules/conflict-job.js";
 import { readWatch, requireWatch, writeWatch, writeWatchRequest } from "./watch-file.js";
 
 /** Writes the request to watch a story's PR. The run has already checked its head against its base. */
@@ -39,19 +42,26 @@ export async function saveWatch(host: Host, { taskId }: TaskRef, state: WatchSta
   if (watch?.url === state.url) await writeWatch(host.home, taskId, { ...watch, ...state });
 }
 
-/** Writes a job's request and credentials, as a command would. Repeating the request finds the same run. */
+/** Repeating the request finds the same run. */
 export async function requestJob(
   host: Host,
   ref: TaskRef,
-  { kind, source, push, head, ask }: Dispatch,
+  dispatch: Dispatch,
 ): Promise<{ job: JobRef; pollMs: number }> {
   const watch = await requireWatch(host.home, ref.taskId);
+  const job = await leaveJobRequest(host, ref, dispatch.ask, buildJobRequest(watch, dispatch));
+  return { job, pollMs: getPollMs(watch) };
+}
+
+function buildJobRequest(watch: Watch, { kind, source, push, head, parentsConflict }: Dispatch): JobRequest {
   const { repo, number, url, layers, story } = watch;
+  if (parentsConflict) {
+    const { range, stack } = parentsConflict;
+    return buildConflictRequest({ repo, layers, stack }, story?.title ?? `#${number}`, range);
+  }
   const target = { kind: "pr" as const, number, url: null };
-  const taskId = makePrJobTaskId(repo, kind, target);
-  const taskDir = await TaskDir.ensure(host.home, taskId);
-  await taskDir.writeJobRequest(ask, {
-    taskId,
+  return {
+    taskId: makePrJobTaskId(repo, kind, target),
     repo,
     layers,
     kind,
@@ -64,9 +74,7 @@ export async function requestJob(
     criteria: null,
     resolveOnly: false,
     expect: { repo: null, head, base: null },
-  });
-  await host.credentials.copy(ref.taskId, taskId);
-  return { job: { taskId, taskDir: taskDir.path, host: ref.host, ask }, pollMs: getPollMs(watch) };
+  };
 }
 
 export async function readJobResult(
@@ -100,7 +108,7 @@ export async function restartOldWatch(
   return { move: "restart" };
 }
 
-async function readJobEnd(job: JobRef, outcome: TaskOutcome): Promise<JobEnd> {
+export async function readJobEnd(job: JobRef, outcome: TaskOutcome): Promise<JobEnd> {
   if ("runId" in outcome) return { run: await new TaskDir(job.taskDir).run(outcome.runId).read() };
   return "gone" in outcome ? { refused: "Its run directory is gone." } : outcome;
 }

@@ -7,7 +7,9 @@ import { Checkout, type NewCommit } from "../git/checkout.js";
 import { CommitFiles, GITLINK, type TreeEntry } from "../git/commit-files.js";
 import { copyIgnoredFiles } from "../git/copied-files.js";
 import { Git } from "../git/git.js";
+import { applyGrafts } from "../git/graft.js";
 import { mergeInto, type TrialMerge } from "../git/merge.js";
+import type { Graft } from "../git/rules/graft.js";
 import { exists } from "../host/files.js";
 import { emptyFolder, removePipes, removeTree } from "../host/trees.js";
 import { type Environment, pickBasicVariables } from "../lib/environment.js";
@@ -49,7 +51,7 @@ const HOST_CONFIG = [
   "checkout.workers=0",
 ];
 
-type RepoPlan = Pick<Plan, "repo" | "base" | "branch" | "lfs" | "submodules" | "kind" | "settings">;
+type RepoPlan = Pick<Plan, "repo" | "base" | "trunk" | "branch" | "lfs" | "submodules" | "kind" | "settings">;
 
 /**
  * A run's private git directory, and the trees checked out from it. Sandboxes mount it read-only. Only the host writes
@@ -130,7 +132,19 @@ export class RunRepo {
   }
 
   /** Merges a commit into the coder's worktree without committing. */
-  async merge(other: string, generated: readonly string[]): Promise<TrialMerge> {
+  async merge(other: string, generated: readonly string[], grafts: readonly Graft[]): Promise<TrialMerge> {
+    if (grafts.length > 0) {
+      const parents = grafts.map(({ parent }) => parent);
+      await this.git.run([
+        "fetch",
+        "--update-shallow",
+        "--no-tags",
+        "--no-write-fetch-head",
+        this.plan.repo,
+        ...parents,
+      ]);
+      await applyGrafts(this.git, grafts);
+    }
     const merge = await mergeInto(await this.openWorkTree(this.worktree), other, generated);
     if (this.plan.submodules.length > 0 && merge.other.length === 0) {
       await this.exportSubmodules(merge.tree);
@@ -303,9 +317,10 @@ export class RunRepo {
 
   private async exportSubmodules(tree: string): Promise<void> {
     const files = await CommitFiles.of(this.git, tree);
+    const { trunk, base } = this.plan;
     await exportSubmodules(
       this.checkout,
-      { git: this.git, files, trusted: this.plan.base.sha },
+      trunk ? { git: this.checkout.git, files, trusted: trunk.sha } : { git: this.git, files, trusted: base.sha },
       join(this.runPath, "submodules"),
       this.env,
     );

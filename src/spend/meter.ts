@@ -15,6 +15,8 @@ export interface MeterOptions {
   prices: Record<string, Price>;
   runCeilingUsd: number | null;
   hostCeilingUsd: number | null;
+  /** For a run of an epic: the file that all of the epic's runs append to, and their common ceiling. */
+  epic?: { file: string; ceilingUsd: number | null } | undefined;
   /**
    * The cost of the run's recorded steps, and the jobs that it covers. Other jobs' requests are added from `runFile`.
    */
@@ -36,12 +38,14 @@ export class Meter {
   /** The ceiling for which a request was last refused. */
   refusedBy: Ceiling | undefined;
   private readonly runFile: UsageFile;
+  private readonly epicFile: UsageFile | undefined;
   private readonly hostLedger: HostLedger;
   private readonly unwritten = new Map<string, UsageRecord>();
   private readonly observers = new Set<ResponseObserver>();
 
   constructor(private readonly options: MeterOptions) {
     this.runFile = new UsageFile(options.runFile);
+    this.epicFile = options.epic && new UsageFile(options.epic.file);
     this.hostLedger = new HostLedger(options.hostFolder);
   }
 
@@ -57,7 +61,8 @@ export class Meter {
     const { recorded, runCeilingUsd, hostCeilingUsd } = this.options;
     const now = Date.now();
     const since = withoutRequestsInFlight(this.runFile.read(), now).filter(({ job }) => !recorded.jobs.includes(job));
-    if (runCeilingUsd !== null && recorded.usd + sumUsd(since) >= runCeilingUsd) this.refusedBy = "run";
+    const isRunAtCeiling = runCeilingUsd !== null && recorded.usd + sumUsd(since) >= runCeilingUsd;
+    if (isRunAtCeiling || this.isEpicAtCeiling(now)) this.refusedBy = "run";
     else if (checkHostCeiling(this.hostLedger, hostCeilingUsd, now)) this.refusedBy = "host";
     else return undefined;
     return this.refusedBy;
@@ -99,6 +104,11 @@ export class Meter {
     this.write();
   }
 
+  private isEpicAtCeiling(now: number): boolean {
+    const ceilingUsd = this.options.epic?.ceilingUsd ?? null;
+    return ceilingUsd !== null && sumUsd(withoutRequestsInFlight(this.epicFile?.read() ?? [], now)) >= ceilingUsd;
+  }
+
   private measure(reader: UsageReader): Pick<UsageRecord, "tokens" | "usd" | "estimated"> {
     const { input_tokens: input = 0, output_tokens: output = 0, ...cache } = reader.reported;
     const { cache_read_tokens: cacheRead = 0, cache_write_tokens: cacheWrite = 0 } = cache;
@@ -113,6 +123,7 @@ export class Meter {
   private write(): void {
     for (const record of this.unwritten.values()) {
       this.runFile.append(record);
+      this.epicFile?.append(record);
       this.hostLedger.append(record);
       this.unwritten.delete(record.id);
     }

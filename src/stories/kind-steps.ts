@@ -34,6 +34,7 @@ export const KIND_STEPS: Record<RunKind["name"], KindSteps> = {
   story: STORY,
   plugin: STORY,
   "brief-review": NOTHING_TO_DELIVER,
+  split: NOTHING_TO_DELIVER,
   "pr-job": PR_JOB,
   lab: { briefCoder: briefLabAgent, judgeCoderTurn: judgeLabTurn, deliver: deliverLabRun },
   "eval-sample": PR_JOB,

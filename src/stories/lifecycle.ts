@@ -24,6 +24,7 @@ import { applySignal } from "../run/rules/signals.js";
 import { findRedispatchTime } from "../run/rules/usage-limits.js";
 import { judge, type Verdict } from "../run/rules/verdict.js";
 import { endSandboxes } from "../run/sandbox-jobs.js";
+import { EpicDir } from "../run/store/epic-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { readSyncState } from "../run/store/tracker-sync-file.js";
 import { withEditedBrief } from "../trackers/sync/brief-signal.js";
@@ -33,7 +34,7 @@ import type { DeliveryFailure, JobRef, RunCursor, RunRef, TaskRef } from "../wor
 export function toCursor(task: TaskRef, run: RunRecord): RunCursor {
   const stops = listSteps(run, "stop");
   const last = stops.at(-1);
-  const { prJob: job, redispatches } = getBehaviour(run.plan);
+  const { prJob: job, redispatches, endsAfter } = getBehaviour(run.plan);
   const prUrl = findDelivery(run)?.pr?.url ?? null;
   return {
     run: { taskId: task.taskId, taskDir: task.taskDir, host: task.host, runId: run.plan.runId },
@@ -43,6 +44,7 @@ export function toCursor(task: TaskRef, run: RunRecord): RunCursor {
     panel: run.plan.panel.map(({ role }) => role),
     job: job && { triage: job.claims.length > 0, intake: job.intake },
     brief: awaitsBrief(run.plan),
+    ...(endsAfter === "planning" && { splits: true }),
     closes: !redispatches,
     watch: isPrWatched(run.plan) && prUrl !== null,
     stops: stops.length,
@@ -128,7 +130,9 @@ export async function recordCancel(host: Host, task: TaskRef): Promise<void> {
   const taskDir = new TaskDir(task.taskDir);
   const run = await (await taskDir.currentRun())?.read();
   const summary = (await readSyncState(host.home, task.taskId))?.halt ?? CANCELLED;
-  if (task.mirrored && (!run || getPhase(run) === "superseded")) await taskDir.blockStart(summary);
+  // Something else would start the story again. An epic that is on hold does not, until it is resumed.
+  const wouldRestart = task.mirrored || (task.epicId && !(await new EpicDir(host.home, task.epicId).readState()).hold);
+  if (wouldRestart && (!run || getPhase(run) === "superseded")) await taskDir.blockStart(summary);
   if (!run) return;
   const cursor = toCursor(task, run);
   if (cursor.redispatchAt) await takeSignal(host, cursor.run, { id: `cancel-${cursor.stops}`, name: "pause" });

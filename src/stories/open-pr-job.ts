@@ -13,6 +13,7 @@ import { findChange } from "../pull-requests/find-change.js";
 import { planJob } from "../pull-requests/plan-job.js";
 import { type Declined, DeclinedError } from "../pull-requests/rules/job.js";
 import { requirePrJob } from "../pull-requests/rules/outcome.js";
+import { readJobStack } from "../pull-requests/stacks/job-stack.js";
 import type { Host, RunContext } from "../run/context.js";
 import { toRefusal } from "../run/refusal.js";
 import { findPrJob, listRegeneratedPaths, type Plan } from "../run/rules/plan.js";
@@ -38,7 +39,9 @@ export async function openJob(host: Host, task: JobRef): Promise<RunCursor | Ref
     const request = await taskDir.readJobRequest(ask);
     const { checkout, commonDir } = await openWritableCheckout(request.repo, env);
     const change = await host.locks.hold(commonDir, () => findChange(checkout, request, env, host.forgeHttp));
-    const planned = await planJob(request, { checkout, change, ask, ordinal: (current?.plan.ordinal ?? 0) + 1 }, env);
+    const stack = await readJobStack(host, checkout, request, change, env);
+    const ordinal = (current?.plan.ordinal ?? 0) + 1;
+    const planned = await planJob(request, { checkout, change, ask, ordinal, stack }, env);
     const ref = current && toCursor(task, current).run;
     if (ref && canContinue(current, planned.plan)) {
       const stop = findCurrentStop(current);
@@ -96,8 +99,8 @@ async function tryMerge({
   plan,
   repo,
 }: RunContext): Promise<{ conflicts: string[]; intake: boolean; reviewFrom: string }> {
-  const { kind, source, pr, headRef, head, baseTip, behind } = requirePrJob(plan);
-  const { tree, text, other, generated } = await repo.merge(baseTip, listRegeneratedPaths(plan));
+  const { kind, source, pr, headRef, head, baseTip, behind, grafts } = requirePrJob(plan);
+  const { tree, text, other, generated } = await repo.merge(baseTip, listRegeneratedPaths(plan), grafts);
   const about = { pr, headRef, head, baseTip, behind, baseRef: plan.base.branch };
   const decline = (declined: Declined["declined"], what: string, paths: string[]) =>
     new DeclinedError({

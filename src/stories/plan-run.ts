@@ -1,5 +1,6 @@
 import { planBriefReview } from "../brief-review/rules/brief.js";
 import { resolveSettings } from "../config/rules/resolve.js";
+import type { Settings } from "../config/rules/table.js";
 import { isIssueInRepo } from "../forges/detect.js";
 import type { PullRequest } from "../forges/forge.js";
 import { checkForge } from "../forges/index.js";
@@ -13,10 +14,13 @@ import { InputError } from "../lib/errors.js";
 import { type Planned, readRules } from "../planning/project-rules.js";
 import { checkPush } from "../pull-requests/check-push.js";
 import { buildCommitMessage } from "../pull-requests/rules/subjects.js";
+import { planStack } from "../pull-requests/stacks/plan-stack.js";
+import { Stack } from "../pull-requests/stacks/stack.js";
 import type { Host } from "../run/context.js";
 import { nameRun } from "../run/name-run.js";
 import type { RunKind } from "../run/rules/kinds/index.js";
 import type { StoryRequest } from "../run/rules/plan.js";
+import { EpicDir } from "../run/store/epic-dir.js";
 import { parseIssueUrl } from "../trackers/issues/rules/ref.js";
 
 /** Plans a story's run. `deliveredAs` is set if the story already has a PR, from a run whose directory is gone. */
@@ -33,17 +37,23 @@ export async function planRun(
   const remote = await reachRemote(checkout, env, { openPr });
   const { origin, forge, ref: forgeRef } = remote;
   if (forgeRef && forge) await checkForge(forgeRef, forge);
-  const { branches, ...base } = await host.locks.hold(commonDir, () => findBase(checkout, remote, baseBranch));
-  await origin?.fillPartialClone(base.sha);
+  const { branches, ...trunk } = await host.locks.hold(commonDir, () => findBase(checkout, remote, baseBranch));
+  await origin?.fillPartialClone(trunk.sha);
+  const isStacked = request.dependsOn.length > 0;
+  const { base, stack } = isStacked
+    ? await planStack(new Stack(host, checkout, remote, env), request, trunk, firstOrdinal)
+    : { base: trunk, stack: null };
 
-  const { rules, gate } = await readRules(checkout, base.sha, { layers, kind: mode }, env);
+  const { rules, gate } = await readRules(
+    checkout,
+    base.sha,
+    { layers, kind: mode, trunk: isStacked ? trunk : null },
+    env,
+  );
   const since = request.deltaFrom && (await checkout.resolveCommit(request.deltaFrom));
   if (request.deltaFrom && !(since && (await checkout.git.contains(base.sha, since))))
     throw new InputError(`--delta-from ${request.deltaFrom} is not a commit in the history of ${base.branch}.`);
-  const kind: RunKind =
-    mode === "brief-review"
-      ? { name: mode, brief: { since: since || null, passFacts: false } }
-      : { name: mode, brief: planBriefReview(story, rules.settings, base.sha) };
+  const kind = chooseKind(request, rules.settings, base.sha, since || null);
   const taken = new BranchNames(checkout, branches);
   const naming = { prefix: rules.settings.branchPrefix ?? "", base: base.branch, forge, taken };
   const { deliveredAs, ...name } = await nameRun(request, firstOrdinal, naming);
@@ -58,8 +68,15 @@ export async function planRun(
   const fork = await describeFork(checkout, remote, env);
   if (fork) rules.notices.push(fork);
   const issue = await findIssueToClose(request, checkout, forgeRef, env);
-  const plan = { ...rules, ...name, taskId, kind, story, idempotencyKey, issue, base, forge: forgeRef };
+  const epic = await EpicDir.readForPlan(host.home, request.epicId);
+  const plan = { ...rules, ...name, taskId, kind, story, idempotencyKey, issue, base, stack, epic, forge: forgeRef };
   return { plan, gate, deliveredAs };
+}
+
+function chooseKind({ mode, story }: StoryRequest, settings: Settings, base: string, since: string | null): RunKind {
+  if (mode === "split") return { name: mode };
+  if (mode === "brief-review") return { name: mode, brief: { since, passFacts: false } };
+  return { name: mode, brief: planBriefReview(story, settings, base) };
 }
 
 /** The number of the issue that the run's PR closes. An issue of another repository is never closed. */

@@ -125,7 +125,7 @@ async function adaptPlan(plan: Plan, repo: string, hostSettings: Settings, env: 
     throw new InputError(
       `The run is of ${describeForge(plan.forge)}, and the origin of ${repo} is ${describeForge(remote.ref)}.`,
     );
-  await findBase(checkout, remote, plan.base.branch);
+  await findBase(checkout, remote, (plan.trunk ?? plan.base).branch);
   const { passEnv, registryTokens, checkpointRemote, sandbox, maxDailyCostUsd } = hostSettings;
   const settings = { ...plan.settings, passEnv, registryTokens, checkpointRemote, sandbox, maxDailyCostUsd };
   const devcontainerImage =

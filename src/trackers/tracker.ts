@@ -113,6 +113,8 @@ export interface Queue {
   offers(): Promise<Offer[]>;
   /** Checks a story just before it starts. Returns the reason why it must not start, if there is one. */
   findObjection?(offer: Offer): Promise<string | undefined>;
+  /** The stories that have to be done before this one. */
+  listBlockers?(offer: Offer): Promise<Blocker[]>;
 
   /** Tells a story's author why it cannot be started. */
   reportFault?(offer: Offer, cause: string): Promise<void>;
@@ -134,4 +136,16 @@ export interface Offer {
   route: string;
   priority: unknown;
   arrivedAt: string;
+  /** The ids of the unfinished stories that it depends on, if the tracker lists those with the story. */
+  waitsFor?: string[];
+  /** The address of the issue that its PR would close. */
+  issueUrl?: string | undefined;
+}
+
+export interface Blocker {
+  /** Null for a story of another repository. */
+  taskId: string | null;
+  /** What a person knows it by. */
+  name: string;
+  isOpen: boolean;
 }

@@ -3,9 +3,11 @@ import type { Agent } from "../engines/rules/agents.js";
 import { formatUsd } from "../lib/text.js";
 import { notifyOfWait } from "../notifiers/run-notices.js";
 import type { RunContext } from "../run/context.js";
+import type { Ending } from "../run/rules/endings.js";
 import { formatTime } from "../run/rules/progress.js";
 import { findCurrentWait, listRecordedJobs, type RunRecord, sumStepCosts } from "../run/rules/record.js";
 import type { StepOf } from "../run/rules/steps.js";
+import { EpicDir } from "../run/store/epic-dir.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import { beginWait, endWait } from "../run/waits.js";
 import { checkHostCeiling } from "../spend/host-ceiling.js";
@@ -32,7 +34,28 @@ export async function buildMeterOptions(
     prices: plan.settings.prices,
     runCeilingUsd: plan.settings.maxCostUsd,
     hostCeilingUsd: await readCurrentHostCeiling(context),
+    epic: await readEpicCeiling(context),
     recorded: { usd: sumStepCosts(run), jobs: listRecordedJobs(run) },
+  };
+}
+
+/** An epic's ceiling is read for each turn, since `resume` can raise it. A host that a story was moved to has no epic. */
+async function readEpicCeiling({ host, plan }: RunContext): Promise<MeterOptions["epic"]> {
+  const dir = plan.epic && new EpicDir(host.home, plan.epic.id);
+  const epic = await dir?.read();
+  return dir && epic ? { file: dir.usageFile, ceilingUsd: epic.maxCostUsd } : undefined;
+}
+
+/** The ending of a run whose epic has reached its ceiling. */
+export async function checkEpicCeiling(context: RunContext): Promise<Ending | undefined> {
+  const { file, ceilingUsd = null } = (await readEpicCeiling(context)) ?? {};
+  if (!file || ceilingUsd === null) return undefined;
+  const usd = sumUsd(withoutRequestsInFlight(new UsageFile(file).read(), Date.now()));
+  if (usd < ceilingUsd) return undefined;
+  const raise = `story-develop resume ${context.plan.epic?.id} --max-cost-usd USD`;
+  return {
+    status: "cost_exceeded",
+    summary: `Its epic has spent ${formatUsd(usd)} of a ceiling of ${formatUsd(ceilingUsd)}. To go on: ${raise}`,
   };
 }
 

@@ -25,7 +25,7 @@ import { getJobFiles } from "../supervisor/job-files.js";
 import type { TurnProgress } from "../workflows/contract.js";
 import { buildAgentCommand } from "./agent-command.js";
 import { readWrittenHandoff, type WrittenHandoff } from "./handoff-file.js";
-import { readJobUsage, readLiveCost, waitForHostCeiling } from "./metering.js";
+import { checkEpicCeiling, readJobUsage, readLiveCost, waitForHostCeiling } from "./metering.js";
 import { openProvenModel, probeModels } from "./probe-models.js";
 import { render } from "./prompts/render.js";
 import { scrubFolders } from "./scrub.js";
@@ -81,7 +81,7 @@ export async function takeTurn(context: RunContext, round: number, role: Role): 
       }
       case "try": {
         if (!started) {
-          const atCeiling = checkCeiling(run, readLiveCost(context.dir, run));
+          const atCeiling = checkCeiling(run, readLiveCost(context.dir, run)) ?? (await checkEpicCeiling(context));
           if (atCeiling) throw runEnded(atCeiling);
           const wait = await waitForHostCeiling(context, run);
           if (wait) return { costUsd: computeCost(run).usd, wait };

@@ -1,11 +1,19 @@
-import type { AgentActivity, ChangedPatch, ListedRun, SpendReport, SpendRow } from "../client/index.js";
+import type {
+  AgentActivity,
+  ChangedPatch,
+  EpicReport,
+  EpicStoryReport,
+  ListedRun,
+  SpendReport,
+  SpendRow,
+} from "../client/index.js";
 import type { WatchReport } from "../client/watch-client.js";
 import type { PendingQuestion, RunDetails } from "../run/rules/details.js";
 import type { SignalName } from "../run/rules/endings.js";
 
 // The types of the JSON that the server and the page exchange.
 
-export type { ChangedPatch, PendingQuestion, RunDetails, SpendReport, SpendRow };
+export type { ChangedPatch, EpicReport, EpicStoryReport, PendingQuestion, RunDetails, SpendReport, SpendRow };
 export type Row = ListedRun & { watch?: WatchReport | null };
 
 /** What the page knows of any run, including one on another host. */

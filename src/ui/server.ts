@@ -72,6 +72,8 @@ function createApp(token: string, env: Environment): Hono {
   app.get("/api/runs", async (c) =>
     c.json(await withClient(async (client, notices): Promise<Listing> => ({ runs: await client.list(), notices }))),
   );
+  app.get("/api/epics", async (c) => c.json(await withClient(({ epics }) => epics.list())));
+  app.get("/api/epics/:id", async (c) => c.json(await withClient(({ epics }) => epics.inspect(c.req.param("id")))));
   app.get("/api/spend", async (c) =>
     c.json(await withClient((client) => client.spend({ since: c.req.query("since") }))),
   );

@@ -10,7 +10,7 @@ import type { DevelopStatus, Ending } from "../run/rules/endings.js";
 import type { Phase } from "../run/rules/record.js";
 import type { SyncState } from "../trackers/rules/sync-state.js";
 
-export type WorkflowType = "story" | "pr" | "watch" | "mirror" | "dispatch" | "evaluation" | "doctor";
+export type WorkflowType = "story" | "pr" | "watch" | "mirror" | "dispatch" | "epic" | "evaluation" | "doctor";
 
 export function toWorkflowId(taskId: string): string {
   return `story-${taskId}`;
@@ -34,6 +34,10 @@ export interface TaskRef {
   host: string;
   /** The story has a tracker, and so a sync workflow. */
   mirrored?: boolean | undefined;
+  /** The epic that the story is part of. */
+  epicId?: string | undefined;
+  /** The epic started it, and not a command. It then gets no new run while the epic is paused or cancelled. */
+  isStartedByEpic?: boolean | undefined;
   /** It has just come from another host. */
   moved?: boolean | undefined;
 }
@@ -86,7 +90,7 @@ export function toSyncId(taskId: string): string {
   return `mirror-${taskId}`;
 }
 
-/** The signal that makes a sync workflow or the daemon's workflow poll immediately. */
+/** The signal that makes a sync workflow, an epic's or the daemon's poll immediately. */
 export const WAKE = "wake";
 
 /** The signal that tells a queued story's sync workflow that the daemon has a slot for it. */
@@ -121,6 +125,8 @@ export interface RunCursor {
   job: { triage: boolean; intake: boolean } | null;
   /** It starts with a brief review. */
   brief: boolean;
+  /** It is the `split` command's run, which has only the planner's turn. */
+  splits?: boolean;
   /** Its workflow closes where a story's would wait. */
   closes: boolean;
   /** It has delivered a PR that is to be watched. */
@@ -175,7 +181,10 @@ export type PrReading =
   /** A person's job on the PR is at work. */
   | { kind: "busy"; runId: string; waitMs: number }
   | { kind: "failed"; cause: string; waitMs: number }
-  | { kind: "over"; state: "merged" | "closed" | "stopped" };
+  /** A PR that it builds on has been closed. */
+  | { kind: "held"; detail: string; isOwn: boolean; waitMs: number }
+  /** `successor` is the watcher to start for a PR that has taken its place. */
+  | { kind: "over"; state: "merged" | "closed" | "stopped"; successor?: TaskRef };
 
 /** What a story's sync workflow does next. It ends when there is no time to wait. */
 export interface SyncAction {
@@ -184,13 +193,45 @@ export interface SyncAction {
   /** Whether the tracker answered. */
   reached: boolean;
   ms: number | null;
-  /** A workflow to start unless it is open. `order` is the command to send it. */
-  errand: {
-    workflow: "story" | "watch";
-    task: TaskRef;
-    title: string;
-    order: { name: string; argument: object } | "cancel" | null;
-  } | null;
+  errand: Errand | null;
+}
+
+/** A workflow to start unless it is open. `order` is the command to send it. */
+export interface Errand {
+  workflow: "story" | "watch";
+  task: TaskRef;
+  title: string;
+  order: { name: string; argument: object } | "cancel" | null;
+}
+
+/** What an epic's workflow does next. */
+export interface EpicPass {
+  errands: Errand[];
+  /** Identifies every errand that is due, with those that earlier passes gave. The next pass leaves these out. */
+  keys: string[];
+  /** Every story has been delivered, and they have not been checked together yet. */
+  isGateDue: boolean;
+  state: string;
+  detail: string;
+  /** The time until the next pass. The workflow ends when there is none. */
+  ms: number | null;
+}
+
+/** `continue` is what running the folder again does. */
+export interface EpicCommand {
+  id: string;
+  name: "pause" | "resume" | "continue" | "cancel";
+}
+
+/** A story's parents conflict, and it can start once this job has resolved that. */
+export interface ConflictToResolve {
+  conflictJob: JobRef;
+}
+
+/** How the job that a story has run on its parents' conflict ended. */
+export interface ConflictJobEnd {
+  job: JobRef;
+  outcome: TaskOutcome;
 }
 
 /** One piece of an eval's work. `taskDir` is the eval's. */

@@ -1,3 +1,4 @@
+export { epic } from "./epic/epic.js";
 export { evaluation, sample, scheduledEvaluation } from "./evals/evaluation.js";
 export { watch } from "./pr-watch/watch.js";
 export { doctor } from "./run/doctor.js";

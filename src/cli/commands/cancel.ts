@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { answer, answerAs, answerJson } from "../output.js";
 import { addExamples, addFormatFlags, type OutputFlags } from "../output-flags.js";
 import { handleRemoteRun } from "../remote-run.js";
-import { addRunCommand, withClient } from "../run-command.js";
+import { addRunCommand, identifyEpic, withClient } from "../run-command.js";
 
 export function addCancel(program: Command): void {
   const command = addRunCommand(program, "cancel").description(
@@ -10,6 +10,10 @@ export function addCancel(program: Command): void {
   );
   addExamples(addFormatFlags(command), "story-develop cancel 3f9a1c07");
   command.action(async (name: string, flags: OutputFlags) => {
+    if ((await identifyEpic(name)) === "epic") {
+      const { printEpic } = await import("../follow-epic.js");
+      return printEpic(flags, await withClient(({ epics }) => epics.cancel(name)));
+    }
     const isRemote = await handleRemoteRun(name, flags, {
       act: (fleet, run) => fleet.cancel(run).then(() => run),
       waitUntil: "stopped",

@@ -2,7 +2,8 @@ import type { Command } from "commander";
 import type { ListedRun } from "../../client/index.js";
 import type { WatchReport } from "../../client/watch-client.js";
 import { ago, clip, toOneLine } from "../../lib/text.js";
-import { answerAs } from "../output.js";
+import { drawEpic } from "../epic-summary.js";
+import { answer, answerJson } from "../output.js";
 import { addExamples, addFormatFlags, addHiddenFlags, type OutputFlags } from "../output-flags.js";
 import { withClient } from "../run-command.js";
 import { table } from "../table.js";
@@ -10,16 +11,25 @@ import { table } from "../table.js";
 export function addList(program: Command): void {
   const command = program
     .command("list")
-    .description("list the runs, newest first; with an external Temporal server, list those of every host");
+    .description(
+      "list the epics as trees, and the other runs, newest first; with an external Temporal server, list those of every host",
+    );
   addExamples(addFormatFlags(addHiddenFlags(command, "-c, --config <FILE>")), "story-develop list");
   command.action((flags: OutputFlags) =>
     withClient(async (client) => {
       const runs = await client.list();
       const heading = ["RUN", "TASK", "HOST", "TITLE", "ROUND", "STATE", "COST", "UPDATED", "PR"];
       const withoutHost = (row: string[]) => row.toSpliced(heading.indexOf("HOST"), 1);
-      const rows = [heading, ...runs.map(toRow)];
-      const lines = table(client.isEmbedded ? rows.map(withoutHost) : rows);
-      answerAs(flags, runs, runs.length > 0 ? lines : ["There are no runs."]);
+      if (flags.json) return answerJson(runs);
+      const epics = await client.epics.list();
+      const inTrees = new Set(epics.flatMap(({ stories }) => stories.map(({ run_id }) => run_id)));
+      const others = runs.filter(({ run_id }) => !inTrees.has(run_id));
+      const rows = [heading, ...others.map(toRow)];
+      const blocks = [
+        ...epics.map(drawEpic),
+        ...(others.length > 0 ? [table(client.isEmbedded ? rows.map(withoutHost) : rows)] : []),
+      ];
+      answer(blocks.map((lines) => lines.join("\n")).join("\n\n") || "There are no runs.");
     }),
   );
 }
@@ -50,6 +60,7 @@ function describeState(run: Row): string {
   if (phase === "waiting") return status === "approved" ? "approved, not delivered" : `${status}, needs you`;
   if (phase !== "delivered") return phase;
   if (kind === "brief-review") return "reviewed";
+  if (kind === "split") return "planned";
   if (kind !== "story") return `finished as ${status}`;
   return `${status === "approved" ? phase : `delivered as ${status}`}${watch ? `; ${watch.state}` : ""}`;
 }

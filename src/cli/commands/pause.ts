@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { answerAs } from "../output.js";
 import { addExamples, addFormatFlags, type OutputFlags } from "../output-flags.js";
 import { handleRemoteRun } from "../remote-run.js";
-import { addRunCommand, withClient } from "../run-command.js";
+import { addRunCommand, identifyEpic, withClient } from "../run-command.js";
 
 export function addPause(program: Command): void {
   const command = addRunCommand(program, "pause").description(
@@ -10,6 +10,15 @@ export function addPause(program: Command): void {
   );
   addExamples(addFormatFlags(command), "story-develop pause 3f9a1c07");
   command.action(async (name: string, flags: OutputFlags) => {
+    const named = await identifyEpic(name);
+    if (named) {
+      const { id } = await withClient(({ epics }) => epics.pause(name));
+      const line =
+        named === "epic"
+          ? `Sent. Nothing new starts until: story-develop resume ${id}`
+          : `It does not start until: story-develop resume ${name}`;
+      return answerAs(flags, { epic_id: id, sent: "pause" }, [line]);
+    }
     if (await handleRemoteRun(name, flags, { act: (fleet, run) => fleet.signal(run, "pause") })) return;
     const { record, workflowId } = await withClient((client) => client.pause(name));
     const { runId, taskId } = record.plan;

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import type { RemoteRun, ResumeOptions, ResumePreview } from "../../client/index.js";
+import { InputError } from "../../lib/errors.js";
 import { setBadInputCode } from "../failure.js";
 import { answerAs } from "../output.js";
 import { addExamples, addHiddenFlags, addOutputFlags, type OutputFlags } from "../output-flags.js";
 import { handleRemoteRun } from "../remote-run.js";
-import { addRunCommand, getRunName, withClient } from "../run-command.js";
+import { addRunCommand, getRunName, identifyEpic, withClient } from "../run-command.js";
 import { collectList, collectPairs } from "../setting-flags.js";
 
 /** lithos-loom's exit code for a run that cannot be resumed. */
@@ -31,7 +32,7 @@ export function addResume(program: Command): void {
     .option("--answer <TEXT>", "your answer to the run's dispute or question; the coder and the reviewers all read it")
     .option("--rounds <N>", "allow this many more rounds; a run that stopped on a verdict gets two by default")
     .option("--max-rounds <N>", "set a new limit on the number of rounds in the whole run")
-    .option("--max-cost-usd <USD>", "set a new limit on the cost of the whole run, or none for no limit")
+    .option("--max-cost-usd <USD>", "set a new limit on the cost of the whole run or epic, or none for no limit")
     .option(
       "--model <TOOL=MODEL>",
       "switch this tool's agents to another model (repeatable)",
@@ -73,6 +74,16 @@ export function addResume(program: Command): void {
     const { buildResumeArgument } = await import("../../client/commands.js");
     const argument = buildResumeArgument(options);
     const hasOptions = Object.values(argument).some((value) => value !== undefined);
+    const named = await identifyEpic(name);
+    if (named) {
+      const others = named === "epic" ? { ...argument, max_cost_usd: undefined } : argument;
+      if (flags.dryRun || flags.host || Object.values(others).some((value) => value !== undefined))
+        throw new InputError(
+          `Those flags are for a story that has a run. ${name} ${named === "epic" ? "is an epic, and takes only --max-cost-usd" : "has none yet"}.`,
+        );
+      const { followEpic } = await import("../follow-epic.js");
+      return followEpic(flags, { pausesOnInterrupt: true }, (epics) => epics.resume(name, { maxCostUsd }));
+    }
     const isRemote = await handleRemoteRun(name, flags, {
       moveTo: flags.host === undefined ? undefined : { host: flags.host, repo: flags.repo },
       // A run that waits for a decision still waits after it has been moved, unless the command gives one.

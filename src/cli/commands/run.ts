@@ -1,6 +1,10 @@
+import { stat } from "node:fs/promises";
+import { join } from "node:path";
 import { type Command, Option } from "commander";
-import type { StoryClient } from "../../client/index.js";
+import type { EpicOptions, StoryClient } from "../../client/index.js";
+import { drawTree } from "../../epics/rules/layout.js";
 import { InputError } from "../../lib/errors.js";
+import { formatUsd } from "../../lib/text.js";
 import { pickServerOptions, type ServerOptions } from "../../trackers/rules/flags.js";
 import type { StorySource } from "../../trackers/source.js";
 import { reportFailure } from "../failure.js";
@@ -37,6 +41,8 @@ const NOT_FOR_PLUGINS = [
   "detach",
 ];
 
+const NOT_FOR_EPICS = ["description", "taskId", "taskJson", "acceptanceCriteria", "resultFile", "completeOnApproval"];
+
 /** Adds the flags of `run`. A daemon route's command is parsed with them too. */
 export function addRunFlags(command: Command): Command {
   command
@@ -65,18 +71,27 @@ export function addRun(program: Command): void {
   );
   const command = program
     .command("run")
-    .description("develop a story into a reviewed branch and an open pull request")
-    .argument("[story]", "the story: a Markdown file, or the URL of an issue")
+    .description("develop a story into a reviewed branch and an open pull request, or an epic into a stack of them")
+    .argument("[story]", "the story: a Markdown file, or the URL of an issue; or an epic: a folder of story files")
     .addOption(dryRun.conflicts("taskJson"));
   addExamples(
     addRunFlags(command),
     "story-develop run story.md --repo ~/code/app --only-tool claude --model claude=opus",
+    "story-develop run epic/ --repo ~/code/app --max-cost-usd 200",
   );
 
   command.action(async (named: string | undefined, flags: RunFlags) => {
     const settings = await readSettingFlags(command);
     const { repo, config, workDir, acceptanceCriteria: criteria, taskJson: taskFile } = flags;
     const options = { repo, config, workDir, criteria, settings, ...pickServerOptions(flags) };
+    const folder = named !== undefined && (await stat(named).catch(() => undefined))?.isDirectory() ? named : undefined;
+    const misfit =
+      folder &&
+      command.options.find(
+        (option) => NOT_FOR_EPICS.includes(option.attributeName()) && option.attributeName() in flags,
+      );
+    if (misfit) throw new InputError(`${misfit.long} is for one story, and ${folder} is a folder.`);
+    if (folder && flags.dryRun) return previewEpic({ ...options, folder }, flags);
     if (flags.dryRun) {
       return withClient(async (client) => {
         const preview = await client.previewRun({
@@ -90,6 +105,10 @@ export function addRun(program: Command): void {
       });
     }
     if (flags.buildImage && settings.sandbox !== "bwrap" && !settings.image) await buildDefaultImageIfMissing();
+    if (folder) {
+      const { followEpic } = await import("../follow-epic.js");
+      return followEpic(flags, { pausesOnInterrupt: true }, (epics) => epics.run({ ...options, folder }));
+    }
     if (taskFile !== undefined && named === undefined) {
       const { runAsPlugin } = await import("../plugin-mode.js");
       const { resultFile, idempotencyKey } = flags;
@@ -100,6 +119,30 @@ export function addRun(program: Command): void {
       const story = await chooseStorySource(client, named, flags);
       return client.run({ ...options, story, completeOnApproval: flags.completeOnApproval });
     });
+  });
+}
+
+/** Shows the epic's tree, and then the dry run of its first story, which stands for the project and the host. */
+function previewEpic(options: EpicOptions, flags: RunFlags): Promise<void> {
+  return withClient(async (client) => {
+    const { epic_id, max_cost_usd, stories } = await client.epics.preview(options);
+    const { maxCostUsd: _, ...settings } = options.settings ?? {};
+    const story = { file: join(options.folder, stories[0]?.file ?? "") };
+    const first = await client.previewRun({ ...options, settings, story, onPreparing: say, signal: onInterrupt() });
+    const tree = drawTree(stories).map(
+      ({ story: { file, depends_on }, prefix, others }) =>
+        prefix + file + (others.length > 0 ? ` (after ${depends_on.join(", ")})` : ""),
+    );
+    const ceiling = max_cost_usd === null ? "no ceiling of its own" : `a ceiling of ${formatUsd(max_cost_usd)}`;
+    const lines = [
+      `${epic_id}, with ${ceiling}:`,
+      ...tree,
+      "",
+      ...(await import("../explanation.js")).describePreview(first),
+    ];
+    const listed = stories.map(({ task_id, title, file, depends_on }) => ({ task_id, title, file, depends_on }));
+    answerAs(flags, { dry_run: true, epic_id, max_cost_usd, stories: listed, first_story: first }, lines);
+    for (const problem of first.problems) reportFailure(new InputError(problem));
   });
 }
 

@@ -347,7 +347,7 @@ export const SETTINGS = {
     ...everywhere("max_cost_usd"),
     flags: "--max-cost-usd",
     argument: "USD",
-    help: 'the cost ceiling for one run, in dollars, or "none"; 100 unless set',
+    help: 'the cost ceiling for one run, in dollars, or "none"; 100 unless set. On an epic, the flag bounds all its stories together',
   }),
   maxDailyCostUsd: setting(ceiling, 500, {
     host: "story_develop.max_daily_cost_usd",

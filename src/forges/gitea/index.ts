@@ -20,7 +20,14 @@ const repoSchema = z.object({
 });
 // `ref` turns into refs/pull/N/head once the branch is deleted; `label` keeps the branch's name.
 const side = z.object({ label: z.string(), sha: z.string(), repo_id: z.int(), repo: named });
-const listedPrSchema = pullRequestSchema.extend({ title: z.string(), head: side, base: side, merge_base: z.string() });
+const listedPrSchema = pullRequestSchema.extend({
+  title: z.string(),
+  head: side,
+  base: side,
+  merge_base: z.string(),
+  merge_commit_sha: z.string().nullish(),
+  closed_at: z.string().nullish(),
+});
 const branchSchema = z.object({ effective_branch_protection_name: z.string() });
 const refSchema = z.object({ ref: z.string(), object: z.object({ sha: z.string() }) });
 const labelSchema = z.object({ id: z.int(), name: z.string() });
@@ -109,6 +116,8 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
         head: { branch: pr.head.label, sha: pr.head.sha },
         base: { branch: pr.base.label, sha: pr.merge_base },
         fork: !isFromOrigin(pr),
+        mergeCommit: (pr.merged_at && pr.merge_commit_sha) || null,
+        closedAt: pr.merged_at ?? pr.closed_at ?? null,
         mustBeUpToDate: () => isOutdatedBlocked(pr.base.label),
       };
     },
@@ -130,6 +139,14 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
 
     async setBody(number, body) {
       await call(z.unknown(), "PATCH", `/issues/${number}`, { body });
+    },
+
+    async setBase(number, base) {
+      await call(z.unknown(), "PATCH", `/pulls/${number}`, { base });
+    },
+
+    async reopen(number) {
+      await call(z.unknown(), "PATCH", `/pulls/${number}`, { state: "open" });
     },
 
     async addLabels(number, names) {

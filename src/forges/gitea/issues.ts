@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { type Issues, unlessNotFound } from "../forge.js";
-import { hasLabels, issueSchema, toIssues } from "../issue-schema.js";
+import { blockerSchema, hasLabels, issueSchema, toIssues } from "../issue-schema.js";
 import { findImageUrls } from "../rules/issue-images.js";
-import type { GiteaApi } from "./api.js";
+import { type GiteaApi, PAGE } from "./api.js";
 import { toComment, written } from "./discussion.js";
 
 const eventSchema = z.object({
@@ -12,6 +12,13 @@ const eventSchema = z.object({
   label: z.object({ name: z.string() }).nullish(),
   user: z.object({ login: z.string() }).nullish(),
   created_at: z.string(),
+});
+
+const referenceSchema = z.object({
+  ref_action: z.string().nullish(),
+  ref_issue: z
+    .object({ html_url: z.string(), state: z.string(), pull_request: z.object({ merged: z.boolean() }).nullish() })
+    .nullish(),
 });
 
 const attachmentsSchema = z.object({
@@ -38,6 +45,27 @@ export function createIssues({ call, list, fetchAttachment: attachment }: GiteaA
       return events.flatMap(({ type, body, label, user, created_at: at }) =>
         type === "label" && body === "1" && label ? { label: label.name, by: user?.login ?? "", at } : [],
       );
+    },
+
+    async blockers(number) {
+      const blockers = [];
+      // This endpoint gives no total. It answers 404 in a repository that has dependencies turned off.
+      for (let page = 1; blockers.length === (page - 1) * PAGE; page++) {
+        const path = `/issues/${number}/dependencies?limit=${PAGE}&page=${page}`;
+        blockers.push(...((await call(z.array(blockerSchema).nullable(), "GET", path).catch(unlessNotFound)) ?? []));
+      }
+      return blockers;
+    },
+
+    async closingPullRequests(number) {
+      const events = (await call(z.array(referenceSchema).nullable(), "GET", `/issues/${number}/timeline`)) ?? [];
+      return events.flatMap(({ ref_action: action, ref_issue: from }) => {
+        if (action !== "closes" || !from?.pull_request) return [];
+        return {
+          url: from.html_url,
+          state: from.pull_request.merged ? "merged" : from.state === "open" ? "open" : "closed",
+        };
+      });
     },
 
     async issueImages(number) {

@@ -102,6 +102,9 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
         fork: fork
           ? pr.head.repo?.full_name.toLowerCase() !== formatRepoName(fork).toLowerCase()
           : pr.head.repo?.id !== pr.base.repo.id,
+        // Before a merge, this field holds GitHub's trial merge.
+        mergeCommit: pr.merged_at ? pr.merge_commit_sha : null,
+        closedAt: pr.merged_at ?? pr.closed_at,
         mustBeUpToDate: async () => pr.mergeable_state === "behind",
       };
     },
@@ -119,6 +122,14 @@ function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
 
     async setBody(number, body) {
       await rest.pulls.update({ ...at, pull_number: number, body });
+    },
+
+    async setBase(number, base) {
+      await rest.pulls.update({ ...at, pull_number: number, base });
+    },
+
+    async reopen(number) {
+      await rest.pulls.update({ ...at, pull_number: number, state: "open" });
     },
 
     async addLabels(number, labels) {

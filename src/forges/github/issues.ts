@@ -1,8 +1,9 @@
+import { z } from "zod";
 import { type Issues, unlessNotFound } from "../forge.js";
-import { hasLabels, issueSchema, toIssues } from "../issue-schema.js";
+import { blockerSchema, hasLabels, issueSchema, toIssues } from "../issue-schema.js";
 import { findImageUrls } from "../rules/issue-images.js";
 import { toComment } from "./discussion.js";
-import { listAll, type Repository } from "./requests.js";
+import { askGraphql, listAll, type Repository, unlessForbidden } from "./requests.js";
 
 /**
  * The paths of attachments on GitHub's own site. If any other path were fetched, an issue's author could make the token
@@ -12,7 +13,28 @@ const ATTACHMENT = /^\/(?:user-attachments\/assets|[\w.-]+\/[\w.-]+\/assets\/\d+
 /** These hosts serve public or signed addresses, and are not sent the token. */
 const IMAGE_SITES = ["https://user-images.githubusercontent.com", "https://private-user-images.githubusercontent.com"];
 
-export function createIssues({ octokit: { rest }, at, fetch }: Repository, token: string): Issues {
+const CLOSING = `query ($owner: String!, $repo: String!, $number: Int!) {
+  repository(owner: $owner, name: $repo) {
+    issue(number: $number) {
+      closedByPullRequestsReferences(first: 100, includeClosedPrs: true) { nodes { url state } }
+    }
+  }
+}`;
+const closingPrSchema = z.object({
+  url: z.string(),
+  state: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(["open", "closed", "merged"])),
+});
+const closingSchema = z.object({
+  repository: z.object({
+    issue: z.object({ closedByPullRequestsReferences: z.object({ nodes: z.array(closingPrSchema.nullable()) }) }),
+  }),
+});
+
+export function createIssues({ octokit, at, fetch }: Repository, token: string): Issues {
+  const { rest } = octokit;
   return {
     async issue(issue_number) {
       const found = await rest.issues.get({ ...at, issue_number }).catch(unlessNotFound);
@@ -31,6 +53,20 @@ export function createIssues({ octokit: { rest }, at, fetch }: Repository, token
           ? { label: each.label.name, by: each.actor?.login ?? "", at: each.created_at }
           : [],
       );
+    },
+
+    async blockers(issue_number) {
+      // Older versions of GitHub Enterprise have neither endpoint.
+      const lists = await Promise.all([
+        listAll(rest.issues.listDependenciesBlockedBy, { ...at, issue_number }).catch(unlessForbidden),
+        listAll(rest.issues.listSubIssues, { ...at, issue_number }).catch(unlessForbidden),
+      ]);
+      return blockerSchema.array().parse(lists.flatMap((list) => list ?? []));
+    },
+
+    async closingPullRequests(number) {
+      const found = await askGraphql(octokit, CLOSING, { ...at, number }, closingSchema);
+      return found?.repository.issue.closedByPullRequestsReferences.nodes.filter((pr) => pr !== null) ?? [];
     },
 
     async issueImages(issue_number) {

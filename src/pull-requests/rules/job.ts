@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { layerSchema } from "../../config/rules/layer.js";
 import { ciFailureSchema } from "../../forges/rules/ci-failure.js";
+import { graftSchema } from "../../git/rules/graft.js";
 import { InputError } from "../../lib/errors.js";
 import { storySchema } from "../../run/rules/story.js";
 
@@ -21,6 +22,8 @@ const targetSchema = z.discriminatedUnion("kind", [
 ]);
 export type Target = z.infer<typeof targetSchema>;
 
+export const jobStackSchema = z.object({ trunk: z.string(), epicId: z.string().nullable() });
+
 export const jobRequestSchema = z.object({
   taskId: z.string(),
   repo: z.string(),
@@ -30,6 +33,8 @@ export const jobRequestSchema = z.object({
   target: targetSchema,
   /** The address of a watched PR. In a fork, it tells which remote the PR's number belongs to. */
   watchedUrl: z.string().optional(),
+  /** Set for a range of stories' commits. A PR's stack is found by its branch. */
+  stack: jobStackSchema.optional(),
   /** Overrides the PR's base, or the default branch. */
   base: z.string().nullable(),
   /** Overrides the PR's own text. */
@@ -72,6 +77,8 @@ export const prJobSchema = z.object({
   behind: z.boolean(),
   /** Whether its first commit merges `baseTip`. */
   merges: z.boolean(),
+  /** For a PR whose parents in a stack have been merged. */
+  grafts: z.array(graftSchema).default([]),
   /** Whether round 1 has no coder turn, and only checks and reviews the existing change. */
   intake: z.boolean(),
   conflicts: z.array(z.string()),

@@ -39,6 +39,13 @@ export function renderDescription(run: RunRecord): string {
   return updates.length > 0 ? `${opening}\n\nIn later rounds:\n\n${joinWithin(updates, MAX_DESCRIPTION / 2)}` : opening;
 }
 
+/** What the coder says that it has delivered, as plain text. */
+export function readCoderDescription(run: RunRecord): string {
+  const handoffs = listCoderHandoffs(run);
+  const summaries = new Set(handoffs.flatMap(({ summary }) => summary || []));
+  return handoffs.findLast(({ description }) => description)?.description ?? [...summaries].join("\n");
+}
+
 /** A caveat holds until the coder writes that section again. */
 export function renderCaveats(run: RunRecord): string {
   const caveats = listCoderHandoffs(run).findLast((handoff) => handoff.caveats)?.caveats ?? "";

@@ -17,6 +17,7 @@ import {
   type RunRecord,
 } from "../../run/rules/record.js";
 import type { Story } from "../../run/rules/story.js";
+import { SECTION_ROOM } from "../stacks/rules/section.js";
 import { renderEvidence } from "./evidence-table.js";
 import { renderChecks, renderHistory } from "./history.js";
 import { escapeText, quoteBlock } from "./inert.js";
@@ -59,7 +60,7 @@ export function buildPrBody(run: RunRecord, status: DevelopStatus): string {
   ];
   // The template goes last, so that an unclosed comment or code fence in it cannot hide our text.
   const after = plan.prTemplate ? ["---", clip(renderTemplate(run, plan.prTemplate, evidence), LIMITS.template)] : [];
-  const room = MAX_BODY - [...before, ...after].join("\n\n").length;
+  const room = MAX_BODY - SECTION_ROOM - [...before, ...after].join("\n\n").length;
   return [...before, fold("The story", renderStory(run, room)), ...after].filter(Boolean).join("\n\n");
 }
 

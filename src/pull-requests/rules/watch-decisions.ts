@@ -23,6 +23,8 @@ const FRESH_START = {
   retryAt: 0,
   needsHuman: null,
 };
+/** The reason for waiting that ends by itself when the closed PR is reopened. */
+export const PARENT_CLOSED = "parent_closed";
 const MAX_SETBACKS = 3;
 const POLLS_AFTER_SETBACK = 10;
 
@@ -65,6 +67,8 @@ export interface Seen {
   ciUnknown: string | null;
   approved: boolean;
   mustBeUpToDate: boolean;
+  /** Set if the PR's parents in a stack conflict with each other. */
+  parentsConflict?: Dispatch["parentsConflict"];
 }
 
 /** Whether the PR's head is one that the watcher has neither seen nor pushed. That gives it a new budget. */
@@ -74,12 +78,13 @@ function isPushedByHuman(watch: WatchState, head: string): boolean {
 
 /** Whether a watcher that has given up will still be waiting for a person after it has seen this head. */
 export function isWaitingForHuman(watch: WatchState, head: string): boolean {
-  return watch.needsHuman !== null && !isPushedByHuman(watch, head);
+  return watch.needsHuman !== null && watch.needsHuman.reason !== PARENT_CLOSED && !isPushedByHuman(watch, head);
 }
 
 /** The state after a poll. If `running` has become set, the workflow starts that job. */
 export function afterPoll(before: WatchState, seen: Seen, settings: WatchSettings, now: number): WatchState {
   const watch = { ...before, head: seen.head, ...(isPushedByHuman(before, seen.head) && FRESH_START) };
+  if (watch.needsHuman?.reason === PARENT_CLOSED) watch.needsHuman = null;
   if (watch.needsHuman) return { ...watch, state: "needs_human", detail: watch.needsHuman.detail };
   if (now < watch.retryAt) return watch;
 
@@ -111,6 +116,10 @@ export function afterPoll(before: WatchState, seen: Seen, settings: WatchSetting
 
   const mayFix = settings.remediationBudget > 0;
   if (mayFix && settings.answerComments && seen.openClaims > 0) return remediate("comments");
+  if (mayFix && settings.resolveConflicts && seen.parentsConflict) {
+    const next = remediate("conflicts");
+    return next.running ? { ...next, running: { ...next.running, parentsConflict: seen.parentsConflict } } : next;
+  }
   // A conflict or a red gate counts even if the base has moved since, because the fix merges the base's current tip.
   if (mayFix && settings.resolveConflicts && gate?.status === "conflict") return remediate("conflicts");
   if (mayFix && settings.fixFailures && gate?.status === "red") return remediate("gate");
@@ -125,8 +134,14 @@ export function afterPoll(before: WatchState, seen: Seen, settings: WatchSetting
   return { ...watch, state: seen.approved && !seen.ciUnknown ? "ready_to_merge" : "awaiting_review", detail };
 }
 
-function findProblem(gateStatus: string | undefined, { ciFailed }: Seen): Source | undefined {
-  if (gateStatus === "conflict") return "conflicts";
+/** The state while a PR that this one builds on is closed. Only the PRs directly on top of that one notify anybody. */
+export function afterHold(watch: WatchState, detail: string, isOwn: boolean): WatchState {
+  if (watch.needsHuman || !isOwn) return { ...watch, state: "needs_human", detail: watch.needsHuman?.detail ?? detail };
+  return escalate(watch, PARENT_CLOSED, detail);
+}
+
+function findProblem(gateStatus: string | undefined, { ciFailed, parentsConflict }: Seen): Source | undefined {
+  if (gateStatus === "conflict" || parentsConflict) return "conflicts";
   if (gateStatus === "red") return "gate";
   return ciFailed ? "ci" : undefined;
 }
@@ -198,14 +213,14 @@ export function afterJob(before: WatchState, result: JobResult, pollMs: number, 
   return { ...again, retryAt: now + wait, detail: `${kind} will be tried again: ${message}` };
 }
 
-function afterFix(watch: WatchState, { source }: Dispatch, result: JobResult): WatchState {
+function afterFix(watch: WatchState, { source, parentsConflict }: Dispatch, result: JobResult): WatchState {
   const { status, pushed, base, message, runId } = result;
   const gated =
     pushed && base ? { ...watch, gate: { head: pushed, base, status: "green", behind: false, mayPush: true } } : watch;
   if (result.wasFixUndone)
     return escalate(gated, "disputed", "A fix that a comment asked for was undone during review.");
   if (result.succeeded) {
-    if (pushed) return gated;
+    if (pushed || parentsConflict) return gated;
     // The fix found nothing to change, so the merge-gate was wrong or its check is flaky.
     const unchanged = source === "gate" && watch.gate ? { ...watch, gate: { ...watch.gate, status: "green" } } : watch;
     return watch.forgiven ? unchanged : { ...unchanged, forgiven: true, spent: watch.spent - 1 };
@@ -214,6 +229,8 @@ function afterFix(watch: WatchState, { source }: Dispatch, result: JobResult): W
   if (source === "comments" && result.ranOutOfRounds) return watch;
   const reasons: Partial<Record<Source, string>> = { conflicts: "conflict_unresolved", comments: "disputed" };
   const reason = reasons[source] ?? "remediation_exhausted";
-  const unpushed = result.hasCommits ? ` Its work is kept: story-develop converge-push ${runId}` : "";
+  const unpushed = result.hasCommits
+    ? ` Its work is kept: story-develop ${parentsConflict ? "resume" : "converge-push"} ${runId}`
+    : "";
   return escalate(watch, reason, `The fix for ${PROBLEMS[source]} ended as ${status}. ${message}${unpushed}`);
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { layerSchema } from "../../config/rules/layer.js";
 import { storySchema } from "../../run/rules/story.js";
-import { SOURCES } from "./job.js";
+import { jobStackSchema, SOURCES } from "./job.js";
 
 /** lithos-loom's states in order of precedence, followed by the three final states. */
 const WATCH_STATES = [
@@ -24,6 +24,10 @@ const dispatchSchema = z.object({
   push: z.boolean(),
   head: z.string(),
   base: z.string(),
+  /** Set for a conflict between the PR's parents in a stack. The job is then on those commits, and not on the PR. */
+  parentsConflict: z
+    .object({ range: z.object({ base: z.string(), head: z.string() }), stack: jobStackSchema })
+    .optional(),
   /** The id of the job's request. Sending the same id again finds the same run. */
   ask: z.string(),
 });

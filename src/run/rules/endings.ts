@@ -12,7 +12,7 @@ export const DEVELOP_STATUSES = [
   "interrupted",
   "held_for_brief_review",
   // These two are for PR jobs. `blocked` is a review or a merge-gate that found a blocker, and `unchanged` is a
-  // converge that had nothing to commit. The `brief-review` command also ends as `unchanged`.
+  // converge that had nothing to commit. The `brief-review` and `split` commands also end as `unchanged`.
   "blocked",
   "unchanged",
 ] as const;

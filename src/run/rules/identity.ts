@@ -80,3 +80,11 @@ export function requireSameStory(plan: Plan, now: Story): void {
 export function makeEvalTaskId(evalId: string): string {
   return `eval-${evalId}`;
 }
+
+export function makeEpicId(repo: string, folder: string): string {
+  return `epic-${slug(folder.replace(/^.*\//, ""), 24)}-${digest([repo, "epic", folder], 12)}`;
+}
+
+export function makeSplitTaskId(repo: string, storyId: string): string {
+  return `split-${slug(storyId, 24)}-${digest([repo, "split", storyId], 12)}`;
+}

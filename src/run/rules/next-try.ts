@@ -2,6 +2,7 @@ import { z } from "zod";
 import { BRIEF_REVIEW } from "../../brief-review/rules/brief.js";
 import { type Agent, agentSchema, CODER } from "../../engines/rules/agents.js";
 import { FAILURE_CLASSES, REACTIONS } from "../../engines/rules/failures.js";
+import { PLANNER } from "../../epics/split/rules/role.js";
 import { JUDGE } from "../../evals/rules/matching.js";
 import { clip, toOneLine } from "../../lib/text.js";
 import { TRIAGE } from "../../pull-requests/rules/triage.js";
@@ -42,11 +43,14 @@ type NextTry =
 
 type Turn = StepOf<"turn">;
 
+const MAX_PLANS = 4;
+
 /** What messages call the roles that are not on the panel. */
 const ROLE_NAMES = new Map([
   [CODER, "The coder"],
   [TRIAGE, "Triage"],
   [BRIEF_REVIEW, "The brief review"],
+  [PLANNER, "The planner"],
   [JUDGE, "The judge"],
 ]);
 
@@ -62,7 +66,15 @@ export function decideNextTry(run: RunRecord, role: string, round: number, now: 
   const recent = tries.filter(({ epoch }) => epoch === getEpoch(run));
   const last = recent.at(-1);
   const who = isReviewer(run, role) ? `The ${role} reviewer` : (ROLE_NAMES.get(role) ?? role);
-  if (recent.filter(({ outcome }) => outcome.kind === "invalid").length > 1) {
+  const invalid = recent.filter(({ outcome }) => outcome.kind === "invalid").length;
+  // A plan's graph is checked only once its stories can be read, so a planner may need more than one correction.
+  const isPlanner = getBehaviour(run.plan).endsAfter === "planning";
+  if (isPlanner && invalid >= MAX_PLANS)
+    return {
+      kind: "give up",
+      ending: { status: "failed", role, summary: `${who} wrote an invalid plan ${MAX_PLANS} times.` },
+    };
+  if (!isPlanner && invalid > 1) {
     const fault =
       role === CODER && !getBehaviour(run.plan).isSingleTurn
         ? "left files that cannot be committed"

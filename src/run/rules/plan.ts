@@ -6,6 +6,7 @@ import { type Agent, agentSchema, reviewerSchema, TOOLS, type Tool } from "../..
 import { forgeRefSchema } from "../../forges/rules/ref.js";
 import { commitStyleSchema, PLAIN_STYLE } from "../../pull-requests/rules/commit-style.js";
 import type { PrJob } from "../../pull-requests/rules/job.js";
+import { stackPlanSchema } from "../../pull-requests/stacks/rules/plan.js";
 import { sandboxChoiceSchema } from "../../sandbox/rules/choice.js";
 import { NO_NEEDS, needsSchema } from "../../sandbox/rules/needs.js";
 import { requirementSchema } from "../../toolchains/rules/requirement.js";
@@ -31,10 +32,15 @@ export const requestSchema = z.object({
   /** The tracker that the story is read from again for each run. */
   tracker: trackerRefSchema.nullable().default(null),
   /** The kind of run that it asks for. A lab issue's tracker plans its own kind. */
-  mode: z.enum(["story", "plugin", "brief-review"]).default("story"),
+  mode: z.enum(["story", "plugin", "brief-review", "split"]).default("story"),
   idempotencyKey: z.string().nullable().default(null),
   /** The `--delta-from` commit of the `brief-review` command. */
   deltaFrom: z.string().nullable().default(null),
+  epicId: z.string().nullable().default(null),
+  /** The task ids of the stories that it builds on. They have to be delivered from the same checkout first. */
+  dependsOn: z.array(z.string()).default([]),
+  /** It also depends on work that has reached the trunk by other means. */
+  needsTrunk: z.boolean().default(false),
 });
 export type StoryRequest = z.infer<typeof requestSchema>;
 
@@ -49,6 +55,10 @@ const currentPlanSchema = z.object({
   story: storySchema,
   repo: z.string(),
   base: z.object({ branch: z.string(), sha: z.string() }),
+  /** If the base may be another story's work: the branch that both go into, and the commit that the rules are from. */
+  trunk: z.object({ branch: z.string(), sha: z.string() }).nullable().default(null),
+  stack: stackPlanSchema.nullable().default(null),
+  epic: z.object({ id: z.string(), title: z.string(), readme: z.string() }).nullable().default(null),
   branch: z.string(),
   lfs: z.boolean(),
   submodules: z.array(z.string()),

@@ -3,6 +3,7 @@ import { type Check, describeCommand, runsBeforeReview } from "../../checks/rule
 import { describeResult, listTests } from "../../checks/rules/result.js";
 import { isEvidenceCheck } from "../../config/rules/check-names.js";
 import { type Agent, CODER } from "../../engines/rules/agents.js";
+import { PLANNER, PLANNER_ROUND } from "../../epics/split/rules/role.js";
 import { formatRepoName } from "../../forges/rules/ref.js";
 import { describeBlocked } from "../../lib/allowlist.js";
 import { clip, formatUsd, plural, toOneLine } from "../../lib/text.js";
@@ -59,7 +60,8 @@ function getPlainStage(run: RunRecord): Stage {
   const toCheckStage = (checks: Check[]) => toHostStage(`checks (${checks.map(({ name }) => name).join(", ")})`);
   if (getPhase(run) === "delivering") return toHostStage("delivering");
   if (awaitsBrief(run.plan)) return { round: 0, stage: "brief review", agents: [BRIEF_REVIEW] };
-  const job = getBehaviour(run.plan).prJob;
+  const { prJob: job, endsAfter } = getBehaviour(run.plan);
+  if (endsAfter === "planning") return { round: PLANNER_ROUND, stage: PLANNER, agents: [PLANNER] };
   if (job?.claims.length && listSteps(run, "triage").length === 0) return { round, stage: TRIAGE, agents: [TRIAGE] };
   if (!(job?.intake && round === 1) && !listSteps(run, "commit").some((commit) => commit.round === round))
     return { round, stage: "coder", agents: [CODER] };
@@ -98,6 +100,7 @@ export function describePlan(plan: Plan): string[] {
           `upstream  ${formatRepoName(plan.forge)} has the base and gets the PR; the branch goes to ${formatRepoName(plan.forge.fork)}`,
         ]
       : []),
+    ...(plan.epic ? [`epic      ${plan.epic.title} (${plan.epic.id})`] : []),
     `settings  ${plan.settingsSource}`,
     `sandbox   ${describeSandbox(plan.sandbox)}`,
     `network   ${describeNetwork(plan)}`,

@@ -217,6 +217,7 @@ export function isPaused(run: RunRecord): boolean {
 
 /** The order of the steps within a round. */
 const STEP_ORDER = [
+  "planner turn",
   "brief-review turn",
   "brief",
   "merge commit",

@@ -31,7 +31,7 @@ export const runSummarySchema = z.object({
   format_version: z.literal(STATE_FORMAT),
   status: z.enum(DEVELOP_STATUSES).optional(),
   phase: z.enum(PHASES),
-  kind: z.enum(["story", "brief-review", ...JOB_KINDS]).default("story"),
+  kind: z.enum(["story", "brief-review", "split", ...JOB_KINDS]).default("story"),
   task_id: z.string(),
   run_id: z.string(),
   title: z.string(),

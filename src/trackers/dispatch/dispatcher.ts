@@ -7,6 +7,7 @@ import type { Queue } from "../tracker.js";
 import { Announcer } from "./announcer.js";
 import { Feed } from "./feed.js";
 import { type DaemonContext, Intake } from "./intake.js";
+import { Prerequisites } from "./prerequisites.js";
 
 /** Events from one tracker can cause many passes a second, so a rate-limited queue is polled at most this often. */
 const RATE_LIMITED_INTERVAL_MS = 10_000;
@@ -42,7 +43,7 @@ export class Dispatcher {
       env,
       saveMemory: () => this.saveMemory(),
     });
-    this.intake = new Intake(context, this.queues);
+    this.intake = new Intake(context, this.queues, new Prerequisites(env, queueContext.http, pollMs));
   }
 
   get trackers(): string[] {
@@ -78,7 +79,10 @@ export class Dispatcher {
     const found = await Promise.all(
       this.feeds.map(async (feed) => (await feed.offers()).map((offer) => ({ ...offer, queue: feed.queue }))),
     );
-    const ready = found.flat().filter(({ taskId }) => !started.has(taskId));
+    const delivered = new Set(syncStates.filter(({ state }) => state === "delivered").map(({ taskId }) => taskId));
+    const ready = found
+      .flat()
+      .filter(({ taskId, waitsFor = [] }) => !started.has(taskId) && waitsFor.every((id) => delivered.has(id)));
     const admitted = await this.intake.admit(syncStates, promised, ready.sort(byPriority));
     await this.saveMemory();
     return { admitted, detail: `in hand: ${syncStates.length}; ready: ${ready.length}` };

@@ -10,12 +10,13 @@ import { requestSchema, type StoryRequest } from "../../run/rules/plan.js";
 import { parseTrackerText } from "../../run/rules/story.js";
 import { TaskDir } from "../../run/store/task-dir.js";
 import { createSyncState, readSyncState } from "../../run/store/tracker-sync-file.js";
-import { findReachedCap, findSlots, findStoppedBacklog, waitsForSlot } from "../rules/admission.js";
+import { findReachedCap, findSlots, findStoppedBacklog, type Slot, waitsForSlot } from "../rules/admission.js";
 import { type Caps, resolveCaps, type TrackerConfig } from "../rules/config.js";
 import type { Memory } from "../rules/memory.js";
 import { requireTaskId } from "../rules/ref.js";
 import { newSyncState, type SyncState } from "../rules/sync-state.js";
-import type { Offer, Queue } from "../tracker.js";
+import type { Queue } from "../tracker.js";
+import { type Dependencies, listDelivered, type Prerequisites, type Ready } from "./prerequisites.js";
 
 export interface DaemonContext {
   home: Home;
@@ -38,8 +39,6 @@ export interface DaemonContext {
   findHost(taskId: string): Promise<string | undefined>;
 }
 
-type Ready = Offer & { queue: Queue };
-
 /** A limit, so that a thousand malformed tasks do not delay the next pass. */
 const MAX_FAULTS_PER_PASS = 20;
 const MAX_LOGGED = 20_000;
@@ -52,6 +51,7 @@ export class Intake {
   constructor(
     private readonly context: DaemonContext,
     private readonly queues: readonly Queue[],
+    private readonly prerequisites: Prerequisites,
   ) {}
 
   /**
@@ -93,9 +93,13 @@ export class Intake {
         if (!project || !repo) throw buildUnknownProjectError(project, config);
         const caps = await getCaps(project);
         const missing = (await exists(repo)) ? undefined : `there is no repo at ${repo}`;
-        const held = missing ?? findReachedCap(project, taken, caps) ?? findStoppedBacklog(project, syncStates, caps);
+        const delivered = listDelivered(syncStates, repo);
+        const held =
+          missing ??
+          (await this.findCap(offer, delivered, { project, taken, caps })) ??
+          findStoppedBacklog(project, syncStates, caps);
         if (held) this.logOnce(project, held, { event: "held", project }, `Ready stories wait: ${held}`);
-        else if (await this.start(offer, { project, repo })) taken.push({ project, use: "run" });
+        else if (await this.start(offer, delivered, { project, repo })) taken.push({ project, use: "run" });
       } catch (error) {
         faults.push([offer, error]);
         // It holds its slot from the moment that it has a sync state, even if its workflow could not be started yet.
@@ -124,6 +128,29 @@ export class Intake {
     this.logOnce(`${project} ${message}`, message, { event: "notice", project }, message, "warn");
   }
 
+  /** The cap on open PRs is there because they would conflict. A story that is stacked on them does not, and passes it. */
+  private async findCap(
+    offer: Ready,
+    delivered: ReadonlySet<string>,
+    { project, taken, caps }: { project: string; taken: readonly Slot[]; caps: Caps },
+  ): Promise<string | undefined> {
+    const reached = findReachedCap(project, taken, caps);
+    if (!reached || findReachedCap(project, taken, { ...caps, openPrs: 0 })) return reached;
+    return (await this.prerequisites.isStackedOn(offer, delivered)) ? undefined : reached;
+  }
+
+  /** What a story is to be stacked on or, as text, why it must not start. */
+  private async vet(offer: Ready, delivered: ReadonlySet<string>, repo: string): Promise<Dependencies | string> {
+    const owner = await this.context.findHost(offer.taskId);
+    if (owner) return `it is on the host ${owner}`;
+    const dependencies = await this.prerequisites.readDependencies(offer, delivered);
+    if (typeof dependencies === "string") return dependencies;
+    const objection = await offer.queue.findObjection?.(offer);
+    if (objection) return objection;
+    const duplicate = await this.prerequisites.findDuplicate(offer, repo);
+    return duplicate ? `${duplicate} already closes its issue` : dependencies;
+  }
+
   private async readCaps(project: string): Promise<Caps> {
     const { config, memory } = this.context;
     const fromTrackers = await Promise.all(this.queues.map((queue) => queue.readCaps?.(project)));
@@ -140,17 +167,20 @@ export class Intake {
     this.context.memory.foreign = [...open.values()];
   }
 
-  private async start(offer: Ready, { project, repo }: { project: string; repo: string }): Promise<boolean> {
+  private async start(
+    offer: Ready,
+    delivered: ReadonlySet<string>,
+    { project, repo }: { project: string; repo: string },
+  ): Promise<boolean> {
     const { home, config, layers, log, wakeTrackerSync } = this.context;
-    const { taskId, tracker, route, queue } = offer;
-    const owner = await this.context.findHost(taskId);
-    const objection = owner ? `it is on the host ${owner}` : await queue.findObjection?.(offer);
-    if (objection) {
+    const { taskId, tracker, route } = offer;
+    const vetted = await this.vet(offer, delivered, repo);
+    if (typeof vetted === "string") {
       this.logOnce(
         taskId,
-        objection,
+        vetted,
         { event: "skipped", task_id: taskId, project },
-        `${taskId} is not started: ${objection}`,
+        `${taskId} is not started: ${vetted}`,
       );
       return false;
     }
@@ -172,7 +202,7 @@ export class Intake {
     const earlier = await taskDir.readRequest().catch(() => undefined);
     const kept = earlier ? listTrackerLayers(earlier) : [];
     const story = earlier?.story ?? parseTrackerText(title, "", taskId);
-    const request = { taskId, repo, tracker, story, storyPath: null, criteria: null };
+    const request = { taskId, repo, tracker, story, storyPath: null, criteria: null, ...vetted };
     await taskDir.writeRequest(requestSchema.parse({ ...request, layers: [...kept, ...(layers.get(route) ?? [])] }));
     await createSyncState(home, syncState);
     if (!(await wakeTrackerSync(syncState, true))) return false;

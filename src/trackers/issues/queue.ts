@@ -1,13 +1,17 @@
+import { isIssueInRepo } from "../../forges/detect.js";
 import type { Forge, Issue } from "../../forges/forge.js";
 import type { ForgeHttp } from "../../forges/http.js";
 import { reachForge } from "../../forges/remote.js";
+import type { ForgeRef } from "../../forges/rules/ref.js";
 import { Checkout } from "../../git/checkout.js";
 import type { Environment } from "../../lib/environment.js";
 import { readMarkerField } from "../../pull-requests/rules/comment-threads.js";
 import { makeIssueTaskId } from "../../run/rules/identity.js";
 import type { DispatchConfig } from "../rules/config.js";
+import { findIssue } from "../rules/ref.js";
 import { digestText, isUpdatedAfter, recordSightings, type Sighting } from "../rules/sightings.js";
 import type { Offer, Queue } from "../tracker.js";
+import { parseIssueUrl } from "./rules/ref.js";
 import { findStatusComment } from "./story.js";
 
 interface Watched {
@@ -25,6 +29,7 @@ export function createIssueQueue(
   http: ForgeHttp,
 ): Queue {
   let forge: Forge;
+  let forgeRef: ForgeRef;
   let listed = new Map<string, { issue: Issue; labels: string[] }>();
 
   return {
@@ -34,6 +39,7 @@ export function createIssueQueue(
     async offers() {
       const reached = await reachForge(new Checkout(repo, env), env, { http, onlyOrigin: true });
       forge = reached.forge;
+      forgeRef = reached.ref;
       const found: typeof listed = new Map();
       const offers: Offer[] = [];
       for (const { name: route, match } of routes) {
@@ -51,6 +57,7 @@ export function createIssueQueue(
             route,
             priority,
             arrivedAt,
+            issueUrl: url,
           });
         }
       }
@@ -61,6 +68,15 @@ export function createIssueQueue(
         Date.now(),
       );
       return offers;
+    },
+
+    async listBlockers({ tracker }) {
+      const blockers = await forge.blockers(findIssue(tracker)?.number ?? 0);
+      return blockers.map(({ number, url, open }) => {
+        const named = parseIssueUrl(url);
+        const taskId = named && isIssueInRepo(named, forgeRef) ? makeIssueTaskId(forgeRef, number) : null;
+        return { taskId, name: url, isOpen: open };
+      });
     },
 
     async findObjection({ taskId }) {

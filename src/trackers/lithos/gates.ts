@@ -1,6 +1,5 @@
-import { z } from "zod";
 import { type Lithos, unless } from "./client.js";
-import type { Task } from "./rules/task.js";
+import { edgesSchema, type Task } from "./rules/task.js";
 import type { WantedGate } from "./rules/wanted-gates.js";
 
 /** The prefix of the outcome of every task that we complete, which distinguishes it from a person's answer. */
@@ -43,8 +42,7 @@ export class Gates {
   async mendEdges(): Promise<void> {
     if (this.all.length === 0) return;
     const filter = { task_id: this.storyId, direction: "incoming", types: ["waits_on_gate"] };
-    const listed = z.object({ edges: z.array(z.object({ from_task_id: z.string() })) });
-    const { edges } = await this.lithos.read("task_edge_list", filter, listed);
+    const { edges } = await this.lithos.read("task_edge_list", filter, edgesSchema);
     for (const { id } of this.all) if (!edges.some(({ from_task_id }) => from_task_id === id)) await this.link(id);
   }
 

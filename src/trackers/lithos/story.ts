@@ -2,6 +2,7 @@ import { unframeDraft } from "../../brief-review/rules/brief.js";
 import { digest } from "../../lib/digest.js";
 import { InputError } from "../../lib/errors.js";
 import type { RunRecord } from "../../run/rules/record.js";
+import { TaskDir } from "../../run/store/task-dir.js";
 import type { Answer } from "../rules/answers.js";
 import type { StoryStatus } from "../rules/story-status.js";
 import type { SyncState } from "../rules/sync-state.js";
@@ -70,7 +71,11 @@ export class LithosStory implements TrackedStory, StatusTracker {
     const gate = question && (await Gates.of(this.lithos, task.id)).find(question.key);
     if (!question || !gate || gate.status !== "completed" || wasEndedByUs(gate)) return undefined;
     const answer = { verb: question.retry };
-    if (syncState.route && ["resume", "redevelop", "start"].includes(answer.verb) && (await this.isBlocked(task)))
+    if (
+      syncState.route &&
+      ["resume", "redevelop", "start"].includes(answer.verb) &&
+      (await this.isBlocked(task, syncState))
+    )
       return undefined;
     if (question.reason !== "brief_review") return { answer };
     const addendum = unframeDraft(gate.description);
@@ -152,9 +157,12 @@ export class LithosStory implements TrackedStory, StatusTracker {
     ]);
   }
 
-  /** Whether something other than the completed gate blocks the task. */
-  private async isBlocked({ id, tags }: Task): Promise<boolean> {
-    return (await this.lithos.everyTask("task_blocked", { tags })).some((task) => task.id === id);
+  /** Whether something blocks the task, other than the completed gate and the tasks that it is stacked on. */
+  private async isBlocked({ id, tags }: Task, { taskDir }: SyncState): Promise<boolean> {
+    const blocked = (await this.lithos.everyTask("task_blocked", { tags })).find((task) => task.id === id);
+    if (!blocked) return false;
+    const { dependsOn } = await new TaskDir(taskDir).readRequest();
+    return blocked.blockers.length === 0 || blocked.blockers.some(({ task_id }) => !dependsOn.includes(task_id));
   }
 
   private postFriction(text: string): Promise<void> {

@@ -94,7 +94,10 @@ export function computeStoryStatus(syncState: SyncState, { run: latest, refusal,
 
 /** Translates a watcher's reason for giving up into one of those that result.json's `escalation` uses. */
 export function translateWatchReason(reason: string): string {
-  return { update_refused: "conflict_unresolved", cancelled: "failed" }[reason] ?? reason;
+  return (
+    { update_refused: "conflict_unresolved", cancelled: "failed", parent_closed: "pr_closed_unmerged" }[reason] ??
+    reason
+  );
 }
 
 /** The key includes the stop's time, because run ids repeat after a state directory is lost. */

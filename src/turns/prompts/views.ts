@@ -44,6 +44,10 @@ export function buildTurnView(run: RunRecord, role: string, round: number, attem
     title: story.title,
     story: fence(withAddendum(story.text, plan.addendum), "markdown"),
     criteria: story.criteria,
+    epic: plan.epic?.readme && { readme: fence(plan.epic.readme, "markdown") },
+    ancestors: (plan.stack?.ancestors ?? []).map(({ title, summary, files }) =>
+      fence([`# ${title}`, summary, `Files: ${files.join(", ")}`].join("\n\n"), "markdown"),
+    ),
     lab: lab && {
       ...lab,
       thread: lab.thread.map(({ by, body }) => ({ by, body: fence(body, "markdown") })),
@@ -142,6 +146,7 @@ export async function readContextFiles(
     "story.md": `${withAddendum(story.text, run.plan.addendum)}\n`,
     "criteria.md": `${criteria}\n`,
   };
+  if (run.plan.epic?.readme) files["epic.md"] = `${run.plan.epic.readme}\n`;
   const thread = findAssignment(run.plan)?.thread ?? [];
   if (thread.length > 0)
     files["thread.md"] = thread.map(({ by, body }) => `${by} wrote:\n\n${fence(body, "markdown")}\n`).join("\n");

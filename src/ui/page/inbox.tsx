@@ -4,6 +4,7 @@ import { toOneLine } from "../../lib/text.js";
 import type { Listing, PendingQuestion, Row } from "../api.js";
 import { Decision, UnsentDraft } from "./controls.js";
 import { useDrafts } from "./drafts.js";
+import { Epics } from "./epic.js";
 import { ErrorMessage, ExternalLink, Loading, Prose, RunFacts, ShowMore, StateBadge, useTitle } from "./parts.js";
 import { toRunPath, useServer } from "./server.js";
 
@@ -77,6 +78,7 @@ export function Inbox({ showToast }: { showToast(text: string): void }): JSX.Ele
           {toOneLine(notice)}
         </p>
       ))}
+      <Epics />
       {(["live", "delivered", "earlier"] as const).map((group) => (
         <Rows key={group} title={TITLES[group]} runs={inGroup(group)} />
       ))}

@@ -1,6 +1,7 @@
 import { type JSX, render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { toOneLine } from "../../lib/text.js";
+import { Epic } from "./epic.js";
 import { Inbox } from "./inbox.js";
 import { Run } from "./run.js";
 import { Spend } from "./spend.js";
@@ -12,13 +13,14 @@ function App(): JSX.Element {
   const [toast, setToast] = useState("");
   const main = useRef<HTMLElement>(null);
   const [, path, tab = ""] = /^#(runs\/[\w%.:-]+\/[\w-]+)(?:\/(\w+))?$/.exec(hash) ?? [];
+  const epicId = /^#epics\/([\w-]+)$/.exec(hash)?.[1];
   const isSpend = hash === "#spend";
   useEffect(() => addEventListener("hashchange", () => setHash(location.hash)), []);
   useEffect(() => {
     // The link that had the focus has left the page, so the focus moves to the new content.
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
-  }, [path, isSpend]);
+  }, [path, epicId, isSpend]);
   useEffect(() => {
     const timer = setTimeout(() => setToast(""), TOAST_MS);
     return () => clearTimeout(timer);
@@ -26,12 +28,14 @@ function App(): JSX.Element {
   return (
     <>
       <header class="top">
-        <a href="#inbox">{path || isSpend ? "← Inbox" : "story-develop"}</a>
+        <a href="#inbox">{path || epicId || isSpend ? "← Inbox" : "story-develop"}</a>
         <a href="#spend">Spend</a>
       </header>
       <main ref={main} tabIndex={-1}>
         {path ? (
           <Run key={path} path={path} tab={tab} showToast={setToast} />
+        ) : epicId ? (
+          <Epic key={epicId} id={epicId} />
         ) : isSpend ? (
           <Spend />
         ) : (

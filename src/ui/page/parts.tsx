@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { ago, formatCost, printable } from "../../lib/text.js";
 import type { RunSummary } from "../api.js";
 
-type Tone = "good" | "bad" | "warn" | "live" | "plain";
+export type Tone = "good" | "bad" | "warn" | "live" | "plain";
 
 export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }): JSX.Element {
   return <span class={`badge ${tone}`}>{children}</span>;

@@ -2,9 +2,9 @@ import { isCancellation, proxyActivities, sleep } from "@temporalio/workflow";
 import { buildActivityOptions, getFailureCause } from "../activities.js";
 import type { JobRef, TaskRef } from "../contract.js";
 import { AFTER_ERROR_MS, hasRoomInHistory } from "../polling.js";
+import { runJob } from "../run-job.js";
 import type { StatusReporter } from "../status-reporter.js";
 import type { GoAhead } from "./go-ahead.js";
-import { runJob } from "./run-job.js";
 
 type Move =
   | { move: "restart" }

@@ -1,13 +1,14 @@
 import { CancellationScope, continueAsNew, isCancellation, patched } from "@temporalio/workflow";
 import type { Dispatch, WatchState } from "../../pull-requests/rules/watch.js";
-import { afterGoAhead, afterJob, afterPoll } from "../../pull-requests/rules/watch-decisions.js";
+import { afterGoAhead, afterHold, afterJob, afterPoll } from "../../pull-requests/rules/watch-decisions.js";
 import { activitiesOn, getFailureCause } from "../activities.js";
 import type { PrReading, TaskRef } from "../contract.js";
+import { runErrand } from "../errand.js";
 import { AFTER_ERROR_MS, hasRoomInHistory } from "../polling.js";
+import { runJob } from "../run-job.js";
 import { StatusReporter } from "../status-reporter.js";
 import { replayOldWatch } from "./before-patch.js";
 import { GoAhead } from "./go-ahead.js";
-import { runJob } from "./run-job.js";
 
 /**
  * Watches a PR until it is merged or closed, and runs one job on it at a time. The workflow holds the watcher's state
@@ -86,6 +87,11 @@ class Watcher {
     const reading = await this.on("remote", "look at the PR").readWatchedPr(this.ref);
     // A command may have changed the settings during the look, so it is taken again.
     if (this.goAhead.isPending) return undefined;
+    if (reading.kind === "over" && reading.successor)
+      await runErrand(
+        { workflow: "watch", task: reading.successor, title: "Watches the PR", order: null },
+        this.reporter,
+      );
     const state = afterReading(before, reading);
     await this.change(state);
     if (reading.kind === "over") return state.state;
@@ -132,6 +138,8 @@ function afterReading(state: WatchState, reading: PrReading): WatchState {
         state: "reconciling",
         detail: `waiting for run ${reading.runId}, which somebody else started`,
       };
+    case "held":
+      return afterHold(state, reading.detail, reading.isOwn);
     case "failed":
       return { ...state, detail: `The last look failed: ${reading.cause}` };
     case "over":

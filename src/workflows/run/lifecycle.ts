@@ -7,9 +7,17 @@ import {
 } from "@temporalio/workflow";
 import type { DevelopStatus, Ending } from "../../run/rules/endings.js";
 import { activitiesOn, getFailureCause } from "../activities.js";
-import { type DeliveryFailure, RUN_ENDED, type RunCursor, type TaskOutcome, type TaskRef, WAKE } from "../contract.js";
+import {
+  type DeliveryFailure,
+  RUN_ENDED,
+  type RunCursor,
+  type TaskOutcome,
+  type TaskRef,
+  toSyncId,
+  WAKE,
+} from "../contract.js";
+import { signalIfOpen } from "../signal-if-open.js";
 import { StatusReporter } from "../status-reporter.js";
-import { signalTrackerSync } from "../tracker/signal-sync.js";
 import { CommandInbox } from "./inbox.js";
 import { develop, type LoopContext } from "./loop.js";
 
@@ -48,13 +56,19 @@ export async function runTask(
     await CancellationScope.nonCancellable(async () => {
       await control("forget the credentials").closeTask(task);
       await wakeTrackerSync(task);
+      await wakeEpic(task);
     });
   }
 }
 
 /** It polls as well, so a signal that finds no sync workflow loses nothing. */
 export async function wakeTrackerSync(task: TaskRef): Promise<void> {
-  if (task.mirrored) await signalTrackerSync(task.taskId, WAKE);
+  if (task.mirrored) await signalIfOpen(toSyncId(task.taskId), WAKE);
+}
+
+/** Tells a story's epic that the story has stopped or been delivered. The epic polls as well. */
+export async function wakeEpic({ epicId }: TaskRef): Promise<void> {
+  if (epicId) await signalIfOpen(epicId, WAKE);
 }
 
 export function isWorking({ phase }: RunCursor): boolean {

@@ -14,6 +14,7 @@ export interface LoopContext extends RunCursor {
 
 /** The loop: code, commit, check, review and judge, until there is a verdict. */
 export async function develop(loop: LoopContext): Promise<Ending> {
+  if (loop.splits) await runPlanner(loop);
   if (loop.brief) await runBriefReview(loop);
   if (loop.job?.triage) await runTriage(loop);
   for (let round = loop.round; ; round++) {
@@ -31,6 +32,11 @@ export async function develop(loop: LoopContext): Promise<Ending> {
     }
     if (verdict.status !== "continue") return verdict;
   }
+}
+
+function runPlanner(loop: LoopContext): Promise<void> {
+  const turn = () => activitiesOn(loop.run.host, "turns", "planner").plannerTurn(loop.run);
+  return takeTurnThroughLimits(loop, 0, "planner", "Splitting the story.", turn);
 }
 
 function runBriefReview(loop: LoopContext): Promise<void> {

@@ -1,9 +1,9 @@
 import { continueAsNew, proxyActivities } from "@temporalio/workflow";
 import { buildActivityOptions, getFailureCause } from "../activities.js";
-import { ADMIT, type DaemonActivities, type TaskRef } from "../contract.js";
+import { ADMIT, type DaemonActivities, type TaskRef, toSyncId } from "../contract.js";
 import { AFTER_ERROR_MS, Alarm, hasRoomInHistory } from "../polling.js";
+import { signalIfOpen } from "../signal-if-open.js";
 import { StatusReporter } from "../status-reporter.js";
-import { signalTrackerSync } from "./signal-sync.js";
 
 /**
  * A host's daemon. It makes one pass over the trackers at a time, at each poll and whenever an event wakes it, and is
@@ -25,7 +25,7 @@ export async function dispatch(ref: TaskRef, promised: string[] = []): Promise<n
     }));
     admitted = pass.admitted ?? [];
     // Each is told at every pass, so a signal that found no workflow is made up for.
-    for (const taskId of admitted) await signalTrackerSync(taskId, ADMIT);
+    for (const taskId of admitted) await signalIfOpen(toSyncId(taskId), ADMIT);
     reporter.showWatch({ state: "dispatching", detail: pass.detail });
     await alarm.wait(pass.ms);
   }

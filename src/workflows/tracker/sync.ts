@@ -1,16 +1,7 @@
-import {
-  CancellationScope,
-  continueAsNew,
-  defineSignal,
-  getExternalWorkflowHandle,
-  isCancellation,
-  log,
-  ParentClosePolicy,
-  setHandler,
-  startChild,
-} from "@temporalio/workflow";
-import { activitiesOn, getFailureCause, isAlreadyStarted } from "../activities.js";
-import { ADMIT, type SyncAction, type TaskRef, toWorkflowId } from "../contract.js";
+import { CancellationScope, continueAsNew, defineSignal, setHandler } from "@temporalio/workflow";
+import { activitiesOn, getFailureCause } from "../activities.js";
+import { ADMIT, type SyncAction, type TaskRef } from "../contract.js";
+import { runErrand } from "../errand.js";
 import { AFTER_ERROR_MS, Alarm, hasRoomInHistory } from "../polling.js";
 import { StatusReporter } from "../status-reporter.js";
 
@@ -37,7 +28,7 @@ export async function trackerSync(ref: TaskRef): Promise<{ state: string }> {
       .catch(afterError);
     first &&= !next.reached;
     reporter.showWatch(next);
-    if (next.errand) await forwardToWorkflow(next.errand, reporter);
+    if (next.errand) await runErrand(next.errand, reporter);
     if (next.ms !== null) await alarm.wait(next.ms);
     else {
       await CancellationScope.nonCancellable(() => control("forget the credentials").endMirror(ref));
@@ -49,28 +40,4 @@ export async function trackerSync(ref: TaskRef): Promise<{ state: string }> {
 
 function afterError(error: unknown): SyncAction {
   return { state: "failing", detail: getFailureCause(error), reached: false, ms: AFTER_ERROR_MS, errand: null };
-}
-
-/** A command that does not arrive is found to be outstanding at the next look. */
-async function forwardToWorkflow(
-  { workflow, task, title, order }: NonNullable<SyncAction["errand"]>,
-  reporter: StatusReporter,
-): Promise<void> {
-  const workflowId = toWorkflowId(task.taskId);
-  try {
-    await startChild(workflow, {
-      ...reporter.buildChildLabels(task, title),
-      workflowId,
-      args: [task],
-      parentClosePolicy: ParentClosePolicy.ABANDON,
-      cancellationType: "ABANDON",
-    }).catch((error: unknown) => {
-      if (!isAlreadyStarted(error)) throw error;
-    });
-    const handle = getExternalWorkflowHandle(workflowId);
-    if (order) await (order === "cancel" ? handle.cancel() : handle.signal(order.name, order.argument));
-  } catch (error) {
-    if (isCancellation(error)) throw error;
-    log.warn("the command did not arrive", { workflowId, cause: String(error) });
-  }
 }

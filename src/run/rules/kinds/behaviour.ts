@@ -4,7 +4,7 @@ import type { JobKind, PrJob } from "../../../pull-requests/rules/job.js";
 /** The ways in which kinds of run differ. Shared code reads these fields, and never tests a run's kind. */
 export interface Behaviour {
   /** What `list` calls the run. */
-  label: "story" | "brief-review" | JobKind;
+  label: "story" | "brief-review" | "split" | JobKind;
   /** Its name in Temporal and in the spend report. Null uses the story's title. */
   title: string | null;
 
@@ -18,7 +18,7 @@ export interface Behaviour {
   /** The brief review that comes before the coder's first turn. */
   brief: Brief | null;
   /** A step before the first round after which the run is complete. */
-  endsAfter: "brief review" | "triage" | null;
+  endsAfter: "brief review" | "planning" | "triage" | null;
   /** Its coder takes one turn, which need not change anything and which nobody reviews. */
   isSingleTurn: boolean;
   /** It is refused unless a check or a reviewer will judge its change. */

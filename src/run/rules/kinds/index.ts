@@ -5,6 +5,7 @@ import { describeEvalAuxiliary, describeEvalSample, evalAuxiliaryKind, evalSampl
 import { describeLab, labKind } from "./lab.js";
 import { describePlugin, pluginKind } from "./plugin.js";
 import { describePrJob, prJobKind } from "./pr-job.js";
+import { describeSplit, splitKind } from "./split.js";
 import { describeStory, storyKind } from "./story.js";
 
 /** What kind of run a plan is for. The steps that differ by kind, and do I/O, are in stories/kind-steps.ts. */
@@ -16,6 +17,7 @@ export const runKindSchema = z.discriminatedUnion("name", [
   labKind,
   evalSampleKind,
   evalAuxiliaryKind,
+  splitKind,
 ]);
 export type RunKind = z.infer<typeof runKindSchema>;
 
@@ -27,6 +29,8 @@ export function getBehaviour({ kind }: { kind: RunKind }): Behaviour {
       return describePlugin(kind);
     case "brief-review":
       return describeBriefReview(kind);
+    case "split":
+      return describeSplit();
     case "pr-job":
       return describePrJob(kind);
     case "lab":

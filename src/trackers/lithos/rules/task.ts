@@ -20,8 +20,12 @@ export const taskSchema = z.object({
   created_at: z.string().catch(""),
   outcome: z.string().catch(""),
   claims: z.array(z.object({ agent: z.string(), aspect: z.string() })).catch([]),
+  /** Only the list of blocked tasks has these. The kind of an unfinished dependency is `task`. */
+  blockers: z.array(z.object({ kind: z.string(), task_id: z.string() })).catch([]),
 });
 export type Task = z.infer<typeof taskSchema>;
+
+export const edgesSchema = z.object({ edges: z.array(z.object({ from_task_id: z.string() })) });
 
 /** The metadata keys that describe a story, as opposed to setting something. */
 const DESCRIPTIVE_KEYS = ["project", "prd", "prd_sections", "github_issue_url", "brief_review"];

@@ -6,12 +6,14 @@ import {
   rootCause,
   TemporalFailure,
 } from "@temporalio/workflow";
-import { isAlreadyStarted } from "../activities.js";
-import { type JobRef, type TaskOutcome, toWorkflowId } from "../contract.js";
-import { pr } from "../run/pr-job.js";
-import type { StatusReporter } from "../status-reporter.js";
+import { isAlreadyStarted } from "./activities.js";
+import { type JobRef, type TaskOutcome, toWorkflowId } from "./contract.js";
+import { pr } from "./run/pr-job.js";
+import type { StatusReporter } from "./status-reporter.js";
 
-/** Runs a job as the watcher's child. Undefined while somebody else's job of that kind is running on the PR. */
+export const WAIT_FOR_OTHER_JOB_MS = 5000;
+
+/** Runs a job as this workflow's child. Undefined while somebody else's job of that kind is running on the change. */
 export async function runJob(job: JobRef, summary: string, reporter: StatusReporter): Promise<TaskOutcome | undefined> {
   try {
     return await executeChild(pr, {
