@@ -32,6 +32,7 @@ export default defineConfig({
       project("slow/chaos", [PRIVATE_DOCKERD]),
       project("slow/docker", [PRIVATE_DOCKERD]),
       project("slow/engines", [SHARED_TEMPORAL]),
+      project("slow/epics", [SHARED_TEMPORAL]),
       project("slow/eval-cases"),
       project("slow/evals", [SHARED_TEMPORAL]),
       project("slow/gate"),

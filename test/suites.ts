@@ -27,6 +27,10 @@ export const SLOW_SUITES = {
     inputs: ["src/sandbox", "src/supervisor", "image", "test/support/docker.ts", "test/support/sandbox-contract.ts"],
   },
   engines: { programs: BASICS, inputs: [...CORE, "src/engines", "src/supervisor", "package-lock.json"] },
+  epics: {
+    programs: BASICS,
+    inputs: [...CORE, "src/epics", "src/pull-requests", "src/forges", "src/git", "test/support/epic.ts"],
+  },
   "eval-cases": {
     programs: [...BASICS, "go"],
     inputs: ["evals/review", "evals/triage", "evals/resolve", "src/evals", "scripts/typescript"],

@@ -9,6 +9,7 @@ const ALL = [
   "page",
   "growth",
   "load",
+  "epic",
   "idle-watch",
   "daemon",
   "lab",

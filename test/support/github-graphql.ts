@@ -21,6 +21,14 @@ function repository(repo) {
         ? { viewerCanPush: false, requiresSignatures: false }
         : null,
     }),
+    issue: ({ number }) => ({
+      closedByPullRequestsReferences: ({ includeClosedPrs }) => ({
+        nodes: repo.pulls
+          .filter(({ body }) => new RegExp(`\\b(?:close|fix|resolve)e?[sd]? #${number}\\b`, "i").test(body))
+          .map(({ url, state, merged_at }) => ({ url, state: merged_at ? "MERGED" : state.toUpperCase() }))
+          .filter(({ state }) => includeClosedPrs || state === "OPEN"),
+      }),
+    }),
     pullRequest: ({ number }) => ({
       reviewThreads({ first, after }) {
         const roots = repo.pulls[number - 1].inline.filter(({ in_reply_to_id }) => !in_reply_to_id);

@@ -27,6 +27,8 @@ export function issueHandlers({ example, user, label }) {
       );
       return [200, page(found.toReversed(), query).map(present)];
     },
+    "issues/list-dependencies-blocked-by": ({ pr, query }) => [200, page(pr.blockedBy, query).map(present)],
+    "issues/list-sub-issues": ({ pr, query }) => [200, page(pr.subIssues, query).map(present)],
     "issues/list-events": ({ pr, query }) => [
       200,
       page(pr.events, query).map(({ name, by, at }, id) => ({
@@ -54,6 +56,8 @@ export function openIssue(repo, site, fields) {
     state: "open",
     labels: [],
     events: [],
+    blockedBy: [],
+    subIssues: [],
     conversation: [],
     ...times,
     ...fields,

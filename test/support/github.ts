@@ -6,7 +6,7 @@ import { createHash } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { actionsHandlers } from "./github-actions.js";
-import { discussionHandlers } from "./github-discussion.js";
+import { discussionHandlers, tick } from "./github-discussion.js";
 import { answerGraphql } from "./github-graphql.js";
 import { issueHandlers } from "./github-issues.js";
 import { sendJson, serve } from "./http.js";
@@ -95,16 +95,25 @@ export async function startGitHub() {
     return pr;
   }
 
-  function mergePull(repo, pr) {
-    const tree = git(repo, "merge-tree", "--write-tree", pr.base, pr.head);
+  /** With `deletesBranch`, the branch goes as it does through the API, which closes the PRs that target it. */
+  function mergePull(repo, pr, { method = "merge", deletesBranch = false } = {}) {
+    const head = git(repo, "rev-parse", `refs/pull/${pr.number}/head`);
+    const [tree, ...conflicts] = git(repo, "merge-tree", "--write-tree", pr.base, head).split("\n");
+    if (pr.state !== "open" || conflicts.length > 0) throw new Error(`#${pr.number} is not mergeable`);
     const identity = ["-c", "user.name=GitHub", "-c", "user.email=noreply@example.com"];
-    git(
-      repo,
-      "update-ref",
-      `refs/heads/${pr.base}`,
-      git(repo, ...identity, "commit-tree", "-m", "Merge", "-p", pr.base, "-p", pr.head, tree),
-    );
-    Object.assign(pr, { state: "closed", merged_at: "2026-01-01T00:00:00Z" });
+    const parents = ["-p", pr.base, ...(method === "merge" ? ["-p", head] : [])];
+    const commit = git(repo, ...identity, "commit-tree", "-m", `Merge #${pr.number}`, ...parents, tree);
+    git(repo, "update-ref", `refs/heads/${pr.base}`, commit);
+    git(repo, "update-ref", "--no-deref", `refs/pull/${pr.number}/head`, head);
+    const at = tick();
+    Object.assign(pr, { state: "closed", merged_at: at, closed_at: at, merge_commit_sha: commit, headSha: head });
+    if (deletesBranch) git(repo, "update-ref", "-d", `refs/heads/${pr.head}`);
+    closeOrphans(repo);
+  }
+
+  function closeOrphans(repo) {
+    for (const pr of repo.pulls)
+      if (pr.state === "open" && !tip(repo, pr.base)) Object.assign(pr, { state: "closed", closed_at: tick() });
   }
 
   function present(repo, pr, example) {
@@ -118,6 +127,8 @@ export async function startGitHub() {
       draft,
       state,
       merged_at,
+      closed_at: pr.closed_at ?? null,
+      merge_commit_sha: pr.merge_commit_sha ?? null,
       labels: pr.labels.map(label),
       requested_teams: [],
       html_url: pr.url,
@@ -126,7 +137,7 @@ export async function startGitHub() {
         ...example.head,
         ref: pr.head,
         label: `${from.owner}:${pr.head}`,
-        sha: tip(from, pr.head),
+        sha: pr.headSha ?? tip(from, pr.head),
         repo: { ...example.head.repo, id: pr.fork ? 0 : from.id, full_name: `${from.owner}/${from.name}` },
       },
       // As on GitHub, it is not the base's tip.
@@ -206,7 +217,16 @@ export async function startGitHub() {
       return [201, present(repo, pr, api.example("pulls/create", 201))];
     },
     "pulls/update"({ repo, pr, body }) {
-      Object.assign(pr, body);
+      if (body.base && pr.state !== "open") return invalid("Cannot change the base branch of a closed pull request.");
+      if (body.base && !tip(repo, body.base)) return invalid(`Proposed base branch '${body.base}' was not found`);
+      if (body.state === "open" && (pr.merged_at || !tip(repo, pr.base)))
+        return invalid(`state cannot be changed. The ${pr.base} branch has been deleted.`);
+      Object.assign(
+        pr,
+        body,
+        body.base && { baseSha: tip(repo, body.base) },
+        body.state === "open" && { closed_at: null },
+      );
       return [200, present(repo, pr, api.example("pulls/create", 201))];
     },
     "issues/add-labels"({ pr, body }) {
@@ -282,6 +302,7 @@ export async function startGitHub() {
       HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
     };
     const output = execFileSync("git", ["http-backend"], { env, input, maxBuffer: 1e8 });
+    if (url.pathname.endsWith("git-receive-pack") && repo) closeOrphans(repo);
     const split = output.indexOf("\r\n\r\n");
     const headers = Object.fromEntries(
       output

@@ -60,8 +60,15 @@ export const FORGES = {
         },
         forbidBranches: async (prefix) => repo.rulesets.push({ name: "locked", prefix, rules: [{ type: "creation" }] }),
         requireUpToDate: async () => Object.assign(repo, { strict: true }),
-        close: async (number) => Object.assign(pull(number), { state: "closed" }),
-        merge: async (number) => github.mergePull(repo, pull(number)),
+        close: async (number) => Object.assign(pull(number), { state: "closed", closed_at: tick() }),
+        merge: async (number, options) => github.mergePull(repo, pull(number), options),
+        blockOn: async (number, blocker) => pull(number).blockedBy.push(pull(blocker)),
+        setBase: async (number, base) => Object.assign(pull(number), { base }),
+        async pull(number) {
+          const { state, merged_at, head, base, body } = pull(number);
+          const listFiles = () => world.git(repo.path, "diff", "--name-only", `${base}...${head}`).split("\n");
+          return { state: merged_at ? "merged" : state, head, base, body, listFiles };
+        },
       };
     }
     return { ...github, host };
@@ -158,7 +165,17 @@ export const FORGES = {
             enable_push: true,
           }),
         close: (number) => gitea.api("PATCH", `${path}/issues/${number}`, { state: "closed" }),
-        merge: (number) => gitea.merge(repo, number),
+        merge: (number, { method = "merge", deletesBranch = false } = {}) =>
+          gitea.merge(repo, number, { Do: method, delete_branch_after_merge: deletesBranch }),
+        blockOn: (number, index) =>
+          gitea.api("POST", `${path}/issues/${number}/dependencies`, { owner: "operator", repo: repo.name, index }),
+        setBase: (number, base) => gitea.api("PATCH", `${path}/pulls/${number}`, { base }),
+        async pull(number) {
+          const { state, merged, head, base, body } = await gitea.api("GET", `${path}/pulls/${number}`);
+          const listFiles = async () =>
+            (await gitea.api("GET", `${path}/pulls/${number}/files`)).map(({ filename }) => filename);
+          return { state: merged ? "merged" : state, head: head.label, base: base.label, body, listFiles };
+        },
       };
     }
     return {

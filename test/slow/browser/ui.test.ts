@@ -2,6 +2,7 @@ import { request } from "node:http";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { ASKING_STORY, asking, QUESTION } from "../../support/asking-story.js";
 import { openPage, startBrowser, startUi } from "../../support/browser.js";
+import { building, storyOf, writeEpic } from "../../support/epic.js";
 import { startGitea } from "../../support/gitea.js";
 import { eventually } from "../../support/http.js";
 import { createWorld } from "../../support/in-process/world.js";
@@ -163,5 +164,31 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "chromium"))("the page", () 
     ];
     const statuses = await Promise.all(asked.map(async (each) => (await ask(...each))[0]));
     expect(statuses).toEqual([200, 401, 401, 401, 403, 403, 400, 400, 413]);
+  });
+
+  test("draws an epic's graph, with each story's state, cost and PR", async () => {
+    const repo = world.repo();
+    await gitea.host(world, repo);
+    world.script((turn) => (turn.role !== "coder" && storyOf(turn) === "c" ? findings({}) : building()(turn)));
+    const { folder } = writeEpic(
+      world,
+      { a: [], b: ["a"], c: ["a"], d: ["b", "c"] },
+      { "README.md": `# Shapes ${MARKUP}\n` },
+    );
+    await world.run(folder, repo, [...ONE_REVIEWER, "--max-rounds", "1"]);
+    const { page, problems } = await openPage(browser, ui.url);
+    await page.getByRole("region", { name: "Epics" }).getByRole("link", { name: "Shapes <img" }).click();
+    const boxes = page.locator("svg article");
+    await boxes.first().waitFor();
+    expect(await boxes.allInnerTexts()).toEqual([
+      expect.stringMatching(/Add a\s+delivered\s+\$0\.0\d+\s*PR #1/),
+      expect.stringMatching(/Add b\s+delivered\s+\$0\.0\d+\s*PR #2/),
+      expect.stringMatching(/Add c\s+stopped/),
+      expect.stringMatching(/Add d\s+held/),
+    ]);
+    expect([await page.locator("svg path").count(), await overflows(page), problems]).toEqual([4, false, []]);
+    await page.screenshot({ path: "/tmp/epic.png" });
+    await boxes.getByRole("link", { name: "Add c" }).click();
+    await page.getByRole("button", { name: "Resume" }).waitFor();
   });
 });

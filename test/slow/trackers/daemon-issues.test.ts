@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, test } from "vitest";
 import { configure, inHand, startDaemon } from "../../support/daemon.js";
+import { building, coded } from "../../support/epic.js";
 import { FORGES, hostedRepo } from "../../support/hosted.js";
 import { eventually } from "../../support/http.js";
 import { createWorld } from "../../support/in-process/world.js";
@@ -98,6 +99,43 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("an issue", () => {
         await daemon.logged({ event: "skipped", msg: /its text may have changed since/ });
         await daemon.end("SIGKILL");
         expect(inHand(world)).toEqual([]);
+      }),
+  );
+
+  test.for(Object.keys(FORGES))(
+    "on %s is stacked on the issue that blocks it, and is not started if a PR closes it",
+    (name, { expect }) =>
+      withIssues(name, async ({ world, repo, status }) => {
+        world.script(building());
+        const open = (story) => repo.openIssue("maintainer", `Add ${story}`, `This is story:${story}.`);
+        const [taken, blocked, child, parent, other] = [
+          await open("t"),
+          await open("x"),
+          await open("b"),
+          await open("a"),
+          await open("o"),
+        ];
+        const theirs = await repo.pr("theirs", { "t.txt": "t\n" }, { body: `Closes #${taken.number}` });
+        await repo.blockOn(blocked.number, other.number);
+        if (name === "GitHub") repo.repo.issues[2].subIssues.push(repo.repo.issues[3]);
+        else await repo.blockOn(child.number, parent.number);
+        for (const { number } of [taken, blocked, child, parent]) await repo.label(number, "maintainer", TRIGGER);
+        const daemon = await startDaemon(world, ["--repo", repo.checkout, ...ONE_REVIEWER]);
+        try {
+          await daemon.logged({ event: "skipped", msg: new RegExp(`${theirs.url} already closes its issue`) });
+          await daemon.logged({ event: "skipped", msg: new RegExp(`it waits for ${other.url}`) });
+          const readPr = async ({ number }) =>
+            repo.pull(Number(/pulls?\/(\d+)/.exec(await status(number, /has opened/))[1]));
+          const [below, above] = [await readPr(parent), await readPr(child)];
+          expect([below.base, above.base, await above.listFiles(), coded(world)]).toEqual([
+            "main",
+            below.head,
+            ["b.txt"],
+            ["a", "b"],
+          ]);
+        } finally {
+          await daemon.end("SIGKILL");
+        }
       }),
   );
 

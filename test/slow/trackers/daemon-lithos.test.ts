@@ -1,8 +1,10 @@
 // The daemon on the Lithos and GitHub stand-ins.
+
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test as base, describe } from "vitest";
 import { configure, inHand, startDaemon } from "../../support/daemon.js";
+import { building, coded, storyOf } from "../../support/epic.js";
 import { FAULTS } from "../../support/faults.js";
 import { FORGES, hostedRepo } from "../../support/hosted.js";
 import { eventually } from "../../support/http.js";
@@ -56,6 +58,34 @@ const prefixes = (lithos, id) => lithos.findingsOf(id).map((text) => /^\[\w+\] ?
 const objecting = ({ role }) => (role === "coder" ? `touch file\n${coderDone()}` : findings({}));
 
 describe.skipIf(lacks("bwrap", "temporal"))("the daemon", () => {
+  test("stacks a task on the one that it depends on, answers its gate, and retargets it after the merge", async ({
+    host,
+    expect,
+  }) => {
+    const { world, lithos, repo } = host;
+    host.configure();
+    lithos.addProjectDoc({ develop_default_reviewers: ["security"] });
+    let objects = true;
+    world.script((turn) =>
+      objects && turn.role !== "coder" && storyOf(turn) === "b" ? findings({}) : building()(turn),
+    );
+    const parent = lithos.addStory({ title: "Add a", description: "This is story:a." });
+    const child = lithos.addStory({ title: "Add b", description: "This is story:b.", depends_on: [parent] });
+    lithos.addStory({ description: "This is story:x.", depends_on: [lithos.addStory({ tags: [] })] });
+    await host.start();
+    const gate = await host.gate(child, "");
+    objects = false;
+    lithos.call("task_complete", { task_id: gate.id });
+    const above = await eventually(() => repo.pull(2), "the second PR");
+    expect([above.base, await above.listFiles(), coded(world)]).toEqual([
+      (await repo.pull(1)).head,
+      ["b.txt"],
+      ["a", "b", "b"],
+    ]);
+    await repo.merge(1, { method: "squash" });
+    await eventually(async () => (await repo.pull(2)).base === "main", "the new base");
+  });
+
   test("takes a task through brief review, a stop, an answer, delivery and merge, killed between each, to one of everything", async ({
     host,
     expect,
