@@ -11,8 +11,8 @@ export async function copyHistory(
   const { repo, base, branch } = plan;
   const local = `refs/heads/${base.branch}`;
   const remote = `refs/remotes/origin/${base.branch}`;
-  // A review's base may be a bare revision, such as HEAD~3.
-  const isBranch = base.branch !== "HEAD" && (await git.ask(["check-ref-format", local])) !== undefined;
+  // A review's base may be a bare revision, such as HEAD~3 or a commit's id.
+  const isBranch = !["HEAD", base.sha].includes(base.branch) && (await git.ask(["check-ref-format", local])) !== undefined;
   // git cannot have both `main` and `main/review`.
   const namesCollide = `${branch}/`.startsWith(`${base.branch}/`);
   const baseRefs: string[] = [];

@@ -71,12 +71,15 @@ describe.skipIf(lacks("bwrap", "temporal"))("an epic", () => {
     expect(byName((await run(folder, repo)).json).f).toMatchObject({ state: "delivered", base: b.branch });
     expect(coded(world)).toEqual(["f"]);
 
-    writeFileSync(file("d"), `${storyText("d", ["b", "c"])}- And more\n`);
+    writeFileSync(file("d"), `${storyText("d", ["b", "c"])}\n## Notes\n\nAnd more.\n`);
     const edited = await run(folder, repo);
     expect([edited.exitCode, statesOf(edited.json).d, coded(world)]).toEqual([1, "outdated", ["f"]]);
     expect(edited.stderr).toContain(`story-develop redevelop ${d.run_id}`);
     expect((await world.cli(["redevelop", d.run_id])).exitCode).toBe(0);
-    expect(byName(await inspect(folder)).e).toMatchObject({ state: "outdated", detail: /latest run of d.md/ });
+    expect(byName(await inspect(folder)).e).toMatchObject({
+      state: "outdated",
+      detail: expect.stringMatching(/latest run of d.md/),
+    });
     expect((await world.cli(["redevelop", e.run_id])).exitCode).toBe(0);
     const last = await run(folder, repo);
     expect([last.exitCode, byName(last.json).e.base]).toEqual([0, byName(last.json).d.branch]);
@@ -139,7 +142,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("an epic", () => {
     const ceiling = perStory * 1.2;
     const { exitCode, json } = await run(folder, repo, "--max-cost-usd", String(ceiling));
     expect([exitCode, statesOf(json)]).toEqual([1, { a: "delivered", b: "stopped", c: "held" }]);
-    expect(byName(json).b).toMatchObject({ develop_status: "cost_exceeded", detail: /Its epic has spent/ });
+    expect(byName(json).b).toMatchObject({
+      develop_status: "cost_exceeded",
+      detail: expect.stringMatching(/Its epic has spent/),
+    });
     expect(json.cost_usd).toBeGreaterThanOrEqual(ceiling);
     expect(json.cost_usd).toBeLessThan(perStory * 1.6);
     expect((await run(folder, repo)).json.cost_usd).toBe(json.cost_usd);
@@ -202,13 +208,17 @@ describe.skipIf(lacks("bwrap", "temporal"))("an epic", () => {
     const failed = await run(folder, repo);
     expect([failed.exitCode, byName(failed.json).c]).toMatchObject([
       1,
-      { state: "refused", detail: /conflict in list.txt.*The conflict job, run \w+, ended as failed/ },
+      {
+        state: "refused",
+        detail: expect.stringMatching(/conflict in list.txt.*The conflict job, run \w+, ended as failed/),
+      },
     ]);
 
     world.script(building({ merge: write({ "list.txt": "start\na\nb\n" }) }));
-    const { exitCode, json } = await world.json(["resume", folder]);
+    const { exitCode, json, stderr } = await world.json(["resume", folder]);
     const { c } = byName(json);
-    expect([exitCode, coded(world), filesOf(repo, c)]).toEqual([0, ["merge", "c"], ["c.txt"]]);
+    expect([exitCode, coded(world)], stderr).toEqual([0, ["merge", "c"]]);
+    expect(filesOf(repo, c)).toEqual(["c.txt"]);
     expect(world.git(repo, "show", `${c.branch}:list.txt`)).toBe("start\na\nb");
     expect(json.cost_usd).toBeGreaterThan(json.stories.reduce((sum, { cost_usd }) => sum + cost_usd, 0) * 1.1);
   });
@@ -223,7 +233,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("an epic", () => {
     expect([exitCode, statesOf(json), json.gate]).toMatchObject([
       1,
       { a: "delivered", b: "delivered" },
-      { status, message },
+      { status, message: expect.stringMatching(message) },
     ]);
     await eventually(() => told().some(({ story_id, summary }) => story_id === json.epic_id && message.test(summary)));
   });
@@ -273,7 +283,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("split", () => {
     expect(world.git(repo, "branch", "--format=%(refname:short)")).toBe("main");
 
     world.script(building());
-    expect(await split(story, repo, out)).toMatchObject({ exitCode: 20, json: { error: { message: /is not empty/ } } });
+    expect(await split(story, repo, out)).toMatchObject({
+      exitCode: 20,
+      json: { error: { message: expect.stringMatching(/is not empty/) } },
+    });
     expect(statesOf((await run(out, repo)).json)).toEqual({ a: "delivered", b: "delivered" });
     expect(world.model.turns).toHaveLength(4);
   });

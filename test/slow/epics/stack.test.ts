@@ -115,8 +115,9 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("a stack", () => {
         // The watchers are stopped so that the forge gets there first.
         for (const { number } of [b, c]) await repo.command("watch", number, "--stop");
         const waiting = [b, c].map(({ number }) => number);
-        await repo.merge(a.number, { method });
-        repo.git("push", "origin", `:${a.branch}`);
+        // Gitea retargets the PRs itself if the merge deletes the branch, and closes them if a push does.
+        await repo.merge(a.number, { method, deletesBranch: name === "GitHub" });
+        if (name === "Gitea") repo.git("push", "origin", `:${a.branch}`);
         await until(
           "the forge to act",
           async () => (await repo.pull(b.number)).state === "closed" || (await repo.pull(b.number)).base === "main",
