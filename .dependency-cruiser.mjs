@@ -6,6 +6,7 @@ const FEATURES = [
   "evals",
   "epics",
   "stories",
+  "memory",
   "trackers",
   "pull-requests",
   "brief-review",

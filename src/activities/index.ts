@@ -5,6 +5,8 @@ import { closeEpicGate, openEpicGate } from "../epics/final-gate.js";
 import { plannerTurn } from "../epics/split/turn.js";
 import { beginScheduled, finishEval, nextSamples } from "../evals/evaluation.js";
 import { cancelSample, closeSample, openSample } from "../evals/sample.js";
+import { concludePr } from "../memory/ended-pr.js";
+import { librarianTurn } from "../memory/librarian-turn.js";
 import { checkBase } from "../planning/check-base.js";
 import { readWatchedPr } from "../pull-requests/read-watched-pr.js";
 import { triageTurn } from "../pull-requests/triage.js";
@@ -40,6 +42,7 @@ export function createActivities(host: Host) {
     takeOver: wrapActivity(host, takeOver),
     briefTurn: wrapActivity(host, briefTurn),
     plannerTurn: wrapActivity(host, plannerTurn),
+    librarianTurn: wrapActivity(host, librarianTurn),
     triageTurn: wrapActivity(host, triageTurn),
     coderTurn: wrapActivity(host, coderTurn),
     runCheck: wrapActivity(host, runCheck),
@@ -56,6 +59,7 @@ export function createActivities(host: Host) {
     requestJob: wrapActivity(host, requestJob),
     readJobResult: wrapActivity(host, readJobResult),
     saveWatch: wrapActivity(host, saveWatch, { patient: true }),
+    concludePr: wrapActivity(host, concludePr),
     endWatch: wrapActivity(host, endWatch),
     // A watcher that version 0.1.0 started may still ask for these two. See workflows/pr-watch/before-patch.ts.
     pollPr: wrapActivity(host, restartOldWatch),

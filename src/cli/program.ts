@@ -16,6 +16,7 @@ import { addDump } from "./commands/dump.js";
 import { addEval } from "./commands/eval.js";
 import { addInit } from "./commands/init.js";
 import { addLab } from "./commands/lab.js";
+import { addLessons } from "./commands/lessons.js";
 import { addList } from "./commands/list.js";
 import { addMergeGate } from "./commands/merge-gate.js";
 import { addPause } from "./commands/pause.js";
@@ -27,6 +28,7 @@ import { addRun } from "./commands/run.js";
 import { addService } from "./commands/service.js";
 import { addSpend } from "./commands/spend.js";
 import { addSplit } from "./commands/split.js";
+import { addStats } from "./commands/stats.js";
 import { addSteer } from "./commands/steer.js";
 import { addStop } from "./commands/stop.js";
 import { addUi } from "./commands/ui.js";
@@ -42,6 +44,7 @@ const GROUPS = {
   "While a run is working:": [addSteer, addPause, addCancel],
   "When a run has stopped:": [addResume, addDeliver, addRedevelop, addAbandon],
   "Pull requests:": [addReview, addConverge, addMergeGate, addConvergePush, addWatch],
+  "What has been learned:": [addLessons, addStats],
   "Benchmarks and the lab loop:": [addEval, addLab],
   "This machine:": [addConfig, addSpend, addPrune, addService, addWorker, addStop, addBuildImage],
 };

@@ -3,6 +3,8 @@ import type { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
 import type { SpendOptions } from "../maintenance/spend-report.js";
+import { readStats, type StatsOptions } from "../memory/outcomes.js";
+import type { StatsReport } from "../memory/rules/stats.js";
 import { CANCELLED } from "../run/rules/endings.js";
 import { digestSettings, requireSameStory } from "../run/rules/identity.js";
 import { findPrJob } from "../run/rules/plan.js";
@@ -38,6 +40,7 @@ import { type ExplainOptions, type Explanation, survey } from "./explain.js";
 import { FleetClient } from "./fleet.js";
 import type { StoryHandle } from "./handle.js";
 import { type InitOptions, type InitReport, init } from "./init.js";
+import { LessonsClient } from "./lessons-client.js";
 import { PluginCall, type PluginOptions } from "./plugin.js";
 import { PrClient } from "./pr-client.js";
 import { type DeliveryPreview, previewDelivery, previewResume, type ResumePreview } from "./preview.js";
@@ -76,6 +79,7 @@ export class StoryClient {
   readonly pr: PrClient;
   readonly epics: EpicClient;
   readonly evals: EvalClient;
+  readonly lessons: LessonsClient;
   /** The runs of other hosts. */
   readonly fleet: FleetClient;
   private readonly sender: WorkflowSender;
@@ -87,6 +91,7 @@ export class StoryClient {
     this.pr = new PrClient(this.sender);
     this.epics = new EpicClient(this.sender);
     this.evals = new EvalClient(this.sender);
+    this.lessons = new LessonsClient(this.sender);
     this.fleet = new FleetClient(this.sender);
     this.env = env;
     this.home = this.sender.home;
@@ -308,6 +313,11 @@ export class StoryClient {
   /** What this host has spent, by day, repository, story, role and model. */
   async spend(options: SpendOptions = {}): Promise<SpendReport> {
     return (await import("../maintenance/spend-report.js")).readSpendReport(this.home, this.env, options);
+  }
+
+  /** How this host's PRs have ended, by repository, week and reviewer. */
+  stats(options: StatsOptions = {}): Promise<StatsReport> {
+    return readStats(this.home, this.env, options);
   }
 
   prune(options: PruneOptions = {}): Promise<PrunedRun[]> {

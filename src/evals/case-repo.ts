@@ -57,7 +57,11 @@ export async function buildCase(
 }
 
 /** Finds the repository that a case names. A relative path starts from the checkout that contains the case. */
-async function openSource({ id, dir, spec }: LoadedCase, given: string | null, env: Environment): Promise<Checkout> {
+export async function openSource(
+  { id, dir, spec }: LoadedCase,
+  given: string | null,
+  env: Environment,
+): Promise<Checkout> {
   const named = spec.case.repo ?? ".";
   const enclosing = isAbsolute(named) ? undefined : await Checkout.find(dir, env).catch(() => undefined);
   return Checkout.find(given ?? resolve(enclosing?.path ?? ".", named), env).catch((error: unknown) => {

@@ -2,10 +2,12 @@ import { cp, rename } from "node:fs/promises";
 import { join } from "node:path";
 import { resolveSettings } from "../config/rules/resolve.js";
 import { exists, listFilesUnder } from "../host/files.js";
+import type { Home } from "../host/home.js";
 import { removeTree } from "../host/trees.js";
 import { digest } from "../lib/digest.js";
 import type { Environment } from "../lib/environment.js";
 import { digestSettings } from "../run/rules/identity.js";
+import { withCaseLessons } from "./case-lessons.js";
 import { buildCase } from "./case-repo.js";
 import { forEachCase } from "./cases.js";
 import { type EvalDir, ReportDir, UNCOLLECTED } from "./eval-dir.js";
@@ -15,12 +17,13 @@ import type { EvalPlan, EvalRequest, LoadedCase, PlannedCase } from "./rules/pla
 
 /** Two requests have the same digest if they measure the same thing. Their limits may differ. */
 export function digestRequest(
-  { kind, repo, k, layers, reviewers, profile, judge }: EvalRequest,
+  { kind, repo, k, layers, reviewers, profile, judge, memory }: EvalRequest,
   cases: readonly LoadedCase[],
   rescoring: EvalPlan["rescoring"] = null,
 ): string {
   const fingerprints = cases.map(({ fingerprint }) => fingerprint);
-  return digest([kind, repo, k, reviewers, profile, judge, digestSettings(layers), fingerprints, rescoring]);
+  const parts = [kind, repo, k, reviewers, profile, judge, digestSettings(layers), fingerprints, rescoring];
+  return digest(memory ? [...parts, "memory"] : parts);
 }
 
 export function makeEvalId(name: string, at: Date, salt: string): string {
@@ -33,9 +36,9 @@ export async function buildCases(
   dir: EvalDir,
   request: EvalRequest,
   cases: readonly LoadedCase[],
-  env: Environment,
+  { home, env }: { home: Home; env: Environment },
 ): Promise<PlannedCase[]> {
-  return forEachCase(cases, async (loaded) => {
+  const built = await forEachCase(cases, async (loaded): Promise<PlannedCase> => {
     const { id, spec } = loaded;
     // Throws if the case's settings are invalid.
     resolveSettings(buildCaseLayers(request, spec));
@@ -50,6 +53,7 @@ export async function buildCases(
       if (name.endsWith(HIDDEN)) await rename(join(probes, name), join(probes, name.slice(0, -HIDDEN.length)));
     return buildCase(loaded, dir.getWorkPath(id), request.repo, env);
   });
+  return request.memory ? withCaseLessons(dir, built, request.repo, { home, env }) : built;
 }
 
 /** Builds the cases and writes the plan. On failure it cleans up, keeping any samples that the folder already had. */
@@ -57,11 +61,15 @@ export async function createEval(
   dir: EvalDir,
   fields: Omit<EvalPlan, "startedAt" | "cases">,
   cases: readonly LoadedCase[],
-  env: Environment,
+  caller: { home: Home; env: Environment },
 ): Promise<EvalPlan> {
   const existed = await exists(dir.path);
   try {
-    const plan = { ...fields, startedAt: new Date().toISOString(), cases: await buildCases(dir, fields, cases, env) };
+    const plan = {
+      ...fields,
+      startedAt: new Date().toISOString(),
+      cases: await buildCases(dir, fields, cases, caller),
+    };
     await new ReportDir(plan.reportDir).writePlan(plan);
     await dir.write(".work/open", "");
     if (!plan.schedule) await dir.write(UNCOLLECTED, "");

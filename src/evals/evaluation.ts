@@ -138,7 +138,7 @@ export async function beginScheduled(
         rescoring: null,
         schedule: { name, previous },
       };
-      await createEval(dir, { ...request, ...fields }, cases, env);
+      await createEval(dir, { ...request, ...fields }, cases, { home: host.home, env });
     }
   } catch (error) {
     const refusal = await toRefusal(error, env);

@@ -1,39 +1,20 @@
-import { mkdir, mkdtemp, rename, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { dirname, join, relative, resolve } from "node:path";
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
 import { quote } from "shell-quote";
-import { stringify } from "smol-toml";
 import { Checkout } from "../git/checkout.js";
 import type { Git } from "../git/git.js";
-import { exists, isInside } from "../host/files.js";
-import { emptyFolder, removeTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { plural } from "../lib/text.js";
-import { buildCase, openIsolatedGit } from "./case-repo.js";
-import { loadCase } from "./cases.js";
 import { type ChangedFile, readChangedFiles, writeFixTrees } from "./fix-trees.js";
-import { CASE_ID, HIDDEN } from "./rules/case.js";
+import { type AddedCase, addCase, type NewCaseOptions } from "./new-case.js";
+import { HIDDEN } from "./rules/case.js";
 import { buildNeutralStory, classifyFile } from "./rules/from-fix.js";
 
-export interface FixOptions {
+export interface FixOptions extends NewCaseOptions {
   commit: string;
-  repo: string;
-  /** By default, `evals/review/cases` in the repository. */
-  casesDir?: string | undefined;
-  id?: string | undefined;
-  personas?: string[] | undefined;
   /** A shell command that runs the fix's tests. If it is given, those tests become the case's probe. */
   probeCommand?: string | undefined;
-}
-
-export interface AddedCase {
-  id: string;
-  dir: string;
-  files: string[];
-  /** Files that the fix changed and that no agent is shown. */
-  withheld: string[];
-  notes: string[];
 }
 
 const MAX_FILES = 50;
@@ -52,16 +33,7 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
       `${options.commit} has no parent here, so it fixes nothing. If the clone is shallow, fetch more of it.`,
     );
   const id = options.id ?? `fix-${fix.slice(0, 8)}`;
-  if (!CASE_ID.test(id)) throw new InputError("--id takes a name of letters, digits, dots and hyphens.");
-  const dir = resolve(options.casesDir ?? join(checkout.path, "evals/review/cases"), id);
-  if (await exists(dir)) throw new InputError(`${dir} exists already. Remove it, or give another --id.`);
-
-  const scratch = await mkdtemp(join(tmpdir(), "story-case-"));
-  const draft = join(dirname(dir), `.${id}.draft`);
-  try {
-    const git = openIsolatedGit(scratch, env);
-    await git.run(["init", "--quiet", "--template=", `--object-format=${fix.length === 64 ? "sha256" : "sha1"}`]);
-    await writeFile(join(scratch, ".git/objects/info/alternates"), `${join(await checkout.commonDir(), "objects")}\n`);
+  return addCase(checkout, { ...options, id }, env, async ({ git, folder, dir, writePatch }) => {
     const changed = await readChangedFiles(git, parent, fix);
     const code = changed.filter(({ path }) => classifyFile(path) === "code");
     const tests = changed.filter(({ path }) => classifyFile(path) === "test");
@@ -75,26 +47,15 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
     if (trees.broken === trees.fixed)
       throw new InputError(`${options.commit} changes only tests, comments or prose, so it has no defect to seed.`);
 
-    await emptyFolder(draft);
-    if (options.probeCommand) await copyProbeFiles(git, tests, join(draft, "probe"));
-    const writePatch = async (name: string, from: string, to: string) => {
-      const format = ["-r", "-p", "--binary", "--no-ext-diff", "--no-textconv"];
-      await git.run(["diff-tree", ...format, `--output=${join(draft, name)}`, from, to]);
-      return name;
-    };
+    if (options.probeCommand) await copyProbeFiles(git, tests, join(folder, "probe"));
     const mechanism = `The change brings back the bug that this fixed: ${message}`;
     const spec = {
       case: {
-        id,
         description: `The fix ${fix.slice(0, 10)}, reversed.`,
-        repo: isInside(dir, checkout.path) ? "." : checkout.path,
         history: false,
         base: parent,
         base_patch: await writePatch("base.patch", parent, trees.fixed),
         head_patch: await writePatch("head.patch", trees.fixed, trees.broken),
-        acceptance_criteria_file: "ac.md",
-        personas: options.personas ?? ["correctness"],
-        tier: "frontier",
         ac_provenance: "synthetic",
       },
       known_good: {
@@ -109,11 +70,6 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
         probe: [{ name: "the fix's tests", command: quote(["sh", "-c", options.probeCommand]) }],
       }),
     };
-    await writeFile(join(draft, "case.toml"), `${stringify(spec)}\n`);
-    await writeFile(join(draft, "ac.md"), buildNeutralStory(files.toSorted()));
-    // The case is kept only if it loads and builds.
-    await buildCase(await loadCase("review", draft), join(scratch, "built"), checkout.path, env);
-    await rename(draft, dir);
 
     const notes = [
       `Read ${relative(process.cwd(), join(dir, "head.patch"))}: a name, a message or a docstring in the code can still give the defect away.`,
@@ -124,10 +80,8 @@ export async function addFromFix(options: FixOptions, env: Environment): Promise
         `The fix has ${plural(tests.length, "test file")}. With --probe-command they would be its probe.`,
     ].filter((note) => note !== false);
     const withheld = changed.filter((file) => !code.includes(file)).map(({ path }) => path);
-    return { id, dir, files, withheld, notes };
-  } finally {
-    await Promise.all([removeTree(scratch), removeTree(draft)]);
-  }
+    return { spec, story: buildNeutralStory(files.toSorted()), files, withheld, notes };
+  });
 }
 
 async function copyProbeFiles(git: Git, tests: readonly ChangedFile[], folder: string): Promise<void> {

@@ -1,5 +1,5 @@
 import { mkdir, readdir } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Home } from "../host/home.js";
 import { withLock } from "../host/lock.js";
 import { findProgram } from "../host/programs.js";
@@ -30,7 +30,7 @@ export async function openEval(
   cases: readonly LoadedCase[],
   options: { reportDir?: string | undefined; rescoring?: EvalPlan["rescoring"] } = {},
 ): Promise<OpenEval> {
-  const { home, env, notify } = caller;
+  const { home, notify } = caller;
   const { rescoring = null } = options;
   const reportDir = options.reportDir === undefined ? undefined : resolve(options.reportDir);
   const digest = digestRequest(request, cases, rescoring);
@@ -39,7 +39,7 @@ export async function openEval(
   if (!rescoring) await warnOfMissingToolchains(caller, cases);
   await home.create();
   await mkdir(home.evals, { recursive: true });
-  return withLock(join(home.service, "evals.lock"), async () => {
+  return withLock(home.evalsLock, async () => {
     const existing = reportDir ? await readPlanToReuse(reportDir, digest) : undefined;
     for (const dir of await EvalDir.uncollected(home)) {
       const earlier = await dir.readPlan().catch(() => undefined);
@@ -52,7 +52,7 @@ export async function openEval(
     const id = existing?.id ?? makeEvalId(request.kind, new Date(), crypto.randomUUID());
     const dir = EvalDir.of(home, id);
     const fields = { ...request, id, digest, reportDir: reportDir ?? dir.path, rescoring, schedule: null };
-    return { dir, plan: await createEval(dir, fields, cases, env) };
+    return { dir, plan: await createEval(dir, fields, cases, caller) };
   });
 }
 

@@ -6,6 +6,7 @@ import { resolveTeam } from "../config/rules/team.js";
 import { readModelAccess } from "../engines/access.js";
 import { Checkout } from "../git/checkout.js";
 import { CommitFiles } from "../git/commit-files.js";
+import type { Home } from "../host/home.js";
 import { removeTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
 import { readProjectLayer } from "../run/base-commit.js";
@@ -28,10 +29,13 @@ export interface EvalPreview {
 }
 
 /** Builds the cases in a temporary folder, and works out what an eval of them would run. */
-export async function previewEval(request: EvalRequest, env: Environment): Promise<EvalPreview> {
+export async function previewEval(
+  request: EvalRequest,
+  { home, env }: { home: Home; env: Environment },
+): Promise<EvalPreview> {
   const scratch = new EvalDir(await mkdtemp(join(tmpdir(), "story-eval-")));
   try {
-    const cases = await buildCases(scratch, request, await loadCases(request), env);
+    const cases = await buildCases(scratch, request, await loadCases(request), { home, env });
     const teams = await tryEach(cases, async ({ id, spec, changes }) => {
       const checkout = new Checkout(scratch.getWorkPath(id), env);
       const baseFiles = await CommitFiles.of(checkout.git, Object.values(changes)[0]?.base ?? "");

@@ -43,6 +43,8 @@ export interface EvalOptions extends ScoringOptions {
   /** The keys have the form `PERSONA.FIELD`. */
   reviewerOverrides?: Record<string, string> | undefined;
   reportDir?: string | undefined;
+  /** Gives the agents the lessons of each case's repository. */
+  withMemory?: boolean | undefined;
 }
 
 export const DEFAULT_LIMITS: Limits = {
@@ -100,6 +102,7 @@ export async function buildEvalRequest(
     reviewers: given.reviewers ? settings.reviewers : null,
     profile: given.profile ? settings.profile : null,
     judge: hasJudge ? { tool, model: options.judgeModel ?? null } : null,
+    memory: options.withMemory ?? false,
     limits: resolveLimits({ ...options, maxCostUsd: options.maxCostUsd ?? given.maxCostUsd ?? undefined }),
   };
 }

@@ -43,6 +43,16 @@ export async function openSample(host: Host, ref: SampleRef): Promise<RunCursor 
     const wanted = await planTrial(trial, ref.leftUsd);
     const run = await createRun({ host, taskDir, env }, wanted.plan, async (context) => {
       await populateJobRun(context, wanted);
+      const { lessons = [] } = planned;
+      if (lessons.length > 0)
+        await host.record(context.dir, {
+          kind: "lessons",
+          at: new Date().toISOString(),
+          round: 0,
+          try: 0,
+          lessons,
+          notices: [],
+        });
       const artifacts = trial.dir.getWorkPath(planned.id, variant);
       if (await exists(artifacts)) await cp(artifacts, `${context.dir.artifacts(1)}/test`, { recursive: true });
     });

@@ -45,11 +45,17 @@ export function isIssueInRepo(issue: { hostname: string; repo: string }, ref: Fo
   return isSameSite && issue.repo.toLowerCase() === formatRepoName(ref).toLowerCase();
 }
 
-function parseRemote(text: string): Remote | undefined {
+/** Undefined for a remote that is a folder. */
+export function parseRemoteUrl(text: string): URL | undefined {
   const scp = /^((?:[^@/:]+@)?[^/:]+):(?!\/\/)(.+)$/.exec(text);
   const spelled = scp ? `ssh://${scp[1]}/${scp[2]}` : text;
-  if (!/^(?:https?|ssh|git|git\+ssh):\/\//.test(spelled) || !URL.canParse(spelled)) return undefined;
-  const { protocol, hostname, port, pathname } = new URL(spelled);
+  return /^(?:https?|ssh|git|git\+ssh):\/\//.test(spelled) && URL.canParse(spelled) ? new URL(spelled) : undefined;
+}
+
+function parseRemote(text: string): Remote | undefined {
+  const url = parseRemoteUrl(text);
+  if (!url) return undefined;
+  const { protocol, hostname, port, pathname } = url;
   const [owner, repo] = pathname.split("/").filter(Boolean).slice(-2);
   return owner && repo
     ? { ssh: protocol.includes("ssh"), hostname, port, owner, repo: repo.replace(/\.git$/, "") }

@@ -58,6 +58,16 @@ export class Home {
     return join(this.path, "stacks");
   }
 
+  /** A folder for each repository that has lessons. */
+  get memory(): string {
+    return join(this.path, "memory");
+  }
+
+  /** A file for each story whose PR has been merged or closed. */
+  get outcomes(): string {
+    return join(this.path, "outcomes");
+  }
+
   /** A folder for each eval. */
   get evals(): string {
     return join(this.path, "evals");
@@ -85,6 +95,10 @@ export class Home {
 
   get daemonLock(): string {
     return join(this.service, "daemon.lock");
+  }
+
+  get evalsLock(): string {
+    return join(this.service, "evals.lock");
   }
 
   /** Dependencies installed from base commits. */

@@ -1,9 +1,8 @@
-import { DateTime } from "luxon";
 import { readHostCeiling } from "../config/host-file.js";
 import { getAnsweringModel } from "../engines/rules/agents.js";
 import type { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
-import { InputError } from "../lib/errors.js";
+import { parseSince } from "../lib/since.js";
 import { listWatches } from "../pull-requests/watch-file.js";
 import { listSteps, type RunRecord } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -19,11 +18,9 @@ export interface SpendOptions {
   config?: string | undefined;
 }
 
-const UNITS = { m: "minutes", h: "hours", d: "days", w: "weeks" } as const;
-
 /** Reports what this host has spent. It reads only files, so it needs no server and no worker. */
 export async function readSpendReport(home: Home, env: Environment, options: SpendOptions): Promise<SpendReport> {
-  const since = options.since === undefined ? null : parseSince(options.since);
+  const since = options.since === undefined ? null : parseSince(options.since, "--since");
   const ledger = new HostLedger(home.spend);
   const [runs, watches] = await Promise.all([readRuns(home), listWatches(home)]);
   // A story's PR is opened after its turns, so the ledger's records lack the URL and it is taken from the run.
@@ -35,21 +32,9 @@ export async function readSpendReport(home: Home, env: Environment, options: Spe
   return {
     since: since === null ? null : new Date(since).toISOString(),
     ...breakDown(records, new Set(merged)),
-    last_24_hours_usd: sumUsd(ledger.readSince(parseSince("24h"))),
+    last_24_hours_usd: sumUsd(ledger.readSince(Date.now() - 24 * 3600 * 1000)),
     host_ceiling_usd: await readHostCeiling(options.config, env),
   };
-}
-
-function parseSince(given: string): number {
-  const [, count, unit] = /^(\d{1,5}) *([mhdw])$/.exec(given.trim().toLowerCase()) ?? [];
-  const time = unit
-    ? DateTime.now().minus({ [UNITS[unit as keyof typeof UNITS]]: Number(count) })
-    : DateTime.fromISO(given.trim());
-  // ISO 8601 also allows a time of day alone, which the test for a hyphen rules out.
-  if (time.isValid && (unit || given.includes("-"))) return Math.max(0, time.toMillis());
-  throw new InputError(
-    `--since is "${given}". It must be a length of time, such as 24h or 7d, or a date such as 2026-01-31.`,
-  );
 }
 
 async function readRuns(home: Home): Promise<RunRecord[]> {

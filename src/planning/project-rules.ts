@@ -41,7 +41,7 @@ const NO_GATE: DraftGate = {
 
 interface RulesOptions {
   layers: readonly Layer[];
-  kind: JobKind | StoryRequest["mode"] | "one-turn" | "gate-eval";
+  kind: JobKind | StoryRequest["mode"] | "librarian" | "one-turn" | "gate-eval";
   /** The files of the change under review, if it exists already. */
   change?: CommitFiles;
   /**
@@ -64,7 +64,8 @@ export async function readRules(
   const resolved = resolveSettings([...layers, project]);
   const { settings } = resolved;
   const isMergeGate = kind === "merge-gate";
-  const isOneTurn = kind === "brief-review" || kind === "split" || kind === "one-turn";
+  const isReadOnlyTurn = kind === "brief-review" || kind === "split" || kind === "librarian";
+  const isOneTurn = isReadOnlyTurn || kind === "one-turn";
   const hasAgents = !isMergeGate && kind !== "gate-eval";
   const isReviewed = hasAgents && !isOneTurn;
   const team = resolveTeam(settings, resolved.origins, {
@@ -86,7 +87,7 @@ export async function readRules(
   const notices = [...resolved.notices, ...gate.notices];
   if (isReviewed && checks.every(({ source }) => source === "built-in"))
     notices.push("No check was declared or detected, so the panel alone judges this change. Set develop_test_command.");
-  if (kind !== "review" && kind !== "brief-review" && kind !== "split" && !(await checkout.hasIdentity()))
+  if (kind !== "review" && !isReadOnlyTurn && !(await checkout.hasIdentity()))
     notices.push("git has no user.name and user.email here, so commits are made as story-develop.");
   const { image, path } = (detected && (trusted === files ? detected : await detect(trusted)).devcontainer) ?? {};
   const noteUnusedImage = (why: string) => notices.push(`The image in ${path}, ${image}, is not used. ${why}`);

@@ -8,6 +8,7 @@ import { exists } from "../host/files.js";
 import { removeTree } from "../host/trees.js";
 import { getErrorMessage } from "../lib/errors.js";
 import { clip } from "../lib/text.js";
+import { recallForChange } from "../memory/recall.js";
 import { findThreadsToFix } from "../pull-requests/rules/replies.js";
 import type { Host, RunContext } from "../run/context.js";
 import { runEnded } from "../run/endings.js";
@@ -48,8 +49,12 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
       }
       const judgement = await steps.judgeCoderTurn?.(context, run, tree, written);
       if (judgement) return judgement;
-      const strays = attempt.problems.length > 0 ? [] : await describeStrayFiles(context, run, tree);
-      if (strays.length > 0) return { kind: "invalid", problems: strays };
+      const hasNewLessons = await recallForChange(context, run, { round, try: attempt.number }, tree);
+      const reminders =
+        attempt.problems.length > 0
+          ? []
+          : [...(await describeStrayFiles(context, run, tree)), ...(hasNewLessons ? [NEW_LESSONS] : [])];
+      if (reminders.length > 0) return { kind: "invalid", problems: reminders };
       // The coder's handoff is optional: whatever can be parsed is used, and a missing one is asked for once.
       if ("text" in written) return { kind: "done", handoff: parseHandoff(written.text).handoff };
       const worthAsking =
@@ -107,6 +112,10 @@ function describeIgnored(paths: readonly string[]): string {
     "If they are part of the change, move them or add an exception to .gitignore. If a tool made them, leave them. Then write your handoff again."
   );
 }
+
+/** A short try in the same session costs much less than the round that a reviewer's finding would. */
+const NEW_LESSONS =
+  "There are lessons about files that you have changed. Check your change against them, correct it if need be, and write your handoff again.";
 
 const NOTHING_FIXED: Ending = { status: "unchanged", summary: "The coder changed nothing. Its handoff may say why." };
 

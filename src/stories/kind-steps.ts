@@ -35,6 +35,7 @@ export const KIND_STEPS: Record<RunKind["name"], KindSteps> = {
   plugin: STORY,
   "brief-review": NOTHING_TO_DELIVER,
   split: NOTHING_TO_DELIVER,
+  librarian: NOTHING_TO_DELIVER,
   "pr-job": PR_JOB,
   lab: { briefCoder: briefLabAgent, judgeCoderTurn: judgeLabTurn, deliver: deliverLabRun },
   "eval-sample": PR_JOB,

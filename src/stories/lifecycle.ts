@@ -45,6 +45,7 @@ export function toCursor(task: TaskRef, run: RunRecord): RunCursor {
     job: job && { triage: job.claims.length > 0, intake: job.intake },
     brief: awaitsBrief(run.plan),
     ...(endsAfter === "planning" && { splits: true }),
+    ...(endsAfter === "learning" && { learns: true }),
     closes: !redispatches,
     watch: isPrWatched(run.plan) && prUrl !== null,
     stops: stops.length,

@@ -7,6 +7,7 @@ import { removeTree } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
 import { clip } from "../lib/text.js";
+import { recallForStory } from "../memory/recall.js";
 import { createRun, populateRun } from "../planning/create-run.js";
 import type { Planned } from "../planning/project-rules.js";
 import { findChange } from "../pull-requests/find-change.js";
@@ -53,7 +54,10 @@ export async function openJob(host: Host, task: JobRef): Promise<RunCursor | Ref
     // Only a converge keeps commits on its local branch. That branch is never pushed under its own name, so the
     // remote's names do not matter.
     if (request.kind === "converge") await new BranchNames(checkout, new Set()).checkRoomFor(planned.plan.branch);
-    const run = await createRun({ host, taskDir, env }, planned.plan, (context) => populateJobRun(context, planned));
+    const run = await createRun({ host, taskDir, env }, planned.plan, async (context) => {
+      await populateJobRun(context, planned);
+      await recallForStory(context);
+    });
     // Delete the previous merge-gate's run. A busy base causes many of them, and none holds paid work.
     if (ref && request.kind === "merge-gate") await removeTree(taskDir.run(ref.runId).path);
     else if (ref && getPhase(current) === "waiting") await takeSignal(host, ref, { id: ask, name: "redevelop" });

@@ -7,6 +7,7 @@ import { throwIfCancelled } from "../host/cancellation.js";
 import { isDiskFull } from "../host/disk.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage, InputError, isLastingInputError } from "../lib/errors.js";
+import { recallForStory } from "../memory/recall.js";
 import { notifyOfStop } from "../notifiers/run-notices.js";
 import { createRun, populateRun } from "../planning/create-run.js";
 import { leaveJobRequest } from "../pull-requests/leave-job-request.js";
@@ -68,6 +69,7 @@ export async function openRun(
       if (deliveredAs) return recordEarlierDelivery(context, deliveredAs);
       const notices = [...context.plan.notices, ...(await saveIssueImages(context, request.tracker))];
       await populateRun({ ...context, plan: { ...context.plan, notices } }, gate);
+      await recallForStory(context);
       await requireWanted(host, task);
       // If the story was moved to another host meanwhile, this activity was cancelled and must not take it back.
       Context.current().cancellationSignal.throwIfAborted();

@@ -11,6 +11,7 @@ import { BranchNames } from "../git/branch-names.js";
 import { type Checkout, openWritableCheckout } from "../git/checkout.js";
 import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
+import { planLibrarian } from "../memory/plan-librarian.js";
 import { type Planned, readRules } from "../planning/project-rules.js";
 import { checkPush } from "../pull-requests/check-push.js";
 import { buildCommitMessage } from "../pull-requests/rules/subjects.js";
@@ -30,7 +31,9 @@ export async function planRun(
   firstOrdinal: number,
   env: Environment,
 ): Promise<Planned & { deliveredAs: PullRequest | undefined }> {
-  const { taskId, story, layers, mode, idempotencyKey } = request;
+  const { taskId, story, layers, mode, idempotencyKey, learnFrom } = request;
+  if (learnFrom)
+    return { ...(await planLibrarian(host, request, learnFrom, firstOrdinal, env)), deliveredAs: undefined };
   const { checkout, commonDir } = await openWritableCheckout(request.repo, env);
   // These two settings decide which commit the project's settings are read from, so the project cannot hold them.
   const { baseBranch, openPr } = resolveSettings(layers).settings;

@@ -3,9 +3,12 @@ import type {
   ChangedPatch,
   EpicReport,
   EpicStoryReport,
+  KnownRepository,
+  LessonReport,
   ListedRun,
   SpendReport,
   SpendRow,
+  StatsReport,
 } from "../client/index.js";
 import type { WatchReport } from "../client/watch-client.js";
 import type { PendingQuestion, RunDetails } from "../run/rules/details.js";
@@ -13,7 +16,18 @@ import type { SignalName } from "../run/rules/endings.js";
 
 // The types of the JSON that the server and the page exchange.
 
-export type { ChangedPatch, EpicReport, EpicStoryReport, PendingQuestion, RunDetails, SpendReport, SpendRow };
+export type {
+  ChangedPatch,
+  EpicReport,
+  EpicStoryReport,
+  KnownRepository,
+  LessonReport,
+  PendingQuestion,
+  RunDetails,
+  SpendReport,
+  SpendRow,
+  StatsReport,
+};
 export type Row = ListedRun & { watch?: WatchReport | null };
 
 /** What the page knows of any run, including one on another host. */
@@ -45,3 +59,6 @@ export interface Command {
   stop?: number | undefined;
   maxCostUsd?: number | undefined;
 }
+
+/** Adds a lesson to the repository of a checkout, or forgets one. */
+export type LessonCommand = { repo: string } & ({ text: string; paths: string[] } | { forget: string });

@@ -4,15 +4,17 @@ import { readFile } from "node:fs/promises";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { serve } from "@hono/node-server";
-import { Hono, type MiddlewareHandler } from "hono";
+import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import { timingSafeEqual } from "hono/utils/buffer";
+import type { z } from "zod";
 import { InputError, RefusedError, StoryClient } from "../client/index.js";
 import { getPackageFile } from "../host/package.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
 import type { Listing } from "./api.js";
+import { executeLessonCommand, lessonCommandSchema, requireKnownCheckout } from "./lessons.js";
 import { commandSchema, executeCommand, readQuestion, readRunPage } from "./runs.js";
 
 const MAX_BODY_BYTES = 256 * 1024;
@@ -88,14 +90,36 @@ function createApp(token: string, env: Environment): Hono {
     return c.json(await withClient(async (client) => client.diff(await client.inspect(`${task}/${run}`))));
   });
   app.post("/api/runs/:task/:run", async (c) => {
-    const { data, error } = commandSchema.safeParse(await c.req.json().catch(() => undefined));
-    if (!data)
-      throw new InputError(`That is not a command: ${error.issues.map(({ path, message }) => `${path} ${message}`)}.`);
+    const data = await readCommand(c, commandSchema);
     return c.json(
       await withClient((client, notices) => executeCommand(client, c.req.param(), data).then(() => ({ notices }))),
     );
   });
+  app.get("/api/stats", async (c) =>
+    c.json(await withClient((client) => client.stats({ since: c.req.query("since") }))),
+  );
+  app.get("/api/repositories", async (c) => c.json(await withClient(({ lessons }) => lessons.repositories())));
+  app.get("/api/lessons", async (c) =>
+    c.json(
+      await withClient(async (client) =>
+        client.lessons.list({ repo: await requireKnownCheckout(client, c.req.query("repo")) }),
+      ),
+    ),
+  );
+  app.post("/api/lessons", async (c) => {
+    const command = await readCommand(c, lessonCommandSchema);
+    return c.json(
+      await withClient((client, notices) => executeLessonCommand(client, command).then(() => ({ notices }))),
+    );
+  });
   return app;
+}
+
+async function readCommand<T>({ req }: Context, schema: z.ZodType<T>): Promise<T> {
+  const { data, error } = schema.safeParse(await req.json().catch(() => undefined));
+  if (error)
+    throw new InputError(`That is not a command: ${error.issues.map(({ path, message }) => `${path} ${message}`)}.`);
+  return data;
 }
 
 function readAsset(name: string): Promise<string> {

@@ -127,6 +127,8 @@ export interface RunCursor {
   brief: boolean;
   /** It is the `split` command's run, which has only the planner's turn. */
   splits?: boolean;
+  /** It has only the librarian's turn. */
+  learns?: boolean;
   /** Its workflow closes where a story's would wait. */
   closes: boolean;
   /** It has delivered a PR that is to be watched. */

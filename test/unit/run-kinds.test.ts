@@ -53,7 +53,7 @@ test("a plan of a later format is refused", () => {
 });
 
 test("of all the kinds, only a story moves between hosts, and only a story or a lab issue waits at a stop", () => {
-  const kinds = [...STORED.map(([, kind]) => kind), { name: "split" }];
+  const kinds = [...STORED.map(([, kind]) => kind), { name: "split" }, { name: "librarian" }];
   const namesWith = (trait) => [
     ...new Set(kinds.filter((kind) => getBehaviour({ kind })[trait]).map(({ name }) => name)),
   ];

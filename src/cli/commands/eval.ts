@@ -1,7 +1,8 @@
 import type { Command } from "commander";
+import { addCaseCommand } from "../evals/add-case.js";
 import { addGate } from "../evals/gate.js";
-import { addMeasures, addValidate } from "../evals/measure.js";
-import { addCompare, addFromFix, addRescore } from "../evals/reports.js";
+import { addMeasures, addMemory, addValidate } from "../evals/measure.js";
+import { addCompare, addList, addPrune, addRescore } from "../evals/reports.js";
 import { addSchedule } from "../evals/schedule.js";
 import { addExamples } from "../output-flags.js";
 
@@ -11,7 +12,19 @@ export function addEval(program: Command): void {
     .description(
       "benchmark the checks, and the agents at review, comment triage and conflict resolution, on cases with known answers",
     );
-  for (const add of [addMeasures, addGate, addRescore, addCompare, addSchedule, addFromFix, addValidate]) add(evals);
+  const commands = [
+    addMeasures,
+    addMemory,
+    addGate,
+    addRescore,
+    addCompare,
+    addList,
+    addPrune,
+    addSchedule,
+    addCaseCommand,
+    addValidate,
+  ];
+  for (const add of commands) add(evals);
   addExamples(
     evals,
     "story-develop eval review --dry-run",

@@ -61,6 +61,7 @@ function describeState(run: Row): string {
   if (phase !== "delivered") return phase;
   if (kind === "brief-review") return "reviewed";
   if (kind === "split") return "planned";
+  if (kind === "librarian") return "learned";
   if (kind !== "story") return `finished as ${status}`;
   return `${status === "approved" ? phase : `delivered as ${status}`}${watch ? `; ${watch.state}` : ""}`;
 }

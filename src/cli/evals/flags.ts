@@ -74,6 +74,8 @@ export function addEvalFlags(command: Command, kinds: readonly CaseKind[]): Comm
         "change one setting of a reviewer, as in security.model=opus (repeatable)",
         collectPairs("PERSONA.FIELD=VALUE"),
       );
+  if (hasPanel && command.name() !== "memory")
+    command.option("--with-memory", "give the agents the lessons of each case's repository; by default they get none");
   const settings: SettingName[] = [...HOST, "reviewerTimeout"];
   if (hasCoder) settings.push(...CODER);
   if (hasPanel) settings.push(...PANEL);

@@ -49,6 +49,26 @@ async function measure(evals: EvalClient, kind: CaseKind, options: MeasureFlags)
   }
 }
 
+export function addMemory(evals: Command): void {
+  const command = addEvalFlags(
+    evals
+      .command("memory")
+      .description("run the review cases without their repository's lessons and with them, and compare the two"),
+    ["review"],
+  ).option("--report-dir <DIR>", "write the two reports to folders in this one");
+  addExamples(command, "story-develop eval memory -k 3 --max-cost-usd 40");
+  command.action(async (flags: EvalFlags) => {
+    const options = { ...(await readOptions(command, flags)), ...createFollowOptions() };
+    const comparison = await withClient(({ evals }) => evals.compareMemory(options));
+    const { describeComparison } = await import("./display.js");
+    answerAs(flags, comparison, [
+      "Before is without lessons, and after is with them.",
+      ...describeComparison(comparison),
+    ]);
+    setExitCode(comparison.dropped || comparison.pooled.length === 0 ? EXIT.failed : EXIT.succeeded);
+  });
+}
+
 export function addValidate(evals: Command): void {
   const kind = new Option("--kind <KIND>", "check only cases of this kind; with --cases-dir the default is review");
   const command = evals

@@ -1,11 +1,11 @@
-import { dirname } from "node:path";
 import type { Command } from "commander";
-import type { FixOptions, RescoreOptions } from "../../client/index.js";
+import type { RescoreOptions } from "../../client/index.js";
+import { ago, formatUsd, plural } from "../../lib/text.js";
 import { setExitCode } from "../invocation.js";
 import { answerAs } from "../output.js";
 import { addExamples } from "../output-flags.js";
 import { withClient } from "../run-command.js";
-import { collectList } from "../setting-flags.js";
+import { table } from "../table.js";
 import {
   addHostFlags,
   addJudgeFlags,
@@ -55,31 +55,44 @@ export function addCompare(evals: Command): void {
   });
 }
 
-export function addFromFix(evals: Command): void {
+export function addList(evals: Command): void {
   const command = evals
-    .command("add")
-    .description("make a review case from a bug fix in your own repository")
-    .requiredOption("--from-fix <COMMIT>", "the commit that fixed the bug; undoing it gives the case's defect")
-    .option("--repo <DIR>", "the git checkout that has the commit", ".")
-    .option("--cases-dir <DIR>", "the folder to put the case in (default: evals/review/cases in the checkout)")
-    .option("--id <NAME>", "the case's name (default: fix-<commit>)")
-    .option(
-      "--persona <NAME>",
-      "a reviewer who should catch the defect (repeatable; default: correctness)",
-      collectList,
-    )
-    .option("--probe-command <COMMAND>", "a command that runs the fix's tests, which become the case's hidden probe")
-    .option("--json", "print the result as JSON");
-  addExamples(command, "story-develop eval add --from-fix 4f1c9ab --probe-command 'npm ci && npm test'");
-  command.action(async (flags: FixOptions & { fromFix: string; persona?: string[]; json?: boolean }) => {
-    const options = { ...flags, commit: flags.fromFix, personas: flags.persona };
-    const added = await withClient(({ evals }) => evals.addFromFix(options));
-    const { id, dir, files, withheld, notes } = added;
-    answerAs(flags, added, [
-      `Made ${dir}, whose defect is in ${files.join(", ")}.`,
-      ...(withheld.length > 0 ? [`Kept from the reviewers: the fix's changes to ${withheld.join(", ")}.`] : []),
-      ...notes,
-      `Then: story-develop eval review --cases-dir ${dirname(dir)} --case ${id}`,
+    .command("list")
+    .description("list this host's evals, newest first")
+    .option("--json", "print them as JSON");
+  addExamples(command, "story-develop eval list");
+  command.action(async (flags: { json?: boolean }) => {
+    const listed = await withClient(({ evals }) => evals.list());
+    const rows = listed.map(({ id, kind, with_memory, status, cases, cost_usd, started_at, report_dir }) => [
+      id,
+      with_memory ? `${kind} with memory` : kind,
+      status,
+      String(cases),
+      formatUsd(cost_usd),
+      ago(started_at),
+      report_dir,
     ]);
+    const heading = ["EVAL", "KIND", "STATUS", "CASES", "COST", "STARTED", "REPORT"];
+    answerAs(flags, listed, rows.length > 0 ? table([heading, ...rows]) : ["There are no evals."]);
+  });
+}
+
+export function addPrune(evals: Command): void {
+  const command = evals
+    .command("prune")
+    .description(
+      "delete old evals and their reports from the state directory; a folder that --report-dir named is kept",
+    )
+    .argument("[id...]", "delete these evals, whatever their age")
+    .option("--older-than <WHEN>", "delete the finished evals from before this long ago, or this date (default: 30d)")
+    .option("--dry-run", "show what would be deleted, and delete nothing")
+    .option("--json", "print the result as JSON");
+  addExamples(command, "story-develop eval prune --older-than 7d --dry-run");
+  command.action(async (ids: string[], flags: { olderThan?: string; dryRun?: boolean; json?: boolean }) => {
+    const pruned = await withClient(({ evals }) => evals.prune({ ...flags, ids }));
+    const verb = flags.dryRun ? "would delete" : "deleted";
+    const total = `In all, ${verb} ${plural(pruned.filter(({ kept }) => !kept).length, "eval")}.`;
+    answerAs(flags, pruned, [...table(pruned.map(({ id, kept }) => [kept ? "kept" : verb, id, kept ?? ""])), total]);
+    if (ids.length > 0 && pruned.some(({ kept }) => kept)) setExitCode(1);
   });
 }

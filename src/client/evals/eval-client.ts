@@ -1,11 +1,14 @@
+import { join } from "node:path";
 import { readHostConfig } from "../../config/host-file.js";
 import { loadCases } from "../../evals/cases.js";
 import { findReport, ReportDir, renderPage, type StoredReport } from "../../evals/eval-dir.js";
-import { type AddedCase, addFromFix, type FixOptions } from "../../evals/from-fix.js";
+import { addFromComment, type CommentOptions } from "../../evals/from-comment.js";
+import { addFromFix, type FixOptions } from "../../evals/from-fix.js";
 import { type GateEvalOptions, runGateEval } from "../../evals/gate/run-gate-eval.js";
-import { openEval } from "../../evals/open.js";
+import type { AddedCase } from "../../evals/new-case.js";
+import { type OpenEval, openEval } from "../../evals/open.js";
 import { type EvalPreview, previewEval } from "../../evals/preview.js";
-import { buildEvalRequest, type EvalOptions } from "../../evals/request.js";
+import { buildEvalRequest, type EvalOptions, resolveLimits } from "../../evals/request.js";
 import { type RescoreResult, type RescoreSettings, rescore } from "../../evals/rescore.js";
 import { CASE_KINDS, type CaseKind } from "../../evals/rules/case.js";
 import { type Comparison, compare } from "../../evals/rules/compare.js";
@@ -13,9 +16,11 @@ import type { GateEvalReport } from "../../evals/rules/gate-report.js";
 import { type EvalKind, listUnits } from "../../evals/rules/plan.js";
 import { buildValidation, type Validation } from "../../evals/rules/validation.js";
 import { parseTimes, type When } from "../../evals/schedule-dir.js";
+import { type EvalPruneOptions, type ListedEval, listEvals, type PrunedEval, pruneEvals } from "../../evals/stored.js";
 import { replaceFile } from "../../host/replace-file.js";
 import { removeTree } from "../../host/trees.js";
 import { InputError } from "../../lib/errors.js";
+import { makeEvalTaskId } from "../../run/rules/identity.js";
 import { buildFlagsLayer, type SettingsOptions } from "../request.js";
 import type { WorkflowSender } from "../task-sender.js";
 import { commandEval, type FollowOptions, followEval } from "./follow.js";
@@ -31,10 +36,32 @@ export class EvalClient {
   async run(kind: CaseKind, options: EvalOptions & FollowOptions = {}): Promise<StoredReport> {
     const evaluation = await this.open(kind, options);
     await followEval(this.sender, evaluation, options);
-    const { reportDir } = evaluation.plan;
-    const report = await new ReportDir(reportDir).readReport();
-    if (!report) throw new Error(`${reportDir} has lost its report. The same command writes it again.`);
-    return report;
+    return requireReport(evaluation);
+  }
+
+  /**
+   * Runs the review cases with their repositories' lessons and without, and compares the two. Each gets half of the
+   * ceiling. If one stops early, the comparison says so, and the same call continues both.
+   */
+  async compareMemory(options: EvalOptions & FollowOptions = {}): Promise<Comparison> {
+    const { reportDir, maxCostUsd } = options;
+    const half = maxCostUsd === undefined ? undefined : (resolveLimits(options).maxCostUsd ?? Infinity) / 2;
+    const open = (withMemory: boolean) =>
+      this.open("review", {
+        ...options,
+        withMemory,
+        maxCostUsd: half === Infinity ? undefined : half,
+        reportDir: reportDir && join(reportDir, withMemory ? "with-memory" : "without-memory"),
+      });
+    // The first is refused if no lesson applies.
+    const [after, before] = [await open(true), await open(false)];
+    const ends = [];
+    for (const evaluation of [before, after])
+      ends.push(await followEval(this.sender, evaluation, options, { collects: false }));
+    const comparison = compare(await requireReport(before), await requireReport(after));
+    if (ends.every(({ status }) => status === "finished"))
+      for (const { dir } of [before, after]) await dir.markCollected();
+    return comparison;
   }
 
   /** Like `run`, but returns as soon as the eval is under way. */
@@ -46,7 +73,7 @@ export class EvalClient {
 
   /** Builds the cases and counts the samples, without starting anything. */
   async preview(kind: CaseKind, options: EvalOptions = {}): Promise<EvalPreview> {
-    return previewEval(await this.buildRequest(kind, options, [kind]), this.sender.env);
+    return previewEval(await this.buildRequest(kind, options, [kind]), this.sender);
   }
 
   /** Runs each case's visible tests and its probes in the sandbox. No model is called. */
@@ -92,10 +119,26 @@ export class EvalClient {
     return addFromFix(options, this.sender.env);
   }
 
+  addFromComment(options: CommentOptions): Promise<AddedCase> {
+    return addFromComment(options, this.sender.env);
+  }
+
+  /** The evals in the state directory, newest first. */
+  list(): Promise<ListedEval[]> {
+    return listEvals(this.sender.home, this.sender.notify);
+  }
+
+  /** Deletes the named evals or, by default, the finished ones that are older than 30 days. */
+  prune(options: EvalPruneOptions = {}): Promise<PrunedEval[]> {
+    const isRunning = async (id: string) =>
+      (await (await this.sender.backend.reach()).describe(makeEvalTaskId(id)))?.open ?? false;
+    return pruneEvals(this.sender, options, isRunning);
+  }
+
   async schedule(name: string, kind: CaseKind, options: EvalOptions & When): Promise<EvalSchedule> {
     const times = parseTimes(options);
     const request = await this.buildRequest(kind, options, [kind]);
-    const { problems } = await previewEval(request, this.sender.env);
+    const { problems } = await previewEval(request, this.sender);
     if (problems.length > 0) throw new InputError(problems.join("\n"));
     return createSchedule(this.sender, { name, request, times, runNow: options.now ?? false });
   }
@@ -118,4 +161,10 @@ export class EvalClient {
     const flags = buildFlagsLayer({ ...options.settings, maxCostUsd: undefined });
     return buildEvalRequest({ kind, caseKinds, flags }, options, this.sender.env);
   }
+}
+
+async function requireReport({ plan: { reportDir } }: OpenEval): Promise<StoredReport> {
+  const report = await new ReportDir(reportDir).readReport();
+  if (!report) throw new Error(`${reportDir} has lost its report. The same command writes it again.`);
+  return report;
 }

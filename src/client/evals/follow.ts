@@ -32,11 +32,15 @@ export async function commandEval(
   if (!served) sender.notify(UNSERVED);
 }
 
-/** Runs an eval and waits for its end. If the embedded service crashes, it is restarted and the eval continues. */
+/**
+ * Runs an eval and waits for its end. If the embedded service crashes, it is restarted and the eval continues.
+ * Without `collects`, the same command finds the eval again even after it has finished.
+ */
 export async function followEval(
   sender: WorkflowSender,
   evaluation: OpenEval,
   { onProgress, signal }: FollowOptions,
+  { collects = true } = {},
 ): Promise<Exclude<EvalEnd, { refused: string }>> {
   const { backend } = sender;
   const pollProgress = createProgressPoller(evaluation.plan, onProgress);
@@ -55,7 +59,7 @@ export async function followEval(
           if ("failure" in closed)
             throw new Error(`The eval's workflow has failed: ${closed.failure}. The same command continues it.`);
           if ("refused" in closed.outcome) throw new InputError(closed.outcome.refused);
-          if (closed.outcome.status === "finished") await evaluation.dir.markCollected();
+          if (collects && closed.outcome.status === "finished") await evaluation.dir.markCollected();
           return closed.outcome;
         }
         // Send again if the service crashed, the connection was lost, or the caller has asked for a pause.

@@ -318,7 +318,7 @@ export const SETTINGS = {
   ),
   checkpointRemote: optional(matching(/^[^-\s]\S*$/, "a git remote's name, address or absolute path"), {
     host: "story_develop.checkpoint_remote",
-    help: "the git remote that receives checkpoints, so that a run can move to another host",
+    help: "the git remote that receives checkpoints, so that a run can move to another host; hosts also share their lessons there",
   }),
   memoryLimitMb: setting(count(64, 4_194_304), 8192, {
     ...everywhere("memory_limit_mb"),
@@ -413,6 +413,16 @@ export const SETTINGS = {
   retryDelayScale: setting(positive(100), 1, {
     host: "story_develop.retry_delay_scale",
     help: "multiplies the fixed waits: before a retry, after a usage limit resets, and before an automatic resume when no reset time is known",
+  }),
+
+  memory: setting(yesNo, true, {
+    ...everywhere("memory"),
+    flags: "--no-memory",
+    help: "set this to false, or pass the flag, to give agents no lessons and to learn none",
+  }),
+  lessonExpiryDays: setting(positive(3650), 90, {
+    ...notPerStory("lesson_expiry_days"),
+    help: "the days after which a learned lesson that no run has been given expires",
   }),
 
   briefReview: setting(yesNo, false, {

@@ -38,6 +38,8 @@ const common = {
   id: matching(CASE_ID, "a name of letters, digits, dots and hyphens"),
   description: z.string({ error: "text" }).default(""),
   title: text.optional(),
+  /** The address of the comment that it was made from. Lessons from the same PR would give its answer away. */
+  source: text.optional(),
   repo: text.optional(),
   /** A folder of files to use instead of a repository and a commit. */
   base_dir: file.optional(),

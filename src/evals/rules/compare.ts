@@ -1,4 +1,5 @@
 import { InputError } from "../../lib/errors.js";
+import { plural } from "../../lib/text.js";
 import type { EvalReport } from "./report.js";
 import { sumField } from "./sample.js";
 import { METRICS } from "./score.js";
@@ -70,6 +71,9 @@ export function compare(before: EvalReport, after: EvalReport): Comparison {
       ...(before.matched_by === after.matched_by
         ? []
         : [`Findings were matched by ${before.matched_by} before, and by ${after.matched_by} after.`]),
+      ...Object.entries({ Before: before, After: after }).flatMap(([when, { cases_with_lessons: count, cases }]) =>
+        count > 0 ? `${when}, ${count} of ${plural(cases.length, "case")} had lessons.` : [],
+      ),
       ...[before, after].flatMap(({ id, status }) => (status === "finished" ? [] : `${id} is unfinished.`)),
       ...(pooled.length === 0 ? ["No case was measured, unchanged, in both."] : []),
     ],

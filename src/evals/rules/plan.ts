@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { layerSchema } from "../../config/rules/layer.js";
 import { TOOLS } from "../../engines/rules/agents.js";
+import { givenLessonSchema } from "../../memory/rules/lesson.js";
 import { storySchema } from "../../run/rules/story.js";
 import { CASE_KINDS, caseSchema } from "./case.js";
 
@@ -35,6 +36,8 @@ export const evalRequestSchema = z.object({
   reviewers: z.array(z.string()).nullable(),
   profile: z.string().nullable(),
   judge: z.object({ tool: z.enum(TOOLS), model: z.string().nullable() }).nullable(),
+  /** Whether the agents get the lessons of each case's repository. */
+  memory: z.boolean().default(false),
   limits: limitsSchema,
 });
 export type EvalRequest = z.infer<typeof evalRequestSchema>;
@@ -53,6 +56,8 @@ const changeSchema = z.object({ base: z.string(), head: z.string(), fork: z.stri
 const plannedCaseSchema = caseRecordSchema.extend({
   /** Each variant's commits in the built repository. A resolve case's known-good and known-bad merges are included. */
   changes: z.record(z.string(), changeSchema),
+  /** Every variant gets the same ones. */
+  lessons: z.array(givenLessonSchema).optional(),
 });
 export type PlannedCase = z.infer<typeof plannedCaseSchema>;
 

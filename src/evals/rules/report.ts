@@ -50,6 +50,8 @@ export const reportSchema = z.object({
   /** How findings were matched to defects. */
   matched_by: z.enum(["judge", "keywords", "both"]).nullable(),
   agents: z.array(z.string()),
+  /** How many of the cases were given lessons. */
+  cases_with_lessons: z.int().default(0),
   unpriced_turns: z.int(),
   /** Rows over many cases. The first is the headline figure, and the last covers every sample. */
   pooled: z.array(rowSchema),
@@ -140,6 +142,7 @@ export function buildEvalReport(plan: EvalPlan, samples: readonly Sample[], outc
     planned: listSampleUnits(plan).length,
     matched_by: kind === "review" ? matchedBy : null,
     agents: describeAgents(agents),
+    cases_with_lessons: plan.cases.filter(({ lessons }) => lessons?.length).length,
     unpriced_turns: scored.reduce((sum, { sample }) => sum + sample.unpriced_turns, 0),
     pooled: pooled.length === 1 ? pooled : [...pooled, buildRow(kind, "all", scored)],
     personas,

@@ -4,6 +4,8 @@ import type { CheckName } from "../../config/rules/check-names.js";
 import { MARKER } from "../../forges/rules/discussion.js";
 import { divideFairly } from "../../lib/fair-share.js";
 import { clip, plural, toOneLine } from "../../lib/text.js";
+import { listGivenLessons } from "../../memory/rules/given.js";
+import { formatLesson } from "../../memory/rules/select.js";
 import type { DevelopStatus } from "../../run/rules/endings.js";
 import { buildEvidence, type Evidence } from "../../run/rules/evidence.js";
 import { digestStory } from "../../run/rules/identity.js";
@@ -28,7 +30,7 @@ import { fillTemplate } from "./template.js";
 export const MAX_BODY = 65_536;
 
 /** With the opening's limits, these leave the story at least a few thousand characters. */
-const LIMITS = { evidence: 14_000, history: 9000, checks: 4000, template: 15_000 };
+const LIMITS = { evidence: 14_000, history: 8000, checks: 4000, lessons: 5200, template: 12_000 };
 const FENCE_ROOM = 200;
 
 /** The body's first line. A host that has lost its run directory recognises its own PR by it. */
@@ -57,6 +59,7 @@ export function buildPrBody(run: RunRecord, status: DevelopStatus): string {
     renderEvidence(evidence, LIMITS.evidence),
     fold("Checks", renderChecks(run, LIMITS.checks)),
     fold("Review history and cost", renderHistory(run, LIMITS.history)),
+    renderLessons(run),
   ];
   // The template goes last, so that an unclosed comment or code fence in it cannot hide our text.
   const after = plan.prTemplate ? ["---", clip(renderTemplate(run, plan.prTemplate, evidence), LIMITS.template)] : [];
@@ -66,6 +69,12 @@ export function buildPrBody(run: RunRecord, status: DevelopStatus): string {
 
 function fold(title: string, content: string): string {
   return `<details>\n<summary>${title}</summary>\n\n${content}\n\n</details>`;
+}
+
+function renderLessons(run: RunRecord): string {
+  const lines = listGivenLessons(run).map((lesson) => `${formatLesson(lesson)} [${lesson.id}]`);
+  if (lines.length === 0) return "";
+  return fold(`The agents were given ${plural(lines.length, "lesson")}`, quoteBlock(lines.join("\n"), LIMITS.lessons));
 }
 
 function renderVerdict(run: RunRecord, status: DevelopStatus): string {

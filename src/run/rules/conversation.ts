@@ -1,6 +1,7 @@
 import { withAddendum } from "../../brief-review/rules/brief.js";
 import { describeResult } from "../../checks/rules/result.js";
 import { fence, formatCost } from "../../lib/text.js";
+import { formatLesson } from "../../memory/rules/select.js";
 import { describeBlockedHosts, describeStep } from "./progress.js";
 import { computeCost, findCurrentStop, getLastRound, listSteps, type RunRecord } from "./record.js";
 import type { Step } from "./steps.js";
@@ -20,6 +21,8 @@ export function renderConversation(
         fence(step.tail.trim() || step.findings.map(({ file, message }) => `${file}: ${message}`).join("\n")),
       ];
     }
+    if (step.kind === "lessons" && step.lessons.length > 0)
+      return ["### lessons", fence(step.lessons.map(formatLesson).join("\n"))];
     if (step.kind === "order" && step.text) return [`### operator: ${step.signal}`, fence(step.text)];
     return describeStep(step).map((line) => (step.kind === "commit" ? line : fence(line)));
   }

@@ -1,6 +1,7 @@
 import { isGreen } from "../../checks/rules/checks.js";
 import { describeResult } from "../../checks/rules/result.js";
 import { CODER, getAnsweringModel } from "../../engines/rules/agents.js";
+import { formatLesson } from "../../memory/rules/select.js";
 import { listChoices } from "./choices.js";
 import { CANCELLED, type Decision } from "./endings.js";
 import { buildEvidence, type Evidence } from "./evidence.js";
@@ -167,6 +168,8 @@ function describeForTimeline(step: Step): Partial<Pick<TimelineEntry, "text" | "
       return step.automatic ? {} : { text: `you chose ${step.choice}` };
     case "wait":
       return step.reason ? { tone: "bad" } : {};
+    case "lessons":
+      return { more: step.lessons.map(formatLesson).join("\n") };
     case "order":
       return { more: step.text ?? "" };
     default:

@@ -88,3 +88,8 @@ export function makeEpicId(repo: string, folder: string): string {
 export function makeSplitTaskId(repo: string, storyId: string): string {
   return `split-${slug(storyId, 24)}-${digest([repo, "split", storyId], 12)}`;
 }
+
+/** A PR that is closed, reopened and merged is learned from twice. */
+export function makeLibrarianTaskId(repo: string, pr: { number: number; url: string; state: string }): string {
+  return `lessons-${pr.number}-${digest([repo, "lessons", pr.url, pr.state], 12)}`;
+}

@@ -5,6 +5,7 @@ import { FAILURE_CLASSES, REACTIONS } from "../../engines/rules/failures.js";
 import { PLANNER } from "../../epics/split/rules/role.js";
 import { JUDGE } from "../../evals/rules/matching.js";
 import { clip, toOneLine } from "../../lib/text.js";
+import { LIBRARIAN } from "../../memory/rules/material.js";
 import { TRIAGE } from "../../pull-requests/rules/triage.js";
 import type { Ending } from "./endings.js";
 import { listGuidance } from "./guidance.js";
@@ -51,6 +52,7 @@ const ROLE_NAMES = new Map([
   [TRIAGE, "Triage"],
   [BRIEF_REVIEW, "The brief review"],
   [PLANNER, "The planner"],
+  [LIBRARIAN, "The librarian"],
   [JUDGE, "The judge"],
 ]);
 

@@ -4,6 +4,7 @@ import { layerSchema } from "../../config/rules/layer.js";
 import { settingsSchema } from "../../config/rules/table.js";
 import { type Agent, agentSchema, reviewerSchema, TOOLS, type Tool } from "../../engines/rules/agents.js";
 import { forgeRefSchema } from "../../forges/rules/ref.js";
+import { materialSchema } from "../../memory/rules/material.js";
 import { commitStyleSchema, PLAIN_STYLE } from "../../pull-requests/rules/commit-style.js";
 import type { PrJob } from "../../pull-requests/rules/job.js";
 import { stackPlanSchema } from "../../pull-requests/stacks/rules/plan.js";
@@ -41,6 +42,8 @@ export const requestSchema = z.object({
   dependsOn: z.array(z.string()).default([]),
   /** It also depends on work that has reached the trunk by other means. */
   needsTrunk: z.boolean().default(false),
+  /** Set to ask for the librarian's run, in place of the kind that `mode` names. */
+  learnFrom: materialSchema.nullable().default(null),
 });
 export type StoryRequest = z.infer<typeof requestSchema>;
 

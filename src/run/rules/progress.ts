@@ -7,6 +7,7 @@ import { PLANNER, PLANNER_ROUND } from "../../epics/split/rules/role.js";
 import { formatRepoName } from "../../forges/rules/ref.js";
 import { describeBlocked } from "../../lib/allowlist.js";
 import { clip, formatUsd, plural, toOneLine } from "../../lib/text.js";
+import { LIBRARIAN, LIBRARIAN_ROUND } from "../../memory/rules/material.js";
 import { TRIAGE } from "../../pull-requests/rules/triage.js";
 import { describeSandbox } from "../../sandbox/rules/choice.js";
 import { getBehaviour } from "./kinds/index.js";
@@ -62,6 +63,7 @@ function getPlainStage(run: RunRecord): Stage {
   if (awaitsBrief(run.plan)) return { round: 0, stage: "brief review", agents: [BRIEF_REVIEW] };
   const { prJob: job, endsAfter } = getBehaviour(run.plan);
   if (endsAfter === "planning") return { round: PLANNER_ROUND, stage: PLANNER, agents: [PLANNER] };
+  if (endsAfter === "learning") return { round: LIBRARIAN_ROUND, stage: LIBRARIAN, agents: [LIBRARIAN] };
   if (job?.claims.length && listSteps(run, "triage").length === 0) return { round, stage: TRIAGE, agents: [TRIAGE] };
   if (!(job?.intake && round === 1) && !listSteps(run, "commit").some((commit) => commit.round === round))
     return { round, stage: "coder", agents: [CODER] };
@@ -182,6 +184,11 @@ export function describeStep(step: Step): string[] {
     case "brief":
       if (step.unheld) return ["brief review: only facts, appended to the story"];
       return [`brief review: ${step.problems.length > 0 ? "no usable draft" : "drafted"}`];
+    case "lessons": {
+      const about = step.round === 0 ? "the story" : "the changed files";
+      const ids = step.lessons.map(({ id }) => id).join(", ");
+      return [...(ids ? [`memory: ${plural(step.lessons.length, "lesson")} for ${about} (${ids})`] : []), ...notes];
+    }
     case "delivery":
       // Only a PR job's delivery has a list of dispositions, although the list may be empty.
       if (step.dispositions) return [...(step.pushed ? [`pushed ${step.pushed.slice(0, 8)}`] : []), ...notes];
@@ -216,7 +223,7 @@ function describeCommandStep({ signal, text, terms }: StepOf<"order">): string[]
 function describeOutcome({ role, tool, outcome }: StepOf<"turn">): string {
   if (outcome.kind === "failed")
     return `failed on ${tool}, ${outcome.failure}: ${clip(toOneLine(outcome.message), 160)}`;
-  if (outcome.kind === "invalid") return `left nothing usable: ${clip(toOneLine(outcome.problems.join(" ")), 160)}`;
+  if (outcome.kind === "invalid") return `was sent back: ${clip(toOneLine(outcome.problems.join(" ")), 160)}`;
   if (role === CODER || !outcome.handoff) return "finished";
   return outcome.handoff.status === "LGTM" ? "LGTM" : `listed ${plural(outcome.handoff.findings.length, "finding")}`;
 }

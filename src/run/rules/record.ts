@@ -218,12 +218,14 @@ export function isPaused(run: RunRecord): boolean {
 /** The order of the steps within a round. */
 const STEP_ORDER = [
   "planner turn",
+  "librarian turn",
   "brief-review turn",
   "brief",
   "merge commit",
   "triage turn",
   "triage",
   "coder turn",
+  "lessons",
   "coder commit",
   "format check",
   "format commit",
@@ -250,6 +252,8 @@ function sortSteps(plan: Plan, steps: readonly Step[]): Step[] {
       case "triage":
       case "brief":
         return [step.round, STEP_ORDER.indexOf(step.kind)];
+      case "lessons":
+        return [step.round, STEP_ORDER.indexOf(step.kind), step.try];
       case "commit":
         return [step.round, STEP_ORDER.indexOf(`${step.by} commit`)];
       case "check": {

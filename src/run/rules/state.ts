@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { CODER, getAnsweringModel } from "../../engines/rules/agents.js";
+import { listGivenLessons } from "../../memory/rules/given.js";
 import { JOB_KINDS } from "../../pull-requests/rules/job.js";
 import { needsPerson } from "./choices.js";
 import { CANCELLED, DEVELOP_STATUSES } from "./endings.js";
@@ -31,7 +32,7 @@ export const runSummarySchema = z.object({
   format_version: z.literal(STATE_FORMAT),
   status: z.enum(DEVELOP_STATUSES).optional(),
   phase: z.enum(PHASES),
-  kind: z.enum(["story", "brief-review", "split", ...JOB_KINDS]).default("story"),
+  kind: z.enum(["story", "brief-review", "split", "librarian", ...JOB_KINDS]).default("story"),
   task_id: z.string(),
   run_id: z.string(),
   title: z.string(),
@@ -112,6 +113,7 @@ export function buildState(run: RunRecord, worktree: string, now?: number): RunS
       rationale,
       coder_response: response?.text ?? null,
     })),
+    lessons: listGivenLessons(run),
     coder_model: plan.coder && getAnsweringModel(listTurns(run, CODER).at(-1) ?? plan.coder),
     coder_session: findSession(run, CODER),
     reviewers: Object.fromEntries(

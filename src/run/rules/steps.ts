@@ -3,6 +3,7 @@ import { checkResultSchema } from "../../checks/rules/result.js";
 import { CHECK_NAMES } from "../../config/rules/check-names.js";
 import { TOOLS } from "../../engines/rules/agents.js";
 import { FAILURE_CLASSES } from "../../engines/rules/failures.js";
+import { givenLessonSchema } from "../../memory/rules/lesson.js";
 import { triageVerdictSchema } from "../../pull-requests/rules/triage.js";
 import { spentSchema } from "../../spend/rules/spent.js";
 import { DECISIONS, DEVELOP_STATUSES, SIGNALS } from "./endings.js";
@@ -115,6 +116,19 @@ const brief = z.object({
   problems: z.array(z.string()),
   /** True if the draft goes to the coder without waiting for the operator's approval. */
   unheld: z.boolean(),
+});
+
+/** Lessons that the agents get from now on. Round 0 has those for the story, and later rounds those for its change. */
+const lessons = z.object({
+  kind: z.literal("lessons"),
+  at: z.string(),
+  round: z.int(),
+  /** The coder's try whose change they match. */
+  try: z.int(),
+  lessons: z.array(givenLessonSchema),
+  /** In round 0, if more lessons may follow: the ids of those that do not hold for this run's base. */
+  skipped: z.array(z.string()).optional(),
+  notices: z.array(z.string()),
 });
 
 /** What was done about one review comment on a PR. */
@@ -233,6 +247,7 @@ export const stepSchema = z.discriminatedUnion("kind", [
   turn,
   triage,
   brief,
+  lessons,
   commit,
   check,
   delivery,
@@ -274,6 +289,8 @@ export function getStepName(step: Step): string {
     case "triage":
     case "brief":
       return `round_${padNumber(step.round)}_${step.kind}`;
+    case "lessons":
+      return `lessons_${padNumber(step.round)}_try_${padNumber(step.try)}`;
     case "commit":
       return `round_${padNumber(step.round)}_commit_${step.by}`;
     case "delivery":
@@ -290,7 +307,7 @@ export function getStepName(step: Step): string {
  * check back from its sandbox job at no cost. A step that later steps depend on cannot be recreated.
  */
 export function canBeRedone(fileName: string, others: readonly Step[]): boolean {
-  if (/^(?:probe|wait)_/.test(fileName)) return true;
+  if (/^(?:probe|wait|lessons)_/.test(fileName)) return true;
   const [, kind, digits = "0", stepKind] = /^([a-z]+)_(\d+)(?:_([a-z]+))?/.exec(fileName) ?? [];
   const number = Number(digits);
   if (kind === "round") {

@@ -7,6 +7,8 @@ import { divideFairly } from "../../lib/fair-share.js";
 import { INSIDE } from "../../lib/sandbox-paths.js";
 import { redact } from "../../lib/secrets.js";
 import { clip, fence, printable } from "../../lib/text.js";
+import { listGivenLessons } from "../../memory/rules/given.js";
+import { formatLesson } from "../../memory/rules/select.js";
 import type { RunContext } from "../../run/context.js";
 import { describeSurvivor } from "../../run/rules/evidence-text.js";
 import { findUnreadGuidance, type Guidance, listGuidance } from "../../run/rules/guidance.js";
@@ -14,7 +16,13 @@ import { findAssignment } from "../../run/rules/kinds/lab.js";
 import { type Finding, filterBlocking } from "../../run/rules/ledger.js";
 import type { Try } from "../../run/rules/next-try.js";
 import { listRegeneratedPaths, type Plan } from "../../run/rules/plan.js";
-import { findCheckResult, getGate, listIgnoredFiles, type RunRecord } from "../../run/rules/record.js";
+import {
+  findCheckResult,
+  findLastTurnRound,
+  getGate,
+  listIgnoredFiles,
+  type RunRecord,
+} from "../../run/rules/record.js";
 import { describeReproduction } from "../../run/rules/reproductions.js";
 import type { StepOf } from "../../run/rules/steps.js";
 import { getHandoffFileName } from "../../run/store/run-dir.js";
@@ -31,8 +39,10 @@ export function buildTurnView(run: RunRecord, role: string, round: number, attem
   const lab = findAssignment(plan);
   const hasCheck = (wanted: string) => plan.checks.some(({ name }) => name === wanted);
   const guidance = (attempt.session ? findUnreadGuidance(run, role) : listGuidance(run)).map(buildGuidanceView);
+  const lessons = listGivenLessons(run, attempt.session ? findLastTurnRound(run, role, round) : 0);
   return {
     round,
+    lessons: lessons.length > 0 && fence(lessons.map(formatLesson).join("\n")),
     hasGuidance: guidance.length > 0,
     guidance,
     fresh: attempt.session === null,

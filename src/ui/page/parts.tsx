@@ -129,3 +129,17 @@ export function ShowMore<T>({ items, step, children }: ShowMoreProps<T>): JSX.El
     </>
   );
 }
+
+const PERIODS = { "24h": "24 hours", "7d": "7 days", "30d": "30 days", "365d": "A year" };
+
+export function PeriodSelect({ value, onChange }: { value: string; onChange(since: string): void }): JSX.Element {
+  return (
+    <select aria-label="Period" value={value} onChange={({ currentTarget }) => onChange(currentTarget.value)}>
+      {Object.entries(PERIODS).map(([since, label]) => (
+        <option key={since} value={since}>
+          {label}
+        </option>
+      ))}
+    </select>
+  );
+}

@@ -1,6 +1,6 @@
 import { useCallback, useEffect, useState } from "preact/hooks";
 import { getErrorMessage } from "../../lib/errors.js";
-import type { Command, Row } from "../api.js";
+import type { Command, LessonCommand, Row } from "../api.js";
 
 const TOKEN = new URLSearchParams(location.search).get("token") ?? "";
 
@@ -8,7 +8,7 @@ export function toRunPath({ task_id, run_id }: Pick<Row, "task_id" | "run_id">):
   return `runs/${encodeURIComponent(task_id)}/${run_id || "-"}`;
 }
 
-async function call(path: string, command?: Command): Promise<string> {
+async function call(path: string, command?: Command | LessonCommand): Promise<string> {
   const response = await fetch(`api/${path}`, {
     headers: { authorization: `Bearer ${TOKEN}` },
     ...(command && { method: "POST", body: JSON.stringify(command) }),
@@ -21,7 +21,7 @@ async function call(path: string, command?: Command): Promise<string> {
 }
 
 /** Sends a command, and returns any notices for the operator. */
-export async function send(path: string, command: Command): Promise<string[]> {
+export async function send(path: string, command: Command | LessonCommand): Promise<string[]> {
   return JSON.parse(await call(path, command)).notices;
 }
 

@@ -2,10 +2,8 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { formatCost, formatUsd, plural, toOneLine } from "../../lib/text.js";
 import type { SpendReport, SpendRow } from "../api.js";
-import { ErrorMessage, ShowMore, useTitle } from "./parts.js";
+import { ErrorMessage, PeriodSelect, ShowMore, useTitle } from "./parts.js";
 import { useServer } from "./server.js";
-
-const PERIODS = { "24h": "24 hours", "7d": "7 days", "30d": "30 days", "365d": "A year" };
 
 export function Spend(): JSX.Element {
   const [since, setSince] = useState("30d");
@@ -15,13 +13,7 @@ export function Spend(): JSX.Element {
     <>
       <div class="heading">
         <h1>Spend</h1>
-        <select aria-label="Period" value={since} onChange={({ currentTarget }) => setSince(currentTarget.value)}>
-          {Object.entries(PERIODS).map(([value, label]) => (
-            <option key={value} value={value}>
-              {label}
-            </option>
-          ))}
-        </select>
+        <PeriodSelect value={since} onChange={setSince} />
       </div>
       <ErrorMessage text={error} />
       {data ? <Report report={data} /> : !error && <p class="empty">Loading…</p>}

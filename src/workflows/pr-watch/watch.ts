@@ -1,4 +1,4 @@
-import { CancellationScope, continueAsNew, isCancellation, patched } from "@temporalio/workflow";
+import { CancellationScope, continueAsNew, isCancellation, log, patched } from "@temporalio/workflow";
 import type { Dispatch, WatchState } from "../../pull-requests/rules/watch.js";
 import { afterGoAhead, afterHold, afterJob, afterPoll } from "../../pull-requests/rules/watch-decisions.js";
 import { activitiesOn, getFailureCause } from "../activities.js";
@@ -94,11 +94,24 @@ class Watcher {
       );
     const state = afterReading(before, reading);
     await this.change(state);
-    if (reading.kind === "over") return state.state;
+    if (reading.kind === "over") {
+      if (reading.state !== "stopped" && !reading.successor && patched("learns-from-ended-prs")) await this.conclude();
+      return state.state;
+    }
     // It is a look that tells the operator that the watcher has given up, so that one comes at once.
     const hasGivenUp = state.needsHuman !== null && state.needsHuman.id !== before.needsHuman?.id;
     if (!state.running && !hasGivenUp) await this.goAhead.sleep(reading.waitMs);
     return undefined;
+  }
+
+  /** Records how the PR ended, and starts the librarian. The watcher ends whether or not that succeeds. */
+  private async conclude(): Promise<void> {
+    try {
+      const librarian = await this.on("remote", "record how the PR ended").concludePr(this.ref);
+      if (librarian) await runErrand(librarian, this.reporter);
+    } catch (error) {
+      log.warn("nothing was learned from the PR", { cause: getFailureCause(error) });
+    }
   }
 
   private async runJob(state: WatchState, dispatch: Dispatch): Promise<undefined> {

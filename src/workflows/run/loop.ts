@@ -15,6 +15,7 @@ export interface LoopContext extends RunCursor {
 /** The loop: code, commit, check, review and judge, until there is a verdict. */
 export async function develop(loop: LoopContext): Promise<Ending> {
   if (loop.splits) await runPlanner(loop);
+  if (loop.learns) await runLibrarian(loop);
   if (loop.brief) await runBriefReview(loop);
   if (loop.job?.triage) await runTriage(loop);
   for (let round = loop.round; ; round++) {
@@ -37,6 +38,11 @@ export async function develop(loop: LoopContext): Promise<Ending> {
 function runPlanner(loop: LoopContext): Promise<void> {
   const turn = () => activitiesOn(loop.run.host, "turns", "planner").plannerTurn(loop.run);
   return takeTurnThroughLimits(loop, 0, "planner", "Splitting the story.", turn);
+}
+
+function runLibrarian(loop: LoopContext): Promise<void> {
+  const turn = () => activitiesOn(loop.run.host, "turns", "librarian").librarianTurn(loop.run);
+  return takeTurnThroughLimits(loop, 0, "librarian", "Learning from the PR.", turn);
 }
 
 function runBriefReview(loop: LoopContext): Promise<void> {

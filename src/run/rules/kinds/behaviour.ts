@@ -4,7 +4,7 @@ import type { JobKind, PrJob } from "../../../pull-requests/rules/job.js";
 /** The ways in which kinds of run differ. Shared code reads these fields, and never tests a run's kind. */
 export interface Behaviour {
   /** What `list` calls the run. */
-  label: "story" | "brief-review" | "split" | JobKind;
+  label: "story" | "brief-review" | "split" | "librarian" | JobKind;
   /** Its name in Temporal and in the spend report. Null uses the story's title. */
   title: string | null;
 
@@ -18,7 +18,7 @@ export interface Behaviour {
   /** The brief review that comes before the coder's first turn. */
   brief: Brief | null;
   /** A step before the first round after which the run is complete. */
-  endsAfter: "brief review" | "planning" | "triage" | null;
+  endsAfter: "brief review" | "planning" | "learning" | "triage" | null;
   /** Its coder takes one turn, which need not change anything and which nobody reviews. */
   isSingleTurn: boolean;
   /** It is refused unless a check or a reviewer will judge its change. */
@@ -30,6 +30,8 @@ export interface Behaviour {
   triesChecksOnBase: boolean;
   /** It uses the tools that eval cases are validated with, in place of those that the repository asks for. */
   usesEvalTools: boolean;
+  /** Its coder and reviewers get the repository's lessons. */
+  usesMemory: boolean;
 
   /** At a stop, its workflow stays open for the operator's decision. */
   waitsAtStop: boolean;
@@ -63,6 +65,7 @@ export const DEFAULT_BEHAVIOUR: Behaviour = {
   probesModels: true,
   triesChecksOnBase: true,
   usesEvalTools: false,
+  usesMemory: true,
   waitsAtStop: true,
   redispatches: true,
   stopNeedsPerson: true,
@@ -70,4 +73,16 @@ export const DEFAULT_BEHAVIOUR: Behaviour = {
   canMove: true,
   relatedIssue: null,
   spendGroup: null,
+};
+
+/** For a run that is one read-only turn, with no coder after it. */
+export const READ_ONLY_TURN: Behaviour = {
+  ...DEFAULT_BEHAVIOUR,
+  needsJudge: false,
+  makesCommits: false,
+  usesMemory: false,
+  waitsAtStop: false,
+  redispatches: false,
+  stopNeedsPerson: false,
+  canMove: false,
 };

@@ -17,6 +17,8 @@ const IN_EVALS = {
   probesModels: false,
   triesChecksOnBase: false,
   usesEvalTools: true,
+  // An eval that asks for lessons fixes them when it is created.
+  usesMemory: false,
   waitsAtStop: false,
   stopNeedsPerson: false,
   resumeAddsRounds: false,

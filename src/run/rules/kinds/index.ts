@@ -3,6 +3,7 @@ import type { Behaviour } from "./behaviour.js";
 import { briefReviewKind, describeBriefReview } from "./brief-review.js";
 import { describeEvalAuxiliary, describeEvalSample, evalAuxiliaryKind, evalSampleKind } from "./eval.js";
 import { describeLab, labKind } from "./lab.js";
+import { describeLibrarian, librarianKind } from "./librarian.js";
 import { describePlugin, pluginKind } from "./plugin.js";
 import { describePrJob, prJobKind } from "./pr-job.js";
 import { describeSplit, splitKind } from "./split.js";
@@ -18,6 +19,7 @@ export const runKindSchema = z.discriminatedUnion("name", [
   evalSampleKind,
   evalAuxiliaryKind,
   splitKind,
+  librarianKind,
 ]);
 export type RunKind = z.infer<typeof runKindSchema>;
 
@@ -31,6 +33,8 @@ export function getBehaviour({ kind }: { kind: RunKind }): Behaviour {
       return describeBriefReview(kind);
     case "split":
       return describeSplit();
+    case "librarian":
+      return describeLibrarian();
     case "pr-job":
       return describePrJob(kind);
     case "lab":

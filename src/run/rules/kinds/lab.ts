@@ -11,6 +11,7 @@ export function describeLab({ assignment }: z.infer<typeof labKind>): Behaviour 
     start: assignment.from,
     isSingleTurn: isSingleTurn(assignment),
     needsJudge: !isSingleTurn(assignment),
+    usesMemory: !isSingleTurn(assignment),
     // The lab loop has its own way to pass work on.
     canMove: false,
     // Only a person may close a lab issue.

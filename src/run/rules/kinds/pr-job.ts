@@ -15,6 +15,7 @@ export function describePrJob({ job }: { job: PrJob }): Behaviour {
     prJob: job,
     mergesCommit: job.merges ? job.baseTip : null,
     needsJudge: job.kind !== "merge-gate",
+    usesMemory: job.kind !== "merge-gate",
     makesCommits: job.kind !== "review",
     waitsAtStop: false,
     // A PR's watcher deals with the runs that it started.
