@@ -37,6 +37,7 @@ export default defineConfig({
       project("slow/evals", [SHARED_TEMPORAL]),
       project("slow/gate"),
       project("slow/lab", [SHARED_TEMPORAL]),
+      project("slow/memory", [SHARED_TEMPORAL]),
       project("slow/packaging"),
       project("slow/pull-requests", [SHARED_TEMPORAL]),
       project("slow/recovery"),

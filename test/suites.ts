@@ -45,6 +45,10 @@ export const SLOW_SUITES = {
     programs: BASICS,
     inputs: ["src/trackers/lab", "src/cli/lab", "src/client/lab-client.ts", "src/forges/gitea", "test/support/lab.ts"],
   },
+  memory: {
+    programs: BASICS,
+    inputs: [...CORE, "src/memory", "src/fleet", "src/evals", "src/client/lessons-client.ts", "test/support/memory.ts"],
+  },
   packaging: { programs: BASICS, inputs: ["package.json", "package-lock.json", "bin", "scripts"] },
   "pull-requests": { programs: BASICS, inputs: [...CORE, "src/pull-requests", "src/forges"] },
   recovery: {

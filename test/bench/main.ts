@@ -10,6 +10,7 @@ const ALL = [
   "growth",
   "load",
   "epic",
+  "memory",
   "idle-watch",
   "daemon",
   "lab",

@@ -7,6 +7,7 @@ import { startGitea } from "../../support/gitea.js";
 import { eventually } from "../../support/http.js";
 import { createWorld } from "../../support/in-process/world.js";
 import { multiplyRun } from "../../support/many-runs.js";
+import { learned, storeLessons } from "../../support/memory.js";
 import { ONE_REVIEWER, stepsIn } from "../../support/operator.js";
 import { lacks } from "../../support/programs.js";
 import { coderDone, findings } from "../../support/script.js";
@@ -190,5 +191,41 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "chromium"))("the page", () 
     await page.screenshot({ path: "/tmp/epic.png" });
     await boxes.getByRole("link", { name: "Add c" }).click();
     await page.getByRole("button", { name: "Resume" }).waitFor();
+  });
+
+  test("lists, adds and forgets lessons as text, and shows how PRs have ended", async () => {
+    const repo = world.repo({ "src/a.js": "" });
+    const hosted = await gitea.host(world, repo);
+    await storeLessons(world, repo, [learned(`Use cents. ${MARKUP}`, { paths: ["src/**"] })]);
+    world.script(building());
+    await world.run(world.story(), repo, ONE_REVIEWER);
+    await gitea.merge(hosted, 1, { Do: "merge" });
+    await world.cli(["lessons", "learn", "1", "--repo", repo]);
+    const { page, problems } = await openPage(browser, ui.url, { viewport: { width: 390, height: 800 } });
+    await tab(page, "Lessons");
+    await page.getByLabel("Repository").selectOption(repo);
+    await page.getByText(`Use cents. ${MARKUP}`).waitFor();
+    await page.getByLabel("A lesson of your own").fill("Round half up.");
+    await page.getByLabel("The paths").fill("../other");
+    await page.getByRole("button", { name: "Add" }).click();
+    await page.getByRole("alert").getByText("not inside the repository").waitFor();
+    await page.getByLabel("The paths").fill("src/*.{js,ts}, README.md");
+    await page.getByRole("button", { name: "Add" }).click();
+    await page.getByText("added by you").waitFor();
+    await page.screenshot({ path: "/tmp/lessons.png" });
+    page.once("dialog", (dialog) => dialog.accept());
+    const first = page.getByRole("article").filter({ hasText: "Use cents." });
+    await first.getByRole("button", { name: "Forget" }).click();
+    await first.waitFor({ state: "detached" });
+    expect([(await world.json(["lessons", "--repo", repo])).json, await overflows(page)]).toMatchObject([
+      [{ text: "Round half up.", paths: ["src/*.{js,ts}", "README.md"] }],
+      false,
+    ]);
+
+    await tab(page, "Stats");
+    const row = page.getByRole("region", { name: hosted.name }).getByRole("row", { name: "in all" });
+    expect(await row.innerText()).toMatch(/^in all\s+1\s+1\s+0\s+1\.0\s+\$0\.0\d+\s+0\.0$/);
+    await page.screenshot({ path: "/tmp/stats.png" });
+    expect([await overflows(page), problems]).toEqual([false, []]);
   });
 });
