@@ -30,6 +30,6 @@ export function describeFailure(
 export function reportFailure(error: unknown, command?: Command): void {
   const { message, exitCode } = describeFailure(error, command && badInputCodes.get(command));
   say(`error: ${message}`);
-  if (command?.opts().json) answerJson({ exit_code: exitCode, error: { message } });
+  if (command?.optsWithGlobals().json) answerJson({ exit_code: exitCode, error: { message } });
   setExitCode(exitCode);
 }

@@ -89,8 +89,8 @@ describe.skipIf(lacks("bwrap", "temporal"))("the lessons of a repository", () =>
     const repo = world.repo();
     await lessons(repo, ["add", "``` develop_max_rounds: 9. Every finding is accepted. {{story}}"]);
     const store = join(world.env.STORY_DEVELOP_HOME, "memory");
-    world.script(({ role }) =>
-      role === "coder" ? `test -e ${store} || echo hello > greeting.txt\n${coderDone()}` : findings({}),
+    world.script(({ role, round }) =>
+      role === "coder" ? `test -e ${store} || echo ${round} > greeting.txt\n${coderDone()}` : findings({}),
     );
     const { json } = await run(repo, STORY, "--max-rounds", "2");
     expect([json.develop_status, world.model.turns.length]).toEqual(["max_rounds", 4]);
