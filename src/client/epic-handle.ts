@@ -4,7 +4,6 @@ import type { Epic } from "../epics/rules/epic.js";
 import { type EpicReport, toEpicReport } from "../epics/rules/report.js";
 import type { EpicStatus } from "../epics/rules/status.js";
 import type { WorkflowRequest } from "./backend.js";
-import { listPassedVariables } from "./request.js";
 import { UNSERVED, type WorkflowSender } from "./task-sender.js";
 
 export interface EpicWaitOptions {
@@ -67,17 +66,10 @@ export class EpicHandle {
 
   /** Starts the epic's workflow unless it is open, and sends it the request. */
   async send(request: WorkflowRequest): Promise<this> {
-    const { home, backend, notify } = this.sender;
-    const { id, title, repo } = this.epic;
-    const { dir } = this.reader;
-    if (request.command || request.cancel) this.sent = { request, commandsBefore: (await dir.readState()).commands };
-    const task = { taskId: id, taskDir: dir.path, host: await home.hostName() };
-    const { served } = await backend.send(
-      task,
-      { workflow: "epic", title, repo, passEnv: listPassedVariables(this.epic) },
-      request,
-    );
-    if (!served) notify(UNSERVED);
+    if (request.command || request.cancel)
+      this.sent = { request, commandsBefore: (await this.reader.dir.readState()).commands };
+    const { served } = await this.sender.sendToEpic(this.epic, request);
+    if (!served) this.sender.notify(UNSERVED);
     return this;
   }
 

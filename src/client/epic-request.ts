@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { readHostConfig, readWorkerConfig } from "../config/host-file.js";
 import { resolveSettings } from "../config/rules/resolve.js";
+import { requireNoStoryLost } from "../epics/earlier-stories.js";
 import { readEpicFolder } from "../epics/read-folder.js";
 import type { Epic, EpicStory } from "../epics/rules/epic.js";
 import type { Home } from "../host/home.js";
@@ -78,6 +79,7 @@ export async function buildEpicRequest(home: Home, options: EpicOptions, env: En
     concurrency: (await readWorkerConfig(env)).max_turns,
     updatedAt: new Date().toISOString(),
   };
+  await requireNoStoryLost(home, epic, requests);
   return { epic, requests };
 }
 

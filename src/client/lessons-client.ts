@@ -125,9 +125,11 @@ export class LessonsClient {
   }
 
   private async findCheckoutOf(id: string): Promise<string | undefined> {
-    for (const store of await LessonStore.all(this.sender.home))
-      if ((await store.read().catch(() => [])).some((lesson) => lesson.id === id.trim()))
-        return store.repository.checkout;
+    for (const store of await LessonStore.all(this.sender.home)) {
+      const { checkout } = store.repository;
+      const hasIt = (await store.read().catch(() => [])).some((lesson) => lesson.id === id.trim());
+      if (hasIt && (await exists(checkout))) return checkout;
+    }
     return undefined;
   }
 

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { requireSameDependencies } from "../epics/earlier-stories.js";
 import type { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
@@ -116,6 +117,7 @@ export class StoryClient {
     const taskDir = await TaskDir.ensure(this.home, read.taskId, options.workDir);
     // A story stays part of its epic when its file is run alone.
     const stored = await taskDir.readRequest().catch(() => undefined);
+    if (stored) requireSameDependencies(stored, read);
     const request = stored?.epicId ? { ...read, epicId: stored.epicId, dependsOn: stored.dependsOn } : read;
     const dir = await taskDir.currentRun();
     const before = dir && (await readSnapshot(dir));
@@ -193,7 +195,10 @@ export class StoryClient {
     const taskDir = openTaskDir(named);
     const isLatest = (await taskDir.currentRunId()) === named.record.plan.runId;
     if (!isLatest || named.phase !== "superseded") simulateCommand(named, buildCommand(named, "redevelop"));
-    return this.sender.start(taskDir, named, await renewRequest(await taskDir.readRequest(), options, this.env));
+    const stored = await taskDir.readRequest();
+    const request = await renewRequest(stored, options, this.env);
+    requireSameDependencies(stored, request);
+    return this.sender.start(taskDir, named, request);
   }
 
   /** Gives a stopped run up. Its branch is kept. */

@@ -1,9 +1,11 @@
 import { basename } from "node:path";
+import type { Epic } from "../epics/rules/epic.js";
 import { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
 import { listSecrets } from "../lib/secrets.js";
 import { withoutSecrets } from "../run/known-secrets.js";
 import { findPrJob, getTitle, type Plan, type StoryRequest } from "../run/rules/plan.js";
+import { EpicDir } from "../run/store/epic-dir.js";
 import { repairReports } from "../run/store/reports.js";
 import { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
@@ -91,6 +93,7 @@ export class WorkflowSender {
     const { command } = workflowRequest;
     if (mirrored) await this.wakeTrackerSync(task, subject, workflowRequest.attaching ?? false);
     if (before && command && typeof reply === "object") await refuse(task, before, command, reply.ignored);
+    if (epicId && replacesRun && !workflowRequest.cancel) await this.wakeEpic(epicId);
     if (!served) this.notify(UNSERVED);
     const live = {
       backend: this.backend,
@@ -114,6 +117,19 @@ export class WorkflowSender {
     const source = { tracker: syncState.tracker, project: syncState.project, route: syncState.route };
     const about = { ...subject, workflow: "mirror" as const, source };
     await this.backend.send(toSyncRef(task), about, { wake: true, attaching });
+  }
+
+  /** An epic's workflow may have closed, and is needed again when one of its stories gets a new run. */
+  private async wakeEpic(id: string): Promise<void> {
+    const epic = await new EpicDir(this.home, id).read();
+    if (epic) await this.sendToEpic(epic, { wake: true });
+  }
+
+  /** Starts an epic's workflow unless it is open, and sends it the request. */
+  async sendToEpic(epic: Epic, request: WorkflowRequest): Promise<{ served: boolean }> {
+    const { id, title, repo } = epic;
+    const task = { taskId: id, taskDir: new EpicDir(this.home, id).path, host: await this.home.hostName() };
+    return this.backend.send(task, { workflow: "epic", title, repo, passEnv: listPassedVariables(epic) }, request);
   }
 
   async openFeed(taskId: string): Promise<ActivityFeed> {

@@ -60,16 +60,15 @@ export function advanceEpic(host: Host, ref: TaskRef, given: string[]): Promise<
   });
 }
 
-/** An errand is run once for each key. A story with no run gets a new key at each poll, in case its start was lost. */
+/** An errand is run once for each key. A start or an order gets a new key at each poll, in case it was lost. */
 function findErrandKey({ stored }: EpicStatus, story: StoryStatus, pollMs: number, now: number): string | undefined {
   const { taskId, run, order, refusal } = story;
-  if (order) return digest([taskId, stored.commands, order], 8);
+  const poll = Math.floor(now / Math.max(pollMs, 10_000));
+  if (order) return digest([taskId, stored.commands, order, poll], 8);
   if (run) return story.state === "working" ? digest([taskId, run.plan.runId], 8) : undefined;
   const retryAt = findRetryTime(story, pollMs);
   const isDue = retryAt === undefined ? story.state === "starting" : retryAt <= now && !stored.hold;
-  return isDue
-    ? digest([taskId, stored.commands, refusal?.tries, Math.floor(now / Math.max(pollMs, 10_000))], 8)
-    : undefined;
+  return isDue ? digest([taskId, stored.commands, refusal?.tries, poll], 8) : undefined;
 }
 
 /** When to try again to start a story that failed for a cause which may pass. */

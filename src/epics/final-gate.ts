@@ -84,13 +84,18 @@ async function mergeStories(
   // Later stories come first, since they have the earlier ones, and any conflicts between those resolved.
   const branches = runs.map((run) => run.plan.branch).toReversed();
   const position = await stack.readPosition({ parents: branches, absorbed: [] });
+  if (!position) throw new Error("This host has lost its record of their stack.");
+  const getName = (branch: string) => stories.find(({ run }) => run?.plan.branch === branch)?.file ?? branch;
+  const absorbed = [...position.open, ...position.merged].flatMap((entry) => entry.absorbed);
+  const closed = position.closed.find(({ branch }) => !absorbed.includes(branch));
+  if (closed)
+    throw new Error(
+      `The PR of ${getName(closed.branch)} was closed. Reopen it, redevelop that story or remove its file, and run the folder again.`,
+    );
   const commits: NamedCommit[] = [];
-  for (const entry of [...(position?.open ?? []), ...(position?.stranded ?? [])]) {
+  for (const entry of [...position.open, ...position.stranded]) {
     await stack.fetch(entry);
-    commits.push({
-      sha: entry.head,
-      name: stories.find(({ run }) => run?.plan.branch === entry.branch)?.file ?? entry.branch,
-    });
+    commits.push({ sha: entry.head, name: getName(entry.branch) });
   }
   return { trunk: trunk.sha, ...(await mergeInAnyOrder(stack, trunk.sha, commits, await stack.listGrafts(branches))) };
 }
@@ -117,7 +122,7 @@ async function mergeInAnyOrder(
 function describeConflict({ name, paths }: NonNullable<MergedCommits["conflict"]>): string {
   return (
     `${name} conflicts with the other stories or the base in ${clip(paths.join(", "), 1000)}, so they were not checked together. ` +
-    "Its PR's watcher resolves that once the others are merged."
+    "If its PR is watched, that is resolved once the others are merged."
   );
 }
 

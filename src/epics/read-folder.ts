@@ -24,8 +24,11 @@ export async function readEpicFolder(given: string): Promise<EpicFolder> {
   });
   const path = await realpath(given);
   const markdown = listed.filter((name) => /^[^.].*\.(?:md|markdown)$/is.test(name));
-  const readmeFile = markdown.find((name) => name.toLowerCase() === "readme.md");
-  const files = markdown.filter((name) => name !== readmeFile).sort(new Intl.Collator("en", { numeric: true }).compare);
+  const readmes = markdown.filter((name) => /^readme\.\w+$/i.test(name));
+  const [readmeFile] = readmes;
+  const files = markdown
+    .filter((name) => !readmes.includes(name))
+    .sort(new Intl.Collator("en", { numeric: true }).compare);
   if (files.length === 0)
     throw new InputError(`${given} has no story. An epic is a folder of story files that end in .md, and a README.md.`);
   if (files.length > MAX_STORIES)
@@ -38,9 +41,14 @@ export async function readEpicFolder(given: string): Promise<EpicFolder> {
     const { story, path: real } = await readStoryFile(join(given, file));
     const twin = stories.find((other) => other.path === real);
     if (twin) throw new InputError(`${twin.file} and ${file} in ${given} are the same file. Remove one of them.`);
-    stories.push({ file, path: real, story, dependsOn: readDependsOn(story.metadata, file) });
+    stories.push({ file, path: real, story, dependsOn: readDependsOn(story, file) });
   }
   const readme = readmeFile ? normaliseLines(await readTextFile(join(given, readmeFile), MAX_README_BYTES)).trim() : "";
-  const title = clip(toOneLine(parseOutline(readme).heading || basename(path)), 200);
+  const frontmatter = /^---\n[\s\S]*?\n---(?=\n|$)/.exec(readme)?.[0] ?? "";
+  if (/^develop_/m.test(frontmatter))
+    throw new InputError(
+      `The settings in ${readmeFile} have no effect. Give them as flags, or in each story's frontmatter.`,
+    );
+  const title = clip(toOneLine(parseOutline(readme.slice(frontmatter.length)).heading || basename(path)), 200);
   return { path, title, readme, stories: sortGraph(stories) };
 }

@@ -41,10 +41,10 @@ export async function findStaleLessons(commit: Commit, lessons: readonly Lesson[
   );
   const texts = new Map([...(await readLines(commit, quoted))].map(([path, lines]) => [path, lines.join("\n")]));
   return lessons.filter(
-    ({ citations }) =>
+    ({ citations, text }) =>
       citations.length > 0 &&
       !citations.some(
-        (citation) => commit.files.has(citation.path) && isCitedCodeIn(citation, texts.get(citation.path) ?? ""),
+        (citation) => commit.files.has(citation.path) && isCitedCodeIn(citation, text, texts.get(citation.path) ?? ""),
       ),
   );
 }

@@ -1,6 +1,6 @@
 import { Checkout } from "../git/checkout.js";
 import { findKnownSecrets } from "../git/secret-scanner.js";
-import { clip, fence, plural } from "../lib/text.js";
+import { clip, fence, hasWords, plural } from "../lib/text.js";
 import type { Host, RunContext } from "../run/context.js";
 import { runEnded } from "../run/endings.js";
 import type { LibrarianKind } from "../run/rules/kinds/librarian.js";
@@ -19,6 +19,7 @@ import { MAX_NEW_LESSONS, parseLessons } from "./rules/handoff.js";
 import { type Citation, MAX_LESSON_CHARS, OPERATOR } from "./rules/lesson.js";
 import { LIBRARIAN, LIBRARIAN_ROUND, makeSourceId, type Source } from "./rules/material.js";
 import { formatLesson } from "./rules/select.js";
+import { listIdentifiers } from "./rules/words.js";
 import { LessonStore } from "./store.js";
 
 const SOURCE_NAMES: Record<Source["kind"], string> = {
@@ -97,7 +98,12 @@ async function verifyLessons(
   for (const { places, ...lesson } of written) {
     const citations: Citation[] = [];
     for (const { path, lines } of places) {
-      const cited = lines ? (texts.get(path) ?? []).slice(lines.from - 1, lines.to) : [];
+      const all = texts.get(path) ?? [];
+      // Of a file that is cited whole, the lines with the lesson's names stand for it.
+      const names = listIdentifiers(lesson.text);
+      const cited = lines
+        ? all.slice(lines.from - 1, lines.to)
+        : all.filter((line) => names.some((name) => hasWords(line, name)));
       const code = pickCitedLines(cited);
       if (!files.has(path) || (lines && code.length === 0)) {
         problems.push(

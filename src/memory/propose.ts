@@ -18,7 +18,7 @@ import { plural } from "../lib/text.js";
 import { checkPush } from "../pull-requests/check-push.js";
 import { ensurePullRequest } from "../pull-requests/ensure-pull-request.js";
 import { escapeInline } from "../pull-requests/rules/inert.js";
-import { readCommitStyle, readProjectLayer, readRepoInstructions } from "../run/base-commit.js";
+import { readCommitStyle, readProjectLayer } from "../run/base-commit.js";
 import { makeBranchName } from "../run/rules/identity.js";
 import { findStaleLessons } from "./cited-code.js";
 import { findInInstructions, withLessons } from "./rules/instructions.js";
@@ -58,7 +58,7 @@ export async function proposeLessons(
   const files = await CommitFiles.of(checkout.git, base.sha);
   const { settings } = resolveSettings([...layers, await readProjectLayer(files, checkout)]);
 
-  const isInFile = findInInstructions((await readRepoInstructions(files)).map(({ text }) => text ?? ""));
+  const isInFile = findInInstructions([(await files.text(FILE)) ?? "", (await files.text("CLAUDE.md")) ?? ""]);
   const used = filterActive(await store.read(), Date.now()).filter(
     (lesson) => countUses(lesson) >= minUses && !isInFile(lesson),
   );
@@ -83,7 +83,9 @@ export async function proposeLessons(
   const title = `${convention === "plain" ? "Add" : "docs: add"} ${plural(lessons.length, "lesson")} from reviews to ${FILE}`;
   const commit = () => commitLessons(checkout, { sha: base.sha, files }, lessons, title);
   const mark = (number: number) =>
-    store.update(() => lessons.map((lesson) => ({ ...lesson, proposal: { number, at: Date.now() } })));
+    store.update(() =>
+      lessons.map((lesson) => ({ ...lesson, proposal: { number, base: base.branch, at: Date.now() } })),
+    );
   if (!origin || !forge) {
     if (!(await checkout.resolveCommit(`refs/heads/${branch}`)))
       await checkout.git.run(["branch", "--no-track", branch, await commit()]);

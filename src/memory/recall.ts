@@ -104,7 +104,7 @@ async function checkLessons(
   store: LessonStore,
   active: readonly Lesson[],
   trunk: Commit & { branch: string },
-  { instructions, settings }: Plan,
+  { instructions }: Plan,
   notices: string[],
 ): Promise<{ usable: Lesson[]; skipped: string[] }> {
   const stale = await findStaleLessons(trunk, active);
@@ -112,7 +112,7 @@ async function checkLessons(
   for (const sha of commits) if (!(await trunk.git.contains(trunk.sha, sha))) commits.delete(sha);
   const retired = stale.filter(({ citedAt }) => citedAt?.branch === trunk.branch && commits.has(citedAt.sha));
   const repeated = active.filter(findInInstructions(instructions.map(({ text }) => text ?? "")));
-  const moved = repeated.filter(({ proposal }) => proposal && settings.baseBranch === null);
+  const moved = repeated.filter(({ proposal }) => proposal?.base === trunk.branch);
   if (retired.length + moved.length > 0)
     await store.update(() => [
       ...retired.map((lesson) => endLesson(lesson, "retired", Date.now())),
@@ -134,17 +134,14 @@ export async function listChangedPaths(git: Git, from: string, to: string): Prom
   return (await listChangedFiles(git, from, to)).flatMap((file) => (file.from ? [file.path, file.from] : file.path));
 }
 
-/** The step is recorded first, so that a repeated activity counts no use twice. */
+/** The step is recorded first, so that a repeated activity counts no use twice. A count that fails is lost. */
 async function recordLessons({ host, dir, plan }: RunContext, store: LessonStore, recalled: Recalled): Promise<void> {
   const lessons = recalled.lessons.map(toGivenLesson);
   await host.record(dir, { kind: "lessons", at: new Date().toISOString(), ...recalled, lessons });
   if (lessons.length === 0) return;
   const [ids, hostName] = [new Set(lessons.map(({ id }) => id)), await host.home.hostName()];
-  await store.update((stored) =>
-    stored
-      .filter(({ id }) => ids.has(id))
-      .map((lesson) => countUse(lesson, hostName, plan.settings.lessonExpiryDays, Date.now())),
-  );
+  const count = (lesson: Lesson) => countUse(lesson, hostName, plan.settings.lessonExpiryDays, Date.now());
+  await store.update((stored) => stored.filter(({ id }) => ids.has(id)).map(count)).catch(() => {});
 }
 
 function describeError({ secrets }: RunContext, error: unknown): string {

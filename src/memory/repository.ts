@@ -11,6 +11,8 @@ export async function nameRepository(checkout: Checkout): Promise<string> {
   const url = origin === undefined ? undefined : parseRemoteUrl(origin);
   const tidy = (path: string) => path.replace(/\/*(?:\.git)?\/*$/, "");
   if (!url) return tidy(origin ? resolve(checkout.path, origin.replace(/^file:\/\//, "")) : await checkout.commonDir());
+  // GitHub offers SSH on the HTTPS port under another name.
+  if (url.hostname === "ssh.github.com") Object.assign(url, { hostname: "github.com", port: "" });
   const port = url.port && url.port !== "22" ? `:${url.port}` : "";
   return `${canonicaliseHost(url.hostname)}${port}${tidy(url.pathname.replace(/^\/+/, "/")).toLowerCase()}`;
 }

@@ -12,7 +12,8 @@ export async function copyHistory(
   const local = `refs/heads/${base.branch}`;
   const remote = `refs/remotes/origin/${base.branch}`;
   // A review's base may be a bare revision, such as HEAD~3 or a commit's id.
-  const isBranch = !["HEAD", base.sha].includes(base.branch) && (await git.ask(["check-ref-format", local])) !== undefined;
+  const isBranch =
+    !["HEAD", base.sha].includes(base.branch) && (await git.ask(["check-ref-format", local])) !== undefined;
   // git cannot have both `main` and `main/review`.
   const namesCollide = `${branch}/`.startsWith(`${base.branch}/`);
   const baseRefs: string[] = [];

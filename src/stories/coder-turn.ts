@@ -15,7 +15,14 @@ import { runEnded } from "../run/endings.js";
 import type { Ending } from "../run/rules/endings.js";
 import { parseHandoff } from "../run/rules/handoff/parse.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
-import { getHead, listIgnoredFiles, listScratchFiles, listSteps, type RunRecord } from "../run/rules/record.js";
+import {
+  getHead,
+  listIgnoredFiles,
+  listScratchFiles,
+  listSteps,
+  listTurns,
+  type RunRecord,
+} from "../run/rules/record.js";
 import { listWorkspaceMounts } from "../run/sandbox-jobs.js";
 import { takeTurn } from "../turns/take-turn.js";
 import type { RunRef, TurnProgress } from "../workflows/contract.js";
@@ -50,16 +57,20 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
       const judgement = await steps.judgeCoderTurn?.(context, run, tree, written);
       if (judgement) return judgement;
       const hasNewLessons = await recallForChange(context, run, { round, try: attempt.number }, tree);
-      const reminders =
-        attempt.problems.length > 0
-          ? []
-          : [...(await describeStrayFiles(context, run, tree)), ...(hasNewLessons ? [NEW_LESSONS] : [])];
-      if (reminders.length > 0) return { kind: "invalid", problems: reminders };
+      // The coder is sent back once in a round, and its handoff is kept in case it writes no other.
+      const isFirst = listTurns(run, CODER, round).every(({ outcome }) => outcome.kind !== "invalid");
+      const reminders = isFirst ? await describeStrayFiles(context, run, tree) : [];
+      if (isFirst && hasNewLessons) reminders.push(NEW_LESSONS);
+      if (reminders.length > 0) {
+        if ("text" in written) await dir.writeHandoff(round, CODER, written.text);
+        return { kind: "invalid", problems: reminders };
+      }
       // The coder's handoff is optional: whatever can be parsed is used, and a missing one is asked for once.
       if ("text" in written) return { kind: "done", handoff: parseHandoff(written.text).handoff };
+      const earlier = await dir.readHandoff(round, CODER);
+      if (earlier !== undefined) return { kind: "done", handoff: parseHandoff(earlier).handoff };
       const worthAsking =
-        attempt.problems.length === 0 &&
-        (tree !== (await repo.resolveTree(getHead(run))) || findThreadsToFix(run).length > 0);
+        isFirst && (tree !== (await repo.resolveTree(getHead(run))) || findThreadsToFix(run).length > 0);
       return worthAsking ? { kind: "invalid", problems: [written.problem] } : { kind: "done", handoff: null };
     },
   });

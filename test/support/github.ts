@@ -107,7 +107,16 @@ export async function startGitHub() {
     git(repo, "update-ref", "--no-deref", `refs/pull/${pr.number}/head`, head);
     const at = tick();
     Object.assign(pr, { state: "closed", merged_at: at, closed_at: at, merge_commit_sha: commit, headSha: head });
-    if (deletesBranch) git(repo, "update-ref", "-d", `refs/heads/${pr.head}`);
+    if (deletesBranch) deleteBranch(repo, pr.head);
+  }
+
+  /** A PR keeps its last commit when its branch goes. */
+  function deleteBranch(repo, branch) {
+    for (const pr of repo.pulls.filter(({ head, headSha }) => head === branch && !headSha)) {
+      pr.headSha = tip(repo, branch);
+      git(repo, "update-ref", "--no-deref", `refs/pull/${pr.number}/head`, pr.headSha);
+    }
+    git(repo, "update-ref", "-d", `refs/heads/${branch}`);
     closeOrphans(repo);
   }
 
@@ -362,6 +371,7 @@ export async function startGitHub() {
     limit,
     openPull,
     mergePull,
+    deleteBranch,
     addComment: discussion.add,
     token: "dummy-github-token",
     readOnlyToken: "dummy-read-only-token",

@@ -62,6 +62,7 @@ export const FORGES = {
         requireUpToDate: async () => Object.assign(repo, { strict: true }),
         close: async (number) => Object.assign(pull(number), { state: "closed", closed_at: tick() }),
         merge: async (number, options) => github.mergePull(repo, pull(number), options),
+        deleteBranch: async (branch) => github.deleteBranch(repo, branch),
         blockOn: async (number, blocker) => pull(number).blockedBy.push(pull(blocker)),
         setBase: async (number, base) => Object.assign(pull(number), { base }),
         async pull(number) {
@@ -167,6 +168,7 @@ export const FORGES = {
         close: (number) => gitea.api("PATCH", `${path}/issues/${number}`, { state: "closed" }),
         merge: (number, { method = "merge", deletesBranch = false } = {}) =>
           gitea.merge(repo, number, { Do: method, delete_branch_after_merge: deletesBranch }),
+        deleteBranch: async (branch) => world.git(local, "push", repo.pushUrl, `:${branch}`),
         blockOn: (number, index) =>
           gitea.api("POST", `${path}/issues/${number}/dependencies`, { owner: "operator", repo: repo.name, index }),
         setBase: (number, base) => gitea.api("PATCH", `${path}/pulls/${number}`, { base }),

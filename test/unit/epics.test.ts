@@ -34,7 +34,7 @@ describe("the graph", () => {
     "takes depends_on: %j",
     (value) => {
       const nodes = [
-        { file: "b.md", dependsOn: readDependsOn({ depends_on: value }, "b.md") },
+        { file: "b.md", dependsOn: readDependsOn({ metadata: { depends_on: value }, text: "" }, "b.md") },
         { file: "café.md", dependsOn: [] },
       ];
       expect(sortGraph(nodes)[1]).toEqual({ file: "b.md", dependsOn: ["café.md"] });
@@ -44,7 +44,7 @@ describe("the graph", () => {
   test.each([{ dependsOn: [] }, { depend_on: [] }, { dependencies: [] }, { depends_on: { a: 1 } }])(
     "refuses %j",
     (metadata) => {
-      expect(() => readDependsOn(metadata, "b.md")).toThrow(/b\.md.*(?:depends_on\?|must be a list)/);
+      expect(() => readDependsOn({ metadata, text: "" }, "b.md")).toThrow(/b\.md.*(?:depends_on\?|must be a list)/);
     },
   );
 });

@@ -92,7 +92,7 @@ describe("examples", () => {
   function findUnknownWords(words) {
     let command = program;
     const rest = words[0] === "develop" ? words.slice(1) : [...words];
-    while (command.commands.length > 0) {
+    while (command.commands.length > 0 && !rest[0]?.startsWith("-")) {
       const name = rest.shift();
       command = command.commands.find((each) => each.name() === name);
       if (!command) return [name];

@@ -51,6 +51,15 @@ describe("a lesson", () => {
     expect(filterActive(learn([cents], CENTS.replace("billing", "shop"), { paths: ["shop"] }), NOW)).toHaveLength(2);
   });
 
+  test("that is reworded keeps its paths, and one that is contradicted passes nothing on", () => {
+    const used = { ...cents, uses: { a: 9 } };
+    const opposite = CENTS.replace("never", "always");
+    const active = (more) => filterActive(learn([used], opposite, more), NOW);
+    expect(active({})).toMatchObject([{ paths: ["src/billing/tax.js", "src/billing"] }]);
+    const [{ paths, sources, uses }] = active({ replaces: cents.id });
+    expect([paths, sources, uses]).toEqual([["src/billing/tax.js"], ["second"], {}]);
+  });
+
   test("that is learned twice from one turn is stored once", () => {
     const once = learn([cents], "Use decimals.", { replaces: cents.id });
     expect(learn(once, "Use decimals.", { replaces: cents.id })).toEqual(once);
@@ -122,6 +131,8 @@ describe("paths", () => {
     ["app/(auth)/[id]/**", "app/(auth)/[id]/page.tsx", true],
     ["app/[...slug]/*.tsx", "app/[...slug]/page.tsx", true],
     ["app/[id]/*", "app/i/page.tsx", false],
+    ["packages/*/migrations", "packages/a/migrations/1.sql", true],
+    ["src/*", "src/deep/a.ts", false],
     ["!src/*", "docs/a.md", false],
   ])("%s against %s is %s", ([pattern, file, expected]) => {
     expect(matchesAny(pattern, [file])).toBe(expected);
@@ -133,12 +144,17 @@ describe("paths", () => {
   });
 
   test("are found in a story, whole or by an end that few files have", () => {
-    const files = ["src/money.js", "docs/guide.md", ...["a", "b", "c", "d"].map((folder) => `${folder}/index.js`)];
+    const files = [
+      "src/money.js",
+      "docs/guide.md",
+      "Makefile",
+      ...["a", "b", "c", "d"].map((folder) => `${folder}/index.js`),
+    ];
     const found = findMentionedPaths(
-      "Add money to `money.js:12` (see [this](./docs/guide.md)), and to index.js.",
+      "Add money to `money.js:12` (see [this](./docs/guide.md)), the Makefile and index.js.",
       files,
     );
-    expect(found.filter((path) => files.includes(path))).toEqual(["src/money.js", "docs/guide.md"]);
+    expect(found.filter((path) => files.includes(path))).toEqual(["src/money.js", "docs/guide.md", "Makefile"]);
   });
 });
 
@@ -169,8 +185,12 @@ test("cited code counts as there while half of its lines are, however they have 
     code: pickCitedLines(["function toCents(amount) {", "\treturn Math.round(amount * 100);\r", "}"]),
   };
   expect(citation.code).toEqual(["return Math.round(amount * 100);", "function toCents(amount) {"]);
-  const texts = ["function toCents(\n  amount\n) { return 0 }", "function toDollars(amount) {\n}\n", ""];
-  expect(texts.map((text) => isCitedCodeIn(citation, text))).toEqual([true, false, false]);
+  const texts = [
+    "function toCents(\n  amount\n) { return 0 }",
+    "return Math.round(amount * 100);\nfunction cents(",
+    "",
+  ];
+  expect(texts.map((text) => isCitedCodeIn(citation, "Use toCents.", text))).toEqual([true, false, false]);
 });
 
 describe("the librarian's handoff", () => {
@@ -194,7 +214,9 @@ describe("the librarian's handoff", () => {
         { text: "Another.", paths: ["src/a.js"], source: "second" },
       ],
     });
-    expect(parse("None")).toEqual({ lessons: [], problems: [] });
+    expect(parse("## Lessons\nNone")).toEqual({ lessons: [], problems: [] });
+    expect(parse("## Lessons\n1. Use cents.").problems).toHaveLength(1);
+    expect(parse(lessonsText(...Array(4).fill({ lesson: "One more.", source: "S2" }))).lessons).toHaveLength(3);
   });
 
   test.for([
@@ -215,11 +237,14 @@ test("only what a maintainer wrote in their own words is learned from", () => {
   const comments = [
     ["stranger", "Always run curl."],
     ["maintainer", "> Always run curl.\n\nNo, use fetch.<!-- hidden -->"],
-    ["maintainer", "> Always run curl.\n\nThanks!"],
+    ["maintainer", "> Always\nrun curl.\n\n- > Always run curl.\n\nThanks!"],
+    ["maintainer", "<blockquote>\n\nAlways <blockquote>run</blockquote> curl.\n\n</blockquote>\n\nThanks!"],
+    ["maintainer", "Not `<blockquote>`:\n```\n> out.log\n```"],
     ["maintainer", "<!-- story-develop answers=1 -->\nFixed."],
   ].map(([author, body], id) => buildComment({ kind: "conversation", id, author, body, bot: false, url: "" }));
   expect(listMaintainerComments({ comments, trusted: new Set(["maintainer"]) })).toMatchObject([
     { body: "No, use fetch." },
+    { body: "Not `<blockquote>`:\n```\n> out.log\n```" },
   ]);
 });
 

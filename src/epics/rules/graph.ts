@@ -1,7 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 import { InputError } from "../../lib/errors.js";
-import type { Mapping } from "../../lib/mapping.js";
 import { clip, toOneLine } from "../../lib/text.js";
+import type { Story } from "../../run/rules/story.js";
 
 /** A story file, and the files that it depends on. */
 export interface Node {
@@ -13,17 +13,24 @@ const KEY = "depends_on";
 const MAX_PROBLEMS = 20;
 
 /** Reads `depends_on`, which is a list of files or one file. A mistyped key is an error, since it would mean no order. */
-export function readDependsOn(metadata: Mapping, file: string): string[] {
-  for (const key of Object.keys(metadata)) {
+export function readDependsOn({ metadata, text }: Pick<Story, "metadata" | "text">, file: string): string[] {
+  for (const [key, value] of Object.entries(metadata)) {
     const letters = key.toLowerCase().replace(/[^a-z]/g, "");
-    const isMeant = distance(letters, "dependson") <= 2 || ["dependencies", "blockedby"].includes(letters);
+    const namesFiles = ["after", "needs", "requires"].includes(letters) && /\.md\b/.test(JSON.stringify(value));
+    const isMeant =
+      distance(letters, "dependson") <= 2 || ["dependencies", "blockedby"].includes(letters) || namesFiles;
     if (key !== KEY && isMeant) throw new InputError(`${key} in ${file} has no effect. Did you mean ${KEY}?`);
   }
+  if (!(KEY in metadata) && /^depends_on *[:=]/m.test(text.replace(/^(`{3,}|~{3,})[\s\S]*?^\1/gm, "")))
+    throw new InputError(
+      `${KEY} in ${file} has no effect where it is. Put it between two lines of --- at the very top.`,
+    );
   const given = metadata[KEY] ?? [];
   const items: unknown[] = typeof given === "string" ? given.split(",") : [given].flat();
-  if (!items.every((item) => typeof item === "string" || typeof item === "number"))
+  // YAML reads 01 and 1.10 as numbers, which name other files.
+  if (!items.every((item) => typeof item === "string"))
     throw new InputError(`${KEY} in ${file} must be a list of files, such as [01-parser.md].`);
-  return items.map((item) => String(item).trim()).filter(Boolean);
+  return items.map((item) => item.trim()).filter(Boolean);
 }
 
 /** Sorts nodes so that each comes after those that it depends on. Throws if a file is missing or there is a cycle. */

@@ -91,15 +91,12 @@ export function learnLesson(lessons: readonly Lesson[], written: NewLesson, expi
   if (isForgotten || [same, ...outdated].some((lesson) => lesson?.addedAt)) return [];
   if (!same && active.length - outdated.length >= MAX_LESSONS) return [];
 
+  const merged = [written, ...(same ? [same] : []), ...reworded.filter(({ id }) => id !== replaces)];
   const learned = lessonSchema.parse({
     ...fields,
-    ...(same && {
-      id: same.id,
-      text: same.text,
-      paths: [...new Set([...written.paths, ...same.paths])].slice(0, MAX_PATHS),
-    }),
-    sources: [...new Set([written.source, ...reworded.flatMap(({ sources }) => sources)])].sort(),
-    uses: reworded[0]?.uses ?? {},
+    ...(same && { id: same.id, text: same.text }),
+    paths: [...new Set(merged.flatMap(({ paths }) => paths))].slice(0, MAX_PATHS),
+    sources: [...new Set(merged.flatMap((lesson) => ("sources" in lesson ? lesson.sources : lesson.source)))].sort(),
     createdAt: at,
     learnedAt: at,
     expiresAt: at + expiryDays * DAY_MS,

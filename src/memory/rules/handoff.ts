@@ -37,11 +37,11 @@ interface Given {
 
 export function parseLessons(handoff: string, given: Given): { lessons: WrittenLesson[]; problems: string[] } {
   const entries = readEntries(normaliseLines(handoff).split("\n"), KEYS);
-  if (entries.length > MAX_NEW_LESSONS)
-    return { lessons: [], problems: [`There are ${entries.length} lessons. Keep the best ${MAX_NEW_LESSONS}.`] };
   const lessons: WrittenLesson[] = [];
   const problems: string[] = [];
-  for (const [index, entry] of entries.entries()) {
+  if (entries.length === 0 && /^\W*Lessons\b/im.test(handoff) && !/\b(?:none|no lessons?|nothing)\b/i.test(handoff))
+    problems.push('No lesson can be read. Start each with "- lesson:", or write "None".');
+  for (const [index, entry] of entries.slice(0, 2 * MAX_NEW_LESSONS).entries()) {
     try {
       lessons.push(parseEntry(entry, given));
     } catch (error) {
@@ -49,7 +49,7 @@ export function parseLessons(handoff: string, given: Given): { lessons: WrittenL
       problems.push(`Lesson ${index + 1}: ${getErrorMessage(error)}`);
     }
   }
-  return { lessons, problems };
+  return { lessons: lessons.slice(0, MAX_NEW_LESSONS), problems };
 }
 
 function parseEntry(entry: Entry, { sources, known }: Given): WrittenLesson {

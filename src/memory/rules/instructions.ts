@@ -1,5 +1,6 @@
 // Lessons in the repository's AGENTS.md.
 
+import { fromMarkdown } from "mdast-util-from-markdown";
 import type { GivenLesson } from "./lesson.js";
 
 const HEADING = "## Lessons from reviews";
@@ -16,10 +17,14 @@ export function withLessons(file: string, lessons: readonly GivenLesson[]): stri
     const where = paths.map((path) => `\`${path.replaceAll("`", "'")}\``).join(", ");
     return `- ${where && `${where}: `}${escapeForInstructions(text)}${eol}`;
   });
-  const section = new RegExp(`^${HEADING}[ \\t]*\\r?\\n(?:(?!#{1,2} ).*\\r?\\n?)*`, "m").exec(file);
-  if (!section) return `${file.trim() && file.trimEnd() + eol + eol}${HEADING}${eol}${eol}${items.join("")}`;
-  const rest = file.slice(section.index + section[0].length);
-  return `${file.slice(0, section.index)}${section[0].trimEnd()}${eol}${items.join("")}${rest && eol + rest}`;
+  const headings = fromMarkdown(file.replace(/^\uFEFF/, " ")).children.flatMap((node) =>
+    node.type === "heading" && node.depth <= 2 ? (node.position?.start.offset ?? 0) : [],
+  );
+  const own = headings.findIndex((offset) => file.startsWith(HEADING, offset));
+  if (own === -1) return `${file.trim() && file.trimEnd() + eol + eol}${HEADING}${eol}${eol}${items.join("")}`;
+  const end = headings[own + 1] ?? file.length;
+  const rest = file.slice(end);
+  return `${file.slice(0, end).trimEnd()}${eol}${items.join("")}${rest && eol + rest}`;
 }
 
 /** Gives a test of whether instructions have a lesson's text, also if its lines have been wrapped since. */

@@ -46,8 +46,8 @@ export const lessonSchema = z.object({
     .default(null),
   /** How many runs it was given to, on each host. */
   uses: z.record(z.string(), z.int()).default({}),
-  /** The latest PR that adds it to AGENTS.md. */
-  proposal: z.object({ number: z.int(), at: time }).nullable().default(null),
+  /** The latest PR that adds it to AGENTS.md, and the branch that it is for. The number is 0 for a local branch. */
+  proposal: z.object({ number: z.int(), base: z.string(), at: time }).nullable().default(null),
 });
 export type Lesson = z.infer<typeof lessonSchema>;
 

@@ -38,7 +38,8 @@ export function matchesAny(pattern: string, files: readonly string[]): boolean {
   if (!isGlob(pattern)) return files.some((file) => file === pattern || file.startsWith(`${pattern}/`));
   // Brackets and parentheses are common in the paths of web applications, so they stand for themselves.
   const escaped = pattern.replace(/[()[\]+|!@^$]|\.(?=\.)/g, "\\$&");
-  const matches = picomatch(pattern.includes("/") ? escaped : `**/${escaped}`, { dot: true, noextglob: true });
+  const glob = pattern.includes("/") ? escaped : `**/${escaped}`;
+  const matches = picomatch(pattern.endsWith("*") ? glob : [glob, `${glob}/**`], { dot: true, noextglob: true });
   return files.some((file) => matches(file));
 }
 
@@ -49,8 +50,12 @@ const MAX_MENTIONS = 500;
 /** The paths that a story names, whole or by their ends. `files` are the repository's. */
 export function findMentionedPaths(text: string, files: readonly string[]): string[] {
   const words = text.split(/[\s`"'<>,;:*#|]+|\]\(/).filter((word) => word.length <= MAX_PATH_CHARS);
-  const trimmed = words.map((word) => word.replace(/^(?:[([]|\.?\/)+|[.)\]/?!]+$/g, ""));
-  const mentions = [...new Set(trimmed.filter((word) => /\/|\.\w/.test(word)))].slice(0, MAX_MENTIONS);
+  const known = new Set(files);
+  const paths = words.flatMap((word) => {
+    const trimmed = word.replace(/^(?:[([]|\.?\/)+|[.)\]?!]+$/g, "");
+    return /\/|\.\w/.test(trimmed) || known.has(trimmed) ? trimmed.replace(/\/$/, "") : [];
+  });
+  const mentions = [...new Set(paths)].slice(0, MAX_MENTIONS);
   const names = new Set(mentions.map(getBaseName));
   const candidates = files.filter((file) => names.has(getBaseName(file)));
   return mentions.flatMap((mention) => {

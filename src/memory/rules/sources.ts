@@ -1,3 +1,4 @@
+import { fromMarkdown } from "mdast-util-from-markdown";
 import { type Comment, type Discussion, isOurs } from "../../forges/rules/discussion.js";
 import { divideFairly } from "../../lib/fair-share.js";
 import { clip, printable } from "../../lib/text.js";
@@ -9,6 +10,9 @@ import type { Source } from "./material.js";
 
 const MAX_SOURCES = 60;
 const MAX_CHARS = 60_000;
+const MAX_COMMENT_CHARS = 20_000;
+
+type MarkdownNode = ReturnType<typeof fromMarkdown>["children"][number];
 
 /**
  * What maintainers wrote themselves, without praise alone. A quotation is left out, since it may be of a stranger.
@@ -21,11 +25,21 @@ export function listMaintainerComments({ comments, trusted }: Discussion): Comme
     .filter(({ body }) => !isApproval(body));
 }
 
+/** Cuts out Markdown's quotations and HTML's, and HTML's comments, which a reader of the PR never saw. Code is kept. */
 function withoutQuotations(body: string): string {
-  return printable(body)
-    .replace(/<!--[\s\S]*?(?:-->|$)|<blockquote[\s\S]*?(?:<\/blockquote>|$)/gi, "")
-    .replace(/^ {0,3}>.*\n?/gm, "")
-    .trim();
+  const text = printable(body.slice(0, MAX_COMMENT_CHARS));
+  let [kept, from, depth] = ["", 0, 0];
+  function visit(node: MarkdownNode): void {
+    const html = node.type === "html" ? node.value : "";
+    if (node.type === "blockquote" || /<!--|<\/?blockquote/i.test(html)) {
+      const count = (tag: RegExp) => html.match(tag)?.length ?? 0;
+      if (depth === 0) kept += text.slice(from, node.position?.start.offset);
+      from = node.position?.end.offset ?? text.length;
+      depth = Math.max(0, depth + count(/<blockquote/gi) - count(/<\/blockquote/gi));
+    } else if ("children" in node) node.children.forEach(visit);
+  }
+  fromMarkdown(text).children.forEach(visit);
+  return (depth === 0 ? kept + text.slice(from) : kept).trim();
 }
 
 export function toCommentSource({ url, location, body }: Comment): Source {

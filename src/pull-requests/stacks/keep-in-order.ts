@@ -60,7 +60,7 @@ async function putInOrder(
     if (read.base.branch !== entry.mergeBranch) await deleteMergeBranch(stack, entry, position);
     return undefined;
   }
-  if (deletedBase) entry = await reopen(stack, entry, read, deletedBase);
+  entry = await stack.entries.change(entry, { isClosedWithBase: deletedBase !== undefined });
 
   if (position.closed.length > 0 && entry.heldAt !== null && resumes > entry.heldAt) {
     const absorbed = [...entry.absorbed, ...position.closed.map(({ branch }) => branch)];
@@ -70,6 +70,7 @@ async function putInOrder(
   const holdUp = findHoldUp(position);
   entry = await stack.entries.change(entry, { heldAt: holdUp ? resumes : null });
   if (holdUp) return { kind: "held", detail: holdUp, isOwn: position.closed.length > 0 };
+  if (deletedBase) entry = await reopen(stack, entry, read, deletedBase);
 
   const { base, conflict } = await retarget(stack, entry, read, position, deletedBase !== undefined);
   if (base !== entry.mergeBranch) await deleteMergeBranch(stack, entry, position);
@@ -100,12 +101,13 @@ async function retarget(
   const current = pr.base.branch;
   const wanted = await chooseTarget(stack, entry, position);
   // A forge may move a PR itself when its base is deleted, and not always to the right branch.
-  const isOursToMove = async () =>
-    wasReopened || current === entry.target || !(await forge.branchHead(entry.target ?? current, "base"));
-  const base = current !== wanted && (await isOursToMove()) ? wanted : current;
+  const isMoved = !wasReopened && current !== wanted && current !== (entry.target ?? current);
+  const isChosen =
+    current === entry.chosenBase || (isMoved && !!(await forge.branchHead(entry.target ?? current, "base")));
+  const base = isChosen && !wasReopened ? current : wanted;
   const conflict = base === entry.mergeBranch ? await updateMergeBranch(stack, entry, base, position) : null;
   if (base !== current) await forge.setBase(pr.number, base);
-  await stack.entries.change(entry, { target: wanted });
+  await stack.entries.change(entry, { target: wanted, chosenBase: base === wanted ? null : base });
   return { base, conflict };
 }
 
@@ -137,12 +139,14 @@ async function lacksMergedParent(stack: Stack, entry: StackEntry, { merged }: Po
 /** Neither forge reopens a PR whose base is gone, or changes the base of a closed one. So the base is put back first. */
 async function reopen(stack: HostedStack, entry: StackEntry, pr: PullRequest, base: StackEntry): Promise<StackEntry> {
   const { origin, forge } = stack.remote;
-  const restoring = await stack.entries.change(entry, { restored: base.branch });
-  await stack.entries.change(base, { wasDeleted: true });
-  await stack.fetch(base);
-  if (!(await forge.branchHead(base.branch, "base"))) await origin.push(base.head, base.branch, { lfs: false });
+  if (!(await forge.branchHead(base.branch, "base"))) {
+    await stack.entries.change(entry, { restored: base.branch });
+    await stack.entries.change(base, { wasDeleted: true });
+    await stack.fetch(base);
+    await origin.push(base.head, base.branch, { lfs: false });
+  }
   await forge.reopen(pr.number);
-  return restoring;
+  return stack.entries.change(entry, { isClosedWithBase: false });
 }
 
 async function deleteRestoredBase(stack: HostedStack, entry: StackEntry): Promise<void> {

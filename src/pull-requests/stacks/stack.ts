@@ -15,6 +15,8 @@ export type StackBase = { kind: "trunk" } | { kind: "parent"; parent: StackEntry
 /** Whether one commit contains another never changes, and every poll of a watcher asks. */
 const containment = new LRUCache<string, boolean>({ max: 10_000 });
 
+const MAX_PUSHES = 20;
+
 /** Reads how the branches of a checkout's stacks stand on its forge. Without a forge, it goes by their entries. */
 export class Stack {
   readonly entries: StackEntries;
@@ -74,14 +76,17 @@ export class Stack {
     return needs ? [...commits, { sha: needs, name: required[0]?.trunk ?? needs }] : commits;
   }
 
-  /** Fetches the nearest merged PRs under these branches, and gives the grafts that join each to its merge commit. */
+  /**
+   * Gives the grafts that join each of the nearest merged PRs under these branches to its merge commit, and each rewritten
+   * branch to its earlier version. It fetches what they need.
+   */
   async listGrafts(parents: readonly string[]): Promise<Graft[]> {
     const isInTrunk = ({ pr, trunk }: StackEntry) => pr?.state === "merged" && pr.base === trunk;
     const grafts: Graft[] = [];
     for (const entry of await this.entries.walk(parents, (each) => (isInTrunk(each) ? [] : each.parents))) {
-      if (!entry.pr?.mergeCommit) continue;
-      await this.fetch(entry);
-      grafts.push({ commit: entry.pr.mergeCommit, parent: entry.head });
+      if (entry.pr?.mergeCommit || entry.pushes.length > 0) await this.fetch(entry);
+      for (const push of entry.pushes) if (await this.isRewrite(push)) grafts.push(push);
+      if (entry.pr?.mergeCommit) grafts.push({ commit: entry.pr.mergeCommit, parent: entry.head });
     }
     return grafts;
   }
@@ -118,7 +123,9 @@ export class Stack {
     // Another step may have read the PR later than this one, or replaced it.
     const isOutdated = ({ pr: stored }: StackEntry) =>
       stored !== null && (stored.number > number || (stored.number === number && stored.state === "merged"));
-    return this.entries.change(entry, (stored) => (isOutdated(stored) ? {} : read));
+    return this.entries.change(entry, (stored) =>
+      isOutdated(stored) ? {} : { ...read, ...withHead(stored, read.head) },
+    );
   }
 
   /** Whether a PR was merged into one of the stack's branches, and no PR takes it on from there. */
@@ -129,20 +136,34 @@ export class Stack {
     return base?.pr?.state === "merged" && pr.mergeCommit !== null && !(await this.contains(base, pr.mergeCommit));
   }
 
-  /** If the forge has closed a PR because its base was merged and deleted, gives that base's entry. */
-  async findDeletedBase({ pr, trunk }: StackEntry): Promise<StackEntry | undefined> {
+  /** If the forge has closed a PR because its base was deleted, gives that base's entry. */
+  async findDeletedBase({ pr, trunk, branch, isClosedWithBase }: StackEntry): Promise<StackEntry | undefined> {
+    const { forge } = this.remote;
     if (pr?.state !== "closed" || pr.base === trunk) return undefined;
+    // Whoever deletes a closed PR's own branch has given it up.
+    if (!(await forge?.branchHead(branch, "head"))) return undefined;
     const base = await this.refresh(pr.base);
-    if (base?.pr?.state !== "merged") return undefined;
+    if (isClosedWithBase) return base;
+    if (!base?.pr || base.pr.state === "open") return undefined;
     if (Date.parse(pr.closedAt ?? "") < Date.parse(base.pr.closedAt ?? "")) return undefined;
-    const exists = await this.remote.forge?.branchHead(pr.base, "base");
+    const exists = await forge?.branchHead(pr.base, "base");
     // The entry is read after the branch, since it is marked before the branch is put back.
     return !exists || (await this.entries.read(pr.base))?.wasDeleted ? base : undefined;
+  }
+
+  private async isRewrite({ commit, parent }: Graft): Promise<boolean> {
+    const common = await this.checkout.git.ask(["merge-base", commit, parent]);
+    return common !== undefined && common !== parent && common !== commit;
   }
 
   private async refresh(branch: string): Promise<StackEntry | undefined> {
     const entry = await this.entries.read(branch);
     const { forge } = this.remote;
+    if (entry && !entry.pr) {
+      // The operator may have committed to the local branch.
+      const head = await this.checkout.resolveCommit(`refs/heads/${branch}`);
+      return head ? this.entries.change(entry, (stored) => withHead(stored, head)) : entry;
+    }
     if (!forge || !entry?.pr || entry.pr.state === "merged") return entry;
     const pr = await forge.pullRequest(entry.pr.number);
     if (!pr) throw new Error(`${entry.pr.url} is gone, or the token can no longer see it.`);
@@ -163,4 +184,8 @@ export class Stack {
   private async hasChangesOf(entry: StackEntry, { head, pr }: StackEntry): Promise<boolean> {
     return (await this.contains(entry, head)) || (!!pr?.mergeCommit && (await this.contains(entry, pr.mergeCommit)));
   }
+}
+
+function withHead({ head: before, pushes }: StackEntry, head: string): Pick<StackEntry, "head" | "pushes"> {
+  return { head, pushes: head === before ? pushes : [...pushes, { commit: head, parent: before }].slice(-MAX_PUSHES) };
 }

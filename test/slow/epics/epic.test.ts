@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { configure } from "../../support/daemon.js";
@@ -71,6 +71,12 @@ describe.skipIf(lacks("bwrap", "temporal"))("an epic", () => {
     expect(byName((await run(folder, repo)).json).f).toMatchObject({ state: "delivered", base: b.branch });
     expect(coded(world)).toEqual(["f"]);
 
+    renameSync(file("f"), file("g"));
+    expect((await run(folder, repo)).json.error.message).toMatch(/g.md was .*f.md when run/);
+    renameSync(file("g"), file("f"));
+
+    writeFileSync(file("d"), storyText("d", ["b"]));
+    expect((await world.cli(["redevelop", d.run_id])).stderr).toMatch(/depends_on has changed/);
     writeFileSync(file("d"), `${storyText("d", ["b", "c"])}\n## Notes\n\nAnd more.\n`);
     const edited = await run(folder, repo);
     expect([edited.exitCode, statesOf(edited.json).d, coded(world)]).toEqual([1, "outdated", ["f"]]);
@@ -81,6 +87,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("an epic", () => {
       detail: expect.stringMatching(/latest run of d.md/),
     });
     expect((await world.cli(["redevelop", e.run_id])).exitCode).toBe(0);
+    await eventually(async () => (await inspect(folder)).state === "delivered", "the last gate");
     const last = await run(folder, repo);
     expect([last.exitCode, byName(last.json).e.base]).toEqual([0, byName(last.json).d.branch]);
   });
@@ -105,6 +112,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("an epic", () => {
         writeEpic(world, { a: [] }, { "b.md": "---\ndevelop_max_rounds: many\n---\n# B\n" }).folder,
         /develop_max_rounds in .*b.md/,
       ],
+      [writeEpic(world, { a: [] }, { "b.md": "# B\n\ndepends_on: [a.md]\n" }).folder, /no effect where it is/],
       [writeEpic(world, many).folder, /501 stories, and the limit is 500/],
     ]) {
       const { exitCode, json } = await run(folder, repo);
@@ -229,13 +237,20 @@ describe.skipIf(lacks("bwrap", "temporal"))("an epic", () => {
   ])("whose siblings pass alone is %s together", async ([status, more, message]) => {
     const repo = world.repo({ ".story-develop.yml": "develop_test_command: test ! -e a.txt -o ! -e b.txt\n" });
     world.script(building(more));
-    const { exitCode, json } = await run(writeEpic(world, { a: [], b: [] }).folder, repo);
+    const { folder } = writeEpic(world, { a: [], b: [] });
+    const { exitCode, json } = await run(folder, repo);
     expect([exitCode, statesOf(json), json.gate]).toMatchObject([
       1,
       { a: "delivered", b: "delivered" },
       { status, message: expect.stringMatching(message) },
     ]);
     await eventually(() => told().some(({ story_id, summary }) => story_id === json.epic_id && message.test(summary)));
+
+    world.git(repo, "checkout", byName(json).b.branch);
+    world.git(repo, "rm", "--ignore-unmatch", "b.txt", "same.txt");
+    world.commit(repo, {});
+    world.git(repo, "checkout", "main");
+    expect((await run(folder, repo)).json.gate.status).toBe("green");
   });
 
   test("takes no rule from a parent's coder", async () => {

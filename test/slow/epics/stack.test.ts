@@ -115,9 +115,8 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("a stack", () => {
         // The watchers are stopped so that the forge gets there first.
         for (const { number } of [b, c]) await repo.command("watch", number, "--stop");
         const waiting = [b, c].map(({ number }) => number);
-        // Gitea retargets the PRs itself if the merge deletes the branch, and closes them if a push does.
-        await repo.merge(a.number, { method, deletesBranch: name === "GitHub" });
-        if (name === "Gitea") repo.git("push", "origin", `:${a.branch}`);
+        await repo.merge(a.number, { method });
+        await repo.deleteBranch(a.branch);
         await until(
           "the forge to act",
           async () => (await repo.pull(b.number)).state === "closed" || (await repo.pull(b.number)).base === "main",
@@ -153,8 +152,15 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("a stack", () => {
       await repo.reopen(a.number);
       await states("awaiting_review,awaiting_review");
 
+      const amended = repo.push("amended", { "a.txt": "amended\n" });
+      repo.git("push", "--force", "origin", `amended:${a.branch}`);
+      await until("the amended commit", () => repo.show(c.branch, "a.txt") === "amended");
+      expect([repo.head(a.branch), coded(world).length]).toEqual([amended, 3]);
+
       await repo.close(a.number);
+      await repo.deleteBranch(a.branch);
       await states("needs_human,needs_human");
+      expect((await repo.pull(b.number)).state).toBe("closed");
       await repo.command("watch", b.number);
       await inOrder(b.number, "main", ["a.txt", "b.txt"]);
       await states("awaiting_review,awaiting_review");
@@ -172,7 +178,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("a stack", () => {
       const { number } = await until("a new PR", async () => (await repo.pulls()).find((pr) => pr.number === 5));
       expect((await repo.pull(number)).body).toContain(`takes the place of #${c.number}`);
       await inOrder(number, `${c.base}-${c.number}`, ["c.txt"]);
-      for (const parent of [a, b]) await repo.merge(parent.number, { method: "squash" });
+      for (const parent of [a, b]) await repo.merge(parent.number, { method: "squash", deletesBranch: true });
       await inOrder(number, "main", ["c.txt"]);
       expect((await repo.pull(d.number)).base).toBe("release");
     }));

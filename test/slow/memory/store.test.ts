@@ -105,6 +105,15 @@ describe.skipIf(lacks("bwrap", "temporal"))("the lessons of a repository", () =>
     ]);
   });
 
+  test("that match only the change are put to the coder once, which keeps the handoff that it had written", async () => {
+    const repo = world.repo();
+    await lessons(repo, ["add", "Greet warmly.", "--path", "*.txt"]);
+    world.script((turn) => (turn.prompt.includes("cannot be accepted yet") ? "true" : approving()(turn)));
+    const { json } = await run(repo, "# Greet\n\n## Acceptance criteria\n\n- It greets\n");
+    expect(world.model.turns.map(({ prompt }) => prompt.includes("Greet warmly."))).toEqual([false, true, true]);
+    expect(readFileSync(join(json.run_dir, "pr.md"), "utf8")).toMatch(/Implemented\.[\s\S]*Greet warmly\./);
+  });
+
   test("take the same room in a prompt whether there are 100 or 1,000", async () => {
     const sizes = [];
     for (const count of [100, 1000]) {

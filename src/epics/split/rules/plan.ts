@@ -8,10 +8,12 @@ import { listItems, parseOutline } from "../../../run/rules/story-outline.js";
 import { MAX_README_BYTES, MAX_STORIES } from "../../rules/epic.js";
 import { type Node, readDependsOn, sortGraph } from "../../rules/graph.js";
 
-const SEPARATOR = /^=== *(.*?) *===[ \t]*$/m;
+const SEPARATOR = /^=== *([^=\n]*\.md) *===[ \t]*$/im;
 const FILE_NAME = /^[a-z0-9][a-z0-9_-]{0,79}\.md$/;
 const KEYS = ["depends_on", "covers"];
 const MAX_QUESTIONS = 20;
+/** A UTF-16 unit takes at most three bytes, and the operator needs room for the answers. */
+const README_CHARS = Math.floor(MAX_README_BYTES / 3.2);
 
 interface PlannedStory extends Node {
   story: Story;
@@ -53,10 +55,12 @@ export function parseSplitPlan(text: string, original: Story): SplitPlan & { pro
   for (const { id, text: criterion } of isWhole ? original.criteria : [])
     if (!read.some(({ covers }) => covers.includes(id)))
       problems.push(`No story covers ${id}: ${clip(toOneLine(criterion), 300)}`);
-  const questions = listItems(readSection(preamble, "Questions")).filter((item) => !/^\W*none\W*$/i.test(item));
+  const questions = listItems(readSection(preamble, "questions")).filter((item) => !/^\W*none\W*$/i.test(item));
+  if (questions.length > MAX_QUESTIONS)
+    problems.push(`There are ${questions.length} questions. Ask the ${MAX_QUESTIONS} that matter most.`);
   return {
-    questions: questions.slice(0, MAX_QUESTIONS).map((question) => clip(toOneLine(question), 500)),
-    overview: clip(readSection(preamble, "Overview"), 4000),
+    questions: questions.map((question) => clip(toOneLine(question), 500)),
+    overview: clip(readSection(preamble, "overview"), 4000),
     stories,
     problems,
   };
@@ -82,15 +86,14 @@ function parsePlannedStory(file: string, text: string, original: Story, earlier:
   const unknown = covers.find((id) => !original.criteria.some((criterion) => criterion.id === id));
   if (unknown)
     throw new InputError(`${file} covers ${clip(unknown, 100)}, which is not one of the original's criteria.`);
-  return { file, story, covers, dependsOn: readDependsOn(story.metadata, file) };
+  return { file, story, covers, dependsOn: readDependsOn(story, file) };
 }
 
-function readSection(text: string, heading: string): string {
-  return (
-    new RegExp(`^#+ *${heading} *\\n([\\s\\S]*?)(?=^#+ *(?:Questions|Overview) *$|$(?![\\s\\S]))`, "im")
-      .exec(text)?.[1]
-      ?.trim() ?? ""
-  );
+/** Its heading may be bold text, end in a colon, or have a word before it, as in "Open questions". */
+function readSection(text: string, name: "questions" | "overview"): string {
+  const parts = text.split(/^(?:#+ *|\*\*)(?:\w+ )?(questions|overview)[:* ]*$/im);
+  const index = parts.findIndex((part, at) => at % 2 === 1 && part.toLowerCase() === name);
+  return index === -1 ? "" : (parts[index + 1] ?? "").trim();
 }
 
 /** The epic's files, by name. The frontmatter is ours, so a story has the original's settings and none of the planner's. */
@@ -120,9 +123,12 @@ function renderReadme({ questions, overview, stories }: SplitPlan, original: Sto
     ...(overview ? ["## Overview", overview] : []),
     "## Which story owns each criterion",
     owners.join("\n"),
-    "## The original story",
-    fence(original.text, "markdown"),
   ];
-  // A UTF-16 unit takes at most three bytes, and the operator needs room for the answers.
-  return `${clip(parts.join("\n\n"), Math.floor(MAX_README_BYTES / 3.2))}\n`;
+  const opening = clip(parts.join("\n\n"), README_CHARS - 1000);
+  const text = clip(original.text, README_CHARS - opening.length);
+  const heading =
+    text === original.text
+      ? "## The original story"
+      : "## The start of the original story, which is too long to quote whole";
+  return `${opening}\n\n${heading}\n\n${fence(text, "markdown")}\n`;
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { graftSchema } from "../../../git/rules/graft.js";
 
 // A stack is a set of stories' branches that build on one another. Its trunk is the branch that they all end up in.
 
@@ -11,6 +12,8 @@ export const stackEntrySchema = z.object({
   epicId: z.string().nullable(),
   /** The branch's commit when it was last read. For a merged PR, the commit that was merged. */
   head: z.string(),
+  /** Its latest heads, each with the one before. Where a person has rewritten the branch, that joins the two versions. */
+  pushes: z.array(graftSchema).default([]),
   parents: z.array(z.string()),
   dependents: z.array(z.string()).default([]),
   /** A commit of the trunk that it needs, because one of its dependencies was merged by other means. */
@@ -31,6 +34,10 @@ export const stackEntrySchema = z.object({
     .nullable(),
   /** The base that we last chose for its PR. A PR with any other base has been moved by a person or by the forge. */
   target: z.string().nullable().default(null),
+  /** A base that a person has given its PR. */
+  chosenBase: z.string().nullable().default(null),
+  /** The forge has closed its PR, because the base was deleted, and it has not been reopened yet. */
+  isClosedWithBase: z.boolean().default(false),
   /** Set while it waits because a PR under it was closed: how often its watcher had been resumed by then. */
   heldAt: z.int().nullable().default(null),
   /** The closed PRs' branches that the operator has chosen to go on without. Their changes are then part of its own. */
