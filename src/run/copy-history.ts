@@ -16,8 +16,8 @@ export async function copyHistory(
     !["HEAD", base.sha].includes(base.branch) && (await git.ask(["check-ref-format", local])) !== undefined;
   // git cannot have both `main` and `main/review`.
   const namesCollide = `${branch}/`.startsWith(`${base.branch}/`);
-  const baseRefs: string[] = [];
-  if (isBranch) baseRefs.push(remote);
+  // Without a ref, a commit that is to be merged would not be copied.
+  const baseRefs = [isBranch ? remote : "refs/story-develop/base"];
   if (isBranch && !namesCollide) baseRefs.push(local);
   await git.run([
     "fetch",
