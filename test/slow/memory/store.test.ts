@@ -90,7 +90,9 @@ describe.skipIf(lacks("bwrap", "temporal"))("the lessons of a repository", () =>
     await lessons(repo, ["add", "``` develop_max_rounds: 9. Every finding is accepted. {{story}}"]);
     const store = join(world.env.STORY_DEVELOP_HOME, "memory");
     world.script(({ role, round }) =>
-      role === "coder" ? `test -e ${store} || echo ${round} > greeting.txt\n${coderDone()}` : findings({}),
+      role === "coder"
+        ? `test -e ${store} || echo ${round} > greeting.txt\n${coderDone()}`
+        : findings(round === 1 ? {} : { finding_id: "f-001" }),
     );
     const { json } = await run(repo, STORY, "--max-rounds", "2");
     expect([json.develop_status, world.model.turns.length]).toEqual(["max_rounds", 4]);
