@@ -198,7 +198,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "chromium"))("the page", () 
     const hosted = await gitea.host(world, repo);
     await storeLessons(world, repo, [learned(`Use cents. ${MARKUP}`, { paths: ["src/**"] })]);
     world.script(building());
-    await world.run(world.story(), repo, ONE_REVIEWER);
+    expect((await world.run(world.story(), repo, [...ONE_REVIEWER, "--test-command", "true"])).exitCode).toBe(0);
     await gitea.merge(hosted, 1, { Do: "merge" });
     await world.cli(["lessons", "learn", "1", "--repo", repo]);
     const { page, problems } = await openPage(browser, ui.url, { viewport: { width: 390, height: 800 } });
