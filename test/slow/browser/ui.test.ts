@@ -188,7 +188,6 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "chromium"))("the page", () 
       expect.stringMatching(/Add d\s+held/),
     ]);
     expect([await page.locator("svg path").count(), await overflows(page), problems]).toEqual([4, false, []]);
-    await page.screenshot({ path: "/tmp/epic.png" });
     await boxes.getByRole("link", { name: "Add c" }).click();
     await page.getByRole("button", { name: "Resume" }).waitFor();
   });
@@ -212,7 +211,6 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "chromium"))("the page", () 
     await page.getByLabel("The paths").fill("src/*.{js,ts}, README.md");
     await page.getByRole("button", { name: "Add" }).click();
     await page.getByText("added by you").waitFor();
-    await page.screenshot({ path: "/tmp/lessons.png" });
     page.once("dialog", (dialog) => dialog.accept());
     const first = page.getByRole("article").filter({ hasText: "Use cents." });
     await first.getByRole("button", { name: "Forget" }).click();
@@ -225,7 +223,6 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea", "chromium"))("the page", () 
     await tab(page, "Stats");
     const row = page.getByRole("region", { name: hosted.name }).getByRole("row", { name: "in all" });
     expect(await row.innerText()).toMatch(/^in all\s+1\s+1\s+0\s+1\.0\s+\$0\.0\d+\s+0\.0$/);
-    await page.screenshot({ path: "/tmp/stats.png" });
     expect([await overflows(page), problems]).toEqual([false, []]);
   });
 });
