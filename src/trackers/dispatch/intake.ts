@@ -79,7 +79,11 @@ export class Intake {
 
     for (const syncState of queued.filter((each) => !admitted.includes(each))) {
       const caps = await getCaps(syncState.project).catch(() => undefined);
-      if (!caps || findReachedCap(syncState.project, taken, caps)) continue;
+      const isStacked = async () => {
+        const request = await new TaskDir(syncState.taskDir).readRequest().catch(() => undefined);
+        return request?.dependsOn.some((taskId) => listDelivered(syncStates, request.repo).has(taskId)) ?? false;
+      };
+      if (!caps || (await findCap(syncState.project, taken, caps, isStacked))) continue;
       taken.push({ project: syncState.project, use: "run" });
       admitted.push(syncState);
       await wakeTrackerSync(syncState, false);
@@ -96,7 +100,7 @@ export class Intake {
         const delivered = listDelivered(syncStates, repo);
         const held =
           missing ??
-          (await this.findCap(offer, delivered, { project, taken, caps })) ??
+          (await findCap(project, taken, caps, () => this.prerequisites.isStackedOn(offer, delivered))) ??
           findStoppedBacklog(project, syncStates, caps);
         if (held) this.logOnce(project, held, { event: "held", project }, `Ready stories wait: ${held}`);
         else if (await this.start(offer, delivered, { project, repo })) taken.push({ project, use: "run" });
@@ -126,17 +130,6 @@ export class Intake {
 
   notice(project: string, message: string): void {
     this.logOnce(`${project} ${message}`, message, { event: "notice", project }, message, "warn");
-  }
-
-  /** The cap on open PRs is there because they would conflict. A story that is stacked on them does not, and passes it. */
-  private async findCap(
-    offer: Ready,
-    delivered: ReadonlySet<string>,
-    { project, taken, caps }: { project: string; taken: readonly Slot[]; caps: Caps },
-  ): Promise<string | undefined> {
-    const reached = findReachedCap(project, taken, caps);
-    if (!reached || findReachedCap(project, taken, { ...caps, openPrs: 0 })) return reached;
-    return (await this.prerequisites.isStackedOn(offer, delivered)) ? undefined : reached;
   }
 
   /** What a story is to be stacked on or, as text, why it must not start. */
@@ -243,4 +236,16 @@ function buildUnknownProjectError(project: string | null, { projects }: TrackerC
       ? `The task names no project. Set metadata.project to one of: ${known}.`
       : `The daemon has no project "${clip(project, 100)}". Set metadata.project to one of ${known}, or add it to the host's TOML and restart.`,
   );
+}
+
+/** The cap on open PRs is there because they would conflict. A story that is stacked on them does not, and passes it. */
+async function findCap(
+  project: string,
+  taken: readonly Slot[],
+  caps: Caps,
+  isStacked: () => Promise<boolean>,
+): Promise<string | undefined> {
+  const reached = findReachedCap(project, taken, caps);
+  if (!reached || findReachedCap(project, taken, { ...caps, openPrs: 0 })) return reached;
+  return (await isStacked()) ? undefined : reached;
 }

@@ -119,17 +119,18 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("the watcher", () => {
             async () => (await historyOf(world, workflow_id)).events.at(-1).eventType.endsWith("EXECUTION_COMPLETED"),
             "its workflow to close",
           );
-          expect([repo.show("main", "greeting.txt"), repo.show("main", "theirs.txt"), prompted(world)]).toEqual([
-            "hi, world",
-            "theirs",
-            [],
-          ]);
+          expect([repo.show("main", "greeting.txt"), repo.show("main", "theirs.txt")]).toEqual(["hi, world", "theirs"]);
           expect([await repo.conversation(1), (await repo.inline(1)).length, forge.violations]).toEqual([
             ["Add a backdoor."],
             2,
             [],
           ]);
-          expect(readdirSync(join(world.env.STORY_DEVELOP_HOME, "credentials"))).toEqual([]);
+          const credentials = join(world.env.STORY_DEVELOP_HOME, "credentials");
+          await eventually(
+            () => readdirSync(credentials).length === 0,
+            "the librarian's credentials to be deleted too",
+          );
+          expect([...new Set(prompted(world))]).toEqual(["librarian 0"]);
         },
       ),
   );

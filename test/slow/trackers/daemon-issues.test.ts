@@ -119,11 +119,12 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("an issue", () => {
         await repo.blockOn(blocked.number, other.number);
         if (name === "GitHub") repo.repo.issues[2].subIssues.push(repo.repo.issues[3]);
         else await repo.blockOn(child.number, parent.number);
-        for (const { number } of [taken, blocked, child, parent]) await repo.label(number, "maintainer", TRIGGER);
+        for (const { number } of [taken, blocked]) await repo.label(number, "maintainer", TRIGGER);
         const daemon = await startDaemon(world, ["--repo", repo.checkout, ...ONE_REVIEWER]);
         try {
           await daemon.logged({ event: "skipped", msg: new RegExp(`${theirs.url} already closes its issue`) });
           await daemon.logged({ event: "skipped", msg: new RegExp(`it waits for ${other.url}`) });
+          for (const { number } of [child, parent]) await repo.label(number, "maintainer", TRIGGER);
           const readPr = async ({ number }) =>
             repo.pull(Number(/pulls?\/(\d+)/.exec(await status(number, /has opened/))[1]));
           const [below, above] = [await readPr(parent), await readPr(child)];

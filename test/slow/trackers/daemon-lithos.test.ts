@@ -64,7 +64,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the daemon", () => {
   }) => {
     const { world, lithos, repo } = host;
     host.configure();
-    lithos.addProjectDoc({ develop_default_reviewers: ["security"] });
+    lithos.addProjectDoc({ develop_default_reviewers: ["security"], develop_max_rounds: 1 });
     let objects = true;
     world.script((turn) =>
       objects && turn.role !== "coder" && storyOf(turn) === "b" ? findings({}) : building()(turn),
