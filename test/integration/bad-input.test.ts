@@ -43,7 +43,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("bad input", () => {
       [[story, "--repo", "/no/such/repo"], /no repo at \/no\/such\/repo.*--repo/],
       [[story, "--repo", world.home], /not a usable git repository.*--repo/],
       [["/no/such/story.md", "--repo", repo], /Cannot read \/no\/such\/story.md: there is no such file/],
-      [[world.home, "--repo", repo], /it is a folder/],
+      [[world.home, "--repo", repo], /has no story. An epic is a folder/],
       [[world.story("\uFEFF \r\n"), "--repo", repo], /is empty\. Write a "# Title"/],
       [[world.story(Buffer.from([0x50, 0x4b, 3, 4, 0, 0, 0, 0])), "--repo", repo], /not a text file/],
       [[world.story(`# Big\n${"x".repeat(256 * 1024)}`), "--repo", repo], /at most 256 KB/],

@@ -9,6 +9,7 @@ import { readSyncState, writeSyncState } from "../../src/run/store/tracker-sync-
 import { readTrackerConfig } from "../../src/trackers/config.js";
 import { Dispatcher } from "../../src/trackers/dispatch/dispatcher.js";
 import { Intake } from "../../src/trackers/dispatch/intake.js";
+import { Prerequisites } from "../../src/trackers/dispatch/prerequisites.js";
 import { TRACKERS, withTrackedStory } from "../../src/trackers/index.js";
 import { waitsForSlot } from "../../src/trackers/rules/admission.js";
 import { memorySchema } from "../../src/trackers/rules/memory.js";
@@ -189,7 +190,7 @@ test("a story whose workflow cannot be started yet still counts towards the caps
     const tracker = { kind: "issue", number, url: "" };
     return { taskId: `task-${number}`, tracker, title: TITLE, project: "demo", route: "develop", queue: {} };
   });
-  await new Intake(context, []).admit([], [], offers);
+  await new Intake(context, [], new Prerequisites(world.env, new ForgeHttp(), 1000)).admit([], [], offers);
   expect(inHand(world)).toEqual(["task-1.json"]);
   await world.close();
 });

@@ -18,6 +18,8 @@ import { checksum, RECORDED, RELEASED } from "../support/released.js";
 import { createWorld, readJson, writeFiles } from "../support/world.js";
 
 const replayer = { workflowBundle: { codePath: join(ROOT, "dist/workflows.bundle.js") } };
+/** The workflows that a version did not have yet. */
+const ADDED_AFTER = { "0.1.0": ["epic"] };
 
 test.each(Object.keys(RELEASED))("the fixtures of %s are as they were released", (version) => {
   expect(checksum(join(RECORDED, version))).toBe(RELEASED[version].checksum);
@@ -36,10 +38,8 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
     for await (const { workflowId, error } of Worker.runReplayHistories(replayer, histories))
       outcomes[workflowId] = error?.message;
     expect(outcomes).toStrictEqual(Object.fromEntries(histories.map(({ workflowId }) => [workflowId, undefined])));
-    if (version === readdirSync(RECORDED).at(-1))
-      expect([...new Set(histories.map((each) => startOf(each).workflowType.name))].sort()).toEqual(
-        Object.keys(workflows).sort(),
-      );
+    const recorded = new Set(histories.map((each) => startOf(each).workflowType.name));
+    expect([...recorded, ...(ADDED_AFTER[version] ?? [])].sort()).toEqual(Object.keys(workflows).sort());
   });
 
   test("would not replay if the workflow's steps were in another order", async () => {

@@ -46,6 +46,7 @@ describe.skipIf(lacks("temporal"))("a workflow", () => {
       loadWatch: async () => ({ url: "https://forge.test/1", state: "behind", needsHuman: null, resumes: 0 }),
       saveWatch: async (_, { state }) => saved.push(state),
       readWatchedPr: () => readings.shift()(),
+      concludePr: async () => null,
       endWatch: async () => {},
     });
     await poll.started();

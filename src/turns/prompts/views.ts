@@ -81,7 +81,9 @@ const hasOutput = ({ outcome, tail }: StepOf<"check">) => !isGreen(outcome) && t
 
 export function buildGateView(run: RunRecord, round: number) {
   const checks = getGate(run, round).flatMap(({ check, result }) => {
-    if (!result || (isEvidenceCheck(check.name) && result.outcome === "n_a")) return [];
+    // New tests that also pass on the base's code prove nothing, and the agents have to know that.
+    const hasNothingToSay = result?.outcome === "n_a" && !result.evidence?.provingTests?.length;
+    if (!result || (isEvidenceCheck(check.name) && hasNothingToSay)) return [];
     return {
       ...check,
       outcome: describeResult(result),
