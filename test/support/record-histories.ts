@@ -5,6 +5,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync }
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { configure, startDaemon } from "./daemon.js";
+import { building, writeEpic } from "./epic.js";
 import { catching, reviewCase } from "./evals.js";
 import { FAULTS, SUBSCRIPTION } from "./faults.js";
 import { FORGES, hostedRepo } from "./hosted.js";
@@ -135,6 +136,10 @@ try {
 
   world.script(() => handoff("No change. It is as it says."));
   await keep("brief-review", (await world.json(["brief-review", world.story(), "--repo", world.repo()])).json);
+
+  world.script(building());
+  const epic = await world.run(writeEpic(world, { a: [], b: ["a"] }).folder, world.repo(), ONE_REVIEWER);
+  await keep("epic", { workflow_id: `story-${epic.json.epic_id}` });
 
   world.script(catching());
   const cases = reviewCase(world.folder("cases"), "too-many");

@@ -171,10 +171,12 @@ describe.skipIf(lacks("bwrap", "temporal"))("the daemon", () => {
       ...["[DevelopResult] approved", "[GateResolved] Completed"],
     ]);
     expect(lithos.events).toContainEqual(expect.objectContaining({ type: "task.updated", task_id: next }));
-    expect([(await repo.pulls()).length, prompted(world).slice(2)]).toEqual([
-      1,
-      ["coder 1", "security 1", "coder 2", "security 2"],
-    ]);
+    expect([
+      (await repo.pulls()).length,
+      prompted(world)
+        .filter((turn) => turn !== "librarian 0")
+        .slice(2),
+    ]).toEqual([1, ["coder 1", "security 1", "coder 2", "security 2"]]);
     expect(told()).toMatchObject([
       { gate_id: brief.id, reason: "brief_review" },
       {
