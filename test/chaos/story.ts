@@ -7,16 +7,16 @@ import { coderDone, findings, lgtm } from "../support/script.js";
 import { readJson, STORY } from "../support/world.js";
 
 const SETTINGS = `develop_check_commands:
-  format: sed -i s/draft/final/ notes.txt
-  test: sleep 0.3 && grep final notes.txt
+  format: sed -i s/draft/final/ greeting.txt
+  test: sleep 0.3 && grep final greeting.txt
 develop_check_states: { proof: "off" }
 `;
-const TREE = ["one.txt:1", "two.txt:2", "notes.txt:final"];
+const TREE = ["one.txt:1", "two.txt:2", "greeting.txt:final"];
 const TURNS = ["1", "2"].flatMap((round) => ["coder", "correctness", "security"].map((role) => `${role} ${round}`));
 const FINISHED = "the turn's work is finished";
 
 export function answers({ role, round }) {
-  const edit = round === 1 ? "echo 1 > one.txt; sleep 2; echo draft > notes.txt" : "echo 2 > two.txt; sleep 2";
+  const edit = round === 1 ? "echo 1 > one.txt; sleep 2; echo draft > greeting.txt" : "echo 2 > two.txt; sleep 2";
   const review = role === "correctness" && round === 1 ? findings({}) : lgtm();
   return `${role === "coder" ? `${edit}\n${coderDone()}` : `sleep 2\n${review}`} && echo "${FINISHED}"`;
 }
