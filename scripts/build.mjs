@@ -76,6 +76,7 @@ const [workflows] = await Promise.all([
     plugins: [ZOD_LOCALES],
   }),
   bundle("supervisor", { plugins: [SSH_AND_GRPC, ZOD_LOCALES] }),
+  bundle("git", { splitting: false }),
   bundle("service", { plugins: [SSH_AND_GRPC, ZOD_LOCALES] }),
   build({
     entryPoints: ["main.tsx", "style.css", "index.html"].map((name) => path(`src/ui/page/${name}`)),

@@ -2,6 +2,7 @@ import { DefaultLogger, NativeConnection, type NativeConnectionOptions, Runtime,
 import pRetry from "p-retry";
 import { createActivities } from "./activities/index.js";
 import { listRuns } from "./client/run-index.js";
+import { useGitProcess } from "./git/git.js";
 import type { Home } from "./host/home.js";
 import { getPackageFile } from "./host/package.js";
 import type { Environment } from "./lib/environment.js";
@@ -35,6 +36,7 @@ export async function createWorkers(
 ): Promise<Worker[]> {
   // The state directory keeps others out. Inside it, a container's user has to be able to read what is mounted.
   process.umask(0o022);
+  useGitProcess();
   await home.create();
   const hostName = await home.hostName();
   const observer = config.metrics === undefined ? undefined : await observe(config.metrics, home);

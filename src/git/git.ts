@@ -1,8 +1,9 @@
 import { execa } from "execa";
-import { type SimpleGit, simpleGit } from "simple-git";
 import { getCancellationSignal } from "../host/cancellation.js";
 import { killGroup } from "../host/processes.js";
 import { getErrorMessage } from "../lib/errors.js";
+import { GitProcess, GitProcessError } from "./git-process.js";
+import type { GitCommand } from "./run-git.js";
 
 type GitEnv = Record<string, string>;
 
@@ -21,6 +22,19 @@ const SAFE_CONFIG = [
 /** A command that prints nothing for this long is stopped. Transfers print their progress, which resets the timer. */
 const SILENCE_MS = 10 * 60 * 1000;
 
+let gitProcess: GitProcess | undefined;
+
+/** From now on, git commands are started by a child process. It is for a worker, which is large and runs many. */
+export function useGitProcess(): void {
+  gitProcess ??= new GitProcess();
+}
+
+async function runCommand(command: GitCommand): Promise<string | Buffer> {
+  if (!gitProcess) return (await import("./run-git.js")).runGit(command);
+  if (gitProcess.hasEnded) gitProcess = new GitProcess();
+  return gitProcess.run(command);
+}
+
 /** git in one folder, with a fixed environment and config. */
 export class Git {
   constructor(
@@ -35,11 +49,7 @@ export class Git {
 
   /** The command's output. Any exit but 0 throws git's own message. */
   async run(args: string[], input?: string): Promise<string> {
-    try {
-      return await this.client(input).raw(args);
-    } catch (error) {
-      throw new Error(withoutNoise(getErrorMessage(error)));
-    }
+    return String(await this.execute({ args, input }));
   }
 
   /**
@@ -81,7 +91,10 @@ export class Git {
 
   /** Like `line`, but gives undefined if the command fails, which is how git answers "no". */
   async ask(args: string[]): Promise<string | undefined> {
-    return this.line(args).catch(() => undefined);
+    return this.line(args).catch((error: unknown) => {
+      if (error instanceof GitProcessError) throw error;
+      return undefined;
+    });
   }
 
   /** Whether `sha` is `tip` or one of its ancestors. */
@@ -90,44 +103,20 @@ export class Git {
   }
 
   async blob(id: string): Promise<Buffer> {
-    return this.client().binaryCatFile(["blob", id]);
+    return (await this.execute({ args: ["cat-file", "blob", id], isBinary: true })) as Buffer;
   }
 
   private fullEnv(): GitEnv {
     return { ...this.env, LC_ALL: "C", GIT_TERMINAL_PROMPT: "0" };
   }
 
-  private client(input?: string): SimpleGit {
-    const env = this.fullEnv();
-    return (
-      simpleGit({
-        baseDir: this.cwd,
-        config: [...SAFE_CONFIG, ...this.config],
-        // Every option, key and variable here is ours or the operator's.
-        allowConfig: ["*"],
-        allowEnvironment: Object.keys(env),
-        unsafe: {
-          allowUnsafeOutputPath: true,
-          allowUnsafeTemplateDir: true,
-          allowUnsafeConfigEnvCount: true,
-          allowAbbreviatedOptions: true,
-        },
-        // The default also completes 50 ms after the exit, which cuts long output short on a busy host.
-        completion: { onClose: true, onExit: false },
-        timeout: { block: SILENCE_MS },
-        input: () => input,
-        // By default simple-git treats a failure that prints nothing as a success.
-        errors: (error, { exitCode, stdErr }) =>
-          exitCode === 0
-            ? error
-            : stdErr.length > 0
-              ? Buffer.concat(stdErr)
-              : (error ?? new Error(`git exited ${exitCode}`)),
-      })
-        .env(env)
-        // simple-git sleeps for 50 ms after a command that printed nothing. An empty chunk counts as output.
-        .outputHandler((_, stdout) => queueMicrotask(() => stdout.emit("data", Buffer.alloc(0))))
-    );
+  private async execute(command: Pick<GitCommand, "args" | "input" | "isBinary">): Promise<string | Buffer> {
+    const config = [...SAFE_CONFIG, ...this.config];
+    try {
+      return await runCommand({ ...command, cwd: this.cwd, env: this.fullEnv(), config, silenceMs: SILENCE_MS });
+    } catch (error) {
+      throw error instanceof GitProcessError ? error : new Error(withoutNoise(getErrorMessage(error)));
+    }
   }
 }
 

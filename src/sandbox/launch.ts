@@ -1,8 +1,6 @@
 import type { Launch, Sandbox, SandboxProcess } from "./sandbox.js";
 
-/**
- * Starts a process in a sandbox. Each kind is loaded on demand, because a supervisor starts for every turn and check.
- */
+/** Starts a process in a sandbox. Each kind is loaded on demand, so that a supervisor starts quickly. */
 export async function launch(sandbox: Sandbox, what: Launch): Promise<SandboxProcess> {
   switch (sandbox.kind) {
     case "docker":

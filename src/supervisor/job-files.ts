@@ -8,6 +8,8 @@ const NAMES = {
   stderr: "stderr.log",
   /** The supervisor's process id. The name must not change, because jobs keep running during an upgrade. */
   owner: "keeper.json",
+  /** Creating this file asks the supervisor to end the job. */
+  cancel: "cancel",
   exit: "exit.json",
   supervisorLog: "keeper.log",
   /** The folder for a test runner's reports, and the results that were parsed from them. */

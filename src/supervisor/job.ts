@@ -9,7 +9,7 @@ import type { Limits, Mount, Sandbox } from "../sandbox/sandbox.js";
 import type { MeterOptions } from "../spend/meter.js";
 
 /**
- * One sandboxed process: an agent's turn or a check. It is sent to the supervisor on stdin, because it holds secrets.
+ * One sandboxed process: an agent's turn or a check. It holds secrets, so it is sent to the supervisor and never stored.
  */
 export interface SandboxJob {
   /** Holds the job's input, logs and exit status. */

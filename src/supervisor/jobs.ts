@@ -1,13 +1,13 @@
 import { watch } from "node:fs";
-import { mkdir, readdir } from "node:fs/promises";
+import { mkdir, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { exists, readJsonIfWhole, readTail, unlessMissing } from "../host/files.js";
-import { getPackageFile } from "../host/package.js";
-import { isRunning, type ProcessId, startDetached, terminate } from "../host/processes.js";
-import { pickBasicVariables } from "../lib/environment.js";
+import { isRunning, type ProcessId, terminate } from "../host/processes.js";
 import { type JobExit, jobExitSchema, type SandboxJob } from "./job.js";
 import { getJobFiles } from "./job-files.js";
+import { SupervisorPool } from "./pool.js";
 
 const ownerSchema = z.object({ pid: z.int(), started: z.string() });
 
@@ -17,12 +17,14 @@ export interface JobRunner {
   cancelJob: typeof cancelJob;
 }
 
-/** Runs each job in its own process, which outlives the worker. */
+const supervisors = new SupervisorPool();
+
+/** Runs each job under a supervisor, which outlives the worker. */
 export const detachedJobs: JobRunner = { ensureJob, cancelJob };
 
 /** The job's folder is watched for changes, so polling is only needed to notice a dead supervisor. */
 const POLL_MS = 1000;
-const CANCEL_GRACE_MS = 10_000;
+const CANCEL_GRACE_MS = 5000;
 
 /**
  * Runs a job to its end, exactly once. It adopts a job that is already running, and reads the result of one that has
@@ -37,13 +39,9 @@ export async function ensureJob(
   await mkdir(dir, { recursive: true });
   let started: ProcessId | undefined;
   if (!(await exists(files.owner))) {
-    const input = JSON.stringify({ ...(await prepare()), dir });
+    const job = { ...(await prepare()), dir };
     signal.throwIfAborted();
-    started = await startDetached(process.execPath, [getPackageFile("dist/bundled/supervisor/main.js")], {
-      env: pickBasicVariables(process.env),
-      log: files.supervisorLog,
-      input,
-    });
+    started = await supervisors.assign(job);
   }
   const changes = watchFolder(dir, signal);
   try {
@@ -73,10 +71,23 @@ export async function ensureJob(
   }
 }
 
-/** Ends a job's sandbox, and waits until it is gone. */
+/**
+ * Ends a job's sandbox, and waits until it is gone. The request is a file in the job's folder, because a signal could
+ * reach the supervisor just after it had gone on to another job.
+ */
 export async function cancelJob(dir: string): Promise<void> {
-  const owner = await readJsonIfWhole(getJobFiles(dir).owner, ownerSchema);
-  if (owner) await terminate(owner, CANCEL_GRACE_MS);
+  const files = getJobFiles(dir);
+  const findOwner = async () => {
+    const owner = (await exists(files.exit)) ? undefined : await readJsonIfWhole(files.owner, ownerSchema);
+    return (await isRunning(owner)) ? owner : undefined;
+  };
+  if (!(await findOwner())) return;
+  // If the disk is too full for the file, the supervisor is terminated below.
+  await writeFile(files.cancel, "").catch(() => {});
+  const deadline = Date.now() + CANCEL_GRACE_MS;
+  while (Date.now() < deadline && (await findOwner())) await sleep(25);
+  const unresponsive = await findOwner();
+  if (unresponsive) await terminate(unresponsive, CANCEL_GRACE_MS);
 }
 
 function watchFolder(dir: string, signal: AbortSignal): { next(): Promise<void>; close(): void } {

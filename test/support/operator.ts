@@ -59,15 +59,15 @@ export const triesOf = (runDir, role) =>
 
 export const prompted = (world) => world.model.turns.map(({ role, round }) => `${role} ${round}`);
 
-/** The supervisors of a run that are running, each with its job's name. */
+/** The supervisors that are working on a run's jobs, each with its job's name. */
 export async function listSupervisors(runDir) {
   const supervisors = [];
   for (const job of namesIn(join(runDir, "jobs"))) {
     const owner = await Promise.resolve()
       .then(() => readJson(runDir, "jobs", job, "keeper.json"))
       .catch(() => undefined);
-    const isInProcess = owner?.pid === process.pid && !existsSync(join(runDir, "jobs", job, "exit.json"));
-    if (isInProcess || (await isRunning(owner))) supervisors.push({ job, ...owner });
+    if (existsSync(join(runDir, "jobs", job, "exit.json"))) continue;
+    if (owner?.pid === process.pid || (await isRunning(owner))) supervisors.push({ job, ...owner });
   }
   return supervisors;
 }

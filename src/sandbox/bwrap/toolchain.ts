@@ -1,4 +1,5 @@
-import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
+import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { listLoginFiles } from "../../engines/access.js";
 import { exists, isInside } from "../../host/files.js";
@@ -141,25 +142,29 @@ async function mapThroughMount(mount: string, paths: readonly string[]): Promise
 
 async function listLinkTargets(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
-  const targets = entries
-    .filter((entry) => entry.isSymbolicLink())
-    .map((entry) => followLink(join(folder, entry.name)));
-  return (await Promise.all(targets)).flat();
+  return entries.filter((entry) => entry.isSymbolicLink()).flatMap((entry) => followLink(join(folder, entry.name)));
 }
 
 const MAX_LINKS = 8;
 
-/** Lists every path in the chain from a link to its file. The link would break if one of them were not mounted. */
-async function followLink(link: string): Promise<string[]> {
-  const real = await realpath(link).catch(() => undefined);
-  if (!real || !(await stat(real)).isFile()) return [];
-  const hops = [real];
-  for (let path = link; hops.length <= MAX_LINKS; hops.push(path)) {
-    const target = await readlink(path).catch(() => undefined);
-    if (!target) break;
-    path = resolve(dirname(path), target);
+/**
+ * Lists every path in the chain from a link to its file. The link would break if one of them were not mounted. A host
+ * has hundreds of links, which are followed for every job, and synchronous calls take a tenth of the time.
+ */
+function followLink(link: string): string[] {
+  try {
+    if (!statSync(link).isFile()) return [];
+    const hops = [realpathSync.native(link)];
+    for (let path = link; hops.length <= MAX_LINKS && isLink(path); hops.push(path))
+      path = resolve(dirname(path), readlinkSync(path));
+    return hops;
+  } catch {
+    return [];
   }
-  return hops;
+}
+
+function isLink(path: string): boolean {
+  return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
 }
 
 /** Lists the folders in which the host's dynamic linker looks for libraries. */
