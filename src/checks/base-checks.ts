@@ -82,10 +82,8 @@ async function judgeOnBase(context: RunContext, check: Check): Promise<Verdicts>
   await reportProgress(dir, `base: running ${check.name}: ${check.commands.map(describeCommand).join("; ")}`);
   const result = await runOnBase(context, check);
   if (!result) return [];
-  await reportProgress(
-    dir,
-    `base: check ${check.name} ${describeBaseRun(result.runs)} (${formatSeconds(result.seconds)})`,
-  );
+  const when = result.isShared ? "in an earlier story" : formatSeconds(result.seconds);
+  await reportProgress(dir, `base: check ${check.name} ${describeBaseRun(result.runs)} (${when})`);
   const base = await host.readCommitFiles(context, plan.base.sha);
   return result.runs.map((run) => ({
     verdict: judgeBaseRun(check.name, run, plan.story.text, base),

@@ -1,39 +1,133 @@
-import { mkdir, writeFile } from "node:fs/promises";
-import { exists } from "../host/files.js";
+import { mkdir, readdir, stat, writeFile } from "node:fs/promises";
+import { basename } from "node:path";
+import { z } from "zod";
+import { exists, readJson, toJson, unlessMissing } from "../host/files.js";
+import { canFindChanges, recordFolder, removeChanges } from "../host/folder-changes.js";
 import { removeTree } from "../host/trees.js";
+import { isUnder } from "../lib/file-tree.js";
 import type { RunContext } from "../run/context.js";
 import type { DependencyLayer } from "./setup/dependency-layer.js";
+import { SpareCopies } from "./spare-copies.js";
 
-/** A commit's files and dependencies, for commands to run on. It is made when the first command needs it. */
+export interface CopySource {
+  /** The commit or tree to copy. */
+  on: string;
+  layer?: DependencyLayer | undefined;
+  /** Set for a reviewer, which has a HOME of its own. */
+  withoutHome?: boolean;
+}
+
+/** What a copy was made from. */
+const originSchema = z.object({ on: z.string(), layerPath: z.string().optional(), entries: z.array(z.string()) });
+type Origin = z.infer<typeof originSchema>;
+
+const READY = ".ready";
+/** The index of about a thousand files. Fewer are written as quickly as they are examined. */
+const LARGE_INDEX_BYTES = 100_000;
+
+/**
+ * A commit's files and dependencies, for commands to run on. It is made when the first command needs it. A large one
+ * is made from a copy that the run has finished with, by deleting whatever was changed there and putting back the rest.
+ */
 export class CleanCopy {
   readonly tree: string;
   readonly home: string;
   /** A file that exists while the copy is complete. */
   readonly ready: string;
+  /** These exist if the copy can be used again. */
+  private readonly records: { origin: string; tree: string; home: string };
+  private readonly paths: [string, ...string[]];
+  private readonly spares: SpareCopies;
 
   constructor(
     private readonly context: RunContext,
-    private readonly source: { name: string; on: string; layer?: DependencyLayer | undefined },
+    name: string,
   ) {
-    this.tree = context.dir.file("trees", source.name);
-    this.home = `${this.tree}.home`;
-    this.ready = `${this.tree}.ready`;
+    const tree = context.dir.file("trees", name);
+    this.tree = tree;
+    this.home = `${tree}.home`;
+    this.ready = tree + READY;
+    this.records = { origin: `${tree}.origin`, tree: `${tree}.folders`, home: `${tree}.home-folders` };
+    this.paths = [tree, context.repo.getExportIndex(tree), this.home, ...Object.values(this.records)];
+    this.spares = new SpareCopies(context.dir, this.paths);
   }
 
-  async ensure(): Promise<void> {
-    const { on, layer } = this.source;
+  /** Removes all of a run's copies, and whatever else its checks have left beside them. */
+  static async removeAll(context: RunContext): Promise<void> {
+    const folder = context.dir.file("trees");
+    for (const name of (await unlessMissing(readdir(folder))) ?? [])
+      if (name.endsWith(READY)) await new CleanCopy(context, basename(name, READY)).remove();
+    await removeTree(folder);
+  }
+
+  async ensure(source: CopySource): Promise<void> {
     if (await exists(this.ready)) return;
-    await Promise.all([this.context.repo.exportTo(this.tree, on), removeTree(this.home)]);
-    await Promise.all([layer?.copyInto(this.tree), layer?.copyHome(this.home) ?? mkdir(this.home)]);
+    await this.deleteFiles();
+    // Whatever keeps a spare copy from being restored, a new one will do.
+    const isRestored = (await this.spares.take()) && (await this.restore(source).catch(() => false));
+    const hasEveryEntry = isRestored || (await this.create(source));
+    if (hasEveryEntry && (await this.isWorthKeeping(source))) await this.record(source).catch(() => {});
     await writeFile(this.ready, "");
   }
 
   async remove(): Promise<void> {
+    if (!(await exists(this.tree))) return removeTree(this.ready);
+    const isReusable = (await exists(this.ready)) && (await exists(this.records.origin));
     await removeTree(this.ready);
-    await Promise.all([
-      this.context.repo.removeExport(this.tree),
-      removeTree(this.home),
-      removeTree(`${this.tree}.git`),
-    ]);
+    if (isReusable) await this.spares.put();
+    await Promise.all([this.deleteFiles(), removeTree(`${this.tree}.git`)]);
+  }
+
+  /** Returns false if the commit had no place for one of the layer's entries. */
+  private async create(source: CopySource): Promise<boolean> {
+    const { on, layer } = source;
+    await this.deleteFiles();
+    await this.context.repo.exportTo(this.tree, on);
+    const [hasEveryEntry = true] = await Promise.all([layer?.copyInto(this.tree), this.createHome(source)]);
+    return hasEveryEntry;
+  }
+
+  private async createHome({ layer, withoutHome }: CopySource): Promise<void> {
+    await Promise.all([removeTree(this.home), removeTree(this.records.home)]);
+    if (!withoutHome) await (layer?.copyHome(this.home) ?? mkdir(this.home));
+  }
+
+  /** Turns a spare copy into one of `source`. Returns false if it might then differ from a new copy. */
+  private async restore(source: CopySource): Promise<boolean> {
+    const { on, layer } = source;
+    const origin = await readJson(this.records.origin, originSchema);
+    await removeTree(this.records.origin);
+    if (!origin || origin.layerPath !== layer?.path || !(await this.canSwitch(origin, on))) return false;
+    const changed = await removeChanges(this.tree, this.records.tree);
+    await this.context.repo.updateExport(this.tree, on);
+    await layer?.restoreIn(this.tree, changed);
+    if (!layer || !(await exists(this.records.home))) await this.createHome(source);
+    else await removeChanges(this.home, this.records.home).then(() => layer.restoreHome(this.home));
+    return true;
+  }
+
+  /** Attributes change how git writes other files, and a commit's own files take the place of a layer's. */
+  private async canSwitch({ on: from, entries }: Origin, to: string): Promise<boolean> {
+    if (from === to) return true;
+    const paths = await this.context.repo.git.fields(["diff-tree", "-r", "-z", "--name-only", from, to]);
+    const isInLayer = (path: string) => entries.some((entry) => isUnder(path, entry) || isUnder(entry, path));
+    return !paths.some((path) => basename(path) === ".gitattributes" || isInLayer(path));
+  }
+
+  private async isWorthKeeping({ layer }: CopySource): Promise<boolean> {
+    const { plan, repo } = this.context;
+    const isLarge = layer !== undefined || (await stat(repo.getExportIndex(this.tree))).size > LARGE_INDEX_BYTES;
+    return isLarge && plan.submodules.length === 0 && canFindChanges(this.tree);
+  }
+
+  private async record({ on, layer }: CopySource): Promise<void> {
+    await recordFolder(this.tree, this.records.tree);
+    if (layer && (await exists(this.home))) await recordFolder(this.home, this.records.home);
+    const origin: Origin = { on, layerPath: layer?.path, entries: [...(layer?.entries ?? [])] };
+    await writeFile(this.records.origin, toJson(origin));
+  }
+
+  private async deleteFiles(): Promise<void> {
+    await Promise.all(this.paths.map(removeTree));
   }
 }

@@ -17,6 +17,7 @@ import { compareWithBase, digestFailure } from "./rules/result.js";
 import { combineTries } from "./rules/tests/compare.js";
 import { type Batch, type BatchResult, runBatch, summariseRuns } from "./run-commands.js";
 import { ensureDependencies } from "./setup/dependencies.js";
+import { runOrShare } from "./shared-base-results.js";
 
 const reportsTests = ({ name }: Check) => getCheckDefinition(name).reports === "tests";
 const failed = ({ runs }: BatchResult) => runs.some(({ outcome }) => outcome === "failed");
@@ -130,7 +131,7 @@ export async function runOnBase(context: RunContext, check: Check): Promise<Batc
     const prepared = await prepareBatch({ context, round: 0, commit: plan.base.sha, files: [] }, check);
     if ("outcome" in prepared) return undefined;
     const batch = { ...prepared, name };
-    const result = await runOnce(context, check, batch);
+    const result = await runOrShare(context, batch, () => runOnce(context, check, batch));
     const mayExcuse = reportsTests(check) && plan.settings.redBase === "ask";
     return mayExcuse && failed(result) ? runAgain(context, check, batch, result, 1) : result;
   });

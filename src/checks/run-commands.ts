@@ -87,6 +87,8 @@ export interface BatchResult extends Pick<FinishedCommand, "seconds" | "blocked"
   passed: boolean;
   runs: FinishedCommand[];
   jobs: string[];
+  /** An earlier story ran it. */
+  isShared?: boolean;
   /** This and `output` come from the commands that failed, or else from the last one. */
   tail: string;
   output: string;
@@ -94,8 +96,8 @@ export interface BatchResult extends Pick<FinishedCommand, "seconds" | "blocked"
 
 /** Runs commands one after another on one clean copy, each in a new sandbox with no model access. */
 export async function runBatch(context: RunContext, batch: Batch): Promise<BatchResult> {
-  const copy = new CleanCopy(context, batch);
-  const jobs = batch.commands.map((_, index) => getPartName(batch.name, index));
+  const copy = new CleanCopy(context, batch.name);
+  const jobs = listJobs(batch);
   // `afterwards` needs the copy that the commands ran in. If that is gone, they have to run again.
   if (batch.afterwards && !(await exists(copy.ready))) for (const job of jobs) await removeTree(context.dir.job(job));
 
@@ -118,6 +120,10 @@ export async function runInCopy(context: RunContext, copy: CleanCopy, batch: Bat
 
 function getPartName(batch: string, index: number): string {
   return index === 0 ? batch : `${batch}_part_${index + 1}`;
+}
+
+export function listJobs({ name, commands }: Batch): string[] {
+  return commands.map((_, index) => getPartName(name, index));
 }
 
 /** Runs one shell script at the root of a copy of the base commit. */
@@ -161,7 +167,7 @@ async function runCommand(
     const reporting = batch.testedCommit
       ? await prepareTestReporting(context, command, batch.testedCommit, dir.job(job))
       : undefined;
-    await Promise.all([copy.ensure(), mkdir(contextDir, { recursive: true }), writeFile(files.input, "")]);
+    await Promise.all([copy.ensure(batch), mkdir(contextDir, { recursive: true }), writeFile(files.input, "")]);
     await writeFile(join(contextDir, "changed-paths"), changed && `${changed}\n`);
     const prelude = [...(await stageEdits(batch.edits, contextDir)), ...exportAdditions(batch.addedToEnv)];
     return {

@@ -9,8 +9,7 @@ import { CommitFiles } from "../git/commit-files.js";
 import { findKnownSecrets } from "../git/secret-scanner.js";
 import { exists } from "../host/files.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
-import { readEndedPr } from "../memory/ended-pr.js";
-import { DEFAULT_MIN_USES, type LessonProposal, proposeLessons } from "../memory/propose.js";
+import type { LessonProposal } from "../memory/propose.js";
 import { addLesson, forgetLesson, makeLessonId, parseLessonText } from "../memory/rules/changes.js";
 import { getState, type Lesson, type LessonReport, toLessonReport } from "../memory/rules/lesson.js";
 import { matchesAny, parsePaths } from "../memory/rules/paths.js";
@@ -80,6 +79,7 @@ export class LessonsClient {
   async propose(
     options: LessonsOptions & { minUses?: number | undefined; dryRun?: boolean | undefined } = {},
   ): Promise<LessonProposal> {
+    const { DEFAULT_MIN_USES, proposeLessons } = await import("../memory/propose.js");
     const minUses = parseFlag("--min-uses", count(0, 1_000_000), options.minUses) ?? DEFAULT_MIN_USES;
     const { checkout, store, layers, sync } = await this.open(options);
     await sync();
@@ -99,6 +99,7 @@ export class LessonsClient {
     const { number, url } = parsePrTarget(pr);
     const { path: repo } = await Checkout.find(resolve(options.repo ?? "."), env);
     const { layers } = await readLayers({ ...options, repo }, this.sender);
+    const { readEndedPr } = await import("../memory/ended-pr.js");
     const request = await readEndedPr({ home, env }, { repo, number, url, layers });
     if (typeof request === "string") return request;
     const taskDir = await TaskDir.ensure(home, request.taskId);

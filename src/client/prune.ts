@@ -6,8 +6,8 @@ import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
 import { findCurrentStop, findDelivery, getHead, getPhase, listSteps, type RunRecord } from "../run/rules/record.js";
 import type { RunDir } from "../run/store/run-dir.js";
-import type { TaskDir } from "../run/store/task-dir.js";
-import { findRun, forEachTask } from "./run-index.js";
+import { TaskDir } from "../run/store/task-dir.js";
+import { findRun } from "./run-index.js";
 
 export interface PrunedRun {
   run_id: string;
@@ -33,7 +33,7 @@ export interface PruneOptions {
 export async function pruneRuns(home: Home, env: Environment, { run, dryRun }: PruneOptions): Promise<PrunedRun[]> {
   const found = run === undefined ? [] : [await findRun(home, run)];
   if (run === undefined) {
-    await forEachTask(home, async (taskDir) => {
+    await TaskDir.forEach(home, async (taskDir) => {
       found.push(...(await taskDir.runIds()).map((runId) => ({ taskDir, dir: taskDir.run(runId) })));
       if (!dryRun) await taskDir.sweep(home);
     });

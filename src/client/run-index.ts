@@ -1,11 +1,10 @@
 import { realpath } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { z } from "zod";
-import { readJsonIfWhole, unlessMissing } from "../host/files.js";
+import { unlessMissing } from "../host/files.js";
 import type { Home } from "../host/home.js";
 import { getErrorMessage, InputError } from "../lib/errors.js";
 import type { DevelopStatus } from "../run/rules/endings.js";
-import { buildState, type RunSummary, runSummarySchema } from "../run/rules/state.js";
+import type { RunSummary } from "../run/rules/state.js";
 import type { RunDir } from "../run/store/run-dir.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import { normaliseStoryUrl } from "../trackers/rules/definitions.js";
@@ -36,12 +35,7 @@ export async function listRuns(home: Home, notify: (message: string) => void): P
   const runs: ListedRun[] = [];
   const host = (await home.storedHostName()) ?? "";
   async function add(dir: RunDir): Promise<void> {
-    // One that an earlier version wrote lacks some fields.
-    const stored = runSummarySchema.safeParse(await readJsonIfWhole(dir.file("state.json"), z.unknown())).data;
-    // What a working run is doing can change with no step to record it.
-    const { format_version, status, ...summary } = stored?.status
-      ? stored
-      : runSummarySchema.parse(buildState(await dir.read(), "", Date.now()));
+    const { format_version, status, ...summary } = await dir.readSummary();
     runs.push({
       ...summary,
       develop_status: status ?? null,
@@ -50,7 +44,7 @@ export async function listRuns(home: Home, notify: (message: string) => void): P
       host,
     });
   }
-  await forEachTask(home, async (taskDir) => {
+  await TaskDir.forEach(home, async (taskDir) => {
     for (const runId of await taskDir.runIds()) {
       const dir = taskDir.run(runId);
       if (!dir.pruned)
@@ -73,7 +67,7 @@ export async function findRun(home: Home, given: string): Promise<Found> {
   }
   const isOfBranch = async (dir: RunDir, runId: string) =>
     name.endsWith(`-${runId}`) && (await dir.read()).plan.branch === name;
-  await forEachTask(home, async (taskDir) => {
+  await TaskDir.forEach(home, async (taskDir) => {
     const taskId = basename(taskDir.path);
     const isTask = name === taskId || name === toWorkflowId(taskId) || (await isKeptThere(taskDir));
     const latest = isTask || taskId.startsWith(name) ? await taskDir.currentRunId() : undefined;
@@ -102,13 +96,4 @@ async function atPath(home: Home, name: string): Promise<Found | undefined> {
   const path = taskId && (await unlessMissing(realpath(join(home.runs, taskId))));
   const taskDir = path ? new TaskDir(path) : undefined;
   return taskDir && (await taskDir.runIds()).includes(runId) ? { taskDir, dir: taskDir.run(runId) } : undefined;
-}
-
-/** Few enough to stay under a low limit on open files. */
-const AT_ONCE = 32;
-
-export async function forEachTask(home: Home, visit: (taskDir: TaskDir) => Promise<void>): Promise<void> {
-  const tasks = await TaskDir.all(home);
-  for (let start = 0; start < tasks.length; start += AT_ONCE)
-    await Promise.all(tasks.slice(start, start + AT_ONCE).map(visit));
 }

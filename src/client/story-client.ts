@@ -34,13 +34,13 @@ import {
 } from "./commands.js";
 import type { Diagnosis } from "./doctor/examine.js";
 import type { DoctorOptions } from "./doctor/index.js";
-import { type PreviewOptions, previewRun, type RunPreview } from "./dry-run.js";
+import type { PreviewOptions, RunPreview } from "./dry-run.js";
 import { EpicClient } from "./epic-client.js";
 import { EvalClient } from "./evals/eval-client.js";
-import { type ExplainOptions, type Explanation, survey } from "./explain.js";
+import type { ExplainOptions, Explanation } from "./explain.js";
 import { FleetClient } from "./fleet.js";
 import type { StoryHandle } from "./handle.js";
-import { type InitOptions, type InitReport, init } from "./init.js";
+import type { InitOptions, InitReport } from "./init.js";
 import { LessonsClient } from "./lessons-client.js";
 import { PluginCall, type PluginOptions } from "./plugin.js";
 import { PrClient } from "./pr-client.js";
@@ -339,15 +339,16 @@ export class StoryClient {
 
   /** The settings that a run would have, each with the layer it comes from. */
   async explain(options: ExplainOptions): Promise<Explanation> {
+    const { survey } = await import("./explain.js");
     return (await survey(options, this.env)).explanation;
   }
 
-  previewRun(options: PreviewOptions): Promise<RunPreview> {
-    return previewRun(options, this.env);
+  async previewRun(options: PreviewOptions): Promise<RunPreview> {
+    return (await import("./dry-run.js")).previewRun(options, this.env);
   }
 
-  init(options: InitOptions = {}): Promise<InitReport> {
-    return init(options, this.env);
+  async init(options: InitOptions = {}): Promise<InitReport> {
+    return (await import("./init.js")).init(options, this.env);
   }
 
   async doctor(options: DoctorOptions = {}): Promise<Diagnosis[]> {

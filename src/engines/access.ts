@@ -60,8 +60,12 @@ export async function listLoginVariables(env: Environment): Promise<string[]> {
 
 /** The part of the environment in which a tool's credential is renewed or fetched. */
 export async function readHostEnvironment(tool: Tool, env: Environment): Promise<Environment> {
-  const variables = await (await ENGINES[tool].loadLogin()).listVariables(env);
-  return { ...pickRunVariables(env), ...pickNamedVariables(env, variables) };
+  return { ...pickRunVariables(env), ...(await pickLoginVariables(tool, env)) };
+}
+
+/** The variables from which a tool reads its credentials. */
+export async function pickLoginVariables(tool: Tool, env: Environment): Promise<Environment> {
+  return pickNamedVariables(env, await (await ENGINES[tool].loadLogin()).listVariables(env));
 }
 
 /** Lists the files in which any engine may keep a credential, both in its default folder and in the configured one. */

@@ -18,7 +18,8 @@ export interface ForgeKind {
   /** Returns the server that the environment points to. */
   findSite(env: Environment): Site | undefined;
   findToken(ref: ForgeRef, env: Environment): Promise<string | undefined>;
-  connect(ref: ForgeRef, token: string, fetch: Fetch): Forge;
+  /** It imports the forge's client library, so that commands which use no forge do not load it. */
+  connect(ref: ForgeRef, token: string, fetch: Fetch): Promise<Forge>;
 }
 
 /** A server, and the host names that the remotes of its repositories use. */

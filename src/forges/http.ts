@@ -4,7 +4,7 @@ import type { Dispatcher } from "undici";
 import { getCancellationSignal } from "../host/cancellation.js";
 import { createCompanyFetch, type Fetch, type FetchOptions } from "../host/company-fetch.js";
 import type { Environment } from "../lib/environment.js";
-import { RateLimitError } from "../lib/errors.js";
+import { getErrorCode, getErrorMessage, RateLimitError } from "../lib/errors.js";
 import { listSecrets, redact } from "../lib/secrets.js";
 
 const REQUEST_TIMEOUT_MS = 30_000;
@@ -70,6 +70,18 @@ export class ForgeHttp {
       this.cache.set(key, fresh, { ttl: REFUSAL_MS });
     return new Response(fresh.body, fresh);
   }
+}
+
+/** Rethrows the error of a fetch that got no response, with the cause in place of fetch's own "fetch failed". */
+export function throwNoAnswer(error: unknown): never {
+  const cause = (error instanceof Error && error.cause) || error;
+  throw Object.assign(new Error(getErrorMessage(cause) || getErrorCode(cause)), { name: "NoAnswerError" });
+}
+
+/** The fetch that goes through a proxy does not recognise Node's `FormData`, so a form is encoded first. */
+export async function encodeForm(form: FormData): Promise<{ type: string; content: ArrayBuffer }> {
+  const encoded = new Response(form);
+  return { type: encoded.headers.get("content-type") ?? "", content: await encoded.arrayBuffer() };
 }
 
 /** GitHub asks clients to wait a minute when its response names no time. */

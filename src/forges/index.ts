@@ -27,7 +27,7 @@ export async function openForge(
   const token = await kind.findToken(ref, env);
   if (!token) return undefined;
   return {
-    forge: kind.connect(ref, token, http.for(env, token)),
+    forge: await kind.connect(ref, token, http.for(env, token)),
     token,
     serves: (hostname) => canonicaliseHost(hostname) === canonicaliseHost(getSiteHostname(ref.apiUrl)),
   };

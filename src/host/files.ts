@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { link, mkdir, open, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { readFileSync } from "node:fs";
+import { link, mkdir, open, readdir, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { z } from "zod";
 import { getErrorCode, getErrorMessage } from "../lib/errors.js";
@@ -27,8 +28,13 @@ export class TornFileError extends Error {
   override readonly name = "TornFileError";
 }
 
+/** These files are small and are read by the thousand, and a synchronous read takes a fraction of the time. */
+async function readSmallFile(path: string): Promise<string> {
+  return readFileSync(path, "utf8");
+}
+
 export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
-  const text = await unlessMissing(readFile(path, "utf8"));
+  const text = await unlessMissing(readSmallFile(path));
   if (text === undefined) return undefined;
   try {
     return schema.parse(JSON.parse(text));

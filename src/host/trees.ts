@@ -1,4 +1,5 @@
-import { mkdir, readdir, rm } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 
@@ -12,6 +13,17 @@ export async function removeTree(path: string): Promise<void> {
     await execa("chmod", ["-R", "u+rwX", path], { reject: false });
     await rm(path, { recursive: true, force: true });
   }
+}
+
+/** The suffix of a folder that is being deleted. */
+export const TRASH = ".trash";
+
+/** Like `removeTree`, but a large folder is only renamed before this returns, and is deleted in the background. */
+export async function discardTree(path: string): Promise<void> {
+  if (!(await isLarge(path))) return removeTree(path);
+  const trash = `${path}.${randomUUID()}${TRASH}`;
+  await rename(path, trash);
+  removeTree(trash).catch(() => {});
 }
 
 const FEW_ENTRIES = 50;

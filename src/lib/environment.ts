@@ -64,6 +64,11 @@ export function pickNamedVariables(env: Environment, names: readonly string[]): 
   );
 }
 
+/** Adds the variables of a settings file to an environment, where that leaves them unset or empty. */
+export function withDefaults(env: Environment, defaults: Environment): Environment {
+  return { ...defaults, ...Object.fromEntries(Object.entries(env).filter(([, value]) => value)) };
+}
+
 /** The folders of PATH. A relative one is dropped: git runs in an agent's tree, and would find the agent's programs. */
 export function listPathFolders(env: Environment): string[] {
   return [...new Set((env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/")))];

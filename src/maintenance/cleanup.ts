@@ -7,7 +7,7 @@ import { exists, unlessMissing } from "../host/files.js";
 import type { Home } from "../host/home.js";
 import { withLock } from "../host/lock.js";
 import { replaceFile } from "../host/replace-file.js";
-import { removeTree } from "../host/trees.js";
+import { removeTree, TRASH } from "../host/trees.js";
 import type { Environment } from "../lib/environment.js";
 import { isOver } from "../pull-requests/rules/watch.js";
 import { readWatch } from "../pull-requests/watch-file.js";
@@ -22,7 +22,7 @@ const HOUR_MS = 3600 * 1000;
 const MAX_LOG_BYTES = 50 * 1024 * 1024;
 
 /** Parts of a run directory that only a working run needs, and that can be created again. */
-const REBUILDABLE_FOLDERS = ["dependencies", "trees", "reserve"];
+const REBUILDABLE_FOLDERS = ["dependencies", "trees", "spare-copies", "reserve"];
 
 /**
  * Frees disk space by deleting files that are no longer needed. A run's record, commits and uncommitted edits are kept.
@@ -36,6 +36,8 @@ export async function cleanUp(
   const finishedBefore = Date.now() - keep_finished_hours * HOUR_MS;
   const toolchainsInUse = new Set<string>();
   async function visit(taskDir: TaskDir, dir: RunDir): Promise<void> {
+    // A worker may have been stopped while it was deleting these.
+    for (const path of await listPaths(dir.path)) if (path.endsWith(TRASH)) await removeTree(path);
     const run = await dir.read();
     if (!isFinished(run)) {
       for (const { mount } of listInstallations(await dir.readToolchain()))

@@ -3,6 +3,7 @@ import { constants } from "node:fs";
 import { cp, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
+import { LRUCache } from "lru-cache";
 import { Checkout, type NewCommit } from "../git/checkout.js";
 import { CommitFiles, GITLINK, type TreeEntry } from "../git/commit-files.js";
 import { copyIgnoredFiles } from "../git/copied-files.js";
@@ -50,6 +51,10 @@ const HOST_CONFIG = [
   // Use all cores to check out a large tree.
   "checkout.workers=0",
 ];
+
+const OBJECT_ID = /^[0-9a-f]{40,64}$/;
+/** Every step asks for the trees of the same few commits, and a commit's tree never changes. */
+const treesOfCommits = new LRUCache<string, string>({ max: 1000 });
 
 type RepoPlan = Pick<Plan, "repo" | "base" | "trunk" | "branch" | "lfs" | "submodules" | "kind" | "settings">;
 
@@ -117,12 +122,12 @@ export class RunRepo {
     }
     // A run that merges exports its submodules later, because the merge decides which commits they are pinned at.
     if (this.plan.submodules.length > 0 && !getBehaviour(this.plan).mergesCommit) await this.exportSubmodules(start);
-    await this.checkOut(this.worktree, start);
+    await this.restoreWorktree(start);
   }
 
-  /** Recreates the coder's worktree from a commit. */
+  /** Creates the coder's worktree afresh from a commit. */
   async restoreWorktree(sha: string): Promise<void> {
-    await rm(join(this.gitDir, "index"), { force: true });
+    await Promise.all([rm(join(this.gitDir, "index"), { force: true }), emptyFolder(this.worktree)]);
     await this.checkOut(this.worktree, sha);
   }
 
@@ -155,16 +160,24 @@ export class RunRepo {
 
   /** Writes a clean copy of a commit to `folder`, with its own index file next to it. */
   async exportTo(folder: string, sha: string): Promise<void> {
-    await rm(`${folder}.index`, { force: true });
-    await this.checkOut(folder, sha, `${folder}.index`);
+    await Promise.all([rm(this.getExportIndex(folder), { force: true }), emptyFolder(folder)]);
+    await this.updateExport(folder, sha);
   }
 
-  async removeExport(folder: string): Promise<void> {
-    await Promise.all([removeTree(folder), rm(`${folder}.index`, { force: true })]);
+  /** Switches an export to a commit, and writes any of its files that are missing. */
+  async updateExport(folder: string, sha: string): Promise<void> {
+    await this.checkOut(folder, sha, this.getExportIndex(folder));
+  }
+
+  getExportIndex(folder: string): string {
+    return `${folder}.index`;
   }
 
   async resolveTree(sha: string): Promise<string> {
-    return this.git.line(["rev-parse", `${sha}^{tree}`]);
+    const key = `${this.gitDir} ${sha}`;
+    const tree = treesOfCommits.get(key) ?? (await this.git.line(["rev-parse", `${sha}^{tree}`]));
+    if (OBJECT_ID.test(sha)) treesOfCommits.set(key, tree);
+    return tree;
   }
 
   /** Stages everything in the coder's worktree and returns the id of the tree. */
@@ -195,7 +208,7 @@ export class RunRepo {
    * `shouldKeep` accepts.
    */
   async snapshotExport(folder: string, shouldKeep: (path: string, added: boolean) => boolean): Promise<string> {
-    const git = await this.openWorkTree(folder, `${folder}.index`);
+    const git = await this.openWorkTree(folder, this.getExportIndex(folder));
     await removePipes(folder);
     const edited = await git.fields(["ls-files", "-z", "--modified", ...this.pathspec]);
     const added = await git.fields(["ls-files", "-z", "--others", "--exclude-standard"]);
@@ -213,7 +226,7 @@ export class RunRepo {
 
   /** The topmost paths of an export that its commit does not have, ignored or not. */
   async listUntracked(folder: string): Promise<string[]> {
-    const git = await this.openWorkTree(folder, `${folder}.index`);
+    const git = await this.openWorkTree(folder, this.getExportIndex(folder));
     return (await git.fields(["ls-files", "-z", "--others", "--directory"])).map((path) => path.replace(/\/$/, ""));
   }
 
@@ -307,12 +320,11 @@ export class RunRepo {
   }
 
   private async checkOut(folder: string, sha: string, index?: string): Promise<void> {
-    await emptyFolder(folder);
     await (await this.openWorkTree(folder, index)).run(["read-tree", "--reset", "-u", sha]);
     if (this.plan.submodules.length > 0) await this.overlay("submodules", folder);
     if (this.plan.settings.copyFiles.length > 0) await this.overlay("copied", folder);
     // The sandbox mounts the git directory here.
-    await mkdir(join(folder, ".git"));
+    await mkdir(join(folder, ".git"), { recursive: true });
   }
 
   private async exportSubmodules(tree: string): Promise<void> {

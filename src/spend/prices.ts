@@ -23,9 +23,9 @@ const HOSTED_MODEL = /(?:^|[/._-])(?:claude|sonnet|opus|haiku|gemini|grok|gpt-?\
 const OPEN_MODEL = /qwen|llama-?\d|gemma|distill|gguf/i;
 
 /**
- * Prices one request at the operator's own rates, or else at what the vendor charged, or else at list prices. An unlisted model is estimated at the price
- * of its latest listed point release, because a CLI's default model is often newer than the list. Failing that, it is
- * estimated at the price of the vendor's most expensive model.
+ * Prices one request at the operator's own rates, or else at what the vendor charged, or else at list prices. An
+ * unlisted model is estimated at the price of its latest listed point release, because a CLI's default model is often
+ * newer than the list. Failing that, it is estimated at the price of the vendor's most expensive model.
  */
 export function priceRequest(
   { api, baseUrl, isLocal, chargedUsd, models, usage, serviceTier }: PricedRequest,

@@ -1,4 +1,5 @@
 import { mkdir } from "node:fs/promises";
+import { CleanCopy } from "../checks/clean-copy.js";
 import { commitTree } from "../checks/commit-tree.js";
 import { providePreviewTools } from "../checks/preview/browser.js";
 import { findScratchFiles } from "../checks/scratch-files.js";
@@ -39,12 +40,15 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
   const { dir, plan, repo } = context;
   const steps = KIND_STEPS[plan.kind.name];
   await restoreIfCleanedUp(context);
+  // The tree that the last try left. It is unknown if an earlier attempt of this activity judged that try.
+  let judgedTree: string | undefined;
   const progress = await takeTurn(context, round, {
     name: CODER,
     timeoutSeconds: plan.settings.coderTimeout,
     services: plan.settings.services,
     async workspace() {
-      await removeTree(dir.file("trees")); // the last round's copies
+      judgedTree = undefined;
+      await CleanCopy.removeAll(context);
       return listWorkspaceMounts(context, repo.worktree, { writable: true });
     },
     tools: () => provideBrowser(context),
@@ -60,6 +64,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
           problems: [`git cannot commit your files: ${clip(getErrorMessage(error), 1000)}. Put that right.`],
         };
       }
+      judgedTree = tree;
       const judgement = await steps.judgeCoderTurn?.(context, run, tree, written);
       if (judgement) return judgement;
       const hasNewLessons = await recallForChange(context, run, { round, try: attempt.number }, tree);
@@ -81,7 +86,7 @@ export async function coderTurn(host: Host, ref: RunRef, round: number): Promise
     },
   });
   if (progress.wait) return progress;
-  await commitTree(context, round, CODER, () => repo.snapshotWorktree());
+  await commitTree(context, round, CODER, async () => judgedTree ?? repo.snapshotWorktree());
   throwIfMoved(await tryCheckpoint(host, ref));
 
   const run = await dir.read();

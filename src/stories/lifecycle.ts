@@ -1,7 +1,7 @@
 import { deleteCheckpoint, throwIfMoved, tryCheckpoint } from "../fleet/checkpoint.js";
 import { releaseReserve } from "../host/disk.js";
 import { exists } from "../host/files.js";
-import { removeTree } from "../host/trees.js";
+import { discardTree } from "../host/trees.js";
 import { notifyOfPr, notifyOfStop } from "../notifiers/run-notices.js";
 import type { Host } from "../run/context.js";
 import { throwIfPaused } from "../run/endings.js";
@@ -88,7 +88,7 @@ export async function recordStop(
   if (!wasPauseLifted && listSteps(run, "stop").length < number) {
     await releaseReserve(dir.path);
     await endSandboxes(dir, run.plan, env);
-    await removeTree(dir.file("trees"));
+    await Promise.all([dir.file("trees"), dir.spareCopies].map(discardTree));
     const at = new Date().toISOString();
     const unfinishedTurns = readUnfinishedTurns(dir, run);
     const round = getLastRound(run);

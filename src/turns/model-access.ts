@@ -1,9 +1,8 @@
 import { SERVICE_TOKENS } from "../config/rules/shapes.js";
-import { readModelAccess } from "../engines/access.js";
-import { ENGINES } from "../engines/index.js";
+import { pickLoginVariables, readModelAccess } from "../engines/access.js";
 import type { ModelAccess } from "../engines/login.js";
 import type { Agent, Tool } from "../engines/rules/agents.js";
-import { type Environment, pickNamedVariables } from "../lib/environment.js";
+import type { Environment } from "../lib/environment.js";
 import { InputError } from "../lib/errors.js";
 import { listSecrets } from "../lib/secrets.js";
 
@@ -34,8 +33,7 @@ export async function requireCredentialStaysOut(
   passEnv: readonly string[],
   env: Environment,
 ): Promise<void> {
-  const variables = access.signing ? await (await ENGINES[tool].loadLogin()).listVariables(env) : [];
-  const secrets = [...access.secrets, ...listSecrets(pickNamedVariables(env, variables))];
+  const secrets = [...access.secrets, ...listSecrets(access.signing ? await pickLoginVariables(tool, env) : {})];
   const leaking = passEnv.find((name) => env[name] && secrets.includes(env[name].trim()));
   if (leaking) throw refusePassing(leaking, `${tool}'s model`);
 }

@@ -1,4 +1,4 @@
-import { writeFile } from "node:fs/promises";
+import { CleanCopy } from "../checks/clean-copy.js";
 import { prepareEvidenceMount } from "../checks/evidence/survivors.js";
 import { findLayer } from "../checks/setup/dependencies.js";
 import { exists } from "../host/files.js";
@@ -42,14 +42,11 @@ export async function reviewerTurn(host: Host, ref: RunRef, round: number, name:
  * commit does not.
  */
 export async function reviewTree(context: RunContext, round: number): Promise<string> {
-  const { host, dir, repo } = context;
-  const sha = getHead(await dir.read(), round);
-  const folder = dir.file("trees", `review-${sha}`);
-  await host.locks.hold(folder, async () => {
-    if (await exists(`${folder}.ready`)) return;
-    await repo.exportTo(folder, sha);
-    await (await findLayer(context, sha, round))?.copyInto(folder);
-    await writeFile(`${folder}.ready`, "");
+  const sha = getHead(await context.dir.read(), round);
+  const copy = new CleanCopy(context, `review-${sha}`);
+  await context.host.locks.hold(copy.tree, async () => {
+    if (await exists(copy.ready)) return;
+    await copy.ensure({ on: sha, layer: await findLayer(context, sha, round), withoutHome: true });
   });
-  return folder;
+  return copy.tree;
 }

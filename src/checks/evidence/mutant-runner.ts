@@ -34,7 +34,7 @@ export class MutantRunner {
     private readonly check: Check,
     private readonly batch: Batch,
   ) {
-    this.copy = new CleanCopy(input.context, batch);
+    this.copy = new CleanCopy(input.context, batch.name);
   }
 
   /** Runs at least these tests, with `text` in place of a file's own. */

@@ -23,7 +23,7 @@ type Dependencies = { layer: DependencyLayer | undefined; blocked?: string[] } |
  * has run an agent's code, so it stays in this run.
  */
 export async function ensureDependencies(context: RunContext, sha: string, round: number): Promise<Dependencies> {
-  const { host, dir, plan, repo } = context;
+  const { dir, plan, repo } = context;
   if (plan.setup.commands.length === 0) return { layer: undefined };
   const [key, baseKey, tree, baseTree] = await Promise.all([
     computeLayerKey(context, sha),
@@ -31,16 +31,15 @@ export async function ensureDependencies(context: RunContext, sha: string, round
     repo.resolveTree(sha),
     repo.resolveTree(plan.base.sha),
   ]);
-  const base = await install(
-    context,
-    plan.base.sha,
-    round,
-    join(host.home.dependencies, digest([plan.repo, plan.base.branch]), baseKey),
-    baseTree,
-  );
+  const base = await install(context, plan.base.sha, round, join(getSharedFolder(context), baseKey), baseTree);
   const canUseBase =
     key === baseKey && (tree === baseTree || !("layer" in base && buildsSource(plan, base.layer?.entries ?? [])));
   return canUseBase ? base : install(context, sha, round, dir.file("dependencies", key), tree);
+}
+
+/** Holds what the runs from one branch of a checkout share. */
+export function getSharedFolder({ host, plan }: RunContext): string {
+  return join(host.home.dependencies, digest([plan.repo, plan.base.branch]));
 }
 
 /** Whether the setup also builds the source, as a `prepare` script does. Its output then fits that exact tree only. */

@@ -4,6 +4,7 @@ import { execa } from "execa";
 import { z } from "zod";
 import { readJsonIfWhole, toJson, unlessMissing, writeOnce } from "../../host/files.js";
 import { emptyFolder, removeTree } from "../../host/trees.js";
+import { isUnder } from "../../lib/file-tree.js";
 
 /** Package managers' download caches. They are dropped, since what was installed from them is in the tree. */
 const DOWNLOADS = [".npm", ".cache/pip", ".cache/uv", ".cache/pypoetry", ".cache/yarn"];
@@ -14,7 +15,7 @@ const DOWNLOADS = [".npm", ".cache/pip", ".cache/uv", ".cache/pypoetry", ".cache
  */
 export class DependencyLayer {
   private constructor(
-    private readonly path: string,
+    readonly path: string,
     readonly entries: readonly string[],
   ) {}
 
@@ -47,14 +48,33 @@ export class DependencyLayer {
 
   /**
    * Copies the entries into a fresh tree. An entry is left out if the tree has that path, or a link on the way to it.
+   * Returns whether none was.
    */
-  async copyInto(tree: string): Promise<void> {
+  async copyInto(tree: string): Promise<boolean> {
     const root = await realpath(tree);
+    let hasEveryEntry = true;
     for (const [index, entry] of this.entries.entries()) {
       const target = join(root, entry);
       if ((await isRealFolder(dirname(target))) && !(await unlessMissing(lstat(target))))
         await copy(join(this.path, String(index)), target);
+      else hasEveryEntry = false;
     }
+    return hasEveryEntry;
+  }
+
+  /** Puts back what is missing from a tree that had every entry, and has lost files at or under these paths. */
+  async restoreIn(tree: string, changed: readonly string[]): Promise<void> {
+    const root = await realpath(tree);
+    for (const [index, entry] of this.entries.entries()) {
+      const target = join(root, entry);
+      if (!(await isRealFolder(dirname(target)))) throw new Error(`${root} has no folder for ${entry}.`);
+      if (changed.some((path) => isUnder(path, entry)) || !(await unlessMissing(lstat(target))))
+        await copyMissing(join(this.path, String(index)), target);
+    }
+  }
+
+  async restoreHome(home: string): Promise<void> {
+    await copyMissing(join(this.path, "home"), home);
   }
 
   /** `home` must not exist yet. */
@@ -73,4 +93,9 @@ async function isRealFolder(path: string): Promise<boolean> {
 /** Copy-on-write where the file system has it. */
 async function copy(source: string, target: string): Promise<void> {
   await execa("cp", ["-a", ...(process.platform === "linux" ? ["--reflink=auto"] : ["-c"]), source, target]);
+}
+
+/** The files that the target still has are copies with the source's times, so GNU cp passes over them. */
+async function copyMissing(source: string, target: string): Promise<void> {
+  await execa("cp", ["-a", "--reflink=auto", "--update", "--no-target-directory", source, target]);
 }

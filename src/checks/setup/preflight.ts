@@ -24,14 +24,14 @@ export async function preflight(
   const withTools = await installTools(unprepared);
   const installed = await installBase(withTools.context, gate.setup.commands, withTools.notices);
   const { context } = installed;
+  const prJob = findPrJob(context.plan);
   const [{ checks, skipped, notices, problems }, preview] = await allSettled([
     tryChecksOnBase(context, gate.checks),
     tryPreview(context, gate),
+    // A PR may have changed the dependencies already.
+    context.plan.coder ? installForCoder(context, prJob?.head ?? context.plan.base.sha) : Promise.resolve(),
   ]);
-  const prJob = findPrJob(context.plan);
   if (!prJob) requireTests(gate, checks);
-  // A PR may have changed the dependencies already.
-  if (context.plan.coder) await installForCoder(context, prJob?.head ?? context.plan.base.sha);
   const plan = {
     ...context.plan,
     checks: checks.filter(({ name }) => !preview.skipped.some((each) => each.name === name)),

@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { readHostConfig } from "../../config/host-file.js";
 import { loadCases } from "../../evals/cases.js";
 import { findReport, ReportDir, renderPage, type StoredReport } from "../../evals/eval-dir.js";
-import { addFromComment, type CommentOptions } from "../../evals/from-comment.js";
-import { addFromFix, type FixOptions } from "../../evals/from-fix.js";
-import { type GateEvalOptions, runGateEval } from "../../evals/gate/run-gate-eval.js";
+import type { CommentOptions } from "../../evals/from-comment.js";
+import type { FixOptions } from "../../evals/from-fix.js";
+import type { GateEvalOptions } from "../../evals/gate/run-gate-eval.js";
 import type { AddedCase } from "../../evals/new-case.js";
 import { type OpenEval, openEval } from "../../evals/open.js";
 import { type EvalPreview, previewEval } from "../../evals/preview.js";
@@ -15,7 +15,7 @@ import { type Comparison, compare } from "../../evals/rules/compare.js";
 import type { GateEvalReport } from "../../evals/rules/gate-report.js";
 import { type EvalKind, listUnits } from "../../evals/rules/plan.js";
 import { buildValidation, type Validation } from "../../evals/rules/validation.js";
-import { type EvalPruneOptions, type ListedEval, listEvals, type PrunedEval, pruneEvals } from "../../evals/stored.js";
+import type { EvalPruneOptions, ListedEval, PrunedEval } from "../../evals/stored.js";
 import { replaceFile } from "../../host/replace-file.js";
 import { removeTree } from "../../host/trees.js";
 import { InputError } from "../../lib/errors.js";
@@ -92,6 +92,7 @@ export class EvalClient {
     const { env } = this.sender;
     // A host's default profile must not change what is measured.
     const flags = buildFlagsLayer({ ...options.settings, profile: "standard" });
+    const { runGateEval } = await import("../../evals/gate/run-gate-eval.js");
     return runGateEval(options, [flags, await readHostConfig(options.config, env)], env);
   }
 
@@ -115,21 +116,25 @@ export class EvalClient {
     return comparison;
   }
 
-  addFromFix(options: FixOptions): Promise<AddedCase> {
+  async addFromFix(options: FixOptions): Promise<AddedCase> {
+    const { addFromFix } = await import("../../evals/from-fix.js");
     return addFromFix(options, this.sender.env);
   }
 
-  addFromComment(options: CommentOptions): Promise<AddedCase> {
+  async addFromComment(options: CommentOptions): Promise<AddedCase> {
+    const { addFromComment } = await import("../../evals/from-comment.js");
     return addFromComment(options, this.sender.env);
   }
 
   /** The evals in the state directory, newest first. */
-  list(): Promise<ListedEval[]> {
+  async list(): Promise<ListedEval[]> {
+    const { listEvals } = await import("../../evals/stored.js");
     return listEvals(this.sender.home, this.sender.notify);
   }
 
   /** Deletes the named evals or, by default, the finished ones that are older than 30 days. */
-  prune(options: EvalPruneOptions = {}): Promise<PrunedEval[]> {
+  async prune(options: EvalPruneOptions = {}): Promise<PrunedEval[]> {
+    const { pruneEvals } = await import("../../evals/stored.js");
     const isRunning = async (id: string) =>
       (await (await this.sender.backend.reach()).describe(makeEvalTaskId(id)))?.open ?? false;
     return pruneEvals(this.sender, options, isRunning);

@@ -22,7 +22,7 @@ export function isCredentialVariable(name: string, settings: ClaudeSettings): bo
 }
 
 /** Returns undefined unless claude is set up for Amazon Bedrock or Google Vertex. */
-export async function readCloudAccess(settings: ClaudeSettings): Promise<ModelAccess | undefined> {
+export function readCloudAccess(settings: ClaudeSettings): ModelAccess | undefined {
   const isBedrock = isSwitchedOn(settings.env.CLAUDE_CODE_USE_BEDROCK);
   const isVertex = isSwitchedOn(settings.env.CLAUDE_CODE_USE_VERTEX);
   if (isBedrock && isVertex)

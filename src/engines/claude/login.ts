@@ -52,7 +52,7 @@ export const claudeLogin: Login = {
 
   async read(env) {
     const settings = await readClaudeSettings(env);
-    const access = (await readCloudAccess(settings)) ?? (await readAnthropicAccess(settings, env));
+    const access = readCloudAccess(settings) ?? (await readAnthropicAccess(settings, env));
     const custom = parseHeaders("ANTHROPIC_CUSTOM_HEADERS", settings.env.ANTHROPIC_CUSTOM_HEADERS, /\r?\n/);
     return {
       ...access,

@@ -4,7 +4,7 @@ import { parse } from "jsonc-parser";
 import { z } from "zod";
 import { unlessMissing } from "../../host/files.js";
 import { getUserHome } from "../../host/home.js";
-import { type Environment, isSwitchedOn, pickNamedVariables } from "../../lib/environment.js";
+import { type Environment, isSwitchedOn, pickNamedVariables, withDefaults } from "../../lib/environment.js";
 import { InputError } from "../../lib/errors.js";
 import { UnsupportedProviderError } from "../login.js";
 
@@ -69,8 +69,7 @@ async function readSources(env: Environment): Promise<Source[]> {
 export async function readClaudeSettings(env: Environment): Promise<ClaudeSettings> {
   const sources = await readSources(env);
   const added: Environment = Object.assign({}, ...sources.map((source) => source.env));
-  const given = Object.fromEntries(Object.entries(env).filter(([, value]) => value));
-  return Object.assign({}, ...sources, { env: { ...added, ...given }, added });
+  return Object.assign({}, ...sources, { env: withDefaults(env, added), added });
 }
 
 /** The variables that tell claude what its models are called, and what they accept, behind a cloud or a gateway. */

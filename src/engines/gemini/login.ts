@@ -5,7 +5,7 @@ import { parse } from "jsonc-parser";
 import { z } from "zod";
 import { unlessMissing } from "../../host/files.js";
 import { getUserHome } from "../../host/home.js";
-import { type Environment, isSwitchedOn } from "../../lib/environment.js";
+import { type Environment, isSwitchedOn, withDefaults } from "../../lib/environment.js";
 import { listHeaderSecrets, parseHeaders } from "../headers.js";
 import { type Login, NoCredentialsError, UnsupportedProviderError } from "../login.js";
 
@@ -73,10 +73,9 @@ function getGeminiFolder(env: Environment): string {
   return join(env.GEMINI_CLI_HOME || getUserHome(env), ".gemini");
 }
 
-/** Returns the environment, with defaults from the .env file in gemini's folder, or else in HOME. A repository's is never read. */
+/** Adds defaults from the .env file in gemini's folder, or else in HOME. A repository's is never read. */
 async function readGeminiVariables(env: Environment): Promise<Environment> {
   const readIn = (folder: string) => readFile(join(folder, ".env"), "utf8").catch(() => undefined);
   const text = (await readIn(getGeminiFolder(env))) ?? (await readIn(getUserHome(env))) ?? "";
-  const given = Object.entries(env).filter(([, value]) => value);
-  return { ...parseEnv(text.trimStart()), ...Object.fromEntries(given) };
+  return withDefaults(env, parseEnv(text.trimStart()) as Environment);
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Fetch } from "../../host/company-fetch.js";
-import { getErrorCode, getErrorMessage } from "../../lib/errors.js";
 import { clip, toOneLine } from "../../lib/text.js";
+import { encodeForm, throwNoAnswer } from "../http.js";
 import type { ForgeRef } from "../rules/ref.js";
 
 /** Gitea's default maximum page size. It ignores a request for more. */
@@ -46,10 +46,7 @@ export function createGiteaApi({ apiUrl, owner, repo }: ForgeRef, token: string,
       method,
       headers: { authorization: `token ${token}`, "content-type": type },
       body: content,
-    }).catch((error: unknown) => {
-      const cause = (error instanceof Error && error.cause) || error;
-      throw Object.assign(new Error(getErrorMessage(cause) || getErrorCode(cause)), { name: "NoAnswerError" });
-    });
+    }).catch(throwNoAnswer);
     if (!response.ok) throw new GiteaError(response, await response.text());
     return response;
   }
@@ -94,12 +91,9 @@ export function createGiteaApi({ apiUrl, owner, repo }: ForgeRef, token: string,
   return { send, call, list, fetchAttachment, self, isForgejo };
 }
 
-/** A form is encoded here, because the fetch that goes through a proxy does not recognise Node's `FormData`. */
 async function encodeBody(body: unknown): Promise<{ type: string; content: string | ArrayBuffer | undefined }> {
-  if (!(body instanceof FormData))
-    return { type: "application/json", content: body === undefined ? body : toAsciiJson(body) };
-  const encoded = new Response(body);
-  return { type: encoded.headers.get("content-type") ?? "", content: await encoded.arrayBuffer() };
+  if (body instanceof FormData) return encodeForm(body);
+  return { type: "application/json", content: body === undefined ? body : toAsciiJson(body) };
 }
 
 /**

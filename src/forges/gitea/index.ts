@@ -50,7 +50,7 @@ export const gitea: ForgeKind = {
   },
 };
 
-function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
+async function connect(ref: ForgeRef, token: string, fetch: Fetch): Promise<Forge> {
   const api = createGiteaApi(ref, token, fetch);
   const { call, list } = api;
   const { fork } = ref;

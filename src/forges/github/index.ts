@@ -1,4 +1,3 @@
-import { Octokit } from "@octokit/rest";
 import { execa } from "execa";
 import type { Fetch } from "../../host/company-fetch.js";
 import { type Environment, pickRunVariables } from "../../lib/environment.js";
@@ -40,7 +39,8 @@ async function readGhToken({ apiUrl }: ForgeRef, env: Environment): Promise<stri
   return failed ? undefined : stdout.trim();
 }
 
-function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
+async function connect(ref: ForgeRef, token: string, fetch: Fetch): Promise<Forge> {
+  const { Octokit } = await import("@octokit/rest");
   const { apiUrl, owner, repo, fork } = ref;
   const at = { owner, repo };
   const origin = fork ?? at;

@@ -46,8 +46,8 @@ function findSite(env: Environment): Site | undefined {
   return { apiUrl: `${origin}${pathname.replace(/(?:\/api\/v4)?\/*$/, "")}/api/v4`, hostnames: [hostname] };
 }
 
-function connect(ref: ForgeRef, token: string, fetch: Fetch): Forge {
-  const api = createApi(ref.apiUrl, token, fetch);
+async function connect(ref: ForgeRef, token: string, fetch: Fetch): Promise<Forge> {
+  const api = await createApi(ref.apiUrl, token, fetch);
   const project = { api, path: formatRepoName(ref) };
   const origin = ref.fork ? { api, path: formatRepoName(ref.fork) } : project;
   return {

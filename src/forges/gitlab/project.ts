@@ -1,4 +1,4 @@
-import { Gitlab } from "@gitbeaker/rest";
+import type { Gitlab } from "@gitbeaker/rest";
 import { z } from "zod";
 import type { Fetch } from "../../host/company-fetch.js";
 import { createRequester } from "./requester.js";
@@ -33,7 +33,8 @@ const settingsSchema = z.object({
 });
 export type ProjectSettings = z.infer<typeof settingsSchema>;
 
-export function createApi(apiUrl: string, token: string, fetch: Fetch): GitLabApi {
+export async function createApi(apiUrl: string, token: string, fetch: Fetch): Promise<GitLabApi> {
+  const { Gitlab } = await import("@gitbeaker/rest");
   return new Gitlab({
     host: apiUrl.replace(/\/api\/v4$/, ""),
     // Our fetch has its own deadline.

@@ -1,8 +1,8 @@
 import type { Gitlab } from "@gitbeaker/rest";
 import { z } from "zod";
 import type { Fetch } from "../../host/company-fetch.js";
-import { getErrorCode, getErrorMessage } from "../../lib/errors.js";
 import { clip, toOneLine } from "../../lib/text.js";
+import { encodeForm, throwNoAnswer } from "../http.js";
 
 type Requester = InstanceType<typeof Gitlab>["requester"];
 type RequestOptions = NonNullable<Parameters<Requester["get"]>[1]>;
@@ -50,10 +50,7 @@ export function createRequester(root: string, token: string, fetch: Fetch): Requ
       body: content,
       // GitLab counts a conditional request like any other, and a cached page would not link to a page added since.
       cache: "no-store",
-    }).catch((error: unknown) => {
-      const cause = (error instanceof Error && error.cause) || error;
-      throw Object.assign(new Error(getErrorMessage(cause) || getErrorCode(cause)), { name: "NoAnswerError" });
-    });
+    }).catch(throwNoAnswer);
     if (!response.ok) throw new GitLabError(response, await response.text());
     return {
       status: response.status,
@@ -86,12 +83,8 @@ function encodeQuery(options: RequestOptions["searchParams"]): string {
   return query.size > 0 ? `?${query}` : "";
 }
 
-/** A form is encoded here, because the fetch that goes through a proxy does not recognise Node's `FormData`. */
 async function encodeBody(body: RequestOptions["body"]): Promise<{ type?: string; content?: string | ArrayBuffer }> {
-  if (body instanceof FormData) {
-    const encoded = new Response(body);
-    return { type: encoded.headers.get("content-type") ?? "", content: await encoded.arrayBuffer() };
-  }
+  if (body instanceof FormData) return encodeForm(body);
   const fields = listParameters(body);
   return fields.length > 0 ? { type: "application/json", content: JSON.stringify(Object.fromEntries(fields)) } : {};
 }

@@ -1,5 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { z } from "zod";
 import { CODER } from "../../engines/rules/agents.js";
 import { readJson, readJsonIfWhole, TornFileError, toJson, unlessMissing, writeOnce } from "../../host/files.js";
 import { replaceFile } from "../../host/replace-file.js";
@@ -9,6 +10,7 @@ import { type Plan, planSchema } from "../rules/plan.js";
 import { getPicturesFolder } from "../rules/preview.js";
 import { buildRecord, type RunRecord } from "../rules/record.js";
 import type { ResultPaths } from "../rules/result.js";
+import { buildState, type RunSummary, runSummarySchema } from "../rules/state.js";
 import { canBeRedone, getStepName, padNumber, type Step, stepSchema } from "../rules/steps.js";
 
 /** The suffix of a pruned run's directory. */
@@ -45,6 +47,11 @@ export class RunDir {
   /** This file marks a finished run whose work tree has been cleaned up. */
   get worktreeDeleted(): string {
     return this.file("worktree.deleted");
+  }
+
+  /** The copies of the tree that the run's checks have finished with, and that later ones can be made from. */
+  get spareCopies(): string {
+    return this.file("spare-copies");
   }
 
   /** The log of every request that the run's agents have made to a model. */
@@ -120,6 +127,14 @@ export class RunDir {
         );
     }
     return buildRecord(plan, [...steps, ...next]);
+  }
+
+  /** A stopped run's summary is read from state.json, which is much quicker than reading its steps. */
+  async readSummary(): Promise<RunSummary> {
+    // One that an earlier version wrote lacks some fields.
+    const stored = runSummarySchema.safeParse(await readJsonIfWhole(this.file("state.json"), z.unknown())).data;
+    // What a working run is doing can change with no step to record it.
+    return stored?.status ? stored : runSummarySchema.parse(buildState(await this.read(), "", Date.now()));
   }
 
   async has(step: Step): Promise<boolean> {

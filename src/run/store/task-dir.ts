@@ -24,6 +24,8 @@ const STAGED_SYNC_STATE = "moved-mirror.json";
  * worker.
  */
 const KEEP_WITHOUT_RUN_MS = 30 * 24 * 3600 * 1000;
+/** Few enough to stay under a low limit on open files. */
+const VISITS_AT_ONCE = 32;
 
 const custodySchema = z.object({ sha: z.string(), host: z.string() });
 type Custody = z.infer<typeof custodySchema>;
@@ -57,6 +59,13 @@ export class TaskDir {
     const names = (await unlessMissing(readdir(home.runs))) ?? [];
     const paths = await Promise.all(names.map((name) => unlessMissing(realpath(join(home.runs, name)))));
     return paths.flatMap((path) => (path ? new TaskDir(path) : []));
+  }
+
+  /** Visits every story's directory, several at a time. */
+  static async forEach(home: Home, visit: (taskDir: TaskDir) => Promise<void>): Promise<void> {
+    const tasks = await TaskDir.all(home);
+    for (let start = 0; start < tasks.length; start += VISITS_AT_ONCE)
+      await Promise.all(tasks.slice(start, start + VISITS_AT_ONCE).map(visit));
   }
 
   async writeRequest(request: StoryRequest): Promise<void> {

@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { listLoginFiles } from "../../engines/access.js";
@@ -125,7 +125,7 @@ function keepOutermost(paths: readonly string[]): string[] {
 
 /** Returns the paths that exist, with their links resolved. */
 async function resolveExisting(paths: readonly string[]): Promise<string[]> {
-  const real = await Promise.all([...new Set(paths)].map((path) => realpath(path).catch(() => [])));
+  const real = await Promise.all([...new Set(paths)].filter(existsSync).map((path) => realpath(path).catch(() => [])));
   return [...new Set(real.flat())];
 }
 
