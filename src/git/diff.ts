@@ -12,7 +12,7 @@ export interface DiffFile extends ChangedFile {
   complete: boolean;
 }
 
-interface Range {
+export interface DiffRange {
   from: string;
   to: string;
   /** The commit whose attributes say which files are generated. */
@@ -23,7 +23,7 @@ interface Range {
 /** The change between two commits, with as much of each patch as fits a prompt. The full patch is never in memory. */
 export async function readDiff(
   repo: Git,
-  { from, to, rules, regenerated }: Range,
+  { from, to, rules, regenerated }: DiffRange,
   budget?: number,
 ): Promise<DiffFile[]> {
   const scratch = await mkdtemp(join(tmpdir(), "story-diff-"));

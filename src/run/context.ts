@@ -3,9 +3,10 @@ import { LRUCache } from "lru-cache";
 import { ForgeHttp } from "../forges/http.js";
 import { CommitFiles } from "../git/commit-files.js";
 import { readCopiedSecrets } from "../git/copied-files.js";
-import { listChangedFiles } from "../git/diff.js";
+import { type DiffFile, type DiffRange, listChangedFiles, readDiff } from "../git/diff.js";
 import type { Home } from "../host/home.js";
 import { KeyedLock } from "../host/keyed-lock.js";
+import { PromiseCache } from "../host/promise-cache.js";
 import type { Environment } from "../lib/environment.js";
 import { readPackageSources } from "../registries/index.js";
 import type { Sources } from "../registries/registry.js";
@@ -80,18 +81,11 @@ export class Host {
   /** Enough for every run that one host works on at a time. */
   private readonly dirs = new LRUCache<string, RunDir>({ max: 200 });
   /** Kept small, because a large repo's list of files takes megabytes. */
-  private readonly commits = new LRUCache<string, CommitFiles, () => Promise<CommitFiles>>({
-    max: 6,
-    fetchMethod: (_key, _stale, { context: read }) => read(),
-    // Callers may still be waiting for a read whose entry has been evicted.
-    ignoreFetchAbort: true,
-  });
+  private readonly commits = new PromiseCache<CommitFiles>(6);
   /** A round has a dozen checks, and all ask about the same commit. */
-  private readonly changes = new LRUCache<string, Change, () => Promise<Change>>({
-    max: 20,
-    fetchMethod: (_key, _stale, { context: read }) => read(),
-    ignoreFetchAbort: true,
-  });
+  private readonly changes = new PromiseCache<Change>(20);
+  /** A panel's reviewers read the same diff. */
+  private readonly diffs = new PromiseCache<DiffFile[]>(6);
 
   constructor(
     readonly home: Home,
@@ -151,7 +145,7 @@ export class Host {
   }
 
   readCommitFiles({ repo }: RunContext, sha: string): Promise<CommitFiles> {
-    return this.commits.forceFetch(`${repo.gitDir} ${sha}`, { context: () => CommitFiles.of(repo.git, sha) });
+    return this.commits.get(`${repo.gitDir} ${sha}`, () => CommitFiles.of(repo.git, sha));
   }
 
   readChange({ repo, plan }: RunContext, sha: string): Promise<Change> {
@@ -159,7 +153,11 @@ export class Host {
       const [tree, files] = await Promise.all([repo.resolveTree(sha), listChangedFiles(repo.git, plan.base.sha, sha)]);
       return { tree, files };
     }
-    return this.changes.forceFetch(`${repo.gitDir} ${plan.base.sha} ${sha}`, { context: read });
+    return this.changes.get(`${repo.gitDir} ${plan.base.sha} ${sha}`, read);
+  }
+
+  readDiff({ repo }: RunContext, range: DiffRange): Promise<DiffFile[]> {
+    return this.diffs.get(JSON.stringify([repo.gitDir, range]), () => readDiff(repo.git, range));
   }
 
   /** Stores a step. The reports are written first, so whoever sees a stop can also read its result.json. */

@@ -3,7 +3,6 @@ import { constants } from "node:fs";
 import { cp, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
-import { LRUCache } from "lru-cache";
 import { Checkout, type NewCommit } from "../git/checkout.js";
 import { CommitFiles, GITLINK, type TreeEntry } from "../git/commit-files.js";
 import { copyIgnoredFiles } from "../git/copied-files.js";
@@ -12,6 +11,7 @@ import { applyGrafts } from "../git/graft.js";
 import { mergeInto, type TrialMerge } from "../git/merge.js";
 import type { Graft } from "../git/rules/graft.js";
 import { exists } from "../host/files.js";
+import { PromiseCache } from "../host/promise-cache.js";
 import { emptyFolder, removePipes, removeTree } from "../host/trees.js";
 import { type Environment, pickBasicVariables } from "../lib/environment.js";
 import { copyHistory } from "./copy-history.js";
@@ -54,7 +54,7 @@ const HOST_CONFIG = [
 
 const OBJECT_ID = /^[0-9a-f]{40,64}$/;
 /** Every step asks for the trees of the same few commits, and a commit's tree never changes. */
-const treesOfCommits = new LRUCache<string, string>({ max: 1000 });
+const treesOfCommits = new PromiseCache<string>(1000);
 
 type RepoPlan = Pick<Plan, "repo" | "base" | "trunk" | "branch" | "lfs" | "submodules" | "kind" | "settings">;
 
@@ -174,10 +174,8 @@ export class RunRepo {
   }
 
   async resolveTree(sha: string): Promise<string> {
-    const key = `${this.gitDir} ${sha}`;
-    const tree = treesOfCommits.get(key) ?? (await this.git.line(["rev-parse", `${sha}^{tree}`]));
-    if (OBJECT_ID.test(sha)) treesOfCommits.set(key, tree);
-    return tree;
+    const read = () => this.git.line(["rev-parse", `${sha}^{tree}`]);
+    return OBJECT_ID.test(sha) ? treesOfCommits.get(`${this.gitDir} ${sha}`, read) : read();
   }
 
   /** Stages everything in the coder's worktree and returns the id of the tree. */

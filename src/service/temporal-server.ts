@@ -110,7 +110,10 @@ async function startUnderBwrap(
   { command: [bwrap = "", ...args], temporal }: Extract<Isolation, { kind: "bwrap" }>,
   ports: Ports,
 ): Promise<ServerProcess> {
-  const inside = [process.execPath, BRIDGE, temporal, ...buildServerArguments(home.service, ports)];
+  // The write-ahead log halves the cost of a commit, and is synced like the default journal. It needs shared memory,
+  // which a folder that Docker Desktop shares may not support.
+  const journal = ["--sqlite-pragma", "journal_mode=WAL"];
+  const inside = [process.execPath, BRIDGE, temporal, ...buildServerArguments(home.service, ports), ...journal];
   // The server does not start for a user id that has no name, unless USER gives it one.
   const child = spawn(bwrap, [...args, ...inside], {
     env: { USER: "story-develop", ...pickBasicVariables(process.env) },

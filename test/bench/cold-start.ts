@@ -1,29 +1,18 @@
 // A two-round standard story from a cold start, with instant model answers and instant checks.
 // Cold means an empty state directory: no Temporal server, database or worker. Programs are already on disk.
 import { cpus, totalmem } from "node:os";
-import { approving, findings } from "../support/script.js";
 import { createWorld } from "../support/world.js";
-import { median, peakMb, timed, underEachSandbox, verdict } from "./measure.js";
+import { median, peakMb, underEachSandbox, verdict } from "./measure.js";
+import { createRepo, describeStory, runStory } from "./story.js";
 
-const RUNS = 5;
-const TARGET = { seconds: 15, workerMb: 400 };
-const CHECKS = "develop_check_commands: { lint: 'true', typecheck: 'true', test: 'true' }\n";
+const RUNS = 3;
+const TARGET = { seconds: 7, workerMb: 400 };
 
 async function measure(args, env) {
   const world = await createWorld({ label: "bench", env });
   try {
-    world.script((turn) =>
-      turn.role === "correctness" && turn.round === 1
-        ? findings({})
-        : approving({ coder: `echo ${turn.round} >> greeting.txt` })(turn),
-    );
-    const [story, repo] = [world.story(), world.repo({ ".story-develop.yml": CHECKS })];
-    const {
-      value: { json, stderr },
-      seconds,
-    } = await timed(() => world.run(story, repo, args));
-    if (json?.develop_status !== "approved" || json.rounds !== 2)
-      throw new Error(`the story did not go as scripted:\n${stderr}`);
+    const story = describeStory();
+    const { seconds } = await runStory(world, story, createRepo(world, story), args);
     return { seconds, workerMb: peakMb(world.service().worker.pid) };
   } finally {
     await world.close();

@@ -1,4 +1,4 @@
-// How soon `--help` answers, and `list` over 1,000 runs.
+// How soon `--help` answers, and `list` and `spend` over 1,000 runs.
 import { multiplyRun } from "../support/many-runs.js";
 import { approving } from "../support/script.js";
 import { createWorld } from "../support/world.js";
@@ -10,8 +10,9 @@ try {
   multiplyRun(world, (await world.run(world.story(), world.repo())).json, 1000);
   await world.cli(["stop"]);
   for (const [command, most, lines] of [
-    ["--help", 0.2, 30],
-    ["list", 1, 1001],
+    ["--help", 0.3, 30],
+    ["list", 0.5, 1001],
+    ["spend", 0.5, 20],
   ]) {
     const samples = [];
     while (samples.length < 9) samples.push(await timed(() => world.cli([command])));

@@ -1,42 +1,44 @@
-// Part of `npm run bench`: what 50 idle PRs use of GitHub's rate limit, on the stand-in, with the watcher's own poll.
-
-import { Home } from "../../src/host/home.js";
-import { readWatchedPr } from "../../src/pull-requests/read-watched-pr.js";
-import { writeWatchRequest } from "../../src/pull-requests/watch-file.js";
-import { Host } from "../../src/run/context.js";
+// What the service uses while it watches 100 idle PRs on the stand-in for GitHub, at the default interval of a minute.
+import { setTimeout as sleep } from "node:timers/promises";
+import { StoryClient } from "../../src/client/index.js";
 import { FORGES, hostedRepo } from "../support/hosted.js";
+import { eventually } from "../support/http.js";
 import { createWorld } from "../support/world.js";
+import { listServiceProcesses, readCpuSeconds, verdict } from "./measure.js";
 
-const [PRS, POLLS, POLLS_AN_HOUR, TARGET] = [50, 3, 60, 1000];
+const PRS = Number(process.argv[2] ?? 100);
+const MINUTES = 2;
+const RATE_LIMIT = 5000;
 
 const github = await FORGES.GitHub();
-const world = await createWorld({ label: "bench", env: github.env });
+const world = await createWorld({ label: "bench", env: github.env, watcher: "check_merge_gate = false" });
+const client = new StoryClient({ env: world.env });
 try {
   const repo = await hostedRepo(world, github);
-  const home = Home.of(world.env);
-  const host = new Host(home, { readEnvironment: async () => world.env });
-  const [base, ids] = [repo.head("main"), []];
   for (let count = 0; count < PRS; count++) {
-    const { number, url, sha: head } = await repo.pr(`idle-${count}`, { "a.txt": `${count}` });
+    const { number } = await repo.pr(`idle-${count}`, { "a.txt": `${count}` });
     await repo.say(number, "maintainer", "LGTM");
-    const gate = { head, base, status: "green", behind: false, mayPush: true };
-    await writeWatchRequest(home, `${number}`, { repo: repo.checkout, number, url, layers: [], story: null, gate });
-    ids.push(`${number}`);
+    await client.pr.watch({ target: String(number), repo: repo.checkout });
   }
-  const counts = [];
-  for (let poll = 0; poll < POLLS; poll++) {
-    const before = github.limit.counted;
-    for (const taskId of ids) {
-      const reading = await readWatchedPr(host, { taskId });
-      if (reading.seen?.openClaims !== 0) throw new Error(`PR ${taskId} is not idle: ${JSON.stringify(reading)}`);
-    }
-    counts.push(github.limit.counted - before);
-  }
-  const firstHour = counts[0] + Math.max(...counts.slice(1)) * (POLLS_AN_HOUR - 1);
+  await eventually(async () => (await client.pr.watches()).every(({ state }) => state !== "reconciling"), "idleness");
+  await sleep(10_000);
+
+  const readCpu = () =>
+    Object.entries(listServiceProcesses(world)).map(([name, pids]) => [
+      name,
+      pids.reduce((sum, pid) => sum + readCpuSeconds(pid), 0),
+    ]);
+  const [before, countedBefore] = [Object.fromEntries(readCpu()), github.limit.counted];
+  await sleep(MINUTES * 60_000);
+  const percents = readCpu().map(([name, seconds]) => [name, ((seconds - before[name]) / (MINUTES * 60)) * 100]);
+  const total = percents.reduce((sum, [, percent]) => sum + percent, 0);
+  const parts = percents.map(([name, percent]) => `${name} ${percent.toFixed(1)}`).join(", ");
+  console.log(`${PRS} idle PRs: ${total.toFixed(1)}% of a core (${parts}): ${verdict(total < 1, "1%")}`);
+  const anHour = ((github.limit.counted - countedBefore) * 60) / MINUTES;
   console.log(
-    `${PRS} idle PRs: ${counts.join(", ")} counted requests in ${POLLS} polls, so ${firstHour} in the first hour (target: under ${TARGET})`,
+    `${countedBefore} counted requests to start watching, then ${anHour} an hour: ${verdict(countedBefore + anHour < RATE_LIMIT, "the rate limit")}`,
   );
-  if (firstHour >= TARGET) process.exitCode = 1;
 } finally {
+  await client.close();
   await Promise.all([world.close(), github.close()]);
 }

@@ -5,6 +5,8 @@ import { fileURLToPath } from "node:url";
 const ALL = [
   "cold-start",
   "reference",
+  "prompts",
+  "second-story",
   "commands",
   "page",
   "growth",

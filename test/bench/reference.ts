@@ -1,36 +1,18 @@
-// The reference story on a warm worker: two rounds, in which every turn takes 10 s and every check 3 s.
+// The reference story on a warm worker, beside its floor: two rounds, in which every turn takes 10 s and every check 3 s.
 // Words on the command line choose among the stories and the sandboxes; `profile` prints where the time went.
-import { setTimeout as sleep } from "node:timers/promises";
 import { historyOf, stepsIn } from "../support/operator.js";
-import { approving, findings } from "../support/script.js";
 import { createWorld } from "../support/world.js";
-import { median, timed, underEachSandbox, verdict } from "./measure.js";
+import { timeFloor } from "./floor.js";
+import { median, underEachSandbox, verdict } from "./measure.js";
+import { createRepo, describeStory, runStory } from "./story.js";
 
+const PACED = { turn: 10, check: 3 };
 const STORIES = {
-  instant: { profile: "standard", turn: 0, check: 0, runs: 5, mostSeconds: 6 },
-  standard: { profile: "standard", turn: 10, check: 3, runs: 1, path: 46, most: 1.15 },
-  thorough: { profile: "thorough", turn: 10, check: 3, runs: 1, path: 49, most: 1.25 },
+  instant: { story: describeStory(), runs: 5, mostSeconds: 3 },
+  standard: { story: describeStory(PACED), most: { bwrap: 1.1, docker: 1.15 } },
+  evidence: { story: describeStory({ ...PACED, hasCode: true }), most: { bwrap: 1.1, docker: 1.15 } },
+  thorough: { story: describeStory({ ...PACED, profile: "thorough" }), most: { bwrap: 1.15, docker: 1.15 } },
 };
-const CHECKS = {
-  standard: ["lint", "typecheck", "test", "sast"],
-  thorough: ["lint", "typecheck", "test", "sast", "dep-audit", "coverage", "semgrep"],
-};
-
-async function develop(world, flags, { profile, turn: turnSeconds, check }) {
-  world.script(async (turn) => {
-    await sleep(turnSeconds * 1000);
-    return turn.role === "correctness" && turn.round === 1
-      ? findings({})
-      : approving({ coder: `echo ${turn.round} >> greeting.txt` })(turn);
-  });
-  const commands = { format: "true", ...Object.fromEntries(CHECKS[profile].map((name) => [name, `sleep ${check}`])) };
-  const settings = { develop_review_profile: profile, develop_check_commands: commands };
-  const [story, repo] = [world.story(), world.repo({ ".story-develop.yml": JSON.stringify(settings) })];
-  const { value, seconds } = await timed(() => world.run(story, repo, flags));
-  if (value.json?.develop_status !== "approved" || value.json.rounds !== 2)
-    throw new Error(`the story did not go as scripted:\n${value.stderr}`);
-  return { seconds, json: value.json, endedAt: Date.now() };
-}
 
 /** Each activity from its scheduling to its end, and how much of that was its sandbox's. */
 async function printProfile(world, { json, seconds, endedAt }) {
@@ -49,19 +31,26 @@ async function printProfile(world, { json, seconds, endedAt }) {
 }
 
 const named = Object.keys(STORIES).filter((name) => process.argv.includes(name));
+const floors = {};
 await underEachSandbox(async (sandbox, flags, env) => {
   const world = await createWorld({ label: "bench", env });
+  // Each story gets a new repository, so none is spared the checks on its base.
+  const develop = (story) => runStory(world, story, createRepo(world, story), flags);
   try {
-    await develop(world, flags, STORIES.instant);
+    await develop(STORIES.instant.story);
     for (const name of named.length > 0 ? named : Object.keys(STORIES)) {
-      const { runs, path, most, mostSeconds } = STORIES[name];
+      const { story, runs = 1, most, mostSeconds } = STORIES[name];
       const samples = [];
-      while (samples.length < runs) samples.push(await develop(world, flags, STORIES[name]));
+      while (samples.length < runs) samples.push(await develop(story));
       const seconds = median(samples.map((sample) => sample.seconds));
-      const judged = path
-        ? `${(seconds / path).toFixed(2)} × the critical path: ${verdict(seconds <= path * most, `${most} ×`)}`
+      floors[name] ??= await timeFloor(world, story, createRepo(world, story));
+      const ratio = seconds / floors[name];
+      const judged = most
+        ? verdict(ratio <= most[sandbox], `${most[sandbox]} ×`)
         : verdict(seconds < mostSeconds, `${mostSeconds} s`);
-      console.log(`${sandbox.padEnd(7)} ${name.padEnd(9)} ${seconds.toFixed(1)} s, ${judged}`);
+      console.log(
+        `${sandbox.padEnd(7)} ${name.padEnd(9)} ${seconds.toFixed(1)} s, ${ratio.toFixed(3)} × the floor of ${floors[name].toFixed(1)} s: ${judged}`,
+      );
       if (process.argv.includes("profile")) await printProfile(world, samples.at(-1));
     }
   } finally {

@@ -1,7 +1,7 @@
 // The processes of a test's own world, found through /proc.
 import { readdirSync, readFileSync } from "node:fs";
 
-function read(pid, file) {
+export function readProcessFile(pid, file) {
   try {
     return readFileSync(`/proc/${pid}/${file}`, "utf8");
   } catch {
@@ -11,10 +11,10 @@ function read(pid, file) {
 const allPids = () => readdirSync("/proc").filter((pid) => /^\d+$/.test(pid));
 
 /** The host's processes whose command line holds this text. */
-export const processesWith = (text) => allPids().filter((pid) => read(pid, "cmdline").includes(text));
+export const processesWith = (text) => allPids().filter((pid) => readProcessFile(pid, "cmdline").includes(text));
 
 export function descendantsOf(root) {
-  const parents = allPids().map((pid) => [Number(pid), Number(/\) \S (\d+)/.exec(read(pid, "stat"))?.[1])]);
+  const parents = allPids().map((pid) => [Number(pid), Number(/\) \S (\d+)/.exec(readProcessFile(pid, "stat"))?.[1])]);
   const below = (parent) => parents.flatMap(([pid, ppid]) => (ppid === parent ? [pid, ...below(pid)] : []));
   return below(root);
 }

@@ -1,7 +1,7 @@
 import { SURVIVORS_FILE } from "../../checks/evidence/survivors.js";
 import { GENERALIST, PERSONAS } from "../../config/rules/profiles.js";
 import { atLeast, CODER, type Reviewer, SEVERITIES } from "../../engines/rules/agents.js";
-import { type DiffFile, readDiff } from "../../git/diff.js";
+import type { DiffFile } from "../../git/diff.js";
 import { isGenerated } from "../../git/rules/diff-budget.js";
 import { listFilesUnder } from "../../host/files.js";
 import { INSIDE } from "../../lib/sandbox-paths.js";
@@ -27,7 +27,7 @@ export async function buildReviewerBriefing(
   attempt: Try,
 ): Promise<Briefing> {
   const { role } = reviewer;
-  const { dir, plan, repo } = runContext;
+  const { host, dir, plan } = runContext;
   const ledger = computeLedger(run, round, { beforeReviews: true });
   const weakenings = buildFindingsView(plan, openFindings(ledger).filter(isWaivable));
   const context = await readContextFiles(runContext, run, round);
@@ -61,7 +61,12 @@ export async function buildReviewerBriefing(
     ...buildJobView(run),
     ...buildGateView(run, round),
     ...buildDiffView(
-      await readDiff(repo.git, { from, to: head, rules: plan.base.sha, regenerated: listRegeneratedPaths(plan) }),
+      await host.readDiff(runContext, {
+        from,
+        to: head,
+        rules: plan.base.sha,
+        regenerated: listRegeneratedPaths(plan),
+      }),
     ),
     focus: reviewer.focus ?? readPrompt(`personas/${PERSONAS.has(role) ? role : GENERALIST}`).trim(),
     artifacts: artifacts.length > 0 && fence(artifacts.join("\n")),
