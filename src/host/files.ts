@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { link, mkdir, open, readdir, rm, stat, writeFile } from "node:fs/promises";
+import { existsSync, readFileSync } from "node:fs";
+import { link, mkdir, open, readdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { z } from "zod";
 import { getErrorCode, getErrorMessage } from "../lib/errors.js";
@@ -17,10 +17,7 @@ export async function unlessMissing<T>(promise: Promise<T>): Promise<T | undefin
 }
 
 export async function exists(path: string): Promise<boolean> {
-  return stat(path).then(
-    () => true,
-    () => false,
-  );
+  return existsSync(path);
 }
 
 /** A file is not valid JSON, typically because a power cut or a full disk truncated it. */

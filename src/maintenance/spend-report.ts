@@ -2,7 +2,6 @@ import { readHostCeiling } from "../config/host-file.js";
 import { getAnsweringModel } from "../engines/rules/agents.js";
 import type { Home } from "../host/home.js";
 import type { Environment } from "../lib/environment.js";
-import { parseSince } from "../lib/since.js";
 import { listWatches } from "../pull-requests/watch-file.js";
 import { listSteps, type RunRecord } from "../run/rules/record.js";
 import type { RunDir } from "../run/store/run-dir.js";
@@ -23,7 +22,8 @@ export interface SpendOptions {
 
 /** Reports what this host has spent. It reads only files, so it needs no server and no worker. */
 export async function readSpendReport(home: Home, env: Environment, options: SpendOptions): Promise<SpendReport> {
-  const since = options.since === undefined ? null : parseSince(options.since, "--since");
+  const since =
+    options.since === undefined ? null : (await import("../lib/since.js")).parseSince(options.since, "--since");
   const ledger = new HostLedger(home.spend);
   const metered = ledger.readSince(since ?? 0);
   const [{ prUrls, unmetered }, watches] = await Promise.all([readRuns(home, metered, since ?? 0), listWatches(home)]);

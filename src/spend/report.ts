@@ -1,4 +1,3 @@
-import { DateTime } from "luxon";
 import { sumUsage, type UsageRecord } from "./usage.js";
 
 export type Spending = Omit<UsageRecord, "id" | "job" | "finished">;
@@ -43,9 +42,7 @@ export function breakDown(records: readonly Spending[], mergedPrUrls: ReadonlySe
   return {
     total_usd: usd,
     ...totals,
-    by_day: groupBy(records, ({ at }) => DateTime.fromISO(at).toISODate() ?? "").sort((a, b) =>
-      a.name.localeCompare(b.name),
-    ),
+    by_day: groupBy(records, ({ at }) => toLocalDate(at)).sort((a, b) => a.name.localeCompare(b.name)),
     by_repository: groupBy(records, ({ repo }) => repo),
     by_story: groupBy(records, ({ taskId }) => taskId).map((row) => ({
       ...row,
@@ -57,6 +54,11 @@ export function breakDown(records: readonly Spending[], mergedPrUrls: ReadonlySe
     merged_prs: merged,
     usd_per_merged_pr: merged.length > 0 ? usd / merged.length : null,
   };
+}
+
+function toLocalDate(time: string): string {
+  const date = new Date(time);
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, "YYYY-MM-DD".length);
 }
 
 function groupBy(records: readonly Spending[], getName: (record: Spending) => string): SpendRow[] {

@@ -11,7 +11,7 @@ const MINUTES = 2;
 const RATE_LIMIT = 5000;
 
 const github = await FORGES.GitHub();
-const world = await createWorld({ label: "bench", env: github.env, watcher: "check_merge_gate = false" });
+const world = await createWorld({ label: "bench", env: github.env, watcher: "merge_gate_enabled = false" });
 const client = new StoryClient({ env: world.env });
 try {
   const repo = await hostedRepo(world, github);

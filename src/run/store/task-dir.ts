@@ -56,8 +56,13 @@ export class TaskDir {
   }
 
   static async all(home: Home): Promise<TaskDir[]> {
-    const names = (await unlessMissing(readdir(home.runs))) ?? [];
-    const paths = await Promise.all(names.map((name) => unlessMissing(realpath(join(home.runs, name)))));
+    const runs = await unlessMissing(realpath(home.runs));
+    if (!runs) return [];
+    const paths = await Promise.all(
+      (await readdir(runs, { withFileTypes: true })).map((entry) =>
+        entry.isSymbolicLink() ? unlessMissing(realpath(join(runs, entry.name))) : join(runs, entry.name),
+      ),
+    );
     return paths.flatMap((path) => (path ? new TaskDir(path) : []));
   }
 
