@@ -7,10 +7,11 @@ import type { Home } from "./host/home.js";
 import { getPackageFile } from "./host/package.js";
 import type { Environment } from "./lib/environment.js";
 import { getErrorMessage, InputError } from "./lib/errors.js";
+import { wakeAllWatchers } from "./pull-requests/idle-watches.js";
 import { type Credentials, Host, type Observer } from "./run/context.js";
 import type { JobRunner } from "./supervisor/jobs.js";
 import { keepUpHost, type WorkerOptions, watchWatchdog } from "./upkeep.js";
-import { type QueueKind, taskQueue } from "./workflows/contract.js";
+import { type QueueKind, taskQueue, toWorkflowId, WAKE } from "./workflows/contract.js";
 
 /** Serves this host's queues until SIGINT or SIGTERM. Running turns carry on, and the next worker adopts them. */
 export async function runWorker(options: WorkerOptions): Promise<void> {
@@ -41,7 +42,9 @@ export async function createWorkers(
   const hostName = await home.hostName();
   const observer = config.metrics === undefined ? undefined : await observe(config.metrics, home);
   const credentials = env ? useOwnCredentials(env) : useLeftCredentials(home);
-  const activities = createActivities(new Host(home, credentials, { jobs, observer }));
+  const wake = (taskId: string) => sendWake(connection, namespace, taskId);
+  const host = new Host(home, credentials, { jobs, observer, wake });
+  const activities = createActivities(host);
   const slots: Record<QueueKind, number> = {
     control: 32,
     remote: 16,
@@ -55,6 +58,7 @@ export async function createWorkers(
     // How long a workflow waits for a worker that has it cached, and may be dead.
     stickyQueueScheduleToStartTimeout: 2000,
   };
+  wakeAllWatchers(host).catch(() => {});
   return Promise.all(
     (Object.keys(slots) as QueueKind[]).map((lane) =>
       Worker.create({
@@ -69,6 +73,16 @@ export async function createWorkers(
       }),
     ),
   );
+}
+
+/** gRPC's status for a workflow that has closed, or that the server does not know. */
+const NOT_FOUND = 5;
+
+async function sendWake({ workflowService }: NativeConnection, namespace: string, taskId: string): Promise<void> {
+  const request = { namespace, workflowExecution: { workflowId: toWorkflowId(taskId) }, signalName: WAKE };
+  await workflowService.signalWorkflowExecution(request).catch((error: { code?: number }) => {
+    if (error.code !== NOT_FOUND) throw error;
+  });
 }
 
 async function observe(address: string, home: Home): Promise<Observer> {

@@ -21,7 +21,7 @@ export interface ForgeAccess {
 export async function openForge(
   ref: ForgeRef,
   env: Environment,
-  http = new ForgeHttp(),
+  http: Pick<ForgeHttp, "for"> = new ForgeHttp(),
 ): Promise<ForgeAccess | undefined> {
   const kind = FORGES[ref.kind];
   const token = await kind.findToken(ref, env);

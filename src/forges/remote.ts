@@ -70,7 +70,7 @@ export async function reachRemote(
 export async function reachForge(
   checkout: Checkout,
   env: Environment,
-  { http, ...selection }: RepoSelection & { http?: ForgeHttp | undefined } = {},
+  { http, ...selection }: RepoSelection & { http?: Pick<ForgeHttp, "for"> | undefined } = {},
 ): Promise<{ origin: Origin; ref: ForgeRef; forge: Forge }> {
   const { origin, ref } = await locate(checkout, env, selection);
   if (!origin || !ref) {

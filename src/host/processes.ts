@@ -1,6 +1,7 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { open, readFile } from "node:fs/promises";
+import { existsSync, readFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { getErrorCode } from "../lib/errors.js";
@@ -16,10 +17,13 @@ export async function identify(pid: number): Promise<ProcessId | undefined> {
   return started ? { pid, started } : undefined;
 }
 
+const BOOT_ID = "/proc/sys/kernel/random/boot_id";
+
 async function startFromProc(pid: number): Promise<string | undefined> {
   try {
-    const stat = await readFile(`/proc/${pid}/stat`, "utf8");
-    const boot = await readFile("/proc/sys/kernel/random/boot_id", "utf8").catch(() => "");
+    // The service asks several times a second, and these files are in memory.
+    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+    const boot = existsSync(BOOT_ID) ? readFileSync(BOOT_ID, "utf8") : "";
     const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
     return fields[0] === "Z" ? undefined : `${boot.trim()}:${fields[19]}`;
   } catch (error) {

@@ -1,3 +1,4 @@
+import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
 import { resolveSettings } from "../config/rules/resolve.js";
@@ -5,11 +6,13 @@ import type { Settings } from "../config/rules/table.js";
 import { readDiscussion } from "../forges/discussion.js";
 import type { Forge, PullRequest } from "../forges/forge.js";
 import { getRateLimitWait } from "../forges/http.js";
+import { RecordedRequests } from "../forges/recorded-requests.js";
 import { reachForge } from "../forges/remote.js";
 import type { Discussion } from "../forges/rules/discussion.js";
 import { Checkout } from "../git/checkout.js";
 import { CommitFiles } from "../git/commit-files.js";
 import type { Origin } from "../git/origin.js";
+import { unlessMissing } from "../host/files.js";
 import { digest } from "../lib/digest.js";
 import type { Environment } from "../lib/environment.js";
 import { getErrorMessage } from "../lib/errors.js";
@@ -23,6 +26,7 @@ import { findCurrentStop } from "../run/rules/record.js";
 import { findRedispatchTime } from "../run/rules/usage-limits.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { PrReading, TaskRef } from "../workflows/contract.js";
+import { stopWaitingForChange, wakeOnChange } from "./idle-watches.js";
 import { buildMarker, findOpenThreads, isApproved, listOwnComments, readMarkerField } from "./rules/comment-threads.js";
 import { quoteBlock } from "./rules/inert.js";
 import type { Watch } from "./rules/watch.js";
@@ -39,13 +43,14 @@ const settingsByBase = new LRUCache<string, Settings>({ max: 1000 });
  */
 export async function readWatchedPr(host: Host, ref: TaskRef): Promise<PrReading> {
   const { taskId } = ref;
+  stopWaitingForChange(host, taskId);
   const watch = await readWatch(host.home, taskId);
   if (!watch) return { kind: "over", state: "stopped" };
   let env: Environment = {};
   let reading: PrReading;
   try {
     env = await host.credentials.readEnvironment(taskId);
-    reading = await readPr(host, ref, watch, env);
+    reading = await readAndKeepLooking(host, ref, watch, env);
   } catch (error) {
     const waitMs = getRateLimitWait(error);
     const cause =
@@ -66,9 +71,29 @@ export function getPollMs({ layers }: Watch): number {
   return Math.ceil(resolveSettings(layers).settings.pollSeconds * 1000);
 }
 
-async function readPr(host: Host, ref: TaskRef, watch: Watch, env: Environment): Promise<PrReading> {
+/** If the poll only read, and found an open PR, the worker goes on looking for changes by itself. */
+async function readAndKeepLooking(host: Host, ref: TaskRef, watch: Watch, env: Environment): Promise<PrReading> {
+  const requests = new RecordedRequests(host.forgeHttp);
+  const localState = await readLocalState(host, watch);
+  const reading = await readPr(host, ref, watch, { env, requests });
+  if (reading.kind !== "open" || watch.needsHuman || !requests.canRepeat || !host.wake) return reading;
+  const hasChanged = async () => (await readLocalState(host, watch)) !== localState || requests.hasAnyAnswerChanged();
+  return { ...reading, idleMs: wakeOnChange(host, ref.taskId, reading.waitMs, hasChanged) };
+}
+
+/** What a poll depends on besides the forge's answers: the stacks' entries, and other people's jobs on the PR. */
+async function readLocalState(host: Host, watch: Watch): Promise<string> {
+  return digest([(await unlessMissing(stat(host.home.stacks)))?.mtimeMs, await findOtherRun(host, watch)]);
+}
+
+async function readPr(
+  host: Host,
+  ref: TaskRef,
+  watch: Watch,
+  { env, requests }: { env: Environment; requests: RecordedRequests },
+): Promise<PrReading> {
   const checkout = new Checkout(watch.repo, env);
-  const { origin, forge } = await reachForge(checkout, env, { http: host.forgeHttp, url: watch.url });
+  const { origin, forge } = await reachForge(checkout, env, { http: requests, url: watch.url });
   const read = await forge.pullRequest(watch.number);
   // GitHub also answers 404 to a token that has lost its access.
   if (!read) throw new Error("the PR is gone, or the token can no longer see it");

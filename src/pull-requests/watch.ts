@@ -5,6 +5,7 @@ import { makePrJobTaskId, makeWatchId } from "../run/rules/identity.js";
 import { findDelivery, getHead } from "../run/rules/record.js";
 import { TaskDir } from "../run/store/task-dir.js";
 import type { JobRef, RunRef, TaskOutcome, TaskRef } from "../workflows/contract.js";
+import { stopWaitingForChange } from "./idle-watches.js";
 import { leaveJobRequest } from "./leave-job-request.js";
 import { getPollMs } from "./read-watched-pr.js";
 import type { JobRequest } from "./rules/job.js";
@@ -88,6 +89,7 @@ export async function readJobResult(
 }
 
 export async function endWatch(host: Host, { taskId }: TaskRef): Promise<void> {
+  stopWaitingForChange(host, taskId);
   const watch = await readWatch(host.home, taskId);
   if (watch && !isOver(watch.state))
     await writeWatch(host.home, taskId, { ...watch, state: "stopped", detail: "", running: null });

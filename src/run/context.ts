@@ -45,6 +45,8 @@ export interface Observer {
 interface HostOptions {
   jobs?: JobRunner | undefined;
   observer?: Observer | undefined;
+  /** Sends `wake` to a task's workflow, if that is open. Only a worker can. */
+  wake?(taskId: string): Promise<void>;
   /** Cancels the work, when the host is used outside a Temporal activity. */
   signal?: AbortSignal;
 }
@@ -77,6 +79,7 @@ export class Host {
   readonly jobs: JobRunner;
   readonly observer: Observer | undefined;
   readonly signal: AbortSignal | undefined;
+  readonly wake: HostOptions["wake"];
   private readonly progress = new WeakMap<Context, () => string>();
   /** Enough for every run that one host works on at a time. */
   private readonly dirs = new LRUCache<string, RunDir>({ max: 200 });
@@ -90,11 +93,12 @@ export class Host {
   constructor(
     readonly home: Home,
     readonly credentials: Credentials,
-    { jobs = detachedJobs, observer, signal }: HostOptions = {},
+    { jobs = detachedJobs, observer, signal, wake }: HostOptions = {},
   ) {
     this.jobs = jobs;
     this.observer = observer;
     this.signal = signal;
+    this.wake = wake;
     this.ledger = new HostLedger(home.spend);
   }
 

@@ -179,7 +179,8 @@ export const RUN_ENDED = "RunEnded";
 
 /** What one look at a watched PR found. `waitMs` is the time until the next look. */
 export type PrReading =
-  | { kind: "open"; seen: Seen; settings: WatchSettings; waitMs: number }
+  /** With `idleMs`, the worker sends `wake` if anything changes within that time. */
+  | { kind: "open"; seen: Seen; settings: WatchSettings; waitMs: number; idleMs?: number }
   /** A person's job on the PR is at work. */
   | { kind: "busy"; runId: string; waitMs: number }
   | { kind: "failed"; cause: string; waitMs: number }

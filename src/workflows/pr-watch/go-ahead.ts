@@ -1,5 +1,6 @@
 import { ApplicationFailure, condition, defineSignal, defineUpdate, setHandler } from "@temporalio/workflow";
 import { COMMAND_FAILURES } from "../contract.js";
+import type { Alarm } from "../polling.js";
 
 type Argument = [{ question?: unknown }?];
 
@@ -42,9 +43,9 @@ export class GoAhead {
     this.unapplied = false;
   }
 
-  /** Waits between two polls, unless a go-ahead comes. */
-  async sleep(ms: number): Promise<void> {
-    await condition(() => this.isPending, ms, { summary: "until the next look" });
+  /** Waits between two polls, unless a go-ahead comes or the alarm rings. */
+  async sleep(ms: number, alarm?: Alarm): Promise<void> {
+    await condition(() => this.isPending || alarm?.hasRung === true, ms, { summary: "until the next look" });
   }
 
   close(): void {

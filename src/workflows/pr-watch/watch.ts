@@ -4,7 +4,7 @@ import { afterGoAhead, afterHold, afterJob, afterPoll } from "../../pull-request
 import { activitiesOn, getFailureCause } from "../activities.js";
 import type { PrReading, TaskRef } from "../contract.js";
 import { runErrand } from "../errand.js";
-import { AFTER_ERROR_MS, hasRoomInHistory } from "../polling.js";
+import { AFTER_ERROR_MS, Alarm, hasRoomInHistory } from "../polling.js";
 import { runJob } from "../run-job.js";
 import { StatusReporter } from "../status-reporter.js";
 import { replayOldWatch } from "./before-patch.js";
@@ -46,6 +46,8 @@ export async function watch(
 }
 
 class Watcher {
+  private readonly alarm = new Alarm();
+
   constructor(
     private readonly ref: TaskRef,
     private readonly goAhead: GoAhead,
@@ -84,6 +86,7 @@ class Watcher {
   }
 
   private async poll(before: WatchState): Promise<string | undefined> {
+    this.alarm.reset();
     const reading = await this.on("remote", "look at the PR").readWatchedPr(this.ref);
     // A command may have changed the settings during the look, so it is taken again.
     if (this.goAhead.isPending) return undefined;
@@ -93,6 +96,8 @@ class Watcher {
         this.reporter,
       );
     const state = afterReading(before, reading);
+    // A watcher that waits to try a job again has to look even if nothing changes.
+    const idleMs = reading.kind === "open" && state.retryAt <= Date.now() ? reading.idleMs : undefined;
     await this.change(state);
     if (reading.kind === "over") {
       if (reading.state !== "stopped" && !reading.successor && patched("learns-from-ended-prs")) await this.conclude();
@@ -100,7 +105,7 @@ class Watcher {
     }
     // It is a look that tells the operator that the watcher has given up, so that one comes at once.
     const hasGivenUp = state.needsHuman !== null && state.needsHuman.id !== before.needsHuman?.id;
-    if (!state.running && !hasGivenUp) await this.goAhead.sleep(reading.waitMs);
+    if (!state.running && !hasGivenUp) await this.goAhead.sleep(idleMs ?? reading.waitMs, this.alarm);
     return undefined;
   }
 
