@@ -31,7 +31,8 @@ export async function runGit(command: GitCommand): Promise<string | Buffer> {
     // The default also completes 50 ms after the exit, which cuts long output short on a busy host.
     completion: { onClose: true, onExit: false },
     timeout: { block: silenceMs },
-    input: () => input,
+    // Given an empty string, simple-git would leave stdin open, and git would wait for it.
+    input: () => (input === undefined ? undefined : Buffer.from(input)),
     // By default simple-git treats a failure that prints nothing as a success.
     errors(error, { exitCode, stdErr }) {
       if (exitCode === 0) return error;

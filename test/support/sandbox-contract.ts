@@ -274,6 +274,24 @@ export function sandboxContract(open) {
     await eventually(() => processesWith(marker).length === 0, "the sandbox to end");
   });
 
+  test("is not touched by the cancel of a job that its supervisor ran earlier", async () => {
+    const supervisorOf = ({ dir }) => readJson(dir, "keeper.json").pid;
+    const finished = new Map();
+    // A supervisor is idle only a moment after its job has ended.
+    for (let tries = 0; tries < 10; tries++) {
+      const next = job("touch started; until [ -e go ]; do sleep 0.05; done");
+      const running = next.run();
+      await next.started();
+      const earlier = finished.get(supervisorOf(next));
+      if (earlier) await cancelJob(earlier.dir);
+      writeFileSync(join(next.workspace, "go"), "");
+      expect(await running).toMatchObject({ end: "exited", code: 0 });
+      if (earlier) return;
+      finished.set(supervisorOf(next), next);
+    }
+    expect.unreachable("no supervisor took a second job");
+  });
+
   test("runs once, however many ask for it and whoever stops waiting", async () => {
     const once = job("echo ran >> count; touch started; until [ -e go ]; do sleep 0.05; done; cat count");
     const impatient = new AbortController();

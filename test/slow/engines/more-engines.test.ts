@@ -10,6 +10,7 @@ import { FORGES, hostedRepo } from "../../support/hosted.js";
 import { createWorld } from "../../support/in-process/world.js";
 import { ONE_REVIEWER, triesOf } from "../../support/operator.js";
 import { lacks, ROOT } from "../../support/programs.js";
+import { listCacheBlocks } from "../../support/prompt-cache.js";
 import { approving, coderDone, findings, lgtm, quoted, write } from "../../support/script.js";
 import { MODELS, withAllEngines, writeFiles } from "../../support/world.js";
 
@@ -29,6 +30,14 @@ afterAll(() => world.close());
 /** Answers a turn with these commands and tool calls, one after another. */
 function inSequence(first, ...rest) {
   return { command: first, next: () => rest.shift() };
+}
+
+/** A vendor's cache serves only the start of a request, so a role's second turn has to begin with all of its first. */
+function expectStablePrefixes() {
+  for (const second of world.model.turns.filter(({ round }) => round === 2)) {
+    const before = listCacheBlocks(world.model.turns.find(({ role }) => role === second.role));
+    expect.soft(listCacheBlocks(second).slice(0, before.length), second.tool).toEqual(before);
+  }
 }
 
 describe.skipIf(lacks("bwrap", "temporal", "gitea"))("gemini and opencode", () => {
@@ -57,6 +66,7 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("gemini and opencode", () =
         { tool, resumed: true, session: first.session },
       ]);
     }
+    expectStablePrefixes();
     expect(world.model.turns.find(({ role }) => role === "security").tool).toBe("claude");
     expect(world.model.probes.map(({ tool }) => tool).sort()).toEqual(["claude", "gemini", "opencode"]);
     for (const { request } of world.model.probes) expect(request.length).toBeLessThan(3000);
@@ -300,5 +310,19 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("gemini and opencode", () =
     expect(records.at(-1)).toMatchObject({ estimated: false, tokens: { input: 800, cacheRead: 200, output: 50 } });
     if (cost === "listed") expect(json.cost_usd).toBeGreaterThan(0);
     else expect(json.cost_usd).toBe(cost);
+  });
+});
+
+describe.skipIf(lacks("bwrap", "temporal"))("claude and codex", () => {
+  test("send a second round as a continuation of the first", async () => {
+    world.script((turn) =>
+      turn.role === "correctness" && turn.round === 1
+        ? findings({})
+        : approving({ coder: `echo ${turn.round} > round.txt` })(turn),
+    );
+    const { json, stderr } = await world.run(world.story(), world.repo(), ["--reviewer", "correctness"]);
+    expect(json, stderr).toMatchObject({ develop_status: "approved", rounds: 2 });
+    expect(world.model.turns.map(({ tool }) => tool)).toEqual(["claude", "codex", "claude", "codex"]);
+    expectStablePrefixes();
   });
 });

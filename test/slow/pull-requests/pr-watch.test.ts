@@ -158,6 +158,31 @@ describe.skipIf(lacks("bwrap", "temporal", "gitea"))("the watcher", () => {
     }),
   );
 
+  test.for(Object.keys(FORGES))(
+    "sleeps while a PR on %s is idle, and is woken by a change, also after its worker has restarted",
+    (name, { expect }) =>
+      watching(name, "develop_test_command: 'true'\n", async ({ world, repo, settled }) => {
+        const { number } = await repo.pr("feature", { "a.txt": "a\n" });
+        const { workflow_id } = (await repo.command("watch", number)).json;
+        await settled("feature");
+        const readEvents = async () => (await historyOf(world, workflow_id)).events;
+        const isAsleep = async () =>
+          (await readEvents()).at(-1).timerStartedEventAttributes?.startToFireTimeout === "30s";
+        const countWakes = async () =>
+          (await readEvents()).filter((event) => event.workflowExecutionSignaledEventAttributes?.signalName === "wake")
+            .length;
+
+        await eventually(isAsleep, "the watcher to sleep");
+        const before = await countWakes();
+        await world.restartWorker();
+        await eventually(async () => (await countWakes()) > before && isAsleep(), "a poll by the new worker");
+        const afterRestart = await countWakes();
+        await repo.review(number, "maintainer", "LGTM", true);
+        await settled("feature", "ready_to_merge");
+        expect(await countWakes()).toBeGreaterThan(afterRestart);
+      }),
+  );
+
   test("does not call a PR ready to merge if the token cannot see its CI", ({ expect }) =>
     watching("GitHub", "develop_test_command: 'true'\n", async ({ world, forge, repo, settled }) => {
       const { number, sha } = await repo.pr("feature", { "a.txt": "a\n" });
