@@ -73,7 +73,7 @@ describe.skipIf(lacks("gitea")).each([
   });
 
   test("a branch's live head, its failed CI and whether it must be up to date are known", async () => {
-    const { number, sha } = await repo.pr("team/ci", { "a.txt": "a\n" });
+    const { number, sha } = await repo.pr("team/ci", { "ci.txt": "a\n" });
     repo.push("team/ci-2", { "b.txt": "b\n" });
     expect(await Promise.all(["team/ci", "team"].map((branch) => forge.branchHead(branch, "head")))).toEqual([
       sha,

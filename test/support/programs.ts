@@ -1,6 +1,6 @@
 // The system programs that the tests and the demo use. One that is not on PATH is unpacked into .cache/, from Debian's
 // packages or conda-forge, so nothing is installed on the machine itself.
-import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -96,6 +96,16 @@ export async function provision(name) {
     }
   }
   return undefined;
+}
+
+/** Returns the folder of a Go module's source, which is downloaded the first time. */
+export async function provideGoModule(name) {
+  const folder = join(prefixOf("go-modules"), name);
+  if (existsSync(`${folder}.ready`)) return folder;
+  const env = { GOMODCACHE: prefixOf("go-modules"), GOFLAGS: "-modcacherw", GOTOOLCHAIN: "local" };
+  await execa(onPath("go") ?? (await provision("go")), ["mod", "download", name], { cwd: "/", env });
+  writeFileSync(`${folder}.ready`, "");
+  return folder;
 }
 
 function copyCodexBwrap(prefix) {

@@ -5,9 +5,9 @@ import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { MODEL_PORT } from "../../../src/sandbox/sandbox.js";
 import { startClouds } from "../../support/clouds.js";
 import { createWorld } from "../../support/in-process/world.js";
-import { triesOf } from "../../support/operator.js";
+import { ONE_REVIEWER, triesOf } from "../../support/operator.js";
 import { lacks } from "../../support/programs.js";
-import { coderDone, quoted } from "../../support/script.js";
+import { approving, coderDone, findings, quoted } from "../../support/script.js";
 import { writeFiles } from "../../support/world.js";
 
 const NO_PANEL = ["--review-profile", "minimal", "--test-command", "true"];
@@ -82,6 +82,23 @@ describe.skipIf(lacks("bwrap", "temporal"))("claude's providers", () => {
       exitCode: 20,
       stderr: expect.stringContaining("pass_env has AWS_SECRET_ACCESS_KEY"),
     });
+  });
+
+  test("a run that is resumed with a key which pass_env names takes no turn", async () => {
+    const config = join(world.home, ".config/story-develop/config.toml");
+    writeFiles("/", { [config]: readFileSync(config, "utf8").replace("\n", '\npass_env = ["APP_KEY"]\n') });
+    world.script((turn) => (turn.role === "coder" ? approving()(turn) : findings({})));
+    const env = {
+      APP_KEY: "dummy-key-of-the-app",
+      ANTHROPIC_API_KEY: "dummy-key",
+      ANTHROPIC_BASE_URL: world.model.url,
+    };
+    const { json } = await world.run(world.story(), world.repo(), [...ONE_REVIEWER, "--max-rounds", "1"], { env });
+    expect(json.develop_status).toBe("max_rounds");
+
+    world.script(approving());
+    const resumed = await world.json(["resume", json.run_id], { env: { ...env, ANTHROPIC_API_KEY: env.APP_KEY } });
+    expect([resumed.stderr, world.model.turns]).toEqual([expect.stringContaining("pass_env has APP_KEY"), []]);
   });
 
   test("Bedrock: with no credentials nothing is paid for, and doctor and the run say why", async () => {

@@ -1,17 +1,36 @@
-// Checks the stand-in's traffic against GitLab's published API description, doc/api/openapi/openapi_v3.yaml in its source.
-// No package has a current one, so this runs only if OPENAPI_OF_GITLAB names a copy, in YAML or JSON.
+// Checks the stand-in's traffic against what GitLab publishes. Its Go client is always used. Its OpenAPI description,
+// doc/api/openapi/openapi_v3.yaml in its source, is in no package, and is used too if OPENAPI_OF_GITLAB names a copy.
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
+import { provideGoModule } from "../programs.js";
+import { describeClient, toPathPattern } from "./client-description.js";
+
+const CLIENT = "gitlab.com/gitlab-org/api/client-go/v3@v3.40.0";
 
 /** Fields whose type the description gets wrong. GitLab's source and the examples in its manual have these. */
 const CORRECTED_TYPES = { access_level: "integer", add_labels: "string", labels: ["array", "string"] };
 
 const typeOf = (value) => (Array.isArray(value) ? "array" : Number.isInteger(value) ? "integer" : typeof value);
 
-export function loadDescription(file = process.env.OPENAPI_OF_GITLAB) {
-  if (!file) return undefined;
-  const source = readFileSync(file, "utf8");
-  const spec = file.endsWith(".json") ? JSON.parse(source) : parse(source, { maxAliasCount: -1 });
+let loading;
+
+/** Returns a function that lists what is wrong with a request and its reply. */
+export function loadDescription() {
+  loading ??= load(process.env.OPENAPI_OF_GITLAB);
+  return loading;
+}
+
+async function load(file) {
+  const specs = [describeClient(await provideGoModule(CLIENT))];
+  if (file) {
+    const text = readFileSync(file, "utf8");
+    specs.push(file.endsWith(".json") ? JSON.parse(text) : parse(text, { maxAliasCount: -1 }));
+  }
+  const checkers = specs.map(createChecker);
+  return (...exchange) => checkers.flatMap((findProblems) => findProblems(...exchange));
+}
+
+function createChecker(spec) {
   const resolve = (schema) => (schema?.$ref ? spec.components.schemas[schema.$ref.split("/").at(-1)] : schema);
 
   /** The description marks no reply's field as nullable, and gives many a list as one of its items. */
@@ -41,15 +60,17 @@ export function loadDescription(file = process.env.OPENAPI_OF_GITLAB) {
 
   return function findProblems(route, { query, body }, [status, reply]) {
     const [method, path] = route.split(" ");
-    const operation = spec.paths[`/api/v4${path}`]?.[method.toLowerCase()];
+    const operations = spec.paths[`/api/v4${path}`] ?? spec.paths[`/api/v4${toPathPattern(path)}`];
+    const operation = operations?.[method.toLowerCase()];
     if (!operation) return ["the description has no such operation"];
     const missing = (resolve(schemaOf(operation.requestBody))?.required ?? []).filter((name) => !(name in body));
-    const replySchema = status < 300 && !Buffer.isBuffer(reply) && schemaOf(operation.responses[status]);
+    const response = operation.responses[status] ?? operation.responses.default;
+    const replySchema = status < 300 && reply && !Buffer.isBuffer(reply) && schemaOf(response);
     return [
       ...Object.entries(query).flatMap(([name, value]) => checkQuery(operation, name, value)),
       ...missing.map((name) => `${name} is missing`),
       ...(Object.keys(body).length > 0 ? check(schemaOf(operation.requestBody), body, "the request") : []),
-      ...(status < 300 && !operation.responses[status] ? [`${status} is not a documented status`] : []),
+      ...(status < 300 && !response ? [`${status} is not a documented status`] : []),
       ...(replySchema ? check(replySchema, reply, "the reply") : []),
     ];
   };

@@ -79,7 +79,7 @@ function cutPage(items, url) {
 
 export async function startGitLab() {
   const dir = scratchFolder("gitlab");
-  const findPublishedProblems = loadDescription();
+  const findPublishedProblems = await loadDescription();
   const projects = [];
   const violations = [];
   const expired = new Set();
@@ -126,7 +126,7 @@ export async function startGitLab() {
     const action = QUICK_ACTION.exec((input.description ?? input.body ?? "").replaceAll("\r", ""));
     if (action) complain([`it runs the quick action ${action[0]}`]);
     const answered = await answer(route, { params, input, url }, TOKENS[token]);
-    complain(findPublishedProblems?.(route.name, { query, body }, answered) ?? []);
+    complain(findPublishedProblems(route.name, { query, body }, answered));
     return answered;
   }
 
