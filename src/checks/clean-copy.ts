@@ -78,6 +78,11 @@ export class CleanCopy {
     await Promise.all([this.deleteFiles(), removeTree(`${this.tree}.git`)]);
   }
 
+  /** For a copy that something may still be writing to. */
+  async preventReuse(): Promise<void> {
+    await removeTree(this.records.origin);
+  }
+
   /** Returns false if the commit had no place for one of the layer's entries. */
   private async create(source: CopySource): Promise<boolean> {
     const { on, layer } = source;
@@ -108,8 +113,15 @@ export class CleanCopy {
 
   /** Attributes change how git writes other files, and a commit's own files take the place of a layer's. */
   private async canSwitch({ on: from, entries }: Origin, to: string): Promise<boolean> {
-    if (from === to) return true;
-    const paths = await this.context.repo.git.fields(["diff-tree", "-r", "-z", "--name-only", from, to]);
+    const { repo } = this.context;
+    // A formatter's or a generator's files may have been staged in the copy.
+    const [target, ...earlier] = await Promise.all([
+      repo.resolveTree(to),
+      repo.resolveTree(from),
+      repo.readStagedTree(this.tree),
+    ]);
+    const listChanges = (tree: string) => repo.git.fields(["diff-tree", "-r", "-z", "--name-only", tree, target]);
+    const paths = (await Promise.all([...new Set(earlier)].filter((tree) => tree !== target).map(listChanges))).flat();
     const isInLayer = (path: string) => entries.some((entry) => isUnder(path, entry) || isUnder(entry, path));
     return !paths.some((path) => basename(path) === ".gitattributes" || isInLayer(path));
   }

@@ -202,6 +202,7 @@ async function runCommand(
       hosts: [...(isSetByStory ? [] : listToolHosts(command.line)), ...(batch.hosts ?? [])],
     };
   });
+  if (exit.mayBeRunning) await copy.preventReuse();
   const isOutOfDisk = exit.code !== 0 && (exit.diskFull || (await isShortOfRoom(dir.path)));
   // The first kill is retried. A second one probably means that the check uses too much memory, and is its result.
   const isFirstKill = exit.code === KILLED && (await writeOnce(`${dir.job(job)}.killed`, ""));

@@ -2,7 +2,7 @@
 // passed are kept for a while, and a later story copies them and reads them as its own.
 
 import { createHash } from "node:crypto";
-import { copyFile, mkdir, readFile, rename, stat } from "node:fs/promises";
+import { readFile, rename, stat, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { getCurrentBuild } from "../host/build.js";
 import { exists, listFilesUnder, unlessMissing } from "../host/files.js";
@@ -30,16 +30,21 @@ export async function runOrShare(
   if (!plan.coder || (await exists(dir.job(batch.name)))) return run();
   const shared = join(getSharedFolder(context), `${batch.name}_${await computeKey(context, batch)}`);
 
-  const isShared = await host.locks.hold(shared, async () => {
-    const storedAt = (await unlessMissing(stat(shared)))?.mtimeMs ?? 0;
-    if (Date.now() - storedAt > FRESH_MS) return false;
-    for (const job of jobs) await copyFinishedJob(join(shared, job), dir.job(job));
-    return true;
-  });
+  const isShared = await host.locks.hold(shared, () => restore(context, jobs, shared));
   const result = await run();
   if (isShared) return { ...result, isShared };
-  if (result.passed) await host.locks.hold(shared, () => store(context, jobs, shared));
+  // If it cannot be stored, the next story runs the check.
+  if (result.passed) await host.locks.hold(shared, () => store(context, jobs, shared)).catch(() => {});
   return result;
+}
+
+/** The first job is copied last, so a run that has it has them all. */
+async function restore({ dir }: RunContext, jobs: readonly string[], shared: string): Promise<boolean> {
+  for (const job of jobs) await removeTree(dir.job(job));
+  const storedAt = (await unlessMissing(stat(shared)))?.mtimeMs ?? 0;
+  if (Date.now() - storedAt > FRESH_MS) return false;
+  for (const job of jobs.toReversed()) await copyFinishedJob(join(shared, job), dir.job(job));
+  return true;
 }
 
 async function store({ dir }: RunContext, jobs: readonly string[], shared: string): Promise<void> {
@@ -50,13 +55,17 @@ async function store({ dir }: RunContext, jobs: readonly string[], shared: strin
   await rename(draft, shared);
 }
 
-/** The target appears whole or not at all. */
+/** The target appears whole or not at all, even after a power cut. */
 async function copyFinishedJob(source: string, target: string): Promise<void> {
   const { owner, exit, stdout, stderr, testResults } = getJobFiles(source);
   const draft = `${target}.tmp`;
-  await mkdir(draft, { recursive: true });
-  for (const file of [owner, exit]) await copyFile(file, join(draft, basename(file)));
-  for (const file of [stdout, stderr, testResults]) await unlessMissing(copyFile(file, join(draft, basename(file))));
+  const copy = async (file: string) => writeFile(join(draft, basename(file)), await readFile(file), { flush: true });
+  await emptyFolder(draft);
+  await Promise.all([
+    copy(owner),
+    copy(exit),
+    ...[stdout, stderr, testResults].map((file) => unlessMissing(copy(file))),
+  ]);
   await rename(draft, target);
 }
 

@@ -35,6 +35,7 @@ export class GitProcess {
   }
 
   async run(command: GitCommand): Promise<string | Buffer> {
+    if (!this.child.connected) throw new GitProcessError("The process that runs git did not start.");
     const id = ++this.lastId;
     const reply = await new Promise<GitReply | GitProcessError>((resolve) => {
       this.waiting.set(id, resolve);

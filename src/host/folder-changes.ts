@@ -1,9 +1,11 @@
 // Finds and deletes whatever a sandbox has changed in a folder. No process can set a file's change time (ctime), so a
 // file whose change time is older than the record is untouched. A folder is the same one if its inode and mode are.
 
-import { readFile, stat, statfs, writeFile } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import { chmod, mkdir, readdir, readFile, rename, rmdir, stat, statfs, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
+import { exists } from "./files.js";
 import { removeTree } from "./trees.js";
 
 /** On some others, such as tmpfs, a write through a memory map leaves the change time as it was. */
@@ -31,17 +33,30 @@ export async function removeChanges(folder: string, recordFile: string): Promise
   const printChanged = [...isChanged, "-printf", "changed %P\\0"];
   const listing = await find(folder, [...printChanged, ",", ...PRINT_FOLDER, "-o", ...isChanged, "-delete"]);
 
-  const changed: string[] = [];
-  // find lists a folder after its contents.
-  for (const line of listing.split("\0").slice(0, -1).reverse()) {
-    const path = line.replace(/^(?:changed|folder \d+ \d+) /, "");
-    if (line.startsWith("changed")) changed.push(path);
-    else if (!recorded.has(line)) {
-      if (path === "") throw new Error(`${folder} itself has changed.`);
-      await removeTree(join(folder, path));
-    }
+  // find lists a folder after its contents, and parents have to be dealt with first.
+  const lines = listing.split("\0").slice(0, -1).reverse();
+  const changed = new Set(lines.flatMap((line) => /^changed (.*)$/s.exec(line)?.[1] ?? []));
+  for (const line of lines) {
+    const [, mode, path] = /^folder \d+ (\d+) (.*)$/s.exec(line) ?? [];
+    if (mode === undefined || path === undefined) continue;
+    if (recorded.has(line)) {
+      // It is gone if one of its parents was not the recorded one.
+      if (changed.has(path) && (await exists(join(folder, path))))
+        await renewFolder(join(folder, path), Number.parseInt(mode, 8));
+    } else if (path === "") throw new Error(`${folder} itself has changed.`);
+    else await removeTree(join(folder, path));
   }
-  return changed;
+  return [...changed];
+}
+
+/** Moves a folder's entries into a new one, which has none of the ACLs or extended attributes that it may have got. */
+async function renewFolder(path: string, mode: number): Promise<void> {
+  const names = await readdir(path);
+  const old = `${path}.${randomUUID()}`;
+  await rename(path, old);
+  await mkdir(path);
+  for (const name of names) await rename(join(old, name), join(path, name));
+  await Promise.all([rmdir(old), chmod(path, mode)]);
 }
 
 async function find(folder: string, expression: string[]): Promise<string> {

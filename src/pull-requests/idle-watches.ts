@@ -9,6 +9,7 @@ import { listWatches } from "./watch-file.js";
 
 /** A sleeping watcher polls by itself after this many intervals, for whatever the repeated requests do not show. */
 const IDLE_POLLS = 60;
+const WORKERS_OVERLAP_MS = 300_000;
 
 const waiting = new Map<string, AbortController>();
 
@@ -36,10 +37,18 @@ export function stopWaitingForChange(host: Host, taskId: string): void {
   waiting.delete(getKey(host, taskId));
 }
 
-/** For a worker that has just started: nothing is waiting to wake the watchers that are asleep. */
+/**
+ * For a worker that has just started, since nothing is waiting to wake the watchers that are asleep. The worker that it
+ * replaces may still send some to sleep, so it looks again a little later.
+ */
 export async function wakeAllWatchers(host: Host): Promise<void> {
-  for (const [taskId, { state }] of await listWatches(host.home))
-    if (!isOver(state)) await pRetry(() => host.wake?.(taskId), { unref: true });
+  async function wake(isDue: (taskId: string) => boolean): Promise<void> {
+    for (const [taskId, { state }] of await listWatches(host.home))
+      if (!isOver(state) && isDue(taskId)) await pRetry(() => host.wake?.(taskId), { unref: true }).catch(() => {});
+  }
+  await wake(() => true);
+  await sleep(WORKERS_OVERLAP_MS, undefined, { ref: false });
+  await wake((taskId) => !waiting.has(getKey(host, taskId)));
 }
 
 async function tryWake(host: Host, taskId: string): Promise<boolean> {

@@ -169,6 +169,10 @@ export class RunRepo {
     await this.checkOut(folder, sha, this.getExportIndex(folder));
   }
 
+  async readStagedTree(folder: string): Promise<string> {
+    return (await this.openWorkTree(folder, this.getExportIndex(folder))).line(["write-tree"]);
+  }
+
   getExportIndex(folder: string): string {
     return `${folder}.index`;
   }

@@ -80,6 +80,8 @@ export const jobExitSchema = z.object({
   answeredBy: z.string().optional(),
   /** The cost ceiling for which its broker refused a request. */
   refusedBy: z.enum(["run", "host"]).optional(),
+  /** Set if a Docker engine did not confirm that the sandbox had ended. */
+  mayBeRunning: z.literal(true).optional(),
   /** Whether the disk was full when it ended. */
   diskFull: z.boolean().optional(),
 });

@@ -42,6 +42,7 @@ class JobSupervisor {
   private readonly egress: Egress;
   private readonly redactors: readonly [Redactor, Redactor];
   private stallDetector: StallDetector | undefined;
+  private mayBeRunning: true | undefined;
 
   constructor(
     private readonly job: SandboxJob,
@@ -68,6 +69,7 @@ class JobSupervisor {
       redacted: this.redactors.some(({ found }) => found),
       answeredBy: egress.answeredBy,
       refusedBy: egress.meter?.refusedBy,
+      mayBeRunning: this.mayBeRunning,
       diskFull: await isShortOfRoom(this.job.dir),
     };
     await writeOnce(files.exit, toJson(exit));
@@ -116,7 +118,7 @@ class JobSupervisor {
         this.cancelled.then(() => end("cancelled")),
       ]);
     } finally {
-      await this.within(KILL_SECONDS, sandbox.kill());
+      if ((await this.within(KILL_SECONDS, sandbox.kill())) === null) this.mayBeRunning = true;
       await egress.close();
       await disk.close();
       for (const log of [stdout, stderr]) log.close();

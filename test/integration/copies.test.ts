@@ -52,6 +52,14 @@ describe.skipIf(!keepsCopies)("removing a folder's changes", () => {
     expect(await afterRunning(script)).toBe(left);
   });
 
+  test("leaves no folder with an extended attribute, such as an ACL", async () => {
+    const python = (code) => `python3 -c 'import os; ${code}'`;
+    await afterRunning(python('[os.setxattr(path, "user.mark", b"1") for path in (".", "a/deep")]'));
+    const listed = python('print(os.listxattr("."), os.listxattr("a/deep"), os.listdir("a/deep"))');
+    const cwd = join(scratch, `folder-${made}`);
+    expect(execFileSync("bash", ["-c", listed], { cwd, encoding: "utf8" })).toBe("[] [] ['two']\n");
+  });
+
   test.for(["mkdir $'\\xff'", "chmod 700 ."])("refuses the folder after %s", async (script) => {
     await expect(afterRunning(script)).rejects.toThrow(/not UTF-8|itself has changed/);
   });

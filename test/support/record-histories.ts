@@ -141,6 +141,18 @@ try {
   const epic = await world.run(writeEpic(world, { a: [], b: ["a"] }).folder, world.repo(), ONE_REVIEWER);
   await keep("epic", { workflow_id: `story-${epic.json.epic_id}` });
 
+  world.script(approving());
+  const yearly = ["--name", "chore", "--cron", "0 3 1 1 *", "--repo", world.repo(), ...ONE_REVIEWER];
+  const chore = (await world.json(["schedule", "add", world.story(), ...yearly])).json;
+  await temporal(world, "schedule", "trigger", "--schedule-id", chore.schedule_id);
+  const describeChore = async () =>
+    JSON.parse(await temporal(world, "schedule", "describe", "--schedule-id", chore.schedule_id, "--output", "json"));
+  const firing = await eventually(async () => {
+    const { recentActions, runningWorkflows } = (await describeChore()).info;
+    return !runningWorkflows?.length && recentActions?.[0];
+  }, "the recurring story");
+  await keep("recurring", { workflow_id: firing.startWorkflowResult.workflowId });
+
   world.script(catching());
   const cases = reviewCase(world.folder("cases"), "too-many");
   const weekly = ["weekly", "review", "--cases-dir", cases, "-k", "1", "--every", "1w", "--now"];
