@@ -7,6 +7,7 @@ import { removeTree } from "../host/trees.js";
 import { digest } from "../lib/digest.js";
 import type { Environment } from "../lib/environment.js";
 import { digestSettings } from "../run/rules/identity.js";
+import { withCaseLessons } from "./case-lessons.js";
 import { buildCase } from "./case-repo.js";
 import { forEachCase } from "./cases.js";
 import { type EvalDir, ReportDir, UNCOLLECTED } from "./eval-dir.js";
@@ -52,9 +53,7 @@ export async function buildCases(
       if (name.endsWith(HIDDEN)) await rename(join(probes, name), join(probes, name.slice(0, -HIDDEN.length)));
     return buildCase(loaded, dir.getWorkPath(id), request.repo, env);
   });
-  if (!request.memory) return built;
-  const { withCaseLessons } = await import("./case-lessons.js");
-  return withCaseLessons(dir, built, request.repo, { home, env });
+  return request.memory ? withCaseLessons(dir, built, request.repo, { home, env }) : built;
 }
 
 /** Builds the cases and writes the plan. On failure it cleans up, keeping any samples that the folder already had. */

@@ -17,7 +17,6 @@ import type { StepOf } from "../run/rules/steps.js";
 import { type Commit, findStaleLessons } from "./cited-code.js";
 import { countUse, endLesson } from "./rules/changes.js";
 import { listGivenLessons } from "./rules/given.js";
-import { findInInstructions } from "./rules/instructions.js";
 import { filterActive, type Lesson, toGivenLesson } from "./rules/lesson.js";
 import { findMentionedPaths } from "./rules/paths.js";
 import { LESSON_ROOM, measureLessons, selectLessons } from "./rules/select.js";
@@ -111,6 +110,8 @@ async function checkLessons(
   const commits = new Set(stale.flatMap(({ citedAt }) => (citedAt?.branch === trunk.branch ? citedAt.sha : [])));
   for (const sha of commits) if (!(await trunk.git.contains(trunk.sha, sha))) commits.delete(sha);
   const retired = stale.filter(({ citedAt }) => citedAt?.branch === trunk.branch && commits.has(citedAt.sha));
+  // It loads a Markdown parser, which most commands do not need.
+  const { findInInstructions } = await import("./rules/instructions.js");
   const repeated = active.filter(findInInstructions(instructions.map(({ text }) => text ?? "")));
   const moved = repeated.filter(({ proposal }) => proposal?.base === trunk.branch);
   if (retired.length + moved.length > 0)

@@ -45,6 +45,10 @@ export async function runFloor(world, story, repo) {
     await shell(`test -s ${handoff}`);
   }
 
+  async function runMutants() {
+    for (let run = 0; run < (story.mutantRuns ?? 0); run++) await runChecks(["test"]);
+  }
+
   await execa("git", ["clone", "--quiet", repo, tree], { env, extendEnv: false });
   await runChecks(story.checks.round.filter((name) => name !== "sast"));
   for (let round = 1; round <= story.rounds; round++) {
@@ -54,7 +58,7 @@ export async function runFloor(world, story, repo) {
     await runChecks(story.checks.round);
     // The tests run again side by side, on the base's code and with probes.
     if (story.hasCode) await runChecks(["test", "test"]);
-    await Promise.all(story.reviewers.map((role) => takeTurn(role, round)));
+    await Promise.all([...story.reviewers.map((role) => takeTurn(role, round)), runMutants()]);
   }
   await runChecks(story.checks.candidate);
 }

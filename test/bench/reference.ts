@@ -1,6 +1,7 @@
 // The reference story on a warm worker, beside its floor: two rounds, in which every turn takes 10 s and every check 3 s.
 // Words on the command line choose among the stories and the sandboxes; `profile` prints where the time went.
-import { historyOf, stepsIn } from "../support/operator.js";
+import { join } from "node:path";
+import { historyOf, namesIn, stepsIn } from "../support/operator.js";
 import { createWorld } from "../support/world.js";
 import { timeFloor } from "./floor.js";
 import { median, underEachSandbox, verdict } from "./measure.js";
@@ -43,7 +44,9 @@ await underEachSandbox(async (sandbox, flags, env) => {
       const samples = [];
       while (samples.length < runs) samples.push(await develop(story));
       const seconds = median(samples.map((sample) => sample.seconds));
-      floors[name] ??= await timeFloor(world, story, createRepo(world, story));
+      const mutantJobs = namesIn(join(samples[0].json.run_dir, "jobs")).filter((job) => job.startsWith("mutant_"));
+      const mutantRuns = mutantJobs.length / story.rounds;
+      floors[name] ??= await timeFloor(world, { ...story, mutantRuns }, createRepo(world, story));
       const ratio = seconds / floors[name];
       const judged = most
         ? verdict(ratio <= most[sandbox], `${most[sandbox]} ×`)

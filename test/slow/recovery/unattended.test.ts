@@ -204,7 +204,8 @@ describe.skipIf(lacks("bwrap", "temporal"))("with nobody there", () => {
     const refs = () => world.git(checkpoints, "for-each-ref", "--format=%(refname:lstrip=2)").split("\n");
     const caches = join(world.env.STORY_DEVELOP_HOME, "dependencies");
     const layers = () => namesIn(caches).flatMap((name) => namesIn(join(caches, name)));
-    expect([refs().length, layers().length]).toEqual([3, 1]);
+    // One is the installed dependencies, and the other the passing result on the base.
+    expect([refs().length, layers().length]).toEqual([3, 2]);
 
     rmSync(hook);
     configure("[worker]\nkeep_finished_hours = 0\nkeep_caches_days = 0");
