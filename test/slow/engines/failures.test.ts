@@ -191,8 +191,10 @@ describe.skipIf(lacks("bwrap", "temporal"))("a usage limit", () => {
   test("shows in the list while it is waited out, and a resume signal cuts the wait short", async () => {
     world.script((turn) => (turn.nth === 1 ? FAULTS.codex.limit(Date.now() + HOUR) : approving()(turn)));
     const { run_dir, run_id, workflow_id } = (await command([...NO_PANEL, "--coder", "codex"])("--detach")).json;
+    // state.json is written just before the step that `list` reads.
     await untilState(run_dir, ({ stage }) => stage.includes("waits"));
-    expect((await world.cli(["list"])).stdout).toMatch(new RegExp(`${run_id}.*coder waits for a usage limit until`));
+    const waiting = new RegExp(`${run_id}.*coder waits for a usage limit until`);
+    await eventually(async () => waiting.test((await world.cli(["list"])).stdout), "the wait to be listed");
     await signal(world, workflow_id, "resume");
     expect((await world.cli(["attach", run_id, "--wait"])).exitCode).toBe(0);
   });
