@@ -73,7 +73,7 @@ export function scriptStory(world, story) {
           "scale.js": `module.exports = function scale(n) {\n  return n * ${round + 1};\n};\n`,
           "test/scale.test.js": testOf("scale", 3 * (round + 1)),
         })
-      : `seq ${round} ${story.lines + round} > change.txt`;
+      : `for ((line = 0; line < ${story.lines}; line++)); do echo ${round} $line; done > change.txt`;
   const cited = story.hasCode ? { evidence: "scale.js", test: "test/scale.test.js::scale" } : {};
   world.script(async ({ role, round }) => {
     await sleep(story.turn * 1000);
