@@ -6,6 +6,7 @@ import { canFindChanges, recordFolder, removeChanges } from "../host/folder-chan
 import { removeTree } from "../host/trees.js";
 import { isUnder } from "../lib/file-tree.js";
 import type { RunContext } from "../run/context.js";
+import type { WorkTree } from "../run/work-tree.js";
 import type { DependencyLayer } from "./setup/dependency-layer.js";
 import { SpareCopies } from "./spare-copies.js";
 
@@ -37,6 +38,7 @@ export class CleanCopy {
   /** These exist if the copy can be used again. */
   private readonly records: { origin: string; tree: string; home: string };
   private readonly paths: [string, ...string[]];
+  private readonly workTree: WorkTree;
   private readonly spares: SpareCopies;
 
   constructor(
@@ -48,7 +50,8 @@ export class CleanCopy {
     this.home = `${tree}.home`;
     this.ready = tree + READY;
     this.records = { origin: `${tree}.origin`, tree: `${tree}.folders`, home: `${tree}.home-folders` };
-    this.paths = [tree, context.repo.getExportIndex(tree), this.home, ...Object.values(this.records)];
+    this.workTree = context.repo.getWorkTree(tree);
+    this.paths = [tree, this.workTree.index, this.home, ...Object.values(this.records)];
     this.spares = new SpareCopies(context.dir, this.paths);
   }
 
@@ -63,9 +66,7 @@ export class CleanCopy {
   async ensure(source: CopySource): Promise<void> {
     if (await exists(this.ready)) return;
     await this.deleteFiles();
-    // Whatever keeps a spare copy from being restored, a new one will do.
-    const isRestored = (await this.spares.take()) && (await this.restore(source).catch(() => false));
-    const hasEveryEntry = isRestored || (await this.create(source));
+    const hasEveryEntry = (await this.reuseSpare(source)) || (await this.create(source));
     if (hasEveryEntry && (await this.isWorthKeeping(source))) await this.record(source).catch(() => {});
     await writeFile(this.ready, "");
   }
@@ -86,15 +87,21 @@ export class CleanCopy {
   /** Returns false if the commit had no place for one of the layer's entries. */
   private async create(source: CopySource): Promise<boolean> {
     const { on, layer } = source;
-    await this.deleteFiles();
-    await this.context.repo.exportTo(this.tree, on);
+    await this.workTree.create(on);
     const [hasEveryEntry = true] = await Promise.all([layer?.copyInto(this.tree), this.createHome(source)]);
     return hasEveryEntry;
   }
 
   private async createHome({ layer, withoutHome }: CopySource): Promise<void> {
-    await Promise.all([removeTree(this.home), removeTree(this.records.home)]);
     if (!withoutHome) await (layer?.copyHome(this.home) ?? mkdir(this.home));
+  }
+
+  /** Returns false, and leaves no files, if there is no spare copy or it cannot be restored for whatever reason. */
+  private async reuseSpare(source: CopySource): Promise<boolean> {
+    if (!(await this.spares.take())) return false;
+    const isRestored = await this.restore(source).catch(() => false);
+    if (!isRestored) await this.deleteFiles();
+    return isRestored;
   }
 
   /** Turns a spare copy into one of `source`. Returns false if it might then differ from a new copy. */
@@ -104,10 +111,15 @@ export class CleanCopy {
     await removeTree(this.records.origin);
     if (!origin || origin.layerPath !== layer?.path || !(await this.canSwitch(origin, on))) return false;
     const changed = await removeChanges(this.tree, this.records.tree);
-    await this.context.repo.updateExport(this.tree, on);
+    await this.workTree.checkOut(on);
     await layer?.restoreIn(this.tree, changed);
-    if (!layer || !(await exists(this.records.home))) await this.createHome(source);
-    else await removeChanges(this.home, this.records.home).then(() => layer.restoreHome(this.home));
+    if (layer && (await exists(this.records.home))) {
+      await removeChanges(this.home, this.records.home);
+      await layer.restoreHome(this.home);
+    } else {
+      await Promise.all([removeTree(this.home), removeTree(this.records.home)]);
+      await this.createHome(source);
+    }
     return true;
   }
 
@@ -118,7 +130,7 @@ export class CleanCopy {
     const [target, ...earlier] = await Promise.all([
       repo.resolveTree(to),
       repo.resolveTree(from),
-      repo.readStagedTree(this.tree),
+      this.workTree.readStagedTree(),
     ]);
     const listChanges = (tree: string) => repo.git.fields(["diff-tree", "-r", "-z", "--name-only", tree, target]);
     const paths = (await Promise.all([...new Set(earlier)].filter((tree) => tree !== target).map(listChanges))).flat();
@@ -127,9 +139,8 @@ export class CleanCopy {
   }
 
   private async isWorthKeeping({ layer }: CopySource): Promise<boolean> {
-    const { plan, repo } = this.context;
-    const isLarge = layer !== undefined || (await stat(repo.getExportIndex(this.tree))).size > LARGE_INDEX_BYTES;
-    return isLarge && plan.submodules.length === 0 && canFindChanges(this.tree);
+    const isLarge = layer !== undefined || (await stat(this.workTree.index)).size > LARGE_INDEX_BYTES;
+    return isLarge && this.context.plan.submodules.length === 0 && canFindChanges(this.tree);
   }
 
   private async record({ on, layer }: CopySource): Promise<void> {

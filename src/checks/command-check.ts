@@ -154,9 +154,9 @@ function planCommit({ context, check, round, commit, files }: CheckInput, uncomm
       : (path: string, added: boolean) =>
           !added && ((source === "declared" && !getBehaviour(plan).prJob) || changed.has(path));
   if (plan.coder || (stage === "regenerate" && getBehaviour(plan).mergesCommit))
-    return ({ tree }) => commitTree(context, round, stage, () => repo.snapshotExport(tree, keeps));
+    return ({ tree }) => commitTree(context, round, stage, () => repo.getWorkTree(tree).snapshotSome(keeps));
   return async ({ tree }) => {
-    const edits = await listChangedFiles(repo.git, commit, await repo.snapshotExport(tree, keeps));
+    const edits = await listChangedFiles(repo.git, commit, await repo.getWorkTree(tree).snapshotSome(keeps));
     uncommitted.push(...edits.map(({ path }) => path));
   };
 }

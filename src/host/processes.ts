@@ -1,4 +1,4 @@
-import { execFile, spawn } from "node:child_process";
+import { type ChildProcess, execFile, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { open } from "node:fs/promises";
@@ -78,23 +78,35 @@ interface Detached {
   env: NodeJS.ProcessEnv;
   /** Its output is appended to this file. */
   log: string;
-  input?: string;
+  /** Whether it gets a channel for messages. */
+  ipc?: boolean;
 }
 
-/** Starts a process in its own session, so that it outlives this one. Returns undefined if it exited at once. */
-export async function startDetached(
+/** Starts a process in its own session, so that it outlives this one. */
+export async function spawnDetached(
   program: string,
   args: string[],
-  { env, log, input }: Detached,
-): Promise<ProcessId | undefined> {
+  { env, log, ipc }: Detached,
+): Promise<ChildProcess> {
   const output = await open(log, "a");
   try {
-    const child = spawn(program, args, { env, cwd: "/", detached: true, stdio: ["pipe", output.fd, output.fd] });
+    const stdio: StdioOptions = ipc ? ["ignore", output.fd, output.fd, "ipc"] : ["pipe", output.fd, output.fd];
+    const child = spawn(program, args, { env, cwd: "/", detached: true, stdio });
     await once(child, "spawn");
-    child.stdin?.on("error", () => {}).end(input);
     child.unref();
-    return child.pid === undefined ? undefined : await identify(child.pid);
+    return child;
   } finally {
     await output.close();
   }
+}
+
+/** Like `spawnDetached`, for a process that needs nothing from this one but `input`. Undefined if it exited at once. */
+export async function startDetached(
+  program: string,
+  args: string[],
+  { input, ...options }: Omit<Detached, "ipc"> & { input?: string },
+): Promise<ProcessId | undefined> {
+  const child = await spawnDetached(program, args, options);
+  child.stdin?.on("error", () => {}).end(input);
+  return child.pid === undefined ? undefined : identify(child.pid);
 }

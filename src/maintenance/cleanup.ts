@@ -21,9 +21,6 @@ import { listInstallations } from "../toolchains/rules/toolchain.js";
 const HOUR_MS = 3600 * 1000;
 const MAX_LOG_BYTES = 50 * 1024 * 1024;
 
-/** Parts of a run directory that only a working run needs, and that can be created again. */
-const REBUILDABLE_FOLDERS = ["dependencies", "trees", "spare-copies", "reserve"];
-
 /**
  * Frees disk space by deleting files that are no longer needed. A run's record, commits and uncommitted edits are kept.
  */
@@ -60,7 +57,9 @@ export async function cleanUp(
 }
 
 async function cleanRun(dir: RunDir, run: RunRecord, env: Environment): Promise<void> {
-  for (const name of REBUILDABLE_FOLDERS) await removeTree(dir.file(name));
+  // Only a working run needs these, and they can be created again.
+  for (const path of [dir.file("dependencies"), dir.file("trees"), dir.file("reserve"), dir.spareCopies])
+    await removeTree(path);
   const transcripts = Object.values(ENGINES).map(({ stateFolder }) => stateFolder);
   for (const agentHome of await listPaths(dir.file("agents")))
     for (const path of await listPaths(agentHome)) if (!transcripts.includes(basename(path))) await removeTree(path);

@@ -1,18 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { constants } from "node:fs";
-import { cp, mkdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { execa } from "execa";
 import { Checkout, type NewCommit } from "../git/checkout.js";
-import { CommitFiles, GITLINK, type TreeEntry } from "../git/commit-files.js";
+import { CommitFiles, type TreeEntry } from "../git/commit-files.js";
 import { copyIgnoredFiles } from "../git/copied-files.js";
 import { Git } from "../git/git.js";
 import { applyGrafts } from "../git/graft.js";
 import { mergeInto, type TrialMerge } from "../git/merge.js";
 import type { Graft } from "../git/rules/graft.js";
-import { exists } from "../host/files.js";
 import { PromiseCache } from "../host/promise-cache.js";
-import { emptyFolder, removePipes, removeTree } from "../host/trees.js";
 import { type Environment, pickBasicVariables } from "../lib/environment.js";
 import { copyHistory } from "./copy-history.js";
 import { fetchGitDependencies } from "./git-dependencies.js";
@@ -20,6 +16,7 @@ import { findIgnoredSource } from "./ignored-source.js";
 import { getBehaviour } from "./rules/kinds/index.js";
 import { getStartCommit, type Plan } from "./rules/plan.js";
 import { exportSubmodules } from "./submodules.js";
+import { WorkTree, type WorkTreeSource } from "./work-tree.js";
 
 /** Files that a project's tools leave behind. They are never committed, even if the repo does not ignore them. */
 const TOOL_OUTPUT = [
@@ -59,8 +56,8 @@ const treesOfCommits = new PromiseCache<string>(1000);
 type RepoPlan = Pick<Plan, "repo" | "base" | "trunk" | "branch" | "lfs" | "submodules" | "kind" | "settings">;
 
 /**
- * A run's private git directory, and the trees checked out from it. Sandboxes mount it read-only. Only the host writes
- * to it, using only our git config, so no file in a tree can make git run a program.
+ * A run's private git directory. Sandboxes mount it read-only. Only the host writes to it, using only our git config,
+ * so no file in a work tree can make git run a program.
  */
 export class RunRepo {
   readonly gitDir: string;
@@ -70,6 +67,8 @@ export class RunRepo {
   /** For commands that need no working tree. */
   readonly git: Git;
   private readonly checkout: Checkout;
+  private readonly treeSource: WorkTreeSource;
+  private readonly coderTree: WorkTree;
 
   constructor(
     private readonly runPath: string,
@@ -87,6 +86,8 @@ export class RunRepo {
       GIT_DIR: this.gitDir,
     };
     this.git = new Git(runPath, isolated, HOST_CONFIG);
+    this.treeSource = { runPath, plan, git: this.git, checkout: this.checkout };
+    this.coderTree = new WorkTree(this.treeSource, this.worktree, join(this.gitDir, "index"));
   }
 
   /** Copies the history of the commit to start from, with its tags and the base's branch, and checks it out for the coder. */
@@ -127,8 +128,7 @@ export class RunRepo {
 
   /** Creates the coder's worktree afresh from a commit. */
   async restoreWorktree(sha: string): Promise<void> {
-    await Promise.all([rm(join(this.gitDir, "index"), { force: true }), emptyFolder(this.worktree)]);
-    await this.checkOut(this.worktree, sha);
+    await this.coderTree.create(sha);
   }
 
   /** Returns a message for each dependency that could not be fetched. */
@@ -150,31 +150,17 @@ export class RunRepo {
       ]);
       await applyGrafts(this.git, grafts);
     }
-    const merge = await mergeInto(await this.openWorkTree(this.worktree), other, generated);
+    const merge = await mergeInto(await this.coderTree.openGit(), other, generated);
     if (this.plan.submodules.length > 0 && merge.other.length === 0) {
       await this.exportSubmodules(merge.tree);
-      await this.overlay("submodules", this.worktree);
+      await this.coderTree.overlay("submodules");
     }
     return merge;
   }
 
-  /** Writes a clean copy of a commit to `folder`, with its own index file next to it. */
-  async exportTo(folder: string, sha: string): Promise<void> {
-    await Promise.all([rm(this.getExportIndex(folder), { force: true }), emptyFolder(folder)]);
-    await this.updateExport(folder, sha);
-  }
-
-  /** Switches an export to a commit, and writes any of its files that are missing. */
-  async updateExport(folder: string, sha: string): Promise<void> {
-    await this.checkOut(folder, sha, this.getExportIndex(folder));
-  }
-
-  async readStagedTree(folder: string): Promise<string> {
-    return (await this.openWorkTree(folder, this.getExportIndex(folder))).line(["write-tree"]);
-  }
-
-  getExportIndex(folder: string): string {
-    return `${folder}.index`;
+  /** A work tree besides the coder's, with its own index file next to it. */
+  getWorkTree(folder: string): WorkTree {
+    return new WorkTree(this.treeSource, folder, `${folder}.index`);
   }
 
   async resolveTree(sha: string): Promise<string> {
@@ -184,52 +170,12 @@ export class RunRepo {
 
   /** Stages everything in the coder's worktree and returns the id of the tree. */
   async snapshotWorktree(): Promise<string> {
-    const git = await this.openWorkTree(this.worktree);
-    await removePipes(this.worktree);
-    try {
-      await this.stageAll(git);
-    } catch {
-      // An agent can leave files that their owner may not read.
-      await execa("chmod", ["-R", "u+rwX", this.worktree], { reject: false });
-      await this.stageAll(git);
-    }
-    // Unstage the copied files. The coder can edit .gitignore, which overrides our exclude list.
-    const copied = this.plan.settings.copyFiles.map((path) => `:(top,literal)${path}`);
-    if (copied.length > 0)
-      await git.run(["rm", "--cached", "--force", "-r", "--quiet", "--ignore-unmatch", "--", ...copied]);
-    return git.line(["write-tree"]);
+    return this.coderTree.snapshot();
   }
 
   /** The source files in the coder's tree that the repo's .gitignore keeps out of `tree`. */
   async findIgnoredSource(tree: string): Promise<string[]> {
-    return findIgnoredSource(await this.openWorkTree(this.worktree), tree, join(this.gitDir, "info/exclude"));
-  }
-
-  /**
-   * Returns the tree of an exported folder after a tool has changed it, with only the edits and new files that
-   * `shouldKeep` accepts.
-   */
-  async snapshotExport(folder: string, shouldKeep: (path: string, added: boolean) => boolean): Promise<string> {
-    const git = await this.openWorkTree(folder, this.getExportIndex(folder));
-    await removePipes(folder);
-    const edited = await git.fields(["ls-files", "-z", "--modified", ...this.pathspec]);
-    const added = await git.fields(["ls-files", "-z", "--others", "--exclude-standard"]);
-    const kept = [
-      ...edited.filter((path) => shouldKeep(path, false)),
-      ...added.filter((path) => !path.endsWith("/") && shouldKeep(path, true)),
-    ];
-    if (kept.length > 0)
-      await git.run(
-        ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
-        kept.map((path) => `${path}\0`).join(""),
-      );
-    return git.line(["write-tree"]);
-  }
-
-  /** The topmost paths of an export that its commit does not have, ignored or not. */
-  async listUntracked(folder: string): Promise<string[]> {
-    const git = await this.openWorkTree(folder, this.getExportIndex(folder));
-    return (await git.fields(["ls-files", "-z", "--others", "--directory"])).map((path) => path.replace(/\/$/, ""));
+    return findIgnoredSource(await this.coderTree.openGit(), tree, join(this.gitDir, "info/exclude"));
   }
 
   /** Adds paths to the exclude list, so that they are not committed. */
@@ -284,49 +230,12 @@ export class RunRepo {
 
   /** Updates the coder's worktree to a commit that the host made on top of the coder's. */
   async syncWorktree(sha: string): Promise<void> {
-    await (await this.openWorkTree(this.worktree)).run(["read-tree", "--reset", "-u", sha]);
+    await this.coderTree.switchTo(sha);
   }
 
   /** Copies the branch to the operator's repo. See `Checkout.receive`. */
   async publish(): Promise<boolean> {
     return this.checkout.receive(this.gitDir, this.plan.branch);
-  }
-
-  private get pathspec(): string[] {
-    // Exclude submodules. Otherwise git would run inside their folders, with whatever config an agent had put there.
-    return ["--", ":/", ...this.plan.submodules.map((path) => `:(top,exclude,literal)${path}`)];
-  }
-
-  /**
-   * Returns git for a working tree. The caller is the tree's only user, so any index lock was left by a killed process
-   * and is removed.
-   */
-  private async openWorkTree(tree: string, index = join(this.gitDir, "index")): Promise<Git> {
-    await rm(`${index}.lock`, { force: true });
-    const config = this.plan.lfs ? await this.buildLfsConfig() : [];
-    return this.git.with({ GIT_WORK_TREE: tree, GIT_INDEX_FILE: index }, config);
-  }
-
-  /**
-   * LFS uses the operator's local store and no server, so a pointer or a .lfsconfig in the tree cannot make it fetch
-   * anything.
-   */
-  private async buildLfsConfig(): Promise<string[]> {
-    return [
-      "filter.lfs.process=git-lfs filter-process",
-      "filter.lfs.required=true",
-      `lfs.storage=${join(await this.checkout.commonDir(), "lfs")}`,
-      "lfs.url=file:///dev/null",
-      "lfs.skipdownloaderrors=true",
-    ];
-  }
-
-  private async checkOut(folder: string, sha: string, index?: string): Promise<void> {
-    await (await this.openWorkTree(folder, index)).run(["read-tree", "--reset", "-u", sha]);
-    if (this.plan.submodules.length > 0) await this.overlay("submodules", folder);
-    if (this.plan.settings.copyFiles.length > 0) await this.overlay("copied", folder);
-    // The sandbox mounts the git directory here.
-    await mkdir(join(folder, ".git"), { recursive: true });
   }
 
   private async exportSubmodules(tree: string): Promise<void> {
@@ -338,44 +247,5 @@ export class RunRepo {
       join(this.runPath, "submodules"),
       this.env,
     );
-  }
-
-  /**
-   * Copies in files that are not in the commit. `cp` refuses to write a folder over a link, so no link can lead it out
-   * of the tree.
-   */
-  private async overlay(source: "submodules" | "copied", folder: string): Promise<void> {
-    await cp(join(this.runPath, source), folder, {
-      recursive: true,
-      verbatimSymlinks: true,
-      mode: constants.COPYFILE_FICLONE,
-    });
-  }
-
-  /**
-   * Stages all changes. If an agent made a repository inside the tree, its `.git` is removed and its files are staged
-   * like any others.
-   */
-  private async stageAll(git: Git): Promise<void> {
-    for (;;) {
-      const untracked = await git.fields(["ls-files", "-z", "--others", "--exclude-standard"]);
-      let nested = untracked.filter((path) => path.endsWith("/"));
-      if (nested.length === 0) {
-        await git.run(["add", "--all", ...this.pathspec]);
-        // The fields alternate between a change's modes and ids, and its path.
-        const changes = await git.fields(["diff-index", "--cached", "-z", "--raw", "HEAD"]);
-        nested = changes
-          .filter((_, index) => index % 2 === 1 && changes[index - 1]?.split(" ")[1] === GITLINK)
-          .filter((path) => !this.plan.submodules.includes(path));
-        if (nested.length === 0) return;
-        await git.run(["update-index", "--force-remove", "--", ...nested]);
-      }
-      for (const path of nested) {
-        const metadata = join(this.worktree, path, ".git");
-        if (!(await exists(metadata)))
-          throw new Error(`Cannot commit the repository nested at ${path}. Remove it from ${this.worktree}.`);
-        await removeTree(metadata);
-      }
-    }
   }
 }

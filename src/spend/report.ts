@@ -56,6 +56,7 @@ export function breakDown(records: readonly Spending[], mergedPrUrls: ReadonlySe
   };
 }
 
+/** luxon would do this too, but takes longer to load than the report takes to compute. */
 function toLocalDate(time: string): string {
   const date = new Date(time);
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, "YYYY-MM-DD".length);

@@ -1,8 +1,6 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
-import { open } from "node:fs/promises";
+import type { ChildProcess } from "node:child_process";
 import { getPackageFile } from "../host/package.js";
-import { identify, type ProcessId } from "../host/processes.js";
+import { identify, type ProcessId, spawnDetached } from "../host/processes.js";
 import { pickBasicVariables } from "../lib/environment.js";
 import type { SandboxJob } from "./job.js";
 import { getJobFiles } from "./job-files.js";
@@ -41,24 +39,13 @@ export class SupervisorPool {
     this.idle.set(supervisor, setTimeout(dismiss, IDLE_MS).unref());
   }
 
-  /** It gets a session of its own, so that it outlives this process. */
-  private async start(logFile: string): Promise<ChildProcess> {
-    const log = await open(logFile, "a");
-    try {
-      const supervisor = spawn(process.execPath, [getPackageFile("dist/bundled/supervisor/main.js")], {
-        env: pickBasicVariables(process.env),
-        cwd: "/",
-        detached: true,
-        stdio: ["ignore", log.fd, log.fd, "ipc"],
-      });
-      await once(supervisor, "spawn");
-      supervisor.on("message", () => this.addIdle(supervisor));
-      supervisor.on("disconnect", () => this.remove(supervisor));
-      supervisor.unref();
-      supervisor.channel?.unref();
-      return supervisor;
-    } finally {
-      await log.close();
-    }
+  private async start(log: string): Promise<ChildProcess> {
+    const main = getPackageFile("dist/bundled/supervisor/main.js");
+    const env = pickBasicVariables(process.env);
+    const supervisor = await spawnDetached(process.execPath, [main], { env, log, ipc: true });
+    supervisor.on("message", () => this.addIdle(supervisor));
+    supervisor.on("disconnect", () => this.remove(supervisor));
+    supervisor.channel?.unref();
+    return supervisor;
   }
 }

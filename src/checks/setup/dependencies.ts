@@ -71,7 +71,7 @@ function install(context: RunContext, sha: string, round: number, path: string, 
       async afterwards(copy) {
         const isProvided = (entry: string) =>
           [...plan.settings.copyFiles, ...plan.submodules].some((path) => isUnder(path, entry));
-        const made = (await repo.listUntracked(copy.tree)).filter((entry) => !isProvided(entry));
+        const made = (await repo.getWorkTree(copy.tree).listUntracked()).filter((entry) => !isProvided(entry));
         const kept = plan.setup.declared ? made : made.filter((entry) => !isOfKind(plan, "scratch", entry));
         layer = await DependencyLayer.capture(buildsSource(plan, kept) ? forThisTree : path, copy, kept);
       },

@@ -140,9 +140,14 @@ async function mapThroughMount(mount: string, paths: readonly string[]): Promise
   );
 }
 
+/** Most of the links in /etc/alternatives are these, and no program needs them. */
+const MANUAL_PAGE = /\.\d\w*\.gz$/;
+
 async function listLinkTargets(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
-  return entries.filter((entry) => entry.isSymbolicLink()).flatMap((entry) => followLink(join(folder, entry.name)));
+  return entries
+    .filter((entry) => entry.isSymbolicLink() && !MANUAL_PAGE.test(entry.name))
+    .flatMap((entry) => followLink(join(folder, entry.name)));
 }
 
 const MAX_LINKS = 8;
