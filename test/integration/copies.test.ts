@@ -107,6 +107,22 @@ describe.skipIf(lacks("bwrap", "temporal"))("a run", () => {
     expect(existsSync(join(json.run_dir, "spare-copies"))).toBe(false);
   });
 
+  test.skipIf(!keepsCopies)("gives a check a new copy when the commit changes how git writes its files", async () => {
+    const repo = world.repo({
+      "a.txt": "a\n",
+      ".story-develop.yml": JSON.stringify({
+        develop_review_profile: "minimal",
+        develop_setup_command: "mkdir deps; touch deps/lib",
+        develop_test_command: "wc -c < a.txt",
+        develop_check_states: { integrity: "off" },
+      }),
+    });
+    world.script(approving({ coder: "echo '*.txt text eol=crlf' > .gitattributes" }));
+    const { json, stderr } = await world.run(world.story(), repo);
+    expect(json.develop_status, stderr).toBe("approved");
+    expect(logOf(json, "round_01_check_test")[0]).toBe(String("a\r\n".length));
+  });
+
   test("takes a check's pass on the base from an earlier story, unless something that it depends on differs", async () => {
     const asked = [];
     const server = await serve((request, response) => response.end(String(asked.push(request.url))));

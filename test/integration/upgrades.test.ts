@@ -1,25 +1,28 @@
 // What earlier versions stored still opens. `npm run record-histories` makes the fixtures.
 
-import { readdirSync, readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Worker } from "@temporalio/worker";
 import { describe, expect, test } from "vitest";
 import { StoryClient } from "../../src/client/index.js";
 import { checkpointSchema } from "../../src/fleet/rules/checkpoint.js";
 import { Home } from "../../src/host/home.js";
+import { LessonStore } from "../../src/memory/store.js";
+import { stackEntrySchema } from "../../src/pull-requests/stacks/rules/entry.js";
 import { listWatches } from "../../src/pull-requests/watch-file.js";
 import { buildResult } from "../../src/run/rules/result.js";
-import { buildState } from "../../src/run/rules/state.js";
+import { buildState, runSummarySchema } from "../../src/run/rules/state.js";
 import { listSyncStates, readMemory } from "../../src/run/store/tracker-sync-file.js";
+import { StoryScheduleDir } from "../../src/schedules/schedule-dir.js";
 import * as workflows from "../../src/workflows/index.js";
 import "../support/in-process/runtime.js";
 import { ROOT } from "../support/programs.js";
 import { checksum, RECORDED, RELEASED } from "../support/released.js";
-import { createWorld, readJson, writeFiles } from "../support/world.js";
+import { createWorld, readJson, scratchFolder, writeFiles } from "../support/world.js";
 
 const replayer = { workflowBundle: { codePath: join(ROOT, "dist/workflows.bundle.js") } };
-/** The workflows that a version did not have yet. */
-const ADDED_AFTER = { "0.1.0": ["epic", "recurringStory"] };
+/** The workflows and the kinds of run that a version did not have yet. */
+const ADDED_AFTER = { "0.1.0": { workflows: ["epic", "recurringStory"], kinds: ["split", "librarian"] } };
 
 test.each(Object.keys(RELEASED))("the fixtures of %s are as they were released", (version) => {
   expect(checksum(join(RECORDED, version))).toBe(RELEASED[version].checksum);
@@ -39,7 +42,7 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
       outcomes[workflowId] = error?.message;
     expect(outcomes).toStrictEqual(Object.fromEntries(histories.map(({ workflowId }) => [workflowId, undefined])));
     const recorded = new Set(histories.map((each) => startOf(each).workflowType.name));
-    expect([...recorded, ...(ADDED_AFTER[version] ?? [])].sort()).toEqual(Object.keys(workflows).sort());
+    expect([...recorded, ...(ADDED_AFTER[version]?.workflows ?? [])].sort()).toEqual(Object.keys(workflows).sort());
   });
 
   test("would not replay if the workflow's steps were in another order", async () => {
@@ -84,9 +87,39 @@ describe.each(readdirSync(RECORDED))("what version %s stored", (version) => {
 
   test("has runs of every kind, which are listed as they were", async () => {
     expect(await client.list()).toMatchObject(listed);
-    expect(new Set(listed.map(({ kind }) => kind))).toEqual(
-      new Set(["story", "brief-review", "review", "converge", "merge-gate"]),
-    );
+    const kinds = [...listed.map(({ kind }) => kind), ...(ADDED_AFTER[version]?.kinds ?? [])];
+    expect(new Set(kinds)).toEqual(new Set(runSummarySchema.shape.kind.unwrap().options));
+  });
+
+  describe.skipIf(version === "0.1.0")("besides its runs", () => {
+    const home = new Home(folder);
+
+    test("has spending and PRs' outcomes, which add up as they did", async () => {
+      // The days depend on the time zone, and the last 24 hours on the clock.
+      const { by_day, last_24_hours_usd, ...spend } = readJson(folder, "spend.json");
+      expect([await client.spend(), await client.stats()]).toMatchObject([spend, readJson(folder, "stats.json")]);
+    });
+
+    test("has an epic, with its stories delivered on one another's branches", async ({ onTestFinished }) => {
+      // An epic names its stories' directories by their absolute paths.
+      const copy = scratchFolder("recorded");
+      onTestFinished(() => rmSync(copy, { recursive: true }));
+      cpSync(folder, copy, { recursive: true });
+      const path = `epics/${readdirSync(home.epics)[0]}/epic.json`;
+      writeFiles(copy, { [path]: readFileSync(join(folder, path), "utf8").replaceAll("/example/state", copy) });
+      const [{ stories }] = await new StoryClient({ env: { STORY_DEVELOP_HOME: copy } }).epics.list();
+      expect(stories).toMatchObject([{ state: "delivered" }, { state: "delivered", base: stories[0].branch }]);
+      const entries = readdirSync(home.stacks).map((name) => readJson(home.stacks, name));
+      expect(entries.map((entry) => stackEntrySchema.parse(entry))).toMatchObject(entries);
+    });
+
+    test("has a lesson and a recurring story, which are read as they were written", async () => {
+      const [[store], [schedule]] = [await LessonStore.all(home), await StoryScheduleDir.all(home)];
+      expect([await store.read(), await schedule.read()]).toMatchObject([
+        readJson(home.memory, store.id, "lessons.json").lessons,
+        readJson(schedule.path, "schedule.json"),
+      ]);
+    });
   });
 
   test.each(listed)("has a $phase $kind run, $run_id, that folds to the state and result it holds", async (run) => {

@@ -15,6 +15,7 @@ import {
 import { dirname, join } from "node:path";
 import Docker from "dockerode";
 import which from "which";
+import { PROGRAM as OPENCODE } from "../../src/engines/opencode/cli.js";
 import { eventually } from "./http.js";
 import { findProgram, prefixOf, ROOT } from "./programs.js";
 import { scratchFolder } from "./world.js";
@@ -62,8 +63,8 @@ export default async function setup(project) {
     await eventually(() => daemon.exitCode !== null || docker.ping(), "dockerd");
     if (daemon.exitCode !== null)
       throw new Error(`dockerd exited: ${readFileSync(join(dir, "log"), "utf8").slice(-2000)}`);
-    await importImage(docker, join(dir, "base"), "story-test-bare", false);
-    await importImage(docker, join(dir, "full"), "story-test", true);
+    await importImage(docker, join(dir, "base"), "story-test-bare");
+    await importImage(docker, join(dir, "full"), "story-test", ["claude", "codex"]);
     project.provide("dockerHost", `unix://${socketPath}`);
   } catch (error) {
     await teardown();
@@ -72,7 +73,7 @@ export default async function setup(project) {
   return teardown;
 }
 
-export async function importImage(docker, root, repo, withAgents) {
+export async function importImage(docker, root, repo, agents = []) {
   function add(source, target = source) {
     mkdirSync(dirname(join(root, target)), { recursive: true });
     if (!existsSync(join(root, target)))
@@ -100,15 +101,22 @@ export async function importImage(docker, root, repo, withAgents) {
   addProgram(process.execPath, "node");
   mkdirSync(join(root, "usr"), { recursive: true });
   symlinkSync("/bin", join(root, "usr/bin"));
-  if (withAgents) {
-    addProgram(claude, "claude");
+  function addScript(name, file, ...packages) {
+    for (const each of packages) add(join(ROOT, "node_modules", each), `/opt/node_modules/${each}`);
+    symlinkSync(`/opt/node_modules/${packages[0]}/${file}`, join(root, "bin", name));
+  }
+  const installers = {
+    claude: () => addProgram(claude, "claude"),
+    codex: () => addScript("codex", "bin/codex.js", "@openai/codex", `@openai/codex-${platform}`),
+    gemini: () => addScript("gemini", "bundle/gemini.js", "@google/gemini-cli"),
+    opencode: () => addProgram(join(ROOT, "node_modules", OPENCODE.pinnedFile), "opencode"),
+  };
+  for (const name of agents) installers[name]();
+  if (agents.length > 0) {
     add("/etc/ssl/certs/ca-certificates.crt");
     if (findProgram("micromamba")) addProgram(findProgram("micromamba"), "micromamba");
-    for (const name of ["codex", `codex-${platform}`])
-      add(join(ROOT, "node_modules/@openai", name), `/opt/node_modules/@openai/${name}`);
     add(dirname(dirname(realpathSync(findProgram("npm")))), "/opt/npm");
     symlinkSync("/opt/npm/bin/npm-cli.js", join(root, "bin/npm"));
-    symlinkSync("/opt/node_modules/@openai/codex/bin/codex.js", join(root, "bin/codex"));
   }
   const tar = spawn("tar", ["-C", root, "--exclude=voice", "--owner=0", "--group=0", "--mode=a+rX", "-c", "."], {
     stdio: ["ignore", "pipe", "inherit"],

@@ -4,8 +4,9 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import { digest } from "../../src/lib/digest.js";
 import { configure, startDaemon } from "./daemon.js";
-import { building, writeEpic } from "./epic.js";
+import { building, storyText, writeEpic } from "./epic.js";
 import { catching, reviewCase } from "./evals.js";
 import { FAULTS, SUBSCRIPTION } from "./faults.js";
 import { FORGES, hostedRepo } from "./hosted.js";
@@ -44,15 +45,30 @@ async function keep(name, { workflow_id }) {
   writeFiles(folder, { [`histories/${name}.json`]: `${text}\n` });
 }
 
-/** The record of each run and watcher. Work trees, git directories, sessions and logs are too large to keep. */
-const RECORD =
-  /^(?:watches\/(?:requests\/)?[^/]+\.json|runs\/[^/]+\/(?:current|[^/]+\.json|[^/]+\/(?:(?:steps|handoff)\/)?[^/]+\.(?:json|md)))$/;
+async function keepFirst(kind) {
+  const runs = (await world.json(["list"])).json;
+  await keep(
+    kind,
+    runs.findLast((each) => each.kind === kind),
+  );
+}
 
-function keepRecords() {
+/** The files that are kept. Work trees, git directories, sessions and logs are too large. */
+const RECORDS = [
+  /^watches\/(?:requests\/)?[^/]+\.json$/,
+  /^runs\/[^/]+\/(?:current|[^/]+\.json|[^/]+\/(?:(?:steps|handoff)\/)?[^/]+\.(?:jsonl?|md))$/,
+  /^(?:epics|stacks|memory|outcomes|spend|story-schedules)\/(?:[^/]+\/)?[^/]+\.jsonl?$/,
+];
+
+async function keepRecords() {
   const home = world.env.STORY_DEVELOP_HOME;
+  // A branch's stack entry and outcome are named after its checkout's path, which is scrubbed.
+  const runs = (await world.json(["list"])).json;
+  const names = new Map(runs.map(({ repo, branch }) => [digest([repo, branch]), digest([scrub(repo), branch])]));
+  const rename = (path) => path.replace(/\w+(?=\.json$)/, (name) => names.get(name) ?? name);
   for (const path of readdirSync(home, { recursive: true, encoding: "utf8" }))
-    if (RECORD.test(path) && statSync(join(home, path)).isFile())
-      writeFiles(folder, { [path]: scrub(readFileSync(join(home, path), "utf8")) });
+    if (RECORDS.some((pattern) => pattern.test(path)) && statSync(join(home, path)).isFile())
+      writeFiles(folder, { [rename(path)]: scrub(readFileSync(join(home, path), "utf8")) });
 }
 
 const run = async (args, files = {}) => (await world.run(world.story(), world.repo(files), args)).json;
@@ -116,10 +132,7 @@ try {
   hosted.push("main", { "later.txt": "The base has moved.\n" });
   await keep("merge-gate", (await hosted.command("merge-gate", 1, "--test-command", "true")).json);
   await keep("declined", (await hosted.command("merge-gate", 99)).json);
-  await keep(
-    "converge",
-    (await world.json(["list"])).json.find(({ kind }) => kind === "converge"),
-  );
+  await keepFirst("converge");
   await hosted.merge(1);
   const watcher = await eventually(
     async () => (await world.json(["watch"])).json.find(({ state }) => state === "merged"),
@@ -136,6 +149,12 @@ try {
 
   world.script(() => handoff("No change. It is as it says."));
   await keep("brief-review", (await world.json(["brief-review", world.story(), "--repo", world.repo()])).json);
+
+  const criteria = "# A feature\n\n## Acceptance criteria\n\n- It reads\n";
+  world.script(() => handoff(`=== a.md ===\n---\ndepends_on: []\ncovers: [AC-1]\n---\n${storyText("a")}`));
+  await world.cli(["split", world.story(criteria), "--repo", world.repo(), "--out", world.folder("out")]);
+  await keepFirst("split");
+  await world.cli(["lessons", "add", "Amounts are whole cents.", "--repo", hosted.checkout]);
 
   world.script(building());
   const epic = await world.run(writeEpic(world, { a: [], b: ["a"] }).folder, world.repo(), ONE_REVIEWER);
@@ -198,8 +217,10 @@ try {
   await agent.end();
 
   await run([...ONE_REVIEWER, "--check-command", "lint=test ! -e greeting.txt", "--max-rounds", "1"]);
-  keepRecords();
-  writeFiles(folder, { "list.json": scrub((await world.cli(["list", "--json"])).stdout) });
+  await keepFirst("librarian");
+  await keepRecords();
+  for (const command of ["list", "spend", "stats"])
+    writeFiles(folder, { [`${command}.json`]: scrub((await world.cli([command, "--json"])).stdout) });
 
   const project = world.repo({ "package.json": JSON.stringify({ scripts: { test: "node --test" } }), "a.js": "" });
   await world.cli(["init", "--yes", "--repo", project]);

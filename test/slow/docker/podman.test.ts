@@ -39,7 +39,7 @@ describe.skipIf(lacks("podman", "dockerd"))("the Docker sandbox on Podman", () =
     });
     const engine = new Docker({ socketPath });
     await eventually(() => service.exitCode !== null || engine.ping(), "Podman");
-    await importImage(engine, join(dir, "image"), "story-test-bare", false);
+    await importImage(engine, join(dir, "image"), "story-test-bare");
     const env = { DOCKER_HOST: `unix://${socketPath}` };
     const choice = await chooseSandbox({ sandbox: null, image: "story-test-bare" }, env);
     return openSandbox(choice, { env, programs: {}, hidden: [] });
