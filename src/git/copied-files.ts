@@ -1,6 +1,6 @@
 import { cp, readFile, realpath } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { parseEnv } from "node:util";
+import { parse as parseEnv } from "dotenv";
 import { unlessMissing } from "../host/files.js";
 import { measureTree } from "../host/trees.js";
 import { InputError } from "../lib/errors.js";
@@ -36,5 +36,5 @@ export async function copyIgnoredFiles(
 export async function readCopiedSecrets(checkout: string, paths: readonly string[]): Promise<string[]> {
   const envFiles = paths.filter((path) => /^\.env\b|\.env$/.test(basename(path)));
   const texts = await Promise.all(envFiles.map((path) => readFile(join(checkout, path), "utf8").catch(() => "")));
-  return texts.flatMap((text) => listSecrets(parseEnv(text) as Record<string, string>));
+  return texts.flatMap((text) => listSecrets(parseEnv(text)));
 }

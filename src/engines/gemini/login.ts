@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { parseEnv } from "node:util";
+import { parse as parseEnv } from "dotenv";
 import { parse } from "jsonc-parser";
 import { z } from "zod";
 import { unlessMissing } from "../../host/files.js";
@@ -77,5 +77,5 @@ function getGeminiFolder(env: Environment): string {
 async function readGeminiVariables(env: Environment): Promise<Environment> {
   const readIn = (folder: string) => readFile(join(folder, ".env"), "utf8").catch(() => undefined);
   const text = (await readIn(getGeminiFolder(env))) ?? (await readIn(getUserHome(env))) ?? "";
-  return withDefaults(env, parseEnv(text.trimStart()) as Environment);
+  return withDefaults(env, parseEnv(text));
 }
