@@ -11,7 +11,7 @@ import type { Linear } from "./client.js";
 import { findCommand, getWrittenAt, renderStatusComment } from "./rules/comments.js";
 import { NotFoundError } from "./rules/failures.js";
 import { findEnding, findWantedType, getText } from "./rules/issue.js";
-import { COMMENTS, HISTORY, type Issue, NEW_COMMENTS, ONE_ISSUE, type Origin, TEAMS } from "./rules/operations.js";
+import { COMMENTS, HISTORY, type Issue, NEW_COMMENTS, ONE_ISSUE, type Origin } from "./rules/operations.js";
 import type { LinearRef } from "./rules/ref.js";
 import { isCreatedByMember, isEditedByOutsider } from "./rules/trust.js";
 import { ensurePrLink, ensureStateType, ensureStatusComment, findOwnComment } from "./write-back.js";
@@ -66,12 +66,18 @@ export class LinearStory implements TrackedStory, StatusTracker {
   }
 
   async readInput(storyStatus: StoryStatus, syncState: SyncState): Promise<TrackerInput> {
-    const { id } = this.ref;
+    const { id, storyUrl } = this.ref;
     const variables = { id, since: new Date(syncState.heard).toISOString() };
-    const page = await this.linear.send(NEW_COMMENTS, variables).catch((error: unknown) => this.confirmDeleted(error));
-    this.isWritable = !!page && !page.issue.trashed && !page.issue.archivedAt;
-    const ending = page ? findEnding(page.issue) : "deleted";
-    if (!page || ending) return { closed: `The issue was ${ending}.` };
+    const page = await this.linear.send(NEW_COMMENTS, variables).catch((error: unknown) => {
+      // A deleted issue is still found, in the trash. One that is not found may have moved to a private team.
+      if (!(error instanceof NotFoundError)) throw error;
+      throw new InputError(
+        `LINEAR_API_KEY cannot see ${storyUrl} any more. Give the key access to its team, or abandon the story.`,
+      );
+    });
+    this.isWritable = !page.issue.trashed && !page.issue.archivedAt;
+    const ending = findEnding(page.issue);
+    if (ending) return { closed: `The issue was ${ending}.` };
     if (isNewToIssue(storyStatus, syncState)) return undefined;
     return findCommand(id, await this.linear.list(NEW_COMMENTS, variables, page));
   }
@@ -106,13 +112,5 @@ export class LinearStory implements TrackedStory, StatusTracker {
     if (type) await ensureStateType(linear, ref.id, type).catch(noteRefusal);
     if (storyStatus.pr) await ensurePrLink(linear, ref.id, storyStatus.pr).catch(noteRefusal);
     return refusal;
-  }
-
-  /** A key that has lost its access cannot find the issue either, and that must not end a run. */
-  private async confirmDeleted(error: unknown): Promise<undefined> {
-    if (!(error instanceof NotFoundError)) throw error;
-    const teams = await this.linear.list(TEAMS);
-    if (teams.some(({ id }) => id === this.ref.teamId)) return undefined;
-    throw new InputError(`LINEAR_API_KEY cannot see the team of ${this.ref.storyUrl}. Give the key access to it.`);
   }
 }

@@ -221,14 +221,15 @@ describe("a story", () => {
     expect([issue.state.name, issue.comments.length]).toEqual(["Done", 1]);
   });
 
-  test("ends when its issue is archived or gone, but not when the key loses its team", async () => {
-    issue.team.isVisible = false;
-    await expect(readInput()).rejects.toThrow("cannot see the team");
-    issue.team.isVisible = true;
+  test("ends when its issue is archived or deleted, but not when it moves to a team that the key cannot see", async () => {
+    const { team } = issue;
+    issue.team = { ...linear.teams.find((each) => each !== team), isVisible: false };
+    await expect(readInput()).rejects.toThrow("Give the key access to its team");
+    issue.team = team;
     issue.archivedAt = linear.now();
     expect(await readInput()).toEqual({ closed: "The issue was archived." });
     expect([await story.writeStatus(WITHDRAWN, syncState), issue.comments]).toEqual([{}, []]);
-    linear.issues.pop();
+    issue.trashed = true;
     expect(await readInput()).toEqual({ closed: "The issue was deleted." });
   });
 });

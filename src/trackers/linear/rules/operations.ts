@@ -62,7 +62,7 @@ export type IssueSummary = z.infer<typeof summarySchema>;
 const RELATION = `type issue { ${SUMMARY} }`;
 const relationSchema = z.object({ type: z.string(), issue: summarySchema });
 
-const ISSUE = `${SUMMARY} number url title description priority createdAt updatedAt team { id key }`;
+const ISSUE = `${SUMMARY} number url title description priority createdAt updatedAt team { key }`;
 const issueSchema = summarySchema.extend({
   number: z.number(),
   url: z.string(),
@@ -71,7 +71,7 @@ const issueSchema = summarySchema.extend({
   priority: z.number(),
   createdAt: z.iso.datetime(),
   updatedAt: z.iso.datetime(),
-  team: z.object({ id: z.string(), key: z.string() }),
+  team: z.object({ key: z.string() }),
 });
 export type Issue = z.infer<typeof issueSchema>;
 
@@ -186,8 +186,8 @@ export const WORKFLOW = {
 };
 
 export const TEAMS = {
-  document: `query teams($after: String) { teams(first: 100, after: $after) { nodes { id key } ${PAGE_INFO} } }`,
-  answer: z.object({ teams: pageOf(z.object({ id: z.string(), key: z.string() })) }).transform(({ teams }) => teams),
+  document: `query teams($after: String) { teams(first: 100, after: $after) { nodes { key } ${PAGE_INFO} } }`,
+  answer: z.object({ teams: pageOf(z.object({ key: z.string() })) }).transform(({ teams }) => teams),
 };
 
 export const ACCOUNT = {

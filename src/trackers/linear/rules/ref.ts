@@ -5,8 +5,6 @@ export const linearRefSchema = z.object({
   kind: z.literal("linear"),
   /** The issue's UUID. Unlike its identifier, that stays the same when it moves to another team. */
   id: z.string(),
-  /** The team that it was found in. */
-  teamId: z.string(),
   /** Its address when it was found, without the title. Linear redirects that after a move. */
   storyUrl: z.string(),
   /** A digest of its text when it was labelled. It is kept until the run that the label asked for has started. */
@@ -14,8 +12,8 @@ export const linearRefSchema = z.object({
 });
 export type LinearRef = z.infer<typeof linearRefSchema>;
 
-export function makeLinearRef({ id, url, team }: { id: string; url: string; team: { id: string } }): LinearRef {
-  return { kind: "linear", id, teamId: team.id, storyUrl: parseLinearUrl(url)?.url ?? url };
+export function makeLinearRef({ id, url }: { id: string; url: string }): LinearRef {
+  return { kind: "linear", id, storyUrl: parseLinearUrl(url)?.url ?? url };
 }
 
 export function makeLinearTaskId(issueId: string): string {
