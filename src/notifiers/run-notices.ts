@@ -10,12 +10,11 @@ import { getErrorMessage } from "../lib/errors.js";
 import { clip } from "../lib/text.js";
 import { readCoderDescription } from "../pull-requests/rules/opening.js";
 import type { Watch } from "../pull-requests/rules/watch.js";
-import { needsPerson } from "../run/rules/choices.js";
+import { isStoppedByOperator, needsPerson } from "../run/rules/choices.js";
 import { findPendingQuestion } from "../run/rules/details.js";
-import { CANCELLED } from "../run/rules/endings.js";
 import { getBehaviour } from "../run/rules/kinds/index.js";
 import { findPrJob } from "../run/rules/plan.js";
-import { findCurrentStop, findDelivery, isPaused, type RunRecord } from "../run/rules/record.js";
+import { findCurrentStop, findDelivery, type RunRecord } from "../run/rules/record.js";
 import type { WaitReason } from "../run/rules/steps.js";
 import { listSyncStates, readSyncState } from "../run/store/tracker-sync-file.js";
 import { findStoryUrl } from "../trackers/rules/ref.js";
@@ -31,7 +30,7 @@ const HOUR_MS = 3600 * 1000;
 /** Notifies the operator that a run has stopped and needs them, unless they stopped it themselves. */
 export async function notifyOfStop(home: Home, run: RunRecord, env: Environment): Promise<void> {
   const stop = findCurrentStop(run);
-  if (!stop || !needsPerson(run) || isPaused(run) || stop.summary === CANCELLED) return;
+  if (!stop || !needsPerson(run) || isStoppedByOperator(run)) return;
   const { taskId, hostFile } = run.plan;
   const { key, reason, summary, actions } = buildStopQuestion(run, stop);
   const notice = { ...describeRun(run), reason, summary, actions };

@@ -1,6 +1,6 @@
-import type { Decision } from "./endings.js";
+import { CANCELLED, type Decision } from "./endings.js";
 import { getBehaviour } from "./kinds/index.js";
-import { findCurrentStop, findWithheldReason, getPhase, listCommits, type RunRecord } from "./record.js";
+import { findCurrentStop, findWithheldReason, getPhase, isPaused, listCommits, type RunRecord } from "./record.js";
 import { findRedispatchTime } from "./usage-limits.js";
 
 /** The decisions that apply at a run's stop. A PR job is delivered and repeated through its own commands. */
@@ -16,6 +16,10 @@ export function listChoices(run: RunRecord): Decision[] {
 /** Whether a run is stopped until a person decides. */
 export function needsPerson(run: RunRecord): boolean {
   return getPhase(run) === "waiting" && !findRedispatchTime(run) && getBehaviour(run.plan).stopNeedsPerson;
+}
+
+export function isStoppedByOperator(run: RunRecord): boolean {
+  return isPaused(run) || findCurrentStop(run)?.summary === CANCELLED;
 }
 
 /** Lists the decisions that apply, with the most likely one first. */

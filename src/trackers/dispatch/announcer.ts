@@ -49,7 +49,8 @@ export class Announcer {
           { event: "story", ...fields, summary: question?.summary },
           `${taskId} is ${state}`,
         );
-      if (question && notified[taskId] !== question.key) void this.sendNotification(syncState, question, notified);
+      if (question && !question.isExpected && notified[taskId] !== question.key)
+        void this.sendNotification(syncState, question, notified);
     }
     for (const taskId of this.seen.keys())
       if (!now.has(taskId)) this.log.info({ event: "story", task_id: taskId, state: "over" }, `${taskId} is over`);

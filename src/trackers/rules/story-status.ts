@@ -1,6 +1,6 @@
 import type { Watch } from "../../pull-requests/rules/watch.js";
-import { listChoices } from "../../run/rules/choices.js";
-import { type DevelopStatus, VERDICTS } from "../../run/rules/endings.js";
+import { isStoppedByOperator, listChoices } from "../../run/rules/choices.js";
+import { CANCELLED, type DevelopStatus, VERDICTS } from "../../run/rules/endings.js";
 import { findCurrentStop, findDelivery, getPhase, listSteps, type RunRecord } from "../../run/rules/record.js";
 import { getEscalationReason } from "../../run/rules/result.js";
 import type { StepOf } from "../../run/rules/steps.js";
@@ -43,6 +43,7 @@ export function computeStoryStatus(syncState: SyncState, { run: latest, refusal,
       summary: refusal.message,
       retry: "start",
       actions: [],
+      ...(refusal.message === CANCELLED && { isExpected: true }),
     });
   }
 
@@ -122,6 +123,7 @@ export function buildStopQuestion(run: RunRecord, stop: StepOf<"stop">): Questio
       const flags = verb === "resume" ? (RESUME_FLAGS[stop.status] ?? "") : "";
       return `story-develop ${verb} ${run.plan.runId}${flags}`;
     }),
+    ...(isStoppedByOperator(run) && { isExpected: true }),
   };
 }
 

@@ -20,6 +20,8 @@ const questionSchema = z.object({
   retry: z.enum(["resume", "redevelop", "deliver", "start", "watch", "accept"]),
   /** Commands that answer it. */
   actions: z.array(z.string()),
+  /** The operator paused or cancelled the run, so nobody is notified. */
+  isExpected: z.boolean().optional(),
 });
 export type Question = z.infer<typeof questionSchema>;
 

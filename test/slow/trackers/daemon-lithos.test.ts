@@ -304,7 +304,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("the daemon", () => {
     expect,
   }) => {
     const { world, lithos, repo } = host;
-    host.configure();
+    const told = host.configure();
     world.script(approving());
     const origin = world.git(repo.checkout, "remote", "get-url", "origin");
     world.git(repo.checkout, "remote", "set-url", "origin", world.folder("gone"));
@@ -325,6 +325,22 @@ describe.skipIf(lacks("bwrap", "temporal"))("the daemon", () => {
     lithos.call("task_complete", { task_id: gate.id });
     await host.gate(id, "Awaiting merge");
     expect([prompted(world), lithos.gatesOf(id).length]).toEqual([["coder 1", "security 1"], 2]);
+    expect(told()).toEqual([]);
+  });
+
+  test("notifies nobody of a pause, and does of the next stop", async ({ host, expect }) => {
+    const { world, lithos } = host;
+    const told = host.configure();
+    const turn = hold(world, (each) => (each.role === "coder" ? approving()(each) : findings({})));
+    const id = lithos.addStory();
+    const daemon = await host.start(["--reviewer", "security", "--max-rounds", "1"]);
+    await turn.reached();
+    await world.cli(["pause", id]);
+    turn.release();
+    await daemon.logged({ state: "stopped", summary: "Paused by the operator." });
+    await world.cli(["resume", id]);
+    await daemon.logged({ event: "notified", reason: "max_rounds" });
+    expect(told().map(({ reason }) => reason)).toEqual(["max_rounds"]);
   });
 
   test("does not try again at a story that is cancelled during a try, by the command or in Temporal", async ({
