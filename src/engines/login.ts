@@ -23,6 +23,8 @@ export interface ModelAccess {
   secrets: string[];
   /** Set for a subscription's login, which the host's CLI may renew at any time. `expiresAt` is in epoch milliseconds. */
   login?: { expiresAt: number | null };
+  /** A proxy and certificate authorities from the CLI's own settings. They apply to its turns, where the run has none. */
+  networkVariables?: Environment;
   /** Set if the credential is not in `headers`, but has to be fetched. */
   signing?: Signing;
   /** The server is the user's own, so a model that runs on it costs nothing. */

@@ -9,7 +9,7 @@ import { exists } from "../host/files.js";
 import { getPackageFile } from "../host/package.js";
 import { removeTree } from "../host/trees.js";
 import type { Allowlist } from "../lib/allowlist.js";
-import { type Environment, pickNamedVariables, pickProxyVariables } from "../lib/environment.js";
+import { type Environment, pickNamedVariables, pickProxyVariables, withDefaults } from "../lib/environment.js";
 import { INSIDE } from "../lib/sandbox-paths.js";
 import { openSandbox, removeSandboxes } from "../sandbox/choose.js";
 import type { Mount, Sandbox } from "../sandbox/sandbox.js";
@@ -106,11 +106,8 @@ export async function runSandboxed(
   async function buildJob(): Promise<Omit<SandboxJob, "dir">> {
     await requireRoom(context.dir.path);
     const { env, sources, toolchain } = context;
-    const [{ model, hosts = [], ...spec }, sandbox, certificates] = await Promise.all([
-      prepare(),
-      openRunSandbox(context),
-      readCompanyCertificates(env, sources.caFiles),
-    ]);
+    const [{ model, hosts = [], ...spec }, sandbox] = await Promise.all([prepare(), openRunSandbox(context)]);
+    const networkEnv = withDefaults(env, model?.access.networkVariables ?? {});
     const { open, allow } = buildAllowlist(context.plan);
     return {
       ...spec,
@@ -137,8 +134,8 @@ export async function runSandboxed(
         open,
         allow: [...allow, ...hosts],
         registries: sources.registries,
-        proxy: pickProxyVariables(env),
-        certificates,
+        proxy: pickProxyVariables(networkEnv),
+        certificates: await readCompanyCertificates(networkEnv, sources.caFiles),
         ...(model && { model }),
       },
       secrets: context.secrets,

@@ -1,9 +1,10 @@
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { listLoginVariables, readModelAccess } from "../../src/engines/access.js";
 import { NoCredentialsError } from "../../src/engines/login.js";
 import { CredentialCache } from "../../src/engines/signing/index.js";
+import { readCopiedSecrets } from "../../src/git/copied-files.js";
 import { scratchFolder, writeFiles } from "../support/world.js";
 
 function homeWith(files) {
@@ -167,6 +168,18 @@ test.each([
     "chatCompletions http://127.0.0.1:11434/v1 local",
     undefined,
   ],
+  [
+    "ollama/qwen3",
+    { OPENAI_BASE_URL: "http://10.0.0.5/v1" },
+    "chatCompletions http://127.0.0.1:11434/v1 local",
+    undefined,
+  ],
+  [
+    "lmstudio/qwen3",
+    { OPENAI_BASE_URL: "http://localhost:99/v1" },
+    "chatCompletions http://localhost:99/v1 local",
+    "openai-key",
+  ],
   ["openai/gpt-5.5", {}, "responses https://api.openai.com/v1", "openai-key"],
   [
     "openrouter/qwen/qwen3",
@@ -178,6 +191,17 @@ test.each([
   const given = { HOME: homeWith({}), OPENAI_API_KEY: "openai-key", ...env };
   const { api, baseUrl, isLocal, secrets } = await readModelAccess("opencode", given, model);
   expect([`${api} ${baseUrl}${isLocal ? " local" : ""}`, secrets[0]]).toEqual([server, key]);
+});
+
+test("a .env file is read whole, whatever its blank lines and line endings", async () => {
+  const text =
+    "\uFEFF# Keys\rGEMINI_API_KEY=the-key\r\n  \nGOOGLE_GEMINI_BASE_URL=https://gw.example\n \nAPP_TOKEN=the-token\n";
+  const HOME = homeWith({ ".env": text });
+  expect(await readModelAccess("gemini", { HOME })).toMatchObject({
+    baseUrl: "https://gw.example",
+    secrets: ["the-key"],
+  });
+  expect(await readCopiedSecrets(HOME, [".env"])).toEqual(["the-key", "the-token"]);
 });
 
 test("opencode's own configuration is read as people save it, and the worker gets the variables that it names", async () => {
@@ -234,4 +258,20 @@ test("awsCredentialExport is run once, and again when its credentials are refuse
     "secret-1",
     "secret-2",
   ]);
+});
+
+test("awsAuthRefresh is run when there are no credentials, and once when the same ones are refused again", async () => {
+  const printed = JSON.stringify({ AccessKeyId: "AKIA", SecretAccessKey: "secret-%s" });
+  const HOME = homeWith({
+    ".claude/settings.json": {
+      awsCredentialExport: `test -e logins && printf '${printed}' $(head -2 logins | wc -l)`,
+      awsAuthRefresh: "echo >> logins",
+    },
+  });
+  const env = { HOME, PATH: process.env.PATH, CLAUDE_CODE_USE_BEDROCK: "1", AWS_REGION: "us-west-2" };
+  const cache = new CredentialCache((await readModelAccess("claude", env)).signing, env);
+  const fetched = [await cache.get()];
+  while (fetched.length < 5) fetched.push(await cache.get(fetched.at(-1)));
+  expect(fetched.map(({ secrets }) => secrets[1])).toEqual(["secret-1", ...Array(4).fill("secret-2")]);
+  expect(readFileSync(join(HOME, "logins"), "utf8")).toBe("\n".repeat(3));
 });

@@ -7,9 +7,10 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { z } from "zod";
 import { readJson } from "../../host/files.js";
-import { type Environment, pickBasicVariables, pickNamedVariables } from "../../lib/environment.js";
+import { type Environment, pickBasicVariables, pickNamedVariables, pickProxyVariables } from "../../lib/environment.js";
 import { InputError } from "../../lib/errors.js";
 import { tryParseJson } from "../../lib/mapping.js";
+import { listSecrets } from "../../lib/secrets.js";
 import { listHeaderSecrets, parseHeaders } from "../headers.js";
 import { withHostCli } from "../host-cli.js";
 import { type Login, type ModelAccess, NoCredentialsError } from "../login.js";
@@ -54,10 +55,12 @@ export const claudeLogin: Login = {
     const settings = await readClaudeSettings(env);
     const access = readCloudAccess(settings) ?? (await readAnthropicAccess(settings, env));
     const custom = parseHeaders("ANTHROPIC_CUSTOM_HEADERS", settings.env.ANTHROPIC_CUSTOM_HEADERS, /\r?\n/);
+    const proxy = pickProxyVariables(settings.added);
     return {
       ...access,
       headers: { ...access.headers, ...custom },
-      secrets: [...access.secrets, ...listHeaderSecrets(custom)],
+      networkVariables: { ...proxy, ...pickNamedVariables(settings.added, ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"]) },
+      secrets: [...access.secrets, ...listHeaderSecrets(custom), ...listSecrets(proxy)],
     };
   },
 };

@@ -55,9 +55,11 @@ export async function findServer(
   }
   if (known && key) return { api: known.api, baseUrl: known.url, key };
 
-  // OPENAI_BASE_URL may have been set for codex. A known provider's code does not leave the network because of it.
+  // OPENAI_BASE_URL may have been set for codex. Because of it, the code for a known provider does not leave the
+  // network, and the code for a model on this machine does not leave the machine.
   const compatible = env.OPENAI_BASE_URL;
-  if (compatible && !key && (!known || compatible === known.url || isOnOwnNetwork(compatible))) {
+  const isNearEnough = known?.keyVariable ? isOnOwnNetwork : isOnThisMachine;
+  if (compatible && !key && (!known || compatible === known.url || isNearEnough(compatible))) {
     const api = compatible === known?.url ? known.api : "chatCompletions";
     return { api, baseUrl: compatible, key: env.OPENAI_API_KEY?.trim() };
   }
@@ -81,6 +83,10 @@ function readLibraryApi(provider: string, { npm, options }: ProviderConfig): Api
 
 function refuse(setting: string, fix: string): UnsupportedProviderError {
   return new UnsupportedProviderError("opencode", setting, fix);
+}
+
+function isOnThisMachine(url: string): boolean {
+  return URL.canParse(url) && /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 }
 
 export function isOnOwnNetwork(url: string): boolean {

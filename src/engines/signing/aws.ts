@@ -19,13 +19,13 @@ const REREAD_MS = 15 * 60_000;
 
 /** Finds AWS credentials as the AWS CLI does, and signs requests to Bedrock with them. */
 export async function fetchAwsCredential(
-  { region, exportCommand, refreshCommand }: Extract<Signing, { kind: "aws" }>,
+  { region, exportCommand }: Extract<Signing, { kind: "aws" }>,
   env: Environment,
 ): Promise<Credential> {
   const printed = tryParseJson(
     exportCommand
       ? await runShellCommand("awsCredentialExport", exportCommand, env)
-      : await askCloudLibrary("aws", refreshCommand, { ...env, AWS_REGION: region }),
+      : await askCloudLibrary("aws", { ...env, AWS_REGION: region }),
   );
   const found = credentialsSchema.safeParse((isMapping(printed) && printed.Credentials) || printed).data;
   if (!found) throw new InputError("awsCredentialExport must print JSON with an AccessKeyId and a SecretAccessKey.");

@@ -18,15 +18,9 @@ export function runShellCommand(name: string, command: string, env: Environment)
  * Asks a cloud's own library for credentials. The libraries read `process.env`, which in a worker is not the run's
  * environment, so they run in a process of their own.
  */
-export async function askCloudLibrary(
-  cloud: "aws" | "google",
-  refreshCommand: string | undefined,
-  env: Environment,
-): Promise<string> {
+export function askCloudLibrary(cloud: "aws" | "google", env: Environment): Promise<string> {
   const name = cloud === "aws" ? "The search for AWS credentials" : "The search for Google credentials";
-  const ask = () => run(name, [process.execPath, getPackageFile("dist/engines/signing/main.js"), cloud], env);
-  if (!refreshCommand) return ask();
-  return ask().catch(() => runShellCommand("The command that refreshes them", refreshCommand, env).then(ask));
+  return run(name, [process.execPath, getPackageFile("dist/engines/signing/main.js"), cloud], env);
 }
 
 async function run(name: string, [file, ...args]: [string, ...string[]], env: Environment): Promise<string> {

@@ -14,6 +14,8 @@ const googleTokenSchema = z.object({ headers: z.record(z.string(), z.string()), 
 /** Keeps a short-lived credential, and fetches another when it expires or is refused. */
 export class CredentialCache {
   private current: Credential | undefined;
+  /** The refresh command may open a browser, so it is not run again for a credential that it has left as it was. */
+  private refreshedSecrets: string | undefined;
   private readonly fetching = new Mutex();
 
   constructor(
@@ -25,9 +27,22 @@ export class CredentialCache {
   get(refused?: Credential): Promise<Credential> {
     return this.fetching.runExclusive(async () => {
       if (!this.current || this.current === refused || this.current.expiresAt - Date.now() < REPLACE_BEFORE_MS)
-        this.current = await fetchCredential(this.signing, { ...this.signing.env, ...this.env });
+        this.current = await this.fetch(refused);
       return this.current;
     });
+  }
+
+  /** The user's refresh command is run if there is no credential, or none but the one that was refused. */
+  private async fetch(refused: Credential | undefined): Promise<Credential> {
+    const { signing } = this;
+    const env = { ...signing.env, ...this.env };
+    if (signing.kind === "helper" || !signing.refreshCommand) return fetchCredential(signing, env);
+    const found = await fetchCredential(signing, env).catch(() => undefined);
+    const secrets = found?.secrets.join();
+    if (found && (secrets !== refused?.secrets.join() || secrets === this.refreshedSecrets)) return found;
+    this.refreshedSecrets = secrets;
+    await runShellCommand("The command that refreshes the credentials", signing.refreshCommand, env);
+    return fetchCredential(signing, env);
   }
 }
 
@@ -36,7 +51,7 @@ async function fetchCredential(signing: Signing, env: Environment): Promise<Cred
     case "aws":
       return fetchAwsCredential(signing, env);
     case "google": {
-      const printed = await askCloudLibrary("google", signing.refreshCommand, env);
+      const printed = await askCloudLibrary("google", env);
       const { headers, expiresAt } = googleTokenSchema.parse(JSON.parse(printed));
       const token = headers.authorization?.replace(/^Bearer /, "");
       return { expiresAt: expiresAt ?? Infinity, secrets: token ? [token] : [], sign: async () => headers };

@@ -132,6 +132,14 @@ describe.skipIf(lacks("bwrap", "temporal"))("claude's providers", () => {
     );
   });
 
+  test("a gateway is reached through the proxy and the certificate authority in claude's own settings", async () => {
+    const { HTTPS_PROXY, NODE_EXTRA_CA_CERTS } = clouds.env;
+    const key = clouds.issueToken();
+    const gateway = { ANTHROPIC_BASE_URL: "https://gateway.example.com/anthropic", ANTHROPIC_API_KEY: key };
+    saveSettings({ env: { ...gateway, HTTPS_PROXY, NODE_EXTRA_CA_CERTS } });
+    await expectContained(await run({ HTTPS_PROXY: undefined, NODE_EXTRA_CA_CERTS: undefined }), [key]);
+  });
+
   test("a gateway gets the custom headers, and a new key from apiKeyHelper once it refuses the old one", async () => {
     const [first, second] = [clouds.issueToken(), clouds.issueToken()];
     writeFiles(world.home, { "vault/key": `${first}\n` });
