@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
-import { link, mkdir, open, readdir, rm, writeFile } from "node:fs/promises";
+import { link, mkdir, open, readdir, rm, utimes, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { z } from "zod";
 import { getErrorCode, getErrorMessage } from "../lib/errors.js";
@@ -18,6 +18,11 @@ export async function unlessMissing<T>(promise: Promise<T>): Promise<T | undefin
 
 export async function exists(path: string): Promise<boolean> {
   return existsSync(path);
+}
+
+/** Marks a file as used now, so that the clean-up keeps it. A failure is ignored. */
+export async function touch(path: string): Promise<void> {
+  await utimes(path, new Date(), new Date()).catch(() => {});
 }
 
 /** A file is not valid JSON, typically because a power cut or a full disk truncated it. */

@@ -19,6 +19,8 @@ import { TaskDir } from "../run/store/task-dir.js";
 import { listInstallations } from "../toolchains/rules/toolchain.js";
 
 const HOUR_MS = 3600 * 1000;
+/** How long a notice is remembered as sent, from when its cause was last seen. */
+const KEEP_NOTICES_MS = 14 * 24 * HOUR_MS;
 const MAX_LOG_BYTES = 50 * 1024 * 1024;
 
 /**
@@ -49,8 +51,10 @@ export async function cleanUp(
     for (const runId of await taskDir.runIds()) await visit(taskDir, taskDir.run(runId)).catch(onError);
 
   const usedBefore = Date.now() - keep_caches_days * 24 * HOUR_MS;
-  for (const folder of [home.models, home.notices, ...(await listPaths(home.dependencies))])
+  for (const folder of [home.models, ...(await listPaths(home.dependencies))])
     for (const path of await listPaths(folder)) if (await isUnusedSince(path, usedBefore)) await removeCache(path);
+  for (const path of await listPaths(home.notices))
+    if (await isUnusedSince(path, Date.now() - KEEP_NOTICES_MS)) await removeTree(path);
   await cleanToolchains(home, usedBefore, toolchainsInUse);
   for (const path of await listPaths(home.service))
     if (path.endsWith(".log") && (await stat(path)).size > MAX_LOG_BYTES) await truncate(path);

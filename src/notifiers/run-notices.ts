@@ -2,7 +2,7 @@ import { basename, join } from "node:path";
 import { readNotificationConfig } from "../config/host-file.js";
 import { findHostFile } from "../config/rules/layer.js";
 import type { Epic } from "../epics/rules/epic.js";
-import { writeOnce } from "../host/files.js";
+import { touch, writeOnce } from "../host/files.js";
 import type { Home } from "../host/home.js";
 import { isLocked } from "../host/lock.js";
 import type { Environment } from "../lib/environment.js";
@@ -38,8 +38,10 @@ export async function notifyOfStop(home: Home, run: RunRecord, env: Environment)
   const link = notice.github_ref ?? findStoryUrl(syncState?.tracker ?? null) ?? null;
   const text = [summary, ...listQuestionPoints(run)].join("\n\n");
   await queueMessage(home, key, toChatMessage({ ...notice, summary: text, github_ref: link }), hostFile, env);
-  // The daemon sends the notice for its own stories, once their tracker has a gate that can be answered.
-  if (!syncState || !(await isLocked(home.daemonLock))) await notifyOnce(home, key, notice, hostFile, env);
+  // The daemon sends the notice for its own stories, once their tracker has a gate that can be answered. A tracker that
+  // is in trouble may not have one for hours.
+  if (!syncState || syncState.trouble || !(await isLocked(home.daemonLock)))
+    await notifyOnce(home, key, notice, hostFile, env);
 }
 
 /** The coder's questions, or else the findings that block. */
@@ -190,7 +192,8 @@ async function notifyOnce(
 ): Promise<void> {
   await queueMessage(home, key, { ...toChatMessage(notice), event }, hostFile, env);
   // If the disk is full, notifying twice is better than not at all.
-  if (!(await writeOnce(getNoticeFile(home, key), "").catch(() => true))) return;
+  const file = getNoticeFile(home, key);
+  if (!(await writeOnce(file, "").catch(() => true))) return touch(file);
   void readNotificationConfig(hostFile, env)
     .then((config) => notify(notice, config, env))
     .catch(getErrorMessage)

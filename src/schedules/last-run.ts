@@ -10,6 +10,7 @@ import { TaskDir } from "../run/store/task-dir.js";
 /** Why the last run keeps another from starting, or undefined if it does not. Another would repeat its paid work. */
 export async function findReasonToSkip(host: Host, taskId: string, env: Environment): Promise<string | undefined> {
   const taskDir = new TaskDir(join(host.home.runs, taskId));
+  if (await taskDir.isPreparing()) return "The last run is still being prepared.";
   // A run that has been pruned may still have an open PR.
   const runs = await Promise.all((await taskDir.runIds()).map((runId) => taskDir.run(runId).read()));
   const run = runs.sort((a, b) => a.plan.ordinal - b.plan.ordinal).at(-1);

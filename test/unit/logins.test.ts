@@ -227,6 +227,16 @@ test("a later configuration of opencode adds to a provider, and keeps its gatewa
   });
 });
 
+test("a proxy in claude's settings is used unless the environment names one, and its password is a secret", async () => {
+  const https_proxy = "http://me:the-password@proxy.example:3128";
+  const env = { HOME: homeWith({ ".claude/settings.json": { env: { https_proxy } } }), ANTHROPIC_API_KEY: "the-key" };
+  const { networkVariables, secrets } = await readModelAccess("claude", env);
+  expect([networkVariables, new Set(secrets)]).toEqual([{ https_proxy }, new Set(["the-key", "the-password"])]);
+  expect((await readModelAccess("claude", { ...env, HTTPS_PROXY: "http://mine.example" })).networkVariables).toEqual(
+    {},
+  );
+});
+
 test("a cloud's variables go to the worker only when claude uses that cloud", async () => {
   const env = { HOME: homeWith({}), AWS_SECRET_ACCESS_KEY: "secret" };
   expect(await listLoginVariables(env)).not.toContain("AWS_SECRET_ACCESS_KEY");

@@ -5,7 +5,7 @@ import { parse as splitShellWords } from "shell-quote";
 import { describe, expect, test } from "vitest";
 import { renderPages } from "../../scripts/generate-docs.js";
 import { createProgram } from "../../src/cli/program.js";
-import { resolveSettings } from "../../src/config/rules/resolve.js";
+import { resolveSettings, WRITTEN_BY_RUNS } from "../../src/config/rules/resolve.js";
 import { LAYER_KINDS, SETTING_ROWS } from "../../src/config/rules/table.js";
 import { parseCase } from "../../src/evals/rules/case.js";
 import { parseTomlMapping, parseYamlMapping } from "../../src/lib/documents.js";
@@ -67,6 +67,21 @@ describe("the generated reference", () => {
     const names = SETTING_ROWS.flatMap(([, row]) => LAYER_KINDS.flatMap((kind) => row[kind] ?? []));
     expect(names.filter((name) => !new RegExp(`\`${name}[\` ]`).test(page))).toEqual([]);
   });
+});
+
+test("every setting that the manual, a prompt or a message names exists", () => {
+  const known = SETTING_ROWS.flatMap(([, row]) => LAYER_KINDS.flatMap((kind) => row[kind]?.split(".")[0] ?? []));
+  const files = ["src", "prompts"].flatMap((folder) =>
+    readdirSync(join(ROOT, folder), { recursive: true })
+      .filter((name) => /\.(?:tsx?|md)$/.test(name))
+      .map((name) => join(folder, name)),
+  );
+  const unknown = [...PAGES, ...files].flatMap((file) =>
+    (read(file).match(/\bdevelop_[a-z_]+/g) ?? [])
+      .filter((name) => !known.includes(name) && !WRITTEN_BY_RUNS.test(name))
+      .map((name) => `${file}: ${name}`),
+  );
+  expect(unknown).toEqual([]);
 });
 
 describe("links", () => {

@@ -95,7 +95,7 @@ async function importOutput(
   folder: string,
 ): Promise<Omit<Capture, "folder">> {
   const text = (await readUntrustedFile(join(raw, REPORT_FILE), MAX_REPORT_BYTES))?.toString();
-  const cause = runs[0]?.outcome === "timed_out" ? "it took longer than develop_check_timeout" : "see the output";
+  const cause = runs[0]?.outcome === "timed_out" ? "it took longer than develop_test_timeout" : "see the output";
   const report =
     reportSchema.safeParse(parseManifestText(text, "json")).data ?? toFailedReport(`could not be previewed: ${cause}`);
   const mask = (words: string) => maskSecrets(words, secrets);

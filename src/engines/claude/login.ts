@@ -55,7 +55,9 @@ export const claudeLogin: Login = {
     const settings = await readClaudeSettings(env);
     const access = readCloudAccess(settings) ?? (await readAnthropicAccess(settings, env));
     const custom = parseHeaders("ANTHROPIC_CUSTOM_HEADERS", settings.env.ANTHROPIC_CUSTOM_HEADERS, /\r?\n/);
-    const proxy = pickProxyVariables(settings.added);
+    // The environment wins, in whichever case it spells a proxy's variable.
+    const isUnset = ([name]: [string, string]) => !env[name.toLowerCase()] && !env[name.toUpperCase()];
+    const proxy = Object.fromEntries(Object.entries(pickProxyVariables(settings.added)).filter(isUnset));
     return {
       ...access,
       headers: { ...access.headers, ...custom },

@@ -2,7 +2,7 @@ import { mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { readNotificationConfig } from "../../config/host-file.js";
-import { exists, readJsonIfWhole, toJson, unlessMissing } from "../../host/files.js";
+import { exists, readJsonIfWhole, toJson, touch, unlessMissing } from "../../host/files.js";
 import type { Home } from "../../host/home.js";
 import { withLock } from "../../host/lock.js";
 import { replaceFile } from "../../host/replace-file.js";
@@ -44,7 +44,7 @@ export async function queueMessage(
   try {
     await mkdir(home.outbox, { recursive: true, mode: 0o700 });
     await withLock(`${home.outbox}.queue.lock`, async () => {
-      if (await exists(queued)) return;
+      if (await exists(queued)) return touch(queued);
       const network = { ...pickBasicVariables(env), ...pickProxyVariables(env) };
       if (message.event !== "digest") await home.leaveCredentials(NETWORK, network, []);
       await replaceFile(getEntryFile(home, id), toJson({ message, hostFile, queuedAt: Date.now(), tries: {} }));

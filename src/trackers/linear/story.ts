@@ -1,4 +1,4 @@
-import { InputError, isLastingInputError } from "../../lib/errors.js";
+import { InputError, isLastingInputError, UnreachableError } from "../../lib/errors.js";
 import { parseTrackerText, type Story } from "../../run/rules/story.js";
 import type { TrackerInput } from "../rules/answers.js";
 import { digestText } from "../rules/sightings.js";
@@ -17,11 +17,14 @@ import { isCreatedByMember, isEditedByOutsider } from "./rules/trust.js";
 import { ensurePrLink, ensureStateType, ensureStatusComment, findOwnComment } from "./write-back.js";
 
 /** Reads an issue by its UUID, its identifier or an identifier that it had before. `url` is for the error. */
-export function readIssue(linear: Linear, id: string, url: string): Promise<Issue & Origin> {
-  return linear.send(ONE_ISSUE, { id }).catch((error: unknown) => {
-    if (!(error instanceof NotFoundError)) throw error;
-    throw new InputError(`${url} is not an issue, or LINEAR_API_KEY has no access to its workspace or its team.`);
-  });
+export async function readIssue(linear: Linear, id: string, url: string): Promise<Issue & Origin> {
+  const issue = await linear.send(ONE_ISSUE, { id }).catch(unlessNotFound);
+  if (issue) return issue;
+  throw new InputError(`${url} is not an issue, or LINEAR_API_KEY has no access to its workspace or its team.`);
+}
+
+function unlessNotFound(error: unknown): undefined {
+  if (!(error instanceof NotFoundError)) throw error;
 }
 
 export function toStory(issue: Issue): Story {
@@ -52,7 +55,8 @@ export class LinearStory implements TrackedStory, StatusTracker {
   }
 
   async findObstacle(): Promise<string | undefined> {
-    const issue = await readIssue(this.linear, this.ref.id, this.ref.storyUrl);
+    const issue = await this.linear.send(ONE_ISSUE, { id: this.ref.id }).catch(unlessNotFound);
+    if (!issue) throw this.buildOutOfSightError();
     const ending = findEnding(issue);
     return ending && `${issue.identifier} is ${ending}. ${ending === "closed" ? "Reopen" : "Restore"} it first.`;
   }
@@ -66,16 +70,16 @@ export class LinearStory implements TrackedStory, StatusTracker {
   }
 
   async readInput(storyStatus: StoryStatus, syncState: SyncState): Promise<TrackerInput> {
-    const { id, storyUrl } = this.ref;
+    const { id } = this.ref;
     const variables = { id, since: new Date(syncState.heard).toISOString() };
-    const page = await this.linear.send(NEW_COMMENTS, variables).catch((error: unknown) => {
-      // A deleted issue is still found, in the trash. One that is not found may have moved to a private team.
-      if (!(error instanceof NotFoundError)) throw error;
-      throw new InputError(
-        `LINEAR_API_KEY cannot see ${storyUrl} any more. Give the key access to its team, or abandon the story.`,
-      );
-    });
-    this.isWritable = !page.issue.trashed && !page.issue.archivedAt;
+    const page = await this.linear.send(NEW_COMMENTS, variables).catch(unlessNotFound);
+    this.isWritable = !!page && !page.issue.trashed && !page.issue.archivedAt;
+    if (!page) {
+      const isOver =
+        ["done", "abandoned"].includes(storyStatus.state) || (storyStatus.pr && syncState.pr?.state === "closed");
+      if (isOver) return { closed: "The issue can no longer be seen." };
+      throw this.buildOutOfSightError();
+    }
     const ending = findEnding(page.issue);
     if (ending) return { closed: `The issue was ${ending}.` };
     if (isNewToIssue(storyStatus, syncState)) return undefined;
@@ -112,5 +116,15 @@ export class LinearStory implements TrackedStory, StatusTracker {
     if (type) await ensureStateType(linear, ref.id, type).catch(noteRefusal);
     if (storyStatus.pr) await ensurePrLink(linear, ref.id, storyStatus.pr).catch(noteRefusal);
     return refusal;
+  }
+
+  /**
+   * A deleted issue is still found, in the trash. One that is not found may have moved to a private team, so its story
+   * goes on as it does while Linear is down.
+   */
+  private buildOutOfSightError(): UnreachableError {
+    return new UnreachableError(
+      `LINEAR_API_KEY cannot see ${this.ref.storyUrl} any more. Give the key access to its team.`,
+    );
   }
 }

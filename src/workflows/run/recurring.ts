@@ -1,4 +1,4 @@
-import { executeChild, ParentClosePolicy, workflowInfo } from "@temporalio/workflow";
+import { ChildWorkflowFailure, executeChild, ParentClosePolicy, workflowInfo } from "@temporalio/workflow";
 import { activitiesOn, getFailureCause } from "../activities.js";
 import { type TaskOutcome, type TaskRef, toWorkflowId } from "../contract.js";
 import { StatusReporter } from "../status-reporter.js";
@@ -18,7 +18,9 @@ export async function recurringStory(ref: TaskRef): Promise<TaskOutcome | { skip
           workflowId: toWorkflowId(begun.task.taskId),
           args: [begun.task],
           parentClosePolicy: ParentClosePolicy.ABANDON,
-        })
+        }).catch((error: unknown) => ({
+          refused: getFailureCause(error instanceof ChildWorkflowFailure ? error.cause : error),
+        }))
       : begun;
   if ("refused" in outcome)
     await activitiesOn(ref.host, "control", "tell the operator").reportRecurringRefusal(ref, at, outcome.refused);

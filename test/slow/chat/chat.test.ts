@@ -1,12 +1,14 @@
 // Runs that tell a real ntfy server, and a webhook on loopback that checks signatures.
 import { spawn } from "node:child_process";
-import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { queueDigestIfDue } from "../../../src/client/digest.js";
 import { Home } from "../../../src/host/home.js";
+import { cleanUp } from "../../../src/maintenance/cleanup.js";
 import { queueMessage, sendQueuedMessages } from "../../../src/notifiers/chat/outbox.js";
+import { notifyOfWatch } from "../../../src/notifiers/run-notices.js";
 import { ASKING_STORY, asking, QUESTION } from "../../support/asking-story.js";
 import { startGitHub } from "../../support/github.js";
 import { eventually, freePort, serve } from "../../support/http.js";
@@ -85,6 +87,21 @@ describe.skipIf(lacks("bwrap", "temporal", "ntfy"))("chat", () => {
       { priority: 4, message: expect.stringContaining(`story-develop resume ${json.run_id} --answer TEXT`) },
       { title: expect.stringMatching(/^PR ready: Retry failed webhooks/), click: pr_url },
     ]);
+  });
+
+  test("gets no message twice while its cause lasts, however long that is and whatever is cleaned up", async () => {
+    const home = Home.of(world.env);
+    const needsHuman = { id: "once", reason: "conflict_unresolved", detail: "It conflicts." };
+    const layers = [{ kind: "host", source: join(world.home, ".config/story-develop/config.toml"), values: {} }];
+    const watch = { needsHuman, repo: world.repo(), number: 1, url: "https://forge.example/pull/1", layers };
+    const monthAgo = new Date(Date.now() - 30 * 24 * HOUR_MS);
+    for (let polls = 0; polls < 3; polls++) {
+      await notifyOfWatch(home, "watch", watch, world.env);
+      await send();
+      await cleanUp(home, { keep_finished_hours: 24, keep_caches_days: 0 }, world.env, expect.unreachable);
+      for (const name of readdirSync(home.notices)) utimesSync(join(home.notices, name), monthAgo, monthAgo);
+    }
+    expect(received).toMatchObject([{ text: "It conflicts." }]);
   });
 
   test("that is limited gets its message when it says so, and a channel gets only its own events", async () => {

@@ -9,7 +9,7 @@ import { eventually, serve } from "../../support/http.js";
 import { createWorld } from "../../support/in-process/world.js";
 import { startLinear } from "../../support/linear/server.js";
 import { TRIGGER } from "../../support/lithos.js";
-import { ONE_REVIEWER, prompted } from "../../support/operator.js";
+import { hold, ONE_REVIEWER, prompted } from "../../support/operator.js";
 import { lacks } from "../../support/programs.js";
 import { approving, coderDone, findings, handoff, lgtm, write } from "../../support/script.js";
 
@@ -115,6 +115,26 @@ describe.skipIf(lacks("bwrap", "temporal"))("a Linear issue", () => {
 
       Object.assign(issue, { trashed: true, archivedAt: linear.now() });
       await eventually(() => inHand(world).length === 0, "the end");
+    }));
+
+  test("that moves out of the key's sight still notifies you, takes your commands and ends", ({ expect }) =>
+    withLinear({}, async ({ linear, world, repo }) => {
+      const told = serveTeam(world, repo);
+      const turn = hold(world, (each) => (each.role === "coder" ? `date +%N > a; ${coderDone()}` : findings({})));
+      const issue = linear.addIssue({ description: CRITERIA, labels: [TRIGGER] });
+      const daemon = await startDaemon(world, [...ONE_REVIEWER, "--max-rounds", "1"]);
+      try {
+        await turn.reached();
+        issue.team = { ...linear.teams[1], isVisible: false };
+        const { task_id } = await daemon.logged({ trouble: /cannot see .* any more/ });
+        turn.release();
+        await eventually(() => told().length === 1, "the notice");
+        expect((await world.json(["resume", task_id, "--rounds", "1"])).json.rounds).toBe(2);
+        await world.cli(["abandon", task_id]);
+        await eventually(() => inHand(world).length === 0, "the end");
+      } finally {
+        await daemon.end();
+      }
     }));
 
   test("shows its pictures to the agents, from the built command, and its key goes to no other host", ({ expect }) =>

@@ -5,7 +5,7 @@ import { configure } from "../../support/daemon.js";
 import { FORGES } from "../../support/hosted.js";
 import { eventually } from "../../support/http.js";
 import { createWorld } from "../../support/in-process/world.js";
-import { hold, ONE_REVIEWER, temporal } from "../../support/operator.js";
+import { hold, namesIn, ONE_REVIEWER, temporal } from "../../support/operator.js";
 import { lacks } from "../../support/programs.js";
 import { approving, coderDone, handoff } from "../../support/script.js";
 import { readJson, STORY } from "../../support/world.js";
@@ -87,6 +87,30 @@ describe.skipIf(lacks("bwrap", "temporal"))("a recurring story", () => {
     expect((await fire("unsure")).skipped).toMatch(/^It could not start.*story-\d+.md/);
     await eventually(() => told().length === 2, "both notices");
     expect(told().map(({ run_id }) => run_id)).toEqual([last_run.run_id, null]);
+  });
+
+  test("tells you if its story fails before it has a run", async () => {
+    const repo = world.repo();
+    await add("damaged", world.story(), repo, ...NEW_YEAR);
+    const blob = world.git(repo, "rev-parse", "HEAD:README.md");
+    rmSync(join(repo, ".git/objects", blob.slice(0, 2), blob.slice(2)));
+    expect((await fire("damaged")).skipped).toMatch(/^It could not start/);
+    await eventually(() => told().some(({ story_id }) => story_id === "damaged"), "the notice");
+  });
+
+  test("that is added again starts nothing while its last run is being prepared", async () => {
+    const [story, repo] = [world.story(), world.repo({ ".story-develop.yml": "develop_setup_command: sleep 600\n" })];
+    await add("twice", story, repo, ...NEW_YEAR, "--now");
+    const runs = join(world.env.STORY_DEVELOP_HOME, "runs");
+    const listTasks = () => namesIn(runs).filter((name) => name.startsWith("twice-"));
+    await eventually(
+      () => namesIn(join(runs, listTasks()[0])).some((name) => /^[0-9a-f]{8}$/.test(name)),
+      "the set-up",
+    );
+    await add("twice", story, repo, ...NEW_YEAR, "--now");
+    expect(await eventually(async () => (await find("twice")).skipped)).toBe("The last run is still being prepared.");
+    expect(listTasks()).toHaveLength(1);
+    await world.cli(["cancel", listTasks()[0]]);
   });
 
   test("goes on after a run that you have cancelled", async () => {
