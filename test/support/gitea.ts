@@ -76,7 +76,8 @@ LEVEL = Error
     "--must-change-password=false",
   );
   const server = spawn(binary, ["web", ...config], { ...options, stdio: "ignore" });
-  await eventually(async () => (await fetch(`${url}/api/v1/version`)).ok, "Gitea");
+  await eventually(async () => server.exitCode !== null || (await fetch(`${url}/api/v1/version`)).ok, "Gitea");
+  if (server.exitCode !== null) throw new Error(`Gitea exited with ${server.exitCode} as it started on ${url}.`);
 
   async function call(authorization, method, path, body?) {
     const response = await fetch(`${url}/api/v1${path}`, {

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { createServer as createSecureServer } from "node:https";
@@ -45,10 +46,13 @@ export function sendJson(response, status, body, headers = {}) {
   response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
 }
 
+/** It is below the range that the system hands out, so no other test's socket is given it before its server starts. */
 export async function freePort() {
-  const server = await serve(() => {});
-  await server.close();
-  return server.port;
+  const port = randomInt(15_000, 32_768);
+  const server = createServer().listen(port, "127.0.0.1");
+  const isFree = await once(server, "listening").catch(() => false);
+  await new Promise((resolve) => server.close(resolve));
+  return isFree ? port : freePort();
 }
 
 /** Polls until `probe` gives something truthy. The deadline only keeps a broken test from hanging. */

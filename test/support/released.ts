@@ -9,6 +9,7 @@ export const RECORDED = join(ROOT, "test/fixtures/recorded");
 /** Each release's commit, and the checksum of the fixtures that were recorded with it. */
 export const RELEASED = {
   "0.1.0": { commit: "bc33875", checksum: "0049499c31a6cd712845f08f63ab97f8c758216d24d9417179208d854e56d430" },
+  "0.2.0": { commit: "72307d5f", checksum: "4ae0e3ec4bf6f8d920c84d5455e82733114de994f1f86cfc565bcee86dfa1644" },
 };
 
 export function checksum(folder) {

@@ -135,7 +135,7 @@ describe.skipIf(lacks("bwrap", "temporal"))("claude's providers", () => {
   test("a gateway is reached through the proxy and the certificate authority in claude's own settings", async () => {
     const { HTTPS_PROXY, NODE_EXTRA_CA_CERTS } = clouds.env;
     const key = clouds.issueToken();
-    const gateway = { ANTHROPIC_BASE_URL: "https://gateway.example.com/anthropic", ANTHROPIC_API_KEY: key };
+    const gateway = { ANTHROPIC_BASE_URL: "https://gateway.example.com/anthropic", ANTHROPIC_AUTH_TOKEN: key };
     saveSettings({ env: { ...gateway, HTTPS_PROXY, NODE_EXTRA_CA_CERTS } });
     await expectContained(await run({ HTTPS_PROXY: undefined, NODE_EXTRA_CA_CERTS: undefined }), [key]);
   });

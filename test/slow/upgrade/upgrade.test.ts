@@ -1,4 +1,4 @@
-// Each released version is built from its commit and starts real work, which this version then has to finish.
+// Each earlier release is built from its commit and starts real work, which this version then has to finish.
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
@@ -9,7 +9,9 @@ import { historyOf, hold, ONE_REVIEWER, prompted, triesOf, untilState } from "..
 import { lacks, ROOT } from "../../support/programs.js";
 import { RELEASED } from "../../support/released.js";
 import { approving, coderDone, findings } from "../../support/script.js";
-import { createWorld } from "../../support/world.js";
+import { createWorld, readJson } from "../../support/world.js";
+
+const EARLIER = Object.keys(RELEASED).filter((version) => version !== readJson(ROOT, "package.json").version);
 
 /** Gives the path of a release's command. It needs the repository's history, and is built once. */
 async function buildRelease(version) {
@@ -30,7 +32,7 @@ const startOf = ({ events }) => events[0].workflowExecutionStartedEventAttribute
 const activitiesIn = ({ events }) =>
   events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
 
-test.skipIf(lacks("bwrap", "temporal")).for(Object.keys(RELEASED))(
+test.skipIf(lacks("bwrap", "temporal")).for(EARLIER)(
   "a run that %s left at a human gate is delivered, its running turn is adopted, and its watcher goes on",
   async (version, { expect, onTestFinished }) => {
     const [oldCommand, github] = await Promise.all([buildRelease(version), FORGES.GitHub()]);
@@ -56,7 +58,7 @@ test.skipIf(lacks("bwrap", "temporal")).for(Object.keys(RELEASED))(
     expect([watched.develop_status, parked.develop_status]).toEqual(["approved", "max_rounds"]);
     const [{ workflow_id: watcherId }] = (await world.json(["watch"])).json;
     const [parkedHistory, oldWorker] = [await historyOf(world, parked.workflow_id), world.service().worker.pid];
-    expect(activitiesIn(await historyOf(world, watcherId))).toContain("pollPr");
+    expect(activitiesIn(await historyOf(world, watcherId))).toContain(version === "0.1.0" ? "pollPr" : "readWatchedPr");
 
     const delivered = await world.json(["deliver", parked.run_id]);
     expect(delivered, delivered.stderr).toMatchObject({ exitCode: 0, json: { branch: parked.branch, pr_number: 1 } });
