@@ -6,6 +6,8 @@ import { handoff, lgtm, write } from "./script.js";
 import { CART, CART_STORY, CART_WALK, VITE_APP } from "./web-apps.js";
 import { createWorld, withNpm } from "./world.js";
 
+const MARGIN = 8;
+
 export async function photographPullRequest(path) {
   const gitea = await startGitea();
   const world = await createWorld({ env: gitea.env });
@@ -27,9 +29,13 @@ export async function photographPullRequest(path) {
     const body = page.locator(".timeline-item.comment.first .content").first();
     const [box, evidence] = [
       await body.boundingBox(),
-      await body.locator("table", { hasText: "Criterion" }).boundingBox(),
+      await body.locator("table", { hasText: "Criterion" }).first().boundingBox(),
     ];
-    await page.screenshot({ path, clip: { ...box, height: evidence.y + evidence.height - box.y + 12 } });
+    const height = evidence.y + evidence.height - box.y + 2 * MARGIN;
+    await page.screenshot({
+      path,
+      clip: { x: box.x - MARGIN, y: box.y - MARGIN, width: box.width + 2 * MARGIN, height },
+    });
   } finally {
     await Promise.all([browser.close(), world.close(), gitea.close()]);
   }
